@@ -1,0 +1,100 @@
+// Package embedded keeps tenants' records in a Pebble database on one machine.
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/precept-graph/precept/graph/store"
+)
+
+const formatKey = "\x00format"
+
+// A DB holds any number of tenants. One process at a time may have it open.
+type DB struct {
+	pebble *pebble.DB
+
+	mu      sync.Mutex
+	tenants map[string]*tenant
+}
+
+// Open opens the database in dir, and makes it if there is none.
+func Open(dir string) (*DB, error) { return OpenFS(vfs.Default, dir) }
+
+// InMemory returns a database that is gone once it is closed.
+func InMemory() (*DB, error) { return OpenFS(vfs.NewMem(), "memory") }
+
+// OpenFS is [Open] on another file system.
+func OpenFS(fs vfs.FS, dir string) (*DB, error) {
+	opts := &pebble.Options{
+		FS:                 fs,
+		Logger:             logger{},
+		FormatMajorVersion: pebble.FormatVirtualSSTables,
+		CacheSize:          64 << 20,
+		MemTableSize:       32 << 20,
+	}
+	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	p, err := pebble.Open(dir, opts)
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, fmt.Errorf("%s is in use by another process; stop that one, or choose another folder", dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("open %s: %w", dir, err)
+	}
+	if err := checkFormat(p, dir); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return &DB{pebble: p, tenants: map[string]*tenant{}}, nil
+}
+
+func checkFormat(p *pebble.DB, dir string) error {
+	found, err := readNumber(p, []byte(formatKey))
+	if err != nil {
+		return fmt.Errorf("read the format version of %s: %w", dir, err)
+	}
+	if found == 0 {
+		return p.Set([]byte(formatKey), strconv.AppendUint(nil, store.Format, 10), pebble.Sync)
+	}
+	return store.CheckFormat(dir, found)
+}
+
+// readNumber returns zero for a key that is not there.
+func readNumber(p *pebble.DB, key []byte) (uint64, error) {
+	text, closer, err := p.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	n, err := strconv.ParseUint(string(text), 10, 64)
+	return n, errors.Join(err, closer.Close())
+}
+
+// Tenant returns one tenant's store. The name may not be empty or hold a NUL.
+func (db *DB) Tenant(name string) store.Store {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.tenants[name] == nil {
+		db.tenants[name] = &tenant{db: db.pebble, prefix: name + "\x00"}
+	}
+	return db.tenants[name]
+}
+
+// Close closes the database. No store of it may be in use.
+func (db *DB) Close() error { return db.pebble.Close() }
+
+// logger passes Pebble's errors on and drops its progress notes.
+type logger struct{}
+
+func (logger) Infof(string, ...any) {}
+
+func (logger) Errorf(format string, args ...any) { slog.Error(fmt.Sprintf(format, args...)) }
+
+func (logger) Fatalf(format string, args ...any) { pebble.DefaultLogger.Fatalf(format, args...) }

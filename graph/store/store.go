@@ -1,0 +1,73 @@
+// Package store declares where one tenant's records are kept.
+//
+// A store knows no feature. Time, rank, search and caching are written once,
+// above it, so a new feature adds no method here.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// A Record never changes; a change of state is a later record linked to it.
+type Record struct {
+	Key   string // unique, ordered, never personal; UTF-8 without NUL
+	Label string // Fact, Policy, Decision…: a fixed set
+	Body  []byte // all that is read back
+	Links []Link // written with the record, and not read back
+}
+
+// A Link lets [Store.Linked] find a record. Its target need not be a record.
+// No two links of one Type to one target have the same Order.
+type Link struct{ Type, To, Order string }
+
+// A Range is the keys, or link orders, from From up to but not including To.
+// An empty To has no end.
+type Range struct {
+	From, To string
+	Reverse  bool // from the last to the first
+	Limit    int  // at most this many; zero for all
+}
+
+// Prefix returns the range of everything that starts with p, which must end
+// with an ASCII character.
+func Prefix(p string) Range {
+	last := len(p) - 1
+	return Range{From: p, To: p[:last] + string(p[last]+1)}
+}
+
+// A Store holds one tenant's records. Its methods are safe for concurrent use.
+type Store interface {
+	// Get returns those of the keys that exist, in the order asked.
+	Get(ctx context.Context, keys []string) ([]Record, error)
+	// Scan yields each range in turn, by Key. Several ranges cost one round trip.
+	Scan(ctx context.Context, ranges ...Range) iter.Seq2[Record, error]
+	// Linked yields the records that link to a target, by Order.
+	Linked(ctx context.Context, typ, to string, r Range) iter.Seq2[Record, error]
+	// Append locks the head, calls build (which may read, and may be rerun), and
+	// commits its records and the new head together and durably. An error from
+	// build is returned as it is, and nothing is written.
+	Append(ctx context.Context, build func(head uint64) ([]Record, uint64, error)) error
+	// Stage writes records without the lock. They mean nothing until an entry
+	// names them, and are durable once any later Append has written.
+	Stage(ctx context.Context, recs []Record) error
+	// Purge deletes records and their links: personal values, abandoned loads.
+	Purge(ctx context.Context, keys []string) error
+}
+
+// ErrUnavailable is wrapped by every error that comes from the store itself.
+var ErrUnavailable = errors.New("the store is unavailable")
+
+// Format is the version of the stored format that this release writes.
+const Format = 1
+
+// CheckFormat refuses data that a later release wrote.
+func CheckFormat(where string, found uint64) error {
+	if found > Format {
+		return fmt.Errorf("%s holds data in format version %d, and this release reads up to version %d; upgrade Precept",
+			where, found, Format)
+	}
+	return nil
+}

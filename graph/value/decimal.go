@@ -1,0 +1,127 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/precept-graph/precept/internal/input"
+)
+
+const (
+	maxDigits = 40  // of a number as it is written
+	precision = 200 // of a result; past it, arithmetic fails rather than rounds
+)
+
+var errTooManyDigits = fmt.Errorf("the result has more than %d digits; round before it grows", precision)
+
+// A Decimal is an exact, finite number. The zero value is 0.
+type Decimal struct{ d apd.Decimal }
+
+// ParseDecimal reads digits with an optional sign and point, and nothing else.
+func ParseDecimal(s string) (*Decimal, error) {
+	whole, fraction, pointed := strings.Cut(strings.TrimPrefix(s, "-"), ".")
+	if !digits(whole) || pointed && !digits(fraction) {
+		return nil, fmt.Errorf("%s is not a decimal; write digits with a point and no separators, such as 1234.50", input.Quote(s))
+	}
+	return ParseNumber(s)
+}
+
+// ParseNumber reads a JSON number, which may have an exponent.
+func ParseNumber(s string) (*Decimal, error) {
+	x := &Decimal{}
+	if len(s) <= 2*maxDigits {
+		_, _, err := x.d.SetString(s)
+		if err == nil && x.d.Form == apd.Finite && max(x.d.NumDigits()+int64(max(x.d.Exponent, 0)), int64(-x.d.Exponent)) <= maxDigits {
+			return x.tidy(), nil
+		}
+	}
+	return nil, fmt.Errorf("%s has more than %d digits", input.Quote(s), maxDigits)
+}
+
+func digits(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// tidy drops the sign of a zero.
+func (x *Decimal) tidy() *Decimal {
+	x.d.Negative = x.d.Negative && !x.d.IsZero()
+	return x
+}
+
+// FromInt returns i as a decimal.
+func FromInt(i int64) *Decimal {
+	x := &Decimal{}
+	x.d.SetInt64(i)
+	return x
+}
+
+// Int returns x as an int, if it is a whole number that fits one.
+func (x *Decimal) Int() (int64, bool) {
+	i, err := x.d.Int64()
+	return i, err == nil
+}
+
+func (x *Decimal) String() string { return x.d.Text('f') }
+
+// Cmp returns -1, 0 or 1 as x is less than, equal to or greater than y.
+func (x *Decimal) Cmp(y *Decimal) int { return x.d.Cmp(&y.d) }
+
+// Sign returns -1, 0 or 1.
+func (x *Decimal) Sign() int { return x.d.Sign() }
+
+// Add returns x + y.
+func (x *Decimal) Add(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Add, x, y) }
+
+// Sub returns x - y.
+func (x *Decimal) Sub(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Sub, x, y) }
+
+// Mul returns x × y.
+func (x *Decimal) Mul(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Mul, x, y) }
+
+func exactly(op func(c *apd.Context, z, x, y *apd.Decimal) (apd.Condition, error), x, y *Decimal) (*Decimal, error) {
+	z := &Decimal{}
+	exact := &apd.Context{Precision: precision, MaxExponent: precision, MinExponent: -precision, Traps: apd.DefaultTraps | apd.Inexact}
+	if _, err := op(exact, &z.d, &x.d, &y.d); err != nil {
+		return nil, errTooManyDigits
+	}
+	return z.tidy(), nil
+}
+
+// Roundings lists the ways to round. The first is the default.
+func Roundings() []string { return []string{"half_even", "half_up", "up", "down", "ceiling", "floor"} }
+
+// Round returns x with scale digits after the point.
+func (x *Decimal) Round(scale int64, rounding string) (*Decimal, error) {
+	return x.Div(FromInt(1), scale, rounding)
+}
+
+// Div returns x ÷ y with scale digits after the point. It rounds once, from the exact quotient.
+func (x *Decimal) Div(y *Decimal, scale int64, rounding string) (*Decimal, error) {
+	if scale < 0 || scale > maxDigits {
+		return nil, fmt.Errorf("a scale is from 0 to %d", maxDigits)
+	}
+	if y.Sign() == 0 {
+		return nil, errors.New("division by zero")
+	}
+	var num, den, rest, ten, power apd.BigInt
+	num.Set(&x.d.Coeff)
+	den.Set(&y.d.Coeff)
+	shift, scaled := int64(x.d.Exponent)-int64(y.d.Exponent)+scale, &num
+	if shift < 0 {
+		shift, scaled = -shift, &den
+	}
+	scaled.Mul(scaled, power.Exp(ten.SetInt64(10), apd.NewBigInt(shift), nil))
+
+	z := &Decimal{d: apd.Decimal{Exponent: int32(-scale), Negative: x.d.Negative != y.d.Negative}}
+	z.d.Coeff.QuoRem(&num, &den, &rest)
+	if rest.Sign() != 0 && apd.Rounder(rounding).ShouldAddOne(&z.d.Coeff, z.d.Negative, rest.Lsh(&rest, 1).Cmp(&den)) {
+		z.d.Coeff.Add(&z.d.Coeff, apd.NewBigInt(1))
+	}
+	if z.d.NumDigits() > precision {
+		return nil, errTooManyDigits
+	}
+	return z.tidy(), nil
+}

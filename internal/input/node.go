@@ -1,0 +1,165 @@
+package input
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Node is a YAML value. A scalar is only ever the text that was written, so
+// NO and 0012 stay what they are until a caller asks for a bool or a number.
+// The zero Node is a value that was left out.
+type Node struct {
+	doc  *document
+	yaml *yaml.Node
+}
+
+// Set reports whether the value was given and is not null.
+func (n Node) Set() bool { return n.yaml != nil && n.yaml.Tag != "!!null" }
+
+// IsMap reports whether the value is a mapping.
+func (n Node) IsMap() bool { return n.yaml != nil && n.yaml.Kind == yaml.MappingNode }
+
+// IsList reports whether the value is a sequence.
+func (n Node) IsList() bool { return n.yaml != nil && n.yaml.Kind == yaml.SequenceNode }
+
+// Quoted reports whether the value is a scalar in quotes.
+func (n Node) Quoted() bool {
+	return n.yaml != nil && n.yaml.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+}
+
+// Place returns where the value starts.
+func (n Node) Place() *storedv1.Place {
+	return &storedv1.Place{File: n.doc.file, Line: uint32(n.yaml.Line), Column: uint32(n.yaml.Column)}
+}
+
+// Errorf records an error at the value.
+func (n Node) Errorf(format string, args ...any) { n.doc.problems.Errorf(n.Place(), format, args...) }
+
+// String returns a scalar's text, or "" where it was left out.
+func (n Node) String() string {
+	switch {
+	case n.yaml == nil:
+		return ""
+	case n.yaml.Kind != yaml.ScalarNode:
+		n.Errorf(`expected text here; quote a value that starts with "[" or "{"`)
+		return ""
+	case n.yaml.Style == 0 && len(n.yaml.LineComment) > 1 && !strings.ContainsAny(n.yaml.LineComment[1:2], " \t#"):
+		n.doc.problems.Warnf(n.Place(), "YAML reads %q as a comment, so the value is only %q; quote the whole value",
+			n.yaml.LineComment, n.yaml.Value)
+	}
+	return n.yaml.Value
+}
+
+// Text returns a scalar with its place, or nil where it was left out.
+func (n Node) Text() *storedv1.Text {
+	if n.yaml == nil {
+		return nil
+	}
+	t := &storedv1.Text{Text: strings.TrimSpace(n.String()), Place: n.Place()}
+	t.Place.Written = n.doc.written(n.yaml, t.GetText())
+	return t
+}
+
+// Texts returns the scalars of a list.
+func (n Node) Texts() []*storedv1.Text {
+	var texts []*storedv1.Text
+	for _, item := range n.List() {
+		texts = append(texts, item.Text())
+	}
+	return texts
+}
+
+// Bool returns a flag, which is false where it was left out.
+func (n Node) Bool() bool { return n.OneOf("true", "false") == "true" }
+
+// OneOf returns the choice that the value names in any letter case, or "" where it was left out.
+func (n Node) OneOf(choices ...string) string {
+	if n.yaml == nil {
+		return ""
+	}
+	text := strings.ToLower(n.String())
+	if !slices.Contains(choices, text) {
+		n.Errorf("%s is not allowed here; write %s", Quote(n.yaml.Value), strings.Join(choices, " or "))
+		return ""
+	}
+	return text
+}
+
+// Int returns a whole number, which is zero where it was left out.
+func (n Node) Int() int64 {
+	if n.yaml == nil {
+		return 0
+	}
+	i, err := strconv.ParseInt(n.String(), 10, 32)
+	if err != nil {
+		n.Errorf("%s is not a whole number of at most nine digits", Quote(n.yaml.Value))
+	}
+	return i
+}
+
+// List returns the items of a sequence. Any other value is a list of one.
+func (n Node) List() []Node {
+	if !n.Set() {
+		return nil
+	}
+	if !n.IsList() {
+		return []Node{n}
+	}
+	items := make([]Node, len(n.yaml.Content))
+	for i, item := range n.yaml.Content {
+		items[i] = n.doc.node(item)
+	}
+	return items
+}
+
+// Entries yields the keys and values of a mapping, as they were written.
+func (n Node) Entries() iter.Seq2[Node, Node] {
+	return func(yield func(Node, Node) bool) {
+		if !n.IsMap() {
+			if n.Set() {
+				n.Errorf(`expected "key: value" lines here`)
+			}
+			return
+		}
+		for pair := range slices.Chunk(n.yaml.Content, 2) {
+			if !yield(n.doc.node(pair[0]), n.doc.node(pair[1])) {
+				return
+			}
+		}
+	}
+}
+
+// Fields returns a mapping's values by key. A key that ends with "!" in known
+// is required. An unknown key is an error, and so is a key with no value, which
+// would otherwise pass for one that was left out.
+func (n Node) Fields(what string, known ...string) map[string]Node {
+	names := make([]string, len(known))
+	for i, k := range known {
+		names[i] = strings.TrimSuffix(k, "!")
+	}
+	fields, sound := map[string]Node{}, n.IsMap() || !n.Set()
+	for key, value := range n.Entries() {
+		switch name := key.String(); {
+		case !slices.Contains(names, name):
+			key.Errorf("%s has no key %s%s", what, Quote(name), Hint(name, names))
+			sound = false
+		case !value.Set():
+			key.Errorf("%q has no value; give it one, or remove the key", name)
+			sound = false
+		default:
+			fields[name] = value
+		}
+	}
+	for i, name := range names {
+		if _, given := fields[name]; sound && !given && name != known[i] {
+			n.Errorf("%s needs the key %q", what, name)
+		}
+	}
+	return fields
+}

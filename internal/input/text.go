@@ -1,0 +1,83 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxLine is the longest line of a JSONL file, in bytes.
+	MaxLine = 1 << 20
+	// MaxText is the largest YAML file, in bytes.
+	MaxText = 1 << 20
+)
+
+// decode reads UTF-8, and UTF-16 with a byte order mark, as UTF-8.
+func decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator))
+}
+
+func readError(file string, line int, err error) error {
+	switch {
+	case errors.Is(err, encoding.ErrInvalidUTF8):
+		return &Error{File: file, Line: line, Message: "these bytes are not UTF-8; save the file as UTF-8"}
+	case errors.Is(err, bufio.ErrTooLong):
+		return &Error{File: file, Line: line, Message: fmt.Sprintf("the line is longer than %d bytes; write one JSON object a line", MaxLine)}
+	}
+	return fmt.Errorf("read %s: %w", file, err)
+}
+
+// A File is a small text file, read whole.
+type File struct{ Name, Text string }
+
+// ReadFile reads a file of at most [MaxText] bytes.
+func ReadFile(name string, r io.Reader) (File, error) {
+	text, err := io.ReadAll(io.LimitReader(decode(r), MaxText+1))
+	if err != nil {
+		return File{}, readError(name, bytes.Count(text, []byte("\n"))+1, err)
+	}
+	if len(text) > MaxText {
+		return File{}, &Error{File: name, Message: fmt.Sprintf("the file is larger than %d bytes; split it", MaxText)}
+	}
+	return File{Name: name, Text: string(text)}, nil
+}
+
+// A Line is one line of a file, without the space around it.
+type Line struct {
+	File   string
+	Number int
+	Text   []byte // valid until the next line is read
+}
+
+// Errorf returns an [Error] at the line.
+func (l Line) Errorf(format string, args ...any) error {
+	return &Error{File: l.File, Line: l.Number, Message: fmt.Sprintf(format, args...)}
+}
+
+// Lines yields the lines of a file that are not blank.
+func Lines(name string, r io.Reader) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		s := bufio.NewScanner(decode(r))
+		s.Buffer(nil, MaxLine)
+		s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+			return bufio.ScanLines(data, atEOF && s.Err() == nil) // a line that an error cut short is no line
+		})
+		n := 1
+		for ; s.Scan(); n++ {
+			if text := bytes.TrimSpace(s.Bytes()); len(text) > 0 && !yield(Line{File: name, Number: n, Text: text}, nil) {
+				return
+			}
+		}
+		if s.Err() != nil {
+			yield(Line{}, readError(name, n, s.Err()))
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package input
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxNodes bounds a YAML document with its aliases expanded.
+const maxNodes = 200_000
+
+var (
+	lineBreak   = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
+	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	leadingTag  = regexp.MustCompile(`^(&\S+\s+)?!`)
+)
+
+type document struct {
+	file     string
+	lines    []string
+	problems *Problems
+}
+
+// YAML returns the documents of a file that are not empty. Tags and repeated
+// keys are errors. Whatever goes wrong, here or in a method of a [Node], is
+// recorded in problems, and reading goes on with a zero value.
+func YAML(f File, problems *Problems) []Node {
+	d := &document{file: f.Name, lines: lineBreak.Split(f.Text, -1), problems: problems}
+	var roots []Node
+	for dec := yaml.NewDecoder(strings.NewReader(f.Text)); ; {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+			return roots
+		} else if err != nil {
+			problems.Add(d.syntax(err))
+			return nil
+		}
+		root := d.node(doc.Content[0])
+		if budget := maxNodes; d.vet(root, &budget) && root.Set() {
+			roots = append(roots, root)
+		}
+	}
+}
+
+func (d *document) syntax(err error) error {
+	e := &Error{File: d.file, Line: 1, Message: err.Error()}
+	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
+		n, _ := strconv.Atoi(m[1]) // yaml leaves out line 1
+		e.Line, e.Message = max(n, 1), m[2]
+	}
+	e.Message = "this is not YAML: " + e.Message +
+		`; indent with spaces, and quote a value that holds ": " or starts with a quote, "!", "[" or "*"`
+	return e
+}
+
+// from returns the rest of the line that n starts on.
+func (d *document) from(n *yaml.Node) string {
+	if n.Line < 1 || n.Line > len(d.lines) {
+		return ""
+	}
+	line, column := d.lines[n.Line-1], 1
+	for i := range line {
+		if column == n.Column {
+			return line[i:]
+		}
+		column++
+	}
+	return ""
+}
+
+// vet reports whether a document is free of what YAML would silently reinterpret.
+func (d *document) vet(n Node, budget *int) bool {
+	if *budget--; *budget < 0 {
+		d.problems.Add(&Error{File: d.file, Message: "its aliases expand to more than " + strconv.Itoa(maxNodes) + " values; write them out"})
+		return false
+	}
+	// The parser leaves no sign of the bare tag in "! x", so look at the source.
+	if n.yaml.Style&yaml.TaggedStyle != 0 || leadingTag.MatchString(d.from(n.yaml)) {
+		n.Errorf(`YAML reads a leading "!" as a tag, and drops it; quote the whole value, as in '!args.flagged'`)
+		return false
+	}
+	ok, seen := true, map[string]int{}
+	for i, content := range n.yaml.Content {
+		child := d.node(content)
+		if n.yaml.Kind == yaml.MappingNode && i%2 == 0 {
+			if line, repeated := seen[child.yaml.Value]; repeated {
+				child.Errorf("the key %q is repeated; it is also on line %d", child.yaml.Value, line)
+				ok = false
+			}
+			seen[child.yaml.Value] = child.yaml.Line
+		}
+		if ok = d.vet(child, budget) && ok; *budget < 0 {
+			return false
+		}
+	}
+	return ok
+}
+
+func (d *document) node(n *yaml.Node) Node {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	return Node{doc: d, yaml: n}
+}

@@ -1,0 +1,69 @@
+package record
+
+import (
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/precept-graph/precept/graph/store"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// Fact returns the record of a fact whose personal values are sealed.
+func Fact(f *storedv1.Fact) store.Record {
+	key := FactKey(f.GetNode(), f.GetLoad(), f.GetSeq())
+	rec := store.Record{Key: key, Label: LabelFact, Body: Encode(f)}
+	if f.GetTo() != "" {
+		rec.Links = append(rec.Links, store.Link{Type: LinkArrives, To: Node(f.GetTo()), Order: f.GetEdge() + sep + key})
+	}
+	for _, value := range IndexedValues(f) {
+		rec.Links = append(rec.Links, store.Link{Type: LinkIndexed, To: value, Order: key})
+	}
+	return rec
+}
+
+// IndexedValues returns the link targets of a fact's indexed values.
+func IndexedValues(f *storedv1.Fact) []string {
+	var values []string
+	for _, p := range f.GetProps() {
+		if p.GetIndexed() {
+			values = append(values, IndexedValue(TypeOf(f.GetNode())+"."+p.GetName(), p.GetJson()))
+		}
+	}
+	return values
+}
+
+// Personal returns the record of a fact's personal values.
+func Personal(fact store.Record, p *storedv1.Personal) store.Record {
+	return store.Record{Key: PersonalKey(fact.Key), Label: LabelPersonal, Body: Encode(p)}
+}
+
+// Chunk returns the record that lists the nth run of a load's facts, and pins their content.
+func Chunk(load []byte, n uint32, facts []store.Record) store.Record {
+	c := &storedv1.Chunk{}
+	hashes := make([]tlog.Hash, len(facts))
+	for i, f := range facts {
+		c.Keys, hashes[i] = append(c.Keys, f.Key), tlog.RecordHash(f.Body)
+	}
+	root := Root(hashes)
+	c.Root = root[:]
+	return store.Record{Key: ChunkRange(load).From + Order(uint64(n)), Label: LabelChunk, Body: Encode(c)}
+}
+
+// Commit returns the record that makes a load's facts visible.
+func Commit(l *storedv1.Load, revision uint64) store.Record {
+	return store.Record{Key: CommitKey(l.GetId()), Label: LabelLoad, Body: Encode(&storedv1.Commit{Revision: revision, File: l.GetFile()})}
+}
+
+// Root returns the RFC 6962 root of a list of leaf hashes, or zero for none.
+func Root(leaves []tlog.Hash) tlog.Hash {
+	switch len(leaves) {
+	case 0:
+		return tlog.Hash{}
+	case 1:
+		return leaves[0]
+	}
+	split := 1
+	for 2*split < len(leaves) {
+		split *= 2
+	}
+	return tlog.NodeHash(Root(leaves[:split]), Root(leaves[split:]))
+}

@@ -1,0 +1,123 @@
+// Package record is the stored format: the key, label and links under which each
+// stored message is kept, and the seals that stand in for personal values. A
+// record's links follow from its body alone. What records mean is left to others.
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/store"
+)
+
+// The labels.
+const (
+	LabelEntry    = "Entry" // an entry that is no decision
+	LabelDecision = "Decision"
+	LabelFact     = "Fact"
+	LabelPolicy   = "Policy"
+	LabelLoad     = "Load"
+	LabelChunk    = "Chunk"
+	LabelPersonal = "Personal"
+	LabelPointer  = "Pointer"
+	LabelScratch  = "Scratch" // deleted once its load is over
+)
+
+// The types of link.
+const (
+	LinkArrives    = "TO"         // an edge's fact, to the node at its far end
+	LinkIndexed    = "HAS_VALUE"  // a fact, to an indexed value
+	LinkStanding   = "CONFIGURES" // an entry that every process must know, to [Tenant]
+	LinkAbout      = "ABOUT"      // a decision, to each of its nodes
+	LinkCounts     = "COUNTS_FOR" // an ALLOW that is no dry run, to each of its nodes
+	LinkAction     = "OF_ACTION"  // a decision, to its action
+	LinkVerdict    = "ANSWERED"   // a decision, to its verdict
+	LinkSubject    = "CONCERNS"   // a decision's personal values, to the nodes whose they may be
+	LinkVersionOf  = "VERSION_OF" // a policy version, to its policy
+	LinkSupersedes = "SUPERSEDES" // a policy version, to the next lower one
+	LinkOverrides  = "OVERRIDES"  // a policy version, to the policies whose rules it overrides
+	LinkRepeats    = "IDENTIFIES" // the digest of a load, to that load
+)
+
+// Tenant is the target of [LinkStanding].
+const Tenant = "tenant"
+
+// The prefixes of keys.
+const (
+	Entries = "e/" // revision
+	Facts   = "f/" // node, load, seq
+	Uploads = "u/" // id: a piece of a file
+	Staging = "s/" // load: it has staged facts, and may not have ended
+)
+
+// sep ends an id within a key. No id holds a control character.
+const sep = "\x1f"
+
+const personalSuffix = "/p"
+
+// Order returns a number as text that sorts as numbers do.
+func Order(n uint64) string {
+	return hex.EncodeToString(binary.BigEndian.AppendUint64(make([]byte, 0, 8), n))
+}
+
+// EntryKey returns the key of the entry at a revision.
+func EntryKey(revision uint64) string { return Entries + Order(revision) }
+
+// EntryRange returns the entries from one revision to another, both included, with their personal values.
+func EntryRange(first, last uint64) store.Range {
+	return store.Range{From: EntryKey(first), To: EntryKey(last + 1)}
+}
+
+// PersonalKey returns the key of the personal values of a fact or an entry. It
+// comes straight after its owner's, so one scan reads both.
+func PersonalKey(owner string) string { return owner + personalSuffix }
+
+// NodeRange returns a node's facts, with their personal values.
+func NodeRange(node string) store.Range { return store.Prefix(Facts + node + sep) }
+
+// FactKey returns the key of a fact.
+func FactKey(node string, load []byte, seq uint32) string {
+	return Facts + node + sep + hex.EncodeToString(load) + Order(uint64(seq))[8:]
+}
+
+// CommitKey returns the key of the record that makes a load's facts visible.
+func CommitKey(load []byte) string { return "l/" + hex.EncodeToString(load) }
+
+// ChunkRange returns the chunks of a load.
+func ChunkRange(load []byte) store.Range { return store.Prefix("c/" + hex.EncodeToString(load) + "/") }
+
+// DigestKey returns the key of the pointer to the dated load with this digest.
+func DigestKey(digest []byte) string { return "d/" + hex.EncodeToString(digest) }
+
+// IdempotencyKey returns the key of the pointer to the decision that an agent's key is bound to.
+func IdempotencyKey(agent, key string) string { return "i/" + digest(agent, key) }
+
+// Node returns the link target of a node.
+func Node(id string) string { return "n/" + id }
+
+// Action returns the link target of an action. The name is the caller's, and may be anything.
+func Action(name string) string { return "a/" + strconv.Quote(name) }
+
+// IndexedValue returns the link target of a value, in JSON, of an indexed property such as "Order.status".
+func IndexedValue(property, json string) string { return "x/" + property + "/" + digest(json) }
+
+// Within returns the link orders that are grouped under an edge's or an action's name.
+func Within(name string) store.Range { return store.Prefix(name + sep) }
+
+// TypeOf returns the type in a node's id.
+func TypeOf(node string) string {
+	typ, _, _ := strings.Cut(node, "/")
+	return typ
+}
+
+func digest(parts ...string) string {
+	var b []byte
+	for _, p := range parts {
+		b = append(binary.AppendUvarint(b, uint64(len(p))), p...)
+	}
+	sum := sha256.Sum256(b)
+	return hex.EncodeToString(sum[:])
+}

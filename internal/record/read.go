@@ -1,0 +1,152 @@
+package record
+
+import (
+	"context"
+	"iter"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/precept-graph/precept/graph/store"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// An Owner is a fact's or an entry's record, with its personal values if it has any.
+type Owner struct {
+	store.Record
+	Personal *storedv1.Personal
+}
+
+// Owners pairs the records of a forward scan with their personal values.
+func Owners(scan iter.Seq2[store.Record, error]) iter.Seq2[Owner, error] {
+	return func(yield func(Owner, error) bool) {
+		var held Owner
+		for rec, err := range scan {
+			switch {
+			case err != nil:
+			case rec.Label != LabelPersonal:
+				if held.Key != "" && !yield(held, nil) {
+					return
+				}
+				held = Owner{Record: rec}
+			case rec.Key == PersonalKey(held.Key):
+				held.Personal = &storedv1.Personal{}
+				err = Decode(rec, held.Personal)
+			}
+			if err != nil {
+				yield(Owner{}, err)
+				return
+			}
+		}
+		if held.Key != "" {
+			yield(held, nil)
+		}
+	}
+}
+
+// DecodeEntry decodes an entry's record, and leaves its personal values sealed.
+func DecodeEntry(rec store.Record) (*Entry, *storedv1.Leaf, error) {
+	leaf, e := &storedv1.Leaf{}, &Entry{Entry: &storedv1.Entry{}}
+	if err := Decode(rec, leaf); err != nil {
+		return nil, nil, err
+	}
+	e.Hash = tlog.RecordHash(leaf.GetEntry())
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: leaf.GetEntry()}, e.Entry)
+}
+
+// Open puts an entry's personal values in the clear, where p still has them.
+func (e *Entry) Open(p *storedv1.Personal) {
+	for v := range Values(e.GetDecision()) {
+		if text, ok := Unseal(p, v.GetSeal()); ok {
+			v.Text, v.Seal = text, nil
+		}
+	}
+}
+
+// ScanEntries yields the entries from one revision to another, both included.
+func ScanEntries(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		for owner, err := range Owners(s.Scan(ctx, EntryRange(first, last))) {
+			var e *Entry
+			if err == nil {
+				e, _, err = DecodeEntry(owner.Record)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if e.Open(owner.Personal); !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// GetEntry returns the entry at a revision, or nil.
+func GetEntry(ctx context.Context, s store.Store, revision uint64) (*Entry, error) {
+	for e, err := range ScanEntries(ctx, s, revision, revision) {
+		return e, err
+	}
+	return nil, nil
+}
+
+// LinkedEntries yields the entries that link to a target. It reads their
+// personal values a page at a time.
+func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
+	const pageSize = 256
+	return func(yield func(*Entry, error) bool) {
+		var page []*Entry
+		flush := func(err error) bool {
+			if err == nil {
+				err = open(ctx, s, page)
+			}
+			if err != nil {
+				yield(nil, err)
+				return false
+			}
+			for _, e := range page {
+				if !yield(e, nil) {
+					return false
+				}
+			}
+			page = page[:0]
+			return true
+		}
+		for rec, err := range s.Linked(ctx, typ, to, r) {
+			var e *Entry
+			if err == nil {
+				e, _, err = DecodeEntry(rec)
+			}
+			if page = append(page, e); (err != nil || len(page) == pageSize) && !flush(err) {
+				return
+			}
+		}
+		flush(nil)
+	}
+}
+
+func open(ctx context.Context, s store.Store, entries []*Entry) error {
+	var keys []string
+	owners := map[string]*Entry{}
+	for _, e := range entries {
+		for range Values(e.GetDecision()) {
+			key := PersonalKey(EntryKey(e.GetRevision()))
+			keys, owners[key] = append(keys, key), e
+			break
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	recs, err := s.Get(ctx, keys)
+	if err != nil {
+		return err
+	}
+	for _, rec := range recs {
+		p := &storedv1.Personal{}
+		if err := Decode(rec, p); err != nil {
+			return err
+		}
+		owners[rec.Key].Open(p)
+	}
+	return nil
+}

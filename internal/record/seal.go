@@ -1,0 +1,61 @@
+package record
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"iter"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// Seal adds a value to p under a new salt, and returns the hash that stands in for it.
+func Seal(p *storedv1.Personal, value string) []byte {
+	s := &storedv1.Secret{Salt: make([]byte, 16), Value: value}
+	rand.Read(s.Salt)
+	p.Secrets = append(p.Secrets, s)
+	sum := sealOf(s)
+	return sum[:]
+}
+
+// Unseal returns the value behind a seal. It reports false for one that was erased or altered.
+func Unseal(p *storedv1.Personal, seal []byte) (string, bool) {
+	for _, s := range p.GetSecrets() {
+		if sum := sealOf(s); string(sum[:]) == string(seal) {
+			return s.GetValue(), true
+		}
+	}
+	return "", false
+}
+
+func sealOf(s *storedv1.Secret) [sha256.Size]byte {
+	return sha256.Sum256([]byte(string(s.GetSalt()) + s.GetValue()))
+}
+
+// Values yields each text of a decision that is personal.
+func Values(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
+	return func(yield func(*storedv1.Value) bool) {
+		more := true
+		visit := func(values ...*storedv1.Value) {
+			for _, v := range values {
+				more = more && (!v.GetPersonal() || yield(v))
+			}
+		}
+		visit(d.GetRequest().GetArgs())
+		for _, r := range d.GetReasons() {
+			visit(r.GetMessage())
+		}
+		for _, p := range d.GetPolicies() {
+			visit(p.GetDoubt())
+			for _, v := range p.GetVersions() {
+				visit(v.GetDoubt())
+				for _, r := range v.GetRules() {
+					visit(r.GetCause(), r.GetDoubt())
+					visit(r.GetValues()...)
+				}
+			}
+		}
+	}
+}
+
+// Erased reports whether a value of an [Entry] is gone.
+func Erased(v *storedv1.Value) bool { return len(v.GetSeal()) > 0 }
