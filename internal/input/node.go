@@ -163,3 +163,8 @@ func (n Node) Fields(what string, known ...string) map[string]Node {
 	}
 	return fields
 }
+
+// Empty returns an empty mapping at the value's place.
+func (n Node) Empty() Node {
+	return Node{doc: n.doc, yaml: &yaml.Node{Kind: yaml.MappingNode, Line: n.yaml.Line, Column: n.yaml.Column}}
+}

@@ -719,7 +719,7 @@ type Reading struct {
 	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
 	// Whether there was an answer.
 	State ReadingState `protobuf:"varint,5,opt,name=state,proto3,enum=precept.v1.ReadingState" json:"state,omitempty"`
-	// The answer, as text. For an incomplete list, its known part.
+	// The answer, as text. For an incomplete list, the part that has been asserted.
 	Value string `protobuf:"bytes,6,opt,name=value,proto3" json:"value,omitempty"`
 	// Why the answer is unknown.
 	Cause string `protobuf:"bytes,7,opt,name=cause,proto3" json:"cause,omitempty"`

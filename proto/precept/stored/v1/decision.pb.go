@@ -1091,9 +1091,7 @@ type Read struct {
 	// The aggregate or search, where the read is not of one node's field.
 	Query string `protobuf:"bytes,7,opt,name=query,proto3" json:"query,omitempty"`
 	// The query's result.
-	Result string `protobuf:"bytes,8,opt,name=result,proto3" json:"result,omitempty"`
-	// The edge that the field belongs to, where the read is of an edge's property.
-	Edge          string `protobuf:"bytes,9,opt,name=edge,proto3" json:"edge,omitempty"`
+	Result        string `protobuf:"bytes,8,opt,name=result,proto3" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1184,13 +1182,6 @@ func (x *Read) GetResult() string {
 	return ""
 }
 
-func (x *Read) GetEdge() string {
-	if x != nil {
-		return x.Edge
-	}
-	return ""
-}
-
 var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
@@ -1256,7 +1247,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05doubt\x18\x04 \x01(\v2\x18.precept.stored.v1.ValueR\x05doubt\x120\n" +
 	"\x06values\x18\x05 \x03(\v2\x18.precept.stored.v1.ValueR\x06values\x12#\n" +
 	"\roverridden_by\x18\x06 \x01(\tR\foverriddenBy\x12\x14\n" +
-	"\x05reads\x18\a \x03(\rR\x05reads\"\xf0\x01\n" +
+	"\x05reads\x18\a \x03(\rR\x05reads\"\xdc\x01\n" +
 	"\x04Read\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x13\n" +
@@ -1265,8 +1256,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05blame\x18\x05 \x01(\tR\x05blame\x12\x1a\n" +
 	"\bevidence\x18\x06 \x03(\rR\bevidence\x12\x14\n" +
 	"\x05query\x18\a \x01(\tR\x05query\x12\x16\n" +
-	"\x06result\x18\b \x01(\tR\x06result\x12\x12\n" +
-	"\x04edge\x18\t \x01(\tR\x04edgeB\x05\n" +
+	"\x06result\x18\b \x01(\tR\x06resultB\x05\n" +
 	"\x03_at*[\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +

@@ -464,7 +464,7 @@ type Touch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A node, or an indexed value.
 	Target string `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
-	// Where set, the edges of this name that arrive at the node, and not the node's own facts.
+	// Empty for the node's own facts. Else the edge whose arrivals change, or "HAS_VALUE" for a value.
 	Edge          string `protobuf:"bytes,2,opt,name=edge,proto3" json:"edge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

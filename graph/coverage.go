@@ -1,0 +1,140 @@
+package graph
+
+import (
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A coverage holds covers lines, each list with its last word last.
+type coverage struct {
+	lines, snapshots map[topic][]*Fact
+}
+
+type topic struct{ source, name string }
+
+func (c coverage) clone() coverage {
+	return coverage{maps.Clone(c.lines), maps.Clone(c.snapshots)}
+}
+
+func (c *coverage) add(f *Fact) {
+	insert := func(lists *map[topic][]*Fact, t topic) {
+		if *lists == nil {
+			*lists = map[topic][]*Fact{}
+		}
+		list := (*lists)[t]
+		i := sort.Search(len(list), func(i int) bool { return compareWords(list[i], f) > 0 })
+		if i < len(list) {
+			list = slices.Clip(list) // older views share the list; they are blind only to its end
+		}
+		(*lists)[t] = slices.Insert(list, i, f)
+	}
+	for _, name := range f.Stored.GetCovers().GetTopics() {
+		t := topic{f.Stored.GetSource(), name}
+		if insert(&c.lines, t); f.Stored.GetCovers().GetSnapshot() {
+			insert(&c.snapshots, t)
+		}
+	}
+}
+
+// A scope is the covers lines that can speak of something: those of the whole
+// graph, those of the node, and for an edge those of its other end.
+type scope struct {
+	reader *Reader
+	at     value.Instant
+	parts  [3]struct {
+		*coverage
+		topic string
+	}
+}
+
+// scope returns the scope of a node's field. far, for an edge, may be nil.
+func (n *Node) scope(f *schema.Field, far *Node) scope {
+	s := n.reader.scope(f, n.At)
+	s.parts[1].coverage, s.parts[1].topic = &n.dossier().coverage, f.Topic
+	if far != nil {
+		s.parts[2].coverage, s.parts[2].topic = &far.dossier().coverage, f.Edge.Inverse.Topic
+	}
+	return s
+}
+
+func (r *Reader) scope(f *schema.Field, at value.Instant) scope {
+	s := scope{reader: r, at: at}
+	if s.parts[0].coverage, s.parts[0].topic = &r.view.state.coverage, f.Topic; f.Edge != nil {
+		s.parts[0].topic = f.Edge.Name
+	}
+	return s
+}
+
+// last returns the source's last line that the view has and that matches.
+func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fact {
+	var last *Fact
+	for _, part := range s.parts {
+		if part.coverage == nil {
+			continue
+		}
+		lists := part.lines
+		if snapshots {
+			lists = part.snapshots
+		}
+		for _, f := range slices.Backward(lists[topic{source, part.topic}]) {
+			if f.Revision <= s.reader.view.revision && match(f) {
+				last = later(last, f)
+				break
+			}
+		}
+	}
+	return last
+}
+
+// cut returns the snapshot that ended a fact by the scope's time, or nil.
+func (s *scope) cut(f *Fact) *Fact {
+	snapshot := s.last(f.Stored.GetSource(), true, func(c *Fact) bool { return c.AsOf <= s.at })
+	if snapshot == nil || compareWords(snapshot, f) <= 0 {
+		return nil
+	}
+	return snapshot
+}
+
+// fresh reports whether a source's word is recent enough, by its own date or by
+// the source's latest covers. It returns that covers line where it needed one.
+func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
+	recent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
+	if source.FreshFor == 0 || recent(word) {
+		return true, nil
+	}
+	var withdrawn []*Fact
+	latest := s.last(source.Name, false, func(c *Fact) bool {
+		if c.Stored.GetRetract() {
+			withdrawn = append(withdrawn, c)
+			return false
+		}
+		return !slices.ContainsFunc(withdrawn, func(w *Fact) bool { return compareWords(w, c) >= 0 && w.From <= c.From && c.To <= w.To })
+	})
+	return recent(latest), latest
+}
+
+// complete notes on out unless each of the sources has lately told all it knows
+// of the scope's time. There must be one.
+func (s *scope) complete(sources []*schema.Source, out *Reading) {
+	if len(sources) == 0 {
+		out.doubt(storedv1.State_STATE_UNCOVERED, "")
+	}
+	for _, source := range sources {
+		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) })
+		if cover == nil || cover.Stored.GetRetract() {
+			out.doubt(storedv1.State_STATE_UNCOVERED, source.Name)
+			continue
+		}
+		fresh, latest := s.fresh(source, cover)
+		out.cite(storedv1.Role_ROLE_COVER, cover)
+		out.cite(storedv1.Role_ROLE_COVER, latest)
+		if !fresh {
+			out.doubt(storedv1.State_STATE_STALE, source.Name)
+		}
+	}
+}

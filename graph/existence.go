@@ -1,0 +1,112 @@
+package graph
+
+import (
+	"github.com/precept-graph/precept/graph/schema"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// presence is how a node bears on the edges that lead to it.
+type presence uint8
+
+const (
+	missing presence = iota // it has not arrived, so its edges lead to an unknown
+	present
+	gone // it has ended, or is known not to have begun, and its edges with it
+)
+
+// Exists reports whether a source that feeds the node's whole type asserts it.
+func (n *Node) Exists() bool {
+	n.Existence()
+	return n.presence == present
+}
+
+// Existence reads whether the node exists. It is known only on a fresh word, and
+// absent only where its type is covered.
+func (n *Node) Existence() *Reading {
+	if n.existence != nil {
+		return n.existence
+	}
+	field := &schema.Field{}
+	if n.Type != nil {
+		field = n.Type.Existence
+	}
+	out := n.reader.newReading(n, field)
+	n.existence = out
+	s := n.scope(field, nil)
+
+	var stale, last, cut *Fact
+	ended, endIsFresh := false, true
+	for _, source := range field.Feeders {
+		t := n.testimony(source, &s)
+		if t.holds != nil {
+			n.presence = present
+			fresh, dating := s.fresh(source, t.holds)
+			if fresh {
+				out.cite(storedv1.Role_ROLE_WINNER, t.holds)
+				out.cite(storedv1.Role_ROLE_COVER, dating)
+				return out
+			}
+			stale = t.holds
+		} else if t.lapsed != nil {
+			if last, cut = t.lapsed, t.cut; last.From <= n.At {
+				fresh, dating := s.fresh(source, later(t.lapsed, t.cut))
+				out.cite(storedv1.Role_ROLE_COVER, dating)
+				ended, endIsFresh = true, endIsFresh && fresh
+			}
+		}
+	}
+	if stale != nil {
+		out.cite(storedv1.Role_ROLE_WINNER, stale)
+		out.doubt(storedv1.State_STATE_STALE, stale.Stored.GetSource())
+		return out
+	}
+	hearing{lapsed: last, cut: cut}.citeLapsed(out)
+	out.State = storedv1.State_STATE_ABSENT
+	s.complete(field.Feeders, out)
+	if ended && endIsFresh || !ended && last != nil && out.Absent() {
+		n.presence = gone
+	}
+	return out
+}
+
+// A testimony is what one source says of a node's existence at one time.
+type testimony struct {
+	holds       *Fact // the latest line that asserts it
+	lapsed, cut *Fact // otherwise, a line that does not, and the snapshot that ended it
+}
+
+// testimony finds a line of the source that asserts the node. Any line about it
+// does, until its interval ends or a later word replaces it. So a short-lived
+// property does not end its node, and retracting a property does not withdraw
+// it. A line with no props speaks of the node as a whole, and ends all before it.
+func (n *Node) testimony(source *schema.Source, s *scope) testimony {
+	var t testimony
+	var end *Fact
+	retractsProperty := func(f *Fact) bool { return f.Stored.GetRetract() && len(f.Stored.GetProps()) > 0 }
+	slots := n.dossier().slots
+	for i := range slots { // the node's own slot comes first
+		slot := &slots[i]
+		if slot.source != source.Name || !slot.property && slot.field != "" {
+			continue
+		}
+		w := slot.at(n.reader.view.revision, n.At, retractsProperty)
+		switch {
+		case w.line == nil:
+		case !w.holds:
+			if !slot.property && w.ends {
+				end = w.Fact
+			}
+			if t.lapsed == nil || t.lapsed.From > n.At {
+				t.lapsed = w.Fact
+			}
+		case end != nil && compareWords(w.Fact, end) < 0:
+		case s.cut(w.Fact) != nil:
+			t.lapsed, t.cut = w.Fact, s.cut(w.Fact)
+		case source.FreshFor == 0:
+			return testimony{holds: w.Fact}
+		default:
+			t.holds = later(t.holds, w.Fact)
+		}
+	}
+	return t
+}

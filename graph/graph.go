@@ -1,0 +1,167 @@
+// Package graph answers what was true of a node, as known at a revision, at a
+// valid time. It ranks sources, ages their words, and tells a known absence
+// from an unknown. It only reads: writing the log is left to the ledger, and
+// what the answers mean for an action to the rules.
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Graph is one tenant's graph. It lives in the store, behind a bounded cache.
+type Graph struct {
+	store store.Store
+	head  atomic.Pointer[state]
+
+	// mu orders a cache fill against the entries that would outdate it.
+	mu     sync.Mutex
+	cache  *cache
+	covers map[factID]*Fact // every covers line that has no "of"
+
+	touched touches // only the committer uses it
+}
+
+// A state is what every view needs, as of one revision. It is never modified.
+type state struct {
+	revision    uint64
+	definitions []*Definitions // oldest first
+	coverage    coverage
+	lastLoad    uint64
+}
+
+// Definitions are a tenant's schema and policies from one revision on.
+type Definitions struct {
+	Revision uint64
+	Schema   *schema.Schema
+	Versions []Version
+	Packs    []*storedv1.Pack // each that was loaded, oldest first
+}
+
+// A Version is a policy version, with the revision at which it was loaded.
+type Version struct {
+	*storedv1.Policy
+	Revision uint64
+}
+
+// Policies returns every version of every policy, in the order of loading.
+func (d *Definitions) Policies() []*storedv1.Policy {
+	policies := make([]*storedv1.Policy, len(d.Versions))
+	for i, v := range d.Versions {
+		policies[i] = v.Policy
+	}
+	return policies
+}
+
+// New returns a graph at revision zero, which caches about cacheBytes of the store.
+func New(s store.Store, cacheBytes int) *Graph {
+	empty, _ := schema.New(&storedv1.Schema{}) // it has no names to fail on
+	g := &Graph{store: s, cache: newCache(cacheBytes), covers: map[factID]*Fact{}}
+	g.head.Store(&state{definitions: []*Definitions{{Schema: empty}}})
+	return g
+}
+
+// Follow moves the graph to a later revision, whose entries are durable. At the
+// start the standing entries are enough; from then on it needs every entry.
+// Only the committer may call it.
+func (g *Graph) Follow(revision uint64, entries []*record.Entry) error {
+	next := *g.head.Load()
+	next.revision = revision
+	for _, e := range entries {
+		if pack := e.GetPack(); pack != nil {
+			if err := next.define(e.GetRevision(), pack); err != nil {
+				return err
+			}
+		}
+	}
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, e := range entries {
+		g.touched.add(e)
+		if load := e.GetLoad(); load != nil {
+			g.followLoad(&next, e.GetRevision(), load)
+		} else if record.Counts(e.GetDecision()) {
+			g.cache.addPrior(e)
+		}
+	}
+	g.head.Store(&next)
+	return nil
+}
+
+func (s *state) define(revision uint64, pack *storedv1.Pack) error {
+	last := s.latest()
+	d := &Definitions{Revision: revision, Schema: last.Schema, Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack)}
+	if pack.GetSchema() != nil {
+		var err error
+		if d.Schema, err = schema.New(pack.GetSchema()); err != nil {
+			return fmt.Errorf("the schema at revision %d is damaged: %s", revision, err.Error())
+		}
+	}
+	for _, p := range pack.GetPolicies() {
+		d.Versions = append(d.Versions, Version{Policy: p, Revision: revision})
+	}
+	s.definitions = append(slices.Clip(s.definitions), d)
+	return nil
+}
+
+func (s *state) latest() *Definitions { return s.definitions[len(s.definitions)-1] }
+
+func (g *Graph) followLoad(next *state, revision uint64, load *storedv1.Load) {
+	next.lastLoad = revision
+	if load.GetTouchesAll() {
+		g.cache.dropFacts()
+	}
+	for _, t := range load.GetTouched() {
+		g.cache.drop(touchKey(t))
+	}
+	if len(load.GetCovers()) > 0 {
+		next.coverage = next.coverage.clone()
+	}
+	for _, stored := range load.GetCovers() {
+		f := newFact(stored, &storedv1.Commit{Revision: revision, File: load.GetFile()})
+		g.covers[f.id()] = f
+		next.coverage.add(f)
+	}
+}
+
+// A View is the graph as it was known at one revision.
+type View struct {
+	graph    *Graph
+	state    *state
+	revision uint64
+	pending  []*counted // decisions past the state's revision that are not durable yet
+}
+
+// Head returns the latest view.
+func (g *Graph) Head() View {
+	s := g.head.Load()
+	return View{graph: g, state: s, revision: s.revision}
+}
+
+// At returns the view at an earlier revision. A later one gives v itself.
+func (v View) At(revision uint64) View {
+	v.revision = min(v.revision, revision)
+	return v
+}
+
+// Revision returns the last revision that the view sees.
+func (v View) Revision() uint64 { return v.revision }
+
+// LastLoad returns a number that changes whenever the head gains facts.
+func (v View) LastLoad() uint64 { return v.state.lastLoad }
+
+// Definitions returns the view's schema and policies.
+func (v View) Definitions() *Definitions {
+	all := v.state.definitions
+	i, _ := slices.BinarySearchFunc(all, v.revision+1, func(d *Definitions, past uint64) int { return cmp.Compare(d.Revision, past) })
+	return all[i-1]
+}

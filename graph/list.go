@@ -1,0 +1,204 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// maxLapsed is how many lines that do not hold a list cites, the last words first.
+const maxLapsed = 5
+
+// A listing gathers the members of one list.
+type listing struct {
+	out    *Reading
+	nodes  []any
+	lapsed []hearing
+}
+
+// readList reads the edges from a node, or to it. The list is complete only where it is covered.
+func (n *Node) readList(f *schema.Field, out *Reading) {
+	l, edge := listing{out: out, nodes: []any{}}, f.Edge
+	if f == edge.Forward {
+		slots := n.dossier().field(edge.Name)
+		fars := make([]*Node, len(slots))
+		for i := range slots {
+			fars[i] = n.reader.node(value.Ref(slots[i].to), n.At)
+		}
+		n.reader.Prefetch(fars)
+		l.addEdges(edge, n, slots, nil)
+	} else {
+		k := key{arrivals, string(n.Ref), edge.Name}
+		for _, from := range n.reader.candidates(k, record.LinkArrives, record.Node(k.target), record.Within(edge.Name), n.At) {
+			if slots := from.dossier().field(edge.Name); edge.One {
+				l.addIfSo(from, edge.Forward, slots, n.Ref)
+			} else {
+				l.addEdges(edge, from, run(slots, k.target, func(s *slot) string { return s.to }), from)
+			}
+		}
+	}
+	s := n.scope(f, nil)
+	l.finish()
+	s.complete(deciders(edge), out)
+}
+
+// deciders returns the sources that must cover a list for it to be complete.
+func deciders(e *schema.Edge) []*schema.Source {
+	all := e.Forward.Feeders
+	if i := slices.IndexFunc(all, func(s *schema.Source) bool { return s.Rank < all[0].Rank }); e.MergeByRank && i >= 0 {
+		return all[:i]
+	}
+	return all
+}
+
+// addEdges judges edges of a list from one node. The member is the far end, unless one is given.
+func (l *listing) addEdges(edge *schema.Edge, from *Node, slots []slot, member *Node) {
+	for len(slots) > 0 {
+		n := 1
+		for n < len(slots) && slots[n].to == slots[0].to && slots[n].key == slots[0].key {
+			n++
+		}
+		h := from.hear(edge.Forward, slots[:n], nil)
+		slots = slots[n:]
+		if len(h.voices) == 0 {
+			l.lapse(h)
+			continue
+		}
+		e := &Edge{Kind: edge, From: from, To: from.far(edge.Forward, h.voices[0].line), voices: h.voices}
+		end := member
+		if end == nil {
+			end = e.To
+		}
+		if l.ended(end, h) || l.outranked(e) {
+			continue
+		}
+		// A list is a union: every source that asserts an edge vouches for it.
+		fresh := false
+		for _, v := range h.voices {
+			role := storedv1.Role_ROLE_WINNER
+			if edge.MergeByRank && v.source.Rank < h.voices[0].source.Rank {
+				role = storedv1.Role_ROLE_LOSER
+			}
+			l.out.cite(role, v.Fact)
+			l.out.cite(storedv1.Role_ROLE_COVER, v.dating)
+			fresh = fresh || v.fresh && role == storedv1.Role_ROLE_WINNER
+		}
+		if fresh {
+			l.add(end, e)
+		} else {
+			l.out.doubt(storedv1.State_STATE_STALE, h.voices[0].source.Name)
+		}
+	}
+}
+
+// addIfSo adds a node whose property or "one" edge has the wanted value.
+func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
+	h := n.hear(f, slots, nil)
+	if !slices.ContainsFunc(h.voices, func(v voice) bool { return value.Same(v.value, want) }) {
+		if len(h.voices) == 0 {
+			l.lapse(h)
+		}
+		return
+	}
+	var e *Edge
+	if f.Edge != nil {
+		e = &Edge{Kind: f.Edge, From: n, To: n.far(f, h.voices[0].line), voices: h.voices}
+	}
+	if l.ended(n, h) || e != nil && l.outranked(e) {
+		return
+	}
+	single := Reading{State: storedv1.State_STATE_KNOWN, Evidence: l.out.Evidence}
+	v := settle(h.voices, lineValue, &single)
+	if l.out.Evidence = single.Evidence; !single.Known() {
+		l.out.doubt(single.State, single.blame)
+	} else if value.Same(v, want) {
+		l.add(n, e)
+	}
+}
+
+// ended reports whether a node has ended, and so takes its edges with it.
+func (l *listing) ended(n *Node, h hearing) bool {
+	if n.Existence(); n.presence == gone {
+		l.lapse(hearing{lapsed: h.voices[0].Fact})
+	}
+	return n.presence == gone
+}
+
+// outranked reports whether the highest rank has covered an edge's list and left the edge out.
+func (l *listing) outranked(e *Edge) bool {
+	top := deciders(e.Kind)
+	if !e.Kind.MergeByRank || e.voices[0].source.Rank == top[0].Rank {
+		return false
+	}
+	s, covered := e.From.scope(e.Kind.Forward, e.To), Reading{State: storedv1.State_STATE_KNOWN}
+	for _, source := range top {
+		one := Reading{State: storedv1.State_STATE_KNOWN, Evidence: covered.Evidence}
+		if s.complete([]*schema.Source{source}, &one); one.State == storedv1.State_STATE_UNCOVERED {
+			return false
+		}
+		if covered.Evidence = one.Evidence; !one.Known() {
+			covered.doubt(one.State, one.blame)
+		}
+	}
+	for _, v := range e.voices {
+		l.out.cite(storedv1.Role_ROLE_LOSER, v.Fact)
+	}
+	for _, c := range covered.Evidence {
+		l.out.cite(c.Role, c.Fact)
+	}
+	if !covered.Known() { // a stale winner does not yield, but neither does it win
+		l.out.doubt(covered.State, covered.blame)
+	}
+	return true
+}
+
+func (l *listing) add(n *Node, e *Edge) {
+	if !n.Exists() {
+		l.out.doubt(storedv1.State_STATE_NO_NODE, string(n.Ref))
+		return
+	}
+	if e != nil {
+		l.out.Edges = append(l.out.Edges, e)
+	}
+	if len(l.nodes) == 0 || l.nodes[len(l.nodes)-1] != any(n) { // parallel edges lead to one node
+		l.nodes = append(l.nodes, n)
+	}
+}
+
+func (l *listing) lapse(h hearing) {
+	if h.lapsed != nil {
+		l.lapsed = append(l.lapsed, h)
+	}
+}
+
+func (l *listing) finish() {
+	l.out.Value = l.nodes
+	slices.SortStableFunc(l.lapsed, func(a, b hearing) int { return compareWords(b.lapsed, a.lapsed) })
+	for _, h := range l.lapsed[:min(len(l.lapsed), maxLapsed)] {
+		h.citeLapsed(l.out)
+	}
+}
+
+// Find lists the nodes of a type whose indexed property has a value, at the reader's time.
+func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
+	out := r.Note("find("+f.Topic+" = "+value.JSON(want)+")", "")
+	l, target := listing{out: out, nodes: []any{}}, record.IndexedValue(f.Topic, value.JSON(want))
+	for _, n := range r.candidates(key{arrivals, target, record.LinkIndexed}, record.LinkIndexed, target, store.Range{}, r.now) {
+		l.addIfSo(n, f, n.dossier().field(f.Name), want)
+	}
+	l.finish()
+	for _, covered := range []*schema.Field{t.Existence, f} {
+		s := r.scope(covered, r.now)
+		s.complete(covered.Feeders, out)
+	}
+	refs := make([]any, len(l.nodes))
+	for i, n := range l.nodes {
+		refs[i] = n.(*Node).Ref
+	}
+	out.result = value.JSON(refs)
+	return out
+}

@@ -1,0 +1,131 @@
+package graph
+
+import (
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A voice is what one source says of a property or an edge at one time.
+type voice struct {
+	*line
+	source *schema.Source
+	fresh  bool
+	dating *Fact // the covers line that its freshness was judged by
+}
+
+// A hearing is what all the sources say of one property or edge.
+type hearing struct {
+	voices []voice // from the highest rank down
+	lapsed *Fact   // the last line that does not hold
+	cut    *Fact   // the snapshot that ended it
+}
+
+// hear gathers what the slots of one of n's properties, or of one edge from n, say at n's time.
+func (n *Node) hear(f *schema.Field, slots []slot, voices []voice) hearing {
+	h := hearing{voices: voices}
+	for _, source := range f.Feeders {
+		for i := range slots {
+			if slots[i].source != source.Name {
+				continue
+			}
+			w := slots[i].at(n.reader.view.revision, n.At, nil)
+			if w.line == nil {
+				continue
+			}
+			var cut *Fact
+			if w.holds {
+				s := n.scope(f, n.far(f, w.line))
+				if cut = s.cut(w.Fact); cut == nil {
+					fresh, dating := s.fresh(source, w.Fact)
+					h.voices = append(h.voices, voice{w.line, source, fresh, dating})
+					continue
+				}
+			}
+			if later(h.lapsed, w.Fact) == w.Fact {
+				h.lapsed, h.cut = w.Fact, cut
+			}
+		}
+	}
+	return h
+}
+
+// far returns the node that a line of an edge leads to, or nil.
+func (n *Node) far(f *schema.Field, l *line) *Node {
+	if ref, ok := l.value.(value.Ref); ok && f.Edge != nil {
+		return n.reader.node(ref, n.At)
+	}
+	return nil
+}
+
+func (h hearing) citeLapsed(out *Reading) {
+	out.cite(storedv1.Role_ROLE_LAPSED, h.lapsed)
+	out.cite(storedv1.Role_ROLE_COVER, h.cut)
+}
+
+// settle returns the value that the highest rank gives, and cites every voice.
+// It notes on out where that rank disagrees with itself, or is stale: a stale
+// winner does not yield to a lower rank. There must be a voice.
+func settle(voices []voice, valueOf func(voice) any, out *Reading) any {
+	first, fresh := voices[0], false
+	winner := valueOf(first)
+	for i, v := range voices {
+		if v.source.Rank < first.source.Rank {
+			out.cite(storedv1.Role_ROLE_LOSER, v.Fact)
+			continue
+		}
+		out.cite(storedv1.Role_ROLE_WINNER, v.Fact)
+		out.cite(storedv1.Role_ROLE_COVER, v.dating)
+		if _, erased := valueOf(v).(value.Erased); erased {
+			out.doubt(storedv1.State_STATE_ERASED, "")
+		} else if i > 0 && !value.Same(winner, valueOf(v)) {
+			out.doubt(storedv1.State_STATE_DISPUTED, first.source.Name+" and "+v.source.Name)
+		}
+		fresh = fresh || v.fresh
+	}
+	if !fresh {
+		out.doubt(storedv1.State_STATE_STALE, first.source.Name)
+	}
+	return winner
+}
+
+func lineValue(v voice) any { return v.value }
+
+// readSingle reads a property or a "one" edge.
+func (n *Node) readSingle(f *schema.Field, out *Reading) {
+	h := n.hear(f, n.dossier().field(f.Name), make([]voice, 0, 4))
+	if len(h.voices) == 0 {
+		h.citeLapsed(out)
+		n.readSilence(f, out)
+		return
+	}
+	v := settle(h.voices, lineValue, out)
+	if !out.Known() {
+		return
+	}
+	far := n.far(f, h.voices[0].line)
+	switch _, null := v.(value.Null); {
+	case null:
+		out.State = storedv1.State_STATE_ABSENT
+	case far == nil:
+		out.Value = v
+	case far.Exists():
+		out.Value = far
+	case far.presence == gone && f.Optional:
+		n.readSilence(f, out)
+	default:
+		out.doubt(storedv1.State_STATE_NO_NODE, string(far.Ref))
+	}
+}
+
+// readSilence judges a field that nobody speaks of. It is absent only if it may
+// be, and every source that could have spoken has told all it knows.
+func (n *Node) readSilence(f *schema.Field, out *Reading) {
+	if !f.Optional {
+		out.doubt(storedv1.State_STATE_UNASSERTED, "")
+		return
+	}
+	out.State = storedv1.State_STATE_ABSENT
+	s := n.scope(f, nil)
+	s.complete(f.Feeders, out)
+}

@@ -1,0 +1,193 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Reader reads one view on behalf of one decision, and remembers what it read.
+// It is not safe for concurrent use.
+//
+// Where the store fails, a reader goes on as if nothing were known, and [Reader.Err] says so.
+type Reader struct {
+	ctx    context.Context
+	view   View
+	schema *schema.Schema
+	now    value.Instant
+	err    error
+
+	nodes    []*Node
+	index    map[nodeAt]*Node // once there are too many nodes to search
+	readings []*Reading
+	stripes  []uint16
+
+	nodeSlab     slab[Node]
+	readingSlab  slab[Reading]
+	evidenceSlab slab[[2]Evidence]
+}
+
+// A slab hands out small values from arrays, to spare the allocator.
+type slab[T any] struct{ free []T }
+
+func (s *slab[T]) next(size int) *T {
+	if len(s.free) == 0 {
+		s.free = make([]T, size)
+	}
+	v := &s.free[0]
+	s.free = s.free[1:]
+	return v
+}
+
+type nodeAt struct {
+	ref value.Ref
+	at  value.Instant
+}
+
+// Reader returns a reader whose valid time is now, by which it also judges freshness.
+func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
+	return &Reader{
+		ctx: ctx, view: v, schema: v.Definitions().Schema, now: now,
+		nodes: make([]*Node, 0, 8), readings: make([]*Reading, 0, 16), stripes: make([]uint16, 0, 8),
+	}
+}
+
+// Schema returns the view's schema.
+func (r *Reader) Schema() *schema.Schema { return r.schema }
+
+// Now returns the reader's time.
+func (r *Reader) Now() value.Instant { return r.now }
+
+// Err returns the first failure of the store. No reading can be trusted after one.
+func (r *Reader) Err() error { return r.err }
+
+// Basis returns what the reader has depended on so far.
+func (r *Reader) Basis() Basis { return Basis{r.view.revision, r.stripes} }
+
+func (r *Reader) getAll(keys []key, values []any, fetch fetcher) {
+	for _, k := range keys {
+		r.stripes = append(r.stripes, k.stripe())
+	}
+	if r.err == nil {
+		r.err = r.view.graph.get(keys, values, fetch)
+	}
+}
+
+func (r *Reader) get(k key, fetch fetcher) any {
+	var values [1]any
+	r.getAll([]key{k}, values[:], fetch)
+	return values[0]
+}
+
+// A Node is a node at one valid time. It need not exist.
+type Node struct {
+	Ref  value.Ref
+	Type *schema.Node // nil where the schema has no such type
+	At   value.Instant
+
+	reader    *Reader
+	facts     *dossier
+	existence *Reading
+	presence  presence
+	readings  *Reading // a list, through Reading.next
+}
+
+// Node returns a node at the reader's time.
+func (r *Reader) Node(ref value.Ref) *Node { return r.node(ref, r.now) }
+
+// When returns the same node at another valid time. All that is reached from it is at that time too.
+func (n *Node) When(at value.Instant) *Node {
+	other := n.reader.node(n.Ref, at)
+	other.facts = cmp.Or(other.facts, n.facts)
+	return other
+}
+
+func (r *Reader) node(ref value.Ref, at value.Instant) *Node {
+	const searchable = 16
+	if r.index != nil {
+		if n := r.index[nodeAt{ref, at}]; n != nil {
+			return n
+		}
+	} else if i := slices.IndexFunc(r.nodes, func(n *Node) bool { return n.Ref == ref && n.At == at }); i >= 0 {
+		return r.nodes[i]
+	}
+	n := r.nodeSlab.next(6)
+	*n = Node{Ref: ref, Type: r.schema.Nodes[ref.Type()], At: at, reader: r}
+	if r.index == nil && len(r.nodes) < searchable {
+		r.nodes = append(r.nodes, n)
+		return n
+	}
+	if r.index == nil {
+		r.index = map[nodeAt]*Node{}
+		for _, old := range r.nodes {
+			r.index[nodeAt{old.Ref, old.At}] = old
+		}
+	}
+	r.index[nodeAt{ref, at}] = n
+	return n
+}
+
+// Prefetch reads the facts of several nodes in one round trip.
+func (r *Reader) Prefetch(nodes []*Node) {
+	const few = 4
+	keys, wanting := make([]key, 0, few), make([]*Node, 0, few)
+	unread := &noFacts
+	for _, n := range nodes {
+		if n.facts == nil {
+			n.facts = unread
+			keys, wanting = append(keys, key{facts, string(n.Ref), ""}), append(wanting, n)
+		}
+	}
+	if len(keys) == 0 {
+		return
+	}
+	values := append(make([]any, 0, few), make([]any, len(keys))...)
+	r.getAll(keys, values, r.fetchDossiers)
+	for i, n := range wanting {
+		if d, ok := values[i].(*dossier); ok {
+			n.facts = d
+		}
+	}
+}
+
+// noFacts is the dossier of a node that the store failed to read.
+var noFacts dossier
+
+func (n *Node) dossier() *dossier {
+	if n.facts == nil {
+		n.reader.Prefetch([]*Node{n})
+	}
+	return n.facts
+}
+
+// History returns the view's facts about the node, in the order of loading.
+func (n *Node) History() []*Fact {
+	all := n.dossier().facts
+	end, _ := slices.BinarySearchFunc(all, n.reader.view.revision+1, func(f *Fact, past uint64) int { return cmp.Compare(f.Revision, past) })
+	return all[:end]
+}
+
+// Read reads one of the fields of the node's type. Nothing is known of a node that does not exist.
+func (n *Node) Read(f *schema.Field) *Reading {
+	for r := n.readings; r != nil; r = r.next {
+		if r.Field == f {
+			return r
+		}
+	}
+	exists := n.Exists()
+	out := n.reader.newReading(n, f)
+	out.next, n.readings = n.readings, out
+	switch {
+	case !exists:
+		out.doubt(storedv1.State_STATE_NO_NODE, string(n.Ref))
+	case f.Edge == nil || f.Type.Kind != schema.List:
+		n.readSingle(f, out)
+	default:
+		n.readList(f, out)
+	}
+	return out
+}

@@ -1,0 +1,212 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Reading is one question put to the graph, with its answer and the facts behind it.
+type Reading struct {
+	Index uint32 // among its reader's readings
+	State storedv1.State
+	// Value is a property's value, a "one" edge's [*Node], or a list's nodes as
+	// []any. An incomplete list has those that are known.
+	Value any
+	Edges []*Edge
+
+	Node     *Node         // nil for a query
+	Field    *schema.Field // nil for a query
+	Evidence []Evidence
+
+	blame         string
+	query, result string
+	next          *Reading
+}
+
+// Evidence is a fact with its part in a reading. The first winner gave the answer.
+type Evidence struct {
+	Role storedv1.Role
+	Fact *Fact
+}
+
+func (r *Reader) newReading(n *Node, f *schema.Field) *Reading {
+	out := r.readingSlab.next(12)
+	*out = Reading{
+		Index: uint32(len(r.readings)), State: storedv1.State_STATE_KNOWN, Node: n, Field: f,
+		Evidence: r.evidenceSlab.next(12)[:0],
+	}
+	r.readings = append(r.readings, out)
+	return out
+}
+
+// Note records an aggregate as its query and its result.
+func (r *Reader) Note(query, result string) *Reading {
+	out := r.newReading(nil, nil)
+	out.query, out.result = query, result
+	return out
+}
+
+// Known reports whether the reading has a value, or is a complete list.
+func (r *Reading) Known() bool { return r.State == storedv1.State_STATE_KNOWN }
+
+// Absent reports whether there is known to be no value.
+func (r *Reading) Absent() bool { return r.State == storedv1.State_STATE_ABSENT }
+
+// doubt makes the reading unknown. The first cause stands.
+func (r *Reading) doubt(state storedv1.State, blame string) {
+	if r.Known() || r.Absent() {
+		r.State, r.blame = state, blame
+	}
+}
+
+// cite adds a fact, which may be nil, to the evidence. A covers line is cited once.
+func (r *Reading) cite(role storedv1.Role, f *Fact) {
+	if e := (Evidence{role, f}); f != nil && (role != storedv1.Role_ROLE_COVER || !slices.Contains(r.Evidence[max(0, len(r.Evidence)-64):], e)) {
+		r.Evidence = append(r.Evidence, e)
+	}
+}
+
+// Winner returns the fact that gave the answer, or nil.
+func (r *Reading) Winner() *Fact {
+	if i := slices.IndexFunc(r.Evidence, func(e Evidence) bool { return e.Role == storedv1.Role_ROLE_WINNER }); i >= 0 {
+		return r.Evidence[i].Fact
+	}
+	return nil
+}
+
+// Problem says what was read, and why it has no value.
+func (r *Reading) Problem() string {
+	what := r.query
+	if r.Node != nil {
+		if what = string(r.Node.Ref); r.Field.Name != "" {
+			what += "." + r.Field.Name
+		}
+		if r.Node.At != r.Node.reader.now {
+			what += " at " + r.Node.At.String()
+		}
+	}
+	if r.Absent() {
+		return what + " has no value; test it with has() first"
+	}
+	return what + " is unknown: " + Cause(r.State, r.blame)
+}
+
+// Cause says why a state is unknown. It is empty for one that is not.
+func Cause(state storedv1.State, blame string) string {
+	switch state {
+	case storedv1.State_STATE_UNASSERTED:
+		return "no source has asserted it for that time"
+	case storedv1.State_STATE_UNCOVERED:
+		if blame == "" {
+			return "no source feeds it"
+		}
+		return fmt.Sprintf("no covers line from %s says that it has told all it knows of that time", blame)
+	case storedv1.State_STATE_STALE:
+		return fmt.Sprintf("the last word from %s is stale", blame)
+	case storedv1.State_STATE_DISPUTED:
+		return fmt.Sprintf("%s have equal rank and disagree", blame)
+	case storedv1.State_STATE_ERASED:
+		return "it was erased"
+	case storedv1.State_STATE_NO_NODE:
+		return fmt.Sprintf("%s is not in the graph at that time", blame)
+	default:
+		return ""
+	}
+}
+
+// Record writes the reader's readings into a decision, as references to their facts.
+func (r *Reader) Record(d *storedv1.Decision) {
+	var nodes, loads table
+	nodes.index("")
+	cited := 0
+	for _, reading := range r.readings {
+		cited += len(reading.Evidence)
+	}
+	reads, evidence := make([]storedv1.Read, len(r.readings)), make([]uint32, 0, 4*cited)
+	d.Reads = make([]*storedv1.Read, len(r.readings))
+	for i, reading := range r.readings {
+		read := &reads[i]
+		read.State, read.Blame, read.Query, read.Result = reading.State, reading.blame, reading.query, reading.result
+		if n := reading.Node; n != nil {
+			if read.Node, read.Field = nodes.index(string(n.Ref)), reading.Field.Name; n.At != r.now {
+				read.At = new(int64(n.At))
+			}
+		}
+		for _, e := range reading.Evidence {
+			evidence = append(evidence, uint32(e.Role), nodes.index(e.Fact.Stored.GetNode()), loads.index(e.Fact.load), e.Fact.Stored.GetSeq())
+		}
+		read.Evidence, evidence = slices.Clip(evidence), evidence[len(evidence):]
+		d.Reads[i] = read
+	}
+	d.Nodes, d.Loads = nodes.texts, make([][]byte, len(loads.texts))
+	for i, load := range loads.texts {
+		d.Loads[i] = []byte(load)
+	}
+}
+
+// A table numbers texts in the order in which it first sees them.
+type table struct {
+	texts   []string
+	numbers map[string]uint32 // once there are too many to search
+}
+
+func (t *table) index(text string) uint32 {
+	const searchable = 16
+	if i := slices.Index(t.texts[:min(len(t.texts), searchable)], text); i >= 0 {
+		return uint32(i)
+	}
+	i, seen := t.numbers[text]
+	if !seen {
+		i, t.texts = uint32(len(t.texts)), append(slices.Grow(t.texts, searchable/2), text)
+		if i == searchable {
+			t.numbers = map[string]uint32{}
+		}
+		if i >= searchable {
+			t.numbers[text] = i
+		}
+	}
+	return i
+}
+
+// Cited returns the facts that a recorded decision's reads refer to, read by read.
+func (r *Reader) Cited(d *storedv1.Decision) ([][]Evidence, error) {
+	nodes := make([]*Node, len(d.GetNodes()))
+	for i, ref := range d.GetNodes() {
+		nodes[i] = r.Node(value.Ref(ref))
+	}
+	if r.Prefetch(nodes[min(1, len(nodes)):]); r.err != nil {
+		return nil, r.err
+	}
+	cited := make([][]Evidence, len(d.GetReads()))
+	for i, read := range d.GetReads() {
+		for ref := range slices.Chunk(read.GetEvidence(), 4) {
+			var f *Fact
+			if len(ref) == 4 && int(ref[1]) < len(nodes) && int(ref[2]) < len(d.GetLoads()) {
+				f = r.find(nodes[ref[1]], factID{string(d.GetLoads()[ref[2]]), ref[3]})
+			}
+			if f == nil {
+				return nil, fmt.Errorf("the decision cites a fact that the store lacks, in its reading %d; run precept verify", i)
+			}
+			cited[i] = append(cited[i], Evidence{storedv1.Role(ref[0]), f})
+		}
+	}
+	return cited, nil
+}
+
+func (r *Reader) find(n *Node, id factID) *Fact {
+	if n.Ref == "" {
+		r.view.graph.mu.Lock()
+		defer r.view.graph.mu.Unlock()
+		return r.view.graph.covers[id]
+	}
+	for _, f := range slices.Backward(n.History()) {
+		if f.id() == id {
+			return f
+		}
+	}
+	return nil
+}

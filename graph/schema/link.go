@@ -1,0 +1,233 @@
+package schema
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+type linker struct {
+	*Schema
+	problems input.Problems
+	open     []string // the records that are being resolved
+}
+
+// New resolves the names in a declaration.
+func New(decl *storedv1.Schema) (*Schema, error) {
+	l := &linker{Schema: &Schema{
+		Decl: decl, Sources: map[string]*Source{}, Nodes: map[string]*Node{}, Records: map[string]*Type{},
+		Edges: map[string]*Edge{}, Actions: map[string]*Action{},
+	}}
+	for _, n := range decl.GetNodes() {
+		name := n.GetName().GetText()
+		l.checkTypeName(n.GetName())
+		l.Nodes[name] = &Node{Name: name, Existence: &Field{Topic: name}, Fields: map[string]*Field{}}
+	}
+	for _, r := range decl.GetRecords() {
+		l.checkTypeName(r.GetName())
+		l.record(r)
+	}
+	for _, n := range decl.GetNodes() {
+		l.properties(n)
+	}
+	for _, e := range decl.GetEdges() {
+		l.edge(e)
+	}
+	if len(decl.GetPrincipal()) > 0 {
+		l.Principal = l.union(decl.GetPrincipal())
+	}
+	for _, a := range decl.GetActions() {
+		name := a.GetName().GetText()
+		l.Actions[name] = &Action{Name: name, Effect: a.GetEffect(), Args: l.recordOf(name, a.GetArgs()), About: a.GetAbout()}
+	}
+	// From the highest rank down, so that each field's feeders end up in that order.
+	for _, s := range slices.SortedStableFunc(slices.Values(decl.GetSources()), func(a, b *storedv1.Source) int {
+		return cmp.Compare(b.GetRank(), a.GetRank())
+	}) {
+		l.source(s)
+	}
+	return l.Schema, l.problems.Err()
+}
+
+func (l *linker) checkTypeName(name *storedv1.Text) {
+	if slices.Contains(scalarNames(), name.GetText()) || l.Nodes[name.GetText()] != nil {
+		l.problems.Errorf(name.GetPlace(), "there is already a type %s; choose another name", name.GetText())
+	}
+}
+
+func (l *linker) record(decl *storedv1.Struct) *Type {
+	name := decl.GetName().GetText()
+	if slices.Contains(l.open, name) {
+		l.problems.Errorf(decl.GetName().GetPlace(), "the record %s contains itself; use nodes and an edge for that", name)
+		return &Type{}
+	}
+	if l.Records[name] == nil {
+		l.open = append(l.open, name)
+		l.Records[name] = l.recordOf(name, decl.GetFields())
+		l.open = l.open[:len(l.open)-1]
+	}
+	return l.Records[name]
+}
+
+func (l *linker) recordOf(name string, fields []*storedv1.Field) *Type {
+	t := &Type{Kind: Record, Name: name}
+	for _, decl := range fields {
+		f := l.field(decl)
+		t.Fields, t.keys = append(t.Fields, f), append(t.keys, f.Name)
+	}
+	return t
+}
+
+func (l *linker) field(decl *storedv1.Field) *Field {
+	f := &Field{
+		Name: decl.GetName().GetText(), Place: decl.GetName().GetPlace(), Type: l.typeOf(decl.GetType().GetText(), decl.GetType()),
+		Optional: decl.GetOptional() || decl.GetNullable(), Personal: decl.GetPersonal(), Indexed: decl.GetIndexed(),
+		Signed: decl.GetSigned(), Nullable: decl.GetNullable(), Enum: decl.GetEnum(),
+	}
+	switch {
+	case len(f.Enum) > 0 && f.Type.Leaf().Kind != String:
+		l.problems.Errorf(f.Place, "%s is a %s, and only strings can have an enum", f.Name, f.Type.Name)
+	case f.Personal && len(f.Type.NodeTypes()) > 0:
+		l.problems.Errorf(f.Place, "%s names a node, and an id is never personal; mark the node's own properties", f.Name)
+	case f.Indexed && f.Personal:
+		l.problems.Errorf(f.Place, "%s cannot be both personal and indexed, since an index cannot be erased; index a keyed hash of it", f.Name)
+	case f.Indexed && !slices.Contains([]Kind{String, Int, Bool, Date}, f.Type.Kind):
+		l.problems.Errorf(f.Place, "%s is a %s; only a string, int, bool or date can be indexed", f.Name, f.Type.Name)
+	}
+	return f
+}
+
+func (l *linker) typeOf(name string, at *storedv1.Text) *Type {
+	name = strings.TrimSpace(name)
+	for prefix, kind := range map[string]Kind{"list<": List, "map<": Map} {
+		if inner, ok := strings.CutPrefix(name, prefix); ok && strings.HasSuffix(inner, ">") {
+			elem := l.typeOf(inner[:len(inner)-1], at)
+			return &Type{Kind: kind, Name: prefix + elem.Name + ">", Elem: elem}
+		}
+	}
+	if i := slices.Index(scalarNames(), name); i >= 0 {
+		return &Type{Kind: Kind(i), Name: name}
+	}
+	if n := l.Nodes[name]; n != nil {
+		return Union(n)
+	}
+	known := slices.AppendSeq(scalarNames(), maps.Keys(l.Nodes))
+	for _, r := range l.Decl.GetRecords() {
+		if known = append(known, r.GetName().GetText()); r.GetName().GetText() == name {
+			return l.record(r)
+		}
+	}
+	hint := input.Hint(name, known)
+	if slices.Contains([]string{"float", "double", "number"}, name) {
+		hint = "; there are no binary floats, so use decimal"
+	}
+	l.problems.Errorf(at.GetPlace(), "there is no type %s%s", input.Quote(name), hint)
+	return &Type{Name: name}
+}
+
+// Union returns the type of a reference to a node of any of these types.
+func Union(nodes ...*Node) *Type {
+	t := &Type{Kind: NodeRef, Nodes: slices.Compact(slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int {
+		return cmp.Compare(a.Name, b.Name)
+	}))}
+	names := make([]string, len(t.Nodes))
+	for i, n := range t.Nodes {
+		names[i] = n.Name
+	}
+	t.Name = strings.Join(names, "|")
+	return t
+}
+
+func (l *linker) union(names []*storedv1.Text) *Type {
+	var nodes []*Node
+	for _, name := range names {
+		if n := l.Nodes[name.GetText()]; n != nil {
+			nodes = append(nodes, n)
+		} else {
+			l.problems.Errorf(name.GetPlace(), "there is no node type %s%s",
+				input.Quote(name.GetText()), input.Hint(name.GetText(), slices.Collect(maps.Keys(l.Nodes))))
+		}
+	}
+	return Union(nodes...)
+}
+
+// property resolves a field that facts give values to.
+func (l *linker) property(decl *storedv1.Field, topic string) *Field {
+	f := l.field(decl)
+	f.Topic = topic
+	if len(f.Type.NodeTypes()) > 0 {
+		l.problems.Errorf(f.Place, "the property %s names a node; declare an edge instead", f.Name)
+	}
+	return f
+}
+
+func (l *linker) properties(decl *storedv1.Struct) {
+	node := l.Nodes[decl.GetName().GetText()]
+	for _, f := range decl.GetFields() {
+		l.attach(node, l.property(f, node.Name+"."+f.GetName().GetText()))
+	}
+}
+
+func (l *linker) attach(node *Node, f *Field) {
+	if node.Fields[f.Name] != nil || f.Name == "id" {
+		l.problems.Errorf(f.Place, "%s already has a field %q; choose another name", node.Name, f.Name)
+	}
+	node.Fields[f.Name] = f
+}
+
+func listOf(t *Type) *Type { return &Type{Kind: List, Name: "list<" + t.Name + ">", Elem: t} }
+
+func (l *linker) edge(decl *storedv1.Edge) {
+	name, place := decl.GetName().GetText(), decl.GetName().GetPlace()
+	e := &Edge{
+		Name: name, From: l.union(decl.GetFrom()), To: l.union(decl.GetTo()),
+		One: decl.GetOne(), MergeByRank: decl.GetMergeByRank(), Props: map[string]*Field{},
+	}
+	if l.Nodes[name] != nil {
+		l.problems.Errorf(place, "%s is also a node type; give the edge another name", name)
+	}
+	if len(decl.GetFrom()) == 0 || len(decl.GetTo()) == 0 {
+		l.problems.Errorf(place, `the edge %s needs a type for both "from" and "to"`, name)
+	}
+	e.Forward = &Field{Name: name, Place: place, Type: listOf(e.To), Edge: e, Topic: name, Optional: decl.GetOptional()}
+	e.Inverse = &Field{Name: decl.GetInverse().GetText(), Place: decl.GetInverse().GetPlace(), Type: listOf(e.From), Edge: e, Topic: "<" + name}
+	if e.One {
+		e.Forward.Type = e.To
+	}
+	for _, n := range e.From.Nodes {
+		l.attach(n, e.Forward)
+	}
+	for _, n := range e.To.Nodes {
+		if e.Inverse.Name != "" {
+			l.attach(n, e.Inverse)
+		}
+	}
+	for _, p := range decl.GetProps() {
+		e.Props[p.GetName().GetText()] = l.property(p, name)
+	}
+	l.Edges[name] = e
+}
+
+func (l *linker) source(decl *storedv1.Source) {
+	s := &Source{Name: decl.GetName().GetText(), Rank: decl.GetRank(), FreshFor: time.Duration(decl.GetFreshFor()) * time.Microsecond}
+	l.Sources[s.Name] = s
+	for _, name := range decl.GetFeeds() {
+		fields, err := l.Named(name.GetText())
+		if err != nil {
+			l.problems.Errorf(name.GetPlace(), "%v", err)
+		}
+		for _, f := range fields {
+			if f.Feeder(s.Name) == nil {
+				f.Feeders = append(f.Feeders, s)
+			}
+		}
+	}
+	for _, e := range l.Edges {
+		e.Inverse.Feeders = e.Forward.Feeders
+	}
+}

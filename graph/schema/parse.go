@@ -1,0 +1,140 @@
+package schema
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A spelling is the form that one kind of name must have.
+type spelling struct {
+	pattern *regexp.Regexp
+	advice  string
+}
+
+var (
+	identifier = spelling{regexp.MustCompile(`^[A-Za-z_]\w{0,99}$`), "letters, digits and underscores, and start with a letter"}
+	dotted     = spelling{regexp.MustCompile(`^\w[\w.:/-]{0,199}$`), `letters, digits and the marks "_.:/-"`}
+	jsonKey    = spelling{regexp.MustCompile(`^[\w ./-]{1,100}$`), `letters, digits, spaces and the marks "_./-"`}
+)
+
+func (s spelling) name(n input.Node) *storedv1.Text {
+	t := n.Text()
+	if !s.pattern.MatchString(t.GetText()) {
+		n.Errorf("%s is not a name; use %s", input.Quote(t.GetText()), s.advice)
+	}
+	return t
+}
+
+// Parse reads the text of a schema.yaml. Its names are resolved only by [New],
+// since they may be declared in what it is merged with.
+func Parse(file, text string) (*storedv1.Schema, error) {
+	var problems input.Problems
+	docs := input.YAML(input.File{Name: file, Text: text}, &problems)
+	decl := &storedv1.Schema{}
+	if len(docs) == 0 {
+		return decl, problems.Err()
+	}
+	if len(docs) > 1 {
+		docs[1].Errorf(`a schema is one YAML document; remove the "---"`)
+	}
+	top := docs[0].Fields("a schema", "sources", "records", "nodes", "edges", "principal", "actions")
+	decl.Sources = parseEach(top["sources"], dotted, parseSource)
+	decl.Records = parseEach(top["records"], identifier, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
+		return &storedv1.Struct{Name: name, Fields: parseFields(n, jsonKey, "signed", "nullable")}
+	})
+	decl.Nodes = parseEach(top["nodes"], identifier, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
+		return &storedv1.Struct{Name: name, Fields: parseFields(n, identifier, "indexed", "signed")}
+	})
+	decl.Edges = parseEach(top["edges"], identifier, parseEdge)
+	decl.Principal = top["principal"].Texts()
+	decl.Actions = parseEach(top["actions"], dotted, parseAction)
+	return decl, problems.Err()
+}
+
+type named interface{ GetName() *storedv1.Text }
+
+func byName[T named](a, b T) int { return cmp.Compare(a.GetName().GetText(), b.GetName().GetText()) }
+
+func parseEach[T named](n input.Node, s spelling, parse func(*storedv1.Text, input.Node) T) []T {
+	var all []T
+	for key, body := range n.Entries() {
+		if !body.Set() {
+			body = key.Empty()
+		}
+		all = append(all, parse(s.name(key), body))
+	}
+	slices.SortFunc(all, byName)
+	return all
+}
+
+func parseSource(name *storedv1.Text, n input.Node) *storedv1.Source {
+	keys := n.Fields("a source", "rank", "feeds!", "fresh_for")
+	s := &storedv1.Source{Name: name, Feeds: keys["feeds"].Texts()}
+	if keys["rank"].Set() {
+		s.Rank = new(keys["rank"].Int())
+	}
+	if fresh := keys["fresh_for"]; strings.EqualFold(fresh.String(), "ever") {
+		s.FreshFor = new(int64(0))
+	} else if fresh.Set() {
+		d, err := value.ParseDuration(fresh.String())
+		if err != nil || d.Microseconds() <= 0 {
+			fresh.Errorf("fresh_for is a duration above zero, such as 24h or 30d, or the word ever")
+		}
+		s.FreshFor = new(d.Microseconds())
+	}
+	return s
+}
+
+func parseFields(n input.Node, s spelling, flags ...string) []*storedv1.Field {
+	return parseEach(n, s, func(name *storedv1.Text, n input.Node) *storedv1.Field {
+		if !n.IsMap() {
+			return &storedv1.Field{Name: name, Type: n.Text()}
+		}
+		keys := n.Fields("a field", append([]string{"type!", "optional", "personal", "enum"}, flags...)...)
+		f := &storedv1.Field{
+			Name: name, Type: keys["type"].Text(),
+			Optional: keys["optional"].Bool(), Personal: keys["personal"].Bool(), Indexed: keys["indexed"].Bool(),
+			Signed: keys["signed"].Bool(), Nullable: keys["nullable"].Bool(),
+		}
+		for _, choice := range keys["enum"].List() {
+			f.Enum = append(f.Enum, choice.String())
+		}
+		if keys["enum"].Set() && len(f.GetEnum()) == 0 {
+			keys["enum"].Errorf("an enum needs at least one value")
+		}
+		return f
+	})
+}
+
+func parseEdge(name *storedv1.Text, n input.Node) *storedv1.Edge {
+	keys := n.Fields("an edge", "from!", "to!", "one", "optional", "inverse", "merge", "props")
+	e := &storedv1.Edge{
+		Name: name, From: keys["from"].Texts(), To: keys["to"].Texts(),
+		One: keys["one"].Bool(), Optional: keys["optional"].Bool(),
+		MergeByRank: keys["merge"].OneOf("union", "rank") == "rank",
+		Props:       parseFields(keys["props"], identifier, "signed"),
+	}
+	if keys["inverse"].Set() {
+		e.Inverse = identifier.name(keys["inverse"])
+	}
+	if e.GetOptional() && !e.GetOne() {
+		keys["optional"].Errorf(`only a "one" edge can be optional; a list may be empty as it is`)
+	}
+	return e
+}
+
+func parseAction(name *storedv1.Text, n input.Node) *storedv1.Action {
+	keys := n.Fields("an action", "effect!", "args", "about")
+	return &storedv1.Action{
+		Name:   name,
+		Effect: keys["effect"].OneOf("read", "reversible", "irreversible"),
+		Args:   parseFields(keys["args"], jsonKey, "signed", "nullable"),
+		About:  keys["about"].Texts(),
+	}
+}

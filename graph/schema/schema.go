@@ -1,0 +1,167 @@
+// Package schema says what a tenant's graph and requests may hold, and reads
+// values by that. What is true of any node is left to package graph.
+package schema
+
+import (
+	"slices"
+	"time"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Schema is a declaration with its names resolved. It is never modified.
+type Schema struct {
+	Decl      *storedv1.Schema
+	Sources   map[string]*Source
+	Nodes     map[string]*Node
+	Records   map[string]*Type
+	Edges     map[string]*Edge
+	Actions   map[string]*Action
+	Principal *Type // nil where agents act for nobody
+}
+
+// A Source is a system that asserts facts.
+type Source struct {
+	Name     string
+	Rank     int64
+	FreshFor time.Duration // zero for ever
+}
+
+// A Node is a type of node.
+type Node struct {
+	Name      string
+	Existence *Field            // which nodes of the type there are
+	Fields    map[string]*Field // properties, edges and inverse edges
+}
+
+// An Edge is a kind of edge.
+type Edge struct {
+	Name        string
+	From, To    *Type
+	One         bool
+	MergeByRank bool
+	Props       map[string]*Field
+	Forward     *Field // as read from the near end
+	Inverse     *Field // as read from the far end; it has no name where the schema gives none
+}
+
+// An Action is something that an agent may propose.
+type Action struct {
+	Name   string
+	Effect string
+	Args   *Type // a record
+	About  []*storedv1.Text
+}
+
+// A Field is a property, an edge as read from one end, a record's field, or an argument.
+type Field struct {
+	Name     string
+	Type     *Type
+	Optional bool
+	Personal bool
+	Indexed  bool
+	Signed   bool
+	Nullable bool
+	Enum     []string
+	Place    *storedv1.Place
+
+	// For a field of a node:
+	Edge    *Edge     // nil for a property
+	Topic   string    // what a covers line must name to cover it
+	Feeders []*Source // who may assert it, from the highest rank down
+}
+
+// Feeder returns the source of that name if it may assert the field, or nil.
+func (f *Field) Feeder(name string) *Source {
+	for _, s := range f.Feeders {
+		if s.Name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// HoldsPersonal reports whether the field's value, or any part of it, is personal.
+func (f *Field) HoldsPersonal() bool { return f.Personal || f.Type.HoldsPersonal() }
+
+// A Kind is the outermost shape of a type.
+type Kind uint8
+
+// The kinds. Those up to Duration are spelt as in scalarNames.
+const (
+	String Kind = iota
+	Bool
+	Int
+	Decimal
+	Money
+	Date
+	Timestamp
+	Duration
+	List
+	Map
+	Record
+	NodeRef
+)
+
+func scalarNames() []string {
+	return []string{"string", "bool", "int", "decimal", "money", "date", "timestamp", "duration"}
+}
+
+// A Type is the type of a value.
+type Type struct {
+	Kind   Kind
+	Name   string   // as it is written
+	Elem   *Type    // of a list or a map
+	Fields []*Field // of a record, in order of name
+	Nodes  []*Node  // that a reference may name, in order of name
+
+	keys []any // the names of Fields, for the records that have them all to share
+}
+
+// Field returns a record's field, or nil.
+func (t *Type) Field(name string) *Field {
+	if i := t.index(name); i >= 0 {
+		return t.Fields[i]
+	}
+	return nil
+}
+
+func (t *Type) index(name string) int {
+	return slices.IndexFunc(t.Fields, func(f *Field) bool { return f.Name == name })
+}
+
+// FieldNames returns the names of a record's fields.
+func (t *Type) FieldNames() []string {
+	names := make([]string, len(t.Fields))
+	for i, f := range t.Fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Leaf returns what is inside all of a type's lists and maps.
+func (t *Type) Leaf() *Type {
+	for t.Elem != nil {
+		t = t.Elem
+	}
+	return t
+}
+
+// HoldsPersonal reports whether some part of a value of the type is personal.
+func (t *Type) HoldsPersonal() bool {
+	return slices.ContainsFunc(t.Leaf().Fields, (*Field).HoldsPersonal)
+}
+
+// NodeTypes returns the types of node that a value of the type can name, at any depth.
+func (t *Type) NodeTypes() []*Node {
+	nodes := slices.Clone(t.Leaf().Nodes)
+	for _, f := range t.Leaf().Fields {
+		nodes = append(nodes, f.Type.NodeTypes()...)
+	}
+	return nodes
+}
+
+// Admits reports whether a reference of this type may name a node of the named type.
+func (t *Type) Admits(nodeType string) bool {
+	return slices.ContainsFunc(t.Nodes, func(n *Node) bool { return n.Name == nodeType })
+}
