@@ -602,7 +602,7 @@ type Reason struct {
 	Remedy string `protobuf:"bytes,4,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	// The same request may get another answer soon: a record may be on its way.
 	Retryable bool `protobuf:"varint,5,opt,name=retryable,proto3" json:"retryable,omitempty"`
-	// The rule is a floor, which nothing overrides and nobody can approve.
+	// A floor is false, or turns on this doubt. Nothing overrides a floor, and nobody can approve it.
 	Floor         bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -729,7 +729,9 @@ type Reason struct {
 	// That policy's version. Zero where the doubt is about its clock.
 	Version uint32 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	// The rule's index in that version.
-	Rule          *uint32 `protobuf:"varint,5,opt,name=rule,proto3,oneof" json:"rule,omitempty"`
+	Rule *uint32 `protobuf:"varint,5,opt,name=rule,proto3,oneof" json:"rule,omitempty"`
+	// A floor is false, or turns on this doubt.
+	Floor         bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -797,6 +799,13 @@ func (x *Reason) GetRule() uint32 {
 		return *x.Rule
 	}
 	return 0
+}
+
+func (x *Reason) GetFloor() bool {
+	if x != nil {
+		return x.Floor
+	}
+	return false
 }
 
 // PolicyResult is one policy's part in a decision.
@@ -1215,13 +1224,14 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
-	"\x04seal\x18\x03 \x01(\fR\x04seal\"\xbd\x01\n" +
+	"\x04seal\x18\x03 \x01(\fR\x04seal\"\xd3\x01\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
 	"\x06policy\x18\x03 \x01(\tR\x06policy\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\rR\aversion\x12\x17\n" +
-	"\x04rule\x18\x05 \x01(\rH\x00R\x04rule\x88\x01\x01B\a\n" +
+	"\x04rule\x18\x05 \x01(\rH\x00R\x04rule\x88\x01\x01\x12\x14\n" +
+	"\x05floor\x18\x06 \x01(\bR\x05floorB\a\n" +
 	"\x05_rule\"\xcf\x01\n" +
 	"\fPolicyResult\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x19\n" +

@@ -1,0 +1,99 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+const (
+	maxNodes   = 1000 // that one request may name
+	maxMissing = 10   // of them that a refusal lists
+)
+
+// An admission is as much of a request as could be read.
+type admission struct {
+	request *storedv1.Request // as it is recorded
+	inputs  rules.Inputs
+	nodes   []value.Ref // to link the decision to
+}
+
+func refusal(code storedv1.Code, format string, args ...any) []*storedv1.Reason {
+	return []*storedv1.Reason{{Code: code, Message: &storedv1.Value{Text: fmt.Sprintf(format, args...)}}}
+}
+
+// admit makes the checks that come before any policy. plan is nil for an unknown action.
+func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, caller *storedv1.Caller) (a admission, refusals []*storedv1.Reason) {
+	// Until the arguments have been read, any part of them may be personal.
+	a.request = &storedv1.Request{
+		Action: request.GetAction(), Args: &storedv1.Value{Text: request.GetArgs().GetText(), Personal: true},
+		Principal: request.GetPrincipal(), DryRun: request.GetDryRun(), IdempotencyKey: request.GetIdempotencyKey(),
+	}
+	badPrincipal := a.identify(reader, caller)
+	switch action := request.GetAction(); {
+	case plan == nil:
+		return a, refusal(storedv1.Code_CODE_UNKNOWN_ACTION, "The schema has no action %s.", input.Quote(action))
+	case !slices.Contains(caller.GetActions(), "*") && !slices.Contains(caller.GetActions(), action):
+		return a, refusal(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted %s.", action)
+	case badPrincipal != nil:
+		return a, refusal(storedv1.Code_CODE_INVALID_ARGUMENTS, "principal: %v", badPrincipal)
+	}
+
+	args, named, err := reader.Schema().ParseArgs(plan.Action, request.GetArgs().GetText())
+	if err == nil && len(named) > maxNodes {
+		err = fmt.Errorf("args: they name more than %d nodes; split the action", maxNodes)
+	}
+	if err != nil {
+		return a, refusal(storedv1.Code_CODE_INVALID_ARGUMENTS, "%v", err)
+	}
+	a.inputs.Args, a.nodes = args, append(a.nodes, named...)
+	if a.request.Args.Personal = plan.Action.Args.HoldsPersonal(); a.request.GetArgs().GetPersonal() {
+		a.request.PublicArgs = plan.Action.Public(args)
+	}
+	if a.inputs.Principal != "" {
+		named = append(named, a.inputs.Principal)
+	}
+	return a, missing(reader, named)
+}
+
+// identify names the agent, its task and its principal as nodes.
+func (a *admission) identify(reader *graph.Reader, caller *storedv1.Caller) error {
+	a.inputs.Agent = value.Ref("Agent/" + caller.GetAgent())
+	a.nodes = append(make([]value.Ref, 0, 6), a.inputs.Agent)
+	if caller.GetTask() != "" {
+		a.inputs.Task = value.Ref("Task/" + caller.GetTask())
+		a.nodes = append(a.nodes, a.inputs.Task)
+	}
+	s := reader.Schema()
+	if a.request.GetPrincipal() == "" {
+		return nil
+	} else if s.Principal == nil {
+		return fmt.Errorf("the schema names no principal type; leave %s out", input.Quote(a.request.GetPrincipal()))
+	}
+	principal, err := s.ParseRef(a.request.GetPrincipal(), s.Principal)
+	if err == nil {
+		a.inputs.Principal, a.nodes = principal, append(a.nodes, principal)
+	}
+	return err
+}
+
+func missing(reader *graph.Reader, refs []value.Ref) (refusals []*storedv1.Reason) {
+	nodes := make([]*graph.Node, 0, 4)
+	for _, ref := range refs {
+		if n := reader.Node(ref); !slices.Contains(nodes, n) {
+			nodes = append(nodes, n)
+		}
+	}
+	reader.Prefetch(nodes)
+	for _, n := range nodes {
+		if len(refusals) < maxMissing && !n.Exists() {
+			refusals = append(refusals, refusal(storedv1.Code_CODE_UNKNOWN_ENTITY, "%s is not in the graph at this time.", n.Ref)...)
+		}
+	}
+	return refusals
+}

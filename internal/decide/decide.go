@@ -1,0 +1,71 @@
+// Package decide is the decision: a pure function of a request, its caller, a
+// view of the graph and a time. It does no I/O but read the graph, so any
+// decision can be made again. Recording it, and putting it into words, are left to others.
+package decide
+
+import (
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// Version is the evaluator's version. It goes up with any change that could alter a decision.
+const Version = 1
+
+const (
+	allow  = storedv1.Verdict_VERDICT_ALLOW
+	review = storedv1.Verdict_VERDICT_REVIEW
+	deny   = storedv1.Verdict_VERDICT_DENY
+)
+
+// Decide judges a request at the reader's time. The policies must be those of
+// the reader's view. It fails only where the store does.
+func Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, error) {
+	d := &storedv1.Decision{Caller: caller, Now: int64(reader.Now()), Evaluator: Version}
+	plan := policies.Plan(request.GetAction())
+
+	admitted, refusals := admit(reader, plan, request, caller)
+	d.Request = admitted.request
+	about := admitted.nodes
+	if len(refusals) > 0 {
+		d.Verdict, d.Reasons = deny, refusals
+	} else {
+		run := rules.NewRun(reader, admitted.inputs)
+		var unlinked []*storedv1.Reason
+		about, unlinked = link(run, plan, about)
+
+		h := newHearing(run, plan, reader.Now())
+		d.Policies, d.Verdict = h.results, h.verdict()
+		if d.GetVerdict() != deny && len(unlinked) > 0 {
+			// An ALLOW that is not linked to its nodes would escape every cap on them.
+			d.Verdict, d.Reasons = review, unlinked
+		}
+		d.Reasons = append(h.reasons(d.GetVerdict()), d.GetReasons()...)
+	}
+
+	slices.Sort(about)
+	d.About = make([]string, 0, len(about))
+	for _, node := range slices.Compact(about) {
+		d.About = append(d.About, string(node))
+	}
+	reader.Record(d)
+	if reader.Err() != nil {
+		return nil, reader.Err()
+	}
+	return d, nil
+}
+
+// link adds the nodes of the action's "about".
+func link(run *rules.Run, plan *rules.Plan, nodes []value.Ref) (_ []value.Ref, unlinked []*storedv1.Reason) {
+	for _, about := range plan.About {
+		var doubt *storedv1.Value
+		if nodes, doubt = run.Nodes(about, nodes); doubt != nil {
+			unlinked = append(unlinked, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: doubt})
+		}
+	}
+	run.Reads() // they belong to no rule
+	return nodes, unlinked
+}

@@ -1,0 +1,104 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules/internal/expr"
+)
+
+type checker struct {
+	*Set
+	input.Problems
+	added []*storedv1.Policy
+	live  []*storedv1.Policy
+}
+
+// Check finds what is wrong with a set to which some versions are being added.
+// Those must all be sound, and so must every older version that can still govern.
+func (s *Set) Check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
+	c := &checker{Set: s, added: added}
+	for _, h := range s.histories {
+		c.live = append(c.live, h.live(now)...)
+		c.checkClock(h)
+	}
+	actions := slices.Sorted(maps.Keys(s.plans))
+	for _, p := range added {
+		for _, a := range p.GetActions() {
+			if a.GetText() != everyAction && s.plans[a.GetText()] == nil {
+				c.Errorf(a.GetPlace(), "the schema has no action %s%s", input.Quote(a.GetText()), input.Hint(a.GetText(), actions))
+			}
+		}
+	}
+	for _, name := range actions {
+		c.checkPlan(s.Plan(name))
+	}
+	c.checkOverrides()
+	compiler, err := s.compiler()
+	if err != nil {
+		return nil, err
+	}
+	return compiler.Warnings.Warnings, c.Err()
+}
+
+// report records an error in a version. One that was loaded before is named, since its file may be gone.
+func (c *checker) report(p *storedv1.Policy, err error) {
+	if e, ok := errors.AsType[*input.Error](err); ok && !slices.Contains(c.added, p) {
+		named := *e
+		named.Message = fmt.Sprintf("this pack would break %s, which can still govern: %s", Title(p), e.Message)
+		err = &named
+	}
+	c.Add(err)
+}
+
+func (c *checker) checkPlan(plan *Plan) {
+	c.Add(plan.err)
+	for _, p := range plan.Policies {
+		for _, v := range p.Versions {
+			if v != nil && (slices.Contains(c.added, v.Decl) || slices.Contains(c.live, v.Decl)) {
+				for _, err := range v.errs {
+					c.report(v.Decl, err)
+				}
+			}
+		}
+	}
+}
+
+// checkClock holds a policy's versions to one clock, since the clock picks among them.
+func (c *checker) checkClock(h History) {
+	var names expr.Names
+	meaning := func(p *storedv1.Policy) string {
+		if p.GetClock() == nil {
+			return "now"
+		}
+		texts := []string{p.GetClock().GetText()}
+		for _, d := range reached(&names, texts, p.GetDefinitions()) {
+			texts = append(texts, "with "+d.GetName().GetText()+": "+d.GetValue().GetText())
+		}
+		return strings.Join(strings.Fields(strings.Join(texts, ", ")), " ")
+	}
+	versions := slices.DeleteFunc(slices.Clone(h), (*storedv1.Policy).GetRetired)
+	if len(versions) < 2 || !slices.ContainsFunc(versions, func(p *storedv1.Policy) bool { return slices.Contains(c.added, p) }) {
+		return
+	}
+	first := versions[len(versions)-1]
+	if i := slices.IndexFunc(versions, func(p *storedv1.Policy) bool { return !slices.Contains(c.added, p) }); i >= 0 {
+		first = versions[i]
+	}
+	for _, p := range versions {
+		if meaning(p) != meaning(first) {
+			at := p.GetName()
+			if p.GetClock() != nil {
+				at = p.GetClock()
+			}
+			c.Errorf(at.GetPlace(), "all versions of a policy share one clock, and that of %s is %q; use it, or retire this policy and start another",
+				Title(first), meaning(first))
+		}
+	}
+}

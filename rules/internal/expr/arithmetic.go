@@ -1,0 +1,225 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/precept-graph/precept/graph/value"
+)
+
+func arithmetic() map[string]builder {
+	return map[string]builder{
+		operators.Add:      plus,
+		operators.Subtract: binary(func(_ *Run, a, b any) any { return subtract(a, b) }),
+		operators.Multiply: binary(func(_ *Run, a, b any) any { return multiply(a, b) }),
+		operators.Negate:   unary(func(_ *Run, v any) any { return negate(v) }),
+		operators.Divide: binary(func(_ *Run, a, b int64) any {
+			if b != 0 && a%b != 0 {
+				return failf("%d / %d is not whole; name the scale and the rounding, as in x.div(y, 0, \"down\")", a, b)
+			}
+			return fromCEL(types.Int(a).Divide(types.Int(b)))
+		}),
+		"math.abs": unary(func(_ *Run, v any) any {
+			if x, _, ok := amount(v); ok && x.Sign() >= 0 {
+				return v
+			}
+			return negate(v)
+		}),
+		"div":   rounding(3, divide),
+		"round": rounding(2, round),
+		"sum":   sum,
+
+		"money": folded(strict(func(_ *Run, args []any) any {
+			return result(value.ParseMoney(strings.Join(textsOf(args), " ")))
+		})),
+		"decimal": folded(unary(func(_ *Run, v any) any {
+			if x, ok := number(v); ok {
+				return x
+			}
+			return result(value.ParseDecimal(value.Text(v)))
+		})),
+		"int": overloaded(decimalType, unary(func(_ *Run, v any) any {
+			if x, ok := number(v); ok {
+				if i, whole := x.Int(); whole {
+					return i
+				}
+			}
+			return failf("%s is not a whole number that fits 64 bits; round it first", show(v))
+		})),
+	}
+}
+
+func textsOf(values []any) []string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = value.Text(v)
+	}
+	return texts
+}
+
+func number(v any) (*value.Decimal, bool) {
+	if i, ok := v.(int64); ok {
+		return value.FromInt(i), true
+	}
+	x, ok := v.(*value.Decimal)
+	return x, ok
+}
+
+// amount returns a number, or the amount of money.
+func amount(v any) (x *value.Decimal, isMoney, ok bool) {
+	if m, isMoney := v.(value.Money); isMoney {
+		return m.Amount, true, true
+	}
+	x, ok = number(v)
+	return x, false, ok
+}
+
+// exact applies op to two values of which one at least is a decimal or money. It returns nil for others.
+func exact(op func(x, y *value.Decimal) (*value.Decimal, error), a, b any) any {
+	_, aIsInt := a.(int64)
+	if _, bIsInt := b.(int64); aIsInt && bIsInt {
+		return nil
+	}
+	x, aIsMoney, ok := amount(a)
+	y, bIsMoney, also := amount(b)
+	if !ok || !also {
+		return nil
+	}
+	z, err := op(x, y)
+	if err != nil || !aIsMoney && !bIsMoney {
+		return result(z, err)
+	}
+	m, _ := a.(value.Money)
+	n, _ := b.(value.Money)
+	currency, err := m.Shared(n)
+	return result(value.Money{Amount: z, Currency: currency}, err)
+}
+
+func add(a, b any) any {
+	if v := exact((*value.Decimal).Add, a, b); v != nil {
+		return v
+	}
+	if x, ok := scalarToCEL(a).(traits.Adder); ok {
+		return fromCEL(x.Add(scalarToCEL(b)))
+	}
+	return misfit(a, b)
+}
+
+func subtract(a, b any) any {
+	if v := exact((*value.Decimal).Sub, a, b); v != nil {
+		return v
+	}
+	if x, ok := scalarToCEL(a).(traits.Subtractor); ok {
+		return fromCEL(x.Subtract(scalarToCEL(b)))
+	}
+	return misfit(a, b)
+}
+
+func multiply(a, b any) any {
+	if v := exact((*value.Decimal).Mul, a, b); v != nil {
+		return v
+	}
+	if x, ok := scalarToCEL(a).(traits.Multiplier); ok {
+		return fromCEL(x.Multiply(scalarToCEL(b)))
+	}
+	return misfit(a, b)
+}
+
+func negate(v any) any {
+	if d, ok := v.(time.Duration); ok {
+		return subtract(time.Duration(0), d)
+	}
+	return multiply(v, int64(-1))
+}
+
+func plus(c *call) (code, error) {
+	if c.result.Kind() == types.ListKind {
+		return concatenation(c), nil
+	}
+	return binary(func(r *Run, a, b any) any {
+		if s, ok := a.(string); ok {
+			t, _ := b.(string)
+			if doubt := r.spend((len(s) + len(t)) / byteSteps); doubt != nil {
+				return doubt
+			}
+		}
+		return add(a, b)
+	})(c)
+}
+
+// rounding builds a function whose argument at index mode, if there is one, says how to round.
+func rounding(mode int, f func(args []any, rounding string) any) builder {
+	return func(c *call) (code, error) {
+		how := value.Roundings()[0]
+		if len(c.args) > mode {
+			if how, _ = c.args[mode].constant.(string); !slices.Contains(value.Roundings(), how) {
+				return code{}, fmt.Errorf("write the rounding in quotes, as one of %s", strings.Join(value.Roundings(), ", "))
+			}
+		}
+		return c.strict(func(r *Run, args []any) any {
+			r.steps += 20
+			return f(args, how)
+		}), nil
+	}
+}
+
+func divide(args []any, rounding string) any {
+	scale, ok := args[2].(int64)
+	a := args[0]
+	if i, isInt := a.(int64); isInt {
+		a = value.FromInt(i)
+	}
+	v := exact(func(x, y *value.Decimal) (*value.Decimal, error) { return x.Div(y, scale, rounding) }, a, args[1])
+	if v == nil || !ok {
+		return misfit(args...)
+	}
+	if _, ratio := args[1].(value.Money); ratio && doubtOf(v) == nil {
+		return v.(value.Money).Amount
+	}
+	return v
+}
+
+func round(args []any, rounding string) any {
+	if m, ok := args[0].(value.Money); ok && len(args) == 1 {
+		args = append(args, m.Places())
+	} else if len(args) == 1 {
+		return misfit(args...)
+	}
+	return divide([]any{args[0], int64(1), args[1]}, rounding)
+}
+
+// sum builds xs.sum(). Outside a loop it puts its text and its result in the trace.
+func sum(c *call) (code, error) {
+	var zero any = int64(0)
+	switch {
+	case c.result.IsExactType(moneyType):
+		zero = value.Money{Amount: value.FromInt(0)}
+	case c.result.IsExactType(decimalType):
+		zero = value.FromInt(0)
+	case c.result.Kind() == types.DurationKind:
+		zero = time.Duration(0)
+	}
+	query := c.sums[c.expr.ID()]
+	traced := c.loops == 0 && !c.args[0].personal
+	return unary(func(r *Run, items []any) any {
+		if doubt := r.spend(len(items)); doubt != nil {
+			return doubt
+		}
+		total := zero
+		for _, item := range items {
+			if total = add(total, item); doubtOf(total) != nil {
+				return total
+			}
+		}
+		if traced && len(items) > 0 {
+			r.reads = append(r.reads, r.reader.Note(query, value.Text(total)).Index)
+		}
+		return total
+	})(c)
+}

@@ -1,0 +1,145 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+)
+
+// A call is a call that is being compiled. A method's receiver is its first argument.
+type call struct {
+	*unit
+	expr   ast.Expr
+	name   string
+	args   []code
+	result *types.Type
+}
+
+// A builder compiles the calls of one function.
+type builder func(*call) (code, error)
+
+// builders returns the functions that are implemented here. The rest are cel-go's.
+func builders() map[string]builder {
+	all := map[string]builder{
+		operators.Index:    index(false),
+		operators.OptIndex: index(true),
+		"dyn": func(*call) (code, error) {
+			return code{}, errors.New("dyn would hide this from the type checker; remove it")
+		},
+	}
+	for _, more := range []map[string]builder{logic(), comparisons(), arithmetic(), collections(), calendar(), traversals(), texts()} {
+		maps.Copy(all, more)
+	}
+	return all
+}
+
+func (u *unit) call(e ast.Expr, t *types.Type) (code, error) {
+	node := e.AsCall()
+	args := node.Args()
+	if node.IsMemberFunction() {
+		args = append([]ast.Expr{node.Target()}, args...)
+	}
+	c := &call{unit: u, expr: e, name: node.FunctionName(), result: t}
+	var err error
+	if c.name == operators.OptSelect {
+		if c.args, err = u.compileAll(args[0]); err != nil {
+			return code{}, err
+		}
+		return u.selection(c.args[0], fmt.Sprint(args[1].AsLiteral()), true)
+	}
+	if c.args, err = u.compileAll(args...); err != nil {
+		return code{}, err
+	}
+	if build := u.builders[c.name]; build != nil {
+		return build(c)
+	}
+	return c.library()
+}
+
+// strict returns code that applies f to the arguments, once they are all known in full.
+func (c *call) strict(f func(r *Run, args []any) any) code {
+	args := c.args
+	return from(func(r *Run) any {
+		values := make([]any, len(args))
+		for i, arg := range args {
+			values[i] = arg.eval(r)
+			if doubt := doubtOf(values[i]); doubt != nil {
+				return doubt
+			}
+		}
+		return f(r, values)
+	}, args...)
+}
+
+// strict builds a function that needs its arguments in full.
+func strict(f func(r *Run, args []any) any) builder {
+	return func(c *call) (code, error) { return c.strict(f), nil }
+}
+
+// unary is [strict] for one argument of type T.
+func unary[T any](f func(r *Run, v T) any) builder {
+	return func(c *call) (code, error) {
+		arg := c.args[0].eval
+		return from(func(r *Run) any {
+			v := arg(r)
+			if doubt := doubtOf(v); doubt != nil {
+				return doubt
+			}
+			if v, ok := v.(T); ok {
+				return f(r, v)
+			}
+			return misfit(v)
+		}, c.args...), nil
+	}
+}
+
+// binary is [strict] for two arguments of types T and U.
+func binary[T, U any](f func(r *Run, a T, b U) any) builder {
+	return func(c *call) (code, error) {
+		left, right := c.args[0].eval, c.args[1].eval
+		return from(func(r *Run) any {
+			a := left(r)
+			if doubt := doubtOf(a); doubt != nil {
+				return doubt
+			}
+			b := right(r)
+			if doubt := doubtOf(b); doubt != nil {
+				return doubt
+			}
+			x, ok := a.(T)
+			if y, also := b.(U); ok && also {
+				return f(r, x, y)
+			}
+			return misfit(a, b)
+		}, c.args...), nil
+	}
+}
+
+// folded makes a builder evaluate a call of constants at once, so that a
+// misspelt date or amount is an error when the policy is loaded.
+func folded(build builder) builder {
+	return func(c *call) (code, error) {
+		out, err := build(c)
+		if err != nil {
+			return out, err
+		}
+		return fold(out, c.args)
+	}
+}
+
+func fold(c code, parts []code) (code, error) {
+	for _, p := range parts {
+		if p.constant == nil {
+			return c, nil
+		}
+	}
+	v := c.eval(&Run{})
+	if doubt := doubtOf(v); doubt != nil {
+		return c, errors.New(doubt.message)
+	}
+	return constant(nil, v), nil
+}

@@ -1,0 +1,149 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/operators"
+
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A source is an expression within a text.
+type source struct {
+	text   *storedv1.Text
+	code   string
+	offset int // of code in text, in code points
+}
+
+func whole(t *storedv1.Text) source { return source{t, t.GetText(), 0} }
+
+func part(t *storedv1.Text, start, end int) source {
+	return source{t, t.GetText()[start:end], utf8.RuneCountInString(t.GetText()[:start])}
+}
+
+func (s source) place(offset int32) *storedv1.Place {
+	return input.Within(s.text, s.offset+max(0, int(offset)))
+}
+
+// placed gives an error a place, unless it has one.
+func placed(p *storedv1.Place, err error) error {
+	if _, has := errors.AsType[*input.Error](err); has || err == nil {
+		return err
+	}
+	return input.At(p, "%v", err)
+}
+
+// compile parses and type-checks an expression, and turns it into closures.
+func (s *Scope) compile(src source) (*Program, error) {
+	parsed, issues := s.env.Parse(src.code)
+	if issues.Err() != nil {
+		return nil, s.firstIssue(src, issues)
+	}
+	u := &unit{Scope: s, source: src, ast: parsed.NativeRep()}
+	env := s.env.Env
+	var used []cel.EnvOption
+	for _, name := range freeNames(u.ast) {
+		if d := s.definitions[name]; d != nil {
+			if err := s.Define(name); err != nil {
+				return nil, err
+			}
+			used = append(used, cel.Variable(name, d.program.typ))
+		}
+	}
+	err := u.rewrite()
+	if err == nil && len(used) > 0 {
+		env, err = env.Extend(used...)
+	}
+	if err != nil {
+		return nil, placed(src.place(0), err)
+	}
+	s.shapes.missing = nil
+	checked, issues := env.Check(parsed)
+	if issues.Err() != nil {
+		return nil, s.firstIssue(src, issues)
+	}
+	u.ast = checked.NativeRep()
+	root, err := u.compile(u.ast.Expr())
+	return &Program{code: root, variables: u.most}, err
+}
+
+var (
+	undeclared = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
+	noOverload = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
+)
+
+// firstIssue rewords the first of cel-go's errors. The rest mostly follow from it.
+func (s *Scope) firstIssue(src source, issues *cel.Issues) error {
+	issue := issues.Errors()[0]
+	offset := int32(issue.Location.Column())
+	for _, line := range strings.SplitAfter(src.code, "\n")[:max(0, issue.Location.Line()-1)] {
+		offset += int32(utf8.RuneCountInString(line))
+	}
+	message := plain(issue.Message)
+	if m := undeclared.FindStringSubmatch(message); m != nil {
+		message = s.undeclared(m[1], []rune(src.code), offset)
+	} else if m := noOverload.FindStringSubmatch(message); m != nil {
+		message = mismatch(m[1], m[2])
+	} else if strings.HasPrefix(message, "undefined field") && len(s.shapes.missing) > 0 {
+		message, offset = s.shapes.missing[0].Error(), offset+1
+	}
+	return input.At(src.place(offset), "%s", message)
+}
+
+func (s *Scope) undeclared(name string, code []rune, offset int32) string {
+	if name == "principal" {
+		return `the schema names no principal; add one, such as "principal: Customer"`
+	}
+	if int(offset) < len(code) && code[offset] == '(' {
+		functions := append(slices.Collect(maps.Keys(s.language.Functions())), "edges", "fact")
+		for _, m := range s.language.Macros() {
+			functions = append(functions, m.Function())
+		}
+		if slices.Contains(functions, name) {
+			return fmt.Sprintf("%s does not take this number of arguments", name)
+		}
+		return fmt.Sprintf("there is no function %q%s", name, input.Hint(name, functions))
+	}
+	return fmt.Sprintf("there is no name %q%s", name, input.Hint(name, s.names()))
+}
+
+// mismatch says that a function does not take some types, and how to get the ones that it does.
+func mismatch(function, given string) string {
+	name := strings.NewReplacer(fnLeast, "math.least", fnGreatest, "math.greatest", fnSortBy, "sortBy", fnPick, "pick",
+		operators.Conditional, "?:", operators.Index, "[]").Replace(function)
+	if symbol, ok := operators.FindReverse(function); ok && symbol != "" {
+		name = symbol
+	}
+	return fmt.Sprintf("%q does not take %s%s", name, given, advice(function, given))
+}
+
+func advice(function, given string) string {
+	has := func(word string) bool { return strings.Contains(given, word) }
+	switch {
+	case has("double"):
+		return noFloats
+	case function == operators.Divide:
+		return "; name the scale, as in x.div(y, 2)"
+	case has("money") && (has("int") || has("decimal")):
+		return `; write an amount as money("5.00 EUR"), or take the money's .amount`
+	case has("date") && has("timestamp"):
+		return "; take the timestamp's .date(), or the date's .start()"
+	case has("date") && (has("duration") || has("int")):
+		return "; use addDays or addMonths"
+	case has("decimal") && has("int"):
+		return "; convert the int with decimal()"
+	case has("optional"):
+		return "; take the optional's .value() or .orValue(…)"
+	}
+	return ""
+}
+
+const noFloats = `; there are no binary floats, so write a number with a point as decimal("0.25")`

@@ -1,0 +1,263 @@
+package expr
+
+import (
+	"cmp"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/common/ast"
+
+	"github.com/precept-graph/precept/graph/value"
+)
+
+// collections returns the functions that compare items. cel-go's own would
+// swallow an error, such as two currencies, and count no steps.
+func collections() map[string]builder {
+	both := func(f func(r *Run, a, b []any) any) builder {
+		return binary(func(r *Run, a, b []any) any {
+			if v := f(r, a, b); v != any(true) {
+				return v
+			}
+			return f(r, b, a)
+		})
+	}
+	contains := func(r *Run, a, b []any) any { return r.includes(a, b, false) }
+	containsEach := func(r *Run, a, b []any) any { return r.includes(a, b, true) }
+	return map[string]builder{
+		"size":                 unary(size),
+		"distinct":             unary((*Run).distinct),
+		"sort":                 unary(func(r *Run, items []any) any { return r.sort(items, items) }),
+		fnSortBy:               binary((*Run).sort),
+		fnLeast:                extreme(-1),
+		fnGreatest:             extreme(1),
+		fnPick:                 strict(pick),
+		"sets.contains":        binary(contains),
+		"sets.equivalent":      both(contains),
+		"sets.intersects":      binary((*Run).intersects),
+		"multisets.contains":   binary(containsEach),
+		"multisets.equivalent": both(containsEach),
+	}
+}
+
+// itemsOf returns the known items of a list, or a map's keys, and the doubt about any others.
+func itemsOf(v any) ([]any, *unknown) {
+	switch v := v.(type) {
+	case []any:
+		return v, nil
+	case *value.Map:
+		return v.Keys, nil
+	case *partial:
+		return v.items, v.why
+	case *unknown:
+		return nil, v
+	}
+	return nil, misfit(v)
+}
+
+// listOf returns items as a list, which is incomplete if there is a doubt about others.
+func listOf(items []any, rest *unknown) any {
+	if rest != nil {
+		return &partial{items, rest.indirect()}
+	}
+	return items
+}
+
+func concatenation(c *call) code {
+	left, right := c.args[0].eval, c.args[1].eval
+	return from(func(r *Run) any {
+		a, moreA := itemsOf(left(r))
+		b, moreB := itemsOf(right(r))
+		if doubt := r.spend(len(a) + len(b)); doubt != nil {
+			return doubt
+		}
+		return listOf(slices.Concat(a, b), cmp.Or(moreA, moreB))
+	}, c.args...)
+}
+
+func size(r *Run, v any) any {
+	if s, ok := v.(string); ok {
+		r.steps += len(s) / byteSteps
+		return int64(utf8.RuneCountInString(s))
+	}
+	items, doubt := itemsOf(v)
+	if doubt != nil {
+		return doubt
+	}
+	return int64(len(items))
+}
+
+// includes reports whether a has each item of b and, where counted is set, at least as often.
+func (r *Run) includes(a, b []any, counted bool) any {
+	all := true
+	for _, item := range b {
+		have, doubt := r.occurrences(a, item)
+		need := 1
+		if counted && doubt == nil {
+			need, doubt = r.occurrences(b, item)
+		}
+		if doubt != nil {
+			return doubt
+		}
+		all = all && have >= need
+	}
+	return all
+}
+
+func (r *Run) intersects(a, b []any) any {
+	shared := 0
+	for _, item := range b {
+		n, doubt := r.occurrences(a, item)
+		if doubt != nil {
+			return doubt
+		}
+		shared += n
+	}
+	return shared > 0
+}
+
+func (r *Run) distinct(items []any) any {
+	kept := []any{}
+	for _, item := range items {
+		n, doubt := r.occurrences(kept, item)
+		if doubt != nil {
+			return doubt
+		}
+		if n == 0 {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func (r *Run) sort(items, keys []any) any {
+	order := make([]int, len(items))
+	for i := range order {
+		order[i] = i
+	}
+	var failed *unknown
+	slices.SortStableFunc(order, func(i, j int) (c int) {
+		if failed == nil {
+			c, failed = r.order(keys[i], keys[j])
+			failed = cmp.Or(failed, r.spend(1))
+		}
+		return c
+	})
+	if failed = cmp.Or(failed, oneCurrency(keys)); failed != nil {
+		return failed
+	}
+	sorted := make([]any, len(items))
+	for to, from := range order {
+		sorted[to] = items[from]
+	}
+	return sorted
+}
+
+// oneCurrency finds two currencies that an empty sum, which goes with any, kept from meeting.
+func oneCurrency(items []any) *unknown {
+	var seen value.Money
+	for _, item := range items {
+		m, _ := item.(value.Money)
+		var err error
+		if seen.Currency, err = seen.Shared(m); err != nil {
+			return &unknown{message: err.Error()}
+		}
+	}
+	return nil
+}
+
+func extreme(sign int) builder {
+	return strict(func(r *Run, items []any) any {
+		if list, ok := items[0].([]any); ok {
+			items = list
+		}
+		if len(items) == 0 {
+			return failf("an empty list has no least or greatest item")
+		}
+		best := items[0]
+		for _, item := range items {
+			c, doubt := r.order(item, best)
+			if doubt = cmp.Or(doubt, r.spend(1)); doubt != nil {
+				return doubt
+			}
+			if c == sign {
+				best = item
+			}
+		}
+		if doubt := oneCurrency(items); doubt != nil {
+			return doubt
+		}
+		return best
+	})
+}
+
+// pick takes, for each wanted key in turn, the first item with that key that is not yet taken.
+func pick(r *Run, args []any) any {
+	items, _ := args[0].([]any)
+	keys, _ := args[1].([]any)
+	wanted, ok := args[2].([]any)
+	if !ok {
+		return misfit(args...)
+	}
+	picked, taken := []any{}, make([]bool, len(items))
+	for _, want := range wanted {
+		found := false
+		for i, key := range keys {
+			same, doubt := r.equal(key, want)
+			if doubt != nil {
+				return doubt
+			}
+			if same && !taken[i] && !found {
+				picked, taken[i], found = append(picked, items[i]), true, true
+			}
+		}
+	}
+	return picked
+}
+
+// list compiles [a, ?b].
+func (u *unit) list(e ast.ListExpr) (code, error) {
+	items, err := u.compileAll(e.Elements()...)
+	if err != nil {
+		return code{}, err
+	}
+	lenient := e.OptionalIndices()
+	return fold((&call{args: items}).strict(func(_ *Run, values []any) any {
+		kept := values[:0]
+		for i, v := range values {
+			if v = unwrap(v, slices.Contains(lenient, int32(i))); v != nil {
+				kept = append(kept, v)
+			}
+		}
+		return kept
+	}), items)
+}
+
+// mapping compiles {k: v, ?l: w}.
+func (u *unit) mapping(e ast.MapExpr) (code, error) {
+	var parts []ast.Expr
+	var lenient []bool
+	for _, entry := range e.Entries() {
+		m := entry.AsMapEntry()
+		parts, lenient = append(parts, m.Key(), m.Value()), append(lenient, m.IsOptional())
+	}
+	compiled, err := u.compileAll(parts...)
+	if err != nil {
+		return code{}, err
+	}
+	return fold((&call{args: compiled}).strict(func(_ *Run, pairs []any) any {
+		var keys, values []any
+		for i := range lenient {
+			if v := unwrap(pairs[2*i+1], lenient[i]); v != nil {
+				keys, values = append(keys, keyOf(pairs[2*i])), append(values, v)
+			}
+		}
+		return result(value.NewMap(keys, values))
+	}), compiled)
+}
+
+func unwrap(v any, lenient bool) any {
+	if o, ok := v.(optional); ok && lenient {
+		return o.value
+	}
+	return v
+}

@@ -1,0 +1,215 @@
+package expr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+)
+
+func comparisons() map[string]builder {
+	ordering := func(holds func(int) bool) builder {
+		return binary(func(r *Run, a, b any) any {
+			c, doubt := r.order(a, b)
+			if doubt != nil {
+				return doubt
+			}
+			return holds(c)
+		})
+	}
+	return map[string]builder{
+		operators.Less:          ordering(func(c int) bool { return c < 0 }),
+		operators.LessEquals:    ordering(func(c int) bool { return c <= 0 }),
+		operators.Greater:       ordering(func(c int) bool { return c > 0 }),
+		operators.GreaterEquals: ordering(func(c int) bool { return c >= 0 }),
+		fnEquals:                equality(true),
+		fnNotEquals:             equality(false),
+		fnIn:                    membership,
+	}
+}
+
+func (r *Run) order(a, b any) (int, *unknown) {
+	if s, ok := a.(string); ok {
+		r.steps += len(s) / (8 * byteSteps)
+	}
+	if ref := refOf(a); ref != "" && refOf(b) != "" {
+		return cmp.Compare(ref, refOf(b)), nil
+	}
+	c, err := value.Compare(a, b)
+	if errors.Is(err, value.ErrUnordered) {
+		return 0, misfit(a, b)
+	} else if err != nil {
+		return 0, &unknown{message: err.Error()}
+	}
+	return c, nil
+}
+
+// equal compares two values. An error in any part, such as two currencies, is the result of the whole.
+func (r *Run) equal(a, b any) (bool, *unknown) {
+	if doubt := r.spend(1); doubt != nil {
+		return false, doubt
+	}
+	if erased := any(value.Erased{}); a == erased || b == erased {
+		return false, misfit(erased)
+	}
+	if null := any(value.Null{}); a == nil || b == nil || a == null || b == null {
+		return a == b, nil
+	}
+	switch a := a.(type) {
+	case optional:
+		if b, ok := b.(optional); ok {
+			return r.equal(a.value, b.value)
+		}
+	case []any:
+		if b, ok := b.([]any); ok {
+			return r.equalItems(a, b)
+		}
+	case *value.Map:
+		if b, ok := b.(*value.Map); ok {
+			if same, doubt := r.equalItems(a.Keys, b.Keys); !same || doubt != nil {
+				return false, doubt
+			}
+			return r.equalItems(a.Values, b.Values)
+		}
+	case *graph.Prior:
+		if b, ok := b.(*graph.Prior); ok {
+			return a.ID == b.ID, nil
+		}
+	case *graph.Edge:
+		if b, ok := b.(*graph.Edge); ok {
+			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Fact().Stored.GetKey() == b.Fact().Stored.GetKey(), nil
+		}
+	}
+	c, doubt := r.order(a, b)
+	return c == 0 && doubt == nil, doubt
+}
+
+func (r *Run) equalItems(a, b []any) (bool, *unknown) {
+	all := len(a) == len(b)
+	for i := range min(len(a), len(b)) {
+		same, doubt := r.equal(a[i], b[i])
+		if doubt != nil {
+			return false, doubt
+		}
+		all = all && same
+	}
+	return all, nil
+}
+
+// occurrences counts the items that equal v. It looks at all, so that none can hide an error.
+func (r *Run) occurrences(items []any, v any) (int, *unknown) {
+	n := 0
+	for _, item := range items {
+		same, doubt := r.equal(v, item)
+		if doubt != nil {
+			return 0, doubt
+		}
+		if same {
+			n++
+		}
+	}
+	return n, nil
+}
+
+func equality(want bool) builder {
+	build := binary(func(r *Run, a, b any) any {
+		same, doubt := r.equal(a, b)
+		if doubt != nil {
+			return doubt
+		}
+		return same == want
+	})
+	return func(c *call) (code, error) {
+		a, b := c.args[0], c.args[1]
+		if err := cmp.Or(c.checkComparable(a, b), checkEnum(a, b.constant), checkEnum(b, a.constant)); err != nil {
+			return code{}, err
+		}
+		return build(c)
+	}
+}
+
+// membership builds "in". An item that is known to be in an incomplete list is in it.
+func membership(c *call) (code, error) {
+	needle, haystack := c.args[0], c.args[1]
+	if k := haystack.typ.Kind(); k != types.ListKind && k != types.MapKind {
+		return code{}, fmt.Errorf(`"in" needs a list or a map on its right, not %s; for text, use contains`, typeName(haystack.typ))
+	}
+	err := cmp.Or(c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]}), checkEnum(needle, haystack.constant))
+	if haystack.typ.Kind() == types.ListKind {
+		err = cmp.Or(err, checkEnum(haystack, needle.constant))
+	}
+	return from(func(r *Run) any {
+		v := needle.eval(r)
+		if doubt := doubtOf(v); doubt != nil {
+			return doubt
+		}
+		items, rest := itemsOf(haystack.eval(r))
+		switch n, doubt := r.occurrences(items, v); {
+		case doubt != nil:
+			return doubt
+		case n == 0 && rest != nil:
+			return rest
+		default:
+			return n > 0
+		}
+	}, c.args...), err
+}
+
+// checkComparable refuses a comparison that could never be true.
+func (c *call) checkComparable(a, b code) error {
+	if b.typ.Kind() == types.NullTypeKind {
+		a, b = b, a
+	}
+	if a.typ.Kind() == types.NullTypeKind && b.field != nil && !b.field.Nullable {
+		return fmt.Errorf("%s is never null; test an optional field with has()", b.field.Name)
+	}
+	if a.typ.Kind() == types.NullTypeKind || c.comparable(a.typ, b.typ) {
+		return nil
+	}
+	given := fmt.Sprintf("%s and %s", typeName(a.typ), typeName(b.typ))
+	hint := advice(fnEquals, given)
+	if (c.shapes.of(a.typ).nodes == nil) != (c.shapes.of(b.typ).nodes == nil) && hint == "" {
+		hint = "; compare the node's .id"
+	}
+	return fmt.Errorf("%s cannot be compared%s", given, hint)
+}
+
+func (c *call) comparable(a, b *types.Type) bool {
+	numeric := func(t *types.Type) bool { return t.Kind() == types.IntKind || t.IsExactType(decimalType) }
+	x, y := c.shapes.of(a).nodes, c.shapes.of(b).nodes
+	switch {
+	case a.Kind() == types.DynKind || b.Kind() == types.DynKind || numeric(a) && numeric(b):
+		return true
+	case x != nil && y != nil:
+		return slices.ContainsFunc(x.Nodes, func(n *schema.Node) bool { return y.Admits(n.Name) })
+	}
+	return a.TypeName() == b.TypeName() && slices.EqualFunc(a.Parameters(), b.Parameters(), c.comparable)
+}
+
+// checkEnum refuses a text that a field's enum lacks, since a misspelt one would make "!=" always true.
+func checkEnum(c code, written any) error {
+	if c.field == nil || len(c.field.Enum) == 0 {
+		return nil
+	}
+	switch written := written.(type) {
+	case string:
+		if !slices.Contains(c.field.Enum, written) {
+			return fmt.Errorf("%s is never %s%s", c.field.Name, input.Quote(written), input.Hint(written, c.field.Enum))
+		}
+	case []any:
+		for _, item := range written {
+			if err := checkEnum(c, item); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+package expr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Compiler compiles expressions against one schema. It is not safe for
+// concurrent use, but the programs that it returns are.
+type Compiler struct {
+	// Warnings collects what compiles, but is likely a mistake.
+	Warnings input.Problems
+
+	shapes   *shapes
+	language *cel.Env
+	builders map[string]builder
+	actions  map[*schema.Action]*actionEnv
+}
+
+// An actionEnv is what the expressions about one action share.
+type actionEnv struct {
+	*cel.Env
+	action   *schema.Action
+	inputs   map[string]code
+	about    []*Program
+	aboutErr error
+	linked   bool // about has been compiled
+}
+
+// A Program is a compiled expression.
+type Program struct {
+	code
+	variables int
+}
+
+// Broken returns a program that is always unknown, in place of one that does not compile.
+func Broken(err error) *Program {
+	return &Program{code: constant(nil, failf("this no longer fits the schema: %v", err))}
+}
+
+// NewCompiler returns a compiler for a schema.
+func NewCompiler(s *schema.Schema) (*Compiler, error) {
+	shapes, err := newShapes(s)
+	if err != nil {
+		return nil, err
+	}
+	language, err := newLanguage(shapes)
+	return &Compiler{shapes: shapes, language: language, builders: builders(), actions: map[*schema.Action]*actionEnv{}}, err
+}
+
+// Reserved lists the names that a definition may not take.
+func Reserved() []string {
+	return strings.Fields("args action agent principal task now today cel lists math multisets optional sets strings true false null in")
+}
+
+func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
+	if env := c.actions[a]; env != nil {
+		return env, nil
+	}
+	sh := c.shapes
+	caller := func(name string, t *schema.Type, get func(*Inputs) value.Ref) code {
+		none := failf("the request has no %s", name)
+		return code{typ: sh.typeOf(t), path: name, linked: true, eval: func(r *Run) any {
+			if ref := get(&r.inputs); ref != "" {
+				return r.reader.Node(ref)
+			}
+			return none
+		}}
+	}
+	// An agent or a task has only an id, unless the schema declares a type for it.
+	declared := func(name string) *schema.Type {
+		if n := sh.schema.Nodes[name]; n != nil {
+			return schema.Union(n)
+		}
+		return schema.Union(&schema.Node{Name: name})
+	}
+	env := &actionEnv{action: a, inputs: map[string]code{
+		"args":   {typ: sh.args(a), path: "args", linked: true, eval: func(r *Run) any { return r.inputs.Args }},
+		"action": constant(sh.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
+		"agent":  caller("agent", declared("Agent"), func(in *Inputs) value.Ref { return in.Agent }),
+		"task":   caller("task", declared("Task"), func(in *Inputs) value.Ref { return in.Task }),
+		"now":    {typ: cel.TimestampType, eval: func(r *Run) any { return r.reader.Now().Time() }},
+	}}
+	if sh.schema.Principal != nil {
+		env.inputs["principal"] = caller("principal", sh.schema.Principal, func(in *Inputs) value.Ref { return in.Principal })
+	}
+	opts := []cel.EnvOption{cel.Variable("today", dateType)}
+	for name, in := range env.inputs {
+		opts = append(opts, cel.Variable(name, in.typ))
+	}
+	var err error
+	if env.Env, err = c.language.Extend(opts...); err == nil {
+		c.actions[a] = env
+	}
+	return env, err
+}
+
+// About compiles an action's "about".
+func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
+	s, err := c.Scope(a, nil, time.UTC)
+	if err != nil || s.env.linked {
+		return s.env.about, cmp.Or(err, s.env.aboutErr)
+	}
+	var problems input.Problems
+	s.inAbout = true
+	for _, text := range a.About {
+		p, err := s.compile(whole(text))
+		if err == nil && c.shapes.nodesIn(p.typ) == nil {
+			err = input.At(text.GetPlace(), "about must give a node, or a list of them; this is %s", typeName(p.typ))
+		}
+		if problems.Add(err); err == nil {
+			s.env.about = append(s.env.about, p)
+		}
+	}
+	s.env.linked, s.env.aboutErr = true, problems.Err()
+	return s.env.about, s.env.aboutErr
+}
+
+func typeName(t *types.Type) string { return plain(t.String()) }
+
+// A Scope compiles the expressions of one policy version for one action.
+type Scope struct {
+	*Compiler
+	env         *actionEnv
+	zone        *time.Location
+	definitions map[string]*definition
+	open        []string // the definitions that are being compiled
+	inAbout     bool
+}
+
+type definition struct {
+	text    *storedv1.Text
+	program *Program
+	err     error
+}
+
+// Scope returns a scope that has the definitions, and whose "today" is in zone.
+func (c *Compiler) Scope(a *schema.Action, definitions []*storedv1.Definition, zone *time.Location) (*Scope, error) {
+	env, err := c.envOf(a)
+	s := &Scope{Compiler: c, env: env, zone: zone, definitions: map[string]*definition{}}
+	for _, d := range definitions {
+		s.definitions[d.GetName().GetText()] = &definition{text: d.GetValue()}
+	}
+	return s, err
+}
+
+// Define compiles a definition, if no expression has yet.
+func (s *Scope) Define(name string) error {
+	d := s.definitions[name]
+	if i := slices.Index(s.open, name); i >= 0 {
+		cycle := name
+		for _, next := range append(slices.Clone(s.open[i+1:]), name) {
+			cycle += " uses " + next
+		}
+		return input.At(d.text.GetPlace(), "these definitions form a cycle: %s; break it", cycle)
+	}
+	if d.program == nil && d.err == nil {
+		s.open = append(s.open, name)
+		d.program, d.err = s.compile(whole(d.text))
+		s.open = s.open[:len(s.open)-1]
+	}
+	return d.err
+}
+
+func (s *Scope) names() []string {
+	return slices.Concat(slices.Collect(maps.Keys(s.definitions)), slices.Collect(maps.Keys(s.env.inputs)), []string{"today"})
+}
+
+// Condition compiles an expression that must be true or false.
+func (s *Scope) Condition(t *storedv1.Text) (*Program, error) {
+	p, err := s.compile(whole(t))
+	if err == nil && p.typ.Kind() != types.BoolKind {
+		return nil, input.At(t.GetPlace(), "this must be true or false, but its type is %s; compare it with something", typeName(p.typ))
+	}
+	return p, err
+}
+
+// Clock compiles the time that picks a policy's version.
+func (s *Scope) Clock(t *storedv1.Text) (*Program, error) {
+	p, err := s.compile(whole(t))
+	switch {
+	case err != nil:
+	case p.typ.Kind() != types.TimestampKind && !p.typ.IsExactType(dateType):
+		err = fmt.Errorf("a clock must be a timestamp or a date, but this one's type is %s", typeName(p.typ))
+	case p.claimed:
+		err = errors.New("a clock may not read an argument's value, which is only the caller's claim; read a fact, such as args.order.placed_at")
+	case p.personal:
+		err = errors.New("a clock may not read a personal value, since the trace keeps it for ever; use another fact")
+	default:
+		return p, nil
+	}
+	return nil, placed(t.GetPlace(), err)
+}
+
+// Placeholder compiles the part of a message template from one byte to another.
+func (s *Scope) Placeholder(t *storedv1.Text, start, end int) (*Program, error) {
+	p, err := s.compile(part(t, start, end))
+	if err == nil {
+		p.personal = p.personal || s.shapes.holdsPersonal(p.typ)
+	}
+	return p, err
+}

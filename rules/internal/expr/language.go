@@ -1,0 +1,189 @@
+// Package expr compiles and evaluates the expressions of policies.
+//
+// cel-go parses and type-checks them, and supplies the library functions. The
+// checked tree is then compiled to closures here, because what is particular to
+// Precept lies in the walk: an unknown that no operator swallows, lists that are
+// known only in part, fields bound when compiling, a record of each read, and a
+// bound on the work. What a result means for a verdict is left to others.
+package expr
+
+import (
+	"strings"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/parser"
+)
+
+// The types that CEL lacks. A colon keeps a name from being spelt in an expression.
+var (
+	decimalType = cel.OpaqueType("decimal")
+	moneyType   = cel.ObjectType("value:money")
+	dateType    = cel.ObjectType("value:date")
+)
+
+// Functions that stand in for others, or that a macro calls.
+const (
+	fnEquals    = "@equals"
+	fnNotEquals = "@differs"
+	fnIn        = "@member"
+	fnPick      = "@pick"
+	fnSortBy    = "@sortByAssociatedKeys"
+	fnLeast     = "math.@min"
+	fnGreatest  = "math.@max"
+)
+
+// newLanguage returns the environment that every expression starts from. The
+// extensions' versions are pinned, so that a newer cel-go adds no function unseen.
+func newLanguage(shapes *shapes) (*cel.Env, error) {
+	return cel.NewEnv(append(declarations(),
+		cel.HomogeneousAggregateLiterals(), cel.EnableMacroCallTracking(), cel.EnableIdentifierEscapeSyntax(),
+		cel.ParserExpressionSizeLimit(maxLength), cel.ParserRecursionLimit(maxDepth),
+		cel.Macros(cel.ReceiverMacro("sum", 2, expandSum), cel.ReceiverMacro("count", 2, expandCount), cel.ReceiverMacro("pick", 3, expandPick)),
+		cel.Variable(typeNames, cel.ObjectType(typeNames)),
+		cel.CustomTypeProvider(shapes),
+	)...)
+}
+
+func declarations() []cel.EnvOption {
+	opts := []cel.EnvOption{
+		cel.OptionalTypes(cel.OptionalTypesVersion(2)), ext.Strings(ext.StringsVersion(4)), ext.Lists(ext.ListsVersion(3)),
+		ext.Sets(), ext.Math(ext.MathVersion(2)), ext.TwoVarComprehensions(), ext.Bindings(ext.BindingsVersion(0)),
+	}
+	// declare takes a result and then the arguments. A name that starts with a dot is a method.
+	declare := func(name string, result *cel.Type, args ...*cel.Type) {
+		overload, id := cel.Overload, name
+		for _, a := range args {
+			id += " " + a.String()
+		}
+		if method, ok := strings.CutPrefix(name, "."); ok {
+			overload, name = cel.MemberOverload, method
+		}
+		opts = append(opts, cel.Function(name, overload(id, args, result)))
+	}
+	var (
+		boolean, integer, text = cel.BoolType, cel.IntType, cel.StringType
+		timestamp, dyn, list   = cel.TimestampType, cel.DynType, cel.ListType
+		a, b                   = cel.TypeParamType("A"), cel.TypeParamType("B")
+		numbers                = [][2]*cel.Type{{decimalType, decimalType}, {decimalType, integer}, {integer, decimalType}}
+	)
+
+	// CEL cannot declare decimal == int, so the compiler checks these itself.
+	for _, name := range []string{fnEquals, fnNotEquals, fnIn} {
+		declare(name, boolean, dyn, dyn)
+	}
+	for _, pair := range append(numbers, [2]*cel.Type{moneyType, moneyType}, [2]*cel.Type{dateType, dateType}) {
+		for _, op := range []string{operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals} {
+			declare(op, boolean, pair[0], pair[1])
+		}
+		result := pair[0]
+		if result == integer {
+			result = decimalType
+		}
+		declare(fnLeast, result, pair[0], pair[1])
+		declare(fnGreatest, result, pair[0], pair[1])
+		if result != dateType {
+			declare(operators.Add, result, pair[0], pair[1])
+			declare(operators.Subtract, result, pair[0], pair[1])
+		}
+	}
+	for _, pair := range numbers {
+		declare(operators.Multiply, decimalType, pair[0], pair[1])
+	}
+	for _, t := range []*cel.Type{decimalType, moneyType, dateType} {
+		declare("string", text, t)
+		declare(".sort", list(t), list(t))
+		declare("."+fnSortBy, list(a), list(a), list(t))
+		declare(fnLeast, t, list(t))
+		declare(fnGreatest, t, list(t))
+	}
+	for _, name := range []string{fnLeast, fnGreatest} {
+		declare(name, timestamp, timestamp, timestamp)
+		declare(name, timestamp, list(timestamp))
+	}
+
+	division := func(result, x, y *cel.Type) {
+		declare(".div", result, x, y, integer)
+		declare(".div", result, x, y, integer, text)
+	}
+	for _, number := range []*cel.Type{integer, decimalType} {
+		declare(operators.Multiply, moneyType, moneyType, number)
+		declare(operators.Multiply, moneyType, number, moneyType)
+		declare("money", moneyType, number, text)
+		declare("decimal", decimalType, number)
+		division(decimalType, integer, number)
+		division(decimalType, decimalType, number)
+		division(moneyType, moneyType, number)
+	}
+	division(decimalType, moneyType, moneyType)
+	for _, t := range []*cel.Type{decimalType, moneyType} {
+		declare(operators.Negate, t, t)
+		declare("math.abs", t, t)
+		declare(".round", t, t, integer)
+		declare(".round", t, t, integer, text)
+	}
+	declare(".round", moneyType, moneyType)
+	declare("money", moneyType, text)
+	declare("decimal", decimalType, text)
+	declare("int", integer, decimalType)
+
+	declare("date", dateType, text)
+	declare("date", dateType, timestamp)
+	declare("date", dateType, timestamp, text)
+	declare(".date", dateType, timestamp)
+	declare(".date", dateType, timestamp, text)
+	declare(".start", timestamp, dateType)
+	declare(".start", timestamp, dateType, text)
+	declare(".daysUntil", integer, dateType, dateType)
+	for _, t := range []*cel.Type{dateType, timestamp} {
+		declare(".addDays", t, t, integer)
+		declare(".addMonths", t, t, integer)
+		declare(".at", a, a, t)
+	}
+
+	for _, t := range []*cel.Type{integer, decimalType, moneyType, cel.DurationType} {
+		declare(".sum", t, list(t))
+	}
+	declare("multisets.contains", boolean, list(a), list(a))
+	declare("multisets.equivalent", boolean, list(a), list(a))
+	declare(fnPick, list(a), list(a), list(b), list(b))
+
+	declare(".is", boolean, dyn, text)
+	declare("lookup", cel.OptionalType(a), a, text)
+	declare("find", list(a), a, text, dyn)
+	declare("prior", list(a), dyn, a)
+	declare("prior", list(a), dyn, a, cel.DurationType)
+	return opts
+}
+
+// expandSum reads xs.sum(x, f) as xs.map(x, f).sum().
+func expandSum(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+	mapped, err := parser.MakeMap(f, target, args)
+	if err != nil {
+		return nil, err
+	}
+	return f.NewMemberCall("sum", mapped), nil
+}
+
+// expandCount reads xs.count(x, p) as xs.filter(x, p).size().
+func expandCount(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+	filtered, err := parser.MakeFilter(f, target, args)
+	if err != nil {
+		return nil, err
+	}
+	return f.NewMemberCall("size", filtered), nil
+}
+
+// expandPick reads xs.pick(x, key, wanted) as a call with xs, their keys, and wanted.
+func expandPick(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+	const input = "@input"
+	keys, err := parser.MakeMap(f, f.NewIdent(input), args[:2])
+	if err != nil {
+		return nil, err
+	}
+	call := f.NewCall(fnPick, f.NewIdent(input), keys, args[2])
+	return f.NewComprehension(f.NewList(), unusedVariable, input, target, f.NewLiteral(types.False), f.NewIdent(input), call), nil
+}

@@ -1,0 +1,166 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/google/cel-go/common/functions"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/precept-graph/precept/graph/value"
+)
+
+// library compiles a call of one of cel-go's own functions. It pays for its
+// arguments' size beforehand, since the function counts no steps.
+func (c *call) library() (code, error) {
+	bindings, err := c.language.Functions()[c.name].Bindings()
+	i := slices.IndexFunc(bindings, func(o *functions.Overload) bool { return o.Operator == c.name })
+	if err != nil || i < 0 {
+		return code{}, fmt.Errorf("the function %s is not supported", c.name)
+	}
+	name, f := c.name, bindings[i]
+	return c.strict(func(r *Run, values []any) any {
+		if slices.ContainsFunc(values, func(v any) bool { return v == any(value.Null{}) }) {
+			return misfit(values...)
+		}
+		args := make([]ref.Val, len(values))
+		for i, v := range values {
+			args[i] = r.toCEL(v, name == "format")
+		}
+		if doubt := r.spend(extraSteps(name, values)); doubt != nil {
+			return doubt
+		}
+		switch {
+		case len(args) == 1 && f.Unary != nil:
+			return fromCEL(f.Unary(args[0]))
+		case len(args) == 2 && f.Binary != nil:
+			return fromCEL(f.Binary(args[0], args[1]))
+		}
+		return fromCEL(f.Function(args...))
+	}), nil
+}
+
+// extraSteps is the cost of the functions that can do more work than their arguments' size.
+func extraSteps(name string, args []any) int {
+	length := func(i int) int {
+		if i >= len(args) {
+			return 0
+		}
+		items, _ := args[i].([]any)
+		text, _ := args[i].(string)
+		return len(items) + len(text)
+	}
+	switch name {
+	case "lists.range":
+		n, _ := args[0].(int64)
+		return int(min(max(n, 0), maxSteps+1))
+	case "replace":
+		return length(0) * length(2) / byteSteps
+	case "join", "indexOf", "lastIndexOf":
+		return length(0) * length(1) / byteSteps
+	case "split":
+		return length(0)
+	}
+	return 0
+}
+
+// toCEL converts a value, and counts its size. Past the limit the result is of no use.
+// Where asText is set, what cel-go has no type for becomes its text.
+func (r *Run) toCEL(v any, asText bool) ref.Val {
+	if r.steps++; r.steps > maxSteps {
+		return types.NullValue
+	}
+	switch v := v.(type) {
+	case string:
+		r.steps += len(v) / byteSteps
+	case []any:
+		items := make([]ref.Val, 0, len(v))
+		for i := 0; i < len(v) && r.steps <= maxSteps; i++ {
+			items = append(items, r.toCEL(v[i], asText))
+		}
+		return types.NewRefValList(types.DefaultTypeAdapter, items)
+	case optional:
+		if !asText && v.value == nil {
+			return types.OptionalNone
+		} else if !asText {
+			return types.OptionalOf(r.toCEL(v.value, false))
+		}
+	}
+	converted := scalarToCEL(v)
+	if _, wrapped := converted.(opaque); wrapped && asText {
+		switch v.(type) {
+		case *value.Map, optional: // what is personal inside them would go unnoticed
+			return types.NewErr("format cannot take a map, a record or an optional; format what is in it")
+		}
+		return types.String(show(v))
+	}
+	return converted
+}
+
+func scalarToCEL(v any) ref.Val {
+	switch v := v.(type) {
+	case string:
+		return types.String(v)
+	case bool:
+		return types.Bool(v)
+	case int64:
+		return types.Int(v)
+	case time.Time:
+		return types.Timestamp{Time: v}
+	case time.Duration:
+		return types.Duration{Duration: v}
+	}
+	return opaque{v}
+}
+
+func fromCEL(v ref.Val) any {
+	switch v := v.(type) {
+	case opaque:
+		return v.value
+	case types.String, types.Bool, types.Int, types.Duration:
+		return v.Value()
+	case types.Timestamp:
+		return v.UTC()
+	case types.Null:
+		return value.Null{}
+	case *types.Optional:
+		if !v.HasValue() {
+			return optional{}
+		}
+		return optional{fromCEL(v.GetValue())}
+	case traits.Lister:
+		items := []any{}
+		for it := v.Iterator(); it.HasNext() == types.True; {
+			items = append(items, fromCEL(it.Next()))
+		}
+		return items
+	case *types.Err:
+		return &unknown{message: v.Error()}
+	}
+	return misfit()
+}
+
+// An opaque carries one of our values through a function that only moves it about.
+type opaque struct{ value any }
+
+var errOpaque = errors.New("this function cannot take a value of this type")
+
+func (opaque) ConvertToNative(reflect.Type) (any, error) { return nil, errOpaque }
+func (opaque) ConvertToType(ref.Type) ref.Val            { return types.WrapErr(errOpaque) }
+func (opaque) Equal(ref.Val) ref.Val                     { return types.WrapErr(errOpaque) }
+func (opaque) Type() ref.Type                            { return types.NewOpaqueType("opaque") }
+func (o opaque) Value() any                              { return o.value }
+
+// IsZeroValue is for optional.ofNonZeroValue.
+func (o opaque) IsZeroValue() bool {
+	if m, ok := o.value.(*value.Map); ok {
+		return len(m.Keys) == 0
+	}
+	x, _, ok := amount(o.value)
+	return ok && x.Sign() == 0
+}

@@ -1,0 +1,144 @@
+package expr
+
+import (
+	"maps"
+	"time"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+)
+
+// property returns a member that every value of type T has.
+func property[T any](t *types.Type, get func(T) any) *member {
+	return &member{typ: t, get: func(_ *Run, of any) any {
+		if v, ok := of.(T); ok {
+			return get(v)
+		}
+		return misfit(of)
+	}}
+}
+
+func absent(name string) *unknown {
+	return &unknown{message: name + " has no value; test it with has() first", absent: true}
+}
+
+func moneyMembers() map[string]*member {
+	return map[string]*member{
+		"amount": property(decimalType, func(m value.Money) any { return m.Amount }),
+		"currency": property(cel.StringType, func(m value.Money) any {
+			if m.Currency == "" {
+				return absent("the currency of an empty sum")
+			}
+			return m.Currency
+		}),
+	}
+}
+
+func dateMembers() map[string]*member {
+	part := func(get func(time.Time) int) *member {
+		return property(cel.IntType, func(d value.Date) any { return int64(get(d.Time())) })
+	}
+	return map[string]*member{
+		"year":    part(time.Time.Year),
+		"month":   part(func(t time.Time) int { return int(t.Month()) }),
+		"day":     part(time.Time.Day),
+		"weekday": part(func(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }), // ISO 8601: Monday is 1
+	}
+}
+
+func (sh *shapes) record(name string, t *schema.Type) *types.Type {
+	return sh.define(name, &shape{personal: t.HoldsPersonal(), members: func() map[string]*member {
+		members := map[string]*member{}
+		for _, f := range t.Fields {
+			none := absent(f.Name)
+			if !f.Optional { // only an earlier decision can lack it
+				none = failf("%s is unknown: it was added to the schema after this was recorded", f.Name)
+			}
+			m := property(sh.typeOf(f.Type), func(record *value.Map) any {
+				switch v := record.Field(f.Name); v.(type) {
+				case nil:
+					return none
+				case value.Erased:
+					return failf("%s is unknown: it was erased", f.Name)
+				default:
+					return v
+				}
+			})
+			m.field, members[f.Name] = f, m
+		}
+		return members
+	}})
+}
+
+func (sh *shapes) args(a *schema.Action) *types.Type { return sh.record("args:"+a.Name, a.Args) }
+
+// actionType is the type of "action", whose value is a record.
+func (sh *shapes) actionType() *types.Type {
+	text := &schema.Type{Kind: schema.String}
+	return sh.record("input:action", &schema.Type{Fields: []*schema.Field{{Name: "effect", Type: text}, {Name: "name", Type: text}}})
+}
+
+func (sh *shapes) decision(a *schema.Action) *types.Type {
+	return sh.define("decision:"+a.Name, &shape{action: a, members: func() map[string]*member {
+		return map[string]*member{
+			"id":    property(cel.StringType, func(p *graph.Prior) any { return p.ID }),
+			"agent": property(cel.StringType, func(p *graph.Prior) any { return p.Agent }),
+			"time":  property(cel.TimestampType, func(p *graph.Prior) any { return p.Time.Time() }),
+			"args":  property(sh.args(a), func(p *graph.Prior) any { return result(p.Args(sh.schema, a)) }),
+			// The id of what the action produced. The log holds no outcomes, so none is known.
+			"record": property(cel.StringType, func(*graph.Prior) any { return "" }),
+		}
+	}})
+}
+
+// provenance returns the members that say where a value or an edge comes from.
+func provenance[T any](factOf func(T) *graph.Fact) map[string]*member {
+	return map[string]*member{
+		"source": property(cel.StringType, func(v T) any { return factOf(v).Stored.GetSource() }),
+		"valid_from": property(cel.TimestampType, func(v T) any {
+			return max(factOf(v).From, value.InstantOf(time.Time{})).Time()
+		}),
+		"valid_to": property(cel.TimestampType, func(v T) any {
+			if factOf(v).To == value.Forever {
+				return absent("valid_to")
+			}
+			return factOf(v).To.Time()
+		}),
+		"as_of": property(cel.TimestampType, func(v T) any {
+			if !factOf(v).Stored.GetDated() {
+				return absent("as_of")
+			}
+			return factOf(v).AsOf.Time()
+		}),
+	}
+}
+
+func (sh *shapes) fact() *types.Type {
+	return sh.define("value:fact", &shape{members: func() map[string]*member { return provenance((*graph.Reading).Winner) }})
+}
+
+func (sh *shapes) edge(e *schema.Edge) *types.Type {
+	return sh.define("edge:"+e.Name, &shape{members: func() map[string]*member {
+		members := provenance((*graph.Edge).Fact)
+		maps.Copy(members, map[string]*member{
+			"from": property(sh.typeOf(e.From), func(e *graph.Edge) any { return e.From }),
+			"to":   property(sh.typeOf(e.To), func(e *graph.Edge) any { return e.To }),
+			"key":  property(cel.StringType, func(e *graph.Edge) any { return e.Fact().Stored.GetKey() }),
+		})
+		for name, f := range e.Props {
+			members[name] = property(sh.typeOf(f.Type), func(e *graph.Edge) any {
+				v, err := e.Prop(f)
+				if v == nil && err == nil {
+					return absent(name)
+				}
+				return result(v, err)
+			})
+			members[name].field = f
+		}
+		return members
+	}})
+}

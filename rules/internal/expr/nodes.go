@@ -1,0 +1,138 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+)
+
+// n.edges("owns") and n.fact("total") are checked as fields with these prefixes.
+const (
+	edgesPrefix = "@edges:"
+	factPrefix  = "@fact:"
+)
+
+// refOf returns a node's id, or "" for what is no node.
+func refOf(v any) value.Ref {
+	switch v := v.(type) {
+	case *graph.Node:
+		return v.Ref
+	case value.Ref:
+		return v
+	}
+	return ""
+}
+
+// node returns the node that a value is or names, or nil.
+func (r *Run) node(v any) *graph.Node {
+	switch v := v.(type) {
+	case *graph.Node:
+		return v
+	case value.Ref:
+		return r.reader.Node(v)
+	}
+	return nil
+}
+
+// An owned is a field of one of the types that a node may have.
+type owned struct {
+	owner *schema.Node
+	field *schema.Field
+}
+
+// nodeMembers returns the fields that any of a node's possible types has, where
+// those that have it agree on its type.
+func (sh *shapes) nodeMembers(t *schema.Type) map[string]*member {
+	members := map[string]*member{"id": {typ: cel.StringType, get: func(_ *Run, of any) any {
+		if ref := refOf(of); ref != "" {
+			return ref.ID()
+		}
+		return misfit(of)
+	}}}
+	byName := map[string][]owned{}
+	for _, n := range t.Nodes {
+		for name, f := range n.Fields {
+			byName[name] = append(byName[name], owned{n, f})
+		}
+	}
+	for name, fields := range byName {
+		f := *fields[0].field
+		if slices.ContainsFunc(fields, func(o owned) bool { return o.field.Type.Name != f.Type.Name }) {
+			continue
+		}
+		for _, o := range fields[1:] {
+			if f.Personal = f.Personal || o.field.Personal; !slices.Equal(f.Enum, o.field.Enum) {
+				f.Enum = nil
+			}
+		}
+		members[name] = reader(sh.typeOf(f.Type), fields, valueOf)
+		members[name].field = &f
+		if f.Edge == nil || f.Type.Kind != schema.List {
+			members[factPrefix+name] = reader(sh.fact(), fields, factOf)
+		}
+		if f.Edge != nil && !slices.ContainsFunc(fields, func(o owned) bool { return o.field.Edge != f.Edge }) {
+			members[edgesPrefix+name] = reader(cel.ListType(sh.edge(f.Edge)), fields, edgesOf)
+		}
+	}
+	return members
+}
+
+// reader returns a member that reads a field of a node, and makes a value of the reading.
+func reader(t *types.Type, fields []owned, convert func(*graph.Reading) any) *member {
+	return &member{typ: t, get: func(r *Run, of any) any {
+		n := r.node(of)
+		if n == nil {
+			return misfit(of)
+		}
+		for _, o := range fields {
+			if o.owner == n.Type {
+				reading := n.Read(o.field)
+				if u := r.note(reading); u != nil {
+					return u
+				}
+				return convert(reading)
+			}
+		}
+		return absent("the " + fields[0].field.Name + " of " + string(n.Ref))
+	}}
+}
+
+func doubtIn(reading *graph.Reading) *unknown {
+	return &unknown{reading: reading, absent: reading.Absent()}
+}
+
+func valueOf(reading *graph.Reading) any {
+	if reading.Known() {
+		return reading.Value
+	}
+	if items, ok := reading.Value.([]any); ok {
+		return &partial{items, doubtIn(reading)}
+	}
+	return doubtIn(reading)
+}
+
+func factOf(reading *graph.Reading) any {
+	if reading.Known() {
+		return reading
+	}
+	return doubtIn(reading)
+}
+
+func edgesOf(reading *graph.Reading) any {
+	edges := make([]any, len(reading.Edges))
+	for i, e := range reading.Edges {
+		edges[i] = e
+	}
+	switch {
+	case !reading.Known() && !reading.Absent():
+		return &partial{edges, doubtIn(reading)}
+	case reading.Known() && reading.Field.Type.Kind != schema.List:
+		return []any{reading.Edge()}
+	}
+	return edges
+}

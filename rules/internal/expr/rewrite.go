@@ -1,0 +1,80 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/parser"
+
+	"github.com/precept-graph/precept/internal/input"
+)
+
+// rewrite turns what CEL's checker cannot type into what it can. A call whose
+// type depends on a name in quotes becomes a selection, and equality becomes a
+// function of any two values.
+func (u *unit) rewrite() (err error) {
+	u.sums = map[int64]string{}
+	calls := ast.MatchDescendants(ast.NavigateAST(u.ast), ast.KindMatcher(ast.CallKind))
+	for _, e := range calls {
+		if e.AsCall().FunctionName() == "sum" {
+			if u.sums[e.ID()], err = parser.Unparse(e, u.ast.SourceInfo(), parser.WrapOnColumn(maxLength)); err != nil {
+				u.sums[e.ID()] = "sum"
+			}
+		}
+	}
+	r := rewriter{unit: u, ExprFactory: ast.NewExprFactory(), last: ast.MaxID(u.ast)}
+	var first error
+	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() == ast.CallKind && first == nil {
+			first = placed(u.placeOf(e), r.call(e))
+		}
+	}))
+	return first
+}
+
+type rewriter struct {
+	*unit
+	ast.ExprFactory
+	last int64 // the highest id in use
+}
+
+func (r *rewriter) call(e ast.Expr) error {
+	call, s := e.AsCall(), r.shapes.schema
+	args, method := call.Args(), call.IsMemberFunction()
+	standIns := map[string]string{operators.Equals: fnEquals, operators.NotEquals: fnNotEquals, operators.In: fnIn}
+	switch name := call.FunctionName(); {
+	case standIns[name] != "":
+		e.SetKindCase(r.NewCall(e.ID(), standIns[name], args...))
+	case method && len(args) == 1 && (name == "edges" || name == "fact"):
+		field, err := quoted(name, args[0])
+		e.SetKindCase(r.NewSelect(e.ID(), call.Target(), "@"+name+":"+field))
+		return err
+	case !method && len(args) >= 2 && (name == "lookup" || name == "find"):
+		return r.nameType(name, args[0], "node", "node type", slices.Collect(maps.Keys(s.Nodes)))
+	case !method && len(args) >= 2 && name == "prior":
+		return r.nameType(name, args[1], "decision", "action", slices.Collect(maps.Keys(s.Actions)))
+	}
+	return nil
+}
+
+// nameType replaces a name in quotes with an expression of the type that it names.
+func (r *rewriter) nameType(function string, arg ast.Expr, kind, what string, known []string) error {
+	name, err := quoted(function, arg)
+	if err == nil && !slices.Contains(known, name) {
+		err = input.At(r.placeOf(arg), "there is no %s %s%s", what, input.Quote(name), input.Hint(name, known))
+	}
+	r.last++
+	arg.SetKindCase(r.NewSelect(arg.ID(), r.NewIdent(r.last, typeNames), kind+":"+name))
+	return err
+}
+
+func quoted(function string, e ast.Expr) (string, error) {
+	if name, ok := e.AsLiteral().(types.String); ok {
+		return string(name), nil
+	}
+	return "", fmt.Errorf("%s needs its name written out in quotes, so that it can be checked", function)
+}

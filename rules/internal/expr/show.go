@@ -1,0 +1,92 @@
+package expr
+
+import (
+	"strings"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// maxShown is the length in bytes past which a value in a message is cut short.
+const maxShown = 2000
+
+// Show evaluates a placeholder of a message.
+func (r *Run) Show(p *Program) *storedv1.Value {
+	v, u := run[any](r, p)
+	if u != nil {
+		return &storedv1.Value{Text: "(unknown)"}
+	}
+	return &storedv1.Value{Text: show(v), Personal: p.personal}
+}
+
+func show(v any) string {
+	var b strings.Builder
+	write(&b, v)
+	return shorten(b.String())
+}
+
+func shorten(s string) string {
+	if len(s) > maxShown {
+		s = s[:maxShown] + "…"
+	}
+	return strings.ToValidUTF8(s, "")
+}
+
+func write(b *strings.Builder, v any) {
+	each := func(open, end string, n int, item func(int)) {
+		b.WriteString(open)
+		for i := 0; i < n && b.Len() <= maxShown; i++ {
+			if i > 0 {
+				b.WriteString(", ")
+			}
+			item(i)
+		}
+		b.WriteString(end)
+	}
+	switch v := v.(type) {
+	case nil:
+		b.WriteString("none")
+	case optional:
+		write(b, v.value)
+	case []any:
+		each("[", "]", len(v), func(i int) { write(b, v[i]) })
+	case *value.Map:
+		each("{", "}", len(v.Keys), func(i int) {
+			write(b, v.Keys[i])
+			b.WriteString(": ")
+			write(b, v.Values[i])
+		})
+	case *graph.Node:
+		b.WriteString(string(v.Ref))
+	case *graph.Edge:
+		b.WriteString(string(v.From.Ref) + " " + v.Kind.Name + " " + string(v.To.Ref))
+	case *graph.Prior:
+		b.WriteString(v.ID)
+	case *graph.Reading:
+		b.WriteString(string(v.Node.Ref) + "." + v.Field.Name)
+	default:
+		b.WriteString(value.Text(v))
+	}
+}
+
+// describe names a value that an operation cannot take. The type checker leaves
+// few ways to get here: null, and what was erased.
+func describe(v any) string {
+	switch v.(type) {
+	case value.Null:
+		return "null; compare it with null first"
+	case value.Erased:
+		return "erased"
+	}
+	return "of the wrong type"
+}
+
+func misfit(values ...any) *unknown {
+	for _, v := range values {
+		if v == any(value.Null{}) || v == any(value.Erased{}) {
+			return failf("a value is %s", describe(v))
+		}
+	}
+	return failf("a value is %s", describe(nil))
+}

@@ -1,0 +1,181 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+)
+
+func traversals() map[string]builder {
+	return map[string]builder{"at": at, "is": is, "lookup": lookup, "find": find, "prior": prior}
+}
+
+// errTraced refuses a personal value where the trace would keep it in the clear.
+func errTraced(what string) error {
+	return fmt.Errorf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
+}
+
+func at(c *call) (code, error) {
+	switch {
+	case c.shapes.of(c.args[0].typ).nodes == nil:
+		return code{}, fmt.Errorf("only a node can be read at another time, not %s", typeName(c.args[0].typ))
+	case c.args[1].personal:
+		return code{}, errTraced("the time of a read")
+	}
+	out, err := binary(func(r *Run, v, when any) any {
+		n := r.node(v)
+		t, ok := instant(when)
+		if n == nil || !ok {
+			return misfit(v, when)
+		}
+		return n.When(t)
+	})(c)
+	out.path, out.linked = c.args[0].path, c.args[0].linked
+	return out, err
+}
+
+func is(c *call) (code, error) {
+	nodes := c.shapes.of(c.args[0].typ).nodes
+	name, _ := c.args[1].constant.(string)
+	if nodes == nil || !nodes.Admits(name) {
+		return code{}, fmt.Errorf("is() takes, in quotes, one of the types that a node can have; this one is %s", typeName(c.args[0].typ))
+	}
+	return unary(func(_ *Run, v any) any {
+		if ref := refOf(v); ref != "" {
+			return ref.Type() == name
+		}
+		return misfit(v)
+	})(c)
+}
+
+// without returns the call without one argument, which only named a type.
+func (c *call) without(arg int) *call {
+	rest := *c
+	rest.args = slices.Delete(slices.Clone(c.args), arg, arg+1)
+	return &rest
+}
+
+// lookup builds lookup("Order", id). It is none only where the type is covered.
+func lookup(c *call) (code, error) {
+	t, s := c.shapes.of(c.args[0].typ).nodes, c.shapes.schema
+	if c.args[1].personal {
+		return code{}, errTraced("the id in a lookup")
+	}
+	out, err := unary(func(r *Run, id string) any {
+		ref, err := s.ParseRef(id, t)
+		if err != nil {
+			return result(ref, err)
+		}
+		n := r.reader.Node(ref)
+		reading := n.Existence()
+		switch doubt := r.note(reading); {
+		case doubt != nil:
+			return doubt
+		case reading.Known():
+			return optional{n}
+		case reading.Absent():
+			return optional{}
+		}
+		return doubtIn(reading)
+	})(c.without(0))
+	out.claimed = false // as with an argument of a node type, the id only says which facts to read
+	return out, err
+}
+
+// find builds find("Order", "status", value).
+func find(c *call) (code, error) {
+	t := c.shapes.of(c.args[0].typ).nodes.Nodes[0]
+	name, _ := c.args[1].constant.(string)
+	f, want := t.Fields[name], c.args[2]
+	switch {
+	case f == nil:
+		return code{}, fmt.Errorf("find needs a property of %s in quotes%s", t.Name, input.Hint(name, slices.Collect(maps.Keys(t.Fields))))
+	case !f.Indexed:
+		return code{}, fmt.Errorf("%s cannot be searched; mark it \"indexed: true\" in the schema", f.Topic)
+	case !want.typ.IsExactType(c.shapes.typeOf(f.Type)):
+		return code{}, fmt.Errorf("%s is of type %s, not %s", f.Topic, f.Type.Name, typeName(want.typ))
+	case want.personal:
+		return code{}, errTraced("the value in a search")
+	}
+	if err := checkEnum(code{field: f}, want.constant); err != nil {
+		return code{}, err
+	}
+	return unary(func(r *Run, v any) any {
+		if _, null := v.(value.Null); null {
+			return misfit(v)
+		}
+		reading := r.reader.Find(t, f, v)
+		if doubt := r.note(reading); doubt != nil {
+			return doubt
+		}
+		return valueOf(reading)
+	})(c.without(0).without(0))
+}
+
+// prior builds prior(node, "action") and prior(node, "action", window).
+func prior(c *call) (code, error) {
+	action := c.shapes.of(c.args[1].typ).action
+	if err := c.checkCounted(c.args[0], action); err != nil {
+		return code{}, err
+	}
+	if len(c.args) > 2 && c.args[2].personal {
+		return code{}, errTraced("a window")
+	}
+	return c.without(1).strict(func(r *Run, args []any) any {
+		ref := refOf(args[0])
+		if ref == "" {
+			return misfit(args[0])
+		}
+		var window time.Duration
+		if len(args) > 1 {
+			if window, _ = args[1].(time.Duration); window <= 0 {
+				return failf("the window of prior must be above zero")
+			}
+		}
+		reading := r.reader.Prior(ref, action.Name, window)
+		if doubt := r.note(reading); doubt != nil {
+			return doubt
+		}
+		return reading.Value
+	}), nil
+}
+
+// checkCounted refuses a node that no decision on the action could be linked to,
+// since a cap on it would be silently empty.
+func (c *call) checkCounted(node code, action *schema.Action) error {
+	nodes := c.shapes.of(node.typ).nodes
+	switch {
+	case c.inAbout:
+		return errors.New("about cannot use prior")
+	case nodes == nil:
+		return fmt.Errorf("prior counts the decisions on a node, not on %s", typeName(node.typ))
+	case node.path == "principal" || node.path == "agent" || node.path == "task":
+		return nil
+	}
+	about, err := c.About(action)
+	if err != nil {
+		return err
+	}
+	linkable, linked := action.Args.NodeTypes(), node.linked
+	for _, p := range about {
+		linkable = append(linkable, c.shapes.nodesIn(p.typ).Nodes...)
+		linked = linked || p.path != "" && (node.path == p.path || node.path == itemPath(p.code))
+	}
+	for _, n := range nodes.Nodes {
+		if !slices.Contains(linkable, n) {
+			return fmt.Errorf("no decision on %s is linked to a %s, so this would always be empty; add the node to that action's \"about\"",
+				action.Name, n.Name)
+		}
+	}
+	if action == c.env.action && !linked {
+		c.Warnings.Warnf(c.placeOf(c.expr), "a decision on %s may not be linked to this node, and then would not count in it; add the node to the action's \"about\"",
+			action.Name)
+	}
+	return nil
+}

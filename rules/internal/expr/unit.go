@@ -1,0 +1,170 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A code is a compiled part of an expression, with what is known of it before it runs.
+type code struct {
+	eval func(*Run) any
+	typ  *types.Type
+	taint
+	steps int // what one evaluation costs, apart from its loops and reads
+
+	constant any           // its value, if that is fixed
+	field    *schema.Field // the field that it selects
+	path     string        // the chain of fields that it is, such as "args.order.placed_by"
+	linked   bool          // it is the caller, or is reached from the arguments without a read
+}
+
+// A taint says what a value may have been made from.
+type taint struct {
+	personal bool
+	claimed  bool // an argument that is no node
+}
+
+func (t taint) or(u taint) taint { return taint{t.personal || u.personal, t.claimed || u.claimed} }
+
+func constant(t *types.Type, v any) code {
+	return code{typ: t, constant: v, eval: func(*Run) any { return v }}
+}
+
+// from returns code that is made from parts.
+func from(eval func(*Run) any, parts ...code) code {
+	c := code{eval: eval}
+	for _, p := range parts {
+		c.taint, c.steps = c.or(p.taint), c.steps+p.steps
+	}
+	return c
+}
+
+// A unit compiles one checked expression.
+type unit struct {
+	*Scope
+	source    source
+	ast       *ast.AST
+	sums      map[int64]string // the text of each sum
+	variables []variable       // those in scope, innermost last
+	most      int              // that are ever in scope at once
+	loops     int              // how many enclose what is being compiled
+}
+
+type variable struct {
+	name string
+	code
+}
+
+func (u *unit) placeOf(e ast.Expr) *storedv1.Place {
+	at, _ := u.ast.SourceInfo().GetOffsetRange(e.ID())
+	return u.source.place(at.Start)
+}
+
+func (u *unit) compile(e ast.Expr) (code, error) {
+	t := u.ast.GetType(e.ID())
+	var c code
+	err := supported(t)
+	if err == nil {
+		c, err = u.dispatch(e, t)
+	}
+	c.typ, c.steps = t, c.steps+1
+	return c, placed(u.placeOf(e), err)
+}
+
+func supported(t *types.Type) error {
+	switch t.Kind() {
+	case types.DoubleKind:
+		return errors.New("this is a double" + noFloats)
+	case types.UintKind, types.BytesKind, types.TypeKind:
+		return fmt.Errorf("values of type %s are not supported; use int, decimal or string", t.TypeName())
+	default:
+		return nil
+	}
+}
+
+func (u *unit) compileAll(exprs ...ast.Expr) ([]code, error) {
+	all := make([]code, len(exprs))
+	for i, e := range exprs {
+		var err error
+		if all[i], err = u.compile(e); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (u *unit) dispatch(e ast.Expr, t *types.Type) (code, error) {
+	switch e.Kind() {
+	case ast.LiteralKind:
+		return constant(t, fromCEL(e.AsLiteral())), nil
+	case ast.IdentKind:
+		return u.name(e.AsIdent())
+	case ast.SelectKind:
+		sel := e.AsSelect()
+		operand, err := u.compile(sel.Operand())
+		if err != nil {
+			return code{}, err
+		}
+		if sel.IsTestOnly() {
+			return u.has(operand, sel.FieldName())
+		}
+		return u.selection(operand, sel.FieldName(), false)
+	case ast.CallKind:
+		return u.call(e, t)
+	case ast.ListKind:
+		return u.list(e.AsList())
+	case ast.MapKind:
+		return u.mapping(e.AsMap())
+	case ast.ComprehensionKind:
+		return u.comprehension(e.AsComprehension())
+	default:
+		return code{}, errors.New("a rule cannot construct an object; use a map")
+	}
+}
+
+func (u *unit) name(name string) (code, error) {
+	for _, v := range slices.Backward(u.variables) {
+		if v.name == name {
+			return v.code, nil
+		}
+	}
+	name = strings.TrimPrefix(name, ".")
+	if d := u.definitions[name]; d != nil {
+		p := d.program
+		c := p.code
+		if c.steps = 0; c.constant == nil {
+			c.eval = func(r *Run) any { return r.definition(p) }
+		}
+		return c, nil
+	}
+	if c, ok := u.env.inputs[name]; ok {
+		return c, nil
+	}
+	switch zone := u.zone; name {
+	case "today":
+		return code{eval: func(r *Run) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}, nil
+	case typeNames:
+		return code{}, nil
+	}
+	return code{}, fmt.Errorf("there is no name %q", name)
+}
+
+// declare brings a variable into scope, and returns its slot. like says what its values are made from.
+func (u *unit) declare(name string, like code) int {
+	slot := len(u.variables)
+	u.variables = append(u.variables, variable{name, code{
+		taint: like.taint, path: like.path, linked: like.linked,
+		eval: func(r *Run) any { return r.variables[r.base+slot] },
+	}})
+	u.most = max(u.most, len(u.variables))
+	return slot
+}

@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules/internal/expr"
+)
+
+type (
+	// A Program is a compiled expression.
+	Program = expr.Program
+	// A Run evaluates programs for one decision.
+	Run = expr.Run
+	// Inputs are what a request gives its expressions.
+	Inputs = expr.Inputs
+)
+
+// NewRun returns a run that reads the graph through reader.
+func NewRun(reader *graph.Reader, inputs Inputs) *Run { return expr.NewRun(reader, inputs) }
+
+// A Set is a schema with policies. It compiles them once for each action, when that is first asked for.
+type Set struct {
+	schema    *schema.Schema
+	histories []History
+	plans     map[string]func() *Plan
+
+	mu       sync.Mutex
+	compiler func() (*expr.Compiler, error)
+}
+
+// A Plan is all that bears on one action.
+type Plan struct {
+	Action   *schema.Action
+	About    []*Program
+	Policies []*Policy // those with a version that lists the action, in order of name
+
+	err error
+}
+
+// A Policy is a policy's versions, compiled for one action.
+type Policy struct {
+	History  History
+	Clock    *Program   // nil for now
+	Versions []*Version // as in History; nil for one that does not list the action
+	Possible []int      // what [History.InForce] gives at some time
+}
+
+// A Version is a policy version, compiled for one action.
+type Version struct {
+	Decl  *storedv1.Policy
+	Scope *Program // nil for every request
+	Rules []*Rule
+
+	clock *Program
+	errs  []error
+}
+
+// A Rule is a compiled rule.
+type Rule struct {
+	Decl      *storedv1.Rule
+	Name      string   // "policy#rule"
+	When      *Program // nil for always
+	Require   *Program
+	Values    []*Program // for [Render]
+	Overrides []string
+}
+
+// NewSet returns the set of a schema and every version of its policies.
+func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
+	set := &Set{schema: s, histories: Histories(versions), plans: map[string]func() *Plan{}}
+	set.compiler = sync.OnceValues(func() (*expr.Compiler, error) { return expr.NewCompiler(s) })
+	for name, a := range s.Actions {
+		set.plans[name] = sync.OnceValue(func() *Plan { return set.compile(a) })
+	}
+	return set
+}
+
+// Plan returns an action's plan, or nil if the schema lacks the action. An
+// expression that does not compile, which only a version that no longer governs
+// can have, is in it as one that is always unknown.
+func (s *Set) Plan(action string) *Plan {
+	if plan := s.plans[action]; plan != nil {
+		return plan()
+	}
+	return nil
+}
+
+func (s *Set) compile(a *schema.Action) *Plan {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	plan := &Plan{Action: a}
+	compiler, err := s.compiler()
+	if err == nil {
+		plan.About, err = compiler.About(a)
+	}
+	if err != nil {
+		plan.About, plan.err = []*Program{expr.Broken(err)}, err
+		return plan
+	}
+	for _, h := range s.histories {
+		if !slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return Lists(p, a.Name) }) {
+			continue
+		}
+		p := &Policy{History: h, Versions: make([]*Version, len(h)), Possible: h.InForceFrom(value.Always)}
+		for i, decl := range slices.Backward(h) {
+			if Lists(decl, a.Name) {
+				p.Versions[i] = compileVersion(compiler, a, decl)
+				p.Clock = p.Versions[i].clock
+			}
+		}
+		plan.Policies = append(plan.Policies, p)
+	}
+	return plan
+}
+
+func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Policy) *Version {
+	v := &Version{Decl: decl}
+	var scope *expr.Scope
+	zone, broken := zoneOf(decl)
+	if broken == nil {
+		scope, broken = compiler.Scope(a, decl.GetDefinitions(), zone)
+	}
+	compile := func(f func(*expr.Scope, *storedv1.Text) (*Program, error), t *storedv1.Text) *Program {
+		if t == nil {
+			return nil
+		}
+		var p *Program
+		err := broken
+		if err == nil {
+			p, err = f(scope, t)
+		}
+		if err != nil {
+			v.errs, p = append(v.errs, err), expr.Broken(err)
+		}
+		return p
+	}
+	for _, d := range decl.GetDefinitions() {
+		compile(func(s *expr.Scope, name *storedv1.Text) (*Program, error) { return nil, s.Define(name.GetText()) }, d.GetName())
+	}
+	v.Scope, v.clock = compile((*expr.Scope).Condition, decl.GetScope()), compile((*expr.Scope).Clock, decl.GetClock())
+	for _, r := range decl.GetRules() {
+		rule := &Rule{
+			Decl: r, Name: RuleName(decl, r),
+			When: compile((*expr.Scope).Condition, r.GetWhen()), Require: compile((*expr.Scope).Condition, r.GetRequire()),
+		}
+		for _, template := range []*storedv1.Text{r.GetBecause(), r.GetRemedy()} {
+			spans, _ := placeholders(template.GetText())
+			for _, at := range spans {
+				rule.Values = append(rule.Values, compile(func(s *expr.Scope, t *storedv1.Text) (*Program, error) {
+					return s.Placeholder(t, at.start, at.end)
+				}, template))
+			}
+		}
+		for _, o := range r.GetOverrides() {
+			rule.Overrides = append(rule.Overrides, o.GetText())
+		}
+		v.Rules = append(v.Rules, rule)
+	}
+	return v
+}

@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+const everyAction = "*"
+
+// Title returns a version's name, such as "refunds.standard v2".
+func Title(p *storedv1.Policy) string {
+	return fmt.Sprintf("%s v%d", p.GetName().GetText(), p.GetVersion())
+}
+
+// RuleName returns a rule's full name, such as "refunds.standard#window".
+func RuleName(p *storedv1.Policy, r *storedv1.Rule) string {
+	return p.GetName().GetText() + "#" + r.GetId().GetText()
+}
+
+// SameVersion reports whether p and q claim to be one version of one policy.
+func SameVersion(p, q *storedv1.Policy) bool {
+	return p.GetVersion() == q.GetVersion() && p.GetName().GetText() == q.GetName().GetText()
+}
+
+// Lists reports whether a version speaks of an action.
+func Lists(p *storedv1.Policy, action string) bool {
+	return !p.GetRetired() && slices.ContainsFunc(p.GetActions(), func(a *storedv1.Text) bool {
+		return a.GetText() == action || a.GetText() == everyAction
+	})
+}
+
+// Validity returns the half-open interval in which a version is valid.
+func Validity(p *storedv1.Policy) (from, to value.Instant) {
+	return value.InstantOr(p.ValidFrom, value.Always), value.InstantOr(p.ValidTo, value.Forever)
+}
+
+func zoneOf(p *storedv1.Policy) (*time.Location, error) {
+	if p.GetTimezone() == nil {
+		return time.UTC, nil
+	}
+	return value.Zone(p.GetTimezone().GetText())
+}
+
+// A History is the versions of one policy, the highest first.
+type History []*storedv1.Policy
+
+// Histories groups versions by policy, in order of name.
+func Histories(versions []*storedv1.Policy) []History {
+	byName := map[string]History{}
+	for _, v := range versions {
+		byName[v.GetName().GetText()] = append(byName[v.GetName().GetText()], v)
+	}
+	var all []History
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		slices.SortFunc(byName[name], func(a, b *storedv1.Policy) int { return cmp.Compare(b.GetVersion(), a.GetVersion()) })
+		all = append(all, byName[name])
+	}
+	return all
+}
+
+// Name returns the policy's name.
+func (h History) Name() string { return h[0].GetName().GetText() }
+
+// InForce returns the index of the highest version that is valid at t, or -1.
+func (h History) InForce(t value.Instant) int {
+	return slices.IndexFunc(h, func(p *storedv1.Policy) bool {
+		from, to := Validity(p)
+		return from <= t && t < to
+	})
+}
+
+// InForceFrom returns, sorted, each answer that [History.InForce] gives at some time from t on.
+func (h History) InForceFrom(t value.Instant) []int {
+	answers := []int{h.InForce(t)}
+	for _, p := range h {
+		from, to := Validity(p)
+		for _, change := range []value.Instant{from, to} {
+			if t < change && change != value.Forever {
+				answers = append(answers, h.InForce(change))
+			}
+		}
+	}
+	slices.Sort(answers)
+	return slices.Compact(answers)
+}
+
+// live returns the versions that can still govern a request made from now on.
+func (h History) live(now value.Instant) []*storedv1.Policy {
+	ahead := h.InForceFrom(now)
+	ended := !slices.ContainsFunc(ahead, func(i int) bool { return i < 0 || !h[i].GetRetired() })
+	if !ended && slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return p.GetClock() != nil }) {
+		ahead = h.InForceFrom(value.Always)
+	}
+	var live []*storedv1.Policy
+	for _, i := range ahead {
+		if i >= 0 && !h[i].GetRetired() {
+			live = append(live, h[i])
+		}
+	}
+	return live
+}
