@@ -8,7 +8,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Basis is what a reader depended on, absences included.
+// A Basis is what a reader depended on, absences included. Every view overtakes the zero value.
 type Basis struct {
 	revision uint64
 	stripes  []uint16
@@ -68,5 +68,5 @@ func (v View) With(e *record.Entry) View {
 // depended on. Only the committer may call it.
 func (v View) Overtakes(b Basis) bool {
 	t := &v.graph.touched
-	return t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint16) bool { return t.stripes[s] > b.revision })
+	return b.stripes == nil || t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint16) bool { return t.stripes[s] > b.revision })
 }

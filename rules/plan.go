@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/precept-graph/precept/graph"
@@ -86,6 +87,14 @@ func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
 func (s *Set) Plan(action string) *Plan {
 	if plan := s.plans[action]; plan != nil {
 		return plan()
+	}
+	return nil
+}
+
+// History returns a policy's versions, or nil.
+func (s *Set) History(policy string) History {
+	if i, found := slices.BinarySearchFunc(s.histories, policy, func(h History, name string) int { return strings.Compare(h.Name(), name) }); found {
+		return s.histories[i]
 	}
 	return nil
 }

@@ -49,6 +49,7 @@ const Tenant = "tenant"
 const (
 	Entries = "e/" // revision
 	Facts   = "f/" // node, load, seq
+	Commits = "l/" // load
 	Uploads = "u/" // id: a piece of a file
 	Staging = "s/" // load: it has staged facts, and may not have ended
 )
@@ -84,7 +85,7 @@ func FactKey(node string, load []byte, seq uint32) string {
 }
 
 // CommitKey returns the key of the record that makes a load's facts visible.
-func CommitKey(load []byte) string { return "l/" + hex.EncodeToString(load) }
+func CommitKey(load []byte) string { return Commits + hex.EncodeToString(load) }
 
 // ChunkRange returns the chunks of a load.
 func ChunkRange(load []byte) store.Range { return store.Prefix("c/" + hex.EncodeToString(load) + "/") }

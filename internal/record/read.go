@@ -89,9 +89,13 @@ func GetEntry(ctx context.Context, s store.Store, revision uint64) (*Entry, erro
 	return nil, nil
 }
 
-// LinkedEntries yields the entries that link to a target. It reads their
-// personal values a page at a time.
+// LinkedEntries yields the entries that link to a target.
 func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
+	return OpenEntries(ctx, s, s.Linked(ctx, typ, to, r))
+}
+
+// OpenEntries yields the entries among some records, and reads their personal values a page at a time.
+func OpenEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error]) iter.Seq2[*Entry, error] {
 	const pageSize = 256
 	return func(yield func(*Entry, error) bool) {
 		var page []*Entry
@@ -111,9 +115,11 @@ func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.R
 			page = page[:0]
 			return true
 		}
-		for rec, err := range s.Linked(ctx, typ, to, r) {
+		for rec, err := range recs {
 			var e *Entry
-			if err == nil {
+			if rec.Label == LabelPersonal {
+				continue
+			} else if err == nil {
 				e, _, err = DecodeEntry(rec)
 			}
 			if page = append(page, e); (err != nil || len(page) == pageSize) && !flush(err) {

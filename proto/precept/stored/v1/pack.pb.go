@@ -88,7 +88,9 @@ type Pack struct {
 	// The names of all the pack's policies, by which a later edition of it is recognised.
 	PolicyNames []string `protobuf:"bytes,3,rep,name=policy_names,json=policyNames,proto3" json:"policy_names,omitempty"`
 	// Its schema file and fact files, so that a later load can skip those that have not changed.
-	Files         []*FileMark `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*FileMark `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// A server loaded it on starting, and will offer it again at each start.
+	AtStart       bool `protobuf:"varint,5,opt,name=at_start,json=atStart,proto3" json:"at_start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +151,13 @@ func (x *Pack) GetFiles() []*FileMark {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *Pack) GetAtStart() bool {
+	if x != nil {
+		return x.AtStart
+	}
+	return false
 }
 
 // FileMark identifies a file's content.
@@ -1184,12 +1193,13 @@ var File_precept_stored_v1_pack_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/pack.proto\x12\x11precept.stored.v1\"\xc6\x01\n" +
+	"\x1cprecept/stored/v1/pack.proto\x12\x11precept.stored.v1\"\xe1\x01\n" +
 	"\x04Pack\x121\n" +
 	"\x06schema\x18\x01 \x01(\v2\x19.precept.stored.v1.SchemaR\x06schema\x125\n" +
 	"\bpolicies\x18\x02 \x03(\v2\x19.precept.stored.v1.PolicyR\bpolicies\x12!\n" +
 	"\fpolicy_names\x18\x03 \x03(\tR\vpolicyNames\x121\n" +
-	"\x05files\x18\x04 \x03(\v2\x1b.precept.stored.v1.FileMarkR\x05files\"6\n" +
+	"\x05files\x18\x04 \x03(\v2\x1b.precept.stored.v1.FileMarkR\x05files\x12\x19\n" +
+	"\bat_start\x18\x05 \x01(\bR\aatStart\"6\n" +
 	"\bFileMark\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\"a\n" +

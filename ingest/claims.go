@@ -1,0 +1,89 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/record"
+)
+
+// claims finds two lines of one word that give two values for one start. It
+// keeps hashes, 24 bytes for each value in the file.
+type claims struct {
+	file  string
+	seed  maphash.Seed
+	all   []claim
+	names map[string]uint32
+}
+
+type claim struct {
+	about, value uint64
+	line, name   uint32
+}
+
+func newClaims(file string) *claims {
+	return &claims{file: file, seed: maphash.MakeSeed(), names: map[string]uint32{}}
+}
+
+func (c *claims) add(l line) {
+	const retracted = "retracted"
+	add := func(name, to, key, says string) {
+		if _, seen := c.names[name]; !seen {
+			c.names[name] = uint32(len(c.names))
+		}
+		about := maphash.Comparable(c.seed, struct {
+			source, node, name, to, key string
+			asOf, from                  value.Instant
+		}{l.GetSource(), l.GetNode(), name, to, key, value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
+		c.all = append(c.all, claim{about, maphash.String(c.seed, says), l.GetLine(), c.names[name]})
+	}
+	switch node := record.TypeOf(l.GetNode()); {
+	case l.GetCovers() != nil:
+	case l.GetEdge() != "":
+		says := []string{l.GetTo()}
+		for _, p := range l.GetProps() {
+			says = append(says, p.GetName(), p.GetJson())
+		}
+		if l.GetRetract() {
+			says = []string{retracted}
+		}
+		if l.one {
+			add(l.GetEdge(), "", "", strings.Join(says, "\x00"))
+		} else {
+			add(l.GetEdge(), l.GetTo(), l.GetKey(), strings.Join(says, "\x00"))
+		}
+	case l.GetRetract() && len(l.GetProps()) == 0:
+		add(node, "", "", retracted)
+	default:
+		if !l.GetRetract() {
+			add(node, "", "", "")
+		}
+		for _, p := range l.GetProps() {
+			add(l.fields[p.GetName()].Topic, "", "", p.GetJson())
+		}
+	}
+}
+
+// check returns an error for the first line that contradicts an earlier one.
+func (c *claims) check() error {
+	slices.SortFunc(c.all, func(a, b claim) int { return cmp.Or(cmp.Compare(a.about, b.about), cmp.Compare(a.line, b.line)) })
+	var first, second claim
+	for i := 1; i < len(c.all); i++ {
+		if a, b := c.all[i-1], c.all[i]; a.about == b.about && a.value != b.value && (second.line == 0 || b.line < second.line) {
+			first, second = a, b
+		}
+	}
+	for name, n := range c.names {
+		if second.line > 0 && n == second.name {
+			return &input.Error{File: c.file, Line: int(second.line), Message: fmt.Sprintf(
+				"this line and line %d say two things of the same %s from the same start; remove one, or give it a later as_of or valid_from",
+				first.line, name)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package ingest
+
+import (
+	"bytes"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// covers reads a covers line. Its names are resolved now, so that it says
+// nothing of a field that the schema gains later.
+func (p *parser) covers(o *object, l *line) {
+	c := &storedv1.Covers{Names: o.texts("covers"), Snapshot: o.flag("snapshot")}
+	named := p.schema.Named
+	if o.raw("of") != nil {
+		of := p.ref(o, "of", nil)
+		l.Node = string(of)
+		named = func(name string) ([]*schema.Field, error) { return p.schema.NamedOf(p.schema.Nodes[of.Type()], name) }
+	}
+	if len(c.GetNames()) == 0 {
+		o.failf(`covers: name at least one type, property or edge, or "*"`)
+	}
+	if c.GetSnapshot() && (l.GetRetract() || l.ValidTo != nil) {
+		o.failf("a snapshot holds from its as_of on, so it can have neither valid_to nor retract")
+	}
+	for i := 0; i < len(c.GetNames()) && o.err == nil; i++ {
+		fields, err := named(c.GetNames()[i])
+		fields = slices.DeleteFunc(fields, func(f *schema.Field) bool { return f.Feeder(l.GetSource()) == nil })
+		if err != nil {
+			o.failf("covers: %v", err)
+		} else if len(fields) == 0 {
+			o.failf("covers: %s feeds nothing of %s; add that to its feeds in the schema", l.GetSource(), c.GetNames()[i])
+		}
+		for _, f := range fields {
+			c.Topics = append(c.Topics, f.Topic)
+		}
+	}
+	slices.Sort(c.Topics)
+	l.Covers, c.Topics = c, slices.Compact(c.GetTopics())
+}
+
+// snapshots holds the latest snapshot of a load on each thing that it covers.
+type snapshots map[covered]*storedv1.Fact
+
+type covered struct{ source, of, topic string }
+
+// findSnapshots reads ahead, since a snapshot may come after the lines that it covers.
+func (f *FactFile) findSnapshots(p *parser) snapshots {
+	found := snapshots{}
+	for _, in := range f.snapshots {
+		l, err := p.parse(in)
+		if err != nil || !l.GetCovers().GetSnapshot() {
+			continue // an error is reported in its turn
+		}
+		for _, topic := range l.GetCovers().GetTopics() {
+			c := covered{l.GetSource(), l.GetNode(), topic}
+			found[c] = laterSnapshot(found[c], l.Fact)
+		}
+	}
+	return found
+}
+
+func laterSnapshot(a, b *storedv1.Fact) *storedv1.Fact {
+	if a == nil || b != nil && b.GetAsOf() > a.GetAsOf() {
+		return b
+	}
+	return a
+}
+
+// apply gives a line the as_of of the snapshot that covers it. A line whose
+// properties are not all under one snapshot is split.
+func (s snapshots) apply(l line) []line {
+	if len(s) == 0 || l.GetCovers() != nil {
+		return []line{l}
+	}
+	over := func(topic string) *storedv1.Fact {
+		return laterSnapshot(s[covered{l.GetSource(), "", topic}], s[covered{l.GetSource(), l.GetNode(), topic}])
+	}
+	under := func(l line, snapshot *storedv1.Fact) line {
+		if snapshot != nil {
+			l.AsOf, l.Dated = snapshot.GetAsOf(), snapshot.GetDated()
+		}
+		return l
+	}
+	if l.GetEdge() != "" {
+		return []line{under(l, laterSnapshot(over(l.GetEdge()), s[covered{l.GetSource(), l.GetTo(), "<" + l.GetEdge()}]))}
+	} else if len(l.GetProps()) == 0 {
+		return []line{under(l, over(record.TypeOf(l.GetNode())))}
+	}
+	var parts []line
+	var covering []*storedv1.Fact
+	props := l.GetProps()
+	l.Props = nil
+	for _, p := range props {
+		snapshot := over(l.fields[p.GetName()].Topic)
+		i := slices.Index(covering, snapshot)
+		if i < 0 {
+			part := l
+			part.Fact = proto.CloneOf(l.Fact)
+			i, parts, covering = len(parts), append(parts, under(part, snapshot)), append(covering, snapshot)
+		}
+		parts[i].Props = append(parts[i].Props, p)
+	}
+	return parts
+}
+
+// maySnapshot reports whether a line's text could hold the key "snapshot", however it is escaped.
+func maySnapshot(text []byte) bool {
+	return bytes.Contains(text, []byte(`"snapshot"`)) || bytes.Contains(text, []byte(`\u006`)) || bytes.Contains(text, []byte(`\u007`))
+}

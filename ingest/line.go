@@ -1,0 +1,198 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// maxAhead is how far past the present an as_of may be.
+const maxAhead = 5 * time.Minute
+
+// A line is a fact whose as_of a snapshot may yet change, and whose personal values are in the clear.
+type line struct {
+	*storedv1.Fact
+	fields  map[string]*schema.Field // that its props are of
+	one     bool                     // it is a "one" edge
+	hasFrom bool                     // it gave a valid_from
+}
+
+type parser struct {
+	schema *schema.Schema
+	times  Times
+	json   *jsontext.Decoder
+}
+
+func newParser(s *schema.Schema, times Times) *parser {
+	return &parser{schema: s, times: times, json: jsontext.NewDecoder(&bytes.Buffer{})}
+}
+
+func (p *parser) parse(in input.Line) (line, error) {
+	o, err := readObject(p.json, in.Text)
+	if err != nil {
+		return line{}, err
+	}
+	l := line{Fact: &storedv1.Fact{
+		Line: uint32(in.Number), Source: o.text("source"), Ref: o.text("ref"), Retract: o.flag("retract"), Correction: o.flag("correction"),
+	}}
+	shared := append(make([]string, 0, 12), "source", "ref", "as_of", "valid_from", "valid_to", "retract", "correction")
+	var subject func(*object, *line)
+	switch {
+	case o.raw("node") != nil:
+		o.only("a node's line", append(shared, "node", "props")...)
+		subject = p.node
+	case o.raw("edge") != nil:
+		o.only("an edge's line", append(shared, "edge", "from", "to", "key", "props")...)
+		subject = p.edge
+	case o.raw("covers") != nil:
+		o.only("a covers line", append(shared, "covers", "of", "snapshot")...)
+		subject = p.covers
+	default:
+		o.only("a line", append(shared, "node", "edge", "covers", "props", "from", "to", "key", "of", "snapshot")...)
+		o.failf(`a line needs one of the keys "node", "edge" and "covers"`)
+	}
+	if p.schema.Sources[l.GetSource()] == nil {
+		hint := input.Hint(l.GetSource(), slices.Collect(maps.Keys(p.schema.Sources)))
+		if l.GetSource() == "" {
+			o.failf(`the line needs a "source"%s`, hint)
+		}
+		o.failf("the schema has no source %s%s", input.Quote(l.GetSource()), cmp.Or(hint, "; load the pack that declares it first"))
+	}
+	if p.dates(o, &l); o.err == nil {
+		subject(o, &l)
+	}
+	return l, o.err
+}
+
+func (p *parser) dates(o *object, l *line) {
+	instant := func(key string, otherwise value.Instant) value.Instant {
+		if !o.has(key) {
+			return otherwise
+		}
+		t, err := value.ParseInstant(o.text(key))
+		if err == nil && t == value.Always && key != "valid_from" {
+			err = errors.New(`only valid_from can be "always"; leave this out, or give a time`)
+		}
+		if err != nil {
+			o.failf("%s: %v", key, err)
+		}
+		return t
+	}
+	asOf := instant("as_of", *cmp.Or(p.times.AsOf, &p.times.Now))
+	if asOf > p.times.Now.Add(maxAhead) {
+		o.failf("as_of %s is more than five minutes ahead; it is when the source knew this, so put a future start in valid_from", asOf)
+	}
+	l.AsOf, l.Dated = int64(asOf), o.has("as_of") || p.times.AsOf != nil
+	l.ValidFrom, l.ValidTo, l.hasFrom = instant("valid_from", 0).Stored(), instant("valid_to", value.Forever).Stored(), o.has("valid_from")
+}
+
+// settleInterval gives the line its start, once its as_of is final.
+func (l line) settleInterval() error {
+	if !l.hasFrom {
+		l.ValidFrom = new(l.GetAsOf())
+	}
+	from, to := value.InstantOr(l.ValidFrom, value.Always), value.InstantOr(l.ValidTo, value.Forever)
+	switch {
+	case from < to:
+		return nil
+	case l.hasFrom:
+		return fmt.Errorf("valid_to %s is not after valid_from %s; the end is not part of the interval", to, from)
+	}
+	return fmt.Errorf("valid_to %s is not after the line's start, which without a valid_from is its as_of, %s; give a valid_from", to, from)
+}
+
+func (p *parser) ref(o *object, key string, want *schema.Type) value.Ref {
+	ref, err := p.schema.ParseRef(o.text(key), want)
+	if !o.has(key) {
+		o.failf("the line needs a node in %q", key)
+	} else if err != nil {
+		o.failf("%s: %v", key, err)
+	}
+	return ref
+}
+
+func checkFed(o *object, l *line, f *schema.Field) {
+	if f.Feeder(l.GetSource()) == nil {
+		o.failf("%s does not feed %s; add that to its feeds in the schema, or name another source", l.GetSource(), f.Topic)
+	}
+}
+
+func (p *parser) node(o *object, l *line) {
+	ref := p.ref(o, "node", nil)
+	if o.err != nil {
+		return
+	}
+	node := p.schema.Nodes[ref.Type()]
+	l.Node, l.fields = string(ref), node.Fields
+	p.props(o, l, node.Name)
+	for _, prop := range l.GetProps() {
+		checkFed(o, l, node.Fields[prop.GetName()])
+	}
+	if len(l.GetProps()) == 0 && !l.GetRetract() {
+		checkFed(o, l, node.Existence)
+	}
+}
+
+func (p *parser) edge(o *object, l *line) {
+	l.Edge, l.Key = o.text("edge"), o.text("key")
+	e := p.schema.Edges[l.GetEdge()]
+	if e == nil {
+		o.failf("the schema has no edge %s%s", input.Quote(l.GetEdge()), input.Hint(l.GetEdge(), slices.Collect(maps.Keys(p.schema.Edges))))
+		return
+	}
+	l.Node, l.fields, l.one = string(p.ref(o, "from", e.From)), e.Props, e.One
+	toNull := o.raw("to") != nil && e.Forward.Optional
+	if o.has("to") || !e.One || !toNull && !l.GetRetract() {
+		l.To = string(p.ref(o, "to", e.To))
+	}
+	switch checkFed(o, l, e.Forward); {
+	case e.One && o.has("key"):
+		o.failf(`%s is a "one" edge, so it has no parallel edges; remove the key`, e.Name)
+	case l.GetRetract() && o.has("props"): // an edge is retracted whole, and exports repeat its props
+	default:
+		p.props(o, l, e.Name)
+	}
+}
+
+func (p *parser) props(o *object, l *line, owner string) {
+	if !o.has("props") {
+		return
+	}
+	props, err := readObject(p.json, o.raw("props"))
+	if err != nil {
+		o.failf("props: expected an object")
+		return
+	}
+	for _, m := range props.members {
+		f, prop := l.fields[m.key], &storedv1.Prop{Name: m.key}
+		switch {
+		case f == nil:
+			o.failf("%s has no property %s%s", owner, input.Quote(m.key), input.Hint(m.key, slices.Collect(maps.Keys(l.fields))))
+			return
+		case f.Edge != nil:
+			o.failf(`%s.%s is an edge; give it a line of its own, with "edge", "from" and "to"`, owner, m.key)
+			return
+		case !l.GetRetract():
+			v, err := p.schema.ParseValue(f, m.json)
+			if err != nil {
+				o.failf("%s.%v", owner, err)
+				return
+			}
+			prop.Json, prop.Indexed = value.JSON(v), f.Indexed
+		}
+		l.Props = append(l.Props, prop)
+	}
+	slices.SortFunc(l.Props, func(a, b *storedv1.Prop) int { return strings.Compare(a.GetName(), b.GetName()) })
+}

@@ -1,0 +1,128 @@
+package ingest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/precept-graph/precept/internal/input"
+)
+
+// An object is a JSON object whose values are still text. Reading a value of the
+// wrong kind gives its zero, and the first such error stays in err.
+type object struct {
+	members []member
+	err     error
+}
+
+type member struct {
+	key  string
+	json jsontext.Value
+}
+
+// readObject splits a JSON object into its members. Their values point into text.
+func readObject(d *jsontext.Decoder, text []byte) (*object, error) {
+	d.Reset(bytes.NewBuffer(text))
+	if t, err := d.ReadToken(); err != nil || t.Kind() != '{' {
+		return nil, errors.New("expected a JSON object, whole on one line")
+	}
+	o := &object{members: make([]member, 0, 8)}
+	for {
+		t, err := d.ReadToken()
+		if err == nil && t.Kind() == '}' {
+			break
+		}
+		var m member
+		if err == nil {
+			m.key = t.String()
+			m.json, err = d.ReadValue()
+		}
+		if err != nil {
+			return nil, syntaxError(err)
+		}
+		end := int(d.InputOffset())
+		m.json = text[end-len(m.json) : end]
+		o.members = append(o.members, m)
+	}
+	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("there is more text after the object; write one object a line, with no commas between")
+	}
+	return o, nil
+}
+
+func syntaxError(err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case ok && errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("the key %s is repeated; keep one", input.Quote(syntax.JSONPointer.LastToken()))
+	case ok && !errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("this is not JSON, from byte %d on: %w", syntax.ByteOffset+1, syntax.Err)
+	}
+	return errors.New("the object does not end; write it whole on one line")
+}
+
+func (o *object) failf(format string, args ...any) {
+	if o.err == nil {
+		o.err = fmt.Errorf(format, args...)
+	}
+}
+
+// only refuses any key but those given.
+func (o *object) only(what string, keys ...string) {
+	for _, m := range o.members {
+		if !slices.Contains(keys, m.key) {
+			o.failf("%s has no key %s%s", what, input.Quote(m.key), input.Hint(m.key, keys))
+		}
+	}
+}
+
+// raw returns a key's value, or nil.
+func (o *object) raw(key string) jsontext.Value {
+	for _, m := range o.members {
+		if m.key == key {
+			return m.json
+		}
+	}
+	return nil
+}
+
+// has reports whether a key has a value other than null.
+func (o *object) has(key string) bool {
+	v := o.raw(key)
+	return v != nil && v.Kind() != 'n'
+}
+
+func (o *object) text(key string) string {
+	if !o.has(key) {
+		return ""
+	}
+	text, err := jsontext.AppendUnquote(nil, o.raw(key))
+	if err != nil {
+		o.failf("%s: expected a string, in quotes", key)
+	}
+	return string(text)
+}
+
+// texts returns a list of strings. A single string is a list of one.
+func (o *object) texts(key string) (texts []string) {
+	if o.raw(key).Kind() == '"' {
+		return []string{o.text(key)}
+	}
+	if json.Unmarshal(o.raw(key), &texts) != nil {
+		o.failf("%s: expected a list of strings", key)
+	}
+	return texts
+}
+
+func (o *object) flag(key string) bool {
+	kind := o.raw(key).Kind()
+	if o.has(key) && kind != 't' && kind != 'f' {
+		o.failf("%s: expected true or false, without quotes", key)
+	}
+	return kind == 't'
+}

@@ -1,0 +1,148 @@
+// Package ingest reads packs and users' files, and gives facts that fit the
+// schema. Storing them is left to others.
+package ingest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// A File is a user's file, which can be read more than once.
+type File struct {
+	Name string
+	Open func() (io.ReadCloser, error)
+}
+
+// Text returns a file that holds a text.
+func Text(name, text string) File {
+	return File{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
+}
+
+func (f File) read() (input.File, error) {
+	r, err := f.Open()
+	if err != nil {
+		return input.File{}, err
+	}
+	text, err := input.ReadFile(f.Name, r)
+	return text, errors.Join(err, r.Close())
+}
+
+// A part is what a file is in its pack.
+type part uint8
+
+const (
+	noPart part = iota
+	schemaPart
+	policyPart
+	factPart
+)
+
+// partOf tells a file's part from its path. A file among the policies or the
+// facts that would be passed over is an error: it may be the one that says no.
+func partOf(name string) (part, error) {
+	lower := strings.ToLower(name)
+	folder, _, nested := strings.Cut(lower, "/")
+	ext := path.Ext(lower)
+	yaml := ext == ".yaml" || ext == ".yml"
+	switch {
+	case !nested && yaml && strings.TrimSuffix(lower, ext) == "schema":
+		return schemaPart, nil
+	case !nested || strings.Contains(lower, "/.") || strings.HasSuffix(lower, "~") || ext == ".md":
+	case folder == "policies" && yaml:
+		return policyPart, nil
+	case folder == "policies":
+		return noPart, &input.Error{File: name, Message: "a policy file's name ends with .yaml; rename it, or move it out of policies/"}
+	case folder == "facts" && (ext == ".jsonl" || ext == ".ndjson"):
+		return factPart, nil
+	case folder == "facts":
+		return noPart, &input.Error{File: name, Message: "a fact file's name ends with .jsonl; rename it, or move it out of facts/"}
+	}
+	return noPart, nil
+}
+
+// PackFiles returns the schema, the policy files and the fact files of the pack in a folder.
+func PackFiles(dir fs.FS) ([]File, error) {
+	var files []File
+	var walk func(folder string, depth int) error
+	walk = func(folder string, depth int) error {
+		entries, err := fs.ReadDir(dir, folder)
+		for i := 0; err == nil && i < len(entries); i++ {
+			name := path.Join(folder, entries[i].Name())
+			if strings.HasPrefix(entries[i].Name(), ".") {
+				continue
+			}
+			// Stat follows a link, so that a linked folder of policies is not passed over.
+			if info, statErr := fs.Stat(dir, name); statErr == nil && info.IsDir() {
+				if depth > 0 || strings.EqualFold(name, "policies") || strings.EqualFold(name, "facts") {
+					err = walk(name, depth+1)
+				}
+				continue
+			}
+			var p part
+			if p, err = partOf(name); p != noPart {
+				files = append(files, File{Name: name, Open: func() (io.ReadCloser, error) { return dir.Open(name) }})
+			}
+		}
+		return err
+	}
+	return files, walk(".", 0)
+}
+
+// A Pack is a pack's files, with the schema and the policies read.
+type Pack struct {
+	Schema     *storedv1.Schema
+	SchemaMark *storedv1.FileMark
+	Policies   []*storedv1.Policy
+	Facts      []File // in order of name
+	Warnings   []string
+}
+
+// ParsePack reads a pack's schema and policies, each by itself. Whether they fit
+// each other depends on the tenant that they are loaded into.
+func ParsePack(files []File) (*Pack, error) {
+	pack := &Pack{}
+	var problems input.Problems
+	var policyFiles []rules.File
+	files = slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	for i, f := range files {
+		p, err := partOf(f.Name)
+		var text input.File
+		switch {
+		case err != nil:
+		case p == noPart:
+			err = &input.Error{File: f.Name, Message: "a pack's files are schema.yaml, policies/*.yaml and facts/*.jsonl"}
+		case i > 0 && files[i-1].Name == f.Name || p == schemaPart && pack.SchemaMark != nil:
+			err = &input.Error{File: f.Name, Message: "the pack has this file twice; remove one"}
+		case p == factPart:
+			pack.Facts = append(pack.Facts, f)
+		default:
+			text, err = f.read()
+		}
+		if err == nil && p == schemaPart {
+			pack.SchemaMark = &storedv1.FileMark{Name: f.Name, Digest: digestOf(text.Text)}
+			pack.Schema, err = schema.Parse(text.Name, text.Text)
+		} else if err == nil && p == policyPart {
+			policyFiles = append(policyFiles, rules.File(text))
+		}
+		problems.Add(err)
+	}
+	var err error
+	pack.Policies, pack.Warnings, err = rules.Parse(policyFiles)
+	switch problems.Add(err); {
+	case problems.Err() != nil:
+	case pack.SchemaMark == nil:
+		problems.Add(input.Errorf("the pack has no schema.yaml; name the folder that holds it"))
+	case len(pack.Policies) == 0:
+		problems.Add(input.Errorf("the pack has no policy; write one in policies/*.yaml"))
+	}
+	return pack, problems.Err()
+}

@@ -1,0 +1,97 @@
+// Package audit reads the log: it finds decisions, puts them into words, replays
+// them, and checks the whole against its Merkle tree. It never writes.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// ErrNotFound is wrapped by the error of asking for what the tenant does not have.
+var ErrNotFound = errors.New("not found")
+
+// An Auditor reads one tenant's log, as far as its graph has followed it.
+type Auditor struct {
+	Store   store.Store
+	Graph   *graph.Graph
+	Catalog *rules.Catalog
+}
+
+// Find returns the entry of a decision.
+func (a *Auditor) Find(ctx context.Context, id string) (*record.Entry, error) {
+	if revision, ok := record.RevisionOf(id); ok && revision <= a.Graph.Head().Revision() {
+		e, err := record.GetEntry(ctx, a.Store, revision)
+		if err != nil || e != nil && e.GetDecision() != nil && e.ID() == id {
+			return e, err
+		}
+	}
+	return nil, fmt.Errorf("decision %s: %w; give a decision_id that this tenant returned, such as 41-9f3c2ab1", input.Quote(id), ErrNotFound)
+}
+
+// viewOf returns the view that a decision had.
+func (a *Auditor) viewOf(e *record.Entry) graph.View { return a.Graph.Head().At(e.GetRevision() - 1) }
+
+// Summary returns a decision without its trace.
+func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
+	d := e.GetDecision()
+	return &preceptv1.Decision{
+		DecisionId: e.ID(), Revision: e.GetRevision(), RecordedAt: timestampOf(value.Instant(e.GetTime())),
+		Action: d.GetRequest().GetAction(), ArgsJson: argsOf(d.GetRequest()), Principal: d.GetRequest().GetPrincipal(),
+		Agent: d.GetCaller().GetAgent(), DryRun: d.GetRequest().GetDryRun(),
+		Verdict: Verdict(d.GetVerdict()), Reasons: a.Reasons(e), EvaluatorVersion: d.GetEvaluator(),
+	}
+}
+
+// Describe returns a decision with its trace.
+func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (d *preceptv1.Decision, err error) {
+	d = a.Summary(e)
+	d.Trace, err = a.Trace(ctx, e)
+	return d, err
+}
+
+// Verdict returns a stored verdict as the API gives it.
+func Verdict(v storedv1.Verdict) preceptv1.Verdict {
+	switch v {
+	case storedv1.Verdict_VERDICT_ALLOW:
+		return preceptv1.Verdict_VERDICT_ALLOW
+	case storedv1.Verdict_VERDICT_REVIEW:
+		return preceptv1.Verdict_VERDICT_REVIEW
+	default:
+		return preceptv1.Verdict_VERDICT_DENY
+	}
+}
+
+func argsOf(r *storedv1.Request) string {
+	if record.Erased(r.GetArgs()) {
+		return r.GetPublicArgs()
+	}
+	return r.GetArgs().GetText()
+}
+
+func textOf(v *storedv1.Value) string {
+	if record.Erased(v) {
+		return value.Text(value.Erased{})
+	}
+	return v.GetText()
+}
+
+// timestampOf returns nil for either end of time.
+func timestampOf(t value.Instant) *timestamppb.Timestamp {
+	if t.Stored() == nil || t.Time().Before(time.Time{}) {
+		return nil
+	}
+	return timestamppb.New(t.Time())
+}

@@ -1,0 +1,68 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/decide"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// Replay decides a recorded request again, on the entries before its own and at its time.
+func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.ReplayDecisionResponse, error) {
+	was, view := e.GetDecision(), a.viewOf(e)
+	recorded, err := a.Describe(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	res := &preceptv1.ReplayDecisionResponse{Recorded: recorded}
+	if record.Erased(was.GetRequest().GetArgs()) {
+		res.Differences = []string{"the replay lacks erased data: the decision's arguments"}
+		return res, nil
+	}
+	is, err := decide.Decide(view.Reader(ctx, value.Instant(was.GetNow())), a.Catalog.Of(view), was.GetRequest(), was.GetCaller())
+	if err != nil {
+		return nil, err
+	}
+	again := &record.Entry{Hash: e.Hash, Entry: &storedv1.Entry{Revision: e.GetRevision(), Time: e.GetTime(), Kind: &storedv1.Entry_Decision{Decision: is}}}
+	if res.Replayed, err = a.Describe(ctx, again); err != nil {
+		return nil, err
+	}
+	res.Differences = differences(was, is)
+	res.Same = len(res.GetDifferences()) == 0
+	return res, nil
+}
+
+func differences(was, is *storedv1.Decision) (all []string) {
+	note := func(differs bool, format string, args ...any) {
+		if differs {
+			all = append(all, fmt.Sprintf(format, args...))
+		}
+	}
+	note(was.GetVerdict() != is.GetVerdict(), "the verdict was %s, and is now %s", Verdict(was.GetVerdict()), Verdict(is.GetVerdict()))
+	note(!equal(was.GetReasons(), is.GetReasons()), "the reasons differ")
+	note(len(was.GetPolicies()) != len(is.GetPolicies()), "other policies were considered")
+	for i, p := range was.GetPolicies()[:min(len(was.GetPolicies()), len(is.GetPolicies()))] {
+		note(!proto.Equal(p, is.GetPolicies()[i]), "the results of %s differ", p.GetPolicy())
+	}
+	note(!equal(was.GetReads(), is.GetReads()) || !slices.Equal(was.GetNodes(), is.GetNodes()) ||
+		!slices.EqualFunc(was.GetLoads(), is.GetLoads(), slices.Equal), "the facts that were read differ")
+	note(!slices.Equal(was.GetAbout(), is.GetAbout()), "it is linked to other nodes")
+
+	erased := slices.ContainsFunc(slices.Collect(record.Values(was)), record.Erased) ||
+		slices.ContainsFunc(is.GetReads(), func(r *storedv1.Read) bool { return r.GetState() == storedv1.State_STATE_ERASED })
+	differs := len(all) > 0
+	note(differs && erased, "the replay lacks erased data")
+	note(differs && was.GetEvaluator() != is.GetEvaluator(), "it was decided by evaluator version %d, and this is version %d", was.GetEvaluator(), is.GetEvaluator())
+	return all
+}
+
+func equal[M proto.Message](a, b []M) bool {
+	return slices.EqualFunc(a, b, func(x, y M) bool { return proto.Equal(x, y) })
+}

@@ -1,0 +1,159 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const maxFaults = 100
+
+// A verifier checks a log up to its head. Its methods fail only where the store does.
+type verifier struct {
+	store  store.Store
+	head   uint64
+	tree   ledger.Tree
+	time   int64
+	loads  map[string]uint32 // the number of facts of each load in the log, by its commit's key
+	result *preceptv1.VerifyLogResponse
+}
+
+// Verify checks that the log's entries are in order and hash to its tree, and
+// that the facts and personal values are those that the entries pin. The log
+// must begin with the entries that earlier pins, if it is set.
+func (a *Auditor) Verify(ctx context.Context, earlier *preceptv1.TreeHead) (*preceptv1.VerifyLogResponse, error) {
+	v := &verifier{store: a.Store, head: a.Graph.Head().Revision(), loads: map[string]uint32{}, result: &preceptv1.VerifyLogResponse{}}
+	for owner, err := range record.Owners(a.Store.Scan(ctx, record.EntryRange(1, v.head))) {
+		if err == nil {
+			err = v.entry(ctx, owner)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if v.tree.Size() == earlier.GetSize() && !strings.EqualFold(v.treeHead().GetRoot(), earlier.GetRoot()) {
+			v.faultf("the first %d entries are not those of the earlier head", earlier.GetSize())
+		}
+	}
+	if expected := max(v.head, earlier.GetSize()); v.tree.Size() < expected {
+		v.faultf("the log has %d entries, and should have at least %d", v.tree.Size(), expected)
+	}
+	v.result.Head = v.treeHead()
+	return v.result, v.strays(ctx)
+}
+
+func (v *verifier) treeHead() *preceptv1.TreeHead {
+	root := v.tree.Root()
+	return &preceptv1.TreeHead{Size: v.tree.Size(), Root: hex.EncodeToString(root[:])}
+}
+
+func (v *verifier) faultf(format string, args ...any) {
+	if len(v.result.GetFaults()) < maxFaults {
+		v.result.Faults = append(v.result.Faults, fmt.Sprintf(format, args...))
+	}
+}
+
+func (v *verifier) entry(ctx context.Context, owner record.Owner) error {
+	revision := v.tree.Size() + 1
+	e, leaf, err := record.DecodeEntry(owner.Record)
+	if err != nil {
+		v.faultf("%v", err)
+		v.tree.Grow(tlog.Hash{})
+		return nil
+	}
+	if e.GetRevision() != revision || owner.Key != record.EntryKey(revision) {
+		v.faultf("revision %d: the entry in its place is that of revision %d", revision, e.GetRevision())
+	}
+	if e.GetTime() < v.time {
+		v.faultf("revision %d: its time is before that of the entry before it", revision)
+	}
+	if v.time = e.GetTime(); !bytes.Equal(v.tree.Grow(e.Hash), leaf.GetHashes()) {
+		v.faultf("revision %d: its stored hashes are not those of the entries", revision)
+	}
+	for value := range record.Values(e.GetDecision()) {
+		v.checkSeal(owner, value.GetSeal())
+	}
+	if e.GetLoad() != nil {
+		return v.load(ctx, e)
+	}
+	return nil
+}
+
+// checkSeal takes personal values that are gone as erased, and any others as they were written.
+func (v *verifier) checkSeal(owner record.Owner, seal []byte) {
+	if _, ok := record.Unseal(owner.Personal, seal); !ok && owner.Personal != nil {
+		v.faultf("record %q: a personal value is not the one that was sealed", owner.Key)
+	}
+}
+
+func (v *verifier) load(ctx context.Context, e *record.Entry) error {
+	load := e.GetLoad()
+	commit := record.Commit(load, e.GetRevision())
+	v.loads[commit.Key] = load.GetFacts()
+	stored, err := v.store.Get(ctx, []string{commit.Key})
+	if err != nil {
+		return err
+	} else if len(stored) == 0 || !bytes.Equal(stored[0].Body, commit.Body) {
+		v.faultf("revision %d: the record that makes its facts visible is missing or altered", e.GetRevision())
+	}
+	var chunks []tlog.Hash
+	for rec, err := range v.store.Scan(ctx, record.ChunkRange(load.GetId())) {
+		var chunk storedv1.Chunk
+		var facts []store.Record
+		if err == nil && record.Decode(rec, &chunk) == nil {
+			facts, err = v.store.Get(ctx, chunk.GetKeys())
+		}
+		if err != nil {
+			return err
+		}
+		chunks = append(chunks, tlog.RecordHash(record.Chunk(load.GetId(), uint32(len(chunks)), facts).Body))
+		v.result.Facts += uint64(len(facts))
+	}
+	if root := record.Root(chunks); !bytes.Equal(root[:], load.GetRoot()) {
+		v.faultf("revision %d: a fact of %s is missing or altered", e.GetRevision(), load.GetFile())
+	}
+	return nil
+}
+
+// strays finds facts that are visible although no entry pins them, and checks the facts' personal values.
+func (v *verifier) strays(ctx context.Context) error {
+	for rec, err := range v.store.Scan(ctx, store.Prefix(record.Commits)) {
+		if err != nil {
+			return err
+		}
+		var commit storedv1.Commit
+		if _, logged := v.loads[rec.Key]; !logged && (record.Decode(rec, &commit) != nil || commit.GetRevision() <= v.head) {
+			v.faultf("record %q: it makes facts visible that no entry loaded", rec.Key)
+		}
+	}
+	for owner, err := range record.Owners(v.store.Scan(ctx, store.Prefix(record.Facts))) {
+		if err != nil {
+			return err
+		}
+		var f storedv1.Fact
+		if err := record.Decode(owner.Record, &f); err != nil {
+			v.faultf("%v", err)
+		}
+		key := record.CommitKey(f.GetLoad())
+		if left, logged := v.loads[key]; logged && left == 0 {
+			v.faultf("load %q has more facts than its entry pins", key)
+		} else if logged {
+			v.loads[key]--
+		}
+		for _, p := range f.GetProps() {
+			if p.GetSeal() != nil {
+				v.checkSeal(owner, p.GetSeal())
+			}
+		}
+	}
+	return nil
+}

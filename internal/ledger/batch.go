@@ -1,0 +1,67 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A Batch is the entries that are written with one sync.
+type Batch struct {
+	view     graph.View
+	now      value.Instant
+	tree     Tree
+	pointers map[string]uint64
+	records  []store.Record
+	entries  []*record.Entry
+}
+
+func (l *Ledger) newBatch(ctx context.Context, jobs []*job) (*Batch, error) {
+	b := &Batch{view: l.graph.Head(), now: l.Now(), tree: l.tree, pointers: map[string]uint64{}}
+	var keys []string
+	for _, j := range jobs {
+		for _, p := range j.proposals {
+			keys = append(keys, p.Keys...)
+		}
+	}
+	if len(keys) == 0 {
+		return b, nil
+	}
+	recs, err := l.store.Get(ctx, keys)
+	for i := 0; err == nil && i < len(recs); i++ {
+		var p storedv1.Pointer
+		err = record.Decode(recs[i], &p)
+		b.pointers[recs[i].Key] = p.GetRevision()
+	}
+	return b, err
+}
+
+// View returns the graph as the entries so far leave it.
+func (b *Batch) View() graph.View { return b.view }
+
+// Now returns the time of the batch's entries.
+func (b *Batch) Now() value.Instant { return b.now }
+
+// Add appends an entry to the log.
+func (b *Batch) Add(draft *record.Draft) *record.Entry {
+	var e *record.Entry
+	b.records, e = draft.Place(b.records, b.tree.Size()+1, int64(b.now), b.tree.Grow)
+	b.entries, b.view = append(b.entries, e), b.view.With(e)
+	return e
+}
+
+// Put writes records along with the entries.
+func (b *Batch) Put(recs ...store.Record) { b.records = append(b.records, recs...) }
+
+// Point writes a pointer from a key to an entry.
+func (b *Batch) Point(key string, e *record.Entry, links ...store.Link) {
+	b.pointers[key] = e.GetRevision()
+	b.Put(record.Pointer(key, e.GetRevision(), links...))
+}
+
+// Pointer returns the revision that one of a proposal's keys leads to, or zero.
+func (b *Batch) Pointer(key string) uint64 { return b.pointers[key] }

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/graph/store"
+)
+
+// maxBatch is the number of proposals at which the committer stops gathering and writes.
+const maxBatch = 512
+
+// A Proposal is a wish to write to the log.
+type Proposal struct {
+	// Build runs under the log's lock, and may be rerun. It must fail, if at all, before it adds to the batch.
+	Build func(*Batch) error
+	// Keys are the pointers that Build will ask for. They are read with those of the whole batch.
+	Keys []string
+	// Last ends the batch. A proposal that writes anything but a decision must
+	// set it, since a batch's view shows only its decisions.
+	Last bool
+}
+
+type job struct {
+	ctx       context.Context
+	proposals []Proposal
+	errs      []error
+	done      chan struct{}
+}
+
+var errClosed = fmt.Errorf("%w: the server is stopping", store.ErrUnavailable)
+
+// Commit builds proposals in order, and returns an error for each: nil once what
+// it added is durable. After an error from the store or from ctx, a proposal may
+// yet have been written.
+func (l *Ledger) Commit(ctx context.Context, proposals ...Proposal) []error {
+	j := &job{ctx: ctx, proposals: proposals, errs: make([]error, len(proposals)), done: make(chan struct{})}
+	err := errClosed
+	select {
+	case l.queue <- j:
+		select {
+		case <-j.done:
+			return j.errs
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-l.stopped:
+		}
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-l.stopped:
+	}
+	return slices.Repeat([]error{err}, len(proposals))
+}
+
+// run is the committer. Whatever arrives during one sync goes into the next.
+func (l *Ledger) run(ctx context.Context) {
+	defer close(l.stopped)
+	var jobs []*job
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-l.queue:
+			jobs = l.gather(append(jobs[:0], first))
+		}
+		err := l.write(ctx, jobs)
+		for _, j := range jobs {
+			for i := 0; err != nil && i < len(j.errs); i++ {
+				j.errs[i] = err
+			}
+			close(j.done)
+		}
+		clear(jobs)
+	}
+}
+
+func (l *Ledger) gather(jobs []*job) []*job {
+	for n := 0; ; {
+		last := jobs[len(jobs)-1].proposals
+		if n += len(last); n >= maxBatch || slices.ContainsFunc(last, func(p Proposal) bool { return p.Last }) {
+			return jobs
+		}
+		select {
+		case j := <-l.queue:
+			jobs = append(jobs, j)
+		default:
+			return jobs
+		}
+	}
+}
+
+func (l *Ledger) write(ctx context.Context, jobs []*job) error {
+	var b *Batch
+	err := l.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+		err := l.catchUp(ctx, head)
+		if err == nil {
+			b, err = l.newBatch(ctx, jobs)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, j := range jobs {
+			for i, p := range j.proposals {
+				if j.errs[i] = j.ctx.Err(); j.errs[i] == nil {
+					j.errs[i] = p.Build(b)
+				}
+			}
+		}
+		return b.records, b.tree.Size(), nil
+	})
+	if err != nil {
+		return err
+	}
+	return l.publish(b.tree, b.entries)
+}

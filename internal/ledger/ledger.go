@@ -1,0 +1,139 @@
+// Package ledger gives one tenant's log its single order. One committer writes
+// many entries with one sync, grows the Merkle tree over them, and keeps the
+// graph in step. What the entries say is left to those who propose them.
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/record"
+)
+
+// A Follower is told of each standing entry when the ledger opens, and of every
+// entry from then on, in order, once it is durable.
+type Follower func(*record.Entry)
+
+// A Ledger is one tenant's log.
+type Ledger struct {
+	store     store.Store
+	graph     *graph.Graph
+	clock     func() time.Time
+	followers []Follower
+	latest    atomic.Int64 // the latest time that the log holds, or that Now has given
+
+	queue   chan *job
+	stop    context.CancelFunc
+	stopped chan struct{}
+
+	tree Tree // only the committer uses it
+}
+
+// Open brings a new graph and the followers up to the head of the log, and starts the committer.
+func Open(ctx context.Context, s store.Store, g *graph.Graph, clock func() time.Time, followers ...Follower) (*Ledger, error) {
+	l := &Ledger{store: s, graph: g, clock: clock, followers: followers, queue: make(chan *job, maxBatch), stopped: make(chan struct{})}
+	var head uint64
+	err := s.Append(ctx, func(h uint64) ([]store.Record, uint64, error) {
+		head = h
+		return nil, h, nil
+	})
+	if err == nil {
+		err = l.resume(ctx, head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go l.run(ctx)
+	return l, nil
+}
+
+// resume reads what the log's first head entries leave behind, without reading them all.
+func (l *Ledger) resume(ctx context.Context, head uint64) (err error) {
+	var last *record.Entry
+	if l.tree, last, err = readTree(ctx, l.store, head); err != nil {
+		return err
+	}
+	if last != nil {
+		l.latest.Store(last.GetTime())
+	}
+	var standing []*record.Entry
+	for e, err := range record.LinkedEntries(ctx, l.store, record.LinkStanding, record.Tenant, store.Range{To: record.Order(head + 1)}) {
+		if err != nil {
+			return err
+		}
+		standing = append(standing, e)
+	}
+	return l.publish(l.tree, standing)
+}
+
+// publish makes durable entries known to this process.
+func (l *Ledger) publish(tree Tree, entries []*record.Entry) error {
+	if len(entries) > 0 {
+		l.advance(entries[len(entries)-1].GetTime()) // first, so that whoever sees the entries has their time
+	}
+	if err := l.graph.Follow(tree.Size(), entries); err != nil {
+		return err
+	}
+	l.tree = tree
+	for _, e := range entries {
+		for _, follow := range l.followers {
+			follow(e)
+		}
+	}
+	return nil
+}
+
+// catchUp reads the entries that other processes have written, and any of this
+// one's whose commit was reported as failed.
+func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
+	if head < l.tree.Size() {
+		return fmt.Errorf("%w: its log has shrunk from %d entries to %d; restart the server", store.ErrUnavailable, l.tree.Size(), head)
+	}
+	for l.tree.Size() < head {
+		tree, last := l.tree, min(head, l.tree.Size()+maxBatch)
+		var entries []*record.Entry
+		for e, err := range record.ScanEntries(ctx, l.store, tree.Size()+1, last) {
+			if err != nil {
+				return err
+			}
+			tree.Grow(e.Hash)
+			entries = append(entries, e)
+		}
+		if tree.Size() != last {
+			return fmt.Errorf("the log lacks an entry up to revision %d; run precept verify", last)
+		}
+		if err := l.publish(tree, entries); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Now returns the time. It is never before an entry's or an earlier answer, whatever the host's clock does.
+func (l *Ledger) Now() value.Instant { return l.advance(l.clock().UnixMicro()) }
+
+func (l *Ledger) advance(t int64) value.Instant {
+	for {
+		latest := l.latest.Load()
+		if t <= latest || l.latest.CompareAndSwap(latest, t) {
+			return value.Instant(max(t, latest))
+		}
+	}
+}
+
+// CatchUp returns once the graph has every entry that was durable when it was called.
+func (l *Ledger) CatchUp(ctx context.Context) error {
+	return l.Commit(ctx, Proposal{Build: func(*Batch) error { return nil }})[0]
+}
+
+// Close stops the committer. Proposals that it has not taken up fail.
+func (l *Ledger) Close() {
+	l.stop()
+	<-l.stopped
+}

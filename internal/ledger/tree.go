@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/record"
+)
+
+// A Tree is the right edge of an RFC 6962 Merkle tree: enough to grow it, and to
+// find its root. The rest is stored with the entries. The zero value is empty.
+type Tree struct {
+	size  uint64
+	peaks [63]tlog.Hash // the last complete subtree at each level
+}
+
+// Size returns the number of leaves.
+func (t *Tree) Size() uint64 { return t.size }
+
+// ReadHashes implements [tlog.HashReader] for the hashes on the edge, which are
+// all that tlog asks for here.
+func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
+	hashes := make([]tlog.Hash, len(indexes))
+	for i, index := range indexes {
+		level, _ := tlog.SplitStoredHashIndex(index)
+		hashes[i] = t.peaks[level]
+	}
+	return hashes, nil
+}
+
+// Grow adds a leaf, and returns its hash followed by that of each subtree that it completes.
+func (t *Tree) Grow(leaf tlog.Hash) []byte {
+	hashes, _ := tlog.StoredHashesForRecordHash(int64(t.size), leaf, t) // it fails only if ReadHashes does
+	stored := make([]byte, 0, len(hashes)*tlog.HashSize)
+	for level, h := range hashes {
+		t.peaks[level], stored = h, append(stored, h[:]...)
+	}
+	t.size++
+	return stored
+}
+
+// Root returns the hash of the whole tree.
+func (t *Tree) Root() tlog.Hash {
+	root, _ := tlog.TreeHash(int64(t.size), t) // likewise
+	return root
+}
+
+// readTree reads the edge of the tree over a log's first size entries, and the last of those entries.
+func readTree(ctx context.Context, s store.Store, size uint64) (t Tree, last *record.Entry, err error) {
+	t.size = size
+	var keys []string
+	var levels []int
+	for rest := size; rest > 0; rest &= rest - 1 {
+		keys, levels = append(keys, record.EntryKey(rest)), append(levels, bits.TrailingZeros64(rest))
+	}
+	recs, err := s.Get(ctx, keys)
+	if err != nil {
+		return t, nil, err
+	}
+	for i, level := range levels {
+		if i >= len(recs) || recs[i].Key != keys[i] {
+			return t, nil, fmt.Errorf("the log is damaged: it lacks the record %q", keys[i])
+		}
+		e, leaf, err := record.DecodeEntry(recs[i])
+		if err != nil {
+			return t, nil, err
+		}
+		if len(leaf.GetHashes()) != (level+1)*tlog.HashSize {
+			return t, nil, fmt.Errorf("the log is damaged: the record %q has the wrong number of hashes", keys[i])
+		}
+		if t.peaks[level] = tlog.Hash(leaf.GetHashes()[level*tlog.HashSize:]); i == 0 {
+			last = e
+		}
+	}
+	return t, last, nil
+}

@@ -1,0 +1,110 @@
+package load
+
+import (
+	"context"
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// Pack loads a pack: its schema and new policy versions, then each fact file that
+// has changed. atStart is set where a server offers the pack again at each start.
+func (l *Loader) Pack(ctx context.Context, actor string, files []ingest.File, atStart bool) (*preceptv1.LoadPackResponse, error) {
+	pack, err := ingest.ParsePack(files)
+	if err != nil {
+		return nil, err
+	}
+	facts := make([]*ingest.FactFile, len(pack.Facts))
+	for i, f := range pack.Facts {
+		if facts[i], err = ingest.Survey(f); err != nil {
+			return nil, err
+		}
+	}
+	return retrying(ctx, l, func(view graph.View) (*preceptv1.LoadPackResponse, error) {
+		d, err := l.define(ctx, view, pack, atStart)
+		if err != nil {
+			return nil, err
+		}
+		return l.loadPack(ctx, actor, view, d, facts)
+	})
+}
+
+func (l *Loader) loadPack(ctx context.Context, actor string, view graph.View, d *definition, facts []*ingest.FactFile) (*preceptv1.LoadPackResponse, error) {
+	report := &preceptv1.LoadPackResponse{SchemaChanged: d.entry.GetSchema() != nil, Warnings: d.warnings}
+	for _, p := range d.entry.GetPolicies() {
+		report.NewVersions = append(report.NewVersions, rules.Title(p))
+	}
+	var loads []*staged
+	var reports []*preceptv1.Load
+	times := ingest.Times{Now: l.Ledger.Now()}
+	for _, f := range facts {
+		mark := &storedv1.FileMark{Name: f.Name, Digest: f.Digest}
+		one := &preceptv1.Load{File: f.Name, Skipped: loaded(view.Definitions().Packs, mark, d.entry.GetAtStart())}
+		d.entry.Files, report.Loads = append(d.entry.Files, mark), append(report.Loads, one)
+		if one.GetSkipped() {
+			continue
+		}
+		st, err := l.stage(ctx, actor, f, d.schema, times)
+		if err != nil {
+			l.discard(ctx, loads...)
+			return nil, err
+		}
+		loads, reports = append(loads, st), append(reports, one)
+	}
+	if !d.newSchemaFile && len(d.entry.GetPolicies()) == 0 && len(loads) == 0 {
+		report.Revision = view.Revision()
+		return report, nil
+	}
+
+	draft, err := record.NewDraft(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Pack{Pack: d.entry}})
+	if err != nil {
+		return nil, err
+	}
+	err = l.commit(ctx, loads, nil, func(b *ledger.Batch) (bool, error) {
+		if b.View().Definitions() != view.Definitions() || d.redefines && b.View().LastLoad() != view.LastLoad() {
+			return false, ErrOvertaken
+		}
+		b.Add(draft)
+		for _, p := range d.entry.GetPolicies() {
+			b.Put(record.Policy(p, d.policies))
+		}
+		for i, st := range loads {
+			st.addTo(b, reports[i])
+		}
+		report.Revision = b.View().Revision()
+		return true, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// loaded reports whether a file's content was loaded with a pack, and no later
+// edition of that pack has replaced it. Packs that share a policy are editions of one.
+//
+// At a server's start only an earlier start can have replaced it. Otherwise
+// each restart would undo whatever was loaded into the running server.
+func loaded(packs []*storedv1.Pack, mark *storedv1.FileMark, atStart bool) bool {
+	for i, p := range packs {
+		for _, old := range p.GetFiles() {
+			replaces := func(later *storedv1.Pack) bool {
+				return (later.GetAtStart() || !atStart) &&
+					slices.ContainsFunc(later.GetPolicyNames(), func(name string) bool { return slices.Contains(p.GetPolicyNames(), name) }) &&
+					slices.ContainsFunc(later.GetFiles(), func(m *storedv1.FileMark) bool {
+						return m.GetName() == old.GetName() && !slices.Equal(m.GetDigest(), old.GetDigest())
+					})
+			}
+			if slices.Equal(old.GetDigest(), mark.GetDigest()) && !slices.ContainsFunc(packs[i+1:], replaces) {
+				return true
+			}
+		}
+	}
+	return false
+}

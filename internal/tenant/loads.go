@@ -1,0 +1,96 @@
+package tenant
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/input"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// OfferPack loads a pack as this process starts. Unlike [Tenant.LoadPack], it
+// skips a file that a load into the running server has since replaced.
+func (t *Tenant) OfferPack(ctx context.Context, files []ingest.File) (*preceptv1.LoadPackResponse, error) {
+	if err := checkNames(files...); err != nil {
+		return nil, err
+	}
+	return t.loader.Pack(ctx, host, files, true)
+}
+
+// LoadFile loads a file of facts that this process can read. asOf may be nil.
+func (t *Tenant) LoadFile(ctx context.Context, f ingest.File, asOf *value.Instant) (*preceptv1.Load, error) {
+	if err := checkNames(f); err != nil {
+		return nil, err
+	}
+	return t.loader.Facts(ctx, host, f, asOf)
+}
+
+// UploadChunk stores a piece of a file.
+func (t *Tenant) UploadChunk(ctx context.Context, _ *Caller, req *preceptv1.UploadChunkRequest) (*preceptv1.UploadChunkResponse, error) {
+	id, err := t.loader.Upload(ctx, req.GetData())
+	if err != nil {
+		return nil, err
+	}
+	return &preceptv1.UploadChunkResponse{ChunkId: id}, nil
+}
+
+// LoadPack loads a pack, all or nothing.
+func (t *Tenant) LoadPack(ctx context.Context, caller *Caller, req *preceptv1.LoadPackRequest) (*preceptv1.LoadPackResponse, error) {
+	files, release, err := t.files(ctx, req.GetFiles()...)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
+	return t.loader.Pack(ctx, caller.GetAgent(), files, false)
+}
+
+// LoadFacts loads a file of facts, all or nothing.
+func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.LoadFactsRequest) (*preceptv1.LoadFactsResponse, error) {
+	if req.GetFile() == nil {
+		return nil, input.Errorf("file: give the facts, as in {\"file\": {\"text\": \"…\"}}")
+	}
+	files, release, err := t.files(ctx, req.GetFile())
+	defer release()
+	asOf, timeErr := instantOf("as_of", req.GetAsOf())
+	if err = cmp.Or(err, timeErr); err != nil {
+		return nil, err
+	}
+	load, err := t.loader.Facts(ctx, caller.GetAgent(), files[0], asOf)
+	if err != nil {
+		return nil, err
+	}
+	return &preceptv1.LoadFactsResponse{Load: load}, nil
+}
+
+// files returns a request's files, and a function that deletes their uploaded pieces.
+func (t *Tenant) files(ctx context.Context, given ...*preceptv1.File) (files []ingest.File, release func(), err error) {
+	var pieces []string
+	for _, f := range given {
+		name, ids := cmp.Or(f.GetName(), "facts"), f.GetChunkIds()
+		inline := f.GetText() + string(f.GetData())
+		switch pieces = append(pieces, ids...); {
+		case f.GetText() != "" && len(f.GetData()) > 0 || inline != "" && len(ids) > 0:
+			err = input.Errorf("file %s: set just one of text, data and chunk_ids", input.Quote(name))
+		case len(ids) > 0:
+			files = append(files, t.loader.Uploaded(ctx, name, ids))
+		default:
+			files = append(files, ingest.Text(name, inline))
+		}
+	}
+	return files, func() { t.loader.Release(ctx, pieces) }, cmp.Or(err, checkNames(files...))
+}
+
+func checkNames(files ...ingest.File) error {
+	const most = 1024
+	for _, f := range files {
+		if len(f.Name) > most || !utf8.ValidString(f.Name) || strings.ContainsFunc(f.Name, unicode.IsControl) {
+			return input.Errorf("the file name %s is not up to %d bytes of printable UTF-8; rename the file", input.Quote(f.Name), most)
+		}
+	}
+	return nil
+}

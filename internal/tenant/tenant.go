@@ -1,0 +1,147 @@
+// Package tenant assembles one tenant from its parts, and answers the API's
+// messages for it. Transport and finding a token's tenant are left to the server.
+package tenant
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/store/embedded"
+	"github.com/precept-graph/precept/internal/audit"
+	"github.com/precept-graph/precept/internal/control"
+	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/load"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+const (
+	defaultCacheBytes = 256 << 20
+	sweepEvery        = time.Hour
+	// host is the actor of what a process does by itself.
+	host = "precept"
+)
+
+// A Caller is who makes a call, by their credential.
+type Caller = storedv1.Caller
+
+// Admin returns the caller who may call everything.
+func Admin() *Caller { return control.Admin() }
+
+// Options adjust a tenant. The zero value is right for a server.
+type Options struct {
+	Clock      func() time.Time // nil for the host's
+	CacheBytes int              // zero for 256 MiB
+	// Offline lets any request set "at", and not only a dry run. It is for a tenant that guards nothing.
+	Offline bool
+}
+
+// A Tenant is one log with its graph. It is safe for concurrent use.
+type Tenant struct {
+	offline   bool
+	ledger    *ledger.Ledger
+	tokens    control.Tokens
+	decisions *control.Decisions
+	loader    *load.Loader
+	auditor   *audit.Auditor
+
+	stop     context.CancelFunc
+	sweeping sync.WaitGroup
+	own      *embedded.DB // of a tenant in memory
+}
+
+// Open opens the tenant that a store holds, which may be empty.
+func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
+	if opts.Clock == nil {
+		opts.Clock = time.Now
+	}
+	t, g, catalog := &Tenant{offline: opts.Offline}, graph.New(s, cmp.Or(opts.CacheBytes, defaultCacheBytes)), rules.NewCatalog()
+	var err error
+	if t.ledger, err = ledger.Open(ctx, s, g, opts.Clock, t.tokens.Follow); err != nil {
+		return nil, err
+	}
+	t.decisions = &control.Decisions{Store: s, Graph: g, Ledger: t.ledger, Catalog: catalog}
+	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger}
+	t.auditor = &audit.Auditor{Store: s, Graph: g, Catalog: catalog}
+	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
+	t.sweeping.Go(func() { t.sweep(ctx) })
+	return t, nil
+}
+
+// InMemory returns an empty tenant that is gone once it is closed.
+func InMemory(ctx context.Context, opts Options) (*Tenant, error) {
+	db, err := embedded.InMemory()
+	if err != nil {
+		return nil, err
+	}
+	t, err := Open(ctx, db.Tenant("memory"), opts)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	t.own = db
+	return t, nil
+}
+
+func (t *Tenant) sweep(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := t.loader.Sweep(ctx); err != nil && ctx.Err() == nil {
+			slog.Warn("abandoned loads stay until the next sweep", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(sweepEvery):
+		}
+	}
+}
+
+// Close stops the tenant. No call on it may be under way.
+func (t *Tenant) Close() error {
+	t.stop()
+	t.sweeping.Wait()
+	if t.ledger.Close(); t.own != nil {
+		return t.own.Close()
+	}
+	return nil
+}
+
+// Authenticate returns whom a bearer token identifies in this tenant, or nil.
+func (t *Tenant) Authenticate(token string) *Caller { return t.tokens.Caller(token) }
+
+// EnsureAdmin makes given the admin token, in place of any other. Where given is
+// empty and there is none yet, it makes one and returns it, this once.
+func (t *Tenant) EnsureAdmin(ctx context.Context, given string) (made string, err error) {
+	return t.tokens.EnsureAdmin(ctx, t.ledger, host, given)
+}
+
+// Code returns the status code of an error from a tenant.
+func Code(err error) codes.Code {
+	_, usersFault := errors.AsType[*input.Error](err)
+	switch {
+	case err == nil:
+		return codes.OK
+	case errors.Is(err, context.Canceled):
+		return codes.Canceled
+	case errors.Is(err, context.DeadlineExceeded):
+		return codes.DeadlineExceeded
+	case errors.Is(err, store.ErrUnavailable):
+		return codes.Unavailable
+	case errors.Is(err, control.ErrKeyReused):
+		return codes.AlreadyExists
+	case errors.Is(err, audit.ErrNotFound):
+		return codes.NotFound
+	case errors.Is(err, load.ErrOvertaken):
+		return codes.Aborted
+	case usersFault:
+		return codes.InvalidArgument
+	}
+	return codes.Internal
+}
