@@ -1,0 +1,34 @@
+sources:                                # who may assert what; the higher rank wins
+  erp:     {rank: 10, feeds: ["*"]}
+  # Once a live feed is connected, add "fresh_for: 24h", so that its silence is noticed.
+  carrier: {rank: 20, feeds: [Order.delivered_on]}
+nodes:
+  Customer:
+    name: {type: string, personal: true}
+    country: string                             # ISO 3166, such as DE
+    business: {type: bool, optional: true}      # a consumer, unless true
+    closed_on: {type: date, optional: true}
+  Entitlement:
+    kind: {type: string, enum: [basic, plus, lifetime]}
+  Order:
+    placed_at: timestamp
+    delivered_on: date
+    total: money
+    final_sale: {type: bool, optional: true}
+    chargeback: {type: string, enum: [open, won, lost], optional: true}   # as it went for the shop
+  Refund:
+    amount: money
+  Contract:
+    return_days: int
+edges:
+  refund_of: {from: Refund, to: Order, one: true, inverse: refunds}
+  placed_by: {from: Order, to: Customer, one: true, inverse: orders}
+  holds:     {from: Customer, to: Entitlement, inverse: holders}
+  signed:    {from: Customer, to: Contract, inverse: signatories}
+  amends:    {from: Contract, to: Contract, inverse: amendments}
+principal: Customer
+actions:
+  refund.issue:
+    effect: irreversible
+    args: {order: Order, amount: money, note: {type: string, optional: true}}
+    about: [args.order.placed_by]
