@@ -106,6 +106,7 @@ func (v *verifier) load(ctx context.Context, e *record.Entry) error {
 		v.faultf("revision %d: the record that makes its facts visible is missing or altered", e.GetRevision())
 	}
 	var chunks []tlog.Hash
+	intact := true
 	for rec, err := range v.store.Scan(ctx, record.ChunkRange(load.GetId())) {
 		var chunk storedv1.Chunk
 		var facts []store.Record
@@ -115,10 +116,11 @@ func (v *verifier) load(ctx context.Context, e *record.Entry) error {
 		if err != nil {
 			return err
 		}
-		chunks = append(chunks, tlog.RecordHash(record.Chunk(load.GetId(), uint32(len(chunks)), facts).Body))
+		intact = intact && bytes.Equal(rec.Body, record.Chunk(load.GetId(), 0, facts).Body)
+		chunks = append(chunks, tlog.RecordHash(rec.Body))
 		v.result.Facts += uint64(len(facts))
 	}
-	if root := record.Root(chunks); !bytes.Equal(root[:], load.GetRoot()) {
+	if root := record.Root(chunks); !intact || !bytes.Equal(root[:], load.GetRoot()) {
 		v.faultf("revision %d: a fact of %s is missing or altered", e.GetRevision(), load.GetFile())
 	}
 	return nil

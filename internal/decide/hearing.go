@@ -22,9 +22,9 @@ type hearing struct {
 
 // A standing is a policy version that may govern.
 type standing struct {
-	when    condition
-	policy  *storedv1.PolicyResult
-	version *storedv1.VersionResult
+	clock, scope condition
+	policy       *storedv1.PolicyResult
+	version      *storedv1.VersionResult
 }
 
 // A demand is a rule that may apply.
@@ -35,6 +35,7 @@ type demand struct {
 	result     *storedv1.RuleResult
 	overriders []*demand
 	verdict    storedv1.Verdict // if it does apply
+	least      storedv1.Verdict // see mildest
 }
 
 func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
@@ -60,7 +61,7 @@ func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
 	return h
 }
 
-// govern finds the versions of a policy that may govern, and their rules that may apply.
+// govern considers each version of a policy that its clock may pick.
 func (h *hearing) govern(p *rules.Policy, result *storedv1.PolicyResult) {
 	current := p.History.InForce(h.now)
 	if current >= 0 && p.History[current].GetRetired() {
@@ -76,41 +77,14 @@ func (h *hearing) govern(p *rules.Policy, result *storedv1.PolicyResult) {
 		}
 	}
 
-	// The policy is one doubt. Its ways are the picked versions, and that none governs.
-	type candidate struct {
-		version *rules.Version
-		result  *storedv1.VersionResult
-	}
-	candidates, none := make([]candidate, 0, 1), false
-	for _, i := range picked {
-		if i < 0 || p.Versions[i] == nil {
-			none = true
-			continue
-		}
-		v := h.scope(p.Versions[i], result)
-		if none = none || v.GetOutOfScope() || v.GetDoubt() != nil; !v.GetOutOfScope() {
-			candidates = append(candidates, candidate{p.Versions[i], v})
+	clock := h.doubts.add(len(picked))
+	for way, i := range picked {
+		if i >= 0 && p.Versions[i] != nil {
+			h.consider(p.Versions[i], result, &condition{clock, way}, i == current)
 		}
 	}
-	doubt := h.doubts.add(len(candidates), none)
-	for way, c := range candidates {
-		s := standing{condition{doubt, way}, result, c.result}
-		if c.version.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
-			h.permits = append(h.permits, s)
-		}
-		floors := s
-		if len(picked) > 1 && current >= 0 && c.version == p.Versions[current] {
-			floors.when = h.doubts.unless(c.result.GetDoubt())
-		}
-		h.guard(c.version, &s, floors)
-	}
-
-	// The floors of the version in force now apply whatever the clock says.
 	if current >= 0 && p.Versions[current] != nil && !slices.Contains(picked, current) && hasFloor(p.Versions[current]) {
-		v := h.scope(p.Versions[current], result)
-		if v.FloorsOnly = true; !v.GetOutOfScope() {
-			h.guard(p.Versions[current], nil, standing{h.doubts.unless(v.GetDoubt()), result, v})
-		}
+		h.consider(p.Versions[current], result, nil, true)
 	}
 }
 
@@ -118,37 +92,49 @@ func hasFloor(v *rules.Version) bool {
 	return slices.ContainsFunc(v.Rules, func(r *rules.Rule) bool { return r.Decl.GetFloor() })
 }
 
-func (h *hearing) scope(v *rules.Version, policy *storedv1.PolicyResult) *storedv1.VersionResult {
-	result := &storedv1.VersionResult{Version: v.Decl.GetVersion()}
-	policy.Versions = append(policy.Versions, result)
+// consider evaluates a version's scope and guards. picked is the condition on
+// which the clock picks it, or nil if it does not. The floors of the version in
+// force now apply whatever the clock says.
+func (h *hearing) consider(v *rules.Version, policy *storedv1.PolicyResult, picked *condition, current bool) {
+	version := &storedv1.VersionResult{Version: v.Decl.GetVersion(), FloorsOnly: picked == nil}
+	policy.Versions = append(policy.Versions, version)
 	if v.Scope != nil {
 		in, doubt := h.run.Test(v.Scope)
-		result.OutOfScope, result.Doubt, result.Reads = !in && doubt == nil, doubt, h.run.Reads()
+		if version.Doubt, version.Reads = doubt, h.run.Reads(); !in && doubt == nil {
+			version.OutOfScope = true
+			return
+		}
 	}
-	return result
-}
+	s := standing{clock: condition{doubt: certain}, scope: h.doubts.unless(version.GetDoubt()), policy: policy, version: version}
+	floors := s
+	if picked != nil {
+		if s.clock = *picked; !current {
+			floors = s
+		}
+		if v.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
+			h.permits = append(h.permits, s)
+		}
+	}
 
-// guard adds a version's rules whose guards are not false: its floors with one
-// standing, and the others with another, or not at all if that is nil.
-func (h *hearing) guard(v *rules.Version, others *standing, floors standing) {
 	results := make([]storedv1.RuleResult, len(v.Rules))
-	floors.version.Rules = make([]*storedv1.RuleResult, 0, len(v.Rules))
+	version.Rules = make([]*storedv1.RuleResult, 0, len(v.Rules))
 	for i, rule := range v.Rules {
-		s, result := others, &results[i]
+		d := demand{standing: s, rule: rule, result: &results[i]}
 		if rule.Decl.GetFloor() {
-			s = &floors
-		} else if s == nil {
+			d.standing = floors
+		} else if picked == nil {
 			continue
 		}
-		result.Rule, s.version.Rules = uint32(i), append(s.version.Rules, result)
+		d.result.Rule, version.Rules = uint32(i), append(version.Rules, d.result)
 		if rule.When != nil {
 			applies, doubt := h.run.Test(rule.When)
-			if result.Doubt, result.Reads = doubt, h.run.Reads(); !applies && doubt == nil {
-				result.Result = storedv1.Result_RESULT_NOT_APPLICABLE
+			if d.result.Doubt, d.result.Reads = doubt, h.run.Reads(); !applies && doubt == nil {
+				d.result.Result = storedv1.Result_RESULT_NOT_APPLICABLE
 				continue
 			}
 		}
-		h.demands = append(h.demands, demand{standing: *s, guard: h.doubts.unless(result.GetDoubt()), rule: rule, result: result})
+		d.guard = h.doubts.unless(d.result.GetDoubt())
+		h.demands = append(h.demands, d)
 	}
 }
 

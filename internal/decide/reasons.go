@@ -81,13 +81,10 @@ func (d *demand) reason(code storedv1.Code) *storedv1.Reason {
 
 // questions lists what keeps a version from governing for certain: its policy's clock, and its scope.
 func (s standing) questions() (reasons []*storedv1.Reason) {
-	if s.when.doubt == certain {
-		return nil
-	}
-	if s.policy.GetDoubt() != nil {
+	if s.clock.doubt != certain {
 		reasons = append(reasons, &storedv1.Reason{Code: storedv1.Code_CODE_POLICY_UNKNOWN, Policy: s.policy.GetPolicy()})
 	}
-	if s.version.GetDoubt() != nil {
+	if s.scope.doubt != certain {
 		reasons = append(reasons, &storedv1.Reason{Code: storedv1.Code_CODE_POLICY_UNKNOWN, Policy: s.policy.GetPolicy(), Version: s.version.GetVersion()})
 	}
 	return reasons

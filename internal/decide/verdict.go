@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"slices"
+
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -14,6 +16,9 @@ func (h *hearing) verdict() storedv1.Verdict {
 	if best == worst {
 		return best
 	}
+	if !slices.ContainsFunc(h.permits, h.canPermit) {
+		return deny
+	}
 	for _, v := range []storedv1.Verdict{deny, allow} {
 		if trials := maxTrials; best <= v && v <= worst && h.everyWay(h.doubts, v, &trials) {
 			return v
@@ -22,9 +27,19 @@ func (h *hearing) verdict() storedv1.Verdict {
 	return review
 }
 
+// canPermit reports whether a permitting version, if it governs, is not sure to deny as well.
+func (h *hearing) canPermit(p standing) bool {
+	for i := range h.demands {
+		if d := &h.demands[i]; d.version == p.version && d.guard.doubt == certain && d.mildest() == deny {
+			return false
+		}
+	}
+	return true
+}
+
 func (h *hearing) permitted(w ways) (t truth) {
 	for _, p := range h.permits {
-		t = max(t, w.holds(p.when))
+		t = max(t, w.governs(p))
 	}
 	return t
 }
@@ -44,9 +59,26 @@ func (h *hearing) bounds(w ways) (best, worst storedv1.Verdict) {
 	}
 	weigh(yes-h.permitted(w), deny)
 	for i := range h.demands {
-		weigh(w.applies(&h.demands[i]), h.demands[i].verdict)
+		d := &h.demands[i]
+		if weigh(w.applies(d), d.verdict); w.reaches(d) == yes {
+			best = max(best, d.mildest())
+		}
 	}
 	return best, worst
+}
+
+// mildest returns the best that can come of a rule that reaches the request:
+// either it applies, or one of the rules that may override it reaches it too.
+func (d *demand) mildest() storedv1.Verdict {
+	if d.least == storedv1.Verdict_VERDICT_UNSPECIFIED {
+		least := d.verdict
+		d.least = allow // for a cycle among versions that no longer govern
+		for _, o := range d.overriders {
+			least = min(least, o.mildest())
+		}
+		d.least = least
+	}
+	return d.least
 }
 
 // everyWay reports whether each open way gives v. It evaluates no expression.

@@ -24,11 +24,8 @@ type condition struct{ doubt, way int }
 // certain stands in for a doubt that has only one way.
 const certain = -1
 
-// add adds a doubt with n ways, and a further one if other is set.
-func (w *ways) add(n int, other bool) int {
-	if other {
-		n++
-	}
+// add adds a doubt with n ways.
+func (w *ways) add(n int) int {
 	if n <= 1 {
 		return certain
 	}
@@ -37,7 +34,12 @@ func (w *ways) add(n int, other bool) int {
 }
 
 // unless returns a condition that holds, unless there is a doubt about it.
-func (w *ways) unless(doubt *storedv1.Value) condition { return condition{w.add(1, doubt != nil), 0} }
+func (w *ways) unless(doubt *storedv1.Value) condition {
+	if doubt == nil {
+		return condition{doubt: certain}
+	}
+	return condition{w.add(2), 0}
+}
 
 func (w ways) holds(c condition) truth {
 	switch {
@@ -76,8 +78,11 @@ func (w ways) without(c condition) ways {
 	return w
 }
 
+// governs tells whether the clock picks a version and the request is in its scope.
+func (w ways) governs(s standing) truth { return min(w.holds(s.clock), w.holds(s.scope)) }
+
 // reaches tells whether a rule's version governs and its guard holds.
-func (w ways) reaches(d *demand) truth { return min(w.holds(d.when), w.holds(d.guard)) }
+func (w ways) reaches(d *demand) truth { return min(w.governs(d.standing), w.holds(d.guard)) }
 
 // applies tells whether a rule reaches the request, and none that overrides it does.
 func (w ways) applies(d *demand) truth {

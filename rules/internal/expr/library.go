@@ -30,7 +30,7 @@ func (c *call) library() (code, error) {
 		}
 		args := make([]ref.Val, len(values))
 		for i, v := range values {
-			args[i] = r.toCEL(v, name == "format")
+			args[i] = r.toCEL(v)
 		}
 		if doubt := r.spend(extraSteps(name, values)); doubt != nil {
 			return doubt
@@ -70,8 +70,7 @@ func extraSteps(name string, args []any) int {
 }
 
 // toCEL converts a value, and counts its size. Past the limit the result is of no use.
-// Where asText is set, what cel-go has no type for becomes its text.
-func (r *Run) toCEL(v any, asText bool) ref.Val {
+func (r *Run) toCEL(v any) ref.Val {
 	if r.steps++; r.steps > maxSteps {
 		return types.NullValue
 	}
@@ -81,25 +80,16 @@ func (r *Run) toCEL(v any, asText bool) ref.Val {
 	case []any:
 		items := make([]ref.Val, 0, len(v))
 		for i := 0; i < len(v) && r.steps <= maxSteps; i++ {
-			items = append(items, r.toCEL(v[i], asText))
+			items = append(items, r.toCEL(v[i]))
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, items)
 	case optional:
-		if !asText && v.value == nil {
+		if v.value == nil {
 			return types.OptionalNone
-		} else if !asText {
-			return types.OptionalOf(r.toCEL(v.value, false))
 		}
+		return types.OptionalOf(r.toCEL(v.value))
 	}
-	converted := scalarToCEL(v)
-	if _, wrapped := converted.(opaque); wrapped && asText {
-		switch v.(type) {
-		case *value.Map, optional: // what is personal inside them would go unnoticed
-			return types.NewErr("format cannot take a map, a record or an optional; format what is in it")
-		}
-		return types.String(show(v))
-	}
-	return converted
+	return scalarToCEL(v)
 }
 
 func scalarToCEL(v any) ref.Val {

@@ -1,0 +1,39 @@
+package bench
+
+import (
+	"testing"
+	"time"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/internal/decide"
+	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/tenant"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// BenchmarkInProcess goes from a request's JSON to a decision with all that its trace needs. It writes nothing.
+func BenchmarkInProcess(b *testing.B) {
+	s := onDisk(b)
+	newShop(b, s, *orders)
+	g := graph.New(s, cacheBytes)
+	l := must(ledger.Open(b.Context(), s, g, time.Now))(b)
+	defer l.Close()
+	policies, caller, ctx := rules.NewCatalog().Of(g.Head()), tenant.Admin(), b.Context()
+	var all []*storedv1.Request
+	for _, r := range requests(*orders) {
+		all = append(all, &storedv1.Request{Action: r.GetAction(), Principal: r.GetPrincipal(), Args: &storedv1.Value{Text: r.GetArgsJson()}})
+	}
+	one := func(r *storedv1.Request) {
+		if _, err := decide.Decide(g.Head().Reader(ctx, l.Now()), policies, r, caller); err != nil {
+			b.Fatal(err)
+		}
+	}
+	for _, r := range all {
+		one(r)
+	}
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		one(all[i%len(all)])
+	}
+}
