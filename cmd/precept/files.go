@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/input"
+)
+
+// stdin is the path that stands for standard input.
+const stdin = "-"
+
+// openFile opens a file, a pipe or standard input, and returns it with the name that errors call it by.
+func openFile(cmd *cobra.Command, path string) (string, io.ReadCloser, error) {
+	if path == stdin {
+		return "stdin", io.NopCloser(cmd.InOrStdin()), nil
+	}
+	if isFolder(path) {
+		return "", nil, fmt.Errorf("%s is a folder; name a JSONL file", path)
+	}
+	f, err := os.Open(path)
+	return path, f, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// packFolder returns the folder of a pack.
+func packFolder(dir string) (fs.FS, error) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no folder %s; name the folder that holds schema.yaml", dir)
+	} else if err != nil {
+		return nil, err
+	} else if !isFolder(dir) {
+		return nil, fmt.Errorf("%s is a file, and a pack is a folder; name the folder that holds schema.yaml", dir)
+	}
+	return os.DirFS(dir), nil
+}
+
+func packFiles(dir string) ([]ingest.File, error) {
+	folder, err := packFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	return ingest.PackFiles(folder)
+}
+
+// expectJSONL returns a reader of all of r, unless r is plainly another kind of file.
+func expectJSONL(name string, r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	head, err := buffered.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	var first []byte
+	for line := range input.Lines(name, bytes.NewReader(head)) {
+		first = line.Text
+		break
+	}
+	kind, ext := "", strings.ToLower(filepath.Ext(name))
+	switch {
+	case bytes.HasPrefix(first, []byte("{")):
+	case bytes.HasPrefix(first, []byte("[")):
+		kind = "a JSON array, not JSONL; write one object a line, as `jq -c '.[]'` does"
+	case ext == ".csv" || ext == ".tsv":
+		kind = "a CSV table, not JSONL; write each fact as one JSON object on a line"
+	case ext == ".xlsx" || ext == ".xls" || ext == ".ods":
+		kind = "a spreadsheet, not JSONL; write each fact as one JSON object on a line"
+	case ext == ".yaml" || ext == ".yml":
+		kind = "YAML, not JSONL; to load a pack, name its folder"
+	case ext == ".gz" || ext == ".zip":
+		kind = "compressed; unpack it first"
+	}
+	if kind != "" {
+		return nil, &input.Error{File: name, Message: "this file is " + kind}
+	}
+	return buffered, nil
+}

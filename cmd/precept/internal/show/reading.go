@@ -1,0 +1,227 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/value"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// briefEvidence is how many facts, and how many sources, a brief tree gives for one reading.
+const briefEvidence = 3
+
+// readings returns the lines of some readings. A brief tree has no more than
+// most of them, and keeps the unknown ones and those with a story to tell.
+func (t *tree) readings(all []*preceptv1.Reading, most int) (lines []string) {
+	var kept []*preceptv1.Reading
+	here := map[string]bool{}
+	for _, r := range all {
+		if line := t.answer(r); !here[line] {
+			here[line], kept = true, append(kept, r)
+		}
+	}
+	left := 0
+	if !t.all && len(kept) > most+1 {
+		slices.SortStableFunc(kept, func(a, b *preceptv1.Reading) int { return cmp.Compare(weight(b), weight(a)) })
+		kept, left = kept[:most], len(kept)-most
+	}
+	for _, r := range kept {
+		line := t.answer(r)
+		t.shown[line] = true
+		lines = append(append(lines, line), t.evidence(r)...)
+	}
+	if left > 0 {
+		lines = append(lines, more(left, "fact"))
+	}
+	return lines
+}
+
+func weight(r *preceptv1.Reading) int {
+	switch {
+	case r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN:
+		return 2
+	case r.GetQuery() != "" || len(playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER, preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED)) > 0:
+		return 1
+	}
+	return 0
+}
+
+// unseen returns the readings that the tree has yet to show.
+func (t *tree) unseen(all []*preceptv1.Reading) []*preceptv1.Reading {
+	return slices.DeleteFunc(slices.Clone(all), func(r *preceptv1.Reading) bool { return t.shown[t.answer(r)] })
+}
+
+func playing(r *preceptv1.Reading, roles ...preceptv1.EvidenceRole) (facts []*preceptv1.Fact) {
+	for _, e := range r.GetEvidence() {
+		if slices.Contains(roles, e.GetRole()) {
+			facts = append(facts, e.GetFact())
+		}
+	}
+	return facts
+}
+
+// answer returns a reading's own line: the question, the answer, and who gave it.
+func (t *tree) answer(r *preceptv1.Reading) string {
+	line, exists := cmp.Or(r.GetQuery(), r.GetNode()), r.GetQuery() == "" && r.GetField() == ""
+	if r.GetQuery() == "" && !exists {
+		line += "." + r.GetField()
+	}
+	if r.GetAt() != nil {
+		line += " at " + t.time(r.GetAt())
+	}
+	switch r.GetState() {
+	case preceptv1.ReadingState_READING_STATE_KNOWN:
+		if exists {
+			line += " exists"
+		} else {
+			line += " = " + t.cut(cmp.Or(r.GetValue(), `""`))
+		}
+	case preceptv1.ReadingState_READING_STATE_ABSENT:
+		if exists {
+			line += " does not exist"
+		} else {
+			line += " is absent"
+		}
+	default:
+		if line += " is unknown: " + r.GetCause(); r.GetValue() != "" && r.GetValue() != "[]" {
+			line += "; known so far: " + t.cut(r.GetValue())
+		}
+		return line
+	}
+	facts := playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER)
+	if len(facts) == 0 {
+		facts = playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_COVER)
+	}
+	return line + t.sources(facts...)
+}
+
+// sources returns who asserted some facts, to end a line with.
+func (t *tree) sources(facts ...*preceptv1.Fact) string {
+	var all []string
+	for _, f := range facts {
+		if one := fmt.Sprintf("%s, revision %d", f.GetSource(), f.GetRevision()); !slices.Contains(all, one) {
+			all = append(all, one)
+		}
+	}
+	if len(all) == 0 {
+		return ""
+	} else if len(all) > briefEvidence {
+		all = append(all[:briefEvidence], "…")
+	}
+	return "   " + strings.Join(all, "; ")
+}
+
+// evidence returns a line for each fact that adds to a reading's own line.
+func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
+	unknown := r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN
+	for _, e := range r.GetEvidence() {
+		f, line := e.GetFact(), ""
+		switch e.GetRole() {
+		case preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER:
+			if t.all || unknown || f.GetValidTo() != nil || f.GetRef() != "" || r.GetAt() != nil && f.GetEdge() != "" && f.GetValidFrom() != nil {
+				line = t.statement(f) + t.validity(f)
+			}
+		case preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER:
+			line = "outranked: " + t.statement(f)
+		case preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED:
+			line = t.lapsed(f, cmp.Or(r.GetAt(), t.decision.GetTrace().GetNow()).AsTime())
+		default:
+			if t.all || unknown {
+				line = t.statement(f) + t.validity(f)
+			}
+		}
+		if line == "" {
+			continue
+		}
+		if t.all || unknown {
+			line += ", as of " + t.time(f.GetAsOf())
+		}
+		if line += t.sources(f); f.GetRef() != "" {
+			line += ", " + t.cut(f.GetRef())
+		}
+		if t.all {
+			line += fmt.Sprintf(", %s:%d", f.GetFile(), f.GetLine())
+		}
+		lines = append(lines, "  "+line)
+	}
+	if !t.all && len(lines) > briefEvidence+1 {
+		lines = append(lines[:briefEvidence], "  "+more(len(lines)-briefEvidence, "fact"))
+	}
+	return lines
+}
+
+// lapsed says why a fact did not hold at a time.
+func (t *tree) lapsed(f *preceptv1.Fact, at time.Time) string {
+	switch {
+	case f.GetRetract():
+		return "retracted: " + t.statement(f) + t.validity(f)
+	case f.GetValidTo() != nil && !at.Before(f.GetValidTo().AsTime()) && !t.all:
+		return t.statement(f) + " until " + t.time(f.GetValidTo())
+	case f.GetValidTo() != nil && !at.Before(f.GetValidTo().AsTime()), f.GetValidFrom() != nil && at.Before(f.GetValidFrom().AsTime()):
+		return t.statement(f) + " only" + t.validity(f)
+	}
+	return "no longer so: " + t.statement(f) + t.validity(f)
+}
+
+// statement returns what a fact says.
+func (t *tree) statement(f *preceptv1.Fact) string {
+	props := make([]string, len(f.GetProps()))
+	for i, p := range f.GetProps() {
+		if props[i] = p.GetName(); !f.GetRetract() {
+			props[i] += " = " + t.cut(propertyText(p))
+		}
+	}
+	said := strings.Join(props, ", ")
+	switch {
+	case len(f.GetCovers()) > 0:
+		said = "covers " + t.cut(strings.Join(f.GetCovers(), ", "))
+		if f.GetNode() != "" {
+			said += " of " + f.GetNode()
+		}
+		if f.GetSnapshot() {
+			said = "a snapshot " + said
+		}
+		return said
+	case f.GetEdge() != "":
+		if said != "" {
+			said = " (" + said + ")"
+		}
+		return f.GetNode() + " " + f.GetEdge() + " " + cmp.Or(f.GetTo(), "nothing") + said
+	case said == "":
+		return f.GetNode()
+	}
+	return f.GetNode() + "." + said
+}
+
+func propertyText(p *preceptv1.Property) string {
+	if text, err := jsontext.AppendUnquote(nil, p.GetJson()); err == nil && len(text) > 0 {
+		return string(text)
+	}
+	return cmp.Or(p.GetJson(), "(erased)")
+}
+
+func (t *tree) validity(f *preceptv1.Fact) (text string) {
+	if f.GetValidFrom() != nil {
+		text = " from " + t.time(f.GetValidFrom())
+	}
+	if f.GetValidTo() != nil {
+		text += " until " + t.time(f.GetValidTo())
+	}
+	return text
+}
+
+// time shows midnight UTC as a bare date. A brief tree leaves out fractions of a second.
+func (t *tree) time(stamp *timestamppb.Timestamp) string {
+	at := stamp.AsTime()
+	if !t.all {
+		at = at.Truncate(time.Second)
+	}
+	return value.InstantOf(at).String()
+}

@@ -1,0 +1,283 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// What a brief tree shows, so that it fits a screen. It never leaves out a reason.
+const (
+	briefReadings     = 6   // under a reason, or a policy that did not govern
+	briefHeldReadings = 3   // under a rule that held
+	briefBranches     = 8   // of each kind that is not a reason
+	briefValue        = 100 // characters of one value
+)
+
+// A branch is a rule, a policy or a reason, with what it rests on.
+type branch struct {
+	head    string
+	details []string
+}
+
+// A tree is one decision on its way to being lines.
+type tree struct {
+	decision *preceptv1.Decision
+	all      bool
+	shown    map[string]bool // the first lines of the readings so far
+}
+
+// Answer returns the brief tree of a decision that was just made.
+func Answer(res *preceptv1.ValidateActionResponse) []string {
+	return Tree(&preceptv1.Decision{
+		DecisionId: res.GetDecisionId(), Verdict: res.GetVerdict(), Reasons: res.GetReasons(), Trace: res.GetTrace(),
+	}, false)
+}
+
+// Tree returns the lines that explain a decision: the verdict, what decided it,
+// then what did not. Unless all is set it leaves out what matters least.
+func Tree(d *preceptv1.Decision, all bool) []string {
+	t := &tree{decision: d, all: all, shown: map[string]bool{}}
+	var branches []branch
+	if d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW {
+		branches = slices.Concat(t.held(), t.against(), t.passedOver(), t.setAside(), t.rest())
+	} else {
+		branches = slices.Concat(t.reasons(), t.against(), t.passedOver(), t.setAside(), t.held(), t.rest())
+	}
+	lines := []string{t.headline(), "│  " + t.byline()}
+	for i, b := range branches {
+		fork, stem := "├─ ", "│    "
+		if i == len(branches)-1 {
+			fork, stem = "└─ ", "     "
+		}
+		lines = append(lines, fork+b.head)
+		for _, detail := range b.details {
+			lines = append(lines, stem+detail)
+		}
+	}
+	return lines
+}
+
+// Verdict returns a verdict's word, such as "ALLOW".
+func Verdict(v preceptv1.Verdict) string { return strings.TrimPrefix(v.String(), "VERDICT_") }
+
+func (t *tree) headline() string {
+	trace := t.decision.GetTrace()
+	words := []string{Verdict(t.decision.GetVerdict()), trace.GetAction()}
+	for _, c := range trace.GetClaims() {
+		words = append(words, strings.TrimPrefix(c.GetName()+"=", "=")+t.cut(c.GetValue()))
+	}
+	return strings.Join(words, "  ")
+}
+
+func (t *tree) byline() string {
+	d, trace := t.decision, t.decision.GetTrace()
+	var parts []string
+	if len(trace.GetClaims()) > 0 {
+		parts = append(parts, "arguments are claims")
+	}
+	if d.GetDryRun() {
+		parts = append(parts, "dry run")
+	}
+	if d.GetAgent() != "" {
+		parts = append(parts, "by "+d.GetAgent())
+	}
+	if trace.GetPrincipal() != "" {
+		parts = append(parts, "for "+t.cut(trace.GetPrincipal()))
+	}
+	return strings.Join(append(parts, "at "+t.time(trace.GetNow()), "decision "+d.GetDecisionId()), " · ")
+}
+
+// reasons returns the reasons that name no policy. The trace has the others.
+func (t *tree) reasons() (branches []branch) {
+	for _, r := range t.decision.GetReasons() {
+		if r.GetRule() != "" {
+			continue
+		}
+		mark := "✗ "
+		if r.GetCode() == preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN {
+			mark = "? "
+		}
+		b := branch{head: mark + strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_") + ": " + r.GetMessage()}
+		if r.GetRetryable() {
+			b.details = append(b.details, "worth a retry: the record may be on its way")
+		}
+		lacking := slices.DeleteFunc(slices.Clone(t.decision.GetTrace().GetReadings()), func(r *preceptv1.Reading) bool {
+			return r.GetState() == preceptv1.ReadingState_READING_STATE_KNOWN || len(r.GetEvidence()) == 0
+		})
+		b.details = append(b.details, t.readings(t.unseen(lacking), briefReadings)...)
+		branches = append(branches, b)
+	}
+	return branches
+}
+
+// against returns the rules that failed or are unknown and the policies in doubt, the decisive ones first.
+func (t *tree) against() []branch {
+	var decisive, others []branch
+	add := func(first bool, b branch) {
+		if first {
+			decisive = append(decisive, b)
+		} else {
+			others = append(others, b)
+		}
+	}
+	for _, p := range t.decision.GetTrace().GetPolicies() {
+		if p.GetStatus() == preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT {
+			add(p.GetDecisive(), t.policy("? ", p))
+		}
+		for _, r := range p.GetRules() {
+			if standsAgainst(r) {
+				add(r.GetDecisive(), t.objection(p, r))
+			}
+		}
+	}
+	return append(decisive, t.limit(others, "rule")...)
+}
+
+func standsAgainst(r *preceptv1.RuleTrace) bool {
+	return r.GetDecisive() || r.GetResult() == preceptv1.RuleResult_RULE_RESULT_FAILED || r.GetResult() == preceptv1.RuleResult_RULE_RESULT_UNKNOWN
+}
+
+func (t *tree) objection(p *preceptv1.PolicyTrace, r *preceptv1.RuleTrace) branch {
+	b := branch{head: "? " + ruleTitle(p, r) + ": cannot tell: " + r.GetCause()}
+	if r.GetResult() == preceptv1.RuleResult_RULE_RESULT_FAILED {
+		b.head = "✗ " + ruleTitle(p, r) + ": " + strings.TrimSpace(r.GetMessage())
+		if r.GetCause() != "" {
+			b.details = append(b.details, "cannot tell whether it applies: "+r.GetCause())
+		}
+	}
+	if r.GetRemedy() != "" {
+		b.details = append(b.details, "remedy: "+strings.TrimSpace(r.GetRemedy()))
+	}
+	b.details = slices.Concat(b.details, t.grounds(r), t.readings(slices.Concat(r.GetFacts(), t.scope(p)), briefReadings))
+	return b
+}
+
+// scope returns what made a policy govern, to go with its first rule in a brief tree.
+func (t *tree) scope(p *preceptv1.PolicyTrace) []*preceptv1.Reading {
+	if t.all {
+		return nil
+	}
+	return t.unseen(p.GetFacts())
+}
+
+func (t *tree) grounds(r *preceptv1.RuleTrace) (lines []string) {
+	if r.GetCites() != "" {
+		lines = append(lines, "cites "+strings.TrimSpace(r.GetCites()))
+	}
+	if t.all {
+		lines = append(lines, "requires "+strings.Join(strings.Fields(r.GetRequire()), " "))
+	}
+	return lines
+}
+
+// held returns the rules that held: each of them for an ALLOW, and otherwise their number.
+func (t *tree) held() []branch {
+	var branches []branch
+	var unlisted uint64
+	listed := t.decision.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
+	for _, p := range t.decision.GetTrace().GetPolicies() {
+		for _, r := range p.GetRules() {
+			switch {
+			case r.GetResult() != preceptv1.RuleResult_RULE_RESULT_HELD || standsAgainst(r):
+			case t.all:
+				branches = append(branches, branch{"✓ " + ruleTitle(p, r), append(t.grounds(r), t.readings(r.GetFacts(), 0)...)})
+			case listed && len(branches) < briefBranches:
+				facts := t.unseen(slices.Concat(r.GetFacts(), p.GetFacts()))
+				branches = append(branches, branch{"✓ " + ruleTitle(p, r), t.readings(facts, briefHeldReadings)})
+			default:
+				unlisted++
+			}
+		}
+	}
+	if unlisted > 0 {
+		branches = append(branches, branch{head: "✓ " + Count(unlisted, "other rule") + " held"})
+	}
+	return branches
+}
+
+// passedOver returns the policy versions that did not govern, first those that facts ruled out.
+func (t *tree) passedOver() []branch {
+	var branches []branch
+	for _, p := range t.decision.GetTrace().GetPolicies() {
+		if s := p.GetStatus(); s != preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED && s != preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT {
+			branches = append(branches, t.policy("– ", p))
+		}
+	}
+	slices.SortStableFunc(branches, func(a, b branch) int { return cmp.Compare(min(len(b.details), 1), min(len(a.details), 1)) })
+	return t.limit(branches, "policy version")
+}
+
+func (t *tree) policy(mark string, p *preceptv1.PolicyTrace) branch {
+	return branch{mark + policyTitle(p) + ": " + p.GetExplanation(), t.readings(p.GetFacts(), briefReadings)}
+}
+
+// setAside returns the rules that were overridden, and in a full tree those whose guard was false.
+func (t *tree) setAside() []branch {
+	var branches []branch
+	for _, p := range t.decision.GetTrace().GetPolicies() {
+		for _, r := range p.GetRules() {
+			switch {
+			case standsAgainst(r):
+			case r.GetResult() == preceptv1.RuleResult_RULE_RESULT_OVERRIDDEN:
+				branches = append(branches, branch{head: "– " + ruleTitle(p, r) + ": overridden by " + r.GetOverriddenBy()})
+			case r.GetResult() == preceptv1.RuleResult_RULE_RESULT_NOT_APPLICABLE && t.all:
+				branches = append(branches, branch{"– " + ruleTitle(p, r) + ": does not apply", t.readings(r.GetFacts(), 0)})
+			}
+		}
+	}
+	return t.limit(branches, "overridden rule")
+}
+
+// rest returns the policies that governed and what was read for no rule. A
+// brief tree has only a policy none of whose rules applied to an ALLOW, since it may be what permits.
+func (t *tree) rest() (branches []branch) {
+	trace, allowed := t.decision.GetTrace(), t.decision.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
+	for _, p := range trace.GetPolicies() {
+		named := slices.ContainsFunc(p.GetRules(), func(r *preceptv1.RuleTrace) bool {
+			return r.GetResult() != preceptv1.RuleResult_RULE_RESULT_NOT_APPLICABLE
+		})
+		if p.GetStatus() == preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED && (t.all || allowed && !named) {
+			branches = append(branches, t.policy("• ", p))
+		}
+	}
+	branches = t.limit(branches, "policy version")
+	if t.all && len(trace.GetReadings()) > 0 {
+		branches = append(branches, branch{"• also read", t.readings(trace.GetReadings(), 0)})
+	}
+	if t.all && len(trace.GetAbout()) > 0 {
+		branches = append(branches, branch{head: "• linked to " + strings.Join(trace.GetAbout(), ", ")})
+	}
+	return branches
+}
+
+func (t *tree) limit(branches []branch, noun string) []branch {
+	if t.all || len(branches) <= briefBranches {
+		return branches
+	}
+	return append(branches[:briefBranches], branch{head: more(len(branches)-briefBranches, noun)})
+}
+
+func more(n int, noun string) string { return "… " + Count(uint64(n), "more "+noun) }
+
+func (t *tree) cut(text string) string {
+	if runes := []rune(text); !t.all && len(runes) > briefValue {
+		return string(runes[:briefValue]) + "…"
+	}
+	return text
+}
+
+func policyTitle(p *preceptv1.PolicyTrace) string {
+	return fmt.Sprintf("%s v%d", p.GetPolicy(), p.GetVersion())
+}
+
+func ruleTitle(p *preceptv1.PolicyTrace, r *preceptv1.RuleTrace) string {
+	title := policyTitle(p) + " " + strings.TrimPrefix(r.GetRule(), p.GetPolicy())
+	if r.GetFloor() {
+		title += " (floor)"
+	}
+	return title
+}
