@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(checkCommand(), testCommand(), lintCommand())
+	root.AddCommand(demoCommand(), serveCommand(), loadCommand(), checkCommand(), whyCommand(), replayCommand(), verifyCommand(), testCommand(), lintCommand())
 	return root
 }
 

@@ -1,0 +1,87 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// A Tenant knows its own tokens, and answers the API's methods for their callers.
+type Tenant interface {
+	// Authenticate returns whom a bearer token identifies in this tenant, or nil.
+	Authenticate(token string) *storedv1.Caller
+
+	ValidateAction(context.Context, *storedv1.Caller, *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error)
+	ValidateActions(context.Context, *storedv1.Caller, *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
+	UploadChunk(context.Context, *storedv1.Caller, *preceptv1.UploadChunkRequest) (*preceptv1.UploadChunkResponse, error)
+	LoadFacts(context.Context, *storedv1.Caller, *preceptv1.LoadFactsRequest) (*preceptv1.LoadFactsResponse, error)
+	GetNodeHistory(context.Context, *storedv1.Caller, *preceptv1.GetNodeHistoryRequest) (*preceptv1.GetNodeHistoryResponse, error)
+	LoadPack(context.Context, *storedv1.Caller, *preceptv1.LoadPackRequest) (*preceptv1.LoadPackResponse, error)
+	GetDecision(context.Context, *storedv1.Caller, *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error)
+	ListDecisions(context.Context, *storedv1.Caller, *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error)
+	ReplayDecision(context.Context, *storedv1.Caller, *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error)
+	VerifyLog(context.Context, *storedv1.Caller, *preceptv1.VerifyLogRequest) (*preceptv1.VerifyLogResponse, error)
+}
+
+// services hands each method to the tenant that the guard found.
+type services struct {
+	preceptv1.UnimplementedDecisionServiceServer
+	preceptv1.UnimplementedGraphServiceServer
+	preceptv1.UnimplementedPolicyServiceServer
+	preceptv1.UnimplementedAuditServiceServer
+}
+
+func register(r grpc.ServiceRegistrar) {
+	preceptv1.RegisterDecisionServiceServer(r, services{})
+	preceptv1.RegisterGraphServiceServer(r, services{})
+	preceptv1.RegisterPolicyServiceServer(r, services{})
+	preceptv1.RegisterAuditServiceServer(r, services{})
+}
+
+func forward[Req, Res any](ctx context.Context, method func(Tenant, context.Context, *storedv1.Caller, Req) (Res, error), req Req) (Res, error) {
+	c := ctx.Value(callKey{}).(call)
+	return method(c.tenant, ctx, c.caller, req)
+}
+
+func (services) ValidateAction(ctx context.Context, req *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error) {
+	return forward(ctx, Tenant.ValidateAction, req)
+}
+
+func (services) ValidateActions(ctx context.Context, req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
+	return forward(ctx, Tenant.ValidateActions, req)
+}
+
+func (services) UploadChunk(ctx context.Context, req *preceptv1.UploadChunkRequest) (*preceptv1.UploadChunkResponse, error) {
+	return forward(ctx, Tenant.UploadChunk, req)
+}
+
+func (services) LoadFacts(ctx context.Context, req *preceptv1.LoadFactsRequest) (*preceptv1.LoadFactsResponse, error) {
+	return forward(ctx, Tenant.LoadFacts, req)
+}
+
+func (services) GetNodeHistory(ctx context.Context, req *preceptv1.GetNodeHistoryRequest) (*preceptv1.GetNodeHistoryResponse, error) {
+	return forward(ctx, Tenant.GetNodeHistory, req)
+}
+
+func (services) LoadPack(ctx context.Context, req *preceptv1.LoadPackRequest) (*preceptv1.LoadPackResponse, error) {
+	return forward(ctx, Tenant.LoadPack, req)
+}
+
+func (services) GetDecision(ctx context.Context, req *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error) {
+	return forward(ctx, Tenant.GetDecision, req)
+}
+
+func (services) ListDecisions(ctx context.Context, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
+	return forward(ctx, Tenant.ListDecisions, req)
+}
+
+func (services) ReplayDecision(ctx context.Context, req *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error) {
+	return forward(ctx, Tenant.ReplayDecision, req)
+}
+
+func (services) VerifyLog(ctx context.Context, req *preceptv1.VerifyLogRequest) (*preceptv1.VerifyLogResponse, error) {
+	return forward(ctx, Tenant.VerifyLog, req)
+}
