@@ -38,8 +38,8 @@ func OpenFS(fs vfs.FS, dir string) (*DB, error) {
 		FS:                 fs,
 		Logger:             logger{},
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		CacheSize:          64 << 20,
-		MemTableSize:       32 << 20,
+		CacheSize:          128 << 20, // the memtables are taken out of it
+		MemTableSize:       16 << 20,
 	}
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	p, err := pebble.Open(dir, opts)
