@@ -115,6 +115,9 @@ func parseCase(n input.Node, s *schema.Schema) *testCase {
 	c := &testCase{name: nonBlank(keys["name"]), step: parseStep(n, keys, s), facts: parseFacts(keys["facts"], s)}
 	c.request.DryRun = true
 	for _, item := range keys["after"].List() {
+		if !item.Set() {
+			item.Errorf("expected a request here; write one, or remove the item")
+		}
 		own := item.Fields("an earlier request", "action", "args", "args_json", "principal", "at", "expect", "reasons")
 		for _, inherited := range []string{"action", "principal", "at"} {
 			own[inherited] = cmp.Or(own[inherited], keys[inherited])

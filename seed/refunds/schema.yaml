@@ -14,18 +14,22 @@ nodes:
     placed_at: timestamp
     delivered_on: date
     total: money
+    refunded: {type: money, optional: true}     # a running total, for a shop that exports no Refund
     final_sale: {type: bool, optional: true}
     chargeback: {type: string, enum: [open, won, lost], optional: true}   # as it went for the shop
   Refund:
     amount: money
   Contract:
     return_days: int
+  Amendment:
+    number: int                                 # the highest one prevails
+    return_days: int
 edges:
   refund_of: {from: Refund, to: Order, one: true, inverse: refunds}
   placed_by: {from: Order, to: Customer, one: true, inverse: orders}
   holds:     {from: Customer, to: Entitlement, inverse: holders}
   signed:    {from: Customer, to: Contract, inverse: signatories}
-  amends:    {from: Contract, to: Contract, inverse: amendments}
+  amends:    {from: Amendment, to: Contract, one: true, inverse: amendments}
 principal: Customer
 actions:
   refund.issue:
