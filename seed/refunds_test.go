@@ -10,16 +10,17 @@ import (
 	"github.com/precept-graph/precept/seed"
 )
 
-func refund(order, amount, principal string) *preceptv1.ValidateActionRequest {
+// refund asks for 40.00 EUR.
+func refund(order, principal string) *preceptv1.ValidateActionRequest {
 	return &preceptv1.ValidateActionRequest{
-		Action: "refund.issue", ArgsJson: `{"order":"` + order + `","amount":"` + amount + `"}`, Principal: principal,
+		Action: "refund.issue", ArgsJson: `{"order":"` + order + `","amount":"40.00 EUR"}`, Principal: principal,
 	}
 }
 
 func TestTheReadmesLiveRefundIsAllowedAtAnyDate(t *testing.T) {
 	for _, now := range []string{"2026-01-01", "2026-06-01", "2031-02-28", "2126-01-01"} {
 		tt, _ := load(t, "refunds", now)
-		req := refund("1501", "40.00 EUR", "Customer/15")
+		req := refund("1501", "Customer/15")
 		tt.Expect(req, tenanttest.Allow)
 		tt.Expect(req, tenanttest.Allow)
 		tt.Expect(req, tenanttest.Deny, "refunds.cap#within-total", "100.00 EUR")
@@ -33,9 +34,9 @@ func TestAnOrderWithOnlyRequiredFactsIsDecided(t *testing.T) {
 		`{"node":"Order/x","props":{"total":"120.00 EUR","placed_at":"2026-03-01T10:00:00Z","delivered_on":"2026-03-03"},"source":"erp"}`,
 		`{"edge":"placed_by","from":"Order/x","to":"Customer/x","source":"erp"}`,
 	)
-	tt.Expect(refund("x", "40.00 EUR", "Customer/x"), tenanttest.Allow)
+	tt.Expect(refund("x", "Customer/x"), tenanttest.Allow)
 	tt.SetClock("2026-04-03")
-	tt.Expect(refund("x", "40.00 EUR", "Customer/x"), tenanttest.Deny, "closed on 2026-04-02")
+	tt.Expect(refund("x", "Customer/x"), tenanttest.Deny, "closed on 2026-04-02")
 }
 
 func TestTheDemoShowsAnAllowAndThreeWrongRefunds(t *testing.T) {
@@ -63,9 +64,9 @@ func TestTracesSayWhatDidNotGovern(t *testing.T) {
 		{"1001", "Customer/7", "refunds.plus", 1, preceptv1.PolicyStatus_POLICY_STATUS_OUT_OF_SCOPE, "erp"},
 		{"1301", "Customer/13", "refunds.eu", 1, preceptv1.PolicyStatus_POLICY_STATUS_OUT_OF_SCOPE, ""},
 		{"1101", "Customer/11", "refunds.limit", 1, preceptv1.PolicyStatus_POLICY_STATUS_SUPERSEDED, ""},
-		{"1101", "Customer/11", "refunds.standard", 1, preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED, ""},
+		{"1101", "Customer/11", "refunds.standard", 2, preceptv1.PolicyStatus_POLICY_STATUS_NOT_YET_IN_FORCE, ""},
 	} {
-		res := tt.Expect(refund(c.order, "40.00 EUR", c.principal), tenanttest.Deny, "refunds.standard#window")
+		res := tt.Expect(refund(c.order, c.principal), tenanttest.Deny, "refunds.standard#window")
 		if !slices.ContainsFunc(res.GetTrace().GetPolicies(), func(p *preceptv1.PolicyTrace) bool {
 			return p.GetPolicy() == c.policy && p.GetVersion() == c.version && p.GetStatus() == c.status
 		}) {

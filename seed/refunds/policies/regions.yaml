@@ -6,7 +6,7 @@ valid_from: 2020-01-01
 cites: Directive 2011/83/EU, article 9
 amends: [refund.issue]
 use: [sale]
-scope: consumer && buyer.country in member_states
+scope: buyer.country in member_states && consumer
 let:
   member_states: >
     ["AT", "BE", "BG", "CY", "CZ", "DE", "DK", "EE", "ES", "FI", "FR", "GR", "HR", "HU",
@@ -27,7 +27,7 @@ cites: Brazilian Consumer Code (Law 8.078/1990), article 49
 amends: [refund.issue]
 timezone: America/Sao_Paulo
 use: [sale]
-scope: consumer && buyer.country == "BR"
+scope: buyer.country == "BR" && consumer
 rules:
   - id: withdrawal
     overrides: [refunds.standard#window, refunds.standard#final-sale, refunds.contract#window]
