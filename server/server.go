@@ -86,8 +86,8 @@ func newServer(tenants []Tenant) *server {
 
 // stop keeps the port open while calls finish, so that a balancer hears NOT_SERVING.
 func (s *server) stop(p *port) error {
-	s.health.Shutdown()
 	drained := s.guard.close()
+	s.health.Shutdown()
 	select {
 	case <-drained:
 	case <-time.After(callsGrace):

@@ -5,19 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/cases"
 	"github.com/precept-graph/precept/internal/tenant"
-	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/seed"
 	"github.com/precept-graph/precept/server"
-	"github.com/precept-graph/precept/server/apijson"
 )
 
 func demoCommand() *cobra.Command {
@@ -40,12 +35,6 @@ func demoCommand() *cobra.Command {
 		return serveExamples(cmd, address, examples)
 	}
 	return cmd
-}
-
-// An example is a pack, with the trace of its first worked decision.
-type example struct {
-	name  string
-	first *preceptv1.Trace
 }
 
 func showExamples(ctx context.Context, out io.Writer) (examples []example, err error) {
@@ -97,29 +86,4 @@ func serveExamples(cmd *cobra.Command, address string, examples []example) (err 
 		return err
 	}
 	return server.Serve(ctx, l, tenants...)
-}
-
-// setUp loads the pack into a tenant, and returns shell commands that ask it the first worked question.
-func (e example) setUp(ctx context.Context, t *tenant.Tenant, address net.Addr) ([]string, error) {
-	files, err := ingest.PackFiles(seed.Pack(e.name))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := t.OfferPack(ctx, files); err != nil {
-		return nil, err
-	}
-	token, err := t.EnsureAdmin(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	request, err := apijson.Marshal(&preceptv1.ValidateActionRequest{Action: e.first.GetAction(), Principal: e.first.GetPrincipal(), DryRun: true, At: e.first.GetNow()})
-	if err != nil {
-		return nil, err
-	}
-	return []string{
-		"Try " + e.name + ":",
-		fmt.Sprintf("  export PRECEPT_SERVER=%s PRECEPT_TOKEN=%s", address, token),
-		"  echo '" + strings.ReplaceAll(string(request), "'", `'\''`) + "' | precept check -",
-		"",
-	}, nil
 }

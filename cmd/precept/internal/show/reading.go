@@ -47,7 +47,7 @@ func weight(r *preceptv1.Reading) int {
 	switch {
 	case r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN:
 		return 2
-	case r.GetQuery() != "" || len(playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER, preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED)) > 0:
+	case r.GetQuery() != "" || r.GetAt() != nil || len(playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER, preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED)) > 0:
 		return 1
 	}
 	return 0

@@ -1,0 +1,160 @@
+// Package e2e_test tests the built binary, as its users run it.
+package e2e_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	repoRoot = "../.."
+	token    = "e2e-token"
+	// binaryVariable holds the path of the binary that TestMain built.
+	binaryVariable = "PRECEPT_E2E_BINARY"
+)
+
+func TestMain(m *testing.M) {
+	if err := buildAndRun(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func buildAndRun(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "precept-e2e")
+	if err != nil {
+		return err
+	}
+	binary := filepath.Join(dir, "precept")
+	build := exec.Command("go", "build", "-o", binary, "./cmd/precept")
+	build.Dir, build.Stderr = repoRoot, os.Stderr
+	if err = errors.Join(build.Run(), os.Setenv(binaryVariable, binary)); err == nil {
+		m.Run()
+	}
+	return errors.Join(err, os.RemoveAll(dir))
+}
+
+// noteSources lists the repository's folders. go test caches a result by what
+// the test itself opened, and would otherwise miss a change to the binary's code.
+func noteSources(t *testing.T) {
+	err := fs.WalkDir(os.DirFS(repoRoot), ".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && path != "." && strings.HasPrefix(d.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		t.Fatal(err)
+	}
+}
+
+func command(t *testing.T, args ...string) *exec.Cmd {
+	noteSources(t)
+	cmd := exec.Command(os.Getenv(binaryVariable), args...)
+	cmd.Env = append(os.Environ(), "PRECEPT_ADMIN_TOKEN="+token, "PRECEPT_TOKEN="+token)
+	return cmd
+}
+
+// An outcome is how a command ended.
+type outcome struct {
+	status         int
+	stdout, stderr string
+}
+
+func run(t *testing.T, stdin string, args ...string) outcome {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := command(t, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+// A server is a running `precept serve`, with clients that hold its token.
+type server struct {
+	preceptv1.DecisionServiceClient
+	preceptv1.AuditServiceClient
+	t       *testing.T
+	cmd     *exec.Cmd
+	address string
+}
+
+// start returns once the server listens. One that still runs when the test ends must stop cleanly.
+func start(t *testing.T, where storage, flags ...string) *server {
+	t.Helper()
+	s := &server{t: t, cmd: command(t, slices.Concat([]string{"serve", "--listen", "127.0.0.1:0"}, where, flags)...)}
+	s.cmd.Stderr = t.Output()
+	stdout, err := s.cmd.StdoutPipe()
+	if err = errors.Join(err, s.cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.stop)
+	for lines := bufio.NewScanner(stdout); s.address == "" && lines.Scan(); {
+		_, s.address, _ = strings.Cut(lines.Text(), "listening on ")
+	}
+	if s.address == "" {
+		t.Fatal("the server ended before it listened")
+	}
+	conn, err := grpc.NewClient(s.address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithUnaryInterceptor(withToken))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	s.DecisionServiceClient, s.AuditServiceClient = preceptv1.NewDecisionServiceClient(conn), preceptv1.NewAuditServiceClient(conn)
+	return s
+}
+
+func withToken(ctx context.Context, method string, req, res any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	return invoke(metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token), method, req, res, conn, opts...)
+}
+
+func (s *server) stop() {
+	if s.cmd.ProcessState != nil {
+		return
+	}
+	if err := errors.Join(s.cmd.Process.Signal(syscall.SIGTERM), s.cmd.Wait()); err != nil {
+		s.t.Errorf("the server did not stop cleanly: %v", err)
+	}
+}
+
+// kill is kill -9.
+func (s *server) kill() {
+	if err := s.cmd.Process.Kill(); err != nil || s.cmd.Wait() == nil {
+		s.t.Errorf("the server had ended before it was killed: %v", err)
+	}
+}
+
+// try runs a command against the server.
+func (s *server) try(args ...string) outcome {
+	s.t.Helper()
+	return run(s.t, "", append(args, "--server", s.address)...)
+}
+
+// must runs a command that has to succeed, and returns its output.
+func (s *server) must(args ...string) string {
+	s.t.Helper()
+	o := s.try(args...)
+	if o.status != 0 {
+		s.t.Fatalf("precept %s: exit status %d\n%s%s", strings.Join(args, " "), o.status, o.stdout, o.stderr)
+	}
+	return o.stdout
+}

@@ -1,0 +1,39 @@
+package e2e_test
+
+import (
+	"sync"
+	"testing"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+func TestConcurrentRefundsNeverPassTheTotal(t *testing.T) {
+	t.Parallel()
+	s := start(t, newStorage(t), "--pack", shop(t, nil))
+	for order, race := range []struct {
+		amount          string
+		callers, allows int
+	}{{"10.00 EUR", 200, 10}, {"60.00 EUR", 50, 1}} {
+		verdicts, gun := make([]preceptv1.Verdict, race.callers), make(chan struct{})
+		var callers sync.WaitGroup
+		for i := range verdicts {
+			callers.Go(func() {
+				<-gun
+				res, err := s.ValidateAction(t.Context(), refund(order, race.amount))
+				if verdicts[i] = res.GetVerdict(); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		close(gun)
+		callers.Wait()
+		count := map[preceptv1.Verdict]int{}
+		for _, v := range verdicts {
+			count[v]++
+		}
+		if count[allow] != race.allows || count[deny] != race.callers-race.allows {
+			t.Errorf("%d refunds of %s: got %v, want %d ALLOWs and the rest denied", race.callers, race.amount, count, race.allows)
+		}
+	}
+	s.must("verify")
+}
