@@ -65,8 +65,10 @@ func expectJSONL(name string, r io.Reader) (io.Reader, error) {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
 	var first []byte
-	for line := range input.Lines(name, bytes.NewReader(head)) {
-		first = line.Text
+	for line, err := range input.Lines(name, bytes.NewReader(head)) {
+		if err == nil { // the load will place bytes that are not text
+			first = line.Text
+		}
 		break
 	}
 	kind, ext := "", strings.ToLower(filepath.Ext(name))

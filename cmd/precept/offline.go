@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/precept-graph/precept/cmd/precept/internal/show"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -44,6 +45,9 @@ func loadInMemory(cmd *cobra.Command, t *tenant.Tenant, path string) error {
 	if err = errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	_, err = t.LoadFile(cmd.Context(), ingest.Text(name, text.String()), nil)
-	return err
+	load, err := t.LoadFile(cmd.Context(), ingest.Text(name, text.String()), nil)
+	if err != nil || load.GetFacts() > 0 || load.GetSkipped() {
+		return err
+	}
+	return show.Lines(cmd.ErrOrStderr(), "warning: "+show.Load(load))
 }

@@ -57,7 +57,9 @@ func Unmarshal(body []byte, m proto.Message) error {
 func UnmarshalLine(line []byte) (*preceptv1.ValidateActionRequest, error) {
 	req := &preceptv1.ValidateActionRequest{}
 	o, err := split(line, req)
-	if err != nil {
+	if _, misshapen := errors.AsType[shapeError](err); misshapen {
+		return nil, fmt.Errorf("%w; write each request whole on a line of its own, as `jq -c` does", err)
+	} else if err != nil {
 		return nil, err
 	}
 	args, at := o.take("args"), o.take("at")

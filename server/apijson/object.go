@@ -25,6 +25,11 @@ type member struct {
 	json  jsontext.Value
 }
 
+// A shapeError says that a text is less, more or other than one object.
+type shapeError string
+
+func (e shapeError) Error() string { return string(e) }
+
 // decoder lets repeated keys through: inside arguments they are the tenant's to deny.
 func decoder(text []byte) *jsontext.Decoder {
 	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
@@ -33,8 +38,10 @@ func decoder(text []byte) *jsontext.Decoder {
 // split reads a JSON object whose keys are m's fields, each at most once. Its values point into text.
 func split(text []byte, m proto.Message) (*object, error) {
 	d, o, fields := decoder(text), &object{}, m.ProtoReflect().Descriptor().Fields()
-	if t, err := d.ReadToken(); err != nil || t.Kind() != '{' {
-		return nil, errors.New("expected one JSON object, from { to }")
+	if t, err := d.ReadToken(); err == nil && t.Kind() == '[' {
+		return nil, shapeError("expected one JSON object, and this is an array")
+	} else if err != nil || t.Kind() != '{' {
+		return nil, shapeError("expected one JSON object, from { to }")
 	}
 	for {
 		t, err := d.ReadToken()
@@ -58,7 +65,7 @@ func split(text []byte, m proto.Message) (*object, error) {
 		o.members = append(o.members, member{field, text[end-len(raw) : end]})
 	}
 	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("there is more text after the object; remove it")
+		return nil, shapeError("there is more text after the object")
 	}
 	return o, nil
 }
@@ -75,7 +82,7 @@ func syntaxError(err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("this is not JSON, from byte %d on: %w", syntax.ByteOffset+1, syntax.Err)
 	}
-	return errors.New("the JSON object does not end")
+	return shapeError("the JSON object does not end")
 }
 
 // take removes a field and returns its value, or nil where it is missing or null.

@@ -200,15 +200,40 @@ func (t *tree) held() []branch {
 }
 
 // passedOver returns the policy versions that did not govern, first those that facts ruled out.
+// In a brief tree, those with the same grounds share a branch.
 func (t *tree) passedOver() []branch {
-	var branches []branch
+	var groups [][]*preceptv1.PolicyTrace
 	for _, p := range t.decision.GetTrace().GetPolicies() {
-		if s := p.GetStatus(); s != preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED && s != preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT {
-			branches = append(branches, t.policy("– ", p))
+		if s := p.GetStatus(); s == preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED || s == preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT {
+			continue
+		}
+		if i := slices.IndexFunc(groups, func(g []*preceptv1.PolicyTrace) bool { return t.sameGrounds(g[0], p) }); i >= 0 && !t.all {
+			groups[i] = append(groups[i], p)
+		} else {
+			groups = append(groups, []*preceptv1.PolicyTrace{p})
 		}
 	}
-	slices.SortStableFunc(branches, func(a, b branch) int { return cmp.Compare(min(len(b.details), 1), min(len(a.details), 1)) })
+	slices.SortStableFunc(groups, func(a, b []*preceptv1.PolicyTrace) int {
+		return cmp.Compare(min(len(b[0].GetFacts()), 1), min(len(a[0].GetFacts()), 1))
+	})
+	branches := make([]branch, len(groups))
+	for i, group := range groups {
+		titles := make([]string, len(group))
+		for j, p := range group {
+			titles[j] = policyTitle(p)
+		}
+		facts := group[0].GetFacts()
+		if last := len(facts) - 1; last > 0 && !t.all { // the last one read is what settled it, so it bears repeating
+			facts = append(t.unseen(facts[:last]), facts[last])
+		}
+		branches[i] = branch{"– " + strings.Join(titles, ", ") + ": " + group[0].GetExplanation(), t.readings(facts, briefReadings)}
+	}
 	return t.limit(branches, "policy version")
+}
+
+func (t *tree) sameGrounds(a, b *preceptv1.PolicyTrace) bool {
+	return a.GetExplanation() == b.GetExplanation() &&
+		slices.EqualFunc(a.GetFacts(), b.GetFacts(), func(x, y *preceptv1.Reading) bool { return t.answer(x) == t.answer(y) })
 }
 
 func (t *tree) policy(mark string, p *preceptv1.PolicyTrace) branch {
