@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sort"
@@ -10,12 +11,23 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A coverage holds covers lines, each list with its last word last.
+// A coverage holds covers lines, each list in the order in which they apply.
 type coverage struct {
 	lines, snapshots map[topic][]*Fact
 }
 
 type topic struct{ source, name string }
+
+// compareCovers orders covers lines as they apply: by word, then by start, and a retraction last.
+func compareCovers(a, b *Fact) int {
+	order := cmp.Or(compareWords(a, b), cmp.Compare(a.From, b.From))
+	if order != 0 || a.Stored.GetRetract() == b.Stored.GetRetract() {
+		return order
+	} else if a.Stored.GetRetract() {
+		return 1
+	}
+	return -1
+}
 
 func (c coverage) clone() coverage {
 	return coverage{maps.Clone(c.lines), maps.Clone(c.snapshots)}
@@ -27,7 +39,7 @@ func (c *coverage) add(f *Fact) {
 			*lists = map[topic][]*Fact{}
 		}
 		list := (*lists)[t]
-		i := sort.Search(len(list), func(i int) bool { return compareWords(list[i], f) > 0 })
+		i := sort.Search(len(list), func(i int) bool { return compareCovers(list[i], f) > 0 })
 		if i < len(list) {
 			list = slices.Clip(list) // older views share the list; they are blind only to its end
 		}
@@ -50,11 +62,20 @@ type scope struct {
 		*coverage
 		topic string
 	}
+
+	// For an edge:
+	edge    *schema.Edge
+	inverse bool
+	owner   *schema.Node // the type that it is read from
+	prop    string       // the one of its properties that is asked for, if any
 }
 
 // scope returns the scope of a node's field. far, for an edge, may be nil.
 func (n *Node) scope(f *schema.Field, far *Node) scope {
 	s := n.reader.scope(f, n.At)
+	if f.Edge != nil {
+		s.edge, s.inverse, s.owner = f.Edge, f == f.Edge.Inverse, n.Type
+	}
 	s.parts[1].coverage, s.parts[1].topic = &n.dossier().coverage, f.Topic
 	if far != nil {
 		s.parts[2].coverage, s.parts[2].topic = &far.dossier().coverage, f.Edge.Inverse.Topic
@@ -83,7 +104,9 @@ func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fac
 		}
 		for _, f := range slices.Backward(lists[topic{source, part.topic}]) {
 			if f.Revision <= s.reader.view.revision && match(f) {
-				last = later(last, f)
+				if last == nil || compareCovers(f, last) > 0 {
+					last = f
+				}
 				break
 			}
 		}
@@ -107,15 +130,44 @@ func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	if source.FreshFor == 0 || recent(word) {
 		return true, nil
 	}
-	var withdrawn []*Fact
-	latest := s.last(source.Name, false, func(c *Fact) bool {
-		if c.Stored.GetRetract() {
-			withdrawn = append(withdrawn, c)
-			return false
-		}
-		return !slices.ContainsFunc(withdrawn, func(w *Fact) bool { return compareWords(w, c) >= 0 && w.From <= c.From && c.To <= w.To })
-	})
+	latest := s.last(source.Name, false, func(c *Fact) bool { return !c.Stored.GetRetract() && !s.withdrawn(c) })
 	return recent(latest), latest
+}
+
+// withdrawn reports whether a covers line has since been retracted, whole or for the scope's time.
+func (s *scope) withdrawn(c *Fact) bool {
+	for _, part := range s.parts {
+		if part.coverage == nil {
+			continue
+		}
+		for _, f := range slices.Backward(part.lines[topic{c.Stored.GetSource(), part.topic}]) {
+			if compareCovers(f, c) <= 0 {
+				break
+			}
+			if f.Stored.GetRetract() && f.Revision <= s.reader.view.revision && (f.holdsAt(s.at) || f.From <= c.From && c.To <= f.To) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// predates reports whether a covers line was loaded before the scope's edge could
+// join the types that it now does, or had the property that is asked for.
+func (s *scope) predates(c *Fact) bool {
+	if s.edge == nil {
+		return false
+	}
+	then := s.reader.view.At(c.Revision).Definitions().Schema.Edges[s.edge.Name]
+	switch {
+	case then == s.edge:
+		return false
+	case then == nil || s.prop != "" && then.Props[s.prop] == nil:
+		return true
+	case s.inverse:
+		return !then.To.Admits(s.owner.Name) || then.From.Name != s.edge.From.Name
+	}
+	return !then.From.Admits(s.owner.Name) || then.To.Name != s.edge.To.Name
 }
 
 // complete notes on out unless each of the sources has lately told all it knows
@@ -125,7 +177,7 @@ func (s *scope) complete(sources []*schema.Source, out *Reading) {
 		out.doubt(storedv1.State_STATE_UNCOVERED, "")
 	}
 	for _, source := range sources {
-		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) })
+		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.Stored.GetRetract() || !s.predates(c)) })
 		if cover == nil || cover.Stored.GetRetract() {
 			out.doubt(storedv1.State_STATE_UNCOVERED, source.Name)
 			continue

@@ -40,6 +40,7 @@ func (e *Edge) Prop(f *schema.Field) (any, error) {
 		v = settle(voices, func(v voice) any { return v.Value(f.Name) }, &out)
 	case f.Optional:
 		s := e.From.scope(e.Kind.Forward, e.To)
+		s.prop = f.Name
 		s.complete(deciders(e.Kind), &out)
 	default:
 		out.doubt(storedv1.State_STATE_UNASSERTED, "")

@@ -20,6 +20,9 @@ func (n *Node) Exists() bool {
 	return n.presence == present
 }
 
+// lingers reports whether edges to the node still stand. A nil node has none.
+func (n *Node) lingers() bool { return n != nil && (n.Exists() || n.presence != gone) }
+
 // Existence reads whether the node exists. It is known only on a fresh word, and
 // absent only where its type is covered.
 func (n *Node) Existence() *Reading {
@@ -48,7 +51,7 @@ func (n *Node) Existence() *Reading {
 			}
 			stale = t.holds
 		} else if t.lapsed != nil {
-			if last, cut = t.lapsed, t.cut; last.From <= n.At {
+			if last, cut = t.lapsed, t.cut; t.lapse != notBegun {
 				fresh, dating := s.fresh(source, later(t.lapsed, t.cut))
 				out.cite(storedv1.Role_ROLE_COVER, dating)
 				ended, endIsFresh = true, endIsFresh && fresh
@@ -73,6 +76,23 @@ func (n *Node) Existence() *Reading {
 type testimony struct {
 	holds       *Fact // the latest line that asserts it
 	lapsed, cut *Fact // otherwise, a line that does not, and the snapshot that ended it
+	lapse       lapse
+}
+
+// A lapse is the way in which a line does not hold. A later one tells more.
+type lapse uint8
+
+const (
+	notBegun lapse = iota + 1
+	passed         // its own interval is over, and it says nothing of what came after
+	cutOff         // it, or a snapshot, ends what was said before
+)
+
+// note keeps the line that tells most of why the node does not exist, and of those the last word.
+func (t *testimony) note(l lapse, lapsed, cut *Fact) {
+	if l > t.lapse || l == t.lapse && compareWords(later(lapsed, cut), later(t.lapsed, t.cut)) > 0 {
+		t.lapse, t.lapsed, t.cut = l, lapsed, cut
+	}
 }
 
 // testimony finds a line of the source that asserts the node. Any line about it
@@ -92,16 +112,17 @@ func (n *Node) testimony(source *schema.Source, s *scope) testimony {
 		w := slot.at(n.reader.view.revision, n.At, retractsProperty)
 		switch {
 		case w.line == nil:
-		case !w.holds:
-			if !slot.property && w.ends {
+		case w.ends:
+			if t.note(cutOff, w.Fact, nil); !slot.property {
 				end = w.Fact
 			}
-			if t.lapsed == nil || t.lapsed.From > n.At {
-				t.lapsed = w.Fact
-			}
+		case !w.holds && w.From <= n.At:
+			t.note(passed, w.Fact, nil)
+		case !w.holds:
+			t.note(notBegun, w.Fact, nil)
 		case end != nil && compareWords(w.Fact, end) < 0:
 		case s.cut(w.Fact) != nil:
-			t.lapsed, t.cut = w.Fact, s.cut(w.Fact)
+			t.note(cutOff, w.Fact, s.cut(w.Fact))
 		case source.FreshFor == 0:
 			return testimony{holds: w.Fact}
 		default:

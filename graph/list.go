@@ -106,17 +106,30 @@ func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
 	}
 	var e *Edge
 	if f.Edge != nil {
-		e = &Edge{Kind: f.Edge, From: n, To: n.far(f, h.voices[0].line), voices: h.voices}
+		e = &Edge{Kind: f.Edge, From: n, To: n.reader.node(want.(value.Ref), n.At), voices: h.voices}
 	}
 	if l.ended(n, h) || e != nil && l.outranked(e) {
 		return
 	}
+	before := len(l.out.Evidence)
 	single := Reading{State: storedv1.State_STATE_KNOWN, Evidence: l.out.Evidence}
 	v := settle(h.voices, lineValue, &single)
 	if l.out.Evidence = single.Evidence; !single.Known() {
 		l.out.doubt(single.State, single.blame)
+		return
 	} else if value.Same(v, want) {
 		l.add(n, e)
+		return
+	}
+	// A list's winners are its members. These say instead why the node is not one.
+	for i, cited := range l.out.Evidence[before:] {
+		if cited.Role == storedv1.Role_ROLE_WINNER {
+			l.out.Evidence[before+i].Role = storedv1.Role_ROLE_LAPSED
+		}
+	}
+	if far := n.far(f, h.voices[0].line); far != nil && !far.lingers() {
+		// The winning edge has ended with its far end, so the one that it outranked may stand.
+		l.out.doubt(storedv1.State_STATE_NO_NODE, string(far.Ref))
 	}
 }
 

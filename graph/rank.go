@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -111,7 +113,8 @@ func (n *Node) readSingle(f *schema.Field, out *Reading) {
 		out.Value = v
 	case far.Exists():
 		out.Value = far
-	case far.presence == gone && f.Optional:
+	case f.Optional && !slices.ContainsFunc(h.voices, func(v voice) bool { return n.far(f, v.line).lingers() }):
+		// Every edge that is asserted has ended with its far end.
 		n.readSilence(f, out)
 	default:
 		out.doubt(storedv1.State_STATE_NO_NODE, string(far.Ref))

@@ -190,8 +190,9 @@ func (p *parser) props(o *object, l *line, owner string) {
 				o.failf("%s.%v", owner, err)
 				return
 			}
-			prop.Json, prop.Indexed = value.JSON(v), f.Indexed
+			prop.Json = value.JSON(v)
 		}
+		prop.Indexed = f.Indexed // in a retraction too, which a search may cite
 		l.Props = append(l.Props, prop)
 	}
 	slices.SortFunc(l.Props, func(a, b *storedv1.Prop) int { return strings.Compare(a.GetName(), b.GetName()) })

@@ -94,7 +94,8 @@ func PackFiles(dir fs.FS) ([]File, error) {
 		}
 		return err
 	}
-	return files, walk(".", 0)
+	err := walk(".", 0)
+	return files, err
 }
 
 // A Pack is a pack's files, with the schema and the policies read.

@@ -50,9 +50,14 @@ func (s *Schema) Changes(old *Schema) []Change {
 		for _, f := range was.Props {
 			property(name, was.From.Nodes, name, f, e.Props[f.Name])
 		}
-		if e.One != was.One || was.Forward.Optional && !e.Forward.Optional {
+		if e.One != was.One {
 			changes = append(changes, Change{e.Forward.Place, was.From.Nodes, name + " changes how many edges a node has",
 				func(fact *storedv1.Fact) bool { return fact.GetEdge() == name }})
+		} else if was.Forward.Optional && !e.Forward.Optional {
+			changes = append(changes, Change{e.Forward.Place, was.From.Nodes, name + " becomes required",
+				func(fact *storedv1.Fact) bool {
+					return fact.GetEdge() == name && fact.GetTo() == "" && !fact.GetRetract()
+				}})
 		}
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.What, b.What) })
@@ -69,6 +74,8 @@ func narrows(was, f *Field) (what string, byValue bool) {
 		return "becomes personal", false
 	case !was.Indexed && f.Indexed:
 		return "becomes indexed", false
+	case was.Nullable && !f.Nullable:
+		return "stops being nullable", false
 	case was.Optional && !f.Optional:
 		what, byValue = "becomes required", true
 	case len(f.Enum) > 0 && (len(was.Enum) == 0 || slices.ContainsFunc(was.Enum, func(v string) bool { return !slices.Contains(f.Enum, v) })):
