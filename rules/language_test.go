@@ -124,7 +124,7 @@ principal.owns.size() == 1 && principal.edges("owns").sum(e, e.share) == decimal
 principal.edges("owns").all(e, e.from == principal && e.to.seats == 3 && e.source == "erp" && !has(e.since)) && principal.edges("owns").count(e, has(e.valid_to)) == 1
 principal.owns[0].edges("owners").size() == 2 && o.edges("placed_by")[0].to == principal && o.edges("sold_by") == []
 o.fact("total").source == "erp" && o.fact("total").as_of == timestamp("2026-03-02T00:00:00Z") && !has(principal.fact("tier").as_of) && o.fact("placed_by").valid_from < now
-lookup("Order", "1").value() == o && !lookup("Order", "2").hasValue() && lookup("Line", "3").optMap(l, l.sku) == optional.of("y")
+lookup("Order", "1").value() == o && !lookup("Order", "2").hasValue() && !lookup("Order", "Order/1").hasValue() && lookup("Line", "3").optMap(l, l.sku) == optional.of("y")
 find("Customer", "country", "DE") == [principal] && find("Customer", "country", "FR").size() == 0
 prior(o, "act") == [] && prior(agent, "other", duration("30d")).size() == 0
 decimal("0.10") + decimal("0.20") == decimal("0.30") && args.rate * 3 == decimal("0.3") && 1 - args.rate > 0 && decimal("3.0") == args.n && args.n in [decimal("3")]

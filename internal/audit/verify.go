@@ -28,12 +28,12 @@ type verifier struct {
 	result *preceptv1.VerifyLogResponse
 }
 
-// Verify checks that the log's entries are in order and hash to its tree, and
+// Verify checks that a log's entries up to head are in order and hash to its tree, and
 // that the facts and personal values are those that the entries pin. The log
 // must begin with the entries that earlier pins, if it is set.
-func (a *Auditor) Verify(ctx context.Context, earlier *preceptv1.TreeHead) (*preceptv1.VerifyLogResponse, error) {
-	v := &verifier{store: a.Store, head: a.Graph.Head().Revision(), loads: map[string]uint32{}, result: &preceptv1.VerifyLogResponse{}}
-	for owner, err := range record.Owners(a.Store.Scan(ctx, record.EntryRange(1, v.head))) {
+func Verify(ctx context.Context, s store.Store, head uint64, earlier *preceptv1.TreeHead) (*preceptv1.VerifyLogResponse, error) {
+	v := &verifier{store: s, head: head, loads: map[string]uint32{}, result: &preceptv1.VerifyLogResponse{}}
+	for owner, err := range record.Owners(s.Scan(ctx, record.EntryRange(1, v.head))) {
 		if err == nil {
 			err = v.entry(ctx, owner)
 		}

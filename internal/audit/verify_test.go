@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
 
-	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/audit"
 	"github.com/precept-graph/precept/internal/ledger"
@@ -31,7 +30,7 @@ type log struct {
 }
 
 func newLog(t *testing.T) *log {
-	tt := New(t, "2026-06-01").Refunds(1, 2)
+	tt := Open(t, InMemory(t), "2026-06-01").Refunds(1, 2) // the one store that lets a record be overwritten
 	if _, err := tt.EnsureAdmin(t.Context(), "secret"); err != nil {
 		t.Fatal(err)
 	}
@@ -61,9 +60,7 @@ func (l *log) faults(head uint64, earlier *preceptv1.TreeHead, purge []string, p
 	ctx := l.t.Context()
 	l.must(l.store.Stage(ctx, put))
 	l.must(l.store.Purge(ctx, purge))
-	g := graph.New(l.store, 0)
-	l.must(g.Follow(head, nil))
-	res, err := (&audit.Auditor{Store: l.store, Graph: g}).Verify(ctx, earlier)
+	res, err := audit.Verify(ctx, l.store, head, earlier)
 	l.must(err)
 	for _, rec := range put {
 		l.must(l.store.Purge(ctx, []string{rec.Key}))

@@ -58,9 +58,9 @@ func (b *Batch) Add(draft *record.Draft) *record.Entry {
 func (b *Batch) Put(recs ...store.Record) { b.records = append(b.records, recs...) }
 
 // Point writes a pointer from a key to an entry.
-func (b *Batch) Point(key string, e *record.Entry, links ...store.Link) {
+func (b *Batch) Point(key string, e *record.Entry) {
 	b.pointers[key] = e.GetRevision()
-	b.Put(record.Pointer(key, e.GetRevision(), links...))
+	b.Put(record.Pointer(key, &storedv1.Pointer{Revision: e.GetRevision(), Load: e.GetLoad().GetId()}))
 }
 
 // Pointer returns the revision that one of a proposal's keys leads to, or zero.

@@ -8,8 +8,13 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 )
 
-// maxBatch is the number of proposals at which the committer stops gathering and writes.
-const maxBatch = 512
+const (
+	// maxBatch is the number of proposals at which the committer stops gathering and writes.
+	maxBatch = 512
+	// maxBehind is how many entries of other processes the committer reads with the
+	// head locked. It reads more without the lock, so that the others need not wait.
+	maxBehind = 16 * maxBatch
+)
 
 // A Proposal is a wish to write to the log.
 type Proposal struct {
@@ -91,26 +96,44 @@ func (l *Ledger) gather(jobs []*job) []*job {
 }
 
 func (l *Ledger) write(ctx context.Context, jobs []*job) error {
-	var b *Batch
-	err := l.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-		err := l.catchUp(ctx, head)
-		if err == nil {
-			b, err = l.newBatch(ctx, jobs)
+	for {
+		var b *Batch
+		var farHead uint64
+		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, _ uint64, err error) {
+			if b = nil; head > l.tree.Size()+maxBehind {
+				farHead = head
+				return nil, head, nil
+			}
+			if b, err = l.build(ctx, head, jobs); err != nil {
+				return nil, 0, err
+			}
+			return b.records, b.tree.Size(), nil
+		})
+		if err == nil && b != nil {
+			return l.publish(b.tree, b.entries)
+		} else if err == nil {
+			err = l.catchUp(ctx, farHead)
 		}
 		if err != nil {
-			return nil, 0, err
+			return err
 		}
-		for _, j := range jobs {
-			for i, p := range j.proposals {
-				if j.errs[i] = j.ctx.Err(); j.errs[i] == nil {
-					j.errs[i] = p.Build(b)
-				}
+	}
+}
+
+func (l *Ledger) build(ctx context.Context, head uint64, jobs []*job) (*Batch, error) {
+	if err := l.catchUp(ctx, head); err != nil {
+		return nil, err
+	}
+	b, err := l.newBatch(ctx, jobs)
+	if err != nil {
+		return nil, err
+	}
+	for _, j := range jobs {
+		for i, p := range j.proposals {
+			if j.errs[i] = j.ctx.Err(); j.errs[i] == nil {
+				j.errs[i] = p.Build(b)
 			}
 		}
-		return b.records, b.tree.Size(), nil
-	})
-	if err != nil {
-		return err
 	}
-	return l.publish(b.tree, b.entries)
+	return b, nil
 }

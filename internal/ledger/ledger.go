@@ -5,6 +5,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,11 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/record"
 )
+
+// Restoring is the least of the heads that mark a tenant as being restored. Nothing may serve such a tenant.
+const Restoring = 1 << 62
+
+var errRestoring = errors.New("the tenant is being restored, or a restore of it was cut short; let precept restore finish, or run it again")
 
 // A Follower is told of each standing entry when the ledger opens, and of every
 // entry from then on, in order, once it is durable.
@@ -42,7 +48,9 @@ func Open(ctx context.Context, s store.Store, g *graph.Graph, clock func() time.
 		head = h
 		return nil, h, nil
 	})
-	if err == nil {
+	if err == nil && head >= Restoring {
+		err = errRestoring
+	} else if err == nil {
 		err = l.resume(ctx, head)
 	}
 	if err != nil {
@@ -56,7 +64,7 @@ func Open(ctx context.Context, s store.Store, g *graph.Graph, clock func() time.
 // resume reads what the log's first head entries leave behind, without reading them all.
 func (l *Ledger) resume(ctx context.Context, head uint64) (err error) {
 	var last *record.Entry
-	if l.tree, last, err = readTree(ctx, l.store, head); err != nil {
+	if l.tree, last, err = ReadTree(ctx, l.store, head); err != nil {
 		return err
 	}
 	if last != nil {
@@ -92,11 +100,13 @@ func (l *Ledger) publish(tree Tree, entries []*record.Entry) error {
 // catchUp reads the entries that other processes have written, and any of this
 // one's whose commit was reported as failed.
 func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
-	if head < l.tree.Size() {
+	if head >= Restoring {
+		return errRestoring
+	} else if head < l.tree.Size() {
 		return fmt.Errorf("%w: its log has shrunk from %d entries to %d; restart the server", store.ErrUnavailable, l.tree.Size(), head)
 	}
 	for l.tree.Size() < head {
-		tree, last := l.tree, min(head, l.tree.Size()+maxBatch)
+		tree, last := l.tree, min(head, l.tree.Size()+maxBehind)
 		var entries []*record.Entry
 		for e, err := range record.ScanEntries(ctx, l.store, tree.Size()+1, last) {
 			if err != nil {

@@ -49,8 +49,8 @@ func (t *Tree) Root() tlog.Hash {
 	return root
 }
 
-// readTree reads the edge of the tree over a log's first size entries, and the last of those entries.
-func readTree(ctx context.Context, s store.Store, size uint64) (t Tree, last *record.Entry, err error) {
+// ReadTree reads the edge of the tree over a log's first size entries, and the last of those entries.
+func ReadTree(ctx context.Context, s store.Store, size uint64) (t Tree, last *record.Entry, err error) {
 	t.size = size
 	var keys []string
 	var levels []int

@@ -33,11 +33,11 @@ func TestATreeOfEachSmallSizeHasItsRootAndIsReadBack(t *testing.T) {
 		}
 		// The next leaf grows on what was read back.
 		var last *record.Entry
-		if tree, last, err = readTree(t.Context(), s, size); err != nil || tree.Root() != record.Root(leaves) || last.GetRevision() != size {
+		if tree, last, err = ReadTree(t.Context(), s, size); err != nil || tree.Root() != record.Root(leaves) || last.GetRevision() != size {
 			t.Fatalf("size %d: the tree was read back wrong: %v", size, err)
 		}
 	}
-	if _, _, err := readTree(t.Context(), s, 71); err == nil {
+	if _, _, err := ReadTree(t.Context(), s, 71); err == nil {
 		t.Error("a tree was read past the end of the log")
 	}
 	if err := db.Close(); err != nil {

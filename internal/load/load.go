@@ -67,7 +67,7 @@ func (l *Loader) Facts(ctx context.Context, actor string, f ingest.File, asOf *v
 				return false, ErrOvertaken
 			}
 			if e := s.addTo(b, report); e != nil && s.dated {
-				b.Point(repeat, e, store.Link{Type: record.LinkRepeats, To: record.CommitKey(s.load.GetId()), Order: repeat})
+				b.Point(repeat, e)
 			}
 			return true, nil
 		})

@@ -79,13 +79,17 @@ func (l *Loader) purge(ctx context.Context, load []byte) error {
 // Sweep deletes what uploads and loads that began over a day ago have left behind, as a crash does.
 func (l *Loader) Sweep(ctx context.Context) error {
 	old := hex.EncodeToString(idPrefix(l.Ledger.Now().Add(-sweepAfter)))
-	for rec, err := range l.Store.Scan(ctx,
-		store.Range{From: record.Staging, To: record.Staging + old}, store.Range{From: record.Uploads, To: record.Uploads + old}) {
-		if err == nil {
-			err = l.sweep(ctx, rec.Key)
-		}
-		if err != nil {
-			return err
+	const few = 8 // since a piece of a file is large
+	for more := true; more; {
+		more = false
+		for rec, err := range l.Store.Scan(ctx, store.Range{From: record.Staging, To: record.Staging + old, Limit: few},
+			store.Range{From: record.Uploads, To: record.Uploads + old, Limit: few}) {
+			if more = true; err == nil {
+				err = l.sweep(ctx, rec.Key)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -87,24 +87,26 @@ func (d *Draft) Place(recs []store.Record, revision uint64, time int64, grow fun
 		Key:   Entries + order,
 		Label: LabelEntry,
 		Body:  Encode(&storedv1.Leaf{Entry: body, Hashes: grow(e.Hash)}),
-		Links: EntryLinks(e.Entry),
+		Links: entryLinks(e.Entry),
 	}
 	if e.GetDecision() != nil {
 		rec.Label = LabelDecision
 	}
 	recs = append(recs, rec)
 	if d.personal != nil {
-		personal := store.Record{Key: PersonalKey(rec.Key), Label: LabelPersonal, Body: d.personal}
-		for _, node := range d.subjects {
-			personal.Links = append(personal.Links, store.Link{Type: LinkSubject, To: Node(node), Order: order})
-		}
-		recs = append(recs, personal)
+		recs = append(recs, store.Record{Key: PersonalKey(rec.Key), Label: LabelPersonal, Body: d.personal, Links: subjectLinks(d.subjects, order)})
 	}
 	return recs, e
 }
 
-// EntryLinks returns the links of an entry.
-func EntryLinks(e *storedv1.Entry) []store.Link {
+func subjectLinks(subjects []string, order string) (links []store.Link) {
+	for _, node := range subjects {
+		links = append(links, store.Link{Type: LinkSubject, To: Node(node), Order: order})
+	}
+	return links
+}
+
+func entryLinks(e *storedv1.Entry) []store.Link {
 	order, d := Order(e.GetRevision()), e.GetDecision()
 	if d == nil {
 		if e.GetLoad() != nil && len(e.GetLoad().GetCovers()) == 0 {
@@ -116,6 +118,9 @@ func EntryLinks(e *storedv1.Entry) []store.Link {
 	links := append(make([]store.Link, 0, 2+2*len(d.GetAbout())),
 		store.Link{Type: LinkAction, To: Action(action), Order: order},
 		store.Link{Type: LinkVerdict, To: Verdict(d.GetVerdict()), Order: order})
+	for _, rule := range decidingRules(d) {
+		links = append(links, store.Link{Type: LinkRule, To: Rule(rule), Order: order})
+	}
 	counted := action + sep + order
 	for _, node := range d.GetAbout() {
 		to := Node(node)
@@ -127,8 +132,18 @@ func EntryLinks(e *storedv1.Entry) []store.Link {
 	return links
 }
 
+// decidingRules returns the rules that a decision's reasons name, as "policy#rule".
+func decidingRules(d *storedv1.Decision) (rules []string) {
+	for _, r := range d.GetReasons() {
+		if name := r.GetPolicy() + "#" + r.GetRuleId(); r.GetRuleId() != "" && !slices.Contains(rules, name) {
+			rules = append(rules, name)
+		}
+	}
+	return rules
+}
+
 // Verdict returns the link target of a verdict.
-func Verdict(v storedv1.Verdict) string { return "v/" + storedv1.Verdict_name[int32(v)] }
+func Verdict(v storedv1.Verdict) string { return verdictPrefix + storedv1.Verdict_name[int32(v)] }
 
 // Counts reports whether a decision let an action go ahead.
 func Counts(d *storedv1.Decision) bool {
@@ -136,8 +151,12 @@ func Counts(d *storedv1.Decision) bool {
 }
 
 // Pointer returns a record that leads from a key to an entry.
-func Pointer(key string, revision uint64, links ...store.Link) store.Record {
-	return store.Record{Key: key, Label: LabelPointer, Body: Encode(&storedv1.Pointer{Revision: revision}), Links: links}
+func Pointer(key string, p *storedv1.Pointer) store.Record {
+	rec := store.Record{Key: key, Label: LabelPointer, Body: Encode(p)}
+	if p.GetLoad() != nil { // a digest could confirm a guess at a personal value, so erasure must find it
+		rec.Links = []store.Link{{Type: LinkRepeats, To: CommitKey(p.GetLoad()), Order: key}}
+	}
+	return rec
 }
 
 // Encode encodes a message. Only text that is not UTF-8 could make that fail,

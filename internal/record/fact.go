@@ -10,14 +10,17 @@ import (
 // Fact returns the record of a fact whose personal values are sealed.
 func Fact(f *storedv1.Fact) store.Record {
 	key := FactKey(f.GetNode(), f.GetLoad(), f.GetSeq())
-	rec := store.Record{Key: key, Label: LabelFact, Body: Encode(f)}
+	return store.Record{Key: key, Label: LabelFact, Body: Encode(f), Links: factLinks(key, f)}
+}
+
+func factLinks(key string, f *storedv1.Fact) (links []store.Link) {
 	if f.GetTo() != "" {
-		rec.Links = append(rec.Links, store.Link{Type: LinkArrives, To: Node(f.GetTo()), Order: f.GetEdge() + sep + key})
+		links = append(links, store.Link{Type: LinkArrives, To: Node(f.GetTo()), Order: f.GetEdge() + sep + key})
 	}
 	for _, value := range IndexedValues(f) {
-		rec.Links = append(rec.Links, store.Link{Type: LinkIndexed, To: value, Order: key})
+		links = append(links, store.Link{Type: LinkIndexed, To: value, Order: key})
 	}
-	return rec
+	return links
 }
 
 // IndexedValues returns the link targets of a fact's indexed values.

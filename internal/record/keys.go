@@ -35,6 +35,7 @@ const (
 	LinkCounts     = "COUNTS_FOR" // an ALLOW that is no dry run, to each of its nodes
 	LinkAction     = "OF_ACTION"  // a decision, to its action
 	LinkVerdict    = "ANSWERED"   // a decision, to its verdict
+	LinkRule       = "DECIDED_BY" // a decision, to each rule that its reasons name
 	LinkSubject    = "CONCERNS"   // a decision's personal values, to the nodes whose they may be
 	LinkVersionOf  = "VERSION_OF" // a policy version, to its policy
 	LinkSupersedes = "SUPERSEDES" // a policy version, to the next lower one
@@ -54,10 +55,24 @@ const (
 	Staging = "s/" // load: it has staged facts, and may not have ended
 )
 
+// The prefixes of the links' other targets.
+const (
+	nodePrefix    = "n/"
+	actionPrefix  = "a/"
+	verdictPrefix = "v/"
+	rulePrefix    = "r/"
+	valuePrefix   = "x/"
+	policyPrefix  = "p/" // name, and for a version its number
+	sourcePrefix  = "o/"
+)
+
 // sep ends an id within a key. No id holds a control character.
 const sep = "\x1f"
 
-const personalSuffix = "/p"
+const (
+	chunkPrefix    = "c/"
+	personalSuffix = "/p"
+)
 
 // Order returns a number as text that sorts as numbers do.
 func Order(n uint64) string {
@@ -88,7 +103,9 @@ func FactKey(node string, load []byte, seq uint32) string {
 func CommitKey(load []byte) string { return Commits + hex.EncodeToString(load) }
 
 // ChunkRange returns the chunks of a load.
-func ChunkRange(load []byte) store.Range { return store.Prefix("c/" + hex.EncodeToString(load) + "/") }
+func ChunkRange(load []byte) store.Range {
+	return store.Prefix(chunkPrefix + hex.EncodeToString(load) + "/")
+}
 
 // DigestKey returns the key of the pointer to the dated load with this digest.
 func DigestKey(digest []byte) string { return "d/" + hex.EncodeToString(digest) }
@@ -97,13 +114,16 @@ func DigestKey(digest []byte) string { return "d/" + hex.EncodeToString(digest) 
 func IdempotencyKey(agent, key string) string { return "i/" + digest(agent, key) }
 
 // Node returns the link target of a node.
-func Node(id string) string { return "n/" + id }
+func Node(id string) string { return nodePrefix + id }
 
 // Action returns the link target of an action. The name is the caller's, and may be anything.
-func Action(name string) string { return "a/" + strconv.Quote(name) }
+func Action(name string) string { return actionPrefix + strconv.Quote(name) }
+
+// Rule returns the link target of a rule, such as "refunds.standard#window".
+func Rule(name string) string { return rulePrefix + name }
 
 // IndexedValue returns the link target of a value, in JSON, of an indexed property such as "Order.status".
-func IndexedValue(property, json string) string { return "x/" + property + "/" + digest(json) }
+func IndexedValue(property, json string) string { return valuePrefix + property + "/" + digest(json) }
 
 // Within returns the link orders that are grouped under an edge's or an action's name.
 func Within(name string) store.Range { return store.Prefix(name + sep) }

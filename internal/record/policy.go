@@ -8,10 +8,10 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-func policyTarget(name string) string { return "p/" + name }
+func policyTarget(name string) string { return policyPrefix + name }
 
 func versionKey(name string, version uint32) string {
-	return policyTarget(name) + "/" + Order(uint64(version))[8:]
+	return policyTarget(name) + sep + Order(uint64(version))[8:]
 }
 
 // Policy returns the record that puts a policy version in the graph. all is

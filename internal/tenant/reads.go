@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/precept-graph/precept/internal/audit"
+	"github.com/precept-graph/precept/internal/backup"
 	"github.com/precept-graph/precept/internal/input"
 	"github.com/precept-graph/precept/internal/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -65,5 +67,13 @@ func (t *Tenant) VerifyLog(ctx context.Context, _ *Caller, req *preceptv1.Verify
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return t.auditor.Verify(ctx, req.GetEarlier())
+	return audit.Verify(ctx, t.store, t.graph.Head().Revision(), req.GetEarlier())
+}
+
+// ExportRecords returns a page of a backup.
+func (t *Tenant) ExportRecords(ctx context.Context, _ *Caller, req *preceptv1.ExportRecordsRequest) (*preceptv1.ExportRecordsResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return backup.Page(ctx, t.store, t.graph.Head().Revision(), req.GetPageToken())
 }

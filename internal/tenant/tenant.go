@@ -48,6 +48,8 @@ type Options struct {
 // A Tenant is one log with its graph. It is safe for concurrent use.
 type Tenant struct {
 	offline   bool
+	store     store.Store
+	graph     *graph.Graph
 	ledger    *ledger.Ledger
 	tokens    control.Tokens
 	decisions *control.Decisions
@@ -64,8 +66,9 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if opts.Clock == nil {
 		opts.Clock = time.Now
 	}
-	t, g, catalog := &Tenant{offline: opts.Offline}, graph.New(s, cmp.Or(opts.CacheBytes, defaultCacheBytes)), rules.NewCatalog()
+	t, g, catalog := &Tenant{offline: opts.Offline, store: s}, graph.New(s, cmp.Or(opts.CacheBytes, defaultCacheBytes)), rules.NewCatalog()
 	var err error
+	t.graph = g
 	if t.ledger, err = ledger.Open(ctx, s, g, opts.Clock, t.tokens.Follow); err != nil {
 		return nil, err
 	}
@@ -112,6 +115,10 @@ func (t *Tenant) Close() error {
 	}
 	return nil
 }
+
+// Ready catches up with the log, and so fails while the store is away. Calling
+// it now and then also keeps an idle replica close to the head.
+func (t *Tenant) Ready(ctx context.Context) error { return t.ledger.CatchUp(ctx) }
 
 // Authenticate returns whom a bearer token identifies in this tenant, or nil.
 func (t *Tenant) Authenticate(token string) *Caller { return t.tokens.Caller(token) }

@@ -25,6 +25,7 @@ var layers = map[string]string{
 	"internal/load":    "graph/store graph rules ingest internal/ledger internal/input internal/record",
 	"internal/control": "graph/store graph rules internal/decide internal/ledger internal/input internal/record",
 	"internal/audit":   "graph/store graph rules internal/decide internal/ledger internal/input internal/record",
+	"internal/backup":  "graph/store internal/ledger internal/audit internal/input internal/record",
 	"internal/tenant":  core,
 	"internal/cases":   core + " internal/tenant",
 	"server":           core + " internal/tenant",
@@ -34,7 +35,7 @@ var layers = map[string]string{
 }
 
 const (
-	core     = "graph/store graph rules ingest internal/decide internal/ledger internal/load internal/control internal/audit internal/input internal/record"
+	core     = "graph/store graph rules ingest internal/decide internal/ledger internal/load internal/control internal/audit internal/backup internal/input internal/record"
 	anything = "*"
 )
 

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -34,21 +33,6 @@ type Tenant struct {
 	now atomic.Int64
 }
 
-// NewStore returns an empty store that lasts as long as the test.
-func NewStore(t testing.TB) store.Store {
-	t.Helper()
-	db, err := embedded.InMemory()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := db.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return db.Tenant("test")
-}
-
 // New returns an empty tenant at a time.
 func New(t testing.TB, now string) *Tenant {
 	t.Helper()
@@ -64,11 +48,7 @@ func Open(t testing.TB, s store.Store, now string) *Tenant {
 	if tt.Tenant, err = tenant.Open(t.Context(), s, tenant.Options{Clock: func() time.Time { return time.UnixMicro(tt.now.Load()) }}); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := tt.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	CloseAfter(t, tt)
 	return tt
 }
 

@@ -680,6 +680,189 @@ func (x *VerifyLogResponse) GetFaults() []string {
 	return nil
 }
 
+// ExportRecordsRequest asks for a page of a backup.
+type ExportRecordsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next_page_token of the page before, which any replica may have returned.
+	PageToken     string `protobuf:"bytes,1,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRecordsRequest) Reset() {
+	*x = ExportRecordsRequest{}
+	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRecordsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRecordsRequest) ProtoMessage() {}
+
+func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
+func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ExportRecordsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ExportRecordsResponse is a page of a backup.
+type ExportRecordsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version of the stored format that the records are in.
+	Format uint32 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	// The head of the log that the backup is of. It is the same on each page.
+	Head *TreeHead `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
+	// Some records, in order of key. There may be none on a page that is not the last.
+	Records []*StoredRecord `protobuf:"bytes,3,rep,name=records,proto3" json:"records,omitempty"`
+	// Asks for the next page. Empty on the last.
+	NextPageToken string `protobuf:"bytes,4,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRecordsResponse) Reset() {
+	*x = ExportRecordsResponse{}
+	mi := &file_precept_v1_audit_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRecordsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRecordsResponse) ProtoMessage() {}
+
+func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
+func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ExportRecordsResponse) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
+func (x *ExportRecordsResponse) GetHead() *TreeHead {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+func (x *ExportRecordsResponse) GetRecords() []*StoredRecord {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *ExportRecordsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// StoredRecord is a record as a store holds it. Only a restore needs to understand it.
+type StoredRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its key within the tenant.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Its kind.
+	Label string `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	// Its content.
+	Body          []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredRecord) Reset() {
+	*x = StoredRecord{}
+	mi := &file_precept_v1_audit_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredRecord) ProtoMessage() {}
+
+func (x *StoredRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredRecord.ProtoReflect.Descriptor instead.
+func (*StoredRecord) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *StoredRecord) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *StoredRecord) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *StoredRecord) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
 var File_precept_v1_audit_proto protoreflect.FileDescriptor
 
 const file_precept_v1_audit_proto_rawDesc = "" +
@@ -733,12 +916,25 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x11VerifyLogResponse\x12(\n" +
 	"\x04head\x18\x01 \x01(\v2\x14.precept.v1.TreeHeadR\x04head\x12\x14\n" +
 	"\x05facts\x18\x02 \x01(\x04R\x05facts\x12\x16\n" +
-	"\x06faults\x18\x03 \x03(\tR\x06faults2\xd7\x02\n" +
+	"\x06faults\x18\x03 \x03(\tR\x06faults\"5\n" +
+	"\x14ExportRecordsRequest\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x01 \x01(\tR\tpageToken\"\xb5\x01\n" +
+	"\x15ExportRecordsResponse\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\x12(\n" +
+	"\x04head\x18\x02 \x01(\v2\x14.precept.v1.TreeHeadR\x04head\x122\n" +
+	"\arecords\x18\x03 \x03(\v2\x18.precept.v1.StoredRecordR\arecords\x12&\n" +
+	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken\"J\n" +
+	"\fStoredRecord\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body2\xad\x03\n" +
 	"\fAuditService\x12N\n" +
 	"\vGetDecision\x12\x1e.precept.v1.GetDecisionRequest\x1a\x1f.precept.v1.GetDecisionResponse\x12T\n" +
 	"\rListDecisions\x12 .precept.v1.ListDecisionsRequest\x1a!.precept.v1.ListDecisionsResponse\x12W\n" +
 	"\x0eReplayDecision\x12!.precept.v1.ReplayDecisionRequest\x1a\".precept.v1.ReplayDecisionResponse\x12H\n" +
-	"\tVerifyLog\x12\x1c.precept.v1.VerifyLogRequest\x1a\x1d.precept.v1.VerifyLogResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
+	"\tVerifyLog\x12\x1c.precept.v1.VerifyLogRequest\x1a\x1d.precept.v1.VerifyLogResponse\x12T\n" +
+	"\rExportRecords\x12 .precept.v1.ExportRecordsRequest\x1a!.precept.v1.ExportRecordsResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
 var (
 	file_precept_v1_audit_proto_rawDescOnce sync.Once
@@ -752,7 +948,7 @@ func file_precept_v1_audit_proto_rawDescGZIP() []byte {
 	return file_precept_v1_audit_proto_rawDescData
 }
 
-var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_precept_v1_audit_proto_goTypes = []any{
 	(*Decision)(nil),               // 0: precept.v1.Decision
 	(*GetDecisionRequest)(nil),     // 1: precept.v1.GetDecisionRequest
@@ -764,36 +960,43 @@ var file_precept_v1_audit_proto_goTypes = []any{
 	(*TreeHead)(nil),               // 7: precept.v1.TreeHead
 	(*VerifyLogRequest)(nil),       // 8: precept.v1.VerifyLogRequest
 	(*VerifyLogResponse)(nil),      // 9: precept.v1.VerifyLogResponse
-	(*timestamppb.Timestamp)(nil),  // 10: google.protobuf.Timestamp
-	(Verdict)(0),                   // 11: precept.v1.Verdict
-	(*Reason)(nil),                 // 12: precept.v1.Reason
-	(*Trace)(nil),                  // 13: precept.v1.Trace
+	(*ExportRecordsRequest)(nil),   // 10: precept.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),  // 11: precept.v1.ExportRecordsResponse
+	(*StoredRecord)(nil),           // 12: precept.v1.StoredRecord
+	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
+	(Verdict)(0),                   // 14: precept.v1.Verdict
+	(*Reason)(nil),                 // 15: precept.v1.Reason
+	(*Trace)(nil),                  // 16: precept.v1.Trace
 }
 var file_precept_v1_audit_proto_depIdxs = []int32{
-	10, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
-	11, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
-	12, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
-	13, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
+	13, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
+	14, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
+	15, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
+	16, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
 	0,  // 4: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
-	11, // 5: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
+	14, // 5: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
 	0,  // 6: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
 	0,  // 7: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
 	0,  // 8: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
 	7,  // 9: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
 	7,  // 10: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
-	1,  // 11: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
-	3,  // 12: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
-	5,  // 13: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
-	8,  // 14: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
-	2,  // 15: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
-	4,  // 16: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
-	6,  // 17: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
-	9,  // 18: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	7,  // 11: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
+	12, // 12: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
+	1,  // 13: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
+	3,  // 14: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
+	5,  // 15: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
+	8,  // 16: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
+	10, // 17: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
+	2,  // 18: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
+	4,  // 19: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
+	6,  // 20: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
+	9,  // 21: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
+	11, // 22: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
+	18, // [18:23] is the sub-list for method output_type
+	13, // [13:18] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_audit_proto_init() }
@@ -809,7 +1012,7 @@ func file_precept_v1_audit_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_audit_proto_rawDesc), len(file_precept_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

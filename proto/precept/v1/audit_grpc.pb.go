@@ -23,6 +23,7 @@ const (
 	AuditService_ListDecisions_FullMethodName  = "/precept.v1.AuditService/ListDecisions"
 	AuditService_ReplayDecision_FullMethodName = "/precept.v1.AuditService/ReplayDecision"
 	AuditService_VerifyLog_FullMethodName      = "/precept.v1.AuditService/VerifyLog"
+	AuditService_ExportRecords_FullMethodName  = "/precept.v1.AuditService/ExportRecords"
 )
 
 // AuditServiceClient is the client API for AuditService service.
@@ -39,6 +40,9 @@ type AuditServiceClient interface {
 	ReplayDecision(ctx context.Context, in *ReplayDecisionRequest, opts ...grpc.CallOption) (*ReplayDecisionResponse, error)
 	// VerifyLog checks every entry, fact and personal value against the log's Merkle tree.
 	VerifyLog(ctx context.Context, in *VerifyLogRequest, opts ...grpc.CallOption) (*VerifyLogResponse, error)
+	// ExportRecords returns a page of everything that the tenant had stored when the first page was
+	// asked for, personal values included. The pages together are a backup.
+	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
 }
 
 type auditServiceClient struct {
@@ -89,6 +93,16 @@ func (c *auditServiceClient) VerifyLog(ctx context.Context, in *VerifyLogRequest
 	return out, nil
 }
 
+func (c *auditServiceClient) ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExportRecordsResponse)
+	err := c.cc.Invoke(ctx, AuditService_ExportRecords_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AuditServiceServer is the server API for AuditService service.
 // All implementations must embed UnimplementedAuditServiceServer
 // for forward compatibility.
@@ -103,6 +117,9 @@ type AuditServiceServer interface {
 	ReplayDecision(context.Context, *ReplayDecisionRequest) (*ReplayDecisionResponse, error)
 	// VerifyLog checks every entry, fact and personal value against the log's Merkle tree.
 	VerifyLog(context.Context, *VerifyLogRequest) (*VerifyLogResponse, error)
+	// ExportRecords returns a page of everything that the tenant had stored when the first page was
+	// asked for, personal values included. The pages together are a backup.
+	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)
 	mustEmbedUnimplementedAuditServiceServer()
 }
 
@@ -124,6 +141,9 @@ func (UnimplementedAuditServiceServer) ReplayDecision(context.Context, *ReplayDe
 }
 func (UnimplementedAuditServiceServer) VerifyLog(context.Context, *VerifyLogRequest) (*VerifyLogResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method VerifyLog not implemented")
+}
+func (UnimplementedAuditServiceServer) ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExportRecords not implemented")
 }
 func (UnimplementedAuditServiceServer) mustEmbedUnimplementedAuditServiceServer() {}
 func (UnimplementedAuditServiceServer) testEmbeddedByValue()                      {}
@@ -218,6 +238,24 @@ func _AuditService_VerifyLog_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AuditService_ExportRecords_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExportRecordsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).ExportRecords(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_ExportRecords_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).ExportRecords(ctx, req.(*ExportRecordsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AuditService_ServiceDesc is the grpc.ServiceDesc for AuditService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -240,6 +278,10 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "VerifyLog",
 			Handler:    _AuditService_VerifyLog_Handler,
+		},
+		{
+			MethodName: "ExportRecords",
+			Handler:    _AuditService_ExportRecords_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

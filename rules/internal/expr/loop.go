@@ -56,8 +56,10 @@ func (u *unit) comprehension(e ast.ComprehensionExpr) (code, error) {
 	if l.filter != nil {
 		c.taint = c.or(l.filter.taint)
 	}
-	if len(body) == 1 && body[0].AsIdent() == e.IterVar() && !e.HasIterVar2() { // a filter keeps its list's items
-		c.path, c.linked = l.over.path, l.over.linked
+	if e.AccuInit().Kind() == ast.ListKind {
+		if c.linked = l.body[0].linked; l.body[0].path == itemPath(l.over) { // a filter keeps its list's items
+			c.path = l.over.path
+		}
 	}
 	return c, nil
 }

@@ -61,18 +61,17 @@ func (c *call) without(arg int) *call {
 	return &rest
 }
 
-// lookup builds lookup("Order", id). It is none only where the type is covered.
+// lookup builds lookup("Order", id), whose id has no type. It is none only where the type is covered.
 func lookup(c *call) (code, error) {
-	t, s := c.shapes.of(c.args[0].typ).nodes, c.shapes.schema
+	t := c.shapes.of(c.args[0].typ).nodes
 	if c.args[1].personal {
 		return code{}, errTraced("the id in a lookup")
 	}
 	out, err := unary(func(r *Run, id string) any {
-		ref, err := s.ParseRef(id, t)
-		if err != nil {
-			return result(ref, err)
+		if err := schema.CheckID(id); err != nil {
+			return &unknown{message: err.Error()}
 		}
-		n := r.reader.Node(ref)
+		n := r.reader.Node(value.Ref(t.Name + "/" + id))
 		reading := n.Existence()
 		switch doubt := r.note(reading); {
 		case doubt != nil:

@@ -731,7 +731,9 @@ type Reason struct {
 	// The rule's index in that version.
 	Rule *uint32 `protobuf:"varint,5,opt,name=rule,proto3,oneof" json:"rule,omitempty"`
 	// A floor is false, or turns on this doubt.
-	Floor         bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
+	Floor bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
+	// The rule's id, for finding the decision without reading its policies.
+	RuleId        string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -806,6 +808,13 @@ func (x *Reason) GetFloor() bool {
 		return x.Floor
 	}
 	return false
+}
+
+func (x *Reason) GetRuleId() string {
+	if x != nil {
+		return x.RuleId
+	}
+	return ""
 }
 
 // PolicyResult is one policy's part in a decision.
@@ -1224,14 +1233,15 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
-	"\x04seal\x18\x03 \x01(\fR\x04seal\"\xd3\x01\n" +
+	"\x04seal\x18\x03 \x01(\fR\x04seal\"\xec\x01\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
 	"\x06policy\x18\x03 \x01(\tR\x06policy\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\rR\aversion\x12\x17\n" +
 	"\x04rule\x18\x05 \x01(\rH\x00R\x04rule\x88\x01\x01\x12\x14\n" +
-	"\x05floor\x18\x06 \x01(\bR\x05floorB\a\n" +
+	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x17\n" +
+	"\arule_id\x18\a \x01(\tR\x06ruleIdB\a\n" +
 	"\x05_rule\"\xcf\x01\n" +
 	"\fPolicyResult\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x19\n" +

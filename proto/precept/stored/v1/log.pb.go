@@ -296,7 +296,9 @@ func (x *Token) GetRoles() []string {
 type Pointer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The entry's revision.
-	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The load's id, where the key is the digest of a load.
+	Load          []byte `protobuf:"bytes,2,opt,name=load,proto3" json:"load,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,6 +338,13 @@ func (x *Pointer) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Pointer) GetLoad() []byte {
+	if x != nil {
+		return x.Load
+	}
+	return nil
 }
 
 // Personal holds the personal values of one fact or entry, beside it, so that they can be erased.
@@ -468,9 +477,10 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x14\n" +
-	"\x05roles\x18\x03 \x03(\tR\x05roles\"%\n" +
+	"\x05roles\x18\x03 \x03(\tR\x05roles\"9\n" +
 	"\aPointer\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"[\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
+	"\x04load\x18\x02 \x01(\fR\x04load\"[\n" +
 	"\bPersonal\x123\n" +
 	"\asecrets\x18\x01 \x03(\v2\x19.precept.stored.v1.SecretR\asecrets\x12\x1a\n" +
 	"\bsubjects\x18\x02 \x03(\tR\bsubjects\"2\n" +

@@ -1,0 +1,151 @@
+package neo4j
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"slices"
+
+	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+
+	"github.com/precept-graph/precept/graph/store"
+)
+
+// writeRecords makes each target and record that is not there yet, so it may be run again.
+const writeRecords = `
+	CALL () {
+		UNWIND range(0, size($targets) - 1) AS i
+		WITH i, $targets[i] AS target
+		MERGE (n:Record {key: target[0]}) ON CREATE SET n += target[2], n:$(target[1])
+		WITH n ORDER BY i
+		RETURN collect(n) AS targets
+	}
+	CALL (targets) {
+		UNWIND $records AS record
+		MERGE (n:Record {key: record[0]})
+		WITH n, record WHERE n.body IS NULL
+		SET n += record[2], n:$(record[1])
+		WITH n, record
+		UNWIND record[3] AS link
+		WITH n, link, targets[link[1]] AS target
+		CREATE (n)-[:$(link[0]) {at: link[2]}]->(target)
+	}`
+
+// encode returns the parameters of writeRecords. The first record gets the mark, if there is one.
+func (t *tenant) encode(recs []store.Record, mark string) (map[string]any, error) {
+	model := t.db.model
+	targets, records, places := []any{}, make([]any, len(recs)), map[string]int{}
+	place := func(key string) int {
+		i, seen := places[key]
+		if !seen {
+			label, props := model.Target(key)
+			i, places[key] = len(targets), len(targets)
+			targets = append(targets, []any{t.prefix + key, label, t.withTenant(props)})
+		}
+		return i
+	}
+	for i, r := range recs {
+		readable := model.Copy(r)
+		props := t.withTenant(readable.Props)
+		if props["label"], props["body"] = r.Label, append([]byte{}, r.Body...); i == 0 && mark != "" {
+			props["commit"] = mark
+		}
+		links := make([]any, 0, len(r.Links)+len(readable.Links))
+		for _, l := range r.Links {
+			if err := t.db.checkLink(l.Type); err != nil {
+				return nil, err
+			}
+			links = append(links, []any{l.Type, place(l.To), t.prefix + l.To + separator + l.Order})
+		}
+		for _, l := range readable.Links {
+			links = append(links, []any{l.Type, place(l.To)})
+		}
+		records[i] = []any{t.prefix + r.Key, r.Label, props, links}
+	}
+	return map[string]any{"targets": targets, "records": records}, nil
+}
+
+func (t *tenant) withTenant(props map[string]any) map[string]any {
+	all := make(map[string]any, len(props)+4)
+	maps.Copy(all, props)
+	all["tenant"] = t.name
+	return all
+}
+
+func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
+	params, err := t.encode(recs, "")
+	if err == nil {
+		_, err = t.db.query(ctx, writeRecords, params)
+	}
+	return err
+}
+
+// lockHead takes the lock by writing, and only then reads. It also tells whether
+// the commit with a mark was made: no other can be under way once it has the lock.
+const lockHead = `
+	MERGE (h:Head {tenant: $tenant}) SET h.locked = true
+	WITH h OPTIONAL MATCH (n:Record {key: $marked})
+	RETURN coalesce(h.revision, 0), coalesce(h.commit = $mark OR n.commit = $mark, false)`
+
+// Append marks each commit with a random text. Where the reply to one is lost,
+// the next attempt looks for that mark before it builds again. Comparing the
+// records would not do, since another process may have written the same bytes.
+func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Record, uint64, error)) error {
+	mark, marked := "", t.prefix // Neo4j locks a key that it does not find, so even this one is the tenant's own
+	return t.db.retry(ctx, func(ctx context.Context, session neo4j.SessionWithContext) error {
+		tx, err := session.BeginTransaction(ctx, neo4j.WithTxTimeout(attemptTimeout))
+		if err != nil {
+			return err
+		}
+		result, err := tx.Run(ctx, lockHead, map[string]any{"tenant": t.name, "marked": marked, "mark": mark})
+		row, err := neo4j.SingleWithContext(ctx, result, err)
+		var head int64
+		var committed bool
+		if err == nil {
+			err = scan(row, &head, &committed)
+		}
+		if err != nil || committed {
+			return err
+		}
+
+		recs, newHead, err := build(uint64(head))
+		if err != nil || len(recs) == 0 && newHead == uint64(head) {
+			return finalError{err}
+		}
+		if mark, marked = rand.Text(), t.prefix; len(recs) > 0 {
+			marked = t.prefix + recs[0].Key
+		}
+		params, err := t.encode(recs, mark)
+		if err != nil {
+			return finalError{err}
+		}
+		params["tenant"], params["head"], params["mark"] = t.name, int64(newHead), mark
+		if result, err = tx.Run(ctx, writeRecords+" MATCH (h:Head {tenant: $tenant}) SET h.revision = $head, h.commit = $mark", params); err == nil {
+			_, err = result.Consume(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.Commit(ctx)
+	})
+}
+
+// Purge strips each record down to a mere target, and then deletes the targets that nothing links to.
+func (t *tenant) Purge(ctx context.Context, keys []string) error {
+	for some := range slices.Chunk(keys, 2*pageSize) {
+		_, err := t.db.query(ctx, `
+			UNWIND $keys AS key
+			MATCH (n:Record {key: key}) USING INDEX n:Record(key) WHERE n.body IS NOT NULL
+			SET n = {key: key, tenant: $tenant}
+			WITH n OPTIONAL MATCH (n)-[l]->(target)
+			DELETE l
+			WITH collect(DISTINCT n) + collect(DISTINCT target) AS touched
+			UNWIND touched AS n
+			WITH DISTINCT n WHERE n.body IS NULL AND NOT EXISTS { (n)--() }
+			DELETE n`, map[string]any{"keys": t.keys(some), "tenant": t.name})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

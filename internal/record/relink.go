@@ -1,0 +1,47 @@
+package record
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/store"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// Relink gives a record that was read back the links that it was written with.
+// It does not take a policy version's, whose links depend on the other versions.
+func Relink(rec store.Record) (store.Record, error) {
+	var err error
+	switch rec.Label {
+	case LabelEntry, LabelDecision:
+		var e *Entry
+		if e, _, err = DecodeEntry(rec); err == nil {
+			rec.Links = entryLinks(e.Entry)
+		}
+	case LabelFact:
+		var f storedv1.Fact
+		err, rec.Links = Decode(rec, &f), factLinks(rec.Key, &f)
+	case LabelPersonal:
+		var p storedv1.Personal
+		order := strings.TrimSuffix(strings.TrimPrefix(rec.Key, Entries), personalSuffix)
+		err, rec.Links = Decode(rec, &p), subjectLinks(p.GetSubjects(), order)
+	case LabelPointer:
+		var p storedv1.Pointer
+		err, rec.Links = Decode(rec, &p), Pointer(rec.Key, &p).Links
+	case LabelLoad, LabelChunk:
+	default:
+		err = fmt.Errorf("record %q has the unknown label %q", rec.Key, rec.Label)
+	}
+	return rec, err
+}
+
+// CommitOf returns the key of the record that makes a chunk, or a fact, visible.
+func CommitOf(rec store.Record) (string, error) {
+	if rec.Label == LabelChunk {
+		load, _, _ := strings.Cut(strings.TrimPrefix(rec.Key, chunkPrefix), "/")
+		return Commits + load, nil
+	}
+	var f storedv1.Fact
+	err := Decode(rec, &f)
+	return CommitKey(f.GetLoad()), err
+}
