@@ -124,18 +124,32 @@ func (s *scope) cut(f *Fact) *Fact {
 }
 
 // fresh reports whether a source's word is recent enough, by its own date or by
-// the source's latest covers. It returns that covers line where it needed one.
+// the source's latest covers. It returns that covers line where it needed one, or
+// the retraction but for which the word would be fresh.
 func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	recent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
 	if source.FreshFor == 0 || recent(word) {
 		return true, nil
 	}
-	latest := s.last(source.Name, false, func(c *Fact) bool { return !c.Stored.GetRetract() && !s.withdrawn(c) })
-	return recent(latest), latest
+	var retraction *Fact
+	latest := s.last(source.Name, false, func(c *Fact) bool {
+		if c.Stored.GetRetract() {
+			return false
+		}
+		w := s.withdrawal(c)
+		if recent(c) {
+			retraction = later(retraction, w)
+		}
+		return w == nil
+	})
+	if recent(latest) {
+		return true, latest
+	}
+	return false, cmp.Or(retraction, latest)
 }
 
-// withdrawn reports whether a covers line has since been retracted, whole or for the scope's time.
-func (s *scope) withdrawn(c *Fact) bool {
+// withdrawal returns the line that has since retracted a covers line, whole or for the scope's time, or nil.
+func (s *scope) withdrawal(c *Fact) *Fact {
 	for _, part := range s.parts {
 		if part.coverage == nil {
 			continue
@@ -145,11 +159,11 @@ func (s *scope) withdrawn(c *Fact) bool {
 				break
 			}
 			if f.Stored.GetRetract() && f.Revision <= s.reader.view.revision && (f.holdsAt(s.at) || f.From <= c.From && c.To <= f.To) {
-				return true
+				return f
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 // predates reports whether a covers line was loaded before the scope's edge could
@@ -179,6 +193,7 @@ func (s *scope) complete(sources []*schema.Source, out *Reading) {
 	for _, source := range sources {
 		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.Stored.GetRetract() || !s.predates(c)) })
 		if cover == nil || cover.Stored.GetRetract() {
+			out.cite(storedv1.Role_ROLE_LAPSED, cover)
 			out.doubt(storedv1.State_STATE_UNCOVERED, source.Name)
 			continue
 		}

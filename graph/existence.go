@@ -37,7 +37,8 @@ func (n *Node) Existence() *Reading {
 	n.existence = out
 	s := n.scope(field, nil)
 
-	var stale, last, cut *Fact
+	var stale, staleDating *Fact
+	var silent hearing
 	ended, endIsFresh := false, true
 	for _, source := range field.Feeders {
 		t := n.testimony(source, &s)
@@ -49,10 +50,10 @@ func (n *Node) Existence() *Reading {
 				out.cite(storedv1.Role_ROLE_COVER, dating)
 				return out
 			}
-			stale = t.holds
-		} else if t.lapsed != nil {
-			if last, cut = t.lapsed, t.cut; t.lapse != notBegun {
-				fresh, dating := s.fresh(source, later(t.lapsed, t.cut))
+			stale, staleDating = t.holds, dating
+		} else if t.line != nil {
+			if silent.lapses = append(silent.lapses, t.lapse); t.ending != notBegun {
+				fresh, dating := s.fresh(source, later(t.line, t.cut))
 				out.cite(storedv1.Role_ROLE_COVER, dating)
 				ended, endIsFresh = true, endIsFresh && fresh
 			}
@@ -60,13 +61,14 @@ func (n *Node) Existence() *Reading {
 	}
 	if stale != nil {
 		out.cite(storedv1.Role_ROLE_WINNER, stale)
+		out.cite(storedv1.Role_ROLE_COVER, staleDating)
 		out.doubt(storedv1.State_STATE_STALE, stale.Stored.GetSource())
 		return out
 	}
-	hearing{lapsed: last, cut: cut}.citeLapsed(out)
+	silent.citeLapses(out)
 	out.State = storedv1.State_STATE_ABSENT
 	s.complete(field.Feeders, out)
-	if ended && endIsFresh || !ended && last != nil && out.Absent() {
+	if ended && endIsFresh || !ended && len(silent.lapses) > 0 && out.Absent() {
 		n.presence = gone
 	}
 	return out
@@ -74,24 +76,24 @@ func (n *Node) Existence() *Reading {
 
 // A testimony is what one source says of a node's existence at one time.
 type testimony struct {
-	holds       *Fact // the latest line that asserts it
-	lapsed, cut *Fact // otherwise, a line that does not, and the snapshot that ended it
-	lapse       lapse
+	holds  *Fact // the latest line that asserts it
+	lapse        // otherwise, one that does not
+	ending ending
 }
 
-// A lapse is the way in which a line does not hold. A later one tells more.
-type lapse uint8
+// An ending is the way in which a line does not hold. A later one tells more.
+type ending uint8
 
 const (
-	notBegun lapse = iota + 1
-	passed         // its own interval is over, and it says nothing of what came after
-	cutOff         // it, or a snapshot, ends what was said before
+	notBegun ending = iota + 1
+	passed          // its own interval is over, and it says nothing of what came after
+	cutOff          // it, or a snapshot, ends what was said before
 )
 
 // note keeps the line that tells most of why the node does not exist, and of those the last word.
-func (t *testimony) note(l lapse, lapsed, cut *Fact) {
-	if l > t.lapse || l == t.lapse && compareWords(later(lapsed, cut), later(t.lapsed, t.cut)) > 0 {
-		t.lapse, t.lapsed, t.cut = l, lapsed, cut
+func (t *testimony) note(e ending, line, cut *Fact) {
+	if e > t.ending || e == t.ending && compareWords(later(line, cut), later(t.line, t.cut)) > 0 {
+		t.ending, t.lapse = e, lapse{line, cut}
 	}
 }
 

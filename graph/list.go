@@ -17,7 +17,7 @@ const maxLapsed = 5
 type listing struct {
 	out    *Reading
 	nodes  []any
-	lapsed []hearing
+	lapses []lapse
 }
 
 // readList reads the edges from a node, or to it. The list is complete only where it is covered.
@@ -64,8 +64,7 @@ func (l *listing) addEdges(edge *schema.Edge, from *Node, slots []slot, member *
 		}
 		h := from.hear(edge.Forward, slots[:n], nil)
 		slots = slots[n:]
-		if len(h.voices) == 0 {
-			l.lapse(h)
+		if l.lapses = append(l.lapses, h.lapses...); len(h.voices) == 0 {
 			continue
 		}
 		e := &Edge{Kind: edge, From: from, To: from.far(edge.Forward, h.voices[0].line), voices: h.voices}
@@ -98,9 +97,10 @@ func (l *listing) addEdges(edge *schema.Edge, from *Node, slots []slot, member *
 // addIfSo adds a node whose property or "one" edge has the wanted value.
 func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
 	h := n.hear(f, slots, nil)
+	l.lapses = append(l.lapses, h.lapses...)
 	if !slices.ContainsFunc(h.voices, func(v voice) bool { return value.Same(v.value, want) }) {
-		if len(h.voices) == 0 {
-			l.lapse(h)
+		for _, v := range h.voices { // it has had the value, and now has another
+			l.lapses = append(l.lapses, lapse{line: v.Fact})
 		}
 		return
 	}
@@ -136,7 +136,7 @@ func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
 // ended reports whether a node has ended, and so takes its edges with it.
 func (l *listing) ended(n *Node, h hearing) bool {
 	if n.Existence(); n.presence == gone {
-		l.lapse(hearing{lapsed: h.voices[0].Fact})
+		l.lapses = append(l.lapses, lapse{line: h.voices[0].Fact})
 	}
 	return n.presence == gone
 }
@@ -151,6 +151,9 @@ func (l *listing) outranked(e *Edge) bool {
 	for _, source := range top {
 		one := Reading{State: storedv1.State_STATE_KNOWN, Evidence: covered.Evidence}
 		if s.complete([]*schema.Source{source}, &one); one.State == storedv1.State_STATE_UNCOVERED {
+			for _, retraction := range one.Evidence[len(covered.Evidence):] {
+				l.out.cite(retraction.Role, retraction.Fact)
+			}
 			return false
 		}
 		if covered.Evidence = one.Evidence; !one.Known() {
@@ -182,18 +185,10 @@ func (l *listing) add(n *Node, e *Edge) {
 	}
 }
 
-func (l *listing) lapse(h hearing) {
-	if h.lapsed != nil {
-		l.lapsed = append(l.lapsed, h)
-	}
-}
-
 func (l *listing) finish() {
 	l.out.Value = l.nodes
-	slices.SortStableFunc(l.lapsed, func(a, b hearing) int { return compareWords(b.lapsed, a.lapsed) })
-	for _, h := range l.lapsed[:min(len(l.lapsed), maxLapsed)] {
-		h.citeLapsed(l.out)
-	}
+	slices.SortStableFunc(l.lapses, func(a, b lapse) int { return compareWords(b.line, a.line) })
+	hearing{lapses: l.lapses[:min(len(l.lapses), maxLapsed)]}.citeLapses(l.out)
 }
 
 // Find lists the nodes of a type whose indexed property has a value, at the reader's time.

@@ -19,8 +19,21 @@ type voice struct {
 // A hearing is what all the sources say of one property or edge.
 type hearing struct {
 	voices []voice // from the highest rank down
-	lapsed *Fact   // the last line that does not hold
-	cut    *Fact   // the snapshot that ended it
+	lapses []lapse // of the sources that could have had a say, and have none
+}
+
+// A lapse is a source's last line on something that does not hold, with the snapshot that ended it, if one did.
+type lapse struct{ line, cut *Fact }
+
+func (l lapse) cite(out *Reading) {
+	out.cite(storedv1.Role_ROLE_LAPSED, l.line)
+	out.cite(storedv1.Role_ROLE_COVER, l.cut)
+}
+
+func (h hearing) citeLapses(out *Reading) {
+	for _, l := range h.lapses {
+		l.cite(out)
+	}
 }
 
 // hear gathers what the slots of one of n's properties, or of one edge from n, say at n's time.
@@ -44,8 +57,8 @@ func (n *Node) hear(f *schema.Field, slots []slot, voices []voice) hearing {
 					continue
 				}
 			}
-			if later(h.lapsed, w.Fact) == w.Fact {
-				h.lapsed, h.cut = w.Fact, cut
+			if len(h.voices) == 0 || h.voices[0].source.Rank == source.Rank {
+				h.lapses = append(h.lapses, lapse{w.Fact, cut})
 			}
 		}
 	}
@@ -58,11 +71,6 @@ func (n *Node) far(f *schema.Field, l *line) *Node {
 		return n.reader.node(ref, n.At)
 	}
 	return nil
-}
-
-func (h hearing) citeLapsed(out *Reading) {
-	out.cite(storedv1.Role_ROLE_LAPSED, h.lapsed)
-	out.cite(storedv1.Role_ROLE_COVER, h.cut)
 }
 
 // settle returns the value that the highest rank gives, and cites every voice.
@@ -97,12 +105,12 @@ func lineValue(v voice) any { return v.value }
 func (n *Node) readSingle(f *schema.Field, out *Reading) {
 	h := n.hear(f, n.dossier().field(f.Name), make([]voice, 0, 4))
 	if len(h.voices) == 0 {
-		h.citeLapsed(out)
+		h.citeLapses(out)
 		n.readSilence(f, out)
 		return
 	}
 	v := settle(h.voices, lineValue, out)
-	if !out.Known() {
+	if h.citeLapses(out); !out.Known() {
 		return
 	}
 	far := n.far(f, h.voices[0].line)

@@ -59,6 +59,10 @@ func syntaxError(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case ok && errors.Is(err, jsontext.ErrDuplicateName):
+		path := slices.Collect(syntax.JSONPointer.Tokens())
+		if len(path) > 2 { // it is part of a value, which may be personal
+			return fmt.Errorf("a key is repeated within %s; keep one", input.Quote(path[1]))
+		}
 		return fmt.Errorf("the key %s is repeated; keep one", input.Quote(syntax.JSONPointer.LastToken()))
 	case ok && !errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("this is not JSON, from byte %d on: %w", syntax.ByteOffset+1, syntax.Err)

@@ -91,13 +91,13 @@ func (l *linker) field(decl *storedv1.Field) *Field {
 	}
 	switch {
 	case len(f.Enum) > 0 && f.Type.Leaf().Kind != String:
-		l.problems.Errorf(f.Place, "%s is a %s, and only strings can have an enum", f.Name, f.Type.Name)
+		l.problems.Errorf(f.Place, "%s is of type %s, and only strings can have an enum", f.Name, f.Type.Name)
 	case f.Personal && len(f.Type.NodeTypes()) > 0:
 		l.problems.Errorf(f.Place, "%s names a node, and an id is never personal; mark the node's own properties", f.Name)
 	case f.Indexed && f.Personal:
 		l.problems.Errorf(f.Place, "%s cannot be both personal and indexed, since an index cannot be erased; index a keyed hash of it", f.Name)
 	case f.Indexed && !slices.Contains([]Kind{String, Int, Bool, Date}, f.Type.Kind):
-		l.problems.Errorf(f.Place, "%s is a %s; only a string, int, bool or date can be indexed", f.Name, f.Type.Name)
+		l.problems.Errorf(f.Place, "%s is of type %s; only a string, int, bool or date can be indexed", f.Name, f.Type.Name)
 	}
 	return f
 }

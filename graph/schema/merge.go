@@ -11,7 +11,7 @@ import (
 // Merge adds a pack's declaration to a tenant's. Nothing is ever removed: types
 // gain fields, sources gain feeds, edges gain ends, and whatever is declared
 // again takes its new form. A source keeps a rank or a fresh_for that is not
-// given again, and a field stays personal.
+// given again, and a field or an argument stays personal.
 func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 	added = proto.CloneOf(added)
 	mergeStruct := func(old, s *storedv1.Struct) { s.Fields = mergeFields(old.GetFields(), s.GetFields()) }
@@ -35,13 +35,21 @@ func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 			}
 		}),
 		Principal: mergeNames(old.GetPrincipal(), added.GetPrincipal()),
-		Actions:   mergeEach(old.GetActions(), added.GetActions(), func(_, _ *storedv1.Action) {}),
+		Actions: mergeEach(old.GetActions(), added.GetActions(), func(old, a *storedv1.Action) {
+			for _, f := range a.GetArgs() {
+				if i, found := slices.BinarySearchFunc(old.GetArgs(), f, byName); found {
+					keepPersonal(old.GetArgs()[i], f)
+				}
+			}
+		}),
 	}
 }
 
 func mergeFields(old, added []*storedv1.Field) []*storedv1.Field {
-	return mergeEach(old, added, func(old, f *storedv1.Field) { f.Personal = f.GetPersonal() || old.GetPersonal() })
+	return mergeEach(old, added, keepPersonal)
 }
+
+func keepPersonal(old, f *storedv1.Field) { f.Personal = f.GetPersonal() || old.GetPersonal() }
 
 // mergeEach merges two lists that are in order of name. keep carries over what must stay of an old item.
 func mergeEach[T named](old, added []T, keep func(old, added T)) []T {

@@ -1,0 +1,113 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// getOne returns a part, which if it is not cached is v. during runs while it is being fetched.
+func getOne(t *testing.T, g *Graph, k key, v any, weight int, during func()) any {
+	t.Helper()
+	values := make([]any, 1)
+	if err := g.get([]key{k}, values, func([]key, *state) ([]any, []int, error) {
+		if during != nil {
+			during()
+		}
+		return []any{v}, []int{weight}, nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return values[0]
+}
+
+func land(t *testing.T, g *Graph, e *storedv1.Entry) {
+	t.Helper()
+	e.Revision = g.Head().Revision() + 1
+	if err := g.Follow(e.GetRevision(), []*record.Entry{{Entry: e}}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func allowOn(node string) *storedv1.Entry {
+	return &storedv1.Entry{Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
+		Verdict: storedv1.Verdict_VERDICT_ALLOW, About: []string{node}, Request: &storedv1.Request{Action: "act"},
+	}}}
+}
+
+func TestTheCacheStaysWithinItsBound(t *testing.T) {
+	const most = 10_000
+	g, hot := New(nil, most), key{facts, "Hot/1", ""}
+	checkWeight := func() {
+		t.Helper()
+		sum := 0
+		for _, it := range g.cache.items.Values() {
+			sum += it.weight
+		}
+		if sum > most || sum != g.cache.weight || g.cache.items.Len() > most/itemWeight {
+			t.Fatalf("%d items weigh %d, and are counted as %d; the bound is %d", g.cache.items.Len(), sum, g.cache.weight, most)
+		}
+	}
+	for i := range 500 {
+		if got := getOne(t, g, hot, i, 0, nil); got != 0 {
+			t.Fatalf("the part that is used most was fetched again, in round %d", i)
+		}
+		getOne(t, g, key{facts, fmt.Sprint("Cold/", i), ""}, i, i*7%2000, nil)
+		getOne(t, g, key{commits, fmt.Sprint("uncommitted ", i), ""}, nil, 0, nil)
+		checkWeight()
+	}
+	getOne(t, g, key{priors, "Hot/1", "act"}, []any{}, 0, nil)
+	for range 100 {
+		land(t, g, allowOn("Hot/1"))
+		checkWeight()
+	}
+	if got := getOne(t, g, key{facts, "Huge/1", ""}, "huge", 2*most, nil); got != "huge" {
+		t.Errorf("a part larger than the cache was read as %v", got)
+	}
+	checkWeight()
+}
+
+func TestALoadDuringAFetchLeavesNothingStale(t *testing.T) {
+	for name, load := range map[string]*storedv1.Load{
+		"a small load": {Touched: []*storedv1.Touch{{Target: "A/1"}, {Target: "A/1", Edge: "e"}}},
+		"a large load": {TouchesAll: true},
+	} {
+		for _, k := range []key{{facts, "A/1", ""}, {arrivals, "A/1", "e"}} {
+			for _, refetched := range []bool{false, true} {
+				g := New(nil, 1<<20)
+				getOne(t, g, k, "old", 0, func() {
+					if land(t, g, &storedv1.Entry{Kind: &storedv1.Entry_Load{Load: load}}); refetched {
+						getOne(t, g, k, "new", 0, nil)
+					}
+				})
+				if got := getOne(t, g, k, "new", 0, nil); got != "new" {
+					t.Errorf("after %s, %v is %v", name, k, got)
+				}
+			}
+		}
+	}
+}
+
+func TestAnAllowDuringAFetchIsCounted(t *testing.T) {
+	g, k := New(nil, 1<<20), key{priors, "A/1", "act"}
+	getOne(t, g, k, []any{}, 0, func() { land(t, g, allowOn("A/1")) })
+	land(t, g, allowOn("A/2"))
+	land(t, g, allowOn("A/1"))
+	if got := getOne(t, g, k, []any{}, 0, nil).([]any); len(got) != 2 {
+		t.Errorf("got %d priors, want 2", len(got))
+	}
+}
+
+func TestAFailedFetchIsNotCached(t *testing.T) {
+	g, k, failure := New(nil, 1<<20), key{facts, "A/1", ""}, errors.New("the store is down")
+	if err := g.get([]key{k}, make([]any, 1), func([]key, *state) ([]any, []int, error) { return nil, nil, failure }); !errors.Is(err, failure) {
+		t.Fatalf("got %v", err)
+	}
+	getOne(t, g, k, "first", 0, nil)
+	if got := getOne(t, g, k, "second", 0, nil); got != "first" {
+		t.Errorf("got %v, want the first fetch after the failure", got)
+	}
+}

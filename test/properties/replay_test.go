@@ -1,0 +1,144 @@
+package properties
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// This file is the first half of the naive model: it replays every word, in
+// order, onto a row of days for each thing that a source can speak of.
+
+// A slot is one thing that a word can be about. field is empty for a node's
+// existence, and to and key are set only for an edge of a list.
+type slot struct{ source, node, field, to, key string }
+
+// A cell is what a source last said of a slot on one day.
+type cell struct {
+	holds bool
+	value string // JSON, or an edge's far end
+	asOf  int    // of the word that set or cleared it; zero if there was none
+}
+
+type row [days]cell
+
+func (r *row) fill(from, to int, c cell) {
+	for d := from; d < to; d++ {
+		r[d] = c
+	}
+}
+
+// A model is the graph after some loads.
+type model struct {
+	setting
+	rows map[slot]*row
+	// lives are the rows that say whether a node exists: those of its properties,
+	// but deaf to their retraction, and that of the node as a whole.
+	lives map[slot]*row
+	// passed is, on each day after a line's start, when that was last said.
+	passed map[slot]*row
+	covers []line // in the order in which they apply
+}
+
+func rowIn(rows map[slot]*row, s slot) *row {
+	if rows[s] == nil {
+		rows[s] = &row{}
+	}
+	return rows[s]
+}
+
+func replay(s setting, loads [][]line) *model {
+	m := &model{setting: s, rows: map[slot]*row{}, lives: map[slot]*row{}, passed: map[slot]*row{}}
+	for asOf := 1; asOf < days; asOf++ {
+		for _, load := range loads {
+			m.hear(asOf, slices.DeleteFunc(settle(s, load), func(l line) bool { return l.asOf != asOf }))
+		}
+	}
+	return m
+}
+
+// settle gives each property a line of its own, each line the as_of of the
+// latest snapshot over it, and then a start.
+func settle(s setting, load []line) (lines []line) {
+	for _, l := range load {
+		if l.covers == nil && l.edge == "" && len(l.props) > 0 {
+			for _, name := range slices.Sorted(maps.Keys(l.props)) {
+				one := l
+				one.props = map[string]string{name: l.props[name]}
+				lines = append(lines, one)
+			}
+		} else {
+			lines = append(lines, l)
+		}
+	}
+	for i, l := range lines {
+		latest := 0
+		for _, c := range load {
+			if c.snapshot && l.covers == nil && s.spans(c, l.slot(), l.to) {
+				latest = max(latest, c.asOf)
+			}
+		}
+		if lines[i].asOf = cmp.Or(latest, l.asOf); l.from == unset {
+			lines[i].from = lines[i].asOf
+		}
+	}
+	return lines
+}
+
+// hear applies the lines that one load has at one as_of: first what they
+// displace, then what they say, so that the later start is written last.
+func (m *model) hear(asOf int, lines []line) {
+	last := map[bool]int{true: 1} // of two covers lines with one start, the retraction stands
+	slices.SortStableFunc(lines, func(a, b line) int { return cmp.Or(a.from-b.from, last[a.retract]-last[b.retract]) })
+	cleared := cell{asOf: asOf}
+	for _, l := range lines {
+		m.displace(l, cleared)
+	}
+	for _, l := range lines {
+		said := cell{holds: !l.retract, value: l.value(), asOf: asOf}
+		switch {
+		case l.covers != nil:
+			m.covers = append(m.covers, l)
+		case l.whole() && l.retract:
+			for _, field := range append(propertyNames(), "") {
+				s := slot{source: l.source, node: l.node, field: field}
+				rowIn(m.rows, s).fill(l.from, l.until, cleared)
+				rowIn(m.lives, s).fill(l.from, l.until, cleared)
+			}
+		default:
+			rowIn(m.rows, l.slot()).fill(l.from, l.until, said)
+			if l.edge == "" && !l.retract {
+				rowIn(m.lives, l.slot()).fill(l.from, l.until, cell{true, "alive", asOf})
+				rowIn(m.passed, l.slot()).fill(l.from, days, said)
+			}
+		}
+	}
+}
+
+// displace clears what a line replaces of earlier words, beyond its own interval.
+func (m *model) displace(l line, cleared cell) {
+	switch {
+	case l.snapshot:
+		for d := l.asOf; d < days; d++ {
+			for s, r := range m.rows {
+				if m.spans(l, s, r[d].value) {
+					r[d] = cleared
+				}
+			}
+			for s, r := range m.lives {
+				if r[d].value != "" && m.spans(l, slot{source: s.source, node: s.node}, "") {
+					r[d] = cell{value: r[d].value, asOf: l.asOf}
+				}
+			}
+		}
+	case l.covers != nil || l.retract || l.correction:
+	case l.whole():
+		for _, field := range append(propertyNames(), "") {
+			rowIn(m.lives, slot{source: l.source, node: l.node, field: field}).fill(l.from, days, cleared)
+		}
+	default:
+		if rowIn(m.rows, l.slot()).fill(l.from, days, cleared); l.edge == "" {
+			rowIn(m.lives, l.slot()).fill(l.from, days, cleared)
+		}
+	}
+}
