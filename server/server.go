@@ -51,11 +51,14 @@ func Serve(ctx context.Context, l net.Listener, tenants ...Tenant) error {
 	serving.Go(func() { ended <- p.accept() })
 	serving.Go(func() { ended <- s.grpc.Serve(p.grpc) })
 	serving.Go(func() { ended <- s.http.Serve(p.http) })
+	ctx, cancel := context.WithCancel(ctx)
+	serving.Go(func() { s.watch(ctx) })
 	var err error
 	select {
 	case <-ctx.Done():
 	case err = <-ended:
 	}
+	cancel()
 	err = errors.Join(err, s.stop(p))
 	serving.Wait()
 	return err
@@ -73,9 +76,7 @@ func newServer(tenants []Tenant) *server {
 		register(r)
 		healthv1.RegisterHealthServer(r, s.health)
 	}
-	for service := range s.grpc.GetServiceInfo() {
-		s.health.SetServingStatus(service, healthv1.HealthCheckResponse_SERVING)
-	}
+	s.setHealth(healthv1.HealthCheckResponse_SERVING)
 	reflection.Register(s.grpc)
 	s.http = &http.Server{
 		Handler: routes, ReadHeaderTimeout: greetingTimeout, ReadTimeout: transferTimeout, IdleTimeout: idleTimeout,

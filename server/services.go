@@ -13,6 +13,8 @@ import (
 type Tenant interface {
 	// Authenticate returns whom a bearer token identifies in this tenant, or nil.
 	Authenticate(token string) *storedv1.Caller
+	// Ready fails while the tenant cannot answer.
+	Ready(context.Context) error
 
 	ValidateAction(context.Context, *storedv1.Caller, *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error)
 	ValidateActions(context.Context, *storedv1.Caller, *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
@@ -24,6 +26,7 @@ type Tenant interface {
 	ListDecisions(context.Context, *storedv1.Caller, *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error)
 	ReplayDecision(context.Context, *storedv1.Caller, *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error)
 	VerifyLog(context.Context, *storedv1.Caller, *preceptv1.VerifyLogRequest) (*preceptv1.VerifyLogResponse, error)
+	ExportRecords(context.Context, *storedv1.Caller, *preceptv1.ExportRecordsRequest) (*preceptv1.ExportRecordsResponse, error)
 }
 
 // services hands each method to the tenant that the guard found.
@@ -84,4 +87,8 @@ func (services) ReplayDecision(ctx context.Context, req *preceptv1.ReplayDecisio
 
 func (services) VerifyLog(ctx context.Context, req *preceptv1.VerifyLogRequest) (*preceptv1.VerifyLogResponse, error) {
 	return forward(ctx, Tenant.VerifyLog, req)
+}
+
+func (services) ExportRecords(ctx context.Context, req *preceptv1.ExportRecordsRequest) (*preceptv1.ExportRecordsResponse, error) {
+	return forward(ctx, Tenant.ExportRecords, req)
 }

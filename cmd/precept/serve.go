@@ -7,21 +7,21 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/server"
 )
 
 type serveOptions struct {
-	listen, tenant string
-	packs          []string
-	store          *storeOptions
+	listen string
+	packs  []string
+	store  *storeOptions
 }
 
 func serveCommand() *cobra.Command {
@@ -35,17 +35,12 @@ without that, the first start makes one and prints it, once.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	cmd.Flags().StringVar(&o.listen, "listen", defaultAddress, "the `host:port` to listen on; port 0 picks a free one")
-	cmd.Flags().StringVar(&o.tenant, "tenant", "default", "the `name` of the tenant in the store")
 	cmd.Flags().StringArrayVar(&o.packs, "pack", nil, "load the pack in this `folder` first; may be repeated")
 	o.store = storeFlags(cmd)
 	return cmd
 }
 
-// run makes the token last, so that a start that fails cannot lose it.
-func (o *serveOptions) run(cmd *cobra.Command) (err error) {
-	if !regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`).MatchString(o.tenant) {
-		return fmt.Errorf("--tenant %q is not a name; use up to 63 of a-z, 0-9, - and _, starting with a letter or a digit", o.tenant)
-	}
+func (o *serveOptions) run(cmd *cobra.Command) error {
 	given := strings.TrimSpace(os.Getenv("PRECEPT_ADMIN_TOKEN"))
 	if err := checkToken(given); err != nil {
 		return fmt.Errorf("PRECEPT_ADMIN_TOKEN: %w", err)
@@ -57,11 +52,11 @@ func (o *serveOptions) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer func() { _ = l.Close() }() // for a start that fails; otherwise Serve has closed it
-	s, closeStore, err := o.store.open(o.tenant)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, closeStore()) }()
+	return o.store.with(cmd, func(s store.Store) error { return o.serve(ctx, cmd, s, l, given) })
+}
+
+// serve makes the token last, so that a start that fails cannot lose it.
+func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, s store.Store, l net.Listener, given string) (err error) {
 	t, err := tenant.Open(ctx, s, tenant.Options{})
 	if err != nil {
 		return err

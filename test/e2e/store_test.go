@@ -1,11 +1,25 @@
 package e2e_test
 
-import "testing"
+import (
+	"testing"
 
-// A storage is the flags that point a server at one tenant's records. A second server on it is a restart.
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+)
+
+// A storage is the flags that point a server at one tenant's records. A second
+// server on it is a restart or, on Neo4j, a replica.
 type storage []string
 
-// newStorage returns an empty storage. Every server of the suite gets its own from here.
+// newStorage returns an empty storage of the kind that this run of the tests is for.
 func newStorage(t *testing.T) storage {
-	return storage{"--data", t.TempDir()}
+	if tenanttest.OnNeo4j() {
+		return onNeo4j(t)
+	}
+	return embedded(t)
+}
+
+func embedded(t *testing.T) storage { return storage{"--data", t.TempDir()} }
+
+func onNeo4j(t *testing.T) storage {
+	return storage{"--store", tenanttest.Neo4jURL(t), "--tenant", tenanttest.NewName()}
 }

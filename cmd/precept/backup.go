@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+
+	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/backup"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE|-",
+		Short: "Copy a tenant from a running server to a file",
+		Long: `Copy the token's tenant, as it is when the command starts, while the server goes on deciding.
+The file holds personal values in the clear, and is readable only by you.`,
+		Args: oneArgument("the file to write, or - for standard output"),
+	}
+	server := remoteFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, stop := untilSignal(cmd.Context())
+		defer stop()
+		var head *preceptv1.TreeHead
+		write := func(w io.Writer) error {
+			return server.with(func(conn grpc.ClientConnInterface) (err error) {
+				head, err = backup.Write(w, func(token string) (*preceptv1.ExportRecordsResponse, error) {
+					return preceptv1.NewAuditServiceClient(conn).ExportRecords(ctx, &preceptv1.ExportRecordsRequest{PageToken: token})
+				})
+				return err
+			})
+		}
+		report, err := cmd.ErrOrStderr(), error(nil)
+		if args[0] == "-" {
+			err = write(cmd.OutOrStdout())
+		} else {
+			report, err = cmd.OutOrStdout(), writeWhole(args[0], write)
+		}
+		if err != nil {
+			return err
+		}
+		return reportHead(report, "backed up", head)
+	}
+	return cmd
+}
+
+// writeWhole replaces a file only with one that is complete and on the disk.
+func writeWhole(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file; name one, or write to - and redirect it", path)
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	if err = errors.Join(write(f), f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return nil
+}
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE|- [--data DIR | --store URL] [--tenant NAME]",
+		Short: "Make a new tenant from a backup, in either store",
+		Long: `Fill a tenant that has no log yet from a backup, and verify it. Its revisions, Merkle root
+and tokens are those of the backup. Servers may go on using the same Neo4j database
+meanwhile; an embedded store's folder must not be in use.`,
+		Args: oneArgument("the backup, or - for standard input"),
+	}
+	where := storeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, stop := untilSignal(cmd.Context())
+		defer stop()
+		name, from := "standard input", cmd.InOrStdin()
+		if args[0] != "-" {
+			f, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer func() { _ = f.Close() }() // it is only read
+			name, from = args[0], f
+		}
+		return where.with(cmd, func(s store.Store) error {
+			head, err := backup.Restore(ctx, s, name, from)
+			if err != nil {
+				return err
+			}
+			return reportHead(cmd.OutOrStdout(), "restored", head)
+		})
+	}
+	return cmd
+}
+
+func reportHead(w io.Writer, did string, head *preceptv1.TreeHead) error {
+	return show.Lines(w, fmt.Sprintf("%s %s; the head is %d:%s", did, show.Count(head.GetSize(), "revision"), head.GetSize(), head.GetRoot()))
+}
