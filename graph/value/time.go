@@ -72,13 +72,18 @@ func (i Instant) String() string {
 	return strings.TrimSuffix(i.Time().Format(time.RFC3339Nano), "T00:00:00Z")
 }
 
-// ParseTimestamp reads an RFC 3339 time, with a T or a space before the hour, and returns it in UTC.
+// ParseTimestamp reads an RFC 3339 time, and returns it in UTC. As exports write
+// them, it may have a space for the T, no seconds, and an offset such as " -0500" or "+01".
 func ParseTimestamp(s string) (time.Time, error) {
-	t, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(s), " ", "T", 1))
-	if t = t.UTC(); err != nil || !InCalendar(t) {
-		return time.Time{}, fmt.Errorf("%s is not a timestamp; write it with its offset, such as 2026-03-01T10:00:00Z", input.Quote(s))
+	text := strings.Replace(strings.ToUpper(s), " ", "T", 1)
+	for _, clock := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		for _, offset := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
+			if t, err := time.Parse(clock+offset, text); err == nil && InCalendar(t.UTC()) {
+				return t.UTC(), nil
+			}
+		}
 	}
-	return t, nil
+	return time.Time{}, fmt.Errorf("%s is not a timestamp; write it with its offset, such as 2026-03-01T10:00:00Z", input.Quote(s))
 }
 
 // InCalendar reports whether t is in the years 1 to 9999.

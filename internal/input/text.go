@@ -68,6 +68,9 @@ func Lines(name string, r io.Reader) iter.Seq2[Line, error] {
 		s := bufio.NewScanner(decode(r))
 		s.Buffer(nil, MaxLine)
 		s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+			if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+				return i + 1, data[:i], nil // as some spreadsheets on a Mac end a line
+			}
 			return bufio.ScanLines(data, atEOF && s.Err() == nil) // a line that an error cut short is no line
 		})
 		n := 1

@@ -14,6 +14,7 @@ import (
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/tenant"
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -32,24 +33,16 @@ func must[T any](v T, err error) func(testing.TB) T {
 	}
 }
 
-func closeAfter(tb testing.TB, c interface{ Close() error }) {
-	tb.Cleanup(func() {
-		if err := c.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
-}
-
 // onDisk returns an empty store that syncs to the disk.
 func onDisk(tb testing.TB) store.Store {
 	db := must(embedded.Open(tb.TempDir()))(tb)
-	closeAfter(tb, db)
+	tenanttest.CloseAfter(tb, db)
 	return db.Tenant("bench")
 }
 
 func open(tb testing.TB, s store.Store) *tenant.Tenant {
 	t := must(tenant.Open(tb.Context(), s, tenant.Options{CacheBytes: cacheBytes}))(tb)
-	closeAfter(tb, t)
+	tenanttest.CloseAfter(tb, t)
 	return t
 }
 
