@@ -60,7 +60,8 @@ func (t trial) below(n int) int {
 	}).Draw(t.rapid, "n")
 }
 
-func (t trial) between(least, most int) int { return least + t.below(most-least+1) }
+// upTo draws from [1, most].
+func (t trial) upTo(most int) int { return 1 + t.below(most) }
 
 // chance shrinks to false.
 func (t trial) chance(percent int) bool { return t.below(100) >= 100-percent }

@@ -6,7 +6,7 @@ import (
 
 func (t trial) setting() setting {
 	s := setting{optionalOwner: t.chance(60), byRank: map[string]bool{"owner": t.chance(25), "links": t.chance(40)}}
-	for _, name := range []string{"a", "b", "c"}[:t.between(1, 3)] {
+	for _, name := range []string{"a", "b", "c"}[:t.upTo(3)] {
 		src := source{name: name, rank: pick(t, 10, 10, 20, 30), freshFor: pick(t, 0, 0, 1, 3), feeds: []string{"*"}}
 		if name != "a" && t.chance(60) {
 			src.feeds = pick(t, []string{"Item", "owner"}, []string{"Acct.hold", "Item.tier", "links"}, []string{"owner", "links"})
@@ -38,16 +38,16 @@ func (t trial) groundwork(s setting) (load []line) {
 func (t trial) loads(s setting, most int) [][]line {
 	loads := [][]line{t.groundwork(s)}
 	var earlier []line
-	for range t.between(1, most) {
+	for range t.upTo(most) {
 		var load []line
-		asOf := t.between(1, days-1)
-		for range t.between(1, 6) {
+		asOf := t.upTo(days-1)
+		for range t.upTo(6) {
 			l := t.subject(s)
 			if len(earlier) > 0 && t.chance(45) {
 				l = t.rephrase(s, pick(t, earlier...))
 			}
 			if l.asOf = asOf; t.chance(15) {
-				l.asOf = t.between(1, days-1)
+				l.asOf = t.upTo(days-1)
 			}
 			if l = t.timed(l); sound(s, append(slices.Clip(load), l)) {
 				load, earlier = append(load, l), append(earlier, l)
@@ -105,7 +105,7 @@ func (t trial) timed(l line) line {
 	l.retract = !l.snapshot && t.chance(20)
 	l.correction = l.covers == nil && t.chance(15)
 	if !l.snapshot && t.chance(35) {
-		l.until = t.between(1, days)
+		l.until = t.upTo(days)
 	}
 	return l
 }

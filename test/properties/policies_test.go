@@ -53,12 +53,12 @@ func (t trial) condition(depth int) string {
 
 // policies returns versions of a permitting policy, and of up to two others of any kind.
 func (t trial) policies() (versions []string) {
-	for p := range t.between(1, 3) {
+	for p := range t.upTo(3) {
 		power, clocked := "permits", t.chance(35)
 		if p > 0 {
 			power = pick(t, "permits", "restricts", "amends", "amends")
 		}
-		for v := range t.between(1, 2) {
+		for v := range t.upTo(2) {
 			var b strings.Builder
 			fmt.Fprintf(&b, "policy: p%d\nversion: %d\nvalid_from: %s\n%s: [act]\n", p, v+1, date(1+3*v), power)
 			if clocked {
@@ -72,7 +72,7 @@ func (t trial) policies() (versions []string) {
 				fmt.Fprintf(&b, "scope: '%s'\n", t.condition(1))
 			}
 			b.WriteString("rules:\n")
-			for r := range t.between(1, 2) {
+			for r := range t.upTo(2) {
 				b.WriteString(t.rule(r, power))
 			}
 			versions = append(versions, b.String())
