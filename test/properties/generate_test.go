@@ -40,14 +40,14 @@ func (t trial) loads(s setting, most int) [][]line {
 	var earlier []line
 	for range t.upTo(most) {
 		var load []line
-		asOf := t.upTo(days-1)
+		asOf := t.upTo(days - 1)
 		for range t.upTo(6) {
 			l := t.subject(s)
 			if len(earlier) > 0 && t.chance(45) {
 				l = t.rephrase(s, pick(t, earlier...))
 			}
 			if l.asOf = asOf; t.chance(15) {
-				l.asOf = t.upTo(days-1)
+				l.asOf = t.upTo(days - 1)
 			}
 			if l = t.timed(l); sound(s, append(slices.Clip(load), l)) {
 				load, earlier = append(load, l), append(earlier, l)
