@@ -27,6 +27,7 @@ type Graph struct {
 	cache  *cache
 	covers map[factID]*Fact // every covers line that has no "of"
 
+	readers sync.Pool
 	touched touches // only the committer uses it
 }
 

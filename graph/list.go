@@ -194,6 +194,7 @@ func (l *listing) finish() {
 // Find lists the nodes of a type whose indexed property has a value, at the reader's time.
 func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	out := r.Note("find("+f.Topic+" = "+value.JSON(want)+")", "")
+	out.Field = f
 	l, target := listing{out: out, nodes: []any{}}, record.IndexedValue(f.Topic, value.JSON(want))
 	for _, n := range r.candidates(key{arrivals, target, record.LinkIndexed}, record.LinkIndexed, target, store.Range{}, r.now) {
 		l.addIfSo(n, f, n.dossier().field(f.Name), want)

@@ -26,21 +26,27 @@ type Reader struct {
 	readings []*Reading
 	stripes  []uint16
 
-	nodeSlab     slab[Node]
-	readingSlab  slab[Reading]
-	evidenceSlab slab[[2]Evidence]
+	nodeSlab    slab[Node]
+	readingSlab slab[Reading]
 }
 
-// A slab hands out small values from arrays, to spare the allocator.
-type slab[T any] struct{ free []T }
+// A slab hands out zero values from arrays, to spare the allocator. It keeps its first array for reuse.
+type slab[T any] struct{ first, free []T }
 
-func (s *slab[T]) next(size int) *T {
+func (s *slab[T]) next() *T {
 	if len(s.free) == 0 {
-		s.free = make([]T, size)
+		if s.free = make([]T, 24); s.first == nil {
+			s.first = s.free
+		}
 	}
 	v := &s.free[0]
 	s.free = s.free[1:]
 	return v
+}
+
+func (s *slab[T]) reset(used int) slab[T] {
+	clear(s.first[:min(used, len(s.first))])
+	return slab[T]{s.first, s.first}
 }
 
 type nodeAt struct {
@@ -50,10 +56,25 @@ type nodeAt struct {
 
 // Reader returns a reader whose valid time is now, by which it also judges freshness.
 func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
-	return &Reader{
-		ctx: ctx, view: v, schema: v.Definitions().Schema, now: now,
-		nodes: make([]*Node, 0, 8), readings: make([]*Reading, 0, 16), stripes: make([]uint16, 0, 8),
+	r, reused := v.graph.readers.Get().(*Reader)
+	if !reused {
+		r = &Reader{}
 	}
+	r.ctx, r.view, r.schema, r.now, r.stripes = ctx, v, v.Definitions().Schema, now, make([]uint16, 0, 8)
+	return r
+}
+
+// Release lets another reader have this one's memory. Its nodes and readings may
+// not be used afterwards; its [Basis], and what it recorded, may. Calling it is optional.
+func (r *Reader) Release() {
+	pool := &r.view.graph.readers
+	clear(r.nodes)
+	clear(r.readings)
+	*r = Reader{
+		nodes: r.nodes[:0], nodeSlab: r.nodeSlab.reset(len(r.nodes) + len(r.index)),
+		readings: r.readings[:0], readingSlab: r.readingSlab.reset(len(r.readings)),
+	}
+	pool.Put(r)
 }
 
 // Schema returns the view's schema.
@@ -115,7 +136,7 @@ func (r *Reader) node(ref value.Ref, at value.Instant) *Node {
 	} else if i := slices.IndexFunc(r.nodes, func(n *Node) bool { return n.Ref == ref && n.At == at }); i >= 0 {
 		return r.nodes[i]
 	}
-	n := r.nodeSlab.next(6)
+	n := r.nodeSlab.next()
 	*n = Node{Ref: ref, Type: r.schema.Nodes[ref.Type()], At: at, reader: r}
 	if r.index == nil && len(r.nodes) < searchable {
 		r.nodes = append(r.nodes, n)

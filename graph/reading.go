@@ -19,12 +19,13 @@ type Reading struct {
 	Edges []*Edge
 
 	Node     *Node         // nil for a query
-	Field    *schema.Field // nil for a query
+	Field    *schema.Field // nil for a query that is no search
 	Evidence []Evidence
 
 	blame         string
 	query, result string
 	next          *Reading
+	room          [2]Evidence // for the evidence, which is seldom more
 }
 
 // Evidence is a fact with its part in a reading. The first winner gave the answer.
@@ -34,11 +35,8 @@ type Evidence struct {
 }
 
 func (r *Reader) newReading(n *Node, f *schema.Field) *Reading {
-	out := r.readingSlab.next(12)
-	*out = Reading{
-		Index: uint32(len(r.readings)), State: storedv1.State_STATE_KNOWN, Node: n, Field: f,
-		Evidence: r.evidenceSlab.next(12)[:0],
-	}
+	out := r.readingSlab.next()
+	out.Index, out.State, out.Node, out.Field, out.Evidence = uint32(len(r.readings)), storedv1.State_STATE_KNOWN, n, f, out.room[:0]
 	r.readings = append(r.readings, out)
 	return out
 }
@@ -120,7 +118,7 @@ func Cause(state storedv1.State, blame string) string {
 
 // Record writes the reader's readings into a decision, as references to their facts.
 func (r *Reader) Record(d *storedv1.Decision) {
-	var nodes, loads table
+	nodes, loads := table{texts: make([]string, 0, len(r.nodes)+1)}, table{texts: make([]string, 0, 4)}
 	nodes.index("")
 	cited := 0
 	for _, reading := range r.readings {
@@ -131,8 +129,11 @@ func (r *Reader) Record(d *storedv1.Decision) {
 	for i, reading := range r.readings {
 		read := &reads[i]
 		read.State, read.Blame, read.Query, read.Result = reading.State, reading.blame, reading.query, reading.result
+		if reading.Field != nil {
+			read.Field = reading.Field.Name
+		}
 		if n := reading.Node; n != nil {
-			if read.Node, read.Field = nodes.index(string(n.Ref)), reading.Field.Name; n.At != r.now {
+			if read.Node = nodes.index(string(n.Ref)); n.At != r.now {
 				read.At = new(int64(n.At))
 			}
 		}
@@ -161,7 +162,7 @@ func (t *table) index(text string) uint32 {
 	}
 	i, seen := t.numbers[text]
 	if !seen {
-		i, t.texts = uint32(len(t.texts)), append(slices.Grow(t.texts, searchable/2), text)
+		i, t.texts = uint32(len(t.texts)), append(t.texts, text)
 		if i == searchable {
 			t.numbers = map[string]uint32{}
 		}

@@ -190,9 +190,8 @@ func (p *parser) props(o *object, l *line, owner string) {
 				o.failf("%s.%v", owner, err)
 				return
 			}
-			prop.Json = value.JSON(v)
+			prop.Json, prop.Indexed = value.JSON(v), f.Indexed
 		}
-		prop.Indexed = f.Indexed // in a retraction too, which a search may cite
 		l.Props = append(l.Props, prop)
 	}
 	slices.SortFunc(l.Props, func(a, b *storedv1.Prop) int { return strings.Compare(a.GetName(), b.GetName()) })

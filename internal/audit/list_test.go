@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -61,5 +62,16 @@ func TestADecisionKeepsItsTraceAndIsFoundOnlyByItsID(t *testing.T) {
 		if _, err := tt.GetDecision(t.Context(), tenant.Admin(), &preceptv1.GetDecisionRequest{DecisionId: id}); tenant.Code(err) != codes.NotFound {
 			t.Errorf("%q gave %v", id, err)
 		}
+	}
+}
+
+func TestASearchShowsOnlyThePropertyThatItRead(t *testing.T) {
+	tt := New(t, "2026-06-01")
+	tt.Pack(`{sources: {s: {feeds: ["*"]}}, actions: {act: {effect: read}},
+  nodes: {Order: {state: {type: string, indexed: true}, other: {type: string, indexed: true}}}}`,
+		`{policy: p, version: 1, permits: [act], rules: [{id: r, require: 'find("Order", "state", "open").exists(o, true)'}]}`)
+	tt.Facts(`{"node":"Order/1","props":{"state":"open","other":"unread"},"source":"s"}`)
+	if trace := tt.Expect(&preceptv1.ValidateActionRequest{Action: "act"}, Allow).GetTrace().String(); strings.Contains(trace, "unread") {
+		t.Error(trace)
 	}
 }

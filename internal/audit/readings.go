@@ -35,7 +35,7 @@ func readingsOf(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Readin
 		}
 		for _, e := range cited[i] {
 			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, func(p *storedv1.Prop) bool {
-				return e.Fact.Stored.GetEdge() != "" || p.GetName() == r.GetField() || r.GetQuery() != "" && p.GetIndexed()
+				return e.Fact.Stored.GetEdge() != "" || p.GetName() == r.GetField()
 			})})
 		}
 		if r.GetQuery() == "" {

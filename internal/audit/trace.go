@@ -28,7 +28,9 @@ type tracer struct {
 // Trace returns a decision's trace. It evaluates nothing, so it shows what was decided then.
 func (a *Auditor) Trace(ctx context.Context, e *record.Entry) (*preceptv1.Trace, error) {
 	d, view := e.GetDecision(), a.viewOf(e)
-	readings, err := readingsOf(view.Reader(ctx, value.Instant(d.GetNow())), d)
+	reader := view.Reader(ctx, value.Instant(d.GetNow()))
+	defer reader.Release()
+	readings, err := readingsOf(reader, d)
 	if err != nil {
 		return nil, err
 	}

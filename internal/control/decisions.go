@@ -93,6 +93,7 @@ func (c *Decisions) try(ctx context.Context, a *attempt, view graph.View, now va
 		now = *a.At
 	}
 	reader := view.Reader(ctx, now)
+	defer reader.Release()
 	d, err := decide.Decide(reader, c.Catalog.Of(view), a.Request.Request, a.caller)
 	if err != nil {
 		return err

@@ -25,7 +25,9 @@ func BenchmarkInProcess(b *testing.B) {
 		all = append(all, &storedv1.Request{Action: r.GetAction(), Principal: r.GetPrincipal(), Args: &storedv1.Value{Text: r.GetArgsJson()}})
 	}
 	one := func(r *storedv1.Request) {
-		if _, err := decide.Decide(g.Head().Reader(ctx, l.Now()), policies, r, caller); err != nil {
+		reader := g.Head().Reader(ctx, l.Now())
+		defer reader.Release()
+		if _, err := decide.Decide(reader, policies, r, caller); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -711,7 +711,8 @@ type Reading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The node that was read, such as "Order/1001". Empty for a query.
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	// The property or edge. Empty where the question was whether the node exists.
+	// The property or edge, or the property that was searched by. Empty where the question was
+	// whether the node exists.
 	Field string `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
 	// The aggregate or search, as text, where the reading is not of one node's field.
 	Query string `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
