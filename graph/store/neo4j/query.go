@@ -15,7 +15,7 @@ const (
 	// attemptTimeout bounds one transaction, here and in the server, so that
 	// neither a silent server nor a frozen process keeps a tenant's head for long.
 	attemptTimeout = 15 * time.Second
-	// patience is how long a failure that may pass is retried.
+	// patience is how long a database that is away is waited for.
 	patience = 3 * time.Second
 )
 
@@ -34,7 +34,7 @@ func (db *DB) retry(ctx context.Context, attempt func(context.Context, neo4j.Ses
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
-		if ctx.Err() == nil && (!mayPass(err) || time.Since(failingSince) > patience) {
+		if ctx.Err() == nil && time.Since(failingSince) >= patienceWith(err) {
 			return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, db.where, describe(err))
 		}
 		select {
@@ -48,7 +48,23 @@ func (db *DB) retry(ctx context.Context, attempt func(context.Context, neo4j.Ses
 // A finalError is not the database's, and is passed on as it is.
 type finalError struct{ error }
 
-func mayPass(err error) bool { return neo4j.IsRetryable(err) || neo4j.IsConnectivityError(err) }
+// patienceWith returns how long a failure is retried.
+func patienceWith(err error) time.Duration {
+	if e, ok := errors.AsType[*neo4j.Neo4jError](err); ok {
+		switch e.Code {
+		// Another transaction won a race, as when one purges a target that the other
+		// links to. The database is there, and a large write may lose more than once.
+		case "Neo.TransientError.Transaction.DeadlockDetected",
+			"Neo.ClientError.Schema.ConstraintValidationFailed",
+			"Neo.ClientError.Statement.EntityNotFound":
+			return attemptTimeout
+		}
+	}
+	if neo4j.IsRetryable(err) || neo4j.IsConnectivityError(err) {
+		return patience
+	}
+	return 0
+}
 
 // describe keeps our own time limit from passing for the caller's, and says how to mend a refused login.
 func describe(err error) error {

@@ -1,0 +1,127 @@
+package neo4j_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/store/neo4j"
+	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/test/e2e/boltproxy"
+)
+
+// proxied returns the shared Neo4j as another process sees it, through a proxy.
+func proxied(t *testing.T) (*neo4j.DB, *boltproxy.Proxy) {
+	t.Helper()
+	proxy := boltproxy.New(t, tenanttest.Neo4jURL(t))
+	db, err := neo4j.Open(t.Context(), neo4j.Config{URL: proxy.URL, Model: record.Model()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tenanttest.CloseAfter(t, db)
+	return db, proxy
+}
+
+func TestNeo4jCutCommitIsNeitherLostNorDoubled(t *testing.T) {
+	db, proxy := proxied(t)
+	// Both processes write the same bytes at a position, so only the mark tells whose they are.
+	next := func(head uint64) ([]store.Record, uint64, error) {
+		return []store.Record{{Key: fmt.Sprint("k", head+1), Label: record.LabelScratch, Body: []byte("same")}}, head + 1, nil
+	}
+	reply, commit := boltproxy.Fate{LoseReply: true}, boltproxy.Fate{LoseCommit: true}
+	for _, c := range []struct {
+		name    string
+		fates   []boltproxy.Fate
+		between bool     // another process appends after each cut
+		builds  []uint64 // the heads that build is given
+		head    uint64
+	}{
+		{"the reply", []boltproxy.Fate{reply}, false, []uint64{0}, 1},
+		{"the commit", []boltproxy.Fate{commit}, false, []uint64{0, 0}, 1},
+		{"the reply, and another appends", []boltproxy.Fate{reply}, true, []uint64{0}, 2},
+		{"the commit, and another appends", []boltproxy.Fate{commit}, true, []uint64{0, 1}, 2},
+		{"the commit and then the reply, and another appends", []boltproxy.Fate{commit, reply}, true, []uint64{0, 1}, 3},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			name, fates := tenanttest.NewName(), c.fates
+			other := tenanttest.Neo4j(t).Tenant(name)
+			commits, replies := proxy.Lost()
+			proxy.AtCommit(func() (fate boltproxy.Fate) {
+				if len(fates) > 0 {
+					fate, fates = fates[0], fates[1:]
+				}
+				if c.between {
+					fate.Meanwhile = func() {
+						if err := other.Append(t.Context(), next); err != nil {
+							t.Error(err)
+						}
+					}
+				}
+				return fate
+			})
+			var builds []uint64
+			err := db.Tenant(name).Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
+				builds = append(builds, head)
+				return next(head)
+			})
+			if err != nil || !slices.Equal(builds, c.builds) {
+				t.Errorf("built at %v, %v; want %v", builds, err, c.builds)
+			}
+			if moreCommits, moreReplies := proxy.Lost(); moreCommits+moreReplies-commits-replies != len(c.fates) {
+				t.Errorf("the proxy cut %d commits and %d replies", moreCommits-commits, moreReplies-replies)
+			}
+			var head, records uint64
+			for _, err := range other.Scan(t.Context(), store.Range{}) {
+				if records++; err != nil {
+					t.Fatal(err)
+				}
+			}
+			err = other.Append(t.Context(), func(h uint64) ([]store.Record, uint64, error) {
+				head = h
+				return nil, h, nil
+			})
+			if err != nil || head != c.head || records != c.head {
+				t.Errorf("the head is %d with %d records, %v; want %d", head, records, err, c.head)
+			}
+		})
+	}
+}
+
+// Two loads of the same nodes run at once, and one is abandoned: its purge deletes targets that the other is linking to.
+func TestNeo4jPurgeSparesWhatOthersAreLinkingTo(t *testing.T) {
+	s := tenanttest.Neo4j(t).Tenant(tenanttest.NewName())
+	const links = 50
+	load := func(name string, round int) (recs []store.Record, keys []string) {
+		for i := range links {
+			key := fmt.Sprint(name, round, "/", i)
+			link := store.Link{Type: record.LinkArrives, To: fmt.Sprint("n/Order/", round, "-", i), Order: key}
+			recs, keys = append(recs, store.Record{Key: key, Label: record.LabelScratch, Links: []store.Link{link}}), append(keys, key)
+		}
+		return recs, keys
+	}
+	for round := range 40 {
+		abandoned, keys := load("abandoned", round)
+		kept, _ := load("kept", round)
+		if err := s.Stage(t.Context(), abandoned); err != nil {
+			t.Fatal(err)
+		}
+		purged := make(chan error)
+		go func() { purged <- s.Purge(t.Context(), keys) }()
+		if staging, purging := s.Stage(t.Context(), kept), <-purged; staging != nil || purging != nil {
+			t.Fatalf("round %d: staging gave %v, and purging %v", round, staging, purging)
+		}
+		for _, want := range []store.Record{kept[0], kept[links/2], kept[links-1]} {
+			var got []string
+			for rec, err := range s.Linked(t.Context(), record.LinkArrives, want.Links[0].To, store.Range{}) {
+				if got = append(got, rec.Key); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if !slices.Equal(got, []string{want.Key}) {
+				t.Fatalf("%q link to %s, want %s", got, want.Links[0].To, want.Key)
+			}
+		}
+	}
+}

@@ -1,0 +1,137 @@
+// Package boltproxy stands between a test's Precept and its Neo4j. It counts
+// round trips, and cuts connections at their commits. It understands no other
+// message, and no TLS.
+package boltproxy
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// commit is Bolt's COMMIT: one chunk of two bytes, and the end of the message.
+const commit = "\x00\x02\xb0\x12\x00\x00"
+
+// A Fate is what becomes of a commit. The zero value lets it through.
+type Fate struct {
+	// LoseCommit cuts the connection before Neo4j hears of the commit.
+	LoseCommit bool
+	// LoseReply cuts it once Neo4j has answered, before the client hears.
+	LoseReply bool
+	// Meanwhile, if it is set, runs after Neo4j's side is cut and before the client's.
+	Meanwhile func()
+}
+
+// A Proxy forwards to one Neo4j until its test ends.
+type Proxy struct {
+	// URL is the Neo4j's, with the proxy's address and the scheme bolt, so that no client routes around it.
+	URL string
+
+	trips, lostCommits, lostReplies atomic.Int64
+
+	mu   sync.Mutex
+	fate func() Fate
+}
+
+// New returns a proxy on loopback to the Neo4j at a URL.
+func New(t testing.TB, neo4jURL string) *Proxy {
+	t.Helper()
+	u, err := url.Parse(neo4jURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	target := u.Host
+	u.Scheme, u.Host = "bolt", l.Addr().String()
+	p := &Proxy{URL: u.String()}
+	go func() {
+		for client, err := l.Accept(); err == nil; client, err = l.Accept() {
+			go p.serve(client, target)
+		}
+	}()
+	return p
+}
+
+// AtCommit has fate asked about each commit from now on, one at a time. It may be nil.
+func (p *Proxy) AtCommit(fate func() Fate) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fate = fate
+}
+
+// RoundTrips returns how often clients have spoken after Neo4j had answered them.
+func (p *Proxy) RoundTrips() int { return int(p.trips.Load()) }
+
+// Lost returns how many commits were cut, and how many replies to others.
+func (p *Proxy) Lost() (commits, replies int) {
+	return int(p.lostCommits.Load()), int(p.lostReplies.Load())
+}
+
+func (p *Proxy) fateOf(sent []byte) Fate {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.fate == nil || !bytes.Equal(sent, []byte(commit)) { // a client sends it alone
+		return Fate{}
+	}
+	return p.fate()
+}
+
+// replies passes Neo4j's side of a connection on to the client.
+type replies struct {
+	client         net.Conn
+	answered, mute atomic.Bool
+}
+
+func (r *replies) Write(b []byte) (int, error) {
+	if r.answered.Store(true); r.mute.Load() {
+		return 0, io.ErrClosedPipe
+	}
+	return r.client.Write(b)
+}
+
+func (p *Proxy) serve(client net.Conn, target string) {
+	defer func() { _ = client.Close() }()
+	server, err := net.Dial("tcp", target)
+	if err != nil {
+		return
+	}
+	defer func() { _ = server.Close() }()
+	back, ended := &replies{client: client}, make(chan struct{})
+	go func() {
+		defer close(ended)
+		if _, _ = io.Copy(back, server); !back.mute.Load() {
+			_ = client.Close()
+		}
+	}()
+	for buf := make([]byte, 1<<16); ; {
+		n, err := client.Read(buf)
+		if err != nil {
+			return
+		}
+		if back.answered.Swap(false) {
+			p.trips.Add(1)
+		}
+		fate := p.fateOf(buf[:n])
+		if back.mute.Store(fate.LoseCommit || fate.LoseReply); fate.LoseCommit {
+			p.lostCommits.Add(1)
+		} else if _, err := server.Write(buf[:n]); err != nil {
+			return
+		} else if !fate.LoseReply {
+			continue
+		} else if <-ended; back.answered.Load() {
+			p.lostReplies.Add(1)
+		}
+		if _ = server.Close(); fate.Meanwhile != nil {
+			fate.Meanwhile()
+		}
+		return
+	}
+}
