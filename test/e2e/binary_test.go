@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -95,20 +97,52 @@ type server struct {
 	preceptv1.AuditServiceClient
 	t       *testing.T
 	cmd     *exec.Cmd
+	stdout  io.Reader
 	address string
+	health  healthv1.HealthClient
 }
 
 // start returns once the server listens. One that still runs when the test ends must stop cleanly.
 func start(t *testing.T, where storage, flags ...string) *server {
 	t.Helper()
-	s := &server{t: t, cmd: command(t, slices.Concat([]string{"serve", "--listen", "127.0.0.1:0"}, where, flags)...)}
-	s.cmd.Stderr = t.Output()
-	stdout, err := s.cmd.StdoutPipe()
-	if err = errors.Join(err, s.cmd.Start()); err != nil {
-		t.Fatal(err)
+	return startTogether(t, 1, where, flags...)[0]
+}
+
+// startTogether starts n servers at the same moment, and returns once they all listen.
+func startTogether(t *testing.T, n int, where storage, flags ...string) []*server {
+	t.Helper()
+	servers := make([]*server, n)
+	for i := range servers {
+		servers[i] = &server{t: t, cmd: serve(t, where, flags...)}
 	}
-	t.Cleanup(s.stop)
-	for lines := bufio.NewScanner(stdout); s.address == "" && lines.Scan(); {
+	for _, s := range servers {
+		s.launch()
+	}
+	for _, s := range servers {
+		s.connect()
+	}
+	return servers
+}
+
+func serve(t *testing.T, where storage, flags ...string) *exec.Cmd {
+	return command(t, slices.Concat([]string{"serve", "--listen", "127.0.0.1:0"}, where, flags)...)
+}
+
+func (s *server) launch() {
+	s.t.Helper()
+	var err error
+	s.cmd.Stderr = s.t.Output()
+	s.stdout, err = s.cmd.StdoutPipe()
+	if err = errors.Join(err, s.cmd.Start()); err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(s.stop)
+}
+
+func (s *server) connect() {
+	t := s.t
+	t.Helper()
+	for lines := bufio.NewScanner(s.stdout); s.address == "" && lines.Scan(); {
 		_, s.address, _ = strings.Cut(lines.Text(), "listening on ")
 	}
 	if s.address == "" {
@@ -120,7 +154,7 @@ func start(t *testing.T, where storage, flags ...string) *server {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	s.DecisionServiceClient, s.AuditServiceClient = preceptv1.NewDecisionServiceClient(conn), preceptv1.NewAuditServiceClient(conn)
-	return s
+	s.health = healthv1.NewHealthClient(conn)
 }
 
 func withToken(ctx context.Context, method string, req, res any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {

@@ -9,7 +9,16 @@ import (
 
 func TestConcurrentRefundsNeverPassTheTotal(t *testing.T) {
 	t.Parallel()
-	s := start(t, newStorage(t), "--pack", shop(t, nil))
+	raceRefunds(t, start(t, newStorage(t), "--pack", shop(t, nil)))
+}
+
+func TestNeo4jConcurrentRefundsOnThreeReplicasNeverPassTheTotal(t *testing.T) {
+	t.Parallel()
+	raceRefunds(t, startTogether(t, 3, onNeo4j(t), "--pack", shop(t, nil))...)
+}
+
+// raceRefunds spreads its callers over the servers of one shop.
+func raceRefunds(t *testing.T, servers ...*server) {
 	for order, race := range []struct {
 		amount          string
 		callers, allows int
@@ -19,7 +28,7 @@ func TestConcurrentRefundsNeverPassTheTotal(t *testing.T) {
 		for i := range verdicts {
 			callers.Go(func() {
 				<-gun
-				res, err := s.ValidateAction(t.Context(), refund(order, race.amount))
+				res, err := servers[i%len(servers)].ValidateAction(t.Context(), refund(order, race.amount))
 				if verdicts[i] = res.GetVerdict(); err != nil {
 					t.Error(err)
 				}
@@ -35,5 +44,5 @@ func TestConcurrentRefundsNeverPassTheTotal(t *testing.T) {
 			t.Errorf("%d refunds of %s: got %v, want %d ALLOWs and the rest denied", race.callers, race.amount, count, race.allows)
 		}
 	}
-	s.must("verify")
+	servers[0].must("verify")
 }
