@@ -193,7 +193,11 @@ func (l *listing) finish() {
 
 // Find lists the nodes of a type whose indexed property has a value, at the reader's time.
 func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
-	out := r.Note("find("+f.Topic+" = "+value.JSON(want)+")", "")
+	query := "find(" + f.Topic + " = " + value.JSON(want) + ")"
+	if out := r.asked(query); out != nil {
+		return out
+	}
+	out := r.ask(query)
 	out.Field = f
 	l, target := listing{out: out, nodes: []any{}}, record.IndexedValue(f.Topic, value.JSON(want))
 	for _, n := range r.candidates(key{arrivals, target, record.LinkIndexed}, record.LinkIndexed, target, store.Range{}, r.now) {

@@ -62,6 +62,14 @@ type counted struct {
 // a node. A window above zero leaves out those that are older than that. One
 // dated after the reader's time counts, so no clock can hide it.
 func (r *Reader) Prior(node value.Ref, action string, window time.Duration) *Reading {
+	within := ""
+	if window > 0 {
+		within = ", " + window.String()
+	}
+	query := "prior(" + string(node) + ", " + action + within + ")"
+	if out := r.asked(query); out != nil {
+		return out
+	}
 	all, _ := r.get(key{priors, string(node), action}, r.fetchPriors).([]any)
 	end, _ := slices.BinarySearchFunc(all, min(r.view.revision, r.view.state.revision)+1, func(p any, past uint64) int {
 		return cmp.Compare(p.(*Prior).revision, past)
@@ -75,13 +83,11 @@ func (r *Reader) Prior(node value.Ref, action string, window time.Duration) *Rea
 			list = append(list, c.prior)
 		}
 	}
-	query := "prior(" + string(node) + ", " + action
 	if window > 0 {
-		query += ", " + window.String()
 		list = slices.DeleteFunc(slices.Clone(list), func(p any) bool { return p.(*Prior).Time < r.now.Add(-window) })
 	}
-	out := r.Note(query+")", describePriors(list))
-	out.Value = list
+	out := r.ask(query)
+	out.Value, out.result = list, describePriors(list)
 	return out
 }
 

@@ -24,6 +24,7 @@ type Reader struct {
 	nodes    []*Node
 	index    map[nodeAt]*Node // once there are too many nodes to search
 	readings []*Reading
+	queries  []*Reading
 	stripes  []uint16
 
 	nodeSlab    slab[Node]
@@ -70,9 +71,10 @@ func (r *Reader) Release() {
 	pool := &r.view.graph.readers
 	clear(r.nodes)
 	clear(r.readings)
+	clear(r.queries)
 	*r = Reader{
 		nodes: r.nodes[:0], nodeSlab: r.nodeSlab.reset(len(r.nodes) + len(r.index)),
-		readings: r.readings[:0], readingSlab: r.readingSlab.reset(len(r.readings)),
+		readings: r.readings[:0], queries: r.queries[:0], readingSlab: r.readingSlab.reset(len(r.readings)),
 	}
 	pool.Put(r)
 }

@@ -48,6 +48,24 @@ func (r *Reader) Note(query, result string) *Reading {
 	return out
 }
 
+// asked returns the reading of a query that was made before, or nil.
+func (r *Reader) asked(query string) *Reading {
+	if i := slices.IndexFunc(r.queries, func(q *Reading) bool { return q.query == query }); i >= 0 {
+		return r.queries[i]
+	}
+	return nil
+}
+
+// ask starts the reading of a query. The first few are remembered, which serves one that is repeated in a loop.
+func (r *Reader) ask(query string) *Reading {
+	const remembered = 64
+	out := r.Note(query, "")
+	if len(r.queries) < remembered {
+		r.queries = append(r.queries, out)
+	}
+	return out
+}
+
 // Known reports whether the reading has a value, or is a complete list.
 func (r *Reading) Known() bool { return r.State == storedv1.State_STATE_KNOWN }
 

@@ -124,7 +124,7 @@ principal.owns.size() == 1 && principal.edges("owns").sum(e, e.share) == decimal
 principal.edges("owns").all(e, e.from == principal && e.to.seats == 3 && e.source == "erp" && !has(e.since)) && principal.edges("owns").count(e, has(e.valid_to)) == 1
 principal.owns[0].edges("owners").size() == 2 && o.edges("placed_by")[0].to == principal && o.edges("sold_by") == []
 o.fact("total").source == "erp" && o.fact("total").as_of == timestamp("2026-03-02T00:00:00Z") && !has(principal.fact("tier").as_of) && o.fact("placed_by").valid_from < now
-lookup("Order", "1").value() == o && !lookup("Order", "2").hasValue() && !lookup("Order", "Order/1").hasValue() && lookup("Line", "3").optMap(l, l.sku) == optional.of("y")
+lookup("Order", "1").value() == o && !lookup("Order", "2").hasValue() && !lookup("Order", "Order/" + o.id).hasValue() && lookup("Line", "3").optMap(l, l.sku) == optional.of("y")
 find("Customer", "country", "DE") == [principal] && find("Customer", "country", "FR").size() == 0
 prior(o, "act") == [] && prior(agent, "other", duration("30d")).size() == 0
 decimal("0.10") + decimal("0.20") == decimal("0.30") && args.rate * 3 == decimal("0.3") && 1 - args.rate > 0 && decimal("3.0") == args.n && args.n in [decimal("3")]
@@ -132,6 +132,7 @@ args.amount * args.rate == money("4.00 EUR") && 2 * args.amount - eur == money(7
 o.total.div(3, 2) == money("33.33 EUR") && args.amount.div(o.total, 2) == decimal("0.4") && 7.div(2, 0) == 4 && 7.div(2, 0, "down") == 3 && (-7).div(2, 0, "floor") == -4
 decimal("2.5").round(0) == 2 && decimal("2.5").round(0, "half_up") == 3 && decimal("0.001").round(0, "up") == 1 && (eur * decimal("0.125")).round() == money("0.12 EUR")
 math.greatest(eur, args.amount) == args.amount && math.least([args.rate, decimal(1)]) == args.rate && math.greatest(1, 5, 3) == 5 && math.abs(-eur) == eur && math.abs(-2) == 2
+math.round(decimal("-2.5")) == -3 && math.floor(args.rate) == 0 && math.ceil(args.rate) == 1 && math.sign(-args.rate) == -1 && math.least(duration("1h"), duration("2h")) == duration("60m")
 int(decimal("4.00")) == 4 && int("12") == 12 && string(args.amount) == "40.00 EUR" && string(args.n) == "3" && 7 % 4 == 3 && 8 / 2 == 4 && math.sign(-3) == -1
 today == date("2026-05-31") && now.date("UTC") == date("2026-06-01") && o.placed_at.date() == date("2026-02-28") && date(o.placed_at, "Asia/Tokyo").day == 1
 date("2026-01-31").addMonths(1) == date("2026-02-28") && date("2024-02-29").addMonths(-12) == date("2023-02-28") && date("1969-12-31").addDays(1).year == 1970
@@ -218,11 +219,6 @@ o.fares["c"] == 1 | no key "c"
 now.date(principal.country) == today | not a time zone
 lookup("Order", " ").hasValue() | space
 prior(o, "act", now - now).size() == 0 | above zero
-lists.range(20000).distinct().size() > 0 | limit
-lists.range(999999).all(a, lists.range(999999).all(b, a + b >= 0)) | limit
-lists.range(999999).exists(a, lists.range(999999).exists(b, a + b < 0)) | limit
-cel.bind(s, lists.range(3000).map(n, "0123456789").join(), s.replace("", s).size() > 0) | limit
-cel.bind(a, lists.range(2000), cel.bind(b, a.map(x, a), cel.bind(c, a.map(x, b), c == c))) | limit
 `) {
 		e, cause, _ := strings.Cut(row, " | ")
 		all, causes[e], causes["!("+e+")"] = append(all, e, "!("+e+")"), cause, cause
@@ -232,6 +228,34 @@ cel.bind(a, lists.range(2000), cel.bind(b, a.map(x, a), cel.bind(c, a.map(x, b),
 		if r := found[e]; r.GetResult() != preceptv1.RuleResult_RULE_RESULT_UNKNOWN || !strings.Contains(r.GetCause(), causes[e]) {
 			t.Errorf("%s\n\tgave %s %q, want %q", e, r.GetResult(), r.GetCause(), causes[e])
 		}
+	}
+}
+
+func TestWorkIsBounded(t *testing.T) {
+	for _, e := range lines(`
+lists.range(20000).distinct().size() > 0
+lists.range(999999).all(a, lists.range(999999).all(b, a + b >= 0))
+!lists.range(999999).exists(a, lists.range(999999).exists(b, a + b < 0))
+cel.bind(s, lists.range(3000).map(n, "0123456789").join(), s.replace("", s).size() > 0)
+cel.bind(s, lists.range(9999).map(n, "0123456789").join(), lists.range(99999).all(n, decimal(s) > n))
+cel.bind(s, lists.range(9999).map(n, "0123456789").join(), lists.range(99999).all(n, !o.fares[?s].hasValue()))
+cel.bind(a, lists.range(2000), cel.bind(b, a.map(x, a), cel.bind(c, a.map(x, b), c == c)))
+`) {
+		if r := results(t, []string{e})[e]; !strings.Contains(r.GetCause(), "the expression reached its limit") {
+			t.Errorf("%s\n\tgave %s %q", e, r.GetResult(), r.GetCause())
+		}
+	}
+
+	var many []string
+	for i := range 8 {
+		many = append(many, fmt.Sprintf("lists.range(999999).size() > %d", i))
+	}
+	if found := results(t, many); found[many[0]].GetCause() != "" || !strings.Contains(found[many[7]].GetCause(), "the decision reached its limit") {
+		t.Errorf("got %v", found)
+	}
+	const repeated = `lists.range(999).all(n, prior(o, "act") == [] && find("Customer", "country", "FR") == [])`
+	if r := results(t, []string{repeated})[repeated]; len(r.GetFacts()) != 2 {
+		t.Errorf("a loop left %d readings", len(r.GetFacts()))
 	}
 }
 

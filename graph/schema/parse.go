@@ -129,11 +129,14 @@ func parseEdge(name *storedv1.Text, n input.Node) *storedv1.Edge {
 	return e
 }
 
+// Effects lists the effects that an action can have.
+func Effects() []string { return []string{"read", "reversible", "irreversible"} }
+
 func parseAction(name *storedv1.Text, n input.Node) *storedv1.Action {
 	keys := n.Fields("an action", "effect!", "args", "about")
 	return &storedv1.Action{
 		Name:   name,
-		Effect: keys["effect"].OneOf("read", "reversible", "irreversible"),
+		Effect: keys["effect"].OneOf(Effects()...),
 		Args:   parseFields(keys["args"], jsonKey, "signed", "nullable"),
 		About:  keys["about"].Texts(),
 	}

@@ -93,11 +93,6 @@ func exactly(op func(c *apd.Context, z, x, y *apd.Decimal) (apd.Condition, error
 // Roundings lists the ways to round. The first is the default.
 func Roundings() []string { return []string{"half_even", "half_up", "up", "down", "ceiling", "floor"} }
 
-// Round returns x with scale digits after the point.
-func (x *Decimal) Round(scale int64, rounding string) (*Decimal, error) {
-	return x.Div(FromInt(1), scale, rounding)
-}
-
 // Div returns x ÷ y with scale digits after the point. It rounds once, from the exact quotient.
 func (x *Decimal) Div(y *Decimal, scale int64, rounding string) (*Decimal, error) {
 	if scale < 0 || scale > maxDigits {

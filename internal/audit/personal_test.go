@@ -33,6 +33,7 @@ rules:
 		tt.Expect(note(`"text":"Secret","n":2`), Deny, "SECRET", "Secret").GetDecisionId(),
 		tt.Expect(note(`"text":"Secret","n":3`), Review, "Secret").GetDecisionId(),
 		tt.Expect(note(`"text":["Secret"],"n":1`), Deny, "INVALID_ARGUMENTS").GetDecisionId(),
+		tt.Expect(note(`"Secret":"text","n":1`), Deny, "INVALID_ARGUMENTS", "Secret").GetDecisionId(),
 		tt.Expect(&preceptv1.ValidateActionRequest{Action: "other", ArgsJson: `"Secret"`}, Deny).GetDecisionId(),
 	}
 

@@ -49,7 +49,9 @@ func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, ca
 		err = fmt.Errorf("args: they name more than %d nodes; split the action", maxNodes)
 	}
 	if err != nil {
-		return a, refusal(storedv1.Code_CODE_INVALID_ARGUMENTS, "%v", err)
+		refusals = refusal(storedv1.Code_CODE_INVALID_ARGUMENTS, "%v", err)
+		refusals[0].Message.Personal = plan.Action.Args.HoldsPersonal() // it may quote a value that was put in the wrong place
+		return a, refusals
 	}
 	a.inputs.Args, a.nodes = args, append(a.nodes, named...)
 	if a.request.Args.Personal = plan.Action.Args.HoldsPersonal(); a.request.GetArgs().GetPersonal() {

@@ -149,3 +149,34 @@ func TestManyDoubtsAreSettledWithoutTryingEachWay(t *testing.T) {
 		newTenant(t, policies).Expect(on("act", "1"), c.want)
 	}
 }
+
+func TestALinkThroughAnotherTimeIsAnotherLink(t *testing.T) {
+	const schema = `
+sources: {s: {feeds: ["*"]}}
+records: {Part: {order: Order}}
+nodes: {Customer: {}, Order: {placed_on: date, closed_on: {type: date, optional: true}}}
+edges: {placed_by: {from: Order, to: Customer, one: true}}
+actions: {act: {effect: read, args: {order: Order, parts: {type: list<Part>, optional: true}}, about: [%s]}}`
+	const now, then = "args.order.placed_by", "args.order.at(args.order.placed_on).placed_by"
+	for _, c := range []struct {
+		about, counted string
+		warnings       int
+	}{{now, now + ".at(today)", 0}, {then, then, 0}, {now, then, 1}, {then, now, 1}} {
+		res := tenanttest.New(t, "2026-06-01").Pack(fmt.Sprintf(schema, c.about), fmt.Sprintf(`
+policy: p
+version: 1
+permits: [act]
+clock: args.parts[0].order.placed_on
+scope: |
+  prior(%s, "act") // a comment in a block is harmless
+  == []`, c.counted))
+		if len(res.GetWarnings()) != c.warnings {
+			t.Errorf("%+v gave %q", c, res.GetWarnings())
+		}
+	}
+
+	tt := tenanttest.New(t, "2026-06-01")
+	tt.Pack(fmt.Sprintf(schema, "args.order.at(args.order.closed_on).placed_by"), "{policy: p, version: 1, permits: [act]}")
+	tt.Facts(`{"node":"Order/1","source":"s"}`, `{"covers":["*"],"source":"s"}`)
+	tt.Expect(&preceptv1.ValidateActionRequest{Action: "act", ArgsJson: `{"order":"1"}`}, tenanttest.Review, "ABOUT_UNKNOWN", "closed_on")
+}

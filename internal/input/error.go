@@ -101,7 +101,7 @@ func Hint(name string, known []string) string {
 func Quote(s string) string {
 	const most = 60
 	if len(s) > most {
-		return fmt.Sprintf("%q…", strings.ToValidUTF8(s[:most], ""))
+		return fmt.Sprintf("%q…", clip(s, most))
 	}
 	return fmt.Sprintf("%q", s)
 }

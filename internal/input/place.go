@@ -22,6 +22,7 @@ func (d *document) written(n *yaml.Node, text string) string {
 	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		first = ""
 	}
+	first = clip(first, 2*len(text)+200) // the line may go on with any number of other values
 	lines := []string{first}
 	missing := visible(text) - visible(first)
 	for i := n.Line; i < len(d.lines) && missing > 0; i++ {

@@ -22,6 +22,7 @@ var (
 type document struct {
 	file     string
 	lines    []string
+	columns  map[int][]int // by line, the byte at which each code point starts
 	problems *Problems
 }
 
@@ -29,7 +30,7 @@ type document struct {
 // keys are errors. Whatever goes wrong, here or in a method of a [Node], is
 // recorded in problems, and reading goes on with a zero value.
 func YAML(f File, problems *Problems) []Node {
-	d := &document{file: f.Name, lines: lineBreak.Split(f.Text, -1), problems: problems}
+	d := &document{file: f.Name, lines: lineBreak.Split(f.Text, -1), columns: map[int][]int{}, problems: problems}
 	var roots []Node
 	for dec := yaml.NewDecoder(strings.NewReader(f.Text)); ; {
 		var doc yaml.Node
@@ -62,15 +63,19 @@ func (d *document) from(n *yaml.Node) string {
 	if n.Line < 1 || n.Line > len(d.lines) {
 		return ""
 	}
-	line, column := d.lines[n.Line-1], 1
-	for i := range line {
-		if column == n.Column {
-			return line[i:]
+	line := d.lines[n.Line-1]
+	if d.columns[n.Line] == nil {
+		for i := range line {
+			d.columns[n.Line] = append(d.columns[n.Line], i)
 		}
-		column++
+	}
+	if columns := d.columns[n.Line]; n.Column >= 1 && n.Column <= len(columns) {
+		return line[columns[n.Column-1]:]
 	}
 	return ""
 }
+
+func clip(s string, most int) string { return strings.ToValidUTF8(s[:min(len(s), most)], "") }
 
 // vet reports whether a document is free of what YAML would silently reinterpret.
 func (d *document) vet(n Node, budget *int) bool {
@@ -79,7 +84,7 @@ func (d *document) vet(n Node, budget *int) bool {
 		return false
 	}
 	// The parser leaves no sign of the bare tag in "! x", so look at the source.
-	if n.yaml.Style&yaml.TaggedStyle != 0 || leadingTag.MatchString(d.from(n.yaml)) {
+	if n.yaml.Style&yaml.TaggedStyle != 0 || leadingTag.MatchString(clip(d.from(n.yaml), 200)) {
 		n.Errorf(`YAML reads a leading "!" as a tag, and drops it; quote the whole value, as in '!args.flagged'`)
 		return false
 	}

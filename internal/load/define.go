@@ -30,7 +30,7 @@ func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack,
 	d := &definition{
 		entry:  &storedv1.Pack{Files: []*storedv1.FileMark{pack.SchemaMark}, AtStart: atStart},
 		schema: old.Schema, policies: old.Policies(), warnings: slices.Clone(pack.Warnings),
-		newSchemaFile: !loaded(old.Packs, pack.SchemaMark, atStart),
+		newSchemaFile: !editions{old.Packs, atStart}.have(pack.SchemaMark),
 	}
 	if merged := schema.Merge(old.Schema.Decl, pack.Schema); d.newSchemaFile && !input.SameMeaning(merged, old.Schema.Decl) {
 		var err error
@@ -63,7 +63,7 @@ func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack,
 		return nil, problems.Err()
 	}
 	warnings, err := rules.NewSet(d.schema, d.policies).Check(l.Ledger.Now(), d.entry.GetPolicies())
-	d.warnings = append(d.warnings, warnings...)
+	d.warnings = slices.Concat(d.warnings, warnings, leftOut(old, pack, l.Ledger.Now()))
 	return d, err
 }
 
@@ -87,18 +87,4 @@ func (l *Loader) checkStoredFacts(ctx context.Context, changes []schema.Change) 
 		}
 	}
 	return nil
-}
-
-// newLinks warns of each "about" that an existing action gains, since a decision's links never change.
-func newLinks(old, s *schema.Schema) []string {
-	var problems input.Problems
-	for _, decl := range s.Decl.GetActions() {
-		was := old.Actions[decl.GetName().GetText()]
-		for _, about := range decl.GetAbout() {
-			if was != nil && !slices.ContainsFunc(was.About, func(t *storedv1.Text) bool { return t.GetText() == about.GetText() }) {
-				problems.Warnf(about.GetPlace(), "earlier decisions on %s are not linked to this node, so prior will not count them there", was.Name)
-			}
-		}
-	}
-	return problems.Warnings
 }

@@ -200,3 +200,29 @@ func TestAPackSkipsTheFactFilesThatHaveNotChanged(t *testing.T) {
 		}
 	}
 }
+
+func TestANewFileIsLoadedEvenIfAnOlderOneSaidTheSame(t *testing.T) {
+	tt := New(t, now).Refunds(1)
+	files := map[string]string{"schema.yaml": RefundSchema, "policies/p.yaml": RefundPolicy}
+	for day, want := range []preceptv1.Verdict{Deny, Allow, Deny} {
+		files[fmt.Sprintf("facts/%d.jsonl", day)] = strings.Replace(Hold(1), "true", fmt.Sprint(want == Deny), 1)
+		if _, err := tt.TryPack(files); err != nil {
+			t.Fatal(err)
+		}
+		tt.Expect(Refund(1, 1), want)
+	}
+}
+
+func TestAPackWarnsOfWhatItsChangesLeaveBehind(t *testing.T) {
+	const schema = "{nodes: {Order: {}}, actions: {act: {effect: read, args: {order: %s}, about: [%s]}}}"
+	tt := New(t, now)
+	tt.Pack(fmt.Sprintf(schema, "string", ""), "{policy: old, version: 1, permits: [act]}")
+	got := strings.Join(tt.Pack(fmt.Sprintf(schema, "Order", "args.order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(), "\n")
+	if strings.Count(got, "earlier decisions on act are not linked") != 2 || !strings.Contains(got, "old v1 is not in this pack, and still governs") {
+		t.Errorf("got %s", got)
+	}
+	tt.Pack("{}", "{policy: old, version: 2, valid_from: always, retired: true}")
+	if left := tt.Pack(fmt.Sprintf(schema, "Order", "args.order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(); len(left) > 0 {
+		t.Errorf("got %q", left)
+	}
+}

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"slices"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/ingest"
@@ -43,11 +42,16 @@ func (l *Loader) loadPack(ctx context.Context, actor string, view graph.View, d 
 	var loads []*staged
 	var reports []*preceptv1.Load
 	times := ingest.Times{Now: l.Ledger.Now()}
+	var marks []*storedv1.FileMark
 	for _, f := range facts {
-		mark := &storedv1.FileMark{Name: f.Name, Digest: f.Digest}
-		one := &preceptv1.Load{File: f.Name, Skipped: loaded(view.Definitions().Packs, mark, d.entry.GetAtStart())}
-		d.entry.Files, report.Loads = append(d.entry.Files, mark), append(report.Loads, one)
-		if one.GetSkipped() {
+		marks = append(marks, &storedv1.FileMark{Name: f.Name, Digest: f.Digest})
+	}
+	d.entry.Files = append(d.entry.Files, marks...)
+	earlier := editions{view.Definitions().Packs, d.entry.GetAtStart()}
+	renamed := earlier.haveOnly(marks)
+	for i, f := range facts {
+		one := &preceptv1.Load{File: f.Name, Skipped: renamed || earlier.have(marks[i])}
+		if report.Loads = append(report.Loads, one); one.GetSkipped() {
 			continue
 		}
 		st, err := l.stage(ctx, actor, f, d.schema, times)
@@ -86,25 +90,3 @@ func (l *Loader) loadPack(ctx context.Context, actor string, view graph.View, d 
 	return report, nil
 }
 
-// loaded reports whether a file's content was loaded with a pack, and no later
-// edition of that pack has replaced it. Packs that share a policy are editions of one.
-//
-// At a server's start only an earlier start can have replaced it. Otherwise
-// each restart would undo whatever was loaded into the running server.
-func loaded(packs []*storedv1.Pack, mark *storedv1.FileMark, atStart bool) bool {
-	for i, p := range packs {
-		for _, old := range p.GetFiles() {
-			replaces := func(later *storedv1.Pack) bool {
-				return (later.GetAtStart() || !atStart) &&
-					slices.ContainsFunc(later.GetPolicyNames(), func(name string) bool { return slices.Contains(p.GetPolicyNames(), name) }) &&
-					slices.ContainsFunc(later.GetFiles(), func(m *storedv1.FileMark) bool {
-						return m.GetName() == old.GetName() && !slices.Equal(m.GetDigest(), old.GetDigest())
-					})
-			}
-			if slices.Equal(old.GetDigest(), mark.GetDigest()) && !slices.ContainsFunc(packs[i+1:], replaces) {
-				return true
-			}
-		}
-	}
-	return false
-}

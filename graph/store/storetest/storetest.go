@@ -114,7 +114,8 @@ func testScan(t *testing.T, tenants Tenants) {
 	expect(t, s.Scan(ctx, store.Prefix("c/"), store.Prefix("x/"), store.Range{From: "b/", Limit: 1}, store.Prefix("a/")), "c/1", "b/1", "a/1")
 	expect(t, s.Scan(ctx, store.Range{From: "c", To: "a"}))
 	expect(t, s.Scan(ctx))
-	for range s.Scan(ctx, store.Range{}, store.Range{}) {
+	for _, err := range s.Scan(ctx, store.Range{}, store.Range{}) {
+		must(t, err)
 		break // a store that went on would panic
 	}
 }

@@ -31,9 +31,19 @@ func arithmetic() map[string]builder {
 			}
 			return negate(v)
 		}),
-		"div":   rounding(3, divide),
-		"round": rounding(2, round),
-		"sum":   sum,
+		"math.sign": overloaded(decimalType, unary(func(_ *Run, v any) any {
+			if x, ok := number(v); ok {
+				return int64(x.Sign())
+			}
+			return misfit(v)
+		})),
+		"math.round": toWhole("half_up"),
+		"math.floor": toWhole("floor"),
+		"math.ceil":  toWhole("ceiling"),
+		"math.trunc": toWhole("down"),
+		"div":        rounding(3, divide),
+		"round":      rounding(2, round),
+		"sum":        sum,
 
 		"money": folded(strict(func(_ *Run, args []any) any {
 			return result(value.ParseMoney(strings.Join(textsOf(args), " ")))
@@ -143,11 +153,8 @@ func plus(c *call) (code, error) {
 		return concatenation(c), nil
 	}
 	return binary(func(r *Run, a, b any) any {
-		if s, ok := a.(string); ok {
-			t, _ := b.(string)
-			if doubt := r.spend((len(s) + len(t)) / byteSteps); doubt != nil {
-				return doubt
-			}
+		if doubt := r.spend(0); doubt != nil { // before two texts become a longer one
+			return doubt
 		}
 		return add(a, b)
 	})(c)
@@ -167,6 +174,10 @@ func rounding(mode int, f func(args []any, rounding string) any) builder {
 			return f(args, how)
 		}), nil
 	}
+}
+
+func toWhole(rounding string) builder {
+	return unary(func(_ *Run, v any) any { return round([]any{v, int64(0)}, rounding) })
 }
 
 func divide(args []any, rounding string) any {

@@ -67,6 +67,7 @@ func (c *call) strict(f func(r *Run, args []any) any) code {
 		values := make([]any, len(args))
 		for i, arg := range args {
 			values[i] = arg.eval(r)
+			r.weigh(values[i])
 			if doubt := doubtOf(values[i]); doubt != nil {
 				return doubt
 			}
@@ -86,6 +87,7 @@ func unary[T any](f func(r *Run, v T) any) builder {
 		arg := c.args[0].eval
 		return from(func(r *Run) any {
 			v := arg(r)
+			r.weigh(v)
 			if doubt := doubtOf(v); doubt != nil {
 				return doubt
 			}
@@ -110,6 +112,8 @@ func binary[T, U any](f func(r *Run, a T, b U) any) builder {
 			if doubt := doubtOf(b); doubt != nil {
 				return doubt
 			}
+			r.weigh(a)
+			r.weigh(b)
 			x, ok := a.(T)
 			if y, also := b.(U); ok && also {
 				return f(r, x, y)

@@ -33,6 +33,17 @@ func (s source) place(offset int32) *storedv1.Place {
 	return input.Within(s.text, s.offset+max(0, int(offset)))
 }
 
+// checkComments refuses a comment that YAML has folded the next line into.
+func (s source) checkComments() error {
+	for _, at := range stringOrComment.FindAllStringIndex(s.code, -1) {
+		comment, offset := strings.TrimSpace(s.code[at[0]:at[1]]), int32(utf8.RuneCountInString(s.code[:at[0]]))
+		if comment[0] == '/' && s.place(offset).GetLine() != s.place(offset+int32(utf8.RuneCountInString(comment))-1).GetLine() {
+			return input.At(s.place(offset), `YAML joins the next line to this comment, so it would not count; start the value with "|", which keeps lines apart`)
+		}
+	}
+	return nil
+}
+
 // placed gives an error a place, unless it has one.
 func placed(p *storedv1.Place, err error) error {
 	if _, has := errors.AsType[*input.Error](err); has || err == nil {
@@ -46,6 +57,9 @@ func (s *Scope) compile(src source) (*Program, error) {
 	parsed, issues := s.env.Parse(src.code)
 	if issues.Err() != nil {
 		return nil, s.firstIssue(src, issues)
+	}
+	if err := src.checkComments(); err != nil {
+		return nil, err
 	}
 	u := &unit{Scope: s, source: src, ast: parsed.NativeRep()}
 	env := s.env.Env
@@ -76,8 +90,9 @@ func (s *Scope) compile(src source) (*Program, error) {
 }
 
 var (
-	undeclared = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
-	noOverload = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
+	stringOrComment = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*`)
+	undeclared      = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
+	noOverload      = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
 )
 
 // firstIssue rewords the first of cel-go's errors. The rest mostly follow from it.

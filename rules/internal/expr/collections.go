@@ -74,9 +74,8 @@ func concatenation(c *call) code {
 	}, c.args...)
 }
 
-func size(r *Run, v any) any {
+func size(_ *Run, v any) any {
 	if s, ok := v.(string); ok {
-		r.steps += len(s) / byteSteps
 		return int64(utf8.RuneCountInString(s))
 	}
 	items, doubt := itemsOf(v)

@@ -37,9 +37,7 @@ func comparisons() map[string]builder {
 }
 
 func (r *Run) order(a, b any) (int, *unknown) {
-	if s, ok := a.(string); ok {
-		r.steps += len(s) / (8 * byteSteps)
-	}
+	r.weigh(a)
 	if ref := refOf(a); ref != "" && refOf(b) != "" {
 		return cmp.Compare(ref, refOf(b)), nil
 	}
@@ -129,7 +127,7 @@ func equality(want bool) builder {
 	})
 	return func(c *call) (code, error) {
 		a, b := c.args[0], c.args[1]
-		if err := cmp.Or(c.checkComparable(a, b), checkEnum(a, b.constant), checkEnum(b, a.constant)); err != nil {
+		if err := cmp.Or(c.checkComparable(a, b), checkText(a, b.constant), checkText(b, a.constant)); err != nil {
 			return code{}, err
 		}
 		return build(c)
@@ -142,9 +140,9 @@ func membership(c *call) (code, error) {
 	if k := haystack.typ.Kind(); k != types.ListKind && k != types.MapKind {
 		return code{}, fmt.Errorf(`"in" needs a list or a map on its right, not %s; for text, use contains`, typeName(haystack.typ))
 	}
-	err := cmp.Or(c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]}), checkEnum(needle, haystack.constant))
+	err := cmp.Or(c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]}), checkText(needle, haystack.constant))
 	if haystack.typ.Kind() == types.ListKind {
-		err = cmp.Or(err, checkEnum(haystack, needle.constant))
+		err = cmp.Or(err, checkText(haystack, needle.constant))
 	}
 	return from(func(r *Run) any {
 		v := needle.eval(r)
@@ -168,10 +166,10 @@ func (c *call) checkComparable(a, b code) error {
 	if b.typ.Kind() == types.NullTypeKind {
 		a, b = b, a
 	}
-	if a.typ.Kind() == types.NullTypeKind && b.field != nil && !b.field.Nullable {
-		return fmt.Errorf("%s is never null; test an optional field with has()", b.field.Name)
-	}
-	if a.typ.Kind() == types.NullTypeKind || c.comparable(a.typ, b.typ) {
+	switch null := a.typ.Kind() == types.NullTypeKind; {
+	case null && (b.field == nil || !b.field.Nullable || isOptional(b.typ)):
+		return errors.New("only a nullable argument is ever null; test an optional field with has(), and an optional with .hasValue()")
+	case null || c.comparable(a.typ, b.typ):
 		return nil
 	}
 	given := fmt.Sprintf("%s and %s", typeName(a.typ), typeName(b.typ))
@@ -194,22 +192,19 @@ func (c *call) comparable(a, b *types.Type) bool {
 	return a.TypeName() == b.TypeName() && slices.EqualFunc(a.Parameters(), b.Parameters(), c.comparable)
 }
 
-// checkEnum refuses a text that a field's enum lacks, since a misspelt one would make "!=" always true.
-func checkEnum(c code, written any) error {
-	if c.field == nil || len(c.field.Enum) == 0 {
-		return nil
-	}
+// checkText refuses a text that a field can never equal, since a misspelt one would make "!=" always true.
+func checkText(c code, written any) (err error) {
 	switch written := written.(type) {
 	case string:
-		if !slices.Contains(c.field.Enum, written) {
+		if c.vet != nil {
+			return c.vet(written)
+		} else if c.field != nil && len(c.field.Enum) > 0 && !slices.Contains(c.field.Enum, written) {
 			return fmt.Errorf("%s is never %s%s", c.field.Name, input.Quote(written), input.Hint(written, c.field.Enum))
 		}
 	case []any:
 		for _, item := range written {
-			if err := checkEnum(c, item); err != nil {
-				return err
-			}
+			err = cmp.Or(err, checkText(c, item))
 		}
 	}
-	return nil
+	return err
 }

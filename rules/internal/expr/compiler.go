@@ -88,7 +88,7 @@ func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 		return schema.Union(&schema.Node{Name: name})
 	}
 	env := &actionEnv{action: a, inputs: map[string]code{
-		"args":   {typ: sh.args(a), path: "args", linked: true, eval: func(r *Run) any { return r.inputs.Args }},
+		"args":   {typ: sh.args(a), path: "args", linked: true, taint: taint{given: true}, eval: func(r *Run) any { return r.inputs.Args }},
 		"action": constant(sh.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
 		"agent":  caller("agent", declared("Agent"), func(in *Inputs) value.Ref { return in.Agent }),
 		"task":   caller("task", declared("Task"), func(in *Inputs) value.Ref { return in.Task }),
@@ -169,7 +169,9 @@ func (s *Scope) Define(name string) error {
 	}
 	if d.program == nil && d.err == nil {
 		s.open = append(s.open, name)
-		d.program, d.err = s.compile(whole(d.text))
+		if d.program, d.err = s.compile(whole(d.text)); d.err == nil && len(d.program.typ.String()) > maxTypeName {
+			d.program, d.err = nil, input.At(d.text.GetPlace(), "the type of %s is too deeply nested; flatten it", name)
+		}
 		s.open = s.open[:len(s.open)-1]
 	}
 	return d.err

@@ -101,9 +101,15 @@ func declarations() []cel.EnvOption {
 		declare(fnGreatest, t, list(t))
 	}
 	for _, name := range []string{fnLeast, fnGreatest} {
-		declare(name, timestamp, timestamp, timestamp)
-		declare(name, timestamp, list(timestamp))
+		for _, t := range []*cel.Type{timestamp, cel.DurationType} {
+			declare(name, t, t, t)
+			declare(name, t, list(t))
+		}
 	}
+	for _, name := range []string{"math.round", "math.floor", "math.ceil", "math.trunc"} {
+		declare(name, decimalType, decimalType)
+	}
+	declare("math.sign", integer, decimalType)
 
 	division := func(result, x, y *cel.Type) {
 		declare(".div", result, x, y, integer)

@@ -76,7 +76,7 @@ func (r *Run) toCEL(v any) ref.Val {
 	}
 	switch v := v.(type) {
 	case string:
-		r.steps += len(v) / byteSteps
+		r.weigh(v)
 	case []any:
 		items := make([]ref.Val, 0, len(v))
 		for i := 0; i < len(v) && r.steps <= maxSteps; i++ {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/cel-go/cel"
@@ -27,7 +28,7 @@ func absent(name string) *unknown {
 }
 
 func moneyMembers() map[string]*member {
-	return map[string]*member{
+	members := map[string]*member{
 		"amount": property(decimalType, func(m value.Money) any { return m.Amount }),
 		"currency": property(cel.StringType, func(m value.Money) any {
 			if m.Currency == "" {
@@ -36,6 +37,11 @@ func moneyMembers() map[string]*member {
 			return m.Currency
 		}),
 	}
+	members["currency"].vet = func(code string) error {
+		_, err := value.ParseMoney("0 " + code)
+		return err
+	}
+	return members
 }
 
 func dateMembers() map[string]*member {
@@ -79,7 +85,10 @@ func (sh *shapes) args(a *schema.Action) *types.Type { return sh.record("args:"+
 // actionType is the type of "action", whose value is a record.
 func (sh *shapes) actionType() *types.Type {
 	text := &schema.Type{Kind: schema.String}
-	return sh.record("input:action", &schema.Type{Fields: []*schema.Field{{Name: "effect", Type: text}, {Name: "name", Type: text}}})
+	return sh.record("input:action", &schema.Type{Fields: []*schema.Field{
+		{Name: "effect", Type: text, Enum: schema.Effects()},
+		{Name: "name", Type: text, Enum: slices.Collect(maps.Keys(sh.schema.Actions))},
+	}})
 }
 
 func (sh *shapes) decision(a *schema.Action) *types.Type {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/google/cel-go/cel"
@@ -39,6 +40,16 @@ func (r *Run) node(v any) *graph.Node {
 	return nil
 }
 
+// bareID refuses an id that was written with its type.
+func bareID(t *schema.Type) func(string) error {
+	return func(id string) error {
+		if ref := value.Ref(id); ref.ID() != "" && t.Admits(ref.Type()) {
+			return fmt.Errorf("an id has no type here; write %q", ref.ID())
+		}
+		return nil
+	}
+}
+
 // An owned is a field of one of the types that a node may have.
 type owned struct {
 	owner *schema.Node
@@ -48,7 +59,7 @@ type owned struct {
 // nodeMembers returns the fields that any of a node's possible types has, where
 // those that have it agree on its type.
 func (sh *shapes) nodeMembers(t *schema.Type) map[string]*member {
-	members := map[string]*member{"id": {typ: cel.StringType, get: func(_ *Run, of any) any {
+	members := map[string]*member{"id": {typ: cel.StringType, vet: bareID(t), get: func(_ *Run, of any) any {
 		if ref := refOf(of); ref != "" {
 			return ref.ID()
 		}

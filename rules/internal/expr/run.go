@@ -11,11 +11,13 @@ import (
 )
 
 const (
-	maxLength = 10_000    // of an expression, in code points
-	maxDepth  = 100       // of an expression's nesting
-	maxSteps  = 2_000_000 // of one evaluation: about one for each operation in each turn of a loop
-	readSteps = 10        // for each fact that is read
-	byteSteps = 16        // bytes of text that cost one step
+	maxLength   = 10_000    // of an expression, in code points
+	maxDepth    = 100       // of an expression's nesting
+	maxSteps    = 2_000_000 // of one evaluation: about one for each operation in each turn of a loop
+	maxTotal    = 6_000_000 // steps of all the evaluations of one decision
+	maxTypeName = 1000      // bytes: each definition can double a type
+	readSteps   = 10        // for each fact that is read
+	byteSteps   = 16        // bytes of text that cost one step
 )
 
 // While evaluating, a value is one of package value's, or a [*graph.Node], a
@@ -73,6 +75,7 @@ type Run struct {
 	variables []any // of loops; the program that is running starts at base
 	base      int
 	steps     int
+	total     int // of the evaluations that have ended
 	reads     []uint32
 	taken     int // how many of reads [Run.Reads] has given out
 	memos     []memo
@@ -92,11 +95,20 @@ func NewRun(reader *graph.Reader, inputs Inputs) *Run {
 
 // spend counts work, and returns an unknown once there has been too much.
 func (r *Run) spend(steps int) *unknown {
-	if r.steps += steps; r.steps > maxSteps || steps < 0 {
-		r.steps = maxSteps + 1
+	switch r.steps += steps; {
+	case r.steps > maxSteps:
 		return failf("the expression reached its limit of %d steps", maxSteps)
+	case r.total+r.steps > maxTotal:
+		return failf("the decision reached its limit of %d steps", maxTotal)
 	}
 	return nil
+}
+
+// weigh counts the work of going over a text. The next spend finds out if it was too much.
+func (r *Run) weigh(v any) {
+	if s, ok := v.(string); ok {
+		r.steps += len(s) / byteSteps
+	}
 }
 
 // note records a reading for the expression that is running.
@@ -120,7 +132,7 @@ func (r *Run) call(p *Program) any {
 	base, steps, top := r.base, r.steps, len(r.variables)
 	r.base, r.steps, r.variables = top, 0, append(r.variables, make([]any, p.variables)...)
 	v := p.eval(r)
-	r.base, r.steps, r.variables = base, steps, r.variables[:top]
+	r.base, r.steps, r.total, r.variables = base, steps, r.total+min(r.steps, maxSteps), r.variables[:top]
 	return v
 }
 

@@ -19,7 +19,7 @@ func (u *unit) getter(operand code, name string) (getter, code, error) {
 		t = t.Parameters()[0]
 	}
 	if operand.path != "" {
-		c.path = operand.path + "." + name
+		c.path = operand.path + operand.when + "." + name
 	}
 	shape := u.shapes.of(t)
 	c.linked = operand.linked && shape.nodes == nil
@@ -31,10 +31,10 @@ func (u *unit) getter(operand code, name string) (getter, code, error) {
 	if m == nil {
 		return nil, c, fmt.Errorf("the type of this is not known, so the field %q cannot be checked", name)
 	}
-	if c.field = m.field; m.field != nil {
+	c.field, c.vet, c.given = m.field, m.vet, c.given && shape.nodes == nil
+	if m.field != nil {
 		c.personal = c.personal || m.field.Personal
-		ownArgs := t.TypeName() == u.env.inputs["args"].typ.TypeName()
-		c.claimed = c.claimed || ownArgs && m.field.Type.Leaf().Kind != schema.NodeRef
+		c.claimed = c.claimed || c.given && m.field.Type.Leaf().Kind < schema.Record
 	}
 	return m.get, c, nil
 }

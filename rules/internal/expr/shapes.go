@@ -31,7 +31,8 @@ type shape struct {
 type member struct {
 	typ   *types.Type
 	get   func(r *Run, of any) any
-	field *schema.Field // where the schema declares it
+	field *schema.Field      // where the schema declares it
+	vet   func(string) error // refuses a text that it never is; may be nil
 }
 
 // shapes describes a schema to the type checker.

@@ -47,6 +47,8 @@ func write(b *strings.Builder, v any) {
 	switch v := v.(type) {
 	case nil:
 		b.WriteString("none")
+	case string:
+		b.WriteString(v[:min(len(v), maxShown+1)])
 	case optional:
 		write(b, v.value)
 	case []any:

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,6 +29,14 @@ func at(c *call) (code, error) {
 	case c.args[1].personal:
 		return code{}, errTraced("the time of a read")
 	}
+	timeOf := c.args[1].eval
+	c.args[1].eval = func(r *Run) any {
+		t := timeOf(r)
+		if doubt := doubtOf(t); doubt != nil {
+			return doubt.indirect() // a time that is absent does not make the node so
+		}
+		return t
+	}
 	out, err := binary(func(r *Run, v, when any) any {
 		n := r.node(v)
 		t, ok := instant(when)
@@ -37,6 +46,7 @@ func at(c *call) (code, error) {
 		return n.When(t)
 	})(c)
 	out.path, out.linked = c.args[0].path, c.args[0].linked
+	out.when = "@(" + cmp.Or(c.args[1].path, c.placeOf(c.expr).String()) + ")"
 	return out, err
 }
 
@@ -67,6 +77,9 @@ func lookup(c *call) (code, error) {
 	if c.args[1].personal {
 		return code{}, errTraced("the id in a lookup")
 	}
+	if err := checkText(code{vet: bareID(t)}, c.args[1].constant); err != nil {
+		return code{}, err
+	}
 	out, err := unary(func(r *Run, id string) any {
 		if err := schema.CheckID(id); err != nil {
 			return &unknown{message: err.Error()}
@@ -83,7 +96,7 @@ func lookup(c *call) (code, error) {
 		}
 		return doubtIn(reading)
 	})(c.without(0))
-	out.claimed = false // as with an argument of a node type, the id only says which facts to read
+	out.given, out.claimed = false, false // as with an argument of a node type, the id only says which facts to read
 	return out, err
 }
 
@@ -102,7 +115,7 @@ func find(c *call) (code, error) {
 	case want.personal:
 		return code{}, errTraced("the value in a search")
 	}
-	if err := checkEnum(code{field: f}, want.constant); err != nil {
+	if err := checkText(code{field: f}, want.constant); err != nil {
 		return code{}, err
 	}
 	return unary(func(r *Run, v any) any {
@@ -138,6 +151,9 @@ func prior(c *call) (code, error) {
 			}
 		}
 		reading := r.reader.Prior(ref, action.Name, window)
+		if window > 0 {
+			r.steps += len(reading.Value.([]any))
+		}
 		if doubt := r.note(reading); doubt != nil {
 			return doubt
 		}

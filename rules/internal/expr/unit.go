@@ -21,19 +21,24 @@ type code struct {
 	taint
 	steps int // what one evaluation costs, apart from its loops and reads
 
-	constant any           // its value, if that is fixed
-	field    *schema.Field // the field that it selects
-	path     string        // the chain of fields that it is, such as "args.order.placed_by"
-	linked   bool          // it is the caller, or is reached from the arguments without a read
+	constant any                // its value, if that is fixed
+	field    *schema.Field      // the field that it selects
+	vet      func(string) error // as in member
+	path     string             // the chain of fields that it is, such as "args.order.placed_by"
+	when     string             // the time that it is read at, which is part of its fields' paths
+	linked   bool               // it is the caller, or is reached from the arguments without a read
 }
 
 // A taint says what a value may have been made from.
 type taint struct {
 	personal bool
+	given    bool // the arguments, short of any node in them
 	claimed  bool // an argument that is no node
 }
 
-func (t taint) or(u taint) taint { return taint{t.personal || u.personal, t.claimed || u.claimed} }
+func (t taint) or(u taint) taint {
+	return taint{t.personal || u.personal, t.given || u.given, t.claimed || u.claimed}
+}
 
 func constant(t *types.Type, v any) code {
 	return code{typ: t, constant: v, eval: func(*Run) any { return v }}
@@ -162,7 +167,7 @@ func (u *unit) name(name string) (code, error) {
 func (u *unit) declare(name string, like code) int {
 	slot := len(u.variables)
 	u.variables = append(u.variables, variable{name, code{
-		taint: like.taint, path: like.path, linked: like.linked,
+		taint: like.taint, path: like.path, when: like.when, linked: like.linked,
 		eval: func(r *Run) any { return r.variables[r.base+slot] },
 	}})
 	u.most = max(u.most, len(u.variables))

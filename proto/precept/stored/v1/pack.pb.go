@@ -87,7 +87,7 @@ type Pack struct {
 	Policies []*Policy `protobuf:"bytes,2,rep,name=policies,proto3" json:"policies,omitempty"`
 	// The names of all the pack's policies, by which a later edition of it is recognised.
 	PolicyNames []string `protobuf:"bytes,3,rep,name=policy_names,json=policyNames,proto3" json:"policy_names,omitempty"`
-	// Its schema file and fact files, so that a later load can skip those that have not changed.
+	// Its schema file, then its fact files, so that a later load can skip those that have not changed.
 	Files []*FileMark `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
 	// A server loaded it on starting, and will offer it again at each start.
 	AtStart       bool `protobuf:"varint,5,opt,name=at_start,json=atStart,proto3" json:"at_start,omitempty"`
