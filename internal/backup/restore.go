@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/precept-graph/precept/graph/store"
@@ -32,74 +33,99 @@ func Restore(ctx context.Context, s store.Store, name string, from io.Reader) (*
 	if err != nil {
 		return nil, err
 	}
+	c := claim{s, mark}
 	var head *preceptv1.TreeHead
-	if err = empty(ctx, s); err == nil {
-		head, err = fill(ctx, s, name, from)
+	if err = c.empty(ctx); err == nil {
+		head, err = c.fill(ctx, name, from)
 	}
 	if err == nil {
-		return head, replaceMark(ctx, s, mark, head.GetSize())
+		return head, c.write(ctx, head.GetSize(), nil)
 	}
-	// Another restore may have taken the tenant over, and then it is that one's to empty.
-	if ctx = context.WithoutCancel(ctx); replaceMark(ctx, s, mark, mark) == nil && empty(ctx, s) == nil {
-		err = errors.Join(err, replaceMark(ctx, s, mark, 0))
+	// If another restore has taken the tenant over, it is that one's to empty, and what went wrong here follows from it.
+	ctx = context.WithoutCancel(ctx)
+	if undone := c.empty(ctx); errors.Is(undone, errTakenOver) {
+		err = undone
+	} else if undone == nil {
+		err = errors.Join(err, c.write(ctx, 0, nil))
 	}
 	return nil, err
 }
 
-func replaceMark(ctx context.Context, s store.Store, mark, with uint64) error {
-	return s.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-		if head != mark {
-			return nil, 0, errors.New("another restore has taken the tenant over; run only one")
+var errTakenOver = errors.New("another restore has taken the tenant over; run only one")
+
+// batchRecords is how many records one transaction takes. A decision has many links, so a page is too much.
+const batchRecords = 500
+
+// A claim changes a tenant only with the head locked and still at its mark, so
+// that a restore which was taken over cannot spoil the other's work.
+type claim struct {
+	store store.Store
+	mark  uint64
+}
+
+func (c claim) write(ctx context.Context, newHead uint64, recs []store.Record) error {
+	return c.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+		if head != c.mark {
+			return nil, 0, errTakenOver
 		}
-		return nil, with, nil
+		return recs, newHead, nil
 	})
 }
 
-func empty(ctx context.Context, s store.Store) error {
+func (c claim) empty(ctx context.Context) error {
 	for from := ""; ; {
 		var keys []string
-		for rec, err := range s.Scan(ctx, store.Range{From: from, Limit: pageRecords}) {
+		for rec, err := range c.store.Scan(ctx, store.Range{From: from, Limit: batchRecords}) {
 			if err != nil {
 				return err
 			}
 			keys, from = append(keys, rec.Key), rec.Key
 		}
-		if err := s.Purge(ctx, keys); err != nil || len(keys) == 0 {
+		err := c.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+			if head != c.mark {
+				return nil, 0, errTakenOver
+			}
+			return nil, head, c.store.Purge(ctx, keys)
+		})
+		if err != nil || len(keys) == 0 {
 			return err
 		}
 	}
 }
 
-func fill(ctx context.Context, s store.Store, name string, from io.Reader) (head *preceptv1.TreeHead, _ error) {
+func (c claim) fill(ctx context.Context, name string, from io.Reader) (head *preceptv1.TreeHead, _ error) {
 	var policies []*storedv1.Policy
 	for page, err := range pages(name, from) {
-		var recs []store.Record
-		if err == nil {
-			recs, policies, err = recordsOf(page, policies)
-		}
-		// A decision has many links, so a page is too much for one transaction.
-		for ; err == nil && len(recs) > 0; recs = recs[min(len(recs), stageRecords):] {
-			err = s.Stage(ctx, recs[:min(len(recs), stageRecords)])
-		}
 		if err != nil {
 			return nil, err
 		}
+		var recs []store.Record
+		if recs, policies, err = recordsOf(page, policies); err != nil {
+			return nil, fmt.Errorf("%s is damaged; use another backup: %w", name, err)
+		}
+		for batch := range slices.Chunk(recs, batchRecords) {
+			if err := c.write(ctx, c.mark, batch); err != nil {
+				return nil, err
+			}
+		}
 		head = page.GetHead()
 	}
-	result, err := audit.Verify(ctx, s, head.GetSize(), head)
+	result, err := audit.Verify(ctx, c.store, head.GetSize(), head)
 	if err == nil && len(result.GetFaults()) > 0 {
 		err = fmt.Errorf("%s does not verify, so nothing was restored:\n%s", name, strings.Join(result.GetFaults(), "\n"))
 	}
 	return head, err
 }
 
-const stageRecords = 500
-
 // recordsOf returns a page's records with their links, and those of the policy
 // versions in its entries, which it adds to policies.
 func recordsOf(page *preceptv1.ExportRecordsResponse, policies []*storedv1.Policy) (recs []store.Record, _ []*storedv1.Policy, _ error) {
 	for _, r := range page.GetRecords() {
 		rec, err := record.Relink(store.Record{Key: r.GetKey(), Label: r.GetLabel(), Body: r.GetBody()})
+		// Verification stops at the head, and an entry past it would hold the place of the next one.
+		if strings.HasPrefix(rec.Key, record.Entries) && rec.Key >= record.EntryKey(page.GetHead().GetSize()+1) {
+			err = fmt.Errorf("record %q is past its head", rec.Key)
+		}
 		if recs = append(recs, rec); err == nil && rec.Label == record.LabelEntry {
 			var e *record.Entry
 			if e, _, err = record.DecodeEntry(rec); err == nil {
