@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -21,14 +22,19 @@ type tauCase struct {
 	Request jsontext.Value `json:"request"`
 }
 
-func TestTauCasesGetTheirVerdicts(t *testing.T) {
-	t.Parallel()
+func tauData(t *testing.T) string {
 	data := filepath.Join(repoRoot, "..", "shared", "tau")
 	if _, err := os.Stat(data); err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("CI needs the τ-bench data: %v", err)
 	} else if err != nil {
 		t.Skipf("the τ-bench data lies beside the repository, and is absent: %v", err)
 	}
+	return data
+}
+
+func TestTauCasesGetTheirVerdicts(t *testing.T) {
+	t.Parallel()
+	data := tauData(t)
 	total := 0
 	for _, name := range []string{"retail", "airline"} {
 		pack, facts := filepath.Join(repoRoot, "seed", name), filepath.Join(data, name, "facts.jsonl")
@@ -62,13 +68,72 @@ func tauThroughGRPC(t *testing.T, pack, facts string, cases []tauCase) {
 	s := start(t, newStorage(t), "--pack", pack)
 	s.must("load", facts)
 	for _, c := range cases {
-		req := &preceptv1.ValidateActionRequest{}
-		if err := protojson.Unmarshal(c.Request, req); err != nil || req.GetArgs() == nil {
-			t.Fatalf("%s has no Struct of arguments: %v", c.ID, err)
-		}
-		res, err := s.ValidateAction(t.Context(), req)
+		res, err := s.ValidateAction(t.Context(), c.request(t))
 		c.check(t, res, err)
 	}
+}
+
+func TestNeo4jGivesTheTauCasesTheSameTraces(t *testing.T) {
+	t.Parallel()
+	data := tauData(t)
+	for _, name := range []string{"retail", "airline"} {
+		t.Run(name, func(t *testing.T) {
+			cases := readTauCases(t, filepath.Join(data, name, "cases.jsonl"))
+			var answers [2][]*preceptv1.ValidateActionResponse
+			for i, where := range []storage{onNeo4j(t), embedded(t)} {
+				s := start(t, where, "--pack", filepath.Join(repoRoot, "seed", name))
+				s.must("load", filepath.Join(data, name, "facts.jsonl"), "--as-of", "2024-05-15")
+				for _, c := range cases {
+					res, err := s.ValidateAction(t.Context(), c.request(t))
+					if c.check(t, res, err); len(res.GetTrace().GetClaims()) == 0 {
+						t.Fatalf("%s has no trace", c.ID)
+					}
+					answers[i] = append(answers[i], timeless(res))
+				}
+			}
+			for i, c := range cases {
+				if !proto.Equal(answers[0][i], answers[1][i]) {
+					t.Fatalf("%s: Neo4j gave\n%v\nand the embedded store\n%v", c.ID, answers[0][i], answers[1][i])
+				}
+			}
+		})
+	}
+}
+
+// timeless clears what depends on when a server ran: the hash in the id, and the as_of of the pack's own facts.
+func timeless(res *preceptv1.ValidateActionResponse) *preceptv1.ValidateActionResponse {
+	res.DecisionId = ""
+	for _, f := range factsIn(res) {
+		if strings.HasPrefix(f.GetFile(), "facts/") {
+			f.AsOf = nil
+		}
+	}
+	return res
+}
+
+// factsIn returns each mention of a fact in a decision's trace.
+func factsIn(res *preceptv1.ValidateActionResponse) (facts []*preceptv1.Fact) {
+	readings := slices.Clone(res.GetTrace().GetReadings())
+	for _, p := range res.GetTrace().GetPolicies() {
+		readings = append(readings, p.GetFacts()...)
+		for _, rule := range p.GetRules() {
+			readings = append(readings, rule.GetFacts()...)
+		}
+	}
+	for _, r := range readings {
+		for _, e := range r.GetEvidence() {
+			facts = append(facts, e.GetFact())
+		}
+	}
+	return facts
+}
+
+func (c tauCase) request(t *testing.T) *preceptv1.ValidateActionRequest {
+	req := &preceptv1.ValidateActionRequest{}
+	if err := protojson.Unmarshal(c.Request, req); err != nil || req.GetArgs() == nil {
+		t.Fatalf("%s has no Struct of arguments: %v", c.ID, err)
+	}
+	return req
 }
 
 func (c tauCase) check(t *testing.T, res *preceptv1.ValidateActionResponse, err error) {
