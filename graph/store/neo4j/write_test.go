@@ -1,9 +1,12 @@
 package neo4j_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/neo4j"
@@ -24,12 +27,16 @@ func proxied(t *testing.T) (*neo4j.DB, *boltproxy.Proxy) {
 	return db, proxy
 }
 
+// appending returns a build that adds one record at the head.
+func appending(body string) func(uint64) ([]store.Record, uint64, error) {
+	return func(head uint64) ([]store.Record, uint64, error) {
+		return []store.Record{{Key: fmt.Sprint("k", head+1), Label: record.LabelScratch, Body: []byte(body)}}, head + 1, nil
+	}
+}
+
 func TestNeo4jCutCommitIsNeitherLostNorDoubled(t *testing.T) {
 	db, proxy := proxied(t)
-	// Both processes write the same bytes at a position, so only the mark tells whose they are.
-	next := func(head uint64) ([]store.Record, uint64, error) {
-		return []store.Record{{Key: fmt.Sprint("k", head+1), Label: record.LabelScratch, Body: []byte("same")}}, head + 1, nil
-	}
+	next := appending("same") // both processes write the same bytes at a position, so only the mark tells whose they are
 	reply, commit := boltproxy.Fate{LoseReply: true}, boltproxy.Fate{LoseCommit: true}
 	for _, c := range []struct {
 		name    string
@@ -86,6 +93,40 @@ func TestNeo4jCutCommitIsNeitherLostNorDoubled(t *testing.T) {
 				t.Errorf("the head is %d with %d records, %v; want %d", head, records, err, c.head)
 			}
 		})
+	}
+}
+
+func TestNeo4jTakesTheHeadFromAFrozenProcess(t *testing.T) {
+	t.Parallel() // it mostly waits for Neo4j's time limit
+	db, name := tenanttest.Neo4j(t), tenanttest.NewName()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	frozen := db.Tenant(name).Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+		// It holds the lock and an open connection, and does nothing until another has written.
+		for head == 0 {
+			err := db.Tenant(name).Append(ctx, appending("other"))
+			if err == nil {
+				break
+			} else if !errors.Is(err, store.ErrUnavailable) {
+				t.Fatal(err)
+			}
+		}
+		return appending("frozen")(head)
+	})
+	want := []string{"other"}
+	if frozen == nil {
+		want = append(want, "frozen")
+	} else if !errors.Is(frozen, store.ErrUnavailable) {
+		t.Error(frozen)
+	}
+	var got []string
+	for rec, err := range db.Tenant(name).Scan(ctx, store.Range{}) {
+		if got = append(got, string(rec.Body)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the log is %q after %v, want %q", got, frozen, want)
 	}
 }
 
