@@ -30,7 +30,7 @@ func BenchmarkNeo4j(b *testing.B) {
 	replicas := []*tenant.Tenant{newShop(b, s, n), open(b, connect(name)), open(b, connect(name))}
 	var clients []preceptv1.DecisionServiceClient
 	for _, t := range replicas {
-		clients = append(clients, serve(b, t))
+		clients = append(clients, preceptv1.NewDecisionServiceClient(serve(b, t)))
 		warm(b, t, all)
 	}
 	for _, count := range []int{1, 3} {

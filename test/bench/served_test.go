@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
@@ -21,7 +23,7 @@ import (
 const token = "bench"
 
 // serve serves a tenant on loopback until the benchmark ends.
-func serve(b *testing.B, t *tenant.Tenant) preceptv1.DecisionServiceClient {
+func serve(b *testing.B, t *tenant.Tenant) *grpc.ClientConn {
 	must(t.EnsureAdmin(b.Context(), token))(b)
 	l := must(net.Listen("tcp", "127.0.0.1:0"))(b)
 	ended := make(chan error)
@@ -29,7 +31,7 @@ func serve(b *testing.B, t *tenant.Tenant) preceptv1.DecisionServiceClient {
 	b.Cleanup(func() { must(0, <-ended)(b) })
 	conn := must(grpc.NewClient(l.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials())))(b)
 	tenanttest.CloseAfter(b, conn)
-	return preceptv1.NewDecisionServiceClient(conn)
+	return conn
 }
 
 // inParallel has some callers make n calls between them.
@@ -65,7 +67,8 @@ func reportRate(b *testing.B) { b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(
 // BenchmarkServed makes durable decisions over gRPC, with the client in the same process.
 func BenchmarkServed(b *testing.B) {
 	t, all := newShop(b, onDisk(b), *orders), requests(*orders)
-	client, used := serve(b, t), 0
+	conn, used := serve(b, t), 0
+	client := preceptv1.NewDecisionServiceClient(conn)
 	warm(b, t, all)
 	single := func(callers int, trace bool) func(*testing.B) {
 		return func(b *testing.B) {
@@ -79,6 +82,14 @@ func BenchmarkServed(b *testing.B) {
 			used += b.N
 			reportRate(b)
 		}
+	}
+	for _, callers := range []int{1, 64} {
+		b.Run(fmt.Sprint("floor=empty-call,callers=", callers), func(b *testing.B) {
+			inParallel(b, callers, b.N, func(ctx context.Context, _, _ int) error {
+				_, err := healthv1.NewHealthClient(conn).Check(ctx, &healthv1.HealthCheckRequest{})
+				return err
+			})
+		})
 	}
 	b.Run("callers=1", single(1, false))
 	b.Run("callers=64", single(64, false))
