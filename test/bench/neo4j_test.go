@@ -19,7 +19,7 @@ import (
 // relationships of such decisions, ready made and written in plain batches: no
 // lock, no deciding, no gRPC.
 func BenchmarkNeo4j(b *testing.B) {
-	const callers, floorBatch = 192, 256
+	const callers, floorBatch = 768, 256 // so that each of three replicas has as many callers as a plain batch has records
 	url, name, n := tenanttest.Neo4jURL(b), tenanttest.NewName(), max(100, *orders/20)
 	connect := func(name string) store.Store {
 		db := must(neo4j.Open(b.Context(), neo4j.Config{URL: url, Model: record.Model()}))(b)
