@@ -5,29 +5,12 @@ import (
 
 	"google.golang.org/grpc"
 
-	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/internal/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // A Tenant knows its own tokens, and answers the API's methods for their callers.
-type Tenant interface {
-	// Authenticate returns whom a bearer token identifies in this tenant, or nil.
-	Authenticate(token string) *storedv1.Caller
-	// Ready fails while the tenant cannot answer.
-	Ready(context.Context) error
-
-	ValidateAction(context.Context, *storedv1.Caller, *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error)
-	ValidateActions(context.Context, *storedv1.Caller, *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
-	UploadChunk(context.Context, *storedv1.Caller, *preceptv1.UploadChunkRequest) (*preceptv1.UploadChunkResponse, error)
-	LoadFacts(context.Context, *storedv1.Caller, *preceptv1.LoadFactsRequest) (*preceptv1.LoadFactsResponse, error)
-	GetNodeHistory(context.Context, *storedv1.Caller, *preceptv1.GetNodeHistoryRequest) (*preceptv1.GetNodeHistoryResponse, error)
-	LoadPack(context.Context, *storedv1.Caller, *preceptv1.LoadPackRequest) (*preceptv1.LoadPackResponse, error)
-	GetDecision(context.Context, *storedv1.Caller, *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error)
-	ListDecisions(context.Context, *storedv1.Caller, *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error)
-	ReplayDecision(context.Context, *storedv1.Caller, *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error)
-	VerifyLog(context.Context, *storedv1.Caller, *preceptv1.VerifyLogRequest) (*preceptv1.VerifyLogResponse, error)
-	ExportRecords(context.Context, *storedv1.Caller, *preceptv1.ExportRecordsRequest) (*preceptv1.ExportRecordsResponse, error)
-}
+type Tenant = tenant.Service
 
 // services hands each method to the tenant that the guard found.
 type services struct {
@@ -44,7 +27,7 @@ func register(r grpc.ServiceRegistrar) {
 	preceptv1.RegisterAuditServiceServer(r, services{})
 }
 
-func forward[Req, Res any](ctx context.Context, method func(Tenant, context.Context, *storedv1.Caller, Req) (Res, error), req Req) (Res, error) {
+func forward[Req, Res any](ctx context.Context, method func(Tenant, context.Context, *tenant.Caller, Req) (Res, error), req Req) (Res, error) {
 	c := ctx.Value(callKey{}).(call)
 	return method(c.tenant, ctx, c.caller, req)
 }

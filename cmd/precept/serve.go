@@ -19,9 +19,10 @@ import (
 )
 
 type serveOptions struct {
-	listen string
-	packs  []string
-	store  *storeOptions
+	listen   string
+	cacheMiB uint16
+	packs    []string
+	store    *storeOptions
 }
 
 func serveCommand() *cobra.Command {
@@ -36,6 +37,7 @@ without that, the first start makes one and prints it, once.`,
 	}
 	cmd.Flags().StringVar(&o.listen, "listen", defaultAddress, "the `host:port` to listen on; port 0 picks a free one")
 	cmd.Flags().StringArrayVar(&o.packs, "pack", nil, "load the pack in this `folder` first; may be repeated")
+	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", tenant.DefaultCacheBytes>>20, "about how many `MiB` of the graph to keep in memory")
 	o.store = storeFlags(cmd)
 	return cmd
 }
@@ -57,7 +59,7 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 
 // serve makes the token last, so that a start that fails cannot lose it.
 func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, s store.Store, l net.Listener, given string) (err error) {
-	t, err := tenant.Open(ctx, s, tenant.Options{})
+	t, err := tenant.Open(ctx, s, tenant.Options{CacheBytes: max(1, int(o.cacheMiB)<<20)})
 	if err != nil {
 		return err
 	}

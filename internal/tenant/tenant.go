@@ -24,9 +24,11 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
+// DefaultCacheBytes is about how much of a tenant's graph is kept in memory.
+const DefaultCacheBytes = 256 << 20
+
 const (
-	defaultCacheBytes = 256 << 20
-	sweepEvery        = time.Hour
+	sweepEvery = time.Hour
 	// host is the actor of what a process does by itself.
 	host = "precept"
 )
@@ -40,7 +42,7 @@ func Admin() *Caller { return control.Admin() }
 // Options adjust a tenant. The zero value is right for a server.
 type Options struct {
 	Clock      func() time.Time // nil for the host's
-	CacheBytes int              // zero for 256 MiB
+	CacheBytes int              // zero for the default
 	// Offline lets any request set "at", and not only a dry run. It is for a tenant that guards nothing.
 	Offline bool
 }
@@ -66,7 +68,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if opts.Clock == nil {
 		opts.Clock = time.Now
 	}
-	t, g, catalog := &Tenant{offline: opts.Offline, store: s}, graph.New(s, cmp.Or(opts.CacheBytes, defaultCacheBytes)), rules.NewCatalog()
+	t, g, catalog := &Tenant{offline: opts.Offline, store: s}, graph.New(s, cmp.Or(opts.CacheBytes, DefaultCacheBytes)), rules.NewCatalog()
 	var err error
 	t.graph = g
 	if t.ledger, err = ledger.Open(ctx, s, g, opts.Clock, t.tokens.Follow); err != nil {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"runtime"
 	"testing"
 	"time"
 
@@ -31,11 +32,23 @@ func BenchmarkInProcess(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+	before, began := liveHeap(), time.Now()
 	for _, r := range all {
 		one(r)
 	}
+	cold := time.Since(began)
+	cached := liveHeap() - before
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
 		one(all[i%len(all)])
 	}
+	b.ReportMetric(float64(cold.Nanoseconds())/float64(len(all)), "cold-ns/op")
+	b.ReportMetric(cached/float64(len(all)), "cached-B/order")
+}
+
+func liveHeap() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc)
 }
