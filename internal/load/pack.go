@@ -89,4 +89,3 @@ func (l *Loader) loadPack(ctx context.Context, actor string, view graph.View, d 
 	}
 	return report, nil
 }
-
