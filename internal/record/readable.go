@@ -196,11 +196,18 @@ func readableEntry(e *Entry) store.Copy {
 			}
 		}
 	}
-	for _, key := range citedKeys(d) {
+	cited := citedKeys(d)
+	if len(cited) > maxReadLinks {
+		cited, c.Props["reads_cut"] = cited[:maxReadLinks], true
+	}
+	for _, key := range cited {
 		c.link("READ", key)
 	}
 	return store.Copy(c)
 }
+
+// maxReadLinks keeps one decision over a very long list from holding up its whole batch.
+const maxReadLinks = 1000
 
 // citedKeys returns the key of each fact that a decision's reads refer to, once.
 func citedKeys(d *storedv1.Decision) (keys []string) {

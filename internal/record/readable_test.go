@@ -1,0 +1,29 @@
+package record_test
+
+import (
+	"testing"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+func TestACopyLinksToAtMostAThousandFactsAndSaysSo(t *testing.T) {
+	for facts, cut := range map[uint32]any{1000: nil, 1001: true} {
+		read := &storedv1.Read{}
+		for seq := range facts {
+			read.Evidence = append(read.Evidence, uint32(storedv1.Role_ROLE_WINNER), 0, 0, seq)
+		}
+		draft, err := record.NewDraft(&storedv1.Entry{Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
+			Nodes: []string{""}, Loads: [][]byte{{1}}, Reads: []*storedv1.Read{read, read},
+		}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		recs, _ := draft.Place(nil, 1, 0, func(tlog.Hash) []byte { return nil })
+		if c := record.Model().Copy(recs[0]); len(c.Links) != 1000 || c.Props["reads_cut"] != cut {
+			t.Errorf("%d facts gave %d links and %v", facts, len(c.Links), c.Props)
+		}
+	}
+}
