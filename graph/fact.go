@@ -45,7 +45,7 @@ func (f *Fact) parseValues(s *schema.Schema, personal *storedv1.Personal) error 
 	var fields map[string]*schema.Field
 	if e := s.Edges[f.Stored.GetEdge()]; e != nil {
 		fields = e.Props
-	} else if n := s.Nodes[record.TypeOf(f.Stored.GetNode())]; n != nil {
+	} else if n := s.Nodes[value.Ref(f.Stored.GetNode()).Type()]; n != nil {
 		fields = n.Fields
 	}
 	f.Values = make([]any, len(f.Stored.GetProps()))

@@ -32,11 +32,10 @@ type parsedArgs struct {
 
 func newPrior(e *record.Entry) *Prior {
 	d := e.GetDecision()
-	p := &Prior{ID: e.ID(), Time: value.Instant(d.GetNow()), Agent: d.GetCaller().GetAgent(), revision: e.GetRevision()}
-	if p.json = d.GetRequest().GetArgs().GetText(); record.Erased(d.GetRequest().GetArgs()) {
-		p.json, p.erased = d.GetRequest().GetPublicArgs(), true
+	return &Prior{
+		ID: e.ID(), Time: value.Instant(d.GetNow()), Agent: d.GetCaller().GetAgent(),
+		revision: e.GetRevision(), json: record.Args(d.GetRequest()), erased: record.Erased(d.GetRequest().GetArgs()),
 	}
-	return p
 }
 
 func (p *Prior) weight() int { return 300 + 5*len(p.json) }

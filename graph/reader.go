@@ -158,10 +158,9 @@ func (r *Reader) node(ref value.Ref, at value.Instant) *Node {
 func (r *Reader) Prefetch(nodes []*Node) {
 	const few = 4
 	keys, wanting := make([]key, 0, few), make([]*Node, 0, few)
-	unread := &noFacts
 	for _, n := range nodes {
 		if n.facts == nil {
-			n.facts = unread
+			n.facts = &noFacts
 			keys, wanting = append(keys, key{facts, string(n.Ref), ""}), append(wanting, n)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"
-	"github.com/precept-graph/precept/internal/record"
 )
 
 // claims finds two lines of one word that give two values for one start. It
@@ -42,7 +41,7 @@ func (c *claims) add(l line) {
 		}{l.GetSource(), l.GetNode(), name, to, key, value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
 		c.all = append(c.all, claim{about, maphash.String(c.seed, says), l.GetLine(), c.names[name]})
 	}
-	switch node := record.TypeOf(l.GetNode()); {
+	switch node := value.Ref(l.GetNode()).Type(); {
 	case l.GetCovers() != nil:
 	case l.GetEdge() != "":
 		says := []string{l.GetTo()}

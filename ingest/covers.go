@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -89,7 +89,7 @@ func (s snapshots) apply(l line) []line {
 	if l.GetEdge() != "" {
 		return []line{under(l, laterSnapshot(over(l.GetEdge()), s[covered{l.GetSource(), l.GetTo(), "<" + l.GetEdge()}]))}
 	} else if len(l.GetProps()) == 0 {
-		return []line{under(l, over(record.TypeOf(l.GetNode())))}
+		return []line{under(l, over(value.Ref(l.GetNode()).Type()))}
 	}
 	var parts []line
 	var covering []*storedv1.Fact

@@ -37,10 +37,7 @@ func TestTauVerdictsAndClauses(t *testing.T) {
 	// The data is not ours, so it lies beside the repository.
 	dir := filepath.Join("..", "..", "shared", "tau")
 	if _, err := os.Stat(dir); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("CI needs the τ-bench data: %v", err)
-		}
-		t.Skipf("the τ-bench data is absent: %v", err)
+		tenanttest.Lacking(t, "this needs the τ-bench data: "+err.Error())
 	}
 	for pack, want := range map[string]int{"retail": 255, "airline": 336} {
 		t.Run(pack, func(t *testing.T) {

@@ -49,7 +49,7 @@ func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
 	d := e.GetDecision()
 	return &preceptv1.Decision{
 		DecisionId: e.ID(), Revision: e.GetRevision(), RecordedAt: timestampOf(value.Instant(e.GetTime())),
-		Action: d.GetRequest().GetAction(), ArgsJson: argsOf(d.GetRequest()), Principal: d.GetRequest().GetPrincipal(),
+		Action: d.GetRequest().GetAction(), ArgsJson: record.Args(d.GetRequest()), Principal: d.GetRequest().GetPrincipal(),
 		Agent: d.GetCaller().GetAgent(), DryRun: d.GetRequest().GetDryRun(),
 		Verdict: Verdict(d.GetVerdict()), Reasons: a.Reasons(e), EvaluatorVersion: d.GetEvaluator(),
 	}
@@ -72,13 +72,6 @@ func Verdict(v storedv1.Verdict) preceptv1.Verdict {
 	default:
 		return preceptv1.Verdict_VERDICT_DENY
 	}
-}
-
-func argsOf(r *storedv1.Request) string {
-	if record.Erased(r.GetArgs()) {
-		return r.GetPublicArgs()
-	}
-	return r.GetArgs().GetText()
 }
 
 func textOf(v *storedv1.Value) string {

@@ -36,7 +36,7 @@ func (a *Auditor) Trace(ctx context.Context, e *record.Entry) (*preceptv1.Trace,
 	}
 	t := &tracer{decision: d, versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}
 	trace := &preceptv1.Trace{
-		Action: d.GetRequest().GetAction(), Claims: claimsOf(argsOf(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
+		Action: d.GetRequest().GetAction(), Claims: claimsOf(record.Args(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
 		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(),
 	}
 	policies := a.Catalog.Of(view)

@@ -3,7 +3,6 @@ package audit
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"fmt"
 	"strings"
 
@@ -40,20 +39,15 @@ func Verify(ctx context.Context, s store.Store, head uint64, earlier *preceptv1.
 		if err != nil {
 			return nil, err
 		}
-		if v.tree.Size() == earlier.GetSize() && !strings.EqualFold(v.treeHead().GetRoot(), earlier.GetRoot()) {
+		if v.tree.Size() == earlier.GetSize() && !strings.EqualFold(v.tree.Head().GetRoot(), earlier.GetRoot()) {
 			v.faultf("the first %d entries are not those of the earlier head", earlier.GetSize())
 		}
 	}
 	if expected := max(v.head, earlier.GetSize()); v.tree.Size() < expected {
 		v.faultf("the log has %d entries, and should have at least %d", v.tree.Size(), expected)
 	}
-	v.result.Head = v.treeHead()
+	v.result.Head = v.tree.Head()
 	return v.result, v.strays(ctx)
-}
-
-func (v *verifier) treeHead() *preceptv1.TreeHead {
-	root := v.tree.Root()
-	return &preceptv1.TreeHead{Size: v.tree.Size(), Root: hex.EncodeToString(root[:])}
 }
 
 func (v *verifier) faultf(format string, args ...any) {

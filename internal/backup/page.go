@@ -6,7 +6,6 @@ package backup
 import (
 	"context"
 	"encoding/base64"
-	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -35,8 +34,7 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 	if err != nil {
 		return nil, err
 	}
-	root := tree.Root()
-	page := &preceptv1.ExportRecordsResponse{Format: store.Format, Head: &preceptv1.TreeHead{Size: size, Root: hex.EncodeToString(root[:])}}
+	page := &preceptv1.ExportRecordsResponse{Format: store.Format, Head: tree.Head()}
 
 	var owners []record.Owner
 	bytes := 0

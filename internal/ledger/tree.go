@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"math/bits"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/record"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // A Tree is the right edge of an RFC 6962 Merkle tree: enough to grow it, and to
@@ -47,6 +49,12 @@ func (t *Tree) Grow(leaf tlog.Hash) []byte {
 func (t *Tree) Root() tlog.Hash {
 	root, _ := tlog.TreeHash(int64(t.size), t) // likewise
 	return root
+}
+
+// Head returns the tree's size and root as the API gives them.
+func (t *Tree) Head() *preceptv1.TreeHead {
+	root := t.Root()
+	return &preceptv1.TreeHead{Size: t.size, Root: hex.EncodeToString(root[:])}
 }
 
 // ReadTree reads the edge of the tree over a log's first size entries, and the last of those entries.

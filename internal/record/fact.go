@@ -1,6 +1,8 @@
 package record
 
 import (
+	"strings"
+
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/precept-graph/precept/graph/store"
@@ -26,9 +28,10 @@ func factLinks(key string, f *storedv1.Fact) (links []store.Link) {
 // IndexedValues returns the link targets of a fact's indexed values.
 func IndexedValues(f *storedv1.Fact) []string {
 	var values []string
+	typ, _, _ := strings.Cut(f.GetNode(), "/")
 	for _, p := range f.GetProps() {
 		if p.GetIndexed() {
-			values = append(values, IndexedValue(TypeOf(f.GetNode())+"."+p.GetName(), p.GetJson()))
+			values = append(values, IndexedValue(typ+"."+p.GetName(), p.GetJson()))
 		}
 	}
 	return values

@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strconv"
-	"strings"
 
 	"github.com/precept-graph/precept/graph/store"
 )
@@ -127,12 +126,6 @@ func IndexedValue(property, json string) string { return valuePrefix + property 
 
 // Within returns the link orders that are grouped under an edge's or an action's name.
 func Within(name string) store.Range { return store.Prefix(name + sep) }
-
-// TypeOf returns the type in a node's id.
-func TypeOf(node string) string {
-	typ, _, _ := strings.Cut(node, "/")
-	return typ
-}
 
 func digest(parts ...string) string {
 	var b []byte

@@ -59,3 +59,11 @@ func Values(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 
 // Erased reports whether a value of an [Entry] is gone.
 func Erased(v *storedv1.Value) bool { return len(v.GetSeal()) > 0 }
+
+// Args returns the JSON of an [Entry]'s request: where its arguments were erased, what outlives that.
+func Args(r *storedv1.Request) string {
+	if Erased(r.GetArgs()) {
+		return r.GetPublicArgs()
+	}
+	return r.GetArgs().GetText()
+}

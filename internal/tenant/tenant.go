@@ -68,9 +68,9 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if opts.Clock == nil {
 		opts.Clock = time.Now
 	}
-	t, g, catalog := &Tenant{offline: opts.Offline, store: s}, graph.New(s, cmp.Or(opts.CacheBytes, DefaultCacheBytes)), rules.NewCatalog()
+	g, catalog := graph.New(s, cmp.Or(opts.CacheBytes, DefaultCacheBytes)), rules.NewCatalog()
+	t := &Tenant{offline: opts.Offline, store: s, graph: g}
 	var err error
-	t.graph = g
 	if t.ledger, err = ledger.Open(ctx, s, g, opts.Clock, t.tokens.Follow); err != nil {
 		return nil, err
 	}

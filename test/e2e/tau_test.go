@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -24,10 +25,8 @@ type tauCase struct {
 
 func tauData(t *testing.T) string {
 	data := filepath.Join(repoRoot, "..", "shared", "tau")
-	if _, err := os.Stat(data); err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("CI needs the τ-bench data: %v", err)
-	} else if err != nil {
-		t.Skipf("the τ-bench data lies beside the repository, and is absent: %v", err)
+	if _, err := os.Stat(data); err != nil {
+		tenanttest.Lacking(t, "this needs the τ-bench data beside the repository: "+err.Error())
 	}
 	return data
 }
