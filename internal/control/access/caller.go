@@ -71,6 +71,17 @@ func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *st
 	return c
 }
 
+// Actions returns the names of the actions that an identity may propose, sorted.
+func (s *State) Actions(id *Identity, in *schema.Schema) (names []string) {
+	for name, a := range in.Actions {
+		if s.grants(id, a) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // grants asks a task credential's parents too, since an action's effect may have changed since it was made.
 func (s *State) grants(id *Identity, a *schema.Action) bool {
 	s.mu.RLock()

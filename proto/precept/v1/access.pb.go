@@ -824,7 +824,9 @@ type WhoAmIResponse struct {
 	// Its rights.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
 	// Its tenant's name.
-	Tenant        string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Tenant string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// The schema's actions that it may propose, in order of name.
+	Actions       []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -871,6 +873,13 @@ func (x *WhoAmIResponse) GetTenant() string {
 		return x.Tenant
 	}
 	return ""
+}
+
+func (x *WhoAmIResponse) GetActions() []string {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
 }
 
 // Switch is a kill switch.
@@ -1624,10 +1633,11 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\bswitches\x18\x02 \x03(\v2\x12.precept.v1.SwitchR\bswitches\x12,\n" +
 	"\aissuers\x18\x03 \x03(\v2\x12.precept.v1.IssuerR\aissuers\x12/\n" +
 	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\"\x0f\n" +
-	"\rWhoAmIRequest\"Q\n" +
+	"\rWhoAmIRequest\"k\n" +
 	"\x0eWhoAmIResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x16\n" +
-	"\x06tenant\x18\x02 \x01(\tR\x06tenant\"\xaa\x01\n" +
+	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x18\n" +
+	"\aactions\x18\x03 \x03(\tR\aactions\"\xaa\x01\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
