@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"os"
 	"strings"
 
@@ -14,13 +13,14 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+
+	precept "github.com/precept-graph/precept/clients/go"
 )
 
 // defaultAddress is where a server listens, and where the other commands look for it.
-const defaultAddress = "127.0.0.1:7450"
+const defaultAddress = precept.DefaultServer
 
 // A remote is the server that a command's flags and the environment name.
 type remote struct {
@@ -37,38 +37,42 @@ func remoteFlags(cmd *cobra.Command) *remote {
 	return r
 }
 
-// with connects to the server until use returns.
-func (r *remote) with(use func(grpc.ClientConnInterface) error) error {
+// config is what the flags and the environment say. Its tokens may be empty.
+func (r *remote) config() (precept.Config, error) {
 	r.address = cmp.Or(r.address, os.Getenv("PRECEPT_SERVER"), defaultAddress)
-	if _, _, err := net.SplitHostPort(r.address); err != nil || strings.Contains(r.address, "/") {
-		return fmt.Errorf("the server %q is not host:port; write it like %s", r.address, defaultAddress)
-	}
 	if !r.flags.Changed("token") { // a shell's unset variable must not bring in another token, perhaps the admin's
 		r.token = os.Getenv("PRECEPT_TOKEN")
 	}
-	if r.token = strings.TrimSpace(r.token); r.token == "" {
-		return errors.New("there is no token; set PRECEPT_TOKEN or --token to the one that `precept serve` printed on its first start")
-	} else if err := checkToken(r.token); err != nil {
-		return err
-	}
-	creds, err := r.transport.credentials()
-	if err != nil {
-		return err
-	}
-	conn, err := grpc.NewClient("passthrough:///"+r.address,
-		grpc.WithTransportCredentials(creds),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-		grpc.WithUnaryInterceptor(r.call))
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(conn), conn.Close())
+	r.token = strings.TrimSpace(r.token)
+	err := r.transport.read()
+	return precept.Config{Server: r.address, Token: r.token, ExecutorToken: os.Getenv("PRECEPT_EXECUTOR_TOKEN"), TLS: r.transport.config}, err
 }
 
-// call sends the token, and puts an error in a person's words.
-func (r *remote) call(ctx context.Context, method string, req, res any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+// with connects to the server until use returns.
+func (r *remote) with(use func(grpc.ClientConnInterface) error) error {
+	config, err := r.config()
+	if err != nil {
+		return err
+	}
+	config.ExecutorToken = ""
+	client, err := precept.New(config)
+	if err != nil {
+		return err
+	} else if r.token == "" {
+		return errors.Join(errors.New("there is no token; set PRECEPT_TOKEN or --token to the one that `precept serve` printed on its first start"), client.Close())
+	}
+	return errors.Join(use(connection{client.Conn(), r}), client.Close())
+}
+
+// A connection takes answers of any size, and puts an error in a person's words.
+type connection struct {
+	grpc.ClientConnInterface
+	*remote
+}
+
+func (r connection) Invoke(ctx context.Context, method string, req, res any, opts ...grpc.CallOption) error {
 	var reached peer.Peer
-	err := invoke(metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+r.token), method, req, res, conn, append(opts, grpc.Peer(&reached))...)
+	err := r.ClientConnInterface.Invoke(ctx, method, req, res, append(opts, grpc.Peer(&reached), grpc.MaxCallRecvMsgSize(math.MaxInt32))...)
 	if status.Code(err) == codes.Unavailable && reached.Addr == nil {
 		if mismatch := r.transport.mismatch(ctx, r.address); mismatch != nil {
 			return mismatch

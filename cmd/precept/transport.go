@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 )
 
 // A transport is how a command's flags and the environment say to reach the server: with TLS, or without.
@@ -49,13 +47,14 @@ func (t *transport) wanted() (bool, error) {
 	return on || flagged || t.ca+t.cert+t.key != "", nil
 }
 
-func (t *transport) credentials() (credentials.TransportCredentials, error) {
+// read sets config from the files.
+func (t *transport) read() error {
 	t.ca, t.cert, t.key = cmp.Or(t.ca, os.Getenv("PRECEPT_CA")), cmp.Or(t.cert, os.Getenv("PRECEPT_CERT")), cmp.Or(t.key, os.Getenv("PRECEPT_KEY"))
 	secure, err := t.wanted()
 	if err != nil || !secure {
-		return insecure.NewCredentials(), err
+		return err
 	} else if (t.cert == "") != (t.key == "") {
-		return nil, errors.New("a client certificate needs both --cert and --key, or PRECEPT_CERT and PRECEPT_KEY; name a PEM file with each")
+		return errors.New("a client certificate needs both --cert and --key, or PRECEPT_CERT and PRECEPT_KEY; name a PEM file with each")
 	}
 	t.config = &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.ca != "" {
@@ -65,7 +64,7 @@ func (t *transport) credentials() (credentials.TransportCredentials, error) {
 		t.config.Certificates = make([]tls.Certificate, 1)
 		t.config.Certificates[0], err = readKeyPair("--cert and --key", t.cert, t.key)
 	}
-	return credentials.NewTLS(t.config), err
+	return err
 }
 
 // mismatch says how the server's TLS differs from this side's, or returns nil. gRPC keeps only

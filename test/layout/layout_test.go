@@ -30,6 +30,8 @@ var layers = map[string]string{
 	"internal/cases":   core + " internal/tenant",
 	"internal/demo":    core + " internal/tenant seed",
 	"server":           core + " internal/tenant",
+	"clients/go":       "",
+	"internal/gateway": "clients/go internal/input",
 	"seed":             "",
 	"cmd/precept":      anything,
 	"test":             anything,

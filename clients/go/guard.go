@@ -1,0 +1,99 @@
+package precept
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// Guard returns a function that runs a tool only when Precept allows the action, and otherwise
+// returns a [*Refusal]. The options given here hold for every call, and each call may add its own.
+//
+// The arguments go to Precept as encoding/json writes them, and the tool gets a copy that is read
+// back from that text. So it sees no field that Precept did not, and a number in an `any` as a json.Number.
+func Guard[A, R any](c *Client, action string, tool func(context.Context, A) (R, error), options ...Option) func(context.Context, A, ...Option) (R, error) {
+	return func(ctx context.Context, args A, more ...Option) (none R, _ error) {
+		args, text, err := snapshot(args)
+		if err != nil {
+			return none, &Refusal{Action: action, Cause: fmt.Errorf("its arguments are not JSON: %w", err)}
+		}
+		clearance, err := c.Authorize(ctx, action, text, slices.Concat(options, more)...)
+		if err != nil {
+			return none, err
+		}
+		outcome := &Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}
+		result, err := tool(context.WithValue(ctx, outcomeKey{}, outcome), args)
+		switch {
+		case err == nil:
+			result, outcome.Result, err = finish(ctx, clearance, result)
+		case errors.Is(err, ErrNoEffect):
+			outcome.Status, outcome.Record = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, ""
+		default:
+			return none, err
+		}
+		if err := c.Report(context.WithoutCancel(ctx), clearance.DecisionID, *outcome); err != nil {
+			slog.Warn("Precept was not told an action's outcome", "decision", clearance.DecisionID, "error", err)
+		}
+		if err != nil {
+			return none, err
+		}
+		return result, nil
+	}
+}
+
+// snapshot returns a copy of some arguments that shares nothing with them, and that copy's JSON.
+func snapshot[A any](args A) (A, json.RawMessage, error) {
+	text, err := encode(args)
+	if err == nil {
+		args, err = decode[A](text)
+	}
+	if err == nil {
+		text, err = encode(args) // reading it back may have filled in a default
+	}
+	if string(text) == "null" {
+		text = json.RawMessage("{}")
+	}
+	return args, text, err
+}
+
+// finish returns what may be seen of a result, and its JSON if it has any.
+func finish[R any](ctx context.Context, c *Clearance, result R) (R, json.RawMessage, error) {
+	text, err := encode(result)
+	if !slices.ContainsFunc(c.duties, func(d duty) bool { return d.After != nil }) {
+		return result, text, nil
+	} else if err != nil {
+		return result, nil, fmt.Errorf("%w: it is not JSON: %w", ErrWithheld, err)
+	} else if text, err = c.Finish(ctx, text); err != nil {
+		return result, nil, err
+	} else if result, err = decode[R](text); err != nil {
+		return result, nil, fmt.Errorf("%w: what the obligations left of it is not a %T", ErrWithheld, result)
+	}
+	return result, text, nil
+}
+
+func encode(v any) (json.RawMessage, error) {
+	var text bytes.Buffer
+	e := json.NewEncoder(&text)
+	e.SetEscapeHTML(false)
+	if err := e.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSpace(text.Bytes()), nil
+}
+
+// decode keeps every digit of a number.
+func decode[T any](text []byte) (v T, _ error) {
+	if !json.Valid(text) {
+		return v, errors.New("it is not one JSON value")
+	}
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.UseNumber()
+	err := d.Decode(&v)
+	return v, err
+}

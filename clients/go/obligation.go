@@ -1,0 +1,62 @@
+package precept
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// ErrWithheld marks the error of a tool that ran, but whose result could not be made to meet an obligation.
+var ErrWithheld = errors.New("the tool ran, but its result is withheld")
+
+// A Handler meets the obligations of one name, each of which has a value. It needs at least one of its functions.
+type Handler struct {
+	// Before is called ahead of the tool. If it fails, the tool does not run.
+	Before func(ctx context.Context, value json.RawMessage) error
+	// After returns what may be seen of the tool's result. If it fails, the result is withheld.
+	After func(ctx context.Context, value, result json.RawMessage) (json.RawMessage, error)
+}
+
+// A duty is an obligation with its handler.
+type duty struct {
+	Handler
+	name  string
+	value json.RawMessage
+}
+
+func (k *call) duties(obligations []*preceptv1.Obligation) (duties []duty, _ error) {
+	for _, o := range obligations {
+		h := k.handlers[o.GetName()]
+		if h.Before == nil && h.After == nil {
+			return nil, fmt.Errorf("it comes with the obligation %.100q, which nothing here meets", o.GetName())
+		}
+		duties = append(duties, duty{h, o.GetName(), json.RawMessage(o.GetValueJson())})
+	}
+	return duties, nil
+}
+
+func prepare(ctx context.Context, duties []duty) error {
+	for _, d := range duties {
+		if d.Before == nil {
+			continue
+		} else if err := d.Before(ctx, d.value); err != nil {
+			return fmt.Errorf("the obligation %q was not met: %w", d.name, err)
+		}
+	}
+	return nil
+}
+
+// Finish returns a tool's result as the obligations leave it, or [ErrWithheld].
+func (c *Clearance) Finish(ctx context.Context, result json.RawMessage) (_ json.RawMessage, err error) {
+	for _, d := range c.duties {
+		if d.After == nil {
+			continue
+		} else if result, err = d.After(ctx, d.value, result); err != nil {
+			return nil, fmt.Errorf("%w: the obligation %q was not met: %w", ErrWithheld, d.name, err)
+		}
+	}
+	return result, nil
+}

@@ -1,0 +1,53 @@
+package precept
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// mostReasons keeps a refusal's text short. The decisive ones come first.
+const mostReasons = 3
+
+// A Refusal is why a tool did not run. Its text is written for the model.
+type Refusal struct {
+	Action string
+	// Verdict is DENY or REVIEW, or UNSPECIFIED where there is a Cause.
+	Verdict    preceptv1.Verdict
+	Reasons    []*preceptv1.Reason
+	DecisionID string
+	// ReviewID is the case to offer with [Approval], once people have answered it.
+	ReviewID string
+	// Cause is why there is no verdict, or why an ALLOW could not be used.
+	Cause error
+}
+
+func (r *Refusal) Error() string {
+	var text []string
+	switch {
+	case r.Verdict == deny:
+		text = append(text, fmt.Sprintf("Precept denied %s:", r.Action))
+	case r.Verdict == review && r.ReviewID != "":
+		text = append(text, fmt.Sprintf("%s needs a person's approval (review %s):", r.Action, r.ReviewID))
+	case r.Verdict == review:
+		text = append(text, fmt.Sprintf("%s needs a person's approval, so call it again to ask for one:", r.Action))
+	default:
+		return fmt.Sprintf("Precept could not decide, so %s did not run: %v", r.Action, r.Cause)
+	}
+	for _, reason := range r.Reasons[:min(len(r.Reasons), mostReasons)] {
+		for _, sentence := range []string{reason.GetMessage(), reason.GetRemedy()} {
+			if sentence != "" && !slices.Contains(text, sentence) {
+				text = append(text, sentence)
+			}
+		}
+	}
+	if slices.ContainsFunc(r.Reasons, (*preceptv1.Reason).GetRetryable) {
+		text = append(text, "It may be worth trying again.")
+	}
+	return strings.Join(text, " ")
+}
+
+// Unwrap returns the Cause.
+func (r *Refusal) Unwrap() error { return r.Cause }
