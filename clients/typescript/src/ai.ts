@@ -1,0 +1,108 @@
+// The adapter for the Vercel AI SDK. It asks in `toolApproval` and redeems in `execute`, which is safe without it too.
+
+import type { InferToolInput, InferToolOutput, ModelMessage, ToolApprovalStatus, ToolSet } from "ai";
+import type { Precept } from "./client.ts";
+import { Refusal } from "./errors.ts";
+import { type Allowed, Guard, type GuardOptions } from "./guard.ts";
+import { latestReview, resumedBy } from "./history.ts";
+
+export { reviewIn } from "./errors.ts";
+
+export interface ToolOptions<Input = unknown, Output = unknown> extends GuardOptions<Input, Output> {
+  /** The action's name in the schema. The default is the tool's. */
+  action?: string;
+  /** Asks the user first, and Precept after. The default is the tool's own `needsApproval`. */
+  confirm?: boolean | ((input: Input) => boolean | PromiseLike<boolean>);
+}
+
+/** The guard's options hold for each tool that does not give its own. */
+export interface ToolsOptions<Tools extends ToolSet> extends GuardOptions {
+  /** By tool: its action's name, or its options. */
+  actions?: { [Name in keyof Tools]?: string | ToolOptions<InferToolInput<Tools[Name]>, InferToolOutput<Tools[Name]>> };
+  /** The tools that run without Precept. One that it cannot see must be listed. */
+  unguarded?: (keyof Tools & string)[];
+}
+
+type Approval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; toolContext: unknown }) => Promise<ToolApprovalStatus>;
+type Execute = (input: object, call: { toolCallId: string; messages: ModelMessage[]; abortSignal?: AbortSignal }) => unknown;
+
+/** Returns `tools` and `toolApproval`, to spread into generateText, streamText or a ToolLoopAgent. */
+export function guardTools<Tools extends ToolSet>(
+  precept: Precept,
+  tools: Tools,
+  { actions = {}, unguarded = [], ...shared }: ToolsOptions<Tools> = {},
+): { tools: Tools; toolApproval: { [Name in keyof Tools]?: Approval } } {
+  for (const name of [...Object.keys(actions), ...unguarded]) {
+    if (!Object.hasOwn(tools, name)) {
+      throw new TypeError(`there is no tool ${name}; in actions and unguarded, name only ${Object.keys(tools).join(", ")}`);
+    }
+  }
+  const guarded = Object.entries(tools).filter(([name]) => !unguarded.includes(name)).map(([name, tool]) => {
+    const own = (Object.hasOwn(actions, name) ? actions[name] : undefined) as string | ToolOptions | undefined;
+    return { name, ...guardTool(precept, name, tool, { ...shared, ...(typeof own === "string" ? { action: own } : own) }) };
+  });
+  return {
+    tools: { ...tools, ...Object.fromEntries(guarded.map((g) => [g.name, g.tool])) },
+    toolApproval: Object.fromEntries(guarded.map((g) => [g.name, g.approval])) as { [Name in keyof Tools]?: Approval },
+  };
+}
+
+function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], options: ToolOptions) {
+  const run = tool.execute?.bind(tool) as Execute | undefined;
+  if (run === undefined || tool.isProviderExecuted) {
+    throw new TypeError(`the tool ${toolName} does not run in this process, so Precept cannot see it; give it an execute, or list it in unguarded`);
+  }
+  const guard = new Guard<object, unknown>(precept, options.action ?? toolName, options);
+  const allowed = new WeakMap<object, Allowed<object>>(); // by the input, which the SDK hands from one step to the other
+
+  // Some models give each call the same id, so only a resumed call, with the SDK's own id, has a key that can come again.
+  const ask = (input: object, { toolCallId, messages, abortSignal }: Parameters<Execute>[1]) => {
+    const approvalId = resumedBy(messages, toolCallId);
+    const reviewId = latestReview(messages, { toolCallId, toolName, input });
+    return guard.ask(input, { callId: approvalId && `${toolCallId} ${approvalId}`, reviewId, signal: abortSignal });
+  };
+
+  const needsUser = (input: unknown, { toolCallId, messages, toolContext }: Parameters<Approval>[1]) => {
+    if (options.confirm !== undefined) {
+      return typeof options.confirm === "function" ? options.confirm(input) : options.confirm;
+    }
+    const own = tool.needsApproval; // the SDK ignores it once there is a toolApproval
+    return typeof own === "function" ? own(input as never, { toolCallId, messages, context: toolContext as never }) : own;
+  };
+
+  const approval: Approval = async (input, call) => {
+    const resumed = resumedBy(call.messages, call.toolCallId) !== undefined;
+    if (!resumed && (await needsUser(input, call))) {
+      return "user-approval";
+    }
+    try {
+      allowed.set(input as object, await ask(input as object, call));
+      return "not-applicable";
+    } catch (error) {
+      if (!(error instanceof Refusal)) {
+        throw error;
+      }
+      // On a resumed call, the SDK takes "user-approval" for a yes.
+      return { type: error.verdict === "REVIEW" && !resumed ? "user-approval" : "denied", reason: error.message };
+    }
+  };
+
+  const execute: Execute = async (input, call) => {
+    const earlier = allowed.get(input);
+    allowed.delete(input);
+    return guard.run(earlier ?? (await ask(input, call)), (exact) => lastOf(run(exact, call)), call.abortSignal);
+  };
+  return { tool: { ...tool, execute }, approval };
+}
+
+/** A streaming tool gives only its last value, since the others would pass by the obligations. */
+async function lastOf(output: unknown): Promise<unknown> {
+  if (typeof output !== "object" || output === null || !(Symbol.asyncIterator in output)) {
+    return output;
+  }
+  let last: unknown;
+  for await (const value of output as AsyncIterable<unknown>) {
+    last = value;
+  }
+  return last;
+}

@@ -1,0 +1,182 @@
+// The calls that an agent's host makes. The order in which to make them is left to guard.ts.
+
+import * as answers from "./answers.ts";
+import type { Decision, Load, Review, TaskCredential } from "./answers.ts";
+import { PreceptError } from "./errors.ts";
+import { type CallOptions, Guard, type GuardOptions } from "./guard.ts";
+import { encode } from "./json.ts";
+import { milliseconds, resolve, type Settings } from "./settings.ts";
+import { sleep, Transport } from "./transport.ts";
+
+/** An action that an agent proposes. */
+export interface Proposal {
+  action: string;
+  /** Plain data, or the tool call's own JSON text, which is sent as it is. */
+  args: object | string;
+  /** Whom the agent acts for, such as `Customer/7`. The default is the credential's. */
+  principal?: string;
+  /** Makes asking again count once. The default is a random one, which covers the client's own retries. */
+  idempotencyKey?: string;
+  /** Offers the approval of an earlier REVIEW of the same request. */
+  reviewId?: string;
+  wantPermit?: boolean;
+  permitTtlMs?: number;
+  /** Asks without acting, perhaps `at` another time. */
+  dryRun?: boolean;
+  at?: Date;
+}
+
+/** A permit, with what the executor is about to run. */
+export interface Redemption {
+  permit: string;
+  action: string;
+  args: object | string;
+}
+
+/** What became of an ALLOW. */
+export interface Outcome {
+  decisionId: string;
+  /** FAILED only where the action surely had no effect. */
+  status: "SUCCEEDED" | "FAILED" | "UNDONE";
+  resultDigest?: string;
+  /** Such as `0.0042 USD`. */
+  cost?: string;
+  /** The id of what it produced, without a type. */
+  record?: string;
+}
+
+/** The rights of a task credential, which are among the agent's own. */
+export interface TaskRequest {
+  task?: string;
+  principal?: string;
+  actions?: string[];
+  effects?: ("read" | "reversible" | "irreversible")[];
+  entities?: string[];
+  dryRun?: boolean;
+  ttlMs?: number;
+}
+
+const longestHold = 30_000;
+
+/** A client of one server. Each method throws a PreceptError where it gets no answer. */
+export class Precept {
+  readonly #settings: Settings;
+  readonly #transport: Transport;
+  readonly #token: string | undefined;
+  readonly #executorToken: string | undefined;
+
+  constructor(settings: Settings = {}) {
+    const resolved = resolve(settings);
+    this.#settings = { ...settings };
+    this.#transport = new Transport(resolved);
+    this.#token = resolved.token;
+    this.#executorToken = resolved.executorToken;
+  }
+
+  /** Whether it has an executor's token, and so can redeem and report. */
+  get executes(): boolean {
+    return this.#executorToken !== undefined;
+  }
+
+  /** Returns a client with the same settings and another token, such as a task credential. */
+  withToken(token: string): Precept {
+    return new Precept({ ...this.#settings, token });
+  }
+
+  /** Returns a function that runs the tool only if Precept allows it, and otherwise throws a Refusal. */
+  guard<Args extends object, Result>(
+    action: string,
+    tool: (args: Args, call: { signal?: AbortSignal }) => Result,
+    options: GuardOptions<Args, Awaited<Result>> = {},
+  ): (args: Args, call?: CallOptions) => Promise<Awaited<Result>> {
+    const guard = new Guard(this, action, options);
+    return async (args, call = {}): Promise<Awaited<Result>> =>
+      await guard.run(await guard.ask(args, call), (exact) => Promise.resolve(tool(exact, { signal: call.signal })), call.signal);
+  }
+
+  /** Decides one action. A DENY or a REVIEW is an answer, not an error. */
+  async validate(proposal: Proposal, signal?: AbortSignal): Promise<Decision> {
+    return answers.readDecision(await this.#call("DecisionService/ValidateAction", requestOf(proposal), signal));
+  }
+
+  /** Decides up to 1,000 actions in order. Each sees the decisions before it. */
+  async validateAll(proposals: Proposal[], signal?: AbortSignal): Promise<(Decision | PreceptError)[]> {
+    const requests = proposals.map(requestOf);
+    return answers.readBatch(await this.#call("DecisionService/ValidateActions", { requests }, signal), requests.length);
+  }
+
+  /** Spends a permit, as the executor. Each call is a new attempt to run the action, and only one gets ALLOW. */
+  async redeem({ permit, action, args }: Redemption, signal?: AbortSignal): Promise<Decision> {
+    const request = { permit, action, args_json: jsonOf(args), idempotency_key: crypto.randomUUID(), omit_trace: true };
+    return answers.readDecision(await this.#execute("DecisionService/Redeem", request, signal));
+  }
+
+  /** Says what became of an ALLOW, as the executor. */
+  async reportOutcome({ decisionId, status, resultDigest, cost, record }: Outcome, signal?: AbortSignal): Promise<void> {
+    const request = { decision_id: decisionId, status: `OUTCOME_STATUS_${status}`, result_digest: resultDigest, cost, record };
+    answers.readOutcome(await this.#execute("DecisionService/ReportOutcome", request, signal));
+  }
+
+  /** Tells where a case stands. It waits up to `waitMs` while the case is open. */
+  async getReview(reviewId: string, { waitMs = 0, signal }: { waitMs?: number; signal?: AbortSignal } = {}): Promise<Review> {
+    const deadline = performance.now() + milliseconds(waitMs, "waitMs");
+    const left = () => Math.max(deadline - performance.now(), 0);
+    for (;;) {
+      const held = Math.min(left(), longestHold);
+      const review = answers.readReview(await this.#call("ReviewService/GetReview", { review_id: reviewId, wait: duration(held) }, signal, held));
+      if (review.status !== "OPEN" || left() === 0) {
+        return review;
+      }
+      await sleep(Math.min(left(), 100), signal); // a server that is stopping answers at once
+    }
+  }
+
+  /** Makes a short-lived token for one task. Use it through `withToken`. */
+  async createTaskCredential({ dryRun, ttlMs, ...rights }: TaskRequest, signal?: AbortSignal): Promise<TaskCredential> {
+    const request = { ...rights, dry_run: dryRun, ttl: duration(ttlMs) };
+    return answers.readTaskCredential(await this.#call("AccessService/CreateTaskCredential", request, signal));
+  }
+
+  /** Loads one payload through a map. The client's token must be an ingester's. Text is sent as it is. */
+  async loadEvent(map: string, payload: object | string, { source, signal }: { source?: string; signal?: AbortSignal } = {}): Promise<Load> {
+    return answers.readLoad(await this.#call("GraphService/LoadEvent", { map, payload_json: jsonOf(payload), source }, signal));
+  }
+
+  #call(method: string, request: object, signal?: AbortSignal, heldMs?: number): Promise<unknown> {
+    return this.#transport.call({ method, token: needed(this.#token, "PRECEPT_TOKEN"), request, signal, heldMs });
+  }
+
+  #execute(method: string, request: object, signal?: AbortSignal): Promise<unknown> {
+    return this.#transport.call({ method, token: needed(this.#executorToken, "PRECEPT_EXECUTOR_TOKEN"), request, signal });
+  }
+}
+
+function needed(token: string | undefined, variable: string): string {
+  if (token === undefined) {
+    throw new PreceptError("UNAUTHENTICATED", `there is no token; set ${variable} to one from \`precept grant\``);
+  }
+  return token;
+}
+
+function requestOf(p: Proposal): object {
+  return {
+    action: p.action,
+    args_json: jsonOf(p.args),
+    principal: p.principal,
+    idempotency_key: p.idempotencyKey || crypto.randomUUID(),
+    review_id: p.reviewId,
+    want_permit: p.wantPermit,
+    permit_ttl: duration(p.permitTtlMs),
+    dry_run: p.dryRun,
+    at: p.at?.toISOString(),
+    omit_trace: true,
+  };
+}
+
+function jsonOf(value: object | string): string {
+  return typeof value === "string" ? value : encode(value);
+}
+
+function duration(ms: number | undefined): string | undefined {
+  return ms === undefined ? undefined : `${(ms / 1000).toFixed(3)}s`;
+}

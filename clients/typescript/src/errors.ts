@@ -1,0 +1,79 @@
+// What a call or a guard can throw, and the words in which a model reads it.
+
+import type { Decision, Reason } from "./answers.ts";
+
+/** A call that got no usable answer. It carries no verdict. */
+export class PreceptError extends Error {
+  override name = "PreceptError";
+  /** The gRPC status, such as `UNAVAILABLE`. An answer that is not Precept's is `UNKNOWN`. */
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The tool did not run. The message is for the model. */
+export class Refusal extends Error {
+  override name = "Refusal";
+  /** Undefined where Precept could not decide, or its ALLOW could not be acted on; see `cause`. */
+  readonly verdict: "DENY" | "REVIEW" | undefined;
+  readonly action: string;
+  readonly reasons: Reason[];
+  readonly decisionId: string | undefined;
+  /** The case that a REVIEW opened. Give it to the next call once it is approved. */
+  readonly reviewId: string | undefined;
+
+  constructor(action: string, decision: Decision | undefined, cause?: unknown) {
+    super(refusalText(action, decision, cause), { cause });
+    this.verdict = decision?.verdict === "ALLOW" ? undefined : decision?.verdict;
+    this.action = action;
+    this.reasons = decision?.reasons ?? [];
+    this.decisionId = decision?.decisionId;
+    this.reviewId = decision?.reviewId;
+  }
+
+  /** Frameworks give the model this, so it leaves out the class's name. */
+  override toString(): string {
+    return this.message;
+  }
+}
+
+/** The tool ran, but an obligation could not be met on its result. */
+export class Withheld extends Error {
+  override name = "Withheld";
+
+  constructor(action: string, obligation: string, cause: unknown) {
+    // The cause may quote the result, so it stays out of what the model reads.
+    super(`${action} ran, but its result is withheld: the obligation ${obligation} could not be met`, { cause });
+  }
+}
+
+/** A tool throws this where it surely did nothing. The guard then reports FAILED, which releases the ALLOW. */
+export class NoEffect extends Error {
+  override name = "NoEffect";
+}
+
+export function messageOf(cause: unknown): string {
+  return cause instanceof Error ? cause.message : String(cause);
+}
+
+function refusalText(action: string, decision: Decision | undefined, cause: unknown): string {
+  if (decision === undefined || decision.verdict === "ALLOW") {
+    return `Precept could not decide, so ${action} did not run: ${messageOf(cause)}`;
+  }
+  const { verdict, reasons, reviewId } = decision;
+  const words = reasons.flatMap((r) => (verdict === "DENY" ? [r.message, r.remedy] : [r.message]));
+  if (reasons.some((r) => r.retryable)) {
+    words.push("It may be worth trying again.");
+  }
+  const review = reviewId === undefined ? "" : ` (review ${reviewId})`;
+  const lead = verdict === "DENY" ? `Precept denied ${action}:` : `${action} needs a person's approval${review}:`;
+  return [lead, ...new Set(words)].filter(Boolean).join(" ");
+}
+
+/** Reads back the case that the text of a refusal names. */
+export function reviewIn(text = ""): string | undefined {
+  return /^\S+ needs a person's approval \(review ([\w-]+)\):/.exec(text)?.[1];
+}

@@ -1,0 +1,219 @@
+// The steps around one tool: ask, then redeem, run, meet the obligations and report.
+
+import type { Decision, Obligation } from "./answers.ts";
+import type { Outcome, Precept, Proposal } from "./client.ts";
+import { messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
+import { encode, sha256, snapshot } from "./json.ts";
+import type { Handler } from "./obligations.ts";
+import { milliseconds } from "./settings.ts";
+
+export interface GuardOptions<Args = unknown, Result = unknown> {
+  /** Whom the agent acts for, such as `Customer/7`. The default is the credential's. */
+  principal?: string;
+  /** How long to wait for a person on REVIEW. The default is not to. */
+  waitMs?: number;
+  /** Brings the facts up to date before each question. If it throws, the tool does not run. */
+  refresh?: (args: Args, call: { signal?: AbortSignal }) => unknown;
+  /** A handler for each obligation, by name. With any other, the tool does not run. */
+  obligations?: Record<string, Handler<Args>>;
+  /** What a run cost, such as `0.0042 USD`, and the id of the record that it produced. */
+  outcome?: (result: Result) => Pick<Outcome, "cost" | "record">;
+  /** Is told of an outcome that could not be reported in full. The default is console.warn. */
+  onReportError?: (error: unknown) => void;
+}
+
+export interface CallOptions {
+  /** Names this tool call and no other. With an executor's token, a call that is made again runs once. */
+  callId?: string;
+  /** Offers the approval of an earlier Refusal's case. */
+  reviewId?: string;
+  /** In place of the guard's. */
+  principal?: string;
+  signal?: AbortSignal;
+}
+
+/** An ALLOW, with the arguments that it is for. */
+export interface Allowed<Args> {
+  decision: Decision;
+  args: Args;
+  /** Its key was random, so no other attempt can hold its permit. */
+  sole: boolean;
+}
+
+export class Guard<Args extends object, Result> {
+  readonly #client: Precept;
+  readonly #action: string;
+  readonly #options: GuardOptions<Args, Result>;
+
+  constructor(client: Precept, action: string, options: GuardOptions<Args, Result>) {
+    milliseconds(options.waitMs ?? 0, "waitMs");
+    this.#client = client;
+    this.#action = action;
+    this.#options = options;
+  }
+
+  /** Returns an ALLOW, or throws a Refusal. */
+  async ask(given: Args, call: CallOptions): Promise<Allowed<Args>> {
+    try {
+      const args = snapshot(given);
+      const principal = call.principal ?? this.#options.principal;
+      // Only a permit tells a replay from a first run. Without one, each run must be a decision of its own.
+      const sole = !call.callId || !this.#client.executes;
+      const idempotencyKey = sole ? crypto.randomUUID() : await sha256(encode([call.callId, this.#action, principal ?? "", args]));
+      const proposal = { action: this.#action, args: encode(args), principal, idempotencyKey, wantPermit: this.#client.executes, reviewId: call.reviewId };
+      return { decision: this.#allow(await this.#decide(proposal, args, sole, call.signal)), args, sole };
+    } catch (error) {
+      throw this.#refusal(error);
+    }
+  }
+
+  async #decide(proposal: Proposal, args: Args, sole: boolean, signal?: AbortSignal): Promise<Decision> {
+    const validate = async (reviewId?: string) => {
+      try {
+        await this.#options.refresh?.(snapshot(args), { signal });
+      } catch (cause) {
+        throw new Error(`the facts could not be refreshed: ${messageOf(cause)}`, { cause });
+      }
+      return this.#client.validate({ ...proposal, reviewId }, signal);
+    };
+    let decision = await validate(proposal.reviewId);
+    const deadline = performance.now() + (this.#options.waitMs ?? 0);
+    // A key that was used before gets its first REVIEW again, though the case may have been answered since.
+    for (let look = !sole; decision.verdict === "REVIEW" && decision.reviewId && (look || performance.now() < deadline); look = false) {
+      const { status } = await this.#client.getReview(decision.reviewId, { waitMs: Math.max(deadline - performance.now(), 0), signal });
+      if (status === "OPEN" || status === "NEEDS_FACTS") {
+        break;
+      }
+      decision = await validate(decision.reviewId);
+    }
+    return decision;
+  }
+
+  /** Runs the tool on an ALLOW that is still good, or throws a Refusal. */
+  async run({ decision, args, sole }: Allowed<Args>, tool: (args: Args) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const { decisionId } = decision;
+    let ours = sole; // nobody else can have run it
+    let duties: [Obligation, Handler<Args>][];
+    try {
+      if (ours) { // otherwise only the redemption shows that the count is ours to release
+        this.#duties(decision);
+      }
+      const redeemed = await this.#redeem(decision, args, signal);
+      ours = true;
+      this.#duties(decision);
+      duties = this.#duties(redeemed);
+      for (const [{ name, value }, handler] of duties) {
+        try {
+          await handler.before?.(value, snapshot(args));
+        } catch (cause) {
+          throw new Error(`the obligation ${name} could not be met: ${messageOf(cause)}`, { cause });
+        }
+      }
+      signal?.throwIfAborted();
+    } catch (error) {
+      if (ours && !(error instanceof Refusal)) { // a refused redemption is the server's to release
+        await this.#report({ decisionId, status: "FAILED" });
+      }
+      throw this.#refusal(error, decision);
+    }
+
+    let result: Result;
+    try {
+      result = await tool(args);
+    } catch (error) {
+      if (error instanceof NoEffect) {
+        await this.#report({ decisionId, status: "FAILED" });
+      }
+      throw error;
+    }
+    const details = await this.#details(result);
+    try {
+      return await this.#meet(duties, result);
+    } finally {
+      await this.#report({ ...details, decisionId, status: "SUCCEEDED" });
+    }
+  }
+
+  #allow(decision: Decision): Decision {
+    if (decision.verdict !== "ALLOW") {
+      throw new Refusal(this.#action, decision);
+    } else if (decision.dryRun) {
+      throw new Error("the answer is that of a dry run");
+    }
+    return decision;
+  }
+
+  #refusal(error: unknown, decision?: Decision): Refusal {
+    return error instanceof Refusal ? error : new Refusal(this.#action, decision, error);
+  }
+
+  async #redeem(decision: Decision, args: Args, signal?: AbortSignal): Promise<Decision> {
+    if (!this.#client.executes && decision.redeemRequired) {
+      throw new Error("its permit must be redeemed; set PRECEPT_EXECUTOR_TOKEN");
+    } else if (!this.#client.executes) {
+      return decision;
+    } else if (decision.permit === undefined) {
+      throw new Error("the ALLOW came with no permit");
+    }
+    return this.#allow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal));
+  }
+
+  #duties({ obligations }: Decision): [Obligation, Handler<Args>][] {
+    const handlers = this.#options.obligations ?? {};
+    return obligations.map((obligation) => {
+      const handler = Object.hasOwn(handlers, obligation.name) ? handlers[obligation.name] : undefined;
+      if (!handler?.before && !handler?.after) {
+        throw new Error(`the obligation ${obligation.name} has no handler`);
+      }
+      return [obligation, handler];
+    });
+  }
+
+  async #meet(duties: [Obligation, Handler<Args>][], result: Result): Promise<Result> {
+    for (const [{ name, value }, handler] of duties) {
+      try {
+        result = handler.after ? ((await handler.after(value, result)) as Result) : result;
+      } catch (error) {
+        throw new Withheld(this.#action, name, error);
+      }
+    }
+    return result;
+  }
+
+  async #details(result: Result): Promise<Pick<Outcome, "resultDigest" | "cost" | "record">> {
+    if (!this.#client.executes) {
+      return {};
+    }
+    const resultDigest = await digestOf(result);
+    try {
+      return { ...this.#options.outcome?.(result), resultDigest };
+    } catch (error) {
+      this.#warn(error);
+      return { resultDigest };
+    }
+  }
+
+  // It takes no signal: what was done must be told even if the caller has gone.
+  async #report(outcome: Outcome): Promise<void> {
+    if (this.#client.executes) {
+      await this.#client.reportOutcome(outcome).catch((error: unknown) => this.#warn(error));
+    }
+  }
+
+  #warn(error: unknown): void {
+    try {
+      (this.#options.onReportError ?? ((e) => console.warn(`precept: reporting the outcome of ${this.#action}: ${messageOf(e)}`)))(error);
+    } catch {
+      // Nothing may hide the tool's result.
+    }
+  }
+}
+
+/** The digest of text or bytes as they are, and of other plain data as JSON. Anything else has none. */
+async function digestOf(result: unknown): Promise<string | undefined> {
+  try {
+    return `sha256:${await sha256(typeof result === "string" || result instanceof Uint8Array ? result : encode(result ?? null))}`;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,129 @@
+// One method of the API over HTTP/JSON, tried again within one deadline.
+
+import { garbled } from "./answers.ts";
+import { messageOf, PreceptError } from "./errors.ts";
+import { isPlain } from "./json.ts";
+import type { Resolved } from "./settings.ts";
+import { type Post, postWith } from "./tls.ts";
+
+const maxAnswer = 16 << 20;
+
+export interface Call {
+  /** As `DecisionService/Redeem`. Sending its request twice must do no harm. */
+  method: string;
+  token: string;
+  request: object;
+  /** How long the server is asked to hold the call. */
+  heldMs?: number;
+  signal?: AbortSignal;
+}
+
+export class Transport {
+  readonly #origin: string;
+  readonly #timeoutMs: number;
+  readonly #post: Post;
+
+  constructor({ origin, timeoutMs, files }: Resolved) {
+    this.#origin = origin;
+    this.#timeoutMs = timeoutMs;
+    this.#post = files ? postWith(files) : (url, request) => fetch(url, request);
+  }
+
+  /** Returns the answer's JSON. It throws a PreceptError, or the reason of the caller's signal. */
+  async call(call: Call): Promise<unknown> {
+    const held = call.heldMs ?? 0;
+    const deadline = performance.now() + held + this.#timeoutMs;
+    for (let backoff = 50; ; backoff = Math.min(2 * backoff, 1000)) {
+      try {
+        // Half the time, so that a connection that died in silence leaves room for another.
+        return await this.#attempt(call, Math.min(held + this.#timeoutMs / 2, deadline - performance.now()));
+      } catch (error) {
+        call.signal?.throwIfAborted();
+        const pause = backoff * (0.5 + Math.random() / 2);
+        if (!isTransient(error) || performance.now() + 2 * pause >= deadline) {
+          throw error;
+        }
+        await sleep(pause, call.signal);
+      }
+    }
+  }
+
+  async #attempt({ method, token, request, signal }: Call, limitMs: number): Promise<unknown> {
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), Math.max(limitMs, 0));
+    try {
+      const { status, body } = await this.#post(`${this.#origin}/precept.v1.${method}`, {
+        method: "POST",
+        redirect: "manual",
+        headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+        body: JSON.stringify(request),
+        signal: signal ? AbortSignal.any([late.signal, signal]) : late.signal,
+      });
+      const answer = await read(body);
+      if (status !== 200) {
+        throw failure(status, answer, token);
+      }
+      return answer;
+    } catch (error) {
+      if (error instanceof PreceptError) {
+        throw error;
+      }
+      throw late.signal.aborted ? new PreceptError("DEADLINE_EXCEEDED", `no answer from ${this.#origin} in time`) : unreached(this.#origin, error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function isTransient(error: unknown): boolean {
+  return error instanceof PreceptError && ["UNAVAILABLE", "DEADLINE_EXCEEDED"].includes(error.code);
+}
+
+/** Returns undefined for a body that is not JSON. */
+async function read(body: AsyncIterable<Uint8Array> | null): Promise<unknown> {
+  const decoder = new TextDecoder();
+  let [text, size] = ["", 0];
+  for await (const chunk of body ?? []) {
+    if ((size += chunk.length) > maxAnswer) {
+      throw garbled("it is larger than 16 MiB");
+    }
+    text += decoder.decode(chunk, { stream: true });
+  }
+  try {
+    return JSON.parse(text + decoder.decode());
+  } catch {
+    return undefined;
+  }
+}
+
+function failure(status: number, answer: unknown, token: string): PreceptError {
+  if (isPlain(answer) && typeof answer.code === "string" && /^[A-Z_]{1,30}$/.test(answer.code) && typeof answer.message === "string") {
+    return new PreceptError(answer.code, answer.message.replaceAll(token, "(token)").slice(0, 1000));
+  }
+  return [502, 503, 504].includes(status) ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : garbled(`HTTP ${status}`);
+}
+
+// It keeps no cause: that may hold what the other side sent, and so an echo of the token.
+function unreached(origin: string, error: unknown): PreceptError {
+  const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+  const code = cause instanceof Error && "code" in cause ? String(cause.code) : "";
+  if (/CERT|TLS|SSL|SIGNATURE|EPROTO/.test(code)) {
+    return new PreceptError("UNKNOWN", `TLS with ${origin} failed (${code}); check PRECEPT_TLS, PRECEPT_CA and PRECEPT_CERT`);
+  }
+  return new PreceptError("UNAVAILABLE", `no answer from ${origin}: ${code || messageOf(cause)}`);
+}
+
+export function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const abort = () => {
+      clearTimeout(timer);
+      reject(signal?.reason);
+    };
+    const timer = setTimeout(() => {
+      signal?.removeEventListener("abort", abort);
+      resolve();
+    }, ms);
+    signal?.addEventListener("abort", abort, { once: true });
+  });
+}
