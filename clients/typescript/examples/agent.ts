@@ -16,11 +16,13 @@ const messages: ModelMessage[] = [{ role: "user", content: "Refund these three o
 const paused = await agent.generate({ messages });
 messages.push(...paused.responseMessages);
 
+for (const denial of paused.content.filter((part) => part.type === "tool-approval-response")) {
+  console.log(denial.reason);
+}
+
 const approvalIds = [];
 for (const part of paused.content) {
-  if (part.type === "tool-approval-response") {
-    console.log(part.reason);
-  } else if (part.type === "tool-approval-request" && !part.isAutomatic) {
+  if (part.type === "tool-approval-request" && !part.isAutomatic) {
     const reviewId = reviewIn(part.reason);
     console.log(part.reason);
     if (reviewId) {

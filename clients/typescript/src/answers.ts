@@ -26,6 +26,8 @@ export interface Decision {
   /** The case that a REVIEW opened. */
   reviewId: string | undefined;
   dryRun: boolean;
+  /** For a redemption, the ALLOW whose permit it was. */
+  permitDecisionId: string | undefined;
 }
 
 /** One thing that stands against an action. */
@@ -119,6 +121,7 @@ export function readDecision(answer: unknown): Decision {
     redeemRequired: flag(m, "redeem_required"),
     reviewId: text(m, "review_id") || undefined,
     dryRun: flag(m, "dry_run"),
+    permitDecisionId: text(m, "permit_decision_id") || undefined,
   };
 }
 

@@ -64,11 +64,11 @@ function refusalText(action: string, decision: Decision | undefined, cause: unkn
     return `Precept could not decide, so ${action} did not run: ${messageOf(cause)}`;
   }
   const { verdict, reasons, reviewId } = decision;
-  const words = reasons.flatMap((r) => (verdict === "DENY" ? [r.message, r.remedy] : [r.message]));
+  const words = reasons.slice(0, 3).flatMap((r) => [r.message, r.remedy]); // the decisive ones come first
   if (reasons.some((r) => r.retryable)) {
     words.push("It may be worth trying again.");
   }
-  const review = reviewId === undefined ? "" : ` (review ${reviewId})`;
+  const review = reviewId === undefined ? ", so call it again to ask for one" : ` (review ${reviewId})`;
   const lead = verdict === "DENY" ? `Precept denied ${action}:` : `${action} needs a person's approval${review}:`;
   return [lead, ...new Set(words)].filter(Boolean).join(" ");
 }

@@ -1,6 +1,6 @@
 // The steps around one tool: ask, then redeem, run, meet the obligations and report.
 
-import type { Decision, Obligation } from "./answers.ts";
+import { type Decision, garbled, type Obligation } from "./answers.ts";
 import type { Outcome, Precept, Proposal } from "./client.ts";
 import { messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
 import { encode, sha256, snapshot } from "./json.ts";
@@ -155,7 +155,11 @@ export class Guard<Args extends object, Result> {
     } else if (decision.permit === undefined) {
       throw new Error("the ALLOW came with no permit");
     }
-    return this.#allow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal));
+    const redeemed = this.#allow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal));
+    if (redeemed.permitDecisionId !== decision.decisionId) {
+      throw garbled("it redeems another permit");
+    }
+    return redeemed;
   }
 
   #duties({ obligations }: Decision): [Obligation, Handler<Args>][] {

@@ -63,7 +63,7 @@ export const reject = (review_id) => api("ReviewService/AnswerReview", { review_
 
 /** The decisions on an order, oldest first, without redemptions. */
 export async function decisions(id) {
-  const page = await api("AuditService/ListDecisions", { entity: `Order/${id}` });
+  const page = await api("AuditService/ListDecisions", { node: `Order/${id}` });
   const whole = await Promise.all((page.decisions ?? []).reverse().map(({ decision_id }) => api("AuditService/GetDecision", { decision_id })));
   return whole.map((answer) => answer.decision).filter((d) => !d.redeems);
 }
