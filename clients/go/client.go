@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // A Client asks one server on behalf of one agent. It is safe for concurrent use.
@@ -73,6 +75,15 @@ func (c *Client) As(token string) *Client {
 	other := *c
 	other.config.Token = strings.TrimSpace(token)
 	return &other
+}
+
+// WhoAmI tells what the agent's token is for, and which actions it may propose.
+func (c *Client) WhoAmI(ctx context.Context) (*preceptv1.WhoAmIResponse, error) {
+	res, err := send(ctx, c, 0, preceptv1.NewAccessServiceClient(c.Conn()).WhoAmI, &preceptv1.WhoAmIRequest{})
+	if err == nil && res.GetGrant().GetName() == "" {
+		return nil, errors.New("the answer names nobody")
+	}
+	return res, err
 }
 
 // Conn is for the generated clients in proto/precept/v1. It adds the token to each call, and no deadline or retry.

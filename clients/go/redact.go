@@ -10,7 +10,7 @@ import (
 
 // Redact meets an obligation whose value is a list of field names. It removes those keys at any depth
 // of the result, whatever their case and separators: "bank_details" removes "BankDetails" too.
-// It does not read inside strings, and withholds a result that is not an object or a list of objects.
+// It reads a string only if that is itself JSON, and withholds a result that is not an object or a list of objects.
 func Redact() Handler {
 	return Handler{
 		Before: func(_ context.Context, value json.RawMessage) error {
@@ -26,7 +26,7 @@ func Redact() Handler {
 			if err != nil || !hasFields(tree) {
 				return nil, errors.New("the result has no fields to remove")
 			}
-			remove(tree, fields)
+			remove(&tree, fields)
 			return encode(tree)
 		},
 	}
@@ -62,18 +62,27 @@ func hasFields(tree any) bool {
 	return false
 }
 
-func remove(tree any, fields []string) {
-	switch tree := tree.(type) {
+// remove reports whether it removed anything.
+func remove(tree *any, fields []string) (removed bool) {
+	switch node := (*tree).(type) {
 	case map[string]any:
-		for key, item := range tree {
+		for key, item := range node {
 			if slices.Contains(fields, fold(key)) {
-				delete(tree, key)
+				delete(node, key)
+				removed = true
+			} else if remove(&item, fields) {
+				node[key], removed = item, true
 			}
-			remove(item, fields)
 		}
 	case []any:
-		for _, item := range tree {
-			remove(item, fields)
+		for i := range node {
+			removed = remove(&node[i], fields) || removed
+		}
+	case string:
+		if inner, err := decode[any]([]byte(node)); err == nil && remove(&inner, fields) {
+			text, _ := encode(inner) // it was read from JSON
+			*tree, removed = string(text), true
 		}
 	}
+	return removed
 }

@@ -60,9 +60,9 @@ func rootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Write a pack", demoCommand(), initCommand(), testCommand(), lintCommand(), convertCommand(), hashCommand())
+	group("Write a pack", demoCommand(), initCommand(), actionsCommand(), testCommand(), lintCommand(), convertCommand(), hashCommand())
 	group("Run a server", serveCommand(), loadCommand(), backupCommand(), restoreCommand())
-	group("Decide and act", checkCommand(), reviewCommand(), redeemCommand(), outcomeCommand())
+	group("Decide and act", checkCommand(), gatewayCommand(), reviewCommand(), redeemCommand(), outcomeCommand())
 	group("Say who may do what", grantCommand(), taskCommand(), revokeCommand(), accessCommand(), whoamiCommand(),
 		stopCommand(), resumeCommand(), issuerCommand(), webhookCommand(), keysCommand())
 	group("Change a policy", append(policyCommands(), backtestCommand())...)

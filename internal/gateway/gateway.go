@@ -1,0 +1,128 @@
+// Package gateway is an MCP server that stands in front of others, and passes on
+// a tool call only when Precept has allowed it. Nothing but tools passes through it.
+//
+// Asking, redeeming and reporting are left to the Go client, and the protocol to the MCP SDK.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	precept "github.com/precept-graph/precept/clients/go"
+)
+
+// grace is how long the calls that are under way have to finish, once the gateway is told to stop.
+const grace = 20 * time.Second
+
+// Options say how calls are put to Precept.
+type Options struct {
+	// Client has the executor's token, and for stdio the agent's.
+	Client *precept.Client
+	// Principal is whom each call is for. The default is the token's.
+	Principal string
+	// Wait is how long a call is held for its review.
+	Wait time.Duration
+}
+
+// A Gateway guards some upstreams.
+type Gateway struct {
+	Options
+	upstreams *Upstreams
+	server    *mcp.Server
+	approvals *approvals
+
+	open  context.Context // ends when no more calls may start
+	shut  context.CancelFunc
+	calls sync.RWMutex // each call holds it for reading
+}
+
+// New returns a gateway, and from then on keeps its upstreams connected, until they are closed.
+func New(upstreams *Upstreams, o Options) *Gateway {
+	g := &Gateway{Options: o, upstreams: upstreams, approvals: newApprovals()}
+	g.open, g.shut = context.WithCancel(context.Background())
+	g.server = mcp.NewServer(identity(), &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}})
+	g.server.AddReceivingMiddleware(g.intercept)
+	g.announce()
+	upstreams.follow(g.announce)
+	return g
+}
+
+func identity() *mcp.Implementation {
+	me := &mcp.Implementation{Name: "precept-gateway", Version: "unknown"}
+	if build, known := debug.ReadBuildInfo(); known && build.Main.Version != "" {
+		me.Version = build.Main.Version
+	}
+	return me
+}
+
+// The SDK would show every caller one list, and refuse an unknown tool before Precept had recorded
+// the attempt. So it is given a single tool, which nobody sees, and every call is sent to that.
+const anyTool = "any"
+
+type nameKey struct{}
+
+// announce tells the clients that the list has changed, which the SDK does when a tool is added.
+func (g *Gateway) announce() {
+	g.server.AddTool(&mcp.Tool{Name: anyTool, InputSchema: map[string]any{"type": "object"}}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		name, _ := ctx.Value(nameKey{}).(string)
+		return g.call(ctx, g.callerOf(req), name, req.Params), nil
+	})
+}
+
+func (g *Gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		switch req := req.(type) {
+		case *mcp.ListToolsRequest:
+			return g.list(ctx, g.callerOf(req))
+		case *mcp.CallToolRequest:
+			ctx = context.WithValue(ctx, nameKey{}, req.Params.Name)
+			req.Params.Name = anyTool
+		}
+		return next(ctx, method, req)
+	}
+}
+
+// ServeOne serves one client, as the agent whose token the gateway has, until that client leaves or the context ends.
+func (g *Gateway) ServeOne(ctx context.Context, t mcp.Transport) error {
+	session, err := g.server.Connect(context.WithoutCancel(ctx), t, nil)
+	if err != nil {
+		return err
+	}
+	left := make(chan error, 1)
+	go func() { left <- session.Wait() }()
+	select {
+	case err = <-left:
+	case <-ctx.Done():
+		if g.drain() {
+			_ = session.Close() // which sends the last replies; the client may have gone already
+		}
+	}
+	if errors.Is(err, mcp.ErrConnectionClosed) {
+		return nil
+	}
+	return err
+}
+
+// drain refuses the calls that have not been allowed yet, and reports whether the others finished in time.
+func (g *Gateway) drain() bool {
+	g.shut()
+	idle := make(chan struct{})
+	go func() {
+		g.calls.Lock()
+		defer g.calls.Unlock()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+		return true
+	case <-time.After(grace):
+		slog.Warn("stopping with calls under way; they still count, and have no outcome")
+		return false
+	}
+}

@@ -1,0 +1,87 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const mostTools = 10_000
+
+// A listing is a tool whose schemas stay as they were written. It has no _meta, which may point at what the gateway does not serve.
+type listing struct {
+	Name, Title, Description  string
+	Annotations               *mcp.ToolAnnotations
+	Icons                     []mcp.Icon
+	InputSchema, OutputSchema json.RawMessage
+}
+
+// readTools replaces the list, or leaves it if any page fails.
+func (u *upstream) readTools(ctx context.Context, s *session) error {
+	var tools []*mcp.Tool
+	seen := map[string]bool{}
+	for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
+		page, next, err := u.readPage(ctx, s, cursor)
+		if err != nil {
+			return err
+		} else if len(seen)+len(page) > mostTools || pages > mostTools {
+			return fmt.Errorf("it lists more than %d tools", mostTools)
+		}
+		for _, l := range page {
+			var schema struct{ Type string }
+			t := &mcp.Tool{Name: u.Prefix + l.Name, Title: l.Title, Description: l.Description, Annotations: l.Annotations, Icons: l.Icons, InputSchema: l.InputSchema}
+			if len(l.OutputSchema) > 0 && string(l.OutputSchema) != "null" {
+				t.OutputSchema = l.OutputSchema
+			}
+			switch {
+			case seen[l.Name] || l.Name == "":
+			case json.Unmarshal(l.InputSchema, &schema) != nil || schema.Type != "object": // a client would refuse the whole list
+				u.leaveOut(t, "its input schema is not of type object")
+			case !u.owns(t.Name):
+				u.leaveOut(t, "its name starts with another upstream's prefix")
+			default:
+				tools = append(tools, t)
+			}
+			seen[l.Name] = true
+		}
+		cursor = next
+	}
+	u.tools.Store(new(slices.Clip(tools)))
+	return nil
+}
+
+func (u *upstream) leaveOut(t *mcp.Tool, why string) {
+	if _, said := u.leftOut.LoadOrStore(t.Name, true); !said {
+		u.log.Warn("a tool is left out, since "+why, "tool", t.Name)
+	}
+}
+
+// uncached keeps the SDK from answering a list out of its cache, where no tap would see it.
+func uncached(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		res, err := next(ctx, method, req)
+		if list, is := res.(*mcp.ListToolsResult); is && list != nil {
+			list.TTLMs = 0
+		}
+		return res, err
+	}
+}
+
+func (u *upstream) readPage(ctx context.Context, s *session, cursor string) (_ []listing, next string, _ error) {
+	ctx, wire := tapped(ctx)
+	res, err := s.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+	if err != nil {
+		return nil, "", err
+	}
+	reply := wire.reply()
+	if reply == nil {
+		return nil, "", errors.New("its list could not be read")
+	}
+	var page struct{ Tools []listing }
+	err = json.Unmarshal(u.secrets.hide(reply.Result), &page)
+	return page.Tools, res.NextCursor, err
+}
