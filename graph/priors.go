@@ -78,6 +78,13 @@ func (r *Reader) LeaveOut(revisions ...uint64) { r.leftOut = append(r.leftOut, r
 // ShortestWindow returns the shortest window within which the reader has counted ALLOWs, or zero.
 func (r *Reader) ShortestWindow() time.Duration { return r.window }
 
+// Aside makes readings that are recorded like any other, and do not bear on [Reader.ShortestWindow].
+func (r *Reader) Aside(read func()) {
+	window := r.window
+	read()
+	r.window = window
+}
+
 // Prior reads the ALLOWs that still count, as [Reader.Priors] does. The reading's value is what [Priors.All] returns.
 func (r *Reader) Prior(node value.Ref, action string, window time.Duration) *Reading {
 	list := r.Priors(Counting, node, action, window)

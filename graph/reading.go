@@ -107,7 +107,7 @@ func (r *Reader) kept(d *storedv1.Decision) []*Reading {
 		return r.readings
 	}
 	var references [][]uint32
-	for _, p := range d.GetPolicies() {
+	for _, p := range slices.Concat(d.GetPolicies(), d.GetShadow().GetPolicies()) {
 		references = append(references, p.GetReads())
 		for _, v := range p.GetVersions() {
 			references = append(references, v.GetReads())

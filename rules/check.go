@@ -22,7 +22,15 @@ type checker struct {
 
 // Check finds what is wrong with a set to which some versions are being added.
 // Those must all be sound, and so must every older version that can still govern.
+// That holds both without the versions in shadow and with them.
 func (s *Set) Check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
+	if warnings, err = s.check(now, added); err == nil && s.shadow != nil {
+		return s.shadow.check(now, added)
+	}
+	return warnings, err
+}
+
+func (s *Set) check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
 	c := &checker{Set: s, added: added}
 	for _, h := range s.histories {
 		c.live = append(c.live, h.Live(now)...)

@@ -54,12 +54,12 @@ func parseName(n input.Node) *storedv1.Text {
 }
 
 func parsePolicy(doc input.Node, problems *input.Problems) (p *storedv1.Policy, uses []*storedv1.Text) {
-	keys := doc.Fields("a policy", "policy!", "version!", "valid_from", "valid_to", "retired", "cites",
+	keys := doc.Fields("a policy", "policy!", "version!", "valid_from", "valid_to", "retired", "shadow", "cites",
 		"permits", "restricts", "amends", "scope", "clock", "timezone", "use", "let", "rules")
 	p = &storedv1.Policy{
 		Name: parseName(keys["policy"]), Version: uint32(max(0, keys["version"].Int())), Retired: keys["retired"].Bool(),
 		Cites: keys["cites"].Text().GetText(), Scope: keys["scope"].Text(), Clock: keys["clock"].Text(), Timezone: keys["timezone"].Text(),
-		Definitions: parseDefinitions(keys["let"]),
+		Definitions: parseDefinitions(keys["let"]), Shadow: keys["shadow"].Bool(),
 	}
 	if keys["version"].Set() && p.GetVersion() == 0 {
 		keys["version"].Errorf("versions count from 1")

@@ -29,6 +29,7 @@ type Set struct {
 	schema    *schema.Schema
 	histories []History
 	plans     map[string]func() *Plan
+	shadow    *Set
 
 	mu       sync.Mutex
 	compiler func() (*expr.Compiler, error)
@@ -72,8 +73,17 @@ type Rule struct {
 	Duties    []*Program // for each of its obligations
 }
 
-// NewSet returns the set of a schema and every version of its policies.
+// NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
 func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
+	enforced := Enforced(versions)
+	set := newSet(s, enforced)
+	if len(enforced) < len(versions) {
+		set.shadow = newSet(s, versions)
+	}
+	return set
+}
+
+func newSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
 	set := &Set{schema: s, histories: Histories(versions), plans: map[string]func() *Plan{}}
 	set.compiler = sync.OnceValues(func() (*expr.Compiler, error) { return expr.NewCompiler(s) })
 	for name, a := range s.Actions {

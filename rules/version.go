@@ -90,11 +90,15 @@ func (h History) InForceFrom(t value.Instant) []int {
 	return slices.Compact(answers)
 }
 
+func (h History) hasClock() bool {
+	return slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return p.GetClock() != nil })
+}
+
 // Live returns the versions that can still govern a request made from now on.
 func (h History) Live(now value.Instant) []*storedv1.Policy {
 	ahead := h.InForceFrom(now)
 	ended := !slices.ContainsFunc(ahead, func(i int) bool { return i < 0 || !h[i].GetRetired() })
-	if !ended && slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return p.GetClock() != nil }) {
+	if !ended && h.hasClock() {
 		ahead = h.InForceFrom(value.Always)
 	}
 	var live []*storedv1.Policy

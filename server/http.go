@@ -36,7 +36,7 @@ type router struct {
 type route struct {
 	method  string // in full, as gRPC has it
 	service any
-	handle  grpc.MethodHandler
+	handle  grpc.MethodHandler // nil for AuthZEN
 }
 
 // RegisterService makes a router a [grpc.ServiceRegistrar].
@@ -51,8 +51,15 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	to, found := rt.methods[r.URL.Path]
 	if strings.HasPrefix(r.URL.Path, eventsPath) {
 		to, found = rt.methods[preceptv1.GraphService_LoadEvent_FullMethodName], true
+	} else if r.URL.Path == evaluationPath || r.URL.Path == evaluationsPath {
+		to, found = route{method: preceptv1.DecisionService_ValidateActions_FullMethodName}, true
+	}
+	if id := r.Header.Get("X-Request-ID"); id != "" {
+		w.Header().Set("X-Request-ID", id)
 	}
 	switch {
+	case r.URL.Path == configurationPath:
+		configuration(w, r)
 	case r.URL.Path == "/healthz":
 		rt.healthz(w, r)
 	case strings.HasPrefix(r.URL.Path, keysPath):
@@ -85,6 +92,9 @@ func (rt *router) call(w http.ResponseWriter, r *http.Request, to route) ([]byte
 			return nil, err
 		}
 	}
+	if to.handle == nil {
+		return rt.evaluate(ctx, w, r)
+	}
 	decode := func(req any) error { return decodeBody(w, r, req.(proto.Message)) }
 	res, err := to.handle(to.service, ctx, decode, rt.guard.unary)
 	if err != nil {
@@ -97,16 +107,24 @@ func (rt *router) call(w http.ResponseWriter, r *http.Request, to route) ([]byte
 	return body, nil
 }
 
-func decodeBody(w http.ResponseWriter, r *http.Request, req proto.Message) error {
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	most := int64(maxRequest)
 	if isOpen(r.URL.Path) {
 		most = 4 << 10
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, most))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return status.Errorf(codes.ResourceExhausted, "the request is larger than %d bytes; send a large file through UploadChunk, and a large batch in parts", most)
+		return nil, status.Errorf(codes.ResourceExhausted, "the request is larger than %d bytes; send a large file through UploadChunk, and a large batch in parts", most)
 	} else if err != nil {
-		return status.Errorf(codes.InvalidArgument, "read the request: %v", err)
+		return nil, status.Errorf(codes.InvalidArgument, "read the request: %v", err)
+	}
+	return body, nil
+}
+
+func decodeBody(w http.ResponseWriter, r *http.Request, req proto.Message) error {
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
 	}
 	if strings.HasPrefix(r.URL.Path, eventsPath) {
 		return decodeEvent(r, body, req.(*preceptv1.LoadEventRequest))

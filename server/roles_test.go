@@ -111,6 +111,7 @@ func rules() map[string]rule {
 		"GetAccess":  {"admin", codes.OK, always(&v1.GetAccessRequest{})},
 		"WhoAmI":     {everyRole, codes.OK, always(&v1.WhoAmIRequest{})},
 		"SetSwitch":  {"admin", codes.InvalidArgument, always(&v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "agent", Target: "ours-agent", Stop: true}})},
+		"SetMode":    {"admin", codes.OK, always(&v1.SetModeRequest{Actions: []string{"refund"}, Observe: true})},
 		"SetIssuer":  {"admin", codes.OK, always(&v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: "idp", JwksUrl: "https://idp.invalid", Audience: "shop"}})},
 		"SetWebhook": {"admin", codes.OK, always(&v1.SetWebhookRequest{Webhook: &v1.Webhook{Name: "ops", Url: "https://ops.invalid"}})},
 		"GetKeys":    {everyRole, codes.OK, func(s *scene) proto.Message { s.allowed(); return &v1.GetKeysRequest{} }},
@@ -148,6 +149,16 @@ func TestEventsAsEveryCaller(t *testing.T) {
 	s.tryAll("/events/", rule{"ingester admin", codes.OK, always(nil)}, func(token string, _ proto.Message) answer {
 		return s.route(token, http.MethodPost, "/events/orders", orderEvent)
 	})
+}
+
+func TestAuthZENAsEveryCaller(t *testing.T) {
+	for _, path := range []string{"/access/v1/evaluation", "/access/v1/evaluations"} {
+		s := newScene(t)
+		s.tryAll(path, rule{"agent admin", codes.OK, always(nil)}, func(token string, _ proto.Message) answer {
+			return s.route(token, http.MethodPost, path,
+				`{"subject":{"type":"user","id":"7"},"action":{"name":"refund","properties":{"amount":"1.00 EUR"}},"resource":{"type":"Order","id":"ours"}}`)
+		})
+	}
 }
 
 func (s *scene) tryAll(how string, r rule, call func(token string, req proto.Message) answer) {
@@ -208,6 +219,7 @@ func TestOpenRoutesAsEveryCaller(t *testing.T) {
 	for _, token := range tokens {
 		s.route(token, http.MethodGet, "/healthz", "").is(t, "/healthz", codes.OK, "SERVING")
 		s.route(token, http.MethodGet, "/jwks/shop2", "").is(t, "the other's keys", codes.OK, `{"keys":[]}`)
+		s.route(token, http.MethodGet, "/.well-known/authzen-configuration", "").is(t, "AuthZEN", codes.OK, `"policy_decision_point":"http://`+s.address+`"`)
 		keys := s.route(token, http.MethodGet, "/jwks/shop", "")
 		if keys.is(t, "the keys", codes.OK, s.keyIDs()[0]); strings.Contains(keys.text, `"d":`) {
 			t.Errorf("a private key is published: %s", keys.text)

@@ -140,6 +140,10 @@ func (services) WhoAmI(ctx context.Context, req *preceptv1.WhoAmIRequest) (*prec
 	return forward(ctx, Tenant.WhoAmI, req)
 }
 
+func (services) SetMode(ctx context.Context, req *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error) {
+	return forward(ctx, Tenant.SetMode, req)
+}
+
 func (services) SetSwitch(ctx context.Context, req *preceptv1.SetSwitchRequest) (*preceptv1.SetSwitchResponse, error) {
 	return forward(ctx, Tenant.SetSwitch, req)
 }

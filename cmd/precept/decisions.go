@@ -36,6 +36,9 @@ func decisionsCommand() *cobra.Command {
 		}
 		return nil
 	})
+	observed := flags.Bool("observed", false, "only those that ran because they were observed; --verdict and --rule are then of the true verdict")
+	shadow := flags.Bool("shadow", false, "only those that a version in shadow would have changed; --verdict and --rule are then of its verdict")
+	cmd.MarkFlagsMutuallyExclusive("observed", "shadow")
 	flags.StringVar(&on.Node, "read", "", "only those that read a fact about this `node`")
 	flags.StringVar(&on.Field, "field", "", "only those that read this `property` or edge")
 	flags.StringVar(&on.Source, "source", "", "only those that relied on a fact of this `source`")
@@ -53,6 +56,11 @@ func decisionsCommand() *cobra.Command {
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, _ []string) (_ *preceptv1.ListDecisionsResponse, err error) {
 			if req.Node, err = findNode(ctx, conn, req.GetNode()); err != nil {
 				return nil, err
+			}
+			if *observed {
+				req.Rollout = preceptv1.Rollout_ROLLOUT_OBSERVED
+			} else if *shadow {
+				req.Rollout = preceptv1.Rollout_ROLLOUT_SHADOW
 			}
 			count := func(res *preceptv1.ListDecisionsResponse) int { return len(res.GetDecisions()) }
 			return pages(*limit, count, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {

@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 	group("Run a server", serveCommand(), loadCommand(), backupCommand(), restoreCommand())
 	group("Decide and act", checkCommand(), gatewayCommand(), reviewCommand(), redeemCommand(), outcomeCommand())
 	group("Say who may do what", grantCommand(), taskCommand(), revokeCommand(), accessCommand(), whoamiCommand(),
-		stopCommand(), resumeCommand(), issuerCommand(), webhookCommand(), keysCommand())
+		stopCommand(), resumeCommand(), observeCommand(), enforceCommand(), issuerCommand(), webhookCommand(), keysCommand())
 	group("Change a policy", append(policyCommands(), backtestCommand())...)
 	group("Audit", decisionsCommand(), whyCommand(), explainCommand(), replayCommand(), lookBackCommand(), changesCommand(), blastRadiusCommand())
 	group("Prove and erase", proofCommands()...)

@@ -68,7 +68,7 @@ var ErrUnavailable = errors.New("the store is unavailable")
 
 // Format is the version of the stored format that this release writes. Each earlier format
 // is a part of it, and is only marked anew, so that no earlier release serves data whose kill switches, erasures or proposals it would not see.
-const Format = 3
+const Format = 4
 
 // CheckFormat refuses data that a later release wrote.
 func CheckFormat(where string, found uint64) error {

@@ -65,6 +65,9 @@ func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
 	if d.GetRedemption() != nil {
 		out.RedeemedBy = e.GetActor()
 	}
+	if d.GetObserved() != nil || d.GetShadow() != nil {
+		a.addUnenforced(e, out)
+	}
 	for _, o := range d.GetObligations() {
 		out.Obligations = append(out.Obligations, &preceptv1.Obligation{Name: o.GetName(), ValueJson: o.GetJson(), Rule: o.GetRule()})
 	}
@@ -72,10 +75,9 @@ func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
 }
 
 // Describe returns a decision with its trace.
-func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (d *preceptv1.Decision, err error) {
-	d = a.Summary(e)
-	d.Trace, err = a.Trace(ctx, e)
-	return d, err
+func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Decision, error) {
+	d := a.Summary(e)
+	return d, a.addTraces(ctx, e, d)
 }
 
 // Verdict returns a stored verdict as the API gives it.

@@ -137,8 +137,14 @@ func datesOf(p *storedv1.Policy) string {
 func (s *supposition) terms(then *graph.Definitions) (t terms, err error) {
 	loaded := then.Policies()
 	versions := slices.DeleteFunc(slices.Clone(s.versions), func(p *storedv1.Policy) bool { return slices.Contains(s.edits, p) && !hasVersion(loaded, p) })
+	for i, p := range versions {
+		if p.GetShadow() { // a draft is tried as if it were enforced
+			versions[i] = proto.CloneOf(p)
+			versions[i].Shadow = false
+		}
+	}
 	all := append(slices.DeleteFunc(loaded, func(p *storedv1.Policy) bool {
-		return slices.Contains(s.alone, p.GetName().GetText()) || hasVersion(versions, p)
+		return p.GetShadow() || slices.Contains(s.alone, p.GetName().GetText()) || hasVersion(versions, p)
 	}), versions...)
 	if t = (terms{then.Schema, rules.NewSet(then.Schema, all)}); s.schema == s.head && t.policies.Compiles(versions) {
 		return t, nil

@@ -119,6 +119,10 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 		return "switch", noted(strings.TrimSpace("stopped the "+s.GetKind()+" "+s.GetTarget()), s.GetReason())
 	case s != nil:
 		return "switch", noted(strings.TrimSpace("resumed the "+s.GetKind()+" "+s.GetTarget()), s.GetReason())
+	case e.GetMode().GetObserve():
+		return "mode", noted("began to observe "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
+	case e.GetMode() != nil:
+		return "mode", noted("began to enforce "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
 	case i.GetJwksUrl() != "":
 		return "issuer", fmt.Sprintf("trusted %s for the audience %s, with keys from %s", i.GetIssuer(), i.GetAudience(), hostOf(i.GetJwksUrl()))
 	case i != nil:

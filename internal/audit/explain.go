@@ -37,6 +37,7 @@ func (a *Auditor) today(ctx context.Context, e *record.Entry, now value.Instant)
 	if caller.GetBarred().GetCode() != storedv1.Code_CODE_NOT_GRANTED {
 		caller.Barred = nil
 	}
+	caller.Observed = false
 	reader := head.Reader(ctx, now)
 	defer reader.Release()
 	reader.LeaveOut(e.GetRevision(), was.GetRedemption().GetRevision())

@@ -27,7 +27,7 @@ type result struct {
 // judge finds whether the trial's change is what flips a decision. The redemption
 // of a permit flips only where the permit's own decision does not, so that an action is listed once.
 func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (result, error) {
-	was := e.GetDecision()
+	was := ifEnforced(e.GetDecision())
 	if record.Erased(was.GetRequest().GetArgs()) {
 		return result{Entry: e, unjudged: true}, nil
 	}
@@ -40,11 +40,11 @@ func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (re
 	defer reader.Release()
 	replayed, err := t.DecideAgain(ctx, reader, e)
 	switch {
-	case err != nil, doubts && (readErased(r.is) || len(differences(was, replayed)) > 0): // an erased argument or property of an edge leaves no read
+	case err != nil, doubts && (readErased(r.is) || len(differences(e.GetDecision(), replayed)) > 0): // an erased argument or property of an edge leaves no read
 		return result{Entry: e, unjudged: true}, err
 	case stands:
 		return result{Entry: e}, nil
-	case replayed.GetVerdict() == r.is.GetVerdict():
+	case ifEnforced(replayed).GetVerdict() == r.is.GetVerdict():
 		return result{Entry: e, unjudged: true}, nil
 	}
 	if id := was.GetRedemption().GetId(); id != "" {
@@ -60,9 +60,11 @@ func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (re
 	return r, nil
 }
 
-// try decides a request again, whatever comes of it.
+// try decides a request again, whatever comes of it. Of an action that was observed it has the true verdicts, then and now.
 func (t *trial) try(ctx context.Context, view graph.View, e *record.Entry) (r result, err error) {
-	r = result{Entry: e, view: view.At(e.GetRevision() - 1)}
+	if r = (result{Entry: e, view: view.At(e.GetRevision() - 1)}); e.GetDecision().GetObserved() != nil {
+		r.Entry = withDecision(e, ifEnforced(e.GetDecision()))
+	}
 	r.then = r.view.Definitions().Schema
 	if r.terms, err = t.termsFor(r.view.Definitions()); err != nil {
 		return r, err
@@ -73,6 +75,7 @@ func (t *trial) try(ctx context.Context, view graph.View, e *record.Entry) (r re
 	reader := r.view.Reader(ctx, value.Instant(e.GetDecision().GetNow()))
 	defer reader.Release()
 	r.is, err = t.decideUnder(ctx, reader, r.terms.policies, e.GetDecision())
+	r.is = ifEnforced(r.is)
 	return r, err
 }
 

@@ -58,6 +58,8 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 	}
 	if _, known := preceptv1.Verdict_name[int32(req.GetVerdict())]; !known {
 		return nil, input.Errorf("verdict: there is no verdict %d", req.GetVerdict())
+	} else if _, known := preceptv1.Rollout_name[int32(req.GetRollout())]; !known {
+		return nil, input.Errorf("rollout: there is no kind %d", req.GetRollout())
 	}
 	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetRule()), checkReliance(a.Graph.Head(), req.GetReliedOn())); err != nil {
 		return nil, err
@@ -117,18 +119,28 @@ func indexesOf(req *preceptv1.ListDecisionsRequest) (all []index) {
 		}
 	}
 	add(req.GetNode() != "", record.LinkAbout, record.Node(req.GetNode()))
-	add(strings.Contains(req.GetRule(), "#"), record.LinkRule, record.Rule(req.GetRule()))
+	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_OBSERVED, record.LinkObserved, record.Tenant)
+	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_SHADOW, record.LinkShadowed, record.Tenant)
+	given := req.GetRollout() == preceptv1.Rollout_ROLLOUT_UNSPECIFIED // only the verdict that was given has links
+	add(given && strings.Contains(req.GetRule(), "#"), record.LinkRule, record.Rule(req.GetRule()))
 	add(req.GetAgent() != "", record.LinkAbout, record.Node("Agent/"+req.GetAgent()))
 	add(req.GetAction() != "", record.LinkAction, record.Action(req.GetAction()))
-	add(req.GetVerdict() != preceptv1.Verdict_VERDICT_UNSPECIFIED, record.LinkVerdict, record.Verdict(storedv1.Verdict(storedv1.Verdict_value[req.GetVerdict().String()])))
+	add(given && req.GetVerdict() != preceptv1.Verdict_VERDICT_UNSPECIFIED, record.LinkVerdict, record.Verdict(storedv1.Verdict(storedv1.Verdict_value[req.GetVerdict().String()])))
 	return all
 }
 
 func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
 	names := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || nameOf(r) == req.GetRule() }
+	verdict, reasons := d.GetVerdict(), d.GetReasons()
+	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {
+		other := unenforced(d, req.GetRollout())
+		if verdict, reasons = other.GetVerdict(), other.GetReasons(); other == nil {
+			return false
+		}
+	}
 	return d != nil && fits(req.GetAction(), d.GetRequest().GetAction()) && fits(req.GetAgent(), d.GetCaller().GetAgent()) &&
-		fits(req.GetVerdict(), Verdict(d.GetVerdict())) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
-		(req.GetRule() == "" || slices.ContainsFunc(d.GetReasons(), names))
+		fits(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
+		(req.GetRule() == "" || slices.ContainsFunc(reasons, names))
 }
 
 // fits reports whether a value passes a filter, which is empty for all.

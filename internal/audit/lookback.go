@@ -41,7 +41,7 @@ func (a *Auditor) inHindsight(head graph.View) *trial {
 		if err != nil {
 			return terms{}, err
 		}
-		return terms{s, rules.NewSet(s, then.Policies())}, nil
+		return terms{s, rules.NewSet(s, rules.Enforced(then.Policies()))}, nil
 	}}
 }
 

@@ -22,14 +22,14 @@ const (
 )
 
 // ForAgent returns a decision as an agent or an executor may see it: with no trace,
-// no personal value, and nothing of a confidential rule but that there is a reason.
+// no verdict but the one that was given, no personal value, and nothing of a confidential rule but that there is a reason.
 func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
 	d := e.GetDecision()
 	if len(slices.Collect(record.Values(d))) > 0 {
 		d = a.mask(e)
 	}
 	out := a.Summary(withDecision(e, d))
-	out.Lifted, out.Approvers, out.RedeemedBy = nil, nil, ""
+	out.Lifted, out.Approvers, out.RedeemedBy, out.Observed, out.Shadow = nil, nil, "", nil, nil
 	for i, o := range d.GetObligations() {
 		if o.GetConfidential() {
 			out.Obligations[i].Rule = ""

@@ -27,7 +27,7 @@ type inspection struct {
 
 // obstacles says, for each rule that stood against a decision, which of its tests did, and which facts it lacked.
 func (a *Auditor) obstacles(ctx context.Context, view graph.View, e *record.Entry) (all []*preceptv1.Obstacle, err error) {
-	d := e.GetDecision()
+	d := ifEnforced(e.GetDecision())
 	in := inspection{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if in.sequel, err = a.sequelOf(ctx, d); err != nil {
 		return nil, err

@@ -31,7 +31,10 @@ type activity struct {
 	days map[value.Date]*day
 }
 
-type day struct{ all, actions, agents, rules counts }
+type day struct {
+	all, actions, agents, rules counts
+	observed, shadow            rolloutCounts
+}
 
 // counts has the number of decisions with each verdict, by name.
 type counts map[string][storedv1.Verdict_VERDICT_DENY + 1]uint64
@@ -68,13 +71,17 @@ func (c counts) ranked() (rows []*preceptv1.VerdictCounts) {
 	return rows[:min(len(rows), maxRanked)]
 }
 
-func newDay() *day { return &day{counts{}, counts{}, counts{}, counts{}} }
+func newDay() *day {
+	return &day{counts{}, counts{}, counts{}, counts{}, newRolloutCounts(), newRolloutCounts()}
+}
 
 func (y *day) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
 	y.all.add(date.String(), d.GetVerdict(), 1)
 	y.agents.add(d.GetCaller().GetAgent(), d.GetVerdict(), 1)
 	if action := d.GetRequest().GetAction(); s.Actions[action] != nil { // a caller can make up any number of others
 		y.actions.add(action, d.GetVerdict(), 1)
+		y.observed.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_OBSERVED))
+		y.shadow.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_SHADOW))
 	}
 	for _, name := range namesOf(slices.DeleteFunc(slices.Clone(d.GetReasons()), func(r *storedv1.Reason) bool { return r.GetPolicy() == "" })) {
 		y.rules.add(name, d.GetVerdict(), 1)
@@ -104,8 +111,11 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 		sum.actions.addAll(y.actions)
 		sum.agents.addAll(y.agents)
 		sum.rules.addAll(y.rules)
+		sum.observed.addAll(y.observed)
+		sum.shadow.addAll(y.shadow)
 	}
 	res.Actions, res.Agents, res.Rules = sum.actions.ranked(), sum.agents.ranked(), sum.rules.ranked()
+	res.Observed, res.Shadow = sum.observed.ranked(), sum.shadow.ranked()
 	return res, nil
 }
 

@@ -67,6 +67,8 @@ func differences(was, is *storedv1.Decision) (all []string) {
 	}
 	note(was.GetVerdict() != is.GetVerdict(), "the verdict was %s, and is now %s", Verdict(was.GetVerdict()), Verdict(is.GetVerdict()))
 	note(!equal(was.GetReasons(), is.GetReasons()) || !equal(was.GetLifted(), is.GetLifted()), "the reasons differ")
+	note(!proto.Equal(was.GetObserved(), is.GetObserved()), "the true verdict, which was only observed, or its reasons differ")
+	note(!proto.Equal(was.GetShadow(), is.GetShadow()), "the results in shadow differ")
 	note(!equal(was.GetObligations(), is.GetObligations()), "the obligations differ")
 	note(len(was.GetPolicies()) != len(is.GetPolicies()), "other policies were considered")
 	for i, p := range was.GetPolicies()[:min(len(was.GetPolicies()), len(is.GetPolicies()))] {

@@ -14,12 +14,15 @@ import (
 
 // sentence says who asked for what, what came of it, and why.
 func (a *Auditor) sentence(e *record.Entry) string {
-	d := e.GetDecision()
+	d := ifEnforced(e.GetDecision())
 	was, outcome := "was", "denied"
 	if d.GetRequest().GetDryRun() {
 		was = "would have been"
 	} else if d.GetRedemption() != nil {
 		was = "was, on redeeming its permit,"
+	}
+	if d.GetObserved() != nil {
+		was += " allowed only because the action was being observed, and would have been"
 	}
 	var because string
 	if reasons := a.reasons(e, d.GetReasons()); len(reasons) == 0 {

@@ -25,31 +25,38 @@ type tracer struct {
 	used     []bool
 }
 
-// Trace returns a decision's trace. It evaluates nothing, so it shows what was decided then.
-func (a *Auditor) Trace(ctx context.Context, e *record.Entry) (*preceptv1.Trace, error) {
+// addTraces gives a decision its trace, and its shadow's. It evaluates nothing, so it shows what was decided then.
+func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.Decision) error {
 	d, view := e.GetDecision(), a.viewOf(e)
 	reader := view.Reader(ctx, value.Instant(d.GetNow()))
 	defer reader.Release()
 	readings, err := readingsOf(reader, d)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t := &tracer{decision: d, versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}
+	t, policies := &tracer{versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}, a.Catalog.Of(view)
+	if to.Trace = t.trace(ifEnforced(d), policies); to.GetShadow() != nil {
+		to.Shadow.Trace = t.trace(inShadow(d), policies.Shadow())
+	}
+	for i, reading := range readings {
+		if !t.used[i] {
+			to.Trace.Readings = append(to.Trace.Readings, reading)
+		}
+	}
+	return nil
+}
+
+func (t *tracer) trace(d *storedv1.Decision, policies *rules.Set) *preceptv1.Trace {
+	t.decision = d
 	trace := &preceptv1.Trace{
 		Action: d.GetRequest().GetAction(), Claims: claimsOf(record.Args(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
 		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(),
 	}
-	policies := a.Catalog.Of(view)
 	for _, p := range d.GetPolicies() {
 		trace.Policies = append(trace.Policies, t.policy(policies.History(p.GetPolicy()), p)...)
 	}
 	slices.SortStableFunc(trace.Policies, func(a, b *preceptv1.PolicyTrace) int { return decisiveFirst(a.GetDecisive(), b.GetDecisive()) })
-	for i, reading := range readings {
-		if !t.used[i] {
-			trace.Readings = append(trace.Readings, reading)
-		}
-	}
-	return trace, nil
+	return trace
 }
 
 func decisiveFirst(a, b bool) int {

@@ -129,7 +129,7 @@ func (t *trial) takes(pick *preceptv1.Selection, d *storedv1.Decision, r *report
 	switch {
 	case d == nil || !fits(pick.GetAction(), d.GetRequest().GetAction()) || pick.GetNode() != "" && !slices.Contains(d.GetAbout(), pick.GetNode()):
 		return false
-	case t.hindsight && d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW:
+	case t.hindsight && (d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW || d.GetObserved() != nil):
 		return false
 	case d.GetRequest().GetDryRun() && !pick.GetDryRuns():
 		r.dryRuns++

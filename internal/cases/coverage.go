@@ -59,7 +59,7 @@ func Coverage(versions []*storedv1.Policy, results []Result, now value.Instant) 
 			counts[r.seen[i]]++
 		}
 	}
-	for _, h := range rules.Histories(versions) {
+	for _, h := range rules.Histories(rules.Enforced(versions)) {
 		live := h.Live(now)
 		for _, p := range h {
 			for _, r := range p.GetRules() {

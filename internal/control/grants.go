@@ -139,7 +139,7 @@ func madeFrom(grant *record.Entry, by *access.Identity) bool {
 		(grant.GetRevision() == by.Grants[0] || slices.Contains(t.GetParents(), by.Grants[0]))
 }
 
-// Set writes a kill switch, a provider, a webhook or a rotation, once vet has passed it under the log's lock.
+// Set writes a kill switch, a mode, a provider, a webhook or a rotation, once vet has passed it under the log's lock.
 func (c *Control) Set(ctx context.Context, by *access.Identity, e *storedv1.Entry, vet func(*ledger.Batch) error) (*record.Entry, error) {
 	return c.write(ctx, by, nil, func(b *ledger.Batch) (*record.Entry, error) {
 		if err := vet(b); err != nil {

@@ -22,7 +22,7 @@ type question struct {
 	request *storedv1.Request
 	caller  *storedv1.Caller
 	actor   string
-	epoch   uint64           // of the kill switches, from before the caller was made
+	epoch   uint64           // of the kill switches and modes, from before the caller was made
 	permit  *storedv1.Permit // for an ALLOW; may be nil
 }
 

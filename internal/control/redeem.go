@@ -66,7 +66,7 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 
 func (r *redemption) question(barred *storedv1.Reason) question {
 	q := question{Sequel: r.sequel, request: r.offered, caller: proto.CloneOf(r.allow.GetDecision().GetCaller()), actor: r.by.GetName(), epoch: r.Access.Epoch()}
-	q.caller.Barred = barred
+	q.caller.Barred, q.caller.Observed = barred, r.Access.Observes(r.allow.GetDecision().GetRequest().GetAction())
 	return q
 }
 

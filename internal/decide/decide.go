@@ -39,21 +39,17 @@ func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *store
 		refusals = []*storedv1.Reason{caller.GetBarred()}
 	}
 	about := admitted.nodes
+	var h *hearing
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
-		run := rules.NewRun(reader, admitted.inputs)
-		var unlinked []*storedv1.Reason
-		about, unlinked = link(run, plan, about)
-
-		h := newHearing(run, plan, reader.Now())
-		d.Policies, d.Verdict = h.results, h.verdict()
-		if d.GetVerdict() != deny && len(unlinked) > 0 {
-			// An ALLOW that is not linked to its nodes would escape every cap on them.
-			d.Verdict, d.Reasons = review, unlinked
+		h = newHearing(rules.NewRun(reader, admitted.inputs), plan, reader.Now())
+		d.Verdict, d.Reasons = h.finding()
+		about, d.Policies, d.Obligations = append(about, h.about...), h.results, h.obligations()
+		s.byProvenance = h.run.ReadProvenance()
+		if s.Redemption == nil {
+			shadow(reader, policies, admitted.inputs, d)
 		}
-		d.Reasons, d.Obligations = append(h.reasons(d.GetVerdict()), d.GetReasons()...), h.obligations()
-		s.byProvenance = run.ReadProvenance()
 	}
 
 	slices.Sort(about)
@@ -62,17 +58,30 @@ func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *store
 		d.About = append(d.About, string(node))
 	}
 	reader.Record(d)
-	if err := cmp.Or(s.conclude(reader, d), reader.Err()); err != nil {
+	if err := cmp.Or(s.approve(reader, d), reader.Err()); err != nil {
 		return nil, err
 	}
-	if d.GetVerdict() != allow {
+	if caller.GetObserved() {
+		observe(d, plan, h)
+	}
+	if s.holdToPermit(d); d.GetVerdict() != allow {
 		d.Obligations = nil
 	}
 	return d, nil
 }
 
-// link adds the nodes of the action's "about".
-func link(run *rules.Run, plan *rules.Plan, nodes []value.Ref) (_ []value.Ref, unlinked []*storedv1.Reason) {
+// finding returns what the policies give.
+func (h *hearing) finding() (storedv1.Verdict, []*storedv1.Reason) {
+	v := h.verdict()
+	if v != deny && len(h.unlinked) > 0 {
+		// An ALLOW that is not linked to its nodes would escape every cap on them.
+		return review, append(h.reasons(review), h.unlinked...)
+	}
+	return v, h.reasons(v)
+}
+
+// link finds the nodes of the action's "about".
+func link(run *rules.Run, plan *rules.Plan) (nodes []value.Ref, unlinked []*storedv1.Reason) {
 	for _, about := range plan.About {
 		var doubt *storedv1.Value
 		if nodes, doubt = run.Nodes(about, nodes); doubt != nil {

@@ -15,6 +15,9 @@ type hearing struct {
 	now     value.Instant
 	results []*storedv1.PolicyResult
 
+	about    []value.Ref
+	unlinked []*storedv1.Reason // why some of those are unknown
+
 	doubts  ways
 	permits []standing // of the permitting versions that may govern
 	demands []demand
@@ -42,6 +45,7 @@ type demand struct {
 
 func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
 	h := &hearing{run: run, now: now, results: make([]*storedv1.PolicyResult, len(plan.Policies)), demands: make([]demand, 0, 8)}
+	h.about, h.unlinked = link(run, plan)
 	results := make([]storedv1.PolicyResult, len(plan.Policies))
 	for i, p := range plan.Policies {
 		h.results[i], results[i].Policy = &results[i], p.History.Name()

@@ -31,8 +31,8 @@ func (s Sequel) leaveOut(reader *graph.Reader) {
 	}
 }
 
-// conclude applies an approval to a recorded REVIEW, and holds a redemption to what its permit counts against.
-func (s Sequel) conclude(reader *graph.Reader, d *storedv1.Decision) (err error) {
+// approve applies an approval to a recorded REVIEW.
+func (s Sequel) approve(reader *graph.Reader, d *storedv1.Decision) (err error) {
 	if d.GetVerdict() == review && s.Approval != nil {
 		void := s.Approval.GetVoid()
 		if void == "" {
@@ -44,11 +44,15 @@ func (s Sequel) conclude(reader *graph.Reader, d *storedv1.Decision) (err error)
 			d.Reasons = append(d.Reasons, refusal(storedv1.Code_CODE_APPROVAL_VOID, "The approval of %s does not apply: %s.", s.Approval.GetId(), void)...)
 		}
 	}
+	return err
+}
+
+// holdToPermit holds a redemption to what its permit counts against.
+func (s Sequel) holdToPermit(d *storedv1.Decision) {
 	uncounted := func(node string) bool { return !slices.Contains(s.Redemption.GetAbout(), node) }
 	if d.GetVerdict() == allow && s.Redemption != nil && slices.ContainsFunc(d.GetAbout(), uncounted) {
 		d.Verdict, d.Reasons = deny, refusal(storedv1.Code_CODE_PERMIT_REFUSED, "What the action is about has changed since the permit. Ask again.")
 	}
-	return err
 }
 
 // Approvable reports whether people can lift all the reasons of a REVIEW.

@@ -3,6 +3,9 @@ package demo
 import (
 	"fmt"
 	"time"
+
+	"github.com/precept-graph/precept/internal/tenant"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // planCRM has a month in which a copilot reads accounts and edits deals for the pack's sales team.
@@ -21,6 +24,10 @@ func planCRM(m *month) {
 	salesforce.load()
 	m.staff("finance")
 	copilot := m.agent("sales-copilot", "account.read", "opportunity.update")
+	m.at(m.on(0, 1), func() {
+		mode := &preceptv1.SetModeRequest{Actions: []string{"account.read"}, Observe: true, Reason: "The sharing rules are still being checked."}
+		call(m, m.tenant.SetMode, tenant.Admin(), mode)
+	})
 	versions := map[int]string{}
 	m.traffic(22, 2, func() {
 		i := m.IntN(accounts)

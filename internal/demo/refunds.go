@@ -35,6 +35,7 @@ func planRefunds(m *month) {
 	m.staff("supervisors", "finance")
 	chat, mail, voice := m.agent("support-chat", "refund.issue"), m.agent("returns-inbox", "refund.issue"), m.agent("voice-line", "refund.issue")
 	s.open()
+	m.at(m.on(23, 10), func() { m.change(author, "feeds.yaml", "repeat.yaml") })
 	m.daily(5, func(d int) {
 		if s.erp.export(); d != 8 && d != 9 {
 			s.carrier.export()

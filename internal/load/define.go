@@ -54,6 +54,9 @@ func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack,
 		i := slices.IndexFunc(old.Versions, func(v graph.Version) bool { return rules.SameVersion(v.Policy, p) })
 		if i < 0 {
 			d.entry.Policies, d.policies = append(d.entry.Policies, p), append(d.policies, p)
+		} else if old.Versions[i].GetShadow() && !p.GetShadow() {
+			problems.Errorf(p.GetName().GetPlace(),
+				"%s was loaded in shadow, and a version never changes; to enforce it, give it a higher version too", rules.Title(p))
 		} else if !input.SameMeaning(old.Versions[i].Policy, p) {
 			problems.Errorf(p.GetName().GetPlace(),
 				"%s differs from the version loaded at revision %d, and a version never changes; load the change as a higher version",

@@ -16,7 +16,7 @@ import (
 // It takes a pack to be all that its tenant has.
 func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	var problems input.Problems
-	histories := rules.Histories(pack.Policies)
+	histories := rules.Histories(rules.Enforced(pack.Policies))
 	for _, h := range histories {
 		inForce := func(t value.Instant) *storedv1.Policy { return versionAt(h, t) }
 		for g := range gaps(h, inForce) {

@@ -42,18 +42,24 @@ func (l *Loader) Policies(ctx context.Context, asker Actor) (*preceptv1.ListPoli
 		loaded[v.Policy] = v.Revision
 	}
 	for _, h := range rules.Histories(view.Definitions().Policies()) {
-		live := h.Live(now)
-		for i, p := range h {
+		live := rules.History(rules.Enforced(h)).Live(now)
+		for _, p := range h {
 			v := describeVersion(p, known.packs[loaded[p]])
-			v.Standing, v.CanGovern, v.Approver = standing(h, i, now), slices.Contains(live, p), approvers[loaded[p]]
+			v.Standing, v.CanGovern, v.Approver = standing(h, p, now), slices.Contains(live, p), approvers[loaded[p]]
 			res.Versions = append(res.Versions, v)
 		}
 	}
 	return res, nil
 }
 
-func standing(h rules.History, i int, now value.Instant) string {
-	switch from, to := rules.Validity(h[i]); {
+func standing(h rules.History, p *storedv1.Policy, now value.Instant) string {
+	if !p.GetShadow() {
+		h = rules.Enforced(h)
+	}
+	i := slices.Index(h, p)
+	switch from, to := rules.Validity(p); {
+	case p.GetShadow() && from <= now && (h.InForce(now) == i || slices.Contains(h.Live(now), p)):
+		return "in shadow"
 	case h.InForce(now) == i && h[i].GetRetired():
 		return "retired"
 	case h.InForce(now) == i:
@@ -70,7 +76,7 @@ func standing(h rules.History, i int, now value.Instant) string {
 func describeVersion(p *storedv1.Policy, e *record.Entry) *preceptv1.PolicyVersion {
 	v := &preceptv1.PolicyVersion{
 		Policy: p.GetName().GetText(), Version: p.GetVersion(), ValidFrom: timestampOf(p.ValidFrom), ValidTo: timestampOf(p.ValidTo),
-		Power: render.Power(p), Actions: render.Texts(p.GetActions()), Cites: p.GetCites(), Yaml: render.Policy(p),
+		Power: render.Power(p), Actions: render.Texts(p.GetActions()), Cites: p.GetCites(), Yaml: render.Policy(p), Shadow: p.GetShadow(),
 		Revision: e.GetRevision(), LoadedAt: timestampOf(&e.Time), Author: e.GetActor(),
 	}
 	for _, r := range p.GetRules() {

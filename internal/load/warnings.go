@@ -46,7 +46,7 @@ func newLinks(old, s *schema.Schema) []string {
 // leftOut warns of each policy that can say yes to one of a pack's actions, and is
 // not in the pack. Deleting or renaming a policy's file does not end it.
 func leftOut(old *graph.Definitions, pack *ingest.Pack, now value.Instant) (warnings []string) {
-	for _, h := range rules.Histories(old.Policies()) {
+	for _, h := range rules.Histories(rules.Enforced(old.Policies())) {
 		i := h.InForce(now)
 		if i < 0 || h[i].GetPower() == storedv1.Power_POWER_RESTRICTS ||
 			slices.ContainsFunc(pack.Policies, func(p *storedv1.Policy) bool { return p.GetName().GetText() == h.Name() }) {

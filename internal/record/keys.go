@@ -28,23 +28,25 @@ const (
 
 // The types of link.
 const (
-	LinkArrives    = "TO"         // an edge's fact, to the node at its far end
-	LinkIndexed    = "HAS_VALUE"  // a fact, to an indexed value
-	LinkStanding   = "CONFIGURES" // an entry that every process must know, to [Tenant]
-	LinkLive       = "LASTS"      // an entry that every process must know until some time, to [Tenant], in order of that time
-	LinkAccess     = "GOVERNS"    // an entry that changes who may do what, to [Tenant]
-	LinkAbout      = "ABOUT"      // a decision, or a settlement of it, to each of its nodes
-	LinkCounts     = "COUNTS_FOR" // an ALLOW that counts at first, or a settlement of it, to each of its nodes
-	LinkFollows    = "FOLLOWS"    // a settlement, a vote, a redemption or a use of an approval, to the decision that it is about
-	LinkAction     = "OF_ACTION"  // a decision, to its action
-	LinkVerdict    = "ANSWERED"   // a decision, to its verdict
-	LinkRule       = "DECIDED_BY" // a decision, to each rule that its reasons name
-	LinkSubject    = "CONCERNS"   // a decision's personal values, to the nodes whose they may be
-	LinkVersionOf  = "VERSION_OF" // a policy version, to its policy
-	LinkSupersedes = "SUPERSEDES" // a policy version, to the next lower one
-	LinkOverrides  = "OVERRIDES"  // a policy version, to the policies whose rules it overrides
-	LinkErases     = "ERASES_IN"  // an erasure's entry, to [Tenant]
-	LinkRepeats    = "IDENTIFIES" // the digest of a load, to that load
+	LinkArrives    = "TO"          // an edge's fact, to the node at its far end
+	LinkIndexed    = "HAS_VALUE"   // a fact, to an indexed value
+	LinkStanding   = "CONFIGURES"  // an entry that every process must know, to [Tenant]
+	LinkLive       = "LASTS"       // an entry that every process must know until some time, to [Tenant], in order of that time
+	LinkAccess     = "GOVERNS"     // an entry that changes who may do what, to [Tenant]
+	LinkAbout      = "ABOUT"       // a decision, or a settlement of it, to each of its nodes
+	LinkCounts     = "COUNTS_FOR"  // an ALLOW that counts at first, or a settlement of it, to each of its nodes
+	LinkFollows    = "FOLLOWS"     // a settlement, a vote, a redemption or a use of an approval, to the decision that it is about
+	LinkAction     = "OF_ACTION"   // a decision, to its action
+	LinkVerdict    = "ANSWERED"    // a decision, to its verdict
+	LinkRule       = "DECIDED_BY"  // a decision, to each rule that its reasons name
+	LinkObserved   = "OBSERVED_IN" // an ALLOW whose true verdict is another, to [Tenant]
+	LinkShadowed   = "SHADOWED_IN" // a decision that versions in shadow would have changed, to [Tenant]
+	LinkSubject    = "CONCERNS"    // a decision's personal values, to the nodes whose they may be
+	LinkVersionOf  = "VERSION_OF"  // a policy version, to its policy
+	LinkSupersedes = "SUPERSEDES"  // a policy version, to the next lower one
+	LinkOverrides  = "OVERRIDES"   // a policy version, to the policies whose rules it overrides
+	LinkErases     = "ERASES_IN"   // an erasure's entry, to [Tenant]
+	LinkRepeats    = "IDENTIFIES"  // the digest of a load, to that load
 )
 
 // Tenant is the target of the links that concern it as a whole.

@@ -39,7 +39,7 @@ func entryLinks(e *storedv1.Entry) []store.Link {
 		return []store.Link{lasting(nil), link(LinkAccess, Tenant)}
 	case *storedv1.Entry_Revocation:
 		return []store.Link{lasting(kind.Revocation.Expires), link(LinkAccess, Tenant)}
-	case *storedv1.Entry_Switch, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal:
+	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal:
 		return []store.Link{lasting(nil), link(LinkAccess, Tenant)}
 	}
 	return []store.Link{lasting(nil)}
@@ -55,6 +55,12 @@ func decisionLinks(d *storedv1.Decision, order string) []store.Link {
 		store.Link{Type: LinkVerdict, To: Verdict(d.GetVerdict()), Order: order})
 	for _, rule := range decidingRules(d) {
 		links = append(links, store.Link{Type: LinkRule, To: Rule(rule), Order: order})
+	}
+	if d.GetObserved() != nil {
+		links = append(links, store.Link{Type: LinkObserved, To: Tenant, Order: order})
+	}
+	if d.GetShadow().GetDiffers() {
+		links = append(links, store.Link{Type: LinkShadowed, To: Tenant, Order: order})
 	}
 	earlier := d.GetRedemption().GetRevision()
 	if Counts(d) && d.GetApproval().GetVoid() == "" { // only its one use, so that an agent cannot make a case slow to read

@@ -15,7 +15,7 @@ func Model() store.Model {
 	return store.Model{
 		Links: []string{
 			LinkArrives, LinkIndexed, LinkStanding, LinkLive, LinkAccess, LinkAbout, LinkCounts, LinkFollows, LinkAction, LinkVerdict, LinkRule,
-			LinkSubject, LinkVersionOf, LinkSupersedes, LinkOverrides, LinkRepeats, LinkErases,
+			LinkSubject, LinkVersionOf, LinkSupersedes, LinkOverrides, LinkRepeats, LinkErases, LinkObserved, LinkShadowed,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
 		Copy:    readable,
@@ -93,6 +93,12 @@ func (c *copier) time(name string, micros *int64) {
 	}
 }
 
+func (c *copier) verdict(name string, v storedv1.Verdict) {
+	if v != storedv1.Verdict_VERDICT_UNSPECIFIED {
+		c.Props[name] = strings.TrimPrefix(v.String(), "VERDICT_")
+	}
+}
+
 func (c *copier) link(typ, to string) { c.Links = append(c.Links, store.Link{Type: typ, To: to}) }
 
 func readableFact(f *storedv1.Fact) store.Copy {
@@ -148,6 +154,9 @@ func textsOf(texts []*storedv1.Text) []string {
 func readablePolicy(p *storedv1.Policy) store.Copy {
 	name := p.GetName().GetText()
 	c := copier{Props: props{"name": name, "version": int64(p.GetVersion()), "retired": p.GetRetired()}}
+	if p.GetShadow() {
+		c.Props["shadow"] = true
+	}
 	if p.GetPower() != storedv1.Power_POWER_UNSPECIFIED {
 		c.Props[strings.ToLower(strings.TrimPrefix(p.GetPower().String(), "POWER_"))] = textsOf(p.GetActions())
 	}
@@ -186,7 +195,9 @@ func readableEntry(e *Entry) store.Copy {
 
 	request := d.GetRequest()
 	c.Props["id"], c.Props["dry_run"] = e.ID(), request.GetDryRun()
-	c.text("verdict", strings.TrimPrefix(d.GetVerdict().String(), "VERDICT_"))
+	c.verdict("verdict", d.GetVerdict())
+	c.verdict("observed_verdict", d.GetObserved().GetVerdict())
+	c.verdict("shadow_verdict", d.GetShadow().GetVerdict())
 	c.text("action", request.GetAction())
 	c.text("args", request.GetArgs().GetText()+request.GetPublicArgs()) // personal ones are sealed, and have no text
 	c.text("principal", request.GetPrincipal())

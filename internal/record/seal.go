@@ -51,16 +51,20 @@ func Values(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 			}
 		}
 		visit(d.GetRequest().GetArgs())
-		for _, r := range d.GetReasons() {
-			visit(r.GetMessage())
+		for _, reasons := range [][]*storedv1.Reason{d.GetReasons(), d.GetObserved().GetReasons(), d.GetShadow().GetReasons()} {
+			for _, r := range reasons {
+				visit(r.GetMessage())
+			}
 		}
-		for _, p := range d.GetPolicies() {
-			visit(p.GetDoubt())
-			for _, v := range p.GetVersions() {
-				visit(v.GetDoubt())
-				for _, r := range v.GetRules() {
-					visit(r.GetCause(), r.GetDoubt())
-					visit(r.GetValues()...)
+		for _, policies := range [][]*storedv1.PolicyResult{d.GetPolicies(), d.GetShadow().GetPolicies()} {
+			for _, p := range policies {
+				visit(p.GetDoubt())
+				for _, v := range p.GetVersions() {
+					visit(v.GetDoubt())
+					for _, r := range v.GetRules() {
+						visit(r.GetCause(), r.GetDoubt())
+						visit(r.GetValues()...)
+					}
 				}
 			}
 		}

@@ -124,7 +124,7 @@ func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1
 	if err != nil {
 		return nil, err
 	}
-	res.Switches = inForce.GetSwitches()
+	res.Switches, res.ObservedActions = inForce.GetSwitches(), inForce.GetObserved()
 	return res, nil
 }
 

@@ -94,7 +94,7 @@ func (t *Tenant) respond(ctx context.Context, caller *Caller, e *record.Entry, o
 	}
 	res := &preceptv1.ValidateActionResponse{
 		DecisionId: d.GetDecisionId(), Revision: d.GetRevision(), Verdict: d.GetVerdict(), Reasons: d.GetReasons(),
-		Trace: d.GetTrace(), Obligations: d.GetObligations(), DryRun: d.GetDryRun(),
+		Trace: d.GetTrace(), Obligations: d.GetObligations(), DryRun: d.GetDryRun(), Observed: d.GetObserved(), Shadow: d.GetShadow(),
 	}
 	if control.IsCase(e.GetDecision()) {
 		res.ReviewId = d.GetDecisionId()

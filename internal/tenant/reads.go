@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/internal/audit"
 	"github.com/precept-graph/precept/internal/backup"
 	"github.com/precept-graph/precept/internal/input"
@@ -96,4 +97,10 @@ func (t *Tenant) ExportRecords(ctx context.Context, _ *Caller, req *preceptv1.Ex
 		return nil, err
 	}
 	return backup.Page(ctx, t.store, t.graph.Head().Revision(), req.GetPageToken())
+}
+
+// Schema returns the latest schema.
+func (t *Tenant) Schema(ctx context.Context) (*schema.Schema, error) {
+	err := t.ledger.CatchUp(ctx)
+	return t.graph.Head().Definitions().Schema, err
 }

@@ -3,6 +3,7 @@ package tenant
 import (
 	"context"
 
+	"github.com/precept-graph/precept/graph/schema"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -20,6 +21,8 @@ type Service interface {
 	Refusal(ctx context.Context, caller *Caller, method string, failure error) error
 	// Ready fails while the tenant cannot answer.
 	Ready(context.Context) error
+	// Schema returns the schema, with all that any replica has acknowledged.
+	Schema(context.Context) (*schema.Schema, error)
 
 	ValidateAction(context.Context, *Caller, *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error)
 	ValidateActions(context.Context, *Caller, *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
@@ -46,6 +49,7 @@ type Service interface {
 	RevokeGrant(context.Context, *Caller, *preceptv1.RevokeGrantRequest) (*preceptv1.RevokeGrantResponse, error)
 	GetAccess(context.Context, *Caller, *preceptv1.GetAccessRequest) (*preceptv1.GetAccessResponse, error)
 	WhoAmI(context.Context, *Caller, *preceptv1.WhoAmIRequest) (*preceptv1.WhoAmIResponse, error)
+	SetMode(context.Context, *Caller, *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error)
 	SetSwitch(context.Context, *Caller, *preceptv1.SetSwitchRequest) (*preceptv1.SetSwitchResponse, error)
 	SetIssuer(context.Context, *Caller, *preceptv1.SetIssuerRequest) (*preceptv1.SetIssuerResponse, error)
 	SetWebhook(context.Context, *Caller, *preceptv1.SetWebhookRequest) (*preceptv1.SetWebhookResponse, error)

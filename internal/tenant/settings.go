@@ -3,11 +3,14 @@ package tenant
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/control/webhook"
 	"github.com/precept-graph/precept/internal/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -30,6 +33,15 @@ func (t *Tenant) SetSwitch(ctx context.Context, caller *Caller, req *preceptv1.S
 		return cmp.Or(checkNote("reason", s.GetReason()), t.control.Access.VetSwitch(s, b.View().Definitions().Schema))
 	})
 	return &preceptv1.SetSwitchResponse{Revision: revision}, err
+}
+
+// SetMode has actions observed, or enforced again.
+func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error) {
+	m := &storedv1.Mode{Actions: slices.Compact(slices.Sorted(slices.Values(req.GetActions()))), Observe: req.GetObserve(), Reason: req.GetReason()}
+	revision, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
+		return cmp.Or(checkNote("reason", m.GetReason()), access.VetMode(m, b.View().Definitions().Schema))
+	})
+	return &preceptv1.SetModeResponse{Revision: revision}, err
 }
 
 // SetIssuer trusts an OIDC provider, or stops trusting it.
@@ -100,5 +112,10 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 		}
 	}
 	res.Grants = append(res.Grants, tasks[max(0, len(tasks)-mostTasks):]...)
+	observed := t.control.Access.Observed()
+	for _, action := range slices.Sorted(maps.Keys(observed)) {
+		e := observed[action]
+		res.Observed = append(res.Observed, &preceptv1.Observation{Action: action, Reason: e.GetMode().GetReason(), SetBy: e.GetActor(), SetAt: timeOf(e)})
+	}
 	return res, nil
 }

@@ -96,13 +96,13 @@ type ranked struct {
 	Parts []part
 }
 
-func rank(title, filter, since string, counts []*v1.VerdictCounts) ranking {
+func rank(title, filter string, counts []*v1.VerdictCounts, filters ...any) ranking {
 	r, most := ranking{Title: title}, uint64(0)
 	for _, c := range counts {
 		most = max(most, total(c))
 	}
 	for _, c := range counts {
-		r.Rows = append(r.Rows, ranked{c, total(c), link("decisions", filter, c.GetName(), "since", since), stack(c, most, false)})
+		r.Rows = append(r.Rows, ranked{c, total(c), link("decisions", append([]any{filter, c.GetName()}, filters...)...), stack(c, most, false)})
 	}
 	return r
 }

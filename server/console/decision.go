@@ -8,6 +8,7 @@ import (
 
 type decisionPage struct {
 	*v1.Decision
+	Judged    *v1.Decision
 	Explained aside[*v1.ExplainDecisionResponse]
 	Replay    aside[*v1.ReplayDecisionResponse]
 	Case      aside[*v1.GetReviewResponse]
@@ -33,7 +34,7 @@ func (v *visit) decision() error {
 		return err
 	}
 	d := res.GetDecision()
-	p := decisionPage{Decision: d}
+	p := decisionPage{Decision: d, Judged: judged(d)}
 	p.Explained = ask(v, "ExplainDecision", func() (*v1.ExplainDecisionResponse, error) {
 		return v.api.ExplainDecision(v.ctx, &v1.ExplainDecisionRequest{DecisionId: id})
 	})
@@ -46,9 +47,9 @@ func (v *visit) decision() error {
 		})
 	}
 	if d.GetTrace() != nil {
-		p.Causes = drawCauses(d)
+		p.Causes = drawCauses(p.Judged)
 	}
-	for _, r := range d.GetReasons() {
+	for _, r := range p.Judged.GetReasons() {
 		p.Obstacles = append(p.Obstacles, obstacleOf(r, d.GetTrace(), p.Explained.Answer.GetObstacles()))
 	}
 	section := "decisions"

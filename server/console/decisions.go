@@ -49,6 +49,11 @@ func (v *visit) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesRes
 			p.refuse("verdict", "allow, deny or review")
 		}
 	}
+	if kind := p.text("rollout"); kind != "" {
+		if req.Rollout = v1.Rollout(v1.Rollout_value["ROLLOUT_"+strings.ToUpper(kind)]); req.GetRollout() == 0 {
+			p.refuse("rollout", "observed or shadow")
+		}
+	}
 	relied := &v1.Reliance{
 		Node: p.text("fact_node"), Field: p.text("fact_field"), Revision: p.number("fact_revision", 63), Line: uint32(p.number("fact_line", 32)),
 		Source: p.text("source"), Policy: p.text("policy"), Version: uint32(p.number("version", 32)),

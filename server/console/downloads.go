@@ -45,7 +45,10 @@ func (v *visit) exportDecisions() error {
 	v.attach("decisions.csv", "text/csv; charset=utf-8")
 	piece := bytes.NewBufferString("\ufeff") // without it, Excel takes the file for a legacy encoding
 	out := csv.NewWriter(piece)
-	rows := [][]string{{"decision_id", "recorded_at", "verdict", "action", "arguments", "principal", "agent", "task", "dry_run", "rules", "reasons", "approvers", "redeems"}}
+	rows := [][]string{{
+		"decision_id", "recorded_at", "verdict", "action", "arguments", "principal", "agent", "task", "dry_run", "rules", "reasons", "approvers", "redeems",
+		"observed_verdict", "observed_rules", "shadow_verdict", "shadow_rules",
+	}}
 	for ; err == nil; res, err = v.api.ListDecisions(v.ctx, req) {
 		for _, d := range res.GetDecisions() {
 			rows = append(rows, row(d))
@@ -69,6 +72,13 @@ func row(d *v1.Decision) []string {
 	cells := []string{
 		d.GetDecisionId(), stamp(d.GetRecordedAt()), strings.ToUpper(word(d.GetVerdict())), d.GetAction(), d.GetArgsJson(), d.GetPrincipal(), d.GetAgent(), d.GetTask(),
 		strconv.FormatBool(d.GetDryRun()), strings.Join(rules, " "), strings.Join(messages, " | "), strings.Join(d.GetApprovers(), " | "), d.GetRedeems(),
+	}
+	for _, u := range []*v1.Unenforced{d.GetObserved(), d.GetShadow()} {
+		var rules []string
+		for _, r := range u.GetReasons() {
+			rules = append(rules, reasonName(r))
+		}
+		cells = append(cells, strings.TrimSuffix(strings.ToUpper(word(u.GetVerdict())), "UNSPECIFIED"), strings.Join(rules, " "))
 	}
 	for i, text := range cells {
 		cells[i] = formulaStart.ReplaceAllString(visible(text, ""), "$1'$2")

@@ -65,6 +65,7 @@ func hostileShop(t *testing.T) *shop {
 	}
 	s.Facts(`{"node":` + order + `,"props":{"total":"1.00 EUR","label":` + text + `},"valid_from":"always","source":"erp"}`) // for the look-back
 	must(t, s.SetSwitch, tenant.Admin(), &v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "agent", Target: "ours-bot", Stop: true, Reason: hostile}})
+	must(t, s.SetMode, tenant.Admin(), &v1.SetModeRequest{Actions: []string{"refund"}, Observe: true, Reason: hostile})
 	s.propose(hostilePolicy(3, 1))
 	return s
 }
@@ -92,7 +93,7 @@ func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 	look(v.get("/console/look-back?since=2026-01-01"))
 	look(v.get("/console/decisions?action=" + url.QueryEscape(hostile)))
 	look(v.get("/console/decisions?entity=" + url.QueryEscape(hostileID+"x")))
-	for page := range strings.FieldsSeq("overview decisions decisions/ entity reviews policies policies/ proposals/ backtest look-back") {
+	for page := range strings.FieldsSeq("overview decisions decisions/ entity reviews policies policies/ proposals/ backtest look-back rollout") {
 		if !shown["GET /console/"+page] {
 			t.Errorf("the text never reached %s, so that page was not tested", page)
 		}

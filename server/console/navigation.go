@@ -21,7 +21,7 @@ type section struct{ Name, Title string }
 func (v *visit) sections() []section {
 	return slices.DeleteFunc([]section{
 		{"overview", "Overview"}, {"decisions", "Decisions"}, {"reviews", "Reviews"},
-		{"policies", "Policies"}, {"backtest", "Backtest"}, {"look-back", "Look-back"},
+		{"policies", "Policies"}, {"rollout", "Rollout"}, {"backtest", "Backtest"}, {"look-back", "Look-back"},
 	}, func(s section) bool { return !v.reaches(link(s.Name)) })
 }
 

@@ -33,7 +33,8 @@ func (v *visit) overview() error {
 	}
 	p.Sum = total(p.Total)
 	p.Rankings = []ranking{
-		rank("Rules that stood in the way", "rule", p.Since, res.GetRules()), rank("Actions", "action", p.Since, res.GetActions()), rank("Agents", "agent", p.Since, res.GetAgents()),
+		rank("Rules that stood in the way", "rule", res.GetRules(), "since", p.Since),
+		rank("Actions", "action", res.GetActions(), "since", p.Since), rank("Agents", "agent", res.GetAgents(), "since", p.Since),
 	}
 	for _, s := range res.GetSources() {
 		if s.GetStale() {

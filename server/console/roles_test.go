@@ -45,6 +45,10 @@ func rules() map[string]rule {
 		"GET /console/switch":   {"admin", 200, 200, always("switch?kind=tenant")},
 		"POST /console/switch":  {"admin", 303, 400, always("switch?kind=agent&target=ours-agent", "reason", "A drill")},
 
+		"GET /console/rollout": {analysts, 200, 200, always("rollout")},
+		"GET /console/mode":    {"admin", 200, 200, always("mode?action=refund&observe=1")},
+		"POST /console/mode":   {"admin", 303, 303, always("mode?action=refund&observe=1", "reason", "A first day")},
+
 		"GET /console/search":        {analysts, 303, 303, func(s *shop) []string { return []string{"search?q=" + s.refund(1)} }},
 		"GET /console/decisions":     {analysts, 200, 200, always("decisions")},
 		"GET /console/decisions.csv": {analysts, 200, 200, always("decisions.csv")},
@@ -173,7 +177,7 @@ func TestEachRoleIsOfferedOnlyWhatItCanOpen(t *testing.T) {
 	s.propose("")
 	site := serve(t, s)
 	for role, sections := range map[string]string{
-		"admin": "Overview Decisions Reviews Policies Backtest Look-back", "analyst": "Overview Decisions Reviews Policies Backtest Look-back",
+		"admin": "Overview Decisions Reviews Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Policies Backtest Look-back",
 		"reviewer": "Reviews", "author": "Policies Backtest", "executor": "",
 	} {
 		v := site.as(s.hire("a-"+role, role))

@@ -59,7 +59,7 @@ func (id *Identity) ActingFor(named string) string {
 func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *storedv1.Caller {
 	c := &storedv1.Caller{Agent: id.GetName(), Task: id.GetTask(), Grants: id.Grants, Entities: id.GetEntities()}
 	if a := in.Actions[r.GetAction()]; a != nil && s.grants(id, a) {
-		c.Actions = []string{a.Name}
+		c.Actions, c.Observed = []string{a.Name}, s.Observes(a.Name)
 	}
 	switch c.Barred = s.Stop(c, r.GetAction(), 0); {
 	case c.GetBarred() != nil:

@@ -28,7 +28,8 @@ type State struct {
 	webhooks map[string]*record.Entry
 	switches map[lever]*record.Entry // the last stop of each
 	stopped  map[lever]bool
-	weights  map[string]int // about how many bytes each agent's task credentials take
+	observed map[string]*record.Entry // by action
+	weights  map[string]int           // about how many bytes each agent's task credentials take
 	pruneAt  int
 }
 
@@ -37,7 +38,7 @@ func NewState() *State {
 	return &State{
 		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
 		webhooks: map[string]*record.Entry{}, switches: map[lever]*record.Entry{}, stopped: map[lever]bool{}, singled: map[string]bool{},
-		weights: map[string]int{},
+		weights: map[string]int{}, observed: map[string]*record.Entry{},
 	}
 }
 
@@ -80,6 +81,8 @@ func (s *State) Follow(e *record.Entry) {
 		if s.epoch, s.stopped[l] = s.epoch+1, sw.GetStop(); sw.GetStop() {
 			s.switches[l] = e
 		}
+	case e.GetMode() != nil:
+		s.setMode(e)
 	}
 }
 
@@ -123,7 +126,7 @@ func (s *State) prune(now value.Instant) {
 	s.pruneAt = 2*len(s.inForce) + 64
 }
 
-// Epoch returns a number that changes whenever a kill switch does.
+// Epoch returns a number that changes whenever a kill switch or the mode of an action does.
 func (s *State) Epoch() uint64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

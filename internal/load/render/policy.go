@@ -39,6 +39,7 @@ func policy(p *storedv1.Policy) Mapping {
 		m.Word("valid_to", to.String())
 	}
 	m.Flag("retired", p.GetRetired())
+	m.Flag("shadow", p.GetShadow())
 	m.Word("cites", p.GetCites())
 	if Power(p) != "" {
 		m.Put(Power(p), texts(p.GetActions()))

@@ -33,7 +33,7 @@ actions: {do: {effect: read, redeem: required}}
 	rarePolicies = `
 {policy: p, version: 2, valid_from: always, valid_to: "2027-01-01T10:00:00.000001+02:00", retired: true}
 ---
-{policy: p, version: 3, valid_from: 2027-01-01, retired: true, permits: []}
+{policy: p, version: 3, valid_from: 2027-01-01, retired: true, shadow: true, permits: []}
 ---
 policy: "null"
 version: 1

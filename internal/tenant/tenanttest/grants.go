@@ -20,3 +20,11 @@ func (tt *Tenant) Agent(name string, actions ...string) *tenant.Caller {
 	tt.t.Helper()
 	return tt.Grant(&preceptv1.Grant{Name: name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
 }
+
+// Observe has some actions observed, or enforced again.
+func (tt *Tenant) Observe(on bool, actions ...string) {
+	tt.t.Helper()
+	if _, err := tt.SetMode(tt.t.Context(), tenant.Admin(), &preceptv1.SetModeRequest{Actions: actions, Observe: on}); err != nil {
+		tt.t.Fatal(err)
+	}
+}

@@ -718,7 +718,9 @@ type GetAccessResponse struct {
 	// The trusted providers.
 	Issuers []*Issuer `protobuf:"bytes,3,rep,name=issuers,proto3" json:"issuers,omitempty"`
 	// The webhooks.
-	Webhooks      []*Webhook `protobuf:"bytes,4,rep,name=webhooks,proto3" json:"webhooks,omitempty"`
+	Webhooks []*Webhook `protobuf:"bytes,4,rep,name=webhooks,proto3" json:"webhooks,omitempty"`
+	// The actions that are observed.
+	Observed      []*Observation `protobuf:"bytes,5,rep,name=observed,proto3" json:"observed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -777,6 +779,13 @@ func (x *GetAccessResponse) GetIssuers() []*Issuer {
 func (x *GetAccessResponse) GetWebhooks() []*Webhook {
 	if x != nil {
 		return x.Webhooks
+	}
+	return nil
+}
+
+func (x *GetAccessResponse) GetObserved() []*Observation {
+	if x != nil {
+		return x.Observed
 	}
 	return nil
 }
@@ -1065,6 +1074,189 @@ func (x *SetSwitchResponse) GetRevision() uint64 {
 	return 0
 }
 
+// SetModeRequest sets the mode of some actions.
+type SetModeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The actions.
+	Actions []string `protobuf:"bytes,1,rep,name=actions,proto3" json:"actions,omitempty"`
+	// Observe them. Otherwise they are enforced.
+	Observe bool `protobuf:"varint,2,opt,name=observe,proto3" json:"observe,omitempty"`
+	// Why, for the log.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetModeRequest) Reset() {
+	*x = SetModeRequest{}
+	mi := &file_precept_v1_access_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetModeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetModeRequest) ProtoMessage() {}
+
+func (x *SetModeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetModeRequest.ProtoReflect.Descriptor instead.
+func (*SetModeRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SetModeRequest) GetActions() []string {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+func (x *SetModeRequest) GetObserve() bool {
+	if x != nil {
+		return x.Observe
+	}
+	return false
+}
+
+func (x *SetModeRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// SetModeResponse reports a mode.
+type SetModeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision from which it holds.
+	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetModeResponse) Reset() {
+	*x = SetModeResponse{}
+	mi := &file_precept_v1_access_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetModeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetModeResponse) ProtoMessage() {}
+
+func (x *SetModeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetModeResponse.ProtoReflect.Descriptor instead.
+func (*SetModeResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SetModeResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// Observation is an action that is being observed.
+type Observation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The action.
+	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// Why.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Who set it.
+	SetBy string `protobuf:"bytes,3,opt,name=set_by,json=setBy,proto3" json:"set_by,omitempty"`
+	// When.
+	SetAt         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=set_at,json=setAt,proto3" json:"set_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Observation) Reset() {
+	*x = Observation{}
+	mi := &file_precept_v1_access_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Observation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Observation) ProtoMessage() {}
+
+func (x *Observation) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Observation.ProtoReflect.Descriptor instead.
+func (*Observation) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Observation) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *Observation) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Observation) GetSetBy() string {
+	if x != nil {
+		return x.SetBy
+	}
+	return ""
+}
+
+func (x *Observation) GetSetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SetAt
+	}
+	return nil
+}
+
 // Issuer is an OIDC provider.
 type Issuer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1080,7 +1272,7 @@ type Issuer struct {
 
 func (x *Issuer) Reset() {
 	*x = Issuer{}
-	mi := &file_precept_v1_access_proto_msgTypes[15]
+	mi := &file_precept_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1284,7 @@ func (x *Issuer) String() string {
 func (*Issuer) ProtoMessage() {}
 
 func (x *Issuer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[15]
+	mi := &file_precept_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1297,7 @@ func (x *Issuer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
 func (*Issuer) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Issuer) GetIssuer() string {
@@ -1140,7 +1332,7 @@ type SetIssuerRequest struct {
 
 func (x *SetIssuerRequest) Reset() {
 	*x = SetIssuerRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[16]
+	mi := &file_precept_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1344,7 @@ func (x *SetIssuerRequest) String() string {
 func (*SetIssuerRequest) ProtoMessage() {}
 
 func (x *SetIssuerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[16]
+	mi := &file_precept_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1357,7 @@ func (x *SetIssuerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIssuerRequest.ProtoReflect.Descriptor instead.
 func (*SetIssuerRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetIssuerRequest) GetIssuer() *Issuer {
@@ -1186,7 +1378,7 @@ type SetIssuerResponse struct {
 
 func (x *SetIssuerResponse) Reset() {
 	*x = SetIssuerResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[17]
+	mi := &file_precept_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1390,7 @@ func (x *SetIssuerResponse) String() string {
 func (*SetIssuerResponse) ProtoMessage() {}
 
 func (x *SetIssuerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[17]
+	mi := &file_precept_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1403,7 @@ func (x *SetIssuerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIssuerResponse.ProtoReflect.Descriptor instead.
 func (*SetIssuerResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetIssuerResponse) GetRevision() uint64 {
@@ -1240,7 +1432,7 @@ type Webhook struct {
 
 func (x *Webhook) Reset() {
 	*x = Webhook{}
-	mi := &file_precept_v1_access_proto_msgTypes[18]
+	mi := &file_precept_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1444,7 @@ func (x *Webhook) String() string {
 func (*Webhook) ProtoMessage() {}
 
 func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[18]
+	mi := &file_precept_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1457,7 @@ func (x *Webhook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
 func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Webhook) GetName() string {
@@ -1314,7 +1506,7 @@ type SetWebhookRequest struct {
 
 func (x *SetWebhookRequest) Reset() {
 	*x = SetWebhookRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[19]
+	mi := &file_precept_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1518,7 @@ func (x *SetWebhookRequest) String() string {
 func (*SetWebhookRequest) ProtoMessage() {}
 
 func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[19]
+	mi := &file_precept_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1531,7 @@ func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
 func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SetWebhookRequest) GetWebhook() *Webhook {
@@ -1360,7 +1552,7 @@ type SetWebhookResponse struct {
 
 func (x *SetWebhookResponse) Reset() {
 	*x = SetWebhookResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[20]
+	mi := &file_precept_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1564,7 @@ func (x *SetWebhookResponse) String() string {
 func (*SetWebhookResponse) ProtoMessage() {}
 
 func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[20]
+	mi := &file_precept_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1577,7 @@ func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
 func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SetWebhookResponse) GetRevision() uint64 {
@@ -1404,7 +1596,7 @@ type GetKeysRequest struct {
 
 func (x *GetKeysRequest) Reset() {
 	*x = GetKeysRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[21]
+	mi := &file_precept_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1608,7 @@ func (x *GetKeysRequest) String() string {
 func (*GetKeysRequest) ProtoMessage() {}
 
 func (x *GetKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[21]
+	mi := &file_precept_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1621,7 @@ func (x *GetKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeysRequest.ProtoReflect.Descriptor instead.
 func (*GetKeysRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 // GetKeysResponse is the public keys.
@@ -1443,7 +1635,7 @@ type GetKeysResponse struct {
 
 func (x *GetKeysResponse) Reset() {
 	*x = GetKeysResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[22]
+	mi := &file_precept_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1647,7 @@ func (x *GetKeysResponse) String() string {
 func (*GetKeysResponse) ProtoMessage() {}
 
 func (x *GetKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[22]
+	mi := &file_precept_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1660,7 @@ func (x *GetKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeysResponse.ProtoReflect.Descriptor instead.
 func (*GetKeysResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetKeysResponse) GetJwksJson() string {
@@ -1489,7 +1681,7 @@ type RotateKeysRequest struct {
 
 func (x *RotateKeysRequest) Reset() {
 	*x = RotateKeysRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[23]
+	mi := &file_precept_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1501,7 +1693,7 @@ func (x *RotateKeysRequest) String() string {
 func (*RotateKeysRequest) ProtoMessage() {}
 
 func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[23]
+	mi := &file_precept_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1514,7 +1706,7 @@ func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeysRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RotateKeysRequest) GetVoidPermits() bool {
@@ -1535,7 +1727,7 @@ type RotateKeysResponse struct {
 
 func (x *RotateKeysResponse) Reset() {
 	*x = RotateKeysResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[24]
+	mi := &file_precept_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1547,7 +1739,7 @@ func (x *RotateKeysResponse) String() string {
 func (*RotateKeysResponse) ProtoMessage() {}
 
 func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[24]
+	mi := &file_precept_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1560,7 +1752,7 @@ func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeysResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RotateKeysResponse) GetRevision() uint64 {
@@ -1627,12 +1819,13 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x13RevokeGrantResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\"\x12\n" +
-	"\x10GetAccessRequest\"\xcd\x01\n" +
+	"\x10GetAccessRequest\"\x82\x02\n" +
 	"\x11GetAccessResponse\x12)\n" +
 	"\x06grants\x18\x01 \x03(\v2\x11.precept.v1.GrantR\x06grants\x12.\n" +
 	"\bswitches\x18\x02 \x03(\v2\x12.precept.v1.SwitchR\bswitches\x12,\n" +
 	"\aissuers\x18\x03 \x03(\v2\x12.precept.v1.IssuerR\aissuers\x12/\n" +
-	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\"\x0f\n" +
+	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\x123\n" +
+	"\bobserved\x18\x05 \x03(\v2\x17.precept.v1.ObservationR\bobserved\"\x0f\n" +
 	"\rWhoAmIRequest\"k\n" +
 	"\x0eWhoAmIResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x16\n" +
@@ -1648,7 +1841,18 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x10SetSwitchRequest\x12*\n" +
 	"\x06switch\x18\x01 \x01(\v2\x12.precept.v1.SwitchR\x06switch\"/\n" +
 	"\x11SetSwitchResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"W\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\\\n" +
+	"\x0eSetModeRequest\x12\x18\n" +
+	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
+	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"-\n" +
+	"\x0fSetModeResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\x87\x01\n" +
+	"\vObservation\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x15\n" +
+	"\x06set_by\x18\x03 \x01(\tR\x05setBy\x121\n" +
+	"\x06set_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05setAt\"W\n" +
 	"\x06Issuer\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
@@ -1673,14 +1877,15 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x11RotateKeysRequest\x12!\n" +
 	"\fvoid_permits\x18\x01 \x01(\bR\vvoidPermits\"0\n" +
 	"\x12RotateKeysResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision2\x97\x06\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision2\xdb\x06\n" +
 	"\rAccessService\x12N\n" +
 	"\vCreateGrant\x12\x1e.precept.v1.CreateGrantRequest\x1a\x1f.precept.v1.CreateGrantResponse\x12i\n" +
 	"\x14CreateTaskCredential\x12'.precept.v1.CreateTaskCredentialRequest\x1a(.precept.v1.CreateTaskCredentialResponse\x12N\n" +
 	"\vRevokeGrant\x12\x1e.precept.v1.RevokeGrantRequest\x1a\x1f.precept.v1.RevokeGrantResponse\x12H\n" +
 	"\tGetAccess\x12\x1c.precept.v1.GetAccessRequest\x1a\x1d.precept.v1.GetAccessResponse\x12?\n" +
 	"\x06WhoAmI\x12\x19.precept.v1.WhoAmIRequest\x1a\x1a.precept.v1.WhoAmIResponse\x12H\n" +
-	"\tSetSwitch\x12\x1c.precept.v1.SetSwitchRequest\x1a\x1d.precept.v1.SetSwitchResponse\x12H\n" +
+	"\tSetSwitch\x12\x1c.precept.v1.SetSwitchRequest\x1a\x1d.precept.v1.SetSwitchResponse\x12B\n" +
+	"\aSetMode\x12\x1a.precept.v1.SetModeRequest\x1a\x1b.precept.v1.SetModeResponse\x12H\n" +
 	"\tSetIssuer\x12\x1c.precept.v1.SetIssuerRequest\x1a\x1d.precept.v1.SetIssuerResponse\x12K\n" +
 	"\n" +
 	"SetWebhook\x12\x1d.precept.v1.SetWebhookRequest\x1a\x1e.precept.v1.SetWebhookResponse\x12B\n" +
@@ -1700,7 +1905,7 @@ func file_precept_v1_access_proto_rawDescGZIP() []byte {
 	return file_precept_v1_access_proto_rawDescData
 }
 
-var file_precept_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_precept_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_precept_v1_access_proto_goTypes = []any{
 	(*Grant)(nil),                        // 0: precept.v1.Grant
 	(*OidcMatch)(nil),                    // 1: precept.v1.OidcMatch
@@ -1717,64 +1922,71 @@ var file_precept_v1_access_proto_goTypes = []any{
 	(*Switch)(nil),                       // 12: precept.v1.Switch
 	(*SetSwitchRequest)(nil),             // 13: precept.v1.SetSwitchRequest
 	(*SetSwitchResponse)(nil),            // 14: precept.v1.SetSwitchResponse
-	(*Issuer)(nil),                       // 15: precept.v1.Issuer
-	(*SetIssuerRequest)(nil),             // 16: precept.v1.SetIssuerRequest
-	(*SetIssuerResponse)(nil),            // 17: precept.v1.SetIssuerResponse
-	(*Webhook)(nil),                      // 18: precept.v1.Webhook
-	(*SetWebhookRequest)(nil),            // 19: precept.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),           // 20: precept.v1.SetWebhookResponse
-	(*GetKeysRequest)(nil),               // 21: precept.v1.GetKeysRequest
-	(*GetKeysResponse)(nil),              // 22: precept.v1.GetKeysResponse
-	(*RotateKeysRequest)(nil),            // 23: precept.v1.RotateKeysRequest
-	(*RotateKeysResponse)(nil),           // 24: precept.v1.RotateKeysResponse
-	(*timestamppb.Timestamp)(nil),        // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 26: google.protobuf.Duration
+	(*SetModeRequest)(nil),               // 15: precept.v1.SetModeRequest
+	(*SetModeResponse)(nil),              // 16: precept.v1.SetModeResponse
+	(*Observation)(nil),                  // 17: precept.v1.Observation
+	(*Issuer)(nil),                       // 18: precept.v1.Issuer
+	(*SetIssuerRequest)(nil),             // 19: precept.v1.SetIssuerRequest
+	(*SetIssuerResponse)(nil),            // 20: precept.v1.SetIssuerResponse
+	(*Webhook)(nil),                      // 21: precept.v1.Webhook
+	(*SetWebhookRequest)(nil),            // 22: precept.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),           // 23: precept.v1.SetWebhookResponse
+	(*GetKeysRequest)(nil),               // 24: precept.v1.GetKeysRequest
+	(*GetKeysResponse)(nil),              // 25: precept.v1.GetKeysResponse
+	(*RotateKeysRequest)(nil),            // 26: precept.v1.RotateKeysRequest
+	(*RotateKeysResponse)(nil),           // 27: precept.v1.RotateKeysResponse
+	(*timestamppb.Timestamp)(nil),        // 28: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 29: google.protobuf.Duration
 }
 var file_precept_v1_access_proto_depIdxs = []int32{
 	1,  // 0: precept.v1.Grant.oidc:type_name -> precept.v1.OidcMatch
-	25, // 1: precept.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
-	25, // 2: precept.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	28, // 1: precept.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	28, // 2: precept.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 3: precept.v1.CreateGrantRequest.grant:type_name -> precept.v1.Grant
-	26, // 4: precept.v1.CreateGrantRequest.ttl:type_name -> google.protobuf.Duration
+	29, // 4: precept.v1.CreateGrantRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 5: precept.v1.CreateGrantResponse.grant:type_name -> precept.v1.Grant
-	26, // 6: precept.v1.CreateTaskCredentialRequest.ttl:type_name -> google.protobuf.Duration
+	29, // 6: precept.v1.CreateTaskCredentialRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 7: precept.v1.CreateTaskCredentialResponse.grant:type_name -> precept.v1.Grant
 	0,  // 8: precept.v1.RevokeGrantResponse.grant:type_name -> precept.v1.Grant
 	0,  // 9: precept.v1.GetAccessResponse.grants:type_name -> precept.v1.Grant
 	12, // 10: precept.v1.GetAccessResponse.switches:type_name -> precept.v1.Switch
-	15, // 11: precept.v1.GetAccessResponse.issuers:type_name -> precept.v1.Issuer
-	18, // 12: precept.v1.GetAccessResponse.webhooks:type_name -> precept.v1.Webhook
-	0,  // 13: precept.v1.WhoAmIResponse.grant:type_name -> precept.v1.Grant
-	25, // 14: precept.v1.Switch.set_at:type_name -> google.protobuf.Timestamp
-	12, // 15: precept.v1.SetSwitchRequest.switch:type_name -> precept.v1.Switch
-	15, // 16: precept.v1.SetIssuerRequest.issuer:type_name -> precept.v1.Issuer
-	26, // 17: precept.v1.Webhook.burst_window:type_name -> google.protobuf.Duration
-	18, // 18: precept.v1.SetWebhookRequest.webhook:type_name -> precept.v1.Webhook
-	2,  // 19: precept.v1.AccessService.CreateGrant:input_type -> precept.v1.CreateGrantRequest
-	4,  // 20: precept.v1.AccessService.CreateTaskCredential:input_type -> precept.v1.CreateTaskCredentialRequest
-	6,  // 21: precept.v1.AccessService.RevokeGrant:input_type -> precept.v1.RevokeGrantRequest
-	8,  // 22: precept.v1.AccessService.GetAccess:input_type -> precept.v1.GetAccessRequest
-	10, // 23: precept.v1.AccessService.WhoAmI:input_type -> precept.v1.WhoAmIRequest
-	13, // 24: precept.v1.AccessService.SetSwitch:input_type -> precept.v1.SetSwitchRequest
-	16, // 25: precept.v1.AccessService.SetIssuer:input_type -> precept.v1.SetIssuerRequest
-	19, // 26: precept.v1.AccessService.SetWebhook:input_type -> precept.v1.SetWebhookRequest
-	21, // 27: precept.v1.AccessService.GetKeys:input_type -> precept.v1.GetKeysRequest
-	23, // 28: precept.v1.AccessService.RotateKeys:input_type -> precept.v1.RotateKeysRequest
-	3,  // 29: precept.v1.AccessService.CreateGrant:output_type -> precept.v1.CreateGrantResponse
-	5,  // 30: precept.v1.AccessService.CreateTaskCredential:output_type -> precept.v1.CreateTaskCredentialResponse
-	7,  // 31: precept.v1.AccessService.RevokeGrant:output_type -> precept.v1.RevokeGrantResponse
-	9,  // 32: precept.v1.AccessService.GetAccess:output_type -> precept.v1.GetAccessResponse
-	11, // 33: precept.v1.AccessService.WhoAmI:output_type -> precept.v1.WhoAmIResponse
-	14, // 34: precept.v1.AccessService.SetSwitch:output_type -> precept.v1.SetSwitchResponse
-	17, // 35: precept.v1.AccessService.SetIssuer:output_type -> precept.v1.SetIssuerResponse
-	20, // 36: precept.v1.AccessService.SetWebhook:output_type -> precept.v1.SetWebhookResponse
-	22, // 37: precept.v1.AccessService.GetKeys:output_type -> precept.v1.GetKeysResponse
-	24, // 38: precept.v1.AccessService.RotateKeys:output_type -> precept.v1.RotateKeysResponse
-	29, // [29:39] is the sub-list for method output_type
-	19, // [19:29] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	18, // 11: precept.v1.GetAccessResponse.issuers:type_name -> precept.v1.Issuer
+	21, // 12: precept.v1.GetAccessResponse.webhooks:type_name -> precept.v1.Webhook
+	17, // 13: precept.v1.GetAccessResponse.observed:type_name -> precept.v1.Observation
+	0,  // 14: precept.v1.WhoAmIResponse.grant:type_name -> precept.v1.Grant
+	28, // 15: precept.v1.Switch.set_at:type_name -> google.protobuf.Timestamp
+	12, // 16: precept.v1.SetSwitchRequest.switch:type_name -> precept.v1.Switch
+	28, // 17: precept.v1.Observation.set_at:type_name -> google.protobuf.Timestamp
+	18, // 18: precept.v1.SetIssuerRequest.issuer:type_name -> precept.v1.Issuer
+	29, // 19: precept.v1.Webhook.burst_window:type_name -> google.protobuf.Duration
+	21, // 20: precept.v1.SetWebhookRequest.webhook:type_name -> precept.v1.Webhook
+	2,  // 21: precept.v1.AccessService.CreateGrant:input_type -> precept.v1.CreateGrantRequest
+	4,  // 22: precept.v1.AccessService.CreateTaskCredential:input_type -> precept.v1.CreateTaskCredentialRequest
+	6,  // 23: precept.v1.AccessService.RevokeGrant:input_type -> precept.v1.RevokeGrantRequest
+	8,  // 24: precept.v1.AccessService.GetAccess:input_type -> precept.v1.GetAccessRequest
+	10, // 25: precept.v1.AccessService.WhoAmI:input_type -> precept.v1.WhoAmIRequest
+	13, // 26: precept.v1.AccessService.SetSwitch:input_type -> precept.v1.SetSwitchRequest
+	15, // 27: precept.v1.AccessService.SetMode:input_type -> precept.v1.SetModeRequest
+	19, // 28: precept.v1.AccessService.SetIssuer:input_type -> precept.v1.SetIssuerRequest
+	22, // 29: precept.v1.AccessService.SetWebhook:input_type -> precept.v1.SetWebhookRequest
+	24, // 30: precept.v1.AccessService.GetKeys:input_type -> precept.v1.GetKeysRequest
+	26, // 31: precept.v1.AccessService.RotateKeys:input_type -> precept.v1.RotateKeysRequest
+	3,  // 32: precept.v1.AccessService.CreateGrant:output_type -> precept.v1.CreateGrantResponse
+	5,  // 33: precept.v1.AccessService.CreateTaskCredential:output_type -> precept.v1.CreateTaskCredentialResponse
+	7,  // 34: precept.v1.AccessService.RevokeGrant:output_type -> precept.v1.RevokeGrantResponse
+	9,  // 35: precept.v1.AccessService.GetAccess:output_type -> precept.v1.GetAccessResponse
+	11, // 36: precept.v1.AccessService.WhoAmI:output_type -> precept.v1.WhoAmIResponse
+	14, // 37: precept.v1.AccessService.SetSwitch:output_type -> precept.v1.SetSwitchResponse
+	16, // 38: precept.v1.AccessService.SetMode:output_type -> precept.v1.SetModeResponse
+	20, // 39: precept.v1.AccessService.SetIssuer:output_type -> precept.v1.SetIssuerResponse
+	23, // 40: precept.v1.AccessService.SetWebhook:output_type -> precept.v1.SetWebhookResponse
+	25, // 41: precept.v1.AccessService.GetKeys:output_type -> precept.v1.GetKeysResponse
+	27, // 42: precept.v1.AccessService.RotateKeys:output_type -> precept.v1.RotateKeysResponse
+	32, // [32:43] is the sub-list for method output_type
+	21, // [21:32] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_access_proto_init() }
@@ -1788,7 +2000,7 @@ func file_precept_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_access_proto_rawDesc), len(file_precept_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,7 @@ const (
 	AccessService_GetAccess_FullMethodName            = "/precept.v1.AccessService/GetAccess"
 	AccessService_WhoAmI_FullMethodName               = "/precept.v1.AccessService/WhoAmI"
 	AccessService_SetSwitch_FullMethodName            = "/precept.v1.AccessService/SetSwitch"
+	AccessService_SetMode_FullMethodName              = "/precept.v1.AccessService/SetMode"
 	AccessService_SetIssuer_FullMethodName            = "/precept.v1.AccessService/SetIssuer"
 	AccessService_SetWebhook_FullMethodName           = "/precept.v1.AccessService/SetWebhook"
 	AccessService_GetKeys_FullMethodName              = "/precept.v1.AccessService/GetKeys"
@@ -46,13 +47,16 @@ type AccessServiceClient interface {
 	// RevokeGrant ends a grant or a task credential, and all that were made from it. An agent may
 	// revoke its own task credential, and those that were made from its token.
 	RevokeGrant(ctx context.Context, in *RevokeGrantRequest, opts ...grpc.CallOption) (*RevokeGrantResponse, error)
-	// GetAccess lists the grants, switches, providers and webhooks that are in force.
+	// GetAccess lists the grants, switches, observed actions, providers and webhooks that are in force.
 	GetAccess(ctx context.Context, in *GetAccessRequest, opts ...grpc.CallOption) (*GetAccessResponse, error)
 	// WhoAmI tells what the caller's token is for.
 	WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error)
 	// SetSwitch stops an agent, a task, an action or the tenant, or lets it go on again. A stop
 	// ends the unspent permits for good.
 	SetSwitch(ctx context.Context, in *SetSwitchRequest, opts ...grpc.CallOption) (*SetSwitchResponse, error)
+	// SetMode has actions observed, or enforced again. An observed action is allowed whatever its
+	// ordinary rules say, and its true verdict is recorded. Floors, grants and kill switches still hold.
+	SetMode(ctx context.Context, in *SetModeRequest, opts ...grpc.CallOption) (*SetModeResponse, error)
 	// SetIssuer trusts an OIDC provider, or stops trusting it.
 	SetIssuer(ctx context.Context, in *SetIssuerRequest, opts ...grpc.CallOption) (*SetIssuerResponse, error)
 	// SetWebhook sets or removes an address to which events are sent.
@@ -131,6 +135,16 @@ func (c *accessServiceClient) SetSwitch(ctx context.Context, in *SetSwitchReques
 	return out, nil
 }
 
+func (c *accessServiceClient) SetMode(ctx context.Context, in *SetModeRequest, opts ...grpc.CallOption) (*SetModeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetModeResponse)
+	err := c.cc.Invoke(ctx, AccessService_SetMode_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *accessServiceClient) SetIssuer(ctx context.Context, in *SetIssuerRequest, opts ...grpc.CallOption) (*SetIssuerResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetIssuerResponse)
@@ -186,13 +200,16 @@ type AccessServiceServer interface {
 	// RevokeGrant ends a grant or a task credential, and all that were made from it. An agent may
 	// revoke its own task credential, and those that were made from its token.
 	RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error)
-	// GetAccess lists the grants, switches, providers and webhooks that are in force.
+	// GetAccess lists the grants, switches, observed actions, providers and webhooks that are in force.
 	GetAccess(context.Context, *GetAccessRequest) (*GetAccessResponse, error)
 	// WhoAmI tells what the caller's token is for.
 	WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error)
 	// SetSwitch stops an agent, a task, an action or the tenant, or lets it go on again. A stop
 	// ends the unspent permits for good.
 	SetSwitch(context.Context, *SetSwitchRequest) (*SetSwitchResponse, error)
+	// SetMode has actions observed, or enforced again. An observed action is allowed whatever its
+	// ordinary rules say, and its true verdict is recorded. Floors, grants and kill switches still hold.
+	SetMode(context.Context, *SetModeRequest) (*SetModeResponse, error)
 	// SetIssuer trusts an OIDC provider, or stops trusting it.
 	SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error)
 	// SetWebhook sets or removes an address to which events are sent.
@@ -228,6 +245,9 @@ func (UnimplementedAccessServiceServer) WhoAmI(context.Context, *WhoAmIRequest) 
 }
 func (UnimplementedAccessServiceServer) SetSwitch(context.Context, *SetSwitchRequest) (*SetSwitchResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetSwitch not implemented")
+}
+func (UnimplementedAccessServiceServer) SetMode(context.Context, *SetModeRequest) (*SetModeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetMode not implemented")
 }
 func (UnimplementedAccessServiceServer) SetIssuer(context.Context, *SetIssuerRequest) (*SetIssuerResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetIssuer not implemented")
@@ -370,6 +390,24 @@ func _AccessService_SetSwitch_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AccessService_SetMode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetModeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).SetMode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_SetMode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).SetMode(ctx, req.(*SetModeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AccessService_SetIssuer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetIssuerRequest)
 	if err := dec(in); err != nil {
@@ -472,6 +510,10 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetSwitch",
 			Handler:    _AccessService_SetSwitch_Handler,
+		},
+		{
+			MethodName: "SetMode",
+			Handler:    _AccessService_SetMode_Handler,
 		},
 		{
 			MethodName: "SetIssuer",

@@ -1331,7 +1331,13 @@ type GetOverviewResponse struct {
 	// The names of all the schema's actions.
 	ActionNames []string `protobuf:"bytes,7,rep,name=action_names,json=actionNames,proto3" json:"action_names,omitempty"`
 	// The last revision of the log.
-	Revision      uint64 `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The actions that are observed.
+	ObservedActions []*Observation `protobuf:"bytes,9,rep,name=observed_actions,json=observedActions,proto3" json:"observed_actions,omitempty"`
+	// The true verdicts of the actions that went ahead only because they were observed.
+	Observed *RolloutCounts `protobuf:"bytes,10,opt,name=observed,proto3" json:"observed,omitempty"`
+	// The verdicts of versions in shadow, where they differed.
+	Shadow        *RolloutCounts `protobuf:"bytes,11,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1422,6 +1428,91 @@ func (x *GetOverviewResponse) GetRevision() uint64 {
 	return 0
 }
 
+func (x *GetOverviewResponse) GetObservedActions() []*Observation {
+	if x != nil {
+		return x.ObservedActions
+	}
+	return nil
+}
+
+func (x *GetOverviewResponse) GetObserved() *RolloutCounts {
+	if x != nil {
+		return x.Observed
+	}
+	return nil
+}
+
+func (x *GetOverviewResponse) GetShadow() *RolloutCounts {
+	if x != nil {
+		return x.Shadow
+	}
+	return nil
+}
+
+// RolloutCounts counts verdicts that were not enforced.
+type RolloutCounts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// All of them.
+	Total *VerdictCounts `protobuf:"bytes,1,opt,name=total,proto3" json:"total,omitempty"`
+	// The 20 actions with the most.
+	Actions []*VerdictCounts `protobuf:"bytes,2,rep,name=actions,proto3" json:"actions,omitempty"`
+	// The 20 rules that stood against the most, or where no rule did, the reason's code.
+	Rules         []*VerdictCounts `protobuf:"bytes,3,rep,name=rules,proto3" json:"rules,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutCounts) Reset() {
+	*x = RolloutCounts{}
+	mi := &file_precept_v1_analysis_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutCounts) ProtoMessage() {}
+
+func (x *RolloutCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_analysis_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutCounts.ProtoReflect.Descriptor instead.
+func (*RolloutCounts) Descriptor() ([]byte, []int) {
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *RolloutCounts) GetTotal() *VerdictCounts {
+	if x != nil {
+		return x.Total
+	}
+	return nil
+}
+
+func (x *RolloutCounts) GetActions() []*VerdictCounts {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+func (x *RolloutCounts) GetRules() []*VerdictCounts {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
 // VerdictCounts counts the decisions of one day, action, agent or rule.
 type VerdictCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1439,7 +1530,7 @@ type VerdictCounts struct {
 
 func (x *VerdictCounts) Reset() {
 	*x = VerdictCounts{}
-	mi := &file_precept_v1_analysis_proto_msgTypes[19]
+	mi := &file_precept_v1_analysis_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1451,7 +1542,7 @@ func (x *VerdictCounts) String() string {
 func (*VerdictCounts) ProtoMessage() {}
 
 func (x *VerdictCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_analysis_proto_msgTypes[19]
+	mi := &file_precept_v1_analysis_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1464,7 +1555,7 @@ func (x *VerdictCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerdictCounts.ProtoReflect.Descriptor instead.
 func (*VerdictCounts) Descriptor() ([]byte, []int) {
-	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{19}
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *VerdictCounts) GetName() string {
@@ -1514,7 +1605,7 @@ type SourceState struct {
 
 func (x *SourceState) Reset() {
 	*x = SourceState{}
-	mi := &file_precept_v1_analysis_proto_msgTypes[20]
+	mi := &file_precept_v1_analysis_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1617,7 @@ func (x *SourceState) String() string {
 func (*SourceState) ProtoMessage() {}
 
 func (x *SourceState) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_analysis_proto_msgTypes[20]
+	mi := &file_precept_v1_analysis_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1630,7 @@ func (x *SourceState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceState.ProtoReflect.Descriptor instead.
 func (*SourceState) Descriptor() ([]byte, []int) {
-	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{20}
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SourceState) GetName() string {
@@ -1588,7 +1679,7 @@ type FindNodesRequest struct {
 
 func (x *FindNodesRequest) Reset() {
 	*x = FindNodesRequest{}
-	mi := &file_precept_v1_analysis_proto_msgTypes[21]
+	mi := &file_precept_v1_analysis_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1691,7 @@ func (x *FindNodesRequest) String() string {
 func (*FindNodesRequest) ProtoMessage() {}
 
 func (x *FindNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_analysis_proto_msgTypes[21]
+	mi := &file_precept_v1_analysis_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1704,7 @@ func (x *FindNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindNodesRequest.ProtoReflect.Descriptor instead.
 func (*FindNodesRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{21}
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FindNodesRequest) GetQuery() string {
@@ -1636,7 +1727,7 @@ type FindNodesResponse struct {
 
 func (x *FindNodesResponse) Reset() {
 	*x = FindNodesResponse{}
-	mi := &file_precept_v1_analysis_proto_msgTypes[22]
+	mi := &file_precept_v1_analysis_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +1739,7 @@ func (x *FindNodesResponse) String() string {
 func (*FindNodesResponse) ProtoMessage() {}
 
 func (x *FindNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_analysis_proto_msgTypes[22]
+	mi := &file_precept_v1_analysis_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +1752,7 @@ func (x *FindNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindNodesResponse.ProtoReflect.Descriptor instead.
 func (*FindNodesResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{22}
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FindNodesResponse) GetExact() []string {
@@ -1779,7 +1870,7 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x06status\x18\x02 \x01(\x0e2\x18.precept.v1.ReviewStatusR\x06status\x122\n" +
 	"\aanswers\x18\x03 \x03(\v2\x18.precept.v1.ReviewAnswerR\aanswers\"(\n" +
 	"\x12GetOverviewRequest\x12\x12\n" +
-	"\x04days\x18\x01 \x01(\rR\x04days\"\xff\x02\n" +
+	"\x04days\x18\x01 \x01(\rR\x04days\"\xad\x04\n" +
 	"\x13GetOverviewResponse\x12-\n" +
 	"\x04days\x18\x01 \x03(\v2\x19.precept.v1.VerdictCountsR\x04days\x123\n" +
 	"\aactions\x18\x02 \x03(\v2\x19.precept.v1.VerdictCountsR\aactions\x121\n" +
@@ -1788,7 +1879,15 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\asources\x18\x05 \x03(\v2\x17.precept.v1.SourceStateR\asources\x12.\n" +
 	"\bswitches\x18\x06 \x03(\v2\x12.precept.v1.SwitchR\bswitches\x12!\n" +
 	"\faction_names\x18\a \x03(\tR\vactionNames\x12\x1a\n" +
-	"\brevision\x18\b \x01(\x04R\brevision\"e\n" +
+	"\brevision\x18\b \x01(\x04R\brevision\x12B\n" +
+	"\x10observed_actions\x18\t \x03(\v2\x17.precept.v1.ObservationR\x0fobservedActions\x125\n" +
+	"\bobserved\x18\n" +
+	" \x01(\v2\x19.precept.v1.RolloutCountsR\bobserved\x121\n" +
+	"\x06shadow\x18\v \x01(\v2\x19.precept.v1.RolloutCountsR\x06shadow\"\xa6\x01\n" +
+	"\rRolloutCounts\x12/\n" +
+	"\x05total\x18\x01 \x01(\v2\x19.precept.v1.VerdictCountsR\x05total\x123\n" +
+	"\aactions\x18\x02 \x03(\v2\x19.precept.v1.VerdictCountsR\aactions\x12/\n" +
+	"\x05rules\x18\x03 \x03(\v2\x19.precept.v1.VerdictCountsR\x05rules\"e\n" +
 	"\rVerdictCounts\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05allow\x18\x02 \x01(\x04R\x05allow\x12\x12\n" +
@@ -1825,7 +1924,7 @@ func file_precept_v1_analysis_proto_rawDescGZIP() []byte {
 	return file_precept_v1_analysis_proto_rawDescData
 }
 
-var file_precept_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_precept_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_precept_v1_analysis_proto_goTypes = []any{
 	(*Selection)(nil),               // 0: precept.v1.Selection
 	(*BacktestRequest)(nil),         // 1: precept.v1.BacktestRequest
@@ -1846,25 +1945,27 @@ var file_precept_v1_analysis_proto_goTypes = []any{
 	(*Precedent)(nil),               // 16: precept.v1.Precedent
 	(*GetOverviewRequest)(nil),      // 17: precept.v1.GetOverviewRequest
 	(*GetOverviewResponse)(nil),     // 18: precept.v1.GetOverviewResponse
-	(*VerdictCounts)(nil),           // 19: precept.v1.VerdictCounts
-	(*SourceState)(nil),             // 20: precept.v1.SourceState
-	(*FindNodesRequest)(nil),        // 21: precept.v1.FindNodesRequest
-	(*FindNodesResponse)(nil),       // 22: precept.v1.FindNodesResponse
-	(*timestamppb.Timestamp)(nil),   // 23: google.protobuf.Timestamp
-	(*File)(nil),                    // 24: precept.v1.File
-	(Verdict)(0),                    // 25: precept.v1.Verdict
-	(*Decision)(nil),                // 26: precept.v1.Decision
-	(*Reason)(nil),                  // 27: precept.v1.Reason
-	(*Fact)(nil),                    // 28: precept.v1.Fact
-	(ReviewStatus)(0),               // 29: precept.v1.ReviewStatus
-	(*ReviewAnswer)(nil),            // 30: precept.v1.ReviewAnswer
-	(*Switch)(nil),                  // 31: precept.v1.Switch
-	(*durationpb.Duration)(nil),     // 32: google.protobuf.Duration
+	(*RolloutCounts)(nil),           // 19: precept.v1.RolloutCounts
+	(*VerdictCounts)(nil),           // 20: precept.v1.VerdictCounts
+	(*SourceState)(nil),             // 21: precept.v1.SourceState
+	(*FindNodesRequest)(nil),        // 22: precept.v1.FindNodesRequest
+	(*FindNodesResponse)(nil),       // 23: precept.v1.FindNodesResponse
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(*File)(nil),                    // 25: precept.v1.File
+	(Verdict)(0),                    // 26: precept.v1.Verdict
+	(*Decision)(nil),                // 27: precept.v1.Decision
+	(*Reason)(nil),                  // 28: precept.v1.Reason
+	(*Fact)(nil),                    // 29: precept.v1.Fact
+	(ReviewStatus)(0),               // 30: precept.v1.ReviewStatus
+	(*ReviewAnswer)(nil),            // 31: precept.v1.ReviewAnswer
+	(*Switch)(nil),                  // 32: precept.v1.Switch
+	(*Observation)(nil),             // 33: precept.v1.Observation
+	(*durationpb.Duration)(nil),     // 34: google.protobuf.Duration
 }
 var file_precept_v1_analysis_proto_depIdxs = []int32{
-	23, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
-	23, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
-	24, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
+	24, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
+	24, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
+	25, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
 	0,  // 3: precept.v1.BacktestRequest.selection:type_name -> precept.v1.Selection
 	5,  // 4: precept.v1.BacktestResponse.report:type_name -> precept.v1.FlipReport
 	0,  // 5: precept.v1.LookBackRequest.selection:type_name -> precept.v1.Selection
@@ -1872,51 +1973,57 @@ var file_precept_v1_analysis_proto_depIdxs = []int32{
 	6,  // 7: precept.v1.FlipReport.groups:type_name -> precept.v1.FlipGroup
 	7,  // 8: precept.v1.FlipReport.at_stake:type_name -> precept.v1.Stake
 	8,  // 9: precept.v1.FlipReport.flips:type_name -> precept.v1.Flip
-	25, // 10: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
-	25, // 11: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
+	26, // 10: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
+	26, // 11: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
 	7,  // 12: precept.v1.FlipGroup.at_stake:type_name -> precept.v1.Stake
-	26, // 13: precept.v1.Flip.decision:type_name -> precept.v1.Decision
-	25, // 14: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
-	27, // 15: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
+	27, // 13: precept.v1.Flip.decision:type_name -> precept.v1.Decision
+	26, // 14: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
+	28, // 15: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
 	7,  // 16: precept.v1.Flip.at_stake:type_name -> precept.v1.Stake
-	28, // 17: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
+	29, // 17: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
 	12, // 18: precept.v1.ExplainDecisionResponse.obstacles:type_name -> precept.v1.Obstacle
 	11, // 19: precept.v1.ExplainDecisionResponse.in_hindsight:type_name -> precept.v1.Rerun
 	11, // 20: precept.v1.ExplainDecisionResponse.today:type_name -> precept.v1.Rerun
-	25, // 21: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
-	27, // 22: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
-	28, // 23: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
+	26, // 21: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
+	28, // 22: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
+	29, // 23: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
 	13, // 24: precept.v1.Obstacle.comparisons:type_name -> precept.v1.Comparison
 	15, // 25: precept.v1.Obstacle.missing:type_name -> precept.v1.MissingFact
 	16, // 26: precept.v1.Obstacle.precedents:type_name -> precept.v1.Precedent
 	14, // 27: precept.v1.Comparison.operands:type_name -> precept.v1.Operand
 	14, // 28: precept.v1.Operand.terms:type_name -> precept.v1.Operand
-	26, // 29: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
-	29, // 30: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
-	30, // 31: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
-	19, // 32: precept.v1.GetOverviewResponse.days:type_name -> precept.v1.VerdictCounts
-	19, // 33: precept.v1.GetOverviewResponse.actions:type_name -> precept.v1.VerdictCounts
-	19, // 34: precept.v1.GetOverviewResponse.agents:type_name -> precept.v1.VerdictCounts
-	19, // 35: precept.v1.GetOverviewResponse.rules:type_name -> precept.v1.VerdictCounts
-	20, // 36: precept.v1.GetOverviewResponse.sources:type_name -> precept.v1.SourceState
-	31, // 37: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
-	32, // 38: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
-	23, // 39: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
-	1,  // 40: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
-	3,  // 41: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
-	9,  // 42: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
-	17, // 43: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
-	21, // 44: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
-	2,  // 45: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
-	4,  // 46: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
-	10, // 47: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
-	18, // 48: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
-	22, // 49: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
-	45, // [45:50] is the sub-list for method output_type
-	40, // [40:45] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	27, // 29: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
+	30, // 30: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
+	31, // 31: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
+	20, // 32: precept.v1.GetOverviewResponse.days:type_name -> precept.v1.VerdictCounts
+	20, // 33: precept.v1.GetOverviewResponse.actions:type_name -> precept.v1.VerdictCounts
+	20, // 34: precept.v1.GetOverviewResponse.agents:type_name -> precept.v1.VerdictCounts
+	20, // 35: precept.v1.GetOverviewResponse.rules:type_name -> precept.v1.VerdictCounts
+	21, // 36: precept.v1.GetOverviewResponse.sources:type_name -> precept.v1.SourceState
+	32, // 37: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
+	33, // 38: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
+	19, // 39: precept.v1.GetOverviewResponse.observed:type_name -> precept.v1.RolloutCounts
+	19, // 40: precept.v1.GetOverviewResponse.shadow:type_name -> precept.v1.RolloutCounts
+	20, // 41: precept.v1.RolloutCounts.total:type_name -> precept.v1.VerdictCounts
+	20, // 42: precept.v1.RolloutCounts.actions:type_name -> precept.v1.VerdictCounts
+	20, // 43: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
+	34, // 44: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
+	24, // 45: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
+	1,  // 46: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
+	3,  // 47: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
+	9,  // 48: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
+	17, // 49: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
+	22, // 50: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
+	2,  // 51: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
+	4,  // 52: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
+	10, // 53: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
+	18, // 54: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
+	23, // 55: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
+	51, // [51:56] is the sub-list for method output_type
+	46, // [46:51] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_analysis_proto_init() }
@@ -1936,7 +2043,7 @@ func file_precept_v1_analysis_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_analysis_proto_rawDesc), len(file_precept_v1_analysis_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Rollout is a way of recording a verdict without enforcing it.
+type Rollout int32
+
+const (
+	// Neither.
+	Rollout_ROLLOUT_UNSPECIFIED Rollout = 0
+	// An observed action went ahead, and would have been denied or held.
+	Rollout_ROLLOUT_OBSERVED Rollout = 1
+	// A version in shadow would have changed the verdict.
+	Rollout_ROLLOUT_SHADOW Rollout = 2
+)
+
+// Enum value maps for Rollout.
+var (
+	Rollout_name = map[int32]string{
+		0: "ROLLOUT_UNSPECIFIED",
+		1: "ROLLOUT_OBSERVED",
+		2: "ROLLOUT_SHADOW",
+	}
+	Rollout_value = map[string]int32{
+		"ROLLOUT_UNSPECIFIED": 0,
+		"ROLLOUT_OBSERVED":    1,
+		"ROLLOUT_SHADOW":      2,
+	}
+)
+
+func (x Rollout) Enum() *Rollout {
+	p := new(Rollout)
+	*p = x
+	return p
+}
+
+func (x Rollout) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Rollout) Descriptor() protoreflect.EnumDescriptor {
+	return file_precept_v1_audit_proto_enumTypes[0].Descriptor()
+}
+
+func (Rollout) Type() protoreflect.EnumType {
+	return &file_precept_v1_audit_proto_enumTypes[0]
+}
+
+func (x Rollout) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Rollout.Descriptor instead.
+func (Rollout) EnumDescriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{0}
+}
+
 // Decision is a recorded decision.
 type Decision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -66,7 +119,11 @@ type Decision struct {
 	// What became of an ALLOW, oldest first. Only GetDecision gives them.
 	Outcomes []*Outcome `protobuf:"bytes,20,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
 	// The decision that spent this one's permit. Only GetDecision gives it.
-	Redemption    string `protobuf:"bytes,21,opt,name=redemption,proto3" json:"redemption,omitempty"`
+	Redemption string `protobuf:"bytes,21,opt,name=redemption,proto3" json:"redemption,omitempty"`
+	// The true verdict, where this is an ALLOW only because its action was being observed. The trace is that verdict's.
+	Observed *Unenforced `protobuf:"bytes,22,opt,name=observed,proto3" json:"observed,omitempty"`
+	// What the policy versions in shadow would have given.
+	Shadow        *Unenforced `protobuf:"bytes,23,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,6 +305,20 @@ func (x *Decision) GetRedemption() string {
 	return ""
 }
 
+func (x *Decision) GetObserved() *Unenforced {
+	if x != nil {
+		return x.Observed
+	}
+	return nil
+}
+
+func (x *Decision) GetShadow() *Unenforced {
+	if x != nil {
+		return x.Shadow
+	}
+	return nil
+}
+
 // GetDecisionRequest names a decision.
 type GetDecisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -362,7 +433,9 @@ type ListDecisionsRequest struct {
 	// Only decisions recorded before this time.
 	Until *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=until,proto3" json:"until,omitempty"`
 	// Only decisions that relied on this.
-	ReliedOn      *Reliance `protobuf:"bytes,10,opt,name=relied_on,json=reliedOn,proto3" json:"relied_on,omitempty"`
+	ReliedOn *Reliance `protobuf:"bytes,10,opt,name=relied_on,json=reliedOn,proto3" json:"relied_on,omitempty"`
+	// Only decisions with another verdict that was not enforced. The verdict and the rule above are then that one's.
+	Rollout       Rollout `protobuf:"varint,11,opt,name=rollout,proto3,enum=precept.v1.Rollout" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -465,6 +538,13 @@ func (x *ListDecisionsRequest) GetReliedOn() *Reliance {
 		return x.ReliedOn
 	}
 	return nil
+}
+
+func (x *ListDecisionsRequest) GetRollout() Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return Rollout_ROLLOUT_UNSPECIFIED
 }
 
 // Reliance names facts, or a policy, that a decision may have relied on. An empty field matches all.
@@ -1553,7 +1633,7 @@ var File_precept_v1_audit_proto protoreflect.FileDescriptor
 const file_precept_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/audit.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\xfa\x05\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\xde\x06\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x1a\n" +
@@ -1581,12 +1661,14 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\boutcomes\x18\x14 \x03(\v2\x13.precept.v1.OutcomeR\boutcomes\x12\x1e\n" +
 	"\n" +
 	"redemption\x18\x15 \x01(\tR\n" +
-	"redemption\"5\n" +
+	"redemption\x122\n" +
+	"\bobserved\x18\x16 \x01(\v2\x16.precept.v1.UnenforcedR\bobserved\x12.\n" +
+	"\x06shadow\x18\x17 \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\"5\n" +
 	"\x12GetDecisionRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\"G\n" +
 	"\x13GetDecisionResponse\x120\n" +
-	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\"\xee\x02\n" +
+	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\"\x9d\x03\n" +
 	"\x14ListDecisionsRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12-\n" +
@@ -1599,7 +1681,8 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x05since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x121\n" +
 	"\trelied_on\x18\n" +
-	" \x01(\v2\x14.precept.v1.RelianceR\breliedOn\"\xae\x01\n" +
+	" \x01(\v2\x14.precept.v1.RelianceR\breliedOn\x12-\n" +
+	"\arollout\x18\v \x01(\x0e2\x13.precept.v1.RolloutR\arollout\"\xae\x01\n" +
 	"\bReliance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1a\n" +
@@ -1671,7 +1754,11 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x1a\n" +
 	"\brequests\x18\x03 \x01(\x04R\brequests\x12\x18\n" +
 	"\aallowed\x18\x04 \x01(\x04R\aallowed\x123\n" +
-	"\alast_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lastAt2\xd6\x04\n" +
+	"\alast_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lastAt*L\n" +
+	"\aRollout\x12\x17\n" +
+	"\x13ROLLOUT_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10ROLLOUT_OBSERVED\x10\x01\x12\x12\n" +
+	"\x0eROLLOUT_SHADOW\x10\x022\xd6\x04\n" +
 	"\fAuditService\x12N\n" +
 	"\vGetDecision\x12\x1e.precept.v1.GetDecisionRequest\x1a\x1f.precept.v1.GetDecisionResponse\x12T\n" +
 	"\rListDecisions\x12 .precept.v1.ListDecisionsRequest\x1a!.precept.v1.ListDecisionsResponse\x12W\n" +
@@ -1693,84 +1780,90 @@ func file_precept_v1_audit_proto_rawDescGZIP() []byte {
 	return file_precept_v1_audit_proto_rawDescData
 }
 
+var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_precept_v1_audit_proto_goTypes = []any{
-	(*Decision)(nil),               // 0: precept.v1.Decision
-	(*GetDecisionRequest)(nil),     // 1: precept.v1.GetDecisionRequest
-	(*GetDecisionResponse)(nil),    // 2: precept.v1.GetDecisionResponse
-	(*ListDecisionsRequest)(nil),   // 3: precept.v1.ListDecisionsRequest
-	(*Reliance)(nil),               // 4: precept.v1.Reliance
-	(*ListDecisionsResponse)(nil),  // 5: precept.v1.ListDecisionsResponse
-	(*ReplayDecisionRequest)(nil),  // 6: precept.v1.ReplayDecisionRequest
-	(*ReplayDecisionResponse)(nil), // 7: precept.v1.ReplayDecisionResponse
-	(*TreeHead)(nil),               // 8: precept.v1.TreeHead
-	(*VerifyLogRequest)(nil),       // 9: precept.v1.VerifyLogRequest
-	(*VerifyLogResponse)(nil),      // 10: precept.v1.VerifyLogResponse
-	(*ExportRecordsRequest)(nil),   // 11: precept.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),  // 12: precept.v1.ExportRecordsResponse
-	(*StoredRecord)(nil),           // 13: precept.v1.StoredRecord
-	(*ListChangesRequest)(nil),     // 14: precept.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),    // 15: precept.v1.ListChangesResponse
-	(*AccessChange)(nil),           // 16: precept.v1.AccessChange
-	(*GetBlastRadiusRequest)(nil),  // 17: precept.v1.GetBlastRadiusRequest
-	(*GetBlastRadiusResponse)(nil), // 18: precept.v1.GetBlastRadiusResponse
-	(*AgentReach)(nil),             // 19: precept.v1.AgentReach
-	(*ActionUse)(nil),              // 20: precept.v1.ActionUse
-	(*timestamppb.Timestamp)(nil),  // 21: google.protobuf.Timestamp
-	(Verdict)(0),                   // 22: precept.v1.Verdict
-	(*Reason)(nil),                 // 23: precept.v1.Reason
-	(*Trace)(nil),                  // 24: precept.v1.Trace
-	(*Obligation)(nil),             // 25: precept.v1.Obligation
-	(*Outcome)(nil),                // 26: precept.v1.Outcome
+	(Rollout)(0),                   // 0: precept.v1.Rollout
+	(*Decision)(nil),               // 1: precept.v1.Decision
+	(*GetDecisionRequest)(nil),     // 2: precept.v1.GetDecisionRequest
+	(*GetDecisionResponse)(nil),    // 3: precept.v1.GetDecisionResponse
+	(*ListDecisionsRequest)(nil),   // 4: precept.v1.ListDecisionsRequest
+	(*Reliance)(nil),               // 5: precept.v1.Reliance
+	(*ListDecisionsResponse)(nil),  // 6: precept.v1.ListDecisionsResponse
+	(*ReplayDecisionRequest)(nil),  // 7: precept.v1.ReplayDecisionRequest
+	(*ReplayDecisionResponse)(nil), // 8: precept.v1.ReplayDecisionResponse
+	(*TreeHead)(nil),               // 9: precept.v1.TreeHead
+	(*VerifyLogRequest)(nil),       // 10: precept.v1.VerifyLogRequest
+	(*VerifyLogResponse)(nil),      // 11: precept.v1.VerifyLogResponse
+	(*ExportRecordsRequest)(nil),   // 12: precept.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),  // 13: precept.v1.ExportRecordsResponse
+	(*StoredRecord)(nil),           // 14: precept.v1.StoredRecord
+	(*ListChangesRequest)(nil),     // 15: precept.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),    // 16: precept.v1.ListChangesResponse
+	(*AccessChange)(nil),           // 17: precept.v1.AccessChange
+	(*GetBlastRadiusRequest)(nil),  // 18: precept.v1.GetBlastRadiusRequest
+	(*GetBlastRadiusResponse)(nil), // 19: precept.v1.GetBlastRadiusResponse
+	(*AgentReach)(nil),             // 20: precept.v1.AgentReach
+	(*ActionUse)(nil),              // 21: precept.v1.ActionUse
+	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
+	(Verdict)(0),                   // 23: precept.v1.Verdict
+	(*Reason)(nil),                 // 24: precept.v1.Reason
+	(*Trace)(nil),                  // 25: precept.v1.Trace
+	(*Obligation)(nil),             // 26: precept.v1.Obligation
+	(*Outcome)(nil),                // 27: precept.v1.Outcome
+	(*Unenforced)(nil),             // 28: precept.v1.Unenforced
 }
 var file_precept_v1_audit_proto_depIdxs = []int32{
-	21, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
-	22, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
-	23, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
-	24, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
-	25, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
-	23, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
-	26, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
-	0,  // 7: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
-	22, // 8: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
-	21, // 9: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
-	21, // 10: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
-	4,  // 11: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
-	0,  // 12: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
-	0,  // 13: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
-	0,  // 14: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
-	8,  // 15: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
-	8,  // 16: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
-	8,  // 17: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
-	13, // 18: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
-	16, // 19: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
-	21, // 20: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
-	21, // 21: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
-	19, // 22: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
-	21, // 23: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
-	20, // 24: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
-	20, // 25: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
-	20, // 26: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
-	21, // 27: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
-	1,  // 28: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
-	3,  // 29: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
-	6,  // 30: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
-	9,  // 31: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
-	11, // 32: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
-	14, // 33: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
-	17, // 34: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
-	2,  // 35: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
-	5,  // 36: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
-	7,  // 37: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
-	10, // 38: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
-	12, // 39: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
-	15, // 40: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
-	18, // 41: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
-	35, // [35:42] is the sub-list for method output_type
-	28, // [28:35] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	22, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
+	23, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
+	24, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
+	25, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
+	26, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
+	24, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
+	27, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
+	28, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
+	28, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
+	1,  // 9: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
+	23, // 10: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
+	22, // 11: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
+	22, // 12: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
+	5,  // 13: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
+	0,  // 14: precept.v1.ListDecisionsRequest.rollout:type_name -> precept.v1.Rollout
+	1,  // 15: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
+	1,  // 16: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
+	1,  // 17: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
+	9,  // 18: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
+	9,  // 19: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
+	9,  // 20: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
+	14, // 21: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
+	17, // 22: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
+	22, // 23: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
+	22, // 24: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
+	20, // 25: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
+	22, // 26: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
+	21, // 27: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
+	21, // 28: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
+	21, // 29: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
+	22, // 30: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
+	2,  // 31: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
+	4,  // 32: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
+	7,  // 33: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
+	10, // 34: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
+	12, // 35: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
+	15, // 36: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
+	18, // 37: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
+	3,  // 38: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
+	6,  // 39: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
+	8,  // 40: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
+	11, // 41: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
+	13, // 42: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
+	16, // 43: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
+	19, // 44: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
+	38, // [38:45] is the sub-list for method output_type
+	31, // [31:38] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_audit_proto_init() }
@@ -1785,13 +1878,14 @@ func file_precept_v1_audit_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_audit_proto_rawDesc), len(file_precept_v1_audit_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_precept_v1_audit_proto_goTypes,
 		DependencyIndexes: file_precept_v1_audit_proto_depIdxs,
+		EnumInfos:         file_precept_v1_audit_proto_enumTypes,
 		MessageInfos:      file_precept_v1_audit_proto_msgTypes,
 	}.Build()
 	File_precept_v1_audit_proto = out.File

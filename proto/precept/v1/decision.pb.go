@@ -413,7 +413,11 @@ type ValidateActionResponse struct {
 	// The case that a REVIEW opened.
 	ReviewId string `protobuf:"bytes,10,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
 	// It was a dry run, and allows nothing.
-	DryRun        bool `protobuf:"varint,11,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,11,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The true verdict, where this is an ALLOW only because the action is being observed. An agent does not get it.
+	Observed *Unenforced `protobuf:"bytes,12,opt,name=observed,proto3" json:"observed,omitempty"`
+	// What the policy versions in shadow would have given. An agent does not get it.
+	Shadow        *Unenforced `protobuf:"bytes,13,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -525,6 +529,93 @@ func (x *ValidateActionResponse) GetDryRun() bool {
 	return false
 }
 
+func (x *ValidateActionResponse) GetObserved() *Unenforced {
+	if x != nil {
+		return x.Observed
+	}
+	return nil
+}
+
+func (x *ValidateActionResponse) GetShadow() *Unenforced {
+	if x != nil {
+		return x.Shadow
+	}
+	return nil
+}
+
+// Unenforced is a verdict that was recorded, and not given.
+type Unenforced struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The verdict.
+	Verdict Verdict `protobuf:"varint,1,opt,name=verdict,proto3,enum=precept.v1.Verdict" json:"verdict,omitempty"`
+	// What stands against the action.
+	Reasons []*Reason `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// Of a shadow, how its verdict came about. It comes with the decision's own trace.
+	Trace *Trace `protobuf:"bytes,3,opt,name=trace,proto3" json:"trace,omitempty"`
+	// Of a shadow, that the enforced versions gave another verdict, before any approval.
+	Differs       bool `protobuf:"varint,4,opt,name=differs,proto3" json:"differs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unenforced) Reset() {
+	*x = Unenforced{}
+	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unenforced) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unenforced) ProtoMessage() {}
+
+func (x *Unenforced) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unenforced.ProtoReflect.Descriptor instead.
+func (*Unenforced) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Unenforced) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Unenforced) GetReasons() []*Reason {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *Unenforced) GetTrace() *Trace {
+	if x != nil {
+		return x.Trace
+	}
+	return nil
+}
+
+func (x *Unenforced) GetDiffers() bool {
+	if x != nil {
+		return x.Differs
+	}
+	return false
+}
+
 // Obligation is a duty that comes with an ALLOW.
 type Obligation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -540,7 +631,7 @@ type Obligation struct {
 
 func (x *Obligation) Reset() {
 	*x = Obligation{}
-	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_v1_decision_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -552,7 +643,7 @@ func (x *Obligation) String() string {
 func (*Obligation) ProtoMessage() {}
 
 func (x *Obligation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_v1_decision_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -565,7 +656,7 @@ func (x *Obligation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Obligation.ProtoReflect.Descriptor instead.
 func (*Obligation) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Obligation) GetName() string {
@@ -611,7 +702,7 @@ type RedeemRequest struct {
 
 func (x *RedeemRequest) Reset() {
 	*x = RedeemRequest{}
-	mi := &file_precept_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_v1_decision_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +714,7 @@ func (x *RedeemRequest) String() string {
 func (*RedeemRequest) ProtoMessage() {}
 
 func (x *RedeemRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_v1_decision_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +727,7 @@ func (x *RedeemRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeemRequest.ProtoReflect.Descriptor instead.
 func (*RedeemRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RedeemRequest) GetPermit() string {
@@ -702,7 +793,7 @@ type RedeemResponse struct {
 
 func (x *RedeemResponse) Reset() {
 	*x = RedeemResponse{}
-	mi := &file_precept_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_v1_decision_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +805,7 @@ func (x *RedeemResponse) String() string {
 func (*RedeemResponse) ProtoMessage() {}
 
 func (x *RedeemResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_v1_decision_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +818,7 @@ func (x *RedeemResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeemResponse.ProtoReflect.Descriptor instead.
 func (*RedeemResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RedeemResponse) GetDecisionId() string {
@@ -793,7 +884,7 @@ type ReportOutcomeRequest struct {
 
 func (x *ReportOutcomeRequest) Reset() {
 	*x = ReportOutcomeRequest{}
-	mi := &file_precept_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_v1_decision_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +896,7 @@ func (x *ReportOutcomeRequest) String() string {
 func (*ReportOutcomeRequest) ProtoMessage() {}
 
 func (x *ReportOutcomeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_v1_decision_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +909,7 @@ func (x *ReportOutcomeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportOutcomeRequest.ProtoReflect.Descriptor instead.
 func (*ReportOutcomeRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReportOutcomeRequest) GetDecisionId() string {
@@ -874,7 +965,7 @@ type ReportOutcomeResponse struct {
 
 func (x *ReportOutcomeResponse) Reset() {
 	*x = ReportOutcomeResponse{}
-	mi := &file_precept_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_v1_decision_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +977,7 @@ func (x *ReportOutcomeResponse) String() string {
 func (*ReportOutcomeResponse) ProtoMessage() {}
 
 func (x *ReportOutcomeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_v1_decision_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +990,7 @@ func (x *ReportOutcomeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportOutcomeResponse.ProtoReflect.Descriptor instead.
 func (*ReportOutcomeResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReportOutcomeResponse) GetOutcome() *Outcome {
@@ -932,7 +1023,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_precept_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1035,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1048,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Outcome) GetStatus() OutcomeStatus {
@@ -1020,7 +1111,7 @@ type ValidateActionsRequest struct {
 
 func (x *ValidateActionsRequest) Reset() {
 	*x = ValidateActionsRequest{}
-	mi := &file_precept_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1123,7 @@ func (x *ValidateActionsRequest) String() string {
 func (*ValidateActionsRequest) ProtoMessage() {}
 
 func (x *ValidateActionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1136,7 @@ func (x *ValidateActionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionsRequest.ProtoReflect.Descriptor instead.
 func (*ValidateActionsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ValidateActionsRequest) GetRequests() []*ValidateActionRequest {
@@ -1066,7 +1157,7 @@ type ValidateActionsResponse struct {
 
 func (x *ValidateActionsResponse) Reset() {
 	*x = ValidateActionsResponse{}
-	mi := &file_precept_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1078,7 +1169,7 @@ func (x *ValidateActionsResponse) String() string {
 func (*ValidateActionsResponse) ProtoMessage() {}
 
 func (x *ValidateActionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1091,7 +1182,7 @@ func (x *ValidateActionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionsResponse.ProtoReflect.Descriptor instead.
 func (*ValidateActionsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ValidateActionsResponse) GetResults() []*ValidateActionResult {
@@ -1117,7 +1208,7 @@ type ValidateActionResult struct {
 
 func (x *ValidateActionResult) Reset() {
 	*x = ValidateActionResult{}
-	mi := &file_precept_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1220,7 @@ func (x *ValidateActionResult) String() string {
 func (*ValidateActionResult) ProtoMessage() {}
 
 func (x *ValidateActionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1233,7 @@ func (x *ValidateActionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionResult.ProtoReflect.Descriptor instead.
 func (*ValidateActionResult) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ValidateActionResult) GetResult() isValidateActionResult_Result {
@@ -1201,7 +1292,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_precept_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1213,7 +1304,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1226,7 +1317,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Failure) GetCode() uint32 {
@@ -1266,7 +1357,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1369,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1382,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Reason) GetCode() ReasonCode {
@@ -1364,7 +1455,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"permit_ttl\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tpermitTtl\x12\x1b\n" +
-	"\treview_id\x18\v \x01(\tR\breviewId\"\xd4\x03\n" +
+	"\treview_id\x18\v \x01(\tR\breviewId\"\xb8\x04\n" +
 	"\x16ValidateActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12-\n" +
@@ -1378,7 +1469,15 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x0fredeem_required\x18\t \x01(\bR\x0eredeemRequired\x12\x1b\n" +
 	"\treview_id\x18\n" +
 	" \x01(\tR\breviewId\x12\x17\n" +
-	"\adry_run\x18\v \x01(\bR\x06dryRun\"S\n" +
+	"\adry_run\x18\v \x01(\bR\x06dryRun\x122\n" +
+	"\bobserved\x18\f \x01(\v2\x16.precept.v1.UnenforcedR\bobserved\x12.\n" +
+	"\x06shadow\x18\r \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\"\xac\x01\n" +
+	"\n" +
+	"Unenforced\x12-\n" +
+	"\averdict\x18\x01 \x01(\x0e2\x13.precept.v1.VerdictR\averdict\x12,\n" +
+	"\areasons\x18\x02 \x03(\v2\x12.precept.v1.ReasonR\areasons\x12'\n" +
+	"\x05trace\x18\x03 \x01(\v2\x11.precept.v1.TraceR\x05trace\x12\x18\n" +
+	"\adiffers\x18\x04 \x01(\bR\adiffers\"S\n" +
 	"\n" +
 	"Obligation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
@@ -1488,66 +1587,72 @@ func file_precept_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_precept_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_precept_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_precept_v1_decision_proto_goTypes = []any{
 	(OutcomeStatus)(0),              // 0: precept.v1.OutcomeStatus
 	(Verdict)(0),                    // 1: precept.v1.Verdict
 	(ReasonCode)(0),                 // 2: precept.v1.ReasonCode
 	(*ValidateActionRequest)(nil),   // 3: precept.v1.ValidateActionRequest
 	(*ValidateActionResponse)(nil),  // 4: precept.v1.ValidateActionResponse
-	(*Obligation)(nil),              // 5: precept.v1.Obligation
-	(*RedeemRequest)(nil),           // 6: precept.v1.RedeemRequest
-	(*RedeemResponse)(nil),          // 7: precept.v1.RedeemResponse
-	(*ReportOutcomeRequest)(nil),    // 8: precept.v1.ReportOutcomeRequest
-	(*ReportOutcomeResponse)(nil),   // 9: precept.v1.ReportOutcomeResponse
-	(*Outcome)(nil),                 // 10: precept.v1.Outcome
-	(*ValidateActionsRequest)(nil),  // 11: precept.v1.ValidateActionsRequest
-	(*ValidateActionsResponse)(nil), // 12: precept.v1.ValidateActionsResponse
-	(*ValidateActionResult)(nil),    // 13: precept.v1.ValidateActionResult
-	(*Failure)(nil),                 // 14: precept.v1.Failure
-	(*Reason)(nil),                  // 15: precept.v1.Reason
-	(*structpb.Struct)(nil),         // 16: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 18: google.protobuf.Duration
-	(*Trace)(nil),                   // 19: precept.v1.Trace
+	(*Unenforced)(nil),              // 5: precept.v1.Unenforced
+	(*Obligation)(nil),              // 6: precept.v1.Obligation
+	(*RedeemRequest)(nil),           // 7: precept.v1.RedeemRequest
+	(*RedeemResponse)(nil),          // 8: precept.v1.RedeemResponse
+	(*ReportOutcomeRequest)(nil),    // 9: precept.v1.ReportOutcomeRequest
+	(*ReportOutcomeResponse)(nil),   // 10: precept.v1.ReportOutcomeResponse
+	(*Outcome)(nil),                 // 11: precept.v1.Outcome
+	(*ValidateActionsRequest)(nil),  // 12: precept.v1.ValidateActionsRequest
+	(*ValidateActionsResponse)(nil), // 13: precept.v1.ValidateActionsResponse
+	(*ValidateActionResult)(nil),    // 14: precept.v1.ValidateActionResult
+	(*Failure)(nil),                 // 15: precept.v1.Failure
+	(*Reason)(nil),                  // 16: precept.v1.Reason
+	(*structpb.Struct)(nil),         // 17: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil),   // 18: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 19: google.protobuf.Duration
+	(*Trace)(nil),                   // 20: precept.v1.Trace
 }
 var file_precept_v1_decision_proto_depIdxs = []int32{
-	16, // 0: precept.v1.ValidateActionRequest.args:type_name -> google.protobuf.Struct
-	17, // 1: precept.v1.ValidateActionRequest.at:type_name -> google.protobuf.Timestamp
-	18, // 2: precept.v1.ValidateActionRequest.permit_ttl:type_name -> google.protobuf.Duration
+	17, // 0: precept.v1.ValidateActionRequest.args:type_name -> google.protobuf.Struct
+	18, // 1: precept.v1.ValidateActionRequest.at:type_name -> google.protobuf.Timestamp
+	19, // 2: precept.v1.ValidateActionRequest.permit_ttl:type_name -> google.protobuf.Duration
 	1,  // 3: precept.v1.ValidateActionResponse.verdict:type_name -> precept.v1.Verdict
-	15, // 4: precept.v1.ValidateActionResponse.reasons:type_name -> precept.v1.Reason
-	19, // 5: precept.v1.ValidateActionResponse.trace:type_name -> precept.v1.Trace
-	5,  // 6: precept.v1.ValidateActionResponse.obligations:type_name -> precept.v1.Obligation
-	17, // 7: precept.v1.ValidateActionResponse.permit_expires_at:type_name -> google.protobuf.Timestamp
-	16, // 8: precept.v1.RedeemRequest.args:type_name -> google.protobuf.Struct
-	1,  // 9: precept.v1.RedeemResponse.verdict:type_name -> precept.v1.Verdict
-	15, // 10: precept.v1.RedeemResponse.reasons:type_name -> precept.v1.Reason
-	19, // 11: precept.v1.RedeemResponse.trace:type_name -> precept.v1.Trace
-	5,  // 12: precept.v1.RedeemResponse.obligations:type_name -> precept.v1.Obligation
-	0,  // 13: precept.v1.ReportOutcomeRequest.status:type_name -> precept.v1.OutcomeStatus
-	17, // 14: precept.v1.ReportOutcomeRequest.at:type_name -> google.protobuf.Timestamp
-	10, // 15: precept.v1.ReportOutcomeResponse.outcome:type_name -> precept.v1.Outcome
-	0,  // 16: precept.v1.Outcome.status:type_name -> precept.v1.OutcomeStatus
-	17, // 17: precept.v1.Outcome.at:type_name -> google.protobuf.Timestamp
-	3,  // 18: precept.v1.ValidateActionsRequest.requests:type_name -> precept.v1.ValidateActionRequest
-	13, // 19: precept.v1.ValidateActionsResponse.results:type_name -> precept.v1.ValidateActionResult
-	4,  // 20: precept.v1.ValidateActionResult.response:type_name -> precept.v1.ValidateActionResponse
-	14, // 21: precept.v1.ValidateActionResult.failure:type_name -> precept.v1.Failure
-	2,  // 22: precept.v1.Reason.code:type_name -> precept.v1.ReasonCode
-	3,  // 23: precept.v1.DecisionService.ValidateAction:input_type -> precept.v1.ValidateActionRequest
-	11, // 24: precept.v1.DecisionService.ValidateActions:input_type -> precept.v1.ValidateActionsRequest
-	6,  // 25: precept.v1.DecisionService.Redeem:input_type -> precept.v1.RedeemRequest
-	8,  // 26: precept.v1.DecisionService.ReportOutcome:input_type -> precept.v1.ReportOutcomeRequest
-	4,  // 27: precept.v1.DecisionService.ValidateAction:output_type -> precept.v1.ValidateActionResponse
-	12, // 28: precept.v1.DecisionService.ValidateActions:output_type -> precept.v1.ValidateActionsResponse
-	7,  // 29: precept.v1.DecisionService.Redeem:output_type -> precept.v1.RedeemResponse
-	9,  // 30: precept.v1.DecisionService.ReportOutcome:output_type -> precept.v1.ReportOutcomeResponse
-	27, // [27:31] is the sub-list for method output_type
-	23, // [23:27] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	16, // 4: precept.v1.ValidateActionResponse.reasons:type_name -> precept.v1.Reason
+	20, // 5: precept.v1.ValidateActionResponse.trace:type_name -> precept.v1.Trace
+	6,  // 6: precept.v1.ValidateActionResponse.obligations:type_name -> precept.v1.Obligation
+	18, // 7: precept.v1.ValidateActionResponse.permit_expires_at:type_name -> google.protobuf.Timestamp
+	5,  // 8: precept.v1.ValidateActionResponse.observed:type_name -> precept.v1.Unenforced
+	5,  // 9: precept.v1.ValidateActionResponse.shadow:type_name -> precept.v1.Unenforced
+	1,  // 10: precept.v1.Unenforced.verdict:type_name -> precept.v1.Verdict
+	16, // 11: precept.v1.Unenforced.reasons:type_name -> precept.v1.Reason
+	20, // 12: precept.v1.Unenforced.trace:type_name -> precept.v1.Trace
+	17, // 13: precept.v1.RedeemRequest.args:type_name -> google.protobuf.Struct
+	1,  // 14: precept.v1.RedeemResponse.verdict:type_name -> precept.v1.Verdict
+	16, // 15: precept.v1.RedeemResponse.reasons:type_name -> precept.v1.Reason
+	20, // 16: precept.v1.RedeemResponse.trace:type_name -> precept.v1.Trace
+	6,  // 17: precept.v1.RedeemResponse.obligations:type_name -> precept.v1.Obligation
+	0,  // 18: precept.v1.ReportOutcomeRequest.status:type_name -> precept.v1.OutcomeStatus
+	18, // 19: precept.v1.ReportOutcomeRequest.at:type_name -> google.protobuf.Timestamp
+	11, // 20: precept.v1.ReportOutcomeResponse.outcome:type_name -> precept.v1.Outcome
+	0,  // 21: precept.v1.Outcome.status:type_name -> precept.v1.OutcomeStatus
+	18, // 22: precept.v1.Outcome.at:type_name -> google.protobuf.Timestamp
+	3,  // 23: precept.v1.ValidateActionsRequest.requests:type_name -> precept.v1.ValidateActionRequest
+	14, // 24: precept.v1.ValidateActionsResponse.results:type_name -> precept.v1.ValidateActionResult
+	4,  // 25: precept.v1.ValidateActionResult.response:type_name -> precept.v1.ValidateActionResponse
+	15, // 26: precept.v1.ValidateActionResult.failure:type_name -> precept.v1.Failure
+	2,  // 27: precept.v1.Reason.code:type_name -> precept.v1.ReasonCode
+	3,  // 28: precept.v1.DecisionService.ValidateAction:input_type -> precept.v1.ValidateActionRequest
+	12, // 29: precept.v1.DecisionService.ValidateActions:input_type -> precept.v1.ValidateActionsRequest
+	7,  // 30: precept.v1.DecisionService.Redeem:input_type -> precept.v1.RedeemRequest
+	9,  // 31: precept.v1.DecisionService.ReportOutcome:input_type -> precept.v1.ReportOutcomeRequest
+	4,  // 32: precept.v1.DecisionService.ValidateAction:output_type -> precept.v1.ValidateActionResponse
+	13, // 33: precept.v1.DecisionService.ValidateActions:output_type -> precept.v1.ValidateActionsResponse
+	8,  // 34: precept.v1.DecisionService.Redeem:output_type -> precept.v1.RedeemResponse
+	10, // 35: precept.v1.DecisionService.ReportOutcome:output_type -> precept.v1.ReportOutcomeResponse
+	32, // [32:36] is the sub-list for method output_type
+	28, // [28:32] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_decision_proto_init() }
@@ -1556,7 +1661,7 @@ func file_precept_v1_decision_proto_init() {
 		return
 	}
 	file_precept_v1_trace_proto_init()
-	file_precept_v1_decision_proto_msgTypes[10].OneofWrappers = []any{
+	file_precept_v1_decision_proto_msgTypes[11].OneofWrappers = []any{
 		(*ValidateActionResult_Response)(nil),
 		(*ValidateActionResult_Failure)(nil),
 	}
@@ -1566,7 +1671,7 @@ func file_precept_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_decision_proto_rawDesc), len(file_precept_v1_decision_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

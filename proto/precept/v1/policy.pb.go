@@ -295,7 +295,7 @@ type PolicyVersion struct {
 	Policy string `protobuf:"bytes,1,opt,name=policy,proto3" json:"policy,omitempty"`
 	// The version.
 	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
-	// One of "in force", "not yet in force", "superseded", "ended", "retired" and "proposed".
+	// One of "in force", "not yet in force", "superseded", "ended", "retired", "in shadow" and "proposed".
 	Standing string `protobuf:"bytes,3,opt,name=standing,proto3" json:"standing,omitempty"`
 	// When it starts. Absent for always.
 	ValidFrom *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=valid_from,json=validFrom,proto3" json:"valid_from,omitempty"`
@@ -320,7 +320,9 @@ type PolicyVersion struct {
 	// Who approved it, where that was required.
 	Approver string `protobuf:"bytes,14,opt,name=approver,proto3" json:"approver,omitempty"`
 	// It can govern a request from now on. Under a clock, a version that is superseded or has ended still can.
-	CanGovern     bool `protobuf:"varint,15,opt,name=can_govern,json=canGovern,proto3" json:"can_govern,omitempty"`
+	CanGovern bool `protobuf:"varint,15,opt,name=can_govern,json=canGovern,proto3" json:"can_govern,omitempty"`
+	// It is evaluated and recorded, and never governs.
+	Shadow        bool `protobuf:"varint,16,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +458,13 @@ func (x *PolicyVersion) GetApprover() string {
 func (x *PolicyVersion) GetCanGovern() bool {
 	if x != nil {
 		return x.CanGovern
+	}
+	return false
+}
+
+func (x *PolicyVersion) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
 	}
 	return false
 }
@@ -985,7 +994,7 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\x14ListPoliciesResponse\x125\n" +
 	"\bversions\x18\x01 \x03(\v2\x19.precept.v1.PolicyVersionR\bversions\x122\n" +
 	"\tproposals\x18\x02 \x03(\v2\x14.precept.v1.ProposalR\tproposals\x12+\n" +
-	"\x11approval_required\x18\x03 \x01(\bR\x10approvalRequired\"\xe7\x03\n" +
+	"\x11approval_required\x18\x03 \x01(\bR\x10approvalRequired\"\xff\x03\n" +
 	"\rPolicyVersion\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1a\n" +
@@ -1004,7 +1013,8 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\x06author\x18\r \x01(\tR\x06author\x12\x1a\n" +
 	"\bapprover\x18\x0e \x01(\tR\bapprover\x12\x1d\n" +
 	"\n" +
-	"can_govern\x18\x0f \x01(\bR\tcanGovern\"\xaa\x03\n" +
+	"can_govern\x18\x0f \x01(\bR\tcanGovern\x12\x16\n" +
+	"\x06shadow\x18\x10 \x01(\bR\x06shadow\"\xaa\x03\n" +
 	"\bProposal\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +

@@ -138,6 +138,7 @@ policy:
     version: {type: integer, minimum: 1, description: A version never changes once it is loaded. The highest that is valid governs.}
     valid_from: {<<: *start, description: "When it starts: a date (midnight UTC), a timestamp, or always. Versions after the first need it."}
     valid_to: {<<: *time, description: The first moment at which it is no longer valid.}
+    shadow: {<<: *flag, description: "This version is evaluated and recorded, and never governs."}
     retired: {<<: *flag, description: "While this version is in force, the policy has ended."}
     cites: {<<: *text, description: "The text that it rests on, such as a clause."}
     permits: {<<: *texts, description: Actions to which it can say yes. An action that nothing permits is denied.}

@@ -52,9 +52,12 @@ func rights(g *preceptv1.Grant) []string {
 
 // Access lists what is in force, first what is stopped.
 func Access(res *preceptv1.GetAccessResponse) (lines []string) {
-	var stops, grants, tasks, issuers, webhooks [][]string
+	var stops, observed, grants, tasks, issuers, webhooks [][]string
 	for _, s := range res.GetSwitches() {
 		stops = append(stops, []string{s.GetKind() + " " + s.GetTarget(), moment(s.GetSetAt()), s.GetSetBy(), s.GetReason()})
+	}
+	for _, o := range res.GetObserved() {
+		observed = append(observed, []string{o.GetAction(), moment(o.GetSetAt()), o.GetSetBy(), o.GetReason()})
 	}
 	for _, g := range res.GetGrants() {
 		list, kind := &grants, strings.Join(g.GetRoles(), ",")
@@ -75,6 +78,7 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 		}
 	}
 	section(stops, "STOPPED", "SINCE", "BY", "REASON")
+	section(observed, "OBSERVED", "SINCE", "BY", "REASON")
 	section(grants, "GRANT", "ID", "ROLES", "ENDS", "BY", "RIGHTS")
 	section(tasks, "AGENT", "ID", "TASK", "ENDS", "BY", "RIGHTS")
 	section(issuers, "ISSUER", "AUDIENCE", "KEYS")

@@ -26,7 +26,7 @@ func Decision(req *preceptv1.ValidateActionRequest, res *preceptv1.ValidateActio
 	return &preceptv1.Decision{
 		Action: req.GetAction(), ArgsJson: req.GetArgsJson(), Principal: req.GetPrincipal(), ReviewId: req.GetReviewId(),
 		DecisionId: res.GetDecisionId(), Verdict: res.GetVerdict(), Reasons: res.GetReasons(), Trace: res.GetTrace(),
-		Obligations: res.GetObligations(), DryRun: res.GetDryRun(),
+		Obligations: res.GetObligations(), DryRun: res.GetDryRun(), Observed: res.GetObserved(), Shadow: res.GetShadow(),
 	}
 }
 

@@ -97,7 +97,7 @@ func Decisions(res *preceptv1.ListDecisionsResponse) []string {
 	rows := [][]string{{"DECISION", "RECORDED", "VERDICT", "AGENT", "REQUEST"}}
 	for _, d := range res.GetDecisions() {
 		request := strings.Join(append([]string{(&tree{decision: d}).request()}, kind(d)...), "  ")
-		rows = append(rows, []string{d.GetDecisionId(), moment(d.GetRecordedAt()), Verdict(d.GetVerdict()), d.GetAgent(), request})
+		rows = append(rows, []string{d.GetDecisionId(), moment(d.GetRecordedAt()), verdicts(d), d.GetAgent(), request})
 	}
 	if res.GetNextPageToken() != "" {
 		return append(table(rows...), moreRows)

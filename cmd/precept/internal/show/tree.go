@@ -44,12 +44,12 @@ func Tree(d *preceptv1.Decision, all bool) []string {
 func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 	t := &tree{decision: d, all: all, shown: map[string]bool{}}
 	var branches []branch
-	if d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW {
+	if d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && d.GetObserved() == nil {
 		branches = slices.Concat(t.obligations(), t.approval(), t.held(), t.against(), t.passedOver(), t.setAside(), t.rest())
 	} else {
-		branches = slices.Concat(t.reasons(), t.against(), t.passedOver(), t.setAside(), t.held(), t.rest())
+		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.against(), t.obligations(), t.passedOver(), t.setAside(), t.held(), t.rest())
 	}
-	if branches = slices.Concat(branches, t.sequels(), next); len(branches) == 0 {
+	if branches = slices.Concat(branches, t.shadow(), t.sequels(), next); len(branches) == 0 {
 		return []string{t.headline(), "└─ " + t.byline()}
 	}
 	lines := []string{t.headline(), "│  " + t.byline()}
@@ -102,8 +102,8 @@ func (t *tree) byline() string {
 }
 
 // reasons returns the reasons that name no policy. The trace has the others, if there is one.
-func (t *tree) reasons() (branches []branch) {
-	for _, r := range t.decision.GetReasons() {
+func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
+	for _, r := range all {
 		if r.GetRule() != "" {
 			if t.decision.GetTrace() == nil {
 				branches = append(branches, toldReason(r))

@@ -386,6 +386,70 @@ func (x *Switch) GetReason() string {
 	return ""
 }
 
+// Mode has some actions observed, or enforced again.
+type Mode struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The actions.
+	Actions []string `protobuf:"bytes,1,rep,name=actions,proto3" json:"actions,omitempty"`
+	// They are observed.
+	Observe bool `protobuf:"varint,2,opt,name=observe,proto3" json:"observe,omitempty"`
+	// Why.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mode) Reset() {
+	*x = Mode{}
+	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mode) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mode) ProtoMessage() {}
+
+func (x *Mode) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mode.ProtoReflect.Descriptor instead.
+func (*Mode) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Mode) GetActions() []string {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+func (x *Mode) GetObserve() bool {
+	if x != nil {
+		return x.Observe
+	}
+	return false
+}
+
+func (x *Mode) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Issuer trusts an OIDC provider, in place of any earlier entry for it.
 type Issuer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -401,7 +465,7 @@ type Issuer struct {
 
 func (x *Issuer) Reset() {
 	*x = Issuer{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -413,7 +477,7 @@ func (x *Issuer) String() string {
 func (*Issuer) ProtoMessage() {}
 
 func (x *Issuer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -426,7 +490,7 @@ func (x *Issuer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
 func (*Issuer) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Issuer) GetIssuer() string {
@@ -469,7 +533,7 @@ type Webhook struct {
 
 func (x *Webhook) Reset() {
 	*x = Webhook{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +545,7 @@ func (x *Webhook) String() string {
 func (*Webhook) ProtoMessage() {}
 
 func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +558,7 @@ func (x *Webhook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
 func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Webhook) GetName() string {
@@ -545,7 +609,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +621,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +634,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Key) GetPublic() []byte {
@@ -598,7 +662,7 @@ type Rotation struct {
 
 func (x *Rotation) Reset() {
 	*x = Rotation{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +674,7 @@ func (x *Rotation) String() string {
 func (*Rotation) ProtoMessage() {}
 
 func (x *Rotation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +687,7 @@ func (x *Rotation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rotation.ProtoReflect.Descriptor instead.
 func (*Rotation) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Rotation) GetVoid() bool {
@@ -671,7 +735,11 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"W\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"R\n" +
+	"\x04Mode\x12\x18\n" +
+	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
+	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"W\n" +
 	"\x06Issuer\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
@@ -700,16 +768,17 @@ func file_precept_stored_v1_access_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_access_proto_rawDescData
 }
 
-var file_precept_stored_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_precept_stored_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_precept_stored_v1_access_proto_goTypes = []any{
 	(*Token)(nil),      // 0: precept.stored.v1.Token
 	(*Oidc)(nil),       // 1: precept.stored.v1.Oidc
 	(*Revocation)(nil), // 2: precept.stored.v1.Revocation
 	(*Switch)(nil),     // 3: precept.stored.v1.Switch
-	(*Issuer)(nil),     // 4: precept.stored.v1.Issuer
-	(*Webhook)(nil),    // 5: precept.stored.v1.Webhook
-	(*Key)(nil),        // 6: precept.stored.v1.Key
-	(*Rotation)(nil),   // 7: precept.stored.v1.Rotation
+	(*Mode)(nil),       // 4: precept.stored.v1.Mode
+	(*Issuer)(nil),     // 5: precept.stored.v1.Issuer
+	(*Webhook)(nil),    // 6: precept.stored.v1.Webhook
+	(*Key)(nil),        // 7: precept.stored.v1.Key
+	(*Rotation)(nil),   // 8: precept.stored.v1.Rotation
 }
 var file_precept_stored_v1_access_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.Token.oidc:type_name -> precept.stored.v1.Oidc
@@ -733,7 +802,7 @@ func file_precept_stored_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_access_proto_rawDesc), len(file_precept_stored_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

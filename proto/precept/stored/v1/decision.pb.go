@@ -420,7 +420,11 @@ type Decision struct {
 	// Set where it is the redemption of a permit. It then never counts: the permit's decision does.
 	Redemption *Redemption `protobuf:"bytes,15,opt,name=redemption,proto3" json:"redemption,omitempty"`
 	// The permit of an ALLOW that has one.
-	Permit        *Permit `protobuf:"bytes,16,opt,name=permit,proto3" json:"permit,omitempty"`
+	Permit *Permit `protobuf:"bytes,16,opt,name=permit,proto3" json:"permit,omitempty"`
+	// The true verdict, where this is an ALLOW only because its action was being observed.
+	Observed *Unenforced `protobuf:"bytes,17,opt,name=observed,proto3" json:"observed,omitempty"`
+	// What the policies give with their versions in shadow, where one of those may govern.
+	Shadow        *Unenforced `protobuf:"bytes,18,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -567,6 +571,93 @@ func (x *Decision) GetPermit() *Permit {
 	return nil
 }
 
+func (x *Decision) GetObserved() *Unenforced {
+	if x != nil {
+		return x.Observed
+	}
+	return nil
+}
+
+func (x *Decision) GetShadow() *Unenforced {
+	if x != nil {
+		return x.Shadow
+	}
+	return nil
+}
+
+// Unenforced is a verdict that was recorded, and not given.
+type Unenforced struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The verdict.
+	Verdict Verdict `protobuf:"varint,1,opt,name=verdict,proto3,enum=precept.stored.v1.Verdict" json:"verdict,omitempty"`
+	// What stands against the action.
+	Reasons []*Reason `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// Of a shadow, its own results. They refer to the decision's reads.
+	Policies []*PolicyResult `protobuf:"bytes,3,rep,name=policies,proto3" json:"policies,omitempty"`
+	// Of a shadow, that the enforced versions gave another verdict, before any approval.
+	Differs       bool `protobuf:"varint,4,opt,name=differs,proto3" json:"differs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unenforced) Reset() {
+	*x = Unenforced{}
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unenforced) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unenforced) ProtoMessage() {}
+
+func (x *Unenforced) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unenforced.ProtoReflect.Descriptor instead.
+func (*Unenforced) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Unenforced) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Unenforced) GetReasons() []*Reason {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *Unenforced) GetPolicies() []*PolicyResult {
+	if x != nil {
+		return x.Policies
+	}
+	return nil
+}
+
+func (x *Unenforced) GetDiffers() bool {
+	if x != nil {
+		return x.Differs
+	}
+	return false
+}
+
 // Obligation is a duty.
 type Obligation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -584,7 +675,7 @@ type Obligation struct {
 
 func (x *Obligation) Reset() {
 	*x = Obligation{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +687,7 @@ func (x *Obligation) String() string {
 func (*Obligation) ProtoMessage() {}
 
 func (x *Obligation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +700,7 @@ func (x *Obligation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Obligation.ProtoReflect.Descriptor instead.
 func (*Obligation) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{1}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Obligation) GetName() string {
@@ -657,7 +748,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +760,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +773,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{2}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Approval) GetRevision() uint64 {
@@ -728,7 +819,7 @@ type Redemption struct {
 
 func (x *Redemption) Reset() {
 	*x = Redemption{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +831,7 @@ func (x *Redemption) String() string {
 func (*Redemption) ProtoMessage() {}
 
 func (x *Redemption) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +844,7 @@ func (x *Redemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redemption.ProtoReflect.Descriptor instead.
 func (*Redemption) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{3}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Redemption) GetRevision() uint64 {
@@ -790,7 +881,7 @@ type Permit struct {
 
 func (x *Permit) Reset() {
 	*x = Permit{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +893,7 @@ func (x *Permit) String() string {
 func (*Permit) ProtoMessage() {}
 
 func (x *Permit) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +906,7 @@ func (x *Permit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Permit.ProtoReflect.Descriptor instead.
 func (*Permit) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Permit) GetExpires() int64 {
@@ -853,7 +944,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +956,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +969,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Request) GetAction() string {
@@ -938,14 +1029,16 @@ type Caller struct {
 	Entities []string `protobuf:"bytes,5,rep,name=entities,proto3" json:"entities,omitempty"`
 	// Why the request is refused before any policy is asked, by the state of the log: a kill
 	// switch, a permit that is spent, a case that was rejected.
-	Barred        *Reason `protobuf:"bytes,6,opt,name=barred,proto3" json:"barred,omitempty"`
+	Barred *Reason `protobuf:"bytes,6,opt,name=barred,proto3" json:"barred,omitempty"`
+	// The action was being observed.
+	Observed      bool `protobuf:"varint,7,opt,name=observed,proto3" json:"observed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -957,7 +1050,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -970,7 +1063,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Caller) GetAgent() string {
@@ -1015,6 +1108,13 @@ func (x *Caller) GetBarred() *Reason {
 	return nil
 }
 
+func (x *Caller) GetObserved() bool {
+	if x != nil {
+		return x.Observed
+	}
+	return false
+}
+
 // Value is a text that may be personal. A personal one is stored as its seal alone.
 type Value struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1030,7 +1130,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1142,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1155,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Value) GetText() string {
@@ -1104,7 +1204,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1216,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1229,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Reason) GetCode() Code {
@@ -1207,7 +1307,7 @@ type PolicyResult struct {
 
 func (x *PolicyResult) Reset() {
 	*x = PolicyResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1219,7 +1319,7 @@ func (x *PolicyResult) String() string {
 func (*PolicyResult) ProtoMessage() {}
 
 func (x *PolicyResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1232,7 +1332,7 @@ func (x *PolicyResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyResult.ProtoReflect.Descriptor instead.
 func (*PolicyResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PolicyResult) GetPolicy() string {
@@ -1291,7 +1391,7 @@ type VersionResult struct {
 
 func (x *VersionResult) Reset() {
 	*x = VersionResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1403,7 @@ func (x *VersionResult) String() string {
 func (*VersionResult) ProtoMessage() {}
 
 func (x *VersionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1416,7 @@ func (x *VersionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionResult.ProtoReflect.Descriptor instead.
 func (*VersionResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *VersionResult) GetVersion() uint32 {
@@ -1384,7 +1484,7 @@ type RuleResult struct {
 
 func (x *RuleResult) Reset() {
 	*x = RuleResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1496,7 @@ func (x *RuleResult) String() string {
 func (*RuleResult) ProtoMessage() {}
 
 func (x *RuleResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1509,7 @@ func (x *RuleResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuleResult.ProtoReflect.Descriptor instead.
 func (*RuleResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RuleResult) GetRule() uint32 {
@@ -1491,7 +1591,7 @@ type Read struct {
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1503,7 +1603,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1516,7 +1616,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Read) GetNode() uint32 {
@@ -1602,7 +1702,7 @@ type Path struct {
 
 func (x *Path) Reset() {
 	*x = Path{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1614,7 +1714,7 @@ func (x *Path) String() string {
 func (*Path) ProtoMessage() {}
 
 func (x *Path) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1627,7 +1727,7 @@ func (x *Path) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Path.ProtoReflect.Descriptor instead.
 func (*Path) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Path) GetText() string {
@@ -1648,7 +1748,7 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\"\xdb\x05\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\"\xcd\x06\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
@@ -1668,7 +1768,15 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"redemption\x18\x0f \x01(\v2\x1d.precept.stored.v1.RedemptionR\n" +
 	"redemption\x121\n" +
-	"\x06permit\x18\x10 \x01(\v2\x19.precept.stored.v1.PermitR\x06permit\"l\n" +
+	"\x06permit\x18\x10 \x01(\v2\x19.precept.stored.v1.PermitR\x06permit\x129\n" +
+	"\bobserved\x18\x11 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\bobserved\x125\n" +
+	"\x06shadow\x18\x12 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\x06shadow\"\xce\x01\n" +
+	"\n" +
+	"Unenforced\x124\n" +
+	"\averdict\x18\x01 \x01(\x0e2\x1a.precept.stored.v1.VerdictR\averdict\x123\n" +
+	"\areasons\x18\x02 \x03(\v2\x19.precept.stored.v1.ReasonR\areasons\x12;\n" +
+	"\bpolicies\x18\x03 \x03(\v2\x1f.precept.stored.v1.PolicyResultR\bpolicies\x12\x18\n" +
+	"\adiffers\x18\x04 \x01(\bR\adiffers\"l\n" +
 	"\n" +
 	"Obligation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -1695,14 +1803,15 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"publicArgs\x12\x1c\n" +
 	"\tprincipal\x18\x04 \x01(\tR\tprincipal\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12'\n" +
-	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"\xb3\x01\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"\xcf\x01\n" +
 	"\x06Caller\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x18\n" +
 	"\aactions\x18\x03 \x03(\tR\aactions\x12\x16\n" +
 	"\x06grants\x18\x04 \x03(\x04R\x06grants\x12\x1a\n" +
 	"\bentities\x18\x05 \x03(\tR\bentities\x121\n" +
-	"\x06barred\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\x06barred\"K\n" +
+	"\x06barred\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\x06barred\x12\x1a\n" +
+	"\bobserved\x18\a \x01(\bR\bobserved\"K\n" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
@@ -1821,7 +1930,7 @@ func file_precept_stored_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_stored_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(Verdict)(0),          // 0: precept.stored.v1.Verdict
 	(Code)(0),             // 1: precept.stored.v1.Code
@@ -1829,51 +1938,57 @@ var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(State)(0),            // 3: precept.stored.v1.State
 	(Role)(0),             // 4: precept.stored.v1.Role
 	(*Decision)(nil),      // 5: precept.stored.v1.Decision
-	(*Obligation)(nil),    // 6: precept.stored.v1.Obligation
-	(*Approval)(nil),      // 7: precept.stored.v1.Approval
-	(*Redemption)(nil),    // 8: precept.stored.v1.Redemption
-	(*Permit)(nil),        // 9: precept.stored.v1.Permit
-	(*Request)(nil),       // 10: precept.stored.v1.Request
-	(*Caller)(nil),        // 11: precept.stored.v1.Caller
-	(*Value)(nil),         // 12: precept.stored.v1.Value
-	(*Reason)(nil),        // 13: precept.stored.v1.Reason
-	(*PolicyResult)(nil),  // 14: precept.stored.v1.PolicyResult
-	(*VersionResult)(nil), // 15: precept.stored.v1.VersionResult
-	(*RuleResult)(nil),    // 16: precept.stored.v1.RuleResult
-	(*Read)(nil),          // 17: precept.stored.v1.Read
-	(*Path)(nil),          // 18: precept.stored.v1.Path
+	(*Unenforced)(nil),    // 6: precept.stored.v1.Unenforced
+	(*Obligation)(nil),    // 7: precept.stored.v1.Obligation
+	(*Approval)(nil),      // 8: precept.stored.v1.Approval
+	(*Redemption)(nil),    // 9: precept.stored.v1.Redemption
+	(*Permit)(nil),        // 10: precept.stored.v1.Permit
+	(*Request)(nil),       // 11: precept.stored.v1.Request
+	(*Caller)(nil),        // 12: precept.stored.v1.Caller
+	(*Value)(nil),         // 13: precept.stored.v1.Value
+	(*Reason)(nil),        // 14: precept.stored.v1.Reason
+	(*PolicyResult)(nil),  // 15: precept.stored.v1.PolicyResult
+	(*VersionResult)(nil), // 16: precept.stored.v1.VersionResult
+	(*RuleResult)(nil),    // 17: precept.stored.v1.RuleResult
+	(*Read)(nil),          // 18: precept.stored.v1.Read
+	(*Path)(nil),          // 19: precept.stored.v1.Path
 }
 var file_precept_stored_v1_decision_proto_depIdxs = []int32{
-	10, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
-	11, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
+	11, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
+	12, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
 	0,  // 2: precept.stored.v1.Decision.verdict:type_name -> precept.stored.v1.Verdict
-	13, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
-	14, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
-	17, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
-	6,  // 6: precept.stored.v1.Decision.obligations:type_name -> precept.stored.v1.Obligation
-	7,  // 7: precept.stored.v1.Decision.approval:type_name -> precept.stored.v1.Approval
-	13, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
-	8,  // 9: precept.stored.v1.Decision.redemption:type_name -> precept.stored.v1.Redemption
-	9,  // 10: precept.stored.v1.Decision.permit:type_name -> precept.stored.v1.Permit
-	12, // 11: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
-	13, // 12: precept.stored.v1.Caller.barred:type_name -> precept.stored.v1.Reason
-	1,  // 13: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
-	12, // 14: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	12, // 15: precept.stored.v1.PolicyResult.doubt:type_name -> precept.stored.v1.Value
-	15, // 16: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	12, // 17: precept.stored.v1.VersionResult.doubt:type_name -> precept.stored.v1.Value
-	16, // 18: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
-	2,  // 19: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	12, // 20: precept.stored.v1.RuleResult.cause:type_name -> precept.stored.v1.Value
-	12, // 21: precept.stored.v1.RuleResult.doubt:type_name -> precept.stored.v1.Value
-	12, // 22: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
-	3,  // 23: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
-	18, // 24: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	14, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
+	15, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
+	18, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
+	7,  // 6: precept.stored.v1.Decision.obligations:type_name -> precept.stored.v1.Obligation
+	8,  // 7: precept.stored.v1.Decision.approval:type_name -> precept.stored.v1.Approval
+	14, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
+	9,  // 9: precept.stored.v1.Decision.redemption:type_name -> precept.stored.v1.Redemption
+	10, // 10: precept.stored.v1.Decision.permit:type_name -> precept.stored.v1.Permit
+	6,  // 11: precept.stored.v1.Decision.observed:type_name -> precept.stored.v1.Unenforced
+	6,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
+	0,  // 13: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
+	14, // 14: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
+	15, // 15: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
+	13, // 16: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
+	14, // 17: precept.stored.v1.Caller.barred:type_name -> precept.stored.v1.Reason
+	1,  // 18: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
+	13, // 19: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
+	13, // 20: precept.stored.v1.PolicyResult.doubt:type_name -> precept.stored.v1.Value
+	16, // 21: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
+	13, // 22: precept.stored.v1.VersionResult.doubt:type_name -> precept.stored.v1.Value
+	17, // 23: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
+	2,  // 24: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
+	13, // 25: precept.stored.v1.RuleResult.cause:type_name -> precept.stored.v1.Value
+	13, // 26: precept.stored.v1.RuleResult.doubt:type_name -> precept.stored.v1.Value
+	13, // 27: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
+	3,  // 28: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
+	19, // 29: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_decision_proto_init() }
@@ -1881,16 +1996,16 @@ func file_precept_stored_v1_decision_proto_init() {
 	if File_precept_stored_v1_decision_proto != nil {
 		return
 	}
-	file_precept_stored_v1_decision_proto_msgTypes[8].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[9].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[12].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_decision_proto_rawDesc), len(file_precept_stored_v1_decision_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

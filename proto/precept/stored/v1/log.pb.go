@@ -107,6 +107,7 @@ type Entry struct {
 	//	*Entry_Vote
 	//	*Entry_Erasure
 	//	*Entry_Proposal
+	//	*Entry_Mode
 	Kind          isEntry_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -296,6 +297,15 @@ func (x *Entry) GetProposal() *Proposal {
 	return nil
 }
 
+func (x *Entry) GetMode() *Mode {
+	if x != nil {
+		if x, ok := x.Kind.(*Entry_Mode); ok {
+			return x.Mode
+		}
+	}
+	return nil
+}
+
 type isEntry_Kind interface {
 	isEntry_Kind()
 }
@@ -370,6 +380,11 @@ type Entry_Proposal struct {
 	Proposal *Proposal `protobuf:"bytes,17,opt,name=proposal,proto3,oneof"`
 }
 
+type Entry_Mode struct {
+	// The start or the end of observing some actions.
+	Mode *Mode `protobuf:"bytes,18,opt,name=mode,proto3,oneof"`
+}
+
 func (*Entry_Pack) isEntry_Kind() {}
 
 func (*Entry_Load) isEntry_Kind() {}
@@ -397,6 +412,8 @@ func (*Entry_Vote) isEntry_Kind() {}
 func (*Entry_Erasure) isEntry_Kind() {}
 
 func (*Entry_Proposal) isEntry_Kind() {}
+
+func (*Entry_Mode) isEntry_Kind() {}
 
 // Pointer leads from a key to an entry.
 type Pointer struct {
@@ -570,7 +587,7 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\"4\n" +
 	"\x04Leaf\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\fR\x05entry\x12\x16\n" +
-	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xcd\x06\n" +
+	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xfc\x06\n" +
 	"\x05Entry\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x14\n" +
@@ -593,7 +610,8 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"settlement\x12-\n" +
 	"\x04vote\x18\x0f \x01(\v2\x17.precept.stored.v1.VoteH\x00R\x04vote\x126\n" +
 	"\aerasure\x18\x10 \x01(\v2\x1a.precept.stored.v1.ErasureH\x00R\aerasure\x129\n" +
-	"\bproposal\x18\x11 \x01(\v2\x1b.precept.stored.v1.ProposalH\x00R\bproposalB\x06\n" +
+	"\bproposal\x18\x11 \x01(\v2\x1b.precept.stored.v1.ProposalH\x00R\bproposal\x12-\n" +
+	"\x04mode\x18\x12 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04modeB\x06\n" +
 	"\x04kind\"9\n" +
 	"\aPointer\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
@@ -638,6 +656,7 @@ var file_precept_stored_v1_log_proto_goTypes = []any{
 	(*Vote)(nil),       // 16: precept.stored.v1.Vote
 	(*Erasure)(nil),    // 17: precept.stored.v1.Erasure
 	(*Proposal)(nil),   // 18: precept.stored.v1.Proposal
+	(*Mode)(nil),       // 19: precept.stored.v1.Mode
 }
 var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	5,  // 0: precept.stored.v1.Entry.pack:type_name -> precept.stored.v1.Pack
@@ -654,12 +673,13 @@ var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	16, // 11: precept.stored.v1.Entry.vote:type_name -> precept.stored.v1.Vote
 	17, // 12: precept.stored.v1.Entry.erasure:type_name -> precept.stored.v1.Erasure
 	18, // 13: precept.stored.v1.Entry.proposal:type_name -> precept.stored.v1.Proposal
-	4,  // 14: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	19, // 14: precept.stored.v1.Entry.mode:type_name -> precept.stored.v1.Mode
+	4,  // 15: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_log_proto_init() }
@@ -689,6 +709,7 @@ func file_precept_stored_v1_log_proto_init() {
 		(*Entry_Vote)(nil),
 		(*Entry_Erasure)(nil),
 		(*Entry_Proposal)(nil),
+		(*Entry_Mode)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

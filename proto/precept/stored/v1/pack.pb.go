@@ -963,7 +963,9 @@ type Policy struct {
 	// Its own definitions and the shared ones that it uses, in order of name.
 	Definitions []*Definition `protobuf:"bytes,12,rep,name=definitions,proto3" json:"definitions,omitempty"`
 	// Its rules.
-	Rules         []*Rule `protobuf:"bytes,13,rep,name=rules,proto3" json:"rules,omitempty"`
+	Rules []*Rule `protobuf:"bytes,13,rep,name=rules,proto3" json:"rules,omitempty"`
+	// It is evaluated and recorded, and never governs.
+	Shadow        bool `protobuf:"varint,14,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1087,6 +1089,13 @@ func (x *Policy) GetRules() []*Rule {
 		return x.Rules
 	}
 	return nil
+}
+
+func (x *Policy) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
 }
 
 // Definition names an expression.
@@ -1366,7 +1375,7 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12,\n" +
 	"\x04args\x18\x03 \x03(\v2\x18.precept.stored.v1.FieldR\x04args\x12-\n" +
 	"\x05about\x18\x04 \x03(\v2\x17.precept.stored.v1.TextR\x05about\x12'\n" +
-	"\x0fredeem_required\x18\x05 \x01(\bR\x0eredeemRequired\"\xc5\x04\n" +
+	"\x0fredeem_required\x18\x05 \x01(\bR\x0eredeemRequired\"\xdd\x04\n" +
 	"\x06Policy\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12\"\n" +
@@ -1382,7 +1391,8 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	" \x01(\v2\x17.precept.stored.v1.TextR\x05clock\x123\n" +
 	"\btimezone\x18\v \x01(\v2\x17.precept.stored.v1.TextR\btimezone\x12?\n" +
 	"\vdefinitions\x18\f \x03(\v2\x1d.precept.stored.v1.DefinitionR\vdefinitions\x12-\n" +
-	"\x05rules\x18\r \x03(\v2\x17.precept.stored.v1.RuleR\x05rulesB\r\n" +
+	"\x05rules\x18\r \x03(\v2\x17.precept.stored.v1.RuleR\x05rules\x12\x16\n" +
+	"\x06shadow\x18\x0e \x01(\bR\x06shadowB\r\n" +
 	"\v_valid_fromB\v\n" +
 	"\t_valid_to\"h\n" +
 	"\n" +

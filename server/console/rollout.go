@@ -1,0 +1,103 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	v1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// recentUnenforced is how many decisions the rollout page lists of each kind.
+const recentUnenforced = 6
+
+type rolloutPage struct {
+	*v1.GetOverviewResponse
+	Enforced         []string // the other actions
+	InShadow         []*v1.PolicyVersion
+	Observed, Shadow unenforced
+}
+
+// unenforced is the verdicts of one kind that were recorded, and not given.
+type unenforced struct {
+	Kind, Since string
+	Total       *v1.VerdictCounts
+	Rankings    []ranking
+	Recent      []*v1.Decision
+}
+
+func (v *visit) rollout() error {
+	in := parameters{Values: v.query}
+	res, err := v.api.GetOverview(v.ctx, &v1.GetOverviewRequest{Days: uint32(in.number("days", 32))})
+	if err = cmp.Or(in.err, err); err != nil {
+		return err
+	}
+	policies, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
+	if err != nil {
+		return err
+	}
+	p := rolloutPage{GetOverviewResponse: res}
+	p.InShadow = slices.DeleteFunc(policies.GetVersions(), func(version *v1.PolicyVersion) bool { return version.GetStanding() != "in shadow" })
+	p.Enforced = slices.DeleteFunc(res.GetActionNames(), func(name string) bool {
+		return slices.ContainsFunc(res.GetObservedActions(), func(o *v1.Observation) bool { return o.GetAction() == name })
+	})
+	since := res.GetDays()[0].GetName()
+	if p.Observed, err = v.unenforced(v1.Rollout_ROLLOUT_OBSERVED, res.GetObserved(), since); err != nil {
+		return err
+	} else if p.Shadow, err = v.unenforced(v1.Rollout_ROLLOUT_SHADOW, res.GetShadow(), since); err != nil {
+		return err
+	}
+	return v.show(page{template: "rollout", Title: "Rollout", Section: "rollout", Data: p})
+}
+
+func (v *visit) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since string) (unenforced, error) {
+	u := unenforced{Kind: word(kind), Since: since, Total: counts.GetTotal()}
+	u.Rankings = []ranking{
+		rank("By rule", "rule", counts.GetRules(), "since", since, "rollout", u.Kind), rank("By action", "action", counts.GetActions(), "since", since, "rollout", u.Kind),
+	}
+	res, err := v.api.ListDecisions(v.ctx, &v1.ListDecisionsRequest{Rollout: kind, PageSize: recentUnenforced})
+	u.Recent = res.GetDecisions()
+	return u, err
+}
+
+// judged returns a decision with the verdict that its trace leads to: the true one, where the action was only observed.
+func judged(d *v1.Decision) *v1.Decision {
+	if o := d.GetObserved(); o != nil {
+		d = proto.CloneOf(d)
+		d.Verdict, d.Reasons = o.GetVerdict(), o.GetReasons()
+	}
+	return d
+}
+
+// modeOf reads a mode from the address.
+func (v *visit) modeOf() (*v1.SetModeRequest, error) {
+	if v.query.Get("action") == "" {
+		return nil, invalid("Name the action.")
+	}
+	return &v1.SetModeRequest{Actions: []string{v.query.Get("action")}, Observe: v.query.Has("observe")}, nil
+}
+
+func (v *visit) confirmMode() error {
+	m, err := v.modeOf()
+	if err != nil {
+		return err
+	}
+	return v.show(page{template: "mode", Title: "Mode", Section: "rollout", Data: m})
+}
+
+func (v *visit) setMode() error {
+	m, err := v.modeOf()
+	if err != nil {
+		return err
+	}
+	form, err := v.form(maxForm)
+	if err != nil {
+		return err
+	}
+	m.Reason = form.Get("reason")
+	if _, err := v.api.SetMode(v.ctx, m); err != nil {
+		return err
+	}
+	return v.redirect(link("rollout"))
+}

@@ -1,0 +1,193 @@
+// Package authzen translates between the OpenID AuthZEN 1.0 evaluation API and ValidateActions.
+// HTTP and authentication are left to the server, and every verdict to the tenant.
+package authzen
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/tenant"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// An Evaluator answers one agent.
+type Evaluator struct {
+	Agent  string
+	Schema *schema.Schema
+	Decide func(*preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
+	// HTTPStatus gives the status of an error within a batch.
+	HTTPStatus func(codes.Code) int
+}
+
+type batch struct {
+	evaluation
+	Evaluations []evaluation `json:"evaluations"`
+	Options     struct {
+		Semantic string `json:"evaluations_semantic"`
+	} `json:"options"`
+}
+
+type decision struct {
+	Decision bool    `json:"decision"`
+	Context  grounds `json:"context"`
+}
+
+type grounds struct {
+	DecisionID  string       `json:"decision_id,omitempty"`
+	Verdict     string       `json:"verdict,omitempty"`
+	Reason      string       `json:"reason,omitempty"`
+	Reasons     []reason     `json:"reasons,omitempty"`
+	ReviewID    string       `json:"review_id,omitempty"`
+	Obligations []obligation `json:"obligations,omitempty"`
+	Permit      string       `json:"permit,omitempty"`
+	DryRun      bool         `json:"dry_run,omitzero"`
+	Error       *failure     `json:"error,omitempty"`
+}
+
+type reason struct {
+	Code      string `json:"code"`
+	Rule      string `json:"rule,omitempty"`
+	Message   string `json:"message"`
+	Remedy    string `json:"remedy,omitempty"`
+	Retryable bool   `json:"retryable,omitzero"`
+}
+
+type obligation struct {
+	Name  string         `json:"name"`
+	Value jsontext.Value `json:"value"`
+}
+
+type failure struct {
+	Status  int    `json:"status"`
+	Message string `json:"message"`
+
+	code codes.Code
+}
+
+func decode(body []byte, into any) error {
+	if err := json.Unmarshal(body, into); err != nil {
+		return input.Errorf("the body is not an AuthZEN request: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// One answers the body of an access evaluation.
+func (v Evaluator) One(body []byte) ([]byte, error) {
+	var e evaluation
+	if err := decode(body, &e); err != nil {
+		return nil, err
+	}
+	return v.one(e)
+}
+
+func (v Evaluator) one(e evaluation) ([]byte, error) {
+	all, err := v.evaluate([]evaluation{e})
+	if err != nil {
+		return nil, err
+	} else if f := all[0].Context.Error; f != nil {
+		return nil, status.Error(f.code, f.Message)
+	}
+	return json.Marshal(all[0])
+}
+
+// Many answers the body of a batch. Each evaluation sees those before it, and those after a short circuit are not made.
+func (v Evaluator) Many(body []byte) ([]byte, error) {
+	var b batch
+	if err := decode(body, &b); err != nil {
+		return nil, err
+	}
+	step, stopsAt := 1, b.Options.Semantic == "permit_on_first_permit"
+	switch b.Options.Semantic {
+	case "", "execute_all":
+		step = tenant.MaxBatch
+	case "deny_on_first_deny", "permit_on_first_permit":
+	default:
+		return nil, input.Errorf("options.evaluations_semantic: write execute_all, deny_on_first_deny or permit_on_first_permit")
+	}
+	if len(b.Evaluations) == 0 {
+		return v.one(b.evaluation)
+	} else if len(b.Evaluations) > tenant.MaxBatch {
+		return nil, input.Errorf("evaluations: there are %d; send at most %d at a time", len(b.Evaluations), tenant.MaxBatch)
+	}
+	for i, e := range b.Evaluations {
+		if b.Evaluations[i] = e.or(b.evaluation); e.Context == nil && b.Context != nil && b.Context.IdempotencyKey != "" {
+			own := *b.Context // or two equal evaluations would count as one
+			own.IdempotencyKey = fmt.Sprintf("%s/%d", own.IdempotencyKey, i)
+			b.Evaluations[i].Context = &own
+		}
+	}
+	var all []decision
+	for some := range slices.Chunk(b.Evaluations, step) {
+		decided, err := v.evaluate(some)
+		if err != nil {
+			return nil, err
+		} else if all = append(all, decided...); decided[0].Decision == stopsAt {
+			break
+		}
+	}
+	return json.Marshal(map[string][]decision{"evaluations": all})
+}
+
+func (v Evaluator) evaluate(all []evaluation) ([]decision, error) {
+	decisions, sound := make([]decision, len(all)), &preceptv1.ValidateActionsRequest{}
+	var places []int
+	for i, e := range all {
+		if req, err := e.request(v.Schema, v.Agent); err != nil {
+			decisions[i] = v.failed(codes.InvalidArgument, err.Error())
+		} else {
+			sound.Requests, places = append(sound.Requests, req), append(places, i)
+		}
+	}
+	res, err := v.Decide(sound)
+	for i, result := range res.GetResults() {
+		if f := result.GetFailure(); f != nil {
+			decisions[places[i]] = v.failed(codes.Code(f.GetCode()), f.GetMessage())
+		} else {
+			decisions[places[i]] = decisionOf(result.GetResponse(), *cmp.Or(all[places[i]].Context, &terms{}))
+		}
+	}
+	return decisions, err
+}
+
+func (v Evaluator) failed(code codes.Code, message string) decision {
+	return decision{Context: grounds{Error: &failure{v.HTTPStatus(code), message, code}}}
+}
+
+// decisionOf is true only for an ALLOW whose conditions the caller has said that it meets, since most gateways read no context.
+func decisionOf(res *preceptv1.ValidateActionResponse, t terms) decision {
+	g := grounds{
+		DecisionID: res.GetDecisionId(), Verdict: strings.TrimPrefix(res.GetVerdict().String(), "VERDICT_"), ReviewID: res.GetReviewId(), DryRun: res.GetDryRun(),
+	}
+	for _, r := range res.GetReasons() {
+		g.Reasons = append(g.Reasons, reason{strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_"), r.GetRule(), r.GetMessage(), r.GetRemedy(), r.GetRetryable()})
+	}
+	for _, o := range res.GetObligations() {
+		if g.Obligations = append(g.Obligations, obligation{o.GetName(), jsontext.Value(o.GetValueJson())}); !slices.Contains(t.Obligations, o.GetName()) {
+			g.Reasons = append(g.Reasons, reason{
+				Code: "OBLIGATION_UNMET", Rule: o.GetRule(), Message: fmt.Sprintf("It is allowed only with the obligation %q.", o.GetName()),
+				Remedy: "A gateway that meets it lists it in context.obligations.",
+			})
+		}
+	}
+	if res.GetRedeemRequired() && !t.WantPermit {
+		g.Reasons = append(g.Reasons, reason{
+			Code: "REDEEM_REQUIRED", Message: "It is allowed only once its permit is redeemed.", Remedy: "A gateway that redeems permits sets context.want_permit.",
+		})
+	}
+	allowed := res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && len(g.Reasons) == 0
+	if allowed {
+		g.Permit = res.GetPermit()
+	} else if len(g.Reasons) > 0 {
+		g.Reason = strings.TrimSpace(g.Reasons[0].Message + " " + g.Reasons[0].Remedy)
+	}
+	return decision{allowed, g}
+}
