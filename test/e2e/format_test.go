@@ -98,3 +98,17 @@ func TestTheThirdFormatOpensVerifiesAndReplays(t *testing.T) {
 		}
 	}
 }
+
+// The fourth has an action that is observed, and a version in shadow.
+func TestTheFourthFormatOpensVerifiesAndReplays(t *testing.T) {
+	t.Parallel()
+	for _, s := range openOld(t, "format4", "8:d2bb99a48fdd908e9a02d40eded73a3f921639568de308fb0ac44a910cbaf0a9", 4) {
+		s.expect(1, "0.01 EUR", allow)
+		s.expect(1, "500.01 EUR", deny)
+		for flag, want := range map[string]string{"--observed": "ALLOW (observed DENY", "--shadow": "shadow REVIEW)"} {
+			if list := s.must("decisions", flag); !strings.Contains(list, want) {
+				t.Errorf("%s lists\n%s", flag, list)
+			}
+		}
+	}
+}
