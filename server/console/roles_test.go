@@ -177,7 +177,7 @@ func TestEachRoleIsOfferedOnlyWhatItCanOpen(t *testing.T) {
 	s.propose("")
 	site := serve(t, s)
 	for role, sections := range map[string]string{
-		"admin": "Overview Decisions Reviews Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Policies Backtest Look-back",
+		"admin": "Overview Decisions Reviews Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Policies Rollout Backtest Look-back",
 		"reviewer": "Reviews", "author": "Policies Backtest", "executor": "",
 	} {
 		v := site.as(s.hire("a-"+role, role))
