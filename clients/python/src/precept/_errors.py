@@ -1,0 +1,75 @@
+"""What can go wrong, in the words that a model is given."""
+
+from precept._messages import Decision
+
+
+class PreceptError(Exception):
+    """The base of this package's errors."""
+
+
+class ApiError(PreceptError):
+    """A call got no usable answer. `code` is the server's, else UNAVAILABLE, DEADLINE_EXCEEDED or UNKNOWN."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code, self.message = code, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Refusal(PreceptError):
+    """The tool did not run. The error's text is meant for the model."""
+
+    def __init__(self, action: str, decision: Decision | None = None, cause: str = "") -> None:
+        super().__init__(action, decision, cause)
+        self.action, self.cause = action, cause
+        self.verdict = None if decision is None else decision.verdict
+        self.reasons = () if decision is None else decision.reasons
+        self.decision_id = "" if decision is None else decision.id
+        self.review_id = "" if decision is None else decision.review_id
+
+    def _because(self, *, remedies: bool) -> str:
+        words = [text for r in self.reasons for text in (r.message, r.remedy if remedies else "") if text]
+        if any(r.retryable for r in self.reasons):
+            words.append("It may be worth trying again.")
+        return " ".join(dict.fromkeys(words))
+
+
+class Denied(Refusal):
+    """The verdict was DENY."""
+
+    def __str__(self) -> str:
+        return f"Precept denied {self.action}: {self._because(remedies=True)}"
+
+
+class NeedsReview(Refusal):
+    """The verdict was REVIEW. One that came at redemption opens no case, and has no `review_id`."""
+
+    def __str__(self) -> str:
+        case = f" (review {self.review_id})" if self.review_id else ""
+        return f"{self.action} needs a person's approval{case}: {self._because(remedies=False)}"
+
+
+class Undecided(Refusal):
+    """There was no verdict, or an ALLOW whose terms could not be met."""
+
+    def __str__(self) -> str:
+        return f"Precept could not decide, so {self.action} did not run: {self.cause}"
+
+
+class Withheld(PreceptError):
+    """The tool ran, but an obligation could not be met on its result."""
+
+    def __init__(self, action: str, obligation: str) -> None:
+        super().__init__(action, obligation)
+        self.action, self.obligation = action, obligation
+
+    def __str__(self) -> str:
+        return f"{self.action} ran, but its result is withheld: the obligation {self.obligation} could not be met"
+
+
+class NoEffect(PreceptError):
+    """For a tool to raise when it failed and surely changed nothing. Its ALLOW then stops counting."""
+
+    _spent = False  # it speaks for the innermost guarded tool, and not for one that called that

@@ -1,0 +1,262 @@
+"""The guard: every step between a call and its tool. The decorator and the adapters only feed it."""
+
+import dataclasses
+import logging
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from typing import Any, TypedDict, TypeVar
+
+from precept._api import Api
+from precept._call import Call
+from precept._errors import ApiError, Denied, NeedsReview, NoEffect, Refusal, Undecided, Withheld
+from precept._messages import Decision, OutcomeStatus, Request
+from precept._modes import Mode
+from precept._obligations import Handler
+from precept._recent import Recent
+from precept._values import digest
+
+T = TypeVar("T")
+
+_log = logging.getLogger("precept")
+
+
+class GuardOptions(TypedDict, total=False):
+    """What `guard` and both adapters take. Around an async tool, a callback may be async too."""
+
+    principal: str | Callable[[Call], str | Awaitable[str]]
+    """Whom the agent acts for. The default is the credential's."""
+    wait: float
+    """How many seconds to wait for a review. The default is none."""
+    refresh: Callable[[Call], object]
+    """Brings Precept's facts up to date before it is asked. If it raises, the tool does not run."""
+    obligations: Mapping[str, Handler]
+    """A handler for each obligation that the host can meet, by name."""
+    cost: Callable[[Call, Any], str | Awaitable[str | None] | None]
+    """Tells from the result what the call cost, such as "0.0042 USD"."""
+    record: Callable[[Call, Any], str | Awaitable[str | None] | None]
+    """Tells from the result the id of the record that the call produced."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a tool returned."""
+
+    value: Any
+    done: bool = True  # False where a framework made an answer of the tool's exception
+    sealed: bool = False  # it is an order to the framework, such as a Command, and no handler can read it
+
+
+class Gate:
+    """What the calls of one guard share: its options, and the cases that they are waiting on."""
+
+    def __init__(self, api: Api, options: GuardOptions) -> None:
+        if unknown := sorted(options.keys() - GuardOptions.__optional_keys__):
+            raise TypeError(f"there is no option {unknown[0]}; there are {', '.join(GuardOptions.__annotations__)}")
+        for name, handler in options.get("obligations", {}).items():
+            if not isinstance(handler, Handler):
+                raise TypeError(f"the obligation {name} needs a precept.Handler, such as Handler(after=function)")
+        self.api, self.options = api, options
+        self.asked: Recent[Decision] = Recent()  # by request: offered when the same is asked again
+        self.paused: Recent[Decision] = Recent()  # by call: offered when that call resumes
+
+    async def open(self, mode: Mode, call: Call) -> "Passage":
+        """Start a call on its way, with its principal."""
+        principal = self.options.get("principal", "")
+        if callable(principal):
+            principal = await _before(mode, call, "its principal is not known", principal, call)
+            if not isinstance(principal, str) or not principal:
+                raise Undecided(call.action, cause="its principal is not known")
+        return Passage(self, mode, dataclasses.replace(call, principal=principal))
+
+
+class Passage:
+    """One call on its way through a gate: `admit`, then `run`. Both raise a Refusal where the tool does not run."""
+
+    def __init__(self, gate: Gate, mode: Mode, call: Call) -> None:
+        self._gate, self._api, self._options, self._mode, self.call = gate, gate.api, gate.options, mode, call
+        self._handlers = gate.options.get("obligations", {})
+        # A replay with the same key gets the same ALLOW, counted once, and only its spent permit keeps it from
+        # running again. So where nobody redeems, each request has a random key, and each run is counted.
+        self._key = call._key if call.id and gate.api.executes else ""
+
+    async def admit(self, pause: Callable[[NeedsReview], bool] | None = None) -> Decision:
+        """Return an ALLOW. `pause` suspends the run at a REVIEW and, once resumed, says whether to go on."""
+        gate, call = self._gate, self.call
+        decision = gate.paused.pop(call._key) if pause else None
+        if decision is None:
+            earlier = gate.asked.get(call._request)
+            decision = await self._ask("" if earlier is None else earlier.review_id)
+        if decision.verdict == "REVIEW" and pause:
+            gate.paused.put(call._key, decision)
+            go_on = pause(NeedsReview(call.action, decision))
+            gate.paused.pop(call._key)
+            if not go_on:
+                raise Undecided(call.action, decision, "it was called off while it waited for review")
+            decision = await self._ask(decision.review_id)
+        elif decision.verdict == "REVIEW":
+            decision = await self._wait(decision)
+        if not decision.allowed:
+            raise self._refusal(decision)
+        return decision
+
+    async def run(self, allow: Decision, tool: Callable[[], Awaitable[Result]]) -> Any:
+        """Redeem an ALLOW, run the tool under its obligations, and report the outcome."""
+        final = await self._redeem(allow)
+        try:
+            await self._prepare(final)
+        except Refusal:
+            await self._report(allow, "FAILED")
+            raise
+        try:
+            result = await tool()
+        except NoEffect as error:
+            if not error._spent:
+                error._spent = True
+                await self._report(allow, "FAILED")
+            raise
+        details = await self._details(result.value) if result.done else {}
+        try:
+            return await self._conclude(final, result)
+        finally:
+            if result.done:
+                await self._report(allow, "SUCCEEDED", **details)
+
+    async def _ask(self, review_id: str) -> Decision:
+        call = self.call
+        if refresh := self._options.get("refresh"):
+            await _before(self._mode, call, "the facts could not be refreshed", refresh, call)
+        request = Request(
+            call.action,
+            call.args_json,
+            principal=call.principal,
+            idempotency_key=self._key,
+            review_id=review_id,
+            want_permit=self._api.executes,
+        )
+        try:
+            decision = await self._mode.request(self._api.decide(request))
+        except ApiError as error:
+            if error.code == "NOT_FOUND":  # the server no longer has the case
+                self._gate.asked.pop(call._request)
+            raise Undecided(call.action, cause=error.message) from error
+        if decision.verdict == "REVIEW":
+            self._gate.asked.put(call._request, decision)
+        else:
+            self._gate.asked.pop(call._request)
+        return decision
+
+    async def _wait(self, decision: Decision) -> Decision:
+        """Follow a REVIEW for as long as the host allows. With a key it may be an old answer, so look at least once."""
+        wait = self._options.get("wait", 0)
+        deadline = time.monotonic() + wait
+        while decision.verdict == "REVIEW" and (wait or self._key):
+            status = await self._request(self._api.get_review(decision.review_id, wait=deadline - time.monotonic()))
+            if status in ("OPEN", "NEEDS_FACTS"):
+                break
+            decision = await self._ask(decision.review_id)
+            if time.monotonic() >= deadline:
+                break
+        return decision
+
+    async def _redeem(self, allow: Decision) -> Decision:
+        """Return the ALLOW whose obligations hold. From then on, nobody else can run the action on it."""
+        call = self.call
+        if not self._api.executes and allow.redeem_required:
+            raise Undecided(call.action, allow, "its permit must be redeemed; set PRECEPT_EXECUTOR_TOKEN")
+        if not self._api.executes:
+            return allow
+        try:
+            if not self._key:
+                self._check_handlers(allow)
+            if not allow.permit:
+                raise Undecided(call.action, allow, "the ALLOW came without its permit")
+            final = await self._request(self._api.redeem(allow.permit, call.action, call.args_json))
+        except Refusal:
+            await self._release(allow)
+            raise
+        if not final.allowed:
+            if any(reason.code in ("PERMIT_REFUSED", "NOT_GRANTED") for reason in final.reasons):
+                await self._release(allow)  # the server has released it after any other refusal
+            raise self._refusal(final)
+        return final
+
+    async def _release(self, unspent: Decision) -> None:
+        """Stop an ALLOW from counting, unless it has a key: then it may be an earlier attempt's, which ran."""
+        if not self._key:
+            await self._report(unspent, "FAILED")
+
+    def _check_handlers(self, allow: Decision) -> None:
+        for obligation in allow.obligations:
+            if obligation.name not in self._handlers:
+                raise Undecided(self.call.action, allow, f"nothing here meets the obligation {obligation.name}")
+
+    async def _prepare(self, allow: Decision) -> None:
+        self._check_handlers(allow)
+        for obligation in allow.obligations:
+            unmet = f"the obligation {obligation.name} could not be met"
+            before = self._handlers[obligation.name].before
+            if before and await _before(self._mode, self.call, unmet, before, obligation.value, self.call) is False:
+                raise Undecided(self.call.action, allow, unmet)
+
+    async def _conclude(self, allow: Decision, result: Result) -> Any:
+        value = result.value
+        for obligation in allow.obligations:
+            if after := self._handlers[obligation.name].after:
+                if result.sealed:
+                    raise Withheld(self.call.action, obligation.name)
+                try:
+                    value = await self._mode.call(after, obligation.value, value)
+                except Exception as error:
+                    raise Withheld(self.call.action, obligation.name) from error
+        return value
+
+    async def _details(self, value: object) -> dict[str, str]:
+        """Return what can be told of a result. Nothing that goes wrong here may hide it."""
+        details: dict[str, str] = {}
+        tellers = {
+            "result_digest": lambda _, value: digest(value),
+            "cost": self._options.get("cost"),
+            "record": self._options.get("record"),
+        }
+        for name, tell in tellers.items():
+            try:
+                if self._api.executes and tell and (detail := await self._mode.call(tell, self.call, value)):
+                    details[name] = str(detail)
+            except Exception:
+                _log.exception("the outcome of %s will lack its %s", self.call.action, name)
+        return details
+
+    async def _report(
+        self, allow: Decision, status: OutcomeStatus, result_digest: str = "", cost: str = "", record: str = ""
+    ) -> None:
+        if not self._api.executes:
+            return
+        try:
+            await self._mode.request(
+                self._api.report_outcome(allow.id, status, result_digest=result_digest, cost=cost, record=record)
+            )
+        except ApiError as error:
+            _log.warning("decision %r could not be reported as %s: %r", allow.id, status, error.message)
+            if error.code == "INVALID_ARGUMENT" and (cost or record):
+                await self._report(allow, status, result_digest)
+
+    async def _request(self, request: Coroutine[Any, Any, T]) -> T:
+        try:
+            return await self._mode.request(request)
+        except ApiError as error:
+            raise Undecided(self.call.action, cause=error.message) from error
+
+    def _refusal(self, decision: Decision) -> Refusal:
+        if decision.dry_run:
+            return Undecided(self.call.action, decision, "the answer was that of a dry run")
+        return (NeedsReview if decision.verdict == "REVIEW" else Denied)(self.call.action, decision)
+
+
+async def _before(mode: Mode, call: Call, failure: str, callback: Callable[..., Any], *args: object) -> Any:
+    """Call back before the tool runs. What the host's exception says is for its log, and not for the model."""
+    try:
+        return await mode.call(callback, *args)
+    except Exception as error:
+        _log.warning("%s did not run: %s", call.action, failure, exc_info=True)
+        raise Undecided(call.action, cause=f"{failure} ({type(error).__name__})") from error

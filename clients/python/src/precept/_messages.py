@@ -1,0 +1,210 @@
+"""What is sent to Precept and what comes back. An answer of the wrong shape is a ValueError."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Self, TypeVar, cast, get_args
+
+from precept._values import decode, encode
+
+Verdict = Literal["ALLOW", "DENY", "REVIEW"]
+ReviewStatus = Literal["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS"]
+OutcomeStatus = Literal["SUCCEEDED", "FAILED", "UNDONE"]
+Json = Mapping[str, Any] | str
+"""An object, or its JSON text."""
+
+T = TypeVar("T")
+
+
+def take(message: object, name: str, empty: T) -> T:
+    """Return a field that has the type of `empty`, which stands for one that is left out."""
+    if not isinstance(message, dict):
+        raise ValueError(f"no object holds {name}")
+    value = message.get(name, empty)
+    if type(value) is not type(empty):
+        raise ValueError(f"{name} has the wrong type")
+    return value
+
+
+def _required(message: object, name: str) -> str:
+    if value := take(message, name, ""):
+        return value
+    raise ValueError(f"{name} is missing")
+
+
+def _enum(message: object, name: str, prefix: str, literal: object) -> Any:
+    if (value := _required(message, name)) in [prefix + known for known in get_args(literal)]:
+        return value.removeprefix(prefix)
+    raise ValueError(f"the {name} is unknown")
+
+
+def text_of(value: Json | list[Any], where: str) -> str:
+    return value if isinstance(value, str) else encode(value, where)
+
+
+def duration(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{seconds:.3f}s"
+
+
+def timestamp(at: datetime | None) -> str | None:
+    if at is not None and at.utcoffset() is None:
+        raise ValueError("at has no time zone; give it a tzinfo")
+    return at.isoformat() if at else None
+
+
+@dataclass(frozen=True)
+class Request:
+    """A proposed action. Without an `idempotency_key`, each sending has a random one."""
+
+    action: str
+    args: Json
+    _: KW_ONLY
+    principal: str = ""
+    idempotency_key: str = ""
+    review_id: str = ""
+    want_permit: bool = False
+    permit_ttl: float | None = None
+    dry_run: bool = False
+    at: datetime | None = None
+
+    def _message(self) -> dict[str, Any]:
+        return {
+            "action": self.action,
+            "args_json": text_of(self.args, "args"),
+            "principal": self.principal,
+            "idempotency_key": self.idempotency_key or uuid.uuid4().hex,
+            "review_id": self.review_id,
+            "want_permit": self.want_permit,
+            "permit_ttl": duration(self.permit_ttl),
+            "dry_run": self.dry_run,
+            "at": timestamp(self.at),
+            "omit_trace": True,
+        }
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One thing that stands against an action. Its `code` is such as "RULE_FAILED"."""
+
+    code: str
+    message: str
+    rule: str = ""
+    remedy: str = ""
+    retryable: bool = False
+    floor: bool = False
+    approvers: str = ""
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        return cls(
+            code=take(message, "code", "").removeprefix("REASON_CODE_"),
+            message=take(message, "message", ""),
+            rule=take(message, "rule", ""),
+            remedy=take(message, "remedy", ""),
+            retryable=take(message, "retryable", False),
+            floor=take(message, "floor", False),
+            approvers=take(message, "approvers", ""),
+        )
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """A duty that comes with an ALLOW. A number with a fraction in its `value` is a Decimal."""
+
+    name: str
+    value: Any
+    rule: str = ""
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        return cls(_required(message, "name"), decode(_required(message, "value_json")), take(message, "rule", ""))
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The answer to a request, or to the redemption of a permit."""
+
+    id: str
+    verdict: Verdict
+    reasons: tuple[Reason, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
+    review_id: str = ""
+    permit: str = field(default="", repr=False)
+    redeem_required: bool = False
+    dry_run: bool = False
+
+    @property
+    def allowed(self) -> bool:
+        """It is an ALLOW and no dry run. Whoever acts must still meet `obligations` and `redeem_required`."""
+        return self.verdict == "ALLOW" and not self.dry_run
+
+    def __bool__(self) -> bool:
+        """Keep `if client.validate(...)` from taking a DENY for a yes."""
+        return self.allowed
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        return cls(
+            verdict=_enum(message, "verdict", "VERDICT_", Verdict),
+            id=_required(message, "decision_id"),
+            reasons=tuple(map(Reason._read, take(message, "reasons", list[object]()))),
+            obligations=tuple(map(Obligation._read, take(message, "obligations", list[object]()))),
+            review_id=take(message, "review_id", ""),
+            permit=take(message, "permit", ""),
+            redeem_required=take(message, "redeem_required", False),
+            dry_run=take(message, "dry_run", False),
+        )
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why one request of a batch has no verdict. Like a Decision that allows nothing, it is false."""
+
+    code: str
+    message: str
+    allowed: Literal[False] = False
+
+    def __bool__(self) -> bool:
+        return False
+
+
+def read_review(message: object) -> ReviewStatus:
+    return cast(ReviewStatus, _enum(take(message, "review", {}), "status", "REVIEW_STATUS_", ReviewStatus))
+
+
+def read_outcome(message: object) -> None:
+    _required(take(message, "outcome", {}), "status")
+
+
+@dataclass(frozen=True)
+class TaskCredential:
+    """An agent's token for one task and one principal."""
+
+    id: int
+    task: str
+    expires_at: datetime
+    token: str = field(repr=False)
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        grant: object = take(message, "grant", {})
+        expires_at = datetime.fromisoformat(_required(grant, "expires_at"))
+        return cls(int(_required(grant, "id")), _required(grant, "task"), expires_at, _required(message, "token"))
+
+
+@dataclass(frozen=True)
+class Load:
+    """What an event loaded: how many facts, and what was passed over."""
+
+    facts: int
+    revision: int
+    notes: tuple[str, ...]
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        load: object = take(message, "load", {})
+        if not load:
+            raise ValueError("load is missing")
+        notes = tuple(map(str, take(load, "notes", list[object]())))
+        return cls(int(take(load, "facts", "0")), int(take(load, "revision", "0")), notes)

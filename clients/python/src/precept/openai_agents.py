@@ -1,0 +1,237 @@
+"""Precept in front of every function tool of an OpenAI Agents SDK agent."""
+
+import copy
+import inspect
+import json
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, Unpack
+
+from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolApprovalItem, UserError
+from agents.function_schema import function_schema
+from agents.sandbox import SandboxAgent
+from agents.tool import (
+    invoke_function_tool,
+    maybe_invoke_function_tool_failure_error_function,
+    set_function_tool_failure_error_function,
+)
+from agents.tool_context import ToolContext
+
+from precept._call import Call
+from precept._client import AsyncClient, Client
+from precept._errors import NeedsReview, NoEffect, Refusal, Undecided, Withheld
+from precept._gate import Gate, GuardOptions, Passage, Result
+from precept._messages import Decision
+from precept._modes import AWAITING
+from precept._recent import Recent
+from precept._tools import Schema, settle
+from precept._values import decode, digest
+
+__all__ = ["PreceptGuard"]
+
+A = TypeVar("A", bound=Agent[Any])
+
+_FRESH_FOR = 10  # seconds between the SDK's asking whether a call needs approval and its running it
+
+
+class PreceptGuard:
+    """Guards the tools of the agents that it protects."""
+
+    def __init__(
+        self,
+        client: Client | AsyncClient,
+        *,
+        actions: Mapping[str, str] | None = None,
+        unguarded: Collection[str] = (),
+        pause: bool = True,
+        **options: Unpack[GuardOptions],
+    ) -> None:
+        """`actions` gives a tool's action where that is not its name.
+
+        `unguarded` names the tools, MCP servers and agents that run unasked. A REVIEW interrupts the run, unless
+        there is a `wait` or `pause` is False.
+        """
+        self._gate = Gate(client._api, options)
+        self._actions, self._unguarded = dict(actions or {}), frozenset(unguarded)
+        self._pause = pause and not options.get("wait")
+        self._reviews: Recent[NeedsReview] = Recent()
+
+    def protect(self, agent: A) -> A:
+        """Guard an agent's tools in place, with those of each agent that it can hand off to or call, and return it.
+
+        Where one is out of Precept's sight, raise a UserError and change nothing.
+        """
+        team = [(member, [self._guarded(member, tool) for tool in member.tools]) for member in self._team(agent)]
+        for member, tools in team:
+            if any(new is not old for new, old in zip(tools, member.tools, strict=True)):
+                member.tools = tools
+            if "get_all_tools" not in vars(member):
+                self._watch(member)
+        return agent
+
+    def review(self, interruption: ToolApprovalItem) -> NeedsReview | None:
+        """Return the REVIEW that an interruption waits on, or None if this guard did not raise it."""
+        try:
+            params = json.loads(interruption.arguments or "{}")
+        except ValueError:
+            return None
+        return self._reviews.get(digest([interruption.name, interruption.call_id, params]))
+
+    def _watch(self, agent: Agent[Any]) -> None:
+        """Protect an agent again before each turn, since tools and handoffs can be added at any time."""
+        listed = agent.get_all_tools
+
+        async def get_all_tools(run_context: RunContextWrapper[Any]) -> list[Tool]:
+            self.protect(agent)
+            return await listed(run_context)
+
+        vars(agent)["get_all_tools"] = get_all_tools
+
+    def _team(self, first: Agent[Any]) -> list[Agent[Any]]:
+        team = [first]
+        for agent in team:
+            if isinstance(agent, SandboxAgent):
+                raise _unseen(first, "the sandbox agent", agent.name)
+            for server in agent.mcp_servers:
+                if server.name not in self._unguarded:
+                    raise _unseen(agent, "the MCP server", server.name, "put precept gateway in front of it")
+            others = [inner for tool in agent.tools if (inner := _agent_of(tool)) and tool.name not in self._unguarded]
+            for handoff in agent.handoffs:
+                if isinstance(handoff, Agent):
+                    others.append(handoff)
+                elif handoff._agent_ref and isinstance(target := handoff._agent_ref(), Agent):
+                    others.append(target)
+                elif handoff.agent_name not in self._unguarded:
+                    raise _unseen(agent, "the hand-made Handoff to", handoff.agent_name, "make it with handoff()")
+            for other in others:
+                if other.name not in self._unguarded and not any(other is member for member in team):
+                    team.append(other)
+        return team
+
+    def _guarded(self, agent: Agent[Any], tool: Tool) -> Tool:
+        owner = getattr(getattr(tool, "on_invoke_tool", None), "__self__", None)
+        if isinstance(owner, _GuardedTool) and owner._guard is not self:
+            raise UserError(
+                f"another PreceptGuard has the tool {tool.name} of the agent {agent.name}; "
+                "make a new agent for each guard, or give one guard a function as its principal"
+            )
+        if isinstance(owner, _GuardedTool) or tool.name in self._unguarded or _agent_of(tool):
+            return tool
+        if not isinstance(tool, FunctionTool):
+            raise _unseen(agent, f"the {type(tool).__name__}", tool.name)
+        guarded, outer = _GuardedTool(self, tool), copy.copy(tool)
+        outer.needs_approval, outer.on_invoke_tool = guarded.needs_approval, guarded.invoke
+        return outer
+
+
+def _agent_of(tool: Tool) -> Agent[Any] | None:
+    return getattr(tool, "_agent_instance", None)
+
+
+def _unseen(agent: Agent[Any], kind: str, name: str, remedy: str = "remove it") -> UserError:
+    return UserError(
+        f"Precept cannot see the calls of {kind} {name}, which the agent {agent.name} has; "
+        f"{remedy}, or let it run unasked with unguarded=[{name!r}]"
+    )
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    answer: Decision | Refusal
+    at: float
+
+
+class _GuardedTool:
+    """The SDK can pause only in `needs_approval`, which it skips once a call is approved, so `invoke` can ask too."""
+
+    def __init__(self, guard: PreceptGuard, tool: FunctionTool) -> None:
+        self._guard, self._tool = guard, tool
+        self._action = guard._actions.get(tool.qualified_name, tool.qualified_name)
+        self._schema: Schema = tool.params_json_schema
+        if function := getattr(tool, "__wrapped__", None):
+            self._schema = function_schema(
+                function, name_override=tool.name, use_docstring_info=False, strict_json_schema=False
+            ).params_pydantic_model
+        # The SDK would make a result of the tool's exception, and that would be reported as a success.
+        self._raising = set_function_tool_failure_error_function(copy.copy(tool), None)
+        self._raising.timeout_seconds = None
+        self._verdicts: Recent[_Verdict] = Recent()
+
+    async def needs_approval(self, ctx: RunContextWrapper[Any], params: dict[str, Any], call_id: str) -> bool:
+        try:
+            passage, _ = await self._open(ctx, params, call_id)
+        except Refusal:
+            return False  # invoke tells the model
+        if await self._host_asks(ctx, passage.call, call_id):
+            return True
+        answer = await _admit(passage)
+        # After a void approval, a run that resumed in another process would find only the first case again.
+        if (
+            self._guard._pause
+            and isinstance(answer, NeedsReview)
+            and all(reason.code != "APPROVAL_VOID" for reason in answer.reasons)
+        ):
+            self._guard._reviews.put(digest([self._tool.name, call_id, params]), answer)
+            return True
+        self._verdicts.put(passage.call._key, _Verdict(answer, time.monotonic()))
+        return False
+
+    async def invoke(self, ctx: ToolContext[Any], arguments: str) -> Any:
+        async def run() -> Result:
+            if decode(json.dumps(params)) != exact:
+                cause = "a number has more digits than the SDK keeps; send it as a string"
+                raise NoEffect(str(Undecided(self._action, cause=cause)))
+            return Result(await invoke_function_tool(function_tool=self._raising, context=ctx, arguments=text))
+
+        try:
+            params, exact = self._parse(arguments)
+            passage, text = await self._open(ctx, params, ctx.tool_call_id)
+            held = self._verdicts.pop(passage.call._key)
+            answer = held.answer if held and time.monotonic() - held.at < _FRESH_FOR else await _admit(passage)
+            if isinstance(answer, Refusal):
+                raise answer
+            return await passage.run(answer, run)
+        except (Refusal, Withheld, NoEffect) as error:
+            if self._tool.output_json_schema is not None:  # so that the text is not held to that schema
+                ctx._function_tool_default_failure_handled = True  # type: ignore[attr-defined]
+            return str(error)
+        except Exception as error:
+            told = await maybe_invoke_function_tool_failure_error_function(
+                function_tool=self._tool, context=ctx, error=error
+            )
+            if told is None:
+                raise
+            return told
+
+    def _parse(self, arguments: str) -> tuple[Any, Any]:
+        """Return the arguments as the SDK reads them, and with every digit."""
+        try:
+            text = arguments.strip() or "{}"
+            return json.loads(text), json.loads(text, parse_float=decode)
+        except (ValueError, RecursionError) as error:
+            raise Undecided(self._action, cause="its arguments are not JSON") from error
+
+    async def _open(self, ctx: RunContextWrapper[Any], params: object, call_id: str) -> tuple[Passage, str]:
+        args_json, args = settle(self._action, self._schema, params)
+        # A run has no id that lasts through a resume. Its prompt does, and tells apart most runs whose ids repeat.
+        prompts = [item for item in ctx.turn_input if item.get("role") == "user"]
+        unique = f"{digest(prompts[-1:])}/{call_id}"
+        passage = await self._guard._gate.open(AWAITING, Call(self._action, args_json, id=unique, context=ctx.context))
+        return passage, json.dumps(args)
+
+    async def _host_asks(self, ctx: RunContextWrapper[Any], call: Call, call_id: str) -> bool:
+        """Say whether the tool's own `needs_approval` holds, for the arguments that would run."""
+        own = self._tool.needs_approval
+        if not callable(own):
+            return bool(own)
+        unset = {name: None for name in self._tool.params_json_schema.get("properties", {})}
+        asks = own(ctx, unset | call.args, call_id)
+        return bool(await asks if inspect.isawaitable(asks) else asks)
+
+
+async def _admit(passage: Passage) -> Decision | Refusal:
+    try:
+        return await passage.admit()
+    except Refusal as refusal:
+        return refusal

@@ -1,0 +1,15 @@
+policy: tests.payouts
+version: 1
+permits: [payout.send]
+rules:
+  - id: audit
+    obligations:
+      audit: args.order.total
+---
+policy: tests.prices
+version: 1
+permits: [price.set]
+rules:
+  - id: rate
+    require: args.rate <= decimal("0.1")
+    because: The rate is too high.

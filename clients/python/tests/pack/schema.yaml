@@ -1,0 +1,15 @@
+actions:
+  payout.send:
+    effect: irreversible
+    redeem: required
+    args: {order: Order}
+  price.set:
+    effect: reversible
+    args:
+      order: Order
+      rate: decimal
+      tags: {type: list<string>, optional: true}
+      on: {type: date, optional: true}
+      at: {type: timestamp, optional: true}
+      lasts: {type: duration, optional: true}
+      memo: {type: string, nullable: true}
