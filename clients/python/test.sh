@@ -12,4 +12,4 @@ if [ "$status" = 3 ]; then
   exit 0
 fi
 [ "$status" = 0 ] || exit "$status"
-PYTHONDONTWRITEBYTECODE=1 exec "$tools/bin/python" -m pytest -q "$@"
+PYTHONDONTWRITEBYTECODE=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec "$tools/bin/python" -m pytest -q "$@"

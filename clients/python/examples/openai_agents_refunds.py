@@ -31,9 +31,12 @@ agent = guard.protect(Agent(name="Support", model=model, tools=[refund]))
 
 result = Runner.run_sync(agent, "Please refund my order.", run_config=config)
 while result.interruptions:
-    print(f"paused: {guard.review(result.interruptions[0])}")
-    input("Answer it with `precept review approve ID` or `reject ID`, then press Enter.\n")
-    result = Runner.run_sync(agent, result.to_state(), run_config=config)  # it asks Precept again
+    state = result.to_state()
+    for interruption in result.interruptions:
+        print(f"paused: {guard.review(interruption)}")
+        input("Answer it with `precept review approve ID` or `reject ID`, then press Enter.\n")
+        state.approve(interruption)  # this only lets the guard ask Precept again
+    result = Runner.run_sync(agent, state, run_config=config)
 
 for item in result.new_items:
     if isinstance(item, ToolCallOutputItem):

@@ -84,7 +84,7 @@ def test_only_no_effect_releases_the_count(host, client, order):
         raise precept.NoEffect("The bank declined.")
 
     assert host(client, refunder([], declined), order.refund(SMALL)) == "The bank declined."
-    with pytest.raises(Exception, match=r"secret detail|refund"):
+    with pytest.raises(Exception, match="secret detail"):
         host(client, refunder([], fail), order.refund(SMALL))
     assert order.outcomes() == ["FAILED", None]
 

@@ -90,6 +90,13 @@ def test_only_precepts_approval_runs_a_call(build, run, shop, client, order, in_
     assert (text in told(run(app, Command(resume=resume)))[0], ran) == (True, [])
 
 
+def test_one_worker_is_enough(build, run, client, order):
+    ran = []
+    app = build(guard_of(client), refunder(ran), [order.refund(SMALL)] * 2, InMemorySaver())
+    run(app, HELP, THREAD | {"max_concurrency": 1})
+    assert ran == [SMALL] * 2
+
+
 def test_a_run_finds_its_case_in_a_new_process(build, shop, client, order):
     ran, saver = [], InMemorySaver()
     build(guard_of(client), refunder(ran), [order.refund(LARGE)], saver).invoke(HELP, THREAD)

@@ -32,6 +32,13 @@ def guard_of(client, **options):
     return PreceptGuard(client, **{"actions": {"refund": "refund.issue"}, "principal": PRINCIPAL, **options})
 
 
+def approved(result):
+    state = result.to_state()
+    for interruption in result.interruptions:
+        state.approve(interruption)
+    return state
+
+
 def support(ran, *args, call_id=None, **options):
     tools = [function_tool(refunder(ran), **options)]
     return Agent("Support", model=openai_model("refund", *args, call_id=call_id), tools=tools)
@@ -47,7 +54,7 @@ def test_three_calls_at_once(shop, order, executor):
         assert (ran, guard.review(interruption).review_id) == ([SMALL], order.case())
         result = run(agent, result.to_state())
     shop.answer(order.case())
-    result = run(agent, result.to_state())
+    result = run(agent, approved(result))
     assert (ran, result.final_output, len(order.outcomes())) == ([SMALL, LARGE], "Done.", 2)
     assert any(text.startswith(DENIAL) for text in told(result))
 
@@ -57,7 +64,6 @@ def test_three_calls_at_once(shop, order, executor):
     [
         (None, "approve", "needs a person's approval"),
         (False, "approve", "A reviewer rejected"),
-        (False, None, "A reviewer rejected"),
         (True, "reject", "not approved"),
         (True, "approve", "Refunded"),
     ],
@@ -69,14 +75,12 @@ def test_only_precepts_approval_runs_a_call(shop, client, order, in_precept, in_
     state = paused.to_state()
     if in_precept is not None:
         shop.answer(order.case(), in_precept)
-    if in_sdk:
-        getattr(state, in_sdk)(paused.interruptions[0])
+    getattr(state, in_sdk)(paused.interruptions[0])
     assert text in told(run(agent, state))[0]
     assert ran == [LARGE] * (text == "Refunded")
 
 
-@pytest.mark.parametrize("approve_in_sdk", [True, False])
-def test_a_saved_run_finds_its_case_in_a_new_process_and_runs_once(shop, client, order, approve_in_sdk):
+def test_a_saved_run_finds_its_case_in_a_new_process_and_runs_once(shop, client, order):
     ran = []
     agent = support(ran, order.refund(LARGE))
     agent.model = ScriptedModel([[function_call("refund", order.refund(a), call_id=a)] for a in (SMALL, LARGE)])
@@ -85,19 +89,19 @@ def test_a_saved_run_finds_its_case_in_a_new_process_and_runs_once(shop, client,
     for text in ("Refunded", "Precept denied refund.issue: The permit is settled"):
         agent = guard_of(shop.client()).protect(support(ran))
         state = asyncio.run(RunState.from_string(agent, saved))
-        if approve_in_sdk:
-            state.approve(state.get_interruptions()[0])
+        state.approve(state.get_interruptions()[0])
         assert told(run(agent, state))[-1].startswith(text)
     assert ran == [SMALL, LARGE]
 
 
-def test_a_void_approval_goes_to_the_model(shop, client, order):
-    ran = []
-    agent = guard_of(client).protect(support(ran, order.refund(LARGE)))
-    state = run(agent).to_state()
-    expiring = {"review_id": order.case(), "approve": True, "ttl": "0.000001s"}
-    shop.call("ReviewService/AnswerReview", shop.reviewer, **expiring)
-    assert ("needs a person's approval" in told(run(agent, state))[0], ran) == (True, [])
+def test_after_an_early_resume_the_models_next_try_uses_the_same_case(shop, client, order):
+    ran, guard = [], guard_of(client)
+    agent = guard.protect(support(ran, order.refund(LARGE)))
+    run(agent, approved(run(agent)))
+    shop.answer(order.case())
+    assert ran == []
+    run(guard.protect(support(ran, order.refund(LARGE))))
+    assert ran == [LARGE]
 
 
 @pytest.mark.parametrize(("executor", "runs"), [({}, 2), ({"executor_token": ""}, 3)])
@@ -120,7 +124,7 @@ def test_a_streamed_run(shop, client, order):
     paused = asyncio.run(stream("Help."))
     assert ran == []
     shop.answer(order.case())
-    assert told(asyncio.run(stream(paused.to_state()))) == ["Refunded 150.00 EUR."]
+    assert told(asyncio.run(stream(approved(paused)))) == ["Refunded 150.00 EUR."]
 
 
 def test_unlisted_late_and_cloned_tools_are_guarded(client, order):
@@ -149,10 +153,7 @@ def test_other_agents_are_guarded(shop, client, order, way):
     paused = run(guard.protect(front))
     assert (ran, guard.review(paused.interruptions[0]).review_id) == ([], order.case())
     shop.answer(order.case())
-    state = paused.to_state()
-    if way == "tool":
-        state.approve(paused.interruptions[0])
-    assert (run(front, state).final_output, ran) == ("Done.", [LARGE])
+    assert (run(front, approved(paused)).final_output, ran) == ("Done.", [LARGE])
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,11 @@ def test_what_cannot_be_seen_is_refused_unless_named(client, has, name):
     with pytest.raises(UserError, match=f"cannot see .* {name}"):
         guard_of(client).protect(Agent("Support", **has))
     guard_of(client, unguarded=[name]).protect(Agent("Support", **has))
+
+
+def test_an_agent_as_a_tool_is_no_action(client):
+    with pytest.raises(UserError, match="take it out of actions"):
+        guard_of(client).protect(Agent("Front", tools=[support([]).as_tool("refund", "Refund.")]))
 
 
 def test_a_second_guard_does_not_act_as_the_firsts_principal(client):
@@ -189,9 +195,7 @@ def test_a_tools_own_approval_is_kept(client, order, own):
     agent = guard.protect(support(ran, order.refund(SMALL), needs_approval=own))
     paused = run(agent)
     assert (ran, order.outcomes(), guard.review(paused.interruptions[0])) == ([], [], None)
-    state = paused.to_state()
-    state.approve(paused.interruptions[0])
-    run(agent, state)
+    run(agent, approved(paused))
     assert (ran, order.outcomes()) == ([SMALL], ["SUCCEEDED"])
 
 
@@ -228,9 +232,7 @@ def test_bad_arguments_never_run(client, args):
     agent = guard_of(client).protect(support(ran, args))
     result = run(agent)
     if result.interruptions:  # the SDK pauses by itself on what it cannot read
-        state = result.to_state()
-        state.approve(result.interruptions[0])
-        result = run(agent, state)
+        result = run(agent, approved(result))
     assert (told(result)[0][: len(UNDECIDED)], ran) == (UNDECIDED, [])
 
 

@@ -27,13 +27,13 @@ def guarded(
         raise TypeError(f"the tool for {action} has no parameter {unknown[0]}; give omit a list of its parameters")
     omitted = {*omit, *({"self", "cls"} & set(list(signature.parameters)[:1]))}
 
-    async def through(mode: Mode, bound: inspect.BoundArguments) -> Any:
-        started = False
+    async def through(mode: Mode, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        bound, started = signature.bind(*args, **kwargs), False
 
         async def run() -> Result:
             nonlocal started
             started = True
-            result = tool(*bound.args, **bound.kwargs)
+            result = _apply(tool, bound, len(args))
             return Result(await result if mode is AWAITING else not_awaitable(result))
 
         try:
@@ -45,12 +45,20 @@ def guarded(
             return await mode.call(on_refusal, refusal)
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
-        return await through(AWAITING, signature.bind(*args, **kwargs))
+        return await through(AWAITING, args, kwargs)
 
     def blocking(*args: Any, **kwargs: Any) -> Any:
-        return finish(through(BLOCKING, signature.bind(*args, **kwargs)))
+        return finish(through(BLOCKING, args, kwargs))
 
     return functools.update_wrapper(awaiting if is_async(tool) else blocking, tool)
+
+
+def _apply(tool: Callable[..., Any], bound: inspect.BoundArguments, positional: int) -> Any:
+    """Pass by name what the caller did, since the tool may be a wrapper that reads only its keywords."""
+    parameters = list(bound.signature.parameters.values())
+    positional = max(positional, sum(p.kind is p.POSITIONAL_ONLY for p in parameters))
+    named = {p.name: value for p, value in zip(parameters[positional:], bound.args[positional:], strict=False)}
+    return tool(*bound.args[:positional], **named, **bound.kwargs)
 
 
 def _snapshot(action: str, bound: inspect.BoundArguments, omitted: set[str]) -> Call:

@@ -2,6 +2,8 @@
 
 from precept._messages import Decision
 
+_MOST_REASONS = 3  # keeps a refusal short; the decisive ones come first
+
 
 class PreceptError(Exception):
     """The base of this package's errors."""
@@ -29,8 +31,8 @@ class Refusal(PreceptError):
         self.decision_id = "" if decision is None else decision.id
         self.review_id = "" if decision is None else decision.review_id
 
-    def _because(self, *, remedies: bool) -> str:
-        words = [text for r in self.reasons for text in (r.message, r.remedy if remedies else "") if text]
+    def _because(self) -> str:
+        words = [text for r in self.reasons[:_MOST_REASONS] for text in (r.message, r.remedy) if text]
         if any(r.retryable for r in self.reasons):
             words.append("It may be worth trying again.")
         return " ".join(dict.fromkeys(words))
@@ -40,15 +42,15 @@ class Denied(Refusal):
     """The verdict was DENY."""
 
     def __str__(self) -> str:
-        return f"Precept denied {self.action}: {self._because(remedies=True)}"
+        return f"Precept denied {self.action}: {self._because()}"
 
 
 class NeedsReview(Refusal):
     """The verdict was REVIEW. One that came at redemption opens no case, and has no `review_id`."""
 
     def __str__(self) -> str:
-        case = f" (review {self.review_id})" if self.review_id else ""
-        return f"{self.action} needs a person's approval{case}: {self._because(remedies=False)}"
+        case = f" (review {self.review_id})" if self.review_id else ", so call it again to ask for one"
+        return f"{self.action} needs a person's approval{case}: {self._because()}"
 
 
 class Undecided(Refusal):

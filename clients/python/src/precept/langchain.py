@@ -1,5 +1,6 @@
 """Precept in front of every tool of a LangChain agent, or of a LangGraph ToolNode."""
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import Any, Unpack, cast
@@ -9,6 +10,8 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.errors import GraphInterrupt
 from langgraph.func import task
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -109,7 +112,7 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
             # A task keeps its id when it is resumed or retried, and no other has it, whatever ids the model gives.
             unique = f"{step.task_id}/{call_id}" if step and call_id else ""
             passage = await self._gate.open(mode, Call(action, args_json, id=unique, context=runtime.context))
-            pauses = self._pause and unique and step and step.thread_id
+            pauses = self._pause and unique and runtime.config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER)
             allow = await passage.admit(functools.partial(_interrupt, passage.call, request) if pauses else None)
             value = await passage.run(allow, run)
         except (Refusal, Withheld, NoEffect) as error:
@@ -166,7 +169,8 @@ class _TaskPerCall(ToolNode):
         def precept_call(call: ToolCall) -> Any:
             return ToolNode._func(self, _alone(call, state), get_config(), get_runtime())
 
-        return self._joined([future.result() for future in [precept_call(call) for call in calls]], shape)
+        futures = [precept_call(call) for call in calls]
+        return self._joined([future.exception() or future.result() for future in futures], shape)
 
     async def _afunc(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
         calls, shape = self._parse_input(input)
@@ -178,9 +182,13 @@ class _TaskPerCall(ToolNode):
         async def precept_call(call: ToolCall) -> Any:
             return await ToolNode._afunc(self, _alone(call, state), get_config(), get_runtime())
 
-        return self._joined([await future for future in [precept_call(call) for call in calls]], shape)
+        return self._joined(await asyncio.gather(*map(precept_call, calls), return_exceptions=True), shape)
 
     def _joined(self, outputs: list[Any], shape: Any) -> Any:
+        """Combine the calls' answers, or raise all of their interrupts at once, so that none takes another's resume."""
+        if errors := [output for output in outputs if isinstance(output, BaseException)]:
+            failures = [error for error in errors if not isinstance(error, GraphInterrupt)]
+            raise failures[0] if failures else GraphInterrupt([i for error in errors for i in error.args[0]])
         updates = [update for output in outputs for update in (output if isinstance(output, list) else [output])]
         answers = [
             a for update in updates for a in ([update] if isinstance(update, Command) else update[self._messages_key])

@@ -116,6 +116,8 @@ class PreceptGuard:
                 f"another PreceptGuard has the tool {tool.name} of the agent {agent.name}; "
                 "make a new agent for each guard, or give one guard a function as its principal"
             )
+        if _agent_of(tool) and tool.name in self._actions:
+            raise UserError(f"{tool.name} is an agent, whose own tools are guarded instead; take it out of actions")
         if isinstance(owner, _GuardedTool) or tool.name in self._unguarded or _agent_of(tool):
             return tool
         if not isinstance(tool, FunctionTool):
@@ -166,12 +168,7 @@ class _GuardedTool:
         if await self._host_asks(ctx, passage.call, call_id):
             return True
         answer = await _admit(passage)
-        # After a void approval, a run that resumed in another process would find only the first case again.
-        if (
-            self._guard._pause
-            and isinstance(answer, NeedsReview)
-            and all(reason.code != "APPROVAL_VOID" for reason in answer.reasons)
-        ):
+        if self._guard._pause and isinstance(answer, NeedsReview):
             self._guard._reviews.put(digest([self._tool.name, call_id, params]), answer)
             return True
         self._verdicts.put(passage.call._key, _Verdict(answer, time.monotonic()))
