@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/precept-graph/precept/internal/input"
@@ -32,6 +34,7 @@ type Upstream struct {
 
 var (
 	prefixForm = regexp.MustCompile(`^(\w[\w.-]{0,63})?$`)
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 )
 
@@ -104,7 +107,7 @@ func (e Environment) setHeader(u *Upstream, name, text string) error {
 func (e Environment) Read(f input.File) ([]Upstream, error) {
 	var problems input.Problems
 	var all []Upstream
-	docs := input.YAML(f, &problems)
+	docs := input.YAML(asYAML(f), &problems)
 	for i, doc := range docs {
 		if i > 0 {
 			doc.Errorf(`the file is one YAML document; remove the "---"`)
@@ -125,6 +128,17 @@ func (e Environment) Read(f input.File) ([]Upstream, error) {
 		return nil, &input.Error{File: f.Name, Message: `it names no server that is enabled; write {"mcpServers": {"NAME": {"command": "…"}}}`}
 	}
 	return all, nil
+}
+
+// asYAML respells the escapes of JSON that the YAML reader lacks: "\/", and surrogate pairs. Each line keeps its number.
+func asYAML(f input.File) input.File {
+	if json.Valid([]byte(f.Text)) {
+		f.Text = jsonString.ReplaceAllStringFunc(f.Text, func(written string) (text string) {
+			_ = json.Unmarshal([]byte(written), &text) // it is valid
+			return strconv.Quote(text)
+		})
+	}
+	return f
 }
 
 func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bool) {
@@ -156,6 +170,8 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		name.Errorf(`a server with a "command" has the type stdio, and no "headers"; remove what does not fit`)
 	case remote && (keys["args"].Set() || keys["env"].Set() || keys["cwd"].Set() || kind == "stdio"):
 		name.Errorf(`a server with a "url" has the type http, and no "args", "env" or "cwd"; remove what does not fit`)
+	case local && keys["command"].String() == "":
+		keys["command"].Errorf("the command is empty; name the server's program")
 	case local:
 		u.Command, u.Dir, u.Env = []string{text(keys["command"])}, text(keys["cwd"]), e.basics()
 		for _, arg := range keys["args"].List() {

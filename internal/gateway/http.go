@@ -17,8 +17,8 @@ import (
 // Path is where streamable HTTP is served.
 const Path = "/mcp"
 
-// sessionless is the first version of the protocol that has no sessions.
-const sessionless = "2026-07-28"
+// lastWithSessions is the last version of the protocol that has a handshake and sessions.
+const lastWithSessions = "2025-11-25"
 
 // Serve answers streamable HTTP until the context ends. Each request's bearer token is its agent's.
 func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
@@ -28,7 +28,7 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	newer := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
 	mux := http.NewServeMux()
 	mux.Handle(Path, g.authenticate(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Protocol-Version") >= sessionless {
+		if r.Header.Get("Mcp-Protocol-Version") > lastWithSessions {
 			newer.ServeHTTP(w, r)
 		} else {
 			older.ServeHTTP(w, r)

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -62,7 +63,7 @@ func (u *upstream) connect(ctx context.Context) error {
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { u.recheck() },
 	})
 	client.AddSendingMiddleware(uncached)
-	connected, err := client.Connect(ctx, u.transport(), nil)
+	connected, err := u.greet(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -77,6 +78,17 @@ func (u *upstream) connect(ctx context.Context) error {
 	}
 	u.session.Store(s)
 	return nil
+}
+
+// greet tries the older handshake first with a command, since some end or hang on a method that they do not know.
+func (u *upstream) greet(ctx context.Context, client *mcp.Client) (*mcp.ClientSession, error) {
+	if u.URL == "" {
+		s, err := client.Connect(ctx, u.transport(), &mcp.ClientSessionOptions{ProtocolVersion: lastWithSessions})
+		if _, refused := errors.AsType[*jsonrpc.Error](err); !refused {
+			return s, err
+		}
+	}
+	return client.Connect(ctx, u.transport(), nil)
 }
 
 func (u *upstream) disconnect() {

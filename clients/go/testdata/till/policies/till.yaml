@@ -1,0 +1,20 @@
+policy: pay
+version: 1
+permits: [pay]
+rules:
+  - {id: most, require: args.amount <= 100, because: That is too much., remedy: Pay less.}
+  - {id: large, require: args.amount <= 50 || args.amount > 100, else: review, because: That is a lot.}
+  - {id: thrice, require: 'prior(agent, "pay").size() < 3', because: Three are enough.}
+---
+policy: look
+version: 1
+permits: [look]
+rules:
+  - {id: hide, when: args.duty == "redact", obligations: {redact: '["bank_details"]'}}
+  - {id: tell, when: args.duty == "notify", obligations: {notify: '"legal"'}}
+---
+policy: launch
+version: 1
+permits: [launch]
+rules:
+  - {id: always, require: "true", because: Never.}

@@ -1,0 +1,22 @@
+// An MCP host on the official TypeScript client. For each line of its input, a tool call or "list", it prints the result.
+// Its arguments are the gateway's URL, or the command that starts the gateway.
+const { createInterface } = require("node:readline");
+const { Client } = require("@modelcontextprotocol/sdk/client/index.js");
+const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio.js");
+const { StreamableHTTPClientTransport } = require("@modelcontextprotocol/sdk/client/streamableHttp.js");
+
+async function main(target, ...args) {
+  const headers = { Authorization: `Bearer ${process.env.PRECEPT_TOKEN}` };
+  const client = new Client({ name: "host", version: "1" });
+  await client.connect(
+    target.startsWith("http://")
+      ? new StreamableHTTPClientTransport(new URL(target), { requestInit: { headers } })
+      : new StdioClientTransport({ command: target, args, env: process.env }),
+  );
+  for await (const line of createInterface({ input: process.stdin })) {
+    console.log(JSON.stringify(line === "list" ? await client.listTools() : await client.callTool(JSON.parse(line))));
+  }
+  await client.close();
+}
+
+main(...process.argv.slice(2));
