@@ -107,7 +107,7 @@ func TestAStopBeforeTheRedemptionStopsTheTool(t *testing.T) {
 		k.Stop(true)
 		return forward()
 	})
-	refusal(t, k.pay(10), "Precept denied pay")
+	refused(t, k.pay(10), "Precept denied pay")
 	k.ran(0)
 	k.Expect("ALLOW REFUSED")
 }

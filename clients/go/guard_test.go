@@ -65,6 +65,11 @@ func refusal(t *testing.T, err error, text string) *precept.Refusal {
 	return r
 }
 
+func refused(t *testing.T, err error, text string) {
+	t.Helper()
+	_ = refusal(t, err, text)
+}
+
 func TestTheAllowedCallRunsOnceAndTheDeniedNever(t *testing.T) {
 	k := newTill(t)
 	rig.Check(t, k.pay(10))
@@ -79,12 +84,12 @@ func TestTheAllowedCallRunsOnceAndTheDeniedNever(t *testing.T) {
 func TestTheReviewedCallRunsOnlyAfterApproval(t *testing.T) {
 	k := newTill(t)
 	id := refusal(t, k.pay(60), "pay needs a person's approval (review ").ReviewID
-	refusal(t, k.pay(60, precept.Approval(id), precept.Wait(100*time.Millisecond)), "(review "+id+"): That is a lot.")
+	refused(t, k.pay(60, precept.Approval(id), precept.Wait(100*time.Millisecond)), "(review "+id+"): That is a lot.")
 	k.Answer(id, true)
-	refusal(t, k.pay(61, precept.Approval(id)), "another request")
+	refused(t, k.pay(61, precept.Approval(id)), "another request")
 	k.ran(0)
 	rig.Check(t, k.pay(60, precept.Approval(id)))
-	refusal(t, k.pay(60, precept.Approval(id)), "has been used")
+	refused(t, k.pay(60, precept.Approval(id)), "has been used")
 	k.ran(1)
 }
 
@@ -102,7 +107,7 @@ func TestWaitingRefreshesAndAsksAgain(t *testing.T) {
 				rig.Check(t, err)
 				k.ran(1)
 			} else {
-				refusal(t, err, "A reviewer rejected")
+				refused(t, err, "A reviewer rejected")
 				k.ran(0)
 			}
 			if refreshed != 2 {
@@ -138,10 +143,10 @@ func TestACallThatComesAgainDoesNotRunAgain(t *testing.T) {
 func TestACallThatComesAgainFindsItsApproval(t *testing.T) {
 	k := newTill(t)
 	id := refusal(t, k.pay(60, precept.CallID("a")), "approval").ReviewID
-	refusal(t, k.pay(60, precept.CallID("a")), id)
+	refused(t, k.pay(60, precept.CallID("a")), id)
 	k.Answer(id, true)
 	rig.Check(t, k.pay(60, precept.CallID("a")))
-	refusal(t, k.pay(60, precept.CallID("a")), "Precept denied")
+	refused(t, k.pay(60, precept.CallID("a")), "Precept denied")
 	k.ran(1)
 }
 
@@ -163,10 +168,10 @@ func TestWithNoExecutorEachRunCounts(t *testing.T) {
 	for range 3 {
 		rig.Check(t, k.pay(10, precept.CallID("call_0")))
 	}
-	refusal(t, k.pay(10, precept.CallID("call_0")), "Three are enough.")
+	refused(t, k.pay(10, precept.CallID("call_0")), "Three are enough.")
 	k.Expect("ALLOW, ALLOW, ALLOW, DENY")
 	_, err := k.Client().Authorize(t.Context(), "launch", []byte("{}"))
-	refusal(t, err, "set PRECEPT_EXECUTOR_TOKEN")
+	refused(t, err, "set PRECEPT_EXECUTOR_TOKEN")
 }
 
 func TestOnlyNoEffectReleasesTheCount(t *testing.T) {
@@ -212,5 +217,5 @@ func TestTheHalvesWorkApart(t *testing.T) {
 func TestARecordThatMayBeOnItsWayIsWorthARetry(t *testing.T) {
 	k := newTill(t)
 	_, err := k.Client().Authorize(t.Context(), "refund.issue", []byte(`{"order":"none","amount":"1.00 EUR"}`), precept.Principal("Customer/7"))
-	refusal(t, err, "It may be worth trying again.")
+	refused(t, err, "It may be worth trying again.")
 }

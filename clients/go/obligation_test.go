@@ -24,10 +24,10 @@ func TestAnObligationThatIsNotMetStopsTheToolAndReleasesIt(t *testing.T) {
 	}}
 	for _, options := range [][]precept.Option{nil, {precept.CallID("a")}, {precept.Meet("notify", precept.Handler{})}} {
 		_, err := look(k, "notify", "", options...)
-		refusal(t, err, `the obligation "notify", which nothing here meets`)
+		refused(t, err, `the obligation "notify", which nothing here meets`)
 	}
 	_, err := look(k, "notify", "", precept.Meet("notify", failing))
-	refusal(t, err, `cannot reach "legal"`)
+	refused(t, err, `cannot reach "legal"`)
 	k.ran(0)
 	k.Expect("ALLOW FAILED, ALLOW FAILED, ALLOW FAILED, ALLOW FAILED")
 }
@@ -37,7 +37,7 @@ func TestARefusedReplayDoesNotReleaseWhatMayHaveRun(t *testing.T) {
 	k.fail = errors.New("timed out")
 	_, _ = look(k, "redact", "", precept.CallID("a"), precept.Meet("redact", precept.Redact()))
 	_, err := look(k, "redact", "", precept.CallID("a"))
-	refusal(t, err, "already redeemed")
+	refused(t, err, "already redeemed")
 	k.ran(1)
 	k.Expect("ALLOW")
 }

@@ -133,12 +133,21 @@ func (e Environment) Read(f input.File) ([]Upstream, error) {
 // asYAML respells the escapes of JSON that the YAML reader lacks: "\/", and surrogate pairs. Each line keeps its number.
 func asYAML(f input.File) input.File {
 	if json.Valid([]byte(f.Text)) {
-		f.Text = jsonString.ReplaceAllStringFunc(f.Text, func(written string) (text string) {
-			_ = json.Unmarshal([]byte(written), &text) // it is valid
+		f.Text = jsonString.ReplaceAllStringFunc(f.Text, func(quoted string) (text string) {
+			_ = json.Unmarshal([]byte(quoted), &text) // it is valid
 			return strconv.Quote(text)
 		})
 	}
 	return f
+}
+
+// written refuses a null, which would otherwise be passed on as the word.
+func written(n input.Node) string {
+	text := n.String()
+	if text != "" && !n.Set() {
+		n.Errorf("this has no value; give it one, or remove it")
+	}
+	return text
 }
 
 func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bool) {
@@ -153,7 +162,7 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		}
 	}
 	text := func(n input.Node) string {
-		text, err := e.expand(&u, n.String())
+		text, err := e.expand(&u, written(n))
 		check(n, err)
 		return text
 	}
@@ -187,7 +196,7 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		u.Headers = http.Header{}
 		check(keys["url"], e.setURL(&u, keys["url"].String()))
 		for key, value := range keys["headers"].Entries() {
-			check(key, e.setHeader(&u, key.String(), value.String()))
+			check(key, e.setHeader(&u, key.String(), written(value)))
 		}
 	}
 	return u, true

@@ -49,6 +49,7 @@ func TestMistakesInAFileHaveTheirPlace(t *testing.T) {
 		`{a: {command: "${PRECEPT_TOKEN}"}}`:                        "Precept's own",
 		`{a: {command: "${COPY}"}}`:                                 "holds a token of Precept's",
 		`{a: {command: "${FLAG}"}}`:                                 "holds a token of Precept's",
+		`{a: {command: x, env: {A: null}}}`:                         "this has no value",
 		`{a: {command: x, env: [A=b]}}`:                             `expected "key: value"`,
 		`{a: {command: x}, b: {command: x, prefix: a__}}`:           `"a" has the prefix "a__" too`,
 		`{a: {url: "http://h", headers: {A: "crm-credential\nB"}}}`: "has a line break",
