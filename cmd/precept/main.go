@@ -62,7 +62,7 @@ func rootCommand() *cobra.Command {
 	}
 	group("Write a pack", demoCommand(), initCommand(), actionsCommand(), testCommand(), lintCommand(), convertCommand(), hashCommand())
 	group("Run a server", serveCommand(), loadCommand(), backupCommand(), restoreCommand())
-	group("Decide and act", checkCommand(), gatewayCommand(), reviewCommand(), redeemCommand(), outcomeCommand())
+	group("Decide and act", checkCommand(), gatewayCommand(), hookCommand(), reviewCommand(), redeemCommand(), outcomeCommand())
 	group("Say who may do what", grantCommand(), taskCommand(), revokeCommand(), accessCommand(), whoamiCommand(),
 		stopCommand(), resumeCommand(), observeCommand(), enforceCommand(), issuerCommand(), webhookCommand(), keysCommand())
 	group("Change a policy", append(policyCommands(), backtestCommand())...)

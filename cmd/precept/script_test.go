@@ -33,10 +33,12 @@ func TestScripts(t *testing.T) {
 			env.Values[backgroundKey{}] = &background{}
 			env.Setenv("PRECEPT_HASH_KEY", "a key that only tests use")
 			env.Setenv("PRECEPT_CHECKPOINT_KEY", "another that only tests use")
+			seeds, err := filepath.Abs("../../seed")
+			env.Setenv("SEED", seeds)
 			copyPack := func(name string) error {
 				return os.CopyFS(filepath.Join(env.WorkDir, name), os.DirFS(filepath.Join("testdata", name)))
 			}
-			return errors.Join(copyPack("shop"), copyPack("desk"))
+			return errors.Join(err, copyPack("shop"), copyPack("desk"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "capture": capture, "expand": expand, "steady": steady, "start": start, "interrupt": interrupt,

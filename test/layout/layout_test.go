@@ -32,6 +32,7 @@ var layers = map[string]string{
 	"server":           core + " internal/tenant",
 	"clients/go":       "",
 	"internal/gateway": "clients/go internal/input",
+	"internal/hook":    "clients/go internal/input",
 	"seed":             "",
 	"cmd/precept":      anything,
 	"test":             anything,

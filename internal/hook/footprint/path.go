@@ -1,0 +1,160 @@
+package footprint
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+const (
+	mostLinks   = 40
+	mostEntries = 300_000
+	longestPath = 4096
+)
+
+// A Path is a file or a folder, which need not exist.
+type Path struct {
+	// Real is absolute, with every link followed.
+	Real string `json:"real"`
+	// Names are all that it goes by on the way there, with letter case folded. Those of a
+	// deep folder also have, for each name within that starts with a dot, one path that has it.
+	Names []string `json:"names"`
+	// Deep is set where all that is in the folder is touched too.
+	Deep bool `json:"deep,omitzero"`
+}
+
+func (p Path) same(q Path) bool {
+	return p.Real == q.Real && p.Deep == q.Deep && slices.Equal(p.Names, q.Names)
+}
+
+// A reach is how much of a folder is touched.
+type reach struct {
+	deep bool
+	only []string // patterns, one of which a file's name must match; nil for every file
+}
+
+// Locate follows an absolute path as the kernel would, so that ".." after a link leaves the link's target.
+func Locate(name string) (Path, error) {
+	p, rest := Path{Real: "/", Names: []string{fold(filepath.Clean(name))}}, strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(p.Real, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		switch {
+		case errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR): // no link
+			p.Real = next
+			continue
+		case errors.Is(err, syscall.ENAMETOOLONG) && len(filepath.Base(next)) > 255: // no file can have that name
+			p.Real = next
+			continue
+		case err != nil:
+			return p, err
+		case links == mostLinks:
+			return p, syscall.ELOOP
+		case filepath.IsAbs(target):
+			p.Real = "/"
+		}
+		p.name(filepath.Join(next, filepath.Join(rest...)))
+		links, rest = links+1, append(strings.Split(target, "/"), rest...)
+	}
+	p.name(p.Real)
+	return p, nil
+}
+
+func (p *Path) name(name string) {
+	if name = fold(name); !slices.Contains(p.Names, name) {
+		p.Names = append(p.Names, name)
+	}
+}
+
+// fold gives one spelling to the names that some file system takes for the same.
+func fold(name string) string {
+	return norm.NFC.String(cases.Fold().String(strings.ToValidUTF8(name, "\uFFFD")))
+}
+
+// absolute does not clean the path, which would be wrong after a link.
+func absolute(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// touch lists an absolute path, both as the kernel reads it and as a program that cleans it first does.
+func (t *tracer) touch(list *[]Path, name string, r reach) {
+	if len(name) > longestPath {
+		t.unseen("a path of over %d bytes", longestPath)
+		return
+	}
+	for _, spelling := range slices.Compact([]string{name, filepath.Clean(name)}) {
+		p, err := Locate(spelling)
+		if err != nil {
+			t.unseen("where %s leads", name)
+		} else if p.Deep = r.deep && !isFile(p.Real); p.Deep {
+			t.nameHidden(&p, r.only)
+		}
+		if valid := strings.ToValidUTF8(p.Real, "\uFFFD"); valid != p.Real {
+			t.unseen("a path that is not UTF-8")
+			p.Real = valid
+		}
+		add(t, list, p, Path.same)
+	}
+}
+
+// replace lists a link itself, as a write that does not follow it would touch it.
+func (t *tracer) replace(name string) {
+	dir, base := filepath.Split(strings.TrimRight(name, "/"))
+	if _, err := os.Readlink(dir + base); err != nil {
+		return
+	} else if p, err := Locate(dir); err == nil { // otherwise touch has told
+		p.Real = filepath.Join(p.Real, base)
+		add(t, &t.Writes, Path{Real: p.Real, Names: []string{fold(p.Real)}}, Path.same)
+	}
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+// nameHidden adds the hidden names in a folder, since secrets and settings are kept under such. It follows no link.
+func (t *tracer) nameHidden(p *Path, only []string) {
+	seen := map[string]bool{}
+	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
+		if t.entries++; t.entries > mostEntries || len(seen) > most {
+			t.unseen("all that is in %s", p.Real)
+			return fs.SkipAll
+		}
+		within := strings.TrimPrefix(name, p.Real)
+		if err != nil || d.IsDir() || !strings.Contains("/"+within, "/.") || !matchesAny(only, d.Name()) { // what cannot be listed, the call cannot list either
+			return nil
+		}
+		for part := range strings.SplitAfterSeq(within, "/") {
+			if strings.HasPrefix(part, ".") && !seen[part] {
+				seen[part] = true
+				p.name(name)
+			}
+		}
+		return nil
+	})
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return patterns == nil || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, err := path.Match(fold(pattern), fold(name))
+		return matches || err != nil
+	})
+}

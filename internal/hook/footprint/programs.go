@@ -1,0 +1,279 @@
+package footprint
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// An invocation is a known program on its way to a footprint. Its methods report false where they cannot tell.
+type invocation struct {
+	*script
+	line
+	dir string
+}
+
+// A program is one whose footprint follows from its arguments. None of them starts another.
+type program struct {
+	options
+	trace func(invocation) bool
+}
+
+func programNamed(name string) (program, bool) {
+	const searchLong = "regexp= line-number ignore-case word-regexp fixed-strings invert-match count files-with-matches only-matching " +
+		"quiet no-filename with-filename max-count= context= after-context= before-context= "
+	p, known := map[string]program{
+		"basename":  {options{}, invocation.nothing},
+		"dirname":   {options{}, invocation.nothing},
+		"false":     {options{}, invocation.nothing},
+		"pwd":       {options{flags: "LP"}, invocation.nothing},
+		"sleep":     {options{}, invocation.nothing},
+		"tr":        {options{flags: "cds"}, invocation.nothing},
+		"true":      {options{}, invocation.nothing},
+		"uname":     {options{flags: "amrs"}, invocation.nothing},
+		"which":     {options{flags: "a"}, invocation.nothing},
+		"whoami":    {options{}, invocation.nothing},
+		"cat":       {options{flags: "AbEensTtv"}, invocation.reads},
+		"cmp":       {options{flags: "ls"}, invocation.reads},
+		"cut":       {options{flags: "s", valued: "bcdf"}, invocation.reads},
+		"head":      {options{flags: "#q", valued: "cn", long: "lines= bytes="}, invocation.reads},
+		"nl":        {options{valued: "bw"}, invocation.reads},
+		"readlink":  {options{flags: "f"}, invocation.reads},
+		"realpath":  {options{}, invocation.reads},
+		"sha256sum": {options{}, invocation.reads},
+		"sort":      {options{flags: "bfhnruV", valued: "kt"}, invocation.reads},
+		"stat":      {options{}, invocation.reads},
+		"tail":      {options{flags: "#fq", valued: "cn", long: "lines= bytes="}, invocation.reads},
+		"test":      {options{flags: "defsx"}, invocation.reads},
+		"wc":        {options{flags: "clmw"}, invocation.reads},
+		"du":        {options{flags: "achks", valued: "d"}, invocation.lists},
+		"ls":        {options{flags: "1AadFhilRrSst", long: "color?"}, invocation.lists},
+		"diff":      {options{flags: "bBiquw", valued: "U"}, invocation.diff},
+		"sed":       {options{flags: "n"}, invocation.sed},
+		"uniq":      {options{flags: "cdiu"}, invocation.uniq},
+		"grep":      {options{"cEFHhIiLlnoPqrsvwx", "ABCem", searchLong + "recursive extended-regexp color? include="}, invocation.grep},
+		"rg":        {options{"cFHIilNnoqSsUvwx", "ABCegmt", searchLong + "color= glob= type= files hidden no-heading no-ignore"}, invocation.ripgrep},
+		"mkdir":     {options{flags: "pv"}, invocation.mkdir},
+		"rmdir":     {options{}, invocation.writes},
+		"tee":       {options{flags: "a"}, invocation.writes},
+		"touch":     {options{}, invocation.writes},
+		"rm":        {options{flags: "fRrv", long: "force recursive"}, invocation.remove},
+		"cp":        {options{flags: "fnpv"}, invocation.copy},
+		"mv":        {options{flags: "fnv"}, invocation.move},
+		"curl":      {options{"fIiSsv", "dHmoX", "fail head include silent show-error compressed data= header= max-time= output= request="}, invocation.curl},
+	}[name]
+	return p, known
+}
+
+// run adds a simple command's footprint.
+func (s *script) run(fields []string, dir string) {
+	if s.trace(fields[0], fields[1:], dir) {
+		return
+	}
+	add(s.tracer, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
+	s.current.writes = true
+	if !strings.Contains(fields[0], "/") {
+		fields = fields[1:]
+	}
+	for _, field := range fields {
+		if _, value, joined := strings.Cut(field, "="); joined && !startsURL.MatchString(field) {
+			field = value
+		}
+		switch {
+		case startsURL.MatchString(field):
+			s.connect(field)
+		case field != "" && !strings.HasPrefix(field, "-") && !strings.Contains(field, "\n"):
+			s.read(dir, strings.TrimPrefix(field, "@"), reach{})
+		}
+	}
+}
+
+var (
+	startsURL   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*://`)
+	plainFormat = regexp.MustCompile(`^(?:[^-%]|%[%s])(?:[^%]|%[%s])*$`) // %n sets a variable, as do -v and, in zsh, %d
+	printsLines = regexp.MustCompile(`^\d+(?:,(?:\d+|\$))?p$`)
+	plainHeader = regexp.MustCompile(`^(?i:accept|content-type|user-agent): [ -~]*$`)
+)
+
+func (s *script) trace(name string, args []string, dir string) bool {
+	switch name {
+	case "echo":
+		return true
+	case "printf":
+		return len(args) > 0 && plainFormat.MatchString(args[0]) && !strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
+	case "find":
+		return s.find(args, dir)
+	case "git":
+		return s.git(args, dir)
+	}
+	p, known := programNamed(name)
+	l, understood := p.parse(args)
+	if !known || !understood {
+		return false
+	}
+	in := invocation{s, l, dir}
+	if name != "curl" && name != "rg" { // each has one implementation
+		in.readAll(l.strays, reach{})
+	}
+	return p.trace(in)
+}
+
+func (in invocation) readAll(names []string, r reach) bool {
+	for _, name := range names {
+		in.read(in.dir, name, r)
+	}
+	return true
+}
+
+func (in invocation) writeAll(names []string, r reach) bool {
+	for _, name := range names {
+		in.write(in.dir, name, r)
+	}
+	return true
+}
+
+func orHere(names []string) []string {
+	if len(names) == 0 {
+		return []string{"."}
+	}
+	return names
+}
+
+func (invocation) nothing() bool   { return true }
+func (in invocation) reads() bool  { return in.readAll(in.operands, reach{}) }
+func (in invocation) lists() bool  { return in.readAll(orHere(in.operands), reach{}) }
+func (in invocation) writes() bool { return in.writeAll(in.operands, reach{}) }
+func (in invocation) uniq() bool   { return len(in.operands) < 2 && in.reads() } // a second is its output
+
+// mkdir also makes the folders that a ".." leaves again.
+func (in invocation) mkdir() bool {
+	return !slices.ContainsFunc(in.operands, func(name string) bool { return strings.Contains(name, "/..") }) && in.writes()
+}
+
+func (in invocation) remove() bool {
+	return in.writeAll(in.operands, reach{deep: in.has("r", "R", "recursive")})
+}
+
+// diff follows the links in a folder.
+func (in invocation) diff() bool {
+	return !slices.ContainsFunc(in.operands, func(name string) bool { return !isFile(absolute(in.dir, name)) }) && in.reads()
+}
+
+// sed's scripts can write files and run programs, so only one that prints some lines is known.
+func (in invocation) sed() bool {
+	return len(in.operands) > 0 && printsLines.MatchString(in.operands[0]) && in.readAll(in.operands[1:], reach{})
+}
+
+// searched returns the operands that are not the pattern.
+func (in invocation) searched() []string {
+	if in.has("e", "regexp", "files") || len(in.operands) == 0 {
+		return in.operands
+	}
+	return in.operands[1:]
+}
+
+func (in invocation) grep() bool {
+	if !in.has("r", "recursive") {
+		return in.readAll(in.searched(), reach{})
+	}
+	return in.readAll(orHere(in.searched()), searching(in.values("include")...))
+}
+
+func (in invocation) ripgrep() bool {
+	if in.has("files") {
+		return in.lists()
+	}
+	return in.readAll(orHere(in.searched()), searching(in.values("g", "glob")...))
+}
+
+func (in invocation) copy() bool {
+	return in.land(reach{}) && in.readAll(in.operands[:len(in.operands)-1], reach{})
+}
+
+func (in invocation) move() bool {
+	if !in.land(reach{deep: true}) {
+		return false
+	}
+	sources := in.operands[:len(in.operands)-1]
+	in.current.moves = in.current.moves || slices.ContainsFunc(sources, func(name string) bool {
+		info, err := os.Lstat(absolute(in.dir, name))
+		return err != nil || !info.Mode().IsRegular()
+	})
+	return in.writeAll(sources, reach{deep: true})
+}
+
+// land lists where the operands go: to the last, or into it, which an earlier command may have made a folder or removed.
+func (in invocation) land(r reach) bool {
+	if len(in.operands) < 2 {
+		return false
+	}
+	target := in.operands[len(in.operands)-1]
+	in.write(in.dir, target, reach{deep: r.deep && !isDir(absolute(in.dir, target))})
+	for _, source := range in.operands[:len(in.operands)-1] {
+		in.write(in.dir, target+"/"+filepath.Base(source), r)
+	}
+	return true
+}
+
+// curl is known only where it follows no redirect, sends no file and cannot be turned to another host by a header.
+func (in invocation) curl() bool {
+	if slices.ContainsFunc(in.values("d", "data"), func(data string) bool { return strings.HasPrefix(data, "@") }) ||
+		slices.ContainsFunc(in.values("H", "header"), func(header string) bool { return !plainHeader.MatchString(header) }) ||
+		slices.ContainsFunc(in.values("X", "request"), func(method string) bool { return strings.Trim(method, "ACDEGHLOPSTU") != "" }) ||
+		slices.ContainsFunc(in.values("o", "output"), func(name string) bool { return strings.Contains(name, "#") }) { // filled in from the URL
+		return false
+	}
+	for _, url := range in.operands {
+		if !strings.Contains(url, "://") {
+			url = "http://" + url
+		}
+		if in.connect(url); !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
+			in.unseen("what curl does with %s", url)
+		}
+	}
+	return in.writeAll(in.values("o", "output"), reach{})
+}
+
+func (s *script) find(args []string, dir string) bool {
+	start := slices.IndexFunc(append(slices.Clip(args), "-"), func(arg string) bool { return strings.IndexAny(arg, "-!(") == 0 })
+	for tests := args[start:]; len(tests) > 0; tests = tests[1:] {
+		switch tests[0] {
+		case "!", "(", ")", "-a", "-and", "-empty", "-not", "-o", "-or", "-print", "-print0", "-prune":
+		case "-iname", "-ipath", "-maxdepth", "-mindepth", "-mmin", "-mtime", "-name", "-path", "-size", "-type":
+			if tests = tests[1:]; len(tests) == 0 {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return invocation{script: s, dir: dir}.readAll(orHere(args[:start]), reach{})
+}
+
+// git is known only where it looks and changes nothing. Its configuration can name programs, so a pack must protect that.
+func (s *script) git(args []string, dir string) bool {
+	history := options{flags: "#pw", valued: "n", long: "all author= cached color? decorate? format? graph name-only name-status no-color " +
+		"numstat oneline pretty? shortstat since= staged stat?"}
+	if len(args) == 0 {
+		return false
+	}
+	o, known := map[string]options{
+		"blame": {valued: "L"}, "diff": history, "log": history, "show": history,
+		"branch":    {flags: "arv", long: "all show-current"},
+		"ls-files":  {},
+		"rev-parse": {long: "abbrev-ref short show-toplevel"},
+		"status":    {flags: "bs", long: "branch porcelain? short"},
+	}[args[0]]
+	l, understood := o.parse(args[1:])
+	if !known || !understood || args[0] == "branch" && len(l.operands) > 0 {
+		return false
+	}
+	s.read(dir, ".", reach{})
+	for _, operand := range l.operands { // a revision, a path, or both; outside a repository, diff compares two folders
+		s.read(dir, operand[strings.LastIndex(operand, ":")+1:], reach{})
+		s.read(dir, operand, reach{deep: args[0] == "diff" && len(l.operands) == 2 && isDir(absolute(dir, operand))})
+	}
+	return true
+}

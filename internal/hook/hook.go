@@ -1,0 +1,141 @@
+// Package hook answers Claude Code's hooks before and after a tool call. It tells Precept what
+// the call would touch, and blocks it on anything but an ALLOW.
+//
+// It has no rules of its own; those are left to a pack, such as seed/agent-floor.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	precept "github.com/precept-graph/precept/clients/go"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// A Hook is how one machine's agent is guarded. Its paths are absolute.
+type Hook struct {
+	Config precept.Config
+	// Dir holds the tokens, and what one run leaves for another.
+	Dir string
+	// Timeout bounds a run, apart from Wait, for which it may hold a REVIEW.
+	Timeout, Wait time.Duration
+
+	// Project and Home are the agent's. HostDir has the user's settings; the default is .claude in Home.
+	Project, Home, HostDir string
+	// CDPath says that the shell has a CDPATH.
+	CDPath bool
+	// Secrets are further files that the agent must not read, and Setup those that it must not change.
+	Secrets, Setup []string
+}
+
+// ErrUnreported marks a failure after the tool has run, which leaves nothing to block.
+var ErrUnreported = errors.New("the outcome was not reported to Precept")
+
+// Run answers the event on stdin. It returns in time, whatever it was waiting for, and perhaps leaves that
+// behind; so the process should then end. Any error but [ErrUnreported] must block the call, and its text is for the model.
+func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, h.Timeout+h.Wait, fmt.Errorf("the hook had no answer within %s", h.Timeout+h.Wait))
+	defer cancel()
+	var seen atomic.Pointer[event]
+	seen.Store(&event{})
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if fault := recover(); fault != nil {
+				done <- fmt.Errorf("the hook failed: %v", fault)
+			}
+		}()
+		e, err := readEvent(stdin)
+		if seen.Store(&e); err == nil {
+			err = h.answer(ctx, e)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return explain(*seen.Load(), err)
+	case <-ctx.Done():
+		return explain(*seen.Load(), context.Cause(ctx))
+	}
+}
+
+func explain(e event, err error) error {
+	switch _, refused := errors.AsType[*precept.Refusal](err); {
+	case err == nil || refused:
+		return err
+	case e.Name == postToolUse || e.Name == postToolUseFailure:
+		return fmt.Errorf("%w: %w", ErrUnreported, err)
+	default:
+		return &precept.Refusal{Action: cmp.Or(e.Tool, "the tool"), Cause: err}
+	}
+}
+
+func (h Hook) answer(ctx context.Context, e event) error {
+	client, err := h.connect()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }() // the answer stands
+	if e.Name == preToolUse {
+		return h.before(ctx, client, e)
+	}
+	return h.after(ctx, client, e)
+}
+
+// before meets no obligation, so an ALLOW that has any is refused.
+func (h Hook) before(ctx context.Context, client *precept.Client, e event) error {
+	args, err := h.argumentsOf(e)
+	if err != nil {
+		return err
+	} else if err := h.sweep(time.Now()); err != nil {
+		return err
+	}
+	// A retry has a new id, so its case is found by what it does.
+	action := actionOf(e.Tool)
+	review := h.noteOn("review", e.Session, action, string(args))
+	reviewID, err := review.read()
+	if err != nil {
+		return err
+	}
+	clearance, err := client.Authorize(ctx, action, args, precept.CallID(e.Session+" "+e.CallID), precept.Approval(reviewID), precept.Wait(h.Wait))
+	if refusal, refused := errors.AsType[*precept.Refusal](err); refused && refusal.Verdict == preceptv1.Verdict_VERDICT_REVIEW && refusal.ReviewID != "" {
+		return cmp.Or(review.write(refusal.ReviewID), fmt.Errorf("%w\nOnce it is approved in Precept, make exactly the same call again.", refusal)) //nolint:staticcheck // a model reads it
+	} else if status.Code(err) == codes.NotFound { // the case was another tenant's, or another agent's
+		review.remove()
+	}
+	if err != nil {
+		return err
+	}
+	review.remove()
+	if err = h.noteOn("call", e.Session, e.CallID).write(clearance.DecisionID); err != nil {
+		return errors.Join(err, client.Report(ctx, clearance.DecisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED}))
+	}
+	return nil
+}
+
+// after reports nothing of a failure, unless the tool only reads: a command that fails may have done much.
+func (h Hook) after(ctx context.Context, client *precept.Client, e event) error {
+	call := h.noteOn("call", e.Session, e.CallID)
+	decisionID, err := call.read()
+	switch {
+	case err != nil:
+	case decisionID == "":
+		err = fmt.Errorf("no %s hook allowed the call %.100s", preToolUse, e.CallID)
+	case e.Name == postToolUse:
+		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Result: e.Response})
+	case actionOf(e.Tool) == read:
+		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED})
+	}
+	if err == nil {
+		call.remove()
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+- name: The tenth time
+  after:
+    - &again
+      args: &call
+        tool: Bash
+        command: "true"
+        digest: d
+        setting: {session: s1, dir: /app, project: /app, server: {host: 127.0.0.1, port: 7450}, secrets: [], setup: []}
+      at: 2026-06-01T09:00:00Z
+    - *again
+    - *again
+    - *again
+    - *again
+    - *again
+    - *again
+    - *again
+    - *again
+  action: code.shell
+  args: *call
+  at: 2026-06-01T09:01:00Z
+  expect: allow
+
+- name: The eleventh
+  after: &ten [*again, *again, *again, *again, *again, *again, *again, *again, *again, *again]
+  action: code.shell
+  args: *call
+  at: 2026-06-01T09:01:00Z
+  expect: deny
+  reasons: [agent.loops#repeats]
+
+- name: The eleventh, after a pause
+  after: *ten
+  action: code.shell
+  args: *call
+  at: 2026-06-01T09:06:00Z
+  expect: allow
+
+- name: After 120 calls in a minute
+  after: [&given {given: deny, action: code.tool, args: *call, at: "2026-06-01T09:00:00Z", about: []},
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given,
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given,
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given,
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given,
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given,
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given,
+    *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given, *given]
+  action: code.shell
+  args: *call
+  at: 2026-06-01T09:00:30Z
+  expect: deny
+  reasons: [agent.loops#rate]

@@ -1,0 +1,13 @@
+policy: agent.egress
+version: 1
+valid_from: always
+restricts: [code.shell, code.fetch]
+use: [call]
+let:
+  unlisted: addresses.filter(a, !(lookup("Host", a.host).hasValue() && a.port in lookup("Host", a.host).value().ports))
+rules:
+  - id: allowlist
+    floor: true
+    require: unlisted.size() == 0
+    because: ${unlisted[0].host}, port ${unlisted[0].port}, is not on the list of hosts that this agent may reach.
+    remedy: Write a plain URL of a listed host, or ask the user to list this one.
