@@ -21,9 +21,9 @@ type topic struct{ source, name string }
 // compareCovers orders covers lines as they apply: by word, then by start, and a retraction last.
 func compareCovers(a, b *Fact) int {
 	order := cmp.Or(compareWords(a, b), cmp.Compare(a.From, b.From))
-	if order != 0 || a.Stored.GetRetract() == b.Stored.GetRetract() {
+	if order != 0 || a.retract == b.retract {
 		return order
-	} else if a.Stored.GetRetract() {
+	} else if a.retract {
 		return 1
 	}
 	return -1
@@ -45,9 +45,9 @@ func (c *coverage) add(f *Fact) {
 		}
 		(*lists)[t] = slices.Insert(list, i, f)
 	}
-	for _, name := range f.Stored.GetCovers().GetTopics() {
-		t := topic{f.Stored.GetSource(), name}
-		if insert(&c.lines, t); f.Stored.GetCovers().GetSnapshot() {
+	for _, name := range f.Covers().GetTopics() {
+		t := topic{f.Source, name}
+		if insert(&c.lines, t); f.Covers().GetSnapshot() {
 			insert(&c.snapshots, t)
 		}
 	}
@@ -116,7 +116,7 @@ func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fac
 
 // cut returns the snapshot that ended a fact by the scope's time, or nil.
 func (s *scope) cut(f *Fact) *Fact {
-	snapshot := s.last(f.Stored.GetSource(), true, func(c *Fact) bool { return c.AsOf <= s.at })
+	snapshot := s.last(f.Source, true, func(c *Fact) bool { return c.AsOf <= s.at })
 	if snapshot == nil || compareWords(snapshot, f) <= 0 {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	}
 	var retraction *Fact
 	latest := s.last(source.Name, false, func(c *Fact) bool {
-		if c.Stored.GetRetract() {
+		if c.retract {
 			return false
 		}
 		w := s.withdrawal(c)
@@ -154,11 +154,11 @@ func (s *scope) withdrawal(c *Fact) *Fact {
 		if part.coverage == nil {
 			continue
 		}
-		for _, f := range slices.Backward(part.lines[topic{c.Stored.GetSource(), part.topic}]) {
+		for _, f := range slices.Backward(part.lines[topic{c.Source, part.topic}]) {
 			if compareCovers(f, c) <= 0 {
 				break
 			}
-			if f.Stored.GetRetract() && f.Revision <= s.reader.view.revision && (f.holdsAt(s.at) || f.From <= c.From && c.To <= f.To) {
+			if f.retract && f.Revision <= s.reader.view.revision && (f.holdsAt(s.at) || f.From <= c.From && c.To <= f.To) {
 				return f
 			}
 		}
@@ -191,8 +191,8 @@ func (s *scope) complete(sources []*schema.Source, out *Reading) {
 		out.doubt(storedv1.State_STATE_UNCOVERED, "")
 	}
 	for _, source := range sources {
-		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.Stored.GetRetract() || !s.predates(c)) })
-		if cover == nil || cover.Stored.GetRetract() {
+		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predates(c)) })
+		if cover == nil || cover.retract {
 			out.cite(storedv1.Role_ROLE_LAPSED, cover)
 			out.doubt(storedv1.State_STATE_UNCOVERED, source.Name)
 			continue

@@ -197,13 +197,14 @@ func (n *Node) says(f *schema.Field, slots []slot) string {
 		if word == "" {
 			word = `""`
 		}
-		for i := 0; f.Edge != nil && i < len(v.Values); i++ {
-			if v.Values[i] != any(value.Null{}) {
-				word += ", " + v.Stored.GetProps()[i].GetName() + " " + value.Text(v.Values[i])
+		erased := false
+		for _, p := range v.Props {
+			if erased = erased || p.Value == any(value.Erased{}); f.Edge != nil && p.Value != any(value.Null{}) {
+				word += ", " + p.Name + " " + value.Text(p.Value)
 			}
 		}
-		if strings.Contains(word, value.Text(value.Erased{})) && slices.Contains(v.Values, any(value.Erased{})) { // two erased values may have differed
-			word += fmt.Sprintf(" in fact %d of revision %d", v.Stored.GetSeq(), v.Revision)
+		if erased && strings.Contains(word, value.Text(value.Erased{})) { // two erased values may have differed
+			word += fmt.Sprintf(" in fact %d of revision %d", v.Seq, v.Revision)
 		}
 		words = append(words, word)
 	}

@@ -8,12 +8,13 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A dossier is every fact about one node, arranged for reading. It is never modified.
 type dossier struct {
-	facts    []*Fact // in the order of loading
-	slots    []slot  // in order of subject
+	facts    []Fact // in the order of loading
+	slots    []slot // in order of subject
 	coverage coverage
 }
 
@@ -37,57 +38,93 @@ type line struct {
 	value any // a property's value, or a "one" edge's far end
 }
 
-func newDossier(s *schema.Schema, facts []*Fact) *dossier {
-	slices.SortFunc(facts, func(a, b *Fact) int {
-		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Stored.GetSeq(), b.Stored.GetSeq()))
+// newDossier puts the facts, the slots and the lines in one array each, since reading them is mostly waiting for memory.
+func newDossier(s *schema.Schema, node string, all []found) (*dossier, error) {
+	slices.SortFunc(all, func(a, b found) int {
+		return cmp.Or(cmp.Compare(a.load.revision, b.load.revision), cmp.Compare(a.GetSeq(), b.GetSeq()))
 	})
-	d, index := &dossier{facts: facts}, map[subject]int{}
-	add := func(sub subject, property bool, l line) {
-		i, seen := index[sub]
-		if !seen {
-			i, index[sub] = len(d.slots), len(d.slots)
-			d.slots = append(d.slots, slot{subject: sub, property: property})
-		}
-		d.slots[i].lines = append(d.slots[i].lines, l)
-	}
+	d := &dossier{facts: make([]Fact, len(all))}
+	var said []remark
 	var withdrawals []*Fact
-	for _, f := range facts {
-		stored := f.Stored
-		sub := subject{field: stored.GetEdge(), source: stored.GetSource()}
-		switch edge := s.Edges[stored.GetEdge()]; {
-		case stored.GetCovers() != nil:
+	for i, stored := range all {
+		f := &d.facts[i]
+		*f = newFact(stored.Fact, stored.Body, stored.load)
+		f.Node = node
+		if err := f.parseProps(s, stored.Fact, stored.Personal); err != nil {
+			return nil, err
+		}
+		if said = f.appendRemarks(said, s, stored.Fact); f.Covers() != nil {
 			d.coverage.add(f)
-		case edge != nil && edge.One && stored.GetTo() == "":
-			add(sub, false, line{f, value.Null{}})
-		case edge != nil && edge.One:
-			add(sub, false, line{f, value.Ref(stored.GetTo())})
-		case edge != nil:
-			sub.to, sub.key = stored.GetTo(), stored.GetKey()
-			add(sub, false, line{f, value.Ref(sub.to)})
-		case len(stored.GetProps()) == 0:
-			if add(sub, false, line{Fact: f}); stored.GetRetract() {
-				withdrawals = append(withdrawals, f)
-			}
-		default:
-			for _, p := range stored.GetProps() {
-				sub.field = p.GetName()
-				add(sub, true, line{f, f.Value(sub.field)})
-			}
+		} else if f.retract && !f.hasProps && stored.GetEdge() == "" {
+			withdrawals = append(withdrawals, f)
 		}
 	}
-	for i := range d.slots {
-		d.slots[i].arrange(withdrawals)
-	}
-	slices.SortFunc(d.slots, func(a, b slot) int {
+	slices.SortStableFunc(said, func(a, b remark) int {
 		return cmp.Or(strings.Compare(a.field, b.field), strings.Compare(a.to, b.to), strings.Compare(a.key, b.key), strings.Compare(a.source, b.source))
 	})
-	return d
+	lines, slots, start := make([]line, len(said)), make([]slot, 0, 16), 0
+	for i, r := range said {
+		if lines[i] = r.line; i+1 == len(said) || said[i+1].subject != r.subject {
+			slots, start = append(slots, slot{r.subject, said[start].property, lines[start : i+1 : i+1]}), i+1
+			slots[len(slots)-1].arrange(withdrawals)
+		}
+	}
+	d.slots = append(make([]slot, 0, len(slots)), slots...)
+	return d, nil
+}
+
+// A remark is a line, with the slot that it belongs in.
+type remark struct {
+	subject
+	property bool
+	line     line
+}
+
+func (f *Fact) appendRemarks(said []remark, s *schema.Schema, stored *storedv1.Fact) []remark {
+	sub := subject{field: stored.GetEdge(), source: f.Source}
+	edge := s.Edges[sub.field]
+	if edge != nil {
+		sub.field = edge.Name
+	}
+	switch {
+	case f.Covers() != nil:
+		return said
+	case edge != nil && edge.One && stored.GetTo() == "":
+		return append(said, remark{sub, false, line{f, value.Null{}}})
+	case edge != nil && !edge.One:
+		sub.to, sub.key = stored.GetTo(), f.Key()
+		fallthrough
+	case edge != nil:
+		return append(said, remark{sub, false, line{f, value.Ref(stored.GetTo())}})
+	case !f.hasProps:
+		return append(said, remark{sub, false, line{Fact: f}})
+	}
+	for i, p := range stored.GetProps() {
+		prop := Prop{Name: p.GetName()}
+		if !f.retract {
+			prop = f.Props[i]
+		}
+		sub.field = prop.Name
+		said = append(said, remark{sub, true, line{f, prop.Value}})
+	}
+	return said
+}
+
+// weight estimates the dossier's bytes. A value is taken to be as large as its text.
+func (d *dossier) weight() (n int) {
+	for i := range d.facts {
+		n += 160 + 2*len(d.facts[i].encoded) + 64*len(d.facts[i].Props)
+	}
+	for i := range d.slots {
+		n += 96 + 24*len(d.slots[i].lines)
+	}
+	return n
 }
 
 // arrange sorts the slot's lines. A source that withdraws a node withdraws each property that it gave it.
 func (s *slot) arrange(withdrawals []*Fact) {
 	for _, w := range withdrawals {
-		if s.property && w.Stored.GetSource() == s.source {
+		if s.property && w.Source == s.source {
 			s.lines = append(s.lines, line{Fact: w})
 		}
 	}
@@ -127,12 +164,12 @@ func (s *slot) at(revision uint64, t value.Instant, ignore func(*Fact) bool) wor
 		if w.ends && compareWords(l.Fact, w.Fact) != 0 {
 			break
 		}
-		switch retract := l.Stored.GetRetract(); {
+		switch retract := l.retract; {
 		case l.Revision > revision || ignore != nil && ignore(l.Fact):
 		case l.holdsAt(t):
 			return word{line: l, holds: !retract, ends: retract}
 		case w.ends:
-		case l.From <= t && !retract && !l.Stored.GetCorrection():
+		case l.From <= t && !retract && !l.correction:
 			w = word{line: l, ends: true} // unless an earlier line of this same word still holds
 		case retract:
 		case w.line == nil || w.From > t && l.From <= t:

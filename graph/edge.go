@@ -47,7 +47,7 @@ func (e *Edge) Prop(f *schema.Field) (any, error) {
 	out := Reading{State: storedv1.State_STATE_KNOWN}
 	var v any
 	voices := slices.DeleteFunc(slices.Clone(e.voices), func(v voice) bool {
-		return v.Value(f.Name) == nil || v.Stored.GetTo() != string(e.To.Ref)
+		return v.Value(f.Name) == nil || v.value != any(e.To.Ref)
 	})
 	switch {
 	case len(voices) > 0:

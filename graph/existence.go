@@ -29,9 +29,11 @@ func (n *Node) Existence() *Reading {
 	if n.existence != nil {
 		return n.existence
 	}
-	field := &schema.Field{}
+	var field *schema.Field
 	if n.Type != nil {
 		field = n.Type.Existence
+	} else {
+		field = &schema.Field{}
 	}
 	out := n.reader.newReading(n, field)
 	n.existence = out
@@ -62,7 +64,7 @@ func (n *Node) Existence() *Reading {
 	if stale != nil {
 		out.cite(storedv1.Role_ROLE_WINNER, stale)
 		out.cite(storedv1.Role_ROLE_COVER, staleDating)
-		out.doubt(storedv1.State_STATE_STALE, stale.Stored.GetSource())
+		out.doubt(storedv1.State_STATE_STALE, stale.Source)
 		return out
 	}
 	silent.citeLapses(out)
@@ -104,7 +106,7 @@ func (t *testimony) note(e ending, line, cut *Fact) {
 func (n *Node) testimony(source *schema.Source, s *scope) testimony {
 	var t testimony
 	var end *Fact
-	retractsProperty := func(f *Fact) bool { return f.Stored.GetRetract() && len(f.Stored.GetProps()) > 0 }
+	retractsProperty := func(f *Fact) bool { return f.retract && f.hasProps }
 	slots := n.dossier().slots
 	for i := range slots { // the node's own slot comes first
 		slot := &slots[i]

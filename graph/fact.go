@@ -4,22 +4,49 @@ import (
 	"cmp"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Fact is one line of a load that was committed. It is never modified.
+// A Fact is one line of a load that was committed. It is never modified. It has what
+// deciding needs, and keeps the rest encoded, since facts are most of the cache.
 type Fact struct {
-	Stored   *storedv1.Fact
-	Revision uint64
-	File     string
-	AsOf     value.Instant
 	From, To value.Instant // the interval, half-open
-	Values   []any         // of Stored's props; nil in a retraction
+	AsOf     value.Instant
+	Revision uint64
+	Seq      uint32
+	Dated    bool // its source gave its as_of
 
-	load string
+	retract, correction, hasProps bool
+
+	Node, Source string
+	Props        []Prop // nil in a retraction
+
+	load    *load
+	rare    *rarities
+	encoded []byte
+}
+
+// A Prop is the value that a fact gives a property.
+type Prop struct {
+	Name  string
+	Value any
+}
+
+// rarities are the parts that few facts have.
+type rarities struct {
+	key    string
+	covers *storedv1.Covers
+}
+
+// A load is one that was committed.
+type load struct {
+	id, file string
+	revision uint64
 }
 
 type factID struct {
@@ -27,43 +54,78 @@ type factID struct {
 	seq  uint32
 }
 
-func (f *Fact) id() factID { return factID{f.load, f.Stored.GetSeq()} }
+func (f *Fact) id() factID { return factID{f.load.id, f.Seq} }
 
-func newFact(stored *storedv1.Fact, commit *storedv1.Commit) *Fact {
-	return &Fact{
-		Stored: stored, load: string(stored.GetLoad()), Revision: commit.GetRevision(), File: commit.GetFile(), AsOf: value.Instant(stored.GetAsOf()),
-		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever),
+func newFact(stored *storedv1.Fact, encoded []byte, in *load) Fact {
+	f := Fact{
+		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever), AsOf: value.Instant(stored.GetAsOf()),
+		Revision: in.revision, Seq: stored.GetSeq(), Dated: stored.GetDated(), Node: stored.GetNode(), Source: stored.GetSource(),
+		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0, load: in, encoded: encoded,
 	}
+	if stored.GetKey() != "" || stored.GetCovers() != nil {
+		f.rare = &rarities{stored.GetKey(), stored.GetCovers()}
+	}
+	return f
 }
 
-// parseValues reads the fact's values. Any schema since its load will do, since
-// a change that would misread them is refused.
-func (f *Fact) parseValues(s *schema.Schema, personal *storedv1.Personal) error {
-	if f.Stored.GetRetract() || len(f.Stored.GetProps()) == 0 {
+// Stored returns the whole of the fact.
+func (f *Fact) Stored() *storedv1.Fact {
+	stored := &storedv1.Fact{}
+	_ = proto.Unmarshal(f.encoded, stored) // it has been decoded once
+	return stored
+}
+
+// File returns the name of the file that it was loaded from.
+func (f *Fact) File() string { return f.load.file }
+
+// Key returns what tells it from parallel edges.
+func (f *Fact) Key() string {
+	if f.rare == nil {
+		return ""
+	}
+	return f.rare.key
+}
+
+// Covers returns what it covers, or nil.
+func (f *Fact) Covers() *storedv1.Covers {
+	if f.rare == nil {
+		return nil
+	}
+	return f.rare.covers
+}
+
+// parseProps reads the fact's values. Any schema since its load will do, since
+// a change that would misread them is refused. It takes its names from the schema too, so that facts share them.
+func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *storedv1.Personal) error {
+	if source := s.Sources[f.Source]; source != nil {
+		f.Source = source.Name
+	}
+	if f.retract || !f.hasProps {
 		return nil
 	}
 	var fields map[string]*schema.Field
-	if e := s.Edges[f.Stored.GetEdge()]; e != nil {
+	if e := s.Edges[stored.GetEdge()]; e != nil {
 		fields = e.Props
-	} else if n := s.Nodes[value.Ref(f.Stored.GetNode()).Type()]; n != nil {
+	} else if n := s.Nodes[value.Ref(f.Node).Type()]; n != nil {
 		fields = n.Fields
 	}
-	f.Values = make([]any, len(f.Stored.GetProps()))
-	for i, p := range f.Stored.GetProps() {
+	f.Props = make([]Prop, len(stored.GetProps()))
+	for i, p := range stored.GetProps() {
 		json, present := p.GetJson(), true
 		if p.GetSeal() != nil {
 			json, present = record.Unseal(personal, p.GetSeal())
 		}
 		var err error
 		if field := fields[p.GetName()]; !present {
-			f.Values[i] = value.Erased{}
+			f.Props[i] = Prop{p.GetName(), value.Erased{}}
 		} else if field == nil {
 			err = fmt.Errorf("the schema has no %s", p.GetName())
 		} else {
-			f.Values[i], err = s.ParseStored(field, json)
+			f.Props[i].Name = field.Name
+			f.Props[i].Value, err = s.ParseStored(field, json)
 		}
 		if err != nil {
-			return fmt.Errorf("a fact about %s from revision %d is damaged: %w", f.Stored.GetNode(), f.Revision, err)
+			return fmt.Errorf("a fact about %s from revision %d is damaged: %w", f.Node, f.Revision, err)
 		}
 	}
 	return nil
@@ -71,9 +133,9 @@ func (f *Fact) parseValues(s *schema.Schema, personal *storedv1.Personal) error 
 
 // Value returns the value that the fact gives a property, or nil.
 func (f *Fact) Value(name string) any {
-	for i, v := range f.Values {
-		if f.Stored.GetProps()[i].GetName() == name {
-			return v
+	for _, p := range f.Props {
+		if p.Name == name {
+			return p.Value
 		}
 	}
 	return nil

@@ -14,13 +14,11 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-const factWeight = 600
-
 // A found is a stored fact whose load has been committed.
 type found struct {
-	*Fact
-	personal *storedv1.Personal
-	size     int
+	record.Owner
+	*storedv1.Fact
+	load *load
 }
 
 // committed reads facts, and leaves out those whose loads the state lacks.
@@ -38,9 +36,9 @@ func (g *Graph) committed(ctx context.Context, scan iter.Seq2[store.Record, erro
 		}
 		if _, seen := index[string(stored.GetLoad())]; !seen {
 			index[string(stored.GetLoad())] = len(loads)
-			loads = append(loads, key{commits, record.CommitKey(stored.GetLoad()), ""})
+			loads = append(loads, key{commits, string(stored.GetLoad()), ""})
 		}
-		all = append(all, found{&Fact{Stored: stored}, owner.Personal, len(owner.Body)})
+		all = append(all, found{Owner: owner, Fact: stored})
 	}
 	commitOf := make([]any, len(loads))
 	if err := g.get(loads, commitOf, g.commitFetcher(ctx)); err != nil {
@@ -48,8 +46,7 @@ func (g *Graph) committed(ctx context.Context, scan iter.Seq2[store.Record, erro
 	}
 	kept := all[:0]
 	for _, f := range all {
-		if commit, ok := commitOf[index[string(f.Stored.GetLoad())]].(*storedv1.Commit); ok && commit.GetRevision() <= upTo.revision {
-			*f.Fact = *newFact(f.Stored, commit)
+		if f.load, _ = commitOf[index[string(f.GetLoad())]].(*load); f.load != nil && f.load.revision <= upTo.revision {
 			kept = append(kept, f)
 		}
 	}
@@ -60,14 +57,15 @@ func (g *Graph) commitFetcher(ctx context.Context) fetcher {
 	return func(keys []key, _ *state) ([]any, []int, error) {
 		names := make([]string, len(keys))
 		for i, k := range keys {
-			names[i] = k.target
+			names[i] = record.CommitKey([]byte(k.target))
 		}
 		recs, err := g.store.Get(ctx, names)
 		values := make([]any, len(keys))
 		for i := 0; err == nil && len(recs) > 0; i++ {
 			if names[i] == recs[0].Key {
-				commit := &storedv1.Commit{}
-				values[i], err, recs = commit, record.Decode(recs[0], commit), recs[1:]
+				var commit storedv1.Commit
+				err, recs = record.Decode(recs[0], &commit), recs[1:]
+				values[i] = &load{keys[i].target, commit.GetFile(), commit.GetRevision()}
 			}
 		}
 		return values, make([]int, len(keys)), err
@@ -77,29 +75,27 @@ func (g *Graph) commitFetcher(ctx context.Context) fetcher {
 // fetchDossiers reads several nodes' facts in one scan.
 func (r *Reader) fetchDossiers(keys []key, upTo *state) ([]any, []int, error) {
 	var ranges []store.Range
-	byNode, weightOf := make(map[string][]*Fact, len(keys)), make(map[string]int, len(keys))
+	byNode := make(map[string][]found, len(keys))
 	for _, k := range keys {
 		if _, asked := byNode[k.target]; !asked {
 			ranges, byNode[k.target] = append(ranges, record.NodeRange(k.target)), nil
 		}
 	}
-	g, s := r.view.graph, upTo.latest().Schema
+	g := r.view.graph
 	all, err := g.committed(r.ctx, g.store.Scan(r.ctx, ranges...), upTo)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, f := range all {
-		if err := f.parseValues(s, f.personal); err != nil {
-			return nil, nil, err
+	for start, i := 0, 1; i <= len(all); i++ { // a node's facts come together
+		if i == len(all) || all[i].GetNode() != all[start].GetNode() {
+			byNode[all[start].GetNode()], start = all[start:i], i
 		}
-		node := f.Stored.GetNode()
-		byNode[node], weightOf[node] = append(byNode[node], f.Fact), weightOf[node]+factWeight+6*f.size
 	}
 	dossiers, weights := make([]any, len(keys)), make([]int, len(keys))
-	for i, k := range keys {
-		dossiers[i], weights[i] = newDossier(s, byNode[k.target]), weightOf[k.target]
+	for i := 0; err == nil && i < len(keys); i++ {
+		var d *dossier
+		if d, err = newDossier(upTo.latest().Schema, keys[i].target, byNode[keys[i].target]); err == nil {
+			dossiers[i], weights[i] = d, d.weight()
+		}
 	}
-	return dossiers, weights, nil
+	return dossiers, weights, err
 }
 
 // A candidate is a node that has had some edge or value at some time.
@@ -115,8 +111,8 @@ func (r *Reader) candidates(k key, typ, to string, within store.Range, at value.
 		all, err := g.committed(r.ctx, g.store.Linked(r.ctx, typ, to, within), upTo)
 		first, weight := map[value.Ref]candidate{}, 0
 		for _, f := range all {
-			node := value.Ref(f.Stored.GetNode())
-			first[node] = candidate{node, min(f.Revision, cmp.Or(first[node].since, f.Revision))}
+			node := value.Ref(f.GetNode())
+			first[node] = candidate{node, min(f.load.revision, cmp.Or(first[node].since, f.load.revision))}
 			weight += 32 + len(node)
 		}
 		list := slices.SortedFunc(maps.Values(first), func(a, b candidate) int { return strings.Compare(string(a.node), string(b.node)) })

@@ -126,21 +126,21 @@ func (s *state) define(revision uint64, pack *storedv1.Pack) error {
 
 func (s *state) latest() *Definitions { return s.definitions[len(s.definitions)-1] }
 
-func (g *Graph) followLoad(next *state, revision uint64, load *storedv1.Load) {
+func (g *Graph) followLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
-	if load.GetTouchesAll() {
+	if l.GetTouchesAll() {
 		g.cache.dropFacts()
 	}
-	for _, t := range load.GetTouched() {
+	for _, t := range l.GetTouched() {
 		g.cache.drop(touchKey(t))
 	}
-	if len(load.GetCovers()) > 0 {
+	if len(l.GetCovers()) > 0 {
 		next.coverage = next.coverage.clone()
 	}
-	for _, stored := range load.GetCovers() {
-		f := newFact(stored, &storedv1.Commit{Revision: revision, File: load.GetFile()})
-		g.covers[f.id()] = f
-		next.coverage.add(f)
+	for _, stored := range l.GetCovers() {
+		f := newFact(stored, record.Encode(stored), &load{string(stored.GetLoad()), l.GetFile(), revision})
+		g.covers[f.id()] = &f
+		next.coverage.add(&f)
 	}
 }
 

@@ -67,7 +67,7 @@ func (s supposing) Get(ctx context.Context, keys []string) ([]store.Record, erro
 // A Subject is a node before and after a load.
 type Subject struct {
 	Ref    value.Ref
-	Staged []*Fact // the load's facts about it, in order
+	Staged []Fact // the load's facts about it, in order
 
 	before, after *Node
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -259,10 +260,9 @@ func (n *Node) dossier() *dossier {
 }
 
 // History returns the view's facts about the node, in the order of loading.
-func (n *Node) History() []*Fact {
+func (n *Node) History() []Fact {
 	all := n.dossier().facts
-	end, _ := slices.BinarySearchFunc(all, n.reader.view.revision+1, func(f *Fact, past uint64) int { return cmp.Compare(f.Revision, past) })
-	return all[:end]
+	return all[:sort.Search(len(all), func(i int) bool { return all[i].Revision > n.reader.view.revision })]
 }
 
 // Read reads one of the fields of the node's type. Nothing is known of a node that does not exist.

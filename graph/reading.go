@@ -1,12 +1,10 @@
 package graph
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -101,38 +99,6 @@ func (r *Reader) Skim(from int) { r.skimmed = append(r.skimmed, [2]int{from, len
 // KeepAll makes [Reader.Record] leave out nothing.
 func (r *Reader) KeepAll() { r.whole = true }
 
-// kept returns the readings to record, and renumbers the decision's references to them.
-func (r *Reader) kept(d *storedv1.Decision) []*Reading {
-	if len(r.skimmed) == 0 || r.whole {
-		return r.readings
-	}
-	var references [][]uint32
-	for _, p := range slices.Concat(d.GetPolicies(), d.GetShadow().GetPolicies()) {
-		references = append(references, p.GetReads())
-		for _, v := range p.GetVersions() {
-			references = append(references, v.GetReads())
-			for _, rule := range v.GetRules() {
-				references = append(references, rule.GetReads())
-			}
-		}
-	}
-	kept := slices.Clone(r.readings)
-	for _, span := range r.skimmed {
-		clear(kept[span[0]:span[1]])
-	}
-	for _, i := range slices.Concat(references...) {
-		kept[i] = r.readings[i]
-	}
-	kept = slices.DeleteFunc(kept, func(reading *Reading) bool { return reading == nil })
-	for _, reads := range references {
-		for i, index := range reads {
-			at, _ := slices.BinarySearchFunc(kept, index, func(reading *Reading, index uint32) int { return cmp.Compare(reading.Index, index) })
-			reads[i] = uint32(at)
-		}
-	}
-	return kept
-}
-
 // asked returns the reading of a query that was made before, or nil.
 func (r *Reader) asked(query string) *Reading {
 	if i := slices.IndexFunc(r.queries, func(q *Reading) bool { return q.query == query }); i >= 0 {
@@ -219,112 +185,4 @@ func Cause(state storedv1.State, blame string) string {
 	default:
 		return ""
 	}
-}
-
-// Record writes the reader's readings into a decision, as references to their facts.
-func (r *Reader) Record(d *storedv1.Decision) {
-	nodes, loads := table{texts: make([]string, 0, len(r.nodes)+1)}, table{texts: make([]string, 0, 4)}
-	nodes.index("")
-	readings, cited := r.kept(d), 0
-	for _, reading := range readings {
-		cited += len(reading.Evidence)
-	}
-	reads, evidence := make([]storedv1.Read, len(readings)), make([]uint32, 0, 4*cited)
-	d.Reads = make([]*storedv1.Read, len(readings))
-	for i, reading := range readings {
-		read := &reads[i]
-		read.State, read.Blame, read.Query, read.Result = reading.State, reading.blame, reading.query, reading.result
-		if read.Paths, read.Omitted = reading.paths, reading.omitted; reading.Field != nil {
-			read.Field = reading.Field.Name
-		}
-		if n := reading.Node; n != nil {
-			if read.Node = nodes.index(string(n.Ref)); n.At != r.now {
-				read.At = new(int64(n.At))
-			}
-		}
-		for _, e := range reading.Evidence {
-			evidence = append(evidence, uint32(e.Role), nodes.index(e.Fact.Stored.GetNode()), loads.index(e.Fact.load), e.Fact.Stored.GetSeq())
-		}
-		read.Evidence, evidence = slices.Clip(evidence), evidence[len(evidence):]
-		d.Reads[i] = read
-	}
-	d.Nodes, d.Loads = nodes.texts, make([][]byte, len(loads.texts))
-	for i, load := range loads.texts {
-		d.Loads[i] = []byte(load)
-	}
-}
-
-// A table numbers texts in the order in which it first sees them.
-type table struct {
-	texts   []string
-	numbers map[string]uint32 // once there are too many to search
-}
-
-func (t *table) index(text string) uint32 {
-	const searchable = 16
-	if i := slices.Index(t.texts[:min(len(t.texts), searchable)], text); i >= 0 {
-		return uint32(i)
-	}
-	i, seen := t.numbers[text]
-	if !seen {
-		i, t.texts = uint32(len(t.texts)), append(t.texts, text)
-		if i == searchable {
-			t.numbers = map[string]uint32{}
-		}
-		if i >= searchable {
-			t.numbers[text] = i
-		}
-	}
-	return i
-}
-
-// Cited returns the facts that a recorded decision's reads refer to, read by read.
-func (r *Reader) Cited(d *storedv1.Decision) ([][]Evidence, error) {
-	nodes := make([]*Node, len(d.GetNodes()))
-	for i, ref := range d.GetNodes() {
-		nodes[i] = r.Node(value.Ref(ref))
-	}
-	if r.Prefetch(nodes[min(1, len(nodes)):]); r.err != nil {
-		return nil, r.err
-	}
-	cited, indexes := make([][]Evidence, len(d.GetReads())), map[*Node]map[factID]*Fact{}
-	for i, read := range d.GetReads() {
-		for ref := range slices.Chunk(read.GetEvidence(), 4) {
-			var f *Fact
-			if len(ref) == 4 && int(ref[1]) < len(nodes) && int(ref[2]) < len(d.GetLoads()) {
-				f = r.find(nodes[ref[1]], factID{string(d.GetLoads()[ref[2]]), ref[3]}, indexes)
-			}
-			if f == nil {
-				return nil, fmt.Errorf("the decision cites a fact that the store lacks, in its reading %d; run precept verify", i)
-			}
-			cited[i] = append(cited[i], Evidence{storedv1.Role(ref[0]), f})
-		}
-	}
-	return cited, nil
-}
-
-// find returns one of a node's facts. It adds a long history to indexes, so as to go over it only once.
-func (r *Reader) find(n *Node, id factID, indexes map[*Node]map[factID]*Fact) *Fact {
-	const searchable = 32
-	if n.Ref == "" {
-		r.view.graph.mu.Lock()
-		defer r.view.graph.mu.Unlock()
-		return r.view.graph.covers[id]
-	}
-	history := n.History()
-	if len(history) > searchable {
-		if indexes[n] == nil {
-			indexes[n] = make(map[factID]*Fact, len(history))
-			for _, f := range history {
-				indexes[n][f.id()] = f
-			}
-		}
-		return indexes[n][id]
-	}
-	for _, f := range slices.Backward(history) {
-		if f.id() == id {
-			return f
-		}
-	}
-	return nil
 }

@@ -11,7 +11,7 @@ func (v View) Covered(source string) map[string]value.Instant {
 	latest := map[string]value.Instant{}
 	for t, lines := range v.state.coverage.lines {
 		for _, f := range slices.Backward(lines) {
-			if t.source == source && f.Revision <= v.revision && !f.Stored.GetRetract() {
+			if t.source == source && f.Revision <= v.revision && !f.retract {
 				latest[t.name] = f.AsOf
 				break
 			}

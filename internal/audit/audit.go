@@ -76,6 +76,10 @@ func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
 
 // Describe returns a decision with its trace.
 func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Decision, error) {
+	e, err := e.Whole()
+	if err != nil {
+		return nil, err
+	}
 	d := a.Summary(e)
 	return d, a.addTraces(ctx, e, d)
 }

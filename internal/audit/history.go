@@ -57,7 +57,7 @@ func (a *Auditor) History(ctx context.Context, req *preceptv1.GetNodeHistoryRequ
 	var loads []uint64
 	for _, f := range facts {
 		loads = append(loads, f.Revision)
-		res.Facts = append(res.Facts, factOf(f, func(*storedv1.Prop) bool { return true }))
+		res.Facts = append(res.Facts, factOf(&f, func(*storedv1.Fact, *storedv1.Prop) bool { return true }))
 	}
 	if res.LoadedAt, err = a.timesOf(ctx, slices.Compact(loads)...); err == nil && start == 0 {
 		res.Fields, err = fieldsOf(reader, node)
@@ -71,7 +71,11 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, err
 		wanted = append(wanted, node.Read(node.Type.Fields[name]).Index)
 	}
 	var reads storedv1.Decision
-	reader.Record(&reads)
+	if encoded, err := reader.Record(&reads); err != nil {
+		return nil, err
+	} else if err := encoded.Into(&reads); err != nil {
+		return nil, err
+	}
 	all, err := readingsOf(reader, &reads)
 	if err != nil {
 		return nil, err

@@ -37,8 +37,8 @@ func readingsOf(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Readin
 			field = n.Fields[r.GetField()]
 		}
 		for _, e := range cited[i] {
-			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, func(p *storedv1.Prop) bool {
-				return e.Fact.Stored.GetEdge() != "" || p.GetName() == r.GetField()
+			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, func(f *storedv1.Fact, p *storedv1.Prop) bool {
+				return f.GetEdge() != "" || p.GetName() == r.GetField()
 			})})
 		}
 		if r.GetQuery() == "" {
@@ -71,9 +71,9 @@ func answer(field *schema.Field, known bool, evidence []graph.Evidence) string {
 		case field.Edge == nil:
 			said = append(said, value.Text(e.Fact.Value(field.Name)))
 		case field == field.Edge.Forward:
-			said = append(said, e.Fact.Stored.GetTo())
+			said = append(said, e.Fact.Stored().GetTo())
 		default:
-			said = append(said, e.Fact.Stored.GetNode())
+			said = append(said, e.Fact.Node)
 		}
 	}
 	if field != nil && field.Edge != nil && field.Type.Kind == schema.List {
@@ -85,16 +85,16 @@ func answer(field *schema.Field, known bool, evidence []graph.Evidence) string {
 }
 
 // factOf returns a fact with those of its properties that are wanted.
-func factOf(f *graph.Fact, wanted func(*storedv1.Prop) bool) *preceptv1.Fact {
-	s := f.Stored
+func factOf(f *graph.Fact, wanted func(*storedv1.Fact, *storedv1.Prop) bool) *preceptv1.Fact {
+	s := f.Stored()
 	fact := &preceptv1.Fact{
 		Node: s.GetNode(), Edge: s.GetEdge(), To: s.GetTo(), Key: s.GetKey(), Covers: s.GetCovers().GetNames(), Source: s.GetSource(),
 		ValidFrom: timestampOf(f.From), ValidTo: timestampOf(f.To), AsOf: timestampOf(f.AsOf),
-		Revision: f.Revision, File: f.File, Line: s.GetLine(), Ref: s.GetRef(),
+		Revision: f.Revision, File: f.File(), Line: s.GetLine(), Ref: s.GetRef(),
 		Retract: s.GetRetract(), Correction: s.GetCorrection(), Snapshot: s.GetCovers().GetSnapshot(), Dated: s.GetDated(),
 	}
 	for _, p := range s.GetProps() {
-		if !wanted(p) {
+		if !wanted(s, p) {
 			continue
 		}
 		prop := &preceptv1.Property{Name: p.GetName(), Json: p.GetJson(), Personal: p.GetSeal() != nil}

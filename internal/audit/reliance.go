@@ -128,7 +128,7 @@ func (a *Auditor) read(ctx context.Context, e *record.Entry, on *preceptv1.Relia
 	for i, read := range d.GetReads() {
 		asked := fits(on.GetNode(), d.GetNodes()[read.GetNode()]) && fits(on.GetField(), read.GetField())
 		if asked && !namesLine(on) || slices.ContainsFunc(cited[i], func(e graph.Evidence) bool {
-			f := e.Fact.Stored
+			f := e.Fact.Stored()
 			return e.Role != storedv1.Role_ROLE_LOSER && (asked || fits(on.GetNode(), f.GetNode()) && fits(on.GetField(), f.GetEdge())) &&
 				fits(on.GetSource(), f.GetSource()) && fits(on.GetRevision(), e.Fact.Revision) && fits(on.GetLine(), f.GetLine())
 		}) {

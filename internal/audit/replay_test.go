@@ -22,7 +22,7 @@ func TestAReplayThatDiffersSaysHowAndNamesTheEvaluators(t *testing.T) {
 	l.must(err)
 	res, err := tt.ReplayDecision(t.Context(), tenant.Admin(), &preceptv1.ReplayDecisionRequest{DecisionId: list.GetDecisions()[1].GetDecisionId()})
 	l.must(err)
-	want := []string{"the verdict was VERDICT_REVIEW, and is now VERDICT_ALLOW", "it was decided by evaluator version 0, and this is version 2"}
+	want := []string{"the verdict was VERDICT_REVIEW, and is now VERDICT_ALLOW", "it was decided by evaluator version 0, and this is version 3"}
 	if res.GetSame() || !slices.Equal(res.GetDifferences(), want) || res.GetReplayed().GetVerdict() != Allow {
 		t.Errorf("got %q", res.GetDifferences())
 	}

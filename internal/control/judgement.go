@@ -37,7 +37,8 @@ type judgement struct {
 func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant, q question) (j judgement, err error) {
 	reader := view.Reader(ctx, now)
 	defer reader.Release()
-	if j.decision, err = q.Decide(reader, c.Catalog.Of(view), q.request, q.caller); err != nil {
+	var reads record.Reads
+	if j.decision, reads, err = q.Judge(reader, c.Catalog.Of(view), q.request, q.caller); err != nil {
 		return judgement{}, err
 	}
 	if record.Counts(j.decision) && q.permit != nil {
@@ -47,7 +48,7 @@ func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant,
 		}
 	}
 	j.basis, j.epoch = reader.Basis(), q.epoch
-	j.draft, err = record.NewDraft(&storedv1.Entry{Actor: q.actor, Kind: &storedv1.Entry_Decision{Decision: j.decision}})
+	j.draft, err = record.DraftDecision(q.actor, j.decision, reads)
 	return j, err
 }
 

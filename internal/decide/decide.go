@@ -9,12 +9,13 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
 
 // Version is the evaluator's version. It goes up with any change that could alter a decision.
-const Version = 2
+const Version = 3
 
 const (
 	allow  = storedv1.Verdict_VERDICT_ALLOW
@@ -30,6 +31,15 @@ func Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request
 
 // Decide is [Decide] for a request that follows earlier decisions.
 func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, error) {
+	d, reads, err := s.Judge(reader, policies, request, caller)
+	if err == nil {
+		err = reads.Into(d)
+	}
+	return d, err
+}
+
+// Judge is [Sequel.Decide], but may leave the decision's reads encoded, as they are stored.
+func (s Sequel) Judge(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, record.Reads, error) {
 	d := &storedv1.Decision{Caller: caller, Now: int64(reader.Now()), Evaluator: Version, Approval: s.Approval, Redemption: s.Redemption}
 	plan := policies.Plan(request.GetAction())
 	s.leaveOut(reader)
@@ -57,9 +67,14 @@ func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *store
 	for _, node := range slices.Compact(about) {
 		d.About = append(d.About, string(node))
 	}
-	reader.Record(d)
-	if err := cmp.Or(s.approve(reader, d), reader.Err()); err != nil {
-		return nil, err
+	reads, err := reader.Record(d)
+	if err == nil && s.Approval != nil { // which is bound to them
+		if err, reads = reads.Into(d), nil; err == nil {
+			err = s.approve(reader, d)
+		}
+	}
+	if err = cmp.Or(err, reader.Err()); err != nil {
+		return nil, nil, err
 	}
 	if caller.GetObserved() {
 		observe(d, plan, h)
@@ -67,7 +82,7 @@ func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *store
 	if s.holdToPermit(d); d.GetVerdict() != allow {
 		d.Obligations = nil
 	}
-	return d, nil
+	return d, reads, nil
 }
 
 // finding returns what the policies give.

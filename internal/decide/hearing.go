@@ -44,7 +44,7 @@ type demand struct {
 }
 
 func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
-	h := &hearing{run: run, now: now, results: make([]*storedv1.PolicyResult, len(plan.Policies)), demands: make([]demand, 0, 8)}
+	h := &hearing{run: run, now: now, results: make([]*storedv1.PolicyResult, len(plan.Policies)), demands: make([]demand, 0, 6)}
 	h.about, h.unlinked = link(run, plan)
 	results := make([]storedv1.PolicyResult, len(plan.Policies))
 	for i, p := range plan.Policies {

@@ -33,7 +33,7 @@ func (s Sequel) leaveOut(reader *graph.Reader) {
 
 // approve applies an approval to a recorded REVIEW.
 func (s Sequel) approve(reader *graph.Reader, d *storedv1.Decision) (err error) {
-	if d.GetVerdict() == review && s.Approval != nil {
+	if d.GetVerdict() == review {
 		void := s.Approval.GetVoid()
 		if void == "" {
 			void, err = s.outgrown(reader, d)
@@ -123,12 +123,15 @@ func (s Sequel) answers(d *storedv1.Decision, cited [][]graph.Evidence, r *store
 		}
 		for _, e := range cited[i] {
 			if e.Role == storedv1.Role_ROLE_WINNER && s.byProvenance {
-				answer = append(answer, e.Fact.Stored.GetSource(), e.Fact.From.String(), e.Fact.To.String(), e.Fact.AsOf.String())
+				answer = append(answer, e.Fact.Source, e.Fact.From.String(), e.Fact.To.String(), e.Fact.AsOf.String())
 			}
-			switch f := e.Fact.Stored; {
+			switch f := e.Fact.Stored(); {
 			case e.Role != storedv1.Role_ROLE_WINNER:
 			case f.GetEdge() != "":
-				answer = append(answer, f.GetNode(), f.GetEdge(), f.GetTo(), f.GetKey(), value.JSON(e.Fact.Values))
+				answer = append(answer, f.GetNode(), f.GetEdge(), f.GetTo(), f.GetKey())
+				for _, p := range e.Fact.Props {
+					answer = append(answer, p.Name, value.JSON(p.Value))
+				}
 			case e.Fact.Value(read.GetField()) != nil:
 				answer = append(answer, value.JSON(e.Fact.Value(read.GetField())))
 			}

@@ -85,7 +85,7 @@ func (c *comparison) named(ctx context.Context) error {
 			}
 		}
 		err = c.preview.Visit(ctx, refs, func(s graph.Subject) {
-			if len(s.Staged) > 0 && s.Staged[0].Stored.GetSeq() == first[s.Ref] {
+			if len(s.Staged) > 0 && s.Staged[0].Seq == first[s.Ref] {
 				c.add(s)
 				reached = c.reach(s, reached)
 			}
@@ -102,10 +102,10 @@ func (c *comparison) named(ctx context.Context) error {
 // reach appends the nodes whose edges to the subject a snapshot of that one node may end.
 func (c *comparison) reach(s graph.Subject, reached []value.Ref) []value.Ref {
 	for _, f := range s.Staged {
-		for _, topic := range f.Stored.GetCovers().GetTopics() {
+		for _, topic := range f.Covers().GetTopics() {
 			name, inverse := strings.CutPrefix(topic, "<")
 			unscanned := func(n *schema.Node) bool { return !slices.Contains(c.types, n.Name) }
-			if !inverse || !f.Stored.GetCovers().GetSnapshot() || !slices.ContainsFunc(c.schema.Edges[name].From.Nodes, unscanned) {
+			if !inverse || !f.Covers().GetSnapshot() || !slices.ContainsFunc(c.schema.Edges[name].From.Nodes, unscanned) {
 				continue
 			}
 			for _, ref := range s.Arrivals(c.schema.Edges[name]) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/mod/sumdb/tlog"
 	"google.golang.org/protobuf/proto"
@@ -19,12 +20,23 @@ import (
 type Entry struct {
 	*storedv1.Entry
 	Hash tlog.Hash
+
+	reads Reads // of a decision that was just made, whose message lacks them
+}
+
+// Whole returns the entry with its decision's reads. Only one that comes from a [Draft] lacks them.
+func (e *Entry) Whole() (*Entry, error) {
+	if e.reads == nil {
+		return e, nil
+	}
+	whole := &Entry{Entry: proto.CloneOf(e.Entry), Hash: e.Hash}
+	return whole, e.reads.Into(whole.GetDecision())
 }
 
 // ID returns the entry's revision and the start of its hash, so that an id from
 // another tenant, or from before a restore, finds nothing.
 func (e *Entry) ID() string {
-	return strconv.FormatUint(e.GetRevision(), 10) + "-" + hex.EncodeToString(e.Hash[:4])
+	return string(hex.AppendEncode(append(strconv.AppendUint(make([]byte, 0, 32), e.GetRevision(), 10), '-'), e.Hash[:4]))
 }
 
 // RevisionOf returns the revision in an entry's id.
@@ -38,28 +50,40 @@ func RevisionOf(id string) (uint64, bool) {
 // does not depend on its place is done, so that the committer need not do it.
 type Draft struct {
 	entry    *storedv1.Entry
-	sealed   []byte
+	sealed   []byte // the reads come after it
+	reads    Reads
 	personal []byte
 	subjects []string
 }
 
 // NewDraft encodes an entry, whose revision and time must be unset.
-func NewDraft(e *storedv1.Entry) (*Draft, error) {
-	draft, personal := &Draft{entry: e}, &storedv1.Personal{}
-	var values []*storedv1.Value
-	if d := e.GetDecision(); d != nil {
-		values = slices.Collect(Values(d))
+func NewDraft(e *storedv1.Entry) (_ *Draft, err error) {
+	if e.GetDecision() != nil {
+		return DraftDecision(e.GetActor(), e.GetDecision(), nil)
 	}
+	draft := &Draft{entry: e}
+	draft.sealed, err = proto.Marshal(e)
+	return draft, err
+}
+
+// DraftDecision encodes the entry of a decision, with the reads that its message lacks.
+func DraftDecision(actor string, d *storedv1.Decision, reads Reads) (_ *Draft, err error) {
+	if !utf8.ValidString(actor) {
+		return nil, errNotText
+	}
+	draft, personal := &Draft{entry: &storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Decision{Decision: d}}, reads: reads}, &storedv1.Personal{}
+	values := slices.Collect(Values(d))
 	for _, v := range values {
 		v.Seal, v.Text = Seal(personal, v.GetText()), ""
 	}
-	var err error
-	draft.sealed, err = proto.Marshal(e)
+	size := proto.Size(d)
+	heading := appendHeading(appendText(make([]byte, 0, len(actor)+size+16), entryActor, actor), entryDecision, size+len(reads))
+	draft.sealed, err = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(heading, d)
 	for i, v := range values {
 		v.Seal, v.Text = nil, personal.GetSecrets()[i].GetValue()
 	}
 	if err == nil && len(values) > 0 {
-		personal.Subjects = subjects(e.GetDecision())
+		personal.Subjects = subjects(d)
 		draft.subjects = personal.GetSubjects()
 		draft.personal, err = proto.Marshal(personal)
 	}
@@ -76,19 +100,17 @@ func subjects(d *storedv1.Decision) []string {
 // Place gives the draft a revision and a time, and appends its records to recs.
 // grow adds the entry's hash to the Merkle tree, and returns the hashes to store.
 func (d *Draft) Place(recs []store.Record, revision uint64, time int64, grow func(tlog.Hash) []byte) ([]store.Record, *Entry) {
-	// Encoded messages merge when they are joined.
-	body := append(Encode(&storedv1.Entry{Revision: revision, Time: time}), d.sealed...)
+	place := appendNumber(appendNumber(make([]byte, 0, 24), entryRevision, revision), entryTime, uint64(time))
+	size := len(place) + len(d.sealed) + len(d.reads)
+	leaf := appendHeading(make([]byte, 0, size+3*tlog.HashSize), leafEntry, size)
+	leaf = append(append(append(leaf, place...), d.sealed...), d.reads...)
 	e := &Entry{
 		Entry: &storedv1.Entry{Revision: revision, Time: time, Actor: d.entry.GetActor(), Kind: d.entry.GetKind()},
-		Hash:  tlog.RecordHash(body),
+		Hash:  tlog.RecordHash(leaf[len(leaf)-size:]), reads: d.reads,
 	}
-	order := Order(revision)
-	rec := store.Record{
-		Key:   Entries + order,
-		Label: LabelEntry,
-		Body:  Encode(&storedv1.Leaf{Entry: body, Hashes: grow(e.Hash)}),
-		Links: entryLinks(e.Entry),
-	}
+	hashes, key := grow(e.Hash), EntryKey(revision)
+	order := key[len(Entries):]
+	rec := store.Record{Key: key, Label: LabelEntry, Body: append(appendHeading(leaf, leafHashes, len(hashes)), hashes...), Links: entryLinks(e.Entry, order)}
 	if e.GetDecision() != nil {
 		rec.Label = LabelDecision
 	}

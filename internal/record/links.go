@@ -7,8 +7,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-func entryLinks(e *storedv1.Entry) []store.Link {
-	order := Order(e.GetRevision())
+func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	link := func(typ, to string) store.Link { return store.Link{Type: typ, To: to, Order: order} }
 	lasting := func(until *int64) store.Link {
 		if until == nil {
@@ -50,7 +49,7 @@ func LiveAfter(t int64) store.Range { return store.Range{From: Order(uint64(max(
 
 func decisionLinks(d *storedv1.Decision, order string) []store.Link {
 	action := d.GetRequest().GetAction()
-	links := append(make([]store.Link, 0, 2+2*len(d.GetAbout())),
+	links := append(make([]store.Link, 0, 3+2*len(d.GetAbout())),
 		store.Link{Type: LinkAction, To: Action(action), Order: order},
 		store.Link{Type: LinkVerdict, To: Verdict(d.GetVerdict()), Order: order})
 	for _, rule := range decidingRules(d) {

@@ -27,7 +27,7 @@ func BenchmarkInProcess(b *testing.B) {
 	one := func(r *storedv1.Request) {
 		reader := g.Head().Reader(ctx, l.Now())
 		defer reader.Release()
-		if _, err := decide.Decide(reader, policies, r, caller); err != nil {
+		if _, _, err := (decide.Sequel{}).Judge(reader, policies, r, caller); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -20,7 +20,7 @@ var layers = map[string]string{
 	"graph":            "graph/store internal/input internal/record",
 	"rules":            "graph internal/input",
 	"ingest":           "graph rules internal/input internal/record",
-	"internal/decide":  "graph rules internal/input",
+	"internal/decide":  "graph rules internal/input internal/record",
 	"internal/ledger":  "graph/store graph internal/record",
 	"internal/load":    "graph/store graph rules ingest internal/ledger internal/input internal/record",
 	"internal/control": "graph/store graph rules internal/decide internal/ledger internal/input internal/record",

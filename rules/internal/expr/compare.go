@@ -83,7 +83,7 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 		}
 	case *graph.Edge:
 		if b, ok := b.(*graph.Edge); ok {
-			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Fact().Stored.GetKey() == b.Fact().Stored.GetKey(), nil
+			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Fact().Key() == b.Fact().Key(), nil
 		}
 	}
 	c, doubt := r.order(a, b)

@@ -94,7 +94,7 @@ func (sh *shapes) actionType() *types.Type {
 // provenance returns the members that say where a value or an edge comes from.
 func provenance[T any](factOf func(T) *graph.Fact) map[string]*member {
 	members := map[string]*member{
-		"source": property(cel.StringType, func(v T) any { return factOf(v).Stored.GetSource() }),
+		"source": property(cel.StringType, func(v T) any { return factOf(v).Source }),
 		"valid_from": property(cel.TimestampType, func(v T) any {
 			return max(factOf(v).From, value.InstantOf(time.Time{})).Time()
 		}),
@@ -105,7 +105,7 @@ func provenance[T any](factOf func(T) *graph.Fact) map[string]*member {
 			return factOf(v).To.Time()
 		}),
 		"as_of": property(cel.TimestampType, func(v T) any {
-			if !factOf(v).Stored.GetDated() {
+			if !factOf(v).Dated {
 				return absent("as_of")
 			}
 			return factOf(v).AsOf.Time()
@@ -134,7 +134,7 @@ func (sh *shapes) edge(e *schema.Edge) *types.Type {
 		maps.Copy(members, map[string]*member{
 			"from": property(sh.typeOf(e.From), func(e *graph.Edge) any { return e.From }),
 			"to":   property(sh.typeOf(e.To), func(e *graph.Edge) any { return e.To }),
-			"key":  property(cel.StringType, func(e *graph.Edge) any { return e.Fact().Stored.GetKey() }),
+			"key":  property(cel.StringType, func(e *graph.Edge) any { return e.Fact().Key() }),
 		})
 		for name, f := range e.Props {
 			members[name] = property(sh.typeOf(f.Type), func(e *graph.Edge) any {
