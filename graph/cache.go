@@ -27,11 +27,13 @@ type key struct {
 type item struct {
 	value  any // nil while it is being fetched
 	weight int
+	used   bool // since it last came up to be dropped
 }
 
 const itemWeight = 200
 
-// A cache drops its least recently used items to stay within its weight, which estimates bytes.
+// A cache drops its oldest items to stay within its weight, which estimates bytes, but passes over
+// those that have been used. That is nearly as good as keeping them in order of use, and a hit moves nothing.
 type cache struct {
 	items        *simplelru.LRU[key, *item]
 	weight, most int
@@ -41,6 +43,15 @@ func newCache(most int) *cache {
 	c := &cache{most: most}
 	c.items, _ = simplelru.NewLRU(math.MaxInt, func(_ key, it *item) { c.weight -= it.weight }) // only a size below 1 fails
 	return c
+}
+
+// use returns an item, or nil.
+func (c *cache) use(k key) *item {
+	it, _ := c.items.Peek(k)
+	if it != nil {
+		it.used = true
+	}
+	return it
 }
 
 func (c *cache) drop(k key) { c.items.Remove(k) }
@@ -56,7 +67,12 @@ func (c *cache) dropFacts() {
 func (c *cache) grow(it *item, weight int) {
 	it.weight += weight
 	for c.weight += weight; c.weight > c.most && c.items.Len() > 0; {
-		c.items.RemoveOldest()
+		if k, oldest, _ := c.items.GetOldest(); oldest.used {
+			oldest.used = false
+			c.items.Get(k)
+		} else {
+			c.drop(k)
+		}
 	}
 }
 
@@ -68,20 +84,25 @@ type fetcher func(keys []key, upTo *state) (values []any, weights []int, err err
 // A missing item is put in the cache before it is fetched. An entry that lands
 // during the fetch then finds it, so a fill can never be out of date.
 func (g *Graph) get(keys []key, values []any, fetch fetcher) error {
+	if g.lender != nil && g.lender.lend(keys, values) {
+		return nil
+	}
 	var missing []key
 	var places []int
 	var mine []*item // nil where another fetch is under way
 	g.mu.Lock()
 	upTo := g.head.Load()
 	for i, k := range keys {
-		it, cached := g.cache.items.Get(k)
-		if cached && it.value != nil {
-			values[i] = it.value
-			continue
-		}
-		if it = nil; !cached {
+		it := g.cache.use(k)
+		switch {
+		case it == nil:
 			it = &item{}
 			g.cache.items.Add(k, it)
+		case it.value != nil:
+			values[i] = it.value
+			continue
+		default:
+			it = nil
 		}
 		missing, places, mine = append(missing, k), append(places, i), append(mine, it)
 	}

@@ -22,7 +22,8 @@ type Graph struct {
 	store store.Store
 	head  atomic.Pointer[state]
 
-	anyTimes bool // a decision may be dated after its entry
+	anyTimes bool   // a decision may be dated after its entry
+	lender   *Graph // see [Retrace]
 
 	// mu orders a cache fill against the entries that would outdate it.
 	mu        sync.Mutex

@@ -4,12 +4,13 @@ import (
 	"maps"
 
 	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/record"
 )
 
 // A Retrace is a graph of its own for deciding recorded requests again, oldest first. It has
 // all of a view's facts from the start, and takes in the decisions as they pass. So its windows
-// slide as they did then, and it takes nothing from the cache that serves today's requests.
+// slide as they did then. It borrows what the cache that serves today's requests has, and changes nothing there.
 type Retrace struct{ graph *Graph }
 
 // Retrace returns one that has passed a revision, and caches about cacheBytes.
@@ -18,8 +19,39 @@ func (v View) Retrace(passed uint64, cacheBytes int) *Retrace {
 	g.head.Store(v.state)
 	v.graph.mu.Lock()
 	defer v.graph.mu.Unlock()
-	g.anyTimes, g.covers, g.delivered = v.graph.anyTimes, maps.Clone(v.graph.covers), passed
+	g.anyTimes, g.covers, g.delivered, g.lender = v.graph.anyTimes, maps.Clone(v.graph.covers), passed, v.graph
 	return &Retrace{g}
+}
+
+// lend gives the parts for some keys, if they are all cached.
+func (g *Graph) lend(keys []key, values []any) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for i, k := range keys {
+		it, cached := g.cache.items.Peek(k)
+		if !cached || it.value == nil {
+			clear(values[:i])
+			return false
+		}
+		values[i] = it.value
+	}
+	return true
+}
+
+// lendTally returns a tally that is cached whole, or nil. A long one is not lent, since an old view must undo each later settlement in it.
+func (g *Graph) lendTally(k key) *tally {
+	const longest = 64
+	var found [1]any
+	if !g.lend([]key{k}, found[:]) {
+		return nil
+	}
+	t := found[0].(*tally)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.whole || t.reach != value.Always || len(t.events) > longest {
+		return nil
+	}
+	return t
 }
 
 // Pass takes in the next entries of the log. It returns a view that has every fact, and the decisions so far.

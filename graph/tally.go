@@ -47,9 +47,14 @@ type tally struct {
 
 // tally returns the tally of a key.
 func (g *Graph) tally(k key) *tally {
+	if g.lender != nil {
+		if t := g.lender.lendTally(k); t != nil {
+			return t
+		}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if it, cached := g.cache.items.Get(k); cached {
+	if it := g.cache.use(k); it != nil {
 		return it.value.(*tally)
 	}
 	t := &tally{graph: g, key: k, fetching: make(chan struct{}, 1), roll: &roll{}, floor: g.delivered, ceiling: g.delivered, reach: value.Forever}

@@ -52,6 +52,7 @@ func decisionLinks(d *storedv1.Decision, order string) []store.Link {
 	links := append(make([]store.Link, 0, 3+2*len(d.GetAbout())),
 		store.Link{Type: LinkAction, To: Action(action), Order: order},
 		store.Link{Type: LinkVerdict, To: Verdict(d.GetVerdict()), Order: order})
+	links = nodeLinks(links, d.GetAbout(), action, order, Counts(d))
 	for _, rule := range decidingRules(d) {
 		links = append(links, store.Link{Type: LinkRule, To: Rule(rule), Order: order})
 	}
@@ -68,16 +69,18 @@ func decisionLinks(d *storedv1.Decision, order string) []store.Link {
 	if earlier > 0 {
 		links = append(links, store.Link{Type: LinkFollows, To: EntryKey(earlier), Order: order})
 	}
-	return nodeLinks(links, d.GetAbout(), action, order, Counts(d))
+	return links
 }
 
 func nodeLinks(links []store.Link, nodes []string, action, order string, counts bool) []store.Link {
-	counted := action + sep + order
+	start := len(links)
 	for _, node := range nodes {
-		to := Node(node)
-		links = append(links, store.Link{Type: LinkAbout, To: to, Order: order})
-		if counts {
-			links = append(links, store.Link{Type: LinkCounts, To: to, Order: counted})
+		links = append(links, store.Link{Type: LinkAbout, To: Node(node), Order: order})
+	}
+	if counts {
+		counted := action + sep + order
+		for _, about := range links[start:] {
+			links = append(links, store.Link{Type: LinkCounts, To: about.To, Order: counted})
 		}
 	}
 	return links

@@ -176,16 +176,22 @@ func (t *tenant) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error
 	return failure(errors.Join(err, b.Close()))
 }
 
+// put sets the records, then each one's first link, and so on. Like records have like links in the same
+// place, and Pebble need not search for the place of a key that comes straight after the last.
 func (t *tenant) put(b *pebble.Batch, recs []store.Record) error {
-	var key, value []byte
-	for _, r := range recs {
+	key, value := make([]byte, 0, 128), make([]byte, 0, 2048)
+	var linked []*store.Record
+	for i, r := range recs {
 		key, value = t.appendRecordKey(key[:0], r.Key), appendValue(value[:0], r)
 		if err := b.Set(key, value, nil); err != nil {
 			return err
 		}
-		value = append(value[:0], r.Key...)
-		for _, l := range r.Links {
-			key = t.appendLinkKey(key[:0], l)
+		linked = append(linked, &recs[i])
+	}
+	for place := 0; len(linked) > 0; place++ {
+		linked = slices.DeleteFunc(linked, func(r *store.Record) bool { return len(r.Links) == place })
+		for _, r := range linked {
+			key, value = t.appendLinkKey(key[:0], r.Links[place]), append(value[:0], r.Key...)
 			if err := b.Set(key, value, nil); err != nil {
 				return err
 			}
