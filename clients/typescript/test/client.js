@@ -52,7 +52,7 @@ test("text is sent as it is", async () => {
 
 test("a wait for a review outlasts the client's timeout, and ends with the answer", async () => {
   const { reviewId } = await client().validate(refund(await order(), "300.00 EUR"));
-  assert.equal((await client({ timeoutMs: 400 }).getReview(reviewId, { waitMs: 500 })).status, "OPEN");
+  assert.equal((await client({ timeoutMs: 1500 }).getReview(reviewId, { waitMs: 1600 })).status, "OPEN");
   const [review] = await Promise.all([client().getReview(reviewId, { waitMs: 600_000 }), approve(reviewId)]);
   assert.deepEqual(review, { reviewId, status: "APPROVED" });
 });
