@@ -6,7 +6,6 @@ import (
 	"net/url"
 
 	"github.com/go-json-experiment/json"
-	"google.golang.org/grpc"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/server/internal/authzen"
@@ -19,28 +18,42 @@ const (
 	configurationPath = "/.well-known/authzen-configuration"
 )
 
+// evaluated is the answer to an AuthZEN request, with the decisions behind it.
+type evaluated struct {
+	body    []byte
+	decided *preceptv1.ValidateActionsResponse
+}
+
 // evaluate answers an AuthZEN request, which passes the guard as a call of ValidateActions.
-func (rt *router) evaluate(ctx context.Context, w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	body, err := readBody(w, r)
-	if err != nil {
-		return nil, err
-	}
-	_, err = rt.guard.unary(ctx, nil, &grpc.UnaryServerInfo{FullMethod: preceptv1.DecisionService_ValidateActions_FullMethodName}, func(ctx context.Context, _ any) (_ any, err error) {
-		c := ctx.Value(callKey{}).(call)
+func (rt *router) evaluate(r *http.Request, to route) ([]byte, error) {
+	e := evaluated{decided: &preceptv1.ValidateActionsResponse{}}
+	_, err := rt.guard.answer(contextOf(r), to.method, func(ctx context.Context, c *call) (any, error) {
+		body, err := readBody(ctx, c, r)
+		if err != nil {
+			return nil, err
+		}
 		v := authzen.Evaluator{Agent: c.caller.GetName(), HTTPStatus: httpStatus}
 		v.Decide = func(req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
-			return c.tenant.ValidateActions(ctx, c.caller, req)
+			if len(e.decided.GetResults()) > 0 { // with a short circuit, they come one at a time
+				c.pass.Charge(1)
+			}
+			if err := c.accept(ctx, req); err != nil {
+				return nil, err
+			}
+			res, err := c.tenant.ValidateActions(ctx, c.caller, req)
+			e.decided.Results = append(e.decided.Results, res.GetResults()...)
+			return res, err
 		}
 		if v.Schema, err = c.tenant.Schema(ctx); err != nil {
 			return nil, err
 		} else if r.URL.Path == evaluationPath {
-			body, err = v.One(body)
+			e.body, err = v.One(body)
 		} else {
-			body, err = v.Many(body)
+			e.body, err = v.Many(body)
 		}
-		return nil, err
+		return e, err
 	})
-	return body, err
+	return e.body, err
 }
 
 // configuration tells where the endpoints are, under the address that its caller used.

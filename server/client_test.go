@@ -55,13 +55,18 @@ type client struct {
 
 func serve(t *testing.T, tenants ...server.Tenant) *client {
 	t.Helper()
+	return serveWith(t, server.Options{}, tenants...)
+}
+
+func serveWith(t *testing.T, o server.Options, tenants ...server.Tenant) *client {
+	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(ctx, l, tenants...) }()
+	go func() { ended <- o.Serve(ctx, l, tenants...) }()
 	c := &client{t: t, address: l.Addr().String(), http: &http.Client{Transport: &http.Transport{}}, stop: stop, wait: sync.OnceValue(func() error { return <-ended })}
 	if c.conn, err = grpc.NewClient(c.address, grpc.WithTransportCredentials(insecure.NewCredentials())); err != nil {
 		t.Fatal(err)

@@ -26,8 +26,12 @@ func (c directConn) Invoke(ctx context.Context, method string, req, reply any, _
 		return status.Error(codes.InvalidArgument, err.Error())
 	}
 	sent, _ := metadata.FromOutgoingContext(ctx)
-	to, decode := c.methods[method], func(into any) error { return proto.Unmarshal(wire, into.(proto.Message)) }
-	res, err := to.handle(to.service, metadata.NewIncomingContext(ctx, sent), decode, c.guard.unary)
+	res, err := c.guard.invoke(metadata.NewIncomingContext(ctx, sent), c.methods[method], func(_ context.Context, c *call, into proto.Message) error {
+		if err := c.expect(len(wire)); err != nil {
+			return err
+		}
+		return decodeWire(c, wire, into)
+	})
 	if err == nil {
 		proto.Merge(reply.(proto.Message), res.(proto.Message))
 	}

@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	rpccode "google.golang.org/genproto/googleapis/rpc/code"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
@@ -33,17 +31,11 @@ type router struct {
 	methods map[string]route // by path
 }
 
-type route struct {
-	method  string // in full, as gRPC has it
-	service any
-	handle  grpc.MethodHandler // nil for AuthZEN
-}
-
 // RegisterService makes a router a [grpc.ServiceRegistrar].
 func (rt *router) RegisterService(desc *grpc.ServiceDesc, service any) {
 	for _, m := range desc.Methods {
-		method := "/" + desc.ServiceName + "/" + m.MethodName
-		rt.methods[method] = route{method, service, m.Handler}
+		to := routeOf(desc, m, service)
+		rt.methods[to.method] = to
 	}
 }
 
@@ -60,8 +52,10 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == configurationPath:
 		configuration(w, r)
-	case r.URL.Path == "/healthz":
-		rt.healthz(w, r)
+	case slices.Contains(probes(), r.URL.Path):
+		rt.probe(w, r)
+	case r.URL.Path == metricsPath:
+		rt.metrics(w, r)
 	case strings.HasPrefix(r.URL.Path, keysPath):
 		rt.keys(w, r)
 	case !found:
@@ -71,32 +65,35 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Allow", http.MethodPost)
 		refuse(w, http.StatusMethodNotAllowed, status.New(codes.Unimplemented, "call the method with POST"))
 	default:
-		body, err := rt.call(w, r, to)
+		body, err := rt.call(r, to)
+		if status.Code(err) == codes.ResourceExhausted && r.Header.Get("Expect") == "" {
+			_, _ = io.CopyN(io.Discard, r.Body, 2*maxRequest) // many clients hear no answer until they have sent it all
+		}
 		if err != nil {
-			refuse(w, httpStatus(status.Code(err)), status.Convert(err))
+			fail(w, err)
 			return
 		}
 		reply(w, http.StatusOK, body)
 	}
 }
 
-func (rt *router) call(w http.ResponseWriter, r *http.Request, to route) ([]byte, error) {
-	ctx := metadata.NewIncomingContext(r.Context(), metadata.MD{authorization: r.Header.Values(authorization)})
-	if !isOpen(to.method) { // first, so that a stranger's body is not read
-		err := rt.guard.within(to.method, func() error {
-			c, err := rt.guard.admit(ctx, to.method)
-			ctx = context.WithValue(ctx, callKey{}, c)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
+// contextOf gives a request's headers to the guard as gRPC would.
+func contextOf(r *http.Request) context.Context {
+	h := r.Header
+	return metadata.NewIncomingContext(r.Context(), metadata.MD{authorization: h["Authorization"], traceParent: h["Traceparent"], traceState: h["Tracestate"]})
+}
+
+func (rt *router) call(r *http.Request, to route) ([]byte, error) {
 	if to.handle == nil {
-		return rt.evaluate(ctx, w, r)
+		return rt.evaluate(r, to)
 	}
-	decode := func(req any) error { return decodeBody(w, r, req.(proto.Message)) }
-	res, err := to.handle(to.service, ctx, decode, rt.guard.unary)
+	res, err := rt.guard.invoke(contextOf(r), to, func(ctx context.Context, c *call, req proto.Message) error {
+		body, err := readBody(ctx, c, r)
+		if err != nil {
+			return err
+		}
+		return decodeBody(r, body, req)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -107,25 +104,39 @@ func (rt *router) call(w http.ResponseWriter, r *http.Request, to route) ([]byte
 	return body, nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	most := int64(maxRequest)
-	if isOpen(r.URL.Path) {
-		most = 4 << 10
+// readBody reads a request, if its caller may make it and there is room for it.
+func readBody(ctx context.Context, c *call, r *http.Request) ([]byte, error) {
+	if c.caller != nil {
+		if err := c.authorize(ctx); err != nil {
+			return nil, err
+		}
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, most))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, status.Errorf(codes.ResourceExhausted, "the request is larger than %d bytes; send a large file through UploadChunk, and a large batch in parts", most)
-	} else if err != nil {
-		return nil, status.Errorf(codes.InvalidArgument, "read the request: %v", err)
+	if r.ContentLength > int64(c.mostBytes()) {
+		return nil, c.tooLarge()
 	}
-	return body, nil
+	var body []byte
+	// One of unknown length gets its room in steps that double. A byte to spare shows where it ends.
+	for step := max(int(r.ContentLength)+1, smallRequest/2); ; step = min(len(body), c.mostBytes()+1-len(body)) {
+		if step == 0 {
+			return nil, c.tooLarge()
+		} else if err := c.expect(step); err != nil {
+			return nil, err
+		}
+		read := bytes.NewBuffer(slices.Grow(body, step+bytes.MinRead))
+		n, err := read.ReadFrom(io.LimitReader(r.Body, int64(step)))
+		if body = read.Bytes(); err != nil {
+			return nil, status.Errorf(codes.InvalidArgument, "read the request: %v", err)
+		} else if n < int64(step) {
+			break
+		}
+	}
+	if len(body) <= smallRequest || strings.HasPrefix(r.URL.Path, eventsPath) { // an event is read as a stream
+		return body, nil
+	}
+	return body, c.expectValues(jsonValues(body))
 }
 
-func decodeBody(w http.ResponseWriter, r *http.Request, req proto.Message) error {
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
+func decodeBody(r *http.Request, body []byte, req proto.Message) error {
 	if strings.HasPrefix(r.URL.Path, eventsPath) {
 		return decodeEvent(r, body, req.(*preceptv1.LoadEventRequest))
 	}
@@ -138,13 +149,15 @@ func decodeBody(w http.ResponseWriter, r *http.Request, req proto.Message) error
 	return nil
 }
 
-func (rt *router) healthz(w http.ResponseWriter, r *http.Request) {
-	res, err := rt.health.Check(r.Context(), &healthv1.HealthCheckRequest{})
-	code := http.StatusOK
-	if err != nil || res.GetStatus() != healthv1.HealthCheckResponse_SERVING {
-		code = http.StatusServiceUnavailable
+// fail answers with a call's error.
+func fail(w http.ResponseWriter, err error) {
+	s := status.Convert(err)
+	code := httpStatus(s.Code())
+	if after := retryAfter(s); after > 0 {
+		code = http.StatusTooManyRequests
+		w.Header().Set("Retry-After", strconv.Itoa(int((after+time.Second-1)/time.Second)))
 	}
-	reply(w, code, []byte(`{"status":"`+res.GetStatus().String()+`"}`))
+	refuse(w, code, s)
 }
 
 func refuse(w http.ResponseWriter, code int, s *status.Status) {
@@ -154,7 +167,7 @@ func refuse(w http.ResponseWriter, code int, s *status.Status) {
 	body, _ := json.Marshal(struct { // two strings of valid UTF-8 always marshal
 		Code    string `json:"code"`
 		Message string `json:"message"`
-	}{rpccode.Code(s.Code()).String(), strings.ToValidUTF8(s.Message(), "?")})
+	}{codeName(s.Code()), strings.ToValidUTF8(s.Message(), "?")})
 	reply(w, code, body)
 }
 

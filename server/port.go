@@ -17,6 +17,7 @@ const preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 type port struct {
 	listener   net.Listener
 	grpc, http *lane
+	lobby      lobby
 	open       context.Context
 	shut       context.CancelFunc
 }
@@ -37,7 +38,8 @@ func (p *port) accept() error {
 		conn, err := p.listener.Accept()
 		switch {
 		case err == nil:
-			sorting.Go(func() { p.sort(conn) })
+			v := p.lobby.enter(conn)
+			sorting.Go(func() { p.sort(&rewound{Conn: conn, visitor: v}) })
 		case errors.Is(err, net.ErrClosed) || p.open.Err() != nil:
 			return err
 		default: // out of file descriptors, most likely, which passes
@@ -55,21 +57,21 @@ func (p *port) close() error {
 	return nil
 }
 
-func (p *port) sort(conn net.Conn) {
+func (p *port) sort(conn *rewound) {
 	hangUp := func() { _ = conn.Close() } // no call is under way on it
 	spare := context.AfterFunc(p.open, hangUp)
-	head, err := greeting(conn)
+	head, err := greeting(conn.Conn)
 	refusePlaintext(err)
 	if !spare() || err != nil {
 		hangUp()
 		return
 	}
 	to := p.http
-	if string(head) == preface {
+	if conn.head = head; string(head) == preface {
 		to = p.grpc
 	}
 	select {
-	case to.conns <- &rewound{Conn: conn, head: head}:
+	case to.conns <- conn:
 	case <-p.open.Done():
 		hangUp()
 	}
@@ -90,7 +92,15 @@ func greeting(conn net.Conn) ([]byte, error) {
 // A rewound connection gives its first bytes again.
 type rewound struct {
 	net.Conn
-	head []byte
+	head    []byte
+	visitor *visitor
+}
+
+func (c *rewound) LocalAddr() net.Addr { return c.visitor }
+
+func (c *rewound) Close() error {
+	c.visitor.leave()
+	return c.Conn.Close()
 }
 
 func (c *rewound) Read(into []byte) (int, error) {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"time"
 
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
@@ -12,6 +13,25 @@ const (
 	probeEvery   = time.Second
 	probeTimeout = 5 * time.Second
 )
+
+// livePath answers for as long as the process does: a restart would not bring a store back.
+const livePath = "/livez"
+
+// probes returns the paths that tell how the server is. All but [livePath] tell whether it is ready.
+func probes() []string { return []string{livePath, "/readyz", "/healthz"} }
+
+func (rt *router) probe(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == livePath {
+		reply(w, http.StatusOK, []byte(`{"status":"ALIVE"}`))
+		return
+	}
+	res, err := rt.health.Check(r.Context(), &healthv1.HealthCheckRequest{})
+	code := http.StatusOK
+	if err != nil || res.GetStatus() != healthv1.HealthCheckResponse_SERVING {
+		code = http.StatusServiceUnavailable
+	}
+	reply(w, code, []byte(`{"status":"`+res.GetStatus().String()+`"}`))
+}
 
 func (s *server) setHealth(status healthv1.HealthCheckResponse_ServingStatus) {
 	s.health.SetServingStatus("", status)

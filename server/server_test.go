@@ -116,8 +116,10 @@ func TestAStopLetsCallsUnderWayFinish(t *testing.T) {
 
 	c.stop()
 	expectHealth(healthv1.HealthCheckResponse_NOT_SERVING)
-	if code, body := c.send(http.MethodGet, "/healthz", ""); code != http.StatusServiceUnavailable {
-		t.Errorf("/healthz: got %d %s", code, body)
+	for path, want := range map[string]int{"/healthz": http.StatusServiceUnavailable, "/readyz": http.StatusServiceUnavailable, "/livez": http.StatusOK} {
+		if code, body := c.send(http.MethodGet, path, ""); code != want {
+			t.Errorf("%s: got %d %s", path, code, body)
+		}
 	}
 	if _, err := c.ValidateActions(c.as("a"), &preceptv1.ValidateActionsRequest{}); status.Code(err) != codes.Unavailable {
 		t.Errorf("a new call: got %v", err)

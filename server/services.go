@@ -36,7 +36,7 @@ func register(r grpc.ServiceRegistrar) {
 }
 
 func forward[Req, Res any](ctx context.Context, method func(Tenant, context.Context, *tenant.Caller, Req) (Res, error), req Req) (Res, error) {
-	c := ctx.Value(callKey{}).(call)
+	c := ctx.Value(callKey{}).(*call)
 	return method(c.tenant, ctx, c.caller, req)
 }
 

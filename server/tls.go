@@ -8,15 +8,18 @@ import (
 	"net"
 )
 
-// ServeTLS is [Serve] behind TLS. It asks for the configuration at each handshake, so a certificate can be
-// renewed while it runs. A client's certificate only admits its connection: who calls is told by the token.
+// ServeTLS is [Serve] behind TLS; see [Options.TLS].
 func ServeTLS(ctx context.Context, l net.Listener, current func() *tls.Config, tenants ...Tenant) error {
-	return Serve(ctx, tls.NewListener(l, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+	return Options{TLS: current}.Serve(ctx, l, tenants...)
+}
+
+func behindTLS(l net.Listener, current func() *tls.Config) net.Listener {
+	return tls.NewListener(l, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		config := current().Clone()
 		// HTTP/2 is gRPC's here. Other clients offer both, and get the first; gRPC offers only the second.
 		config.NextProtos = []string{"http/1.1", "h2"}
 		return config, nil
-	}}), tenants...)
+	}})
 }
 
 // refusePlaintext answers an HTTP client whose handshake failed because it made none.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -99,6 +100,21 @@ func TestALostReplyIsRetriedAndCountsOnce(t *testing.T) {
 			k.Expect("ALLOW SUCCEEDED")
 		})
 	}
+}
+
+func TestACallThatIsShedIsRetried(t *testing.T) {
+	k := newTill(t)
+	busy, err := status.New(codes.ResourceExhausted, "busy").WithDetails(&errdetails.RetryInfo{})
+	rig.Check(t, err)
+	var calls atomic.Int32
+	k.Server = server.Faulty(t, "ValidateAction", func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
+		if calls.Add(1) > 1 {
+			return forward()
+		}
+		return nil, busy.Err()
+	})
+	rig.Check(t, k.pay(10))
+	k.ran(1)
 }
 
 func TestAStopBeforeTheRedemptionStopsTheTool(t *testing.T) {

@@ -29,7 +29,7 @@ func send[Req, Res any](ctx context.Context, c *Client, held time.Duration, meth
 		switch code := status.Code(err); {
 		case err == nil:
 			return res, nil
-		case transient(code) && sleep(limited, pause/2+rand.N(pause/2)):
+		case (transient(code) || shed(err)) && sleep(limited, pause/2+rand.N(pause/2)):
 		case ctx.Err() != nil:
 			return res, fmt.Errorf("no answer from %s: %w", c.config.Server, ctx.Err())
 		default:
@@ -40,6 +40,12 @@ func send[Req, Res any](ctx context.Context, c *Client, held time.Duration, meth
 
 func transient(code codes.Code) bool {
 	return code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Aborted
+}
+
+// shed tells a server that is busy, which says when to try again, from a request that is too large.
+func shed(err error) bool {
+	s := status.Convert(err)
+	return s.Code() == codes.ResourceExhausted && len(s.Proto().GetDetails()) > 0
 }
 
 // sleep reports whether the time passed before the context ended.

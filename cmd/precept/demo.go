@@ -69,7 +69,7 @@ func showExamples(ctx context.Context, out io.Writer) (examples []example, err e
 func serveExamples(cmd *cobra.Command, address string, examples []example) (err error) {
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	l, err := listen(address)
+	l, err := listen("--listen", address)
 	if err != nil {
 		return err
 	}

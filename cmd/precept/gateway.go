@@ -102,7 +102,7 @@ func (o *gatewayOptions) listen(cmd *cobra.Command) (_ net.Listener, scheme stri
 	} else if err != nil || !o.http {
 		return nil, "", err
 	}
-	l, err := listen(o.address)
+	l, err := listen("--listen", o.address)
 	if err != nil {
 		return nil, "", err
 	} else if !secure {

@@ -47,6 +47,7 @@ func rootCommand() *cobra.Command {
 		Use:           "precept",
 		Short:         "Decide whether an AI agent's action is right, and prove it later",
 		Example:       "  precept demo",
+		Version:       thisBuild().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -61,7 +62,7 @@ func rootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Write a pack", demoCommand(), initCommand(), actionsCommand(), testCommand(), lintCommand(), convertCommand(), hashCommand())
-	group("Run a server", serveCommand(), loadCommand(), backupCommand(), restoreCommand())
+	group("Run a server", serveCommand(), loadCommand(), backupCommand(), restoreCommand(), versionCommand())
 	group("Decide and act", checkCommand(), gatewayCommand(), hookCommand(), reviewCommand(), redeemCommand(), outcomeCommand())
 	group("Say who may do what", grantCommand(), taskCommand(), revokeCommand(), accessCommand(), whoamiCommand(),
 		stopCommand(), resumeCommand(), observeCommand(), enforceCommand(), issuerCommand(), webhookCommand(), keysCommand())

@@ -8,9 +8,11 @@ import (
 	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
@@ -72,7 +74,11 @@ type connection struct {
 
 func (r connection) Invoke(ctx context.Context, method string, req, res any, opts ...grpc.CallOption) error {
 	var reached peer.Peer
-	err := r.ClientConnInterface.Invoke(ctx, method, req, res, append(opts, grpc.Peer(&reached), grpc.MaxCallRecvMsgSize(math.MaxInt32))...)
+	opts = append(opts, grpc.Peer(&reached), grpc.MaxCallRecvMsgSize(math.MaxInt32))
+	err := r.ClientConnInterface.Invoke(ctx, method, req, res, opts...)
+	for end := time.Now().Add(patience); waitOut(ctx, err, end); {
+		err = r.ClientConnInterface.Invoke(ctx, method, req, res, opts...)
+	}
 	if status.Code(err) == codes.Unavailable && reached.Addr == nil {
 		if mismatch := r.transport.mismatch(ctx, r.address); mismatch != nil {
 			return mismatch
@@ -88,6 +94,23 @@ func (r connection) Invoke(ctx context.Context, method string, req, res any, opt
 	default:
 		return errors.New(s.Message())
 	}
+}
+
+// patience is how long a command goes on repeating a call that the server sheds.
+const patience = 30 * time.Second
+
+// waitOut waits for as long as a server that shed a call has asked, and reports whether it did. Such a call has done nothing.
+func waitOut(ctx context.Context, err error, end time.Time) bool {
+	for _, detail := range status.Convert(err).Details() {
+		if retry, ok := detail.(*errdetails.RetryInfo); ok && retry.GetRetryDelay().AsDuration() < time.Until(end) {
+			select {
+			case <-time.After(retry.GetRetryDelay().AsDuration()):
+				return true
+			case <-ctx.Done():
+			}
+		}
+	}
+	return false
 }
 
 // checkToken refuses a token that no header could carry.

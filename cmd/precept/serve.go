@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/signal"
@@ -19,7 +20,11 @@ import (
 
 type serveOptions struct {
 	listen      string
+	monitor     string
 	cacheMiB    uint16
+	inFlightMiB uint16
+	rate        uint32
+	log         *logOptions
 	store       *storeOptions
 	certificate *certificate
 }
@@ -42,15 +47,23 @@ its first start makes one and prints it, once.`,
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
-	o.store, o.certificate = storeFlags(cmd), certificateFlags(cmd)
+	o.store, o.certificate, o.log = storeFlags(cmd), certificateFlags(cmd), logFlags(cmd)
 	cmd.Flags().Lookup("tenant").Usage += "; may be repeated"
 	cmd.Flags().StringVar(&o.listen, "listen", defaultAddress, "the `host:port` to listen on; port 0 picks a free one")
 	cmd.Flags().Func("pack", "load the pack in this `folder` first, into the --tenant before it or else the first; may be repeated", o.store.tenants.addPack)
 	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", tenant.DefaultCacheBytes>>20, "about how many `MiB` of the graph to keep in memory, shared out among the tenants")
+	cmd.Flags().Uint16Var(&o.inFlightMiB, "in-flight", server.DefaultInFlight>>20, "about how many `MiB` the calls under way may take, before more are shed")
+	cmd.Flags().Uint32Var(&o.rate, "rate", server.DefaultRate, "the `number` of calls, or decisions in batches, that one caller may make a second; 0 for no limit")
+	cmd.Flags().StringVar(&o.monitor, "metrics-listen", "", "serve every tenant's metrics, and the probes, on this `host:port` with no token")
 	return cmd
 }
 
 func (o *serveOptions) run(cmd *cobra.Command) error {
+	if err := o.log.start(cmd); err != nil {
+		return err
+	} else if o.inFlightMiB == 0 {
+		return errors.New("--in-flight 0 leaves no room for a call; give at least 1")
+	}
 	admins, adminErr := o.store.tenants.adminTokens()
 	keys, keyErr := o.store.tenants.hashKeys(cmd)
 	secure, tlsErr := o.certificate.open(cmd)
@@ -59,13 +72,28 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	}
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	l, err := listen(o.listen)
+	l, err := listen("--listen", o.listen)
 	if err != nil {
 		return err
 	} else if !secure {
 		warnOfPlaintext(cmd, l, "give --tls-cert and --tls-key, or put a TLS proxy in front")
 	}
 	defer func() { _ = l.Close() }() // for a start that fails; otherwise Serve has closed it
+	options := server.Options{Rate: cmp.Or(int(o.rate), -1), InFlight: int(o.inFlightMiB) << 20}
+	if secure {
+		options.TLS = o.certificate.current
+	}
+	if o.monitor != "" {
+		if options.Monitor, err = listen("--metrics-listen", o.monitor); err != nil {
+			return err
+		}
+		defer func() { _ = options.Monitor.Close() }() // likewise
+	}
+	var flush func()
+	if options.Tracer, flush, err = startTraces(ctx); err != nil {
+		return err
+	}
+	defer flush()
 	return o.store.withDatabase(cmd, func(db database) (err error) {
 		var tenants []servedTenant
 		for i, named := range o.store.tenants.all {
@@ -78,12 +106,12 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 			defer func() { err = errors.Join(err, t.Close()) }()
 			tenants = append(tenants, servedTenant{t, admins[i]})
 		}
-		return o.serve(ctx, cmd, l, secure, tenants)
+		return o.serve(ctx, cmd, l, options, tenants)
 	})
 }
 
 // serve makes the tokens last, so that a start that fails cannot lose one.
-func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.Listener, secure bool, tenants []servedTenant) error {
+func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.Listener, options server.Options, tenants []servedTenant) error {
 	if err := checkAdmins(tenants); err != nil {
 		return err
 	}
@@ -101,12 +129,16 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 		}
 		served = append(served, t.Tenant)
 	}
-	if err := show.Lines(cmd.OutOrStdout(), "listening on "+l.Addr().String()); err != nil {
-		return err
-	} else if secure {
-		return server.ServeTLS(ctx, l, o.certificate.current, served...)
+	lines := []string{"listening on " + l.Addr().String()}
+	if options.Monitor != nil {
+		lines = append([]string{"metrics at http://" + options.Monitor.Addr().String() + "/metrics"}, lines...)
 	}
-	return server.Serve(ctx, l, served...)
+	if err := show.Lines(cmd.OutOrStdout(), lines...); err != nil {
+		return err
+	}
+	slog.Info("serving", "address", l.Addr().String(), "tenants", len(served), "version", thisBuild().Version)
+	defer slog.Info("stopped")
+	return options.Serve(ctx, l, served...)
 }
 
 // checkAdmins refuses an admin token that another tenant has from an earlier start, and would keep.
@@ -154,14 +186,14 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	return ctx, stop
 }
 
-func listen(address string) (net.Listener, error) {
+func listen(flag, address string) (net.Listener, error) {
 	// net.Listen would take an empty address to mean every interface.
 	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, fmt.Errorf("--listen %q is not host:port; write it like %s", address, defaultAddress)
+		return nil, fmt.Errorf("%s %q is not host:port; write it like %s", flag, address, defaultAddress)
 	}
 	l, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	return l, nil
 }

@@ -74,11 +74,23 @@ func Lines(name string, r io.Reader) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		s := bufio.NewScanner(Decode(r, nil))
 		s.Buffer(nil, MaxLine)
-		s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-			if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
-				return i + 1, data[:i], nil // as some spreadsheets on a Mac end a line
+		searched := 0 // bytes of this line that are known not to end it
+		s.Split(func(data []byte, atEOF bool) (advance int, line []byte, _ error) {
+			atEOF = atEOF && s.Err() == nil // a line that an error cut short is no line
+			end := searched + lineEnd(data[searched:])
+			switch rest := data[end:]; {
+			case bytes.HasPrefix(rest, []byte("\r\n")):
+				advance = end + 2
+			case len(rest) > 1 || len(rest) == 1 && rest[0] == '\n': // some spreadsheets on a Mac end a line with \r alone
+				advance = end + 1
+			case atEOF && len(data) > 0:
+				advance = len(data)
+			default:
+				searched = end
+				return 0, nil, nil
 			}
-			return bufio.ScanLines(data, atEOF && s.Err() == nil) // a line that an error cut short is no line
+			searched = 0
+			return advance, data[:end], nil
 		})
 		n := 1
 		for ; s.Scan(); n++ {
@@ -90,4 +102,14 @@ func Lines(name string, r io.Reader) iter.Seq2[Line, error] {
 			yield(Line{}, readError(name, n, s.Err()))
 		}
 	}
+}
+
+// lineEnd returns the place of the first \r or \n, or else the length.
+func lineEnd(text []byte) int {
+	for _, b := range []byte{'\n', '\r'} {
+		if i := bytes.IndexByte(text, b); i >= 0 {
+			text = text[:i]
+		}
+	}
+	return len(text)
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -10,8 +11,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxNodes bounds a YAML document with its aliases expanded.
-const maxNodes = 200_000
+// These bound a YAML file with its aliases expanded. An alias may name an anchor of an earlier document.
+const (
+	maxNodes    = 200_000
+	maxExpanded = 8 * MaxText // bytes of text
+)
 
 var (
 	lineBreak   = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
@@ -24,6 +28,8 @@ type document struct {
 	lines    []string
 	columns  map[int][]int // by line, the byte at which each code point starts
 	problems *Problems
+
+	nodes, bytes int // that vet has seen
 }
 
 // YAML returns the documents of a file that are not empty. Tags and repeated
@@ -41,8 +47,15 @@ func YAML(f File, problems *Problems) []Node {
 			return nil
 		}
 		root := d.node(doc.Content[0])
-		if budget := maxNodes; d.vet(root, &budget) && root.Set() {
+		if d.vet(root) && root.Set() {
 			roots = append(roots, root)
+		} else if d.tooLarge() {
+			limit := fmt.Sprintf("%d values", maxNodes)
+			if d.bytes > maxExpanded {
+				limit = fmt.Sprintf("%d MiB", maxExpanded>>20)
+			}
+			problems.Add(&Error{File: d.file, Message: "its aliases expand to more than " + limit + "; write them out"})
+			return nil
 		}
 	}
 }
@@ -77,10 +90,11 @@ func (d *document) from(n *yaml.Node) string {
 
 func clip(s string, most int) string { return strings.ToValidUTF8(s[:min(len(s), most)], "") }
 
+func (d *document) tooLarge() bool { return d.nodes > maxNodes || d.bytes > maxExpanded }
+
 // vet reports whether a document is free of what YAML would silently reinterpret.
-func (d *document) vet(n Node, budget *int) bool {
-	if *budget--; *budget < 0 {
-		d.problems.Add(&Error{File: d.file, Message: "its aliases expand to more than " + strconv.Itoa(maxNodes) + " values; write them out"})
+func (d *document) vet(n Node) bool {
+	if d.nodes, d.bytes = d.nodes+1, d.bytes+len(n.yaml.Value); d.tooLarge() {
 		return false
 	}
 	// The parser leaves no sign of the bare tag in "! x", so look at the source.
@@ -98,7 +112,7 @@ func (d *document) vet(n Node, budget *int) bool {
 			}
 			seen[child.yaml.Value] = child.yaml.Line
 		}
-		if ok = d.vet(child, budget) && ok; *budget < 0 {
+		if ok = d.vet(child) && ok; d.tooLarge() {
 			return false
 		}
 	}

@@ -41,7 +41,7 @@ func rolesFor(method string) []string {
 	case "GetReview", "GetDecision":
 		return []string{access.Agent, access.Reviewer, access.Analyst}
 	case "GetNodeHistory", "ListDecisions", "ReplayDecision", "VerifyLog", "ListChanges", "GetBlastRadius",
-		"LookBack", "GetOverview", "FindNodes", "GetCheckpoint", "ExportDecision":
+		"LookBack", "GetOverview", "FindNodes", "GetCheckpoint", "ExportDecision", "ReadMetrics":
 		return []string{access.Analyst}
 	case "WhoAmI", "GetKeys":
 		return access.Roles()

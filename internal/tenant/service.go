@@ -3,6 +3,8 @@ package tenant
 import (
 	"context"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/precept-graph/precept/graph/schema"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -21,6 +23,8 @@ type Service interface {
 	Refusal(ctx context.Context, caller *Caller, method string, failure error) error
 	// Ready fails while the tenant cannot answer.
 	Ready(context.Context) error
+	// Metrics returns the tenant's metrics. They do not name it.
+	Metrics() []prometheus.Collector
 	// Schema returns the schema, with all that any replica has acknowledged.
 	Schema(context.Context) (*schema.Schema, error)
 

@@ -62,6 +62,7 @@ type Tenant struct {
 	auditor *audit.Auditor
 	eraser  *erasure.Eraser
 	hooks   *webhook.Dispatcher
+	meters  *meters
 
 	checkpointKey func() ([]byte, error)
 
@@ -82,8 +83,9 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if secret := []byte(rand.Text() + rand.Text()); opts.CheckpointKey == nil {
 		opts.CheckpointKey = func() ([]byte, error) { return secret, nil }
 	}
-	g, catalog := graph.New(s, cmp.Or(opts.CacheBytes, DefaultCacheBytes)), rules.NewCatalog()
-	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, checkpointKey: opts.CheckpointKey, store: s, graph: g}
+	m := newMeters()
+	g, catalog := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes)), rules.NewCatalog()
+	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, checkpointKey: opts.CheckpointKey, store: s, graph: g, meters: m}
 	if opts.Offline {
 		g.AllowAnyTimes()
 	}
@@ -91,10 +93,10 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	t.control, c.Keys = c, &signing.Keys{Publish: c.PublishKey}
 	t.hooks = webhook.New(c)
 	var err error
-	if t.ledger, err = ledger.Open(ctx, s, g, opts.Clock, c.Access.Follow, c.Keys.Follow, t.votes.follow, t.hooks.Follow); err != nil {
+	if t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock, c.Access.Follow, c.Keys.Follow, t.votes.follow, t.hooks.Follow); err != nil {
 		return nil, err
 	}
-	c.Ledger, c.Decided = t.ledger, t.hooks.Decided
+	c.Ledger, c.Decided = t.ledger, t.decided
 	if err := t.hooks.Resume(ctx); err != nil {
 		t.ledger.Close()
 		return nil, err

@@ -102,6 +102,9 @@ func describe(err error) (int, string) {
 	case codes.InvalidArgument:
 		return http.StatusBadRequest, "That cannot be used"
 	case codes.ResourceExhausted:
+		if len(status.Convert(err).Details()) > 0 { // which say when to try again
+			return http.StatusTooManyRequests, "The server is busy"
+		}
 		return http.StatusRequestEntityTooLarge, "That is too large"
 	case codes.Unauthenticated:
 		return http.StatusUnauthorized, "Sign in"

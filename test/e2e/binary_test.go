@@ -134,7 +134,9 @@ func serve(t *testing.T, where storage, flags ...string) *exec.Cmd {
 func (s *server) launch() {
 	s.t.Helper()
 	var err error
-	s.cmd.Stderr = s.t.Output()
+	if s.cmd.Stderr == nil {
+		s.cmd.Stderr = s.t.Output()
+	}
 	s.stdout, err = s.cmd.StdoutPipe()
 	if err = errors.Join(err, s.cmd.Start()); err != nil {
 		s.t.Fatal(err)

@@ -120,6 +120,19 @@ def test_a_lost_answer_is_asked_for_again_and_counts_once(shop, order, step, hos
     assert (first, ran, order.outcomes()) == (second, [SMALL], ["SUCCEEDED"])
 
 
+def test_a_call_that_is_shed_is_made_again(shop, order):
+    def shed_the_first(exchange):
+        if len(exchange.server.spoiled) > 1:
+            exchange.reply(*exchange.forward())
+        else:
+            exchange.reply(b'{"code":"RESOURCE_EXHAUSTED","message":"busy"}', 429)
+
+    ran = []
+    with Relay(shop, "ValidateAction", shed_the_first) as relay:
+        HOSTS["blocking"](shop.client(server=relay.address), refunder(ran), order.refund(SMALL))
+    assert (len(relay.spoiled), ran) == (2, [SMALL])
+
+
 def test_a_failed_report_keeps_the_result(shop, order, caplog):
     with Relay(shop, "ReportOutcome", saying(b"{}")) as relay:
         told = HOSTS["blocking"](shop.client(server=relay.address), refunder([]), order.refund(SMALL))

@@ -98,9 +98,10 @@ async function read(body: AsyncIterable<Uint8Array> | null): Promise<unknown> {
 
 function failure(status: number, answer: unknown, token: string): PreceptError {
   if (isPlain(answer) && typeof answer.code === "string" && /^[A-Z_]{1,30}$/.test(answer.code) && typeof answer.message === "string") {
-    return new PreceptError(answer.code, answer.message.replaceAll(token, "(token)").slice(0, 1000));
+    // With 429 the server is busy. With 413 the same code means a request that will never fit.
+    return new PreceptError(status === 429 ? "UNAVAILABLE" : answer.code, answer.message.replaceAll(token, "(token)").slice(0, 1000));
   }
-  return [502, 503, 504].includes(status) ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : garbled(`HTTP ${status}`);
+  return [429, 502, 503, 504].includes(status) ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : garbled(`HTTP ${status}`);
 }
 
 // It keeps no cause: that may hold what the other side sent, and so an echo of the token.

@@ -73,7 +73,7 @@ for (const [method, amount] of [["ValidateAction", "1.00 EUR"], ["GetReview", "3
 
 test("an answer that is lost is asked for again, and counts once", async (t) => {
   for (const method of ["ValidateAction", "Redeem", "ReportOutcome"]) {
-    const losses = [(response) => response.destroy(), answer({ code: "UNAVAILABLE", message: "stopping" }, 503)];
+    const losses = [(response) => response.destroy(), answer({ code: "UNAVAILABLE", message: "stopping" }, 503), answer({ code: "RESOURCE_EXHAUSTED", message: "busy" }, 429)];
     const server = await before(t, method, async (response, real) => {
       const body = await real();
       (losses.shift() ?? answer(body))(response);

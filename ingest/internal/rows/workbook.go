@@ -1,7 +1,7 @@
 package rows
 
 import (
-	"bytes"
+	"archive/zip"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -19,12 +19,14 @@ import (
 const (
 	maxWorkbook = 64 << 20
 	maxUnpacked = 256 << 20
+	maxStrings  = 5_000_000 // that its cells share
 )
 
-// A workbook is an XLSX file. Excelize reads all of it but the cells: its stream of rows
+// A workbook is an XLSX file. Excelize reads its outline, but not the cells: its stream of rows
 // drops each cell's type and style, and takes damaged XML for the end of the sheet.
 type workbook struct {
 	*reading
+	archive  *zip.Reader
 	book     *excelize.File
 	from1904 bool
 	paths    map[string]string // of the parts, by the id of their relationship
@@ -38,10 +40,10 @@ func (r *reading) openWorkbook(raw io.Reader) (*table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", r.file.Name, err)
 	}
-	if len(packed) > maxWorkbook {
-		return nil, r.errorf(0, "the workbook is larger than %d MiB; save it as CSV, which has no limit", maxWorkbook>>20)
-	}
 	w := &workbook{reading: r, paths: map[string]string{}, formats: map[int]numberFormat{}}
+	if len(packed) > maxWorkbook {
+		return nil, w.tooLarge("is larger than %d MiB", maxWorkbook>>20)
+	}
 	if err := w.unpack(packed); err != nil {
 		return nil, err
 	}
@@ -104,12 +106,12 @@ func (w *workbook) candidates() (names []string, err error) {
 	return nil, w.errorf(0, "every sheet is hidden; %s", set("sheet", "one of "+quoteAll(all)))
 }
 
-func (w *workbook) unpack(packed []byte) (err error) {
-	// With the two limits alike, nothing is written to a temporary file.
-	w.book, err = excelize.OpenReader(bytes.NewReader(packed), excelize.Options{UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked})
-	switch {
-	case err != nil && strings.Contains(err.Error(), "unzip size exceeds"):
-		return w.errorf(0, "the workbook unpacks to more than %d MiB; save it as CSV, which has no limit", maxUnpacked>>20)
+func (w *workbook) unpack(packed []byte) error {
+	outline, err := w.outline(packed)
+	if err != nil {
+		return err
+	}
+	switch w.book, err = excelize.OpenReader(outline); {
 	case err != nil:
 		return w.damaged(0)
 	case len(w.book.GetSheetList()) == 0:
@@ -128,25 +130,13 @@ func (w *workbook) unpack(packed []byte) (err error) {
 		return w.damaged(0)
 	}
 	for _, link := range links.Relationship {
-		if w.paths[link.ID] = link.Target; strings.HasSuffix(link.Type, "/sharedStrings") && w.readStrings(link.Target) != nil {
-			return w.damaged(0)
+		if w.paths[link.ID] = link.Target; strings.HasSuffix(link.Type, "/sharedStrings") && w.strings == nil {
+			if err := w.readStrings(link.Target); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
-}
-
-// part returns a file of the workbook, by the name that the workbook links to it by.
-func (w *workbook) part(target string) (content []byte) {
-	name, absolute := strings.CutPrefix(target, "/")
-	if !absolute {
-		name = "xl/" + name
-	}
-	for key, value := range w.book.Pkg.Range {
-		if key, ok := key.(string); ok && strings.EqualFold(key, name) {
-			content, _ = value.([]byte)
-		}
-	}
-	return content
 }
 
 func (w *workbook) readStrings(target string) error {
@@ -155,10 +145,16 @@ func (w *workbook) readStrings(target string) error {
 		if err := items.next("si", &item); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return w.damaged(0)
 		}
-		w.strings = append(w.strings, item.String())
+		if w.strings = append(w.strings, item.String()); len(w.strings) > maxStrings {
+			return w.tooLarge("has more than %d different texts", maxStrings)
+		}
 	}
+}
+
+func (w *workbook) tooLarge(format string, limit int) error {
+	return w.errorf(0, "the workbook "+format+"; save it as CSV, which has no limit", limit)
 }
 
 func (w *workbook) damaged(line int) error {

@@ -19,6 +19,9 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
+// maxExpanded is the bytes of a batch, in which each evaluation has a copy of the defaults.
+const maxExpanded = 16 << 20
+
 // An Evaluator answers one agent.
 type Evaluator struct {
 	Agent  string
@@ -118,7 +121,11 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 	} else if len(b.Evaluations) > tenant.MaxBatch {
 		return nil, input.Errorf("evaluations: there are %d; send at most %d at a time", len(b.Evaluations), tenant.MaxBatch)
 	}
+	size := 0
 	for i, e := range b.Evaluations {
+		if size += e.or(b.evaluation).size(); size > maxExpanded {
+			return nil, input.Errorf("evaluations: with the defaults filled in they are larger than %d bytes; send them in parts", maxExpanded)
+		}
 		if b.Evaluations[i] = e.or(b.evaluation); e.Context == nil && b.Context != nil && b.Context.IdempotencyKey != "" {
 			own := *b.Context // or two equal evaluations would count as one
 			own.IdempotencyKey = fmt.Sprintf("%s/%d", own.IdempotencyKey, i)

@@ -49,6 +49,18 @@ func (e evaluation) or(defaults evaluation) evaluation {
 	return evaluation{cmp.Or(e.Subject, defaults.Subject), cmp.Or(e.Action, defaults.Action), cmp.Or(e.Resource, defaults.Resource), cmp.Or(e.Context, defaults.Context)}
 }
 
+// size returns about how many bytes the evaluation would have as a request.
+func (e evaluation) size() int {
+	subject, resource, a, t := cmp.Or(e.Subject, &entity{}), cmp.Or(e.Resource, &entity{}), cmp.Or(e.Action, &action{}), cmp.Or(e.Context, &terms{})
+	n := len(subject.Type) + len(subject.ID) + len(resource.Type) + len(resource.ID) + len(a.Name) + len(t.IdempotencyKey) + len(t.ReviewID)
+	for _, p := range []properties{a.Properties, resource.Properties} {
+		for name, v := range p {
+			n += len(`"":,`) + len(name) + len(v)
+		}
+	}
+	return n
+}
+
 func (e evaluation) request(s *schema.Schema, agent string) (*preceptv1.ValidateActionRequest, error) {
 	switch {
 	case e.Subject == nil || e.Subject.Type == "" || e.Subject.ID == "":

@@ -106,4 +106,6 @@ class Channel:
         if not code.isidentifier() or not message:
             code = "UNAVAILABLE" if status in (429, 502, 503, 504) else "UNKNOWN"
             return ApiError(code, f"{self._server.address} did not answer as Precept does: HTTP status {status}")
+        if status == 429:  # the server is busy; with 413 the same code means a request that will never fit
+            code = "UNAVAILABLE"
         return ApiError(code, message.replace(token, "(token)")[:_MAX_MESSAGE])

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/precept-graph/precept/internal/input"
+)
+
+type logOptions struct{ format, level string }
+
+func logFlags(cmd *cobra.Command) *logOptions {
+	o := &logOptions{}
+	cmd.Flags().StringVar(&o.format, "log-format", "text", "write the log to stderr in this `format`: text or json")
+	cmd.Flags().StringVar(&o.level, "log-level", "info", "the least `level` to log: debug, which has a line for each call, info, warn or error")
+	return o
+}
+
+// start sets up the process's log.
+func (o *logOptions) start(cmd *cobra.Command) error {
+	h, err := o.handler(cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	if slog.SetDefault(slog.New(h)); o.format == "json" {
+		cmd.SetErr(warnings{})
+	}
+	return nil
+}
+
+func (o *logOptions) handler(to io.Writer) (slog.Handler, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(o.level)) != nil {
+		return nil, fmt.Errorf("--log-level %q is not a level; choose from debug, info, warn, error", o.level)
+	}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if err, ok := a.Value.Any().(error); ok {
+			return slog.String(a.Key, withoutValues(err))
+		}
+		return a
+	}}
+	switch o.format {
+	case "text":
+		return slog.NewTextHandler(to, options), nil
+	case "json":
+		return slog.NewJSONHandler(to, options), nil
+	}
+	return nil, fmt.Errorf("--log-format %q is not a format; choose from text, json", o.format)
+}
+
+// withoutValues words an error for the log, which outlives an erasure. A fault in a user's input may
+// hold a value anywhere. Any other error, ours or a driver's, has its values in quotes; since a value
+// may itself hold quotes, all from the first to the last is left out.
+func withoutValues(err error) string {
+	const quotes = "\"'`“”"
+	if _, ok := errors.AsType[*input.Error](err); ok {
+		return "a fault in a user's input"
+	}
+	text := err.Error()
+	for at, r := range text {
+		if strings.ContainsRune(quotes, r) && (r != '\'' || at == 0 || !isLetter(text[at-1])) { // not an apostrophe
+			rest := text[at+len(string(r)):]
+			last := strings.LastIndexAny(rest, quotes)
+			if last < 0 {
+				return text[:at] + "…"
+			}
+			return text[:at] + "…" + strings.TrimLeft(rest[last:], quotes)
+		}
+	}
+	return text
+}
+
+func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
+
+// warnings puts what a command would print to stderr in the log, so that each line there is JSON.
+type warnings struct{}
+
+func (warnings) Write(text []byte) (int, error) {
+	for line := range strings.Lines(string(text)) {
+		slog.Warn("at the start", "warning", errors.New(strings.TrimPrefix(strings.TrimSpace(line), "warning: ")))
+	}
+	return len(text), nil
+}

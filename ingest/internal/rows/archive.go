@@ -1,0 +1,71 @@
+package rows
+
+import (
+	"archive/zip"
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+)
+
+// The outline of a workbook is decoded whole, and a tag of five bytes can then take hundreds.
+const (
+	maxOutline     = 32 << 20
+	maxOutlineTags = 1_000_000
+)
+
+// outline returns an archive of the parts that name the sheets and give the styles.
+// It refuses a workbook by the sizes that it declares, which no part can then exceed.
+func (w *workbook) outline(packed []byte) (_ io.Reader, err error) {
+	if w.archive, err = zip.NewReader(bytes.NewReader(packed), int64(len(packed))); err != nil {
+		return nil, w.damaged(0)
+	}
+	var outline bytes.Buffer
+	var unpacked, size uint64
+	to, tags := zip.NewWriter(&outline), 0
+	for _, f := range w.archive.File {
+		if unpacked += min(f.UncompressedSize64, maxUnpacked+1); unpacked > maxUnpacked {
+			return nil, w.tooLarge("unpacks to more than %d MiB", maxUnpacked>>20)
+		}
+		if !slices.Contains([]string{"_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"}, partName(f.Name)) {
+			continue
+		}
+		if size += f.UncompressedSize64; size > maxOutline {
+			return nil, w.tooLarge("has more than %d MiB of styles and names", maxOutline>>20)
+		} else if tags += bytes.Count(contentOf(f), []byte("<")); tags > maxOutlineTags {
+			return nil, w.tooLarge("has more than %d tags for styles and names", maxOutlineTags)
+		} else if to.Copy(f) != nil {
+			return nil, w.damaged(0)
+		}
+	}
+	return &outline, to.Close()
+}
+
+// part returns a file of the workbook, by the name that the workbook links to it by.
+func (w *workbook) part(target string) []byte {
+	name, absolute := strings.CutPrefix(target, "/")
+	if !absolute {
+		name = "xl/" + name
+	}
+	for _, f := range slices.Backward(w.archive.File) {
+		if partName(f.Name) == partName(name) {
+			return contentOf(f)
+		}
+	}
+	return nil
+}
+
+func partName(name string) string { return strings.ToLower(strings.ReplaceAll(name, `\`, "/")) }
+
+// contentOf returns nothing for a part that is damaged.
+func contentOf(f *zip.File) []byte {
+	r, err := f.Open()
+	if err != nil {
+		return nil
+	}
+	content := bytes.NewBuffer(make([]byte, 0, f.UncompressedSize64+bytes.MinRead))
+	if _, err := content.ReadFrom(r); err != nil || r.Close() != nil {
+		return nil
+	}
+	return content.Bytes()
+}

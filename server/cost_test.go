@@ -1,0 +1,42 @@
+package server
+
+import (
+	"context"
+	"testing"
+
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// BenchmarkGuard is the cost of a call that does nothing, and how much of it is finding the caller.
+func BenchmarkGuard(b *testing.B) {
+	t := tenanttest.New(b, "2026-03-01")
+	if _, err := t.EnsureAdmin(b.Context(), "a"); err != nil {
+		b.Fatal(err)
+	}
+	s, v := newServer(Options{Rate: 1e9}, []Tenant{t}), &visitor{}
+	defer s.grpc.Stop()
+	v.known.Store(true)
+	ctx := peer.NewContext(metadata.NewIncomingContext(b.Context(), metadata.Pairs(authorization, "Bearer a")), &peer.Peer{LocalAddr: v})
+	req := &preceptv1.ValidateActionRequest{}
+	nothing := func(ctx context.Context, c *call) (any, error) { return nil, c.accept(ctx, req) }
+	for name, run := range map[string]func() error{
+		"authentication": func() error { return s.guard.authenticate(ctx, &call{}) },
+		"whole": func() error {
+			_, err := s.guard.answer(ctx, preceptv1.DecisionService_ValidateAction_FullMethodName, nothing)
+			return err
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := run(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

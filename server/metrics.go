@@ -1,0 +1,106 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+	"google.golang.org/grpc/codes"
+
+	"github.com/precept-graph/precept/server/internal/admission"
+)
+
+const (
+	metricsPath = "/metrics"
+	// readMetrics stands for a method, to the guard.
+	readMetrics = "/precept.v1/ReadMetrics"
+	tenantLabel = "tenant"
+)
+
+// metrics are those of the process, of its calls and of each tenant. No label's value is a caller's to choose.
+type metrics struct {
+	registry *prometheus.Registry
+	calls    *prometheus.HistogramVec
+	shed     *prometheus.CounterVec
+}
+
+func newMetrics(tenants []Tenant, gate *admission.Gate) *metrics {
+	r := prometheus.NewRegistry()
+	r.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, t := range tenants {
+		for _, c := range t.Metrics() {
+			// It fails only for a second tenant of one name, whose metrics could not be told from the first's.
+			_ = prometheus.WrapRegistererWith(prometheus.Labels{tenantLabel: t.Name()}, r).Register(c)
+		}
+	}
+	add := promauto.With(r)
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "precept_in_flight_bytes", Help: "What the calls under way are taken to need in memory."},
+		func() float64 { return float64(gate.Held()) })
+	return &metrics{
+		registry: r,
+		calls: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "precept_call_duration_seconds", Help: "The time from a call's headers to its answer.",
+			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5, 30},
+		}, []string{tenantLabel, "method", "code"}),
+		shed: add.NewCounterVec(prometheus.CounterOpts{Name: "precept_calls_shed_total", Help: "Calls that were told to try again later."},
+			[]string{tenantLabel, "reason"}),
+	}
+}
+
+func (m *metrics) count(c *call, code codes.Code, took time.Duration) {
+	if c.shed != "" {
+		m.shed.WithLabelValues(c.tenantName(), string(c.shed)).Inc()
+	}
+	if !isOpen(c.method) {
+		m.calls.WithLabelValues(c.tenantName(), path.Base(c.method), codeName(code)).Observe(took.Seconds())
+	}
+}
+
+// of returns the metrics without those of any other tenant.
+func (m *metrics) of(tenant string) prometheus.GathererFunc {
+	anothers := func(l *dto.LabelPair) bool {
+		return l.GetName() == tenantLabel && cmp.Or(l.GetValue(), tenant) != tenant
+	}
+	return func() ([]*dto.MetricFamily, error) {
+		families, err := m.registry.Gather()
+		for _, f := range families {
+			f.Metric = slices.DeleteFunc(f.Metric, func(m *dto.Metric) bool { return slices.ContainsFunc(m.GetLabel(), anothers) })
+		}
+		return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return len(f.GetMetric()) == 0 }), err
+	}
+}
+
+func expose(w http.ResponseWriter, r *http.Request, what prometheus.Gatherer) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // it fails only when the client has gone
+	promhttp.HandlerFor(what, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+}
+
+// metrics answers on the API's port, where a token shows only its own tenant.
+func (rt *router) metrics(w http.ResponseWriter, r *http.Request) {
+	name, err := rt.guard.answer(contextOf(r), readMetrics, func(ctx context.Context, c *call) (any, error) {
+		return c.tenantName(), c.authorize(ctx)
+	})
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	expose(w, r, rt.guard.metrics.of(name.(string)))
+}
+
+// monitor returns the handler of the operator's own port, which has every tenant's metrics and the probes.
+func (rt *router) monitor() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc(metricsPath, func(w http.ResponseWriter, r *http.Request) { expose(w, r, rt.guard.metrics.registry) })
+	for _, probe := range probes() {
+		mux.HandleFunc(probe, rt.probe)
+	}
+	return mux
+}
