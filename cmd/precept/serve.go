@@ -57,6 +57,7 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, tlsErr); err != nil {
 		return err
 	}
+	paceCollector(int64(o.cacheMiB) << 20)
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
 	l, err := listen(o.listen)

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	maxDigits = 40  // of a number as it is written
-	precision = 200 // of a result; past it, arithmetic fails rather than rounds
+	maxDigits  = 40  // of a number as it is written
+	wordDigits = 18  // two such numbers add up within 64 bits
+	precision  = 200 // of a result; past it, arithmetic fails rather than rounds
 )
 
 var errTooManyDigits = fmt.Errorf("the result has more than %d digits; round before it grows", precision)
@@ -26,7 +27,19 @@ func ParseDecimal(s string) (*Decimal, error) {
 	if !digits(whole) || pointed && !digits(fraction) {
 		return nil, fmt.Errorf("%s is not a decimal; write digits with a point and no separators, such as 1234.50", input.Quote(s))
 	}
-	return ParseNumber(s)
+	if len(whole)+len(fraction) > wordDigits {
+		return ParseNumber(s)
+	}
+	var n int64
+	for _, part := range []string{whole, fraction} {
+		for i := range len(part) {
+			n = 10*n + int64(part[i]-'0')
+		}
+	}
+	if s[0] == '-' {
+		n = -n
+	}
+	return scaled(n, -int32(len(fraction))), nil
 }
 
 // ParseNumber reads a JSON number, which may have an exponent.
@@ -52,10 +65,24 @@ func (x *Decimal) tidy() *Decimal {
 }
 
 // FromInt returns i as a decimal.
-func FromInt(i int64) *Decimal {
+func FromInt(i int64) *Decimal { return scaled(i, 0) }
+
+func scaled(i int64, exponent int32) *Decimal {
 	x := &Decimal{}
-	x.d.SetInt64(i)
+	x.d.SetFinite(i, exponent)
 	return x
+}
+
+// word returns x's digits, with its sign, if there are at most wordDigits.
+func (x *Decimal) word() (int64, bool) {
+	if !x.d.Coeff.IsInt64() {
+		return 0, false
+	}
+	n := x.d.Coeff.Int64()
+	if x.d.Negative {
+		return -n, n < 1e18
+	}
+	return n, n < 1e18
 }
 
 // Int returns x as an int, if it is a whole number that fits one.
@@ -73,7 +100,20 @@ func (x *Decimal) Cmp(y *Decimal) int { return x.d.Cmp(&y.d) }
 func (x *Decimal) Sign() int { return x.d.Sign() }
 
 // Add returns x + y.
-func (x *Decimal) Add(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Add, x, y) }
+func (x *Decimal) Add(y *Decimal) (*Decimal, error) {
+	a, short := x.word()
+	b, also := y.word()
+	switch xe, ye := x.d.Exponent, y.d.Exponent; { // as sums of money mostly are
+	case !short || !also:
+	case a == 0 && ye <= xe:
+		return y, nil
+	case b == 0 && xe <= ye:
+		return x, nil
+	case xe == ye && xe <= 0:
+		return scaled(a+b, xe), nil
+	}
+	return exactly((*apd.Context).Add, x, y)
+}
 
 // Sub returns x - y.
 func (x *Decimal) Sub(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Sub, x, y) }
@@ -104,11 +144,11 @@ func (x *Decimal) Div(y *Decimal, scale int64, rounding string) (*Decimal, error
 	var num, den, rest, ten, power apd.BigInt
 	num.Set(&x.d.Coeff)
 	den.Set(&y.d.Coeff)
-	shift, scaled := int64(x.d.Exponent)-int64(y.d.Exponent)+scale, &num
+	shift, grown := int64(x.d.Exponent)-int64(y.d.Exponent)+scale, &num
 	if shift < 0 {
-		shift, scaled = -shift, &den
+		shift, grown = -shift, &den
 	}
-	scaled.Mul(scaled, power.Exp(ten.SetInt64(10), apd.NewBigInt(shift), nil))
+	grown.Mul(grown, power.Exp(ten.SetInt64(10), apd.NewBigInt(shift), nil))
 
 	z := &Decimal{d: apd.Decimal{Exponent: int32(-scale), Negative: x.d.Negative != y.d.Negative}}
 	z.d.Coeff.QuoRem(&num, &den, &rest)
