@@ -1,0 +1,47 @@
+package shop
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"time"
+)
+
+// DaysAgo returns the midnight, in UTC, that many days before today's.
+func DaysAgo(days int) time.Time { return time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -days) }
+
+// WriteFacts writes the shop as JSONL, and returns how many facts that took. Each has
+// that many versions: the last has held for a year, and each other held for a day.
+func WriteFacts(to io.Writer, orders, versions int) (int, error) {
+	w, facts := bufio.NewWriter(to), 0
+	_, _ = w.WriteString(`{"source":"erp","valid_from":"always","covers":["*"]}` + "\n") // Flush reports any error
+	for age := versions - 1; age >= 0; age-- {
+		said := DaysAgo(365 + age).Format(time.RFC3339)
+		fact := func(source, from, format string, args ...any) {
+			facts++
+			_, _ = fmt.Fprintf(w, `{"source":%q,"as_of":%q,"valid_from":%q,%s}`+"\n", source, said, from, fmt.Sprintf(format, args...))
+		}
+		fact("erp", said, `"node":"Entitlement/plus","props":{"kind":%q}`, []string{"plus", "basic"}[age%2])
+		for id := range Customers(orders) {
+			c := CustomerAt(id)
+			fact("erp", said, `"node":"Customer/%d","props":{"country":%q}`, id, []string{c.Country, "FR"}[age%2])
+			if c.MemberFor > 0 && age == 0 {
+				fact("erp", DaysAgo(c.MemberFor).Format(time.DateOnly), `"edge":"holds","from":"%d","to":"plus"`, id)
+			} else if c.MemberFor > 0 {
+				fact("erp", said, `"edge":"holds","from":"%d","to":"plus","valid_to":%q`, id, DaysAgo(365+age).Add(time.Hour).Format(time.RFC3339))
+			}
+		}
+		for id := range orders {
+			o := OrderAt(id)
+			fact("erp", said, `"node":"Order/%d","props":{"total":%q,"placed_at":%q,"final_sale":%t}`,
+				id, euros(Total+age), DaysAgo(o.Placed+age).Format(time.RFC3339), o.FinalSale != (age%2 == 1))
+			fact("erp", said, `"edge":"placed_by","from":"%d","to":"%d"`, id, (o.Customer+age)%Customers(orders))
+			fact("carrier", said, `"node":"Order/%d","props":{"delivered_on":%q}`, id, DaysAgo(o.Delivered+age).Format(time.DateOnly))
+			for i, cents := range o.Refunds {
+				fact("erp", said, `"node":"Refund/%d-%d","props":{"amount":%q}`, id, i, euros(cents+age))
+				fact("erp", said, `"edge":"refund_of","from":"%d-%d","to":"%[1]d"`, id, i)
+			}
+		}
+	}
+	return facts, w.Flush()
+}

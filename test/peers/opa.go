@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/valyala/fasthttp"
+
+	"github.com/precept-graph/precept/test/bench/shop"
+)
+
+//go:embed refunds.rego
+var regoPolicy string
+
+// opaData keys everything by id, so that no rule searches.
+func opaData(n int) ([]byte, error) {
+	type object = map[string]any
+	customers, orders := object{}, object{}
+	for id := range shop.Customers(n) {
+		c := shop.CustomerAt(id)
+		customer := object{"country": c.Country}
+		if c.MemberFor > 0 {
+			customer["holds"] = object{"plus": object{"since": shop.DaysAgo(c.MemberFor).UnixNano()}}
+		}
+		customers[strconv.Itoa(id)] = customer
+	}
+	for id := range n {
+		o := shop.OrderAt(id)
+		orders[strconv.Itoa(id)] = object{
+			"placed_by": strconv.Itoa(o.Customer), "final_sale": o.FinalSale, "total": shop.Total, "refunds": o.Refunds,
+			"placed_at": shop.DaysAgo(o.Placed).UnixNano(), "delivered_on": shop.DaysAgo(o.Delivered).UnixNano(),
+		}
+	}
+	return json.Marshal(object{"customers": customers, "orders": orders})
+}
+
+// embedOPA prepares the query over the read-optimised store, and hands it input that is parsed already.
+func embedOPA(ctx context.Context, m *mix) (engine, error) {
+	data, err := opaData(len(m.requests))
+	if err != nil {
+		return nil, err
+	}
+	store := inmem.NewFromReaderWithOpts(bytes.NewReader(data), inmem.OptReturnASTValuesOnRead(true))
+	query, err := rego.New(rego.Query("data.refunds.decision"), rego.Module("refunds.rego", regoPolicy), rego.Store(store)).PrepareForEval(ctx)
+	action, principal, order, cents := ast.StringTerm("action"), ast.StringTerm("principal"), ast.StringTerm("order"), ast.StringTerm("cents")
+	return func(i int) (verdict, error) {
+		r, err := parseRefund(m.request(i))
+		if err != nil {
+			return 0, err
+		}
+		input := ast.NewObject(
+			ast.Item(action, ast.StringTerm(r.Action)), ast.Item(principal, ast.StringTerm(r.Principal)),
+			ast.Item(order, ast.StringTerm(r.Order)), ast.Item(cents, ast.IntNumberTerm(r.Cents)))
+		results, err := query.Eval(context.Background(), rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
+		if err != nil || len(results) != 1 {
+			return 0, fmt.Errorf("OPA gave %v: %w", results, err)
+		}
+		decision, _ := results[0].Expressions[0].Value.(map[string]any)
+		name, _ := decision["verdict"].(string)
+		return verdictNamed(name), nil
+	}, err
+}
+
+// An opaServer is `opa run` with no authentication, no access log and no decision log.
+type opaServer struct {
+	*process
+	client *fasthttp.HostClient
+}
+
+func (b *bench) startOPA(ctx context.Context) (*opaServer, error) {
+	policy, facts := filepath.Join(b.dir, "refunds.rego"), filepath.Join(b.dir, "data.json")
+	data, err := opaData(b.orders)
+	if err = cmp.Or(err, os.WriteFile(facts, data, 0o600), os.WriteFile(policy, []byte(regoPolicy), 0o600)); err != nil {
+		return nil, err
+	}
+	free, err := net.Listen("tcp", loopback) // OPA does not tell which port it picked
+	if err != nil {
+		return nil, err
+	}
+	s := &opaServer{client: &fasthttp.HostClient{Addr: free.Addr().String(), MaxConns: 1000, MaxConnWaitTimeout: time.Minute, MaxIdleConnDuration: time.Hour}}
+	if err := free.Close(); err != nil {
+		return nil, err
+	}
+	if s.process, err = start(ctx, nil, b.opa, "run", "--server", "--addr", s.client.Addr, "--skip-version-check",
+		"--log-level", "error", "--optimize-store-for-read-speed", policy, facts); err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(2 * time.Minute); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if code, _, _ := s.client.Get(nil, "http://"+s.client.Addr+"/health"); code == fasthttp.StatusOK {
+			return s, nil
+		}
+	}
+	s.stop()
+	return nil, fmt.Errorf("OPA did not become ready at %s", s.client.Addr)
+}
+
+// single posts bodies that are encoded beforehand, and only searches the answer for its verdict.
+func (s *opaServer) single(m *mix) (call, error) {
+	bodies, uri := make([][]byte, len(m.requests)), "http://"+s.client.Addr+"/v1/data/refunds/decision"
+	for i, r := range m.requests {
+		input, err := parseRefund(r)
+		if err != nil {
+			return nil, err
+		} else if bodies[i], err = json.Marshal(map[string]refund{"input": input}); err != nil {
+			return nil, err
+		}
+	}
+	return func(i int) error {
+		req, res := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
+		defer fasthttp.ReleaseRequest(req)
+		defer fasthttp.ReleaseResponse(res)
+		req.Header.SetMethod(fasthttp.MethodPost)
+		req.Header.SetContentType("application/json")
+		req.SetRequestURI(uri)
+		req.SetBodyRaw(bodies[i%len(bodies)])
+		if err := s.client.Do(req, res); err != nil {
+			return err
+		}
+		_, rest, found := bytes.Cut(res.Body(), []byte(`"verdict":"`))
+		if !found {
+			return fmt.Errorf("OPA answered %d %s", res.StatusCode(), res.Body())
+		}
+		name, _, _ := bytes.Cut(rest, []byte(`"`))
+		return m.check("OPA's server", i, verdictNamed(string(name)))
+	}, nil
+}
