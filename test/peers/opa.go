@@ -17,6 +17,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/topdown"
 	"github.com/valyala/fasthttp"
 
 	"github.com/precept-graph/precept/test/bench/shop"
@@ -56,6 +57,7 @@ func embedOPA(ctx context.Context, m *mix) (engine, error) {
 	store := inmem.NewFromReaderWithOpts(bytes.NewReader(data), inmem.OptReturnASTValuesOnRead(true))
 	query, err := rego.New(rego.Query("data.refunds.decision"), rego.Module("refunds.rego", regoPolicy), rego.Store(store)).PrepareForEval(ctx)
 	action, principal, order, cents := ast.StringTerm("action"), ast.StringTerm("principal"), ast.StringTerm("order"), ast.StringTerm("cents")
+	never := topdown.NewCancel() // or each evaluation starts a goroutine to watch its context
 	return func(i int) (verdict, error) {
 		r, err := parseRefund(m.request(i))
 		if err != nil {
@@ -64,7 +66,7 @@ func embedOPA(ctx context.Context, m *mix) (engine, error) {
 		input := ast.NewObject(
 			ast.Item(action, ast.StringTerm(r.Action)), ast.Item(principal, ast.StringTerm(r.Principal)),
 			ast.Item(order, ast.StringTerm(r.Order)), ast.Item(cents, ast.IntNumberTerm(r.Cents)))
-		results, err := query.Eval(context.Background(), rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
+		results, err := query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalExternalCancel(never))
 		if err != nil || len(results) != 1 {
 			return 0, fmt.Errorf("OPA gave %v: %w", results, err)
 		}

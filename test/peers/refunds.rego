@@ -1,35 +1,29 @@
 # The rules of test/bench/testdata. Amounts are in cents, and times in nanoseconds.
 package refunds
 
-default decision := {"verdict": "DENY", "reasons": ["no-policy"]}
+default decision := {"verdict": "DENY"}
 
-decision := result if {
+decision := {"verdict": verdict(denies, large), "denies": denies, "large": large} if {
 	input.action == "refund.issue"
+	order := data.orders[input.order]
+	customer := data.customers[order.placed_by]
 	customer.country != "BR"
-	result := outcome
+	denies := {
+		"window": time.now_ns() - order.delivered_on >= window(customer, order),
+		"final-sale": order.final_sale,
+		"own-order": order.placed_by != input.principal,
+		"within-total": sum(order.refunds) + input.cents > order.total,
+	}
+	large := input.cents > 8000
 }
 
-outcome := {"verdict": "DENY", "reasons": deny} if {
-	count(deny) > 0
-} else := {"verdict": "REVIEW", "reasons": ["large"]} if {
-	input.cents > 8000
-} else := {"verdict": "ALLOW"}
-
-order := data.orders[input.order]
-
-customer := data.customers[order.placed_by]
-
-member if customer.holds.plus.since <= order.placed_at
-
 # A window of 90 or 30 days closes when the next day begins.
-window := 7862400000000000 if {
-	member
+window(customer, order) := 7862400000000000 if {
+	customer.holds.plus.since <= order.placed_at
 } else := 2678400000000000
 
-deny contains "window" if time.now_ns() - order.delivered_on >= window
-
-deny contains "final-sale" if order.final_sale
-
-deny contains "own-order" if order.placed_by != input.principal
-
-deny contains "within-total" if sum(order.refunds) + input.cents > order.total
+verdict(denies, large) := "DENY" if {
+	true in denies
+} else := "REVIEW" if {
+	large
+} else := "ALLOW"
