@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -10,7 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
@@ -64,7 +62,7 @@ func warm(b *testing.B, t *tenant.Tenant, all []*preceptv1.ValidateActionRequest
 
 func reportRate(b *testing.B) { b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "decisions/s") }
 
-// BenchmarkServed makes durable decisions over gRPC, with the client in the same process.
+// BenchmarkServed makes durable decisions over gRPC, with the client in the same process, for profiling.
 func BenchmarkServed(b *testing.B) {
 	t, all := newShop(b, onDisk(b), *orders), requests(*orders)
 	conn, used := serve(b, t), 0
@@ -82,14 +80,6 @@ func BenchmarkServed(b *testing.B) {
 			used += b.N
 			reportRate(b)
 		}
-	}
-	for _, callers := range []int{1, 64} {
-		b.Run(fmt.Sprint("floor=empty-call,callers=", callers), func(b *testing.B) {
-			inParallel(b, callers, b.N, func(ctx context.Context, _, _ int) error {
-				_, err := healthv1.NewHealthClient(conn).Check(ctx, &healthv1.HealthCheckRequest{})
-				return err
-			})
-		})
 	}
 	b.Run("callers=1", single(1, false))
 	b.Run("callers=64", single(64, false))

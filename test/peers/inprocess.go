@@ -21,6 +21,12 @@ func (b *bench) compare(ctx context.Context, jobs ...job) ([]*worker, error) {
 	return workers, interleave(b.rounds, trials...)
 }
 
+func (b *bench) addWorker(name string, w *worker) {
+	b.add(name+"_us", "", w.micros...)
+	b.add(name+"_cpu_us", "on all cores", w.used...)
+	b.add(name+"_heap_mib", "", w.heapMiB)
+}
+
 // preceptJob decides on the first b.orders of a shop. Checking them all warms its cache.
 func (b *bench) preceptJob(ctx context.Context, of shape) (job, error) {
 	data, err := b.folder(ctx, of)
@@ -39,8 +45,7 @@ func (b *bench) inProcess(ctx context.Context) error {
 		return err
 	}
 	for i, w := range workers {
-		b.add("in_process_"+jobs[i].Engine+"_us", "", w.micros...)
-		b.add("in_process_"+jobs[i].Engine+"_heap_mib", "", w.heapMiB)
+		b.addWorker("in_process_"+jobs[i].Engine, w)
 	}
 	b.add("in_process_vs_opa", "target: at least 5", workers[1].micros.over(workers[0].micros)...)
 	b.add("in_process_vs_cedar", "aim: at least 0.25", workers[2].micros.over(workers[0].micros)...)

@@ -44,7 +44,7 @@ func (p *process) await(prefix string) (string, error) {
 			return rest, nil
 		}
 	}
-	return "", fmt.Errorf("%s ended early", filepath.Base(p.cmd.Path))
+	return "", fmt.Errorf("%s %s ended early", filepath.Base(p.cmd.Path), p.cmd.Args[1])
 }
 
 // end closes its input, sends a signal and waits. It does nothing to a process that it has ended.

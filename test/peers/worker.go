@@ -9,7 +9,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -32,6 +31,7 @@ type worker struct {
 	*process
 	heapMiB float64
 	micros  series // a decision's mean time
+	used    series // and its processor time, with that of the garbage collector on other cores
 }
 
 // startWorker returns once the engine has given the right verdicts, and is idle.
@@ -45,35 +45,37 @@ func startWorker(ctx context.Context, j job) (w *worker, err error) {
 	if w.process, err = start(ctx, nil, self, workerRole, string(text)); err != nil {
 		return nil, err
 	}
-	if w.heapMiB, err = w.figure(); err != nil {
+	if err = w.figures(&w.heapMiB); err != nil {
 		w.stop()
 	}
 	return w, err
 }
 
-func (w *worker) figure() (float64, error) {
+// figures reads the worker's next line, and waits until it is idle.
+func (w *worker) figures(into ...any) error {
 	text, err := w.await("= ")
-	if err == nil {
-		_, err = w.settle()
-	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return strconv.ParseFloat(text, 64)
+	_, err = fmt.Sscan(text, into...)
+	_, settleErr := w.settle()
+	return cmp.Or(err, settleErr)
 }
 
 func (w *worker) trial(d time.Duration) trial {
 	return func() error {
-		if _, err := fmt.Fprintln(w.in, d); err != nil {
-			return err
-		}
-		each, err := w.figure()
-		w.micros = append(w.micros, each)
-		return err
+		var decisions, took float64
+		before, beforeErr := w.cpu()
+		_, askErr := fmt.Fprintln(w.in, d)
+		err := w.figures(&decisions, &took)
+		after, afterErr := w.cpu()
+		w.micros, w.used = append(w.micros, took/decisions), append(w.used, micros(after-before)/decisions)
+		return cmp.Or(err, beforeErr, askErr, afterErr)
 	}
 }
 
-// work is the worker's side. It prints its heap's size, and then a mean time for each duration that it reads.
+// work is the worker's side. It prints its heap's size. For each duration that
+// it then reads, it prints how many decisions it made, and in how many microseconds.
 func work(ctx context.Context, text string) (err error) {
 	var j job
 	if err := json.Unmarshal([]byte(text), &j); err != nil {
@@ -122,7 +124,7 @@ func work(ctx context.Context, text string) (err error) {
 		if err != nil {
 			return err
 		}
-		fmt.Println("=", micros(time.Since(began))/float64(next-first))
+		fmt.Println("=", next-first, micros(time.Since(began)))
 	}
 	return nil
 }
