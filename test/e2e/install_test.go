@@ -50,6 +50,7 @@ func TestTheBinaryInstalledFromAGitURLRunsTheDemo(t *testing.T) {
 	env = append(env, "GOPRIVATE="+modulePath, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+modulePath)
 	// The dependencies come from the user's cache, which has checked them, and is only read.
 	env = append(env, "GOBIN="+dir, "GOMODCACHE="+moduleCache(t), "GOFLAGS="+must("go", "env", "GOFLAGS")+" -modcacherw", "GOPROXY=file://"+downloads, "GONOPROXY=", "GOSUMDB=off")
+	env = append(env, "GODEBUG=goindex=0") // the index would go on listing the files that an earlier v0.0.1 had
 	must("go", "install", modulePath+"/cmd/precept@v0.0.1")
 	if out := must(filepath.Join(dir, "precept"), "demo"); !strings.Contains(out, "━━ refunds ━━") || !strings.Contains(out, "DENY  refund.issue") {
 		t.Errorf("the demo printed:\n%s", out)
