@@ -19,15 +19,13 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/test/rig"
 )
 
 // BenchmarkLoad has the binary load ten times -orders facts, and then a hundred
 // times, each into a new server. It makes each load once, whatever -benchtime says.
 func BenchmarkLoad(b *testing.B) {
-	binary := filepath.Join(b.TempDir(), "precept")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/precept").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	binary := must(rig.Binary(b.TempDir()))(b)
 	for _, e := range []export{jsonlExport(), csvExport()} {
 		var smaller time.Duration
 		for _, facts := range []int{10 * *orders, 100 * *orders} {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 	_ "github.com/precept-graph/precept/server" // so that go test does not reuse a result after the console has changed
+	"github.com/precept-graph/precept/test/rig"
 )
 
 // shared is one `precept demo` and one Chromium, which take seconds to start. It is empty where there is no Chromium.
@@ -48,11 +48,11 @@ func startAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	build := exec.Command("go", "build", "-o", dir, "../../cmd/precept")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+	binary, err := rig.Binary(dir)
+	if err != nil {
+		return err
 	}
-	demo := exec.Command(filepath.Join(dir, "precept"), "demo", "--listen", "127.0.0.1:0")
+	demo := exec.Command(binary, "demo", "--listen", "127.0.0.1:0")
 	demo.Stderr = os.Stderr
 	out, err := demo.StdoutPipe()
 	if err = errors.Join(err, demo.Start()); err != nil {

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,6 +22,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/test/rig"
 )
 
 const (
@@ -44,10 +44,8 @@ func buildAndRun(m *testing.M) error {
 	if err != nil {
 		return err
 	}
-	binary := filepath.Join(dir, "precept")
-	build := exec.Command("go", "build", "-o", binary, "./cmd/precept")
-	build.Dir, build.Stderr = repoRoot, os.Stderr
-	if err = errors.Join(build.Run(), os.Setenv(binaryVariable, binary)); err == nil {
+	binary, err := rig.Binary(dir)
+	if err = errors.Join(err, os.Setenv(binaryVariable, binary)); err == nil {
 		m.Run()
 	}
 	return errors.Join(err, os.RemoveAll(dir))

@@ -40,12 +40,21 @@ func (s *Server) Main(m *testing.M, packs ...string) {
 	}
 }
 
+// Binary returns the path in PRECEPT_TEST_BINARY, or else builds the binary in a folder.
+func Binary(dir string) (string, error) {
+	if built := os.Getenv("PRECEPT_TEST_BINARY"); built != "" {
+		return built, nil
+	}
+	binary := filepath.Join(dir, "precept")
+	if out, err := exec.Command("go", "build", "-o", binary, "github.com/precept-graph/precept/cmd/precept").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return binary, nil
+}
+
 func (s *Server) run(m *testing.M, dir string, packs []string) (err error) {
-	if s.Binary = os.Getenv("PRECEPT_TEST_BINARY"); s.Binary == "" {
-		s.Binary = filepath.Join(dir, "precept")
-		if out, err := exec.Command("go", "build", "-o", s.Binary, "github.com/precept-graph/precept/cmd/precept").CombinedOutput(); err != nil {
-			return fmt.Errorf("go build: %w\n%s", err, out)
-		}
+	if s.Binary, err = Binary(dir); err != nil {
+		return err
 	}
 	args := []string{"serve", "--listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data")}
 	if tenanttest.OnNeo4j() {
