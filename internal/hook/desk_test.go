@@ -47,7 +47,7 @@ func newDesk(t *testing.T) *desk {
 	d.write("guard/token", d.grant(&v1.Grant{Name: "coder", Roles: []string{"agent"}, Actions: []string{"*"}}))
 	d.write("guard/executor-token", d.grant(&v1.Grant{Name: "runner", Roles: []string{"executor"}}))
 	for name := range strings.FieldsSeq(`.ssh/config notes.txt other/a bin/guard project/README.md project/src/main.go
-		project/.env project/.env.example project/.git/HEAD project/shared/team.json project/.claude/notes.md project/keys2/a`) {
+		project/.env project/.env.example project/.git/HEAD project/shared/team.json project/.claude/notes.md project/keys2/a project/odd/-n`) {
 		d.write(name, "")
 	}
 	for link, target := range map[string]string{

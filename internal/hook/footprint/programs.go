@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -46,7 +47,6 @@ func programNamed(name string) (program, bool) {
 		"sort":      {options{flags: "bfhnruV", valued: "kt"}, invocation.reads},
 		"stat":      {options{}, invocation.reads},
 		"tail":      {options{flags: "#fq", valued: "cn", long: "lines= bytes="}, invocation.reads},
-		"test":      {options{flags: "defsx"}, invocation.reads},
 		"wc":        {options{flags: "clmw"}, invocation.reads},
 		"du":        {options{flags: "achks", valued: "d"}, invocation.lists},
 		"ls":        {options{flags: "1AadFhilRrSst", long: "color?"}, invocation.lists},
@@ -93,6 +93,7 @@ func (s *script) run(fields []string, dir string) {
 var (
 	startsURL   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*://`)
 	plainFormat = regexp.MustCompile(`^(?:[^-%]|%[%s])(?:[^%]|%[%s])*$`) // %n sets a variable, as do -v and, in zsh, %d
+	fileTest    = regexp.MustCompile(`^-[defsx]$`)
 	printsLines = regexp.MustCompile(`^\d+(?:,(?:\d+|\$))?p$`)
 	plainHeader = regexp.MustCompile(`^(?i:accept|content-type|user-agent): [ -~]*$`)
 )
@@ -103,6 +104,8 @@ func (s *script) trace(name string, args []string, dir string) bool {
 		return true
 	case "printf":
 		return len(args) > 0 && plainFormat.MatchString(args[0]) && !strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
+	case "test": // it knows no "--", and its -v runs what a subscript holds
+		return len(args) == 2 && fileTest.MatchString(args[0]) && invocation{script: s, dir: dir}.readAll(args[1:], reach{})
 	case "find":
 		return s.find(args, dir)
 	case "git":
@@ -110,7 +113,7 @@ func (s *script) trace(name string, args []string, dir string) bool {
 	}
 	p, known := programNamed(name)
 	l, understood := p.parse(args)
-	if !known || !understood {
+	if !known || !understood || slices.ContainsFunc(l.values(slices.Collect(maps.Keys(l.given))...), s.current.oneOfSeveral) {
 		return false
 	}
 	in := invocation{s, l, dir}
@@ -156,9 +159,10 @@ func (in invocation) remove() bool {
 	return in.writeAll(in.operands, reach{deep: in.has("r", "R", "recursive")})
 }
 
-// diff follows the links in a folder.
+// diff follows the links in a folder, and a descriptor may be one.
 func (in invocation) diff() bool {
-	return !slices.ContainsFunc(in.operands, func(name string) bool { return !isFile(absolute(in.dir, name)) }) && in.reads()
+	mayBeFolder := func(name string) bool { return strings.HasPrefix(name, "/dev/std") || !isFile(absolute(in.dir, name)) }
+	return !slices.ContainsFunc(in.operands, mayBeFolder) && in.reads()
 }
 
 // sed's scripts can write files and run programs, so only one that prints some lines is known.
@@ -166,9 +170,9 @@ func (in invocation) sed() bool {
 	return len(in.operands) > 0 && printsLines.MatchString(in.operands[0]) && in.readAll(in.operands[1:], reach{})
 }
 
-// searched returns the operands that are not the pattern.
+// searched returns the operands that may not be the pattern.
 func (in invocation) searched() []string {
-	if in.has("e", "regexp", "files") || len(in.operands) == 0 {
+	if in.has("e", "regexp", "files") || len(in.operands) == 0 || slices.Contains(in.current.matches, in.operands[0]) {
 		return in.operands
 	}
 	return in.operands[1:]
@@ -201,12 +205,15 @@ func (in invocation) move() bool {
 		info, err := os.Lstat(absolute(in.dir, name))
 		return err != nil || !info.Mode().IsRegular()
 	})
+	if in.current.moves && len(sources) > 1 && slices.ContainsFunc(sources, func(name string) bool { return !exists(absolute(in.dir, name)) }) {
+		in.unseen("what a path leads to once mv has moved a folder or a link")
+	}
 	return in.writeAll(sources, reach{deep: true})
 }
 
 // land lists where the operands go: to the last, or into it, which an earlier command may have made a folder or removed.
 func (in invocation) land(r reach) bool {
-	if len(in.operands) < 2 {
+	if len(in.operands) < 2 || in.current.oneOfSeveral(in.operands[len(in.operands)-1]) {
 		return false
 	}
 	target := in.operands[len(in.operands)-1]

@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,8 +13,8 @@ import (
 const mostDirs = 8
 
 var (
-	// Shells, and the parser, differ on control characters, and on a line that is continued in a comment or a here-document.
-	disputed     = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]|(?:#.*|<<(?s:.*))\\\n`)
+	// Shells, and the parser, differ on control characters, and on a line that is continued in a word, a comment or a here-document.
+	disputed     = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]|(?:[^ \t]|#.*|<<(?s:.*))\\\n|\\$`)
 	plainMarker  = regexp.MustCompile(`^(?:\w+|'\w+'|"\w+")$`)
 	descriptor   = regexp.MustCompile(`^(?:\d|-)$`)
 	socketDevice = regexp.MustCompile(`^/dev/(?:tcp|udp)/([^/]*)/(.*)$`)
@@ -25,6 +26,8 @@ type script struct {
 	text    string
 	current *step
 	steps   []*step
+	inputs  []string // the files that redirections open for reading
+	reopens bool     // it writes to a descriptor by its name, which opens that file anew
 }
 
 // A step is what one simple command does that could change the meaning of another.
@@ -32,6 +35,12 @@ type step struct {
 	globs, writes bool
 	moves         bool // a folder or a link, through which a path may then lead elsewhere
 	paths         bool
+	matches       []string // the words that patterns gave, in an order that turns on the locale
+}
+
+// oneOfSeveral reports whether another of a pattern's matches may stand in a word's place.
+func (s *step) oneOfSeveral(word string) bool {
+	return len(s.matches) > 1 && slices.Contains(s.matches, word)
 }
 
 // Shell is the footprint of a command line for Bash.
@@ -46,6 +55,11 @@ func (p Place) Shell(text string) Footprint {
 		return s.Footprint
 	}
 	s.sequence(file.Stmts, []string{p.Dir})
+	if s.reopens {
+		for _, name := range s.inputs {
+			s.touch(&s.Writes, name, reach{})
+		}
+	}
 	s.checkOrder()
 	return s.Footprint
 }
@@ -196,9 +210,11 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 			switch socket := socketDevice.FindStringSubmatch(name); {
 			case (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && descriptor.MatchString(name):
 			case socket != nil:
-				s.connect("tcp://" + socket[1] + ":" + socket[2])
+				s.connect("tcp://" + url.QueryEscape(socket[1]) + ":" + url.QueryEscape(socket[2])) // so that no part reads as a path
 			case r.Op == syntax.RdrIn:
-				s.read(dir, name, reach{})
+				if s.file(&s.Reads, dir, name, reach{}) {
+					s.inputs = append(s.inputs, absolute(dir, name))
+				}
 			default:
 				s.write(dir, name, reach{})
 			}
@@ -212,6 +228,8 @@ func (s *script) write(dir, name string, r reach) {
 	if s.file(&s.Writes, dir, name, r) {
 		s.current.writes = true
 		s.replace(absolute(dir, name))
+	} else if name != "/dev/null" {
+		s.reopens = true
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -13,6 +14,14 @@ import (
 // disputedGlob matches the patterns whose matches turn on the shell, its version or its locale, or on a link before "..".
 var disputedGlob = regexp.MustCompile(`\*\*|\[|\.\.|(?:^|[/{,])["'\\]*\.["']*[*?]`)
 
+// Bash expands braces as text, before it reads a "$" or a quote, so only plain ones are followed.
+var (
+	braces      = regexp.MustCompile(`(?s)\{.*(?:,|\.\.).*\}`)
+	plainBraces = regexp.MustCompile(`^(?:\$HOME/)?(?:[^{}$\\'"]|\{[^{}$\\'",]*(?:,[^{}$\\'",]*)+\}|\{(?:0|[1-9]\d*)\.\.(?:0|[1-9]\d*)\})*$`)
+)
+
+var joinedOption = regexp.MustCompile(`^--[a-z-]+=`)
+
 // unknowable stands in a word for a part whose value is not known.
 const unknowable = "…"
 
@@ -20,6 +29,14 @@ const unknowable = "…"
 type word struct {
 	*syntax.Word
 	source string
+}
+
+// hasBraces reports whether the shell may make several words of one by its braces.
+func (w word) hasBraces() bool {
+	return braces.MatchString(w.source) && slices.ContainsFunc(w.Parts, func(part syntax.WordPart) bool {
+		unquoted, is := part.(*syntax.Lit)
+		return is && strings.Contains(unquoted.Value, "{")
+	})
 }
 
 // knowable notes the parts of some words that only running them would tell, and returns the words without those.
@@ -63,14 +80,14 @@ func (s *script) isPlainVariable(part syntax.WordPart) bool {
 // expand returns the fields that the shell would make of some words in a folder.
 func (s *script) expand(words []word, dir string) (fields []string) {
 	for _, w := range words {
-		status := strings.Contains(w.source, "$?")
-		if status && (len(fields) == 0 || fields[0] != "echo") {
+		status, braced, globbed := strings.Contains(w.source, "$?"), w.hasBraces(), false
+		if status && (len(fields) == 0 || fields[0] != "echo") || braced && !plainBraces.MatchString(w.source) {
 			s.unseen("%s", w.source)
 		}
 		config := &expand.Config{
 			Env: expand.ListEnviron("HOME="+s.Home, "PWD="+dir, "?=0"),
 			ReadDir2: func(name string) ([]fs.DirEntry, error) {
-				if s.current.globs = true; disputedGlob.MatchString(w.source) {
+				if s.current.globs, globbed = true, true; disputedGlob.MatchString(w.source) {
 					s.unseen("what %s matches", w.source)
 				}
 				entries, err := os.ReadDir(name)
@@ -91,6 +108,10 @@ func (s *script) expand(words []word, dir string) (fields []string) {
 			fields = append(fields, strings.ToValidUTF8(field, unknowable))
 			if fields[len(fields)-1] != field {
 				s.unseen("a word that is not UTF-8")
+			} else if braced && field == "" || globbed && strings.HasPrefix(field, "-") && !joinedOption.MatchString(w.source) { // either shifts the words after it
+				s.unseen("what %s stands for", w.source)
+			} else if globbed {
+				s.current.matches = append(s.current.matches, field)
 			}
 		}
 	}
