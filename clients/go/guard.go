@@ -29,11 +29,11 @@ func Guard[A, R any](c *Client, action string, tool func(context.Context, A) (R,
 		}
 		outcome := &Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}
 		result, err := tool(context.WithValue(ctx, outcomeKey{}, outcome), args)
-		switch {
+		switch _, inner := errors.AsType[released](err); {
 		case err == nil:
 			result, outcome.Result, err = finish(ctx, clearance, result)
-		case errors.Is(err, ErrNoEffect):
-			outcome.Status, outcome.Record = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, ""
+		case errors.Is(err, ErrNoEffect) && !inner:
+			outcome.Status, outcome.Record, err = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, "", released{err}
 		default:
 			return none, err
 		}

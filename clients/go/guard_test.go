@@ -184,6 +184,18 @@ func TestOnlyNoEffectReleasesTheCount(t *testing.T) {
 	k.Expect("ALLOW, ALLOW FAILED")
 }
 
+func TestAnInnerToolsNoEffectDoesNotReleaseTheOuter(t *testing.T) {
+	k := newTill(t)
+	k.fail = precept.ErrNoEffect
+	_, err := precept.Guard(k.Client(), "pay", func(context.Context, payment) (string, error) {
+		return "", fmt.Errorf("paid one, and not the other: %w", k.pay(10))
+	})(t.Context(), payment{Amount: 1})
+	if !errors.Is(err, precept.ErrNoEffect) {
+		t.Errorf("got %v", err)
+	}
+	k.Expect("ALLOW, ALLOW FAILED")
+}
+
 func TestTheToolGetsWhatPreceptSawAndSaysWhatItMade(t *testing.T) {
 	k := newTill(t)
 	sent := payment{Amount: 1, Serial: "9007199254740993.10", Tags: []string{"<a>"}, Unseen: "x"}

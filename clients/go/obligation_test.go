@@ -70,6 +70,10 @@ func TestRedact(t *testing.T) {
 			t.Errorf("%s: got %s, %v; want %s", result, got, err, want)
 		}
 	}
+	got, err := precept.Redact().After(t.Context(), []byte(`["Account.bank_details"]`), []byte(`{"Account.bank_details":1,"bankDetails":2,"name":3}`))
+	if string(got) != `{"name":3}` {
+		t.Errorf("a field with its type, as seed/crm names it: got %s, %v", got, err)
+	}
 	for _, value := range []string{`"iban"`, `null`, `[1]`, ``} {
 		if precept.Redact().Before(t.Context(), []byte(value)) == nil {
 			t.Errorf("the value %s was taken for a list of fields", value)

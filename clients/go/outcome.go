@@ -13,6 +13,11 @@ import (
 // that its ALLOW stops counting. After any other error it may have acted.
 var ErrNoEffect = errors.New("nothing was done")
 
+// released is an [ErrNoEffect] that a guard has acted on. It says nothing of a guarded tool that called that one.
+type released struct{ error }
+
+func (r released) Unwrap() error { return r.error }
+
 // An Outcome is what became of an allowed call.
 type Outcome struct {
 	// Status is SUCCEEDED, UNDONE, or FAILED where the call surely had no effect.

@@ -9,7 +9,7 @@ import (
 )
 
 // Redact meets an obligation whose value is a list of field names. It removes those keys at any depth
-// of the result, whatever their case and separators: "bank_details" removes "BankDetails" too.
+// of the result, whatever their case and separators: "bank_details" removes "BankDetails" too, and so does "Account.bank_details".
 // It reads a string only if that is itself JSON, and withholds a result that is not an object or a list of objects.
 func Redact() Handler {
 	return Handler{
@@ -36,10 +36,11 @@ func fieldsOf(value json.RawMessage) (fields []string, _ error) {
 	if json.Unmarshal(value, &fields) != nil || fields == nil {
 		return nil, errors.New("its value is not a list of field names")
 	}
-	for i, field := range fields {
-		fields[i] = fold(field)
+	var keys []string
+	for _, field := range fields {
+		keys = append(keys, fold(field), fold(field[strings.LastIndex(field, ".")+1:]))
 	}
-	return fields, nil
+	return keys, nil
 }
 
 func fold(name string) string {

@@ -7,6 +7,9 @@ import { encode, sha256, snapshot } from "./json.ts";
 import type { Handler } from "./obligations.ts";
 import { milliseconds } from "./settings.ts";
 
+// One that a guard has acted on says nothing of a guarded tool that called that one.
+const released = new WeakSet<NoEffect>();
+
 export interface GuardOptions<Args = unknown, Result = unknown> {
   /** Whom the agent acts for, such as `Customer/7`. The default is the credential's. */
   principal?: string;
@@ -121,7 +124,8 @@ export class Guard<Args extends object, Result> {
     try {
       result = await tool(args);
     } catch (error) {
-      if (error instanceof NoEffect) {
+      if (error instanceof NoEffect && !released.has(error)) {
+        released.add(error);
         await this.#report({ decisionId, status: "FAILED" });
       }
       throw error;

@@ -134,6 +134,13 @@ test("only NoEffect releases the count of a tool that throws", async () => {
   assert.deepEqual(await story(id), ["ALLOW", "ALLOW FAILED"]);
 });
 
+test("an inner tool's NoEffect does not release the outer", async () => {
+  const args = { order: await order(), amount: "1.00 EUR" };
+  const inner = client().guard("refund.issue", fail(new NoEffect("declined")));
+  await assert.rejects(client().guard("refund.issue", (exact) => inner(exact))(args), NoEffect);
+  assert.deepEqual(await story(args.order), ["ALLOW", "ALLOW FAILED"]);
+});
+
 test("redact removes fields at any depth, and withholds what it cannot see into", async () => {
   const id = await order();
   const read = (result) => client().guard("order.read", () => result, { obligations: { redact } })({ order: id });
