@@ -62,7 +62,7 @@ func (a *Auditor) Backtest(ctx context.Context, head graph.View, draft Draft, re
 		}
 		s.notes = append([]string{"the schema's changes, at all times"}, unlinked(s.schema, s.head)...)
 	}
-	for _, h := range rules.Histories(draft.GetPolicies()) {
+	for _, h := range rules.Histories(s.tried(draft.GetPolicies())) {
 		s.take(h, head.Definitions().Policies(), draft.KeepDates)
 	}
 	res = &preceptv1.BacktestResponse{Draft: s.notes}
@@ -95,6 +95,21 @@ type supposition struct {
 	edits        []*storedv1.Policy // those among them that stand in for a loaded one
 	alone        []string           // the policies whose other versions are set aside
 	notes        []string
+}
+
+// tried returns the versions of a draft that are put in force. Those in shadow
+// are among them only if it has no others, whose flips they could hide.
+func (s *supposition) tried(versions []*storedv1.Policy) []*storedv1.Policy {
+	enforced := rules.Enforced(versions)
+	if len(enforced) == 0 {
+		return versions
+	}
+	for _, p := range versions {
+		if p.GetShadow() {
+			s.notes = append(s.notes, "not "+rules.Title(p)+", which is in shadow; to try it, backtest it alone")
+		}
+	}
+	return enforced
 }
 
 // take adds a policy's versions. The highest governs at all times, unless it is an edit of one that is loaded:

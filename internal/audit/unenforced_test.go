@@ -65,9 +65,24 @@ func TestABacktestComparesTrueVerdicts(t *testing.T) {
 	if got := flips(&preceptv1.BacktestRequest{Files: []*preceptv1.File{{Name: "policies/p.yaml", Text: `{policy: refunds, version: 1, permits: [refund]}`}}}); got != over+" VERDICT_DENY VERDICT_ALLOW" {
 		t.Errorf("a policy with no rules flips %s", got)
 	}
+	if got := flips(&preceptv1.BacktestRequest{Files: []*preceptv1.File{
+		{Name: "policies/p.yaml", Text: `{policy: refunds, version: 2, valid_from: always, permits: [refund]}`},
+		{Name: "policies/q.yaml", Text: `{policy: refunds, version: 3, valid_from: always, shadow: true, permits: [refund], rules: [{id: odd, require: args.amount != money("40.00 EUR")}]}`},
+	}}); got != over+" VERDICT_DENY VERDICT_ALLOW" {
+		t.Errorf("a policy with no rules, under a version in shadow, flips %q", got)
+	}
 	tt.Facts(`{"node":"Order/1","props":{"held":true},"valid_from":"always","source":"erp"}`)
 	if got := call(t, tt.LookBack, tenant.Admin(), &preceptv1.LookBackRequest{}).GetReport().GetFlips(); len(got) != 2 || got[0].GetDecision().GetDecisionId() != plain {
 		t.Errorf("a look-back gave %v", got)
+	}
+}
+
+func TestAnEnforcedVersionIsComparedWithTheOneThatItReplaces(t *testing.T) {
+	tt := tenanttest.New(t, "2026-06-01").Refunds(1)
+	tt.Pack(tenanttest.RefundSchema, `{policy: refunds, version: 2, valid_from: always, shadow: true, permits: [refund]}`)
+	tt.Pack(tenanttest.RefundSchema, `{policy: refunds, version: 3, valid_from: always, permits: [refund]}`)
+	if d := call(t, tt.DiffPolicy, tenant.Admin(), &preceptv1.DiffPolicyRequest{Policy: "refunds"}); d.GetFrom() != 1 || !strings.Contains(d.GetDiff(), "within-total") {
+		t.Errorf("the diff does not show the rules that are gone: %v", d)
 	}
 }
 

@@ -40,8 +40,11 @@ func Find(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy
 	return nil, fmt.Errorf("policy %s: %w%s", input.Quote(name), ErrNoVersion, input.Hint(name, names))
 }
 
-// below returns the next lower version of p's policy, or nil.
+// below returns the next lower version of p's policy, or nil. One that is enforced takes the place of none in shadow.
 func below(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.Policy) {
+	if !p.GetShadow() {
+		all = rules.Enforced(all)
+	}
 	for _, q := range all {
 		if q.GetName().GetText() == p.GetName().GetText() && q.GetVersion() < p.GetVersion() && q.GetVersion() > lower.GetVersion() {
 			lower = q
