@@ -61,7 +61,7 @@ func TestABadDraftKeepsItsTextAndSaysWhere(t *testing.T) {
 
 	var bomb bytes.Buffer
 	w, _ := flate.NewWriter(&bomb, flate.BestSpeed) // the level is sound, and a buffer takes all
-	_, _ = w.Write(make([]byte, 32<<20))
+	_, _ = w.Write(make([]byte, 12<<20))
 	_ = w.Close()
 	v.get("backtest?draft="+base64.RawURLEncoding.EncodeToString(bomb.Bytes())).is(400, "damaged")
 }
