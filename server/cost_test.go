@@ -22,7 +22,7 @@ func BenchmarkGuard(b *testing.B) {
 	v.known.Store(true)
 	ctx := peer.NewContext(metadata.NewIncomingContext(b.Context(), metadata.Pairs(authorization, "Bearer a")), &peer.Peer{LocalAddr: v})
 	req := &preceptv1.ValidateActionRequest{}
-	nothing := func(ctx context.Context, c *call) (any, error) { return nil, c.accept(ctx, req) }
+	nothing := func(ctx context.Context, c *call) (any, error) { return req, c.accept(ctx, req) }
 	for name, run := range map[string]func() error{
 		"authentication": func() error { return s.guard.authenticate(ctx, &call{}) },
 		"whole": func() error {

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -31,8 +32,8 @@ func dial(t *testing.T, address string) net.Conn {
 	return conn
 }
 
-// announce sends the headers of a call, and returns the first reply to them.
-func announce(t *testing.T, conn net.Conn, token string, length int) *http.Response {
+// announce sends the headers of a call, and returns what the first reply to them says.
+func announce(t *testing.T, conn net.Conn, token string, length int) (code int, retryAfter string) {
 	t.Helper()
 	if _, err := fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", validateAction, token, length); err != nil {
 		t.Fatal(err)
@@ -41,7 +42,7 @@ func announce(t *testing.T, conn net.Conn, token string, length int) *http.Respo
 	if err != nil || res.Body.Close() != nil {
 		t.Fatal(err)
 	}
-	return res
+	return res.StatusCode, res.Header.Get("Retry-After")
 }
 
 func TestACallerPastItsRateIsShedAndNobodyElse(t *testing.T) {
@@ -61,8 +62,8 @@ func TestACallerPastItsRateIsShedAndNobodyElse(t *testing.T) {
 		c.byGRPC(token, refund).is(t, "gRPC", codes.ResourceExhausted, "--rate", "try again in 1m")
 		c.route(token, http.MethodPost, "/access/v1/evaluation", "{}").is(t, "AuthZEN", codes.ResourceExhausted, "--rate")
 	}
-	if res := announce(t, dial(t, c.address), greedy, 100); res.StatusCode != http.StatusTooManyRequests || len(res.Header.Get("Retry-After")) < 2 {
-		t.Errorf("HTTP: got %s with %v", res.Status, res.Header)
+	if code, after := announce(t, dial(t, c.address), greedy, 100); code != http.StatusTooManyRequests || len(after) < 2 {
+		t.Errorf("HTTP: got %d with Retry-After %q", code, after)
 	}
 	if ours.records() != before {
 		t.Error("a call that was shed left records")
@@ -91,8 +92,8 @@ func TestOneCallerCannotTakeAllTheRoom(t *testing.T) {
 	// There is room for a call of the agent's, but not for its bytes or its work.
 	large := &v1.ValidateActionRequest{ArgsJson: strings.Repeat(" ", 200<<10)}
 	c.byGRPC(agent, large).is(t, "a large request", codes.ResourceExhausted, "--in-flight")
-	if res := announce(t, dial(t, c.address), agent, 200<<10); res.StatusCode != http.StatusTooManyRequests {
-		t.Errorf("a large request over HTTP: got %s before its body was sent", res.Status)
+	if code, _ := announce(t, dial(t, c.address), agent, 200<<10); code != http.StatusTooManyRequests {
+		t.Errorf("a large request over HTTP: got %d before its body was sent", code)
 	}
 	c.byGRPC(agent, &v1.ValidateActionsRequest{Requests: make([]*v1.ValidateActionRequest, 100)}).is(t, "a batch", codes.ResourceExhausted, "--in-flight")
 
@@ -115,8 +116,8 @@ func TestAStrangersRequestIsNotWaitedFor(t *testing.T) {
 	if status.Code(err) != codes.Unauthenticated {
 		t.Errorf("gRPC: got %v", err)
 	}
-	if res := announce(t, dial(t, c.address), "b", 100); res.StatusCode != http.StatusUnauthorized {
-		t.Errorf("HTTP: got %s", res.Status)
+	if code, _ := announce(t, dial(t, c.address), "b", 100); code != http.StatusUnauthorized {
+		t.Errorf("HTTP: got %d", code)
 	}
 }
 
@@ -134,7 +135,7 @@ func TestAnOpenMethodTakesLittle(t *testing.T) {
 		if _, err := stream.Recv(); status.Code(err) != want {
 			t.Errorf("reflection: got %v, want %s", err, want)
 		} else if err == nil && stream.CloseSend() == nil {
-			if _, err := stream.Recv(); err != io.EOF {
+			if _, err := stream.Recv(); !errors.Is(err, io.EOF) {
 				t.Errorf("reflection ended with %v", err)
 			}
 		}

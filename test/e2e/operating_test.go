@@ -80,7 +80,7 @@ func TestTracesJoinTheCallersAndNeitherTheyNorTheLogHoldAValue(t *testing.T) {
 	parent := func(n int) string { return fmt.Sprintf("00-%032x-%016x-01", n, n) }
 	for _, protocol := range []string{"", "grpc"} {
 		var log strings.Builder
-		c, s := &collector{}, &server{t: t, cmd: serve(t, embedded(t), "--pack", pack, "--log-format", "json", "--log-level", "debug")}
+		c, s := &collector{}, &server{t: t, cmd: serve(t, newStorage(t), "--pack", pack, "--log-format", "json", "--log-level", "debug")}
 		s.cmd.Stderr = &log
 		s.cmd.Env = append(s.cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.listen(t, protocol), "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol, "OTEL_SERVICE_NAME=till")
 		s.launch()
