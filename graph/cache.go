@@ -1,10 +1,6 @@
 package graph
 
-import (
-	"math"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-)
+import "slices"
 
 type kind uint8
 
@@ -25,53 +21,110 @@ type key struct {
 // An item holds all of its part up to the graph's head, so it serves every view.
 // An entry that changes the part drops the item, or is delivered to its [tally].
 type item struct {
-	value  any // nil while it is being fetched
-	weight int
-	used   bool // since it last came up to be dropped
+	key
+	used    bool // since it last came up to be dropped
+	value   any  // nil while it is being fetched
+	sibling *item
+	weight  int
+
+	older, newer *item // nil once it has been dropped
 }
 
-const itemWeight = 200
+const itemWeight = 128
 
-// A cache drops its oldest items to stay within its weight, which estimates bytes, but passes over
-// those that have been used. That is nearly as good as keeping them in order of use, and a hit moves nothing.
+// A cache drops its oldest items to stay within its weight, which estimates bytes, but passes over those that have
+// been used. A decision asks for several parts of each node, so those hang together, and a hit moves nothing.
 type cache struct {
-	items        *simplelru.LRU[key, *item]
+	byTarget     map[string]*item
+	ring         item // its newer is the oldest
 	weight, most int
 }
 
 func newCache(most int) *cache {
-	c := &cache{most: most}
-	c.items, _ = simplelru.NewLRU(math.MaxInt, func(_ key, it *item) { c.weight -= it.weight }) // only a size below 1 fails
+	c := &cache{byTarget: map[string]*item{}, most: most}
+	c.ring.older, c.ring.newer = &c.ring, &c.ring
 	return c
 }
 
-// use returns an item, or nil.
+// peek returns an item, or nil.
+func (c *cache) peek(k key) *item { return c.byTarget[k.target].among(k.kind, k.name) }
+
+func (it *item) among(kind kind, name string) *item {
+	for it != nil && (it.kind != kind || it.name != name) {
+		it = it.sibling
+	}
+	return it
+}
+
+// use is peek for a reader.
 func (c *cache) use(k key) *item {
-	it, _ := c.items.Peek(k)
+	it := c.peek(k)
 	if it != nil {
 		it.used = true
 	}
 	return it
 }
 
-func (c *cache) drop(k key) { c.items.Remove(k) }
+// add takes a key that the cache lacks.
+func (c *cache) add(k key, value any) *item {
+	it := &item{key: k, value: value, sibling: c.byTarget[k.target]}
+	c.byTarget[k.target] = it
+	c.enqueue(it)
+	return it
+}
 
-func (c *cache) dropFacts() {
-	for _, k := range c.items.Keys() {
-		if k.kind == facts || k.kind == arrivals {
-			c.drop(k)
+func (c *cache) enqueue(it *item) {
+	it.older, it.newer = c.ring.older, &c.ring
+	it.older.newer, c.ring.older = it, it
+}
+
+func (it *item) dequeue() {
+	it.older.newer, it.newer.older, it.older, it.newer = it.newer, it.older, nil, nil
+}
+
+func (it *item) cached() bool { return it != nil && it.newer != nil }
+
+// drop takes an item that may be nil, or dropped.
+func (c *cache) drop(it *item) {
+	if !it.cached() {
+		return
+	}
+	first := c.byTarget[it.target]
+	link := &first
+	for *link != it {
+		link = &(*link).sibling
+	}
+	if *link, it.sibling = it.sibling, nil; first == nil {
+		delete(c.byTarget, it.target)
+	} else {
+		c.byTarget[it.target] = first
+	}
+	it.dequeue()
+	c.weight -= it.weight
+}
+
+func (c *cache) dropAll(kinds ...kind) {
+	for it := c.ring.newer; it != &c.ring; {
+		next := it.newer
+		if slices.Contains(kinds, it.kind) {
+			c.drop(it)
 		}
+		it = next
 	}
 }
 
 func (c *cache) grow(it *item, weight int) {
+	if !it.cached() {
+		return
+	}
 	it.weight += weight
-	for c.weight += weight; c.weight > c.most && c.items.Len() > 0; {
-		if k, oldest, _ := c.items.GetOldest(); oldest.used {
+	for c.weight += weight; c.weight > c.most && c.ring.newer != &c.ring; {
+		if oldest := c.ring.newer; oldest.used {
 			oldest.used = false
-			c.items.Get(k)
+			oldest.dequeue()
+			c.enqueue(oldest)
 		} else {
-			c.drop(k)
+			c.drop(oldest)
 		}
 	}
 }
@@ -96,8 +149,7 @@ func (g *Graph) get(keys []key, values []any, fetch fetcher) error {
 		it := g.cache.use(k)
 		switch {
 		case it == nil:
-			it = &item{}
-			g.cache.items.Add(k, it)
+			it = g.cache.add(k, nil)
 		case it.value != nil:
 			values[i] = it.value
 			continue
@@ -118,10 +170,10 @@ func (g *Graph) get(keys []key, values []any, fetch fetcher) error {
 		if err == nil {
 			values[places[i]] = fetched[i]
 		}
-		switch it, _ := g.cache.items.Peek(k); {
-		case it == nil || it != mine[i]:
+		switch it := mine[i]; {
+		case !it.cached():
 		case err != nil || fetched[i] == nil:
-			g.cache.drop(k)
+			g.cache.drop(it)
 		default:
 			it.value = fetched[i]
 			g.cache.grow(it, itemWeight+len(k.target)+weights[i])

@@ -43,12 +43,17 @@ func TestTheCacheStaysWithinItsBound(t *testing.T) {
 	g, hot := New(nil, most), key{facts, "Hot/1", ""}
 	checkWeight := func() {
 		t.Helper()
-		sum := 0
-		for _, it := range g.cache.items.Values() {
-			sum += it.weight
+		sum, items, found := 0, 0, 0
+		for it := g.cache.ring.newer; it != &g.cache.ring; it = it.newer {
+			sum, items = sum+it.weight, items+1
 		}
-		if sum > most || sum != g.cache.weight || g.cache.items.Len() > most/itemWeight {
-			t.Fatalf("%d items weigh %d, and are counted as %d; the bound is %d", g.cache.items.Len(), sum, g.cache.weight, most)
+		for _, it := range g.cache.byTarget {
+			for ; it != nil; it = it.sibling {
+				found++
+			}
+		}
+		if sum > most || sum != g.cache.weight || items > most/itemWeight || found != items {
+			t.Fatalf("%d items weigh %d, and are counted as %d; the bound is %d", items, sum, g.cache.weight, most)
 		}
 	}
 	for i := range 500 {

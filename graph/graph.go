@@ -130,10 +130,10 @@ func (s *state) latest() *Definitions { return s.definitions[len(s.definitions)-
 func (g *Graph) followLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
 	if l.GetTouchesAll() {
-		g.cache.dropFacts()
+		g.cache.dropAll(facts, arrivals)
 	}
 	for _, t := range l.GetTouched() {
-		g.cache.drop(touchKey(t))
+		g.cache.drop(g.cache.peek(touchKey(t)))
 	}
 	if len(l.GetCovers()) > 0 {
 		next.coverage = next.coverage.clone()

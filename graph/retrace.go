@@ -28,8 +28,8 @@ func (g *Graph) lend(keys []key, values []any) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for i, k := range keys {
-		it, cached := g.cache.items.Peek(k)
-		if !cached || it.value == nil {
+		it := g.cache.peek(k)
+		if it == nil || it.value == nil {
 			clear(values[:i])
 			return false
 		}

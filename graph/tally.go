@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	tallyWeight = 500
+	tallyWeight = 256
 	// margin is how far past a window's edge a tally reaches, since readers come a little out of order.
 	margin = 2 * time.Second
 	// fewestTrimmed is the number of events below which a tally keeps them all.
@@ -28,12 +28,12 @@ const (
 // The committer only fills the inbox, and so does not wait for a reader's work
 // when it publishes. A tally that has left the cache still serves the views of those who hold it.
 type tally struct {
-	graph    *Graph
-	key      key
-	inbox    []event       // guarded by the graph's lock
-	fetching chan struct{} // full during a fetch
+	graph *Graph
+	item  *item
+	inbox []event // guarded by the graph's lock
 
-	mu      sync.Mutex // taken before the graph's
+	mu      sync.Mutex    // taken before the graph's
+	fetched chan struct{} // nil but during a fetch, at whose end it is closed
 	events  []event
 	roll    *roll         // of the events
 	floor   uint64        // the events are those after this revision,
@@ -57,10 +57,9 @@ func (g *Graph) tally(k key) *tally {
 	if it := g.cache.use(k); it != nil {
 		return it.value.(*tally)
 	}
-	t := &tally{graph: g, key: k, fetching: make(chan struct{}, 1), roll: &roll{}, floor: g.delivered, ceiling: g.delivered, reach: value.Forever}
-	it := &item{value: t}
-	g.cache.items.Add(k, it)
-	g.cache.grow(it, itemWeight+tallyWeight+len(k.target))
+	t := &tally{graph: g, roll: &roll{}, floor: g.delivered, ceiling: g.delivered, reach: value.Forever}
+	t.item = g.cache.add(k, t)
+	g.cache.grow(t.item, itemWeight+tallyWeight+len(k.target))
 	return t
 }
 
@@ -80,8 +79,8 @@ func talliesOf(e *record.Entry) iter.Seq[key] {
 func (c *cache) deliver(e *record.Entry) {
 	var v event
 	for k := range talliesOf(e) {
-		it, cached := c.items.Peek(k)
-		if !cached {
+		it := c.peek(k)
+		if it == nil {
 			continue
 		}
 		if v == (event{}) {
@@ -102,9 +101,7 @@ func (t *tally) unlock() {
 	g := t.graph
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if it, cached := g.cache.items.Peek(t.key); cached && it.value == t {
-		g.cache.grow(it, t.owed)
-	}
+	g.cache.grow(t.item, t.owed)
 	t.owed = 0
 }
 
@@ -114,11 +111,6 @@ func (t *tally) read(ctx context.Context, upTo uint64, edge value.Instant, windo
 	for {
 		if r := t.ready(upTo, edge, window); r != nil {
 			return r, nil
-		}
-		select {
-		case t.fetching <- struct{}{}:
-		case <-ctx.Done():
-			return nil, ctx.Err()
 		}
 		if err := t.extend(ctx, edge); err != nil {
 			return nil, err
@@ -176,16 +168,27 @@ func (t *tally) replace(events []event) {
 	}
 }
 
-// extend fetches back to edge, and ends the caller's turn to fetch. Meanwhile
+// extend fetches back to edge, or else waits for the fetch that is under way. Meanwhile
 // the tally serves those for whom it reaches far enough.
 func (t *tally) extend(ctx context.Context, edge value.Instant) error {
-	defer func() { <-t.fetching }()
 	t.mu.Lock()
-	from, held, enough := t.floor, len(t.events), edge >= t.reach
+	from, held, enough, other := t.floor, len(t.events), edge >= t.reach, t.fetched
+	if !enough && other == nil {
+		t.fetched = make(chan struct{})
+		defer t.endFetch()
+	}
 	t.mu.Unlock()
-	if enough {
+	switch {
+	case enough:
 		return nil
-	} else if edge != value.Always {
+	case other != nil:
+		select {
+		case <-other:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	case edge != value.Always:
 		edge = edge.Add(-margin)
 	}
 
@@ -219,12 +222,19 @@ func (t *tally) extend(ctx context.Context, edge value.Instant) error {
 	return nil
 }
 
+func (t *tally) endFetch() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	close(t.fetched)
+	t.fetched = nil
+}
+
 // entriesFrom yields the key's entries from a revision back to the first.
 func (t *tally) entriesFrom(ctx context.Context, revision uint64) iter.Seq2[*record.Entry, error] {
 	link, orders := record.LinkAbout, store.Range{}
-	if t.key.kind == priors {
-		link, orders = record.LinkCounts, record.Within(t.key.name)
+	if t.item.kind == priors {
+		link, orders = record.LinkCounts, record.Within(t.item.name)
 	}
 	orders.To, orders.Reverse = orders.From+record.Order(revision+1), true
-	return record.LinkedEntries(ctx, t.graph.store, link, record.Node(t.key.target), orders)
+	return record.LinkedEntries(ctx, t.graph.store, link, record.Node(t.item.target), orders)
 }

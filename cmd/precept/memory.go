@@ -10,12 +10,13 @@ import (
 func paceCollector(cacheBytes int64) {
 	const (
 		percent = 300
-		rest    = 384 << 20 // the store's own cache, calls under way, and their garbage
+		least   = 256 << 20 // of cache to make room for
+		rest    = 192 << 20 // for calls under way, and where there is no cgo, the store's own cache
 	)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(2*cacheBytes + rest)
+		debug.SetMemoryLimit(2*max(cacheBytes, least) + rest)
 	}
 }

@@ -89,7 +89,7 @@ func (b *bench) parse(args []string) error {
 	flags.IntVar(&b.callers, "callers", 64, "served: the number of callers")
 	flags.IntVar(&b.batch, "batch", 100, "served: the requests in a batch")
 	flags.Float64Var(&b.rate, "rate", 0, "served: the open loop's requests a second (default: half of the slower server's throughput)")
-	flags.IntVar(&b.cache, "cache", 0, "served: Precept's --cache, in `MiB` (default: its own)")
+	flags.IntVar(&b.cache, "cache", 2048, "served: Precept's --cache, in `MiB`, so that like OPA it has its data in memory; 0 for its own default")
 	flags.IntVar(&b.otherPolicies, "other-policies", 1000, "scale: the policies to add on other actions")
 	flags.IntVar(&b.facts, "facts", 10_000_000, "large: the facts to load")
 	flags.IntVar(&b.decisions, "decisions", 1_000_000, "large: the decisions to make")
