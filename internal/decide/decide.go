@@ -54,6 +54,7 @@ func (s Sequel) Judge(reader *graph.Reader, policies *rules.Set, request *stored
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
 		h = newHearing(rules.NewRun(reader, admitted.inputs), plan, reader.Now())
+		defer h.release(plan)
 		d.Verdict, d.Reasons = h.finding()
 		about, d.Policies, d.Obligations = append(about, h.about...), h.results, h.obligations()
 		s.byProvenance = h.run.ReadProvenance()

@@ -44,7 +44,11 @@ type demand struct {
 }
 
 func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
-	h := &hearing{run: run, now: now, results: make([]*storedv1.PolicyResult, len(plan.Policies)), demands: make([]demand, 0, 6)}
+	h, reused := plan.Scratch.Get().(*hearing)
+	if !reused {
+		h = &hearing{}
+	}
+	h.run, h.now, h.results = run, now, make([]*storedv1.PolicyResult, len(plan.Policies))
 	h.about, h.unlinked = link(run, plan)
 	results := make([]storedv1.PolicyResult, len(plan.Policies))
 	for i, p := range plan.Policies {
@@ -65,6 +69,14 @@ func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
 		h.evaluate(&h.demands[i])
 	}
 	return h
+}
+
+// release lets the next hearing under the plan have this one's memory. Its results and reasons stay good.
+func (h *hearing) release(plan *rules.Plan) {
+	clear(h.permits)
+	clear(h.demands)
+	*h = hearing{permits: h.permits[:0], demands: h.demands[:0]}
+	plan.Scratch.Put(h)
 }
 
 // govern considers each version of a policy that its clock may pick.

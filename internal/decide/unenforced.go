@@ -18,6 +18,7 @@ func shadow(reader *graph.Reader, policies *rules.Set, inputs rules.Inputs, d *s
 	}
 	reader.Aside(func() {
 		h := newHearing(rules.NewRun(reader, inputs), plan, reader.Now())
+		defer h.release(plan)
 		v, reasons := h.finding()
 		d.Shadow = &storedv1.Unenforced{Verdict: v, Reasons: reasons, Policies: h.results, Differs: v != d.GetVerdict()}
 	})
