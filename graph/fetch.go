@@ -104,11 +104,11 @@ type candidate struct {
 	since uint64 // the first revision that says so
 }
 
-// candidates returns, in order of id, the nodes whose facts link to a target.
-func (r *Reader) candidates(k key, typ, to string, within store.Range, at value.Instant) []*Node {
+// candidates returns, in order of id, the nodes of the facts that a scan gives.
+func (r *Reader) candidates(k key, at value.Instant, scan func(store.Store) iter.Seq2[store.Record, error]) []*Node {
 	list, _ := r.get(k, func(_ []key, upTo *state) ([]any, []int, error) {
 		g := r.view.graph
-		all, err := g.committed(r.ctx, g.store.Linked(r.ctx, typ, to, within), upTo)
+		all, err := g.committed(r.ctx, scan(g.store), upTo)
 		first, weight := map[value.Ref]candidate{}, 0
 		for _, f := range all {
 			node := value.Ref(f.GetNode())

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -56,7 +57,9 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 // arrivals returns the nodes that have ever had an edge of one kind to a node.
 func (r *Reader) arrivals(n *Node, edge *schema.Edge) []*Node {
 	k := key{arrivals, string(n.Ref), edge.Name}
-	return r.candidates(k, record.LinkArrives, record.Node(k.target), record.Within(edge.Name), n.At)
+	return r.candidates(k, n.At, func(s store.Store) iter.Seq2[store.Record, error] {
+		return s.Linked(r.ctx, record.LinkArrives, record.Node(k.target), record.Within(edge.Name))
+	})
 }
 
 // slotsTo returns the slots of a node's edges to another, without going over those to the rest.
@@ -226,7 +229,10 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	out := r.ask(query)
 	out.Field = f
 	l, target := listing{out: out, nodes: []any{}}, record.IndexedValue(f.Topic, value.JSON(want))
-	for _, n := range r.candidates(key{arrivals, target, record.LinkIndexed}, record.LinkIndexed, target, store.Range{}, r.now) {
+	having := func(s store.Store) iter.Seq2[store.Record, error] {
+		return s.Linked(r.ctx, record.LinkIndexed, target, store.Range{})
+	}
+	for _, n := range r.candidates(key{arrivals, target, record.LinkIndexed}, r.now, having) {
 		l.addIfSo(n, f, n.dossier().field(f.Name), want)
 	}
 	l.finish()
