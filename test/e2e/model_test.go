@@ -199,11 +199,14 @@ func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 	s.must("load", files{
 		"schema.yaml":       string(schema),
 		"policies/old.yaml": "{policy: old, version: 1, valid_from: 2001-01-01, valid_to: 2002-01-01, restricts: [refund.issue]}",
+		"policies/new.yaml": "{policy: new, version: 1, shadow: true, restricts: [refund.issue], rules: [{id: never, require: 'false'}]}",
 		"facts/keyed.jsonl": `{"edge":"holds","from":"Customer/14","to":"Entitlement/basic","key":"card 9","source":"erp"}`,
 	}.write(t))
 	decideRefunds(s)
 	s.checkDesk()
 	s.touchTicket()
+	s.must("observe", "refund.issue")
+	s.ask(refundFor(7, 1001, "10.00 EUR", ""), allow)
 
 	const label, property, relationship = `[A-Z][a-z]\w+`, `[a-z_]+`, `[A-Z_]+`
 	for _, row := range tableRows(t, "| Label | Properties |") {
