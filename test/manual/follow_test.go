@@ -1,0 +1,116 @@
+package manual
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/test/rig"
+)
+
+// readmesServer is what the pages that start none take to be running.
+const readmesServer = `export PRECEPT_TOKEN=try-precept
+PRECEPT_ADMIN_TOKEN=$PRECEPT_TOKEN precept serve --pack seed/refunds &`
+
+func TestThePagesWorkAsWritten(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		page, before, needs string
+		inClone             bool
+	}{
+		{page: "README.md", needs: "curl grpcurl", inClone: true},
+		{page: "docs/tutorial.md"},
+		{page: "docs/access.md", before: readmesServer, inClone: true},
+		{page: "docs/authzen.md", before: readmesServer, needs: "curl", inClone: true},
+		{page: "docs/hook.md", before: "ADMIN=secret", inClone: true},
+		{page: "docs/rollout.md", before: readmesServer, inClone: true},
+	} {
+		t.Run(c.page, func(t *testing.T) {
+			t.Parallel()
+			for tool := range strings.FieldsSeq(c.needs) {
+				if _, err := exec.LookPath(tool); err != nil {
+					tenanttest.Lacking(t, "this needs "+tool)
+				}
+			}
+			dir := t.TempDir()
+			if c.inClone {
+				rig.Check(t, os.CopyFS(filepath.Join(dir, "seed"), os.DirFS(filepath.Join(root, "seed"))))
+				rig.Check(t, os.CopyFS(dir, os.DirFS("testdata")))
+			}
+			sh, blocks := newShell(t, dir), readPage(t, c.page).blocks
+			if len(blocks) == 0 {
+				t.Fatal("the page has no commands")
+			}
+			sh.run(block{passage: passage{"before " + c.page, c.before}})
+			own := ids{}
+			for _, b := range blocks {
+				if strings.Contains(b.text, "example.com") {
+					continue // it is for a host of the reader's
+				}
+				b.text = own.replace(b.text)
+				if printed := sh.run(b); b.shown != "" && !own.match(b.shown, printed) {
+					t.Fatalf("%s: it prints\n%s\nbut the page shows\n%s", b.place, printed, b.shown)
+				}
+			}
+		})
+	}
+}
+
+var (
+	decisionID = regexp.MustCompile(`\b(\d+)-[0-9a-f]{8}\b`)
+	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+)
+
+// ids has, for each id that a page shows, the one that this reader got.
+type ids map[string]string
+
+func (own ids) replace(text string) string {
+	return decisionID.ReplaceAllStringFunc(text, func(id string) string {
+		if got, known := own[id]; known {
+			return got
+		}
+		return id
+	})
+}
+
+// match reports whether a page shows what was printed, and notes the new ids in it. Times may differ, and
+// so may the end of a new id. In the page, "…" stands for any text in a line, or alone for any lines.
+func (own ids) match(shown, printed string) bool {
+	pattern := timestamp.ReplaceAllLiteralString(regexp.QuoteMeta(own.replace(shown)), timestamp.String())
+	var fresh []string
+	for _, id := range decisionID.FindAllStringSubmatch(shown, -1) {
+		if _, known := own[id[0]]; !known {
+			fresh, pattern = append(fresh, id[0]), strings.Replace(pattern, id[0], `(`+id[1]+`-[0-9a-f]{8})`, 1)
+		}
+	}
+	pattern = regexp.MustCompile(`(?m)^…\n`).ReplaceAllLiteralString(pattern, `(?:.*\n)*?`)
+	found := regexp.MustCompile(`^` + strings.ReplaceAll(pattern, "…", ".*") + `$`).FindStringSubmatch(strings.TrimSuffix(printed, "\n") + "\n")
+	if found == nil {
+		return false
+	}
+	for i, id := range fresh {
+		own[id] = found[i+1]
+	}
+	return true
+}
+
+func TestOutputIsComparedButForIdsAndTimes(t *testing.T) {
+	const shown = "DENY 7-0000aaaa at 2026-01-01T00:00:00Z\n…\nafter 6-0000bbbb: 4.00 …\n"
+	for printed, want := range map[string]bool{
+		"DENY 7-12345678 at 2027-02-03T04:05:06Z\na\nb\nafter 6-87654321: 4.00 EUR\n": true,
+		"ALLOW 7-12345678 at 2027-02-03T04:05:06Z\nafter 6-87654321: 4.00 EUR\n":      false,
+		"DENY 8-12345678 at 2027-02-03T04:05:06Z\nafter 6-87654321: 4.00 EUR\n":       false,
+		"DENY 7-12345678 at 2027-02-03T04:05:06Z\nafter 6-11111111: 4.00 EUR\n":       false,
+		"DENY 7-12345678 at 2027-02-03T04:05:06Z\nafter 6-87654321: 4000 EUR\n":       false,
+		"DENY 7-12345678 at 2027-02-03T04:05:06Z\nafter 6-87654321: 4.00 EUR\nmore\n": false,
+	} {
+		own := ids{"6-0000bbbb": "6-87654321"}
+		if got := own.match(shown, printed); got != want || want && own.replace("why 7-0000aaaa") != "why 7-12345678" {
+			t.Errorf("%q: got %v with %v, want %v", printed, got, own, want)
+		}
+	}
+}
