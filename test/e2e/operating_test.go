@@ -80,7 +80,11 @@ func TestTracesJoinTheCallersAndNeitherTheyNorTheLogHoldAValue(t *testing.T) {
 	parent := func(n int) string { return fmt.Sprintf("00-%032x-%016x-01", n, n) }
 	for _, protocol := range []string{"", "grpc"} {
 		var log strings.Builder
-		c, s := &collector{}, &server{t: t, cmd: serve(t, newStorage(t), "--pack", pack, "--log-format", "json", "--log-level", "debug")}
+		where, tenant := newStorage(t), "default"
+		if i := slices.Index(where, "--tenant"); i >= 0 {
+			tenant = where[i+1]
+		}
+		c, s := &collector{}, &server{t: t, cmd: serve(t, where, "--pack", pack, "--log-format", "json", "--log-level", "debug")}
 		s.cmd.Stderr = &log
 		s.cmd.Env = append(s.cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.listen(t, protocol), "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol, "OTEL_SERVICE_NAME=till")
 		s.launch()
@@ -112,7 +116,7 @@ func TestTracesJoinTheCallersAndNeitherTheyNorTheLogHoldAValue(t *testing.T) {
 
 		c.mu.Lock()
 		for _, want := range [][]string{
-			{parent(1) + " " + validateAction[1:], "precept.decision_id=" + res.GetDecisionId(), "precept.verdict=ALLOW", "precept.tenant=default", "service.name=till"},
+			{parent(1) + " " + validateAction[1:], "precept.decision_id=" + res.GetDecisionId(), "precept.verdict=ALLOW", "precept.tenant=" + tenant, "service.name=till"},
 			{parent(2), "precept.verdict=DENY"}, {parent(3), "precept.verdict=ALLOW"}, {parent(4), "status_code=INVALID_ARGUMENT"},
 		} {
 			if !slices.ContainsFunc(c.spans, func(span string) bool {
@@ -133,7 +137,7 @@ func TestTracesJoinTheCallersAndNeitherTheyNorTheLogHoldAValue(t *testing.T) {
 				t.Errorf("a line of the log is not JSON: %s", line)
 			}
 		}
-		if want := fmt.Sprintf(`"decision_id":%q,"verdict":"ALLOW","tenant":"default","trace_id":"%032x"`, res.GetDecisionId(), 1); !strings.Contains(log.String(), want) {
+		if want := fmt.Sprintf(`"decision_id":%q,"verdict":"ALLOW","tenant":%q,"trace_id":"%032x"`, res.GetDecisionId(), tenant, 1); !strings.Contains(log.String(), want) {
 			t.Errorf("the log lacks %s:\n%s", want, &log)
 		}
 	}
