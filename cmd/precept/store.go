@@ -43,7 +43,7 @@ func (o *storeOptions) with(cmd *cobra.Command, use func(store.Store) error) err
 	return o.withDatabase(cmd, func(db database) error { return use(db.Tenant(name)) })
 }
 
-// withDatabase opens the store of all tenants until use returns.
+// withDatabase opens the store of all tenants until use returns, or its disk fails.
 func (o *storeOptions) withDatabase(cmd *cobra.Command, use func(database) error) (err error) {
 	var db database
 	switch given := cmd.Flags().Changed; {
@@ -65,5 +65,21 @@ func (o *storeOptions) withDatabase(cmd *cobra.Command, use func(database) error
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(db), db.Close())
+	var failed <-chan error
+	if folder, ok := db.(*embedded.DB); ok {
+		failed = folder.Failed()
+	}
+	done := make(chan error, 1)
+	go func() {
+		err := use(db)
+		if closing := db.Close(); !errors.Is(err, closing) {
+			err = errors.Join(err, closing)
+		}
+		done <- err
+	}()
+	select {
+	case err = <-done:
+	case err = <-failed: // only a new process can tell what the disk holds
+	}
+	return err
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/precept-graph/precept/graph"
@@ -31,9 +30,8 @@ type Follower func(*record.Entry)
 type Ledger struct {
 	store     store.Store
 	graph     *graph.Graph
-	clock     func() time.Time
+	clock     clock
 	followers []Follower
-	latest    atomic.Int64 // the latest time that the log holds, or that Now has given
 
 	queue   chan *job
 	stop    context.CancelFunc
@@ -43,8 +41,8 @@ type Ledger struct {
 }
 
 // Open brings a new graph and the followers up to the head of the log, and starts the committer.
-func Open(ctx context.Context, s store.Store, g *graph.Graph, clock func() time.Time, followers ...Follower) (*Ledger, error) {
-	l := &Ledger{store: s, graph: g, clock: clock, followers: followers, queue: make(chan *job, maxBatch), stopped: make(chan struct{})}
+func Open(ctx context.Context, s store.Store, g *graph.Graph, host func() time.Time, followers ...Follower) (*Ledger, error) {
+	l := &Ledger{store: s, graph: g, clock: clock{host: host}, followers: followers, queue: make(chan *job, maxBatch), stopped: make(chan struct{})}
 	var head uint64
 	err := s.Append(ctx, func(h uint64) ([]store.Record, uint64, error) {
 		head = h
@@ -70,10 +68,10 @@ func (l *Ledger) resume(ctx context.Context, head uint64) (err error) {
 		return err
 	}
 	if last != nil {
-		l.latest.Store(last.GetTime())
+		l.clock.reach(value.Instant(last.GetTime()))
 	}
 	var standing []*record.Entry
-	for link, r := range map[string]store.Range{record.LinkStanding: {}, record.LinkLive: record.LiveAfter(l.latest.Load())} {
+	for link, r := range map[string]store.Range{record.LinkStanding: {}, record.LinkLive: record.LiveAfter(int64(l.clock.latest))} {
 		for e, err := range record.LinkedEntries(ctx, l.store, link, record.Tenant, r) {
 			if err != nil {
 				return err
@@ -89,7 +87,7 @@ func (l *Ledger) resume(ctx context.Context, head uint64) (err error) {
 // publish makes durable entries known to this process.
 func (l *Ledger) publish(tree Tree, entries []*record.Entry) error {
 	if len(entries) > 0 {
-		l.advance(entries[len(entries)-1].GetTime()) // first, so that whoever sees the entries has their time
+		l.clock.reach(value.Instant(entries[len(entries)-1].GetTime())) // first, so that whoever sees the entries has their time
 	}
 	if err := l.graph.Follow(tree.Size(), entries); err != nil {
 		return err
@@ -132,16 +130,7 @@ func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
 }
 
 // Now returns the time. It is never before an entry's or an earlier answer, whatever the host's clock does.
-func (l *Ledger) Now() value.Instant { return l.advance(l.clock().UnixMicro()) }
-
-func (l *Ledger) advance(t int64) value.Instant {
-	for {
-		latest := l.latest.Load()
-		if t <= latest || l.latest.CompareAndSwap(latest, t) {
-			return value.Instant(max(t, latest))
-		}
-	}
-}
+func (l *Ledger) Now() value.Instant { return l.clock.now() }
 
 // CatchUp returns once the graph has every entry that was durable when it was called.
 func (l *Ledger) CatchUp(ctx context.Context) error {

@@ -1,30 +1,39 @@
 package e2e_test
 
 import (
+	"flag"
 	"math/rand/v2"
+	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
+const ordersPerRound = 20
+
+var killRounds = flag.Int("kills", 3, "how many times TestEveryVerdictSurvivesAKill kills the server")
+
 func TestEveryVerdictSurvivesAKill(t *testing.T) {
 	t.Parallel()
-	where, pack := newStorage(t), shop(t, nil)
+	where, pack := newStorage(t), shop(t, files{"facts/orders.jsonl": orders(*killRounds*ordersPerRound, "100.00 EUR")})
 	var received []*preceptv1.ValidateActionResponse
-	var head string
-	for round := range uint64(3) {
+	verify := []string{"verify"}
+	for round := range *killRounds {
 		s := start(t, where, "--pack", pack)
-		head = regexp.MustCompile(`\d+:[0-9a-f]{64}`).FindString(s.must("verify"))
+		verify = []string{"verify", "--against", regexp.MustCompile(`\d+:[0-9a-f]{64}`).FindString(s.must(verify...))}
 		received = append(received, killUnderLoad(t, s, round)...)
+		killWhileStarting(t, serve(t, where, "--pack", pack), round)
 	}
+	t.Logf("%d rounds, and %d verdicts received", *killRounds, len(received))
 
 	s := start(t, where, "--pack", pack)
-	s.must("load", factsFile(t, orders(shopOrders, "1000000.00 EUR")))
+	s.must("load", factsFile(t, orders(ordersPerRound, "1000000.00 EUR")))
 	s.expect(0, "500.00 EUR", allow)
 	stricter := strings.NewReplacer("version: 1", "version: 2", "<= args.order.total", `<= money("1.00 EUR")`).Replace(shopPolicy)
 	s.must("load", shop(t, files{"policies/stricter.yaml": stricter}))
@@ -49,19 +58,28 @@ func TestEveryVerdictSurvivesAKill(t *testing.T) {
 		t.Errorf("the load refunded %d orders and had %d denials; it needs both", len(allows), denials)
 	}
 	s.must("replay", received[0].GetDecisionId())
-	s.must("verify", "--against", head)
+	s.must(verify...)
+}
+
+// killWhileStarting kills a server about when it is reading what the last kill left.
+func killWhileStarting(t *testing.T, cmd *exec.Cmd, round int) {
+	s := &server{t: t, cmd: cmd}
+	s.launch()
+	time.Sleep(time.Duration(20+round*37%100) * time.Millisecond)
+	s.kill()
 }
 
 // killUnderLoad kills a server that many callers are asking, and returns the answers that they had.
-func killUnderLoad(t *testing.T, s *server, seed uint64) (received []*preceptv1.ValidateActionResponse) {
+func killUnderLoad(t *testing.T, s *server, round int) (received []*preceptv1.ValidateActionResponse) {
 	const callers, enough = 32, 250
 	answers := make(chan *preceptv1.ValidateActionResponse, 4*enough)
 	go func() {
 		var asking sync.WaitGroup
 		for i := range uint64(callers) {
 			asking.Go(func() {
-				for random := rand.New(rand.NewPCG(seed, i)); ; {
-					res, err := s.ValidateAction(t.Context(), refund(random.IntN(shopOrders), "10.00 EUR"))
+				for random := rand.New(rand.NewPCG(uint64(round), i)); ; {
+					order := max(0, round*ordersPerRound-ordersPerRound/2) + random.IntN(ordersPerRound) // some are used up already
+					res, err := s.ValidateAction(t.Context(), refund(order, "10.00 EUR"))
 					if err != nil {
 						return
 					}

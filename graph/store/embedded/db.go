@@ -34,17 +34,24 @@ func Open(dir string) (*DB, error) { return OpenFS(vfs.Default, dir) }
 func InMemory() (*DB, error) { return OpenFS(vfs.NewMem(), "memory") }
 
 // OpenFS is [Open] on another file system.
-func OpenFS(fs vfs.FS, dir string) (*DB, error) { return open(&folder{FS: fs, dir: dir}, true) }
+func OpenFS(fs vfs.FS, dir string) (*DB, error) { return open(fs, dir, true) }
 
 // OpenUncompressed is [Open] for a database whose new files can be searched for a text.
-func OpenUncompressed(dir string) (*DB, error) {
-	return open(&folder{FS: vfs.Default, dir: dir}, false)
+func OpenUncompressed(dir string) (*DB, error) { return open(vfs.Default, dir, false) }
+
+func open(fs vfs.FS, dir string, compress bool) (*DB, error) {
+	db := &DB{folder: &folder{disk: newDisk(fs), dir: dir}, tenants: map[string]*tenant{}}
+	if err := db.folder.await(func() error { return db.start(compress) }); err != nil {
+		return nil, err
+	}
+	return db, nil
 }
 
-func open(fs *folder, compress bool) (*DB, error) {
-	dir := fs.dir
+func (db *DB) start(compress bool) error {
+	dir := db.folder.dir
 	opts := &pebble.Options{
-		FS:                 fs,
+		FS:                 db.folder,
+		EventListener:      &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { db.folder.fail(damaged(info.Path, info.Details)) }},
 		Logger:             logger{},
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
 		CacheSize:          160 << 20, // the memtables are taken out of it
@@ -62,14 +69,21 @@ func open(fs *folder, compress bool) (*DB, error) {
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	p, err := pebble.Open(dir, opts)
 	if errors.Is(err, syscall.EAGAIN) {
-		return nil, fmt.Errorf("%s is in use by another process; stop that one, or choose another folder", dir)
+		return fmt.Errorf("%s is in use by another process; stop that one, or choose another folder", dir)
+	} else if pebble.IsCorruptionError(err) {
+		return damaged(dir, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("open %s: %w", dir, err)
+		return fmt.Errorf("open %s: %w", dir, err)
 	}
 	if err := checkFormat(p, dir); err != nil {
-		return nil, errors.Join(err, p.Close())
+		return errors.Join(err, p.Close())
 	}
-	return &DB{pebble: p, folder: fs, tenants: map[string]*tenant{}}, nil
+	db.pebble = p
+	return nil
+}
+
+func damaged(path string, err error) error {
+	return fmt.Errorf("%s is damaged (%w); restore a backup into a new folder", path, err)
 }
 
 func checkFormat(p *pebble.DB, dir string) error {
@@ -105,8 +119,13 @@ func (db *DB) Tenant(name string) store.Store {
 	return db.tenants[name]
 }
 
-// Close closes the database. No store of it may be in use.
-func (db *DB) Close() error { return db.pebble.Close() }
+// Failed gives the error after which the database refuses every write, and the process should end.
+// A full disk is not one: writes are refused only until it has room.
+func (db *DB) Failed() <-chan error { return db.folder.failed }
+
+// Close closes the database. No store of it may be in use. On a disk that is full or has failed,
+// it returns that error and leaves the folder as a crash would, locked until the process ends.
+func (db *DB) Close() error { return db.folder.await(db.pebble.Close) }
 
 // logger passes Pebble's errors on and drops its progress notes.
 type logger struct{}

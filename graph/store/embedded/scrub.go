@@ -17,7 +17,7 @@ import (
 
 // A folder is where a database keeps its files.
 type folder struct {
-	vfs.FS
+	*disk
 	dir string
 
 	scrubbing sync.Mutex
@@ -27,18 +27,19 @@ type folder struct {
 // ReuseForWrite is how Pebble recycles a write-ahead log, whose old content stays until it is overwritten.
 func (f *folder) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	if !f.noReuse.Load() {
-		return f.FS.ReuseForWrite(old, name, category)
+		return f.disk.ReuseForWrite(old, name, category)
 	} else if err := f.Remove(old); err != nil {
 		return nil, err
 	}
 	return f.Create(name, category)
 }
 
-// Unwrap implements [vfs.FS].
-func (f *folder) Unwrap() vfs.FS { return f.FS }
-
 // Scrub rewrites the tenant's tables, and then waits until each file that could hold a purged record or its key is gone.
 func (t *tenant) Scrub(ctx context.Context) error {
+	return failure(t.folder.await(func() error { return t.scrub(ctx) }))
+}
+
+func (t *tenant) scrub(ctx context.Context) error {
 	t.folder.scrubbing.Lock()
 	defer t.folder.scrubbing.Unlock()
 	t.folder.noReuse.Store(true)
@@ -68,7 +69,7 @@ func (t *tenant) Scrub(ctx context.Context) error {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
-	return failure(err)
+	return err
 }
 
 // flush writes a table that has some of the tenant's bounds.

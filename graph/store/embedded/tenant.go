@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,8 +127,9 @@ func visit(ctx context.Context, it *pebble.Iterator, space []byte, r store.Range
 func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Record, uint64, error)) error {
 	t.head.Lock()
 	defer t.head.Unlock()
-	if err := ctx.Err(); err != nil {
-		return err
+	// While the disk is in trouble, the head may be one that is not durable.
+	if err := cmp.Or(ctx.Err(), t.folder.check()); err != nil {
+		return failure(err)
 	}
 	head, err := readNumber(t.db, t.headKey())
 	if err != nil {
@@ -169,11 +171,10 @@ func (t *tenant) Purge(ctx context.Context, keys []string) error {
 
 func (t *tenant) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error) error {
 	b := t.db.NewBatch()
-	err := fill(b)
-	if err == nil {
-		err = b.Commit(opts)
+	if err := fill(b); err != nil {
+		return failure(errors.Join(err, b.Close()))
 	}
-	return failure(errors.Join(err, b.Close()))
+	return failure(t.folder.await(func() error { return errors.Join(b.Commit(opts), b.Close()) }))
 }
 
 // put sets the records, then each one's first link, and so on. Like records have like links in the same

@@ -1,0 +1,86 @@
+package fuzz
+
+import (
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/gateway"
+	"github.com/precept-graph/precept/internal/gateway/draft"
+	"github.com/precept-graph/precept/internal/hook/footprint"
+	"github.com/precept-graph/precept/internal/input"
+)
+
+// The file is only read: nothing is started or dialled.
+func FuzzGatewayFiles(f *testing.F) {
+	const secret = "the-value-of-a-secret"
+	env := gateway.NewEnvironment([]string{"PATH=/bin", "KEY=" + secret})
+	seeds(f, `{"mcpServers":{"a":{"command":"x","args":["${KEY}","\/"],"env":{"K":"${NONE:-d}"}},`+"\n\t"+`"b":{"type":"http","url":"https://example.com/${KEY}","headers":{"A":"Bearer ${env:KEY}"}}}}`,
+		"mcpServers:\n  a: {command: x, prefix: p., disabled: true}\n  b: {url: '${KEY}'}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		all, err := env.Read(input.File{Name: "mcp.json", Text: text})
+		if refused(t, err, "mcp.json", text) && strings.Contains(err.Error(), secret) && !strings.Contains(text, secret) {
+			t.Fatalf("%q gives a secret away: %v", text, err)
+		}
+		for _, u := range all {
+			if err == nil && (u.URL == "") == (len(u.Command) == 0) {
+				t.Fatalf("%q gives %+v", text, u)
+			}
+		}
+	})
+}
+
+// Whatever a server says of a tool, the draft is a schema with at most that one action.
+func FuzzDraftsOfTools(f *testing.F) {
+	f.Add("pay", "Pays.\nactions: {}", `{"type":"object","required":["a"],"$defs":{"d":{"type":"object","properties":{"n":{"type":["integer","null"]},"d":{"$ref":"#/$defs/d"}}}},`+
+		`"properties":{"a":{"type":"string","format":"date","enum":["x: y","no"]},"b c":{"type":"array","items":{"$ref":"#/$defs/d"}},"m":{"additionalProperties":{"anyOf":[{"type":"number"}]}}}}`)
+	f.Fuzz(func(t *testing.T, name, description, inputSchema string) {
+		tool := &mcp.Tool{Name: strings.ToValidUTF8(name, ""), Description: strings.ToValidUTF8(description, "")}
+		if json.Unmarshal([]byte(inputSchema), &tool.InputSchema) != nil {
+			return
+		}
+		text := strings.Join(draft.Schema([]*mcp.Tool{tool}), "\n")
+		decl, err := schema.Parse("schema.yaml", text)
+		var s *schema.Schema
+		if err == nil {
+			s, err = schema.New(decl)
+		}
+		if err != nil || len(s.Actions) > 1 || len(s.Actions) == 1 && s.Actions[tool.Name] == nil {
+			t.Fatalf("%v in\n%s", err, text)
+		}
+	})
+}
+
+// No text before or after a command hides it. Nothing is run.
+func FuzzShellCommands(f *testing.F) {
+	dir := must(filepath.EvalSymlinks(f.TempDir()))
+	place, secret := footprint.Place{Dir: dir, Home: dir}, filepath.Join(dir, "secret")
+	seeds(f, `cd a && FOO=~/b grep -rn "x$HOME" {c,d}/*.go | tee -a $'e\x41' 2>&1`, "f() { sed -i s/a/b/ $(ls); }; for x in a; do bash -c 'rm -rf b'; done", "git -C a commit -m `date` # c", "env -i timeout 5 cp -t a b")
+	f.Fuzz(func(t *testing.T, text string) {
+		commands := []string{"cat " + secret + "\n" + text}
+		if !strings.Contains(text, "<<") { // after which the rest may be a document
+			commands = append(commands, text+"\n\ncat "+secret)
+		}
+		for _, command := range commands {
+			if got := place.Shell(command); len(got.Unseen) == 0 && !slices.ContainsFunc(got.Reads, func(p footprint.Path) bool { return p.Real == secret }) {
+				t.Fatalf("%q has the footprint %+v", command, got)
+			}
+		}
+	})
+}
+
+func FuzzAddresses(f *testing.F) {
+	seeds(f, "https://Example.com.:8443/a?b#c", "http://[2001:db8::1]/", "ssh://a@b", `https://a\@b`)
+	f.Fuzz(func(t *testing.T, text string) {
+		got := footprint.AddressOf(text)
+		if want, err := url.Parse(text); err == nil && got.Host != "(unclear)" && got.Host != strings.TrimSuffix(strings.ToLower(want.Hostname()), ".") {
+			t.Fatalf("%q leads to %s, and not %s", text, want.Hostname(), got.Host)
+		}
+	})
+}
