@@ -99,6 +99,8 @@ func FuzzWorkbooks(f *testing.F) {
 		`<mergeCells><mergeCell ref="E1:F2"/></mergeCells>`, `<si><t>Id</t></si><si><r><t>Na</t></r><r><t>me</t></r></si>`, `#,##0.00 [$€-407];[Red]\-0`)
 	f.Fuzz(func(t *testing.T, sheet, shared, format string) {
 		const office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+		const packaging = "http://schemas.openxmlformats.org/package/2006/"
+		const links = `<Relationships xmlns="` + packaging + `relationships">`
 		const main = ` xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="` + office + `">`
 		related := func(kind, target string) string {
 			return `<Relationship Id="` + kind + `" Type="` + office + "/" + kind + `" Target="` + target + `"/>`
@@ -106,9 +108,9 @@ func FuzzWorkbooks(f *testing.F) {
 		var book strings.Builder
 		w := zip.NewWriter(&book)
 		for _, part := range [][2]string{
-			{"[Content_Types].xml", "<Types/>"},
-			{"_rels/.rels", "<Relationships>" + related("officeDocument", "xl/workbook.xml") + "</Relationships>"},
-			{"xl/_rels/workbook.xml.rels", "<Relationships>" + related("worksheet", "worksheets/sheet1.xml") + related("sharedStrings", "sharedStrings.xml") + related("styles", "styles.xml") + "</Relationships>"},
+			{"[Content_Types].xml", `<Types xmlns="` + packaging + `content-types"/>`},
+			{"_rels/.rels", links + related("officeDocument", "xl/workbook.xml") + "</Relationships>"},
+			{"xl/_rels/workbook.xml.rels", links + related("worksheet", "worksheets/sheet1.xml") + related("sharedStrings", "sharedStrings.xml") + related("styles", "styles.xml") + "</Relationships>"},
 			{"xl/workbook.xml", "<workbook" + main + `<sheets><sheet name="A" sheetId="1" r:id="worksheet"/></sheets></workbook>`},
 			{"xl/worksheets/sheet1.xml", "<worksheet" + main + sheet + "</worksheet>"},
 			{"xl/sharedStrings.xml", "<sst" + main + shared + "</sst>"},
