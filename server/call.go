@@ -91,7 +91,8 @@ func workOf(req any) int {
 	case *preceptv1.LoadPackRequest:
 		return loadOf(req.GetFiles()...)
 	case *preceptv1.ListDecisionsRequest, *preceptv1.GetNodeHistoryRequest, *preceptv1.VerifyLogRequest, *preceptv1.ExportRecordsRequest,
-		*preceptv1.ExportDecisionRequest, *preceptv1.LookBackRequest, *preceptv1.GetBlastRadiusRequest, *preceptv1.EraseRequest:
+		*preceptv1.ExportDecisionRequest, *preceptv1.LookBackRequest, *preceptv1.GetBlastRadiusRequest, *preceptv1.EraseRequest,
+		*preceptv1.BacktestRequest, *preceptv1.ListChangesRequest, *preceptv1.ListReviewsRequest:
 		return scanWeight
 	}
 	return 0

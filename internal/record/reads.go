@@ -24,11 +24,11 @@ const (
 	readEvidence, readQuery, readResult, readPaths, readOmitted = 6, 7, 8, 9, 10
 )
 
-var errNotText = errors.New("a reading is not UTF-8")
+var errNotText = errors.New("the decision has text that is not UTF-8")
 
 // Add encodes a read, with its evidence.
 func (r *Reads) Add(read *storedv1.Read, evidence []uint32) error {
-	if !utf8.ValidString(read.GetBlame()) || !utf8.ValidString(read.GetQuery()) || !utf8.ValidString(read.GetResult()) {
+	if !utf8.ValidString(read.GetField()) || !utf8.ValidString(read.GetBlame()) || !utf8.ValidString(read.GetQuery()) || !utf8.ValidString(read.GetResult()) {
 		return errNotText
 	}
 	b := appendText(appendNumber(make([]byte, 0, 256), readNode, uint64(read.GetNode())), readField, read.GetField())
