@@ -1,7 +1,5 @@
 package graph
 
-import "slices"
-
 type kind uint8
 
 const (
@@ -44,6 +42,13 @@ func newCache(most int) *cache {
 	c := &cache{byTarget: map[string]*item{}, most: most}
 	c.ring.older, c.ring.newer = &c.ring, &c.ring
 	return c
+}
+
+// CacheSize returns about how many bytes the cache holds, and how many it may.
+func (g *Graph) CacheSize() (held, most int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.cache.weight, g.cache.most
 }
 
 // peek returns an item, or nil.
@@ -103,10 +108,10 @@ func (c *cache) drop(it *item) {
 	c.weight -= it.weight
 }
 
-func (c *cache) dropAll(kinds ...kind) {
+func (c *cache) dropWhere(outdated func(kind) bool) {
 	for it := c.ring.newer; it != &c.ring; {
 		next := it.newer
-		if slices.Contains(kinds, it.kind) {
+		if outdated(it.kind) {
 			c.drop(it)
 		}
 		it = next

@@ -17,7 +17,7 @@ func (r *Reader) Record(d *storedv1.Decision) (record.Reads, error) {
 	readings := r.kept(d)
 	reads, evidence := make(record.Reads, 0, 32*len(readings)+64), make([]uint32, 0, 32)
 	for _, reading := range readings {
-		read := storedv1.Read{State: reading.State, Blame: reading.blame, Query: reading.query, Result: reading.result, Paths: reading.paths, Omitted: reading.omitted}
+		read := storedv1.Read{State: reading.state, Blame: reading.blame, Query: reading.query, Result: reading.result, Paths: reading.paths, Omitted: reading.omitted}
 		if reading.Field != nil {
 			read.Field = reading.Field.Name
 		}

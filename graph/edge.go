@@ -44,7 +44,7 @@ func (e *Edge) Final() bool { return e.voices[0].source.Rank == e.Kind.Forward.F
 // is known to have no value, and an error where it is unknown. The facts behind it
 // are those that the edge's own reading cites.
 func (e *Edge) Prop(f *schema.Field) (any, error) {
-	out := Reading{State: storedv1.State_STATE_KNOWN}
+	out := Reading{state: storedv1.State_STATE_KNOWN}
 	var v any
 	voices := slices.DeleteFunc(slices.Clone(e.voices), func(v voice) bool {
 		return v.Value(f.Name) == nil || v.value != any(e.To.Ref)
@@ -60,7 +60,7 @@ func (e *Edge) Prop(f *schema.Field) (any, error) {
 		out.doubt(storedv1.State_STATE_UNASSERTED, "")
 	}
 	if !out.Known() {
-		return nil, fmt.Errorf("the %s of %s %s %s is unknown: %s", f.Name, e.From.Ref, e.Kind.Name, e.To.Ref, Cause(out.State, out.blame))
+		return nil, fmt.Errorf("the %s of %s %s %s is unknown: %s", f.Name, e.From.Ref, e.Kind.Name, e.To.Ref, Cause(out.state, out.blame))
 	}
 	if _, null := v.(value.Null); null {
 		return nil, nil

@@ -68,7 +68,7 @@ func (n *Node) Existence() *Reading {
 		return out
 	}
 	silent.citeLapses(out)
-	out.State = storedv1.State_STATE_ABSENT
+	out.state = storedv1.State_STATE_ABSENT
 	s.complete(field.Feeders, out)
 	if ended && endIsFresh || !ended && len(silent.lapses) > 0 && out.Absent() {
 		n.presence = gone

@@ -100,7 +100,7 @@ func (g *Graph) Follow(revision uint64, entries []*record.Entry) error {
 			g.followLoad(&next, e.GetRevision(), load)
 		}
 		if e.GetErasure() != nil {
-			g.followErasure()
+			g.cache.dropWhere(func(kind) bool { return true }) // any of it may hold an erased value
 		}
 		g.cache.deliver(e)
 	}
@@ -130,7 +130,7 @@ func (s *state) latest() *Definitions { return s.definitions[len(s.definitions)-
 func (g *Graph) followLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
 	if l.GetTouchesAll() {
-		g.cache.dropAll(facts, arrivals)
+		g.cache.dropWhere(func(k kind) bool { return k == facts || k == arrivals })
 	}
 	for _, t := range l.GetTouched() {
 		g.cache.drop(g.cache.peek(touchKey(t)))

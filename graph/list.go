@@ -46,10 +46,10 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 	}
 	s := n.scope(f, nil)
 	l.finish()
-	covers := Reading{State: storedv1.State_STATE_KNOWN, Evidence: out.Evidence}
+	covers := Reading{state: storedv1.State_STATE_KNOWN, Evidence: out.Evidence}
 	s.complete(deciders(edge), &covers)
 	if out.Evidence = covers.Evidence; !covers.Known() {
-		out.doubt(covers.State, covers.blame)
+		out.doubt(covers.state, covers.blame)
 	}
 	out.Covered = out.Known() || covers.Known() && !edge.One // a "one" edge that is in doubt is not kept in Unsure
 }
@@ -138,10 +138,10 @@ func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
 		return
 	}
 	before := len(l.out.Evidence)
-	single := Reading{State: storedv1.State_STATE_KNOWN, Evidence: l.out.Evidence}
+	single := Reading{state: storedv1.State_STATE_KNOWN, Evidence: l.out.Evidence}
 	v := settle(h.voices, lineValue, &single)
 	if l.out.Evidence = single.Evidence; !single.Known() {
-		l.out.doubt(single.State, single.blame)
+		l.out.doubt(single.state, single.blame)
 		return
 	} else if value.Same(v, want) {
 		l.add(n, e)
@@ -173,17 +173,17 @@ func (l *listing) outranked(e *Edge) bool {
 	if !e.Kind.MergeByRank || e.voices[0].source.Rank == top[0].Rank {
 		return false
 	}
-	s, covered := e.From.scope(e.Kind.Forward, e.To), Reading{State: storedv1.State_STATE_KNOWN}
+	s, covered := e.From.scope(e.Kind.Forward, e.To), Reading{state: storedv1.State_STATE_KNOWN}
 	for _, source := range top {
-		one := Reading{State: storedv1.State_STATE_KNOWN, Evidence: covered.Evidence}
-		if s.complete([]*schema.Source{source}, &one); one.State == storedv1.State_STATE_UNCOVERED {
+		one := Reading{state: storedv1.State_STATE_KNOWN, Evidence: covered.Evidence}
+		if s.complete([]*schema.Source{source}, &one); one.state == storedv1.State_STATE_UNCOVERED {
 			for _, retraction := range one.Evidence[len(covered.Evidence):] {
 				l.out.cite(retraction.Role, retraction.Fact)
 			}
 			return false
 		}
 		if covered.Evidence = one.Evidence; !one.Known() {
-			covered.doubt(one.State, one.blame)
+			covered.doubt(one.state, one.blame)
 		}
 	}
 	for _, v := range e.voices {
@@ -193,7 +193,7 @@ func (l *listing) outranked(e *Edge) bool {
 		l.out.cite(c.Role, c.Fact)
 	}
 	if !covered.Known() { // a stale winner does not yield, but neither does it win
-		l.out.doubt(covered.State, covered.blame)
+		l.out.doubt(covered.state, covered.blame)
 		l.out.Unsure = append(l.out.Unsure, e)
 	}
 	return true

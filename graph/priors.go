@@ -85,13 +85,6 @@ func (r *Reader) Aside(read func()) {
 	r.window = window
 }
 
-// Prior reads the ALLOWs that still count, as [Reader.Priors] does. The reading's value is what [Priors.All] returns.
-func (r *Reader) Prior(node value.Ref, action string, window time.Duration) *Reading {
-	list := r.Priors(Counting, node, action, window)
-	list.All()
-	return list.Reading
-}
-
 // Priors reads the decisions on an action that are linked to a node. A window
 // above zero leaves out those that are older than that. One dated after the
 // reader's time counts, so no clock can hide it.

@@ -116,7 +116,7 @@ func (n *Node) readSingle(f *schema.Field, out *Reading) {
 	far := n.far(f, h.voices[0].line)
 	switch _, null := v.(value.Null); {
 	case null:
-		out.State = storedv1.State_STATE_ABSENT
+		out.state = storedv1.State_STATE_ABSENT
 	case far == nil:
 		out.Value = v
 	case far.Exists():
@@ -136,7 +136,7 @@ func (n *Node) readSilence(f *schema.Field, out *Reading) {
 		out.doubt(storedv1.State_STATE_UNASSERTED, "")
 		return
 	}
-	out.State = storedv1.State_STATE_ABSENT
+	out.state = storedv1.State_STATE_ABSENT
 	s := n.scope(f, nil)
 	s.complete(f.Feeders, out)
 }

@@ -11,7 +11,6 @@ import (
 // A Reading is one question put to the graph, with its answer and the facts behind it.
 type Reading struct {
 	Index uint32 // among its reader's readings
-	State storedv1.State
 	// Value is a property's value, a "one" edge's [*Node], or a list's nodes as
 	// []any. An incomplete list has those that are known.
 	Value any
@@ -25,6 +24,7 @@ type Reading struct {
 	Field    *schema.Field // nil for a query that is no search
 	Evidence []Evidence
 
+	state         storedv1.State
 	blame         string
 	query, result string
 	paths         []*storedv1.Path
@@ -41,7 +41,7 @@ type Evidence struct {
 
 func (r *Reader) newReading(n *Node, f *schema.Field) *Reading {
 	out := r.readingSlab.next()
-	out.Index, out.State, out.Node, out.Field, out.Evidence = uint32(len(r.readings)), storedv1.State_STATE_KNOWN, n, f, out.room[:0]
+	out.Index, out.state, out.Node, out.Field, out.Evidence = uint32(len(r.readings)), storedv1.State_STATE_KNOWN, n, f, out.room[:0]
 	r.readings = append(r.readings, out)
 	return out
 }
@@ -118,15 +118,15 @@ func (r *Reader) ask(query string) *Reading {
 }
 
 // Known reports whether the reading has a value, or is a complete list.
-func (r *Reading) Known() bool { return r.State == storedv1.State_STATE_KNOWN }
+func (r *Reading) Known() bool { return r.state == storedv1.State_STATE_KNOWN }
 
 // Absent reports whether there is known to be no value.
-func (r *Reading) Absent() bool { return r.State == storedv1.State_STATE_ABSENT }
+func (r *Reading) Absent() bool { return r.state == storedv1.State_STATE_ABSENT }
 
 // doubt makes the reading unknown. The first cause stands.
 func (r *Reading) doubt(state storedv1.State, blame string) {
 	if r.Known() || r.Absent() {
-		r.State, r.blame = state, blame
+		r.state, r.blame = state, blame
 	}
 }
 
@@ -159,7 +159,7 @@ func (r *Reading) Problem() string {
 	if r.Absent() {
 		return what + " has no value; test it with has() first"
 	}
-	return what + " is unknown: " + Cause(r.State, r.blame)
+	return what + " is unknown: " + Cause(r.state, r.blame)
 }
 
 // Cause says why a state is unknown. It is empty for one that is not.

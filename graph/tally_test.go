@@ -195,10 +195,10 @@ func TestAFailedFetchIsNoEmptyList(t *testing.T) {
 	d.pay(3)
 	w.hook = func() error { return store.ErrUnavailable }
 	reader := d.graph.Head().Reader(t.Context(), d.now)
-	if reader.Prior("A/1", "pay", 0); !errors.Is(reader.Err(), store.ErrUnavailable) {
+	if reader.Priors(graph.Counting, "A/1", "pay", 0); !errors.Is(reader.Err(), store.ErrUnavailable) {
 		t.Errorf("got the error %v", reader.Err())
 	}
-	if got := d.graph.Head().Reader(t.Context(), d.now).Prior("A/1", "pay", 0).Value.([]any); len(got) != 3 {
+	if got := d.graph.Head().Reader(t.Context(), d.now).Priors(graph.Counting, "A/1", "pay", 0).All(); len(got) != 3 {
 		t.Errorf("once the store is back there are %d, want 3", len(got))
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/precept-graph/precept/server/console"
+	"github.com/precept-graph/precept/server/internal/console"
 )
 
 // A directConn is a connection to the API from within the process. Its calls pass the guard like

@@ -19,9 +19,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/internal/apijson"
 	"github.com/precept-graph/precept/internal/input"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/server/apijson"
 )
 
 // A router serves gRPC's unary methods as HTTP/JSON, through the same handlers and the same guard.

@@ -18,10 +18,10 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
+	"github.com/precept-graph/precept/internal/apijson"
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/server/apijson"
 )
 
 const (

@@ -1,17 +1,11 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 )
-
-// ServeTLS is [Serve] behind TLS; see [Options.TLS].
-func ServeTLS(ctx context.Context, l net.Listener, current func() *tls.Config, tenants ...Tenant) error {
-	return Options{TLS: current}.Serve(ctx, l, tenants...)
-}
 
 func behindTLS(l net.Listener, current func() *tls.Config) net.Listener {
 	return tls.NewListener(l, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {

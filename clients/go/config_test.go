@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	precept "github.com/precept-graph/precept/clients/go"
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 func TestBadSettingsSayWhatToDo(t *testing.T) {

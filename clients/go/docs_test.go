@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 func TestTheDocsProgramRuns(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/rig"
 )
 
 const short = 300 * time.Millisecond

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/rig"
 )
 
 var server rig.Server

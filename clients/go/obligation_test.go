@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	precept "github.com/precept-graph/precept/clients/go"
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 func look[R any](k *till, duty string, result R, options ...precept.Option) (R, error) {

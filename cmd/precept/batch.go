@@ -4,9 +4,9 @@ import (
 	"io"
 	"iter"
 
+	"github.com/precept-graph/precept/internal/apijson"
 	"github.com/precept-graph/precept/internal/input"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/server/apijson"
 )
 
 const (

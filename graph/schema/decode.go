@@ -204,7 +204,7 @@ func (d *decoder) record(t *Type) (any, error) {
 		case i < 0 && d.origin >= fromStore:
 			return d.json.SkipValue()
 		case i < 0:
-			return fmt.Errorf("there is no field %s%s", input.Quote(key), input.Hint(key, t.FieldNames()))
+			return fmt.Errorf("there is no field %s%s", input.Quote(key), input.Hint(key, t.fieldNames()))
 		case values[i] != nil:
 			return fmt.Errorf("%q is given twice", key)
 		default:

@@ -20,7 +20,7 @@ type linker struct {
 // New resolves the names in a declaration.
 func New(decl *storedv1.Schema) (*Schema, error) {
 	l := &linker{Schema: &Schema{
-		Decl: decl, Sources: map[string]*Source{}, Nodes: map[string]*Node{}, Records: map[string]*Type{},
+		Decl: decl, Sources: map[string]*Source{}, Nodes: map[string]*Node{}, records: map[string]*Type{},
 		Edges: map[string]*Edge{}, Actions: map[string]*Action{},
 	}}
 	for _, n := range decl.GetNodes() {
@@ -68,12 +68,12 @@ func (l *linker) record(decl *storedv1.Struct) *Type {
 		l.problems.Errorf(decl.GetName().GetPlace(), "the record %s contains itself; use nodes and an edge for that", name)
 		return &Type{}
 	}
-	if l.Records[name] == nil {
+	if l.records[name] == nil {
 		l.open = append(l.open, name)
-		l.Records[name] = l.recordOf(name, decl.GetFields())
+		l.records[name] = l.recordOf(name, decl.GetFields())
 		l.open = l.open[:len(l.open)-1]
 	}
-	return l.Records[name]
+	return l.records[name]
 }
 
 func (l *linker) recordOf(name string, fields []*storedv1.Field) *Type {
@@ -89,7 +89,7 @@ func (l *linker) field(decl *storedv1.Field) *Field {
 	f := &Field{
 		Name: decl.GetName().GetText(), Place: decl.GetName().GetPlace(), Type: l.typeOf(decl.GetType().GetText(), decl.GetType()),
 		Optional: decl.GetOptional() || decl.GetNullable(), Personal: decl.GetPersonal(), Indexed: decl.GetIndexed(),
-		Signed: decl.GetSigned(), Nullable: decl.GetNullable(), Enum: decl.GetEnum(),
+		signed: decl.GetSigned(), Nullable: decl.GetNullable(), Enum: decl.GetEnum(),
 	}
 	switch {
 	case len(f.Enum) > 0 && f.Type.Leaf().Kind != String:

@@ -61,7 +61,7 @@ func (d *decoder) text(t *Type, f *Field, text string) (any, error) {
 }
 
 func (d *decoder) checkSign(f *Field, n *value.Decimal) error {
-	if d.origin == fromArgument && !f.Signed && n.Sign() < 0 {
+	if d.origin == fromArgument && !f.signed && n.Sign() < 0 {
 		return errors.New("it may not be negative")
 	}
 	return nil
@@ -87,7 +87,7 @@ func describe(t *Type) string {
 	case List, Map:
 		return "a " + t.Name
 	case Record:
-		return "an object with the fields " + strings.Join(t.FieldNames(), ", ")
+		return "an object with the fields " + strings.Join(t.fieldNames(), ", ")
 	case NodeRef:
 		return "the id of a node of type " + t.Name + ", in quotes"
 	default:

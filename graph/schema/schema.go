@@ -15,11 +15,11 @@ type Schema struct {
 	Decl      *storedv1.Schema
 	Sources   map[string]*Source
 	Nodes     map[string]*Node
-	Records   map[string]*Type
 	Edges     map[string]*Edge
 	Actions   map[string]*Action
 	Principal *Type // nil where agents act for nobody
 
+	records  map[string]*Type
 	decoders sync.Pool // of JSON
 }
 
@@ -65,7 +65,6 @@ type Field struct {
 	Optional bool
 	Personal bool
 	Indexed  bool
-	Signed   bool
 	Nullable bool
 	Enum     []string
 	Place    *storedv1.Place
@@ -74,6 +73,8 @@ type Field struct {
 	Edge    *Edge     // nil for a property
 	Topic   string    // what a covers line must name to cover it
 	Feeders []*Source // who may assert it, from the highest rank down
+
+	signed bool
 }
 
 // Feeder returns the source of that name if it may assert the field, or nil.
@@ -135,8 +136,8 @@ func (t *Type) index(name string) int {
 	return slices.IndexFunc(t.Fields, func(f *Field) bool { return f.Name == name })
 }
 
-// FieldNames returns the names of a record's fields.
-func (t *Type) FieldNames() []string {
+// fieldNames returns the names of a record's fields.
+func (t *Type) fieldNames() []string {
 	names := make([]string, len(t.Fields))
 	for i, f := range t.Fields {
 		names[i] = f.Name

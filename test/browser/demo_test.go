@@ -17,9 +17,9 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/rig"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 	_ "github.com/precept-graph/precept/server" // so that go test does not reuse a result after the console has changed
-	"github.com/precept-graph/precept/test/rig"
 )
 
 // shared is one `precept demo` and one Chromium, which take seconds to start. It is empty where there is no Chromium.

@@ -21,8 +21,8 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/rig"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/rig"
 )
 
 func TestTimePassesWhileTheHostsClockIsBehindTheLog(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/rig"
 )
 
 // A drive is a file system that can lose what was not synced, and on which some operations can fail.

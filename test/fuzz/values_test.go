@@ -11,9 +11,9 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/apijson"
 	"github.com/precept-graph/precept/internal/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/server/apijson"
 )
 
 func FuzzNumbersAndMoney(f *testing.F) {

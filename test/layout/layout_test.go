@@ -15,6 +15,7 @@ const module = "github.com/precept-graph/precept/"
 var layers = map[string]string{
 	"proto":            "",
 	"internal/input":   "",
+	"internal/apijson": "internal/input",
 	"graph/store":      "",
 	"internal/record":  "graph/store",
 	"graph":            "graph/store internal/input internal/record",
@@ -29,13 +30,14 @@ var layers = map[string]string{
 	"internal/tenant":  core,
 	"internal/cases":   core + " internal/tenant",
 	"internal/demo":    core + " internal/tenant seed",
-	"server":           core + " internal/tenant",
+	"server":           core + " internal/tenant internal/apijson",
 	"clients/go":       "",
 	"internal/gateway": "clients/go internal/input",
 	"internal/hook":    "clients/go internal/input",
 	"seed":             "",
 	"cmd/precept":      anything,
 	"test":             anything,
+	"internal/test":    anything,
 }
 
 const (

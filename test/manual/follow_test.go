@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 // readmesServer is what the pages that start none take to be running.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 // A synopsis such as "precept why [--all] ID|BUNDLE" is no shell, so commands are found by their look.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/rig"
 )
 
 func TestOnlyWhatWasAllowedIsForwarded(t *testing.T) {

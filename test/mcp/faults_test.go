@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 // broken starts a test's agent, whose Precept is at an address, and returns the flags of a gateway that is quick to give up.

@@ -15,7 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 // The pack is the one that docs/gateway.md has its reader make: a drafted schema, and the doc's policy.

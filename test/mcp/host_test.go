@@ -14,7 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/precept-graph/precept/test/rig"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 // The last version of the protocol that has sessions, and the first that has none.

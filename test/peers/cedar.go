@@ -9,7 +9,7 @@ import (
 	"github.com/cedar-policy/cedar-go"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/bench/shop"
+	"github.com/precept-graph/precept/test/internal/shop"
 )
 
 //go:embed refunds.cedar

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/precept-graph/precept/test/bench/shop"
+	"github.com/precept-graph/precept/test/internal/shop"
 )
 
 // large has one server, with the default flags, take the facts and then the decisions.

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/test/bench/shop"
+	"github.com/precept-graph/precept/test/internal/shop"
 )
 
 type verdict = preceptv1.Verdict

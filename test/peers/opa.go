@@ -20,7 +20,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 	"github.com/valyala/fasthttp"
 
-	"github.com/precept-graph/precept/test/bench/shop"
+	"github.com/precept-graph/precept/test/internal/shop"
 )
 
 //go:embed refunds.rego

@@ -24,7 +24,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
-	"github.com/precept-graph/precept/test/bench/shop"
+	"github.com/precept-graph/precept/test/internal/shop"
 )
 
 const loopback = "127.0.0.1:0"

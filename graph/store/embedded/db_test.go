@@ -6,7 +6,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/precept-graph/precept/graph/store/storetest"
+	"github.com/precept-graph/precept/graph/store/internal/storetest"
 )
 
 func TestSuite(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/store/internal/storetest"
 	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/graph/store/storetest"
 	"github.com/precept-graph/precept/internal/record"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 )

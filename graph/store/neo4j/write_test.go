@@ -12,7 +12,7 @@ import (
 	"github.com/precept-graph/precept/graph/store/neo4j"
 	"github.com/precept-graph/precept/internal/record"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
-	"github.com/precept-graph/precept/test/e2e/boltproxy"
+	"github.com/precept-graph/precept/internal/test/boltproxy"
 )
 
 // proxied returns the shared Neo4j as another process sees it, through a proxy.

@@ -12,7 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/precept-graph/precept/server/apijson"
+	"github.com/precept-graph/precept/internal/apijson"
 )
 
 // acts reports whether a terminal would obey a character rather than show it.

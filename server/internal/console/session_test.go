@@ -103,7 +103,7 @@ func TestTheCookieIsSecureWhereTheConnectionIs(t *testing.T) {
 	certified := httptest.NewTLSServer(nil) // only for its certificate, and a client that trusts it
 	certified.Close()
 	direct := serveWith(t, "https", certified.Client().Transport, func(ctx context.Context, l net.Listener) error {
-		return server.ServeTLS(ctx, l, func() *tls.Config { return certified.TLS }, s)
+		return server.Options{TLS: func() *tls.Config { return certified.TLS }}.Serve(ctx, l, s)
 	})
 	proxied := serve(t, s).with("Sec-Fetch-Site", "same-origin")
 	for name, v := range map[string]visitor{

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/precept-graph/precept/internal/apijson"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/server/apijson"
 )
 
 func TestArgumentsKeepTheirText(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/server/console"
+	"github.com/precept-graph/precept/server/internal/console"
 )
 
 const (
