@@ -25,6 +25,7 @@ func TestThePagesWorkAsWritten(t *testing.T) {
 		{page: "README.md", needs: "curl grpcurl", inClone: true},
 		{page: "docs/tutorial.md"},
 		{page: "docs/access.md", before: readmesServer, inClone: true},
+		{page: "docs/api.md", needs: "curl grpcurl", inClone: true},
 		{page: "docs/authzen.md", before: readmesServer, needs: "curl", inClone: true},
 		{page: "docs/hook.md", before: "ADMIN=secret", inClone: true},
 		{page: "docs/rollout.md", before: readmesServer, inClone: true},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strconv"
 	"sync"
 	"syscall"
@@ -28,7 +29,7 @@ type DB struct {
 }
 
 // Open opens the database in dir, and makes it if there is none.
-func Open(dir string) (*DB, error) { return OpenFS(vfs.Default, dir) }
+func Open(dir string) (*DB, error) { return openPrivate(dir, true) }
 
 // InMemory returns a database that is gone once it is closed.
 func InMemory() (*DB, error) { return OpenFS(vfs.NewMem(), "memory") }
@@ -37,7 +38,19 @@ func InMemory() (*DB, error) { return OpenFS(vfs.NewMem(), "memory") }
 func OpenFS(fs vfs.FS, dir string) (*DB, error) { return open(fs, dir, true) }
 
 // OpenUncompressed is [Open] for a database whose new files can be searched for a text.
-func OpenUncompressed(dir string) (*DB, error) { return open(vfs.Default, dir, false) }
+func OpenUncompressed(dir string) (*DB, error) { return openPrivate(dir, false) }
+
+// openPrivate keeps other users out of a folder that it makes, since personal values are in the clear there.
+func openPrivate(dir string, compress bool) (*DB, error) {
+	_, absent := os.Stat(dir)
+	db, err := open(vfs.Default, dir, compress)
+	if err == nil && absent != nil {
+		if err = os.Chmod(dir, 0o700); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
+	return db, err
+}
 
 func open(fs vfs.FS, dir string, compress bool) (*DB, error) {
 	db := &DB{folder: &folder{disk: newDisk(fs), dir: dir}, tenants: map[string]*tenant{}}

@@ -1,6 +1,9 @@
 package embedded
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,5 +43,17 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "format version 99") || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestANewFolderIsItsOwnersAlone(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "data")
+	db, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	info, err := os.Stat(dir)
+	if err = errors.Join(err, db.Close()); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("got %v, %v", info, err)
 	}
 }

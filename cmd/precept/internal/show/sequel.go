@@ -46,7 +46,7 @@ func (t *tree) sequels() (branches []branch) {
 	d := t.decision
 	add := func(words ...string) { branches = append(branches, branch{head: "→ " + strings.Join(words, " ")}) }
 	if d.GetReviewId() != "" && len(d.GetLifted()) == 0 && d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW {
-		add("offered the approval of case", d.GetReviewId())
+		add("asked with the approval of case", d.GetReviewId())
 	}
 	if d.GetRedeems() != "" {
 		add(append([]string{"on the permit of decision", d.GetRedeems()}, labelled("· offered by", d.GetRedeemedBy())...)...)
