@@ -15,7 +15,6 @@ const module = "github.com/precept-graph/precept/"
 var layers = map[string]string{
 	"proto":            "",
 	"internal/input":   "",
-	"internal/apijson": "internal/input",
 	"graph/store":      "",
 	"internal/record":  "graph/store",
 	"graph":            "graph/store internal/input internal/record",
@@ -30,6 +29,7 @@ var layers = map[string]string{
 	"internal/tenant":  core,
 	"internal/cases":   core + " internal/tenant",
 	"internal/demo":    core + " internal/tenant seed",
+	"internal/apijson": "graph internal/input internal/tenant",
 	"server":           core + " internal/tenant internal/apijson",
 	"clients/go":       "",
 	"internal/gateway": "clients/go internal/input",
