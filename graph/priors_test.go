@@ -212,6 +212,10 @@ func (tr *trial) read(view graph.View, log []*record.Entry) (check func()) {
 	if len(log) > 0 && rapid.IntRange(0, 3).Draw(t, "replay") == 2 {
 		log = log[:rapid.IntRange(1, len(log)).Draw(t, "revision")]
 		view, q.now = view.At(uint64(len(log))), value.Instant(log[len(log)-1].GetTime())
+		if len(log) <= len(tr.log) && rapid.Bool().Draw(t, "retrace") { // which may borrow from the live cache
+			passed := rapid.IntRange(0, len(log)).Draw(t, "passed")
+			view = tr.graph.Head().Retrace(uint64(passed), 1<<20).Pass(log[passed:])
+		}
 	}
 	for _, back := range rapid.SliceOfN(rapid.IntRange(0, len(log)), 0, 2).Draw(t, "left out") {
 		q.leftOut = append(q.leftOut, uint64(len(log)-back))
