@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-time=${1:-15s} pattern=${2:-.} failed=()
+time=${1:-15s} pattern=${2:-.} module=$(go list -m) failed=()
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -15,7 +15,8 @@ targets() { grep -ho '^func Fuzz[A-Za-z]*' "$1"/*_test.go | cut -d' ' -f2 | grep
 
 for dir in $(git grep -l --untracked '^func Fuzz' -- '*_test.go' | xargs -n1 dirname | sort -u); do
   [[ $(targets "$dir") ]] || continue
-  nice go test -c -fuzz . -o "$work/fuzz.test" "./$dir"
+  # Only our own code counts coverage. With -fuzz every dependency would, which makes the build and each input several times slower.
+  go test -c -vet=off -gcflags="$module/...=-d=libfuzzer" -gcflags="$module/proto/...=" -o "$work/fuzz.test" "./$dir"
   for target in $(targets "$dir"); do
     if (cd "$dir" && nice "$work/fuzz.test" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "$time" -test.fuzzminimizetime 20x \
       -test.parallel "${FUZZ_WORKERS:-1}" -test.fuzzcachedir "$(go env GOCACHE)/fuzz/precept/$dir") >"$work/log" 2>&1; then

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/cases"
 	"github.com/precept-graph/precept/internal/input"
 	"github.com/precept-graph/precept/internal/tenant"
@@ -39,8 +40,8 @@ func FuzzSchemaFiles(f *testing.F) {
 
 // decides loads the shop with a policy file, and checks that a decision under it replays.
 // It returns nil where the file is refused.
-func decides(t *testing.T, policies string) *preceptv1.ValidateActionResponse {
-	tt := tenanttest.Open(t, tenanttest.InMemory(t), today)
+func decides(t *testing.T, s store.Store, policies string) *preceptv1.ValidateActionResponse {
+	tt := tenanttest.Open(t, s, today)
 	if _, err := tt.TryPack(map[string]string{"schema.yaml": schemaText, "policies/p.yaml": policies, "facts/f.jsonl": factsText}); refused(t, err, "policies/p.yaml", policies) {
 		return nil
 	}
@@ -48,12 +49,14 @@ func decides(t *testing.T, policies string) *preceptv1.ValidateActionResponse {
 }
 
 func FuzzPolicyFiles(f *testing.F) {
+	empty := stores(f)
 	seeds(f, policyText, "{policy: a, version: 1, permits: [refund], timezone: Europe/Berlin, rules: [{id: a, require: 'true'}]}")
-	f.Fuzz(func(t *testing.T, text string) { decides(t, text) })
+	f.Fuzz(func(t *testing.T, text string) { decides(t, empty(), text) })
 }
 
 // Whatever a condition says, it and its negation cannot both hold.
 func FuzzExpressionsAndTemplates(f *testing.F) {
+	empty := stores(f)
 	for condition, because := range map[string]string{
 		`args.amount * 2 <= args.order.total && has(args.n)`:                                           `${args.amount} of ${{"a": 1}["a"]} $${x}`,
 		`prior(args.order, "refund", duration("1h")).sum(d, d.args.amount) < money("5.00 EUR")`:        `${"}"}`,
@@ -68,7 +71,7 @@ func FuzzExpressionsAndTemplates(f *testing.F) {
 			return string(must(json.Marshal(map[string]any{"policy": id, "version": 1, "permits": []string{"refund"}, "let": map[string]string{"c": condition},
 				"rules": []any{map[string]string{"id": id, "require": require, "because": because}}})))
 		}
-		if res := decides(t, policy("a", "c", because)+"\n---\n"+policy("b", "!c", because)); res.GetVerdict() == tenanttest.Allow {
+		if res := decides(t, empty(), policy("a", "c", because)+"\n---\n"+policy("b", "!c", because)); res.GetVerdict() == tenanttest.Allow {
 			t.Fatalf("%s holds, and so does its negation", condition)
 		}
 	})
@@ -76,10 +79,11 @@ func FuzzExpressionsAndTemplates(f *testing.F) {
 
 // A load is refused whole, or leaves a log that verifies and a graph that can be read.
 func FuzzFactLines(f *testing.F) {
+	empty := stores(f)
 	seeds(f, factsText, `{"edge":"owns","from":"Customer/7","to":"Customer/8","key":"k","props":{"share":0.5},"source":"erp","as_of":"2026-05-01T09:12:00Z"}`,
 		`{"node":"Order/1","retract":true,"correction":true,"valid_from":"2026-05-01","source":"erp"}`, "\ufeff"+`{"covers":["orders"],"of":"Customer/7","snapshot":true,"source":"erp"}`+"\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		tt := tenanttest.Open(t, tenanttest.InMemory(t), today)
+		tt := tenanttest.Open(t, empty(), today)
 		tt.Pack(schemaText, policyText)
 		size := tt.Facts(factsText).GetRevision()
 		if _, err := tt.TryFacts(text); tenant.Code(err) == codes.FailedPrecondition || refused(t, err, "facts.jsonl", text) {

@@ -101,14 +101,14 @@ func FuzzBackups(f *testing.F) {
 	must(backup.Write(&file, func(token string) (*preceptv1.ExportRecordsResponse, error) {
 		return tt.ExportRecords(f.Context(), tenant.Admin(), &preceptv1.ExportRecordsRequest{PageToken: token})
 	}))
-	pages := string(must(io.ReadAll(must(gzip.NewReader(&file)))))
+	pages, empty := string(must(io.ReadAll(must(gzip.NewReader(&file))))), stores(f)
 	edits(f)
 	f.Fuzz(func(t *testing.T, at uint16, cut uint8, put string) {
 		var file bytes.Buffer
 		w, changed := must(gzip.NewWriterLevel(&file, gzip.NoCompression)), edit(pages, at, cut, put)
 		must(io.WriteString(w, changed))
 		must(0, w.Close())
-		s := tenanttest.InMemory(t)
+		s := empty()
 		_, err := backup.Restore(t.Context(), s, "b.gz", &file)
 		restored := tenanttest.Open(t, s, today)
 		res := must(restored.VerifyLog(t.Context(), tenant.Admin(), nil))

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 )
 
 // A small pack that has every type, and something of each part of each format.
@@ -72,6 +75,13 @@ func seeds(f *testing.F, texts ...string) {
 	for _, text := range texts {
 		f.Add(text)
 	}
+}
+
+// stores returns a maker of empty stores. They share a database, which costs more to open than most inputs do to run.
+func stores(f *testing.F) func() store.Store {
+	db := must(embedded.InMemory())
+	tenanttest.CloseAfter(f, db)
+	return func() store.Store { return db.Tenant(tenanttest.NewName()) }
 }
 
 func must[T any](v T, err error) T {
