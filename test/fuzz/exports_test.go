@@ -71,12 +71,20 @@ func FuzzMapFiles(f *testing.F) {
 	})
 }
 
-// What `precept init` drafts from a sample is a pack that loads, with cases that run.
-func FuzzRowsAndDrafts(f *testing.F) {
-	m := must(ingest.ParseMap(ingest.Text("m.yaml", mapText)))
+func samples(f *testing.F) {
 	seeds(f, table, "sep=;\nOrders\nId;Name;Total;Day\n=\"01\";A;1.234,5;31.12.2026\nTotal;;5;\n", `[{"Id":1,"Name":"A","Total":1e2,"Day":null,"x":{"y":[true]}}]`)
+}
+
+func FuzzRows(f *testing.F) {
+	m := must(ingest.ParseMap(ingest.Text("m.yaml", mapText)))
+	samples(f)
+	f.Fuzz(func(t *testing.T, content string) { converts(t, m, "export", content) })
+}
+
+// What `precept init` drafts from a sample is a pack that loads, with cases that run.
+func FuzzDraftsOfSamples(f *testing.F) {
+	samples(f)
 	f.Fuzz(func(t *testing.T, content string) {
-		converts(t, m, "export", content)
 		drafted, _, err := ingest.Start{Sample: new(ingest.Text("export", content)), Key: key}.Draft()
 		if err != nil {
 			return

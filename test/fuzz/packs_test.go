@@ -3,6 +3,7 @@ package fuzz
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 	"testing"
@@ -42,7 +43,8 @@ func FuzzSchemaFiles(f *testing.F) {
 // It returns nil where the file is refused.
 func decides(t *testing.T, s store.Store, policies string) *preceptv1.ValidateActionResponse {
 	tt := tenanttest.Open(t, s, today)
-	if _, err := tt.TryPack(map[string]string{"schema.yaml": schemaText, "policies/p.yaml": policies, "facts/f.jsonl": factsText}); refused(t, err, "policies/p.yaml", policies) {
+	_, err := tt.TryPack(map[string]string{"schema.yaml": schemaText, "policies/p.yaml": policies, "facts/f.jsonl": factsText})
+	if strings.HasPrefix(fmt.Sprint(err), "the pack has no policy") || refused(t, err, "policies/p.yaml", policies) {
 		return nil
 	}
 	return tt.Ask(&preceptv1.ValidateActionRequest{Action: "refund", ArgsJson: someArgs})

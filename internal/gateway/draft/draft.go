@@ -7,6 +7,7 @@ package draft
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -40,7 +41,11 @@ func Schema(tools []*mcp.Tool) []string {
 	if len(d.records) > 0 {
 		lines = append(append(lines, "records:"), d.records...)
 	}
-	return append(append(lines, "actions:"), actions...)
+	heading := "actions:"
+	if !slices.ContainsFunc(tools, func(t *mcp.Tool) bool { return actionName.MatchString(t.Name) }) {
+		heading += " {}"
+	}
+	return append(append(lines, heading), actions...)
 }
 
 func (d *draft) action(t *mcp.Tool) []string {
