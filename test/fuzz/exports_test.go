@@ -61,7 +61,7 @@ func converts(t *testing.T, m *ingest.Map, name, content string) {
 }
 
 func FuzzMapFiles(f *testing.F) {
-	s := shopSchema(f)
+	s := shopSchema()
 	f.Add(mapText)
 	f.Fuzz(func(t *testing.T, text string) {
 		if m, err := ingest.ParseMap(ingest.Text("m.yaml", text)); !refused(t, err, "m.yaml", text) {

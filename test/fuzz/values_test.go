@@ -65,7 +65,7 @@ func FuzzTimes(f *testing.F) {
 
 // What is stored of a request must be read as the request was, or its decision would not replay.
 func FuzzArguments(f *testing.F) {
-	s := shopSchema(f)
+	s := shopSchema()
 	seeds(f, someArgs, `{"order":1,"amount":"1 EUR","n":1e2,"rate":1.5e-30,"note":null}`, `{"order":"1","order":"2"}`, `{"order":"Order/\u0031","amount":"0.10 EUR"} `)
 	f.Fuzz(func(t *testing.T, text string) {
 		action := s.Actions["refund"]
@@ -110,6 +110,6 @@ func FuzzRequestBodies(f *testing.F) {
 	})
 }
 
-func shopSchema(t testing.TB) *schema.Schema {
+func shopSchema() *schema.Schema {
 	return must(schema.New(must(schema.Parse("schema.yaml", schemaText))))
 }
