@@ -29,13 +29,15 @@ var layers = map[string]string{
 	"internal/tenant":  core,
 	"internal/cases":   core + " internal/tenant",
 	"internal/demo":    core + " internal/tenant seed",
-	"server":           core + " internal/tenant",
+	"internal/apijson": "graph internal/input internal/tenant",
+	"server":           core + " internal/tenant internal/apijson",
 	"clients/go":       "",
 	"internal/gateway": "clients/go internal/input",
 	"internal/hook":    "clients/go internal/input",
 	"seed":             "",
 	"cmd/precept":      anything,
 	"test":             anything,
+	"internal/test":    anything,
 }
 
 const (
