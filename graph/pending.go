@@ -11,27 +11,35 @@ import (
 // A Basis is what a reader depended on, absences included. Every view overtakes the zero value.
 type Basis struct {
 	revision uint64
-	stripes  []uint16
+	stripes  []uint32
 }
 
 // touches holds the last revision that changed each part of the graph. Parts
 // share stripes, which costs no more than a needless second decision.
 type touches struct {
 	all     uint64
-	stripes [2 * stripeCount]uint64
+	stripes [factStripes + attemptStripes + priorStripes]uint64
 }
 
-const stripeCount = 1 << 14
+// Each kind has stripes of its own, since decisions mark thousands while others wait their turn, and read few of those.
+const (
+	factStripes    = 1 << 13
+	attemptStripes = 1 << 16
+	priorStripes   = 1 << 18
+)
 
-func (k key) stripe() uint16 {
+func (k key) stripe() uint32 {
 	h := fnv.New32a()
 	h.Write([]byte(k.target))
 	h.Write([]byte(k.name))
-	stripe := uint16((h.Sum32() + uint32(k.kind)) % stripeCount)
-	if k.kind == attempts { // every verdict marks these, so they are kept from those who read none
-		stripe += stripeCount
+	switch sum := h.Sum32(); k.kind {
+	case priors:
+		return factStripes + attemptStripes + sum%priorStripes
+	case attempts:
+		return factStripes + sum%attemptStripes
+	default:
+		return sum % factStripes
 	}
-	return stripe
 }
 
 func touchKey(t *storedv1.Touch) key {
@@ -84,5 +92,5 @@ func (v View) With(e *record.Entry) View {
 // depended on. Only the committer may call it.
 func (v View) Overtakes(b Basis) bool {
 	t := &v.graph.touched
-	return b.stripes == nil || t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint16) bool { return t.stripes[s] > b.revision })
+	return b.stripes == nil || t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint32) bool { return t.stripes[s] > b.revision })
 }

@@ -29,7 +29,7 @@ type Reader struct {
 	readings []*Reading
 	queries  []*Reading
 	lists    []*Priors // those among the queries
-	stripes  []uint16
+	stripes  []uint32
 	skimmed  [][2]int      // spans of readings
 	whole    bool          // none of those is left out
 	leftOut  []uint64      // revisions of decisions
@@ -70,7 +70,7 @@ func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
 	if !reused {
 		r = &Reader{}
 	}
-	r.ctx, r.view, r.schema, r.now, r.stripes = ctx, v, cmp.Or(v.schema, v.Definitions().Schema), now, make([]uint16, 0, 8)
+	r.ctx, r.view, r.schema, r.now, r.stripes = ctx, v, cmp.Or(v.schema, v.Definitions().Schema), now, make([]uint32, 0, 8)
 	return r
 }
 

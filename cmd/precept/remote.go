@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/graph/store"
 )
 
 // defaultAddress is where a server listens, and where the other commands look for it.
@@ -88,6 +89,9 @@ func (r connection) Invoke(ctx context.Context, method string, req, res any, opt
 	case codes.OK:
 		return nil
 	case codes.Unavailable, codes.DeadlineExceeded:
+		if strings.HasPrefix(s.Message(), store.ErrUnavailable.Error()) { // the server itself said so
+			return errors.New(s.Message())
+		}
 		return fmt.Errorf("no answer from %s: %s; check that `precept serve` is running there, or set --server", r.address, s.Message())
 	case codes.Unauthenticated:
 		return fmt.Errorf("%s refused the token; set PRECEPT_TOKEN or --token to one of its own", r.address)
