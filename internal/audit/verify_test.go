@@ -84,12 +84,7 @@ func (l *log) entries() (entries []*storedv1.Entry) {
 func forge(entries []*storedv1.Entry) (recs []store.Record) {
 	var tree ledger.Tree
 	for i, e := range entries {
-		if e = proto.CloneOf(e); e.GetDecision() != nil { // its reads are written last
-			d := e.GetDecision()
-			d.ProtoReflect().SetUnknown(record.Encode(&storedv1.Decision{Reads: d.GetReads(), Loads: d.GetLoads()}))
-			d.Reads, d.Loads = nil, nil
-		}
-		body := record.Encode(e)
+		body := Encode(e)
 		leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Grow(tlog.RecordHash(body))}
 		recs = append(recs, store.Record{Key: record.EntryKey(uint64(i + 1)), Label: record.LabelEntry, Body: record.Encode(leaf)})
 	}

@@ -33,7 +33,7 @@ func (r *Reads) Add(read *storedv1.Read, evidence []uint32) error {
 	}
 	b := appendText(appendNumber(make([]byte, 0, 256), readNode, uint64(read.GetNode())), readField, read.GetField())
 	if read.At != nil {
-		b = protowire.AppendVarint(protowire.AppendTag(b, readAt, protowire.VarintType), uint64(read.GetAt()))
+		b = appendVarint(append(b, tag(readAt, protowire.VarintType)), uint64(read.GetAt()))
 	}
 	if b = appendText(appendNumber(b, readState, uint64(read.GetState())), readBlame, read.GetBlame()); len(evidence) > 0 {
 		size := 0
@@ -42,7 +42,7 @@ func (r *Reads) Add(read *storedv1.Read, evidence []uint32) error {
 		}
 		b = appendHeading(b, readEvidence, size)
 		for _, n := range evidence {
-			b = protowire.AppendVarint(b, uint64(n))
+			b = appendVarint(b, uint64(n))
 		}
 	}
 	b = appendText(appendText(b, readQuery, read.GetQuery()), readResult, read.GetResult())
@@ -65,15 +65,28 @@ func (r Reads) Into(d *storedv1.Decision) error {
 	return proto.UnmarshalOptions{Merge: true}.Unmarshal(r, d)
 }
 
+// tag takes a field below 16, whose tag is one byte.
+func tag(field protowire.Number, typ protowire.Type) byte {
+	return byte(protowire.EncodeTag(field, typ))
+}
+
+// appendVarint is short enough to be inlined, and most numbers here are one byte.
+func appendVarint(b []byte, n uint64) []byte {
+	if n < 1<<7 {
+		return append(b, byte(n))
+	}
+	return protowire.AppendVarint(b, n)
+}
+
 func appendHeading(b []byte, field protowire.Number, size int) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.BytesType), uint64(size))
+	return appendVarint(append(b, tag(field, protowire.BytesType)), uint64(size))
 }
 
 func appendNumber(b []byte, field protowire.Number, n uint64) []byte {
 	if n == 0 {
 		return b
 	}
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), n)
+	return appendVarint(append(b, tag(field, protowire.VarintType)), n)
 }
 
 func appendText(b []byte, field protowire.Number, text string) []byte {

@@ -145,7 +145,7 @@ func TestARewrittenLogFailsAgainstAnEarlierCheckpoint(t *testing.T) {
 		var tree ledger.Tree
 		var recs []store.Record
 		for _, e := range forged {
-			body := record.Encode(e)
+			body := Encode(e)
 			leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Grow(tlog.RecordHash(body))}
 			recs = append(recs, store.Record{Key: record.EntryKey(tree.Size()), Label: record.LabelEntry, Body: record.Encode(leaf)})
 		}
