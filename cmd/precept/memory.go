@@ -11,7 +11,7 @@ func paceCollector(cacheBytes int64) {
 	const (
 		percent = 300
 		least   = 256 << 20 // of cache to make room for
-		rest    = 192 << 20 // for calls under way, and where there is no cgo, the store's own cache
+		rest    = 96 << 20  // for calls under way, and where there is no cgo, the store's own cache
 	)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)

@@ -67,7 +67,7 @@ func (db *DB) start(compress bool) error {
 		EventListener:      &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { db.folder.fail(damaged(info.Path, info.Details)) }},
 		Logger:             logger{},
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		CacheSize:          160 << 20, // the memtables are taken out of it
+		CacheSize:          112 << 20, // the memtables are taken out of it; under cgo, malloc may hold thrice the rest
 		MemTableSize:       32 << 20,
 		// A large load writes keys all over. With Pebble's defaults, merging them again and again would cost more than the load.
 		L0CompactionThreshold: 32,
