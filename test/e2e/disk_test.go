@@ -31,6 +31,9 @@ func (s *server) fill(keys string) (allows []string, _ *preceptv1.ValidateAction
 		req.IdempotencyKey = fmt.Sprint(keys, len(allows))
 		res, err := s.ValidateAction(s.t.Context(), req)
 		if status.Code(err) == codes.Unavailable && strings.Contains(err.Error(), "the disk is full") {
+			if o := s.try("whoami"); !strings.Contains(o.stderr, "the disk is full") || strings.Contains(o.stderr, "is running") {
+				s.t.Errorf("a command says %q", o.stderr)
+			}
 			return allows, req
 		} else if res.GetVerdict() != allow {
 			s.t.Fatalf("after %d refunds, got %v, %v", len(allows), res, err)
