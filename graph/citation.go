@@ -10,13 +10,12 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// Record gives a decision its nodes, and returns the reader's readings as references to their facts.
-func (r *Reader) Record(d *storedv1.Decision) (record.Reads, error) {
-	nodes, loads := table{texts: make([]string, 0, len(r.nodes)+1)}, table{texts: make([]string, 0, 4)}
+// Record gives a decision its nodes, and appends the reader's readings to reads, as references to their facts.
+func (r *Reader) Record(d *storedv1.Decision, reads record.Reads) (record.Reads, error) {
+	nodes, loads := table{texts: d.GetNodes()[:0]}, table{texts: r.loads[:0]}
 	nodes.index("")
-	readings := r.kept(d)
-	reads, evidence := make(record.Reads, 0, 32*len(readings)+64), make([]uint32, 0, 32)
-	for _, reading := range readings {
+	evidence := make([]uint32, 0, 32)
+	for _, reading := range r.kept(d) {
 		read := storedv1.Read{State: reading.state, Blame: reading.blame, Query: reading.query, Result: reading.result, Paths: reading.paths, Omitted: reading.omitted}
 		if reading.Field != nil {
 			read.Field = reading.Field.Name

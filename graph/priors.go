@@ -100,7 +100,8 @@ func (r *Reader) Priors(listing Listing, node value.Ref, action string, window t
 	if i := slices.IndexFunc(r.lists, func(l *Priors) bool { return l.Reading.query == query }); i >= 0 {
 		return r.lists[i]
 	}
-	l := &Priors{selector: selector{listing, action}, edge: edge, upTo: r.view.decided(), leftOut: r.leftOut}
+	l := r.listSlab.New()
+	l.selector, l.edge, l.upTo, l.leftOut = selector{listing, action}, edge, r.view.decided(), r.leftOut
 	if l.Reading = r.ask(query); r.asked(query) != nil {
 		r.lists = append(r.lists, l)
 	}

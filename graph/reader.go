@@ -10,6 +10,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/slab"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -36,27 +37,15 @@ type Reader struct {
 	window   time.Duration // the shortest that a list of ALLOWs was read with
 	scout    bool          // it only finds which nodes there are, and fetches no facts
 
-	nodeSlab    slab[Node]
-	readingSlab slab[Reading]
+	loads [4]string // room for those that it records
+	stock
 }
 
-// A slab hands out zero values from arrays, to spare the allocator. It keeps its first array for reuse.
-type slab[T any] struct{ first, free []T }
-
-func (s *slab[T]) next() *T {
-	if len(s.free) == 0 {
-		if s.free = make([]T, 24); s.first == nil {
-			s.first = s.free
-		}
-	}
-	v := &s.free[0]
-	s.free = s.free[1:]
-	return v
-}
-
-func (s *slab[T]) reset(used int) slab[T] {
-	clear(s.first[:min(used, len(s.first))])
-	return slab[T]{s.first, s.first}
+// A stock is the memory of what a reader hands out.
+type stock struct {
+	nodeSlab    slab.Of[Node]
+	readingSlab slab.Of[Reading]
+	listSlab    slab.Of[Priors]
 }
 
 type nodeAt struct {
@@ -82,10 +71,10 @@ func (r *Reader) Release() {
 	clear(r.readings)
 	clear(r.queries)
 	clear(r.lists)
-	*r = Reader{
-		nodes: r.nodes[:0], nodeSlab: r.nodeSlab.reset(len(r.nodes) + len(r.index)),
-		readings: r.readings[:0], queries: r.queries[:0], lists: r.lists[:0], readingSlab: r.readingSlab.reset(len(r.readings)),
-	}
+	r.nodeSlab.Reset()
+	r.readingSlab.Reset()
+	r.listSlab.Reset()
+	*r = Reader{nodes: r.nodes[:0], readings: r.readings[:0], queries: r.queries[:0], lists: r.lists[:0], stock: r.stock}
 	pool.Put(r)
 }
 
@@ -148,7 +137,7 @@ func (r *Reader) node(ref value.Ref, at value.Instant) *Node {
 	} else if i := slices.IndexFunc(r.nodes, func(n *Node) bool { return n.Ref == ref && n.At == at }); i >= 0 {
 		return r.nodes[i]
 	}
-	n := r.nodeSlab.next()
+	n := r.nodeSlab.New()
 	*n = Node{Ref: ref, Type: r.schema.Nodes[ref.Type()], At: at, reader: r}
 	if r.index == nil && len(r.nodes) < searchable {
 		r.nodes = append(r.nodes, n)

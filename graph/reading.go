@@ -40,7 +40,7 @@ type Evidence struct {
 }
 
 func (r *Reader) newReading(n *Node, f *schema.Field) *Reading {
-	out := r.readingSlab.next()
+	out := r.readingSlab.New()
 	out.Index, out.state, out.Node, out.Field, out.Evidence = uint32(len(r.readings)), storedv1.State_STATE_KNOWN, n, f, out.room[:0]
 	r.readings = append(r.readings, out)
 	return out

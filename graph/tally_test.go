@@ -59,7 +59,7 @@ func (p *page) add(e *storedv1.Entry) (placed *record.Entry) {
 	if err != nil {
 		p.diary.t.Fatal(err)
 	}
-	p.records, placed = draft.Place(p.records, uint64(len(p.log)+1), int64(p.diary.now), func(tlog.Hash) []byte { return nil })
+	p.records, placed = draft.Place(p.records, uint64(len(p.log)+1), int64(p.diary.now), func(b []byte, _ tlog.Hash) []byte { return b })
 	p.log, p.view = append(p.log, placed), p.view.With(placed)
 	return placed
 }

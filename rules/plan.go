@@ -40,8 +40,6 @@ type Plan struct {
 	Action   *schema.Action
 	About    []*Program
 	Policies []*Policy // those with a version that lists the action, in order of name
-	// Scratch is for whoever decides under the plan, to use the same memory again.
-	Scratch sync.Pool
 
 	err error
 }

@@ -71,7 +71,7 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, err
 		wanted = append(wanted, node.Read(node.Type.Fields[name]).Index)
 	}
 	var reads storedv1.Decision
-	if encoded, err := reader.Record(&reads); err != nil {
+	if encoded, err := reader.Record(&reads, nil); err != nil {
 		return nil, err
 	} else if err := encoded.Into(&reads); err != nil {
 		return nil, err

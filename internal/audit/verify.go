@@ -61,7 +61,7 @@ func (v *verifier) entry(ctx context.Context, owner record.Owner) error {
 	e, leaf, err := record.DecodeEntry(owner.Record)
 	if err != nil {
 		v.faultf("%v", err)
-		v.tree.Grow(tlog.Hash{})
+		v.tree.Grow(nil, tlog.Hash{})
 		return nil
 	}
 	if e.GetRevision() != revision || owner.Key != record.EntryKey(revision) {
@@ -70,7 +70,7 @@ func (v *verifier) entry(ctx context.Context, owner record.Owner) error {
 	if e.GetTime() < v.time {
 		v.faultf("revision %d: its time is before that of the entry before it", revision)
 	}
-	if v.time = e.GetTime(); !bytes.Equal(v.tree.Grow(e.Hash), leaf.GetHashes()) {
+	if v.time = e.GetTime(); !bytes.Equal(v.tree.Grow(nil, e.Hash), leaf.GetHashes()) {
 		v.faultf("revision %d: its stored hashes are not those of the entries", revision)
 	}
 	for value := range record.Values(e.GetDecision()) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
@@ -40,6 +41,7 @@ type Control struct {
 	AnyTime bool
 
 	lapsedTo string // only LapsePermits uses it
+	dockets  sync.Pool
 }
 
 func add(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error) {

@@ -28,7 +28,7 @@ type question struct {
 
 // A judgement is a decision that is not in the log yet. Every batch outdates the zero value.
 type judgement struct {
-	decision *storedv1.Decision
+	decision *storedv1.Decision // in brief
 	draft    *record.Draft
 	basis    graph.Basis
 	epoch    uint64
@@ -37,8 +37,13 @@ type judgement struct {
 func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant, q question) (j judgement, err error) {
 	reader := view.Reader(ctx, now)
 	defer reader.Release()
+	docket, reused := c.dockets.Get().(*decide.Docket)
+	if !reused {
+		docket = &decide.Docket{}
+	}
+	defer c.dockets.Put(docket)
 	var reads record.Reads
-	if j.decision, reads, err = q.Judge(reader, c.Catalog.Of(view), q.request, q.caller); err != nil {
+	if j.decision, reads, err = q.Judge(docket, reader, c.Catalog.Of(view), q.request, q.caller); err != nil {
 		return judgement{}, err
 	}
 	if record.Counts(j.decision) && q.permit != nil {

@@ -18,9 +18,29 @@ const (
 
 // An admission is as much of a request as could be read.
 type admission struct {
-	request *storedv1.Request // as it is recorded
-	inputs  rules.Inputs
-	nodes   []value.Ref // to link the decision to
+	inputs rules.Inputs
+	nodes  []string // to link the decision to
+
+	public     bool   // the arguments have been read, and no part of them is personal
+	publicArgs string // else, if they have been read, their other parts
+}
+
+// recorded returns a request as it is recorded, which is mostly as it came.
+func (a *admission) recorded(r *storedv1.Request) *storedv1.Request {
+	if args := r.GetArgs(); a.public && !args.GetPersonal() && args.GetSeal() == nil && r.GetPublicArgs() == "" {
+		return r
+	}
+	return &storedv1.Request{
+		Action: r.GetAction(), Args: &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !a.public}, PublicArgs: a.publicArgs,
+		Principal: r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(),
+	}
+}
+
+func appendRefs(nodes []string, refs []value.Ref) []string {
+	for _, ref := range refs {
+		nodes = append(nodes, string(ref))
+	}
+	return nodes
 }
 
 func refusal(code storedv1.Code, format string, args ...any) []*storedv1.Reason {
@@ -29,15 +49,10 @@ func refusal(code storedv1.Code, format string, args ...any) []*storedv1.Reason 
 
 // admit makes the checks that come before any policy, apart from refusing a caller that is barred. plan is nil for an unknown action.
 func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, caller *storedv1.Caller) (a admission, refusals []*storedv1.Reason) {
-	// Until the arguments have been read, any part of them may be personal.
-	a.request = &storedv1.Request{
-		Action: request.GetAction(), Args: &storedv1.Value{Text: request.GetArgs().GetText(), Personal: true},
-		Principal: request.GetPrincipal(), DryRun: request.GetDryRun(), IdempotencyKey: request.GetIdempotencyKey(),
-	}
 	// The decision on a caller with no standing is linked to no node that it names, so it fills nobody else's attempts.
 	barred := caller.GetBarred().GetCode()
 	shutOut := barred == storedv1.Code_CODE_STOPPED || barred == storedv1.Code_CODE_NOT_GRANTED
-	badPrincipal := a.identify(reader, caller, !shutOut)
+	badPrincipal := a.identify(reader, request.GetPrincipal(), caller, !shutOut)
 	switch action := request.GetAction(); {
 	case shutOut:
 		return a, nil
@@ -58,13 +73,13 @@ func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, ca
 		refusals[0].Message.Personal = plan.Action.Args.HoldsPersonal() // it may quote a value that was put in the wrong place
 		return a, refusals
 	}
-	if a.request.Args.Personal = plan.Action.Args.HoldsPersonal(); a.request.GetArgs().GetPersonal() {
-		a.request.PublicArgs = plan.Action.Public(args)
+	if a.public = !plan.Action.Args.HoldsPersonal(); !a.public {
+		a.publicArgs = plan.Action.Public(args)
 	}
 	if i := slices.IndexFunc(named, func(n value.Ref) bool { return n != a.inputs.Principal && !Within(caller.GetEntities(), string(n)) }); i >= 0 {
 		return a, refusal(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted %s.", named[i])
 	}
-	a.inputs.Args, a.nodes = args, append(a.nodes, named...)
+	a.inputs.Args, a.nodes = args, appendRefs(a.nodes, named)
 	if a.inputs.Principal != "" {
 		named = append(named, a.inputs.Principal)
 	}
@@ -77,22 +92,22 @@ func Within(entities []string, node string) bool {
 }
 
 // identify names the agent, its task and, if its word on that is taken, its principal as nodes.
-func (a *admission) identify(reader *graph.Reader, caller *storedv1.Caller, taken bool) error {
+func (a *admission) identify(reader *graph.Reader, principal string, caller *storedv1.Caller, taken bool) error {
 	a.inputs.Agent = value.Ref("Agent/" + caller.GetAgent())
-	a.nodes = append(make([]value.Ref, 0, 6), a.inputs.Agent)
+	a.nodes = append(make([]string, 0, 4), string(a.inputs.Agent))
 	if caller.GetTask() != "" {
 		a.inputs.Task = value.Ref("Task/" + caller.GetTask())
-		a.nodes = append(a.nodes, a.inputs.Task)
+		a.nodes = append(a.nodes, string(a.inputs.Task))
 	}
 	s := reader.Schema()
-	if a.request.GetPrincipal() == "" || !taken {
+	if principal == "" || !taken {
 		return nil
 	} else if s.Principal == nil {
-		return fmt.Errorf("the schema names no principal type; leave %s out", input.Quote(a.request.GetPrincipal()))
+		return fmt.Errorf("the schema names no principal type; leave %s out", input.Quote(principal))
 	}
-	principal, err := s.ParseRef(a.request.GetPrincipal(), s.Principal)
+	ref, err := s.ParseRef(principal, s.Principal)
 	if err == nil {
-		a.inputs.Principal, a.nodes = principal, append(a.nodes, principal)
+		a.inputs.Principal, a.nodes = ref, append(a.nodes, string(ref))
 	}
 	return err
 }

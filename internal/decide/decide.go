@@ -31,21 +31,21 @@ func Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request
 
 // Decide is [Decide] for a request that follows earlier decisions.
 func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, error) {
-	d, reads, err := s.Judge(reader, policies, request, caller)
+	d, reads, err := s.Judge(&Docket{}, reader, policies, request, caller)
 	if err == nil {
 		err = reads.Into(d)
 	}
 	return d, err
 }
 
-// Judge is [Sequel.Decide], but may leave the decision's reads encoded, as they are stored.
-func (s Sequel) Judge(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, record.Reads, error) {
+// Judge is [Sequel.Decide] on a docket, and may leave the decision's reads encoded, as they are stored.
+func (s Sequel) Judge(k *Docket, reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, record.Reads, error) {
 	d := &storedv1.Decision{Caller: caller, Now: int64(reader.Now()), Evaluator: Version, Approval: s.Approval, Redemption: s.Redemption}
 	plan := policies.Plan(request.GetAction())
 	s.leaveOut(reader)
 
 	admitted, refusals := admit(reader, plan, request, caller)
-	if d.Request = admitted.request; caller.GetBarred() != nil {
+	if d.Request = admitted.recorded(request); caller.GetBarred() != nil {
 		refusals = []*storedv1.Reason{caller.GetBarred()}
 	}
 	about := admitted.nodes
@@ -53,22 +53,19 @@ func (s Sequel) Judge(reader *graph.Reader, policies *rules.Set, request *stored
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
-		h = newHearing(rules.NewRun(reader, admitted.inputs), plan, reader.Now())
-		defer h.release(plan)
+		h = k.enforced.hear(reader, admitted.inputs, plan)
 		d.Verdict, d.Reasons = h.finding()
-		about, d.Policies, d.Obligations = append(about, h.about...), h.results, h.obligations()
+		about, d.Policies, d.Obligations = appendRefs(about, h.about), h.results, h.obligations()
 		s.byProvenance = h.run.ReadProvenance()
 		if s.Redemption == nil {
-			shadow(reader, policies, admitted.inputs, d)
+			shadow(&k.shadow, reader, policies, admitted.inputs, d)
 		}
 	}
 
 	slices.Sort(about)
-	d.About = make([]string, 0, len(about))
-	for _, node := range slices.Compact(about) {
-		d.About = append(d.About, string(node))
-	}
-	reads, err := reader.Record(d)
+	d.About = slices.Compact(about)
+	d.Nodes, k.reads = k.nodes[:0], slices.Grow(k.reads, docketBytes)
+	reads, err := reader.Record(d, k.reads)
 	if err == nil && s.Approval != nil { // which is bound to them
 		if err, reads = reads.Into(d), nil; err == nil {
 			err = s.approve(reader, d)

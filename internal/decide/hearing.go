@@ -3,6 +3,7 @@ package decide
 import (
 	"slices"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
@@ -11,7 +12,8 @@ import (
 // A hearing evaluates the policies on one request. Where a clock, a scope or a
 // guard is unknown it evaluates every side, and notes which way each belongs to.
 type hearing struct {
-	run     *rules.Run
+	run     rules.Run
+	form    form
 	now     value.Instant
 	results []*storedv1.PolicyResult
 
@@ -43,17 +45,16 @@ type demand struct {
 	needsFacts bool // one of its obligations is unknown
 }
 
-func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
-	h, reused := plan.Scratch.Get().(*hearing)
-	if !reused {
-		h = &hearing{}
-	}
-	h.run, h.now, h.results = run, now, make([]*storedv1.PolicyResult, len(plan.Policies))
-	h.about, h.unlinked = link(run, plan)
-	results := make([]storedv1.PolicyResult, len(plan.Policies))
-	for i, p := range plan.Policies {
-		h.results[i], results[i].Policy = &results[i], p.History.Name()
-		h.govern(p, &results[i])
+// hear evaluates a plan, in place of whatever h evaluated before.
+func (h *hearing) hear(reader *graph.Reader, inputs rules.Inputs, plan *rules.Plan) *hearing {
+	h.run.Reset(reader, inputs)
+	h.form.reset()
+	h.now, h.results, h.doubts, h.permits, h.demands = reader.Now(), h.form.policies.start(len(plan.Policies)), nil, h.permits[:0], h.demands[:0]
+	h.about, h.unlinked = link(&h.run, plan)
+	for _, p := range plan.Policies {
+		result := h.form.policies.add(&h.results)
+		result.Policy = p.History.Name()
+		h.govern(p, result)
 	}
 	// An overridden rule still overrides, so no rule's result bears on another's place.
 	for i := range h.demands {
@@ -71,14 +72,6 @@ func newHearing(run *rules.Run, plan *rules.Plan, now value.Instant) *hearing {
 	return h
 }
 
-// release lets the next hearing under the plan have this one's memory. Its results and reasons stay good.
-func (h *hearing) release(plan *rules.Plan) {
-	clear(h.permits)
-	clear(h.demands)
-	*h = hearing{permits: h.permits[:0], demands: h.demands[:0]}
-	plan.Scratch.Put(h)
-}
-
 // govern considers each version of a policy that its clock may pick.
 func (h *hearing) govern(p *rules.Policy, result *storedv1.PolicyResult) {
 	current := p.History.InForce(h.now)
@@ -91,11 +84,13 @@ func (h *hearing) govern(p *rules.Policy, result *storedv1.PolicyResult) {
 		if result.Doubt, result.Reads = doubt, h.run.Reads(); doubt != nil {
 			picked = p.Possible
 		} else {
-			picked[0], result.Clock = p.History.InForce(clock), new(int64(clock))
+			picked[0], result.Clock = p.History.InForce(clock), h.form.clocks.New()
+			*result.Clock = int64(clock)
 		}
 	}
 
 	clock := h.doubts.add(len(picked))
+	result.Versions = h.form.versions.start(len(picked))
 	for way, i := range picked {
 		if i >= 0 && p.Versions[i] != nil {
 			h.consider(p.Versions[i], result, &condition{clock, way}, i == current)
@@ -114,8 +109,8 @@ func hasFloor(v *rules.Version) bool {
 // which the clock picks it, or nil if it does not. The floors of the version in
 // force now apply whatever the clock says.
 func (h *hearing) consider(v *rules.Version, policy *storedv1.PolicyResult, picked *condition, current bool) {
-	version := &storedv1.VersionResult{Version: v.Decl.GetVersion(), FloorsOnly: picked == nil}
-	policy.Versions = append(policy.Versions, version)
+	version := h.form.versions.add(&policy.Versions)
+	version.Version, version.FloorsOnly = v.Decl.GetVersion(), picked == nil
 	if v.Scope != nil {
 		in, doubt := h.run.Test(v.Scope)
 		if version.Doubt, version.Reads = doubt, h.run.Reads(); !in && doubt == nil {
@@ -134,16 +129,16 @@ func (h *hearing) consider(v *rules.Version, policy *storedv1.PolicyResult, pick
 		}
 	}
 
-	results := make([]storedv1.RuleResult, len(v.Rules))
-	version.Rules = make([]*storedv1.RuleResult, 0, len(v.Rules))
+	version.Rules = h.form.rules.start(len(v.Rules))
 	for i, rule := range v.Rules {
-		d := demand{standing: s, rule: rule, result: &results[i]}
+		d := demand{standing: s, rule: rule}
 		if rule.Decl.GetFloor() {
 			d.standing = floors
 		} else if picked == nil {
 			continue
 		}
-		d.result.Rule, version.Rules = uint32(i), append(version.Rules, d.result)
+		d.result = h.form.rules.add(&version.Rules)
+		d.result.Rule = uint32(i)
 		if rule.When != nil {
 			applies, doubt := h.run.Test(rule.When)
 			if d.result.Doubt, d.result.Reads = doubt, h.run.Reads(); !applies && doubt == nil {

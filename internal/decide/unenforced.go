@@ -11,15 +11,13 @@ import (
 
 // shadow hears the request again with the versions that are in shadow. It comes after the
 // hearing that counts, and has limits of its own, so nothing in it can change the verdict.
-func shadow(reader *graph.Reader, policies *rules.Set, inputs rules.Inputs, d *storedv1.Decision) {
+func shadow(h *hearing, reader *graph.Reader, policies *rules.Set, inputs rules.Inputs, d *storedv1.Decision) {
 	plan := policies.ShadowPlan(d.GetRequest().GetAction(), reader.Now())
 	if plan == nil {
 		return
 	}
 	reader.Aside(func() {
-		h := newHearing(rules.NewRun(reader, inputs), plan, reader.Now())
-		defer h.release(plan)
-		v, reasons := h.finding()
+		v, reasons := h.hear(reader, inputs, plan).finding()
 		d.Shadow = &storedv1.Unenforced{Verdict: v, Reasons: reasons, Policies: h.results, Differs: v != d.GetVerdict()}
 	})
 }

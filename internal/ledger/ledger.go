@@ -116,7 +116,7 @@ func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
 			if err != nil {
 				return err
 			}
-			tree.Grow(e.Hash)
+			tree.Grow(nil, e.Hash)
 			entries = append(entries, e)
 		}
 		if tree.Size() != last {

@@ -17,7 +17,7 @@ import (
 // find its root. The rest is stored with the entries. The zero value is empty.
 type Tree struct {
 	size  uint64
-	peaks [63]tlog.Hash // the last complete subtree at each level
+	peaks [63]tlog.Hash // the complete subtrees, at each level that is a bit of size
 }
 
 // Size returns the number of leaves.
@@ -34,20 +34,20 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	return hashes, nil
 }
 
-// Grow adds a leaf, and returns its hash followed by that of each subtree that it completes.
-func (t *Tree) Grow(leaf tlog.Hash) []byte {
-	hashes, _ := tlog.StoredHashesForRecordHash(int64(t.size), leaf, t) // it fails only if ReadHashes does
-	stored := make([]byte, 0, len(hashes)*tlog.HashSize)
-	for level, h := range hashes {
-		t.peaks[level], stored = h, append(stored, h[:]...)
+// Grow adds a leaf. It appends the leaf's hash to stored, and then that of each subtree that it completes.
+func (t *Tree) Grow(stored []byte, leaf tlog.Hash) []byte {
+	top := bits.TrailingZeros64(^t.size)
+	for _, left := range t.peaks[:top] {
+		stored, leaf = append(stored, leaf[:]...), tlog.NodeHash(left, leaf)
 	}
+	t.peaks[top] = leaf
 	t.size++
-	return stored
+	return append(stored, leaf[:]...)
 }
 
 // Root returns the hash of the whole tree.
 func (t *Tree) Root() tlog.Hash {
-	root, _ := tlog.TreeHash(int64(t.size), t) // likewise
+	root, _ := tlog.TreeHash(int64(t.size), t) // it fails only if ReadHashes does
 	return root
 }
 

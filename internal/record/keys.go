@@ -83,12 +83,14 @@ const (
 )
 
 // Order returns a number as text that sorts as numbers do.
-func Order(n uint64) string {
-	return hex.EncodeToString(binary.BigEndian.AppendUint64(make([]byte, 0, 8), n))
+func Order(n uint64) string { return ordered("", n) }
+
+func ordered(prefix string, n uint64) string {
+	return string(hex.AppendEncode(append(make([]byte, 0, 32), prefix...), binary.BigEndian.AppendUint64(make([]byte, 0, 8), n)))
 }
 
 // EntryKey returns the key of the entry at a revision.
-func EntryKey(revision uint64) string { return Entries + Order(revision) }
+func EntryKey(revision uint64) string { return ordered(Entries, revision) }
 
 // EntryRange returns the entries from one revision to another, both included, with their personal values.
 func EntryRange(first, last uint64) store.Range {
@@ -184,7 +186,9 @@ func TaskKey(task, agent string) string { return "j/" + digest(task, agent) }
 func Node(id string) string { return nodePrefix + id }
 
 // Action returns the link target of an action. The name is the caller's, and may be anything.
-func Action(name string) string { return actionPrefix + strconv.Quote(name) }
+func Action(name string) string {
+	return string(strconv.AppendQuote(append(make([]byte, 0, 64), actionPrefix...), name))
+}
 
 // Rule returns the link target of a rule, such as "refunds.standard#window".
 func Rule(name string) string { return rulePrefix + name }

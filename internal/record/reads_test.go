@@ -91,7 +91,7 @@ func TestAPlacedDecisionIsTheOneThatIsReadBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	recs, placed := draft.Place(nil, 300, -1, func(h tlog.Hash) []byte { return h[:] })
+	recs, placed := draft.Place(nil, 300, -1, func(b []byte, h tlog.Hash) []byte { return append(b, h[:]...) })
 	stored, _, err := record.DecodeEntry(recs[0])
 	if err != nil {
 		t.Fatal(err)

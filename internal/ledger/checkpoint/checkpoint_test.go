@@ -146,7 +146,7 @@ func TestARewrittenLogFailsAgainstAnEarlierCheckpoint(t *testing.T) {
 		var recs []store.Record
 		for _, e := range forged {
 			body := Encode(e)
-			leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Grow(tlog.RecordHash(body))}
+			leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Grow(nil, tlog.RecordHash(body))}
 			recs = append(recs, store.Record{Key: record.EntryKey(tree.Size()), Label: record.LabelEntry, Body: record.Encode(leaf)})
 		}
 		must(0, tt.Store.Purge(ctx, keys))

@@ -80,6 +80,7 @@ type Run struct {
 	reads     []uint32
 	taken     int // how many of reads [Run.Reads] has given out
 	memos     []memo
+	credits   []uint32 // holds the memos' reads
 
 	provenance bool      // see [Run.ReadProvenance]
 	sighting   *sighting // what a probe is watching
@@ -93,8 +94,19 @@ type memo struct {
 }
 
 // NewRun returns a run that reads through reader.
-func NewRun(reader *graph.Reader, inputs Inputs) *Run {
-	return &Run{reader: reader, inputs: inputs, reads: make([]uint32, 0, 32), variables: make([]any, 0, 4)}
+func NewRun(reader *graph.Reader, inputs Inputs) *Run { return &Run{reader: reader, inputs: inputs} }
+
+// Reset makes r a new run in the same memory. What [Run.Reads] has returned is then no longer good.
+func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
+	*r = Run{reader: reader, inputs: inputs, variables: emptied(r.variables), reads: emptied(r.reads), memos: emptied(r.memos), credits: emptied(r.credits)}
+}
+
+// emptied returns a list's memory, unless that is more than most runs need.
+func emptied[T any](list []T) []T {
+	if clear(list); cap(list) > 1024 {
+		return nil
+	}
+	return list[:0]
 }
 
 // spend counts work, and returns an unknown once there has been too much.
@@ -153,8 +165,10 @@ func (r *Run) definition(p *Program) any {
 	}
 	start := len(r.reads)
 	v := r.call(p)
-	reads := slices.Compact(slices.Sorted(slices.Values(r.reads[start:])))
-	r.memos = append(r.memos, memo{p, v, reads})
+	r.credits = append(r.credits, r.reads[start:]...)
+	reads := r.credits[len(r.credits)-len(r.reads[start:]):]
+	slices.Sort(reads)
+	r.memos = append(r.memos, memo{p, v, slices.Compact(reads)})
 	return v
 }
 
