@@ -7,6 +7,7 @@ package graph
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,7 +33,7 @@ type Graph struct {
 	delivered uint64           // the revision up to which the tallies have been handed the entries
 
 	readers sync.Pool
-	touched touches // only the committer uses it
+	touched touches // only the committer marks or reads its stripes
 }
 
 // A state is what every view needs, as of one revision. It is never modified.
@@ -70,6 +71,7 @@ func (d *Definitions) Policies() []*storedv1.Policy {
 func New(s store.Store, cacheBytes int) *Graph {
 	empty, _ := schema.New(&storedv1.Schema{}) // it has no names to fail on
 	g := &Graph{store: s, cache: newCache(cacheBytes), covers: map[factID]*Fact{}}
+	g.touched.seed = maphash.MakeSeed()
 	g.head.Store(&state{definitions: []*Definitions{{Schema: empty}}})
 	return g
 }

@@ -4,7 +4,7 @@ package graph
 func (r *Reader) Listed() (revisions []uint64) {
 	for _, list := range r.lists {
 		for _, p := range list.All() {
-			revisions = append(revisions, p.(*Prior).revision)
+			revisions = append(revisions, p.(*Prior).id.Revision)
 		}
 	}
 	return revisions

@@ -34,7 +34,7 @@ func ArgMeasure(s *schema.Schema, a *schema.Action, path []string) (Measure, boo
 }
 
 // of returns a decision's amount. Where it has none, that is nil or some value that is no amount.
-func (m Measure) of(p *Prior) any {
+func (m *Measure) of(p *Prior, argsOf argsReader) any {
 	if m.cost {
 		if cost, err := p.Cost(); err == nil {
 			return cost
@@ -43,7 +43,7 @@ func (m Measure) of(p *Prior) any {
 	if m.action == nil {
 		return nil
 	}
-	args, err := p.Args(m.schema, m.action)
+	args, err := argsOf(p, m.schema, m.action)
 	if err != nil {
 		return nil
 	}

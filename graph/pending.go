@@ -1,7 +1,7 @@
 package graph
 
 import (
-	"hash/fnv"
+	"hash/maphash"
 	"slices"
 
 	"github.com/precept-graph/precept/internal/record"
@@ -17,6 +17,7 @@ type Basis struct {
 // touches holds the last revision that changed each part of the graph. Parts
 // share stripes, which costs no more than a needless second decision.
 type touches struct {
+	seed    maphash.Seed
 	all     uint64
 	stripes [factStripes + attemptStripes + priorStripes]uint64
 }
@@ -28,17 +29,17 @@ const (
 	priorStripes   = 1 << 18
 )
 
-func (k key) stripe() uint32 {
-	h := fnv.New32a()
-	h.Write([]byte(k.target))
-	h.Write([]byte(k.name))
-	switch sum := h.Sum32(); k.kind {
+// stripe returns a key's stripe. Any goroutine may call it.
+func (t *touches) stripe(k key) uint32 {
+	switch sum := maphash.String(t.seed, k.target); k.kind {
 	case priors:
-		return factStripes + attemptStripes + sum%priorStripes
+		return factStripes + attemptStripes + uint32(sum^maphash.String(t.seed, k.name))%priorStripes
 	case attempts:
-		return factStripes + sum%attemptStripes
+		return factStripes + uint32(sum)%attemptStripes
+	case arrivals:
+		return uint32(sum^maphash.String(t.seed, k.name)) % factStripes
 	default:
-		return sum % factStripes
+		return uint32(sum) % factStripes
 	}
 }
 
@@ -50,11 +51,17 @@ func touchKey(t *storedv1.Touch) key {
 }
 
 func (t *touches) add(e *record.Entry) {
-	mark := func(k key) { t.stripes[k.stripe()] = max(t.stripes[k.stripe()], e.GetRevision()) }
+	mark := func(k key) {
+		last := &t.stripes[t.stripe(k)]
+		*last = max(*last, e.GetRevision())
+	}
 	switch kind := e.GetKind().(type) {
 	case *storedv1.Entry_Decision, *storedv1.Entry_Settlement:
-		for k := range talliesOf(e) {
-			mark(k)
+		nodes, action, counts := subjectOf(e)
+		for _, node := range nodes {
+			if mark(key{attempts, node, ""}); counts {
+				mark(key{priors, node, action})
+			}
 		}
 		return
 	case *storedv1.Entry_Token, *storedv1.Entry_Revocation, *storedv1.Entry_Switch, *storedv1.Entry_Issuer,

@@ -14,30 +14,34 @@ import (
 
 // A Prior is an earlier decision, with what had become of it at some revision. It is never modified.
 type Prior struct {
-	*attempt
-	Record string // the id of what the action produced, or empty
-
-	fate    storedv1.Fate
-	fateAt  value.Instant
-	cost    any    // nil while none is reported, else a value.Money or an error
-	since   uint64 // the revision of its last settlement, or its own
-	earlier *Prior // as it was before that
+	attempt
+	outcome *outcome // nil until it is settled
+	parsed  atomic.Pointer[parsedArgs]
 }
 
 // An attempt is the part of a [Prior] that no settlement changes.
 type attempt struct {
-	ID                  string
-	Time                value.Instant
-	Agent, Task, Action string
-	Verdict             storedv1.Verdict
+	Time    value.Instant
+	id      record.ID
+	Verdict storedv1.Verdict
 
-	revision uint64
-	json     string
 	invalid  bool // it was refused for its arguments
 	unread   bool // it was refused before they were checked
 	personal bool
 	erased   bool
-	parsed   atomic.Pointer[parsedArgs]
+
+	Action, Agent, Task string
+	json                string
+}
+
+// An outcome is what a decision's settlements have said of it.
+type outcome struct {
+	fate    storedv1.Fate
+	at      value.Instant
+	record  string
+	cost    any    // nil while none is reported, else a value.Money or an error
+	since   uint64 // the revision of the last
+	earlier *Prior // as it was before that
 }
 
 type parsedArgs struct {
@@ -59,17 +63,31 @@ var (
 func newPrior(e *record.Entry) *Prior {
 	d := e.GetDecision()
 	request := d.GetRequest()
-	a := &attempt{
-		ID: e.ID(), Time: value.Instant(d.GetNow()), Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(),
-		Action: request.GetAction(), Verdict: d.GetVerdict(), revision: e.GetRevision(),
+	a := attempt{
+		id: record.IDOf(e), Time: value.Instant(d.GetNow()), Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(),
+		Action: request.GetAction(), Verdict: d.GetVerdict(),
 		personal: request.GetArgs().GetPersonal(), erased: record.Erased(request.GetArgs()),
 		invalid: slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS }),
 	}
 	if a.unread = a.personal && request.GetPublicArgs() == ""; !a.invalid {
 		a.json = record.Args(request)
 	}
-	return &Prior{attempt: a, since: a.revision}
+	return &Prior{attempt: a}
 }
+
+// ID returns the decision's id.
+func (p *Prior) ID() string { return p.id.String() }
+
+// settled returns the decision's outcome, which is the zero value until it has one.
+func (p *Prior) settled() outcome {
+	if p.outcome == nil {
+		return outcome{}
+	}
+	return *p.outcome
+}
+
+// Record returns the id of what the action produced, or nothing.
+func (p *Prior) Record() string { return p.settled().record }
 
 // Args returns the decision's arguments. It fails where they were invalid, or
 // where the action has since changed their types. No error quotes a personal value.
@@ -81,6 +99,17 @@ func (p *Prior) Args(s *schema.Schema, a *schema.Action) (*value.Map, error) {
 		p.parsed.Store(parsed)
 	}
 	return parsed.args, parsed.err
+}
+
+// An argsReader is [Prior.Args] or [Prior.peekArgs].
+type argsReader func(*Prior, *schema.Schema, *schema.Action) (*value.Map, error)
+
+// peekArgs is [Prior.Args] for one who asks once. Parsed arguments are several times the size of the rest.
+func (p *Prior) peekArgs(s *schema.Schema, a *schema.Action) (*value.Map, error) {
+	if parsed := p.parsed.Load(); parsed != nil && parsed.action == a {
+		return parsed.args, parsed.err
+	}
+	return p.parse(s, a)
 }
 
 func (p *Prior) parse(s *schema.Schema, a *schema.Action) (*value.Map, error) {
@@ -105,13 +134,13 @@ func (p *Prior) parse(s *schema.Schema, a *schema.Action) (*value.Map, error) {
 
 // CompletedAt returns when the action was done, if that is the last word on it.
 func (p *Prior) CompletedAt() (at value.Instant, done bool) {
-	return p.fateAt, p.fate == storedv1.Fate_FATE_SUCCEEDED
+	return p.settled().at, p.settled().fate == storedv1.Fate_FATE_SUCCEEDED
 }
 
 // Cost returns the sum of what the decision's settlements said that it cost,
 // which at first is zero in any currency.
 func (p *Prior) Cost() (value.Money, error) {
-	switch cost := p.cost.(type) {
+	switch cost := p.settled().cost.(type) {
 	case value.Money:
 		return cost, nil
 	case error:
@@ -130,21 +159,23 @@ type settlement struct {
 
 // after returns the decision as a settlement leaves it.
 func (p *Prior) after(s *settlement) *Prior {
-	next := *p
-	next.fate, next.fateAt, next.since, next.earlier = s.fate, s.at, s.revision, p
+	next := p.settled()
+	next.fate, next.at, next.since, next.earlier = s.fate, s.at, s.revision, p
 	if s.record != "" {
-		next.Record = s.record
+		next.record = s.record
 	}
 	switch spent, err := p.Cost(); {
 	case err != nil:
 	case s.cost != "":
 		if next.cost, err = addCost(spent, s.cost); err != nil {
-			next.cost = fmt.Errorf("the cost of decision %s is unknown: %w", p.ID, err)
+			next.cost = fmt.Errorf("the cost of decision %s is unknown: %w", p.id, err)
 		}
 	case s.fate == storedv1.Fate_FATE_SUCCEEDED:
 		next.cost = ErrNoCost
 	}
-	return &next
+	after := &Prior{attempt: p.attempt, outcome: &next}
+	after.parsed.Store(p.parsed.Load())
+	return after
 }
 
 func addCost(spent value.Money, text string) (sum value.Money, err error) {
@@ -189,10 +220,10 @@ func newEvent(e *record.Entry) event {
 	return v
 }
 
-// weight includes the event's place in a roll, and its arguments once they are parsed.
+// weight includes the event's place in a roll.
 func (v event) weight() int {
 	if s := v.settlement; s != nil {
-		return 350 + len(s.cost) + len(s.record)
+		return 450 + len(s.cost) + len(s.record)
 	}
-	return 450 + len(v.prior.Agent) + len(v.prior.Task) + len(v.prior.Action) + 5*len(v.prior.json)
+	return 220 + len(v.prior.Agent) + len(v.prior.Task) + len(v.prior.Action) + len(v.prior.json)
 }

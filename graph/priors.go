@@ -24,9 +24,6 @@ const (
 // AnyAction stands for all actions in [Reader.Priors].
 const AnyAction = "*"
 
-// fewestTotalled is the length of a roll below which it is not worth a column.
-const fewestTotalled = 8
-
 // A selector picks decisions from a roll, whatever their time.
 type selector struct {
 	listing Listing
@@ -39,10 +36,10 @@ func (s selector) selects(p *Prior) bool {
 		return false
 	case s.listing == Attempts:
 		return true
-	case s.listing == Completed && p.fate != storedv1.Fate_FATE_SUCCEEDED:
+	case s.listing == Completed && p.settled().fate != storedv1.Fate_FATE_SUCCEEDED:
 		return false
 	}
-	return p.Verdict == storedv1.Verdict_VERDICT_ALLOW && !record.Releases(p.fate)
+	return p.Verdict == storedv1.Verdict_VERDICT_ALLOW && !record.Releases(p.settled().fate)
 }
 
 func (s selector) key(node value.Ref) key {
@@ -107,7 +104,7 @@ func (r *Reader) Priors(listing Listing, node value.Ref, action string, window t
 	}
 
 	k := l.key(node)
-	l.tally, r.stripes = r.view.graph.tally(k), append(r.stripes, k.stripe())
+	l.tally, r.stripes = r.view.graph.tally(k), append(r.stripes, r.view.graph.touched.stripe(k))
 	if window <= 0 || r.view.graph.anyTimes {
 		edge, window = value.Always, 0
 	}
@@ -144,13 +141,13 @@ func (l *Priors) takePending(v View, node value.Ref) {
 
 // seen returns a decision as the view has it, or nil where the list lacks it.
 func (l *Priors) seen(p *Prior) *Prior {
-	if p.Time < l.edge || slices.Contains(l.leftOut, p.revision) {
+	if p.Time < l.edge || slices.Contains(l.leftOut, p.id.Revision) {
 		return nil
 	}
-	for p.since > l.upTo && p.earlier != nil {
-		p = p.earlier
+	for p.outcome != nil && p.outcome.since > l.upTo {
+		p = p.outcome.earlier
 	}
-	for _, s := range l.settled[p.revision] {
+	for _, s := range l.settled[p.id.Revision] {
 		p = p.after(s)
 	}
 	if !l.selects(p) {
@@ -165,28 +162,34 @@ func (l *Priors) survey() string {
 	defer l.tally.unlock()
 	l.end, _ = l.roll.find(l.upTo + 1)
 	first, sure := l.roll.around(l.edge)
-	if l.first, l.sure = min(first, l.end), min(sure, l.end); l.end < fewestTotalled {
-		l.sure = l.end
-	}
+	l.first, l.sure = min(first, l.end), min(sure, l.end)
 	exceptions := l.exceptions()
 	if l.length = l.sum(make(totals.Sum, 0, 1), Measure{}, exceptions).Count(); l.length == 0 {
 		return "none"
 	}
 	const shown = 3
-	ids := l.last(min(shown, l.length), exceptions)
+	text := append(strconv.AppendInt(make([]byte, 0, 96), int64(l.length), 10), ':')
 	if l.length > shown {
-		ids = " …" + ids
+		text = append(text, " …"...)
 	}
-	return strconv.Itoa(l.length) + ":" + ids
+	ids := make([]record.ID, shown)[:min(shown, l.length)]
+	l.last(ids, exceptions)
+	for _, id := range ids {
+		text = id.Append(append(text, ' '))
+	}
+	return string(text)
 }
 
-// exceptions returns, in order, the positions from sure to end at which the
-// view may differ from the roll's columns, which have the latest of every decision.
+// exceptions returns, in order, the positions from first to end at which the
+// view may differ from the roll's columns, which have the latest of every decision, whatever its time.
 func (l *Priors) exceptions() (positions []int) {
 	note := func(i int, found bool) {
-		if found && l.sure <= i && i < l.end {
+		if found && l.first <= i && i < l.end {
 			positions = append(positions, i)
 		}
+	}
+	for i := l.first; i < l.sure; i++ {
+		note(i, l.roll.rows[i].Time < l.edge)
 	}
 	for _, c := range l.roll.changedAfter(l.upTo) {
 		note(c.position, true)
@@ -204,48 +207,43 @@ func (l *Priors) exceptions() (positions []int) {
 // sum adds a measure of each of the list's decisions to s.
 func (l *Priors) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
 	h := heading{l.selector, m}
-	for _, row := range l.roll.rows[l.first:l.sure] {
-		s = s.Plus(h.term(l.seen(row.Prior)))
-	}
-	if l.sure < l.end {
+	if l.first < l.end {
 		c := l.roll.column(h)
-		s = c.Sum(s, l.sure, l.end)
+		s = c.Sum(s, l.first, l.end)
 		for _, i := range exceptions {
-			s = s.Minus(c.At(i)).Plus(h.term(l.seen(l.roll.rows[i].Prior)))
+			s = s.Minus(c.At(i)).Plus(h.term(l.seen(l.roll.rows[i].Prior), (*Prior).Args))
 		}
 	}
 	for _, p := range l.pending {
-		s = s.Plus(h.term(l.seen(p)))
+		s = s.Plus(h.term(l.seen(p), (*Prior).Args))
 	}
 	return s
 }
 
-// last returns the ids of the list's last n decisions, each after a space. There must be that many.
-func (l *Priors) last(n int, exceptions []int) (ids string) {
-	take := func(p *Prior) {
-		if n > 0 && l.seen(p) != nil {
-			ids, n = " "+p.ID+ids, n-1
-		}
-	}
+// last fills ids with those of the list's last decisions. There must be that many.
+func (l *Priors) last(ids []record.ID, exceptions []int) {
+	n := len(ids)
 	for _, p := range slices.Backward(l.pending) {
-		take(p)
-	}
-	var counts *column
-	if l.sure < l.end {
-		counts = l.roll.column(heading{selector: l.selector})
-	}
-	for i := l.end; n > 0; take(l.roll.rows[i].Prior) {
-		if i <= l.sure {
-			i--
-			continue
+		if n > 0 && l.seen(p) != nil {
+			n--
+			ids[n] = p.id
 		}
+	}
+	if n == 0 {
+		return
+	}
+	counts := l.roll.column(heading{selector: l.selector})
+	for i := l.end; n > 0; {
 		// Skip to the next that the column has, or may be wrong about.
-		i = max(counts.Before(i), l.sure-1)
+		i = counts.Before(i)
 		if k := len(exceptions) - 1; k >= 0 && exceptions[k] >= i {
-			i, exceptions = exceptions[k], exceptions[:k]
+			if i, exceptions = exceptions[k], exceptions[:k]; l.seen(l.roll.rows[i].Prior) == nil {
+				continue
+			}
 		}
+		n--
+		ids[n] = l.roll.rows[i].id
 	}
-	return ids
 }
 
 // Len returns the number of decisions.
@@ -270,6 +268,7 @@ func (l *Priors) All() []any {
 	}
 	l.tally.mu.Lock()
 	defer l.tally.unlock()
+	l.roll.spreadTo(l.end)
 	all := make([]any, 0, l.length)
 	take := func(p *Prior) {
 		if p = l.seen(p); p != nil {

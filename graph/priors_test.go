@@ -275,7 +275,7 @@ func (tr *trial) checkItems(q question, got []any, want []listed) {
 			cost = spelt(m)
 		}
 		at, done := p.CompletedAt()
-		if p.ID != w.id || p.Record != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
+		if p.ID() != w.id || p.Record() != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
 			tr.t.Fatalf("%+v: item %d is %+v, which cost %s; want %+v", q, i, p, cost, w)
 		}
 	}

@@ -92,7 +92,7 @@ func (r *Reader) Basis() Basis { return Basis{r.view.revision, r.stripes} }
 
 func (r *Reader) getAll(keys []key, values []any, fetch fetcher) {
 	for _, k := range keys {
-		r.stripes = append(r.stripes, k.stripe())
+		r.stripes = append(r.stripes, r.view.graph.touched.stripe(k))
 	}
 	if r.err == nil {
 		r.err = r.view.graph.get(keys, values, fetch)

@@ -7,23 +7,25 @@ import (
 
 	"github.com/precept-graph/precept/graph/internal/totals"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/record"
 )
 
 // A roll is a tally's decisions in the order of the log, with running totals
 // over them. A position in it never changes. Its tally's lock guards it.
 type roll struct {
 	rows    []row
-	lows    []int       // the positions of the decisions that are dated before all later ones
+	columns []column
 	changes []amendment // one for each settlement, in order
-	columns map[heading]*column
+	dates   *timeline   // once a window has been read
+	spread  int         // how many of the rows a reader may have parsed the arguments of
 
-	weight, weighed int // of the columns: now, and as the cache has it
+	weight, weighed int // of all but the rows: now, and as the cache has it
 }
 
-// A row is a decision as the last settlement left it.
+// A row is a decision as the last settlement left it. Counting and adding never follow its pointer.
 type row struct {
 	*Prior
-	latest value.Instant // of the decisions up to here, which come a little out of order
+	id record.ID
 }
 
 // An amendment is a settlement's place in the log, and that of its decision in the roll.
@@ -33,42 +35,63 @@ type amendment struct {
 }
 
 func (r *roll) add(v event) {
-	if s := v.settlement; s != nil {
-		if i, found := r.find(s.decision); found { // else the decision is beyond the tally's reach
-			r.rows[i].Prior = r.rows[i].after(s)
-			r.changes = append(r.changes, amendment{s.revision, i})
-		}
-		return
+	if s := v.settlement; s == nil {
+		r.rows = append(r.rows, row{v.prior, v.prior.id})
+	} else if i, found := r.find(s.decision); found { // else the decision is beyond the tally's reach
+		r.rows[i].Prior = r.rows[i].after(s)
+		r.changes = append(r.changes, amendment{s.revision, i})
 	}
-	l, n := row{v.prior, v.prior.Time}, len(r.rows)
-	if n > 0 {
-		l.latest = max(l.latest, r.rows[n-1].latest)
-	}
-	for len(r.lows) > 0 && r.rows[r.lows[len(r.lows)-1]].Time >= l.Time {
-		r.lows = r.lows[:len(r.lows)-1]
-	}
-	r.rows, r.lows = append(r.rows, l), append(r.lows, n)
 }
 
 // find returns the position of the first decision at or after a revision, and whether it is at it.
 func (r *roll) find(revision uint64) (int, bool) {
-	if n := len(r.rows); n == 0 || r.rows[n-1].revision < revision {
+	if n := len(r.rows); n == 0 || r.rows[n-1].id.Revision < revision {
 		return n, false
 	}
-	return slices.BinarySearchFunc(r.rows, revision, func(l row, revision uint64) int { return cmp.Compare(l.revision, revision) })
+	return slices.BinarySearchFunc(r.rows, revision, func(l row, revision uint64) int { return cmp.Compare(l.id.Revision, revision) })
+}
+
+// A timeline finds a time among a roll's decisions, which come a little out of order.
+type timeline struct {
+	latest []value.Instant // for each row, of the decisions up to it
+	lows   []int           // the positions of the decisions that are dated before all later ones
+}
+
+// timeline returns one that is up to date.
+func (r *roll) timeline() *timeline {
+	if r.dates == nil {
+		r.dates = &timeline{}
+	}
+	t := r.dates
+	for i := len(t.latest); i < len(r.rows); i++ {
+		at := r.rows[i].Time
+		for len(t.lows) > 0 && r.rows[t.lows[len(t.lows)-1]].Time >= at {
+			t.lows = t.lows[:len(t.lows)-1]
+		}
+		if i > 0 {
+			at = max(at, t.latest[i-1])
+		}
+		t.latest, t.lows, r.weight = append(t.latest, at), append(t.lows, i), r.weight+24
+	}
+	return t
 }
 
 // around returns the stretch in which a time falls: every decision before first
 // is dated earlier, and none from past on is.
 func (r *roll) around(edge value.Instant) (first, past int) {
-	if len(r.lows) == 0 || r.rows[r.lows[0]].Time >= edge {
+	if edge == value.Always || len(r.rows) == 0 {
 		return 0, 0
 	}
-	past = r.lows[sort.Search(len(r.lows), func(i int) bool { return r.rows[r.lows[i]].Time >= edge })-1] + 1
-	if r.rows[past-1].latest < edge {
+	t := r.timeline()
+	if r.rows[t.lows[0]].Time >= edge {
+		return 0, 0
+	}
+	past = t.lows[sort.Search(len(t.lows), func(i int) bool { return r.rows[t.lows[i]].Time >= edge })-1] + 1
+	if t.latest[past-1] < edge {
 		return past, past
 	}
-	return sort.Search(past, func(i int) bool { return r.rows[i].latest >= edge }), past
+	first, _ = slices.BinarySearch(t.latest[:past], edge)
+	return first, past
 }
 
 // changedAfter returns the changes that a view at a revision does not see.
@@ -87,42 +110,53 @@ type heading struct {
 }
 
 // term returns a decision's term, which is a gap where it is nil or is not selected.
-func (h heading) term(p *Prior) totals.Term {
+func (h *heading) term(p *Prior, args argsReader) totals.Term {
 	if p == nil || !h.selects(p) {
 		return totals.Term{}
 	}
-	return totals.Of(h.of(p))
+	return totals.Of(h.of(p, args))
 }
 
 // A column has a term for each row.
 type column struct {
 	totals.Sequence
 	changes int // how many of the roll's it has taken in
+	heading
 }
 
-// column returns a column that is up to date. One that nobody reads costs no time.
+const columnWeight = 160
+
+// column returns a column that is up to date, and is good until the next call. One that nobody reads costs no time.
 func (r *roll) column(h heading) *column {
-	c := r.columns[h]
-	if c == nil {
-		if c = (&column{}); r.columns == nil {
-			r.columns = map[heading]*column{}
-		}
-		r.columns[h], r.weight = c, r.weight+itemWeight
+	i := 0
+	for i < len(r.columns) && r.columns[i].heading != h {
+		i++
 	}
+	if i == len(r.columns) {
+		r.columns, r.weight = append(r.columns, column{heading: h}), r.weight+columnWeight
+	}
+	c := &r.columns[i]
 	r.weight -= c.Weight()
 	for _, a := range r.changes[c.changes:] {
 		if a.position < c.Len() {
-			c.Set(a.position, h.term(r.rows[a.position].Prior))
+			c.Set(a.position, h.term(r.rows[a.position].Prior, (*Prior).peekArgs))
 		}
 	}
 	for _, l := range r.rows[c.Len():] {
-		c.Append(h.term(l.Prior))
+		c.Append(h.term(l.Prior, (*Prior).peekArgs))
 	}
 	c.changes, r.weight = len(r.changes), r.weight+c.Weight()
 	return c
 }
 
-// reweigh returns what the columns have gained since it was last called.
+// spreadTo weighs the arguments of the rows up to a position, since a reader that goes over them may keep them parsed.
+func (r *roll) spreadTo(end int) {
+	for ; r.spread < end; r.spread++ {
+		r.weight += 150 + 4*len(r.rows[r.spread].json)
+	}
+}
+
+// reweigh returns what the roll has gained since it was last called.
 func (r *roll) reweigh() (gain int) {
 	gain, r.weighed = r.weight-r.weighed, r.weight
 	return gain

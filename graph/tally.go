@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	tallyWeight = 256
+	tallyWeight = 272
 	// margin is how far past a window's edge a tally reaches, since readers come a little out of order.
 	margin = 2 * time.Second
 	// fewestTrimmed is the number of events below which a tally keeps them all.
@@ -63,32 +63,26 @@ func (g *Graph) tally(k key) *tally {
 	return t
 }
 
-// talliesOf yields the keys of the tallies that an entry belongs in.
-func talliesOf(e *record.Entry) iter.Seq[key] {
-	return func(yield func(key) bool) {
-		nodes, action, counts := subjectOf(e)
-		for _, node := range nodes {
-			if !yield(key{attempts, node, ""}) || counts && !yield(key{priors, node, action}) {
-				return
-			}
-		}
-	}
-}
-
 // deliver hands a durable entry to the tallies that are cached.
 func (c *cache) deliver(e *record.Entry) {
 	var v event
-	for k := range talliesOf(e) {
-		it := c.peek(k)
-		if it == nil {
-			continue
+	nodes, action, counts := subjectOf(e)
+	for _, node := range nodes {
+		first := c.byTarget[node]
+		tallies := [2]*item{first.among(attempts, "")}
+		if counts {
+			tallies[1] = first.among(priors, action)
 		}
-		if v == (event{}) {
-			v = newEvent(e)
+		for _, it := range tallies {
+			if !it.cached() {
+				continue
+			} else if v == (event{}) {
+				v = newEvent(e)
+			}
+			t := it.value.(*tally)
+			t.inbox = append(t.inbox, v)
+			c.grow(it, v.weight())
 		}
-		t := it.value.(*tally)
-		t.inbox = append(t.inbox, v)
-		c.grow(it, v.weight())
 	}
 }
 

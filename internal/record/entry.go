@@ -37,11 +37,25 @@ func (e *Entry) Whole() (*Entry, error) {
 	return whole, nil
 }
 
-// ID returns the entry's revision and the start of its hash, so that an id from
+// An ID is an entry's revision and the start of its hash, so that an id from
 // another tenant, or from before a restore, finds nothing.
-func (e *Entry) ID() string {
-	return string(hex.AppendEncode(append(strconv.AppendUint(make([]byte, 0, 32), e.GetRevision(), 10), '-'), e.Hash[:4]))
+type ID struct {
+	Revision uint64
+	hash     [4]byte
 }
+
+// Append appends the id as text.
+func (id ID) Append(b []byte) []byte {
+	return hex.AppendEncode(append(strconv.AppendUint(b, id.Revision, 10), '-'), id.hash[:])
+}
+
+func (id ID) String() string { return string(id.Append(make([]byte, 0, 32))) }
+
+// IDOf returns an entry's id.
+func IDOf(e *Entry) ID { return ID{e.GetRevision(), [4]byte(e.Hash[:])} }
+
+// ID returns the entry's id as text.
+func (e *Entry) ID() string { return IDOf(e).String() }
 
 // RevisionOf returns the revision in an entry's id.
 func RevisionOf(id string) (uint64, bool) {

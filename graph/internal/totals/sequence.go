@@ -1,12 +1,18 @@
 package totals
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
+
+// block is how many terms the tree takes as one. Most sequences are shorter, and are only an array without pointers.
+const block = 16
 
 // A Sequence is terms under a Fenwick tree, so that each method takes
 // logarithmic time. The zero value is empty. It is not safe for concurrent use.
 type Sequence struct {
 	terms []Term
-	cells []Sum // the cell at i has the terms from i&(i+1) to i
+	cells []Sum // the cell at i has the blocks from i&(i+1) to i, which are all full
 	parts int   // that the cells have room for
 }
 
@@ -21,18 +27,22 @@ func (q *Sequence) Weight() int { return 16*cap(q.terms) + 24*cap(q.cells) + 32*
 
 // Append adds a term at the end.
 func (q *Sequence) Append(t Term) {
-	i := len(q.terms)
-	cell := q.Sum(nil, i&(i+1), i).Plus(t)
-	q.terms, q.cells, q.parts = append(q.terms, t), append(q.cells, cell), q.parts+cap(cell)
+	if q.terms = append(q.terms, t); len(q.terms)%block > 0 {
+		return
+	}
+	i := len(q.cells)
+	cell := q.blocks(nil, i&(i+1), i).plusAll(q.terms[i*block:])
+	q.cells, q.parts = append(q.cells, cell), q.parts+cap(cell)
 }
 
 // Set replaces the term at a position.
-func (q *Sequence) Set(i int, t Term) {
-	old := q.terms[i]
+func (q *Sequence) Set(position int, t Term) {
+	old := q.terms[position]
 	if old == t {
 		return
 	}
-	for q.terms[i] = t; i < len(q.cells); i |= i + 1 {
+	q.terms[position] = t
+	for i := position / block; i < len(q.cells); i |= i + 1 {
 		q.parts -= cap(q.cells[i])
 		q.cells[i] = q.cells[i].Minus(old).Plus(t)
 		q.parts += cap(q.cells[i])
@@ -41,6 +51,15 @@ func (q *Sequence) Set(i int, t Term) {
 
 // Sum adds to s the terms from one position up to, but not including, another.
 func (q *Sequence) Sum(s Sum, from, to int) Sum {
+	first, past := (from+block-1)/block, to/block
+	if first >= past {
+		return s.plusAll(q.terms[from:to])
+	}
+	return q.blocks(s.plusAll(q.terms[from:first*block]), first, past).plusAll(q.terms[past*block : to])
+}
+
+// blocks is [Sequence.Sum] of whole blocks.
+func (q *Sequence) blocks(s Sum, from, to int) Sum {
 	for ; to > from; to &= to - 1 {
 		for _, p := range q.cells[to-1] {
 			s = s.with(p)
@@ -56,11 +75,11 @@ func (q *Sequence) Sum(s Sum, from, to int) Sum {
 
 // Before returns the last position before i that is no gap, or -1.
 func (q *Sequence) Before(i int) int {
-	if i == 0 || q.terms[i-1].kind != nothing {
-		return i - 1
+	if found := q.last(i/block*block, i); found >= 0 {
+		return found
 	}
 	rank := 0
-	for ; i > 0; i &= i - 1 {
+	for i /= block; i > 0; i &= i - 1 {
 		rank += q.cells[i-1].Count()
 	}
 	if rank == 0 {
@@ -74,5 +93,14 @@ func (q *Sequence) Before(i int) int {
 			i, rank = i+step, rank-n
 		}
 	}
-	return i
+	return q.last(i*block, (i+1)*block)
+}
+
+func (q *Sequence) last(from, to int) int {
+	for i, t := range slices.Backward(q.terms[from:to]) {
+		if t.kind != nothing {
+			return from + i
+		}
+	}
+	return -1
 }

@@ -137,6 +137,13 @@ func (s Sum) Plus(t Term) Sum { return s.with(t.part()) }
 // Minus takes a term away. Like append, it may change s.
 func (s Sum) Minus(t Term) Sum { return s.with(t.part().negated()) }
 
+func (s Sum) plusAll(terms []Term) Sum {
+	for _, t := range terms {
+		s = s.Plus(t)
+	}
+	return s
+}
+
 func (s Sum) with(p part) Sum {
 	if p.kind == nothing {
 		return s

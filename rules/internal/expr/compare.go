@@ -79,7 +79,7 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 		}
 	case *graph.Prior:
 		if b, ok := b.(*graph.Prior); ok {
-			return a.ID == b.ID, nil
+			return a.ID() == b.ID(), nil
 		}
 	case *graph.Edge:
 		if b, ok := b.(*graph.Edge); ok {

@@ -23,11 +23,11 @@ func (sh *shapes) decision(name string, a *schema.Action) *types.Type {
 	}
 	return sh.define("decision:"+name, &shape{action: a, members: func() map[string]*member {
 		members := map[string]*member{
-			"id":           text(func(p *graph.Prior) string { return p.ID }),
+			"id":           text((*graph.Prior).ID),
 			"agent":        text(func(p *graph.Prior) string { return p.Agent }),
 			"task":         text(func(p *graph.Prior) string { return p.Task }),
 			"action":       text(func(p *graph.Prior) string { return p.Action }),
-			"record":       text(func(p *graph.Prior) string { return p.Record }),
+			"record":       text((*graph.Prior).Record),
 			"verdict":      text(func(p *graph.Prior) string { return strings.TrimPrefix(p.Verdict.String(), "VERDICT_") }),
 			"time":         property(cel.TimestampType, func(p *graph.Prior) any { return p.Time.Time() }),
 			"completed_at": property(cel.TimestampType, completedAt),
@@ -64,7 +64,7 @@ func completedAt(p *graph.Prior) any {
 func cost(p *graph.Prior) any {
 	m, err := p.Cost()
 	if errors.Is(err, graph.ErrNoCost) {
-		return &unknown{message: "cost has no value: decision " + p.ID + " was reported done without one", absent: true}
+		return &unknown{message: "cost has no value: decision " + p.ID() + " was reported done without one", absent: true}
 	}
 	return result(m, err)
 }
@@ -87,7 +87,7 @@ func (sh *shapes) repeats(a *schema.Action) getter {
 		erased := false
 		same := r.alike(args, r.inputs.Args, &erased)
 		if same && erased {
-			return failf("repeats is unknown: an argument of decision %s was erased", p.ID)
+			return failf("repeats is unknown: an argument of decision %s was erased", p.ID())
 		}
 		return same
 	}

@@ -64,7 +64,7 @@ func write(b *strings.Builder, v any) {
 	case *graph.Edge:
 		b.WriteString(string(v.From.Ref) + " " + v.Kind.Name + " " + string(v.To.Ref))
 	case *graph.Prior:
-		b.WriteString(v.ID)
+		b.WriteString(v.ID())
 	case *graph.Reading:
 		b.WriteString(string(v.Node.Ref) + "." + v.Field.Name)
 	default:
