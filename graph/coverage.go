@@ -33,6 +33,13 @@ func (c coverage) clone() coverage {
 	return coverage{maps.Clone(c.lines), maps.Clone(c.snapshots)}
 }
 
+func (c *coverage) of(t topic, snapshots bool) []*Fact {
+	if snapshots {
+		return c.snapshots[t]
+	}
+	return c.lines[t]
+}
+
 func (c *coverage) add(f *Fact) {
 	insert := func(lists *map[topic][]*Fact, t topic) {
 		if *lists == nil {
@@ -56,53 +63,43 @@ func (c *coverage) add(f *Fact) {
 // A scope is the covers lines that can speak of something: those of the whole
 // graph, those of the node, and for an edge those of its other end.
 type scope struct {
-	reader *Reader
-	at     value.Instant
-	parts  [3]struct {
-		*coverage
-		topic string
-	}
-
-	// For an edge:
-	edge    *schema.Edge
-	inverse bool
-	owner   *schema.Node // the type that it is read from
-	prop    string       // the one of its properties that is asked for, if any
+	reader    *Reader
+	at        value.Instant
+	field     *schema.Field
+	owner     *Node     // nil for a search
+	near, far *coverage // of that node and of the other end, where they have any
+	prop      string    // the one of an edge's properties that is asked for, if any
 }
 
 // scope returns the scope of a node's field. far, for an edge, may be nil.
 func (n *Node) scope(f *schema.Field, far *Node) scope {
-	s := n.reader.scope(f, n.At)
-	if f.Edge != nil {
-		s.edge, s.inverse, s.owner = f.Edge, f == f.Edge.Inverse, n.Type
-	}
-	s.parts[1].coverage, s.parts[1].topic = &n.dossier().coverage, f.Topic
+	s := scope{reader: n.reader, at: n.At, field: f, owner: n, near: n.dossier().coverage}
 	if far != nil {
-		s.parts[2].coverage, s.parts[2].topic = &far.dossier().coverage, f.Edge.Inverse.Topic
+		s.far = far.dossier().coverage
 	}
 	return s
 }
 
-func (r *Reader) scope(f *schema.Field, at value.Instant) scope {
-	s := scope{reader: r, at: at}
-	if s.parts[0].coverage, s.parts[0].topic = &r.view.state.coverage, f.Topic; f.Edge != nil {
-		s.parts[0].topic = f.Edge.Name
+// lines returns a source's lines in each part of the scope, or only its snapshots.
+func (s *scope) lines(source string, snapshots bool) (lists [3][]*Fact) {
+	name := s.field.Topic
+	if s.field.Edge != nil {
+		name = s.field.Edge.Name
 	}
-	return s
+	if lists[0] = s.reader.view.state.coverage.of(topic{source, name}, snapshots); s.near != nil {
+		lists[1] = s.near.of(topic{source, s.field.Topic}, snapshots)
+	}
+	if s.far != nil {
+		lists[2] = s.far.of(topic{source, s.field.Edge.Inverse.Topic}, snapshots)
+	}
+	return lists
 }
 
 // last returns the source's last line that the view has and that matches.
 func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fact {
 	var last *Fact
-	for _, part := range s.parts {
-		if part.coverage == nil {
-			continue
-		}
-		lists := part.lines
-		if snapshots {
-			lists = part.snapshots
-		}
-		for _, f := range slices.Backward(lists[topic{source, part.topic}]) {
+	for _, lines := range s.lines(source, snapshots) {
+		for _, f := range slices.Backward(lines) {
 			if f.Revision <= s.reader.view.revision && match(f) {
 				if last == nil || compareCovers(f, last) > 0 {
 					last = f
@@ -116,6 +113,9 @@ func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fac
 
 // cut returns the snapshot that ended a fact by the scope's time, or nil.
 func (s *scope) cut(f *Fact) *Fact {
+	if s.near == nil && s.far == nil && s.reader.view.state.coverage.snapshots == nil {
+		return nil
+	}
 	snapshot := s.last(f.Source, true, func(c *Fact) bool { return c.AsOf <= s.at })
 	if snapshot == nil || compareWords(snapshot, f) <= 0 {
 		return nil
@@ -150,11 +150,8 @@ func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 
 // withdrawal returns the line that has since retracted a covers line, whole or for the scope's time, or nil.
 func (s *scope) withdrawal(c *Fact) *Fact {
-	for _, part := range s.parts {
-		if part.coverage == nil {
-			continue
-		}
-		for _, f := range slices.Backward(part.lines[topic{c.Source, part.topic}]) {
+	for _, lines := range s.lines(c.Source, false) {
+		for _, f := range slices.Backward(lines) {
 			if compareCovers(f, c) <= 0 {
 				break
 			}
@@ -169,19 +166,20 @@ func (s *scope) withdrawal(c *Fact) *Fact {
 // predates reports whether a covers line was loaded before the scope's edge could
 // join the types that it now does, or had the property that is asked for.
 func (s *scope) predates(c *Fact) bool {
-	if s.edge == nil {
+	edge := s.field.Edge
+	if edge == nil || s.owner == nil {
 		return false
 	}
-	then := s.reader.view.At(c.Revision).Definitions().Schema.Edges[s.edge.Name]
+	then, owner := s.reader.view.At(c.Revision).Definitions().Schema.Edges[edge.Name], s.owner.Type.Name
 	switch {
-	case then == s.edge:
+	case then == edge:
 		return false
 	case then == nil || s.prop != "" && then.Props[s.prop] == nil:
 		return true
-	case s.inverse:
-		return !then.To.Admits(s.owner.Name) || then.From.Name != s.edge.From.Name
+	case s.field == edge.Inverse:
+		return !then.To.Admits(owner) || then.From.Name != edge.From.Name
 	}
-	return !then.From.Admits(s.owner.Name) || then.To.Name != s.edge.To.Name
+	return !then.From.Admits(owner) || then.To.Name != edge.To.Name
 }
 
 // complete notes on out unless each of the sources has lately told all it knows

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
@@ -13,23 +14,37 @@ import (
 
 // A dossier is every fact about one node, arranged for reading. It is never modified.
 type dossier struct {
-	facts    []Fact // in the order of loading
-	slots    []slot // in order of subject
-	coverage coverage
+	facts    []Fact    // in the order of loading
+	slots    []slot    // in order of subject
+	coverage *coverage // nil for most
 }
 
 // A subject is what a word is about, and whose word it is.
 type subject struct {
-	field   string // empty for the node itself, of which a line with no props speaks
-	to, key string // of an edge in a list
-	source  string
+	field    string // empty for the node itself, of which a line with no props speaks
+	to, key  string // of an edge in a list
+	source   string
+	property bool
+}
+
+// subjects lets dossiers share those that name no other node, of which a schema has few.
+type subjects struct{ shared sync.Map }
+
+func (all *subjects) of(s subject) *subject {
+	if s.to != "" {
+		return new(s)
+	}
+	shared, found := all.shared.Load(s)
+	if !found {
+		shared, _ = all.shared.LoadOrStore(s, new(s))
+	}
+	return shared.(*subject)
 }
 
 // A slot is all that one source has said of one property or edge.
 type slot struct {
-	subject
-	property bool
-	lines    []line // the last word first, and in each word the latest start first
+	*subject
+	lines []line // the last word first, and in each word the latest start first
 }
 
 // A line is a fact as it bears on one slot.
@@ -39,7 +54,7 @@ type line struct {
 }
 
 // newDossier puts the facts, the slots and the lines in one array each, since reading them is mostly waiting for memory.
-func newDossier(s *schema.Schema, node string, all []found) (*dossier, error) {
+func newDossier(s *schema.Schema, subjects *subjects, node string, all []found) (*dossier, error) {
 	slices.SortFunc(all, func(a, b found) int {
 		return cmp.Or(cmp.Compare(a.load.revision, b.load.revision), cmp.Compare(a.GetSeq(), b.GetSeq()))
 	})
@@ -54,6 +69,7 @@ func newDossier(s *schema.Schema, node string, all []found) (*dossier, error) {
 			return nil, err
 		}
 		if said = f.appendRemarks(said, s, stored.Fact); f.Covers() != nil {
+			d.coverage = cmp.Or(d.coverage, &coverage{})
 			d.coverage.add(f)
 		} else if f.retract && !f.hasProps && stored.GetEdge() == "" {
 			withdrawals = append(withdrawals, f)
@@ -65,7 +81,7 @@ func newDossier(s *schema.Schema, node string, all []found) (*dossier, error) {
 	lines, slots, start := make([]line, len(said)), make([]slot, 0, 16), 0
 	for i, r := range said {
 		if lines[i] = r.line; i+1 == len(said) || said[i+1].subject != r.subject {
-			slots, start = append(slots, slot{r.subject, said[start].property, lines[start : i+1 : i+1]}), i+1
+			slots, start = append(slots, slot{subjects.of(r.subject), lines[start : i+1 : i+1]}), i+1
 			slots[len(slots)-1].arrange(withdrawals)
 		}
 	}
@@ -76,8 +92,7 @@ func newDossier(s *schema.Schema, node string, all []found) (*dossier, error) {
 // A remark is a line, with the slot that it belongs in.
 type remark struct {
 	subject
-	property bool
-	line     line
+	line line
 }
 
 func (f *Fact) appendRemarks(said []remark, s *schema.Schema, stored *storedv1.Fact) []remark {
@@ -90,22 +105,22 @@ func (f *Fact) appendRemarks(said []remark, s *schema.Schema, stored *storedv1.F
 	case f.Covers() != nil:
 		return said
 	case edge != nil && edge.One && stored.GetTo() == "":
-		return append(said, remark{sub, false, line{f, value.Null{}}})
+		return append(said, remark{sub, line{f, value.Null{}}})
 	case edge != nil && !edge.One:
 		sub.to, sub.key = stored.GetTo(), f.Key()
 		fallthrough
 	case edge != nil:
-		return append(said, remark{sub, false, line{f, value.Ref(stored.GetTo())}})
+		return append(said, remark{sub, line{f, value.Ref(stored.GetTo())}})
 	case !f.hasProps:
-		return append(said, remark{sub, false, line{Fact: f}})
+		return append(said, remark{sub, line{Fact: f}})
 	}
 	for i, p := range stored.GetProps() {
 		prop := Prop{Name: p.GetName()}
 		if !f.retract {
 			prop = f.Props[i]
 		}
-		sub.field = prop.Name
-		said = append(said, remark{sub, true, line{f, prop.Value}})
+		sub.field, sub.property = prop.Name, true
+		said = append(said, remark{sub, line{f, prop.Value}})
 	}
 	return said
 }
@@ -116,7 +131,9 @@ func (d *dossier) weight() (n int) {
 		n += 160 + 2*len(d.facts[i].encoded) + 64*len(d.facts[i].Props)
 	}
 	for i := range d.slots {
-		n += 96 + 24*len(d.slots[i].lines)
+		if n += 32 + 24*len(d.slots[i].lines); d.slots[i].to != "" {
+			n += 80
+		}
 	}
 	return n
 }
@@ -135,14 +152,17 @@ func (s *slot) arrange(withdrawals []*Fact) {
 
 // field returns the slots of one property or edge.
 func (d *dossier) field(name string) []slot {
-	return run(d.slots, name, func(s *slot) string { return s.field })
-}
-
-// run returns those of a sorted list of slots whose part equals want.
-func run(slots []slot, want string, part func(*slot) string) []slot {
-	slots = slots[sort.Search(len(slots), func(i int) bool { return part(&slots[i]) >= want }):]
+	const searchable = 16
+	slots := d.slots
+	if len(slots) > searchable {
+		slots = slots[sort.Search(len(slots), func(i int) bool { return slots[i].field >= name }):]
+	} else {
+		for len(slots) > 0 && slots[0].field != name {
+			slots = slots[1:]
+		}
+	}
 	n := 0
-	for n < len(slots) && part(&slots[n]) == want {
+	for n < len(slots) && slots[n].field == name {
 		n++
 	}
 	return slots[:n]

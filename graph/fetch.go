@@ -91,7 +91,7 @@ func (r *Reader) fetchDossiers(keys []key, upTo *state) ([]any, []int, error) {
 	dossiers, weights := make([]any, len(keys)), make([]int, len(keys))
 	for i := 0; err == nil && i < len(keys); i++ {
 		var d *dossier
-		if d, err = newDossier(upTo.latest().Schema, keys[i].target, byNode[keys[i].target]); err == nil {
+		if d, err = newDossier(upTo.latest().Schema, &g.subjects, keys[i].target, byNode[keys[i].target]); err == nil {
 			dossiers[i], weights[i] = d, d.weight()
 		}
 	}

@@ -32,8 +32,9 @@ type Graph struct {
 	covers    map[factID]*Fact // every covers line that has no "of"
 	delivered uint64           // the revision up to which the tallies have been handed the entries
 
-	readers sync.Pool
-	touched touches // only the committer marks or reads its stripes
+	readers  sync.Pool
+	subjects subjects
+	touched  touches // only the committer marks or reads its stripes
 }
 
 // A state is what every view needs, as of one revision. It is never modified.

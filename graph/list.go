@@ -237,7 +237,7 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	}
 	l.finish()
 	for _, covered := range []*schema.Field{t.Existence, f} {
-		s := r.scope(covered, r.now)
+		s := scope{reader: r, at: r.now, field: covered}
 		s.complete(covered.Feeders, out)
 	}
 	refs := make([]any, len(l.nodes))

@@ -100,7 +100,10 @@ var ErrCalendar = errors.New("the result is outside the years 1 to 9999")
 // A Date is a day of the calendar, counted from 1970-01-01. It has no zone.
 type Date int32
 
-const day = 24 * time.Hour
+const (
+	day        = 24 * time.Hour
+	daySeconds = int64(day / time.Second)
+)
 
 // ParseDate reads a date such as 2026-01-31.
 func ParseDate(s string) (Date, error) {
@@ -113,12 +116,16 @@ func ParseDate(s string) (Date, error) {
 
 // DateOf returns the date of t in t's own zone.
 func DateOf(t time.Time) Date {
-	y, m, d := t.Date()
-	return Date(time.Date(y, m, d, 0, 0, 0, 0, time.UTC).Unix() / int64(day.Seconds()))
+	_, offset := t.Zone()
+	seconds := t.Unix() + int64(offset)
+	if seconds < 0 {
+		seconds -= daySeconds - 1
+	}
+	return Date(seconds / daySeconds)
 }
 
 // Time returns the date's midnight in UTC.
-func (d Date) Time() time.Time { return time.Unix(int64(d)*int64(day.Seconds()), 0).UTC() }
+func (d Date) Time() time.Time { return time.Unix(int64(d)*daySeconds, 0).UTC() }
 
 func (d Date) String() string { return d.Time().Format(time.DateOnly) }
 

@@ -158,6 +158,8 @@ func Text(v any) string {
 		return strconv.FormatInt(v, 10)
 	case time.Time:
 		return v.Format(time.RFC3339Nano)
+	case Money, Date, *Decimal:
+		return v.(fmt.Stringer).String()
 	case Null:
 		return "null"
 	case Erased:
