@@ -17,7 +17,14 @@ type Record struct {
 	Label string // Fact, Policy, Decision…: a fixed set
 	Body  []byte // all that is read back
 	Links []Link // written with the record, and not read back
+	// Serial lets a store keep the record's links together with those of its neighbours. It promises that the record
+	// is never purged; that its Key and the Order of each link end in one number, of [SerialDigits] lower-case hexadecimal
+	// digits, above that of every serial record before it; and that only such a link falls between two that differ only in it.
+	Serial bool
 }
+
+// SerialDigits is the length of a serial record's number.
+const SerialDigits = 16
 
 // A Link lets [Store.Linked] find a record. Its target need not be a record.
 // No two links of one Type to one target have the same Order.
@@ -67,8 +74,8 @@ type Scrubber interface {
 var ErrUnavailable = errors.New("the store is unavailable")
 
 // Format is the version of the stored format that this release writes. Each earlier format
-// is a part of it, and is only marked anew, so that no earlier release serves data whose kill switches, erasures or proposals it would not see.
-const Format = 4
+// is a part of it, and is only marked anew, so that no earlier release serves data whose kill switches, erasures, proposals or links it would not see.
+const Format = 5
 
 // CheckFormat refuses data that a later release wrote.
 func CheckFormat(where string, found uint64) error {

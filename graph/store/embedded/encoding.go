@@ -12,8 +12,8 @@ import (
 // A tenant's keys start with its name and a NUL, and then:
 //
 //	h                        the head, in decimal
-//	r KEY                    a record: its label, its body, and its links for Purge to find
-//	l TYPE 0 TO 0 ORDER      the key of a linked record
+//	r KEY                    a record: its label, its body, and unless it is serial, its links for Purge to find
+//	l TYPE 0 TO 0 ORDER      the key of a linked record, or a [run]
 //	nothing, or z            a bound, which Scrub writes and nobody reads
 const (
 	headSpace   = "h"
@@ -41,6 +41,9 @@ func appendAll(b []byte, parts ...string) []byte {
 
 func appendValue(b []byte, r store.Record) []byte {
 	b = protowire.AppendBytes(protowire.AppendString(b, r.Label), r.Body)
+	if r.Serial {
+		return b
+	}
 	for _, l := range r.Links {
 		b = protowire.AppendString(protowire.AppendString(protowire.AppendString(b, l.Type), l.To), l.Order)
 	}

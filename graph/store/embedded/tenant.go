@@ -19,8 +19,13 @@ type tenant struct {
 	db     *pebble.DB
 	folder *folder
 	prefix string
-	head   sync.Mutex
+
+	head sync.Mutex
+	runs runs // of the Append that has the head
 }
+
+// pastText is past all UTF-8.
+const pastText = "\xff"
 
 // errStop ends a walk early, and is no failure.
 var errStop = errors.New("stop")
@@ -59,37 +64,49 @@ func (t *tenant) get(ctx context.Context, keys []string, withLinks bool) ([]stor
 }
 
 func (t *tenant) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[store.Record, error] {
-	return t.walk(ctx, t.appendRecordKey(nil, ""), ranges, func(key, value []byte) ([]store.Record, error) {
-		rec, err := decode(string(key), value, false)
-		return []store.Record{rec}, err
+	space := t.appendRecordKey(nil, "")
+	return t.walk(ranges, func(it *pebble.Iterator, r store.Range, give func(store.Record) error) error {
+		return visit(it, space, r, func(key, value []byte) error {
+			rec, err := decode(string(key), value, false)
+			if err = cmp.Or(ctx.Err(), err); err != nil {
+				return err
+			}
+			return give(rec)
+		})
 	})
 }
 
 func (t *tenant) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
 	space := t.appendLinkKey(nil, store.Link{Type: typ, To: to})
-	return t.walk(ctx, space, []store.Range{r}, func(_, key []byte) ([]store.Record, error) {
-		return t.get(ctx, []string{string(key)}, false) // none, if it was purged meanwhile
+	return t.walk([]store.Range{r}, func(it *pebble.Iterator, r store.Range, give func(store.Record) error) error {
+		return visitLinked(it, space, r, func(key string) error {
+			recs, err := t.get(ctx, []string{key}, false)
+			if len(recs) == 0 { // unless that failed, it was purged meanwhile
+				return err
+			}
+			return give(recs[0])
+		})
 	})
 }
 
-// walk yields what read makes of each pair in the ranges, which are relative to space.
-func (t *tenant) walk(ctx context.Context, space []byte, ranges []store.Range,
-	read func(key, value []byte) ([]store.Record, error),
-) iter.Seq2[store.Record, error] {
+// walk yields what read gives for each of the ranges. It hands read none that is empty or has no end.
+func (t *tenant) walk(ranges []store.Range, read func(*pebble.Iterator, store.Range, func(store.Record) error) error) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
 		it, err := t.db.NewIter(nil)
 		if err != nil {
 			yield(store.Record{}, failure(err))
 			return
 		}
-		for i := 0; i < len(ranges) && err == nil; i++ {
-			err = visit(ctx, it, space, ranges[i], func(key, value []byte) error {
-				recs, err := read(key, value)
-				if err == nil && len(recs) > 0 && !yield(recs[0], nil) {
-					return errStop
-				}
-				return err
-			})
+		give := func(rec store.Record) error {
+			if !yield(rec, nil) {
+				return errStop
+			}
+			return nil
+		}
+		for _, r := range ranges {
+			if r.To = cmp.Or(r.To, pastText); err == nil && r.From < r.To {
+				err = read(it, r, give)
+			}
 		}
 		if err = errors.Join(err, it.Close()); err != nil && !errors.Is(err, errStop) {
 			yield(store.Record{}, failure(err))
@@ -97,22 +114,14 @@ func (t *tenant) walk(ctx context.Context, space []byte, ranges []store.Range,
 	}
 }
 
-func visit(ctx context.Context, it *pebble.Iterator, space []byte, r store.Range, f func(key, value []byte) error) error {
-	if r.To == "" {
-		r.To = "\xff" // past all UTF-8
-	}
-	if r.From >= r.To {
-		return nil
-	}
+// visit calls f with each pair in a range, which is relative to space.
+func visit(it *pebble.Iterator, space []byte, r store.Range, f func(key, value []byte) error) error {
 	it.SetBounds(append(slices.Clip(space), r.From...), append(slices.Clip(space), r.To...))
 	first, next := it.First, it.Next
 	if r.Reverse {
 		first, next = it.Last, it.Prev
 	}
 	for n, ok := 0, first(); ok && (r.Limit == 0 || n < r.Limit); n, ok = n+1, next() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		value, err := it.ValueAndErr()
 		if err != nil {
 			return err
@@ -140,7 +149,7 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 		return err
 	}
 	return t.write(pebble.Sync, func(b *pebble.Batch) error {
-		return errors.Join(t.put(b, recs), b.Set(t.headKey(), strconv.AppendUint(nil, newHead, 10), nil))
+		return errors.Join(t.put(b, recs, &t.runs), b.Set(t.headKey(), strconv.AppendUint(nil, newHead, 10), nil))
 	})
 }
 
@@ -150,7 +159,7 @@ func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, recs) })
+	return t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, recs, &runs{}) })
 }
 
 func (t *tenant) Purge(ctx context.Context, keys []string) error {
@@ -177,26 +186,31 @@ func (t *tenant) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error
 	return failure(t.folder.await(func() error { return errors.Join(b.Commit(opts), b.Close()) }))
 }
 
-// put sets the records, then each one's first link, and so on. Like records have like links in the same
-// place, and Pebble need not search for the place of a key that comes straight after the last.
-func (t *tenant) put(b *pebble.Batch, recs []store.Record) error {
+// put sets the records, then the runs, and then each other record's first link, and so on. Like records have like
+// links in the same place, and Pebble need not search for the place of a key that comes straight after the last.
+func (t *tenant) put(b *pebble.Batch, recs []store.Record, runs *runs) (err error) {
 	key, value := make([]byte, 0, 128), make([]byte, 0, 2048)
 	var linked []*store.Record
-	for i, r := range recs {
-		key, value = t.appendRecordKey(key[:0], r.Key), appendValue(value[:0], r)
-		if err := b.Set(key, value, nil); err != nil {
-			return err
+	runs.reset()
+	for i := 0; i < len(recs) && err == nil; i++ {
+		r := &recs[i]
+		key, value = t.appendRecordKey(key[:0], r.Key), appendValue(value[:0], *r)
+		if err = b.Set(key, value, nil); !r.Serial {
+			linked = append(linked, r)
+		} else if err == nil {
+			err = runs.add(r)
 		}
-		linked = append(linked, &recs[i])
+	}
+	for i := 0; i < len(runs.all) && err == nil; i++ {
+		key, value = t.appendLinkKey(key[:0], *runs.all[i].link), runs.all[i].appendValue(value[:0])
+		err = b.Set(key, value, nil)
 	}
 	for place := 0; len(linked) > 0; place++ {
 		linked = slices.DeleteFunc(linked, func(r *store.Record) bool { return len(r.Links) == place })
-		for _, r := range linked {
-			key, value = t.appendLinkKey(key[:0], r.Links[place]), append(value[:0], r.Key...)
-			if err := b.Set(key, value, nil); err != nil {
-				return err
-			}
+		for i := 0; i < len(linked) && err == nil; i++ {
+			key, value = t.appendLinkKey(key[:0], linked[i].Links[place]), append(value[:0], linked[i].Key...)
+			err = b.Set(key, value, nil)
 		}
 	}
-	return nil
+	return err
 }

@@ -23,7 +23,7 @@ func Run(t *testing.T, open func(*testing.T) Tenants) {
 	for name, test := range map[string]func(*testing.T, Tenants){
 		"get": testGet, "scan": testScan, "long ranges": testLongRanges, "linked": testLinked, "any text": testAnyText,
 		"append": testAppend, "one append at a time": testOneAppendAtATime, "purge": testPurge,
-		"tenants": testTenants, "cancelled": testCancelled,
+		"serial": testSerial, "tenants": testTenants, "cancelled": testCancelled,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
 	}
