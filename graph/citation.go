@@ -14,10 +14,11 @@ import (
 func (r *Reader) Record(d *storedv1.Decision, reads record.Reads) (record.Reads, error) {
 	nodes, loads := table{texts: d.GetNodes()[:0]}, table{texts: r.loads[:0]}
 	nodes.index("")
+	var read storedv1.Read
 	evidence := make([]uint32, 0, 32)
 	for _, reading := range r.kept(d) {
-		read := storedv1.Read{State: reading.state, Blame: reading.blame, Query: reading.query, Result: reading.result, Paths: reading.paths, Omitted: reading.omitted}
-		if reading.Field != nil {
+		read.State, read.Blame, read.Query, read.Result, read.Paths, read.Omitted = reading.state, reading.blame, reading.query, reading.result, reading.paths, reading.omitted
+		if read.Node, read.Field, read.At = 0, "", nil; reading.Field != nil {
 			read.Field = reading.Field.Name
 		}
 		if n := reading.Node; n != nil {

@@ -26,7 +26,7 @@ type listing struct {
 
 // readList reads the edges from a node, or to it. The list is complete only where it is covered.
 func (n *Node) readList(f *schema.Field, out *Reading) {
-	l, edge := listing{out: out, nodes: []any{}}, f.Edge
+	l, edge := listing{out: out}, f.Edge
 	if f == edge.Forward {
 		slots := n.dossier().field(edge.Name)
 		fars := make([]*Node, len(slots))
@@ -228,7 +228,7 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	}
 	out := r.ask(query)
 	out.Field = f
-	l, target := listing{out: out, nodes: []any{}}, record.IndexedValue(f.Topic, value.JSON(want))
+	l, target := listing{out: out}, record.IndexedValue(f.Topic, value.JSON(want))
 	having := func(s store.Store) iter.Seq2[store.Record, error] {
 		return s.Linked(r.ctx, record.LinkIndexed, target, store.Range{})
 	}

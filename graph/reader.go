@@ -37,8 +37,8 @@ type Reader struct {
 	window   time.Duration // the shortest that a list of ALLOWs was read with
 	scout    bool          // it only finds which nodes there are, and fetches no facts
 
-	warmth int // see [warm]
-	loads [4]string // room for those that it records
+	warmth int       // see [warm]
+	loads  [4]string // room for those that it records
 	stock
 }
 

@@ -46,27 +46,27 @@ func (d *diary) restart(cacheBytes int) {
 
 // A page is a batch of a diary.
 type page struct {
-	diary   *diary
-	view    graph.View
-	log     []*record.Entry
-	records []store.Record
+	diary *diary
+	view  graph.View
+	log   []*record.Entry
+	sheaf record.Sheaf
 }
 
 func (d *diary) begin() *page { return &page{diary: d, view: d.graph.Head(), log: slices.Clip(d.log)} }
 
-func (p *page) add(e *storedv1.Entry) (placed *record.Entry) {
+func (p *page) add(e *storedv1.Entry) *record.Entry {
 	draft, err := record.NewDraft(e)
 	if err != nil {
 		p.diary.t.Fatal(err)
 	}
-	p.records, placed = draft.Place(p.records, uint64(len(p.log)+1), int64(p.diary.now), func(b []byte, _ tlog.Hash) []byte { return b })
+	placed := draft.Place(&p.sheaf, uint64(len(p.log)+1), int64(p.diary.now), func(b []byte, _ tlog.Hash) []byte { return b })
 	p.log, p.view = append(p.log, placed), p.view.With(placed)
 	return placed
 }
 
 func (p *page) commit() {
 	d, head := p.diary, uint64(len(p.log))
-	err := d.store.Append(d.t.Context(), func(uint64) ([]store.Record, uint64, error) { return p.records, head, nil })
+	err := d.store.Append(d.t.Context(), func(uint64) ([]store.Record, uint64, error) { return p.sheaf.Records, head, nil })
 	if err = errors.Join(err, d.graph.Follow(head, p.log[len(d.log):])); err != nil {
 		d.t.Fatal(err)
 	}

@@ -26,9 +26,15 @@ const (
 
 type decoder struct {
 	schema *Schema
-	json   *jsontext.Decoder
+	json   *scanner
 	origin origin
 	refs   []value.Ref
+}
+
+// A scanner is a decoder of JSON with a copy of its text, which it uses again.
+type scanner struct {
+	jsontext.Decoder
+	text bytes.Buffer
 }
 
 // A mistake is an error in a value. Its path grows as it is passed up.
@@ -49,19 +55,19 @@ func under(step string, err error) error {
 // ParseValue reads a property's value from a fact.
 func (s *Schema) ParseValue(f *Field, json []byte) (any, error) {
 	d := decoder{schema: s, origin: fromFact}
-	return d.whole(f, json)
+	return d.whole(f, string(json))
 }
 
 // ParseStored reads a value that [Schema.ParseValue] once took.
 func (s *Schema) ParseStored(f *Field, json string) (any, error) {
 	d := decoder{schema: s, origin: fromStore}
-	return d.whole(f, []byte(json))
+	return d.whole(f, json)
 }
 
 // ParseArgs reads a request's arguments, and lists the nodes that they name. An
 // error never repeats a personal value.
 func (s *Schema) ParseArgs(a *Action, json string) (*value.Map, []value.Ref, error) {
-	d := decoder{schema: s, origin: fromArgument}
+	d := decoder{schema: s, origin: fromArgument, refs: make([]value.Ref, 0, 2)}
 	args, err := d.args(a, json)
 	return args, d.refs, err
 }
@@ -77,7 +83,7 @@ func (s *Schema) ParseStoredArgs(a *Action, json string, erased bool) (*value.Ma
 }
 
 func (d *decoder) args(a *Action, json string) (*value.Map, error) {
-	v, err := d.whole(&Field{Name: "args", Type: a.Args}, []byte(json))
+	v, err := d.whole(&a.asField, json)
 	args, ok := v.(*value.Map)
 	if !ok && err == nil {
 		err = errors.New("args: expected an object")
@@ -85,13 +91,15 @@ func (d *decoder) args(a *Action, json string) (*value.Map, error) {
 	return args, err
 }
 
-func (d *decoder) whole(f *Field, json []byte) (any, error) {
+func (d *decoder) whole(f *Field, json string) (any, error) {
 	// Repeated keys are found below, where the error can say which field they are in.
-	if d.json, _ = d.schema.decoders.Get().(*jsontext.Decoder); d.json == nil {
-		d.json = &jsontext.Decoder{}
+	if d.json, _ = d.schema.decoders.Get().(*scanner); d.json == nil {
+		d.json = &scanner{}
 	}
 	defer d.schema.decoders.Put(d.json)
-	d.json.Reset(bytes.NewBuffer(json), jsontext.AllowDuplicateNames(true))
+	d.json.text.Reset()
+	d.json.text.WriteString(json)
+	d.json.Reset(&d.json.text, jsontext.AllowDuplicateNames(true))
 	v, err := d.field(f)
 	if err != nil {
 		return nil, under(f.Name, err)

@@ -46,6 +46,7 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 		l.Actions[name] = &Action{
 			Name: name, Effect: a.GetEffect(), Args: l.recordOf(name, a.GetArgs()), About: a.GetAbout(), RedeemRequired: a.GetRedeemRequired(),
 		}
+		l.Actions[name].asField = Field{Name: "args", Type: l.Actions[name].Args}
 	}
 	// From the highest rank down, so that each field's feeders end up in that order.
 	for _, s := range slices.SortedStableFunc(slices.Values(decl.GetSources()), func(a, b *storedv1.Source) int {

@@ -50,7 +50,9 @@ func (d *decoder) text(t *Type, f *Field, text string) (any, error) {
 		return value.ParseDuration(text)
 	case NodeRef:
 		ref, err := d.schema.ParseRef(text, t)
-		d.refs = append(d.refs, ref)
+		if d.origin == fromArgument {
+			d.refs = append(d.refs, ref)
+		}
 		return ref, err
 	default:
 		if len(f.Enum) > 0 && d.origin < fromStore && !slices.Contains(f.Enum, text) {

@@ -56,6 +56,8 @@ type Action struct {
 	About  []*storedv1.Text
 
 	RedeemRequired bool
+
+	asField Field // its arguments, as they are read
 }
 
 // A Field is a property, an edge as read from one end, a record's field, or an argument.

@@ -54,8 +54,14 @@ func (a *Auditor) viewOf(e *record.Entry) graph.View { return a.Graph.Head().At(
 
 // Summary returns a decision without its trace.
 func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
+	out := &preceptv1.Decision{} // inlined, it stays on the stack of a caller that only takes some fields
+	a.summarise(e, out)
+	return out
+}
+
+func (a *Auditor) summarise(e *record.Entry, out *preceptv1.Decision) {
 	d := e.GetDecision()
-	out := &preceptv1.Decision{
+	*out = preceptv1.Decision{
 		DecisionId: e.ID(), Revision: e.GetRevision(), RecordedAt: timestampOf(value.Instant(e.GetTime())),
 		Action: d.GetRequest().GetAction(), ArgsJson: record.Args(d.GetRequest()), Principal: d.GetRequest().GetPrincipal(),
 		Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(), DryRun: d.GetRequest().GetDryRun(),
@@ -71,7 +77,6 @@ func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
 	for _, o := range d.GetObligations() {
 		out.Obligations = append(out.Obligations, &preceptv1.Obligation{Name: o.GetName(), ValueJson: o.GetJson(), Rule: o.GetRule()})
 	}
-	return out
 }
 
 // Describe returns a decision with its trace.

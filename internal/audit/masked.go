@@ -24,19 +24,28 @@ const (
 // ForAgent returns a decision as an agent or an executor may see it: with no trace,
 // no verdict but the one that was given, no personal value, and nothing of a confidential rule but that there is a reason.
 func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
-	d := e.GetDecision()
-	if len(slices.Collect(record.Values(d))) > 0 {
-		d = a.mask(e)
+	out := &preceptv1.Decision{} // as in Summary
+	a.tell(e, out)
+	return out
+}
+
+func (a *Auditor) tell(e *record.Entry, out *preceptv1.Decision) {
+	if len(slices.Collect(record.Values(e.GetDecision()))) > 0 {
+		e = withDecision(e, a.mask(e))
 	}
-	out := a.Summary(withDecision(e, d))
+	d := e.GetDecision()
+	a.summarise(e, out)
 	out.Lifted, out.Approvers, out.RedeemedBy, out.Observed, out.Shadow = nil, nil, "", nil, nil
 	for i, o := range d.GetObligations() {
 		if o.GetConfidential() {
 			out.Obligations[i].Rule = ""
 		}
 	}
+	if len(d.GetReasons()) == 0 {
+		return
+	}
 	policies, told := a.Catalog.Of(a.viewOf(e)), out.GetReasons()
-	out.Reasons = nil
+	out.Reasons = told[:0]
 	secret := false
 	for i, r := range d.GetReasons() {
 		if slices.ContainsFunc(policies.Asking(r), (*storedv1.Rule).GetConfidential) {
@@ -52,7 +61,6 @@ func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
 		}
 		out.Reasons = append(out.Reasons, neutral)
 	}
-	return out
 }
 
 // mask returns a copy of a decision without its personal values.

@@ -34,7 +34,7 @@ type judgement struct {
 	epoch    uint64
 }
 
-func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant, q question) (j judgement, err error) {
+func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant, q question) (judgement, error) {
 	reader := view.Reader(ctx, now)
 	defer reader.Release()
 	docket, reused := c.dockets.Get().(*decide.Docket)
@@ -42,19 +42,21 @@ func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant,
 		docket = &decide.Docket{}
 	}
 	defer c.dockets.Put(docket)
-	var reads record.Reads
-	if j.decision, reads, err = q.Judge(docket, reader, c.Catalog.Of(view), q.request, q.caller); err != nil {
+	d, reads, err := q.Judge(docket, reader, c.Catalog.Of(view), q.request, q.caller)
+	if err != nil {
 		return judgement{}, err
 	}
-	if record.Counts(j.decision) && q.permit != nil {
+	if record.Counts(d) && q.permit != nil {
 		// A permit that outlasted a cap's window would no longer be in that cap, and could be hoarded to pass it.
-		if j.decision.Permit = q.permit; reader.ShortestWindow() > 0 {
+		if d.Permit = q.permit; reader.ShortestWindow() > 0 {
 			q.permit.Expires = min(q.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
 		}
 	}
-	j.basis, j.epoch = reader.Basis(), q.epoch
-	j.draft, err = record.DraftDecision(q.actor, j.decision, reads)
-	return j, err
+	draft, err := record.DraftDecision(q.actor, d, reads)
+	if err != nil {
+		return judgement{}, err
+	}
+	return judgement{draft.Decision(), draft, reader.Basis(), q.epoch}, nil
 }
 
 // judgeIn decides under the log's lock. If the batch is built again, the entries

@@ -10,18 +10,20 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Batch is the entries that are written with one sync.
+// A Batch is the entries that are written with one sync. It is good only while a proposal builds on it.
 type Batch struct {
 	view     graph.View
 	now      value.Instant
 	tree     Tree
 	pointers map[string]uint64
-	records  []store.Record
+	sheaf    record.Sheaf
 	entries  []*record.Entry
 }
 
 func (l *Ledger) newBatch(ctx context.Context, jobs []*job) (*Batch, error) {
-	b := &Batch{view: l.graph.Head(), now: l.Now(), tree: l.tree, pointers: map[string]uint64{}}
+	b := &l.batch
+	b.reset()
+	b.view, b.now, b.tree = l.graph.Head(), l.Now(), l.tree
 	var keys []string
 	for _, j := range jobs {
 		for _, p := range j.proposals {
@@ -40,6 +42,16 @@ func (l *Ledger) newBatch(ctx context.Context, jobs []*job) (*Batch, error) {
 	return b, err
 }
 
+// reset lets go of what the batch holds, and keeps its memory for the next.
+func (b *Batch) reset() {
+	b.sheaf.Reset()
+	clear(b.entries)
+	b.view, b.entries = graph.View{}, b.entries[:0]
+	if clear(b.pointers); b.pointers == nil {
+		b.pointers = map[string]uint64{}
+	}
+}
+
 // View returns the graph as the entries so far leave it.
 func (b *Batch) View() graph.View { return b.view }
 
@@ -48,14 +60,13 @@ func (b *Batch) Now() value.Instant { return b.now }
 
 // Add appends an entry to the log.
 func (b *Batch) Add(draft *record.Draft) *record.Entry {
-	var e *record.Entry
-	b.records, e = draft.Place(b.records, b.tree.Size()+1, int64(b.now), b.tree.Grow)
+	e := draft.Place(&b.sheaf, b.tree.Size()+1, int64(b.now), b.tree.Grow)
 	b.entries, b.view = append(b.entries, e), b.view.With(e)
 	return e
 }
 
 // Put writes records along with the entries.
-func (b *Batch) Put(recs ...store.Record) { b.records = append(b.records, recs...) }
+func (b *Batch) Put(recs ...store.Record) { b.sheaf.Records = append(b.sheaf.Records, recs...) }
 
 // Point writes a pointer from a key to an entry. No key may be given two.
 func (b *Batch) Point(key string, e *record.Entry) {

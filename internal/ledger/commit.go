@@ -87,6 +87,7 @@ func (l *Ledger) run(ctx context.Context) {
 // answer writes some jobs as one batch, and tells each how that went.
 func (l *Ledger) answer(ctx context.Context, jobs []*job) {
 	err := l.write(ctx, jobs)
+	l.batch.reset()
 	for _, j := range jobs {
 		for i, p := range j.proposals {
 			if j.errs[i] = cmp.Or(err, j.errs[i]); j.errs[i] == nil && p.Durable != nil {
@@ -124,7 +125,7 @@ func (l *Ledger) write(ctx context.Context, jobs []*job) error {
 			if b, err = l.build(ctx, head, jobs); err != nil {
 				return nil, 0, err
 			}
-			return b.records, b.tree.Size(), nil
+			return b.sheaf.Records, b.tree.Size(), nil
 		})
 		if err == nil && b != nil {
 			return l.publish(b.tree, b.entries)

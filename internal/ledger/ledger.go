@@ -37,7 +37,9 @@ type Ledger struct {
 	stop    context.CancelFunc
 	stopped chan struct{}
 
-	tree Tree // only the committer uses it
+	// Only the committer uses these.
+	tree  Tree
+	batch Batch
 }
 
 // Open brings a new graph and the followers up to the head of the log, and starts the committer.

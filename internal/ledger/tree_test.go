@@ -5,7 +5,6 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -24,11 +23,12 @@ func TestATreeOfEachSmallSizeHasItsRootAndIsReadBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		recs, e := draft.Place([]store.Record{}, size, 0, tree.Grow)
+		var sheaf record.Sheaf
+		e := draft.Place(&sheaf, size, 0, tree.Grow)
 		if leaves = append(leaves, e.Hash); tree.Root() != record.Root(leaves) {
 			t.Fatalf("size %d: the root is not that of RFC 6962", size)
 		}
-		if err := s.Stage(t.Context(), recs); err != nil {
+		if err := s.Stage(t.Context(), sheaf.Records); err != nil {
 			t.Fatal(err)
 		}
 		// The next leaf grows on what was read back.

@@ -2,11 +2,16 @@ package record
 
 import storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 
-// brief cuts a decision that has been encoded down to what its answer is worded from:
-// no nodes and no reads, and copies of those results that hold a text.
-func brief(d *storedv1.Decision) {
-	if d.Policies, d.Nodes, d.Reads, d.Loads = worded(d.GetPolicies()), nil, nil, nil; d.GetShadow() != nil {
-		d.Shadow.Policies = worded(d.GetShadow().GetPolicies())
+// brief copies all of a decision but its nodes and its reads, and of its results only those that hold a
+// text. That is enough to count it and to word its answer, and shares no memory with a docket.
+func brief(to, d *storedv1.Decision) {
+	*to = storedv1.Decision{
+		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), Evaluator: d.GetEvaluator(), Verdict: d.GetVerdict(), Reasons: d.GetReasons(),
+		Policies: worded(d.GetPolicies()), About: d.GetAbout(), Obligations: d.GetObligations(), Approval: d.GetApproval(), Lifted: d.GetLifted(),
+		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),
+	}
+	if s := d.GetShadow(); s != nil {
+		to.Shadow = &storedv1.Unenforced{Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Policies: worded(s.GetPolicies()), Differs: s.GetDiffers()}
 	}
 }
 

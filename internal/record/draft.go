@@ -1,8 +1,8 @@
 package record
 
 import (
+	"cmp"
 	"slices"
-	"unicode/utf8"
 
 	"golang.org/x/mod/sumdb/tlog"
 	"google.golang.org/protobuf/proto"
@@ -11,10 +11,16 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
+// The numbers of the fields of a leaf and of an entry.
+const (
+	leafEntry, leafHashes                               = 1, 2
+	entryRevision, entryTime, entryActor, entryDecision = 1, 2, 3, 6
+)
+
 // A draft's bytes have room around them for what its place adds.
 const (
 	headroom = 32                  // the leaf's heading, the revision and the time
-	tailroom = 2 + 2*tlog.HashSize // the hashes of three entries in four
+	tailroom = 3 + 4*tlog.HashSize // the hashes of all but one entry in sixteen
 )
 
 // A Draft is an entry that has no place in the log yet. All the encoding that
@@ -22,6 +28,8 @@ const (
 type Draft struct {
 	entry    Entry
 	message  storedv1.Entry
+	kind     storedv1.Entry_Decision
+	decision storedv1.Decision
 	body     []byte
 	subjects []string
 }
@@ -35,7 +43,7 @@ func newDraft(actor string, size int) *Draft {
 // NewDraft encodes an entry, whose revision and time must be unset.
 func NewDraft(e *storedv1.Entry) (_ *Draft, err error) {
 	if e.GetDecision() != nil {
-		return DraftDecision(e.GetActor(), proto.CloneOf(e.GetDecision()), nil)
+		return DraftDecision(e.GetActor(), e.GetDecision(), nil)
 	}
 	draft := newDraft(e.GetActor(), proto.Size(e))
 	draft.message.Kind = e.GetKind()
@@ -44,32 +52,31 @@ func NewDraft(e *storedv1.Entry) (_ *Draft, err error) {
 }
 
 // DraftDecision encodes the entry of a decision, with the reads that its message lacks, and uses
-// any room after those. It then cuts the message down to its brief, which shares no memory with a docket.
+// any room after those. The draft keeps only the message's [brief].
 func DraftDecision(actor string, d *storedv1.Decision, reads Reads) (*Draft, error) {
-	if !utf8.ValidString(actor) {
-		return nil, errNotText
-	}
-	encoded, personal, err := appendSealed(reads[len(reads):], d)
-	if err != nil {
-		return nil, err
-	}
-	draft := newDraft(actor, len(actor)+len(encoded)+len(reads)+12)
-	draft.message.Kind = &storedv1.Entry_Decision{Decision: d}
-	if actor != "" {
-		draft.body = appendText(draft.body, entryActor, actor)
-	}
-	draft.body = append(append(appendHeading(draft.body, entryDecision, len(encoded)+len(reads)), encoded...), reads...)
-	if personal != nil {
+	encoded := wire{b: reads[len(reads):]}
+	personal := encoded.sealed(d)
+	draft := newDraft(actor, len(actor)+len(encoded.b)+len(reads)+12)
+	draft.message.Kind, draft.kind.Decision = &draft.kind, &draft.decision
+	brief(&draft.decision, d)
+	body := wire{b: draft.body}
+	body.text(entryActor, actor)
+	body.heading(entryDecision, len(encoded.b)+len(reads))
+	draft.body = append(append(body.b, encoded.b...), reads...)
+	err := cmp.Or(encoded.err, body.err)
+	if personal != nil && err == nil {
 		personal.Subjects = subjects(d)
 		draft.subjects = personal.GetSubjects()
 		draft.entry.personal, err = proto.Marshal(personal)
 	}
-	brief(d)
 	return draft, err
 }
 
-// appendSealed encodes a decision with seals in the place of its personal values, which it returns if there are any.
-func appendSealed(b []byte, d *storedv1.Decision) (_ []byte, personal *storedv1.Personal, err error) {
+// Decision returns the brief of the draft's decision, or nil.
+func (d *Draft) Decision() *storedv1.Decision { return d.message.GetDecision() }
+
+// sealed encodes a decision with seals in the place of its personal values, which it returns if there are any.
+func (w *wire) sealed(d *storedv1.Decision) (personal *storedv1.Personal) {
 	values := slices.Collect(Values(d))
 	if len(values) > 0 {
 		personal = &storedv1.Personal{}
@@ -77,11 +84,11 @@ func appendSealed(b []byte, d *storedv1.Decision) (_ []byte, personal *storedv1.
 	for _, v := range values {
 		v.Seal, v.Text = Seal(personal, v.GetText()), ""
 	}
-	b, err = proto.MarshalOptions{}.MarshalAppend(b, d)
+	w.decision(d)
 	for i, v := range values {
 		v.Seal, v.Text = nil, personal.GetSecrets()[i].GetValue()
 	}
-	return b, personal, err
+	return personal
 }
 
 // subjects returns the nodes whose personal values a decision may hold: those it is about, and those it read.
@@ -91,33 +98,55 @@ func subjects(d *storedv1.Decision) []string {
 	return slices.DeleteFunc(slices.Compact(nodes), func(n string) bool { return n == "" })
 }
 
-// Place gives the draft a revision and a time, and appends its records to recs.
+// A Sheaf is the records of one commit. The zero value is empty.
+type Sheaf struct {
+	Records []store.Record
+	links   []store.Link
+}
+
+// Reset empties the sheaf, and uses its memory again.
+func (s *Sheaf) Reset() {
+	clear(s.Records)
+	s.Records, s.links = s.Records[:0], s.links[:0]
+}
+
+// Place gives the draft a revision and a time, and adds its records to a sheaf.
 // grow adds the entry's hash to the Merkle tree, and appends the hashes to store.
-func (d *Draft) Place(recs []store.Record, revision uint64, time int64, grow func([]byte, tlog.Hash) []byte) ([]store.Record, *Entry) {
+func (d *Draft) Place(to *Sheaf, revision uint64, time int64, grow func([]byte, tlog.Hash) []byte) *Entry {
 	if d.entry.leaf != nil {
 		d = d.again()
 	}
 	e := &d.entry
 	e.Revision, e.Time = revision, time
-	place := appendNumber(appendNumber(make([]byte, 0, headroom), entryRevision, revision), entryTime, uint64(time))
-	entry := d.body[headroom-len(place):]
-	heading := appendHeading(make([]byte, 0, headroom), leafEntry, len(entry))
-	leaf := d.body[headroom-len(place)-len(heading):]
-	copy(leaf, heading)
-	copy(entry, place)
-	e.Hash = tlog.RecordHash(entry)
-	leaf, start := begin(leaf, leafHashes)
-	e.leaf = end(grow(leaf, e.Hash), start)
+	head := wire{b: d.body[:0]}
+	head.number(entryRevision, revision)
+	head.number(entryTime, uint64(time))
+	entry := d.prepend(d.body[headroom:], head.b)
+	e.Hash, head.b = tlog.RecordHash(entry), head.b[:0]
+	head.heading(leafEntry, len(entry))
+	leaf := wire{b: d.prepend(entry, head.b)}
+	start := leaf.begin(leafHashes)
+	leaf.b = grow(leaf.b, e.Hash)
+	leaf.end(start)
+	e.leaf = leaf.b
 
-	key := EntryKey(revision)
-	rec := store.Record{Key: key, Label: LabelEntry, Body: e.leaf, Links: entryLinks(e.Entry, key[len(Entries):])}
+	key, first := EntryKey(revision), len(to.links)
+	to.links = appendLinks(to.links, e.Entry, key[len(Entries):])
+	rec := store.Record{Key: key, Label: LabelEntry, Body: e.leaf, Links: slices.Clip(to.links[first:]), Serial: true}
 	if e.GetDecision() != nil {
 		rec.Label = LabelDecision
 	}
-	if recs = append(recs, rec); e.personal != nil {
-		recs = append(recs, store.Record{Key: PersonalKey(key), Label: LabelPersonal, Body: e.personal, Links: subjectLinks(d.subjects, key[len(Entries):])})
+	if to.Records = append(to.Records, rec); e.personal != nil {
+		to.Records = append(to.Records, store.Record{Key: PersonalKey(key), Label: LabelPersonal, Body: e.personal, Links: subjectLinks(d.subjects, key[len(Entries):])})
 	}
-	return recs, e
+	return e
+}
+
+// prepend puts bytes in the headroom, before a tail of the body.
+func (d *Draft) prepend(tail, head []byte) []byte {
+	longer := d.body[len(d.body)-len(tail)-len(head):]
+	copy(longer, head)
+	return longer
 }
 
 // again returns a copy to place, so that what was placed before stays as it is.

@@ -7,6 +7,15 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
+// appendLinks appends those of an entry.
+func appendLinks(links []store.Link, e *storedv1.Entry, order string) []store.Link {
+	if d := e.GetDecision(); d != nil {
+		return decisionLinks(links, d, order)
+	}
+	return append(links, entryLinks(e, order)...)
+}
+
+// entryLinks takes an entry that is no decision.
 func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	link := func(typ, to string) store.Link { return store.Link{Type: typ, To: to, Order: order} }
 	lasting := func(until *int64) store.Link {
@@ -16,8 +25,6 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 		return store.Link{Type: LinkLive, To: Tenant, Order: Order(uint64(max(0, *until))) + order}
 	}
 	switch kind := e.GetKind().(type) {
-	case *storedv1.Entry_Decision:
-		return decisionLinks(kind.Decision, order)
 	case *storedv1.Entry_Settlement:
 		s := kind.Settlement
 		return nodeLinks([]store.Link{link(LinkFollows, EntryKey(s.GetDecision()))}, s.GetAbout(), s.GetAction(), order, true)
@@ -47,9 +54,9 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 // LiveAfter returns the orders of the entries that last past a time.
 func LiveAfter(t int64) store.Range { return store.Range{From: Order(uint64(max(0, t)))} }
 
-func decisionLinks(d *storedv1.Decision, order string) []store.Link {
+func decisionLinks(links []store.Link, d *storedv1.Decision, order string) []store.Link {
 	action := d.GetRequest().GetAction()
-	links := append(make([]store.Link, 0, 3+2*len(d.GetAbout())),
+	links = append(links,
 		store.Link{Type: LinkAction, To: Action(action), Order: order},
 		store.Link{Type: LinkVerdict, To: Verdict(d.GetVerdict()), Order: order})
 	links = nodeLinks(links, d.GetAbout(), action, order, Counts(d))

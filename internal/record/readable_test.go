@@ -21,8 +21,9 @@ func TestACopyLinksToAtMostAThousandFactsAndSaysSo(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		recs, _ := draft.Place(nil, 1, 0, func(b []byte, _ tlog.Hash) []byte { return b })
-		if c := record.Model().Copy(recs[0]); len(c.Links) != 1000 || c.Props["reads_cut"] != cut {
+		var sheaf record.Sheaf
+		draft.Place(&sheaf, 1, 0, func(b []byte, _ tlog.Hash) []byte { return b })
+		if c := record.Model().Copy(sheaf.Records[0]); len(c.Links) != 1000 || c.Props["reads_cut"] != cut {
 			t.Errorf("%d facts gave %d links and %v", facts, len(c.Links), c.Props)
 		}
 	}

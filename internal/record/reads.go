@@ -1,8 +1,6 @@
 package record
 
 import (
-	"unicode/utf8"
-
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
@@ -13,44 +11,36 @@ import (
 // looked at, and building their messages first would be a fifth of the cost of deciding.
 type Reads []byte
 
+const decisionReads, decisionLoads = 8, 10
+
 // Add encodes a read, with its evidence.
 func (r *Reads) Add(read *storedv1.Read, evidence []uint32) error {
-	b, start := begin(*r, decisionReads)
-	valid := true
-	text := func(field protowire.Number, text string) {
-		if text != "" {
-			b, valid = appendText(b, field, text), valid && utf8.ValidString(text)
-		}
+	w := wire{b: *r}
+	start := w.begin(decisionReads)
+	w.number(1, uint64(read.GetNode()))
+	if w.text(2, read.GetField()); read.At != nil {
+		w.pair(3, protowire.VarintType, uint64(read.GetAt()))
 	}
-	b = appendNumber(b, readNode, uint64(read.GetNode()))
-	if text(readField, read.GetField()); read.At != nil {
-		b = appendVarint(append(b, tag(readAt, protowire.VarintType)), uint64(read.GetAt()))
+	w.number(4, uint64(read.GetState()))
+	w.text(5, read.GetBlame())
+	numbers(&w, 6, evidence)
+	w.text(7, read.GetQuery())
+	if w.text(8, read.GetResult()); len(read.GetPaths()) > 0 {
+		messages(&w, 9, read.GetPaths()...)
 	}
-	b = appendNumber(b, readState, uint64(read.GetState()))
-	if text(readBlame, read.GetBlame()); len(evidence) > 0 {
-		packed, first := begin(b, readEvidence)
-		for _, n := range evidence {
-			packed = appendVarint(packed, uint64(n))
-		}
-		b = end(packed, first)
+	if w.number(10, uint64(read.GetOmitted())); w.err == nil {
+		w.end(start)
+		*r = w.b
 	}
-	text(readQuery, read.GetQuery())
-	text(readResult, read.GetResult())
-	for _, p := range read.GetPaths() {
-		path, err := proto.Marshal(p)
-		if b = append(appendHeading(b, readPaths, len(path)), path...); err != nil {
-			return err
-		}
-	}
-	if !valid {
-		return errNotText
-	}
-	*r = end(appendNumber(b, readOmitted, uint64(read.GetOmitted())), start)
-	return nil
+	return w.err
 }
 
 // AddLoad encodes the id of a load that the evidence refers to.
-func (r *Reads) AddLoad(id string) { *r = appendText(*r, decisionLoads, id) }
+func (r *Reads) AddLoad(id string) {
+	w := wire{b: *r}
+	w.heading(decisionLoads, len(id))
+	*r = append(w.b, id...)
+}
 
 // Into gives a decision the reads.
 func (r Reads) Into(d *storedv1.Decision) error {

@@ -16,7 +16,7 @@ func Relink(rec store.Record) (store.Record, error) {
 	case LabelEntry, LabelDecision:
 		var e *Entry
 		if e, _, err = DecodeEntry(rec); err == nil {
-			rec.Links = entryLinks(e.Entry, Order(e.GetRevision()))
+			rec.Links = appendLinks(nil, e.Entry, Order(e.GetRevision()))
 		}
 	case LabelFact:
 		var f storedv1.Fact

@@ -3,25 +3,20 @@ package record
 import (
 	"errors"
 	"slices"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
-)
-
-// The numbers of the fields that this package encodes itself. All are below 16, so each tag is one byte.
-const (
-	leafEntry, leafHashes                               = 1, 2
-	entryRevision, entryTime, entryActor, entryDecision = 1, 2, 3, 6
-	decisionReads, decisionLoads                        = 8, 10
-
-	readNode, readField, readAt, readState, readBlame           = 1, 2, 3, 4, 5
-	readEvidence, readQuery, readResult, readPaths, readOmitted = 6, 7, 8, 9, 10
+	"google.golang.org/protobuf/proto"
 )
 
 var errNotText = errors.New("the decision has text that is not UTF-8")
 
-func tag(field protowire.Number, typ protowire.Type) byte { return byte(field)<<3 | byte(typ) }
+// A wire appends fields as protobuf does, without first going over them for their size.
+type wire struct {
+	b   []byte
+	err error
+}
 
-// appendVarint is short enough to be inlined, and most numbers here are one byte.
 func appendVarint(b []byte, n uint64) []byte {
 	for ; n >= 1<<7; n >>= 7 {
 		b = append(b, byte(n)|1<<7)
@@ -29,35 +24,86 @@ func appendVarint(b []byte, n uint64) []byte {
 	return append(b, byte(n))
 }
 
-func appendNumber(b []byte, field protowire.Number, n uint64) []byte {
-	if n == 0 {
-		return b
+// pair appends a tag and a number, each of which is mostly one byte.
+func (w *wire) pair(field protowire.Number, typ protowire.Type, n uint64) {
+	if tag := uint64(field)<<3 | uint64(typ); tag|n < 1<<7 {
+		w.b = append(w.b, byte(tag), byte(n))
+	} else {
+		w.b = appendVarint(appendVarint(w.b, tag), n)
 	}
-	return appendVarint(append(b, tag(field, protowire.VarintType)), n)
 }
 
-func appendHeading(b []byte, field protowire.Number, size int) []byte {
-	return appendVarint(append(b, tag(field, protowire.BytesType)), uint64(size))
+func (w *wire) number(field protowire.Number, n uint64) {
+	if n != 0 {
+		w.pair(field, protowire.VarintType, n)
+	}
 }
 
-func appendText(b []byte, field protowire.Number, text string) []byte {
-	return append(appendHeading(b, field, len(text)), text...)
+func (w *wire) flag(field protowire.Number, set bool) {
+	if set {
+		w.pair(field, protowire.VarintType, 1)
+	}
+}
+
+func (w *wire) heading(field protowire.Number, size int) {
+	w.pair(field, protowire.BytesType, uint64(size))
+}
+
+// item appends a text even if it is empty, as in a list.
+func (w *wire) item(field protowire.Number, text string) {
+	w.heading(field, len(text))
+	if w.b = append(w.b, text...); !utf8.ValidString(text) {
+		w.err = errNotText
+	}
+}
+
+func (w *wire) text(field protowire.Number, text string) {
+	if text != "" {
+		w.item(field, text)
+	}
+}
+
+func numbers[N uint32 | uint64](w *wire, field protowire.Number, all []N) {
+	if len(all) == 0 {
+		return
+	}
+	start := w.begin(field)
+	b := w.b
+	for _, n := range all {
+		b = appendVarint(b, uint64(n))
+	}
+	w.b = b
+	w.end(start)
 }
 
 // begin starts a field whose length is not known yet, and returns where its content starts.
-func begin(b []byte, field protowire.Number) (_ []byte, start int) {
-	return append(b, tag(field, protowire.BytesType), 0), len(b) + 2
+func (w *wire) begin(field protowire.Number) (start int) {
+	w.heading(field, 0)
+	return len(w.b)
 }
 
 // end gives such a field its length.
-func end(b []byte, start int) []byte {
-	if size := len(b) - start; size < 1<<7 {
-		b[start-1] = byte(size)
-		return b
+func (w *wire) end(start int) {
+	if size := len(w.b) - start; size < 1<<7 {
+		w.b[start-1] = byte(size)
+	} else {
+		w.b = slices.Replace(w.b, start-1, start, appendVarint(make([]byte, 0, 10), uint64(size))...)
 	}
-	return endLong(b, start)
 }
 
-func endLong(b []byte, start int) []byte {
-	return slices.Replace(b, start-1, start, appendVarint(make([]byte, 0, 10), uint64(len(b)-start))...)
+// messages leaves to protobuf those that are not nil.
+func messages[M any, P interface {
+	*M
+	proto.Message
+}](w *wire, field protowire.Number, all ...P) {
+	for _, m := range all {
+		if m != nil && w.err == nil {
+			w.heading(field, proto.Size(m))
+			if b, err := (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(w.b, m); err != nil {
+				w.err = err
+			} else {
+				w.b = b
+			}
+		}
+	}
 }

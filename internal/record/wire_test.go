@@ -2,6 +2,7 @@ package record_test
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +24,12 @@ func fill(t *testing.T, m protoreflect.Message) {
 			v = protoreflect.ValueOfString(strings.Repeat("é", n))
 		case protoreflect.Uint32Kind:
 			v = protoreflect.ValueOfUint32(uint32(n))
+		case protoreflect.Uint64Kind:
+			v = protoreflect.ValueOfUint64(uint64(n) << 40)
+		case protoreflect.BoolKind:
+			v = protoreflect.ValueOfBool(true)
+		case protoreflect.BytesKind:
+			v = protoreflect.ValueOfBytes(bytes.Repeat([]byte{0xff}, n))
 		case protoreflect.Int64Kind:
 			v = protoreflect.ValueOfInt64(int64(-n))
 		case protoreflect.EnumKind:
@@ -33,7 +40,7 @@ func fill(t *testing.T, m protoreflect.Message) {
 			}
 			fill(t, v.Message())
 		default:
-			t.Fatalf("%s is of a new kind; encode it in Reads.Add, and give it a value here", f.FullName())
+			t.Fatalf("%s is of a new kind; encode it, and give it a value here", f.FullName())
 		}
 		if !f.IsList() {
 			m.Set(f, v)
@@ -78,6 +85,14 @@ func TestNoTextIsEncodedThatCouldNotBeReadBack(t *testing.T) {
 	if _, err := record.DraftDecision(bad, &storedv1.Decision{}, nil); err == nil {
 		t.Error("the actor was encoded")
 	}
+	for _, d := range []*storedv1.Decision{
+		{About: []string{bad}}, {Reasons: []*storedv1.Reason{{Policy: bad}, {}}}, {Request: &storedv1.Request{Args: &storedv1.Value{Text: bad}}},
+		{Request: &storedv1.Request{Args: &storedv1.Value{Text: bad, Personal: true}}},
+	} {
+		if _, err := record.DraftDecision("bot", d, nil); err == nil {
+			t.Errorf("%v was encoded", d)
+		}
+	}
 }
 
 func TestAPlacedDecisionIsTheOneThatIsReadBack(t *testing.T) {
@@ -91,13 +106,63 @@ func TestAPlacedDecisionIsTheOneThatIsReadBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	recs, placed := draft.Place(nil, 300, -1, func(b []byte, h tlog.Hash) []byte { return append(b, h[:]...) })
-	stored, _, err := record.DecodeEntry(recs[0])
+	// A batch that is built again places its drafts again, and the store may still have the first.
+	var sheaf record.Sheaf
+	var placed []*record.Entry
+	for i, revision := range []uint64{300, 1<<63 + 1, 2} {
+		placed = append(placed, draft.Place(&sheaf, revision, -1, func(b []byte, h tlog.Hash) []byte { return append(b, bytes.Repeat(h[:], 1+4*i)...) }))
+	}
+	for i, rec := range sheaf.Records {
+		stored, leaf, err := record.DecodeEntry(rec)
+		whole, wholeErr := placed[i].Whole()
+		if err != nil || wholeErr != nil {
+			t.Fatal(err, wholeErr)
+		}
+		if !proto.Equal(whole.Entry, stored.Entry) || placed[i].ID() != stored.ID() || !proto.Equal(stored.GetDecision().GetReads()[0], read) ||
+			len(leaf.GetHashes()) != (1+4*i)*tlog.HashSize {
+			t.Errorf("placed %v; read back %v", whole, stored)
+		}
+	}
+}
+
+func TestEveryFieldOfADecisionIsEncodedAsProtobufDoes(t *testing.T) {
+	full := &storedv1.Decision{}
+	fill(t, full.ProtoReflect())
+	for v := range record.Values(full) {
+		v.Personal = false
+	}
+	full.Request.Args.Seal = nil
+	bare := &storedv1.Decision{
+		Request: &storedv1.Request{Args: &storedv1.Value{}}, Caller: &storedv1.Caller{Actions: []string{""}}, Nodes: []string{""},
+		Policies: []*storedv1.PolicyResult{{Clock: new(int64(0)), Versions: []*storedv1.VersionResult{{Rules: []*storedv1.RuleResult{{}}}}}},
+	}
+	for _, d := range []*storedv1.Decision{full, bare, {}} {
+		draft, err := record.DraftDecision("bot", d, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sheaf record.Sheaf
+		draft.Place(&sheaf, 1, 2, func(b []byte, _ tlog.Hash) []byte { return b })
+		want := record.Encode(&storedv1.Entry{Revision: 1, Time: 2, Actor: "bot", Kind: &storedv1.Entry_Decision{Decision: d}})
+		if _, leaf, err := record.DecodeEntry(sheaf.Records[0]); err != nil || !bytes.Equal(leaf.GetEntry(), want) {
+			t.Errorf("DraftDecision loses or changes some of %.300v: %v", d, err)
+		}
+	}
+}
+
+func TestABriefHasAllButTheTraceAndKeepsEveryText(t *testing.T) {
+	d := &storedv1.Decision{}
+	fill(t, d.ProtoReflect())
+	draft, err := record.DraftDecision("bot", d, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	whole, err := placed.Whole()
-	if err != nil || !proto.Equal(whole.Entry, stored.Entry) || whole.Hash != stored.Hash || !proto.Equal(stored.GetDecision().GetReads()[0], read) {
-		t.Errorf("placed %v, %v; read back %v", whole, err, stored)
+	got := proto.CloneOf(draft.Decision())
+	if texts, want := slices.Collect(record.Values(draft.Decision())), slices.Collect(record.Values(d)); !slices.Equal(texts, want) {
+		t.Errorf("it has %d of the %d texts", len(texts), len(want))
+	}
+	got.Policies, got.Shadow.Policies, got.Nodes, got.Reads, got.Loads = d.GetPolicies(), d.GetShadow().GetPolicies(), d.GetNodes(), d.GetReads(), d.GetLoads()
+	if !proto.Equal(got, d) {
+		t.Error("it lacks a field; add it to brief")
 	}
 }

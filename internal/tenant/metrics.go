@@ -10,6 +10,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // unknownAction stands for each name that the schema lacks, so that no caller can make a series.
@@ -21,10 +22,18 @@ type meters struct {
 	batches, sync prometheus.Histogram
 	failures      prometheus.Counter
 	fetches       prometheus.Counter
+
+	series map[series]prometheus.Counter // of decisions; only the committer uses it
+}
+
+type series struct {
+	action, kind string
+	verdict      storedv1.Verdict
 }
 
 func newMeters() *meters {
 	return &meters{
+		series: map[series]prometheus.Counter{},
 		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "precept_decisions_total", Help: "Decisions made durable."},
 			[]string{"action", "verdict", "kind"}),
 		batches: prometheus.NewHistogram(prometheus.HistogramOpts{
@@ -68,7 +77,13 @@ func (t *Tenant) decided(e *record.Entry) {
 	case d.GetObserved() != nil:
 		verdict, kind = d.GetObserved().GetVerdict(), "observed"
 	}
-	t.meters.decisions.WithLabelValues(action, strings.TrimPrefix(verdict.String(), "VERDICT_"), kind).Inc()
+	s := series{action, kind, verdict}
+	counter := t.meters.series[s]
+	if counter == nil {
+		counter = t.meters.decisions.WithLabelValues(action, strings.TrimPrefix(verdict.String(), "VERDICT_"), kind)
+		t.meters.series[s] = counter
+	}
+	counter.Inc()
 }
 
 // A timedStore is the ledger's.

@@ -173,7 +173,6 @@ func (l *loop) existsOne(r *Run) any {
 
 // values returns what the body gives in every turn.
 func (l *loop) values(r *Run) (values []any, failed, rest *unknown) {
-	values = []any{}
 	var doubt *unknown
 	failed, rest = l.each(r, func() bool {
 		for i := 0; i < len(l.body) && doubt == nil; i++ {
