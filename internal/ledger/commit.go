@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/precept-graph/precept/graph/store"
@@ -72,6 +73,10 @@ func (l *Ledger) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case first := <-l.queue:
+			if len(jobs) > 1 && len(first.proposals) == 1 {
+				// There are several callers. Those that are ready to run would miss this sync by a moment, and need another.
+				runtime.Gosched()
+			}
 			jobs = l.gather(append(jobs[:0], first))
 		}
 		rest := jobs
