@@ -20,8 +20,9 @@ type tenant struct {
 	folder *folder
 	prefix string
 
-	head sync.Mutex
-	runs runs // of the Append that has the head
+	mu   sync.Mutex // locks the head
+	head uint64     // zero where it must be read: at first, and after a write that failed
+	runs runs
 }
 
 // pastText is past all UTF-8.
@@ -134,23 +135,29 @@ func visit(it *pebble.Iterator, space []byte, r store.Range, f func(key, value [
 }
 
 func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Record, uint64, error)) error {
-	t.head.Lock()
-	defer t.head.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	// While the disk is in trouble, the head may be one that is not durable.
-	if err := cmp.Or(ctx.Err(), t.folder.check()); err != nil {
-		return failure(err)
+	err := cmp.Or(ctx.Err(), t.folder.check())
+	if err == nil && t.head == 0 {
+		t.head, err = readNumber(t.db, t.headKey())
 	}
-	head, err := readNumber(t.db, t.headKey())
 	if err != nil {
+		t.head = 0
 		return failure(err)
 	}
-	recs, newHead, err := build(head)
-	if err != nil || len(recs) == 0 && newHead == head {
+	recs, newHead, err := build(t.head)
+	if err != nil || len(recs) == 0 && newHead == t.head {
 		return err
 	}
-	return t.write(pebble.Sync, func(b *pebble.Batch) error {
+	t.head = 0
+	err = t.write(pebble.Sync, func(b *pebble.Batch) error {
 		return errors.Join(t.put(b, recs, &t.runs), b.Set(t.headKey(), strconv.AppendUint(nil, newHead, 10), nil))
 	})
+	if err == nil {
+		t.head = newHead
+	}
+	return err
 }
 
 // Stage needs no sync of its own: the write-ahead log is one sequence, so the
