@@ -60,7 +60,7 @@ func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
 	if !reused {
 		r = &Reader{}
 	}
-	r.ctx, r.view, r.schema, r.now, r.stripes = ctx, v, cmp.Or(v.schema, v.Definitions().Schema), now, make([]uint32, 0, 8)
+	r.ctx, r.view, r.schema, r.now = ctx, v, cmp.Or(v.schema, v.Definitions().Schema), now
 	return r
 }
 
@@ -75,7 +75,7 @@ func (r *Reader) Release() {
 	r.nodeSlab.Reset()
 	r.readingSlab.Reset()
 	r.listSlab.Reset()
-	*r = Reader{nodes: r.nodes[:0], readings: r.readings[:0], queries: r.queries[:0], lists: r.lists[:0], stock: r.stock}
+	*r = Reader{nodes: r.nodes[:0], readings: r.readings[:0], queries: r.queries[:0], lists: r.lists[:0], stripes: r.stripes[:0], stock: r.stock}
 	pool.Put(r)
 }
 
@@ -89,7 +89,9 @@ func (r *Reader) Now() value.Instant { return r.now }
 func (r *Reader) Err() error { return r.err }
 
 // Basis returns what the reader has depended on so far.
-func (r *Reader) Basis() Basis { return Basis{r.view.revision, r.stripes} }
+func (r *Reader) Basis() Basis {
+	return Basis{r.view.revision, append(make([]uint32, 0, len(r.stripes)), r.stripes...)}
+}
 
 func (r *Reader) getAll(keys []key, values []any, fetch fetcher) {
 	for _, k := range keys {
@@ -135,11 +137,11 @@ func (r *Reader) node(ref value.Ref, at value.Instant) *Node {
 		if n := r.index[nodeAt{ref, at}]; n != nil {
 			return n
 		}
-	} else if i := slices.IndexFunc(r.nodes, func(n *Node) bool { return n.Ref == ref && n.At == at }); i >= 0 {
+	} else if i := slices.IndexFunc(r.nodes, func(n *Node) bool { return n.At == at && n.Ref == ref }); i >= 0 {
 		return r.nodes[i]
 	}
 	n := r.nodeSlab.New()
-	*n = Node{Ref: ref, Type: r.schema.Nodes[ref.Type()], At: at, reader: r}
+	n.Ref, n.Type, n.At, n.reader = ref, r.schema.Nodes[ref.Type()], at, r
 	if r.index == nil && len(r.nodes) < searchable {
 		r.nodes = append(r.nodes, n)
 		return n

@@ -176,56 +176,55 @@ func (d *decoder) list(t *Type, f *Field) (any, error) {
 	return items, err
 }
 
-// members calls read with each key of an object.
-func (d *decoder) members(read func(key string) error) error {
-	for {
-		key, err := d.token()
-		if err != nil || key.Kind() == '}' {
-			return err
-		}
-		if err := read(key.String()); err != nil {
-			return err
-		}
-	}
+// key reads the next key of an object. It is good until the next read, and ok is false at the object's end.
+func (d *decoder) key() (key jsontext.Token, ok bool, err error) {
+	key, err = d.token()
+	return key, err == nil && key.Kind() != '}', err
 }
 
 func (d *decoder) entries(t *Type, f *Field) (any, error) {
 	var keys, values []any
-	err := d.members(func(key string) error {
+	for {
+		token, ok, err := d.key()
+		if err != nil {
+			return nil, err
+		} else if !ok {
+			return value.NewMap(keys, values)
+		}
+		key := token.String()
 		v, err := d.value(t.Elem, f)
 		if err != nil {
-			return under("["+input.Quote(key)+"]", err)
+			return nil, under("["+input.Quote(key)+"]", err)
 		}
 		keys, values = append(keys, key), append(values, v)
-		return nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return value.NewMap(keys, values)
 }
 
 func (d *decoder) record(t *Type) (any, error) {
 	values := make([]any, len(t.Fields))
-	err := d.members(func(key string) (err error) {
-		switch i := t.index(key); {
+	for {
+		key, ok, err := d.key()
+		if err != nil {
+			return nil, err
+		} else if !ok {
+			return d.present(t, values)
+		}
+		switch i := t.index(key.String()); {
 		case i < 0 && d.origin >= fromStore:
-			return d.json.SkipValue()
+			err = d.json.SkipValue()
 		case i < 0:
-			return fmt.Errorf("there is no field %s%s", input.Quote(key), input.Hint(key, t.fieldNames()))
+			err = fmt.Errorf("there is no field %s%s", input.Quote(key.String()), input.Hint(key.String(), t.fieldNames()))
 		case values[i] != nil:
-			return fmt.Errorf("%q is given twice", key)
+			err = fmt.Errorf("%q is given twice", t.Fields[i].Name)
 		default:
 			if values[i], err = d.field(t.Fields[i]); err != nil {
-				return under("."+key, err)
+				err = under("."+t.Fields[i].Name, err)
 			}
-			return nil
 		}
-	})
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
-	return d.present(t, values)
 }
 
 // present makes a record of the fields that have values.

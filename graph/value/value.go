@@ -22,8 +22,10 @@ type Ref string
 
 // Type returns the node's type.
 func (r Ref) Type() string {
-	typ, _, _ := strings.Cut(string(r), "/")
-	return typ
+	if i := strings.IndexByte(string(r), '/'); i >= 0 {
+		return string(r[:i])
+	}
+	return string(r)
 }
 
 // ID returns the node's id without its type.

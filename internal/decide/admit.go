@@ -47,8 +47,10 @@ func refusal(code storedv1.Code, format string, args ...any) []*storedv1.Reason 
 	return []*storedv1.Reason{{Code: code, Message: &storedv1.Value{Text: fmt.Sprintf(format, args...)}}}
 }
 
-// admit makes the checks that come before any policy, apart from refusing a caller that is barred. plan is nil for an unknown action.
-func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, caller *storedv1.Caller) (a admission, refusals []*storedv1.Reason) {
+// admit makes the checks that come before any policy, apart from refusing a caller that is barred.
+// plan is nil for an unknown action. The nodes are appended to room.
+func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, caller *storedv1.Caller, room []string) (a admission, refusals []*storedv1.Reason) {
+	a.nodes = room
 	// The decision on a caller with no standing is linked to no node that it names, so it fills nobody else's attempts.
 	barred := caller.GetBarred().GetCode()
 	shutOut := barred == storedv1.Code_CODE_STOPPED || barred == storedv1.Code_CODE_NOT_GRANTED
@@ -94,7 +96,7 @@ func Within(entities []string, node string) bool {
 // identify names the agent, its task and, if its word on that is taken, its principal as nodes.
 func (a *admission) identify(reader *graph.Reader, principal string, caller *storedv1.Caller, taken bool) error {
 	a.inputs.Agent = value.Ref("Agent/" + caller.GetAgent())
-	a.nodes = append(make([]string, 0, 4), string(a.inputs.Agent))
+	a.nodes = append(a.nodes, string(a.inputs.Agent))
 	if caller.GetTask() != "" {
 		a.inputs.Task = value.Ref("Task/" + caller.GetTask())
 		a.nodes = append(a.nodes, string(a.inputs.Task))

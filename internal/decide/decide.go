@@ -45,7 +45,7 @@ func (s Sequel) Judge(k *Docket, reader *graph.Reader, policies *rules.Set, requ
 	plan := policies.Plan(request.GetAction())
 	s.leaveOut(reader)
 
-	admitted, refusals := admit(reader, plan, request, caller)
+	admitted, refusals := admit(reader, plan, request, caller, k.about[:0])
 	if d.Request = admitted.recorded(request); caller.GetBarred() != nil {
 		refusals = []*storedv1.Reason{caller.GetBarred()}
 	}

@@ -9,12 +9,12 @@ import (
 // docketBytes is room to encode most decisions in.
 const docketBytes = 4 << 10
 
-// A Docket is the memory in which one decision after another is made. A decision's message, results, nodes
-// and reads are good only until its docket is used again. The zero value is ready for use.
+// A Docket is the memory in which one decision after another is made. A decision's message, results,
+// lists of nodes and reads are good only until its docket is used again. The zero value is ready for use.
 type Docket struct {
 	decision         storedv1.Decision
 	enforced, shadow hearing
-	nodes            [16]string
+	about, nodes     [16]string
 	reads            record.Reads
 }
 

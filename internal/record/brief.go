@@ -1,13 +1,17 @@
 package record
 
-import storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+import (
+	"slices"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
 
 // brief copies all of a decision but its nodes and its reads, and of its results only those that hold a
 // text. That is enough to count it and to word its answer, and shares no memory with a docket.
 func brief(to, d *storedv1.Decision) {
 	*to = storedv1.Decision{
 		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), Evaluator: d.GetEvaluator(), Verdict: d.GetVerdict(), Reasons: d.GetReasons(),
-		Policies: worded(d.GetPolicies()), About: d.GetAbout(), Obligations: d.GetObligations(), Approval: d.GetApproval(), Lifted: d.GetLifted(),
+		Policies: worded(d.GetPolicies()), About: slices.Clone(d.GetAbout()), Obligations: d.GetObligations(), Approval: d.GetApproval(), Lifted: d.GetLifted(),
 		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),
 	}
 	if s := d.GetShadow(); s != nil {

@@ -108,6 +108,12 @@ func exact(op func(x, y *value.Decimal) (*value.Decimal, error), a, b any) any {
 	m, _ := a.(value.Money)
 	n, _ := b.(value.Money)
 	currency, err := m.Shared(n)
+	switch sum := (value.Money{Amount: z, Currency: currency}); { // a zero is often added, and a new value would be allocated
+	case err == nil && sum == m:
+		return a
+	case err == nil && sum == n:
+		return b
+	}
 	return result(value.Money{Amount: z, Currency: currency}, err)
 }
 
