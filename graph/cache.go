@@ -1,5 +1,7 @@
 package graph
 
+import "math/rand/v2"
+
 type kind uint8
 
 const (
@@ -20,8 +22,8 @@ type key struct {
 // An entry that changes the part drops the item, or is delivered to its [tally].
 type item struct {
 	key
-	used    bool // since it last came up to be dropped
-	value   any  // nil while it is being fetched
+	spared  uint8 // how many more times it is passed over, for having been used
+	value   any   // nil while it is being fetched
 	sibling *item
 	weight  int
 
@@ -30,12 +32,17 @@ type item struct {
 
 const itemWeight = 128
 
+// One in odds of the items that come up, and are not spared, is dropped. If all were, a sweep over a little
+// more than the cache holds would find nothing, however often it came round.
+const odds = 4
+
 // A cache drops its oldest items to stay within its weight, which estimates bytes, but passes over those that have
 // been used. A decision asks for several parts of each node, so those hang together, and a hit moves nothing.
 type cache struct {
 	byTarget     map[string]*item
 	ring         item // its newer is the oldest
 	weight, most int
+	luck         rand.PCG
 }
 
 func newCache(most int) *cache {
@@ -65,7 +72,7 @@ func (it *item) among(kind kind, name string) *item {
 func (c *cache) use(k key) *item {
 	it := c.peek(k)
 	if it != nil {
-		it.used = true
+		it.spared = odds
 	}
 	return it
 }
@@ -124,8 +131,8 @@ func (c *cache) grow(it *item, weight int) {
 	}
 	it.weight += weight
 	for c.weight += weight; c.weight > c.most && c.ring.newer != &c.ring; {
-		if oldest := c.ring.newer; oldest.used {
-			oldest.used = false
+		if oldest := c.ring.newer; oldest.spared > 0 || c.luck.Uint64()%odds > 0 {
+			oldest.spared = max(oldest.spared, 1) - 1
 			oldest.dequeue()
 			c.enqueue(oldest)
 		} else {

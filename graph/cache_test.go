@@ -75,6 +75,22 @@ func TestTheCacheStaysWithinItsBound(t *testing.T) {
 	checkWeight()
 }
 
+func TestSweepsOverMoreThanTheCacheHoldsStillFindMuchOfIt(t *testing.T) {
+	const fitting, swept = 800, 1000
+	g, found := New(nil, fitting*(itemWeight+len("A/000"))), 0
+	for sweep := range 10 {
+		found = 0
+		for i := range swept {
+			if getOne(t, g, key{facts, fmt.Sprintf("A/%03d", i), ""}, sweep, 0, nil) != sweep {
+				found++
+			}
+		}
+	}
+	if found < swept/3 {
+		t.Errorf("the last sweep found %d of %d, with room for %d", found, swept, fitting)
+	}
+}
+
 func TestALoadDuringAFetchLeavesNothingStale(t *testing.T) {
 	for name, load := range map[string]*storedv1.Load{
 		"a small load": {Touched: []*storedv1.Touch{{Target: "A/1"}, {Target: "A/1", Edge: "e"}}},
