@@ -53,17 +53,22 @@ type line struct {
 	value any // a property's value, or a "one" edge's far end
 }
 
-// newDossier puts the facts, the slots and the lines in one array each, since reading them is mostly waiting for memory.
+// newDossier puts each kind of part in one array, since both reading and collecting them is mostly waiting for memory.
 func newDossier(s *schema.Schema, subjects *subjects, node string, all []found) (*dossier, error) {
 	slices.SortFunc(all, func(a, b found) int {
 		return cmp.Or(cmp.Compare(a.load.revision, b.load.revision), cmp.Compare(a.GetSeq(), b.GetSeq()))
 	})
 	d := &dossier{facts: make([]Fact, len(all))}
-	var said []remark
+	said := make([]remark, 0, 8)
 	var withdrawals []*Fact
+	bodies, props := roomFor(all)
 	for i, stored := range all {
 		f := &d.facts[i]
-		*f = newFact(stored.Fact, stored.Body, stored.load)
+		bodies = append(bodies, stored.Body...)
+		*f = newFact(stored.Fact, bodies[len(bodies)-len(stored.Body):], stored.load)
+		if n := len(stored.GetProps()); n > 0 && !f.retract {
+			f.Props, props = props[:n:n], props[n:]
+		}
 		f.Node = node
 		if err := f.parseProps(s, stored.Fact, stored.Personal); err != nil {
 			return nil, err
@@ -87,6 +92,15 @@ func newDossier(s *schema.Schema, subjects *subjects, node string, all []found) 
 	}
 	d.slots = append(make([]slot, 0, len(slots)), slots...)
 	return d, nil
+}
+
+// roomFor returns room for the bytes of some facts, and a prop for each of theirs.
+func roomFor(all []found) ([]byte, []Prop) {
+	var bytes, props int
+	for _, f := range all {
+		bytes, props = bytes+len(f.Body), props+len(f.GetProps())
+	}
+	return make([]byte, 0, bytes), make([]Prop, props)
 }
 
 // A remark is a line, with the slot that it belongs in.

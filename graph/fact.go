@@ -94,7 +94,7 @@ func (f *Fact) Covers() *storedv1.Covers {
 	return f.rare.covers
 }
 
-// parseProps reads the fact's values. Any schema since its load will do, since
+// parseProps reads the fact's values into its props. Any schema since its load will do, since
 // a change that would misread them is refused. It takes its names from the schema too, so that facts share them.
 func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *storedv1.Personal) error {
 	if source := s.Sources[f.Source]; source != nil {
@@ -109,7 +109,6 @@ func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *sto
 	} else if n := s.Nodes[value.Ref(f.Node).Type()]; n != nil {
 		fields = n.Fields
 	}
-	f.Props = make([]Prop, len(stored.GetProps()))
 	for i, p := range stored.GetProps() {
 		json, present := p.GetJson(), true
 		if p.GetSeal() != nil {

@@ -116,8 +116,8 @@ func visitLinked(it *pebble.Iterator, space []byte, r store.Range, f func(key st
 	next, ok := it.Next, false
 	if r.Reverse {
 		next, ok = it.Prev, it.Last()
-	} else {
-		ok = r.From != "" && it.SeekLT(append(slices.Clip(space), r.From...)) || it.Error() == nil && it.First()
+	} else if ok = it.First(); ok && string(it.Key()[len(space):]) < r.From {
+		ok = it.SeekLT(append(slices.Clip(space), r.From...))
 	}
 	var keys []string
 	for n := 0; ok; ok = next() {
