@@ -176,6 +176,30 @@ func TestOIDCGroups(t *testing.T) {
 	p.byGRPC(in("s4", "refunds"), refund).is(t, "a member of a revoked group", codes.Unauthenticated)
 }
 
+func TestAGroupsReviewerDoesNotApproveWhatWasAskedForThem(t *testing.T) {
+	p, pack := newProvider(t), shopPack()
+	pack.GetFiles()[0].Text = strings.Replace(shopSchema, "nodes: {", "principal: User\nnodes: {User: {name: string}, ", 1)
+	must(t, p.LoadPack, tenant.Admin(), pack)
+	must(t, p.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: issuer, JwksUrl: p.url, Audience: "shop", PrincipalClaim: "email"}})
+	p.group("desk", "groups", "desk", "reviewer")
+	refund := tenanttest.Refund("ours", 60)
+	refund.Principal = "ann@example.com"
+	must(t, p.LoadFacts, tenant.Admin(), &v1.LoadFactsRequest{File: &v1.File{Name: "users.jsonl", Text: `{"source":"erp","node":"User/ann@example.com"}`}})
+	forAnn := must(t, p.shop.ValidateAction, tenant.Admin(), refund).GetReviewId()
+	approve := func(review string, email, verified any) answer {
+		token := p.token(jwt.MapClaims{"sub": "s2", "groups": "desk", "email": email, "email_verified": verified})
+		return p.byGRPC(token, &v1.AnswerReviewRequest{ReviewId: review, Approve: true})
+	}
+	approve(forAnn, "ann@example.com", true).is(t, "her own", codes.PermissionDenied, "their own")
+	approve(forAnn, "User/ann@example.com", nil).is(t, "her own, with its type", codes.PermissionDenied, "their own")
+	approve(forAnn, nil, nil).is(t, "no claim", codes.PermissionDenied, `"email"`)
+	approve(forAnn, 7, nil).is(t, "a number", codes.PermissionDenied, `"email"`)
+	approve(forAnn, "Order/ours", nil).is(t, "no principal", codes.PermissionDenied, "expected User")
+	approve(forAnn, "bob@example.com", false).is(t, "an address that was only typed in", codes.PermissionDenied, `"email"`)
+	approve(forAnn, "bob@example.com", true).is(t, "another person", codes.OK, "APPROVED")
+	approve(p.opened(), nil, nil).is(t, "no claim, and a request for nobody", codes.OK, "APPROVED")
+}
+
 func TestATaskCredentialEndsWithItsOIDCToken(t *testing.T) {
 	for name, end := range map[string]func(*provider){
 		"the token runs out":   func(p *provider) { p.pass(time.Hour) },

@@ -31,7 +31,7 @@ func setOrRemoved(address string) string {
 
 func issuerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "issuer ISSUER (--jwks-url URL --audience AUD | --remove)",
+		Use:     "issuer ISSUER (--jwks-url URL --audience AUD [--principal-claim CLAIM] | --remove)",
 		Short:   "Trust an OIDC provider, or stop trusting it",
 		Long:    "Trust an OIDC provider, or stop trusting it. Its tokens have no rights until `precept grant --oidc-issuer` gives some.",
 		Example: `  precept issuer https://login.example.com --jwks-url https://login.example.com/keys --audience precept-prod`,
@@ -40,6 +40,7 @@ func issuerCommand() *cobra.Command {
 	i := &preceptv1.Issuer{}
 	addressFlags(cmd, &i.JwksUrl, "jwks-url", "the `URL` of its keys")
 	cmd.Flags().StringVar(&i.Audience, "audience", "", "the `aud` that its tokens must have; give each tenant its own")
+	cmd.Flags().StringVar(&i.PrincipalClaim, "principal-claim", "", "the `claim` with a reviewer's id as a principal, so that they cannot approve what was asked for them")
 	return call[*preceptv1.SetIssuerResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.SetIssuerResponse, error) {
 			i.Issuer = args[0]

@@ -124,7 +124,11 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 	case e.GetMode() != nil:
 		return "mode", noted("began to enforce "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
 	case i.GetJwksUrl() != "":
-		return "issuer", fmt.Sprintf("trusted %s for the audience %s, with keys from %s", i.GetIssuer(), i.GetAudience(), hostOf(i.GetJwksUrl()))
+		trust := fmt.Sprintf("trusted %s for the audience %s, with keys from %s", i.GetIssuer(), i.GetAudience(), hostOf(i.GetJwksUrl()))
+		if i.GetPrincipalClaim() != "" {
+			trust += " and principals in the claim " + i.GetPrincipalClaim()
+		}
+		return "issuer", trust
 	case i != nil:
 		return "issuer", "stopped trusting " + i.GetIssuer()
 	case w.GetUrl() != "":

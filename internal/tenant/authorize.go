@@ -108,7 +108,7 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	if claims == nil {
 		return nil, err
 	}
-	return t.control.Access.Vouched(issuer, claims, until, t.ledger.Now()), nil
+	return t.control.Access.Vouched(issuer, claims, t.graph.Head().Definitions().Schema, until, t.ledger.Now()), nil
 }
 
 // EnsureAdmin makes given the token named admin, in place of any other. Where given

@@ -47,7 +47,7 @@ func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.Set
 // SetIssuer trusts an OIDC provider, or stops trusting it.
 func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.SetIssuerRequest) (*preceptv1.SetIssuerResponse, error) {
 	given := req.GetIssuer()
-	i := &storedv1.Issuer{Issuer: given.GetIssuer(), JwksUrl: given.GetJwksUrl(), Audience: given.GetAudience()}
+	i := &storedv1.Issuer{Issuer: given.GetIssuer(), JwksUrl: given.GetJwksUrl(), Audience: given.GetAudience(), PrincipalClaim: given.GetPrincipalClaim()}
 	revision, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
 		return t.control.Access.VetIssuer(i)
 	})
@@ -99,7 +99,7 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 				Kind: s.GetKind(), Target: s.GetTarget(), Stop: true, Reason: s.GetReason(), SetBy: e.GetActor(), SetAt: timeOf(e),
 			})
 		case i != nil:
-			res.Issuers = append(res.Issuers, &preceptv1.Issuer{Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience()})
+			res.Issuers = append(res.Issuers, &preceptv1.Issuer{Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim()})
 		case w != nil:
 			res.Webhooks = append(res.Webhooks, &preceptv1.Webhook{
 				Name: w.GetName(), Url: w.GetUrl(), Events: w.GetEvents(), Burst: w.GetBurst(),

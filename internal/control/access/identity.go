@@ -41,6 +41,8 @@ type Identity struct {
 	*storedv1.Token
 	// Grants are the revisions of the entries that it rests on, its own first. It ends with any of them.
 	Grants []uint64
+	// Unplaced is set for a reviewer whose provider should have said which principal they are, and did not.
+	Unplaced error
 }
 
 // Root returns an admin that rests on no entry: a process calling its own tenant.

@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -41,6 +42,8 @@ func (s *State) VetIssuer(i *storedv1.Issuer) error {
 		return input.Errorf(`issuer: give the "iss" of the provider's tokens, such as https://login.example.com`)
 	case schema.CheckID(i.GetAudience()) != nil:
 		return input.Errorf(`audience: give the "aud" that tokens for this tenant have, or any of the provider's tokens would do`)
+	case i.GetPrincipalClaim() != "" && schema.CheckID(i.GetPrincipalClaim()) != nil:
+		return input.Errorf(`principal_claim: give the name of a claim, such as "email", or leave it out`)
 	}
 	return CheckURL("jwks_url", i.GetJwksUrl())
 }
@@ -84,7 +87,7 @@ func oidcName(issuer, subject string) string { return issuer + "|" + subject }
 // Vouched returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
 // is all that it has, even after that has ended: under a new name it would escape its stops and its caps.
 // Otherwise it has the rights of each grant that matches, and the name "issuer|subject".
-func (s *State) Vouched(issuer *record.Entry, claims map[string]any, until, now value.Instant) *Identity {
+func (s *State) Vouched(issuer *record.Entry, claims map[string]any, in *schema.Schema, until, now value.Instant) *Identity {
 	subject, _ := claims[subjectClaim].(string)
 	matched := s.matching(issuer.GetIssuer().GetIssuer(), claims, now)
 	id := &Identity{Token: &storedv1.Token{Name: oidcName(issuer.GetIssuer().GetIssuer(), subject)}}
@@ -104,7 +107,28 @@ func (s *State) Vouched(issuer *record.Entry, claims map[string]any, until, now 
 		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.Until())
 	}
 	id.Grants, id.Expires = append(id.Grants, issuer.GetRevision()), until.Stored()
+	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && slices.Contains(id.GetRoles(), Reviewer) && in.Principal != nil {
+		id.place(claims, claim, in)
+	}
 	return id
+}
+
+// place gives a reviewer the principal that a claim names.
+func (id *Identity) place(claims map[string]any, claim string, in *schema.Schema) {
+	text, _ := claims[claim].(string)
+	if ref, err := in.ParseRef(text, in.Principal); text == "" || !verified(claims, claim) {
+		id.Unplaced = fmt.Errorf("the token has no verified text in its claim %s; have the provider send it", input.Quote(claim))
+	} else if err != nil {
+		id.Unplaced = fmt.Errorf("the token's claim %s names no principal: %w", input.Quote(claim), err)
+	} else {
+		id.Principal = string(ref)
+	}
+}
+
+// verified is false for an email address that anyone may have typed in.
+func verified(claims map[string]any, claim string) bool {
+	word, said := claims["email_verified"]
+	return claim != "email" || !said || word == true || word == "true"
 }
 
 // matching returns the grants that some claims match, the newest first.
@@ -119,11 +143,8 @@ func (s *State) matching(issuer string, claims map[string]any, now value.Instant
 		}
 		list, _ := claims[match.GetClaim()].([]any)
 		is := func(v any) bool { text, ok := v.(string); return ok && text == match.GetValue() }
-		if match.GetIssuer() != issuer || !is(claims[match.GetClaim()]) && !slices.ContainsFunc(list, is) {
+		if match.GetIssuer() != issuer || !is(claims[match.GetClaim()]) && !slices.ContainsFunc(list, is) || !verified(claims, match.GetClaim()) {
 			continue
-		}
-		if verified, said := claims["email_verified"]; match.GetClaim() == "email" && said && verified != true && verified != "true" {
-			continue // anyone may have typed it in
 		}
 		if g := s.identity(revision, now); g != nil {
 			matched = append(matched, g)

@@ -169,7 +169,7 @@ func (s *State) identity(revision uint64, now value.Instant) *Identity {
 	if e == nil || e.GetToken() == nil {
 		return nil
 	}
-	id := &Identity{e.GetToken(), append([]uint64{revision}, e.GetToken().GetParents()...)}
+	id := &Identity{Token: e.GetToken(), Grants: append([]uint64{revision}, e.GetToken().GetParents()...)}
 	if !s.stand(id.Grants, now) {
 		return nil
 	}

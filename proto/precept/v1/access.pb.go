@@ -1265,9 +1265,12 @@ type Issuer struct {
 	// Where its keys are: https, or http on loopback. Empty stops trusting it.
 	JwksUrl string `protobuf:"bytes,2,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
 	// The "aud" that its tokens must have. Give each tenant its own.
-	Audience      string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	// The claim with a reviewer's id as a principal, for those whose grant names none. Nobody approves
+	// what was asked for them, so a reviewer whose token lacks it approves no request that has a principal.
+	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Issuer) Reset() {
@@ -1317,6 +1320,13 @@ func (x *Issuer) GetJwksUrl() string {
 func (x *Issuer) GetAudience() string {
 	if x != nil {
 		return x.Audience
+	}
+	return ""
+}
+
+func (x *Issuer) GetPrincipalClaim() string {
+	if x != nil {
+		return x.PrincipalClaim
 	}
 	return ""
 }
@@ -1852,11 +1862,12 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x15\n" +
 	"\x06set_by\x18\x03 \x01(\tR\x05setBy\x121\n" +
-	"\x06set_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05setAt\"W\n" +
+	"\x06set_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05setAt\"\x80\x01\n" +
 	"\x06Issuer\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
-	"\baudience\x18\x03 \x01(\tR\baudience\">\n" +
+	"\baudience\x18\x03 \x01(\tR\baudience\x12'\n" +
+	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\">\n" +
 	"\x10SetIssuerRequest\x12*\n" +
 	"\x06issuer\x18\x01 \x01(\v2\x12.precept.v1.IssuerR\x06issuer\"/\n" +
 	"\x11SetIssuerResponse\x12\x1a\n" +

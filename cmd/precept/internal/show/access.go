@@ -67,7 +67,7 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 		*list = append(*list, []string{g.GetName(), fmt.Sprint(g.GetId()), kind, cmp.Or(moment(g.GetExpiresAt()), "never"), g.GetCreatedBy(), strings.Join(rights(g), " · ")})
 	}
 	for _, i := range res.GetIssuers() {
-		issuers = append(issuers, []string{i.GetIssuer(), i.GetAudience(), i.GetJwksUrl()})
+		issuers = append(issuers, []string{i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), i.GetPrincipalClaim()})
 	}
 	for _, w := range res.GetWebhooks() {
 		webhooks = append(webhooks, []string{w.GetName(), strings.Join(w.GetEvents(), ","), fmt.Sprintf("%d in %v", w.GetBurst(), w.GetBurstWindow().AsDuration()), w.GetUrl()})
@@ -81,7 +81,7 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 	section(observed, "OBSERVED", "SINCE", "BY", "REASON")
 	section(grants, "GRANT", "ID", "ROLES", "ENDS", "BY", "RIGHTS")
 	section(tasks, "AGENT", "ID", "TASK", "ENDS", "BY", "RIGHTS")
-	section(issuers, "ISSUER", "AUDIENCE", "KEYS")
+	section(issuers, "ISSUER", "AUDIENCE", "KEYS", "PRINCIPAL CLAIM")
 	section(webhooks, "WEBHOOK", "EVENTS", "BURST", "URL")
 	return lines[min(1, len(lines)):]
 }

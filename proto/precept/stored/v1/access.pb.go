@@ -458,9 +458,11 @@ type Issuer struct {
 	// Where its keys are. Empty where it is no longer trusted.
 	JwksUrl string `protobuf:"bytes,2,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
 	// The "aud" that its tokens must have.
-	Audience      string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	// The claim with a reviewer's id as a principal, or empty.
+	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Issuer) Reset() {
@@ -510,6 +512,13 @@ func (x *Issuer) GetJwksUrl() string {
 func (x *Issuer) GetAudience() string {
 	if x != nil {
 		return x.Audience
+	}
+	return ""
+}
+
+func (x *Issuer) GetPrincipalClaim() string {
+	if x != nil {
+		return x.PrincipalClaim
 	}
 	return ""
 }
@@ -739,11 +748,12 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x04Mode\x12\x18\n" +
 	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
 	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"W\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x80\x01\n" +
 	"\x06Issuer\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
-	"\baudience\x18\x03 \x01(\tR\baudience\"\x80\x01\n" +
+	"\baudience\x18\x03 \x01(\tR\baudience\x12'\n" +
+	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\"\x80\x01\n" +
 	"\aWebhook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
