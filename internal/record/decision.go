@@ -6,7 +6,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// This file encodes the messages that every decision has, in a third of protobuf's time. The numbers are
+// This file encodes the messages that every decision has, which protobuf would go over twice. The numbers are
 // those of decision.proto, and a test holds each field to what protobuf makes of it.
 
 func (w *wire) decision(d *storedv1.Decision) {

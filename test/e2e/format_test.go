@@ -112,3 +112,20 @@ func TestTheFourthFormatOpensVerifiesAndReplays(t *testing.T) {
 		}
 	}
 }
+
+// The fifth has decisions that were made in batches, and a provider with a principal claim.
+func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
+	t.Parallel()
+	for _, s := range openOld(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8) {
+		for want, filter := range map[int]*preceptv1.ListDecisionsRequest{3: {Verdict: deny}, 6: {Node: "Order/1"}, 8: {Action: "refund.issue"}} {
+			if list, err := s.ListDecisions(t.Context(), filter); err != nil || len(list.GetDecisions()) != want {
+				t.Errorf("%v lists %d decisions, %v; want %d", filter, len(list.GetDecisions()), err, want)
+			}
+		}
+		s.expect(1, "20.00 EUR", allow) // four ALLOWs in two batches come to 80.00
+		s.expect(1, "20.01 EUR", deny)
+		if list := s.must("access"); !strings.Contains(list, "employee_id") {
+			t.Errorf("the provider is listed as\n%s", list)
+		}
+	}
+}
