@@ -182,22 +182,31 @@ func TestAGroupsReviewerDoesNotApproveWhatWasAskedForThem(t *testing.T) {
 	must(t, p.LoadPack, tenant.Admin(), pack)
 	must(t, p.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: issuer, JwksUrl: p.url, Audience: "shop", PrincipalClaim: "email"}})
 	p.group("desk", "groups", "desk", "reviewer")
+	p.group("admins", "groups", "root", "admin")
+	users := `{"source":"erp","node":"User/ann@example.com"}` + "\n" + `{"source":"erp","node":"User/bob@example.com"}`
+	must(t, p.LoadFacts, tenant.Admin(), &v1.LoadFactsRequest{File: &v1.File{Name: "users.jsonl", Text: users}})
 	refund := tenanttest.Refund("ours", 60)
 	refund.Principal = "ann@example.com"
-	must(t, p.LoadFacts, tenant.Admin(), &v1.LoadFactsRequest{File: &v1.File{Name: "users.jsonl", Text: `{"source":"erp","node":"User/ann@example.com"}`}})
 	forAnn := must(t, p.shop.ValidateAction, tenant.Admin(), refund).GetReviewId()
-	approve := func(review string, email, verified any) answer {
-		token := p.token(jwt.MapClaims{"sub": "s2", "groups": "desk", "email": email, "email_verified": verified})
-		return p.byGRPC(token, &v1.AnswerReviewRequest{ReviewId: review, Approve: true})
+	as := func(group string, email, verified any) string {
+		return p.token(jwt.MapClaims{"sub": "s2", "groups": group, "email": email, "email_verified": verified})
 	}
-	approve(forAnn, "ann@example.com", true).is(t, "her own", codes.PermissionDenied, "their own")
-	approve(forAnn, "User/ann@example.com", nil).is(t, "her own, with its type", codes.PermissionDenied, "their own")
-	approve(forAnn, nil, nil).is(t, "no claim", codes.PermissionDenied, `"email"`)
-	approve(forAnn, 7, nil).is(t, "a number", codes.PermissionDenied, `"email"`)
-	approve(forAnn, "Order/ours", nil).is(t, "no principal", codes.PermissionDenied, "expected User")
-	approve(forAnn, "bob@example.com", false).is(t, "an address that was only typed in", codes.PermissionDenied, `"email"`)
-	approve(forAnn, "bob@example.com", true).is(t, "another person", codes.OK, "APPROVED")
-	approve(p.opened(), nil, nil).is(t, "no claim, and a request for nobody", codes.OK, "APPROVED")
+	for what, c := range map[string]struct{ token, want string }{
+		"her own":                           {as("desk", "ann@example.com", true), "their own"},
+		"her own, with its type":            {as("desk", "User/ann@example.com", nil), "their own"},
+		"her own, as an admin":              {as("root", "ann@example.com", nil), "their own"},
+		"her own, in another spelling":      {as("desk", "Ann@example.com", nil), "names no User"},
+		"a node of another type":            {as("desk", "Order/ours", nil), "names no User"},
+		"no claim":                          {as("desk", nil, nil), "no verified text"},
+		"a number":                          {as("desk", 7, nil), "no verified text"},
+		"an address that was only typed in": {as("desk", "bob@example.com", false), "no verified text"},
+	} {
+		p.byGRPC(c.token, &v1.AnswerReviewRequest{ReviewId: forAnn, Approve: true}).is(t, what, codes.PermissionDenied, c.want)
+	}
+	p.byGRPC(as("desk", "bob@example.com", true), &v1.AnswerReviewRequest{ReviewId: forAnn, Approve: true}).is(t, "another person", codes.OK, "APPROVED")
+	stranger, forNobody := as("desk", nil, nil), p.opened()
+	p.byGRPC(stranger, &v1.AnswerReviewRequest{ReviewId: forNobody, Approve: true}).is(t, "one who might count twice", codes.PermissionDenied)
+	p.byGRPC(stranger, &v1.AnswerReviewRequest{ReviewId: forNobody, Reject: true}).is(t, "a rejection", codes.OK, "REJECTED")
 }
 
 func TestATaskCredentialEndsWithItsOIDCToken(t *testing.T) {

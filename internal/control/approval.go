@@ -72,8 +72,8 @@ func (k *Case) admit(by *access.Identity, a Answer) error {
 		return fmt.Errorf("%w: case %s %s", ErrState, k.ID(), k.Status.phrase())
 	case a.Approves && (by.GetName() == d.GetCaller().GetAgent() || by.GetPrincipal() != "" && actedFor(d, by.GetPrincipal())):
 		return fmt.Errorf("%w: nobody approves their own request; ask another reviewer", access.ErrForbidden)
-	case a.Approves && by.Unplaced != nil && d.GetRequest().GetPrincipal() != "":
-		return fmt.Errorf("%w: nobody approves their own request, and %w", access.ErrForbidden, by.Unplaced)
+	case a.Approves && by.Unplaced != nil:
+		return fmt.Errorf("%w: only a known person can approve, and %w", access.ErrForbidden, by.Unplaced)
 	case !slices.ContainsFunc(k.Needs, func(n Need) bool { return n.metBy(by.GetGroups()) }) && (a.Approves || !by.Is(access.Admin)):
 		groups := make([]string, len(k.Needs))
 		for i, n := range k.Needs {

@@ -108,7 +108,9 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	if claims == nil {
 		return nil, err
 	}
-	return t.control.Access.Vouched(issuer, claims, t.graph.Head().Definitions().Schema, until, t.ledger.Now()), nil
+	reader := t.graph.Head().Reader(ctx, t.ledger.Now())
+	defer reader.Release()
+	return t.control.Access.Vouched(issuer, claims, until, reader), nil
 }
 
 // EnsureAdmin makes given the token named admin, in place of any other. Where given

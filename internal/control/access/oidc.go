@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"
@@ -43,7 +44,7 @@ func (s *State) VetIssuer(i *storedv1.Issuer) error {
 	case schema.CheckID(i.GetAudience()) != nil:
 		return input.Errorf(`audience: give the "aud" that tokens for this tenant have, or any of the provider's tokens would do`)
 	case i.GetPrincipalClaim() != "" && schema.CheckID(i.GetPrincipalClaim()) != nil:
-		return input.Errorf(`principal_claim: give the name of a claim, such as "email", or leave it out`)
+		return input.Errorf(`principal_claim: give the name of a claim, such as "employee_id", or leave it out`)
 	}
 	return CheckURL("jwks_url", i.GetJwksUrl())
 }
@@ -87,9 +88,9 @@ func oidcName(issuer, subject string) string { return issuer + "|" + subject }
 // Vouched returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
 // is all that it has, even after that has ended: under a new name it would escape its stops and its caps.
 // Otherwise it has the rights of each grant that matches, and the name "issuer|subject".
-func (s *State) Vouched(issuer *record.Entry, claims map[string]any, in *schema.Schema, until, now value.Instant) *Identity {
+func (s *State) Vouched(issuer *record.Entry, claims map[string]any, until value.Instant, reader *graph.Reader) *Identity {
 	subject, _ := claims[subjectClaim].(string)
-	matched := s.matching(issuer.GetIssuer().GetIssuer(), claims, now)
+	matched := s.matching(issuer.GetIssuer().GetIssuer(), claims, reader.Now())
 	id := &Identity{Token: &storedv1.Token{Name: oidcName(issuer.GetIssuer().GetIssuer(), subject)}}
 	if i := slices.IndexFunc(matched, func(g *Identity) bool { return g.GetOidc().GetClaim() == subjectClaim }); i >= 0 {
 		matched = matched[i : i+1]
@@ -107,22 +108,24 @@ func (s *State) Vouched(issuer *record.Entry, claims map[string]any, in *schema.
 		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.Until())
 	}
 	id.Grants, id.Expires = append(id.Grants, issuer.GetRevision()), until.Stored()
-	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && slices.Contains(id.GetRoles(), Reviewer) && in.Principal != nil {
-		id.place(claims, claim, in)
+	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && id.Is(Reviewer) && reader.Schema().Principal != nil {
+		id.Principal, id.Unplaced = principalIn(claims, claim, reader)
 	}
 	return id
 }
 
-// place gives a reviewer the principal that a claim names.
-func (id *Identity) place(claims map[string]any, claim string, in *schema.Schema) {
+// principalIn returns the principal that a claim names. It must be in the graph: an id in another
+// spelling would match no request, and so let its owner approve their own.
+func principalIn(claims map[string]any, claim string, reader *graph.Reader) (string, error) {
 	text, _ := claims[claim].(string)
-	if ref, err := in.ParseRef(text, in.Principal); text == "" || !verified(claims, claim) {
-		id.Unplaced = fmt.Errorf("the token has no verified text in its claim %s; have the provider send it", input.Quote(claim))
-	} else if err != nil {
-		id.Unplaced = fmt.Errorf("the token's claim %s names no principal: %w", input.Quote(claim), err)
-	} else {
-		id.Principal = string(ref)
+	if text == "" || !verified(claims, claim) {
+		return "", fmt.Errorf("the token has no verified text in its claim %s; have the provider send it", input.Quote(claim))
 	}
+	ref, err := reader.Schema().ParseRef(text, reader.Schema().Principal)
+	if err != nil || !reader.Node(ref).Exists() {
+		return "", cmp.Or(reader.Err(), fmt.Errorf("the token's claim %s names no %s in the graph; load that person under the same id", input.Quote(claim), reader.Schema().Principal.Name))
+	}
+	return string(ref), nil
 }
 
 // verified is false for an email address that anyone may have typed in.

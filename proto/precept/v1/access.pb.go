@@ -1267,7 +1267,7 @@ type Issuer struct {
 	// The "aud" that its tokens must have. Give each tenant its own.
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
 	// The claim with a reviewer's id as a principal, for those whose grant names none. Nobody approves
-	// what was asked for them, so a reviewer whose token lacks it approves no request that has a principal.
+	// what was asked for them, so a reviewer for whom it names no principal in the graph cannot approve.
 	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
