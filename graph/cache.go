@@ -36,6 +36,9 @@ const itemWeight = 128
 // more than the cache holds would find nothing, however often it came round.
 const odds = 4
 
+// longestPass bounds how many items in a row are passed over, since every reader waits meanwhile.
+const longestPass = 1024
+
 // A cache drops its oldest items to stay within its weight, which estimates bytes, but passes over those that have
 // been used. A decision asks for several parts of each node, so those hang together, and a hit moves nothing.
 type cache struct {
@@ -130,8 +133,9 @@ func (c *cache) grow(it *item, weight int) {
 		return
 	}
 	it.weight += weight
-	for c.weight += weight; c.weight > c.most && c.ring.newer != &c.ring; {
-		if oldest := c.ring.newer; oldest.spared > 0 || c.luck.Uint64()%odds > 0 {
+	c.weight += weight
+	for turn := 1; c.weight > c.most && c.ring.newer != &c.ring; turn++ {
+		if oldest := c.ring.newer; turn%longestPass > 0 && (oldest.spared > 0 || c.luck.Uint64()%odds > 0) {
 			oldest.spared = max(oldest.spared, 1) - 1
 			oldest.dequeue()
 			c.enqueue(oldest)

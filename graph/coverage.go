@@ -33,6 +33,13 @@ func (c coverage) clone() coverage {
 	return coverage{maps.Clone(c.lines), maps.Clone(c.snapshots)}
 }
 
+func (c *coverage) weight() (n int) {
+	for _, topics := range []int{len(c.lines), len(c.snapshots)} {
+		n += 500*min(1, topics) + 100*topics
+	}
+	return n
+}
+
 func (c *coverage) of(t topic, snapshots bool) []*Fact {
 	if snapshots {
 		return c.snapshots[t]

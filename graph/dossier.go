@@ -144,6 +144,9 @@ func (d *dossier) weight() (n int) {
 	for i := range d.facts {
 		n += 160 + 2*len(d.facts[i].encoded) + 64*len(d.facts[i].Props)
 	}
+	if c := d.coverage; c != nil {
+		n += c.weight()
+	}
 	for i := range d.slots {
 		if n += 32 + 24*len(d.slots[i].lines); d.slots[i].to != "" {
 			n += 80

@@ -86,17 +86,26 @@ func (p *Prior) settled() outcome {
 	return *p.outcome
 }
 
+// unsettled returns the decision as it was made, which keeps the parsed arguments for all its later states.
+func (p *Prior) unsettled() *Prior {
+	for p.outcome != nil {
+		p = p.outcome.earlier
+	}
+	return p
+}
+
 // Record returns the id of what the action produced, or nothing.
 func (p *Prior) Record() string { return p.settled().record }
 
 // Args returns the decision's arguments. It fails where they were invalid, or
 // where the action has since changed their types. No error quotes a personal value.
 func (p *Prior) Args(s *schema.Schema, a *schema.Action) (*value.Map, error) {
-	parsed := p.parsed.Load()
+	kept := &p.unsettled().parsed
+	parsed := kept.Load()
 	if parsed == nil || parsed.action != a {
 		parsed = &parsedArgs{action: a}
 		parsed.args, parsed.err = p.parse(s, a)
-		p.parsed.Store(parsed)
+		kept.Store(parsed)
 	}
 	return parsed.args, parsed.err
 }
@@ -106,7 +115,7 @@ type argsReader func(*Prior, *schema.Schema, *schema.Action) (*value.Map, error)
 
 // peekArgs is [Prior.Args] for one who asks once. Parsed arguments are several times the size of the rest.
 func (p *Prior) peekArgs(s *schema.Schema, a *schema.Action) (*value.Map, error) {
-	if parsed := p.parsed.Load(); parsed != nil && parsed.action == a {
+	if parsed := p.unsettled().parsed.Load(); parsed != nil && parsed.action == a {
 		return parsed.args, parsed.err
 	}
 	return p.parse(s, a)
@@ -173,9 +182,7 @@ func (p *Prior) after(s *settlement) *Prior {
 	case s.fate == storedv1.Fate_FATE_SUCCEEDED:
 		next.cost = ErrNoCost
 	}
-	after := &Prior{attempt: p.attempt, outcome: &next}
-	after.parsed.Store(p.parsed.Load())
-	return after
+	return &Prior{attempt: p.attempt, outcome: &next}
 }
 
 func addCost(spent value.Money, text string) (sum value.Money, err error) {

@@ -104,7 +104,7 @@ func (r *Reader) Priors(listing Listing, node value.Ref, action string, window t
 	}
 
 	k := l.key(node)
-	l.tally, r.stripes = r.view.graph.tally(k), append(r.stripes, r.view.graph.touched.stripe(k))
+	l.tally, r.stripes = r.tally(k), append(r.stripes, r.view.graph.touched.stripe(k))
 	if window <= 0 || r.view.graph.anyTimes {
 		edge, window = value.Always, 0
 	}
@@ -211,7 +211,7 @@ func (l *Priors) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
 		c := l.roll.column(h)
 		s = c.Sum(s, l.first, l.end)
 		for _, i := range exceptions {
-			s = s.Minus(c.At(i)).Plus(h.term(l.seen(l.roll.rows[i].Prior), (*Prior).Args))
+			s = s.Minus(c.At(i)).Plus(h.term(l.seen(l.roll.rows[i].Prior), (*Prior).peekArgs))
 		}
 	}
 	for _, p := range l.pending {

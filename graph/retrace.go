@@ -38,6 +38,17 @@ func (g *Graph) lend(keys []key, values []any) bool {
 	return true
 }
 
+// tally returns the tally of a key, which may be borrowed. Under a draft's schema it never is: its totals would stay with the lender.
+func (r *Reader) tally(k key) *tally {
+	g := r.view.graph
+	if g.lender != nil && r.schema == r.view.Definitions().Schema {
+		if t := g.lender.lendTally(k); t != nil {
+			return t
+		}
+	}
+	return g.tally(k)
+}
+
 // lendTally returns a tally that is cached whole, or nil. A long one is not lent, since an old view must undo each later settlement in it.
 func (g *Graph) lendTally(k key) *tally {
 	const longest = 64

@@ -47,11 +47,6 @@ type tally struct {
 
 // tally returns the tally of a key.
 func (g *Graph) tally(k key) *tally {
-	if g.lender != nil {
-		if t := g.lender.lendTally(k); t != nil {
-			return t
-		}
-	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if it := g.cache.use(k); it != nil {
@@ -156,9 +151,14 @@ func (t *tally) trim(edge value.Instant) {
 // replace starts a new roll. The old one stays as it is, for the lists that were read from it.
 func (t *tally) replace(events []event) {
 	t.owed -= t.roll.weighed
+	spread := t.roll.rows[:t.roll.spread]
 	t.events, t.roll = events, &roll{rows: make([]row, 0, len(events))}
 	for _, v := range events {
 		t.roll.add(v)
+	}
+	if n := len(spread); n > 0 { // their arguments stay parsed
+		end, _ := t.roll.find(spread[n-1].id.Revision + 1)
+		t.roll.spreadTo(end)
 	}
 }
 

@@ -1,0 +1,134 @@
+package graph_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+const weighed = 500 // nodes or decisions
+
+func liveHeap() int {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC() // the first only ages what is pooled
+	runtime.ReadMemStats(&m)
+	return int(m.HeapAlloc)
+}
+
+// weigh holds what a graph's cache takes to twice its weight, which is what a server makes room for.
+// renew must put an empty graph in its place.
+func weigh(t *testing.T, what string, g **graph.Graph, renew func()) {
+	t.Helper()
+	weight, _ := (*g).CacheSize()
+	full := liveHeap()
+	renew()
+	if taken := full - liveHeap(); taken > 2*weight || taken < weight/4 {
+		t.Errorf("%s: the cache takes %d bytes, and weighs %d", what, taken, weight)
+	}
+	runtime.KeepAlive(g)
+}
+
+func follow(t *testing.T, s store.Store) *graph.Graph {
+	g := graph.New(s, 1<<30)
+	l, err := ledger.Open(t.Context(), s, g, time.Now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.Close()
+	return g
+}
+
+// paying returns a new schema, and the measure of its one action's amounts.
+func paying(t *testing.T) (*schema.Schema, graph.Measure) {
+	tt := tenanttest.New(t, "2026-06-01")
+	tt.Pack(`actions: {pay: {effect: read, args: {amount: money, items: "list<int>"}}}`, "{policy: p, version: 1, permits: [pay]}")
+	s := follow(t, tt.Store).Head().Definitions().Schema
+	m, _ := graph.ArgMeasure(s, s.Actions["pay"], []string{"amount"})
+	return s, m
+}
+
+// payAndSettle writes n ALLOWs with long arguments, and then their outcomes.
+func (d *diary) payAndSettle(n int) {
+	p := d.begin()
+	for range n {
+		d.now = d.now.Add(time.Second)
+		e := allowing(d.now, "pay", "A/1")
+		e.GetDecision().GetRequest().GetArgs().Text = `{"amount":"1.00 EUR","items":[` + strings.Repeat("1000,", 99) + `1000]}`
+		p.add(e)
+	}
+	for _, e := range p.log[:n] {
+		p.add(settling(e, &storedv1.Settlement{Fate: storedv1.Fate_FATE_SUCCEEDED, Cost: "1.00 USD"}))
+	}
+	p.commit()
+}
+
+func TestATallyWeighsWhatItTakes(t *testing.T) {
+	s, amounts := paying(t)
+	d, _ := newDiary(t, 1<<30)
+	d.payAndSettle(weighed)
+	const past, present = weighed, 2 * weighed
+	list := func(revision uint64, window time.Duration) *graph.Priors {
+		return d.graph.Head().At(revision).Reader(t.Context(), d.now).Priors(graph.Counting, "A/1", "pay", window)
+	}
+	parse := func(l *graph.Priors) {
+		for _, p := range l.All() {
+			if _, err := p.(*graph.Prior).Args(s, s.Actions["pay"]); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	for what, read := range map[string]func(){
+		"a sum":                           func() { list(present, 0).Subtotals(amounts) },
+		"a sum in the past":               func() { list(past, 0).Subtotals(amounts) },
+		"arguments, past and present":     func() { parse(list(past, 0)); parse(list(present, 0)) },
+		"arguments, then a longer window": func() { parse(list(present, weighed*time.Second*9/10)); list(present, 0) },
+	} {
+		read()
+		weigh(t, what, &d.graph, func() { d.restart(1 << 30) })
+	}
+}
+
+func TestADossierWeighsWhatItTakes(t *testing.T) {
+	for _, line := range []string{
+		`{"node":"Order/#","source":"erp","valid_from":"always","props":{"score":1000,"state":"open"}}`,
+		`{"covers":["*"],"of":"Order/#","source":"erp","valid_from":"always"}`,
+		`{"covers":["*"],"of":"Order/#","source":"erp","snapshot":true}`,
+	} {
+		tt, lines := open(t), make([]string, weighed)
+		for i := range lines {
+			lines[i] = strings.ReplaceAll(line, "#", fmt.Sprint(100+i))
+		}
+		tt.Facts(lines...)
+		g := follow(t, tt.Store)
+		for i := range lines {
+			r := g.Head().Reader(t.Context(), value.Forever)
+			r.Node(value.Ref(fmt.Sprint("Order/", 100+i))).History()
+			r.Release()
+		}
+		weigh(t, line, &g, func() { g = follow(t, tt.Store) })
+	}
+}
+
+func TestARetraceUnderADraftsSchemaLeavesNothingWithItsLender(t *testing.T) {
+	d, _ := newDiary(t, 1<<30)
+	d.payAndSettle(2)
+	d.count(graph.Counting, 0)
+	before, _ := d.graph.CacheSize()
+	draft, amounts := paying(t)
+	list := d.graph.Head().Retrace(0, 1<<20).Pass(d.log).Under(draft).Reader(t.Context(), d.now).Priors(graph.Counting, "A/1", "pay", 0)
+	list.Subtotals(amounts)
+	if after, _ := d.graph.CacheSize(); list.Len() != 2 || after != before {
+		t.Errorf("it listed %d, and the lender's weight went from %d to %d", list.Len(), before, after)
+	}
+}
