@@ -24,7 +24,7 @@ type Tree struct {
 func (t *Tree) Size() uint64 { return t.size }
 
 // ReadHashes implements [tlog.HashReader] for the hashes on the edge, which are
-// all that tlog asks for here.
+// all that tlog asks for to find the root.
 func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {

@@ -70,6 +70,7 @@ func (db *DB) start(compress bool) error {
 		CacheSize:          112 << 20, // the memtables are taken out of it; under cgo, malloc may hold thrice the rest
 		MemTableSize:       32 << 20,
 		// A large load writes keys all over. With Pebble's defaults, merging them again and again would cost more than the load.
+		// The price is that a read goes through more tables, and so a miss in the graph's cache costs more.
 		L0CompactionThreshold: 32,
 		L0StopWritesThreshold: 96,
 		LBaseMaxBytes:         1 << 30,
