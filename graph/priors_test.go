@@ -18,7 +18,6 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/ledger"
 	"github.com/precept-graph/precept/internal/record"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -281,20 +280,19 @@ func (tr *trial) checkItems(q question, got []any, want []listed) {
 	}
 }
 
-func paymentSchema(t *testing.T) *schema.Schema {
+// schemaOf returns a new schema, which must have the action "pay".
+func schemaOf(t *testing.T, text string) *schema.Schema {
 	tt := tenanttest.New(t, "2026-06-01")
-	tt.Pack(`
+	tt.Pack(text, "{policy: p, version: 1, permits: [pay]}")
+	return follow(t, tt.Store).Head().Definitions().Schema
+}
+
+func paymentSchema(t *testing.T) *schema.Schema {
+	return schemaOf(t, `
 actions:
   pay:     {effect: read, args: {amount: {type: money, signed: true}, n: int, rate: {type: decimal, signed: true, optional: true}}}
   pay.out: {effect: read, args: {amount: {type: money, signed: true}, n: int, rate: {type: decimal, signed: true, optional: true}}}
-`, "{policy: p, version: 1, permits: [pay]}")
-	g := graph.New(tt.Store, 0)
-	l, err := ledger.Open(t.Context(), tt.Store, g, time.Now)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	return g.Head().Definitions().Schema
+`)
 }
 
 func TestListsAndTotalsAreThoseOfPlainIteration(t *testing.T) {

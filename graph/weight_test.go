@@ -12,7 +12,6 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/ledger"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -51,9 +50,7 @@ func follow(t *testing.T, s store.Store) *graph.Graph {
 
 // paying returns a new schema, and the measure of its one action's amounts.
 func paying(t *testing.T) (*schema.Schema, graph.Measure) {
-	tt := tenanttest.New(t, "2026-06-01")
-	tt.Pack(`actions: {pay: {effect: read, args: {amount: money, items: "list<int>"}}}`, "{policy: p, version: 1, permits: [pay]}")
-	s := follow(t, tt.Store).Head().Definitions().Schema
+	s := schemaOf(t, `actions: {pay: {effect: read, args: {amount: money, items: "list<int>"}}}`)
 	m, _ := graph.ArgMeasure(s, s.Actions["pay"], []string{"amount"})
 	return s, m
 }
