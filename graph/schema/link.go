@@ -41,6 +41,7 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 	if len(decl.GetPrincipal()) > 0 {
 		l.Principal = l.union(decl.GetPrincipal())
 	}
+	l.staff(decl.GetStaff())
 	for _, a := range decl.GetActions() {
 		name := a.GetName().GetText()
 		l.Actions[name] = &Action{
@@ -55,6 +56,18 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 		l.source(s)
 	}
 	return l.Schema, l.problems.Err()
+}
+
+func (l *linker) staff(names []*storedv1.Text) {
+	if len(names) == 0 {
+		return
+	}
+	l.Staff = l.union(names)
+	for _, name := range names {
+		if l.Nodes[name.GetText()] != nil && (l.Principal == nil || !l.Principal.Admits(name.GetText())) {
+			l.problems.Errorf(name.GetPlace(), `%s is staff, but no principal; add it to "principal", or take it out of "staff"`, name.GetText())
+		}
+	}
 }
 
 func (l *linker) checkTypeName(name *storedv1.Text) {

@@ -35,6 +35,7 @@ func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 			}
 		}),
 		Principal: mergeNames(old.GetPrincipal(), added.GetPrincipal()),
+		Staff:     mergeNames(old.GetStaff(), added.GetStaff()),
 		Actions: mergeEach(old.GetActions(), added.GetActions(), func(old, a *storedv1.Action) {
 			for _, f := range a.GetArgs() {
 				if i, found := slices.BinarySearchFunc(old.GetArgs(), f, byName); found {

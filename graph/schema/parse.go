@@ -43,7 +43,7 @@ func Parse(file, text string) (*storedv1.Schema, error) {
 	if len(docs) > 1 {
 		docs[1].Errorf(`a schema is one YAML document; remove the "---"`)
 	}
-	top := docs[0].Fields("a schema", "sources", "records", "nodes", "edges", "principal", "actions")
+	top := docs[0].Fields("a schema", "sources", "records", "nodes", "edges", "principal", "staff", "actions")
 	decl.Sources = parseEach(top["sources"], dotted, parseSource)
 	decl.Records = parseEach(top["records"], identifier, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
 		return &storedv1.Struct{Name: name, Fields: parseFields(n, jsonKey, "signed", "nullable")}
@@ -53,6 +53,7 @@ func Parse(file, text string) (*storedv1.Schema, error) {
 	})
 	decl.Edges = parseEach(top["edges"], identifier, parseEdge)
 	decl.Principal = top["principal"].Texts()
+	decl.Staff = top["staff"].Texts()
 	decl.Actions = parseEach(top["actions"], dotted, parseAction)
 	return decl, problems.Err()
 }

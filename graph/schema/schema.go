@@ -18,6 +18,7 @@ type Schema struct {
 	Edges     map[string]*Edge
 	Actions   map[string]*Action
 	Principal *Type // nil where agents act for nobody
+	Staff     *Type // the principal types whose people may be reviewers too; nil for none
 
 	records  map[string]*Type
 	decoders sync.Pool // of JSON

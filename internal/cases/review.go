@@ -112,6 +112,8 @@ func (t *story) answer(ctx context.Context, group string, approves bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = t.AnswerReview(ctx, t.Recognise(granted.GetToken()), &preceptv1.AnswerReviewRequest{ReviewId: t.lastReview, Approve: approves, Reject: !approves})
+	reviewer := *t.Recognise(granted.GetToken())
+	reviewer.StandIn = true
+	_, err = t.AnswerReview(ctx, &reviewer, &preceptv1.AnswerReviewRequest{ReviewId: t.lastReview, Approve: approves, Reject: !approves})
 	return err
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -40,13 +41,13 @@ type Case struct {
 	approvals []*record.Entry // the votes that still count
 }
 
-// A Need is some approvals that a case needs.
-type Need struct {
-	Group            string // empty for any reviewer
-	Quorum, Approved uint32
+// Withdrawal returns the vote that took an approval back, or nil.
+func (k *Case) Withdrawal(approval *record.Entry) *record.Entry {
+	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() == approval.GetRevision() }); i >= 0 {
+		return k.Votes[i]
+	}
+	return nil
 }
-
-func (n Need) metBy(groups []string) bool { return n.Group == "" || slices.Contains(groups, n.Group) }
 
 // IsCase reports whether a decision opened a case.
 func IsCase(d *storedv1.Decision) bool {
@@ -89,20 +90,17 @@ func (c *Control) needs(e *record.Entry) (needs []Need) {
 	return needs
 }
 
-// tally works out a case's status. An approval counts until it runs out, or its reviewer's grant ends.
+// tally works out a case's status. An approval counts until it runs out or is withdrawn, or its reviewer's grant ends.
 func (c *Control) tally(k *Case, now value.Instant) {
-	closes, lasts, rejected := value.Instant(k.GetTime()).Add(OpenFor), value.Forever, false
-	k.approvals = nil
-	for _, e := range k.Votes {
-		v := e.GetVote()
-		if rejected = rejected || !v.GetApproves(); v.GetApproves() && now < value.Instant(v.GetExpires()) && c.Access.Stand(v.GetGrants(), now) {
-			k.approvals, lasts = append(k.approvals, e), min(lasts, value.Instant(v.GetExpires()))
-		}
+	closes, lasts := value.Instant(k.GetTime()).Add(OpenFor), value.Forever
+	k.approvals = c.approvalsAt(k, math.MaxUint64, now, now)
+	for _, e := range k.approvals {
+		lasts = min(lasts, value.Instant(e.GetVote().GetExpires()))
 	}
-	switch met := k.count(k.approvals); {
+	switch met := count(k.Needs, k.approvals); {
 	case k.UsedBy != nil:
 		k.Status = Used
-	case rejected:
+	case slices.ContainsFunc(k.Votes, Rejects):
 		k.Status = Rejected
 	case !decide.Approvable(k.GetDecision()):
 		k.Status = NeedsFacts
@@ -115,28 +113,18 @@ func (c *Control) tally(k *Case, now value.Instant) {
 	}
 }
 
-// count notes on each need how many of some approvals meet it, and reports whether all are met.
-func (k *Case) count(approvals []*record.Entry) bool {
-	met := true
-	for i := range k.Needs {
-		n := &k.Needs[i]
-		n.Approved = 0
-		for _, e := range approvals {
-			if n.metBy(e.GetVote().GetGroups()) {
-				n.Approved++
-			}
-		}
-		met = met && n.Approved >= n.Quorum
-	}
-	return met
+// approvalsAt returns the approvals that had been given by a revision, and had not run out at a time.
+// Those that were withdrawn, or whose reviewers' grants have ended by now, are left out.
+func (c *Control) approvalsAt(k *Case, revision uint64, at, now value.Instant) []*record.Entry {
+	return slices.DeleteFunc(slices.Clone(k.Votes), func(e *record.Entry) bool {
+		v := e.GetVote()
+		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || k.Withdrawal(e) != nil || !c.Access.Stand(v.GetGrants(), now)
+	})
 }
 
-// wasMet reports whether the case had all its approvals at some time, from reviewers who still have their grants.
+// wasMet reports whether the case had all its approvals at some time, from reviewers who still stand by them.
 func (c *Control) wasMet(k *Case, now value.Instant) bool {
-	past := Case{Needs: slices.Clone(k.Needs)}
 	return slices.ContainsFunc(k.Votes, func(then *record.Entry) bool {
-		return past.count(slices.DeleteFunc(slices.Clone(k.Votes), func(e *record.Entry) bool {
-			return e.GetRevision() > then.GetRevision() || e.GetVote().GetExpires() <= then.GetTime() || !c.Access.Stand(e.GetVote().GetGrants(), now)
-		}))
+		return count(slices.Clone(k.Needs), c.approvalsAt(k, then.GetRevision(), value.Instant(then.GetTime()), now))
 	})
 }

@@ -42,6 +42,8 @@ type Control struct {
 
 	lapsedTo string // only LapsePermits uses it
 	dockets  sync.Pool
+
+	rejections recentRejections
 }
 
 func add(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error) {

@@ -21,6 +21,11 @@ func planCRM(m *month) {
 		salesforce.say(time.Time{}, `"edge":"opportunity_of","from":"Opportunity/o-%d","to":"Account/a-%[1]d"`, id)
 		salesforce.say(time.Time{}, `"edge":"opportunity_owner","from":"Opportunity/o-%d","to":%q`, id, reps[i%len(reps)])
 	}
+	m.principals = map[string]string{}
+	for _, name := range []string{"admin", "finance-emea", "finance-americas"} {
+		m.principals[name] = "User/" + name
+		salesforce.say(time.Time{}, `"node":%q`, m.principals[name])
+	}
 	salesforce.load()
 	m.staff("finance")
 	copilot := m.agent("sales-copilot", "account.read", "opportunity.update")

@@ -21,7 +21,8 @@ func (m *month) agent(name string, actions ...string) *tenant.Caller {
 func (m *month) staff(groups ...string) {
 	for _, group := range groups {
 		for _, desk := range []string{"emea", "americas"} {
-			m.reviewers[group] = append(m.reviewers[group], m.grant(&preceptv1.Grant{Name: group + "-" + desk, Roles: []string{"reviewer"}, Groups: []string{group}}))
+			name := group + "-" + desk
+			m.reviewers[group] = append(m.reviewers[group], m.grant(&preceptv1.Grant{Name: name, Roles: []string{"reviewer"}, Groups: []string{group}, Principal: m.principals[name]}))
 		}
 	}
 	m.reviewers[""] = m.reviewers[groups[0]]

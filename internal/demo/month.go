@@ -45,7 +45,7 @@ func Open(ctx context.Context, pack string, opts tenant.Options) (_ *tenant.Tena
 		m.live(plan)
 	}
 	delete(m.reviewers, "")
-	admin := &preceptv1.Grant{Name: "admin", Roles: []string{"admin", "reviewer"}, Groups: slices.Sorted(maps.Keys(m.reviewers))}
+	admin := &preceptv1.Grant{Name: "admin", Roles: []string{"admin", "reviewer"}, Groups: slices.Sorted(maps.Keys(m.reviewers)), Principal: m.principals["admin"]}
 	token = call(m, m.tenant.CreateGrant, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: admin}).GetToken()
 	if m.clock.Store(nil); m.err != nil {
 		return nil, "", errors.Join(fmt.Errorf("the example pack %s: %w", pack, m.err), m.tenant.Close())
@@ -64,6 +64,7 @@ type month struct {
 	agenda     []event                   // in order of time
 	executor   *tenant.Caller
 	reviewers  map[string][]*tenant.Caller // by group
+	principals map[string]string           // by the name of a reviewer's grant, in a pack that has staff
 	err        error
 }
 

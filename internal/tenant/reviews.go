@@ -76,11 +76,16 @@ func (t *Tenant) GetReview(ctx context.Context, caller *Caller, req *preceptv1.G
 	if err != nil {
 		return nil, err
 	}
-	review := t.reviewOf(caller, k)
-	if !isAgent(caller) {
-		review.Decision, err = t.auditor.Describe(ctx, e)
+	review, err := t.reviewToAnswer(ctx, caller, k)
+	if err != nil {
+		return nil, err
 	}
-	return &preceptv1.GetReviewResponse{Review: review}, err
+	if !isAgent(caller) {
+		if review.Decision, err = t.auditor.Describe(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	return &preceptv1.GetReviewResponse{Review: review}, nil
 }
 
 func (t *Tenant) await(ctx context.Context, caller *Caller, e *record.Entry, wait time.Duration) (*control.Case, error) {
@@ -102,23 +107,24 @@ func (t *Tenant) await(ctx context.Context, caller *Caller, e *record.Entry, wai
 	}
 }
 
-// AnswerReview approves or rejects a case.
+// AnswerReview approves or rejects a case, or withdraws the caller's approval of it.
 func (t *Tenant) AnswerReview(ctx context.Context, caller *Caller, req *preceptv1.AnswerReviewRequest) (*preceptv1.AnswerReviewResponse, error) {
 	ttl, err := durationOf("ttl", req.GetTtl(), control.OpenFor)
 	if err = cmp.Or(err, checkNote("note", req.GetNote())); err != nil {
 		return nil, err
-	} else if req.GetApprove() == req.GetReject() {
-		return nil, input.Errorf("set one of approve and reject")
+	} else if req.GetApprove() && req.GetReject() || req.GetWithdraw() == (req.GetApprove() || req.GetReject()) {
+		return nil, input.Errorf("set one of approve, reject and withdraw")
 	}
 	e, err := t.findCase(ctx, caller, req.GetReviewId())
 	if err != nil {
 		return nil, err
 	}
-	k, err := t.control.Answer(ctx, caller, e, control.Answer{Approves: req.GetApprove(), Note: req.GetNote(), TTL: ttl})
+	k, err := t.control.Answer(ctx, caller, e, control.Answer{Approves: req.GetApprove(), Withdraws: req.GetWithdraw(), Note: req.GetNote(), TTL: ttl})
 	if err != nil {
 		return nil, err
 	}
-	return &preceptv1.AnswerReviewResponse{Review: t.reviewOf(caller, k)}, nil
+	review, err := t.reviewToAnswer(ctx, caller, k)
+	return &preceptv1.AnswerReviewResponse{Review: review}, err
 }
 
 // ListReviews returns a page of the recent cases, newest first.
@@ -148,7 +154,11 @@ func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1
 		}
 		if slices.Contains(statuses, preceptv1.ReviewStatus(k.Status)) &&
 			(req.GetGroup() == "" || slices.ContainsFunc(k.Needs, func(n control.Need) bool { return n.Group == req.GetGroup() })) {
-			res.Reviews = append(res.Reviews, t.reviewOf(caller, k))
+			review, err := t.reviewToAnswer(ctx, caller, k)
+			if err != nil {
+				return nil, err
+			}
+			res.Reviews = append(res.Reviews, review)
 		}
 	}
 	return res, nil
@@ -171,11 +181,34 @@ func (t *Tenant) reviewOf(caller *Caller, k *control.Case) *preceptv1.Review {
 		r.Needs = append(r.Needs, &preceptv1.ReviewNeed{Group: n.Group, Quorum: n.Quorum, Approved: n.Approved})
 	}
 	for _, e := range k.Votes {
-		r.Answers = append(r.Answers, &preceptv1.ReviewAnswer{
-			Reviewer: e.GetActor(), Approves: e.GetVote().GetApproves(), Note: e.GetVote().GetNote(), At: timeOf(e),
-		})
+		if e.GetVote().GetWithdraws() > 0 {
+			continue
+		}
+		answer := answerOf(e)
+		if withdrawal := k.Withdrawal(e); withdrawal != nil {
+			answer.WithdrawnAt = timeOf(withdrawal)
+		}
+		answer.Own = caller.Cast(e.Entry)
+		r.Answers = append(r.Answers, answer)
 	}
 	return r
+}
+
+// reviewToAnswer is [Tenant.reviewOf] with the rejections that a reviewer should know of.
+func (t *Tenant) reviewToAnswer(ctx context.Context, caller *Caller, k *control.Case) (*preceptv1.Review, error) {
+	r := t.reviewOf(caller, k)
+	if isAgent(caller) {
+		return r, nil
+	}
+	similar, err := t.control.SimilarRejections(ctx, k.Entry)
+	for _, s := range similar {
+		r.SimilarRejections = append(r.SimilarRejections, &preceptv1.SimilarRejection{Decision: t.auditor.Summary(s.Case), Answer: answerOf(s.Vote)})
+	}
+	return r, err
+}
+
+func answerOf(vote *record.Entry) *preceptv1.ReviewAnswer {
+	return &preceptv1.ReviewAnswer{Reviewer: vote.GetActor(), Approves: vote.GetVote().GetApproves(), Note: vote.GetVote().GetNote(), At: timeOf(vote)}
 }
 
 func isAgent(caller *Caller) bool { return !caller.Is(access.Reviewer, access.Analyst) }

@@ -62,6 +62,7 @@ edges:
   review_of:         {from: LegalReview, to: Contract, one: true, inverse: reviews}
   preserves:         {from: LegalHold, to: Account, inverse: legal_holds}
 principal: User
+staff: User                                     # so each reviewer is a known user, and approves nothing of their own
 # if_modified_at is the record's modified_at as the agent read it.
 # In an edit, an argument that is left out keeps its field, and a null clears it.
 actions:

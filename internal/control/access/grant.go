@@ -75,8 +75,8 @@ func checkRoles(t *storedv1.Token) error {
 		return input.Errorf("sources: an ingester needs sources, and only an ingester has them")
 	case len(t.GetGroups()) > 0 && !has(Reviewer) && !has(Admin):
 		return input.Errorf("groups: only a reviewer is in groups; add that role")
-	case t.GetPrincipal() != "" && !has(Agent) && !has(Reviewer):
-		return input.Errorf("principal: only an agent or a reviewer has one; leave it out")
+	case t.GetPrincipal() != "" && !has(Agent) && !canApprove(t):
+		return input.Errorf("principal: only an agent, a reviewer, an author or an admin has one; leave it out")
 	}
 	return nil
 }

@@ -41,8 +41,13 @@ type Identity struct {
 	*storedv1.Token
 	// Grants are the revisions of the entries that it rests on, its own first. It ends with any of them.
 	Grants []uint64
-	// Unplaced is set for a reviewer whose provider should have said which principal they are, and did not.
+	// Unplaced is set for a reviewer or an author whose provider should have said which principal they are, and did not.
 	Unplaced error
+	// StandIn is set for a reviewer whom a pack's cases make up, and who is therefore none of the staff.
+	StandIn bool
+
+	subject string   // "issuer|subject", for someone whom a provider vouches for
+	logins  []string // their names at that provider, which may be personal, and so stay out of the log
 }
 
 // Root returns an admin that rests on no entry: a process calling its own tenant.
@@ -72,6 +77,9 @@ func Has(t *storedv1.Token, a *schema.Action) bool {
 }
 
 func isAdmin(t *storedv1.Token) bool { return slices.Contains(t.GetRoles(), Admin) }
+
+// canApprove reports whether a grant's holder can approve a case or a proposal.
+func canApprove(t *storedv1.Token) bool { return (&Identity{Token: t}).Is(Reviewer, Author) }
 
 func hasEvery(t *storedv1.Token) bool { return isAdmin(t) || slices.Contains(t.GetActions(), Any) }
 

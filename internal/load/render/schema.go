@@ -26,6 +26,7 @@ func schema(s *storedv1.Schema) Mapping {
 	m.Put("nodes", Filled(byName(s.GetNodes(), ofStruct)))
 	m.Put("edges", Filled(byName(s.GetEdges(), edge)))
 	m.Put("principal", Filled(texts(s.GetPrincipal())))
+	m.Put("staff", Filled(texts(s.GetStaff())))
 	m.Put("actions", Filled(byName(s.GetActions(), action)))
 	return m
 }

@@ -37,7 +37,7 @@ type Grant struct {
 	// The only nodes that an agent's arguments may name, beside its principal, each as "Order/1001"
 	// or "Order/*". Empty for any.
 	Entities []string `protobuf:"bytes,5,rep,name=entities,proto3" json:"entities,omitempty"`
-	// The node that an agent acts for, or that a reviewer is. With "*", an agent may name any.
+	// The node that an agent acts for, or that a reviewer, an author or an admin is. With "*", an agent may name any.
 	Principal string `protobuf:"bytes,6,opt,name=principal,proto3" json:"principal,omitempty"`
 	// An agent may make dry runs.
 	DryRun bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
@@ -210,7 +210,7 @@ type OidcMatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A provider that SetIssuer has named.
 	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
-	// The claim to look at. The default is "sub".
+	// The claim to look at, such as "groups" or "realm_access.roles". The default is "sub".
 	Claim string `protobuf:"bytes,2,opt,name=claim,proto3" json:"claim,omitempty"`
 	// The value that it must have or, if it is a list, hold.
 	Value         string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
@@ -333,13 +333,16 @@ func (x *CreateGrantRequest) GetReplace() bool {
 	return false
 }
 
-// CreateGrantResponse is a grant that is now in force.
+// CreateGrantResponse is a grant that is now in force, or is proposed.
 type CreateGrantResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The grant.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
 	// Its token, which is given this once. Empty for an OIDC grant.
-	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Token string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// Set where the tenant requires approval: the grant has no id, and its token does not work, until a second person
+	// approves this proposal.
+	ProposalId    string `protobuf:"bytes,3,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +387,13 @@ func (x *CreateGrantResponse) GetGrant() *Grant {
 func (x *CreateGrantResponse) GetToken() string {
 	if x != nil {
 		return x.Token
+	}
+	return ""
+}
+
+func (x *CreateGrantResponse) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
 	}
 	return ""
 }
@@ -1032,7 +1042,9 @@ func (x *SetSwitchRequest) GetSwitch() *Switch {
 type SetSwitchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision from which it holds.
-	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why the stop may not do what was meant, such as that its task has never been seen. Empty for most.
+	Warning       string `protobuf:"bytes,2,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1072,6 +1084,13 @@ func (x *SetSwitchResponse) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *SetSwitchResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 // SetModeRequest sets the mode of some actions.
@@ -1141,8 +1160,10 @@ func (x *SetModeRequest) GetReason() string {
 // SetModeResponse reports a mode.
 type SetModeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision from which it holds.
-	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision from which it holds. Zero for a proposal.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set where nothing has changed yet, since the tenant requires approval: the proposal that a second person must approve.
+	ProposalId    string `protobuf:"bytes,2,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1182,6 +1203,13 @@ func (x *SetModeResponse) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *SetModeResponse) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
 }
 
 // Observation is an action that is being observed.
@@ -1266,8 +1294,8 @@ type Issuer struct {
 	JwksUrl string `protobuf:"bytes,2,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
 	// The "aud" that its tokens must have. Give each tenant its own.
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
-	// The claim with a reviewer's id as a principal, for those whose grant names none. Nobody approves
-	// what was asked for them, so a reviewer for whom it names no principal in the graph cannot approve.
+	// The claim with a person's id as a principal, for those whose grant names none. Nobody approves
+	// what is their own, so a reviewer or an author for whom it names no principal in the graph cannot approve.
 	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -1380,8 +1408,10 @@ func (x *SetIssuerRequest) GetIssuer() *Issuer {
 // SetIssuerResponse reports a provider.
 type SetIssuerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision from which it holds.
-	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision from which it holds. Zero for a proposal.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set where nothing has changed yet, since the tenant requires approval: the proposal that a second person must approve.
+	ProposalId    string `protobuf:"bytes,2,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1421,6 +1451,13 @@ func (x *SetIssuerResponse) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *SetIssuerResponse) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
 }
 
 // Webhook is an address to which events are sent.
@@ -1806,10 +1843,12 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x12CreateGrantRequest\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x18\n" +
-	"\areplace\x18\x03 \x01(\bR\areplace\"T\n" +
+	"\areplace\x18\x03 \x01(\bR\areplace\"u\n" +
 	"\x13CreateGrantResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x14\n" +
-	"\x05token\x18\x02 \x01(\tR\x05token\"\xfb\x01\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x12\x1f\n" +
+	"\vproposal_id\x18\x03 \x01(\tR\n" +
+	"proposalId\"\xfb\x01\n" +
 	"\x1bCreateTaskCredentialRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12\x18\n" +
@@ -1849,15 +1888,18 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x06set_by\x18\x05 \x01(\tR\x05setBy\x121\n" +
 	"\x06set_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05setAt\">\n" +
 	"\x10SetSwitchRequest\x12*\n" +
-	"\x06switch\x18\x01 \x01(\v2\x12.precept.v1.SwitchR\x06switch\"/\n" +
+	"\x06switch\x18\x01 \x01(\v2\x12.precept.v1.SwitchR\x06switch\"I\n" +
 	"\x11SetSwitchResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\\\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x18\n" +
+	"\awarning\x18\x02 \x01(\tR\awarning\"\\\n" +
 	"\x0eSetModeRequest\x12\x18\n" +
 	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
 	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"-\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"N\n" +
 	"\x0fSetModeResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\x87\x01\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1f\n" +
+	"\vproposal_id\x18\x02 \x01(\tR\n" +
+	"proposalId\"\x87\x01\n" +
 	"\vObservation\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x15\n" +
@@ -1869,9 +1911,11 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\baudience\x18\x03 \x01(\tR\baudience\x12'\n" +
 	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\">\n" +
 	"\x10SetIssuerRequest\x12*\n" +
-	"\x06issuer\x18\x01 \x01(\v2\x12.precept.v1.IssuerR\x06issuer\"/\n" +
+	"\x06issuer\x18\x01 \x01(\v2\x12.precept.v1.IssuerR\x06issuer\"P\n" +
 	"\x11SetIssuerResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\x9b\x01\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1f\n" +
+	"\vproposal_id\x18\x02 \x01(\tR\n" +
+	"proposalId\"\x9b\x01\n" +
 	"\aWebhook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +

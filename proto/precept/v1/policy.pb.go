@@ -482,7 +482,7 @@ type Proposal struct {
 	ProposedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=proposed_at,json=proposedAt,proto3" json:"proposed_at,omitempty"`
 	// Its new versions.
 	Versions []*PolicyVersion `protobuf:"bytes,5,rep,name=versions,proto3" json:"versions,omitempty"`
-	// All that it would change, as a unified diff.
+	// All that a pack would change, as a unified diff. Empty for a grant, a provider, a mode or the end of approval.
 	Diff string `protobuf:"bytes,6,opt,name=diff,proto3" json:"diff,omitempty"`
 	// Who answered it.
 	AnsweredBy string `protobuf:"bytes,7,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
@@ -809,8 +809,10 @@ func (x *SetPolicyApprovalRequest) GetRequired() bool {
 // SetPolicyApprovalResponse reports the setting.
 type SetPolicyApprovalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision of its entry.
-	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision of its entry. Zero for a proposal.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set where nothing has changed yet, since the tenant requires approval: the proposal that a second person must approve.
+	ProposalId    string `protobuf:"bytes,2,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -852,12 +854,19 @@ func (x *SetPolicyApprovalResponse) GetRevision() uint64 {
 	return 0
 }
 
+func (x *SetPolicyApprovalResponse) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
+}
+
 // AnswerProposalRequest is an answer. Set one of approve and reject.
 type AnswerProposalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The proposal's id.
 	ProposalId string `protobuf:"bytes,1,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
-	// Approve it, and so load it.
+	// Approve it, and so make its change.
 	Approve bool `protobuf:"varint,2,opt,name=approve,proto3" json:"approve,omitempty"`
 	// Reject it.
 	Reject bool `protobuf:"varint,3,opt,name=reject,proto3" json:"reject,omitempty"`
@@ -1044,9 +1053,11 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\achanges\x18\x03 \x03(\tR\achanges\x12\x12\n" +
 	"\x04diff\x18\x04 \x01(\tR\x04diff\"6\n" +
 	"\x18SetPolicyApprovalRequest\x12\x1a\n" +
-	"\brequired\x18\x01 \x01(\bR\brequired\"7\n" +
+	"\brequired\x18\x01 \x01(\bR\brequired\"X\n" +
 	"\x19SetPolicyApprovalResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"~\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1f\n" +
+	"\vproposal_id\x18\x02 \x01(\tR\n" +
+	"proposalId\"~\n" +
 	"\x15AnswerProposalRequest\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x18\n" +

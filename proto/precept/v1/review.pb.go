@@ -109,9 +109,12 @@ type Review struct {
 	// When an open case, or its approval, runs out.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// The decision that used its approval.
-	UsedBy        string `protobuf:"bytes,7,opt,name=used_by,json=usedBy,proto3" json:"used_by,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	UsedBy string `protobuf:"bytes,7,opt,name=used_by,json=usedBy,proto3" json:"used_by,omitempty"`
+	// The latest five rejections, within 90 days, of other requests for the same action that share a principal, a
+	// task or a node with this one. Newest first.
+	SimilarRejections []*SimilarRejection `protobuf:"bytes,8,rep,name=similar_rejections,json=similarRejections,proto3" json:"similar_rejections,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Review) Reset() {
@@ -193,6 +196,68 @@ func (x *Review) GetUsedBy() string {
 	return ""
 }
 
+func (x *Review) GetSimilarRejections() []*SimilarRejection {
+	if x != nil {
+		return x.SimilarRejections
+	}
+	return nil
+}
+
+// SimilarRejection is the rejection of a request that is like a case's own.
+type SimilarRejection struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The decision that opened the rejected case, without its trace. Its id is that case's.
+	Decision *Decision `protobuf:"bytes,1,opt,name=decision,proto3" json:"decision,omitempty"`
+	// The rejection.
+	Answer        *ReviewAnswer `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SimilarRejection) Reset() {
+	*x = SimilarRejection{}
+	mi := &file_precept_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SimilarRejection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SimilarRejection) ProtoMessage() {}
+
+func (x *SimilarRejection) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SimilarRejection.ProtoReflect.Descriptor instead.
+func (*SimilarRejection) Descriptor() ([]byte, []int) {
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SimilarRejection) GetDecision() *Decision {
+	if x != nil {
+		return x.Decision
+	}
+	return nil
+}
+
+func (x *SimilarRejection) GetAnswer() *ReviewAnswer {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
 // ReviewNeed is some approvals that a case needs.
 type ReviewNeed struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -200,7 +265,7 @@ type ReviewNeed struct {
 	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	// How many people must approve.
 	Quorum uint32 `protobuf:"varint,2,opt,name=quorum,proto3" json:"quorum,omitempty"`
-	// How many have.
+	// How many have. A person in several of a case's groups counts for one of them.
 	Approved      uint32 `protobuf:"varint,3,opt,name=approved,proto3" json:"approved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -208,7 +273,7 @@ type ReviewNeed struct {
 
 func (x *ReviewNeed) Reset() {
 	*x = ReviewNeed{}
-	mi := &file_precept_v1_review_proto_msgTypes[1]
+	mi := &file_precept_v1_review_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +285,7 @@ func (x *ReviewNeed) String() string {
 func (*ReviewNeed) ProtoMessage() {}
 
 func (x *ReviewNeed) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[1]
+	mi := &file_precept_v1_review_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +298,7 @@ func (x *ReviewNeed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewNeed.ProtoReflect.Descriptor instead.
 func (*ReviewNeed) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ReviewNeed) GetGroup() string {
@@ -267,14 +332,18 @@ type ReviewAnswer struct {
 	// The reviewer's words.
 	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	// When it was given.
-	At            *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
+	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
+	// When the reviewer withdrew this approval. Absent if they have not.
+	WithdrawnAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=withdrawn_at,json=withdrawnAt,proto3" json:"withdrawn_at,omitempty"`
+	// It is the caller's own, under whichever of their credentials.
+	Own           bool `protobuf:"varint,6,opt,name=own,proto3" json:"own,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReviewAnswer) Reset() {
 	*x = ReviewAnswer{}
-	mi := &file_precept_v1_review_proto_msgTypes[2]
+	mi := &file_precept_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -286,7 +355,7 @@ func (x *ReviewAnswer) String() string {
 func (*ReviewAnswer) ProtoMessage() {}
 
 func (x *ReviewAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[2]
+	mi := &file_precept_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -299,7 +368,7 @@ func (x *ReviewAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewAnswer.ProtoReflect.Descriptor instead.
 func (*ReviewAnswer) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ReviewAnswer) GetReviewer() string {
@@ -330,6 +399,20 @@ func (x *ReviewAnswer) GetAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ReviewAnswer) GetWithdrawnAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WithdrawnAt
+	}
+	return nil
+}
+
+func (x *ReviewAnswer) GetOwn() bool {
+	if x != nil {
+		return x.Own
+	}
+	return false
+}
+
 // ListReviewsRequest filters cases.
 type ListReviewsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -347,7 +430,7 @@ type ListReviewsRequest struct {
 
 func (x *ListReviewsRequest) Reset() {
 	*x = ListReviewsRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[3]
+	mi := &file_precept_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +442,7 @@ func (x *ListReviewsRequest) String() string {
 func (*ListReviewsRequest) ProtoMessage() {}
 
 func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[3]
+	mi := &file_precept_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +455,7 @@ func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListReviewsRequest) GetStatuses() []ReviewStatus {
@@ -416,7 +499,7 @@ type ListReviewsResponse struct {
 
 func (x *ListReviewsResponse) Reset() {
 	*x = ListReviewsResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[4]
+	mi := &file_precept_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +511,7 @@ func (x *ListReviewsResponse) String() string {
 func (*ListReviewsResponse) ProtoMessage() {}
 
 func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[4]
+	mi := &file_precept_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +524,7 @@ func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListReviewsResponse) GetReviews() []*Review {
@@ -471,7 +554,7 @@ type GetReviewRequest struct {
 
 func (x *GetReviewRequest) Reset() {
 	*x = GetReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[5]
+	mi := &file_precept_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -483,7 +566,7 @@ func (x *GetReviewRequest) String() string {
 func (*GetReviewRequest) ProtoMessage() {}
 
 func (x *GetReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[5]
+	mi := &file_precept_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -496,7 +579,7 @@ func (x *GetReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReviewRequest.ProtoReflect.Descriptor instead.
 func (*GetReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetReviewRequest) GetReviewId() string {
@@ -524,7 +607,7 @@ type GetReviewResponse struct {
 
 func (x *GetReviewResponse) Reset() {
 	*x = GetReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[6]
+	mi := &file_precept_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +619,7 @@ func (x *GetReviewResponse) String() string {
 func (*GetReviewResponse) ProtoMessage() {}
 
 func (x *GetReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[6]
+	mi := &file_precept_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +632,7 @@ func (x *GetReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReviewResponse.ProtoReflect.Descriptor instead.
 func (*GetReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetReviewResponse) GetReview() *Review {
@@ -559,7 +642,7 @@ func (x *GetReviewResponse) GetReview() *Review {
 	return nil
 }
 
-// AnswerReviewRequest is a reviewer's answer. Set one of approve and reject.
+// AnswerReviewRequest is a reviewer's answer. Set one of approve, reject and withdraw.
 type AnswerReviewRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The case's id.
@@ -571,14 +654,16 @@ type AnswerReviewRequest struct {
 	// Why. It is kept for ever, so leave personal values out. Agents never see it.
 	Note string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
 	// How long an approval lasts: 24 hours by default, and seven days at most.
-	Ttl           *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Ttl *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// Take back the caller's own approval, unless it has been used. The case then waits again.
+	Withdraw      bool `protobuf:"varint,6,opt,name=withdraw,proto3" json:"withdraw,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AnswerReviewRequest) Reset() {
 	*x = AnswerReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[7]
+	mi := &file_precept_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +675,7 @@ func (x *AnswerReviewRequest) String() string {
 func (*AnswerReviewRequest) ProtoMessage() {}
 
 func (x *AnswerReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[7]
+	mi := &file_precept_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +688,7 @@ func (x *AnswerReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReviewRequest.ProtoReflect.Descriptor instead.
 func (*AnswerReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AnswerReviewRequest) GetReviewId() string {
@@ -641,6 +726,13 @@ func (x *AnswerReviewRequest) GetTtl() *durationpb.Duration {
 	return nil
 }
 
+func (x *AnswerReviewRequest) GetWithdraw() bool {
+	if x != nil {
+		return x.Withdraw
+	}
+	return false
+}
+
 // AnswerReviewResponse is the case after the answer.
 type AnswerReviewResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -652,7 +744,7 @@ type AnswerReviewResponse struct {
 
 func (x *AnswerReviewResponse) Reset() {
 	*x = AnswerReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[8]
+	mi := &file_precept_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +756,7 @@ func (x *AnswerReviewResponse) String() string {
 func (*AnswerReviewResponse) ProtoMessage() {}
 
 func (x *AnswerReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[8]
+	mi := &file_precept_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +769,7 @@ func (x *AnswerReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReviewResponse.ProtoReflect.Descriptor instead.
 func (*AnswerReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AnswerReviewResponse) GetReview() *Review {
@@ -692,7 +784,7 @@ var File_precept_v1_review_proto protoreflect.FileDescriptor
 const file_precept_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"\x17precept/v1/review.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/audit.proto\"\xbf\x02\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/audit.proto\"\x8c\x03\n" +
 	"\x06Review\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x120\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x18.precept.v1.ReviewStatusR\x06status\x120\n" +
@@ -701,17 +793,23 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\aanswers\x18\x05 \x03(\v2\x18.precept.v1.ReviewAnswerR\aanswers\x129\n" +
 	"\n" +
 	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x17\n" +
-	"\aused_by\x18\a \x01(\tR\x06usedBy\"V\n" +
+	"\aused_by\x18\a \x01(\tR\x06usedBy\x12K\n" +
+	"\x12similar_rejections\x18\b \x03(\v2\x1c.precept.v1.SimilarRejectionR\x11similarRejections\"v\n" +
+	"\x10SimilarRejection\x120\n" +
+	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\x120\n" +
+	"\x06answer\x18\x02 \x01(\v2\x18.precept.v1.ReviewAnswerR\x06answer\"V\n" +
 	"\n" +
 	"ReviewNeed\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06quorum\x18\x02 \x01(\rR\x06quorum\x12\x1a\n" +
-	"\bapproved\x18\x03 \x01(\rR\bapproved\"\x86\x01\n" +
+	"\bapproved\x18\x03 \x01(\rR\bapproved\"\xd7\x01\n" +
 	"\fReviewAnswer\x12\x1a\n" +
 	"\breviewer\x18\x01 \x01(\tR\breviewer\x12\x1a\n" +
 	"\bapproves\x18\x02 \x01(\bR\bapproves\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12*\n" +
-	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\x9c\x01\n" +
+	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12=\n" +
+	"\fwithdrawn_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vwithdrawnAt\x12\x10\n" +
+	"\x03own\x18\x06 \x01(\bR\x03own\"\x9c\x01\n" +
 	"\x12ListReviewsRequest\x124\n" +
 	"\bstatuses\x18\x01 \x03(\x0e2\x18.precept.v1.ReviewStatusR\bstatuses\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x1b\n" +
@@ -725,13 +823,14 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"?\n" +
 	"\x11GetReviewResponse\x12*\n" +
-	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review\"\xa5\x01\n" +
+	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review\"\xc1\x01\n" +
 	"\x13AnswerReviewRequest\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x12\x18\n" +
 	"\aapprove\x18\x02 \x01(\bR\aapprove\x12\x16\n" +
 	"\x06reject\x18\x03 \x01(\bR\x06reject\x12\x12\n" +
 	"\x04note\x18\x04 \x01(\tR\x04note\x12+\n" +
-	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"B\n" +
+	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1a\n" +
+	"\bwithdraw\x18\x06 \x01(\bR\bwithdraw\"B\n" +
 	"\x14AnswerReviewResponse\x12*\n" +
 	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review*\xcf\x01\n" +
 	"\fReviewStatus\x12\x1d\n" +
@@ -760,46 +859,51 @@ func file_precept_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_precept_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_precept_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_precept_v1_review_proto_goTypes = []any{
 	(ReviewStatus)(0),             // 0: precept.v1.ReviewStatus
 	(*Review)(nil),                // 1: precept.v1.Review
-	(*ReviewNeed)(nil),            // 2: precept.v1.ReviewNeed
-	(*ReviewAnswer)(nil),          // 3: precept.v1.ReviewAnswer
-	(*ListReviewsRequest)(nil),    // 4: precept.v1.ListReviewsRequest
-	(*ListReviewsResponse)(nil),   // 5: precept.v1.ListReviewsResponse
-	(*GetReviewRequest)(nil),      // 6: precept.v1.GetReviewRequest
-	(*GetReviewResponse)(nil),     // 7: precept.v1.GetReviewResponse
-	(*AnswerReviewRequest)(nil),   // 8: precept.v1.AnswerReviewRequest
-	(*AnswerReviewResponse)(nil),  // 9: precept.v1.AnswerReviewResponse
-	(*Decision)(nil),              // 10: precept.v1.Decision
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
+	(*SimilarRejection)(nil),      // 2: precept.v1.SimilarRejection
+	(*ReviewNeed)(nil),            // 3: precept.v1.ReviewNeed
+	(*ReviewAnswer)(nil),          // 4: precept.v1.ReviewAnswer
+	(*ListReviewsRequest)(nil),    // 5: precept.v1.ListReviewsRequest
+	(*ListReviewsResponse)(nil),   // 6: precept.v1.ListReviewsResponse
+	(*GetReviewRequest)(nil),      // 7: precept.v1.GetReviewRequest
+	(*GetReviewResponse)(nil),     // 8: precept.v1.GetReviewResponse
+	(*AnswerReviewRequest)(nil),   // 9: precept.v1.AnswerReviewRequest
+	(*AnswerReviewResponse)(nil),  // 10: precept.v1.AnswerReviewResponse
+	(*Decision)(nil),              // 11: precept.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
 }
 var file_precept_v1_review_proto_depIdxs = []int32{
 	0,  // 0: precept.v1.Review.status:type_name -> precept.v1.ReviewStatus
-	10, // 1: precept.v1.Review.decision:type_name -> precept.v1.Decision
-	2,  // 2: precept.v1.Review.needs:type_name -> precept.v1.ReviewNeed
-	3,  // 3: precept.v1.Review.answers:type_name -> precept.v1.ReviewAnswer
-	11, // 4: precept.v1.Review.expires_at:type_name -> google.protobuf.Timestamp
-	11, // 5: precept.v1.ReviewAnswer.at:type_name -> google.protobuf.Timestamp
-	0,  // 6: precept.v1.ListReviewsRequest.statuses:type_name -> precept.v1.ReviewStatus
-	1,  // 7: precept.v1.ListReviewsResponse.reviews:type_name -> precept.v1.Review
-	12, // 8: precept.v1.GetReviewRequest.wait:type_name -> google.protobuf.Duration
-	1,  // 9: precept.v1.GetReviewResponse.review:type_name -> precept.v1.Review
-	12, // 10: precept.v1.AnswerReviewRequest.ttl:type_name -> google.protobuf.Duration
-	1,  // 11: precept.v1.AnswerReviewResponse.review:type_name -> precept.v1.Review
-	4,  // 12: precept.v1.ReviewService.ListReviews:input_type -> precept.v1.ListReviewsRequest
-	6,  // 13: precept.v1.ReviewService.GetReview:input_type -> precept.v1.GetReviewRequest
-	8,  // 14: precept.v1.ReviewService.AnswerReview:input_type -> precept.v1.AnswerReviewRequest
-	5,  // 15: precept.v1.ReviewService.ListReviews:output_type -> precept.v1.ListReviewsResponse
-	7,  // 16: precept.v1.ReviewService.GetReview:output_type -> precept.v1.GetReviewResponse
-	9,  // 17: precept.v1.ReviewService.AnswerReview:output_type -> precept.v1.AnswerReviewResponse
-	15, // [15:18] is the sub-list for method output_type
-	12, // [12:15] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	11, // 1: precept.v1.Review.decision:type_name -> precept.v1.Decision
+	3,  // 2: precept.v1.Review.needs:type_name -> precept.v1.ReviewNeed
+	4,  // 3: precept.v1.Review.answers:type_name -> precept.v1.ReviewAnswer
+	12, // 4: precept.v1.Review.expires_at:type_name -> google.protobuf.Timestamp
+	2,  // 5: precept.v1.Review.similar_rejections:type_name -> precept.v1.SimilarRejection
+	11, // 6: precept.v1.SimilarRejection.decision:type_name -> precept.v1.Decision
+	4,  // 7: precept.v1.SimilarRejection.answer:type_name -> precept.v1.ReviewAnswer
+	12, // 8: precept.v1.ReviewAnswer.at:type_name -> google.protobuf.Timestamp
+	12, // 9: precept.v1.ReviewAnswer.withdrawn_at:type_name -> google.protobuf.Timestamp
+	0,  // 10: precept.v1.ListReviewsRequest.statuses:type_name -> precept.v1.ReviewStatus
+	1,  // 11: precept.v1.ListReviewsResponse.reviews:type_name -> precept.v1.Review
+	13, // 12: precept.v1.GetReviewRequest.wait:type_name -> google.protobuf.Duration
+	1,  // 13: precept.v1.GetReviewResponse.review:type_name -> precept.v1.Review
+	13, // 14: precept.v1.AnswerReviewRequest.ttl:type_name -> google.protobuf.Duration
+	1,  // 15: precept.v1.AnswerReviewResponse.review:type_name -> precept.v1.Review
+	5,  // 16: precept.v1.ReviewService.ListReviews:input_type -> precept.v1.ListReviewsRequest
+	7,  // 17: precept.v1.ReviewService.GetReview:input_type -> precept.v1.GetReviewRequest
+	9,  // 18: precept.v1.ReviewService.AnswerReview:input_type -> precept.v1.AnswerReviewRequest
+	6,  // 19: precept.v1.ReviewService.ListReviews:output_type -> precept.v1.ListReviewsResponse
+	8,  // 20: precept.v1.ReviewService.GetReview:output_type -> precept.v1.GetReviewResponse
+	10, // 21: precept.v1.ReviewService.AnswerReview:output_type -> precept.v1.AnswerReviewResponse
+	19, // [19:22] is the sub-list for method output_type
+	16, // [16:19] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_review_proto_init() }
@@ -814,7 +918,7 @@ func file_precept_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_review_proto_rawDesc), len(file_precept_v1_review_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -430,7 +430,9 @@ type Schema struct {
 	// The types that agents act for.
 	Principal []*Text `protobuf:"bytes,5,rep,name=principal,proto3" json:"principal,omitempty"`
 	// The actions.
-	Actions       []*Action `protobuf:"bytes,6,rep,name=actions,proto3" json:"actions,omitempty"`
+	Actions []*Action `protobuf:"bytes,6,rep,name=actions,proto3" json:"actions,omitempty"`
+	// Of the types that agents act for, those whose people may be reviewers too.
+	Staff         []*Text `protobuf:"bytes,7,rep,name=staff,proto3" json:"staff,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -503,6 +505,13 @@ func (x *Schema) GetPrincipal() []*Text {
 func (x *Schema) GetActions() []*Action {
 	if x != nil {
 		return x.Actions
+	}
+	return nil
+}
+
+func (x *Schema) GetStaff() []*Text {
+	if x != nil {
+		return x.Staff
 	}
 	return nil
 }
@@ -1333,14 +1342,15 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\awritten\x18\x04 \x01(\tR\awritten\"J\n" +
 	"\x04Text\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12.\n" +
-	"\x05place\x18\x02 \x01(\v2\x18.precept.stored.v1.PlaceR\x05place\"\xbe\x02\n" +
+	"\x05place\x18\x02 \x01(\v2\x18.precept.stored.v1.PlaceR\x05place\"\xed\x02\n" +
 	"\x06Schema\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.precept.stored.v1.SourceR\asources\x12/\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x19.precept.stored.v1.StructR\x05nodes\x123\n" +
 	"\arecords\x18\x03 \x03(\v2\x19.precept.stored.v1.StructR\arecords\x12-\n" +
 	"\x05edges\x18\x04 \x03(\v2\x17.precept.stored.v1.EdgeR\x05edges\x125\n" +
 	"\tprincipal\x18\x05 \x03(\v2\x17.precept.stored.v1.TextR\tprincipal\x123\n" +
-	"\aactions\x18\x06 \x03(\v2\x19.precept.stored.v1.ActionR\aactions\"\xb6\x01\n" +
+	"\aactions\x18\x06 \x03(\v2\x19.precept.stored.v1.ActionR\aactions\x12-\n" +
+	"\x05staff\x18\a \x03(\v2\x17.precept.stored.v1.TextR\x05staff\"\xb6\x01\n" +
 	"\x06Source\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x17\n" +
 	"\x04rank\x18\x02 \x01(\x03H\x00R\x04rank\x88\x01\x01\x12-\n" +
@@ -1463,42 +1473,43 @@ var file_precept_stored_v1_pack_proto_depIdxs = []int32{
 	10, // 8: precept.stored.v1.Schema.edges:type_name -> precept.stored.v1.Edge
 	5,  // 9: precept.stored.v1.Schema.principal:type_name -> precept.stored.v1.Text
 	11, // 10: precept.stored.v1.Schema.actions:type_name -> precept.stored.v1.Action
-	5,  // 11: precept.stored.v1.Source.name:type_name -> precept.stored.v1.Text
-	5,  // 12: precept.stored.v1.Source.feeds:type_name -> precept.stored.v1.Text
-	5,  // 13: precept.stored.v1.Struct.name:type_name -> precept.stored.v1.Text
-	9,  // 14: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
-	5,  // 15: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
-	5,  // 16: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
-	5,  // 17: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
-	5,  // 18: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
-	5,  // 19: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
-	5,  // 20: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
-	9,  // 21: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
-	5,  // 22: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
-	9,  // 23: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
-	5,  // 24: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
-	5,  // 25: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
-	0,  // 26: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
-	5,  // 27: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
-	5,  // 28: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
-	5,  // 29: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
-	5,  // 30: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
-	13, // 31: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
-	14, // 32: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
-	5,  // 33: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
-	5,  // 34: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
-	5,  // 35: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
-	5,  // 36: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
-	5,  // 37: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
-	5,  // 38: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
-	5,  // 39: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
-	5,  // 40: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
-	13, // 41: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	5,  // 11: precept.stored.v1.Schema.staff:type_name -> precept.stored.v1.Text
+	5,  // 12: precept.stored.v1.Source.name:type_name -> precept.stored.v1.Text
+	5,  // 13: precept.stored.v1.Source.feeds:type_name -> precept.stored.v1.Text
+	5,  // 14: precept.stored.v1.Struct.name:type_name -> precept.stored.v1.Text
+	9,  // 15: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
+	5,  // 16: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
+	5,  // 17: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
+	5,  // 18: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
+	5,  // 19: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
+	5,  // 20: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
+	5,  // 21: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
+	9,  // 22: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
+	5,  // 23: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
+	9,  // 24: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
+	5,  // 25: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
+	5,  // 26: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
+	0,  // 27: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
+	5,  // 28: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
+	5,  // 29: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
+	5,  // 30: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
+	5,  // 31: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
+	13, // 32: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
+	14, // 33: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
+	5,  // 34: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
+	5,  // 35: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
+	5,  // 36: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
+	5,  // 37: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
+	5,  // 38: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
+	5,  // 39: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
+	5,  // 40: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
+	5,  // 41: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
+	13, // 42: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_pack_proto_init() }

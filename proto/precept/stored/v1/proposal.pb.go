@@ -21,16 +21,16 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Proposal is a step in a second person's approval of a pack: the setting, a proposal, or an answer.
+// Proposal is a step in a second person's approval of a change: the setting, a proposal, or an answer.
 type Proposal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What would be loaded. Set on a proposal.
+	// What would be loaded. Set on the proposal of a pack.
 	Pack *Pack `protobuf:"bytes,1,opt,name=pack,proto3" json:"pack,omitempty"`
 	// From here on, a change needs approval, or needs none. Set on the setting.
 	Required *bool `protobuf:"varint,2,opt,name=required,proto3,oneof" json:"required,omitempty"`
 	// The id of the proposal that it answers. Set on an answer.
 	Answers string `protobuf:"bytes,3,opt,name=answers,proto3" json:"answers,omitempty"`
-	// The answer is yes. The next entry is then the pack.
+	// The answer is yes. The next entry is then the change.
 	Approves bool `protobuf:"varint,4,opt,name=approves,proto3" json:"approves,omitempty"`
 	// The answer's reason.
 	Note string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
@@ -39,7 +39,9 @@ type Proposal struct {
 	// The revisions of the entries that its actor's credential rests on.
 	Grants []uint64 `protobuf:"varint,7,rep,packed,name=grants,proto3" json:"grants,omitempty"`
 	// The pack's fact files that had changed. They are no part of the proposal.
-	WaitingFacts  []string `protobuf:"bytes,8,rep,name=waiting_facts,json=waitingFacts,proto3" json:"waiting_facts,omitempty"`
+	WaitingFacts []string `protobuf:"bytes,8,rep,name=waiting_facts,json=waitingFacts,proto3" json:"waiting_facts,omitempty"`
+	// What would be set. Set on a proposal that is no pack.
+	Loosening     *Loosening `protobuf:"bytes,9,opt,name=loosening,proto3" json:"loosening,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -130,11 +132,148 @@ func (x *Proposal) GetWaitingFacts() []string {
 	return nil
 }
 
+func (x *Proposal) GetLoosening() *Loosening {
+	if x != nil {
+		return x.Loosening
+	}
+	return nil
+}
+
+// Loosening is a change, other than a pack, with which one admin could get past the rules or a second person.
+type Loosening struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The change.
+	//
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Loosening_Token
+	//	*Loosening_Issuer
+	//	*Loosening_Mode
+	//	*Loosening_EndsApproval
+	Kind isLoosening_Kind `protobuf_oneof:"kind"`
+	// The revision of the grant or the provider that it takes the place of, or zero.
+	Replaces      uint64 `protobuf:"varint,5,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Loosening) Reset() {
+	*x = Loosening{}
+	mi := &file_precept_stored_v1_proposal_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Loosening) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Loosening) ProtoMessage() {}
+
+func (x *Loosening) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_proposal_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Loosening.ProtoReflect.Descriptor instead.
+func (*Loosening) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_proposal_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Loosening) GetKind() isLoosening_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Loosening) GetToken() *Token {
+	if x != nil {
+		if x, ok := x.Kind.(*Loosening_Token); ok {
+			return x.Token
+		}
+	}
+	return nil
+}
+
+func (x *Loosening) GetIssuer() *Issuer {
+	if x != nil {
+		if x, ok := x.Kind.(*Loosening_Issuer); ok {
+			return x.Issuer
+		}
+	}
+	return nil
+}
+
+func (x *Loosening) GetMode() *Mode {
+	if x != nil {
+		if x, ok := x.Kind.(*Loosening_Mode); ok {
+			return x.Mode
+		}
+	}
+	return nil
+}
+
+func (x *Loosening) GetEndsApproval() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*Loosening_EndsApproval); ok {
+			return x.EndsApproval
+		}
+	}
+	return false
+}
+
+func (x *Loosening) GetReplaces() uint64 {
+	if x != nil {
+		return x.Replaces
+	}
+	return 0
+}
+
+type isLoosening_Kind interface {
+	isLoosening_Kind()
+}
+
+type Loosening_Token struct {
+	// A grant to someone who can approve.
+	Token *Token `protobuf:"bytes,1,opt,name=token,proto3,oneof"`
+}
+
+type Loosening_Issuer struct {
+	// An OIDC provider.
+	Issuer *Issuer `protobuf:"bytes,2,opt,name=issuer,proto3,oneof"`
+}
+
+type Loosening_Mode struct {
+	// Observing some actions.
+	Mode *Mode `protobuf:"bytes,3,opt,name=mode,proto3,oneof"`
+}
+
+type Loosening_EndsApproval struct {
+	// Turning approval off.
+	EndsApproval bool `protobuf:"varint,4,opt,name=ends_approval,json=endsApproval,proto3,oneof"`
+}
+
+func (*Loosening_Token) isLoosening_Kind() {}
+
+func (*Loosening_Issuer) isLoosening_Kind() {}
+
+func (*Loosening_Mode) isLoosening_Kind() {}
+
+func (*Loosening_EndsApproval) isLoosening_Kind() {}
+
 var File_precept_stored_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/proposal.proto\x12\x11precept.stored.v1\x1a\x1cprecept/stored/v1/pack.proto\"\x86\x02\n" +
+	" precept/stored/v1/proposal.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a\x1cprecept/stored/v1/pack.proto\"\xc2\x02\n" +
 	"\bProposal\x12+\n" +
 	"\x04pack\x18\x01 \x01(\v2\x17.precept.stored.v1.PackR\x04pack\x12\x1f\n" +
 	"\brequired\x18\x02 \x01(\bH\x00R\brequired\x88\x01\x01\x12\x18\n" +
@@ -143,8 +282,16 @@ const file_precept_stored_v1_proposal_proto_rawDesc = "" +
 	"\x04note\x18\x05 \x01(\tR\x04note\x12\x18\n" +
 	"\aaliases\x18\x06 \x03(\tR\aaliases\x12\x16\n" +
 	"\x06grants\x18\a \x03(\x04R\x06grants\x12#\n" +
-	"\rwaiting_facts\x18\b \x03(\tR\fwaitingFactsB\v\n" +
-	"\t_requiredBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
+	"\rwaiting_facts\x18\b \x03(\tR\fwaitingFacts\x12:\n" +
+	"\tloosening\x18\t \x01(\v2\x1c.precept.stored.v1.LooseningR\tlooseningB\v\n" +
+	"\t_required\"\xec\x01\n" +
+	"\tLoosening\x120\n" +
+	"\x05token\x18\x01 \x01(\v2\x18.precept.stored.v1.TokenH\x00R\x05token\x123\n" +
+	"\x06issuer\x18\x02 \x01(\v2\x19.precept.stored.v1.IssuerH\x00R\x06issuer\x12-\n" +
+	"\x04mode\x18\x03 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04mode\x12%\n" +
+	"\rends_approval\x18\x04 \x01(\bH\x00R\fendsApproval\x12\x1a\n" +
+	"\breplaces\x18\x05 \x01(\x04R\breplacesB\x06\n" +
+	"\x04kindBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_precept_stored_v1_proposal_proto_rawDescOnce sync.Once
@@ -158,18 +305,26 @@ func file_precept_stored_v1_proposal_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_proposal_proto_rawDescData
 }
 
-var file_precept_stored_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_precept_stored_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_precept_stored_v1_proposal_proto_goTypes = []any{
-	(*Proposal)(nil), // 0: precept.stored.v1.Proposal
-	(*Pack)(nil),     // 1: precept.stored.v1.Pack
+	(*Proposal)(nil),  // 0: precept.stored.v1.Proposal
+	(*Loosening)(nil), // 1: precept.stored.v1.Loosening
+	(*Pack)(nil),      // 2: precept.stored.v1.Pack
+	(*Token)(nil),     // 3: precept.stored.v1.Token
+	(*Issuer)(nil),    // 4: precept.stored.v1.Issuer
+	(*Mode)(nil),      // 5: precept.stored.v1.Mode
 }
 var file_precept_stored_v1_proposal_proto_depIdxs = []int32{
-	1, // 0: precept.stored.v1.Proposal.pack:type_name -> precept.stored.v1.Pack
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 0: precept.stored.v1.Proposal.pack:type_name -> precept.stored.v1.Pack
+	1, // 1: precept.stored.v1.Proposal.loosening:type_name -> precept.stored.v1.Loosening
+	3, // 2: precept.stored.v1.Loosening.token:type_name -> precept.stored.v1.Token
+	4, // 3: precept.stored.v1.Loosening.issuer:type_name -> precept.stored.v1.Issuer
+	5, // 4: precept.stored.v1.Loosening.mode:type_name -> precept.stored.v1.Mode
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_proposal_proto_init() }
@@ -177,15 +332,22 @@ func file_precept_stored_v1_proposal_proto_init() {
 	if File_precept_stored_v1_proposal_proto != nil {
 		return
 	}
+	file_precept_stored_v1_access_proto_init()
 	file_precept_stored_v1_pack_proto_init()
 	file_precept_stored_v1_proposal_proto_msgTypes[0].OneofWrappers = []any{}
+	file_precept_stored_v1_proposal_proto_msgTypes[1].OneofWrappers = []any{
+		(*Loosening_Token)(nil),
+		(*Loosening_Issuer)(nil),
+		(*Loosening_Mode)(nil),
+		(*Loosening_EndsApproval)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_proposal_proto_rawDesc), len(file_precept_stored_v1_proposal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

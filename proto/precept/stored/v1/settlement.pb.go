@@ -200,7 +200,7 @@ type Vote struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision's revision.
 	Decision uint64 `protobuf:"varint,1,opt,name=decision,proto3" json:"decision,omitempty"`
-	// It approves; otherwise it rejects.
+	// It approves; otherwise it rejects, or withdraws.
 	Approves bool `protobuf:"varint,2,opt,name=approves,proto3" json:"approves,omitempty"`
 	// The reviewer's groups.
 	Groups []string `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
@@ -211,7 +211,11 @@ type Vote struct {
 	// The reviewer's words.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	// The node that the reviewer is, if their grant names one.
-	Principal     string `protobuf:"bytes,7,opt,name=principal,proto3" json:"principal,omitempty"`
+	Principal string `protobuf:"bytes,7,opt,name=principal,proto3" json:"principal,omitempty"`
+	// All that the reviewer is known by: a name, a principal, a provider's subject.
+	Aliases []string `protobuf:"bytes,8,rep,name=aliases,proto3" json:"aliases,omitempty"`
+	// The revision of the reviewer's own approval that it takes back. It is then no rejection.
+	Withdraws     uint64 `protobuf:"varint,9,opt,name=withdraws,proto3" json:"withdraws,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +299,20 @@ func (x *Vote) GetPrincipal() string {
 	return ""
 }
 
+func (x *Vote) GetAliases() []string {
+	if x != nil {
+		return x.Aliases
+	}
+	return nil
+}
+
+func (x *Vote) GetWithdraws() uint64 {
+	if x != nil {
+		return x.Withdraws
+	}
+	return 0
+}
+
 var File_precept_stored_v1_settlement_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_settlement_proto_rawDesc = "" +
@@ -309,7 +327,7 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x02at\x18\x05 \x01(\x03R\x02at\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04cost\x18\a \x01(\tR\x04cost\x12\x16\n" +
-	"\x06record\x18\b \x01(\tR\x06record\"\xba\x01\n" +
+	"\x06record\x18\b \x01(\tR\x06record\"\xf2\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x1a\n" +
 	"\bapproves\x18\x02 \x01(\bR\bapproves\x12\x16\n" +
@@ -317,7 +335,9 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x06grants\x18\x04 \x03(\x04R\x06grants\x12\x18\n" +
 	"\aexpires\x18\x05 \x01(\x03R\aexpires\x12\x12\n" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12\x1c\n" +
-	"\tprincipal\x18\a \x01(\tR\tprincipal*u\n" +
+	"\tprincipal\x18\a \x01(\tR\tprincipal\x12\x18\n" +
+	"\aaliases\x18\b \x03(\tR\aaliases\x12\x1c\n" +
+	"\twithdraws\x18\t \x01(\x04R\twithdraws*u\n" +
 	"\x04Fate\x12\x14\n" +
 	"\x10FATE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eFATE_SUCCEEDED\x10\x01\x12\x0f\n" +
