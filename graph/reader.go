@@ -25,6 +25,8 @@ type Reader struct {
 	now    value.Instant
 	err    error
 
+	evaluator uint32 // zero for the latest
+
 	nodes    []*Node
 	index    map[nodeAt]*Node // once there are too many nodes to search
 	readings []*Reading

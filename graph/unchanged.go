@@ -7,6 +7,7 @@ import "github.com/precept-graph/precept/graph/value"
 func (r *Reader) Unchanged(node value.Ref, revision uint64, then value.Instant) bool {
 	earlier := r.view.At(revision).Reader(r.ctx, then)
 	defer earlier.Release()
+	earlier.evaluator = r.evaluator
 	is, was := r.Node(node), earlier.Node(node)
 	if was.facts = is.dossier(); is.Type == nil {
 		return true

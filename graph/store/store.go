@@ -75,7 +75,7 @@ var ErrUnavailable = errors.New("the store is unavailable")
 
 // Format is the version of the stored format that this release writes. Each earlier format
 // is a part of it, and is only marked anew, so that no earlier release serves data whose kill switches, erasures, proposals or links it would not see.
-const Format = 5
+const Format = 6
 
 // CheckFormat refuses data that a later release wrote.
 func CheckFormat(where string, found uint64) error {

@@ -42,8 +42,9 @@ func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.Repla
 	return res, nil
 }
 
-// DecideAgain decides a recorded request with a reader of the view and the time that it had.
+// DecideAgain decides a recorded request as its own evaluator did, with a new reader of the view and the time that it had.
 func (a *Auditor) DecideAgain(ctx context.Context, reader *graph.Reader, e *record.Entry) (*storedv1.Decision, error) {
+	reader.EvaluateAs(e.GetDecision().GetEvaluator())
 	return a.decideUnder(ctx, reader, a.Catalog.Of(a.viewOf(e)), e.GetDecision())
 }
 

@@ -101,7 +101,7 @@ func (r *Recorded) cause(saved *Saved) string {
 	switch {
 	case slices.ContainsFunc([]preceptv1.ReasonCode{
 		preceptv1.ReasonCode_REASON_CODE_NOT_GRANTED, preceptv1.ReasonCode_REASON_CODE_STOPPED,
-		preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED, preceptv1.ReasonCode_REASON_CODE_RELEASED,
+		preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED, preceptv1.ReasonCode_REASON_CODE_RELEASED, preceptv1.ReasonCode_REASON_CODE_ALREADY_DONE,
 	}, func(code preceptv1.ReasonCode) bool { return hasReason(r.decision, code) }):
 		return "a grant, a kill switch or a permit refused it, and cases test only policies"
 	case slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return slices.ContainsFunc(r.GetEvidence(), erased) }):

@@ -25,8 +25,9 @@ type Request struct {
 
 // An Outcome is a durable decision, or why there is none.
 type Outcome struct {
-	Entry *record.Entry
-	Err   error
+	Entry    *record.Entry
+	Repeated bool // the idempotency key has had this answer before
+	Err      error
 }
 
 // An attempt is a request on its way into the log. Once it is proposed, only the committer touches it.
@@ -51,18 +52,24 @@ func (c *Control) Decide(ctx context.Context, by *access.Identity, requests []Re
 	}
 	outcomes := make([]Outcome, len(requests))
 	for i, err := range c.Ledger.Commit(ctx, proposals...) {
-		if outcomes[i].Err = err; err == nil {
-			outcomes[i].Entry, outcomes[i].Err = c.answer(ctx, &attempts[i])
-		}
+		outcomes[i] = c.answer(ctx, &attempts[i], err)
 	}
 	return outcomes
 }
 
-func (c *Control) answer(ctx context.Context, a *attempt) (*record.Entry, error) {
-	if a.first > 0 {
+func (c *Control) decideOne(ctx context.Context, a *attempt) Outcome {
+	return c.answer(ctx, a, c.Ledger.Commit(ctx, c.propose(ctx, a))[0])
+}
+
+// answer takes an attempt with the error of committing it.
+func (c *Control) answer(ctx context.Context, a *attempt, err error) Outcome {
+	switch {
+	case err != nil:
+		return Outcome{Err: err}
+	case a.first > 0:
 		return c.repeat(ctx, a)
 	}
-	return a.entry, nil
+	return Outcome{Entry: a.entry}
 }
 
 func (c *Control) propose(ctx context.Context, a *attempt) (p ledger.Proposal) {

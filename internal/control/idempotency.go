@@ -70,32 +70,47 @@ func (a *attempt) asksAgain(d *storedv1.Decision) bool {
 		d.GetCaller().GetAgent() == a.by.GetName() && d.GetCaller().GetTask() == a.by.GetTask()
 }
 
-// repeat returns the first answer to an attempt's key. An ALLOW that no longer counts is
-// not given again, since acting on it would escape every cap, nor is a withdrawn permit
-// signed again: the answer is a new DENY.
-func (c *Control) repeat(ctx context.Context, a *attempt) (*record.Entry, error) {
+// repeat answers an attempt whose key is bound: mostly with the first answer. An ALLOW is not given
+// again if its action is done, if it no longer counts, since acting on it would escape every cap, or
+// if its permit has been withdrawn. The answer is then a new DENY.
+func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 	e, err := c.entry(ctx, a.first)
 	if err != nil {
-		return nil, err
-	} else if !a.asksAgain(e.GetDecision()) {
-		return nil, fmt.Errorf("%w: the idempotency key was used for another request, decision %s; use a new key", ErrConflict, e.ID())
-	} else if !record.Counts(e.GetDecision()) {
-		return e, nil
+		return Outcome{Err: err}
+	}
+	d := e.GetDecision()
+	if !a.asksAgain(d) {
+		return Outcome{Err: fmt.Errorf("%w: the idempotency key was used for another request, decision %s; use a new key", ErrConflict, e.ID())}
+	} else if !record.Counts(d) {
+		return Outcome{Entry: e, Repeated: true}
 	}
 	refused := &attempt{Request: a.Request, by: a.by}
 	switch fate, err := c.fateOf(ctx, e); {
 	case err != nil:
-		return nil, err
+		return Outcome{Err: err}
+	case fate == succeeded:
+		refused.barred = access.Bar(storedv1.Code_CODE_ALREADY_DONE, "The key's action has been done, under %s. Do not run it again.", e.ID())
 	case record.Releases(fate):
 		refused.barred = access.Bar(storedv1.Code_CODE_RELEASED, "The key's ALLOW, %s, no longer counts: %s. Ask again with a new key.", e.ID(), describeFate(fate))
-	case e.GetDecision().GetPermit() != nil && c.withdrawn(e, c.Ledger.Now()) != nil:
+	case d.GetObserved() != nil && !c.Access.Observes(a.GetAction()):
+		return c.decideAnew(ctx, a)
+	case d.GetPermit() != nil && c.withdrawn(e, c.Ledger.Now()) != nil:
 		refused.barred = refusePermit("of the key's ALLOW, %s, has been withdrawn", e.ID())
 	default:
-		return e, nil
+		return Outcome{Entry: e, Repeated: true}
 	}
 	refused.Case = nil
-	if err := c.Ledger.Commit(ctx, c.propose(ctx, refused))[0]; err != nil {
-		return nil, err
+	return c.decideOne(ctx, refused)
+}
+
+// decideAnew answers a key whose ALLOW only observing gave, now that its action is enforced. That
+// ALLOW may have been acted on, so it still counts, and another one is marked as repeated.
+func (c *Control) decideAnew(ctx context.Context, a *attempt) Outcome {
+	anew := &attempt{Request: a.Request, by: a.by}
+	for i := range a.keys {
+		anew.keys = append(anew.keys, record.RetryKey(a.by.GetName(), a.GetIdempotencyKey(), a.first, i > 0))
 	}
-	return refused.entry, nil
+	o := c.decideOne(ctx, anew)
+	o.Repeated = o.Repeated || o.Err == nil && record.Counts(o.Entry.GetDecision())
+	return o
 }

@@ -32,3 +32,42 @@ func TestAKeyIsBoundToOneAgentsRequest(t *testing.T) {
 		t.Errorf("the key on another request gave %v, %v", res, err)
 	}
 }
+
+func TestARepeatIsMarkedAndADoneActionIsNotAllowedAgain(t *testing.T) {
+	d := refundDesk(t)
+	first := d.ask(d.bot, keyed(Refund(1, 40), "k"), allow)
+	if again := d.ask(d.bot, keyed(Refund(1, 40), "k"), allow); first.GetRepeated() || !again.GetRepeated() {
+		t.Errorf("got %v, and then %v", first, again)
+	}
+	d.fails(d.report(first.GetDecisionId(), succeeded), codes.OK, "")
+	d.reopened(noon).ask(d.bot, keyed(Refund(1, 40), "k"), deny, "ALREADY_DONE", first.GetDecisionId())
+	d.left(60)
+
+	_, redeem := d.permit(d.bot, Refund(2, 40))
+	redeem.IdempotencyKey = "attempt"
+	if spent, again := d.redeem(redeem, allow), d.redeem(redeem, allow); spent.GetRepeated() || !again.GetRepeated() {
+		t.Errorf("got %v, and then %v", spent, again)
+	}
+}
+
+func TestAKeyThatOnlyObservingAllowedIsDecidedAnewOnceEnforced(t *testing.T) {
+	d := refundDesk(t)
+	d.Facts(Hold(1), Hold(2))
+	d.Observe(true, "refund")
+	d.ask(d.bot, keyed(Refund(1, 10), "held"), allow)
+	d.ask(d.bot, keyed(Refund(2, 10), "freed"), allow)
+	d.Observe(false, "refund")
+	d.Facts(`{"node":"Order/2","props":{"held":false},"source":"erp"}`)
+
+	denied := d.ask(d.bot, keyed(Refund(1, 10), "held"), deny, "refunds#hold")
+	if again := d.ask(d.bot, keyed(Refund(1, 10), "held"), deny); denied.GetRepeated() || again.GetDecisionId() != denied.GetDecisionId() {
+		t.Errorf("got %v, and then %v", denied, again)
+	}
+	for range 3 {
+		if res := d.ask(d.bot, keyed(Refund(2, 10), "freed"), allow); !res.GetRepeated() {
+			t.Errorf("an action that may have run got %v", res)
+		}
+	}
+	d.ask(d.bot, Refund(2, 81), deny) // the observed ALLOW and the new one both count, once each
+	d.ask(d.bot, Refund(2, 80), allow)
+}

@@ -241,10 +241,7 @@ func TestOutcomesSayWhetherAnAllowCounts(t *testing.T) {
 	} {
 		d.fails(d.report(id, step.status), step.code, "")
 		d.reopened(noon).left(step.left)
-		want := map[int]preceptv1.Verdict{100: deny, 40: allow}[step.left]
-		if retry := d.ask(d.bot, keyed(tenanttest.Refund(1, 60), "k"), want); (retry.GetDecisionId() == id) != (want == allow) {
-			t.Errorf("after %s the retry got %v", step.status, retry)
-		}
+		d.ask(d.bot, keyed(tenanttest.Refund(1, 60), "k"), deny, map[int]string{100: "RELEASED", 40: "ALREADY_DONE"}[step.left])
 	}
 	if got := d.recorded(id).GetOutcomes(); len(got) != 3 || got[0].GetReportedBy() != "payments" {
 		t.Errorf("the repeats were recorded too: %v", got)

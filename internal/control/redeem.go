@@ -29,10 +29,10 @@ type redemption struct {
 
 // Redeem decides a permit's request again, and spends the permit. Any answer but ALLOW releases its count,
 // unless the permit was not there to be spent. Of the request only the action, the arguments and the key are read.
-func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string, offered *storedv1.Request) (*record.Entry, error) {
+func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string, offered *storedv1.Request) Outcome {
 	allow, err := c.permitted(ctx, permit)
 	if err != nil {
-		return nil, err
+		return Outcome{Err: err}
 	}
 	d := allow.GetDecision()
 	r := &redemption{Control: c, allow: allow, by: by, offered: &storedv1.Request{
@@ -42,7 +42,7 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 	if len(d.GetLifted()) > 0 {
 		approved, err := c.entry(ctx, d.GetApproval().GetRevision())
 		if err != nil {
-			return nil, err
+			return Outcome{Err: err}
 		}
 		r.sequel.Approval, r.sequel.Case = d.GetApproval(), approved.GetDecision()
 	}
@@ -53,15 +53,16 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 	}
 	view := c.Graph.Head()
 	if r.judgement, err = c.judge(ctx, view, c.Ledger.Now(), r.question(nil)); err != nil {
-		return nil, err
+		return Outcome{Err: err}
 	}
 	e, err := c.commit(ctx, by, ledger.Proposal{Keys: keys}, func(b *ledger.Batch) (*record.Entry, error) { return r.place(ctx, b) })
-	if err != nil {
-		return nil, err
-	} else if r.first > 0 {
-		return c.entry(ctx, r.first)
+	if err == nil && r.first > 0 {
+		e, err = c.entry(ctx, r.first)
 	}
-	return e, nil
+	if err != nil {
+		return Outcome{Err: err}
+	}
+	return Outcome{Entry: e, Repeated: r.first > 0}
 }
 
 func (r *redemption) question(barred *storedv1.Reason) question {

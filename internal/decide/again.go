@@ -8,6 +8,7 @@ import (
 
 // Run returns a run in which the expressions of a recorded decision give what they gave. It is nil for one that no policy saw.
 func (s Sequel) Run(reader *graph.Reader, plan *rules.Plan, d *storedv1.Decision) *rules.Run {
+	reader.EvaluateAs(d.GetEvaluator())
 	s.leaveOut(reader)
 	admitted, refusals := admit(reader, plan, d.GetRequest(), d.GetCaller(), nil)
 	if len(refusals) > 0 || d.GetCaller().GetBarred() != nil {

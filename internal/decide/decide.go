@@ -15,7 +15,7 @@ import (
 )
 
 // Version is the evaluator's version. It goes up with any change that could alter a decision.
-const Version = 3
+const Version = graph.Evaluator
 
 const (
 	allow  = storedv1.Verdict_VERDICT_ALLOW
@@ -41,7 +41,7 @@ func (s Sequel) Decide(reader *graph.Reader, policies *rules.Set, request *store
 // Judge is [Sequel.Decide] on a docket, and may leave the decision's reads encoded, as they are stored.
 func (s Sequel) Judge(k *Docket, reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, record.Reads, error) {
 	d := &k.decision
-	*d = storedv1.Decision{Caller: caller, Now: int64(reader.Now()), Evaluator: Version, Approval: s.Approval, Redemption: s.Redemption}
+	*d = storedv1.Decision{Caller: caller, Now: int64(reader.Now()), Evaluator: reader.Evaluator(), Approval: s.Approval, Redemption: s.Redemption}
 	plan := policies.Plan(request.GetAction())
 	s.leaveOut(reader)
 

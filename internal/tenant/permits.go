@@ -24,17 +24,17 @@ func (t *Tenant) Redeem(ctx context.Context, caller *Caller, req *preceptv1.Rede
 	if err != nil {
 		return nil, err
 	}
-	e, err := t.control.Redeem(ctx, caller, req.GetPermit(), r.Request)
-	if err != nil {
-		return nil, err
+	outcome := t.control.Redeem(ctx, caller, req.GetPermit(), r.Request)
+	if outcome.Err != nil {
+		return nil, outcome.Err
 	}
-	answer, err := t.respond(ctx, caller, e, req.GetOmitTrace())
+	answer, err := t.respond(ctx, caller, outcome.Entry, req.GetOmitTrace())
 	if err != nil {
 		return nil, err
 	}
 	return &preceptv1.RedeemResponse{
 		DecisionId: answer.GetDecisionId(), Verdict: answer.GetVerdict(), Reasons: answer.GetReasons(), Trace: answer.GetTrace(),
-		Obligations: answer.GetObligations(), PermitDecisionId: e.GetDecision().GetRedemption().GetId(),
+		Obligations: answer.GetObligations(), PermitDecisionId: outcome.Entry.GetDecision().GetRedemption().GetId(), Repeated: outcome.Repeated,
 	}, nil
 }
 

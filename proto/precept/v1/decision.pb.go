@@ -180,6 +180,8 @@ const (
 	ReasonCode_REASON_CODE_APPROVAL_VOID ReasonCode = 13
 	// The idempotency key's ALLOW no longer counts, so it cannot be given again. Use a new key.
 	ReasonCode_REASON_CODE_RELEASED ReasonCode = 14
+	// The idempotency key's action was reported done, so it is not allowed a second time.
+	ReasonCode_REASON_CODE_ALREADY_DONE ReasonCode = 15
 )
 
 // Enum value maps for ReasonCode.
@@ -200,6 +202,7 @@ var (
 		12: "REASON_CODE_REJECTED",
 		13: "REASON_CODE_APPROVAL_VOID",
 		14: "REASON_CODE_RELEASED",
+		15: "REASON_CODE_ALREADY_DONE",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":       0,
@@ -217,6 +220,7 @@ var (
 		"REASON_CODE_REJECTED":          12,
 		"REASON_CODE_APPROVAL_VOID":     13,
 		"REASON_CODE_RELEASED":          14,
+		"REASON_CODE_ALREADY_DONE":      15,
 	}
 )
 
@@ -261,8 +265,8 @@ type ValidateActionRequest struct {
 	// only a credential that may name any can give another.
 	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
 	// Makes a retry count once: the same agent sending the same key and request gets the first
-	// answer. The same key on another request is ALREADY_EXISTS. A dry run ignores it, and
-	// UNKNOWN_ENTITY does not bind it. At most 256 bytes.
+	// answer, marked as repeated. The same key on another request is ALREADY_EXISTS. A dry run
+	// ignores it, and UNKNOWN_ENTITY does not bind it. At most 256 bytes.
 	IdempotencyKey string `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Asks without acting. The decision is logged as a dry run, and no rule counts it.
 	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
@@ -417,7 +421,10 @@ type ValidateActionResponse struct {
 	// The true verdict, where this is an ALLOW only because the action is being observed. An agent does not get it.
 	Observed *Unenforced `protobuf:"bytes,12,opt,name=observed,proto3" json:"observed,omitempty"`
 	// What the policy versions in shadow would have given. An agent does not get it.
-	Shadow        *Unenforced `protobuf:"bytes,13,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Shadow *Unenforced `protobuf:"bytes,13,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// The idempotency key has had this answer before. After a repeated ALLOW the action may have run
+	// already: run it only if you know that no earlier call was answered, or once its permit is redeemed.
+	Repeated      bool `protobuf:"varint,14,opt,name=repeated,proto3" json:"repeated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -541,6 +548,13 @@ func (x *ValidateActionResponse) GetShadow() *Unenforced {
 		return x.Shadow
 	}
 	return nil
+}
+
+func (x *ValidateActionResponse) GetRepeated() bool {
+	if x != nil {
+		return x.Repeated
+	}
+	return false
 }
 
 // Unenforced is a verdict that was recorded, and not given.
@@ -787,8 +801,10 @@ type RedeemResponse struct {
 	Obligations []*Obligation `protobuf:"bytes,5,rep,name=obligations,proto3" json:"obligations,omitempty"`
 	// The permit's own decision.
 	PermitDecisionId string `protobuf:"bytes,6,opt,name=permit_decision_id,json=permitDecisionId,proto3" json:"permit_decision_id,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The idempotency key has had this ALLOW before, so the action may have run already.
+	Repeated      bool `protobuf:"varint,7,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RedeemResponse) Reset() {
@@ -861,6 +877,13 @@ func (x *RedeemResponse) GetPermitDecisionId() string {
 		return x.PermitDecisionId
 	}
 	return ""
+}
+
+func (x *RedeemResponse) GetRepeated() bool {
+	if x != nil {
+		return x.Repeated
+	}
+	return false
 }
 
 // ReportOutcomeRequest is what became of an ALLOW.
@@ -1455,7 +1478,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"permit_ttl\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tpermitTtl\x12\x1b\n" +
-	"\treview_id\x18\v \x01(\tR\breviewId\"\xb8\x04\n" +
+	"\treview_id\x18\v \x01(\tR\breviewId\"\xd4\x04\n" +
 	"\x16ValidateActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12-\n" +
@@ -1471,7 +1494,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	" \x01(\tR\breviewId\x12\x17\n" +
 	"\adry_run\x18\v \x01(\bR\x06dryRun\x122\n" +
 	"\bobserved\x18\f \x01(\v2\x16.precept.v1.UnenforcedR\bobserved\x12.\n" +
-	"\x06shadow\x18\r \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\"\xac\x01\n" +
+	"\x06shadow\x18\r \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\x12\x1a\n" +
+	"\brepeated\x18\x0e \x01(\bR\brepeated\"\xac\x01\n" +
 	"\n" +
 	"Unenforced\x12-\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x13.precept.v1.VerdictR\averdict\x12,\n" +
@@ -1491,7 +1515,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\targs_json\x18\x04 \x01(\tR\bargsJson\x12'\n" +
 	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
 	"\n" +
-	"omit_trace\x18\x06 \x01(\bR\tomitTrace\"\x9f\x02\n" +
+	"omit_trace\x18\x06 \x01(\bR\tomitTrace\"\xbb\x02\n" +
 	"\x0eRedeemResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12-\n" +
@@ -1499,7 +1523,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\areasons\x18\x03 \x03(\v2\x12.precept.v1.ReasonR\areasons\x12'\n" +
 	"\x05trace\x18\x04 \x01(\v2\x11.precept.v1.TraceR\x05trace\x128\n" +
 	"\vobligations\x18\x05 \x03(\v2\x16.precept.v1.ObligationR\vobligations\x12,\n" +
-	"\x12permit_decision_id\x18\x06 \x01(\tR\x10permitDecisionId\"\xe7\x01\n" +
+	"\x12permit_decision_id\x18\x06 \x01(\tR\x10permitDecisionId\x12\x1a\n" +
+	"\brepeated\x18\a \x01(\bR\brepeated\"\xe7\x01\n" +
 	"\x14ReportOutcomeRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x121\n" +
@@ -1549,7 +1574,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x10\n" +
 	"\fVERDICT_DENY\x10\x02\x12\x12\n" +
-	"\x0eVERDICT_REVIEW\x10\x03*\xca\x03\n" +
+	"\x0eVERDICT_REVIEW\x10\x03*\xe8\x03\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x1e\n" +
@@ -1567,7 +1592,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x1aREASON_CODE_PERMIT_REFUSED\x10\v\x12\x18\n" +
 	"\x14REASON_CODE_REJECTED\x10\f\x12\x1d\n" +
 	"\x19REASON_CODE_APPROVAL_VOID\x10\r\x12\x18\n" +
-	"\x14REASON_CODE_RELEASED\x10\x0e2\xdd\x02\n" +
+	"\x14REASON_CODE_RELEASED\x10\x0e\x12\x1c\n" +
+	"\x18REASON_CODE_ALREADY_DONE\x10\x0f2\xdd\x02\n" +
 	"\x0fDecisionService\x12W\n" +
 	"\x0eValidateAction\x12!.precept.v1.ValidateActionRequest\x1a\".precept.v1.ValidateActionResponse\x12Z\n" +
 	"\x0fValidateActions\x12\".precept.v1.ValidateActionsRequest\x1a#.precept.v1.ValidateActionsResponse\x12?\n" +

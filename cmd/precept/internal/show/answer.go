@@ -18,7 +18,18 @@ func Answer(res *preceptv1.ValidateActionResponse) []string {
 
 // Reply returns the brief tree of a decision that was just made, with the permit or the case that its answer gave.
 func Reply(d *preceptv1.Decision, res *preceptv1.ValidateActionResponse) []string {
-	return draw(d, false, slices.Concat(permit(res), openedCase(res)))
+	return draw(d, false, slices.Concat(repeated(res), permit(res), openedCase(res)))
+}
+
+// repeated marks an answer that its idempotency key has had before.
+func repeated(res *preceptv1.ValidateActionResponse) []branch {
+	switch {
+	case !res.GetRepeated():
+		return nil
+	case res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW:
+		return []branch{{head: "! repeated: this key was allowed before, so the action may have run"}}
+	}
+	return []branch{{head: "– repeated: this key has had this answer before"}}
 }
 
 // Decision returns what a request and its answer tell of their decision.

@@ -112,6 +112,8 @@ const (
 	Code_CODE_APPROVAL_VOID Code = 13
 	// A retry of an ALLOW that no longer counts.
 	Code_CODE_RELEASED Code = 14
+	// A retry of an ALLOW that was reported done.
+	Code_CODE_ALREADY_DONE Code = 15
 )
 
 // Enum value maps for Code.
@@ -132,6 +134,7 @@ var (
 		12: "CODE_REJECTED",
 		13: "CODE_APPROVAL_VOID",
 		14: "CODE_RELEASED",
+		15: "CODE_ALREADY_DONE",
 	}
 	Code_value = map[string]int32{
 		"CODE_UNSPECIFIED":       0,
@@ -149,6 +152,7 @@ var (
 		"CODE_REJECTED":          12,
 		"CODE_APPROVAL_VOID":     13,
 		"CODE_RELEASED":          14,
+		"CODE_ALREADY_DONE":      15,
 	}
 )
 
@@ -1872,7 +1876,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x12\n" +
 	"\x0eVERDICT_REVIEW\x10\x02\x12\x10\n" +
-	"\fVERDICT_DENY\x10\x03*\xdb\x02\n" +
+	"\fVERDICT_DENY\x10\x03*\xf2\x02\n" +
 	"\x04Code\x12\x14\n" +
 	"\x10CODE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CODE_UNKNOWN_ACTION\x10\x01\x12\x14\n" +
@@ -1889,7 +1893,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x13CODE_PERMIT_REFUSED\x10\v\x12\x11\n" +
 	"\rCODE_REJECTED\x10\f\x12\x16\n" +
 	"\x12CODE_APPROVAL_VOID\x10\r\x12\x11\n" +
-	"\rCODE_RELEASED\x10\x0e*\x8a\x01\n" +
+	"\rCODE_RELEASED\x10\x0e\x12\x15\n" +
+	"\x11CODE_ALREADY_DONE\x10\x0f*\x8a\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vRESULT_HELD\x10\x01\x12\x11\n" +

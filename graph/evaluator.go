@@ -1,0 +1,18 @@
+package graph
+
+import "cmp"
+
+// Evaluator is the version of the evaluator that makes new decisions. Whatever differs from
+// an earlier version asks [Reader.Evaluator], so that a stored decision replays as it was made.
+const Evaluator = 4
+
+// oldestEvaluator is the earliest version whose behaviour is kept. Those before it were never released.
+const oldestEvaluator = 3
+
+// EvaluateAs makes the reader behave as an earlier evaluator did. Call it before anything is read.
+func (r *Reader) EvaluateAs(version uint32) {
+	r.evaluator = min(max(version, oldestEvaluator), Evaluator)
+}
+
+// Evaluator returns the version of the evaluator that the reader serves.
+func (r *Reader) Evaluator() uint32 { return cmp.Or(r.evaluator, Evaluator) }
