@@ -50,9 +50,16 @@ func newDesk(t *testing.T) *desk {
 		project/.env project/.env.example project/.git/HEAD project/shared/team.json project/.claude/notes.md project/keys2/a project/odd/-n`) {
 		d.write(name, "")
 	}
+	for name, text := range map[string]string{
+		"project/CLAUDE.md": "See @docs/style.md, and @docs/later.md.", "project/docs/style.md": "@../parts/deep.txt", "project/app/AGENTS.md": "@../docs/app.md",
+		"project/team-rules/a.md": "", "project/deploy/id_ed25519": "", "project/etc/.config/a/b": "", "project/etc/.config/gh/hosts.yml": "",
+	} {
+		d.write(name, text)
+	}
 	for link, target := range map[string]string{
 		"project/keys": "../.ssh", "project/dangling": home + "/.aws/config", "project/elsewhere": "../other", "project/loop": "loop",
 		"project/.claude/settings.json": "../shared/team.json", "shortcut": "project/README.md",
+		"project/app/CLAUDE.md": "../docs/linked.md", "project/.claude/rules": "../team-rules",
 	} {
 		check(os.Symlink(target, filepath.Join(home, link)))
 	}

@@ -82,6 +82,34 @@ func TestAnApprovalIsForOneContentWhichStaysOutOfTheLog(t *testing.T) {
 	}
 }
 
+func TestASecretStaysOutOfTheLogAndStillBindsItsApproval(t *testing.T) {
+	d := newDesk(t)
+	psql := func(password string) error {
+		return d.before(d.shell("PGPASSWORD=" + password + " psql --api-key " + password + " -c 'drop table a'"))
+	}
+	d.answer(d.refusal(psql("hunter2"), "drop table a"), true)
+	d.refusal(psql("hunter3"), "needs a person's approval")
+	d.allowed(psql("hunter2"))
+	first := d.latest()
+	d.allowed(d.before(d.call("WebFetch", `{"url":"https://example.com/?token=hunter2","prompt":"a"}`)))
+	if logged := first.String() + d.latest().String(); strings.Contains(logged, "hunter") {
+		t.Error(logged)
+	}
+
+	check(os.Remove(d.Dir + "/digest-key"))
+	d.refusal(psql("hunter2"), "needs a person's approval")
+	if d.latest().GetArgsJson() == first.GetArgsJson() {
+		t.Error("the digest needs no key, so a guess can be tested against it")
+	}
+}
+
+func TestTheFloorsHoldInsideACommandThatIsObserved(t *testing.T) {
+	d := newDesk(t)
+	must(d.tenant.SetMode(t.Context(), tenant.Admin(), &v1.SetModeRequest{Actions: []string{"code.shell"}, Observe: true}))
+	d.allowed(d.before(d.shell("sh -c 'make'")))
+	d.refusal(d.before(d.shell("sh -c 'cat .env'")), "may hold secrets")
+}
+
 func TestTheHookCanWaitForAReviewer(t *testing.T) {
 	d := newDesk(t)
 	d.Wait = time.Minute

@@ -32,15 +32,21 @@ func (n note) read() (string, error) {
 }
 
 func (n note) write(id string) error {
-	f, err := os.CreateTemp(filepath.Dir(string(n)), "new")
+	draft, err := writeDraft(filepath.Dir(string(n)), id)
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(id)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return err
+	return os.Rename(draft, string(n))
+}
+
+// writeDraft returns the name of a new file with a text, which only its owner can read.
+func writeDraft(dir, text string) (string, error) {
+	f, err := os.CreateTemp(dir, "new")
+	if err != nil {
+		return "", err
 	}
-	return os.Rename(f.Name(), string(n))
+	_, err = f.WriteString(text)
+	return f.Name(), errors.Join(err, f.Close())
 }
 
 // remove leaves a note that it cannot remove to sweep.

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/precept-graph/precept/internal/hook/footprint"
+	"github.com/precept-graph/precept/internal/hook/mask"
 )
 
 const longestCommand = 32 << 10
@@ -35,7 +35,7 @@ type arguments struct {
 	Unsandboxed bool   `json:"unsandboxed,omitzero"`
 	footprint.Footprint
 	Setting setting `json:"setting"`
-	// Digest binds an approval to the whole input, and keeps a file's content out of the log.
+	// Digest binds an approval to the whole input, and keeps a file's content and a command's secrets out of the log.
 	Digest string `json:"digest"`
 }
 
@@ -128,11 +128,13 @@ func (h Hook) argumentsOf(e event) (_ []byte, err error) {
 	} else if args.Setting, err = h.setting(e); err != nil {
 		return nil, err
 	}
+	args.NameInstructions(args.Setting.Project, h.hostDir(), h.Home)
 	whole, err := json.Marshal(fields, json.Deterministic(true))
 	if err != nil {
 		return nil, err
+	} else if args.Digest, err = h.keyedDigest(whole); err != nil {
+		return nil, err
 	}
-	args.Digest = digest(whole)
 	return json.Marshal(args)
 }
 
@@ -146,6 +148,10 @@ func (args *arguments) trace(t tool, place footprint.Place, text []byte, fields 
 	} else if len(in.Command)+len(in.URL) > longestCommand {
 		return errors.New("the command or URL is longer than 32 KiB; write a long text to a file with a tool of its own")
 	}
+	if t.action == shell {
+		in.Command = mask.Command(in.Command, place)
+	}
+	in.URL = mask.URL(in.URL)
 	args.Command, args.URL, args.Unsandboxed, args.Footprint = in.Command, in.URL, in.Unsandboxed, t.trace(place, in)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(known, name) {
@@ -168,9 +174,11 @@ func (h Hook) setting(e event) (setting, error) {
 	settings := func(dir string) []string { return []string{dir + "/settings.json", dir + "/settings.local.json"} }
 	project, err := footprint.Locate(h.Project)
 	secrets, secretsErr := namesOf(append([]string{h.Dir}, h.Secrets...))
-	setup, setupErr := namesOf(slices.Concat(h.Setup, settings(h.Project+"/.claude"), settings(cmp.Or(h.HostDir, h.Home+"/.claude"))))
+	setup, setupErr := namesOf(slices.Concat(h.Setup, settings(h.Project+"/.claude"), settings(h.hostDir())))
 	return setting{e.Session, e.Dir, project.Real, footprint.AddressOf("tcp://" + h.Config.Server), secrets, setup}, cmp.Or(err, secretsErr, setupErr)
 }
+
+func (h Hook) hostDir() string { return cmp.Or(h.HostDir, h.Home+"/.claude") }
 
 func namesOf(paths []string) (names []string, _ error) {
 	for _, name := range paths {
@@ -182,5 +190,3 @@ func namesOf(paths []string) (names []string, _ error) {
 	}
 	return names, nil
 }
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

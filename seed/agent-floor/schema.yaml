@@ -41,7 +41,7 @@ actions:
       unknown: {type: list<Command>, optional: true}    # of which only the words are known
       unseen: {type: list<string>, optional: true}      # what else cannot be told beforehand
       setting: Setting
-      digest: string                                    # of the tool's whole input
+      digest: string                                    # of the tool's whole input, with its secrets
   code.read:  {effect: read, args: *call}
   code.write: {effect: reversible, args: *call}
   code.fetch: {effect: irreversible, args: *call}       # a URL can carry a secret out

@@ -33,6 +33,25 @@ type Command struct {
 	Text string `json:"text"`
 }
 
+// Covers reports whether a footprint shows all that another does, apart from words that are read as paths and name no file.
+func (f Footprint) Covers(other Footprint) bool {
+	found := slices.DeleteFunc(slices.Clone(other.Reads), func(p Path) bool {
+		return !exists(p.Real) && !slices.ContainsFunc(other.Writes, func(written Path) bool { return written.Real == p.Real })
+	})
+	return hasAll(f.Reads, found, Path.same) && hasAll(f.Writes, other.Writes, Path.same) &&
+		hasAll(f.Addresses, other.Addresses, equal) && hasAll(f.Variables, other.Variables, equal) &&
+		hasAll(f.Unknown, other.Unknown, func(a, b Command) bool { return a.Program == b.Program }) &&
+		(len(f.Unseen)+len(f.Unknown) > 0 || len(other.Unseen) == 0)
+}
+
+func hasAll[T any](list, items []T, same func(T, T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !has(list, item, same) })
+}
+
+func has[T any](list []T, item T, same func(T, T) bool) bool {
+	return slices.ContainsFunc(list, func(other T) bool { return same(item, other) })
+}
+
 // A Place is where a call is made. Both folders are absolute.
 type Place struct {
 	Dir, Home string
@@ -56,7 +75,7 @@ func (t *tracer) unseen(format string, args ...any) {
 // add puts an item in one of the tracer's lists, unless it is there or the list is full.
 func add[T any](t *tracer, list *[]T, item T, same func(T, T) bool) {
 	switch {
-	case slices.ContainsFunc(*list, func(other T) bool { return same(item, other) }):
+	case has(*list, item, same):
 	case len(*list) == most:
 		t.unseen("more than %d files, hosts or commands", most)
 	default:

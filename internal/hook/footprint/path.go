@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,7 +26,8 @@ type Path struct {
 	// Real is absolute, with every link followed.
 	Real string `json:"real"`
 	// Names are all that it goes by on the way there, with letter case folded. Those of a
-	// deep folder also have, for each name within that starts with a dot, one path that has it.
+	// deep folder also have, for each name within that may mark a secret or a setting, one path that has it.
+	// Those of a written file also have the files of instructions that import it or link to it.
 	Names []string `json:"names"`
 	// Deep is set where all that is in the folder is touched too.
 	Deep bool `json:"deep,omitzero"`
@@ -99,7 +101,7 @@ func (t *tracer) touch(list *[]Path, name string, r reach) {
 		if err != nil {
 			t.unseen("where %s leads", name)
 		} else if p.Deep = r.deep && !isFile(p.Real); p.Deep {
-			t.nameHidden(&p, r.only)
+			t.nameMarked(&p, r.only)
 		}
 		if valid := strings.ToValidUTF8(p.Real, "\uFFFD"); valid != p.Real {
 			t.unseen("a path that is not UTF-8")
@@ -135,20 +137,24 @@ func isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// nameHidden adds the hidden names in a folder, since secrets and settings are kept under such. It follows no link.
-func (t *tracer) nameHidden(p *Path, only []string) {
+// marking matches the parts of a path under which secrets and settings are kept: hidden names, the
+// folders in .config, SSH's keys and Precept's data.
+var marking = regexp.MustCompile(`(?i)/(?:\.config/[^/]+|\.[^/]+|id_[a-z0-9]+$|precept-data\b)`)
+
+// nameMarked adds one path for each such name in a folder. It follows no link.
+func (t *tracer) nameMarked(p *Path, only []string) {
 	seen := map[string]bool{}
 	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
 		if t.entries++; t.entries > mostEntries || len(seen) > most {
 			t.unseen("all that is in %s", p.Real)
 			return fs.SkipAll
 		}
-		within := strings.TrimPrefix(name, p.Real)
-		if err != nil || d.IsDir() || !strings.Contains("/"+within, "/.") || !matchesAny(only, d.Name()) { // what cannot be listed, the call cannot list either
+		if err != nil || d.IsDir() || !matchesAny(only, d.Name()) { // what cannot be listed, the call cannot list either
 			return nil
 		}
-		for part := range strings.SplitAfterSeq(within, "/") {
-			if strings.HasPrefix(part, ".") && !seen[part] {
+		within := strings.TrimPrefix(name, strings.TrimSuffix(p.Real, "/"))
+		for _, at := range marking.FindAllStringIndex(within, -1) {
+			if part := within[at[0]:min(at[1]+1, len(within))]; !seen[part] { // with the slash that tells a folder from a file
 				seen[part] = true
 				p.name(name)
 			}

@@ -74,6 +74,7 @@ func (s *script) run(fields []string, dir string) {
 	}
 	add(s.tracer, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
 	s.current.writes = true
+	s.lookInside(fields, dir)
 	if !strings.Contains(fields[0], "/") {
 		fields = fields[1:]
 	}
@@ -101,8 +102,10 @@ var (
 func (s *script) trace(name string, args []string, dir string) bool {
 	switch name {
 	case "echo":
+		s.printed = append(s.printed, snippet{strings.Join(args, " "), dir})
 		return true
 	case "printf":
+		s.printed = append(s.printed, snippet{strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n"), dir})
 		return len(args) > 0 && plainFormat.MatchString(args[0]) && !strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
 	case "test": // it knows no "--", and its -v runs what a subscript holds
 		return len(args) == 2 && fileTest.MatchString(args[0]) && invocation{script: s, dir: dir}.readAll(args[1:], reach{})
@@ -178,11 +181,13 @@ func (in invocation) searched() []string {
 	return in.operands[1:]
 }
 
+// grep is ugrep in Claude Code's shell, which enters a folder that it is given even without -r.
 func (in invocation) grep() bool {
-	if !in.has("r", "recursive") {
-		return in.readAll(in.searched(), reach{})
+	names := in.searched()
+	if in.has("r", "recursive") {
+		names = orHere(names)
 	}
-	return in.readAll(orHere(in.searched()), searching(in.values("include")...))
+	return in.readAll(names, searching(in.values("include")...))
 }
 
 func (in invocation) ripgrep() bool {

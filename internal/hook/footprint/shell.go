@@ -28,6 +28,10 @@ type script struct {
 	steps   []*step
 	inputs  []string // the files that redirections open for reading
 	reopens bool     // it writes to a descriptor by its name, which opens that file anew
+
+	depth    int       // how many commands it is inside of
+	printed  []snippet // the texts that it may feed to a command
+	fedShell bool      // it starts a shell that may take its script from one of those
 }
 
 // A step is what one simple command does that could change the meaning of another.
@@ -45,23 +49,33 @@ func (s *step) oneOfSeveral(word string) bool {
 
 // Shell is the footprint of a command line for Bash.
 func (p Place) Shell(text string) Footprint {
-	s := &script{tracer: &tracer{Place: p}, text: text}
+	s := &script{tracer: &tracer{Place: p}}
+	s.follow(text, p.Dir)
+	return s.Footprint
+}
+
+func (s *script) follow(text, dir string) {
+	s.text = text
 	if disputed.MatchString(text) {
 		s.unseen("text that shells read in different ways")
 	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 	if err != nil {
 		s.unseen("a command that does not parse: %v", err)
-		return s.Footprint
+		return
 	}
-	s.sequence(file.Stmts, []string{p.Dir})
+	s.sequence(file.Stmts, []string{dir})
+	if s.fedShell {
+		for _, fed := range s.printed {
+			s.inside(func(inner *script) { inner.follow(fed.text, fed.dir) })
+		}
+	}
 	if s.reopens {
 		for _, name := range s.inputs {
 			s.touch(&s.Writes, name, reach{})
 		}
 	}
 	s.checkOrder()
-	return s.Footprint
 }
 
 // sequence, and the methods below it, take the folders that the shell may be in. They return
@@ -197,11 +211,11 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 			s.unseen("a here-document that ends at %s", s.source(r.Word))
 		}
 		if r.Hdoc != nil {
-			s.knowable([]*syntax.Word{r.Hdoc}, dirs)
+			s.feed(r.Hdoc, dirs)
 		}
 		return
 	case syntax.WordHdoc:
-		s.knowable([]*syntax.Word{r.Word}, dirs)
+		s.feed(r.Word, dirs)
 		return
 	}
 	words := s.knowable([]*syntax.Word{r.Word}, dirs)
@@ -235,7 +249,7 @@ func (s *script) write(dir, name string, r reach) {
 
 // file lists a path, and reports whether it is one that keeps anything.
 func (s *script) file(list *[]Path, dir, name string, r reach) bool {
-	if !r.deep && slices.Contains([]string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}, name) {
+	if name == "/dev/null" || !r.deep && slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name) {
 		return false
 	} else if strings.IndexAny(name, "~=") == 0 { // as in ~-, or zsh's =program
 		s.unseen("where %s leads", name)
