@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -64,6 +65,15 @@ func serveWith(t *testing.T, o server.Options, tenants ...server.Tenant) *client
 	if err != nil {
 		t.Fatal(err)
 	}
+	return serveOn(t, l, o, tenants...)
+}
+
+func serveOn(t *testing.T, l net.Listener, o server.Options, tenants ...server.Tenant) *client {
+	t.Helper()
+	if o.Pause == nil {
+		o.Pause = func(context.Context, time.Duration) {}
+	}
+	var err error
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- o.Serve(ctx, l, tenants...) }()

@@ -37,6 +37,9 @@ type guard struct {
 	strange      atomic.Int32 // calls under way; see [guard.asStranger]
 	metrics      *metrics
 	tracer       trace.Tracer // nil for no traces
+	exposed      bool         // other machines can reach the port
+	fromAnywhere bool         // the port has TLS, or needs none
+	guesses      guesses
 
 	mu      sync.RWMutex
 	closed  bool
@@ -154,6 +157,15 @@ func (g *guard) authenticate(ctx context.Context, c *call) error {
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return status.Error(codes.Unauthenticated, `the call has no token; send one header "Authorization: Bearer TOKEN"`)
 	}
+	if !g.fromAnywhere {
+		if err := checkPlaintext(visitorOf(ctx).conn.RemoteAddr()); err != nil {
+			return err
+		}
+	}
+	if g.exposed && Guessable(token) {
+		g.slowDown(ctx)
+		return status.Error(codes.Unauthenticated, "the token is not one of this server's, which other machines can reach, and so takes none that is easy to guess; "+TokenAdvice)
+	}
 	err := g.find(c, func(t Tenant) (*tenant.Caller, error) { return t.Recognise(token), nil })
 	if c.caller == nil && err == nil {
 		err = g.asStranger(ctx, c, func() error {
@@ -161,6 +173,7 @@ func (g *guard) authenticate(ctx context.Context, c *call) error {
 		})
 	}
 	if c.caller == nil && err == nil {
+		g.slowDown(ctx)
 		err = status.Error(codes.Unauthenticated, "the token is not one of this server's, or has ended")
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -195,7 +196,7 @@ func TestAGroupsReviewerDoesNotApproveWhatWasAskedForThem(t *testing.T) {
 		"her own":                           {as("desk", "ann@example.com", true), "their own"},
 		"her own, with its type":            {as("desk", "User/ann@example.com", nil), "their own"},
 		"her own, as an admin":              {as("root", "ann@example.com", nil), "their own"},
-		"her own, in another spelling":      {as("desk", "Ann@example.com", nil), "names no User"},
+		"her own, in another spelling":      {as("desk", "ann@example.org", nil), "names no User"},
 		"a node of another type":            {as("desk", "Order/ours", nil), "names no User"},
 		"no claim":                          {as("desk", nil, nil), "no verified text"},
 		"a number":                          {as("desk", 7, nil), "no verified text"},
@@ -240,4 +241,81 @@ func TestTheAudiencePicksTheTenant(t *testing.T) {
 	p.who(p.token(nil)).is(t, "the first", codes.OK, `"tenant":"shop"`, `"name":"bot"`)
 	p.who(p.token(jwt.MapClaims{"aud": "shop2"})).is(t, "the second", codes.OK, `"tenant":"shop2"`, `"name":"boss"`)
 	p.who(p.token(jwt.MapClaims{"aud": []string{"shop", "shop2"}})).is(t, "both", codes.Unauthenticated, "two tenants")
+}
+
+func TestAGrantMatchesNestedClaimsAndOneOfSeveralScopes(t *testing.T) {
+	type object = map[string]any
+	p := newProvider(t)
+	for i, c := range []struct {
+		claim, value string
+		has, lacks   jwt.MapClaims
+	}{
+		{"realm_access.roles", "desk", object{"realm_access": object{"roles": []string{"a", "desk"}}}, object{"realm_access": object{"other": "desk"}, "roles": "desk"}},
+		{"resource_access.my.app.roles", "desk", object{"resource_access": object{"my.app": object{"roles": "desk"}}}, object{"resource_access": object{"app": object{"roles": "desk"}}}},
+		{"https://example.com/roles", "desk", object{"https://example.com/roles": []string{"desk"}}, object{"roles": "desk"}},
+		{"scp", "read", object{"scp": "openid read mail"}, object{"scp": "reader un.read"}},
+		{"scope", "audit", object{"scope": "audit openid"}, object{"scope": "auditor"}},
+		{"team", "legal", object{"team": "legal"}, object{"team": "not legal"}},
+		{"auditor", "true", object{"auditor": true}, object{"auditor": false}},
+		{"unit", "1200", object{"unit": []int{7, 1200}}, object{"unit": 120}},
+	} {
+		p.group(fmt.Sprint("g", i), c.claim, c.value, "analyst")
+		c.has["sub"], c.lacks["sub"] = "s2", "s2"
+		p.who(p.token(c.has)).is(t, c.claim, codes.OK)
+		p.who(p.token(c.lacks)).is(t, "not "+c.claim, codes.Unauthenticated)
+	}
+}
+
+func TestAnAddressThatEntraDoesNotVouchForMatchesNothing(t *testing.T) {
+	const entra, ann = "https://login.microsoftonline.com/t1/v2.0", "ann@example.com"
+	p := newProvider(t)
+	must(t, p.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: entra, JwksUrl: p.url, Audience: "shop"}})
+	p.grant(&v1.Grant{Name: "ann", Roles: []string{"admin"}, Oidc: &v1.OidcMatch{Issuer: entra, Claim: "email", Value: ann}})
+	p.group("ann-by-name", "preferred_username", ann, "admin")
+	for verified, want := range map[any]codes.Code{true: codes.OK, "1": codes.OK, nil: codes.Unauthenticated, false: codes.Unauthenticated, "0": codes.Unauthenticated} {
+		p.who(p.token(jwt.MapClaims{"iss": entra, "email": ann, "xms_edov": verified})).is(t, fmt.Sprint("xms_edov ", verified), want)
+	}
+	p.who(p.token(jwt.MapClaims{"iss": entra, "email": ann, "xms_edov": false, "email_verified": true})).is(t, "flags that disagree", codes.Unauthenticated)
+	p.who(p.token(jwt.MapClaims{"sub": "s2", "email": ann, "preferred_username": ann, "xms_edov": false})).is(t, "the address as a name", codes.Unauthenticated)
+}
+
+func TestAnAgentNeverFallsBackToAPersonsRole(t *testing.T) {
+	p := newProvider(t)
+	p.group("bots", "groups", "bots", "agent", "refund")
+	p.group("everyone", "tid", "t1", "reviewer")
+	with := func(claim string, value any) string {
+		return p.token(jwt.MapClaims{"sub": "s2", "tid": "t1", claim: value})
+	}
+	p.who(with("groups", []string{"sales"})).is(t, "a person", codes.OK, `"roles":["reviewer"]`)
+	p.who(with("groups", []string{"bots"})).is(t, "an agent", codes.OK, `"roles":["agent"]`)
+	p.who(with("_claim_names", map[string]string{"groups": "src1"})).is(t, "too many groups", codes.Unauthenticated, "leaves out its claim")
+	p.who(with("hasgroups", true)).is(t, "groups that are left out", codes.Unauthenticated, "leaves out its claim")
+	p.who(with("_claim_names", map[string]string{"address": "src1"})).is(t, "another claim that is left out", codes.OK)
+	p.who(p.token(jwt.MapClaims{"hasgroups": true})).is(t, "a subject with a grant of its own", codes.OK, `"name":"bot"`)
+
+	must(t, p.replica.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "bots"})
+	p.who(with("groups", []string{"bots"})).is(t, "a revoked agent", codes.Unauthenticated)
+	p.group("people-after-all", "groups", "bots", "reviewer")
+	p.who(with("groups", []string{"bots"})).is(t, "a group that was granted anew", codes.OK, `"roles":["reviewer"]`)
+}
+
+func TestAProvidersPeopleAreKnownWithoutAPrincipalClaim(t *testing.T) {
+	p, pack := newProvider(t), shopPack()
+	pack.GetFiles()[0].Text = strings.Replace(shopSchema, "nodes: {", "principal: User\nnodes: {User: {}, ", 1)
+	must(t, p.LoadPack, tenant.Admin(), pack)
+	must(t, p.LoadFacts, tenant.Admin(), &v1.LoadFactsRequest{File: &v1.File{Name: "users.jsonl", Text: `{"source":"erp","node":"User/ann@example.com"}`}})
+	p.group("desk", "groups", "desk", "reviewer")
+	refund := tenanttest.Refund("ours", 60)
+	refund.Principal = "ann@example.com"
+	approve := &v1.AnswerReviewRequest{ReviewId: must(t, p.shop.ValidateAction, tenant.Admin(), refund).GetReviewId(), Approve: true}
+	for _, claim := range []string{"sub", "email", "upn"} {
+		p.byGRPC(p.token(jwt.MapClaims{"groups": "desk", "sub": "s2", claim: "Ann@example.com"}), approve).is(t, claim, codes.PermissionDenied, "their own")
+	}
+
+	// With the claim, an author for whom it names nobody approves no proposal.
+	must(t, p.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: issuer, JwksUrl: p.url, Audience: "shop", PrincipalClaim: "email"}})
+	p.group("authors", "groups", "authors", "author")
+	answer := &v1.AnswerProposalRequest{ProposalId: p.proposed(), Approve: true}
+	p.byGRPC(p.token(jwt.MapClaims{"groups": "authors", "sub": "s2"}), answer).is(t, "an unknown author", codes.PermissionDenied, "only a known person")
+	p.byGRPC(p.token(jwt.MapClaims{"groups": "authors", "sub": "s2", "email": "ann@example.com"}), answer).is(t, "a known one", codes.OK)
 }

@@ -42,6 +42,14 @@ func (s *scene) allowed() *v1.ValidateActionResponse { return s.refund(s.tokens[
 
 func (s *scene) opened() string { return s.refund(s.tokens["agent"], 60).GetReviewId() }
 
+// approved returns an ALLOW that rests on the reviewer's approval.
+func (s *scene) approved() string {
+	req := tenanttest.Refund("ours", 60)
+	req.ReviewId = s.opened()
+	must(s.t, s.AnswerReview, s.Recognise(s.tokens["reviewer"]), &v1.AnswerReviewRequest{ReviewId: req.GetReviewId(), Approve: true})
+	return must(s.t, s.shop.ValidateAction, s.Recognise(s.tokens["agent"]), req).GetDecisionId()
+}
+
 func (s *scene) uploaded(name, text string) *v1.File {
 	id := must(s.t, s.UploadChunk, tenant.Admin(), &v1.UploadChunkRequest{Data: []byte(text)}).GetChunkId()
 	return &v1.File{Name: name, ChunkIds: []string{id}}
@@ -72,7 +80,7 @@ func rules() map[string]rule {
 			return &v1.RedeemRequest{Permit: s.allowed().GetPermit(), Action: "refund", ArgsJson: refund.GetArgsJson()}
 		}},
 		"ReportOutcome": {"executor reviewer admin", codes.NotFound, func(s *scene) proto.Message {
-			return &v1.ReportOutcomeRequest{DecisionId: s.allowed().GetDecisionId(), Status: v1.OutcomeStatus_OUTCOME_STATUS_FAILED}
+			return &v1.ReportOutcomeRequest{DecisionId: s.approved(), Status: v1.OutcomeStatus_OUTCOME_STATUS_FAILED}
 		}},
 
 		"UploadChunk": {"ingester author admin", codes.OK, always(&v1.UploadChunkRequest{Data: []byte("text")})},

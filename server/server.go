@@ -55,10 +55,14 @@ type Options struct {
 	// TLS is asked for the configuration at each handshake, so a certificate can be renewed while the
 	// server runs. A client's certificate only admits its connection: who calls is told by the token.
 	TLS func() *tls.Config
+	// Plaintext takes calls without TLS from public addresses too.
+	Plaintext bool
 	// Monitor serves the probes and every tenant's metrics to anyone who reaches it. It is closed with the server.
 	Monitor net.Listener
 	// Tracer gets a span for each call whose token is known.
 	Tracer trace.Tracer
+	// Pause holds back the answer to a wrong token. With nil it sleeps.
+	Pause func(context.Context, time.Duration)
 }
 
 type server struct {
@@ -82,6 +86,7 @@ func (o Options) Serve(ctx context.Context, l net.Listener, tenants ...Tenant) e
 		l = behindTLS(l, o.TLS)
 	}
 	s, p := newServer(o, tenants), newPort(l)
+	s.guard.exposed, s.guard.fromAnywhere, s.guard.guesses.pause = Exposed(l), o.TLS != nil || o.Plaintext, o.Pause
 	monitor := newHTTP(s.routes.monitor())
 	ended := make(chan error, 4)
 	var serving sync.WaitGroup

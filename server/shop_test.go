@@ -104,7 +104,11 @@ func must[Req, Res any](t *testing.T, method func(context.Context, *tenant.Calle
 // grant makes or replaces a grant, and returns its token.
 func (s *shop) grant(g *preceptv1.Grant) string {
 	s.t.Helper()
-	return must(s.t, s.CreateGrant, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: g, Replace: true}).GetToken()
+	res := must(s.t, s.CreateGrant, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: g, Replace: true})
+	if id := res.GetProposalId(); id != "" {
+		must(s.t, s.AnswerProposal, tenanttest.SecondAdmin(), &preceptv1.AnswerProposalRequest{ProposalId: id, Approve: true})
+	}
+	return res.GetToken()
 }
 
 // hire returns a token with one role. An agent has refunds, and an ingester the source erp.

@@ -37,6 +37,9 @@ func (c call[R]) command(cmd *cobra.Command) *cobra.Command {
 			if err == nil {
 				err = c.print(cmd, res, *asJSON)
 			}
+			if w, warns := any(res).(interface{ GetWarning() string }); err == nil && warns && w.GetWarning() != "" {
+				err = show.Lines(cmd.ErrOrStderr(), "warning: "+w.GetWarning())
+			}
 			if err != nil || c.status == nil {
 				return err
 			}

@@ -95,5 +95,5 @@ func serveExamples(cmd *cobra.Command, address string, examples []example) (err 
 	if err := show.Lines(cmd.OutOrStdout(), append(lines, "listening on "+l.Addr().String())...); err != nil {
 		return err
 	}
-	return server.Serve(ctx, l, tenants...)
+	return server.Options{Plaintext: true}.Serve(ctx, l, tenants...) // its tokens guard nothing real
 }

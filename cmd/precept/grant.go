@@ -36,7 +36,7 @@ rights to that provider's tokens instead. A list takes commas, or its flag again
 	req, flags := &preceptv1.CreateGrantRequest{Grant: g}, cmd.Flags()
 	flags.StringSliceVar(&g.Roles, "role", nil, "its `roles`: agent, executor, ingester, author, reviewer, analyst, admin")
 	scopeFlags(cmd, &g.Actions, &g.Effects, &g.Entities, &g.DryRun)
-	flags.StringVar(&g.Principal, "principal", "", "the `node` that an agent acts for (* lets it name any), or that a reviewer is")
+	flags.StringVar(&g.Principal, "principal", "", "the `node` that an agent acts for (* lets it name any), or that a reviewer, an author or an admin is")
 	flags.StringSliceVar(&g.Sources, "source", nil, "the `sources` that an ingester may speak for")
 	flags.StringSliceVar(&g.Groups, "group", nil, "the `groups` that a reviewer is in")
 	durationFlag(cmd, &req.Ttl, "ttl", "end it after this `duration`, such as 12h or 30d (default: never)")
@@ -53,7 +53,12 @@ rights to that provider's tokens instead. A list takes commas, or its flag again
 			}
 			return preceptv1.NewAccessServiceClient(conn).CreateGrant(ctx, req)
 		},
-		tell:  func(res *preceptv1.CreateGrantResponse) []string { return show.Granted(res.GetGrant()) },
+		tell: func(res *preceptv1.CreateGrantResponse) []string {
+			if res.GetProposalId() != "" {
+				return show.ProposedGrant(res.GetGrant(), res.GetProposalId())
+			}
+			return show.Granted(res.GetGrant())
+		},
 		prize: (*preceptv1.CreateGrantResponse).GetToken,
 	}.command(cmd)
 }
@@ -109,7 +114,10 @@ func revokeCommand() *cobra.Command {
 	}.command(cmd)
 }
 
-// written tells what a new entry of the log did.
+// written tells what a new entry of the log did, or that it was only a proposal.
 func written(res interface{ GetRevision() uint64 }, what string) []string {
+	if p, mayWait := res.(interface{ GetProposalId() string }); mayWait && p.GetProposalId() != "" {
+		return show.OnlyProposed(p.GetProposalId())
+	}
 	return []string{fmt.Sprintf("%s: revision %d", what, res.GetRevision())}
 }

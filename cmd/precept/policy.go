@@ -16,7 +16,7 @@ import (
 func policyCommands() []*cobra.Command {
 	policy := parentOf(&cobra.Command{Use: "policy", Short: "List, show and compare policy versions, and approve changes to them"},
 		listPoliciesCommand(), showPolicyCommand(), diffCommand(), requireApprovalCommand(), proposalsCommand(),
-		answerProposalCommand("approve", "Approve another person's proposal, which loads it"), answerProposalCommand("reject", "Reject a proposal, or withdraw your own"))
+		answerProposalCommand("approve", "Approve another person's proposal, which makes its change"), answerProposalCommand("reject", "Reject a proposal, or withdraw your own"))
 	return []*cobra.Command{policy, caseCommand(), schemasCommand()}
 }
 
@@ -57,7 +57,10 @@ func requireApprovalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "require-approval [on|off]",
 		Short: "Require that a second person approves each change to the schema, a policy or a map",
-		Args:  arguments(0, 1, "on, which is the default, or off"),
+		Long: `Require that a second person approves each change to the schema, a policy or a map. It then also takes two to observe
+an action, to grant the role reviewer, author or admin, to set an OIDC provider, and to turn this off. So grant a second
+author first. An admin who is left alone can start the server with --approval-off.`,
+		Args: arguments(0, 1, "on, which is the default, or off"),
 	}
 	req := &preceptv1.SetPolicyApprovalRequest{}
 	return call[*preceptv1.SetPolicyApprovalResponse]{
@@ -70,6 +73,9 @@ func requireApprovalCommand() *cobra.Command {
 		tell: func(res *preceptv1.SetPolicyApprovalResponse) []string {
 			if req.GetRequired() {
 				return []string{fmt.Sprint("changes need a second person's approval, revision ", res.GetRevision())}
+			}
+			if res.GetProposalId() != "" {
+				return show.OnlyProposed(res.GetProposalId())
 			}
 			return []string{fmt.Sprint("changes need no approval, revision ", res.GetRevision())}
 		},

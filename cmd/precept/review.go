@@ -21,7 +21,7 @@ func reviewCommand() *cobra.Command {
 		Use:   "review",
 		Short: "List, show, wait for, approve and reject the cases that REVIEWs open",
 		Long:  "Each REVIEW opens a case. An approved case allows nothing by itself: the agent asks again, with its review_id.",
-	}, listReviewsCommand(), showReviewCommand(), waitCommand(), approveCommand(), rejectCommand())
+	}, listReviewsCommand(), showReviewCommand(), waitCommand(), approveCommand(), rejectCommand(), withdrawCommand())
 }
 
 func listReviewsCommand() *cobra.Command {
@@ -120,6 +120,10 @@ func approveCommand() *cobra.Command {
 
 func rejectCommand() *cobra.Command {
 	return answerCommand(&cobra.Command{Use: "reject ID", Short: "Reject a case, which ends it"}, &preceptv1.AnswerReviewRequest{Reject: true})
+}
+
+func withdrawCommand() *cobra.Command {
+	return answerCommand(&cobra.Command{Use: "withdraw ID", Short: "Take back your approval of a case, unless it has been used"}, &preceptv1.AnswerReviewRequest{Withdraw: true})
 }
 
 func answerCommand(cmd *cobra.Command, req *preceptv1.AnswerReviewRequest) *cobra.Command {

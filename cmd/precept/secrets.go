@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/server"
 )
 
 const (
@@ -44,6 +46,16 @@ func (l *tenantList) adminTokens() ([]secret, error) {
 		}
 	}
 	return tokens, err
+}
+
+// checkExposed refuses an admin token that could be guessed, where other machines can try.
+func checkExposed(l net.Listener, admins []secret) error {
+	for _, token := range admins {
+		if token.text != "" && server.Exposed(l) && server.Guessable(token.text) {
+			return fmt.Errorf("%s is easy to guess, and other machines can reach %s; %s, or unset it and use a token that Precept makes", token.variable, l.Addr(), server.TokenAdvice)
+		}
+	}
+	return nil
 }
 
 // hashKeys returns each tenant's key for hashed ids. With one key for two, either could find out whom the other's ids stand for.

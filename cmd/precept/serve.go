@@ -21,6 +21,7 @@ import (
 type serveOptions struct {
 	listen      string
 	monitor     string
+	plaintext   bool
 	cacheMiB    uint16
 	inFlightMiB uint16
 	rate        uint32
@@ -50,7 +51,9 @@ its first start makes one and prints it, once.`,
 	o.store, o.certificate, o.log = storeFlags(cmd), certificateFlags(cmd), logFlags(cmd)
 	cmd.Flags().Lookup("tenant").Usage += "; may be repeated"
 	cmd.Flags().StringVar(&o.listen, "listen", defaultAddress, "the `host:port` to listen on; port 0 picks a free one")
+	cmd.Flags().BoolVar(&o.plaintext, "plaintext", false, "take calls without TLS from public addresses too, on a network that is encrypted by other means")
 	cmd.Flags().Func("pack", "load the pack in this `folder` first, into the --tenant before it or else the first; may be repeated", o.store.tenants.addPack)
+	cmd.Flags().BoolFunc("approval-off", "stop requiring a second person's approval, in the --tenant before it or else the first; the log records it", o.store.tenants.setApprovalOff)
 	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", tenant.DefaultCacheBytes>>20, "about how many `MiB` of the graph to keep in memory, shared out among the tenants")
 	cmd.Flags().Uint16Var(&o.inFlightMiB, "in-flight", server.DefaultInFlight>>20, "about how many `MiB` the calls under way may take, before more are shed")
 	cmd.Flags().Uint32Var(&o.rate, "rate", server.DefaultRate, "the `number` of calls, or decisions in batches, that one caller may make a second; 0 for no limit")
@@ -80,7 +83,10 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 		warnOfPlaintext(cmd, l, "give --tls-cert and --tls-key, or put a TLS proxy in front")
 	}
 	defer func() { _ = l.Close() }() // for a start that fails; otherwise Serve has closed it
-	options := server.Options{Rate: cmp.Or(int(o.rate), -1), InFlight: int(o.inFlightMiB) << 20}
+	if err := checkExposed(l, admins); err != nil {
+		return err
+	}
+	options := server.Options{Rate: cmp.Or(int(o.rate), -1), InFlight: int(o.inFlightMiB) << 20, Plaintext: o.plaintext}
 	if secure {
 		options.TLS = o.certificate.current
 	}
@@ -117,6 +123,12 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 		return err
 	}
 	for i, named := range o.store.tenants.all {
+		if named.approvalOff {
+			if err := tenants[i].EndApproval(ctx); err != nil {
+				return fmt.Errorf("the tenant %s: %w", named.name, err)
+			}
+			slog.Warn("--approval-off: changes need no second person; leave the flag out of the next start", "tenant", named.name)
+		}
 		for _, dir := range named.packs {
 			if err := offerPack(ctx, cmd, tenants[i].Tenant, dir); err != nil {
 				return fmt.Errorf("%w\nthe pack %s was not loaded, so the server did not start", err, dir)
@@ -158,7 +170,10 @@ func (t servedTenant) ensureAdmin(ctx context.Context, cmd *cobra.Command, among
 	made, err := t.EnsureAdmin(ctx, t.admin.text)
 	if err != nil {
 		return fmt.Errorf("the tenant %s: %w", t.Name(), err)
-	} else if made == "" {
+	} else if t.admin.text != "" && t.Recognise(t.admin.text) == nil {
+		cmd.PrintErrf("warning: the token in %s was revoked or replaced, and stays so; take it out, or set a new one\n", t.admin.variable)
+	}
+	if made == "" {
 		return nil
 	}
 	whose := "the admin token"
@@ -200,7 +215,7 @@ func listen(flag, address string) (net.Listener, error) {
 }
 
 func warnOfPlaintext(cmd *cobra.Command, l net.Listener, fix string) {
-	if tcp, ok := l.Addr().(*net.TCPAddr); ok && !tcp.IP.IsLoopback() {
-		cmd.PrintErrf("warning: other machines can reach %s, and tokens travel unencrypted; %s\n", tcp, fix)
+	if server.Exposed(l) {
+		cmd.PrintErrf("warning: other machines can reach %s, and tokens travel unencrypted; %s\n", l.Addr(), fix)
 	}
 }

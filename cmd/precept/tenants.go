@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,6 +15,8 @@ const defaultTenant = "default"
 type namedTenant struct {
 	name  string
 	packs []string
+	// approvalOff ends the need for a second person, as the server starts.
+	approvalOff bool
 }
 
 // variable returns the name of the tenant's own form of an environment variable.
@@ -42,6 +45,11 @@ func (l *tenantList) addPack(dir string) error {
 	last := &l.all[len(l.all)-1]
 	last.packs = append(last.packs, dir)
 	return nil
+}
+
+func (l *tenantList) setApprovalOff(text string) (err error) {
+	l.all[len(l.all)-1].approvalOff, err = strconv.ParseBool(text)
+	return err
 }
 
 func (l *tenantList) check() error {

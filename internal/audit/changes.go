@@ -108,7 +108,7 @@ func (a *Auditor) targets(ctx context.Context, entries []*record.Entry) (map[uin
 func describeChange(e, target *record.Entry) (kind, summary string) {
 	switch s, i, w, v := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(), e.GetVote(); {
 	case e.GetToken() != nil:
-		return "grant", "granted " + holderOf(e.GetToken()) + ": " + describeRights(e.GetToken())
+		return "grant", "granted " + holderOf(e.GetToken()) + ": " + record.DescribeRights(e.GetToken())
 	case e.GetRevocation() != nil:
 		return "revocation", noted(fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken())), e.GetRevocation().GetReason())
 	case v.GetApproves():
@@ -148,35 +148,6 @@ func holderOf(t *storedv1.Token) string {
 		return t.GetName() + " in the task " + t.GetTask()
 	}
 	return t.GetName()
-}
-
-func describeRights(t *storedv1.Token) string {
-	var parts []string
-	list := func(what string, items ...string) {
-		if text := strings.Join(items, ", "); text != "" {
-			parts = append(parts, what+" "+text)
-		}
-	}
-	list("roles", t.GetRoles()...)
-	list("actions", t.GetActions()...)
-	list("effects", t.GetEffects()...)
-	list("entities", t.GetEntities()...)
-	list("principal", t.GetPrincipal())
-	list("sources", t.GetSources()...)
-	list("groups", t.GetGroups()...)
-	if t.GetDryRun() {
-		parts = append(parts, "dry runs")
-	}
-	if m := t.GetOidc(); m != nil {
-		parts = append(parts, fmt.Sprintf("for tokens of %s with %s %s", m.GetIssuer(), m.GetClaim(), m.GetValue()))
-	}
-	if len(t.GetParents()) > 0 {
-		parts = append(parts, fmt.Sprintf("from grant %d", t.GetParents()[0]))
-	}
-	if t.Expires != nil {
-		parts = append(parts, "until "+toSecond(t.GetExpires()))
-	}
-	return strings.Join(parts, "; ")
 }
 
 func describeCase(e *record.Entry) string {

@@ -1,10 +1,9 @@
 package audit
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
 
+	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
@@ -14,11 +13,11 @@ func describeProposal(p *storedv1.Proposal) (kind, summary string) {
 	case p.GetRequired():
 		return "setting", "required a second person's approval of changes to the schema, policies and maps"
 	case p.Required != nil:
-		return "setting", "stopped requiring approval of changes to the schema, policies and maps"
+		return "setting", noted("stopped requiring approval of changes to the schema, policies and maps", p.GetNote())
 	case p.GetApproves():
 		return "approval", noted("approved proposal "+p.GetAnswers(), p.GetNote())
 	case p.GetLoosening() != nil:
-		return "proposal", "proposed to " + DescribeLoosening(p.GetLoosening())
+		return "proposal", "proposed to " + record.DescribeLoosening(p.GetLoosening())
 	case p.GetPack() == nil:
 		return "rejection", noted("rejected proposal "+p.GetAnswers(), p.GetNote())
 	}
@@ -33,22 +32,4 @@ func describeProposal(p *storedv1.Proposal) (kind, summary string) {
 		parts = append(parts, "the map "+m.GetName())
 	}
 	return "proposal", "proposed " + strings.Join(parts, ", ")
-}
-
-// DescribeLoosening says what a proposed change would do, as in "observe refund.issue".
-func DescribeLoosening(l *storedv1.Loosening) (words string) {
-	switch t, i, m := l.GetToken(), l.GetIssuer(), l.GetMode(); {
-	case t != nil:
-		words = "grant " + t.GetName() + ": " + describeRights(t)
-	case i != nil:
-		words = fmt.Sprintf("trust %s for the audience %s, with keys from %s, and principals in %s", i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), cmp.Or(i.GetPrincipalClaim(), "no claim"))
-	case m != nil:
-		words = noted("observe "+strings.Join(m.GetActions(), ", "), m.GetReason())
-	default:
-		words = "stop requiring a second person's approval"
-	}
-	if l.GetReplaces() > 0 {
-		words += fmt.Sprintf("; it replaces that of revision %d", l.GetReplaces())
-	}
-	return words
 }

@@ -23,21 +23,22 @@ func addToken(b *ledger.Batch, actor string, t *storedv1.Token) (*record.Entry, 
 }
 
 // EnsureAdmin makes given the token named admin, in place of any other. Where given is
-// empty and there is none, it makes one up and returns it; only its hash is kept.
+// empty or has ended, and there is no admin, it makes one up and returns it; only its hash is kept.
 func (c *Control) EnsureAdmin(ctx context.Context, given string) (made string, _ error) {
-	token := given
-	if given == "" {
-		token = newToken()
-	}
+	var token string
 	e, err := c.write(ctx, access.Root(), nil, func(b *ledger.Batch) (*record.Entry, error) {
+		token = given
+		if given == "" || c.Access.HasEnded(given) {
+			token = newToken()
+		}
 		if holder := c.Access.Bearer(token, b.Now()); holder != nil && holder.GetName() != access.Admin {
 			return nil, input.Errorf("the admin token is already that of %s; choose another", holder.GetName())
-		} else if holder != nil || given == "" && slices.ContainsFunc(c.Access.InForce(b.Now()), isAdmin) {
+		} else if holder != nil || token != given && slices.ContainsFunc(c.Access.InForce(b.Now()), isAdmin) {
 			return nil, nil
 		}
 		return addToken(b, access.Host, &storedv1.Token{Name: access.Admin, Hash: access.Hash(token), Roles: []string{access.Admin}})
 	})
-	if e != nil && given == "" {
+	if e != nil && token != given {
 		made = token
 	}
 	return made, err
@@ -46,6 +47,7 @@ func (c *Control) EnsureAdmin(ctx context.Context, given string) (made string, _
 func isAdmin(e *record.Entry) bool { return slices.Contains(e.GetToken().GetRoles(), access.Admin) }
 
 // Grant makes a grant, and its token unless it is for an OIDC provider's. A ttl of zero is for ever.
+// The entry is a proposal where the grant needs a second person.
 func (c *Control) Grant(ctx context.Context, by *access.Identity, grant *storedv1.Token, ttl time.Duration, replace bool) (e *record.Entry, token string, err error) {
 	if grant.GetOidc() == nil {
 		token = newToken()
@@ -60,7 +62,7 @@ func (c *Control) Grant(ctx context.Context, by *access.Identity, grant *storedv
 		if ttl > 0 {
 			grant.Expires = new(int64(b.Now().Add(ttl)))
 		}
-		return addToken(b, by.GetName(), grant)
+		return c.addOrPropose(b, by, &storedv1.Entry{Kind: &storedv1.Entry_Token{Token: grant}})
 	})
 	return e, token, err
 }
@@ -140,13 +142,22 @@ func madeFrom(grant *record.Entry, by *access.Identity) bool {
 }
 
 // Set writes a kill switch, a mode, a provider, a webhook or a rotation, once vet has passed it under the log's lock.
+// The entry that it returns is a proposal where the change needs a second person.
 func (c *Control) Set(ctx context.Context, by *access.Identity, e *storedv1.Entry, vet func(*ledger.Batch) error) (*record.Entry, error) {
 	return c.write(ctx, by, nil, func(b *ledger.Batch) (*record.Entry, error) {
 		if err := vet(b); err != nil {
 			return nil, err
 		}
-		return add(b, by.GetName(), e)
+		return c.addOrPropose(b, by, e)
 	})
+}
+
+// addOrPropose writes a change or, where it needs a second person, its proposal. Answering that is left to package load.
+func (c *Control) addOrPropose(b *ledger.Batch, by *access.Identity, e *storedv1.Entry) (*record.Entry, error) {
+	if change := c.Access.NeedsApproval(e); change != nil {
+		e = &storedv1.Entry{Kind: &storedv1.Entry_Proposal{Proposal: &storedv1.Proposal{Loosening: change, Aliases: by.Aliases(), Grants: by.Grants}}}
+	}
+	return add(b, by.GetName(), e)
 }
 
 // PublishKey is the Publish of the tenant's keys.

@@ -19,10 +19,10 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// Answer approves a proposal, which loads it in the same write, or rejects it.
+// Answer approves a proposal, which makes its change in the same write, or rejects it.
 // Its author may reject it too. Repeating an answer changes nothing.
-func (l *Loader) Answer(ctx context.Context, actor Actor, id string, approves bool, note string) (*preceptv1.Proposal, error) {
-	answer, err := stepOf(actor, &storedv1.Proposal{Answers: id, Approves: approves, Note: note})
+func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves bool, note string) (*preceptv1.Proposal, error) {
+	answer, err := stepOf(actor.Actor, &storedv1.Proposal{Answers: id, Approves: approves, Note: note})
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (l *Loader) Answer(ctx context.Context, actor Actor, id string, approves bo
 		} else if approves {
 			return l.approve(ctx, actor, view, p, answer)
 		}
-		return l.answer(ctx, actor, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
+		return l.answer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
 	})
 	if err != nil {
 		return nil, err
@@ -70,9 +70,13 @@ func (l *Loader) answer(ctx context.Context, actor Actor, p proposal, add func(*
 	return answered, nil
 }
 
-func (l *Loader) approve(ctx context.Context, actor Actor, view graph.View, p proposal, answer *record.Draft) (proposal, error) {
+func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p proposal, answer *record.Draft) (proposal, error) {
 	if actor.took(p.Entry) {
 		return p, fmt.Errorf("%w: nobody approves their own proposal, under any of their credentials; ask another author", ErrNotTheirs)
+	} else if actor.Unplaced != nil {
+		return p, fmt.Errorf("%w: only a known person can approve, and %w", ErrNotTheirs, actor.Unplaced)
+	} else if p.loosening() != nil {
+		return l.approveLoosening(ctx, actor, p, answer)
 	} else if why := p.outdated(view); why != "" {
 		return p, p.refusal(why)
 	}
@@ -86,10 +90,10 @@ func (l *Loader) approve(ctx context.Context, actor Actor, view graph.View, p pr
 	if err != nil {
 		return p, err
 	}
-	return l.answer(ctx, actor, p, func(b *ledger.Batch) (*record.Entry, error) {
+	return l.answer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
 		if b.View().Definitions() != view.Definitions() || d.redefines && b.View().LastLoad() != view.LastLoad() {
 			return nil, ErrOvertaken
-		} else if why := p.stale(actor, b.View(), b.Now()); why != "" {
+		} else if why := p.stale(actor.Actor, b.View(), b.Now()); why != "" {
 			return nil, p.refusal(why)
 		}
 		e := b.Add(answer)

@@ -44,9 +44,11 @@ func newDesk(t *testing.T) *desk {
 func (d *desk) on(other *Tenant) *desk { return &desk{other, d.t, d.ann, d.bob} }
 
 func (d *desk) require(on bool) {
-	if _, err := d.SetPolicyApproval(d.t.Context(), tenant.Admin(), &preceptv1.SetPolicyApprovalRequest{Required: on}); err != nil {
+	res, err := d.SetPolicyApproval(d.t.Context(), tenant.Admin(), &preceptv1.SetPolicyApprovalRequest{Required: on})
+	if err != nil {
 		d.t.Fatal(err)
 	}
+	d.Approve(res.GetProposalId())
 }
 
 // edition returns the refunds pack with other texts for some paths.
@@ -267,7 +269,7 @@ func TestEndedGrants(t *testing.T) {
 	revoke("ann")
 	renamed := d.Grant(&preceptv1.Grant{Name: "ann.smith", Roles: []string{"author"}})
 	d.approve(renamed, id, codes.FailedPrecondition, "the grant of its author, ann, has ended")
-	if again := d.load(renamed, "policies/new.yaml", lenient).GetProposalId(); again == id || d.list().GetProposals()[1].GetStale() == "" {
+	if again := d.load(renamed, "policies/new.yaml", lenient).GetProposalId(); again == id || d.list().GetProposals()[2].GetStale() == "" {
 		t.Errorf("the stale one stands for the new: %v", d.list())
 	}
 	d.Expect(tooMuch(), Deny)

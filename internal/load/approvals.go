@@ -78,7 +78,7 @@ func (a *approvals) follow(e *record.Entry) {
 	case step == nil:
 	case step.Required != nil:
 		a.required = step.GetRequired()
-	case step.GetPack() != nil:
+	case step.GetPack() != nil, step.GetLoosening() != nil:
 		a.proposals = append(a.proposals, proposal{Entry: e})
 	default:
 		if i := a.index(step.GetAnswers()); i >= 0 {
@@ -122,22 +122,43 @@ func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*led
 }
 
 // RequireApproval says whether changes need a second person from now on, and returns a revision from which that holds.
-func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool) (revision uint64, err error) {
-	draft, err := stepOf(actor, &storedv1.Proposal{Required: &required})
+// Turning it off is only proposed, and it returns the id of that proposal instead.
+func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool) (revision uint64, proposalID string, err error) {
+	step := &storedv1.Proposal{Required: &required}
+	if !required {
+		step = &storedv1.Proposal{Loosening: &storedv1.Loosening{Kind: &storedv1.Loosening_EndsApproval{EndsApproval: true}}}
+	}
+	draft, err := stepOf(actor, step)
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
-		if known.required != required {
-			b.Add(draft)
+		revision, proposalID = 0, ""
+		switch {
+		case known.required == required:
+			revision = b.View().Revision()
+		case required:
+			revision = b.Add(draft).GetRevision()
+		default:
+			proposalID = b.Add(draft).ID()
 		}
-		revision = b.View().Revision()
 		return nil
 	})
+	return revision, proposalID, err
+}
+
+// EndApproval turns approval off with no second person.
+func (l *Loader) EndApproval(ctx context.Context, actor Actor) error {
+	draft, err := stepOf(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return revision, nil
+	return l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+		if known.required {
+			b.Add(draft)
+		}
+		return nil
+	})
 }
 
 // mayExtend refuses what a built-in map would add to the schema, where that needs approval.

@@ -132,7 +132,9 @@ func (f *filing) changesSchema() bool {
 }
 
 func (f *filing) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
-	if f.isRepeat(b.Pointer(f.repeat)) {
+	if err := f.actor.check(b.Now()); err != nil {
+		return false, err
+	} else if f.isRepeat(b.Pointer(f.repeat)) {
 		return false, nil
 	}
 	was, is := f.view.Definitions(), b.View().Definitions()

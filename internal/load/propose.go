@@ -45,7 +45,9 @@ func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entr
 			return ErrOvertaken
 		}
 		open := slices.DeleteFunc(slices.Clone(known.proposals), func(p proposal) bool { return p.answer != nil })
-		if i := slices.IndexFunc(open, func(p proposal) bool { return sameChange(p.pack(), entry) && p.stale(actor, b.View(), b.Now()) == "" }); i >= 0 {
+		if i := slices.IndexFunc(open, func(p proposal) bool {
+			return p.pack() != nil && sameChange(p.pack(), entry) && p.stale(actor, b.View(), b.Now()) == ""
+		}); i >= 0 {
 			report.ProposalId = open[i].ID()
 		} else if len(open) >= maxProposals {
 			return fmt.Errorf("%w: %d proposals are open, which is the most; approve or reject some first", ErrApproval, len(open))
@@ -108,6 +110,8 @@ func (l *Loader) Proposed(ctx context.Context, id string) (*storedv1.Pack, error
 		return nil, err
 	} else if p.answer != nil {
 		return nil, p.answered()
+	} else if p.pack() == nil {
+		return nil, fmt.Errorf("%w: proposal %s has no pack to try", ErrApproval, p.ID())
 	} else if why := p.outdated(l.Graph.Head()); why != "" {
 		return nil, p.refusal(why)
 	}
@@ -119,5 +123,9 @@ func (p proposal) answered() error {
 }
 
 func (p proposal) refusal(why string) error {
-	return fmt.Errorf("%w: proposal %s is stale: %s; reject it, and load the pack again", ErrApproval, p.ID(), why)
+	again := "load the pack again"
+	if p.pack() == nil {
+		again = "make the change again"
+	}
+	return fmt.Errorf("%w: proposal %s is stale: %s; reject it, and %s", ErrApproval, p.ID(), why, again)
 }

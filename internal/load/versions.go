@@ -18,7 +18,7 @@ import (
 )
 
 // Policies lists every version that was loaded, and the proposals.
-func (l *Loader) Policies(ctx context.Context, asker Actor) (*preceptv1.ListPoliciesResponse, error) {
+func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListPoliciesResponse, error) {
 	known, err := l.followApprovals(ctx)
 	if err != nil {
 		return nil, err
@@ -92,14 +92,17 @@ func timestampOf(stored *int64) *timestamppb.Timestamp {
 	return timestamppb.New(value.Instant(*stored).Time())
 }
 
-func (p proposal) describe(asker Actor, view graph.View, now value.Instant) *preceptv1.Proposal {
-	difference := render.Packs(asPack(view.At(p.GetRevision()).Definitions()), p.pack())
+func (p proposal) describe(asker Approver, view graph.View, now value.Instant) *preceptv1.Proposal {
+	difference := &preceptv1.DiffPolicyResponse{Changes: []string{record.DescribeLoosening(p.loosening())}}
+	if p.pack() != nil {
+		difference = render.Packs(asPack(view.At(p.GetRevision()).Definitions()), p.pack())
+	}
 	out := &preceptv1.Proposal{
 		ProposalId: p.ID(), Status: p.status(), Author: p.GetActor(), ProposedAt: timestampOf(&p.Time),
 		Diff: difference.GetDiff(), Changes: difference.GetChanges(), WaitingFacts: p.GetProposal().GetWaitingFacts(),
 	}
 	if p.answer == nil {
-		out.Stale = p.stale(asker, view, now)
+		out.Stale = p.obstacle(asker, view, now)
 	} else {
 		out.AnsweredBy, out.AnsweredAt, out.Note = p.answer.GetActor(), timestampOf(&p.answer.Time), p.answer.GetProposal().GetNote()
 	}

@@ -103,7 +103,7 @@ func (t *Tenant) precedents(ctx context.Context, caller *Caller, e *record.Entry
 				return nil, err
 			}
 			review := t.reviewOf(caller, k)
-			p.Status, p.Answers = review.GetStatus(), review.GetAnswers()
+			p.Status, p.Answers = review.GetStatus(), slices.DeleteFunc(review.GetAnswers(), func(a *preceptv1.ReviewAnswer) bool { return a.GetWithdrawnAt() != nil })
 		}
 		if len(p.GetAnswers()) > 0 {
 			answered = append(answered, p)

@@ -110,11 +110,12 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	}
 	reader := t.graph.Head().Reader(ctx, t.ledger.Now())
 	defer reader.Release()
-	return t.control.Access.Vouched(issuer, claims, until, reader), nil
+	return t.control.Access.Vouched(issuer, claims, until, reader)
 }
 
 // EnsureAdmin makes given the token named admin, in place of any other. Where given
 // is empty and there is no admin, it makes one and returns its token, this once.
+// A token that was revoked or replaced stays so, and is taken for none.
 func (t *Tenant) EnsureAdmin(ctx context.Context, given string) (made string, err error) {
 	return t.control.EnsureAdmin(ctx, given)
 }

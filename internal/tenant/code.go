@@ -27,7 +27,7 @@ func Code(err error) codes.Code {
 		return codes.DeadlineExceeded
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, access.ErrProviderAway):
 		return codes.Unavailable
-	case errors.Is(err, access.ErrRevoked), errors.Is(err, load.ErrEnded):
+	case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrUnclear), errors.Is(err, load.ErrEnded):
 		return codes.Unauthenticated
 	case errors.Is(err, access.ErrForbidden), errors.Is(err, load.ErrNotTheirs):
 		return codes.PermissionDenied

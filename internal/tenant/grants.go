@@ -39,6 +39,8 @@ func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1
 	e, token, err := t.control.Grant(ctx, caller, grant, ttl, req.GetReplace())
 	if err != nil {
 		return nil, err
+	} else if e.GetProposal() != nil {
+		return &preceptv1.CreateGrantResponse{Grant: rightsOf(grant), Token: token, ProposalId: e.ID()}, nil
 	}
 	return &preceptv1.CreateGrantResponse{Grant: grantOf(e), Token: token}, nil
 }

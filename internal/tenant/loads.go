@@ -58,7 +58,7 @@ func (t *Tenant) LoadPack(ctx context.Context, caller *Caller, req *preceptv1.Lo
 	if err != nil {
 		return nil, err
 	}
-	return t.loader.Pack(ctx, t.authorOf(caller), files, false)
+	return t.loader.Pack(ctx, t.actorOf(caller), files, false)
 }
 
 // files returns a request's files, and a function that deletes their uploaded pieces.

@@ -3,11 +3,14 @@ package tenant
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/audit"
+	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -46,13 +49,20 @@ func (t *Tenant) ReportOutcome(ctx context.Context, caller *Caller, req *precept
 		return nil, err
 	}
 	e, err := t.findSoon(ctx, req.GetDecisionId())
-	if err == nil {
-		e, err = t.control.Report(ctx, caller, e, s, at)
-	}
 	if err != nil {
+		return nil, err
+	} else if !mayReport(caller, e.GetDecision()) {
+		return nil, cmp.Or(t.current(ctx, caller), fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden))
+	}
+	if e, err = t.control.Report(ctx, caller, e, s, at); err != nil {
 		return nil, err
 	}
 	return &preceptv1.ReportOutcomeResponse{Outcome: audit.Outcome(e)}, nil
+}
+
+// mayReport keeps a reviewer to what they approved, since a failure releases an ALLOW from every cap.
+func mayReport(caller *Caller, d *storedv1.Decision) bool {
+	return caller.Is(access.Executor) || len(d.GetLifted()) > 0 && slices.Contains(d.GetApproval().GetApprovers(), caller.GetName())
 }
 
 func settlementOf(req *preceptv1.ReportOutcomeRequest) (*storedv1.Settlement, error) {

@@ -2,10 +2,8 @@ package tenant
 
 import (
 	"context"
-	"strings"
 
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/input"
 	"github.com/precept-graph/precept/internal/load"
 	"github.com/precept-graph/precept/internal/load/render"
@@ -19,23 +17,15 @@ type policyService interface {
 	AnswerProposal(context.Context, *Caller, *preceptv1.AnswerProposalRequest) (*preceptv1.AnswerProposalResponse, error)
 }
 
-// authorOf is [loaderOf] with all that tells whether two callers are one person.
-func (t *Tenant) authorOf(caller *Caller) load.Actor {
+// actorOf is [loaderOf] for a caller whose credential can end, with all that tells whether two callers are one person.
+func (t *Tenant) actorOf(caller *Caller) load.Actor {
 	a := loaderOf(caller)
-	a.Grants, a.Until, a.Access, a.Aliases = caller.Grants, caller.Until(), t.control.Access, []string{caller.GetName()}
-	if !strings.Contains(caller.GetName(), "|") { // a provider's subjects may differ by case alone
-		a.Aliases[0] = strings.ToLower(caller.GetName())
-	}
-	if caller.GetPrincipal() != "" {
-		a.Aliases = append(a.Aliases, "principal "+caller.GetPrincipal())
-	}
-	for _, revision := range caller.Grants {
-		// Under a grant to their group, the same person has this for a name.
-		if e := t.control.Access.Grant(revision, t.ledger.Now()); e != nil && e.GetToken().GetOidc() != nil && !access.IsShared(e.GetToken()) {
-			a.Aliases = append(a.Aliases, e.GetToken().GetOidc().GetIssuer()+"|"+e.GetToken().GetOidc().GetValue())
-		}
-	}
+	a.Grants, a.Until, a.Access, a.Aliases = caller.Grants, caller.Until(), t.control.Access, caller.Aliases()
 	return a
+}
+
+func (t *Tenant) approverOf(caller *Caller) load.Approver {
+	return load.Approver{Actor: t.actorOf(caller), Unplaced: caller.Unplaced, CheckLoosening: t.control.Access.CheckProposed}
 }
 
 // ListPolicies lists every version of every policy, and the proposals.
@@ -43,7 +33,7 @@ func (t *Tenant) ListPolicies(ctx context.Context, caller *Caller, _ *preceptv1.
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return t.loader.Policies(ctx, t.authorOf(caller))
+	return t.loader.Policies(ctx, t.approverOf(caller))
 }
 
 // DiffPolicy compares two versions of one policy, or a pack with what is loaded.
@@ -68,13 +58,22 @@ func (t *Tenant) DiffPolicy(ctx context.Context, _ *Caller, req *preceptv1.DiffP
 	return t.loader.Difference(pack), nil
 }
 
-// SetPolicyApproval says whether a second person must approve a change before it governs.
+// SetPolicyApproval says whether a second person must approve a change before it governs. Turning that off needs one too.
 func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *preceptv1.SetPolicyApprovalRequest) (*preceptv1.SetPolicyApprovalResponse, error) {
-	revision, err := t.loader.RequireApproval(ctx, t.authorOf(caller), req.GetRequired())
+	revision, proposalID, err := t.loader.RequireApproval(ctx, t.actorOf(caller), req.GetRequired())
 	if err != nil {
 		return nil, err
 	}
-	return &preceptv1.SetPolicyApprovalResponse{Revision: revision}, nil
+	res := &preceptv1.SetPolicyApprovalResponse{Revision: revision, ProposalId: proposalID}
+	if (req.GetRequired() || proposalID != "") && t.control.Access.Approvers(t.ledger.Now()) < 2 {
+		res.Warning = "no second author or admin has a grant, and making one needs approval too; to add one, start the server once with --approval-off"
+	}
+	return res, nil
+}
+
+// EndApproval turns approval off with no second person. It is for whoever starts the process, and the log says so.
+func (t *Tenant) EndApproval(ctx context.Context) error {
+	return t.loader.EndApproval(ctx, loaderOf(host()))
 }
 
 // AnswerProposal approves or rejects a proposal.
@@ -84,7 +83,7 @@ func (t *Tenant) AnswerProposal(ctx context.Context, caller *Caller, req *precep
 	} else if err := checkNote("note", req.GetNote()); err != nil {
 		return nil, err
 	}
-	p, err := t.loader.Answer(ctx, t.authorOf(caller), req.GetProposalId(), req.GetApprove(), req.GetNote())
+	p, err := t.loader.Answer(ctx, t.approverOf(caller), req.GetProposalId(), req.GetApprove(), req.GetNote())
 	if err != nil {
 		return nil, err
 	}

@@ -17,41 +17,34 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-func (t *Tenant) set(ctx context.Context, caller *Caller, e *storedv1.Entry, vet func(*ledger.Batch) error) (revision uint64, _ error) {
+// set returns the revision from which a change holds or, where it waits for a second person, the id of its proposal.
+func (t *Tenant) set(ctx context.Context, caller *Caller, e *storedv1.Entry, vet func(*ledger.Batch) error) (revision uint64, proposalID string, _ error) {
 	written, err := t.control.Set(ctx, caller, e, vet)
 	if err != nil {
-		return 0, err
+		return 0, "", err
+	} else if written.GetProposal() != nil {
+		return 0, written.ID(), nil
 	}
-	return written.GetRevision(), nil
-}
-
-// SetSwitch throws or lifts a kill switch.
-func (t *Tenant) SetSwitch(ctx context.Context, caller *Caller, req *preceptv1.SetSwitchRequest) (*preceptv1.SetSwitchResponse, error) {
-	given := req.GetSwitch()
-	s := &storedv1.Switch{Kind: given.GetKind(), Target: given.GetTarget(), Stop: given.GetStop(), Reason: given.GetReason()}
-	revision, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Switch{Switch: s}}, func(b *ledger.Batch) error {
-		return cmp.Or(checkNote("reason", s.GetReason()), t.control.Access.VetSwitch(s, b.View().Definitions().Schema))
-	})
-	return &preceptv1.SetSwitchResponse{Revision: revision}, err
+	return written.GetRevision(), "", nil
 }
 
 // SetMode has actions observed, or enforced again.
 func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error) {
 	m := &storedv1.Mode{Actions: slices.Compact(slices.Sorted(slices.Values(req.GetActions()))), Observe: req.GetObserve(), Reason: req.GetReason()}
-	revision, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
+	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
 		return cmp.Or(checkNote("reason", m.GetReason()), access.VetMode(m, b.View().Definitions().Schema))
 	})
-	return &preceptv1.SetModeResponse{Revision: revision}, err
+	return &preceptv1.SetModeResponse{Revision: revision, ProposalId: proposalID}, err
 }
 
 // SetIssuer trusts an OIDC provider, or stops trusting it.
 func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.SetIssuerRequest) (*preceptv1.SetIssuerResponse, error) {
 	given := req.GetIssuer()
 	i := &storedv1.Issuer{Issuer: given.GetIssuer(), JwksUrl: given.GetJwksUrl(), Audience: given.GetAudience(), PrincipalClaim: given.GetPrincipalClaim()}
-	revision, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
+	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
 		return t.control.Access.VetIssuer(i)
 	})
-	return &preceptv1.SetIssuerResponse{Revision: revision}, err
+	return &preceptv1.SetIssuerResponse{Revision: revision, ProposalId: proposalID}, err
 }
 
 // SetWebhook sets or removes a webhook.
@@ -62,7 +55,7 @@ func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.
 		return nil, err
 	}
 	w := &storedv1.Webhook{Name: given.GetName(), Url: given.GetUrl(), Events: given.GetEvents(), Burst: given.GetBurst(), BurstWindow: window.Microseconds()}
-	revision, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
+	revision, _, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
 		return webhook.Vet(w, t.control.Access.Webhooks())
 	})
 	return &preceptv1.SetWebhookResponse{Revision: revision}, err
@@ -71,7 +64,7 @@ func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.
 // RotateKeys makes every replica sign with a new key.
 func (t *Tenant) RotateKeys(ctx context.Context, caller *Caller, req *preceptv1.RotateKeysRequest) (*preceptv1.RotateKeysResponse, error) {
 	rotation := &storedv1.Entry{Kind: &storedv1.Entry_Rotation{Rotation: &storedv1.Rotation{Void: req.GetVoidPermits()}}}
-	revision, err := t.set(ctx, caller, rotation, func(*ledger.Batch) error { return nil })
+	revision, _, err := t.set(ctx, caller, rotation, func(*ledger.Batch) error { return nil })
 	return &preceptv1.RotateKeysResponse{Revision: revision}, err
 }
 

@@ -65,6 +65,29 @@ func TestAReviewerApprovesACase(t *testing.T) {
 	}
 	b.click(".notice a")
 	b.shows("#case", "Remy approved", "The parcel is back.")
+	b.click("#case [value=withdraw]")
+	b.shows("#case", "withdrew that", "0 of 1")
+}
+
+func TestADoubleTapGivesOneAnswer(t *testing.T) {
+	shop := adminOf(t, "refunds")
+	below, top := shop.openCase("90011"), shop.openCase("90012")
+	b := newTab(t).signIn(shop.hire("Tam", "reviewer", "supervisors", "finance"), "")
+	at := run(b, chromedp.Evaluate[[2]float64](`(r => [r.x + r.width / 2, r.y + r.height / 2])(document.querySelector("[value=approve]").getBoundingClientRect())`))
+	b.load(chromedp.MouseClickXY(at[0], at[1]))
+	b.holds(`[...document.querySelectorAll(".answer button")].every(button => !button.checkVisibility())`)
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	for id, want := range map[string]int{top: 1, below: 0} {
+		if got := call(shop, shop.GetReview, &v1.GetReviewRequest{ReviewId: id}).GetReview().GetAnswers(); len(got) != want {
+			t.Errorf("the case %s has the answers %v", id, got)
+		}
+	}
+
+	b.open("reviews?answered=" + top)
+	card := fmt.Sprintf("[data-case=%q] ", below)
+	b.do(chromedp.Click(chromedp.CSS(card + "summary")))
+	b.click(card + "[value=reject]")
+	b.shows(".notice", below+" is rejected")
 }
 
 func TestAnAuthorReadsABacktest(t *testing.T) {

@@ -14,10 +14,10 @@ type lever struct{ kind, target string }
 
 // The kinds of kill switch.
 const (
-	byTenant = "tenant"
-	byAgent  = "agent"
-	byTask   = "task"
-	byAction = "action"
+	ByTenant = "tenant"
+	ByAgent  = "agent"
+	ByTask   = "task"
+	ByAction = "action"
 )
 
 // Bar returns a reason that refuses a request before any policy is asked.
@@ -33,10 +33,10 @@ func (s *State) Stop(c *storedv1.Caller, action string, since uint64) *storedv1.
 	if len(s.switches) == 0 {
 		return nil
 	}
-	levers := []lever{{byTenant, ""}, {byAgent, c.GetAgent()}, {byTask, c.GetTask()}, {byAction, action}}
+	levers := []lever{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
 	for _, revision := range c.GetGrants() { // stopping a grant to a provider's group stops its members
 		if grant := s.inForce[revision]; grant != nil && IsShared(grant.GetToken()) {
-			levers = append(levers, lever{byAgent, grant.GetToken().GetName()})
+			levers = append(levers, lever{ByAgent, grant.GetToken().GetName()})
 		}
 	}
 	for _, l := range levers {

@@ -104,25 +104,3 @@ func vetScope(t *storedv1.Token, in *schema.Schema) error {
 	}
 	return nil
 }
-
-// VetSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would know.
-// A task may be stopped ahead of its first credential.
-func (s *State) VetSwitch(sw *storedv1.Switch, in *schema.Schema) error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	switch target := []string{sw.GetTarget()}; {
-	case !sw.GetStop() && !s.stopped[lever{sw.GetKind(), sw.GetTarget()}]:
-		return input.Errorf("the %s is not stopped; see which are with precept access", strings.TrimSpace(sw.GetKind()+" "+sw.GetTarget()))
-	case !sw.GetStop(), sw.GetKind() == byTenant && sw.GetTarget() == "", sw.GetKind() == byAgent && s.isOidcName(sw.GetTarget()):
-		return nil
-	case sw.GetKind() == byTenant:
-		return input.Errorf("target: the token picks the tenant; leave it out")
-	case sw.GetKind() == byAgent:
-		return checkKnown("target", "agent", target, append(slices.Collect(maps.Keys(s.byName)), Admin))
-	case sw.GetKind() == byAction:
-		return checkKnown("target", "action", target, slices.Collect(maps.Keys(in.Actions)))
-	case sw.GetKind() == byTask:
-		return checkLabel("target", sw.GetTarget())
-	}
-	return checkKnown("kind", "kind of switch", []string{sw.GetKind()}, []string{byAgent, byTask, byAction, byTenant})
-}

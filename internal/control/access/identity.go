@@ -32,6 +32,8 @@ const Any = "*"
 var (
 	// ErrRevoked is the error of a caller whose token has ended since it was recognised.
 	ErrRevoked = errors.New("the token was revoked, or has run out")
+	// ErrUnclear is wrapped by the error of a provider's token that is sound, and does not tell whose rights it has.
+	ErrUnclear = errors.New("the token does not tell whether it is an agent's")
 	// ErrForbidden is wrapped by the error of a caller who may not do what it asks.
 	ErrForbidden = errors.New("not allowed")
 )
@@ -75,6 +77,8 @@ func (id *Identity) Owns(c *storedv1.Caller) bool {
 func Has(t *storedv1.Token, a *schema.Action) bool {
 	return hasEvery(t) || slices.Contains(t.GetActions(), a.Name) || slices.Contains(t.GetEffects(), a.Effect)
 }
+
+func isAgent(t *storedv1.Token) bool { return slices.Contains(t.GetRoles(), Agent) }
 
 func isAdmin(t *storedv1.Token) bool { return slices.Contains(t.GetRoles(), Admin) }
 

@@ -88,19 +88,21 @@ func oidcName(issuer, subject string) string { return issuer + "|" + subject }
 // Vouched returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
 // is all that it has, even after that has ended: under a new name it would escape its stops and its caps.
 // Otherwise it has the rights of each grant that matches, and the name "issuer|subject".
-func (s *State) Vouched(issuer *record.Entry, claims map[string]any, until value.Instant, reader *graph.Reader) *Identity {
-	subject, _ := claims[subjectClaim].(string)
-	matched := s.matching(issuer.GetIssuer().GetIssuer(), claims, reader.Now())
-	id := &Identity{Token: &storedv1.Token{Name: oidcName(issuer.GetIssuer().GetIssuer(), subject)}}
-	if i := slices.IndexFunc(matched, func(g *Identity) bool { return g.GetOidc().GetClaim() == subjectClaim }); i >= 0 {
+func (s *State) Vouched(issuer *record.Entry, token map[string]any, until value.Instant, reader *graph.Reader) (*Identity, error) {
+	c, provider := claims(token), issuer.GetIssuer().GetIssuer()
+	name := oidcName(provider, c.text(subjectClaim))
+	matched := s.matching(provider, c, reader.Now())
+	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins()}
+	if i := slices.IndexFunc(matched, func(g *Identity) bool { return !IsShared(g.Token) }); i >= 0 {
 		matched = matched[i : i+1]
 		id.Name, id.Principal, id.Entities = matched[0].GetName(), matched[0].GetPrincipal(), matched[0].GetEntities()
+	} else if agent, err := s.isAgentsToken(provider, c); err != nil {
+		return nil, err
+	} else if agent || slices.ContainsFunc(matched, func(g *Identity) bool { return isAgent(g.Token) }) {
+		matched = slices.DeleteFunc(matched, func(g *Identity) bool { return !isAgent(g.Token) })
 	}
-	if isAgent := func(g *Identity) bool { return slices.Contains(g.GetRoles(), Agent) }; slices.ContainsFunc(matched, isAgent) {
-		matched = slices.DeleteFunc(matched, func(g *Identity) bool { return !isAgent(g) })
-	}
-	if len(matched) == 0 || subject == "" || schema.CheckID(id.GetName()) != nil {
-		return nil
+	if len(matched) == 0 || c.text(subjectClaim) == "" || schema.CheckID(id.GetName()) != nil {
+		return nil, nil
 	}
 	for _, g := range matched {
 		id.Roles, id.Actions, id.Effects = union(id.GetRoles(), g.GetRoles()), union(id.GetActions(), g.GetActions()), union(id.GetEffects(), g.GetEffects())
@@ -108,17 +110,41 @@ func (s *State) Vouched(issuer *record.Entry, claims map[string]any, until value
 		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.Until())
 	}
 	id.Grants, id.Expires = append(id.Grants, issuer.GetRevision()), until.Stored()
-	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && id.Is(Reviewer) && reader.Schema().Principal != nil {
-		id.Principal, id.Unplaced = principalIn(claims, claim, reader)
+	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && canApprove(id.Token) && reader.Schema().Principal != nil {
+		id.Principal, id.Unplaced = principalIn(c, claim, reader)
 	}
-	return id
+	return id, nil
+}
+
+// A claimMatch is the tokens that a grant is for.
+type claimMatch struct{ issuer, claim, value string }
+
+func matchOf(t *storedv1.Token) claimMatch {
+	return claimMatch{t.GetOidc().GetIssuer(), t.GetOidc().GetClaim(), t.GetOidc().GetValue()}
+}
+
+// isAgentsToken reports whether a token is in a group that was granted as an agent, so that it gets no other role.
+// That grant may have ended: revoking it must not leave the agent with what everyone else at its provider has.
+func (s *State) isAgentsToken(issuer string, c claims) (is bool, _ error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for match, agents := range s.agentMatches {
+		if !agents || match.issuer != issuer {
+			continue
+		} else if c.withholds(match.claim) {
+			return false, fmt.Errorf("%w, since it leaves out its claim %s; have the provider send only the values that this application uses, or give its subject a grant of its own",
+				ErrUnclear, input.Quote(match.claim))
+		}
+		is = is || c.has(match.claim, match.value)
+	}
+	return is, nil
 }
 
 // principalIn returns the principal that a claim names. It must be in the graph: an id in another
 // spelling would match no request, and so let its owner approve their own.
-func principalIn(claims map[string]any, claim string, reader *graph.Reader) (string, error) {
-	text, _ := claims[claim].(string)
-	if text == "" || !verified(claims, claim) {
+func principalIn(c claims, claim string, reader *graph.Reader) (string, error) {
+	text := c.text(claim)
+	if text == "" || !c.verified(claim) {
 		return "", fmt.Errorf("the token has no verified text in its claim %s; have the provider send it", input.Quote(claim))
 	}
 	ref, err := reader.Schema().ParseRef(text, reader.Schema().Principal)
@@ -128,25 +154,14 @@ func principalIn(claims map[string]any, claim string, reader *graph.Reader) (str
 	return string(ref), nil
 }
 
-// verified is false for an email address that anyone may have typed in.
-func verified(claims map[string]any, claim string) bool {
-	word, said := claims["email_verified"]
-	return claim != "email" || !said || word == true || word == "true"
-}
-
 // matching returns the grants that some claims match, the newest first.
-func (s *State) matching(issuer string, claims map[string]any, now value.Instant) (matched []*Identity) {
+func (s *State) matching(issuer string, c claims, now value.Instant) (matched []*Identity) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	subject, _ := claims[subjectClaim].(string)
+	singled := s.singled[oidcName(issuer, c.text(subjectClaim))]
 	for _, revision := range s.byName {
-		match := s.inForce[revision].GetToken().GetOidc()
-		if match.GetClaim() != subjectClaim && s.singled[oidcName(issuer, subject)] {
-			continue
-		}
-		list, _ := claims[match.GetClaim()].([]any)
-		is := func(v any) bool { text, ok := v.(string); return ok && text == match.GetValue() }
-		if match.GetIssuer() != issuer || !is(claims[match.GetClaim()]) && !slices.ContainsFunc(list, is) || !verified(claims, match.GetClaim()) {
+		match := matchOf(s.inForce[revision].GetToken())
+		if match.issuer != issuer || singled && match.claim != subjectClaim || !c.has(match.claim, match.value) || !c.verified(match.claim) {
 			continue
 		}
 		if g := s.identity(revision, now); g != nil {

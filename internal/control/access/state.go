@@ -31,6 +31,10 @@ type State struct {
 	observed map[string]*record.Entry // by action
 	weights  map[string]int           // about how many bytes each agent's task credentials take
 	pruneAt  int
+
+	approvalRequired bool
+	ended            map[string]bool     // the hashes of the grants' tokens that were revoked or replaced
+	agentMatches     map[claimMatch]bool // whether the last grant on each of a provider's groups was an agent's
 }
 
 // NewState returns the state of an empty log.
@@ -38,7 +42,7 @@ func NewState() *State {
 	return &State{
 		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
 		webhooks: map[string]*record.Entry{}, switches: map[lever]*record.Entry{}, stopped: map[lever]bool{}, singled: map[string]bool{},
-		weights: map[string]int{}, observed: map[string]*record.Entry{},
+		weights: map[string]int{}, observed: map[string]*record.Entry{}, ended: map[string]bool{}, agentMatches: map[claimMatch]bool{},
 	}
 }
 
@@ -62,6 +66,8 @@ func (s *State) Follow(e *record.Entry) {
 		}
 		if match := token.GetOidc(); match.GetClaim() == subjectClaim {
 			s.singled[oidcName(match.GetIssuer(), match.GetValue())] = true
+		} else if match != nil {
+			s.agentMatches[matchOf(token)] = isAgent(token)
 		}
 		if len(s.inForce) >= s.pruneAt {
 			s.prune(value.Instant(e.GetTime()))
@@ -83,6 +89,8 @@ func (s *State) Follow(e *record.Entry) {
 		}
 	case e.GetMode() != nil:
 		s.setMode(e)
+	case e.GetProposal() != nil && e.GetProposal().Required != nil:
+		s.approvalRequired = e.GetProposal().GetRequired()
 	}
 }
 
@@ -98,6 +106,7 @@ func (s *State) end(revision uint64) {
 		delete(s.issuers, e.GetIssuer().GetIssuer())
 	case t.GetTask() == "":
 		delete(s.byName, t.GetName())
+		s.ended[string(t.GetHash())] = true
 	default:
 		s.weights[t.GetName()] -= weightOf(t)
 	}
@@ -145,6 +154,14 @@ func (s *State) Bearer(token string, now value.Instant) *Identity {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.identity(s.byHash[string(hash)], now)
+}
+
+// HasEnded reports whether a token was that of a grant which has been revoked or replaced.
+func (s *State) HasEnded(token string) bool {
+	hash := string(Hash(token))
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.ended[hash] && s.byHash[hash] == 0
 }
 
 // Named returns the grant that has a name, or nil.

@@ -12,7 +12,25 @@ func (tt *Tenant) Grant(g *preceptv1.Grant) *tenant.Caller {
 	if err != nil {
 		tt.t.Fatal(err)
 	}
+	tt.Approve(res.GetProposalId())
 	return tt.Recognise(res.GetToken())
+}
+
+// SecondAdmin returns an admin who is another person than [tenant.Admin].
+func SecondAdmin() *tenant.Caller {
+	second := tenant.Admin()
+	second.Name = "second-admin"
+	return second
+}
+
+// Approve has a second person approve a proposal, unless the id is empty.
+func (tt *Tenant) Approve(id string) {
+	tt.t.Helper()
+	if id == "" {
+		return
+	} else if _, err := tt.AnswerProposal(tt.t.Context(), SecondAdmin(), &preceptv1.AnswerProposalRequest{ProposalId: id, Approve: true}); err != nil {
+		tt.t.Fatal(err)
+	}
 }
 
 // Agent returns an agent that has some actions, and may name any principal.

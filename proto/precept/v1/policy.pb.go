@@ -812,7 +812,9 @@ type SetPolicyApprovalResponse struct {
 	// The revision of its entry. Zero for a proposal.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Set where nothing has changed yet, since the tenant requires approval: the proposal that a second person must approve.
-	ProposalId    string `protobuf:"bytes,2,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	ProposalId string `protobuf:"bytes,2,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	// Set where approval was turned on, and nobody else could give it.
+	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -857,6 +859,13 @@ func (x *SetPolicyApprovalResponse) GetRevision() uint64 {
 func (x *SetPolicyApprovalResponse) GetProposalId() string {
 	if x != nil {
 		return x.ProposalId
+	}
+	return ""
+}
+
+func (x *SetPolicyApprovalResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
 	}
 	return ""
 }
@@ -1053,11 +1062,12 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\achanges\x18\x03 \x03(\tR\achanges\x12\x12\n" +
 	"\x04diff\x18\x04 \x01(\tR\x04diff\"6\n" +
 	"\x18SetPolicyApprovalRequest\x12\x1a\n" +
-	"\brequired\x18\x01 \x01(\bR\brequired\"X\n" +
+	"\brequired\x18\x01 \x01(\bR\brequired\"r\n" +
 	"\x19SetPolicyApprovalResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1f\n" +
 	"\vproposal_id\x18\x02 \x01(\tR\n" +
-	"proposalId\"~\n" +
+	"proposalId\x12\x18\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\"~\n" +
 	"\x15AnswerProposalRequest\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x18\n" +

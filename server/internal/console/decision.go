@@ -52,6 +52,7 @@ func (v *visit) decision() error {
 	for _, r := range p.Judged.GetReasons() {
 		p.Obstacles = append(p.Obstacles, obstacleOf(r, d.GetTrace(), p.Explained.Answer.GetObstacles()))
 	}
+	v.justAnswered = v.query.Has("answered")
 	section := "decisions"
 	if !v.may("ListDecisions") {
 		section = "reviews"

@@ -22,6 +22,7 @@ func (v visitor) upload(files map[string]string) answer {
 		part, _ := form.CreateFormFile("files", name) // a buffer takes all
 		_, _ = part.Write([]byte(text))
 	}
+	_ = form.WriteField("drawn_for", v.signer())
 	_ = form.Close()
 	return v.with("Content-Type", form.FormDataContentType()).send(http.MethodPost, "backtest", &body)
 }

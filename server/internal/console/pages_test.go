@@ -246,11 +246,11 @@ func TestAnswersAreThoseThatWereSent(t *testing.T) {
 	v, approved, rejected := openAsAdmin(s), s.refund(60), s.refund(70)
 	v.post("reviews/"+approved, "note", "Neither").is(400)
 	v.post("reviews/"+approved, "answer", "approve", "note", "\xff").is(400)
-	v.post("reviews/"+approved, "answer", "approve", "note", "Fine by me").leadsTo("/console/decisions/" + approved)
+	v.post("reviews/"+approved, "answer", "approve", "note", "Fine by me").leadsTo("/console/decisions/" + approved + "?answered")
 	v.with("Referer", v.origin+"/console/reviews?group=x").post("reviews/"+rejected, "answer", "reject").leadsTo("/console/reviews?answered=" + rejected + "&group=x")
 	v.post("reviews/"+rejected, "answer", "approve").is(409)
 	v.get("reviews?answered="+rejected).is(200, rejected+" is rejected", "Nothing is waiting")
-	v.get("reviews?status=approved").is(200, "60.00 EUR", "boss approved", "Fine by me", "!70.00 EUR")
+	v.get("reviews?status=approved").is(200, "60.00 EUR", "boss approved", "Fine by me", "!"+rejected)
 
 	refused := s.propose("")
 	v.post("proposals/"+refused, "answer", "reject", "note", "Too low").leadsTo("/console/proposals/" + refused)

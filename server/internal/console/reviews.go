@@ -46,6 +46,7 @@ func (v *visit) reviews() (err error) {
 	if id := in.text("answered"); id != "" {
 		res, _ := v.api.GetReview(v.ctx, &v1.GetReviewRequest{ReviewId: id}) // the queue is of use without it
 		p.Answered = res.GetReview()
+		v.justAnswered = true
 		v.query.Del("answered")
 	}
 	return v.show(page{template: "reviews", Title: "Reviews", Section: "reviews", Data: p})
@@ -58,11 +59,18 @@ func (v *visit) answerReview() error {
 		return err
 	}
 	id, answer := v.r.PathValue("id"), form.Get("answer")
-	if _, err := v.api.AnswerReview(v.ctx, &v1.AnswerReviewRequest{ReviewId: id, Approve: answer == "approve", Reject: answer == "reject", Note: form.Get("note")}); err != nil {
+	req := &v1.AnswerReviewRequest{ReviewId: id, Approve: answer == "approve", Reject: answer == "reject", Withdraw: answer == "withdraw", Note: form.Get("note")}
+	if _, err := v.api.AnswerReview(v.ctx, req); err != nil {
 		return err
 	}
 	if from, err := url.Parse(v.cameFrom()); err == nil && from.Path == link("reviews") {
 		return v.redirect(relink("reviews", from.Query(), "answered", id))
 	}
-	return v.redirect(decisionLink(id))
+	return v.redirect(decisionLink(id) + "?answered")
+}
+
+// ownApproval reports whether a case has an approval of the visitor's that they can still withdraw.
+func ownApproval(r *v1.Review) bool {
+	unused := r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_OPEN || r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_APPROVED
+	return unused && slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool { return a.GetOwn() && a.GetApproves() && a.GetWithdrawnAt() == nil })
 }

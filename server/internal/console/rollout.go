@@ -96,8 +96,11 @@ func (v *visit) setMode() error {
 		return err
 	}
 	m.Reason = form.Get("reason")
-	if _, err := v.api.SetMode(v.ctx, m); err != nil {
+	res, err := v.api.SetMode(v.ctx, m)
+	if err != nil {
 		return err
+	} else if res.GetProposalId() != "" {
+		return v.redirect(proposalLink(res.GetProposalId()))
 	}
 	return v.redirect(link("rollout"))
 }

@@ -17,6 +17,7 @@ import (
 // A session is the visitor's token in a cookie, so any replica can serve it, and it ends with the token.
 const (
 	sessionCookie = "precept_session"
+	signerField   = "drawn_for"
 	sessionLasts  = 12 * time.Hour
 	longestToken  = 4000 // bytes; a browser drops a cookie of over 4,096
 )
@@ -41,6 +42,17 @@ func (v *visit) resume() error {
 		}
 	}
 	return status.Error(codes.Unauthenticated, "there is no session")
+}
+
+// signer returns who is signed in, as every form that is posted names them.
+func (v *visit) signer() string { return v.who.GetGrant().GetName() + " in " + v.who.GetTenant() }
+
+// checkSigner refuses a form from a page that shows someone else. All tabs share the cookie, so a sign-in in one changes who the others act as.
+func (v *visit) checkSigner(drawnFor string) error {
+	if v.who == nil || drawnFor == v.signer() {
+		return nil
+	}
+	return status.Errorf(codes.FailedPrecondition, "This browser is now signed in as %s, and that page was drawn for someone else, so nothing was done. Go back, and check who the page shows.", v.signer())
 }
 
 // keep sets the session's cookie. A negative time removes it.

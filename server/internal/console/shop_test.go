@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
@@ -84,7 +85,9 @@ func (s *shop) hire(name, role string) string {
 	case "ingester":
 		g.Sources = []string{"erp"}
 	}
-	return must(s.t, s.CreateGrant, tenant.Admin(), &v1.CreateGrantRequest{Grant: g, Replace: true}).GetToken()
+	res := must(s.t, s.CreateGrant, tenant.Admin(), &v1.CreateGrantRequest{Grant: g, Replace: true})
+	s.Approve(res.GetProposalId())
+	return res.GetToken()
 }
 
 // refund asks for whole euros, and returns the decision's id.
@@ -120,7 +123,9 @@ type visitor struct {
 }
 
 func serve(t *testing.T, tenants ...server.Tenant) visitor {
-	return serveWith(t, "http", &http.Transport{}, func(ctx context.Context, l net.Listener) error { return server.Serve(ctx, l, tenants...) })
+	return serveWith(t, "http", &http.Transport{}, func(ctx context.Context, l net.Listener) error {
+		return server.Options{Pause: func(context.Context, time.Duration) {}}.Serve(ctx, l, tenants...)
+	})
 }
 
 func serveWith(t *testing.T, scheme string, transport http.RoundTripper, run func(context.Context, net.Listener) error) visitor {
@@ -188,12 +193,24 @@ func (v visitor) get(path string) answer {
 	return v.send(http.MethodGet, path, nil)
 }
 
-// post sends a form of names and values.
+// signer returns whom the pages are drawn for, or "" with no session.
+func (v visitor) signer() string {
+	shown := regexp.MustCompile(`(?s)title="Tenant">([^<]*)<.*<strong title="([^"]*)"`).FindStringSubmatch(v.get("nowhere").body)
+	if shown == nil {
+		return ""
+	}
+	return html.UnescapeString(shown[2] + " in " + shown[1])
+}
+
+// post sends a form of names and values, from a page that was drawn for the visitor.
 func (v visitor) post(path string, pairs ...string) answer {
 	v.t.Helper()
 	form := url.Values{}
 	for i := 0; i < len(pairs); i += 2 {
 		form.Add(pairs[i], pairs[i+1])
+	}
+	if !form.Has("drawn_for") {
+		form.Set("drawn_for", v.signer())
 	}
 	return v.with("Content-Type", "application/x-www-form-urlencoded").send(http.MethodPost, path, strings.NewReader(form.Encode()))
 }

@@ -37,8 +37,11 @@ func (v *visit) setSwitch() error {
 		return err
 	}
 	s.Reason = form.Get("reason")
-	if _, err := v.api.SetSwitch(v.ctx, &v1.SetSwitchRequest{Switch: s}); err != nil {
+	res, err := v.api.SetSwitch(v.ctx, &v1.SetSwitchRequest{Switch: s})
+	if err != nil {
 		return err
+	} else if res.GetWarning() != "" {
+		return v.show(page{template: "switch-warning", Title: "Check this stop", Section: "overview", Data: res.GetWarning()})
 	}
 	return v.redirect(link("overview"))
 }

@@ -25,6 +25,9 @@ type visit struct {
 	query url.Values
 	ctx   context.Context    // carries the token to the API
 	who   *v1.WhoAmIResponse // nil where there is no session
+
+	// justAnswered folds the page's answer forms away, so that the second tap of a double one lands on no button.
+	justAnswered bool
 }
 
 func (v *visit) follow(to route) error {
@@ -45,7 +48,7 @@ func (v *visit) follow(to route) error {
 // may reports whether the visitor's roles cover a method of the API.
 func (v *visit) may(method string) bool { return tenant.May(v.who.GetGrant().GetRoles(), method) }
 
-// form reads a form of at most some bytes. None of it goes to disk.
+// form reads a form of at most some bytes, and refuses one that was drawn for someone else. None of it goes to disk.
 func (v *visit) form(most int64) (url.Values, error) {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, most)
 	err := v.r.ParseForm()
@@ -57,7 +60,7 @@ func (v *visit) form(most int64) (url.Values, error) {
 	} else if err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return nil, invalid("The form cannot be read: %v.", err)
 	}
-	return v.r.PostForm, nil
+	return v.r.PostForm, v.checkSigner(v.r.PostForm.Get(signerField))
 }
 
 // uploads returns the files in one field of the form that was read.

@@ -26,6 +26,15 @@ func Granted(g *preceptv1.Grant) []string {
 	return lines
 }
 
+// ProposedGrant tells of a grant that waits for a second person.
+func ProposedGrant(g *preceptv1.Grant, proposalID string) []string {
+	lines := slices.Concat([]string{"NOT yet granted: " + g.GetName()}, terms(g), OnlyProposed(proposalID))
+	if g.GetOidc() == nil {
+		lines = append(lines, "Its token is shown only this once, and works from the approval on.")
+	}
+	return lines
+}
+
 // Caller tells whom a token identifies.
 func Caller(res *preceptv1.WhoAmIResponse) []string {
 	return append([]string{Holder(res.GetGrant()) + ", in the tenant " + res.GetTenant()}, terms(res.GetGrant())...)

@@ -101,13 +101,21 @@ func WholeProposal(p *preceptv1.Proposal) []string {
 	return slices.Concat(Proposal(p), []string{""}, Difference(&preceptv1.DiffPolicyResponse{Changes: p.GetChanges(), Diff: p.GetDiff()}))
 }
 
+// OnlyProposed says that a change waits for a second person, and then how they answer.
+func OnlyProposed(id string) []string {
+	return []string{
+		"only proposed, as " + id + "; nothing changes until a second person approves it",
+		"they read it with `precept policy proposals " + id + "`, and answer with `precept policy approve " + id + "`",
+	}
+}
+
 // held says that a pack was not loaded, and what it waits for.
 func held(dir string, res *preceptv1.LoadPackResponse) []string {
 	head, next := dir+": NOT loaded, since its changes need a second person's approval", "to propose them: precept load "+dir
 	state := "not loaded"
 	if id := res.GetProposalId(); id != "" {
-		head, state = dir+": only proposed, as "+id+"; nothing changes until a second person approves it", "proposed"
-		next = "they read it with `precept policy proposals " + id + "`, and answer with `precept policy approve " + id + "`"
+		head, state = dir+": "+OnlyProposed(id)[0], "proposed"
+		next = OnlyProposed(id)[1]
 	}
 	changes := slices.Concat(res.GetNewVersions(), prefixed("map ", res.GetNewMaps()))
 	if res.GetSchemaChanged() {

@@ -20,11 +20,11 @@ func Review(r *preceptv1.Review) []string {
 		labelled("until", moment(r.GetExpiresAt())), labelled("by decision", r.GetUsedBy()))
 	details := labelled("approvals:", needs(r)...)
 	for _, a := range r.GetAnswers() {
-		verb := "rejected"
-		if a.GetApproves() {
-			verb = "approved"
-		}
-		details = append(details, strings.TrimSuffix(fmt.Sprintf("%s %s at %s: %s", a.GetReviewer(), verb, moment(a.GetAt()), a.GetNote()), ": "))
+		details = append(details, reviewAnswer(a))
+	}
+	for _, s := range r.GetSimilarRejections() {
+		details = append(details, fmt.Sprintf("! a similar request was rejected, in case %s: %s", s.GetDecision().GetDecisionId(), (&tree{decision: s.GetDecision()}).request()),
+			"  "+reviewAnswer(s.GetAnswer()))
 	}
 	switch r.GetStatus() {
 	case preceptv1.ReviewStatus_REVIEW_STATUS_APPROVED:
@@ -34,6 +34,20 @@ func Review(r *preceptv1.Review) []string {
 	default:
 	}
 	return append([]string{strings.Join(head, " ")}, indent(details)...)
+}
+
+func reviewAnswer(a *preceptv1.ReviewAnswer) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s %s at %s: %s", a.GetReviewer(), answerVerb(a), moment(a.GetAt()), a.GetNote()), ": ")
+}
+
+func answerVerb(a *preceptv1.ReviewAnswer) string {
+	switch {
+	case a.GetWithdrawnAt() != nil:
+		return "withdrew an approval given"
+	case a.GetApproves():
+		return "approved"
+	}
+	return "rejected"
 }
 
 // WholeReview is [Review] with the tree of the decision that opened the case, for those who may see it.
@@ -52,8 +66,12 @@ func Reviews(res *preceptv1.ListReviewsResponse) []string {
 	rows := [][]string{{"CASE", "STATUS", "APPROVALS", "OPENED", "AGENT", "REQUEST"}}
 	for _, r := range res.GetReviews() {
 		d := r.GetDecision()
+		request := (&tree{decision: d}).request()
+		if similar := r.GetSimilarRejections(); len(similar) > 0 {
+			request += "  (! like the rejected " + similar[0].GetDecision().GetDecisionId() + ")"
+		}
 		rows = append(rows, []string{
-			r.GetReviewId(), ReviewStatus(r.GetStatus()), cmp.Or(strings.Join(needs(r), ", "), "-"), moment(d.GetRecordedAt()), d.GetAgent(), (&tree{decision: d}).request(),
+			r.GetReviewId(), ReviewStatus(r.GetStatus()), cmp.Or(strings.Join(needs(r), ", "), "-"), moment(d.GetRecordedAt()), d.GetAgent(), request,
 		})
 	}
 	if res.GetNextPageToken() != "" {

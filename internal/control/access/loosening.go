@@ -1,0 +1,74 @@
+package access
+
+import (
+	"errors"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// NeedsApproval returns what to propose in place of an entry, or nil where one admin may write it alone.
+// Where approval is required, it takes two people to observe an action or to make someone who can approve, which
+// whoever holds a provider's keys can do too. What only takes rights away never waits for anyone.
+func (s *State) NeedsApproval(e *storedv1.Entry) *storedv1.Loosening {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	l := &storedv1.Loosening{}
+	switch t := e.GetToken(); {
+	case !s.approvalRequired:
+		return nil
+	case t != nil && (canApprove(t) || !isAgent(t) && s.agentMatches[matchOf(t)]):
+		l.Kind = &storedv1.Loosening_Token{Token: t}
+	case e.GetIssuer().GetJwksUrl() != "":
+		l.Kind = &storedv1.Loosening_Issuer{Issuer: e.GetIssuer()}
+	case e.GetMode().GetObserve():
+		l.Kind = &storedv1.Loosening_Mode{Mode: e.GetMode()}
+	default:
+		return nil
+	}
+	l.Replaces = s.replacedBy(l)
+	return l
+}
+
+// replacedBy returns the revision of the grant or the provider that a change would take the place of, or zero.
+func (s *State) replacedBy(l *storedv1.Loosening) uint64 {
+	if l.GetToken() != nil {
+		return s.byName[l.GetToken().GetName()]
+	}
+	return s.issuers[l.GetIssuer().GetIssuer()]
+}
+
+// CheckProposed says why a change that was proposed can no longer be made.
+func (s *State) CheckProposed(l *storedv1.Loosening, in *schema.Schema, now value.Instant) error {
+	s.mu.RLock()
+	replaces := s.replacedBy(l)
+	s.mu.RUnlock()
+	switch t := l.GetToken(); {
+	case replaces != l.GetReplaces():
+		return errors.New("the grant or the provider of that name has changed since it was made")
+	case t == nil:
+		return nil
+	case value.InstantOr(t.Expires, value.Forever) <= now:
+		return errors.New("its grant would have run out by now")
+	default:
+		return s.Vet(proto.CloneOf(t), in)
+	}
+}
+
+// Approvers returns how many grants in force can approve a proposal. One to a provider's group counts as two.
+func (s *State) Approvers(now value.Instant) (n int) {
+	for _, e := range s.InForce(now) {
+		switch t := e.GetToken(); {
+		case !isAdmin(t) && !slices.Contains(t.GetRoles(), Author):
+		case IsShared(t):
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}

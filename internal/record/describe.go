@@ -1,0 +1,58 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// DescribeRights puts a grant's rights into words.
+func DescribeRights(t *storedv1.Token) string {
+	var parts []string
+	list := func(what string, items ...string) {
+		if text := strings.Join(items, ", "); text != "" {
+			parts = append(parts, what+" "+text)
+		}
+	}
+	list("roles", t.GetRoles()...)
+	list("actions", t.GetActions()...)
+	list("effects", t.GetEffects()...)
+	list("entities", t.GetEntities()...)
+	list("principal", t.GetPrincipal())
+	list("sources", t.GetSources()...)
+	list("groups", t.GetGroups()...)
+	if t.GetDryRun() {
+		parts = append(parts, "dry runs")
+	}
+	if m := t.GetOidc(); m != nil {
+		parts = append(parts, fmt.Sprintf("for tokens of %s with %s %s", m.GetIssuer(), m.GetClaim(), m.GetValue()))
+	}
+	if len(t.GetParents()) > 0 {
+		parts = append(parts, fmt.Sprintf("from grant %d", t.GetParents()[0]))
+	}
+	if t.Expires != nil {
+		parts = append(parts, "until "+time.UnixMicro(t.GetExpires()).UTC().Format(time.RFC3339))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// DescribeLoosening says what a proposed change would do, as in "observe refund.issue".
+func DescribeLoosening(l *storedv1.Loosening) (words string) {
+	switch t, i, m := l.GetToken(), l.GetIssuer(), l.GetMode(); {
+	case t != nil:
+		words = "grant " + t.GetName() + ": " + DescribeRights(t)
+	case i != nil:
+		words = fmt.Sprintf("trust %s for the audience %s, with keys from %s, and principals in %s", i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), cmp.Or(i.GetPrincipalClaim(), "no claim"))
+	case m != nil:
+		words = strings.TrimSuffix("observe "+strings.Join(m.GetActions(), ", ")+": "+m.GetReason(), ": ")
+	default:
+		words = "stop requiring a second person's approval"
+	}
+	if l.GetReplaces() > 0 {
+		words += fmt.Sprintf("; it replaces that of revision %d", l.GetReplaces())
+	}
+	return words
+}
