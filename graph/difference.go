@@ -24,11 +24,12 @@ const (
 type Difference struct {
 	Name   string // of the type, the property or the edge, as a covers line has it
 	Effect Effect
-	Text   string // what changes or ends, without personal values; it may be empty
+	Text   string   // what changes or ends, without personal values; it may be empty
+	Lost   []string // each further period of which the sources no longer say what they did
 }
 
 // Differences returns what the load does to the subject and to the edges from it.
-// A property has one only while its node exists, both before and after.
+// A property has one only while its node exists, both before and after, or where it loses a period.
 func (s Subject) Differences() (all []Difference) {
 	t := s.after.Type
 	if t == nil {
@@ -55,7 +56,7 @@ func (s Subject) Differences() (all []Difference) {
 		if found && f.Edge == nil {
 			spoken, changed = true, changed || d.Effect != Unchanged
 		}
-		if found && (f.Edge != nil || was && is) {
+		if found && (f.Edge != nil || was && is || len(d.Lost) > 0) {
 			all = append(all, d)
 		}
 	}
@@ -68,48 +69,112 @@ func (s Subject) Differences() (all []Difference) {
 	return append(all, node)
 }
 
-// moments returns the times at which some lines are compared: now, and then in order
+// moments returns, in order, the times at which some lines are compared: now, and
 // those at which one starts or ends, as far back as the load reaches.
-func (s Subject) moments(slots []slot) []value.Instant {
-	const most = 64
-	times, reach := []value.Instant{s.after.At}, s.after.At
-	add := func(f *Fact) {
-		for _, at := range [...]value.Instant{f.From, f.To} {
-			if at >= reach && at < value.Forever && len(times) < most && !slices.Contains(times, at) {
-				times = append(times, at)
+func (s Subject) moments(f *schema.Field, slots []slot) []value.Instant {
+	times := []value.Instant{s.after.At}
+	for _, staged := range s.stagedIn(slots) {
+		times = append(times, staged.From)
+	}
+	for i := range slots {
+		if snapshot := s.snapshotOver(f, &slots[i]); snapshot != nil {
+			times = append(times, snapshot.AsOf)
+		}
+	}
+	reach := slices.Min(times)
+	for _, slot := range slots {
+		for _, l := range slot.lines {
+			for _, at := range [...]value.Instant{l.From, l.To} {
+				if reach < at && at < value.Forever {
+					times = append(times, at)
+				}
 			}
 		}
 	}
-	for _, f := range s.stagedIn(slots) {
-		reach = min(reach, f.From)
-		add(f)
-	}
-	for _, slot := range slots {
-		for _, l := range slot.lines {
-			add(l.Fact)
+	slices.Sort(times)
+	return slices.Compact(times)
+}
+
+// snapshotOver returns the load's snapshot that covers a slot, or nil.
+func (s Subject) snapshotOver(f *schema.Field, of *slot) *Fact {
+	scope := s.after.scope(f, s.after.far(f, &of.lines[0]))
+	return scope.last(of.source, true, s.isStaged)
+}
+
+func (s Subject) isStaged(f *Fact) bool { return f.Revision > s.before.reader.view.revision }
+
+// A period is a time in which the sources say one thing before the load, and one after it.
+// Each is empty where none speaks.
+type period struct {
+	from, to value.Instant
+	was, is  string
+}
+
+// periods divides the time that the load reaches by what is said of it. It returns the index of the present one too.
+func (s Subject) periods(f *schema.Field, slots []slot, says func(*Node) string) (all []period, present int) {
+	for _, at := range s.moments(f, slots) {
+		p := period{at, value.Forever, says(s.before.When(at)), says(s.after.When(at))}
+		if last := len(all) - 1; last < 0 {
+			all = append(all, p)
+		} else if all[last].was != p.was || all[last].is != p.is {
+			all[last].to = at
+			all = append(all, p)
+		}
+		if at == s.after.At {
+			present = len(all) - 1
 		}
 	}
-	slices.Sort(times[1:])
-	return times
+	return all, present
+}
+
+func (p period) differs() bool { return p.was != p.is }
+
+func (p period) isLost() bool { return p.was != "" && p.is == "" }
+
+func (p period) String() string {
+	if p.to == value.Forever {
+		return "from " + p.from.String() + " on"
+	}
+	return "from " + p.from.String() + " to " + p.to.String()
+}
+
+// telling returns the period that a difference is judged by: the present if it differs, or else the first that does, or -1.
+func telling(all []period, present int) int {
+	if all[present].differs() {
+		return present
+	}
+	return slices.IndexFunc(all, period.differs)
 }
 
 // compareExistence judges whether the node is there.
 func (s Subject) compareExistence(slots []slot) Difference {
 	d, staged := Difference{Name: s.after.Type.Name}, len(s.stagedIn(slots))
-	for i, at := range s.moments(slots) {
-		switch was, is := s.before.When(at).Exists(), s.after.When(at).Exists(); {
-		case was == is:
-			continue
-		case is && (i == 0 || !s.everSpoken(slots, staged)):
-			d.Effect = Added
-		case is:
-			d.Effect, d.Text = Changed, string(s.Ref)+" exists at "+at.String()+" too"
-		case i == 0 || staged == 0:
-			d.Effect, d.Text = Ended, string(s.Ref)+" ends"
-		default:
-			d.Effect, d.Text = Changed, string(s.Ref)+" ends at "+at.String()
+	all, present := s.periods(s.after.Type.Existence, slots, func(n *Node) string {
+		if n.Exists() {
+			return "exists"
 		}
-		break
+		return ""
+	})
+	told := telling(all, present)
+	if told < 0 {
+		return d
+	}
+	for i, p := range all {
+		if p.isLost() && (i != told || p.to < value.Forever) {
+			d.Lost = append(d.Lost, fmt.Sprintf("%s is lost %s", s.Ref, p))
+		}
+	}
+	switch p := all[told]; {
+	case p.isLost() && (told == present || staged == 0 && told > present):
+		d.Effect, d.Text = Ended, string(s.Ref)+" ends"
+	case p.isLost() && p.to == value.Forever:
+		d.Effect, d.Text = Changed, string(s.Ref)+" ends at "+p.from.String()
+	case len(d.Lost) > 0:
+		d.Effect = Changed
+	case told == present || !s.everSpoken(slots, staged):
+		d.Effect = Added
+	default:
+		d.Effect, d.Text = Changed, string(s.Ref)+" exists at "+p.from.String()+" too"
 	}
 	return d
 }
@@ -117,7 +182,7 @@ func (s Subject) compareExistence(slots []slot) Difference {
 func (s Subject) stagedIn(slots []slot) (staged []*Fact) {
 	for _, slot := range slots {
 		for _, l := range slot.lines {
-			if l.Revision > s.before.reader.view.revision {
+			if s.isStaged(l.Fact) {
 				staged = append(staged, l.Fact)
 			}
 		}
@@ -125,32 +190,41 @@ func (s Subject) stagedIn(slots []slot) (staged []*Fact) {
 	return staged
 }
 
-// compare judges one property or edge, by the first moment at which it differs.
+// compare judges one property or edge.
 func (s Subject) compare(f *schema.Field, slots []slot) (d Difference, found bool) {
-	staged := s.stagedIn(slots)
 	d.Name = f.Topic
-	held := false
-	for i, at := range s.moments(slots) {
-		was, is := s.before.When(at).says(f, slots), s.after.When(at).says(f, slots)
-		if held = held || was != ""; was == is {
-			continue
-		}
-		switch {
-		case !held && f.Edge != nil && is == value.Text(value.Null{}):
-			return d, false
-		case !held && !s.everSpoken(slots, len(staged)) || was == "" && i == 0:
-			d.Effect = Added
-		case is == "" && (i == 0 || len(staged) == 0): // a snapshot also ends what has yet to begin
-			d.Effect, d.Text = Ended, s.title(f, slots[0])+" ends"
-		default:
-			if d.Effect, d.Text = Changed, s.title(f, slots[0]); i > 0 {
-				d.Text += " at " + at.String()
-			}
-			d.Text += change(f, was, is)
-		}
-		return d, true
+	staged := len(s.stagedIn(slots))
+	all, present := s.periods(f, slots, func(n *Node) string { return n.says(f, slots) })
+	told := telling(all, present)
+	if told < 0 {
+		return d, staged > 0 && slices.ContainsFunc(all, func(p period) bool { return p.was != "" })
 	}
-	return d, held && len(staged) > 0
+	title := s.title(f, slots[0])
+	for i, p := range all {
+		switch {
+		case p.was == "" || !p.differs() || i == told && (!p.isLost() || p.to == value.Forever):
+		case f.Edge == nil && !s.after.When(p.from).Exists(): // the node's own difference tells of that
+		case p.isLost():
+			d.Lost = append(d.Lost, fmt.Sprintf("%s is lost %s", title, p))
+		default:
+			d.Lost = append(d.Lost, fmt.Sprintf("%s %s%s", title, p, change(f, p.was, p.is)))
+		}
+	}
+	switch p := all[told]; {
+	case p.isLost() && (told == present || staged == 0 && told > present): // a snapshot also ends what has yet to begin
+		d.Effect, d.Text = Ended, title+" ends"
+	case len(d.Lost) > 0 && (p.was == "" || p.isLost() && p.to < value.Forever):
+		d.Effect = Changed
+	case p.was == "" && all[present].was == "" && f.Edge != nil && p.is == value.Text(value.Null{}):
+		return d, false
+	case p.was == "" && (told == present || !s.everSpoken(slots, staged)):
+		d.Effect = Added
+	case told == present:
+		d.Effect, d.Text = Changed, title+change(f, p.was, p.is)
+	default:
+		d.Effect, d.Text = Changed, title+" at "+p.from.String()+change(f, p.was, p.is)
+	}
+	return d, true
 }
 
 func (Subject) everSpoken(slots []slot, staged int) bool {

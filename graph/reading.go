@@ -123,6 +123,10 @@ func (r *Reading) Known() bool { return r.state == storedv1.State_STATE_KNOWN }
 // Absent reports whether there is known to be no value.
 func (r *Reading) Absent() bool { return r.state == storedv1.State_STATE_ABSENT }
 
+// Uncovered reports whether the first cause of doubt is that some source has not covered what was read.
+// For a list, there is then no doubt about any member.
+func (r *Reading) Uncovered() bool { return r.state == storedv1.State_STATE_UNCOVERED }
+
 // doubt makes the reading unknown. The first cause stands.
 func (r *Reading) doubt(state storedv1.State, blame string) {
 	if r.Known() || r.Absent() {

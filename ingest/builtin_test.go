@@ -50,12 +50,12 @@ func TestShopifyOrders(t *testing.T) {
 	const (
 		name  = "shopify-orders"
 		each  = "Name=#1|Email=Ann@X.example|Created at=2026-03-01 19:00:00 -0500|Lineitem name=Mug, blue|Lineitem quantity=2|Lineitem price=10.00"
-		first = each + "|Financial Status=partially_refunded|Currency=USD|Total=45.50|Refunded Amount=10.00|Billing Zip='02134|Notes=two\nlines|Id=5.47812E+12"
+		first = each + "|Financial Status=partially_refunded|Currency=USD|Total=45.50|Refunded Amount=10.00|Outstanding Balance=5.00|Billing Zip='02134|Notes=two\nlines|Id=5.47812E+12"
 	)
 	ann := "Customer/" + hashed("ann@x.example")
 	expectLines(t, name, through(t, name, export(t, name, first, each+"|Lineitem sku=007",
-		first+"|Name=#2|Email=|Currency=JPY|Total=900.00|Refunded Amount=0.00|Financial Status=voided|Cancelled at=2026-03-03 00:00:00 +0000")),
-		"node:Order/#1,props:{placed_at:2026-03-02,total:45.50 USD,refunded:10.00 USD,financial_status:partially_refunded,fulfilled_at:null,cancelled_at:null},valid_from:2026-03-02",
+		first+"|Name=#2|Email=|Currency=JPY|Total=900.00|Refunded Amount=0.00|Outstanding Balance=|Financial Status=voided|Cancelled at=2026-03-03 00:00:00 +0000")),
+		"node:Order/#1,props:{placed_at:2026-03-02,total:45.50 USD,refunded:10.00 USD,outstanding:5.00 USD,financial_status:partially_refunded,fulfilled_at:null,cancelled_at:null},valid_from:2026-03-02",
 		"node:"+ann+",props:{email:ann@x.example},valid_from:always",
 		"edge:placed_by,from:Order/#1,to:"+ann+",valid_from:2026-03-02",
 		"node:LineItem/#1/1,props:{name:Mug, blue,quantity:2,price:10…,sku:null},valid_from:always",
@@ -63,7 +63,7 @@ func TestShopifyOrders(t *testing.T) {
 		"covers:[items],of:Order/#1,snapshot:true,valid_from:always",
 		"node:LineItem/#1/2,props:{name:Mug, blue,quantity:2,price:10…,sku:007},valid_from:always",
 		"edge:item_of,from:LineItem/#1/2,to:Order/#1,valid_from:always",
-		"node:Order/#2,props:{placed_at:2026-03-02,total:900 JPY,refunded:0 JPY,financial_status:voided,fulfilled_at:null,cancelled_at:2026-03-03},valid_from:2026-03-02",
+		"node:Order/#2,props:{placed_at:2026-03-02,total:900 JPY,refunded:0 JPY,outstanding:null,financial_status:voided,fulfilled_at:null,cancelled_at:2026-03-03},valid_from:2026-03-02",
 		"node:LineItem/#2/1…", "edge:item_of…", "covers:[placed_by],of:Order/#2,snapshot:true,valid_from:2026-03-02", "covers:[items],of:Order/#2…")
 
 	for want, rows := range map[string][]string{
@@ -74,7 +74,7 @@ func TestShopifyOrders(t *testing.T) {
 		expectLines(t, name, through(t, name, export(t, name, rows...)), want)
 	}
 	expectLines(t, "with no items or emails", through(t, name, "Name,Created at,Currency,Total,Refunded Amount,Financial Status\n#1,2026-03-02T00:00:00Z,EUR,5,0,paid"),
-		"node:Order/#1,props:{placed_at:2026-03-02,total:5.00 EUR,refunded:0.00 EUR,financial_status:paid}…", "…say nothing of Customer, LineItem, item_of, placed_by")
+		"node:Order/#1,props:{placed_at:2026-03-02,total:5.00 EUR,refunded:0.00 EUR,outstanding:null,financial_status:paid}…", "…say nothing of Customer, LineItem, item_of, placed_by")
 	expectLines(t, "with no refunds", through(t, name, "Name,Created at,Currency,Total,Financial Status\n#1,2026-03-02T00:00:00Z,EUR,5,paid"), `error: …"Refunded Amount"…`)
 }
 
@@ -193,11 +193,11 @@ func TestBODSStatements(t *testing.T) {
 	share := func(share string) string {
 		return `{"type":"shareholding","startDate":"2026-01-01","share":{` + share + "}}"
 	}
-	const ends, since = ",from:Party/p,to:Party/co,key:r,", ",valid_from:2026-01-01,as_of:2026-03-01"
+	const ends, since = ",from:Party/p,to:Party/co,key:r,", ",valid_from:2026-01-01,moves:true,as_of:2026-03-01"
 	const owns, unknown = "edge:owns" + ends, "props:{share:null,share_min:null,share_max:null}"
 	for text, want := range map[string][]string{
 		holding("new", share(`"exact":33.33`)):                        {owns + "props:{share:33.33,share_min:null,share_max:null}" + since},
-		holding("new", share(`"exclusiveMinimum":25,"maximum":50`)):   {owns + "props:{share:null,share_min:25,share_max:50}" + since},
+		holding("new", share(`"exclusiveMinimum":25,"maximum":50`)):   {owns + "props:{share:null,share_min:25.000000000000000001,share_max:50}" + since},
 		holding("new", share(`"minimum":75`)):                         {owns + "props:{share:null,share_min:75,share_max:null}" + since},
 		holding("new", share(`"exact":10`)+","+share(`"exact":20`)):   {owns + "props:{share:30,…"},
 		holding("new", share(`"exact":10`)+","+share(`"maximum":95`)): {owns + "props:{share:null,share_min:10,share_max:100}" + since},
@@ -211,10 +211,11 @@ func TestBODSStatements(t *testing.T) {
 		holding("new", `{"startDate":"2026-01-01","endDate":"2026-02-01"}`):     {owns + unknown + since, owns + "retract:true,valid_from:2026-02-01…"},
 		holding("new", share(`"exact":101`)):                                    {"error: in.json:1: a share is not a percentage…"},
 		holding("new", share(`"minimum":50,"maximum":25`)):                      {"error: in.json:1: a share's minimum…"},
+		holding("new", share(`"exclusiveMinimum":25,"exclusiveMaximum":25`)):    {"error: in.json:1: a share's minimum…"},
 		holding("new", `{"startDate":"2026-02-01","endDate":"2026-01-01"}`):     {"error: in.json:1: an interest ends before…"},
 		holding("gone", ""): {"error: in.json:1: recordStatus…"},
 		holding("closed", share(`"exact":5`)): {
-			owns + "props:{share:5,…valid_from:2026-01-01,as_of:2025-12-31T23:59:…", owns + "retract:true,valid_from:2026-03-01…",
+			owns + "props:{share:5,…valid_from:2026-01-01,moves:true,as_of:2025-12-31T23:59:…", owns + "retract:true,valid_from:2026-03-01…",
 			"edge:owns_indirectly…retract…", "edge:votes…retract…", "edge:controls…retract…",
 		},
 		statement("relationship", "new", `"subject":"co","interestedParty":{"reason":"unknown"}`): {"edge:owns,from:Party/unspecified-r,to:Party/co,…"},

@@ -99,6 +99,9 @@ func (s snapshots) apply(l line) []line {
 	of := func(node, topic string) dating { return s.dates[s.key(l.GetSource(), node, topic)] }
 	over := func(topic string) dating { return laterSnapshot(of("", topic), of(l.GetNode(), topic)) }
 	under := func(l line, snapshot dating) line {
+		if snapshot.set && !snapshot.given && l.GetDated() {
+			l.OwnAsOf = new(l.GetAsOf())
+		}
 		if snapshot.set {
 			l.AsOf, l.Dated = snapshot.asOf, snapshot.given
 		}

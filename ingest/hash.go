@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/internal/input"
 )
 
@@ -24,7 +25,7 @@ const (
 	markLength = len(hashPrefix) + 2*markBytes
 )
 
-// ID returns the id that a map's hash() makes of a text, whatever its letter case and the space around it.
+// ID returns the id that a map's hash() makes of a text, whatever its letter case, its invisible characters and the space around it.
 func (k HashKey) ID(text string) (string, error) { return k.hasher()(text) }
 
 // hasher returns [HashKey.ID] for one goroutine to call often.
@@ -47,7 +48,7 @@ func (k HashKey) hasher() func(string) (string, error) {
 			mac = hmac.New(sha256.New, key)
 			mark = hashPrefix + sum("", markBytes)
 		}
-		if text = norm.NFC.String(strings.ToLower(strings.TrimSpace(text))); text == "" {
+		if text = norm.NFC.String(strings.ToLower(strings.TrimSpace(schema.Visible(text)))); text == "" {
 			return "", errors.New("an empty text has no id")
 		}
 		return mark + "-" + sum(text, hashBytes), nil

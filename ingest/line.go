@@ -54,7 +54,7 @@ func (p *parser) parse(in input.Line) (line, error) {
 		o.only("a node's line", append(shared, "node", "props")...)
 		subject = p.node
 	case o.raw("edge") != nil:
-		o.only("an edge's line", append(shared, "edge", "from", "to", "key", "props")...)
+		o.only("an edge's line", append(shared, "edge", "from", "to", "key", "moves", "props")...)
 		subject = p.edge
 	case o.raw("covers") != nil:
 		o.only("a covers line", append(shared, "covers", "of", "snapshot")...)
@@ -115,6 +115,9 @@ func (l line) settleInterval() error {
 
 func (p *parser) ref(o *object, key string, want *schema.Type) value.Ref {
 	ref, err := p.schema.ParseRef(o.text(key), want)
+	if err == nil {
+		err = schema.CheckVisible(string(ref))
+	}
 	if !o.has(key) {
 		o.failf("the line needs a node in %q", key)
 	} else if err != nil {
@@ -146,7 +149,10 @@ func (p *parser) node(o *object, l *line) {
 }
 
 func (p *parser) edge(o *object, l *line) {
-	l.Edge, l.Key = o.text("edge"), o.text("key")
+	l.Edge, l.Key, l.Moves = o.text("edge"), o.text("key"), o.flag("moves")
+	if err := schema.CheckVisible(l.GetKey()); err != nil {
+		o.failf("key: %v", err)
+	}
 	e := p.schema.Edges[l.GetEdge()]
 	if e == nil {
 		o.failf("the schema has no edge %s%s", input.Quote(l.GetEdge()), input.Hint(l.GetEdge(), slices.Collect(maps.Keys(p.schema.Edges))))
@@ -160,6 +166,8 @@ func (p *parser) edge(o *object, l *line) {
 	switch checkFed(o, l, e.Forward); {
 	case e.One && o.has("key"):
 		o.failf(`%s is a "one" edge, so it has no parallel edges; remove the key`, e.Name)
+	case l.GetMoves() && l.GetKey() == "":
+		o.failf(`an edge that moves is known by its key; give it a "key"`)
 	case l.GetRetract() && o.has("props"): // an edge is retracted whole, and exports repeat its props
 	default:
 		p.props(o, l, e.Name)

@@ -42,8 +42,11 @@ With a sample, the pack has the built-in map that reads it, or else one drafted 
 		} else if len(args) == 2 {
 			sample = args[1]
 		}
-		if start.Options, start.Key = readingOptions(cmd), hashKey(cmd); sample == "" {
+		start.Options, start.Key = readingOptions(cmd), hashKey(cmd)
+		if sample == "" {
 			return writeDraft(cmd, dir, start, "")
+		} else if strings.Contains(sample, "://") { // it is not quoted, since it may hold a password
+			return errors.New("--from takes a file, not an address; export the rows as CSV, TSV, XLSX, JSON or JSONL, and give that file")
 		}
 		return withFile(cmd, sample, func(f ingest.File) error {
 			start.Sample = &f

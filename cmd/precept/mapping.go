@@ -59,7 +59,7 @@ type mapFlags struct {
 func addMapFlags(cmd *cobra.Command) *mapFlags {
 	f := &mapFlags{}
 	cmd.Flags().StringVar(&f.name, "map", "", "the `map` that reads the file: a YAML file, one of a pack's by name, or "+strings.Join(ingest.BuiltinMaps(), ", "))
-	cmd.Flags().StringVar(&f.asOf, "as-of", "", "the `time` at which the sources knew the facts that have no as_of (default: the time of the load)")
+	cmd.Flags().StringVar(&f.asOf, "as-of", "", "the `time` at which the sources knew the facts that have no as_of, or now (default: the time of the load)")
 	cmd.Flags().StringVar(&f.source, "source", "", "the `source` of the facts, in place of the map's")
 	cmd.Flags().BoolVar(&f.snapshot, "snapshot", false, "the file is a full export: end what it no longer lists")
 	addReadingFlags(cmd)
@@ -71,7 +71,14 @@ func (f *mapFlags) known(cmd *cobra.Command) (*timestamppb.Timestamp, error) {
 	if !cmd.Flags().Changed("as-of") {
 		return nil, nil
 	}
-	at, err := value.ParseInstant(f.asOf)
+	return parseAsOf(f.asOf)
+}
+
+func parseAsOf(text string) (*timestamppb.Timestamp, error) {
+	if text == "now" {
+		return timestamppb.Now(), nil
+	}
+	at, err := value.ParseInstant(text)
 	if err != nil {
 		return nil, fmt.Errorf("--as-of: %w", err)
 	} else if at == value.Always {

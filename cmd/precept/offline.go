@@ -29,13 +29,13 @@ func withPack(cmd *cobra.Command, dir string, use func(*tenant.Tenant, *preceptv
 	return use(t, report)
 }
 
-// A factFile is one --facts, with the --map that follows it.
+// A factFile is one --facts, with the --map and the --as-of that follow it.
 type factFile struct {
 	path string
 	mapFlags
 }
 
-// factFlags adds --facts and --map to a command. It returns the files, in order, once the flags are parsed.
+// factFlags adds --facts, --map and --as-of to a command. It returns the files, in order, once the flags are parsed.
 func factFlags(cmd *cobra.Command) *[]factFile {
 	var files []factFile
 	cmd.Flags().Func("facts", "with --pack, load this `file` first; may be repeated", func(path string) error {
@@ -49,6 +49,13 @@ func factFlags(cmd *cobra.Command) *[]factFile {
 		files[len(files)-1].name = name
 		return nil
 	})
+	cmd.Flags().Func("as-of", "the `time` at which the --facts before it were exported", func(text string) error {
+		if len(files) == 0 || files[len(files)-1].asOf != "" {
+			return errors.New("put each --as-of after the --facts that it dates")
+		}
+		files[len(files)-1].asOf = text
+		return nil
+	})
 	addReadingFlags(cmd)
 	return &files
 }
@@ -60,11 +67,14 @@ func loadInMemory(cmd *cobra.Command, t *tenant.Tenant, file factFile) (err erro
 		return err
 	}
 	var r io.Reader
-	req := &preceptv1.LoadFactsRequest{File: &preceptv1.File{Name: name}}
+	req := &preceptv1.LoadFactsRequest{File: &preceptv1.File{Name: name}, ConfirmSnapshot: true}
 	if r = f; file.name == "" {
 		r, err = expectJSONL(name, f)
 	} else {
 		req.Mapping, err = file.mapping(cmd)
+	}
+	if err == nil && file.asOf != "" {
+		req.AsOf, err = parseAsOf(file.asOf)
 	}
 	if err == nil {
 		req.File.Data, err = io.ReadAll(r)

@@ -50,6 +50,9 @@ func (d *decoder) text(t *Type, f *Field, text string) (any, error) {
 		return value.ParseDuration(text)
 	case NodeRef:
 		ref, err := d.schema.ParseRef(text, t)
+		if err == nil && d.origin == fromFact {
+			err = CheckVisible(text)
+		}
 		if d.origin == fromArgument {
 			d.refs = append(d.refs, ref)
 		}

@@ -12,26 +12,39 @@ import (
 )
 
 // changes counts differences by their name.
-type changes map[string]*preceptv1.Change
+type changes map[string]*change
+
+type change struct {
+	*preceptv1.Change
+	lost     []string // periods
+	moreLost int
+}
 
 func (all changes) add(d graph.Difference) {
-	const examples = 3
+	const examples, periods = 3, 1000
 	c := all[d.Name]
 	if c == nil {
-		c = &preceptv1.Change{Name: d.Name}
+		c = &change{Change: &preceptv1.Change{Name: d.Name}}
 		all[d.Name] = c
 	}
 	*[]*uint64{graph.Unchanged: &c.Unchanged, graph.Added: &c.Added, graph.Changed: &c.Changed, graph.Ended: &c.Ended}[d.Effect]++
 	if d.Text != "" && len(c.GetExamples()) < examples {
 		c.Examples = append(c.Examples, d.Text)
 	}
+	named := min(len(d.Lost), periods-len(c.lost))
+	c.lost, c.moreLost = append(c.lost, d.Lost[:named]...), c.moreLost+len(d.Lost)-named
 }
 
 // list returns the changes in order of name, without the properties that stay as they are.
 func (all changes) list() (list []*preceptv1.Change) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if c := all[name]; !strings.Contains(name, ".") || c.GetAdded()+c.GetChanged()+c.GetEnded() > 0 {
-			list = append(list, c)
+		c := all[name]
+		c.Examples = append(c.Examples, c.lost...)
+		if c.moreLost > 0 {
+			c.Examples = append(c.Examples, fmt.Sprintf("and %d more periods", c.moreLost))
+		}
+		if !strings.Contains(name, ".") || c.GetAdded()+c.GetChanged()+c.GetEnded() > 0 {
+			list = append(list, c.Change)
 		}
 	}
 	return list

@@ -12,7 +12,6 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
-	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // A comparison visits, once each, the nodes that a staged load could change.
@@ -22,26 +21,26 @@ type comparison struct {
 	store   store.Store
 	schema  *schema.Schema
 	preview *graph.Preview
-	changes changes
+	visit   func(graph.Subject)
 
 	types   []string           // all of whose nodes a snapshot may end
 	reached map[value.Ref]bool // by the snapshot of another node's edges
 }
 
-// compare returns what a staged load would change. It puts all of the load in the store.
-func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema, st *staged) ([]*preceptv1.Change, error) {
+// compare visits each node that a staged load could change. It puts all of the load in the store.
+func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema, st *staged, visit func(graph.Subject)) error {
 	if err := st.spill(ctx, l.Store); err != nil {
-		return nil, err
+		return err
 	}
 	c := &comparison{
 		staged: st, store: l.Store, schema: s, preview: view.Preview(st.load, s, st.began),
-		changes: changes{}, types: snapshotTypes(st.load, s), reached: map[value.Ref]bool{},
+		visit: visit, types: snapshotTypes(st.load, s), reached: map[value.Ref]bool{},
 	}
 	err := c.named(ctx)
 	for i := 0; err == nil && i < len(c.types); i++ {
 		err = c.unlisted(ctx, c.types[i])
 	}
-	return c.changes.list(), err
+	return err
 }
 
 func snapshotTypes(load *storedv1.Load, s *schema.Schema) (types []string) {
@@ -160,7 +159,5 @@ func (c *comparison) unlisted(ctx context.Context, typ string) error {
 
 func (c *comparison) add(s graph.Subject) {
 	c.progress.compared.Add(1)
-	for _, d := range s.Differences() {
-		c.changes.add(d)
-	}
+	c.visit(s)
 }

@@ -25,6 +25,7 @@ type Request struct {
 	Progress   *Progress
 
 	Event           bool // it is expected to date itself
+	Supposed        bool // it is a case's premise, which replaces whatever it contradicts
 	DryRun          bool
 	ConfirmSnapshot bool // see [ErrEndsMuch]
 	AcceptNewKey    bool // see [ErrNewKey]
@@ -89,10 +90,12 @@ type filing struct {
 	report     *preceptv1.Load
 }
 
-// review reports what a dry run or a snapshot would do, without the log's lock.
+// review reports what a dry run or a snapshot would do, and refuses a load
+// that would lose what it does not mean to. It runs without the log's lock.
 func (f *filing) review(ctx context.Context) error {
-	snapshot := f.Conversion != nil && f.Conversion.Snapshot
-	if !f.DryRun && !snapshot {
+	snapshot := len(snapshotTypes(f.staged.load, f.definition.schema)) > 0
+	reported, order := f.DryRun || snapshot, f.staged.undated.check(f.view, f.File.Name, f.Conversion != nil)
+	if f.Supposed || !reported && !order.needed() {
 		return nil
 	}
 	recs, err := f.Store.Get(ctx, append(f.staged.markKeys(), f.repeat))
@@ -109,13 +112,30 @@ func (f *filing) review(ctx context.Context) error {
 	}
 	f.report.Facts, f.report.Revision = uint64(f.staged.load.GetFacts()), f.view.Revision()
 	f.report.SchemaChanged = f.changesSchema()
-	if f.report.Changes, err = f.compare(ctx, f.view, f.definition.schema, f.staged); err != nil || !snapshot {
+	all := changes{}
+	err = f.compare(ctx, f.view, f.definition.schema, f.staged, func(s graph.Subject) {
+		order.visit(s)
+		if reported {
+			for _, d := range s.Differences() {
+				all.add(d)
+			}
+		}
+	})
+	if err != nil {
 		return err
 	}
-	if err = checkEnded(f.report); err != nil && f.DryRun {
-		f.report.Notes = append(f.report.Notes, err.Error())
-	} else if !f.ConfirmSnapshot {
-		return err
+	f.report.Changes = all.list()
+	var endsMuch error
+	if snapshot && !f.ConfirmSnapshot {
+		endsMuch = checkEnded(f.report)
+	}
+	if !f.DryRun {
+		return cmp.Or(order.err, endsMuch)
+	}
+	for _, refusal := range []error{order.err, endsMuch} {
+		if refusal != nil {
+			f.report.Notes = append(f.report.Notes, refusal.Error())
+		}
 	}
 	return nil
 }

@@ -93,6 +93,9 @@ func (l *Loader) commit(ctx context.Context, loads []*staged, keys []string, bui
 			if err := s.checkMarks(b.Pointer); err != nil {
 				return err
 			}
+			if s.moves.overtaken(b.View()) {
+				return ErrOvertaken
+			}
 		}
 		added, err = build(b)
 		return err

@@ -42,6 +42,9 @@ type staged struct {
 	chunks  []tlog.Hash
 	touched map[[2]string]bool
 
+	undated undatedLines
+	moves   moves
+
 	marks    []string // of the keys that hashed its ids
 	anyMark  bool     // they need not be the tenant's
 	progress *Progress
@@ -54,6 +57,9 @@ func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, 
 		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, dated: true, touched: map[[2]string]bool{}, progress: progress,
 	}
 	err := st.fill(ctx, l.Store, actor, file.Facts(s, times))
+	if err == nil {
+		err = st.fill(ctx, l.Store, actor, st.moves.endings(ctx, l.Graph.Head(), file.Name))
+	}
 	if err == nil {
 		st.closeChunk()
 		root := record.Root(st.chunks)
@@ -89,6 +95,8 @@ func (st *staged) add(f ingest.Fact) {
 	f.Load, f.Seq = st.load.GetId(), st.load.GetFacts()
 	st.load.Facts++
 	st.dated = st.dated && f.GetDated()
+	st.undated.add(f.Fact)
+	st.moves.add(f.Fact)
 	rec := record.Fact(f.Fact)
 	st.facts, st.size = append(st.facts, rec), st.size+len(rec.Body)
 	if f.Personal != nil {

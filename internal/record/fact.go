@@ -36,8 +36,14 @@ func IndexedValues(f *storedv1.Fact) []string {
 			values = append(values, IndexedValue(typ+"."+p.GetName(), p.GetJson()))
 		}
 	}
+	if f.GetMoves() {
+		values = append(values, EdgeKey(f.GetKey()))
+	}
 	return values
 }
+
+// EdgeKey returns the link target of the edges that may move, and have one key.
+func EdgeKey(key string) string { return IndexedValue("key", key) }
 
 // Cited yields each of a decision's reads with the key of each fact that it refers to.
 func Cited(d *storedv1.Decision) iter.Seq2[*storedv1.Read, string] {

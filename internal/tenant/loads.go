@@ -25,12 +25,12 @@ func (t *Tenant) OfferPack(ctx context.Context, files []ingest.File) (*preceptv1
 	return t.loader.Pack(ctx, loaderOf(host()), files, true)
 }
 
-// LoadFile loads a file of facts that this process can read. asOf may be nil.
+// LoadFile loads the facts that a case supposes. asOf may be nil.
 func (t *Tenant) LoadFile(ctx context.Context, f ingest.File, asOf *value.Instant) (*preceptv1.Load, error) {
 	if err := checkNames(f); err != nil {
 		return nil, err
 	}
-	return t.loader.Facts(ctx, loaderOf(host()), load.Request{File: f, AsOf: asOf})
+	return t.loader.Facts(ctx, loaderOf(host()), load.Request{File: f, AsOf: asOf, Supposed: true})
 }
 
 // host is this process, acting by itself.

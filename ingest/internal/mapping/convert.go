@@ -36,6 +36,8 @@ type converter struct {
 
 	run    *rules.RowRun
 	row    input.Line
+	cells  *value.Map
+	item   any
 	spoke  bool // the row has given a fact
 	line   line
 	recent recent
@@ -60,7 +62,7 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Tally, err e
 		return tally, input.At(m.Name.GetPlace(), `the map has no "snapshot" key to say what a full export lists; add one, or leave out --snapshot`)
 	}
 	c := &converter{
-		Map: m, Job: job, visit: visit, run: rules.NewRowRun(job.Hash), row: input.Line{File: job.File.Name},
+		Map: m, Job: job, visit: visit, run: rules.NewRowRun(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
 		recent: newRecent(), seed: maphash.MakeSeed(), groups: map[uint64]group{}, unsaid: map[string]bool{},
 	}
 	for row, err := range job.File.Read(m.columns) {
@@ -86,6 +88,7 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Tally, err e
 }
 
 func (c *converter) convert(row *value.Map) error {
+	c.cells = row
 	c.run.SetRow(row, 1)
 	if wanted, err := c.test(c.when, true); err != nil || !wanted {
 		return c.required(err)
@@ -152,7 +155,8 @@ func (c *converter) expand(t *template) error {
 	list, err := c.eval(t.each)
 	items, _ := list.([]any)
 	for i := 0; err == nil && i < len(items); i++ {
-		c.run.SetItem(items[i])
+		c.item = items[i]
+		c.run.SetItem(c.item)
 		err = c.passOver(t, c.fill(t))
 	}
 	return c.passOver(t, err)

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -37,6 +38,9 @@ func (c *converter) fill(t *template) error {
 	l.addAny("valid_to", f.value(t.validTo))
 	if t.correction {
 		l.add("correction", true)
+	}
+	if t.moves {
+		l.add("moves", true)
 	}
 	if ref := f.ifSaid(t.ref); ref != nil {
 		l.add("ref", value.Text(ref))
@@ -92,6 +96,7 @@ func (f *filling) subject(l *line) bool {
 		l.add("from", f.nodeAt(f.node, false))
 		l.add("to", f.nodeAt(f.to, true))
 		if key := f.value(f.key); key != nil {
+			f.checkNotNull(f.key, key)
 			l.add("key", value.Text(key))
 		}
 	case f.covers != nil:
@@ -117,8 +122,10 @@ func (f *filling) nodeAt(e *end, mayBeBlank bool) any {
 	}
 	if v == nil {
 		f.err = f.blame(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
-	} else if err := schema.CheckID(value.Text(v)); err != nil {
+	} else if err := cmp.Or(schema.CheckID(value.Text(v)), schema.CheckVisible(value.Text(v))); err != nil {
 		f.err = f.blame(e.id, "%v", err)
+	} else {
+		f.checkNotNull(e.id, v)
 	}
 	return e.typ.GetText() + "/" + value.Text(v)
 }

@@ -20,6 +20,7 @@ type Map struct {
 	Source *storedv1.Text
 
 	options  rows.Options
+	notNulls []string // real ids that look like marks for no value
 	columns  []rows.Column
 	when     *rules.Formula // which rows count
 	group    *rules.Formula
@@ -49,11 +50,12 @@ func Parse(f input.File) (*Map, error) {
 	}
 	keys := docs[0].Fields("a map", slices.Concat(
 		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "as_of", "ref", "snapshot"},
-		[]string{"header", "nulls", "within"}, OptionKeys())...)
+		[]string{"header", "nulls", "not_nulls", "within"}, OptionKeys())...)
 	if p.problems.Err() != nil {
 		return nil, p.problems.Err()
 	}
 	m := &Map{Name: keys["map"].Text(), Source: keys["source"].Text(), snapshot: keys["snapshot"].Texts(), options: parseOptions(keys)}
+	m.notNulls = texts(keys["not_nulls"])
 	if !mapName.MatchString(m.Name.GetText()) {
 		keys["map"].Errorf(`%s is not a name; use letters, digits and the marks "_.-"`, input.Quote(m.Name.GetText()))
 	}

@@ -29,6 +29,7 @@ type template struct {
 	asOf, validFrom, validTo     *rules.Formula
 	retract                      *rules.Formula
 	always, correction, snapshot bool
+	moves                        bool
 }
 
 // An end is a node of a fixed type.
@@ -75,6 +76,7 @@ func (p *parser) template(scope *rules.Formulas, n input.Node) *template {
 		t.validFrom = p.stored(scope, keys["valid_from"], timeTypes...)
 	}
 	t.correction, t.snapshot = keys["correction"].Bool(), keys["snapshot"].Bool()
+	t.moves = keys["moves"].Bool()
 	return t
 }
 
@@ -85,7 +87,7 @@ func templateKeys(n input.Node) map[string]input.Node {
 		case "node":
 			return n.Fields("a node", append(shared, "node!", "props")...)
 		case "edge":
-			return n.Fields("an edge", append(shared, "edge!", "from!", "to!", "key", "props")...)
+			return n.Fields("an edge", append(shared, "edge!", "from!", "to!", "key", "moves", "props")...)
 		case "covers": // only of a node: one row cannot speak for a whole source
 			return n.Fields("a covers line", append(shared, "covers!", "of!", "snapshot")...)
 		}

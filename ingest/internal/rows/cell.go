@@ -63,7 +63,7 @@ func (r *reading) value(at place, c cell, currency any) any {
 	if at.Personal {
 		subject = "the value"
 	}
-	if at.Kind != schema.String && meansNothing(c.text) {
+	if at.Kind != schema.String && MeansNothing(c.text) {
 		return r.errorf(at.line, "%s: %s is not a value; if it stands for a blank, list it under nulls in the map", at.label, subject)
 	}
 	return r.errorf(at.line, "%s: %s %v", at.label, subject, err)
@@ -121,8 +121,10 @@ func parseBool(s string) (bool, error) {
 	return false, errors.New("is not true or false; write one of those, yes or no, or 1 or 0")
 }
 
-func meansNothing(s string) bool {
-	return isErrorCode(s) || isAny(s, "n/a", "na", "n.a.", "null", "(null)", "nil", "none", "nan", "nat", "unknown", "tbd", `\N`, "-", "--", "–", "—", "?")
+// MeansNothing reports whether a text is one that people or programs write where there is no value.
+func MeansNothing(s string) bool {
+	return s != "" && isErrorCode(s) || isAny(s, "n/a", "na", "n.a.", "<na>", "null", "(null)", "<null>", "[null]", "nil", "<nil>", "none", "(none)",
+		"nan", "nat", "undefined", "unknown", "tbd", "(blank)", "(empty)", `\N`, "-0-", "-", "--", "---", "–", "—", "?")
 }
 
 func isErrorCode(s string) bool {
@@ -156,7 +158,8 @@ func trim(s string) string {
 }
 
 func isPadding(c rune) bool {
-	return unicode.IsSpace(c) || c == 0 || c == '\ufeff' || c == '\u200b' || c == '\u200e' || c == '\u200f' || c >= '\u202a' && c <= '\u202e'
+	const tags = 0xe0000 // they end a flag's emoji
+	return unicode.IsSpace(c) || c == 0 || c < tags && unicode.Is(unicode.Cf, c)
 }
 
 // ascii gives the usual form of the digits, spaces and marks that have others.

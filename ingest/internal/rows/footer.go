@@ -129,7 +129,7 @@ func mayBeTotal(rec record) bool {
 	return !slices.ContainsFunc(rec.cells[first+1:], func(c cell) bool {
 		n, err := scanNumber(c)
 		text := trim(c.text)
-		return text != "" && c.form != unreliable && !meansNothing(text) && !isCurrencyCode(text) && (err != nil || len(n.units[0]) > 3 || len(n.units[1]) > 3)
+		return text != "" && c.form != unreliable && !MeansNothing(text) && !isCurrencyCode(text) && (err != nil || len(n.units[0]) > 3 || len(n.units[1]) > 3)
 	})
 }
 

@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
 // formatOf returns the file's format, or "" for text that only its content can tell.
 func (r *reading) formatOf(raw *bufio.Reader) (string, error) {
-	head, err := raw.Peek(128)
+	head, err := raw.Peek(2048)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", fmt.Errorf("read %s: %w", r.file.Name, err)
 	}
@@ -22,6 +23,9 @@ func (r *reading) formatOf(raw *bufio.Reader) (string, error) {
 	}
 	named, content := formatOfName(r.file.Name), formatOfBytes(head)
 	format := cmp.Or(r.format, named, content)
+	if format == "" && len(r.columns) == 0 { // with a map's columns to look for, a wrong file fails by itself
+		format = formatOfText(head)
+	}
 	if why := cmp.Or(unreadable(format), unreadable(content)); why != "" {
 		return "", r.errorf(0, "this is %s", why)
 	}
@@ -57,7 +61,7 @@ func formatOfName(name string) string {
 func formatOfBytes(head []byte) string {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch {
-	case starts("PK\x03\x04") && bytes.Contains(head, []byte("opendocument")):
+	case starts("PK\x03\x04") && bytes.Contains(head[:min(len(head), 128)], []byte("opendocument")):
 		return "ods"
 	case starts("PK\x03\x04"):
 		return "xlsx"
@@ -67,12 +71,35 @@ func formatOfBytes(head []byte) string {
 		return "gz"
 	case starts("%PDF-"):
 		return "pdf"
+	case starts("SQLite format 3\x00"):
+		return "sqlite"
+	case starts("PAR1\x15"):
+		return "parquet"
+	case starts("\x89PNG"), starts("\xff\xd8\xff"):
+		return "png"
+	case starts("<?xml"):
+		return "xml"
+	}
+	return ""
+}
+
+// formatOfText knows some texts that are no table by their first line that is not a comment.
+func formatOfText(head []byte) string {
+	first := regexp.MustCompile(`(?m)^[^#\s].*`).Find(bytes.TrimPrefix(head, []byte("\ufeff")))
+	for _, kind := range [][2]string{
+		{"ini", `^(\[+[A-Za-z_][\w. "-]*\]+|[\w.-]+ *=[^,;\t|]*)$`}, {"yaml", `^(---|[\w-]+:)$`},
+		{"html", `(?i)^<(!doctype|html|table)`}, {"sql", `(?i)^(create table|insert into) `},
+	} {
+		if regexp.MustCompile(kind[1]).Match(bytes.TrimSpace(first)) && declaredDelimiter(head) == 0 {
+			return kind[0]
+		}
 	}
 	return ""
 }
 
 // unreadable says what a format is and what to do about it, if it is one that is not read.
 func unreadable(format string) string {
+	const noTable = ", not a table; export the rows as CSV, TSV, XLSX, JSON or JSONL, and give that file"
 	switch format {
 	case "xls", "xlsb":
 		return "a binary Excel workbook (.xls or .xlsb), or one with a password; save it as .xlsx with no password, or as CSV"
@@ -84,6 +111,16 @@ func unreadable(format string) string {
 		return "a compressed file (gzip or the like); unpack it first"
 	case "pdf", "parquet":
 		return "a " + format + " file; export the data as CSV, XLSX or JSON"
+	case "toml", "yaml", "yml", "xml", "html", "htm", "sql":
+		return strings.ToUpper(format) + noTable
+	case "ini", "cfg", "conf", "env", "properties":
+		return "a file of settings" + noTable
+	case "sqlite", "sqlite3", "duckdb", "mdb", "accdb":
+		return "a database" + noTable
+	case "md", "doc", "docx", "odt", "rtf", "pptx":
+		return "a document" + noTable
+	case "png", "jpg", "jpeg", "gif", "svg":
+		return "an image" + noTable
 	}
 	return ""
 }

@@ -15,13 +15,15 @@ import (
 
 // The texts of unreliable cells, other than a spreadsheet's own error codes.
 const (
-	uncalculated = "is a formula with no saved result; open the workbook in a spreadsheet and save it"
-	tooLong      = "is a number of more than 15 digits, which a spreadsheet rounds; export the file again, with this column as text"
-	notInTime    = "is a date before March 1900 or after 9999, on which spreadsheets disagree; write it as text, such as 1899-12-31"
+	uncalculated  = "is a formula with no saved result; open the workbook in a spreadsheet and save it"
+	notCalculated = "is a formula, and the workbook says that its saved results may be wrong; " +
+		"open it in a spreadsheet, set calculation to automatic, recalculate all, and save it"
+	tooLong   = "is a number of more than 15 digits, which a spreadsheet rounds; export the file again, with this column as text"
+	notInTime = "is a date before March 1900 or after 9999, on which spreadsheets disagree; write it as text, such as 1899-12-31"
 )
 
 func explainLoss(text string) string {
-	if text == uncalculated || text == tooLong || text == notInTime {
+	if text == uncalculated || text == notCalculated || text == tooLong || text == notInTime {
 		return text
 	}
 	return "is the spreadsheet's error " + input.Quote(text) + "; mend it, or if it stands for a blank, list it under nulls in the map"

@@ -20,12 +20,17 @@ type storedRow struct {
 }
 
 type storedCell struct {
-	Name    string    `xml:"r,attr"`
-	Type    string    `xml:"t,attr"`
-	Style   int       `xml:"s,attr"`
-	Formula *struct{} `xml:"f"`
-	Value   *string   `xml:"v"`
-	Inline  richText  `xml:"is"`
+	Name    string   `xml:"r,attr"`
+	Type    string   `xml:"t,attr"`
+	Style   int      `xml:"s,attr"`
+	Formula *formula `xml:"f"`
+	Value   *string  `xml:"v"`
+	Inline  richText `xml:"is"`
+}
+
+type formula struct {
+	Kind  string `xml:"t,attr"`
+	Range string `xml:"ref,attr"`
 }
 
 type richText struct {
@@ -66,6 +71,8 @@ func (w *workbook) sheet(name string) (source, error) {
 		return nil, w.damaged(0)
 	}
 	rows := elementsOf(content)
+	awaits := awaitsCalculation(w.part("workbook.xml"), "calcPr") || awaitsCalculation(afterRows(content), "sheetCalcPr")
+	var results results
 	var cells []cell
 	var open []merge
 	line := 0
@@ -87,6 +94,9 @@ func (w *workbook) sheet(name string) (source, error) {
 			c, ok := w.cell(stored)
 			if !ok || position <= len(cells) || position > maxColumns {
 				return record{}, w.damaged(line)
+			}
+			if awaits && results.has(stored, position, line) {
+				c = cell{text: notCalculated, form: unreliable}
 			}
 			if c.text != "" {
 				cells = append(append(cells, make([]cell, position-1-len(cells))...), c)
@@ -134,8 +144,7 @@ type merge struct{ left, top, bottom int }
 
 // mergesOf returns a sheet's merges from the top down. They are stored after its rows.
 func mergesOf(sheet []byte) (merges []merge, ok bool) {
-	rest := sheet[max(0, bytes.LastIndex(sheet, []byte("sheetData>"))):]
-	for after := elementsOf(rest); ; {
+	for after := elementsOf(afterRows(sheet)); ; {
 		var stored struct {
 			Range string `xml:"ref,attr"`
 		}

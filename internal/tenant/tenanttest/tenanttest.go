@@ -96,7 +96,7 @@ func (tt *Tenant) Pack(schema, policies string) *preceptv1.LoadPackResponse {
 // TryFacts makes one load of some lines.
 func (tt *Tenant) TryFacts(lines ...string) (*preceptv1.Load, error) {
 	res, err := tt.LoadFacts(tt.t.Context(), tenant.Admin(), &preceptv1.LoadFactsRequest{
-		File: &preceptv1.File{Name: "facts.jsonl", Data: []byte(strings.Join(lines, "\n"))},
+		File: &preceptv1.File{Name: "facts.jsonl", Data: []byte(strings.Join(lines, "\n"))}, ConfirmSnapshot: true,
 	})
 	return res.GetLoad(), err
 }

@@ -198,7 +198,7 @@ type LoadFactsRequest struct {
 	Mapping *Mapping `protobuf:"bytes,3,opt,name=mapping,proto3" json:"mapping,omitempty"`
 	// Tell what would change, and change nothing.
 	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// Go on although the mapping's snapshot ends more than a tenth of some type, property or edge.
+	// Go on although a snapshot ends more than a tenth of some type, property or edge.
 	// Without it, such a load fails with FAILED_PRECONDITION, and its chunks are kept for a retry.
 	ConfirmSnapshot bool `protobuf:"varint,5,opt,name=confirm_snapshot,json=confirmSnapshot,proto3" json:"confirm_snapshot,omitempty"`
 	// Go on although the ids were hashed with another key than the tenant's earlier ones.
@@ -547,7 +547,8 @@ type Change struct {
 	Ended uint64 `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
 	// How many the load repeats.
 	Unchanged uint64 `protobuf:"varint,5,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
-	// The first few of those that change or end, in words. Personal values are left out.
+	// The first few of those that change or end, and then each period that is lost, in words.
+	// Personal values are left out.
 	Examples      []string `protobuf:"bytes,6,rep,name=examples,proto3" json:"examples,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -121,7 +121,7 @@ func (s *Scope) undeclared(name string, code []rune, offset int32) string {
 		return `the schema names no principal; add one, such as "principal: Customer"`
 	}
 	if int(offset) < len(code) && code[offset] == '(' {
-		functions := append(slices.Collect(maps.Keys(s.language.Functions())), "edges", "fact")
+		functions := append(slices.Collect(maps.Keys(s.language.Functions())), "edges", "fact", "known")
 		for _, m := range s.language.Macros() {
 			functions = append(functions, m.Function())
 		}

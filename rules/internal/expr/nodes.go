@@ -12,10 +12,11 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// n.edges("owns") and n.fact("total") are checked as fields with these prefixes.
+// n.edges("owns"), n.fact("total") and n.known("refunds") are checked as fields with these prefixes.
 const (
 	edgesPrefix = "@edges:"
 	factPrefix  = "@fact:"
+	knownPrefix = "@known:"
 )
 
 // refOf returns a node's id, or "" for what is no node.
@@ -85,6 +86,9 @@ func (sh *shapes) nodeMembers(t *schema.Type) map[string]*member {
 		members[name].field = &f
 		if f.Edge == nil || f.Type.Kind != schema.List {
 			members[factPrefix+name] = reader(sh.fact(), fields, factOf)
+		} else {
+			members[knownPrefix+name] = reader(sh.typeOf(f.Type), fields, knownOf)
+			members[knownPrefix+name].field = &f
 		}
 		if f.Edge != nil && !slices.ContainsFunc(fields, func(o owned) bool { return o.field.Edge != f.Edge }) {
 			members[edgesPrefix+name] = reader(cel.ListType(sh.edge(f.Edge)), fields, edgesOf)
@@ -125,6 +129,14 @@ func valueOf(reading *graph.Reading) any {
 		return &partial{items, doubtIn(reading)}
 	}
 	return doubtIn(reading)
+}
+
+// knownOf takes a list that nobody has covered as it stands. Any other doubt about it stays.
+func knownOf(reading *graph.Reading) any {
+	if reading.Uncovered() {
+		return reading.Value
+	}
+	return valueOf(reading)
 }
 
 func factOf(reading *graph.Reading) any {

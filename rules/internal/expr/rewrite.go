@@ -51,7 +51,7 @@ func (r *rewriter) call(e ast.Expr) error {
 	switch name := call.FunctionName(); {
 	case standIns[name] != "":
 		e.SetKindCase(r.NewCall(e.ID(), standIns[name], args...))
-	case method && len(args) == 1 && (name == "edges" || name == "fact"):
+	case method && len(args) == 1 && (name == "edges" || name == "fact" || name == "known"):
 		field, err := quoted(name, args[0])
 		e.SetKindCase(r.NewSelect(e.ID(), call.Target(), "@"+name+":"+field))
 		return err

@@ -108,9 +108,9 @@ func (sh *shapes) FindStructFieldType(name, field string) (*types.FieldType, boo
 		return &types.FieldType{Type: m.typ}, true
 	}
 	kind, prefix := "field", ""
-	for _, k := range []string{edgesPrefix, factPrefix} {
+	for _, k := range []string{edgesPrefix, factPrefix, knownPrefix} {
 		if strings.HasPrefix(field, k) {
-			kind, prefix = map[string]string{edgesPrefix: "edge", factPrefix: `property or "one" edge`}[k], k
+			kind, prefix = map[string]string{edgesPrefix: "edge", factPrefix: `property or "one" edge`, knownPrefix: "list of edges"}[k], k
 		}
 	}
 	var known []string

@@ -202,6 +202,7 @@ map file:
     snapshot: {<<: *texts, description: The types and edges that a full export lists in full.}
     header: {<<: *texts, description: The columns of a table that has no header row.}
     nulls: {type: [string, number, boolean, array], description: "Texts that stand for a blank, such as N/A."}
+    not_nulls: {type: [string, number, boolean, array], description: "Real ids that look like marks for no value, such as NA for Namibia."}
     within: {<<: *text, description: "The path of the list of rows in a JSON object, such as result.items."}
     format: {enum: [csv, tsv, xlsx, json, jsonl], description: "Default: by the file's extension, else by its first bytes."}
     encoding: {<<: *text, description: "Such as windows-1252. Default: UTF-8."}
@@ -281,6 +282,7 @@ edge template:
     from: {<<: *end, description: "The near end, as in {Order: row.number}."}
     to: {<<: *end, description: "The far end, as in {Customer: row.customer}."}
     key: {<<: *text, description: An expression that tells parallel edges apart.}
+    moves: &moves {<<: *flag, description: "The key names the edge wherever its ends are, so a later line with other ends replaces it."}
     props: *props
 
 covers template:
@@ -326,6 +328,7 @@ edge line:
     from: {<<: *text, description: "The near end, as Type/id. The type may be left out where only one is possible."}
     to: {type: [string, number, "null"], description: The far end. null says that an optional "one" edge has none.}
     key: {type: [string, number, "null"], description: Tells parallel edges apart.}
+    moves: *moves
     props: *values
 
 covers line:

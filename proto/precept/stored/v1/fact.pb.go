@@ -57,7 +57,11 @@ type Fact struct {
 	// The node's or the edge's properties, in order of name.
 	Props []*Prop `protobuf:"bytes,16,rep,name=props,proto3" json:"props,omitempty"`
 	// Set on a covers line.
-	Covers        *Covers `protobuf:"bytes,17,opt,name=covers,proto3" json:"covers,omitempty"`
+	Covers *Covers `protobuf:"bytes,17,opt,name=covers,proto3" json:"covers,omitempty"`
+	// The as_of that the line gave, where a snapshot that has none gave it the time of the load instead.
+	OwnAsOf *int64 `protobuf:"varint,18,opt,name=own_as_of,json=ownAsOf,proto3,oneof" json:"own_as_of,omitempty"`
+	// The edge's key names it wherever its ends are, so the line ends it between any others.
+	Moves         bool `protobuf:"varint,19,opt,name=moves,proto3" json:"moves,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +213,20 @@ func (x *Fact) GetCovers() *Covers {
 		return x.Covers
 	}
 	return nil
+}
+
+func (x *Fact) GetOwnAsOf() int64 {
+	if x != nil && x.OwnAsOf != nil {
+		return *x.OwnAsOf
+	}
+	return 0
+}
+
+func (x *Fact) GetMoves() bool {
+	if x != nil {
+		return x.Moves
+	}
+	return false
 }
 
 // Prop is one property of a fact. In a retraction it has only a name.
@@ -628,7 +646,7 @@ var File_precept_stored_v1_fact_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xdb\x03\n" +
+	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xa0\x04\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04load\x18\x01 \x01(\fR\x04load\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\rR\x03seq\x12\x12\n" +
@@ -650,9 +668,13 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x02to\x18\x0e \x01(\tR\x02to\x12\x10\n" +
 	"\x03key\x18\x0f \x01(\tR\x03key\x12-\n" +
 	"\x05props\x18\x10 \x03(\v2\x17.precept.stored.v1.PropR\x05props\x121\n" +
-	"\x06covers\x18\x11 \x01(\v2\x19.precept.stored.v1.CoversR\x06coversB\r\n" +
+	"\x06covers\x18\x11 \x01(\v2\x19.precept.stored.v1.CoversR\x06covers\x12\x1f\n" +
+	"\town_as_of\x18\x12 \x01(\x03H\x02R\aownAsOf\x88\x01\x01\x12\x14\n" +
+	"\x05moves\x18\x13 \x01(\bR\x05movesB\r\n" +
 	"\v_valid_fromB\v\n" +
-	"\t_valid_to\"\\\n" +
+	"\t_valid_toB\f\n" +
+	"\n" +
+	"_own_as_of\"\\\n" +
 	"\x04Prop\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +

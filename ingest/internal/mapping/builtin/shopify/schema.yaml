@@ -7,6 +7,7 @@ nodes:
     placed_at: timestamp
     total: money
     refunded: {type: money, optional: true}     # a running total
+    outstanding: {type: money, optional: true}  # the part of the total that was never paid
     financial_status: string                    # such as paid, pending or partially_refunded
     fulfilled_at: {type: timestamp, optional: true}
     cancelled_at: {type: timestamp, optional: true}

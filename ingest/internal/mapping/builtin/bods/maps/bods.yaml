@@ -13,6 +13,8 @@ columns:
   name:      {from: recordDetails.name, personal: true}
   names:     {from: recordDetails.names, type: list<record>, personal: true, fields: {full: fullName, kind: type}}
   form:      recordDetails.entityType.type
+  person:    recordDetails.personType
+  withheld:  [recordDetails.unspecifiedPersonDetails.reason, recordDetails.unspecifiedEntityDetails.reason]
   country:   recordDetails.jurisdiction.code
   # Either end may be an object that says why it is not given.
   subject:   {from: [recordDetails.subject.reason, recordDetails.subject], missing: error}
@@ -28,16 +30,20 @@ columns:
       start: {from: startDate, type: timestamp}
       end:   {from: endDate, type: timestamp}
       exact: {from: share.exact, type: decimal}
-      least: {from: [share.minimum, share.exclusiveMinimum], type: decimal}
-      most:  {from: [share.maximum, share.exclusiveMaximum], type: decimal}
+      least: {from: share.minimum, type: decimal}
+      above: {from: share.exclusiveMinimum, type: decimal}
+      most:  {from: share.maximum, type: decimal}
+      below: {from: share.exclusiveMaximum, type: decimal}
 checks:
   - require: row.kind in ["entity", "person", "relationship"]
     because: recordType is not entity, person or relationship; give statements in version 0.4 of the standard
   - require: row.?status.orValue("new") in ["new", "updated", "closed"]
     because: recordStatus is not new, updated or closed; correct it
-  - require: interests.all(i, [i.?exact, i.?least, i.?most].all(s, s.orValue(decimal(0)) >= 0 && s.orValue(decimal(0)) <= 100))
+  - require: interests.all(i, [i.?exact, i.?least, i.?above, i.?most, i.?below].all(s, s.orValue(decimal(0)) >= 0 && s.orValue(decimal(0)) <= 100))
     because: a share is not a percentage from 0 to 100; correct it
-  - require: interests.all(i, !has(i.least) || !has(i.most) || i.least <= i.most)
+  - require: >
+      interests.all(i, math.greatest(i.?least.orValue(decimal(0)), has(i.above) ? i.above + hair : decimal(0))
+        <= math.least(i.?most.orValue(decimal(100)), has(i.below) ? i.below - hair : decimal(100)))
     because: a share's minimum is above its maximum; correct it
   - require: interests.all(i, !has(i.start) || !has(i.end) || i.start <= i.end)
     because: an interest ends before it starts; correct its dates
@@ -49,6 +55,12 @@ let:
   rank: 'first ? 0 : closed ? 2 : 1'
   told: stated + duration(string(rank) + "us")
   names: row.?names.orValue([]).filter(n, has(n.full))
+  # The name of such a party is a placeholder.
+  anonymous: >
+    has(row.withheld) || row.?person.orValue("knownPerson") != "knownPerson"
+    || row.?form.orValue("") in ["anonymousEntity", "unknownEntity"]
+  # A band includes its ends, so an exclusive one moves in by far less than any one share of a company.
+  hair: decimal("0.000000000000000001")
   # An owner who is not named never arrives as a node, so the subject's owners stay in doubt.
   party: 'has(row.no_party) ? "unspecified-" + row.record : row.party'
   interests: row.?interests.orValue([])
@@ -69,10 +81,15 @@ facts:
       jurisdiction: row.country
       record_closed: closed
   - node: {Party: row.record}   # an anonymous party's name stays unknown, so no screening passes it
-    when: row.kind != "relationship" && (has(row.name) || names.size() > 0)
+    when: row.kind != "relationship" && !anonymous && (has(row.name) || names.size() > 0)
     valid_from: always
     props:
       name: 'has(row.name) ? row.name : (names.filter(n, n.?kind.orValue("") == "legal") + names)[0].full'
+  - node: {Party: row.record}   # a line that ended long ago replaces any earlier name with none
+    when: row.kind != "relationship" && anonymous && !first
+    valid_from: always
+    valid_to: timestamp("1000-01-01T00:00:00Z")
+    props: {name: '""'}
 
   # Each edge has a line for each time at which its interests change. "mine" are those
   # interests, and "untold" makes the edge hold for a relationship that lists none.
@@ -97,6 +114,7 @@ facts:
     from: {Party: party}
     to: {Party: row.subject}
     key: row.record
+    moves: true
     valid_from: item
     as_of: known
     props: {kinds: 'held.map(i, i.?kind.orValue("unknownInterest")).distinct().sort()'}
@@ -111,16 +129,21 @@ facts:
     from: {Party: party}
     to: {Party: row.subject}
     key: row.record
+    moves: true
     valid_from: item
     as_of: known
     props: &shares
       share: 'exact ? optional.of(held.sum(i, i.exact)) : optional.none()'
       share_min: >
-        !exact && held.exists(i, has(i.exact) || has(i.least))
-        ? optional.of(held.sum(i, i.?exact.or(i.?least).orValue(decimal(0)))) : optional.none()
+        !exact && held.exists(i, has(i.exact) || has(i.least) || has(i.above))
+        ? optional.of(held.sum(i, i.?exact.orValue(
+            math.greatest(i.?least.orValue(decimal(0)), has(i.above) ? i.above + hair : decimal(0)))))
+        : optional.none()
       share_max: >
-        !exact && held.size() > 0 && held.all(i, has(i.exact) || has(i.most))
-        ? optional.of(math.least(decimal(100), held.sum(i, i.?exact.or(i.?most).value()))) : optional.none()
+        !exact && held.size() > 0 && held.all(i, has(i.exact) || has(i.most) || has(i.below))
+        ? optional.of(math.least(decimal(100), held.sum(i, i.?exact.orValue(
+            math.least(i.?most.orValue(decimal(100)), has(i.below) ? i.below - hair : decimal(100))))))
+        : optional.none()
   - edge: owns_indirectly
     each: turns
     let:
@@ -131,6 +154,7 @@ facts:
     from: {Party: party}
     to: {Party: row.subject}
     key: row.record
+    moves: true
     valid_from: item
     as_of: known
     props: *shares
@@ -144,6 +168,7 @@ facts:
     from: {Party: party}
     to: {Party: row.subject}
     key: row.record
+    moves: true
     valid_from: item
     as_of: known
     props: *shares
@@ -160,5 +185,6 @@ facts:
     from: {Party: party}
     to: {Party: row.subject}
     key: row.record
+    moves: true
     valid_from: item
     as_of: known

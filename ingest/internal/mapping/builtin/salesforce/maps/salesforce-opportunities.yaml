@@ -3,7 +3,7 @@
 map: salesforce-opportunities
 source: salesforce
 missing: unsaid
-nulls: ["000000000000000", 000000000000000AAA]   # a lookup that is empty
+nulls: ["000000000000000", 000000000000000AAA, "null", "NULL", "#N/A"]   # a lookup that is empty
 columns:
   id:       {from: [Id, Opportunity ID], missing: error}
   deleted:  {from: IsDeleted, type: bool, missing: blank}

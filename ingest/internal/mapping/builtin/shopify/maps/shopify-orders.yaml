@@ -9,6 +9,7 @@ columns:
   currency:  {from: Currency, optional: true}
   total:     {from: Total, type: money, currency: row.currency}
   refunded:  {from: Refunded Amount, type: money, currency: row.currency}
+  unpaid:    {from: Outstanding Balance, type: money, currency: row.currency, missing: blank}
   status:    {from: Financial Status, optional: true}
   fulfilled: {from: Fulfilled at, type: timestamp, optional: true, missing: unsaid}
   cancelled: {from: Cancelled at, type: timestamp, optional: true, missing: unsaid}
@@ -33,6 +34,7 @@ facts:
       placed_at: row.created
       total: row.total
       refunded: row.refunded
+      outstanding: row.unpaid
       financial_status: row.status.lowerAscii()
       fulfilled_at: row.fulfilled
       cancelled_at: row.cancelled

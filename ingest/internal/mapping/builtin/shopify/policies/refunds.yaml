@@ -5,6 +5,10 @@ valid_from: always
 permits: [refund.issue]
 let:
   order: args.order
+  # "refunded" says that all that was paid has gone back, however much that was.
+  paid: >
+    order.financial_status == "refunded" ? math.least(order.refunded, order.total)
+    : has(order.outstanding) ? math.least(order.total - order.outstanding, order.total) : order.total
   by_agents: prior(order, "refund.issue").sum(d, d.args.amount)
 rules:
   - id: paid
@@ -13,7 +17,7 @@ rules:
     because: The order is ${order.financial_status}, so it may not have been paid in full.
   - id: within-total
     floor: true
-    require: order.refunded + by_agents + args.amount <= order.total
+    require: order.refunded + by_agents + args.amount <= paid
     else: deny
-    because: The shop has already refunded ${order.refunded} of the ${order.total} paid, and agents ${by_agents} more.
-    remedy: At most ${order.total - order.refunded - by_agents} is left to refund.
+    because: The shop has already refunded ${order.refunded} of the ${paid} paid, and agents ${by_agents} more.
+    remedy: At most ${paid - order.refunded - by_agents} is left to refund.

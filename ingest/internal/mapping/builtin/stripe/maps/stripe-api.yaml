@@ -49,7 +49,8 @@ let:
   stages: >
     {"pending": 1, "requires_action": 2, "succeeded": 3, "failed": 4, "canceled": 5,
      "warning_needs_response": 1, "warning_under_review": 2, "warning_closed": 3,
-     "needs_response": 4, "under_review": 5, "prevented": 6, "won": 7, "lost": 8}
+     "needs_response": 4, "under_review": 5, "appeal_needs_response": 6, "appeal_under_review": 7,
+     "prevented": 8, "won": 9, "lost": 10}
   stage: stages[?row.status].orValue(0)
   charge_stage: >
     stage + (said(row.captured) && row.captured ? 10 : 0)

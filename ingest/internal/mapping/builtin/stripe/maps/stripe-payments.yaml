@@ -1,5 +1,5 @@
 # The Stripe Dashboard's export of payments. Amounts are in whole units. It does not
-# say when it was made: give --as-of, or it will beat events that came since.
+# say when it was made: give --as-of.
 map: stripe-payments
 source: stripe
 timezone: UTC
