@@ -105,7 +105,7 @@ func TestADeletedRecordDoesNotLiveOn(t *testing.T) {
 	for name, end := range map[string]string{
 		"a retraction": `{"node":"Order/1","retract":true,"source":"erp"}`,
 		"an end":       `{"node":"Order/1","source":"erp","valid_from":"always","valid_to":"2026-08-01"}`,
-		"a snapshot":   lines(`{"covers":["Order"],"snapshot":true,"source":"erp"}`, `{"node":"Order/2","props":{"total":"100.00 EUR"},"source":"erp"}`),
+		"a snapshot":   lines(`{"covers":["Order"],"snapshot":true,"source":"erp","as_of":"`+now+`"}`, `{"node":"Order/2","props":{"total":"100.00 EUR"},"source":"erp"}`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			tt := shop(t, requiring(`principal.orders.map(o, o.id) == ["2"] && !lookup("Order", "1").hasValue()`), others)

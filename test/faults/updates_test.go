@@ -76,7 +76,7 @@ func TestNoCacheGoesStale(t *testing.T) {
 		"a lookup":        {`!lookup("Dispute", "1").hasValue()`, dispute},
 		"a search":        {`size(find("Dispute", "status", "open")) == 0`, dispute},
 		"a far end":       {"size(principal.orders) == 2", `{"node":"Order/2","retract":true,"source":"erp"}`},
-		"a snapshot":      {"size(principal.orders) == 2", `{"covers":["placed_by"],"snapshot":true,"source":"erp"}`},
+		"a snapshot":      {"size(principal.orders) == 2", `{"covers":["placed_by"],"snapshot":true,"source":"erp","as_of":"` + now + `"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tt := shop(t, requiring(c.condition), covered)
