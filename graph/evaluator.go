@@ -1,6 +1,10 @@
 package graph
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/precept-graph/precept/graph/schema"
+)
 
 // Evaluator is the version of the evaluator that makes new decisions. Whatever differs from
 // an earlier version asks [Reader.Evaluator], so that a stored decision replays as it was made.
@@ -16,3 +20,11 @@ func (r *Reader) EvaluateAs(version uint32) {
 
 // Evaluator returns the version of the evaluator that the reader serves.
 func (r *Reader) Evaluator() uint32 { return cmp.Or(r.evaluator, Evaluator) }
+
+// CheckVisible is [schema.CheckVisible] for an id in a request. Evaluators before version 4 took any.
+func (r *Reader) CheckVisible(id string) error {
+	if r.Evaluator() < 4 {
+		return nil
+	}
+	return schema.CheckVisible(id)
+}

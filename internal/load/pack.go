@@ -65,6 +65,10 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 			return nil, err
 		}
 		loads, reports = append(loads, st), append(reports, one)
+		if err := l.checkPackFile(ctx, view, d.schema, st); err != nil {
+			l.discard(ctx, loads...)
+			return nil, err
+		}
 	}
 	if !d.newSchemaFile && len(d.entry.GetPolicies())+len(d.entry.GetMaps())+len(loads) == 0 {
 		report.Revision = view.Revision()

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -61,6 +62,10 @@ func formatted(format any) edit {
 
 // rewritten returns a workbook with its first sheet's XML changed.
 func rewritten(t *testing.T, book string, change func(xml string) string) string {
+	return withPart(t, book, "xl/worksheets/sheet1.xml", change)
+}
+
+func withPart(t *testing.T, book, name string, change func(xml string) string) string {
 	from, err := zip.NewReader(strings.NewReader(book), int64(len(book)))
 	if err != nil {
 		t.Fatal(err)
@@ -70,7 +75,7 @@ func rewritten(t *testing.T, book string, change func(xml string) string) string
 	for _, part := range from.File {
 		r, _ := part.Open()
 		content, _ := io.ReadAll(r)
-		if part.Name == "xl/worksheets/sheet1.xml" {
+		if part.Name == name {
 			content = []byte(change(string(content)))
 		}
 		w, _ := to.Create(part.Name)
@@ -204,5 +209,32 @@ func TestWorkbookLayouts(t *testing.T) {
 			got, err := read(file("f.xlsx", workbook(t, c.edits...), c.options), col("id", schema.String), optional(col("on", schema.Date)))
 			check(t, got, err, c.want)
 		})
+	}
+}
+
+func TestAWorkbookThatWasNeverCalculated(t *testing.T) {
+	const (
+		sum     = `<row r="2"><c r="A2"><v>1</v></c><c r="B2"><f>C2+D2</f><v>0</v></c></row></sheetData>`
+		array   = `<row r="2"><c r="A2"><f t="array" ref="A2:B2">C2:D2</f><v>0</v></c><c r="B2"><v>0</v></c></row></sheetData>`
+		beside  = `<row r="2"><c r="A2"><f>1+1</f><v>0</v></c><c r="B2"><v>7</v></c></row></sheetData>`
+		refused = "!saved results may be wrong"
+	)
+	for _, c := range []struct{ calculation, rows, want string }{
+		{`calcId="191029"`, sum, "2: 0"},
+		{`fullCalcOnLoad="0"`, sum, "2: 0"},
+		{`fullCalcOnLoad="1"`, beside, "2: 7"},
+		{`fullCalcOnLoad="1"`, sum, refused},
+		{`fullCalcOnLoad="true"`, array, refused},
+		{`calcMode="manual" calcOnSave="0"`, sum, refused},
+		{`calcCompleted="0"`, sum, refused},
+		{`calcId="0"`, sum, refused},
+		{"", sum + `<sheetCalcPr fullCalcOnLoad="1"/>`, refused},
+	} {
+		book := rewritten(t, workbook(t, sheet("Sheet1", []any{"n", "paid"})), func(xml string) string { return strings.Replace(xml, "</sheetData>", c.rows, 1) })
+		book = withPart(t, book, "xl/workbook.xml", func(xml string) string {
+			return regexp.MustCompile(`<calcPr[^>/]*`).ReplaceAllString(xml, "<calcPr "+c.calculation)
+		})
+		got, err := read(file("f.xlsx", book, rows.Options{}), col("paid", schema.Int))
+		t.Run(c.calculation, func(t *testing.T) { check(t, got, err, c.want) })
 	}
 }

@@ -89,7 +89,8 @@ func vetScope(t *storedv1.Token, in *schema.Schema) error {
 	err := cmp.Or(checkKnown("actions", "action", t.GetActions(), append(slices.Collect(maps.Keys(in.Actions)), Any)),
 		checkKnown("effects", "effect", t.GetEffects(), schema.Effects()))
 	for i := 0; err == nil && i < len(t.GetEntities()); i++ {
-		if _, refErr := in.ParseRef(t.GetEntities()[i], nil); refErr != nil {
+		_, refErr := in.ParseRef(t.GetEntities()[i], nil)
+		if refErr = cmp.Or(refErr, schema.CheckVisible(t.GetEntities()[i])); refErr != nil {
 			err = input.Errorf("entities: %v", refErr)
 		}
 	}
@@ -99,7 +100,8 @@ func vetScope(t *storedv1.Token, in *schema.Schema) error {
 		return input.Errorf("principal: the schema names no principal type; leave it out")
 	}
 	principal, err := in.ParseRef(t.GetPrincipal(), in.Principal)
-	if t.Principal = string(principal); err != nil {
+	t.Principal = string(principal)
+	if err = cmp.Or(err, schema.CheckVisible(t.GetPrincipal())); err != nil {
 		return input.Errorf("principal: %v", err)
 	}
 	return nil

@@ -82,6 +82,9 @@ func lookup(c *call) (code, error) {
 		if err := schema.CheckID(id); err != nil {
 			return &unknown{message: err.Error()}
 		}
+		if err := r.reader.CheckVisible(id); err != nil {
+			return &unknown{message: err.Error()}
+		}
 		n := r.reader.Node(value.Ref(t.Name + "/" + id))
 		reading := n.Existence()
 		switch doubt := r.note(reading); {

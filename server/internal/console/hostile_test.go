@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// hostileID is all that an id may have: markup, a formula, an override of direction, and what ends a path or a query.
-	hostileID = "=cmd()\"'></title></textarea><script>x()</script>\u202e/../?a=b&c#%"
-	hostile   = hostileID + "\x1b[2J\u009b\a\r\u2066\u2028;@SUM(1)"
+	// hostileID is all that an id may have: markup, a formula, and what ends a path or a query.
+	hostileID = "=cmd()\"'></title></textarea><script>x()</script>/../?a=b&c#%"
+	hostile   = hostileID + "\u202e\x1b[2J\u009b\a\r\u2066\u2028;@SUM(1)"
 )
 
 // inJSON returns a text as a string of JSON, which is one of YAML too.
@@ -85,7 +85,7 @@ func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 		if found := obeyed.FindString(a.body); found != "" || strings.Count(a.body, "<script") != 1 || strings.Contains(a.body, `"'>`) || strings.Contains(a.body, "ZgotmplZ") {
 			t.Errorf("%s has markup of the text's, a broken address, or the character %q", a.what, found)
 		}
-		if strings.Contains(a.text(), `<script>x()</script>\u202e`) || strings.Contains(a.text(), `<script>x()</script>\u202E`) {
+		if strings.Contains(a.text(), `<script>x()</script>/`) {
 			shown[regexp.MustCompile(`^GET /console/[a-z-]*/?`).FindString(a.what)] = true
 		}
 	}
