@@ -136,6 +136,8 @@ func TestAnUpdateThatMovesARelationshipEndsTheOldEdge(t *testing.T) {
 				}
 			}
 			expectFields(t, tt, "Party/other", "owns=[Party/co]?")
+			send(t, tt, "bods", statement("s", "relationship", "updated", 30, `"subject":{"reason":"unknown"},"interestedParty":"other"`))
+			expectFields(t, tt, "Party/other", "owns=[Party/unspecified-s]?")
 		}
 	}
 }

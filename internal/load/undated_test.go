@@ -68,6 +68,11 @@ func TestAnExportsOwnDatesTellWhetherItIsOlder(t *testing.T) {
 	expectRefusal(t, err, "Account/a.name as of 2026-05-05")
 	file(t, tt, accounts, export("Third", "07"), "--snapshot")
 	expectFields(t, tt, "Account/a", "name=Third")
+
+	tt = New(t, now) // a bare date is midnight, and the export was made after that day's rows
+	file(t, tt, accounts, "Id,Name,SystemModstamp\na,Morning,2026-05-05T08:00:00Z")
+	file(t, tt, accounts, "Id,Name,SystemModstamp\na,Noon,2026-05-05T12:00:00Z", "--snapshot", "--as-of", "2026-05-05")
+	expectFields(t, tt, "Account/a", "name=Noon")
 }
 
 func TestAnEditedPackFileUndoesNothingThatWasDated(t *testing.T) {

@@ -44,6 +44,7 @@ type converter struct {
 	seed   maphash.Seed
 	groups map[uint64]group
 	gaps   []gap           // the row's
+	newest *value.Instant  // see [converter.noteDate]
 	unsaid map[string]bool // the topics that some row had no column for
 }
 

@@ -45,9 +45,12 @@ func (c *converter) fill(t *template) error {
 	if ref := f.ifSaid(t.ref); ref != nil {
 		l.add("ref", value.Text(ref))
 	}
-	if c.sign(l, f.ifSaid(t.asOf)); f.err != nil {
+	asOf := f.ifSaid(t.asOf)
+	if f.err != nil {
 		return f.err
 	}
+	c.noteDate(asOf)
+	c.sign(l, asOf)
 	return c.emit(l)
 }
 

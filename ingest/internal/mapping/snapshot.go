@@ -1,9 +1,11 @@
 package mapping
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"
 )
 
@@ -57,5 +59,19 @@ func (c *converter) snapshotLine() (*line, error) {
 	l := c.line.reset()
 	l.add("covers", topics)
 	l.add("snapshot", true)
+	if c.newest != nil {
+		return c.sign(l, c.newest.Time()), nil
+	}
 	return c.sign(l, nil), nil
+}
+
+// noteDate keeps the latest of the rows' dates that are after the one given for a full export, which cannot
+// be older than its rows. A bare date is midnight, so that day's rows would otherwise lose to its earlier events.
+func (c *converter) noteDate(asOf any) {
+	if !c.Snapshot || c.AsOf == nil || asOf == nil {
+		return
+	}
+	if at, err := value.ParseInstant(value.Text(asOf)); err == nil && at > *cmp.Or(c.newest, c.AsOf) {
+		c.newest = &at
+	}
 }

@@ -63,11 +63,12 @@ let:
   hair: decimal("0.000000000000000001")
   # An owner who is not named never arrives as a node, so the subject's owners stay in doubt.
   party: 'has(row.no_party) ? "unspecified-" + row.record : row.party'
+  subject: 'has(row.no_subject) ? "unspecified-" + row.record : row.subject'
   interests: row.?interests.orValue([])
   direct: interests.filter(i, i.?way.orValue("") != "indirect")
   last: 'closed ? stated : timestamp("9999-12-31T00:00:00Z")'   # the end of an interest that gives none
   turns: >
-    row.kind != "relationship" || has(row.no_subject) ? []
+    row.kind != "relationship" || has(row.no_subject) && first ? []
     : ([stated] + interests.map(i, i.?start.orValue(stated)) + interests.map(i, has(i.end), i.end)).distinct().sort()
 as_of: told
 ref: row.statement
@@ -112,7 +113,7 @@ facts:
     when: speaks
     retract: over
     from: {Party: party}
-    to: {Party: row.subject}
+    to: {Party: subject}
     key: row.record
     moves: true
     valid_from: item
@@ -127,7 +128,7 @@ facts:
     when: speaks
     retract: over
     from: {Party: party}
-    to: {Party: row.subject}
+    to: {Party: subject}
     key: row.record
     moves: true
     valid_from: item
@@ -152,7 +153,7 @@ facts:
     when: speaks
     retract: over
     from: {Party: party}
-    to: {Party: row.subject}
+    to: {Party: subject}
     key: row.record
     moves: true
     valid_from: item
@@ -166,7 +167,7 @@ facts:
     when: speaks
     retract: over
     from: {Party: party}
-    to: {Party: row.subject}
+    to: {Party: subject}
     key: row.record
     moves: true
     valid_from: item
@@ -183,7 +184,7 @@ facts:
     when: speaks
     retract: over
     from: {Party: party}
-    to: {Party: row.subject}
+    to: {Party: subject}
     key: row.record
     moves: true
     valid_from: item
