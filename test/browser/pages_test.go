@@ -61,6 +61,8 @@ func tour(t *testing.T) []stop {
 		{"policies", shop.token, "policies", 200, ""},
 		{"policy", shop.token, "policies/refunds.standard", 200, ""},
 		{"proposal", shop.token, "proposals/" + url.PathEscape(proposal), 200, ""},
+		{"proposal-of-a-setting", shop.token, "proposals/" + url.PathEscape(off), 200, ""},
+		{"reviews-answered", shop.token, "reviews?answered=" + url.QueryEscape(similar), 200, ""},
 		{"backtest-draft", shop.token, "backtest?edit=refunds.standard@2", 200, ""},
 		{"backtest", shop.token, "backtest?proposal=" + url.QueryEscape(proposal), 200, ""},
 		{"look-back", shop.token, "look-back", 200, ""},
@@ -78,16 +80,21 @@ func tour(t *testing.T) []stop {
 	}
 }
 
-// propose has an author shorten the return window in a tenant that requires approval.
-func propose(shop admin) string {
+// propose has an author shorten the return window in a tenant that requires approval. It returns that proposal,
+// and the one that then turned approval off again, so that the other tests can hire people.
+func propose(shop admin) (pack, off string) {
+	author := shop
+	author.token = shop.hire("pricing", "author")
 	call(shop, shop.SetPolicyApproval, &v1.SetPolicyApprovalRequest{Required: true})
 	schema, err := os.ReadFile("../../seed/refunds/schema.yaml")
 	if err != nil {
 		shop.t.Fatal(err)
 	}
-	shop.token = shop.hire("pricing", "author")
 	draft := strings.Replace(shorterWindow(shop), "version: 2", "version: 3", 1)
-	return call(shop, shop.LoadPack, &v1.LoadPackRequest{Files: []*v1.File{{Name: "schema.yaml", Data: schema}, {Name: "policies/window.yaml", Text: draft}}}).GetProposalId()
+	pack = call(author, shop.LoadPack, &v1.LoadPackRequest{Files: []*v1.File{{Name: "schema.yaml", Data: schema}, {Name: "policies/window.yaml", Text: draft}}}).GetProposalId()
+	off = call(shop, shop.SetPolicyApproval, &v1.SetPolicyApprovalRequest{}).GetProposalId()
+	call(author, shop.AnswerProposal, &v1.AnswerProposalRequest{ProposalId: off, Approve: true})
+	return pack, off
 }
 
 // shorterWindow returns the standard policy with ten days in place of fourteen.

@@ -102,7 +102,7 @@ func (v *visit) signIn() error {
 	if len(url.QueryEscape(token)) > longestToken {
 		err = invalid("That token is longer than the %d bytes that a browser's cookie can hold. Use one with fewer claims, or a grant's own token.", longestToken)
 	} else if err = v.identify(token); status.Code(err) == codes.Unauthenticated {
-		err = status.Error(codes.Unauthenticated, "That token is not one of this server's, or has ended.")
+		err = status.Error(codes.Unauthenticated, "That token cannot be used: "+message(err)+".")
 	}
 	if err != nil {
 		code, _ := describe(err)
