@@ -94,7 +94,7 @@ func (r connection) Invoke(ctx context.Context, method string, req, res any, opt
 		}
 		return fmt.Errorf("no answer from %s: %s; check that `precept serve` is running there, or set --server", r.address, s.Message())
 	case codes.Unauthenticated:
-		return fmt.Errorf("%s refused the token; set PRECEPT_TOKEN or --token to one of its own", r.address)
+		return fmt.Errorf("%s refused the token; set PRECEPT_TOKEN or --token to one of its own\n%s", r.address, s.Message())
 	default:
 		return errors.New(s.Message())
 	}

@@ -39,7 +39,12 @@ func tour(t *testing.T) []stop {
 	})
 	regretted := call(shop, shop.LookBack, &v1.LookBackRequest{PageSize: 1}).GetReport().GetFlips()[0].GetDecision()
 	sanctioned := bank.find(&v1.ListDecisionsRequest{Verdict: tenanttest.Deny}, nil)
-	proposal := propose(shop)
+	call(shop, shop.AnswerReview, &v1.AnswerReviewRequest{ReviewId: shop.openCase("90003"), Reject: true, Note: "The parcel never came back."})
+	similar := shop.openCase("90004")
+	reviewer := shop
+	reviewer.token = shop.hire("day-desk", "reviewer", "supervisors", "finance")
+	call(reviewer, shop.AnswerReview, &v1.AnswerReviewRequest{ReviewId: similar, Approve: true})
+	proposal, off := propose(shop)
 	call(sales, sales.SetSwitch, &v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "task", Target: "renewals-7", Stop: true, Reason: "It mailed one customer twice."}})
 	then := denied.GetRecordedAt().AsTime().AddDate(0, 0, -40).Format("2006-01-02")
 	return []stop{
@@ -62,7 +67,8 @@ func tour(t *testing.T) []stop {
 		{"policy", shop.token, "policies/refunds.standard", 200, ""},
 		{"proposal", shop.token, "proposals/" + url.PathEscape(proposal), 200, ""},
 		{"proposal-of-a-setting", shop.token, "proposals/" + url.PathEscape(off), 200, ""},
-		{"reviews-answered", shop.token, "reviews?answered=" + url.QueryEscape(similar), 200, ""},
+		{"reviews-answered", reviewer.token, "reviews?answered=" + url.QueryEscape(similar), 200, ""},
+		{"decision-to-withdraw", reviewer.token, "decisions/" + similar, 200, ""},
 		{"backtest-draft", shop.token, "backtest?edit=refunds.standard@2", 200, ""},
 		{"backtest", shop.token, "backtest?proposal=" + url.QueryEscape(proposal), 200, ""},
 		{"look-back", shop.token, "look-back", 200, ""},
