@@ -158,10 +158,10 @@ func (s *State) Bearer(token string, now value.Instant) *Identity {
 
 // HasEnded reports whether a token was that of a grant which has been revoked or replaced.
 func (s *State) HasEnded(token string) bool {
-	hash := string(Hash(token))
+	hash := Hash(token)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.ended[hash] && s.byHash[hash] == 0
+	return s.ended[string(hash)] && s.byHash[string(hash)] == 0
 }
 
 // Named returns the grant that has a name, or nil.
