@@ -28,6 +28,13 @@ type Outcome struct {
 	Entry    *record.Entry
 	Repeated bool // the idempotency key has had this answer before
 	Err      error
+
+	observed *record.Entry // an earlier ALLOW of the key, which only observing gave
+}
+
+// FirstAttempt returns the attempt id of the request that first got the answer, or that ALLOW.
+func (o Outcome) FirstAttempt() string {
+	return cmp.Or(o.observed, o.Entry).GetDecision().GetRequest().GetAttemptId()
 }
 
 // An attempt is a request on its way into the log. Once it is proposed, only the committer touches it.

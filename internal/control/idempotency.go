@@ -93,7 +93,7 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 	case record.Releases(fate):
 		refused.barred = access.Bar(storedv1.Code_CODE_RELEASED, "The key's ALLOW, %s, no longer counts: %s. Ask again with a new key.", e.ID(), describeFate(fate))
 	case d.GetObserved() != nil && !c.Access.Observes(a.GetAction()):
-		return c.decideAnew(ctx, a)
+		return c.decideAnew(ctx, a, e)
 	case d.GetPermit() != nil && c.withdrawn(e, c.Ledger.Now()) != nil:
 		refused.barred = refusePermit("of the key's ALLOW, %s, has been withdrawn", e.ID())
 	default:
@@ -105,12 +105,23 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 
 // decideAnew answers a key whose ALLOW only observing gave, now that its action is enforced. That
 // ALLOW may have been acted on, so it still counts, and another one is marked as repeated.
-func (c *Control) decideAnew(ctx context.Context, a *attempt) Outcome {
+// Once its permit is spent there is no other, since a new permit would let the action run again.
+func (c *Control) decideAnew(ctx context.Context, a *attempt, observed *record.Entry) Outcome {
 	anew := &attempt{Request: a.Request, by: a.by}
+	spent, err := c.Store.Get(ctx, []string{record.StageKey(a.first, record.Spent)})
+	if err != nil {
+		return Outcome{Err: err}
+	} else if len(spent) > 0 {
+		anew.Case, anew.barred = nil, refusePermit("of the key's ALLOW, %s, was already redeemed", observed.ID())
+		return c.decideOne(ctx, anew)
+	}
 	for i := range a.keys {
 		anew.keys = append(anew.keys, record.RetryKey(a.by.GetName(), a.GetIdempotencyKey(), a.first, i > 0))
 	}
 	o := c.decideOne(ctx, anew)
 	o.Repeated = o.Repeated || o.Err == nil && record.Counts(o.Entry.GetDecision())
+	if observed.GetDecision().GetRequest().GetAttemptId() != a.GetAttemptId() {
+		o.observed = observed
+	}
 	return o
 }

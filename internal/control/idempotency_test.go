@@ -71,3 +71,31 @@ func TestAKeyThatOnlyObservingAllowedIsDecidedAnewOnceEnforced(t *testing.T) {
 	d.ask(d.bot, Refund(2, 81), deny) // the observed ALLOW and the new one both count, once each
 	d.ask(d.bot, Refund(2, 80), allow)
 }
+
+func TestARepeatNamesTheAttemptThatFirstGotIt(t *testing.T) {
+	d := refundDesk(t)
+	d.Facts(Hold(1))
+	firstOf := func(attempt string) string {
+		req := keyed(Refund(1, 10), "k")
+		req.AttemptId = attempt
+		return d.ask(d.bot, req, allow).GetAttemptId()
+	}
+	d.Observe(true, "refund")
+	got := firstOf("a") + firstOf("b") + firstOf("a")
+	d.Observe(false, "refund")
+	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
+	if got += firstOf("c") + firstOf("c") + firstOf("a"); got != "aaaaac" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAKeyWhosePermitWasSpentUnderObservingGetsNoOther(t *testing.T) {
+	d := refundDesk(t)
+	d.Facts(Hold(1))
+	d.Observe(true, "refund")
+	_, redeem := d.permit(d.bot, keyed(Refund(1, 10), "k"))
+	d.redeem(redeem, allow)
+	d.Observe(false, "refund")
+	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
+	d.ask(d.bot, keyed(Refund(1, 10), "k"), deny, "PERMIT_REFUSED", "already redeemed")
+}

@@ -32,7 +32,7 @@ func (a *admission) recorded(r *storedv1.Request) *storedv1.Request {
 	}
 	return &storedv1.Request{
 		Action: r.GetAction(), Args: &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !a.public}, PublicArgs: a.publicArgs,
-		Principal: r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(),
+		Principal: r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(), AttemptId: r.GetAttemptId(),
 	}
 }
 

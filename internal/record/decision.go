@@ -50,6 +50,7 @@ func (w *wire) request(field protowire.Number, r *storedv1.Request) {
 	w.text(4, r.GetPrincipal())
 	w.flag(5, r.GetDryRun())
 	w.text(6, r.GetIdempotencyKey())
+	w.text(7, r.GetAttemptId())
 	w.end(start)
 }
 

@@ -77,7 +77,7 @@ func (t *Tenant) answer(ctx context.Context, caller *Caller, req *preceptv1.Vali
 	if err != nil {
 		return nil, err
 	}
-	res.Repeated = outcome.Repeated
+	res.Repeated, res.AttemptId = outcome.Repeated, outcome.FirstAttempt()
 	return res, nil
 }
 

@@ -81,7 +81,8 @@ func (t *Tenant) WhoAmI(_ context.Context, caller *Caller, _ *preceptv1.WhoAmIRe
 	if len(caller.Grants) > 0 {
 		g.Id = caller.Grants[0]
 	}
-	return &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: t.control.Access.Actions(caller, t.graph.Head().Definitions().Schema)}, nil
+	actions := t.control.Access.Actions(caller, t.graph.Head().Definitions().Schema)
+	return &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.control.Access.Issuers()}, nil
 }
 
 func grantOf(e *record.Entry) *preceptv1.Grant {

@@ -45,7 +45,7 @@ func (t *Tenant) request(ctx context.Context, caller *Caller, req *preceptv1.Val
 		name, text string
 		most       int
 	}{
-		{"action", req.GetAction(), maxName}, {"idempotency_key", req.GetIdempotencyKey(), maxName},
+		{"action", req.GetAction(), maxName}, {"idempotency_key", req.GetIdempotencyKey(), maxName}, {"attempt_id", req.GetAttemptId(), maxName},
 		{"principal", req.GetPrincipal(), maxName + schema.MaxID}, {"args", args, maxArgs},
 	} {
 		if len(field.text) > field.most {
@@ -59,7 +59,7 @@ func (t *Tenant) request(ctx context.Context, caller *Caller, req *preceptv1.Val
 	}
 	r.Request = &storedv1.Request{
 		Action: req.GetAction(), Args: &storedv1.Value{Text: args}, Principal: req.GetPrincipal(),
-		DryRun: req.GetDryRun(), IdempotencyKey: req.GetIdempotencyKey(),
+		DryRun: req.GetDryRun(), IdempotencyKey: req.GetIdempotencyKey(), AttemptId: req.GetAttemptId(),
 	}
 	r.WantPermit = req.GetWantPermit() || req.GetPermitTtl() != nil
 	if r.PermitTTL, err = durationOf("permit_ttl", req.GetPermitTtl(), signing.Longest); err == nil {

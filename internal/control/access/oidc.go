@@ -77,6 +77,13 @@ func (s *State) Issuer(name string) *record.Entry {
 	return s.inForce[s.issuers[name]]
 }
 
+// Issuers returns the names of the trusted providers, in order.
+func (s *State) Issuers() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.issuers)), func(name string) bool { return s.inForce[s.issuers[name]] == nil })
+}
+
 // isOidcName reports whether a name is that of someone whom a provider vouches for, and no grant names.
 func (s *State) isOidcName(name string) bool {
 	issuer, subject, _ := strings.Cut(name, "|")

@@ -845,7 +845,9 @@ type WhoAmIResponse struct {
 	// Its tenant's name.
 	Tenant string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	// The schema's actions that it may propose, in order of name.
-	Actions       []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
+	Actions []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
+	// The OIDC providers whose tokens its tenant takes, in order.
+	Issuers       []string `protobuf:"bytes,4,rep,name=issuers,proto3" json:"issuers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -897,6 +899,13 @@ func (x *WhoAmIResponse) GetTenant() string {
 func (x *WhoAmIResponse) GetActions() []string {
 	if x != nil {
 		return x.Actions
+	}
+	return nil
+}
+
+func (x *WhoAmIResponse) GetIssuers() []string {
+	if x != nil {
+		return x.Issuers
 	}
 	return nil
 }
@@ -1875,11 +1884,12 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\aissuers\x18\x03 \x03(\v2\x12.precept.v1.IssuerR\aissuers\x12/\n" +
 	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\x123\n" +
 	"\bobserved\x18\x05 \x03(\v2\x17.precept.v1.ObservationR\bobserved\"\x0f\n" +
-	"\rWhoAmIRequest\"k\n" +
+	"\rWhoAmIRequest\"\x85\x01\n" +
 	"\x0eWhoAmIResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x18\n" +
-	"\aactions\x18\x03 \x03(\tR\aactions\"\xaa\x01\n" +
+	"\aactions\x18\x03 \x03(\tR\aactions\x12\x18\n" +
+	"\aissuers\x18\x04 \x03(\tR\aissuers\"\xaa\x01\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +

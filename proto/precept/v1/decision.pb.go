@@ -281,7 +281,10 @@ type ValidateActionRequest struct {
 	PermitTtl *durationpb.Duration `protobuf:"bytes,10,opt,name=permit_ttl,json=permitTtl,proto3" json:"permit_ttl,omitempty"`
 	// Offers the approval of an earlier REVIEW of the same request. While that case is open, the
 	// answer is its REVIEW again.
-	ReviewId      string `protobuf:"bytes,11,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
+	ReviewId string `protobuf:"bytes,11,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
+	// Tells apart the callers that may send one idempotency key: a random text, which stays the same
+	// only while a request is sent again for want of an answer. At most 256 bytes.
+	AttemptId     string `protobuf:"bytes,12,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -393,6 +396,13 @@ func (x *ValidateActionRequest) GetReviewId() string {
 	return ""
 }
 
+func (x *ValidateActionRequest) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
+}
+
 // ValidateActionResponse is the verdict on one action.
 type ValidateActionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -424,7 +434,9 @@ type ValidateActionResponse struct {
 	Shadow *Unenforced `protobuf:"bytes,13,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	// The idempotency key has had this answer before. After a repeated ALLOW the action may have run
 	// already: run it only if you know that no earlier call was answered, or once its permit is redeemed.
-	Repeated      bool `protobuf:"varint,14,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	Repeated bool `protobuf:"varint,14,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	// The attempt_id of the request that first got this answer. A repeated ALLOW with your own went to nobody else.
+	AttemptId     string `protobuf:"bytes,15,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -555,6 +567,13 @@ func (x *ValidateActionResponse) GetRepeated() bool {
 		return x.Repeated
 	}
 	return false
+}
+
+func (x *ValidateActionResponse) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
 }
 
 // Unenforced is a verdict that was recorded, and not given.
@@ -1462,7 +1481,7 @@ var File_precept_v1_decision_proto protoreflect.FileDescriptor
 const file_precept_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"\x19precept/v1/decision.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/trace.proto\"\x9c\x03\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/trace.proto\"\xbb\x03\n" +
 	"\x15ValidateActionRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12+\n" +
 	"\x04args\x18\x02 \x01(\v2\x17.google.protobuf.StructR\x04args\x12\x1b\n" +
@@ -1478,7 +1497,9 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"permit_ttl\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tpermitTtl\x12\x1b\n" +
-	"\treview_id\x18\v \x01(\tR\breviewId\"\xd4\x04\n" +
+	"\treview_id\x18\v \x01(\tR\breviewId\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\f \x01(\tR\tattemptId\"\xf3\x04\n" +
 	"\x16ValidateActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12-\n" +
@@ -1495,7 +1516,9 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\adry_run\x18\v \x01(\bR\x06dryRun\x122\n" +
 	"\bobserved\x18\f \x01(\v2\x16.precept.v1.UnenforcedR\bobserved\x12.\n" +
 	"\x06shadow\x18\r \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\x12\x1a\n" +
-	"\brepeated\x18\x0e \x01(\bR\brepeated\"\xac\x01\n" +
+	"\brepeated\x18\x0e \x01(\bR\brepeated\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\x0f \x01(\tR\tattemptId\"\xac\x01\n" +
 	"\n" +
 	"Unenforced\x12-\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x13.precept.v1.VerdictR\averdict\x12,\n" +

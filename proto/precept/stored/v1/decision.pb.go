@@ -942,8 +942,10 @@ type Request struct {
 	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// The idempotency key.
 	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Which of the calls with that key it was, if it said.
+	AttemptId     string `protobuf:"bytes,7,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Request) Reset() {
@@ -1014,6 +1016,13 @@ func (x *Request) GetDryRun() bool {
 func (x *Request) GetIdempotencyKey() string {
 	if x != nil {
 		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *Request) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
 	}
 	return ""
 }
@@ -1799,7 +1808,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05about\x18\x03 \x03(\tR\x05about\":\n" +
 	"\x06Permit\x12\x18\n" +
 	"\aexpires\x18\x01 \x01(\x03R\aexpires\x12\x16\n" +
-	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xd0\x01\n" +
+	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xef\x01\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12,\n" +
 	"\x04args\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\x04args\x12\x1f\n" +
@@ -1807,7 +1816,9 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"publicArgs\x12\x1c\n" +
 	"\tprincipal\x18\x04 \x01(\tR\tprincipal\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12'\n" +
-	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"\xcf\x01\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\a \x01(\tR\tattemptId\"\xcf\x01\n" +
 	"\x06Caller\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x18\n" +
