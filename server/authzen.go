@@ -2,11 +2,13 @@ package server
 
 import (
 	"context"
+	"mime"
 	"net/http"
 	"net/url"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/precept-graph/precept/internal/input"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/server/internal/authzen"
 )
@@ -31,6 +33,8 @@ func (rt *router) evaluate(r *http.Request, to route) ([]byte, error) {
 		body, err := readBody(ctx, c, r)
 		if err != nil {
 			return nil, err
+		} else if err := checkJSON(r.Header.Get("Content-Type")); err != nil {
+			return nil, err
 		}
 		v := authzen.Evaluator{Agent: c.caller.GetName(), HTTPStatus: httpStatus}
 		v.Decide = func(req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
@@ -54,6 +58,15 @@ func (rt *router) evaluate(r *http.Request, to route) ([]byte, error) {
 		return e, err
 	})
 	return e.body, err
+}
+
+// checkJSON refuses a body that says it is something else. curl -d calls each body a form, so that says nothing.
+func checkJSON(contentType string) error {
+	media, _, _ := mime.ParseMediaType(contentType) // one that does not parse is neither
+	if contentType == "" || media == "application/json" || media == "application/x-www-form-urlencoded" {
+		return nil
+	}
+	return input.Errorf("Content-Type: it is %s; send application/json", input.Quote(contentType))
 }
 
 // configuration tells where the endpoints are, under the address that its caller used.

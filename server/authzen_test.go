@@ -47,7 +47,7 @@ actions:
 `)
 	tt.Facts(`{"node":"Customer/7","source":"erp"}`, `{"node":"Customer/8","source":"erp"}`,
 		`{"node":"Order/1","props":{"owner":"7"},"source":"erp"}`, `{"node":"Order/2","props":{"owner":"8"},"source":"erp"}`)
-	grant := &v1.Grant{Name: "gateway", Roles: []string{"agent"}, Actions: []string{"*"}, Principal: "*"}
+	grant := &v1.Grant{Name: "gateway", Roles: []string{"agent"}, Actions: []string{"*"}, Principal: "*", DryRun: true}
 	return gateway{serve(t, tt.Tenant), tt, must(t, tt.CreateGrant, tenant.Admin(), &v1.CreateGrantRequest{Grant: grant}).GetToken()}
 }
 
@@ -74,9 +74,7 @@ func TestAuthZENGivesTheThreeVerdicts(t *testing.T) {
 	id := regexp.MustCompile(`"review_id":"([^"]+)"`).FindStringSubmatch(held.text)[1]
 	must(t, g.AnswerReview, tenant.Admin(), &v1.AnswerReviewRequest{ReviewId: id, Approve: true})
 	g.ask(customer, order, refundOf(60), `"context":{"review_id":"`+id+`"}`).is(t, "approved", codes.OK, yes)
-	for range 2 {
-		g.ask(customer, order, refundOf(40), `"context":{"idempotency_key":"k","time":"2020"}`, `"unheard_of":1`).is(t, "allowed", codes.OK, yes)
-	}
+	g.ask(customer, order, refundOf(40), `"context":{"time":"2020"}`, `"unheard_of":1`).is(t, "allowed", codes.OK, yes)
 	g.ask(customer, order, refundOf(1)).is(t, "past the cap", codes.OK, no, `"reason":"Too much. Ask for less."`, `"rule":"refunds#cap"`)
 }
 
@@ -133,14 +131,12 @@ func TestAuthZENBatches(t *testing.T) {
 	for semantic, want := range map[string]string{"execute_all": "false true false true false", "deny_on_first_deny": "false", "permit_on_first_permit": "false true"} {
 		g := newGateway(t)
 		body := strings.Join([]string{customer, order, refundOf(40), items, `"context":{"idempotency_key":"k"}`, `"options":{"evaluations_semantic":"` + semantic + `"}`}, ",")
-		for range 2 {
-			res, got := g.route(g.token, http.MethodPost, "/access/v1/evaluations", "{"+body+"}"), []string{}
-			for _, match := range regexp.MustCompile(`"decision":(\w+)`).FindAllStringSubmatch(res.text, -1) {
-				got = append(got, match[1])
-			}
-			if strings.Join(got, " ") != want || strings.Contains(res.text, `"error":{"status":400`) != (len(got) == 5) {
-				t.Errorf("%s gave %s", semantic, res.text)
-			}
+		res, got := g.route(g.token, http.MethodPost, "/access/v1/evaluations", "{"+body+"}"), []string{}
+		for _, match := range regexp.MustCompile(`"decision":(\w+)`).FindAllStringSubmatch(res.text, -1) {
+			got = append(got, match[1])
+		}
+		if strings.Join(got, " ") != want || strings.Contains(res.text, `"error":{"status":400`) != (len(got) == 5) {
+			t.Errorf("%s gave %s", semantic, res.text)
 		}
 		if recorded := must(t, g.ListDecisions, tenant.Admin(), &v1.ListDecisionsRequest{}).GetDecisions(); len(recorded) != min(4, len(strings.Fields(want))) {
 			t.Errorf("%s recorded %d decisions", semantic, len(recorded))
@@ -158,5 +154,54 @@ func TestAuthZENEchoesTheRequestIDEvenInARefusal(t *testing.T) {
 	}
 	if _ = res.Body.Close(); res.StatusCode != http.StatusUnauthorized || res.Header.Get("X-Request-ID") != "r-1" {
 		t.Errorf("got %d with %v", res.StatusCode, res.Header)
+	}
+}
+
+func TestAuthZENIsTrueOnceForAKey(t *testing.T) {
+	const own = `{"context":{"idempotency_key":"own"}}`
+	for _, c := range [][2]string{
+		{"evaluation", ""}, {"evaluations", `,"evaluations":[{}]`}, {"evaluations", `,"evaluations":[` + own + `,` + own + `]`},
+		{"evaluations", `,"evaluations":[{},{}],"options":{"evaluations_semantic":"permit_on_first_permit"}`},
+	} {
+		g, answers := newGateway(t), ""
+		body := strings.Join([]string{customer, order, refundOf(50), `"context":{"idempotency_key":"k","want_permit":true}`}, ",")
+		g.ask(customer, order, refundOf(50)).is(t, "half of the cap", codes.OK, yes)
+		for range 5 {
+			answers += g.route(g.token, http.MethodPost, "/access/v1/"+c[0], "{"+body+c[1]+"}").text
+		}
+		if strings.Count(answers, yes) != 1 || strings.Count(answers, `"permit"`) > 1 || !strings.Contains(answers, "may have run") {
+			t.Errorf("%s gave %s", c, answers)
+		}
+	}
+}
+
+func TestAnAuthZENDryRunIsTrueOnlyWhereItCannotBeMeantToAct(t *testing.T) {
+	g := newGateway(t)
+	g.ask(customer, order, refundOf(1), `"context":{"dry_run":true}`).is(t, "an offer", codes.OK, yes, `"dry_run":true`)
+	for _, more := range []string{`"idempotency_key":"k"`, `"want_permit":true`} {
+		g.ask(customer, order, refundOf(1), `"context":{"dry_run":true,`+more+`}`).is(t, more, codes.OK, no, "DRY_RUN")
+	}
+	plain := &v1.Grant{Name: "plain", Roles: []string{"agent"}, Actions: []string{"*"}, Principal: "*"}
+	g.token = must(t, g.CreateGrant, tenant.Admin(), &v1.CreateGrantRequest{Grant: plain}).GetToken()
+	g.ask(customer, order, refundOf(1), `"context":{"dry_run":true}`).is(t, "a default grant", codes.OK, no, "NOT_GRANTED")
+}
+
+func TestAuthZENTakesOnlyJSON(t *testing.T) {
+	g := newGateway(t)
+	for contentType, want := range map[string]int{
+		"Application/JSON; charset=utf-8": 200, "application/x-www-form-urlencoded": 200, "text/plain": 400, "application/xml": 400, "application/jsonx": 400, ";": 400,
+	} {
+		for _, path := range []string{"/access/v1/evaluation", "/access/v1/evaluations"} {
+			body := strings.NewReader("{" + strings.Join([]string{customer, order, refundOf(1)}, ",") + "}")
+			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+g.address+path, body)
+			req.Header = http.Header{"Authorization": {"Bearer " + g.token}, "Content-Type": {contentType}}
+			res, err := g.http.Do(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _ = res.Body.Close(); res.StatusCode != want {
+				t.Errorf("%s as %s: got %d, want %d", path, contentType, res.StatusCode, want)
+			}
+		}
 	}
 }

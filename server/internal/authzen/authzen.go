@@ -53,6 +53,7 @@ type grounds struct {
 	Obligations []obligation `json:"obligations,omitempty"`
 	Permit      string       `json:"permit,omitempty"`
 	DryRun      bool         `json:"dry_run,omitzero"`
+	Repeated    bool         `json:"repeated,omitzero"`
 	Error       *failure     `json:"error,omitempty"`
 }
 
@@ -169,10 +170,11 @@ func (v Evaluator) failed(code codes.Code, message string) decision {
 	return decision{Context: grounds{Error: &failure{v.HTTPStatus(code), message, code}}}
 }
 
-// decisionOf is true only for an ALLOW whose conditions the caller has said that it meets, since most gateways read no context.
+// decisionOf is true only for the first answer of an ALLOW whose conditions the caller has said that it meets, since most gateways read no context.
 func decisionOf(res *preceptv1.ValidateActionResponse, t terms) decision {
 	g := grounds{
-		DecisionID: res.GetDecisionId(), Verdict: strings.TrimPrefix(res.GetVerdict().String(), "VERDICT_"), ReviewID: res.GetReviewId(), DryRun: res.GetDryRun(),
+		DecisionID: res.GetDecisionId(), Verdict: strings.TrimPrefix(res.GetVerdict().String(), "VERDICT_"), ReviewID: res.GetReviewId(),
+		DryRun: res.GetDryRun(), Repeated: res.GetRepeated(),
 	}
 	for _, r := range res.GetReasons() {
 		g.Reasons = append(g.Reasons, reason{strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_"), r.GetRule(), r.GetMessage(), r.GetRemedy(), r.GetRetryable()})
@@ -190,7 +192,18 @@ func decisionOf(res *preceptv1.ValidateActionResponse, t terms) decision {
 			Code: "REDEEM_REQUIRED", Message: "It is allowed only once its permit is redeemed.", Remedy: "A gateway that redeems permits sets context.want_permit.",
 		})
 	}
-	allowed := res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && len(g.Reasons) == 0
+	allows := res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
+	if allows && res.GetRepeated() {
+		g.Reasons = slices.Insert(g.Reasons, 0, reason{
+			Code: "REPEATED", Message: "This idempotency key was allowed before, so the action may have run.", Remedy: "To run it once more, use a new key.",
+		})
+	} else if allows && res.GetDryRun() && t.meansToAct() {
+		g.Reasons = append(g.Reasons, reason{
+			Code: "DRY_RUN", Message: "A dry run allows nothing, and this request is made as if to act.",
+			Remedy: "Leave out dry_run, or else idempotency_key, review_id and want_permit.",
+		})
+	}
+	allowed := allows && len(g.Reasons) == 0
 	if allowed {
 		g.Permit = res.GetPermit()
 	} else if len(g.Reasons) > 0 {

@@ -45,6 +45,9 @@ type terms struct {
 	Obligations    []string `json:"obligations"` // that the caller meets
 }
 
+// meansToAct reports whether a request has what only a gateway that runs the action needs.
+func (t terms) meansToAct() bool { return t.IdempotencyKey != "" || t.ReviewID != "" || t.WantPermit }
+
 func (e evaluation) or(defaults evaluation) evaluation {
 	return evaluation{cmp.Or(e.Subject, defaults.Subject), cmp.Or(e.Action, defaults.Action), cmp.Or(e.Resource, defaults.Resource), cmp.Or(e.Context, defaults.Context)}
 }
