@@ -48,7 +48,8 @@ type call struct {
 	handlers                map[string]Handler
 
 	key        string
-	shared     bool // the key came from the id, so an ALLOW may be one that has already been run
+	shared     bool   // the key came from the id, so an ALLOW may be one that has already been run
+	attempt    string // tells this call from others with the same key
 	decisionID string
 }
 
@@ -61,7 +62,8 @@ func (c *Client) Authorize(ctx context.Context, action string, args json.RawMess
 	for _, option := range options {
 		option(k)
 	}
-	if k.shared = k.id != "" && c.config.ExecutorToken != ""; k.shared {
+	if k.id != "" {
+		k.shared, k.attempt = true, rand.Text()
 		k.key = digest(fmt.Appendf(nil, "%q", []string{k.id, action, k.principal, k.args})) // some hosts use an id again
 	}
 	clearance, err := k.authorize(ctx)
@@ -78,16 +80,22 @@ func (k *call) authorize(ctx context.Context) (*Clearance, error) {
 	if err != nil {
 		return nil, err
 	} else if res.GetVerdict() != allow {
-		return nil, &Refusal{Action: k.action, Verdict: res.GetVerdict(), Reasons: res.GetReasons(), DecisionID: k.decisionID, ReviewID: res.GetReviewId()}
+		return nil, k.refusal(res, res.GetReviewId())
 	}
+	anothers := k.shared && res.GetAttemptId() != k.attempt // an earlier call got this ALLOW
+	mayHaveRun := &Refusal{Action: k.action, Verdict: deny, DecisionID: k.decisionID, MayHaveRun: true}
 	duties, err := k.duties(res.GetObligations())
 	switch {
+	case anothers && (k.config.ExecutorToken == "" || res.GetPermit() == ""):
+		return nil, mayHaveRun
 	case k.config.ExecutorToken == "" && res.GetRedeemRequired():
 		return nil, errors.New("its permit must be redeemed, and there is no executor's token; set PRECEPT_EXECUTOR_TOKEN")
 	case k.config.ExecutorToken == "":
 	case err == nil || k.shared: // only spending a shared ALLOW's permit shows that nobody ran it
 		obligations, refused := k.redeem(ctx, res.GetPermit())
-		if _, answered := errors.AsType[*Refusal](refused); answered || refused != nil && k.shared {
+		if _, answered := errors.AsType[*Refusal](refused); refused != nil && !answered && anothers && res.GetRepeated() {
+			return nil, mayHaveRun
+		} else if answered || refused != nil && k.shared {
 			return nil, refused
 		} else if err = cmp.Or(err, refused); err == nil {
 			duties, err = k.duties(obligations)
@@ -101,6 +109,19 @@ func (k *call) authorize(ctx context.Context) (*Clearance, error) {
 		return nil, err
 	}
 	return &Clearance{DecisionID: k.decisionID, duties: duties}, nil
+}
+
+// An answer is that to a request, or to a redemption.
+type answer interface {
+	GetDecisionId() string
+	GetVerdict() preceptv1.Verdict
+	GetReasons() []*preceptv1.Reason
+}
+
+// refusal takes an answer that is no ALLOW. A permit that other calls could hold may be refused because one of them spent it.
+func (k *call) refusal(res answer, reviewID string) *Refusal {
+	spent := slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED })
+	return &Refusal{Action: k.action, Verdict: res.GetVerdict(), Reasons: res.GetReasons(), DecisionID: res.GetDecisionId(), ReviewID: reviewID, MayHaveRun: k.shared && spent}
 }
 
 // decide returns a sound answer: the first, or the last of those that reviews led to.
@@ -132,7 +153,7 @@ func (k *call) validate(ctx context.Context) (*preceptv1.ValidateActionResponse,
 	ask := func() (*preceptv1.ValidateActionResponse, error) {
 		return send(ctx, k.Client, 0, preceptv1.NewDecisionServiceClient(k.Conn()).ValidateAction, &preceptv1.ValidateActionRequest{
 			Action: k.action, ArgsJson: k.args, Principal: k.principal, IdempotencyKey: k.key, ReviewId: k.reviewID,
-			WantPermit: k.config.ExecutorToken != "", OmitTrace: true,
+			AttemptId: k.attempt, WantPermit: k.config.ExecutorToken != "", OmitTrace: true,
 		})
 	}
 	res, err := ask()
@@ -191,7 +212,7 @@ func (k *call) redeem(ctx context.Context, permit string) ([]*preceptv1.Obligati
 	case !sound(res.GetVerdict(), res.GetDecisionId()) || res.GetPermitDecisionId() != k.decisionID:
 		return nil, errNoVerdict
 	case res.GetVerdict() != allow:
-		return nil, &Refusal{Action: k.action, Verdict: res.GetVerdict(), Reasons: res.GetReasons(), DecisionID: res.GetDecisionId()}
+		return nil, k.refusal(res, "")
 	}
 	return res.GetObligations(), nil
 }

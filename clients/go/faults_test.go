@@ -102,6 +102,21 @@ func TestALostReplyIsRetriedAndCountsOnce(t *testing.T) {
 	}
 }
 
+func TestAfterALostReplyOnlyTheCallsOwnAllowRuns(t *testing.T) {
+	k := newTill(t)
+	var calls atomic.Int32
+	k.ExecutorToken = ""
+	k.Server = server.Faulty(t, "ValidateAction", func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
+		if data, err := forward(); calls.Add(1)%2 == 0 {
+			return data, err
+		}
+		return nil, status.Error(codes.Unavailable, "the connection was lost")
+	})
+	rig.Check(t, k.pay(10, precept.CallID("a")))
+	refused(t, k.pay(10, precept.CallID("a")), "it may have run")
+	k.ran(1)
+}
+
 func TestACallThatIsShedIsRetried(t *testing.T) {
 	k := newTill(t)
 	busy, err := status.New(codes.ResourceExhausted, "busy").WithDetails(&errdetails.RetryInfo{})

@@ -140,6 +140,22 @@ func TestACallThatComesAgainDoesNotRunAgain(t *testing.T) {
 	k.Expect("ALLOW, ALLOW SUCCEEDED")
 }
 
+func TestACallThatMayHaveRunSaysSo(t *testing.T) {
+	k := newTill(t)
+	k.fail = errors.New("timed out")
+	with, without := k.ExecutorToken, ""
+	for i, tokens := range [][2]string{{with, with}, {without, without}, {without, with}} {
+		for _, k.ExecutorToken = range tokens {
+			err := k.pay(10, precept.CallID(fmt.Sprint(i)))
+			if !errors.Is(err, k.fail) && !refusal(t, err, "it may have run").MayHaveRun {
+				t.Errorf("got %#v", err)
+			}
+		}
+	}
+	k.ran(3)
+	k.Expect("ALLOW, ALLOW, ALLOW")
+}
+
 func TestACallThatComesAgainFindsItsApproval(t *testing.T) {
 	k := newTill(t)
 	id := refusal(t, k.pay(60, precept.CallID("a")), "approval").ReviewID
@@ -166,9 +182,9 @@ func TestWithNoExecutorEachRunCounts(t *testing.T) {
 	k := newTill(t)
 	k.ExecutorToken = ""
 	for range 3 {
-		rig.Check(t, k.pay(10, precept.CallID("call_0")))
+		rig.Check(t, k.pay(10))
 	}
-	refused(t, k.pay(10, precept.CallID("call_0")), "Three are enough.")
+	refused(t, k.pay(10), "Three are enough.")
 	k.Expect("ALLOW, ALLOW, ALLOW, DENY")
 	_, err := k.Client().Authorize(t.Context(), "launch", []byte("{}"))
 	refused(t, err, "set PRECEPT_EXECUTOR_TOKEN")

@@ -37,7 +37,7 @@ func TestARefusedReplayDoesNotReleaseWhatMayHaveRun(t *testing.T) {
 	k.fail = errors.New("timed out")
 	_, _ = look(k, "redact", "", precept.CallID("a"), precept.Meet("redact", precept.Redact()))
 	_, err := look(k, "redact", "", precept.CallID("a"))
-	refused(t, err, "already redeemed")
+	refused(t, err, "it may have run")
 	k.ran(1)
 	k.Expect("ALLOW")
 }
@@ -61,10 +61,15 @@ func TestRedact(t *testing.T) {
 		`{"a":[{"iban":1,"n":9007199254740993.10}],"IBAN":{}}`: `{"a":[{"n":9007199254740993.10}]}`,
 		`[{"iban":1,"iban":2},null]`:                           `[{},null]`,
 		`{"result":"{\"iban\":1,\"a\":2}","b":"{ \"c\":1}"}`:   `{"b":"{ \"c\":1}","result":"{\"a\":2}"}`,
-		`["iban","DE89"]`: "",
-		`"iban"`:          "",
-		`{} {"iban":1}`:   "",
-		``:                "",
+		`"{\"iban\":1,\"a\":2}"`:                               `"{\"a\":2}"`,
+		`{"a":"\"{\\\"I.B.A.N\\\":1}\""}`:                      `{"a":"\"{}\""}`,
+		`{"lines":"{\"iban\":1}\n{\"iban\":2}"}`:               "",
+		`{"a":"{\"b\":{\"iban\":1},\"b\":2}"}`:                 "",
+		`{"content":[{"type":"text","text":"It is DE89."}]}`:   "",
+		`["iban","DE89"]`:                                      "",
+		`"iban"`:                                               "",
+		`{} {"iban":1}`:                                        "",
+		``:                                                     "",
 	} {
 		if got, err := precept.Redact().After(t.Context(), []byte(`["iban"]`), []byte(result)); string(got) != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %s, %v; want %s", result, got, err, want)

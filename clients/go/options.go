@@ -12,9 +12,8 @@ type Option func(*call)
 // Principal names the node that the agent acts for, such as "Customer/7". The default is the token's.
 func Principal(node string) Option { return func(k *call) { k.principal = node } }
 
-// CallID gives the host's id of the tool call. With an executor's token, a call that comes again
-// with the same id and arguments gets the same decision, and is refused if it has already run.
-// With none, nothing could tell that it has run, so each call is decided and counted anew.
+// CallID gives the host's id of the tool call. A call that comes again with the same id and
+// arguments gets the same decision, and is refused if it may have run.
 func CallID(id string) Option { return func(k *call) { k.id = id } }
 
 // Approval offers the review that an earlier [Refusal] of the same call named.

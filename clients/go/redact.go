@@ -4,13 +4,21 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
-// Redact meets an obligation whose value is a list of field names. It removes those keys at any depth
-// of the result, whatever their case and separators: "bank_details" removes "BankDetails" too, and so does "Account.bank_details".
-// It reads a string only if that is itself JSON, and withholds a result that is not an object or a list of objects.
+var (
+	errNoFields = errors.New("the result has no fields to remove")
+	// quotedKey matches a key in text that is nearly JSON, such as several lines of it, or a part.
+	quotedKey = regexp.MustCompile(`["']([^"'\\]{1,200})\\*["']\s*:`)
+)
+
+// Redact meets an obligation whose value is a list of field names. It removes those keys at any depth of the result,
+// also in strings that are JSON, and whatever their case and separators: "bank_details" removes "BankDetails" too, and so does
+// "Account.bank_details". It withholds a result that is not an object or a list of objects, or in which other text has such a key.
 func Redact() Handler {
 	return Handler{
 		Before: func(_ context.Context, value json.RawMessage) error {
@@ -24,9 +32,10 @@ func Redact() Handler {
 			}
 			tree, err := decode[any](result)
 			if err != nil || !hasFields(tree) {
-				return nil, errors.New("the result has no fields to remove")
+				return nil, errNoFields
+			} else if _, err := remove(&tree, fields); err != nil {
+				return nil, err
 			}
-			remove(&tree, fields)
 			return encode(tree)
 		},
 	}
@@ -45,7 +54,7 @@ func fieldsOf(value json.RawMessage) (fields []string, _ error) {
 
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("_- ", r) {
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) {
 			return -1
 		}
 		return r
@@ -59,31 +68,59 @@ func hasFields(tree any) bool {
 		return true
 	case []any:
 		return !slices.ContainsFunc(tree, func(item any) bool { return !hasFields(item) })
+	case string:
+		inner, err := decode[any]([]byte(tree))
+		return err == nil && hasFields(inner)
 	}
 	return false
 }
 
 // remove reports whether it removed anything.
-func remove(tree *any, fields []string) (removed bool) {
+func remove(tree *any, fields []string) (removed bool, _ error) {
 	switch node := (*tree).(type) {
 	case map[string]any:
+		if text, isText := node["text"].(string); isText && node["type"] == "text" && !hasFields(text) { // an MCP tool's prose
+			return false, errNoFields
+		}
 		for key, item := range node {
 			if slices.Contains(fields, fold(key)) {
 				delete(node, key)
 				removed = true
-			} else if remove(&item, fields) {
+			} else if within, err := remove(&item, fields); err != nil {
+				return false, err
+			} else if within {
 				node[key], removed = item, true
 			}
 		}
 	case []any:
 		for i := range node {
-			removed = remove(&node[i], fields) || removed
+			within, err := remove(&node[i], fields)
+			if err != nil {
+				return false, err
+			}
+			removed = removed || within
 		}
 	case string:
-		if inner, err := decode[any]([]byte(node)); err == nil && remove(&inner, fields) {
-			text, _ := encode(inner) // it was read from JSON
-			*tree, removed = string(text), true
+		text, err := textWithout(node, fields)
+		*tree = text
+		return text != node, err
+	}
+	return removed, nil
+}
+
+func textWithout(text string, fields []string) (string, error) {
+	if inner, err := decode[any]([]byte(text)); err == nil {
+		if removed, err := remove(&inner, fields); err != nil {
+			return "", err
+		} else if removed {
+			rest, err := encode(inner)
+			return string(rest), err
 		}
 	}
-	return removed
+	for _, key := range quotedKey.FindAllStringSubmatch(text, -1) {
+		if slices.Contains(fields, fold(key[1])) {
+			return "", errors.New("a field is in text that is not JSON")
+		}
+	}
+	return text, nil
 }

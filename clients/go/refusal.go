@@ -22,11 +22,15 @@ type Refusal struct {
 	ReviewID string
 	// Cause is why there is no verdict, or why an ALLOW could not be used.
 	Cause error
+	// MayHaveRun is set where an earlier call with the same [CallID] was allowed, and may have acted.
+	MayHaveRun bool
 }
 
 func (r *Refusal) Error() string {
 	var text []string
 	switch {
+	case r.MayHaveRun:
+		return fmt.Sprintf("This call of %s was allowed before, so it may have run. It was not run again; check what it did before you make a new call.", r.Action)
 	case r.Verdict == deny:
 		text = append(text, fmt.Sprintf("Precept denied %s:", r.Action))
 	case r.Verdict == review && r.ReviewID != "":

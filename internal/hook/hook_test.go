@@ -135,7 +135,12 @@ func TestACallThatComesAgainIsRefused(t *testing.T) {
 	d := newDesk(t)
 	c := d.shell("ls")
 	d.allowed(d.before(c))
-	d.refusal(d.before(c), "already redeemed")
+	d.refusal(d.before(c), "it may have run")
+
+	check(os.Remove(d.Dir + "/executor-token"))
+	c = d.shell("ls")
+	d.allowed(d.before(c))
+	d.refusal(d.before(c), "it may have run")
 }
 
 func TestOutcomes(t *testing.T) {
