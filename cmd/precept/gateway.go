@@ -66,6 +66,8 @@ func (o *gatewayOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	if config.ExecutorToken == "" {
 		cmd.PrintErrln("warning: PRECEPT_EXECUTOR_TOKEN is not set, so no permit is redeemed and no outcome reported")
+	} else {
+		o.Executor = o.Client.As(config.ExecutorToken)
 	}
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -34,9 +33,7 @@ func newApprovals() *approvals {
 
 // keyOf is the same for the calls that Precept takes to be the same.
 func keyOf(c caller, name string, args []byte) callKey {
-	text := jsontext.Value(args).Clone()
-	_ = text.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)) // what it cannot read is denied
-	return sha256.Sum256(fmt.Appendf(nil, "%s%q%s", c.name(), name, text))
+	return sha256.Sum256(fmt.Appendf(nil, "%s%q%s", c.name(), name, canonical(args)))
 }
 
 func (a *approvals) pending(key callKey) string {

@@ -35,6 +35,9 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.C
 	case errors.Is(err, errDown) || errors.Is(err, errNoTool):
 		outcome.Status, err = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, fmt.Errorf("%s did not run: %w", name, err)
 	case err != nil:
+		if _, withheld := clearance.Finish(ctx, nil); withheld != nil { // an error is prose, which may quote what must be removed
+			err = errors.New("its error is withheld")
+		}
 		return failed(fmt.Errorf("%s failed, and may have had an effect: %w", name, err), clearance.DecisionID)
 	default:
 		err = meet(ctx, clearance, result)

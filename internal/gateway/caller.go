@@ -37,12 +37,15 @@ func (c caller) name() string {
 }
 
 // list returns the tools whose actions the caller was granted.
-func (g *Gateway) list(ctx context.Context, c caller) (_ mcp.Result, err error) {
+func (g *Gateway) list(ctx context.Context, c caller, version string) (_ mcp.Result, err error) {
 	if c.who == nil {
 		if c.who, err = c.WhoAmI(ctx); err != nil {
 			return nil, fmt.Errorf("no tool is listed, since Precept could not say which were granted: %w", err)
 		}
 	}
 	tools := slices.DeleteFunc(g.upstreams.Tools(), func(t *mcp.Tool) bool { return !slices.Contains(c.who.GetActions(), t.Name) })
+	for i, t := range tools {
+		tools[i] = toolFor(version, t)
+	}
 	return &mcp.ListToolsResult{Tools: tools, Cacheable: mcp.Cacheable{CacheScope: "private"}}, nil
 }

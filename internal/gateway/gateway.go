@@ -24,6 +24,8 @@ const grace = 20 * time.Second
 type Options struct {
 	// Client has the executor's token, and for stdio the agent's.
 	Client *precept.Client
+	// Executor asks with the executor's token, to learn the tenant's OIDC providers. It is nil where there is none.
+	Executor *precept.Client
 	// Principal is whom each call is for. The default is the token's.
 	Principal string
 	// Wait is how long a call is held for its review.
@@ -36,6 +38,7 @@ type Gateway struct {
 	upstreams *Upstreams
 	server    *mcp.Server
 	approvals *approvals
+	issuers   issuers
 
 	open  context.Context // ends when no more calls may start
 	shut  context.CancelFunc
@@ -71,7 +74,7 @@ type nameKey struct{}
 func (g *Gateway) announce() {
 	g.server.AddTool(&mcp.Tool{Name: anyTool, InputSchema: map[string]any{"type": "object"}}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		name, _ := ctx.Value(nameKey{}).(string)
-		return g.call(ctx, g.callerOf(req), name, req.Params), nil
+		return resultFor(req.ProtocolVersion(), g.call(ctx, g.callerOf(req), name, req.Params)), nil
 	})
 }
 
@@ -79,7 +82,7 @@ func (g *Gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		switch req := req.(type) {
 		case *mcp.ListToolsRequest:
-			return g.list(ctx, g.callerOf(req))
+			return g.list(ctx, g.callerOf(req), req.ProtocolVersion())
 		case *mcp.CallToolRequest:
 			ctx = context.WithValue(ctx, nameKey{}, req.Params.Name)
 			req.Params.Name = anyTool

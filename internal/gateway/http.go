@@ -34,6 +34,8 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 			older.ServeHTTP(w, r)
 		}
 	})))
+	mux.HandleFunc(metadataPath, g.describe)
+	mux.HandleFunc(metadataPath+Path, g.describe)
 	s := &http.Server{Handler: http.NewCrossOriginProtection().Handler(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- s.Serve(l) }()
@@ -59,7 +61,7 @@ func (g *Gateway) authenticate(next http.Handler) http.Handler {
 		}
 		switch {
 		case status.Code(err) == codes.Unauthenticated:
-			w.Header().Set("WWW-Authenticate", "Bearer")
+			w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+originOf(r)+metadataPath+Path+`"`)
 			http.Error(w, "Send an agent's token that Precept knows, as Authorization: Bearer TOKEN.", http.StatusUnauthorized)
 		case err != nil:
 			http.Error(w, "Precept could not decide, so nothing ran: "+err.Error(), http.StatusServiceUnavailable)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -23,14 +24,18 @@ type listing struct {
 // readTools replaces the list, or leaves it if any page fails.
 func (u *upstream) readTools(ctx context.Context, s *session) error {
 	var tools []*mcp.Tool
-	seen := map[string]bool{}
-	for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
+	var cursor *string
+	seen, followed := map[string]bool{}, map[string]bool{}
+	for pages := 0; ; pages++ {
 		page, next, err := u.readPage(ctx, s, cursor)
-		if err != nil {
+		if _, refused := errors.AsType[*jsonrpc.Error](err); refused && cursor != nil && *cursor == "" {
+			break // this server writes "" for the end
+		} else if err != nil {
 			return err
-		} else if len(seen)+len(page) > mostTools || pages > mostTools {
+		} else if len(seen) > mostTools || pages > mostTools {
 			return fmt.Errorf("it lists more than %d tools", mostTools)
 		}
+		before := len(seen)
 		for _, l := range page {
 			var schema struct{ Type string }
 			t := &mcp.Tool{Name: u.Prefix + l.Name, Title: l.Title, Description: l.Description, Annotations: l.Annotations, Icons: l.Icons, InputSchema: l.InputSchema}
@@ -48,7 +53,10 @@ func (u *upstream) readTools(ctx context.Context, s *session) error {
 			}
 			seen[l.Name] = true
 		}
-		cursor = next
+		if next == nil || followed[*next] && len(seen) == before { // such a server may also start over
+			break
+		}
+		cursor, followed[*next] = next, true
 	}
 	u.tools.Store(new(slices.Clip(tools)))
 	return nil
@@ -60,9 +68,21 @@ func (u *upstream) leaveOut(t *mcp.Tool, why string) {
 	}
 }
 
-// uncached keeps the SDK from answering a list out of its cache, where no tap would see it.
-func uncached(next mcp.MethodHandler) mcp.MethodHandler {
+type cursorKey struct{}
+
+// exactCursor has the cursor that the SDK would leave out, since it is empty.
+type exactCursor struct {
+	*mcp.ListToolsParams
+	Cursor string `json:"cursor"`
+}
+
+// exactLists sends a list's cursor as it was given, and keeps the SDK from answering out of its cache, where no tap would see it.
+func exactLists(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		cursor, _ := ctx.Value(cursorKey{}).(*string)
+		if params, lists := req.GetParams().(*mcp.ListToolsParams); lists && cursor != nil {
+			req = &mcp.ClientRequest[mcp.Params]{Session: req.GetSession().(*mcp.ClientSession), Params: &exactCursor{params, *cursor}}
+		}
 		res, err := next(ctx, method, req)
 		if list, is := res.(*mcp.ListToolsResult); is && list != nil {
 			list.TTLMs = 0
@@ -71,17 +91,19 @@ func uncached(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (u *upstream) readPage(ctx context.Context, s *session, cursor string) (_ []listing, next string, _ error) {
-	ctx, wire := tapped(ctx)
-	res, err := s.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+// readPage takes nil for the first page, and returns nil after the last.
+func (u *upstream) readPage(ctx context.Context, s *session, cursor *string) (_ []listing, next *string, _ error) {
+	ctx, wire := tapped(context.WithValue(ctx, cursorKey{}, cursor))
+	_, err := s.ListTools(ctx, &mcp.ListToolsParams{})
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	reply := wire.reply()
 	if reply == nil {
-		return nil, "", errors.New("its list could not be read")
+		return nil, nil, errors.New("its list could not be read")
 	}
 	var page struct{ Tools []listing }
-	err = json.Unmarshal(u.secrets.hide(reply.Result), &page)
-	return page.Tools, res.NextCursor, err
+	var exact struct{ NextCursor *string }
+	err = errors.Join(json.Unmarshal(u.secrets.hide(reply.Result), &page), json.Unmarshal(reply.Result, &exact))
+	return page.Tools, exact.NextCursor, err
 }

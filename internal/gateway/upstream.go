@@ -62,7 +62,7 @@ func (u *upstream) connect(ctx context.Context) error {
 		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true}, // it would send one allowed call several times
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { u.recheck() },
 	})
-	client.AddSendingMiddleware(uncached)
+	client.AddSendingMiddleware(exactLists)
 	connected, err := u.greet(ctx, client)
 	if err != nil {
 		return err

@@ -125,7 +125,8 @@ func TestObligationsAreMetOrRefused(t *testing.T) {
 		if both, _ := json.Marshal([]any{res, withheld}); strings.Contains(string(both), "DE89") || res.StructuredContent == nil {
 			t.Errorf("got %s", both)
 		}
-		a.Expect("ALLOW FAILED, ALLOW SUCCEEDED, ALLOW SUCCEEDED")
+		h.fails("say", `{"result":"","how":"protocol","duty":"redact"}`, "may have had an effect: its error is withheld")
+		a.Expect("ALLOW FAILED, ALLOW SUCCEEDED, ALLOW SUCCEEDED, ALLOW")
 	})
 }
 

@@ -37,10 +37,22 @@ func TestMain(m *testing.M) {
 				return next(ctx, method, req)
 			}
 		})
+		if os.Getenv("SHOP_LOGS") != "" {
+			s.AddReceivingMiddleware(logToStdout)
+		}
 		_ = s.Run(context.Background(), &mcp.StdioTransport{}) // it ends when the gateway hangs up
 		return
 	}
 	server.Main(m, "testdata/shop")
+}
+
+func logToStdout(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if !strings.HasPrefix(method, "notifications/") {
+			fmt.Printf("handling %s with %s\n\n{\"level\":\"info\",\"id\":2}\n[1]\n[]\n42\nnull\n{\"open\n", method, os.Getenv("SHOP_TOKEN"))
+		}
+		return next(ctx, method, req)
+	}
 }
 
 // A shop is an upstream that notes what reaches it.

@@ -1,0 +1,83 @@
+package gateway
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// The versions of the protocol that brought a kind of content.
+const (
+	firstWithAudio = "2025-03-26"
+	firstWithLinks = "2025-06-18"
+)
+
+// toolFor returns a tool as a client of some version can read it. An older one refuses
+// the whole list for an output that is no object, or a property whose schema is true or false.
+func toolFor(version string, t *mcp.Tool) *mcp.Tool {
+	if version > lastWithSessions {
+		return t
+	}
+	older := *t
+	older.InputSchema, older.OutputSchema = objectSchema(t.InputSchema), objectSchema(t.OutputSchema)
+	return &older
+}
+
+// objectSchema returns nil for a schema that is not of type object.
+func objectSchema(schema any) any {
+	text, _ := schema.(json.RawMessage)
+	var members, properties map[string]json.RawMessage
+	var kind string
+	if json.Unmarshal(text, &members) != nil || json.Unmarshal(members["type"], &kind) != nil || kind != "object" {
+		return nil
+	}
+	changed := false
+	_ = json.Unmarshal(members["properties"], &properties) // it may have none
+	for name, property := range properties {
+		if same, isBool := map[string]string{"true": `{}`, "false": `{"not":{}}`}[string(property)]; isBool {
+			properties[name], changed = json.RawMessage(same), true
+		}
+	}
+	if !changed {
+		return text
+	}
+	members["properties"], _ = json.Marshal(properties) // it was read from JSON
+	return members
+}
+
+// resultFor turns into JSON text each part of a result that a client of some version could not read.
+func resultFor(version string, result *mcp.CallToolResult) *mcp.CallToolResult {
+	if version > lastWithSessions {
+		return result
+	}
+	for i, part := range result.Content {
+		_, isAudio := part.(*mcp.AudioContent)
+		_, isLink := part.(*mcp.ResourceLink)
+		if isAudio && version < firstWithAudio || isLink && version < firstWithLinks {
+			text, _ := part.MarshalJSON() // it was read from JSON
+			result.Content[i] = &mcp.TextContent{Text: string(text)}
+		}
+	}
+	if value, has := result.StructuredContent.(json.RawMessage); has && jsontext.Value(value).Kind() != '{' {
+		result.StructuredContent = nil
+		if !slices.ContainsFunc(result.Content, func(part mcp.Content) bool { return spells(part, value) }) {
+			result.Content = append(result.Content, &mcp.TextContent{Text: string(value)})
+		}
+	}
+	return result
+}
+
+// spells reports whether a part is the JSON text of a value.
+func spells(part mcp.Content, value json.RawMessage) bool {
+	text, isText := part.(*mcp.TextContent)
+	return isText && string(canonical([]byte(text.Text))) == string(canonical(value))
+}
+
+// canonical orders the keys of some JSON and drops its spaces, and keeps each number's digits. Other text stays as it is.
+func canonical(text []byte) []byte {
+	value := jsontext.Value(text).Clone()
+	_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false))
+	return value
+}
