@@ -70,6 +70,9 @@ func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, ca
 	if err == nil && len(named) > maxNodes {
 		err = fmt.Errorf("args: they name more than %d nodes; split the action", maxNodes)
 	}
+	for i := 0; err == nil && i < len(named); i++ {
+		err = reader.CheckVisible(string(named[i]))
+	}
 	if err != nil {
 		refusals = refusal(storedv1.Code_CODE_INVALID_ARGUMENTS, "%v", err)
 		refusals[0].Message.Personal = plan.Action.Args.HoldsPersonal() // it may quote a value that was put in the wrong place
@@ -108,6 +111,9 @@ func (a *admission) identify(reader *graph.Reader, principal string, caller *sto
 		return fmt.Errorf("the schema names no principal type; leave %s out", input.Quote(principal))
 	}
 	ref, err := s.ParseRef(principal, s.Principal)
+	if err == nil {
+		err = reader.CheckVisible(principal)
+	}
 	if err == nil {
 		a.inputs.Principal, a.nodes = ref, append(a.nodes, string(ref))
 	}
