@@ -99,7 +99,9 @@ func (v *visit) signIn() error {
 		return err
 	}
 	token, next := strings.TrimSpace(form.Get("token")), v.query.Get("next")
-	if len(url.QueryEscape(token)) > longestToken {
+	if token == "" {
+		err = status.Error(codes.Unauthenticated, "An empty token is not one of this server's. Paste yours.")
+	} else if len(url.QueryEscape(token)) > longestToken {
 		err = invalid("That token is longer than the %d bytes that a browser's cookie can hold. Use one with fewer claims, or a grant's own token.", longestToken)
 	} else if err = v.identify(token); status.Code(err) == codes.Unauthenticated {
 		err = status.Error(codes.Unauthenticated, "That token cannot be used: "+message(err)+".")
