@@ -24,6 +24,10 @@ type moves struct {
 	bases []graph.Basis // of the searches for their keys
 }
 
+// maxWatched is the most moving edges for which a load, such as an event, is made again if another
+// overtakes it. A basis is coarse, so that of a larger load would be overtaken by any traffic.
+const maxWatched = 100
+
 // A movingEdge is one edge, wherever its ends are.
 type movingEdge struct{ source, edge, key string }
 
@@ -82,14 +86,18 @@ func (m *moves) endings(ctx context.Context, view graph.View, file string) iter.
 }
 
 // stored returns what earlier loads said of an edge. A line without "moves" is not indexed
-// by its key, so it is found only where it shares an end with one of this load's.
+// by its key, so for a new key it is sought at the ends that this load gives.
 func (m *moves) stored(ctx context.Context, view graph.View, e movingEdge) (all []placement, _ error) {
 	reader := view.Reader(ctx, value.Forever)
 	defer reader.Release()
 	nodes := reader.WithEdgeKey(e.key)
-	m.bases = append(m.bases, reader.Basis())
-	for _, p := range m.lines[e] {
-		nodes = append(append(nodes, reader.Node(value.Ref(p.from))), reader.WithEdgeTo(value.Ref(p.to), e.edge)...)
+	if len(m.edges) <= maxWatched {
+		m.bases = append(m.bases, reader.Basis())
+	}
+	if len(nodes) == 0 {
+		for _, p := range m.lines[e] {
+			nodes = append(append(nodes, reader.Node(value.Ref(p.from))), reader.WithEdgeTo(value.Ref(p.to), e.edge)...)
+		}
 	}
 	slices.SortFunc(nodes, func(a, b *graph.Node) int { return cmp.Compare(a.Ref, b.Ref) })
 	for _, n := range slices.Compact(nodes) {

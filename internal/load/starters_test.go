@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/precept-graph/precept/internal/tenant/tenanttest"
@@ -139,5 +140,24 @@ func TestAnUpdateThatMovesARelationshipEndsTheOldEdge(t *testing.T) {
 			send(t, tt, "bods", statement("s", "relationship", "updated", 30, `"subject":{"reason":"unknown"},"interestedParty":"other"`))
 			expectFields(t, tt, "Party/other", "owns=[Party/unspecified-s]?")
 		}
+	}
+}
+
+func TestAMoveThatArrivesWithItsFirstStatementEndsTheOldEdge(t *testing.T) {
+	tt := New(t, now)
+	send(t, tt, "bods", statement("co", "entity", "new", 1, ""))
+	for i := range 10 {
+		id := fmt.Sprint("p", i)
+		send(t, tt, "bods", statement(id, "person", "new", 1, ""))
+		var both sync.WaitGroup
+		for _, payload := range []string{holding(id, "new", 2, id, "co", ""), holding(id, "updated", 3, "next", "co", "")} {
+			both.Go(func() {
+				if _, err := tryEvent(t, tt, "bods", payload); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		both.Wait()
+		expectFields(t, tt, "Party/"+id, "owns=[]?")
 	}
 }
