@@ -10,6 +10,7 @@ const (
 	priors               // the tally of the ALLOWs of one action on a node
 	attempts             // the tally of every verdict on a node
 	commits              // the revision of a load
+	relinked             // the links that an action's earlier decisions lack
 )
 
 // A key names a part of the graph that is fetched, cached and outdated as one.

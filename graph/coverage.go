@@ -132,7 +132,7 @@ func (s *scope) cut(f *Fact) *Fact {
 
 // fresh reports whether a source's word is recent enough, by its own date or by
 // the source's latest covers. It returns that covers line where it needed one, or
-// the retraction but for which the word would be fresh.
+// the retraction but for which the word would be fresh. Taken as last known, every word is.
 func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	recent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
 	if source.FreshFor == 0 || recent(word) {
@@ -152,7 +152,8 @@ func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	if recent(latest) {
 		return true, latest
 	}
-	return false, cmp.Or(retraction, latest)
+	s.reader.doubts.stale = true
+	return s.reader.supposing.GetLastKnown(), cmp.Or(retraction, latest)
 }
 
 // withdrawal returns the line that has since retracted a covers line, whole or for the scope's time, or nil.

@@ -51,6 +51,8 @@ type Definitions struct {
 	Schema   *schema.Schema
 	Versions []Version
 	Packs    []*storedv1.Pack // each that was loaded, oldest first
+
+	past []pastAction
 }
 
 // A Version is a policy version, with the revision at which it was loaded.
@@ -114,12 +116,13 @@ func (g *Graph) Follow(revision uint64, entries []*record.Entry) error {
 
 func (s *state) define(revision uint64, pack *storedv1.Pack) error {
 	last := s.latest()
-	d := &Definitions{Revision: revision, Schema: last.Schema, Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack)}
+	d := &Definitions{Revision: revision, Schema: last.Schema, Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack), past: last.past}
 	if pack.GetSchema() != nil {
 		var err error
 		if d.Schema, err = schema.New(pack.GetSchema()); err != nil {
 			return fmt.Errorf("the schema at revision %d is damaged: %s", revision, err.Error())
 		}
+		d.past = last.pastActions(d.Schema, revision)
 	}
 	for _, p := range pack.GetPolicies() {
 		d.Versions = append(d.Versions, Version{Policy: p, Revision: revision})

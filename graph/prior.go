@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,6 +26,9 @@ type attempt struct {
 	id      record.ID
 	Verdict storedv1.Verdict
 
+	observed storedv1.Verdict // the true verdict, where only observing gave its ALLOW
+	expires  value.Instant    // of its permit; its Time where it has none
+
 	invalid  bool // it was refused for its arguments
 	unread   bool // it was refused before they were checked
 	personal bool
@@ -34,8 +38,11 @@ type attempt struct {
 	json                string
 }
 
-// An outcome is what a decision's settlements have said of it.
+// An outcome is what a decision's redemption and its settlements have said of it.
 type outcome struct {
+	redeemed *value.Instant   // when its permit last was
+	observed storedv1.Verdict // the true verdict, where only observing let that pass
+
 	fate    storedv1.Fate
 	at      value.Instant
 	record  string
@@ -65,9 +72,12 @@ func newPrior(e *record.Entry) *Prior {
 	request := d.GetRequest()
 	a := attempt{
 		id: record.IDOf(e), Time: value.Instant(d.GetNow()), Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(),
-		Action: request.GetAction(), Verdict: d.GetVerdict(),
+		Action: request.GetAction(), Verdict: d.GetVerdict(), observed: d.GetObserved().GetVerdict(), expires: value.Instant(d.GetNow()),
 		personal: request.GetArgs().GetPersonal(), erased: record.Erased(request.GetArgs()),
 		invalid: slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS }),
+	}
+	if permit := d.GetPermit(); permit != nil {
+		a.expires = max(a.Time, value.Instant(permit.GetExpires()))
 	}
 	if a.unread = a.personal && request.GetPublicArgs() == ""; !a.invalid {
 		a.json = record.Args(request)
@@ -92,6 +102,43 @@ func (p *Prior) unsettled() *Prior {
 		p = p.outcome.earlier
 	}
 	return p
+}
+
+// onlyObserved reports whether the action would not have run, had it been enforced.
+func (p *Prior) onlyObserved() bool {
+	return p.observed != 0 || p.outcome != nil && p.outcome.observed != 0
+}
+
+// ifEnforced returns an ALLOW that only observing gave as the refusal that it would have been.
+func (p *Prior) ifEnforced() *Prior {
+	a := p.attempt
+	a.Verdict, a.observed = cmp.Or(a.observed, p.settled().observed), 0
+	return &Prior{attempt: a}
+}
+
+// ranBy returns the latest time at which the action may be set going. A permit
+// that nobody has redeemed can be run on its signature for as long as it lasts.
+func (p *Prior) ranBy() value.Instant {
+	switch o := p.outcome; {
+	case o != nil && o.redeemed != nil:
+		return max(p.Time, *o.redeemed)
+	case o != nil && o.fate == storedv1.Fate_FATE_SUCCEEDED:
+		return max(p.Time, min(p.expires, o.at))
+	}
+	return p.expires
+}
+
+// TimeOf returns when an earlier decision was made or, supposing that permits ran late, when it may have run.
+func (r *Reader) TimeOf(p *Prior) value.Instant {
+	ran := min(p.ranBy(), r.now)
+	if ran <= p.Time {
+		return p.Time
+	}
+	r.doubts.late = true
+	if r.supposing.GetLate() {
+		return ran
+	}
+	return p.Time
 }
 
 // Record returns the id of what the action produced, or nothing.
@@ -158,10 +205,11 @@ func (p *Prior) Cost() (value.Money, error) {
 	return value.Money{Amount: value.FromInt(0)}, nil
 }
 
-// A settlement is what a [Prior] takes from a Settlement entry.
+// A settlement is what a [Prior] takes from a Settlement entry, or from the redemption of its permit.
 type settlement struct {
 	revision, decision uint64
-	fate               storedv1.Fate
+	fate               storedv1.Fate    // unspecified for a redemption
+	observed           storedv1.Verdict // a redemption's true verdict, where only observing let it pass
 	at                 value.Instant
 	cost, record       string
 }
@@ -169,7 +217,12 @@ type settlement struct {
 // after returns the decision as a settlement leaves it.
 func (p *Prior) after(s *settlement) *Prior {
 	next := p.settled()
-	next.fate, next.at, next.since, next.earlier = s.fate, s.at, s.revision, p
+	next.since, next.earlier = s.revision, p
+	if s.fate == storedv1.Fate_FATE_UNSPECIFIED {
+		next.redeemed, next.observed = &s.at, cmp.Or(next.observed, s.observed)
+		return &Prior{attempt: p.attempt, outcome: &next}
+	}
+	next.fate, next.at = s.fate, s.at
 	if s.record != "" {
 		next.record = s.record
 	}
@@ -196,7 +249,7 @@ func addCost(spent value.Money, text string) (sum value.Money, err error) {
 	return sum, err
 }
 
-// An event is an attempt or a settlement: all that the lists of earlier decisions are made from.
+// An event is an attempt, a redemption or a settlement: all that the lists of earlier decisions are made from.
 type event struct {
 	revision uint64
 	time     value.Instant // of its entry
@@ -210,8 +263,8 @@ type event struct {
 func subjectOf(e *record.Entry) (nodes []string, action string, counts bool) {
 	if s := e.GetSettlement(); s != nil {
 		return s.GetAbout(), s.GetAction(), true
-	} else if d := e.GetDecision(); record.Attempt(d) {
-		return d.GetAbout(), d.GetRequest().GetAction(), record.Counts(d)
+	} else if d := e.GetDecision(); record.Attempt(d) || record.Runs(d) {
+		return d.GetAbout(), d.GetRequest().GetAction(), record.Counts(d) || record.Runs(d)
 	}
 	return nil, "", false
 }
@@ -219,18 +272,31 @@ func subjectOf(e *record.Entry) (nodes []string, action string, counts bool) {
 // newEvent takes an entry that has a subject.
 func newEvent(e *record.Entry) event {
 	v := event{revision: e.GetRevision(), time: value.Instant(e.GetTime())}
-	if s := e.GetSettlement(); s != nil {
-		v.settlement = &settlement{v.revision, s.GetDecision(), s.GetFate(), value.Instant(s.GetAt()), s.GetCost(), s.GetRecord()}
-	} else {
+	switch s, d := e.GetSettlement(), e.GetDecision(); {
+	case s != nil:
+		v.settlement = &settlement{
+			revision: v.revision, decision: s.GetDecision(), fate: s.GetFate(), at: value.Instant(s.GetAt()), cost: s.GetCost(), record: s.GetRecord(),
+		}
+	case d.GetRedemption() != nil:
+		v.settlement = &settlement{revision: v.revision, decision: d.GetRedemption().GetRevision(), observed: d.GetObserved().GetVerdict(), at: v.time}
+	default:
 		v.prior = newPrior(e)
 	}
 	return v
 }
 
+// lastsUntil returns the latest time by which a window could count the event's decision.
+func (v event) lastsUntil() value.Instant {
+	if v.prior == nil {
+		return v.time
+	}
+	return max(v.time, v.prior.expires)
+}
+
 // weight includes the event's place in a roll.
 func (v event) weight() int {
 	if s := v.settlement; s != nil {
-		return 450 + len(s.cost) + len(s.record)
+		return 490 + len(s.cost) + len(s.record)
 	}
-	return 220 + len(v.prior.Agent) + len(v.prior.Task) + len(v.prior.Action) + len(v.prior.json)
+	return 236 + len(v.prior.Agent) + len(v.prior.Task) + len(v.prior.Action) + len(v.prior.json)
 }

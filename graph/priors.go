@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -26,8 +27,20 @@ const AnyAction = "*"
 
 // A selector picks decisions from a roll, whatever their time.
 type selector struct {
-	listing Listing
-	action  string
+	listing  Listing
+	action   string
+	enforced bool // the ALLOWs that only observing gave are taken as refused
+}
+
+// pick returns a decision as the selector's list has it, or nil. It takes nil too.
+func (s selector) pick(p *Prior) *Prior {
+	if p != nil && s.enforced && p.onlyObserved() {
+		p = p.ifEnforced()
+	}
+	if p == nil || !s.selects(p) {
+		return nil
+	}
+	return p
 }
 
 func (s selector) selects(p *Prior) bool {
@@ -54,9 +67,13 @@ func (s selector) key(node value.Ref) key {
 type Priors struct {
 	Reading *Reading
 
+	reader *Reader
+	node   value.Ref
 	selector
-	edge    value.Instant
-	upTo    uint64 // the last durable revision that the view sees
+	stretch
+	late    bool     // a decision is in the window if its permit may have run there
+	refused []uint64 // the revisions of observed ALLOWs that are taken as refused
+	upTo    uint64   // the last durable revision that the view sees
 	leftOut []uint64
 	pending []*Prior                 // the decisions after upTo, as they were made
 	settled map[uint64][]*settlement // the settlements after upTo, by decision
@@ -67,6 +84,9 @@ type Priors struct {
 	// The list's durable decisions are among the roll's from first up to end.
 	// Those from sure on are known to be in the window.
 	first, sure, end int
+	// Its other decisions, as they are seen: those that are only in
+	// the window by their permits, and those that were not linked to its node.
+	others []*Prior
 }
 
 // LeaveOut hides the decisions at some revisions from the lists that the reader has not yet read.
@@ -82,10 +102,10 @@ func (r *Reader) Aside(read func()) {
 	r.window = window
 }
 
-// Priors reads the decisions on an action that are linked to a node. A window
-// above zero leaves out those that are older than that. One dated after the
+// Priors reads the decisions on an action that are linked to a node, or that its linker would link
+// there. A window above zero leaves out those that are older than that. One dated after the
 // reader's time counts, so no clock can hide it.
-func (r *Reader) Priors(listing Listing, node value.Ref, action string, window time.Duration) *Priors {
+func (r *Reader) Priors(listing Listing, node value.Ref, action string, window time.Duration, linkers ...Linker) *Priors {
 	within, edge := "", value.Always
 	if window > 0 {
 		within, edge = ", "+window.String(), r.now.Add(-window)
@@ -98,25 +118,33 @@ func (r *Reader) Priors(listing Listing, node value.Ref, action string, window t
 		return r.lists[i]
 	}
 	l := r.listSlab.New()
-	l.selector, l.edge, l.upTo, l.leftOut = selector{listing, action}, edge, r.view.decided(), r.leftOut
+	l.reader, l.node, l.upTo, l.leftOut = r, node, r.view.decided(), r.leftOut
+	l.selector = selector{listing: listing, action: action}
+	l.stretch = stretch{edge: edge, window: max(window, 0), permits: window > 0 && listing != Attempts && r.Evaluator() >= 4}
 	if l.Reading = r.ask(query); r.asked(query) != nil {
 		r.lists = append(r.lists, l)
 	}
+	l.suppose(r.supposing)
+	l.open()
+	l.relink(linkers)
+	l.Reading.result = l.survey()
+	return l
+}
 
-	k := l.key(node)
+// open finds the roll of the list's node, and the entries that are not yet durable.
+func (l *Priors) open() {
+	r, k, wanted := l.reader, l.key(l.node), l.stretch
 	l.tally, r.stripes = r.tally(k), append(r.stripes, r.view.graph.touched.stripe(k))
-	if window <= 0 || r.view.graph.anyTimes {
-		edge, window = value.Always, 0
+	if r.view.graph.anyTimes {
+		wanted = stretch{edge: value.Always}
 	}
 	if r.err == nil {
-		l.roll, r.err = l.tally.read(r.ctx, l.upTo, edge, window)
+		l.roll, r.err = l.tally.read(r.ctx, l.upTo, wanted)
 	}
 	if r.err != nil {
 		l.roll = &roll{}
 	}
-	l.takePending(r.view, node)
-	l.Reading.result = l.survey()
-	return l
+	l.takePending(r.view, l.node)
 }
 
 func (l *Priors) takePending(v View, node value.Ref) {
@@ -141,7 +169,8 @@ func (l *Priors) takePending(v View, node value.Ref) {
 
 // seen returns a decision as the view has it, or nil where the list lacks it.
 func (l *Priors) seen(p *Prior) *Prior {
-	if p.Time < l.edge || slices.Contains(l.leftOut, p.id.Revision) {
+	old := p.Time < l.edge
+	if old && (!l.permits || p.expires < l.edge) || slices.Contains(l.leftOut, p.id.Revision) {
 		return nil
 	}
 	for p.outcome != nil && p.outcome.since > l.upTo {
@@ -150,7 +179,17 @@ func (l *Priors) seen(p *Prior) *Prior {
 	for _, s := range l.settled[p.id.Revision] {
 		p = p.after(s)
 	}
-	if !l.selects(p) {
+	if slices.Contains(l.refused, p.id.Revision) && p.onlyObserved() {
+		p = p.ifEnforced()
+	}
+	if p = l.pick(p); p == nil || !old {
+		return p
+	}
+	if p.ranBy() < l.edge {
+		return nil
+	}
+	l.reader.doubts.late = true
+	if !l.late {
 		return nil
 	}
 	return p
@@ -163,6 +202,10 @@ func (l *Priors) survey() string {
 	l.end, _ = l.roll.find(l.upTo + 1)
 	first, sure := l.roll.around(l.edge)
 	l.first, l.sure = min(first, l.end), min(sure, l.end)
+	l.takeLate()
+	if l.listing != Attempts { // observing changes only the verdict of an attempt, which is read once the list is gone over
+		l.noteObserved()
+	}
 	exceptions := l.exceptions()
 	if l.length = l.sum(make(totals.Sum, 0, 1), Measure{}, exceptions).Count(); l.length == 0 {
 		return "none"
@@ -172,9 +215,15 @@ func (l *Priors) survey() string {
 	if l.length > shown {
 		text = append(text, " …"...)
 	}
-	ids := make([]record.ID, shown)[:min(shown, l.length)]
+	ids := make([]record.ID, shown)[:min(shown, l.length-len(l.others))]
 	l.last(ids, exceptions)
-	for _, id := range ids {
+	if len(l.others) > 0 {
+		for _, p := range l.others {
+			ids = append(ids, p.id)
+		}
+		slices.SortFunc(ids, func(a, b record.ID) int { return cmp.Compare(a.Revision, b.Revision) })
+	}
+	for _, id := range ids[max(0, len(ids)-shown):] {
 		text = id.Append(append(text, ' '))
 	}
 	return string(text)
@@ -197,6 +246,9 @@ func (l *Priors) exceptions() (positions []int) {
 	for _, revision := range l.leftOut {
 		note(l.roll.find(revision))
 	}
+	for _, revision := range l.refused {
+		note(l.roll.find(revision))
+	}
 	for revision := range l.settled {
 		note(l.roll.find(revision))
 	}
@@ -217,10 +269,13 @@ func (l *Priors) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
 	for _, p := range l.pending {
 		s = s.Plus(h.term(l.seen(p), (*Prior).Args))
 	}
+	for _, p := range l.others {
+		s = s.Plus(h.term(p, (*Prior).peekArgs))
+	}
 	return s
 }
 
-// last fills ids with those of the list's last decisions. There must be that many.
+// last fills ids with those of the list's last decisions, its others apart. There must be that many.
 func (l *Priors) last(ids []record.ID, exceptions []int) {
 	n := len(ids)
 	for _, p := range slices.Backward(l.pending) {
@@ -280,6 +335,15 @@ func (l *Priors) All() []any {
 	}
 	for _, p := range l.pending {
 		take(p)
+	}
+	if len(l.others) > 0 {
+		for _, p := range l.others {
+			all = append(all, p)
+		}
+		slices.SortFunc(all, func(a, b any) int { return cmp.Compare(a.(*Prior).id.Revision, b.(*Prior).id.Revision) })
+	}
+	if l.listing == Attempts {
+		l.noteObserved()
 	}
 	l.Reading.Value = all
 	return all

@@ -25,7 +25,10 @@ type Reader struct {
 	now    value.Instant
 	err    error
 
-	evaluator uint32 // zero for the latest
+	evaluator     uint32                // zero for the latest
+	supposing     *storedv1.Supposition // nil for the graph as it stands
+	supposedLists []*Priors             // those that were read under a supposition
+	doubts        doubts
 
 	nodes    []*Node
 	index    map[nodeAt]*Node // once there are too many nodes to search

@@ -163,8 +163,11 @@ func (r *Reading) Problem() string {
 	if r.Absent() {
 		return what + " has no value; test it with has() first"
 	}
-	return what + " is unknown: " + Cause(r.state, r.blame)
+	return what + " is unknown: " + r.Cause()
 }
+
+// Cause says why the reading is unknown, or else nothing.
+func (r *Reading) Cause() string { return Cause(r.state, r.blame) }
 
 // Cause says why a state is unknown. It is empty for one that is not.
 func Cause(state storedv1.State, blame string) string {

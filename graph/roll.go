@@ -19,6 +19,9 @@ type roll struct {
 	dates   *timeline   // once a window has been read
 	spread  int         // how many of the rows a reader may have parsed the arguments of
 
+	observed []int           // the positions of the ALLOWs that only observing gave, in order
+	permits  []value.Instant // for each block of rows, the latest time at which a permit in it may run; may lack the last blocks
+
 	weight, weighed int // of all but the rows: now, and as the cache has it
 }
 
@@ -37,10 +40,56 @@ type amendment struct {
 func (r *roll) add(v event) {
 	if s := v.settlement; s == nil {
 		r.rows = append(r.rows, row{v.prior, v.prior.id})
+		r.index(len(r.rows) - 1)
 	} else if i, found := r.find(s.decision); found { // else the decision is beyond the tally's reach
 		r.rows[i].Prior = r.rows[i].after(s)
 		r.changes = append(r.changes, amendment{s.revision, i})
+		r.index(i)
 	}
+}
+
+const permitBlock = 32 // rows
+
+// index brings the lists of observed ALLOWs and of permits up to date with a row.
+func (r *roll) index(i int) {
+	p := r.rows[i].Prior
+	if p.onlyObserved() {
+		if at, listed := slices.BinarySearch(r.observed, i); !listed {
+			r.observed, r.weight = slices.Insert(r.observed, at, i), r.weight+16
+		}
+	}
+	if p.expires == p.Time {
+		return
+	}
+	block := i / permitBlock
+	for len(r.permits) <= block {
+		r.permits = append(r.permits, value.Always)
+	}
+	r.permits[block] = value.Always
+	for _, other := range r.block(block) {
+		if other.expires > other.Time {
+			r.permits[block] = max(r.permits[block], other.ranBy())
+		}
+	}
+}
+
+func (r *roll) block(n int) []row {
+	return r.rows[n*permitBlock : min((n+1)*permitBlock, len(r.rows))]
+}
+
+// runningSince appends the positions, before end, of the rows whose permits may run at or after a time.
+func (r *roll) runningSince(positions []int, edge value.Instant, end int) []int {
+	for n := 0; n < len(r.permits) && n*permitBlock < end; n++ {
+		if r.permits[n] < edge {
+			continue
+		}
+		for i, p := range r.block(n) {
+			if at := n*permitBlock + i; at < end && p.ranBy() >= edge {
+				positions = append(positions, at)
+			}
+		}
+	}
+	return positions
 }
 
 // find returns the position of the first decision at or after a revision, and whether it is at it.
@@ -111,7 +160,7 @@ type heading struct {
 
 // term returns a decision's term, which is a gap where it is nil or is not selected.
 func (h *heading) term(p *Prior, args argsReader) totals.Term {
-	if p == nil || !h.selects(p) {
+	if p = h.pick(p); p == nil {
 		return totals.Term{}
 	}
 	return totals.Of(h.of(p, args))

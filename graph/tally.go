@@ -39,6 +39,7 @@ type tally struct {
 	floor   uint64        // the events are those after this revision,
 	ceiling uint64        // up to this one
 	reach   value.Instant // no decision at or below the floor is dated this late
+	running value.Instant // nor may the permit of one run this late
 	longest time.Duration // of the windows that were read
 	whole   bool          // it was read without one
 	trimAt  int           // the number of events at which to look for ones that no window needs
@@ -52,7 +53,7 @@ func (g *Graph) tally(k key) *tally {
 	if it := g.cache.use(k); it != nil {
 		return it.value.(*tally)
 	}
-	t := &tally{graph: g, roll: &roll{}, floor: g.delivered, ceiling: g.delivered, reach: value.Forever}
+	t := &tally{graph: g, roll: &roll{}, floor: g.delivered, ceiling: g.delivered, reach: value.Forever, running: value.Forever}
 	t.item = g.cache.add(k, t)
 	g.cache.grow(t.item, itemWeight+tallyWeight+len(k.target))
 	return t
@@ -94,24 +95,36 @@ func (t *tally) unlock() {
 	t.owed = 0
 }
 
-// read returns a roll that has, up to a revision, every decision that is dated
-// at or after edge. A window of zero says that all of them are wanted.
-func (t *tally) read(ctx context.Context, upTo uint64, edge value.Instant, window time.Duration) (*roll, error) {
+// A stretch is the decisions that a reader wants of a tally.
+type stretch struct {
+	edge    value.Instant // those that are dated at or after it
+	window  time.Duration // zero where all are wanted
+	permits bool          // and those whose permits may run at or after the edge
+}
+
+// has reports whether the tally reaches back far enough.
+func (t *tally) has(s stretch) bool {
+	return s.edge >= t.reach && (!s.permits || s.edge >= t.running)
+}
+
+// read returns a roll that has a stretch of decisions, up to a revision.
+func (t *tally) read(ctx context.Context, upTo uint64, s stretch) (*roll, error) {
 	for {
-		if r := t.ready(upTo, edge, window); r != nil {
+		if r := t.ready(upTo, s); r != nil {
 			return r, nil
 		}
-		if err := t.extend(ctx, edge); err != nil {
+		if err := t.extend(ctx, s); err != nil {
 			return nil, err
 		}
 	}
 }
 
 // ready is [tally.read] without the store. It returns nil where that is needed.
-func (t *tally) ready(upTo uint64, edge value.Instant, window time.Duration) *roll {
+func (t *tally) ready(upTo uint64, s stretch) *roll {
 	t.mu.Lock()
 	defer t.unlock()
-	if t.longest, t.whole = max(t.longest, window), t.whole || window == 0; edge < t.reach {
+	t.longest, t.whole = max(t.longest, s.window), t.whole || s.window == 0
+	if !t.has(s) {
 		return nil
 	}
 	if t.ceiling < upTo {
@@ -119,7 +132,7 @@ func (t *tally) ready(upTo uint64, edge value.Instant, window time.Duration) *ro
 			t.events = append(t.events, v)
 			t.roll.add(v)
 		}
-		t.trim(edge)
+		t.trim(s.edge)
 	}
 	return t.roll
 }
@@ -138,9 +151,9 @@ func (t *tally) trim(edge value.Instant) {
 		return
 	}
 	keep := min(edge, t.events[len(t.events)-1].time.Add(-t.longest)).Add(-margin)
-	if cut := slices.IndexFunc(t.events, func(v event) bool { return v.time >= keep }); cut > len(t.events)/2 {
+	if cut := slices.IndexFunc(t.events, func(v event) bool { return v.lastsUntil() >= keep }); cut > len(t.events)/2 {
 		for _, v := range t.events[:cut] {
-			t.owed -= v.weight()
+			t.owed, t.running = t.owed-v.weight(), max(t.running, v.lastsUntil()+1)
 		}
 		t.floor, t.reach = t.events[cut-1].revision, t.events[cut-1].time+1
 		t.replace(slices.Clone(t.events[cut:]))
@@ -162,11 +175,12 @@ func (t *tally) replace(events []event) {
 	}
 }
 
-// extend fetches back to edge, or else waits for the fetch that is under way. Meanwhile
+// extend fetches back to the start of a stretch, or else waits for the fetch that is under way. Meanwhile
 // the tally serves those for whom it reaches far enough.
-func (t *tally) extend(ctx context.Context, edge value.Instant) error {
+func (t *tally) extend(ctx context.Context, s stretch) error {
+	edge := s.edge
 	t.mu.Lock()
-	from, held, enough, other := t.floor, len(t.events), edge >= t.reach, t.fetched
+	from, held, enough, other := t.floor, len(t.events), t.has(s), t.fetched
 	if !enough && other == nil {
 		t.fetched = make(chan struct{})
 		defer t.endFetch()
@@ -182,12 +196,14 @@ func (t *tally) extend(ctx context.Context, edge value.Instant) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	case edge != value.Always && s.permits:
+		edge = edge.Add(-margin - record.LongestPermit)
 	case edge != value.Always:
 		edge = edge.Add(-margin)
 	}
 
 	var older []event
-	floor, reach, weight := uint64(0), value.Always, 0
+	floor, reach, running, weight := uint64(0), value.Always, value.Always, 0
 	for e, err := range t.entriesFrom(ctx, from) {
 		if err != nil {
 			return err
@@ -195,7 +211,7 @@ func (t *tally) extend(ctx context.Context, edge value.Instant) error {
 		// No decision is dated after its entry, and entries' times never decrease. Growing
 		// by half keeps a run of ever older readers from rebuilding the roll for each.
 		if at := value.Instant(e.GetTime()); at < edge && len(older) >= held/2 {
-			floor, reach = e.GetRevision(), at+1
+			floor, reach, running = e.GetRevision(), at+1, at.Add(record.LongestPermit)+1
 			break
 		}
 		if nodes, _, _ := subjectOf(e); len(nodes) > 0 {
@@ -208,7 +224,8 @@ func (t *tally) extend(ctx context.Context, edge value.Instant) error {
 	t.mu.Lock()
 	defer t.unlock()
 	if t.floor == from { // else it was trimmed, and the two no longer meet
-		if t.floor, t.reach, t.owed = floor, reach, t.owed+weight; len(older) > 0 {
+		t.floor, t.reach, t.running, t.owed = floor, reach, running, t.owed+weight
+		if len(older) > 0 {
 			t.replace(append(older, t.events...))
 		}
 		t.trimAt = 2 * len(t.events)

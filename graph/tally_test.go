@@ -146,12 +146,13 @@ func newDiary(t *testing.T, cacheBytes int) (*diary, *watched) {
 
 func TestAColdWindowIsFetchedOnlyToItsEdge(t *testing.T) {
 	d, w := newDiary(t, 1<<24)
-	d.pay(2000)
-	for _, listing := range []graph.Listing{graph.Counting, graph.Attempts} {
+	d.pay(6000)
+	// A list of ALLOWs reaches an hour further, for their permits.
+	for listing, further := range map[graph.Listing]int{graph.Counting: 3600, graph.Attempts: 0} {
 		for _, step := range []struct {
 			window        time.Duration
 			want, fetches int // at most
-		}{{time.Minute, 61, 300}, {time.Minute, 61, 0}, {time.Second, 2, 0}, {10 * time.Minute, 601, 800}, {0, 2000, 1400}, {time.Hour, 2000, 0}} {
+		}{{time.Minute, 61, 300 + further}, {time.Minute, 61, 0}, {time.Second, 2, 0}, {10 * time.Minute, 601, 800 + further/2}, {0, 6000, 5400 - further}, {2 * time.Hour, 6000, 0}} {
 			got := d.count(listing, step.window)
 			if fetched := int(w.yielded.Swap(0)); got != step.want || fetched > step.fetches {
 				t.Errorf("%s over %s: %d, from %d records; want %d, from at most %d", listing, step.window, got, fetched, step.want, step.fetches)

@@ -60,7 +60,7 @@ func (a *Auditor) Backtest(ctx context.Context, head graph.View, draft Draft, re
 		if s.schema, err = schema.New(draft.GetSchema()); err != nil {
 			return nil, err
 		}
-		s.notes = append([]string{"the schema's changes, at all times"}, unlinked(s.schema, s.head)...)
+		s.notes = []string{"the schema's changes, at all times"}
 	}
 	for _, h := range rules.Histories(s.tried(draft.GetPolicies())) {
 		s.take(h, head.Definitions().Policies(), draft.KeepDates)
@@ -71,21 +71,6 @@ func (a *Auditor) Backtest(ctx context.Context, head graph.View, draft Draft, re
 	}
 	res.Report.Method = backtestMethod
 	return res, nil
-}
-
-// unlinked warns of each action that a later schema links to more nodes, since its recorded decisions keep their links.
-func unlinked(later, head *schema.Schema) (notes []string) {
-	for _, action := range later.Decl.GetActions() {
-		name := action.GetName().GetText()
-		old := first(head.Decl.GetActions(), func(a *storedv1.Action) bool { return a.GetName().GetText() == name })
-		isNew := func(about *storedv1.Text) bool {
-			return !slices.ContainsFunc(old.GetAbout(), func(t *storedv1.Text) bool { return t.GetText() == about.GetText() })
-		}
-		if old != nil && slices.ContainsFunc(action.GetAbout(), isNew) {
-			notes = append(notes, "the new about of "+name+" links no recorded decision, so a cap on those nodes counts too few, and flips too few")
-		}
-	}
-	return notes
 }
 
 // A supposition is a draft, put in force in the past.

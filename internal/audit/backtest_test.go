@@ -334,7 +334,7 @@ actions:
 	}
 }
 
-func TestADraftThatLinksDecisionsAnewSaysThatEarlierOnesAreNot(t *testing.T) {
+func TestADraftThatLinksDecisionsAnewCountsTheEarlierOnes(t *testing.T) {
 	const schema = `{sources: {erp: {feeds: ["*"]}}, nodes: {Order: {}, Shop: {}}, edges: {sold_by: {from: Order, to: Shop, one: true}},
   actions: {refund: {effect: irreversible, args: {order: Order, amount: money}%s}}}`
 	tt := New(t, "2026-03-01")
@@ -344,10 +344,7 @@ func TestADraftThatLinksDecisionsAnewSaysThatEarlierOnesAreNot(t *testing.T) {
 	tt.Expect(Refund(1, 10), Allow)
 	req := draft(`{policy: once, version: 1, restricts: [refund], rules: [{id: r, require: 'prior(args.order.sold_by, "refund").size() == 0'}]}`)
 	req.Files = append(req.Files, &preceptv1.File{Name: "schema.yaml", Text: fmt.Sprintf(schema, ", about: [args.order.sold_by]")})
-	res, err := tt.Backtest(t.Context(), tenant.Admin(), req)
-	if expectBrief(t, res.GetReport(), "0 of 2"); err != nil || !strings.Contains(fmt.Sprint(res.GetDraft()), "the new about of refund") {
-		t.Errorf("got %q, %v", res.GetDraft(), err)
-	}
+	expectBrief(t, backtest(t, tt, req), "1 of 2; once#r ALLOW>DENY 1 amount=10.00 EUR")
 }
 
 func TestAProposalIsBacktestedBeforeItGoverns(t *testing.T) {

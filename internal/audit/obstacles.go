@@ -52,12 +52,13 @@ func (a *Auditor) obstacles(ctx context.Context, view graph.View, e *record.Entr
 
 // outOfScope returns, where nothing permitted the action, a reason for each version that would have, but for its scope.
 func (in inspection) outOfScope() (reasons []*storedv1.Reason) {
-	if !slices.ContainsFunc(in.decision.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_NO_POLICY }) {
+	noPolicy := first(in.decision.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_NO_POLICY })
+	if noPolicy == nil {
 		return nil
 	}
 	for _, p := range in.decision.GetPolicies() {
 		for _, v := range p.GetVersions() {
-			r := &storedv1.Reason{Policy: p.GetPolicy(), Version: v.GetVersion()}
+			r := &storedv1.Reason{Policy: p.GetPolicy(), Version: v.GetVersion(), Supposing: noPolicy.GetSupposing()}
 			if compiled := in.version(r); v.GetOutOfScope() && compiled != nil && compiled.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
 				reasons = append(reasons, r)
 			}
@@ -85,7 +86,7 @@ func (in inspection) tests(r *storedv1.Reason) (tests []*preceptv1.Comparison, _
 	}
 	reader := in.reader()
 	defer reader.Release()
-	switch run := in.sequel.Run(reader, in.plan, in.decision); {
+	switch run := in.sequel.Run(reader, in.plan, in.decision, r); {
 	case run == nil:
 	case r.Rule == nil && v.Scope != nil:
 		tests = run.Probe(v.Scope, true)

@@ -39,7 +39,8 @@ func (a *Auditor) sentence(e *record.Entry) string {
 // plainly returns a reason's message. Of a doubt it keeps only the cause, which says enough.
 func plainly(r *preceptv1.Reason) string {
 	switch _, cause, found := strings.Cut(r.GetMessage(), ": "); r.GetCode() {
-	case preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN:
+	case preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
+		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY:
 		if found {
 			return strings.ReplaceAll(cause, " is unknown: ", " is unknown, since ")
 		}

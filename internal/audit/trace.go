@@ -50,7 +50,7 @@ func (t *tracer) trace(d *storedv1.Decision, policies *rules.Set) *preceptv1.Tra
 	t.decision = d
 	trace := &preceptv1.Trace{
 		Action: d.GetRequest().GetAction(), Claims: claimsOf(record.Args(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
-		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(),
+		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(), Suppositions: suppositions(d),
 	}
 	for _, p := range d.GetPolicies() {
 		trace.Policies = append(trace.Policies, t.policy(policies.History(p.GetPolicy()), p)...)

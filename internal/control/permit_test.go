@@ -158,8 +158,10 @@ func TestAPermitDoesNotOutlastTheWindowOfItsCap(t *testing.T) {
 	d.Pack(tenanttest.RefundSchema, `{policy: rate, version: 1, restricts: [refund], rules: [{id: one, require: 'prior(agent, "*", duration("1m")).size() < 1'}]}`)
 	_, hoarded := d.permit(d.bot, tenanttest.Refund(1, 10))
 	d.SetClock("2026-06-01T12:01:01Z")
-	_, fresh := d.permit(d.bot, tenanttest.Refund(1, 10))
 	d.redeem(hoarded, deny, "ran out")
+	d.ask(d.bot, tenanttest.Refund(1, 10), deny) // it may have been run on its signature a moment ago
+	d.SetClock("2026-06-01T12:02:01Z")
+	_, fresh := d.permit(d.bot, tenanttest.Refund(1, 10))
 	d.redeem(fresh, allow)
 }
 

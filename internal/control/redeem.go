@@ -90,7 +90,7 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch) (_ *record.Entr
 	allows := r.decision.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW
 	if r.first = 0; retry && allows { // its executor has not acted yet, so it too is decided again
 		r.first = spent
-		return nil, nil
+		return nil, r.redate(ctx, b)
 	} else if !spends {
 		return b.Add(r.draft), nil
 	}
@@ -109,6 +109,18 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch) (_ *record.Entr
 		release.addTo(b)
 	}
 	return e, nil
+}
+
+// redate logs a retry that comes well after the first redemption, since caps count the action from when it runs.
+func (r *redemption) redate(ctx context.Context, b *ledger.Batch) error {
+	if r.first > r.Graph.Head().Revision() { // it is in this batch
+		return nil
+	}
+	first, err := r.entry(ctx, r.first)
+	if err == nil && value.Instant(first.GetTime()).Add(maxLag) < b.Now() {
+		b.Add(r.draft)
+	}
+	return err
 }
 
 // checkApproval voids the approval that the permit rests on, if an erasure has come since.

@@ -6,13 +6,15 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// Run returns a run in which the expressions of a recorded decision give what they gave. It is nil for one that no policy saw.
-func (s Sequel) Run(reader *graph.Reader, plan *rules.Plan, d *storedv1.Decision) *rules.Run {
+// Run returns a run in which the expressions behind one of a recorded decision's reasons
+// give what they gave. It is nil for a decision that no policy saw.
+func (s Sequel) Run(reader *graph.Reader, plan *rules.Plan, d *storedv1.Decision, r *storedv1.Reason) *rules.Run {
 	reader.EvaluateAs(d.GetEvaluator())
 	s.leaveOut(reader)
 	admitted, refusals := admit(reader, plan, d.GetRequest(), d.GetCaller(), nil)
 	if len(refusals) > 0 || d.GetCaller().GetBarred() != nil {
 		return nil
 	}
+	reader.Suppose(r.GetSupposing())
 	return rules.NewRun(reader, admitted.inputs)
 }

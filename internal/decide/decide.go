@@ -50,16 +50,15 @@ func (s Sequel) Judge(k *Docket, reader *graph.Reader, policies *rules.Set, requ
 		refusals = []*storedv1.Reason{caller.GetBarred()}
 	}
 	about := admitted.nodes
-	var h *hearing
+	var f *finding
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
-		h = k.enforced.hear(reader, admitted.inputs, plan)
-		d.Verdict, d.Reasons = h.finding()
-		about, d.Policies, d.Obligations = appendRefs(about, h.about), h.results, h.obligations()
-		s.byProvenance = h.run.ReadProvenance()
+		f = new(strictest(&k.enforced, reader, &admitted, plan, caller.GetObserved()))
+		d.Verdict, d.Reasons, d.Policies, d.Obligations = f.verdict, f.reasons, f.results, f.obligations
+		about, s.byProvenance = appendRefs(about, f.about), f.byProvenance
 		if s.Redemption == nil {
-			shadow(&k.shadow, reader, policies, admitted.inputs, d)
+			shadow(&k.shadow, reader, policies, &admitted, d)
 		}
 	}
 
@@ -76,22 +75,12 @@ func (s Sequel) Judge(k *Docket, reader *graph.Reader, policies *rules.Set, requ
 		return nil, nil, err
 	}
 	if caller.GetObserved() {
-		observe(d, plan, h)
+		observe(d, plan, f)
 	}
 	if s.holdToPermit(d); d.GetVerdict() != allow {
 		d.Obligations = nil
 	}
 	return d, reads, nil
-}
-
-// finding returns what the policies give.
-func (h *hearing) finding() (storedv1.Verdict, []*storedv1.Reason) {
-	v := h.verdict()
-	if v != deny && len(h.unlinked) > 0 {
-		// An ALLOW that is not linked to its nodes would escape every cap on them.
-		return review, append(h.reasons(review), h.unlinked...)
-	}
-	return v, h.reasons(v)
 }
 
 // link finds the nodes of the action's "about".

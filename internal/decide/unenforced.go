@@ -11,31 +11,30 @@ import (
 
 // shadow hears the request again with the versions that are in shadow. It comes after the
 // hearing that counts, and has limits of its own, so nothing in it can change the verdict.
-func shadow(h *hearing, reader *graph.Reader, policies *rules.Set, inputs rules.Inputs, d *storedv1.Decision) {
+func shadow(h *hearing, reader *graph.Reader, policies *rules.Set, admitted *admission, d *storedv1.Decision) {
 	plan := policies.ShadowPlan(d.GetRequest().GetAction(), reader.Now())
 	if plan == nil {
 		return
 	}
 	reader.Aside(func() {
-		v, reasons := h.hear(reader, inputs, plan).finding()
-		d.Shadow = &storedv1.Unenforced{Verdict: v, Reasons: reasons, Policies: h.results, Differs: v != d.GetVerdict()}
+		f := strictest(h, reader, admitted, plan, false)
+		d.Shadow = &storedv1.Unenforced{Verdict: f.verdict, Reasons: f.reasons, Policies: f.results, Differs: f.verdict != d.GetVerdict()}
 	})
 }
 
 // observe lets an observed action go ahead and keeps its true verdict, provided that every
-// floor is sure to hold and every cap will count it. h is nil where no policy saw the request.
-func observe(d *storedv1.Decision, plan *rules.Plan, h *hearing) {
+// floor is sure to hold and every cap will count it. f is nil where no policy saw the request.
+func observe(d *storedv1.Decision, plan *rules.Plan, f *finding) {
 	switch {
 	case d.GetVerdict() == allow:
 		return
-	case h == nil:
+	case f == nil:
 		if d.GetReasons()[0].GetCode() != storedv1.Code_CODE_UNKNOWN_ENTITY || len(plan.About) > 0 || mayHaveFloor(plan, value.Instant(d.GetNow())) {
 			return
 		}
-	case len(h.unlinked) > 0 || slices.ContainsFunc(h.demands, h.floorMayFail):
+	case f.firm:
 		if d.GetVerdict() == deny && !slices.ContainsFunc(d.GetReasons(), (*storedv1.Reason).GetFloor) { // its reasons are not what stops it
-			doubts := slices.DeleteFunc(h.openQuestions(), func(r *storedv1.Reason) bool { return !r.GetFloor() })
-			d.Reasons = slices.Concat(doubts, h.unlinked, d.GetReasons())
+			d.Reasons = slices.Concat(f.doubts, d.GetReasons())
 		}
 		return
 	}

@@ -214,15 +214,15 @@ func TestANewFileIsLoadedEvenIfAnOlderOneSaidTheSame(t *testing.T) {
 }
 
 func TestAPackWarnsOfWhatItsChangesLeaveBehind(t *testing.T) {
-	const schema = "{nodes: {Order: {}}, actions: {act: {effect: read, args: {order: %s}, about: [%s]}}}"
+	const schema = "{nodes: {Order: {}}, actions: {act: {effect: read, args: {%s}}}}"
 	tt := New(t, now)
-	tt.Pack(fmt.Sprintf(schema, "string", ""), "{policy: old, version: 1, permits: [act]}")
-	got := strings.Join(tt.Pack(fmt.Sprintf(schema, "Order", "args.order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(), "\n")
-	if strings.Count(got, "earlier decisions on act are not linked") != 2 || !strings.Contains(got, "old v1 is not in this pack, and still governs") {
+	tt.Pack(fmt.Sprintf(schema, "id: string"), "{policy: old, version: 1, permits: [act]}")
+	got := strings.Join(tt.Pack(fmt.Sprintf(schema, "order: Order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(), "\n")
+	if !strings.Contains(got, "earlier ALLOWs of act lack this argument") || !strings.Contains(got, "old v1 is not in this pack, and still governs") {
 		t.Errorf("got %s", got)
 	}
 	tt.Pack("{}", "{policy: old, version: 2, valid_from: always, retired: true}")
-	if left := tt.Pack(fmt.Sprintf(schema, "Order", "args.order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(); len(left) > 0 {
+	if left := tt.Pack(fmt.Sprintf(schema, "order: Order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(); len(left) > 0 {
 		t.Errorf("got %q", left)
 	}
 }

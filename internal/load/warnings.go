@@ -13,8 +13,7 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// newLinks warns of each node that an existing action's decisions are linked to
-// only from now on, since a decision's links never change.
+// newLinks warns of each new argument that must name a node, since nothing tells which one the action's earlier decisions were about.
 func newLinks(old, s *schema.Schema) []string {
 	var problems input.Problems
 	for _, decl := range s.Decl.GetActions() {
@@ -22,21 +21,10 @@ func newLinks(old, s *schema.Schema) []string {
 		if was == nil {
 			continue
 		}
-		warn := func(at *storedv1.Place) {
-			problems.Warnf(at, "earlier decisions on %s are not linked to this node, so prior will not count them there", was.Name)
-		}
-		for _, about := range decl.GetAbout() {
-			if !slices.ContainsFunc(was.About, func(t *storedv1.Text) bool { return t.GetText() == about.GetText() }) {
-				warn(about.GetPlace())
-			}
-		}
+		isNew := func(n *schema.Node) bool { return !slices.Contains(was.Args.NodeTypes(), old.Nodes[n.Name]) }
 		for _, arg := range s.Actions[was.Name].Args.Fields {
-			linkedBefore := was.Args.NodeTypes()
-			if before := was.Args.Field(arg.Name); before != nil {
-				linkedBefore = before.Type.NodeTypes()
-			}
-			if slices.ContainsFunc(arg.Type.NodeTypes(), func(n *schema.Node) bool { return !slices.Contains(linkedBefore, old.Nodes[n.Name]) }) {
-				warn(arg.Place)
+			if was.Args.Field(arg.Name) == nil && !arg.Optional && slices.ContainsFunc(arg.Type.NodeTypes(), isNew) {
+				problems.Warnf(arg.Place, "earlier ALLOWs of %s lack this argument, so a cap on its node is unknown while they are in its window", was.Name)
 			}
 		}
 	}

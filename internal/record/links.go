@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"github.com/precept-graph/precept/graph/store"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -59,7 +60,7 @@ func decisionLinks(links []store.Link, d *storedv1.Decision, order string) []sto
 	links = append(links,
 		store.Link{Type: LinkAction, To: Action(action), Order: order},
 		store.Link{Type: LinkVerdict, To: Verdict(d.GetVerdict()), Order: order})
-	links = nodeLinks(links, d.GetAbout(), action, order, Counts(d))
+	links = nodeLinks(links, d.GetAbout(), action, order, Counts(d) || Runs(d))
 	for _, rule := range decidingRules(d) {
 		links = append(links, store.Link{Type: LinkRule, To: Rule(rule), Order: order})
 	}
@@ -115,6 +116,15 @@ func Attempt(d *storedv1.Decision) bool {
 func Counts(d *storedv1.Decision) bool {
 	return d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && Attempt(d)
 }
+
+// Runs reports whether a decision is a redemption that dates the running of its permit's
+// action. Those of evaluators before the fourth have no links by which a cap could find them.
+func Runs(d *storedv1.Decision) bool {
+	return d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && d.GetEvaluator() >= 4
+}
+
+// LongestPermit is the most that a permit may last, and so how far past a window a cap must look.
+const LongestPermit = time.Hour
 
 // Releases reports whether a fate ends its ALLOW's count.
 func Releases(f storedv1.Fate) bool {

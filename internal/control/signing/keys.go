@@ -26,7 +26,7 @@ const (
 	// signsFor is how long a key is used.
 	signsFor = 24 * time.Hour
 	// Longest is the most that anything signed may last.
-	Longest = time.Hour
+	Longest = record.LongestPermit
 )
 
 // Keys are one tenant's keys. Publish must be set before anything is signed.

@@ -295,7 +295,10 @@ type Trace struct {
 	// What was read for no single rule: that each node reached exists, and what the action is about.
 	Readings []*Reading `protobuf:"bytes,6,rep,name=readings,proto3" json:"readings,omitempty"`
 	// The nodes that the decision is linked to.
-	About         []string `protobuf:"bytes,7,rep,name=about,proto3" json:"about,omitempty"`
+	About []string `protobuf:"bytes,7,rep,name=about,proto3" json:"about,omitempty"`
+	// What had to be supposed to find some of the reasons, in sentences: for example, that stale
+	// values are as they were last known. The strictest way in which things may be gives the verdict.
+	Suppositions  []string `protobuf:"bytes,8,rep,name=suppositions,proto3" json:"suppositions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,6 +378,13 @@ func (x *Trace) GetReadings() []*Reading {
 func (x *Trace) GetAbout() []string {
 	if x != nil {
 		return x.About
+	}
+	return nil
+}
+
+func (x *Trace) GetSuppositions() []string {
+	if x != nil {
+		return x.Suppositions
 	}
 	return nil
 }
@@ -1221,7 +1231,7 @@ var File_precept_v1_trace_proto protoreflect.FileDescriptor
 const file_precept_v1_trace_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/trace.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x02\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x02\n" +
 	"\x05Trace\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12)\n" +
 	"\x06claims\x18\x02 \x03(\v2\x11.precept.v1.ClaimR\x06claims\x12\x1c\n" +
@@ -1229,7 +1239,8 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\x03now\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x123\n" +
 	"\bpolicies\x18\x05 \x03(\v2\x17.precept.v1.PolicyTraceR\bpolicies\x12/\n" +
 	"\breadings\x18\x06 \x03(\v2\x13.precept.v1.ReadingR\breadings\x12\x14\n" +
-	"\x05about\x18\a \x03(\tR\x05about\"1\n" +
+	"\x05about\x18\a \x03(\tR\x05about\x12\"\n" +
+	"\fsuppositions\x18\b \x03(\tR\fsuppositions\"1\n" +
 	"\x05Claim\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"\xeb\x02\n" +

@@ -29,7 +29,7 @@ func (sh *shapes) decision(name string, a *schema.Action) *types.Type {
 			"action":       text(func(p *graph.Prior) string { return p.Action }),
 			"record":       text((*graph.Prior).Record),
 			"verdict":      text(func(p *graph.Prior) string { return strings.TrimPrefix(p.Verdict.String(), "VERDICT_") }),
-			"time":         property(cel.TimestampType, func(p *graph.Prior) any { return p.Time.Time() }),
+			"time":         {typ: cel.TimestampType, get: timeOf},
 			"completed_at": property(cel.TimestampType, completedAt),
 			"cost":         property(moneyType, cost),
 			"repeats":      {typ: cel.BoolType, versus: sh.repeats},
@@ -52,6 +52,14 @@ func oneOf(name string, texts []string) func(string) error {
 		}
 		return fmt.Errorf("%s is never %s%s", name, input.Quote(text), input.Hint(text, texts))
 	}
+}
+
+func timeOf(r *Run, of any) any {
+	p, ok := of.(*graph.Prior)
+	if !ok {
+		return misfit(of)
+	}
+	return r.reader.TimeOf(p).Time()
 }
 
 func completedAt(p *graph.Prior) any {

@@ -30,6 +30,7 @@ func listing(c *call) (code, error) {
 	if len(c.args) > 2 && c.args[2].personal {
 		return code{}, errTraced("a window")
 	}
+	linkers := c.linkers(c.counted(action))
 	out := c.without(1).strict(func(r *Run, args []any) any {
 		ref := refOf(args[0])
 		if ref == "" {
@@ -41,14 +42,28 @@ func listing(c *call) (code, error) {
 				return failf("the window of %s must be above zero", kind)
 			}
 		}
-		list := r.reader.Priors(kind, ref, name, window)
+		list := r.reader.Priors(kind, ref, name, window, linkers...)
 		if doubt := r.note(list.Reading); doubt != nil {
 			return doubt
+		} else if !list.Reading.Known() {
+			return doubtIn(list.Reading)
 		}
 		return list
 	})
 	out.listed, out.eval = out.eval, spreading(out.eval)
 	return out, nil
+}
+
+// counted returns the actions that a list is of. A nil action stands for all.
+func (c *call) counted(action *schema.Action) (actions []*schema.Action) {
+	if action != nil {
+		return []*schema.Action{action}
+	}
+	all := c.shapes.schema.Actions
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		actions = append(actions, all[name])
+	}
+	return actions
 }
 
 // checkCounted refuses a node that no decision on the action could be linked to,
@@ -63,16 +78,9 @@ func (c *call) checkCounted(node code, action *schema.Action) error {
 	case node.path == "principal" || node.path == "agent" || node.path == "task":
 		return nil
 	}
-	actions := []*schema.Action{action}
-	if all := c.shapes.schema.Actions; action == nil {
-		actions = nil
-		for _, name := range slices.Sorted(maps.Keys(all)) {
-			actions = append(actions, all[name])
-		}
-	}
 	var linkable []*schema.Node
 	unlinked := false
-	for _, a := range actions {
+	for _, a := range c.counted(action) {
 		types, linked, err := c.linksOf(a, node)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 	if d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && d.GetObserved() == nil {
 		branches = slices.Concat(t.obligations(), t.approval(), t.held(), t.against(), t.passedOver(), t.setAside(), t.rest())
 	} else {
-		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.against(), t.obligations(), t.passedOver(), t.setAside(), t.held(), t.rest())
+		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.against(), t.suppositions(), t.obligations(), t.passedOver(), t.setAside(), t.held(), t.rest())
 	}
 	if branches = slices.Concat(branches, t.shadow(), t.sequels(), next); len(branches) == 0 {
 		return []string{t.headline(), "└─ " + t.byline()}
@@ -111,7 +111,7 @@ func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
 			continue
 		}
 		mark := "✗ "
-		if r.GetCode() == preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN {
+		if r.GetCode() == preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN || r.GetCode() == preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY {
 			mark = "? "
 		}
 		b := branch{head: mark + strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_") + ": " + r.GetMessage()}
@@ -154,6 +154,14 @@ func (t *tree) against() []branch {
 		}
 	}
 	return append(decisive, t.limit(others, "rule")...)
+}
+
+// suppositions returns what had to be supposed to find the reasons.
+func (t *tree) suppositions() (branches []branch) {
+	for _, sentence := range t.decision.GetTrace().GetSuppositions() {
+		branches = append(branches, branch{head: "! " + sentence})
+	}
+	return branches
 }
 
 func standsAgainst(r *preceptv1.RuleTrace) bool {

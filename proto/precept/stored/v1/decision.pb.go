@@ -114,6 +114,8 @@ const (
 	Code_CODE_RELEASED Code = 14
 	// A retry of an ALLOW that was reported done.
 	Code_CODE_ALREADY_DONE Code = 15
+	// A node that exists only on a stale word.
+	Code_CODE_STALE_ENTITY Code = 16
 )
 
 // Enum value maps for Code.
@@ -135,6 +137,7 @@ var (
 		13: "CODE_APPROVAL_VOID",
 		14: "CODE_RELEASED",
 		15: "CODE_ALREADY_DONE",
+		16: "CODE_STALE_ENTITY",
 	}
 	Code_value = map[string]int32{
 		"CODE_UNSPECIFIED":       0,
@@ -153,6 +156,7 @@ var (
 		"CODE_APPROVAL_VOID":     13,
 		"CODE_RELEASED":          14,
 		"CODE_ALREADY_DONE":      15,
+		"CODE_STALE_ENTITY":      16,
 	}
 )
 
@@ -1210,7 +1214,9 @@ type Reason struct {
 	// The rule's id, for finding the decision without reading its policies.
 	RuleId string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	// Nobody can approve it, though it is no floor: one of the rule's obligations is unknown.
-	NeedsFacts    bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
+	NeedsFacts bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
+	// What was supposed when it was found. Absent where the graph was read as it stands.
+	Supposing     *Supposition `protobuf:"bytes,9,opt,name=supposing,proto3" json:"supposing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1301,6 +1307,78 @@ func (x *Reason) GetNeedsFacts() bool {
 	return false
 }
 
+func (x *Reason) GetSupposing() *Supposition {
+	if x != nil {
+		return x.Supposing
+	}
+	return nil
+}
+
+// Supposition is one way in which things may really be, where the log leaves room for doubt.
+type Supposition struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Stale values are taken as they were last known.
+	LastKnown bool `protobuf:"varint,1,opt,name=last_known,json=lastKnown,proto3" json:"last_known,omitempty"`
+	// Each ALLOW with a permit is dated at the latest time at which it may have run.
+	Late bool `protobuf:"varint,2,opt,name=late,proto3" json:"late,omitempty"`
+	// ALLOWs that only observing gave, which are taken as not given. Each name is a decision's id,
+	// a node and an action with a space between them, or "*" for all.
+	WithoutObserved []string `protobuf:"bytes,3,rep,name=without_observed,json=withoutObserved,proto3" json:"without_observed,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Supposition) Reset() {
+	*x = Supposition{}
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Supposition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Supposition) ProtoMessage() {}
+
+func (x *Supposition) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Supposition.ProtoReflect.Descriptor instead.
+func (*Supposition) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Supposition) GetLastKnown() bool {
+	if x != nil {
+		return x.LastKnown
+	}
+	return false
+}
+
+func (x *Supposition) GetLate() bool {
+	if x != nil {
+		return x.Late
+	}
+	return false
+}
+
+func (x *Supposition) GetWithoutObserved() []string {
+	if x != nil {
+		return x.WithoutObserved
+	}
+	return nil
+}
+
 // PolicyResult is one policy's part in a decision.
 type PolicyResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1320,7 +1398,7 @@ type PolicyResult struct {
 
 func (x *PolicyResult) Reset() {
 	*x = PolicyResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1410,7 @@ func (x *PolicyResult) String() string {
 func (*PolicyResult) ProtoMessage() {}
 
 func (x *PolicyResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1423,7 @@ func (x *PolicyResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyResult.ProtoReflect.Descriptor instead.
 func (*PolicyResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PolicyResult) GetPolicy() string {
@@ -1404,7 +1482,7 @@ type VersionResult struct {
 
 func (x *VersionResult) Reset() {
 	*x = VersionResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1494,7 @@ func (x *VersionResult) String() string {
 func (*VersionResult) ProtoMessage() {}
 
 func (x *VersionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1507,7 @@ func (x *VersionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionResult.ProtoReflect.Descriptor instead.
 func (*VersionResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *VersionResult) GetVersion() uint32 {
@@ -1497,7 +1575,7 @@ type RuleResult struct {
 
 func (x *RuleResult) Reset() {
 	*x = RuleResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1509,7 +1587,7 @@ func (x *RuleResult) String() string {
 func (*RuleResult) ProtoMessage() {}
 
 func (x *RuleResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1522,7 +1600,7 @@ func (x *RuleResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuleResult.ProtoReflect.Descriptor instead.
 func (*RuleResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RuleResult) GetRule() uint32 {
@@ -1604,7 +1682,7 @@ type Read struct {
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1616,7 +1694,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1629,7 +1707,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Read) GetNode() uint32 {
@@ -1715,7 +1793,7 @@ type Path struct {
 
 func (x *Path) Reset() {
 	*x = Path{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1727,7 +1805,7 @@ func (x *Path) String() string {
 func (*Path) ProtoMessage() {}
 
 func (x *Path) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1740,7 +1818,7 @@ func (x *Path) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Path.ProtoReflect.Descriptor instead.
 func (*Path) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Path) GetText() string {
@@ -1830,7 +1908,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
-	"\x04seal\x18\x03 \x01(\fR\x04seal\"\x8d\x02\n" +
+	"\x04seal\x18\x03 \x01(\fR\x04seal\"\xcb\x02\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -1840,8 +1918,14 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x17\n" +
 	"\arule_id\x18\a \x01(\tR\x06ruleId\x12\x1f\n" +
 	"\vneeds_facts\x18\b \x01(\bR\n" +
-	"needsFactsB\a\n" +
-	"\x05_rule\"\xcf\x01\n" +
+	"needsFacts\x12<\n" +
+	"\tsupposing\x18\t \x01(\v2\x1e.precept.stored.v1.SuppositionR\tsupposingB\a\n" +
+	"\x05_rule\"k\n" +
+	"\vSupposition\x12\x1d\n" +
+	"\n" +
+	"last_known\x18\x01 \x01(\bR\tlastKnown\x12\x12\n" +
+	"\x04late\x18\x02 \x01(\bR\x04late\x12)\n" +
+	"\x10without_observed\x18\x03 \x03(\tR\x0fwithoutObserved\"\xcf\x01\n" +
 	"\fPolicyResult\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x19\n" +
 	"\x05clock\x18\x02 \x01(\x03H\x00R\x05clock\x88\x01\x01\x12.\n" +
@@ -1887,7 +1971,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x12\n" +
 	"\x0eVERDICT_REVIEW\x10\x02\x12\x10\n" +
-	"\fVERDICT_DENY\x10\x03*\xf2\x02\n" +
+	"\fVERDICT_DENY\x10\x03*\x89\x03\n" +
 	"\x04Code\x12\x14\n" +
 	"\x10CODE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CODE_UNKNOWN_ACTION\x10\x01\x12\x14\n" +
@@ -1905,7 +1989,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\rCODE_REJECTED\x10\f\x12\x16\n" +
 	"\x12CODE_APPROVAL_VOID\x10\r\x12\x11\n" +
 	"\rCODE_RELEASED\x10\x0e\x12\x15\n" +
-	"\x11CODE_ALREADY_DONE\x10\x0f*\x8a\x01\n" +
+	"\x11CODE_ALREADY_DONE\x10\x0f\x12\x15\n" +
+	"\x11CODE_STALE_ENTITY\x10\x10*\x8a\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vRESULT_HELD\x10\x01\x12\x11\n" +
@@ -1946,7 +2031,7 @@ func file_precept_stored_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_stored_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(Verdict)(0),          // 0: precept.stored.v1.Verdict
 	(Code)(0),             // 1: precept.stored.v1.Code
@@ -1963,19 +2048,20 @@ var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(*Caller)(nil),        // 12: precept.stored.v1.Caller
 	(*Value)(nil),         // 13: precept.stored.v1.Value
 	(*Reason)(nil),        // 14: precept.stored.v1.Reason
-	(*PolicyResult)(nil),  // 15: precept.stored.v1.PolicyResult
-	(*VersionResult)(nil), // 16: precept.stored.v1.VersionResult
-	(*RuleResult)(nil),    // 17: precept.stored.v1.RuleResult
-	(*Read)(nil),          // 18: precept.stored.v1.Read
-	(*Path)(nil),          // 19: precept.stored.v1.Path
+	(*Supposition)(nil),   // 15: precept.stored.v1.Supposition
+	(*PolicyResult)(nil),  // 16: precept.stored.v1.PolicyResult
+	(*VersionResult)(nil), // 17: precept.stored.v1.VersionResult
+	(*RuleResult)(nil),    // 18: precept.stored.v1.RuleResult
+	(*Read)(nil),          // 19: precept.stored.v1.Read
+	(*Path)(nil),          // 20: precept.stored.v1.Path
 }
 var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	11, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
 	12, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
 	0,  // 2: precept.stored.v1.Decision.verdict:type_name -> precept.stored.v1.Verdict
 	14, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
-	15, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
-	18, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
+	16, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
+	19, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
 	7,  // 6: precept.stored.v1.Decision.obligations:type_name -> precept.stored.v1.Obligation
 	8,  // 7: precept.stored.v1.Decision.approval:type_name -> precept.stored.v1.Approval
 	14, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
@@ -1985,26 +2071,27 @@ var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	6,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
 	0,  // 13: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
 	14, // 14: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
-	15, // 15: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
+	16, // 15: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
 	13, // 16: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
 	14, // 17: precept.stored.v1.Caller.barred:type_name -> precept.stored.v1.Reason
 	1,  // 18: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
 	13, // 19: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	13, // 20: precept.stored.v1.PolicyResult.doubt:type_name -> precept.stored.v1.Value
-	16, // 21: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	13, // 22: precept.stored.v1.VersionResult.doubt:type_name -> precept.stored.v1.Value
-	17, // 23: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
-	2,  // 24: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	13, // 25: precept.stored.v1.RuleResult.cause:type_name -> precept.stored.v1.Value
-	13, // 26: precept.stored.v1.RuleResult.doubt:type_name -> precept.stored.v1.Value
-	13, // 27: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
-	3,  // 28: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
-	19, // 29: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	15, // 20: precept.stored.v1.Reason.supposing:type_name -> precept.stored.v1.Supposition
+	13, // 21: precept.stored.v1.PolicyResult.doubt:type_name -> precept.stored.v1.Value
+	17, // 22: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
+	13, // 23: precept.stored.v1.VersionResult.doubt:type_name -> precept.stored.v1.Value
+	18, // 24: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
+	2,  // 25: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
+	13, // 26: precept.stored.v1.RuleResult.cause:type_name -> precept.stored.v1.Value
+	13, // 27: precept.stored.v1.RuleResult.doubt:type_name -> precept.stored.v1.Value
+	13, // 28: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
+	3,  // 29: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
+	20, // 30: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_decision_proto_init() }
@@ -2013,15 +2100,15 @@ func file_precept_stored_v1_decision_proto_init() {
 		return
 	}
 	file_precept_stored_v1_decision_proto_msgTypes[9].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[13].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[11].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_decision_proto_rawDesc), len(file_precept_stored_v1_decision_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
