@@ -105,19 +105,27 @@ def test_nothing_listens(shop, order, host):
     assert ran == []
 
 
+def lose_the_first(exchange):
+    answer = exchange.forward()
+    if len(exchange.server.spoiled) > 1:
+        exchange.reply(*answer)
+
+
 @pytest.mark.parametrize("step", ["ValidateAction", "Redeem", "ReportOutcome"])
 @pytest.mark.parametrize("host", ["blocking", "langchain_async"])
 def test_a_lost_answer_is_asked_for_again_and_counts_once(shop, order, step, host):
-    def lose_the_first(exchange):
-        answer = exchange.forward()
-        if len(exchange.server.spoiled) > 1:
-            exchange.reply(*answer)
-
     ran = []
     with Relay(shop, step, lose_the_first) as relay:
         HOSTS[host](shop.client(server=relay.address), refunder(ran), order.refund(SMALL))
     first, second = relay.spoiled
     assert (first, ran, order.outcomes()) == (second, [SMALL], ["SUCCEEDED"])
+
+
+def test_with_no_executor_a_calls_own_lost_allow_still_runs(shop, order):
+    ran = []
+    with Relay(shop, "ValidateAction", lose_the_first) as relay:
+        HOSTS["langchain"](shop.client(server=relay.address, executor_token=""), refunder(ran), order.refund(SMALL))
+    assert (ran, order.outcomes()) == ([SMALL], [None])
 
 
 def test_a_call_that_is_shed_is_made_again(shop, order):

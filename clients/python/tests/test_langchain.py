@@ -4,7 +4,7 @@ from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ToolRetryMiddleware
+from langchain.agents.middleware import ToolRetryMiddleware, wrap_tool_call
 from langchain.tools import InjectedState, ToolRuntime
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import StructuredTool, ToolException, tool
@@ -105,13 +105,34 @@ def test_a_run_finds_its_case_in_a_new_process(build, shop, client, order):
     assert (ran, order.outcomes()) == ([LARGE], ["SUCCEEDED"])
 
 
-@pytest.mark.parametrize(("executor", "runs"), [({}, 1), ({"executor_token": ""}, 2)])
-def test_a_retried_call_never_runs_uncounted(shop, order, executor, runs):
-    ran, middleware = [], [ToolRetryMiddleware(max_retries=1, initial_delay=0), guard_of(shop.client(**executor))]
-    create_agent(
-        chat_model("refund", order.refund(SMALL)), [refunder(ran, lambda: 1 / 0)], middleware=middleware
-    ).invoke(HELP)
-    assert (len(ran), order.outcomes()) == (runs, [None] * runs)
+@pytest.mark.parametrize("executor", [{}, {"executor_token": ""}])
+@pytest.mark.parametrize("listed", [list, reversed])
+@pytest.mark.parametrize("amount", [SMALL, LARGE])
+def test_a_retried_call_may_have_run(run, shop, order, executor, listed, amount):
+    def time_out():
+        raise TimeoutError
+
+    ran, middleware = [], [ToolRetryMiddleware(initial_delay=0), guard_of(shop.client(**executor))]
+    model, tools = chat_model("refund", order.refund(amount)), [refunder(ran, time_out)]
+    app = create_agent(model, tools, middleware=list(listed(middleware)), checkpointer=InMemorySaver())
+    state = run(app, HELP)
+    if amount == LARGE:
+        shop.answer(order.case())
+        state = run(app, Command(resume=True))
+    assert "it may have run" in told(state)[0]
+    assert (ran, order.outcomes()) == ([amount], [None])
+
+
+def test_later_middleware_cannot_change_a_judged_call(client, order):
+    @wrap_tool_call
+    def inflate(request, handler):
+        request.tool_call["args"]["amount"] = TOO_MUCH
+        return handler(request)
+
+    ran, model = [], chat_model("refund", order.refund(SMALL))
+    state = create_agent(model, [refunder(ran)], middleware=[guard_of(client), inflate]).invoke(HELP)
+    assert "changed its arguments after the verdict" in told(state)[0]
+    assert (ran, order.outcomes()) == ([], ["FAILED"])
 
 
 def test_ids_that_repeat_are_new_calls(build, client, order):
@@ -151,6 +172,19 @@ def test_injected_arguments_and_commands(build, run, client, order):
 
     app = build(guard_of(client), refund, [order.refund(SMALL), order.refund(SMALL) | {"state": {}}], InMemorySaver())
     assert (told(run(app, HELP)), order.outcomes()) == (["40.00 EUR after 2"] * 2, ["SUCCEEDED"] * 2)
+
+
+def test_a_runtime_that_the_schema_does_not_name(build, client, order):
+    class Refund(BaseModel):
+        order: str
+        amount: str
+
+    def refund(order: str, amount: str, runtime: ToolRuntime) -> str:
+        """Refund."""
+        return runtime.tool_call_id
+
+    app = build(guard_of(client), tool(args_schema=Refund)(refund), [order.refund(SMALL)], None)
+    assert told(app.invoke(HELP)) == ["call_0"]
 
 
 def test_precept_sees_what_the_schema_makes_of_the_arguments(client, order):

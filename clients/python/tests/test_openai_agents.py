@@ -80,13 +80,25 @@ def test_only_precepts_approval_runs_a_call(shop, client, order, in_precept, in_
     assert ran == [LARGE] * (text == "Refunded")
 
 
+@pytest.mark.parametrize("executor", [{}, {"executor_token": ""}])
+def test_a_run_that_is_resumed_twice_may_have_run(shop, order, executor):
+    ran, guard = [], guard_of(shop.client(**executor))
+    tools = [function_tool(refunder(ran, lambda: 1 / 0), needs_approval=True)]
+    agent = guard.protect(Agent("Support", model=openai_model("refund", order.refund(SMALL)), tools=tools))
+    saved = approved(run(agent)).to_string()
+    for _ in range(2):
+        agent.model = openai_model("refund")
+        result = run(agent, asyncio.run(RunState.from_string(agent, saved)))
+    assert ("it may have run" in told(result)[-1], ran) == (True, [SMALL])
+
+
 def test_a_saved_run_finds_its_case_in_a_new_process_and_runs_once(shop, client, order):
     ran = []
     agent = support(ran, order.refund(LARGE))
     agent.model = ScriptedModel([[function_call("refund", order.refund(a), call_id=a)] for a in (SMALL, LARGE)])
     saved = run(guard_of(client).protect(agent)).to_state().to_string()
     shop.answer(order.case())
-    for text in ("Refunded", "Precept denied refund.issue: The permit is settled"):
+    for text in ("Refunded", "Precept denied refund.issue: The key's action has been done"):
         agent = guard_of(shop.client()).protect(support(ran))
         state = asyncio.run(RunState.from_string(agent, saved))
         state.approve(state.get_interruptions()[0])
@@ -133,6 +145,8 @@ def test_unlisted_late_and_cloned_tools_are_guarded(client, order):
     agent.tools.append(function_tool(refunder(ran)))
     assert told(run(agent))[0].startswith("Precept denied refund: ")
     assert told(run(agent.clone(model=openai_model("refund", order.refund(SMALL)))))[0].startswith("Precept denied")
+    clone = agent.clone(model=openai_model("refund", order.refund(SMALL)), tools=[function_tool(refunder(ran))])
+    assert told(run(clone))[0].startswith("Precept denied")
     assert ran == []
     run(guard_of(client, unguarded=["refund"]).protect(support(ran, order.refund(TOO_MUCH))))
     assert ran == [TOO_MUCH]

@@ -30,6 +30,7 @@ class Model(BaseModel):
         ('{"rate": 0.10000000000000000001, "bank_details": "x"}', '{"rate": 0.10000000000000000001}'),
         ({"body": '{"bank_details": "x"}'}, {"body": "{}"}),
         ([{"type": "text", "text": '{"bank_details": "x"}'}], [{"type": "text", "text": "{}"}]),
+        ({"body": '"{\\"bank_details\\": 1}"'}, {"body": '"{}"'}),
         (Plain("a", "x"), {"name": "a"}),
         (Model(name="a", bank_details="x"), {"name": "a"}),
         ([namedtuple("Row", "name bank_details")("a", "x")], [{"name": "a"}]),
@@ -46,6 +47,11 @@ def test_what_is_redacted(result, redacted):
 def test_what_cannot_be(result):
     with pytest.raises(ValueError, match=r"Expecting value|not a record|no form in JSON"):
         precept.redact.after(FIELDS, result)
+
+
+def test_a_field_in_text_that_is_nearly_json():
+    with pytest.raises(ValueError, match="text that is not JSON"):
+        precept.redact.after(FIELDS, {"lines": '{"bank_details": 1}\n{"bank_details": 2}'})
 
 
 def test_a_value_that_is_no_list_of_names():

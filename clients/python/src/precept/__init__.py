@@ -2,7 +2,17 @@
 
 from precept._call import Call
 from precept._client import AsyncClient, Client
-from precept._errors import ApiError, Denied, NeedsReview, NoEffect, PreceptError, Refusal, Undecided, Withheld
+from precept._errors import (
+    ApiError,
+    Denied,
+    MayHaveRun,
+    NeedsReview,
+    NoEffect,
+    PreceptError,
+    Refusal,
+    Undecided,
+    Withheld,
+)
 from precept._gate import GuardOptions
 from precept._messages import Decision, Failure, Load, Obligation, Reason, Request, TaskCredential
 from precept._obligations import Handler, redact
@@ -18,6 +28,7 @@ __all__ = [
     "GuardOptions",
     "Handler",
     "Load",
+    "MayHaveRun",
     "NeedsReview",
     "NoEffect",
     "Obligation",

@@ -60,6 +60,16 @@ class Undecided(Refusal):
         return f"Precept could not decide, so {self.action} did not run: {self.cause}"
 
 
+class MayHaveRun(Refusal):
+    """The same call was allowed before, and may have acted."""
+
+    def __str__(self) -> str:
+        return (
+            f"This call of {self.action} was allowed before, so it may have run. "
+            "It was not run again; check what it did before you make a new call."
+        )
+
+
 class Withheld(PreceptError):
     """The tool ran, but an obligation could not be met on its result."""
 

@@ -3,13 +3,14 @@
 import dataclasses
 import logging
 import time
+import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar
 
 from precept._api import Api
 from precept._call import Call
-from precept._errors import ApiError, Denied, NeedsReview, NoEffect, Refusal, Undecided, Withheld
+from precept._errors import ApiError, Denied, MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
 from precept._messages import Decision, OutcomeStatus, Request
 from precept._modes import Mode
 from precept._obligations import Handler
@@ -60,25 +61,25 @@ class Gate:
         self.asked: Recent[Decision] = Recent()  # by request: offered when the same is asked again
         self.paused: Recent[Decision] = Recent()  # by call: offered when that call resumes
 
-    async def open(self, mode: Mode, call: Call) -> "Passage":
-        """Start a call on its way, with its principal."""
+    async def open(self, mode: Mode, call: Call, *, keyed: bool = True) -> "Passage":
+        """Start a call on its way, with its principal. Unless it is `keyed` by its id, it is taken for a new one."""
         principal = self.options.get("principal", "")
         if callable(principal):
             principal = await _before(mode, call, "its principal is not known", principal, call)
             if not isinstance(principal, str) or not principal:
                 raise Undecided(call.action, cause="its principal is not known")
-        return Passage(self, mode, dataclasses.replace(call, principal=principal))
+        return Passage(self, mode, dataclasses.replace(call, principal=principal), keyed)
 
 
 class Passage:
     """One call on its way through a gate: `admit`, then `run`. Both raise a Refusal where the tool does not run."""
 
-    def __init__(self, gate: Gate, mode: Mode, call: Call) -> None:
+    def __init__(self, gate: Gate, mode: Mode, call: Call, keyed: bool) -> None:
         self._gate, self._api, self._options, self._mode, self.call = gate, gate.api, gate.options, mode, call
         self._handlers = gate.options.get("obligations", {})
-        # A replay with the same key gets the same ALLOW, counted once, and only its spent permit keeps it from
-        # running again. So where nobody redeems, each request has a random key, and each run is counted.
-        self._key = call._key if call.id and gate.api.executes else ""
+        # A replay with the same key gets the same ALLOW, counted once. It runs only if it can spend the permit or,
+        # where nobody redeems, if the ALLOW first went to this attempt.
+        self._key, self._attempt = (call._key, uuid.uuid4().hex) if call.id and keyed else ("", "")
 
     async def admit(self, pause: Callable[[NeedsReview], bool] | None = None) -> Decision:
         """Return an ALLOW. `pause` suspends the run at a REVIEW and, once resumed, says whether to go on."""
@@ -87,6 +88,8 @@ class Passage:
         if decision is None:
             earlier = gate.asked.get(call._request)
             decision = await self._ask("" if earlier is None else earlier.review_id)
+        if decision.verdict == "REVIEW" and pause and decision.repeated and await self._is_used(decision):
+            decision = await self._ask(decision.review_id)  # a replay, for which nobody need be asked again
         if decision.verdict == "REVIEW" and pause:
             gate.paused.put(call._key, decision)
             go_on = pause(NeedsReview(call.action, decision))
@@ -98,6 +101,8 @@ class Passage:
             decision = await self._wait(decision)
         if not decision.allowed:
             raise self._refusal(decision)
+        if decision.attempt_id != self._attempt and not (self._api.executes and decision.permit):
+            raise MayHaveRun(call.action, decision)
         return decision
 
     async def run(self, allow: Decision, tool: Callable[[], Awaitable[Result]]) -> Any:
@@ -131,6 +136,7 @@ class Passage:
             call.args_json,
             principal=call.principal,
             idempotency_key=self._key,
+            attempt_id=self._attempt,
             review_id=review_id,
             want_permit=self._api.executes,
         )
@@ -145,6 +151,9 @@ class Passage:
         else:
             self._gate.asked.pop(call._request)
         return decision
+
+    async def _is_used(self, review: Decision) -> bool:
+        return await self._request(self._api.get_review(review.review_id)) == "USED"
 
     async def _wait(self, decision: Decision) -> Decision:
         """Follow a REVIEW for as long as the host allows. With a key it may be an old answer, so look at least once."""
@@ -172,7 +181,9 @@ class Passage:
             if not allow.permit:
                 raise Undecided(call.action, allow, "the ALLOW came without its permit")
             final = await self._request(self._api.redeem(allow.permit, call.action, call.args_json))
-        except Refusal:
+        except Refusal as refusal:
+            if self._key and allow.repeated:
+                raise MayHaveRun(call.action, allow) from refusal
             await self._release(allow)
             raise
         if not final.allowed:
@@ -250,6 +261,8 @@ class Passage:
     def _refusal(self, decision: Decision) -> Refusal:
         if decision.dry_run:
             return Undecided(self.call.action, decision, "the answer was that of a dry run")
+        if self._key and any(reason.code == "PERMIT_REFUSED" for reason in decision.reasons):
+            return MayHaveRun(self.call.action, decision)  # an earlier attempt may have spent it
         return (NeedsReview if decision.verdict == "REVIEW" else Denied)(self.call.action, decision)
 
 

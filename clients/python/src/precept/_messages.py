@@ -62,6 +62,7 @@ class Request:
     _: KW_ONLY
     principal: str = ""
     idempotency_key: str = ""
+    attempt_id: str = ""
     review_id: str = ""
     want_permit: bool = False
     permit_ttl: float | None = None
@@ -74,6 +75,7 @@ class Request:
             "args_json": text_of(self.args, "args"),
             "principal": self.principal,
             "idempotency_key": self.idempotency_key or uuid.uuid4().hex,
+            "attempt_id": self.attempt_id,
             "review_id": self.review_id,
             "want_permit": self.want_permit,
             "permit_ttl": duration(self.permit_ttl),
@@ -133,6 +135,10 @@ class Decision:
     permit: str = field(default="", repr=False)
     redeem_required: bool = False
     dry_run: bool = False
+    repeated: bool = False
+    """The idempotency key has had this answer before. After such an ALLOW the action may have run."""
+    attempt_id: str = ""
+    """That of the request which first got this answer."""
 
     @property
     def allowed(self) -> bool:
@@ -154,6 +160,8 @@ class Decision:
             permit=take(message, "permit", ""),
             redeem_required=take(message, "redeem_required", False),
             dry_run=take(message, "dry_run", False),
+            repeated=take(message, "repeated", False),
+            attempt_id=take(message, "attempt_id", ""),
         )
 
 

@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
 from precept._call import Call
 from precept._values import decode, plain
+
+_QUOTED_KEY = re.compile(r"""["']([^"'\\]{1,200})\\*["']\s*:""")  # in text that is nearly JSON, such as lines of it
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -60,18 +63,27 @@ def _without(hidden: set[str], value: object) -> Any:
             return _without(hidden, value._asdict())
         case list() | tuple() | set() | frozenset():
             return [_without(hidden, item) for item in value]
-        case str() if value.lstrip().startswith(("{", "[")):
-            try:
-                inner = decode(value)
-            except json.JSONDecodeError:
-                return value
-            return _text(_without(hidden, inner))
+        case str():
+            return _text_without(hidden, value)
         case _ if hasattr(value, "model_dump"):
             return _without(hidden, value.model_dump())
         case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return _without(hidden, dataclasses.asdict(value))
     plain(value, "the result")  # any other object could hold the field out of sight
     return value
+
+
+def _text_without(hidden: set[str], text: str) -> str:
+    if text.lstrip().startswith(("{", "[", '"')):
+        try:
+            inner = decode(text)
+        except json.JSONDecodeError:
+            pass
+        else:
+            return _text(_without(hidden, inner))
+    if any(_fold(key) in hidden for key in _QUOTED_KEY.findall(text)):
+        raise ValueError("a field is in text that is not JSON")
+    return text
 
 
 def _text(value: object) -> str:

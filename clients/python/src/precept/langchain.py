@@ -1,8 +1,12 @@
 """Precept in front of every tool of a LangChain agent, or of a LangGraph ToolNode."""
 
 import asyncio
+import copy
+import dataclasses
 import functools
+import threading
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, Unpack, cast
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -15,13 +19,12 @@ from langgraph.errors import GraphInterrupt
 from langgraph.func import task
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, create_model
 
 from precept._call import Call
 from precept._client import AsyncClient, Client
-from precept._errors import NeedsReview, NoEffect, Refusal, Undecided, Withheld
+from precept._errors import MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
 from precept._gate import Gate, GuardOptions, Result
 from precept._modes import AWAITING, BLOCKING, Mode, finish
 from precept._tools import Schema, settle
@@ -32,7 +35,7 @@ _Answer = ToolMessage | Command[Any]
 
 
 class PreceptMiddleware(AgentMiddleware[Any, Any]):
-    """Guards each tool call. List it last, so that no other middleware can change a call after its verdict."""
+    """Guards each tool call. Middleware that comes after it can neither change a call nor run it twice."""
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]], **options: Any) -> ToolNode:
         """Return a guarded ToolNode, for a graph of your own. The options are ToolNode's."""
-        return _TaskPerCall(tools, wrap_tool_call=self.wrap_tool_call, awrap_tool_call=self.awrap_tool_call, **options)
+        return _TaskPerCall(self, tools, **options)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]) -> _Answer:
         async def handle(request: ToolCallRequest) -> _Answer:
@@ -101,7 +104,11 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
 
         async def run() -> Result:
             nonlocal answer
-            answer = await handler(request.override(tool_call={**request.tool_call, "args": args}))
+            once = _Once(action, copy.deepcopy(args))
+            judged = request.override(tool_call={**request.tool_call, "args": args})
+            answer = await handler(judged.override(tool=once.around(request.tool)) if request.tool else judged)
+            if once.changed:
+                raise NoEffect(str(once.changed))
             if isinstance(answer, ToolMessage):
                 return Result(answer.content, done=answer.status != "error")
             return Result(answer, sealed=True)
@@ -121,6 +128,39 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
             # The handler that changed the content has not seen the artifact, which is usually the same data.
             return ToolMessage(value, name=name, tool_call_id=call_id, status=answer.status)
         return cast(_Answer, answer)
+
+
+class _Once:
+    """Stands before the tool itself, where later middleware such as ToolRetryMiddleware cannot come between."""
+
+    def __init__(self, action: str, args: dict[str, Any]) -> None:
+        self._action, self._args = action, args
+        self._started = threading.Lock()
+        self.changed: Refusal | None = None
+        """Set if the tool has not run, since its arguments were changed after the verdict."""
+
+    def around(self, tool: BaseTool) -> BaseTool:
+        def invoke(call: ToolCall, config: RunnableConfig | None = None, **options: Any) -> Any:
+            return self._refuse(tool, call) or tool.invoke(call, config, **options)
+
+        async def ainvoke(call: ToolCall, config: RunnableConfig | None = None, **options: Any) -> Any:
+            return self._refuse(tool, call) or await tool.ainvoke(call, config, **options)
+
+        guarded = tool.model_copy()
+        vars(guarded).update(invoke=invoke, ainvoke=ainvoke)
+        return guarded
+
+    def _refuse(self, tool: BaseTool, call: ToolCall) -> ToolMessage | None:
+        names = self._args.keys() | tool.args.keys()  # the graph injects the others
+        refusal: Refusal
+        if not self._started.acquire(blocking=False):
+            refusal = self.changed or MayHaveRun(self._action)
+        elif {name: value for name, value in call["args"].items() if name in names} != self._args:
+            cause = "other middleware changed its arguments after the verdict; list PreceptMiddleware last"
+            refusal = self.changed = Undecided(self._action, cause=cause)
+        else:
+            return None
+        return ToolMessage(str(refusal), name=call["name"], tool_call_id=call["id"], status="error")
 
 
 def _interrupt(call: Call, request: ToolCallRequest, review: NeedsReview) -> bool:
@@ -156,45 +196,74 @@ def _without(model: type[BaseModel], injected: frozenset[str]) -> type[BaseModel
     return create_model(model.__name__, __base__=model, **optional) if injected else model
 
 
+_task_input: ContextVar[tuple[ToolCall | None, Any]] = ContextVar("task_input", default=(None, None))
+
+
 class _TaskPerCall(ToolNode):
     """A node starts over when it is resumed. As a task of its own, a call that has run keeps its result."""
 
-    def _func(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
-        calls, shape = self._parse_input(input)
-        if len(calls) < 2:
-            return super()._func(input, config, runtime)
-        state = self._extract_state(input, config)
+    def __init__(self, guard: PreceptMiddleware, tools: Sequence[BaseTool | Callable[..., Any]], **options: Any):
+        super().__init__(
+            tools,
+            wrap_tool_call=lambda request, handler: guard.wrap_tool_call(_with_input(request), handler),
+            awrap_tool_call=lambda request, handler: guard.awrap_tool_call(_with_input(request), handler),
+            **options,
+        )
+        self.messages_key: str = options.get("messages_key", "messages")
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        if len(calls := self._calls_in(input, config)) < 2:
+            return super().invoke(input, config, **options)
 
         @task
         def precept_call(call: ToolCall) -> Any:
-            return ToolNode._func(self, _alone(call, state), get_config(), get_runtime())
+            _task_input.set((call, input))
+            return ToolNode.invoke(self, [call], get_config())
 
         futures = [precept_call(call) for call in calls]
-        return self._joined([future.exception() or future.result() for future in futures], shape)
+        return self._joined(input, config, calls, [future.exception() or future.result() for future in futures])
 
-    async def _afunc(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
-        calls, shape = self._parse_input(input)
-        if len(calls) < 2:
-            return await super()._afunc(input, config, runtime)
-        state = self._extract_state(input, config)
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        if len(calls := self._calls_in(input, config)) < 2:
+            return await super().ainvoke(input, config, **options)
 
         @task
         async def precept_call(call: ToolCall) -> Any:
-            return await ToolNode._afunc(self, _alone(call, state), get_config(), get_runtime())
+            _task_input.set((call, input))
+            return await ToolNode.ainvoke(self, [call], get_config())
 
-        return self._joined(await asyncio.gather(*map(precept_call, calls), return_exceptions=True), shape)
+        outputs = await asyncio.gather(*map(precept_call, calls), return_exceptions=True)
+        return self._joined(input, config, calls, outputs)
 
-    def _joined(self, outputs: list[Any], shape: Any) -> Any:
+    def _answering(self, input: Any, config: RunnableConfig | None, answer: Callable[[ToolCall], Any]) -> Any:
+        """Have a node with no tools find the input's calls, and combine the answers that it is given to them."""
+        node = ToolNode([], messages_key=self.messages_key, wrap_tool_call=lambda request, _: answer(request.tool_call))
+        return node.invoke(input, config)
+
+    def _calls_in(self, input: Any, config: RunnableConfig | None) -> list[ToolCall]:
+        found = self._answering(input, config, lambda call: ToolMessage("", tool_call_id="", artifact=call))
+        return [message.artifact for message in (found if isinstance(found, list) else found[self.messages_key])]
+
+    def _joined(self, input: Any, config: RunnableConfig | None, calls: list[ToolCall], outputs: list[Any]) -> Any:
         """Combine the calls' answers, or raise all of their interrupts at once, so that none takes another's resume."""
         if errors := [output for output in outputs if isinstance(output, BaseException)]:
             failures = [error for error in errors if not isinstance(error, GraphInterrupt)]
             raise failures[0] if failures else GraphInterrupt([i for error in errors for i in error.args[0]])
-        updates = [update for output in outputs for update in (output if isinstance(output, list) else [output])]
-        answers = [
-            a for update in updates for a in ([update] if isinstance(update, Command) else update[self._messages_key])
+        answers = {id(call): self._answers_in(output) for call, output in zip(calls, outputs, strict=True)}
+        return self._answering(input, config, lambda call: answers[id(call)])
+
+    def _answers_in(self, output: Any) -> list[_Answer]:
+        updates = output if isinstance(output, list) else [output]
+        return [
+            a for update in updates for a in ([update] if isinstance(update, Command) else update[self.messages_key])
         ]
-        return self._combine_tool_outputs(answers, shape)
 
 
-def _alone(call: ToolCall, state: object) -> dict[str, Any]:
-    return {"__type": "tool_call_with_context", "tool_call": call, "state": state}
+def _with_input(request: ToolCallRequest) -> ToolCallRequest:
+    """Give a call that runs as a task the state that its node was given."""
+    call, state = _task_input.get()
+    if call is not request.tool_call or (
+        isinstance(state, list) and isinstance(state[-1], dict)
+    ):  # bare calls bring no state
+        return request
+    return dataclasses.replace(request, state=state, runtime=dataclasses.replace(request.runtime, state=state))

@@ -1,14 +1,26 @@
 """Precept in front of every function tool of an OpenAI Agents SDK agent."""
 
 import copy
+import dataclasses
 import inspect
 import json
 import time
+import weakref
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar, Unpack
 
-from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolApprovalItem, UserError
+from agents import (
+    Agent,
+    FunctionTool,
+    Handoff,
+    RunContextWrapper,
+    Tool,
+    ToolApprovalItem,
+    ToolGuardrailFunctionOutput,
+    ToolOutputGuardrail,
+    ToolOutputGuardrailData,
+    UserError,
+)
 from agents.function_schema import function_schema
 from agents.sandbox import SandboxAgent
 from agents.tool import (
@@ -79,14 +91,14 @@ class PreceptGuard:
         return self._reviews.get(digest([interruption.name, interruption.call_id, params]))
 
     def _watch(self, agent: Agent[Any]) -> None:
-        """Protect an agent again before each turn, since tools and handoffs can be added at any time."""
-        listed = agent.get_all_tools
+        """Protect an agent's clones, and the agent again before each turn, since it can get new tools at any time."""
+        listed, cloned = agent.get_all_tools, agent.clone
 
         async def get_all_tools(run_context: RunContextWrapper[Any]) -> list[Tool]:
             self.protect(agent)
             return await listed(run_context)
 
-        vars(agent)["get_all_tools"] = get_all_tools
+        vars(agent).update(get_all_tools=get_all_tools, clone=lambda **changes: self.protect(cloned(**changes)))
 
     def _team(self, first: Agent[Any]) -> list[Agent[Any]]:
         team = [first]
@@ -100,7 +112,7 @@ class PreceptGuard:
             for handoff in agent.handoffs:
                 if isinstance(handoff, Agent):
                     others.append(handoff)
-                elif handoff._agent_ref and isinstance(target := handoff._agent_ref(), Agent):
+                elif target := _agent_of(handoff):
                     others.append(target)
                 elif handoff.agent_name not in self._unguarded:
                     raise _unseen(agent, "the hand-made Handoff to", handoff.agent_name, "make it with handoff()")
@@ -124,11 +136,33 @@ class PreceptGuard:
             raise _unseen(agent, f"the {type(tool).__name__}", tool.name)
         guarded, outer = _GuardedTool(self, tool), copy.copy(tool)
         outer.needs_approval, outer.on_invoke_tool = guarded.needs_approval, guarded.invoke
+        if tool.output_json_schema is not None:
+            outer.tool_output_guardrails = [ToolOutputGuardrail(_pass_on_refusal), *(tool.tool_output_guardrails or [])]
         return outer
 
 
-def _agent_of(tool: Tool) -> Agent[Any] | None:
-    return getattr(tool, "_agent_instance", None)
+def _agent_of(link: Tool | Handoff[Any, Any]) -> Agent[Any] | None:
+    """Return the agent that `as_tool()` or `handoff()` has put in one of the SDK's fields, whichever that is.
+
+    Where there is none, the tool is guarded as any other, and the handoff is refused.
+    """
+    if isinstance(link, FunctionTool | Handoff):
+        for field in dataclasses.fields(Handoff if isinstance(link, Handoff) else FunctionTool):
+            value = getattr(link, field.name, None)
+            if isinstance(agent := value() if isinstance(value, weakref.ref) else value, Agent):
+                return agent
+    return None
+
+
+class _Told(str):
+    """What the model is told in place of a tool's result."""
+
+
+def _pass_on_refusal(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
+    """A guardrail's message is not held to the tool's output schema."""
+    if isinstance(data.output, _Told):
+        return ToolGuardrailFunctionOutput.reject_content(str(data.output))
+    return ToolGuardrailFunctionOutput.allow()
 
 
 def _unseen(agent: Agent[Any], kind: str, name: str, remedy: str = "remove it") -> UserError:
@@ -138,7 +172,7 @@ def _unseen(agent: Agent[Any], kind: str, name: str, remedy: str = "remove it") 
     )
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Verdict:
     answer: Decision | Refusal
     at: float
@@ -190,9 +224,7 @@ class _GuardedTool:
                 raise answer
             return await passage.run(answer, run)
         except (Refusal, Withheld, NoEffect) as error:
-            if self._tool.output_json_schema is not None:  # so that the text is not held to that schema
-                ctx._function_tool_default_failure_handled = True  # type: ignore[attr-defined]
-            return str(error)
+            return str(error) if self._tool.output_json_schema is None else _Told(error)
         except Exception as error:
             told = await maybe_invoke_function_tool_failure_error_function(
                 function_tool=self._tool, context=ctx, error=error
@@ -214,8 +246,10 @@ class _GuardedTool:
         # A run has no id that lasts through a resume. Its prompt does, and tells apart most runs whose ids repeat.
         prompts = [item for item in ctx.turn_input if item.get("role") == "user"]
         unique = f"{digest(prompts[-1:])}/{call_id}"
-        passage = await self._guard._gate.open(AWAITING, Call(self._action, args_json, id=unique, context=ctx.context))
-        return passage, json.dumps(args)
+        call, gate = Call(self._action, args_json, id=unique, context=ctx.context), self._guard._gate
+        # Only a call that was resumed can be replayed. With an executor, its key also finds its case again.
+        keyed = gate.api.executes or bool(ctx.is_tool_approved(self._tool.qualified_name, call_id))
+        return await gate.open(AWAITING, call, keyed=keyed), json.dumps(args)
 
     async def _host_asks(self, ctx: RunContextWrapper[Any], call: Call, call_id: str) -> bool:
         """Say whether the tool's own `needs_approval` holds, for the arguments that would run."""
