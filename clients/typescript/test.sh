@@ -15,6 +15,6 @@ cd "$work/app"
 echo '{"type": "module"}' >package.json
 npm install --offline --silent --no-audit --no-fund "$work"/*.tgz
 node -e 'import("@precept-graph/client")' # the client needs no other package
-ln -s "$tools"/node_modules/{ai,zod,@types} node_modules
+ln -s "$tools"/node_modules/{ai,@ai-sdk,zod,@types} node_modules
 cp -R "$work"/package/{examples,test} .
 PRECEPT_TEST_ROOT="$root" node --test --test-reporter spec --test-timeout 60000 "$@" test/all.js

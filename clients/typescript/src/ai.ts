@@ -24,6 +24,7 @@ export interface ToolsOptions<Tools extends ToolSet> extends GuardOptions {
 }
 
 type Approval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; toolContext: unknown }) => Promise<ToolApprovalStatus>;
+type NeedsApproval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; context: unknown }) => PromiseLike<boolean>;
 type Execute = (input: object, call: { toolCallId: string; messages: ModelMessage[]; abortSignal?: AbortSignal }) => unknown;
 
 /** Returns `tools` and `toolApproval`, to spread into generateText, streamText or a ToolLoopAgent. */
@@ -62,17 +63,18 @@ function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], op
     return guard.ask(input, { callId: approvalId && `${toolCallId} ${approvalId}`, reviewId, signal: abortSignal });
   };
 
-  const needsUser = (input: unknown, { toolCallId, messages, toolContext }: Parameters<Approval>[1]) => {
+  const needsApproval: NeedsApproval = async (input, call) => {
     if (options.confirm !== undefined) {
       return typeof options.confirm === "function" ? options.confirm(input) : options.confirm;
     }
-    const own = tool.needsApproval; // the SDK ignores it once there is a toolApproval
-    return typeof own === "function" ? own(input as never, { toolCallId, messages, context: toolContext as never }) : own;
+    const own = tool.needsApproval as NeedsApproval | boolean | undefined;
+    return typeof own === "function" ? own(input, call) : own ?? false;
   };
 
   const approval: Approval = async (input, call) => {
     const resumed = resumedBy(call.messages, call.toolCallId) !== undefined;
-    if (!resumed && (await needsUser(input, call))) {
+    const { toolCallId, messages, toolContext: context } = call;
+    if (!resumed && (await needsApproval(input, { toolCallId, messages, context }))) { // the SDK skips it once there is a toolApproval
       return "user-approval";
     }
     try {
@@ -92,7 +94,7 @@ function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], op
     allowed.delete(input);
     return guard.run(earlier ?? (await ask(input, call)), (exact) => lastOf(run(exact, call)), call.abortSignal);
   };
-  return { tool: { ...tool, execute }, approval };
+  return { tool: { ...tool, needsApproval, execute }, approval }; // code mode knows no toolApproval, and asks the tool
 }
 
 /** A streaming tool gives only its last value, since the others would pass by the obligations. */

@@ -26,6 +26,10 @@ export interface Decision {
   /** The case that a REVIEW opened. */
   reviewId: string | undefined;
   dryRun: boolean;
+  /** The idempotency key has had this answer before. After such an ALLOW the action may have run. */
+  repeated: boolean;
+  /** That of the request which first got this answer. */
+  attemptId: string | undefined;
   /** For a redemption, the ALLOW whose permit it was. */
   permitDecisionId: string | undefined;
 }
@@ -121,6 +125,8 @@ export function readDecision(answer: unknown): Decision {
     redeemRequired: flag(m, "redeem_required"),
     reviewId: text(m, "review_id") || undefined,
     dryRun: flag(m, "dry_run"),
+    repeated: flag(m, "repeated"),
+    attemptId: text(m, "attempt_id") || undefined,
     permitDecisionId: text(m, "permit_decision_id") || undefined,
   };
 }

@@ -17,6 +17,8 @@ export interface Proposal {
   principal?: string;
   /** Makes asking again count once. The default is a random one, which covers the client's own retries. */
   idempotencyKey?: string;
+  /** Tells this call from others with the same key. The answer has that of the call which first got it. */
+  attemptId?: string;
   /** Offers the approval of an earlier REVIEW of the same request. */
   reviewId?: string;
   wantPermit?: boolean;
@@ -164,6 +166,7 @@ function requestOf(p: Proposal): object {
     args_json: jsonOf(p.args),
     principal: p.principal,
     idempotency_key: p.idempotencyKey || crypto.randomUUID(),
+    attempt_id: p.attemptId,
     review_id: p.reviewId,
     want_permit: p.wantPermit,
     permit_ttl: duration(p.permitTtlMs),

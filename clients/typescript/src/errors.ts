@@ -40,6 +40,17 @@ export class Refusal extends Error {
   }
 }
 
+/** An earlier call with the same `callId` was allowed, and may have acted. */
+export class MayHaveRun extends Refusal {
+  override name = "MayHaveRun";
+  override readonly verdict = "DENY";
+
+  constructor(action: string, decision: Decision) {
+    super(action, decision);
+    this.message = `This call of ${action} was allowed before, so it may have run. It was not run again; check what it did before you make a new call.`;
+  }
+}
+
 /** The tool ran, but an obligation could not be met on its result. */
 export class Withheld extends Error {
   override name = "Withheld";

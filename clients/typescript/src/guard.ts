@@ -2,7 +2,7 @@
 
 import { type Decision, garbled, type Obligation } from "./answers.ts";
 import type { Outcome, Precept, Proposal } from "./client.ts";
-import { messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
+import { MayHaveRun, messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
 import { encode, sha256, snapshot } from "./json.ts";
 import type { Handler } from "./obligations.ts";
 import { milliseconds } from "./settings.ts";
@@ -26,7 +26,7 @@ export interface GuardOptions<Args = unknown, Result = unknown> {
 }
 
 export interface CallOptions {
-  /** Names this tool call and no other. With an executor's token, a call that is made again runs once. */
+  /** Names this tool call and no other. A call that is made again runs once. */
   callId?: string;
   /** Offers the approval of an earlier Refusal's case. */
   reviewId?: string;
@@ -60,11 +60,16 @@ export class Guard<Args extends object, Result> {
     try {
       const args = snapshot(given);
       const principal = call.principal ?? this.#options.principal;
-      // Only a permit tells a replay from a first run. Without one, each run must be a decision of its own.
-      const sole = !call.callId || !this.#client.executes;
+      const sole = !call.callId;
       const idempotencyKey = sole ? crypto.randomUUID() : await sha256(encode([call.callId, this.#action, principal ?? "", args]));
-      const proposal = { action: this.#action, args: encode(args), principal, idempotencyKey, wantPermit: this.#client.executes, reviewId: call.reviewId };
-      return { decision: this.#allow(await this.#decide(proposal, args, sole, call.signal)), args, sole };
+      const attemptId = sole ? undefined : crypto.randomUUID();
+      const proposal = { action: this.#action, args: encode(args), principal, idempotencyKey, attemptId, wantPermit: this.#client.executes, reviewId: call.reviewId };
+      const decision = this.#allow(await this.#decide(proposal, args, sole, call.signal), sole);
+      // An ALLOW that first went to another attempt may run only if its permit can still be spent.
+      if (decision.attemptId !== attemptId && !(this.#client.executes && decision.permit)) {
+        throw new MayHaveRun(this.#action, decision);
+      }
+      return { decision, args, sole };
     } catch (error) {
       throw this.#refusal(error);
     }
@@ -101,7 +106,7 @@ export class Guard<Args extends object, Result> {
       if (ours) { // otherwise only the redemption shows that the count is ours to release
         this.#duties(decision);
       }
-      const redeemed = await this.#redeem(decision, args, signal);
+      const redeemed = await this.#redeem({ decision, args, sole }, signal);
       ours = true;
       this.#duties(decision);
       duties = this.#duties(redeemed);
@@ -114,8 +119,12 @@ export class Guard<Args extends object, Result> {
       }
       signal?.throwIfAborted();
     } catch (error) {
-      if (ours && !(error instanceof Refusal)) { // a refused redemption is the server's to release
+      if (error instanceof Refusal) { // a refused redemption is the server's to release
+        throw error;
+      } else if (ours) {
         await this.#report({ decisionId, status: "FAILED" });
+      } else if (decision.repeated && this.#client.executes) {
+        throw new MayHaveRun(this.#action, decision);
       }
       throw this.#refusal(error, decision);
     }
@@ -138,8 +147,10 @@ export class Guard<Args extends object, Result> {
     }
   }
 
-  #allow(decision: Decision): Decision {
-    if (decision.verdict !== "ALLOW") {
+  #allow(decision: Decision, sole: boolean): Decision {
+    if (!sole && decision.reasons.some((reason) => reason.code === "PERMIT_REFUSED")) { // an earlier attempt may have spent it
+      throw new MayHaveRun(this.#action, decision);
+    } else if (decision.verdict !== "ALLOW") {
       throw new Refusal(this.#action, decision);
     } else if (decision.dryRun) {
       throw new Error("the answer is that of a dry run");
@@ -151,7 +162,7 @@ export class Guard<Args extends object, Result> {
     return error instanceof Refusal ? error : new Refusal(this.#action, decision, error);
   }
 
-  async #redeem(decision: Decision, args: Args, signal?: AbortSignal): Promise<Decision> {
+  async #redeem({ decision, args, sole }: Allowed<Args>, signal?: AbortSignal): Promise<Decision> {
     if (!this.#client.executes && decision.redeemRequired) {
       throw new Error("its permit must be redeemed; set PRECEPT_EXECUTOR_TOKEN");
     } else if (!this.#client.executes) {
@@ -159,7 +170,7 @@ export class Guard<Args extends object, Result> {
     } else if (decision.permit === undefined) {
       throw new Error("the ALLOW came with no permit");
     }
-    const redeemed = this.#allow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal));
+    const redeemed = this.#allow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal), sole);
     if (redeemed.permitDecisionId !== decision.decisionId) {
       throw garbled("it redeems another permit");
     }

@@ -3,7 +3,7 @@
 export { Precept } from "./client.ts";
 export type { Outcome, Proposal, Redemption, TaskRequest } from "./client.ts";
 export type { Decision, Load, Obligation, Reason, Review, ReviewStatus, TaskCredential, Verdict } from "./answers.ts";
-export { NoEffect, PreceptError, Refusal, Withheld } from "./errors.ts";
+export { MayHaveRun, NoEffect, PreceptError, Refusal, Withheld } from "./errors.ts";
 export type { CallOptions, GuardOptions } from "./guard.ts";
 export { redact } from "./obligations.ts";
 export type { Handler } from "./obligations.ts";

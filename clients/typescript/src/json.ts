@@ -50,6 +50,32 @@ export function decode(text: string): unknown {
   return JSON.parse(text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, (token) => (/^"|^-?\d{1,15}$/.test(token) ? token : `"${token}"`)));
 }
 
+// Node.js 22 has these, and TypeScript's library does not know them yet.
+const exactJson = JSON as unknown as {
+  parse(text: string, reviver: (key: string, value: unknown, context: { source: string }) => unknown): unknown;
+  rawJSON(text: string): unknown;
+  isRawJSON(value: unknown): boolean;
+};
+
+/** Reads JSON so that JSON.stringify writes each number again with the same digits. */
+export function decodeExact(text: string): unknown {
+  return exactJson.parse(text, (_, value, { source }) => (typeof value === "number" ? exactJson.rawJSON(source) : value));
+}
+
+/** Tells a plain object from anything else, the numbers of decodeExact included. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return isPlain(value) && !exactJson.isRawJSON(value);
+}
+
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export async function sha256(data: string | Uint8Array): Promise<string> {
   const sum = await crypto.subtle.digest("SHA-256", typeof data === "string" ? new TextEncoder().encode(data) : Uint8Array.from(data));
   return Array.from(new Uint8Array(sum), (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -1,6 +1,6 @@
 // How an obligation is met, and the one handler that comes with the client.
 
-import { isPlain, snapshot } from "./json.ts";
+import { decodeExact, isJson, isRecord, snapshot } from "./json.ts";
 
 /** Meets one kind of obligation. It needs `before`, `after` or both; each gets the obligation's value. */
 export interface Handler<Args = unknown> {
@@ -11,21 +11,22 @@ export interface Handler<Args = unknown> {
 }
 
 /**
- * Removes the fields that the obligation lists from a result of objects and arrays, at any depth.
- * `Account.bank_details` removes that key, and also `bank_details` and `bankDetails`. It does not look inside strings.
+ * Removes the fields that the obligation lists from a record, a list of records or their JSON text, at any depth and in strings
+ * that are JSON. `Account.bank_details` removes that key, and also `bank_details` and `bankDetails`. It withholds any other result.
  */
 export const redact: Handler = {
   before: (value) => keysOf(value),
   after(value, result) {
-    if (!isPlain(result) && !Array.isArray(result)) {
-      throw new TypeError("redact needs an object or an array; have the tool return one");
-    }
-    return without(keysOf(value), snapshot(result, "result"));
+    const keys = keysOf(value);
+    return keys.size === 0 || result === undefined ? result : recordsWithout(keys, snapshot(result, "result"));
   },
 };
 
+/** A key in text that is nearly JSON, such as several lines of it, or a part. */
+const quotedKey = /["']([^"'\\]{1,200})\\*["']\s*:/g;
+
 function fold(key: string): string {
-  return key.toLowerCase().replace(/[_ -]/g, "");
+  return key.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 }
 
 function keysOf(fields: unknown): Set<string> {
@@ -35,11 +36,39 @@ function keysOf(fields: unknown): Set<string> {
   return new Set(fields.flatMap((field) => [field, field.slice(field.lastIndexOf(".") + 1)]).map(fold));
 }
 
+/** In anything but records, a field has no name to be found by. */
+function recordsWithout(keys: Set<string>, result: unknown): unknown {
+  if (typeof result === "string") {
+    return JSON.stringify(recordsWithout(keys, decodeExact(result)));
+  } else if (result !== null && ![result].flat().every(isRecord)) {
+    throw new TypeError("redact needs an object or an array of objects; have the tool return one");
+  }
+  return without(keys, result);
+}
+
 function without(keys: Set<string>, value: unknown): unknown {
   if (Array.isArray(value)) {
     return value.map((item) => without(keys, item));
-  } else if (isPlain(value)) {
-    return Object.fromEntries(Object.entries(value).filter(([key]) => !keys.has(fold(key))).map(([key, item]) => [key, without(keys, item)]));
+  } else if (typeof value === "string") {
+    return textWithout(keys, value);
+  } else if (!isRecord(value)) {
+    return value;
   }
-  return value;
+  const isBlock = value.type === "text" && typeof value.text === "string"; // of content, as MCP tools return
+  const kept = Object.entries(value).filter(([key]) => !keys.has(fold(key)));
+  return Object.fromEntries(kept.map(([key, item]) => [key, isBlock && key === "text" ? recordsWithout(keys, item) : without(keys, item)]));
+}
+
+function textWithout(keys: Set<string>, text: string): string {
+  if (isJson(text)) {
+    const inner = decodeExact(text);
+    const rest = JSON.stringify(without(keys, inner));
+    if (rest !== JSON.stringify(inner)) {
+      return rest;
+    }
+  }
+  if (Array.from(text.matchAll(quotedKey)).some(([, key = ""]) => keys.has(fold(key)))) {
+    throw new TypeError("a field is in text that is not JSON");
+  }
+  return text;
 }

@@ -1,3 +1,4 @@
+import { experimental_codeModeTool as codeModeTool, experimental_runCodeMode as runCodeMode } from "@ai-sdk/code-mode";
 import { redact } from "@precept-graph/client";
 import { guardTools, reviewIn } from "@precept-graph/client/ai";
 import { generateText, isStepCount, streamText, tool } from "ai";
@@ -46,7 +47,7 @@ for (const generate of [generateText, streamText]) {
       assert.deepEqual(execute.runs, []);
       await approve(reviewIn(paused.request.reason));
       assert.deepEqual((await resume()).told, [{ id: "r1" }]);
-      assert.match((await resume()).told[0], /^Precept denied|needs a person's approval/);
+      assert.match((await resume()).told[0], /^Precept denied|it may have run|needs a person's approval/);
       assert.deepEqual(execute.runs, [input]);
     }
   });
@@ -86,6 +87,21 @@ test("the user's own confirmation comes first, and the model's retry finds the a
     assert.deepEqual(execute.runs, []);
     await converse(settings, clicked(again));
     assert.deepEqual([execute.runs, await story(input.order)], [[input], ["REVIEW", "ALLOW SUCCEEDED"]]);
+  }
+});
+
+test("the user is asked in code mode too, and with no toolApproval", async () => {
+  for (const options of [{ confirm: true }, { confirm: async ({ amount }) => amount === "7.00 EUR" }, { definition: { needsApproval: true } }]) {
+    const [execute, input] = [spy(), { order: await order() }];
+    const { tools, toolApproval } = guarded(execute, options);
+    const js = `return await tools.refund(${JSON.stringify(input)});`;
+    const settings = { tools: { ...tools, code: codeModeTool() }, toolApproval, experimental_toolCallers: { refund: ["code"] } };
+    const { content } = await generateText({ model: scripted([["code", { js }]]), messages: start, ...settings });
+    assert.match(String(content.find((part) => part.type === "tool-error")?.error), /approval/);
+    assert.ok((await converse({ tools }, start, [input])).request);
+    assert.deepEqual([execute.runs, await story(input.order)], [[], []]);
+    await runCodeMode({ js, tools, options: { approval: { onApprovalRequired: () => "approved" } } });
+    assert.deepEqual(await story(input.order), ["ALLOW SUCCEEDED"]);
   }
 });
 

@@ -1,4 +1,4 @@
-import { NoEffect, redact, Refusal, Withheld } from "@precept-graph/client";
+import { MayHaveRun, NoEffect, redact, Refusal, Withheld } from "@precept-graph/client";
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
@@ -68,12 +68,27 @@ test("a call with an id runs once, however often it is made", async () => {
   await refund("300.00 EUR");
   await assert.rejects(refund("300.00 EUR"), { verdict: "DENY" });
   assert.equal(tool.runs.length, 2);
-  assert.deepEqual(await story(id), ["ALLOW SUCCEEDED", "REVIEW", "ALLOW SUCCEEDED"]);
+  assert.deepEqual((await story(id)).filter((step) => step !== "DENY"), ["ALLOW SUCCEEDED", "REVIEW", "ALLOW SUCCEEDED"]);
+});
+
+test("a call that comes again after a timeout may have run, with or without an executor", async () => {
+  for (const precept of [client(), client({ executorToken: null })]) {
+    const id = await order();
+    const refund = () => precept.guard("refund.issue", fail(new Error("timeout")))({ order: id, amount: "1.00 EUR" }, { callId: "c" });
+    await assert.rejects(refund(), /^Error: timeout/);
+    await assert.rejects(refund(), (error) => error instanceof MayHaveRun && /it may have run/.test(error.message));
+    assert.deepEqual(await story(id), ["ALLOW"]);
+  }
+});
+
+test("a key that is sent again says so", async () => {
+  const proposal = { action: "refund.issue", args: { order: await order(), amount: "1.00 EUR" }, idempotencyKey: crypto.randomUUID() };
+  assert.deepEqual([(await client().validate(proposal)).repeated, (await client().validate(proposal)).repeated], [false, true]);
 });
 
 test("with no executor each run counts, and a permit that must be redeemed is refused", async () => {
   const [precept, tool, id] = [client({ executorToken: null }), spy(), await order("100.00")];
-  const refund = () => precept.guard("refund.issue", tool)({ order: id, amount: "60.00 EUR" }, { callId: "call_0" });
+  const refund = () => precept.guard("refund.issue", tool)({ order: id, amount: "60.00 EUR" });
   await refund();
   await assert.rejects(refund(), { verdict: "DENY" });
   await assert.rejects(precept.guard("door.open", tool)({ door: "a" }), /must be redeemed; set PRECEPT_EXECUTOR_TOKEN/);
@@ -145,7 +160,7 @@ test("redact removes fields at any depth, and withholds what it cannot see into"
   const id = await order();
   const read = (result) => client().guard("order.read", () => result, { obligations: { redact } })({ order: id });
   assert.deepEqual(await read({ card_number: "1", payments: [{ cardNumber: "2", paid: true }] }), { payments: [{ paid: true }] });
-  for (const result of ['{"card_number":"1"}', { card: new Map([["card_number", "1"]]) }]) {
+  for (const result of ["The card is 1.", { card: new Map([["card_number", "1"]]) }]) {
     await assert.rejects(read(result), Withheld);
   }
   assert.deepEqual(await story(id), Array(3).fill("ALLOW SUCCEEDED"));
@@ -165,4 +180,15 @@ test("a call that is aborted before its run is released", async () => {
   const charge = client().guard("fee.charge", tool, { obligations: { ceiling: { before: () => controller.abort() } } });
   await assert.rejects(charge({ order: id }, { signal: controller.signal }), Refusal);
   assert.deepEqual([tool.runs, await story(id)], [[], ["ALLOW FAILED"]]);
+});
+
+test("redact looks inside strings that are JSON", () => {
+  const without = (result) => redact.after(["iban"], result);
+  assert.equal(without('{"rate": 0.10000000000000000001, "iban": 1}'), '{"rate":0.10000000000000000001}');
+  assert.deepEqual(without({ body: ' [{"\\u0069ban": 1, "n": 1.0}]', same: '{ "a": 1 }', prose: "[a" }), { body: '[{"n":1.0}]', same: '{ "a": 1 }', prose: "[a" });
+  assert.deepEqual(without({ twice: JSON.stringify(JSON.stringify({ "I.B.A.N": 1 })) }), { twice: '"{}"' });
+  assert.deepEqual(without({ content: [{ type: "text", text: '{"iban":1}' }] }), { content: [{ type: "text", text: "{}" }] });
+  for (const result of [["DE89"], "[1]", [{ type: "text", text: "It is DE89." }], { lines: '{"iban":1}\n{"iban":2}' }, { a: '{"b":{"iban":1},"b":2}' }]) {
+    assert.throws(() => without(result));
+  }
 });

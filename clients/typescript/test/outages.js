@@ -107,3 +107,16 @@ test("fields of a later server are ignored", async (t) => {
   const server = await before(t, "ValidateAction", async (response, real) => answer({ ...JSON.parse(await real()), later: { a: 1 } })(response));
   assert.equal(await client({ server }).guard("note.add", () => "added")({ text: "a" }), "added");
 });
+
+test("with no executor, only a call's own lost ALLOW runs", async (t) => {
+  let calls = 0;
+  const server = await before(t, "ValidateAction", async (response, real) => {
+    const body = await real();
+    return ++calls % 2 === 0 ? response.end(body) : response.destroy();
+  });
+  const [tool, args] = [spy(), { order: await order(), amount: "1.00 EUR" }];
+  const refund = () => client({ server, executorToken: null }).guard("refund.issue", tool)(args, { callId: "c" });
+  await refund();
+  await assert.rejects(refund(), /it may have run/);
+  assert.deepEqual(tool.runs, [args]);
+});
