@@ -24,8 +24,7 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.C
 		return failed(fmt.Errorf("%s did not run: %w", name, errDown), "")
 	}
 	args := arguments(params.Arguments)
-	offered, _ := params.Meta[reviewMeta].(string)
-	clearance, err := g.authorize(ctx, c, name, args, offered)
+	clearance, err := g.authorize(ctx, c, name, args, params.Meta)
 	if err != nil {
 		return failed(err, "")
 	}
@@ -69,7 +68,7 @@ func arguments(sent json.RawMessage) json.RawMessage {
 }
 
 // authorize offers the review that the same call opened before, and waits for one if it is set to.
-func (g *Gateway) authorize(ctx context.Context, c caller, name string, args json.RawMessage, offered string) (*precept.Clearance, error) {
+func (g *Gateway) authorize(ctx context.Context, c caller, name string, args json.RawMessage, meta mcp.Meta) (*precept.Clearance, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for _, other := range []context.Context{c.present, g.open} {
@@ -79,8 +78,11 @@ func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jso
 		}
 	}
 	key := keyOf(c, name, args)
+	offered, _ := meta[reviewMeta].(string)
+	callID, _ := meta[callMeta].(string)
 	ask := func(reviewID string, more ...precept.Option) (*precept.Clearance, error) {
-		clearance, err := c.Authorize(ctx, name, args, append(more, precept.Approval(reviewID), precept.Principal(g.Principal), precept.Meet("redact", precept.Redact()))...)
+		options := append(more, precept.CallID(callID), precept.Approval(reviewID), precept.Principal(g.Principal), precept.Meet("redact", precept.Redact()))
+		clearance, err := c.Authorize(ctx, name, args, options...)
 		g.approvals.note(key, reviewID, err)
 		return clearance, err
 	}

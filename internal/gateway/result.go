@@ -19,6 +19,9 @@ const (
 	reviewMeta   = "precept/review_id"
 )
 
+// callMeta is the key under which a host may name a call, so that it runs once however often it is sent.
+const callMeta = "precept/call_id"
+
 // failed is a result rather than an error of the protocol, so that the model reads it.
 func failed(err error, decisionID string) *mcp.CallToolResult {
 	text, meta := err.Error(), mcp.Meta{}

@@ -1,5 +1,5 @@
 sources:
-  operator: {feeds: ["*"]}
+  operator: {feeds: ["*"], fresh_for: ever}  # people keep these lists
 records:
   Path:
     real: string                        # absolute, with every link followed

@@ -106,3 +106,16 @@ func TestAHostFindsWhereToSignIn(t *testing.T) {
 		}
 	}
 }
+
+func TestACallThatAHostSendsAgainMayHaveRun(t *testing.T) {
+	eachWay(t, nil, func(t *testing.T, a *rig.Agent, s *shop, h *host) {
+		for _, want := range []string{"refused", "it may have run"} {
+			res, err := h.CallTool(t.Context(), &mcp.CallToolParams{Name: "fail", Arguments: json.RawMessage(`{"how":"result"}`), Meta: mcp.Meta{"precept/call_id": "1"}})
+			if rig.Check(t, err); !strings.Contains(said(res), want) {
+				t.Errorf("got %q, want %q", said(res), want)
+			}
+		}
+		s.got(t, `fail {"how":"result"}`)
+		a.Expect("ALLOW")
+	})
+}

@@ -40,6 +40,7 @@ func (p Path) same(q Path) bool {
 // A reach is how much of a folder is touched.
 type reach struct {
 	deep bool
+	flat bool     // only the files directly in it
 	only []string // patterns, one of which a file's name must match; nil for every file
 }
 
@@ -101,7 +102,7 @@ func (t *tracer) touch(list *[]Path, name string, r reach) {
 		if err != nil {
 			t.unseen("where %s leads", name)
 		} else if p.Deep = r.deep && !isFile(p.Real); p.Deep {
-			t.nameMarked(&p, r.only)
+			t.nameMarked(&p, r)
 		}
 		if valid := strings.ToValidUTF8(p.Real, "\uFFFD"); valid != p.Real {
 			t.unseen("a path that is not UTF-8")
@@ -142,14 +143,16 @@ func isDir(name string) bool {
 var marking = regexp.MustCompile(`(?i)/(?:\.config/[^/]+|\.[^/]+|id_[a-z0-9]+$|precept-data\b)`)
 
 // nameMarked adds one path for each such name in a folder. It follows no link.
-func (t *tracer) nameMarked(p *Path, only []string) {
+func (t *tracer) nameMarked(p *Path, r reach) {
 	seen := map[string]bool{}
 	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
 		if t.entries++; t.entries > mostEntries || len(seen) > most {
 			t.unseen("all that is in %s", p.Real)
 			return fs.SkipAll
 		}
-		if err != nil || d.IsDir() || !matchesAny(only, d.Name()) { // what cannot be listed, the call cannot list either
+		if err == nil && d.IsDir() && r.flat && name != p.Real {
+			return fs.SkipDir
+		} else if err != nil || d.IsDir() || !matchesAny(r.only, d.Name()) { // what cannot be listed, the call cannot list either
 			return nil
 		}
 		within := strings.TrimPrefix(name, strings.TrimSuffix(p.Real, "/"))

@@ -181,13 +181,14 @@ func (in invocation) searched() []string {
 	return in.operands[1:]
 }
 
-// grep is ugrep in Claude Code's shell, which enters a folder that it is given even without -r.
+// grep is ugrep in Claude Code's shell, which even without -r reads the files in a folder that it is given.
 func (in invocation) grep() bool {
-	names := in.searched()
+	r := searching(in.values("include")...)
 	if in.has("r", "recursive") {
-		names = orHere(names)
+		return in.readAll(orHere(in.searched()), r)
 	}
-	return in.readAll(names, searching(in.values("include")...))
+	r.flat = true
+	return in.readAll(in.searched(), r)
 }
 
 func (in invocation) ripgrep() bool {

@@ -6,10 +6,11 @@ valid_from: always
 restricts: [code.shell, code.write]
 use: [call]
 let:
+  # The host keeps its copies of the project in .claude/worktrees.
   instructions: |
     written.filter(n,
       n.matches(r"/((claude|agents?|gemini|qwen)(\.[a-z]+)?|skill|copilot-instructions|[^/]*\.(instructions|prompt))\.md$")
-      || n.matches(r"/\.(claude|agents|codex|gemini|cursor|windsurf|continue|junie|kiro|roo|amazonq|(cursor|windsurf|cline|roo)?rules)(/|$)"))
+      || n.replace("/.claude/worktrees/", "/").matches(r"/\.(claude|agents|codex|gemini|cursor|windsurf|continue|junie|kiro|roo|amazonq|(cursor|windsurf|cline|roo)?rules)(/|$)"))
 rules:
   - id: changed
     require: instructions.size() == 0
