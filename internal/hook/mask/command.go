@@ -22,14 +22,14 @@ var (
 	assignment   = regexp.MustCompile(`^["']?\w+=`)
 	nextField    = regexp.MustCompile(`&\w+=`)
 	// runsText matches what could run a variable that it does not name.
-	runsText = regexp.MustCompile(`\b(?:eval|(?:ba|da|k|z)?sh|xargs)(?:$|[\s;&|)])|\$\{!`)
+	runsText = regexp.MustCompile(`(?:^|[^\w.-])(?:eval|(?:ba|da|k|z)?sh|xargs)(?:$|[\s;&|)])|\$\{!`)
 	// takesNoValue matches the end of an option such as --no-password, and psql's own, after which comes another word.
 	takesNoValue = regexp.MustCompile(`(?i)(?:-(?:ask|no|print|prompt|show|skip|use|with)-[\w-]*|\b(?:psql|pg_\w+)\b[^\n;&|]*--password)[ \t]+["']?$`)
 	// afterOption matches the end of an option that may itself be the value of the one before, as in sudo -p --token.
 	afterOption = regexp.MustCompile(`[ \t]-[\w-]+[ \t]+\S+[ \t]+["']?$`)
 	plainWord   = regexp.MustCompile(`^[a-z-]*$|\.`)
 	passesOn    = regexp.MustCompile(`(?:-e|--env|export|unset)[ \t]+$`)
-	pathLike    = regexp.MustCompile(`^[-~@.]|/\.|://|^[*?/]*$`)
+	pathLike    = regexp.MustCompile(`^[.~]+/|/\.|://|^[*?/]*$`)
 )
 
 // A command is a command line, with what its syntax tells of each part.
@@ -148,9 +148,14 @@ func (c *command) mayAct(s span) bool {
 	if strings.HasPrefix(value, "/") {
 		folder = "/" + folder
 	}
-	if pathLike.MatchString(value) || strings.IndexAny(c.text[s.end:], "([") == 0 || isPath && c.exists(folder) {
+	switch {
+	case pathLike.MatchString(value) || strings.IndexAny(c.text[s.end:], "([") == 0 || isPath && c.exists(folder):
 		return true
-	} else if !strings.HasSuffix(strings.TrimRight(before, `"'`), " ") {
+	case slices.ContainsFunc(c.assigned, s.startsIn): // no program takes it for an option or a file
+		return false
+	case strings.IndexAny(value, "-~@.") == 0:
+		return true
+	case !strings.HasSuffix(strings.TrimRight(before, `"'`), " "): // it is no word of its own
 		return false
 	}
 	_, err := exec.LookPath(value)

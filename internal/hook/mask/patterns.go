@@ -16,7 +16,8 @@ type pattern struct {
 const (
 	// secretName ends a name whose value is a secret, as in PGPASSWORD, --api-key and X-Auth-Token. TOKEN_FILE is none.
 	secretName = `(?:[\w.-]*(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private|account|master|license|signing|encryption|auth|app)[_-]?key(?:_base)?)` +
-		`|(?:[\w.-]*[_-])?(?:pass|pw|pat|auth)|[\w.-]*[_-]pwd|(?-i:[A-Z0-9_]*_KEY))`
+		`(?:_(?:\d+|prod|production|staging|dev|test|live|old|new|value))?` +
+		`|(?:[\w.-]*[_-])?(?:pass|sshpass|pw|pat|auth)|[\w.-]*[_-](?:pwd|bearer)|(?-i:[Pp]wd|[A-Z0-9_]*_KEY))`
 	quote     = `(?:\\?["']|\$')?`
 	plainChar = `[\pL\pN_+/=.@:%!^~#*?,-]`
 	value     = `(?P<value>` + plainChar + `*)`
@@ -37,7 +38,7 @@ func urlPatterns() []pattern {
 		newPattern(`[?&#](?:`+secretName+`|key|jwt|sig|[\w-]*signature)=(?P<value>[\pL\pN_+/=.@:%!^~*,-]+)`, ""),
 		newPattern(`//(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?:\w+/)+(?P<value>[\w-]{20,})`, ""),
 		// Tokens that their issuers mark, and JSON Web Tokens.
-		newPattern(`\b(?-i:(?P<value>(?:gh[opsur]_|github_pat_|glpat-|sk-|[rs]k_(?:live|test)_|xox[abpr]-|npm_|hf_|pypi-|AIza)[\w-]*[A-Za-z0-9]{16}[\w-]*`+
+		newPattern(`\b(?-i:(?P<value>(?:gh[opsur]_|github_pat_|glpat-|sk-|[rs]k_(?:live|test)_|xox[abpr]-|npm_|hf_|pypi-|hvs\.|AIza)[\w-]*[A-Za-z0-9]{16}[\w-]*`+
 			`|A[KS]IA[A-Z0-9]{16}|precept_[A-Z2-7]{26}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*))`, ""),
 	}
 }
