@@ -1,6 +1,13 @@
 package graph
 
-import "github.com/precept-graph/precept/graph/value"
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
 
 // Unchanged reports whether the sources say the same of a node's properties, and of
 // the edges from it, as they did at an earlier revision and time. It adds no reading.
@@ -23,4 +30,67 @@ func (r *Reader) Unchanged(node value.Ref, revision uint64, then value.Instant) 
 		r.err = earlier.err
 	}
 	return same
+}
+
+// SameFacts reports whether nothing new is known of the facts that a decision at a revision read. A fact that
+// has gone stale or into doubt since is nothing new. Searches and traversals go by the reader's own, if it made them.
+func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
+	was, is := r.view.At(revision-1).Under(r.schema).Reader(r.ctx, value.Instant(d.GetNow())), r.view.Under(r.schema).Reader(r.ctx, r.now)
+	defer was.Release()
+	defer is.Release()
+	was.supposing, is.supposing = &storedv1.Supposition{LastKnown: true}, &storedv1.Supposition{LastKnown: true}
+	changed := slices.ContainsFunc(d.GetReads(), func(read *storedv1.Read) bool {
+		if read.GetQuery() != "" {
+			return r.answersOtherwise(read)
+		}
+		node := value.Ref(d.GetNodes()[read.GetNode()])
+		then, now := was.readAgain(node, read), is.readAgain(node, read)
+		return now != nil && (now.Known() || now.Absent() || now.Value != nil) && then.answer() != now.answer()
+	})
+	r.stripes, r.err = append(r.stripes, is.stripes...), cmp.Or(r.err, was.err, is.err)
+	return !changed
+}
+
+// answersOtherwise reports whether the reader has made a recorded search or traversal, and knows another result.
+func (r *Reader) answersOtherwise(read *storedv1.Read) bool {
+	if listing, _, _ := strings.Cut(read.GetQuery(), "("); slices.Contains([]Listing{Counting, Completed, Attempts}, Listing(listing)) {
+		return false // earlier decisions are no facts, and the agent can add to them
+	}
+	i := slices.IndexFunc(r.readings, func(now *Reading) bool { return now.query == read.GetQuery() })
+	if i < 0 || !r.readings[i].Known() {
+		return false
+	}
+	return r.readings[i].result != read.GetResult() || read.GetState() != storedv1.State_STATE_KNOWN
+}
+
+// readAgain makes a recorded read of a node. It returns nil where the schema has no such field.
+func (r *Reader) readAgain(ref value.Ref, read *storedv1.Read) *Reading {
+	n := r.node(ref, value.InstantOr(read.At, r.now))
+	if read.GetField() == "" {
+		return n.Existence()
+	} else if n.Type == nil || n.Type.Fields[read.GetField()] == nil {
+		return nil
+	}
+	return n.Read(n.Type.Fields[read.GetField()])
+}
+
+// answer returns what a reading found, as text, without the facts that said so.
+func (r *Reading) answer() string {
+	parts := []any{r.state.String()}
+	switch v := r.Value.(type) {
+	case nil:
+	case *Node:
+		parts = append(parts, v.Ref)
+	default:
+		if r.Field.Edge == nil {
+			parts = append(parts, v)
+		}
+	}
+	for _, e := range r.Edges {
+		parts = append(parts, e.From.Ref, e.To.Ref)
+		for _, p := range e.Fact().Props {
+			parts = append(parts, p.Name, p.Value)
+		}
+	}
+	return value.JSON(parts)
 }

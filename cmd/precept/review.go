@@ -123,7 +123,7 @@ func rejectCommand() *cobra.Command {
 }
 
 func withdrawCommand() *cobra.Command {
-	return answerCommand(&cobra.Command{Use: "withdraw ID", Short: "Take back your approval of a case, unless it has been used"}, &preceptv1.AnswerReviewRequest{Withdraw: true})
+	return answerCommand(&cobra.Command{Use: "withdraw ID", Short: "Take back your rejection of a case, or your approval unless it has been used"}, &preceptv1.AnswerReviewRequest{Withdraw: true})
 }
 
 func answerCommand(cmd *cobra.Command, req *preceptv1.AnswerReviewRequest) *cobra.Command {

@@ -114,7 +114,7 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 	case v.GetApproves():
 		return "approval", noted(fmt.Sprintf("approved %s until %s", describeCase(target), toSecond(v.GetExpires())), v.GetNote())
 	case v.GetWithdraws() > 0:
-		return "withdrawal", noted("withdrew their approval of "+describeCase(target), v.GetNote())
+		return "withdrawal", noted("withdrew their answer to "+describeCase(target), v.GetNote())
 	case v != nil:
 		return "rejection", noted("rejected "+describeCase(target), v.GetNote())
 	case s.GetStop():

@@ -44,7 +44,7 @@ func Fetch(ctx context.Context, log Log, id string) (*Recorded, error) {
 	if o := r.decision.GetObserved(); o != nil { // a case tests the policies, so it expects the true verdict
 		r.decision.Verdict, r.decision.Reasons, r.decision.Obligations = o.GetVerdict(), o.GetReasons(), nil
 	}
-	if len(r.decision.GetLifted()) > 0 || hasReason(r.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
+	if len(r.decision.GetLifted()) > 0 || r.decision.GetReviewId() != "" && hasReason(r.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
 		answered, err := log.GetReview(ctx, &preceptv1.GetReviewRequest{ReviewId: r.decision.GetReviewId()})
 		if err != nil {
 			return nil, err

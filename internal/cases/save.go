@@ -104,6 +104,8 @@ func (r *Recorded) cause(saved *Saved) string {
 		preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED, preceptv1.ReasonCode_REASON_CODE_RELEASED, preceptv1.ReasonCode_REASON_CODE_ALREADY_DONE,
 	}, func(code preceptv1.ReasonCode) bool { return hasReason(r.decision, code) }):
 		return "a grant, a kill switch or a permit refused it, and cases test only policies"
+	case r.review == nil && hasReason(r.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED):
+		return "the rejection of an earlier case refused it; save that one"
 	case slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return slices.ContainsFunc(r.GetEvidence(), erased) }):
 		return "it read values that have been erased"
 	case slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return r.GetOmitted() > 0 }):

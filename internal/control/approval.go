@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/ledger"
 	"github.com/precept-graph/precept/internal/record"
@@ -43,10 +44,28 @@ func (c *Control) offer(ctx context.Context, b *ledger.Batch, a *attempt, q *que
 		return 0, err
 	}
 	if k.Status == Rejected {
-		q.caller.Barred = cmp.Or(q.caller.GetBarred(), access.Bar(storedv1.Code_CODE_REJECTED, "A reviewer rejected this request, in case %s.", k.ID()))
+		q.caller.Barred = cmp.Or(q.caller.GetBarred(), rejectedIn(k.Entry))
 	}
 	for i := 0; k.Status == Approved && i < len(k.approvals); i++ {
 		q.Case, q.Approval.Approvers = k.GetDecision(), append(q.Approval.Approvers, k.approvals[i].GetActor())
+		q.approvedAt = k.approvals[i].GetRevision()
 	}
 	return k.Status, nil
+}
+
+// approvalEnded returns the refusal of an ALLOW that rests on approvals, once too few of their reviewers still have their grants.
+func (c *Control) approvalEnded(ctx context.Context, allow *record.Entry, now value.Instant) (*storedv1.Reason, error) {
+	d := allow.GetDecision()
+	if len(d.GetLifted()) == 0 {
+		return nil, nil
+	}
+	e, err := c.entry(ctx, d.GetApproval().GetRevision())
+	if err != nil {
+		return nil, err
+	}
+	k, err := c.Case(ctx, e, now)
+	if err != nil || count(k.Needs, c.approvalsAt(k, allow.GetRevision(), value.Instant(allow.GetTime()), now)) {
+		return nil, err
+	}
+	return access.Bar(storedv1.Code_CODE_PERMIT_REFUSED, "The ALLOW %s rests on the approval of a reviewer whose grant has ended. Ask again.", allow.ID()), nil
 }

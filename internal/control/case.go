@@ -41,13 +41,16 @@ type Case struct {
 	approvals []*record.Entry // the votes that still count
 }
 
-// Withdrawal returns the vote that took an approval back, or nil.
-func (k *Case) Withdrawal(approval *record.Entry) *record.Entry {
-	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() == approval.GetRevision() }); i >= 0 {
+// Withdrawal returns the vote that took an answer back, or nil.
+func (k *Case) Withdrawal(answer *record.Entry) *record.Entry {
+	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() == answer.GetRevision() }); i >= 0 {
 		return k.Votes[i]
 	}
 	return nil
 }
+
+// rejects reports whether a vote is a rejection that has not been withdrawn.
+func (k *Case) rejects(vote *record.Entry) bool { return Rejects(vote) && k.Withdrawal(vote) == nil }
 
 // IsCase reports whether a decision opened a case.
 func IsCase(d *storedv1.Decision) bool {
@@ -100,8 +103,10 @@ func (c *Control) tally(k *Case, now value.Instant) {
 	switch met := count(k.Needs, k.approvals); {
 	case k.UsedBy != nil:
 		k.Status = Used
-	case slices.ContainsFunc(k.Votes, Rejects):
+	case slices.ContainsFunc(k.Votes, k.rejects):
 		k.Status = Rejected
+	case slices.ContainsFunc(k.Votes, Rejects): // withdrawing a rejection brings back no approval
+		k.Status = Expired
 	case !decide.Approvable(k.GetDecision()):
 		k.Status = NeedsFacts
 	case met:

@@ -105,7 +105,7 @@ func (c *Control) propose(ctx context.Context, a *attempt) (p ledger.Proposal) {
 }
 
 func (c *Control) questionOf(a *attempt, view graph.View, now value.Instant) question {
-	q, s := question{request: a.Request.Request, actor: a.by.GetName(), epoch: c.Access.Epoch()}, view.Definitions().Schema
+	q, s := question{request: a.Request.Request, actor: a.by.GetName(), epoch: c.epoch()}, view.Definitions().Schema
 	q.caller = c.Access.Caller(a.by, q.request, s)
 	q.caller.Barred = cmp.Or(q.caller.GetBarred(), a.barred)
 	if action := s.Actions[a.GetAction()]; action != nil && (a.WantPermit || action.RedeemRequired) {

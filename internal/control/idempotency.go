@@ -72,7 +72,7 @@ func (a *attempt) asksAgain(d *storedv1.Decision) bool {
 
 // repeat answers an attempt whose key is bound: mostly with the first answer. An ALLOW is not given
 // again if its action is done, if it no longer counts, since acting on it would escape every cap, or
-// if its permit has been withdrawn. The answer is then a new DENY.
+// if its permit or its approval has been withdrawn. Nor is a REVIEW that was rejected. The answer is then a new DENY.
 func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 	e, err := c.entry(ctx, a.first)
 	if err != nil {
@@ -81,10 +81,18 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 	d := e.GetDecision()
 	if !a.asksAgain(d) {
 		return Outcome{Err: fmt.Errorf("%w: the idempotency key was used for another request, decision %s; use a new key", ErrConflict, e.ID())}
+	}
+	refused := &attempt{Request: a.Request, by: a.by}
+	refused.Case = nil
+	if IsCase(d) && hasReason(a.decision, storedv1.Code_CODE_REJECTED) {
+		refused.barred = a.decision.GetCaller().GetBarred()
+		return c.decideOne(ctx, refused)
 	} else if !record.Counts(d) {
 		return Outcome{Entry: e, Repeated: true}
 	}
-	refused := &attempt{Request: a.Request, by: a.by}
+	if refused.barred, err = c.approvalEnded(ctx, e, c.Ledger.Now()); err != nil {
+		return Outcome{Err: err}
+	}
 	switch fate, err := c.fateOf(ctx, e); {
 	case err != nil:
 		return Outcome{Err: err}
@@ -96,10 +104,9 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 		return c.decideAnew(ctx, a, e)
 	case d.GetPermit() != nil && c.withdrawn(e, c.Ledger.Now()) != nil:
 		refused.barred = refusePermit("of the key's ALLOW, %s, has been withdrawn", e.ID())
-	default:
+	case refused.barred == nil:
 		return Outcome{Entry: e, Repeated: true}
 	}
-	refused.Case = nil
 	return c.decideOne(ctx, refused)
 }
 

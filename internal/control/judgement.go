@@ -22,8 +22,10 @@ type question struct {
 	request *storedv1.Request
 	caller  *storedv1.Caller
 	actor   string
-	epoch   uint64           // of the kill switches and modes, from before the caller was made
+	epoch   uint64           // see [Control.epoch]; from before the caller was made
 	permit  *storedv1.Permit // for an ALLOW; may be nil
+
+	approvedAt uint64 // the revision of the last approval that its case has
 }
 
 // A judgement is a decision that is not in the log yet. Every batch outdates the zero value.
@@ -46,8 +48,16 @@ func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant,
 	if err != nil {
 		return judgement{}, err
 	}
+	if rejection, err := c.standingRejection(ctx, reader, d, q); err != nil {
+		return judgement{}, err
+	} else if rejection != nil {
+		q.caller.Barred = rejection
+		j, err := c.judge(ctx, view, now, q)
+		j.basis = reader.Basis()
+		return j, err
+	}
 	if record.Counts(d) && q.permit != nil {
-		// A permit that outlasted a cap's window would no longer be in that cap, and could be hoarded to pass it.
+		// A cap counts a permit for as long as it may run, so a long one would hold up a short window.
 		if d.Permit = q.permit; reader.ShortestWindow() > 0 {
 			q.permit.Expires = min(q.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
 		}
@@ -67,9 +77,12 @@ func (c *Control) judgeIn(ctx context.Context, b *ledger.Batch, now value.Instan
 	return j, err
 }
 
+// epoch returns a number that changes with what bears on decisions from outside the graph: kill switches, modes and rejections.
+func (c *Control) epoch() uint64 { return c.Access.Epoch() + c.rejections.latest.Load() }
+
 // outdated reports whether a judgement might come out otherwise at the end of a batch.
 func (c *Control) outdated(j judgement, b *ledger.Batch, atPresent bool) bool {
-	return b.View().Overtakes(j.basis) || j.epoch != c.Access.Epoch() || atPresent && value.Instant(j.decision.GetNow()).Add(maxLag) < b.Now()
+	return b.View().Overtakes(j.basis) || j.epoch != c.epoch() || atPresent && value.Instant(j.decision.GetNow()).Add(maxLag) < b.Now()
 }
 
 func (c *Control) announce(e *record.Entry) {

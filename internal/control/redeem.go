@@ -66,7 +66,7 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 }
 
 func (r *redemption) question(barred *storedv1.Reason) question {
-	q := question{Sequel: r.sequel, request: r.offered, caller: proto.CloneOf(r.allow.GetDecision().GetCaller()), actor: r.by.GetName(), epoch: r.Access.Epoch()}
+	q := question{Sequel: r.sequel, request: r.offered, caller: proto.CloneOf(r.allow.GetDecision().GetCaller()), actor: r.by.GetName(), epoch: r.Control.epoch()}
 	q.caller.Barred, q.caller.Observed = barred, r.Access.Observes(r.allow.GetDecision().GetRequest().GetAction())
 	return q
 }
@@ -82,7 +82,11 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch) (_ *record.Entr
 	if err := r.checkApproval(ctx); err != nil {
 		return nil, err
 	}
-	if barred = cmp.Or(barred, r.withdrawn(r.allow, b.Now())); barred != nil || r.outdated(r.judgement, b, true) {
+	unapproved, err := r.approvalEnded(ctx, r.allow, b.Now())
+	if err != nil {
+		return nil, err
+	}
+	if barred = cmp.Or(barred, r.withdrawn(r.allow, b.Now()), unapproved); barred != nil || r.outdated(r.judgement, b, true) {
 		if r.judgement, err = r.judgeIn(ctx, b, b.Now(), r.question(barred)); err != nil {
 			return nil, err
 		}

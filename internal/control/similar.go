@@ -2,9 +2,11 @@ package control
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/precept-graph/precept/graph/store"
@@ -14,15 +16,17 @@ import (
 )
 
 const (
-	similarFor = 90 * 24 * time.Hour
-	maxSimilar = 5
+	rejectionLasts = 90 * 24 * time.Hour
+	maxSimilar     = 5
 )
 
 // A Rejection is a rejected case's decision, with the vote that ended it.
 type Rejection struct{ Case, Vote *record.Entry }
 
-// recentRejections is an index of the rejections within [similarFor]. It is read from the log when it is first needed.
+// recentRejections is an index of the rejections within [rejectionLasts]. It is read from the log when it is first needed.
 type recentRejections struct {
+	latest atomic.Uint64 // the revision of the last rejection or withdrawal since the process began
+
 	mu       sync.Mutex
 	revision uint64             // up to which the log has been read
 	all      []indexedRejection // newest first; never modified
@@ -35,30 +39,49 @@ type indexedRejection struct {
 	nodes  []string
 }
 
+// FollowRejections must be told of each entry, once it is durable.
+func (c *Control) FollowRejections(e *record.Entry) {
+	if v := e.GetVote(); v != nil && !v.GetApproves() {
+		c.rejections.latest.Store(e.GetRevision())
+	}
+}
+
 // SimilarRejections returns the latest rejections of other requests for a case's action that share a node with it, newest first.
 func (c *Control) SimilarRejections(ctx context.Context, e *record.Entry) (similar []Rejection, _ error) {
-	since := c.Ledger.Now().Add(-similarFor)
-	recent, err := c.rejectionsSince(ctx, since)
-	if err != nil {
-		return nil, err
-	}
-	nodes := comparedNodes(e.GetDecision())
-	for _, r := range recent {
-		if len(similar) == maxSimilar || value.Instant(r.vote.GetTime()) < since {
-			break
-		}
-		shares := func(node string) bool { return slices.Contains(r.nodes, node) }
-		revision := r.vote.GetVote().GetDecision()
-		if revision == e.GetRevision() || r.action != e.GetDecision().GetRequest().GetAction() || !slices.ContainsFunc(nodes, shares) {
-			continue
-		}
-		rejected, err := c.entry(ctx, revision)
+	for r, err := range c.rejectionsLike(ctx, e.GetDecision()) {
 		if err != nil {
 			return nil, err
+		} else if r.Case.GetRevision() != e.GetRevision() {
+			similar = append(similar, r)
 		}
-		similar = append(similar, Rejection{rejected, r.vote})
+		if len(similar) == maxSimilar {
+			break
+		}
 	}
 	return similar, nil
+}
+
+// rejectionsLike yields the rejections of requests for a decision's action that share a node with it, newest first.
+func (c *Control) rejectionsLike(ctx context.Context, d *storedv1.Decision) iter.Seq2[Rejection, error] {
+	return func(yield func(Rejection, error) bool) {
+		since := c.Ledger.Now().Add(-rejectionLasts)
+		recent, err := c.rejectionsSince(ctx, since)
+		if err != nil {
+			yield(Rejection{}, err)
+			return
+		}
+		nodes := comparedNodes(d)
+		for _, r := range recent {
+			shares := func(node string) bool { return slices.Contains(r.nodes, node) }
+			if value.Instant(r.vote.GetTime()) < since || r.action != d.GetRequest().GetAction() || !slices.ContainsFunc(nodes, shares) {
+				continue
+			}
+			rejected, err := c.entry(ctx, r.vote.GetVote().GetDecision())
+			if !yield(Rejection{rejected, r.vote}, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 // comparedNodes returns a request's principal, task and nodes. One agent asks for everyone, so it is among them only where there is no node to go by.
@@ -76,10 +99,11 @@ func (c *Control) rejectionsSince(ctx context.Context, since value.Instant) ([]i
 	index.mu.Lock()
 	defer index.mu.Unlock()
 	head := c.Graph.Head().Revision()
-	if head == index.revision {
+	if index.revision > 0 && index.latest.Load() <= index.revision {
 		return index.all, nil
 	}
 	var all []indexedRejection
+	var withdrawn []uint64
 	unread := store.Range{From: record.Order(index.revision + 1), To: record.Order(head + 1), Reverse: true}
 	for e, err := range record.LinkedEntries(ctx, c.Store, record.LinkAccess, record.Tenant, unread) {
 		if err != nil {
@@ -88,6 +112,8 @@ func (c *Control) rejectionsSince(ctx context.Context, since value.Instant) ([]i
 			break
 		} else if Rejects(e) {
 			all = append(all, indexedRejection{vote: e})
+		} else if e.GetVote().GetWithdraws() > 0 {
+			withdrawn = append(withdrawn, e.GetVote().GetWithdraws())
 		}
 	}
 	for i := range all {
@@ -98,8 +124,8 @@ func (c *Control) rejectionsSince(ctx context.Context, since value.Instant) ([]i
 		all[i].action, all[i].nodes = rejected.GetDecision().GetRequest().GetAction(), comparedNodes(rejected.GetDecision())
 	}
 	index.revision = head
-	if len(all) > 0 {
-		index.all = slices.DeleteFunc(append(all, index.all...), func(r indexedRejection) bool { return value.Instant(r.vote.GetTime()) < since })
-	}
+	index.all = slices.DeleteFunc(append(all, index.all...), func(r indexedRejection) bool {
+		return value.Instant(r.vote.GetTime()) < since || slices.Contains(withdrawn, r.vote.GetRevision())
+	})
 	return index.all, nil
 }

@@ -43,7 +43,7 @@ func (c *Control) Answer(ctx context.Context, by *access.Identity, e *record.Ent
 		}
 		switch {
 		case a.Withdraws:
-			vote.Withdraws, err = k.approvalToWithdraw(by)
+			vote.Withdraws, err = k.answerToWithdraw(by)
 		case a.Approves:
 			err = c.mayApprove(ctx, b, k, by)
 		default:
@@ -68,9 +68,9 @@ func (k *Case) repeats(by *access.Identity, a Answer) bool {
 	inForce := func(e *record.Entry) bool { return e.GetVote().GetApproves() && k.Withdrawal(e) == nil }
 	switch {
 	case a.Withdraws:
-		return !has(k.approvals, inForce) && k.Status != Used && has(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() > 0 })
+		return !has(k.approvals, inForce) && !has(k.Votes, k.rejects) && k.Status != Used && has(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() > 0 })
 	case !a.Approves:
-		return has(k.Votes, Rejects)
+		return has(k.Votes, k.rejects)
 	case k.Status == Used:
 		return has(k.Votes, inForce)
 	}
@@ -113,8 +113,11 @@ func (k *Case) mayReject(by *access.Identity) error {
 	return k.checkGroups(by)
 }
 
-// approvalToWithdraw returns the revision of a person's approval, if they can still take it back.
-func (k *Case) approvalToWithdraw(by *access.Identity) (uint64, error) {
+// answerToWithdraw returns the revision of a person's rejection, or of their approval if they can still take it back.
+func (k *Case) answerToWithdraw(by *access.Identity) (uint64, error) {
+	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return by.Cast(e.Entry) && k.rejects(e) }); i >= 0 {
+		return k.Votes[i].GetRevision(), nil
+	}
 	switch i := slices.IndexFunc(k.approvals, func(e *record.Entry) bool { return by.Cast(e.Entry) }); {
 	case k.Status == Used:
 		return 0, fmt.Errorf("%w; if the action has not run yet, have an admin stop its task or its agent", k.closed())

@@ -93,7 +93,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	t.control, c.Keys = c, &signing.Keys{Publish: c.PublishKey}
 	t.hooks = webhook.New(c)
 	var err error
-	if t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock, c.Access.Follow, c.Keys.Follow, t.votes.follow, t.hooks.Follow); err != nil {
+	if t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock, c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.hooks.Follow); err != nil {
 		return nil, err
 	}
 	c.Ledger, c.Decided = t.ledger, t.decided

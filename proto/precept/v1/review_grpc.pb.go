@@ -35,7 +35,7 @@ type ReviewServiceClient interface {
 	ListReviews(ctx context.Context, in *ListReviewsRequest, opts ...grpc.CallOption) (*ListReviewsResponse, error)
 	// GetReview returns a case, and can wait for its answer. An agent gets only the status of its own.
 	GetReview(ctx context.Context, in *GetReviewRequest, opts ...grpc.CallOption) (*GetReviewResponse, error)
-	// AnswerReview approves or rejects a case, or withdraws an approval of it.
+	// AnswerReview approves or rejects a case, or withdraws an answer to it.
 	AnswerReview(ctx context.Context, in *AnswerReviewRequest, opts ...grpc.CallOption) (*AnswerReviewResponse, error)
 }
 
@@ -88,7 +88,7 @@ type ReviewServiceServer interface {
 	ListReviews(context.Context, *ListReviewsRequest) (*ListReviewsResponse, error)
 	// GetReview returns a case, and can wait for its answer. An agent gets only the status of its own.
 	GetReview(context.Context, *GetReviewRequest) (*GetReviewResponse, error)
-	// AnswerReview approves or rejects a case, or withdraws an approval of it.
+	// AnswerReview approves or rejects a case, or withdraws an answer to it.
 	AnswerReview(context.Context, *AnswerReviewRequest) (*AnswerReviewResponse, error)
 	mustEmbedUnimplementedReviewServiceServer()
 }

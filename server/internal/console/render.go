@@ -48,6 +48,7 @@ func (v *visit) functions() template.FuncMap {
 		"moment": moment, "stamp": stamp, "span": span, "ago": ago, "join": strings.Join, "contains": strings.Contains, "fields": strings.Fields,
 		"claims": claims, "grounds": grounds, "question": question, "answer": answer, "statement": statement, "validity": validity, "stakes": stakes,
 		"yaml": yamlLines, "diff": diffLines, "inputType": inputType, "some": v.some, "signer": v.signer, "ownApproval": ownApproval,
+		"ownRejection": ownRejection,
 		"justAnswered": func() bool { return v.justAnswered },
 		"pair":         func(a, b any) any { return struct{ A, B any }{a, b} },
 	}

@@ -74,3 +74,8 @@ func ownApproval(r *v1.Review) bool {
 	unused := r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_OPEN || r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_APPROVED
 	return unused && slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool { return a.GetOwn() && a.GetApproves() && a.GetWithdrawnAt() == nil })
 }
+
+// ownRejection reports whether the visitor has rejected a case, and so can take that back.
+func ownRejection(r *v1.Review) bool {
+	return slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool { return a.GetOwn() && !a.GetApproves() && a.GetWithdrawnAt() == nil })
+}
