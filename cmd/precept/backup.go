@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
@@ -69,13 +70,22 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	return nil
 }
 
+const afterRestore = `The tenant is stopped, since it knows nothing that came after the backup. Its permits, unused
+approvals and task credentials are void, and only the token named admin can read or change it.
+  1. Serve it. If that token has changed since the backup, set PRECEPT_ADMIN_TOKEN to a new one.
+  2. Do again what was done since: revoke, stop, enforce, erase, and load packs and facts.
+     precept access shows the grants, providers and webhooks that are back.
+  3. Allow for the ALLOWs given since: no cap counts them, and their idempotency keys are free again.
+  4. Run: precept resume tenant
+`
+
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE|- [--data DIR | --store URL] [--tenant NAME]",
 		Short: "Make a new tenant from a backup, in either store",
-		Long: `Fill a tenant that has no log yet from a backup, and verify it. Its revisions, Merkle root
-and tokens are those of the backup. Servers may go on using the same Neo4j database
-meanwhile; an embedded store's folder must not be in use.`,
+		Long: `Fill a tenant that has no log yet from a backup, and verify it. The tenant starts stopped,
+with its permits void, until precept resume tenant. Servers may go on using the same Neo4j
+database meanwhile; an embedded store's folder must not be in use.`,
 		Args: oneArgument("the backup, or - for standard input"),
 	}
 	where := storeFlags(cmd)
@@ -92,10 +102,11 @@ meanwhile; an embedded store's folder must not be in use.`,
 			name, from = args[0], f
 		}
 		return where.with(cmd, func(s store.Store) error {
-			head, err := backup.Restore(ctx, s, name, from)
+			head, err := backup.Restore(ctx, s, name, from, time.Now())
 			if err != nil {
 				return err
 			}
+			defer cmd.PrintErr(afterRestore)
 			return reportHead(cmd.OutOrStdout(), "restored", head)
 		})
 	}

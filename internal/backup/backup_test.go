@@ -109,7 +109,7 @@ func backUp(t *testing.T, tt *Tenant, onPage func(*page)) ([]byte, *preceptv1.Tr
 
 func restore(t *testing.T, s store.Store, file []byte, want *preceptv1.TreeHead) {
 	t.Helper()
-	if head, err := backup.Restore(t.Context(), s, "the file", bytes.NewReader(file)); err != nil || !proto.Equal(head, want) {
+	if head, err := backup.Restore(t.Context(), s, "the file", bytes.NewReader(file), Time(t, now).AsTime()); err != nil || !proto.Equal(head, want) {
 		t.Fatalf("restored %v, %v; want %v", head, err, want)
 	}
 }
@@ -148,10 +148,13 @@ func TestABackupIsOneStateWhateverIsWrittenBetweenItsPages(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
-	if restore(t, to, file, head); pages < 2 || !maps.Equal(to.held, want) {
+	restore(t, to, file, head)
+	delete(to.held, record.EntryKey(head.GetSize()+1))
+	delete(to.held, record.EntryKey(head.GetSize()+2))
+	if pages < 2 || !maps.Equal(to.held, want) {
 		t.Errorf("%d pages gave %d records, which are not the %d that there were", pages, len(to.held), len(want))
 	}
-	restored := Open(t, to, now)
+	restored := Open(t, to, now).Resume()
 	restored.Expect(Refund(2, 100), Allow)
 	restored.Expect(Refund(1, 41), Deny, "Buyer 1")
 	restored.Expect(Refund(1, 40), Allow)
@@ -208,7 +211,7 @@ func TestABadFileIsRefusedAndLeavesNothing(t *testing.T) {
 		{"with an entry past its head", edited(func(p *page) { p.Head = head }), "the file is damaged"},
 		{"with an unknown label", edited(func(p *page) { p.Records[0].Label = "Other" }), "the file is damaged"},
 	} {
-		if _, err := backup.Restore(t.Context(), s, "the file", bytes.NewReader(bad.file)); err == nil || !strings.Contains(err.Error(), bad.want) {
+		if _, err := backup.Restore(t.Context(), s, "the file", bytes.NewReader(bad.file), Time(t, now).AsTime()); err == nil || !strings.Contains(err.Error(), bad.want) {
 			t.Errorf("%s: got %v, want %q", bad.name, err, bad.want)
 		}
 		if head, keys := state(t, s); head != 0 || len(keys) > 0 {
@@ -222,7 +225,7 @@ func TestARestoreReplacesNoLog(t *testing.T) {
 	file, _ := backUp(t, shop(t, InMemory(t), 0), nil)
 	tt := New(t, now).Refunds(7)
 	head, keys := state(t, tt.Store)
-	_, err := backup.Restore(t.Context(), tt.Store, "the file", bytes.NewReader(file))
+	_, err := backup.Restore(t.Context(), tt.Store, "the file", bytes.NewReader(file), Time(t, now).AsTime())
 	if headAfter, keysAfter := state(t, tt.Store); err == nil || !strings.Contains(err.Error(), "already has") || headAfter != head || !slices.Equal(keysAfter, keys) {
 		t.Errorf("got %v, and the head moved from %d to %d", err, head, headAfter)
 	}
@@ -265,7 +268,7 @@ func TestARestoreThatWasCutShortKeepsServersOffUntilItIsRunAgain(t *testing.T) {
 	killed := errors.New("killed")
 	for step, partial := 2, false; ; step++ {
 		s := NewStore(t)
-		_, err := backup.Restore(t.Context(), interrupted{s, at(step, func() error { return killed })}, "the file", bytes.NewReader(file))
+		_, err := backup.Restore(t.Context(), interrupted{s, at(step, func() error { return killed })}, "the file", bytes.NewReader(file), Time(t, now).AsTime())
 		if err == nil && partial {
 			return
 		} else if !errors.Is(err, killed) {
@@ -277,7 +280,7 @@ func TestARestoreThatWasCutShortKeepsServersOffUntilItIsRunAgain(t *testing.T) {
 			t.Fatalf("step %d: opening the tenant gave %v", step, err)
 		}
 		restore(t, s, file, head)
-		Open(t, s, now).Expect(Refund(1, 41), Deny, "Buyer 1")
+		Open(t, s, now).Resume().Expect(Refund(1, 41), Deny, "Buyer 1")
 	}
 }
 
@@ -285,21 +288,22 @@ func TestARestoreThatWasTakenOverChangesNothingMore(t *testing.T) {
 	slow, _ := backUp(t, shop(t, InMemory(t), 300), nil)
 	other := recording(InMemory(t))
 	file, head := backUp(t, Open(t, other, now).Refunds(7), nil)
-	want := slices.Sorted(maps.Keys(other.held))
+	want := append(slices.Collect(maps.Keys(other.held)), record.EntryKey(head.GetSize()+1), record.EntryKey(head.GetSize()+2))
+	slices.Sort(want)
 	for step := 2; ; step++ {
 		s, overtaken := NewStore(t), false
 		_, err := backup.Restore(t.Context(), interrupted{s, at(step, func() error {
 			overtaken = true
 			restore(t, s, file, head)
 			return nil
-		})}, "the file", bytes.NewReader(slow))
+		})}, "the file", bytes.NewReader(slow), Time(t, now).AsTime())
 		if !overtaken && step > 4 && err == nil {
 			return
 		} else if err == nil || !strings.Contains(err.Error(), "another restore") {
 			t.Fatalf("step %d: got %v", step, err)
 		}
-		if size, keys := state(t, s); size != head.GetSize() || !slices.Equal(keys, want) {
-			t.Fatalf("step %d: the tenant has %d records and the head %d; want %d and %d", step, len(keys), size, len(want), head.GetSize())
+		if size, keys := state(t, s); size != head.GetSize()+2 || !slices.Equal(keys, want) {
+			t.Fatalf("step %d: the tenant has %d records and the head %d; want %d and %d", step, len(keys), size, len(want), head.GetSize()+2)
 		}
 	}
 }

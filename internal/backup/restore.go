@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/audit"
@@ -17,12 +18,13 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// Restore fills a tenant that has no log from a backup, and returns its head.
+// Restore fills a tenant that has no log from a backup, and returns the backup's head.
+// The tenant is left stopped, with its permits void.
 //
 // Until the records are in and verified, the head holds a mark at which no
 // server opens the tenant. A restore that fails empties it again, and one that
 // finds the mark of another starts over.
-func Restore(ctx context.Context, s store.Store, name string, from io.Reader) (*preceptv1.TreeHead, error) {
+func Restore(ctx context.Context, s store.Store, name string, from io.Reader, now time.Time) (*preceptv1.TreeHead, error) {
 	mark := ledger.Restoring + rand.Uint64N(ledger.Restoring)
 	err := s.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
 		if head > 0 && head < ledger.Restoring {
@@ -39,7 +41,7 @@ func Restore(ctx context.Context, s store.Store, name string, from io.Reader) (*
 		head, err = c.fill(ctx, name, from)
 	}
 	if err == nil {
-		return head, c.write(ctx, head.GetSize(), nil)
+		return head, c.finish(ctx, head.GetSize(), now)
 	}
 	// If another restore has taken the tenant over, it is that one's to empty, and what went wrong here follows from it.
 	ctx = context.WithoutCancel(ctx)

@@ -33,7 +33,7 @@ func (c *Control) EnsureAdmin(ctx context.Context, given string) (made string, _
 		}
 		if holder := c.Access.Bearer(token, b.Now()); holder != nil && holder.GetName() != access.Admin {
 			return nil, input.Errorf("the admin token is already that of %s; choose another", holder.GetName())
-		} else if holder != nil || token != given && slices.ContainsFunc(c.Access.InForce(b.Now()), isAdmin) {
+		} else if holder != nil || token != given && c.Access.HasAdmin(b.Now()) {
 			return nil, nil
 		}
 		return addToken(b, access.Host, &storedv1.Token{Name: access.Admin, Hash: access.Hash(token), Roles: []string{access.Admin}})
@@ -43,8 +43,6 @@ func (c *Control) EnsureAdmin(ctx context.Context, given string) (made string, _
 	}
 	return made, err
 }
-
-func isAdmin(e *record.Entry) bool { return slices.Contains(e.GetToken().GetRoles(), access.Admin) }
 
 // Grant makes a grant, and its token unless it is for an OIDC provider's. A ttl of zero is for ever.
 // The entry is a proposal where the grant needs a second person.

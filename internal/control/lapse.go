@@ -47,6 +47,10 @@ func (c *Control) lapse(ctx context.Context, due []store.Record) error {
 		if err := record.Decode(rec, &p); err != nil {
 			return err
 		}
+		keys = append(keys, rec.Key)
+		if c.Access.BeforeRestore(p.GetRevision()) { // it may have been spent after the backup, so it goes on counting
+			continue
+		}
 		allow, err := c.entry(ctx, p.GetRevision())
 		if err != nil {
 			return err
@@ -56,7 +60,7 @@ func (c *Control) lapse(ctx context.Context, due []store.Record) error {
 			return err
 		}
 		stages := append(fateKeys(allow), record.StageKey(allow.GetRevision(), record.Spent))
-		keys, proposals = append(keys, rec.Key), append(proposals, ledger.Proposal{Keys: stages, Build: func(b *ledger.Batch) error {
+		proposals = append(proposals, ledger.Proposal{Keys: stages, Build: func(b *ledger.Batch) error {
 			if !slices.ContainsFunc(stages, func(key string) bool { return b.Pointer(key) > 0 }) {
 				ready.addTo(b)
 			}

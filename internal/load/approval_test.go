@@ -335,13 +335,13 @@ func TestProposalsOutliveARestartAndARestore(t *testing.T) {
 		return d.ExportRecords(t.Context(), tenant.Admin(), &preceptv1.ExportRecordsRequest{PageToken: token})
 	})
 	if err == nil {
-		_, err = backup.Restore(t.Context(), restored, "the file", &saved)
+		_, err = backup.Restore(t.Context(), restored, "the file", &saved, Time(t, now).AsTime())
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := d.list()
-	for _, later := range []*desk{d.on(Open(t, restored, now)), d.on(Open(t, d.Store, now))} {
+	for _, later := range []*desk{d.on(Open(t, restored, now).Resume()), d.on(Open(t, d.Store, now))} {
 		if got := later.list(); !proto.Equal(got, want) || !got.GetApprovalRequired() {
 			t.Errorf("%v", got)
 		}

@@ -60,7 +60,7 @@ func TestIDsFromAnotherKeyAreRefused(t *testing.T) {
 		return tt.ExportRecords(t.Context(), tenant.Admin(), &preceptv1.ExportRecordsRequest{PageToken: token})
 	})
 	if err == nil {
-		_, err = backup.Restore(t.Context(), restored, "backup", &saved)
+		_, err = backup.Restore(t.Context(), restored, "backup", &saved, Time(t, now).AsTime())
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -65,8 +65,20 @@ func (t *Tenant) Authorize(ctx context.Context, caller *Caller, method string) e
 	if !caller.Is(roles...) {
 		return fmt.Errorf("%w: %s is for the role %s, and %s has %s", access.ErrForbidden,
 			method, strings.Join(append(roles, access.Admin), " or "), caller.GetName(), strings.Join(caller.GetRoles(), " and "))
+	} else if openAfterRestore(method) {
+		return nil
 	}
-	return nil
+	return t.control.Access.CheckRestored(caller)
+}
+
+// openAfterRestore reports whether a backup's tokens may call a method before the tenant is resumed.
+// With these an agent learns that it is stopped, and a second person approves what is proposed again.
+func openAfterRestore(method string) bool {
+	switch method {
+	case "ValidateAction", "ValidateActions", "Redeem", "WhoAmI", "GetKeys", "AnswerProposal":
+		return true
+	}
+	return false
 }
 
 // Refusal returns the error to give a caller whose call has failed. A method that checks its caller itself may

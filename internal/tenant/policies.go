@@ -7,6 +7,7 @@ import (
 	"github.com/precept-graph/precept/internal/input"
 	"github.com/precept-graph/precept/internal/load"
 	"github.com/precept-graph/precept/internal/load/render"
+	"github.com/precept-graph/precept/internal/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -82,6 +83,11 @@ func (t *Tenant) AnswerProposal(ctx context.Context, caller *Caller, req *precep
 		return nil, input.Errorf("set one of approve and reject")
 	} else if err := checkNote("note", req.GetNote()); err != nil {
 		return nil, err
+	}
+	if revision, _ := record.RevisionOf(req.GetProposalId()); t.control.Access.BeforeRestore(revision) {
+		if err := t.control.Access.CheckRestored(caller); err != nil {
+			return nil, err
+		}
 	}
 	p, err := t.loader.Answer(ctx, t.approverOf(caller), req.GetProposalId(), req.GetApprove(), req.GetNote())
 	if err != nil {

@@ -92,14 +92,10 @@ func TestNeo4jTakesATenantAndGivesItBack(t *testing.T) {
 	again := second.backUp()
 	restore(t, again, last)
 	third := start(t, last)
-	if final := third.backUp(); again.head != file.head || !bytes.Equal(final.read(t), again.read(t)) {
-		t.Errorf("the heads are %s, %s and %s, or the records differ", file.head, again.head, final.head)
-	}
+	third.must("verify", "--against", again.head)
 
 	for _, s := range []*server{second, third} {
-		if head := s.head(); fmt.Sprint(head.GetSize(), ":", head.GetRoot()) != file.head {
-			t.Errorf("the head is %v, want %s", head, file.head)
-		}
+		s.must("resume", "tenant")
 		for _, res := range []*preceptv1.ValidateActionResponse{day.first, day.second, day.late} {
 			replay, err := s.ReplayDecision(t.Context(), &preceptv1.ReplayDecisionRequest{DecisionId: res.GetDecisionId()})
 			if err != nil || !replay.GetSame() || !proto.Equal(replay.GetRecorded().GetTrace(), res.GetTrace()) {
@@ -112,7 +108,7 @@ func TestNeo4jTakesATenantAndGivesItBack(t *testing.T) {
 				t.Errorf("%v: got %v, %v; want %v", search, got, err, want)
 			}
 		}
-		if repeat := s.ask(refundFor(15, 1501, "30.00 EUR", "first"), allow); !proto.Equal(repeat, day.first) {
+		if repeat := s.ask(refundFor(15, 1501, "30.00 EUR", "first"), deny); !strings.Contains(repeat.String(), day.first.GetDecisionId()) {
 			t.Errorf("a key that was bound to %v gave %v", day.first, repeat)
 		}
 		if _, err := s.ValidateAction(t.Context(), refundFor(15, 1501, "1.00 EUR", "first")); status.Code(err) != codes.AlreadyExists {
@@ -134,13 +130,17 @@ func TestABackupTakenWhileServingRestoresThroughAPipe(t *testing.T) {
 	if o := run(t, piped.stdout[:len(piped.stdout)/2], flags...); o.status != 1 || !strings.Contains(o.stderr, "standard input is damaged or cut short") {
 		t.Errorf("half of a backup gave %+v", o)
 	}
-	if o := run(t, piped.stdout, flags...); o.status != 0 || reportedHead(o.stdout) != reportedHead(piped.stderr) {
+	if o := run(t, piped.stdout, flags...); o.status != 0 || reportedHead(o.stdout) != reportedHead(piped.stderr) || !strings.Contains(o.stderr, "precept resume tenant") {
 		t.Errorf("the backup said %s, and the restore %+v", piped.stderr, o)
 	}
 	if o := run(t, piped.stdout, flags...); o.status != 1 || !strings.Contains(o.stderr, "a restore replaces nothing") {
 		t.Errorf("a second restore gave %+v", o)
 	}
-	start(t, to).expect(0, "40.01 EUR", deny)
+	restored := start(t, to)
+	restored.expect(0, "40.00 EUR", deny)
+	restored.must("resume", "tenant")
+	restored.expect(0, "40.01 EUR", deny)
+	restored.expect(0, "40.00 EUR", allow)
 }
 
 func TestAFailedBackupLeavesTheLastOne(t *testing.T) {

@@ -26,6 +26,7 @@ func openOld(t *testing.T, folder, head string, decisions int) []*server {
 		t.Fatal(o.stderr)
 	}
 	servers := []*server{old, start(t, where)}
+	servers[1].must("resume", "tenant")
 	for _, s := range servers {
 		s.must("verify", "--against", head)
 		list, err := s.ListDecisions(t.Context(), &preceptv1.ListDecisionsRequest{})
@@ -42,11 +43,11 @@ func openOld(t *testing.T, folder, head string, decisions int) []*server {
 // The first format has the example refunds pack, and decisions of each kind.
 func TestTheFirstFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
-	for _, s := range openOld(t, "format1", "16:381ac7d0d4a9f232a9f740be425f36fefb7a76a5835d1f5643036a97025dc72c", 11) {
-		// Two refunds of 40.00 EUR still count, and the first is still bound to its key.
+	for i, s := range openOld(t, "format1", "16:381ac7d0d4a9f232a9f740be425f36fefb7a76a5835d1f5643036a97025dc72c", 11) {
+		// Two refunds of 40.00 EUR still count, and the first is still bound to its key. After a restore, it may have run.
 		req := refund(1501, "40.00 EUR")
 		req.Principal = "Customer/15"
-		for key, want := range map[string]preceptv1.Verdict{"first": allow, "new": deny} {
+		for key, want := range map[string]preceptv1.Verdict{"first": []preceptv1.Verdict{allow, deny}[i], "new": deny} {
 			req.IdempotencyKey = key
 			if res, err := s.ValidateAction(t.Context(), req); err != nil || res.GetVerdict() != want {
 				t.Errorf("the key %q gave %v, %v", key, res.GetVerdict(), err)

@@ -109,7 +109,7 @@ func FuzzBackups(f *testing.F) {
 		must(io.WriteString(w, changed))
 		must(0, w.Close())
 		s := empty()
-		_, err := backup.Restore(t.Context(), s, "b.gz", &file)
+		_, err := backup.Restore(t.Context(), s, "b.gz", &file, tenanttest.Time(t, today).AsTime())
 		restored := tenanttest.Open(t, s, today)
 		res := must(restored.VerifyLog(t.Context(), tenant.Admin(), nil))
 		if err != nil && (changed == pages || res.GetHead().GetSize() > 0) || len(res.GetFaults()) > 0 {

@@ -26,7 +26,7 @@ var layers = map[string]string{
 	"internal/load":    "graph/store graph rules ingest internal/ledger internal/input internal/record",
 	"internal/control": "graph/store graph rules internal/decide internal/ledger internal/input internal/record",
 	"internal/audit":   "graph/store graph rules internal/decide internal/ledger internal/input internal/record",
-	"internal/backup":  "graph/store internal/ledger internal/audit internal/input internal/record",
+	"internal/backup":  "graph/store internal/ledger internal/control internal/audit internal/input internal/record",
 	"internal/tenant":  core,
 	"internal/cases":   core + " internal/tenant",
 	"internal/demo":    core + " internal/tenant seed",

@@ -40,7 +40,11 @@ func (s *State) Stop(c *storedv1.Caller, action string, since uint64) *storedv1.
 		}
 	}
 	for _, l := range levers {
-		if e := s.switches[l]; e != nil && (s.stopped[l] || since > 0 && e.GetRevision() > since) {
+		switch e := s.switches[l]; {
+		case e == nil:
+		case e == s.restoreStop():
+			return Bar(storedv1.Code_CODE_STOPPED, "The tenant was stopped at revision %d. %s", e.GetRevision(), e.GetSwitch().GetReason())
+		case s.stopped[l] || since > 0 && e.GetRevision() > since:
 			return Bar(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", l.kind, e.GetRevision())
 		}
 	}

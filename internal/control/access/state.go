@@ -31,6 +31,7 @@ type State struct {
 	observed map[string]*record.Entry // by action
 	weights  map[string]int           // about how many bytes each agent's task credentials take
 	pruneAt  int
+	restored uint64 // the revision of the last restore's stop
 
 	approvalRequired bool
 	ended            map[string]bool     // the hashes of the grants' tokens that were revoked or replaced
@@ -83,10 +84,7 @@ func (s *State) Follow(e *record.Entry) {
 	case hook != nil:
 		s.webhooks[hook.GetName()] = e
 	case sw != nil:
-		l := lever{sw.GetKind(), sw.GetTarget()}
-		if s.epoch, s.stopped[l] = s.epoch+1, sw.GetStop(); sw.GetStop() {
-			s.switches[l] = e
-		}
+		s.followSwitch(e)
 	case e.GetMode() != nil:
 		s.setMode(e)
 	case e.GetProposal() != nil && e.GetProposal().Required != nil:

@@ -323,7 +323,9 @@ type Switch struct {
 	// It stops them.
 	Stop bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Why.
-	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// A restore wrote this stop of the tenant. The entries before it came from a backup.
+	Restored      bool `protobuf:"varint,5,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +386,13 @@ func (x *Switch) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *Switch) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
 }
 
 // Mode has some actions observed, or enforced again.
@@ -739,12 +748,13 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\aexpires\x18\x02 \x01(\x03H\x00R\aexpires\x88\x01\x01\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reasonB\n" +
 	"\n" +
-	"\b_expires\"`\n" +
+	"\b_expires\"|\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"R\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1a\n" +
+	"\brestored\x18\x05 \x01(\bR\brestored\"R\n" +
 	"\x04Mode\x12\x18\n" +
 	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
 	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
