@@ -4,11 +4,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/internal/storetest"
 )
 
@@ -55,5 +57,17 @@ func TestANewFolderIsItsOwnersAlone(t *testing.T) {
 	info, err := os.Stat(dir)
 	if err = errors.Join(err, db.Close()); err != nil || info.Mode().Perm() != 0o700 {
 		t.Errorf("got %v, %v", info, err)
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	db, err := Open(b.TempDir())
+	for err == nil && b.Loop() {
+		err = db.Tenant("t").Append(b.Context(), func(head uint64) ([]store.Record, uint64, error) {
+			return []store.Record{{Key: strconv.FormatUint(head, 10), Label: "Entry", Body: make([]byte, 500)}}, head + 1, nil
+		})
+	}
+	if err != nil || db.Close() != nil {
+		b.Fatal(err)
 	}
 }
