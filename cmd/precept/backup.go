@@ -81,33 +81,45 @@ approvals and task credentials are void, and only the token named admin can read
 
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "restore FILE|- [--data DIR | --store URL] [--tenant NAME]",
+		Use:   "restore FILE|FOLDER|- [--data DIR | --store URL] [--tenant NAME]",
 		Short: "Make a new tenant from a backup, in either store",
 		Long: `Fill a tenant that has no log yet from a backup, and verify it. The tenant starts stopped,
 with its permits void, until precept resume tenant. Servers may go on using the same Neo4j
-database meanwhile; an embedded store's folder must not be in use.`,
+database meanwhile; an embedded store's folder must not be in use. Given a data folder that
+serve refuses as damaged, it takes what is left there, and leaves that folder as it is.`,
 		Args: oneArgument("the backup, or - for standard input"),
 	}
 	where := storeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
+		restore := func(fill func(store.Store) (*preceptv1.TreeHead, error)) error {
+			return where.with(cmd, func(s store.Store) error {
+				head, err := fill(s)
+				if err != nil {
+					return err
+				}
+				defer cmd.PrintErr(afterRestore)
+				return reportHead(cmd.OutOrStdout(), "restored", head)
+			})
+		}
 		name, from := "standard input", cmd.InOrStdin()
 		if args[0] != "-" {
-			f, err := os.Open(args[0])
+			name = args[0]
+			if info, err := os.Stat(name); err == nil && info.IsDir() {
+				return where.withDamaged(name, func(left store.Store) error {
+					return restore(func(s store.Store) (*preceptv1.TreeHead, error) { return backup.Copy(ctx, s, name, left, time.Now()) })
+				})
+			}
+			f, err := os.Open(name)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = f.Close() }() // it is only read
-			name, from = args[0], f
+			from = f
 		}
-		return where.with(cmd, func(s store.Store) error {
-			head, err := backup.Restore(ctx, s, name, from, time.Now())
-			if err != nil {
-				return err
-			}
-			defer cmd.PrintErr(afterRestore)
-			return reportHead(cmd.OutOrStdout(), "restored", head)
+		return restore(func(s store.Store) (*preceptv1.TreeHead, error) {
+			return backup.Restore(ctx, s, name, from, time.Now())
 		})
 	}
 	return cmd

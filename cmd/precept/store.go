@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -41,6 +43,27 @@ func (o *storeOptions) with(cmd *cobra.Command, use func(store.Store) error) err
 		return err
 	}
 	return o.withDatabase(cmd, func(db database) error { return use(db.Tenant(name)) })
+}
+
+// withDamaged opens the one tenant's store in another data folder, for reading, until use returns.
+func (o *storeOptions) withDamaged(dir string, use func(store.Store) error) error {
+	name, err := o.tenants.only()
+	if err != nil {
+		return err
+	}
+	if manifests, _ := fs.Glob(os.DirFS(dir), "MANIFEST-*"); len(manifests) == 0 {
+		return fmt.Errorf("%s is a folder with no MANIFEST; give a backup, or a data folder", dir)
+	}
+	from, fromErr := os.Stat(dir)
+	to, toErr := os.Stat(o.data)
+	if o.url == "" && fromErr == nil && toErr == nil && os.SameFile(from, to) {
+		return fmt.Errorf("%s cannot be restored into itself; name a new folder with --data", dir)
+	}
+	db, err := embedded.OpenDamaged(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(db.Tenant(name)), db.Close())
 }
 
 // withDatabase opens the store of all tenants until use returns, or its disk fails.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -25,6 +26,10 @@ import (
 // server opens the tenant. A restore that fails empties it again, and one that
 // finds the mark of another starts over.
 func Restore(ctx context.Context, s store.Store, name string, from io.Reader, now time.Time) (*preceptv1.TreeHead, error) {
+	return restore(ctx, s, name, now, pages(name, from))
+}
+
+func restore(ctx context.Context, s store.Store, name string, now time.Time, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (*preceptv1.TreeHead, error) {
 	mark := ledger.Restoring + rand.Uint64N(ledger.Restoring)
 	err := s.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
 		if head > 0 && head < ledger.Restoring {
@@ -95,9 +100,9 @@ func (c claim) empty(ctx context.Context) error {
 	}
 }
 
-func (c claim) fill(ctx context.Context, name string, from io.Reader) (head *preceptv1.TreeHead, _ error) {
+func (c claim) fill(ctx context.Context, name string, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (head *preceptv1.TreeHead, _ error) {
 	var policies []*storedv1.Policy
-	for page, err := range pages(name, from) {
+	for page, err := range from {
 		if err != nil {
 			return nil, err
 		}

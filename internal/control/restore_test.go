@@ -28,8 +28,9 @@ func (d *desk) restored() *desk {
 }
 
 func TestARestoreVoidsWhatMayHaveBeenSpentSinceTheBackup(t *testing.T) {
-	tt := tenanttest.New(t, noon).Refunds(1)
+	tt := tenanttest.New(t, noon)
 	tt.Pack(strings.Replace(tenanttest.RefundSchema, "effect: irreversible,", "effect: irreversible, redeem: required,", 1), tenanttest.RefundPolicy)
+	tt.Facts(tenanttest.CoverAll, tenanttest.Order(1))
 	d := deskOf(t, tt)
 	_, redemption := d.permit(d.bot, keyed(tenanttest.Refund(1, 60), "k"))
 	task, err := d.CreateTaskCredential(t.Context(), d.bot, &preceptv1.CreateTaskCredentialRequest{Actions: []string{"refund"}})

@@ -103,3 +103,39 @@ func TestADamagedFileStopsTheServerByName(t *testing.T) {
 		t.Errorf("got %+v", o)
 	}
 }
+
+func TestADamagedLogIsKeptOrRefusedAndWhatIsLeftCanBeRestored(t *testing.T) {
+	t.Parallel()
+	where := embedded(t)
+	flipNewestLog := func() {
+		logs, err := filepath.Glob(filepath.Join(where[1], "*.log"))
+		rig.Check(t, err)
+		data, err := os.ReadFile(logs[len(logs)-1])
+		rig.Check(t, err)
+		data[len(data)-min(len(data), 20)] ^= 1
+		rig.Check(t, os.WriteFile(logs[len(logs)-1], data, 0o600))
+	}
+	s := start(t, where, "--pack", shop(t, nil))
+	s.ask(refund(0, "60.00 EUR"), allow)
+	s.stop()
+	flipNewestLog()
+	s = start(t, where)
+	s.expect(0, "40.01 EUR", deny)
+	s.ask(refund(0, "40.00 EUR"), allow)
+	s.kill()
+	flipNewestLog()
+	for range 2 {
+		if o := run(t, "", "serve", "--listen", "127.0.0.1:0", "--data", where[1]); o.status != 1 || !strings.Contains(o.stderr, "lost the last 1 of the writes") {
+			t.Fatalf("got %+v", o)
+		}
+	}
+	left := embedded(t)
+	if o := run(t, "", "restore", where[1], "--data", left[1]); o.status != 0 {
+		t.Fatalf("got %+v", o)
+	}
+	s = start(t, left)
+	s.expect(0, "40.00 EUR", deny)
+	s.must("resume", "tenant")
+	s.expect(0, "40.00 EUR", allow)
+	s.expect(0, "40.01 EUR", deny)
+}

@@ -2,10 +2,12 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -23,6 +25,7 @@ const formatKey = "\x00format"
 type DB struct {
 	pebble *pebble.DB
 	folder *folder
+	writer *writer // nil where it is only read
 
 	mu      sync.Mutex
 	tenants map[string]*tenant
@@ -52,8 +55,25 @@ func openPrivate(dir string, compress bool) (*DB, error) {
 	return db, err
 }
 
+// OpenDamaged opens what is left of a database that [Open] refuses. It changes nothing, and refuses every write.
+func OpenDamaged(dir string) (*DB, error) {
+	db := newDB(vfs.Default, dir)
+	err := db.folder.await(func() (err error) {
+		db.pebble, err = db.openPebble(readOnly)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return db, nil
+}
+
+func newDB(fs vfs.FS, dir string) *DB {
+	return &DB{folder: &folder{disk: newDisk(fs), dir: dir}, tenants: map[string]*tenant{}}
+}
+
 func open(fs vfs.FS, dir string, compress bool) (*DB, error) {
-	db := &DB{folder: &folder{disk: newDisk(fs), dir: dir}, tenants: map[string]*tenant{}}
+	db := newDB(fs, dir)
 	if err := db.folder.await(func() error { return db.start(compress) }); err != nil {
 		return nil, err
 	}
@@ -61,6 +81,64 @@ func open(fs vfs.FS, dir string, compress bool) (*DB, error) {
 }
 
 func (db *DB) start(compress bool) error {
+	if err := db.inspect(); err != nil {
+		return err
+	}
+	p, err := db.openPebble(func(opts *pebble.Options) {
+		if !compress {
+			opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := checkFormat(p, db.folder.dir); err != nil {
+		return errors.Join(err, p.Close())
+	}
+	var r *receipt
+	written, err := readCounts(p) // opening has made them all durable
+	if err == nil {
+		err = markFormat(p)
+	}
+	if err == nil {
+		r, err = openReceipt(db.folder, written)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("open %s: %w", db.folder.dir, err), p.Close())
+	}
+	db.pebble, db.writer = p, newWriter(written, r)
+	return nil
+}
+
+// inspect refuses a folder that has lost writes, or is of a later format. It only reads,
+// since opening for writing deletes the files and the ends of logs that Pebble could not use.
+func (db *DB) inspect() error {
+	dir := db.folder.dir
+	acknowledged, err := readReceipt(db.folder)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", dir, err)
+	}
+	names, _ := db.folder.List(dir) // opening it reports any error
+	if acknowledged == (counts{}) && !slices.ContainsFunc(names, isTable) {
+		return nil // it is new, or its first start was cut short
+	}
+	p, err := db.openPebble(readOnly)
+	if err != nil {
+		return err
+	}
+	if err := checkFormat(p, dir); err != nil {
+		return errors.Join(err, p.Close())
+	}
+	written, err := readCounts(p)
+	if err = cmp.Or(err, written.checkHolds(acknowledged)); err != nil {
+		err = fmt.Errorf("%w, or what is left of this one with: precept restore %s --data NEW_FOLDER", damaged(dir, err), dir)
+	}
+	return errors.Join(err, p.Close())
+}
+
+func readOnly(opts *pebble.Options) { opts.ReadOnly = true }
+
+func (db *DB) openPebble(adjust func(*pebble.Options)) (*pebble.DB, error) {
 	dir := db.folder.dir
 	opts := &pebble.Options{
 		FS:                 db.folder,
@@ -77,23 +155,19 @@ func (db *DB) start(compress bool) error {
 		// A manifest has the first and last keys of tables that are long gone. This replaces it whenever it has doubled.
 		MaxManifestFileSize: 1,
 	}
-	if !compress {
-		opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	}
+	adjust(opts)
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	p, err := pebble.Open(dir, opts)
-	if errors.Is(err, syscall.EAGAIN) {
-		return fmt.Errorf("%s is in use by another process; stop that one, or choose another folder", dir)
-	} else if pebble.IsCorruptionError(err) {
-		return damaged(dir, err)
-	} else if err != nil {
-		return fmt.Errorf("open %s: %w", dir, err)
+	errno, fromSystem := errors.AsType[syscall.Errno](err)
+	switch {
+	case err == nil:
+		return p, nil
+	case errno == syscall.EAGAIN:
+		return nil, fmt.Errorf("%s is in use by another process; stop that one, or choose another folder", dir)
+	case pebble.IsCorruptionError(err), opts.ReadOnly && (!fromSystem || errno == syscall.ENOENT):
+		return nil, damaged(dir, err)
 	}
-	if err := checkFormat(p, dir); err != nil {
-		return errors.Join(err, p.Close())
-	}
-	db.pebble = p
-	return nil
+	return nil, fmt.Errorf("open %s: %w", dir, err)
 }
 
 func damaged(path string, err error) error {
@@ -105,10 +179,15 @@ func checkFormat(p *pebble.DB, dir string) error {
 	if err != nil {
 		return fmt.Errorf("read the format version of %s: %w", dir, err)
 	}
-	if found < store.Format {
-		return p.Set([]byte(formatKey), strconv.AppendUint(nil, store.Format, 10), pebble.Sync)
-	}
 	return store.CheckFormat(dir, found)
+}
+
+func markFormat(p *pebble.DB) error {
+	found, err := readNumber(p, []byte(formatKey))
+	if err != nil || found >= store.Format {
+		return err
+	}
+	return p.Set([]byte(formatKey), strconv.AppendUint(nil, store.Format, 10), pebble.Sync)
 }
 
 // readNumber returns zero for a key that is not there.
@@ -128,7 +207,7 @@ func (db *DB) Tenant(name string) store.Store {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if db.tenants[name] == nil {
-		db.tenants[name] = &tenant{db: db.pebble, folder: db.folder, prefix: name + "\x00"}
+		db.tenants[name] = &tenant{db: db.pebble, folder: db.folder, writer: db.writer, prefix: name + "\x00"}
 	}
 	return db.tenants[name]
 }
@@ -139,7 +218,15 @@ func (db *DB) Failed() <-chan error { return db.folder.failed }
 
 // Close closes the database. No store of it may be in use. On a disk that is full or has failed,
 // it returns that error and leaves the folder as a crash would, locked until the process ends.
-func (db *DB) Close() error { return db.folder.await(db.pebble.Close) }
+func (db *DB) Close() error {
+	return db.folder.await(func() error {
+		if db.writer == nil {
+			return db.pebble.Close()
+		}
+		// With all in tables, damage to the write-ahead log loses nothing, and the next start has none to read.
+		return errors.Join(db.pebble.Flush(), db.writer.receipt.close(), db.pebble.Close())
+	})
+}
 
 // logger passes Pebble's errors on and drops its progress notes.
 type logger struct{}

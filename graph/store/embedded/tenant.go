@@ -18,6 +18,7 @@ import (
 type tenant struct {
 	db     *pebble.DB
 	folder *folder
+	writer *writer
 	prefix string
 
 	mu   sync.Mutex // locks the head
@@ -186,11 +187,14 @@ func (t *tenant) Purge(ctx context.Context, keys []string) error {
 }
 
 func (t *tenant) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error) error {
+	if t.writer == nil {
+		return failure(pebble.ErrReadOnly)
+	}
 	b := t.db.NewBatch()
 	if err := fill(b); err != nil {
 		return failure(errors.Join(err, b.Close()))
 	}
-	return failure(t.folder.await(func() error { return errors.Join(b.Commit(opts), b.Close()) }))
+	return failure(t.folder.await(func() error { return errors.Join(t.writer.commit(b, opts), b.Close()) }))
 }
 
 // put sets the records, then the runs, and then each other record's first link, and so on. Like records have like
