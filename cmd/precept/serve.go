@@ -140,6 +140,9 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 		if err := t.ensureAdmin(context.WithoutCancel(ctx), cmd, len(tenants) > 1); err != nil {
 			return err
 		}
+		if notice := t.RestoreNotice(); notice != "" {
+			slog.Warn("the tenant is stopped. "+notice, "tenant", t.Name())
+		}
 		served = append(served, t.Tenant)
 	}
 	lines := []string{"listening on " + l.Addr().String()}

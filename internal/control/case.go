@@ -119,11 +119,13 @@ func (c *Control) tally(k *Case, now value.Instant) {
 }
 
 // approvalsAt returns the approvals that had been given by a revision, and had not run out at a time.
-// Those that were withdrawn, or whose reviewers' grants have ended by now, are left out.
+// Those that were withdrawn, or whose reviewers' grants have ended by now, are left out. So are those
+// from a backup, which may have been used since it was made.
 func (c *Control) approvalsAt(k *Case, revision uint64, at, now value.Instant) []*record.Entry {
 	return slices.DeleteFunc(slices.Clone(k.Votes), func(e *record.Entry) bool {
 		v := e.GetVote()
-		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || k.Withdrawal(e) != nil || !c.Access.Stand(v.GetGrants(), now)
+		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || k.Withdrawal(e) != nil ||
+			!c.Access.Stand(v.GetGrants(), now) || k.UsedBy == nil && c.Access.BeforeRestore(e.GetRevision())
 	})
 }
 

@@ -100,6 +100,9 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 		refused.barred = access.Bar(storedv1.Code_CODE_ALREADY_DONE, "The key's action has been done, under %s. Do not run it again.", e.ID())
 	case record.Releases(fate):
 		refused.barred = access.Bar(storedv1.Code_CODE_RELEASED, "The key's ALLOW, %s, no longer counts: %s. Ask again with a new key.", e.ID(), describeFate(fate))
+	case c.Access.BeforeRestore(a.first):
+		refused.barred = access.Bar(storedv1.Code_CODE_ALREADY_DONE,
+			"The key's action may have been done, under %s: the tenant has since been restored from a backup. Find out before you ask with a new key.", e.ID())
 	case d.GetObserved() != nil && !c.Access.Observes(a.GetAction()):
 		return c.decideAnew(ctx, a, e)
 	case d.GetPermit() != nil && c.withdrawn(e, c.Ledger.Now()) != nil:

@@ -51,3 +51,11 @@ func (t *Tenant) stopWarning(ctx context.Context, s *storedv1.Switch) string {
 	}
 	return ""
 }
+
+// RestoreNotice says what to do before a restored tenant is resumed, and is empty for any other.
+func (t *Tenant) RestoreNotice() string {
+	if stop := t.control.Access.RestoreStop(); stop != nil {
+		return stop.GetSwitch().GetReason()
+	}
+	return ""
+}
