@@ -135,7 +135,9 @@ func (s *scope) cut(f *Fact) *Fact {
 // the retraction but for which the word would be fresh. Taken as last known, every word is.
 func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	recent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
-	if source.FreshFor == 0 || recent(word) {
+	if s.reader.silent(source) {
+		return s.reader.metStale(), nil
+	} else if source.FreshFor == 0 || recent(word) {
 		return true, nil
 	}
 	var retraction *Fact
@@ -152,8 +154,7 @@ func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
 	if recent(latest) {
 		return true, latest
 	}
-	s.reader.doubts.stale = true
-	return s.reader.supposing.GetLastKnown(), cmp.Or(retraction, latest)
+	return s.reader.metStale(), cmp.Or(retraction, latest)
 }
 
 // withdrawal returns the line that has since retracted a covers line, whole or for the scope's time, or nil.

@@ -43,6 +43,7 @@ type state struct {
 	definitions []*Definitions // oldest first
 	coverage    coverage
 	lastLoad    uint64
+	newest      map[string][]newestWord // by source, oldest first
 }
 
 // Definitions are a tenant's schema and policies from one revision on.
@@ -135,6 +136,7 @@ func (s *state) latest() *Definitions { return s.definitions[len(s.definitions)-
 
 func (g *Graph) followLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
+	next.noteNewest(revision, l.GetNewest())
 	if l.GetTouchesAll() {
 		g.cache.dropWhere(func(k kind) bool { return k == facts || k == arrivals })
 	}

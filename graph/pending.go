@@ -68,7 +68,7 @@ func (t *touches) add(e *record.Entry) {
 		*storedv1.Entry_Webhook, *storedv1.Entry_Key, *storedv1.Entry_Rotation, *storedv1.Entry_Vote:
 		return // no reader sees them
 	case *storedv1.Entry_Load:
-		if load := kind.Load; !load.GetTouchesAll() && len(load.GetCovers()) == 0 {
+		if load := kind.Load; !load.GetTouchesAll() && len(load.GetCovers()) == 0 && len(load.GetNewest()) == 0 {
 			for _, touch := range load.GetTouched() {
 				mark(touchKey(touch))
 			}

@@ -29,6 +29,7 @@ type Reader struct {
 	supposing     *storedv1.Supposition // nil for the graph as it stands
 	supposedLists []*Priors             // those that were read under a supposition
 	doubts        doubts
+	newest        []uint64 // see [Reader.NewestLoads]
 
 	nodes    []*Node
 	index    map[nodeAt]*Node // once there are too many nodes to search
@@ -80,7 +81,7 @@ func (r *Reader) Release() {
 	r.nodeSlab.Reset()
 	r.readingSlab.Reset()
 	r.listSlab.Reset()
-	*r = Reader{nodes: r.nodes[:0], readings: r.readings[:0], queries: r.queries[:0], lists: r.lists[:0], stripes: r.stripes[:0], stock: r.stock}
+	*r = Reader{nodes: r.nodes[:0], readings: r.readings[:0], queries: r.queries[:0], lists: r.lists[:0], stripes: r.stripes[:0], newest: r.newest[:0], stock: r.stock}
 	pool.Put(r)
 }
 

@@ -87,8 +87,7 @@ func (l *Priors) relink(linkers []Linker) {
 func (l *Priors) place(linker Linker, unplaced []unlinked) {
 	r := l.reader
 	doubt := func(format string, args ...any) {
-		r.doubts.stale = true
-		if !r.supposing.GetLastKnown() {
+		if !r.metStale() {
 			l.Reading.doubt(storedv1.State_STATE_UNSETTLED, fmt.Sprintf(format, args...))
 		}
 	}

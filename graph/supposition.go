@@ -30,8 +30,14 @@ func addName(names []string, name string) []string {
 	return append(names, name)
 }
 
-// MetStale reports whether anything that the reader has read was stale.
-func (r *Reader) MetStale() bool { return r.doubts.stale }
+// metStale notes that something is stale, and reports whether to take it as it was last known.
+func (r *Reader) metStale() bool {
+	r.doubts.stale = true
+	return r.supposing.GetLastKnown()
+}
+
+// AnyStale reports whether anything that the reader has read was stale.
+func (r *Reader) AnyStale() bool { return r.doubts.stale }
 
 // Suppositions yields each other way in which what the reader has read may really be. It
 // takes in what is read meanwhile, since one supposition may lead a rule to further doubts.

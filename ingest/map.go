@@ -57,6 +57,9 @@ func (m *Map) Name() string { return m.parsed.Name.GetText() }
 // Dated reports whether each of the map's facts can take its as_of from its row.
 func (m *Map) Dated() bool { return m.parsed.Dated() }
 
+// Current reports whether loading a file shows that the map's source still speaks, however old its rows are.
+func (m *Map) Current() bool { return m.parsed.Current }
+
 // A Conversion is a map with the settings of one load.
 type Conversion struct {
 	Map      *Map

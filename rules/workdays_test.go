@@ -116,5 +116,6 @@ func TestHolidaysCanBeAFact(t *testing.T) {
 	tt.SetClock("2026-06-02")
 	tt.Expect(pay, tenanttest.Deny, "p#r")
 	tt.SetClock("2027-06-02")
+	tt.Facts(`{"covers":["*"],"source":"hr"}`)
 	tt.Expect(pay, tenanttest.Review, "no date in 2027")
 }

@@ -29,6 +29,9 @@ type Source struct {
 	Name     string
 	Rank     int64
 	FreshFor time.Duration // zero for ever
+
+	// Lapses says that it states no fresh_for. Its words then last for as long as it goes on speaking.
+	Lapses bool
 }
 
 // A Node is a type of node.

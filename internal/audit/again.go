@@ -80,11 +80,15 @@ func asThen(later, head, then *schema.Schema) (*schema.Schema, error) {
 	}
 	for _, source := range decl.GetSources() {
 		named := func(other *storedv1.Source) bool { return other.GetName().GetText() == source.GetName().GetText() }
-		if old := first(then.Decl.GetSources(), named); old != nil && source.GetFreshFor() == first(head.Decl.GetSources(), named).GetFreshFor() {
+		if old := first(then.Decl.GetSources(), named); old != nil && sameFreshness(source, first(head.Decl.GetSources(), named)) {
 			source.FreshFor = old.FreshFor
 		}
 	}
 	return schema.New(decl)
+}
+
+func sameFreshness(a, b *storedv1.Source) bool {
+	return a.GetFreshFor() == b.GetFreshFor() && (a.FreshFor == nil) == (b.FreshFor == nil)
 }
 
 func readErased(d *storedv1.Decision) bool {

@@ -153,6 +153,10 @@ func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.Sourc
 		if source.FreshFor > 0 {
 			state.FreshFor = durationpb.New(source.FreshFor)
 		}
+		if newest, spoke := head.NewestWord(source.Name); spoke && source.Lapses {
+			staleAt := newest.Add(graph.LongestSilence)
+			state.StaleAt, state.Stale = timestampOf(staleAt), staleAt <= now
+		}
 		for topic, at := range head.Covered(source.Name) {
 			if oldest = min(oldest, at); source.FreshFor > 0 && at.Add(source.FreshFor) < now {
 				state.Stale, state.StaleTopics = true, append(state.StaleTopics, topic)

@@ -41,6 +41,7 @@ func TestBlastRadius(t *testing.T) {
 	call(t, tt.ValidateAction, bot, note)
 
 	tt.SetClock("2026-03-01")
+	tt.Facts(tenanttest.CoverAll)
 	permitted := tenanttest.Refund(1, 60)
 	permitted.WantPermit = true
 	permit := call(t, tt.ValidateAction, bot, permitted).GetPermit()

@@ -53,7 +53,7 @@ func strictest(h *hearing, reader *graph.Reader, admitted *admission, plan *rule
 
 // staleNodes returns a reason for each node that a request names, and that exists only on a stale word.
 func staleNodes(reader *graph.Reader, admitted *admission) (reasons []*storedv1.Reason) {
-	if reader.Evaluator() < 4 || !reader.MetStale() {
+	if reader.Evaluator() < 4 || !reader.AnyStale() {
 		return nil
 	}
 	for _, ref := range slices.Compact(slices.Sorted(slices.Values(admitted.nodes))) {

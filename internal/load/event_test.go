@@ -66,10 +66,10 @@ func expectFields(t *testing.T, tt *Tenant, node string, want ...string) {
 	}
 }
 
-const march = 1772323200
+const lateMay = 1779235200
 
 func stripeEvent(second int, object string) string {
-	return fmt.Sprintf(`{"object":"event","id":"evt_%d","created":%d,"data":{"object":%s}}`, second, march+second, object)
+	return fmt.Sprintf(`{"object":"event","id":"evt_%d","created":%d,"data":{"object":%s}}`, second, lateMay+second, object)
 }
 
 // A charge is one of 100.00 EUR. more has further keys, each after a comma.
@@ -81,11 +81,11 @@ type charge struct {
 
 func (c charge) String() string {
 	return fmt.Sprintf(`{"object":"charge","id":%q,"created":%d,"currency":"eur","amount":10000,"status":%q,"customer":"cus_1",`+
-		`"captured":%t,"amount_captured":%d,"amount_refunded":%d,"disputed":%t%s}`, c.id, march, c.status, c.captured > 0, c.captured, c.refunded, c.disputed, c.more)
+		`"captured":%t,"amount_captured":%d,"amount_refunded":%d,"disputed":%t%s}`, c.id, lateMay, c.status, c.captured > 0, c.captured, c.refunded, c.disputed, c.more)
 }
 
 func outcome(kind, id, charge, status string, amount int) string {
-	return fmt.Sprintf(`{"object":%q,"id":%q,"charge":%q,"created":%d,"currency":"eur","amount":%d,"status":%q}`, kind, id, charge, march, amount, status)
+	return fmt.Sprintf(`{"object":%q,"id":%q,"charge":%q,"created":%d,"currency":"eur","amount":%d,"status":%q}`, kind, id, charge, lateMay, amount, status)
 }
 
 // payment draws a charge's life as its events, many of them in one second, and returns how it ends.
@@ -245,7 +245,7 @@ func TestAPaymentsExportKeepsWhatTheAPISaidWasCaptured(t *testing.T) {
 	tt := starter(t, "stripe-payments")
 	send(t, tt, "stripe-api", stripeEvent(0, charge{id: "ch_1", status: "succeeded", captured: 8000}.String()))
 	file(t, tt, "stripe-payments", "id,Created (UTC),Amount,Amount Refunded,Currency,Status,Captured,Dispute Status\n"+
-		"ch_1,2026-03-01 00:00,100,0,eur,Paid,true,\nch_2,2026-03-01 00:00,100,0,eur,Paid,true,", "--snapshot")
+		"ch_1,2026-03-01 00:00,100,0,eur,Paid,true,\nch_2,2026-03-01 00:00,100,0,eur,Paid,true,", "--snapshot", "--as-of", now)
 	for id, want := range map[string]preceptv1.Verdict{"ch_1": Deny, "ch_2": Allow} {
 		tt.Expect(&preceptv1.ValidateActionRequest{Action: "refund.issue", ArgsJson: `{"charge":"` + id + `","amount":"100.00 EUR"}`}, want)
 	}

@@ -66,7 +66,10 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 		if req.Event && !st.dated {
 			f.report.Notes = append(f.report.Notes, file.Name+": it gives no as_of, so it counts as the latest word")
 		}
-		if err = f.review(ctx); err != nil || req.DryRun {
+		if err = f.review(ctx); err == nil && !req.Supposed { // a case is part of its pack
+			err = f.noteNewest()
+		}
+		if err != nil || req.DryRun {
 			l.discard(ctx, st)
 		} else {
 			err = l.commit(ctx, []*staged{st}, []string{f.repeat}, func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })

@@ -18,7 +18,7 @@ import (
 
 const (
 	clubSchema = `
-sources: {erp: {feeds: ["*"]}, desk: {feeds: [Member.level]}}
+sources: {erp: {feeds: ["*"], fresh_for: ever}, desk: {feeds: [Member.level]}}
 nodes:
   Member: {level: int, name: {type: string, personal: true}, note: {type: string, optional: true}}
   Team:

@@ -44,6 +44,7 @@ type staged struct {
 
 	undated undatedLines
 	moves   moves
+	newest  newestWords
 
 	marks    []string // of the keys that hashed its ids
 	anyMark  bool     // they need not be the tenant's
@@ -54,7 +55,7 @@ type staged struct {
 func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress) (*staged, error) {
 	now := l.Ledger.Now()
 	st := &staged{
-		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, dated: true, touched: map[[2]string]bool{}, progress: progress,
+		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, dated: true, touched: map[[2]string]bool{}, progress: progress, newest: newestWords{},
 	}
 	err := st.fill(ctx, l.Store, actor, file.Facts(s, times))
 	if err == nil {
@@ -97,6 +98,7 @@ func (st *staged) add(f ingest.Fact) {
 	st.dated = st.dated && f.GetDated()
 	st.undated.add(f.Fact)
 	st.moves.add(f.Fact)
+	st.newest.add(f.Fact)
 	rec := record.Fact(f.Fact)
 	st.facts, st.size = append(st.facts, rec), st.size+len(rec.Body)
 	if f.Personal != nil {

@@ -26,7 +26,7 @@ func TestAStripeRefundCountsWithoutItsChargesEvent(t *testing.T) {
 		return charge{id: "ch_1", status: "succeeded", captured: 10000, refunded: 100 * refunded}.String()
 	}
 	refund := func(second int, id, status string, euros int) string {
-		return stripeEvent(second, strings.Replace(outcome("refund", id, "ch_1", status, 100*euros), fmt.Sprint(march), fmt.Sprint(march+second), 1))
+		return stripeEvent(second, strings.Replace(outcome("refund", id, "ch_1", status, 100*euros), fmt.Sprint(lateMay), fmt.Sprint(lateMay+second), 1))
 	}
 	for name, c := range map[string]struct {
 		events []string

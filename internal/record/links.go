@@ -34,7 +34,7 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	case *storedv1.Entry_Erasure:
 		return []store.Link{link(LinkAccess, Tenant), link(LinkErases, Tenant)}
 	case *storedv1.Entry_Load:
-		if len(kind.Load.GetCovers()) == 0 {
+		if len(kind.Load.GetCovers()) == 0 && len(kind.Load.GetNewest()) == 0 {
 			return nil
 		}
 	case *storedv1.Entry_Key:

@@ -97,11 +97,14 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		return nil, err
 	}
 	c.Ledger, c.Decided = t.ledger, t.decided
-	if err := t.hooks.Resume(ctx); err != nil {
+	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger}
+	if err = t.loader.DateSources(ctx, access.Host); err == nil {
+		err = t.hooks.Resume(ctx)
+	}
+	if err != nil {
 		t.ledger.Close()
 		return nil, err
 	}
-	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger}
 	t.auditor = &audit.Auditor{Store: s, Graph: g, Catalog: catalog}
 	t.eraser = &erasure.Eraser{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
 	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))

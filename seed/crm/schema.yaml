@@ -1,5 +1,5 @@
 # Each source feeds only its own records, so no export of the CRM can grant a role or say "no legal hold".
-# Once a live feed is connected, give it a "fresh_for", so that its silence is noticed.
+# Once a live feed is connected, give it a "fresh_for", so that its silence is noticed sooner than in 30 days.
 sources:
   salesforce:
     rank: 10

@@ -1,5 +1,5 @@
 sources:                                # who may assert what; the higher rank wins
-  # Once a live feed is connected, give it a "fresh_for", so that its silence is noticed.
+  # Once a live feed is connected, give it a "fresh_for", so that its silence is noticed sooner than in 30 days.
   registry:    {rank: 20, feeds: [Party, owns, votes, controls, manages]}
   declaration: {rank: 10, feeds: [owns]}                      # the customer's own word
   bank:        {rank: 15, feeds: [Branch, Party, controls]}

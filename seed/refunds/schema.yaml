@@ -1,6 +1,6 @@
 sources:                                # who may assert what; the higher rank wins
   erp:     {rank: 10, feeds: ["*"]}
-  # Once a live feed is connected, add "fresh_for: 24h", so that its silence is noticed.
+  # Once a live feed is connected, add "fresh_for: 24h", so that its silence is noticed within a day.
   carrier: {rank: 20, feeds: [Order.delivered_on]}
 nodes:
   Customer:

@@ -264,9 +264,10 @@ func TestFromTheShopifyFileToAVerdict(t *testing.T) {
 func TestEventsOverHTTP(t *testing.T) {
 	t.Parallel()
 	s := start(t, newStorage(t))
-	event := func(second, refunded int) string {
+	began := time.Now().Add(-time.Minute).Unix()
+	event := func(second int64, refunded int) string {
 		return fmt.Sprintf(`{"object":"event","id":"evt_%d","created":%[1]d,"data":{"object":`+
-			`{"object":"charge","id":"ch_1","created":1,"currency":"usd","amount":900,"amount_refunded":%d,"status":"succeeded"}}}`, second, refunded)
+			`{"object":"charge","id":"ch_1","created":1,"currency":"usd","amount":900,"amount_refunded":%d,"status":"succeeded"}}}`, began+second, refunded)
 	}
 	for _, c := range []struct {
 		path, bearer, body string
@@ -289,5 +290,5 @@ func TestEventsOverHTTP(t *testing.T) {
 			t.Errorf("%s %s: got %d %s, want %d and %s", c.path, c.body, status, answer, c.status, c.want)
 		}
 	}
-	expectFigures(t, "3.00 USD", s.field("Charge/ch_1", "refunded", afterAll).GetValue())
+	expectFigures(t, "3.00 USD", s.field("Charge/ch_1", "refunded", time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly)).GetValue())
 }

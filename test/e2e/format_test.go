@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -40,10 +41,26 @@ func openOld(t *testing.T, folder, head string, decisions int) []*server {
 	return servers
 }
 
+// heardFrom has each source say a word of no consequence, so that it is not stale however old its folder is.
+func heardFrom(t *testing.T, servers []*server) []*server {
+	for _, s := range servers {
+		var overview preceptv1.GetOverviewResponse
+		if _, body := s.post("/precept.v1.AnalysisService/GetOverview", token, "{}"); protojson.Unmarshal([]byte(body), &overview) != nil {
+			t.Fatal(body)
+		}
+		for _, source := range overview.GetSources() {
+			if source.GetStaleAt() != nil {
+				s.loadLines(`{"covers":["*"],"of":"Order/none","source":"` + source.GetName() + `"}`)
+			}
+		}
+	}
+	return servers
+}
+
 // The first format has the example refunds pack, and decisions of each kind.
 func TestTheFirstFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
-	for i, s := range openOld(t, "format1", "16:381ac7d0d4a9f232a9f740be425f36fefb7a76a5835d1f5643036a97025dc72c", 11) {
+	for i, s := range heardFrom(t, openOld(t, "format1", "16:381ac7d0d4a9f232a9f740be425f36fefb7a76a5835d1f5643036a97025dc72c", 11)) {
 		// Two refunds of 40.00 EUR still count, and the first is still bound to its key. After a restore, it may have run.
 		req := refund(1501, "40.00 EUR")
 		req.Principal = "Customer/15"
@@ -60,7 +77,7 @@ func TestTheFirstFormatOpensVerifiesAndReplays(t *testing.T) {
 func TestTheSecondFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
 	const agent, revoked = "precept_WIT4J5QVJYX5RBROIIB73Q7KN6", "precept_B4BT4RTECD2RSMZXUFHYGM5VUR"
-	for _, s := range openOld(t, "format2", "28:9e01922df0d251119dd33bd4f3c7529f671b7040119f62d63cec70ab10e2c219", 10) {
+	for _, s := range heardFrom(t, openOld(t, "format2", "28:9e01922df0d251119dd33bd4f3c7529f671b7040119f62d63cec70ab10e2c219", 10)) {
 		s.expect(1, "40.00 EUR", allow) // 60.00 succeeded, and 40.00 failed
 		s.expect(1, "40.01 EUR", deny)
 		s.expect(2, "20.01 EUR", deny)
@@ -85,7 +102,7 @@ func TestTheThirdFormatOpensVerifiesAndReplays(t *testing.T) {
 	if o := run(t, "", "verify", filepath.Join(kept, "bundle.json"), "--signer", signer); o.status != 0 {
 		t.Errorf("the bundle gave %+v", o)
 	}
-	for _, s := range openOld(t, "format3", filepath.Join(kept, "checkpoint"), 3) {
+	for _, s := range heardFrom(t, openOld(t, "format3", filepath.Join(kept, "checkpoint"), 3)) {
 		if list := s.must("policy", "proposals"); !strings.Contains(list, "refunds v3") {
 			t.Errorf("the open proposals are\n%s", list)
 		}
@@ -103,7 +120,7 @@ func TestTheThirdFormatOpensVerifiesAndReplays(t *testing.T) {
 // The fourth has an action that is observed, and a version in shadow.
 func TestTheFourthFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
-	for _, s := range openOld(t, "format4", "8:d2bb99a48fdd908e9a02d40eded73a3f921639568de308fb0ac44a910cbaf0a9", 4) {
+	for _, s := range heardFrom(t, openOld(t, "format4", "8:d2bb99a48fdd908e9a02d40eded73a3f921639568de308fb0ac44a910cbaf0a9", 4)) {
 		s.expect(1, "0.01 EUR", allow)
 		s.expect(1, "500.01 EUR", deny)
 		for flag, want := range map[string]string{"--observed": "ALLOW (observed DENY", "--shadow": "shadow REVIEW)"} {
@@ -117,7 +134,7 @@ func TestTheFourthFormatOpensVerifiesAndReplays(t *testing.T) {
 // The fifth has decisions that were made in batches, and a provider with a principal claim.
 func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
-	for _, s := range openOld(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8) {
+	for _, s := range heardFrom(t, openOld(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8)) {
 		for want, filter := range map[int]*preceptv1.ListDecisionsRequest{3: {Verdict: deny}, 6: {Node: "Order/1"}, 8: {Action: "refund.issue"}} {
 			if list, err := s.ListDecisions(t.Context(), filter); err != nil || len(list.GetDecisions()) != want {
 				t.Errorf("%v lists %d decisions, %v; want %d", filter, len(list.GetDecisions()), err, want)
@@ -127,6 +144,31 @@ func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
 		s.expect(1, "20.01 EUR", deny)
 		if list := s.must("access"); !strings.Contains(list, "employee_id") {
 			t.Errorf("the provider is listed as\n%s", list)
+		}
+	}
+}
+
+// This folder of the fifth format has what the third evaluator allowed, and the fourth would not: an approval on a source that has
+// been silent for years, a payment after an approval that was only observed, and one past a cap whose "about" came late.
+func TestTheThirdEvaluatorsDecisionsReplayAndBindTheFourth(t *testing.T) {
+	t.Parallel()
+	for _, s := range openOld(t, "evaluator3", "14:2df8f384ad64fef0284e2f579251cf4d89908d63273f4daf23bd66a29f76d751", 6) {
+		expect := func(action, args string, want preceptv1.Verdict) {
+			t.Helper()
+			if res, err := s.ValidateAction(t.Context(), &preceptv1.ValidateActionRequest{Action: action, ArgsJson: args}); err != nil || res.GetVerdict() != want {
+				t.Errorf("%s %s: got %s %v, %v; want %s", action, args, res.GetVerdict(), res.GetReasons(), err, want)
+			}
+		}
+		expect("approve", `{"invoice":"1"}`, preceptv1.Verdict_VERDICT_REVIEW)
+		expect("sit", `{"desk":"1"}`, allow) // only the pack speaks of desks
+		expect("draw", `{"account":"1"}`, deny)
+		s.loadLines(`{"node":"Vendor/b","source":"erp"}`)
+		expect("approve", `{"invoice":"1"}`, allow)
+		expect("pay", `{"invoice":"1","amount":"1.00 EUR"}`, deny)
+		bundle := filepath.Join(t.TempDir(), "bundle.json")
+		s.must("export", "14-fa2f0183", bundle)
+		if o := run(t, "", "verify", bundle); o.status != 0 {
+			t.Errorf("the bundle gave %+v", o)
 		}
 	}
 }

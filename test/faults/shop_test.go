@@ -19,8 +19,8 @@ const (
 
 const schema = `
 sources:
-  erp:     {rank: 10, feeds: [Customer, Order, Plan, Screening, placed_by, holds]}
-  legal:   {rank: 10, feeds: [Order.hold, Customer.country, placed_by]}
+  erp:     {rank: 10, feeds: [Customer, Order, Plan, Screening, placed_by, holds], fresh_for: ever}
+  legal:   {rank: 10, feeds: [Order.hold, Customer.country, placed_by], fresh_for: ever}
   carrier: {rank: 20, feeds: [Order.delivered_on], fresh_for: 24h}
   bank:    {rank: 10, feeds: [Dispute, disputes, screenings], fresh_for: 24h}
 nodes:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/internal/tenant"
+	"github.com/precept-graph/precept/internal/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -76,4 +77,44 @@ func TestANodeThatOnlyAStaleWordVouchesForIsNotActedOnUnasked(t *testing.T) {
 	tt.Facts(`{"covers":["*"],"source":"bank"}`)
 	req.ReviewId = ""
 	tt.Expect(req, allow)
+}
+
+func TestASourceWithNoFreshForIsStaleAfterThirtyDaysOfSilence(t *testing.T) {
+	const order = `{"node":"Order/%d","props":{"total":"100.00 EUR"},"source":"erp","valid_from":"always"%s}`
+	open := func(freshFor string) *tenanttest.Tenant {
+		tt := tenanttest.New(t, now)
+		_, err := tt.TryPack(map[string]string{
+			"schema.yaml":     strings.Replace(tenanttest.RefundSchema, `["*"]`, `["*"]`+freshFor, 1),
+			"policies/p.yaml": requiring("args.amount <= args.order.total"),
+			"facts/f.jsonl":   fmt.Sprintf(order, 1, `,"as_of":"2020-01-01"`),
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		tt.Expect(tenanttest.Refund(1, 10), allow) // only the pack has spoken
+		tt.Facts(fmt.Sprintf(order, 2, `,"as_of":"2020-08-15"`))
+		return tt
+	}
+	open(", fresh_for: ever").Expect(tenanttest.Refund(2, 10), allow)
+
+	tt := open("")
+	exports := func(res *preceptv1.ValidateActionResponse) {
+		t.Helper()
+		if _, err := tt.ExportDecision(t.Context(), tenant.Admin(), &preceptv1.ExportDecisionRequest{DecisionId: res.GetDecisionId()}); err != nil {
+			t.Error(err)
+		}
+	}
+	silent := tt.Expect(tenanttest.Refund(1, 10), review, "the last word from erp is stale")
+	tt.Expect(tenanttest.Refund(2, 101), deny)
+	tt.Facts(fmt.Sprintf(order, 3, ""))
+	tt.Facts(fmt.Sprintf(order, 4, `,"as_of":"2021-01-01"`))
+	exports(silent)
+	exports(tt.Expect(tenanttest.Refund(2, 10), allow))
+	tenanttest.Open(t, tt.Store, "2026-09-14T11:59:59Z").Expect(tenanttest.Refund(2, 10), allow)
+	later := tenanttest.Open(t, tt.Store, "2026-09-14T12:00:00Z")
+	later.Expect(tenanttest.Refund(3, 10), review, "stale")
+	later.Replays(silent.GetDecisionId())
+	if res, err := later.GetOverview(t.Context(), tenant.Admin(), &preceptv1.GetOverviewRequest{}); err != nil || !res.GetSources()[0].GetStale() {
+		t.Errorf("the overview has %v, %v", res.GetSources(), err)
+	}
 }

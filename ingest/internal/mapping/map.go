@@ -18,6 +18,8 @@ import (
 type Map struct {
 	Name   *storedv1.Text
 	Source *storedv1.Text
+	// Current says that a file is its source's word as of its load, however old the dates of its rows.
+	Current bool
 
 	options  rows.Options
 	notNulls []string // real ids that look like marks for no value
@@ -49,13 +51,13 @@ func Parse(f input.File) (*Map, error) {
 		return nil, cmp.Or[error](p.problems.Err(), &input.Error{File: f.Name, Message: "a map's file holds one map, as one YAML document"})
 	}
 	keys := docs[0].Fields("a map", slices.Concat(
-		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "as_of", "ref", "snapshot"},
+		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "as_of", "current", "ref", "snapshot"},
 		[]string{"header", "nulls", "not_nulls", "within"}, OptionKeys())...)
 	if p.problems.Err() != nil {
 		return nil, p.problems.Err()
 	}
 	m := &Map{Name: keys["map"].Text(), Source: keys["source"].Text(), snapshot: keys["snapshot"].Texts(), options: parseOptions(keys)}
-	m.notNulls = texts(keys["not_nulls"])
+	m.notNulls, m.Current = texts(keys["not_nulls"]), keys["current"].Bool()
 	if !mapName.MatchString(m.Name.GetText()) {
 		keys["map"].Errorf(`%s is not a name; use letters, digits and the marks "_.-"`, input.Quote(m.Name.GetText()))
 	}

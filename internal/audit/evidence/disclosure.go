@@ -21,8 +21,9 @@ const (
 	otherDecisions                        // the rest that were fetched for its lists
 	otherFacts                            // the rest about the nodes that it read
 	otherCovers                           // the loads with covers lines that it does not cite
+	newestLoads                           // the loads with its sources' newest words
 
-	everything = otherCovers<<1 - 1
+	everything = newestLoads<<1 - 1
 )
 
 // least returns a small excerpt that replays as the whole log does.
@@ -86,7 +87,7 @@ func (d *dossier) with(more disclosure) *excerpt {
 	for revision, e := range d.entries {
 		keep := e.GetPack() != nil || wanted[revision] || wanted[e.GetSettlement().GetDecision()] && e.GetSettlement() != nil
 		if e.GetLoad() != nil {
-			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0
+			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0 || more&newestLoads != 0 && slices.Contains(d.newest, revision)
 		} else {
 			keep = keep || more&otherDecisions != 0
 		}

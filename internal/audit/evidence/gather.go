@@ -17,6 +17,7 @@ type dossier struct {
 	*excerpt
 	replayed *preceptv1.ReplayDecisionResponse
 	listed   []uint64          // the earlier decisions that its rules saw
+	newest   []uint64          // the loads that tell whether its sources had fallen silent
 	loads    map[string]uint64 // the revision of each load, by its id
 }
 
@@ -46,7 +47,7 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 		if _, err := a.DecideAgain(ctx, reader, e); err != nil {
 			return nil, err
 		}
-		d.listed = reader.Listed()
+		d.listed, d.newest = reader.Listed(), reader.NewestLoads()
 	}
 	if _, err := r.Get(ctx, loadEntryKeys(r.read, d.decision)); err != nil {
 		return nil, err

@@ -266,7 +266,7 @@ func TestAStopSendsWhatItCanAndEnds(t *testing.T) {
 	tt := newShop(t)
 	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
 	listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
-	replica, err := tenant.Open(t.Context(), tt.Store, tenant.Options{})
+	replica, err := tenant.Open(t.Context(), tt.Store, tenant.Options{Clock: tenanttest.Time(t, today).AsTime})
 	if err != nil {
 		t.Fatal(err)
 	}

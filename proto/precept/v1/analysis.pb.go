@@ -1591,14 +1591,16 @@ type SourceState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The source's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// How long its word stays fresh. Absent for ever.
+	// How long its word stays fresh. Absent for ever, or where it states none.
 	FreshFor *durationpb.Duration `protobuf:"bytes,2,opt,name=fresh_for,json=freshFor,proto3" json:"fresh_for,omitempty"`
 	// When it last said that it had told all, of the thing for which that is longest ago. Absent for never.
 	CoveredAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=covered_at,json=coveredAt,proto3" json:"covered_at,omitempty"`
-	// That is longer ago than fresh_for, so what it has not repeated since is unknown.
+	// That is longer ago than fresh_for, so what it has not repeated since is unknown. Or stale_at has passed.
 	Stale bool `protobuf:"varint,4,opt,name=stale,proto3" json:"stale,omitempty"`
 	// The types, properties and edges that are stale.
-	StaleTopics   []string `protobuf:"bytes,5,rep,name=stale_topics,json=staleTopics,proto3" json:"stale_topics,omitempty"`
+	StaleTopics []string `protobuf:"bytes,5,rep,name=stale_topics,json=staleTopics,proto3" json:"stale_topics,omitempty"`
+	// Where it states no fresh_for, when all its words go stale unless it speaks again.
+	StaleAt       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stale_at,json=staleAt,proto3" json:"stale_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1664,6 +1666,13 @@ func (x *SourceState) GetStale() bool {
 func (x *SourceState) GetStaleTopics() []string {
 	if x != nil {
 		return x.StaleTopics
+	}
+	return nil
+}
+
+func (x *SourceState) GetStaleAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StaleAt
 	}
 	return nil
 }
@@ -1892,14 +1901,15 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05allow\x18\x02 \x01(\x04R\x05allow\x12\x12\n" +
 	"\x04deny\x18\x03 \x01(\x04R\x04deny\x12\x16\n" +
-	"\x06review\x18\x04 \x01(\x04R\x06review\"\xcd\x01\n" +
+	"\x06review\x18\x04 \x01(\x04R\x06review\"\x84\x02\n" +
 	"\vSourceState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x126\n" +
 	"\tfresh_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bfreshFor\x129\n" +
 	"\n" +
 	"covered_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tcoveredAt\x12\x14\n" +
 	"\x05stale\x18\x04 \x01(\bR\x05stale\x12!\n" +
-	"\fstale_topics\x18\x05 \x03(\tR\vstaleTopics\"(\n" +
+	"\fstale_topics\x18\x05 \x03(\tR\vstaleTopics\x125\n" +
+	"\bstale_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\astaleAt\"(\n" +
 	"\x10FindNodesRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\"C\n" +
 	"\x11FindNodesResponse\x12\x14\n" +
@@ -2009,21 +2019,22 @@ var file_precept_v1_analysis_proto_depIdxs = []int32{
 	20, // 43: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
 	34, // 44: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
 	24, // 45: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
-	1,  // 46: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
-	3,  // 47: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
-	9,  // 48: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
-	17, // 49: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
-	22, // 50: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
-	2,  // 51: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
-	4,  // 52: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
-	10, // 53: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
-	18, // 54: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
-	23, // 55: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
-	51, // [51:56] is the sub-list for method output_type
-	46, // [46:51] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	24, // 46: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
+	1,  // 47: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
+	3,  // 48: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
+	9,  // 49: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
+	17, // 50: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
+	22, // 51: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
+	2,  // 52: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
+	4,  // 53: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
+	10, // 54: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
+	18, // 55: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
+	23, // 56: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
+	52, // [52:57] is the sub-list for method output_type
+	47, // [47:52] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_analysis_proto_init() }

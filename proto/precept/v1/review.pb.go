@@ -333,7 +333,7 @@ type ReviewAnswer struct {
 	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	// When it was given.
 	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
-	// When the reviewer withdrew this approval. Absent if they have not.
+	// When the reviewer withdrew this answer. Absent if they have not.
 	WithdrawnAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=withdrawn_at,json=withdrawnAt,proto3" json:"withdrawn_at,omitempty"`
 	// It is the caller's own, under whichever of their credentials.
 	Own           bool `protobuf:"varint,6,opt,name=own,proto3" json:"own,omitempty"`
@@ -655,7 +655,8 @@ type AnswerReviewRequest struct {
 	Note string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
 	// How long an approval lasts: 24 hours by default, and seven days at most.
 	Ttl *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
-	// Take back the caller's own approval, unless it has been used. The case then waits again.
+	// Take back the caller's own approval, unless it has been used; the case then waits again. Or take
+	// back their rejection, so that the agent may ask again.
 	Withdraw      bool `protobuf:"varint,6,opt,name=withdraw,proto3" json:"withdraw,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -43,7 +43,7 @@ source:
     feeds: {<<: *texts, description: 'What it may assert: types, Type.property, edges, or "*". An absence is known only once every feeder has covered it.'}
     rank: {type: integer, description: "Where sources disagree, the higher rank wins. Default: 0."}
     fresh_for:
-      description: "How long its word stays fresh, such as 90m or 30d. After that its values are unknown. Default: ever."
+      description: "How long its word stays fresh, such as 90m or 30d, or ever. After that its values are unknown. Default: until the source has been silent for 30 days."
       type: string
       pattern: '^(ever|\d+d|([\d.]+(h|m|s|ms|us|µs|ns))+)$'
 
@@ -202,6 +202,7 @@ map file:
     snapshot: {<<: *texts, description: The types and edges that a full export lists in full.}
     header: {<<: *texts, description: The columns of a table that has no header row.}
     nulls: {type: [string, number, boolean, array], description: "Texts that stand for a blank, such as N/A."}
+    current: {type: boolean, description: "A file shows that its source still speaks, however old the dates of its rows."}
     not_nulls: {type: [string, number, boolean, array], description: "Real ids that look like marks for no value, such as NA for Namibia."}
     within: {<<: *text, description: "The path of the list of rows in a JSON object, such as result.items."}
     format: {enum: [csv, tsv, xlsx, json, jsonl], description: "Default: by the file's extension, else by its first bytes."}

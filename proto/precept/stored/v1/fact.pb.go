@@ -386,7 +386,10 @@ type Load struct {
 	// What a small load changes, so that caches can keep the rest.
 	Touched []*Touch `protobuf:"bytes,7,rep,name=touched,proto3" json:"touched,omitempty"`
 	// The load is too large to list what it changes.
-	TouchesAll    bool `protobuf:"varint,8,opt,name=touches_all,json=touchesAll,proto3" json:"touches_all,omitempty"`
+	TouchesAll bool `protobuf:"varint,8,opt,name=touches_all,json=touchesAll,proto3" json:"touches_all,omitempty"`
+	// The date of its newest word, by source, where it is from outside any pack. A source is
+	// left out unless that is its first such word, or is an hour later than the last that was noted.
+	Newest        map[string]int64 `protobuf:"bytes,9,rep,name=newest,proto3" json:"newest,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -475,6 +478,13 @@ func (x *Load) GetTouchesAll() bool {
 		return x.TouchesAll
 	}
 	return false
+}
+
+func (x *Load) GetNewest() map[string]int64 {
+	if x != nil {
+		return x.Newest
+	}
+	return nil
 }
 
 // Touch is something that a load changes.
@@ -683,7 +693,7 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06Covers\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x16\n" +
 	"\x06topics\x18\x02 \x03(\tR\x06topics\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xf2\x01\n" +
+	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xea\x02\n" +
 	"\x04Load\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -693,7 +703,11 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06covers\x18\x06 \x03(\v2\x17.precept.stored.v1.FactR\x06covers\x122\n" +
 	"\atouched\x18\a \x03(\v2\x18.precept.stored.v1.TouchR\atouched\x12\x1f\n" +
 	"\vtouches_all\x18\b \x01(\bR\n" +
-	"touchesAll\"3\n" +
+	"touchesAll\x12;\n" +
+	"\x06newest\x18\t \x03(\v2#.precept.stored.v1.Load.NewestEntryR\x06newest\x1a9\n" +
+	"\vNewestEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"3\n" +
 	"\x05Touch\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x12\n" +
 	"\x04edge\x18\x02 \x01(\tR\x04edge\"/\n" +
@@ -716,7 +730,7 @@ func file_precept_stored_v1_fact_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_fact_proto_rawDescData
 }
 
-var file_precept_stored_v1_fact_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_precept_stored_v1_fact_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_precept_stored_v1_fact_proto_goTypes = []any{
 	(*Fact)(nil),   // 0: precept.stored.v1.Fact
 	(*Prop)(nil),   // 1: precept.stored.v1.Prop
@@ -725,17 +739,19 @@ var file_precept_stored_v1_fact_proto_goTypes = []any{
 	(*Touch)(nil),  // 4: precept.stored.v1.Touch
 	(*Chunk)(nil),  // 5: precept.stored.v1.Chunk
 	(*Commit)(nil), // 6: precept.stored.v1.Commit
+	nil,            // 7: precept.stored.v1.Load.NewestEntry
 }
 var file_precept_stored_v1_fact_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.Fact.props:type_name -> precept.stored.v1.Prop
 	2, // 1: precept.stored.v1.Fact.covers:type_name -> precept.stored.v1.Covers
 	0, // 2: precept.stored.v1.Load.covers:type_name -> precept.stored.v1.Fact
 	4, // 3: precept.stored.v1.Load.touched:type_name -> precept.stored.v1.Touch
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	7, // 4: precept.stored.v1.Load.newest:type_name -> precept.stored.v1.Load.NewestEntry
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_fact_proto_init() }
@@ -750,7 +766,7 @@ func file_precept_stored_v1_fact_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_fact_proto_rawDesc), len(file_precept_stored_v1_fact_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -525,7 +525,8 @@ type Source struct {
 	Rank *int64 `protobuf:"varint,2,opt,name=rank,proto3,oneof" json:"rank,omitempty"`
 	// The types, properties and edges that it may assert, or "*".
 	Feeds []*Text `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty"`
-	// How long its word stays fresh, in microseconds. Zero or absent for ever.
+	// How long its word stays fresh, in microseconds. Zero for ever. Absent for as long as the source
+	// goes on speaking, or before evaluator 4 for ever.
 	FreshFor      *int64 `protobuf:"varint,4,opt,name=fresh_for,json=freshFor,proto3,oneof" json:"fresh_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -71,6 +71,7 @@ let:
     row.kind != "relationship" || has(row.no_subject) && first ? []
     : ([stated] + interests.map(i, i.?start.orValue(stated)) + interests.map(i, has(i.end), i.end)).distinct().sort()
 as_of: told
+current: true   # a statement stands until another replaces it, so its date is no sign of a silent register
 ref: row.statement
 facts:
   # A closed record does not end its party, whose holdings would vanish with it.

@@ -24,6 +24,7 @@ checks:
   - require: id.size() != 18 || !(id.substring(0, 3) in ["003", "005", "006", "00Q", "500", "800"])
     because: the id is not that of an account, which starts with 001; name the map that is for this export
 as_of: row.stamp
+current: true   # that is when the record last changed, and not when the export was made
 facts:
   - node: {Account: id}
     retract: deleted

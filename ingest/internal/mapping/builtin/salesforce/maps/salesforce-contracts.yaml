@@ -25,6 +25,7 @@ checks:
   - require: id.size() != 18 || !(id.substring(0, 3) in ["001", "003", "005", "006", "00Q", "500"])
     because: the id is not that of a contract, which starts with 800; name the map that is for this export
 as_of: row.stamp
+current: true   # that is when the record last changed, and not when the export was made
 facts:
   - node: {Contract: id}
     retract: deleted
