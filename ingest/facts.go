@@ -38,7 +38,8 @@ type FactFile struct {
 	Notes  []string // on what was passed over
 
 	lines       func(visit func(input.Line) error) error
-	maySnapshot bool // some line may take its as_of from a snapshot
+	given       []*storedv1.Fact // in place of lines
+	maySnapshot bool             // some line may take its as_of from a snapshot
 }
 
 func digestOf(text string) []byte {
@@ -54,6 +55,11 @@ func Survey(f File) (*FactFile, error) {
 		return nil
 	})
 	return file, err
+}
+
+// Given returns a file of facts that are sound already, and hold no personal value.
+func Given(name string, facts []*storedv1.Fact) *FactFile {
+	return &FactFile{File: File{Name: name}, given: facts, lines: func(func(input.Line) error) error { return nil }}
 }
 
 // digesting visits the lines, and sets the digest if the file has none yet.
@@ -105,6 +111,11 @@ var errStop = errors.New("stop")
 // error, since two lines may be found to conflict after the last.
 func (f *FactFile) Facts(s *schema.Schema, times Times) iter.Seq2[Fact, error] {
 	return func(yield func(Fact, error) bool) {
+		for _, given := range f.given {
+			if !yield(Fact{Fact: given}, nil) {
+				return
+			}
+		}
 		if err := f.parse(newParser(s, times), yield); err != nil && !errors.Is(err, errStop) {
 			yield(Fact{}, err)
 		}

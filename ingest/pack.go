@@ -109,6 +109,7 @@ type Pack struct {
 	Maps       []*Map
 	Facts      []File // in order of name
 	Warnings   []string
+	CutShort   map[*storedv1.Policy]error // see [rules.Parse]
 }
 
 // ParsePack reads a pack's schema, policies and maps, each by itself. Whether they fit
@@ -143,7 +144,7 @@ func ParsePack(files []File) (*Pack, error) {
 		problems.Add(err)
 	}
 	var err error
-	pack.Policies, pack.Warnings, err = rules.Parse(policyFiles)
+	pack.Policies, pack.CutShort, pack.Warnings, err = rules.Parse(policyFiles)
 	switch problems.Add(err); {
 	case problems.Err() != nil:
 	case pack.SchemaMark == nil:

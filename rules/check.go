@@ -35,9 +35,11 @@ func (s *Set) check(now value.Instant, added []*storedv1.Policy) (warnings []str
 	for _, h := range s.histories {
 		c.live = append(c.live, h.Live(now)...)
 		c.checkClock(h)
+		c.checkHidden(h)
 	}
 	actions := slices.Sorted(maps.Keys(s.plans))
 	for _, p := range added {
+		c.checkApprovers(p)
 		for _, a := range p.GetActions() {
 			if a.GetText() != everyAction && s.plans[a.GetText()] == nil {
 				c.Errorf(a.GetPlace(), "the schema has no action %s%s", input.Quote(a.GetText()), input.Hint(a.GetText(), actions))
@@ -48,6 +50,9 @@ func (s *Set) check(now value.Instant, added []*storedv1.Policy) (warnings []str
 		c.checkPlan(s.Plan(name))
 	}
 	c.checkOverrides()
+	if c.Err() == nil {
+		c.checkRenames(now)
+	}
 	compiler, err := s.compiler()
 	if err != nil {
 		return nil, err
@@ -74,23 +79,15 @@ func (c *checker) checkPlan(plan *Plan) {
 					c.report(v.Decl, err)
 				}
 			}
+			if v != nil && slices.Contains(c.added, v.Decl) && slices.Contains(c.live, v.Decl) {
+				c.Add(errors.Join(v.unlinked...))
+			}
 		}
 	}
 }
 
 // checkClock holds a policy's versions to one clock, since the clock picks among them.
 func (c *checker) checkClock(h History) {
-	var names expr.Names
-	meaning := func(p *storedv1.Policy) string {
-		if p.GetClock() == nil {
-			return "now"
-		}
-		texts := []string{p.GetClock().GetText()}
-		for _, d := range reached(&names, texts, p.GetDefinitions()) {
-			texts = append(texts, "with "+d.GetName().GetText()+": "+d.GetValue().GetText())
-		}
-		return strings.Join(strings.Fields(strings.Join(texts, ", ")), " ")
-	}
 	versions := slices.DeleteFunc(slices.Clone(h), (*storedv1.Policy).GetRetired)
 	if len(versions) < 2 || !slices.ContainsFunc(versions, func(p *storedv1.Policy) bool { return slices.Contains(c.added, p) }) {
 		return
@@ -100,13 +97,38 @@ func (c *checker) checkClock(h History) {
 		first = versions[i]
 	}
 	for _, p := range versions {
-		if meaning(p) != meaning(first) {
+		if clockOf(p) != clockOf(first) {
 			at := p.GetName()
 			if p.GetClock() != nil {
 				at = p.GetClock()
 			}
 			c.Errorf(at.GetPlace(), "all versions of a policy share one clock, and that of %s is %q; use it, or retire this policy and start another",
-				Title(first), meaning(first))
+				Title(first), clockOf(first))
+		}
+	}
+}
+
+// clockOf returns a version's clock, with the definitions that it reaches.
+func clockOf(p *storedv1.Policy) string {
+	if p.GetClock() == nil {
+		return "now"
+	}
+	var names expr.Names
+	texts := []string{p.GetClock().GetText()}
+	for _, d := range reached(&names, texts, p.GetDefinitions()) {
+		texts = append(texts, "with "+d.GetName().GetText()+": "+d.GetValue().GetText())
+	}
+	return strings.Join(strings.Fields(strings.Join(texts, ", ")), " ")
+}
+
+// checkHidden refuses a new version that those loaded before would never let govern.
+// Versions that come together may hide each other, since a pack brings its whole history.
+func (c *checker) checkHidden(h History) {
+	loaded := slices.DeleteFunc(slices.Clone(h), func(p *storedv1.Policy) bool { return slices.Contains(c.added, p) })
+	for _, p := range h {
+		if above := Above(loaded, p); slices.Contains(c.added, p) && above.Hides(p) {
+			c.Errorf(p.GetName().GetPlace(), "%s would never govern, since a higher version, such as v%d, is in force at all its times; make it version %d, or remove it",
+				Title(p), above[0].GetVersion(), h[0].GetVersion()+1)
 		}
 	}
 }

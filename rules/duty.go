@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/precept-graph/precept/internal/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -24,6 +25,10 @@ func requireKey(rule input.Node) string {
 
 // parseDuties reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
 func parseDuties(r *storedv1.Rule, keys map[string]input.Node) {
+	if duties := keys["obligations"]; duties.Set() && !duties.IsMap() {
+		duties.Errorf(`an obligation is a name with an expression, which the executor must know how to carry out; write them like {notify: '"finance"'}`)
+		return
+	}
 	for name, body := range keys["obligations"].Entries() {
 		if !body.Set() {
 			name.Errorf(`an obligation needs a value; for one that has none, write "true"`)
@@ -57,4 +62,16 @@ func (s *Set) Asking(r *storedv1.Reason) (rules []*storedv1.Rule) {
 		}
 	}
 	return rules
+}
+
+// checkApprovers refuses a group that was surely meant as an expression. Nobody would be in it, so no case could be approved.
+func (c *checker) checkApprovers(p *storedv1.Policy) {
+	for _, r := range p.GetRules() {
+		first, _, _ := strings.Cut(r.GetApprovers(), ".")
+		if (first == "principal" || strings.HasPrefix(r.GetApprovers(), "args.")) && slices.Contains(c.live, p) {
+			c.Errorf(r.GetId().GetPlace(), "approvers names a group of reviewers, and is no expression, so %s would be a group of that name; "+
+				"name a group, as in \"approvers: finance\", and put people in it with precept grant --group. Nobody can approve what was asked for them",
+				input.Quote(r.GetApprovers()))
+		}
+	}
 }

@@ -22,8 +22,10 @@ type File struct{ Name, Text string }
 
 // Parse reads a pack's policy files. Each version comes back whole, with a copy
 // of the shared definitions that it uses, so that it means the same for ever.
-func Parse(files []File) (policies []*storedv1.Policy, warnings []string, err error) {
+// cutShort has the versions with text that YAML cut short, which a load refuses unless it already has them.
+func Parse(files []File) (policies []*storedv1.Policy, cutShort map[*storedv1.Policy]error, warnings []string, err error) {
 	var problems input.Problems
+	cutShort = map[*storedv1.Policy]error{}
 	shared := sharedDefinitions{sets: map[string][]*storedv1.Definition{}, problems: &problems}
 	var docs []input.Node
 	for _, f := range files {
@@ -34,7 +36,11 @@ func Parse(files []File) (policies []*storedv1.Policy, warnings []string, err er
 		}
 	}
 	for _, doc := range docs {
+		problems.CutShort = nil
 		p, uses := parsePolicy(doc, &problems)
+		if len(problems.CutShort) > 0 {
+			cutShort[p] = problems.CutShort[0]
+		}
 		shared.copyInto(p, uses)
 		if i := slices.IndexFunc(policies, func(q *storedv1.Policy) bool { return SameVersion(p, q) }); i >= 0 && p.GetName() != nil {
 			first := policies[i].GetName().GetPlace()
@@ -42,7 +48,7 @@ func Parse(files []File) (policies []*storedv1.Policy, warnings []string, err er
 		}
 		policies = append(policies, p)
 	}
-	return policies, problems.Warnings, problems.Err()
+	return policies, cutShort, problems.Warnings, problems.Err()
 }
 
 func parseName(n input.Node) *storedv1.Text {

@@ -58,8 +58,9 @@ type Version struct {
 	Scope *Program // nil for every request
 	Rules []*Rule
 
-	clock *Program
-	errs  []error
+	clock    *Program
+	errs     []error
+	unlinked []error // see [expr.Scope.Unlinked]
 }
 
 // A Rule is a compiled rule.
@@ -183,6 +184,9 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 			rule.Overrides = append(rule.Overrides, o.GetText())
 		}
 		v.Rules = append(v.Rules, rule)
+	}
+	if broken == nil {
+		v.unlinked = scope.Unlinked
 	}
 	return v
 }

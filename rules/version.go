@@ -109,3 +109,60 @@ func (h History) Live(now value.Instant) []*storedv1.Policy {
 	}
 	return live
 }
+
+// changes returns the times at which a version starts or ends, and the start of time.
+func (h History) changes() []value.Instant {
+	times := []value.Instant{value.Always}
+	for _, p := range h {
+		if from, to := Validity(p); to == value.Forever {
+			times = append(times, from)
+		} else {
+			times = append(times, from, to)
+		}
+	}
+	return times
+}
+
+// at returns the version in force at t, or nil.
+func (h History) at(t value.Instant) *storedv1.Policy {
+	if i := h.InForce(t); i >= 0 {
+		return h[i]
+	}
+	return nil
+}
+
+// Needed returns those of the versions that are gone without which some request from now on would be governed otherwise.
+func (h History) Needed(gone func(*storedv1.Policy) bool, now value.Instant) (needed []*storedv1.Policy) {
+	kept := slices.DeleteFunc(slices.Clone(h), gone)
+	live, keptLive := h.Live(now), kept.Live(now)
+	for _, t := range append(h.changes(), now) {
+		p := h.at(t)
+		if p == nil || !gone(p) || slices.Contains(needed, p) {
+			continue
+		}
+		revives := p.GetRetired() && (t >= now || h.hasClock()) && slices.Contains(keptLive, kept.at(t))
+		if revives || slices.Contains(live, p) {
+			needed = append(needed, p)
+		}
+	}
+	return needed
+}
+
+// Above returns the higher versions of p's policy that are valid at some of its times. One in shadow is above none that is enforced.
+func Above(all []*storedv1.Policy, p *storedv1.Policy) (above History) {
+	from, to := Validity(p)
+	for _, q := range all {
+		start, end := Validity(q)
+		if q.GetName().GetText() == p.GetName().GetText() && q.GetVersion() > p.GetVersion() && (p.GetShadow() || !q.GetShadow()) && start < to && from < end {
+			above = append(above, q)
+		}
+	}
+	slices.SortFunc(above, func(a, b *storedv1.Policy) int { return cmp.Compare(b.GetVersion(), a.GetVersion()) })
+	return above
+}
+
+// Hides reports whether one of the versions is valid at each of p's times.
+func (h History) Hides(p *storedv1.Policy) bool {
+	from, to := Validity(p)
+	return !slices.ContainsFunc(append(h.changes(), from), func(t value.Instant) bool { return from <= t && t < to && h.InForce(t) < 0 })
+}

@@ -64,6 +64,7 @@ func backtestCommand() *cobra.Command {
 			if len(args)+min(len(req.GetVersions()), 1)+min(len(req.GetProposalId()), 1) != 1 {
 				return nil, errors.New("give one of a pack, --version and --proposal; see precept backtest --help")
 			} else if len(args) > 0 {
+				req.Folder = folderOf(args[0])
 				if req.Files, err = draftFiles(cmd, args[0]); err != nil {
 					return nil, err
 				}

@@ -51,6 +51,7 @@ func diffCommand() *cobra.Command {
 		case *pack == "":
 			return askServer(cmd, args)
 		case req.GetPolicy() == "" && *against == "":
+			req.Folder = folderOf(*pack)
 			if req.Files, err = definingFiles(*pack); err == nil {
 				return askServer(cmd, args)
 			}
@@ -108,15 +109,14 @@ func diffOffline(req *preceptv1.DiffPolicyRequest, oldDir, dir string) (*precept
 		return nil, err
 	}
 	res := render.Packs(render.Stored(old), render.Stored(next))
-	const stays = ": left out, which does not end it on a server that has it"
 	for _, p := range old.Policies {
 		if !slices.ContainsFunc(next.Policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }) {
-			res.Changes = append(res.Changes, rules.Title(p)+stays)
+			res.Changes = append(res.Changes, rules.Title(p)+": left out, which a server that has it refuses while it can govern")
 		}
 	}
 	for _, m := range old.Maps {
 		if !slices.ContainsFunc(next.Maps, func(other *ingest.Map) bool { return other.Name() == m.Name() }) {
-			res.Changes = append(res.Changes, "map "+m.Name()+stays)
+			res.Changes = append(res.Changes, "map "+m.Name()+": removed")
 		}
 	}
 	return res, nil

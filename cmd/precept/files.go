@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/input"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // stdin is the path that stands for standard input.
@@ -69,6 +71,17 @@ func packFolder(dir string) (fs.FS, error) {
 		return nil, fmt.Errorf("%s is a file, and a pack is a folder; name the folder that holds schema.yaml", dir)
 	}
 	return os.DirFS(dir), nil
+}
+
+// folderOf tells a server where a pack is kept, so that it knows the pack again.
+func folderOf(dir string) *preceptv1.Folder {
+	path, err := filepath.Abs(dir)
+	if err != nil {
+		return nil
+	}
+	host, _ := os.Hostname() // without it, the path alone will do
+	location := sha256.Sum256([]byte(host + "\x00" + path))
+	return &preceptv1.Folder{Name: strings.ToValidUTF8(filepath.Base(path), "?"), Location: location[:]}
 }
 
 func packFiles(dir string) ([]ingest.File, error) {

@@ -63,7 +63,7 @@ func loadPack(cmd *cobra.Command, conn grpc.ClientConnInterface, dir string) err
 	if err != nil {
 		return err
 	}
-	u, req := newUploader(conn), &preceptv1.LoadPackRequest{}
+	u, req := newUploader(conn), &preceptv1.LoadPackRequest{Folder: folderOf(dir)}
 	for _, f := range files {
 		r, err := f.Open()
 		if err != nil {

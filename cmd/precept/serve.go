@@ -191,7 +191,7 @@ func offerPack(ctx context.Context, cmd *cobra.Command, t *tenant.Tenant, dir st
 	if err != nil {
 		return err
 	}
-	report, err := t.OfferPack(ctx, files)
+	report, err := t.OfferFolder(ctx, folderOf(dir), files)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// Merge adds a pack's declaration to a tenant's. Nothing is ever removed: types
+// Merge adds a pack's declaration to a tenant's. It removes nothing: types
 // gain fields, sources gain feeds, edges gain ends, and whatever is declared
 // again takes its new form. A source keeps a rank or a fresh_for that is not
 // given again, and a field or an argument stays personal.

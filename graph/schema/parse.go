@@ -43,7 +43,10 @@ func Parse(file, text string) (*storedv1.Schema, error) {
 	if len(docs) > 1 {
 		docs[1].Errorf(`a schema is one YAML document; remove the "---"`)
 	}
-	top := docs[0].Fields("a schema", "sources", "records", "nodes", "edges", "principal", "staff", "actions")
+	top := docs[0].Fields("a schema", "pack", "sources", "records", "nodes", "edges", "principal", "staff", "actions")
+	if top["pack"].Set() {
+		decl.Pack = dotted.name(top["pack"])
+	}
 	decl.Sources = parseEach(top["sources"], dotted, parseSource)
 	decl.Records = parseEach(top["records"], identifier, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
 		return &storedv1.Struct{Name: name, Fields: parseFields(n, jsonKey, "signed", "nullable")}
@@ -95,11 +98,11 @@ func parseSource(name *storedv1.Text, n input.Node) *storedv1.Source {
 func parseFields(n input.Node, s spelling, flags ...string) []*storedv1.Field {
 	return parseEach(n, s, func(name *storedv1.Text, n input.Node) *storedv1.Field {
 		if !n.IsMap() {
-			return &storedv1.Field{Name: name, Type: n.Text()}
+			return &storedv1.Field{Name: name, Type: parseType(n)}
 		}
 		keys := n.Fields("a field", append([]string{"type!", "optional", "personal", "enum"}, flags...)...)
 		f := &storedv1.Field{
-			Name: name, Type: keys["type"].Text(),
+			Name: name, Type: parseType(keys["type"]),
 			Optional: keys["optional"].Bool(), Personal: keys["personal"].Bool(), Indexed: keys["indexed"].Bool(),
 			Signed: keys["signed"].Bool(), Nullable: keys["nullable"].Bool(),
 		}
@@ -111,6 +114,22 @@ func parseFields(n input.Node, s spelling, flags ...string) []*storedv1.Field {
 		}
 		return f
 	})
+}
+
+func parseType(n input.Node) *storedv1.Text {
+	if !n.IsList() {
+		return n.Text()
+	}
+	switch types := n.Texts(); len(types) {
+	case 0:
+		n.Errorf("a list's type is written like list<string>")
+	case 1:
+		n.Errorf("a list's type is written list<%s>", types[0].GetText())
+	default:
+		n.Errorf("a field or an argument has one type, and only an edge's ends may list several; declare an optional one for each, as in {type: %s, optional: true}, or for a choice of texts write {type: string, enum: […]}",
+			types[0].GetText())
+	}
+	return &storedv1.Text{Place: n.Place()}
 }
 
 func parseEdge(name *storedv1.Text, n input.Node) *storedv1.Edge {

@@ -29,7 +29,11 @@ func describeProposal(p *storedv1.Proposal) (kind, summary string) {
 		parts = append(parts, rules.Title(version))
 	}
 	for _, m := range p.GetPack().GetMaps() {
-		parts = append(parts, "the map "+m.GetName())
+		if m.GetText() == "" {
+			parts = append(parts, "the removal of the map "+m.GetName())
+		} else {
+			parts = append(parts, "the map "+m.GetName())
+		}
 	}
 	return "proposal", "proposed " + strings.Join(parts, ", ")
 }

@@ -84,11 +84,12 @@ func TestTheTraceSaysWhyEachVersionDidOrDidNotGovern(t *testing.T) {
 	version := func(n int, rest string) string {
 		return fmt.Sprintf("---\n{policy: terms, version: %d, clock: args.order.placed_on, %s}\n", n, rest)
 	}
+	const window = "{id: window, require: 'false'}"
 	tt := newTenant(t, version(1, "permits: [act]")+
 		version(2, "valid_from: 2026-01-01, permits: [act], rules: [{id: window, require: 'false'}, {id: vip, when: 'false', require: 'false'}]")+
-		version(3, "valid_from: 2026-01-10, valid_to: 2026-01-20, permits: [act]")+
-		version(4, "valid_from: 2026-05-01, permits: [act], rules: [{id: new, require: 'false'}, {id: hold, floor: true, require: '!args.order.held'}]")+
-		version(5, "valid_from: 2027-01-01, permits: [act]")+`---
+		version(3, "valid_from: 2026-01-10, valid_to: 2026-01-20, permits: [act], rules: ["+window+"]")+
+		version(4, "valid_from: 2026-05-01, permits: [act], rules: ["+window+", {id: hold, floor: true, require: '!args.order.held'}]")+
+		version(5, "valid_from: 2027-01-01, permits: [act], rules: ["+window+"]")+`---
 {policy: plus, version: 1, amends: [act], rules: [{id: window, require: 'true', overrides: ["terms#window"]}]}
 ---
 {policy: region, version: 1, restricts: ["*"], scope: action.effect != "read"}`)
@@ -159,18 +160,18 @@ actions: {act: {effect: read, args: {order: Order, parts: {type: list<Part>, opt
 	const now, then = "args.order.placed_by", "args.order.at(args.order.placed_on).placed_by"
 	for _, c := range []struct {
 		about, counted string
-		warnings       int
-	}{{now, now + ".at(today)", 0}, {then, then, 0}, {now, then, 1}, {then, now, 1}} {
-		res := tenanttest.New(t, "2026-06-01").Pack(fmt.Sprintf(schema, c.about), fmt.Sprintf(`
+		refused        bool
+	}{{now, now + ".at(today)", false}, {then, then, false}, {now, then, true}, {then, now, true}} {
+		_, err := tenanttest.New(t, "2026-06-01").TryPack(map[string]string{"schema.yaml": fmt.Sprintf(schema, c.about), "policies/p.yaml": fmt.Sprintf(`
 policy: p
 version: 1
 permits: [act]
 clock: args.parts[0].order.placed_on
 scope: |
   prior(%s, "act") // a comment in a block is harmless
-  == []`, c.counted))
-		if len(res.GetWarnings()) != c.warnings {
-			t.Errorf("%+v gave %q", c, res.GetWarnings())
+  == []`, c.counted)})
+		if (err != nil) != c.refused {
+			t.Errorf("%+v gave %v", c, err)
 		}
 	}
 

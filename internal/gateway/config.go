@@ -107,7 +107,7 @@ func (e Environment) setHeader(u *Upstream, name, text string) error {
 func (e Environment) Read(f input.File) ([]Upstream, error) {
 	var problems input.Problems
 	var all []Upstream
-	docs := input.YAML(asYAML(f), &problems)
+	docs := input.SecretYAML(asYAML(f), &problems)
 	for i, doc := range docs {
 		if i > 0 {
 			doc.Errorf(`the file is one YAML document; remove the "---"`)

@@ -50,6 +50,8 @@ func At(p *storedv1.Place, format string, args ...any) error {
 type Problems struct {
 	errs     []error
 	Warnings []string
+	// CutShort repeats the warnings of text that a number such as "#7" has cut short, for a caller that can refuse it.
+	CutShort []error
 }
 
 const maxErrors = 20

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -55,8 +56,11 @@ func (n Node) String() string {
 		n.Errorf(`expected text here; quote a value that starts with "[" or "{"`)
 		return ""
 	case n.yaml.Style == 0 && len(n.yaml.LineComment) > 1 && !strings.ContainsAny(n.yaml.LineComment[1:2], " \t#"):
-		n.doc.problems.Warnf(n.Place(), "YAML reads %q as a comment, so the value is only %q; quote the whole value",
-			n.yaml.LineComment, n.yaml.Value)
+		const cut = `YAML reads %q as a comment, so the value is only %q; quote the whole value, or put a space after the "#"`
+		n.doc.problems.Warnf(n.Place(), cut, n.yaml.LineComment, n.yaml.Value)
+		if unicode.IsDigit(rune(n.yaml.LineComment[1])) {
+			n.doc.problems.CutShort = append(n.doc.problems.CutShort, At(n.Place(), cut, n.yaml.LineComment, n.yaml.Value))
+		}
 	}
 	return n.yaml.Value
 }

@@ -28,6 +28,7 @@ type document struct {
 	lines    []string
 	columns  map[int][]int // by line, the byte at which each code point starts
 	problems *Problems
+	secret   bool // no error quotes a value
 
 	nodes, bytes int // that vet has seen
 }
@@ -35,8 +36,13 @@ type document struct {
 // YAML returns the documents of a file that are not empty. Tags and repeated
 // keys are errors. Whatever goes wrong, here or in a method of a [Node], is
 // recorded in problems, and reading goes on with a zero value.
-func YAML(f File, problems *Problems) []Node {
-	d := &document{file: f.Name, lines: lineBreak.Split(f.Text, -1), columns: map[int][]int{}, problems: problems}
+func YAML(f File, problems *Problems) []Node { return readYAML(f, problems, false) }
+
+// SecretYAML is [YAML] for a file that may hold secrets. Of a line that is out of place it quotes only the first word.
+func SecretYAML(f File, problems *Problems) []Node { return readYAML(f, problems, true) }
+
+func readYAML(f File, problems *Problems, secret bool) []Node {
+	d := &document{file: f.Name, secret: secret, lines: lineBreak.Split(f.Text, -1), columns: map[int][]int{}, problems: problems}
 	var roots []Node
 	for dec := yaml.NewDecoder(strings.NewReader(f.Text)); ; {
 		var doc yaml.Node
@@ -61,6 +67,9 @@ func YAML(f File, problems *Problems) []Node {
 }
 
 func (d *document) syntax(err error) error {
+	if misplaced := d.misplaced(); misplaced != nil {
+		return misplaced
+	}
 	e := &Error{File: d.file, Line: 1, Message: err.Error()}
 	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
 		n, _ := strconv.Atoi(m[1]) // yaml leaves out line 1
@@ -100,6 +109,10 @@ func (d *document) vet(n Node) bool {
 	// The parser leaves no sign of the bare tag in "! x", so look at the source.
 	if n.yaml.Style&yaml.TaggedStyle != 0 || leadingTag.MatchString(clip(d.from(n.yaml), 200)) {
 		n.Errorf(`YAML reads a leading "!" as a tag, and drops it; quote the whole value, as in '!args.flagged'`)
+		return false
+	}
+	if err := d.swallowed(n.yaml); err != nil {
+		d.problems.Add(err)
 		return false
 	}
 	ok, seen := true, map[string]int{}

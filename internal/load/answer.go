@@ -118,6 +118,9 @@ func (l *Loader) redefine(ctx context.Context, view graph.View, proposed *stored
 		d.redefines = len(changes) > 0
 	}
 	for _, stored := range d.entry.GetMaps() {
+		if stored.GetText() == "" {
+			continue
+		}
 		m, err := ingest.ParseMap(ingest.Text(stored.GetFile(), stored.GetText()))
 		if err == nil {
 			err = ingest.Conversion{Map: m}.Fit(d.schema)
@@ -126,9 +129,14 @@ func (l *Loader) redefine(ctx context.Context, view graph.View, proposed *stored
 			return nil, err
 		}
 	}
-	// The entry must not claim a fact file that another edition has replaced meanwhile.
-	if earlier, facts := (editions{packs: old.Packs}), d.entry.GetFiles()[1:]; !earlier.haveOnly(facts) {
-		d.entry.Files = d.entry.Files[:1+len(slices.DeleteFunc(facts, func(m *storedv1.FileMark) bool { return !earlier.have(m) }))]
+	// The entry must not claim fact files that another edition has replaced meanwhile.
+	if !slices.ContainsFunc(packsAt(view), func(p editions) bool {
+		return p[0].revision == d.entry.GetEdition().GetFirst() && sameContent(p.facts(), d.entry.GetFiles()[1:])
+	}) {
+		if d.entry.GetEdition() == nil {
+			d.entry.Edition = addedBy(d.entry, old.Schema.Decl)
+		}
+		d.entry.Files, d.entry.Edition.NoFacts = d.entry.GetFiles()[:1], true
 	}
 	_, err = rules.NewSet(d.schema, d.policies).Check(l.Ledger.Now(), d.entry.GetPolicies())
 	return d, err

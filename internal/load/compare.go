@@ -65,13 +65,7 @@ func snapshotTypes(load *storedv1.Load, s *schema.Schema) (types []string) {
 // named compares the nodes that the load has lines about, each with the chunk that has the first of those.
 func (c *comparison) named(ctx context.Context) error {
 	for n := range c.load.GetChunks() {
-		recs, err := c.store.Get(ctx, []string{record.ChunkKey(c.load.GetId(), n)})
-		var chunk storedv1.Chunk
-		if err == nil && len(recs) == 0 {
-			err = fmt.Errorf("the store has lost chunk %d of the load", n)
-		} else if err == nil {
-			err = record.Decode(recs[0], &chunk)
-		}
+		chunk, err := readChunk(ctx, c.store, c.load, n)
 		if err != nil {
 			return err
 		}
@@ -96,6 +90,17 @@ func (c *comparison) named(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func readChunk(ctx context.Context, from store.Store, load *storedv1.Load, n uint32) (*storedv1.Chunk, error) {
+	recs, err := from.Get(ctx, []string{record.ChunkKey(load.GetId(), n)})
+	if err != nil {
+		return nil, err
+	} else if len(recs) == 0 {
+		return nil, fmt.Errorf("the store has lost chunk %d of the load", n)
+	}
+	chunk := &storedv1.Chunk{}
+	return chunk, record.Decode(recs[0], chunk)
 }
 
 // reach appends the nodes whose edges to the subject a snapshot of that one node may end.

@@ -1,65 +1,251 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/ingest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
-// editions are the packs that a tenant has loaded. Those that share a policy are editions of one pack.
-//
-// At a server's start, only what an earlier start loaded counts as a later
-// edition. Otherwise each restart would undo whatever was loaded into the running server.
-type editions struct {
-	packs   []*storedv1.Pack
-	atStart bool
+// An edition is one load of a pack.
+type edition struct {
+	*storedv1.Pack
+	contents *storedv1.Edition // for an entry that has none, what it added to the tenant
+	revision uint64
 }
 
-// after returns the later editions of the pack at index i.
-func (e editions) after(i int) []*storedv1.Pack {
-	return slices.DeleteFunc(slices.Clone(e.packs[i+1:]), func(later *storedv1.Pack) bool {
-		return e.atStart && !later.GetAtStart() ||
-			!slices.ContainsFunc(later.GetPolicyNames(), func(name string) bool { return slices.Contains(e.packs[i].GetPolicyNames(), name) })
-	})
-}
+// editions are the loads of one pack, oldest first.
+type editions []edition
 
-// have reports whether a file of this name and content was loaded, and no later edition has changed it.
-func (e editions) have(mark *storedv1.FileMark) bool {
-	same := func(m *storedv1.FileMark) bool { return proto.Equal(m, mark) }
-	changes := func(later *storedv1.Pack) bool {
-		return slices.ContainsFunc(later.GetFiles(), func(m *storedv1.FileMark) bool { return m.GetName() == mark.GetName() && !same(m) })
+// packs are all that a tenant has loaded, in the order of their first loads.
+type packs []editions
+
+// packsAt sorts a view's entries into packs.
+func packsAt(view graph.View) (all packs) {
+	var history []*graph.Definitions
+	for d := view.Definitions(); d.Revision > 0; d = view.At(d.Revision - 1).Definitions() {
+		history = append(history, d)
 	}
-	for i, p := range slices.Backward(e.packs) {
-		if slices.ContainsFunc(p.GetFiles(), same) && !slices.ContainsFunc(e.after(i), changes) {
+	for _, d := range slices.Backward(history) {
+		e := edition{Pack: d.Packs[len(d.Packs)-1], revision: d.Revision}
+		if len(e.GetFiles()) == 0 { // a built-in map added to the schema
+			continue
+		}
+		i := slices.IndexFunc(all, func(p editions) bool { return p[0].revision == e.GetEdition().GetFirst() })
+		if e.contents = e.GetEdition(); e.contents == nil {
+			e.contents = addedBy(e.Pack, view.At(d.Revision-1).Definitions().Schema.Decl)
+			i = slices.IndexFunc(all, func(p editions) bool { return len(except(p.last().GetPolicyNames(), e.GetPolicyNames())) == 0 })
+		}
+		if i < 0 {
+			all = append(all, editions{e})
+		} else {
+			all[i] = append(all[i], e)
+		}
+	}
+	return all
+}
+
+// addedBy stands in for the contents of an entry of format 5, which tells only what was new.
+func addedBy(entry *storedv1.Pack, before *storedv1.Schema) *storedv1.Edition {
+	contents := contentsOf(entry.GetSchema(), entry.GetPolicies(), entry.GetMaps())
+	contents.SchemaParts = except(contents.GetSchemaParts(), schema.Parts(before))
+	return contents
+}
+
+func contentsOf(decl *storedv1.Schema, policies []*storedv1.Policy, maps []*storedv1.Map) *storedv1.Edition {
+	contents := &storedv1.Edition{SchemaParts: schema.Parts(decl)}
+	for _, p := range policies {
+		contents.Versions = append(contents.Versions, rules.Title(p))
+	}
+	for _, m := range maps {
+		contents.Maps = append(contents.Maps, m.GetName())
+	}
+	return contents
+}
+
+// describe returns the start of a pack's entry: what the pack is called, and all that it holds but its facts.
+func describe(pack *ingest.Pack, from Origin) *storedv1.Pack {
+	var maps []*storedv1.Map
+	for _, m := range pack.Maps {
+		maps = append(maps, m.Stored)
+	}
+	contents := contentsOf(pack.Schema, pack.Policies, maps)
+	contents.Name, contents.Folder, contents.Location = pack.Schema.GetPack().GetText(), from.Folder.GetName(), from.Folder.GetLocation()
+	entry := &storedv1.Pack{Files: []*storedv1.FileMark{pack.SchemaMark}, AtStart: from.AtStart, Edition: contents}
+	for _, p := range pack.Policies {
+		if name := p.GetName().GetText(); !slices.Contains(entry.GetPolicyNames(), name) {
+			entry.PolicyNames = append(entry.PolicyNames, name)
+		}
+	}
+	return entry
+}
+
+// An Origin says how a pack came.
+type Origin struct {
+	Folder  *preceptv1.Folder // nil where it came as bare files
+	AtStart bool              // a server offers it at each start
+}
+
+// find returns the index of the pack of which an entry is the next edition, or -1.
+// The signs are tried from the surest down, and of two packs that show one, the newer wins.
+func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAlone bool) int {
+	next := entry.GetEdition()
+	sameActions := func(e edition) bool {
+		return slices.ContainsFunc(defined.Versions, func(v graph.Version) bool {
+			return slices.Contains(e.GetPolicyNames(), v.GetName().GetText()) && slices.ContainsFunc(v.GetActions(), func(a *storedv1.Text) bool {
+				return slices.Contains(next.GetSchemaParts(), "action "+a.GetText())
+			})
+		})
+	}
+	sameLocation := func(e edition) bool { return e.sameLocation(next) }
+	sameName := func(e edition) bool {
+		return nameOf(next) != "" && nameOf(next) == nameOf(e.contents) && (overlap(e.GetPolicyNames(), entry.GetPolicyNames()) || sameActions(e))
+	}
+	sameFiles := func(e edition) bool { return e.holdsJust(entry) }
+	isCopy := func(e edition) bool {
+		whole := standsAlone || hasMark(e.GetFiles(), entry.GetFiles()[0])
+		return whole && overlap(e.contents.GetVersions(), next.GetVersions()) && sameActions(e)
+	}
+	signs := []func(edition) bool{sameLocation, sameName, sameFiles, isCopy}
+	if next.GetName() != "" { // the author's word is the only sign
+		signs = []func(edition) bool{func(e edition) bool { return next.GetName() == nameOf(e.contents) }}
+	}
+	for _, sign := range signs {
+		for i, p := range slices.Backward(all) {
+			if slices.ContainsFunc(p, sign) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+func nameOf(e *storedv1.Edition) string { return cmp.Or(e.GetName(), e.GetFolder()) }
+
+// surely reports whether an edition is of the same pack by its name or its place, and not only by what it holds.
+// Nothing is removed on less, since a pack that was copied from another may be meant to stand beside it.
+func (e edition) surely(next *storedv1.Edition) bool {
+	return e.sameLocation(next) || nameOf(e.contents) == nameOf(next)
+}
+
+func (e edition) sameLocation(next *storedv1.Edition) bool {
+	return len(next.GetLocation()) > 0 && slices.Equal(e.contents.GetLocation(), next.GetLocation())
+}
+
+// holdsJust reports whether an edition had the same name, files and versions as an entry, and maps of the same names.
+func (e edition) holdsJust(entry *storedv1.Pack) bool {
+	was, is := e.contents, entry.GetEdition()
+	same := func(a, b []string) bool { return len(except(a, b))+len(except(b, a)) == 0 }
+	switch {
+	case !sameContent(e.GetFiles(), entry.GetFiles()) || !same(e.GetPolicyNames(), entry.GetPolicyNames()):
+		return false
+	case e.GetEdition() == nil:
+		return len(except(was.GetVersions(), is.GetVersions()))+len(except(was.GetMaps(), is.GetMaps())) == 0
+	}
+	return same(was.GetVersions(), is.GetVersions()) && same(was.GetMaps(), is.GetMaps())
+}
+
+// sameContent compares files in order, whatever their names.
+func sameContent(a, b []*storedv1.FileMark) bool {
+	return slices.EqualFunc(a, b, func(a, b *storedv1.FileMark) bool { return slices.Equal(a.GetDigest(), b.GetDigest()) })
+}
+
+// last returns the zero edition for a pack that has none.
+func (p editions) last() edition {
+	if len(p) == 0 {
+		return edition{}
+	}
+	return p[len(p)-1]
+}
+
+// restarts reports whether a server is offering what it had before. Whatever was loaded
+// since from elsewhere then stands, or each restart would undo it.
+func (p editions) restarts(entry *storedv1.Pack, maps []*ingest.Map) bool {
+	if !entry.GetAtStart() {
+		return false
+	}
+	for i, e := range slices.Backward(p) {
+		changed := func(m *ingest.Map) bool {
+			for _, earlier := range slices.Backward(p[:i+1]) {
+				if had := storedMap([]*storedv1.Pack{earlier.Pack}, m.Name()); had != nil {
+					return !proto.Equal(had, m.Stored)
+				}
+			}
+			return false
+		}
+		if e.holdsJust(entry) && !slices.ContainsFunc(maps, changed) {
 			return true
+		}
+		changedRules := e.GetSchema() != nil || len(e.GetPolicies()) > 0
+		if e.sameLocation(entry.GetEdition()) || e.GetAtStart() && (changedRules || e.surely(entry.GetEdition())) {
+			break
 		}
 	}
 	return false
 }
 
-// haveOnly reports whether some pack's last edition had just these fact files, in this order, under whatever names.
-func (e editions) haveOnly(facts []*storedv1.FileMark) bool {
-	sameContent := func(a, b *storedv1.FileMark) bool { return slices.Equal(a.GetDigest(), b.GetDigest()) }
-	for i, p := range slices.Backward(e.packs) {
-		if len(p.GetFiles()) > 0 && slices.EqualFunc(p.GetFiles()[1:], facts, sameContent) && len(e.after(i)) == 0 {
-			return true
+// withFacts returns the edition whose fact files are in force.
+func (p editions) withFacts() edition {
+	for _, e := range slices.Backward(p) {
+		if !e.contents.GetNoFacts() {
+			return e
 		}
 	}
-	return false
+	return edition{}
 }
 
-// storedMap returns the last map of a name that was loaded, or nil.
-func (e editions) storedMap(name string) *storedv1.Map {
-	for _, p := range slices.Backward(e.packs) {
+// facts returns the fact files that are in force.
+func (p editions) facts() []*storedv1.FileMark {
+	files := p.withFacts().GetFiles()
+	return files[min(1, len(files)):]
+}
+
+// ever lists one kind of thing that any of the editions had.
+func (p editions) ever(kind func(*storedv1.Edition) []string) (all []string) {
+	for _, e := range p {
+		all = append(all, kind(e.contents)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// hold lists one kind of thing that the packs have at present.
+func (all packs) hold(kind func(*storedv1.Edition) []string) (held []string) {
+	for _, p := range all {
+		if p.last().GetEdition() != nil {
+			p = p[len(p)-1:]
+		}
+		held = append(held, p.ever(kind)...)
+	}
+	return held
+}
+
+// storedMap returns the last map of a name that was loaded, or nil if there is none or it was removed.
+func storedMap(entries []*storedv1.Pack, name string) *storedv1.Map {
+	for _, p := range slices.Backward(entries) {
 		i := slices.IndexFunc(p.GetMaps(), func(m *storedv1.Map) bool { return m.GetName() == name })
-		if i >= 0 && (p.GetAtStart() || !e.atStart) {
+		if i >= 0 && p.GetMaps()[i].GetText() == "" {
+			return nil
+		} else if i >= 0 {
 			return p.GetMaps()[i]
 		}
 	}
 	return nil
 }
 
-// lackMap reports whether a map is new, or has changed.
-func (e editions) lackMap(m *storedv1.Map) bool { return !proto.Equal(e.storedMap(m.GetName()), m) }
+func except(all, some []string) []string {
+	left := make(map[string]bool, len(some))
+	for _, s := range some {
+		left[s] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return left[s] })
+}
+
+func overlap(a, b []string) bool { return len(except(a, b)) < len(a) }

@@ -25,7 +25,7 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 		return nil, err
 	}
 	packs := l.Graph.Head().Definitions().Packs
-	stored := editions{packs: packs}.storedMap(name)
+	stored := storedMap(packs, name)
 	l.maps.mu.Lock()
 	defer l.maps.mu.Unlock()
 	if cached, found := l.maps.byName[name]; found && cached.stored == stored {
@@ -37,7 +37,9 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 		var others []string
 		for _, p := range packs {
 			for _, other := range p.GetMaps() {
-				others = append(others, other.GetName())
+				if storedMap(packs, other.GetName()) != nil {
+					others = append(others, other.GetName())
+				}
 			}
 		}
 		m, err = ingest.BuiltinMap(name, others...)

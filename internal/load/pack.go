@@ -14,21 +14,23 @@ import (
 )
 
 // Pack loads a pack: its schema, new policy versions and maps, then each fact file that
-// has changed. atStart is set where a server offers the pack again at each start.
+// has changed. What it had at its last load and has no longer stops counting, or is an error.
 // Where the tenant requires approval, a pack that changes more than facts is only proposed.
-func (l *Loader) Pack(ctx context.Context, actor Actor, files []ingest.File, atStart bool) (*preceptv1.LoadPackResponse, error) {
+func (l *Loader) Pack(ctx context.Context, actor Actor, files []ingest.File, from Origin) (*preceptv1.LoadPackResponse, error) {
 	pack, err := ingest.ParsePack(files)
 	if err != nil {
 		return nil, err
 	}
 	facts := make([]*ingest.FactFile, len(pack.Facts))
+	marks := make([]*storedv1.FileMark, len(pack.Facts))
 	for i, f := range pack.Facts {
 		if facts[i], err = ingest.Survey(f); err != nil {
 			return nil, err
 		}
+		marks[i] = &storedv1.FileMark{Name: f.Name, Digest: facts[i].Digest}
 	}
 	return retrying(ctx, l, func(view graph.View) (*preceptv1.LoadPackResponse, error) {
-		d, err := l.define(ctx, view, pack, atStart)
+		d, err := l.define(ctx, view, pack, marks, from)
 		if err != nil {
 			return nil, err
 		}
@@ -42,20 +44,29 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 		report.NewVersions = append(report.NewVersions, rules.Title(p))
 	}
 	for _, m := range d.entry.GetMaps() {
-		report.NewMaps = append(report.NewMaps, m.GetName())
+		if m.GetText() == "" {
+			report.RemovedMaps = append(report.RemovedMaps, m.GetName())
+		} else {
+			report.NewMaps = append(report.NewMaps, m.GetName())
+		}
+	}
+	times := ingest.Times{Now: l.Ledger.Now()}
+	plan, err := l.planFacts(ctx, view, d, facts, times)
+	if err != nil {
+		return nil, err
 	}
 	var loads []*staged
 	var reports []*preceptv1.Load
-	times := ingest.Times{Now: l.Ledger.Now()}
-	var marks []*storedv1.FileMark
-	for _, f := range facts {
-		marks = append(marks, &storedv1.FileMark{Name: f.Name, Digest: f.Digest})
+	if len(plan.retractions) > 0 {
+		st, err := l.stage(ctx, actor, ingest.Given(deletedLines, plan.retractions), d.schema, times, &Progress{})
+		if err != nil {
+			return nil, err
+		}
+		report.Loads = []*preceptv1.Load{{File: deletedLines}}
+		loads, reports = append(loads, st), append(reports, report.GetLoads()[0])
 	}
-	d.entry.Files = append(d.entry.Files, marks...)
-	earlier := editions{view.Definitions().Packs, d.entry.GetAtStart()}
-	renamed := earlier.haveOnly(marks)
 	for i, f := range facts {
-		one := &preceptv1.Load{File: f.Name, Skipped: renamed || earlier.have(marks[i])}
+		one := &preceptv1.Load{File: f.Name, Skipped: !plan.load[i]}
 		if report.Loads = append(report.Loads, one); one.GetSkipped() {
 			continue
 		}
@@ -70,11 +81,11 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 			return nil, err
 		}
 	}
-	if !d.newSchemaFile && len(d.entry.GetPolicies())+len(d.entry.GetMaps())+len(loads) == 0 {
+	if !d.newEdition && len(d.entry.GetPolicies())+len(d.entry.GetMaps())+len(loads) == 0 {
 		report.Revision = view.Revision()
 		return report, nil
 	}
-	governs := changesRules(view.Definitions(), d.entry)
+	governs := changesRules(d.entry)
 	if governs {
 		if known, err := l.followApprovals(ctx); err != nil || known.required {
 			if l.discard(ctx, loads...); err != nil { // they were staged only to find their mistakes now

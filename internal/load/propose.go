@@ -17,8 +17,8 @@ import (
 const maxProposals = 100
 
 // changesRules reports whether a pack's entry would change the schema, a policy or a map.
-func changesRules(old *graph.Definitions, entry *storedv1.Pack) bool {
-	return entry.GetSchema() != nil || len(entry.GetPolicies()) > 0 || slices.ContainsFunc(entry.GetMaps(), editions{packs: old.Packs}.lackMap)
+func changesRules(entry *storedv1.Pack) bool {
+	return entry.GetSchema() != nil || len(entry.GetPolicies()) > 0 || len(entry.GetMaps()) > 0
 }
 
 // propose holds a pack's entry for approval. Its facts stay out, since nothing in an entry can be erased.
@@ -36,6 +36,7 @@ func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entr
 		return report, nil
 	}
 	entry.Files = slices.DeleteFunc(entry.Files, func(m *storedv1.FileMark) bool { return slices.Contains(report.GetWaitingFacts(), m.GetName()) })
+	entry.Edition.NoFacts = entry.GetEdition().GetNoFacts() || len(report.GetWaitingFacts()) > 0
 	draft, err := stepOf(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func (p proposal) outdated(view graph.View) string {
 		}
 	}
 	for _, m := range p.pack().GetMaps() {
-		if (editions{packs: was.Packs}).storedMap(m.GetName()) != (editions{packs: is.Packs}).storedMap(m.GetName()) {
+		if storedMap(was.Packs, m.GetName()) != storedMap(is.Packs, m.GetName()) {
 			return "the map " + m.GetName() + " has changed since it was made"
 		}
 	}

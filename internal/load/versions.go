@@ -7,7 +7,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/load/render"
@@ -123,8 +122,19 @@ func asPack(d *graph.Definitions) *storedv1.Pack {
 }
 
 // Difference says what a pack would change of the tenant's schema, policies and maps. It does not say that the pack is sound.
-func (l *Loader) Difference(pack *ingest.Pack) *preceptv1.DiffPolicyResponse {
-	old, next := asPack(l.Graph.Head().Definitions()), render.Stored(pack)
-	next.Schema = schema.Merge(old.GetSchema(), next.GetSchema())
-	return render.Packs(old, next)
+func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *preceptv1.DiffPolicyResponse {
+	view, next := l.Graph.Head(), render.Stored(pack)
+	d := place(view, pack, nil, Origin{Folder: folder})
+	next.Schema, next.Maps = nil, append(next.Maps, d.droppedMaps(view.Definitions())...)
+	if d.newSchemaFile {
+		next.Schema = d.merged(pack.Schema)
+	}
+	for _, p := range pack.Policies {
+		if !slices.ContainsFunc(d.policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }) {
+			d.policies = append(d.policies, p)
+		}
+	}
+	res := render.Packs(asPack(view.Definitions()), next)
+	res.Changes = append(res.Changes, d.droppedVersions(l.Ledger.Now())...)
+	return res
 }

@@ -48,7 +48,7 @@ func (t *Tenant) draft(ctx context.Context, head graph.View, req *preceptv1.Back
 	case min(len(files), 1)+min(len(req.GetVersions()), 1)+min(len(req.GetProposalId()), 1) != 1:
 		err = input.Errorf("set one of files, versions and proposal_id")
 	case len(files) > 0:
-		return t.loader.Draft(ctx, head, files)
+		return t.loader.Draft(ctx, head, files, req.GetFolder())
 	case req.GetProposalId() != "":
 		pack, err = t.loader.Proposed(ctx, req.GetProposalId())
 	default:

@@ -16,13 +16,18 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// OfferPack loads a pack as this process starts. Unlike [Tenant.LoadPack], it
-// skips a file that a load into the running server has since replaced.
+// OfferPack is [Tenant.OfferFolder] for a pack that is in no folder.
 func (t *Tenant) OfferPack(ctx context.Context, files []ingest.File) (*preceptv1.LoadPackResponse, error) {
+	return t.OfferFolder(ctx, nil, files)
+}
+
+// OfferFolder loads a pack as this process starts. Unlike [Tenant.LoadPack], a pack
+// that has not changed leaves alone what was since loaded into the running server.
+func (t *Tenant) OfferFolder(ctx context.Context, folder *preceptv1.Folder, files []ingest.File) (*preceptv1.LoadPackResponse, error) {
 	if err := checkNames(files...); err != nil {
 		return nil, err
 	}
-	return t.loader.Pack(ctx, loaderOf(host()), files, true)
+	return t.loader.Pack(ctx, loaderOf(host()), files, load.Origin{Folder: folder, AtStart: true})
 }
 
 // LoadFile loads the facts that a case supposes. asOf may be nil.
@@ -58,7 +63,10 @@ func (t *Tenant) LoadPack(ctx context.Context, caller *Caller, req *preceptv1.Lo
 	if err != nil {
 		return nil, err
 	}
-	return t.loader.Pack(ctx, t.actorOf(caller), files, false)
+	if folder := req.GetFolder(); len(folder.GetName()) > 1024 || len(folder.GetLocation()) > 64 {
+		return nil, input.Errorf("folder: a name has at most 1,024 bytes, and a location 64")
+	}
+	return t.loader.Pack(ctx, t.actorOf(caller), files, load.Origin{Folder: req.GetFolder()})
 }
 
 // files returns a request's files, and a function that deletes their uploaded pieces.

@@ -96,23 +96,42 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 	for _, p := range next.GetPolicies() {
 		if had, _ := Find(old.GetPolicies(), p.GetName().GetText(), p.GetVersion()); had == nil {
 			d := compare(below(both, p), p)
-			add(rules.Title(p), d.GetDiff(), ifNone(d.GetChanges(), "new, and the same as the one below")...)
+			if below(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
+				d.Changes = []string{"lower than every version that is loaded"}
+			}
+			add(rules.Title(p), d.GetDiff(), append(ifNone(d.GetChanges(), "new, and the same as the one below"), outranked(both, p)...)...)
 		} else if d := compare(had, p); d.GetDiff() != "" {
 			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
 		}
 	}
 	for _, m := range next.GetMaps() {
-		name, word, was := "map "+m.GetName(), "new", ""
+		name, word, was := "map "+m.GetName(), "changed", ""
 		for _, had := range old.GetMaps() {
 			if had.GetName() == m.GetName() {
-				word, was = "changed", had.GetText()
+				was = had.GetText()
 			}
+		}
+		if m.GetText() == "" {
+			word = "removed"
+		} else if was == "" {
+			word = "new"
 		}
 		if diff := udiff.Unified(name, name, lineBreak.ReplaceAllString(was, "\n"), lineBreak.ReplaceAllString(m.GetText(), "\n")); diff != "" {
 			add(name, diff, word)
 		}
 	}
 	return res
+}
+
+// outranked says where higher versions govern in a version's place.
+func outranked(all []*storedv1.Policy, p *storedv1.Policy) []string {
+	above := rules.Above(all, p)
+	if len(above) == 0 {
+		return nil
+	} else if above.Hides(p) {
+		return []string{fmt.Sprintf("it never governs, since a higher version, such as v%d, is in force at all its times", above[0].GetVersion())}
+	}
+	return []string{fmt.Sprintf("it governs only where no higher version, such as v%d, is valid", above[0].GetVersion())}
 }
 
 func ifNone(words []string, otherwise string) []string {

@@ -24,6 +24,7 @@ import (
 // What the seed packs may lack.
 const (
 	rareSchema = `
+pack: rare
 sources: {a: {rank: 0, feeds: [], fresh_for: ever}, b: {rank: -3, feeds: "*", fresh_for: 90m10s}}
 records: {R: {"a b": {type: decimal, signed: true, nullable: true}}}
 nodes: {Empty: , N: {e: {type: list<string>, enum: ["null", "", " x", "a, b", "#1"], indexed: true}}}
@@ -50,7 +51,7 @@ rules:
 
 func parse(t rapid.TB, text string) []*storedv1.Policy {
 	t.Helper()
-	policies, warnings, err := rules.Parse([]rules.File{{Name: "p.yaml", Text: text}})
+	policies, _, warnings, err := rules.Parse([]rules.File{{Name: "p.yaml", Text: text}})
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("%v %v, in\n%s", err, warnings, text)
 	}

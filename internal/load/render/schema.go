@@ -21,6 +21,7 @@ func Schema(s *storedv1.Schema) string {
 func schema(s *storedv1.Schema) Mapping {
 	ofStruct := func(t *storedv1.Struct) *yaml.Node { return byName(t.GetFields(), field) }
 	m := Block()
+	m.Put("pack", text(s.GetPack()))
 	m.Put("sources", Filled(byName(s.GetSources(), source)))
 	m.Put("records", Filled(byName(s.GetRecords(), ofStruct)))
 	m.Put("nodes", Filled(byName(s.GetNodes(), ofStruct)))

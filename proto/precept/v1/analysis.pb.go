@@ -122,7 +122,9 @@ type BacktestRequest struct {
 	// The most flips to list: 1,000 by default, and at most.
 	PageSize uint32 `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the page before.
-	PageToken     string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Where the pack of the files is kept.
+	Folder        *Folder `protobuf:"bytes,8,opt,name=folder,proto3" json:"folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -204,6 +206,13 @@ func (x *BacktestRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *BacktestRequest) GetFolder() *Folder {
+	if x != nil {
+		return x.Folder
+	}
+	return nil
 }
 
 // BacktestResponse is what a draft would have changed.
@@ -1783,13 +1792,13 @@ var File_precept_v1_analysis_proto protoreflect.FileDescriptor
 const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\n" +
 	"\x19precept/v1/analysis.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17precept/v1/access.proto\x1a\x16precept/v1/audit.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/graph.proto\x1a\x17precept/v1/review.proto\x1a\x16precept/v1/trace.proto\"\xb6\x01\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17precept/v1/access.proto\x1a\x16precept/v1/audit.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/graph.proto\x1a\x17precept/v1/policy.proto\x1a\x17precept/v1/review.proto\x1a\x16precept/v1/trace.proto\"\xb6\x01\n" +
 	"\tSelection\x120\n" +
 	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x16\n" +
 	"\x06action\x18\x03 \x01(\tR\x06action\x12\x12\n" +
 	"\x04node\x18\x04 \x01(\tR\x04node\x12\x19\n" +
-	"\bdry_runs\x18\x05 \x01(\bR\adryRuns\"\x86\x02\n" +
+	"\bdry_runs\x18\x05 \x01(\bR\adryRuns\"\xb2\x02\n" +
 	"\x0fBacktestRequest\x12&\n" +
 	"\x05files\x18\x01 \x03(\v2\x10.precept.v1.FileR\x05files\x12\x1a\n" +
 	"\bversions\x18\x02 \x03(\tR\bversions\x12\x1f\n" +
@@ -1800,7 +1809,8 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\tselection\x18\x05 \x01(\v2\x15.precept.v1.SelectionR\tselection\x12\x1b\n" +
 	"\tpage_size\x18\x06 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\a \x01(\tR\tpageToken\"t\n" +
+	"page_token\x18\a \x01(\tR\tpageToken\x12*\n" +
+	"\x06folder\x18\b \x01(\v2\x12.precept.v1.FolderR\x06folder\"t\n" +
 	"\x10BacktestResponse\x12.\n" +
 	"\x06report\x18\x01 \x01(\v2\x16.precept.v1.FlipReportR\x06report\x12\x14\n" +
 	"\x05draft\x18\x02 \x03(\tR\x05draft\x12\x1a\n" +
@@ -1962,79 +1972,81 @@ var file_precept_v1_analysis_proto_goTypes = []any{
 	(*FindNodesResponse)(nil),       // 23: precept.v1.FindNodesResponse
 	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
 	(*File)(nil),                    // 25: precept.v1.File
-	(Verdict)(0),                    // 26: precept.v1.Verdict
-	(*Decision)(nil),                // 27: precept.v1.Decision
-	(*Reason)(nil),                  // 28: precept.v1.Reason
-	(*Fact)(nil),                    // 29: precept.v1.Fact
-	(ReviewStatus)(0),               // 30: precept.v1.ReviewStatus
-	(*ReviewAnswer)(nil),            // 31: precept.v1.ReviewAnswer
-	(*Switch)(nil),                  // 32: precept.v1.Switch
-	(*Observation)(nil),             // 33: precept.v1.Observation
-	(*durationpb.Duration)(nil),     // 34: google.protobuf.Duration
+	(*Folder)(nil),                  // 26: precept.v1.Folder
+	(Verdict)(0),                    // 27: precept.v1.Verdict
+	(*Decision)(nil),                // 28: precept.v1.Decision
+	(*Reason)(nil),                  // 29: precept.v1.Reason
+	(*Fact)(nil),                    // 30: precept.v1.Fact
+	(ReviewStatus)(0),               // 31: precept.v1.ReviewStatus
+	(*ReviewAnswer)(nil),            // 32: precept.v1.ReviewAnswer
+	(*Switch)(nil),                  // 33: precept.v1.Switch
+	(*Observation)(nil),             // 34: precept.v1.Observation
+	(*durationpb.Duration)(nil),     // 35: google.protobuf.Duration
 }
 var file_precept_v1_analysis_proto_depIdxs = []int32{
 	24, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
 	24, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
 	25, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
 	0,  // 3: precept.v1.BacktestRequest.selection:type_name -> precept.v1.Selection
-	5,  // 4: precept.v1.BacktestResponse.report:type_name -> precept.v1.FlipReport
-	0,  // 5: precept.v1.LookBackRequest.selection:type_name -> precept.v1.Selection
-	5,  // 6: precept.v1.LookBackResponse.report:type_name -> precept.v1.FlipReport
-	6,  // 7: precept.v1.FlipReport.groups:type_name -> precept.v1.FlipGroup
-	7,  // 8: precept.v1.FlipReport.at_stake:type_name -> precept.v1.Stake
-	8,  // 9: precept.v1.FlipReport.flips:type_name -> precept.v1.Flip
-	26, // 10: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
-	26, // 11: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
-	7,  // 12: precept.v1.FlipGroup.at_stake:type_name -> precept.v1.Stake
-	27, // 13: precept.v1.Flip.decision:type_name -> precept.v1.Decision
-	26, // 14: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
-	28, // 15: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
-	7,  // 16: precept.v1.Flip.at_stake:type_name -> precept.v1.Stake
-	29, // 17: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
-	12, // 18: precept.v1.ExplainDecisionResponse.obstacles:type_name -> precept.v1.Obstacle
-	11, // 19: precept.v1.ExplainDecisionResponse.in_hindsight:type_name -> precept.v1.Rerun
-	11, // 20: precept.v1.ExplainDecisionResponse.today:type_name -> precept.v1.Rerun
-	26, // 21: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
-	28, // 22: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
-	29, // 23: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
-	13, // 24: precept.v1.Obstacle.comparisons:type_name -> precept.v1.Comparison
-	15, // 25: precept.v1.Obstacle.missing:type_name -> precept.v1.MissingFact
-	16, // 26: precept.v1.Obstacle.precedents:type_name -> precept.v1.Precedent
-	14, // 27: precept.v1.Comparison.operands:type_name -> precept.v1.Operand
-	14, // 28: precept.v1.Operand.terms:type_name -> precept.v1.Operand
-	27, // 29: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
-	30, // 30: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
-	31, // 31: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
-	20, // 32: precept.v1.GetOverviewResponse.days:type_name -> precept.v1.VerdictCounts
-	20, // 33: precept.v1.GetOverviewResponse.actions:type_name -> precept.v1.VerdictCounts
-	20, // 34: precept.v1.GetOverviewResponse.agents:type_name -> precept.v1.VerdictCounts
-	20, // 35: precept.v1.GetOverviewResponse.rules:type_name -> precept.v1.VerdictCounts
-	21, // 36: precept.v1.GetOverviewResponse.sources:type_name -> precept.v1.SourceState
-	32, // 37: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
-	33, // 38: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
-	19, // 39: precept.v1.GetOverviewResponse.observed:type_name -> precept.v1.RolloutCounts
-	19, // 40: precept.v1.GetOverviewResponse.shadow:type_name -> precept.v1.RolloutCounts
-	20, // 41: precept.v1.RolloutCounts.total:type_name -> precept.v1.VerdictCounts
-	20, // 42: precept.v1.RolloutCounts.actions:type_name -> precept.v1.VerdictCounts
-	20, // 43: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
-	34, // 44: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
-	24, // 45: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
-	24, // 46: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
-	1,  // 47: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
-	3,  // 48: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
-	9,  // 49: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
-	17, // 50: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
-	22, // 51: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
-	2,  // 52: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
-	4,  // 53: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
-	10, // 54: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
-	18, // 55: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
-	23, // 56: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
-	52, // [52:57] is the sub-list for method output_type
-	47, // [47:52] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	26, // 4: precept.v1.BacktestRequest.folder:type_name -> precept.v1.Folder
+	5,  // 5: precept.v1.BacktestResponse.report:type_name -> precept.v1.FlipReport
+	0,  // 6: precept.v1.LookBackRequest.selection:type_name -> precept.v1.Selection
+	5,  // 7: precept.v1.LookBackResponse.report:type_name -> precept.v1.FlipReport
+	6,  // 8: precept.v1.FlipReport.groups:type_name -> precept.v1.FlipGroup
+	7,  // 9: precept.v1.FlipReport.at_stake:type_name -> precept.v1.Stake
+	8,  // 10: precept.v1.FlipReport.flips:type_name -> precept.v1.Flip
+	27, // 11: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
+	27, // 12: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
+	7,  // 13: precept.v1.FlipGroup.at_stake:type_name -> precept.v1.Stake
+	28, // 14: precept.v1.Flip.decision:type_name -> precept.v1.Decision
+	27, // 15: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
+	29, // 16: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
+	7,  // 17: precept.v1.Flip.at_stake:type_name -> precept.v1.Stake
+	30, // 18: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
+	12, // 19: precept.v1.ExplainDecisionResponse.obstacles:type_name -> precept.v1.Obstacle
+	11, // 20: precept.v1.ExplainDecisionResponse.in_hindsight:type_name -> precept.v1.Rerun
+	11, // 21: precept.v1.ExplainDecisionResponse.today:type_name -> precept.v1.Rerun
+	27, // 22: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
+	29, // 23: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
+	30, // 24: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
+	13, // 25: precept.v1.Obstacle.comparisons:type_name -> precept.v1.Comparison
+	15, // 26: precept.v1.Obstacle.missing:type_name -> precept.v1.MissingFact
+	16, // 27: precept.v1.Obstacle.precedents:type_name -> precept.v1.Precedent
+	14, // 28: precept.v1.Comparison.operands:type_name -> precept.v1.Operand
+	14, // 29: precept.v1.Operand.terms:type_name -> precept.v1.Operand
+	28, // 30: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
+	31, // 31: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
+	32, // 32: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
+	20, // 33: precept.v1.GetOverviewResponse.days:type_name -> precept.v1.VerdictCounts
+	20, // 34: precept.v1.GetOverviewResponse.actions:type_name -> precept.v1.VerdictCounts
+	20, // 35: precept.v1.GetOverviewResponse.agents:type_name -> precept.v1.VerdictCounts
+	20, // 36: precept.v1.GetOverviewResponse.rules:type_name -> precept.v1.VerdictCounts
+	21, // 37: precept.v1.GetOverviewResponse.sources:type_name -> precept.v1.SourceState
+	33, // 38: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
+	34, // 39: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
+	19, // 40: precept.v1.GetOverviewResponse.observed:type_name -> precept.v1.RolloutCounts
+	19, // 41: precept.v1.GetOverviewResponse.shadow:type_name -> precept.v1.RolloutCounts
+	20, // 42: precept.v1.RolloutCounts.total:type_name -> precept.v1.VerdictCounts
+	20, // 43: precept.v1.RolloutCounts.actions:type_name -> precept.v1.VerdictCounts
+	20, // 44: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
+	35, // 45: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
+	24, // 46: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
+	24, // 47: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
+	1,  // 48: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
+	3,  // 49: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
+	9,  // 50: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
+	17, // 51: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
+	22, // 52: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
+	2,  // 53: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
+	4,  // 54: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
+	10, // 55: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
+	18, // 56: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
+	23, // 57: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
+	53, // [53:58] is the sub-list for method output_type
+	48, // [48:53] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_analysis_proto_init() }
@@ -2046,6 +2058,7 @@ func file_precept_v1_analysis_proto_init() {
 	file_precept_v1_audit_proto_init()
 	file_precept_v1_decision_proto_init()
 	file_precept_v1_graph_proto_init()
+	file_precept_v1_policy_proto_init()
 	file_precept_v1_review_proto_init()
 	file_precept_v1_trace_proto_init()
 	type x struct{}

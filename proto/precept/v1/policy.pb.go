@@ -27,7 +27,9 @@ type LoadPackRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "schema.yaml", then any "policies/*.yaml", "maps/*.yaml" and "facts/*.jsonl". Fact files load
 	// in order of name.
-	Files         []*File `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*File `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	// Where the pack is kept. Without it, and without "pack" in its schema, a pack is known only by the versions that it repeats.
+	Folder        *Folder `protobuf:"bytes,2,opt,name=folder,proto3" json:"folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -69,6 +71,68 @@ func (x *LoadPackRequest) GetFiles() []*File {
 	return nil
 }
 
+func (x *LoadPackRequest) GetFolder() *Folder {
+	if x != nil {
+		return x.Folder
+	}
+	return nil
+}
+
+// Folder says where a pack is kept, so that a tenant knows it again.
+type Folder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last part of its path, which names a pack whose schema gives no name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Up to 64 bytes that stand for this one folder, such as a hash of its host and path.
+	Location      []byte `protobuf:"bytes,2,opt,name=location,proto3" json:"location,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Folder) Reset() {
+	*x = Folder{}
+	mi := &file_precept_v1_policy_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Folder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Folder) ProtoMessage() {}
+
+func (x *Folder) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_policy_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Folder.ProtoReflect.Descriptor instead.
+func (*Folder) Descriptor() ([]byte, []int) {
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Folder) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Folder) GetLocation() []byte {
+	if x != nil {
+		return x.Location
+	}
+	return nil
+}
+
 // LoadPackResponse reports what a pack changed.
 type LoadPackResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -89,14 +153,16 @@ type LoadPackResponse struct {
 	// Nothing was loaded, facts included, since the change needs approval. The other fields tell what it would change.
 	NeedsApproval bool `protobuf:"varint,8,opt,name=needs_approval,json=needsApproval,proto3" json:"needs_approval,omitempty"`
 	// The fact files that wait until the pack is loaded again, after its approval.
-	WaitingFacts  []string `protobuf:"bytes,9,rep,name=waiting_facts,json=waitingFacts,proto3" json:"waiting_facts,omitempty"`
+	WaitingFacts []string `protobuf:"bytes,9,rep,name=waiting_facts,json=waitingFacts,proto3" json:"waiting_facts,omitempty"`
+	// The names of the maps that the pack has dropped.
+	RemovedMaps   []string `protobuf:"bytes,10,rep,name=removed_maps,json=removedMaps,proto3" json:"removed_maps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LoadPackResponse) Reset() {
 	*x = LoadPackResponse{}
-	mi := &file_precept_v1_policy_proto_msgTypes[1]
+	mi := &file_precept_v1_policy_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -108,7 +174,7 @@ func (x *LoadPackResponse) String() string {
 func (*LoadPackResponse) ProtoMessage() {}
 
 func (x *LoadPackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[1]
+	mi := &file_precept_v1_policy_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -121,7 +187,7 @@ func (x *LoadPackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPackResponse.ProtoReflect.Descriptor instead.
 func (*LoadPackResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *LoadPackResponse) GetRevision() uint64 {
@@ -187,6 +253,13 @@ func (x *LoadPackResponse) GetWaitingFacts() []string {
 	return nil
 }
 
+func (x *LoadPackResponse) GetRemovedMaps() []string {
+	if x != nil {
+		return x.RemovedMaps
+	}
+	return nil
+}
+
 // ListPoliciesRequest asks for the policies.
 type ListPoliciesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -196,7 +269,7 @@ type ListPoliciesRequest struct {
 
 func (x *ListPoliciesRequest) Reset() {
 	*x = ListPoliciesRequest{}
-	mi := &file_precept_v1_policy_proto_msgTypes[2]
+	mi := &file_precept_v1_policy_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +281,7 @@ func (x *ListPoliciesRequest) String() string {
 func (*ListPoliciesRequest) ProtoMessage() {}
 
 func (x *ListPoliciesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[2]
+	mi := &file_precept_v1_policy_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +294,7 @@ func (x *ListPoliciesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoliciesRequest.ProtoReflect.Descriptor instead.
 func (*ListPoliciesRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{3}
 }
 
 // ListPoliciesResponse is a tenant's policies.
@@ -239,7 +312,7 @@ type ListPoliciesResponse struct {
 
 func (x *ListPoliciesResponse) Reset() {
 	*x = ListPoliciesResponse{}
-	mi := &file_precept_v1_policy_proto_msgTypes[3]
+	mi := &file_precept_v1_policy_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -251,7 +324,7 @@ func (x *ListPoliciesResponse) String() string {
 func (*ListPoliciesResponse) ProtoMessage() {}
 
 func (x *ListPoliciesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[3]
+	mi := &file_precept_v1_policy_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -264,7 +337,7 @@ func (x *ListPoliciesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoliciesResponse.ProtoReflect.Descriptor instead.
 func (*ListPoliciesResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListPoliciesResponse) GetVersions() []*PolicyVersion {
@@ -329,7 +402,7 @@ type PolicyVersion struct {
 
 func (x *PolicyVersion) Reset() {
 	*x = PolicyVersion{}
-	mi := &file_precept_v1_policy_proto_msgTypes[4]
+	mi := &file_precept_v1_policy_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -341,7 +414,7 @@ func (x *PolicyVersion) String() string {
 func (*PolicyVersion) ProtoMessage() {}
 
 func (x *PolicyVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[4]
+	mi := &file_precept_v1_policy_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -354,7 +427,7 @@ func (x *PolicyVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyVersion.ProtoReflect.Descriptor instead.
 func (*PolicyVersion) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PolicyVersion) GetPolicy() string {
@@ -502,7 +575,7 @@ type Proposal struct {
 
 func (x *Proposal) Reset() {
 	*x = Proposal{}
-	mi := &file_precept_v1_policy_proto_msgTypes[5]
+	mi := &file_precept_v1_policy_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +587,7 @@ func (x *Proposal) String() string {
 func (*Proposal) ProtoMessage() {}
 
 func (x *Proposal) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[5]
+	mi := &file_precept_v1_policy_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +600,7 @@ func (x *Proposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proposal.ProtoReflect.Descriptor instead.
 func (*Proposal) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Proposal) GetProposalId() string {
@@ -624,14 +697,16 @@ type DiffPolicyRequest struct {
 	// The later version. The default is the highest.
 	To uint32 `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
 	// In place of the other fields, a pack's schema, policies and maps, to compare with the tenant's.
-	Files         []*File `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*File `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// Where that pack is kept.
+	Folder        *Folder `protobuf:"bytes,5,opt,name=folder,proto3" json:"folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiffPolicyRequest) Reset() {
 	*x = DiffPolicyRequest{}
-	mi := &file_precept_v1_policy_proto_msgTypes[6]
+	mi := &file_precept_v1_policy_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +718,7 @@ func (x *DiffPolicyRequest) String() string {
 func (*DiffPolicyRequest) ProtoMessage() {}
 
 func (x *DiffPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[6]
+	mi := &file_precept_v1_policy_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +731,7 @@ func (x *DiffPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffPolicyRequest.ProtoReflect.Descriptor instead.
 func (*DiffPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DiffPolicyRequest) GetPolicy() string {
@@ -687,6 +762,13 @@ func (x *DiffPolicyRequest) GetFiles() []*File {
 	return nil
 }
 
+func (x *DiffPolicyRequest) GetFolder() *Folder {
+	if x != nil {
+		return x.Folder
+	}
+	return nil
+}
+
 // DiffPolicyResponse is the difference between two versions.
 type DiffPolicyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -704,7 +786,7 @@ type DiffPolicyResponse struct {
 
 func (x *DiffPolicyResponse) Reset() {
 	*x = DiffPolicyResponse{}
-	mi := &file_precept_v1_policy_proto_msgTypes[7]
+	mi := &file_precept_v1_policy_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +798,7 @@ func (x *DiffPolicyResponse) String() string {
 func (*DiffPolicyResponse) ProtoMessage() {}
 
 func (x *DiffPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[7]
+	mi := &file_precept_v1_policy_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +811,7 @@ func (x *DiffPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffPolicyResponse.ProtoReflect.Descriptor instead.
 func (*DiffPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DiffPolicyResponse) GetFrom() uint32 {
@@ -771,7 +853,7 @@ type SetPolicyApprovalRequest struct {
 
 func (x *SetPolicyApprovalRequest) Reset() {
 	*x = SetPolicyApprovalRequest{}
-	mi := &file_precept_v1_policy_proto_msgTypes[8]
+	mi := &file_precept_v1_policy_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +865,7 @@ func (x *SetPolicyApprovalRequest) String() string {
 func (*SetPolicyApprovalRequest) ProtoMessage() {}
 
 func (x *SetPolicyApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[8]
+	mi := &file_precept_v1_policy_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +878,7 @@ func (x *SetPolicyApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyApprovalRequest.ProtoReflect.Descriptor instead.
 func (*SetPolicyApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetPolicyApprovalRequest) GetRequired() bool {
@@ -821,7 +903,7 @@ type SetPolicyApprovalResponse struct {
 
 func (x *SetPolicyApprovalResponse) Reset() {
 	*x = SetPolicyApprovalResponse{}
-	mi := &file_precept_v1_policy_proto_msgTypes[9]
+	mi := &file_precept_v1_policy_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +915,7 @@ func (x *SetPolicyApprovalResponse) String() string {
 func (*SetPolicyApprovalResponse) ProtoMessage() {}
 
 func (x *SetPolicyApprovalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[9]
+	mi := &file_precept_v1_policy_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +928,7 @@ func (x *SetPolicyApprovalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPolicyApprovalResponse.ProtoReflect.Descriptor instead.
 func (*SetPolicyApprovalResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetPolicyApprovalResponse) GetRevision() uint64 {
@@ -887,7 +969,7 @@ type AnswerProposalRequest struct {
 
 func (x *AnswerProposalRequest) Reset() {
 	*x = AnswerProposalRequest{}
-	mi := &file_precept_v1_policy_proto_msgTypes[10]
+	mi := &file_precept_v1_policy_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +981,7 @@ func (x *AnswerProposalRequest) String() string {
 func (*AnswerProposalRequest) ProtoMessage() {}
 
 func (x *AnswerProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[10]
+	mi := &file_precept_v1_policy_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +994,7 @@ func (x *AnswerProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerProposalRequest.ProtoReflect.Descriptor instead.
 func (*AnswerProposalRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AnswerProposalRequest) GetProposalId() string {
@@ -954,7 +1036,7 @@ type AnswerProposalResponse struct {
 
 func (x *AnswerProposalResponse) Reset() {
 	*x = AnswerProposalResponse{}
-	mi := &file_precept_v1_policy_proto_msgTypes[11]
+	mi := &file_precept_v1_policy_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1048,7 @@ func (x *AnswerProposalResponse) String() string {
 func (*AnswerProposalResponse) ProtoMessage() {}
 
 func (x *AnswerProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_policy_proto_msgTypes[11]
+	mi := &file_precept_v1_policy_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1061,7 @@ func (x *AnswerProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerProposalResponse.ProtoReflect.Descriptor instead.
 func (*AnswerProposalResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_policy_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_policy_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AnswerProposalResponse) GetProposal() *Proposal {
@@ -994,9 +1076,13 @@ var File_precept_v1_policy_proto protoreflect.FileDescriptor
 const file_precept_v1_policy_proto_rawDesc = "" +
 	"\n" +
 	"\x17precept/v1/policy.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/graph.proto\"9\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/graph.proto\"e\n" +
 	"\x0fLoadPackRequest\x12&\n" +
-	"\x05files\x18\x01 \x03(\v2\x10.precept.v1.FileR\x05files\"\xc4\x02\n" +
+	"\x05files\x18\x01 \x03(\v2\x10.precept.v1.FileR\x05files\x12*\n" +
+	"\x06folder\x18\x02 \x01(\v2\x12.precept.v1.FolderR\x06folder\"8\n" +
+	"\x06Folder\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\blocation\x18\x02 \x01(\fR\blocation\"\xe7\x02\n" +
 	"\x10LoadPackResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12%\n" +
 	"\x0eschema_changed\x18\x02 \x01(\bR\rschemaChanged\x12!\n" +
@@ -1007,7 +1093,9 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\vproposal_id\x18\a \x01(\tR\n" +
 	"proposalId\x12%\n" +
 	"\x0eneeds_approval\x18\b \x01(\bR\rneedsApproval\x12#\n" +
-	"\rwaiting_facts\x18\t \x03(\tR\fwaitingFacts\"\x15\n" +
+	"\rwaiting_facts\x18\t \x03(\tR\fwaitingFacts\x12!\n" +
+	"\fremoved_maps\x18\n" +
+	" \x03(\tR\vremovedMaps\"\x15\n" +
 	"\x13ListPoliciesRequest\"\xae\x01\n" +
 	"\x14ListPoliciesResponse\x125\n" +
 	"\bversions\x18\x01 \x03(\v2\x19.precept.v1.PolicyVersionR\bversions\x122\n" +
@@ -1050,12 +1138,13 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	" \x01(\tR\x05stale\x12#\n" +
 	"\rwaiting_facts\x18\v \x03(\tR\fwaitingFacts\x12;\n" +
 	"\vanswered_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"answeredAt\"w\n" +
+	"answeredAt\"\xa3\x01\n" +
 	"\x11DiffPolicyRequest\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\rR\x02to\x12&\n" +
-	"\x05files\x18\x04 \x03(\v2\x10.precept.v1.FileR\x05files\"f\n" +
+	"\x05files\x18\x04 \x03(\v2\x10.precept.v1.FileR\x05files\x12*\n" +
+	"\x06folder\x18\x05 \x01(\v2\x12.precept.v1.FolderR\x06folder\"f\n" +
 	"\x12DiffPolicyResponse\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\rR\x02to\x12\x18\n" +
@@ -1096,52 +1185,55 @@ func file_precept_v1_policy_proto_rawDescGZIP() []byte {
 	return file_precept_v1_policy_proto_rawDescData
 }
 
-var file_precept_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_precept_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_precept_v1_policy_proto_goTypes = []any{
 	(*LoadPackRequest)(nil),           // 0: precept.v1.LoadPackRequest
-	(*LoadPackResponse)(nil),          // 1: precept.v1.LoadPackResponse
-	(*ListPoliciesRequest)(nil),       // 2: precept.v1.ListPoliciesRequest
-	(*ListPoliciesResponse)(nil),      // 3: precept.v1.ListPoliciesResponse
-	(*PolicyVersion)(nil),             // 4: precept.v1.PolicyVersion
-	(*Proposal)(nil),                  // 5: precept.v1.Proposal
-	(*DiffPolicyRequest)(nil),         // 6: precept.v1.DiffPolicyRequest
-	(*DiffPolicyResponse)(nil),        // 7: precept.v1.DiffPolicyResponse
-	(*SetPolicyApprovalRequest)(nil),  // 8: precept.v1.SetPolicyApprovalRequest
-	(*SetPolicyApprovalResponse)(nil), // 9: precept.v1.SetPolicyApprovalResponse
-	(*AnswerProposalRequest)(nil),     // 10: precept.v1.AnswerProposalRequest
-	(*AnswerProposalResponse)(nil),    // 11: precept.v1.AnswerProposalResponse
-	(*File)(nil),                      // 12: precept.v1.File
-	(*Load)(nil),                      // 13: precept.v1.Load
-	(*timestamppb.Timestamp)(nil),     // 14: google.protobuf.Timestamp
+	(*Folder)(nil),                    // 1: precept.v1.Folder
+	(*LoadPackResponse)(nil),          // 2: precept.v1.LoadPackResponse
+	(*ListPoliciesRequest)(nil),       // 3: precept.v1.ListPoliciesRequest
+	(*ListPoliciesResponse)(nil),      // 4: precept.v1.ListPoliciesResponse
+	(*PolicyVersion)(nil),             // 5: precept.v1.PolicyVersion
+	(*Proposal)(nil),                  // 6: precept.v1.Proposal
+	(*DiffPolicyRequest)(nil),         // 7: precept.v1.DiffPolicyRequest
+	(*DiffPolicyResponse)(nil),        // 8: precept.v1.DiffPolicyResponse
+	(*SetPolicyApprovalRequest)(nil),  // 9: precept.v1.SetPolicyApprovalRequest
+	(*SetPolicyApprovalResponse)(nil), // 10: precept.v1.SetPolicyApprovalResponse
+	(*AnswerProposalRequest)(nil),     // 11: precept.v1.AnswerProposalRequest
+	(*AnswerProposalResponse)(nil),    // 12: precept.v1.AnswerProposalResponse
+	(*File)(nil),                      // 13: precept.v1.File
+	(*Load)(nil),                      // 14: precept.v1.Load
+	(*timestamppb.Timestamp)(nil),     // 15: google.protobuf.Timestamp
 }
 var file_precept_v1_policy_proto_depIdxs = []int32{
-	12, // 0: precept.v1.LoadPackRequest.files:type_name -> precept.v1.File
-	13, // 1: precept.v1.LoadPackResponse.loads:type_name -> precept.v1.Load
-	4,  // 2: precept.v1.ListPoliciesResponse.versions:type_name -> precept.v1.PolicyVersion
-	5,  // 3: precept.v1.ListPoliciesResponse.proposals:type_name -> precept.v1.Proposal
-	14, // 4: precept.v1.PolicyVersion.valid_from:type_name -> google.protobuf.Timestamp
-	14, // 5: precept.v1.PolicyVersion.valid_to:type_name -> google.protobuf.Timestamp
-	14, // 6: precept.v1.PolicyVersion.loaded_at:type_name -> google.protobuf.Timestamp
-	14, // 7: precept.v1.Proposal.proposed_at:type_name -> google.protobuf.Timestamp
-	4,  // 8: precept.v1.Proposal.versions:type_name -> precept.v1.PolicyVersion
-	14, // 9: precept.v1.Proposal.answered_at:type_name -> google.protobuf.Timestamp
-	12, // 10: precept.v1.DiffPolicyRequest.files:type_name -> precept.v1.File
-	5,  // 11: precept.v1.AnswerProposalResponse.proposal:type_name -> precept.v1.Proposal
-	0,  // 12: precept.v1.PolicyService.LoadPack:input_type -> precept.v1.LoadPackRequest
-	2,  // 13: precept.v1.PolicyService.ListPolicies:input_type -> precept.v1.ListPoliciesRequest
-	6,  // 14: precept.v1.PolicyService.DiffPolicy:input_type -> precept.v1.DiffPolicyRequest
-	8,  // 15: precept.v1.PolicyService.SetPolicyApproval:input_type -> precept.v1.SetPolicyApprovalRequest
-	10, // 16: precept.v1.PolicyService.AnswerProposal:input_type -> precept.v1.AnswerProposalRequest
-	1,  // 17: precept.v1.PolicyService.LoadPack:output_type -> precept.v1.LoadPackResponse
-	3,  // 18: precept.v1.PolicyService.ListPolicies:output_type -> precept.v1.ListPoliciesResponse
-	7,  // 19: precept.v1.PolicyService.DiffPolicy:output_type -> precept.v1.DiffPolicyResponse
-	9,  // 20: precept.v1.PolicyService.SetPolicyApproval:output_type -> precept.v1.SetPolicyApprovalResponse
-	11, // 21: precept.v1.PolicyService.AnswerProposal:output_type -> precept.v1.AnswerProposalResponse
-	17, // [17:22] is the sub-list for method output_type
-	12, // [12:17] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 0: precept.v1.LoadPackRequest.files:type_name -> precept.v1.File
+	1,  // 1: precept.v1.LoadPackRequest.folder:type_name -> precept.v1.Folder
+	14, // 2: precept.v1.LoadPackResponse.loads:type_name -> precept.v1.Load
+	5,  // 3: precept.v1.ListPoliciesResponse.versions:type_name -> precept.v1.PolicyVersion
+	6,  // 4: precept.v1.ListPoliciesResponse.proposals:type_name -> precept.v1.Proposal
+	15, // 5: precept.v1.PolicyVersion.valid_from:type_name -> google.protobuf.Timestamp
+	15, // 6: precept.v1.PolicyVersion.valid_to:type_name -> google.protobuf.Timestamp
+	15, // 7: precept.v1.PolicyVersion.loaded_at:type_name -> google.protobuf.Timestamp
+	15, // 8: precept.v1.Proposal.proposed_at:type_name -> google.protobuf.Timestamp
+	5,  // 9: precept.v1.Proposal.versions:type_name -> precept.v1.PolicyVersion
+	15, // 10: precept.v1.Proposal.answered_at:type_name -> google.protobuf.Timestamp
+	13, // 11: precept.v1.DiffPolicyRequest.files:type_name -> precept.v1.File
+	1,  // 12: precept.v1.DiffPolicyRequest.folder:type_name -> precept.v1.Folder
+	6,  // 13: precept.v1.AnswerProposalResponse.proposal:type_name -> precept.v1.Proposal
+	0,  // 14: precept.v1.PolicyService.LoadPack:input_type -> precept.v1.LoadPackRequest
+	3,  // 15: precept.v1.PolicyService.ListPolicies:input_type -> precept.v1.ListPoliciesRequest
+	7,  // 16: precept.v1.PolicyService.DiffPolicy:input_type -> precept.v1.DiffPolicyRequest
+	9,  // 17: precept.v1.PolicyService.SetPolicyApproval:input_type -> precept.v1.SetPolicyApprovalRequest
+	11, // 18: precept.v1.PolicyService.AnswerProposal:input_type -> precept.v1.AnswerProposalRequest
+	2,  // 19: precept.v1.PolicyService.LoadPack:output_type -> precept.v1.LoadPackResponse
+	4,  // 20: precept.v1.PolicyService.ListPolicies:output_type -> precept.v1.ListPoliciesResponse
+	8,  // 21: precept.v1.PolicyService.DiffPolicy:output_type -> precept.v1.DiffPolicyResponse
+	10, // 22: precept.v1.PolicyService.SetPolicyApproval:output_type -> precept.v1.SetPolicyApprovalResponse
+	12, // 23: precept.v1.PolicyService.AnswerProposal:output_type -> precept.v1.AnswerProposalResponse
+	19, // [19:24] is the sub-list for method output_type
+	14, // [14:19] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_policy_proto_init() }
@@ -1156,7 +1248,7 @@ func file_precept_v1_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_policy_proto_rawDesc), len(file_precept_v1_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

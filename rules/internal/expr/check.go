@@ -56,7 +56,7 @@ func placed(p *storedv1.Place, err error) error {
 func (s *Scope) compile(src source) (*Program, error) {
 	parsed, issues := s.env.Parse(src.code)
 	if issues.Err() != nil {
-		return nil, s.firstIssue(src, issues)
+		return nil, src.syntax(issues)
 	}
 	if err := src.checkComments(); err != nil {
 		return nil, err
@@ -100,11 +100,7 @@ var (
 
 // firstIssue rewords the first of cel-go's errors. The rest mostly follow from it.
 func (s *Scope) firstIssue(src source, issues *cel.Issues) error {
-	issue := issues.Errors()[0]
-	offset := int32(issue.Location.Column())
-	for _, line := range strings.SplitAfter(src.code, "\n")[:max(0, issue.Location.Line()-1)] {
-		offset += int32(utf8.RuneCountInString(line))
-	}
+	issue, offset := issues.Errors()[0], src.offsetOf(issues)
 	message := plain(issue.Message)
 	if m := undeclared.FindStringSubmatch(message); m != nil {
 		message = s.undeclared(m[1], []rune(src.code), offset)
@@ -119,6 +115,9 @@ func (s *Scope) firstIssue(src source, issues *cel.Issues) error {
 func (s *Scope) undeclared(name string, code []rune, offset int32) string {
 	if name == "principal" {
 		return `the schema names no principal; add one, such as "principal: Customer"`
+	}
+	if advice := foreignWords()[strings.ToLower(name)]; advice != "" {
+		return fmt.Sprintf("%q is not part of the rule language; %s", name, advice)
 	}
 	if int(offset) < len(code) && code[offset] == '(' {
 		functions := append(slices.Collect(maps.Keys(s.language.Functions())), "edges", "fact", "known")

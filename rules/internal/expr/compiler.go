@@ -141,6 +141,9 @@ type Scope struct {
 	definitions map[string]*definition
 	open        []string // the definitions that are being compiled
 	inAbout     bool
+
+	// Unlinked has an error for each cap that the request could escape. Only a new version is refused for it.
+	Unlinked []error
 }
 
 type definition struct {

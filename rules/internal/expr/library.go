@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/cel-go/common/functions"
 	"github.com/google/cel-go/common/types"
@@ -35,6 +36,9 @@ func (c *call) library() (code, error) {
 		if doubt := r.spend(extraSteps(name, values)); doubt != nil {
 			return doubt
 		}
+		if doubt := checkOffset(r, name, values); doubt != nil {
+			return doubt
+		}
 		switch {
 		case len(args) == 1 && f.Unary != nil:
 			return fromCEL(f.Unary(args[0]))
@@ -43,6 +47,19 @@ func (c *call) library() (code, error) {
 		}
 		return fromCEL(f.Function(args...))
 	}), nil
+}
+
+// checkOffset makes it an error to search from past a text's end, as CEL's specification has it.
+// cel-go gives -1, and so did evaluators before version 4.
+func checkOffset(r *Run, name string, args []any) *unknown {
+	if len(args) != 3 || name != "indexOf" && name != "lastIndexOf" || r.reader.Evaluator() < 4 {
+		return nil
+	}
+	text, _ := args[0].(string)
+	if offset, _ := args[2].(int64); offset > int64(utf8.RuneCountInString(text)) {
+		return failf("index out of range: %d", offset)
+	}
+	return nil
 }
 
 // extraSteps is the cost of the functions that can do more work than their arguments' size.

@@ -167,6 +167,8 @@ func (l *loop) existsOne(r *Run) any {
 	failed, rest := l.each(r, func() bool { n++; return true })
 	if doubt := cmp.Or(failed, rest); doubt != nil && n < 2 {
 		return doubt
+	} else if failed != nil && failed.reading == nil && r.reader.Evaluator() >= 4 { // as in CEL, an error in any turn counts
+		return failed
 	}
 	return n == 1
 }

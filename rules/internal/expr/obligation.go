@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/cel-go/common/types"
@@ -18,6 +19,9 @@ const maxDuty = 16 << 10
 func (s *Scope) Duty(t *storedv1.Text) (*Program, error) {
 	p, err := s.compile(whole(t))
 	switch {
+	case err != nil && s.isProse(t.GetText()):
+		return nil, input.At(t.GetPlace(), `an obligation's value is an expression, so text needs quotes of its own; write '%s'`,
+			strings.ReplaceAll(strconv.Quote(t.GetText()), "'", "''"))
 	case err != nil:
 		return nil, err
 	case p.personal || s.shapes.holdsPersonal(p.typ):
@@ -26,6 +30,13 @@ func (s *Scope) Duty(t *storedv1.Text) (*Program, error) {
 		return nil, input.At(t.GetPlace(), "an obligation's value cannot be of type %s; take one of its fields", typeName(p.typ))
 	}
 	return p, nil
+}
+
+// isProse reports whether a text is words, and does not start with a name that an expression could use.
+func (s *Scope) isProse(text string) bool {
+	first := token.FindString(text)
+	_, issues := s.env.Parse(text)
+	return !slices.Contains(s.names(), first) && (first == text || issues.Err() != nil && plainWords.MatchString(text))
 }
 
 func (s *Scope) hasJSON(t *types.Type) bool {

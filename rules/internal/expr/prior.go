@@ -9,6 +9,7 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/input"
 )
 
 // listings returns the functions that list earlier decisions.
@@ -100,6 +101,10 @@ func (c *call) checkCounted(node code, action *schema.Action) error {
 	if unlinked {
 		c.Warnings.Warnf(c.placeOf(c.expr), "a decision on %s may not be linked to this node, and then would not count in it; add the node to the action's \"about\"",
 			c.env.action.Name)
+	}
+	if unlinked && c.loops == 0 { // a loop reads the decisions on other nodes on purpose
+		c.Unlinked = append(c.Unlinked, input.At(c.placeOf(c.expr), `a decision on %s may not be linked to this node, and would escape a cap on it; `+
+			`add the node to the action's "about", or to read another node's decisions on purpose, loop over it, as in [node].all(n, …)`, c.env.action.Name))
 	}
 	return nil
 }

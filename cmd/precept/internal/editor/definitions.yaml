@@ -31,6 +31,7 @@ schema file:
         propertyNames: *identifier
         additionalProperties: {if: {type: object}, then: {$ref: property}, else: {$ref: type}}
     edges: {description: "The kinds of edge, by name.", type: object, propertyNames: *identifier, additionalProperties: {$ref: edge}}
+    pack: {description: "The pack's name, by which a tenant knows it again. The default is its folder's.", type: string}
     principal: {<<: *texts, description: The node type or types that agents act for.}
     staff: {<<: *texts, description: "The principal types whose people may be reviewers too. A reviewer must then be one of them, to approve."}
     actions: {description: "What agents may propose, by name.", type: object, propertyNames: *name, additionalProperties: {$ref: action}}

@@ -62,7 +62,7 @@ func Pack(dir string, res *preceptv1.LoadPackResponse) []string {
 		return held(dir, res)
 	}
 	var lines []string
-	changed := res.GetSchemaChanged() || len(res.GetNewVersions())+len(res.GetNewMaps()) > 0
+	changed := res.GetSchemaChanged() || len(res.GetNewVersions())+len(res.GetNewMaps())+len(res.GetRemovedMaps()) > 0
 	if res.GetSchemaChanged() {
 		lines = append(lines, "  schema changed")
 	}
@@ -71,6 +71,9 @@ func Pack(dir string, res *preceptv1.LoadPackResponse) []string {
 	}
 	for _, name := range res.GetNewMaps() {
 		lines = append(lines, "  map "+name+": new")
+	}
+	for _, name := range res.GetRemovedMaps() {
+		lines = append(lines, "  map "+name+": removed")
 	}
 	for _, l := range res.GetLoads() {
 		lines, changed = append(lines, "  "+Load(l)), changed || !l.GetSkipped()

@@ -117,7 +117,7 @@ func held(dir string, res *preceptv1.LoadPackResponse) []string {
 		head, state = dir+": "+OnlyProposed(id)[0], "proposed"
 		next = OnlyProposed(id)[1]
 	}
-	changes := slices.Concat(res.GetNewVersions(), prefixed("map ", res.GetNewMaps()))
+	changes := slices.Concat(res.GetNewVersions(), prefixed("map ", res.GetNewMaps()), prefixed("the removal of map ", res.GetRemovedMaps()))
 	if res.GetSchemaChanged() {
 		changes = slices.Insert(changes, 0, "schema")
 	}

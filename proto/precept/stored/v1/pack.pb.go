@@ -85,14 +85,16 @@ type Pack struct {
 	Schema *Schema `protobuf:"bytes,1,opt,name=schema,proto3" json:"schema,omitempty"`
 	// The new policy versions.
 	Policies []*Policy `protobuf:"bytes,2,rep,name=policies,proto3" json:"policies,omitempty"`
-	// The names of all the pack's policies, by which a later edition of it is recognised.
+	// The names of all the pack's policies.
 	PolicyNames []string `protobuf:"bytes,3,rep,name=policy_names,json=policyNames,proto3" json:"policy_names,omitempty"`
 	// Its schema file, then its fact files, so that a later load can skip those that have not changed.
 	Files []*FileMark `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
 	// A server loaded it on starting, and will offer it again at each start.
 	AtStart bool `protobuf:"varint,5,opt,name=at_start,json=atStart,proto3" json:"at_start,omitempty"`
 	// The maps that are new or have changed. Each replaces any earlier one of its name.
-	Maps          []*Map `protobuf:"bytes,6,rep,name=maps,proto3" json:"maps,omitempty"`
+	Maps []*Map `protobuf:"bytes,6,rep,name=maps,proto3" json:"maps,omitempty"`
+	// Which pack this is, and all that it holds. Absent in format 5, and where a built-in map adds to the schema.
+	Edition       *Edition `protobuf:"bytes,7,opt,name=edition,proto3" json:"edition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -169,6 +171,122 @@ func (x *Pack) GetMaps() []*Map {
 	return nil
 }
 
+func (x *Pack) GetEdition() *Edition {
+	if x != nil {
+		return x.Edition
+	}
+	return nil
+}
+
+// Edition says what a pack held at one load, so that the next can tell what it has dropped.
+type Edition struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that its schema gives it, if any.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The name of its folder, if any.
+	Folder string `protobuf:"bytes,2,opt,name=folder,proto3" json:"folder,omitempty"`
+	// What stands for that one folder.
+	Location []byte `protobuf:"bytes,3,opt,name=location,proto3" json:"location,omitempty"`
+	// The revision of the pack's first load. Zero in that load.
+	First uint64 `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"`
+	// All its policy versions, such as "refunds.standard v2".
+	Versions []string `protobuf:"bytes,5,rep,name=versions,proto3" json:"versions,omitempty"`
+	// All that its schema declares, such as "source erp rank".
+	SchemaParts []string `protobuf:"bytes,6,rep,name=schema_parts,json=schemaParts,proto3" json:"schema_parts,omitempty"`
+	// The names of all its maps.
+	Maps []string `protobuf:"bytes,7,rep,name=maps,proto3" json:"maps,omitempty"`
+	// The fact files in force are still those of the edition before, as after a proposal.
+	NoFacts       bool `protobuf:"varint,8,opt,name=no_facts,json=noFacts,proto3" json:"no_facts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Edition) Reset() {
+	*x = Edition{}
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Edition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Edition) ProtoMessage() {}
+
+func (x *Edition) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Edition.ProtoReflect.Descriptor instead.
+func (*Edition) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Edition) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Edition) GetFolder() string {
+	if x != nil {
+		return x.Folder
+	}
+	return ""
+}
+
+func (x *Edition) GetLocation() []byte {
+	if x != nil {
+		return x.Location
+	}
+	return nil
+}
+
+func (x *Edition) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Edition) GetVersions() []string {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+func (x *Edition) GetSchemaParts() []string {
+	if x != nil {
+		return x.SchemaParts
+	}
+	return nil
+}
+
+func (x *Edition) GetMaps() []string {
+	if x != nil {
+		return x.Maps
+	}
+	return nil
+}
+
+func (x *Edition) GetNoFacts() bool {
+	if x != nil {
+		return x.NoFacts
+	}
+	return false
+}
+
 // Map says how the rows of one kind of file become facts.
 type Map struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -176,7 +294,7 @@ type Map struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its path in the pack.
 	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
-	// Its YAML.
+	// Its YAML. Empty where the map is removed.
 	Text          string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -184,7 +302,7 @@ type Map struct {
 
 func (x *Map) Reset() {
 	*x = Map{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[1]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +314,7 @@ func (x *Map) String() string {
 func (*Map) ProtoMessage() {}
 
 func (x *Map) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[1]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +327,7 @@ func (x *Map) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Map.ProtoReflect.Descriptor instead.
 func (*Map) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{1}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Map) GetName() string {
@@ -246,7 +364,7 @@ type FileMark struct {
 
 func (x *FileMark) Reset() {
 	*x = FileMark{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -258,7 +376,7 @@ func (x *FileMark) String() string {
 func (*FileMark) ProtoMessage() {}
 
 func (x *FileMark) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -271,7 +389,7 @@ func (x *FileMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileMark.ProtoReflect.Descriptor instead.
 func (*FileMark) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{2}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FileMark) GetName() string {
@@ -305,7 +423,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -317,7 +435,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -330,7 +448,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{3}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Place) GetFile() string {
@@ -374,7 +492,7 @@ type Text struct {
 
 func (x *Text) Reset() {
 	*x = Text{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -386,7 +504,7 @@ func (x *Text) String() string {
 func (*Text) ProtoMessage() {}
 
 func (x *Text) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -399,7 +517,7 @@ func (x *Text) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Text.ProtoReflect.Descriptor instead.
 func (*Text) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Text) GetText() string {
@@ -432,14 +550,16 @@ type Schema struct {
 	// The actions.
 	Actions []*Action `protobuf:"bytes,6,rep,name=actions,proto3" json:"actions,omitempty"`
 	// Of the types that agents act for, those whose people may be reviewers too.
-	Staff         []*Text `protobuf:"bytes,7,rep,name=staff,proto3" json:"staff,omitempty"`
+	Staff []*Text `protobuf:"bytes,7,rep,name=staff,proto3" json:"staff,omitempty"`
+	// In a pack's own schema, the pack's name. A tenant's has none.
+	Pack          *Text `protobuf:"bytes,8,opt,name=pack,proto3" json:"pack,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Schema) Reset() {
 	*x = Schema{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +571,7 @@ func (x *Schema) String() string {
 func (*Schema) ProtoMessage() {}
 
 func (x *Schema) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +584,7 @@ func (x *Schema) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schema.ProtoReflect.Descriptor instead.
 func (*Schema) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Schema) GetSources() []*Source {
@@ -516,6 +636,13 @@ func (x *Schema) GetStaff() []*Text {
 	return nil
 }
 
+func (x *Schema) GetPack() *Text {
+	if x != nil {
+		return x.Pack
+	}
+	return nil
+}
+
 // Source declares a source.
 type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -534,7 +661,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +673,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +686,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Source) GetName() *Text {
@@ -603,7 +730,7 @@ type Struct struct {
 
 func (x *Struct) Reset() {
 	*x = Struct{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +742,7 @@ func (x *Struct) String() string {
 func (*Struct) ProtoMessage() {}
 
 func (x *Struct) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +755,7 @@ func (x *Struct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Struct.ProtoReflect.Descriptor instead.
 func (*Struct) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{7}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Struct) GetName() *Text {
@@ -670,7 +797,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +809,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +822,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{8}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Field) GetName() *Text {
@@ -779,7 +906,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +918,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +931,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{9}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Edge) GetName() *Text {
@@ -882,7 +1009,7 @@ type Action struct {
 
 func (x *Action) Reset() {
 	*x = Action{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +1021,7 @@ func (x *Action) String() string {
 func (*Action) ProtoMessage() {}
 
 func (x *Action) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +1034,7 @@ func (x *Action) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Action.ProtoReflect.Descriptor instead.
 func (*Action) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{10}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Action) GetName() *Text {
@@ -982,7 +1109,7 @@ type Policy struct {
 
 func (x *Policy) Reset() {
 	*x = Policy{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1121,7 @@ func (x *Policy) String() string {
 func (*Policy) ProtoMessage() {}
 
 func (x *Policy) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1134,7 @@ func (x *Policy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Policy.ProtoReflect.Descriptor instead.
 func (*Policy) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{11}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Policy) GetName() *Text {
@@ -1121,7 +1248,7 @@ type Definition struct {
 
 func (x *Definition) Reset() {
 	*x = Definition{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1260,7 @@ func (x *Definition) String() string {
 func (*Definition) ProtoMessage() {}
 
 func (x *Definition) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1273,7 @@ func (x *Definition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Definition.ProtoReflect.Descriptor instead.
 func (*Definition) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{12}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Definition) GetName() *Text {
@@ -1198,7 +1325,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1337,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1350,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{13}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Rule) GetId() *Text {
@@ -1321,14 +1448,24 @@ var File_precept_stored_v1_pack_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/pack.proto\x12\x11precept.stored.v1\"\x8d\x02\n" +
+	"\x1cprecept/stored/v1/pack.proto\x12\x11precept.stored.v1\"\xc3\x02\n" +
 	"\x04Pack\x121\n" +
 	"\x06schema\x18\x01 \x01(\v2\x19.precept.stored.v1.SchemaR\x06schema\x125\n" +
 	"\bpolicies\x18\x02 \x03(\v2\x19.precept.stored.v1.PolicyR\bpolicies\x12!\n" +
 	"\fpolicy_names\x18\x03 \x03(\tR\vpolicyNames\x121\n" +
 	"\x05files\x18\x04 \x03(\v2\x1b.precept.stored.v1.FileMarkR\x05files\x12\x19\n" +
 	"\bat_start\x18\x05 \x01(\bR\aatStart\x12*\n" +
-	"\x04maps\x18\x06 \x03(\v2\x16.precept.stored.v1.MapR\x04maps\"A\n" +
+	"\x04maps\x18\x06 \x03(\v2\x16.precept.stored.v1.MapR\x04maps\x124\n" +
+	"\aedition\x18\a \x01(\v2\x1a.precept.stored.v1.EditionR\aedition\"\xd5\x01\n" +
+	"\aEdition\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06folder\x18\x02 \x01(\tR\x06folder\x12\x1a\n" +
+	"\blocation\x18\x03 \x01(\fR\blocation\x12\x14\n" +
+	"\x05first\x18\x04 \x01(\x04R\x05first\x12\x1a\n" +
+	"\bversions\x18\x05 \x03(\tR\bversions\x12!\n" +
+	"\fschema_parts\x18\x06 \x03(\tR\vschemaParts\x12\x12\n" +
+	"\x04maps\x18\a \x03(\tR\x04maps\x12\x19\n" +
+	"\bno_facts\x18\b \x01(\bR\anoFacts\"A\n" +
 	"\x03Map\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
@@ -1343,7 +1480,7 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\awritten\x18\x04 \x01(\tR\awritten\"J\n" +
 	"\x04Text\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12.\n" +
-	"\x05place\x18\x02 \x01(\v2\x18.precept.stored.v1.PlaceR\x05place\"\xed\x02\n" +
+	"\x05place\x18\x02 \x01(\v2\x18.precept.stored.v1.PlaceR\x05place\"\x9a\x03\n" +
 	"\x06Schema\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.precept.stored.v1.SourceR\asources\x12/\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x19.precept.stored.v1.StructR\x05nodes\x123\n" +
@@ -1351,7 +1488,8 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\x05edges\x18\x04 \x03(\v2\x17.precept.stored.v1.EdgeR\x05edges\x125\n" +
 	"\tprincipal\x18\x05 \x03(\v2\x17.precept.stored.v1.TextR\tprincipal\x123\n" +
 	"\aactions\x18\x06 \x03(\v2\x19.precept.stored.v1.ActionR\aactions\x12-\n" +
-	"\x05staff\x18\a \x03(\v2\x17.precept.stored.v1.TextR\x05staff\"\xb6\x01\n" +
+	"\x05staff\x18\a \x03(\v2\x17.precept.stored.v1.TextR\x05staff\x12+\n" +
+	"\x04pack\x18\b \x01(\v2\x17.precept.stored.v1.TextR\x04pack\"\xb6\x01\n" +
 	"\x06Source\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x17\n" +
 	"\x04rank\x18\x02 \x01(\x03H\x00R\x04rank\x88\x01\x01\x12-\n" +
@@ -1444,73 +1582,76 @@ func file_precept_stored_v1_pack_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_stored_v1_pack_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_precept_stored_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_precept_stored_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_precept_stored_v1_pack_proto_goTypes = []any{
 	(Power)(0),         // 0: precept.stored.v1.Power
 	(*Pack)(nil),       // 1: precept.stored.v1.Pack
-	(*Map)(nil),        // 2: precept.stored.v1.Map
-	(*FileMark)(nil),   // 3: precept.stored.v1.FileMark
-	(*Place)(nil),      // 4: precept.stored.v1.Place
-	(*Text)(nil),       // 5: precept.stored.v1.Text
-	(*Schema)(nil),     // 6: precept.stored.v1.Schema
-	(*Source)(nil),     // 7: precept.stored.v1.Source
-	(*Struct)(nil),     // 8: precept.stored.v1.Struct
-	(*Field)(nil),      // 9: precept.stored.v1.Field
-	(*Edge)(nil),       // 10: precept.stored.v1.Edge
-	(*Action)(nil),     // 11: precept.stored.v1.Action
-	(*Policy)(nil),     // 12: precept.stored.v1.Policy
-	(*Definition)(nil), // 13: precept.stored.v1.Definition
-	(*Rule)(nil),       // 14: precept.stored.v1.Rule
+	(*Edition)(nil),    // 2: precept.stored.v1.Edition
+	(*Map)(nil),        // 3: precept.stored.v1.Map
+	(*FileMark)(nil),   // 4: precept.stored.v1.FileMark
+	(*Place)(nil),      // 5: precept.stored.v1.Place
+	(*Text)(nil),       // 6: precept.stored.v1.Text
+	(*Schema)(nil),     // 7: precept.stored.v1.Schema
+	(*Source)(nil),     // 8: precept.stored.v1.Source
+	(*Struct)(nil),     // 9: precept.stored.v1.Struct
+	(*Field)(nil),      // 10: precept.stored.v1.Field
+	(*Edge)(nil),       // 11: precept.stored.v1.Edge
+	(*Action)(nil),     // 12: precept.stored.v1.Action
+	(*Policy)(nil),     // 13: precept.stored.v1.Policy
+	(*Definition)(nil), // 14: precept.stored.v1.Definition
+	(*Rule)(nil),       // 15: precept.stored.v1.Rule
 }
 var file_precept_stored_v1_pack_proto_depIdxs = []int32{
-	6,  // 0: precept.stored.v1.Pack.schema:type_name -> precept.stored.v1.Schema
-	12, // 1: precept.stored.v1.Pack.policies:type_name -> precept.stored.v1.Policy
-	3,  // 2: precept.stored.v1.Pack.files:type_name -> precept.stored.v1.FileMark
-	2,  // 3: precept.stored.v1.Pack.maps:type_name -> precept.stored.v1.Map
-	4,  // 4: precept.stored.v1.Text.place:type_name -> precept.stored.v1.Place
-	7,  // 5: precept.stored.v1.Schema.sources:type_name -> precept.stored.v1.Source
-	8,  // 6: precept.stored.v1.Schema.nodes:type_name -> precept.stored.v1.Struct
-	8,  // 7: precept.stored.v1.Schema.records:type_name -> precept.stored.v1.Struct
-	10, // 8: precept.stored.v1.Schema.edges:type_name -> precept.stored.v1.Edge
-	5,  // 9: precept.stored.v1.Schema.principal:type_name -> precept.stored.v1.Text
-	11, // 10: precept.stored.v1.Schema.actions:type_name -> precept.stored.v1.Action
-	5,  // 11: precept.stored.v1.Schema.staff:type_name -> precept.stored.v1.Text
-	5,  // 12: precept.stored.v1.Source.name:type_name -> precept.stored.v1.Text
-	5,  // 13: precept.stored.v1.Source.feeds:type_name -> precept.stored.v1.Text
-	5,  // 14: precept.stored.v1.Struct.name:type_name -> precept.stored.v1.Text
-	9,  // 15: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
-	5,  // 16: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
-	5,  // 17: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
-	5,  // 18: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
-	5,  // 19: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
-	5,  // 20: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
-	5,  // 21: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
-	9,  // 22: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
-	5,  // 23: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
-	9,  // 24: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
-	5,  // 25: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
-	5,  // 26: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
-	0,  // 27: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
-	5,  // 28: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
-	5,  // 29: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
-	5,  // 30: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
-	5,  // 31: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
-	13, // 32: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
-	14, // 33: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
-	5,  // 34: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
-	5,  // 35: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
-	5,  // 36: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
-	5,  // 37: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
-	5,  // 38: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
-	5,  // 39: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
-	5,  // 40: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
-	5,  // 41: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
-	13, // 42: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	7,  // 0: precept.stored.v1.Pack.schema:type_name -> precept.stored.v1.Schema
+	13, // 1: precept.stored.v1.Pack.policies:type_name -> precept.stored.v1.Policy
+	4,  // 2: precept.stored.v1.Pack.files:type_name -> precept.stored.v1.FileMark
+	3,  // 3: precept.stored.v1.Pack.maps:type_name -> precept.stored.v1.Map
+	2,  // 4: precept.stored.v1.Pack.edition:type_name -> precept.stored.v1.Edition
+	5,  // 5: precept.stored.v1.Text.place:type_name -> precept.stored.v1.Place
+	8,  // 6: precept.stored.v1.Schema.sources:type_name -> precept.stored.v1.Source
+	9,  // 7: precept.stored.v1.Schema.nodes:type_name -> precept.stored.v1.Struct
+	9,  // 8: precept.stored.v1.Schema.records:type_name -> precept.stored.v1.Struct
+	11, // 9: precept.stored.v1.Schema.edges:type_name -> precept.stored.v1.Edge
+	6,  // 10: precept.stored.v1.Schema.principal:type_name -> precept.stored.v1.Text
+	12, // 11: precept.stored.v1.Schema.actions:type_name -> precept.stored.v1.Action
+	6,  // 12: precept.stored.v1.Schema.staff:type_name -> precept.stored.v1.Text
+	6,  // 13: precept.stored.v1.Schema.pack:type_name -> precept.stored.v1.Text
+	6,  // 14: precept.stored.v1.Source.name:type_name -> precept.stored.v1.Text
+	6,  // 15: precept.stored.v1.Source.feeds:type_name -> precept.stored.v1.Text
+	6,  // 16: precept.stored.v1.Struct.name:type_name -> precept.stored.v1.Text
+	10, // 17: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
+	6,  // 18: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
+	6,  // 19: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
+	6,  // 20: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
+	6,  // 21: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
+	6,  // 22: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
+	6,  // 23: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
+	10, // 24: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
+	6,  // 25: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
+	10, // 26: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
+	6,  // 27: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
+	6,  // 28: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
+	0,  // 29: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
+	6,  // 30: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
+	6,  // 31: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
+	6,  // 32: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
+	6,  // 33: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
+	14, // 34: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
+	15, // 35: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
+	6,  // 36: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
+	6,  // 37: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
+	6,  // 38: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
+	6,  // 39: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
+	6,  // 40: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
+	6,  // 41: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
+	6,  // 42: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
+	6,  // 43: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
+	14, // 44: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_pack_proto_init() }
@@ -1518,15 +1659,15 @@ func file_precept_stored_v1_pack_proto_init() {
 	if File_precept_stored_v1_pack_proto != nil {
 		return
 	}
-	file_precept_stored_v1_pack_proto_msgTypes[6].OneofWrappers = []any{}
-	file_precept_stored_v1_pack_proto_msgTypes[11].OneofWrappers = []any{}
+	file_precept_stored_v1_pack_proto_msgTypes[7].OneofWrappers = []any{}
+	file_precept_stored_v1_pack_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_pack_proto_rawDesc), len(file_precept_stored_v1_pack_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

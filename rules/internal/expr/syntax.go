@@ -1,0 +1,55 @@
+package expr
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/cel"
+
+	"github.com/precept-graph/precept/internal/input"
+)
+
+var (
+	token      = regexp.MustCompile(`\.?[\pL_][\pL\d_]*|[<>=!&|]+|[“”‘’≤≥≠]`)
+	plainWords = regexp.MustCompile(`^[\pL\d][\pL\d_'’%.,:;/@$€£-]*\s+[\pL\d$€£][^=<>&|]*$`)
+)
+
+// foreignWords maps what other languages have to the way in which CEL says it.
+func foreignWords() map[string]string {
+	const truth, none, choice = "write true or false, in lower case", "test for a value with has(…)", "write a choice as test ? a : b"
+	const quotes = "use straight quotes"
+	return map[string]string{
+		"and": `write "&&"`, "&": `write "&&"`, "or": `write "||"`, "|": `write "||"`,
+		"not": `write "!" before the test, as in !(a in b), and quote a value that starts with it`,
+		"=":   `compare with "=="`, "===": `compare with "=="`, "is": `compare with "=="`, "<>": `write "!="`, "!==": `write "!="`, "≠": `write "!="`,
+		"=<": `write "<="`, "≤": `write "<="`, "=>": `write ">="`, "≥": `write ">="`,
+		"true": truth, "false": truth, "none": none, "nil": none, "if": choice, "then": choice,
+		"“": quotes, "”": quotes, "‘": quotes, "’": quotes,
+	}
+}
+
+// offsetOf returns where the first issue is, in code points.
+func (s source) offsetOf(issues *cel.Issues) int32 {
+	at := issues.Errors()[0].Location
+	offset := int32(at.Column())
+	for _, line := range strings.SplitAfter(s.code, "\n")[:max(0, at.Line()-1)] {
+		offset += int32(utf8.RuneCountInString(line))
+	}
+	return offset
+}
+
+// syntax rewords the error of an expression that does not parse.
+func (s source) syntax(issues *cel.Issues) error {
+	code := stringOrComment.ReplaceAllStringFunc(s.code, func(text string) string { return strings.Repeat("0", len(text)) })
+	for _, at := range token.FindAllStringIndex(code, -1) {
+		word := code[at[0]:at[1]]
+		if advice := foreignWords()[strings.ToLower(word)]; advice != "" && word != "true" && word != "false" {
+			return input.At(s.place(int32(utf8.RuneCountInString(s.code[:at[0]]))), "%q is not part of the rule language; %s", word, advice)
+		}
+	}
+	if plainWords.MatchString(code) && !strings.Contains(code, " in ") {
+		return input.At(s.place(0), "%s reads as plain words, and this takes an expression, such as args.amount <= money(\"100 EUR\"); put text in double quotes", input.Quote(s.code))
+	}
+	return input.At(s.place(s.offsetOf(issues)), "%s", plain(issues.Errors()[0].Message))
+}
