@@ -12,6 +12,9 @@ import (
 
 // Record gives a decision its nodes, and appends the reader's readings to reads, as references to their facts.
 func (r *Reader) Record(d *storedv1.Decision, reads record.Reads) (record.Reads, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
 	nodes, loads := table{texts: d.GetNodes()[:0]}, table{texts: r.loads[:0]}
 	nodes.index("")
 	var read storedv1.Read
@@ -99,6 +102,9 @@ func (t *table) index(text string) uint32 {
 
 // Cited returns the facts that a recorded decision's reads refer to, read by read.
 func (r *Reader) Cited(d *storedv1.Decision) ([][]Evidence, error) {
+	if !r.Spend(unitsPerNode * (len(d.GetNodes()) + len(d.GetReads()))) {
+		return nil, r.err
+	}
 	nodes := make([]*Node, len(d.GetNodes()))
 	for i, ref := range d.GetNodes() {
 		nodes[i] = r.Node(value.Ref(ref))

@@ -118,6 +118,9 @@ func (r *Reader) candidates(k key, at value.Instant, scan func(store.Store) iter
 		list := slices.SortedFunc(maps.Values(first), func(a, b candidate) int { return strings.Compare(string(a.node), string(b.node)) })
 		return []any{list}, []int{weight}, err
 	}).([]candidate)
+	if !r.Spend(unitsPerNode * len(list)) {
+		return nil
+	}
 	nodes := make([]*Node, 0, len(list))
 	for _, c := range list {
 		if c.since <= r.view.revision {

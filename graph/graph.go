@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/record"
@@ -74,7 +75,7 @@ func (d *Definitions) Policies() []*storedv1.Policy {
 // New returns a graph at revision zero, which caches about cacheBytes of the store.
 func New(s store.Store, cacheBytes int) *Graph {
 	empty, _ := schema.New(&storedv1.Schema{}) // it has no names to fail on
-	g := &Graph{store: s, cache: newCache(cacheBytes), covers: map[factID]*Fact{}}
+	g := &Graph{store: budget.Metered(s), cache: newCache(cacheBytes), covers: map[factID]*Fact{}}
 	g.touched.seed = maphash.MakeSeed()
 	g.head.Store(&state{definitions: []*Definitions{{Schema: empty}}})
 	return g

@@ -29,6 +29,9 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 	l, edge := listing{out: out}, f.Edge
 	if f == edge.Forward {
 		slots := n.dossier().field(edge.Name)
+		if !n.reader.Spend(unitsPerNode * len(slots)) {
+			slots = nil
+		}
 		fars := make([]*Node, len(slots))
 		for i := range slots {
 			fars[i] = n.reader.node(value.Ref(slots[i].to), n.At)

@@ -20,7 +20,18 @@ type touches struct {
 	seed    maphash.Seed
 	all     uint64
 	stripes [factStripes + attemptStripes + priorStripes]uint64
+
+	// A decision that reads very many nodes has every stripe of facts, and any load would overtake it.
+	// So the parts that loads have changed since some revision are also kept by their hashes.
+	loaded      map[uint32]uint64
+	loadedSince uint64
 }
+
+const (
+	// ofFacts marks a stripe that is given as a hash of its part. Its low bits are the stripe itself.
+	ofFacts   = 1 << 31
+	maxLoaded = 1 << 16
+)
 
 // Each kind has stripes of its own, since decisions mark thousands while others wait their turn, and read few of those.
 const (
@@ -37,10 +48,29 @@ func (t *touches) stripe(k key) uint32 {
 	case attempts:
 		return factStripes + uint32(sum)%attemptStripes
 	case arrivals:
-		return uint32(sum^maphash.String(t.seed, k.name)) % factStripes
+		return uint32(sum^maphash.String(t.seed, k.name)) | ofFacts
 	default:
-		return uint32(sum) % factStripes
+		return uint32(sum) | ofFacts
 	}
+}
+
+func (t *touches) mark(stripe uint32, revision uint64) {
+	if stripe&ofFacts != 0 {
+		if t.loaded == nil || len(t.loaded) >= maxLoaded {
+			t.loaded, t.loadedSince = map[uint32]uint64{}, slices.Max(t.stripes[:factStripes])
+		}
+		t.loaded[stripe] = max(t.loaded[stripe], revision)
+		stripe %= factStripes
+	}
+	t.stripes[stripe] = max(t.stripes[stripe], revision)
+}
+
+// changed reports whether a stripe's part may have changed after a revision.
+func (t *touches) changed(stripe uint32, revision uint64) bool {
+	if stripe&ofFacts == 0 {
+		return t.stripes[stripe] > revision
+	}
+	return t.stripes[stripe%factStripes] > revision && (revision < t.loadedSince || t.loaded[stripe] > revision)
 }
 
 func touchKey(t *storedv1.Touch) key {
@@ -51,10 +81,7 @@ func touchKey(t *storedv1.Touch) key {
 }
 
 func (t *touches) add(e *record.Entry) {
-	mark := func(k key) {
-		last := &t.stripes[t.stripe(k)]
-		*last = max(*last, e.GetRevision())
-	}
+	mark := func(k key) { t.mark(t.stripe(k), e.GetRevision()) }
 	switch kind := e.GetKind().(type) {
 	case *storedv1.Entry_Decision, *storedv1.Entry_Settlement:
 		nodes, action, counts := subjectOf(e)
@@ -99,5 +126,5 @@ func (v View) With(e *record.Entry) View {
 // depended on. Only the committer may call it.
 func (v View) Overtakes(b Basis) bool {
 	t := &v.graph.touched
-	return b.stripes == nil || t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint32) bool { return t.stripes[s] > b.revision })
+	return b.stripes == nil || t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint32) bool { return t.changed(s, b.revision) })
 }

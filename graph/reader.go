@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/slab"
@@ -17,13 +18,14 @@ import (
 // A Reader reads one view on behalf of one decision, and remembers what it read.
 // It is not safe for concurrent use.
 //
-// Where the store fails, a reader goes on as if nothing were known, and [Reader.Err] says so.
+// Where the store fails, or its context's budget is spent, a reader goes on as if nothing were known, and [Reader.Err] says so.
 type Reader struct {
 	ctx    context.Context
 	view   View
 	schema *schema.Schema
 	now    value.Instant
 	err    error
+	owed   int // units that the budget has not been told of
 
 	evaluator     uint32                // zero for the latest
 	supposing     *storedv1.Supposition // nil for the graph as it stands
@@ -93,6 +95,19 @@ func (r *Reader) Now() value.Instant { return r.now }
 
 // Err returns the first failure of the store. No reading can be trusted after one.
 func (r *Reader) Err() error { return r.err }
+
+// unitsPerNode is about what a node in a list costs to read, in the units of package budget.
+const unitsPerNode = 3
+
+// Spend counts work against the budget of the reader's context, and reports whether the work may go on.
+func (r *Reader) Spend(units int) bool {
+	const worthTelling = 128
+	r.owed += units
+	if r.owed >= worthTelling && r.err == nil {
+		r.err, r.owed = budget.Spend(r.ctx, r.owed), 0
+	}
+	return r.err == nil
+}
 
 // Basis returns what the reader has depended on so far.
 func (r *Reader) Basis() Basis {
@@ -201,7 +216,11 @@ func (r *Reader) PrefetchEdges(nodes []*Node, names []string) {
 			case f != f.Edge.Forward:
 				inverses = append(inverses, inverse{n, f.Edge})
 			default:
-				for _, s := range n.dossier().field(name) {
+				slots := n.dossier().field(name)
+				if !r.Spend(len(slots)) {
+					return
+				}
+				for _, s := range slots {
 					for i := range s.lines {
 						if far := n.far(f, &s.lines[i]); far != nil {
 							fars = append(fars, far)

@@ -204,7 +204,7 @@ func (x *relinks) find(r *Reader, node value.Ref, edge value.Instant, until uint
 
 // scan takes in a range of the action's decisions, which starts at the floor or the ceiling. Backwards, it stops before a time.
 func (x *relinks) scan(r *Reader, orders store.Range, edge value.Instant) {
-	for e, err := range record.LinkedEntries(r.ctx, r.view.graph.store, record.LinkAction, record.Action(x.item.target), orders) {
+	for e, err := range record.LinkedBriefs(r.ctx, r.view.graph.store, record.LinkAction, record.Action(x.item.target), orders) {
 		if r.err = err; err != nil {
 			return
 		}

@@ -247,5 +247,5 @@ func (t *tally) entriesFrom(ctx context.Context, revision uint64) iter.Seq2[*rec
 		link, orders = record.LinkCounts, record.Within(t.item.name)
 	}
 	orders.To, orders.Reverse = orders.From+record.Order(revision+1), true
-	return record.LinkedEntries(ctx, t.graph.store, link, record.Node(t.item.target), orders)
+	return record.LinkedBriefs(ctx, t.graph.store, link, record.Node(t.item.target), orders)
 }

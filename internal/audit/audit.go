@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"
@@ -28,6 +29,8 @@ type Auditor struct {
 	Store   store.Store
 	Graph   *graph.Graph
 	Catalog *rules.Catalog
+	// Large is shared by the calls that make traces, replays and bundles.
+	Large budget.Pool
 
 	rerunning turn
 	activity  activity
@@ -35,8 +38,24 @@ type Auditor struct {
 
 // Find returns the entry of a decision.
 func (a *Auditor) Find(ctx context.Context, id string) (*record.Entry, error) {
+	e, err := a.FindBrief(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return whole(ctx, e)
+}
+
+func whole(ctx context.Context, e *record.Entry) (*record.Entry, error) {
+	if err := budget.SpendBytes(ctx, e.Undecoded()); err != nil {
+		return nil, err
+	}
+	return e.Whole()
+}
+
+// FindBrief is [Auditor.Find] for those who need neither the decision's nodes nor its reads.
+func (a *Auditor) FindBrief(ctx context.Context, id string) (*record.Entry, error) {
 	if revision, ok := record.RevisionOf(id); ok && revision <= a.Graph.Head().Revision() {
-		e, err := record.GetEntry(ctx, a.Store, revision)
+		e, err := record.GetBrief(ctx, a.Store, revision)
 		if err != nil || e != nil && e.GetDecision() != nil && e.ID() == id {
 			return e, err
 		}
@@ -81,7 +100,7 @@ func (a *Auditor) summarise(e *record.Entry, out *preceptv1.Decision) {
 
 // Describe returns a decision with its trace.
 func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Decision, error) {
-	e, err := e.Whole()
+	e, err := whole(ctx, e)
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func (a *Auditor) Reviews(ctx context.Context, pageToken string) iter.Seq2[*reco
 	}
 	head := a.Graph.Head().Revision()
 	orders := store.Range{To: record.Order(min(cmp.Or(last, head), head) + 1), Reverse: true}
-	return record.LinkedEntries(ctx, a.Store, record.LinkVerdict, record.Verdict(storedv1.Verdict_VERDICT_REVIEW), orders)
+	return record.LinkedBriefs(ctx, a.Store, record.LinkVerdict, record.Verdict(storedv1.Verdict_VERDICT_REVIEW), orders)
 }
 
 // List returns a page of decisions, newest first.

@@ -145,5 +145,5 @@ func feeders(s *schema.Schema, m *preceptv1.MissingFact) (names []string) {
 
 // Earlier returns up to so many of the last decisions before a revision that a rule stood against.
 func (a *Auditor) Earlier(ctx context.Context, rule string, before uint64, most int) ([]*record.Entry, error) {
-	return collect(record.LinkedEntries(ctx, a.Store, record.LinkRule, record.Rule(rule), store.Range{To: record.Order(before), Reverse: true, Limit: most}))
+	return collect(record.LinkedBriefs(ctx, a.Store, record.LinkRule, record.Rule(rule), store.Range{To: record.Order(before), Reverse: true, Limit: most}))
 }

@@ -31,7 +31,11 @@ func (s *search) next(ctx context.Context, least int) (entries []*record.Entry, 
 		first := max(s.first, s.last-min(s.last, uint64(n-1)))
 		all := record.EntryRange(first, s.last)
 		all.Reverse, s.last, s.read = true, first-1, s.read+n
-		return collect(record.OpenEntries(ctx, s.store, s.store.Scan(ctx, all)))
+		entries, cut, err := collectSome(record.OpenEntries(ctx, s.store, s.store.Scan(ctx, all)))
+		if cut {
+			s.last = entries[len(entries)-1].GetRevision() - 1
+		}
+		return entries, err
 	}
 	best := &s.indexes[0]
 	for i := range s.indexes {
@@ -40,13 +44,29 @@ func (s *search) next(ctx context.Context, least int) (entries []*record.Entry, 
 		}
 	}
 	orders := store.Range{From: record.Order(s.first), To: record.Order(s.last + 1), Reverse: true, Limit: n}
-	entries, err = collect(record.LinkedEntries(ctx, s.store, best.link, best.to, orders))
+	entries, cut, err := collectSome(record.LinkedEntries(ctx, s.store, best.link, best.to, orders))
 	next := s.first - 1
-	if len(entries) == n {
-		next = entries[n-1].GetRevision() - 1
+	if cut || len(entries) == n {
+		next = entries[len(entries)-1].GetRevision() - 1
 	}
 	best.stride, s.last, s.read = 1000*(s.last-next)/uint64(n), next, s.read+n
 	return entries, err
+}
+
+// collectSome is collect, but is cut short once the decisions take much memory.
+func collectSome(entries iter.Seq2[*record.Entry, error]) (some []*record.Entry, cut bool, _ error) {
+	const mostReads = 50_000
+	reads := 0
+	for e, err := range entries {
+		if err != nil {
+			return nil, false, err
+		}
+		some, reads = append(some, e), reads+len(e.GetDecision().GetReads())+len(e.GetDecision().GetNodes())
+		if reads > mostReads {
+			return some, true, nil
+		}
+	}
+	return some, false, nil
 }
 
 func collect(entries iter.Seq2[*record.Entry, error]) (all []*record.Entry, _ error) {

@@ -83,10 +83,14 @@ func (t *trial) run(ctx context.Context, req Paging) (*preceptv1.FlipReport, err
 	t.since = req.GetSelection().GetSince()
 	r := &report{size: min(cmp.Or(int(req.GetPageSize()), maxPage), maxPage), last: within.last, counting: req.GetPageToken() == ""}
 	retrace := t.head.Retrace(within.first-1, trialCacheBytes)
-	for ; !within.done() && r.wantsMore(); within.first += trialStep {
-		entries, err := collect(record.ScanEntries(ctx, t.Store, within.first, min(within.last, within.first+trialStep-1)))
+	for !within.done() && r.wantsMore() {
+		entries, cut, err := collectSome(record.ScanEntries(ctx, t.Store, within.first, min(within.last, within.first+trialStep-1)))
 		if err != nil {
 			return nil, err
+		}
+		within.first += trialStep
+		if cut {
+			within.first = entries[len(entries)-1].GetRevision() + 1
 		}
 		view := retrace.Pass(entries)
 		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !t.takes(req.GetSelection(), e.GetDecision(), r) })

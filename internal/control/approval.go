@@ -38,7 +38,9 @@ func (c *Control) offer(ctx context.Context, b *ledger.Batch, a *attempt, q *que
 	if err != nil {
 		return 0, err
 	}
-	if k.Status != Approved {
+	if k.Status == Approved && a.Case.Undecoded() > 0 { // what it read is needed, and is too much to decode under the lock
+		return 0, errPutOff
+	} else if k.Status != Approved {
 		q.Approval.Void = "the case " + k.Status.phrase()
 	} else if q.Approval.Void, err = c.erasedSince(ctx, k.GetRevision(), k.GetDecision()); err != nil || q.Approval.GetVoid() != "" {
 		return 0, err

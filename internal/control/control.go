@@ -1,6 +1,6 @@
 // Package control writes what governs and what was decided: grants, decisions,
 // permits, reviews and outcomes. A decision is made outside the log's lock, and made
-// again inside it only if what it read was overtaken. Judging is left to package decide.
+// again inside it only if what it read was overtaken, and it is quick. Judging is left to package decide.
 package control
 
 import (
@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/control/signing"
@@ -42,6 +43,7 @@ type Control struct {
 
 	lapsedTo string // only LapsePermits uses it
 	dockets  sync.Pool
+	large    budget.Pool
 
 	rejections recentRejections
 }
@@ -79,9 +81,21 @@ func (c *Control) commit(ctx context.Context, by *access.Identity, p ledger.Prop
 	return e, nil
 }
 
-// entry returns the entry at a revision that the log itself has named.
+// whole returns the entry at a revision that the log itself has named.
+func (c *Control) whole(ctx context.Context, revision uint64) (*record.Entry, error) {
+	e, err := c.entry(ctx, revision)
+	if err == nil {
+		err = budget.SpendBytes(ctx, e.Undecoded())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.Whole()
+}
+
+// entry is [Control.whole] for those who need no decision's nodes or reads.
 func (c *Control) entry(ctx context.Context, revision uint64) (*record.Entry, error) {
-	e, err := record.GetEntry(ctx, c.Store, revision)
+	e, err := record.GetBrief(ctx, c.Store, revision)
 	if e == nil && err == nil {
 		err = fmt.Errorf("the log lacks revision %d; run precept verify", revision)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/ledger"
@@ -45,27 +46,70 @@ type attempt struct {
 	keys   []string         // of its idempotency pointers
 	barred *storedv1.Reason // whatever the caller's standing; may be nil
 
-	entry *record.Entry // that it added, or the case that is still open
-	first uint64        // the revision that its key was already bound to
+	entry  *record.Entry // that it added, or the case that is still open
+	first  uint64        // the revision that its key was already bound to
+	found  premises      // what its case had come to
+	putOff bool
 }
+
+// maxProposed is the most that the decisions of one commit may have spent, since they are all in memory until it ends.
+const maxProposed = 10 * budget.Large
 
 // Decide decides requests in order. Each decision is the one that the entries before it give.
 func (c *Control) Decide(ctx context.Context, by *access.Identity, requests []Request) []Outcome {
-	attempts, proposals := make([]attempt, len(requests)), make([]ledger.Proposal, len(requests))
+	attempts := make([]attempt, len(requests))
 	for i, r := range requests {
 		r.Principal = by.ActingFor(r.GetPrincipal())
 		attempts[i] = attempt{Request: r, by: by, keys: keysOf(by, r)}
-		proposals[i] = c.propose(ctx, &attempts[i])
 	}
-	outcomes := make([]Outcome, len(requests))
-	for i, err := range c.Ledger.Commit(ctx, proposals...) {
-		outcomes[i] = c.answer(ctx, &attempts[i], err)
+	outcomes := make([]Outcome, 0, len(requests))
+	for len(outcomes) < len(attempts) {
+		rest := attempts[len(outcomes):]
+		for i, err := range c.commitSome(ctx, rest) {
+			if putOff(err) {
+				outcomes = append(outcomes, c.answer(ctx, &rest[i], c.decideAgain(ctx, &rest[i], err)))
+				break
+			}
+			outcomes = append(outcomes, c.answer(ctx, &rest[i], err))
+		}
+		for ctx.Err() != nil && len(outcomes) < len(attempts) {
+			outcomes = append(outcomes, Outcome{Err: ctx.Err()})
+		}
 	}
 	return outcomes
 }
 
+// commitSome commits the first of some attempts, at least one, and returns an error for each. All after one that is put off are too.
+func (c *Control) commitSome(ctx context.Context, attempts []attempt) []error {
+	proposals := make([]ledger.Proposal, 0, len(attempts))
+	var before *attempt
+	for i, spent := 0, 0; i < len(attempts) && spent < maxProposed; i++ {
+		a := &attempts[i]
+		var err error
+		if a.draft == nil && a.Case == nil { // a case turns on the votes, which only the committer sees whole
+			err = c.judgeAttempt(ctx, a, nil)
+		}
+		proposals, before, spent = append(proposals, c.propose(ctx, a, before, nil, err)), a, spent+a.spent
+		if putOff(err) {
+			break
+		}
+	}
+	return c.Ledger.Commit(ctx, proposals...)
+}
+
+func (c *Control) decideAgain(ctx context.Context, a *attempt, cause error) error {
+	return c.again(ctx, a.by.GetName(), cause, func(t *turn) error {
+		return c.Ledger.Commit(ctx, c.propose(ctx, a, nil, t, c.judgeAttempt(ctx, a, t)))[0]
+	})
+}
+
 func (c *Control) decideOne(ctx context.Context, a *attempt) Outcome {
-	return c.answer(ctx, a, c.Ledger.Commit(ctx, c.propose(ctx, a))[0])
+	one := []attempt{*a}
+	err := c.commitSome(ctx, one)[0]
+	if putOff(err) {
+		err = c.decideAgain(ctx, &one[0], err)
+	}
+	return c.answer(ctx, &one[0], err)
 }
 
 // answer takes an attempt with the error of committing it.
@@ -79,22 +123,39 @@ func (c *Control) answer(ctx context.Context, a *attempt, err error) Outcome {
 	return Outcome{Entry: a.entry}
 }
 
-func (c *Control) propose(ctx context.Context, a *attempt) (p ledger.Proposal) {
+// judgeAttempt decides an attempt without the lock.
+func (c *Control) judgeAttempt(ctx context.Context, a *attempt, t *turn) (err error) {
+	const largeCase = 256 << 10 // bytes
+	if a.Case != nil && (t != nil || a.Case.Undecoded() < largeCase) {
+		if a.Case, err = a.Case.Whole(); err != nil {
+			return err
+		}
+	}
+	a.judgement, err = c.judgeAhead(ctx, t, a.At, func(view graph.View, now value.Instant) question {
+		q := c.questionOf(a, view, now)
+		q.Approval, q.Case, q.approvedAt = a.found.approval, a.found.approved, a.found.approvedAt
+		q.caller.Barred = cmp.Or(q.caller.GetBarred(), a.found.barred)
+		return q
+	})
+	return err
+}
+
+// propose takes an attempt with the one before it in its commit, or nil, and the error of judging it.
+func (c *Control) propose(ctx context.Context, a, before *attempt, t *turn, failure error) (p ledger.Proposal) {
 	p.Keys = slices.Clip(a.keys)
-	var err error
-	if a.Case != nil { // it turns on the votes, which only the committer sees whole
+	if a.Case != nil {
 		p.Keys = append(p.Keys, record.StageKey(a.Case.GetRevision(), record.Used))
-	} else {
-		view := c.Graph.Head() // before the time, which is then no earlier than any entry in it
-		now := *cmp.Or(a.At, new(c.Ledger.Now()))
-		a.judgement, err = c.judge(ctx, view, now, c.questionOf(a, view, now))
 	}
 	p.Build = func(b *ledger.Batch) error {
 		a.entry, a.first = nil, 0
-		if err := cmp.Or(c.Access.Check(a.by, b.Now()), err); err != nil {
-			return err
+		err := cmp.Or(c.Access.Check(a.by, b.Now()), failure)
+		if before != nil && before.putOff {
+			err = errPutOff
+		} else if err == nil {
+			err = c.place(ctx, a, b, t)
 		}
-		return c.place(ctx, a, b)
+		a.putOff = putOff(err)
+		return err
 	}
 	p.Durable = func() {
 		if a.entry != a.Case {
@@ -115,16 +176,18 @@ func (c *Control) questionOf(a *attempt, view graph.View, now value.Instant) que
 }
 
 // place adds an attempt's decision to the batch.
-func (c *Control) place(ctx context.Context, a *attempt, b *ledger.Batch) (err error) {
+func (c *Control) place(ctx context.Context, a *attempt, b *ledger.Batch, t *turn) (err error) {
 	var status Status
-	if c.outdated(a.judgement, b, a.At == nil) {
+	outdated := c.outdated(a.judgement, b, a.At == nil)
+	if outdated || a.Case != nil || a.epoch != c.epoch() {
 		now := *cmp.Or(a.At, new(b.Now()))
 		q := c.questionOf(a, b.View(), now)
 		if a.Case != nil {
 			status, err = c.offer(ctx, b, a, &q)
+			a.found = premisesOf(q)
 		}
-		if err == nil {
-			a.judgement, err = c.judgeIn(ctx, b, now, q)
+		if err == nil && (outdated || !a.premises.equal(premisesOf(q))) {
+			a.judgement, err = c.judgeIn(b, t, now, q)
 		}
 		if err != nil {
 			return err

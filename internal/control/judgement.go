@@ -22,7 +22,7 @@ type question struct {
 	request *storedv1.Request
 	caller  *storedv1.Caller
 	actor   string
-	epoch   uint64           // see [Control.epoch]; from before the caller was made
+	epoch   epoch            // from before the caller was made
 	permit  *storedv1.Permit // for an ALLOW; may be nil
 
 	approvedAt uint64 // the revision of the last approval that its case has
@@ -33,7 +33,9 @@ type judgement struct {
 	decision *storedv1.Decision // in brief
 	draft    *record.Draft
 	basis    graph.Basis
-	epoch    uint64
+	epoch    epoch
+	premises premises
+	spent    int // of its budget
 }
 
 func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant, q question) (judgement, error) {
@@ -66,23 +68,21 @@ func (c *Control) judge(ctx context.Context, view graph.View, now value.Instant,
 	if err != nil {
 		return judgement{}, err
 	}
-	return judgement{draft.Decision(), draft, reader.Basis(), q.epoch}, nil
+	return judgement{decision: draft.Decision(), draft: draft, basis: reader.Basis(), epoch: q.epoch}, nil
 }
 
-// judgeIn decides under the log's lock. If the batch is built again, the entries
-// that the decision saw in it may be others, so it is outdated at once.
-func (c *Control) judgeIn(ctx context.Context, b *ledger.Batch, now value.Instant, q question) (judgement, error) {
-	j, err := c.judge(ctx, b.View(), now, q)
-	j.basis = graph.Basis{}
-	return j, err
+// An epoch changes with what bears on decisions from outside the graph.
+type epoch struct {
+	switches   uint64 // and modes
+	rejections uint64
 }
 
-// epoch returns a number that changes with what bears on decisions from outside the graph: kill switches, modes and rejections.
-func (c *Control) epoch() uint64 { return c.Access.Epoch() + c.rejections.latest.Load() }
+func (c *Control) epoch() epoch { return epoch{c.Access.Epoch(), c.rejections.latest.Load()} }
 
-// outdated reports whether a judgement might come out otherwise at the end of a batch.
+// outdated reports whether a judgement might come out otherwise at the end of a batch, even on the same [premises].
 func (c *Control) outdated(j judgement, b *ledger.Batch, atPresent bool) bool {
-	return b.View().Overtakes(j.basis) || j.epoch != c.epoch() || atPresent && value.Instant(j.decision.GetNow()).Add(maxLag) < b.Now()
+	now := value.Instant(j.decision.GetNow())
+	return b.View().Overtakes(j.basis) || j.epoch.rejections != c.epoch().rejections || atPresent && (now.Add(maxLag) < b.Now() || now > b.Now())
 }
 
 func (c *Control) announce(e *record.Entry) {

@@ -77,7 +77,7 @@ func (c *Control) permitted(ctx context.Context, permit string) (*record.Entry, 
 			return nil, err
 		}
 	}
-	e, err := record.GetEntry(ctx, c.Store, revision)
+	e, err := record.GetBrief(ctx, c.Store, revision)
 	if err == nil && (e == nil || e.ID() != claims.ID || claims.Issuer != c.Issuer() || e.GetDecision().GetPermit() == nil) {
 		err = input.Errorf("permit: the log has no such ALLOW; ask again")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/decide"
@@ -23,8 +24,9 @@ type redemption struct {
 	offered *storedv1.Request // what the executor is about to do
 	sequel  decide.Sequel
 	by      *access.Identity
-	key     string // of its idempotency pointer; empty for none
-	first   uint64 // the revision that the key was already bound to
+	key     string           // of its idempotency pointer; empty for none
+	first   uint64           // the revision that the key was already bound to
+	barred  *storedv1.Reason // as the committer last found
 }
 
 // Redeem decides a permit's request again, and spends the permit. Any answer but ALLOW releases its count,
@@ -40,7 +42,7 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 	}}
 	r.sequel.Redemption = &storedv1.Redemption{Revision: allow.GetRevision(), Id: allow.ID(), About: d.GetAbout()}
 	if len(d.GetLifted()) > 0 {
-		approved, err := c.entry(ctx, d.GetApproval().GetRevision())
+		approved, err := c.whole(ctx, d.GetApproval().GetRevision())
 		if err != nil {
 			return Outcome{Err: err}
 		}
@@ -51,11 +53,17 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 		r.key = record.SequelKey(by.GetName(), offered.GetIdempotencyKey(), allow.GetRevision())
 		keys = append(keys, r.key)
 	}
-	view := c.Graph.Head()
-	if r.judgement, err = c.judge(ctx, view, c.Ledger.Now(), r.question(nil)); err != nil {
-		return Outcome{Err: err}
+	var e *record.Entry
+	try := func(t *turn) (err error) {
+		r.judgement, err = c.judgeAhead(ctx, t, nil, func(graph.View, value.Instant) question { return r.question(r.barred) })
+		if err == nil {
+			e, err = c.commit(ctx, by, ledger.Proposal{Keys: keys}, func(b *ledger.Batch) (*record.Entry, error) { return r.place(ctx, b, t) })
+		}
+		return err
 	}
-	e, err := c.commit(ctx, by, ledger.Proposal{Keys: keys}, func(b *ledger.Batch) (*record.Entry, error) { return r.place(ctx, b) })
+	if err = try(nil); putOff(err) {
+		err = c.again(ctx, d.GetCaller().GetAgent(), err, try) // one executor serves many agents
+	}
 	if err == nil && r.first > 0 {
 		e, err = c.entry(ctx, r.first)
 	}
@@ -71,7 +79,7 @@ func (r *redemption) question(barred *storedv1.Reason) question {
 	return q
 }
 
-func (r *redemption) place(ctx context.Context, b *ledger.Batch) (_ *record.Entry, err error) {
+func (r *redemption) place(ctx context.Context, b *ledger.Batch, t *turn) (_ *record.Entry, err error) {
 	spentKey := record.StageKey(r.allow.GetRevision(), record.Spent)
 	spent, barred := b.Pointer(spentKey), r.unusable(b)
 	retry := spent > 0 && spent == b.Pointer(r.key)
@@ -86,8 +94,10 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch) (_ *record.Entr
 	if err != nil {
 		return nil, err
 	}
-	if barred = cmp.Or(barred, r.withdrawn(r.allow, b.Now()), unapproved); barred != nil || r.outdated(r.judgement, b, true) {
-		if r.judgement, err = r.judgeIn(ctx, b, b.Now(), r.question(barred)); err != nil {
+	r.barred = cmp.Or(barred, r.withdrawn(r.allow, b.Now()), unapproved)
+	mayDiffer := r.barred != nil || r.premises.barred != nil || r.judgement.epoch != r.Control.epoch()
+	if r.outdated(r.judgement, b, true) || mayDiffer && !r.premises.equal(premisesOf(r.question(r.barred))) {
+		if r.judgement, err = r.judgeIn(b, t, b.Now(), r.question(r.barred)); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +117,7 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch) (_ *record.Entr
 	case allows && r.key != "":
 		b.Point(r.key, e)
 	case allows:
-	case barred.GetCode() == storedv1.Code_CODE_NOT_GRANTED && !r.allow.GetDecision().GetPermit().GetLapses():
+	case r.barred.GetCode() == storedv1.Code_CODE_NOT_GRANTED && !r.allow.GetDecision().GetPermit().GetLapses():
 		// An agent can revoke its own credential, and the permit may have been run on its signature alone.
 	default:
 		release.addTo(b)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"time"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
@@ -18,6 +19,20 @@ type Batch struct {
 	pointers map[string]uint64
 	sheaf    record.Sheaf
 	entries  []*record.Entry
+
+	deadline context.Context // nil until a proposal asks for it
+	cancel   context.CancelFunc
+}
+
+// workTime is how long all of a batch's proposals may take for work that they could also do without the lock.
+const workTime = 100 * time.Millisecond
+
+// Deadline returns a context that ends once that time is up.
+func (b *Batch) Deadline() context.Context {
+	if b.deadline == nil {
+		b.deadline, b.cancel = context.WithTimeout(context.Background(), workTime)
+	}
+	return b.deadline
 }
 
 func (l *Ledger) newBatch(ctx context.Context, jobs []*job) (*Batch, error) {
@@ -44,6 +59,10 @@ func (l *Ledger) newBatch(ctx context.Context, jobs []*job) (*Batch, error) {
 
 // reset lets go of what the batch holds, and keeps its memory for the next.
 func (b *Batch) reset() {
+	if b.deadline != nil {
+		b.cancel()
+		b.deadline = nil
+	}
 	b.sheaf.Reset()
 	clear(b.entries)
 	b.view, b.entries = graph.View{}, b.entries[:0]

@@ -114,7 +114,7 @@ func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
 	for l.tree.Size() < head {
 		tree, last := l.tree, min(head, l.tree.Size()+maxBehind)
 		var entries []*record.Entry
-		for e, err := range record.ScanEntries(ctx, l.store, tree.Size()+1, last) {
+		for e, err := range record.ScanBriefs(ctx, l.store, tree.Size()+1, last) {
 			if err != nil {
 				return err
 			}

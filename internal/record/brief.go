@@ -1,8 +1,13 @@
 package record
 
 import (
+	"iter"
 	"slices"
 
+	"golang.org/x/mod/sumdb/tlog"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/precept-graph/precept/graph/store"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -38,4 +43,52 @@ func worded(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResult) {
 		}
 	}
 	return policies
+}
+
+// largeEntry is the size in bytes from which a decision's nodes and reads are worth leaving encoded.
+const largeEntry = 16 << 10
+
+// decodeBrief is [DecodeEntry] for a reader who needs no decision's nodes or reads, which can take a hundred megabytes.
+func decodeBrief(rec store.Record) (*Entry, *storedv1.Leaf, error) {
+	if rec.Label != LabelDecision || len(rec.Body) < largeEntry {
+		return DecodeEntry(rec)
+	}
+	leaf, e := &storedv1.Leaf{}, &Entry{Entry: &storedv1.Entry{}, leaf: rec.Body}
+	if err := Decode(rec, leaf); err != nil {
+		return nil, nil, err
+	}
+	e.Hash = tlog.RecordHash(leaf.GetEntry())
+	var short []byte
+	for number, field := range fieldsOf(leaf.GetEntry()) {
+		if number != entryDecision {
+			short = append(short, field...)
+			continue
+		}
+		_, _, tag := protowire.ConsumeTag(field)
+		whole, _ := protowire.ConsumeBytes(field[tag:])
+		var kept []byte
+		for number, field := range fieldsOf(whole) {
+			if number != decisionReads && number != decisionNodes {
+				kept = append(kept, field...)
+			}
+		}
+		short = protowire.AppendBytes(append(short, field[:tag]...), kept)
+	}
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: short}, e.Entry)
+}
+
+// fieldsOf yields the fields of an encoded message, each with its tag. What cannot be read comes last, with the number zero.
+func fieldsOf(message []byte) iter.Seq2[protowire.Number, []byte] {
+	return func(yield func(protowire.Number, []byte) bool) {
+		for len(message) > 0 {
+			number, _, n := protowire.ConsumeField(message)
+			if n < 0 {
+				number, n = 0, len(message)
+			}
+			if !yield(number, message[:n]) {
+				return
+			}
+			message = message[n:]
+		}
+	}
 }

@@ -20,10 +20,10 @@ type Entry struct {
 	*storedv1.Entry
 	Hash tlog.Hash
 
-	leaf, personal []byte // of one that comes from a [Draft], as they are stored
+	leaf, personal []byte // of a brief, as they are stored
 }
 
-// Whole returns the entry with all of its decision. One that comes from a [Draft] has only the [brief].
+// Whole returns the entry with all of its decision. One that comes from a [Draft], or was read as a brief, may lack its nodes and reads.
 func (e *Entry) Whole() (*Entry, error) {
 	if e.leaf == nil {
 		return e, nil
@@ -36,6 +36,9 @@ func (e *Entry) Whole() (*Entry, error) {
 	whole.Open(personal)
 	return whole, nil
 }
+
+// Undecoded returns how many bytes [Entry.Whole] has to decode.
+func (e *Entry) Undecoded() int { return len(e.leaf) }
 
 // An ID is an entry's revision and the start of its hash, so that an id from
 // another tenant, or from before a restore, finds nothing.

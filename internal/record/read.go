@@ -55,6 +55,9 @@ func DecodeEntry(rec store.Record) (*Entry, *storedv1.Leaf, error) {
 
 // Open puts an entry's personal values in the clear, where p still has them.
 func (e *Entry) Open(p *storedv1.Personal) {
+	if e.leaf != nil && p != nil {
+		e.personal = Encode(p)
+	}
 	for v := range Values(e.GetDecision()) {
 		if text, ok := Unseal(p, v.GetSeal()); ok {
 			v.Text, v.Seal = text, nil
@@ -64,11 +67,22 @@ func (e *Entry) Open(p *storedv1.Personal) {
 
 // ScanEntries yields the entries from one revision to another, both included.
 func ScanEntries(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
+	return scanEntries(ctx, s, first, last, DecodeEntry)
+}
+
+// ScanBriefs is [ScanEntries] for those who need no decision's nodes or reads. See [Entry.Whole].
+func ScanBriefs(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
+	return scanEntries(ctx, s, first, last, decodeBrief)
+}
+
+type decoder func(store.Record) (*Entry, *storedv1.Leaf, error)
+
+func scanEntries(ctx context.Context, s store.Store, first, last uint64, decode decoder) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		for owner, err := range Owners(s.Scan(ctx, EntryRange(first, last))) {
 			var e *Entry
 			if err == nil {
-				e, _, err = DecodeEntry(owner.Record)
+				e, _, err = decode(owner.Record)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -89,21 +103,39 @@ func GetEntry(ctx context.Context, s store.Store, revision uint64) (*Entry, erro
 	return nil, nil
 }
 
+// GetBrief is [GetEntry] for those who need no decision's nodes or reads.
+func GetBrief(ctx context.Context, s store.Store, revision uint64) (*Entry, error) {
+	for e, err := range ScanBriefs(ctx, s, revision, revision) {
+		return e, err
+	}
+	return nil, nil
+}
+
+// LinkedBriefs is [LinkedEntries] for those who need no decision's nodes or reads.
+func LinkedBriefs(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
+	return openEntries(ctx, s, s.Linked(ctx, typ, to, r), decodeBrief)
+}
+
 // LinkedEntries yields the entries that link to a target.
 func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
 	return OpenEntries(ctx, s, s.Linked(ctx, typ, to, r))
 }
 
-// Following yields, oldest first, the entries that follow a decision: see [LinkFollows].
+// Following yields, oldest first, the briefs of the entries that follow a decision: see [LinkFollows].
 func Following(ctx context.Context, s store.Store, decision uint64) iter.Seq2[*Entry, error] {
-	return LinkedEntries(ctx, s, LinkFollows, EntryKey(decision), store.Range{})
+	return LinkedBriefs(ctx, s, LinkFollows, EntryKey(decision), store.Range{})
 }
 
 // OpenEntries yields the entries among some records, and reads their personal values a page at a time.
 func OpenEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error]) iter.Seq2[*Entry, error] {
-	const pageSize = 256
+	return openEntries(ctx, s, recs, DecodeEntry)
+}
+
+func openEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error], decode decoder) iter.Seq2[*Entry, error] {
+	const pageSize, pageBytes = 256, 1 << 20
 	return func(yield func(*Entry, error) bool) {
 		var page []*Entry
+		var bytes int
 		flush := func(err error) bool {
 			if err == nil {
 				err = open(ctx, s, page)
@@ -117,7 +149,8 @@ func OpenEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record
 					return false
 				}
 			}
-			page = page[:0]
+			clear(page)
+			page, bytes = page[:0], 0
 			return true
 		}
 		for rec, err := range recs {
@@ -125,9 +158,10 @@ func OpenEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record
 			if rec.Label == LabelPersonal {
 				continue
 			} else if err == nil {
-				e, _, err = DecodeEntry(rec)
+				e, _, err = decode(rec)
 			}
-			if page = append(page, e); (err != nil || len(page) == pageSize) && !flush(err) {
+			page, bytes = append(page, e), bytes+len(rec.Body)
+			if (err != nil || len(page) == pageSize || bytes > pageBytes) && !flush(err) {
 				return
 			}
 		}

@@ -11,7 +11,7 @@ import (
 // looked at, and building their messages first would be a fifth of the cost of deciding.
 type Reads []byte
 
-const decisionReads, decisionLoads = 8, 10
+const decisionReads, decisionNodes, decisionLoads = 8, 9, 10
 
 // Add encodes a read, with its evidence.
 func (r *Reads) Add(read *storedv1.Read, evidence []uint32) error {

@@ -35,7 +35,7 @@ func Code(err error) codes.Code {
 		return codes.AlreadyExists
 	case errors.Is(err, audit.ErrNotFound), errors.Is(err, load.ErrNoProposal), errors.Is(err, render.ErrNoVersion):
 		return codes.NotFound
-	case errors.Is(err, load.ErrOvertaken):
+	case errors.Is(err, load.ErrOvertaken), errors.Is(err, control.ErrOvertaken):
 		return codes.Aborted
 	case errors.Is(err, control.ErrState), errors.Is(err, load.ErrEndsMuch), errors.Is(err, load.ErrNewKey), errors.Is(err, load.ErrApproval):
 		return codes.FailedPrecondition

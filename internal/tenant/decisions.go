@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/control"
 	"github.com/precept-graph/precept/internal/control/access"
@@ -18,13 +19,16 @@ import (
 // MaxBatch is the most requests in one call of [Tenant.ValidateActions].
 const MaxBatch = 1000
 
+// maxTracedInBatch is the size in bytes of the largest entry whose trace a batch's answer has, since it holds all of them at once.
+const maxTracedInBatch = 256 << 10
+
 // ValidateAction decides one action, and returns once the decision is durable.
 func (t *Tenant) ValidateAction(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error) {
 	r, err := t.request(ctx, caller, req)
 	if err != nil {
 		return nil, err
 	}
-	return t.answer(ctx, caller, req, t.control.Decide(ctx, caller, []control.Request{r})[0])
+	return t.answer(ctx, caller, req.GetOmitTrace(), t.control.Decide(ctx, caller, []control.Request{r})[0])
 }
 
 // ValidateActions decides actions in order. A request that fails does not stop the others.
@@ -49,7 +53,8 @@ func (t *Tenant) ValidateActions(ctx context.Context, caller *Caller, req *prece
 		}
 	}
 	for i, outcome := range outcomes {
-		results[places[i]] = resultOf(t.answer(ctx, caller, all[places[i]], outcome))
+		omitTrace := all[places[i]].GetOmitTrace() || outcome.Err == nil && outcome.Entry.Undecoded() > maxTracedInBatch
+		results[places[i]] = resultOf(t.answer(ctx, caller, omitTrace, outcome))
 	}
 	return &preceptv1.ValidateActionsResponse{Results: results}, nil
 }
@@ -64,12 +69,12 @@ func resultOf(res *preceptv1.ValidateActionResponse, err error) *preceptv1.Valid
 }
 
 // answer responds to a request that was decided, with its permit if it has one.
-func (t *Tenant) answer(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest, outcome control.Outcome) (*preceptv1.ValidateActionResponse, error) {
+func (t *Tenant) answer(ctx context.Context, caller *Caller, omitTrace bool, outcome control.Outcome) (*preceptv1.ValidateActionResponse, error) {
 	if outcome.Err != nil {
 		return nil, outcome.Err
 	}
 	e := outcome.Entry
-	res, err := t.respond(ctx, caller, e, req.GetOmitTrace())
+	res, err := t.respond(ctx, caller, e, omitTrace)
 	if permit := e.GetDecision().GetPermit(); err == nil && permit != nil {
 		res.PermitExpiresAt, res.RedeemRequired = timestamppb.New(value.Instant(permit.GetExpires()).Time()), permit.GetLapses()
 		res.Permit, err = t.control.Permit(ctx, e)
@@ -89,7 +94,7 @@ func (t *Tenant) respond(ctx context.Context, caller *Caller, e *record.Entry, o
 	case omitTrace:
 		d = t.auditor.Summary(e)
 	default:
-		if d, err = t.auditor.Describe(ctx, e); err != nil {
+		if d, err = t.describe(ctx, caller, e); err != nil {
 			return nil, err
 		}
 	}
@@ -101,4 +106,9 @@ func (t *Tenant) respond(ctx context.Context, caller *Caller, e *record.Entry, o
 		res.ReviewId = d.GetDecisionId()
 	}
 	return res, nil
+}
+
+// describe returns a decision with its trace.
+func (t *Tenant) describe(ctx context.Context, caller *Caller, e *record.Entry) (*preceptv1.Decision, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.Decision, error) { return t.auditor.Describe(ctx, e) })
 }

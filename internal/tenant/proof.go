@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/internal/audit/evidence"
 	"github.com/precept-graph/precept/internal/control"
 	"github.com/precept-graph/precept/internal/control/erasure"
@@ -65,20 +66,22 @@ func (t *Tenant) GetCheckpoint(ctx context.Context, _ *Caller, req *preceptv1.Ge
 }
 
 // ExportDecision returns one decision as an evidence bundle.
-func (t *Tenant) ExportDecision(ctx context.Context, _ *Caller, req *preceptv1.ExportDecisionRequest) (*preceptv1.ExportDecisionResponse, error) {
-	e, err := t.find(ctx, req.GetDecisionId())
-	if err != nil {
-		return nil, err
-	}
-	exporter := evidence.Exporter{Store: t.store, AnyTimes: t.offline}
-	if exporter.Head, exporter.Signer, err = t.head(ctx); err != nil {
-		return nil, err
-	}
-	res, err := exporter.Export(ctx, e)
-	if errors.Is(err, evidence.ErrTooLarge) {
-		return nil, fmt.Errorf("%w: %w", control.ErrState, evidence.ErrTooLarge)
-	}
-	return res, err
+func (t *Tenant) ExportDecision(ctx context.Context, caller *Caller, req *preceptv1.ExportDecisionRequest) (*preceptv1.ExportDecisionResponse, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExportDecisionResponse, error) {
+		e, err := t.find(ctx, req.GetDecisionId())
+		if err != nil {
+			return nil, err
+		}
+		exporter := evidence.Exporter{Store: budget.Metered(t.store), AnyTimes: t.offline}
+		if exporter.Head, exporter.Signer, err = t.head(ctx); err != nil {
+			return nil, err
+		}
+		res, err := exporter.Export(ctx, e)
+		if errors.Is(err, evidence.ErrTooLarge) {
+			return nil, fmt.Errorf("%w: %w", control.ErrState, evidence.ErrTooLarge)
+		}
+		return res, err
+	})
 }
 
 // Erase removes a person's personal values from facts, arguments and messages.

@@ -81,7 +81,7 @@ func (t *Tenant) GetReview(ctx context.Context, caller *Caller, req *preceptv1.G
 		return nil, err
 	}
 	if !isAgent(caller) {
-		if review.Decision, err = t.auditor.Describe(ctx, e); err != nil {
+		if review.Decision, err = t.describe(ctx, caller, e); err != nil {
 			return nil, err
 		}
 	}

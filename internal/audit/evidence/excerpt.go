@@ -7,7 +7,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"maps"
+	"math/bits"
 	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
@@ -60,15 +63,40 @@ func newExcerpt(decision uint64) *excerpt {
 
 func (x *excerpt) revisions() []uint64 { return slices.Sorted(maps.Keys(x.entries)) }
 
-// size returns fewer bytes than the excerpt's bundle would have.
+// size returns fewer bytes than the excerpt's bundle would have. Most of a small fact's are its proof's.
 func (x *excerpt) size() (bytes int) {
 	for _, e := range x.entries {
 		bytes += len(e.body)
 	}
+	perLoad := map[string]uint{}
 	for _, f := range x.facts {
 		bytes += len(f.body)
+		perLoad[string(f.GetLoad())]++
+	}
+	return base64.StdEncoding.EncodedLen(bytes) + proofSize(perLoad)
+}
+
+// proofSize returns fewer bytes than a bundle takes to prove so many facts of each of some loads.
+func proofSize[Load comparable](facts map[Load]uint) (bytes int) {
+	const usualPath = 9 // hashes, in a chunk of 1,000 facts
+	for _, n := range facts {
+		bytes += int(n) * min(bits.Len(n)-1, usualPath) * tlog.HashSize
 	}
 	return base64.StdEncoding.EncodedLen(bytes)
+}
+
+// citesTooMuch reports whether the proofs of a decision's facts alone would overfill a bundle.
+func citesTooMuch(d *storedv1.Decision) bool {
+	seen, perLoad := map[[2]uint32]bool{}, map[uint32]uint{}
+	for _, read := range d.GetReads() {
+		for ref := range slices.Chunk(read.GetEvidence(), 4) { // the role, the node, the load and the line
+			if len(ref) == 4 && !seen[[2]uint32(ref[2:])] {
+				seen[[2]uint32(ref[2:])] = true
+				perLoad[ref[2]]++
+			}
+		}
+	}
+	return proofSize(perLoad) > MaxBundle
 }
 
 // records returns what a store that held only the excerpt would hold.

@@ -38,6 +38,9 @@ type Exporter struct {
 
 // Export returns the bundle of a decision, which the head must cover.
 func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.ExportDecisionResponse, error) {
+	if citesTooMuch(e.GetDecision()) {
+		return nil, ErrTooLarge
+	}
 	d, err := gather(ctx, ex.Store, e, ex.AnyTimes)
 	if err != nil {
 		return nil, err

@@ -77,6 +77,7 @@ type Run struct {
 	steps     int
 	total     int // of the evaluations that have ended
 	walked    int // steps of traversals, which have a budget of their own
+	unbilled  int // steps of either kind that the reader has not been told of
 	reads     []uint32
 	taken     int // how many of reads [Run.Reads] has given out
 	memos     []memo
@@ -117,6 +118,19 @@ func (r *Run) spend(steps int) *unknown {
 	case r.total+r.steps > maxTotal:
 		return failf("the decision reached its limit of %d steps", maxTotal)
 	}
+	return r.bill(steps)
+}
+
+// bill tells the reader of work now and then, and returns an unknown once the reader has failed. No verdict comes of that.
+func (r *Run) bill(steps int) *unknown {
+	const stepsPerUnit, worthTelling = 32, 4096
+	r.unbilled += steps
+	if r.unbilled < worthTelling || r.reader == nil {
+		return nil
+	} else if !r.reader.Spend(r.unbilled / stepsPerUnit) {
+		return failf("the decision was given up")
+	}
+	r.unbilled = 0
 	return nil
 }
 

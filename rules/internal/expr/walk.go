@@ -37,7 +37,7 @@ func (w *walk) charge(steps int) *unknown {
 	case w.walked > maxWalked:
 		return failf("the decision's traversals reached their limit of %d steps", maxWalked)
 	}
-	return nil
+	return w.bill(steps)
 }
 
 // stepsLeft returns how much more can be charged.
