@@ -130,7 +130,7 @@ func (a *Auditor) count(ctx context.Context, head graph.View, from, today value.
 		c.from, c.next, c.days = from, first, map[value.Date]*day{}
 	}
 	maps.DeleteFunc(c.days, func(date value.Date, _ *day) bool { return date < today-maxDays })
-	for e, err := range record.ScanEntries(ctx, a.Store, c.next, head.Revision()) {
+	for e, err := range record.ScanBriefs(ctx, a.Store, c.next, head.Revision()) {
 		if err != nil {
 			return err
 		}
