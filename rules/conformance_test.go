@@ -16,6 +16,7 @@ import (
 	conformance "cel.dev/expr/conformance/test"
 	"google.golang.org/protobuf/encoding/prototext"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -128,4 +129,25 @@ func equal(got any, want *celpb.Value) bool {
 		})
 	}
 	return false
+}
+
+func TestAnEarlierEvaluatorKeepsItsAnswers(t *testing.T) {
+	s, err := schema.New(&storedv1.Schema{Actions: []*storedv1.Action{{Name: &storedv1.Text{Text: "act"}, Effect: "read"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, scope := range []string{`"tacocat".indexOf("a", 30) == -1`, `![3, 2, 0].exists_one(n, 6 / n > 1)`} {
+		policies, _, _, err := rules.Parse([]rules.File{{Name: "p.yaml", Text: "{policy: p, version: 1, permits: [act], scope: '" + scope + "'}"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		program := rules.NewSet(s, policies).Plan("act").Policies[0].Versions[0].Scope
+		for evaluator, want := range map[uint32]bool{3: true, 4: false} {
+			reader := &graph.Reader{}
+			reader.EvaluateAs(evaluator)
+			if held, _ := rules.NewRun(reader, rules.Inputs{}).Test(program); held != want {
+				t.Errorf("evaluator %d takes %s for %t", evaluator, scope, held)
+			}
+		}
+	}
 }

@@ -35,6 +35,9 @@ func Parse(files []File) (policies []*storedv1.Policy, cutShort map[*storedv1.Po
 			}
 		}
 	}
+	if problems.Err() != nil { // the definitions of a file that could not be read would seem to be missing
+		return nil, nil, nil, problems.Err()
+	}
 	for _, doc := range docs {
 		problems.CutShort = nil
 		p, uses := parsePolicy(doc, &problems)

@@ -99,11 +99,16 @@ func (s *supposition) tried(versions []*storedv1.Policy) []*storedv1.Policy {
 
 // take adds a policy's versions. The highest governs at all times, unless it is an edit of one that is loaded:
 // that takes the place of the original, and so keeps its dates, and has no say before the original was loaded.
+// A new version below a loaded one keeps its dates too.
 func (s *supposition) take(h rules.History, loaded []*storedv1.Policy, keepDates bool) {
 	isEdit := func(p *storedv1.Policy) bool { return hasVersion(loaded, p) && !slices.Contains(loaded, p) }
-	if keepDates || isEdit(h[0]) {
+	isBelow := !hasVersion(loaded, h[0]) && len(rules.Above(loaded, h[0])) > 0
+	if keepDates || isEdit(h[0]) || isBelow {
 		for _, p := range h {
 			note := rules.Title(p) + ", " + datesOf(p)
+			if p.ValidFrom != nil && len(rules.Above(slices.Concat(loaded, h), p)) > 0 {
+				note += ", wherever no higher version governs"
+			}
 			if isEdit(p) {
 				s.edits, note = append(s.edits, p), note+", once the original had been loaded"
 			}

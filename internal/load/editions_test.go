@@ -223,3 +223,14 @@ func TestACopyOfOnlyTheRulesLeavesTheFacts(t *testing.T) {
 	}
 	tt.Expect(&preceptv1.ValidateActionRequest{Action: "pay", ArgsJson: `{"vendor":"a"}`}, Allow)
 }
+
+func TestADeletedMapIsGone(t *testing.T) {
+	tt := New(t, now)
+	pack := payPack().with(files{"maps/m.yaml": "{map: vendors, source: erp, columns: {id: id}, facts: [{node: {Vendor: row.id}}]}"})
+	expectError(t, loadFrom(t, tt, "/shop", pack), "")
+	expectError(t, loadFrom(t, tt, "/shop", payPack()), "")
+	_, err := tt.LoadFacts(t.Context(), tenant.Admin(), &preceptv1.LoadFactsRequest{
+		File: &preceptv1.File{Name: "v.csv", Text: "id\nc\n"}, Mapping: &preceptv1.Mapping{Name: "vendors"},
+	})
+	expectError(t, err, "vendors")
+}

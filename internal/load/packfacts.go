@@ -26,7 +26,8 @@ type factPlan struct {
 // pack's order. It retracts what the last edition said and this one does not.
 func (l *Loader) planFacts(ctx context.Context, view graph.View, d *definition, files []*ingest.FactFile, times ingest.Times) (*factPlan, error) {
 	plan, marks, had := &factPlan{load: make([]bool, len(files))}, d.entry.GetFiles()[1:], d.earlier.facts()
-	if d.restart || sameContent(had, marks) && d.entry.GetSchema() == nil {
+	waited := d.earlier.last().contents.GetNoFacts() && d.earlier.last().holdsJust(d.entry) // for an approval
+	if d.restart && !waited || sameContent(had, marks) && d.entry.GetSchema() == nil {
 		return plan, nil
 	}
 	sure := d.earlier.withFacts().surely(d.entry.GetEdition())

@@ -11,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/internal/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
 // maxProposals is how many may be open, and how many of the others are listed.
@@ -90,6 +91,11 @@ func (p proposal) outdated(view graph.View) string {
 	for _, v := range is.Versions[len(was.Versions):] {
 		if name := v.GetName().GetText(); slices.ContainsFunc(p.pack().GetPolicies(), func(q *storedv1.Policy) bool { return q.GetName().GetText() == name }) {
 			return fmt.Sprintf("%s has gained version %d since it was made", name, v.GetVersion())
+		}
+	}
+	for _, q := range p.pack().GetPolicies() {
+		if rules.Above(is.Policies(), q).Hides(q) {
+			return rules.Title(q) + " would never govern, since a higher version is in force at all its times"
 		}
 	}
 	for _, m := range p.pack().GetMaps() {
