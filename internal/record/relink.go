@@ -16,7 +16,7 @@ func Relink(rec store.Record) (store.Record, error) {
 	case LabelEntry, LabelDecision:
 		var e *Entry
 		if e, _, err = DecodeEntry(rec); err == nil {
-			rec.Links = appendLinks(nil, e.Entry, Order(e.GetRevision()))
+			rec.Links = LinksOf(e)
 		}
 	case LabelFact:
 		var f storedv1.Fact
@@ -33,6 +33,18 @@ func Relink(rec store.Record) (store.Record, error) {
 		err = fmt.Errorf("record %q has the unknown label %q", rec.Key, rec.Label)
 	}
 	return rec, err
+}
+
+// LinksOf returns the links that an entry was written with.
+func LinksOf(e *Entry) []store.Link { return appendLinks(nil, e.Entry, Order(e.GetRevision())) }
+
+// ListOf returns the action or the edge whose list a link is in, where its target has several, and else "".
+func ListOf(l store.Link) string {
+	if l.Type != LinkCounts && l.Type != LinkArrives {
+		return ""
+	}
+	name, _, _ := strings.Cut(l.Order, sep)
+	return name
 }
 
 // CommitOf returns the key of the record that makes a chunk, or a fact, visible.

@@ -97,7 +97,11 @@ func (t *Tenant) VerifyLog(ctx context.Context, _ *Caller, req *preceptv1.Verify
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return audit.Verify(ctx, t.store, t.graph.Head().Revision(), req.GetEarlier())
+	res, err := audit.Verify(ctx, t.store, t.graph.Head().Revision(), req.GetEarlier())
+	if err == nil && len(res.GetFaults()) == 0 {
+		err = audit.VerifyIndexes(ctx, t.store, res)
+	}
+	return res, err
 }
 
 // ExportRecords returns a page of a backup.
