@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/internal/audit"
 	"github.com/precept-graph/precept/internal/control"
 	"github.com/precept-graph/precept/internal/control/access"
@@ -67,20 +68,22 @@ func (t *Tenant) LookBack(ctx context.Context, _ *Caller, req *preceptv1.LookBac
 
 // ExplainDecision says what would change a decision, for whoever may see its trace.
 func (t *Tenant) ExplainDecision(ctx context.Context, caller *Caller, req *preceptv1.ExplainDecisionRequest) (*preceptv1.ExplainDecisionResponse, error) {
-	e, err := t.find(ctx, req.GetDecisionId())
-	if err != nil {
-		return nil, err
-	} else if !seesTrace(caller, e.GetDecision()) {
-		return nil, audit.NoDecision(req.GetDecisionId())
-	}
-	res, err := t.auditor.Explain(ctx, e, t.ledger.Now())
-	for i := 0; err == nil && i < len(res.GetObstacles()); i++ {
-		res.Obstacles[i].Precedents, err = t.precedents(ctx, caller, e, res.GetObstacles()[i].GetRule())
-	}
-	if err != nil {
-		return nil, err
-	}
-	return res, nil
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExplainDecisionResponse, error) {
+		e, err := t.find(ctx, req.GetDecisionId())
+		if err != nil {
+			return nil, err
+		} else if !seesTrace(caller, e.GetDecision()) {
+			return nil, audit.NoDecision(req.GetDecisionId())
+		}
+		res, err := t.auditor.Explain(ctx, e, t.ledger.Now())
+		for i := 0; err == nil && i < len(res.GetObstacles()); i++ {
+			res.Obstacles[i].Precedents, err = t.precedents(ctx, caller, e, res.GetObstacles()[i].GetRule())
+		}
+		if err != nil {
+			return nil, err
+		}
+		return res, nil
+	})
 }
 
 func seesTrace(caller *Caller, d *storedv1.Decision) bool {
