@@ -68,8 +68,8 @@ func (s *hookedStore) meanwhile(happen func()) {
 	})
 }
 
-func groupDesk(t *testing.T, members int) (*desk, *hookedStore) {
-	s := &hookedStore{Store: tenanttest.NewStore(t)}
+func groupDesk(t *testing.T, in store.Store, members int) (*desk, *hookedStore) {
+	s := &hookedStore{Store: in}
 	tt := tenanttest.Open(t, s, noon)
 	tt.Pack(groupSchema, groupPolicy)
 	lines := []string{`{"covers":["*"],"valid_from":"always","source":"erp"}`, groupIs(true)}
@@ -91,7 +91,7 @@ func mail(urgent bool) *request {
 }
 
 func TestADecisionThatWaitsForTheStoreHoldsUpNobodyElse(t *testing.T) {
-	d, s := groupDesk(t, 2)
+	d, s := groupDesk(t, tenanttest.NewStore(t), 2)
 	other := d.Agent("other", "ping")
 	stuck, free := make(chan struct{}), make(chan struct{})
 	getStuck := sync.OnceFunc(func() { close(stuck) })
@@ -116,7 +116,7 @@ func TestADecisionThatWaitsForTheStoreHoldsUpNobodyElse(t *testing.T) {
 
 func TestLargeDecisions(t *testing.T) {
 	t.Parallel()
-	d, s := groupDesk(t, budget.Large/5)
+	d, s := groupDesk(t, tenanttest.InMemory(t), budget.Large/5)
 
 	t.Run("are refused if what they read keeps changing", func(t *testing.T) {
 		s.meanwhile(func() { d.Facts(groupIs(true)) })
