@@ -29,6 +29,7 @@ func policyRules() map[string]rule {
 
 func packWithNewPolicy() (req *v1.LoadPackRequest, name string) {
 	req, name = shopPack(), "ours-"+rand.Text()
+	req.Files[0].Text = "pack: " + name + "\n" + req.GetFiles()[0].GetText()
 	req.Files = append(req.Files, &v1.File{Name: "policies/new.yaml", Text: "{policy: " + name + ", version: 1, restricts: [refund]}"})
 	return req, name
 }

@@ -21,7 +21,8 @@ var killRounds = flag.Int("kills", 3, "how many times TestEveryVerdictSurvivesAK
 
 func TestEveryVerdictSurvivesAKill(t *testing.T) {
 	t.Parallel()
-	where, pack := newStorage(t), shop(t, files{"facts/orders.jsonl": orders(*killRounds*ordersPerRound, "100.00 EUR")})
+	facts := orders(*killRounds*ordersPerRound, "100.00 EUR")
+	where, pack := newStorage(t), shop(t, files{"facts/orders.jsonl": facts})
 	var received []*preceptv1.ValidateActionResponse
 	verify := []string{"verify"}
 	for round := range *killRounds {
@@ -36,7 +37,7 @@ func TestEveryVerdictSurvivesAKill(t *testing.T) {
 	s.must("load", factsFile(t, orders(ordersPerRound, "1000000.00 EUR")))
 	s.expect(0, "500.00 EUR", allow)
 	stricter := strings.NewReplacer("version: 1", "version: 2", "<= args.order.total", `<= money("1.00 EUR")`).Replace(shopPolicy)
-	s.must("load", shop(t, files{"policies/stricter.yaml": stricter}))
+	s.must("load", shop(t, files{"facts/orders.jsonl": facts, "policies/stricter.yaml": stricter}))
 	s.expect(0, "10.00 EUR", deny)
 
 	allows, denials := map[string]int{}, 0

@@ -27,7 +27,7 @@ func TestYAMLDoesNotDropANegation(t *testing.T) {
 }
 
 func TestYAMLDoesNotCutATextUnnoticed(t *testing.T) {
-	for text, warned := range map[string]bool{
+	for text, cut := range map[string]bool{
 		"    because: Order #7 is closed\n":          true,
 		"    remedy: Open ticket #7\n":               true,
 		"    cites: Terms #7\n":                      true,
@@ -35,8 +35,10 @@ func TestYAMLDoesNotCutATextUnnoticed(t *testing.T) {
 		"    because: It is closed. # as of March\n": false,
 	} {
 		res, err := tryPolicies(t, requiring("false")+text)
-		if warnings := strings.Join(res.GetWarnings(), "\n"); err != nil || strings.Contains(warnings, `"#`) != warned {
-			t.Errorf("%q: got the warnings %q and %v; want a warning: %t", text, warnings, err, warned)
+		if cut {
+			refused(t, err, `"#7`, "quote")
+		} else if err != nil || len(res.GetWarnings()) > 0 {
+			t.Errorf("%q: got the warnings %q and %v", text, res.GetWarnings(), err)
 		}
 	}
 }
