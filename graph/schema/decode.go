@@ -21,7 +21,7 @@ const (
 	fromFact     origin = iota
 	fromArgument        // as a fact, and not negative unless signed
 	fromStore           // it was checked when it came in, perhaps against an older schema
-	fromErased          // as from the store, with null for each personal part
+	fromErased          // as from the store, as [Action.Lasting] left it
 )
 
 type decoder struct {
@@ -73,7 +73,7 @@ func (s *Schema) ParseArgs(a *Action, json string) (*value.Map, []value.Ref, err
 }
 
 // ParseStoredArgs reads the arguments of an earlier decision. Where they were
-// erased, json is what [Action.Public] left of them.
+// erased, json is what [Action.Lasting] left of them.
 func (s *Schema) ParseStoredArgs(a *Action, json string, erased bool) (*value.Map, error) {
 	d := decoder{schema: s, origin: fromStore}
 	if erased {
@@ -147,6 +147,8 @@ func (d *decoder) value(t *Type, f *Field) (any, error) {
 		return nil, err
 	}
 	switch kind := tok.Kind(); {
+	case d.origin == fromErased && kind == '"' && tok.String() == erasedText:
+		return value.Erased{}, nil
 	case kind == '[' && t.Kind == List:
 		return d.list(t, f)
 	case kind == '{' && t.Kind == Map:

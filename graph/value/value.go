@@ -149,6 +149,21 @@ func Same(a, b any) bool {
 	return c == 0 && err == nil
 }
 
+// MayBeSame is [Same], where any part of a that was erased is taken to be as in b.
+func MayBeSame(a, b any) bool {
+	switch a := a.(type) {
+	case Erased:
+		return true
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, MayBeSame)
+	case *Map:
+		b, ok := b.(*Map)
+		return ok && Same(a.Keys, b.Keys) && MayBeSame(a.Values, b.Values)
+	}
+	return Same(a, b)
+}
+
 // Text returns a value as people read it: a list or a map as JSON, and anything else bare.
 func Text(v any) string {
 	switch v := v.(type) {

@@ -14,7 +14,7 @@ func describeErasure(e *storedv1.Erasure) (kind, summary string) {
 	const shown = 5
 	whose := append([]string{}, e.GetNodes()...)
 	for _, revision := range e.GetDecisions() {
-		whose = append(whose, fmt.Sprint("the decision at revision ", revision))
+		whose = append(whose, fmt.Sprint("the entry at revision ", revision))
 	}
 	if len(whose) > shown {
 		whose = append(whose[:shown], fmt.Sprint("and ", len(whose)-shown, " more"))

@@ -30,7 +30,7 @@ func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
 }
 
 func (a *Auditor) tell(e *record.Entry, out *preceptv1.Decision) {
-	if len(slices.Collect(record.Values(e.GetDecision()))) > 0 {
+	if slices.ContainsFunc(slices.Collect(record.Values(e.GetDecision())), (*storedv1.Value).GetPersonal) {
 		e = withDecision(e, a.mask(e))
 	}
 	d := e.GetDecision()
@@ -74,14 +74,28 @@ func (a *Auditor) mask(e *record.Entry) *storedv1.Decision {
 			r.Message = &storedv1.Value{Text: unquote(r.GetMessage().GetText(), action.Args)}
 		}
 	}
-	personalArgs := request.GetArgs().GetPersonal()
-	for v := range record.Values(d) {
-		v.Text, v.Seal = masked, nil
+	for v := range record.Messages(d) {
+		if v.GetPersonal() {
+			v.Text, v.Seal = masked, nil
+		}
 	}
-	if personalArgs {
-		request.Args.Text = request.GetPublicArgs()
+	if request.GetArgs().GetPersonal() {
+		request.Args.Text, request.Args.Seal = publicArgs(a.viewOf(e).Definitions().Schema, request), nil
 	}
 	return d
+}
+
+// publicArgs returns personal arguments without their personal parts. Their free text stays, unless it was erased.
+func publicArgs(s *schema.Schema, r *storedv1.Request) string {
+	action := s.Actions[r.GetAction()]
+	if action == nil || record.Erased(r.GetArgs()) || !strings.Contains(r.GetPublicArgs(), record.Gone) {
+		return r.GetPublicArgs()
+	}
+	args, err := s.ParseStoredArgs(action, r.GetArgs().GetText(), false)
+	if err != nil {
+		return r.GetPublicArgs()
+	}
+	return action.Public(args)
 }
 
 var quotedOrNumber = regexp.MustCompile(`(such as |did you mean )?"(?:\\.|[^"\\])*"…?|: -?\d[\d.eE+-]* is not`)

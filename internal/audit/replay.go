@@ -45,7 +45,16 @@ func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.Repla
 // DecideAgain decides a recorded request as its own evaluator did, with a new reader of the view and the time that it had.
 func (a *Auditor) DecideAgain(ctx context.Context, reader *graph.Reader, e *record.Entry) (*storedv1.Decision, error) {
 	reader.EvaluateAs(e.GetDecision().GetEvaluator())
-	return a.decideUnder(ctx, reader, a.Catalog.Of(a.viewOf(e)), e.GetDecision())
+	is, err := a.decideUnder(ctx, reader, a.Catalog.Of(a.viewOf(e)), e.GetDecision())
+	if !record.SealsText(e.GetDecision()) {
+		for v := range record.Messages(is) {
+			v.Erasable = false
+		}
+		for _, o := range is.GetObligations() {
+			o.Erasable = false
+		}
+	}
+	return is, err
 }
 
 // LacksErasedData reports whether a replay differs, and says that erased data is the cause.
@@ -79,11 +88,16 @@ func differences(was, is *storedv1.Decision) (all []string) {
 		!slices.EqualFunc(was.GetLoads(), is.GetLoads(), slices.Equal), "the facts that were read differ")
 	note(!slices.Equal(was.GetAbout(), is.GetAbout()), "it is linked to other nodes")
 
-	erased := slices.ContainsFunc(slices.Collect(record.Values(was)), record.Erased) || readErased(is)
+	erased := slices.ContainsFunc(slices.Collect(record.Values(was)), record.Erased) || record.LacksObligations(was) || readErased(is) || blamesErasure(is)
 	differs := len(all) > 0
 	note(differs && erased, lacksErased)
 	note(differs && was.GetEvaluator() != is.GetEvaluator(), "it was decided by evaluator version %d, and this is version %d", was.GetEvaluator(), is.GetEvaluator())
 	return all
+}
+
+// blamesErasure reports whether a rule is unknown for an erased argument of an earlier decision, which leaves no read.
+func blamesErasure(d *storedv1.Decision) bool {
+	return slices.ContainsFunc(slices.Collect(record.Values(d)), func(v *storedv1.Value) bool { return strings.HasSuffix(v.GetText(), " erased") })
 }
 
 func equal[M proto.Message](a, b []M) bool {

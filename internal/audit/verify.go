@@ -73,8 +73,8 @@ func (v *verifier) entry(ctx context.Context, owner record.Owner) error {
 	if v.time = e.GetTime(); !bytes.Equal(v.tree.Grow(nil, e.Hash), leaf.GetHashes()) {
 		v.faultf("revision %d: its stored hashes are not those of the entries", revision)
 	}
-	for value := range record.Values(e.GetDecision()) {
-		v.checkSeal(owner, value.GetSeal())
+	for _, seal := range record.SealsOf(e) {
+		v.checkSeal(owner, seal)
 	}
 	if e.GetLoad() != nil {
 		return v.load(ctx, e)

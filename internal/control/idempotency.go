@@ -79,7 +79,9 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 		return Outcome{Err: err}
 	}
 	d := e.GetDecision()
-	if !a.asksAgain(d) {
+	if record.Erased(d.GetRequest().GetArgs()) || record.LacksObligations(d) {
+		return Outcome{Err: fmt.Errorf("%w: the idempotency key was used for decision %s, whose text has been erased; use a new key", ErrConflict, e.ID())}
+	} else if !a.asksAgain(d) {
 		return Outcome{Err: fmt.Errorf("%w: the idempotency key was used for another request, decision %s; use a new key", ErrConflict, e.ID())}
 	}
 	refused := &attempt{Request: a.Request, by: a.by}

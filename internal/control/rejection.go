@@ -39,6 +39,7 @@ func (c *Control) standingRejection(ctx context.Context, reader *graph.Reader, d
 }
 
 // sameByValue reports whether two requests for one action have the same principal and arguments, however they spell them.
+// What was erased may have been the same. That says too little where the request is for nobody and names no node.
 func sameByValue(s *schema.Schema, recorded, r *storedv1.Request) bool {
 	principal := func(r *storedv1.Request) (ref value.Ref) {
 		if r.GetPrincipal() != "" && s.Principal != nil {
@@ -47,13 +48,14 @@ func sameByValue(s *schema.Schema, recorded, r *storedv1.Request) bool {
 		return ref
 	}
 	action := s.Actions[r.GetAction()]
-	if action == nil || record.Erased(recorded.GetArgs()) || principal(recorded) != principal(r) {
+	if action == nil || principal(recorded) != principal(r) {
 		return false
 	}
-	was, err := s.ParseStoredArgs(action, recorded.GetArgs().GetText(), false)
+	erased := record.Erased(recorded.GetArgs())
+	was, err := s.ParseStoredArgs(action, record.Args(recorded), erased)
 	if err != nil {
 		return false
 	}
-	is, err := s.ParseStoredArgs(action, r.GetArgs().GetText(), false)
-	return err == nil && value.Same(was, is)
+	is, named, err := s.ParseArgs(action, r.GetArgs().GetText())
+	return err == nil && value.MayBeSame(was, is) && (!erased || len(named) > 0 || principal(r) != "")
 }

@@ -51,9 +51,14 @@ func (c *Control) SimilarRejections(ctx context.Context, e *record.Entry) (simil
 	for r, err := range c.rejectionsLike(ctx, e.GetDecision()) {
 		if err != nil {
 			return nil, err
-		} else if r.Case.GetRevision() != e.GetRevision() {
-			similar = append(similar, r)
+		} else if r.Case.GetRevision() == e.GetRevision() {
+			continue
 		}
+		vote, err := c.entry(ctx, r.Vote.GetRevision()) // the index may have a note that has since been erased
+		if err != nil {
+			return nil, err
+		}
+		similar = append(similar, Rejection{r.Case, vote})
 		if len(similar) == maxSimilar {
 			break
 		}

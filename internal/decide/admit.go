@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -22,17 +23,29 @@ type admission struct {
 	nodes  []string // to link the decision to
 
 	public     bool   // the arguments have been read, and no part of them is personal
-	publicArgs string // else, if they have been read, their other parts
+	hasText    bool   // some part of them is free text
+	publicArgs string // what outlives their erasure, if they have been read and any part can be erased
 }
 
 // recorded returns a request as it is recorded, which is mostly as it came.
 func (a *admission) recorded(r *storedv1.Request) *storedv1.Request {
-	if args := r.GetArgs(); a.public && !args.GetPersonal() && args.GetSeal() == nil && r.GetPublicArgs() == "" {
+	if args := r.GetArgs(); a.public && !a.hasText && !args.GetPersonal() && args.GetSeal() == nil && r.GetPublicArgs() == "" {
 		return r
 	}
 	return &storedv1.Request{
-		Action: r.GetAction(), Args: &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !a.public}, PublicArgs: a.publicArgs,
+		Action: r.GetAction(), Args: &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !a.public, Erasable: a.public && a.hasText}, PublicArgs: a.publicArgs,
 		Principal: r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(), AttemptId: r.GetAttemptId(),
+	}
+}
+
+// divide finds which parts of valid arguments can be erased.
+func (a *admission) divide(action *schema.Action, args *value.Map) {
+	a.public = !action.Args.HoldsPersonal()
+	if !a.public || action.Args.HoldsText() {
+		a.publicArgs, a.hasText = action.Lasting(args)
+	}
+	if a.public && !a.hasText {
+		a.publicArgs = ""
 	}
 }
 
@@ -76,11 +89,10 @@ func admit(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, ca
 	if err != nil {
 		refusals = refusal(storedv1.Code_CODE_INVALID_ARGUMENTS, "%v", err)
 		refusals[0].Message.Personal = plan.Action.Args.HoldsPersonal() // it may quote a value that was put in the wrong place
+		refusals[0].Message.Erasable = true
 		return a, refusals
 	}
-	if a.public = !plan.Action.Args.HoldsPersonal(); !a.public {
-		a.publicArgs = plan.Action.Public(args)
-	}
+	a.divide(plan.Action, args)
 	if i := slices.IndexFunc(named, func(n value.Ref) bool { return n != a.inputs.Principal && !Within(caller.GetEntities(), string(n)) }); i >= 0 {
 		return a, refusal(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted %s.", named[i])
 	}

@@ -6,7 +6,7 @@ import storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 // One that is unknown could not be met, so it gives a REVIEW that nobody can approve.
 func (h *hearing) weighDuties(d *demand) {
 	for i := 0; i < len(d.rule.Duties) && (d.verdict != deny || h.doubts.applies(d) != yes); i++ {
-		json, doubt := h.run.Duty(d.rule.Duties[i])
+		duty, doubt := h.run.Duty(d.rule.Duties[i])
 		if doubt != nil {
 			if d.needsFacts = true; d.verdict == allow {
 				d.verdict, d.result.Result, d.result.Cause = review, storedv1.Result_RESULT_UNKNOWN, doubt
@@ -14,7 +14,8 @@ func (h *hearing) weighDuties(d *demand) {
 			return
 		}
 		d.duties = append(d.duties, &storedv1.Obligation{
-			Name: d.rule.Decl.GetObligations()[i].GetName().GetText(), Json: json, Rule: d.rule.Name, Confidential: d.rule.Decl.GetConfidential(),
+			Name: d.rule.Decl.GetObligations()[i].GetName().GetText(), Json: duty.GetText(), Erasable: duty.GetErasable(),
+			Rule: d.rule.Name, Confidential: d.rule.Decl.GetConfidential(),
 		})
 	}
 }

@@ -58,6 +58,12 @@ func (l *Loader) followApprovals(ctx context.Context) (*approvals, error) {
 		return last, nil
 	} else if last != nil {
 		next = &approvals{last.revision, last.required, slices.Clone(last.proposals), maps.Clone(last.packs)}
+		for _, err := range l.Store.Linked(ctx, record.LinkErases, record.Tenant, store.Range{From: record.Order(last.revision + 1), Limit: 1}) {
+			if err != nil {
+				return nil, err
+			}
+			next = &approvals{packs: map[uint64]*record.Entry{}} // a note may have gone, so all is read again
+		}
 	}
 	since := store.Range{From: record.Order(next.revision + 1), To: record.Order(head + 1)}
 	for e, err := range record.LinkedEntries(ctx, l.Store, record.LinkStanding, record.Tenant, since) {

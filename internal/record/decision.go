@@ -49,7 +49,7 @@ func (w *wire) request(field protowire.Number, r *storedv1.Request) {
 	w.text(3, r.GetPublicArgs())
 	w.text(4, r.GetPrincipal())
 	w.flag(5, r.GetDryRun())
-	w.text(6, r.GetIdempotencyKey())
+	// The idempotency key is left out: it may be any text, and its pointer has its hash.
 	w.text(7, r.GetAttemptId())
 	w.end(start)
 }
@@ -72,7 +72,7 @@ func (w *wire) caller(field protowire.Number, c *storedv1.Caller) {
 
 // value takes one that may be nil.
 func (w *wire) value(field protowire.Number, v *storedv1.Value) {
-	if v.GetPersonal() || v.GetSeal() != nil {
+	if Sealed(v) || v.GetSeal() != nil {
 		messages(w, field, v)
 	} else if v != nil {
 		start := w.begin(field)

@@ -15,6 +15,7 @@ import (
 const (
 	leafEntry, leafHashes                               = 1, 2
 	entryRevision, entryTime, entryActor, entryDecision = 1, 2, 3, 6
+	entryTextsSeal                                      = 19
 )
 
 // A draft's bytes have room around them for what its place adds.
@@ -31,7 +32,6 @@ type Draft struct {
 	kind     storedv1.Entry_Decision
 	decision storedv1.Decision
 	body     []byte
-	subjects []string
 }
 
 func newDraft(actor string, size int) *Draft {
@@ -47,6 +47,14 @@ func NewDraft(e *storedv1.Entry) (_ *Draft, err error) {
 	}
 	draft := newDraft(e.GetActor(), proto.Size(e))
 	draft.message.Kind = e.GetKind()
+	if Note(e) != "" {
+		e = proto.CloneOf(e)
+		personal := &storedv1.Personal{}
+		if e.TextsSeal, _, err = sealTexts(personal, slices.Values([]place{{noteOf(e), Gone, true}})); err != nil {
+			return nil, err
+		}
+		draft.entry.personal = Encode(personal)
+	}
 	draft.body, err = proto.MarshalOptions{}.MarshalAppend(draft.body, e)
 	return draft, err
 }
@@ -54,20 +62,24 @@ func NewDraft(e *storedv1.Entry) (_ *Draft, err error) {
 // DraftDecision encodes the entry of a decision, with the reads that its message lacks, and uses
 // any room after those. The draft keeps only the message's [brief].
 func DraftDecision(actor string, d *storedv1.Decision, reads Reads) (*Draft, error) {
+	var personal storedv1.Personal
 	encoded := wire{b: reads[len(reads):]}
-	personal := encoded.sealed(d)
-	draft := newDraft(actor, len(actor)+len(encoded.b)+len(reads)+12)
+	reads, seal := encoded.sealed(d, reads, &personal)
+	draft := newDraft(actor, len(actor)+len(encoded.b)+len(reads)+len(seal)+15)
 	draft.message.Kind, draft.kind.Decision = &draft.kind, &draft.decision
 	brief(&draft.decision, d)
 	body := wire{b: draft.body}
 	body.text(entryActor, actor)
 	body.heading(entryDecision, len(encoded.b)+len(reads))
-	draft.body = append(append(body.b, encoded.b...), reads...)
+	body.b = append(append(body.b, encoded.b...), reads...)
+	if seal != nil {
+		body.heading(entryTextsSeal, len(seal))
+		body.b = append(body.b, seal...)
+	}
+	draft.body = body.b
 	err := cmp.Or(encoded.err, body.err)
-	if personal != nil && err == nil {
-		personal.Subjects = subjects(d)
-		draft.subjects = personal.GetSubjects()
-		draft.entry.personal, err = proto.Marshal(personal)
+	if len(personal.Secrets) > 0 && err == nil {
+		draft.entry.personal, err = proto.Marshal(&storedv1.Personal{Secrets: personal.Secrets, PlainArgs: d.GetRequest().GetArgs().GetErasable()})
 	}
 	return draft, err
 }
@@ -75,27 +87,35 @@ func DraftDecision(actor string, d *storedv1.Decision, reads Reads) (*Draft, err
 // Decision returns the brief of the draft's decision, or nil.
 func (d *Draft) Decision() *storedv1.Decision { return d.message.GetDecision() }
 
-// sealed encodes a decision with seals in the place of its personal values, which it returns if there are any.
-func (w *wire) sealed(d *storedv1.Decision) (personal *storedv1.Personal) {
+// sealed encodes a decision without its personal values and its free text, which it adds to p.
+// It returns the further reads without theirs, and the seal of the entry's texts.
+func (w *wire) sealed(d *storedv1.Decision, reads Reads, p *storedv1.Personal) (_ Reads, seal []byte) {
 	values := slices.Collect(Values(d))
-	if len(values) > 0 {
-		personal = &storedv1.Personal{}
-	}
 	for _, v := range values {
-		v.Seal, v.Text = Seal(personal, v.GetText()), ""
+		v.Seal, v.Text = Seal(p, v.GetText()), ""
 	}
-	w.decision(d)
+	fromText := len(values) > 0 && (len(d.GetReads()) > 0 || reads.mayHoldText())
+	if fromText || slices.ContainsFunc(d.GetObligations(), (*storedv1.Obligation).GetErasable) {
+		reads, seal = w.withoutTexts(d, reads, p)
+	} else {
+		w.decision(d)
+	}
 	for i, v := range values {
-		v.Seal, v.Text = nil, personal.GetSecrets()[i].GetValue()
+		v.Seal, v.Text = nil, p.GetSecrets()[i].GetValue()
 	}
-	return personal
+	return reads, seal
 }
 
-// subjects returns the nodes whose personal values a decision may hold: those it is about, and those it read.
-func subjects(d *storedv1.Decision) []string {
-	nodes := slices.Concat(d.GetAbout(), d.GetNodes())
-	slices.Sort(nodes)
-	return slices.DeleteFunc(slices.Compact(nodes), func(n string) bool { return n == "" })
+func (w *wire) withoutTexts(d *storedv1.Decision, reads Reads, p *storedv1.Personal) (Reads, []byte) {
+	further := &storedv1.Decision{}
+	if w.err = reads.Into(further); w.err != nil {
+		return nil, nil
+	}
+	seal, restore, err := sealTexts(p, places(d, slices.Concat(d.GetReads(), further.GetReads()), true))
+	defer restore()
+	w.decision(d)
+	w.err = cmp.Or(w.err, err)
+	return Encode(further), seal
 }
 
 // A Sheaf is the records of one commit. The zero value is empty.
@@ -137,7 +157,7 @@ func (d *Draft) Place(to *Sheaf, revision uint64, time int64, grow func([]byte, 
 		rec.Label = LabelDecision
 	}
 	if to.Records = append(to.Records, rec); e.personal != nil {
-		to.Records = append(to.Records, store.Record{Key: PersonalKey(key), Label: LabelPersonal, Body: e.personal, Links: subjectLinks(d.subjects, key[len(Entries):])})
+		to.Records = append(to.Records, store.Record{Key: PersonalKey(key), Label: LabelPersonal, Body: e.personal})
 	}
 	return e
 }
@@ -152,7 +172,7 @@ func (d *Draft) prepend(tail, head []byte) []byte {
 // again returns a copy to place, so that what was placed before stays as it is.
 func (d *Draft) again() *Draft {
 	next := newDraft(d.message.GetActor(), len(d.body))
-	next.message.Kind, next.entry.personal, next.subjects = d.message.GetKind(), d.entry.personal, d.subjects
+	next.message.Kind, next.entry.personal = d.message.GetKind(), d.entry.personal
 	next.body = append(next.body, d.body[headroom:]...)
 	return next
 }

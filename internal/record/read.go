@@ -53,7 +53,7 @@ func DecodeEntry(rec store.Record) (*Entry, *storedv1.Leaf, error) {
 	return e, leaf, Decode(store.Record{Key: rec.Key, Body: leaf.GetEntry()}, e.Entry)
 }
 
-// Open puts an entry's personal values in the clear, where p still has them.
+// Open puts an entry's personal values and free text in the clear, where p still has them.
 func (e *Entry) Open(p *storedv1.Personal) {
 	if e.leaf != nil && p != nil {
 		e.personal = Encode(p)
@@ -63,6 +63,7 @@ func (e *Entry) Open(p *storedv1.Personal) {
 			v.Text, v.Seal = text, nil
 		}
 	}
+	e.openTexts(p)
 }
 
 // ScanEntries yields the entries from one revision to another, both included.
@@ -173,10 +174,9 @@ func open(ctx context.Context, s store.Store, entries []*Entry) error {
 	var keys []string
 	owners := map[string]*Entry{}
 	for _, e := range entries {
-		for range Values(e.GetDecision()) {
+		if len(SealsOf(e)) > 0 {
 			key := PersonalKey(EntryKey(e.GetRevision()))
 			keys, owners[key] = append(keys, key), e
-			break
 		}
 	}
 	if len(keys) == 0 {

@@ -63,7 +63,12 @@ func readable(rec store.Record) store.Copy {
 	var fact storedv1.Fact
 	var policy storedv1.Policy
 	var commit storedv1.Commit
+	var personal storedv1.Personal
 	switch {
+	case rec.Label == LabelPersonal && Decode(rec, &personal) == nil && personal.GetPlainArgs() && len(personal.GetSecrets()) > 0:
+		c := copier{Props: props{"args": personal.GetSecrets()[0].GetValue()}}
+		c.link("TEXT_OF", strings.TrimSuffix(rec.Key, personalSuffix))
+		return store.Copy(c)
 	case rec.Label == LabelFact && Decode(rec, &fact) == nil:
 		return readableFact(&fact)
 	case rec.Label == LabelPolicy && Decode(rec, &policy) == nil:
@@ -199,7 +204,7 @@ func readableEntry(e *Entry) store.Copy {
 	c.verdict("observed_verdict", d.GetObserved().GetVerdict())
 	c.verdict("shadow_verdict", d.GetShadow().GetVerdict())
 	c.text("action", request.GetAction())
-	c.text("args", request.GetArgs().GetText()+request.GetPublicArgs()) // personal ones are sealed, and have no text
+	c.text("args", request.GetArgs().GetText()+strings.ReplaceAll(request.GetPublicArgs(), goneJSON, `"(text)"`)) // sealed ones have no text
 	c.text("principal", request.GetPrincipal())
 	c.text("agent", d.GetCaller().GetAgent())
 	c.text("task", d.GetCaller().GetTask())

@@ -41,16 +41,32 @@ func sealOf(s *storedv1.Secret) [sha256.Size]byte {
 	return sha256.Sum256([]byte(string(s.GetSalt()) + s.GetValue()))
 }
 
-// Values yields each text of a decision that is personal.
+// Sealed reports whether a value is stored beside its entry, so that it can be erased.
+func Sealed(v *storedv1.Value) bool { return v.GetPersonal() || v.GetErasable() }
+
+// Values yields each value of a decision that is [Sealed], the arguments first.
 func Values(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
+	return func(yield func(*storedv1.Value) bool) {
+		if args := d.GetRequest().GetArgs(); Sealed(args) && !yield(args) {
+			return
+		}
+		for v := range Messages(d) {
+			if Sealed(v) && !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+// Messages yields each value of a decision but its arguments: messages, their parts, and causes.
+func Messages(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 	return func(yield func(*storedv1.Value) bool) {
 		more := true
 		visit := func(values ...*storedv1.Value) {
 			for _, v := range values {
-				more = more && (!v.GetPersonal() || yield(v))
+				more = more && (v == nil || yield(v))
 			}
 		}
-		visit(d.GetRequest().GetArgs())
 		for _, reasons := range [][]*storedv1.Reason{d.GetReasons(), d.GetObserved().GetReasons(), d.GetShadow().GetReasons()} {
 			for _, r := range reasons {
 				visit(r.GetMessage())
@@ -69,6 +85,17 @@ func Values(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 			}
 		}
 	}
+}
+
+// SealsOf returns the seals of an entry that has not been opened.
+func SealsOf(e *Entry) (seals [][]byte) {
+	for v := range Values(e.GetDecision()) {
+		seals = append(seals, v.GetSeal())
+	}
+	if e.GetTextsSeal() != nil {
+		seals = append(seals, e.GetTextsSeal())
+	}
+	return seals
 }
 
 // Erased reports whether a value of an [Entry] is gone.

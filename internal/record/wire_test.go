@@ -129,9 +129,12 @@ func TestEveryFieldOfADecisionIsEncodedAsProtobufDoes(t *testing.T) {
 	full := &storedv1.Decision{}
 	fill(t, full.ProtoReflect())
 	for v := range record.Values(full) {
-		v.Personal = false
+		v.Personal, v.Erasable = false, false
 	}
-	full.Request.Args.Seal = nil
+	for _, o := range full.GetObligations() {
+		o.Erasable = false
+	}
+	full.Request.Args.Seal, full.Request.IdempotencyKey = nil, ""
 	bare := &storedv1.Decision{
 		Request: &storedv1.Request{Args: &storedv1.Value{}}, Caller: &storedv1.Caller{Actions: []string{""}}, Nodes: []string{""},
 		Policies: []*storedv1.PolicyResult{{Clock: new(int64(0)), Versions: []*storedv1.VersionResult{{Rules: []*storedv1.RuleResult{{}}}}}},

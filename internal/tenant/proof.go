@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/internal/audit/evidence"
@@ -84,18 +85,18 @@ func (t *Tenant) ExportDecision(ctx context.Context, caller *Caller, req *precep
 	})
 }
 
-// Erase removes a person's personal values from facts, arguments and messages.
+// Erase removes a person's personal values and free text from facts, arguments, messages and notes.
 func (t *Tenant) Erase(ctx context.Context, caller *Caller, req *preceptv1.EraseRequest) (*preceptv1.EraseResponse, error) {
 	const most = 1000
 	r := erasure.Request{Nodes: req.GetNodes(), Follow: req.GetFollow(), Reason: req.GetReason(), Shared: req.GetShared(), DryRun: req.GetDryRun()}
 	if req.GetNode() != "" {
 		r.Nodes = append([]string{req.GetNode()}, r.Nodes...)
 	}
-	switch ids := len(req.GetDecisionIds()); {
+	switch ids := len(req.GetDecisionIds()) + len(req.GetChanges()); {
 	case len(r.Nodes)+ids == 0:
 		return nil, input.Errorf("node: name the person, as in Customer/7")
 	case ids > most || len(r.Follow) > most:
-		return nil, input.Errorf("give at most %d decisions, and as many edges to follow", most)
+		return nil, input.Errorf("give at most %d decisions and changes, and as many edges to follow", most)
 	}
 	if err := checkNote("reason", r.Reason); err != nil {
 		return nil, err
@@ -106,6 +107,15 @@ func (t *Tenant) Erase(ctx context.Context, caller *Caller, req *preceptv1.Erase
 			return nil, err
 		}
 		r.Decisions = append(r.Decisions, e.GetRevision())
+	}
+	for _, revision := range req.GetChanges() {
+		e, err := record.GetBrief(ctx, t.store, min(revision, math.MaxInt64))
+		if err != nil {
+			return nil, err
+		} else if e == nil || record.Note(e.Entry) == "" {
+			return nil, input.Errorf("changes: revision %d is no change with a note or a reason; name a decision by its whole id, and a node as in Customer/7", revision)
+		}
+		r.Decisions = append(r.Decisions, revision)
 	}
 	return t.eraser.Erase(ctx, caller, r)
 }

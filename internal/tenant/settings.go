@@ -13,6 +13,7 @@ import (
 	"github.com/precept-graph/precept/internal/control/access"
 	"github.com/precept-graph/precept/internal/control/webhook"
 	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -88,8 +89,12 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 	for _, e := range append(t.control.Access.InForce(t.ledger.Now()), t.control.Access.Webhooks()...) {
 		switch s, i, w := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(); {
 		case s != nil:
+			reason, err := t.reasonOf(ctx, e)
+			if err != nil {
+				return nil, err
+			}
 			res.Switches = append(res.Switches, &preceptv1.Switch{
-				Kind: s.GetKind(), Target: s.GetTarget(), Stop: true, Reason: s.GetReason(), SetBy: e.GetActor(), SetAt: timeOf(e),
+				Kind: s.GetKind(), Target: s.GetTarget(), Stop: true, Reason: reason, SetBy: e.GetActor(), SetAt: timeOf(e),
 			})
 		case i != nil:
 			res.Issuers = append(res.Issuers, &preceptv1.Issuer{Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim()})
@@ -108,7 +113,23 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 	observed := t.control.Access.Observed()
 	for _, action := range slices.Sorted(maps.Keys(observed)) {
 		e := observed[action]
-		res.Observed = append(res.Observed, &preceptv1.Observation{Action: action, Reason: e.GetMode().GetReason(), SetBy: e.GetActor(), SetAt: timeOf(e)})
+		reason, err := t.reasonOf(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		res.Observed = append(res.Observed, &preceptv1.Observation{Action: action, Reason: reason, SetBy: e.GetActor(), SetAt: timeOf(e)})
 	}
 	return res, nil
+}
+
+// reasonOf reads the reason of a setting from the store, since it may have been erased.
+func (t *Tenant) reasonOf(ctx context.Context, setting *record.Entry) (string, error) {
+	if record.Note(setting.Entry) == "" {
+		return setting.GetSwitch().GetReason(), nil
+	}
+	stored, err := record.GetEntry(ctx, t.store, setting.GetRevision())
+	if stored == nil {
+		return "", err
+	}
+	return record.Note(stored.Entry), nil
 }

@@ -172,3 +172,18 @@ func TestTheThirdEvaluatorsDecisionsReplayAndBindTheFourth(t *testing.T) {
 		}
 	}
 }
+
+// This folder of the fifth format has notes in arguments, in a message, in obligations and in a rejection, all in the log itself.
+func TestFreeTextOfTheFifthFormatReplaysAndIsNotSaidToBeErased(t *testing.T) {
+	t.Parallel()
+	for _, s := range openOld(t, "cleartext", "10:c8619f269b809b53e232dc7ed3a0b24061b09aa574cca2585c17f2c1bfe7c751", 5) {
+		o := s.try("erase", "Customer/7", "--yes")
+		if o.status != 1 || !strings.Contains(o.stdout, "of 1 fact") || !strings.HasSuffix(o.stdout, "\n  5-27f880de 7-38d371b2 10-fb82638e\n") {
+			t.Errorf("a person with such text gave %+v", o)
+		}
+		if o := s.try("erase", "8-c4909b53", "--yes"); o.status != 1 {
+			t.Errorf("a decision with such text gave %+v", o)
+		}
+		s.must("erase", "Customer/9", "--yes")
+	}
+}

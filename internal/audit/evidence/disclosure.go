@@ -16,7 +16,7 @@ type disclosure uint
 // The more private, the sooner each is tried without.
 const (
 	unreadValues   disclosure = 1 << iota // the personal properties of its nodes that no rule asked for
-	earlierArgs                           // the personal arguments of earlier decisions
+	earlierArgs                           // the personal values and the free text in the arguments of earlier decisions
 	edgeValues                            // the personal properties of edges, whose use leaves no read
 	otherDecisions                        // the rest that were fetched for its lists
 	otherFacts                            // the rest about the nodes that it read
@@ -91,9 +91,14 @@ func (d *dossier) with(more disclosure) *excerpt {
 		} else {
 			keep = keep || more&otherDecisions != 0
 		}
-		if e.secrets = behind(e.secrets, e.GetDecision().GetRequest().GetArgs().GetSeal()); more&earlierArgs == 0 {
-			e.secrets = nil
+		var seals [][]byte
+		if more&earlierArgs != 0 {
+			seals = append(seals, e.GetDecision().GetRequest().GetArgs().GetSeal())
 		}
+		if revision == own.GetDecision().GetApproval().GetRevision() { // what it looked up is compared
+			seals = append(seals, e.GetTextsSeal())
+		}
+		e.secrets = behind(e.secrets, seals...)
 		if keep {
 			x.entries[revision] = e
 		}

@@ -167,7 +167,12 @@ func (x *excerpt) replay(ctx context.Context) (_ *preceptv1.ReplayDecisionRespon
 func (x *excerpt) contents() *preceptv1.BundleContents {
 	c := &preceptv1.BundleContents{Facts: uint32(len(x.facts))}
 	for revision, e := range x.entries {
-		switch c.PersonalValues += uint32(len(e.secrets)); {
+		for v := range record.Values(e.GetDecision()) {
+			if v.GetPersonal() {
+				c.PersonalValues += uint32(len(behind(e.secrets, v.GetSeal())))
+			}
+		}
+		switch {
 		case e.GetPack() != nil:
 			c.Packs++
 		case e.GetLoad() != nil:

@@ -99,11 +99,7 @@ func proven(b *storedv1.Bundle, head checkpoint.Checkpoint) (*excerpt, error) {
 		if err != nil || e.GetRevision() <= x.decision || !leadsTo(p.GetPath(), e.Hash, e.GetRevision()-1, head.Size, head.Root[:]) {
 			return nil, fmt.Errorf("its entry %d is not one of the log's", i+1)
 		}
-		var seals [][]byte
-		for v := range record.Values(e.GetDecision()) {
-			seals = append(seals, v.GetSeal())
-		}
-		if e.secrets = p.GetSecrets(); len(behind(e.secrets, seals...)) < len(e.secrets) {
+		if e.secrets = p.GetSecrets(); len(behind(e.secrets, record.SealsOf(e.Entry)...)) < len(e.secrets) {
 			return nil, fmt.Errorf("a personal value of revision %d is not the one that was sealed", e.GetRevision())
 		}
 		x.decision, x.entries[e.GetRevision()] = e.GetRevision(), e

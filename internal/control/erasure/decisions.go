@@ -7,42 +7,35 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// learnArguments adds to the values the personal arguments of the decisions that are about the nodes.
+// learnArguments takes in the decisions that were named or are about the nodes, before any other is compared with them.
 func (s *survey) learnArguments(ctx context.Context) error {
-	for _, node := range s.erasure.GetNodes() {
-		for rec, err := range s.store.Linked(ctx, record.LinkSubject, record.Node(node), store.Range{}) {
+	for _, node := range slices.DeleteFunc(slices.Clone(s.erasure.GetNodes()), isCaller) {
+		for e, err := range record.LinkedBriefs(ctx, s.store, record.LinkAbout, record.Node(node), store.Range{}) {
 			if err != nil {
 				return err
 			}
-			revision, _ := record.RevisionIn(rec.Key)
-			if err := s.learn(ctx, revision); err != nil {
-				return err
-			}
+			s.learnFrom(e.GetDecision().GetRequest())
 		}
 	}
 	for _, revision := range s.erasure.GetDecisions() {
-		if err := s.learn(ctx, revision); err != nil {
+		e, err := record.GetBrief(ctx, s.store, revision)
+		if err != nil {
 			return err
+		} else if e != nil && e.GetDecision().GetRequest().GetArgs().GetText() != "" {
+			s.learnFrom(e.GetDecision().GetRequest())
+			s.requests[identify(e.GetDecision().GetRequest())] = true
 		}
 	}
 	return nil
 }
 
-func (s *survey) learn(ctx context.Context, revision uint64) error {
-	e, err := record.GetEntry(ctx, s.store, revision)
-	if e != nil && s.isAbout(e) {
-		s.learnFrom(e.GetDecision().GetRequest())
-	}
-	return err
-}
-
+// learnFrom adds to the values the arguments that are personal, or have since been marked so.
 func (s *survey) learnFrom(r *storedv1.Request) {
 	var personal []jsontext.Pointer
 	for at, leaf := range leaves(r.GetPublicArgs()) {
@@ -50,44 +43,77 @@ func (s *survey) learnFrom(r *storedv1.Request) {
 			personal = append(personal, at)
 		}
 	}
+	action := s.schema.Actions[r.GetAction()]
 	s.values.add(r.GetArgs().GetText(), func(at jsontext.Pointer) bool {
-		return slices.ContainsFunc(personal, func(part jsontext.Pointer) bool { return part.Contains(at) })
+		return action != nil && isPersonal(action.Args, at) || slices.ContainsFunc(personal, func(part jsontext.Pointer) bool { return part.Contains(at) })
 	})
 }
 
-// weigh finds out whether the personal values of an entry go. They go together, or not at all.
-func (s *survey) weigh(owner record.Owner) error {
-	e, _, err := record.DecodeEntry(owner.Record)
-	if err != nil {
-		return err
-	}
-	e.Open(owner.Personal)
-	d, key := e.GetDecision(), record.PersonalKey(owner.Key)
-	args := d.GetRequest().GetArgs()
-	unread := args.GetPersonal() && d.GetRequest().GetPublicArgs() == ""
-	messages := slices.DeleteFunc(slices.Collect(record.Values(d)), func(v *storedv1.Value) bool { return v == args })
+// A call is what a request shares with its retries, with the use of its approval, and with the redemption of its permit.
+type call struct{ action, principal, args string }
+
+func identify(r *storedv1.Request) call {
+	return call{r.GetAction(), r.GetPrincipal(), record.Canonical(r.GetArgs().GetText())}
+}
+
+// weigh finds out whether the personal values and the free text of a decision go. They go together, or not at all.
+func (s *survey) weigh(e *record.Entry, sealed bool) {
+	d := e.GetDecision()
+	request, args := d.GetRequest(), d.GetRequest().GetArgs()
+	messages := slices.DeleteFunc(slices.Collect(record.Messages(d)), func(v *storedv1.Value) bool { return !v.GetPersonal() })
 	others := slices.DeleteFunc(slices.Clone(d.GetAbout()), func(node string) bool { return s.nodes[node] || isCaller(node) || !s.isPerson(node) })
+	take := func(list *[]string) {
+		if sealed {
+			s.doom(list, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+		}
+		if s.keepsUnsealed(e) {
+			s.cannotErase(e)
+		}
+		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
+			s.cases[e.GetRevision()] = true
+		}
+		s.learnQuotable(e)
+	}
 
 	if s.isAbout(e) || len(others) == 0 && slices.ContainsFunc(d.GetNodes(), s.isSubject) || len(messages) > 0 && s.readValues(d) {
 		if s.isAbout(e) { // it may be newer than what learnArguments saw
-			s.learnFrom(d.GetRequest())
+			s.learnFrom(request)
 		}
-		s.doom(&s.decisions, &s.report.Decisions, key)
-		for _, other := range others {
+		s.findQuotes(e, sealed)
+		take(&s.decisions)
+		for i := 0; sealed && i < len(others); i++ {
 			for _, node := range slices.Concat(d.GetAbout(), d.GetNodes()) {
-				s.addParty(node, other)
+				s.addParty(node, others[i])
 			}
 		}
-		return nil
+		return
 	}
+	unread := args.GetPersonal() && request.GetPublicArgs() == ""
 	inArgs, inMessages := args.GetPersonal() && s.values.in(args), slices.ContainsFunc(messages, s.values.in)
+	inText := len(s.values) > 0 && (record.Sealed(args) || !record.SealsText(d)) && slices.ContainsFunc(s.freeText(e), s.values.amongWords)
 	switch {
-	case unread && (inArgs && len(others) == 0 || s.namesNode(d.GetRequest())), inMessages && readEarlier(d):
-		s.doom(&s.mentions, &s.report.Decisions, key)
-	case inArgs || inMessages:
+	case len(s.requests) > 0 && s.requests[identify(request)], inText && len(others) == 0,
+		unread && (inArgs && len(others) == 0 || s.namesNode(request)):
+		take(&s.mentions)
+	case inMessages && readEarlier(d):
+		s.doom(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+	case inArgs || inMessages || inText:
 		s.remaining = append(s.remaining, e.ID())
 	}
-	return nil
+	s.findQuotes(e, sealed)
+}
+
+// weighNote finds out whether the note or the reason of an entry that is no decision goes.
+func (s *survey) weighNote(e *record.Entry, sealed bool) {
+	note := record.Note(e.Entry)
+	switch {
+	case note == "" || e.GetTextsSeal() != nil: // there is none, or it has been erased
+	case !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.amongWords(note):
+	case sealed:
+		s.doom(&s.mentions, &s.report.Changes, record.PersonalKey(record.EntryKey(e.GetRevision())))
+	default:
+		s.cannotErase(e)
+	}
 }
 
 // isCaller reports whether a node is an agent or a task. Each of their decisions is linked to them, whomever it is about.
@@ -112,14 +138,6 @@ func (s *survey) readValues(d *storedv1.Decision) bool {
 		}
 	}
 	return false
-}
-
-// readEarlier reports whether a decision read earlier ones, and so could quote their arguments.
-func readEarlier(d *storedv1.Decision) bool {
-	return slices.ContainsFunc(d.GetReads(), func(r *storedv1.Read) bool {
-		listing, _, _ := strings.Cut(r.GetQuery(), "(")
-		return slices.Contains([]graph.Listing{graph.Counting, graph.Completed, graph.Attempts}, graph.Listing(listing))
-	})
 }
 
 // namesNode reports whether arguments that could not be read, and so linked their decision to nothing, seem to name one of the nodes.

@@ -1,4 +1,4 @@
-// Package erasure deletes the personal values of some nodes from a tenant's store. One entry
+// Package erasure deletes the personal values and the free text of some nodes and entries from a tenant's store. One entry
 // says who asked, the values go, and a second entry makes every replica forget them. Any
 // replica finishes an erasure that was cut short. What an erased value means is left to the graph.
 package erasure
@@ -41,7 +41,7 @@ type Eraser struct {
 type Request struct {
 	Nodes     []string
 	Follow    []string // paths of edges from the nodes
-	Decisions []uint64
+	Decisions []uint64 // and changes, by their revisions
 	Reason    string
 	Shared    bool // a node may be one that several people share
 	DryRun    bool

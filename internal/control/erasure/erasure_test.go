@@ -183,6 +183,7 @@ func TestAPersonsValuesGoAndNobodyElses(t *testing.T) {
 	want := &preceptv1.EraseResponse{
 		Nodes: []string{"Customer/7", "Order/71"}, Facts: 5, Decisions: uint32(len(hers)), Digests: 1, Uploads: 1,
 		Fields: map[string]uint32{"Customer.name": 2, "Order.address": 1, "reviewed.text": 1, "referred.how": 1},
+		Notes:  []string{"these properties are not marked personal, so their facts stay: Customer.country"},
 	}
 	if got := s.erase(req); !proto.Equal(got, want) || len(s.holding("Alice")) != before || !proto.Equal(s.verify(nil), head) {
 		t.Errorf("a dry run gave %v, want %v and no change", got, want)
@@ -250,15 +251,15 @@ func TestAnArgumentThatWasMarkedTooLateIsPointedOut(t *testing.T) {
 	plain := s.Expect(ask("ship", "7", `{"order":"71","n":1}`), Allow).GetDecisionId()
 	partly := s.Expect(tip("7", 1, "for Alice"), Allow).GetDecisionId()
 	s.Expect(tip("8", 1, "for Bruno"), Allow)
-	notes := func() string { return fmt.Sprint(s.erase(&erase{Node: "Customer/7", DryRun: true}).GetNotes()) }
-	if got := notes(); strings.Contains(got, "cannot be erased") {
-		t.Errorf("the notes are %s", got)
+	kept := func() []string { return s.erase(&erase{Node: "Customer/7", DryRun: true}).GetNotErased() }
+	if got := kept(); len(got) > 0 {
+		t.Errorf("it cannot erase %s", got)
 	}
 	const personal = "{type: int, personal: true}"
 	s.Pack(strings.NewReplacer("euros: int", "euros: "+personal, "n: int", "n: "+personal).Replace(shopSchema), shopPolicies)
 	s.Expect(tip("7", 1, "for Alice"), Allow)
-	if got, want := notes(), "cannot be erased: "+plain+", "+partly+"]"; !strings.HasSuffix(got, want) {
-		t.Errorf("the notes %s lack %s", got, want)
+	if got, want := kept(), []string{plain, partly}; !slices.Equal(got, want) {
+		t.Errorf("it cannot erase %s, want %s", got, want)
 	}
 }
 
@@ -274,6 +275,7 @@ func TestAMistakeErasesNothing(t *testing.T) {
 		`have no edge "name"`:              {Node: "Customer/7", Follow: []string{"orders.name"}},
 		"Agent/admin is no person":         {Node: "Agent/admin", Shared: true},
 		"would take the values of several": {Node: "Product/1"},
+		"revision 1 is no change with a":   {Changes: []uint64{1}},
 		"99-00000000":                      {Node: "Customer/7", DecisionIds: []string{"99-00000000"}},
 	} {
 		if _, err := s.Erase(t.Context(), tenant.Admin(), req); !strings.Contains(fmt.Sprint(err), want) || strings.HasPrefix(tenant.Code(err).String(), "Internal") {

@@ -21,6 +21,7 @@ import (
 type survey struct {
 	store   store.Store
 	erasure *storedv1.Erasure
+	view    graph.View
 	schema  *schema.Schema
 	report  *preceptv1.EraseResponse
 
@@ -29,6 +30,10 @@ type survey struct {
 	sealed map[string][]string // by the key of a fact of theirs, the fields whose reads see its personal values
 	loads  map[string]bool     // the commits' keys of those facts
 	values values
+
+	requests map[call]bool     // those of the decisions that were named
+	cases    map[uint64]bool   // the REVIEWs that are being erased
+	quotable map[string]values // by node, the free text of its decisions that are being erased
 
 	readTo, lastLoad uint64
 	found            map[string]bool
@@ -44,6 +49,7 @@ func newSurvey(s store.Store, e *storedv1.Erasure) *survey {
 		store: s, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
 		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealed: map[string][]string{}, loads: map[string]bool{},
 		values: values{}, found: map[string]bool{}, parties: map[string][]string{},
+		requests: map[call]bool{}, cases: map[uint64]bool{}, quotable: map[string]values{},
 	}
 	for _, node := range e.GetNodes() {
 		ref := value.Ref(node)
@@ -69,7 +75,8 @@ func (s *survey) doom(list *[]string, count *uint32, key string) (isNew bool) {
 // extend takes in what a view has and the last one lacked.
 func (s *survey) extend(ctx context.Context, view graph.View) error {
 	first := s.schema == nil
-	if s.schema = view.Definitions().Schema; first || view.LastLoad() != s.lastLoad {
+	s.view, s.schema = view, view.Definitions().Schema
+	if first || view.LastLoad() != s.lastLoad {
 		if err := s.findFacts(ctx); err != nil {
 			return err
 		} else if err := s.findDigests(ctx); err != nil {
@@ -83,11 +90,18 @@ func (s *survey) extend(ctx context.Context, view graph.View) error {
 		}
 	}
 	for owner, err := range record.Owners(s.store.Scan(ctx, record.EntryRange(s.readTo+1, view.Revision()))) {
-		if err == nil && owner.Personal != nil {
-			err = s.weigh(owner)
-		}
 		if err != nil {
 			return err
+		}
+		e, _, err := record.DecodeEntry(owner.Record)
+		if err != nil {
+			return err
+		}
+		e.Open(owner.Personal)
+		if e.GetDecision() != nil {
+			s.weigh(e, owner.Personal != nil)
+		} else {
+			s.weighNote(e, owner.Personal != nil)
 		}
 	}
 	s.readTo = view.Revision()
@@ -241,10 +255,8 @@ func (s *survey) notes(ctx context.Context, d *graph.Definitions) (notes []strin
 		notes = append(notes, "these decisions are linked to none of the nodes, and keep a text that is among the values: "+
 			some(s.remaining)+"; name any that are this person's")
 	}
-	if ids, err := s.unsealed(ctx); err != nil {
-		return nil, err
-	} else if len(ids) > 0 {
-		notes = append(notes, "these decisions keep an argument that was marked personal only after they were made; it is in the log itself, and cannot be erased: "+some(ids))
+	if fields := s.unmarked(); len(fields) > 0 {
+		notes = append(notes, "these properties are not marked personal, so their facts stay: "+some(fields))
 	}
 	commits, err := s.store.Get(ctx, slices.Sorted(maps.Keys(s.loads)))
 	for i := 0; err == nil && i < len(commits); i++ {

@@ -1,58 +1,85 @@
 package erasure
 
 import (
-	"context"
-	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// unsealed returns the ids of the person's decisions that have, in the log itself, an argument that was marked personal only later.
-func (s *survey) unsealed(ctx context.Context) (ids []string, _ error) {
-	found := map[uint64]string{}
-	consider := func(e *record.Entry) {
-		if s.keepsUnsealed(e) {
-			found[e.GetRevision()] = e.ID()
-		}
+// cannotErase reports an entry that has some of what was to go in the log itself.
+func (s *survey) cannotErase(e *record.Entry) {
+	const most = 10_000
+	if ids := s.report.GetNotErased(); len(ids) < most && (len(ids) == 0 || ids[len(ids)-1] != e.ID()) {
+		s.report.NotErased = append(ids, e.ID())
 	}
-	for _, node := range slices.DeleteFunc(slices.Clone(s.erasure.GetNodes()), isCaller) {
-		for e, err := range record.LinkedEntries(ctx, s.store, record.LinkAbout, record.Node(node), store.Range{}) {
-			if err != nil {
-				return nil, err
-			}
-			consider(e)
-		}
-	}
-	for _, revision := range s.erasure.GetDecisions() {
-		if e, err := record.GetEntry(ctx, s.store, revision); err != nil {
-			return nil, err
-		} else if e != nil {
-			consider(e)
-		}
-	}
-	for _, revision := range slices.Sorted(maps.Keys(found)) {
-		ids = append(ids, found[revision])
-	}
-	return ids, nil
 }
 
+// keepsUnsealed reports whether a decision has, in the log itself, free text or an argument that was marked personal only later.
 func (s *survey) keepsUnsealed(e *record.Entry) bool {
-	r := e.GetDecision().GetRequest()
-	action, kept := s.schema.Actions[r.GetAction()], r.GetArgs().GetText()
-	if r.GetArgs().GetPersonal() {
-		kept = r.GetPublicArgs()
+	d := e.GetDecision()
+	r := d.GetRequest()
+	if !record.SealsText(d) {
+		if _, hasText := s.wouldLast(e); hasText || quotesInvalid(d) {
+			return true
+		}
 	}
-	for at, leaf := range leaves(kept) {
-		if action != nil && leaf.Kind() != 'n' && isPersonal(action.Args, at) {
+	action := s.schema.Actions[r.GetAction()]
+	for at, leaf := range leaves(inLog(r)) {
+		if action != nil && leaf.Kind() != 'n' && leaf.String() != record.Gone && leaf.String() != "" && isPersonal(action.Args, at) {
 			return true
 		}
 	}
 	return false
+}
+
+// inLog returns as much of a request's arguments as its entry holds.
+func inLog(r *storedv1.Request) string {
+	if record.Sealed(r.GetArgs()) {
+		return r.GetPublicArgs()
+	}
+	return r.GetArgs().GetText()
+}
+
+// wouldLast returns what would outlive the erasure of a decision's arguments, had their free text been sealed.
+func (s *survey) wouldLast(e *record.Entry) (json string, hasText bool) {
+	r, then := e.GetDecision().GetRequest(), s.view.At(e.GetRevision()).Definitions().Schema
+	action := then.Actions[r.GetAction()]
+	if action == nil || !action.Args.HoldsText() {
+		return "", false
+	}
+	args, err := then.ParseStoredArgs(action, inLog(r), record.Sealed(r.GetArgs()))
+	if err != nil {
+		return "", false
+	}
+	return action.Lasting(args)
+}
+
+// quotesInvalid reports whether a decision's complaint about its arguments repeats one of them, and is not sealed.
+func quotesInvalid(d *storedv1.Decision) bool {
+	sent := values{}
+	sent.add(d.GetRequest().GetArgs().GetText(), everywhere)
+	return slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool {
+		return r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && !record.Sealed(r.GetMessage()) && sent.in(r.GetMessage())
+	})
+}
+
+// unmarked names the properties of the nodes' types that are free text, and that no erasure reaches.
+func (s *survey) unmarked() (fields []string) {
+	for _, node := range s.erasure.GetNodes() {
+		t := s.schema.Nodes[value.Ref(node).Type()]
+		for _, f := range t.Fields {
+			if f.Edge == nil && f.HoldsText() && !f.HoldsPersonal() {
+				fields = append(fields, t.Name+"."+f.Name)
+			}
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
 }
 
 // isPersonal reports whether a place in a value of a type is, or is within, a personal field.

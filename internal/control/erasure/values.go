@@ -20,10 +20,35 @@ type values map[string]bool
 // add takes the strings at some places in a JSON value.
 func (v values) add(json string, wanted func(jsontext.Pointer) bool) {
 	for at, leaf := range leaves(json) {
-		if text := leaf.String(); leaf.Kind() == '"' && utf8.RuneCountInString(text) >= shortest && wanted(at) {
-			v[strings.ToLower(text)] = true
+		if leaf.Kind() == '"' && wanted(at) {
+			v.addText(leaf.String())
 		}
 	}
+}
+
+func (v values) addText(text string) {
+	if utf8.RuneCountInString(text) >= shortest {
+		v[strings.ToLower(text)] = true
+	}
+}
+
+// amongWords reports whether free text has one of the values in it, and not just inside a longer word: "Mark" is not in "bookmark".
+func (v values) amongWords(text string) bool {
+	text = " " + strings.ToLower(text) + " "
+	joins := func(a, b byte) bool { return 'a' <= a && a <= 'z' && 'a' <= b && b <= 'z' }
+	for value := range v {
+		for from := 1; ; from++ {
+			i := strings.Index(text[from:len(text)-1], value)
+			if i < 0 {
+				break
+			}
+			from += i
+			if end := from + len(value); !joins(text[from-1], text[from]) && !joins(text[end-1], text[end]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func everywhere(jsontext.Pointer) bool { return true }

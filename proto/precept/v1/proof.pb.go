@@ -345,10 +345,12 @@ type EraseRequest struct {
 	DecisionIds []string `protobuf:"bytes,4,rep,name=decision_ids,json=decisionIds,proto3" json:"decision_ids,omitempty"`
 	// Only report what would go.
 	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// Why, such as a ticket's number. It is kept for ever.
+	// Why, such as a ticket's number.
 	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Go ahead although a node is no person, and the values of several people would go with it.
-	Shared        bool `protobuf:"varint,7,opt,name=shared,proto3" json:"shared,omitempty"`
+	Shared bool `protobuf:"varint,7,opt,name=shared,proto3" json:"shared,omitempty"`
+	// The revisions of changes, as ListChanges gives them, whose note or reason is to go.
+	Changes       []uint64 `protobuf:"varint,8,rep,packed,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -432,6 +434,13 @@ func (x *EraseRequest) GetShared() bool {
 	return false
 }
 
+func (x *EraseRequest) GetChanges() []uint64 {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 // EraseResponse reports an erasure.
 type EraseResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -443,14 +452,19 @@ type EraseResponse struct {
 	Fields map[string]uint32 `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// How many facts lose their personal values.
 	Facts uint32 `protobuf:"varint,4,opt,name=facts,proto3" json:"facts,omitempty"`
-	// How many decisions do.
+	// How many decisions lose their personal values and their free text.
 	Decisions uint32 `protobuf:"varint,5,opt,name=decisions,proto3" json:"decisions,omitempty"`
 	// How many digests of loaded files are deleted. Such a file is no longer skipped as a repeat.
 	Digests uint32 `protobuf:"varint,6,opt,name=digests,proto3" json:"digests,omitempty"`
 	// How many pieces of uploaded files are deleted. A load that needs one fails.
 	Uploads uint32 `protobuf:"varint,7,opt,name=uploads,proto3" json:"uploads,omitempty"`
 	// What stays, and may be theirs too.
-	Notes         []string `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
+	Notes []string `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
+	// How many changes, such as answers to cases and stops, lose their note or reason.
+	Changes uint32 `protobuf:"varint,9,opt,name=changes,proto3" json:"changes,omitempty"`
+	// The ids of the entries that hold some of what was to go in the log itself, where it cannot be
+	// erased. The erasure is whole only if there are none. At most 10,000 are listed.
+	NotErased     []string `protobuf:"bytes,10,rep,name=not_erased,json=notErased,proto3" json:"not_erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -541,6 +555,20 @@ func (x *EraseResponse) GetNotes() []string {
 	return nil
 }
 
+func (x *EraseResponse) GetChanges() uint32 {
+	if x != nil {
+		return x.Changes
+	}
+	return 0
+}
+
+func (x *EraseResponse) GetNotErased() []string {
+	if x != nil {
+		return x.NotErased
+	}
+	return nil
+}
+
 var File_precept_v1_proof_proto protoreflect.FileDescriptor
 
 const file_precept_v1_proof_proto_rawDesc = "" +
@@ -568,7 +596,7 @@ const file_precept_v1_proof_proto_rawDesc = "" +
 	"\x05loads\x18\x03 \x01(\rR\x05loads\x12\x1c\n" +
 	"\tdecisions\x18\x04 \x01(\rR\tdecisions\x12\x1a\n" +
 	"\boutcomes\x18\x05 \x01(\rR\boutcomes\x12'\n" +
-	"\x0fpersonal_values\x18\x06 \x01(\rR\x0epersonalValues\"\xbc\x01\n" +
+	"\x0fpersonal_values\x18\x06 \x01(\rR\x0epersonalValues\"\xd6\x01\n" +
 	"\fEraseRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x12\x16\n" +
@@ -576,7 +604,8 @@ const file_precept_v1_proof_proto_rawDesc = "" +
 	"\fdecision_ids\x18\x04 \x03(\tR\vdecisionIds\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x16\n" +
 	"\x06reason\x18\x06 \x01(\tR\x06reason\x12\x16\n" +
-	"\x06shared\x18\a \x01(\bR\x06shared\"\xb9\x02\n" +
+	"\x06shared\x18\a \x01(\bR\x06shared\x12\x18\n" +
+	"\achanges\x18\b \x03(\x04R\achanges\"\xf2\x02\n" +
 	"\rEraseResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x14\n" +
 	"\x05nodes\x18\x02 \x03(\tR\x05nodes\x12=\n" +
@@ -585,7 +614,11 @@ const file_precept_v1_proof_proto_rawDesc = "" +
 	"\tdecisions\x18\x05 \x01(\rR\tdecisions\x12\x18\n" +
 	"\adigests\x18\x06 \x01(\rR\adigests\x12\x18\n" +
 	"\auploads\x18\a \x01(\rR\auploads\x12\x14\n" +
-	"\x05notes\x18\b \x03(\tR\x05notes\x1a9\n" +
+	"\x05notes\x18\b \x03(\tR\x05notes\x12\x18\n" +
+	"\achanges\x18\t \x01(\rR\achanges\x12\x1d\n" +
+	"\n" +
+	"not_erased\x18\n" +
+	" \x03(\tR\tnotErased\x1a9\n" +
 	"\vFieldsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x012\xfb\x01\n" +

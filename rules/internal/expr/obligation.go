@@ -48,16 +48,17 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 }
 
 // Duty evaluates an obligation's value, as JSON. Where it is unknown, the doubt says why.
-func (r *Run) Duty(p *Program) (json string, doubt *storedv1.Value) {
+func (r *Run) Duty(p *Program) (duty, doubt *storedv1.Value) {
 	v, u := run[any](r, p)
 	if u != nil {
-		return "", u.explain(p)
+		return nil, u.explain(p)
 	}
 	room := maxDuty
-	if json = value.JSON(plainValue(v, &room)); room < 0 || len(json) > maxDuty {
-		return "", failf("an obligation's value is larger than %d bytes", maxDuty).explain(p)
+	json := value.JSON(plainValue(v, &room))
+	if room < 0 || len(json) > maxDuty {
+		return nil, failf("an obligation's value is larger than %d bytes", maxDuty).explain(p)
 	}
-	return json, nil
+	return &storedv1.Value{Text: json, Erasable: p.quotes(v)}, nil
 }
 
 // plainValue returns a value with ids in place of its nodes, and null for none. It stops once it has used up room.

@@ -209,9 +209,9 @@ func (u *unknown) explain(p *Program) *storedv1.Value {
 	case u == nil:
 		return nil
 	case u.reading != nil:
-		return &storedv1.Value{Text: u.reading.Problem()}
+		return &storedv1.Value{Text: u.reading.Problem(), Erasable: p.text}
 	}
-	return &storedv1.Value{Text: shorten(u.message), Personal: p.personal}
+	return &storedv1.Value{Text: shorten(u.message), Personal: p.personal, Erasable: p.text}
 }
 
 // Test evaluates a condition. Where it is unknown, the doubt says why.

@@ -34,6 +34,7 @@ func (u *unit) getter(operand code, name string) (getter, code, error) {
 	c.field, c.vet, c.given = m.field, m.vet, c.given && shape.nodes == nil
 	if m.field != nil {
 		c.personal = c.personal || m.field.Personal
+		c.text = c.text || shape.nodes == nil && m.field.HoldsText()
 		c.claimed = c.claimed || c.given && m.field.Type.Leaf().Kind < schema.Record
 	}
 	if m.versus != nil {

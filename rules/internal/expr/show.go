@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/precept-graph/precept/graph"
@@ -17,7 +18,22 @@ func (r *Run) Show(p *Program) *storedv1.Value {
 	if u != nil {
 		return &storedv1.Value{Text: "(unknown)"}
 	}
-	return &storedv1.Value{Text: show(v), Personal: p.personal}
+	return &storedv1.Value{Text: show(v), Personal: p.personal, Erasable: p.quotes(v)}
+}
+
+// quotes reports whether a value of the program may hold free text. A record may, although no such field was named.
+func (p *Program) quotes(v any) bool {
+	switch v := v.(type) {
+	case string:
+		return p.text
+	case optional:
+		return p.quotes(v.value)
+	case []any:
+		return slices.ContainsFunc(v, p.quotes)
+	case *value.Map:
+		return true
+	}
+	return false
 }
 
 func show(v any) string {

@@ -38,10 +38,11 @@ type taint struct {
 	personal bool
 	given    bool // the arguments, short of any node in them
 	claimed  bool // an argument that is no node
+	text     bool // free text in the arguments, this request's or an earlier one's
 }
 
 func (t taint) or(u taint) taint {
-	return taint{t.personal || u.personal, t.given || u.given, t.claimed || u.claimed}
+	return taint{t.personal || u.personal, t.given || u.given, t.claimed || u.claimed, t.text || u.text}
 }
 
 func constant(t *types.Type, v any) code {

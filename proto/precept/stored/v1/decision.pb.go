@@ -676,7 +676,9 @@ type Obligation struct {
 	// The rule that attached it, as "policy#rule".
 	Rule string `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
 	// That rule's name is not for agents.
-	Confidential  bool `protobuf:"varint,4,opt,name=confidential,proto3" json:"confidential,omitempty"`
+	Confidential bool `protobuf:"varint,4,opt,name=confidential,proto3" json:"confidential,omitempty"`
+	// Its value may hold free text, and is sealed with the entry's other texts.
+	Erasable      bool `protobuf:"varint,5,opt,name=erasable,proto3" json:"erasable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -735,6 +737,13 @@ func (x *Obligation) GetRule() string {
 func (x *Obligation) GetConfidential() bool {
 	if x != nil {
 		return x.Confidential
+	}
+	return false
+}
+
+func (x *Obligation) GetErasable() bool {
+	if x != nil {
+		return x.Erasable
 	}
 	return false
 }
@@ -938,13 +947,13 @@ type Request struct {
 	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	// The arguments, as JSON. They are personal where any part is, or where they could not be read.
 	Args *Value `protobuf:"bytes,2,opt,name=args,proto3" json:"args,omitempty"`
-	// Valid personal arguments with null in place of each personal part: what outlives erasure.
+	// What outlives the erasure of valid arguments: null for each personal part, and "(erased)" for free text.
 	PublicArgs string `protobuf:"bytes,3,opt,name=public_args,json=publicArgs,proto3" json:"public_args,omitempty"`
 	// The node that the agent acts for, as it was given.
 	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
 	// It is a dry run.
 	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// The idempotency key.
+	// The idempotency key. From format 6 on it is not stored: its pointer has its hash.
 	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Which of the calls with that key it was, if it said.
 	AttemptId     string `protobuf:"bytes,7,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
@@ -1132,7 +1141,7 @@ func (x *Caller) GetObserved() bool {
 	return false
 }
 
-// Value is a text that may be personal. A personal one is stored as its seal alone.
+// Value is a text. One that is personal or erasable is stored as its seal alone.
 type Value struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The text.
@@ -1140,7 +1149,9 @@ type Value struct {
 	// It is personal.
 	Personal bool `protobuf:"varint,2,opt,name=personal,proto3" json:"personal,omitempty"`
 	// The text's seal.
-	Seal          []byte `protobuf:"bytes,3,opt,name=seal,proto3" json:"seal,omitempty"`
+	Seal []byte `protobuf:"bytes,3,opt,name=seal,proto3" json:"seal,omitempty"`
+	// It may hold free text. That hides it from nobody.
+	Erasable      bool `protobuf:"varint,4,opt,name=erasable,proto3" json:"erasable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1194,6 +1205,13 @@ func (x *Value) GetSeal() []byte {
 		return x.Seal
 	}
 	return nil
+}
+
+func (x *Value) GetErasable() bool {
+	if x != nil {
+		return x.Erasable
+	}
+	return false
 }
 
 // Reason is one thing that stands against an action.
@@ -1867,13 +1885,14 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\averdict\x18\x01 \x01(\x0e2\x1a.precept.stored.v1.VerdictR\averdict\x123\n" +
 	"\areasons\x18\x02 \x03(\v2\x19.precept.stored.v1.ReasonR\areasons\x12;\n" +
 	"\bpolicies\x18\x03 \x03(\v2\x1f.precept.stored.v1.PolicyResultR\bpolicies\x12\x18\n" +
-	"\adiffers\x18\x04 \x01(\bR\adiffers\"l\n" +
+	"\adiffers\x18\x04 \x01(\bR\adiffers\"\x88\x01\n" +
 	"\n" +
 	"Obligation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +
 	"\x04rule\x18\x03 \x01(\tR\x04rule\x12\"\n" +
-	"\fconfidential\x18\x04 \x01(\bR\fconfidential\"h\n" +
+	"\fconfidential\x18\x04 \x01(\bR\fconfidential\x12\x1a\n" +
+	"\berasable\x18\x05 \x01(\bR\berasable\"h\n" +
 	"\bApproval\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
@@ -1904,11 +1923,12 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x06grants\x18\x04 \x03(\x04R\x06grants\x12\x1a\n" +
 	"\bentities\x18\x05 \x03(\tR\bentities\x121\n" +
 	"\x06barred\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\x06barred\x12\x1a\n" +
-	"\bobserved\x18\a \x01(\bR\bobserved\"K\n" +
+	"\bobserved\x18\a \x01(\bR\bobserved\"g\n" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
-	"\x04seal\x18\x03 \x01(\fR\x04seal\"\xcb\x02\n" +
+	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1a\n" +
+	"\berasable\x18\x04 \x01(\bR\berasable\"\xcb\x02\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +

@@ -26,7 +26,7 @@ type Erasure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The nodes, sorted: those that were named, and those that edges led to.
 	Nodes []string `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	// The revisions of the decisions that were named.
+	// The revisions of the decisions and the changes that were named.
 	Decisions []uint64 `protobuf:"varint,2,rep,packed,name=decisions,proto3" json:"decisions,omitempty"`
 	// Why.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`

@@ -108,7 +108,9 @@ type Entry struct {
 	//	*Entry_Erasure
 	//	*Entry_Proposal
 	//	*Entry_Mode
-	Kind          isEntry_Kind `protobuf_oneof:"kind"`
+	Kind isEntry_Kind `protobuf_oneof:"kind"`
+	// The seal of the free texts that are no Values, as a JSON list. Each has "(erased)" in its place.
+	TextsSeal     []byte `protobuf:"bytes,19,opt,name=texts_seal,json=textsSeal,proto3" json:"texts_seal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +308,13 @@ func (x *Entry) GetMode() *Mode {
 	return nil
 }
 
+func (x *Entry) GetTextsSeal() []byte {
+	if x != nil {
+		return x.TextsSeal
+	}
+	return nil
+}
+
 type isEntry_Kind interface {
 	isEntry_Kind()
 }
@@ -470,13 +479,15 @@ func (x *Pointer) GetLoad() []byte {
 	return nil
 }
 
-// Personal holds the personal values of one fact or entry, beside it, so that they can be erased.
+// Personal holds the personal values and the free text of one fact or entry, beside it, so that they can be erased.
 type Personal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The values.
 	Secrets []*Secret `protobuf:"bytes,1,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// The nodes whose values these may be.
-	Subjects      []string `protobuf:"bytes,2,rep,name=subjects,proto3" json:"subjects,omitempty"`
+	Subjects []string `protobuf:"bytes,2,rep,name=subjects,proto3" json:"subjects,omitempty"`
+	// The first secret is a decision's arguments, of which no part is personal.
+	PlainArgs     bool `protobuf:"varint,3,opt,name=plain_args,json=plainArgs,proto3" json:"plain_args,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,6 +534,13 @@ func (x *Personal) GetSubjects() []string {
 		return x.Subjects
 	}
 	return nil
+}
+
+func (x *Personal) GetPlainArgs() bool {
+	if x != nil {
+		return x.PlainArgs
+	}
+	return false
 }
 
 // Secret is a personal value. What is hashed into the log is its seal: SHA-256(salt, value).
@@ -587,7 +605,7 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\"4\n" +
 	"\x04Leaf\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\fR\x05entry\x12\x16\n" +
-	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xfc\x06\n" +
+	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\x9b\a\n" +
 	"\x05Entry\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x14\n" +
@@ -611,14 +629,18 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\x04vote\x18\x0f \x01(\v2\x17.precept.stored.v1.VoteH\x00R\x04vote\x126\n" +
 	"\aerasure\x18\x10 \x01(\v2\x1a.precept.stored.v1.ErasureH\x00R\aerasure\x129\n" +
 	"\bproposal\x18\x11 \x01(\v2\x1b.precept.stored.v1.ProposalH\x00R\bproposal\x12-\n" +
-	"\x04mode\x18\x12 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04modeB\x06\n" +
+	"\x04mode\x18\x12 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04mode\x12\x1d\n" +
+	"\n" +
+	"texts_seal\x18\x13 \x01(\fR\ttextsSealB\x06\n" +
 	"\x04kind\"9\n" +
 	"\aPointer\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
-	"\x04load\x18\x02 \x01(\fR\x04load\"[\n" +
+	"\x04load\x18\x02 \x01(\fR\x04load\"z\n" +
 	"\bPersonal\x123\n" +
 	"\asecrets\x18\x01 \x03(\v2\x19.precept.stored.v1.SecretR\asecrets\x12\x1a\n" +
-	"\bsubjects\x18\x02 \x03(\tR\bsubjects\"2\n" +
+	"\bsubjects\x18\x02 \x03(\tR\bsubjects\x12\x1d\n" +
+	"\n" +
+	"plain_args\x18\x03 \x01(\bR\tplainArgs\"2\n" +
 	"\x06Secret\x12\x12\n" +
 	"\x04salt\x18\x01 \x01(\fR\x04salt\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05valueBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
