@@ -79,6 +79,7 @@ func DraftDecision(actor string, d *storedv1.Decision, reads Reads) (*Draft, err
 	draft.body = body.b
 	err := cmp.Or(encoded.err, body.err)
 	if len(personal.Secrets) > 0 && err == nil {
+		// A copy, so that a decision with no secrets leaves its message on the stack.
 		draft.entry.personal, err = proto.Marshal(&storedv1.Personal{Secrets: personal.Secrets, PlainArgs: d.GetRequest().GetArgs().GetErasable()})
 	}
 	return draft, err

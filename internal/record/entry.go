@@ -67,13 +67,6 @@ func RevisionOf(id string) (uint64, bool) {
 	return revision, err == nil
 }
 
-func subjectLinks(subjects []string, order string) (links []store.Link) {
-	for _, node := range subjects {
-		links = append(links, store.Link{Type: LinkSubject, To: Node(node), Order: order})
-	}
-	return links
-}
-
 // Pointer returns a record that leads from a key to an entry.
 func Pointer(key string, p *storedv1.Pointer) store.Record {
 	rec := store.Record{Key: key, Label: LabelPointer, Body: Encode(p)}

@@ -41,7 +41,6 @@ const (
 	LinkRule       = "DECIDED_BY"  // a decision, to each rule that its reasons name
 	LinkObserved   = "OBSERVED_IN" // an ALLOW whose true verdict is another, to [Tenant]
 	LinkShadowed   = "SHADOWED_IN" // a decision that versions in shadow would have changed, to [Tenant]
-	LinkSubject    = "CONCERNS"    // a decision's personal values, to the nodes whose they may be
 	LinkVersionOf  = "VERSION_OF"  // a policy version, to its policy
 	LinkSupersedes = "SUPERSEDES"  // a policy version, to the next lower one
 	LinkOverrides  = "OVERRIDES"   // a policy version, to the policies whose rules it overrides

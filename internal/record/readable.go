@@ -15,7 +15,7 @@ func Model() store.Model {
 	return store.Model{
 		Links: []string{
 			LinkArrives, LinkIndexed, LinkStanding, LinkLive, LinkAccess, LinkAbout, LinkCounts, LinkFollows, LinkAction, LinkVerdict, LinkRule,
-			LinkSubject, LinkVersionOf, LinkSupersedes, LinkOverrides, LinkRepeats, LinkErases, LinkObserved, LinkShadowed,
+			LinkVersionOf, LinkSupersedes, LinkOverrides, LinkRepeats, LinkErases, LinkObserved, LinkShadowed,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
 		Copy:    readable,

@@ -28,3 +28,21 @@ func TestACopyLinksToAtMostAThousandFactsAndSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyHasFreeTextOnlyWhereItCanBeErased(t *testing.T) {
+	const args = `{"note":"hello"}`
+	for personal, want := range map[bool]any{false: args, true: nil} {
+		draft, err := record.DraftDecision("bot", &storedv1.Decision{Request: &storedv1.Request{
+			Args: &storedv1.Value{Text: args, Personal: personal, Erasable: !personal}, PublicArgs: `{"note":"(erased)"}`,
+		}}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sheaf record.Sheaf
+		draft.Place(&sheaf, 1, 0, func(b []byte, _ tlog.Hash) []byte { return b })
+		lasting, beside := record.Model().Copy(sheaf.Records[0]), record.Model().Copy(sheaf.Records[1])
+		if lasting.Props["args"] != `{"note":"(text)"}` || beside.Props["args"] != want {
+			t.Errorf("personal %t: the decision has %v, and its text %v", personal, lasting.Props, beside.Props)
+		}
+	}
+}

@@ -21,14 +21,10 @@ func Relink(rec store.Record) (store.Record, error) {
 	case LabelFact:
 		var f storedv1.Fact
 		err, rec.Links = Decode(rec, &f), factLinks(rec.Key, &f)
-	case LabelPersonal:
-		var p storedv1.Personal
-		order := strings.TrimSuffix(strings.TrimPrefix(rec.Key, Entries), personalSuffix)
-		err, rec.Links = Decode(rec, &p), subjectLinks(p.GetSubjects(), order)
 	case LabelPointer:
 		var p storedv1.Pointer
 		err, rec.Links = Decode(rec, &p), Pointer(rec.Key, &p).Links
-	case LabelLoad, LabelChunk:
+	case LabelLoad, LabelChunk, LabelPersonal:
 	default:
 		err = fmt.Errorf("record %q has the unknown label %q", rec.Key, rec.Label)
 	}

@@ -484,7 +484,7 @@ type Personal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The values.
 	Secrets []*Secret `protobuf:"bytes,1,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	// The nodes whose values these may be.
+	// The nodes whose values these may be. Only format 5 and earlier wrote them.
 	Subjects []string `protobuf:"bytes,2,rep,name=subjects,proto3" json:"subjects,omitempty"`
 	// The first secret is a decision's arguments, of which no part is personal.
 	PlainArgs     bool `protobuf:"varint,3,opt,name=plain_args,json=plainArgs,proto3" json:"plain_args,omitempty"`
