@@ -134,8 +134,10 @@ func TestLargeDecisions(t *testing.T) {
 		})
 		defer s.before.Store(nil)
 		dry := mail(false)
-		dry.DryRun, dry.OmitTrace = true, true
-		d.ask(tenant.Admin(), dry, allow)
+		dry.DryRun = true
+		if res := d.ask(tenant.Admin(), dry, allow); res.GetTrace() != nil {
+			t.Error("the answer has its whole trace")
+		}
 	})
 	t.Run("can be approved and redeemed once", func(*testing.T) {
 		req := mail(true)

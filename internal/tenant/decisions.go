@@ -19,8 +19,8 @@ import (
 // MaxBatch is the most requests in one call of [Tenant.ValidateActions].
 const MaxBatch = 1000
 
-// maxTracedInBatch is the size in bytes of the largest entry whose trace a batch's answer has, since it holds all of them at once.
-const maxTracedInBatch = 256 << 10
+// maxTraced is the size in bytes of the largest entry whose trace comes with its verdict. A trace is some twenty times as large.
+const maxTraced = 256 << 10
 
 // ValidateAction decides one action, and returns once the decision is durable.
 func (t *Tenant) ValidateAction(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error) {
@@ -53,8 +53,7 @@ func (t *Tenant) ValidateActions(ctx context.Context, caller *Caller, req *prece
 		}
 	}
 	for i, outcome := range outcomes {
-		omitTrace := all[places[i]].GetOmitTrace() || outcome.Err == nil && outcome.Entry.Undecoded() > maxTracedInBatch
-		results[places[i]] = resultOf(t.answer(ctx, caller, omitTrace, outcome))
+		results[places[i]] = resultOf(t.answer(ctx, caller, all[places[i]].GetOmitTrace(), outcome))
 	}
 	return &preceptv1.ValidateActionsResponse{Results: results}, nil
 }
@@ -91,7 +90,7 @@ func (t *Tenant) respond(ctx context.Context, caller *Caller, e *record.Entry, o
 	switch {
 	case !caller.Is(access.Analyst):
 		d = t.auditor.ForAgent(e)
-	case omitTrace:
+	case omitTrace, e.Undecoded() > maxTraced:
 		d = t.auditor.Summary(e)
 	default:
 		if d, err = t.describe(ctx, caller, e); err != nil {
