@@ -115,25 +115,37 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 	return c.decideOne(ctx, refused)
 }
 
-// decideAnew answers a key whose ALLOW only observing gave, now that its action is enforced. That
-// ALLOW may have been acted on, so it still counts, and another one is marked as repeated.
-// Once its permit is spent there is no other, since a new permit would let the action run again.
+// decideAnew answers a key whose ALLOW only observing gave, now that its action is enforced. That ALLOW may have been
+// acted on, so it still counts, and another one is marked as repeated. Only one of their permits can be redeemed: the new
+// decision ends the old permit, and is not given out if that was spent first.
 func (c *Control) decideAnew(ctx context.Context, a *attempt, observed *record.Entry) Outcome {
-	anew := &attempt{Request: a.Request, by: a.by}
-	spent, err := c.Store.Get(ctx, []string{record.StageKey(a.first, record.Spent)})
-	if err != nil {
-		return Outcome{Err: err}
-	} else if len(spent) > 0 {
-		anew.Case, anew.barred = nil, refusePermit("of the key's ALLOW, %s, was already redeemed", observed.ID())
-		return c.decideOne(ctx, anew)
+	if o, spent := c.refuseIfSpent(ctx, a, observed); spent {
+		return o
 	}
+	anew := &attempt{Request: a.Request, by: a.by}
 	for i := range a.keys {
-		anew.keys = append(anew.keys, record.RetryKey(a.by.GetName(), a.GetIdempotencyKey(), a.first, i > 0))
+		anew.keys = append(anew.keys, record.RetryKey(observed.GetRevision(), i > 0))
 	}
 	o := c.decideOne(ctx, anew)
-	o.Repeated = o.Repeated || o.Err == nil && record.Counts(o.Entry.GetDecision())
+	if o.Err != nil || !record.Counts(o.Entry.GetDecision()) {
+		return o
+	} else if refusal, spent := c.refuseIfSpent(ctx, a, observed); spent {
+		return refusal
+	}
+	o.Repeated = true
 	if observed.GetDecision().GetRequest().GetAttemptId() != a.GetAttemptId() {
 		o.observed = observed
 	}
 	return o
+}
+
+// refuseIfSpent answers an attempt with a DENY if the permit of its key's ALLOW has been spent, or may have been.
+func (c *Control) refuseIfSpent(ctx context.Context, a *attempt, allow *record.Entry) (_ Outcome, spent bool) {
+	pointers, err := c.Store.Get(ctx, []string{record.StageKey(allow.GetRevision(), record.Spent)})
+	if err != nil || len(pointers) == 0 {
+		return Outcome{Err: err}, err != nil
+	}
+	refused := &attempt{Request: a.Request, by: a.by, barred: refusePermit("of the key's ALLOW, %s, was already redeemed", allow.ID())}
+	refused.Case = nil
+	return c.decideOne(ctx, refused), true
 }

@@ -99,3 +99,15 @@ func TestAKeyWhosePermitWasSpentUnderObservingGetsNoOther(t *testing.T) {
 	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
 	d.ask(d.bot, keyed(Refund(1, 10), "k"), deny, "PERMIT_REFUSED", "already redeemed")
 }
+
+func TestOfAKeysTwoPermitsOnlyTheNewOneIsRedeemed(t *testing.T) {
+	d := refundDesk(t)
+	d.Facts(Hold(1))
+	d.Observe(true, "refund")
+	_, old := d.permit(d.bot, keyed(Refund(1, 10), "k"))
+	d.Observe(false, "refund")
+	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
+	_, anew := d.permit(d.bot, keyed(Refund(1, 10), "k"))
+	d.redeem(old, deny, "decided anew")
+	d.redeem(anew, allow)
+}

@@ -49,6 +49,9 @@ func (c *Control) Redeem(ctx context.Context, by *access.Identity, permit string
 		r.sequel.Approval, r.sequel.Case = d.GetApproval(), approved.GetDecision()
 	}
 	keys := append(fateKeys(allow), record.StageKey(allow.GetRevision(), record.Spent))
+	if d.GetObserved() != nil {
+		keys = append(keys, record.RetryKey(allow.GetRevision(), false))
+	}
 	if offered.GetIdempotencyKey() != "" {
 		r.key = record.SequelKey(by.GetName(), offered.GetIdempotencyKey(), allow.GetRevision())
 		keys = append(keys, r.key)
@@ -165,6 +168,9 @@ func (r *redemption) unusable(b *ledger.Batch) *storedv1.Reason {
 		if b.Pointer(fateKey(r.allow, fate)) > 0 {
 			return refusePermit("is settled: %s", describeFate(fate))
 		}
+	}
+	if anew := b.Pointer(record.RetryKey(r.allow.GetRevision(), false)); anew > 0 {
+		return refusePermit("ended when its key was decided anew, at revision %d", anew)
 	}
 	if expires := value.Instant(d.GetPermit().GetExpires()); b.Now() >= expires {
 		return refusePermit("ran out at %s", expires)

@@ -161,8 +161,8 @@ func SequelKey(caller, key string, decision uint64) string {
 
 // RetryKey is [IdempotencyKey] for a key whose ALLOW, at a revision, only observing gave, and which
 // is decided anew. approved tells the answer that ends a review from the one that opened it.
-func RetryKey(agent, key string, observed uint64, approved bool) string {
-	return "i/" + digest(agent, key, Order(observed), strconv.FormatBool(approved))
+func RetryKey(observed uint64, approved bool) string {
+	return StageKey(observed, Stage("anew/"+strconv.FormatBool(approved)))
 }
 
 // A Stage is something that happens to a decision at most once.
