@@ -50,37 +50,35 @@ func Values(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 		if args := d.GetRequest().GetArgs(); Sealed(args) && !yield(args) {
 			return
 		}
-		for v := range Messages(d) {
-			if Sealed(v) && !yield(v) {
-				return
-			}
-		}
+		eachMessage(d, func(v *storedv1.Value) bool { return !Sealed(v) || yield(v) }) // ranging over Messages would allocate
 	}
 }
 
 // Messages yields each value of a decision but its arguments: messages, their parts, and causes.
 func Messages(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
-	return func(yield func(*storedv1.Value) bool) {
-		more := true
-		visit := func(values ...*storedv1.Value) {
-			for _, v := range values {
-				more = more && (v == nil || yield(v))
-			}
+	return func(yield func(*storedv1.Value) bool) { eachMessage(d, yield) }
+}
+
+func eachMessage(d *storedv1.Decision, yield func(*storedv1.Value) bool) {
+	more := true
+	visit := func(values ...*storedv1.Value) {
+		for _, v := range values {
+			more = more && (v == nil || yield(v))
 		}
-		for _, reasons := range [][]*storedv1.Reason{d.GetReasons(), d.GetObserved().GetReasons(), d.GetShadow().GetReasons()} {
-			for _, r := range reasons {
-				visit(r.GetMessage())
-			}
+	}
+	for _, reasons := range [][]*storedv1.Reason{d.GetReasons(), d.GetObserved().GetReasons(), d.GetShadow().GetReasons()} {
+		for _, r := range reasons {
+			visit(r.GetMessage())
 		}
-		for _, policies := range [][]*storedv1.PolicyResult{d.GetPolicies(), d.GetShadow().GetPolicies()} {
-			for _, p := range policies {
-				visit(p.GetDoubt())
-				for _, v := range p.GetVersions() {
-					visit(v.GetDoubt())
-					for _, r := range v.GetRules() {
-						visit(r.GetCause(), r.GetDoubt())
-						visit(r.GetValues()...)
-					}
+	}
+	for _, policies := range [][]*storedv1.PolicyResult{d.GetPolicies(), d.GetShadow().GetPolicies()} {
+		for _, p := range policies {
+			visit(p.GetDoubt())
+			for _, v := range p.GetVersions() {
+				visit(v.GetDoubt())
+				for _, r := range v.GetRules() {
+					visit(r.GetCause(), r.GetDoubt())
+					visit(r.GetValues()...)
 				}
 			}
 		}
