@@ -47,9 +47,8 @@ func TestVerifyFindsAMissingLinkOrPointer(t *testing.T) {
 		tt := tenanttest.Open(t, lossyStore{tenanttest.NewStore(t), lost}, "2026-06-01").Refunds(1, 2)
 		tt.Pack(tenanttest.RefundSchema+`edges: {replaces: {from: Order, to: Order}}`, tenanttest.RefundPolicy)
 		tt.Facts(`{"edge":"replaces","from":"Order/2","to":"Order/1","source":"erp"}`)
-		req := tenanttest.Refund(1, 60)
-		req.IdempotencyKey = "k"
-		tt.Expect(req, tenanttest.Allow)
+		id := tt.Expect(tenanttest.Refund(1, 60), tenanttest.Allow).GetDecisionId()
+		call(t, tt.ReportOutcome, tenant.Admin(), &preceptv1.ReportOutcomeRequest{DecisionId: id, Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED})
 		res, err := tt.VerifyLog(t.Context(), tenant.Admin(), &preceptv1.VerifyLogRequest{})
 		if faults := strings.Join(res.GetFaults(), "\n"); err != nil || !strings.Contains(faults, want) || (faults == "") != (want == "") {
 			t.Errorf("without %s: got %q, %v", lost, faults, err)
