@@ -18,7 +18,6 @@ type allow struct {
 	call
 	id       string
 	revision uint64
-	at       time.Time
 	observed bool // only observing gave it, or let its permit be redeemed
 	hourly   int  // the cap that it was given under, or zero
 	review   *review
@@ -40,7 +39,6 @@ type review struct {
 	approvals  []string // reviewers
 	approvedAt int      // the step of the last of those
 	rejectedAt int      // zero unless it was
-	stale      bool     // it opened while the ERP was
 	used       bool
 }
 

@@ -122,7 +122,7 @@ func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *pr
 	}
 	d := s.recorded(server, id)
 	a := allow{
-		call: c, id: id, revision: res.GetRevision(), at: s.now, observed: d.GetObserved() != nil, hourly: s.pack.hourlyCap(),
+		call: c, id: id, revision: res.GetRevision(), observed: d.GetObserved() != nil, hourly: s.pack.hourlyCap(),
 		permit: res.GetPermit(), expires: res.GetPermitExpiresAt().AsTime(), lapses: res.GetRedeemRequired(),
 	}
 	a.offline = a.permit != "" && !a.lapses && !res.GetRepeated() && s.chance(25)

@@ -91,7 +91,7 @@ func (s *story) run(a allow) {
 	s.reach("a run")
 	ran := s.allowsWhere(func(o allow) bool {
 		_, ran := s.ranAt[o.id]
-		return ran && o.action == "refund" && !s.undone[o.id] && !o.released && !(o.void && o.lapses)
+		return ran && o.action == "refund" && !s.undone[o.id] && !o.released && (!o.void || !o.lapses)
 	})
 	// Each enforced ALLOW answers for itself and for all that were given before it.
 	for i, last := range ran {

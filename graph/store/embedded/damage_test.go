@@ -61,6 +61,9 @@ func (im image) with(name, data string) image {
 	return changed
 }
 
+// commits is how many a folder has before it is damaged.
+const commits = sequences + 3
+
 // appendSome commits records, each of which has one that was staged before it.
 func appendSome(t *testing.T, db *DB, n int) {
 	s := db.Tenant("t")
@@ -73,7 +76,7 @@ func appendSome(t *testing.T, db *DB, n int) {
 }
 
 // keptOrRefused reports whether a folder was refused, which must leave it as it is. Otherwise it must have every commit.
-func keptOrRefused(t *testing.T, what string, im image, commits int) bool {
+func keptOrRefused(t *testing.T, what string, im image) bool {
 	t.Helper()
 	fs := im.mount(t)
 	db, err := OpenFS(fs, "data")
@@ -95,7 +98,6 @@ func keptOrRefused(t *testing.T, what string, im image, commits int) bool {
 }
 
 func TestDamageIsKeptOrRefused(t *testing.T) {
-	const commits = sequences + 3
 	fs := vfs.NewCrashableMem()
 	db, err := OpenFS(fs, "data")
 	check(t, err)
@@ -109,7 +111,7 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 	check(t, db.Close())
 
 	for how, im := range map[string]image{"killed": killed, "stopped": imageOf(t, fs)} {
-		if keptOrRefused(t, how, im, commits) {
+		if keptOrRefused(t, how, im) {
 			t.Fatalf("the folder that was only %s is refused", how)
 		}
 		rolledBack := maps.Clone(im)
@@ -119,12 +121,12 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 				rolledBack[name] = data
 			}
 		}
-		keptOrRefused(t, how+", with an earlier manifest", rolledBack, commits)
+		keptOrRefused(t, how+", with an earlier manifest", rolledBack)
 
 		for name, data := range im {
 			without := maps.Clone(im)
 			delete(without, name)
-			refused := keptOrRefused(t, how+", without "+name, without, commits)
+			refused := keptOrRefused(t, how+", without "+name, without)
 			isLog := strings.HasSuffix(name, ".log")
 			for at := len(data) - 1; at >= 0 && (isLog || name == receiptName || strings.HasPrefix(name, "MANIFEST")); at -= 1 + len(data)/12 {
 				for damage, changed := range map[string]string{
@@ -132,7 +134,7 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 					"cut":     data[:at],
 					"zeroed":  data[:at] + strings.Repeat("\x00", len(data)-at),
 				} {
-					refused = keptOrRefused(t, fmt.Sprintf("%s, with %s %s at %d", how, name, damage, at), im.with(name, changed), commits) || refused
+					refused = keptOrRefused(t, fmt.Sprintf("%s, with %s %s at %d", how, name, damage, at), im.with(name, changed)) || refused
 				}
 			}
 			if refused && (name == receiptName || isLog && how == "stopped") {
