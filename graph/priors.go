@@ -73,6 +73,7 @@ type Priors struct {
 	stretch
 	late    bool     // a decision is in the window if its permit may have run there
 	refused []uint64 // the revisions of observed ALLOWs that are taken as refused
+	given   *Priors  // the list with its observed ALLOWs, where it takes them all as refused
 	upTo    uint64   // the last durable revision that the view sees
 	leftOut []uint64
 	pending []*Prior                 // the decisions after upTo, as they were made
@@ -125,6 +126,9 @@ func (r *Reader) Priors(listing Listing, node value.Ref, action string, window t
 		r.lists = append(r.lists, l)
 	}
 	l.suppose(r.supposing)
+	if l.enforced {
+		l.given = l.asGiven(linkers)
+	}
 	l.open()
 	l.relink(linkers)
 	l.Reading.result = l.survey()
@@ -320,6 +324,8 @@ func (l *Priors) Subtotals(m Measure) ([]any, bool) {
 func (l *Priors) All() []any {
 	if all, made := l.Reading.Value.([]any); made {
 		return all
+	} else if l.given != nil && l.listing == Attempts {
+		l.given.All() // which tells the reader of the observed ones
 	}
 	l.tally.mu.Lock()
 	defer l.tally.unlock()

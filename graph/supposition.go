@@ -10,8 +10,12 @@ import (
 // allObserved names every ALLOW that only observing gave.
 const allObserved = "*"
 
-// maxVaried is how many observed ALLOWs, or lists of them, are tried in every combination.
-const maxVaried = 4
+const (
+	// maxVaried is how many observed ALLOWs, or lists of them, are tried in every combination.
+	maxVaried = 4
+	// maxAlone is how many lists are left out one at a time, where they are too many for that.
+	maxAlone = 16
+)
 
 // doubts are what a reader has met that a supposition could read otherwise.
 type doubts struct {
@@ -19,12 +23,12 @@ type doubts struct {
 	late  bool // an ALLOW whose permit may have run later than its own time
 
 	// The ALLOWs that only observing gave, and the lists that have one, in the order
-	// in which they were met. Each stops growing once it is past maxVaried.
+	// in which they were met. Each stops growing once more would make no difference.
 	observed, observedLists []string
 }
 
-func addName(names []string, name string) []string {
-	if len(names) > maxVaried || slices.Contains(names, name) {
+func addName(names []string, name string, most int) []string {
+	if len(names) >= most || slices.Contains(names, name) {
 		return names
 	}
 	return append(names, name)
@@ -60,7 +64,8 @@ func (r *Reader) Suppositions() iter.Seq[*storedv1.Supposition] {
 }
 
 // observedSets yields the sets of observed ALLOWs to leave out: none, all, and then
-// each combination of them. Where they are too many, it combines whole lists instead.
+// each combination of them. Where they are too many, it combines whole lists instead,
+// and where those are too many, it yields each alone.
 func (r *Reader) observedSets(yield func([]string) bool) {
 	if !yield(nil) || len(r.doubts.observed) == 0 || !yield([]string{allObserved}) {
 		return
@@ -78,6 +83,11 @@ func (r *Reader) observedSets(yield func([]string) bool) {
 			}
 		}
 		if len(*names) <= maxVaried {
+			return
+		}
+	}
+	for i := 0; i < len(r.doubts.observedLists); i++ { // it may grow meanwhile
+		if !yield([]string{r.doubts.observedLists[i]}) {
 			return
 		}
 	}

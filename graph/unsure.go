@@ -25,6 +25,20 @@ func (l *Priors) suppose(s *storedv1.Supposition) {
 	}
 }
 
+// asGiven reads the list with its observed ALLOWs too, so that the reader learns of them. A rule
+// may come to a cap only once an observed ALLOW is left out, and those under the cap must still count.
+func (l *Priors) asGiven(linkers []Linker) *Priors {
+	given := *l
+	given.Reading, given.enforced = &Reading{}, false
+	given.open()
+	given.relink(linkers)
+	given.survey()
+	if r := l.reader; slices.Contains(r.lists, l) {
+		r.supposedLists = append(r.supposedLists, &given)
+	}
+	return &given
+}
+
 // takeLate looks at the decisions before the window whose permits may have run in it. The tally must be locked.
 func (l *Priors) takeLate() {
 	if !l.permits || len(l.roll.permits) == 0 {
@@ -80,6 +94,7 @@ func (l *Priors) noteObserved() {
 	slices.SortFunc(found, func(a, b record.ID) int { return cmp.Compare(b.Revision, a.Revision) })
 	doubts := &l.reader.doubts
 	for _, id := range found {
-		doubts.observed, doubts.observedLists = addName(doubts.observed, id.String()), addName(doubts.observedLists, l.name())
+		doubts.observed = addName(doubts.observed, id.String(), maxVaried+1)
+		doubts.observedLists = addName(doubts.observedLists, l.name(), maxAlone)
 	}
 }
