@@ -240,7 +240,8 @@ func (x *relinks) add(r *Reader, e *record.Entry) {
 		}
 	}
 	principal := d.GetRequest().GetPrincipal()
-	nodes, err := r.linkOn(r.view.At(u.revision-1), value.Instant(d.GetNow()), x.linker, newPrior(e), principal, x.nodeType, false)
+	own := r.view.graph.Head().At(u.revision - 1) // the reader's view may be older, and other readers get this answer too
+	nodes, err := r.linkOn(own, value.Instant(d.GetNow()), x.linker, newPrior(e), principal, x.nodeType, false)
 	if r.err != nil {
 		return
 	}

@@ -7,9 +7,15 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/decide"
+	"github.com/precept-graph/precept/internal/record"
 	"github.com/precept-graph/precept/internal/tenant"
 	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
 // In these tests an invoice is approved, and then paid. Only invoice 1 is sound.
@@ -101,6 +107,38 @@ func TestObservedAllowsAreLeftOutInEveryCombination(t *testing.T) {
 		d.fails(d.report(first.GetDecisionId(), failed), codes.OK, "")
 		d.Observe(false, "approve", "pay")
 		d.exports(d.ask(d.bot, invoice("pay", 1, 10), deny)) // the observed payments have spent the one true approval
+	}
+}
+
+func TestAnObservedApprovalLiftsNoCapThatObservedPaymentsHaveFilled(t *testing.T) {
+	const (
+		approved = `size(prior(args.invoice, "approve")) > 0`
+		capped   = `prior(args.invoice, "pay").sum(d, d.args.amount) + args.amount <= money("100 EUR")`
+	)
+	for name, policies := range map[string]string{
+		"or": paying(approved + " || " + capped),
+		"override": paying(capped) + `
+---
+{policy: approved, version: 1, amends: [pay], rules: [{id: r, when: '` + approved + `', require: "true", overrides: ["paying#r"]}]}`,
+		"many lists": paying(strings.Join([]string{
+			`size(prior(agent, "pay")) < 50`, `size(prior(agent, "approve")) < 50`, `size(prior(agent, "*")) < 50`,
+			`size(prior(args.invoice, "*")) < 50`, "(" + approved + " || " + capped + ")",
+		}, " && ")),
+	} {
+		for _, times := range []int{1, 6} {
+			t.Run(fmt.Sprint(name, times), func(t *testing.T) {
+				d := invoiceDesk(t, policies)
+				d.Observe(true, "approve", "pay")
+				for range times {
+					d.ask(d.bot, invoice("approve", 2, 10), allow)
+					d.ask(d.bot, invoice("pay", 2, 300), allow)
+				}
+				d.Observe(false, "approve", "pay")
+				d.exports(d.ask(d.bot, invoice("pay", 2, 50), deny))
+				d.reopened(noon).ask(d.bot, invoice("pay", 2, 50), deny)
+				d.exports(d.ask(d.bot, invoice("pay", 1, 50), allow))
+			})
+		}
 	}
 }
 
@@ -199,6 +237,43 @@ func TestAllowsFromBeforeAnAboutCountOnItsNodes(t *testing.T) {
 	d.exports(d.ask(d.bot, invoice("pay", 1, 70), allow))
 	d.SetClock("2026-06-04T12:00:01Z")
 	d.ask(d.bot, invoice("pay", 1, 100), allow)
+}
+
+// A backtest's workers come to the decisions in any order.
+func TestWhatAnEarlierAllowWasAboutDoesNotDependOnWhoAskedFirst(t *testing.T) {
+	const evening, later = "2026-06-01T20:00:00Z", "2026-06-09T12:00:00Z"
+	d := invoiceDesk(t, paying("true"))
+	beforeMove := d.ask(d.bot, invoice("pay", 1, 1), allow).GetRevision()
+	d.SetClock(evening)
+	d.Facts(`{"edge":"from_vendor","from":"Invoice/2","to":"Vendor/b","source":"erp"}`)
+	d.ask(d.bot, invoice("pay", 2, 300), allow)
+	afterPayment := d.ask(d.bot, invoice("approve", 1, 1), allow).GetRevision()
+	head := d.Pack(withAbout(), approving+paying("true")+"\n---\n"+vendorCap).GetRevision()
+
+	var log []*record.Entry
+	for e, err := range record.ScanEntries(t.Context(), d.Store, 1, head) {
+		d.fails(err, codes.OK, "")
+		log = append(log, e)
+	}
+	g := graph.New(d.Store, 1<<20)
+	d.fails(g.Follow(head, log), codes.OK, "")
+	request := &storedv1.Request{Action: "pay", Args: &storedv1.Value{Text: invoice("pay", 3, 50).GetArgsJson()}}
+	for _, c := range []struct {
+		revision uint64
+		at       string
+		want     storedv1.Verdict
+	}{
+		{afterPayment, later, storedv1.Verdict_VERDICT_ALLOW},
+		{beforeMove, noon, storedv1.Verdict_VERDICT_ALLOW},
+		{afterPayment, evening, storedv1.Verdict_VERDICT_DENY},
+	} {
+		draft := g.Head().At(c.revision).Under(g.Head().Definitions().Schema)
+		reader := draft.Reader(t.Context(), value.InstantOf(tenanttest.Time(t, c.at).AsTime()))
+		got, err := decide.Decide(reader, rules.NewCatalog().Of(g.Head()), request, &storedv1.Caller{Agent: "bot", Actions: []string{"pay"}})
+		if err != nil || got.GetVerdict() != c.want {
+			t.Errorf("at %s: got %s, %v; want %s", c.at, got.GetVerdict(), err, c.want)
+		}
+	}
 }
 
 func TestACapIsUnknownWhileNothingTellsWhatAnEarlierAllowWasAbout(t *testing.T) {
