@@ -41,7 +41,7 @@ func packsAt(view graph.View) (all packs) {
 		i := slices.IndexFunc(all, func(p editions) bool { return p[0].revision == e.GetEdition().GetFirst() })
 		if e.contents = e.GetEdition(); e.contents == nil {
 			e.contents = addedBy(e.Pack, view.At(d.Revision-1).Definitions().Schema.Decl)
-			i = slices.IndexFunc(all, func(p editions) bool { return len(except(p.last().GetPolicyNames(), e.GetPolicyNames())) == 0 })
+			i = slices.IndexFunc(all, func(p editions) bool { return e.seemsToFollow(p.last()) })
 		}
 		if i < 0 {
 			all = append(all, editions{e})
@@ -50,6 +50,14 @@ func packsAt(view graph.View) (all packs) {
 		}
 	}
 	return all
+}
+
+// seemsToFollow reports whether an entry of format 5, which names no pack, is of the same one as an earlier entry.
+// One that has lost a policy is if it has kept others, and has either no new one or a file in common.
+func (e edition) seemsToFollow(earlier edition) bool {
+	was, is := earlier.GetPolicyNames(), e.GetPolicyNames()
+	sharesFile := slices.ContainsFunc(e.GetFiles(), func(m *storedv1.FileMark) bool { return hasMark(earlier.GetFiles(), m) })
+	return len(except(was, is)) == 0 || overlap(was, is) && (sharesFile || len(except(is, was)) == 0)
 }
 
 // addedBy stands in for the contents of an entry of format 5, which tells only what was new.
