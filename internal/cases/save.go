@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -48,7 +51,7 @@ func (r *Recorded) Save(ctx context.Context, pack fs.FS, opts SaveOptions) (*Sav
 	} else if problem == "" {
 		return saved, nil
 	}
-	cause := r.cause(saved)
+	cause := r.cause(saved, s)
 	if saved.Replaced > 0 {
 		if _, still, err := try(true); err == nil && still == "" {
 			cause = "it turns on personal values, which were replaced; if they may go into the pack, pass --keep-personal"
@@ -93,10 +96,16 @@ func (r *Recorded) differences(result Result) (words []string) {
 }
 
 // cause gives the likeliest reason why a case came out otherwise than its decision.
-func (r *Recorded) cause(saved *Saved) string {
+func (r *Recorded) cause(saved *Saved, s *schema.Schema) string {
 	all := readings(r.decision.GetTrace())
 	erased := func(e *preceptv1.Evidence) bool {
 		return !e.GetFact().GetRetract() && slices.ContainsFunc(e.GetFact().GetProps(), func(p *preceptv1.Property) bool { return p.GetJson() == "" })
+	}
+	var stale, silent bool
+	for name, source := range s.Sources {
+		if slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return r.GetCause() == graph.Cause(storedv1.State_STATE_STALE, name) }) {
+			stale, silent = true, silent || source.Lapses
+		}
 	}
 	switch {
 	case slices.ContainsFunc([]preceptv1.ReasonCode{
@@ -110,6 +119,19 @@ func (r *Recorded) cause(saved *Saved) string {
 		return "it read values that have been erased"
 	case slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return r.GetOmitted() > 0 }):
 		return "it made a traversal too large for its trace to hold the facts"
+	case silent:
+		return "a source had been silent for 30 days, and in a case only a source with fresh_for goes stale"
+	case !stale && len(r.decision.GetTrace().GetSuppositions()) > 0:
+		return "it turned on an ALLOW that only observing gave, or on when a permit ran, and a case can state neither"
+	case slices.ContainsFunc(all, r.listsUnfetched):
+		return `it counted decisions from before their action had its "about"; write the case by hand, with those as given`
 	}
 	return strings.Join(append([]string{"the pack's policies or schema may not be those that it had; compare them with precept policy diff --pack"}, saved.Differences...), "\n  ")
+}
+
+// listsUnfetched reports whether a list of earlier decisions names one that a search by its node does not find.
+func (r *Recorded) listsUnfetched(reading *preceptv1.Reading) bool {
+	return listQuery.MatchString(reading.GetQuery()) && slices.ContainsFunc(strings.Fields(reading.GetValue()), func(word string) bool {
+		return strings.Contains(word, "-") && !slices.ContainsFunc(r.earlier, func(d *preceptv1.Decision) bool { return d.GetDecisionId() == word })
+	})
 }

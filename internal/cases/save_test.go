@@ -179,6 +179,48 @@ actions:
 	}
 }
 
+func TestWhatACaseCannotStateIsNamed(t *testing.T) {
+	const schema = `
+sources: {erp: {feeds: ["*"]}}
+nodes: {Order: {total: money}}
+edges: {replaces: {from: Order, to: Order, one: true}}
+actions: {check: {effect: read, args: {order: Order}}, ship: {effect: irreversible, args: {order: Order}}}
+`
+	about := strings.Replace(schema, "Order}}}", "Order}, about: [args.order.replaces]}}", 1)
+	shipping := func(rule string) string {
+		return `{policy: shipping, version: 1, permits: [ship], rules: [{id: r, require: '` + rule + `'}]}`
+	}
+	request := func(action string) *preceptv1.ValidateActionRequest {
+		return &preceptv1.ValidateActionRequest{Action: action, ArgsJson: `{"order":"1"}`}
+	}
+	for cause, before := range map[string]func(*tenanttest.Tenant) (schema, policies string){
+		"silent for 30 days": func(tt *tenanttest.Tenant) (string, string) {
+			tt.SetClock("2026-08-01")
+			return schema, shipping(`args.order.total > money("0 EUR")`)
+		},
+		"only observing gave": func(tt *tenanttest.Tenant) (string, string) {
+			tt.Observe(true, "check")
+			tt.Expect(request("check"), tenanttest.Allow)
+			return schema, shipping(`size(prior(args.order, "check")) > 0`)
+		},
+		`had its "about"`: func(tt *tenanttest.Tenant) (string, string) {
+			tt.Expect(request("ship"), tenanttest.Allow)
+			return about, shipping(`size(prior(args.order.replaces, "ship")) == 0`)
+		},
+	} {
+		tt := tenanttest.New(t, "2026-06-01")
+		tt.Pack(schema, shipping("true"))
+		tt.Facts(`{"node":"Order/1","props":{"total":"5.00 EUR"},"source":"erp"}`, `{"node":"Order/2","source":"erp"}`,
+			`{"edge":"replaces","from":"1","to":"2","source":"erp"}`)
+		schema, policies := before(tt)
+		policies = strings.Replace(policies, "version: 1", "version: 2, valid_from: always", 1)
+		tt.Pack(schema, policies)
+		if _, err := save(t, tt, tt.Ask(request("ship")).GetDecisionId(), packOf(schema, policies), false); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
 func TestOnlyAnOfflineTenantTakesADecisionAsGiven(t *testing.T) {
 	tt := tenanttest.New(t, "2026-06-01").Refunds(1)
 	if _, err := tt.Assume(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100), storedv1.Verdict_VERDICT_ALLOW, []string{"Order/1"}); err == nil {
