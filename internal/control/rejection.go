@@ -30,9 +30,14 @@ func (c *Control) standingRejection(ctx context.Context, reader *graph.Reader, d
 		if len(d.GetLifted()) > 0 && r.Vote.GetRevision() < q.approvedAt {
 			break
 		}
-		was := r.Case.GetDecision()
-		if sameByValue(reader.Schema(), was.GetRequest(), q.request) && reader.SameFacts(was, r.Case.GetRevision()) {
-			return rejectedIn(r.Case), reader.Err()
+		if !sameByValue(reader.Schema(), r.Case.GetDecision().GetRequest(), q.request) {
+			continue
+		}
+		rejected, err := c.whole(ctx, r.Case.GetRevision())
+		if err != nil {
+			return nil, err
+		} else if reader.SameFacts(rejected.GetDecision(), rejected.GetRevision()) {
+			return rejectedIn(rejected), reader.Err()
 		}
 	}
 	return nil, reader.Err()

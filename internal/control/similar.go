@@ -81,7 +81,7 @@ func (c *Control) rejectionsLike(ctx context.Context, d *storedv1.Decision) iter
 			if value.Instant(r.vote.GetTime()) < since || r.action != d.GetRequest().GetAction() || !slices.ContainsFunc(nodes, shares) {
 				continue
 			}
-			rejected, err := c.whole(ctx, r.vote.GetVote().GetDecision())
+			rejected, err := c.entry(ctx, r.vote.GetVote().GetDecision())
 			if !yield(Rejection{rejected, r.vote}, err) || err != nil {
 				return
 			}
