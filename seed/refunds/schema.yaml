@@ -17,6 +17,8 @@ nodes:
     delivered_on: date
     total: money
     refunded: {type: money, optional: true}     # a running total, for a shop that exports no Refund
+    outstanding: {type: money, optional: true}  # the part of the total that was never paid
+    financial_status: {type: string, optional: true}   # as Shopify has it; "refunded" leaves nothing
     final_sale: {type: bool, optional: true}
     chargeback: {type: string, enum: [open, won, lost], optional: true}   # as it went for the shop
     in_store: {type: bool, optional: true}      # a distance sale, unless true

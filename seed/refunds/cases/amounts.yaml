@@ -59,6 +59,45 @@
   at: 2026-03-08
   expect: allow
 
+- name: Of 100, 40 was never paid and 20 was refunded, and now 50 more
+  facts:
+    - {node: Order/1101, props: {outstanding: 40.00 EUR, refunded: 20.00 EUR}, source: erp}
+  action: refund.issue
+  args: {order: 1101, amount: 50.00 EUR}
+  principal: Customer/11
+  at: 2026-03-08
+  expect: deny
+  reasons: [refunds.cap#within-total]
+
+- name: Of 100, 40 was never paid and 20 was refunded, and now the other 40
+  facts:
+    - {node: Order/1101, props: {outstanding: 40.00 EUR, refunded: 20.00 EUR}, source: erp}
+  action: refund.issue
+  args: {order: 1101, amount: 40.00 EUR}
+  principal: Customer/11
+  at: 2026-03-08
+  expect: allow
+
+- name: The shop calls an order refunded after 60 of 100, and now 40 more
+  facts:
+    - {node: Order/1101, props: {financial_status: refunded, refunded: 60.00 EUR}, source: erp}
+  action: refund.issue
+  args: {order: 1101, amount: 40.00 EUR}
+  principal: Customer/11
+  at: 2026-03-08
+  expect: deny
+  reasons: [refunds.cap#within-total]
+
+- name: The payment was voided
+  facts:
+    - {node: Order/1101, props: {financial_status: voided}, source: erp}
+  action: refund.issue
+  args: {order: 1101, amount: 40.00 EUR}
+  principal: Customer/11
+  at: 2026-03-08
+  expect: deny
+  reasons: [refunds.cap#collected]
+
 - name: An undated running total does not show an agent's 60 of 100 yet, and now 60 more
   facts:
     - {node: Order/1101, props: {refunded: 0.00 EUR}, source: erp}

@@ -1,6 +1,6 @@
 # In every country, under any terms, and counting refunds that were made elsewhere.
 policy: refunds.cap
-version: 2
+version: 3
 valid_from: 2020-01-01
 cites: Finance handbook, section 2
 restricts: [refund.issue]
@@ -19,6 +19,10 @@ let:
   by_total: args.order.refunded + untotalled.sum(d, d.args.amount)
   # Either may lag the other.
   refunded: 'has(args.order.refunded) ? math.greatest(by_records, by_total) : by_records'
+  # The status "refunded" says that all that was paid has gone back, however much that was.
+  paid: >
+    args.order.?financial_status.orValue("") == "refunded" ? math.least(refunded, args.order.total)
+    : has(args.order.outstanding) ? math.least(args.order.total - args.order.outstanding, args.order.total) : args.order.total
 rules:
   - id: own-order
     require: args.order.placed_by == principal
@@ -33,10 +37,15 @@ rules:
   - id: within-total
     floor: true
     when: same_currency
-    require: refunded + args.amount <= args.order.total
+    require: refunded + args.amount <= paid
     else: deny
-    because: Refunds would pass the ${args.order.total} paid.
-    remedy: At most ${args.order.total - refunded} is left to refund.
+    because: Refunds would pass the ${paid} paid.
+    remedy: At most ${paid - refunded} is left to refund.
+  - id: collected
+    floor: true
+    require: '!(args.order.?financial_status.orValue("") in ["pending", "authorized", "voided", "expired"])'
+    else: deny
+    because: The payment is ${args.order.financial_status}, so nothing was collected.
   - id: chargeback
     floor: true
     require: '!has(args.order.chargeback) || args.order.chargeback == "won"'
