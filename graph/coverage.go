@@ -76,7 +76,11 @@ type scope struct {
 	owner     *Node     // nil for a search
 	near, far *coverage // of that node and of the other end, where they have any
 	prop      string    // the one of an edge's properties that is asked for, if any
+
+	withoutExports bool // the facts of undated exports are left out
 }
+
+func (s *scope) ignores(f *Fact) bool { return s.withoutExports && f.undatedExport }
 
 // scope returns the scope of a node's field. far, for an edge, may be nil.
 func (n *Node) scope(f *schema.Field, far *Node) scope {
@@ -118,12 +122,17 @@ func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fac
 	return last
 }
 
-// cut returns the snapshot that ended a fact by the scope's time, or nil.
-func (s *scope) cut(f *Fact) *Fact {
+// snapshot returns a source's last snapshot by the scope's time, or nil.
+func (s *scope) snapshot(source string) *Fact {
 	if s.near == nil && s.far == nil && s.reader.view.state.coverage.snapshots == nil {
 		return nil
 	}
-	snapshot := s.last(f.Source, true, func(c *Fact) bool { return c.AsOf <= s.at })
+	return s.last(source, true, func(c *Fact) bool { return c.AsOf <= s.at && !s.ignores(c) })
+}
+
+// cut returns the snapshot that ended a fact by the scope's time, or nil.
+func (s *scope) cut(f *Fact) *Fact {
+	snapshot := s.snapshot(f.Source)
 	if snapshot == nil || compareWords(snapshot, f) <= 0 {
 		return nil
 	}

@@ -271,6 +271,9 @@ func (n *Node) says(f *schema.Field, slots []slot) string {
 		if word == "" {
 			word = `""`
 		}
+		if v.contradicted != nil {
+			word += " (in doubt)"
+		}
 		erased := false
 		for _, p := range v.Props {
 			if erased = erased || p.Value == any(value.Erased{}); f.Edge != nil && p.Value != any(value.Null{}) {

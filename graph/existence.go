@@ -39,12 +39,19 @@ func (n *Node) Existence() *Reading {
 	n.existence = out
 	s := n.scope(field, nil)
 
-	var stale, staleDating *Fact
+	var stale, staleDating, contradicted *Fact
 	var silent hearing
 	ended, endIsFresh := false, true
 	for _, source := range field.Feeders {
 		t := n.testimony(source, &s)
-		if t.holds != nil {
+		if dated := n.existenceContradiction(source, t); dated != nil {
+			if t.holds != nil {
+				n.presence, stale = present, t.holds
+			} else {
+				silent.lapses = append(silent.lapses, t.lapse)
+			}
+			contradicted = dated
+		} else if t.holds != nil {
 			n.presence = present
 			fresh, dating := s.fresh(source, t.holds)
 			if fresh {
@@ -61,7 +68,12 @@ func (n *Node) Existence() *Reading {
 			}
 		}
 	}
-	if stale != nil {
+	if contradicted != nil {
+		out.cite(storedv1.Role_ROLE_WINNER, stale)
+		silent.citeLapses(out)
+		out.doubtExport(contradicted)
+		return out
+	} else if stale != nil {
 		out.cite(storedv1.Role_ROLE_WINNER, stale)
 		out.cite(storedv1.Role_ROLE_COVER, staleDating)
 		out.doubt(storedv1.State_STATE_STALE, stale.Source)
@@ -106,14 +118,14 @@ func (t *testimony) note(e ending, line, cut *Fact) {
 func (n *Node) testimony(source *schema.Source, s *scope) testimony {
 	var t testimony
 	var end *Fact
-	retractsProperty := func(f *Fact) bool { return f.retract && f.hasProps }
+	ignored := func(f *Fact) bool { return f.retract && f.hasProps || s.ignores(f) }
 	slots := n.dossier().slots
 	for i := range slots { // the node's own slot comes first
 		slot := &slots[i]
 		if slot.source != source.Name || !slot.property && slot.field != "" {
 			continue
 		}
-		w := slot.at(n.reader.view.revision, n.At, retractsProperty)
+		w := slot.at(n.reader.view.revision, n.At, ignored)
 		switch {
 		case w.line == nil:
 		case w.ends:
@@ -127,7 +139,7 @@ func (n *Node) testimony(source *schema.Source, s *scope) testimony {
 		case end != nil && compareWords(w.Fact, end) < 0:
 		case s.cut(w.Fact) != nil:
 			t.note(cutOff, w.Fact, s.cut(w.Fact))
-		case source.FreshFor == 0:
+		case source.FreshFor == 0 && !s.withoutExports:
 			return testimony{holds: w.Fact}
 		default:
 			t.holds = later(t.holds, w.Fact)

@@ -21,7 +21,7 @@ type Fact struct {
 	Seq      uint32
 	Dated    bool // its source gave its as_of
 
-	retract, correction, hasProps bool
+	retract, correction, hasProps, undatedExport bool
 
 	Node, Source string
 	Props        []Prop // nil in a retraction
@@ -61,6 +61,7 @@ func newFact(stored *storedv1.Fact, encoded []byte, in *load) Fact {
 		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever), AsOf: value.Instant(stored.GetAsOf()),
 		Revision: in.revision, Seq: stored.GetSeq(), Dated: stored.GetDated(), Node: stored.GetNode(), Source: stored.GetSource(),
 		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0, load: in, encoded: encoded,
+		undatedExport: stored.GetUndatedExport(),
 	}
 	if stored.GetKey() != "" || stored.GetCovers() != nil {
 		f.rare = &rarities{stored.GetKey(), stored.GetCovers()}

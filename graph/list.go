@@ -117,7 +117,7 @@ func (l *listing) addEdges(edge *schema.Edge, from *Node, slots []slot, member *
 		if fresh {
 			l.add(end, e)
 		} else {
-			l.out.doubt(storedv1.State_STATE_STALE, h.voices[0].source.Name)
+			h.voices[0].doubt(l.out)
 			l.out.Unsure = append(l.out.Unsure, e)
 		}
 	}

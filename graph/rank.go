@@ -14,6 +14,16 @@ type voice struct {
 	source *schema.Source
 	fresh  bool
 	dating *Fact // the covers line that its freshness was judged by
+
+	contradicted *Fact // the dated fact that contradicts the source's undated export, if one does
+}
+
+// doubt notes on out why a voice that is not fresh cannot be taken.
+func (v voice) doubt(out *Reading) {
+	if v.contradicted != nil {
+		out.doubtExport(v.contradicted)
+	}
+	out.doubt(storedv1.State_STATE_STALE, v.source.Name)
 }
 
 // A hearing is what all the sources say of one property or edge.
@@ -49,15 +59,25 @@ func (n *Node) hear(f *schema.Field, slots []slot, voices []voice) hearing {
 				continue
 			}
 			var cut *Fact
+			var s scope
 			if w.holds {
-				s := n.scope(f, n.far(f, w.line))
-				if cut = s.cut(w.Fact); cut == nil {
-					fresh, dating := s.fresh(source, w.Fact)
-					h.voices = append(h.voices, voice{w.line, source, fresh, dating})
-					continue
-				}
+				s = n.scope(f, n.far(f, w.line))
+				cut = s.cut(w.Fact)
 			}
-			if len(h.voices) == 0 || h.voices[0].source.Rank == source.Rank {
+			holds := w.holds && cut == nil
+			if dated, found := n.contradiction(f, &slots[i], later(w.Fact, cut)); found {
+				if holds {
+					h.voices = append(h.voices, voice{line: w.line, source: source, contradicted: dated.fact})
+				} else {
+					h.lapses = append(h.lapses, lapse{w.Fact, cut})
+				}
+				if dated.holds != nil {
+					h.voices = append(h.voices, voice{line: dated.holds, source: source, contradicted: dated.fact})
+				}
+			} else if holds {
+				fresh, dating := s.fresh(source, w.Fact)
+				h.voices = append(h.voices, voice{line: w.line, source: source, fresh: fresh, dating: dating})
+			} else if len(h.voices) == 0 || h.voices[0].source.Rank == source.Rank {
 				h.lapses = append(h.lapses, lapse{w.Fact, cut})
 			}
 		}
@@ -79,6 +99,7 @@ func (n *Node) far(f *schema.Field, l *line) *Node {
 func settle(voices []voice, valueOf func(voice) any, out *Reading) any {
 	first, fresh := voices[0], false
 	winner := valueOf(first)
+	var contradicted *Fact
 	for i, v := range voices {
 		if v.source.Rank < first.source.Rank {
 			out.cite(storedv1.Role_ROLE_LOSER, v.Fact)
@@ -86,14 +107,18 @@ func settle(voices []voice, valueOf func(voice) any, out *Reading) any {
 		}
 		out.cite(storedv1.Role_ROLE_WINNER, v.Fact)
 		out.cite(storedv1.Role_ROLE_COVER, v.dating)
-		if _, erased := valueOf(v).(value.Erased); erased {
+		if v.contradicted != nil {
+			contradicted = v.contradicted
+		} else if _, erased := valueOf(v).(value.Erased); erased {
 			out.doubt(storedv1.State_STATE_ERASED, "")
 		} else if i > 0 && !value.Same(winner, valueOf(v)) {
 			out.doubt(storedv1.State_STATE_DISPUTED, first.source.Name+" and "+v.source.Name)
 		}
 		fresh = fresh || v.fresh
 	}
-	if !fresh {
+	if contradicted != nil {
+		out.doubtExport(contradicted)
+	} else if !fresh {
 		out.doubt(storedv1.State_STATE_STALE, first.source.Name)
 	}
 	return winner

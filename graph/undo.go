@@ -51,6 +51,12 @@ func (s Subject) Undone(since value.Instant) *Loss {
 			if before.says(f, one) == after.says(f, one) {
 				continue
 			}
+			if dated, found := before.contradiction(f, &one[0], before.deciding(f, &one[0])); found {
+				if staged := after.position(f, &one[0], false); !dated.agrees(staged) && undoes(staged.fact, dated.fact) {
+					return &Loss{s.title(f, one[0]), dated.fact, staged.fact}
+				}
+				continue
+			}
 			if staged, earlier := after.deciding(f, &one[0]), before.datedLike(f, &one[0]); undoes(staged, earlier) {
 				return &Loss{s.title(f, one[0]), earlier, staged}
 			}
@@ -68,7 +74,10 @@ func (s Subject) existenceUndone(undoes func(staged, earlier *Fact) bool) *Loss 
 			before, after := s.before.When(at), s.after.When(at)
 			was, is := before.testimony(source, new(before.scope(f, nil))), after.testimony(source, new(after.scope(f, nil)))
 			var loss Loss
-			switch {
+			switch dated := before.existenceContradiction(source, was); {
+			case dated != nil && (was.holds == nil) == (is.holds == nil): // it would hide the contradiction
+				loss = Loss{string(s.Ref), dated, later(is.holds, later(is.line, is.cut))}
+			case dated != nil:
 			case was.holds == nil && was.ending == cutOff:
 				loss = Loss{string(s.Ref), later(was.line, was.cut), is.holds}
 			case was.holds != nil && is.holds == nil:

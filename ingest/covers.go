@@ -41,6 +41,7 @@ func (p *parser) covers(o *object, l *line) {
 			c.Topics = append(c.Topics, f.Topic)
 		}
 	}
+	l.UndatedExport = l.GetUndatedExport() || c.GetSnapshot() && !l.GetDated()
 	slices.Sort(c.Topics)
 	l.Covers, c.Topics = c, slices.Compact(c.GetTopics())
 }
@@ -103,7 +104,7 @@ func (s snapshots) apply(l line) []line {
 			l.OwnAsOf = new(l.GetAsOf())
 		}
 		if snapshot.set {
-			l.AsOf, l.Dated = snapshot.asOf, snapshot.given
+			l.AsOf, l.Dated, l.UndatedExport = snapshot.asOf, snapshot.given, !snapshot.given
 		}
 		return l
 	}

@@ -46,8 +46,9 @@ func (p *parser) parse(in input.Line) (line, error) {
 	}
 	l := line{Fact: &storedv1.Fact{
 		Line: uint32(in.Number), Source: o.text("source"), Ref: o.text("ref"), Retract: o.flag("retract"), Correction: o.flag("correction"),
+		UndatedExport: o.flag("export"),
 	}}
-	shared := append(make([]string, 0, 12), "source", "ref", "as_of", "valid_from", "valid_to", "retract", "correction")
+	shared := append(make([]string, 0, 14), "source", "ref", "as_of", "valid_from", "valid_to", "retract", "correction", "export")
 	var subject func(*object, *line)
 	switch {
 	case o.raw("node") != nil:
@@ -95,6 +96,7 @@ func (p *parser) dates(o *object, l *line) {
 		o.failf("as_of %s is more than five minutes ahead; it is when the source knew this, so put a future start in valid_from", asOf)
 	}
 	l.AsOf, l.Dated = int64(asOf), o.has("as_of") || p.times.AsOf != nil
+	l.UndatedExport = l.GetUndatedExport() && !l.GetDated()
 	l.ValidFrom, l.ValidTo, l.hasFrom = instant("valid_from", 0).Stored(), instant("valid_to", value.Forever).Stored(), o.has("valid_from")
 }
 

@@ -41,7 +41,7 @@ func mapOf(t *testing.T, body string) *ingest.Map {
 	return m
 }
 
-var sourceKey = regexp.MustCompile(`,"source":"\w+"`)
+var sourceKey = regexp.MustCompile(`,"source":"\w+"(,"export":true)?`)
 
 // converted returns a file's facts without their source, quotes and outer braces, and then its notes; or else its error.
 func converted(c ingest.Conversion, text string) (lines []string) {

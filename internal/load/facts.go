@@ -97,7 +97,7 @@ type filing struct {
 // that would lose what it does not mean to. It runs without the log's lock.
 func (f *filing) review(ctx context.Context) error {
 	snapshot := len(snapshotTypes(f.staged.load, f.definition.schema)) > 0
-	reported, order := f.DryRun || snapshot, f.staged.undated.check(f.view, f.File.Name, f.Conversion != nil)
+	reported, order := f.DryRun || snapshot, f.staged.undated.check(f.view, f.File.Name, false)
 	if f.Supposed || !reported && !order.needed() {
 		return nil
 	}

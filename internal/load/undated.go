@@ -14,10 +14,10 @@ import (
 // undatedLines is what a load has of lines that take the time of the load. That
 // makes each its source's latest word, though the file may be older than others.
 type undatedLines struct {
-	some     bool
-	snapshot bool   // one of them is a snapshot
-	ending   bool   // one of them has an end, past which it replaces what was said
-	newest   *int64 // of the dates that a snapshot's lines gave themselves
+	some   bool
+	export bool   // one of them is from an export
+	ending bool   // one of them has an end, past which it replaces what was said
+	newest *int64 // of the dates that a snapshot's lines gave themselves
 }
 
 func (u *undatedLines) add(f *storedv1.Fact) {
@@ -25,7 +25,7 @@ func (u *undatedLines) add(f *storedv1.Fact) {
 		return
 	}
 	u.some = true
-	u.snapshot = u.snapshot || f.GetCovers().GetSnapshot()
+	u.export = u.export || f.GetUndatedExport()
 	u.ending = u.ending || f.ValidTo != nil && f.GetCovers() == nil && !f.GetRetract() && !f.GetCorrection()
 	if f.OwnAsOf != nil && (u.newest == nil || f.GetOwnAsOf() > *u.newest) {
 		u.newest = f.OwnAsOf
@@ -41,12 +41,12 @@ type orderCheck struct {
 	err     error // the first that it found
 }
 
-// check returns the check that a load needs. kept says that the file is an export, or part of a pack.
-func (u *undatedLines) check(view graph.View, file string, kept bool) *orderCheck {
+// check returns the check that a load needs.
+func (u *undatedLines) check(view graph.View, file string, inPack bool) *orderCheck {
 	if view.LastLoad() == 0 {
 		return &orderCheck{}
 	}
-	return &orderCheck{file: file, export: u.some && kept || u.snapshot, since: value.InstantOr(u.newest, value.Always), periods: u.ending}
+	return &orderCheck{file: file, export: u.some && inPack || u.export, since: value.InstantOr(u.newest, value.Always), periods: u.ending}
 }
 
 func (c *orderCheck) needed() bool { return c.export || c.periods }

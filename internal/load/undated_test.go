@@ -171,3 +171,49 @@ func TestAFactWithAnInvisibleCharacterInAnIDIsRefused(t *testing.T) {
 		expectRefusal(t, err, "has the invisible character U+")
 	}
 }
+
+func TestADatedLineThatContradictsAnUndatedExportPutsItInDoubt(t *testing.T) {
+	const dated = `"source":"erp","as_of":"2026-05-10"}`
+	for name, late := range map[string]string{
+		"a retraction":    `{"node":"Member/1","retract":true,` + dated,
+		"an end":          `{"node":"Member/1","valid_from":"always","valid_to":"2026-05-10",` + dated,
+		"a value":         `{"node":"Member/1","props":{"level":9},` + dated,
+		"an ended edge":   `{"edge":"plays","from":"1","to":"red","retract":true,` + dated,
+		"a new edge":      `{"edge":"plays","from":"1","to":"blue",` + dated,
+		"a later listing": `{"covers":["plays"],"of":"Member/1","snapshot":true,` + dated,
+	} {
+		t.Run(name, func(t *testing.T) {
+			tt, export := club(t), roster(members(20))
+			tt.SetClock(now)
+			tt.Facts(`{"node":"Team/red","source":"erp"}`, `{"node":"Team/blue","source":"erp"}`)
+			file(t, tt, "members", export, "--snapshot")
+			exported := fields(t, tt, "Member/1", now)
+			tt.Facts(late)
+			if got := fields(t, tt, "Member/1", now); slices.Equal(got, exported) {
+				t.Errorf("the export still stands: %q", got)
+			}
+			_, err := tryFile(t, tt, "members", export, "--snapshot")
+			expectRefusal(t, err, "as of 2026-05-10")
+			file(t, tt, "members", export, "--snapshot", "--as-of", now)
+			if got := fields(t, tt, "Member/1", now); !slices.Equal(got, exported) {
+				t.Errorf("with a date, the export gives %q, want %q", got, exported)
+			}
+		})
+	}
+}
+
+func TestHistoryThatEndsWhereAnUndatedExportStandsChangesNothing(t *testing.T) {
+	tt := club(t)
+	tt.SetClock(now)
+	file(t, tt, "members", roster(members(20)), "--snapshot")
+	want := fields(t, tt, "Member/1", now)
+	file(t, tt, "members", roster(members(20)), "--snapshot", "--as-of", "2026-04-01")
+	tt.Facts(
+		`{"node":"Member/1","props":{"level":9},"source":"erp","as_of":"2026-01-01"}`,
+		`{"edge":"plays","from":"1","to":"blue","source":"erp","as_of":"2026-04-02"}`,
+		`{"edge":"plays","from":"1","to":"blue","retract":true,"source":"erp","as_of":"2026-04-03"}`,
+	)
+	if got := fields(t, tt, "Member/1", now); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

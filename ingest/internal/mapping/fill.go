@@ -59,6 +59,9 @@ func (c *converter) sign(l *line, asOf any) *line {
 	if l.add("source", c.Job.Source); asOf == nil && c.AsOf != nil {
 		asOf = c.AsOf.Time()
 	}
+	if asOf == nil {
+		l.add("export", true)
+	}
 	l.addAny("as_of", asOf)
 	l.close()
 	return l

@@ -274,7 +274,7 @@ const (
 	State_STATE_ERASED State = 7
 	// The node that was read, or an edge's far end, is not in the graph at that time.
 	State_STATE_NO_NODE State = 8
-	// A traversal's result turns on a doubt, which the read's blame puts into words.
+	// The result turns on a doubt, which the read's blame puts into words.
 	State_STATE_UNSETTLED State = 9
 )
 

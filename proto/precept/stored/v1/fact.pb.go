@@ -61,7 +61,9 @@ type Fact struct {
 	// The as_of that the line gave, where a snapshot that has none gave it the time of the load instead.
 	OwnAsOf *int64 `protobuf:"varint,18,opt,name=own_as_of,json=ownAsOf,proto3,oneof" json:"own_as_of,omitempty"`
 	// The edge's key names it wherever its ends are, so the line ends it between any others.
-	Moves         bool `protobuf:"varint,19,opt,name=moves,proto3" json:"moves,omitempty"`
+	Moves bool `protobuf:"varint,19,opt,name=moves,proto3" json:"moves,omitempty"`
+	// It is from an export with no date, so its source knew it at some time before its as_of.
+	UndatedExport bool `protobuf:"varint,20,opt,name=undated_export,json=undatedExport,proto3" json:"undated_export,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,6 +227,13 @@ func (x *Fact) GetOwnAsOf() int64 {
 func (x *Fact) GetMoves() bool {
 	if x != nil {
 		return x.Moves
+	}
+	return false
+}
+
+func (x *Fact) GetUndatedExport() bool {
+	if x != nil {
+		return x.UndatedExport
 	}
 	return false
 }
@@ -656,7 +665,7 @@ var File_precept_stored_v1_fact_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xa0\x04\n" +
+	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xc7\x04\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04load\x18\x01 \x01(\fR\x04load\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\rR\x03seq\x12\x12\n" +
@@ -680,7 +689,8 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x05props\x18\x10 \x03(\v2\x17.precept.stored.v1.PropR\x05props\x121\n" +
 	"\x06covers\x18\x11 \x01(\v2\x19.precept.stored.v1.CoversR\x06covers\x12\x1f\n" +
 	"\town_as_of\x18\x12 \x01(\x03H\x02R\aownAsOf\x88\x01\x01\x12\x14\n" +
-	"\x05moves\x18\x13 \x01(\bR\x05movesB\r\n" +
+	"\x05moves\x18\x13 \x01(\bR\x05moves\x12%\n" +
+	"\x0eundated_export\x18\x14 \x01(\bR\rundatedExportB\r\n" +
 	"\v_valid_fromB\v\n" +
 	"\t_valid_toB\f\n" +
 	"\n" +
