@@ -43,7 +43,12 @@ func parseDuties(r *storedv1.Rule, keys map[string]input.Node) {
 	if keys["quorum"].Set() && (quorum < 1 || quorum > maxQuorum) {
 		keys["quorum"].Errorf("a quorum is from 1 to %d people", maxQuorum)
 	}
-	r.Approvers, r.Quorum = parseName(keys["approvers"]).GetText(), uint32(max(0, quorum))
+	r.Quorum = uint32(max(0, quorum))
+	if approvers := keys["approvers"]; approvers.IsList() {
+		approvers.Errorf(`approvers names one group, as in "approvers: finance"; to need several, write a rule for each`)
+	} else {
+		r.Approvers = parseName(approvers).GetText()
+	}
 	for _, key := range []string{"approvers", "quorum"} {
 		if keys[key].Set() && r.GetFloor() {
 			keys[key].Errorf("nobody can approve a floor; remove %s", key)
