@@ -100,10 +100,11 @@ func (r *Reader) Err() error { return r.err }
 const unitsPerNode = 3
 
 // Spend counts work against the budget of the reader's context, and reports whether the work may go on.
+// The zero Reader, on which a map's formulas run, has no budget.
 func (r *Reader) Spend(units int) bool {
 	const worthTelling = 128
 	r.owed += units
-	if r.owed >= worthTelling && r.err == nil {
+	if r.owed >= worthTelling && r.err == nil && r.ctx != nil {
 		r.err, r.owed = budget.Spend(r.ctx, r.owed), 0
 	}
 	return r.err == nil

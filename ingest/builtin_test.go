@@ -183,6 +183,17 @@ func TestOFACLists(t *testing.T) {
 	expectLines(t, "the wrong list", through(t, "ofac-sdn", alias), "error: in.csv…")
 }
 
+func TestARowMayTakeMuchWork(t *testing.T) {
+	var programs []string
+	for i := range 200 {
+		programs = append(programs, fmt.Sprint("P", i))
+	}
+	row := `7,"MADE UP",-0- ,"` + strings.Join(programs, "] [") + `"` + strings.Repeat(",-0- ", 8) + "\r\n\x1a"
+	if got := through(t, "ofac-sdn", row); len(got) != 1+2*len(programs) {
+		t.Errorf("got %d lines, the first %q", len(got), got[0])
+	}
+}
+
 func TestBODSStatements(t *testing.T) {
 	statement := func(kind, status, details string) string {
 		return fmt.Sprintf(`{"recordId":"r","recordType":%q,"recordStatus":%q,"statementDate":"2026-03-01","recordDetails":{%s}}`, kind, status, details)
