@@ -31,6 +31,7 @@ actions:
   queue.close:
     effect: reversible
     args: {queue: Queue, why: {type: string, optional: true}, contact: {type: string, personal: true, optional: true}}
+  queue.rename: {effect: reversible, args: {queue: Queue, title: string}}
   ticket.touch: {effect: reversible, args: {ticket: Ticket}}
 `,
 		"policies/desk.yaml": `policy: desk
@@ -72,6 +73,7 @@ func closing(args string) *preceptv1.ValidateActionRequest {
 func (s *server) checkDesk() {
 	s.t.Helper()
 	s.ask(closing(`{"queue":"free"}`), allow)
+	s.ask(&preceptv1.ValidateActionRequest{Action: "queue.rename", ArgsJson: `{"queue":"free","title":"Public"}`}, deny)
 	for queue, want := range map[string]string{"waiting": "Private Caller", "found": "filed under its title"} {
 		if reasons := fmt.Sprint(s.ask(closing(`{"queue":"`+queue+`"}`), deny).GetReasons()); !strings.Contains(reasons, want) {
 			s.t.Errorf("closing %s gave %s, want %q", queue, reasons, want)
@@ -160,7 +162,7 @@ func TestNeo4jShowsNoPersonalValue(t *testing.T) {
 			t.Errorf("a node shows %q", text)
 		}
 	}
-	for _, want := range []string{"prop_caller:(personal)", "prop_phone:(personal)", "prop_status:urgent", `"why":"Public"`} {
+	for _, want := range []string{"prop_caller:(personal)", "prop_phone:(personal)", "prop_status:urgent", `"why":"(text)"`, `"title":"Public"`} {
 		if !strings.Contains(shown, want) {
 			t.Errorf("no node shows %s", want)
 		}
