@@ -317,6 +317,7 @@ node line:
       valid_to: {anyOf: [*time, {type: "null"}], description: The first moment at which it no longer holds.}
       retract: {<<: *flag, description: "It withdraws what the source said, over this interval."}
       correction: *correction
+      export: {<<: *flag, description: "With no as_of, it is from an export of unknown age. A map writes it."}
     node: {type: string, pattern: '^\w+/.', description: "The node, as Type/id."}
     props: &values {type: [object, "null"], description: 'Values by property. Money is "120.00 EUR", and null says that an optional one has none.'}
 
