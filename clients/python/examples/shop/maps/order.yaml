@@ -6,6 +6,7 @@ columns:
   total: {type: money, currency: EUR}
   changed: {type: timestamp}
 as_of: row.changed
+current: true   # a row is read just before it is sent, however long ago it changed
 facts:
   - node: {Order: row.id}
     props: {total: row.total}
