@@ -14,7 +14,8 @@ func DaysAgo(days int) time.Time { return time.Now().UTC().Truncate(24*time.Hour
 // that many versions: the last has held for a year, and each other held for a day.
 func WriteFacts(to io.Writer, orders, versions int) (int, error) {
 	w, facts := bufio.NewWriter(to), 0
-	_, _ = w.WriteString(`{"source":"erp","valid_from":"always","covers":["*"]}` + "\n") // Flush reports any error
+	_, _ = w.WriteString(`{"source":"erp","valid_from":"always","covers":["*"]}` + "\n")     // Flush reports any error
+	_, _ = w.WriteString(`{"source":"carrier","valid_from":"always","covers":["*"]}` + "\n") // or a year's silence would make it stale
 	for age := versions - 1; age >= 0; age-- {
 		said := DaysAgo(365 + age).Format(time.RFC3339)
 		fact := func(source, from, format string, args ...any) {
