@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -41,8 +42,9 @@ type story struct {
 	callers           map[string]*tenant.Caller
 	calls             []call
 
-	diary   []string
-	reached *sync.Map
+	diary    []string
+	reached  *sync.Map
+	cleanups []func()
 }
 
 func TestNoStoryBreaksTheShopsRules(t *testing.T) {
@@ -51,7 +53,10 @@ func TestNoStoryBreaksTheShopsRules(t *testing.T) {
 		for n := *seed; n < *seed+*stories; n++ {
 			t.Run(fmt.Sprint(n), func(t *testing.T) {
 				t.Parallel()
-				newStory(t, n, &reached).tell()
+				s := newStory(t, n, &reached)
+				defer s.cleanUp()
+				s.open()
+				s.tell()
 			})
 		}
 	})
@@ -68,8 +73,8 @@ func TestNoStoryBreaksTheShopsRules(t *testing.T) {
 }
 
 func newStory(t *testing.T, seed int, reached *sync.Map) *story {
-	s := &story{
-		T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), now: time.Date(2026, 6, 1, 9, 0, 0, 0, time.UTC), store: tenanttest.NewStore(t),
+	return &story{
+		T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), now: time.Date(2026, 6, 1, 9, 0, 0, 0, time.UTC),
 		account: account{
 			pack:   pack{welcome: map[int]bool{0: true, 1: true, 2: true}},
 			closed: map[int]bool{}, changes: map[int]int{}, observed: map[string]bool{}, allows: map[string]allow{}, reviews: map[string]review{},
@@ -77,6 +82,20 @@ func newStory(t *testing.T, seed int, reached *sync.Map) *story {
 		world:  world{ranAt: map[string]time.Time{}, undone: map[string]bool{}, revoked: map[string]bool{}},
 		groups: map[string][]string{}, callers: map[string]*tenant.Caller{}, reached: reached,
 	}
+}
+
+// Cleanup takes the place of the test's own, which would hold on to every story's tenants until the last has ended.
+func (s *story) Cleanup(f func()) { s.cleanups = append(s.cleanups, f) }
+
+func (s *story) cleanUp() {
+	for _, f := range slices.Backward(s.cleanups) {
+		f()
+	}
+}
+
+// open sets the shop up, with two agents and three reviewers.
+func (s *story) open() {
+	s.store = tenanttest.NewStore(s)
 	s.restart()
 	s.must(loadPack(s, s.server(), s.pack))
 	s.heardAt = s.now
@@ -85,7 +104,6 @@ func newStory(t *testing.T, seed int, reached *sync.Map) *story {
 	for _, groups := range [][]string{nil, nil, {"finance"}, {"legal"}, {"finance", "legal"}} {
 		s.grant(groups...)
 	}
-	return s
 }
 
 func (s *story) tell() {
