@@ -46,6 +46,8 @@ type attempt struct {
 	keys   []string         // of its idempotency pointers
 	barred *storedv1.Reason // whatever the caller's standing; may be nil
 
+	noPermit bool // an earlier ALLOW of its key may have run
+
 	entry  *record.Entry // that it added, or the case that is still open
 	first  uint64        // the revision that its key was already bound to
 	found  premises      // what its case had come to
@@ -169,7 +171,7 @@ func (c *Control) questionOf(a *attempt, view graph.View, now value.Instant) que
 	q, s := question{request: a.Request.Request, actor: a.by.GetName(), epoch: c.epoch()}, view.Definitions().Schema
 	q.caller = c.Access.Caller(a.by, q.request, s)
 	q.caller.Barred = cmp.Or(q.caller.GetBarred(), a.barred)
-	if action := s.Actions[a.GetAction()]; action != nil && (a.WantPermit || action.RedeemRequired) {
+	if action := s.Actions[a.GetAction()]; action != nil && !a.noPermit && (a.WantPermit || action.RedeemRequired) {
 		q.permit = &storedv1.Permit{Expires: int64(min(now.Add(cmp.Or(a.PermitTTL, defaultPermit)), a.by.Until())), Lapses: action.RedeemRequired}
 	}
 	return q

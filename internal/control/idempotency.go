@@ -116,13 +116,13 @@ func (c *Control) repeat(ctx context.Context, a *attempt) Outcome {
 }
 
 // decideAnew answers a key whose ALLOW only observing gave, now that its action is enforced. That ALLOW may have been
-// acted on, so it still counts, and another one is marked as repeated. Only one of their permits can be redeemed: the new
-// decision ends the old permit, and is not given out if that was spent first.
+// acted on, so it still counts, and another one is marked as repeated. The new decision ends the old permit, and is not
+// given out if that was spent first. It has a permit only if the old one had to be redeemed, since only that shows that nothing has run.
 func (c *Control) decideAnew(ctx context.Context, a *attempt, observed *record.Entry) Outcome {
 	if o, spent := c.refuseIfSpent(ctx, a, observed); spent {
 		return o
 	}
-	anew := &attempt{Request: a.Request, by: a.by}
+	anew := &attempt{Request: a.Request, by: a.by, noPermit: !observed.GetDecision().GetPermit().GetLapses()}
 	for i := range a.keys {
 		anew.keys = append(anew.keys, record.RetryKey(observed.GetRevision(), i > 0))
 	}

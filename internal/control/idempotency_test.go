@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -100,14 +101,21 @@ func TestAKeyWhosePermitWasSpentUnderObservingGetsNoOther(t *testing.T) {
 	d.ask(d.bot, keyed(Refund(1, 10), "k"), deny, "PERMIT_REFUSED", "already redeemed")
 }
 
-func TestOfAKeysTwoPermitsOnlyTheNewOneIsRedeemed(t *testing.T) {
-	d := refundDesk(t)
-	d.Facts(Hold(1))
-	d.Observe(true, "refund")
-	_, old := d.permit(d.bot, keyed(Refund(1, 10), "k"))
-	d.Observe(false, "refund")
-	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
-	_, anew := d.permit(d.bot, keyed(Refund(1, 10), "k"))
-	d.redeem(old, deny, "decided anew")
-	d.redeem(anew, allow)
+func TestAKeyThatIsDecidedAnewNeverHasTwoPermitsThatCanRun(t *testing.T) {
+	for _, mode := range []string{"optional", "required"} {
+		d := refundDesk(t)
+		d.Pack(strings.Replace(RefundSchema, "amount: money}}", "amount: money}, redeem: "+mode+"}", 1), RefundPolicy)
+		d.Facts(Hold(1))
+		d.Observe(true, "refund")
+		_, old := d.permit(d.bot, keyed(Refund(1, 10), "k"))
+		d.Observe(false, "refund")
+		d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
+		_, anew := d.permit(d.bot, keyed(Refund(1, 10), "k"))
+		d.redeem(old, deny, "decided anew")
+		if mode == "required" {
+			d.redeem(anew, allow)
+		} else if anew.GetPermit() != "" {
+			t.Error("there is a second permit, though the first may have been run on its signature")
+		}
+	}
 }
