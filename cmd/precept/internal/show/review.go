@@ -42,8 +42,10 @@ func reviewAnswer(a *preceptv1.ReviewAnswer) string {
 
 func answerVerb(a *preceptv1.ReviewAnswer) string {
 	switch {
-	case a.GetWithdrawnAt() != nil:
+	case a.GetWithdrawnAt() != nil && a.GetApproves():
 		return "withdrew an approval given"
+	case a.GetWithdrawnAt() != nil:
+		return "withdrew a rejection given"
 	case a.GetApproves():
 		return "approved"
 	}
