@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/cel-go/common/overloads"
+	"cel.dev/cel-go/common/overloads"
 
 	"github.com/precept-graph/precept/graph/value"
 )

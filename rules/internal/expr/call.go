@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/operators"
-	"github.com/google/cel-go/common/types"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
 )
 
 // A call is a call that is being compiled. A method's receiver is its first argument.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/operators"
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/operators"
 
 	"github.com/precept-graph/precept/internal/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/google/cel-go/common/operators"
-	"github.com/google/cel-go/common/types"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"

@@ -3,7 +3,7 @@ package expr
 import (
 	"cmp"
 
-	"github.com/google/cel-go/common/operators"
+	"cel.dev/cel-go/common/operators"
 )
 
 func logic() map[string]builder {

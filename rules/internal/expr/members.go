@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/types"
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 
 	"github.com/precept-graph/precept/graph/schema"
 )

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/cel-go/common/types"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/cel"
+	"cel.dev/cel-go/cel"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"

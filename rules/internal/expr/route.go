@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/internal/input"

@@ -3,7 +3,7 @@ package expr
 import (
 	"regexp"
 
-	"github.com/google/cel-go/common/types"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph/value"
 )

@@ -1,7 +1,7 @@
 package expr
 
 import (
-	"github.com/google/cel-go/common/ast"
+	"cel.dev/cel-go/common/ast"
 
 	"github.com/precept-graph/precept/graph"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/cel-go/cel"
+	"cel.dev/cel-go/cel"
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/input"
