@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -27,7 +27,7 @@ func getOne(t *testing.T, g *Graph, k key, v any, weight int, during func()) any
 func land(t *testing.T, g *Graph, e *storedv1.Entry) {
 	t.Helper()
 	e.Revision = g.Head().Revision() + 1
-	if err := g.Follow(e.GetRevision(), []*record.Entry{{Entry: e}}); err != nil {
+	if err := g.Apply(e.GetRevision(), []*record.Entry{{Entry: e}}); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -20,7 +20,7 @@ func (r *Reader) Record(d *storedv1.Decision, reads record.Reads) (record.Reads,
 	var read storedv1.Read
 	evidence := make([]uint32, 0, 32)
 	for _, reading := range r.kept(d) {
-		read.State, read.Blame, read.Query, read.Result, read.Paths, read.Omitted = reading.state, reading.blame, reading.query, reading.result, reading.paths, reading.omitted
+		read.State, read.DueTo, read.Query, read.Result, read.Paths, read.Omitted = reading.state, reading.blame, reading.query, reading.result, reading.paths, reading.omitted
 		if read.Node, read.Field, read.At = 0, "", nil; reading.Field != nil {
 			read.Field = reading.Field.Name
 		}
@@ -100,8 +100,8 @@ func (t *table) index(text string) uint32 {
 	return i
 }
 
-// Cited returns the facts that a recorded decision's reads refer to, read by read.
-func (r *Reader) Cited(d *storedv1.Decision) ([][]Evidence, error) {
+// CitedFacts returns the facts that a recorded decision's reads refer to, read by read.
+func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 	if !r.Spend(unitsPerNode * (len(d.GetNodes()) + len(d.GetReads()))) {
 		return nil, r.err
 	}

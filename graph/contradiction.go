@@ -96,7 +96,7 @@ func mayBeNewer(dated, export *Fact) bool {
 	if dated.Covers() != nil && startsLater { // an old snapshot could not have listed it
 		return false
 	}
-	return dated.AsOf > export.Stated()
+	return dated.AsOf > export.SourceAsOf()
 }
 
 // heedsContradiction notes a doubt, and reports false where the request is being judged by what was last known.

@@ -30,7 +30,7 @@ type Difference struct {
 
 // Differences returns what the load does to the subject and to the edges from it.
 // A property has one only while its node exists, both before and after, or where it loses a period.
-func (s Subject) Differences() (all []Difference) {
+func (s NodePreview) Differences() (all []Difference) {
 	t := s.after.Type
 	if t == nil {
 		return nil
@@ -71,7 +71,7 @@ func (s Subject) Differences() (all []Difference) {
 
 // moments returns, in order, the times at which some lines are compared: now, and
 // those at which one starts or ends, as far back as the load reaches.
-func (s Subject) moments(f *schema.Field, slots []slot) []value.Instant {
+func (s NodePreview) moments(f *schema.Field, slots []slot) []value.Instant {
 	times := []value.Instant{s.after.At}
 	for _, staged := range s.stagedIn(slots) {
 		times = append(times, staged.From)
@@ -96,12 +96,12 @@ func (s Subject) moments(f *schema.Field, slots []slot) []value.Instant {
 }
 
 // snapshotOver returns the load's snapshot that covers a slot, or nil.
-func (s Subject) snapshotOver(f *schema.Field, of *slot) *Fact {
+func (s NodePreview) snapshotOver(f *schema.Field, of *slot) *Fact {
 	scope := s.after.scope(f, s.after.far(f, &of.lines[0]))
 	return scope.last(of.source, true, s.isStaged)
 }
 
-func (s Subject) isStaged(f *Fact) bool { return f.Revision > s.before.reader.view.revision }
+func (s NodePreview) isStaged(f *Fact) bool { return f.Revision > s.before.reader.view.revision }
 
 // A period is a time in which the sources say one thing before the load, and one after it.
 // Each is empty where none speaks.
@@ -111,9 +111,9 @@ type period struct {
 }
 
 // periods divides the time that the load reaches by what is said of it. It returns the index of the present one too.
-func (s Subject) periods(f *schema.Field, slots []slot, says func(*Node) string) (all []period, present int) {
+func (s NodePreview) periods(f *schema.Field, slots []slot, says func(*Node) string) (all []period, present int) {
 	for _, at := range s.moments(f, slots) {
-		p := period{at, value.Forever, says(s.before.When(at)), says(s.after.When(at))}
+		p := period{at, value.Forever, says(s.before.AtTime(at)), says(s.after.AtTime(at))}
 		if last := len(all) - 1; last < 0 {
 			all = append(all, p)
 		} else if all[last].was != p.was || all[last].is != p.is {
@@ -147,7 +147,7 @@ func telling(all []period, present int) int {
 }
 
 // compareExistence judges whether the node is there.
-func (s Subject) compareExistence(slots []slot) Difference {
+func (s NodePreview) compareExistence(slots []slot) Difference {
 	d, staged := Difference{Name: s.after.Type.Name}, len(s.stagedIn(slots))
 	all, present := s.periods(s.after.Type.Existence, slots, func(n *Node) string {
 		if n.Exists() {
@@ -179,7 +179,7 @@ func (s Subject) compareExistence(slots []slot) Difference {
 	return d
 }
 
-func (s Subject) stagedIn(slots []slot) (staged []*Fact) {
+func (s NodePreview) stagedIn(slots []slot) (staged []*Fact) {
 	for _, slot := range slots {
 		for _, l := range slot.lines {
 			if s.isStaged(l.Fact) {
@@ -191,7 +191,7 @@ func (s Subject) stagedIn(slots []slot) (staged []*Fact) {
 }
 
 // compare judges one property or edge.
-func (s Subject) compare(f *schema.Field, slots []slot) (d Difference, found bool) {
+func (s NodePreview) compare(f *schema.Field, slots []slot) (d Difference, found bool) {
 	d.Name = f.Topic
 	staged := len(s.stagedIn(slots))
 	all, present := s.periods(f, slots, func(n *Node) string { return n.says(f, slots) })
@@ -203,7 +203,7 @@ func (s Subject) compare(f *schema.Field, slots []slot) (d Difference, found boo
 	for i, p := range all {
 		switch {
 		case p.was == "" || !p.differs() || i == told && (!p.isLost() || p.to == value.Forever):
-		case f.Edge == nil && !s.after.When(p.from).Exists(): // the node's own difference tells of that
+		case f.Edge == nil && !s.after.AtTime(p.from).Exists(): // the node's own difference tells of that
 		case p.isLost():
 			d.Lost = append(d.Lost, fmt.Sprintf("%s is lost %s", title, p))
 		default:
@@ -227,14 +227,14 @@ func (s Subject) compare(f *schema.Field, slots []slot) (d Difference, found boo
 	return d, true
 }
 
-func (Subject) everSpoken(slots []slot, staged int) bool {
+func (NodePreview) everSpoken(slots []slot, staged int) bool {
 	for _, slot := range slots {
 		staged -= len(slot.lines)
 	}
 	return staged < 0
 }
 
-func (s Subject) title(f *schema.Field, of slot) string {
+func (s NodePreview) title(f *schema.Field, of slot) string {
 	if of.to != "" {
 		return string(s.Ref) + " " + f.Name + " " + of.to
 	}

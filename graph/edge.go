@@ -26,9 +26,9 @@ func (r *Reading) Edge() *Edge {
 // Fact returns the line of the highest-ranked source that asserts the edge.
 func (e *Edge) Fact() *Fact { return e.voices[0].Fact }
 
-// Lines returns the lines of the highest rank that asserts the edge, each whole,
+// TopRankFacts returns the lines of the highest rank that asserts the edge, each whole,
 // with no property filled in from a lower rank. fresh says whether any of them is.
-func (e *Edge) Lines() (lines []*Fact, fresh bool) {
+func (e *Edge) TopRankFacts() (lines []*Fact, fresh bool) {
 	for _, v := range e.voices {
 		if v.source.Rank == e.voices[0].source.Rank {
 			lines, fresh = append(lines, v.Fact), fresh || v.fresh
@@ -37,8 +37,8 @@ func (e *Edge) Lines() (lines []*Fact, fresh bool) {
 	return lines, fresh
 }
 
-// Final reports whether no source that feeds the edge could outrank those that assert it.
-func (e *Edge) Final() bool { return e.voices[0].source.Rank == e.Kind.Forward.Feeders[0].Rank }
+// HasTopRank reports whether no source that feeds the edge could outrank those that assert it.
+func (e *Edge) HasTopRank() bool { return e.voices[0].source.Rank == e.Kind.Forward.Feeders[0].Rank }
 
 // Prop returns one of the edge's properties, ranked as a node's are: nil where it
 // is known to have no value, and an error where it is unknown. The facts behind it

@@ -6,20 +6,20 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 )
 
-// Evaluator is the version of the evaluator that makes new decisions. Whatever differs from
+// LatestEvaluator is the version of the evaluator that makes new decisions. Whatever differs from
 // an earlier version asks [Reader.Evaluator], so that a stored decision replays as it was made.
-const Evaluator = 4
+const LatestEvaluator = 4
 
 // oldestEvaluator is the earliest version whose behaviour is kept. Those before it were never released.
 const oldestEvaluator = 3
 
 // EvaluateAs makes the reader behave as an earlier evaluator did. Call it before anything is read.
 func (r *Reader) EvaluateAs(version uint32) {
-	r.evaluator = min(max(version, oldestEvaluator), Evaluator)
+	r.evaluator = min(max(version, oldestEvaluator), LatestEvaluator)
 }
 
 // Evaluator returns the version of the evaluator that the reader serves.
-func (r *Reader) Evaluator() uint32 { return cmp.Or(r.evaluator, Evaluator) }
+func (r *Reader) Evaluator() uint32 { return cmp.Or(r.evaluator, LatestEvaluator) }
 
 // CheckVisible is [schema.CheckVisible] for an id in a request. Evaluators before version 4 took any.
 func (r *Reader) CheckVisible(id string) error {

@@ -2,7 +2,7 @@ package graph
 
 import (
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
 // An event is an attempt, a redemption or a settlement: all that the lists of earlier decisions are made from.
@@ -19,8 +19,8 @@ type event struct {
 func subjectOf(e *record.Entry) (nodes []string, action string, counts bool) {
 	if s := e.GetSettlement(); s != nil {
 		return s.GetAbout(), s.GetAction(), true
-	} else if d := e.GetDecision(); record.Attempt(d) || record.Runs(d) {
-		return d.GetAbout(), d.GetRequest().GetAction(), record.Counts(d) || record.Runs(d)
+	} else if d := e.GetDecision(); record.IsAttempt(d) || record.IsAllowedRedemption(d) {
+		return d.GetAbout(), d.GetRequest().GetAction(), record.IsCountedAllow(d) || record.IsAllowedRedemption(d)
 	}
 	return nil, "", false
 }
@@ -31,7 +31,7 @@ func newEvent(e *record.Entry) event {
 	switch s, d := e.GetSettlement(), e.GetDecision(); {
 	case s != nil:
 		v.settlement = &settlement{
-			revision: v.revision, decision: s.GetDecision(), fate: s.GetFate(), at: value.Instant(s.GetAt()), cost: s.GetCost(), record: s.GetRecord(),
+			revision: v.revision, decision: s.GetDecision(), fate: s.GetStatus(), at: value.Instant(s.GetAt()), cost: s.GetCost(), record: s.GetRecord(),
 		}
 	case d.GetRedemption() != nil:
 		v.settlement = &settlement{revision: v.revision, decision: d.GetRedemption().GetRevision(), observed: d.GetObserved().GetVerdict(), at: v.time}

@@ -10,13 +10,13 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A found is a stored fact whose load has been committed.
 type found struct {
-	record.Owner
+	record.WithPersonal
 	*storedv1.Fact
 	load *load
 }
@@ -26,7 +26,7 @@ func (g *Graph) committed(ctx context.Context, scan iter.Seq2[store.Record, erro
 	var all []found
 	var loads []key
 	index := map[string]int{}
-	for owner, err := range record.Owners(scan) {
+	for owner, err := range record.JoinPersonal(scan) {
 		stored := &storedv1.Fact{}
 		if err == nil {
 			err = record.Decode(owner.Record, stored)
@@ -38,7 +38,7 @@ func (g *Graph) committed(ctx context.Context, scan iter.Seq2[store.Record, erro
 			index[string(stored.GetLoad())] = len(loads)
 			loads = append(loads, key{commits, string(stored.GetLoad()), ""})
 		}
-		all = append(all, found{Owner: owner, Fact: stored})
+		all = append(all, found{WithPersonal: owner, Fact: stored})
 	}
 	commitOf := make([]any, len(loads))
 	if err := g.get(loads, commitOf, g.commitFetcher(ctx)); err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -25,7 +25,7 @@ type Graph struct {
 	head  atomic.Pointer[state]
 
 	anyTimes bool   // a decision may be dated after its entry
-	lender   *Graph // see [Retrace]
+	lender   *Graph // see [Replay]
 
 	// mu orders a cache fill against the entries that would outdate it.
 	mu        sync.Mutex
@@ -81,14 +81,14 @@ func New(s store.Store, cacheBytes int) *Graph {
 	return g
 }
 
-// AllowAnyTimes says that a decision may be dated later than its entry, as
+// AllowFutureDecisions says that a decision may be dated later than its entry, as
 // those of an offline tenant may. Call it before the graph is read.
-func (g *Graph) AllowAnyTimes() { g.anyTimes = true }
+func (g *Graph) AllowFutureDecisions() { g.anyTimes = true }
 
-// Follow moves the graph to a later revision, whose entries are durable. At the
+// Apply moves the graph to a later revision, whose entries are durable. At the
 // start the standing entries are enough; from then on it needs every entry.
 // Only the committer may call it.
-func (g *Graph) Follow(revision uint64, entries []*record.Entry) error {
+func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	next := *g.head.Load()
 	next.revision = revision
 	for _, e := range entries {
@@ -161,8 +161,8 @@ type View struct {
 	revision uint64
 	pending  []*pending // past the state's revision
 
-	before uint64         // see [View.Before]
-	schema *schema.Schema // see [View.Under]
+	before uint64         // see [View.WithDecisionsBefore]
+	schema *schema.Schema // see [View.WithSchema]
 }
 
 // Head returns the latest view.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -19,8 +19,8 @@ const maxUnplaced = 1000
 // A Linker works out the nodes that an action's decisions are linked to, under the reader's schema.
 type Linker interface {
 	Action() *schema.Action
-	// Gains reports whether it may link to nodes of a type that an earlier form of the action did not.
-	Gains(earlier *schema.Action, nodeType string) bool
+	// AddsLinksTo reports whether it may link to nodes of a type that an earlier form of the action did not.
+	AddsLinksTo(earlier *schema.Action, nodeType string) bool
 	// Link returns the nodes of a type for an earlier decision, or why they are unknown.
 	Link(r *Reader, p *Prior, principal, nodeType string) ([]value.Ref, error)
 }
@@ -50,7 +50,7 @@ func (r *Reader) unlinkedUntil(linker Linker, nodeType string) (until uint64) {
 		past = d.pastActions(r.schema, r.view.revision)
 	}
 	for _, a := range past {
-		if a.Name == linker.Action().Name && linker.Gains(a.Action, nodeType) {
+		if a.Name == linker.Action().Name && linker.AddsLinksTo(a.Action, nodeType) {
 			until = max(until, a.until)
 		}
 	}
@@ -58,7 +58,7 @@ func (r *Reader) unlinkedUntil(linker Linker, nodeType string) (until uint64) {
 }
 
 // relink adds to the list the decisions that were made before their action linked to its node.
-func (l *Priors) relink(linkers []Linker) {
+func (l *PriorList) relink(linkers []Linker) {
 	r := l.reader
 	for _, linker := range linkers {
 		until := r.unlinkedUntil(linker, l.node.Type())
@@ -67,7 +67,7 @@ func (l *Priors) relink(linkers []Linker) {
 		}
 		edge := value.Always
 		if l.window > 0 && !r.view.graph.anyTimes {
-			edge = l.edge.Add(-record.LongestPermit)
+			edge = l.edge.Add(-record.MaxPermitTTL)
 		}
 		linked, unplaced := r.relinks(linker, l.node.Type(), until).find(r, l.node, edge, until)
 		for _, u := range linked {
@@ -81,7 +81,7 @@ func (l *Priors) relink(linkers []Linker) {
 
 // place asks today's facts about the ALLOWs whose nodes were unknown at their own time. While
 // one of them is still unknown so is the list; taken as last known, the list does without it.
-func (l *Priors) place(linker Linker, unplaced []unlinked) {
+func (l *PriorList) place(linker Linker, unplaced []unlinked) {
 	r := l.reader
 	doubt := func(format string, args ...any) {
 		if !r.metStale() {
@@ -106,8 +106,8 @@ func (l *Priors) place(linker Linker, unplaced []unlinked) {
 }
 
 // elsewhere returns an unlinked decision as the list would have it, or nil. It finds what has become of it under another node.
-func (l *Priors) elsewhere(u unlinked) *Prior {
-	other := Priors{reader: l.reader, node: u.via, selector: l.selector, stretch: l.stretch, late: l.late, refused: l.refused, upTo: l.upTo, leftOut: l.leftOut}
+func (l *PriorList) elsewhere(u unlinked) *Prior {
+	other := PriorList{reader: l.reader, node: u.via, selector: l.selector, stretch: l.stretch, late: l.late, refused: l.refused, upTo: l.upTo, leftOut: l.leftOut}
 	other.open()
 	other.tally.mu.Lock()
 	defer other.tally.unlock()
@@ -119,7 +119,7 @@ func (l *Priors) elsewhere(u unlinked) *Prior {
 
 // linkOn runs a linker on a view, with stale values as they were last known. It adds no reading.
 func (r *Reader) linkOn(view View, at value.Instant, linker Linker, p *Prior, principal, nodeType string, depend bool) ([]value.Ref, error) {
-	aside := view.Under(r.schema).Reader(r.ctx, at)
+	aside := view.WithSchema(r.schema).Reader(r.ctx, at)
 	defer aside.Release()
 	aside.supposing = &storedv1.Supposition{LastKnown: true}
 	nodes, err := linker.Link(aside, p, principal, nodeType)

@@ -10,7 +10,7 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -61,7 +61,7 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 func (r *Reader) arrivals(n *Node, edge *schema.Edge) []*Node {
 	k := key{arrivals, string(n.Ref), edge.Name}
 	return r.candidates(k, n.At, func(s store.Store) iter.Seq2[store.Record, error] {
-		return s.Linked(r.ctx, record.LinkArrives, record.Node(k.target), record.Within(edge.Name))
+		return s.Linked(r.ctx, record.LinkIncoming, record.NodeTarget(k.target), record.GroupRange(edge.Name))
 	})
 }
 
@@ -118,7 +118,7 @@ func (l *listing) addEdges(edge *schema.Edge, from *Node, slots []slot, member *
 			l.add(end, e)
 		} else {
 			h.voices[0].doubt(l.out)
-			l.out.Unsure = append(l.out.Unsure, e)
+			l.out.Uncertain = append(l.out.Uncertain, e)
 		}
 	}
 }
@@ -197,7 +197,7 @@ func (l *listing) outranked(e *Edge) bool {
 	}
 	if !covered.Known() { // a stale winner does not yield, but neither does it win
 		l.out.doubt(covered.state, covered.blame)
-		l.out.Unsure = append(l.out.Unsure, e)
+		l.out.Uncertain = append(l.out.Uncertain, e)
 	}
 	return true
 }
@@ -205,7 +205,7 @@ func (l *listing) outranked(e *Edge) bool {
 func (l *listing) add(n *Node, e *Edge) {
 	if !n.Exists() {
 		if l.out.doubt(storedv1.State_STATE_NO_NODE, string(n.Ref)); e != nil {
-			l.out.Unsure = append(l.out.Unsure, e)
+			l.out.Uncertain = append(l.out.Uncertain, e)
 		}
 		return
 	}
@@ -231,7 +231,7 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	}
 	out := r.ask(query)
 	out.Field = f
-	l, target := listing{out: out}, record.IndexedValue(f.Topic, value.JSON(want))
+	l, target := listing{out: out}, record.IndexedValueTarget(f.Topic, value.JSON(want))
 	having := func(s store.Store) iter.Seq2[store.Record, error] {
 		return s.Linked(r.ctx, record.LinkIndexed, target, store.Range{})
 	}

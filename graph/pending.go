@@ -4,12 +4,12 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Basis is what a reader depended on, absences included. Every view overtakes the zero value.
-type Basis struct {
+// A ReadSet is what a reader depended on, absences included. Every view overtakes the zero value.
+type ReadSet struct {
 	revision uint64
 	stripes  []uint32
 }
@@ -111,9 +111,9 @@ type pending struct {
 	event // once a reader has needed it
 }
 
-// With returns the view after one more entry, which is not durable yet. Only the
+// WithUncommitted returns the view after one more entry, which is not durable yet. Only the
 // committer may call it, and only a decision or a settlement has any effect on reads.
-func (v View) With(e *record.Entry) View {
+func (v View) WithUncommitted(e *record.Entry) View {
 	v.graph.touched.add(e)
 	v.revision = e.GetRevision()
 	if nodes, _, _ := subjectOf(e); len(nodes) > 0 {
@@ -122,9 +122,9 @@ func (v View) With(e *record.Entry) View {
 	return v
 }
 
-// Overtakes reports whether the view may differ from b's in anything that b
+// ConflictsWith reports whether the view may differ from b's in anything that b
 // depended on. Only the committer may call it.
-func (v View) Overtakes(b Basis) bool {
+func (v View) ConflictsWith(b ReadSet) bool {
 	t := &v.graph.touched
 	return b.stripes == nil || t.all > b.revision || slices.ContainsFunc(b.stripes, func(s uint32) bool { return t.changed(s, b.revision) })
 }

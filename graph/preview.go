@@ -8,7 +8,7 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -64,8 +64,8 @@ func (s supposing) Get(ctx context.Context, keys []string) ([]store.Record, erro
 	return recs, err
 }
 
-// A Subject is a node before and after a load.
-type Subject struct {
+// A NodePreview is a node before and after a load.
+type NodePreview struct {
 	Ref    value.Ref
 	Staged []Fact // the load's facts about it, in order
 
@@ -73,7 +73,7 @@ type Subject struct {
 }
 
 // Visit calls visit with each of some nodes, which it reads in one go.
-func (p *Preview) Visit(ctx context.Context, refs []value.Ref, visit func(Subject)) error {
+func (p *Preview) Visit(ctx context.Context, refs []value.Ref, visit func(NodePreview)) error {
 	before, after := p.before.Reader(ctx, p.at), p.after.Reader(ctx, p.at)
 	nodes := make([]*Node, len(refs))
 	for i, ref := range refs {
@@ -83,7 +83,7 @@ func (p *Preview) Visit(ctx context.Context, refs []value.Ref, visit func(Subjec
 	for _, n := range nodes {
 		was := before.Node(n.Ref)
 		was.facts = n.facts
-		visit(Subject{Ref: n.Ref, Staged: n.History()[len(was.History()):], before: was, after: n})
+		visit(NodePreview{Ref: n.Ref, Staged: n.History()[len(was.History()):], before: was, after: n})
 	}
 	if before.err != nil {
 		return before.err
@@ -91,8 +91,8 @@ func (p *Preview) Visit(ctx context.Context, refs []value.Ref, visit func(Subjec
 	return after.err
 }
 
-// Arrivals returns the nodes that have ever had an edge of one kind to the subject.
-func (s Subject) Arrivals(edge *schema.Edge) (refs []value.Ref) {
+// IncomingNodes returns the nodes that have ever had an edge of one kind to the subject.
+func (s NodePreview) IncomingNodes(edge *schema.Edge) (refs []value.Ref) {
 	for _, n := range s.before.reader.arrivals(s.before, edge) {
 		refs = append(refs, n.Ref)
 	}

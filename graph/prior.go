@@ -9,7 +9,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -43,7 +43,7 @@ type outcome struct {
 	redeemed *value.Instant   // when its permit last was
 	observed storedv1.Verdict // the true verdict, where only observing let that pass
 
-	fate    storedv1.Fate
+	fate    storedv1.OutcomeStatus
 	at      value.Instant
 	record  string
 	cost    any    // nil while none is reported, else a value.Money or an error
@@ -122,7 +122,7 @@ func (p *Prior) ranBy() value.Instant {
 	switch o := p.outcome; {
 	case o != nil && o.redeemed != nil:
 		return max(p.Time, *o.redeemed)
-	case o != nil && o.fate == storedv1.Fate_FATE_SUCCEEDED:
+	case o != nil && o.fate == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		return max(p.Time, min(p.expires, o.at))
 	}
 	return p.expires
@@ -141,8 +141,8 @@ func (r *Reader) TimeOf(p *Prior) value.Instant {
 	return p.Time
 }
 
-// Record returns the id of what the action produced, or nothing.
-func (p *Prior) Record() string { return p.settled().record }
+// RecordID returns the id of what the action produced, or nothing.
+func (p *Prior) RecordID() string { return p.settled().record }
 
 // Args returns the decision's arguments. It fails where they were invalid, or
 // where the action has since changed their types. No error quotes a personal value.
@@ -190,7 +190,7 @@ func (p *Prior) parse(s *schema.Schema, a *schema.Action) (*value.Map, error) {
 
 // CompletedAt returns when the action was done, if that is the last word on it.
 func (p *Prior) CompletedAt() (at value.Instant, done bool) {
-	return p.settled().at, p.settled().fate == storedv1.Fate_FATE_SUCCEEDED
+	return p.settled().at, p.settled().fate == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
 }
 
 // Cost returns the sum of what the decision's settlements said that it cost,
@@ -208,7 +208,7 @@ func (p *Prior) Cost() (value.Money, error) {
 // A settlement is what a [Prior] takes from a Settlement entry, or from the redemption of its permit.
 type settlement struct {
 	revision, decision uint64
-	fate               storedv1.Fate    // unspecified for a redemption
+	fate               storedv1.OutcomeStatus    // unspecified for a redemption
 	observed           storedv1.Verdict // a redemption's true verdict, where only observing let it pass
 	at                 value.Instant
 	cost, record       string
@@ -218,7 +218,7 @@ type settlement struct {
 func (p *Prior) after(s *settlement) *Prior {
 	next := p.settled()
 	next.since, next.earlier = s.revision, p
-	if s.fate == storedv1.Fate_FATE_UNSPECIFIED {
+	if s.fate == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED {
 		next.redeemed, next.observed = &s.at, cmp.Or(next.observed, s.observed)
 		return &Prior{attempt: p.attempt, outcome: &next}
 	}
@@ -232,7 +232,7 @@ func (p *Prior) after(s *settlement) *Prior {
 		if next.cost, err = addCost(spent, s.cost); err != nil {
 			next.cost = fmt.Errorf("the cost of decision %s is unknown: %w", p.id, err)
 		}
-	case s.fate == storedv1.Fate_FATE_SUCCEEDED:
+	case s.fate == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		next.cost = ErrNoCost
 	}
 	return &Prior{attempt: p.attempt, outcome: &next}

@@ -8,22 +8,22 @@ import (
 
 	"github.com/precept-graph/precept/graph/internal/totals"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// Priors is a list of earlier decisions as one reader sees it. Its length and
-// its totals take logarithmic time, and only [Priors.All] goes over it.
-type Priors struct {
+// PriorList is a list of earlier decisions as one reader sees it. Its length and
+// its totals take logarithmic time, and only [PriorList.All] goes over it.
+type PriorList struct {
 	Reading *Reading
 
 	reader *Reader
 	node   value.Ref
 	selector
 	stretch
-	late    bool     // a decision is in the window if its permit may have run there
-	refused []uint64 // the revisions of observed ALLOWs that are taken as refused
-	given   *Priors  // the list with its observed ALLOWs, where it takes them all as refused
-	upTo    uint64   // the last durable revision that the view sees
+	late    bool       // a decision is in the window if its permit may have run there
+	refused []uint64   // the revisions of observed ALLOWs that are taken as refused
+	given   *PriorList // the list with its observed ALLOWs, where it takes them all as refused
+	upTo    uint64     // the last durable revision that the view sees
 	leftOut []uint64
 	pending []*Prior                 // the decisions after upTo, as they were made
 	settled map[uint64][]*settlement // the settlements after upTo, by decision
@@ -39,8 +39,8 @@ type Priors struct {
 	others []*Prior
 }
 
-// LeaveOut hides the decisions at some revisions from the lists that the reader has not yet read.
-func (r *Reader) LeaveOut(revisions ...uint64) { r.leftOut = append(r.leftOut, revisions...) }
+// ExcludeDecisions hides the decisions at some revisions from the lists that the reader has not yet read.
+func (r *Reader) ExcludeDecisions(revisions ...uint64) { r.leftOut = append(r.leftOut, revisions...) }
 
 // ShortestWindow returns the shortest window within which the reader has counted ALLOWs, or zero.
 func (r *Reader) ShortestWindow() time.Duration { return r.window }
@@ -55,22 +55,22 @@ func (r *Reader) Aside(read func()) {
 // Priors reads the decisions on an action that are linked to a node, or that its linker would link
 // there. A window above zero leaves out those that are older than that. One dated after the
 // reader's time counts, so no clock can hide it.
-func (r *Reader) Priors(listing Listing, node value.Ref, action string, window time.Duration, linkers ...Linker) *Priors {
+func (r *Reader) Priors(listing HistoryKind, node value.Ref, action string, window time.Duration, linkers ...Linker) *PriorList {
 	within, edge := "", value.Always
 	if window > 0 {
 		within, edge = ", "+window.String(), r.now.Add(-window)
 	}
-	if window > 0 && listing == Counting && (r.window == 0 || window < r.window) {
+	if window > 0 && listing == CountedAllows && (r.window == 0 || window < r.window) {
 		r.window = window
 	}
 	query := string(listing) + "(" + string(node) + ", " + action + within + ")"
-	if i := slices.IndexFunc(r.lists, func(l *Priors) bool { return l.Reading.query == query }); i >= 0 {
+	if i := slices.IndexFunc(r.lists, func(l *PriorList) bool { return l.Reading.query == query }); i >= 0 {
 		return r.lists[i]
 	}
 	l := r.listSlab.New()
 	l.reader, l.node, l.upTo, l.leftOut = r, node, r.view.decided(), r.leftOut
 	l.selector = selector{listing: listing, action: action}
-	l.stretch = stretch{edge: edge, window: max(window, 0), permits: window > 0 && listing != Attempts && r.Evaluator() >= 4}
+	l.stretch = stretch{edge: edge, window: max(window, 0), permits: window > 0 && listing != AllAttempts && r.Evaluator() >= 4}
 	if l.Reading = r.ask(query); r.asked(query) != nil {
 		r.lists = append(r.lists, l)
 	}
@@ -85,7 +85,7 @@ func (r *Reader) Priors(listing Listing, node value.Ref, action string, window t
 }
 
 // open finds the roll of the list's node, and the entries that are not yet durable.
-func (l *Priors) open() {
+func (l *PriorList) open() {
 	r, k, wanted := l.reader, l.key(l.node), l.stretch
 	l.tally, r.stripes = r.tally(k), append(r.stripes, r.view.graph.touched.stripe(k))
 	if r.view.graph.anyTimes {
@@ -100,7 +100,7 @@ func (l *Priors) open() {
 	l.takePending(r.view, l.node)
 }
 
-func (l *Priors) takePending(v View, node value.Ref) {
+func (l *PriorList) takePending(v View, node value.Ref) {
 	for _, p := range v.pending {
 		nodes, action, _ := subjectOf(p.entry)
 		if p.entry.GetRevision() > v.revision || l.action != AnyAction && l.action != action || !slices.Contains(nodes, string(node)) {
@@ -121,7 +121,7 @@ func (l *Priors) takePending(v View, node value.Ref) {
 }
 
 // seen returns a decision as the view has it, or nil where the list lacks it.
-func (l *Priors) seen(p *Prior) *Prior {
+func (l *PriorList) seen(p *Prior) *Prior {
 	old := p.Time < l.edge
 	if old && (!l.permits || p.expires < l.edge) || slices.Contains(l.leftOut, p.id.Revision) {
 		return nil
@@ -149,14 +149,14 @@ func (l *Priors) seen(p *Prior) *Prior {
 }
 
 // survey finds the list's place in the roll, counts it, and returns it in brief.
-func (l *Priors) survey() string {
+func (l *PriorList) survey() string {
 	l.tally.mu.Lock()
 	defer l.tally.unlock()
 	l.end, _ = l.roll.find(l.upTo + 1)
 	first, sure := l.roll.around(l.edge)
 	l.first, l.sure = min(first, l.end), min(sure, l.end)
 	l.takeLate()
-	if l.listing != Attempts { // observing changes only the verdict of an attempt, which is read once the list is gone over
+	if l.listing != AllAttempts { // observing changes only the verdict of an attempt, which is read once the list is gone over
 		l.noteObserved()
 	}
 	exceptions := l.exceptions()
@@ -184,7 +184,7 @@ func (l *Priors) survey() string {
 
 // exceptions returns, in order, the positions from first to end at which the
 // view may differ from the roll's columns, which have the latest of every decision, whatever its time.
-func (l *Priors) exceptions() (positions []int) {
+func (l *PriorList) exceptions() (positions []int) {
 	note := func(i int, found bool) {
 		if found && l.first <= i && i < l.end {
 			positions = append(positions, i)
@@ -210,7 +210,7 @@ func (l *Priors) exceptions() (positions []int) {
 }
 
 // sum adds a measure of each of the list's decisions to s.
-func (l *Priors) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
+func (l *PriorList) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
 	h := heading{l.selector, m}
 	if l.first < l.end {
 		c := l.roll.column(h)
@@ -229,7 +229,7 @@ func (l *Priors) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
 }
 
 // last fills ids with those of the list's last decisions, its others apart. There must be that many.
-func (l *Priors) last(ids []record.ID, exceptions []int) {
+func (l *PriorList) last(ids []record.ID, exceptions []int) {
 	n := len(ids)
 	for _, p := range slices.Backward(l.pending) {
 		if n > 0 && l.seen(p) != nil {
@@ -255,12 +255,12 @@ func (l *Priors) last(ids []record.ID, exceptions []int) {
 }
 
 // Len returns the number of decisions.
-func (l *Priors) Len() int { return l.length }
+func (l *PriorList) Len() int { return l.length }
 
 // Subtotals returns a few values that add up, in any order, to the sum of a
 // measure over the list. It reports false where the list must be gone over:
 // one of its decisions has no such amount, or a very long one.
-func (l *Priors) Subtotals(m Measure) ([]any, bool) {
+func (l *PriorList) Subtotals(m Measure) ([]any, bool) {
 	if l.length == 0 {
 		return nil, true
 	}
@@ -270,10 +270,10 @@ func (l *Priors) Subtotals(m Measure) ([]any, bool) {
 }
 
 // All returns each [*Prior] in the order of the log, and keeps them as the reading's value.
-func (l *Priors) All() []any {
+func (l *PriorList) All() []any {
 	if all, made := l.Reading.Value.([]any); made {
 		return all
-	} else if l.given != nil && l.listing == Attempts {
+	} else if l.given != nil && l.listing == AllAttempts {
 		l.given.All() // which tells the reader of the observed ones
 	}
 	l.tally.mu.Lock()
@@ -297,7 +297,7 @@ func (l *Priors) All() []any {
 		}
 		slices.SortFunc(all, func(a, b any) int { return cmp.Compare(a.(*Prior).id.Revision, b.(*Prior).id.Revision) })
 	}
-	if l.listing == Attempts {
+	if l.listing == AllAttempts {
 		l.noteObserved()
 	}
 	l.Reading.Value = all

@@ -18,8 +18,8 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 
 // A question is one read of a list.
 type question struct {
-	listing      graph.Listing
+	listing      graph.HistoryKind
 	node, action string
 	now          value.Instant
 	window       time.Duration
@@ -61,13 +61,13 @@ func naively(log []*record.Entry, q question) (list []listed) {
 		case slices.Contains(q.leftOut, e.GetRevision()) || q.window > 0 && d.GetNow() < int64(q.now)-q.window.Microseconds():
 			continue
 		}
-		l, last := listed{id: e.ID(), amounts: map[string][]string{}}, storedv1.Fate_FATE_UNSPECIFIED
+		l, last := listed{id: e.ID(), amounts: map[string][]string{}}, storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED
 		for _, later := range log {
 			s := later.GetSettlement()
 			if s.GetDecision() != e.GetRevision() {
 				continue
 			}
-			if last, l.doneAt = s.GetFate(), 0; last == storedv1.Fate_FATE_SUCCEEDED {
+			if last, l.doneAt = s.GetStatus(), 0; last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {
 				l.doneAt = s.GetAt()
 			}
 			if s.GetRecord() != "" {
@@ -75,7 +75,7 @@ func naively(log []*record.Entry, q question) (list []listed) {
 			}
 			if s.GetCost() != "" {
 				l.amounts["cost"] = append(l.amounts["cost"], s.GetCost())
-			} else if last == storedv1.Fate_FATE_SUCCEEDED {
+			} else if last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {
 				l.amounts["cost"] = append(l.amounts["cost"], "?")
 			}
 		}
@@ -85,8 +85,8 @@ func naively(log []*record.Entry, q question) (list []listed) {
 				l.amounts[name][0] = strings.Trim(rest[:strings.IndexAny(rest, ",}")], `"`)
 			}
 		}
-		allowed, done := d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW, last == storedv1.Fate_FATE_SUCCEEDED
-		if q.listing == graph.Attempts || allowed && (done || q.listing == graph.Counting && last == storedv1.Fate_FATE_UNSPECIFIED) {
+		allowed, done := d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW, last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+		if q.listing == graph.AllAttempts || allowed && (done || q.listing == graph.CountedAllows && last == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED) {
 			list = append(list, l)
 		}
 	}
@@ -153,11 +153,11 @@ func (tr *trial) amount(label string, tidy []string, untidy ...string) string {
 
 func (tr *trial) entry(log []*record.Entry) *storedv1.Entry {
 	t := tr.t
-	allows := slices.DeleteFunc(slices.Clone(log), func(e *record.Entry) bool { return !record.Counts(e.GetDecision()) })
+	allows := slices.DeleteFunc(slices.Clone(log), func(e *record.Entry) bool { return !record.IsCountedAllow(e.GetDecision()) })
 	if len(allows) > 0 && rapid.IntRange(0, 4).Draw(t, "kind") < 2 {
 		slices.Reverse(allows)
 		return settling(pick(t, "allow", allows...), &storedv1.Settlement{
-			Fate: storedv1.Fate(pick(t, "fate", 1, 2, 1, 3, 4, 5)), At: int64(tr.now) + 1, Record: pick(t, "record", "", "r1", "r2"),
+			Status: storedv1.OutcomeStatus(pick(t, "fate", 1, 2, 1, 3, 4, 5)), At: int64(tr.now) + 1, Record: pick(t, "record", "", "r1", "r2"),
 			Cost: tr.amount("cost", []string{"1.50 USD", "0.000042 USD", "3 USD", "0.9000000000000000001 USD"}, "", "1.00 EUR"),
 		})
 	}
@@ -205,7 +205,7 @@ func (tr *trial) batch() {
 func (tr *trial) read(view graph.View, log []*record.Entry) (check func()) {
 	t := tr.t
 	q := question{
-		listing: pick(t, "listing", graph.Counting, graph.Attempts, graph.Completed), node: pick(t, "node", "A/1", "A/1", "A/2"),
+		listing: pick(t, "listing", graph.CountedAllows, graph.AllAttempts, graph.CompletedAllows), node: pick(t, "node", "A/1", "A/1", "A/2"),
 		action: pick(t, "of", "pay", "*", "pay", "pay.out"), now: tr.now, window: pick(t, "window", tr.windows()...),
 	}
 	if len(log) > 0 && rapid.IntRange(0, 3).Draw(t, "replay") == 2 {
@@ -213,14 +213,14 @@ func (tr *trial) read(view graph.View, log []*record.Entry) (check func()) {
 		view, q.now = view.At(uint64(len(log))), value.Instant(log[len(log)-1].GetTime())
 		if len(log) <= len(tr.log) && rapid.Bool().Draw(t, "retrace") { // which may borrow from the live cache
 			passed := rapid.IntRange(0, len(log)).Draw(t, "passed")
-			view = tr.graph.Head().Retrace(uint64(passed), 1<<20).Pass(log[passed:])
+			view = tr.graph.Head().Replay(uint64(passed), 1<<20).Advance(log[passed:])
 		}
 	}
 	for _, back := range rapid.SliceOfN(rapid.IntRange(0, len(log)), 0, 2).Draw(t, "left out") {
 		q.leftOut = append(q.leftOut, uint64(len(log)-back))
 	}
 	reader := view.Reader(t.Context(), q.now)
-	reader.LeaveOut(q.leftOut...)
+	reader.ExcludeDecisions(q.leftOut...)
 	got, want := reader.Priors(q.listing, value.Ref(q.node), q.action, q.window), naively(log, q)
 	return func() {
 		defer reader.Release()
@@ -241,7 +241,7 @@ func (tr *trial) windows() []time.Duration {
 	return windows
 }
 
-func (tr *trial) checkTotals(q question, got *graph.Priors, want []listed) {
+func (tr *trial) checkTotals(q question, got *graph.PriorList, want []listed) {
 	for _, name := range []string{"cost", "amount", "rate", "n"} {
 		m := graph.CostMeasure()
 		if name != "cost" && q.action == "*" {
@@ -274,7 +274,7 @@ func (tr *trial) checkItems(q question, got []any, want []listed) {
 			cost = spelt(m)
 		}
 		at, done := p.CompletedAt()
-		if p.ID() != w.id || p.Record() != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
+		if p.ID() != w.id || p.RecordID() != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
 			tr.t.Fatalf("%+v: item %d is %+v, which cost %s; want %+v", q, i, p, cost, w)
 		}
 	}

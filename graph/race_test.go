@@ -10,8 +10,8 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/ledger"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 func TestReadersThatRaceWithLoadsSeeTheirOwnRevision(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/slab"
+	"github.com/precept-graph/precept/internal/base/slab"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -29,15 +29,15 @@ type Reader struct {
 
 	evaluator     uint32                // zero for the latest
 	supposing     *storedv1.Supposition // nil for the graph as it stands
-	supposedLists []*Priors             // those that were read under a supposition
+	supposedLists []*PriorList          // those that were read under a supposition
 	doubts        doubts
-	newest        []uint64 // see [Reader.NewestLoads]
+	newest        []uint64 // see [Reader.FreshnessLoads]
 
 	nodes    []*Node
 	index    map[nodeAt]*Node // once there are too many nodes to search
 	readings []*Reading
 	queries  []*Reading
-	lists    []*Priors // those among the queries
+	lists    []*PriorList // those among the queries
 	stripes  []uint32
 	skimmed  [][2]int      // spans of readings
 	whole    bool          // none of those is left out
@@ -54,7 +54,7 @@ type Reader struct {
 type stock struct {
 	nodeSlab    slab.Of[Node]
 	readingSlab slab.Of[Reading]
-	listSlab    slab.Of[Priors]
+	listSlab    slab.Of[PriorList]
 }
 
 type nodeAt struct {
@@ -73,7 +73,7 @@ func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
 }
 
 // Release lets another reader have this one's memory. Its nodes and readings may
-// not be used afterwards; its [Basis], and what it recorded, may. Calling it is optional.
+// not be used afterwards; its [ReadSet], and what it recorded, may. Calling it is optional.
 func (r *Reader) Release() {
 	pool := &r.view.graph.readers
 	clear(r.nodes)
@@ -110,9 +110,9 @@ func (r *Reader) Spend(units int) bool {
 	return r.err == nil
 }
 
-// Basis returns what the reader has depended on so far.
-func (r *Reader) Basis() Basis {
-	return Basis{r.view.revision, append(make([]uint32, 0, len(r.stripes)), r.stripes...)}
+// ReadSet returns what the reader has depended on so far.
+func (r *Reader) ReadSet() ReadSet {
+	return ReadSet{r.view.revision, append(make([]uint32, 0, len(r.stripes)), r.stripes...)}
 }
 
 func (r *Reader) getAll(keys []key, values []any, fetch fetcher) {
@@ -146,8 +146,8 @@ type Node struct {
 // Node returns a node at the reader's time.
 func (r *Reader) Node(ref value.Ref) *Node { return r.node(ref, r.now) }
 
-// When returns the same node at another valid time. All that is reached from it is at that time too.
-func (n *Node) When(at value.Instant) *Node {
+// AtTime returns the same node at another valid time. All that is reached from it is at that time too.
+func (n *Node) AtTime(at value.Instant) *Node {
 	other := n.reader.node(n.Ref, at)
 	other.facts = cmp.Or(other.facts, n.facts)
 	return other

@@ -15,8 +15,8 @@ type Reading struct {
 	// []any. An incomplete list has those that are known.
 	Value any
 	Edges []*Edge
-	// Unsure has the edges that a list leaves out because of a doubt about them.
-	Unsure []*Edge
+	// Uncertain has the edges that a list leaves out because of a doubt about them.
+	Uncertain []*Edge
 	// Covered says that a list has no edge but those in Edges and Unsure.
 	Covered bool
 
@@ -46,17 +46,17 @@ func (r *Reader) newReading(n *Node, f *schema.Field) *Reading {
 	return out
 }
 
-// Note records an aggregate as its query and its result.
-func (r *Reader) Note(query, result string) *Reading {
+// RecordAggregate records an aggregate as its query and its result.
+func (r *Reader) RecordAggregate(query, result string) *Reading {
 	out := r.newReading(nil, nil)
 	out.query, out.result = query, result
 	return out
 }
 
-// A Finding is what a traversal came to.
-type Finding struct {
+// A Traversal is what a traversal came to.
+type Traversal struct {
 	Query, Result string
-	Doubt         string // why the result is unknown, if it is
+	WhyUnknown    string // why the result is unknown, if it is
 	Paths         []Path
 	Omitted       int // how many of the facts that it read are not recorded
 }
@@ -67,11 +67,11 @@ type Path struct {
 	Edges []*Edge
 }
 
-// Conclude records a traversal as its query, its result, and the facts along its paths.
-func (r *Reader) Conclude(f Finding) *Reading {
-	out := r.Note(f.Query, f.Result)
-	if out.omitted = uint32(f.Omitted); f.Doubt != "" {
-		out.doubt(storedv1.State_STATE_UNSETTLED, f.Doubt)
+// RecordTraversal records a traversal as its query, its result, and the facts along its paths.
+func (r *Reader) RecordTraversal(f Traversal) *Reading {
+	out := r.RecordAggregate(f.Query, f.Result)
+	if out.omitted = uint32(f.Omitted); f.WhyUnknown != "" {
+		out.doubt(storedv1.State_STATE_UNSETTLED, f.WhyUnknown)
 	}
 	for _, p := range f.Paths {
 		path := &storedv1.Path{Text: p.Text}
@@ -90,14 +90,16 @@ func (r *Reader) Conclude(f Finding) *Reading {
 	return out
 }
 
-// Count returns how many readings have been made, which is the index of the next.
-func (r *Reader) Count() int { return len(r.readings) }
+// ReadingCount returns how many readings have been made, which is the index of the next.
+func (r *Reader) ReadingCount() int { return len(r.readings) }
 
-// Skim lets [Reader.Record] leave out the readings from an index up to now, but for those that a result refers to.
-func (r *Reader) Skim(from int) { r.skimmed = append(r.skimmed, [2]int{from, len(r.readings)}) }
+// OmitUnreferenced lets [Reader.Record] leave out the readings from an index up to now, but for those that a result refers to.
+func (r *Reader) OmitUnreferenced(from int) {
+	r.skimmed = append(r.skimmed, [2]int{from, len(r.readings)})
+}
 
-// KeepAll makes [Reader.Record] leave out nothing.
-func (r *Reader) KeepAll() { r.whole = true }
+// OmitNothing makes [Reader.Record] leave out nothing.
+func (r *Reader) OmitNothing() { r.whole = true }
 
 // asked returns the reading of a query that was made before, or nil.
 func (r *Reader) asked(query string) *Reading {
@@ -110,7 +112,7 @@ func (r *Reader) asked(query string) *Reading {
 // ask starts the reading of a query. The first few are remembered, which serves one that is repeated in a loop.
 func (r *Reader) ask(query string) *Reading {
 	const remembered = 64
-	out := r.Note(query, "")
+	out := r.RecordAggregate(query, "")
 	if len(r.queries) < remembered {
 		r.queries = append(r.queries, out)
 	}

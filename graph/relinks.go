@@ -9,7 +9,7 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
 // An unlinked is an earlier decision that lacks a link.
@@ -81,7 +81,7 @@ func (x *relinks) find(r *Reader, node value.Ref, edge value.Instant, until uint
 
 // scan takes in a range of the action's decisions, which starts at the floor or the ceiling. Backwards, it stops before a time.
 func (x *relinks) scan(r *Reader, orders store.Range, edge value.Instant) {
-	for e, err := range record.LinkedBriefs(r.ctx, r.view.graph.store, record.LinkAction, record.Action(x.item.target), orders) {
+	for e, err := range record.LinkedSummaries(r.ctx, r.view.graph.store, record.LinkAction, record.ActionTarget(x.item.target), orders) {
 		if r.err = err; err != nil {
 			return
 		}
@@ -106,7 +106,7 @@ func (x *relinks) scan(r *Reader, orders store.Range, edge value.Instant) {
 
 func (x *relinks) add(r *Reader, e *record.Entry) {
 	d := e.GetDecision()
-	if !record.Counts(d) && (!record.Attempt(d) || len(d.GetPolicies()) == 0) { // what no policy saw has no "about"
+	if !record.IsCountedAllow(d) && (!record.IsAttempt(d) || len(d.GetPolicies()) == 0) { // what no policy saw has no "about"
 		return
 	}
 	u := unlinked{revision: e.GetRevision(), time: value.Instant(e.GetTime()), via: value.Ref("Agent/" + d.GetCaller().GetAgent())}
@@ -123,7 +123,7 @@ func (x *relinks) add(r *Reader, e *record.Entry) {
 		return
 	}
 	weight := 0
-	if err != nil && record.Counts(d) {
+	if err != nil && record.IsCountedAllow(d) {
 		u.principal, u.about = principal, d.GetAbout()
 		x.unplaced, weight = append(x.unplaced, u), 256+64*len(u.about)
 	}

@@ -5,22 +5,22 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// A Retrace is a graph of its own for deciding recorded requests again, oldest first. It has
+// A Replay is a graph of its own for deciding recorded requests again, oldest first. It has
 // all of a view's facts from the start, and takes in the decisions as they pass. So its windows
 // slide as they did then. It borrows what the cache that serves today's requests has, and changes nothing there.
-type Retrace struct{ graph *Graph }
+type Replay struct{ graph *Graph }
 
-// Retrace returns one that has passed a revision, and caches about cacheBytes.
-func (v View) Retrace(passed uint64, cacheBytes int) *Retrace {
+// Replay returns one that has passed a revision, and caches about cacheBytes.
+func (v View) Replay(passed uint64, cacheBytes int) *Replay {
 	g := New(v.graph.store, cacheBytes)
 	g.head.Store(v.state)
 	v.graph.mu.Lock()
 	defer v.graph.mu.Unlock()
 	g.anyTimes, g.covers, g.delivered, g.lender = v.graph.anyTimes, maps.Clone(v.graph.covers), passed, v.graph
-	return &Retrace{g}
+	return &Replay{g}
 }
 
 // lend gives the parts for some keys, if they are all cached.
@@ -65,8 +65,8 @@ func (g *Graph) lendTally(k key) *tally {
 	return t
 }
 
-// Pass takes in the next entries of the log. It returns a view that has every fact, and the decisions so far.
-func (r *Retrace) Pass(entries []*record.Entry) View {
+// Advance takes in the next entries of the log. It returns a view that has every fact, and the decisions so far.
+func (r *Replay) Advance(entries []*record.Entry) View {
 	g := r.graph
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -74,11 +74,11 @@ func (r *Retrace) Pass(entries []*record.Entry) View {
 		g.cache.deliver(e)
 		g.delivered = e.GetRevision()
 	}
-	return g.Head().Before(g.delivered + 1)
+	return g.Head().WithDecisionsBefore(g.delivered + 1)
 }
 
-// Before returns the view without the decisions and outcomes from a revision on. It keeps its facts.
-func (v View) Before(revision uint64) View {
+// WithDecisionsBefore returns the view without the decisions and outcomes from a revision on. It keeps its facts.
+func (v View) WithDecisionsBefore(revision uint64) View {
 	if v.before == 0 || revision < v.before {
 		v.before = revision
 	}
@@ -90,8 +90,8 @@ func (v View) decided() uint64 {
 	return min(v.revision, v.state.revision, v.before-1) // where before is unset, that wraps to the greatest
 }
 
-// Under returns the view as readers would see it with another schema, which must fit the stored facts.
-func (v View) Under(s *schema.Schema) View {
+// WithSchema returns the view as readers would see it with another schema, which must fit the stored facts.
+func (v View) WithSchema(s *schema.Schema) View {
 	v.schema = s
 	return v
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/internal/totals"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
 // A roll is a tally's decisions in the order of the log, with running totals

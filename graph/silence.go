@@ -10,9 +10,9 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// LongestSilence is how old the newest word of a source with no fresh_for may be before all its words are stale.
+// MaxSourceSilence is how old the newest word of a source with no fresh_for may be before all its words are stale.
 // Only words from outside a pack count, so a source that only packs speak for never goes stale.
-const LongestSilence = 30 * 24 * time.Hour
+const MaxSourceSilence = 30 * 24 * time.Hour
 
 // A newestWord is the date of a source's newest word, from a revision on.
 type newestWord struct {
@@ -45,8 +45,8 @@ func (v View) newestWord(source string) newestWord {
 	return all[i-1]
 }
 
-// NewestWord returns the date of a source's newest word from outside a pack, to within an hour, if it has one.
-func (v View) NewestWord(source string) (value.Instant, bool) {
+// LatestAsOf returns the date of a source's newest word from outside a pack, to within an hour, if it has one.
+func (v View) LatestAsOf(source string) (value.Instant, bool) {
 	w := v.newestWord(source)
 	return w.asOf, w.revision > 0
 }
@@ -60,8 +60,8 @@ func (r *Reader) silent(source *schema.Source) bool {
 	if w.revision > 0 && !slices.Contains(r.newest, w.revision) {
 		r.newest = append(r.newest, w.revision)
 	}
-	return w.revision > 0 && w.asOf.Add(LongestSilence) <= r.now
+	return w.revision > 0 && w.asOf.Add(MaxSourceSilence) <= r.now
 }
 
-// NewestLoads returns the revisions of the loads by which the reader has judged whether sources are silent.
-func (r *Reader) NewestLoads() []uint64 { return slices.Clone(r.newest) }
+// FreshnessLoads returns the revisions of the loads by which the reader has judged whether sources are silent.
+func (r *Reader) FreshnessLoads() []uint64 { return slices.Clone(r.newest) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
 const (
@@ -197,7 +197,7 @@ func (t *tally) extend(ctx context.Context, s stretch) error {
 			return ctx.Err()
 		}
 	case edge != value.Always && s.permits:
-		edge = edge.Add(-margin - record.LongestPermit)
+		edge = edge.Add(-margin - record.MaxPermitTTL)
 	case edge != value.Always:
 		edge = edge.Add(-margin)
 	}
@@ -211,7 +211,7 @@ func (t *tally) extend(ctx context.Context, s stretch) error {
 		// No decision is dated after its entry, and entries' times never decrease. Growing
 		// by half keeps a run of ever older readers from rebuilding the roll for each.
 		if at := value.Instant(e.GetTime()); at < edge && len(older) >= held/2 {
-			floor, reach, running = e.GetRevision(), at+1, at.Add(record.LongestPermit)+1
+			floor, reach, running = e.GetRevision(), at+1, at.Add(record.MaxPermitTTL)+1
 			break
 		}
 		if nodes, _, _ := subjectOf(e); len(nodes) > 0 {
@@ -244,8 +244,8 @@ func (t *tally) endFetch() {
 func (t *tally) entriesFrom(ctx context.Context, revision uint64) iter.Seq2[*record.Entry, error] {
 	link, orders := record.LinkAbout, store.Range{}
 	if t.item.kind == priors {
-		link, orders = record.LinkCounts, record.Within(t.item.name)
+		link, orders = record.LinkCounts, record.GroupRange(t.item.name)
 	}
 	orders.To, orders.Reverse = orders.From+record.Order(revision+1), true
-	return record.LinkedBriefs(ctx, t.graph.store, link, record.Node(t.item.target), orders)
+	return record.LinkedSummaries(ctx, t.graph.store, link, record.NodeTarget(t.item.target), orders)
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -37,9 +37,9 @@ type diary struct {
 
 func (d *diary) restart(cacheBytes int) {
 	if d.graph = graph.New(d.store, cacheBytes); d.anyTimes {
-		d.graph.AllowAnyTimes()
+		d.graph.AllowFutureDecisions()
 	}
-	if err := d.graph.Follow(uint64(len(d.log)), nil); err != nil {
+	if err := d.graph.Apply(uint64(len(d.log)), nil); err != nil {
 		d.t.Fatal(err)
 	}
 }
@@ -49,25 +49,25 @@ type page struct {
 	diary *diary
 	view  graph.View
 	log   []*record.Entry
-	sheaf record.Sheaf
+	sheaf record.WriteBatch
 }
 
 func (d *diary) begin() *page { return &page{diary: d, view: d.graph.Head(), log: slices.Clip(d.log)} }
 
 func (p *page) add(e *storedv1.Entry) *record.Entry {
-	draft, err := record.NewDraft(e)
+	draft, err := record.Prepare(e)
 	if err != nil {
 		p.diary.t.Fatal(err)
 	}
-	placed := draft.Place(&p.sheaf, uint64(len(p.log)+1), int64(p.diary.now), func(b []byte, _ tlog.Hash) []byte { return b })
-	p.log, p.view = append(p.log, placed), p.view.With(placed)
+	placed := draft.AppendTo(&p.sheaf, uint64(len(p.log)+1), int64(p.diary.now), func(b []byte, _ tlog.Hash) []byte { return b })
+	p.log, p.view = append(p.log, placed), p.view.WithUncommitted(placed)
 	return placed
 }
 
 func (p *page) commit() {
 	d, head := p.diary, uint64(len(p.log))
 	err := d.store.Append(d.t.Context(), func(uint64) ([]store.Record, uint64, error) { return p.sheaf.Records, head, nil })
-	if err = errors.Join(err, d.graph.Follow(head, p.log[len(d.log):])); err != nil {
+	if err = errors.Join(err, d.graph.Apply(head, p.log[len(d.log):])); err != nil {
 		d.t.Fatal(err)
 	}
 	d.log = p.log
@@ -89,7 +89,7 @@ func (d *diary) pay(n int) {
 	p.commit()
 }
 
-func (d *diary) count(listing graph.Listing, window time.Duration) int {
+func (d *diary) count(listing graph.HistoryKind, window time.Duration) int {
 	reader := d.graph.Head().Reader(d.t.Context(), d.now)
 	defer reader.Release()
 	n := reader.Priors(listing, "A/1", "pay", window).Len()
@@ -111,7 +111,7 @@ func settling(allow *record.Entry, s *storedv1.Settlement) *storedv1.Entry {
 	return &storedv1.Entry{Kind: &storedv1.Entry_Settlement{Settlement: s}}
 }
 
-func failure() *storedv1.Settlement { return &storedv1.Settlement{Fate: storedv1.Fate_FATE_FAILED} }
+func failure() *storedv1.Settlement { return &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED} }
 
 // A watched store counts the records that it yields by link, and calls a hook once before it does.
 type watched struct {
@@ -148,7 +148,7 @@ func TestAColdWindowIsFetchedOnlyToItsEdge(t *testing.T) {
 	d, w := newDiary(t, 1<<24)
 	d.pay(6000)
 	// A list of ALLOWs reaches an hour further, for their permits.
-	for listing, further := range map[graph.Listing]int{graph.Counting: 3600, graph.Attempts: 0} {
+	for listing, further := range map[graph.HistoryKind]int{graph.CountedAllows: 3600, graph.AllAttempts: 0} {
 		for _, step := range []struct {
 			window        time.Duration
 			want, fetches int // at most
@@ -164,14 +164,14 @@ func TestAColdWindowIsFetchedOnlyToItsEdge(t *testing.T) {
 func TestASlidingWindowDoesNotOutgrowTheCache(t *testing.T) {
 	d, w := newDiary(t, 150_000) // room for about 250 decisions
 	for i := range 40 {
-		if d.pay(20); d.count(graph.Counting, 10*time.Second) != 11 {
+		if d.pay(20); d.count(graph.CountedAllows, 10*time.Second) != 11 {
 			t.Fatalf("round %d has the wrong count", i)
 		}
 	}
 	if fetched := w.yielded.Load(); fetched > 20 {
 		t.Errorf("%d records were fetched, so the tally left the cache", fetched)
 	}
-	if got := d.count(graph.Counting, 0); got != 800 {
+	if got := d.count(graph.CountedAllows, 0); got != 800 {
 		t.Errorf("the whole list has %d, want 800", got)
 	}
 }
@@ -185,7 +185,7 @@ func TestEntriesThatLandDuringAFetchCountOnce(t *testing.T) {
 			d.write(settling(d.log[0], failure()))
 			return nil
 		}
-		if during, after := d.count(graph.Counting, window), d.count(graph.Counting, window); during != 3 || after != 4 {
+		if during, after := d.count(graph.CountedAllows, window), d.count(graph.CountedAllows, window); during != 3 || after != 4 {
 			t.Errorf("over %s: %d during the fetch and %d after it, want 3 and 4", window, during, after)
 		}
 	}
@@ -196,10 +196,10 @@ func TestAFailedFetchIsNoEmptyList(t *testing.T) {
 	d.pay(3)
 	w.hook = func() error { return store.ErrUnavailable }
 	reader := d.graph.Head().Reader(t.Context(), d.now)
-	if reader.Priors(graph.Counting, "A/1", "pay", 0); !errors.Is(reader.Err(), store.ErrUnavailable) {
+	if reader.Priors(graph.CountedAllows, "A/1", "pay", 0); !errors.Is(reader.Err(), store.ErrUnavailable) {
 		t.Errorf("got the error %v", reader.Err())
 	}
-	if got := d.graph.Head().Reader(t.Context(), d.now).Priors(graph.Counting, "A/1", "pay", 0).All(); len(got) != 3 {
+	if got := d.graph.Head().Reader(t.Context(), d.now).Priors(graph.CountedAllows, "A/1", "pay", 0).All(); len(got) != 3 {
 		t.Errorf("once the store is back there are %d, want 3", len(got))
 	}
 }
@@ -226,16 +226,16 @@ func TestWhatOvertakesAList(t *testing.T) {
 		"a token":        {entry: &storedv1.Entry{Kind: &storedv1.Entry_Token{Token: &storedv1.Token{}}}},
 		"a vote":         {entry: &storedv1.Entry{Kind: &storedv1.Entry_Vote{Vote: &storedv1.Vote{Decision: 1}}}},
 	} {
-		basis := func(listing graph.Listing, action string) graph.Basis {
+		basis := func(listing graph.HistoryKind, action string) graph.ReadSet {
 			reader := d.graph.Head().Reader(t.Context(), d.now)
 			reader.Priors(listing, "A/1", action, time.Hour)
-			return reader.Basis()
+			return reader.ReadSet()
 		}
-		bases := []graph.Basis{basis(graph.Counting, "pay"), basis(graph.Completed, "pay"), basis(graph.Attempts, "*"), basis(graph.Counting, "*")}
+		bases := []graph.ReadSet{basis(graph.CountedAllows, "pay"), basis(graph.CompletedAllows, "pay"), basis(graph.AllAttempts, "*"), basis(graph.CountedAllows, "*")}
 		p := d.begin()
 		p.add(c.entry)
 		for i, want := range []bool{c.counts, c.counts, c.attempts, c.attempts} {
-			if got := p.view.Overtakes(bases[i]); got != want {
+			if got := p.view.ConflictsWith(bases[i]); got != want {
 				t.Errorf("%s overtakes list %d: %t", name, i, got)
 			}
 		}
@@ -255,7 +255,7 @@ func TestReadersThatRaceWithSettlementsSeeTheirOwnRevision(t *testing.T) {
 				reader, want := view.Reader(t.Context(), start.Add(time.Duration(rounds)*time.Second)), min(rounds, seconds+1)
 				defer reader.Release()
 				window := time.Duration(seconds) * time.Second
-				counted, tried := reader.Priors(graph.Counting, "A/1", "pay", window), reader.Priors(graph.Attempts, "A/1", "*", window)
+				counted, tried := reader.Priors(graph.CountedAllows, "A/1", "pay", window), reader.Priors(graph.AllAttempts, "A/1", "*", window)
 				costs, _ := tried.Subtotals(graph.CostMeasure())
 				var amounts []string
 				for _, cost := range costs {
@@ -282,7 +282,7 @@ func TestReadersThatRaceWithSettlementsSeeTheirOwnRevision(t *testing.T) {
 				p := d.begin()
 				first := p.add(allowing(d.now, "pay", "A/1"))
 				p.add(allowing(d.now, "pay", "A/1"))
-				p.add(settling(first, &storedv1.Settlement{Fate: storedv1.Fate_FATE_FAILED, Cost: "1 USD"}))
+				p.add(settling(first, &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED, Cost: "1 USD"}))
 				p.commit()
 				check(3)
 			}

@@ -9,9 +9,9 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// Unchanged reports whether the sources say the same of a node's properties, and of
+// NodeUnchangedSince reports whether the sources say the same of a node's properties, and of
 // the edges from it, as they did at an earlier revision and time. It adds no reading.
-func (r *Reader) Unchanged(node value.Ref, revision uint64, then value.Instant) bool {
+func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.Instant) bool {
 	earlier := r.view.At(revision).Reader(r.ctx, then)
 	defer earlier.Release()
 	earlier.evaluator = r.evaluator
@@ -35,7 +35,7 @@ func (r *Reader) Unchanged(node value.Ref, revision uint64, then value.Instant) 
 // SameFacts reports whether nothing new is known of the facts that a decision at a revision read. A fact that
 // has gone stale or into doubt since is nothing new. Searches and traversals go by the reader's own, if it made them.
 func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
-	was, is := r.view.At(revision-1).Under(r.schema).Reader(r.ctx, value.Instant(d.GetNow())), r.view.Under(r.schema).Reader(r.ctx, r.now)
+	was, is := r.view.At(revision-1).WithSchema(r.schema).Reader(r.ctx, value.Instant(d.GetNow())), r.view.WithSchema(r.schema).Reader(r.ctx, r.now)
 	defer was.Release()
 	defer is.Release()
 	was.supposing, is.supposing = &storedv1.Supposition{LastKnown: true}, &storedv1.Supposition{LastKnown: true}
@@ -53,7 +53,7 @@ func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
 
 // answersOtherwise reports whether the reader has made a recorded search or traversal, and knows another result.
 func (r *Reader) answersOtherwise(read *storedv1.Read) bool {
-	if listing, _, _ := strings.Cut(read.GetQuery(), "("); slices.Contains([]Listing{Counting, Completed, Attempts}, Listing(listing)) {
+	if listing, _, _ := strings.Cut(read.GetQuery(), "("); slices.Contains([]HistoryKind{CountedAllows, CompletedAllows, AllAttempts}, HistoryKind(listing)) {
 		return false // earlier decisions are no facts, and the agent can add to them
 	}
 	i := slices.IndexFunc(r.readings, func(now *Reading) bool { return now.query == read.GetQuery() })

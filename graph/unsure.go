@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // This file has the members of a list of earlier decisions that a supposition may add or take
 // away: an ALLOW whose permit may have run late, and one that only observing gave.
 
-func (l *Priors) name() string { return string(l.node) + " " + l.action }
+func (l *PriorList) name() string { return string(l.node) + " " + l.action }
 
 // suppose takes a supposition that may be nil.
-func (l *Priors) suppose(s *storedv1.Supposition) {
+func (l *PriorList) suppose(s *storedv1.Supposition) {
 	l.late = s.GetLate()
 	for _, name := range s.GetWithoutObserved() {
 		if name == allObserved || name == l.name() {
@@ -27,7 +27,7 @@ func (l *Priors) suppose(s *storedv1.Supposition) {
 
 // asGiven reads the list with its observed ALLOWs too, so that the reader learns of them. A rule
 // may come to a cap only once an observed ALLOW is left out, and those under the cap must still count.
-func (l *Priors) asGiven(linkers []Linker) *Priors {
+func (l *PriorList) asGiven(linkers []Linker) *PriorList {
 	given := *l
 	given.Reading, given.enforced = &Reading{}, false
 	given.open()
@@ -40,7 +40,7 @@ func (l *Priors) asGiven(linkers []Linker) *Priors {
 }
 
 // takeLate looks at the decisions before the window whose permits may have run in it. The tally must be locked.
-func (l *Priors) takeLate() {
+func (l *PriorList) takeLate() {
 	if !l.permits || len(l.roll.permits) == 0 {
 		return
 	}
@@ -65,7 +65,7 @@ func (l *Priors) takeLate() {
 }
 
 // noteObserved tells the reader of the list's ALLOWs that only observing gave, the latest first. The tally must be locked.
-func (l *Priors) noteObserved() {
+func (l *PriorList) noteObserved() {
 	if l.enforced || len(l.roll.observed) == 0 && len(l.pending) == 0 && len(l.settled) == 0 && len(l.others) == 0 {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -65,7 +65,7 @@ func (d *diary) payAndSettle(n int) {
 		p.add(e)
 	}
 	for _, e := range p.log[:n] {
-		p.add(settling(e, &storedv1.Settlement{Fate: storedv1.Fate_FATE_SUCCEEDED, Cost: "1.00 USD"}))
+		p.add(settling(e, &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Cost: "1.00 USD"}))
 	}
 	p.commit()
 }
@@ -75,10 +75,10 @@ func TestATallyWeighsWhatItTakes(t *testing.T) {
 	d, _ := newDiary(t, 1<<30)
 	d.payAndSettle(weighed)
 	const past, present = weighed, 2 * weighed
-	list := func(revision uint64, window time.Duration) *graph.Priors {
-		return d.graph.Head().At(revision).Reader(t.Context(), d.now).Priors(graph.Counting, "A/1", "pay", window)
+	list := func(revision uint64, window time.Duration) *graph.PriorList {
+		return d.graph.Head().At(revision).Reader(t.Context(), d.now).Priors(graph.CountedAllows, "A/1", "pay", window)
 	}
-	parse := func(l *graph.Priors) {
+	parse := func(l *graph.PriorList) {
 		for _, p := range l.All() {
 			if _, err := p.(*graph.Prior).Args(s, s.Actions["pay"]); err != nil {
 				t.Fatal(err)
@@ -120,10 +120,10 @@ func TestADossierWeighsWhatItTakes(t *testing.T) {
 func TestARetraceUnderADraftsSchemaLeavesNothingWithItsLender(t *testing.T) {
 	d, _ := newDiary(t, 1<<30)
 	d.payAndSettle(2)
-	d.count(graph.Counting, 0)
+	d.count(graph.CountedAllows, 0)
 	before, _ := d.graph.CacheSize()
 	draft, amounts := paying(t)
-	list := d.graph.Head().Retrace(0, 1<<20).Pass(d.log).Under(draft).Reader(t.Context(), d.now).Priors(graph.Counting, "A/1", "pay", 0)
+	list := d.graph.Head().Replay(0, 1<<20).Advance(d.log).WithSchema(draft).Reader(t.Context(), d.now).Priors(graph.CountedAllows, "A/1", "pay", 0)
 	list.Subtotals(amounts)
 	if after, _ := d.graph.CacheSize(); list.Len() != 2 || after != before {
 		t.Errorf("it listed %d, and the lender's weight went from %d to %d", list.Len(), before, after)

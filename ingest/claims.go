@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // claims finds two lines of one word that give two values for one start. It keeps only hashes.

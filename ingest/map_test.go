@@ -18,7 +18,7 @@ const secret = "a key that only tests use"
 
 func testKey() ([]byte, error) { return []byte(secret), nil }
 
-// hashed is the id of a text that is already in lower case, as docs/maps.md defines it.
+// hashed is the id of a text that is already in lower case, as docs/authors/maps.md defines it.
 func hashed(text string) string {
 	sum := func(text string) string {
 		mac := hmac.New(sha256.New, []byte(secret))

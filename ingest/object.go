@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // An object is a JSON object whose values are still text. Reading a value of the

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules/internal/expr"
 )

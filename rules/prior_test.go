@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -202,7 +202,7 @@ rules: [{id: loop, require: 'attempts(agent, "*").count(d, d.repeats) < 2'}]`)
 
 	// Once the texts are erased, only the other arguments can tell two searches apart.
 	var personal []string
-	for rec, err := range b.Store.Scan(t.Context(), store.Prefix(record.Entries)) {
+	for rec, err := range b.Store.Scan(t.Context(), store.Prefix(record.EntryPrefix)) {
 		if err != nil {
 			t.Fatal(err)
 		} else if rec.Label == record.LabelPersonal {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 func expectRefusal(t *testing.T, tt *tenanttest.Tenant, schema, policies string, mentions ...string) {

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/cases"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/cli/cases"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/seed"
 )

@@ -19,8 +19,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/precept-graph/precept/internal/apijson"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/tenant/apijson"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/precept-graph/precept/internal/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/precept-graph/precept/internal/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -16,8 +16,8 @@ import (
 	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
 
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/server"
 )

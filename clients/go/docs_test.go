@@ -13,7 +13,7 @@ import (
 
 func TestTheDocsProgramRuns(t *testing.T) {
 	k := newTill(t)
-	doc, err := os.ReadFile("../../docs/go.md")
+	doc, err := os.ReadFile("../../docs/agents/go.md")
 	rig.Check(t, err)
 	program := filepath.Join(t.TempDir(), "main.go")
 	rig.Check(t, os.WriteFile(program, regexp.MustCompile("(?s)```go\n(package main.*?)```").FindSubmatch(doc)[1], 0o600))

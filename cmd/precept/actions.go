@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/gateway"
-	"github.com/precept-graph/precept/internal/gateway/draft"
+	"github.com/precept-graph/precept/clients/gateway"
+	"github.com/precept-graph/precept/clients/gateway/draft"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 func actionsCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/internal/backup"
+	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/backup"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -4,8 +4,8 @@ import (
 	"io"
 	"iter"
 
-	"github.com/precept-graph/precept/internal/apijson"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/tenant/apijson"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 // A call is what a command asks of a server, and how it tells the answer.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
-	"github.com/precept-graph/precept/internal/input"
-	"github.com/precept-graph/precept/internal/ledger/checkpoint"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/cases"
-	"github.com/precept-graph/precept/internal/demo"
-	"github.com/precept-graph/precept/internal/tenant"
+	"github.com/precept-graph/precept/internal/cli/cases"
+	"github.com/precept-graph/precept/internal/cli/demo"
+	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/seed"
 	"github.com/precept-graph/precept/server"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/audit/evidence"
-	"github.com/precept-graph/precept/internal/ledger/checkpoint"
+	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/evidence"
+	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

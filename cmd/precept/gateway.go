@@ -10,9 +10,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/precept-graph/precept/clients/gateway"
 	precept "github.com/precept-graph/precept/clients/go"
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/gateway"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 const gatewayAddress = "127.0.0.1:7451"

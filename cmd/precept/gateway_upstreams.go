@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/internal/gateway"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/clients/gateway"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 const upstreamUsage = "(-- COMMAND… | --url URL | --config FILE)"

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/internal/cli/show"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 func hashCommand() *cobra.Command {

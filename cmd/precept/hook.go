@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/hook"
+	"github.com/precept-graph/precept/clients/hook"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 func hookCommand() *cobra.Command {

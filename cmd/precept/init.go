@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/editor"
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/cli/editor"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 func initCommand() *cobra.Command {

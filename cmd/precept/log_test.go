@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 func TestTheLogLeavesOutWhatAnErrorQuotes(t *testing.T) {

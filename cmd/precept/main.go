@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 // An exitStatus ends a command that has already said all it has to say.

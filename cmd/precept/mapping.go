@@ -12,7 +12,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

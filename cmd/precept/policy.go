@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/cli/show"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

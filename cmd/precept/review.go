@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/internal/cli/show"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

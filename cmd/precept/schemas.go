@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/editor"
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/internal/cli/editor"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 func schemasCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
 )
 
 // storeOptions say where some tenants' records are kept.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/cases"
+	"github.com/precept-graph/precept/internal/cli/cases"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 func testCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
-	"github.com/precept-graph/precept/internal/audit"
-	"github.com/precept-graph/precept/internal/ledger/checkpoint"
+	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

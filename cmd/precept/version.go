@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/cmd/precept/internal/show"
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/internal/decide"
+	"github.com/precept-graph/precept/internal/cli/show"
 )
 
 // A build is what this binary is, and what it writes.
@@ -26,7 +26,7 @@ type build struct {
 }
 
 func thisBuild() build {
-	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Format: store.Format, Evaluator: decide.Version}
+	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Format: store.Format, Evaluator: graph.LatestEvaluator}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		b.Version = cmp.Or(info.Main.Version, b.Version)
 		for _, s := range info.Settings {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // MaxID is the length of the longest id, in bytes.

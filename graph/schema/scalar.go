@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 func (d *decoder) number(t *Type, f *Field, text string) (any, error) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/bojanz/currency"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // Money is an exact amount of one currency. The sum of nothing has no currency,

@@ -9,7 +9,7 @@ import (
 	"time"
 	_ "time/tzdata" // zones resolve on a host that has no zone files
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // An Instant is a point in valid time, in microseconds since the Unix epoch.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/decide"
-	"github.com/precept-graph/precept/internal/ledger"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/decide"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
@@ -84,7 +84,7 @@ rules: [{id: cap, require: '%s'}]
 	l := must(ledger.Open(b.Context(), s, g, func() time.Time { return now.Add(time.Duration(n) * time.Second).Time() }))(b)
 	defer l.Close()
 	for from := 0; from < n; from += 1000 {
-		if err := l.Commit(b.Context(), ledger.Proposal{Build: func(batch *ledger.Batch) error {
+		if err := l.Commit(b.Context(), ledger.Write{Build: func(batch *ledger.Batch) error {
 			for i := from; i < min(n, from+1000); i++ {
 				if err := addPayment(batch, now.Add(time.Duration(i+1)*time.Second-time.Duration(i%3)*600*time.Millisecond), i, (n-1-i)%every == 0); err != nil {
 					return err
@@ -100,18 +100,18 @@ rules: [{id: cap, require: '%s'}]
 
 func addPayment(batch *ledger.Batch, at value.Instant, i int, succeeded bool) error {
 	about := []string{"Agent/bot"}
-	allow, err := record.NewDraft(&storedv1.Entry{Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
+	allow, err := record.Prepare(&storedv1.Entry{Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
 		Verdict: storedv1.Verdict_VERDICT_ALLOW, Now: int64(at), About: about, Caller: &storedv1.Caller{Agent: "bot"},
 		Request: &storedv1.Request{Action: "pay", Args: &storedv1.Value{Text: fmt.Sprintf(`{"amount":"%d.%02d EUR"}`, 1+i%90, i%100)}},
 	}}})
 	if err != nil {
 		return err
 	}
-	s := &storedv1.Settlement{Decision: batch.Add(allow).GetRevision(), Action: "pay", About: about, Fate: storedv1.Fate_FATE_FAILED, At: int64(at)}
+	s := &storedv1.Settlement{Decision: batch.Add(allow).GetRevision(), Action: "pay", About: about, Status: storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED, At: int64(at)}
 	if succeeded {
-		s.Fate, s.Cost = storedv1.Fate_FATE_SUCCEEDED, fmt.Sprintf("0.%04d USD", 1+i%9000)
+		s.Status, s.Cost = storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, fmt.Sprintf("0.%04d USD", 1+i%9000)
 	}
-	settlement, err := record.NewDraft(&storedv1.Entry{Kind: &storedv1.Entry_Settlement{Settlement: s}})
+	settlement, err := record.Prepare(&storedv1.Entry{Kind: &storedv1.Entry_Settlement{Settlement: s}})
 	if err == nil {
 		batch.Add(settlement)
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/internal/decide"
-	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/engine/decide"
+	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
@@ -20,7 +20,7 @@ func BenchmarkInProcess(b *testing.B) {
 	l := must(ledger.Open(b.Context(), s, g, time.Now))(b)
 	defer l.Close()
 	policies, caller, ctx := rules.NewCatalog().Of(g.Head()), granted(), b.Context()
-	docket := &decide.Docket{}
+	docket := &decide.Scratch{}
 	var all []*storedv1.Request
 	for _, r := range requests(*orders) {
 		all = append(all, &storedv1.Request{Action: r.GetAction(), Principal: r.GetPrincipal(), Args: &storedv1.Value{Text: r.GetArgsJson()}})
@@ -28,7 +28,7 @@ func BenchmarkInProcess(b *testing.B) {
 	one := func(r *storedv1.Request) {
 		reader := g.Head().Reader(ctx, l.Now())
 		defer reader.Release()
-		if _, _, err := (decide.Sequel{}).Judge(docket, reader, policies, r, caller); err != nil {
+		if _, _, err := (decide.FollowUp{}).Judge(docket, reader, policies, r, caller); err != nil {
 			b.Fatal(err)
 		}
 	}

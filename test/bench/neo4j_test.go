@@ -8,9 +8,9 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -45,7 +45,7 @@ func BenchmarkNeo4j(b *testing.B) {
 	}
 
 	var sample []store.Record
-	for rec, err := range s.Scan(b.Context(), store.Range{From: record.Entries, To: record.Facts, Reverse: true, Limit: min(used, 20_000)}) {
+	for rec, err := range s.Scan(b.Context(), store.Range{From: record.EntryPrefix, To: record.FactPrefix, Reverse: true, Limit: min(used, 20_000)}) {
 		sample = append(sample, must(record.Relink(must(rec, err)(b)))(b))
 	}
 	written := 0

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 	_ "github.com/precept-graph/precept/server" // so that go test does not reuse a result after the console has changed

@@ -11,7 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

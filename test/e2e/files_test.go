@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 const modulePath = "github.com/precept-graph/precept"

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 // A privateNeo4j is a server of one test's own, which it may kill or spoil.

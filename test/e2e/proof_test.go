@@ -14,9 +14,9 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	pebble "github.com/precept-graph/precept/graph/store/embedded"
-	"github.com/precept-graph/precept/internal/ledger"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -48,7 +48,7 @@ func (s *server) decideAll(requests ...*preceptv1.ValidateActionRequest) {
 func rewrite(t *testing.T, s store.Store, change func([]*storedv1.Entry) []*storedv1.Entry) {
 	var entries []*storedv1.Entry
 	var keys []string
-	for owner, err := range record.Owners(s.Scan(t.Context(), store.Prefix(record.Entries))) {
+	for owner, err := range record.JoinPersonal(s.Scan(t.Context(), store.Prefix(record.EntryPrefix))) {
 		e, _, decodeErr := record.DecodeEntry(owner.Record)
 		if err != nil || decodeErr != nil {
 			t.Fatal(err, decodeErr)
@@ -63,7 +63,7 @@ func rewrite(t *testing.T, s store.Store, change func([]*storedv1.Entry) []*stor
 			e.Time = last
 		}
 		body := record.Encode(e)
-		leaf := record.Encode(&storedv1.Leaf{Entry: body, Hashes: tree.Grow(nil, tlog.RecordHash(body))})
+		leaf := record.Encode(&storedv1.Leaf{Entry: body, Hashes: tree.Append(nil, tlog.RecordHash(body))})
 		rec, _ := record.Relink(store.Record{Key: record.EntryKey(e.GetRevision()), Label: record.LabelEntry, Body: leaf})
 		recs = append(recs, rec)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func neo4jManual(t *testing.T) string {
-	text, err := os.ReadFile(filepath.Join(repoRoot, "docs", "neo4j.md"))
+	text, err := os.ReadFile(filepath.Join(repoRoot, "docs", "operators", "neo4j.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

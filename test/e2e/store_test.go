@@ -3,7 +3,7 @@ package e2e_test
 import (
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 // A storage is the flags that point a server at one tenant's records. A second

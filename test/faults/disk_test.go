@@ -15,8 +15,8 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 func TestYAMLDoesNotDropANegation(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 func TestARestartUndoesNoUpdate(t *testing.T) {

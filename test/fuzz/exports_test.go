@@ -10,7 +10,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/cases"
+	"github.com/precept-graph/precept/internal/cli/cases"
 )
 
 const (

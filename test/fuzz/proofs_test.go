@@ -17,12 +17,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/audit/evidence"
-	"github.com/precept-graph/precept/internal/backup"
-	"github.com/precept-graph/precept/internal/control/access"
-	"github.com/precept-graph/precept/internal/ledger/checkpoint"
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/backup"
+	"github.com/precept-graph/precept/internal/engine/evidence"
+	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )

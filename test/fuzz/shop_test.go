@@ -7,8 +7,8 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
-	"github.com/precept-graph/precept/internal/input"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 // A small pack that has every type, and something of each part of each format.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/apijson"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/apijson"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -75,7 +75,7 @@ func FuzzArguments(f *testing.F) {
 		} else if !json.Valid([]byte(text)) {
 			t.Fatalf("%q is taken for JSON", text)
 		}
-		for _, form := range []string{text, value.JSON(args), record.Canonical(text)} {
+		for _, form := range []string{text, value.JSON(args), record.CanonicalJSON(text)} {
 			if again, err := s.ParseStoredArgs(action, form, false); err != nil || !value.Same(again, args) {
 				t.Fatalf("%s is read as %s, and %s as %v, %v", text, value.JSON(args), form, again, err)
 			}

@@ -1,78 +1,123 @@
-// Package layout holds the project's imports to its architecture.
+// Package layout holds the project to its architecture and its style.
 package layout
 
 import (
-	"os/exec"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
 
 const module = "github.com/precept-graph/precept/"
 
-// layers gives, for each folder, what it and the packages under it may import
-// beside each other and proto. It is the table in docs/architecture.md.
-var layers = map[string]string{
-	"proto":            "",
-	"internal/input":   "",
-	"internal/slab":    "",
-	"graph/store":      "",
-	"internal/record":  "graph/store",
-	"graph":            "graph/store internal/input internal/record internal/slab",
-	"rules":            "graph internal/input",
-	"ingest":           "graph rules internal/input internal/record",
-	"internal/decide":  "graph rules internal/input internal/record internal/slab",
-	"internal/ledger":  "graph/store graph internal/record",
-	"internal/load":    "graph/store graph rules ingest internal/ledger internal/input internal/record",
-	"internal/control": "graph/store graph rules internal/decide internal/ledger internal/input internal/record",
-	"internal/audit":   "graph/store graph rules internal/decide internal/ledger internal/input internal/record",
-	"internal/backup":  "graph/store internal/ledger internal/control internal/audit internal/input internal/record",
-	"internal/tenant":  core,
-	"internal/cases":   core + " internal/tenant",
-	"internal/demo":    core + " internal/tenant seed",
-	"internal/apijson": "graph internal/input internal/tenant",
-	"server":           core + " internal/tenant internal/apijson",
-	"clients/go":       "",
-	"internal/gateway": "clients/go internal/input",
-	"internal/hook":    "clients/go internal/input",
-	"seed":             "",
-	"cmd/precept":      anything,
-	"test":             anything,
-	"internal/test":    anything,
+// rows is the table in docs/architecture.md. A package may import its own row and those above it.
+var rows = []string{
+	"proto seed",
+	"internal/base/input internal/base/slab",
+	"graph/store",
+	"internal/base/record",
+	"graph",
+	"rules",
+	"ingest",
+	"internal/engine/decide",
+	"internal/engine/ledger internal/engine/access",
+	"internal/engine/commit internal/engine/load internal/engine/erasure internal/engine/webhook",
+	"internal/engine/audit internal/engine/backtest internal/engine/evidence internal/engine/backup",
+	"internal/engine/tenant",
+	"server",
+	"clients",
+	"internal/cli",
+	"cmd/precept",
+	"internal/test test",
 }
 
-const (
-	core     = "graph/store graph rules ingest internal/decide internal/ledger internal/load internal/control internal/audit internal/backup internal/input internal/record"
-	anything = "*"
-)
-
-// layerOf returns the longest folder in layers that holds a package.
-func layerOf(pkg string) (layer string) {
-	for folder := range layers {
-		if strings.HasPrefix(pkg+"/", folder+"/") && len(folder) > len(layer) {
-			layer = folder
-		}
-	}
-	return layer
+// only narrows what some folders may import, beside their own packages and proto.
+var only = map[string]string{
+	"graph/store":            "",
+	"internal/engine/decide": "internal/base graph/schema graph/value graph rules",
+	"internal/engine/ledger": "internal/base graph",
+	"clients":                "internal/base/input", // they enforce, so they never import the engine
+	"clients/go":             "",
+	"cmd/precept":            "internal/cli",
 }
 
-func TestImportsFollowTheLayers(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
-	if err != nil || len(out) == 0 {
-		t.Fatalf("go list: %v", err)
-	}
-	for line := range strings.Lines(string(out)) {
-		paths := strings.Fields(line)
-		pkg := strings.TrimPrefix(paths[0], module)
-		layer := layerOf(pkg)
-		if layer == "" {
-			t.Errorf("%s is in no layer; add it to the table", pkg)
+// never lists what a folder may not import, although it is in a row above.
+var never = map[string]string{
+	"internal/engine/decide":   "graph/store", // it reads only through a graph.Reader
+	"internal/engine/audit":    writers,
+	"internal/engine/backtest": writers,
+	"internal/engine/evidence": writers,
+}
+
+const writers = "internal/engine/commit internal/engine/load internal/engine/erasure internal/engine/webhook"
+
+// isUnder reports whether a package is in one of some folders, which are separated by spaces.
+func isUnder(pkg, folders string) bool {
+	return slices.ContainsFunc(strings.Fields(folders), func(folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") })
+}
+
+// rowOf returns the first row that holds a package, or -1.
+func rowOf(pkg string) int {
+	return slices.IndexFunc(rows, func(row string) bool { return isUnder(pkg, row) })
+}
+
+func mayImport(pkg, imported string) bool {
+	for folder, allowed := range only {
+		if isUnder(pkg, folder) && !isUnder(imported, allowed+" proto "+folder) {
+			return false
 		}
-		allowed := append(strings.Fields(layers[layer]), layer, "proto")
-		for _, path := range paths[1:] {
-			if imported, ours := strings.CutPrefix(path, module); ours && layers[layer] != anything && !slices.Contains(allowed, layerOf(imported)) {
-				t.Errorf("%s may not import %s", pkg, imported)
+	}
+	for folder, forbidden := range never {
+		if isUnder(pkg, folder) && isUnder(imported, forbidden) {
+			return false
+		}
+	}
+	return rowOf(imported) <= rowOf(pkg)
+}
+
+func TestImportsFollowTheRows(t *testing.T) {
+	for name, file := range parseProject(t, token.NewFileSet()) {
+		pkg := path.Dir(name)
+		if rowOf(pkg) < 0 {
+			t.Errorf("%s is in no row; add it to the table", pkg)
+		}
+		for _, spec := range file.Imports {
+			importPath, _ := strconv.Unquote(spec.Path.Value)
+			imported, ours := strings.CutPrefix(importPath, module)
+			if ours && !strings.HasSuffix(name, "_test.go") && !mayImport(pkg, imported) {
+				t.Errorf("%s may not import %s", name, imported)
 			}
 		}
 	}
+}
+
+// parseProject returns the project's Go files by their paths, but for those that are generated.
+func parseProject(t *testing.T, positions *token.FileSet) map[string]*ast.File {
+	t.Helper()
+	project, files := os.DirFS("../.."), map[string]*ast.File{}
+	err := fs.WalkDir(project, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name() == "node_modules" || entry.Name()[0] == '.'):
+			return fs.SkipDir
+		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, ".pb.go"):
+			return nil
+		}
+		text, err := fs.ReadFile(project, name)
+		if err == nil {
+			files[name], err = parser.ParseFile(positions, name, text, parser.SkipObjectResolution)
+		}
+		return err
+	})
+	if err != nil || len(files) == 0 {
+		t.Fatalf("reading the project: %v", err)
+	}
+	return files
 }

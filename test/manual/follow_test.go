@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 )
 
@@ -24,11 +24,11 @@ func TestThePagesWorkAsWritten(t *testing.T) {
 	}{
 		{page: "README.md", needs: "curl grpcurl", inClone: true},
 		{page: "docs/tutorial.md"},
-		{page: "docs/access.md", before: readmesServer, inClone: true},
-		{page: "docs/api.md", needs: "curl grpcurl", inClone: true},
-		{page: "docs/authzen.md", before: readmesServer, needs: "curl", inClone: true},
-		{page: "docs/hook.md", before: "ADMIN=secret", inClone: true},
-		{page: "docs/rollout.md", before: readmesServer, inClone: true},
+		{page: "docs/operators/access.md", before: readmesServer, inClone: true},
+		{page: "docs/reference/api.md", needs: "curl grpcurl", inClone: true},
+		{page: "docs/agents/authzen.md", before: readmesServer, needs: "curl", inClone: true},
+		{page: "docs/agents/hook.md", before: "ADMIN=secret", inClone: true},
+		{page: "docs/authors/rollout.md", before: readmesServer, inClone: true},
 	} {
 		t.Run(c.page, func(t *testing.T) {
 			t.Parallel()

@@ -49,7 +49,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 		}
 	}
 	for name := range pages {
-		if path.Dir(name) == "docs" && !indexed[name] {
+		if strings.HasPrefix(name, "docs/") && !indexed[name] {
 			t.Errorf("the README has no link to %s", name)
 		}
 	}

@@ -14,17 +14,17 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 )
 
-// The pack is the one that docs/gateway.md has its reader make: a drafted schema, and the doc's policy.
+// The pack is the one that docs/agents/gateway.md has its reader make: a drafted schema, and the doc's policy.
 func loadNotes(t *testing.T, upstream, root string) {
 	t.Helper()
 	pack := t.TempDir()
 	schema, err := exec.Command(server.Binary, "actions", "--", upstream, root).Output()
 	rig.Check(t, err)
-	doc, err := os.ReadFile("../../docs/gateway.md")
+	doc, err := os.ReadFile("../../docs/agents/gateway.md")
 	rig.Check(t, err)
 	policy := strings.ReplaceAll(string(regexp.MustCompile("(?s)```yaml\n(policy: .*?)```").FindSubmatch(doc)[1]), "/srv/notes", root)
 	rig.Check(t, errors.Join(os.WriteFile(filepath.Join(pack, "schema.yaml"), schema, 0o600), os.Mkdir(filepath.Join(pack, "policies"), 0o700),

@@ -19,8 +19,8 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store/embedded"
-	"github.com/precept-graph/precept/internal/decide"
-	"github.com/precept-graph/precept/internal/ledger"
+	"github.com/precept-graph/precept/internal/engine/decide"
+	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"

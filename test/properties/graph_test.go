@@ -12,10 +12,10 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/audit"
-	"github.com/precept-graph/precept/internal/ledger"
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -78,7 +78,7 @@ func readAll(t trial, view graph.View, now int) map[question]answer {
 	reader, all := view.Reader(t.Context(), instant(now)), map[question]answer{}
 	for day := range days {
 		for _, ref := range nodes() {
-			node := reader.Node(value.Ref(ref)).When(instant(day))
+			node := reader.Node(value.Ref(ref)).AtTime(instant(day))
 			for _, field := range fieldsOf(ref) {
 				if field == "" {
 					all[question{ref, field, day}] = answerOf(node.Existence())

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 // The world is four nodes over a few days. As a start, day 0 is "always"; as an end, days is never.

@@ -12,7 +12,7 @@ import pytest
 
 from shop import ADMIN, PROJECT, ROOT, Shop
 
-PAGE = (ROOT / "docs/python.md").read_text()
+PAGE = (ROOT / "docs/agents/python.md").read_text()
 REVIEW_ID = re.compile(r"(?<=\(review )[^)]+")
 
 # The page leaves the model to its reader.

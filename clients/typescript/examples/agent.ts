@@ -1,5 +1,5 @@
 // An agent that makes three refunds: one is allowed, one is denied, and one waits for a person.
-// docs/typescript.md says how to run it.
+// docs/agents/typescript.md says how to run it.
 
 import { Precept } from "@precept-graph/client";
 import { guardTools, reviewIn } from "@precept-graph/client/ai";

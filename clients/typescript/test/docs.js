@@ -1,4 +1,4 @@
-// Runs docs/typescript.md and the example as a reader would, on the installed package.
+// Runs docs/agents/typescript.md and the example as a reader would, on the installed package.
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { adminToken, binary, root, run, serve } from "./server.js";
 
-const page = readFileSync(`${root}/docs/typescript.md`, "utf8");
+const page = readFileSync(`${root}/docs/agents/typescript.md`, "utf8");
 const blocks = (language) => [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "gms"))].map((match) => match[1]);
 
 /** Starts a server, makes the page's grants there, and returns the environment that it leaves. */

@@ -8,8 +8,8 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/internal/storetest"
 	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 func TestSuite(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/internal/record"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/boltproxy"
 )
 
@@ -137,7 +137,7 @@ func TestNeo4jPurgeSparesWhatOthersAreLinkingTo(t *testing.T) {
 	load := func(name string, round int) (recs []store.Record, keys []string) {
 		for i := range links {
 			key := fmt.Sprint(name, round, "/", i)
-			link := store.Link{Type: record.LinkArrives, To: fmt.Sprint("n/Order/", round, "-", i), Order: key}
+			link := store.Link{Type: record.LinkIncoming, To: fmt.Sprint("n/Order/", round, "-", i), Order: key}
 			recs, keys = append(recs, store.Record{Key: key, Label: record.LabelScratch, Links: []store.Link{link}}), append(keys, key)
 		}
 		return recs, keys
@@ -155,7 +155,7 @@ func TestNeo4jPurgeSparesWhatOthersAreLinkingTo(t *testing.T) {
 		}
 		for _, want := range []store.Record{kept[0], kept[links/2], kept[links-1]} {
 			var got []string
-			for rec, err := range s.Linked(t.Context(), record.LinkArrives, want.Links[0].To, store.Range{}) {
+			for rec, err := range s.Linked(t.Context(), record.LinkIncoming, want.Links[0].To, store.Range{}) {
 				if got = append(got, rec.Key); err != nil {
 					t.Fatal(err)
 				}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/precept-graph/precept/ingest/internal/rows"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // settable returns, by key, the options that a single load may set too.

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/precept-graph/precept/ingest/internal/rows"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // Head returns the first lines that a file gives.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // written returns what the map writes of a name in its "snapshot". A type stands

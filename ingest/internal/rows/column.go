@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // A column is a [Column] with what one pass knows of it.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/xuri/nfp"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // The texts of unreliable cells, other than a spreadsheet's own error codes.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // settings are [Options], parsed. Each is zero where it was not given, except skipFooter.

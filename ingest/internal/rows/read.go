@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // Read yields a file's rows. The file is sound only if they end without an error.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // A shape is the part of a JSON value that columns are read from.

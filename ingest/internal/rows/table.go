@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/precept-graph/precept/ingest/internal/mapping"
 	"github.com/precept-graph/precept/ingest/internal/rows"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 //go:embed blank

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	precept "github.com/precept-graph/precept/clients/go"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -243,7 +243,7 @@ func sum(c *call) (code, error) {
 			}
 		}
 		if traced && len(items) > 0 {
-			r.reads = append(r.reads, r.reader.Note(query, value.Text(total)).Index)
+			r.reads = append(r.reads, r.reader.RecordAggregate(query, value.Text(total)).Index)
 		}
 		return total
 	})(c)

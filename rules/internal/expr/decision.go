@@ -13,7 +13,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // decision returns the type of an earlier decision on an action. Where that is nil it is on any, and has no args.
@@ -27,7 +27,7 @@ func (sh *shapes) decision(name string, a *schema.Action) *types.Type {
 			"agent":        text(func(p *graph.Prior) string { return p.Agent }),
 			"task":         text(func(p *graph.Prior) string { return p.Task }),
 			"action":       text(func(p *graph.Prior) string { return p.Action }),
-			"record":       text((*graph.Prior).Record),
+			"record":       text((*graph.Prior).RecordID),
 			"verdict":      text(func(p *graph.Prior) string { return strings.TrimPrefix(p.Verdict.String(), "VERDICT_") }),
 			"time":         {typ: cel.TimestampType, get: timeOf},
 			"completed_at": property(cel.TimestampType, completedAt),

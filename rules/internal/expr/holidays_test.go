@@ -39,7 +39,7 @@ func TestTheBuiltInHolidaysNeverChangeUnseen(t *testing.T) {
 	}
 	t.Errorf("these calendars are new or have changed: %s\n"+
 		"Recorded decisions may now replay differently. Either go back to the earlier rickar/cal, or check each date that "+
-		"changed, raise decide.Version, and then update pinnedHolidays, which has %d calendars for these %d.",
+		"changed, raise graph.LatestEvaluator, and then update pinnedHolidays, which has %d calendars for these %d.",
 		slices.DeleteFunc(slices.Clone(got), func(s string) bool { return slices.Contains(want, s) }), len(want), len(got))
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/rules/internal/expr/ownership"
+	"github.com/precept-graph/precept/rules/internal/ownership"
 )
 
 // eval answers a question about ownership, and puts the answer into the trace.
@@ -69,7 +69,7 @@ func (s *survey) result(a ownership.Answer, doubt *unknown) any {
 	switch {
 	case s.question == holders:
 		nodes := []any{}
-		for i := 0; a.Truth == ownership.Yes && i < len(a.Stakes); i++ {
+		for i := 0; a.Truth == value.Yes && i < len(a.Stakes); i++ {
 			nodes = append(nodes, s.parties[a.Stakes[i].Party].node)
 		}
 		return listOf(byID(nodes), doubt)
@@ -78,7 +78,7 @@ func (s *survey) result(a ownership.Answer, doubt *unknown) any {
 	case s.question == shareOf:
 		return result(decimalOf(a.Stakes[0].Least))
 	}
-	return a.Truth == ownership.Yes
+	return a.Truth == value.Yes
 }
 
 // decimalOf returns a share in percent. It takes the digits a few at a time, since a written number has at most 40.
@@ -102,7 +102,7 @@ func decimalOf(share ownership.Share) (*value.Decimal, error) {
 
 // report records an answer with its paths, and returns an unknown if it is in doubt.
 func (s *survey) report(query string, a ownership.Answer) *unknown {
-	f := graph.Finding{Query: query, Result: s.summary(a)}
+	f := graph.Traversal{Query: query, Result: s.summary(a)}
 	var telling []uint32
 	for _, path := range a.Paths {
 		start := s.parties[s.holdings[path[0]].holder]
@@ -114,7 +114,7 @@ func (s *survey) report(query string, a ownership.Answer) *unknown {
 	}
 	if a.Doubt != nil {
 		var reads []uint32
-		f.Doubt, reads = s.explain(a.Doubt)
+		f.WhyUnknown, reads = s.explain(a.Doubt)
 		s.reads, telling = append(s.reads, reads...), append(telling, reads...)
 	}
 	if a.Cut {
@@ -139,17 +139,17 @@ func (s *survey) summary(a ownership.Answer) string {
 	for i, stake := range a.Stakes {
 		stakes[i] = fmt.Sprintf("%s has %s", s.parties[stake.Party].node.Ref, stake.Range)
 	}
-	text := map[ownership.Truth]string{ownership.Yes: "true", ownership.No: "false"}[a.Truth]
+	text := map[value.Truth]string{value.Yes: "true", value.No: "false"}[a.Truth]
 	switch {
-	case s.question == holders && a.Truth == ownership.Yes:
+	case s.question == holders && a.Truth == value.Yes:
 		return show(stakes)
-	case s.question == holders && a.Truth == ownership.No:
+	case s.question == holders && a.Truth == value.No:
 		text = "[]"
 	}
 	if len(stakes) == 0 {
 		return text
 	}
-	return text + map[ownership.Truth]string{ownership.Yes: ": ", ownership.No: "; nearest: "}[a.Truth] + show(stakes[0])
+	return text + map[value.Truth]string{value.Yes: ": ", value.No: "; nearest: "}[a.Truth] + show(stakes[0])
 }
 
 // hop returns a holding as a step from its holder.
@@ -163,7 +163,7 @@ func (s *survey) hop(i int) hop {
 		if out.label = h.share(); name != s.route.names[0] {
 			out.label += " " + kind
 		}
-		if reg.joint.truth == ownership.Yes {
+		if reg.joint.truth == value.Yes {
 			out.label += ", jointly"
 		}
 	}

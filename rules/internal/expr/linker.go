@@ -34,7 +34,7 @@ func (c *call) linkers(actions []*schema.Action) (all []graph.Linker) {
 
 func (l *linker) Action() *schema.Action { return l.action }
 
-func (l *linker) Gains(earlier *schema.Action, nodeType string) bool {
+func (l *linker) AddsLinksTo(earlier *schema.Action, nodeType string) bool {
 	for i, expression := range l.action.About {
 		if l.types[i].Admits(nodeType) && !earlier.HasAbout(expression) {
 			return true

@@ -8,7 +8,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 

@@ -9,17 +9,17 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // listings returns the functions that list earlier decisions.
 func listings() map[string]builder {
-	return map[string]builder{string(graph.Counting): listing, string(graph.Completed): listing, string(graph.Attempts): listing}
+	return map[string]builder{string(graph.CountedAllows): listing, string(graph.CompletedAllows): listing, string(graph.AllAttempts): listing}
 }
 
 // listing builds prior(node, "action") and prior(node, "action", window), and likewise completed and attempts.
 func listing(c *call) (code, error) {
-	kind, name, action := graph.Listing(c.name), graph.AnyAction, c.shapes.of(c.args[1].typ).action
+	kind, name, action := graph.HistoryKind(c.name), graph.AnyAction, c.shapes.of(c.args[1].typ).action
 	if action != nil {
 		name = action.Name
 	} else if c.args[1].typ.TypeName() != "decision:"+graph.AnyAction { // the rewriter passed the call by

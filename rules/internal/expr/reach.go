@@ -37,7 +37,7 @@ func reaches(c *call) (code, error) {
 			return misfit(from, to)
 		}
 		s := newSearch(r, rt, start)
-		f := graph.Finding{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.nameOf(start), rt.names[0], goal)}
+		f := graph.Traversal{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.nameOf(start), rt.names[0], goal)}
 		found, limit := s.run(goal)
 		var telling []uint32
 		switch {
@@ -46,7 +46,7 @@ func reaches(c *call) (code, error) {
 		case found:
 			f.Result, f.Paths = "true", s.paths(len(s.visits)-1)
 		case s.gap != nil:
-			f.Doubt, f.Paths, telling = s.gap.Problem(), s.paths(s.gapAt), brief(s.gap)
+			f.WhyUnknown, f.Paths, telling = s.gap.Problem(), s.paths(s.gapAt), brief(s.gap)
 		default:
 			f.Result, f.Paths = "false", s.paths(s.leaves()...)
 		}
@@ -69,7 +69,7 @@ func reachable(c *call) (code, error) {
 			return misfit(from)
 		}
 		s := newSearch(r, rt, start)
-		f := graph.Finding{Query: fmt.Sprintf("%s.reachable(%s)", r.nameOf(start), rt.names[0])}
+		f := graph.Traversal{Query: fmt.Sprintf("%s.reachable(%s)", r.nameOf(start), rt.names[0])}
 		if _, limit := s.run(""); limit != nil {
 			return s.abandon(f.Query, limit)
 		}
@@ -78,7 +78,7 @@ func reachable(c *call) (code, error) {
 			nodes[i] = v.node
 		}
 		if f.Result, f.Paths = show(byID(nodes)), s.paths(s.leaves()...); s.gap != nil {
-			f.Doubt = s.gap.Problem()
+			f.WhyUnknown = s.gap.Problem()
 		}
 		return listOf(nodes, s.conclude(f, brief(s.gap)))
 	})(c)

@@ -12,7 +12,7 @@ import (
 	"cel.dev/cel-go/parser"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // rewrite turns what CEL's checker cannot type into what it can. A call whose

@@ -9,7 +9,7 @@ import (
 	"cel.dev/cel-go/common/ast"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // A traversal's node and the edges that it names are checked as a field with this

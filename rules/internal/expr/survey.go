@@ -5,7 +5,7 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/rules/internal/expr/ownership"
+	"github.com/precept-graph/precept/rules/internal/ownership"
 )
 
 // A survey reads a node's holders at every remove into an ownership graph. Its
@@ -41,7 +41,7 @@ type holding struct {
 
 // A test is how a condition on a party came out.
 type test struct {
-	truth ownership.Truth
+	truth value.Truth
 	doubt *unknown
 	reads [2]int // the span of the run's reads that it made
 }
@@ -78,7 +78,7 @@ func (s *survey) run(target *graph.Node) *unknown {
 
 // decisive reports whether a party's own holders cannot matter.
 func (s *survey) decisive(v int) bool {
-	return s.parties[v].test.truth == ownership.Yes && (s.pooled || v == 0 && s.question == controlledBy || s.question == shareOf)
+	return s.parties[v].test.truth == value.Yes && (s.pooled || v == 0 && s.question == controlledBy || s.question == shareOf)
 }
 
 // number returns a node's number among the parties, and adds it if it is new.
@@ -90,7 +90,7 @@ func (s *survey) number(n *graph.Node) int {
 	var wanted test
 	switch {
 	case s.question == shareOf && n.Ref == s.holder:
-		wanted.truth = ownership.Yes
+		wanted.truth = value.Yes
 	case len(s.parties) > 0 || s.question == controlledBy:
 		wanted = s.try(&s.wanted, n)
 	}
@@ -101,7 +101,7 @@ func (s *survey) number(n *graph.Node) int {
 // try evaluates a condition on a party. It has an expression's steps to itself, which the traversal pays for.
 func (s *survey) try(c *code, n *graph.Node) (t test) {
 	if s.charge(c.steps) != nil {
-		return test{truth: ownership.Maybe}
+		return test{truth: value.Maybe}
 	}
 	steps, first := s.steps, len(s.reads)
 	s.steps, s.variables[s.base+s.slot] = 0, n
@@ -110,27 +110,27 @@ func (s *survey) try(c *code, n *graph.Node) (t test) {
 	s.facts += max(len(s.reads)-first, s.steps/(2*readSteps))
 	s.steps, t = steps, test{doubt: doubt, reads: [2]int{first, len(s.reads)}}
 	if doubt != nil {
-		t.truth = ownership.Maybe
+		t.truth = value.Maybe
 	} else if holds {
-		t.truth = ownership.Yes
+		t.truth = value.Yes
 	}
 	return t
 }
 
 func (s *survey) addRegister(v int, reading *graph.Reading) {
 	n, known := s.parties[v].node, knownEdges(reading)
-	edges := slices.Concat(known, reading.Unsure)
+	edges := slices.Concat(known, reading.Uncertain)
 	open := !reading.Known() && !reading.Absent() && !reading.Covered
 	if len(edges) == 0 && v > 0 { // an empty list is worth showing only for the doubt in it
 		s.reads = s.reads[:len(s.reads)-1]
 	}
-	if open && s.try(&s.ultimate, n).truth == ownership.Yes {
+	if open && s.try(&s.ultimate, n).truth == value.Yes {
 		open = false
 	}
 	if len(edges) == 0 && !open {
 		return
 	}
-	reg := register{party: v, reading: reading, joint: test{truth: ownership.Yes}}
+	reg := register{party: v, reading: reading, joint: test{truth: value.Yes}}
 	if !s.isControl(reading.Field.Name) {
 		reg.joint = s.try(&s.joint, n)
 	}
@@ -148,7 +148,7 @@ func (s *survey) addRegister(v int, reading *graph.Reading) {
 		if one.Sure = i < len(known); !one.Sure {
 			one.Least, h.unsure = ownership.Share{}, true
 		}
-		if !open || e.Final() { // a customer's own word cannot stand in for the registry's
+		if !open || e.HasTopRank() { // a customer's own word cannot stand in for the registry's
 			one.Settled = one.Least
 		}
 		holdings[at].Add(one)
@@ -162,7 +162,7 @@ func (s *survey) addRegister(v int, reading *graph.Reading) {
 // A stale share could now be any, but is still a claim on the whole.
 func stated(e *graph.Edge) ownership.Holding {
 	h := ownership.Holding{Range: ownership.Range{Most: ownership.Whole()}}
-	lines, fresh := e.Lines()
+	lines, fresh := e.TopRankFacts()
 	for i, line := range lines {
 		r, claimed := shareIn(line)
 		if i == 0 && fresh {

@@ -7,7 +7,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 var (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
-	"github.com/precept-graph/precept/rules/internal/expr/ownership"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/rules/internal/ownership"
 )
 
 // A question is one of the macros that ask about ownership.

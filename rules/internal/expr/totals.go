@@ -21,7 +21,7 @@ func spreading(listed func(*Run) any) func(*Run) any {
 
 // spread turns a list of earlier decisions into its items. It passes an unknown on.
 func (r *Run) spread(v any) any {
-	list, ok := v.(*graph.Priors)
+	list, ok := v.(*graph.PriorList)
 	if !ok {
 		return v
 	}
@@ -48,7 +48,7 @@ func sizing(c *call) (code, error) {
 		return unary(size)(c)
 	}
 	c.args[0].eval = c.args[0].listed
-	return unary(func(_ *Run, list *graph.Priors) any { return int64(list.Len()) })(c)
+	return unary(func(_ *Run, list *graph.PriorList) any { return int64(list.Len()) })(c)
 }
 
 // measure returns what a loop maps each of a list of earlier decisions to, if that is its cost or one of its arguments.
@@ -81,7 +81,7 @@ func fieldsFrom(variable string, e ast.Expr) (path []string) {
 func (l *loop) summing(m graph.Measure) func(*Run) any {
 	return func(r *Run) any {
 		over := l.over.listed(r)
-		if list, ok := over.(*graph.Priors); ok {
+		if list, ok := over.(*graph.PriorList); ok {
 			if amounts, ok := list.Subtotals(m); ok && oneCurrency(amounts) == nil {
 				return subtotals(amounts)
 			}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 func traversals() map[string]builder {
@@ -41,7 +41,7 @@ func at(c *call) (code, error) {
 		if n == nil || !ok {
 			return misfit(v, when)
 		}
-		return n.When(t)
+		return n.AtTime(t)
 	})(c)
 	out.path, out.linked = c.args[0].path, c.args[0].linked
 	out.when = "@(" + cmp.Or(c.args[1].path, c.placeOf(c.expr).String()) + ")"

@@ -29,7 +29,7 @@ type code struct {
 	linked   bool               // it is the caller, or is reached from the arguments without a read
 
 	// These stand in for eval where only a length or a sum is wanted. See totals.go.
-	listed func(*Run) any // it is a list of earlier decisions: gives a [*graph.Priors] for the list
+	listed func(*Run) any // it is a list of earlier decisions: gives a [*graph.PriorList] for the list
 	summed func(*Run) any // it is an amount of each of those: may give a [subtotals] for the list
 }
 

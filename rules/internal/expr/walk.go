@@ -26,7 +26,7 @@ type walk struct {
 }
 
 func (r *Run) startWalk() *walk {
-	return &walk{Run: r, firstRead: len(r.reads), firstReading: r.reader.Count(), firstStep: r.walked}
+	return &walk{Run: r, firstRead: len(r.reads), firstReading: r.reader.ReadingCount(), firstStep: r.walked}
 }
 
 // charge counts a traversal's work, and returns an unknown once there has been too much.
@@ -73,13 +73,13 @@ func farEnd(reading *graph.Reading, e *graph.Edge) *graph.Node {
 
 // conclude records what the walk found, and returns an unknown if that is in doubt.
 // Of a large walk's reads it keeps only those that are telling.
-func (w *walk) conclude(f graph.Finding, telling []uint32) *unknown {
+func (w *walk) conclude(f graph.Traversal, telling []uint32) *unknown {
 	if w.facts > maxTraced {
-		w.reader.Skim(w.firstReading)
+		w.reader.OmitUnreferenced(w.firstReading)
 		w.reads, f.Omitted = append(w.reads[:w.firstRead], telling...), w.facts
 	}
-	reading := w.reader.Conclude(f)
-	if limit := w.note(reading); limit != nil || f.Doubt == "" {
+	reading := w.reader.RecordTraversal(f)
+	if limit := w.note(reading); limit != nil || f.WhyUnknown == "" {
 		return limit
 	}
 	return doubtIn(reading)
@@ -87,7 +87,7 @@ func (w *walk) conclude(f graph.Finding, telling []uint32) *unknown {
 
 // abandon concludes a walk that reached a limit.
 func (w *walk) abandon(query string, limit *unknown) *unknown {
-	return w.conclude(graph.Finding{Query: query, Doubt: limit.message}, nil)
+	return w.conclude(graph.Traversal{Query: query, WhyUnknown: limit.message}, nil)
 }
 
 // brief returns a reading's index, unless it cites too many facts for the trace of a large walk.

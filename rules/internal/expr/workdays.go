@@ -11,7 +11,7 @@ import (
 	"cel.dev/cel-go/cel"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/internal/input"
-	"github.com/precept-graph/precept/internal/record"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -152,7 +152,7 @@ func (e evaluation) args(s *schema.Schema) (properties, error) {
 }
 
 func (p properties) add(name string, v jsontext.Value) error {
-	if p[name] != nil && record.Canonical(string(p[name])) != record.Canonical(string(v)) {
+	if p[name] != nil && record.CanonicalJSON(string(p[name])) != record.CanonicalJSON(string(v)) {
 		return input.Errorf("resource: it gives the argument %s another value than action.properties does; make them agree", input.Quote(name))
 	}
 	p[name] = v

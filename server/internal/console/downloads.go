@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/precept-graph/precept/internal/input"
+	"github.com/precept-graph/precept/internal/base/input"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/internal/tenant"
-	"github.com/precept-graph/precept/internal/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/server/internal/console"
 )

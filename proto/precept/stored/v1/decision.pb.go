@@ -114,7 +114,7 @@ const (
 	Code_CODE_RELEASED Code = 14
 	// A retry of an ALLOW that was reported done.
 	Code_CODE_ALREADY_DONE Code = 15
-	// A node that exists only on a stale word.
+	// A node that exists only by a stale fact.
 	Code_CODE_STALE_ENTITY Code = 16
 )
 
@@ -266,7 +266,7 @@ const (
 	State_STATE_UNASSERTED State = 3
 	// A source has not said that it told all it knows.
 	State_STATE_UNCOVERED State = 4
-	// The source's word is too old.
+	// The source's latest assertion is too old.
 	State_STATE_STALE State = 5
 	// Sources of equal rank disagree.
 	State_STATE_DISPUTED State = 6
@@ -274,7 +274,7 @@ const (
 	State_STATE_ERASED State = 7
 	// The node that was read, or an edge's far end, is not in the graph at that time.
 	State_STATE_NO_NODE State = 8
-	// The result turns on a doubt, which the read's blame puts into words.
+	// The result turns on a doubt, which the read's due_to puts into words.
 	State_STATE_UNSETTLED State = 9
 )
 
@@ -1055,7 +1055,7 @@ type Caller struct {
 	Entities []string `protobuf:"bytes,5,rep,name=entities,proto3" json:"entities,omitempty"`
 	// Why the request is refused before any policy is asked, by the state of the log: a kill
 	// switch, a permit that is spent, a case that was rejected.
-	Barred *Reason `protobuf:"bytes,6,opt,name=barred,proto3" json:"barred,omitempty"`
+	Refusal *Reason `protobuf:"bytes,6,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	// The action was being observed.
 	Observed      bool `protobuf:"varint,7,opt,name=observed,proto3" json:"observed,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1127,9 +1127,9 @@ func (x *Caller) GetEntities() []string {
 	return nil
 }
 
-func (x *Caller) GetBarred() *Reason {
+func (x *Caller) GetRefusal() *Reason {
 	if x != nil {
-		return x.Barred
+		return x.Refusal
 	}
 	return nil
 }
@@ -1234,7 +1234,7 @@ type Reason struct {
 	// Nobody can approve it, though it is no floor: one of the rule's obligations is unknown.
 	NeedsFacts bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
 	// What was supposed when it was found. Absent where the graph was read as it stands.
-	Supposing     *Supposition `protobuf:"bytes,9,opt,name=supposing,proto3" json:"supposing,omitempty"`
+	Supposition   *Supposition `protobuf:"bytes,9,opt,name=supposition,proto3" json:"supposition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1325,9 +1325,9 @@ func (x *Reason) GetNeedsFacts() bool {
 	return false
 }
 
-func (x *Reason) GetSupposing() *Supposition {
+func (x *Reason) GetSupposition() *Supposition {
 	if x != nil {
-		return x.Supposing
+		return x.Supposition
 	}
 	return nil
 }
@@ -1405,7 +1405,7 @@ type PolicyResult struct {
 	// The time that picked the version, where the policy has a clock and it was known.
 	Clock *int64 `protobuf:"varint,2,opt,name=clock,proto3,oneof" json:"clock,omitempty"`
 	// Why the clock was unknown.
-	Doubt *Value `protobuf:"bytes,3,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	WhyUnknown *Value `protobuf:"bytes,3,opt,name=why_unknown,json=whyUnknown,proto3" json:"why_unknown,omitempty"`
 	// What the clock read.
 	Reads []uint32 `protobuf:"varint,4,rep,packed,name=reads,proto3" json:"reads,omitempty"`
 	// The versions that were evaluated.
@@ -1458,9 +1458,9 @@ func (x *PolicyResult) GetClock() int64 {
 	return 0
 }
 
-func (x *PolicyResult) GetDoubt() *Value {
+func (x *PolicyResult) GetWhyUnknown() *Value {
 	if x != nil {
-		return x.Doubt
+		return x.WhyUnknown
 	}
 	return nil
 }
@@ -1487,7 +1487,7 @@ type VersionResult struct {
 	// Its scope was false.
 	OutOfScope bool `protobuf:"varint,2,opt,name=out_of_scope,json=outOfScope,proto3" json:"out_of_scope,omitempty"`
 	// Why its scope was unknown.
-	Doubt *Value `protobuf:"bytes,3,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	WhyUnknown *Value `protobuf:"bytes,3,opt,name=why_unknown,json=whyUnknown,proto3" json:"why_unknown,omitempty"`
 	// Only its floors were evaluated.
 	FloorsOnly bool `protobuf:"varint,4,opt,name=floors_only,json=floorsOnly,proto3" json:"floors_only,omitempty"`
 	// What its scope read.
@@ -1542,9 +1542,9 @@ func (x *VersionResult) GetOutOfScope() bool {
 	return false
 }
 
-func (x *VersionResult) GetDoubt() *Value {
+func (x *VersionResult) GetWhyUnknown() *Value {
 	if x != nil {
-		return x.Doubt
+		return x.WhyUnknown
 	}
 	return nil
 }
@@ -1578,9 +1578,9 @@ type RuleResult struct {
 	// The result.
 	Result Result `protobuf:"varint,2,opt,name=result,proto3,enum=precept.stored.v1.Result" json:"result,omitempty"`
 	// Why the rule was unknown.
-	Cause *Value `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	WhyUnknown *Value `protobuf:"bytes,3,opt,name=why_unknown,json=whyUnknown,proto3" json:"why_unknown,omitempty"`
 	// Why its guard was unknown.
-	Doubt *Value `protobuf:"bytes,4,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	WhyGuardUnknown *Value `protobuf:"bytes,4,opt,name=why_guard_unknown,json=whyGuardUnknown,proto3" json:"why_guard_unknown,omitempty"`
 	// The values for the placeholders of its message, then of its remedy, where it failed.
 	Values []*Value `protobuf:"bytes,5,rep,name=values,proto3" json:"values,omitempty"`
 	// The rule that overrode it, as "policy#rule".
@@ -1635,16 +1635,16 @@ func (x *RuleResult) GetResult() Result {
 	return Result_RESULT_UNSPECIFIED
 }
 
-func (x *RuleResult) GetCause() *Value {
+func (x *RuleResult) GetWhyUnknown() *Value {
 	if x != nil {
-		return x.Cause
+		return x.WhyUnknown
 	}
 	return nil
 }
 
-func (x *RuleResult) GetDoubt() *Value {
+func (x *RuleResult) GetWhyGuardUnknown() *Value {
 	if x != nil {
-		return x.Doubt
+		return x.WhyGuardUnknown
 	}
 	return nil
 }
@@ -1682,7 +1682,7 @@ type Read struct {
 	// Whether there was an answer, or why not.
 	State State `protobuf:"varint,4,opt,name=state,proto3,enum=precept.stored.v1.State" json:"state,omitempty"`
 	// The source or node that an unknown state is due to.
-	Blame string `protobuf:"bytes,5,opt,name=blame,proto3" json:"blame,omitempty"`
+	DueTo string `protobuf:"bytes,5,opt,name=due_to,json=dueTo,proto3" json:"due_to,omitempty"`
 	// The facts behind the answer, four numbers each: a Role, the index of the fact's node, the
 	// index of its load, and its seq.
 	Evidence []uint32 `protobuf:"varint,6,rep,packed,name=evidence,proto3" json:"evidence,omitempty"`
@@ -1756,9 +1756,9 @@ func (x *Read) GetState() State {
 	return State_STATE_UNSPECIFIED
 }
 
-func (x *Read) GetBlame() string {
+func (x *Read) GetDueTo() string {
 	if x != nil {
-		return x.Blame
+		return x.DueTo
 	}
 	return ""
 }
@@ -1915,20 +1915,20 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12'\n" +
 	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
 	"\n" +
-	"attempt_id\x18\a \x01(\tR\tattemptId\"\xcf\x01\n" +
+	"attempt_id\x18\a \x01(\tR\tattemptId\"\xd1\x01\n" +
 	"\x06Caller\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x18\n" +
 	"\aactions\x18\x03 \x03(\tR\aactions\x12\x16\n" +
 	"\x06grants\x18\x04 \x03(\x04R\x06grants\x12\x1a\n" +
-	"\bentities\x18\x05 \x03(\tR\bentities\x121\n" +
-	"\x06barred\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\x06barred\x12\x1a\n" +
+	"\bentities\x18\x05 \x03(\tR\bentities\x123\n" +
+	"\arefusal\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\arefusal\x12\x1a\n" +
 	"\bobserved\x18\a \x01(\bR\bobserved\"g\n" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1a\n" +
-	"\berasable\x18\x04 \x01(\bR\berasable\"\xcb\x02\n" +
+	"\berasable\x18\x04 \x01(\bR\berasable\"\xcf\x02\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -1938,45 +1938,48 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x17\n" +
 	"\arule_id\x18\a \x01(\tR\x06ruleId\x12\x1f\n" +
 	"\vneeds_facts\x18\b \x01(\bR\n" +
-	"needsFacts\x12<\n" +
-	"\tsupposing\x18\t \x01(\v2\x1e.precept.stored.v1.SuppositionR\tsupposingB\a\n" +
+	"needsFacts\x12@\n" +
+	"\vsupposition\x18\t \x01(\v2\x1e.precept.stored.v1.SuppositionR\vsuppositionB\a\n" +
 	"\x05_rule\"k\n" +
 	"\vSupposition\x12\x1d\n" +
 	"\n" +
 	"last_known\x18\x01 \x01(\bR\tlastKnown\x12\x12\n" +
 	"\x04late\x18\x02 \x01(\bR\x04late\x12)\n" +
-	"\x10without_observed\x18\x03 \x03(\tR\x0fwithoutObserved\"\xcf\x01\n" +
+	"\x10without_observed\x18\x03 \x03(\tR\x0fwithoutObserved\"\xda\x01\n" +
 	"\fPolicyResult\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x19\n" +
-	"\x05clock\x18\x02 \x01(\x03H\x00R\x05clock\x88\x01\x01\x12.\n" +
-	"\x05doubt\x18\x03 \x01(\v2\x18.precept.stored.v1.ValueR\x05doubt\x12\x14\n" +
+	"\x05clock\x18\x02 \x01(\x03H\x00R\x05clock\x88\x01\x01\x129\n" +
+	"\vwhy_unknown\x18\x03 \x01(\v2\x18.precept.stored.v1.ValueR\n" +
+	"whyUnknown\x12\x14\n" +
 	"\x05reads\x18\x04 \x03(\rR\x05reads\x12<\n" +
 	"\bversions\x18\x05 \x03(\v2 .precept.stored.v1.VersionResultR\bversionsB\b\n" +
-	"\x06_clock\"\xe7\x01\n" +
+	"\x06_clock\"\xf2\x01\n" +
 	"\rVersionResult\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12 \n" +
 	"\fout_of_scope\x18\x02 \x01(\bR\n" +
-	"outOfScope\x12.\n" +
-	"\x05doubt\x18\x03 \x01(\v2\x18.precept.stored.v1.ValueR\x05doubt\x12\x1f\n" +
+	"outOfScope\x129\n" +
+	"\vwhy_unknown\x18\x03 \x01(\v2\x18.precept.stored.v1.ValueR\n" +
+	"whyUnknown\x12\x1f\n" +
 	"\vfloors_only\x18\x04 \x01(\bR\n" +
 	"floorsOnly\x12\x14\n" +
 	"\x05reads\x18\x05 \x03(\rR\x05reads\x123\n" +
-	"\x05rules\x18\x06 \x03(\v2\x1d.precept.stored.v1.RuleResultR\x05rules\"\xa0\x02\n" +
+	"\x05rules\x18\x06 \x03(\v2\x1d.precept.stored.v1.RuleResultR\x05rules\"\xc1\x02\n" +
 	"\n" +
 	"RuleResult\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\rR\x04rule\x121\n" +
-	"\x06result\x18\x02 \x01(\x0e2\x19.precept.stored.v1.ResultR\x06result\x12.\n" +
-	"\x05cause\x18\x03 \x01(\v2\x18.precept.stored.v1.ValueR\x05cause\x12.\n" +
-	"\x05doubt\x18\x04 \x01(\v2\x18.precept.stored.v1.ValueR\x05doubt\x120\n" +
+	"\x06result\x18\x02 \x01(\x0e2\x19.precept.stored.v1.ResultR\x06result\x129\n" +
+	"\vwhy_unknown\x18\x03 \x01(\v2\x18.precept.stored.v1.ValueR\n" +
+	"whyUnknown\x12D\n" +
+	"\x11why_guard_unknown\x18\x04 \x01(\v2\x18.precept.stored.v1.ValueR\x0fwhyGuardUnknown\x120\n" +
 	"\x06values\x18\x05 \x03(\v2\x18.precept.stored.v1.ValueR\x06values\x12#\n" +
 	"\roverridden_by\x18\x06 \x01(\tR\foverriddenBy\x12\x14\n" +
-	"\x05reads\x18\a \x03(\rR\x05reads\"\xa5\x02\n" +
+	"\x05reads\x18\a \x03(\rR\x05reads\"\xa6\x02\n" +
 	"\x04Read\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x13\n" +
 	"\x02at\x18\x03 \x01(\x03H\x00R\x02at\x88\x01\x01\x12.\n" +
-	"\x05state\x18\x04 \x01(\x0e2\x18.precept.stored.v1.StateR\x05state\x12\x14\n" +
-	"\x05blame\x18\x05 \x01(\tR\x05blame\x12\x1a\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x18.precept.stored.v1.StateR\x05state\x12\x15\n" +
+	"\x06due_to\x18\x05 \x01(\tR\x05dueTo\x12\x1a\n" +
 	"\bevidence\x18\x06 \x03(\rR\bevidence\x12\x14\n" +
 	"\x05query\x18\a \x01(\tR\x05query\x12\x16\n" +
 	"\x06result\x18\b \x01(\tR\x06result\x12-\n" +
@@ -2093,17 +2096,17 @@ var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	14, // 14: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
 	16, // 15: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
 	13, // 16: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
-	14, // 17: precept.stored.v1.Caller.barred:type_name -> precept.stored.v1.Reason
+	14, // 17: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
 	1,  // 18: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
 	13, // 19: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	15, // 20: precept.stored.v1.Reason.supposing:type_name -> precept.stored.v1.Supposition
-	13, // 21: precept.stored.v1.PolicyResult.doubt:type_name -> precept.stored.v1.Value
+	15, // 20: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
+	13, // 21: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
 	17, // 22: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	13, // 23: precept.stored.v1.VersionResult.doubt:type_name -> precept.stored.v1.Value
+	13, // 23: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
 	18, // 24: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
 	2,  // 25: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	13, // 26: precept.stored.v1.RuleResult.cause:type_name -> precept.stored.v1.Value
-	13, // 27: precept.stored.v1.RuleResult.doubt:type_name -> precept.stored.v1.Value
+	13, // 26: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
+	13, // 27: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
 	13, // 28: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
 	3,  // 29: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
 	20, // 30: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path

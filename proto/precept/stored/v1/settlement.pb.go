@@ -21,68 +21,68 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Fate is what became of an ALLOW. The numbers are those of precept.v1.OutcomeStatus.
-type Fate int32
+// OutcomeStatus is what became of an ALLOW. The numbers are those of precept.v1.OutcomeStatus.
+type OutcomeStatus int32
 
 const (
 	// Nothing yet. It counts.
-	Fate_FATE_UNSPECIFIED Fate = 0
+	OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED OutcomeStatus = 0
 	// The action was done. It counts, and is completed.
-	Fate_FATE_SUCCEEDED Fate = 1
+	OutcomeStatus_OUTCOME_STATUS_SUCCEEDED OutcomeStatus = 1
 	// The action was not done. It no longer counts.
-	Fate_FATE_FAILED Fate = 2
+	OutcomeStatus_OUTCOME_STATUS_FAILED OutcomeStatus = 2
 	// The action was done, and then reversed. It no longer counts.
-	Fate_FATE_UNDONE Fate = 3
+	OutcomeStatus_OUTCOME_STATUS_UNDONE OutcomeStatus = 3
 	// Its permit had to be redeemed, and ran out. It no longer counts.
-	Fate_FATE_LAPSED Fate = 4
+	OutcomeStatus_OUTCOME_STATUS_LAPSED OutcomeStatus = 4
 	// Redeeming its permit did not give ALLOW. It no longer counts.
-	Fate_FATE_REFUSED Fate = 5
+	OutcomeStatus_OUTCOME_STATUS_REFUSED OutcomeStatus = 5
 )
 
-// Enum value maps for Fate.
+// Enum value maps for OutcomeStatus.
 var (
-	Fate_name = map[int32]string{
-		0: "FATE_UNSPECIFIED",
-		1: "FATE_SUCCEEDED",
-		2: "FATE_FAILED",
-		3: "FATE_UNDONE",
-		4: "FATE_LAPSED",
-		5: "FATE_REFUSED",
+	OutcomeStatus_name = map[int32]string{
+		0: "OUTCOME_STATUS_UNSPECIFIED",
+		1: "OUTCOME_STATUS_SUCCEEDED",
+		2: "OUTCOME_STATUS_FAILED",
+		3: "OUTCOME_STATUS_UNDONE",
+		4: "OUTCOME_STATUS_LAPSED",
+		5: "OUTCOME_STATUS_REFUSED",
 	}
-	Fate_value = map[string]int32{
-		"FATE_UNSPECIFIED": 0,
-		"FATE_SUCCEEDED":   1,
-		"FATE_FAILED":      2,
-		"FATE_UNDONE":      3,
-		"FATE_LAPSED":      4,
-		"FATE_REFUSED":     5,
+	OutcomeStatus_value = map[string]int32{
+		"OUTCOME_STATUS_UNSPECIFIED": 0,
+		"OUTCOME_STATUS_SUCCEEDED":   1,
+		"OUTCOME_STATUS_FAILED":      2,
+		"OUTCOME_STATUS_UNDONE":      3,
+		"OUTCOME_STATUS_LAPSED":      4,
+		"OUTCOME_STATUS_REFUSED":     5,
 	}
 )
 
-func (x Fate) Enum() *Fate {
-	p := new(Fate)
+func (x OutcomeStatus) Enum() *OutcomeStatus {
+	p := new(OutcomeStatus)
 	*p = x
 	return p
 }
 
-func (x Fate) String() string {
+func (x OutcomeStatus) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Fate) Descriptor() protoreflect.EnumDescriptor {
+func (OutcomeStatus) Descriptor() protoreflect.EnumDescriptor {
 	return file_precept_stored_v1_settlement_proto_enumTypes[0].Descriptor()
 }
 
-func (Fate) Type() protoreflect.EnumType {
+func (OutcomeStatus) Type() protoreflect.EnumType {
 	return &file_precept_stored_v1_settlement_proto_enumTypes[0]
 }
 
-func (x Fate) Number() protoreflect.EnumNumber {
+func (x OutcomeStatus) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Fate.Descriptor instead.
-func (Fate) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use OutcomeStatus.Descriptor instead.
+func (OutcomeStatus) EnumDescriptor() ([]byte, []int) {
 	return file_precept_stored_v1_settlement_proto_rawDescGZIP(), []int{0}
 }
 
@@ -96,7 +96,7 @@ type Settlement struct {
 	// The nodes that it is linked to.
 	About []string `protobuf:"bytes,3,rep,name=about,proto3" json:"about,omitempty"`
 	// What became of it.
-	Fate Fate `protobuf:"varint,4,opt,name=fate,proto3,enum=precept.stored.v1.Fate" json:"fate,omitempty"`
+	Status OutcomeStatus `protobuf:"varint,4,opt,name=status,proto3,enum=precept.stored.v1.OutcomeStatus" json:"status,omitempty"`
 	// When, by the reporter's account.
 	At int64 `protobuf:"varint,5,opt,name=at,proto3" json:"at,omitempty"`
 	// A digest of the action's result.
@@ -160,11 +160,11 @@ func (x *Settlement) GetAbout() []string {
 	return nil
 }
 
-func (x *Settlement) GetFate() Fate {
+func (x *Settlement) GetStatus() OutcomeStatus {
 	if x != nil {
-		return x.Fate
+		return x.Status
 	}
-	return Fate_FATE_UNSPECIFIED
+	return OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED
 }
 
 func (x *Settlement) GetAt() int64 {
@@ -317,13 +317,13 @@ var File_precept_stored_v1_settlement_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\n" +
-	"\"precept/stored/v1/settlement.proto\x12\x11precept.stored.v1\"\xd7\x01\n" +
+	"\"precept/stored/v1/settlement.proto\x12\x11precept.stored.v1\"\xe4\x01\n" +
 	"\n" +
 	"Settlement\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
-	"\x05about\x18\x03 \x03(\tR\x05about\x12+\n" +
-	"\x04fate\x18\x04 \x01(\x0e2\x17.precept.stored.v1.FateR\x04fate\x12\x0e\n" +
+	"\x05about\x18\x03 \x03(\tR\x05about\x128\n" +
+	"\x06status\x18\x04 \x01(\x0e2 .precept.stored.v1.OutcomeStatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x05 \x01(\x03R\x02at\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04cost\x18\a \x01(\tR\x04cost\x12\x16\n" +
@@ -337,14 +337,14 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12\x1c\n" +
 	"\tprincipal\x18\a \x01(\tR\tprincipal\x12\x18\n" +
 	"\aaliases\x18\b \x03(\tR\aaliases\x12\x1c\n" +
-	"\twithdraws\x18\t \x01(\x04R\twithdraws*u\n" +
-	"\x04Fate\x12\x14\n" +
-	"\x10FATE_UNSPECIFIED\x10\x00\x12\x12\n" +
-	"\x0eFATE_SUCCEEDED\x10\x01\x12\x0f\n" +
-	"\vFATE_FAILED\x10\x02\x12\x0f\n" +
-	"\vFATE_UNDONE\x10\x03\x12\x0f\n" +
-	"\vFATE_LAPSED\x10\x04\x12\x10\n" +
-	"\fFATE_REFUSED\x10\x05BCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
+	"\twithdraws\x18\t \x01(\x04R\twithdraws*\xba\x01\n" +
+	"\rOutcomeStatus\x12\x1e\n" +
+	"\x1aOUTCOME_STATUS_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\x18OUTCOME_STATUS_SUCCEEDED\x10\x01\x12\x19\n" +
+	"\x15OUTCOME_STATUS_FAILED\x10\x02\x12\x19\n" +
+	"\x15OUTCOME_STATUS_UNDONE\x10\x03\x12\x19\n" +
+	"\x15OUTCOME_STATUS_LAPSED\x10\x04\x12\x1a\n" +
+	"\x16OUTCOME_STATUS_REFUSED\x10\x05BCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_precept_stored_v1_settlement_proto_rawDescOnce sync.Once
@@ -361,12 +361,12 @@ func file_precept_stored_v1_settlement_proto_rawDescGZIP() []byte {
 var file_precept_stored_v1_settlement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_precept_stored_v1_settlement_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_precept_stored_v1_settlement_proto_goTypes = []any{
-	(Fate)(0),          // 0: precept.stored.v1.Fate
+	(OutcomeStatus)(0), // 0: precept.stored.v1.OutcomeStatus
 	(*Settlement)(nil), // 1: precept.stored.v1.Settlement
 	(*Vote)(nil),       // 2: precept.stored.v1.Vote
 }
 var file_precept_stored_v1_settlement_proto_depIdxs = []int32{
-	0, // 0: precept.stored.v1.Settlement.fate:type_name -> precept.stored.v1.Fate
+	0, // 0: precept.stored.v1.Settlement.status:type_name -> precept.stored.v1.OutcomeStatus
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name

@@ -1,0 +1,203 @@
+package gateway
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/precept-graph/precept/internal/base/input"
+)
+
+// An Upstream says how to reach one server: by starting a command, or at a URL.
+type Upstream struct {
+	Name string
+	// Prefix goes before the name of each of its tools. No two upstreams may have the same.
+	Prefix string
+
+	Command []string
+	Dir     string
+	Env     []string // all that the command gets
+
+	URL     string
+	Headers http.Header
+
+	expanded []string // the variables that were filled in, each as NAME=value
+}
+
+var (
+	prefixForm = regexp.MustCompile(`^(\w[\w.-]{0,63})?$`)
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+)
+
+// settings names what to look at when the server does not answer.
+func (u *Upstream) settings() string {
+	if u.URL != "" {
+		return "URL and its headers"
+	}
+	return "command, which must speak MCP on its standard output"
+}
+
+// SetPrefix refuses a prefix that no action's name could start with.
+func (u *Upstream) SetPrefix(prefix string) error {
+	if u.Prefix = prefix; !prefixForm.MatchString(prefix) {
+		return fmt.Errorf(`%s cannot start a tool's name; give a prefix of up to 64 letters, digits and "_.-"`, input.Quote(prefix))
+	}
+	return nil
+}
+
+// Command returns an only upstream that is started with the whole environment.
+func (e Environment) Command(args []string) Upstream {
+	return Upstream{Name: filepath.Base(args[0]), Command: args, Env: e}
+}
+
+// URL returns an only upstream at an address, with headers that are each "Name: value".
+func (e Environment) URL(address string, headers []string) (Upstream, error) {
+	var u Upstream
+	if err := e.setURL(&u, address); err != nil {
+		return u, fmt.Errorf("--url: %w", err)
+	}
+	for _, header := range headers {
+		name, value, whole := strings.Cut(header, ":")
+		if !whole {
+			return u, errors.New(`--header: write it like 'Authorization: Bearer ${API_TOKEN}'`)
+		} else if err := e.setHeader(&u, name, value); err != nil {
+			return u, fmt.Errorf("--header: %w", err)
+		}
+	}
+	return u, nil
+}
+
+// No error quotes a value, which may be a credential.
+func (e Environment) setURL(u *Upstream, text string) (err error) {
+	if u.URL, err = e.expand(u, text); err != nil {
+		return err
+	}
+	address, err := url.Parse(u.URL)
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return errors.New("this is not a URL that starts with https:// or http://; give the server's MCP endpoint")
+	}
+	u.Name, u.Headers = cmp.Or(u.Name, address.Host), http.Header{}
+	return nil
+}
+
+func (e Environment) setHeader(u *Upstream, name, text string) error {
+	value, err := e.expand(u, text)
+	switch value = strings.TrimSpace(value); {
+	case err != nil:
+		return err
+	case !headerName.MatchString(name):
+		return errors.New(`this is not a header's name; use letters, digits and "-"`)
+	case strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }):
+		return fmt.Errorf("the value of %s has a line break or a control character; remove it", name)
+	}
+	u.Headers.Set(name, value)
+	return nil
+}
+
+// Read returns the upstreams of a file, which is the `mcpServers` JSON of MCP hosts, or the same as YAML.
+func (e Environment) Read(f input.File) ([]Upstream, error) {
+	var problems input.Problems
+	var all []Upstream
+	docs := input.SecretYAML(asYAML(f), &problems)
+	for i, doc := range docs {
+		if i > 0 {
+			doc.Errorf(`the file is one YAML document; remove the "---"`)
+			break
+		}
+		for name, body := range doc.Fields("the file", "mcpServers!")["mcpServers"].Entries() {
+			u, enabled := e.readUpstream(name, body)
+			if j := slices.IndexFunc(all, func(other Upstream) bool { return other.Prefix == u.Prefix }); enabled && j >= 0 {
+				name.Errorf("%s has the prefix %q too, so their tools could not be told apart; give each its own", input.Quote(all[j].Name), u.Prefix)
+			} else if enabled {
+				all = append(all, u)
+			}
+		}
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	} else if len(all) == 0 {
+		return nil, &input.Error{File: f.Name, Message: `it names no server that is enabled; write {"mcpServers": {"NAME": {"command": "…"}}}`}
+	}
+	return all, nil
+}
+
+// asYAML respells the escapes of JSON that the YAML reader lacks: "\/", and surrogate pairs. Each line keeps its number.
+func asYAML(f input.File) input.File {
+	if json.Valid([]byte(f.Text)) {
+		f.Text = jsonString.ReplaceAllStringFunc(f.Text, func(quoted string) (text string) {
+			_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+			return strconv.Quote(text)
+		})
+	}
+	return f
+}
+
+// written refuses a null, which would otherwise be passed on as the word.
+func written(n input.Node) string {
+	text := n.String()
+	if text != "" && !n.Set() {
+		n.Errorf("this has no value; give it one, or remove it")
+	}
+	return text
+}
+
+func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bool) {
+	keys := body.Fields("a server", "type", "command", "args", "env", "cwd", "url", "headers", "prefix", "disabled")
+	u := Upstream{Name: name.String()}
+	if keys["disabled"].Bool() {
+		return u, false
+	}
+	check := func(at input.Node, err error) {
+		if err != nil {
+			at.Errorf("%v", err)
+		}
+	}
+	text := func(n input.Node) string {
+		text, err := e.expand(&u, written(n))
+		check(n, err)
+		return text
+	}
+	if keys["prefix"].Set() {
+		check(keys["prefix"], u.SetPrefix(keys["prefix"].String()))
+	} else {
+		check(name, u.SetPrefix(u.Name+"__"))
+	}
+	kind := keys["type"].OneOf("stdio", "http", "streamable-http", "streamablehttp")
+	switch local, remote := keys["command"].Set(), keys["url"].Set(); {
+	case local == remote:
+		name.Errorf(`a server needs either the key "command" or the key "url"`)
+	case local && (keys["headers"].Set() || kind != "" && kind != "stdio"):
+		name.Errorf(`a server with a "command" has the type stdio, and no "headers"; remove what does not fit`)
+	case remote && (keys["args"].Set() || keys["env"].Set() || keys["cwd"].Set() || kind == "stdio"):
+		name.Errorf(`a server with a "url" has the type http, and no "args", "env" or "cwd"; remove what does not fit`)
+	case local && keys["command"].String() == "":
+		keys["command"].Errorf("the command is empty; name the server's program")
+	case local:
+		u.Command, u.Dir, u.Env = []string{text(keys["command"])}, text(keys["cwd"]), e.basics()
+		for _, arg := range keys["args"].List() {
+			u.Command = append(u.Command, text(arg))
+		}
+		for key, value := range keys["env"].Entries() {
+			if key.String() == "" || strings.Contains(key.String(), "=") {
+				key.Errorf(`this is not a variable's name; write NAME: value`)
+			}
+			u.Env = append(u.Env, key.String()+"="+text(value))
+		}
+	default:
+		u.Headers = http.Header{}
+		check(keys["url"], e.setURL(&u, keys["url"].String()))
+		for key, value := range keys["headers"].Entries() {
+			check(key, e.setHeader(&u, key.String(), written(value)))
+		}
+	}
+	return u, true
+}

@@ -1,0 +1,192 @@
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/precept-graph/precept/clients/hook/internal/footprint"
+	"github.com/precept-graph/precept/clients/hook/internal/mask"
+)
+
+const longestCommand = 32 << 10
+
+// The actions of seed/agent-floor.
+const (
+	shell = "code.shell"
+	read  = "code.read"
+	write = "code.write"
+	fetch = "code.fetch"
+	other = "code.tool"
+)
+
+// arguments are those of each of these actions.
+type arguments struct {
+	Tool        string `json:"tool"`
+	Command     string `json:"command,omitempty"`
+	URL         string `json:"url,omitempty"`
+	Unsandboxed bool   `json:"unsandboxed,omitzero"`
+	footprint.Footprint
+	Setting setting `json:"setting"`
+	// Digest binds an approval to the whole input, and keeps a file's content and a command's secrets out of the log.
+	Digest string `json:"digest"`
+}
+
+// A setting is where a call is made, and what the hook there rests on.
+type setting struct {
+	Session string            `json:"session"`
+	Dir     string            `json:"dir"`
+	Project string            `json:"project"`
+	Server  footprint.Address `json:"server"`
+	Secrets []string          `json:"secrets"`
+	Setup   []string          `json:"setup"`
+}
+
+// toolInput has the fields of the host's tools that say what a call touches.
+type toolInput struct {
+	Command     string   `json:"command"`
+	Unsandboxed bool     `json:"dangerouslyDisableSandbox"`
+	Domains     []string `json:"allowed_domains"`
+	File        string   `json:"file_path"`
+	Notebook    string   `json:"notebook_path"`
+	Path        string   `json:"path"`
+	Pattern     string   `json:"pattern"`
+	Glob        string   `json:"glob"`
+	URL         string   `json:"url"`
+}
+
+// A tool is one of the host's own.
+type tool struct {
+	action string
+	fields string // all that it is known to take; the first is required
+	trace  func(footprint.Place, toolInput) footprint.Footprint
+}
+
+func toolNamed(name string) (tool, bool) {
+	writes := func(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.File) }
+	runs := func(p footprint.Place, in toolInput) footprint.Footprint {
+		f := p.Shell(in.Command)
+		for _, domain := range in.Domains { // which the host's sandbox is asked to admit
+			f.Addresses = append(f.Addresses, footprint.AddressOf("https://"+domain))
+		}
+		return f
+	}
+	t, known := map[string]tool{
+		"Bash":      {shell, "command description timeout run_in_background dangerouslyDisableSandbox allowed_domains", runs},
+		"Monitor":   {shell, "command description timeout_ms allowed_domains", runs},
+		"Write":     {write, "file_path content", writes},
+		"Edit":      {write, "file_path old_string new_string replace_all", writes},
+		"MultiEdit": {write, "file_path edits", writes},
+		"NotebookEdit": {write, "notebook_path cell_id new_source cell_type edit_mode",
+			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.Notebook) }},
+		"Read": {read, "file_path offset limit pages allow_large",
+			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Read(in.File) }},
+		"Glob": {read, "pattern path",
+			func(p footprint.Place, in toolInput) footprint.Footprint { return p.List(in.Path, in.Pattern) }},
+		"Grep": {read, "pattern path glob type output_mode -A -B -C context -n -i -o head_limit offset multiline",
+			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Search(in.Path, in.Glob) }},
+		"WebFetch": {fetch, "url prompt offset",
+			func(_ footprint.Place, in toolInput) footprint.Footprint { return footprint.Fetch(in.URL) }},
+	}[name]
+	return t, known
+}
+
+func isMCP(name string) bool { return strings.HasPrefix(name, "mcp__") }
+
+// actionOf returns a tool's action. An MCP tool is an action of its own.
+func actionOf(name string) string {
+	if isMCP(name) {
+		return name
+	}
+	t, _ := toolNamed(name)
+	return cmp.Or(t.action, other)
+}
+
+// argumentsOf returns what Precept is to judge. For an MCP tool, that is its input as it is.
+func (h Hook) argumentsOf(e event) (_ []byte, err error) {
+	var fields map[string]jsontext.Value
+	if err := json.Unmarshal(e.Input, &fields); err != nil {
+		return nil, fmt.Errorf("tool_input: %.200s", err.Error())
+	} else if isMCP(e.Tool) {
+		return e.Input, nil
+	}
+	args := arguments{Tool: e.Tool}
+	if t, known := toolNamed(e.Tool); known {
+		err = args.trace(t, footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath}, e.Input, fields)
+	} else if string(fields["isolation"]) == `"remote"` {
+		args.Unseen = []string{"what an agent on another machine does"}
+	}
+	if err != nil {
+		return nil, err
+	} else if args.Setting, err = h.setting(e); err != nil {
+		return nil, err
+	}
+	args.NameInstructions(args.Setting.Project, h.hostDir(), h.Home)
+	whole, err := json.Marshal(fields, json.Deterministic(true))
+	if err != nil {
+		return nil, err
+	} else if args.Digest, err = h.keyedDigest(whole); err != nil {
+		return nil, err
+	}
+	return json.Marshal(args)
+}
+
+func (args *arguments) trace(t tool, place footprint.Place, text []byte, fields map[string]jsontext.Value) error {
+	var in toolInput
+	known := strings.Fields(t.fields)
+	if err := json.Unmarshal(text, &in); err != nil {
+		return fmt.Errorf("tool_input: %.200s", err.Error())
+	} else if fields[known[0]].Kind() != '"' {
+		return fmt.Errorf("tool_input has no %s", known[0])
+	} else if len(in.Command)+len(in.URL) > longestCommand {
+		return errors.New("the command or URL is longer than 32 KiB; write a long text to a file with a tool of its own")
+	}
+	if t.action == shell {
+		in.Command = mask.Command(in.Command, place)
+	}
+	in.URL = mask.URL(in.URL)
+	args.Command, args.URL, args.Unsandboxed, args.Footprint = in.Command, in.URL, in.Unsandboxed, t.trace(place, in)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if !slices.Contains(known, name) {
+			args.Unseen = append(args.Unseen, fmt.Sprintf("what the field %.50s does", name))
+		}
+	}
+	// A model words these anew when it tries a call again, and they change nothing that it does.
+	for _, name := range []string{"description", "timeout", "timeout_ms", "prompt"} {
+		if slices.Contains(known, name) {
+			delete(fields, name)
+		}
+	}
+	return nil
+}
+
+func (h Hook) setting(e event) (setting, error) {
+	if !filepath.IsAbs(h.Project) {
+		return setting{}, errors.New("CLAUDE_PROJECT_DIR is not set to the project's folder, as Claude Code sets it for a hook")
+	}
+	settings := func(dir string) []string { return []string{dir + "/settings.json", dir + "/settings.local.json"} }
+	project, err := footprint.Locate(h.Project)
+	secrets, secretsErr := namesOf(append([]string{h.Dir}, h.Secrets...))
+	setup, setupErr := namesOf(slices.Concat(h.Setup, settings(h.Project+"/.claude"), settings(h.hostDir())))
+	return setting{e.Session, e.Dir, project.Real, footprint.AddressOf("tcp://" + h.Config.Server), secrets, setup}, cmp.Or(err, secretsErr, setupErr)
+}
+
+func (h Hook) hostDir() string { return cmp.Or(h.HostDir, h.Home+"/.claude") }
+
+func namesOf(paths []string) (names []string, _ error) {
+	for _, name := range paths {
+		p, err := footprint.Locate(name)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, p.Names...)
+	}
+	return names, nil
+}

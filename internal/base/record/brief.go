@@ -1,0 +1,94 @@
+package record
+
+import (
+	"iter"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/precept-graph/precept/graph/store"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// summarize copies all of a decision but its nodes and its reads, and of its results only those that hold a
+// text. That is enough to count it and to word its answer, and shares no memory with a docket.
+func summarize(to, d *storedv1.Decision) {
+	*to = storedv1.Decision{
+		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), Evaluator: d.GetEvaluator(), Verdict: d.GetVerdict(), Reasons: d.GetReasons(),
+		Policies: worded(d.GetPolicies()), About: slices.Clone(d.GetAbout()), Obligations: d.GetObligations(), Approval: d.GetApproval(), Lifted: d.GetLifted(),
+		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),
+	}
+	if s := d.GetShadow(); s != nil {
+		to.Shadow = &storedv1.Unenforced{Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Policies: worded(s.GetPolicies()), Differs: s.GetDiffers()}
+	}
+}
+
+func worded(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResult) {
+	for _, p := range all {
+		var versions []*storedv1.VersionResult
+		for _, v := range p.GetVersions() {
+			var rules []*storedv1.RuleResult
+			for _, r := range v.GetRules() {
+				if r.GetWhyUnknown() != nil || r.GetWhyGuardUnknown() != nil || len(r.GetValues()) > 0 {
+					rules = append(rules, &storedv1.RuleResult{Rule: r.GetRule(), Result: r.GetResult(), WhyUnknown: r.GetWhyUnknown(), WhyGuardUnknown: r.GetWhyGuardUnknown(), Values: r.GetValues()})
+				}
+			}
+			if rules != nil || v.GetWhyUnknown() != nil {
+				versions = append(versions, &storedv1.VersionResult{Version: v.GetVersion(), WhyUnknown: v.GetWhyUnknown(), Rules: rules})
+			}
+		}
+		if versions != nil || p.GetWhyUnknown() != nil {
+			policies = append(policies, &storedv1.PolicyResult{Policy: p.GetPolicy(), WhyUnknown: p.GetWhyUnknown(), Versions: versions})
+		}
+	}
+	return policies
+}
+
+// largeEntry is the size in bytes from which a decision's nodes and reads are worth leaving encoded.
+const largeEntry = 16 << 10
+
+// decodeSummary is [DecodeEntry] for a reader who needs no decision's nodes or reads, which can take a hundred megabytes.
+func decodeSummary(rec store.Record) (*Entry, *storedv1.Leaf, error) {
+	if rec.Label != LabelDecision || len(rec.Body) < largeEntry {
+		return DecodeEntry(rec)
+	}
+	leaf, e := &storedv1.Leaf{}, &Entry{Entry: &storedv1.Entry{}, leaf: rec.Body}
+	if err := Decode(rec, leaf); err != nil {
+		return nil, nil, err
+	}
+	e.Hash = tlog.RecordHash(leaf.GetEntry())
+	var short []byte
+	for number, field := range fieldsOf(leaf.GetEntry()) {
+		if number != entryDecision {
+			short = append(short, field...)
+			continue
+		}
+		_, _, tag := protowire.ConsumeTag(field)
+		whole, _ := protowire.ConsumeBytes(field[tag:])
+		var kept []byte
+		for number, field := range fieldsOf(whole) {
+			if number != decisionReads && number != decisionNodes {
+				kept = append(kept, field...)
+			}
+		}
+		short = protowire.AppendBytes(append(short, field[:tag]...), kept)
+	}
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: short}, e.Entry)
+}
+
+// fieldsOf yields the fields of an encoded message, each with its tag. What cannot be read comes last, with the number zero.
+func fieldsOf(message []byte) iter.Seq2[protowire.Number, []byte] {
+	return func(yield func(protowire.Number, []byte) bool) {
+		for len(message) > 0 {
+			number, _, n := protowire.ConsumeField(message)
+			if n < 0 {
+				number, n = 0, len(message)
+			}
+			if !yield(number, message[:n]) {
+				return
+			}
+			message = message[n:]
+		}
+	}
+}

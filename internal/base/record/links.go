@@ -1,0 +1,132 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/precept-graph/precept/graph/store"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// appendLinks appends those of an entry.
+func appendLinks(links []store.Link, e *storedv1.Entry, order string) []store.Link {
+	if d := e.GetDecision(); d != nil {
+		return decisionLinks(links, d, order)
+	}
+	return append(links, entryLinks(e, order)...)
+}
+
+// entryLinks takes an entry that is no decision.
+func entryLinks(e *storedv1.Entry, order string) []store.Link {
+	link := func(typ, to string) store.Link { return store.Link{Type: typ, To: to, Order: order} }
+	lasting := func(until *int64) store.Link {
+		if until == nil {
+			return link(LinkConfig, TenantTarget)
+		}
+		return store.Link{Type: LinkExpiringConfig, To: TenantTarget, Order: Order(uint64(max(0, *until))) + order}
+	}
+	switch kind := e.GetKind().(type) {
+	case *storedv1.Entry_Settlement:
+		s := kind.Settlement
+		return nodeLinks([]store.Link{link(LinkFollows, EntryKey(s.GetDecision()))}, s.GetAbout(), s.GetAction(), order, true)
+	case *storedv1.Entry_Vote:
+		return []store.Link{link(LinkFollows, EntryKey(kind.Vote.GetDecision())), link(LinkAccess, TenantTarget)}
+	case *storedv1.Entry_Erasure:
+		return []store.Link{link(LinkAccess, TenantTarget), link(LinkErases, TenantTarget)}
+	case *storedv1.Entry_Load:
+		if len(kind.Load.GetCovers()) == 0 && len(kind.Load.GetNewest()) == 0 {
+			return nil
+		}
+	case *storedv1.Entry_Key:
+		return []store.Link{lasting(&kind.Key.Expires)}
+	case *storedv1.Entry_Token:
+		if kind.Token.GetTask() != "" {
+			return []store.Link{lasting(kind.Token.Expires), link(LinkAccess, TenantTarget)}
+		}
+		return []store.Link{lasting(nil), link(LinkAccess, TenantTarget)}
+	case *storedv1.Entry_Revocation:
+		return []store.Link{lasting(kind.Revocation.Expires), link(LinkAccess, TenantTarget)}
+	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal:
+		return []store.Link{lasting(nil), link(LinkAccess, TenantTarget)}
+	}
+	return []store.Link{lasting(nil)}
+}
+
+// ExpiringAfter returns the orders of the entries that last past a time.
+func ExpiringAfter(t int64) store.Range { return store.Range{From: Order(uint64(max(0, t)))} }
+
+func decisionLinks(links []store.Link, d *storedv1.Decision, order string) []store.Link {
+	action := d.GetRequest().GetAction()
+	links = append(links,
+		store.Link{Type: LinkAction, To: ActionTarget(action), Order: order},
+		store.Link{Type: LinkVerdict, To: VerdictTarget(d.GetVerdict()), Order: order})
+	links = nodeLinks(links, d.GetAbout(), action, order, IsCountedAllow(d) || IsAllowedRedemption(d))
+	for _, rule := range decidingRules(d) {
+		links = append(links, store.Link{Type: LinkRule, To: RuleTarget(rule), Order: order})
+	}
+	if d.GetObserved() != nil {
+		links = append(links, store.Link{Type: LinkObserved, To: TenantTarget, Order: order})
+	}
+	if d.GetShadow().GetDiffers() {
+		links = append(links, store.Link{Type: LinkShadowed, To: TenantTarget, Order: order})
+	}
+	earlier := d.GetRedemption().GetRevision()
+	if IsCountedAllow(d) && d.GetApproval().GetVoid() == "" { // only its one use, so that an agent cannot make a case slow to read
+		earlier = d.GetApproval().GetRevision()
+	}
+	if earlier > 0 {
+		links = append(links, store.Link{Type: LinkFollows, To: EntryKey(earlier), Order: order})
+	}
+	return links
+}
+
+func nodeLinks(links []store.Link, nodes []string, action, order string, counts bool) []store.Link {
+	start := len(links)
+	for _, node := range nodes {
+		links = append(links, store.Link{Type: LinkAbout, To: NodeTarget(node), Order: order})
+	}
+	if counts {
+		counted := action + sep + order
+		for _, about := range links[start:] {
+			links = append(links, store.Link{Type: LinkCounts, To: about.To, Order: counted})
+		}
+	}
+	return links
+}
+
+// decidingRules returns the rules that a decision's reasons name, as "policy#rule".
+func decidingRules(d *storedv1.Decision) (rules []string) {
+	for _, r := range d.GetReasons() {
+		if name := r.GetPolicy() + "#" + r.GetRuleId(); r.GetRuleId() != "" && !slices.Contains(rules, name) {
+			rules = append(rules, name)
+		}
+	}
+	return rules
+}
+
+// VerdictTarget returns the link target of a verdict.
+func VerdictTarget(v storedv1.Verdict) string { return verdictPrefix + storedv1.Verdict_name[int32(v)] }
+
+// IsAttempt reports whether a decision was an agent's attempt to act: neither a dry run nor the redemption of a permit.
+func IsAttempt(d *storedv1.Decision) bool {
+	return d != nil && !d.GetRequest().GetDryRun() && d.GetRedemption() == nil
+}
+
+// IsCountedAllow reports whether a decision let an action go ahead. It counts until a settlement releases it.
+func IsCountedAllow(d *storedv1.Decision) bool {
+	return d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && IsAttempt(d)
+}
+
+// IsAllowedRedemption reports whether a decision is a redemption that dates the running of its permit's
+// action. Those of evaluators before the fourth have no links by which a cap could find them.
+func IsAllowedRedemption(d *storedv1.Decision) bool {
+	return d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && d.GetEvaluator() >= 4
+}
+
+// MaxPermitTTL is the most that a permit may last, and so how far past a window a cap must look.
+const MaxPermitTTL = time.Hour
+
+// ReleasesAllow reports whether a fate ends its ALLOW's count.
+func ReleasesAllow(f storedv1.OutcomeStatus) bool {
+	return f != storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED && f != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+}

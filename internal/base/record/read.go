@@ -1,0 +1,197 @@
+package record
+
+import (
+	"context"
+	"iter"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/precept-graph/precept/graph/store"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A WithPersonal is a fact's or an entry's record, with its personal values if it has any.
+type WithPersonal struct {
+	store.Record
+	Personal *storedv1.Personal
+}
+
+// JoinPersonal pairs the records of a forward scan with their personal values.
+func JoinPersonal(scan iter.Seq2[store.Record, error]) iter.Seq2[WithPersonal, error] {
+	return func(yield func(WithPersonal, error) bool) {
+		var held WithPersonal
+		for rec, err := range scan {
+			switch {
+			case err != nil:
+			case rec.Label != LabelPersonal:
+				if held.Key != "" && !yield(held, nil) {
+					return
+				}
+				held = WithPersonal{Record: rec}
+			case rec.Key == PersonalKey(held.Key):
+				held.Personal = &storedv1.Personal{}
+				err = Decode(rec, held.Personal)
+			}
+			if err != nil {
+				yield(WithPersonal{}, err)
+				return
+			}
+		}
+		if held.Key != "" {
+			yield(held, nil)
+		}
+	}
+}
+
+// DecodeEntry decodes an entry's record, and leaves its personal values sealed.
+func DecodeEntry(rec store.Record) (*Entry, *storedv1.Leaf, error) {
+	leaf, e := &storedv1.Leaf{}, &Entry{Entry: &storedv1.Entry{}}
+	if err := Decode(rec, leaf); err != nil {
+		return nil, nil, err
+	}
+	e.Hash = tlog.RecordHash(leaf.GetEntry())
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: leaf.GetEntry()}, e.Entry)
+}
+
+// Unseal puts an entry's personal values and free text in the clear, where p still has them.
+func (e *Entry) Unseal(p *storedv1.Personal) {
+	if e.leaf != nil && p != nil {
+		e.personal = Encode(p)
+	}
+	for v := range SealedValues(e.GetDecision()) {
+		if text, ok := Unseal(p, v.GetSeal()); ok {
+			v.Text, v.Seal = text, nil
+		}
+	}
+	e.openTexts(p)
+}
+
+// ScanEntries yields the entries from one revision to another, both included.
+func ScanEntries(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
+	return scanEntries(ctx, s, first, last, DecodeEntry)
+}
+
+// ScanSummaries is [ScanEntries] for those who need no decision's nodes or reads. See [Entry.Full].
+func ScanSummaries(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
+	return scanEntries(ctx, s, first, last, decodeSummary)
+}
+
+type decoder func(store.Record) (*Entry, *storedv1.Leaf, error)
+
+func scanEntries(ctx context.Context, s store.Store, first, last uint64, decode decoder) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		for owner, err := range JoinPersonal(s.Scan(ctx, EntryRange(first, last))) {
+			var e *Entry
+			if err == nil {
+				e, _, err = decode(owner.Record)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if e.Unseal(owner.Personal); !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// GetEntry returns the entry at a revision, or nil.
+func GetEntry(ctx context.Context, s store.Store, revision uint64) (*Entry, error) {
+	for e, err := range ScanEntries(ctx, s, revision, revision) {
+		return e, err
+	}
+	return nil, nil
+}
+
+// GetSummary is [GetEntry] for those who need no decision's nodes or reads.
+func GetSummary(ctx context.Context, s store.Store, revision uint64) (*Entry, error) {
+	for e, err := range ScanSummaries(ctx, s, revision, revision) {
+		return e, err
+	}
+	return nil, nil
+}
+
+// LinkedSummaries is [LinkedEntries] for those who need no decision's nodes or reads.
+func LinkedSummaries(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
+	return openEntries(ctx, s, s.Linked(ctx, typ, to, r), decodeSummary)
+}
+
+// LinkedEntries yields the entries that link to a target.
+func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
+	return OpenEntries(ctx, s, s.Linked(ctx, typ, to, r))
+}
+
+// FollowUps yields, oldest first, the briefs of the entries that follow a decision: see [LinkFollows].
+func FollowUps(ctx context.Context, s store.Store, decision uint64) iter.Seq2[*Entry, error] {
+	return LinkedSummaries(ctx, s, LinkFollows, EntryKey(decision), store.Range{})
+}
+
+// OpenEntries yields the entries among some records, and reads their personal values a page at a time.
+func OpenEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error]) iter.Seq2[*Entry, error] {
+	return openEntries(ctx, s, recs, DecodeEntry)
+}
+
+func openEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error], decode decoder) iter.Seq2[*Entry, error] {
+	const pageSize, pageBytes = 256, 1 << 20
+	return func(yield func(*Entry, error) bool) {
+		var page []*Entry
+		var bytes int
+		flush := func(err error) bool {
+			if err == nil {
+				err = open(ctx, s, page)
+			}
+			if err != nil {
+				yield(nil, err)
+				return false
+			}
+			for _, e := range page {
+				if !yield(e, nil) {
+					return false
+				}
+			}
+			clear(page)
+			page, bytes = page[:0], 0
+			return true
+		}
+		for rec, err := range recs {
+			var e *Entry
+			if rec.Label == LabelPersonal {
+				continue
+			} else if err == nil {
+				e, _, err = decode(rec)
+			}
+			page, bytes = append(page, e), bytes+len(rec.Body)
+			if (err != nil || len(page) == pageSize || bytes > pageBytes) && !flush(err) {
+				return
+			}
+		}
+		flush(nil)
+	}
+}
+
+func open(ctx context.Context, s store.Store, entries []*Entry) error {
+	var keys []string
+	owners := map[string]*Entry{}
+	for _, e := range entries {
+		if len(SealsOf(e)) > 0 {
+			key := PersonalKey(EntryKey(e.GetRevision()))
+			keys, owners[key] = append(keys, key), e
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	recs, err := s.Get(ctx, keys)
+	if err != nil {
+		return err
+	}
+	for _, rec := range recs {
+		p := &storedv1.Personal{}
+		if err := Decode(rec, p); err != nil {
+			return err
+		}
+		owners[rec.Key].Unseal(p)
+	}
+	return nil
+}

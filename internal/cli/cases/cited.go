@@ -1,0 +1,130 @@
+package cases
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/engine/load/render"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// cited returns the facts that a decision read, in the order of loading, each with the properties that were read.
+// They are enough to read the same again: each line that settled a question still beats those that it beat.
+func cited(trace *preceptv1.Trace) (all []*preceptv1.Fact) {
+	byLine, lapsed := map[string]*preceptv1.Fact{}, map[*preceptv1.Fact]bool{}
+	for _, reading := range readings(trace) {
+		for _, e := range reading.GetEvidence() {
+			f := proto.CloneOf(e.GetFact())
+			f.Props = nil
+			key := fmt.Sprint(f)
+			if byLine[key] == nil {
+				byLine[key], all = f, append(all, f)
+			}
+			f = byLine[key]
+			lapsed[f] = lapsed[f] || e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED
+			for _, p := range e.GetFact().GetProps() {
+				if !slices.ContainsFunc(f.GetProps(), func(q *preceptv1.Property) bool { return q.GetName() == p.GetName() }) {
+					f.Props = append(f.Props, p)
+				}
+			}
+		}
+	}
+	for _, f := range all {
+		// A line that was read only for its node's existence has lost its properties, and must not end that node where it ends.
+		if f.GetEdge() == "" && len(f.GetCovers())+len(f.GetProps()) == 0 && f.GetValidTo() != nil && !lapsed[f] {
+			f.Correction = true
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *preceptv1.Fact) int {
+		return cmp.Or(cmp.Compare(a.GetRevision(), b.GetRevision()), cmp.Compare(a.GetLine(), b.GetLine()))
+	})
+	return all
+}
+
+// loads returns an item of "after" for each load that some facts came in, since words of one as_of apply in that order.
+func (w *writer) loads(facts []*preceptv1.Fact) (items []*yaml.Node) {
+	for len(facts) > 0 {
+		n := 1
+		for n < len(facts) && facts[n].GetRevision() == facts[0].GetRevision() {
+			n++
+		}
+		item, lines := render.Block(), render.List()
+		for _, f := range facts[:n] {
+			lines.Content = append(lines.Content, w.fact(f))
+		}
+		item.Word("arrived", arrival(facts[:n]))
+		item.Put("facts", lines)
+		items, facts = append(items, item.Node), facts[n:]
+	}
+	return items
+}
+
+// arrival returns the time of a load, if one of its lines took that for its as_of. Rules can tell such a line from a dated one.
+func arrival(load []*preceptv1.Fact) string {
+	for _, f := range load {
+		if !f.GetDated() {
+			return instant(f.GetAsOf())
+		}
+	}
+	return ""
+}
+
+func (w *writer) fact(f *preceptv1.Fact) *yaml.Node {
+	m, props := render.Flow(), render.Flow()
+	var fields map[string]*schema.Field
+	switch {
+	case len(f.GetCovers()) > 0:
+		m.Put("covers", render.Words(f.GetCovers()))
+		m.Word("of", f.GetNode())
+		m.Flag("snapshot", f.GetSnapshot())
+	case f.GetEdge() != "":
+		m.Word("edge", f.GetEdge())
+		m.Word("from", f.GetNode())
+		if m.Word("to", f.GetTo()); f.GetTo() == "" && !f.GetRetract() {
+			m.Put("to", null())
+		}
+		if m.Word("key", f.GetKey()); w.schema.Edges[f.GetEdge()] != nil {
+			fields = w.schema.Edges[f.GetEdge()].Props
+		}
+	default:
+		m.Word("node", f.GetNode())
+		if typ, _, _ := strings.Cut(f.GetNode(), "/"); w.schema.Nodes[typ] != nil {
+			fields = w.schema.Nodes[typ].Fields
+		}
+	}
+	for _, p := range f.GetProps() {
+		if f.GetRetract() {
+			props.Put(p.GetName(), null())
+		} else if p.GetJson() != "" { // else it was erased
+			props.Put(p.GetName(), w.json(p.GetJson(), fields[p.GetName()], p.GetPersonal()))
+		}
+	}
+	m.Put("props", render.Filled(props.Node))
+	m.Flag("retract", f.GetRetract())
+	m.Flag("correction", f.GetCorrection())
+	m.Word("source", f.GetSource())
+	m.Word("valid_from", cmp.Or(instant(f.GetValidFrom()), "always"))
+	m.Word("valid_to", instant(f.GetValidTo()))
+	if f.GetDated() {
+		m.Word("as_of", instant(f.GetAsOf()))
+	}
+	m.Word("ref", f.GetRef())
+	return m.Node
+}
+
+func instant(t *timestamppb.Timestamp) string {
+	if t == nil {
+		return ""
+	}
+	return value.InstantOf(t.AsTime()).String()
+}
+
+func null() *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"} }

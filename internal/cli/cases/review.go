@@ -1,0 +1,119 @@
+package cases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	// anyone stands for the group of a rule that names none.
+	anyone = "anyone"
+	// maxPeople bounds the count of one group's reviewers.
+	maxPeople = 100
+)
+
+// A review is what reviewers do with a REVIEW, and what it should need and come to. Each list has a group's name once for each person.
+type review struct {
+	approvers              []string
+	approvedBy, rejectedBy []string
+	status                 string // after the answers; empty for any
+}
+
+func parseReview(keys map[string]input.Node) review {
+	r := review{
+		approvers: parsePeople(keys["approvers"]), approvedBy: parsePeople(keys["approved_by"]), rejectedBy: parsePeople(keys["rejected_by"]),
+		status: keys["review"].OneOf("open", "approved", "rejected", "needs-facts"),
+	}
+	if len(r.rejectedBy) > 0 {
+		r.status = cmp.Or(r.status, "rejected")
+	} else if len(r.approvedBy) > 0 {
+		r.status = cmp.Or(r.status, "approved")
+	}
+	slices.Sort(r.approvers)
+	return r
+}
+
+// parsePeople takes a group, a list of groups, or a mapping of groups to numbers of people.
+func parsePeople(n input.Node) (groups []string) {
+	if n.IsMap() {
+		for group, count := range n.Entries() {
+			if people := count.Int(); people >= 1 && people <= maxPeople {
+				groups = append(groups, slices.Repeat([]string{nonBlank(group)}, int(people))...)
+			} else {
+				count.Errorf("give a number of people from 1 to %d", maxPeople)
+			}
+		}
+	} else {
+		for _, group := range n.List() {
+			groups = append(groups, nonBlank(group))
+		}
+	}
+	if n.Set() && len(groups) == 0 {
+		n.Errorf("this names no group; write one, or %s for any reviewer", anyone)
+	}
+	return groups
+}
+
+// checked reports whether there is anything to look at, which only a request that is no dry run has.
+func (r review) checked() bool { return len(r.approvers) > 0 || r.status != "" }
+
+// hold lets the reviewers answer the latest REVIEW, and says how it then differs from what was expected.
+func (r review) hold(ctx context.Context, t *story) (problem string, _ error) {
+	if !r.checked() {
+		return "", nil
+	}
+	refusals := ""
+	for i, group := range slices.Concat(r.approvedBy, r.rejectedBy) {
+		// A refusal is a problem only if the review ends up otherwise than expected: a case may show that one is refused.
+		if err := t.answer(ctx, group, i < len(r.approvedBy)); errors.Is(err, commit.ErrState) || errors.Is(err, access.ErrForbidden) {
+			refusals += fmt.Sprintf(" [%s was refused: %v]", group, err)
+		} else if err != nil {
+			return "", err
+		}
+	}
+	res, err := t.GetReview(ctx, tenant.Admin(), &preceptv1.GetReviewRequest{ReviewId: t.lastReview})
+	if err != nil {
+		return "", err
+	}
+	var needed []string
+	for _, n := range res.GetReview().GetNeeds() {
+		needed = append(needed, slices.Repeat([]string{cmp.Or(n.GetGroup(), anyone)}, int(n.GetQuorum()))...)
+	}
+	slices.Sort(needed)
+	status := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(res.GetReview().GetStatus().String(), "REVIEW_STATUS_")), "_", "-")
+	switch {
+	case r.status != "" && r.status != status:
+		return fmt.Sprintf("expected the review to be %s, got %s%s", r.status, status, refusals), nil
+	case len(r.approvers) == 0:
+	case status == "needs-facts":
+		return fmt.Sprintf("expected the approvers %v, but nobody can approve it", r.approvers), nil
+	case !slices.Equal(needed, r.approvers):
+		return fmt.Sprintf("expected the approvers %v, got %v", r.approvers, needed), nil
+	}
+	return "", nil
+}
+
+// answer has a new reviewer from a group answer the latest REVIEW.
+func (t *story) answer(ctx context.Context, group string, approves bool) error {
+	t.reviewers++
+	granted, err := t.CreateGrant(ctx, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: &preceptv1.Grant{
+		Name: fmt.Sprint("reviewer-", t.reviewers), Roles: []string{access.Reviewer}, Groups: []string{group},
+	}})
+	if err != nil {
+		return err
+	}
+	reviewer := *t.Recognise(granted.GetToken())
+	reviewer.StandIn = true
+	_, err = t.AnswerReview(ctx, &reviewer, &preceptv1.AnswerReviewRequest{ReviewId: t.lastReview, Approve: approves, Reject: !approves})
+	return err
+}

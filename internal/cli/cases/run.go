@@ -1,0 +1,124 @@
+// Package cases runs a pack's own tests: requests, each with the verdict that it
+// should get. Showing the results is left to the command.
+package cases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// A Result is how one case came out.
+type Result struct {
+	Name, File string
+	Line       int
+	// Response answers the case's request, or the earlier request that went wrong.
+	Response *preceptv1.ValidateActionResponse
+	// Problem is empty where the case passed, and else says what was expected and what came.
+	Problem string
+
+	seen []sighting
+}
+
+// Run runs the cases in the files under cases/ whose base name, with or without
+// its extension, matches a pattern of [path.Match]. The results are in order of
+// file and line. An error means that the pack or a case is unsound, not that a case failed.
+func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err error) {
+	files, err := ingest.PackFiles(pack)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := open(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, shared.Close()) }()
+	s, err := schemaOf(files)
+	if err != nil {
+		return nil, err
+	}
+	all, err := read(pack, pattern, s)
+	if err != nil {
+		return nil, err
+	}
+	results = make([]Result, len(all))
+	for i, c := range all {
+		if c.needsOwn() {
+			results[i], err = c.runAlone(ctx, files)
+		} else {
+			results[i], err = c.run(ctx, shared)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// open returns a new tenant that holds a pack.
+func open(ctx context.Context, files []ingest.File) (*tenant.Tenant, error) {
+	t, err := tenant.InMemory(ctx, tenant.Options{Offline: true})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := t.OfferPack(ctx, files); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func schemaOf(files []ingest.File) (*schema.Schema, error) {
+	pack, err := ingest.ParsePack(files)
+	if err != nil {
+		return nil, err
+	}
+	return schema.New(pack.Schema)
+}
+
+// needsOwn reports whether the case cannot share a tenant: it would leave something that another could see, or must not see the pack's facts.
+func (c *testCase) needsOwn() bool {
+	return c.bare || len(c.facts) > 0 || len(c.after) > 0 || !c.request.GetDryRun()
+}
+
+func (c *testCase) runAlone(ctx context.Context, files []ingest.File) (Result, error) {
+	if c.bare {
+		files = slices.DeleteFunc(slices.Clone(files), func(f ingest.File) bool { return strings.HasPrefix(strings.ToLower(f.Name), "facts/") })
+	}
+	t, err := open(ctx, files)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := c.run(ctx, t)
+	return result, errors.Join(err, t.Close())
+}
+
+func (c *testCase) run(ctx context.Context, t *tenant.Tenant) (result Result, err error) {
+	result = Result{Name: c.name, File: c.place.GetFile(), Line: int(c.place.GetLine())}
+	if err := c.facts.load(ctx, t, nil); err != nil {
+		return result, err
+	}
+	told := &story{Tenant: t}
+	for _, earlier := range c.after {
+		if earlier.request == nil {
+			err = earlier.facts.load(ctx, t, earlier.arrived)
+		} else if earlier.given != 0 {
+			err = earlier.assume(ctx, told)
+		} else if result.Response, result.Problem, err = earlier.take(ctx, told); result.Problem != "" {
+			result.Problem = fmt.Sprintf("the earlier request on line %d: %s", earlier.place.GetLine(), result.Problem)
+		}
+		if err != nil || result.Problem != "" {
+			return result, err
+		}
+	}
+	result.Response, result.Problem, err = c.take(ctx, told)
+	result.seen = told.seen
+	return result, err
+}

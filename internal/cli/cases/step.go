@@ -1,0 +1,185 @@
+package cases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	verdictPrefix = "VERDICT_"
+	codePrefix    = "REASON_CODE_"
+)
+
+// A step is one request, the answer that it should get, and what then comes of it. Or it is a load of facts.
+type step struct {
+	place        *storedv1.Place
+	facts        facts
+	arrived      *timestamppb.Timestamp           // the time of their load; nil for the real one
+	request      *preceptv1.ValidateActionRequest // nil for a load
+	agent, task  string
+	withApproval bool
+
+	given storedv1.Verdict // of a decision that is not judged again
+	about []string         // the nodes that that is linked to
+
+	verdict     string   // ALLOW, DENY or REVIEW
+	reasons     []string // each a "policy#rule", a policy or a code
+	obligations obligations
+	review      review
+	outcomes    []outcome
+}
+
+// A story is one case's tenant, with what its steps have left for later ones.
+type story struct {
+	*tenant.Tenant
+	lastReview string // the id of the latest REVIEW's case
+	reviewers  int
+	seen       []sighting
+}
+
+// requestKeys returns the keys that a case and an earlier request share, after their own.
+func requestKeys(own ...string) []string {
+	return append(own, "args", "args_json", "principal", "agent", "task", "at", "with_approval", "reasons", "obligations", "approvers", "review")
+}
+
+func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) step {
+	st := step{
+		place:   n.Place(),
+		request: &preceptv1.ValidateActionRequest{Action: keys["action"].String(), Principal: keys["principal"].String(), At: parseTime(keys["at"])},
+		agent:   nonBlank(keys["agent"]), task: nonBlank(keys["task"]), withApproval: keys["with_approval"].Bool(),
+		verdict: strings.ToUpper(cmp.Or(keys["expect"].OneOf("allow", "deny", "review"), "allow")),
+	}
+	switch args := keys["args"]; {
+	case !args.Set():
+		st.request.ArgsJson = keys["args_json"].String()
+	case keys["args_json"].Set():
+		keys["args_json"].Errorf("give args or args_json, not both")
+	case !args.IsMap():
+		args.Errorf(`expected "key: value" lines here; to send any other text, use args_json`)
+	default:
+		var t *schema.Type
+		if action := s.Actions[st.request.GetAction()]; action != nil {
+			t = action.Args
+		}
+		st.request.ArgsJson = toJSON(args, t)
+	}
+	for _, reason := range keys["reasons"].List() {
+		st.reasons = append(st.reasons, nonBlank(reason))
+	}
+	st.obligations, st.review, st.outcomes = parseObligations(keys["obligations"]), parseReview(keys), parseOutcomes(keys["outcome"], st.request.GetAt())
+	st.onlyWith("ALLOW", keys, "obligations", "outcome")
+	st.onlyWith("REVIEW", keys, "approvers", "review", "approved_by", "rejected_by")
+	return st
+}
+
+func (s step) onlyWith(verdict string, keys map[string]input.Node, names ...string) {
+	for _, name := range names {
+		if keys[name].Set() && s.verdict != verdict {
+			keys[name].Errorf(`%s goes only with "expect: %s"; write that, or remove it`, name, strings.ToLower(verdict))
+		}
+	}
+}
+
+// parseTime returns nil for a time that was left out.
+func parseTime(n input.Node) *timestamppb.Timestamp {
+	if !n.Set() {
+		return nil
+	}
+	instant, err := value.ParseInstant(n.String())
+	if err != nil || instant == value.Always {
+		n.Errorf("%s is not a time; write a date, or a timestamp such as 2026-03-01T10:00:00Z", input.Quote(n.String()))
+	}
+	return timestamppb.New(instant.Time())
+}
+
+// take makes the request, and lets happen what the step says came of it. It says how anything differs from what was expected.
+func (s step) take(ctx context.Context, t *story) (res *preceptv1.ValidateActionResponse, problem string, err error) {
+	if s.withApproval {
+		s.request.ReviewId = t.lastReview
+	}
+	if res, err = t.ValidateAction(ctx, s.caller(), s.request); err != nil {
+		return nil, "", placed(s.place, err)
+	}
+	t.seen = append(t.seen, sightings(res.GetTrace())...)
+	if problem = cmp.Or(s.judge(res), s.obligations.judge(res.GetObligations())); problem != "" {
+		return res, problem, nil
+	} else if res.GetReviewId() != "" {
+		t.lastReview = res.GetReviewId()
+		problem, err = s.review.hold(ctx, t)
+		return res, problem, placed(s.place, err)
+	}
+	return res, "", s.reportOutcomes(ctx, t, res.GetDecisionId())
+}
+
+// caller has every right, whatever its name, since a case tests policies and not grants.
+func (s step) caller() *tenant.Caller {
+	caller := tenant.Admin()
+	caller.Name, caller.Task = cmp.Or(s.agent, caller.GetName()), s.task
+	return caller
+}
+
+func (s step) reportOutcomes(ctx context.Context, t *story, decision string) error {
+	for _, o := range s.outcomes {
+		if err := o.report(ctx, t.Tenant, decision); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placed points the tenant's refusal at what a case wrote.
+func placed(place *storedv1.Place, err error) error {
+	if e, ok := errors.AsType[*input.Error](err); ok {
+		return input.At(place, "%s", e.Message)
+	} else if errors.Is(err, commit.ErrState) || errors.Is(err, commit.ErrConflict) {
+		return input.At(place, "%v", err)
+	}
+	return err
+}
+
+// judge says how an answer differs from the one expected, or returns "".
+func (s step) judge(res *preceptv1.ValidateActionResponse) string {
+	verdict := strings.TrimPrefix(res.GetVerdict().String(), verdictPrefix)
+	missing := slices.DeleteFunc(slices.Clone(s.reasons), func(name string) bool {
+		return slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return names(name, r) })
+	})
+	switch {
+	case verdict != s.verdict:
+		return fmt.Sprintf("expected %s, got %s%s", s.verdict, verdict, describe(res.GetReasons()))
+	case len(missing) > 0:
+		return fmt.Sprintf("expected %s among the reasons, got %s%s", strings.Join(missing, " and "), verdict, describe(res.GetReasons()))
+	}
+	return ""
+}
+
+// names reports whether a name is that of a reason's rule, its policy or its code.
+func names(name string, r *preceptv1.Reason) bool {
+	policy, _, _ := strings.Cut(r.GetRule(), "#")
+	return name == r.GetRule() || name == policy || codePrefix+strings.TrimPrefix(name, codePrefix) == r.GetCode().String()
+}
+
+func describe(reasons []*preceptv1.Reason) string {
+	var b strings.Builder
+	for _, r := range reasons {
+		name := r.GetRule()
+		if name == "" {
+			name = strings.TrimPrefix(r.GetCode().String(), codePrefix)
+		}
+		fmt.Fprintf(&b, " [%s: %s]", name, r.GetMessage())
+	}
+	return b.String()
+}

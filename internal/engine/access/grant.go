@@ -1,0 +1,108 @@
+package access
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/base/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// Host is the actor of what a process does by itself. No grant may have its name.
+const Host = "precept"
+
+const maxListed = 1000 // in all the lists of one grant
+
+var (
+	namePattern  = regexp.MustCompile(`^[A-Za-z0-9][\w.@-]{0,99}$`)
+	labelPattern = regexp.MustCompile(`^\w[\w.:/@-]{0,199}$`) // of a task or a group
+)
+
+// CheckName refuses a text that cannot name a grant or a webhook.
+func CheckName(name string) error {
+	if !namePattern.MatchString(name) || name == Host || strings.Trim(name, "0123456789") == "" { // digits alone are a grant's id
+		return input.Errorf(`name: %s is not one; use up to 100 letters, digits and the marks "_.@-", and not digits alone or %q`, input.Quote(name), Host)
+	}
+	return nil
+}
+
+func checkLabel(field, label string) error {
+	if !labelPattern.MatchString(label) {
+		return input.Errorf(`%s: %s is not a name; use up to 200 letters, digits and the marks "_.:/@-"`, field, input.Quote(label))
+	}
+	return nil
+}
+
+// checkKnown refuses a name that is not among the known ones.
+func checkKnown(field, what string, given, known []string) error {
+	for _, name := range given {
+		if !slices.Contains(known, name) {
+			return input.Errorf("%s: there is no %s %s%s", field, what, input.Quote(name),
+				cmp.Or(input.Hint(name, slices.DeleteFunc(known, func(k string) bool { return k == Any })), "; load the pack that declares it first"))
+		}
+	}
+	return nil
+}
+
+// Vet checks a new grant, and writes its nodes in full.
+func (s *State) Vet(t *storedv1.Token, in *schema.Schema) error {
+	err := cmp.Or(CheckName(t.GetName()), checkKnown("roles", "role", t.GetRoles(), Roles()), checkRoles(t), vetScope(t, in),
+		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.vetOidc(t))
+	for _, group := range t.GetGroups() {
+		err = cmp.Or(err, checkLabel("groups", group))
+	}
+	return err
+}
+
+// checkRoles refuses rights that a grant's roles would never use, and roles that would have none.
+func checkRoles(t *storedv1.Token) error {
+	has := func(role string) bool { return slices.Contains(t.GetRoles(), role) }
+	proposes := len(t.GetActions())+len(t.GetEffects()) > 0
+	switch {
+	case len(t.GetRoles()) == 0:
+		return input.Errorf("roles: give at least one of %s", strings.Join(Roles(), ", "))
+	case has(Agent) && slices.ContainsFunc(t.GetRoles(), func(r string) bool { return r != Agent }):
+		return input.Errorf("roles: an agent can have no other role, or it could undo its own limits; give that role a token of its own")
+	case has(Agent) && !proposes:
+		return input.Errorf(`actions: an agent needs actions or effects; "*" is all actions`)
+	case !has(Agent) && (proposes || len(t.GetEntities()) > 0 || t.GetDryRun() || t.GetPrincipal() == Any):
+		return input.Errorf(`roles: actions, effects, entities, dry runs and the principal "*" are for an agent; leave them out`)
+	case has(Ingester) != (len(t.GetSources()) > 0):
+		return input.Errorf("sources: an ingester needs sources, and only an ingester has them")
+	case len(t.GetGroups()) > 0 && !has(Reviewer) && !has(Admin):
+		return input.Errorf("groups: only a reviewer is in groups; add that role")
+	case t.GetPrincipal() != "" && !has(Agent) && !canApprove(t):
+		return input.Errorf("principal: only an agent, a reviewer, an author or an admin has one; leave it out")
+	}
+	return nil
+}
+
+// vetScope checks what a grant lets an agent propose, and for whom.
+func vetScope(t *storedv1.Token, in *schema.Schema) error {
+	if n := len(t.GetRoles()) + len(t.GetActions()) + len(t.GetEffects()) + len(t.GetEntities()) + len(t.GetSources()) + len(t.GetGroups()); n > maxListed {
+		return input.Errorf(`the grant lists %d things, and may list %d; use effects, or entities such as "Order/*"`, n, maxListed)
+	}
+	err := cmp.Or(checkKnown("actions", "action", t.GetActions(), append(slices.Collect(maps.Keys(in.Actions)), Any)),
+		checkKnown("effects", "effect", t.GetEffects(), schema.Effects()))
+	for i := 0; err == nil && i < len(t.GetEntities()); i++ {
+		_, refErr := in.ParseRef(t.GetEntities()[i], nil)
+		if refErr = cmp.Or(refErr, schema.CheckVisible(t.GetEntities()[i])); refErr != nil {
+			err = input.Errorf("entities: %v", refErr)
+		}
+	}
+	if err != nil || t.GetPrincipal() == "" || t.GetPrincipal() == Any {
+		return err
+	} else if in.Principal == nil {
+		return input.Errorf("principal: the schema names no principal type; leave it out")
+	}
+	principal, err := in.ParseRef(t.GetPrincipal(), in.Principal)
+	t.Principal = string(principal)
+	if err = cmp.Or(err, schema.CheckVisible(t.GetPrincipal())); err != nil {
+		return input.Errorf("principal: %v", err)
+	}
+	return nil
+}

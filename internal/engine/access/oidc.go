@@ -1,0 +1,184 @@
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+const (
+	subjectClaim = "sub"
+	maxURL       = 2000
+)
+
+// CheckURL refuses an address that a third party on the way could read or answer for.
+func CheckURL(field, text string) error {
+	u, err := url.Parse(text)
+	if err != nil || len(text) > maxURL || u.Hostname() == "" || u.User != nil ||
+		u.Scheme != "https" && (u.Scheme != "http" || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()) {
+		return input.Errorf("%s: give an https address with no password in it, or an http one on loopback", field)
+	}
+	return nil
+}
+
+// VetIssuer checks a provider, or its removal.
+func (s *State) VetIssuer(i *storedv1.Issuer) error {
+	switch {
+	case i.GetJwksUrl() == "":
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		return checkKnown("issuer", "provider", []string{i.GetIssuer()}, slices.Collect(maps.Keys(s.issuers)))
+	case schema.CheckID(i.GetIssuer()) != nil || len(i.GetIssuer()) > schema.MaxID/2 || strings.Contains(i.GetIssuer(), "|"):
+		return input.Errorf(`issuer: give the "iss" of the provider's tokens, such as https://login.example.com`)
+	case schema.CheckID(i.GetAudience()) != nil:
+		return input.Errorf(`audience: give the "aud" that tokens for this tenant have, or any of the provider's tokens would do`)
+	case i.GetPrincipalClaim() != "" && schema.CheckID(i.GetPrincipalClaim()) != nil:
+		return input.Errorf(`principal_claim: give the name of a claim, such as "employee_id", or leave it out`)
+	}
+	return CheckURL("jwks_url", i.GetJwksUrl())
+}
+
+func (s *State) vetOidc(t *storedv1.Token) error {
+	match := t.GetOidc()
+	if match == nil {
+		return nil
+	}
+	switch match.Claim = cmp.Or(match.GetClaim(), subjectClaim); {
+	case s.Issuer(match.GetIssuer()) == nil:
+		return input.Errorf("oidc.issuer: %s is not trusted; set it first, with precept issuer", input.Quote(match.GetIssuer()))
+	case schema.CheckID(match.GetValue()) != nil || schema.CheckID(match.GetClaim()) != nil:
+		return input.Errorf("oidc.value: give the value that the claim %s must have", input.Quote(match.GetClaim()))
+	case match.GetClaim() != subjectClaim && (len(t.GetEntities()) > 0 || t.GetPrincipal() != ""):
+		return input.Errorf(`oidc.claim: entities and a principal are one subject's; match on "sub", or leave them out`)
+	}
+	return nil
+}
+
+// IsShared reports whether a grant is to many of a provider's subjects, each of whom has a name of their own.
+func IsShared(t *storedv1.Token) bool {
+	return t.GetOidc() != nil && t.GetOidc().GetClaim() != subjectClaim
+}
+
+// Issuer returns the entry of a trusted provider, or nil.
+func (s *State) Issuer(name string) *record.Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.inForce[s.issuers[name]]
+}
+
+// Issuers returns the names of the trusted providers, in order.
+func (s *State) Issuers() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.issuers)), func(name string) bool { return s.inForce[s.issuers[name]] == nil })
+}
+
+// isOidcName reports whether a name is that of someone whom a provider vouches for, and no grant names.
+func (s *State) isOidcName(name string) bool {
+	issuer, subject, _ := strings.Cut(name, "|")
+	return subject != "" && s.issuers[issuer] > 0 && !s.singled[name]
+}
+
+func oidcName(issuer, subject string) string { return issuer + "|" + subject }
+
+// Vouched returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
+// is all that it has, even after that has ended: under a new name it would escape its stops and its caps.
+// Otherwise it has the rights of each grant that matches, and the name "issuer|subject".
+func (s *State) Vouched(issuer *record.Entry, token map[string]any, until value.Instant, reader *graph.Reader) (*Identity, error) {
+	c, provider := claims(token), issuer.GetIssuer().GetIssuer()
+	name := oidcName(provider, c.text(subjectClaim))
+	matched := s.matching(provider, c, reader.Now())
+	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins()}
+	if i := slices.IndexFunc(matched, func(g *Identity) bool { return !IsShared(g.Token) }); i >= 0 {
+		matched = matched[i : i+1]
+		id.Name, id.Principal, id.Entities = matched[0].GetName(), matched[0].GetPrincipal(), matched[0].GetEntities()
+	} else if agent, err := s.isAgentsToken(provider, c); err != nil {
+		return nil, err
+	} else if agent || slices.ContainsFunc(matched, func(g *Identity) bool { return isAgent(g.Token) }) {
+		matched = slices.DeleteFunc(matched, func(g *Identity) bool { return !isAgent(g.Token) })
+	}
+	if len(matched) == 0 || c.text(subjectClaim) == "" || schema.CheckID(id.GetName()) != nil {
+		return nil, nil
+	}
+	for _, g := range matched {
+		id.Roles, id.Actions, id.Effects = union(id.GetRoles(), g.GetRoles()), union(id.GetActions(), g.GetActions()), union(id.GetEffects(), g.GetEffects())
+		id.Sources, id.Groups, id.DryRun = union(id.GetSources(), g.GetSources()), union(id.GetGroups(), g.GetGroups()), id.GetDryRun() || g.GetDryRun()
+		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.Until())
+	}
+	id.Grants, id.Expires = append(id.Grants, issuer.GetRevision()), until.Stored()
+	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && canApprove(id.Token) && reader.Schema().Principal != nil {
+		id.Principal, id.Unplaced = principalIn(c, claim, reader)
+	}
+	return id, nil
+}
+
+// A claimMatch is the tokens that a grant is for.
+type claimMatch struct{ issuer, claim, value string }
+
+func matchOf(t *storedv1.Token) claimMatch {
+	return claimMatch{t.GetOidc().GetIssuer(), t.GetOidc().GetClaim(), t.GetOidc().GetValue()}
+}
+
+// isAgentsToken reports whether a token is in a group that was granted as an agent, so that it gets no other role.
+// That grant may have ended: revoking it must not leave the agent with what everyone else at its provider has.
+func (s *State) isAgentsToken(issuer string, c claims) (is bool, _ error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for match, agents := range s.agentMatches {
+		if !agents || match.issuer != issuer {
+			continue
+		} else if c.withholds(match.claim) {
+			return false, fmt.Errorf("%w, since it leaves out its claim %s; have the provider send only the values that this application uses, or give its subject a grant of its own",
+				ErrUnclear, input.Quote(match.claim))
+		}
+		is = is || c.has(match.claim, match.value)
+	}
+	return is, nil
+}
+
+// principalIn returns the principal that a claim names. It must be in the graph: an id in another
+// spelling would match no request, and so let its owner approve their own.
+func principalIn(c claims, claim string, reader *graph.Reader) (string, error) {
+	text := c.text(claim)
+	if text == "" || !c.verified(claim) {
+		return "", fmt.Errorf("the token has no verified text in its claim %s; have the provider send it", input.Quote(claim))
+	}
+	ref, err := reader.Schema().ParseRef(text, reader.Schema().Principal)
+	if err != nil || !reader.Node(ref).Exists() {
+		return "", cmp.Or(reader.Err(), fmt.Errorf("the token's claim %s names no %s in the graph; load that person under the same id", input.Quote(claim), reader.Schema().Principal.Name))
+	}
+	return string(ref), nil
+}
+
+// matching returns the grants that some claims match, the newest first.
+func (s *State) matching(issuer string, c claims, now value.Instant) (matched []*Identity) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	singled := s.singled[oidcName(issuer, c.text(subjectClaim))]
+	for _, revision := range s.byName {
+		match := matchOf(s.inForce[revision].GetToken())
+		if match.issuer != issuer || singled && match.claim != subjectClaim || !c.has(match.claim, match.value) || !c.verified(match.claim) {
+			continue
+		}
+		if g := s.identity(revision, now); g != nil {
+			matched = append(matched, g)
+		}
+	}
+	slices.SortFunc(matched, func(a, b *Identity) int { return cmp.Compare(b.Grants[0], a.Grants[0]) })
+	return matched
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}

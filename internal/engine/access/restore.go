@@ -1,0 +1,71 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+)
+
+// followSwitch takes a stop or a resume. The stop that a restore wrote stays the tenant's until it is lifted.
+func (s *State) followSwitch(e *record.Entry) {
+	sw := e.GetSwitch()
+	l := lever{sw.GetKind(), sw.GetTarget()}
+	if sw.GetStop() && (sw.GetRestored() || l.kind != ByTenant || s.restoreStop() == nil) {
+		s.switches[l] = e
+	}
+	s.epoch, s.stopped[l] = s.epoch+1, sw.GetStop()
+	if !sw.GetRestored() {
+		return
+	}
+	s.restored = e.GetRevision()
+	// Agents revoke their own task credentials, so no operator could know which to revoke again.
+	for revision, grant := range s.inForce {
+		if grant.GetToken().GetTask() != "" {
+			s.end(revision)
+		}
+	}
+}
+
+// BeforeRestore reports whether the entry at a revision came from a backup. What became of it after the backup is not known.
+func (s *State) BeforeRestore(revision uint64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return revision < s.restored
+}
+
+// RestoreStop returns the stop that a restore wrote, until the tenant is resumed, and else nil.
+func (s *State) RestoreStop() *record.Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.restoreStop()
+}
+
+func (s *State) restoreStop() *record.Entry {
+	l := lever{ByTenant, ""}
+	if e := s.switches[l]; s.stopped[l] && e.GetSwitch().GetRestored() {
+		return e
+	}
+	return nil
+}
+
+// CheckRestored refuses a credential that came from a backup, until the tenant is resumed, since it may have been
+// revoked after the backup. The token named admin is let through: whoever starts the server can replace that one.
+func (s *State) CheckRestored(id *Identity) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	stop := s.restoreStop()
+	if stop == nil || len(id.Grants) == 0 || slices.Min(id.Grants) > s.restored || slices.Equal(id.Grants, []uint64{s.byName[Admin]}) {
+		return nil
+	}
+	return fmt.Errorf("%w: the tenant is stopped, and takes no token from its backup but the one named admin, which PRECEPT_ADMIN_TOKEN sets at a start. %s",
+		ErrForbidden, stop.GetSwitch().GetReason())
+}
+
+// HasAdmin reports whether anyone can act as an admin.
+func (s *State) HasAdmin(now value.Instant) bool {
+	return slices.ContainsFunc(s.InForce(now), func(e *record.Entry) bool {
+		return isAdmin(e.GetToken()) && s.CheckRestored(&Identity{Grants: []uint64{e.GetRevision()}}) == nil
+	})
+}

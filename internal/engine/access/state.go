@@ -1,0 +1,243 @@
+package access
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A State is what is in force in one tenant. It is safe for concurrent use.
+type State struct {
+	mu sync.RWMutex
+	// epoch counts the changes that can bear on a request that is under way.
+	epoch uint64
+
+	inForce  map[uint64]*record.Entry // grants and providers, by revision
+	byHash   map[string]uint64
+	byName   map[string]uint64 // of the grants that are no task credentials
+	issuers  map[string]uint64
+	singled  map[string]bool // the providers' subjects that have ever had a grant of their own
+	webhooks map[string]*record.Entry
+	switches map[lever]*record.Entry // the last stop of each
+	stopped  map[lever]bool
+	observed map[string]*record.Entry // by action
+	weights  map[string]int           // about how many bytes each agent's task credentials take
+	pruneAt  int
+	restored uint64 // the revision of the last restore's stop
+
+	approvalRequired bool
+	ended            map[string]bool     // the hashes of the grants' tokens that were revoked or replaced
+	agentMatches     map[claimMatch]bool // whether the last grant on each of a provider's groups was an agent's
+}
+
+// NewState returns the state of an empty log.
+func NewState() *State {
+	return &State{
+		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
+		webhooks: map[string]*record.Entry{}, switches: map[lever]*record.Entry{}, stopped: map[lever]bool{}, singled: map[string]bool{},
+		weights: map[string]int{}, observed: map[string]*record.Entry{}, ended: map[string]bool{}, agentMatches: map[claimMatch]bool{},
+	}
+}
+
+// Follow is the state's follower of the log.
+func (s *State) Follow(e *record.Entry) {
+	if e.GetDecision() != nil || e.GetSettlement() != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch token, issuer, hook, sw := e.GetToken(), e.GetIssuer(), e.GetWebhook(), e.GetSwitch(); {
+	case token != nil:
+		if token.GetTask() == "" {
+			s.end(s.byName[token.GetName()])
+			s.byName[token.GetName()] = e.GetRevision()
+		} else {
+			s.weights[token.GetName()] += weightOf(token)
+		}
+		if s.inForce[e.GetRevision()] = e; len(token.GetHash()) > 0 {
+			s.byHash[string(token.GetHash())] = e.GetRevision()
+		}
+		if match := token.GetOidc(); match.GetClaim() == subjectClaim {
+			s.singled[oidcName(match.GetIssuer(), match.GetValue())] = true
+		} else if match != nil {
+			s.agentMatches[matchOf(token)] = isAgent(token)
+		}
+		if len(s.inForce) >= s.pruneAt {
+			s.prune(value.Instant(e.GetTime()))
+		}
+	case e.GetRevocation() != nil:
+		s.end(e.GetRevocation().GetGrant())
+	case issuer != nil:
+		if s.end(s.issuers[issuer.GetIssuer()]); issuer.GetJwksUrl() != "" {
+			s.inForce[e.GetRevision()], s.issuers[issuer.GetIssuer()] = e, e.GetRevision()
+		}
+	case hook != nil && hook.GetUrl() == "":
+		delete(s.webhooks, hook.GetName())
+	case hook != nil:
+		s.webhooks[hook.GetName()] = e
+	case sw != nil:
+		s.followSwitch(e)
+	case e.GetMode() != nil:
+		s.setMode(e)
+	case e.GetProposal() != nil && e.GetProposal().Required != nil:
+		s.approvalRequired = e.GetProposal().GetRequired()
+	}
+}
+
+func (s *State) end(revision uint64) {
+	e := s.inForce[revision]
+	if e == nil {
+		return
+	}
+	delete(s.inForce, revision)
+	delete(s.byHash, string(e.GetToken().GetHash()))
+	switch t := e.GetToken(); {
+	case t == nil:
+		delete(s.issuers, e.GetIssuer().GetIssuer())
+	case t.GetTask() == "":
+		delete(s.byName, t.GetName())
+		s.ended[string(t.GetHash())] = true
+	default:
+		s.weights[t.GetName()] -= weightOf(t)
+	}
+}
+
+func weightOf(t *storedv1.Token) int { return 500 + 16*len(t.GetEntities()) + proto.Size(t) }
+
+// HasRoom reports whether an agent may have one more task credential. Every replica keeps them all in memory.
+func (s *State) HasRoom(agent string, now value.Instant) bool {
+	const most = 32 << 20
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.weights[agent] >= most {
+		s.prune(now)
+	}
+	return s.weights[agent] < most
+}
+
+// prune forgets the task credentials that have ended. It is due again once their number has doubled.
+func (s *State) prune(now value.Instant) {
+	for revision, e := range s.inForce {
+		if e.GetToken().GetTask() != "" && s.identity(revision, now) == nil {
+			s.end(revision)
+		}
+	}
+	s.pruneAt = 2*len(s.inForce) + 64
+}
+
+// Epoch returns a number that changes whenever a kill switch or the mode of an action does.
+func (s *State) Epoch() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.epoch
+}
+
+// Hash returns what the log holds of a bearer token.
+func Hash(token string) []byte {
+	sum := sha256.Sum256([]byte(token))
+	return sum[:]
+}
+
+// Bearer returns whom a token identifies, or nil.
+func (s *State) Bearer(token string, now value.Instant) *Identity {
+	hash := Hash(token)
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.identity(s.byHash[string(hash)], now)
+}
+
+// HasEnded reports whether a token was that of a grant which has been revoked or replaced.
+func (s *State) HasEnded(token string) bool {
+	hash := Hash(token)
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.ended[string(hash)] && s.byHash[string(hash)] == 0
+}
+
+// Named returns the grant that has a name, or nil.
+func (s *State) Named(name string, now value.Instant) *Identity {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.identity(s.byName[name], now)
+}
+
+// Grant returns the entry of a grant or a task credential that is in force, or nil.
+func (s *State) Grant(id uint64, now value.Instant) *record.Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.identity(id, now) == nil {
+		return nil
+	}
+	return s.inForce[id]
+}
+
+func (s *State) identity(revision uint64, now value.Instant) *Identity {
+	e := s.inForce[revision]
+	if e == nil || e.GetToken() == nil {
+		return nil
+	}
+	id := &Identity{Token: e.GetToken(), Grants: append([]uint64{revision}, e.GetToken().GetParents()...)}
+	if !s.stand(id.Grants, now) {
+		return nil
+	}
+	return id
+}
+
+// Stand reports whether some grants are all in force.
+func (s *State) Stand(grants []uint64, now value.Instant) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.stand(grants, now)
+}
+
+func (s *State) stand(grants []uint64, now value.Instant) bool {
+	return !slices.ContainsFunc(grants, func(revision uint64) bool {
+		e := s.inForce[revision]
+		return e == nil || e.GetToken() != nil && value.InstantOr(e.GetToken().Expires, value.Forever) <= now
+	})
+}
+
+// Check returns [ErrRevoked] for an identity that has ended.
+func (s *State) Check(id *Identity, now value.Instant) error {
+	if id.Until() <= now || !s.Stand(id.Grants, now) {
+		return ErrRevoked
+	}
+	return nil
+}
+
+// InForce returns the entries of the grants, task credentials, providers and stops that are in force, oldest first.
+func (s *State) InForce(now value.Instant) (all []*record.Entry) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for revision, e := range s.inForce {
+		if e.GetToken() == nil || s.identity(revision, now) != nil {
+			all = append(all, e)
+		}
+	}
+	for l, e := range s.switches {
+		if s.stopped[l] {
+			all = append(all, e)
+		}
+	}
+	return inOrder(all)
+}
+
+// Webhooks returns the entries of the webhooks, oldest first.
+func (s *State) Webhooks() []*record.Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return inOrder(slices.Collect(maps.Values(s.webhooks)))
+}
+
+func inOrder(entries []*record.Entry) []*record.Entry {
+	slices.SortFunc(entries, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
+	return entries
+}

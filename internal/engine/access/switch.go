@@ -1,0 +1,59 @@
+package access
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/base/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// VetSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would know.
+// A task may be stopped ahead of its first credential.
+func (s *State) VetSwitch(sw *storedv1.Switch, in *schema.Schema) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	switch {
+	case !sw.GetStop() && !s.stopped[lever{sw.GetKind(), sw.GetTarget()}]:
+		return input.Errorf("the %s is not stopped; see which are with precept access", strings.TrimSpace(sw.GetKind()+" "+sw.GetTarget()))
+	case !sw.GetStop(), sw.GetKind() == ByTenant && sw.GetTarget() == "":
+		return nil
+	case sw.GetKind() == ByTenant:
+		return input.Errorf("target: the token picks the tenant; leave it out")
+	case sw.GetKind() == ByAgent:
+		return s.checkAgent(sw.GetTarget())
+	case sw.GetKind() == ByAction:
+		return checkKnown("target", "action", []string{sw.GetTarget()}, slices.Collect(maps.Keys(in.Actions)))
+	case sw.GetKind() == ByTask:
+		return checkLabel("target", sw.GetTarget())
+	}
+	return checkKnown("kind", "kind of switch", []string{sw.GetKind()}, []string{ByAgent, ByTask, ByAction, ByTenant})
+}
+
+// checkAgent refuses the name of someone who makes no requests, since a stop holds nothing else back.
+func (s *State) checkAgent(name string) error {
+	agents := []string{Admin}
+	issuer, _, _ := strings.Cut(name, "|")
+	for agent, revision := range s.byName {
+		t := s.inForce[revision].GetToken()
+		if !isAgent(t) && !isAdmin(t) {
+			continue
+		} else if s.isOidcName(name) && IsShared(t) && t.GetOidc().GetIssuer() == issuer {
+			return nil
+		}
+		agents = append(agents, agent)
+	}
+	switch grant := s.inForce[s.byName[name]]; {
+	case slices.Contains(agents, name):
+		return nil
+	case grant != nil:
+		return input.Errorf("target: %s is no agent, and a stop would leave them the role %s; end their grant with precept revoke %[1]s", name, strings.Join(grant.GetToken().GetRoles(), " and "))
+	case s.isOidcName(name):
+		return input.Errorf("target: no group of that provider's is an agent, and a stop holds back only an agent's requests; end a grant with precept revoke")
+	}
+	slices.Sort(agents)
+	return input.Errorf("target: there is no agent %s%s", input.Quote(name), cmp.Or(input.Hint(name, slices.Compact(agents)), "; precept access lists them"))
+}

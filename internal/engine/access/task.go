@@ -1,0 +1,79 @@
+package access
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/decide"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// maxParents bounds how often a task credential is handed on.
+const maxParents = 32
+
+// TaskOf returns the task of a credential that is made from parent.
+func TaskOf(parent *Identity, named string) string {
+	return cmp.Or(named, parent.GetTask(), strings.ToLower(rand.Text()))
+}
+
+// Narrow completes a task credential that is made from parent, and refuses one that could do anything that parent cannot.
+// It keeps the agent's name, so that no cap is left behind.
+func Narrow(parent *Identity, t *storedv1.Token, in *schema.Schema) error {
+	t.Name, t.Roles, t.Parents = parent.GetName(), []string{Agent}, parent.Grants
+	t.Principal, t.Expires = parent.ActingFor(t.GetPrincipal()), new(min(t.GetExpires(), int64(parent.Until())))
+	if len(t.GetEntities()) == 0 {
+		t.Entities = parent.GetEntities()
+	}
+	switch {
+	case len(t.GetActions())+len(t.GetEffects()) > 0:
+	case parent.GetTask() == "":
+		return input.Errorf("actions: name the actions, or the effects, that the task needs")
+	default:
+		t.Actions, t.Effects = parent.GetActions(), parent.GetEffects()
+	}
+	switch {
+	case t.GetPrincipal() == Any:
+		return input.Errorf("principal: a task is for one principal; name it")
+	case len(t.GetParents()) > maxParents:
+		return input.Errorf("the credential has been handed on %d times; make the next from an earlier one", maxParents)
+	}
+	if err := cmp.Or(checkLabel("task", t.GetTask()), vetScope(t, in)); err != nil {
+		return err
+	} else if more := beyond(parent, t, in); more != "" {
+		return fmt.Errorf("%w: a task credential can only narrow the one that it is made from, which lacks %s", ErrForbidden, more)
+	}
+	return nil
+}
+
+// beyond names something that t has and its parent lacks, or nothing.
+func beyond(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
+	for _, name := range t.GetActions() {
+		if !hasEvery(parent.Token) && (name == Any || !Has(parent.Token, in.Actions[name])) {
+			return "the action " + name
+		}
+	}
+	for _, effect := range t.GetEffects() {
+		if !hasEvery(parent.Token) && !slices.Contains(parent.GetEffects(), effect) {
+			return "the effect " + effect
+		}
+	}
+	for _, entity := range t.GetEntities() {
+		if !decide.GrantCovers(parent.GetEntities(), entity) {
+			return entity
+		}
+	}
+	switch {
+	case parent.GetTask() != "" && t.GetTask() != parent.GetTask():
+		return "the task " + t.GetTask()
+	case !actsFor(parent.Token, t.GetPrincipal(), in):
+		return "the principal " + t.GetPrincipal()
+	case t.GetDryRun() && !mayDryRun(parent.Token):
+		return "dry runs"
+	}
+	return ""
+}

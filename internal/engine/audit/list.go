@@ -1,0 +1,168 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+const (
+	defaultPage = 50
+	maxPage     = 1000
+	// maxSearched is about how many entries are looked at for one page.
+	maxSearched = 2500
+)
+
+func parsePageToken(token string) (uint64, error) {
+	n, err := strconv.ParseUint(cmp.Or(token, "0"), 10, 63)
+	if err != nil {
+		return 0, badPageToken(token)
+	}
+	return n, nil
+}
+
+func badPageToken(token string) error {
+	return input.Errorf("page_token: %s is not one that this call returned", input.Quote(token))
+}
+
+// PageSize returns how many items a page has, for the size that was asked for.
+func PageSize(asked uint32) int { return min(cmp.Or(int(asked), defaultPage), maxPage) }
+
+// Reviews yields the decisions whose verdict is REVIEW, from a page token down.
+func (a *Auditor) Reviews(ctx context.Context, pageToken string) iter.Seq2[*record.Entry, error] {
+	last, err := parsePageToken(pageToken)
+	if err != nil {
+		return func(yield func(*record.Entry, error) bool) { yield(nil, err) }
+	}
+	head := a.Graph.Head().Revision()
+	orders := store.Range{To: record.Order(min(cmp.Or(last, head), head) + 1), Reverse: true}
+	return record.LinkedSummaries(ctx, a.Store, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_REVIEW), orders)
+}
+
+// List returns a page of decisions, newest first.
+func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
+	last, err := parsePageToken(req.GetPageToken())
+	if err != nil {
+		return nil, err
+	}
+	if _, known := preceptv1.Verdict_name[int32(req.GetVerdict())]; !known {
+		return nil, input.Errorf("verdict: there is no verdict %d", req.GetVerdict())
+	} else if _, known := preceptv1.Rollout_name[int32(req.GetRollout())]; !known {
+		return nil, input.Errorf("rollout: there is no kind %d", req.GetRollout())
+	}
+	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetRule()), checkReliance(a.Graph.Head(), req.GetReliedOn())); err != nil {
+		return nil, err
+	}
+	head := a.Graph.Head().Revision()
+	within, err := a.spanOf(ctx, req.GetSince(), req.GetUntil(), min(cmp.Or(last, head), head))
+	if err != nil {
+		return nil, err
+	}
+	within.first = max(within.first, reliedSince(a.Graph.Head(), req.GetReliedOn()))
+	res, size := &preceptv1.ListDecisionsResponse{}, PageSize(req.GetPageSize())
+	for s := (search{a.Store, within, indexesOf(req), 0}); !s.done(); {
+		if s.read >= maxSearched {
+			res.NextPageToken = strconv.FormatUint(s.last, 10)
+			break
+		}
+		entries, err := s.next(ctx, size+1)
+		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !matches(req, e.GetDecision()) })
+		if err == nil {
+			entries, err = a.relying(ctx, entries, req.GetReliedOn())
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			if len(res.GetDecisions()) == size {
+				res.NextPageToken = strconv.FormatUint(e.GetRevision(), 10)
+				return res, nil
+			}
+			res.Decisions = append(res.Decisions, a.Summary(e))
+		}
+	}
+	return res, nil
+}
+
+// checkRule refuses a name that [nameOf] gives to no reason, since "it stood against nothing" would mislead.
+func checkRule(head graph.View, name string) error {
+	var names []string
+	for _, v := range head.Definitions().Versions {
+		names = append(names, v.GetName().GetText())
+		for _, r := range v.GetRules() {
+			names = append(names, rules.RuleName(v.Policy, r))
+		}
+	}
+	if _, isCode := storedv1.Code_value["CODE_"+name]; name == "" || isCode || slices.Contains(names, name) {
+		return nil
+	}
+	slices.Sort(names)
+	return input.Errorf("rule: there is no policy or rule %s%s", input.Quote(name), input.Hint(name, slices.Compact(names)))
+}
+
+// indexesOf returns the links that every match of a request has, the likeliest to be narrow first.
+func indexesOf(req *preceptv1.ListDecisionsRequest) (all []index) {
+	add := func(has bool, link, to string) {
+		if has {
+			all = append(all, index{link: link, to: to})
+		}
+	}
+	add(req.GetNode() != "", record.LinkAbout, record.NodeTarget(req.GetNode()))
+	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_OBSERVED, record.LinkObserved, record.TenantTarget)
+	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_SHADOW, record.LinkShadowed, record.TenantTarget)
+	given := req.GetRollout() == preceptv1.Rollout_ROLLOUT_UNSPECIFIED // only the verdict that was given has links
+	add(given && strings.Contains(req.GetRule(), "#"), record.LinkRule, record.RuleTarget(req.GetRule()))
+	add(req.GetAgent() != "", record.LinkAbout, record.NodeTarget("Agent/"+req.GetAgent()))
+	add(req.GetAction() != "", record.LinkAction, record.ActionTarget(req.GetAction()))
+	add(given && req.GetVerdict() != preceptv1.Verdict_VERDICT_UNSPECIFIED, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict(storedv1.Verdict_value[req.GetVerdict().String()])))
+	return all
+}
+
+func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
+	names := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || nameOf(r) == req.GetRule() }
+	verdict, reasons := d.GetVerdict(), d.GetReasons()
+	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {
+		other := unenforced(d, req.GetRollout())
+		if verdict, reasons = other.GetVerdict(), other.GetReasons(); other == nil {
+			return false
+		}
+	}
+	return d != nil && fits(req.GetAction(), d.GetRequest().GetAction()) && fits(req.GetAgent(), d.GetCaller().GetAgent()) &&
+		fits(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
+		(req.GetRule() == "" || slices.ContainsFunc(reasons, names))
+}
+
+// fits reports whether a value passes a filter, which is empty for all.
+func fits[T comparable](filter, v T) bool {
+	var all T
+	return filter == all || filter == v
+}
+
+// nameOf returns the rule that a reason names; or else its policy; or else its code.
+func nameOf(r *storedv1.Reason) string {
+	if r.GetRuleId() != "" {
+		return r.GetPolicy() + "#" + r.GetRuleId()
+	}
+	return cmp.Or(r.GetPolicy(), strings.TrimPrefix(r.GetCode().String(), "CODE_"))
+}
+
+// namesOf returns the names of some reasons, each once.
+func namesOf(reasons []*storedv1.Reason) (names []string) {
+	for _, r := range reasons {
+		if name := nameOf(r); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,119 @@
+package audit
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// What an agent is told in place of a personal value, and of a confidential rule.
+const (
+	masked  = "(personal)"
+	refused = "This action cannot go ahead."
+	held    = "This action needs a review."
+)
+
+// ForAgent returns a decision as an agent or an executor may see it: with no trace,
+// no verdict but the one that was given, no personal value, and nothing of a confidential rule but that there is a reason.
+func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
+	out := &preceptv1.Decision{} // as in Summary
+	a.tell(e, out)
+	return out
+}
+
+func (a *Auditor) tell(e *record.Entry, out *preceptv1.Decision) {
+	if slices.ContainsFunc(slices.Collect(record.SealedValues(e.GetDecision())), (*storedv1.Value).GetPersonal) {
+		e = withDecision(e, a.mask(e))
+	}
+	d := e.GetDecision()
+	a.summarise(e, out)
+	out.Lifted, out.Approvers, out.RedeemedBy, out.Observed, out.Shadow = nil, nil, "", nil, nil
+	for i, o := range d.GetObligations() {
+		if o.GetConfidential() {
+			out.Obligations[i].Rule = ""
+		}
+	}
+	if len(d.GetReasons()) == 0 {
+		return
+	}
+	policies, told := a.Catalog.Of(a.viewOf(e)), out.GetReasons()
+	out.Reasons = told[:0]
+	secret := false
+	for i, r := range d.GetReasons() {
+		if slices.ContainsFunc(policies.Asking(r), (*storedv1.Rule).GetConfidential) {
+			secret = true
+		} else {
+			out.Reasons = append(out.Reasons, told[i])
+		}
+	}
+	if secret {
+		neutral := &preceptv1.Reason{Code: preceptv1.ReasonCode_REASON_CODE_RULE_FAILED, Message: refused}
+		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
+			neutral.Message = held
+		}
+		out.Reasons = append(out.Reasons, neutral)
+	}
+}
+
+// mask returns a copy of a decision without its personal values.
+func (a *Auditor) mask(e *record.Entry) *storedv1.Decision {
+	d := proto.CloneOf(e.GetDecision())
+	request := d.GetRequest()
+	for _, r := range d.GetReasons() {
+		// What is wrong with the arguments is worth telling, without the values that it quotes.
+		if action := a.viewOf(e).Definitions().Schema.Actions[request.GetAction()]; r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && action != nil &&
+			r.GetMessage().GetPersonal() && !record.Erased(r.GetMessage()) {
+			r.Message = &storedv1.Value{Text: unquote(r.GetMessage().GetText(), action.Args)}
+		}
+	}
+	for v := range record.Messages(d) {
+		if v.GetPersonal() {
+			v.Text, v.Seal = masked, nil
+		}
+	}
+	if request.GetArgs().GetPersonal() {
+		request.Args.Text, request.Args.Seal = publicArgs(a.viewOf(e).Definitions().Schema, request), nil
+	}
+	return d
+}
+
+// publicArgs returns personal arguments without their personal parts. Their free text stays, unless it was erased.
+func publicArgs(s *schema.Schema, r *storedv1.Request) string {
+	action := s.Actions[r.GetAction()]
+	if action == nil || record.Erased(r.GetArgs()) || !strings.Contains(r.GetPublicArgs(), record.ErasedText) {
+		return r.GetPublicArgs()
+	}
+	args, err := s.ParseStoredArgs(action, r.GetArgs().GetText(), false)
+	if err != nil {
+		return r.GetPublicArgs()
+	}
+	return action.Public(args)
+}
+
+var quotedOrNumber = regexp.MustCompile(`(such as |did you mean )?"(?:\\.|[^"\\])*"…?|: -?\d[\d.eE+-]* is not`)
+
+// unquote masks each value that a message quotes, but for the names of fields and its own examples.
+func unquote(message string, args *schema.Type) string {
+	return quotedOrNumber.ReplaceAllStringFunc(message, func(match string) string {
+		name, _ := strconv.Unquote(match)
+		switch {
+		case match[0] == ':':
+			return ": " + masked + " is not"
+		case !strings.HasPrefix(match, `"`) || declares(args, name):
+			return match
+		}
+		return masked
+	})
+}
+
+func declares(t *schema.Type, name string) bool {
+	return slices.ContainsFunc(t.Leaf().Fields, func(f *schema.Field) bool { return f.Name == name || declares(f.Type, name) })
+}

@@ -1,0 +1,172 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	defaultDays = 30
+	maxDays     = 90
+	maxRanked   = 20
+)
+
+// activity has the counts of the recent days, so that an overview reads only the entries since the last.
+type activity struct {
+	turn
+	from value.Date // the first day that it has
+	next uint64     // the revision to read next; zero at first
+	days map[value.Date]*day
+}
+
+type day struct {
+	all, actions, agents, rules counts
+	observed, shadow            rolloutCounts
+}
+
+// counts has the number of decisions with each verdict, by name.
+type counts map[string][storedv1.Verdict_VERDICT_DENY + 1]uint64
+
+func (c counts) add(name string, v storedv1.Verdict, n uint64) {
+	row := c[name]
+	row[min(v, storedv1.Verdict_VERDICT_DENY)] += n
+	c[name] = row
+}
+
+func (c counts) addAll(more counts) {
+	for name, row := range more {
+		for v, n := range row {
+			c.add(name, storedv1.Verdict(v), n)
+		}
+	}
+}
+
+func (c counts) row(name string) *preceptv1.VerdictCounts {
+	row := c[name]
+	return &preceptv1.VerdictCounts{
+		Name: name, Allow: row[storedv1.Verdict_VERDICT_ALLOW], Deny: row[storedv1.Verdict_VERDICT_DENY], Review: row[storedv1.Verdict_VERDICT_REVIEW],
+	}
+}
+
+func (c counts) ranked() (rows []*preceptv1.VerdictCounts) {
+	for name := range c {
+		rows = append(rows, c.row(name))
+	}
+	total := func(r *preceptv1.VerdictCounts) uint64 { return r.GetAllow() + r.GetDeny() + r.GetReview() }
+	slices.SortFunc(rows, func(a, b *preceptv1.VerdictCounts) int {
+		return cmp.Or(cmp.Compare(total(b), total(a)), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return rows[:min(len(rows), maxRanked)]
+}
+
+func newDay() *day {
+	return &day{counts{}, counts{}, counts{}, counts{}, newRolloutCounts(), newRolloutCounts()}
+}
+
+func (y *day) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
+	y.all.add(date.String(), d.GetVerdict(), 1)
+	y.agents.add(d.GetCaller().GetAgent(), d.GetVerdict(), 1)
+	if action := d.GetRequest().GetAction(); s.Actions[action] != nil { // a caller can make up any number of others
+		y.actions.add(action, d.GetVerdict(), 1)
+		y.observed.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_OBSERVED))
+		y.shadow.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_SHADOW))
+	}
+	for _, name := range namesOf(slices.DeleteFunc(slices.Clone(d.GetReasons()), func(r *storedv1.Reason) bool { return r.GetPolicy() == "" })) {
+		y.rules.add(name, d.GetVerdict(), 1)
+	}
+}
+
+// Overview counts the decisions of the last days, and says how fresh the sources are.
+func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) (*preceptv1.GetOverviewResponse, error) {
+	if days > maxDays {
+		return nil, input.Errorf("days: it may be at most %d", maxDays)
+	}
+	release, err := a.activity.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	head, today := a.Graph.Head(), value.DateOf(now.Time())
+	from := today + 1 - value.Date(cmp.Or(days, defaultDays))
+	if err := a.count(ctx, head, from, today); err != nil {
+		return nil, err
+	}
+	res := &preceptv1.GetOverviewResponse{Revision: head.Revision(), ActionNames: actionNames(head.Definitions().Schema), Sources: sourceStates(head, now)}
+	sum := newDay()
+	for date := from; date <= today; date++ {
+		y := cmp.Or(a.activity.days[date], newDay())
+		res.Days = append(res.Days, y.all.row(date.String()))
+		sum.actions.addAll(y.actions)
+		sum.agents.addAll(y.agents)
+		sum.rules.addAll(y.rules)
+		sum.observed.addAll(y.observed)
+		sum.shadow.addAll(y.shadow)
+	}
+	res.Actions, res.Agents, res.Rules = sum.actions.ranked(), sum.agents.ranked(), sum.rules.ranked()
+	res.Observed, res.Shadow = sum.observed.ranked(), sum.shadow.ranked()
+	return res, nil
+}
+
+// count brings the activity up to the head. What it has counted stands if it is cut short.
+func (a *Auditor) count(ctx context.Context, head graph.View, from, today value.Date) error {
+	c := &a.activity
+	if c.next == 0 || from < c.from {
+		first, err := a.firstAt(ctx, value.InstantOf(from.Time()), head.Revision())
+		if err != nil {
+			return err
+		}
+		c.from, c.next, c.days = from, first, map[value.Date]*day{}
+	}
+	maps.DeleteFunc(c.days, func(date value.Date, _ *day) bool { return date < today-maxDays })
+	for e, err := range record.ScanSummaries(ctx, a.Store, c.next, head.Revision()) {
+		if err != nil {
+			return err
+		}
+		if c.next = e.GetRevision() + 1; record.IsAttempt(e.GetDecision()) {
+			date := value.DateOf(value.Instant(e.GetTime()).Time())
+			if c.days[date] == nil {
+				c.days[date] = newDay()
+			}
+			c.days[date].add(date, e.GetDecision(), head.Definitions().Schema)
+		}
+	}
+	return nil
+}
+
+func actionNames(s *schema.Schema) []string { return slices.Sorted(maps.Keys(s.Actions)) }
+
+func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.SourceState) {
+	for _, source := range head.Definitions().Schema.Sources {
+		state, oldest := &preceptv1.SourceState{Name: source.Name}, value.Forever
+		if source.FreshFor > 0 {
+			state.FreshFor = durationpb.New(source.FreshFor)
+		}
+		if newest, spoke := head.LatestAsOf(source.Name); spoke && source.Lapses {
+			staleAt := newest.Add(graph.MaxSourceSilence)
+			state.StaleAt, state.Stale = timestampOf(staleAt), staleAt <= now
+		}
+		for topic, at := range head.CoveredAsOf(source.Name) {
+			if oldest = min(oldest, at); source.FreshFor > 0 && at.Add(source.FreshFor) < now {
+				state.Stale, state.StaleTopics = true, append(state.StaleTopics, topic)
+			}
+		}
+		slices.Sort(state.GetStaleTopics())
+		state.CoveredAt, states = timestampOf(oldest), append(states, state)
+	}
+	slices.SortFunc(states, func(a, b *preceptv1.SourceState) int {
+		return cmp.Or(decisiveFirst(a.GetStale(), b.GetStale()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return states
+}

@@ -1,0 +1,195 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	// maxMadeUp is how many of one agent's actions that the schema lacks are listed by name, the latest first.
+	maxMadeUp = 100
+	// otherMadeUp stands for the rest of them.
+	otherMadeUp = "(others)"
+)
+
+// A Holder is a grant in force that can propose actions.
+type Holder struct {
+	Has func(*schema.Action) bool
+	// Shared marks a grant to many of an OIDC provider's subjects. Each asks under a name of its own, "issuer|subject".
+	Shared bool
+	// IfActive leaves it out of a report in which it has asked for nothing.
+	IfActive bool
+}
+
+// A reach is one agent's part of a blast radius.
+type reach struct {
+	grants      map[string]bool // the names of its holders
+	had, lacked uses
+	madeUp      int
+}
+
+type uses map[string]*preceptv1.ActionUse
+
+// A radius counts requests, the latest first.
+type radius struct {
+	actions map[string]*schema.Action
+	holders map[string]Holder
+	shared  map[uint64]string // the name of each shared grant that is in force, by its revision and by those of the grants that it replaced
+	agents  map[string]*reach
+}
+
+// BlastRadius sets what some holders have, by name, beside their requests from a time on. only may name one agent.
+// A request uses an action if the credential that it came with had it, and otherwise lacks it.
+func (a *Auditor) BlastRadius(ctx context.Context, holders map[string]Holder, only string, since value.Instant) (*preceptv1.GetBlastRadiusResponse, error) {
+	view := a.Graph.Head()
+	r := &radius{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*reach{}}
+	for name, h := range holders {
+		if !h.IfActive || name == only {
+			r.agent(name, name)
+		}
+	}
+	var err error
+	if r.shared, err = a.sharedGrants(ctx, holders); err != nil {
+		return nil, err
+	}
+	for rec, err := range a.latestFirst(ctx, view.Revision(), only, holders[only].Shared) {
+		if err != nil {
+			return nil, err
+		} else if rec.Label == record.LabelPersonal {
+			continue
+		}
+		e, _, err := record.DecodeEntry(rec)
+		if err != nil {
+			return nil, err
+		} else if value.Instant(e.GetTime()) < since {
+			break
+		} else if record.IsAttempt(e.GetDecision()) {
+			r.count(e)
+		}
+	}
+	res := &preceptv1.GetBlastRadiusResponse{Since: timestampOf(since)}
+	for _, name := range slices.Sorted(maps.Keys(r.agents)) {
+		if only == "" || only == name {
+			res.Agents = append(res.Agents, r.report(name))
+		}
+	}
+	if only != "" && len(res.GetAgents()) == 0 {
+		return nil, fmt.Errorf("agent %s: %w%s", input.Quote(only), ErrNotFound,
+			cmp.Or(input.Hint(only, slices.Collect(maps.Keys(holders))), "; name one that has a grant, or leave it out"))
+	}
+	return res, nil
+}
+
+// latestFirst yields the log from a revision down: all of it, or as little as holds one agent's requests.
+func (a *Auditor) latestFirst(ctx context.Context, head uint64, agent string, shared bool) iter.Seq2[store.Record, error] {
+	if schema.CheckID(agent) == nil && !shared {
+		return a.Store.Linked(ctx, record.LinkAbout, record.NodeTarget("Agent/"+agent), store.Range{To: record.Order(head + 1), Reverse: true})
+	}
+	all := record.EntryRange(1, head)
+	all.Reverse = true
+	return a.Store.Scan(ctx, all)
+}
+
+func (a *Auditor) sharedGrants(ctx context.Context, holders map[string]Holder) (map[uint64]string, error) {
+	names := map[uint64]string{}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(holders)), func(h Holder) bool { return h.Shared }) {
+		return names, nil
+	}
+	for e, err := range record.LinkedEntries(ctx, a.Store, record.LinkConfig, record.TenantTarget, store.Range{}) {
+		if err != nil {
+			return nil, err
+		} else if t := e.GetToken(); t.GetOidc() != nil && holders[t.GetName()].Shared {
+			names[e.GetRevision()] = t.GetName()
+		}
+	}
+	return names, nil
+}
+
+// agent returns an agent's reach, and notes a grant that it holds.
+func (r *radius) agent(name, grant string) *reach {
+	if r.agents[name] == nil {
+		r.agents[name] = &reach{grants: map[string]bool{}, had: uses{}, lacked: uses{}}
+	}
+	r.agents[name].grants[grant] = true
+	return r.agents[name]
+}
+
+// count counts a request for its agent, and for each shared grant that it rested on.
+func (r *radius) count(e *record.Entry) {
+	caller := e.GetDecision().GetCaller()
+	var own *reach
+	if _, held := r.holders[caller.GetAgent()]; held {
+		own = r.agent(caller.GetAgent(), caller.GetAgent())
+	} else if strings.Contains(caller.GetAgent(), "|") {
+		for _, revision := range caller.GetGrants() {
+			if grant, isShared := r.shared[revision]; isShared {
+				own = r.agent(caller.GetAgent(), grant)
+				r.add(r.agent(grant, grant), e)
+			}
+		}
+	}
+	if own != nil {
+		r.add(own, e)
+	}
+}
+
+func (r *radius) add(to *reach, e *record.Entry) {
+	d := e.GetDecision()
+	name, granted, list := d.GetRequest().GetAction(), d.GetCaller().GetActions(), to.lacked
+	unknown := slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_UNKNOWN_ACTION })
+	switch {
+	case !unknown && (slices.Contains(granted, name) || slices.Contains(granted, "*")):
+		list = to.had
+	case r.actions[name] != nil || list[name] != nil:
+	case to.madeUp < maxMadeUp:
+		to.madeUp++
+	default:
+		name = otherMadeUp
+	}
+	if list[name] == nil {
+		list[name] = r.use(name)
+		list[name].LastAt = timestampOf(value.Instant(e.GetTime()))
+	}
+	if list[name].Requests++; record.IsCountedAllow(d) {
+		list[name].Allowed++
+	}
+}
+
+func (r *radius) use(name string) *preceptv1.ActionUse {
+	use := &preceptv1.ActionUse{Action: name}
+	if action := r.actions[name]; action != nil {
+		use.Effect = action.Effect
+	}
+	return use
+}
+
+func (r *radius) report(name string) *preceptv1.AgentReach {
+	agent, out := r.agents[name], &preceptv1.AgentReach{Agent: name}
+	grants := slices.Collect(maps.Keys(agent.grants))
+	for _, action := range slices.Sorted(maps.Keys(r.actions)) {
+		switch {
+		case !slices.ContainsFunc(grants, func(g string) bool { return r.holders[g].Has(r.actions[action]) }):
+		case agent.had[action] != nil:
+			out.Used = append(out.Used, agent.had[action])
+		default:
+			out.Unused = append(out.Unused, r.use(action))
+		}
+	}
+	for _, action := range slices.Sorted(maps.Keys(agent.lacked)) {
+		out.Lacked = append(out.Lacked, agent.lacked[action])
+	}
+	return out
+}

@@ -1,0 +1,107 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// readingsOf joins a decision's reads to their facts.
+func readingsOf(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading, error) {
+	cited, err := reader.CitedFacts(d)
+	if err != nil {
+		return nil, err
+	}
+	readings := make([]*preceptv1.Reading, len(d.GetReads()))
+	for i, read := range d.GetReads() {
+		r := &preceptv1.Reading{
+			Field: read.GetField(), Query: read.GetQuery(), Value: read.GetResult(),
+			State: stateOf(read.GetState()), Cause: graph.Cause(read.GetState(), read.GetDueTo()), Omitted: read.GetOmitted(),
+		}
+		for _, p := range read.GetPaths() {
+			r.Paths = append(r.Paths, &preceptv1.Path{Text: p.GetText(), Evidence: p.GetEvidence()})
+		}
+		if int(read.GetNode()) < len(d.GetNodes()) {
+			r.Node = d.GetNodes()[read.GetNode()]
+		}
+		if read.At != nil {
+			r.At = timestampOf(value.Instant(read.GetAt()))
+		}
+		var field *schema.Field
+		if n := reader.Schema().Nodes[value.Ref(r.GetNode()).Type()]; n != nil {
+			field = n.Fields[r.GetField()]
+		}
+		for _, e := range cited[i] {
+			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, func(f *storedv1.Fact, p *storedv1.Prop) bool {
+				return f.GetEdge() != "" || p.GetName() == r.GetField()
+			})})
+		}
+		if r.GetQuery() == "" {
+			r.Value = answer(field, read.GetState() == storedv1.State_STATE_KNOWN, cited[i])
+		}
+		readings[i] = r
+	}
+	return readings, nil
+}
+
+func stateOf(s storedv1.State) preceptv1.ReadingState {
+	switch s {
+	case storedv1.State_STATE_KNOWN:
+		return preceptv1.ReadingState_READING_STATE_KNOWN
+	case storedv1.State_STATE_ABSENT:
+		return preceptv1.ReadingState_READING_STATE_ABSENT
+	default:
+		return preceptv1.ReadingState_READING_STATE_UNKNOWN
+	}
+}
+
+// answer returns what a read's winners said. field is nil for a node's existence.
+func answer(field *schema.Field, known bool, evidence []graph.Evidence) string {
+	var said []string
+	for _, e := range evidence {
+		switch {
+		case e.Role != storedv1.Role_ROLE_WINNER:
+		case field == nil:
+			said = append(said, "exists")
+		case field.Edge == nil:
+			said = append(said, value.Text(e.Fact.Value(field.Name)))
+		case field == field.Edge.Forward:
+			said = append(said, e.Fact.Stored().GetTo())
+		default:
+			said = append(said, e.Fact.Node)
+		}
+	}
+	if field != nil && field.Edge != nil && field.Type.Kind == schema.List {
+		return "[" + strings.Join(slices.Compact(said), ", ") + "]"
+	} else if known && len(said) > 0 {
+		return said[0]
+	}
+	return ""
+}
+
+// factOf returns a fact with those of its properties that are wanted.
+func factOf(f *graph.Fact, wanted func(*storedv1.Fact, *storedv1.Prop) bool) *preceptv1.Fact {
+	s := f.Stored()
+	fact := &preceptv1.Fact{
+		Node: s.GetNode(), Edge: s.GetEdge(), To: s.GetTo(), Key: s.GetKey(), Covers: s.GetCovers().GetNames(), Source: s.GetSource(),
+		ValidFrom: timestampOf(f.From), ValidTo: timestampOf(f.To), AsOf: timestampOf(f.AsOf),
+		Revision: f.Revision, File: f.File(), Line: s.GetLine(), Ref: s.GetRef(),
+		Retract: s.GetRetract(), Correction: s.GetCorrection(), Snapshot: s.GetCovers().GetSnapshot(), Dated: s.GetDated(),
+	}
+	for _, p := range s.GetProps() {
+		if !wanted(s, p) {
+			continue
+		}
+		prop := &preceptv1.Property{Name: p.GetName(), Json: p.GetJson(), Personal: p.GetSeal() != nil}
+		if v := f.Value(p.GetName()); prop.GetPersonal() && v != any(value.Erased{}) {
+			prop.Json = value.JSON(v)
+		}
+		fact.Props = append(fact.Props, prop)
+	}
+	return fact
+}

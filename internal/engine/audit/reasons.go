@@ -1,0 +1,97 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// reasons puts some of a decision's reasons into words. It reads no fact.
+func (a *Auditor) reasons(e *record.Entry, all []*storedv1.Reason) []*preceptv1.Reason {
+	if len(all) == 0 {
+		return nil
+	}
+	return reasonsUnder(a.Catalog.Of(a.viewOf(e)), e.GetDecision(), all)
+}
+
+// reasonsUnder takes the policies that the decision was made with.
+func reasonsUnder(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Reason) []*preceptv1.Reason {
+	reasons := make([]*preceptv1.Reason, len(all))
+	for i, stored := range all {
+		r := &preceptv1.Reason{
+			Code: preceptv1.ReasonCode(stored.GetCode()), Rule: stored.GetPolicy(), Message: textOf(stored.GetMessage()), Floor: stored.GetFloor(),
+		}
+		policy := first(d.GetPolicies(), func(p *storedv1.PolicyResult) bool { return p.GetPolicy() == stored.GetPolicy() })
+		version := versionResult(policy, stored.GetVersion())
+		switch stored.GetCode() {
+		case storedv1.Code_CODE_UNKNOWN_ENTITY:
+			r.Retryable = true
+		case storedv1.Code_CODE_NO_POLICY:
+			r.Message = fmt.Sprintf("No policy that permits %s is in force for this request.", d.GetRequest().GetAction())
+		case storedv1.Code_CODE_ABOUT_UNKNOWN:
+			r.Message = "Cannot tell what this action is about: " + r.GetMessage() + "."
+		case storedv1.Code_CODE_POLICY_UNKNOWN:
+			if r.Message = "Cannot tell whether this policy applies: " + textOf(version.GetWhyUnknown()) + "."; version == nil {
+				r.Message = "Cannot tell which version of this policy governs: " + textOf(policy.GetWhyUnknown()) + "."
+			}
+		case storedv1.Code_CODE_RULE_FAILED, storedv1.Code_CODE_RULE_UNKNOWN:
+			decl := first(policies.History(stored.GetPolicy()), func(p *storedv1.Policy) bool { return p.GetVersion() == stored.GetVersion() })
+			result := first(version.GetRules(), func(r *storedv1.RuleResult) bool { return r.GetRule() == stored.GetRule() })
+			rule := ruleAt(decl, stored.GetRule())
+			if d.GetVerdict() != storedv1.Verdict_VERDICT_DENY {
+				r.Approvers = rule.GetApprovers()
+			}
+			if r.Rule = rules.RuleName(decl, rule); stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
+				r.Message, r.Remedy = render(rule, result)
+			} else if result.GetWhyUnknown() != nil {
+				r.Message = "Cannot tell whether this rule holds: " + causeOf(result) + "."
+			} else {
+				r.Message = "Cannot tell whether this rule applies: " + causeOf(result) + "."
+			}
+		default:
+		}
+		reasons[i] = r
+	}
+	return reasons
+}
+
+// first returns the first item that matches, or nil.
+func first[T any](items []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
+func versionResult(p *storedv1.PolicyResult, version uint32) *storedv1.VersionResult {
+	return first(p.GetVersions(), func(v *storedv1.VersionResult) bool { return v.GetVersion() == version })
+}
+
+// ruleAt returns nil for an index that only a damaged entry could hold.
+func ruleAt(p *storedv1.Policy, index uint32) *storedv1.Rule {
+	if int(index) < len(p.GetRules()) {
+		return p.GetRules()[index]
+	}
+	return nil
+}
+
+func render(rule *storedv1.Rule, result *storedv1.RuleResult) (because, remedy string) {
+	values := make([]string, len(result.GetValues()))
+	for i, v := range result.GetValues() {
+		values[i] = textOf(v)
+	}
+	return rules.Render(rule, values)
+}
+
+func causeOf(r *storedv1.RuleResult) string {
+	cause, doubt := textOf(r.GetWhyUnknown()), textOf(r.GetWhyGuardUnknown())
+	if cause != "" && doubt != "" && cause != doubt {
+		return cause + "; and " + doubt
+	}
+	return cmp.Or(cause, doubt)
+}

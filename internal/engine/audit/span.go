@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"sort"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+)
+
+// A span is the revisions from first to last, both included.
+type span struct{ first, last uint64 }
+
+func (s span) done() bool { return s.first > s.last }
+
+// spanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
+func (a *Auditor) spanOf(ctx context.Context, since, until *timestamppb.Timestamp, last uint64) (s span, err error) {
+	switch s = (span{1, last}); {
+	case since != nil && !since.IsValid() || until != nil && !until.IsValid():
+		return s, input.Errorf("since and until must be times in the years 1 to 9999")
+	case since != nil && until != nil && until.AsTime().Before(since.AsTime()):
+		return s, input.Errorf("until is before since; swap them")
+	}
+	if since != nil {
+		s.first, err = a.firstAt(ctx, value.InstantOf(since.AsTime()), last)
+	}
+	if until != nil && err == nil {
+		s.last, err = a.firstAt(ctx, value.InstantOf(until.AsTime()), last)
+		s.last--
+	}
+	return s, err
+}
+
+// firstAt returns the first revision up to last that was written at or after a time, or else the one after last.
+func (a *Auditor) firstAt(ctx context.Context, t value.Instant, last uint64) (_ uint64, err error) {
+	return 1 + uint64(sort.Search(int(last), func(i int) bool { // the log's times never decrease
+		var times map[uint64]*timestamppb.Timestamp
+		if err == nil {
+			times, err = a.timesOf(ctx, uint64(i)+1)
+		}
+		return err != nil || value.InstantOf(times[uint64(i)+1].AsTime()) >= t
+	})), err
+}
+
+// timesOf returns when some revisions were written. None may be given twice.
+func (a *Auditor) timesOf(ctx context.Context, revisions ...uint64) (map[uint64]*timestamppb.Timestamp, error) {
+	keys := make([]string, len(revisions))
+	for i, revision := range revisions {
+		keys[i] = record.EntryKey(revision)
+	}
+	recs, err := a.Store.Get(ctx, keys)
+	if err == nil && len(recs) < len(keys) {
+		err = errors.New("the log lacks an entry; run precept verify")
+	}
+	times := map[uint64]*timestamppb.Timestamp{}
+	for i := 0; err == nil && i < len(recs); i++ {
+		var e *record.Entry
+		if e, _, err = record.DecodeEntry(recs[i]); err == nil {
+			times[e.GetRevision()] = timestampOf(value.Instant(e.GetTime()))
+		}
+	}
+	return times, err
+}

@@ -1,0 +1,163 @@
+package erasure
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// learnArguments takes in the decisions that were named or are about the nodes, before any other is compared with them.
+func (s *survey) learnArguments(ctx context.Context) error {
+	for _, node := range slices.DeleteFunc(slices.Clone(s.erasure.GetNodes()), isCaller) {
+		for e, err := range record.LinkedSummaries(ctx, s.store, record.LinkAbout, record.NodeTarget(node), store.Range{}) {
+			if err != nil {
+				return err
+			}
+			s.learnFrom(e.GetDecision().GetRequest())
+		}
+	}
+	for _, revision := range s.erasure.GetDecisions() {
+		e, err := record.GetSummary(ctx, s.store, revision)
+		if err != nil {
+			return err
+		} else if e != nil && e.GetDecision().GetRequest().GetArgs().GetText() != "" {
+			s.learnFrom(e.GetDecision().GetRequest())
+			s.requests[identify(e.GetDecision().GetRequest())] = true
+		}
+	}
+	return nil
+}
+
+// learnFrom adds to the values the arguments that are personal, or have since been marked so.
+func (s *survey) learnFrom(r *storedv1.Request) {
+	var personal []jsontext.Pointer
+	for at, leaf := range leaves(r.GetPublicArgs()) {
+		if leaf.Kind() == 'n' {
+			personal = append(personal, at)
+		}
+	}
+	action := s.schema.Actions[r.GetAction()]
+	s.values.add(r.GetArgs().GetText(), func(at jsontext.Pointer) bool {
+		return action != nil && isPersonal(action.Args, at) || slices.ContainsFunc(personal, func(part jsontext.Pointer) bool { return part.Contains(at) })
+	})
+}
+
+// A call is what a request shares with its retries, with the use of its approval, and with the redemption of its permit.
+type call struct{ action, principal, args string }
+
+func identify(r *storedv1.Request) call {
+	return call{r.GetAction(), r.GetPrincipal(), record.CanonicalJSON(r.GetArgs().GetText())}
+}
+
+// weigh finds out whether the personal values and the free text of a decision go. They go together, or not at all.
+func (s *survey) weigh(e *record.Entry, sealed bool) {
+	d := e.GetDecision()
+	request, args := d.GetRequest(), d.GetRequest().GetArgs()
+	messages := slices.DeleteFunc(slices.Collect(record.Messages(d)), func(v *storedv1.Value) bool { return !v.GetPersonal() })
+	others := slices.DeleteFunc(slices.Clone(d.GetAbout()), func(node string) bool { return s.nodes[node] || isCaller(node) || !s.isPerson(node) })
+	take := func(list *[]string) {
+		if sealed {
+			s.doom(list, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+		}
+		if s.keepsUnsealed(e) {
+			s.cannotErase(e)
+		}
+		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
+			s.cases[e.GetRevision()] = true
+		}
+		s.learnQuotable(e)
+	}
+
+	if s.isAbout(e) || len(others) == 0 && slices.ContainsFunc(d.GetNodes(), s.isSubject) || len(messages) > 0 && s.readValues(d) {
+		if s.isAbout(e) { // it may be newer than what learnArguments saw
+			s.learnFrom(request)
+		}
+		s.findQuotes(e, sealed)
+		take(&s.decisions)
+		for i := 0; sealed && i < len(others); i++ {
+			for _, node := range slices.Concat(d.GetAbout(), d.GetNodes()) {
+				s.addParty(node, others[i])
+			}
+		}
+		return
+	}
+	unread := args.GetPersonal() && request.GetPublicArgs() == ""
+	inArgs, inMessages := args.GetPersonal() && s.values.in(args), slices.ContainsFunc(messages, s.values.in)
+	inText := len(s.values) > 0 && (record.NeedsSeal(args) || !record.SealsText(d)) && slices.ContainsFunc(s.freeText(e), s.values.amongWords)
+	switch {
+	case len(s.requests) > 0 && s.requests[identify(request)], inText && len(others) == 0,
+		unread && (inArgs && len(others) == 0 || s.namesNode(request)):
+		take(&s.mentions)
+	case inMessages && readEarlier(d):
+		s.doom(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+	case inArgs || inMessages || inText:
+		s.remaining = append(s.remaining, e.ID())
+	}
+	s.findQuotes(e, sealed)
+}
+
+// weighNote finds out whether the note or the reason of an entry that is no decision goes.
+func (s *survey) weighNote(e *record.Entry, sealed bool) {
+	note := record.Note(e.Entry)
+	switch {
+	case note == "" || e.GetTextsSeal() != nil: // there is none, or it has been erased
+	case !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.amongWords(note):
+	case sealed:
+		s.doom(&s.mentions, &s.report.Changes, record.PersonalKey(record.EntryKey(e.GetRevision())))
+	default:
+		s.cannotErase(e)
+	}
+}
+
+// isCaller reports whether a node is an agent or a task. Each of their decisions is linked to them, whomever it is about.
+func isCaller(node string) bool {
+	return strings.HasPrefix(node, "Agent/") || strings.HasPrefix(node, "Task/")
+}
+
+func (s *survey) isSubject(node string) bool { return s.nodes[node] && !isCaller(node) }
+
+// isAbout reports whether a decision was named, or is about one of the nodes. One that refused its caller is not linked to its principal.
+func (s *survey) isAbout(e *record.Entry) bool {
+	d := e.GetDecision()
+	principal, err := s.schema.ParseRef(d.GetRequest().GetPrincipal(), s.schema.Principal)
+	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(d.GetAbout(), s.isSubject) || err == nil && s.nodes[string(principal)]
+}
+
+// readValues reports whether a decision read a value that is being erased.
+func (s *survey) readValues(d *storedv1.Decision) bool {
+	for read, key := range record.CitedFactKeys(d) {
+		if fields := s.sealed[key]; slices.Contains(fields, read.GetField()) || slices.Contains(fields, anyField) {
+			return true
+		}
+	}
+	return false
+}
+
+// namesNode reports whether arguments that could not be read, and so linked their decision to nothing, seem to name one of the nodes.
+func (s *survey) namesNode(r *storedv1.Request) bool {
+	text, action := r.GetArgs().GetText(), s.schema.Actions[r.GetAction()]
+	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return slices.ContainsFunc(s.erasure.GetNodes(), func(node string) bool {
+			return strings.Contains(text, node+`"`) || strings.Contains(text, `"`+value.Ref(node).ID()+`"`)
+		})
+	}
+	for at, leaf := range leaves(text) {
+		fits := func(node value.Ref) bool {
+			for name := range at.Tokens() {
+				return action == nil || action.Args.Field(name) == nil || slices.Contains(action.Args.Field(name).Type.NodeTypes(), s.schema.Nodes[node.Type()])
+			}
+			return true
+		}
+		if s.nodes[leaf.String()] || slices.ContainsFunc(s.byID[leaf.String()], fits) {
+			return true
+		}
+	}
+	return false
+}

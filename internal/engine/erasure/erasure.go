@@ -1,0 +1,196 @@
+// Package erasure deletes the personal values and the free text of some nodes and entries from a tenant's store. One entry
+// says who asked, the values go, and a second entry makes every replica forget them. Any
+// replica finishes an erasure that was cut short. What an erased value means is left to the graph.
+package erasure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	// purgeKeys is how many records are deleted for each time that the log is locked.
+	purgeKeys = 500
+	// nearHead is how many entries may be left to read with the log locked, and mostPasses how often to try to get that near.
+	nearHead   = 2000
+	mostPasses = 8
+)
+
+// An Eraser erases in one tenant.
+type Eraser struct {
+	Store  store.Store
+	Graph  *graph.Graph
+	Ledger *ledger.Ledger
+	Access *access.State
+
+	busy sync.Mutex
+}
+
+// A Request says whose values to erase.
+type Request struct {
+	Nodes     []string
+	Follow    []string // paths of edges from the nodes
+	Decisions []uint64 // and changes, by their revisions
+	Reason    string
+	Shared    bool // a node may be one that several people share
+	DryRun    bool
+}
+
+// Erase erases, and returns once the values are in none of the store's files, if the store can see to that.
+func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (*preceptv1.EraseResponse, error) {
+	if err := er.Ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	s, err := er.plan(ctx, req)
+	if err != nil {
+		return nil, err
+	} else if req.DryRun {
+		return s.report, nil
+	}
+	draft, err := record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Erasure{Erasure: s.erasure}})
+	if err != nil {
+		return nil, err
+	}
+	var began *record.Entry
+	err = er.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
+		if err := er.Access.Check(by, b.Now()); err != nil {
+			return err
+		}
+		began = b.Add(draft)
+		b.SetPointer(record.ErasingKey(began.GetRevision()), began)
+		return nil
+	}})[0]
+	if err != nil {
+		return nil, err
+	}
+	if err := er.finish(ctx, began, s); err != nil {
+		return nil, fmt.Errorf("the erasure began at revision %d, and the server will go on with it: %w", began.GetRevision(), err)
+	}
+	s.report.Revision = began.GetRevision()
+	return s.report, nil
+}
+
+// plan finds what a request would erase, and refuses one that looks like a mistake.
+func (er *Eraser) plan(ctx context.Context, req Request) (*survey, error) {
+	view := er.Graph.Head()
+	c, err := newCircle(ctx, er.Store, view.Definitions().Schema, req.Nodes, req.Follow)
+	if err != nil {
+		return nil, err
+	}
+	s := newSurvey(er.Store, &storedv1.Erasure{Nodes: c.sorted(), Decisions: req.Decisions, Reason: req.Reason})
+	if err := s.extend(ctx, view); err != nil {
+		return nil, err
+	} else if err := s.findUploads(ctx, int64(er.Ledger.Now())); err != nil {
+		return nil, err
+	} else if err := s.vet(ctx, c.named, req.Shared); err != nil {
+		return nil, err
+	}
+	notes, err := s.notes(ctx, view.Definitions())
+	s.report.Notes = append(c.notes(), notes...)
+	return s, err
+}
+
+// Resume finishes each erasure that has begun and not ended.
+func (er *Eraser) Resume(ctx context.Context) error {
+	var pending []uint64
+	for rec, err := range er.Store.Scan(ctx, store.Prefix(record.ErasingPrefix)) {
+		var p storedv1.Pointer
+		if err == nil {
+			err = record.Decode(rec, &p)
+		}
+		if err != nil {
+			return err
+		}
+		pending = append(pending, p.GetRevision())
+	}
+	for _, revision := range pending {
+		began, err := record.GetEntry(ctx, er.Store, revision)
+		if err != nil {
+			return err
+		} else if began == nil || began.GetErasure() == nil {
+			return fmt.Errorf("the log has no erasure at revision %d; run precept verify", revision)
+		}
+		s := newSurvey(er.Store, began.GetErasure())
+		if err := s.findUploads(ctx, began.GetTime()); err != nil {
+			return err
+		} else if err := er.finish(ctx, began, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errCompleted = errors.New("another process has completed the erasure")
+
+func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *survey) error {
+	er.busy.Lock()
+	defer er.busy.Unlock()
+	pending := []string{record.ErasingKey(began.GetRevision())}
+	if recs, err := er.Store.Get(ctx, pending); err != nil || len(recs) == 0 {
+		return err
+	}
+	if err := er.complete(ctx, began, s); err != nil && !errors.Is(err, errCompleted) {
+		return err
+	}
+	if files, can := er.Store.(store.Scrubber); can {
+		if err := files.Scrub(ctx); err != nil {
+			return err
+		}
+	}
+	return er.Store.Purge(ctx, pending)
+}
+
+// complete deletes the bulk while the log moves on. Decisions may meanwhile copy a value from a
+// cache, so the rest is found and deleted with the log locked, in the step that writes the second entry.
+// Each decision after that entry is made afresh, on caches that have been emptied.
+func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *survey) error {
+	done := record.MilestoneKey(began.GetRevision(), record.ErasureCompleted)
+	// locked keeps a slow replica from deleting what was loaded after another had completed the erasure.
+	locked := func(alone bool, step func(*ledger.Batch) error) error {
+		return er.Ledger.Commit(ctx, ledger.Write{PointerKeys: []string{done}, OwnBatch: alone, Build: func(b *ledger.Batch) error {
+			if b.Pointer(done) > 0 {
+				return errCompleted
+			}
+			return step(b)
+		}})[0]
+	}
+	for pass := 0; pass == 0 || pass < mostPasses && er.Graph.Head().Revision() > s.readTo+nearHead; pass++ {
+		if err := locked(false, func(*ledger.Batch) error { return nil }); err != nil {
+			return err
+		} else if err := s.extend(ctx, er.Graph.Head()); err != nil {
+			return err
+		}
+		for keys := range slices.Chunk(s.doomed(), purgeKeys) {
+			if err := locked(false, func(*ledger.Batch) error { return er.Store.Purge(ctx, keys) }); err != nil {
+				return err
+			}
+		}
+		s.purged()
+	}
+	draft, err := record.Prepare(&storedv1.Entry{Actor: began.GetActor(), Kind: &storedv1.Entry_Erasure{
+		Erasure: &storedv1.Erasure{Nodes: s.erasure.GetNodes(), Decisions: s.erasure.GetDecisions(), Completes: began.GetRevision()},
+	}})
+	if err != nil {
+		return err
+	}
+	return locked(true, func(b *ledger.Batch) error {
+		if err := s.extend(ctx, b.View()); err != nil {
+			return err
+		} else if err := er.Store.Purge(ctx, s.doomed()); err != nil {
+			return err
+		}
+		b.SetPointer(done, b.Add(draft))
+		return nil
+	})
+}

@@ -1,0 +1,277 @@
+package erasure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// A survey finds the records that an erasure deletes, and keeps up with the log as that grows.
+type survey struct {
+	store   store.Store
+	erasure *storedv1.Erasure
+	view    graph.View
+	schema  *schema.Schema
+	report  *preceptv1.EraseResponse
+
+	nodes  map[string]bool
+	byID   map[string][]value.Ref
+	sealed map[string][]string // by the key of a fact of theirs, the fields whose reads see its personal values
+	loads  map[string]bool     // the commits' keys of those facts
+	values values
+
+	requests map[call]bool     // those of the decisions that were named
+	cases    map[uint64]bool   // the REVIEWs that are being erased
+	quotable map[string]values // by node, the free text of its decisions that are being erased
+
+	readTo, lastLoad uint64
+	found            map[string]bool
+	// The keys to delete. Mentions are found by the values in the others, so they go first, in case of a crash.
+	mentions, decisions, files, facts []string
+
+	parties   map[string][]string // for each node, a few other people whose values would go with it
+	remaining []string            // the ids of decisions that stay, and have one of the values
+}
+
+func newSurvey(s store.Store, e *storedv1.Erasure) *survey {
+	v := &survey{
+		store: s, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
+		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealed: map[string][]string{}, loads: map[string]bool{},
+		values: values{}, found: map[string]bool{}, parties: map[string][]string{},
+		requests: map[call]bool{}, cases: map[uint64]bool{}, quotable: map[string]values{},
+	}
+	for _, node := range e.GetNodes() {
+		ref := value.Ref(node)
+		v.nodes[node], v.byID[ref.ID()] = true, append(v.byID[ref.ID()], ref)
+	}
+	return v
+}
+
+// doomed returns the keys that have been found since the last were purged.
+func (s *survey) doomed() []string { return slices.Concat(s.mentions, s.decisions, s.files, s.facts) }
+
+func (s *survey) purged() { s.mentions, s.decisions, s.files, s.facts = nil, nil, nil, nil }
+
+// doom adds a key to a list and counts it, unless it has been found before.
+func (s *survey) doom(list *[]string, count *uint32, key string) (isNew bool) {
+	if isNew = !s.found[key]; isNew {
+		s.found[key], *list = true, append(*list, key)
+		*count++
+	}
+	return isNew
+}
+
+// extend takes in what a view has and the last one lacked.
+func (s *survey) extend(ctx context.Context, view graph.View) error {
+	first := s.schema == nil
+	s.view, s.schema = view, view.Definitions().Schema
+	if first || view.LastLoad() != s.lastLoad {
+		if err := s.findFacts(ctx); err != nil {
+			return err
+		} else if err := s.findDigests(ctx); err != nil {
+			return err
+		}
+		s.lastLoad = view.LastLoad()
+	}
+	if first {
+		if err := s.learnArguments(ctx); err != nil {
+			return err
+		}
+	}
+	for owner, err := range record.JoinPersonal(s.store.Scan(ctx, record.EntryRange(s.readTo+1, view.Revision()))) {
+		if err != nil {
+			return err
+		}
+		e, _, err := record.DecodeEntry(owner.Record)
+		if err != nil {
+			return err
+		}
+		e.Unseal(owner.Personal)
+		if e.GetDecision() != nil {
+			s.weigh(e, owner.Personal != nil)
+		} else {
+			s.weighNote(e, owner.Personal != nil)
+		}
+	}
+	s.readTo = view.Revision()
+	return nil
+}
+
+// findFacts finds every version of the nodes' properties, and of the edges from them and to them, staged or not.
+func (s *survey) findFacts(ctx context.Context) error {
+	var ranges []store.Range
+	for _, node := range s.erasure.GetNodes() {
+		ranges = append(ranges, record.NodeRange(node))
+		for _, edge := range s.schema.Edges {
+			if !edge.To.Admits(value.Ref(node).Type()) || !holdsPersonal(edge.Props) {
+				continue
+			}
+			for rec, err := range s.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.GroupRange(edge.Name)) {
+				if err != nil {
+					return err
+				}
+				ranges = append(ranges, record.RangeWithPersonal(rec.Key))
+			}
+		}
+	}
+	for owner, err := range record.JoinPersonal(s.store.Scan(ctx, ranges...)) {
+		var f storedv1.Fact
+		if err == nil {
+			err = record.Decode(owner.Record, &f)
+		}
+		if err != nil {
+			return err
+		}
+		s.addFact(owner, &f)
+	}
+	return nil
+}
+
+func (s *survey) addFact(owner record.WithPersonal, f *storedv1.Fact) {
+	var fields []string
+	for _, p := range f.GetProps() {
+		if p.GetSeal() != nil {
+			fields = append(fields, p.GetName())
+		}
+	}
+	if len(fields) > 0 {
+		s.sealed[owner.Key], s.loads[record.CommitKey(f.GetLoad())] = fields, true
+	}
+	if len(fields) > 0 && f.GetEdge() != "" {
+		s.sealed[owner.Key] = []string{anyField}
+	}
+	if owner.Personal == nil || !s.doom(&s.facts, &s.report.Facts, record.PersonalKey(owner.Key)) {
+		return
+	}
+	for _, field := range fields {
+		s.report.Fields[cmp.Or(f.GetEdge(), value.Ref(f.GetNode()).Type())+"."+field]++
+	}
+	for _, secret := range owner.Personal.GetSecrets() {
+		s.values.add(secret.GetValue(), everywhere)
+	}
+	s.addParty(f.GetNode(), f.GetTo())
+	s.addParty(f.GetTo(), f.GetNode())
+}
+
+// anyField stands for every read of an edge, from either end.
+const anyField = "*"
+
+// findDigests finds the plain hashes of the files that the values came in, with which a guess could be confirmed.
+func (s *survey) findDigests(ctx context.Context) error {
+	for commit := range s.loads {
+		if s.found[commit] {
+			continue
+		}
+		for rec, err := range s.store.Linked(ctx, record.LinkDigest, commit, store.Range{}) {
+			if err != nil {
+				return err
+			}
+			s.found[commit] = s.doom(&s.files, &s.report.Digests, rec.Key)
+		}
+	}
+	return nil
+}
+
+// findUploads finds the pieces of files that were uploaded up to a time. They are in any format, so none can be searched.
+func (s *survey) findUploads(ctx context.Context, until int64) error {
+	const few = 8 // since a piece is large
+	within := record.UploadsUntil(until)
+	within.Limit = few
+	for more := true; more; {
+		more = false
+		for rec, err := range s.store.Scan(ctx, within) {
+			if err != nil {
+				return err
+			}
+			s.doom(&s.files, &s.report.Uploads, rec.Key)
+			more, within.From = true, rec.Key+"/"
+		}
+	}
+	return nil
+}
+
+// addParty notes that erasing one of the nodes takes values that another, outside them, has a part in.
+func (s *survey) addParty(node, other string) {
+	const enough = 3
+	if known := s.parties[node]; s.nodes[node] && other != "" && !s.nodes[other] && len(known) < enough && !slices.Contains(known, other) {
+		s.parties[node] = append(known, other)
+	}
+}
+
+// isPerson reports whether agents act for a node's type, or it has personal properties.
+func (s *survey) isPerson(node string) bool {
+	t := s.schema.Nodes[value.Ref(node).Type()]
+	return t != nil && (isPrincipal(s.schema, t.Name) || holdsPersonal(t.Fields))
+}
+
+// vet refuses a node that the store has never heard of, and one that is no person and that several share.
+func (s *survey) vet(ctx context.Context, named []string, shared bool) error {
+	for _, node := range named {
+		known, err := s.knows(ctx, node)
+		switch {
+		case err != nil:
+			return err
+		case !known:
+			return input.Errorf("node: no fact or decision is about %s; check its id", node)
+		case s.isPerson(node):
+		case isCaller(node):
+			return input.Errorf("node: %s is no person, and its decisions are about others; name those people, or the decisions", node)
+		case len(s.parties[node]) > 1 && !shared:
+			return input.Errorf("node: %s is no person, and erasing it would take the values of several, such as %s; name those people, "+
+				"or confirm with --shared", node, some(s.parties[node]))
+		}
+	}
+	return nil
+}
+
+func (s *survey) knows(ctx context.Context, node string) (bool, error) {
+	facts, one := record.NodeRange(node), store.Range{Limit: 1}
+	facts.Limit = 1
+	for _, err := range s.store.Scan(ctx, facts) {
+		return true, err
+	}
+	for _, link := range []string{record.LinkIncoming, record.LinkAbout} {
+		for _, err := range s.store.Linked(ctx, link, record.NodeTarget(node), one) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// notes says what stays that may give the values away.
+func (s *survey) notes(ctx context.Context, d *graph.Definitions) (notes []string, _ error) {
+	if len(s.remaining) > 0 {
+		notes = append(notes, "these decisions are linked to none of the nodes, and keep a text that is among the values: "+
+			some(s.remaining)+"; name any that are this person's")
+	}
+	if fields := s.unmarked(); len(fields) > 0 {
+		notes = append(notes, "these properties are not marked personal, so their facts stay: "+some(fields))
+	}
+	commits, err := s.store.Get(ctx, slices.Sorted(maps.Keys(s.loads)))
+	for i := 0; err == nil && i < len(commits); i++ {
+		var commit storedv1.Commit
+		err = record.Decode(commits[i], &commit)
+		note := fmt.Sprintf("%s came in a pack, whose entry keeps a plain hash of that file; remove the person from it, or its next change loads them again", commit.GetFile())
+		if inPack(d, commit.GetFile()) && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes, err
+}
+
+func inPack(d *graph.Definitions, file string) bool {
+	return slices.ContainsFunc(d.Packs, func(p *storedv1.Pack) bool {
+		return slices.ContainsFunc(p.GetFiles(), func(m *storedv1.FileMark) bool { return m.GetName() == file })
+	})
+}

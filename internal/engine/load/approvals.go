@@ -1,0 +1,178 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+var (
+	// ErrApproval is wrapped by the error of a step that the approval of changes does not let happen.
+	ErrApproval = errors.New("not possible")
+	// ErrNoProposal is wrapped by the error of an id that names no proposal.
+	ErrNoProposal = errors.New("not found")
+)
+
+// approvals are what the log says of who changed the rules, and who agreed, as of one revision. They are never modified.
+type approvals struct {
+	revision  uint64
+	required  bool
+	proposals []proposal               // oldest first
+	packs     map[uint64]*record.Entry // by revision
+}
+
+// A proposal is its entry, with that of its answer once it has one.
+type proposal struct {
+	*record.Entry
+	answer *record.Entry
+}
+
+func (p proposal) pack() *storedv1.Pack { return p.GetProposal().GetPack() }
+
+func (p proposal) status() string {
+	switch {
+	case p.answer == nil:
+		return "open"
+	case p.answer.GetProposal().GetApproves():
+		return "approved"
+	}
+	return "rejected"
+}
+
+// followApprovals reads the entries since it was last called, up to the graph's head. Under
+// the log's lock that is all there is, since each entry that bears on approvals ends its batch.
+// It takes no lock of its own, which the committer would have to wait for.
+func (l *Loader) followApprovals(ctx context.Context) (*approvals, error) {
+	last, head := l.approvals.Load(), l.Graph.Head().Revision()
+	next := &approvals{packs: map[uint64]*record.Entry{}}
+	if last != nil && last.revision >= head {
+		return last, nil
+	} else if last != nil {
+		next = &approvals{last.revision, last.required, slices.Clone(last.proposals), maps.Clone(last.packs)}
+		for _, err := range l.Store.Linked(ctx, record.LinkErases, record.TenantTarget, store.Range{From: record.Order(last.revision + 1), Limit: 1}) {
+			if err != nil {
+				return nil, err
+			}
+			next = &approvals{packs: map[uint64]*record.Entry{}} // a note may have gone, so all is read again
+		}
+	}
+	since := store.Range{From: record.Order(next.revision + 1), To: record.Order(head + 1)}
+	for e, err := range record.LinkedEntries(ctx, l.Store, record.LinkConfig, record.TenantTarget, since) {
+		if err != nil {
+			return nil, err
+		}
+		next.follow(e)
+	}
+	next.revision = head
+	l.approvals.CompareAndSwap(last, next)
+	return next, nil
+}
+
+func (a *approvals) follow(e *record.Entry) {
+	switch step := e.GetProposal(); {
+	case e.GetPack() != nil:
+		a.packs[e.GetRevision()] = e
+	case step == nil:
+	case step.Required != nil:
+		a.required = step.GetRequired()
+	case step.GetPack() != nil, step.GetLoosening() != nil:
+		a.proposals = append(a.proposals, proposal{Entry: e})
+	default:
+		if i := a.index(step.GetAnswers()); i >= 0 {
+			a.proposals[i].answer = e
+		}
+	}
+}
+
+func (a *approvals) index(id string) int {
+	return slices.IndexFunc(a.proposals, func(p proposal) bool { return p.ID() == id })
+}
+
+func (a *approvals) find(id string) (proposal, error) {
+	if i := a.index(id); i >= 0 {
+		return a.proposals[i], nil
+	}
+	return proposal{}, fmt.Errorf("proposal %s: %w; precept policy proposals lists them", input.Quote(id), ErrNoProposal)
+}
+
+// stepOf returns the entry of a step in an approval, with who takes it.
+func stepOf(actor Actor, step *storedv1.Proposal) (*record.PreparedEntry, error) {
+	step.Aliases, step.Grants = actor.Aliases, actor.Grants
+	return record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Proposal{Proposal: step}})
+}
+
+// withApprovals runs build under the log's lock, for an actor that is still in force then.
+func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*ledger.Batch, *approvals) error) error {
+	if _, err := l.followApprovals(ctx); err != nil { // so that little is left to read with the lock held
+		return err
+	}
+	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
+		if err := actor.check(b.Now()); err != nil {
+			return err
+		}
+		known, err := l.followApprovals(ctx)
+		if err != nil {
+			return err
+		}
+		return build(b, known)
+	}})[0]
+}
+
+// RequireApproval says whether changes need a second person from now on, and returns a revision from which that holds.
+// Turning it off is only proposed, and it returns the id of that proposal instead.
+func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool) (revision uint64, proposalID string, err error) {
+	step := &storedv1.Proposal{Required: &required}
+	if !required {
+		step = &storedv1.Proposal{Loosening: &storedv1.Loosening{Kind: &storedv1.Loosening_EndsApproval{EndsApproval: true}}}
+	}
+	draft, err := stepOf(actor, step)
+	if err != nil {
+		return 0, "", err
+	}
+	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+		revision, proposalID = 0, ""
+		switch {
+		case known.required == required:
+			revision = b.View().Revision()
+		case required:
+			revision = b.Add(draft).GetRevision()
+		default:
+			proposalID = b.Add(draft).ID()
+		}
+		return nil
+	})
+	return revision, proposalID, err
+}
+
+// EndApproval turns approval off with no second person.
+func (l *Loader) EndApproval(ctx context.Context, actor Actor) error {
+	draft, err := stepOf(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
+	if err != nil {
+		return err
+	}
+	return l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+		if known.required {
+			b.Add(draft)
+		}
+		return nil
+	})
+}
+
+// mayExtend refuses what a built-in map would add to the schema, where that needs approval.
+func (l *Loader) mayExtend(ctx context.Context, c *ingest.Conversion) error {
+	known, err := l.followApprovals(ctx)
+	if err == nil && known.required {
+		err = fmt.Errorf("%w: the map %s would add to the schema, and this tenant requires approval of that; "+
+			"load the pack that `precept init --map %[2]s` gives, and have it approved first", ErrApproval, c.Map.Name())
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// A comparison visits, once each, the nodes that a staged load could change.
+// It keeps no list of those that the load names, since they may be millions.
+type comparison struct {
+	*staged
+	store   store.Store
+	schema  *schema.Schema
+	preview *graph.Preview
+	visit   func(graph.NodePreview)
+
+	types   []string           // all of whose nodes a snapshot may end
+	reached map[value.Ref]bool // by the snapshot of another node's edges
+}
+
+// compare visits each node that a staged load could change. It puts all of the load in the store.
+func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema, st *staged, visit func(graph.NodePreview)) error {
+	if err := st.spill(ctx, l.Store); err != nil {
+		return err
+	}
+	c := &comparison{
+		staged: st, store: l.Store, schema: s, preview: view.Preview(st.load, s, st.began),
+		visit: visit, types: snapshotTypes(st.load, s), reached: map[value.Ref]bool{},
+	}
+	err := c.named(ctx)
+	for i := 0; err == nil && i < len(c.types); i++ {
+		err = c.unlisted(ctx, c.types[i])
+	}
+	return err
+}
+
+func snapshotTypes(load *storedv1.Load, s *schema.Schema) (types []string) {
+	for _, line := range load.GetCovers() {
+		for _, topic := range line.GetCovers().GetTopics() {
+			typ, _, _ := strings.Cut(topic, ".")
+			switch e := s.Edges[topic]; {
+			case !line.GetCovers().GetSnapshot():
+			case e == nil:
+				types = append(types, typ)
+			default:
+				for _, n := range e.From.Nodes {
+					types = append(types, n.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(types)
+	return slices.Compact(types)
+}
+
+// named compares the nodes that the load has lines about, each with the chunk that has the first of those.
+func (c *comparison) named(ctx context.Context) error {
+	for n := range c.load.GetChunks() {
+		chunk, err := readChunk(ctx, c.store, c.load, n)
+		if err != nil {
+			return err
+		}
+		var refs, reached []value.Ref
+		first := map[value.Ref]uint32{}
+		for _, key := range chunk.GetKeys() {
+			node, seq := record.FactOf(key)
+			if _, seen := first[value.Ref(node)]; !seen && node != "" {
+				refs, first[value.Ref(node)] = append(refs, value.Ref(node)), seq
+			}
+		}
+		err = c.preview.Visit(ctx, refs, func(s graph.NodePreview) {
+			if len(s.Staged) > 0 && s.Staged[0].Seq == first[s.Ref] {
+				c.add(s)
+				reached = c.reach(s, reached)
+			}
+		})
+		if err != nil {
+			return err
+		} else if err := c.addUnnamed(ctx, reached); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readChunk(ctx context.Context, from store.Store, load *storedv1.Load, n uint32) (*storedv1.Chunk, error) {
+	recs, err := from.Get(ctx, []string{record.ChunkKey(load.GetId(), n)})
+	if err != nil {
+		return nil, err
+	} else if len(recs) == 0 {
+		return nil, fmt.Errorf("the store has lost chunk %d of the load", n)
+	}
+	chunk := &storedv1.Chunk{}
+	return chunk, record.Decode(recs[0], chunk)
+}
+
+// reach appends the nodes whose edges to the subject a snapshot of that one node may end.
+func (c *comparison) reach(s graph.NodePreview, reached []value.Ref) []value.Ref {
+	for _, f := range s.Staged {
+		for _, topic := range f.Covers().GetTopics() {
+			name, inverse := strings.CutPrefix(topic, "<")
+			unscanned := func(n *schema.Node) bool { return !slices.Contains(c.types, n.Name) }
+			if !inverse || !f.Covers().GetSnapshot() || !slices.ContainsFunc(c.schema.Edges[name].From.Nodes, unscanned) {
+				continue
+			}
+			for _, ref := range s.IncomingNodes(c.schema.Edges[name]) {
+				if !slices.Contains(c.types, ref.Type()) {
+					reached = append(reached, ref)
+				}
+			}
+		}
+	}
+	return reached
+}
+
+// addUnnamed compares those of some nodes that the load has no line about.
+func (c *comparison) addUnnamed(ctx context.Context, refs []value.Ref) error {
+	return c.preview.Visit(ctx, refs, func(s graph.NodePreview) {
+		if len(s.Staged) > 0 || c.reached[s.Ref] {
+			return
+		}
+		if c.add(s); !slices.Contains(c.types, s.Ref.Type()) {
+			c.reached[s.Ref] = true
+		}
+	})
+}
+
+// unlisted compares the nodes of a type that the load has no line about.
+func (c *comparison) unlisted(ctx context.Context, typ string) error {
+	for rest := store.Prefix(record.FactPrefix + typ + "/"); ; {
+		var refs []value.Ref
+		var last string
+		rest.Limit = chunkFacts
+		for rec, err := range c.store.Scan(ctx, rest) {
+			if err != nil {
+				return err
+			}
+			node, seq := record.FactOf(rec.Key)
+			if node != last {
+				refs, last = append(refs, value.Ref(node)), node
+			}
+			// Leaving out a node that is seen to be named spares reading it again.
+			if n := len(refs); n > 0 && string(refs[n-1]) == node && rec.Key == record.FactKey(node, c.load.GetId(), seq) {
+				refs = refs[:n-1]
+			}
+		}
+		if last == "" {
+			return nil
+		} else if err := c.addUnnamed(ctx, refs); err != nil {
+			return err
+		}
+		rest.From = record.NodeRange(last).To
+	}
+}
+
+func (c *comparison) add(s graph.NodePreview) {
+	c.progress.compared.Add(1)
+	c.visit(s)
+}

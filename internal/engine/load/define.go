@@ -1,0 +1,172 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// A definition is what a pack would make of a tenant's schema and policies.
+type definition struct {
+	entry     *storedv1.Pack
+	schema    *schema.Schema
+	policies  []*storedv1.Policy // old and new
+	redefines bool               // it is sound only as long as no more facts arrive
+	warnings  []string
+
+	earlier       editions // of this pack
+	others        packs
+	newSchemaFile bool
+	guessed       bool // it is taken for the earlier editions only by what it holds
+	newEdition    bool // it differs from the last, if only by what it has dropped
+	restart       bool // see [editions.restarts]
+}
+
+// place finds a pack among the tenant's, and begins its definition.
+func place(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) *definition {
+	old := view.Definitions()
+	d := &definition{entry: describe(pack, from), schema: old.Schema, policies: old.Policies(), warnings: slices.Clone(pack.Warnings), others: packsAt(view)}
+	d.entry.Files = append(d.entry.Files, facts...)
+	_, needsOthers := schema.New(pack.Schema)
+	if i := d.others.find(d.entry, old, needsOthers == nil); i >= 0 {
+		d.earlier = d.others[i]
+		d.others, d.entry.Edition.First = slices.Delete(d.others, i, i+1), d.earlier[0].revision
+	}
+	last := d.earlier.last()
+	d.restart = d.earlier.restarts(d.entry, pack.Maps)
+	d.guessed = !slices.ContainsFunc(d.earlier, func(e edition) bool { return e.surely(d.entry.GetEdition()) })
+	if d.restart {
+		d.newEdition = last.GetEdition() == nil && last.holdsJust(d.entry) // it gains a name
+	} else {
+		d.newEdition = d.guessed || !last.holdsJust(d.entry) || !sameContent(d.earlier.facts(), facts) && len(facts) > 0
+	}
+	d.newSchemaFile = !d.restart && (!hasMark(last.GetFiles(), pack.SchemaMark) || len(except(schema.Parts(pack.Schema), schema.Parts(old.Schema.Decl))) > 0)
+	return d
+}
+
+// define checks a pack's schema and policies against what the tenant has.
+func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) (*definition, error) {
+	old, now, d := view.Definitions(), l.Ledger.Now(), place(view, pack, facts, from)
+	if d.newSchemaFile {
+		if err := d.extend(pack.Schema); err != nil {
+			return nil, err
+		}
+		d.newEdition = true
+		changes := d.schema.Changes(old.Schema)
+		if err := l.checkStoredFacts(ctx, changes); err != nil {
+			return nil, err
+		}
+		d.redefines = len(changes) > 0
+		d.warnings = append(d.warnings, newLinks(old.Schema, d.schema)...)
+	}
+
+	var problems input.Problems
+	for _, p := range pack.Policies {
+		i := slices.IndexFunc(old.Versions, func(v graph.Version) bool { return rules.SameVersion(v.Policy, p) })
+		if i < 0 {
+			d.entry.Policies, d.policies = append(d.entry.Policies, p), append(d.policies, p)
+			problems.Add(pack.CutShort[p])
+		} else if old.Versions[i].GetShadow() && !p.GetShadow() {
+			problems.Errorf(p.GetName().GetPlace(),
+				"%s was loaded in shadow, and a version never changes; to enforce it, give it a higher version too", rules.Title(p))
+		} else if !input.SameMeaning(old.Versions[i].Policy, p) {
+			problems.Errorf(p.GetName().GetPlace(),
+				"%s differs from the version loaded at revision %d, and a version never changes; load the change as a higher version",
+				rules.Title(p), old.Versions[i].Revision)
+		}
+	}
+	for _, m := range pack.Maps {
+		if !d.restart && !proto.Equal(storedMap(old.Packs, m.Name()), m.Stored) {
+			d.entry.Maps = append(d.entry.Maps, m.Stored)
+			problems.Add(ingest.Conversion{Map: m}.Fit(d.schema))
+		}
+	}
+	if d.restart {
+		d.warnings = append(d.warnings, d.droppedVersions(now)...)
+	} else {
+		d.entry.Maps = append(d.entry.Maps, d.droppedMaps(old)...)
+	}
+	if problems.Err() != nil {
+		return nil, problems.Err()
+	}
+	warnings, err := rules.NewSet(d.schema, d.policies).Check(now, d.entry.GetPolicies())
+	if err == nil && !d.restart {
+		err = d.checkDropped(now)
+	}
+	d.warnings = append(d.warnings, warnings...)
+	return d, err
+}
+
+// addTo writes the pack's entry, of which draft is the encoding, and its versions.
+func (d *definition) addTo(b *ledger.Batch, draft *record.PreparedEntry) {
+	b.Add(draft)
+	for _, p := range d.entry.GetPolicies() {
+		b.Put(record.Policy(p, d.policies))
+	}
+}
+
+// merged returns the schema with a declaration, and without what it can lose of that which the pack has dropped.
+func (d *definition) merged(added *storedv1.Schema) *storedv1.Schema {
+	return schema.Without(schema.Merge(d.schema.Decl, added), d.removedParts())
+}
+
+// extend merges a declaration into the schema.
+func (d *definition) extend(added *storedv1.Schema) (err error) {
+	if merged := d.merged(added); !input.SameMeaning(merged, d.schema.Decl) {
+		d.entry.Schema = merged
+		d.schema, err = schema.New(merged)
+	}
+	return err
+}
+
+// defineFor checks a map against what the tenant has, with what a built-in one adds to its schema.
+func (l *Loader) defineFor(view graph.View, c *ingest.Conversion) (*definition, error) {
+	d := &definition{entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
+	if c == nil {
+		return d, nil
+	}
+	if added := c.Lacking(d.schema); added != nil {
+		err := d.extend(added)
+		if err == nil {
+			_, err = rules.NewSet(d.schema, view.Definitions().Policies()).Check(l.Ledger.Now(), nil)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w\nso the schema that %s needs does not fit this tenant's; `precept init --map %[2]s` gives a copy to adapt", err, c.Map.Name())
+		}
+	}
+	return d, c.Fit(d.schema)
+}
+
+func (l *Loader) checkStoredFacts(ctx context.Context, changes []schema.Change) error {
+	for _, c := range changes {
+		var ranges []store.Range
+		for _, t := range c.Types {
+			ranges = append(ranges, store.Prefix(record.FactPrefix+t.Name+"/"))
+		}
+		for owner, err := range record.JoinPersonal(l.Store.Scan(ctx, ranges...)) {
+			var f storedv1.Fact
+			if err == nil {
+				err = record.Decode(owner.Record, &f)
+			}
+			if err != nil {
+				return err
+			}
+			if c.Breaks(&f) {
+				return input.At(c.Place, "%s, which would break stored facts such as one about %s; declare it under a new name", c.What, f.GetNode())
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// A Request is one file to load. All but its File may be zero.
+type Request struct {
+	File       ingest.File
+	AsOf       *value.Instant     // for the lines that have none
+	Arrived    *value.Instant     // stands for the time of the load, in a tenant that guards nothing
+	Conversion *ingest.Conversion // for a file that is not JSONL facts
+	Progress   *Progress
+
+	Event           bool // it is expected to date itself
+	Supposed        bool // it is a case's premise, which replaces whatever it contradicts
+	DryRun          bool
+	ConfirmSnapshot bool // see [ErrEndsMuch]
+	AcceptNewKey    bool // see [ErrNewKey]
+}
+
+// Facts loads one file.
+func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv1.Load, error) {
+	req.Progress = cmp.Or(req.Progress, &Progress{})
+	var file *ingest.FactFile
+	var err error
+	if f := req.Progress.watch(ctx, req.File); req.Conversion != nil {
+		file = req.Conversion.Open(f)
+	} else if file, err = ingest.Survey(f); err != nil {
+		return nil, err
+	}
+	return retrying(ctx, l, func(view graph.View) (*preceptv1.Load, error) {
+		d, err := l.defineFor(view, req.Conversion)
+		if err != nil {
+			return nil, err
+		} else if d.entry.GetSchema() != nil && !actor.Defines {
+			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", ErrNotTheirs)
+		} else if d.entry.GetSchema() != nil {
+			if err := l.mayExtend(ctx, req.Conversion); err != nil {
+				return nil, err
+			}
+		}
+		st, err := l.stage(ctx, actor, file, d.schema, ingest.Times{Now: *cmp.Or(req.Arrived, new(l.Ledger.Now())), AsOf: req.AsOf}, req.Progress)
+		if err != nil {
+			return nil, err
+		}
+		st.anyMark = req.AcceptNewKey
+		// A repeat must be known as one: loaded again, it would beat another word of the same as_of.
+		digest := sha256.Sum256(fmt.Append(slices.Clip(file.Digest), req.AsOf))
+		f := &filing{
+			Loader: l, Request: req, actor: actor, view: view, definition: d, staged: st, repeat: record.DigestKey(digest[:]),
+			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: file.Notes, DryRun: req.DryRun},
+		}
+		if req.Event && !st.dated {
+			f.report.Notes = append(f.report.Notes, file.Name+": it gives no as_of, so it counts as the latest word")
+		}
+		if err = f.review(ctx); err == nil && !req.Supposed { // a case is part of its pack
+			err = f.noteNewest()
+		}
+		if err != nil || req.DryRun {
+			l.discard(ctx, st)
+		} else {
+			err = l.commit(ctx, []*staged{st}, []string{f.repeat}, func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })
+		}
+		if err != nil {
+			return nil, err
+		}
+		return f.report, nil
+	})
+}
+
+// A filing is a file that has been staged against one view.
+type filing struct {
+	*Loader
+	Request
+	actor      Actor
+	view       graph.View
+	definition *definition
+	staged     *staged
+	repeat     string // the key of the pointer to an earlier load of the same lines
+	report     *preceptv1.Load
+}
+
+// review reports what a dry run or a snapshot would do, and refuses a load
+// that would lose what it does not mean to. It runs without the log's lock.
+func (f *filing) review(ctx context.Context) error {
+	snapshot := len(snapshotTypes(f.staged.load, f.definition.schema)) > 0
+	reported, order := f.DryRun || snapshot, f.staged.undated.check(f.view, f.File.Name, false)
+	if f.Supposed || !reported && !order.needed() {
+		return nil
+	}
+	recs, err := f.Store.Get(ctx, append(f.staged.markKeys(), f.repeat))
+	pointers := map[string]uint64{}
+	for i := 0; err == nil && i < len(recs); i++ {
+		var p storedv1.Pointer
+		err = record.Decode(recs[i], &p)
+		pointers[recs[i].Key] = p.GetRevision()
+	}
+	if err = cmp.Or(err, f.staged.checkMarks(func(key string) uint64 { return pointers[key] })); err != nil {
+		return err
+	} else if f.isRepeat(pointers[f.repeat]) {
+		return nil
+	}
+	f.report.Facts, f.report.Revision = uint64(f.staged.load.GetFacts()), f.view.Revision()
+	f.report.SchemaChanged = f.changesSchema()
+	all := changes{}
+	err = f.compare(ctx, f.view, f.definition.schema, f.staged, func(s graph.NodePreview) {
+		order.visit(s)
+		if reported {
+			for _, d := range s.Differences() {
+				all.add(d)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	f.report.Changes = all.list()
+	var endsMuch error
+	if snapshot && !f.ConfirmSnapshot {
+		endsMuch = checkEnded(f.report)
+	}
+	if !f.DryRun {
+		return cmp.Or(order.err, endsMuch)
+	}
+	for _, refusal := range []error{order.err, endsMuch} {
+		if refusal != nil {
+			f.report.Notes = append(f.report.Notes, refusal.Error())
+		}
+	}
+	return nil
+}
+
+func (f *filing) isRepeat(earlier uint64) bool {
+	if earlier > 0 {
+		f.report.Facts, f.report.Revision, f.report.Skipped, f.report.Changes = 0, earlier, true, nil
+	}
+	return earlier > 0
+}
+
+func (f *filing) changesSchema() bool {
+	return f.definition.entry.GetSchema() != nil && f.staged.load.GetFacts() > 0
+}
+
+func (f *filing) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
+	if err := f.actor.check(b.Now()); err != nil {
+		return false, err
+	} else if f.isRepeat(b.Pointer(f.repeat)) {
+		return false, nil
+	}
+	was, is := f.view.Definitions(), b.View().Definitions()
+	if f.report.SchemaChanged = f.changesSchema(); is.Schema != was.Schema || f.changesSchema() && is != was {
+		return false, ErrOvertaken
+	}
+	if f.changesSchema() {
+		if err := f.mayExtend(ctx, f.Conversion); err != nil {
+			return false, err
+		}
+		draft, err := record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Pack{Pack: f.definition.entry}})
+		if err != nil {
+			return false, err
+		}
+		b.Add(draft)
+	}
+	if e := f.staged.addTo(b, f.report); e != nil && f.staged.dated {
+		b.SetPointer(f.repeat, e)
+	}
+	return true, nil
+}

@@ -1,0 +1,96 @@
+package load
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/base/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// Gaps warns of the times between a policy's versions, and of those from now on at which nothing permits an action.
+// It takes a pack to be all that its tenant has.
+func Gaps(pack *ingest.Pack, now value.Instant) []string {
+	var problems input.Problems
+	histories := rules.Histories(rules.Enforced(pack.Policies))
+	for _, h := range histories {
+		inForce := func(t value.Instant) *storedv1.Policy { return versionAt(h, t) }
+		for g := range gaps(h, inForce) {
+			if g.before != nil && g.after != nil {
+				problems.Warnf(g.after.GetName().GetPlace(),
+					`no version of %s is in force from %s, when v%d ends, until v%d starts on %s; make the dates meet, or fill the gap with a version that has "retired: true"`,
+					h.Name(), g.from, g.before.GetVersion(), g.after.GetVersion(), g.to)
+			}
+		}
+	}
+	for _, action := range pack.Schema.GetActions() {
+		name := action.GetName().GetText()
+		permitting := func(t value.Instant) *storedv1.Policy {
+			for _, h := range histories {
+				if p := versionAt(h, t); p.GetPower() == storedv1.Power_POWER_PERMITS && rules.Lists(p, name) {
+					return p
+				}
+			}
+			return nil
+		}
+		for g := range gaps(pack.Policies, permitting) {
+			if g.to > now {
+				at, when, fix := g.unpermitted(action, now)
+				problems.Warnf(at.GetPlace(), "nothing permits %s%s, so it is denied with NO_POLICY; %s", name, when, fix)
+			}
+		}
+	}
+	return problems.Warnings
+}
+
+func versionAt(h rules.History, t value.Instant) *storedv1.Policy {
+	if i := h.InForce(t); i >= 0 {
+		return h[i]
+	}
+	return nil
+}
+
+// A gap is a time that has no version, with the versions on either side where there are any.
+type gap struct {
+	from, to      value.Instant
+	before, after *storedv1.Policy
+}
+
+// gaps yields the longest intervals in which at gives nil. Its answer may change only where one of the versions starts or ends.
+func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) iter.Seq[gap] {
+	times := []value.Instant{value.Always, value.Forever}
+	for _, p := range versions {
+		from, to := rules.Validity(p)
+		times = append(times, from, to)
+	}
+	slices.Sort(times)
+	times = slices.Compact(times)
+	return func(yield func(gap) bool) {
+		g := gap{from: value.Always}
+		for i, t := range times {
+			if g.to, g.after = t, at(t); g.after == nil && t != value.Forever {
+				continue
+			} else if g.from < g.to && !yield(g) || t == value.Forever {
+				return
+			}
+			g = gap{from: times[i+1], before: g.after}
+		}
+	}
+}
+
+// unpermitted tells where to point, when nothing permits an action, and what to do.
+func (g gap) unpermitted(action *storedv1.Action, now value.Instant) (at *storedv1.Text, when, fix string) {
+	switch {
+	case g.before == nil && g.after == nil:
+		return action.GetName(), "", `list it under a policy's "permits", or remove it from the schema`
+	case g.after == nil:
+		return g.before.GetName(), fmt.Sprintf(" from %s on, when %s stops", g.from, rules.Title(g.before)), "add a version that permits it from then, or remove it from the schema"
+	case g.from > now:
+		when = " from " + g.from.String()
+	}
+	return g.after.GetName(), fmt.Sprintf("%s until %s starts on %s", when, rules.Title(g.after), g.to), "start that earlier, or add a version that permits it until then"
+}

@@ -1,0 +1,138 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// maxProposals is how many may be open, and how many of the others are listed.
+const maxProposals = 100
+
+// changesRules reports whether a pack's entry would change the schema, a policy or a map.
+func changesRules(entry *storedv1.Pack) bool {
+	return entry.GetSchema() != nil || len(entry.GetPolicies()) > 0 || len(entry.GetMaps()) > 0
+}
+
+// propose holds a pack's entry for approval. Its facts stay out, since nothing in an entry can be erased.
+//
+// A pack that a server offers at its start is not even proposed: nobody can
+// tell who put it there, so that person could approve it alone.
+func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entry *storedv1.Pack, report *preceptv1.LoadPackResponse) (*preceptv1.LoadPackResponse, error) {
+	for _, load := range report.GetLoads() {
+		if !load.GetSkipped() {
+			report.WaitingFacts = append(report.WaitingFacts, load.GetFile())
+		}
+	}
+	report.NeedsApproval, report.Loads, report.Revision = true, nil, view.Revision()
+	if entry.GetAtStart() {
+		return report, nil
+	}
+	entry.Files = slices.DeleteFunc(entry.Files, func(m *storedv1.FileMark) bool { return slices.Contains(report.GetWaitingFacts(), m.GetName()) })
+	entry.Edition.NoFacts = entry.GetEdition().GetNoFacts() || len(report.GetWaitingFacts()) > 0
+	draft, err := stepOf(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
+	if err != nil {
+		return nil, err
+	}
+	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+		if !known.required || b.View().Definitions() != view.Definitions() {
+			return ErrOvertaken
+		}
+		open := slices.DeleteFunc(slices.Clone(known.proposals), func(p proposal) bool { return p.answer != nil })
+		if i := slices.IndexFunc(open, func(p proposal) bool {
+			return p.pack() != nil && sameChange(p.pack(), entry) && p.stale(actor, b.View(), b.Now()) == ""
+		}); i >= 0 {
+			report.ProposalId = open[i].ID()
+		} else if len(open) >= maxProposals {
+			return fmt.Errorf("%w: %d proposals are open, which is the most; approve or reject some first", ErrApproval, len(open))
+		} else {
+			report.ProposalId = b.Add(draft).ID()
+		}
+		report.Revision = b.View().Revision()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+func sameChange(a, b *storedv1.Pack) bool {
+	change := func(p *storedv1.Pack) *storedv1.Pack {
+		return &storedv1.Pack{Schema: p.GetSchema(), Policies: p.GetPolicies(), Maps: p.GetMaps()}
+	}
+	return len(a.GetPolicies()) == len(b.GetPolicies()) && input.SameMeaning(change(a), change(b))
+}
+
+// stale says why a proposal can no longer be approved, or returns "".
+func (p proposal) stale(asker Actor, view graph.View, now value.Instant) string {
+	if why := p.outdated(view); why != "" {
+		return why
+	} else if !asker.sees(p.GetProposal().GetGrants(), now) { // it may have been stolen, or its holder may be back under another name
+		return "the grant of its author, " + p.GetActor() + ", has ended"
+	}
+	return ""
+}
+
+// outdated says what has changed, of all that a proposal changes, so that its diff no longer tells what it would do.
+func (p proposal) outdated(view graph.View) string {
+	was, is := view.At(p.GetRevision()).Definitions(), view.Definitions()
+	if p.pack().GetSchema() != nil && was.Schema != is.Schema {
+		return "the schema has changed since it was made"
+	}
+	for _, v := range is.Versions[len(was.Versions):] {
+		if name := v.GetName().GetText(); slices.ContainsFunc(p.pack().GetPolicies(), func(q *storedv1.Policy) bool { return q.GetName().GetText() == name }) {
+			return fmt.Sprintf("%s has gained version %d since it was made", name, v.GetVersion())
+		}
+	}
+	for _, q := range p.pack().GetPolicies() {
+		if rules.Above(is.Policies(), q).Hides(q) {
+			return rules.Title(q) + " would never govern, since a higher version is in force at all its times"
+		}
+	}
+	for _, m := range p.pack().GetMaps() {
+		if storedMap(was.Packs, m.GetName()) != storedMap(is.Packs, m.GetName()) {
+			return "the map " + m.GetName() + " has changed since it was made"
+		}
+	}
+	return ""
+}
+
+// Proposed returns what an open proposal would load. Its schema is the tenant's whole one, or nil where that would stay.
+func (l *Loader) Proposed(ctx context.Context, id string) (*storedv1.Pack, error) {
+	known, err := l.followApprovals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := known.find(id)
+	if err != nil {
+		return nil, err
+	} else if p.answer != nil {
+		return nil, p.answered()
+	} else if p.pack() == nil {
+		return nil, fmt.Errorf("%w: proposal %s has no pack to try", ErrApproval, p.ID())
+	} else if why := p.outdated(l.Graph.Head()); why != "" {
+		return nil, p.refusal(why)
+	}
+	return p.pack(), nil
+}
+
+func (p proposal) answered() error {
+	return fmt.Errorf("%w: proposal %s was already %s, by %s", ErrApproval, p.ID(), p.status(), p.answer.GetActor())
+}
+
+func (p proposal) refusal(why string) error {
+	again := "load the pack again"
+	if p.pack() == nil {
+		again = "make the change again"
+	}
+	return fmt.Errorf("%w: proposal %s is stale: %s; reject it, and %s", ErrApproval, p.ID(), why, again)
+}

@@ -1,0 +1,151 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/base/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// ErrNoVersion is wrapped by the error of asking for a policy or a version that is not there.
+var ErrNoVersion = errors.New("not found")
+
+// lineBreak is all that YAML takes for one. Were any left in a line, a map could hide a key behind a comment.
+var lineBreak = regexp.MustCompile("\r\n|[\r\u0085\u2028\u2029]")
+
+// Find returns a version of a policy, or with zero its highest.
+func Find(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy, error) {
+	var names, numbers []string
+	for _, h := range rules.Histories(all) {
+		if names = append(names, h.Name()); h.Name() != name {
+			continue
+		}
+		for _, p := range h {
+			if version == 0 || p.GetVersion() == version {
+				return p, nil
+			}
+			numbers = append(numbers, fmt.Sprint(p.GetVersion()))
+		}
+		return nil, fmt.Errorf("%s v%d: %w; choose from the versions %s", name, version, ErrNoVersion, strings.Join(numbers, ", "))
+	}
+	return nil, fmt.Errorf("policy %s: %w%s", input.Quote(name), ErrNoVersion, input.Hint(name, names))
+}
+
+// below returns the next lower version of p's policy, or nil. One that is enforced takes the place of none in shadow.
+func below(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.Policy) {
+	if !p.GetShadow() {
+		all = rules.Enforced(all)
+	}
+	for _, q := range all {
+		if q.GetName().GetText() == p.GetName().GetText() && q.GetVersion() < p.GetVersion() && q.GetVersion() > lower.GetVersion() {
+			lower = q
+		}
+	}
+	return lower
+}
+
+// Versions compares the two versions that a request names.
+func Versions(all []*storedv1.Policy, req *preceptv1.DiffPolicyRequest) (*preceptv1.DiffPolicyResponse, error) {
+	to, err := Find(all, req.GetPolicy(), req.GetTo())
+	if err != nil {
+		return nil, err
+	}
+	from := below(all, to)
+	if req.GetFrom() > 0 {
+		if from, err = Find(all, req.GetPolicy(), req.GetFrom()); err != nil {
+			return nil, err
+		}
+	}
+	return compare(from, to), nil
+}
+
+// compare takes nil for the version before the first.
+func compare(from, to *storedv1.Policy) *preceptv1.DiffPolicyResponse {
+	res := &preceptv1.DiffPolicyResponse{From: from.GetVersion(), To: to.GetVersion(), Changes: []string{"the first version"}}
+	label := "nothing"
+	if from != nil {
+		label, res.Changes = rules.Title(from), changes(policy(from), policy(to), "version")
+	}
+	res.Diff = udiff.Unified(label, rules.Title(to), Policy(from), Policy(to))
+	return res
+}
+
+// Packs compares all that two packs define. Where next has no schema, it has that of old.
+// Each version that old lacks is compared with the one below it.
+func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
+	res := &preceptv1.DiffPolicyResponse{}
+	add := func(what, diff string, words ...string) {
+		for _, w := range words {
+			res.Changes = append(res.Changes, what+": "+w)
+		}
+		res.Diff += diff
+	}
+	if next.GetSchema() != nil {
+		add("schema", udiff.Unified("schema", "schema", Schema(old.GetSchema()), Schema(next.GetSchema())), changes(schema(old.GetSchema()), schema(next.GetSchema()))...)
+	}
+	both := slices.Concat(old.GetPolicies(), next.GetPolicies())
+	for _, p := range next.GetPolicies() {
+		if had, _ := Find(old.GetPolicies(), p.GetName().GetText(), p.GetVersion()); had == nil {
+			d := compare(below(both, p), p)
+			if below(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
+				d.Changes = []string{"lower than every version that is loaded"}
+			}
+			add(rules.Title(p), d.GetDiff(), append(ifNone(d.GetChanges(), "new, and the same as the one below"), outranked(both, p)...)...)
+		} else if d := compare(had, p); d.GetDiff() != "" {
+			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
+		}
+	}
+	for _, m := range next.GetMaps() {
+		name, word, was := "map "+m.GetName(), "changed", ""
+		for _, had := range old.GetMaps() {
+			if had.GetName() == m.GetName() {
+				was = had.GetText()
+			}
+		}
+		if m.GetText() == "" {
+			word = "removed"
+		} else if was == "" {
+			word = "new"
+		}
+		if diff := udiff.Unified(name, name, lineBreak.ReplaceAllString(was, "\n"), lineBreak.ReplaceAllString(m.GetText(), "\n")); diff != "" {
+			add(name, diff, word)
+		}
+	}
+	return res
+}
+
+// outranked says where higher versions govern in a version's place.
+func outranked(all []*storedv1.Policy, p *storedv1.Policy) []string {
+	above := rules.Above(all, p)
+	if len(above) == 0 {
+		return nil
+	} else if above.Hides(p) {
+		return []string{fmt.Sprintf("it never governs, since a higher version, such as v%d, is in force at all its times", above[0].GetVersion())}
+	}
+	return []string{fmt.Sprintf("it governs only where no higher version, such as v%d, is valid", above[0].GetVersion())}
+}
+
+func ifNone(words []string, otherwise string) []string {
+	if len(words) == 0 {
+		return []string{otherwise}
+	}
+	return words
+}
+
+// Stored returns what a pack defines, as [Packs] takes it.
+func Stored(pack *ingest.Pack) *storedv1.Pack {
+	stored := &storedv1.Pack{Schema: pack.Schema, Policies: pack.Policies}
+	for _, m := range pack.Maps {
+		stored.Maps = append(stored.Maps, m.Stored)
+	}
+	return stored
+}

@@ -1,0 +1,95 @@
+package load
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// undatedLines is what a load has of lines that take the time of the load. That
+// makes each its source's latest word, though the file may be older than others.
+type undatedLines struct {
+	some   bool
+	export bool   // one of them is from an export
+	ending bool   // one of them has an end, past which it replaces what was said
+	newest *int64 // of the dates that a snapshot's lines gave themselves
+}
+
+func (u *undatedLines) add(f *storedv1.Fact) {
+	if f.GetDated() {
+		return
+	}
+	u.some = true
+	u.export = u.export || f.GetUndatedExport()
+	u.ending = u.ending || f.ValidTo != nil && f.GetCovers() == nil && !f.GetRetract() && !f.GetCorrection()
+	if f.OwnAsOf != nil && (u.newest == nil || f.GetOwnAsOf() > *u.newest) {
+		u.newest = f.OwnAsOf
+	}
+}
+
+// An orderCheck looks for something that a load would replace only because it is taken for the latest word.
+type orderCheck struct {
+	file    string
+	export  bool          // the file was made at some unknown time, and does not speak of the present
+	since   value.Instant // that time is no earlier than this
+	periods bool
+	err     error // the first that it found
+}
+
+// check returns the check that a load needs.
+func (u *undatedLines) check(view graph.View, file string, inPack bool) *orderCheck {
+	if view.LastLoad() == 0 {
+		return &orderCheck{}
+	}
+	return &orderCheck{file: file, export: u.some && inPack || u.export, since: value.InstantOr(u.newest, value.Always), periods: u.ending}
+}
+
+func (c *orderCheck) needed() bool { return c.export || c.periods }
+
+func (c *orderCheck) visit(s graph.NodePreview) {
+	if c.err == nil && c.periods {
+		if loss := s.DroppedPeriod(); loss != nil {
+			c.refuse(loss, `it would drop what %s said of %s from %s%s; to keep both periods, load them in one file or mark this one "correction": true; `+
+				"to replace the other, say that this one is newer, with --as-of or an as_of",
+				loss.Earlier.Source, loss.What, loss.Earlier.From, until(loss.Earlier.To))
+		}
+	}
+	if c.err == nil && c.export {
+		if loss := s.OverwrittenDatedFact(c.since); loss != nil {
+			c.refuse(loss, "it would undo what %s said of %s as of %s, and nothing tells whether the file is newer; say when it was made, with --as-of or an as_of",
+				loss.Earlier.Source, loss.What, loss.Earlier.SourceAsOf())
+		}
+	}
+}
+
+func (c *orderCheck) refuse(loss *graph.Overwrite, format string, args ...any) {
+	err := &input.Error{File: c.file, Message: fmt.Sprintf(format, args...)}
+	if loss.Staged.Covers() == nil { // a map's snapshot is no row of the file
+		err.Line = int(loss.Staged.Stored().GetLine())
+	}
+	c.err = err
+}
+
+func until(end value.Instant) string {
+	if end == value.Forever {
+		return " on"
+	}
+	return " to " + end.String()
+}
+
+// checkPackFile refuses a pack's fact file whose undated lines would undo newer ones.
+func (l *Loader) checkPackFile(ctx context.Context, view graph.View, s *schema.Schema, st *staged) error {
+	c := st.undated.check(view, st.load.GetFile(), true)
+	if !c.needed() {
+		return nil
+	}
+	if err := l.compare(ctx, view, s, st, c.visit); err != nil {
+		return err
+	}
+	return c.err
+}

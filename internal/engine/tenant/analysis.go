@@ -1,0 +1,140 @@
+package tenant
+
+import (
+	"context"
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/budget"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+type analysisService interface {
+	Backtest(context.Context, *Caller, *preceptv1.BacktestRequest) (*preceptv1.BacktestResponse, error)
+	LookBack(context.Context, *Caller, *preceptv1.LookBackRequest) (*preceptv1.LookBackResponse, error)
+	ExplainDecision(context.Context, *Caller, *preceptv1.ExplainDecisionRequest) (*preceptv1.ExplainDecisionResponse, error)
+	GetOverview(context.Context, *Caller, *preceptv1.GetOverviewRequest) (*preceptv1.GetOverviewResponse, error)
+	FindNodes(context.Context, *Caller, *preceptv1.FindNodesRequest) (*preceptv1.FindNodesResponse, error)
+}
+
+// Backtest decides recorded requests again under a draft. Only an analyst sees personal values.
+func (t *Tenant) Backtest(ctx context.Context, caller *Caller, req *preceptv1.BacktestRequest) (*preceptv1.BacktestResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	head := t.graph.Head()
+	pack, warnings, err := t.draft(ctx, head, req)
+	if err != nil {
+		return nil, err
+	}
+	res, err := t.auditor.Backtest(ctx, head, audit.Draft{Pack: pack, KeepDates: req.GetKeepDates()}, req, !caller.Is(access.Analyst))
+	if err != nil {
+		return nil, err
+	}
+	res.Warnings = warnings
+	return res, nil
+}
+
+func (t *Tenant) draft(ctx context.Context, head graph.View, req *preceptv1.BacktestRequest) (pack *storedv1.Pack, warnings []string, err error) {
+	files, release, err := t.files(ctx, req.GetFiles()...)
+	defer release()
+	switch {
+	case err != nil:
+	case min(len(files), 1)+min(len(req.GetVersions()), 1)+min(len(req.GetProposalId()), 1) != 1:
+		err = input.Errorf("set one of files, versions and proposal_id")
+	case len(files) > 0:
+		return t.loader.Draft(ctx, head, files, req.GetFolder())
+	case req.GetProposalId() != "":
+		pack, err = t.loader.Proposed(ctx, req.GetProposalId())
+	default:
+		pack, err = audit.Loaded(head, req.GetVersions())
+	}
+	return pack, nil, err
+}
+
+// LookBack decides recorded ALLOWs again with all that is now known about their time.
+func (t *Tenant) LookBack(ctx context.Context, _ *Caller, req *preceptv1.LookBackRequest) (*preceptv1.LookBackResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return t.auditor.LookBack(ctx, req)
+}
+
+// ExplainDecision says what would change a decision, for whoever may see its trace.
+func (t *Tenant) ExplainDecision(ctx context.Context, caller *Caller, req *preceptv1.ExplainDecisionRequest) (*preceptv1.ExplainDecisionResponse, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExplainDecisionResponse, error) {
+		e, err := t.find(ctx, req.GetDecisionId())
+		if err != nil {
+			return nil, err
+		} else if !seesTrace(caller, e.GetDecision()) {
+			return nil, audit.NoDecision(req.GetDecisionId())
+		}
+		res, err := t.auditor.Explain(ctx, e, t.ledger.Now())
+		for i := 0; err == nil && i < len(res.GetObstacles()); i++ {
+			res.Obstacles[i].Precedents, err = t.precedents(ctx, caller, e, res.GetObstacles()[i].GetRule())
+		}
+		if err != nil {
+			return nil, err
+		}
+		return res, nil
+	})
+}
+
+func seesTrace(caller *Caller, d *storedv1.Decision) bool {
+	return caller.Is(access.Analyst) || caller.Is(access.Reviewer) && (commit.IsCase(d) || len(d.GetLifted()) > 0)
+}
+
+// precedents returns earlier decisions that a rule stood against: of the last hundred, first those that people answered.
+func (t *Tenant) precedents(ctx context.Context, caller *Caller, e *record.Entry, rule string) ([]*preceptv1.Precedent, error) {
+	const searched, shown = 100, 5
+	earlier, err := t.auditor.Earlier(ctx, rule, e.GetRevision(), searched)
+	var answered, others []*preceptv1.Precedent
+	for _, e := range earlier {
+		if !record.IsAttempt(e.GetDecision()) || !seesTrace(caller, e.GetDecision()) || len(answered) == shown {
+			continue
+		}
+		p := &preceptv1.Precedent{Decision: t.auditor.Summary(e)}
+		if commit.IsCase(e.GetDecision()) {
+			k, err := t.control.Case(ctx, e, t.ledger.Now())
+			if err != nil {
+				return nil, err
+			}
+			review := t.reviewOf(caller, k)
+			p.Status, p.Answers = review.GetStatus(), slices.DeleteFunc(review.GetAnswers(), func(a *preceptv1.ReviewAnswer) bool { return a.GetWithdrawnAt() != nil })
+		}
+		if len(p.GetAnswers()) > 0 {
+			answered = append(answered, p)
+		} else {
+			others = append(others, p)
+		}
+	}
+	return slices.Concat(answered, others)[:min(shown, len(answered)+len(others))], err
+}
+
+// GetOverview counts the recent decisions, and says which sources are stale and what is stopped.
+func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1.GetOverviewRequest) (*preceptv1.GetOverviewResponse, error) {
+	inForce, err := t.GetAccess(ctx, caller, nil)
+	if err != nil {
+		return nil, err
+	}
+	res, err := t.auditor.Overview(ctx, req.GetDays(), t.ledger.Now())
+	if err != nil {
+		return nil, err
+	}
+	res.Switches, res.ObservedActions = inForce.GetSwitches(), inForce.GetObserved()
+	return res, nil
+}
+
+// FindNodes finds nodes by their id, or its start.
+func (t *Tenant) FindNodes(ctx context.Context, _ *Caller, req *preceptv1.FindNodesRequest) (*preceptv1.FindNodesResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return t.auditor.FindNodes(ctx, req.GetQuery())
+}

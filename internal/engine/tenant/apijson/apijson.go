@@ -1,0 +1,134 @@
+// Package apijson reads and writes the API's messages as JSON, for HTTP and for
+// the command line. It is the protobuf JSON mapping, except that a request's
+// arguments stay text. Judging them is left to the tenant.
+package apijson
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// Marshal returns a message on one line, with the proto's field names. Equal messages give equal bytes.
+func Marshal(m proto.Message) ([]byte, error) {
+	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	compact := jsontext.Value(text) // protojson varies its spaces on purpose
+	err = compact.Compact()
+	return compact, err
+}
+
+// Unmarshal reads the body of an HTTP request. It refuses unknown and repeated
+// keys. The text of "args" moves to args_json, so no number passes through a
+// float; one that the sender's own floats may have rounded is refused.
+func Unmarshal(body []byte, m proto.Message) error {
+	o, err := split(body, m)
+	if err != nil {
+		return err
+	}
+	switch m := m.(type) {
+	case *preceptv1.ValidateActionRequest:
+		args := o.take("args")
+		return cmp.Or(fillRequest(o, args, m, &m.ArgsJson), checkNumbers(args))
+	case *preceptv1.RedeemRequest:
+		args := o.take("args")
+		return cmp.Or(fillRequest(o, args, m, &m.ArgsJson), checkNumbers(args))
+	case *preceptv1.ValidateActionsRequest:
+		requests := o.take("requests")
+		if err := o.fill(m); err != nil || requests == nil {
+			return err
+		}
+		return fillBatch(requests, m)
+	}
+	return o.fill(m)
+}
+
+// UnmarshalLine reads a request as a person or a script writes it in a file.
+// Unlike [Unmarshal] it takes numbers of any length, and a bare date in "at".
+func UnmarshalLine(line []byte) (*preceptv1.ValidateActionRequest, error) {
+	req := &preceptv1.ValidateActionRequest{}
+	o, err := split(line, req)
+	if _, misshapen := errors.AsType[shapeError](err); misshapen {
+		return nil, fmt.Errorf("%w; write each request whole on a line of its own, as `jq -c` does", err)
+	} else if err != nil {
+		return nil, err
+	}
+	args, at := o.take("args"), o.take("at")
+	if err = fillRequest(o, args, req, &req.ArgsJson); err == nil && at != nil {
+		req.At, err = timeOf(at)
+	}
+	return req, err
+}
+
+func fillRequest(rest *object, args jsontext.Value, req proto.Message, argsJSON *string) error {
+	if err := rest.fill(req); err != nil || args == nil {
+		return err
+	}
+	if *argsJSON != "" {
+		return errors.New("set args or args_json, not both")
+	}
+	*argsJSON = string(args)
+	return nil
+}
+
+func fillBatch(list jsontext.Value, batch *preceptv1.ValidateActionsRequest) error {
+	d := decoder(list)
+	if t, err := d.ReadToken(); err != nil || t.Kind() != '[' {
+		return errors.New("requests: expected a list")
+	}
+	for i := 0; d.PeekKind() != ']'; i++ {
+		if i == tenant.MaxBatch {
+			return fmt.Errorf("requests: there are too many; send at most %d at a time", tenant.MaxBatch)
+		}
+		req := &preceptv1.ValidateActionRequest{}
+		item, err := d.ReadValue()
+		if err == nil {
+			err = Unmarshal(item, req)
+		}
+		if err != nil {
+			return fmt.Errorf("requests[%d]: %w", i, err)
+		}
+		batch.Requests = append(batch.Requests, req)
+	}
+	return nil
+}
+
+// checkNumbers takes valid JSON, or none.
+func checkNumbers(args jsontext.Value) error {
+	d := decoder(args)
+	for t, err := d.ReadToken(); err == nil; t, err = d.ReadToken() {
+		if t.Kind() != '0' {
+			continue
+		}
+		if err := tenant.CheckStructNumber(t.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func timeOf(raw jsontext.Value) (*timestamppb.Timestamp, error) {
+	text, err := jsontext.AppendUnquote(nil, raw)
+	if err != nil {
+		return nil, errors.New(`at: expected a time in quotes, such as "2026-03-01T10:00:00Z"`)
+	}
+	at, err := value.ParseInstant(string(bytes.TrimSpace(text)))
+	if err != nil {
+		return nil, fmt.Errorf("at: %w", err)
+	} else if at == value.Always {
+		return nil, errors.New(`at: a decision is made at one time, not "always"; write a date or a timestamp`)
+	}
+	return timestamppb.New(at.Time()), nil
+}

@@ -1,0 +1,46 @@
+package tenant
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	"github.com/precept-graph/precept/internal/engine/load"
+	"github.com/precept-graph/precept/internal/engine/load/render"
+)
+
+// Code returns the status code of an error from a tenant.
+func Code(err error) codes.Code {
+	_, usersFault := errors.AsType[*input.Error](err)
+	switch {
+	case err == nil:
+		return codes.OK
+	case errors.Is(err, context.Canceled):
+		return codes.Canceled
+	case errors.Is(err, context.DeadlineExceeded):
+		return codes.DeadlineExceeded
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, access.ErrProviderAway):
+		return codes.Unavailable
+	case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrUnclear), errors.Is(err, load.ErrEnded):
+		return codes.Unauthenticated
+	case errors.Is(err, access.ErrForbidden), errors.Is(err, load.ErrNotTheirs):
+		return codes.PermissionDenied
+	case errors.Is(err, commit.ErrConflict):
+		return codes.AlreadyExists
+	case errors.Is(err, audit.ErrNotFound), errors.Is(err, load.ErrNoProposal), errors.Is(err, render.ErrNoVersion):
+		return codes.NotFound
+	case errors.Is(err, load.ErrOvertaken), errors.Is(err, commit.ErrOvertaken):
+		return codes.Aborted
+	case errors.Is(err, commit.ErrState), errors.Is(err, load.ErrEndsMuch), errors.Is(err, load.ErrNewKey), errors.Is(err, load.ErrApproval):
+		return codes.FailedPrecondition
+	case usersFault:
+		return codes.InvalidArgument
+	}
+	return codes.Internal
+}

@@ -1,0 +1,113 @@
+package tenant
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	defaultTask  = 15 * time.Minute
+	longestTask  = 24 * time.Hour
+	longestGrant = 100 * 365 * 24 * time.Hour
+)
+
+// CreateGrant makes a token, or gives rights to an OIDC provider's tokens.
+func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1.CreateGrantRequest) (*preceptv1.CreateGrantResponse, error) {
+	g := req.GetGrant()
+	ttl, err := durationOf("ttl", req.GetTtl(), longestGrant)
+	if err != nil {
+		return nil, err
+	} else if g.GetId() != 0 || g.GetExpiresAt() != nil || g.GetTask() != "" || g.GetParent() != 0 {
+		return nil, input.Errorf("grant: the server sets id, expires_at, task and parent; give a ttl, or call CreateTaskCredential")
+	}
+	grant := &storedv1.Token{
+		Name: g.GetName(), Roles: g.GetRoles(), Actions: g.GetActions(), Effects: g.GetEffects(), Entities: g.GetEntities(),
+		Principal: g.GetPrincipal(), DryRun: g.GetDryRun(), Sources: g.GetSources(), Groups: g.GetGroups(),
+	}
+	if m := g.GetOidc(); m != nil {
+		grant.Oidc = &storedv1.Oidc{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}
+	}
+	e, token, err := t.control.Grant(ctx, caller, grant, ttl, req.GetReplace())
+	if err != nil {
+		return nil, err
+	} else if e.GetProposal() != nil {
+		return &preceptv1.CreateGrantResponse{Grant: rightsOf(grant), Token: token, ProposalId: e.ID()}, nil
+	}
+	return &preceptv1.CreateGrantResponse{Grant: grantOf(e), Token: token}, nil
+}
+
+// CreateTaskCredential makes a short-lived token for one task.
+func (t *Tenant) CreateTaskCredential(ctx context.Context, caller *Caller, req *preceptv1.CreateTaskCredentialRequest) (*preceptv1.CreateTaskCredentialResponse, error) {
+	ttl, err := durationOf("ttl", req.GetTtl(), longestTask)
+	if err != nil {
+		return nil, err
+	}
+	e, token, err := t.control.Delegate(ctx, caller, req.GetAgent(), &storedv1.Token{
+		Task: req.GetTask(), Principal: req.GetPrincipal(), Actions: req.GetActions(), Effects: req.GetEffects(),
+		Entities: req.GetEntities(), DryRun: req.GetDryRun(),
+	}, cmp.Or(ttl, defaultTask))
+	if err != nil {
+		return nil, err
+	}
+	return &preceptv1.CreateTaskCredentialResponse{Grant: grantOf(e), Token: token}, nil
+}
+
+// RevokeGrant ends a grant, and all that were made from it.
+func (t *Tenant) RevokeGrant(ctx context.Context, caller *Caller, req *preceptv1.RevokeGrantRequest) (*preceptv1.RevokeGrantResponse, error) {
+	if (req.GetId() == 0) == (req.GetName() == "") {
+		return nil, input.Errorf("set one of id and name")
+	} else if err := checkNote("reason", req.GetReason()); err != nil {
+		return nil, err
+	}
+	grant, revocation, err := t.control.Revoke(ctx, caller, req.GetId(), req.GetName(), req.GetReason())
+	if err != nil {
+		return nil, err
+	}
+	return &preceptv1.RevokeGrantResponse{Grant: grantOf(grant), Revision: revocation.GetRevision()}, nil
+}
+
+// WhoAmI returns the caller's rights.
+func (t *Tenant) WhoAmI(_ context.Context, caller *Caller, _ *preceptv1.WhoAmIRequest) (*preceptv1.WhoAmIResponse, error) {
+	g := rightsOf(caller.Token)
+	if len(caller.Grants) > 0 {
+		g.Id = caller.Grants[0]
+	}
+	actions := t.control.Access.Actions(caller, t.graph.Head().Definitions().Schema)
+	return &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.control.Access.Issuers()}, nil
+}
+
+func grantOf(e *record.Entry) *preceptv1.Grant {
+	g := rightsOf(e.GetToken())
+	g.Id, g.CreatedBy, g.CreatedAt = e.GetRevision(), e.GetActor(), timeOf(e)
+	return g
+}
+
+func rightsOf(t *storedv1.Token) *preceptv1.Grant {
+	g := &preceptv1.Grant{
+		Name: t.GetName(), Roles: t.GetRoles(), Actions: t.GetActions(), Effects: t.GetEffects(), Entities: t.GetEntities(),
+		Principal: t.GetPrincipal(), DryRun: t.GetDryRun(), Sources: t.GetSources(), Groups: t.GetGroups(), Task: t.GetTask(),
+	}
+	if m := t.GetOidc(); m != nil {
+		g.Oidc = &preceptv1.OidcMatch{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}
+	}
+	if t.Expires != nil {
+		g.ExpiresAt = timestamppb.New(value.Instant(t.GetExpires()).Time())
+	}
+	if len(t.GetParents()) > 0 {
+		g.Parent = t.GetParents()[0]
+	}
+	return g
+}
+
+func timeOf(e *record.Entry) *timestamppb.Timestamp {
+	return timestamppb.New(value.Instant(e.GetTime()).Time())
+}

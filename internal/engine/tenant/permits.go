@@ -1,0 +1,94 @@
+package tenant
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// Redeem spends a permit, and returns once the decision on it is durable.
+func (t *Tenant) Redeem(ctx context.Context, caller *Caller, req *preceptv1.RedeemRequest) (*preceptv1.RedeemResponse, error) {
+	if req.GetPermit() == "" || req.GetAction() == "" {
+		return nil, input.Errorf("give the permit, and the action and the arguments that are about to be run")
+	}
+	r, err := t.request(ctx, caller, &preceptv1.ValidateActionRequest{
+		Action: req.GetAction(), Args: req.GetArgs(), ArgsJson: req.GetArgsJson(), IdempotencyKey: req.GetIdempotencyKey(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	outcome := t.control.Redeem(ctx, caller, req.GetPermit(), r.Request)
+	if outcome.Err != nil {
+		return nil, outcome.Err
+	}
+	answer, err := t.respond(ctx, caller, outcome.Entry, req.GetOmitTrace())
+	if err != nil {
+		return nil, err
+	}
+	return &preceptv1.RedeemResponse{
+		DecisionId: answer.GetDecisionId(), Verdict: answer.GetVerdict(), Reasons: answer.GetReasons(), Trace: answer.GetTrace(),
+		Obligations: answer.GetObligations(), PermitDecisionId: outcome.Entry.GetDecision().GetRedemption().GetId(), Repeated: outcome.Repeated,
+	}, nil
+}
+
+// ReportOutcome records what became of an ALLOW.
+func (t *Tenant) ReportOutcome(ctx context.Context, caller *Caller, req *preceptv1.ReportOutcomeRequest) (*preceptv1.ReportOutcomeResponse, error) {
+	s, err := settlementOf(req)
+	at, timeErr := instantOf("at", req.GetAt())
+	if err = cmp.Or(err, timeErr); err != nil {
+		return nil, err
+	}
+	e, err := t.findSoon(ctx, req.GetDecisionId())
+	if err != nil {
+		return nil, err
+	} else if !mayReport(caller, e.GetDecision()) {
+		return nil, cmp.Or(t.current(ctx, caller), fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden))
+	}
+	if e, err = t.control.Report(ctx, caller, e, s, at); err != nil {
+		return nil, err
+	}
+	return &preceptv1.ReportOutcomeResponse{Outcome: audit.Outcome(e)}, nil
+}
+
+// mayReport keeps a reviewer to what they approved, since a failure releases an ALLOW from every cap.
+func mayReport(caller *Caller, d *storedv1.Decision) bool {
+	return caller.Is(access.Executor) || len(d.GetLifted()) > 0 && slices.Contains(d.GetApproval().GetApprovers(), caller.GetName())
+}
+
+func settlementOf(req *preceptv1.ReportOutcomeRequest) (*storedv1.Settlement, error) {
+	const longestDigest = 200
+	s := &storedv1.Settlement{Status: storedv1.OutcomeStatus(req.GetStatus()), Digest: req.GetResultDigest(), Record: req.GetRecord()}
+	switch {
+	case s.GetStatus() < storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED || s.GetStatus() > storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE:
+		return nil, input.Errorf("status: give OUTCOME_STATUS_SUCCEEDED, OUTCOME_STATUS_FAILED or OUTCOME_STATUS_UNDONE")
+	case s.GetDigest() != "" && (schema.CheckID(s.GetDigest()) != nil || len(s.GetDigest()) > longestDigest):
+		return nil, input.Errorf("result_digest: give a hash of the result, in at most %d printable bytes", longestDigest)
+	case s.GetRecord() != "" && schema.CheckID(s.GetRecord()) != nil:
+		return nil, input.Errorf("record: %v", schema.CheckID(s.GetRecord()))
+	case s.GetRecord() != "" && s.GetStatus() != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
+		return nil, input.Errorf("record: only a success produces one; leave it out")
+	case req.GetCost() == "":
+		return s, nil
+	}
+	cost, err := value.ParseStoredMoney(req.GetCost()) // with any number of places
+	if _, code, _ := strings.Cut(req.GetCost(), " "); err == nil {
+		_, err = value.ParseMoney("0 " + code)
+	}
+	if err != nil {
+		return nil, input.Errorf("cost: %v", err)
+	} else if cost.Amount.Sign() < 0 {
+		return nil, input.Errorf("cost: it may not be negative, since that would refill a budget")
+	}
+	s.Cost = cost.String()
+	return s, nil
+}

@@ -1,0 +1,119 @@
+package tenant
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/precept-graph/precept/graph/budget"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/backup"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// Each read catches up with the log first, so that it sees whatever any replica has acknowledged.
+
+// GetNodeHistory returns the facts about a node, and its fields at one view.
+func (t *Tenant) GetNodeHistory(ctx context.Context, caller *Caller, req *preceptv1.GetNodeHistoryRequest) (*preceptv1.GetNodeHistoryResponse, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.GetNodeHistoryResponse, error) {
+		at, err := instantOf("at", req.GetAt())
+		if err = cmp.Or(err, t.ledger.CatchUp(ctx)); err != nil {
+			return nil, err
+		}
+		return t.auditor.History(ctx, req, *cmp.Or(at, new(t.ledger.Now())))
+	})
+}
+
+func (t *Tenant) find(ctx context.Context, id string) (*record.Entry, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return t.auditor.Find(ctx, id)
+}
+
+// findSoon returns a decision's brief, and does not wait for one that this process already knows of.
+func (t *Tenant) findSoon(ctx context.Context, id string) (*record.Entry, error) {
+	if revision, _ := record.RevisionOf(id); revision > t.graph.Head().Revision() {
+		if err := t.ledger.CatchUp(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return t.auditor.FindBrief(ctx, id)
+}
+
+// GetDecision returns a recorded decision. An analyst gets any with its trace, and a reviewer
+// one that asked for review. To an agent only its own exist, and have no trace.
+func (t *Tenant) GetDecision(ctx context.Context, caller *Caller, req *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.GetDecisionResponse, error) {
+		e, err := t.find(ctx, req.GetDecisionId())
+		if err != nil {
+			return nil, err
+		}
+		var d *preceptv1.Decision
+		switch stored := e.GetDecision(); {
+		case seesTrace(caller, stored):
+			d, err = t.auditor.Describe(ctx, e)
+		case isAgent(caller) && caller.Owns(stored.GetCaller()) && stored.GetRedemption() == nil:
+			d = t.auditor.ForAgent(e)
+		default:
+			err = audit.NoDecision(req.GetDecisionId())
+		}
+		if err == nil {
+			err = t.auditor.AddSequels(ctx, e, d)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return &preceptv1.GetDecisionResponse{Decision: d}, nil
+	})
+}
+
+// ReplayDecision decides a recorded request again, and compares.
+func (t *Tenant) ReplayDecision(ctx context.Context, caller *Caller, req *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ReplayDecisionResponse, error) {
+		e, err := t.find(ctx, req.GetDecisionId())
+		if err != nil {
+			return nil, err
+		}
+		return t.auditor.Replay(ctx, e)
+	})
+}
+
+// ListDecisions returns a page of decisions, newest first.
+func (t *Tenant) ListDecisions(ctx context.Context, _ *Caller, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return t.auditor.List(ctx, req)
+}
+
+// VerifyLog checks the whole log against its Merkle tree.
+func (t *Tenant) VerifyLog(ctx context.Context, _ *Caller, req *preceptv1.VerifyLogRequest) (*preceptv1.VerifyLogResponse, error) {
+	if req.GetEarlier() != nil && req.GetEarlier().GetSize() == 0 {
+		return nil, input.Errorf("earlier: a head of no entries proves nothing; give its size")
+	}
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	res, err := audit.Verify(ctx, t.store, t.graph.Head().Revision(), req.GetEarlier())
+	if err == nil && len(res.GetFaults()) == 0 {
+		err = audit.VerifyIndexes(ctx, t.store, res)
+	}
+	return res, err
+}
+
+// ExportRecords returns a page of a backup.
+func (t *Tenant) ExportRecords(ctx context.Context, _ *Caller, req *preceptv1.ExportRecordsRequest) (*preceptv1.ExportRecordsResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return backup.Page(ctx, t.store, t.graph.Head().Revision(), req.GetPageToken())
+}
+
+// Schema returns the latest schema.
+func (t *Tenant) Schema(ctx context.Context) (*schema.Schema, error) {
+	err := t.ledger.CatchUp(ctx)
+	return t.graph.Head().Definitions().Schema, err
+}

@@ -1,0 +1,214 @@
+package tenant
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	longestWait = time.Minute
+	// lookEvery is how often a waiting caller looks for an answer that another replica took.
+	lookEvery = time.Second
+)
+
+// A bell wakes those who wait for a vote. The zero value is ready to use.
+type bell struct {
+	mu   sync.Mutex
+	rung chan struct{}
+}
+
+func (b *bell) next() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.rung == nil {
+		b.rung = make(chan struct{})
+	}
+	return b.rung
+}
+
+func (b *bell) follow(e *record.Entry) {
+	if e.GetVote() == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.rung != nil {
+		close(b.rung)
+		b.rung = nil
+	}
+}
+
+// findCase returns the REVIEW that opened a case. To an agent, another's case does not exist.
+func (t *Tenant) findCase(ctx context.Context, caller *Caller, id string) (*record.Entry, error) {
+	e, err := t.findSoon(ctx, id)
+	if Code(err) == Code(audit.ErrNotFound) || err == nil && (!commit.IsCase(e.GetDecision()) || isAgent(caller) && !caller.Owns(e.GetDecision().GetCaller())) {
+		return nil, fmt.Errorf("case %s: %w; give the review_id of a REVIEW", input.Quote(id), audit.ErrNotFound)
+	}
+	return e, err
+}
+
+// GetReview returns a case, once it is no longer open or the wait is over.
+func (t *Tenant) GetReview(ctx context.Context, caller *Caller, req *preceptv1.GetReviewRequest) (*preceptv1.GetReviewResponse, error) {
+	wait, err := durationOf("wait", req.GetWait(), 0)
+	if err != nil {
+		return nil, err
+	}
+	e, err := t.findCase(ctx, caller, req.GetReviewId())
+	if err != nil {
+		return nil, err
+	}
+	k, err := t.await(ctx, caller, e, min(wait, longestWait))
+	if err != nil {
+		return nil, err
+	}
+	review, err := t.reviewToAnswer(ctx, caller, k)
+	if err != nil {
+		return nil, err
+	}
+	if !isAgent(caller) {
+		if review.Decision, err = t.describe(ctx, caller, e); err != nil {
+			return nil, err
+		}
+	}
+	return &preceptv1.GetReviewResponse{Review: review}, nil
+}
+
+func (t *Tenant) await(ctx context.Context, caller *Caller, e *record.Entry, wait time.Duration) (*commit.Case, error) {
+	for end := time.Now().Add(wait); ; {
+		voted := t.votes.next()
+		if err := t.current(ctx, caller); err != nil {
+			return nil, err
+		}
+		k, err := t.control.Case(ctx, e, t.ledger.Now())
+		if err != nil || k.Status != commit.Open || time.Until(end) <= 0 {
+			return k, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-voted:
+		case <-time.After(min(lookEvery, time.Until(end))):
+		}
+	}
+}
+
+// AnswerReview approves or rejects a case, or withdraws the caller's approval of it.
+func (t *Tenant) AnswerReview(ctx context.Context, caller *Caller, req *preceptv1.AnswerReviewRequest) (*preceptv1.AnswerReviewResponse, error) {
+	ttl, err := durationOf("ttl", req.GetTtl(), commit.OpenFor)
+	if err = cmp.Or(err, checkNote("note", req.GetNote())); err != nil {
+		return nil, err
+	} else if req.GetApprove() && req.GetReject() || req.GetWithdraw() == (req.GetApprove() || req.GetReject()) {
+		return nil, input.Errorf("set one of approve, reject and withdraw")
+	}
+	e, err := t.findCase(ctx, caller, req.GetReviewId())
+	if err != nil {
+		return nil, err
+	}
+	k, err := t.control.Answer(ctx, caller, e, commit.Answer{Approves: req.GetApprove(), Withdraws: req.GetWithdraw(), Note: req.GetNote(), TTL: ttl})
+	if err != nil {
+		return nil, err
+	}
+	review, err := t.reviewToAnswer(ctx, caller, k)
+	return &preceptv1.AnswerReviewResponse{Review: review}, err
+}
+
+// ListReviews returns a page of the recent cases, newest first.
+func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1.ListReviewsRequest) (*preceptv1.ListReviewsResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	statuses, now := req.GetStatuses(), t.ledger.Now()
+	if len(statuses) == 0 {
+		statuses = []preceptv1.ReviewStatus{preceptv1.ReviewStatus_REVIEW_STATUS_OPEN}
+	}
+	res := &preceptv1.ListReviewsResponse{}
+	for e, err := range t.auditor.Reviews(ctx, req.GetPageToken()) {
+		if err != nil {
+			return nil, err
+		} else if value.Instant(e.GetTime()).Add(commit.OpenFor) < now {
+			break
+		} else if !commit.IsCase(e.GetDecision()) {
+			continue
+		} else if len(res.GetReviews()) == audit.PageSize(req.GetPageSize()) {
+			res.NextPageToken = strconv.FormatUint(e.GetRevision(), 10)
+			break
+		}
+		k, err := t.control.Case(ctx, e, now)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(statuses, preceptv1.ReviewStatus(k.Status)) &&
+			(req.GetGroup() == "" || slices.ContainsFunc(k.Needs, func(n commit.Need) bool { return n.Group == req.GetGroup() })) {
+			review, err := t.reviewToAnswer(ctx, caller, k)
+			if err != nil {
+				return nil, err
+			}
+			res.Reviews = append(res.Reviews, review)
+		}
+	}
+	return res, nil
+}
+
+// reviewOf gives an agent only the status: the groups and the notes may tell of a confidential rule.
+func (t *Tenant) reviewOf(caller *Caller, k *commit.Case) *preceptv1.Review {
+	r := &preceptv1.Review{ReviewId: k.ID(), Status: preceptv1.ReviewStatus(k.Status)}
+	if k.Expires != 0 {
+		r.ExpiresAt = timestamppb.New(k.Expires.Time())
+	}
+	if k.UsedBy != nil {
+		r.UsedBy = k.UsedBy.ID()
+	}
+	if isAgent(caller) {
+		return r
+	}
+	r.Decision = t.auditor.Summary(k.Entry)
+	for _, n := range k.Needs {
+		r.Needs = append(r.Needs, &preceptv1.ReviewNeed{Group: n.Group, Quorum: n.Quorum, Approved: n.Approved})
+	}
+	for _, e := range k.Votes {
+		if e.GetVote().GetWithdraws() > 0 {
+			continue
+		}
+		answer := answerOf(e)
+		if withdrawal := k.Withdrawal(e); withdrawal != nil {
+			answer.WithdrawnAt = timeOf(withdrawal)
+		}
+		answer.Own = caller.Cast(e.Entry)
+		r.Answers = append(r.Answers, answer)
+	}
+	return r
+}
+
+// reviewToAnswer is [Tenant.reviewOf] with the rejections that a reviewer should know of.
+func (t *Tenant) reviewToAnswer(ctx context.Context, caller *Caller, k *commit.Case) (*preceptv1.Review, error) {
+	r := t.reviewOf(caller, k)
+	if isAgent(caller) {
+		return r, nil
+	}
+	similar, err := t.control.SimilarRejections(ctx, k.Entry)
+	for _, s := range similar {
+		r.SimilarRejections = append(r.SimilarRejections, &preceptv1.SimilarRejection{Decision: t.auditor.Summary(s.Case), Answer: answerOf(s.Vote)})
+	}
+	return r, err
+}
+
+func answerOf(vote *record.Entry) *preceptv1.ReviewAnswer {
+	return &preceptv1.ReviewAnswer{Reviewer: vote.GetActor(), Approves: vote.GetVote().GetApproves(), Note: vote.GetVote().GetNote(), At: timeOf(vote)}
+}
+
+func isAgent(caller *Caller) bool { return !caller.Is(access.Reviewer, access.Analyst) }

@@ -1,0 +1,135 @@
+package tenant
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/webhook"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// set returns the revision from which a change holds or, where it waits for a second person, the id of its proposal.
+func (t *Tenant) set(ctx context.Context, caller *Caller, e *storedv1.Entry, vet func(*ledger.Batch) error) (revision uint64, proposalID string, _ error) {
+	written, err := t.control.Set(ctx, caller, e, vet)
+	if err != nil {
+		return 0, "", err
+	} else if written.GetProposal() != nil {
+		return 0, written.ID(), nil
+	}
+	return written.GetRevision(), "", nil
+}
+
+// SetMode has actions observed, or enforced again.
+func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error) {
+	m := &storedv1.Mode{Actions: slices.Compact(slices.Sorted(slices.Values(req.GetActions()))), Observe: req.GetObserve(), Reason: req.GetReason()}
+	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
+		return cmp.Or(checkNote("reason", m.GetReason()), access.VetMode(m, b.View().Definitions().Schema))
+	})
+	return &preceptv1.SetModeResponse{Revision: revision, ProposalId: proposalID}, err
+}
+
+// SetIssuer trusts an OIDC provider, or stops trusting it.
+func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.SetIssuerRequest) (*preceptv1.SetIssuerResponse, error) {
+	given := req.GetIssuer()
+	i := &storedv1.Issuer{Issuer: given.GetIssuer(), JwksUrl: given.GetJwksUrl(), Audience: given.GetAudience(), PrincipalClaim: given.GetPrincipalClaim()}
+	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
+		return t.control.Access.VetIssuer(i)
+	})
+	return &preceptv1.SetIssuerResponse{Revision: revision, ProposalId: proposalID}, err
+}
+
+// SetWebhook sets or removes a webhook.
+func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.SetWebhookRequest) (*preceptv1.SetWebhookResponse, error) {
+	given := req.GetWebhook()
+	window, err := durationOf("burst_window", given.GetBurstWindow(), time.Hour)
+	if err != nil {
+		return nil, err
+	}
+	w := &storedv1.Webhook{Name: given.GetName(), Url: given.GetUrl(), Events: given.GetEvents(), Burst: given.GetBurst(), BurstWindow: window.Microseconds()}
+	revision, _, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
+		return webhook.Vet(w, t.control.Access.Webhooks())
+	})
+	return &preceptv1.SetWebhookResponse{Revision: revision}, err
+}
+
+// RotateKeys makes every replica sign with a new key.
+func (t *Tenant) RotateKeys(ctx context.Context, caller *Caller, req *preceptv1.RotateKeysRequest) (*preceptv1.RotateKeysResponse, error) {
+	rotation := &storedv1.Entry{Kind: &storedv1.Entry_Rotation{Rotation: &storedv1.Rotation{Void: req.GetVoidPermits()}}}
+	revision, _, err := t.set(ctx, caller, rotation, func(*ledger.Batch) error { return nil })
+	return &preceptv1.RotateKeysResponse{Revision: revision}, err
+}
+
+// GetKeys returns the public keys, which are no secret: the caller may be nil.
+func (t *Tenant) GetKeys(ctx context.Context, _ *Caller, _ *preceptv1.GetKeysRequest) (*preceptv1.GetKeysResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(t.control.Keys.Set(t.ledger.Now()))
+	return &preceptv1.GetKeysResponse{JwksJson: string(text)}, err
+}
+
+// GetAccess lists what is in force.
+func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAccessRequest) (*preceptv1.GetAccessResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	const mostTasks = 1000
+	res := &preceptv1.GetAccessResponse{}
+	var tasks []*preceptv1.Grant
+	for _, e := range append(t.control.Access.InForce(t.ledger.Now()), t.control.Access.Webhooks()...) {
+		switch s, i, w := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(); {
+		case s != nil:
+			reason, err := t.reasonOf(ctx, e)
+			if err != nil {
+				return nil, err
+			}
+			res.Switches = append(res.Switches, &preceptv1.Switch{
+				Kind: s.GetKind(), Target: s.GetTarget(), Stop: true, Reason: reason, SetBy: e.GetActor(), SetAt: timeOf(e),
+			})
+		case i != nil:
+			res.Issuers = append(res.Issuers, &preceptv1.Issuer{Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim()})
+		case w != nil:
+			res.Webhooks = append(res.Webhooks, &preceptv1.Webhook{
+				Name: w.GetName(), Url: w.GetUrl(), Events: w.GetEvents(), Burst: w.GetBurst(),
+				BurstWindow: durationpb.New(time.Duration(w.GetBurstWindow()) * time.Microsecond),
+			})
+		case e.GetToken().GetTask() != "":
+			tasks = append(tasks, grantOf(e))
+		default:
+			res.Grants = append(res.Grants, grantOf(e))
+		}
+	}
+	res.Grants = append(res.Grants, tasks[max(0, len(tasks)-mostTasks):]...)
+	observed := t.control.Access.Observed()
+	for _, action := range slices.Sorted(maps.Keys(observed)) {
+		e := observed[action]
+		reason, err := t.reasonOf(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		res.Observed = append(res.Observed, &preceptv1.Observation{Action: action, Reason: reason, SetBy: e.GetActor(), SetAt: timeOf(e)})
+	}
+	return res, nil
+}
+
+// reasonOf reads the reason of a setting from the store, since it may have been erased.
+func (t *Tenant) reasonOf(ctx context.Context, setting *record.Entry) (string, error) {
+	if record.Note(setting.Entry) == "" {
+		return setting.GetSwitch().GetReason(), nil
+	}
+	stored, err := record.GetEntry(ctx, t.store, setting.GetRevision())
+	if stored == nil {
+		return "", err
+	}
+	return record.Note(stored.Entry), nil
+}

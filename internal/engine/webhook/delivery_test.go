@@ -1,0 +1,280 @@
+package webhook_test
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const today = "2026-03-01"
+
+// newShop returns a tenant in which a hold is a floor, and a refund above 50.00 needs review.
+func newShop(t *testing.T) *tenanttest.Tenant {
+	tt := tenanttest.New(t, today)
+	tt.Pack(tenanttest.RefundSchema, `
+policy: refunds
+version: 1
+permits: [refund]
+rules:
+  - {id: hold, floor: true, require: '!args.order.?held.orValue(false)', because: "${args.order.buyer} is on hold."}
+  - {id: large, require: args.amount <= money("50.00 EUR"), else: review}
+`)
+	tt.Facts(tenanttest.Order(1), tenanttest.Order(2), tenanttest.Order(3), `{"covers":["*"],"of":"Order/1","valid_from":"always","source":"erp"}`)
+	tt.Facts(tenanttest.Hold(2))
+	return tt
+}
+
+type delivery struct {
+	body      []byte
+	signature string
+}
+
+// A receiver is an address that notes what it is sent.
+type receiver struct {
+	t       *testing.T
+	url     string
+	arrived chan delivery
+}
+
+// listen starts a receiver, and sets it as a webhook. answer may be nil.
+func listen(t *testing.T, tt *tenanttest.Tenant, hook *preceptv1.Webhook, answer http.HandlerFunc) *receiver {
+	r := &receiver{t: t, arrived: make(chan delivery, 100)}
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body)
+		if r.arrived <- (delivery{body, req.Header.Get("Precept-Signature")}); answer != nil {
+			answer(w, req)
+		}
+	}))
+	t.Cleanup(s.Close)
+	r.url = s.URL + "/hook?secret=1"
+	hook.Url = r.url
+	set(t, tt, hook)
+	return r
+}
+
+func set(t *testing.T, tt *tenanttest.Tenant, hook *preceptv1.Webhook) {
+	t.Helper()
+	if _, err := tt.SetWebhook(t.Context(), tenant.Admin(), &preceptv1.SetWebhookRequest{Webhook: hook}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (r *receiver) next() delivery {
+	r.t.Helper()
+	select {
+	case d := <-r.arrived:
+		return d
+	case <-time.After(time.Minute):
+		r.t.Fatal("no event arrived")
+		return delivery{}
+	}
+}
+
+// expect checks the next event's id. Events come in order, so it also shows that there was none between.
+func (r *receiver) expect(kind, decision string) map[string]any {
+	r.t.Helper()
+	var ev map[string]any
+	if err := json.Unmarshal(r.next().body, &ev); err != nil || ev["id"] != kind+"-"+decision || ev["event"] != kind {
+		r.t.Fatalf("got %v, %v; want the %s event of %s", ev, err, kind, decision)
+	}
+	return ev
+}
+
+// verify checks a delivery as a receiver would, at a time.
+func verify(t *testing.T, tt *tenanttest.Tenant, d delivery, url, at string) error {
+	res, err := tt.GetKeys(t.Context(), nil, nil)
+	var set struct{ Keys []struct{ Kid, X string } }
+	if err != nil || json.Unmarshal([]byte(res.GetJwksJson()), &set) != nil {
+		t.Fatal(res, err)
+	}
+	claims := jwt.MapClaims{}
+	token, err := jwt.ParseWithClaims(d.signature, claims, func(token *jwt.Token) (any, error) {
+		for _, key := range set.Keys {
+			if public, err := base64.RawURLEncoding.DecodeString(key.X); key.Kid == token.Header["kid"] {
+				return ed25519.PublicKey(public), err
+			}
+		}
+		return nil, fmt.Errorf("no key %v", token.Header["kid"])
+	}, jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithIssuer("precept/default"), jwt.WithAudience(url),
+		jwt.WithExpirationRequired(), jwt.WithIssuedAt(), jwt.WithTimeFunc(tenanttest.Time(t, at).AsTime))
+	if err == nil && (token.Header["typ"] != "precept-webhook+jwt" || claims["body_sha256"] != fmt.Sprintf("%x", sha256.Sum256(d.body))) {
+		err = fmt.Errorf("it is not this body's signature: %v %v", token.Header, claims)
+	}
+	return err
+}
+
+func dry(req *preceptv1.ValidateActionRequest) *preceptv1.ValidateActionRequest {
+	req.DryRun = true
+	return req
+}
+
+func TestASignatureBindsTheBodyTheAddressAndTheTime(t *testing.T) {
+	tt := newShop(t)
+	r := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, nil)
+	tt.Ask(tenanttest.Refund(1, 60))
+	d := r.next()
+	if err := verify(t, tt, d, r.url, today); err != nil {
+		t.Fatal(err)
+	}
+	for name, err := range map[string]error{
+		"another body":    verify(t, tt, delivery{append(slices.Clone(d.body), ' '), d.signature}, r.url, today),
+		"another address": verify(t, tt, d, r.url+"2", today),
+		"a later time":    verify(t, tt, d, r.url, today+"T00:05:01Z"),
+		"another tenant":  verify(t, newShop(t), d, r.url, today),
+	} {
+		if err == nil {
+			t.Errorf("it is valid for %s", name)
+		}
+	}
+	if res, err := tt.Redeem(t.Context(), tenant.Admin(), &preceptv1.RedeemRequest{Permit: d.signature, Action: "refund"}); err == nil {
+		t.Errorf("it passes for a permit: %v", res)
+	}
+}
+
+func TestReviewsAndFloors(t *testing.T) {
+	tt := newShop(t)
+	all := listen(t, tt, &preceptv1.Webhook{Name: "all"}, nil)
+	floors := listen(t, tt, &preceptv1.Webhook{Name: "floors", Events: []string{"floor"}}, nil)
+	tt.Expect(dry(tenanttest.Refund(1, 60)), tenanttest.Review)
+	tt.Expect(dry(tenanttest.Refund(2, 10)), tenanttest.Deny)
+	small, large := tenanttest.Refund(1, 10), tenanttest.Refund(1, 60)
+	small.WantPermit, large.IdempotencyKey = true, "k"
+	permit := tt.Expect(small, tenanttest.Allow)
+	id := tt.Expect(large, tenanttest.Review).GetDecisionId()
+	want := map[string]any{
+		"id": "review-" + id, "event": "review", "tenant": "default", "at": today + "T00:00:00Z",
+		"decision_id": id, "review_id": id, "verdict": "REVIEW", "agent": "admin", "action": "refund",
+	}
+	if got := all.expect("review", id); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	tt.Expect(large, tenanttest.Review) // a retry opens no case, and nor does asking after one
+	large.ReviewId = id
+	tt.Expect(large, tenanttest.Review)
+
+	held := tt.Expect(tenanttest.Refund(2, 10), tenanttest.Deny, "Buyer 2").GetDecisionId()
+	want = map[string]any{
+		"id": "floor-" + held, "event": "floor", "tenant": "default", "at": today + "T00:00:00Z",
+		"decision_id": held, "verdict": "DENY", "agent": "admin", "action": "refund",
+	}
+	if got := all.expect("floor", held); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	doubt := tt.Expect(tenanttest.Refund(3, 10), tenanttest.Review).GetDecisionId()
+	all.expect("review", doubt)
+	all.expect("floor", doubt)
+
+	tt.Facts(tenanttest.Hold(1))
+	redeemed, err := tt.Redeem(t.Context(), tenant.Admin(), &preceptv1.RedeemRequest{Permit: permit.GetPermit(), Action: "refund", ArgsJson: small.GetArgsJson()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if ev := all.expect("floor", redeemed.GetDecisionId()); ev["redeems"] != permit.GetDecisionId() {
+		t.Errorf("got %v", ev)
+	}
+	for _, id := range []string{held, doubt, redeemed.GetDecisionId()} {
+		floors.expect("floor", id)
+	}
+}
+
+func TestABurstIsSentOnceAcrossReplicasAndRestarts(t *testing.T) {
+	a := newShop(t)
+	b := tenanttest.Open(t, a.Store, today)
+	madeUp := &preceptv1.ValidateActionRequest{Action: "mail jo@example.com"}
+	a.Ask(madeUp) // before there is a webhook
+	r := listen(t, a, &preceptv1.Webhook{Name: "ops", Burst: 3}, nil)
+	a.Ask(madeUp)
+	a.Ask(dry(&preceptv1.ValidateActionRequest{Action: "nothing"}))
+	if _, err := a.ValidateAction(t.Context(), a.Agent("other", "refund"), madeUp); err != nil {
+		t.Fatal(err)
+	}
+	b.Ask(madeUp)
+	c := tenanttest.Open(t, a.Store, today)
+	ev := r.expect("denials", c.Ask(madeUp).GetDecisionId())
+	if ev["denials"] != 3.0 || ev["window_seconds"] != 60.0 || ev["agent"] != "admin" || ev["action"] != nil {
+		t.Errorf("got %v", ev)
+	}
+	for _, replica := range []*tenanttest.Tenant{a, b, c, tenanttest.Open(t, a.Store, today)} {
+		for range 3 {
+			replica.Ask(madeUp)
+		}
+		r.expect("review", replica.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
+	}
+	b.SetClock(today + "T00:01:01Z")
+	b.Ask(madeUp)
+	b.Ask(madeUp)
+	r.expect("denials", a.Ask(madeUp).GetDecisionId())
+}
+
+func TestARedirectIsRetriedAndNotFollowed(t *testing.T) {
+	tt := newShop(t)
+	elsewhere := listen(t, tt, &preceptv1.Webhook{Name: "elsewhere", Events: []string{"floor"}}, nil)
+	once := make(chan string, 1)
+	once <- elsewhere.url
+	r := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, func(w http.ResponseWriter, req *http.Request) {
+		if len(once) > 0 {
+			http.Redirect(w, req, <-once, http.StatusTemporaryRedirect)
+		}
+	})
+	id := tt.Ask(tenanttest.Refund(1, 60)).GetDecisionId()
+	r.expect("review", id)
+	r.expect("review", id)
+	held := tt.Ask(tenanttest.Refund(2, 10)).GetDecisionId()
+	r.expect("floor", held)
+	elsewhere.expect("floor", held)
+}
+
+func TestASilentAddressHoldsUpNothing(t *testing.T) {
+	tt := newShop(t)
+	hungUp := make(chan struct{}, 100)
+	silent := listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) {
+		<-req.Context().Done()
+		hungUp <- struct{}{}
+	})
+	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
+	for range 5 {
+		quick.expect("review", tt.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
+	}
+	silent.next()
+	if len(hungUp) > 0 {
+		t.Error("the others waited until it was given up on")
+	}
+	set(t, tt, &preceptv1.Webhook{Name: "silent"})
+	<-hungUp
+	quick.expect("review", tt.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
+	if len(silent.arrived) > 0 {
+		t.Error("a webhook that was removed is still sent events")
+	}
+}
+
+func TestAStopSendsWhatItCanAndEnds(t *testing.T) {
+	tt := newShop(t)
+	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
+	listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
+	replica, err := tenant.Open(t.Context(), tt.Store, tenant.Options{Clock: tenanttest.Time(t, today).AsTime})
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch := &preceptv1.ValidateActionsRequest{Requests: slices.Repeat([]*preceptv1.ValidateActionRequest{tenanttest.Refund(1, 60)}, 3)}
+	if _, err := replica.ValidateActions(t.Context(), tenant.Admin(), batch); err != nil {
+		t.Error(err)
+	}
+	if err := replica.Close(); err != nil || len(quick.arrived) != 3 {
+		t.Errorf("%d of 3 events were sent by the stop; %v", len(quick.arrived), err)
+	}
+}

@@ -1,0 +1,180 @@
+package webhook
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// maxResumed bounds the denials that a start reads back.
+const maxResumed = 4 * maxBurst
+
+// A Dispatcher sends one tenant's events. It is safe for concurrent use.
+type Dispatcher struct {
+	control *commit.Writer
+	client  *http.Client
+	pace    pace
+
+	open    context.Context
+	abandon context.CancelFunc
+	sending sync.WaitGroup
+
+	mu     sync.Mutex
+	hooks  map[string]*hook // by name
+	closed bool
+}
+
+// A hook is a webhook that is set.
+type hook struct {
+	*storedv1.Webhook
+	revision uint64
+	bursts   *bursts // nil unless it is told of them
+	queue    *queue  // nil until its first event
+}
+
+type denial struct {
+	agent    string
+	revision uint64
+	at       int64
+}
+
+func denialOf(e *record.Entry) denial {
+	return denial{e.GetDecision().GetCaller().GetAgent(), e.GetRevision(), e.GetTime()}
+}
+
+// New returns a dispatcher that signs with a tenant's keys. It must follow that tenant's ledger.
+func New(c *commit.Writer) *Dispatcher {
+	d := &Dispatcher{control: c, client: newClient(), pace: usualPace(), hooks: map[string]*hook{}}
+	d.open, d.abandon = context.WithCancel(context.Background())
+	return d
+}
+
+// Follow is the dispatcher's follower of the log. It counts every replica's denials, and sends nothing.
+func (d *Dispatcher) Follow(e *record.Entry) {
+	if e.GetWebhook() == nil && !isDenial(e.GetDecision()) {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if e.GetWebhook() != nil {
+		d.set(e.GetWebhook(), e.GetRevision())
+	} else {
+		d.count(denialOf(e))
+	}
+}
+
+func (d *Dispatcher) count(one denial) {
+	for _, h := range d.hooks {
+		if h.bursts != nil && one.revision > h.revision {
+			h.bursts.add(one.agent, one.revision, one.at)
+		}
+	}
+}
+
+// set replaces or removes a webhook. What waits for an address that is no longer set is not sent.
+func (d *Dispatcher) set(w *storedv1.Webhook, revision uint64) {
+	h := &hook{Webhook: w, revision: revision}
+	if old := d.hooks[w.GetName()]; old != nil && old.GetUrl() == w.GetUrl() {
+		h.queue = old.queue
+	} else if old != nil && old.queue != nil && !d.closed {
+		old.queue.abandon()
+		close(old.queue.events)
+	}
+	if slices.Contains(w.GetEvents(), denials) {
+		h.bursts = newBursts(w.GetBurst(), w.GetBurstWindow())
+	}
+	if d.hooks[w.GetName()] = h; w.GetUrl() == "" {
+		delete(d.hooks, w.GetName())
+	}
+}
+
+// Resume counts the denials from just before the ledger opened, so that a start in the middle
+// of a burst neither misses nor repeats it. Call it before anything is committed.
+func (d *Dispatcher) Resume(ctx context.Context) error {
+	var window int64
+	for _, h := range d.hooks {
+		if h.bursts != nil {
+			window = max(window, h.GetBurstWindow())
+		}
+	}
+	if window == 0 {
+		return nil
+	}
+	// The last denial in one window was part of a burst or not by those in the window before it.
+	c := d.control
+	since, latest := c.Ledger.Now()-value.Instant(2*window), store.Range{To: record.Order(c.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumed}
+	var recent []denial
+	for rec, err := range c.Store.Linked(ctx, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_DENY), latest) {
+		var e *record.Entry
+		if err == nil {
+			e, _, err = record.DecodeEntry(rec)
+		}
+		if err != nil {
+			return err
+		} else if value.Instant(e.GetTime()) < since {
+			break
+		} else if isDenial(e.GetDecision()) {
+			recent = append(recent, denialOf(e))
+		}
+	}
+	for _, one := range slices.Backward(recent) {
+		d.count(one)
+	}
+	return nil
+}
+
+// Decided queues the events of a decision that this process has made durable. It never waits for an address.
+func (d *Dispatcher) Decided(e *record.Entry) {
+	decision := e.GetDecision()
+	if decision.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, h := range d.hooks {
+		if commit.IsCase(decision) {
+			d.enqueue(h, review, e)
+		}
+		if hitsFloor(decision) {
+			d.enqueue(h, floor, e)
+		}
+		if h.bursts != nil && h.bursts.claim(e.GetRevision()) {
+			d.enqueue(h, denials, e)
+		}
+	}
+}
+
+func (d *Dispatcher) enqueue(h *hook, kind string, e *record.Entry) {
+	if d.closed || !slices.Contains(h.GetEvents(), kind) {
+		return
+	}
+	if h.queue == nil {
+		h.queue = d.newQueue(h.Webhook)
+	}
+	h.queue.add(eventOf(kind, d.control.Tenant, e, h.Webhook))
+}
+
+// Close gives the events that wait a moment to leave, and drops the rest. Call it while
+// the ledger is still open, since a signature may need a new key.
+func (d *Dispatcher) Close() {
+	d.mu.Lock()
+	for _, h := range d.hooks {
+		if h.queue != nil && !d.closed {
+			close(h.queue.events)
+		}
+	}
+	d.closed = true
+	d.mu.Unlock()
+	defer time.AfterFunc(d.pace.grace, d.abandon).Stop()
+	d.sending.Wait()
+	d.abandon()
+	d.client.CloseIdleConnections()
+}
