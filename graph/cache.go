@@ -110,7 +110,8 @@ func (c *cache) drop(it *item) {
 	for *link != it {
 		link = &(*link).sibling
 	}
-	if *link, it.sibling = it.sibling, nil; first == nil {
+	*link, it.sibling = it.sibling, nil
+	if first == nil {
 		delete(c.byTarget, it.target)
 	} else {
 		c.byTarget[it.target] = first

@@ -100,7 +100,8 @@ func TestALoadDuringAFetchLeavesNothingStale(t *testing.T) {
 			for _, refetched := range []bool{false, true} {
 				g := New(nil, 1<<20)
 				getOne(t, g, k, "old", 0, func() {
-					if land(t, g, &storedv1.Entry{Kind: &storedv1.Entry_Load{Load: load}}); refetched {
+					land(t, g, &storedv1.Entry{Kind: &storedv1.Entry_Load{Load: load}})
+					if refetched {
 						getOne(t, g, k, "new", 0, nil)
 					}
 				})

@@ -21,11 +21,13 @@ func (r *Reader) Record(d *storedv1.Decision, reads record.Reads) (record.Reads,
 	evidence := make([]uint32, 0, 32)
 	for _, reading := range r.kept(d) {
 		read.State, read.DueTo, read.Query, read.Result, read.Paths, read.Omitted = reading.state, reading.blame, reading.query, reading.result, reading.paths, reading.omitted
-		if read.Node, read.Field, read.At = 0, "", nil; reading.Field != nil {
+		read.Node, read.Field, read.At = 0, "", nil
+		if reading.Field != nil {
 			read.Field = reading.Field.Name
 		}
 		if n := reading.Node; n != nil {
-			if read.Node = nodes.index(string(n.Ref)); n.At != r.now {
+			read.Node = nodes.index(string(n.Ref))
+			if n.At != r.now {
 				read.At = (*int64)(&n.At)
 			}
 		}
@@ -109,7 +111,8 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 	for i, ref := range d.GetNodes() {
 		nodes[i] = r.Node(value.Ref(ref))
 	}
-	if r.Prefetch(nodes[min(1, len(nodes)):]); r.err != nil {
+	r.Prefetch(nodes[min(1, len(nodes)):])
+	if r.err != nil {
 		return nil, r.err
 	}
 	cited, indexes := make([][]Evidence, len(d.GetReads())), map[*Node]map[factID]*Fact{}

@@ -61,7 +61,8 @@ func (c *coverage) add(f *Fact) {
 	}
 	for _, name := range f.Covers().GetTopics() {
 		t := topic{f.Source, name}
-		if insert(&c.lines, t); f.Covers().GetSnapshot() {
+		insert(&c.lines, t)
+		if f.Covers().GetSnapshot() {
 			insert(&c.snapshots, t)
 		}
 	}
@@ -97,7 +98,8 @@ func (s *scope) lines(source string, snapshots bool) (lists [3][]*Fact) {
 	if s.field.Edge != nil {
 		name = s.field.Edge.Name
 	}
-	if lists[0] = s.reader.view.state.coverage.of(topic{source, name}, snapshots); s.near != nil {
+	lists[0] = s.reader.view.state.coverage.of(topic{source, name}, snapshots)
+	if s.near != nil {
 		lists[1] = s.near.of(topic{source, s.field.Topic}, snapshots)
 	}
 	if s.far != nil {

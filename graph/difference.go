@@ -276,7 +276,8 @@ func (n *Node) says(f *schema.Field, slots []slot) string {
 		}
 		erased := false
 		for _, p := range v.Props {
-			if erased = erased || p.Value == any(value.Erased{}); f.Edge != nil && p.Value != any(value.Null{}) {
+			erased = erased || p.Value == any(value.Erased{})
+			if f.Edge != nil && p.Value != any(value.Null{}) {
 				word += ", " + p.Name + " " + value.Text(p.Value)
 			}
 		}

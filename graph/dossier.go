@@ -73,7 +73,8 @@ func newDossier(s *schema.Schema, subjects *subjects, node string, all []found) 
 		if err := f.parseProps(s, stored.Fact, stored.Personal); err != nil {
 			return nil, err
 		}
-		if said = f.appendRemarks(said, s, stored.Fact); f.Covers() != nil {
+		said = f.appendRemarks(said, s, stored.Fact)
+		if f.Covers() != nil {
 			d.coverage = cmp.Or(d.coverage, &coverage{})
 			d.coverage.add(f)
 		} else if f.retract && !f.hasProps && stored.GetEdge() == "" {
@@ -85,7 +86,8 @@ func newDossier(s *schema.Schema, subjects *subjects, node string, all []found) 
 	})
 	lines, slots, start := make([]line, len(said)), make([]slot, 0, 16), 0
 	for i, r := range said {
-		if lines[i] = r.line; i+1 == len(said) || said[i+1].subject != r.subject {
+		lines[i] = r.line
+		if i+1 == len(said) || said[i+1].subject != r.subject {
 			slots, start = append(slots, slot{subjects.of(r.subject), lines[start : i+1 : i+1]}), i+1
 			slots[len(slots)-1].arrange(withdrawals)
 		}
@@ -148,7 +150,8 @@ func (d *dossier) weight() (n int) {
 		n += c.weight()
 	}
 	for i := range d.slots {
-		if n += 32 + 24*len(d.slots[i].lines); d.slots[i].to != "" {
+		n += 32 + 24*len(d.slots[i].lines)
+		if d.slots[i].to != "" {
 			n += 80
 		}
 	}

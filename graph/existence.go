@@ -61,7 +61,8 @@ func (n *Node) Existence() *Reading {
 			}
 			stale, staleDating = t.holds, dating
 		} else if t.line != nil {
-			if silent.lapses = append(silent.lapses, t.lapse); t.ending != notBegun {
+			silent.lapses = append(silent.lapses, t.lapse)
+			if t.ending != notBegun {
 				fresh, dating := s.fresh(source, later(t.line, t.cut))
 				out.cite(storedv1.Role_ROLE_COVER, dating)
 				ended, endIsFresh = true, endIsFresh && fresh
@@ -129,7 +130,8 @@ func (n *Node) testimony(source *schema.Source, s *scope) testimony {
 		switch {
 		case w.line == nil:
 		case w.ends:
-			if t.note(cutOff, w.Fact, nil); !slot.property {
+			t.note(cutOff, w.Fact, nil)
+			if !slot.property {
 				end = w.Fact
 			}
 		case !w.holds && w.From <= n.At:

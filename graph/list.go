@@ -51,7 +51,8 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 	l.finish()
 	covers := Reading{state: storedv1.State_STATE_KNOWN, Evidence: out.Evidence}
 	s.complete(deciders(edge), &covers)
-	if out.Evidence = covers.Evidence; !covers.Known() {
+	out.Evidence = covers.Evidence
+	if !covers.Known() {
 		out.doubt(covers.state, covers.blame)
 	}
 	out.Covered = out.Known() || covers.Known() && !edge.One // a "one" edge that is in doubt is not kept in Unsure
@@ -92,7 +93,8 @@ func (l *listing) addEdges(edge *schema.Edge, from *Node, slots []slot, member *
 		}
 		h := from.hear(edge.Forward, slots[:n], nil)
 		slots = slots[n:]
-		if l.lapses = append(l.lapses, h.lapses...); len(h.voices) == 0 {
+		l.lapses = append(l.lapses, h.lapses...)
+		if len(h.voices) == 0 {
 			continue
 		}
 		e := &Edge{Kind: edge, From: from, To: from.far(edge.Forward, h.voices[0].line), voices: h.voices}
@@ -143,7 +145,8 @@ func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
 	before := len(l.out.Evidence)
 	single := Reading{state: storedv1.State_STATE_KNOWN, Evidence: l.out.Evidence}
 	v := settle(h.voices, lineValue, &single)
-	if l.out.Evidence = single.Evidence; !single.Known() {
+	l.out.Evidence = single.Evidence
+	if !single.Known() {
 		l.out.doubt(single.state, single.blame)
 		return
 	} else if value.Same(v, want) {
@@ -164,7 +167,8 @@ func (l *listing) addIfSo(n *Node, f *schema.Field, slots []slot, want any) {
 
 // ended reports whether a node has ended, and so takes its edges with it.
 func (l *listing) ended(n *Node, h hearing) bool {
-	if n.Existence(); n.presence == gone {
+	n.Existence()
+	if n.presence == gone {
 		l.lapses = append(l.lapses, lapse{line: h.voices[0].Fact})
 	}
 	return n.presence == gone
@@ -179,13 +183,15 @@ func (l *listing) outranked(e *Edge) bool {
 	s, covered := e.From.scope(e.Kind.Forward, e.To), Reading{state: storedv1.State_STATE_KNOWN}
 	for _, source := range top {
 		one := Reading{state: storedv1.State_STATE_KNOWN, Evidence: covered.Evidence}
-		if s.complete([]*schema.Source{source}, &one); one.state == storedv1.State_STATE_UNCOVERED {
+		s.complete([]*schema.Source{source}, &one)
+		if one.state == storedv1.State_STATE_UNCOVERED {
 			for _, retraction := range one.Evidence[len(covered.Evidence):] {
 				l.out.cite(retraction.Role, retraction.Fact)
 			}
 			return false
 		}
-		if covered.Evidence = one.Evidence; !one.Known() {
+		covered.Evidence = one.Evidence
+		if !one.Known() {
 			covered.doubt(one.state, one.blame)
 		}
 	}
@@ -204,7 +210,8 @@ func (l *listing) outranked(e *Edge) bool {
 
 func (l *listing) add(n *Node, e *Edge) {
 	if !n.Exists() {
-		if l.out.doubt(storedv1.State_STATE_NO_NODE, string(n.Ref)); e != nil {
+		l.out.doubt(storedv1.State_STATE_NO_NODE, string(n.Ref))
+		if e != nil {
 			l.out.Uncertain = append(l.out.Uncertain, e)
 		}
 		return

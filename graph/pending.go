@@ -86,7 +86,8 @@ func (t *touches) add(e *record.Entry) {
 	case *storedv1.Entry_Decision, *storedv1.Entry_Settlement:
 		nodes, action, counts := subjectOf(e)
 		for _, node := range nodes {
-			if mark(key{attempts, node, ""}); counts {
+			mark(key{attempts, node, ""})
+			if counts {
 				mark(key{priors, node, action})
 			}
 		}

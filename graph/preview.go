@@ -55,7 +55,8 @@ func (s supposing) Get(ctx context.Context, keys []string) ([]store.Record, erro
 		if keys[i] == s.commit.Key {
 			recs = append(recs, s.commit)
 		} else if len(found) > 0 && found[0].Key == keys[i] {
-			if err = record.Decode(found[0], &commit); commit.GetRevision() <= s.revision {
+			err = record.Decode(found[0], &commit)
+			if commit.GetRevision() <= s.revision {
 				recs = append(recs, found[0])
 			}
 			found = found[1:]

@@ -79,7 +79,8 @@ func newPrior(e *record.Entry) *Prior {
 	if permit := d.GetPermit(); permit != nil {
 		a.expires = max(a.Time, value.Instant(permit.GetExpires()))
 	}
-	if a.unread = a.personal && request.GetPublicArgs() == ""; !a.invalid {
+	a.unread = a.personal && request.GetPublicArgs() == ""
+	if !a.invalid {
 		a.json = record.Args(request)
 	}
 	return &Prior{attempt: a}
@@ -208,8 +209,8 @@ func (p *Prior) Cost() (value.Money, error) {
 // A settlement is what a [Prior] takes from a Settlement entry, or from the redemption of its permit.
 type settlement struct {
 	revision, decision uint64
-	fate               storedv1.OutcomeStatus    // unspecified for a redemption
-	observed           storedv1.Verdict // a redemption's true verdict, where only observing let it pass
+	fate               storedv1.OutcomeStatus // unspecified for a redemption
+	observed           storedv1.Verdict       // a redemption's true verdict, where only observing let it pass
 	at                 value.Instant
 	cost, record       string
 }

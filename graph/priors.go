@@ -71,7 +71,8 @@ func (r *Reader) Priors(listing HistoryKind, node value.Ref, action string, wind
 	l.reader, l.node, l.upTo, l.leftOut = r, node, r.view.decided(), r.leftOut
 	l.selector = selector{listing: listing, action: action}
 	l.stretch = stretch{edge: edge, window: max(window, 0), permits: window > 0 && listing != AllAttempts && r.Evaluator() >= 4}
-	if l.Reading = r.ask(query); r.asked(query) != nil {
+	l.Reading = r.ask(query)
+	if r.asked(query) != nil {
 		r.lists = append(r.lists, l)
 	}
 	l.suppose(r.supposing)
@@ -245,7 +246,8 @@ func (l *PriorList) last(ids []record.ID, exceptions []int) {
 		// Skip to the next that the column has, or may be wrong about.
 		i = counts.Before(i)
 		if k := len(exceptions) - 1; k >= 0 && exceptions[k] >= i {
-			if i, exceptions = exceptions[k], exceptions[:k]; l.seen(l.roll.rows[i].Prior) == nil {
+			i, exceptions = exceptions[k], exceptions[:k]
+			if l.seen(l.roll.rows[i].Prior) == nil {
 				continue
 			}
 		}

@@ -67,7 +67,8 @@ func naively(log []*record.Entry, q question) (list []listed) {
 			if s.GetDecision() != e.GetRevision() {
 				continue
 			}
-			if last, l.doneAt = s.GetStatus(), 0; last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {
+			last, l.doneAt = s.GetStatus(), 0
+			if last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {
 				l.doneAt = s.GetAt()
 			}
 			if s.GetRecord() != "" {
@@ -173,7 +174,8 @@ func (tr *trial) entry(log []*record.Entry) *storedv1.Entry {
 		tr.amount("rate", []string{`,"rate":"1"`, `,"rate":"-0.250"`, `,"rate":"18446744073709551615"`}, ""))
 	switch rapid.IntRange(0, 11).Draw(t, "sort") {
 	case 5, 6:
-		if d.Verdict = storedv1.Verdict_VERDICT_DENY; tr.untidy && rapid.Bool().Draw(t, "invalid") {
+		d.Verdict = storedv1.Verdict_VERDICT_DENY
+		if tr.untidy && rapid.Bool().Draw(t, "invalid") {
 			d.Reasons = []*storedv1.Reason{{Code: storedv1.Code_CODE_INVALID_ARGUMENTS}}
 		}
 	case 7:
@@ -192,7 +194,8 @@ func (tr *trial) batch() {
 	tr.now = tr.now.Add(pick(t, "pause", time.Second, 0, 300*time.Millisecond, 10*time.Second))
 	b := tr.begin()
 	for range rapid.IntRange(1, 8).Draw(t, "entries") {
-		if b.add(tr.entry(b.log)); rapid.IntRange(0, 3).Draw(t, "read pending") == 0 {
+		b.add(tr.entry(b.log))
+		if rapid.IntRange(0, 3).Draw(t, "read pending") == 0 {
 			tr.read(b.view, b.log)()
 		}
 	}

@@ -135,7 +135,8 @@ func (n *Node) readSingle(f *schema.Field, out *Reading) {
 		return
 	}
 	v := settle(h.voices, lineValue, out)
-	if h.citeLapses(out); !out.Known() {
+	h.citeLapses(out)
+	if !out.Known() {
 		return
 	}
 	far := n.far(f, h.voices[0].line)

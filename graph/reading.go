@@ -70,7 +70,8 @@ type Path struct {
 // RecordTraversal records a traversal as its query, its result, and the facts along its paths.
 func (r *Reader) RecordTraversal(f Traversal) *Reading {
 	out := r.RecordAggregate(f.Query, f.Result)
-	if out.omitted = uint32(f.Omitted); f.WhyUnknown != "" {
+	out.omitted = uint32(f.Omitted)
+	if f.WhyUnknown != "" {
 		out.doubt(storedv1.State_STATE_UNSETTLED, f.WhyUnknown)
 	}
 	for _, p := range f.Paths {
@@ -155,7 +156,8 @@ func (r *Reading) Winner() *Fact {
 func (r *Reading) Problem() string {
 	what := r.query
 	if r.Node != nil {
-		if what = string(r.Node.Ref); r.Field.Name != "" {
+		what = string(r.Node.Ref)
+		if r.Field.Name != "" {
 			what += "." + r.Field.Name
 		}
 		if r.Node.At != r.Node.reader.now {

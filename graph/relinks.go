@@ -82,7 +82,8 @@ func (x *relinks) find(r *Reader, node value.Ref, edge value.Instant, until uint
 // scan takes in a range of the action's decisions, which starts at the floor or the ceiling. Backwards, it stops before a time.
 func (x *relinks) scan(r *Reader, orders store.Range, edge value.Instant) {
 	for e, err := range record.LinkedSummaries(r.ctx, r.view.graph.store, record.LinkAction, record.ActionTarget(x.item.target), orders) {
-		if r.err = err; err != nil {
+		r.err = err
+		if err != nil {
 			return
 		}
 		at := value.Instant(e.GetTime())
@@ -90,7 +91,8 @@ func (x *relinks) scan(r *Reader, orders store.Range, edge value.Instant) {
 			x.reach = at + 1
 			return
 		}
-		if x.add(r, e); r.err != nil {
+		x.add(r, e)
+		if r.err != nil {
 			return
 		}
 		if orders.Reverse {

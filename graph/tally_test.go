@@ -36,7 +36,8 @@ type diary struct {
 }
 
 func (d *diary) restart(cacheBytes int) {
-	if d.graph = graph.New(d.store, cacheBytes); d.anyTimes {
+	d.graph = graph.New(d.store, cacheBytes)
+	if d.anyTimes {
 		d.graph.AllowFutureDecisions()
 	}
 	if err := d.graph.Apply(uint64(len(d.log)), nil); err != nil {
@@ -111,7 +112,9 @@ func settling(allow *record.Entry, s *storedv1.Settlement) *storedv1.Entry {
 	return &storedv1.Entry{Kind: &storedv1.Entry_Settlement{Settlement: s}}
 }
 
-func failure() *storedv1.Settlement { return &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED} }
+func failure() *storedv1.Settlement {
+	return &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED}
+}
 
 // A watched store counts the records that it yields by link, and calls a hook once before it does.
 type watched struct {
@@ -130,7 +133,8 @@ func (w *watched) Linked(ctx context.Context, typ, to string, r store.Range) ite
 			}
 		}
 		for rec, err := range w.Store.Linked(ctx, typ, to, r) {
-			if w.yielded.Add(1); !yield(rec, err) {
+			w.yielded.Add(1)
+			if !yield(rec, err) {
 				return
 			}
 		}
@@ -164,7 +168,8 @@ func TestAColdWindowIsFetchedOnlyToItsEdge(t *testing.T) {
 func TestASlidingWindowDoesNotOutgrowTheCache(t *testing.T) {
 	d, w := newDiary(t, 150_000) // room for about 250 decisions
 	for i := range 40 {
-		if d.pay(20); d.count(graph.CountedAllows, 10*time.Second) != 11 {
+		d.pay(20)
+		if d.count(graph.CountedAllows, 10*time.Second) != 11 {
 			t.Fatalf("round %d has the wrong count", i)
 		}
 	}
@@ -196,7 +201,8 @@ func TestAFailedFetchIsNoEmptyList(t *testing.T) {
 	d.pay(3)
 	w.hook = func() error { return store.ErrUnavailable }
 	reader := d.graph.Head().Reader(t.Context(), d.now)
-	if reader.Priors(graph.CountedAllows, "A/1", "pay", 0); !errors.Is(reader.Err(), store.ErrUnavailable) {
+	reader.Priors(graph.CountedAllows, "A/1", "pay", 0)
+	if !errors.Is(reader.Err(), store.ErrUnavailable) {
 		t.Errorf("got the error %v", reader.Err())
 	}
 	if got := d.graph.Head().Reader(t.Context(), d.now).Priors(graph.CountedAllows, "A/1", "pay", 0).All(); len(got) != 3 {

@@ -16,7 +16,8 @@ func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.
 	defer earlier.Release()
 	earlier.evaluator = r.evaluator
 	is, was := r.Node(node), earlier.Node(node)
-	if was.facts = is.dossier(); is.Type == nil {
+	was.facts = is.dossier()
+	if is.Type == nil {
 		return true
 	}
 	same := true

@@ -71,7 +71,8 @@ func (p *parser) parse(in input.Line) (line, error) {
 		}
 		o.failf("the schema has no source %s%s", input.Quote(l.GetSource()), cmp.Or(hint, "; load the pack that declares it first"))
 	}
-	if p.dates(o, &l); o.err == nil {
+	p.dates(o, &l)
+	if o.err == nil {
 		subject(o, &l)
 	}
 	return l, o.err
@@ -165,7 +166,8 @@ func (p *parser) edge(o *object, l *line) {
 	if o.has("to") || !e.One || !toNull && !l.GetRetract() {
 		l.To = string(p.ref(o, "to", e.To))
 	}
-	switch checkFed(o, l, e.Forward); {
+	checkFed(o, l, e.Forward)
+	switch {
 	case e.One && o.has("key"):
 		o.failf(`%s is a "one" edge, so it has no parallel edges; remove the key`, e.Name)
 	case l.GetMoves() && l.GetKey() == "":

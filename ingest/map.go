@@ -98,7 +98,8 @@ func (c Conversion) Open(f File) *FactFile {
 			File: rows.File{Name: f.Name, Open: f.Open, Note: note}, Options: c.Options,
 			Source: c.source(), AsOf: c.AsOf, Snapshot: c.Snapshot, Hash: c.Key.hasher(),
 		}, visit)
-		if file.Rows = tally.Rows; err == nil && tally.Idle > 0 {
+		file.Rows = tally.Rows
+		if err == nil && tally.Idle > 0 {
 			note(fmt.Sprintf("%s: the map makes no fact of %d of the %d rows", f.Name, tally.Idle, tally.Rows))
 		}
 		if len(tally.Unsaid) > 0 {

@@ -301,7 +301,8 @@ func TestNoErrorOfAMapQuotesAPersonalCell(t *testing.T) {
 	} {
 		m := mapOf(t, personalColumns+"facts: [{node: {A: row.id}, props: {p: '"+formula+"'}}]")
 		got := converted(ingest.Conversion{Map: m}, `{"id":"2026-01-01","mail":"ann","who":{"name":"ann","home":{"zip":"ann"}},"all":["ann"]}`)
-		if expectLines(t, formula, got, "error: in.json:1: …"); regexp.MustCompile(`\bann\b`).MatchString(got[0]) {
+		expectLines(t, formula, got, "error: in.json:1: …")
+		if regexp.MustCompile(`\bann\b`).MatchString(got[0]) {
 			t.Errorf("%s: %s", formula, got[0])
 		}
 	}

@@ -145,7 +145,8 @@ func ParsePack(files []File) (*Pack, error) {
 	}
 	var err error
 	pack.Policies, pack.CutShort, pack.Warnings, err = rules.Parse(policyFiles)
-	switch problems.Add(err); {
+	problems.Add(err)
+	switch {
 	case problems.Err() != nil:
 	case pack.SchemaMark == nil:
 		problems.Add(input.Errorf("the pack has no schema.yaml; name the folder that holds it"))

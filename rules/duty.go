@@ -36,7 +36,8 @@ func parseDuties(r *storedv1.Rule, keys map[string]input.Node) {
 		}
 		r.Obligations = append(r.Obligations, &storedv1.Definition{Name: parseName(name), Value: body.Text()})
 	}
-	if slices.SortFunc(r.Obligations, byName); keys["obligations"].Set() && r.GetRequire() == nil {
+	slices.SortFunc(r.Obligations, byName)
+	if keys["obligations"].Set() && r.GetRequire() == nil {
 		r.Require = &storedv1.Text{Text: "true", Place: keys["obligations"].Place()}
 	}
 	quorum := keys["quorum"].Int()

@@ -33,7 +33,8 @@ func TestEachMistakeIsNamedWithItsPlace(t *testing.T) {
 				t.Fatalf("got the error %v and the warnings %q", err, res.GetWarnings())
 			}
 			got := policy + "#> " + strings.Join(said, "\n#> ") + "\n"
-			if archive.Files[i].Data = []byte(got); got != string(f.Data) && !*update {
+			archive.Files[i].Data = []byte(got)
+			if got != string(f.Data) && !*update {
 				t.Errorf("got\n%swant\n%s", got, f.Data)
 			}
 		})

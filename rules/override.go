@@ -45,7 +45,8 @@ func (c *checker) checkTarget(amendment *storedv1.Policy, target *storedv1.Text,
 	var policies, ids []string
 	found, shared := false, false
 	for _, h := range c.histories {
-		if policies = append(policies, h.Name()); h.Name() != policy {
+		policies = append(policies, h.Name())
+		if h.Name() != policy {
 			continue
 		}
 		for _, p := range h {

@@ -39,7 +39,8 @@ func closingBrace(s string, start int) int {
 		case c == '{':
 			depth++
 		case c == '}':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		}
@@ -55,7 +56,8 @@ func Render(r *storedv1.Rule, values []string) (because, remedy string) {
 		done := 0
 		for _, s := range spans {
 			b.WriteString(strings.ReplaceAll(template[done:s.start-2], "$${", "${"))
-			if done = s.end + 1; len(values) > 0 {
+			done = s.end + 1
+			if len(values) > 0 {
 				b.WriteString(values[0])
 				values = values[1:]
 			}

@@ -110,7 +110,8 @@ func TestAuthZENJudgesTheSubjectAndTheResourceThatItIsGiven(t *testing.T) {
 		{customer, order, `"action":null`, codes.InvalidArgument, "action: give"},
 	} {
 		got := g.ask(c.subject, c.resource, c.action)
-		if got.is(t, c.subject+c.resource+c.action, c.code, c.want); c.want != yes && strings.Contains(got.text, yes) {
+		got.is(t, c.subject+c.resource+c.action, c.code, c.want)
+		if c.want != yes && strings.Contains(got.text, yes) {
 			t.Errorf("%v was allowed", c)
 		}
 	}
@@ -152,7 +153,8 @@ func TestAuthZENEchoesTheRequestIDEvenInARefusal(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _ = res.Body.Close(); res.StatusCode != http.StatusUnauthorized || res.Header.Get("X-Request-ID") != "r-1" {
+	_ = res.Body.Close()
+	if res.StatusCode != http.StatusUnauthorized || res.Header.Get("X-Request-ID") != "r-1" {
 		t.Errorf("got %d with %v", res.StatusCode, res.Header)
 	}
 }
@@ -199,7 +201,8 @@ func TestAuthZENTakesOnlyJSON(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _ = res.Body.Close(); res.StatusCode != want {
+			_ = res.Body.Close()
+			if res.StatusCode != want {
 				t.Errorf("%s as %s: got %d, want %d", path, contentType, res.StatusCode, want)
 			}
 		}

@@ -12,7 +12,8 @@ func TestEveryCallThatGivesPagesTakesRoomForThem(t *testing.T) {
 	paged := 0
 	protoregistry.GlobalTypes.RangeMessages(func(m protoreflect.MessageType) bool {
 		if d := m.Descriptor(); strings.HasPrefix(string(d.FullName()), "precept.v1.") && d.Fields().ByName("page_token") != nil {
-			if paged++; workOf(m.New().Interface()) < scanWeight {
+			paged++
+			if workOf(m.New().Interface()) < scanWeight {
 				t.Errorf("workOf takes a %s for a small call", d.Name())
 			}
 		}

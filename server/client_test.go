@@ -85,7 +85,8 @@ func serveOn(t *testing.T, l net.Listener, o server.Options, tenants ...server.T
 	t.Cleanup(func() {
 		_ = c.conn.Close()
 		c.http.CloseIdleConnections()
-		if stop(); c.wait() != nil {
+		stop()
+		if c.wait() != nil {
 			t.Errorf("Serve: %v", c.wait())
 		}
 	})

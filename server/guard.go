@@ -83,7 +83,8 @@ func (g *guard) answer(ctx context.Context, method string, run func(context.Cont
 			slog.Error("a call panicked", "method", method, "panic", causeOf(p), "stack", string(debug.Stack()))
 			err = status.Error(codes.Internal, "the server failed; its log has the cause")
 		}
-		if c.pass.Release(); err != nil {
+		c.pass.Release()
+		if err != nil {
 			res = nil
 		}
 		g.report(ctx, c, res, err)

@@ -34,7 +34,8 @@ func TestWrongTokensAreSlowedAtEveryDoorAndGoodOnesNever(t *testing.T) {
 			}
 		},
 	}
-	if doors["gRPC"]("a slip"); len(pauses) > 0 {
+	doors["gRPC"]("a slip")
+	if len(pauses) > 0 {
 		t.Errorf("one slip was held for %v", <-pauses)
 	}
 	for range 60 {

@@ -124,7 +124,8 @@ func readBody(ctx context.Context, c *call, r *http.Request) ([]byte, error) {
 		}
 		read := bytes.NewBuffer(slices.Grow(body, step+bytes.MinRead))
 		n, err := read.ReadFrom(io.LimitReader(r.Body, int64(step)))
-		if body = read.Bytes(); err != nil {
+		body = read.Bytes()
+		if err != nil {
 			return nil, status.Errorf(codes.InvalidArgument, "read the request: %v", err)
 		} else if n < int64(step) {
 			break

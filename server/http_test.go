@@ -34,7 +34,8 @@ func TestHTTPAndGRPCGiveTheSameAnswer(t *testing.T) {
 		if err := protojson.Unmarshal([]byte(text), overHTTP); err != nil || !strings.HasPrefix(text, `{"decision_id":`) {
 			t.Fatalf("%s: %v", text, err)
 		}
-		if overHTTP.DecisionId, overHTTP.Revision = overGRPC.GetDecisionId(), overHTTP.GetRevision()-1; !proto.Equal(overHTTP, overGRPC) {
+		overHTTP.DecisionId, overHTTP.Revision = overGRPC.GetDecisionId(), overHTTP.GetRevision()-1
+		if !proto.Equal(overHTTP, overGRPC) {
 			t.Errorf("%s\nHTTP: %v\ngRPC: %v", body, overHTTP, overGRPC)
 		}
 	}

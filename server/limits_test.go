@@ -48,7 +48,8 @@ func TestAnAuthorLoadsNoFacts(t *testing.T) {
 	pack := shopPack(&v1.File{Name: "facts/b.jsonl", Text: orderLine("1", "erp")})
 	pack.Files[1].Text = strings.Replace(shopPolicy, "version: 1", "version: 2, valid_from: always", 1)
 	before := s.records()
-	if s.byGRPC(s.tokens["author"], pack).is(t, "an author", codes.PermissionDenied, "facts/b.jsonl"); s.records() != before {
+	s.byGRPC(s.tokens["author"], pack).is(t, "an author", codes.PermissionDenied, "facts/b.jsonl")
+	if s.records() != before {
 		t.Error("a part of the pack was loaded")
 	}
 	both := s.grant(&v1.Grant{Name: "both", Roles: []string{"author", "ingester"}, Sources: []string{"erp"}})
@@ -72,7 +73,8 @@ func TestAnAgentReadsOnlyItsOwn(t *testing.T) {
 	for _, token := range []string{first, task("first"), agent} {
 		for _, req := range reads {
 			got := s.byGRPC(token, req)
-			if got.is(t, fmt.Sprintf("its own, %T", req), codes.OK, again.GetReviewId()); strings.Contains(got.text, `"trace"`) {
+			got.is(t, fmt.Sprintf("its own, %T", req), codes.OK, again.GetReviewId())
+			if strings.Contains(got.text, `"trace"`) {
 				t.Errorf("an agent got a trace: %s", got.text)
 			}
 		}

@@ -97,7 +97,8 @@ func TestAProviderIsAway(t *testing.T) {
 		p.who(token).is(t, name+", with the keys in hand", codes.OK)
 		p.pass(time.Minute)
 		got := p.who(token)
-		if got.is(t, name, codes.Unavailable); strings.Contains(got.text, "127.0.0.1") {
+		got.is(t, name, codes.Unavailable)
+		if strings.Contains(got.text, "127.0.0.1") {
 			t.Errorf("%s: a stranger is told the provider's address: %s", name, got.text)
 		}
 		p.who(p.tokens["agent"]).is(t, name+", a token of its own", codes.OK)

@@ -67,7 +67,8 @@ func (p *port) sort(conn *rewound) {
 		return
 	}
 	to := p.http
-	if conn.head = head; string(head) == preface {
+	conn.head = head
+	if string(head) == preface {
 		to = p.grpc
 	}
 	select {

@@ -134,7 +134,8 @@ func TestEveryMethodAsEveryCaller(t *testing.T) {
 	}
 	for _, method := range apiMethods(t) {
 		r, listed := table[path.Base(method)]
-		if delete(table, path.Base(method)); !listed {
+		delete(table, path.Base(method))
+		if !listed {
 			t.Errorf("the table lacks %s; say who may call it", method)
 			continue
 		}
@@ -174,7 +175,8 @@ func (s *scene) tryAll(how string, r rule, call func(token string, req proto.Mes
 	barred := func(who, token string, req proto.Message, want codes.Code) {
 		before := s.records()
 		got := call(token, req)
-		if got.is(s.t, how+" "+who, want); s.records() != before {
+		got.is(s.t, how+" "+who, want)
+		if s.records() != before {
 			s.t.Errorf("%s %s: it changed the tenant's records", how, who)
 		}
 		if got.code == codes.OK {
@@ -229,7 +231,8 @@ func TestOpenRoutesAsEveryCaller(t *testing.T) {
 		s.route(token, http.MethodGet, "/jwks/shop2", "").is(t, "the other's keys", codes.OK, `{"keys":[]}`)
 		s.route(token, http.MethodGet, "/.well-known/authzen-configuration", "").is(t, "AuthZEN", codes.OK, `"policy_decision_point":"http://`+s.address+`"`)
 		keys := s.route(token, http.MethodGet, "/jwks/shop", "")
-		if keys.is(t, "the keys", codes.OK, s.keyIDs()[0]); strings.Contains(keys.text, `"d":`) {
+		keys.is(t, "the keys", codes.OK, s.keyIDs()[0])
+		if strings.Contains(keys.text, `"d":`) {
 			t.Errorf("a private key is published: %s", keys.text)
 		}
 		for _, path := range []string{"/jwks/", "/jwks/sho", "/jwks/shop/x"} {

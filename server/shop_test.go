@@ -135,7 +135,8 @@ func (s *shop) refund(token string, euros int) *preceptv1.ValidateActionResponse
 // records counts what the tenant has stored.
 func (s *shop) records() (n int) {
 	for _, err := range s.store.Scan(s.t.Context(), store.Range{}) {
-		if n++; err != nil {
+		n++
+		if err != nil {
 			s.t.Fatal(err)
 		}
 	}

@@ -48,7 +48,8 @@ func (u *Upstream) settings() string {
 
 // SetPrefix refuses a prefix that no action's name could start with.
 func (u *Upstream) SetPrefix(prefix string) error {
-	if u.Prefix = prefix; !prefixForm.MatchString(prefix) {
+	u.Prefix = prefix
+	if !prefixForm.MatchString(prefix) {
 		return fmt.Errorf(`%s cannot start a tool's name; give a prefix of up to 64 letters, digits and "_.-"`, input.Quote(prefix))
 	}
 	return nil

@@ -26,7 +26,8 @@ const callMeta = "precept/call_id"
 func failed(err error, decisionID string) *mcp.CallToolResult {
 	text, meta := err.Error(), mcp.Meta{}
 	if r, refused := errors.AsType[*precept.Refusal](err); refused {
-		if decisionID = r.DecisionID; r.Cause == nil {
+		decisionID = r.DecisionID
+		if r.Cause == nil {
 			meta[verdictMeta] = strings.TrimPrefix(r.Verdict.String(), "VERDICT_")
 		}
 		if r.ReviewID != "" && r.Verdict == preceptv1.Verdict_VERDICT_REVIEW {

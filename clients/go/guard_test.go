@@ -223,7 +223,8 @@ func TestTheToolGetsWhatPreceptSawAndSaysWhatItMade(t *testing.T) {
 		clear(args)
 		return nil
 	}))(t.Context(), sent)
-	if rig.Check(t, err); got != "{1 9007199254740993.10 [<a>] }" {
+	rig.Check(t, err)
+	if got != "{1 9007199254740993.10 [<a>] }" {
 		t.Errorf("the tool got %s", got)
 	}
 	d := k.Decisions()[0]

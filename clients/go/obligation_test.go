@@ -47,7 +47,8 @@ func TestRedactingATypedResult(t *testing.T) {
 	k, redact := newTill(t), precept.Meet("redact", precept.Redact())
 	own := &account{"Acme", "DE89"}
 	got, err := look(k, "redact", own, redact)
-	if rig.Check(t, err); *got != (account{Name: "Acme"}) || own.BankDetails != "DE89" {
+	rig.Check(t, err)
+	if *got != (account{Name: "Acme"}) || own.BankDetails != "DE89" {
 		t.Errorf("got %v, and the tool's own is %v", got, own)
 	}
 	if text, err := look(k, "redact", "bank_details: DE89", redact); text != "" || !errors.Is(err, precept.ErrWithheld) {

@@ -77,7 +77,8 @@ func (c *Client) failure(s *status.Status) error {
 			text = strings.ReplaceAll(text, token, "(token)")
 		}
 	}
-	switch text = fmt.Sprintf("%.200s", strings.Join(strings.Fields(text), " ")); {
+	text = fmt.Sprintf("%.200s", strings.Join(strings.Fields(text), " "))
+	switch {
 	case s.Code() == codes.DeadlineExceeded:
 		text = fmt.Sprintf("no answer from %s in %s", c.config.Server, c.config.Timeout)
 	case transient(s.Code()):

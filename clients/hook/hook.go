@@ -54,7 +54,8 @@ func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
 			}
 		}()
 		e, err := readEvent(stdin)
-		if seen.Store(&e); err == nil {
+		seen.Store(&e)
+		if err == nil {
 			err = h.answer(ctx, e)
 		}
 		done <- err

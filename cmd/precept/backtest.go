@@ -95,7 +95,8 @@ func draftFiles(cmd *cobra.Command, path string) (draft []*preceptv1.File, err e
 			return err
 		}
 		data, err := io.ReadAll(io.LimitReader(r, inlineBytes+1))
-		if draft = append(draft, &preceptv1.File{Name: name, Data: data}); len(data) > inlineBytes {
+		draft = append(draft, &preceptv1.File{Name: name, Data: data})
+		if len(data) > inlineBytes {
 			err = fmt.Errorf("%s has more than %d bytes; split it", name, inlineBytes)
 		}
 		return errors.Join(err, r.Close())

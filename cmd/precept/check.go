@@ -50,7 +50,8 @@ Exit 0 when all were allowed, 2 on any DENY, else 3 on any REVIEW, and 1 on an e
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
 		c.name, c.in, c.out = name, file, cmd.OutOrStdout()
-		if c.offline = offline; offline {
+		c.offline = offline
+		if offline {
 			return c.inMemory(cmd, pack, *facts)
 		} else if err := refuseBlanks(cmd, args); err != nil {
 			return err

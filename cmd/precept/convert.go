@@ -85,7 +85,8 @@ func findMap(m *preceptv1.Mapping, pack *ingest.Pack) (*ingest.Map, error) {
 	}
 	var others []string
 	for _, own := range pack.Maps {
-		if others = append(others, own.Name()); own.Name() == m.GetName() {
+		others = append(others, own.Name())
+		if own.Name() == m.GetName() {
 			return own, nil
 		}
 	}

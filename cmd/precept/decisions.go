@@ -31,7 +31,8 @@ func decisionsCommand() *cobra.Command {
 	flags.StringVar(&req.Action, "action", "", "only those on this `action`")
 	flags.StringVar(&req.Rule, "rule", "", "only those that this `rule`, or a rule of this policy, stood against")
 	flags.Func("verdict", "only those with this `verdict`", func(text string) error {
-		if req.Verdict = preceptv1.Verdict(preceptv1.Verdict_value["VERDICT_"+strings.ToUpper(text)]); req.GetVerdict() == preceptv1.Verdict_VERDICT_UNSPECIFIED {
+		req.Verdict = preceptv1.Verdict(preceptv1.Verdict_value["VERDICT_"+strings.ToUpper(text)])
+		if req.GetVerdict() == preceptv1.Verdict_VERDICT_UNSPECIFIED {
 			return errors.New("write allow, deny or review")
 		}
 		return nil
@@ -47,7 +48,8 @@ func decisionsCommand() *cobra.Command {
 	flags.Func("policy", "only those under this `policy`, or version, such as refunds.standard@2", func(text string) error {
 		name, number, numbered := strings.Cut(text, "@")
 		version, err := strconv.ParseUint(strings.TrimPrefix(number, "v"), 10, 32)
-		if on.Policy, on.Version = name, uint32(version); name == "" || numbered && (err != nil || version == 0) {
+		on.Policy, on.Version = name, uint32(version)
+		if name == "" || numbered && (err != nil || version == 0) {
 			return errors.New("write it like refunds.standard@2")
 		}
 		return nil

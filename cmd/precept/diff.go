@@ -44,7 +44,8 @@ func diffCommand() *cobra.Command {
 	askServer := remote.command(cmd).RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var res *preceptv1.DiffPolicyResponse
-		switch req.Policy, err = append(args, "")[0], refuseBlanks(cmd, args); {
+		req.Policy, err = append(args, "")[0], refuseBlanks(cmd, args)
+		switch {
 		case err != nil:
 		case req.GetPolicy() == "" && (*pack == "" || max(req.GetFrom(), req.GetTo()) > 0), req.GetPolicy() != "" && *against != "":
 			err = errors.New("name a policy to compare its versions, or give only --pack, with or without --against; see precept policy diff --help")

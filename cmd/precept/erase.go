@@ -34,7 +34,8 @@ and a rule that reads an erased value finds it unknown. It exits 1 if some entry
 	dryRun, yes := cmd.Flags().Bool("dry-run", false, "only say what would go"), cmd.Flags().Bool("yes", false, "erase")
 	return call[*preceptv1.EraseResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.EraseResponse, error) {
-			if req.DryRun = !*yes; *yes && *dryRun {
+			req.DryRun = !*yes
+			if *yes && *dryRun {
 				return nil, errors.New("--yes erases, and --dry-run does not; give one")
 			}
 			for _, arg := range args {

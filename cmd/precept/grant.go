@@ -46,8 +46,10 @@ rights to that provider's tokens instead. A list takes commas, or its flag again
 	flags.StringVar(&oidc.Value, "oidc-value", "", "the `value` that the claim must have or hold")
 	return call[*preceptv1.CreateGrantResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.CreateGrantResponse, error) {
-			if g.Name = args[0]; proto.Size(oidc) > 0 {
-				if g.Oidc = oidc; oidc.GetIssuer() == "" || oidc.GetValue() == "" {
+			g.Name = args[0]
+			if proto.Size(oidc) > 0 {
+				g.Oidc = oidc
+				if oidc.GetIssuer() == "" || oidc.GetValue() == "" {
 					return nil, errors.New("an OIDC grant needs both --oidc-issuer and --oidc-value")
 				}
 			}

@@ -79,7 +79,8 @@ func writeDraft(cmd *cobra.Command, dir string, start ingest.Start, sample strin
 		reading += " --" + strings.ReplaceAll(key, "_", "-") + " " + shellWord(start.Options[key])
 	}
 	check, requests := "  precept check --pack "+shellWord(dir), " "+shellWord(filepath.Join(dir, "requests.jsonl"))
-	switch lines = append(lines, "", "Next:"); {
+	lines = append(lines, "", "Next:")
+	switch {
 	case files["requests.jsonl"] == "":
 	case sample == "":
 		lines = append(lines, check+requests)

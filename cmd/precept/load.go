@@ -98,7 +98,8 @@ func loadFacts(cmd *cobra.Command, u *uploader, path string, req *preceptv1.Load
 	res, err := send()
 	if err != nil && path != stdin && isTerminal(cmd.InOrStdin()) {
 		if warning, asks := strings.CutSuffix(err.Error(), "; "+load.ErrEndsMuch.Error()); asks {
-			if req.ConfirmSnapshot = confirm(cmd, warning); !req.GetConfirmSnapshot() {
+			req.ConfirmSnapshot = confirm(cmd, warning)
+			if !req.GetConfirmSnapshot() {
 				return errors.New("nothing was loaded")
 			}
 			res, err = send()

@@ -27,7 +27,8 @@ func (o *logOptions) start(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if slog.SetDefault(slog.New(h)); o.format == "json" {
+	slog.SetDefault(slog.New(h))
+	if o.format == "json" {
 		cmd.SetErr(warnings{})
 	}
 	return nil

@@ -24,7 +24,8 @@ func TestTheLogLeavesOutWhatAnErrorQuotes(t *testing.T) {
 			if optionsErr != nil {
 				t.Fatal(optionsErr)
 			}
-			if slog.New(h).With("tenant", "shop").Error("a call failed", "error", err); !strings.Contains(log.String(), `"`+want+`"`) || strings.Contains(log.String(), "Lovel") {
+			slog.New(h).With("tenant", "shop").Error("a call failed", "error", err)
+			if !strings.Contains(log.String(), `"`+want+`"`) || strings.Contains(log.String(), "Lovel") {
 				t.Errorf("%v: logged %s, want %q", err, &log, want)
 			}
 		}

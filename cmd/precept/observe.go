@@ -39,7 +39,8 @@ func modeCommand(req *preceptv1.SetModeRequest, done string, cmd *cobra.Command)
 	return call[*preceptv1.SetModeResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.SetModeResponse, error) {
 			access := preceptv1.NewAccessServiceClient(conn)
-			if req.Actions = args; *all {
+			req.Actions = args
+			if *all {
 				admin, err := access.WhoAmI(ctx, &preceptv1.WhoAmIRequest{})
 				if err != nil {
 					return nil, err

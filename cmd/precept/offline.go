@@ -68,7 +68,8 @@ func loadInMemory(cmd *cobra.Command, t *tenant.Tenant, file factFile) (err erro
 	}
 	var r io.Reader
 	req := &preceptv1.LoadFactsRequest{File: &preceptv1.File{Name: name}, ConfirmSnapshot: true}
-	if r = f; file.name == "" {
+	r = f
+	if file.name == "" {
 		r, err = expectJSONL(name, f)
 	} else {
 		req.Mapping, err = file.mapping(cmd)

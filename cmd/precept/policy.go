@@ -40,7 +40,8 @@ func showPolicyCommand() *cobra.Command {
 			}
 			var names []string
 			for _, v := range res.GetVersions() {
-				if names = append(names, v.GetPolicy()); v.GetPolicy() == args[0] && (*version == 0 || v.GetVersion() == *version) {
+				names = append(names, v.GetPolicy())
+				if v.GetPolicy() == args[0] && (*version == 0 || v.GetVersion() == *version) {
 					return v, nil
 				}
 			}
@@ -65,7 +66,8 @@ author first. An admin who is left alone can start the server with --approval-of
 	req := &preceptv1.SetPolicyApprovalRequest{}
 	return call[*preceptv1.SetPolicyApprovalResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.SetPolicyApprovalResponse, error) {
-			if req.Required = len(args) == 0 || args[0] == "on"; !req.GetRequired() && args[0] != "off" {
+			req.Required = len(args) == 0 || args[0] == "on"
+			if !req.GetRequired() && args[0] != "off" {
 				return nil, fmt.Errorf("%s is neither on nor off", input.Quote(args[0]))
 			}
 			return preceptv1.NewPolicyServiceClient(conn).SetPolicyApproval(ctx, req)
@@ -88,7 +90,8 @@ func proposalsCommand() *cobra.Command {
 	return call[*preceptv1.ListPoliciesResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.ListPoliciesResponse, error) {
 			res, err := listPolicies(ctx, conn, nil)
-			if one = len(args) > 0; err != nil {
+			one = len(args) > 0
+			if err != nil {
 				return nil, err
 			}
 			res.Versions, res.Proposals = nil, slices.DeleteFunc(res.Proposals, func(p *preceptv1.Proposal) bool {

@@ -37,7 +37,8 @@ func switchCommand(s *preceptv1.Switch, done string, cmd *cobra.Command) *cobra.
 	cmd.Flags().StringVar(&s.Reason, "reason", "", "a `text` for the log")
 	return call[*preceptv1.SetSwitchResponse]{
 		ask: func(ctx context.Context, conn grpc.ClientConnInterface, args []string) (*preceptv1.SetSwitchResponse, error) {
-			if s.Kind = args[0]; len(args) > 1 {
+			s.Kind = args[0]
+			if len(args) > 1 {
 				s.Target = args[1]
 			}
 			return preceptv1.NewAccessServiceClient(conn).SetSwitch(ctx, &preceptv1.SetSwitchRequest{Switch: s})

@@ -58,7 +58,8 @@ func failures(results []cases.Result) (lines []string, failed int) {
 			continue
 		}
 		failed++
-		if lines = append(lines, "FAIL  "+caseProblem(r)); r.Response != nil {
+		lines = append(lines, "FAIL  "+caseProblem(r))
+		if r.Response != nil {
 			lines = append(lines, show.Answer(r.Response)...)
 		}
 		lines = append(lines, "")

@@ -75,7 +75,8 @@ func (t *transport) mismatch(ctx context.Context, address string) error {
 	var asked atomic.Bool
 	config := cmp.Or(t.config, &tls.Config{}).Clone()
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		if asked.Store(true); len(config.Certificates) > 0 {
+		asked.Store(true)
+		if len(config.Certificates) > 0 {
 			return &config.Certificates[0], nil
 		}
 		return &tls.Certificate{}, nil

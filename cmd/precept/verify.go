@@ -134,7 +134,8 @@ func (v *verification) checkHead(ctx context.Context, conn grpc.ClientConnInterf
 		now, err := checkpoint.Parse(res.GetCheckpoint())
 		then := checkpoint.Checkpoint{Origin: cmp.Or(v.kept, &now).Origin, Size: earlier.GetSize()}
 		root, _ := hex.DecodeString(earlier.GetRoot()) // any other text proves nothing
-		if copy(then.Root[:], root); err == nil {
+		copy(then.Root[:], root)
+		if err == nil {
 			err = now.Extends(then, res.GetConsistencyProof())
 		}
 		if err != nil {

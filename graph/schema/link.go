@@ -134,7 +134,8 @@ func (l *linker) typeOf(name string, at *storedv1.Text) *Type {
 	}
 	known := slices.AppendSeq(scalarNames(), maps.Keys(l.Nodes))
 	for _, r := range l.Decl.GetRecords() {
-		if known = append(known, r.GetName().GetText()); r.GetName().GetText() == name {
+		known = append(known, r.GetName().GetText())
+		if r.GetName().GetText() == name {
 			return l.record(r)
 		}
 	}

@@ -59,7 +59,8 @@ func TestAPersonalArgumentStaysPersonal(t *testing.T) {
 func TestMergeChangesNeitherSide(t *testing.T) {
 	old, added := mustLink(t, shop).Decl, mustLink(t, "nodes: {Customer: {name: string, age: int}}").Decl
 	oldCopy, addedCopy := proto.CloneOf(old), proto.CloneOf(added)
-	if schema.Merge(old, added); !proto.Equal(old, oldCopy) || !proto.Equal(added, addedCopy) {
+	schema.Merge(old, added)
+	if !proto.Equal(old, oldCopy) || !proto.Equal(added, addedCopy) {
 		t.Error("Merge changed one of its arguments")
 	}
 	if !proto.Equal(schema.Merge(old, old), old) {

@@ -22,7 +22,8 @@ func (s *Schema) Named(name string) ([]*Field, error) {
 	var fields []*Field
 	var known []string
 	match := func(f *Field, names ...string) {
-		if known = append(known, names...); name == "*" || slices.Contains(names, name) {
+		known = append(known, names...)
+		if name == "*" || slices.Contains(names, name) {
 			fields = append(fields, f)
 		}
 	}

@@ -144,7 +144,8 @@ func TestWhatANameOfOneNodeStandsFor(t *testing.T) {
 		for _, f := range fields {
 			topics = append(topics, f.Topic)
 		}
-		if slices.Sort(topics); strings.Join(topics, " ") != want || (err != nil) != (want == "") {
+		slices.Sort(topics)
+		if strings.Join(topics, " ") != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %v and %v, want %q", name, topics, err, want)
 		}
 	}

@@ -95,7 +95,8 @@ func (e export) floor(b *testing.B, file string) time.Duration {
 	var batch []store.Record
 	n := 0
 	err := e.parse(f, func(id string, text []byte) {
-		if n, batch = n+1, append(batch, store.Record{Key: id + "/" + strconv.Itoa(n), Body: text}); len(batch) == 1000 {
+		n, batch = n+1, append(batch, store.Record{Key: id + "/" + strconv.Itoa(n), Body: text})
+		if len(batch) == 1000 {
 			must(0, s.Stage(b.Context(), batch))(b)
 			batch = batch[:0]
 		}

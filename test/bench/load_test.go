@@ -106,7 +106,8 @@ func decideMeanwhile(b *testing.B, address string, n int, done <-chan time.Durat
 		if !known && (seen || took > 0 || res.GetReasons()[0].GetCode() != preceptv1.ReasonCode_REASON_CODE_UNKNOWN_ENTITY) {
 			b.Fatalf("a decision saw part of the load: %v", res)
 		}
-		if seen = known; took > 0 {
+		seen = known
+		if took > 0 {
 			slices.Sort(waits)
 			b.ReportMetric(float64(len(waits)), "decisions")
 			b.ReportMetric(waits[len(waits)/2].Seconds()*1000, "p50-ms")

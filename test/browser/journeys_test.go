@@ -204,17 +204,20 @@ func TestTheKillSwitchAsksFirst(t *testing.T) {
 		return res.GetVerdict() == tenanttest.Deny && res.GetReasons()[0].GetCode() == v1.ReasonCode_REASON_CODE_STOPPED
 	}
 	b := newTab(t).signIn(airline.token, "")
-	if b.click("#switch .danger"); stopped() {
+	b.click("#switch .danger")
+	if stopped() {
 		t.Fatal("it stopped before it was confirmed")
 	}
 	b.write("[name=reason]", "A drill")
-	if b.click(".confirm button"); !stopped() {
+	b.click(".confirm button")
+	if !stopped() {
 		t.Error("it did not stop")
 	}
 	b.shows(".notice.deny", "Everything is stopped", "A drill")
 	b.click(".notice.deny a")
 	b.write("[name=reason]", "Over")
-	if b.click(".confirm button"); stopped() {
+	b.click(".confirm button")
+	if stopped() {
 		t.Error("it did not resume")
 	}
 }

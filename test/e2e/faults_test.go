@@ -61,7 +61,8 @@ func (d *desk) refund(random *rand.Rand) {
 	for i := random.IntN(len(d.replicas)); d.t.Context().Err() == nil; i = (i + 1) % len(d.replicas) {
 		res, err := d.replicas[i].Load().ValidateAction(d.t.Context(), req)
 		if err == nil {
-			if op.Output, op.Return = res, d.ticks.Add(1); res.GetVerdict() == allow {
+			op.Output, op.Return = res, d.ticks.Add(1)
+			if res.GetVerdict() == allow {
 				d.allows.Add(1)
 			} else {
 				d.denials.Add(1)
@@ -70,7 +71,8 @@ func (d *desk) refund(random *rand.Rand) {
 		} else if status.Code(err) != codes.Unavailable {
 			d.t.Errorf("ticket %d: %v", number, err)
 		}
-		if d.failures[i].Add(1); req.GetIdempotencyKey() == "" || d.t.Failed() {
+		d.failures[i].Add(1)
+		if req.GetIdempotencyKey() == "" || d.t.Failed() {
 			d.open.Add(1)
 			break
 		}
@@ -129,7 +131,8 @@ func refundThroughFaults(t *testing.T, n *privateNeo4j) {
 
 	before := d.failures[0].Load()
 	d.replicas[0].Load().kill()
-	if d.goOn(); d.failures[0].Load() == before {
+	d.goOn()
+	if d.failures[0].Load() == before {
 		t.Error("no call failed when its replica was killed")
 	}
 	d.replicas[0].Store(start(t, where, "--pack", pack))
@@ -180,7 +183,8 @@ func (d *desk) checkLog() {
 			}
 			logged[args.Ticket] = decision
 		}
-		if req.PageToken = res.GetNextPageToken(); req.GetPageToken() == "" {
+		req.PageToken = res.GetNextPageToken()
+		if req.GetPageToken() == "" {
 			break
 		}
 	}

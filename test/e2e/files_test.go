@@ -208,7 +208,8 @@ func TestTheSampleOwnershipsLoadWithTheirHistories(t *testing.T) {
 		facts := s.loadSample("bods-"+name+".json", "bods", fmt.Sprint(want[0], " rows"), fmt.Sprint("Party ", want[1]+want[2], " added"), fmt.Sprint("interest_in ", want[3], " added"))
 		persons, open := 0, 0
 		for _, party := range facts.nodes("Party") {
-			if open += len(s.edges(party, "interest_in", afterAll)); s.field(party, "kind", afterAll).GetValue() == "person" {
+			open += len(s.edges(party, "interest_in", afterAll))
+			if s.field(party, "kind", afterAll).GetValue() == "person" {
 				persons++
 			}
 		}

@@ -139,7 +139,8 @@ func (r *race) refund(key int, random *rand.Rand) {
 			})
 			return res.GetVerdict() == allow, err
 		})
-		if r.mu.Lock(); spent && !fails {
+		r.mu.Lock()
+		if spent && !fails {
 			r.paid[order] += euros
 		}
 		r.mu.Unlock()
@@ -182,7 +183,8 @@ func raceWithKills(t *testing.T, where storage, replicas int) {
 		})
 	}
 	for n := 1; n <= keysPerOrder; n++ {
-		if <-begun; n%40 == 0 {
+		<-begun
+		if n%40 == 0 {
 			victim := &r.servers[n/40%replicas]
 			victim.Load().kill()
 			victim.Store(start(t, where, "--pack", pack))

@@ -158,7 +158,8 @@ func TestNeo4jShowsNoPersonalValue(t *testing.T) {
 		if body, _ := r.Values[3].([]byte); r.Values[0] != "Personal" {
 			text += string(body)
 		}
-		if shown += text; strings.Contains(text, "Private") || strings.Contains(text, "5550123456") {
+		shown += text
+		if strings.Contains(text, "Private") || strings.Contains(text, "5550123456") {
 			t.Errorf("a node shows %q", text)
 		}
 	}

@@ -59,7 +59,8 @@ func rewrite(t *testing.T, s store.Store, change func([]*storedv1.Entry) []*stor
 	var recs []store.Record
 	last := entries[len(entries)-1].GetTime()
 	for i, e := range change(entries) {
-		if e.Revision = uint64(i + 1); e.GetDecision() != nil {
+		e.Revision = uint64(i + 1)
+		if e.GetDecision() != nil {
 			e.Time = last
 		}
 		body := record.Encode(e)

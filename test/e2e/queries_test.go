@@ -76,7 +76,8 @@ func (day dayOfRefunds) checkQueries(a *analyst) {
 		got = append(got, strings.ReplaceAll(fmt.Sprintf("%v %v %v %v %v %v", slices.Delete(r.Values, 2, 3)...), "<nil>", ""))
 	}
 	slices.Sort(cited)
-	if slices.Sort(got); !slices.Equal(got, slices.Compact(cited)) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Compact(cited)) {
 		t.Errorf("the facts behind a decision are\n%q\nand its trace has\n%q", got, cited)
 	}
 	for _, want := range []string{"[[delivered_on 2026-03-03]] carrier facts/carrier.jsonl 2", "[[delivered_on 2026-03-05]] erp facts/erp.jsonl 9"} {

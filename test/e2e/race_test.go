@@ -29,7 +29,8 @@ func raceRefunds(t *testing.T, servers ...*server) {
 			callers.Go(func() {
 				<-gun
 				res, err := servers[i%len(servers)].ValidateAction(t.Context(), refund(order, race.amount))
-				if verdicts[i] = res.GetVerdict(); err != nil {
+				verdicts[i] = res.GetVerdict()
+				if err != nil {
 					t.Error(err)
 				}
 			})

@@ -84,7 +84,8 @@ func TestNeo4jGivesTheTauCasesTheSameTraces(t *testing.T) {
 				s.must("load", filepath.Join(data, name, "facts.jsonl"), "--as-of", "2024-05-15")
 				for _, c := range cases {
 					res, err := s.ValidateAction(t.Context(), c.request(t))
-					if c.check(t, res, err); len(res.GetTrace().GetClaims()) == 0 {
+					c.check(t, res, err)
+					if len(res.GetTrace().GetClaims()) == 0 {
 						t.Fatalf("%s has no trace", c.ID)
 					}
 					answers[i] = append(answers[i], timeless(res))

@@ -228,7 +228,8 @@ func TestATornWriteLosesNothingAcknowledged(t *testing.T) {
 		lines = append(lines, tenanttest.Order(id+2))
 	}
 	for step := range 6 {
-		if answers = append(answers, tt.Ask(tenanttest.Refund(1, 30))); step == 1 {
+		answers = append(answers, tt.Ask(tenanttest.Refund(1, 30)))
+		if step == 1 {
 			tt.Facts(lines...)
 		} else if step == 3 {
 			rig.Check(t, tt.Store.(store.Scrubber).Scrub(t.Context()))

@@ -170,7 +170,8 @@ func FuzzAssertions(f *testing.F) {
 				continue
 			}
 			got, until, err := providers.Verify(t.Context(), a, issuer, now)
-			if must(0, err); got != nil && (until <= now || !unreadable && (signed.Issuer != "idp" || signed.Ends <= 1000 ||
+			must(0, err)
+			if got != nil && (until <= now || !unreadable && (signed.Issuer != "idp" || signed.Ends <= 1000 ||
 				got["sub"] != signed.Subject || !strings.Contains(string(must(json.Marshal(signed.Audience))), `"shop"`))) {
 				t.Fatalf("%s passes as %v until %s", claims, got, until)
 			}

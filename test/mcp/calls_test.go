@@ -70,7 +70,8 @@ func TestAnotherGatewayTakesTheReviewFromTheCall(t *testing.T) {
 	meta := overStdio(t, a, args...).fails("pay", `{"amount":60}`, "approval").Meta
 	a.Answer(a.Review(), true)
 	res, err := overStdio(t, a, args...).CallTool(t.Context(), &mcp.CallToolParams{Name: "pay", Arguments: map[string]int{"amount": 60}, Meta: mcp.Meta{"precept/review_id": meta["precept/review_id"]}})
-	if rig.Check(t, err); said(res) != `pay {"amount":60}` {
+	rig.Check(t, err)
+	if said(res) != `pay {"amount":60}` {
 		t.Errorf("got %s", said(res))
 	}
 }
@@ -84,7 +85,8 @@ func TestAWaitingCallRunsOnApproval(t *testing.T) {
 		}()
 		id := a.Review()
 		s.got(t)
-		if a.Answer(id, true); (<-done).IsError {
+		a.Answer(id, true)
+		if (<-done).IsError {
 			t.Error("the approved call failed")
 		}
 		s.got(t, `pay {"amount":60}`)
@@ -173,7 +175,8 @@ func TestNumbersComeBackWithEveryDigit(t *testing.T) {
 			{`"tools/call","params":{}`, `"isError":true`},
 		} {
 			_, err := fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":%s}`+"\n", i+1, step[0])
-			if rig.Check(t, err); !replies.Scan() || !strings.Contains(replies.Text(), step[1]) {
+			rig.Check(t, err)
+			if !replies.Scan() || !strings.Contains(replies.Text(), step[1]) {
 				t.Errorf("got %s, want %s", replies.Text(), step[1])
 			}
 		}
@@ -196,7 +199,8 @@ func TestOverHTTPEachRequestIsItsTokensAgent(t *testing.T) {
 		res, err := bearer(token).RoundTrip(req)
 		rig.Check(t, err)
 		body, err := io.ReadAll(res.Body)
-		if rig.Check(t, errors.Join(err, res.Body.Close())); res.StatusCode != want {
+		rig.Check(t, errors.Join(err, res.Body.Close()))
+		if res.StatusCode != want {
 			t.Errorf("got %s %s, want %d", res.Status, body, want)
 		}
 	}

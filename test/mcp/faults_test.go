@@ -33,7 +33,8 @@ func TestWithNoPreceptNothingRuns(t *testing.T) {
 			res, err := (&http.Client{Transport: bearer(a.Token)}).Post(listen(t, a, flags...), "application/json", strings.NewReader("{}"))
 			rig.Check(t, err)
 			body, _ := io.ReadAll(res.Body)
-			if rig.Check(t, res.Body.Close()); res.StatusCode != http.StatusServiceUnavailable {
+			rig.Check(t, res.Body.Close())
+			if res.StatusCode != http.StatusServiceUnavailable {
 				t.Errorf("got %s %s", res.Status, body)
 			}
 		})

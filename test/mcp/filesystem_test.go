@@ -79,7 +79,8 @@ func TestTheTypeScriptClientWorksTheFilesystemServer(t *testing.T) {
 // workFiles adds a line to a file with each edit, so that the file tells how often one ran.
 func workFiles(t *testing.T, a *rig.Agent, pattern string, send func(line string, reply any)) {
 	var list mcp.ListToolsResult
-	if send("list", &list); len(list.Tools) != 3 || list.Tools[0].Name != "edit_file" || list.Tools[0].OutputSchema == nil {
+	send("list", &list)
+	if len(list.Tools) != 3 || list.Tools[0].Name != "edit_file" || list.Tools[0].OutputSchema == nil {
 		t.Fatalf("listed %v", list.Tools)
 	}
 	call := func(name, args string) (res *mcp.CallToolResult) {
@@ -90,7 +91,8 @@ func workFiles(t *testing.T, a *rig.Agent, pattern string, send func(line string
 		t.Helper()
 		res := call("edit_file", fmt.Sprintf(`{"path":%q,"edits":[{"oldText":"end","newText":"ran\nend"}]}`, path))
 		text, err := os.ReadFile(path)
-		if rig.Check(t, err); strings.Count(string(text), "ran") != runs || res.IsError != (runs == 0) || !strings.Contains(said(res), want) {
+		rig.Check(t, err)
+		if strings.Count(string(text), "ran") != runs || res.IsError != (runs == 0) || !strings.Contains(said(res), want) {
 			t.Errorf("%s has %q after %q; want %d runs, and %q", path, text, said(res), runs, want)
 		}
 	}

@@ -35,7 +35,8 @@ func connect(t *testing.T, transport mcp.Transport, version string) *host {
 	})
 	var err error
 	h.ClientSession, err = client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
-	if rig.Check(t, err); h.InitializeResult().ProtocolVersion != version {
+	rig.Check(t, err)
+	if h.InitializeResult().ProtocolVersion != version {
 		t.Errorf("the gateway speaks %s, want %s", h.InitializeResult().ProtocolVersion, version)
 	}
 	t.Cleanup(func() {
@@ -117,7 +118,8 @@ func said(res *mcp.CallToolResult) string { return res.Content[0].(*mcp.TextCont
 func (h *host) expect(isError bool, name, args, want string) *mcp.CallToolResult {
 	h.t.Helper()
 	res, err := h.try(name, args)
-	if rig.Check(h.t, err); res.IsError != isError || !strings.Contains(said(res), want) {
+	rig.Check(h.t, err)
+	if res.IsError != isError || !strings.Contains(said(res), want) {
 		h.t.Errorf("%s %s: got %q (isError %v), want %q", name, args, said(res), res.IsError, want)
 	}
 	return res

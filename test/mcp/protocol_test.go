@@ -26,7 +26,8 @@ func TestACommandsLogLinesOnStdoutAreSkippedAndLogged(t *testing.T) {
 	h := connect(t, &mcp.CommandTransport{Command: cmd}, newer)
 	h.lists("fail pay say")
 	h.gets("pay", `{"amount":1}`, "pay")
-	if rig.Check(t, h.Close()); !strings.Contains(log.String(), "handling tools/call with (secret)") {
+	rig.Check(t, h.Close())
+	if !strings.Contains(log.String(), "handling tools/call with (secret)") {
 		t.Errorf("the log has %s", &log)
 	}
 }
@@ -101,7 +102,8 @@ func TestAHostFindsWhereToSignIn(t *testing.T) {
 	origin := strings.TrimSuffix(url, "/mcp")
 	for at, resource := range map[string]string{challenges[0].Params["resource_metadata"]: url, origin + "/.well-known/oauth-protected-resource": origin} {
 		metadata, err := oauthex.GetProtectedResourceMetadata(t.Context(), at, resource, nil)
-		if rig.Check(t, err); fmt.Sprint(metadata.AuthorizationServers) != "["+issuer+"]" {
+		rig.Check(t, err)
+		if fmt.Sprint(metadata.AuthorizationServers) != "["+issuer+"]" {
 			t.Errorf("%s has %v", at, metadata)
 		}
 	}
@@ -111,7 +113,8 @@ func TestACallThatAHostSendsAgainMayHaveRun(t *testing.T) {
 	eachWay(t, nil, func(t *testing.T, a *rig.Agent, s *shop, h *host) {
 		for _, want := range []string{"refused", "it may have run"} {
 			res, err := h.CallTool(t.Context(), &mcp.CallToolParams{Name: "fail", Arguments: json.RawMessage(`{"how":"result"}`), Meta: mcp.Meta{"precept/call_id": "1"}})
-			if rig.Check(t, err); !strings.Contains(said(res), want) {
+			rig.Check(t, err)
+			if !strings.Contains(said(res), want) {
 				t.Errorf("got %q, want %q", said(res), want)
 			}
 		}

@@ -100,7 +100,8 @@ func (s *shop) handle(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	case args.Result == "environment":
 		return text("%s", os.Environ()), nil
 	case args.Result != "":
-		if res = text("%s", args.Result); json.Valid([]byte(args.Result)) {
+		res = text("%s", args.Result)
+		if json.Valid([]byte(args.Result)) {
 			res.StructuredContent = json.RawMessage(args.Result)
 		}
 	case args.How == "result":

@@ -70,7 +70,8 @@ func (s *story) send(calls []call, reviewID string) {
 	batch := &preceptv1.ValidateActionsRequest{}
 	for _, c := range calls {
 		req := c.request()
-		if req.ReviewId = reviewID; c.wantsPermit && s.chance(30) {
+		req.ReviewId = reviewID
+		if c.wantsPermit && s.chance(30) {
 			req.PermitTtl = durationpb.New(longPermit)
 		}
 		batch.Requests = append(batch.Requests, req)
@@ -115,7 +116,8 @@ func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *pr
 	}
 	s.checkStanding(c)
 	if a, known := s.allows[id]; known {
-		if s.reach("a repeated ALLOW"); !res.GetRepeated() || a.released || a.done || a.void || a.observed && !s.observed[c.action] && !s.redeemedObserved(a) {
+		s.reach("a repeated ALLOW")
+		if !res.GetRepeated() || a.released || a.done || a.void || a.observed && !s.observed[c.action] && !s.redeemedObserved(a) {
 			s.fail("%s was given again, with repeated=%t: %+v", id, res.GetRepeated(), a)
 		}
 		return
@@ -128,7 +130,8 @@ func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *pr
 	a.offline = a.permit != "" && !a.lapses && !res.GetRepeated() && s.chance(25)
 	if len(d.GetLifted()) > 0 {
 		r := s.reviews[reviewID]
-		if s.reach("an approved ALLOW"); r.used || r.rejectedAt > 0 || r.call != c {
+		s.reach("an approved ALLOW")
+		if r.used || r.rejectedAt > 0 || r.call != c {
 			s.fail("%s rests on %+v", id, r)
 		}
 		s.checkRejections(c, r.approvedAt)
@@ -140,7 +143,8 @@ func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *pr
 	} else if !a.observed {
 		s.checkRules(a)
 	}
-	if s.allows[id] = a; a.permit == "" && !res.GetRepeated() {
+	s.allows[id] = a
+	if a.permit == "" && !res.GetRepeated() {
 		s.run(a)
 	}
 }
@@ -180,7 +184,8 @@ func (s *story) redeem() {
 		return
 	}
 	s.reach("a redemption")
-	if s.checkStanding(a.call); a.void || !s.now.Before(a.expires) {
+	s.checkStanding(a.call)
+	if a.void || !s.now.Before(a.expires) {
 		s.fail("the permit of %s had ended", a.id)
 	}
 	if s.recorded(server, res.GetDecisionId()).GetObserved() == nil {
@@ -205,7 +210,8 @@ func (s *story) report() {
 		status = preceptv1.OutcomeStatus_OUTCOME_STATUS_UNDONE
 	}
 	_, err := s.server().ReportOutcome(s.Context(), s.callers["executor"], &preceptv1.ReportOutcomeRequest{DecisionId: a.id, Status: status})
-	if s.note("%s is %s: %v", a.id, status, err); err != nil {
+	s.note("%s is %s: %v", a.id, status, err)
+	if err != nil {
 		return
 	}
 	a.done, a.released = status == preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, status != preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED

@@ -166,7 +166,8 @@ func (s *story) checkNoMilder(stale, fresh []preceptv1.Verdict) {
 func (s *story) checkLog() {
 	s.restart()
 	res, err := s.server().VerifyLog(s.Context(), tenant.Admin(), &preceptv1.VerifyLogRequest{})
-	if s.must(err); len(res.GetFaults()) > 0 {
+	s.must(err)
+	if len(res.GetFaults()) > 0 {
 		s.fail("the log has the faults %v", res.GetFaults())
 	}
 	for req := (&preceptv1.ListDecisionsRequest{PageSize: 200}); ; {
@@ -175,7 +176,8 @@ func (s *story) checkLog() {
 		for _, d := range page.GetDecisions() {
 			s.server().Replays(d.GetDecisionId())
 		}
-		if req.PageToken = page.GetNextPageToken(); req.GetPageToken() == "" {
+		req.PageToken = page.GetNextPageToken()
+		if req.GetPageToken() == "" {
 			return
 		}
 	}

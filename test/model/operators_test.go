@@ -46,7 +46,8 @@ func (s *story) speak() {
 	}
 	s.server().Facts(erpLines(s.closed)...)
 	s.heardAt = s.now
-	if s.note("the ERP speaks"); stale != nil {
+	s.note("the ERP speaks")
+	if stale != nil {
 		s.checkNoMilder(stale, s.probe(s.server(), all...))
 	}
 }
@@ -104,7 +105,8 @@ func (s *story) editPack() {
 		}
 	}
 	err := loadPack(s, s.server(), edited)
-	if s.note("the pack is %+v: %v", edited, err); err != nil {
+	s.note("the pack is %+v: %v", edited, err)
+	if err != nil {
 		s.reach("a refused pack")
 		s.must(loadPack(s, s.server(), s.pack))
 	} else {

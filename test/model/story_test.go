@@ -178,7 +178,8 @@ func (s *story) fail(format string, args ...any) {
 }
 
 func (s *story) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.fail("%v", err)
 	}
 }

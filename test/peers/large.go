@@ -55,7 +55,8 @@ func (b *bench) large(ctx context.Context) error {
 		}
 		err = s.single(agent, m)(decided + i)
 		took := time.Since(began)
-		if s.stop(); err != nil {
+		s.stop()
+		if err != nil {
 			return err
 		}
 		b.add("large_start_after_"+after+"_ms", "to the first verdict; target: at most 2000", micros(took)/1000)

@@ -44,7 +44,8 @@ func main() {
 	default:
 		err = run(ctx, args)
 	}
-	if stop(); err != nil && !errors.Is(err, pflag.ErrHelp) {
+	stop()
+	if err != nil && !errors.Is(err, pflag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

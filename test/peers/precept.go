@@ -178,7 +178,8 @@ func (b *bench) folder(ctx context.Context, of shape) (string, error) {
 		if _, err = b.fill(ctx, s, of); err == nil {
 			_, err = s.settle()
 		}
-		if s.stop(); err != nil {
+		s.stop()
+		if err != nil {
 			return "", err
 		}
 		b.folders[of] = original
@@ -197,7 +198,8 @@ func (b *bench) sizeOf(ctx context.Context, data string) (size int64, err error)
 		return 0, err
 	}
 	_, err = s.settle()
-	if s.stop(); err != nil {
+	s.stop()
+	if err != nil {
 		return 0, err
 	}
 	err = filepath.Walk(data, func(_ string, info fs.FileInfo, err error) error {

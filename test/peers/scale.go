@@ -34,7 +34,8 @@ func (b *bench) scale(ctx context.Context) error {
 		return err
 	}
 	for i, w := range workers {
-		if b.addWorker("scale_"+shops[i].name, w); i > 0 {
+		b.addWorker("scale_"+shops[i].name, w)
+		if i > 0 {
 			b.add("scale_"+shops[i].name+"_vs_base", "target: at most 1.2", w.micros.over(workers[0].micros)...)
 		}
 	}

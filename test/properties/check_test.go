@@ -52,7 +52,8 @@ func (t trial) below(n int) int {
 	return rapid.Custom(func(rt *rapid.T) int {
 		bits := 0
 		for range 8 {
-			if bits *= 2; rapid.Bool().Draw(rt, "bit") {
+			bits *= 2
+			if rapid.Bool().Draw(rt, "bit") {
 				bits++
 			}
 		}

@@ -46,7 +46,8 @@ func (t trial) loads(s setting, most int) [][]line {
 			if len(earlier) > 0 && t.chance(45) {
 				l = t.rephrase(s, pick(t, earlier...))
 			}
-			if l.asOf = asOf; t.chance(15) {
+			l.asOf = asOf
+			if t.chance(15) {
 				l.asOf = t.upTo(days - 1)
 			}
 			if l = t.timed(l); sound(s, append(slices.Clip(load), l)) {
@@ -92,7 +93,8 @@ func (t trial) rephrase(s setting, l line) line {
 		}
 	}
 	if l.edge == "owner" {
-		if l.to = pick(t, nodesOf("Acct")...); s.optionalOwner && t.chance(15) {
+		l.to = pick(t, nodesOf("Acct")...)
+		if s.optionalOwner && t.chance(15) {
 			l.to = ""
 		}
 	}

@@ -47,7 +47,8 @@ func (s structure) completions() (all []completion) {
 			}
 		case len(listed) < n:
 			p := s.parties[len(listed)]
-			if choose(shares, append(slices.Clip(listed), p.listed)); p.mayBeListed {
+			choose(shares, append(slices.Clip(listed), p.listed))
+			if p.mayBeListed {
 				choose(shares, append(slices.Clip(listed), true))
 			}
 		default:
@@ -84,7 +85,8 @@ func (s structure) complete(shares []int, listed []bool, taker int) (c completio
 			return c, false
 		}
 		if p.open && taker >= 0 {
-			if row[taker], rules[taker] = row[taker]+10, true; stated <= 10 {
+			row[taker], rules[taker] = row[taker]+10, true
+			if stated <= 10 {
 				row[taker] -= total
 			}
 		}
@@ -128,7 +130,8 @@ func (c completion) controlled(seeds []bool, b bar, byRule bool) bool {
 func (c completion) controlledSingly(b bar, byRule bool) bool {
 	for v, listed := range c.listed {
 		alone := make([]bool, len(c.listed))
-		if alone[v] = true; listed && c.controlled(alone, b, byRule) {
+		alone[v] = true
+		if listed && c.controlled(alone, b, byRule) {
 			return true
 		}
 	}

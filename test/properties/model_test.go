@@ -128,7 +128,8 @@ func (m moment) life(node string) (exists, gone bool, state string) {
 		}
 	}
 	covered := m.complete(feeders, node, "", "")
-	if state = unknown; fresh {
+	state = unknown
+	if fresh {
 		state = known
 	} else if !exists && covered {
 		state = absent
@@ -192,7 +193,8 @@ func (m moment) list(candidates []string, complete bool, member func(string) str
 	var members []string
 	for _, c := range candidates {
 		state := member(c)
-		if complete = complete && !strings.Contains(state, unknown); strings.HasPrefix(state, known) {
+		complete = complete && !strings.Contains(state, unknown)
+		if strings.HasPrefix(state, known) {
 			members = append(members, c)
 		}
 	}

@@ -35,7 +35,8 @@ func (t trial) structure() (s structure) {
 	n, circles := 2+t.upTo(3), t.chance(50)
 	for range n - 1 + t.below(4) {
 		e := stake{held: t.below(n - 1), least: t.upTo(7)}
-		if e.holder, e.most = e.held+t.upTo(n-1-e.held), e.least; circles && t.chance(35) {
+		e.holder, e.most = e.held+t.upTo(n-1-e.held), e.least
+		if circles && t.chance(35) {
 			e.holder, e.held = t.below(e.holder+1), e.holder
 		}
 		switch {
@@ -65,7 +66,8 @@ func (s structure) facts(prefix string) (lines []string) {
 		if p.mayBeListed {
 			listed = ""
 		}
-		if line(`"node":"Party/%s%d","props":{"joint":%t%s}`, prefix, v, p.joint, listed); !p.open {
+		line(`"node":"Party/%s%d","props":{"joint":%t%s}`, prefix, v, p.joint, listed)
+		if !p.open {
 			line(`"covers":["owners","controllers"],"of":"Party/%s%d"`, prefix, v)
 		}
 	}
@@ -199,7 +201,8 @@ rules:
 		if share == "(unknown)" {
 			state, right = "unknown", len(shares) > 1 || s.circular()
 		}
-		if t.reached[state]++; !right || reaches != wantReaches {
+		t.reached[state]++
+		if !right || reaches != wantReaches {
 			t.Fatalf("got %s and %s, want one of %v and %s\n%s", share, reaches, shares, wantReaches, strings.Join(s.facts(""), "\n"))
 		}
 	})

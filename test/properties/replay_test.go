@@ -78,7 +78,8 @@ func settle(s setting, load []line) (lines []line) {
 				latest = max(latest, c.asOf)
 			}
 		}
-		if lines[i].asOf = cmp.Or(latest, l.asOf); l.from == unset {
+		lines[i].asOf = cmp.Or(latest, l.asOf)
+		if l.from == unset {
 			lines[i].from = lines[i].asOf
 		}
 	}
@@ -137,7 +138,8 @@ func (m *model) displace(l line, cleared cell) {
 			rowIn(m.lives, slot{source: l.source, node: l.node, field: field}).fill(l.from, days, cleared)
 		}
 	default:
-		if rowIn(m.rows, l.slot()).fill(l.from, days, cleared); l.edge == "" {
+		rowIn(m.rows, l.slot()).fill(l.from, days, cleared)
+		if l.edge == "" {
 			rowIn(m.lives, l.slot()).fill(l.from, days, cleared)
 		}
 	}

@@ -17,7 +17,8 @@ func (t trial) obscure(s setting, load []line) ([]line, string) {
 	// about reports whether a line gives the target's field, for any source, or covers it.
 	about := func(l line) bool {
 		of := target.slot()
-		if of.source = l.source; l.covers != nil {
+		of.source = l.source
+		if l.covers != nil {
 			return s.spans(l, of, target.to)
 		}
 		return l.slot() == of
@@ -82,12 +83,14 @@ func TestAnUnknownNeverGivesAllow(t *testing.T) {
 		for range 5 {
 			less, how := t.obscure(s, load)
 			after := verdictOn(less)
-			if t.reached[short(before)+" to "+short(after)]++; after == before {
+			t.reached[short(before)+" to "+short(after)]++
+			if after == before {
 				load = less
 				continue
 			}
 			// Knowing less settles nothing: it can give neither a new ALLOW nor a new DENY.
-			if t.reached["changed by "+how]++; after != tenanttest.Review {
+			t.reached["changed by "+how]++
+			if after != tenanttest.Review {
 				t.Fatalf("%s turned %s into %s, from load 1 alone to load 2 alone\n%s\n%s",
 					how, before, after, strings.Join(policies, "---\n"), describe(s, [][]line{load, less}))
 			}

@@ -39,7 +39,8 @@ func check(t *testing.T, q *totals.Sequence, model []int64, from, to int) {
 	count, total, before := 0, int64(0), -1
 	for i, n := range model[:to] {
 		if n != 0 {
-			if before = i; i >= from {
+			before = i
+			if i >= from {
 				count, total = count+1, total+n
 			}
 		}

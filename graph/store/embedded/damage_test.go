@@ -91,7 +91,8 @@ func keptOrRefused(t *testing.T, what string, im image) bool {
 		check(t, err)
 		kept++
 	}
-	if check(t, db.Close()); kept != 2*commits {
+	check(t, db.Close())
+	if kept != 2*commits {
 		t.Errorf("%s: it opened with %d records of %d", what, kept, 2*commits)
 	}
 	return false

@@ -79,7 +79,8 @@ func (d *disk) refuse(why error) {
 func (d *disk) leave() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.busy--; d.busy == 0 && d.trouble.Err() != nil {
+	d.busy--
+	if d.busy == 0 && d.trouble.Err() != nil {
 		slog.Info("the disk has room again")
 		d.trouble, d.raise = context.WithCancelCause(context.Background())
 	}

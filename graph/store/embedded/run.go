@@ -69,14 +69,16 @@ func (rs *runs) add(r *store.Record) error {
 
 func (rs *runs) reset() {
 	clear(rs.all)
-	if clear(rs.index); rs.index == nil {
+	clear(rs.index)
+	if rs.index == nil {
 		rs.index = map[store.Link]int{}
 	}
 	rs.all = rs.all[:0]
 }
 
 func (r *run) appendValue(b []byte) []byte {
-	if b = append(b, r.first.Key...); len(r.steps) == 0 {
+	b = append(b, r.first.Key...)
+	if len(r.steps) == 0 {
 		return b
 	}
 	return append(append(b, runMark), r.steps...)
@@ -132,7 +134,8 @@ func visitLinked(it *pebble.Iterator, space []byte, r store.Range, f func(key st
 			slices.Reverse(keys)
 		}
 		for _, key := range keys {
-			if n++; r.Limit > 0 && n > r.Limit {
+			n++
+			if r.Limit > 0 && n > r.Limit {
 				return nil
 			} else if err := f(key); err != nil {
 				return err

@@ -71,7 +71,8 @@ func TestScrubLeavesAPurgedRecordInNoFile(t *testing.T) {
 	reading, scrubbed := make(chan struct{}), make(chan error)
 	go func() {
 		for _, err := range s.Scan(ctx, store.Range{Limit: 1}) {
-			if close(reading); err != nil {
+			close(reading)
+			if err != nil {
 				t.Error(err)
 			}
 			time.Sleep(100 * time.Millisecond)
@@ -93,7 +94,8 @@ func TestScrubLeavesAPurgedRecordInNoFile(t *testing.T) {
 		t.Errorf("it is still in %q", got)
 	}
 	recs, err := s.Get(ctx, []string{"kept", "filler3"})
-	if must(err); len(recs) != 2 {
+	must(err)
+	if len(recs) != 2 {
 		t.Errorf("other records went too: %d are left", len(recs))
 	}
 }

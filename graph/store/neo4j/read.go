@@ -68,7 +68,8 @@ func (t *tenant) Get(ctx context.Context, keys []string) ([]store.Record, error)
 
 // within returns a range in a space of keys, which ends with the separator.
 func within(space string, r store.Range) store.Range {
-	if r.From, r.To = space+r.From, space+r.To; r.To == space {
+	r.From, r.To = space+r.From, space+r.To
+	if r.To == space {
 		r.To = store.Prefix(space).To
 	}
 	return r
@@ -93,7 +94,8 @@ func (t *tenant) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[stor
 			for i := range group {
 				group[i] = within(t.prefix, rest[i])
 			}
-			if rest = rest[n:]; !t.page(ctx, fmt.Sprintf(`
+			rest = rest[n:]
+			if !t.page(ctx, fmt.Sprintf(`
 				UNWIND range(0, size($ranges) - 1) AS i
 				WITH i, $ranges[i][0] AS low, $ranges[i][1] AS high
 				CALL (low, high) {
@@ -148,7 +150,8 @@ func (t *tenant) page(ctx context.Context, cypher string, ranges []store.Range, 
 			if err = t.decode(found[i], &r); err != nil || i > 0 && r.part == last.part && r.at == last.at {
 				continue
 			}
-			if last = r; !yield(r.Record, nil) {
+			last = r
+			if !yield(r.Record, nil) {
 				return false
 			}
 			if ranges[0].Limit == 1 {

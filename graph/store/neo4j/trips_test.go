@@ -25,7 +25,8 @@ func trips(t *testing.T, proxy *boltproxy.Proxy, tt *tenanttest.Tenant, batch fu
 		req := &preceptv1.ValidateActionsRequest{Requests: batch(try)}
 		before := proxy.RoundTrips()
 		res, err := tt.ValidateActions(t.Context(), tenant.Admin(), req)
-		if least = min(least, proxy.RoundTrips()-before); err != nil {
+		least = min(least, proxy.RoundTrips()-before)
+		if err != nil {
 			t.Fatal(err)
 		}
 		for _, r := range res.GetResults() {
@@ -55,7 +56,8 @@ func TestNeo4jWarmBatchCostsTheSameRoundTripsAtAnySize(t *testing.T) {
 					other.Expect(tenanttest.Refund(0, 1), tenanttest.Allow)
 				}
 				for id := range size {
-					if batch = append(batch, tenanttest.Refund(id, 1)); c.keys {
+					batch = append(batch, tenanttest.Refund(id, 1))
+					if c.keys {
 						batch[id].IdempotencyKey = tenanttest.NewName()
 					}
 				}

@@ -47,7 +47,8 @@ func (t *tenant) encode(recs []store.Record, mark string) (map[string]any, error
 	for i, r := range recs {
 		readable := model.Copy(r)
 		props := t.withTenant(readable.Props)
-		if props["label"], props["body"] = r.Label, append([]byte{}, r.Body...); i == 0 && mark != "" {
+		props["label"], props["body"] = r.Label, append([]byte{}, r.Body...)
+		if i == 0 && mark != "" {
 			props["commit"] = mark
 		}
 		links := make([]any, 0, len(r.Links)+len(readable.Links))
@@ -112,7 +113,8 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 		if err != nil || len(recs) == 0 && newHead == uint64(head) {
 			return finalError{err}
 		}
-		if mark, marked = rand.Text(), t.prefix; len(recs) > 0 {
+		mark, marked = rand.Text(), t.prefix
+		if len(recs) > 0 {
 			marked = t.prefix + recs[0].Key
 		}
 		params, err := t.encode(recs, mark)

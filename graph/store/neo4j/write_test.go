@@ -81,7 +81,8 @@ func TestNeo4jCutCommitIsNeitherLostNorDoubled(t *testing.T) {
 			}
 			var head, records uint64
 			for _, err := range other.Scan(t.Context(), store.Range{}) {
-				if records++; err != nil {
+				records++
+				if err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -121,7 +122,8 @@ func TestNeo4jTakesTheHeadFromAFrozenProcess(t *testing.T) {
 	}
 	var got []string
 	for rec, err := range db.Tenant(name).Scan(ctx, store.Range{}) {
-		if got = append(got, string(rec.Body)); err != nil {
+		got = append(got, string(rec.Body))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -156,7 +158,8 @@ func TestNeo4jPurgeSparesWhatOthersAreLinkingTo(t *testing.T) {
 		for _, want := range []store.Record{kept[0], kept[links/2], kept[links-1]} {
 			var got []string
 			for rec, err := range s.Linked(t.Context(), record.LinkIncoming, want.Links[0].To, store.Range{}) {
-				if got = append(got, rec.Key); err != nil {
+				got = append(got, rec.Key)
+				if err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -82,7 +82,8 @@ func Lacking(needs *storedv1.Schema, have *schema.Schema, source string) *stored
 		feed(name+".id", decl.GetName(), node == nil)
 		for _, f := range decl.GetFields() {
 			isNew := node == nil || node.Fields[f.GetName().GetText()] == nil
-			if feed(name+"."+f.GetName().GetText(), f.GetName(), isNew); isNew {
+			feed(name+"."+f.GetName().GetText(), f.GetName(), isNew)
+			if isNew {
 				lacks.Fields = append(lacks.Fields, f)
 			}
 		}
@@ -92,7 +93,8 @@ func Lacking(needs *storedv1.Schema, have *schema.Schema, source string) *stored
 	}
 	for _, decl := range needs.GetEdges() {
 		isNew := have.Edges[decl.GetName().GetText()] == nil
-		if feed(decl.GetName().GetText(), decl.GetName(), isNew); isNew {
+		feed(decl.GetName().GetText(), decl.GetName(), isNew)
+		if isNew {
 			added.Edges = append(added.Edges, decl)
 		}
 	}

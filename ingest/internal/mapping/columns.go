@@ -68,14 +68,16 @@ func parseColumn(c *rows.Column, n input.Node) input.Node {
 			inner = strings.TrimSuffix(inner, ">")
 		}
 		kind, known := kinds()[inner]
-		if c.Kind, c.List = kind, list; !known {
+		c.Kind, c.List = kind, list
+		if !known {
 			keys["type"].Errorf("a column has no type %s%s", input.Quote(inner), input.Hint(inner, slices.Collect(maps.Keys(kinds()))))
 		}
 	}
 	if (c.Kind == schema.Record) != keys["fields"].Set() {
 		n.Errorf(`"fields" and the type record, or list<record>, go together; give both or neither`)
 	}
-	if c.Fields = parseColumns(keys["fields"], c.Missing); c.Personal {
+	c.Fields = parseColumns(keys["fields"], c.Missing)
+	if c.Personal {
 		markPersonal(c.Fields)
 	}
 	currency := keys["currency"]
@@ -117,7 +119,8 @@ func recordType(columns []rows.Column) *schema.Type {
 func recordOf(columns []rows.Column, cells rows.Record, named bool) *value.Map {
 	record := &value.Map{Values: cells}
 	for i, cell := range cells {
-		if cells[i] = cellOf(&columns[i], cell); named {
+		cells[i] = cellOf(&columns[i], cell)
+		if named {
 			record.Keys = append(record.Keys, columns[i].Name)
 		}
 	}

@@ -74,11 +74,13 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Tally, err e
 		if err != nil {
 			return tally, err
 		}
-		if tally.Rows++; !c.spoke {
+		tally.Rows++
+		if !c.spoke {
 			tally.Idle++
 		}
 	}
-	if tally.Unsaid = c.dropped(); !job.Snapshot {
+	tally.Unsaid = c.dropped()
+	if !job.Snapshot {
 		return tally, nil
 	}
 	l, err := c.snapshotLine()
@@ -164,7 +166,8 @@ func (c *converter) expand(t *template) error {
 }
 
 func (c *converter) emit(l *line) error {
-	if c.spoke = true; len(l.text) >= input.MaxLine {
+	c.spoke = true
+	if len(l.text) >= input.MaxLine {
 		return c.row.Errorf("the row gives a fact of more than %d bytes; leave the long column out of the map", input.MaxLine)
 	} else if c.recent.repeats(l) {
 		return nil

@@ -56,7 +56,8 @@ func (c *converter) fill(t *template) error {
 
 // sign ends a line with who says it, and when.
 func (c *converter) sign(l *line, asOf any) *line {
-	if l.add("source", c.Job.Source); asOf == nil && c.AsOf != nil {
+	l.add("source", c.Job.Source)
+	if asOf == nil && c.AsOf != nil {
 		asOf = c.AsOf.Time()
 	}
 	if asOf == nil {
@@ -84,7 +85,8 @@ func (f *filling) said(formula *rules.Formula) (v any, said bool) {
 	if f.err != nil {
 		return nil, false
 	}
-	if v = f.value(formula); f.err == nil {
+	v = f.value(formula)
+	if f.err == nil {
 		v, f.err = settled(v)
 	}
 	if errors.Is(f.err, rules.ErrUnsaid) {
@@ -111,7 +113,8 @@ func (f *filling) subject(l *line) bool {
 			return false
 		}
 		l.add("covers", names)
-		if l.add("of", f.nodeAt(f.node, false)); f.snapshot {
+		l.add("of", f.nodeAt(f.node, false))
+		if f.snapshot {
 			l.add("snapshot", true)
 		}
 	default:
@@ -150,7 +153,8 @@ func (f *filling) properties(l *line) bool {
 			f.leaveUnsaid(f.template, f.topics()[i+1])
 			continue
 		}
-		if written++; written == 1 {
+		written++
+		if written == 1 {
 			l.open("props")
 		}
 		l.add(p.name.GetText(), v)

@@ -24,7 +24,8 @@ func (l *line) key(name string) {
 
 // add writes a member, whose value is null where v is nil.
 func (l *line) add(name string, v any) {
-	if l.key(name); v == nil {
+	l.key(name)
+	if v == nil {
 		v = value.Null{}
 	}
 	l.text = value.AppendJSON(l.text, v)

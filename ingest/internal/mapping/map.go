@@ -61,7 +61,8 @@ func Parse(f input.File) (*Map, error) {
 	if !mapName.MatchString(m.Name.GetText()) {
 		keys["map"].Errorf(`%s is not a name; use letters, digits and the marks "_.-"`, input.Quote(m.Name.GetText()))
 	}
-	if m.columns = parseColumns(keys["columns"], parseMissing(keys["missing"], rows.MissingFails)); p.problems.Err() == nil {
+	m.columns = parseColumns(keys["columns"], parseMissing(keys["missing"], rows.MissingFails))
+	if p.problems.Err() == nil {
 		p.formulas(m, keys)
 	}
 	if p.problems.Err() == nil {
@@ -79,14 +80,16 @@ func (p *parser) formulas(m *Map, keys map[string]input.Node) {
 	if err == nil {
 		scope, err = rules.NewFormulas(recordType(m.columns), zone)
 	}
-	if p.problems.Add(err); err != nil {
+	p.problems.Add(err)
+	if err != nil {
 		return
 	}
 	if scope = p.let(scope, keys["let"]); scope == nil {
 		return
 	}
 	m.when, m.group = p.formula(scope, keys["when"], "bool"), p.formula(scope, keys["group"], idTypes...)
-	if m.same = p.formula(scope, keys["same"]); keys["same"].Set() && !keys["group"].Set() {
+	m.same = p.formula(scope, keys["same"])
+	if keys["same"].Set() && !keys["group"].Set() {
 		keys["same"].Errorf(`"same" is what the rows of a group agree on; add "group"`)
 	}
 	for _, n := range keys["checks"].List() {
@@ -116,7 +119,8 @@ func (p *parser) let(scope *rules.Formulas, n input.Node) *rules.Formulas {
 		}
 	}
 	scope, err := scope.Let(definitions)
-	if p.problems.Add(err); err != nil {
+	p.problems.Add(err)
+	if err != nil {
 		return nil
 	}
 	return scope

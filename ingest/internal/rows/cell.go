@@ -46,7 +46,8 @@ func (r *reading) value(at place, c cell, currency any) any {
 			return r.errorf(at.line, "%s %s", at.label, explainLoss(c.text))
 		}
 	}
-	if c.text = trim(c.text); !r.isJSON {
+	c.text = trim(c.text)
+	if !r.isJSON {
 		c.text = unguard(c.text)
 	}
 	if c.text == "" || slices.Contains(r.nulls, c.text) {

@@ -127,7 +127,8 @@ func (t *tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err 
 		case c == '\r' && len(rest) > 1 && rest[1] == '\n':
 			continue
 		case c == '\r' || c == '\n':
-			if c = '\n'; t.state != inQuotes {
+			c = '\n'
+			if t.state != inQuotes {
 				t.state = beforeCell
 			}
 		case t.state == inQuotes:

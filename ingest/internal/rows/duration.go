@@ -52,7 +52,8 @@ func (r *reading) duration(at place, c cell) (time.Duration, error) {
 			return 0, errors.New("is longer than 292 years")
 		}
 		total += d * times
-		if s.any(" "); s == "" {
+		s.any(" ")
+		if s == "" {
 			return sign * total, nil
 		}
 	}

@@ -201,7 +201,8 @@ func BenchmarkRead(b *testing.B) {
 			count := 0
 			for b.Loop() {
 				for row, err := range f.Read(columns) {
-					if count++; err != nil || slices.ContainsFunc(row.Values, func(v any) bool { _, bad := v.(error); return bad }) {
+					count++
+					if err != nil || slices.ContainsFunc(row.Values, func(v any) bool { _, bad := v.(error); return bad }) {
 						b.Fatal(row, err)
 					}
 				}

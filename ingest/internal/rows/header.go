@@ -55,7 +55,8 @@ func (t *table) findHeader() {
 	for _, rec := range t.head {
 		_, n := rec.filled(maxColumns)
 		widest = max(widest, n)
-		if widths[len(rec.cells)]++; len(rec.cells) > 1 && widths[len(rec.cells)] > t.regular {
+		widths[len(rec.cells)]++
+		if len(rec.cells) > 1 && widths[len(rec.cells)] > t.regular {
 			t.usual, t.regular = len(rec.cells), widths[len(rec.cells)]
 		}
 	}
@@ -146,7 +147,8 @@ func (t *table) line() int {
 // measure sets the width. Rows may all have more or fewer empty cells at their end than
 // the header, but not one row alone: that is how an unquoted delimiter shows.
 func (t *table) measure() {
-	if t.width = len(t.names); t.row >= 0 {
+	t.width = len(t.names)
+	if t.row >= 0 {
 		t.width = len(t.head[t.row].cells)
 	}
 	if data := t.head[t.row+1:]; len(data) > 1 && !slices.ContainsFunc(data, func(rec record) bool { return len(rec.cells) == t.width }) {
@@ -191,7 +193,8 @@ func (t *table) lacks(columns []*column) error {
 				unused = append(unused, name)
 			}
 		}
-		if message += "; the headers are " + strings.Join(found, ", "); t.named > most {
+		message += "; the headers are " + strings.Join(found, ", ")
+		if t.named > most {
 			message += fmt.Sprintf(" and %d more", t.named-most)
 		}
 		if hint := input.Hint(columns[0].From[0], unused); strings.HasSuffix(hint, "?") {

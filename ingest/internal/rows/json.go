@@ -39,7 +39,8 @@ type node struct {
 
 func (r *reading) openJSON(text io.Reader) *stream {
 	s := &stream{reading: r, meter: &meter{text: text}, row: &shape{}}
-	if s.decoder = jsontext.NewDecoder(s.meter); r.file.Within != "" {
+	s.decoder = jsontext.NewDecoder(s.meter)
+	if r.file.Within != "" {
 		s.within = strings.Split(r.file.Within, ".")
 	}
 	return s

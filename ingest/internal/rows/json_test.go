@@ -109,7 +109,8 @@ func TestTheFieldsOfAPersonalRecordArePersonal(t *testing.T) {
 	person := rows.Column{Name: "p", Kind: schema.Record, Personal: true, Fields: []rows.Column{col("born", schema.Date)}}
 	n := 0
 	for row, err := range file("f.json", `{"p":{"born":"secret"}}`, rows.Options{}).Read([]rows.Column{person}) {
-		if n++; err != nil {
+		n++
+		if err != nil {
 			t.Fatal(err)
 		}
 		err, _ = row.Values[0].(rows.Record)[0].(error)

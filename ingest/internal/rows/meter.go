@@ -43,7 +43,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	} else {
 		at := m.read
 		for line := range bytes.Lines(p) {
-			if at += int64(len(line)); line[len(line)-1] == '\n' {
+			at += int64(len(line))
+			if line[len(line)-1] == '\n' {
 				m.ends = append(m.ends, at-1)
 			}
 		}

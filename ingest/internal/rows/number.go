@@ -158,7 +158,8 @@ func scanNumber(c cell) (n numeral, err error) {
 	if !n.scanBody(body) || e >= 0 && n.whole != "" && !allDigits(n.whole) {
 		return n, errNotNumber
 	}
-	if n.doubtful = n.doubtful && e < 0; c.form == numeric {
+	n.doubtful = n.doubtful && e < 0
+	if c.form == numeric {
 		n.mark, n.doubtful = "", false
 	}
 	return n, nil
@@ -181,7 +182,8 @@ func (n *numeral) scanAround(before, after string) bool {
 // scanBody reads digits with their grouping and their decimal mark.
 func (n *numeral) scanBody(s string) bool {
 	last := max(strings.LastIndexByte(s, '.'), strings.LastIndexByte(s, ','))
-	if n.whole = s; last < 0 {
+	n.whole = s
+	if last < 0 {
 		return grouped(s)
 	}
 	this, other := point, comma

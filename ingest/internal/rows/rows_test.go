@@ -175,7 +175,8 @@ func TestRowsStream(t *testing.T) {
 			if err != nil || row.Values[0] != int64(7) {
 				t.Fatalf("%s: %v, %v", f.Name, row, err)
 			}
-			if n++; n == 400_000 { // which is more than one row may hold
+			n++
+			if n == 400_000 { // which is more than one row may hold
 				break
 			}
 		}

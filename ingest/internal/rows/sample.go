@@ -44,7 +44,8 @@ func (f File) Sample() ([]Column, error) {
 		}
 		taken[name] = true
 		c := Column{Name: name, From: []string{g.from}, Kind: s.kind(g, base), Optional: g.filled < s.rows || s.rows == 0}
-		if c.Personal = c.Kind != schema.Bool && s.isPersonal(g, base, c.Kind); r.isJSON && g.present < s.rows {
+		c.Personal = c.Kind != schema.Bool && s.isPersonal(g, base, c.Kind)
+		if r.isJSON && g.present < s.rows {
 			c.Missing = MissingIsBlank
 		}
 		columns = append(columns, c)
@@ -81,7 +82,8 @@ func (s *sample) guess(from string) *guess {
 }
 
 func (s *sample) count() error {
-	if s.rows++; s.rows == maxSampledRows {
+	s.rows++
+	if s.rows == maxSampledRows {
 		return errEnough
 	}
 	return nil
@@ -132,14 +134,16 @@ func (s *sample) leaves(sh *shape, object node, prefix string) {
 			continue
 		}
 		g := s.guess(prefix + sh.keys[i])
-		switch g.present++; n.kind {
+		g.present++
+		switch n.kind {
 		case '[':
 			if !g.mixed && len(s.guesses) < maxSampledKeys {
 				s.notef(0, "passed over the list %s; if it holds the rows, give it as within in the map", input.Quote(g.from))
 			}
 			g.mixed = true
 		case '{':
-			if g.mixed = true; !strings.Contains(sh.keys[i], ".") {
+			g.mixed = true
+			if !strings.Contains(sh.keys[i], ".") {
 				s.leaves(sh.members[i], n, g.from+".")
 			}
 		case 'n':

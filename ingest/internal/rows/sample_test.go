@@ -46,7 +46,8 @@ func TestSampleGuessesColumns(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			f := file(c.name, c.content, rows.Options{Timezone: "UTC", DateOrder: "dmy"})
 			got, err := sampled(f)
-			if check(t, got, err, c.want); err == nil {
+			check(t, got, err, c.want)
+			if err == nil {
 				columns, _ := f.Sample()
 				if _, err := read(f, columns...); err != nil {
 					t.Errorf("the columns do not read their own sample: %v", err)
@@ -60,7 +61,8 @@ func TestSampleNotesAListThatMayHoldTheRows(t *testing.T) {
 	f, notes := file("f.json", `{"count":2,"data":[{"n":1},{"n":2}]}`, rows.Options{}), ""
 	f.Note = func(note string) { notes += note }
 	got, err := sampled(f)
-	if check(t, got, err, "count<count int"); !strings.Contains(notes, `"data"; if it holds the rows, give it as within`) {
+	check(t, got, err, "count<count int")
+	if !strings.Contains(notes, `"data"; if it holds the rows, give it as within`) {
 		t.Errorf("noted %q", notes)
 	}
 	f.Within = "data"

@@ -104,7 +104,8 @@ func (s *scanner) day() (day, error) {
 	default:
 		return d, errNotDate
 	}
-	if d.year, d.short = number(c), len(c) == 2; !d.short && len(c) != 4 {
+	d.year, d.short = number(c), len(c) == 2
+	if !d.short && len(c) != 4 {
 		return d, errNotDate
 	}
 	return d, nil
@@ -118,7 +119,8 @@ func (s *scanner) clock() (time.Duration, bool) {
 	hours, colon, minutes, seconds := s.digits(), s.word(":"), s.digits(), "00"
 	var nanoseconds int
 	if s.word(":") {
-		if seconds = s.digits(); s.word(".", ",") {
+		seconds = s.digits()
+		if s.word(".", ",") {
 			fraction := s.digits()
 			if fraction == "" {
 				return 0, false
@@ -131,7 +133,8 @@ func (s *scanner) clock() (time.Duration, bool) {
 	s.any(" ")
 	if pm := s.word("pm", "p.m."); pm || s.word("am", "a.m.") {
 		ok = ok && hour >= 1 && hour <= 12
-		if hour %= 12; pm {
+		hour %= 12
+		if pm {
 			hour += 12
 		}
 		s.any(" ")

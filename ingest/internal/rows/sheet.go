@@ -88,7 +88,8 @@ func (w *workbook) sheet(name string) (source, error) {
 		line, cells = max(line+1, row.Number), cells[:0]
 		position := 0
 		for _, stored := range row.Cells {
-			if position++; stored.Name != "" {
+			position++
+			if stored.Name != "" {
 				position, _, _ = excelize.CellNameToCoordinates(stored.Name) // which is -1 for a bad name
 			}
 			c, ok := w.cell(stored)

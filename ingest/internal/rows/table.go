@@ -36,7 +36,8 @@ func (rec record) clone() record {
 func (rec record) filled(most int) (first, n int) {
 	for i := 0; i < len(rec.cells) && n < most; i++ {
 		if trim(rec.cells[i].text) != "" {
-			if n++; n == 1 {
+			n++
+			if n == 1 {
 				first = i
 			}
 		}

@@ -130,7 +130,8 @@ func (w *workbook) unpack(packed []byte) error {
 		return w.damaged(0)
 	}
 	for _, link := range links.Relationship {
-		if w.paths[link.ID] = link.Target; strings.HasSuffix(link.Type, "/sharedStrings") && w.strings == nil {
+		w.paths[link.ID] = link.Target
+		if strings.HasSuffix(link.Type, "/sharedStrings") && w.strings == nil {
 			if err := w.readStrings(link.Target); err != nil {
 				return err
 			}

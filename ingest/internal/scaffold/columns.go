@@ -73,7 +73,8 @@ func fromColumns(file rows.File, options map[string]string) (*Draft, error) {
 	id := "row." + columns[key].Name
 	for i, c := range columns {
 		if i == key {
-			if c.Kind, c.Optional = schema.String, false; c.Personal {
+			c.Kind, c.Optional = schema.String, false
+			if c.Personal {
 				id = "hash(" + id + ")"
 			}
 		}

@@ -69,7 +69,8 @@ func requestFor(s *schema.Schema, a *schema.Action, nodes []nodeLine) *request {
 	}
 	r := &request{Action: a.Name, Args: map[string]any{}}
 	for _, arg := range a.Args.Fields {
-		if r.Args[arg.Name] = nodes[i].Node.ID(); arg.Type.Kind == schema.Money {
+		r.Args[arg.Name] = nodes[i].Node.ID()
+		if arg.Type.Kind == schema.Money {
 			r.Args[arg.Name] = cmp.Or(nodes[i].Props["total"], nodes[i].Props["amount"])
 		}
 	}

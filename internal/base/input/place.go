@@ -44,7 +44,8 @@ func Within(t *storedv1.Text, offset int) *storedv1.Place {
 		return p
 	}
 	step := func() {
-		if p.Column++; written[0] == '\n' {
+		p.Column++
+		if written[0] == '\n' {
 			p.Line, p.Column = p.GetLine()+1, 1
 		}
 		written = written[1:]

@@ -103,7 +103,8 @@ func (d *document) tooLarge() bool { return d.nodes > maxNodes || d.bytes > maxE
 
 // vet reports whether a document is free of what YAML would silently reinterpret.
 func (d *document) vet(n Node) bool {
-	if d.nodes, d.bytes = d.nodes+1, d.bytes+len(n.yaml.Value); d.tooLarge() {
+	d.nodes, d.bytes = d.nodes+1, d.bytes+len(n.yaml.Value)
+	if d.tooLarge() {
 		return false
 	}
 	// The parser leaves no sign of the bare tag in "! x", so look at the source.
@@ -125,7 +126,8 @@ func (d *document) vet(n Node) bool {
 			}
 			seen[child.yaml.Value] = child.yaml.Line
 		}
-		if ok = d.vet(child) && ok; d.tooLarge() {
+		ok = d.vet(child) && ok
+		if d.tooLarge() {
 			return false
 		}
 	}

@@ -83,7 +83,8 @@ func (w *wire) value(field protowire.Number, v *storedv1.Value) {
 
 func (w *wire) policy(field protowire.Number, p *storedv1.PolicyResult) {
 	start := w.begin(field)
-	if w.text(1, p.GetPolicy()); p.Clock != nil {
+	w.text(1, p.GetPolicy())
+	if p.Clock != nil {
 		w.pair(2, protowire.VarintType, uint64(p.GetClock()))
 	}
 	w.value(3, p.GetWhyUnknown())

@@ -157,7 +157,8 @@ func (d *PreparedEntry) AppendTo(to *WriteBatch, revision uint64, time int64, gr
 	if e.GetDecision() != nil {
 		rec.Label = LabelDecision
 	}
-	if to.Records = append(to.Records, rec); e.personal != nil {
+	to.Records = append(to.Records, rec)
+	if e.personal != nil {
 		to.Records = append(to.Records, store.Record{Key: PersonalKey(key), Label: LabelPersonal, Body: e.personal})
 	}
 	return e

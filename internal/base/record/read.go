@@ -89,7 +89,8 @@ func scanEntries(ctx context.Context, s store.Store, first, last uint64, decode 
 				yield(nil, err)
 				return
 			}
-			if e.Unseal(owner.Personal); !yield(e, nil) {
+			e.Unseal(owner.Personal)
+			if !yield(e, nil) {
 				return
 			}
 		}

@@ -181,7 +181,8 @@ func readableEntry(e *Entry) store.Copy {
 	c.time("time", &e.Time)
 	d := e.GetDecision()
 	if d == nil {
-		if c.text("actor", e.GetActor()); e.GetKind() != nil {
+		c.text("actor", e.GetActor())
+		if e.GetKind() != nil {
 			m := e.ProtoReflect()
 			c.text("kind", string(m.WhichOneof(m.Descriptor().Oneofs().ByName("kind")).Name()))
 		}

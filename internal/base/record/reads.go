@@ -18,17 +18,20 @@ func (r *Reads) Add(read *storedv1.Read, evidence []uint32) error {
 	w := wire{b: *r}
 	start := w.begin(decisionReads)
 	w.number(1, uint64(read.GetNode()))
-	if w.text(2, read.GetField()); read.At != nil {
+	w.text(2, read.GetField())
+	if read.At != nil {
 		w.pair(3, protowire.VarintType, uint64(read.GetAt()))
 	}
 	w.number(4, uint64(read.GetState()))
 	w.text(5, read.GetDueTo())
 	numbers(&w, 6, evidence)
 	w.text(7, read.GetQuery())
-	if w.text(8, read.GetResult()); len(read.GetPaths()) > 0 {
+	w.text(8, read.GetResult())
+	if len(read.GetPaths()) > 0 {
 		messages(&w, 9, read.GetPaths()...)
 	}
-	if w.number(10, uint64(read.GetOmitted())); w.err == nil {
+	w.number(10, uint64(read.GetOmitted()))
+	if w.err == nil {
 		w.end(start)
 		*r = w.b
 	}

@@ -131,7 +131,8 @@ func (r Reads) mayHoldText() bool {
 			case readState:
 				known = storedv1.State(field[1]) == storedv1.State_STATE_KNOWN
 			case readQuery:
-				if ofNode = false; strings.HasPrefix(string(content(field)), searchQuery) {
+				ofNode = false
+				if strings.HasPrefix(string(content(field)), searchQuery) {
 					return true
 				}
 			}

@@ -52,7 +52,8 @@ func (w *wire) heading(field protowire.Number, size int) {
 // item appends a text even if it is empty, as in a list.
 func (w *wire) item(field protowire.Number, text string) {
 	w.heading(field, len(text))
-	if w.b = append(w.b, text...); !utf8.ValidString(text) {
+	w.b = append(w.b, text...)
+	if !utf8.ValidString(text) {
 		w.err = errNotText
 	}
 }

@@ -35,7 +35,8 @@ func fill(t *testing.T, m protoreflect.Message) {
 		case protoreflect.EnumKind:
 			v = protoreflect.ValueOfEnum(f.Enum().Values().Get(1).Number())
 		case protoreflect.MessageKind:
-			if v = m.NewField(f); f.IsList() {
+			v = m.NewField(f)
+			if f.IsList() {
 				v = v.List().NewElement()
 			}
 			fill(t, v.Message())

@@ -28,7 +28,8 @@ func (s *Of[T]) New() *T { return &s.Make(1)[0] }
 
 // Reset takes back all that was handed out.
 func (s *Of[T]) Reset() {
-	if clear(s.array[:s.used]); len(s.array) > most {
+	clear(s.array[:s.used])
+	if len(s.array) > most {
 		s.array = nil
 	}
 	s.used = 0

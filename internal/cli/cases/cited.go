@@ -88,10 +88,12 @@ func (w *writer) fact(f *preceptv1.Fact) *yaml.Node {
 	case f.GetEdge() != "":
 		m.Word("edge", f.GetEdge())
 		m.Word("from", f.GetNode())
-		if m.Word("to", f.GetTo()); f.GetTo() == "" && !f.GetRetract() {
+		m.Word("to", f.GetTo())
+		if f.GetTo() == "" && !f.GetRetract() {
 			m.Put("to", null())
 		}
-		if m.Word("key", f.GetKey()); w.schema.Edges[f.GetEdge()] != nil {
+		m.Word("key", f.GetKey())
+		if w.schema.Edges[f.GetEdge()] != nil {
 			fields = w.schema.Edges[f.GetEdge()].Props
 		}
 	default:

@@ -41,7 +41,8 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 					check(t, err)
 				}
 				_, err = c.run(t.Context(), in)
-				if check(t, err); in != shared {
+				check(t, err)
+				if in != shared {
 					exported += exportAll(t, c.name, in)
 				}
 			}
@@ -65,7 +66,8 @@ func exportAll(t *testing.T, name string, in *tenant.Tenant) (n int) {
 	for page := (&preceptv1.ListDecisionsResponse{}); n == 0 || page.GetNextPageToken() != ""; {
 		var err error
 		page, err = in.ListDecisions(ctx, admin, &preceptv1.ListDecisionsRequest{PageToken: page.GetNextPageToken()})
-		if check(t, err); len(page.GetDecisions()) == 0 {
+		check(t, err)
+		if len(page.GetDecisions()) == 0 {
 			break
 		}
 		for _, d := range page.GetDecisions() {
@@ -76,7 +78,8 @@ func exportAll(t *testing.T, name string, in *tenant.Tenant) (n int) {
 			b, err := evidence.Open(name, bytes.NewReader(res.GetBundle()), nil)
 			check(t, err)
 			offline, err := b.Replay(ctx)
-			if check(t, err); !offline.GetSame() || !proto.Equal(offline, online) {
+			check(t, err)
+			if !offline.GetSame() || !proto.Equal(offline, online) {
 				t.Errorf("%s: decision %s replays offline as\n%v\nand on the server as\n%v", name, d.GetDecisionId(), offline, online)
 			}
 			n++

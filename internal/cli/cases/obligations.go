@@ -35,7 +35,8 @@ func (o obligations) judge(got []*preceptv1.Obligation) string {
 	for i, g := range got {
 		duties[i] = duty(g.GetName(), g.GetValueJson())
 	}
-	if slices.Sort(duties); !o.checked || slices.Equal(duties, o.duties) {
+	slices.Sort(duties)
+	if !o.checked || slices.Equal(duties, o.duties) {
 		return ""
 	}
 	return fmt.Sprintf("expected the obligations {%s}, got {%s}", strings.Join(o.duties, ", "), strings.Join(duties, ", "))

@@ -133,7 +133,8 @@ func parseEarlier(n input.Node, ofCase map[string]input.Node, s *schema.Schema) 
 	own := n.Fields("an earlier request", requestKeys("action", "expect", "outcome", "approved_by", "rejected_by", "facts", "arrived")...)
 	if load := own["facts"]; load.Set() {
 		arrived := parseTime(own["arrived"])
-		if delete(own, "arrived"); len(own) > 1 {
+		delete(own, "arrived")
+		if len(own) > 1 {
 			load.Errorf("facts come before or after a request, not with it; make them an item of their own")
 		}
 		return step{facts: parseFacts(load, s), arrived: arrived}

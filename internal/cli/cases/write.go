@@ -56,7 +56,8 @@ func (w *writer) write(name string) (string, error) {
 	if w.review != nil {
 		after.Content = append(after.Content, w.answered())
 	}
-	if c.Put("after", render.Filled(after)); w.err != nil {
+	c.Put("after", render.Filled(after))
+	if w.err != nil {
 		return "", w.err
 	}
 	file := render.List()

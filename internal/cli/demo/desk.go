@@ -33,7 +33,8 @@ func (m *month) change(author *tenant.Caller, schema, policies string) {
 	req := &preceptv1.LoadPackRequest{}
 	for _, names := range [][2]string{{"schema.yaml", schema}, {"policies/" + policies, policies}} {
 		text, err := changes.ReadFile("changes/" + names[1])
-		if req.Files = append(req.Files, &preceptv1.File{Name: names[0], Text: strings.ReplaceAll(string(text), "TODAY", date(m.now()))}); err != nil {
+		req.Files = append(req.Files, &preceptv1.File{Name: names[0], Text: strings.ReplaceAll(string(text), "TODAY", date(m.now()))})
+		if err != nil {
 			m.err = err
 		}
 	}

@@ -47,7 +47,8 @@ func Open(ctx context.Context, pack string, opts tenant.Options) (_ *tenant.Tena
 	delete(m.reviewers, "")
 	admin := &preceptv1.Grant{Name: "admin", Roles: []string{"admin", "reviewer"}, Groups: slices.Sorted(maps.Keys(m.reviewers)), Principal: m.principals["admin"]}
 	token = call(m, m.tenant.CreateGrant, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: admin}).GetToken()
-	if m.clock.Store(nil); m.err != nil {
+	m.clock.Store(nil)
+	if m.err != nil {
 		return nil, "", errors.Join(fmt.Errorf("the example pack %s: %w", pack, m.err), m.tenant.Close())
 	}
 	return m.tenant, token, nil

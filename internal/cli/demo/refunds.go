@@ -37,7 +37,8 @@ func planRefunds(m *month) {
 	s.open()
 	m.at(m.on(23, 10), func() { m.change(author, "feeds.yaml", "repeat.yaml") })
 	m.daily(5, func(d int) {
-		if s.erp.export(); d != 8 && d != 9 {
+		s.erp.export()
+		if d != 8 && d != 9 {
 			s.carrier.export()
 		}
 		if d < days-4 {
@@ -59,7 +60,8 @@ func (s *shop) open() {
 		market := pick(s.month, markets...)
 		c := customer{fmt.Sprint("Customer/", 3001+i), market[1]}
 		s.erp.say(time.Time{}, `"node":%q,"props":{"name":"Sample customer %d","country":%q}`, c.id, 3001+i, market[0])
-		if s.customers = append(s.customers, c); s.chance(15) {
+		s.customers = append(s.customers, c)
+		if s.chance(15) {
 			s.erp.say(s.on(-60-s.IntN(300), 0), `"edge":"holds","from":%q,"to":"Entitlement/plus","ref":"membership %d"`, c.id, 7001+i)
 		}
 	}

@@ -79,7 +79,8 @@ func learnt(facts []*preceptv1.Fact) (lines []string) {
 func atStake(stakes []*preceptv1.Stake) string {
 	var sums []string
 	for i, s := range stakes {
-		if sums = append(sums, s.GetAmount()); i == 0 || s.GetArgument() != stakes[i-1].GetArgument() {
+		sums = append(sums, s.GetAmount())
+		if i == 0 || s.GetArgument() != stakes[i-1].GetArgument() {
 			sums[i] = s.GetArgument() + " " + sums[i]
 		}
 	}

@@ -100,7 +100,8 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 			line += " is absent"
 		}
 	default:
-		if line += " is unknown: " + r.GetCause(); r.GetValue() != "" && r.GetValue() != "[]" {
+		line += " is unknown: " + r.GetCause()
+		if r.GetValue() != "" && r.GetValue() != "[]" {
 			line += "; known so far: " + t.cut(r.GetValue())
 		}
 		return line
@@ -156,7 +157,8 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 		if t.all || unknown {
 			line += ", as of " + t.time(f.GetAsOf())
 		}
-		if line += t.sources(f); f.GetRef() != "" {
+		line += t.sources(f)
+		if f.GetRef() != "" {
 			line += ", " + t.cut(f.GetRef())
 		}
 		if t.all {
@@ -187,7 +189,8 @@ func (t *tree) lapsed(f *preceptv1.Fact, at time.Time) string {
 func (t *tree) statement(f *preceptv1.Fact) string {
 	props := make([]string, len(f.GetProps()))
 	for i, p := range f.GetProps() {
-		if props[i] = p.GetName(); !f.GetRetract() {
+		props[i] = p.GetName()
+		if !f.GetRetract() {
 			props[i] += " = " + t.cut(propertyText(p))
 		}
 	}

@@ -65,7 +65,8 @@ func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *st
 	if a := in.Actions[r.GetAction()]; a != nil && s.grants(id, a) {
 		c.Actions, c.Observed = []string{a.Name}, s.Observes(a.Name)
 	}
-	switch c.Refusal = s.Stop(c, r.GetAction(), 0); {
+	c.Refusal = s.Stop(c, r.GetAction(), 0)
+	switch {
 	case c.GetRefusal() != nil:
 	case r.GetDryRun() && !mayDryRun(id.Token):
 		c.Refusal = Bar(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted dry runs.")

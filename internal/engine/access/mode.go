@@ -13,7 +13,8 @@ import (
 func (s *State) setMode(e *record.Entry) {
 	s.epoch++
 	for _, action := range e.GetMode().GetActions() {
-		if delete(s.observed, action); e.GetMode().GetObserve() {
+		delete(s.observed, action)
+		if e.GetMode().GetObserve() {
 			s.observed[action] = e
 		}
 	}

@@ -54,7 +54,8 @@ func (s *State) vetOidc(t *storedv1.Token) error {
 	if match == nil {
 		return nil
 	}
-	switch match.Claim = cmp.Or(match.GetClaim(), subjectClaim); {
+	match.Claim = cmp.Or(match.GetClaim(), subjectClaim)
+	switch {
 	case s.Issuer(match.GetIssuer()) == nil:
 		return input.Errorf("oidc.issuer: %s is not trusted; set it first, with precept issuer", input.Quote(match.GetIssuer()))
 	case schema.CheckID(match.GetValue()) != nil || schema.CheckID(match.GetClaim()) != nil:

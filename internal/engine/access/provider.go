@@ -92,7 +92,8 @@ func (s *keySet) find(ctx context.Context, i *storedv1.Issuer, id string, now va
 	defer s.fetching.Unlock()
 	if len(s.fresh(id, now)) == 0 && now >= s.tried.Add(refetchAfter) {
 		keys, err := fetchKeys(context.WithoutCancel(ctx), i.GetJwksUrl())
-		if s.tried, s.failed = now, err != nil; s.failed {
+		s.tried, s.failed = now, err != nil
+		if s.failed {
 			slog.Warn("the keys of an OIDC provider cannot be fetched", "issuer", i.GetIssuer(), "error", err)
 		} else {
 			s.held.Store(&fetchedKeys{keys, now})

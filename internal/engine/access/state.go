@@ -62,7 +62,8 @@ func (s *State) Follow(e *record.Entry) {
 		} else {
 			s.weights[token.GetName()] += weightOf(token)
 		}
-		if s.inForce[e.GetRevision()] = e; len(token.GetHash()) > 0 {
+		s.inForce[e.GetRevision()] = e
+		if len(token.GetHash()) > 0 {
 			s.byHash[string(token.GetHash())] = e.GetRevision()
 		}
 		if match := token.GetOidc(); match.GetClaim() == subjectClaim {
@@ -76,7 +77,8 @@ func (s *State) Follow(e *record.Entry) {
 	case e.GetRevocation() != nil:
 		s.end(e.GetRevocation().GetGrant())
 	case issuer != nil:
-		if s.end(s.issuers[issuer.GetIssuer()]); issuer.GetJwksUrl() != "" {
+		s.end(s.issuers[issuer.GetIssuer()])
+		if issuer.GetJwksUrl() != "" {
 			s.inForce[e.GetRevision()], s.issuers[issuer.GetIssuer()] = e, e.GetRevision()
 		}
 	case hook != nil && hook.GetUrl() == "":

@@ -56,7 +56,8 @@ func (a *Auditor) Backtest(ctx context.Context, head graph.View, draft Draft, re
 		return nil, input.Errorf("the draft changes nothing: the tenant has its schema and all its versions; edit a policy, or name a loaded version to test")
 	}
 	s := &supposition{head: head.Definitions().Schema}
-	if s.schema = s.head; draft.GetSchema() != nil {
+	s.schema = s.head
+	if draft.GetSchema() != nil {
 		if s.schema, err = schema.New(draft.GetSchema()); err != nil {
 			return nil, err
 		}
@@ -117,7 +118,8 @@ func (s *supposition) take(h rules.History, loaded []*storedv1.Policy, keepDates
 		return
 	}
 	always, note := proto.CloneOf(h[0]), rules.Title(h[0])+", at all times"
-	if always.ValidFrom, always.ValidTo = nil, nil; len(h) > 1 {
+	always.ValidFrom, always.ValidTo = nil, nil
+	if len(h) > 1 {
 		note += ", and so not the draft's lower versions"
 	}
 	s.versions, s.alone, s.notes = append(s.versions, always), append(s.alone, h.Name()), append(s.notes, note)

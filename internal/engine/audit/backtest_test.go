@@ -100,7 +100,8 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 			order, euros := random.IntN(orders), 1+random.IntN(60)
 			batch.Requests = append(batch.Requests, Refund(order, euros))
 			if age := today - deliveries[order]; age <= 30 && refunded[order]+euros <= 100 {
-				if refunded[order] += euros; age > 14 {
+				refunded[order] += euros
+				if age > 14 {
 					flips[i], stake = true, stake+euros
 				}
 			}
@@ -131,7 +132,8 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 			for _, f := range r.GetFlips() {
 				got = append(got, f.GetDecision().GetDecisionId())
 			}
-			if req.PageToken = r.GetNextPageToken(); len(got) == 0 || !strings.Contains(r.GetMethod(), "history as it really was") {
+			req.PageToken = r.GetNextPageToken()
+			if len(got) == 0 || !strings.Contains(r.GetMethod(), "history as it really was") {
 				t.Fatalf("%s: %v", name, r)
 			}
 		}
@@ -185,7 +187,8 @@ func TestADraftThatMeansTheSameFlipsNothing(t *testing.T) {
 		}
 		res, err := tt.ValidateActions(t.Context(), tenant.Admin(), batch)
 		for _, r := range res.GetResults() {
-			if verdicts[r.GetResponse().GetVerdict()]++; err == nil && r.GetResponse().GetVerdict() == Allow && random.IntN(3) == 0 {
+			verdicts[r.GetResponse().GetVerdict()]++
+			if err == nil && r.GetResponse().GetVerdict() == Allow && random.IntN(3) == 0 {
 				_, err = tt.ReportOutcome(t.Context(), tenant.Admin(), &preceptv1.ReportOutcomeRequest{
 					DecisionId: r.GetResponse().GetDecisionId(), Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED,
 				})

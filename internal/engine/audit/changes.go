@@ -84,7 +84,8 @@ func (a *Auditor) targets(ctx context.Context, entries []*record.Entry) (map[uin
 			keys = append(keys, record.EntryKey(targetOf(e)))
 		}
 	}
-	if slices.Sort(keys); len(keys) == 0 {
+	slices.Sort(keys)
+	if len(keys) == 0 {
 		return nil, nil
 	}
 	keys = slices.Compact(keys)

@@ -31,7 +31,8 @@ func changesOf(t *testing.T, tt *tenanttest.Tenant, pageSize uint32) (lines []st
 		for _, c := range res.GetChanges() {
 			lines = slices.Insert(lines, 0, fmt.Sprintf("%s, %s: %s", c.GetActor(), c.GetKind(), c.GetSummary()))
 		}
-		if req.PageToken = res.GetNextPageToken(); req.GetPageToken() == "" {
+		req.PageToken = res.GetNextPageToken()
+		if req.GetPageToken() == "" {
 			return lines
 		}
 	}

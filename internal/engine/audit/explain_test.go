@@ -111,7 +111,8 @@ func TestPrecedentsSayHowTheirReviewsEnded(t *testing.T) {
 	allowed := tt.Expect(Refund(1, 1), Allow)
 	var asked []*preceptv1.ValidateActionResponse
 	for i := range 9 {
-		if asked = append(asked, tt.Expect(Refund(1, 50+i), Review)); i < 2 || i == 8 {
+		asked = append(asked, tt.Expect(Refund(1, 50+i), Review))
+		if i < 2 || i == 8 {
 			answer := &preceptv1.AnswerReviewRequest{ReviewId: asked[i].GetReviewId(), Approve: i == 0, Reject: i != 0, Note: fmt.Sprint("note ", i)}
 			if _, err := tt.AnswerReview(t.Context(), reviewer, answer); err != nil {
 				t.Fatal(err)

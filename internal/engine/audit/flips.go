@@ -42,7 +42,8 @@ func (r *report) count(result result) bool {
 		r.unjudged++
 		return false
 	}
-	if r.decided++; result.is == nil {
+	r.decided++
+	if result.is == nil {
 		return false
 	} else if r.flipped++; r.groups == nil {
 		r.groups, r.total = map[direction]*group{}, stakes{}
@@ -64,7 +65,8 @@ func (r *report) count(result result) bool {
 }
 
 func (r *report) finish() (out *preceptv1.FlipReport) {
-	if out = (&preceptv1.FlipReport{Flips: r.flips}); r.next != 0 {
+	out = (&preceptv1.FlipReport{Flips: r.flips})
+	if r.next != 0 {
 		out.NextPageToken = fmt.Sprintf("%d-%d", r.next, r.last)
 	}
 	if !r.counting {

@@ -62,7 +62,8 @@ func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (re
 
 // try decides a request again, whatever comes of it. Of an action that was observed it has the true verdicts, then and now.
 func (t *trial) try(ctx context.Context, view graph.View, e *record.Entry) (r result, err error) {
-	if r = (result{Entry: e, view: view.At(e.GetRevision() - 1)}); e.GetDecision().GetObserved() != nil {
+	r = (result{Entry: e, view: view.At(e.GetRevision() - 1)})
+	if e.GetDecision().GetObserved() != nil {
 		r.Entry = withDecision(e, ifEnforced(e.GetDecision()))
 	}
 	r.then = r.view.Definitions().Schema

@@ -134,7 +134,8 @@ func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
 	verdict, reasons := d.GetVerdict(), d.GetReasons()
 	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {
 		other := unenforced(d, req.GetRollout())
-		if verdict, reasons = other.GetVerdict(), other.GetReasons(); other == nil {
+		verdict, reasons = other.GetVerdict(), other.GetReasons()
+		if other == nil {
 			return false
 		}
 	}

@@ -70,7 +70,8 @@ func rerunOf(ctx context.Context, r result) (*preceptv1.Rerun, error) {
 			}
 		}
 	}
-	if out.Learnt = learnt; len(learnt) == 0 { // every export has covers lines, so they tell only where nothing else does
+	out.Learnt = learnt
+	if len(learnt) == 0 { // every export has covers lines, so they tell only where nothing else does
 		out.Learnt = covers
 	}
 	return out, nil

@@ -69,11 +69,13 @@ func TestALookBackListsARedeemedActionOnce(t *testing.T) {
 	}
 	tt.Facts(heldFrom("1", "2026-03-01"), heldFrom("2", "2026-03-03T10:01:00Z"))
 	r := lookBack(t, tt)
-	if expectBrief(t, r, "2 of 4; refunds#hold ALLOW>DENY 2 amount=30.00 EUR"); r.GetFlips()[0].GetDecision().GetRedeems() != "" || r.GetFlips()[1].GetDecision().GetRedeems() == "" {
+	expectBrief(t, r, "2 of 4; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
+	if r.GetFlips()[0].GetDecision().GetRedeems() != "" || r.GetFlips()[1].GetDecision().GetRedeems() == "" {
 		t.Error(r.GetFlips())
 	}
 	res, err := tt.LookBack(t.Context(), tenant.Admin(), &preceptv1.LookBackRequest{Selection: &preceptv1.Selection{Since: Time(t, "2026-03-03T10:01:00Z")}})
-	if expectBrief(t, res.GetReport(), "2 of 2; refunds#hold ALLOW>DENY 2 amount=30.00 EUR"); err != nil {
+	expectBrief(t, res.GetReport(), "2 of 2; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
+	if err != nil {
 		t.Error(err)
 	}
 }

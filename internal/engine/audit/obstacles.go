@@ -92,7 +92,8 @@ func (in inspection) tests(r *storedv1.Reason) (tests []*preceptv1.Comparison, _
 		tests = run.Probe(v.Scope, true)
 	case r.Rule != nil && int(r.GetRule()) < len(v.Rules):
 		rule := v.Rules[r.GetRule()]
-		if tests = run.Probe(rule.Require, true); rule.When != nil {
+		tests = run.Probe(rule.Require, true)
+		if rule.When != nil {
 			guard := run.Probe(rule.When, false)
 			if len(tests) > 0 {
 				guard = slices.DeleteFunc(guard, func(c *preceptv1.Comparison) bool { return c.GetResult() != "unknown" })

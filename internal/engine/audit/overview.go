@@ -134,7 +134,8 @@ func (a *Auditor) count(ctx context.Context, head graph.View, from, today value.
 		if err != nil {
 			return err
 		}
-		if c.next = e.GetRevision() + 1; record.IsAttempt(e.GetDecision()) {
+		c.next = e.GetRevision() + 1
+		if record.IsAttempt(e.GetDecision()) {
 			date := value.DateOf(value.Instant(e.GetTime()).Time())
 			if c.days[date] == nil {
 				c.days[date] = newDay()
@@ -158,7 +159,8 @@ func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.Sourc
 			state.StaleAt, state.Stale = timestampOf(staleAt), staleAt <= now
 		}
 		for topic, at := range head.CoveredAsOf(source.Name) {
-			if oldest = min(oldest, at); source.FreshFor > 0 && at.Add(source.FreshFor) < now {
+			oldest = min(oldest, at)
+			if source.FreshFor > 0 && at.Add(source.FreshFor) < now {
 				state.Stale, state.StaleTopics = true, append(state.StaleTopics, topic)
 			}
 		}

@@ -163,7 +163,8 @@ func (r *radius) add(to *reach, e *record.Entry) {
 		list[name] = r.use(name)
 		list[name].LastAt = timestampOf(value.Instant(e.GetTime()))
 	}
-	if list[name].Requests++; record.IsCountedAllow(d) {
+	list[name].Requests++
+	if record.IsCountedAllow(d) {
 		list[name].Allowed++
 	}
 }

@@ -36,7 +36,8 @@ func reasonsUnder(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Rea
 		case storedv1.Code_CODE_ABOUT_UNKNOWN:
 			r.Message = "Cannot tell what this action is about: " + r.GetMessage() + "."
 		case storedv1.Code_CODE_POLICY_UNKNOWN:
-			if r.Message = "Cannot tell whether this policy applies: " + textOf(version.GetWhyUnknown()) + "."; version == nil {
+			r.Message = "Cannot tell whether this policy applies: " + textOf(version.GetWhyUnknown()) + "."
+			if version == nil {
 				r.Message = "Cannot tell which version of this policy governs: " + textOf(policy.GetWhyUnknown()) + "."
 			}
 		case storedv1.Code_CODE_RULE_FAILED, storedv1.Code_CODE_RULE_UNKNOWN:
@@ -46,7 +47,8 @@ func reasonsUnder(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Rea
 			if d.GetVerdict() != storedv1.Verdict_VERDICT_DENY {
 				r.Approvers = rule.GetApprovers()
 			}
-			if r.Rule = rules.RuleName(decl, rule); stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
+			r.Rule = rules.RuleName(decl, rule)
+			if stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
 				r.Message, r.Remedy = render(rule, result)
 			} else if result.GetWhyUnknown() != nil {
 				r.Message = "Cannot tell whether this rule holds: " + causeOf(result) + "."

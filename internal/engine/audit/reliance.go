@@ -44,7 +44,8 @@ func checkReliance(head graph.View, on *preceptv1.Reliance) error {
 func noVersion(d *graph.Definitions, policy string, version uint32) error {
 	var names []string
 	for _, h := range rules.Histories(d.Policies()) {
-		if names = append(names, h.Name()); h.Name() == policy {
+		names = append(names, h.Name())
+		if h.Name() == policy {
 			return input.Errorf("%s has no version %d; its highest is %d", policy, version, h[0].GetVersion())
 		}
 	}

@@ -19,7 +19,8 @@ func (s span) done() bool { return s.first > s.last }
 
 // spanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
 func (a *Auditor) spanOf(ctx context.Context, since, until *timestamppb.Timestamp, last uint64) (s span, err error) {
-	switch s = (span{1, last}); {
+	s = (span{1, last})
+	switch {
 	case since != nil && !since.IsValid() || until != nil && !until.IsValid():
 		return s, input.Errorf("since and until must be times in the years 1 to 9999")
 	case since != nil && until != nil && until.AsTime().Before(since.AsTime()):

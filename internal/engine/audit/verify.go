@@ -70,7 +70,8 @@ func (v *verifier) entry(ctx context.Context, owner record.WithPersonal) error {
 	if e.GetTime() < v.time {
 		v.faultf("revision %d: its time is before that of the entry before it", revision)
 	}
-	if v.time = e.GetTime(); !bytes.Equal(v.tree.Append(nil, e.Hash), leaf.GetHashes()) {
+	v.time = e.GetTime()
+	if !bytes.Equal(v.tree.Append(nil, e.Hash), leaf.GetHashes()) {
 		v.faultf("revision %d: its stored hashes are not those of the entries", revision)
 	}
 	for _, seal := range record.SealsOf(e) {

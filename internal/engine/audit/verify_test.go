@@ -95,7 +95,8 @@ func forge(entries []*storedv1.Entry) (recs []store.Record) {
 func clearField(m proto.Message, n int) (path string) {
 	_ = protorange.Options{Stable: true}.Range(m.ProtoReflect(), func(p protopath.Values) error {
 		if step := p.Index(-1).Step; step.Kind() == protopath.FieldAccessStep {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				p.Index(-2).Value.Message().Clear(step.FieldDescriptor())
 				path = p.Path.String()
 				return protorange.Terminate
@@ -119,7 +120,8 @@ func TestEachFieldOfEachEntryIsPinnedByAnEarlierHead(t *testing.T) {
 			if path == "" {
 				break
 			}
-			if altered++; len(l.faults(5, l.head, nil, forge(entries)...)) == 0 {
+			altered++
+			if len(l.faults(5, l.head, nil, forge(entries)...)) == 0 {
 				t.Errorf("revision %d verifies without %s", i+1, path)
 			}
 		}
@@ -158,7 +160,8 @@ func TestAnyAlteredOrMissingRecordOfALoadFails(t *testing.T) {
 		}
 		flipped := rec
 		flipped.Body = slices.Clone(rec.Body)
-		if flipped.Body[len(rec.Body)-1] ^= 1; rec.Label == record.LabelPersonal {
+		flipped.Body[len(rec.Body)-1] ^= 1
+		if rec.Label == record.LabelPersonal {
 			flipped.Body = []byte(strings.Replace(string(rec.Body), "Buyer", "Payer", 1))
 		}
 		if len(l.faults(5, nil, nil, flipped)) == 0 {
@@ -177,7 +180,8 @@ func TestASaltCannotTakeInTheStartOfItsValue(t *testing.T) {
 	l.must(record.Decode(rec, &p))
 	s := p.GetSecrets()[0]
 	s.Salt, s.Value = append(s.Salt, s.GetValue()[0]), s.GetValue()[1:]
-	if rec.Body = record.Encode(&p); len(l.faults(5, nil, nil, rec)) == 0 {
+	rec.Body = record.Encode(&p)
+	if len(l.faults(5, nil, nil, rec)) == 0 {
 		t.Error("a shortened value verifies")
 	}
 }

@@ -118,7 +118,8 @@ func restore(t *testing.T, s store.Store, file []byte, want *preceptv1.TreeHead)
 func state(t *testing.T, s store.Store) (head uint64, keys []string) {
 	t.Helper()
 	for rec, err := range s.Scan(t.Context(), store.Range{}) {
-		if keys = append(keys, rec.Key); err != nil {
+		keys = append(keys, rec.Key)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -256,7 +257,8 @@ func (s interrupted) Stage(ctx context.Context, recs []store.Record) error {
 func at(n int, do func() error) func() error {
 	var err error
 	return func() error {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			err = do()
 		}
 		return err

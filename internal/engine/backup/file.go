@@ -62,7 +62,8 @@ func pages(name string, from io.Reader) iter.Seq2[*preceptv1.ExportRecordsRespon
 			default:
 				err = store.CheckFormat(name, uint64(page.GetFormat()))
 			}
-			if ended = page.GetNextPageToken() == ""; !yield(page, err) || err != nil {
+			ended = page.GetNextPageToken() == ""
+			if !yield(page, err) || err != nil {
 				return
 			}
 		}

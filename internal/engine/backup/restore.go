@@ -133,7 +133,8 @@ func recordsOf(page *preceptv1.ExportRecordsResponse, policies []*storedv1.Polic
 		if strings.HasPrefix(rec.Key, record.EntryPrefix) && rec.Key >= record.EntryKey(page.GetHead().GetSize()+1) {
 			err = fmt.Errorf("record %q is past its head", rec.Key)
 		}
-		if recs = append(recs, rec); err == nil && rec.Label == record.LabelEntry {
+		recs = append(recs, rec)
+		if err == nil && rec.Label == record.LabelEntry {
 			var e *record.Entry
 			if e, _, err = record.DecodeEntry(rec); err == nil {
 				policies = append(policies, e.GetPack().GetPolicies()...)

@@ -65,7 +65,8 @@ func (c *Writer) write(ctx context.Context, by *access.Identity, keys []string, 
 func (c *Writer) commit(ctx context.Context, by *access.Identity, p ledger.Write, build func(*ledger.Batch) (*record.Entry, error)) (*record.Entry, error) {
 	var e *record.Entry
 	p.Build = func(b *ledger.Batch) (err error) {
-		if e, err = nil, c.Access.Check(by, b.Now()); err == nil {
+		e, err = nil, c.Access.Check(by, b.Now())
+		if err == nil {
 			e, err = build(b)
 		}
 		return err

@@ -208,7 +208,8 @@ func (c *Writer) place(ctx context.Context, a *attempt, b *ledger.Batch, t *turn
 		a.entry = a.Case
 		return nil
 	}
-	if a.entry = b.Add(a.draft); key != "" && first == 0 && binds(d) {
+	a.entry = b.Add(a.draft)
+	if key != "" && first == 0 && binds(d) {
 		b.SetPointer(key, a.entry)
 	}
 	if status == Approved && record.IsCountedAllow(d) {

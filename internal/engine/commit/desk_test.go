@@ -59,7 +59,8 @@ func (d *desk) check(id string, got preceptv1.Verdict, reasons []*preceptv1.Reas
 			d.t.Errorf("the reasons do not mention %q:%s", m, text)
 		}
 	}
-	if d.Replays(id); got != want {
+	d.Replays(id)
+	if got != want {
 		d.t.Errorf("got %s, want %s%s", got, want, text)
 	}
 }

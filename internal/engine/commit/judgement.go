@@ -60,7 +60,8 @@ func (c *Writer) judge(ctx context.Context, view graph.View, now value.Instant, 
 	}
 	if record.IsCountedAllow(d) && q.permit != nil {
 		// A cap counts a permit for as long as it may run, so a long one would hold up a short window.
-		if d.Permit = q.permit; reader.ShortestWindow() > 0 {
+		d.Permit = q.permit
+		if reader.ShortestWindow() > 0 {
 			q.permit.Expires = min(q.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
 		}
 	}

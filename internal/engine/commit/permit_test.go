@@ -63,7 +63,8 @@ func TestOfManyWhoRedeemOnePermitOneMayAct(t *testing.T) {
 			verdicts[i] = res.GetVerdict()
 		})
 	}
-	if executors.Wait(); strings.Count(fmt.Sprint(verdicts), "ALLOW") != 1 {
+	executors.Wait()
+	if strings.Count(fmt.Sprint(verdicts), "ALLOW") != 1 {
 		t.Errorf("got %v", verdicts)
 	}
 	d.left(40)

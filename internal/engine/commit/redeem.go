@@ -105,7 +105,8 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch, t *turn) (_ *re
 		}
 	}
 	allows := r.decision.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW
-	if r.first = 0; retry && allows { // its executor has not acted yet, so it too is decided again
+	r.first = 0
+	if retry && allows { // its executor has not acted yet, so it too is decided again
 		r.first = spent
 		return nil, r.redate(ctx, b)
 	} else if !spends {
@@ -116,7 +117,8 @@ func (r *redemption) place(ctx context.Context, b *ledger.Batch, t *turn) (_ *re
 		return nil, err
 	}
 	e := b.Add(r.draft)
-	switch b.SetPointer(spentKey, e); {
+	b.SetPointer(spentKey, e)
+	switch {
 	case allows && r.key != "":
 		b.SetPointer(r.key, e)
 	case allows:

@@ -127,7 +127,8 @@ func TestOfManyUsesOfOneApprovalOneIsAllowed(t *testing.T) {
 			verdicts[i] = res.GetVerdict()
 		})
 	}
-	if agents.Wait(); strings.Count(fmt.Sprint(verdicts), "ALLOW") != 1 {
+	agents.Wait()
+	if strings.Count(fmt.Sprint(verdicts), "ALLOW") != 1 {
 		t.Errorf("got %v", verdicts)
 	}
 }

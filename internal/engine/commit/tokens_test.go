@@ -30,7 +30,8 @@ func TestTheAdminTokenIsMadeOnceKeptHashedAndReplaced(t *testing.T) {
 	}
 	entries := 0
 	for rec, err := range s.Scan(t.Context(), store.Range{}) {
-		if entries++; err != nil || strings.Contains(string(rec.Body), token) || strings.Contains(string(rec.Body), "chosen") {
+		entries++
+		if err != nil || strings.Contains(string(rec.Body), token) || strings.Contains(string(rec.Body), "chosen") {
 			t.Errorf("%q holds a token, or failed with %v", rec.Key, err)
 		}
 	}

@@ -43,7 +43,8 @@ func (s FollowUp) Judge(k *Scratch, reader *graph.Reader, policies *rules.Set, r
 	s.leaveOut(reader)
 
 	admitted, refusals := admit(reader, plan, request, caller, k.about[:0])
-	if d.Request = admitted.recorded(request); caller.GetRefusal() != nil {
+	d.Request = admitted.recorded(request)
+	if caller.GetRefusal() != nil {
 		refusals = []*storedv1.Reason{caller.GetRefusal()}
 	}
 	about := admitted.nodes
@@ -64,7 +65,8 @@ func (s FollowUp) Judge(k *Scratch, reader *graph.Reader, policies *rules.Set, r
 	d.Nodes, k.reads = k.nodes[:0], slices.Grow(k.reads, docketBytes)
 	reads, err := reader.Record(d, k.reads)
 	if err == nil && s.Approval != nil { // which is bound to them
-		if err, reads = reads.Into(d), nil; err == nil {
+		err, reads = reads.Into(d), nil
+		if err == nil {
 			err = s.approve(reader, d)
 		}
 	}
@@ -74,7 +76,8 @@ func (s FollowUp) Judge(k *Scratch, reader *graph.Reader, policies *rules.Set, r
 	if caller.GetObserved() {
 		observe(d, plan, f)
 	}
-	if s.holdToPermit(d); d.GetVerdict() != allow {
+	s.holdToPermit(d)
+	if d.GetVerdict() != allow {
 		d.Obligations = nil
 	}
 	return d, reads, nil

@@ -81,7 +81,8 @@ func (h *hearing) govern(p *rules.Policy, result *storedv1.PolicyResult) {
 	picked := []int{current}
 	if p.Clock != nil {
 		clock, doubt := h.run.Time(p.Clock)
-		if result.WhyUnknown, result.Reads = doubt, h.run.Reads(); doubt != nil {
+		result.WhyUnknown, result.Reads = doubt, h.run.Reads()
+		if doubt != nil {
 			picked = p.Possible
 		} else {
 			picked[0], result.Clock = p.History.InForce(clock), h.form.clocks.New()
@@ -113,7 +114,8 @@ func (h *hearing) consider(v *rules.Version, policy *storedv1.PolicyResult, pick
 	version.Version, version.FloorsOnly = v.Decl.GetVersion(), picked == nil
 	if v.Scope != nil {
 		in, doubt := h.run.Test(v.Scope)
-		if version.WhyUnknown, version.Reads = doubt, h.run.Reads(); !in && doubt == nil {
+		version.WhyUnknown, version.Reads = doubt, h.run.Reads()
+		if !in && doubt == nil {
 			version.OutOfScope = true
 			return
 		}
@@ -121,7 +123,8 @@ func (h *hearing) consider(v *rules.Version, policy *storedv1.PolicyResult, pick
 	s := standing{clock: condition{doubt: certain}, scope: h.doubts.unless(version.GetWhyUnknown()), policy: policy, version: version}
 	floors := s
 	if picked != nil {
-		if s.clock = *picked; !current {
+		s.clock = *picked
+		if !current {
 			floors = s
 		}
 		if v.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
@@ -141,7 +144,8 @@ func (h *hearing) consider(v *rules.Version, policy *storedv1.PolicyResult, pick
 		d.result.Rule = uint32(i)
 		if rule.When != nil {
 			applies, doubt := h.run.Test(rule.When)
-			if d.result.WhyGuardUnknown, d.result.Reads = doubt, h.run.Reads(); !applies && doubt == nil {
+			d.result.WhyGuardUnknown, d.result.Reads = doubt, h.run.Reads()
+			if !applies && doubt == nil {
 				d.result.Result = storedv1.Result_RESULT_NOT_APPLICABLE
 				continue
 			}
@@ -166,7 +170,8 @@ func (h *hearing) evaluate(d *demand) {
 	case holds:
 		d.result.Result = storedv1.Result_RESULT_HELD
 	default:
-		if d.verdict, d.result.Result = deny, storedv1.Result_RESULT_FAILED; d.rule.Decl.GetReview() {
+		d.verdict, d.result.Result = deny, storedv1.Result_RESULT_FAILED
+		if d.rule.Decl.GetReview() {
 			d.verdict = review
 		}
 		for _, placeholder := range d.rule.Values {

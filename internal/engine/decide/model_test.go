@@ -104,7 +104,8 @@ func (g *generator) policy(i int) policy {
 		v := version{retired: g.IntN(12) == 0, scope: g.property("b", 2)}
 		for _, id := range []string{"a", "floor"}[:1+g.IntN(2)] {
 			r := rule{id: id, when: g.property("b", 2), require: []string{"true", "true", "false", "args.x.never"}[g.IntN(4)], floor: id == "floor"}
-			if r.review = !r.floor && g.IntN(4) == 0; p.power == "amends" && len(g.targets) > 0 {
+			r.review = !r.floor && g.IntN(4) == 0
+			if p.power == "amends" && len(g.targets) > 0 {
 				r.overrides = []string{g.targets[g.IntN(len(g.targets))]}
 			}
 			v.rules = append(v.rules, r)
@@ -175,7 +176,8 @@ func (g *generator) pack(policies []policy) map[string]string {
 func (g *generator) node(t *testing.T, tt *tenanttest.Tenant, id int) (req *preceptv1.ValidateActionRequest, w world, unknown []string) {
 	w, props := world{}, map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(g.ways)) {
-		if w[name] = g.IntN(g.ways[name]); len(unknown) < 8 && g.IntN(3) == 0 {
+		w[name] = g.IntN(g.ways[name])
+		if len(unknown) < 8 && g.IntN(3) == 0 {
 			unknown = append(unknown, name)
 		} else if props[name] = w[name] == 1; name[0] == 'c' {
 			props[name] = fmt.Sprintf("2026-%02d-15", 2*w[name]+1)

@@ -8,7 +8,8 @@ func (h *hearing) weighDuties(d *demand) {
 	for i := 0; i < len(d.rule.Duties) && (d.verdict != deny || h.doubts.applies(d) != yes); i++ {
 		duty, doubt := h.run.Duty(d.rule.Duties[i])
 		if doubt != nil {
-			if d.needsFacts = true; d.verdict == allow {
+			d.needsFacts = true
+			if d.verdict == allow {
 				d.verdict, d.result.Result, d.result.WhyUnknown = review, storedv1.Result_RESULT_UNKNOWN, doubt
 			}
 			return

@@ -60,7 +60,8 @@ func (h *hearing) bounds(w ways) (best, worst storedv1.Verdict) {
 	weigh(yes-h.permitted(w), deny)
 	for i := range h.demands {
 		d := &h.demands[i]
-		if weigh(w.applies(d), d.verdict); w.reaches(d) == yes {
+		weigh(w.applies(d), d.verdict)
+		if w.reaches(d) == yes {
 			best = max(best, d.mildest())
 		}
 	}

@@ -126,7 +126,8 @@ func (s shop) erase(req *erase) *preceptv1.EraseResponse {
 // holding returns the keys of the records that have a text in them.
 func (s shop) holding(text string) (keys []string) {
 	for rec, err := range s.Store.Scan(s.t.Context(), store.Range{}) {
-		if s.must(err); strings.Contains(strings.ToLower(rec.Key+string(rec.Body)), strings.ToLower(text)) {
+		s.must(err)
+		if strings.Contains(strings.ToLower(rec.Key+string(rec.Body)), strings.ToLower(text)) {
 			keys = append(keys, rec.Key)
 		}
 	}
@@ -147,7 +148,8 @@ func (s shop) lacksAlice() {
 func (s shop) verify(earlier *preceptv1.TreeHead) *preceptv1.TreeHead {
 	s.t.Helper()
 	res, err := s.VerifyLog(s.t.Context(), tenant.Admin(), &preceptv1.VerifyLogRequest{Earlier: earlier})
-	if s.must(err); len(res.GetFaults()) > 0 {
+	s.must(err)
+	if len(res.GetFaults()) > 0 {
 		s.t.Error(res.GetFaults())
 	}
 	return res.GetHead()
@@ -217,7 +219,8 @@ func TestAPersonsValuesGoAndNobodyElses(t *testing.T) {
 	s.lacksAlice()
 
 	changes, err := s.ListChanges(t.Context(), tenant.Admin(), &preceptv1.ListChangesRequest{})
-	if s.must(err); changes.GetChanges()[1].GetActor() != "admin" || !strings.Contains(changes.GetChanges()[1].GetSummary(), "Customer/7, Order/71: ticket 1") {
+	s.must(err)
+	if changes.GetChanges()[1].GetActor() != "admin" || !strings.Contains(changes.GetChanges()[1].GetSummary(), "Customer/7, Order/71: ticket 1") {
 		t.Errorf("the changes are %v", changes)
 	}
 	s.Facts(`{"node":"Customer/7","props":{"name":"Carla"},"source":"erp"}`)
@@ -241,7 +244,8 @@ func TestWhatStaysIsPointedOut(t *testing.T) {
 		}
 	}
 	s.erase(&erase{Node: "Customer/7", Follow: []string{"orders"}, DecisionIds: []string{id}})
-	if s.lacksAlice(); len(s.holding("A gift")) != 1 {
+	s.lacksAlice()
+	if len(s.holding("A gift")) != 1 {
 		t.Error("a shared order was erased")
 	}
 }
@@ -322,7 +326,8 @@ func TestErasureRevivesNoApproval(t *testing.T) {
 			s.erase(c.erase)
 			redeemed, err := s.Redeem(t.Context(), tenant.Admin(), &preceptv1.RedeemRequest{Permit: allowed.GetPermit(), Action: "ship", ArgsJson: req.GetArgsJson()})
 			s.must(err)
-			if s.Replays(redeemed.GetDecisionId()); redeemed.GetVerdict() == Allow || verdict().GetVerdict() == Allow {
+			s.Replays(redeemed.GetDecisionId())
+			if redeemed.GetVerdict() == Allow || verdict().GetVerdict() == Allow {
 				t.Errorf("it goes ahead on an approval of other facts; the redemption is %s", redeemed.GetVerdict())
 			}
 		})
@@ -375,7 +380,8 @@ func TestAnotherProcessFinishesAnErasureThatWasCutShort(t *testing.T) {
 		s.must(restarted.ResumeErasures(t.Context()))
 		s.Expect(ask("greet", "7", `{}`), Review, "erased")
 		restarted.lacksAlice()
-		if restarted.verify(nil); len(restarted.keys(record.ErasingPrefix)) > 0 {
+		restarted.verify(nil)
+		if len(restarted.keys(record.ErasingPrefix)) > 0 {
 			t.Error("the erasure is still pending")
 		}
 	}

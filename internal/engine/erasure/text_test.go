@@ -133,7 +133,8 @@ func TestADecisionsTextGoesByItsID(t *testing.T) {
 	}
 	s.Replays(other)
 	d, err := s.GetDecision(t.Context(), tenant.Admin(), &preceptv1.GetDecisionRequest{DecisionId: id})
-	if s.must(err); d.GetDecision().GetArgsJson() != `{"host":"(erased)"}` {
+	s.must(err)
+	if d.GetDecision().GetArgsJson() != `{"host":"(erased)"}` {
 		t.Errorf("it reads %v", d)
 	}
 	s.verify(nil)

@@ -148,7 +148,8 @@ func TestAnApprovalAndItsRedemptionReplay(t *testing.T) {
 	allowed, err := x.ValidateAction(t.Context(), bot, req)
 	x.must(err)
 	redeemed, err := x.Redeem(t.Context(), tenant.Admin(), &preceptv1.RedeemRequest{Permit: allowed.GetPermit(), Action: "refund", ArgsJson: req.GetArgsJson()})
-	if x.must(err); redeemed.GetVerdict() != Allow {
+	x.must(err)
+	if redeemed.GetVerdict() != Allow {
 		t.Fatal(redeemed)
 	}
 	for _, id := range []string{allowed.GetDecisionId(), redeemed.GetDecisionId()} {
@@ -177,7 +178,8 @@ func alter(m proto.Message, n int) (path string) {
 		default:
 			return nil
 		}
-		if n--; n >= 0 {
+		n--
+		if n >= 0 {
 			return nil
 		}
 		p.Index(-2).Value.Message().Set(last.Step.FieldDescriptor(), changed)
@@ -202,7 +204,8 @@ func TestAnAlteredBundleFails(t *testing.T) {
 			t.Errorf("it opens with another %s", path)
 		}
 		// The proofs hold by themselves, so not even the key's holder can put another past under the checkpoint.
-		if x.signAgain(b, origin, CheckpointKey); !strings.HasSuffix(path, "manifest") && !strings.HasSuffix(path, "signer") {
+		x.signAgain(b, origin, CheckpointKey)
+		if !strings.HasSuffix(path, "manifest") && !strings.HasSuffix(path, "signer") {
 			if _, err := x.replay(b); err == nil {
 				t.Errorf("signed again, it opens with another %s", path)
 			}

@@ -102,12 +102,14 @@ func citesTooMuch(d *storedv1.Decision) bool {
 // records returns what a store that held only the excerpt would hold.
 func (x *excerpt) records() (recs []store.Record, _ error) {
 	add := func(rec store.Record, secrets []*storedv1.Secret) {
-		if recs = append(recs, rec); len(secrets) > 0 {
+		recs = append(recs, rec)
+		if len(secrets) > 0 {
 			recs = append(recs, record.Personal(rec, &storedv1.Personal{Secrets: secrets}))
 		}
 	}
 	for revision, e := range x.entries {
-		if add(e.record(), e.secrets); e.GetLoad() != nil {
+		add(e.record(), e.secrets)
+		if e.GetLoad() != nil {
 			add(record.Commit(e.GetLoad(), revision), nil)
 		}
 	}

@@ -76,7 +76,8 @@ func (d *dossier) addAll(recs map[string]store.Record) error {
 			err = d.addEntry(rec, personal.GetSecrets())
 		case rec.Label == record.LabelFact:
 			f := fact{Fact: &storedv1.Fact{}, body: rec.Body, secrets: personal.GetSecrets()}
-			if err = record.Decode(rec, f.Fact); d.loads[string(f.GetLoad())] > 0 { // else it came later, or never
+			err = record.Decode(rec, f.Fact)
+			if d.loads[string(f.GetLoad())] > 0 { // else it came later, or never
 				d.facts[key] = f
 			}
 		}
@@ -93,7 +94,8 @@ func (d *dossier) addEntry(rec store.Record, secrets []*storedv1.Secret) error {
 	if err != nil {
 		return err
 	}
-	if e.secrets = secrets; e.GetLoad() != nil {
+	e.secrets = secrets
+	if e.GetLoad() != nil {
 		d.loads[string(e.GetLoad().GetId())] = e.GetRevision()
 	}
 	if e.GetPack() != nil || e.GetLoad() != nil || e.GetDecision() != nil || e.GetSettlement() != nil {

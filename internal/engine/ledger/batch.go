@@ -66,7 +66,8 @@ func (b *Batch) reset() {
 	b.sheaf.Reset()
 	clear(b.entries)
 	b.view, b.entries = graph.View{}, b.entries[:0]
-	if clear(b.pointers); b.pointers == nil {
+	clear(b.pointers)
+	if b.pointers == nil {
 		b.pointers = map[string]uint64{}
 	}
 }

@@ -123,7 +123,8 @@ func (l *Ledger) write(ctx context.Context, jobs []*job) error {
 		var b *Batch
 		var farHead uint64
 		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, _ uint64, err error) {
-			if b = nil; head > l.tree.Size()+maxBehind {
+			b = nil
+			if head > l.tree.Size()+maxBehind {
 				farHead = head
 				return nil, head, nil
 			}

@@ -105,10 +105,12 @@ func TestACallerWhoCancelsInMidCommitAndRetriesHasOneEntry(t *testing.T) {
 	req := Refund(1, 60)
 	req.IdempotencyKey = "k"
 	res, err := tt.ValidateAction(ctx, tenant.Admin(), req)
-	if close(gone); res != nil || tenant.Code(err) != codes.Canceled {
+	close(gone)
+	if res != nil || tenant.Code(err) != codes.Canceled {
 		t.Fatalf("got %v, %v", res, err)
 	}
-	if tt.Expect(req, Allow); decisions(t, tt) != 1 {
+	tt.Expect(req, Allow)
+	if decisions(t, tt) != 1 {
 		t.Error("the retry has an entry of its own")
 	}
 }
@@ -125,7 +127,8 @@ func TestAProposalHearsThatItIsDurableAfterItsCallerHasGone(t *testing.T) {
 	errs := l.Commit(ctx,
 		ledger.Write{Build: func(*ledger.Batch) error { return errors.New("no") }, OnDurable: func() { durable <- "the one that failed" }},
 		ledger.Write{Build: func(*ledger.Batch) error { cancel(); <-gone; return nil }, OnDurable: func() { durable <- "the sound one" }})
-	if close(gone); !errors.Is(errs[1], context.Canceled) || <-durable != "the sound one" {
+	close(gone)
+	if !errors.Is(errs[1], context.Canceled) || <-durable != "the sound one" {
 		t.Errorf("got %v", errs)
 	}
 }
@@ -183,7 +186,8 @@ func TestReplicasKeepOneOrder(t *testing.T) {
 			}
 		})
 	}
-	if wg.Wait(); allowed.Load() != 10 || decisions(t, replicas[2]) != 200 {
+	wg.Wait()
+	if allowed.Load() != 10 || decisions(t, replicas[2]) != 200 {
 		t.Errorf("%d were allowed", allowed.Load())
 	}
 }

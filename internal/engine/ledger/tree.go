@@ -80,7 +80,8 @@ func ReadTree(ctx context.Context, s store.Store, size uint64) (t Tree, last *re
 		if len(leaf.GetHashes()) != (level+1)*tlog.HashSize {
 			return t, nil, fmt.Errorf("the log is damaged: the record %q has the wrong number of hashes", keys[i])
 		}
-		if t.peaks[level] = tlog.Hash(leaf.GetHashes()[level*tlog.HashSize:]); i == 0 {
+		t.peaks[level] = tlog.Hash(leaf.GetHashes()[level*tlog.HashSize:])
+		if i == 0 {
 			last = e
 		}
 	}

@@ -299,7 +299,8 @@ func TestReplicasAgreeOnOneProposalAndOneAnswer(t *testing.T) {
 				ids[i], errs[i] = res.GetProposalId(), err
 			})
 		}
-		if wg.Wait(); ids[0] != ids[1] || errors.Join(errs...) != nil {
+		wg.Wait()
+		if ids[0] != ids[1] || errors.Join(errs...) != nil {
 			t.Fatal(ids, errs)
 		}
 		for i, r := range replicas {

@@ -128,7 +128,8 @@ func (c *comparison) addUnnamed(ctx context.Context, refs []value.Ref) error {
 		if len(s.Staged) > 0 || c.reached[s.Ref] {
 			return
 		}
-		if c.add(s); !slices.Contains(c.types, s.Ref.Type()) {
+		c.add(s)
+		if !slices.Contains(c.types, s.Ref.Type()) {
 			c.reached[s.Ref] = true
 		}
 	})

@@ -171,7 +171,8 @@ func TestBODSStatementsGiveOneGraphInAnyOrder(t *testing.T) {
 			if i == 2 { // nothing tells which of one day's two updates is the later
 				gap++
 			}
-			if stated += gap; rapid.Bool().Draw(rt, "restarts") {
+			stated += gap
+			if rapid.Bool().Draw(rt, "restarts") {
 				start = rapid.IntRange(start, stated).Draw(rt, "start")
 			}
 			share = 10 * (i + 1)

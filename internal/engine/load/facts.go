@@ -161,7 +161,8 @@ func (f *filing) build(ctx context.Context, b *ledger.Batch) (added bool, _ erro
 		return false, nil
 	}
 	was, is := f.view.Definitions(), b.View().Definitions()
-	if f.report.SchemaChanged = f.changesSchema(); is.Schema != was.Schema || f.changesSchema() && is != was {
+	f.report.SchemaChanged = f.changesSchema()
+	if is.Schema != was.Schema || f.changesSchema() && is != was {
 		return false, ErrOvertaken
 	}
 	if f.changesSchema() {

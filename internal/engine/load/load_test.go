@@ -78,7 +78,8 @@ func TestNoneOfALoadIsSeenUntilAllOfIt(t *testing.T) {
 	w.staged = func() error {
 		tt.Expect(Refund("new0", 1), Deny, "UNKNOWN_ENTITY")
 		tt.Expect(Refund(1, 1), Allow)
-		if chunks++; chunks == 1 { // the load must then start again, on the new schema
+		chunks++
+		if chunks == 1 { // the load must then start again, on the new schema
 			tt.Pack("nodes: {Order: {gift: {type: bool, optional: true}}}", RefundPolicy)
 		}
 		return nil
@@ -100,7 +101,8 @@ type dying struct {
 }
 
 func (d *dying) Stage(ctx context.Context, recs []store.Record) error {
-	if d.stages++; d.stages > 2 {
+	d.stages++
+	if d.stages > 2 {
 		return store.ErrUnavailable
 	}
 	return d.Store.Stage(ctx, recs)

@@ -62,12 +62,14 @@ func TestItTakesTwoToObserveToTrustAProviderAndToEndApproval(t *testing.T) {
 	for _, id := range []string{mode.GetProposalId(), issuer.GetProposalId(), off.GetProposalId()} {
 		d.approve(admin, id, codes.PermissionDenied, "their own")
 	}
-	if d.Expect(Refund(1, 500), Deny); providers() != 0 || !d.list().GetApprovalRequired() {
+	d.Expect(Refund(1, 500), Deny)
+	if providers() != 0 || !d.list().GetApprovalRequired() {
 		t.Fatal("one admin was enough")
 	}
 	d.approve(d.bob, mode.GetProposalId(), codes.OK)
 	d.approve(d.bob, issuer.GetProposalId(), codes.OK)
-	if d.Expect(Refund(1, 500), Allow); providers() != 1 {
+	d.Expect(Refund(1, 500), Allow)
+	if providers() != 1 {
 		t.Error("the provider is not trusted")
 	}
 

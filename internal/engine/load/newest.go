@@ -58,7 +58,8 @@ func (f *filing) noteNewest() (err error) {
 				f.File.Name, source, newest.Time().Format(time.DateOnly)))
 		}
 	}
-	if st.load.Newest = st.newest.worthNoting(f.view); len(st.load.GetNewest()) > 0 {
+	st.load.Newest = st.newest.worthNoting(f.view)
+	if len(st.load.GetNewest()) > 0 {
 		st.draft, err = record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
 	}
 	return err

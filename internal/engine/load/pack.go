@@ -67,7 +67,8 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 	}
 	for i, f := range facts {
 		one := &preceptv1.Load{File: f.Name, Skipped: !plan.load[i]}
-		if report.Loads = append(report.Loads, one); one.GetSkipped() {
+		report.Loads = append(report.Loads, one)
+		if one.GetSkipped() {
 			continue
 		}
 		st, err := l.stage(ctx, actor, f, d.schema, times, &Progress{})
@@ -88,7 +89,8 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 	governs := changesRules(d.entry)
 	if governs {
 		if known, err := l.followApprovals(ctx); err != nil || known.required {
-			if l.discard(ctx, loads...); err != nil { // they were staged only to find their mistakes now
+			l.discard(ctx, loads...)
+			if err != nil { // they were staged only to find their mistakes now
 				return nil, err
 			}
 			return l.propose(ctx, actor, view, d.entry, report)

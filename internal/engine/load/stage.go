@@ -85,7 +85,8 @@ func (st *staged) fill(ctx context.Context, to store.Store, actor Actor, facts i
 		if err != nil {
 			return err
 		}
-		if st.add(f); len(st.load.GetCovers()) > maxCovers {
+		st.add(f)
+		if len(st.load.GetCovers()) > maxCovers {
 			return &input.Error{File: st.load.GetFile(), Line: int(f.GetLine()), Message: `the file has more than 1,000 covers lines without "of"; keep each source's last`}
 		}
 	}
@@ -139,7 +140,8 @@ func (st *staged) closeChunk() {
 }
 
 func (st *staged) spill(ctx context.Context, to store.Store) error {
-	if st.closeChunk(); !st.spilled {
+	st.closeChunk()
+	if !st.spilled {
 		st.spilled, st.held = true, append(st.held, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
 	}
 	st.progress.facts.Store(uint64(st.load.GetFacts()))

@@ -84,7 +84,8 @@ func (l *Loader) Sweep(ctx context.Context) error {
 		more = false
 		for rec, err := range l.Store.Scan(ctx, store.Range{From: record.StagingPrefix, To: record.StagingPrefix + old, Limit: few},
 			store.Range{From: record.UploadPrefix, To: record.UploadPrefix + old, Limit: few}) {
-			if more = true; err == nil {
+			more = true
+			if err == nil {
 				err = l.sweep(ctx, rec.Key)
 			}
 			if err != nil {

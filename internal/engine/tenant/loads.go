@@ -75,7 +75,8 @@ func (t *Tenant) files(ctx context.Context, given ...*preceptv1.File) (files []i
 	for _, f := range given {
 		name, ids := cmp.Or(f.GetName(), "facts"), f.GetChunkIds()
 		inline := f.GetText() + string(f.GetData())
-		switch pieces = append(pieces, ids...); {
+		pieces = append(pieces, ids...)
+		switch {
 		case f.GetText() != "" && len(f.GetData()) > 0 || inline != "" && len(ids) > 0:
 			err = input.Errorf("file %s: set just one of text, data and chunk_ids", input.Quote(name))
 		case len(ids) > 0:

@@ -175,7 +175,8 @@ func (t *Tenant) Close() error {
 	t.stop()
 	t.sweeping.Wait()
 	t.hooks.Close()
-	if t.ledger.Close(); t.own != nil {
+	t.ledger.Close()
+	if t.own != nil {
 		return t.own.Close()
 	}
 	return nil

@@ -24,7 +24,8 @@ func TestWhereBurstsStart(t *testing.T) {
 		var got []int64
 		for i, at := range c.times {
 			b.add("other "+strconv.Itoa(i), 1000, at)
-			if b.add("bot", uint64(i), at); b.claim(uint64(i)) {
+			b.add("bot", uint64(i), at)
+			if b.claim(uint64(i)) {
 				got = append(got, at)
 			}
 		}

@@ -56,7 +56,8 @@ func listen(t *testing.T, tt *tenanttest.Tenant, hook *preceptv1.Webhook, answer
 	r := &receiver{t: t, arrived: make(chan delivery, 100)}
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
-		if r.arrived <- (delivery{body, req.Header.Get("Precept-Signature")}); answer != nil {
+		r.arrived <- (delivery{body, req.Header.Get("Precept-Signature")})
+		if answer != nil {
 			answer(w, req)
 		}
 	}))

@@ -91,7 +91,8 @@ func (d *Dispatcher) set(w *storedv1.Webhook, revision uint64) {
 	if slices.Contains(w.GetEvents(), denials) {
 		h.bursts = newBursts(w.GetBurst(), w.GetBurstWindow())
 	}
-	if d.hooks[w.GetName()] = h; w.GetUrl() == "" {
+	d.hooks[w.GetName()] = h
+	if w.GetUrl() == "" {
 		delete(d.hooks, w.GetName())
 	}
 }

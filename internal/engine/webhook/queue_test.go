@@ -25,7 +25,8 @@ func TestEveryDropIsLogged(t *testing.T) {
 	q, log := filled("bad", "good", "third", "fourth")
 	var tries []string
 	q.run(t.Context(), []time.Duration{0, 0}, func(ev event) error {
-		if tries = append(tries, ev.ID); ev.ID == "bad" {
+		tries = append(tries, ev.ID)
+		if ev.ID == "bad" {
 			return errors.New("refused")
 		}
 		return nil

@@ -91,7 +91,8 @@ type replies struct {
 }
 
 func (r *replies) Write(b []byte) (int, error) {
-	if r.answered.Store(true); r.mute.Load() {
+	r.answered.Store(true)
+	if r.mute.Load() {
 		return 0, io.ErrClosedPipe
 	}
 	return r.client.Write(b)
@@ -107,7 +108,8 @@ func (p *Proxy) serve(client net.Conn, target string) {
 	back, ended := &replies{client: client}, make(chan struct{})
 	go func() {
 		defer close(ended)
-		if _, _ = io.Copy(back, server); !back.mute.Load() {
+		_, _ = io.Copy(back, server)
+		if !back.mute.Load() {
 			_ = client.Close()
 		}
 	}()
@@ -120,7 +122,8 @@ func (p *Proxy) serve(client net.Conn, target string) {
 			p.trips.Add(1)
 		}
 		fate := p.fateOf(buf[:n])
-		if back.mute.Store(fate.LoseCommit || fate.LoseReply); fate.LoseCommit {
+		back.mute.Store(fate.LoseCommit || fate.LoseReply)
+		if fate.LoseCommit {
 			p.lostCommits.Add(1)
 		} else if _, err := server.Write(buf[:n]); err != nil {
 			return
@@ -129,7 +132,8 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		} else if <-ended; back.answered.Load() {
 			p.lostReplies.Add(1)
 		}
-		if _ = server.Close(); fate.Meanwhile != nil {
+		_ = server.Close()
+		if fate.Meanwhile != nil {
 			fate.Meanwhile()
 		}
 		return

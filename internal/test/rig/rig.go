@@ -161,7 +161,8 @@ func (a *Agent) Decisions() (all []*preceptv1.Decision) {
 	Check(a.t, err)
 	for _, d := range slices.Backward(list.GetDecisions()) {
 		res, err := audit.GetDecision(a.t.Context(), &preceptv1.GetDecisionRequest{DecisionId: d.GetDecisionId()})
-		if Check(a.t, err); res.GetDecision().GetRedeems() == "" {
+		Check(a.t, err)
+		if res.GetDecision().GetRedeems() == "" {
 			all = append(all, res.GetDecision())
 		}
 	}

@@ -123,7 +123,8 @@ func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
 		if err == nil && c.shapes.nodesIn(p.typ) == nil {
 			err = input.At(text.GetPlace(), "about must give a node, or a list of them; this is %s", typeName(p.typ))
 		}
-		if problems.Add(err); err == nil {
+		problems.Add(err)
+		if err == nil {
 			s.env.about = append(s.env.about, p)
 		}
 	}

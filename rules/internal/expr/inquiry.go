@@ -93,7 +93,8 @@ func decimalOf(share ownership.Share) (*value.Decimal, error) {
 		if part, err = part.Mul(scale); err == nil {
 			sum, err = sum.Add(part)
 		}
-		if fraction = fraction[len(digits):]; err == nil {
+		fraction = fraction[len(digits):]
+		if err == nil {
 			scale, err = scale.Mul(unit)
 		}
 	}
@@ -160,7 +161,8 @@ func (s *survey) hop(i int) hop {
 	out := hop{label: h.edges[0].Kind.Name, to: s.parties[reg.party].node, edges: h.edges}
 	if !s.isControl(name) {
 		kind := out.label
-		if out.label = h.share(); name != s.route.names[0] {
+		out.label = h.share()
+		if name != s.route.names[0] {
 			out.label += " " + kind
 		}
 		if reg.joint.truth == value.Yes {

@@ -88,7 +88,8 @@ func extraSteps(name string, args []any) int {
 
 // toCEL converts a value, and counts its size. Past the limit the result is of no use.
 func (r *Run) toCEL(v any) ref.Val {
-	if r.steps++; r.steps > maxSteps {
+	r.steps++
+	if r.steps > maxSteps {
 		return types.NullValue
 	}
 	switch v := v.(type) {

@@ -57,7 +57,8 @@ func (u *unit) comprehension(e ast.ComprehensionExpr) (code, error) {
 		c.taint = c.or(l.filter.taint)
 	}
 	if e.AccuInit().Kind() == ast.ListKind {
-		if c.linked = l.body[0].linked; l.body[0].path == itemPath(l.over) { // a filter keeps its list's items
+		c.linked = l.body[0].linked
+		if l.body[0].path == itemPath(l.over) { // a filter keeps its list's items
 			c.path = l.over.path
 		}
 		if m, ok := u.measure(l, e.IterVar(), body); ok {

@@ -78,7 +78,8 @@ func (sh *shapes) nodeMembers(t *schema.Type) map[string]*member {
 			continue
 		}
 		for _, o := range fields[1:] {
-			if f.Personal = f.Personal || o.field.Personal; !slices.Equal(f.Enum, o.field.Enum) {
+			f.Personal = f.Personal || o.field.Personal
+			if !slices.Equal(f.Enum, o.field.Enum) {
 				f.Enum = nil
 			}
 		}

@@ -77,7 +77,8 @@ func reachable(c *call) (code, error) {
 		for i, v := range s.visits[1:] {
 			nodes[i] = v.node
 		}
-		if f.Result, f.Paths = show(byID(nodes)), s.paths(s.leaves()...); s.gap != nil {
+		f.Result, f.Paths = show(byID(nodes)), s.paths(s.leaves()...)
+		if s.gap != nil {
 			f.WhyUnknown = s.gap.Problem()
 		}
 		return listOf(nodes, s.conclude(f, brief(s.gap)))
@@ -132,7 +133,8 @@ func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 		}
 		for _, e := range knownEdges(reading) {
 			if far := farEnd(reading, e); !seen[far] {
-				if seen[far], s.visits = true, append(s.visits, visit{far, i, e}); far.Ref == goal {
+				seen[far], s.visits = true, append(s.visits, visit{far, i, e})
+				if far.Ref == goal {
 					return true, nil
 				}
 			}

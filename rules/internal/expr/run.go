@@ -104,7 +104,8 @@ func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
 
 // emptied returns a list's memory, unless that is more than most runs need.
 func emptied[T any](list []T) []T {
-	if clear(list); cap(list) > 1024 {
+	clear(list)
+	if cap(list) > 1024 {
 		return nil
 	}
 	return list[:0]
@@ -150,7 +151,8 @@ func (r *Run) note(reading *graph.Reading) *unknown {
 // Reads returns the indexes of what was read since it was last called.
 func (r *Run) Reads() []uint32 {
 	reads := r.reads[r.taken:]
-	if r.taken = len(r.reads); len(reads) == 0 {
+	r.taken = len(r.reads)
+	if len(reads) == 0 {
 		return nil
 	}
 	slices.Sort(reads)

@@ -168,7 +168,8 @@ func stated(e *graph.Edge) ownership.Holding {
 		if i == 0 && fresh {
 			h.Range = r
 		}
-		if h.Range = h.Or(r); claimed.Cmp(h.Claimed) > 0 {
+		h.Range = h.Or(r)
+		if claimed.Cmp(h.Claimed) > 0 {
 			h.Claimed = claimed
 		}
 	}

@@ -155,7 +155,8 @@ func (q question) expand(f cel.MacroExprFactory, target ast.Expr, args []ast.Exp
 	}
 	variable, wanted, operand := args[0], args[1], either(terms["at_least"], terms["more_than"])
 	if q == shareOf {
-		if variable, wanted, operand = args[1], flag(false), args[0]; len(args) == 2 {
+		variable, wanted, operand = args[1], flag(false), args[0]
+		if len(args) == 2 {
 			variable = f.NewIdent("@party")
 		}
 	}

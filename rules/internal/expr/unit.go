@@ -155,7 +155,8 @@ func (u *unit) name(name string) (code, error) {
 	if d := u.definitions[name]; d != nil {
 		p := d.program
 		c := p.code
-		if c.steps, c.summed = 0, nil; c.listed != nil {
+		c.steps, c.summed = 0, nil
+		if c.listed != nil {
 			c.listed = d.listed()
 			c.eval = spreading(c.listed)
 		} else if c.constant == nil {

@@ -45,7 +45,8 @@ func (g *Graph) groups() (groups []group, groupOf []int) {
 			}
 			continue
 		}
-		if frames, finished = frames[:len(frames)-1], append(finished, v); low[v] < order[v] {
+		frames, finished = frames[:len(frames)-1], append(finished, v)
+		if low[v] < order[v] {
 			continue
 		}
 		var members []int
@@ -129,7 +130,8 @@ func (s *stakes) simplePaths(gr group) {
 		extend = func(v int, product Share) {
 			sums[v], passed[v] = sums[v].plus(product), true
 			for _, h := range inside[v] {
-				if steps--; steps >= 0 && s.spend(1) && !passed[h.Holder] && !product.IsZero() {
+				steps--
+				if steps >= 0 && s.spend(1) && !passed[h.Holder] && !product.IsZero() {
 					extend(h.Holder, product.times(h.Least, down))
 				}
 			}

@@ -49,7 +49,8 @@ func limitSum(shares [][]int, holder int) float64 {
 			for u, percent := range row {
 				sum += float64(percent) / 100 * of[u]
 			}
-			if of[v] = sum; v == holder {
+			of[v] = sum
+			if v == holder {
 				of[v] = 1
 			}
 		}
@@ -69,7 +70,8 @@ func TestBoundsHoldAndAreCloseWherePathsAreTooManyToList(t *testing.T) {
 				shares[v][u] = 1 + random.IntN(11)
 			}
 			if n > maxListed {
-				if shares[v][(v+1)%n] = 98; v%20 == 0 {
+				shares[v][(v+1)%n] = 98
+				if v%20 == 0 {
 					shares[v][random.IntN(n)] += 2
 				}
 			}

@@ -74,7 +74,8 @@ func (g *Graph) fronts(t Threshold, seeds []int) (sure, possible *front) {
 			sure.admit(v, none)
 		}
 	}
-	if sure.advance(); sure.has(target) {
+	sure.advance()
+	if sure.has(target) {
 		return sure, sure
 	}
 	possible = g.newFront(t, up)
@@ -135,7 +136,8 @@ func (f *front) count(h *holding) Share {
 // alone returns a seed that reaches the target by itself, or none if holders who are not known could.
 func (f *front) alone(seeds []int) (seed int, found bool) {
 	f.admitOpen()
-	if f.advance(); f.has(target) {
+	f.advance()
+	if f.has(target) {
 		return none, true
 	}
 	base, failed := len(f.members), slices.Repeat([]int{none}, len(f.parties)) // the last seed whose set had each party
@@ -153,7 +155,8 @@ func (f *front) alone(seeds []int) (seed int, found bool) {
 		}
 		f.trail = f.trail[:0]
 		f.admit(seed, none)
-		if f.advance(); f.has(target) {
+		f.advance()
+		if f.has(target) {
 			return seed, true
 		}
 		for _, v := range f.members[base:] {

@@ -79,7 +79,8 @@ func (g *Graph) downstream(sources []int, doubt *Doubt) Proof {
 	}
 	if doubt != nil && (doubt.Kind == Size || doubt.Kind == Circle) {
 		for i := doubt.Of; ; i = g.parties[g.holdings[i].held].holds[0] {
-			if lead[g.holdings[i].held] = i; g.holdings[i].held == target {
+			lead[g.holdings[i].held] = i
+			if g.holdings[i].held == target {
 				break
 			}
 		}

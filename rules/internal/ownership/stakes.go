@@ -202,7 +202,8 @@ func (g *Graph) Holders(t Threshold, all bool) (a Answer) {
 		}
 	}
 	if nearest.Party != none && (a.Doubt != nil || a.Truth == value.No) {
-		if holders = append(holders, nearest.Party); a.Truth == value.No {
+		holders = append(holders, nearest.Party)
+		if a.Truth == value.No {
 			a.Stakes = []Stake{nearest}
 		}
 	}
@@ -225,7 +226,8 @@ func (g *Graph) StakeOf() Answer {
 	}
 	a := Answer{Truth: value.Yes, Stakes: []Stake{stake}}
 	if !stake.Exact() {
-		if a.Truth, a.Doubt = value.Maybe, s.doubt(stake.Party); len(wanted) == 0 {
+		a.Truth, a.Doubt = value.Maybe, s.doubt(stake.Party)
+		if len(wanted) == 0 {
 			wanted = []int{g.registers[a.Doubt.Of].party}
 		}
 	}

@@ -24,7 +24,8 @@ func TestEachCallerLeavesRoomForTheNext(t *testing.T) {
 	var all []Pass
 	for i, want := range []int{512, 256, 128, 64} {
 		passes, refusal := fill(g, strconv.Itoa(i), 1, start)
-		if all = append(all, passes...); len(passes) != want || refusal.Reason != NoRoom {
+		all = append(all, passes...)
+		if len(passes) != want || refusal.Reason != NoRoom {
 			t.Errorf("caller %d got %d calls, then %v; want %d", i, len(passes), refusal, want)
 		}
 	}

@@ -127,7 +127,8 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 		if size += e.or(b.evaluation).size(); size > maxExpanded {
 			return nil, input.Errorf("evaluations: with the defaults filled in they are larger than %d bytes; send them in parts", maxExpanded)
 		}
-		if b.Evaluations[i] = e.or(b.evaluation); e.Context == nil && b.Context != nil && b.Context.IdempotencyKey != "" {
+		b.Evaluations[i] = e.or(b.evaluation)
+		if e.Context == nil && b.Context != nil && b.Context.IdempotencyKey != "" {
 			own := *b.Context // or two equal evaluations would count as one
 			own.IdempotencyKey = fmt.Sprintf("%s/%d", own.IdempotencyKey, i)
 			b.Evaluations[i].Context = &own
@@ -180,7 +181,8 @@ func decisionOf(res *preceptv1.ValidateActionResponse, t terms) decision {
 		g.Reasons = append(g.Reasons, reason{strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_"), r.GetRule(), r.GetMessage(), r.GetRemedy(), r.GetRetryable()})
 	}
 	for _, o := range res.GetObligations() {
-		if g.Obligations = append(g.Obligations, obligation{o.GetName(), jsontext.Value(o.GetValueJson())}); !slices.Contains(t.Obligations, o.GetName()) {
+		g.Obligations = append(g.Obligations, obligation{o.GetName(), jsontext.Value(o.GetValueJson())})
+		if !slices.Contains(t.Obligations, o.GetName()) {
 			g.Reasons = append(g.Reasons, reason{
 				Code: "OBLIGATION_UNMET", Rule: o.GetRule(), Message: fmt.Sprintf("It is allowed only with the obligation %q.", o.GetName()),
 				Remedy: "A gateway that meets it lists it in context.obligations.",

@@ -21,7 +21,8 @@ type backtestPage struct {
 
 func selection(in *parameters) *v1.Selection {
 	s := &v1.Selection{Action: in.text("action"), Node: in.text("entity"), DryRuns: in.text("dry_runs") != ""}
-	if s.Since, s.Until = in.period(); s.GetNode() != "" && !strings.Contains(s.GetNode(), "/") {
+	s.Since, s.Until = in.period()
+	if s.GetNode() != "" && !strings.Contains(s.GetNode(), "/") {
 		in.refuse("entity", "an id with its type, such as Customer/7")
 	}
 	return s
@@ -80,7 +81,8 @@ func (v *visit) showBacktest(p backtestPage, fault error) error {
 	case in.text("edit") != "":
 		p.Draft, err = draftOf(list, in.text("edit"))
 	}
-	if p.Problem = message(err); len(p.Draft) == 0 && len(req.GetVersions())+len(req.GetProposalId()) == 0 {
+	p.Problem = message(err)
+	if len(p.Draft) == 0 && len(req.GetVersions())+len(req.GetProposalId()) == 0 {
 		p.Draft = []*v1.File{{Name: draftName}}
 	}
 	return v.showBeside(err, page{template: "backtest", Title: "Backtest", Section: "backtest", Data: p})

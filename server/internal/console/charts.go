@@ -34,7 +34,8 @@ func stack(c *v1.VerdictCounts, full uint64, upright bool) (parts []part) {
 	reached := 0.0
 	for i, n := range []uint64{c.GetAllow(), c.GetReview(), c.GetDeny()} {
 		start, length := reached, share(n, full)
-		if reached += length; upright {
+		reached += length
+		if upright {
 			start = 100 - reached
 		}
 		if n > 0 {

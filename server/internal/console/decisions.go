@@ -45,12 +45,14 @@ func (v *visit) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesRes
 	req = &v1.ListDecisionsRequest{Node: p.text("entity"), Action: p.text("action"), Agent: p.text("agent"), Rule: p.text("rule")}
 	req.Since, req.Until = p.period()
 	if verdict := p.text("verdict"); verdict != "" {
-		if req.Verdict = v1.Verdict(v1.Verdict_value["VERDICT_"+strings.ToUpper(verdict)]); req.GetVerdict() == 0 {
+		req.Verdict = v1.Verdict(v1.Verdict_value["VERDICT_"+strings.ToUpper(verdict)])
+		if req.GetVerdict() == 0 {
 			p.refuse("verdict", "allow, deny or review")
 		}
 	}
 	if kind := p.text("rollout"); kind != "" {
-		if req.Rollout = v1.Rollout(v1.Rollout_value["ROLLOUT_"+strings.ToUpper(kind)]); req.GetRollout() == 0 {
+		req.Rollout = v1.Rollout(v1.Rollout_value["ROLLOUT_"+strings.ToUpper(kind)])
+		if req.GetRollout() == 0 {
 			p.refuse("rollout", "observed or shadow")
 		}
 	}

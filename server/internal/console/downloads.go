@@ -54,7 +54,8 @@ func (v *visit) exportDecisions() error {
 			rows = append(rows, row(d))
 		}
 		_ = out.WriteAll(rows) // a buffer takes all
-		if req.PageToken = res.GetNextPageToken(); v.write(piece.Bytes()) != nil || req.GetPageToken() == "" {
+		req.PageToken = res.GetNextPageToken()
+		if v.write(piece.Bytes()) != nil || req.GetPageToken() == "" {
 			return nil
 		}
 		rows = rows[:0]

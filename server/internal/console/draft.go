@@ -33,7 +33,8 @@ func readDraft(form url.Values, uploads []*multipart.FileHeader) (draft []*v1.Fi
 			return nil, err
 		}
 		f, err := input.ReadFile(upload.Filename, content)
-		if _ = content.Close(); err != nil { // it is in memory
+		_ = content.Close()
+		if err != nil { // it is in memory
 			return nil, invalid("%v", err)
 		}
 		name := strings.TrimSuffix(f.Name, path.Ext(f.Name)) + ".yaml"

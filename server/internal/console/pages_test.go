@@ -84,7 +84,8 @@ func TestPagesAndExportsHoldEveryDecisionOnce(t *testing.T) {
 		req := &v1.ValidateActionsRequest{Requests: slices.Repeat([]*v1.ValidateActionRequest{tenanttest.Refund("ours", 1)}, 100)}
 		req.Requests[batch] = tenanttest.Refund("ours", 200)
 		for i, r := range must(t, s.ValidateActions, s.agent, req).GetResults() {
-			if all = append(all, r.GetResponse().GetDecisionId()); i == batch {
+			all = append(all, r.GetResponse().GetDecisionId())
+			if i == batch {
 				denied = append(denied, r.GetResponse().GetDecisionId())
 			}
 		}

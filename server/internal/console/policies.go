@@ -24,7 +24,8 @@ func byPolicy(versions []*v1.PolicyVersion) (all []policy) {
 			all = append(all, policy{PolicyVersion: version})
 		}
 		p := &all[len(all)-1]
-		if p.Versions = append(p.Versions, version); version.GetStanding() == "in force" {
+		p.Versions = append(p.Versions, version)
+		if version.GetStanding() == "in force" {
 			p.PolicyVersion = version
 		}
 	}

@@ -75,7 +75,8 @@ func TestEveryRouteAsEveryVisitor(t *testing.T) {
 	table := rules()
 	for _, pattern := range console.Patterns() {
 		r, listed := table[pattern]
-		if delete(table, pattern); !listed {
+		delete(table, pattern)
+		if !listed {
 			t.Errorf("the table lacks %s; say who may open it", pattern)
 			continue
 		}

@@ -110,7 +110,8 @@ func TestTheCookieIsSecureWhereTheConnectionIs(t *testing.T) {
 		"TLS": direct, "a proxy's header": proxied.with("X-Forwarded-Proto", "https"), "the browser's origin": proxied.with("Origin", "https://precept.example"),
 	} {
 		c := v.post("sign-in", "token", token).cookie()
-		if v.as(c.Value).get("decisions").is(200); !c.Secure {
+		v.as(c.Value).get("decisions").is(200)
+		if !c.Secure {
 			t.Errorf("%s: the cookie is not secure", name)
 		}
 	}

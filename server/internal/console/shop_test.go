@@ -102,7 +102,8 @@ func (s *shop) propose(policy string) string {
 	if !must(s.t, s.ListPolicies, tenant.Admin(), &v1.ListPoliciesRequest{}).GetApprovalRequired() {
 		must(s.t, s.SetPolicyApproval, tenant.Admin(), &v1.SetPolicyApprovalRequest{Required: true})
 	}
-	if s.version++; policy == "" {
+	s.version++
+	if policy == "" {
 		policy = fmt.Sprintf(shopPolicy, s.version, 20)
 	}
 	return must(s.t, s.LoadPack, s.Recognise(s.hire(fmt.Sprint("ours-proposer-", s.version), "author")), &v1.LoadPackRequest{Files: []*v1.File{
@@ -280,7 +281,8 @@ func (v visitor) crawl(from string, look func(answer)) int {
 		seen[kind] = true
 		a := v.get(address)
 		look(a)
-		if queue = append(queue, a.links()...); a.status == http.StatusSeeOther {
+		queue = append(queue, a.links()...)
+		if a.status == http.StatusSeeOther {
 			queue = append(queue, a.header.Get("Location"))
 		}
 	}

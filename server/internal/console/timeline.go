@@ -69,7 +69,8 @@ func drawTimeline(history *v1.GetNodeHistoryResponse, at time.Time, revision uin
 			}
 		}
 		if loaded := history.GetLoadedAt()[f.GetRevision()]; loaded != nil {
-			if known = append(known, loaded.AsTime()); f.GetRevision() <= revision && revision < history.GetRevision() {
+			known = append(known, loaded.AsTime())
+			if f.GetRevision() <= revision && revision < history.GetRevision() {
 				viewed = loaded.AsTime()
 			}
 		}

@@ -39,7 +39,8 @@ func (o options) parse(args []string) (line, bool) {
 	l := line{given: map[string][]string{}}
 	for len(args) > 0 {
 		arg, wants, known := args[0], "", true
-		switch args = args[1:]; {
+		args = args[1:]
+		switch {
 		case arg == "--":
 			l.operands, args = append(l.operands, args...), nil
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
@@ -52,7 +53,8 @@ func (o options) parse(args []string) (line, bool) {
 		if !known || wants != "" && len(args) == 0 {
 			return l, false
 		} else if wants != "" {
-			if l.given[wants] = append(l.given[wants], args[0]); len(l.operands) > 0 {
+			l.given[wants] = append(l.given[wants], args[0])
+			if len(l.operands) > 0 {
 				l.strays = append(l.strays, args[0])
 			}
 			args = args[1:]

@@ -146,7 +146,8 @@ var marking = regexp.MustCompile(`(?i)/(?:\.config/[^/]+|\.[^/]+|id_[a-z0-9]+$|p
 func (t *tracer) nameMarked(p *Path, r reach) {
 	seen := map[string]bool{}
 	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
-		if t.entries++; t.entries > mostEntries || len(seen) > most {
+		t.entries++
+		if t.entries > mostEntries || len(seen) > most {
 			t.unseen("all that is in %s", p.Real)
 			return fs.SkipAll
 		}

@@ -242,7 +242,8 @@ func (in invocation) curl() bool {
 		if !strings.Contains(url, "://") {
 			url = "http://" + url
 		}
-		if in.connect(url); !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
+		in.connect(url)
+		if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
 			in.unseen("what curl does with %s", url)
 		}
 	}

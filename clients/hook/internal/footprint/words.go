@@ -87,7 +87,8 @@ func (s *script) expand(words []word, dir string) (fields []string) {
 		config := &expand.Config{
 			Env: expand.ListEnviron("HOME="+s.Home, "PWD="+dir, "?=0"),
 			ReadDir2: func(name string) ([]fs.DirEntry, error) {
-				if s.current.globs, globbed = true, true; disputedGlob.MatchString(w.source) {
+				s.current.globs, globbed = true, true
+				if disputedGlob.MatchString(w.source) {
 					s.unseen("what %s matches", w.source)
 				}
 				entries, err := os.ReadDir(name)

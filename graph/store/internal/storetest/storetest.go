@@ -79,7 +79,8 @@ func expect(t *testing.T, recs iter.Seq2[store.Record, error], want ...string) {
 	var keys []string
 	for r, err := range recs {
 		must(t, err)
-		if keys = append(keys, r.Key); r.Label != label || string(r.Body) != string(rec(r.Key).Body) {
+		keys = append(keys, r.Key)
+		if r.Label != label || string(r.Body) != string(rec(r.Key).Body) {
 			t.Errorf("%q came back as %s %q", r.Key, r.Label, r.Body)
 		}
 	}

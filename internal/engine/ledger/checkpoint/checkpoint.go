@@ -39,7 +39,8 @@ func Parse(signed string) (c Checkpoint, _ error) {
 	c.Origin = lines[0]
 	c.Size, _ = strconv.ParseUint(lines[1], 10, 62)
 	root, _ := base64.StdEncoding.DecodeString(lines[2])
-	if copy(c.Root[:], root); c.Origin == "" || c.Size == 0 || !strings.HasPrefix(text, c.Text()) {
+	copy(c.Root[:], root)
+	if c.Origin == "" || c.Size == 0 || !strings.HasPrefix(text, c.Text()) {
 		return Checkpoint{}, errForm
 	}
 	return c, nil

@@ -94,7 +94,8 @@ func TestEachHeadFollowsFromEveryEarlierOne(t *testing.T) {
 			if err := head.Extends(earlier, res.GetConsistencyProof()); err != nil {
 				t.Errorf("from %d to %d: %v", earlier.Size, head.Size, err)
 			}
-			if earlier.Root[0] ^= 1; head.Extends(earlier, res.GetConsistencyProof()) == nil {
+			earlier.Root[0] ^= 1
+			if head.Extends(earlier, res.GetConsistencyProof()) == nil {
 				t.Errorf("from %d to %d, another root passes", earlier.Size, head.Size)
 			}
 		}

@@ -26,7 +26,8 @@ var lineBreak = regexp.MustCompile("\r\n|[\r\u0085\u2028\u2029]")
 func Find(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy, error) {
 	var names, numbers []string
 	for _, h := range rules.Histories(all) {
-		if names = append(names, h.Name()); h.Name() != name {
+		names = append(names, h.Name())
+		if h.Name() != name {
 			continue
 		}
 		for _, p := range h {

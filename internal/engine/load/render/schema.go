@@ -67,7 +67,8 @@ func field(f *storedv1.Field) *yaml.Node {
 	m.Flag("personal", f.GetPersonal())
 	m.Flag("indexed", f.GetIndexed())
 	m.Flag("signed", f.GetSigned())
-	if m.Put("enum", Filled(Words(f.GetEnum()))); len(m.Content) == 2 {
+	m.Put("enum", Filled(Words(f.GetEnum())))
+	if len(m.Content) == 2 {
 		return text(f.GetType())
 	}
 	return m.Node

@@ -92,7 +92,8 @@ func (o *object) take(name protoreflect.Name) jsontext.Value {
 		return nil
 	}
 	raw := o.members[i].json
-	if o.members = slices.Delete(o.members, i, i+1); raw.Kind() == 'n' {
+	o.members = slices.Delete(o.members, i, i+1)
+	if raw.Kind() == 'n' {
 		return nil
 	}
 	return raw
