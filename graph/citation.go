@@ -10,40 +10,40 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// Record gives a decision its nodes, and appends the reader's readings to reads, as references to their facts.
-func (r *Reader) Record(d *storedv1.Decision, reads record.Reads) (record.Reads, error) {
+// RecordReads gives a decision its reads, with the nodes and the loads that they refer to. It takes their memory from an arena.
+func (r *Reader) RecordReads(d *storedv1.Decision, arena *record.Arena) error {
 	if r.err != nil {
-		return nil, r.err
+		return r.err
 	}
-	nodes, loads := table{texts: d.GetNodes()[:0]}, table{texts: r.loads[:0]}
-	nodes.index("")
-	var read storedv1.Read
-	evidence := make([]uint32, 0, 32)
-	for _, reading := range r.kept(d) {
-		read.State, read.DueTo, read.Query, read.Result, read.Paths, read.Omitted = reading.state, reading.blame, reading.query, reading.result, reading.paths, reading.omitted
-		read.Node, read.Field, read.At = 0, "", nil
+	nodes, loads := table{texts: arena.Texts.Empty(16)}, table{texts: arena.Texts.Empty(4)}
+	nodes.index("") // the node of a read that has none
+	readings := r.kept(d)
+	d.Reads = arena.Reads.Empty(len(readings))
+	for _, reading := range readings {
+		read := arena.Reads.AppendNew(&d.Reads)
+		read.State, read.DueTo = reading.state, reading.blame
+		read.Query, read.Result = reading.query, reading.result
+		read.Paths, read.Omitted = reading.paths, reading.omitted
 		if reading.Field != nil {
 			read.Field = reading.Field.Name
 		}
 		if n := reading.Node; n != nil {
 			read.Node = nodes.index(string(n.Ref))
 			if n.At != r.now {
-				read.At = (*int64)(&n.At)
+				read.At = arena.Times.New()
+				*read.At = int64(n.At)
 			}
 		}
-		evidence = evidence[:0]
+		read.Evidence = arena.Numbers.Empty(4 * len(reading.Evidence))
 		for _, e := range reading.Evidence {
-			evidence = append(evidence, uint32(e.Role), nodes.index(e.Fact.Node), loads.index(e.Fact.load.id), e.Fact.Seq)
-		}
-		if err := reads.Add(&read, evidence); err != nil {
-			return nil, err
+			read.Evidence = append(read.Evidence, uint32(e.Role), nodes.index(e.Fact.Node), loads.index(e.Fact.load.id), e.Fact.Seq)
 		}
 	}
-	for _, load := range loads.texts {
-		reads.AddLoad(load)
+	d.Nodes, d.Loads = nodes.texts, arena.Loads.Empty(len(loads.texts))
+	for _, id := range loads.texts {
+		d.Loads = append(d.Loads, []byte(id))
 	}
-	d.Nodes = nodes.texts
-	return reads, nil
+	return nil
 }
 
 // kept returns the readings to record, and renumbers the decision's references to them.

@@ -45,8 +45,8 @@ func (r *Reader) ExcludeDecisions(revisions ...uint64) { r.leftOut = append(r.le
 // ShortestWindow returns the shortest window within which the reader has counted ALLOWs, or zero.
 func (r *Reader) ShortestWindow() time.Duration { return r.window }
 
-// Aside makes readings that are recorded like any other, and do not bear on [Reader.ShortestWindow].
-func (r *Reader) Aside(read func()) {
+// KeepingShortestWindow makes readings that are recorded like any other, and do not bear on [Reader.ShortestWindow].
+func (r *Reader) KeepingShortestWindow(read func()) {
 	window := r.window
 	read()
 	r.window = window

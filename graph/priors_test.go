@@ -228,7 +228,7 @@ func (tr *trial) read(view graph.View, log []*record.Entry) (check func()) {
 	return func() {
 		defer reader.Release()
 		var d storedv1.Decision
-		if reads, err := reader.Record(&d, nil); err != nil || reads.Into(&d) != nil || reader.Err() != nil || got.Len() != len(want) || d.GetReads()[0].GetResult() != inBrief(want) {
+		if reader.RecordReads(&d, &record.Arena{}) != nil || reader.Err() != nil || got.Len() != len(want) || d.GetReads()[0].GetResult() != inBrief(want) {
 			t.Fatalf("%+v gave %d, %v, %v; want %s", q, got.Len(), d.GetReads(), reader.Err(), inBrief(want))
 		}
 		tr.checkTotals(q, got, want)

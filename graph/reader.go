@@ -45,8 +45,6 @@ type Reader struct {
 	window   time.Duration // the shortest that a list of ALLOWs was read with
 	scout    bool          // it only finds which nodes there are, and fetches no facts
 
-	warmth int       // see [warm]
-	loads  [4]string // room for those that it records
 	stock
 }
 
@@ -201,7 +199,6 @@ func (r *Reader) Prefetch(nodes []*Node) {
 			n.facts = d
 		}
 	}
-	r.warmth += warm(wanting[:min(len(wanting), few)])
 }
 
 // PrefetchEdges fetches what it takes to read the edges of some names on several

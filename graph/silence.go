@@ -53,7 +53,7 @@ func (v View) LatestAsOf(source string) (value.Instant, bool) {
 
 // silent reports whether a source with no fresh_for has gone stale.
 func (r *Reader) silent(source *schema.Source) bool {
-	if !source.Lapses || r.Evaluator() < 4 {
+	if !source.StaleWhenSilent || r.Evaluator() < 4 {
 		return false
 	}
 	w := r.view.newestWord(source.Name)

@@ -60,7 +60,7 @@ func (p *page) add(e *storedv1.Entry) *record.Entry {
 	if err != nil {
 		p.diary.t.Fatal(err)
 	}
-	placed := draft.AppendTo(&p.sheaf, uint64(len(p.log)+1), int64(p.diary.now), func(b []byte, _ tlog.Hash) []byte { return b })
+	placed := draft.AppendTo(&p.sheaf, uint64(len(p.log)+1), int64(p.diary.now), func(tlog.Hash) []byte { return nil })
 	p.log, p.view = append(p.log, placed), p.view.WithUncommitted(placed)
 	return placed
 }

@@ -31,6 +31,7 @@ var lacking = map[string]*regexp.Regexp{
 	"dyn":                   regexp.MustCompile(`dyn\(`),
 	"types as values":       regexp.MustCompile(`\btype\b|^(bool|int|string|list|map|null_type|optional_type)$`),
 	"protobuf messages":     regexp.MustCompile(`TestAllTypes|google\.protobuf|Enum`),
+	"spans over 292 years":  regexp.MustCompile(`315576000000s|'9999-.*\) - timestamp\('0001-|'0001-.*\) - timestamp\('9999-`),
 	"null beside non-nulls": regexp.MustCompile(`\bnull\b`),
 }
 
@@ -38,6 +39,7 @@ var lacking = map[string]*regexp.Regexp{
 var untyped = regexp.MustCompile(`expected type '.*' but found|the type of this is not known|values of type bytes|these values cannot be compared`)
 
 // TestCELConformance runs the cases of CEL's specification, from the module that publishes them.
+// That module has them up to v0.26, so go.mod holds it there.
 func TestCELConformance(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "cel.dev/expr").Output()
 	if err != nil {

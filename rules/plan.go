@@ -65,13 +65,13 @@ type Version struct {
 
 // A Rule is a compiled rule.
 type Rule struct {
-	Decl      *storedv1.Rule
-	Name      string   // "policy#rule"
-	When      *Program // nil for always
-	Require   *Program
-	Values    []*Program // for [Render]
-	Overrides []string
-	Duties    []*Program // for each of its obligations
+	Decl        *storedv1.Rule
+	Name        string   // "policy#rule"
+	When        *Program // nil for always
+	Require     *Program
+	Values      []*Program // for [Render]
+	Overrides   []string
+	Obligations []*Program // for each of its obligations
 }
 
 // NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
@@ -178,7 +178,7 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 			}
 		}
 		for _, duty := range r.GetObligations() {
-			rule.Duties = append(rule.Duties, compile((*expr.Scope).Duty, duty.GetValue()))
+			rule.Obligations = append(rule.Obligations, compile((*expr.Scope).Duty, duty.GetValue()))
 		}
 		for _, o := range r.GetOverrides() {
 			rule.Overrides = append(rule.Overrides, o.GetText())

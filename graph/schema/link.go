@@ -232,7 +232,7 @@ func (l *linker) edge(decl *storedv1.Edge) {
 
 func (l *linker) source(decl *storedv1.Source) {
 	s := &Source{Name: decl.GetName().GetText(), Rank: decl.GetRank(), FreshFor: time.Duration(decl.GetFreshFor()) * time.Microsecond}
-	s.Lapses, l.Sources[s.Name] = decl.FreshFor == nil, s
+	s.StaleWhenSilent, l.Sources[s.Name] = decl.FreshFor == nil, s
 	for _, name := range decl.GetFeeds() {
 		fields, err := l.Named(name.GetText())
 		if err != nil {

@@ -30,8 +30,8 @@ type Source struct {
 	Rank     int64
 	FreshFor time.Duration // zero for ever
 
-	// Lapses says that it states no fresh_for. Its words then last for as long as it goes on speaking.
-	Lapses bool
+	// StaleWhenSilent says that it states no fresh_for. Its words then last for as long as it goes on speaking.
+	StaleWhenSilent bool
 }
 
 // A Node is a type of node.

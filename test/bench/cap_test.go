@@ -51,7 +51,7 @@ func benchmarkCap(b *testing.B, g *graph.Graph, now value.Instant, action string
 	one := func(i int) {
 		reader := g.Head().Reader(ctx, now.Add(time.Duration(i%1000)*time.Millisecond)) // so that the window slides
 		defer reader.Release()
-		if d, err := decide.Decide(reader, policies, request, caller); err != nil || d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW {
+		if d, err := decide.Decide(reader, decide.Input{Policies: policies, Request: request, Caller: caller}); err != nil || d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW {
 			b.Fatal(d, err)
 		}
 	}

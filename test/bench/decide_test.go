@@ -20,7 +20,7 @@ func BenchmarkInProcess(b *testing.B) {
 	l := must(ledger.Open(b.Context(), s, g, time.Now))(b)
 	defer l.Close()
 	policies, caller, ctx := rules.NewCatalog().Of(g.Head()), granted(), b.Context()
-	docket := &decide.Scratch{}
+	scratch := &decide.Scratch{}
 	var all []*storedv1.Request
 	for _, r := range requests(*orders) {
 		all = append(all, &storedv1.Request{Action: r.GetAction(), Principal: r.GetPrincipal(), Args: &storedv1.Value{Text: r.GetArgsJson()}})
@@ -28,7 +28,7 @@ func BenchmarkInProcess(b *testing.B) {
 	one := func(r *storedv1.Request) {
 		reader := g.Head().Reader(ctx, l.Now())
 		defer reader.Release()
-		if _, _, err := (decide.FollowUp{}).Judge(docket, reader, policies, r, caller); err != nil {
+		if _, err := decide.Decide(reader, decide.Input{Policies: policies, Request: r, Caller: caller, Scratch: scratch}); err != nil {
 			b.Fatal(err)
 		}
 	}

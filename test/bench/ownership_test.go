@@ -117,7 +117,7 @@ func BenchmarkOwnership(b *testing.B) {
 					reader := g.Head().Reader(b.Context(), l.Now())
 					defer reader.Release()
 					request := &storedv1.Request{Action: action, Args: &storedv1.Value{Text: `{"party":"target"}`}}
-					return must(decide.Decide(reader, policies, request, granted()))(b)
+					return must(decide.Decide(reader, decide.Input{Policies: policies, Request: request, Caller: granted()}))(b)
 				}
 				began := time.Now()
 				first, cold := one(), time.Since(began)

@@ -64,7 +64,7 @@ func rewrite(t *testing.T, s store.Store, change func([]*storedv1.Entry) []*stor
 			e.Time = last
 		}
 		body := record.Encode(e)
-		leaf := record.Encode(&storedv1.Leaf{Entry: body, Hashes: tree.Append(nil, tlog.RecordHash(body))})
+		leaf := record.Encode(&storedv1.Leaf{Entry: body, Hashes: tree.Append(tlog.RecordHash(body))})
 		rec, _ := record.Relink(store.Record{Key: record.EntryKey(e.GetRevision()), Label: record.LabelEntry, Body: leaf})
 		recs = append(recs, rec)
 	}

@@ -42,7 +42,7 @@ func embedPrecept(ctx context.Context, m *mix, data string) (engine, error) {
 		return nil, err
 	}
 	policies, caller := rules.NewCatalog().Of(g.Head()), &storedv1.Caller{Agent: "bench", Actions: []string{"*"}}
-	docket, verdicts := &decide.Docket{}, map[storedv1.Verdict]verdict{}
+	scratch, verdicts := &decide.Scratch{}, map[storedv1.Verdict]verdict{}
 	for number, name := range storedv1.Verdict_name {
 		verdicts[storedv1.Verdict(number)] = verdict(preceptv1.Verdict_value[name])
 	}
@@ -50,7 +50,7 @@ func embedPrecept(ctx context.Context, m *mix, data string) (engine, error) {
 		r, reader := m.request(i), g.Head().Reader(ctx, l.Now())
 		defer reader.Release()
 		request := &storedv1.Request{Action: r.GetAction(), Principal: r.GetPrincipal(), Args: &storedv1.Value{Text: r.GetArgsJson()}}
-		d, _, err := decide.Sequel{}.Judge(docket, reader, policies, request, caller)
+		d, err := decide.Decide(reader, decide.Input{Policies: policies, Request: request, Caller: caller, Scratch: scratch})
 		return verdicts[d.GetVerdict()], err
 	}, nil
 }

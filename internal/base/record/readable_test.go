@@ -15,15 +15,15 @@ func TestACopyLinksToAtMostAThousandFactsAndSaysSo(t *testing.T) {
 		for seq := range facts {
 			read.Evidence = append(read.Evidence, uint32(storedv1.Role_ROLE_WINNER), 0, 0, seq)
 		}
-		draft, err := record.Prepare(&storedv1.Entry{Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
+		prepared, err := record.Prepare(&storedv1.Entry{Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
 			Nodes: []string{""}, Loads: [][]byte{{1}}, Reads: []*storedv1.Read{read, read},
 		}}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		var sheaf record.WriteBatch
-		draft.AppendTo(&sheaf, 1, 0, func(b []byte, _ tlog.Hash) []byte { return b })
-		if c := record.Model().Copy(sheaf.Records[0]); len(c.Links) != 1000 || c.Props["reads_cut"] != cut {
+		var batch record.WriteBatch
+		prepared.AppendTo(&batch, 1, 0, func(tlog.Hash) []byte { return nil })
+		if c := record.Model().Copy(batch.Records[0]); len(c.Links) != 1000 || c.Props["reads_cut"] != cut {
 			t.Errorf("%d facts gave %d links and %v", facts, len(c.Links), c.Props)
 		}
 	}
@@ -32,15 +32,15 @@ func TestACopyLinksToAtMostAThousandFactsAndSaysSo(t *testing.T) {
 func TestACopyHasFreeTextOnlyWhereItCanBeErased(t *testing.T) {
 	const args = `{"note":"hello"}`
 	for personal, want := range map[bool]any{false: args, true: nil} {
-		draft, err := record.PrepareDecision("bot", &storedv1.Decision{Request: &storedv1.Request{
+		prepared, err := record.PrepareDecision("bot", &storedv1.Decision{Request: &storedv1.Request{
 			Args: &storedv1.Value{Text: args, Personal: personal, Erasable: !personal}, PublicArgs: `{"note":"(erased)"}`,
-		}}, nil)
+		}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		var sheaf record.WriteBatch
-		draft.AppendTo(&sheaf, 1, 0, func(b []byte, _ tlog.Hash) []byte { return b })
-		lasting, beside := record.Model().Copy(sheaf.Records[0]), record.Model().Copy(sheaf.Records[1])
+		var batch record.WriteBatch
+		prepared.AppendTo(&batch, 1, 0, func(tlog.Hash) []byte { return nil })
+		lasting, beside := record.Model().Copy(batch.Records[0]), record.Model().Copy(batch.Records[1])
 		if lasting.Props["args"] != `{"note":"(text)"}` || beside.Props["args"] != want {
 			t.Errorf("personal %t: the decision has %v, and its text %v", personal, lasting.Props, beside.Props)
 		}

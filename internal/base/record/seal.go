@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"iter"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -83,6 +84,28 @@ func eachMessage(d *storedv1.Decision, yield func(*storedv1.Value) bool) {
 			}
 		}
 	}
+}
+
+// sealDecision moves a decision's personal values and free text to p, and leaves seals in their place.
+// It returns the one seal of its other texts, or nil, and a function that puts everything back.
+func sealDecision(d *storedv1.Decision, p *storedv1.Personal) (textsSeal []byte, unseal func(), err error) {
+	values := slices.Collect(SealedValues(d))
+	for _, v := range values {
+		v.Seal, v.Text = Seal(p, v.GetText()), ""
+	}
+	p.PlainArgs = d.GetRequest().GetArgs().GetErasable()
+
+	restoreTexts := func() {}
+	readsMayQuote := len(values) > 0 && slices.ContainsFunc(d.GetReads(), mayHoldText)
+	if readsMayQuote || slices.ContainsFunc(d.GetObligations(), (*storedv1.Obligation).GetErasable) {
+		textsSeal, restoreTexts, err = sealTexts(p, textFields(d, true))
+	}
+	return textsSeal, func() {
+		restoreTexts()
+		for i, v := range values {
+			v.Seal, v.Text = nil, p.GetSecrets()[i].GetValue()
+		}
+	}, err
 }
 
 // SealsOf returns the seals of an entry that has not been opened.

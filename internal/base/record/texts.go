@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
@@ -22,8 +21,8 @@ const (
 	searchQuery = "find("
 )
 
-// A place is a field of an entry that may hold free text.
-type place struct {
+// A textField is a field of an entry that may hold free text.
+type textField struct {
 	text    *string
 	standIn string
 	free    bool // it does
@@ -68,27 +67,27 @@ func LacksObligations(d *storedv1.Decision) bool {
 	return slices.ContainsFunc(d.GetObligations(), func(o *storedv1.Obligation) bool { return o.GetErasable() && o.GetJson() == goneJSON })
 }
 
-// places yields those of a decision, in an order that is part of the format. Nodes and reads come last,
+// textFields yields those of a decision, in an order that is part of the format. Nodes and reads come last,
 // since a brief lacks them. Where fromText is set, searches and the ids of nodes that were not found are free text.
-func places(d *storedv1.Decision, reads []*storedv1.Read, fromText bool) iter.Seq[place] {
-	return func(yield func(place) bool) {
+func textFields(d *storedv1.Decision, fromText bool) iter.Seq[textField] {
+	return func(yield func(textField) bool) {
 		for _, o := range d.GetObligations() {
-			if !yield(place{&o.Json, goneJSON, o.GetErasable()}) {
+			if !yield(textField{&o.Json, goneJSON, o.GetErasable()}) {
 				return
 			}
 		}
 		var missing map[uint32]bool
 		if fromText {
-			missing = missingNodes(reads)
+			missing = missingNodes(d.GetReads())
 		}
 		for i, node := range d.GetNodes() {
 			typ, _, _ := strings.Cut(node, "/")
-			if !yield(place{&d.Nodes[i], typ + "/" + ErasedText, missing[uint32(i)] && !slices.Contains(d.GetAbout(), node)}) {
+			if !yield(textField{&d.Nodes[i], typ + "/" + ErasedText, missing[uint32(i)] && !slices.Contains(d.GetAbout(), node)}) {
 				return
 			}
 		}
-		for _, r := range reads {
-			if !yield(place{&r.Query, searchQuery + ErasedText + ")", fromText && strings.HasPrefix(r.GetQuery(), searchQuery)}) {
+		for _, r := range d.GetReads() {
+			if !yield(textField{&r.Query, searchQuery + ErasedText + ")", fromText && strings.HasPrefix(r.GetQuery(), searchQuery)}) {
 				return
 			}
 		}
@@ -111,43 +110,18 @@ func missingNodes(reads []*storedv1.Read) map[uint32]bool {
 	return missing
 }
 
-// mayHoldText reports whether some read is a search, or found no node. It is far cheaper than decoding them.
-func (r Reads) mayHoldText() bool {
-	const readField, readState, readQuery = 2, 4, 7
-	content := func(field []byte) []byte {
-		_, _, tag := protowire.ConsumeTag(field)
-		b, _ := protowire.ConsumeBytes(field[tag:])
-		return b
+// mayHoldText reports whether a read is a search, or found no node. Either may quote the request's text.
+func mayHoldText(r *storedv1.Read) bool {
+	if r.GetQuery() != "" {
+		return strings.HasPrefix(r.GetQuery(), searchQuery)
 	}
-	for number, read := range fieldsOf(r) {
-		if number != decisionReads {
-			continue
-		}
-		ofNode, known := true, false
-		for number, field := range fieldsOf(content(read)) {
-			switch number {
-			case readField:
-				ofNode = false
-			case readState:
-				known = storedv1.State(field[1]) == storedv1.State_STATE_KNOWN
-			case readQuery:
-				ofNode = false
-				if strings.HasPrefix(string(content(field)), searchQuery) {
-					return true
-				}
-			}
-		}
-		if ofNode && !known {
-			return true
-		}
-	}
-	return false
+	return r.GetField() == "" && r.GetState() != storedv1.State_STATE_KNOWN
 }
 
-// sealTexts moves the free texts in some places to p. It returns their seal, or nil if
+// sealTexts moves the free texts in some fields to p. It returns their seal, or nil if
 // there are none, and a function that puts them back.
-func sealTexts(p *storedv1.Personal, all iter.Seq[place]) (seal []byte, restore func(), _ error) {
-	var moved []place
+func sealTexts(p *storedv1.Personal, all iter.Seq[textField]) (seal []byte, restore func(), _ error) {
+	var moved []textField
 	var texts []string
 	for at := range all {
 		if at.free || *at.text == at.standIn { // or opening would take it for one that was moved
@@ -164,7 +138,7 @@ func sealTexts(p *storedv1.Personal, all iter.Seq[place]) (seal []byte, restore 
 	}
 	list, err := json.Marshal(texts)
 	if err != nil {
-		return nil, restore, errNotText
+		return nil, restore, err
 	}
 	for _, at := range moved {
 		*at.text = at.standIn
@@ -182,9 +156,9 @@ func (e *Entry) openTexts(p *storedv1.Personal) {
 	if !ok || json.Unmarshal([]byte(list), &texts) != nil {
 		return
 	}
-	all := places(e.GetDecision(), e.GetDecision().GetReads(), false)
+	all := textFields(e.GetDecision(), false)
 	if note := noteOf(e.Entry); note != nil {
-		all = slices.Values([]place{{text: note, standIn: ErasedText}})
+		all = slices.Values([]textField{{text: note, standIn: ErasedText}})
 	}
 	for at := range all {
 		if *at.text == at.standIn && len(texts) > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -37,12 +38,9 @@ func Fetch(ctx context.Context, log Log, id string) (*Recorded, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recorded{decision: res.GetDecision()}
+	r := &Recorded{decision: record.IfEnforced(res.GetDecision())} // a case tests the policies, so it expects the true verdict
 	if r.decision.GetTrace() == nil {
 		return nil, fmt.Errorf("decision %s came without its trace; use an analyst's token", id)
-	}
-	if o := r.decision.GetObserved(); o != nil { // a case tests the policies, so it expects the true verdict
-		r.decision.Verdict, r.decision.Reasons, r.decision.Obligations = o.GetVerdict(), o.GetReasons(), nil
 	}
 	if len(r.decision.GetLifted()) > 0 || r.decision.GetReviewId() != "" && hasReason(r.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
 		answered, err := log.GetReview(ctx, &preceptv1.GetReviewRequest{ReviewId: r.decision.GetReviewId()})

@@ -104,7 +104,7 @@ func (r *Recorded) cause(saved *Saved, s *schema.Schema) string {
 	var stale, silent bool
 	for name, source := range s.Sources {
 		if slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return r.GetCause() == graph.Cause(storedv1.State_STATE_STALE, name) }) {
-			stale, silent = true, silent || source.Lapses
+			stale, silent = true, silent || source.StaleWhenSilent
 		}
 	}
 	switch {

@@ -24,7 +24,7 @@ func (a *Auditor) sequelOf(ctx context.Context, was *storedv1.Decision) (decide.
 		if err != nil {
 			return sequel, err
 		}
-		sequel.Case = approved.GetDecision()
+		sequel.Reviewed = approved.GetDecision()
 	}
 	return sequel, nil
 }
@@ -35,7 +35,7 @@ func (a *Auditor) decideUnder(ctx context.Context, reader *graph.Reader, policie
 	if err != nil {
 		return nil, err
 	}
-	return sequel.Decide(reader, policies, was.GetRequest(), was.GetCaller())
+	return decide.Decide(reader, decide.Input{Policies: policies, Request: was.GetRequest(), Caller: was.GetCaller(), FollowUp: sequel})
 }
 
 // graphFor returns a view with every fact, on which to decide a recorded request again. Far from

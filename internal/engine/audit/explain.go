@@ -48,7 +48,7 @@ func (a *Auditor) today(ctx context.Context, e *record.Entry, now value.Instant)
 		reader.ExcludeDecisions(later.GetRevision())
 	}
 	r := result{Entry: e, view: head, terms: terms{reader.Schema(), a.Catalog.Of(head)}}
-	if r.is, err = decide.Decide(reader, r.terms.policies, was.GetRequest(), caller); err != nil {
+	if r.is, err = decide.Decide(reader, decide.Input{Policies: r.terms.policies, Request: was.GetRequest(), Caller: caller}); err != nil {
 		return nil, err
 	}
 	return rerunOf(ctx, r)

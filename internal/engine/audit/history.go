@@ -11,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -71,9 +72,7 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, err
 		wanted = append(wanted, node.Read(node.Type.Fields[name]).Index)
 	}
 	var reads storedv1.Decision
-	if encoded, err := reader.Record(&reads, nil); err != nil {
-		return nil, err
-	} else if err := encoded.Into(&reads); err != nil {
+	if err := reader.RecordReads(&reads, &record.Arena{}); err != nil {
 		return nil, err
 	}
 	all, err := readingsOf(reader, &reads)

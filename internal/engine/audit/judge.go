@@ -27,7 +27,7 @@ type result struct {
 // judge finds whether the trial's change is what flips a decision. The redemption
 // of a permit flips only where the permit's own decision does not, so that an action is listed once.
 func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (result, error) {
-	was := ifEnforced(e.GetDecision())
+	was := record.IfEnforced(e.GetDecision())
 	if record.Erased(was.GetRequest().GetArgs()) {
 		return result{Entry: e, unjudged: true}, nil
 	}
@@ -44,7 +44,7 @@ func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (re
 		return result{Entry: e, unjudged: true}, err
 	case stands:
 		return result{Entry: e}, nil
-	case ifEnforced(replayed).GetVerdict() == r.is.GetVerdict():
+	case record.IfEnforced(replayed).GetVerdict() == r.is.GetVerdict():
 		return result{Entry: e, unjudged: true}, nil
 	}
 	if id := was.GetRedemption().GetId(); id != "" {
@@ -64,7 +64,7 @@ func (t *trial) judge(ctx context.Context, view graph.View, e *record.Entry) (re
 func (t *trial) try(ctx context.Context, view graph.View, e *record.Entry) (r result, err error) {
 	r = (result{Entry: e, view: view.At(e.GetRevision() - 1)})
 	if e.GetDecision().GetObserved() != nil {
-		r.Entry = withDecision(e, ifEnforced(e.GetDecision()))
+		r.Entry = withDecision(e, record.IfEnforced(e.GetDecision()))
 	}
 	r.then = r.view.Definitions().Schema
 	if r.terms, err = t.termsFor(r.view.Definitions()); err != nil {
@@ -76,7 +76,7 @@ func (t *trial) try(ctx context.Context, view graph.View, e *record.Entry) (r re
 	reader := r.view.Reader(ctx, value.Instant(e.GetDecision().GetNow()))
 	defer reader.Release()
 	r.is, err = t.decideUnder(ctx, reader, r.terms.policies, e.GetDecision())
-	r.is = ifEnforced(r.is)
+	r.is = record.IfEnforced(r.is)
 	return r, err
 }
 

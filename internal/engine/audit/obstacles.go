@@ -20,18 +20,15 @@ const maxMissing = 20
 // An inspection looks into the expressions of one decision.
 type inspection struct {
 	decision *storedv1.Decision
-	sequel   decide.FollowUp
 	plan     *rules.Plan // nil where they cannot be evaluated again
 	reader   func() *graph.Reader
 }
 
 // obstacles says, for each rule that stood against a decision, which of its tests did, and which facts it lacked.
 func (a *Auditor) obstacles(ctx context.Context, view graph.View, e *record.Entry) (all []*preceptv1.Obstacle, err error) {
-	d := ifEnforced(e.GetDecision())
+	d := record.IfEnforced(e.GetDecision())
 	in := inspection{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
-	if in.sequel, err = a.sequelOf(ctx, d); err != nil {
-		return nil, err
-	} else if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
+	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
 		in.plan = a.Catalog.Of(view).Probing().Plan(d.GetRequest().GetAction())
 	}
 	for _, r := range slices.Concat(d.GetReasons(), in.outOfScope()) {
@@ -86,7 +83,7 @@ func (in inspection) tests(r *storedv1.Reason) (tests []*preceptv1.Comparison, _
 	}
 	reader := in.reader()
 	defer reader.Release()
-	switch run := in.sequel.Run(reader, in.plan, in.decision, r); {
+	switch run := decide.Rerun(reader, in.plan, in.decision, r); {
 	case run == nil:
 	case r.Rule == nil && v.Scope != nil:
 		tests = run.Probe(v.Scope, true)

@@ -154,7 +154,7 @@ func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.Sourc
 		if source.FreshFor > 0 {
 			state.FreshFor = durationpb.New(source.FreshFor)
 		}
-		if newest, spoke := head.LatestAsOf(source.Name); spoke && source.Lapses {
+		if newest, spoke := head.LatestAsOf(source.Name); spoke && source.StaleWhenSilent {
 			staleAt := newest.Add(graph.MaxSourceSilence)
 			state.StaleAt, state.Stale = timestampOf(staleAt), staleAt <= now
 		}

@@ -14,7 +14,7 @@ import (
 
 // sentence says who asked for what, what came of it, and why.
 func (a *Auditor) sentence(e *record.Entry) string {
-	d := ifEnforced(e.GetDecision())
+	d := record.IfEnforced(e.GetDecision())
 	was, outcome := "was", "denied"
 	if d.GetRequest().GetDryRun() {
 		was = "would have been"

@@ -1,22 +1,10 @@
 package audit
 
 import (
-	"google.golang.org/protobuf/proto"
-
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
-
-// ifEnforced returns a decision with its true verdict in the place of the ALLOW that observing gave.
-func ifEnforced(d *storedv1.Decision) *storedv1.Decision {
-	if d.GetObserved() == nil {
-		return d
-	}
-	d = proto.CloneOf(d)
-	d.Verdict, d.Reasons = d.GetObserved().GetVerdict(), d.GetObserved().GetReasons()
-	return d
-}
 
 // inShadow returns a decision with its shadow's verdict and results in the place of its own. It has no reads, and shares the rest.
 func inShadow(d *storedv1.Decision) *storedv1.Decision {
@@ -40,7 +28,7 @@ func unenforced(d *storedv1.Decision, kind preceptv1.Rollout) *storedv1.Unenforc
 func (a *Auditor) addUnenforced(e *record.Entry, to *preceptv1.Decision) {
 	d := e.GetDecision()
 	if o := d.GetObserved(); o != nil {
-		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: reasonsUnder(a.Catalog.Of(a.viewOf(e)), ifEnforced(d), o.GetReasons())}
+		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: reasonsUnder(a.Catalog.Of(a.viewOf(e)), record.IfEnforced(d), o.GetReasons())}
 	}
 	if s, policies := d.GetShadow(), a.Catalog.Of(a.viewOf(e)).Shadow(); s != nil && policies != nil {
 		to.Shadow = &preceptv1.Unenforced{Verdict: Verdict(s.GetVerdict()), Reasons: reasonsUnder(policies, inShadow(d), s.GetReasons()), Differs: s.GetDiffers()}

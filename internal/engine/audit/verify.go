@@ -61,7 +61,7 @@ func (v *verifier) entry(ctx context.Context, owner record.WithPersonal) error {
 	e, leaf, err := record.DecodeEntry(owner.Record)
 	if err != nil {
 		v.faultf("%v", err)
-		v.tree.Append(nil, tlog.Hash{})
+		v.tree.Append(tlog.Hash{})
 		return nil
 	}
 	if e.GetRevision() != revision || owner.Key != record.EntryKey(revision) {
@@ -71,7 +71,7 @@ func (v *verifier) entry(ctx context.Context, owner record.WithPersonal) error {
 		v.faultf("revision %d: its time is before that of the entry before it", revision)
 	}
 	v.time = e.GetTime()
-	if !bytes.Equal(v.tree.Append(nil, e.Hash), leaf.GetHashes()) {
+	if !bytes.Equal(v.tree.Append(e.Hash), leaf.GetHashes()) {
 		v.faultf("revision %d: its stored hashes are not those of the entries", revision)
 	}
 	for _, seal := range record.SealsOf(e) {

@@ -85,7 +85,7 @@ func forge(entries []*storedv1.Entry) (recs []store.Record) {
 	var tree ledger.Tree
 	for i, e := range entries {
 		body := Encode(e)
-		leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Append(nil, tlog.RecordHash(body))}
+		leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Append(tlog.RecordHash(body))}
 		recs = append(recs, store.Record{Key: record.EntryKey(uint64(i + 1)), Label: record.LabelEntry, Body: record.Encode(leaf)})
 	}
 	return recs

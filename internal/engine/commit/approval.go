@@ -49,7 +49,7 @@ func (c *Writer) offer(ctx context.Context, b *ledger.Batch, a *attempt, q *ques
 		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), rejectedIn(k.Entry))
 	}
 	for i := 0; k.Status == Approved && i < len(k.approvals); i++ {
-		q.Case, q.Approval.Approvers = k.GetDecision(), append(q.Approval.Approvers, k.approvals[i].GetActor())
+		q.Reviewed, q.Approval.Approvers = k.GetDecision(), append(q.Approval.Approvers, k.approvals[i].GetActor())
 		q.approvedAt = k.approvals[i].GetRevision()
 	}
 	return k.Status, nil

@@ -41,9 +41,9 @@ type Writer struct {
 	// AnyTime takes the times in outcomes as they are. It is for a tenant that guards nothing.
 	AnyTime bool
 
-	lapsedTo string // only LapsePermits uses it
-	dockets  sync.Pool
-	large    budget.Pool
+	lapsedTo  string // only LapsePermits uses it
+	scratches sync.Pool
+	large     budget.Pool
 
 	rejections recentRejections
 }

@@ -135,7 +135,7 @@ func (c *Writer) judgeAttempt(ctx context.Context, a *attempt, t *turn) (err err
 	}
 	a.judgement, err = c.judgeAhead(ctx, t, a.At, func(view graph.View, now value.Instant) question {
 		q := c.questionOf(a, view, now)
-		q.Approval, q.Case, q.approvedAt = a.found.approval, a.found.approved, a.found.approvedAt
+		q.Approval, q.Reviewed, q.approvedAt = a.found.approval, a.found.approved, a.found.approvedAt
 		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.found.barred)
 		return q
 	})

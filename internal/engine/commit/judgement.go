@@ -41,12 +41,12 @@ type judgement struct {
 func (c *Writer) judge(ctx context.Context, view graph.View, now value.Instant, q question) (judgement, error) {
 	reader := view.Reader(ctx, now)
 	defer reader.Release()
-	docket, reused := c.dockets.Get().(*decide.Scratch)
+	scratch, reused := c.scratches.Get().(*decide.Scratch)
 	if !reused {
-		docket = &decide.Scratch{}
+		scratch = &decide.Scratch{}
 	}
-	defer c.dockets.Put(docket)
-	d, reads, err := q.Judge(docket, reader, c.Catalog.Of(view), q.request, q.caller)
+	defer c.scratches.Put(scratch)
+	d, err := decide.Decide(reader, decide.Input{Policies: c.Catalog.Of(view), Request: q.request, Caller: q.caller, FollowUp: q.FollowUp, Scratch: scratch})
 	if err != nil {
 		return judgement{}, err
 	}
@@ -65,7 +65,7 @@ func (c *Writer) judge(ctx context.Context, view graph.View, now value.Instant, 
 			q.permit.Expires = min(q.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
 		}
 	}
-	draft, err := record.PrepareDecision(q.actor, d, reads)
+	draft, err := record.PrepareDecision(q.actor, d)
 	if err != nil {
 		return judgement{}, err
 	}

@@ -46,7 +46,7 @@ func (c *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 		if err != nil {
 			return Outcome{Err: err}
 		}
-		r.sequel.Approval, r.sequel.Case = d.GetApproval(), approved.GetDecision()
+		r.sequel.Approval, r.sequel.Reviewed = d.GetApproval(), approved.GetDecision()
 	}
 	keys := append(fateKeys(allow), record.MilestoneKey(allow.GetRevision(), record.PermitRedeemed))
 	if d.GetObserved() != nil {
@@ -144,13 +144,13 @@ func (r *redemption) redate(ctx context.Context, b *ledger.Batch) error {
 
 // checkApproval voids the approval that the permit rests on, if an erasure has come since.
 func (r *redemption) checkApproval(ctx context.Context) error {
-	if r.sequel.Case == nil {
+	if r.sequel.Reviewed == nil {
 		return nil
 	}
 	was := r.sequel.Approval
-	void, err := r.erasedSince(ctx, was.GetRevision(), r.sequel.Case)
+	void, err := r.erasedSince(ctx, was.GetRevision(), r.sequel.Reviewed)
 	if void != "" {
-		r.sequel.Approval, r.sequel.Case = &storedv1.Approval{Revision: was.GetRevision(), Id: was.GetId(), Void: void}, nil
+		r.sequel.Approval, r.sequel.Reviewed = &storedv1.Approval{Revision: was.GetRevision(), Id: was.GetId(), Void: void}, nil
 		r.judgement = judgement{}
 	}
 	return err

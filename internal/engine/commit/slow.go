@@ -132,7 +132,7 @@ type premises struct {
 }
 
 func premisesOf(q question) premises {
-	return premises{q.caller.GetRefusal(), q.caller.GetObserved(), q.Approval, q.Case, q.approvedAt}
+	return premises{q.caller.GetRefusal(), q.caller.GetObserved(), q.Approval, q.Reviewed, q.approvedAt}
 }
 
 func (p premises) equal(other premises) bool {

@@ -1,6 +1,22 @@
-// Package decide is the decision: a pure function of a request, its caller, a
-// view of the graph and a time. It does no I/O but read the graph, so any
-// decision can be made again. Recording it, and putting it into words, are left to others.
+// Package decide makes the verdict. It is a pure function of a request, its caller, the policies, a view of
+// the graph and a time, so any decision can be made again. Storing a decision, and putting it into words, are left to others.
+//
+// [Decide] has the steps, and each has a file:
+//
+//  1. request.go refuses a request that is not granted, or does not fit the schema and the graph.
+//  2. evaluation.go picks each policy's version, and evaluates its rules.
+//  3. verdict.go combines their results: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
+//  4. strictest.go repeats 2 and 3 where the graph may differ from what is on record, and keeps the strictest verdict.
+//  5. approval.go turns a REVIEW that people have approved into an ALLOW.
+//  6. rollout.go handles policies and actions that are being tried out, and are not yet enforced.
+//
+// Some terms, all from docs/concepts.md:
+//
+//   - A policy's clock is an expression for the time that picks its version, such as the day of the purchase.
+//   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
+//   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.
+//   - A decision is "about" the nodes that it is linked to. A cap is a rule that counts the earlier ALLOWs about a node.
+//   - A permit is a signed ALLOW. Redeeming it, just before the action runs, decides its request once more.
 package decide
 
 import (
@@ -8,89 +24,89 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
 
+// The verdicts, from the mildest to the strictest.
 const (
 	allow  = storedv1.Verdict_VERDICT_ALLOW
 	review = storedv1.Verdict_VERDICT_REVIEW
 	deny   = storedv1.Verdict_VERDICT_DENY
 )
 
-// Decide judges a request at the reader's time. The policies must be those of
-// the reader's view. It fails only where the store does.
-func Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, error) {
-	return FollowUp{}.Decide(reader, policies, request, caller)
+// An Input is what a decision is made from, apart from the graph and the time.
+type Input struct {
+	Policies *rules.Set // of the reader's view
+	Request  *storedv1.Request
+	Caller   *storedv1.Caller
+	FollowUp FollowUp
+
+	// Scratch is memory to reuse, or nil. The decision is then valid only until the scratch is used again.
+	Scratch *Scratch
 }
 
-// Decide is [Decide] for a request that follows earlier decisions.
-func (s FollowUp) Decide(reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, error) {
-	d, reads, err := s.Judge(&Scratch{}, reader, policies, request, caller)
-	if err == nil {
-		err = reads.Into(d)
-	}
-	return d, err
-}
+// Decide decides a request at the reader's time. It fails only where the store does.
+func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
+	d, scratch := newDecision(reader, in)
+	plan := in.Policies.Plan(in.Request.GetAction())
+	in.FollowUp.excludeEarlierDecisions(reader)
 
-// Judge is [FollowUp.Decide] on a docket, and may leave the decision's reads encoded, as they are stored.
-func (s FollowUp) Judge(k *Scratch, reader *graph.Reader, policies *rules.Set, request *storedv1.Request, caller *storedv1.Caller) (*storedv1.Decision, record.Reads, error) {
-	d := &k.decision
-	*d = storedv1.Decision{Caller: caller, Now: int64(reader.Now()), Evaluator: reader.Evaluator(), Approval: s.Approval, Redemption: s.Redemption}
-	plan := policies.Plan(request.GetAction())
-	s.leaveOut(reader)
-
-	admitted, refusals := admit(reader, plan, request, caller, k.about[:0])
-	d.Request = admitted.recorded(request)
-	if caller.GetRefusal() != nil {
-		refusals = []*storedv1.Reason{caller.GetRefusal()}
-	}
-	about := admitted.nodes
-	var f *finding
+	request, refusals := checkRequest(reader, plan, in.Request, in.Caller)
+	d.Request = request.toStore(in.Request)
+	var result policyVerdict
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
-		f = new(strictest(&k.enforced, reader, &admitted, plan, caller.GetObserved()))
-		d.Verdict, d.Reasons, d.Policies, d.Obligations = f.verdict, f.reasons, f.results, f.obligations
-		about, s.byProvenance = appendRefs(about, f.about), f.byProvenance
-		if s.Redemption == nil {
-			shadow(&k.shadow, reader, policies, &admitted, d)
+		result = strictestVerdict(&scratch.enforced, reader, &request, plan, in.Caller.GetObserved())
+		d.Verdict, d.Reasons = result.verdict, result.reasons
+		d.Policies, d.Obligations = result.results, result.obligations
+		if in.FollowUp.Redemption == nil {
+			d.Shadow = shadowVerdict(&scratch.shadow, reader, &request, in, d.GetVerdict())
 		}
 	}
 
-	slices.Sort(about)
-	d.About = slices.Compact(about)
-	d.Nodes, k.reads = k.nodes[:0], slices.Grow(k.reads, docketBytes)
-	reads, err := reader.Record(d, k.reads)
-	if err == nil && s.Approval != nil { // which is bound to them
-		err, reads = reads.Into(d), nil
-		if err == nil {
-			err = s.approve(reader, d)
-		}
+	err := scratch.recordTrace(reader, request.nodes, result.about)
+	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
+		err = in.FollowUp.applyApproval(reader, d, result.readProvenance)
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if caller.GetObserved() {
-		observe(d, plan, f)
+	if in.Caller.GetObserved() && d.GetVerdict() != allow {
+		observe(d, plan, result)
 	}
-	s.holdToPermit(d)
+	if d.GetVerdict() == allow && in.FollowUp.isAboutNewNodes(d) {
+		d.Verdict = deny
+		d.Reasons = reasonf(storedv1.Code_CODE_PERMIT_REFUSED, "What the action is about has changed since the permit. Ask again.")
+	}
 	if d.GetVerdict() != allow {
 		d.Obligations = nil
 	}
-	return d, reads, nil
+	return d, nil
 }
 
-// link finds the nodes of the action's "about".
-func link(run *rules.Run, plan *rules.Plan) (nodes []value.Ref, unlinked []*storedv1.Reason) {
-	for _, about := range plan.About {
-		var doubt *storedv1.Value
-		if nodes, doubt = run.Nodes(about, nodes); doubt != nil {
-			unlinked = append(unlinked, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: doubt})
-		}
+// A FollowUp ties a request to earlier decisions on the same action. The zero value is a first request.
+type FollowUp struct {
+	Approval   *storedv1.Approval   // people's answer to an earlier REVIEW, which the request offers
+	Reviewed   *storedv1.Decision   // that REVIEW; not needed where the approval is already known to be void
+	Redemption *storedv1.Redemption // the earlier ALLOW whose permit the request redeems
+}
+
+// excludeEarlierDecisions keeps a request from counting against itself in a cap.
+func (f FollowUp) excludeEarlierDecisions(reader *graph.Reader) {
+	if f.Approval != nil && f.Approval.GetVoid() == "" {
+		reader.ExcludeDecisions(f.Approval.GetRevision())
 	}
-	run.Reads() // they belong to no rule
-	return nodes, unlinked
+	if f.Redemption != nil {
+		reader.ExcludeDecisions(f.Redemption.GetRevision())
+	}
+}
+
+// isAboutNewNodes reports whether a redemption is about a node that its permit's ALLOW was not.
+// Caps count that ALLOW, and not the redemption, so a cap on such a node would miss the action.
+func (f FollowUp) isAboutNewNodes(d *storedv1.Decision) bool {
+	return f.Redemption != nil && slices.ContainsFunc(d.GetAbout(), func(node string) bool {
+		return !slices.Contains(f.Redemption.GetAbout(), node)
+	})
 }

@@ -1,31 +1,37 @@
 package decide
 
-import storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+import (
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
 
-// weighDuties evaluates the obligations of a rule that may yet be part of an ALLOW, if only by an approval.
-// One that is unknown could not be met, so it gives a REVIEW that nobody can approve.
-func (h *hearing) weighDuties(d *demand) {
-	for i := 0; i < len(d.rule.Duties) && (d.verdict != deny || h.doubts.applies(d) != yes); i++ {
-		duty, doubt := h.run.Duty(d.rule.Duties[i])
-		if doubt != nil {
-			d.needsFacts = true
-			if d.verdict == allow {
-				d.verdict, d.result.Result, d.result.WhyUnknown = review, storedv1.Result_RESULT_UNKNOWN, doubt
+// evaluateObligations evaluates those of a rule that may yet be part of an ALLOW, if only after an approval.
+// An obligation that is unknown could not be met, so it gives a REVIEW that nobody can approve.
+func (e *evaluation) evaluateObligations(r *candidateRule) {
+	if r.verdict == deny && e.branches.applies(r) == value.Yes {
+		return
+	}
+	for i, expression := range r.rule.Obligations {
+		result, whyUnknown := e.run.Obligation(expression)
+		if whyUnknown != nil {
+			r.unknownObligation = true
+			if r.verdict == allow {
+				r.setUnknown(whyUnknown)
 			}
 			return
 		}
-		d.duties = append(d.duties, &storedv1.Obligation{
-			Name: d.rule.Decl.GetObligations()[i].GetName().GetText(), Json: duty.GetText(), Erasable: duty.GetErasable(),
-			Rule: d.rule.Name, Confidential: d.rule.Decl.GetConfidential(),
+		r.obligations = append(r.obligations, &storedv1.Obligation{
+			Name: r.rule.Decl.GetObligations()[i].GetName().GetText(), Json: result.GetText(), Erasable: result.GetErasable(),
+			Rule: r.rule.Name, Confidential: r.rule.Decl.GetConfidential(),
 		})
 	}
 }
 
-// obligations returns those of each rule that may apply: a doubt never drops a duty.
-func (h *hearing) obligations() (all []*storedv1.Obligation) {
-	for i := range h.demands {
-		if d := &h.demands[i]; len(d.duties) > 0 && h.doubts.applies(d) != no {
-			all = append(all, d.duties...)
+// obligations returns those of each rule that may apply: an unknown never drops an obligation.
+func (e *evaluation) obligations() (all []*storedv1.Obligation) {
+	for i := range e.rules {
+		if r := &e.rules[i]; len(r.obligations) > 0 && e.branches.applies(r) != value.No {
+			all = append(all, r.obligations...)
 		}
 	}
 	return all

@@ -1,93 +1,109 @@
 package decide
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// reasons lists what the verdict turns on.
-func (h *hearing) reasons(v storedv1.Verdict) []*storedv1.Reason {
+// reasonf returns a list of one reason that comes from no policy.
+func reasonf(code storedv1.Code, format string, args ...any) []*storedv1.Reason {
+	return []*storedv1.Reason{{Code: code, Message: &storedv1.Value{Text: fmt.Sprintf(format, args...)}}}
+}
+
+// reasons lists what a verdict depends on.
+func (e *evaluation) reasons(v storedv1.Verdict) []*storedv1.Reason {
 	switch v {
 	case deny:
-		if sure := h.denials(yes); len(sure) > 0 {
+		if sure := e.denyReasons(value.Yes); len(sure) > 0 {
 			return sure
 		}
-		return h.denials(maybe) // one of them applies, whichever way the doubts turn out
+		return e.denyReasons(value.Maybe) // one of these applies, however the unknowns turn out
 	case review:
-		return h.openQuestions()
+		return e.reviewReasons()
 	default:
 		return nil
 	}
 }
 
-// denials lists the grounds for DENY that are at least so sure.
-func (h *hearing) denials(sure truth) (reasons []*storedv1.Reason) {
-	if yes-h.permitted(h.doubts) >= sure {
+// denyReasons lists the grounds for DENY that apply with at least some certainty.
+func (e *evaluation) denyReasons(certainty value.Truth) (reasons []*storedv1.Reason) {
+	if e.permitted(e.branches).Not() >= certainty {
 		reasons = append(reasons, &storedv1.Reason{Code: storedv1.Code_CODE_NO_POLICY})
 	}
-	for i := range h.demands {
-		if d := &h.demands[i]; d.verdict == deny && h.doubts.applies(d) >= sure {
-			reasons = append(reasons, d.reason(storedv1.Code_CODE_RULE_FAILED))
+	for i := range e.rules {
+		if r := &e.rules[i]; r.verdict == deny && e.branches.applies(r) >= certainty {
+			reasons = append(reasons, r.reason(storedv1.Code_CODE_RULE_FAILED))
 		}
 	}
 	return reasons
 }
 
-// openQuestions lists the rules that ask for review, and the doubts on which something turns.
-func (h *hearing) openQuestions() (reasons []*storedv1.Reason) {
-	add := func(of *demand, found ...*storedv1.Reason) {
-		for _, r := range found {
+// reviewReasons lists the rules that ask for review, and the unknowns that could change the verdict.
+func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
+	// add lists each reason once. One that bears on a rule which nobody can approve cannot be approved either.
+	add := func(bearsOn *candidateRule, found ...*storedv1.Reason) {
+		for _, reason := range found {
 			i := slices.IndexFunc(reasons, func(old *storedv1.Reason) bool {
-				return old.GetCode() == r.GetCode() && old.GetPolicy() == r.GetPolicy() && old.GetVersion() == r.GetVersion() && old.GetRule() == r.GetRule()
+				return old.GetCode() == reason.GetCode() && old.GetPolicy() == reason.GetPolicy() &&
+					old.GetVersion() == reason.GetVersion() && old.GetRule() == reason.GetRule()
 			})
 			if i < 0 {
-				i, reasons = len(reasons), append(reasons, r)
+				i, reasons = len(reasons), append(reasons, reason)
 			}
-			if of != nil {
-				reasons[i].Floor, reasons[i].NeedsFacts = reasons[i].GetFloor() || of.rule.Decl.GetFloor(), reasons[i].GetNeedsFacts() || of.needsFacts
+			if bearsOn != nil {
+				markUnapprovable(reasons[i], bearsOn.rule.Decl.GetFloor(), bearsOn.unknownObligation)
 			}
 		}
 	}
-	for i := range h.demands {
-		d := &h.demands[i]
-		if d.verdict == allow || h.doubts.applies(d) == no {
+	for i := range e.rules {
+		r := &e.rules[i]
+		if r.verdict == allow || e.branches.applies(r) == value.No {
 			continue
 		}
-		if d.result.GetResult() == storedv1.Result_RESULT_UNKNOWN {
-			add(d, d.reason(storedv1.Code_CODE_RULE_UNKNOWN))
-		} else if d.verdict == review {
-			add(d, d.reason(storedv1.Code_CODE_RULE_FAILED))
+		if r.result.GetResult() == storedv1.Result_RESULT_UNKNOWN {
+			add(r, r.reason(storedv1.Code_CODE_RULE_UNKNOWN))
+		} else if r.verdict == review {
+			add(r, r.reason(storedv1.Code_CODE_RULE_FAILED))
 		}
-		for _, party := range append([]*demand{d}, d.overriders...) {
-			add(d, party.questions()...)
-			if party.guard.doubt != certain {
-				add(d, party.reason(storedv1.Code_CODE_RULE_UNKNOWN))
+		for _, related := range append([]*candidateRule{r}, r.overriders...) {
+			add(r, related.unknownClockOrScope()...)
+			if related.guard != always {
+				add(r, related.reason(storedv1.Code_CODE_RULE_UNKNOWN))
 			}
 		}
 	}
-	if h.permitted(h.doubts) == maybe {
-		for _, p := range h.permits {
-			add(nil, p.questions()...)
+	if e.permitted(e.branches) == value.Maybe {
+		for _, version := range e.permitting {
+			add(nil, version.unknownClockOrScope()...)
 		}
 	}
 	return reasons
 }
 
-func (d *demand) reason(code storedv1.Code) *storedv1.Reason {
+// markUnapprovable adds to a reason that it bears on a floor, or on an obligation that needs more facts.
+func markUnapprovable(r *storedv1.Reason, floor, needsFacts bool) {
+	r.Floor = r.GetFloor() || floor
+	r.NeedsFacts = r.GetNeedsFacts() || needsFacts
+}
+
+func (r *candidateRule) reason(code storedv1.Code) *storedv1.Reason {
 	return &storedv1.Reason{
-		Code: code, Policy: d.policy.GetPolicy(), Version: d.version.GetVersion(), Rule: new(d.result.GetRule()),
-		RuleId: d.rule.Decl.GetId().GetText(), Floor: d.rule.Decl.GetFloor(),
+		Code: code, Policy: r.policyResult.GetPolicy(), Version: r.versionResult.GetVersion(),
+		Rule: new(r.result.GetRule()), RuleId: r.rule.Decl.GetId().GetText(), Floor: r.rule.Decl.GetFloor(),
 	}
 }
 
-// questions lists what keeps a version from governing for certain: its policy's clock, and its scope.
-func (s standing) questions() (reasons []*storedv1.Reason) {
-	if s.clock.doubt != certain {
-		reasons = append(reasons, &storedv1.Reason{Code: storedv1.Code_CODE_POLICY_UNKNOWN, Policy: s.policy.GetPolicy()})
+// unknownClockOrScope returns a reason for each of the two that keeps a version from governing for certain.
+func (v candidateVersion) unknownClockOrScope() (reasons []*storedv1.Reason) {
+	const code = storedv1.Code_CODE_POLICY_UNKNOWN
+	if v.clock.unknown != noUnknown {
+		reasons = append(reasons, &storedv1.Reason{Code: code, Policy: v.policyResult.GetPolicy()})
 	}
-	if s.scope.doubt != certain {
-		reasons = append(reasons, &storedv1.Reason{Code: storedv1.Code_CODE_POLICY_UNKNOWN, Policy: s.policy.GetPolicy(), Version: s.version.GetVersion()})
+	if v.scope.unknown != noUnknown {
+		reasons = append(reasons, &storedv1.Reason{Code: code, Policy: v.policyResult.GetPolicy(), Version: v.versionResult.GetVersion()})
 	}
 	return reasons
 }

@@ -3,117 +3,128 @@ package decide
 import (
 	"slices"
 
+	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxTrials bounds the search through the ways that doubts could turn out.
-// Past it the doubts are taken to matter, which gives REVIEW.
-const maxTrials = 20_000
+// maxSearchSteps bounds the search through the outcomes of the unknowns.
+// Past it the unknowns are taken to matter, which gives REVIEW.
+const maxSearchSteps = 20_000
 
-// verdict returns the verdict that comes out every way, or else REVIEW.
-func (h *hearing) verdict() storedv1.Verdict {
-	best, worst := h.bounds(h.doubts)
-	if best == worst {
-		return best
+// verdict returns the verdict that every outcome of the unknowns gives. Where they differ, it is REVIEW.
+func (e *evaluation) verdict() storedv1.Verdict {
+	mildest, strictest := e.verdictRange(e.branches)
+	if mildest == strictest {
+		return mildest
 	}
-	if !slices.ContainsFunc(h.permits, h.canPermit) {
+	if !slices.ContainsFunc(e.permitting, e.mayAvoidDeny) {
 		return deny
 	}
 	for _, v := range []storedv1.Verdict{deny, allow} {
-		if trials := maxTrials; best <= v && v <= worst && h.everyWay(h.doubts, v, &trials) {
+		stepsLeft := maxSearchSteps
+		if mildest <= v && v <= strictest && e.allBranchesGive(e.branches, v, &stepsLeft) {
 			return v
 		}
 	}
 	return review
 }
 
-// canPermit reports whether a permitting version, if it governs, is not sure to deny as well.
-func (h *hearing) canPermit(p standing) bool {
-	for i := range h.demands {
-		if d := &h.demands[i]; d.version == p.version && d.guard.doubt == certain && d.mildest() == deny {
+// verdictRange returns two verdicts between which that of every open branch lies. With nothing unknown they
+// are equal, and this is the whole rule: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
+func (e *evaluation) verdictRange(open openBranches) (mildest, strictest storedv1.Verdict) {
+	mildest, strictest = allow, allow
+	include := func(applies value.Truth, v storedv1.Verdict) {
+		if applies != value.No {
+			strictest = max(strictest, v)
+		}
+		if applies == value.Yes {
+			mildest = max(mildest, v)
+		}
+	}
+	include(e.permitted(open).Not(), deny)
+	for i := range e.rules {
+		r := &e.rules[i]
+		include(open.applies(r), r.verdict)
+		if open.matches(r) == value.Yes {
+			mildest = max(mildest, r.mildestVerdict())
+		}
+	}
+	return mildest, strictest
+}
+
+// permitted tells whether any version that permits the action governs. On a [value.Truth], max is "or".
+func (e *evaluation) permitted(open openBranches) value.Truth {
+	t := value.No
+	for _, version := range e.permitting {
+		t = max(t, open.governs(version))
+	}
+	return t
+}
+
+// mayAvoidDeny reports whether a version, if it governs, has no rule that is sure to deny.
+func (e *evaluation) mayAvoidDeny(v candidateVersion) bool {
+	for i := range e.rules {
+		if r := &e.rules[i]; r.versionResult == v.versionResult && r.guard == always && r.mildestVerdict() == deny {
 			return false
 		}
 	}
 	return true
 }
 
-func (h *hearing) permitted(w ways) (t truth) {
-	for _, p := range h.permits {
-		t = max(t, w.governs(p))
+// mildestVerdict returns the best that can come of a rule that matches the request:
+// either it applies, or one of the rules that override it matches too.
+func (r *candidateRule) mildestVerdict() storedv1.Verdict {
+	if r.mildest == storedv1.Verdict_VERDICT_UNSPECIFIED {
+		r.mildest = allow // ends the recursion, should versions of different times override each other
+		mildest := r.verdict
+		for _, other := range r.overriders {
+			mildest = min(mildest, other.mildestVerdict())
+		}
+		r.mildest = mildest
 	}
-	return t
+	return r.mildest
 }
 
-// bounds returns verdicts between which that of every open way lies. With no
-// doubt open they are equal, and this is the whole rule: something must permit
-// the action, and DENY beats REVIEW beats ALLOW.
-func (h *hearing) bounds(w ways) (best, worst storedv1.Verdict) {
-	best, worst = allow, allow
-	weigh := func(applies truth, v storedv1.Verdict) {
-		if applies >= maybe {
-			worst = max(worst, v)
+// allBranchesGive reports whether every combination of open branches gives a verdict. It evaluates no expression.
+//
+// It first rules out each branch that gives the verdict by itself, which is enough for any number
+// of unknowns that do not depend on each other. Only then does it split on a branch, and search both sides.
+func (e *evaluation) allBranchesGive(open openBranches, v storedv1.Verdict, stepsLeft *int) bool {
+	gives := func(open openBranches) value.Truth {
+		*stepsLeft--
+		switch mildest, strictest := e.verdictRange(open); {
+		case v < mildest || v > strictest:
+			return value.No
+		case mildest == strictest:
+			return value.Yes
 		}
-		if applies == yes {
-			best = max(best, v)
-		}
-	}
-	weigh(yes-h.permitted(w), deny)
-	for i := range h.demands {
-		d := &h.demands[i]
-		weigh(w.applies(d), d.verdict)
-		if w.reaches(d) == yes {
-			best = max(best, d.mildest())
-		}
-	}
-	return best, worst
-}
-
-// mildest returns the best that can come of a rule that reaches the request:
-// either it applies, or one of the rules that may override it reaches it too.
-func (d *demand) mildest() storedv1.Verdict {
-	if d.least == storedv1.Verdict_VERDICT_UNSPECIFIED {
-		least := d.verdict
-		d.least = allow // for a cycle among versions that no longer govern
-		for _, o := range d.overriders {
-			least = min(least, o.mildest())
-		}
-		d.least = least
-	}
-	return d.least
-}
-
-// everyWay reports whether each open way gives v. It evaluates no expression.
-// It first rules out each single way that settles the matter by itself, which
-// is enough for any number of doubts that do not depend on each other.
-func (h *hearing) everyWay(w ways, v storedv1.Verdict, trials *int) bool {
-	try := func(w ways) (always, never bool) {
-		*trials--
-		best, worst := h.bounds(w)
-		return best == v && worst == v, v < best || v > worst || *trials < 0
+		return value.Maybe
 	}
 	for {
-		always, never := try(w)
-		if always || never {
-			return always
+		if t := gives(open); t != value.Maybe || *stepsLeft < 0 {
+			return t == value.Yes
 		}
-		split, narrowed := condition{doubt: certain}, false
-		for doubt := range w {
-			for way := range w[doubt] {
-				c := condition{doubt, way}
-				if w.holds(c) != maybe {
+		var undecided []branch
+		ruledOutSome := false
+		for unknown := range open {
+			for outcome := range open[unknown] {
+				b := branch{unknown, outcome}
+				if open.taken(b) != value.Maybe {
 					continue
 				}
-				if always, never = try(w.assuming(c)); never {
+				switch t := gives(open.assuming(b)); {
+				case t == value.No || *stepsLeft < 0:
 					return false
-				} else if always {
-					w, narrowed = w.without(c), true
-				} else if split.doubt == certain {
-					split = c
+				case t == value.Yes:
+					open, ruledOutSome = open.without(b), true
+				default:
+					undecided = append(undecided, b)
 				}
 			}
 		}
-		if !narrowed {
-			return h.everyWay(w.assuming(split), v, trials) && h.everyWay(w.without(split), v, trials)
+		if !ruledOutSome {
+			split := undecided[0]
+			return e.allBranchesGive(open.assuming(split), v, stepsLeft) && e.allBranchesGive(open.without(split), v, stepsLeft)
 		}
 	}
 }

@@ -118,7 +118,7 @@ func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
 			if err != nil {
 				return err
 			}
-			tree.Append(nil, e.Hash)
+			tree.Append(e.Hash)
 			entries = append(entries, e)
 		}
 		if tree.Size() != last {

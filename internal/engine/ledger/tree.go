@@ -34,9 +34,10 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	return hashes, nil
 }
 
-// Append adds a leaf. It appends the leaf's hash to stored, and then that of each subtree that it completes.
-func (t *Tree) Append(stored []byte, leaf tlog.Hash) []byte {
+// Append adds a leaf. It returns the hashes to store with it: its own, and then that of each subtree that it completes.
+func (t *Tree) Append(leaf tlog.Hash) []byte {
 	top := bits.TrailingZeros64(^t.size)
+	stored := make([]byte, 0, (top+1)*tlog.HashSize)
 	for _, left := range t.peaks[:top] {
 		stored, leaf = append(stored, leaf[:]...), tlog.NodeHash(left, leaf)
 	}

@@ -52,7 +52,7 @@ func (f *filing) noteNewest() (err error) {
 		if noted, spoke := f.view.LatestAsOf(source); spoke {
 			newest = max(newest, noted)
 		}
-		if f.definition.schema.Sources[source].Lapses && newest.Add(graph.MaxSourceSilence) <= st.began {
+		if f.definition.schema.Sources[source].StaleWhenSilent && newest.Add(graph.MaxSourceSilence) <= st.began {
 			f.report.Notes = append(f.report.Notes, fmt.Sprintf(
 				"%s: the newest word from %s is of %s, so its facts are stale; if the file is newer, give --as-of, and if they do not age, give the source \"fresh_for: ever\"",
 				f.File.Name, source, newest.Time().Format(time.DateOnly)))

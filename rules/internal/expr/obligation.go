@@ -47,8 +47,8 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 	return !slices.ContainsFunc(t.Parameters(), func(inner *types.Type) bool { return !s.hasJSON(inner) })
 }
 
-// Duty evaluates an obligation's value, as JSON. Where it is unknown, the doubt says why.
-func (r *Run) Duty(p *Program) (duty, doubt *storedv1.Value) {
+// Obligation evaluates an obligation's value, as JSON. Where it is unknown, the doubt says why.
+func (r *Run) Obligation(p *Program) (duty, doubt *storedv1.Value) {
 	v, u := run[any](r, p)
 	if u != nil {
 		return nil, u.explain(p)

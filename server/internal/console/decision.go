@@ -3,6 +3,7 @@ package console
 import (
 	"slices"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -34,7 +35,7 @@ func (v *visit) decision() error {
 		return err
 	}
 	d := res.GetDecision()
-	p := decisionPage{Decision: d, Judged: judged(d)}
+	p := decisionPage{Decision: d, Judged: record.IfEnforced(d)}
 	p.Explained = ask(v, "ExplainDecision", func() (*v1.ExplainDecisionResponse, error) {
 		return v.api.ExplainDecision(v.ctx, &v1.ExplainDecisionRequest{DecisionId: id})
 	})

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -59,15 +57,6 @@ func (v *visit) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since stri
 	res, err := v.api.ListDecisions(v.ctx, &v1.ListDecisionsRequest{Rollout: kind, PageSize: recentUnenforced})
 	u.Recent = res.GetDecisions()
 	return u, err
-}
-
-// judged returns a decision with the verdict that its trace leads to: the true one, where the action was only observed.
-func judged(d *v1.Decision) *v1.Decision {
-	if o := d.GetObserved(); o != nil {
-		d = proto.CloneOf(d)
-		d.Verdict, d.Reasons = o.GetVerdict(), o.GetReasons()
-	}
-	return d
 }
 
 // modeOf reads a mode from the address.

@@ -147,7 +147,7 @@ func TestARewrittenLogFailsAgainstAnEarlierCheckpoint(t *testing.T) {
 		var recs []store.Record
 		for _, e := range forged {
 			body := Encode(e)
-			leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Append(nil, tlog.RecordHash(body))}
+			leaf := &storedv1.Leaf{Entry: body, Hashes: tree.Append(tlog.RecordHash(body))}
 			recs = append(recs, store.Record{Key: record.EntryKey(tree.Size()), Label: record.LabelEntry, Body: record.Encode(leaf)})
 		}
 		must(0, tt.Store.Purge(ctx, keys))

@@ -11,20 +11,25 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// summarize copies all of a decision but its nodes and its reads, and of its results only those that hold a
-// text. That is enough to count it and to word its answer, and shares no memory with a docket.
-func summarize(to, d *storedv1.Decision) {
-	*to = storedv1.Decision{
-		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), Evaluator: d.GetEvaluator(), Verdict: d.GetVerdict(), Reasons: d.GetReasons(),
-		Policies: worded(d.GetPolicies()), About: slices.Clone(d.GetAbout()), Obligations: d.GetObligations(), Approval: d.GetApproval(), Lifted: d.GetLifted(),
+// summarize copies all of a decision but its nodes and its reads, and of its results only those that hold
+// a message. That is enough to count the decision and to answer its caller, and shares no memory with an [Arena].
+func summarize(d *storedv1.Decision) *storedv1.Decision {
+	summary := &storedv1.Decision{
+		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), Evaluator: d.GetEvaluator(),
+		Verdict: d.GetVerdict(), Reasons: d.GetReasons(), Policies: withMessages(d.GetPolicies()), Obligations: d.GetObligations(),
+		About: slices.Clone(d.GetAbout()), Approval: d.GetApproval(), Lifted: d.GetLifted(),
 		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),
 	}
 	if s := d.GetShadow(); s != nil {
-		to.Shadow = &storedv1.Unenforced{Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Policies: worded(s.GetPolicies()), Differs: s.GetDiffers()}
+		summary.Shadow = &storedv1.Unenforced{
+			Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Policies: withMessages(s.GetPolicies()), Differs: s.GetDiffers(),
+		}
 	}
+	return summary
 }
 
-func worded(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResult) {
+// withMessages copies the results that say why they are unknown, or have values for a message.
+func withMessages(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResult) {
 	for _, p := range all {
 		var versions []*storedv1.VersionResult
 		for _, v := range p.GetVersions() {
@@ -44,6 +49,9 @@ func worded(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResult) {
 	}
 	return policies
 }
+
+// The numbers of the fields that decodeSummary looks for.
+const entryDecision, decisionReads, decisionNodes = 6, 8, 9
 
 // largeEntry is the size in bytes from which a decision's nodes and reads are worth leaving encoded.
 const largeEntry = 16 << 10

@@ -41,7 +41,7 @@ func fill(t *testing.T, m protoreflect.Message) {
 			}
 			fill(t, v.Message())
 		default:
-			t.Fatalf("%s is of a new kind; encode it, and give it a value here", f.FullName())
+			t.Fatalf("%s is of a new kind; give it a value here", f.FullName())
 		}
 		if !f.IsList() {
 			m.Set(f, v)
@@ -49,22 +49,6 @@ func fill(t *testing.T, m protoreflect.Message) {
 		}
 		m.Mutable(f).List().Append(v)
 		m.Mutable(f).List().Append(v)
-	}
-}
-
-func TestEveryFieldOfAReadIsEncodedAsProtobufDoes(t *testing.T) {
-	full := &storedv1.Read{}
-	fill(t, full.ProtoReflect())
-	for _, read := range []*storedv1.Read{full, {}, {At: new(int64(0))}, {Paths: []*storedv1.Path{{}}}} {
-		var reads record.Reads
-		if err := reads.Add(read, read.GetEvidence()); err != nil {
-			t.Fatal(err)
-		}
-		reads.AddLoad("\x00\xff")
-		want := &storedv1.Decision{Reads: []*storedv1.Read{read}, Loads: [][]byte{{0, 0xff}}}
-		if !bytes.Equal(reads, record.Encode(want)) {
-			t.Errorf("Reads.Add loses or changes some of %v", read)
-		}
 	}
 }
 
@@ -79,49 +63,46 @@ func TestNoTextIsEncodedThatCouldNotBeReadBack(t *testing.T) {
 		}
 	}
 	for _, read := range reads {
-		if err := new(record.Reads).Add(read, nil); err == nil {
+		if _, err := record.PrepareDecision("bot", &storedv1.Decision{Reads: []*storedv1.Read{read}}); err == nil {
 			t.Errorf("%v was encoded", read)
 		}
 	}
-	if _, err := record.PrepareDecision(bad, &storedv1.Decision{}, nil); err == nil {
+	if _, err := record.PrepareDecision(bad, &storedv1.Decision{}); err == nil {
 		t.Error("the actor was encoded")
 	}
 	for _, d := range []*storedv1.Decision{
 		{About: []string{bad}}, {Reasons: []*storedv1.Reason{{Policy: bad}, {}}}, {Request: &storedv1.Request{Args: &storedv1.Value{Text: bad}}},
 		{Request: &storedv1.Request{Args: &storedv1.Value{Text: bad, Personal: true}}},
 	} {
-		if _, err := record.PrepareDecision("bot", d, nil); err == nil {
+		if _, err := record.PrepareDecision("bot", d); err == nil {
 			t.Errorf("%v was encoded", d)
 		}
 	}
 }
 
-func TestAPlacedDecisionIsTheOneThatIsReadBack(t *testing.T) {
+func TestAnAppendedDecisionIsTheOneThatIsReadBack(t *testing.T) {
 	read := &storedv1.Read{Node: 1, Field: "total", Evidence: []uint32{1, 1, 0, 7}}
-	var reads record.Reads
-	if err := reads.Add(read, read.GetEvidence()); err != nil {
-		t.Fatal(err)
-	}
-	reads.AddLoad("load")
-	draft, err := record.PrepareDecision("bot", &storedv1.Decision{Verdict: storedv1.Verdict_VERDICT_DENY, Nodes: []string{"", "Order/1"}}, reads)
+	prepared, err := record.PrepareDecision("bot", &storedv1.Decision{
+		Verdict: storedv1.Verdict_VERDICT_DENY, Nodes: []string{"", "Order/1"}, Reads: []*storedv1.Read{read}, Loads: [][]byte{[]byte("load")},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	// A batch that is built again places its drafts again, and the store may still have the first.
-	var sheaf record.WriteBatch
-	var placed []*record.Entry
+	// A batch that is built again appends its entries again, and the store may still have the first.
+	var batch record.WriteBatch
+	var appended []*record.Entry
 	for i, revision := range []uint64{300, 1<<63 + 1, 2} {
-		placed = append(placed, draft.AppendTo(&sheaf, revision, -1, func(b []byte, h tlog.Hash) []byte { return append(b, bytes.Repeat(h[:], 1+4*i)...) }))
+		appended = append(appended, prepared.AppendTo(&batch, revision, -1, func(h tlog.Hash) []byte { return bytes.Repeat(h[:], 1+4*i) }))
 	}
-	for i, rec := range sheaf.Records {
+	for i, rec := range batch.Records {
 		stored, leaf, err := record.DecodeEntry(rec)
-		whole, wholeErr := placed[i].Full()
+		whole, wholeErr := appended[i].Full()
 		if err != nil || wholeErr != nil {
 			t.Fatal(err, wholeErr)
 		}
-		if !proto.Equal(whole.Entry, stored.Entry) || placed[i].ID() != stored.ID() || !proto.Equal(stored.GetDecision().GetReads()[0], read) ||
+		if !proto.Equal(whole.Entry, stored.Entry) || appended[i].ID() != stored.ID() || !proto.Equal(stored.GetDecision().GetReads()[0], read) ||
 			len(leaf.GetHashes()) != (1+4*i)*tlog.HashSize {
-			t.Errorf("placed %v; read back %v", whole, stored)
+			t.Errorf("appended %v; read back %v", whole, stored)
 		}
 	}
 }
@@ -141,32 +122,38 @@ func TestEveryFieldOfADecisionIsEncodedAsProtobufDoes(t *testing.T) {
 		Policies: []*storedv1.PolicyResult{{Clock: new(int64(0)), Versions: []*storedv1.VersionResult{{Rules: []*storedv1.RuleResult{{}}}}}},
 	}
 	for _, d := range []*storedv1.Decision{full, bare, {}} {
-		draft, err := record.PrepareDecision("bot", d, nil)
+		prepared, err := record.PrepareDecision("bot", d)
 		if err != nil {
 			t.Fatal(err)
 		}
-		var sheaf record.WriteBatch
-		draft.AppendTo(&sheaf, 1, 2, func(b []byte, _ tlog.Hash) []byte { return b })
+		var batch record.WriteBatch
+		prepared.AppendTo(&batch, 1, 2, func(tlog.Hash) []byte { return nil })
 		want := record.Encode(&storedv1.Entry{Revision: 1, Time: 2, Actor: "bot", Kind: &storedv1.Entry_Decision{Decision: d}})
-		if _, leaf, err := record.DecodeEntry(sheaf.Records[0]); err != nil || !bytes.Equal(leaf.GetEntry(), want) {
-			t.Errorf("DraftDecision loses or changes some of %.300v: %v", d, err)
+		if _, leaf, err := record.DecodeEntry(batch.Records[0]); err != nil || !bytes.Equal(leaf.GetEntry(), want) {
+			t.Errorf("PrepareDecision loses or changes some of %.300v: %v", d, err)
 		}
 	}
 }
 
-func TestABriefHasAllButTheTraceAndKeepsEveryText(t *testing.T) {
+func TestASummaryHasAllButTheTraceAndKeepsEveryText(t *testing.T) {
 	d := &storedv1.Decision{}
 	fill(t, d.ProtoReflect())
-	draft, err := record.PrepareDecision("bot", d, nil)
+	prepared, err := record.PrepareDecision("bot", d)
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := proto.CloneOf(draft.Decision())
-	if texts, want := slices.Collect(record.SealedValues(draft.Decision())), slices.Collect(record.SealedValues(d)); !slices.Equal(texts, want) {
+	got := proto.CloneOf(prepared.Decision())
+	if texts, want := slices.Collect(record.SealedValues(prepared.Decision())), slices.Collect(record.SealedValues(d)); !slices.Equal(texts, want) {
 		t.Errorf("it has %d of the %d texts", len(texts), len(want))
 	}
 	got.Policies, got.Shadow.Policies, got.Nodes, got.Reads, got.Loads = d.GetPolicies(), d.GetShadow().GetPolicies(), d.GetNodes(), d.GetReads(), d.GetLoads()
 	if !proto.Equal(got, d) {
-		t.Error("it lacks a field; add it to brief")
+		t.Error("it lacks a field; add it to summarize")
+	}
+}
+
+func TestAnOutcomesKeyIsSpeltAsItIsStored(t *testing.T) {
+	if got := record.OutcomeKey(7, storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE); got != "g/0000000000000007/FATE_UNDONE" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -1,0 +1,144 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// Approvable reports whether a decision is a REVIEW that people can turn into an ALLOW.
+func Approvable(d *storedv1.Decision) bool {
+	return d.GetVerdict() == review && !slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool {
+		return r.GetFloor() || r.GetNeedsFacts() || r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN
+	})
+}
+
+// applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
+func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, readProvenance bool) (err error) {
+	whyNot := f.Approval.GetVoid()
+	if whyNot == "" {
+		if whyNot, err = f.whyNotCovered(reader, d, readProvenance); err != nil {
+			return err
+		}
+	}
+	if whyNot != "" {
+		void := reasonf(storedv1.Code_CODE_APPROVAL_VOID, "The approval of %s does not apply: %s.", f.Approval.GetId(), whyNot)
+		d.Reasons = append(d.Reasons, void...)
+		return nil
+	}
+	d.Lifted = d.GetReasons()
+	d.Verdict, d.Reasons = allow, nil
+	return nil
+}
+
+// whyNotCovered says why the approval of the earlier REVIEW does not cover this one, and is empty where it does.
+// It does only if each objection now was an objection then, and read the same values then.
+func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, readProvenance bool) (string, error) {
+	if !Approvable(d) || !Approvable(f.Reviewed) {
+		return "nobody can approve this until the facts arrive", nil
+	}
+	citedThen, errThen := reader.CitedFacts(f.Reviewed)
+	citedNow, errNow := reader.CitedFacts(d)
+	if err := cmp.Or(errThen, errNow); err != nil {
+		return "", err
+	}
+	approved := objections(f.Reviewed)
+	for _, r := range objections(d) {
+		if !slices.ContainsFunc(approved, func(asked *storedv1.Reason) bool { return proto.Equal(asked, r) }) {
+			return "other rules now ask for review", nil
+		}
+		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, readProvenance), valuesRead(d, citedNow, r, readProvenance))
+		// A rule stops at its first unknown, so what such a rule read says too little of what was approved.
+		isUnknown := r.GetCode() != storedv1.Code_CODE_RULE_FAILED
+		if !sameValues || isUnknown && f.anyNodeChanged(reader, d) {
+			return "the facts that it was given on have changed", nil
+		}
+	}
+	return "", nil
+}
+
+// anyNodeChanged reports whether a node that a decision is about has changed since the earlier REVIEW.
+func (f FollowUp) anyNodeChanged(reader *graph.Reader, d *storedv1.Decision) bool {
+	return slices.ContainsFunc(d.GetAbout(), func(node string) bool {
+		return !reader.NodeUnchangedSince(value.Ref(node), f.Approval.GetRevision(), value.Instant(f.Reviewed.GetNow()))
+	})
+}
+
+// objections returns a REVIEW's reasons, and one for each rule that did not hold. Such a rule is not among
+// the reasons where another rule may override it, and yet the approval was given in view of it.
+func objections(d *storedv1.Decision) []*storedv1.Reason {
+	all := slices.Clone(d.GetReasons())
+	codes := map[storedv1.Result]storedv1.Code{
+		storedv1.Result_RESULT_FAILED: storedv1.Code_CODE_RULE_FAILED, storedv1.Result_RESULT_UNKNOWN: storedv1.Code_CODE_RULE_UNKNOWN,
+	}
+	for _, p := range d.GetPolicies() {
+		for _, v := range p.GetVersions() {
+			for _, rule := range v.GetRules() {
+				if code, objects := codes[rule.GetResult()]; objects {
+					all = append(all, &storedv1.Reason{Code: code, Policy: p.GetPolicy(), Version: v.GetVersion(), Rule: new(rule.GetRule())})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// valuesRead returns, as text, what a reason's clock, scope and rule read. It goes by values, so that an export
+// which repeats them changes nothing. withProvenance adds each value's source and dates.
+func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reason, withProvenance bool) (all []string) {
+	for _, i := range ReadsOf(d, r) {
+		read := d.GetReads()[i]
+		parts := []string{d.GetNodes()[read.GetNode()], read.GetField(), read.GetState().String(), read.GetQuery(), read.GetResult()}
+		for _, path := range read.GetPaths() {
+			parts = append(parts, path.GetText())
+		}
+		for _, e := range cited[i] {
+			if e.Role != storedv1.Role_ROLE_WINNER {
+				continue
+			}
+			if withProvenance {
+				parts = append(parts, e.Fact.Source, e.Fact.From.String(), e.Fact.To.String(), e.Fact.AsOf.String())
+			}
+			switch f := e.Fact.Stored(); {
+			case f.GetEdge() != "":
+				parts = append(parts, f.GetNode(), f.GetEdge(), f.GetTo(), f.GetKey())
+				for _, p := range e.Fact.Props {
+					parts = append(parts, p.Name, value.JSON(p.Value))
+				}
+			case e.Fact.Value(read.GetField()) != nil:
+				parts = append(parts, value.JSON(e.Fact.Value(read.GetField())))
+			}
+		}
+		all = append(all, fmt.Sprintf("%q", parts))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// ReadsOf returns the indexes of what a reason's clock, scope and rule read.
+func ReadsOf(d *storedv1.Decision, r *storedv1.Reason) (reads []uint32) {
+	for _, p := range d.GetPolicies() {
+		if p.GetPolicy() != r.GetPolicy() {
+			continue
+		}
+		reads = append(reads, p.GetReads()...)
+		for _, v := range p.GetVersions() {
+			if r.GetVersion() != 0 && v.GetVersion() != r.GetVersion() {
+				continue
+			}
+			reads = append(reads, v.GetReads()...)
+			for _, rule := range v.GetRules() {
+				if r.Rule == nil || rule.GetRule() == r.GetRule() { // a reason that names no rule stands for them all
+					reads = append(reads, rule.GetReads()...)
+				}
+			}
+		}
+	}
+	return reads
+}

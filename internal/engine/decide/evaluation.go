@@ -1,0 +1,213 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// An evaluation is one pass over the policies for one request. Where a clock, a scope or a guard is
+// unknown, it evaluates every rule that may apply, and notes the branch on which each one does.
+type evaluation struct {
+	run   rules.Run     // the interpreter of expressions
+	arena *record.Arena // memory for the results
+	now   value.Instant
+
+	results    []*storedv1.PolicyResult // for the trace
+	branches   openBranches
+	permitting []candidateVersion // the versions that permit the action, if they govern
+	rules      []candidateRule
+
+	about        []value.Ref        // the nodes that the action's "about" gives
+	unknownAbout []*storedv1.Reason // why it could not give others
+}
+
+// A candidateVersion is a policy version that may govern the request.
+type candidateVersion struct {
+	clock, scope  branch // on which the clock picks it, and on which the request is in its scope
+	policyResult  *storedv1.PolicyResult
+	versionResult *storedv1.VersionResult
+}
+
+// A candidateRule is a rule that may apply to the request.
+type candidateRule struct {
+	candidateVersion
+	guard      branch // on which its guard is true
+	rule       *rules.Rule
+	result     *storedv1.RuleResult
+	overriders []*candidateRule // the rules that take its place, where they match the request
+
+	verdict           storedv1.Verdict // that it gives if it applies
+	mildest           storedv1.Verdict // kept by [candidateRule.mildestVerdict]
+	obligations       []*storedv1.Obligation
+	unknownObligation bool
+}
+
+// evaluate evaluates the policies of a plan, in place of whatever was evaluated before.
+func (e *evaluation) evaluate(reader *graph.Reader, inputs rules.Inputs, plan *rules.Plan) {
+	e.run.Reset(reader, inputs)
+	e.now = reader.Now()
+	e.results = e.arena.Policies.Empty(len(plan.Policies))
+	e.branches, e.permitting, e.rules = nil, e.permitting[:0], e.rules[:0]
+
+	e.evaluateAbout(plan)
+	for _, policy := range plan.Policies {
+		e.pickVersions(policy)
+	}
+	e.findOverriders()
+	for i := range e.rules {
+		e.evaluateRule(&e.rules[i])
+	}
+}
+
+func (e *evaluation) evaluateAbout(plan *rules.Plan) {
+	e.about, e.unknownAbout = nil, nil
+	for _, expression := range plan.About {
+		var whyUnknown *storedv1.Value
+		if e.about, whyUnknown = e.run.Nodes(expression, e.about); whyUnknown != nil {
+			e.unknownAbout = append(e.unknownAbout, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: whyUnknown})
+		}
+	}
+	e.run.Reads() // drop them, since they belong to no rule
+}
+
+// pickVersions adds the version of a policy that its clock picks or, where the clock is unknown, each that it may pick.
+func (e *evaluation) pickVersions(p *rules.Policy) {
+	result := e.arena.Policies.AppendNew(&e.results)
+	result.Policy = p.History.Name()
+	current := p.History.InForce(e.now) // an index, or -1
+	if current >= 0 && p.History[current].GetRetired() {
+		return
+	}
+	picked := []int{current}
+	if p.Clock != nil {
+		time, whyUnknown := e.run.Time(p.Clock)
+		result.WhyUnknown, result.Reads = whyUnknown, e.run.Reads()
+		if whyUnknown != nil {
+			picked = p.Possible
+		} else {
+			picked[0] = p.History.InForce(time)
+			result.Clock = e.arena.Times.New()
+			*result.Clock = int64(time)
+		}
+	}
+
+	clock := e.branches.addUnknown(len(picked))
+	result.Versions = e.arena.Versions.Empty(len(picked))
+	for outcome, i := range picked {
+		if i >= 0 && p.Versions[i] != nil {
+			e.addVersion(p.Versions[i], result, &branch{clock, outcome}, i == current)
+		}
+	}
+	// The floors of the version that is in force now apply whatever the clock says.
+	if current >= 0 && p.Versions[current] != nil && !slices.Contains(picked, current) && hasFloor(p.Versions[current]) {
+		e.addVersion(p.Versions[current], result, nil, true)
+	}
+}
+
+func hasFloor(v *rules.Version) bool {
+	return slices.ContainsFunc(v.Rules, func(r *rules.Rule) bool { return r.Decl.GetFloor() })
+}
+
+// addVersion evaluates a version's scope, and adds its rules unless that is false.
+// pickedOn is the branch on which the clock picks it, or nil where only its floors apply.
+func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult, pickedOn *branch, inForceNow bool) {
+	result := e.arena.Versions.AppendNew(&policy.Versions)
+	result.Version, result.FloorsOnly = v.Decl.GetVersion(), pickedOn == nil
+	if v.Scope != nil {
+		inScope, whyUnknown := e.run.Test(v.Scope)
+		result.WhyUnknown, result.Reads = whyUnknown, e.run.Reads()
+		if !inScope && whyUnknown == nil {
+			result.OutOfScope = true
+			return
+		}
+	}
+	onAnyClock := candidateVersion{always, e.branches.addCondition(result.GetWhyUnknown()), policy, result}
+	ifPicked := onAnyClock
+	if pickedOn != nil {
+		ifPicked.clock = *pickedOn
+		if v.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
+			e.permitting = append(e.permitting, ifPicked)
+		}
+	}
+
+	result.Rules = e.arena.Rules.Empty(len(v.Rules))
+	for i, rule := range v.Rules {
+		if rule.Decl.GetFloor() && inForceNow {
+			e.addRule(onAnyClock, i, rule)
+		} else if pickedOn != nil {
+			e.addRule(ifPicked, i, rule)
+		}
+	}
+}
+
+// addRule evaluates a rule's guard, and adds the rule unless that is false.
+func (e *evaluation) addRule(version candidateVersion, index int, rule *rules.Rule) {
+	result := e.arena.Rules.AppendNew(&version.versionResult.Rules)
+	result.Rule = uint32(index)
+	if rule.When != nil {
+		applies, whyUnknown := e.run.Test(rule.When)
+		result.WhyGuardUnknown, result.Reads = whyUnknown, e.run.Reads()
+		if !applies && whyUnknown == nil {
+			result.Result = storedv1.Result_RESULT_NOT_APPLICABLE
+			return
+		}
+	}
+	guard := e.branches.addCondition(result.GetWhyGuardUnknown())
+	e.rules = append(e.rules, candidateRule{candidateVersion: version, guard: guard, rule: rule, result: result})
+}
+
+// findOverriders tells each rule which others override it. A rule that is overridden
+// still overrides others, so this does not depend on any rule's result.
+func (e *evaluation) findOverriders() {
+	for i := range e.rules {
+		for _, name := range e.rules[i].rule.Overrides {
+			for j := range e.rules {
+				if target := &e.rules[j]; target.rule.Name == name && !target.rule.Decl.GetFloor() {
+					target.overriders = append(target.overriders, &e.rules[i])
+				}
+			}
+		}
+	}
+}
+
+// evaluateRule finds the verdict that a rule gives if it applies.
+func (e *evaluation) evaluateRule(r *candidateRule) {
+	r.verdict = allow
+	for _, other := range r.overriders {
+		if e.branches.matches(other) == value.Yes {
+			r.result.Result, r.result.OverriddenBy = storedv1.Result_RESULT_OVERRIDDEN, other.rule.Name
+			return
+		}
+	}
+	switch holds, whyUnknown := e.run.Test(r.rule.Require); {
+	case whyUnknown != nil:
+		r.setUnknown(whyUnknown)
+	case holds:
+		r.result.Result = storedv1.Result_RESULT_HELD
+	default:
+		r.verdict, r.result.Result = deny, storedv1.Result_RESULT_FAILED
+		if r.rule.Decl.GetReview() {
+			r.verdict = review
+		}
+		for _, placeholder := range r.rule.Values { // of its message
+			r.result.Values = append(r.result.Values, e.run.Show(placeholder))
+		}
+	}
+	e.evaluateObligations(r)
+	if guardReads := r.result.GetReads(); len(guardReads) > 0 {
+		r.result.Reads = slices.Compact(slices.Sorted(slices.Values(append(guardReads, e.run.Reads()...))))
+	} else {
+		r.result.Reads = e.run.Reads()
+	}
+}
+
+// setUnknown gives a rule that is neither true nor false its verdict, which is REVIEW.
+func (r *candidateRule) setUnknown(why *storedv1.Value) {
+	r.verdict = review
+	r.result.Result, r.result.WhyUnknown = storedv1.Result_RESULT_UNKNOWN, why
+}

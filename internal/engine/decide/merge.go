@@ -1,0 +1,91 @@
+package decide
+
+import (
+	"slices"
+
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+)
+
+// merge takes in what the policies give under another supposition. It keeps the stricter verdict, the obligations
+// of both, and for a REVIEW the reasons of both. It reports whether the trace needs any of the other's results.
+func (p *policyVerdict) merge(other policyVerdict) (mattered bool) {
+	for _, o := range other.obligations {
+		same := func(old *storedv1.Obligation) bool {
+			return old.GetName() == o.GetName() && old.GetJson() == o.GetJson() && old.GetRule() == o.GetRule()
+		}
+		if !slices.ContainsFunc(p.obligations, same) {
+			p.obligations = append(p.obligations, o)
+		}
+	}
+	p.about = append(p.about, other.about...)
+	p.readProvenance = p.readProvenance || other.readProvenance
+
+	if other.verdict > p.verdict { // from here on, p is the stricter
+		other.obligations, other.about, other.readProvenance = p.obligations, p.about, p.readProvenance
+		*p, other = other, *p
+		mattered = true
+	}
+	if other.stopsObserved && !p.stopsObserved {
+		p.stopsObserved, p.whyStopsObserved = true, other.whyStopsObserved
+		mattered = true
+		if other.verdict == deny { // perhaps by a floor, which is then the better reason
+			p.reasons, p.results = other.reasons, other.results
+		} else if p.verdict == deny {
+			for _, reason := range other.whyStopsObserved {
+				p.copyResult(other.results, reason)
+			}
+		}
+	}
+	if p.verdict != review {
+		return mattered
+	}
+	// Whoever is asked under either supposition must approve.
+	for _, reason := range other.reasons {
+		if i := slices.IndexFunc(p.reasons, func(old *storedv1.Reason) bool { return sameOrigin(old, reason) }); i >= 0 {
+			markUnapprovable(p.reasons[i], reason.GetFloor(), reason.GetNeedsFacts())
+			continue
+		}
+		p.reasons = append(p.reasons, reason)
+		p.copyResult(other.results, reason)
+		mattered = true
+	}
+	return mattered
+}
+
+// sameOrigin reports whether two reasons come from the same rule, version or policy.
+func sameOrigin(a, b *storedv1.Reason) bool {
+	if a.GetPolicy() == "" {
+		return a.GetCode() == b.GetCode()
+	}
+	return a.GetPolicy() == b.GetPolicy() && a.GetVersion() == b.GetVersion() && (a.Rule == nil) == (b.Rule == nil) && a.GetRule() == b.GetRule()
+}
+
+// copyResult copies the result that a reason names from another supposition's results, so that the trace explains the reason.
+func (p *policyVerdict) copyResult(results []*storedv1.PolicyResult, r *storedv1.Reason) {
+	i := slices.IndexFunc(results, func(policy *storedv1.PolicyResult) bool { return policy.GetPolicy() == r.GetPolicy() })
+	if i < 0 {
+		return
+	}
+	from, to := results[i], p.results[i] // both are in the plan's order
+
+	if r.GetVersion() == 0 { // the reason is the policy's clock
+		to.Clock, to.WhyUnknown, to.Reads = from.Clock, from.GetWhyUnknown(), slices.Clone(from.GetReads())
+		return
+	}
+	isNamed := func(v *storedv1.VersionResult) bool { return v.GetVersion() == r.GetVersion() }
+	theirs := from.GetVersions()[slices.IndexFunc(from.GetVersions(), isNamed)]
+	j := slices.IndexFunc(to.GetVersions(), isNamed)
+	if j < 0 {
+		to.Versions = append(slices.Clip(to.Versions), theirs)
+		return
+	}
+	switch ours := to.GetVersions()[j]; {
+	case ours.GetOutOfScope() || ours.GetFloorsOnly() && !theirs.GetFloorsOnly():
+		to.Versions[j] = theirs
+	case r.Rule == nil: // the reason is the version's scope
+		ours.WhyUnknown, ours.Reads = theirs.GetWhyUnknown(), slices.Clone(theirs.GetReads())
+	default:
+		isRule := func(result *storedv1.RuleResult) bool { return result.GetRule() == r.GetRule() }
+		ours.Rules[slices.IndexFunc(ours.GetRules(), isRule)] = theirs.GetRules()[slices.IndexFunc(theirs.GetRules(), isRule)]
+	}
+}

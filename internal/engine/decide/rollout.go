@@ -1,0 +1,57 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules"
+)
+
+// There are two ways to try something out. A policy version in shadow is evaluated, and its verdict is only
+// recorded. An action that is observed gets ALLOW, and the verdict that it would have had is recorded.
+
+// shadowVerdict evaluates the request again with the versions that are in shadow, and is nil where there are none.
+// It comes after the evaluation that counts, and has limits of its own, so nothing in it can change the verdict.
+func shadowVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, in Input, enforced storedv1.Verdict) *storedv1.Unenforced {
+	plan := in.Policies.ShadowPlan(in.Request.GetAction(), reader.Now())
+	if plan == nil {
+		return nil
+	}
+	var p policyVerdict
+	reader.KeepingShortestWindow(func() { p = strictestVerdict(e, reader, request, plan, false) })
+	return &storedv1.Unenforced{Verdict: p.verdict, Reasons: p.reasons, Policies: p.results, Differs: p.verdict != enforced}
+}
+
+// observe turns the DENY or REVIEW of an observed action into an ALLOW, and records the
+// true verdict. It does so only where every floor is sure to hold, and every cap will count the action.
+func observe(d *storedv1.Decision, plan *rules.Plan, p policyVerdict) {
+	switch {
+	case p.verdict == storedv1.Verdict_VERDICT_UNSPECIFIED: // no policy saw the request
+		onlyLacksANode := d.GetReasons()[0].GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
+		if !onlyLacksANode || len(plan.About) > 0 || mayHaveFloor(plan, value.Instant(d.GetNow())) {
+			return
+		}
+	case p.stopsObserved:
+		if d.GetVerdict() == deny && !slices.ContainsFunc(d.GetReasons(), (*storedv1.Reason).GetFloor) {
+			d.Reasons = slices.Concat(p.whyStopsObserved, d.GetReasons()) // its own reasons would not have stopped it
+		}
+		return
+	}
+	d.Observed = &storedv1.Unenforced{Verdict: d.GetVerdict(), Reasons: d.GetReasons()}
+	d.Verdict, d.Reasons = allow, nil
+}
+
+// mayHaveFloor reports whether any version that a clock could pick has a floor.
+func mayHaveFloor(plan *rules.Plan, now value.Instant) bool {
+	for _, p := range plan.Policies {
+		live := p.History.Live(now)
+		for _, v := range p.Versions {
+			if v != nil && hasFloor(v) && slices.Contains(live, v.Decl) {
+				return true
+			}
+		}
+	}
+	return false
+}
