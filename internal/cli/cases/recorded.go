@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/internal/base/record"
@@ -20,9 +21,9 @@ const maxEarlier = 1000
 
 // A Log answers for a tenant's recorded decisions, as the API does.
 type Log interface {
-	GetDecision(context.Context, *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error)
-	ListDecisions(context.Context, *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error)
-	GetReview(context.Context, *preceptv1.GetReviewRequest) (*preceptv1.GetReviewResponse, error)
+	GetDecision(context.Context, *preceptv1.GetDecisionRequest, ...grpc.CallOption) (*preceptv1.GetDecisionResponse, error)
+	ListDecisions(context.Context, *preceptv1.ListDecisionsRequest, ...grpc.CallOption) (*preceptv1.ListDecisionsResponse, error)
+	GetReview(context.Context, *preceptv1.GetReviewRequest, ...grpc.CallOption) (*preceptv1.GetReviewResponse, error)
 }
 
 // A Recorded is a decision, with the rest of the log that bore on it.

@@ -12,6 +12,8 @@ import (
 	"testing/fstest"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/engine/tenant"
@@ -25,16 +27,16 @@ var every = flag.Int("every", 16, "save the decision of every `n`th case of the 
 
 type localLog struct{ *tenant.Tenant }
 
-func (l localLog) GetDecision(ctx context.Context, req *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error) {
+func (l localLog) GetDecision(ctx context.Context, req *preceptv1.GetDecisionRequest, _ ...grpc.CallOption) (*preceptv1.GetDecisionResponse, error) {
 	return l.Tenant.GetDecision(ctx, tenant.Admin(), req)
 }
 
-func (l localLog) ListDecisions(ctx context.Context, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
+func (l localLog) ListDecisions(ctx context.Context, req *preceptv1.ListDecisionsRequest, _ ...grpc.CallOption) (*preceptv1.ListDecisionsResponse, error) {
 	req.PageSize = 2
 	return l.Tenant.ListDecisions(ctx, tenant.Admin(), req)
 }
 
-func (l localLog) GetReview(ctx context.Context, req *preceptv1.GetReviewRequest) (*preceptv1.GetReviewResponse, error) {
+func (l localLog) GetReview(ctx context.Context, req *preceptv1.GetReviewRequest, _ ...grpc.CallOption) (*preceptv1.GetReviewResponse, error) {
 	return l.Tenant.GetReview(ctx, tenant.Admin(), req)
 }
 

@@ -66,7 +66,7 @@ func JSON(w io.Writer, m proto.Message) error {
 }
 
 // Count returns a number with its noun, such as "1 rule" or "3 rules".
-func Count(n uint64, noun string) string {
+func Count[N int | uint32 | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -84,8 +84,8 @@ func Pack(dir string, res *preceptv1.LoadPackResponse) []string {
 	return append([]string{fmt.Sprintf("%s: loaded, revision %d", dir, res.GetRevision())}, lines...)
 }
 
-// Warnings returns the likely mistakes in a pack.
-func Warnings(res *preceptv1.LoadPackResponse) []string {
+// Warnings returns the likely mistakes in a pack or a draft.
+func Warnings(res interface{ GetWarnings() []string }) []string {
 	return prefixed("warning: ", res.GetWarnings())
 }
 

@@ -101,6 +101,14 @@ func WholeProposal(p *preceptv1.Proposal) []string {
 	return slices.Concat(Proposal(p), []string{""}, Difference(&preceptv1.DiffPolicyResponse{Changes: p.GetChanges(), Diff: p.GetDiff()}))
 }
 
+// Written says what a new entry of the log did, or that it was only a proposal.
+func Written(res interface{ GetRevision() uint64 }, what string) []string {
+	if p, ok := res.(interface{ GetProposalId() string }); ok && p.GetProposalId() != "" {
+		return OnlyProposed(p.GetProposalId())
+	}
+	return []string{fmt.Sprintf("%s: revision %d", what, res.GetRevision())}
+}
+
 // OnlyProposed says that a change waits for a second person, and then how they answer.
 func OnlyProposed(id string) []string {
 	return []string{

@@ -1,0 +1,101 @@
+package analyst
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/precept-graph/precept/internal/cli/command"
+	"github.com/precept-graph/precept/internal/cli/remote"
+	"github.com/precept-graph/precept/internal/cli/show"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+func decisionsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "decisions",
+		Short: "Search the recorded decisions, also by the fact, source or policy version that they relied on",
+		Example: "  precept decisions --node 1001 --verdict deny\n" +
+			"  precept decisions --read Order/1001 --field delivered_on\n" +
+			"  precept decisions --source carrier --verdict allow --since 7d",
+		Args: cobra.NoArgs,
+	}
+	reliedOn := &preceptv1.Reliance{}
+	req := &preceptv1.ListDecisionsRequest{ReliedOn: reliedOn}
+	flags := cmd.Flags()
+	limit := limitFlag(cmd)
+	periodFlags(cmd, &req.Since, &req.Until)
+	flags.StringVar(&req.Node, "node", "", "only those linked to this `node`, such as Order/1001, or just 1001")
+	flags.StringVar(&req.Agent, "agent", "", "only this `agent`'s")
+	flags.StringVar(&req.Action, "action", "", "only those on this `action`")
+	flags.StringVar(&req.Rule, "rule", "", "only those that this `rule`, or a rule of this policy, stood against")
+	flags.Func("verdict", "only those with this `verdict`", func(text string) error {
+		req.Verdict = preceptv1.Verdict(preceptv1.Verdict_value["VERDICT_"+strings.ToUpper(text)])
+		if req.GetVerdict() == preceptv1.Verdict_VERDICT_UNSPECIFIED {
+			return errors.New("write allow, deny or review")
+		}
+		return nil
+	})
+	observed := flags.Bool("observed", false, "only those that ran because they were observed; --verdict and --rule are then of the true verdict")
+	shadow := flags.Bool("shadow", false, "only those that a version in shadow would have changed; --verdict and --rule are then of its verdict")
+	cmd.MarkFlagsMutuallyExclusive("observed", "shadow")
+	flags.StringVar(&reliedOn.Node, "read", "", "only those that read a fact about this `node`")
+	flags.StringVar(&reliedOn.Field, "field", "", "only those that read this `property` or edge")
+	flags.StringVar(&reliedOn.Source, "source", "", "only those that relied on a fact of this `source`")
+	flags.Uint64Var(&reliedOn.Revision, "revision", 0, "only those that relied on a fact that was loaded at this `revision`")
+	flags.Uint32Var(&reliedOn.Line, "line", 0, "only those that relied on this `line` of that load")
+	flags.Func("policy", "only those under this `policy`, or version, such as refunds.standard@2", func(text string) error {
+		name, number, hasVersion := strings.Cut(text, "@")
+		version, err := strconv.ParseUint(strings.TrimPrefix(number, "v"), 10, 32)
+		reliedOn.Policy, reliedOn.Version = name, uint32(version)
+		if name == "" || hasVersion && (err != nil || version == 0) {
+			return errors.New("write it like refunds.standard@2")
+		}
+		return nil
+	})
+	return remote.Call[*preceptv1.ListDecisionsResponse]{
+		Send: func(ctx context.Context, client remote.Client, _ []string) (_ *preceptv1.ListDecisionsResponse, err error) {
+			if req.Node, err = findNode(ctx, client, req.GetNode()); err != nil {
+				return nil, err
+			}
+			if *observed {
+				req.Rollout = preceptv1.Rollout_ROLLOUT_OBSERVED
+			} else if *shadow {
+				req.Rollout = preceptv1.Rollout_ROLLOUT_SHADOW
+			}
+			return fetchPages(*limit, (*preceptv1.ListDecisionsResponse).GetDecisions, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {
+				req.PageSize, req.PageToken = size, token
+				return client.ListDecisions(ctx, req)
+			})
+		},
+		Format: show.Decisions,
+	}.Command(cmd)
+}
+
+func periodFlags(cmd *cobra.Command, since, until **timestamppb.Timestamp) {
+	command.TimeFlag(cmd, since, "since", "only decisions from this `time` on: a date, a timestamp, or how long ago, such as 7d")
+	command.TimeFlag(cmd, until, "until", "only decisions before this `time`")
+}
+
+// findNode returns the one node that an id names, with or without its type.
+func findNode(ctx context.Context, client remote.Client, id string) (string, error) {
+	if id == "" {
+		return "", nil
+	}
+	res, err := client.FindNodes(ctx, &preceptv1.FindNodesRequest{Query: id})
+	switch found := res.GetExact(); {
+	case err != nil:
+		return "", err
+	case len(found) == 0:
+		return "", fmt.Errorf("--node: no fact and no decision is about %q", id)
+	case len(found) > 1:
+		return "", fmt.Errorf("--node: %q may be %s; name one", id, strings.Join(found, " or "))
+	default:
+		return found[0], nil
+	}
+}

@@ -1,0 +1,132 @@
+package author
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/cli/editor"
+	"github.com/precept-graph/precept/internal/cli/fileio"
+	"github.com/precept-graph/precept/internal/cli/keyfile"
+	"github.com/precept-graph/precept/internal/cli/mapflags"
+	"github.com/precept-graph/precept/internal/cli/show"
+)
+
+func initCommand() *cobra.Command {
+	var sample string
+	start := ingest.Start{}
+	cmd := &cobra.Command{
+		Use:   "init [DIR] [--from FILE] [--map NAME]",
+		Short: "Start a pack, from a sample file if given one",
+		Long: `Write a pack to start from into DIR, or into this folder. No file is overwritten.
+With a sample, the pack has the built-in map that reads it, or else one drafted from its columns.`,
+		Example: "  precept init shop --from orders_export.csv",
+		Args:    cobra.MaximumNArgs(2),
+	}
+	cmd.Flags().StringVar(&sample, "from", "", "a sample `file`: CSV, TSV, XLSX, JSON or JSONL")
+	cmd.Flags().StringVar(&start.Map, "map", "", "start from this built-in `map`: "+strings.Join(ingest.BuiltinMaps(), ", "))
+	mapflags.AddFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if info, err := os.Stat(strings.Join(args, "")); len(args) == 1 && sample == "" && err == nil && !info.IsDir() {
+			args = []string{".", args[0]} // the one argument is a sample, not a folder
+		}
+		dir := append(slices.Clip(args), ".")[0]
+		if len(args) == 2 && sample != "" {
+			return errors.New("init takes one sample file; give it after the folder, or with --from")
+		} else if len(args) == 2 {
+			sample = args[1]
+		}
+		start.Options = mapflags.FormatOptions(cmd)
+		start.Key = keyfile.Hash(cmd)
+		if sample == "" {
+			return writeDraft(cmd, dir, start, "")
+		} else if strings.Contains(sample, "://") { // the error does not quote it, since it may hold a password
+			return errors.New("--from takes a file, not an address; export the rows as CSV, TSV, XLSX, JSON or JSONL, and give that file")
+		}
+		return fileio.WithRereadable(cmd, sample, func(f ingest.File) error {
+			start.Sample = &f
+			return writeDraft(cmd, dir, start, sample)
+		})
+	}
+	return cmd
+}
+
+func writeDraft(cmd *cobra.Command, dir string, start ingest.Start, sample string) error {
+	files, mapName, err := start.Draft()
+	if err == nil {
+		files, err = editor.Equip(files)
+	}
+	if err == nil {
+		err = writeNew(dir, files)
+	}
+	if err != nil {
+		return err
+	}
+	lines := []string{"wrote a pack in " + dir + ":"}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.HasPrefix(name, editor.Folder+"/") {
+			lines = append(lines, "  "+name)
+		}
+	}
+	lines = append(lines, "  "+editor.Folder+"/, with JSON Schemas for your editor")
+	mapArgs := " --map " + mapName
+	for _, key := range slices.Sorted(maps.Keys(start.Options)) {
+		mapArgs += " --" + strings.ReplaceAll(key, "_", "-") + " " + shellWord(start.Options[key])
+	}
+	check := "  precept check --pack " + shellWord(dir)
+	requests := " " + shellWord(filepath.Join(dir, "requests.jsonl"))
+	lines = append(lines, "", "Next:")
+	switch {
+	case files["requests.jsonl"] == "":
+	case sample == "":
+		lines = append(lines, check+requests)
+	default:
+		lines = append(lines, check+" --facts "+shellWord(sample)+mapArgs+requests)
+	}
+	lines = append(lines, "  precept test "+shellWord(dir), "  precept serve --pack "+shellWord(dir))
+	if sample != "" {
+		lines = append(lines, "  precept load "+shellWord(sample)+mapArgs)
+	}
+	return show.Lines(cmd.OutOrStdout(), lines...)
+}
+
+func shellWord(s string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// writeNew writes all of some files into a folder, or none of them. It replaces no file.
+func writeNew(dir string, files map[string]string) (err error) {
+	var created []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s is in the way, and nothing is replaced; remove it, or name another folder", path)
+		}
+	}
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+			created = append(created, path)
+			err = os.WriteFile(path, []byte(text), 0o666)
+		}
+		if err != nil {
+			for _, path := range created {
+				_ = os.Remove(path) // the first error is the one to report
+			}
+			return err
+		}
+	}
+	return nil
+}

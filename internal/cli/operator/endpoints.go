@@ -1,0 +1,78 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/precept-graph/precept/internal/cli/command"
+	"github.com/precept-graph/precept/internal/cli/remote"
+	"github.com/precept-graph/precept/internal/cli/show"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// addressFlags adds a flag for an address, and --remove. It requires exactly one of them, since to the API an empty address means removal.
+func addressFlags(cmd *cobra.Command, address *string, name, usage string) {
+	cmd.Flags().StringVar(address, name, "", usage+": https, or http on loopback")
+	remove := cmd.Flags().Bool("remove", false, "remove it")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *remove == (*address != "") {
+			return fmt.Errorf("give one of --%s and --remove", name)
+		}
+		return nil
+	}
+}
+
+func setOrRemoved(address string) string {
+	if address == "" {
+		return "removed"
+	}
+	return "set"
+}
+
+func issuerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "issuer ISSUER (--jwks-url URL --audience AUD [--principal-claim CLAIM] | --remove)",
+		Short:   "Trust an OIDC provider, or stop trusting it",
+		Long:    "Trust an OIDC provider, or stop trusting it. Its tokens have no rights until `precept grant --oidc-issuer` gives some.",
+		Example: `  precept issuer https://login.example.com --jwks-url https://login.example.com/keys --audience precept-prod`,
+		Args:    command.OneArgument(`the "iss" of the provider's tokens`),
+	}
+	issuer := &preceptv1.Issuer{}
+	addressFlags(cmd, &issuer.JwksUrl, "jwks-url", "the `URL` of its keys")
+	cmd.Flags().StringVar(&issuer.Audience, "audience", "", "the `aud` that its tokens must have; give each tenant its own")
+	cmd.Flags().StringVar(&issuer.PrincipalClaim, "principal-claim", "", "the `claim` with a reviewer's id as a principal, so that they cannot approve what was asked for them")
+	return remote.Call[*preceptv1.SetIssuerResponse]{
+		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetIssuerResponse, error) {
+			issuer.Issuer = args[0]
+			return client.SetIssuer(ctx, &preceptv1.SetIssuerRequest{Issuer: issuer})
+		},
+		Format: func(res *preceptv1.SetIssuerResponse) []string {
+			return show.Written(res, setOrRemoved(issuer.GetJwksUrl())+" the issuer "+issuer.GetIssuer())
+		},
+	}.Command(cmd)
+}
+
+func webhookCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "webhook NAME (--url URL | --remove)",
+		Short:   "Set or remove an address to which signed events are sent",
+		Example: `  precept webhook on-call --url https://hooks.example.com/precept --event floor,denials`,
+		Args:    command.OneArgument("the webhook's name"),
+	}
+	webhook := &preceptv1.Webhook{}
+	addressFlags(cmd, &webhook.Url, "url", "the `URL` to post to")
+	cmd.Flags().StringSliceVar(&webhook.Events, "event", nil, "the `events` to send: review, floor, denials (default: all)")
+	cmd.Flags().Uint32Var(&webhook.Burst, "burst", 0, "this `many` denials of one agent make a burst (default 10)")
+	command.DurationFlag(cmd, &webhook.BurstWindow, "burst-window", "the `duration` within which they must come, at most 1h (default 1m)")
+	return remote.Call[*preceptv1.SetWebhookResponse]{
+		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetWebhookResponse, error) {
+			webhook.Name = args[0]
+			return client.SetWebhook(ctx, &preceptv1.SetWebhookRequest{Webhook: webhook})
+		},
+		Format: func(res *preceptv1.SetWebhookResponse) []string {
+			return show.Written(res, setOrRemoved(webhook.GetUrl())+" the webhook "+webhook.GetName())
+		},
+	}.Command(cmd)
+}

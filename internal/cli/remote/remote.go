@@ -1,0 +1,140 @@
+// Package remote connects a command to a server: it reads the flags and the environment, sends the requests,
+// and words their errors for a person. What to send is left to the commands.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/cli/network"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// A Server is the server that a command's flags and the environment name.
+type Server struct {
+	Token   string // is set by Config
+	TLS     *network.ClientTLS
+	address string
+	flags   *pflag.FlagSet
+}
+
+// Flags adds the flags that name a server.
+func Flags(cmd *cobra.Command) *Server {
+	s := &Server{TLS: network.ClientTLSFlags(cmd), flags: cmd.Flags()}
+	// The defaults are read late, so that --help never prints a token.
+	cmd.Flags().StringVar(&s.address, "server", "", "the server's `host:port` (default $PRECEPT_SERVER, else "+precept.DefaultServer+")")
+	cmd.Flags().StringVar(&s.Token, "token", "", "the bearer `token` (default $PRECEPT_TOKEN)")
+	return s
+}
+
+// Config reads the flags and the environment. Its tokens may be empty.
+func (s *Server) Config() (precept.Config, error) {
+	s.address = cmp.Or(s.address, os.Getenv("PRECEPT_SERVER"), precept.DefaultServer)
+	if !s.flags.Changed("token") { // a shell's unset variable must not bring in another token, perhaps the admin's
+		s.Token = os.Getenv("PRECEPT_TOKEN")
+	}
+	s.Token = strings.TrimSpace(s.Token)
+	tlsConfig, err := s.TLS.Load()
+	return precept.Config{Server: s.address, Token: s.Token, ExecutorToken: os.Getenv("PRECEPT_EXECUTOR_TOKEN"), TLS: tlsConfig}, err
+}
+
+// A Client has every RPC of the API.
+type Client struct {
+	preceptv1.AccessServiceClient
+	preceptv1.AnalysisServiceClient
+	preceptv1.AuditServiceClient
+	preceptv1.DecisionServiceClient
+	preceptv1.GraphServiceClient
+	preceptv1.PolicyServiceClient
+	preceptv1.ProofServiceClient
+	preceptv1.ReviewServiceClient
+}
+
+// Connect connects to the server until use returns.
+func (s *Server) Connect(use func(Client) error) (err error) {
+	config, err := s.Config()
+	if err != nil {
+		return err
+	}
+	config.ExecutorToken = ""
+	client, err := precept.New(config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, client.Close()) }()
+	if s.Token == "" {
+		return errors.New("there is no token; set PRECEPT_TOKEN or --token to the one that `precept serve` printed on its first start")
+	}
+	c := connection{client.Conn(), s}
+	return use(Client{
+		preceptv1.NewAccessServiceClient(c), preceptv1.NewAnalysisServiceClient(c), preceptv1.NewAuditServiceClient(c),
+		preceptv1.NewDecisionServiceClient(c), preceptv1.NewGraphServiceClient(c), preceptv1.NewPolicyServiceClient(c),
+		preceptv1.NewProofServiceClient(c), preceptv1.NewReviewServiceClient(c),
+	})
+}
+
+// A connection accepts responses of any size, retries the calls that the server sheds, and words errors for a person.
+type connection struct {
+	grpc.ClientConnInterface
+	*Server
+}
+
+func (c connection) Invoke(ctx context.Context, method string, req, res any, opts ...grpc.CallOption) error {
+	var reached peer.Peer
+	opts = append(opts, grpc.Peer(&reached), grpc.MaxCallRecvMsgSize(math.MaxInt32))
+	err := c.ClientConnInterface.Invoke(ctx, method, req, res, opts...)
+	for deadline := time.Now().Add(maxRetryTime); waitToRetry(ctx, err, deadline); {
+		err = c.ClientConnInterface.Invoke(ctx, method, req, res, opts...)
+	}
+	if status.Code(err) == codes.Unavailable && reached.Addr == nil {
+		if mismatch := c.TLS.Diagnose(ctx, c.address); mismatch != nil {
+			return mismatch
+		}
+	}
+	switch s := status.Convert(err); s.Code() {
+	case codes.OK:
+		return nil
+	case codes.Unavailable, codes.DeadlineExceeded:
+		if strings.HasPrefix(s.Message(), store.ErrUnavailable.Error()) { // the server itself said so
+			return errors.New(s.Message())
+		}
+		return fmt.Errorf("no answer from %s: %s; check that `precept serve` is running there, or set --server", c.address, s.Message())
+	case codes.Unauthenticated:
+		return fmt.Errorf("%s refused the token; set PRECEPT_TOKEN or --token to one of its own\n%s", c.address, s.Message())
+	default:
+		return errors.New(s.Message())
+	}
+}
+
+// maxRetryTime is how long a command keeps retrying a call that the server sheds.
+const maxRetryTime = 30 * time.Second
+
+// waitToRetry waits for as long as the error of a shed call asks, and reports whether to retry. A shed call has done nothing.
+func waitToRetry(ctx context.Context, err error, deadline time.Time) bool {
+	for _, detail := range status.Convert(err).Details() {
+		if retry, ok := detail.(*errdetails.RetryInfo); ok && retry.GetRetryDelay().AsDuration() < time.Until(deadline) {
+			select {
+			case <-time.After(retry.GetRetryDelay().AsDuration()):
+				return true
+			case <-ctx.Done():
+			}
+		}
+	}
+	return false
+}
