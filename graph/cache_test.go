@@ -5,26 +5,31 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/precept-graph/precept/graph/internal/cache"
+	"github.com/precept-graph/precept/graph/store/embedded"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // getOne returns a part, which if it is not cached is v. during runs while it is being fetched.
-func getOne(t *testing.T, g *Graph, k key, v any, weight int, during func()) any {
+func getOne(t *testing.T, g *Graph, k cache.Key, v any, size int, during func()) any {
 	t.Helper()
 	values := make([]any, 1)
-	if err := g.get([]key{k}, values, func([]key, *state) ([]any, []int, error) {
+	if err := g.getParts([]cache.Key{k}, values, func([]cache.Key, *state) ([]any, []int, error) {
 		if during != nil {
 			during()
 		}
-		return []any{v}, []int{weight}, nil
+		return []any{v}, []int{size}, nil
 	}); err != nil {
 		t.Fatal(err)
 	}
 	return values[0]
 }
 
-func land(t *testing.T, g *Graph, e *storedv1.Entry) {
+func factsOf(node string) cache.Key { return cache.Key{Kind: cache.Facts, Target: node} }
+
+func apply(t *testing.T, g *Graph, e *storedv1.Entry) {
 	t.Helper()
 	e.Revision = g.Head().Revision() + 1
 	if err := g.Apply(e.GetRevision(), []*record.Entry{{Entry: e}}); err != nil {
@@ -39,49 +44,45 @@ func allowOn(node string) *storedv1.Entry {
 }
 
 func TestTheCacheStaysWithinItsBound(t *testing.T) {
-	const most = 10_000
-	g, hot := New(nil, most), key{facts, "Hot/1", ""}
-	checkWeight := func() {
+	const maxSize = 10_000
+	db, err := embedded.InMemory()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	g, hot := New(db.Tenant("test"), maxSize), factsOf("Hot/1")
+	checkSize := func() {
 		t.Helper()
-		sum, items, found := 0, 0, 0
-		for it := g.cache.ring.newer; it != &g.cache.ring; it = it.newer {
-			sum, items = sum+it.weight, items+1
-		}
-		for _, it := range g.cache.byTarget {
-			for ; it != nil; it = it.sibling {
-				found++
-			}
-		}
-		if sum > most || sum != g.cache.weight || items > most/itemWeight || found != items {
-			t.Fatalf("%d items weigh %d, and are counted as %d; the bound is %d", items, sum, g.cache.weight, most)
+		if size, _ := g.CacheSize(); size > maxSize {
+			t.Fatalf("the cache takes %d, and its bound is %d", size, maxSize)
 		}
 	}
 	for i := range 500 {
 		if got := getOne(t, g, hot, i, 0, nil); got != 0 {
 			t.Fatalf("the part that is used most was fetched again, in round %d", i)
 		}
-		getOne(t, g, key{facts, fmt.Sprint("Cold/", i), ""}, i, i*7%2000, nil)
-		getOne(t, g, key{commits, fmt.Sprint("uncommitted ", i), ""}, nil, 0, nil)
-		checkWeight()
+		getOne(t, g, factsOf(fmt.Sprint("Cold/", i)), i, i*7%2000, nil)
+		getOne(t, g, cache.Key{Kind: cache.LoadCommit, Target: fmt.Sprint("uncommitted ", i)}, nil, 0, nil)
+		checkSize()
 	}
-	g.tally(key{priors, "Hot/1", "act"})
+	g.Head().Reader(t.Context(), value.Forever).Priors(CountedAllows, "Hot/1", "act", 0) // which caches its history
 	for range 100 {
-		land(t, g, allowOn("Hot/1"))
-		checkWeight()
+		apply(t, g, allowOn("Hot/1"))
+		checkSize()
 	}
-	if got := getOne(t, g, key{facts, "Huge/1", ""}, "huge", 2*most, nil); got != "huge" {
+	if got := getOne(t, g, factsOf("Huge/1"), "huge", 2*maxSize, nil); got != "huge" {
 		t.Errorf("a part larger than the cache was read as %v", got)
 	}
-	checkWeight()
+	checkSize()
 }
 
 func TestSweepsOverMoreThanTheCacheHoldsStillFindMuchOfIt(t *testing.T) {
 	const fitting, swept = 800, 1000
-	g, found := New(nil, fitting*(itemWeight+len("A/000"))), 0
+	g, found := New(nil, fitting*(cache.ItemSize+len("A/000"))), 0
 	for sweep := range 10 {
 		found = 0
 		for i := range swept {
-			if getOne(t, g, key{facts, fmt.Sprintf("A/%03d", i), ""}, sweep, 0, nil) != sweep {
+			if getOne(t, g, factsOf(fmt.Sprintf("A/%03d", i)), sweep, 0, nil) != sweep {
 				found++
 			}
 		}
@@ -96,11 +97,11 @@ func TestALoadDuringAFetchLeavesNothingStale(t *testing.T) {
 		"a small load": {Touched: []*storedv1.Touch{{Target: "A/1"}, {Target: "A/1", Edge: "e"}}},
 		"a large load": {TouchesAll: true},
 	} {
-		for _, k := range []key{{facts, "A/1", ""}, {arrivals, "A/1", "e"}} {
+		for _, k := range []cache.Key{factsOf("A/1"), {Kind: cache.ReverseIndex, Target: "A/1", Name: "e"}} {
 			for _, refetched := range []bool{false, true} {
 				g := New(nil, 1<<20)
 				getOne(t, g, k, "old", 0, func() {
-					land(t, g, &storedv1.Entry{Kind: &storedv1.Entry_Load{Load: load}})
+					apply(t, g, &storedv1.Entry{Kind: &storedv1.Entry_Load{Load: load}})
 					if refetched {
 						getOne(t, g, k, "new", 0, nil)
 					}
@@ -114,8 +115,8 @@ func TestALoadDuringAFetchLeavesNothingStale(t *testing.T) {
 }
 
 func TestAFailedFetchIsNotCached(t *testing.T) {
-	g, k, failure := New(nil, 1<<20), key{facts, "A/1", ""}, errors.New("the store is down")
-	if err := g.get([]key{k}, make([]any, 1), func([]key, *state) ([]any, []int, error) { return nil, nil, failure }); !errors.Is(err, failure) {
+	g, k, failure := New(nil, 1<<20), factsOf("A/1"), errors.New("the store is down")
+	if err := g.getParts([]cache.Key{k}, make([]any, 1), func([]cache.Key, *state) ([]any, []int, error) { return nil, nil, failure }); !errors.Is(err, failure) {
 		t.Fatalf("got %v", err)
 	}
 	getOne(t, g, k, "first", 0, nil)

@@ -15,13 +15,13 @@ func (r *Reader) RecordReads(d *storedv1.Decision, arena *record.Arena) error {
 	if r.err != nil {
 		return r.err
 	}
-	nodes, loads := table{texts: arena.Texts.Empty(16)}, table{texts: arena.Texts.Empty(4)}
+	nodes, loads := stringTable{texts: arena.Texts.Empty(16)}, stringTable{texts: arena.Texts.Empty(4)}
 	nodes.index("") // the node of a read that has none
-	readings := r.kept(d)
+	readings := r.readingsToRecord(d)
 	d.Reads = arena.Reads.Empty(len(readings))
 	for _, reading := range readings {
 		read := arena.Reads.AppendNew(&d.Reads)
-		read.State, read.DueTo = reading.state, reading.blame
+		read.State, read.DueTo = reading.state, reading.dueTo
 		read.Query, read.Result = reading.query, reading.result
 		read.Paths, read.Omitted = reading.paths, reading.omitted
 		if reading.Field != nil {
@@ -46,9 +46,9 @@ func (r *Reader) RecordReads(d *storedv1.Decision, arena *record.Arena) error {
 	return nil
 }
 
-// kept returns the readings to record, and renumbers the decision's references to them.
-func (r *Reader) kept(d *storedv1.Decision) []*Reading {
-	if len(r.skimmed) == 0 || r.whole {
+// readingsToRecord leaves out those that may be omitted, and renumbers the decision's references to them.
+func (r *Reader) readingsToRecord(d *storedv1.Decision) []*Reading {
+	if len(r.omittable) == 0 || r.omitNothing {
 		return r.readings
 	}
 	var references [][]uint32
@@ -62,7 +62,7 @@ func (r *Reader) kept(d *storedv1.Decision) []*Reading {
 		}
 	}
 	kept := slices.Clone(r.readings)
-	for _, span := range r.skimmed {
+	for _, span := range r.omittable {
 		clear(kept[span[0]:span[1]])
 	}
 	for _, i := range slices.Concat(references...) {
@@ -78,24 +78,24 @@ func (r *Reader) kept(d *storedv1.Decision) []*Reading {
 	return kept
 }
 
-// A table numbers texts in the order in which it first sees them.
-type table struct {
+// A stringTable numbers texts in the order in which it first sees them.
+type stringTable struct {
 	texts   []string
 	numbers map[string]uint32 // once there are too many to search
 }
 
-func (t *table) index(text string) uint32 {
-	const searchable = 16
-	if i := slices.Index(t.texts[:min(len(t.texts), searchable)], text); i >= 0 {
+func (t *stringTable) index(text string) uint32 {
+	if i := slices.Index(t.texts[:min(len(t.texts), maxLinearSearch)], text); i >= 0 {
 		return uint32(i)
 	}
 	i, seen := t.numbers[text]
 	if !seen {
-		i, t.texts = uint32(len(t.texts)), append(t.texts, text)
-		if i == searchable {
+		i = uint32(len(t.texts))
+		t.texts = append(t.texts, text)
+		if i == maxLinearSearch {
 			t.numbers = map[string]uint32{}
 		}
-		if i >= searchable {
+		if i >= maxLinearSearch {
 			t.numbers[text] = i
 		}
 	}
@@ -111,16 +111,16 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 	for i, ref := range d.GetNodes() {
 		nodes[i] = r.Node(value.Ref(ref))
 	}
-	r.Prefetch(nodes[min(1, len(nodes)):])
+	r.Prefetch(nodes[min(1, len(nodes)):]) // the first stands for no node
 	if r.err != nil {
 		return nil, r.err
 	}
 	cited, indexes := make([][]Evidence, len(d.GetReads())), map[*Node]map[factID]*Fact{}
 	for i, read := range d.GetReads() {
-		for ref := range slices.Chunk(read.GetEvidence(), 4) {
+		for ref := range slices.Chunk(read.GetEvidence(), 4) { // a role, a node, a load, and a position in that load
 			var f *Fact
 			if len(ref) == 4 && int(ref[1]) < len(nodes) && int(ref[2]) < len(d.GetLoads()) {
-				f = r.find(nodes[ref[1]], factID{string(d.GetLoads()[ref[2]]), ref[3]}, indexes)
+				f = r.findFact(nodes[ref[1]], factID{string(d.GetLoads()[ref[2]]), ref[3]}, indexes)
 			}
 			if f == nil {
 				return nil, fmt.Errorf("the decision cites a fact that the store lacks, in its reading %d; run precept verify", i)
@@ -131,16 +131,15 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 	return cited, nil
 }
 
-// find returns one of a node's facts. It adds a long history to indexes, so as to go over it only once.
-func (r *Reader) find(n *Node, id factID, indexes map[*Node]map[factID]*Fact) *Fact {
-	const searchable = 32
+// findFact returns one of a node's facts, or nil. It adds a long history to indexes, so as to go over it only once.
+func (r *Reader) findFact(n *Node, id factID, indexes map[*Node]map[factID]*Fact) *Fact {
 	if n.Ref == "" {
-		r.view.graph.mu.Lock()
-		defer r.view.graph.mu.Unlock()
-		return r.view.graph.covers[id]
+		r.view.graph.cache.Lock()
+		defer r.view.graph.cache.Unlock()
+		return r.view.graph.globalCovers[id]
 	}
 	history := n.History()
-	if len(history) > searchable {
+	if len(history) > 2*maxLinearSearch {
 		if indexes[n] == nil {
 			indexes[n] = make(map[factID]*Fact, len(history))
 			for i := range history {

@@ -8,86 +8,86 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// An export with no date applies at the time of its load, but was made at some time before. A dated
-// line that arrives afterwards may be the newer of the two, or may be old history. So where the source's
-// last dated word contradicts the export, neither is taken. The export counts as what was last known.
+// An export with no date applies at the time of its load, but was made at some time before. A dated fact that
+// arrives afterwards may be the newer of the two, or may be old history. So where the source's last dated fact
+// contradicts the export, the field is unknown. Like a stale value, the export counts as what was last known.
 
-// A position is what some of a source's facts come to, for one property or edge.
-type position struct {
-	fact  *Fact // the line or the snapshot that settles it; nil where nothing has begun
-	holds *line // nil where there is no value
+// A fieldState is what one source's facts come to, for one field at one time.
+type fieldState struct {
+	fact  *Fact       // the fact or the snapshot that decides it; nil where nothing has begun
+	value *fieldValue // nil where there is none
 }
 
-// position returns what a slot says at the node's time, with or without the undated exports.
-func (n *Node) position(f *schema.Field, of *slot, withoutExports bool) position {
-	s := n.scope(f, nil)
-	s.withoutExports = withoutExports
-	w := of.at(n.reader.view.revision, n.At, s.ignores)
-	if w.holds {
-		s = n.scope(f, n.far(f, w.line))
-	} else if of.to != "" {
-		s = n.scope(f, n.reader.node(value.Ref(of.to), n.At))
+// fieldState returns what a history says at the node's time, with or without the undated exports.
+func (n *Node) fieldState(f *schema.Field, h *fieldHistory, withoutUndatedExports bool) fieldState {
+	scope := n.coverScope(f, nil)
+	scope.withoutUndatedExports = withoutUndatedExports
+	a := h.assertionAt(n.reader.view.revision, n.At, scope.skips)
+	if a.holds {
+		scope = n.coverScope(f, n.target(f, a.fieldValue))
+	} else if h.to != "" {
+		scope = n.coverScope(f, n.reader.nodeAt(value.Ref(h.to), n.At))
 	}
-	s.withoutExports = withoutExports
-	switch snapshot := s.snapshot(of.source); {
-	case w.holds && later(w.Fact, snapshot) == w.Fact:
-		return position{w.Fact, w.line}
-	case w.ends:
-		return position{fact: later(w.Fact, snapshot)}
+	scope.withoutUndatedExports = withoutUndatedExports
+	switch snapshot := scope.lastSnapshot(h.source); {
+	case a.holds && newer(a.Fact, snapshot) == a.Fact:
+		return fieldState{a.Fact, a.fieldValue}
+	case a.endsEarlier:
+		return fieldState{fact: newer(a.Fact, snapshot)}
 	default:
-		return position{fact: snapshot}
+		return fieldState{fact: snapshot}
 	}
 }
 
-func (p position) agrees(other position) bool {
-	empty := func(l *line) bool { return l == nil || l.value == any(value.Null{}) }
-	if empty(p.holds) || empty(other.holds) {
-		return empty(p.holds) == empty(other.holds)
-	} else if _, isEdge := p.holds.value.(value.Ref); isEdge && !slices.EqualFunc(p.fact.Props, other.fact.Props, sameProp) {
+func (s fieldState) agrees(other fieldState) bool {
+	isEmpty := func(v *fieldValue) bool { return v == nil || v.value == any(value.Null{}) }
+	if isEmpty(s.value) || isEmpty(other.value) {
+		return isEmpty(s.value) == isEmpty(other.value)
+	} else if _, isEdge := s.value.value.(value.Ref); isEdge && !slices.EqualFunc(s.fact.Props, other.fact.Props, sameProp) {
 		return false
 	}
-	return value.Same(p.holds.value, other.holds.value)
+	return value.Same(s.value.value, other.value.value)
 }
 
 func sameProp(a, b Prop) bool { return a.Name == b.Name && value.Same(a.Value, b.Value) }
 
-// contradiction returns what a slot's dated facts say, if that is not what an export said before they came.
-// export is the fact that settles the slot.
-func (n *Node) contradiction(f *schema.Field, of *slot, export *Fact) (dated position, found bool) {
-	if export == nil || !export.undatedExport {
+// contradiction returns what a history's dated facts say, and whether that contradicts
+// an undated export from before them. winner is the fact that would otherwise decide the field.
+func (n *Node) contradiction(f *schema.Field, h *fieldHistory, winner *Fact) (dated fieldState, found bool) {
+	if winner == nil || !winner.undatedExport {
 		return dated, false
 	}
-	dated = n.position(f, of, true)
-	return dated, mayBeNewer(dated.fact, export) && !dated.agrees(n.position(f, of, false)) && n.reader.heedsContradiction()
+	dated = n.fieldState(f, h, true)
+	return dated, mayBeNewer(dated.fact, winner) && !dated.agrees(n.fieldState(f, h, false)) && !n.reader.acceptStale()
 }
 
-// existenceContradiction returns the dated fact that came after an export, and contradicts it on whether the node exists, or nil.
-func (n *Node) existenceContradiction(source *schema.Source, said testimony) *Fact {
-	export := said.holds
-	if said.holds == nil {
-		export = later(said.line, said.cut)
+// existenceContradiction returns the dated fact that came after an undated export, and contradicts it on whether the node exists, or nil.
+func (n *Node) existenceContradiction(source *schema.Source, claim existenceClaim) *Fact {
+	export := claim.asserts
+	if export == nil {
+		export = claim.lastEnd()
 	}
 	if export == nil || !export.undatedExport {
 		return nil
 	}
-	s := n.scope(n.Type.Existence, nil)
-	s.withoutExports = true
-	var other *Fact
-	switch dated := n.testimony(source, &s); {
-	case said.holds == nil:
-		other = dated.holds
-	case dated.holds == nil && dated.ending == cutOff:
-		other = later(dated.line, dated.cut)
-	case dated.holds == nil:
-		other = s.snapshot(source.Name)
+	scope := n.coverScope(n.Type.Existence, nil)
+	scope.withoutUndatedExports = true
+	var opposite *Fact
+	switch dated := n.existenceClaim(source, &scope); {
+	case claim.asserts == nil:
+		opposite = dated.asserts
+	case dated.asserts == nil && dated.whyInactive == terminated:
+		opposite = dated.lastEnd()
+	case dated.asserts == nil:
+		opposite = scope.lastSnapshot(source.Name)
 	}
-	if mayBeNewer(other, export) && n.reader.heedsContradiction() {
-		return other
+	if mayBeNewer(opposite, export) && !n.reader.acceptStale() {
+		return opposite
 	}
 	return nil
 }
 
-// mayBeNewer reports whether a fact arrived after an export, with a date that the export's line is not known to follow.
+// mayBeNewer reports whether a fact arrived after an export, with a date that the export's fact is not known to follow.
 func mayBeNewer(dated, export *Fact) bool {
 	if dated == nil || !dated.Dated || dated.Revision <= export.Revision {
 		return false
@@ -99,11 +99,8 @@ func mayBeNewer(dated, export *Fact) bool {
 	return dated.AsOf > export.SourceAsOf()
 }
 
-// heedsContradiction notes a doubt, and reports false where the request is being judged by what was last known.
-func (r *Reader) heedsContradiction() bool { return !r.metStale() }
-
-// doubtExport makes a reading unknown because a dated fact contradicts an export, and cites that fact.
-func (r *Reading) doubtExport(dated *Fact) {
+// markContradicted makes a reading unknown because a dated fact contradicts an export, and cites that fact.
+func (r *Reading) markContradicted(dated *Fact) {
 	role := storedv1.Role_ROLE_LOSER
 	if dated.Covers() != nil {
 		role = storedv1.Role_ROLE_COVER
@@ -111,6 +108,6 @@ func (r *Reading) doubtExport(dated *Fact) {
 	if !slices.ContainsFunc(r.Evidence, func(e Evidence) bool { return e.Fact == dated }) {
 		r.cite(role, dated)
 	}
-	r.doubt(storedv1.State_STATE_UNSETTLED, "what "+dated.Source+" said as of "+dated.AsOf.String()+
+	r.markUnknown(storedv1.State_STATE_UNSETTLED, "what "+dated.Source+" said as of "+dated.AsOf.String()+
 		" contradicts its export that has no date; load the right one again with --as-of now")
 }

@@ -11,16 +11,17 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A coverage holds covers lines, each list in the order in which they apply.
+// A coverage holds covers lines, each list in the order in which they apply. A snapshot is in both maps.
 type coverage struct {
-	lines, snapshots map[topic][]*Fact
+	all, snapshots map[coverKey][]*Fact
 }
 
-type topic struct{ source, name string }
+// A coverKey is a source, and the name of a type, a property or an edge that it covers.
+type coverKey struct{ source, name string }
 
-// compareCovers orders covers lines as they apply: by word, then by start, and a retraction last.
+// compareCovers orders covers lines as they apply: by recency, then by start, and a retraction last.
 func compareCovers(a, b *Fact) int {
-	order := cmp.Or(compareWords(a, b), cmp.Compare(a.From, b.From))
+	order := cmp.Or(compareRecency(a, b), cmp.Compare(a.From, b.From))
 	if order != 0 || a.retract == b.retract {
 		return order
 	} else if a.retract {
@@ -29,91 +30,103 @@ func compareCovers(a, b *Fact) int {
 	return -1
 }
 
-func (c coverage) clone() coverage {
-	return coverage{maps.Clone(c.lines), maps.Clone(c.snapshots)}
-}
+func (c coverage) clone() coverage { return coverage{maps.Clone(c.all), maps.Clone(c.snapshots)} }
 
-func (c *coverage) weight() (n int) {
-	for _, topics := range []int{len(c.lines), len(c.snapshots)} {
-		n += 500*min(1, topics) + 100*topics
+// size estimates the bytes.
+func (c *coverage) size() (n int) {
+	for _, keys := range []int{len(c.all), len(c.snapshots)} {
+		n += 500*min(1, keys) + 100*keys
 	}
 	return n
 }
 
-func (c *coverage) of(t topic, snapshots bool) []*Fact {
-	if snapshots {
-		return c.snapshots[t]
+func (c *coverage) get(k coverKey, onlySnapshots bool) []*Fact {
+	if onlySnapshots {
+		return c.snapshots[k]
 	}
-	return c.lines[t]
+	return c.all[k]
 }
 
 func (c *coverage) add(f *Fact) {
-	insert := func(lists *map[topic][]*Fact, t topic) {
+	insert := func(lists *map[coverKey][]*Fact, k coverKey) {
 		if *lists == nil {
-			*lists = map[topic][]*Fact{}
+			*lists = map[coverKey][]*Fact{}
 		}
-		list := (*lists)[t]
+		list := (*lists)[k]
 		i := sort.Search(len(list), func(i int) bool { return compareCovers(list[i], f) > 0 })
 		if i < len(list) {
-			list = slices.Clip(list) // older views share the list; they are blind only to its end
+			list = slices.Clip(list) // older views share the array, so only appending may be done in place
 		}
-		(*lists)[t] = slices.Insert(list, i, f)
+		(*lists)[k] = slices.Insert(list, i, f)
 	}
 	for _, name := range f.Covers().GetTopics() {
-		t := topic{f.Source, name}
-		insert(&c.lines, t)
+		insert(&c.all, coverKey{f.Source, name})
 		if f.Covers().GetSnapshot() {
-			insert(&c.snapshots, t)
+			insert(&c.snapshots, coverKey{f.Source, name})
 		}
 	}
 }
 
-// A scope is the covers lines that can speak of something: those of the whole
-// graph, those of the node, and for an edge those of its other end.
-type scope struct {
-	reader    *Reader
-	at        value.Instant
-	field     *schema.Field
-	owner     *Node     // nil for a search
-	near, far *coverage // of that node and of the other end, where they have any
-	prop      string    // the one of an edge's properties that is asked for, if any
-
-	withoutExports bool // the facts of undated exports are left out
+// CoveredAsOf returns the as_of of a source's last covers line, for each type, property and edge that it ever covered.
+func (v View) CoveredAsOf(source string) map[string]value.Instant {
+	latest := map[string]value.Instant{}
+	for k, covers := range v.state.coverage.all {
+		for _, f := range slices.Backward(covers) {
+			if k.source == source && f.Revision <= v.revision && !f.retract {
+				latest[k.name] = f.AsOf
+				break
+			}
+		}
+	}
+	return latest
 }
 
-func (s *scope) ignores(f *Fact) bool { return s.withoutExports && f.undatedExport }
+// A coverScope is the covers lines that can bear on one field at one time: those of
+// the whole graph, those of the field's node, and for an edge those of its other end.
+type coverScope struct {
+	reader           *Reader
+	at               value.Instant
+	field            *schema.Field
+	node             *Node     // nil for a search
+	ofNode, ofTarget *coverage // nil where there are none
+	edgeProp         string    // the property of the edge that is being read, if any
 
-// scope returns the scope of a node's field. far, for an edge, may be nil.
-func (n *Node) scope(f *schema.Field, far *Node) scope {
-	s := scope{reader: n.reader, at: n.At, field: f, owner: n, near: n.dossier().coverage}
-	if far != nil {
-		s.far = far.dossier().coverage
+	withoutUndatedExports bool
+}
+
+func (s *coverScope) skips(f *Fact) bool { return s.withoutUndatedExports && f.undatedExport }
+
+// coverScope returns the scope of one of the node's fields. target is the other end of an edge, or nil.
+func (n *Node) coverScope(f *schema.Field, target *Node) coverScope {
+	s := coverScope{reader: n.reader, at: n.At, field: f, node: n, ofNode: n.facts().coverage}
+	if target != nil {
+		s.ofTarget = target.facts().coverage
 	}
 	return s
 }
 
-// lines returns a source's lines in each part of the scope, or only its snapshots.
-func (s *scope) lines(source string, snapshots bool) (lists [3][]*Fact) {
+// lists returns a source's covers lines in each of the scope's three parts.
+func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact) {
 	name := s.field.Topic
 	if s.field.Edge != nil {
 		name = s.field.Edge.Name
 	}
-	lists[0] = s.reader.view.state.coverage.of(topic{source, name}, snapshots)
-	if s.near != nil {
-		lists[1] = s.near.of(topic{source, s.field.Topic}, snapshots)
+	lists[0] = s.reader.view.state.coverage.get(coverKey{source, name}, onlySnapshots)
+	if s.ofNode != nil {
+		lists[1] = s.ofNode.get(coverKey{source, s.field.Topic}, onlySnapshots)
 	}
-	if s.far != nil {
-		lists[2] = s.far.of(topic{source, s.field.Edge.Inverse.Topic}, snapshots)
+	if s.ofTarget != nil {
+		lists[2] = s.ofTarget.get(coverKey{source, s.field.Edge.Inverse.Topic}, onlySnapshots)
 	}
 	return lists
 }
 
-// last returns the source's last line that the view has and that matches.
-func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fact {
+// lastCover returns the source's last covers line that the view has and that matches, or nil.
+func (s *coverScope) lastCover(source string, onlySnapshots bool, matches func(*Fact) bool) *Fact {
 	var last *Fact
-	for _, lines := range s.lines(source, snapshots) {
-		for _, f := range slices.Backward(lines) {
-			if f.Revision <= s.reader.view.revision && match(f) {
+	for _, covers := range s.lists(source, onlySnapshots) {
+		for _, f := range slices.Backward(covers) {
+			if f.Revision <= s.reader.view.revision && matches(f) {
 				if last == nil || compareCovers(f, last) > 0 {
 					last = f
 				}
@@ -124,58 +137,31 @@ func (s *scope) last(source string, snapshots bool, match func(*Fact) bool) *Fac
 	return last
 }
 
-// snapshot returns a source's last snapshot by the scope's time, or nil.
-func (s *scope) snapshot(source string) *Fact {
-	if s.near == nil && s.far == nil && s.reader.view.state.coverage.snapshots == nil {
+// lastSnapshot returns a source's last snapshot by the scope's time, or nil.
+func (s *coverScope) lastSnapshot(source string) *Fact {
+	if s.ofNode == nil && s.ofTarget == nil && s.reader.view.state.coverage.snapshots == nil {
 		return nil
 	}
-	return s.last(source, true, func(c *Fact) bool { return c.AsOf <= s.at && !s.ignores(c) })
+	return s.lastCover(source, true, func(c *Fact) bool { return c.AsOf <= s.at && !s.skips(c) })
 }
 
-// cut returns the snapshot that ended a fact by the scope's time, or nil.
-func (s *scope) cut(f *Fact) *Fact {
-	snapshot := s.snapshot(f.Source)
-	if snapshot == nil || compareWords(snapshot, f) <= 0 {
+// snapshotThatEnded returns the snapshot that left a fact out by the scope's time, or nil.
+func (s *coverScope) snapshotThatEnded(f *Fact) *Fact {
+	snapshot := s.lastSnapshot(f.Source)
+	if snapshot == nil || compareRecency(snapshot, f) <= 0 {
 		return nil
 	}
 	return snapshot
 }
 
-// fresh reports whether a source's word is recent enough, by its own date or by
-// the source's latest covers. It returns that covers line where it needed one, or
-// the retraction but for which the word would be fresh. Taken as last known, every word is.
-func (s *scope) fresh(source *schema.Source, word *Fact) (bool, *Fact) {
-	recent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
-	if s.reader.silent(source) {
-		return s.reader.metStale(), nil
-	} else if source.FreshFor == 0 || recent(word) {
-		return true, nil
-	}
-	var retraction *Fact
-	latest := s.last(source.Name, false, func(c *Fact) bool {
-		if c.retract {
-			return false
-		}
-		w := s.withdrawal(c)
-		if recent(c) {
-			retraction = later(retraction, w)
-		}
-		return w == nil
-	})
-	if recent(latest) {
-		return true, latest
-	}
-	return s.reader.metStale(), cmp.Or(retraction, latest)
-}
-
-// withdrawal returns the line that has since retracted a covers line, whole or for the scope's time, or nil.
-func (s *scope) withdrawal(c *Fact) *Fact {
-	for _, lines := range s.lines(c.Source, false) {
-		for _, f := range slices.Backward(lines) {
-			if compareCovers(f, c) <= 0 {
+// retractionOf returns the later line that retracts a covers line, whole or for the scope's time, or nil.
+func (s *coverScope) retractionOf(cover *Fact) *Fact {
+	for _, covers := range s.lists(cover.Source, false) {
+		for _, f := range slices.Backward(covers) {
+			if compareCovers(f, cover) <= 0 {
 				break
 			}
-			if f.retract && f.Revision <= s.reader.view.revision && (f.holdsAt(s.at) || f.From <= c.From && c.To <= f.To) {
+			if f.retract && f.Revision <= s.reader.view.revision && (f.holdsAt(s.at) || f.From <= cover.From && cover.To <= f.To) {
 				return f
 			}
 		}
@@ -183,43 +169,42 @@ func (s *scope) withdrawal(c *Fact) *Fact {
 	return nil
 }
 
-// predates reports whether a covers line was loaded before the scope's edge could
-// join the types that it now does, or had the property that is asked for.
-func (s *scope) predates(c *Fact) bool {
+// predatesSchema reports whether a covers line was loaded before the scope's edge could
+// join the types that it now does, or had the property that is being read.
+func (s *coverScope) predatesSchema(cover *Fact) bool {
 	edge := s.field.Edge
-	if edge == nil || s.owner == nil {
+	if edge == nil || s.node == nil {
 		return false
 	}
-	then, owner := s.reader.view.At(c.Revision).Definitions().Schema.Edges[edge.Name], s.owner.Type.Name
+	then := s.reader.view.At(cover.Revision).Definitions().Schema.Edges[edge.Name]
 	switch {
 	case then == edge:
 		return false
-	case then == nil || s.prop != "" && then.Props[s.prop] == nil:
+	case then == nil || s.edgeProp != "" && then.Props[s.edgeProp] == nil:
 		return true
 	case s.field == edge.Inverse:
-		return !then.To.Admits(owner) || then.From.Name != edge.From.Name
+		return !then.To.Admits(s.node.Type.Name) || then.From.Name != edge.From.Name
 	}
-	return !then.From.Admits(owner) || then.To.Name != edge.To.Name
+	return !then.From.Admits(s.node.Type.Name) || then.To.Name != edge.To.Name
 }
 
-// complete notes on out unless each of the sources has lately told all it knows
-// of the scope's time. There must be one.
-func (s *scope) complete(sources []*schema.Source, out *Reading) {
+// requireCovered marks out as unknown unless each of some sources has a fresh covers line for the scope's time. There must be a source.
+func (s *coverScope) requireCovered(sources []*schema.Source, out *Reading) {
 	if len(sources) == 0 {
-		out.doubt(storedv1.State_STATE_UNCOVERED, "")
+		out.markUnknown(storedv1.State_STATE_UNCOVERED, "")
 	}
 	for _, source := range sources {
-		cover := s.last(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predates(c)) })
+		cover := s.lastCover(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predatesSchema(c)) })
 		if cover == nil || cover.retract {
 			out.cite(storedv1.Role_ROLE_LAPSED, cover)
-			out.doubt(storedv1.State_STATE_UNCOVERED, source.Name)
+			out.markUnknown(storedv1.State_STATE_UNCOVERED, source.Name)
 			continue
 		}
-		fresh, latest := s.fresh(source, cover)
+		fresh, latest := s.isFresh(source, cover)
 		out.cite(storedv1.Role_ROLE_COVER, cover)
 		out.cite(storedv1.Role_ROLE_COVER, latest)
 		if !fresh {
-			out.doubt(storedv1.State_STATE_STALE, source.Name)
+			out.markUnknown(storedv1.State_STATE_STALE, source.Name)
 		}
 	}
 }

@@ -14,56 +14,56 @@ type Edge struct {
 	Kind     *schema.Edge
 	From, To *Node
 
-	voices []voice
+	sources []sourceValue // that assert it, from the highest rank down
 }
 
 // Edge returns the "one" edge that a known reading followed.
 func (r *Reading) Edge() *Edge {
-	h := r.Node.hear(r.Field, r.Node.dossier().field(r.Field.Name), nil)
-	return &Edge{Kind: r.Field.Edge, From: r.Node, To: r.Value.(*Node), voices: h.voices}
+	all := r.Node.sourceValues(r.Field, r.Node.facts().field(r.Field.Name), nil)
+	return &Edge{Kind: r.Field.Edge, From: r.Node, To: r.Value.(*Node), sources: all.values}
 }
 
-// Fact returns the line of the highest-ranked source that asserts the edge.
-func (e *Edge) Fact() *Fact { return e.voices[0].Fact }
+// Fact returns the fact of the highest-ranked source that asserts the edge.
+func (e *Edge) Fact() *Fact { return e.sources[0].Fact }
 
-// TopRankFacts returns the lines of the highest rank that asserts the edge, each whole,
-// with no property filled in from a lower rank. fresh says whether any of them is.
-func (e *Edge) TopRankFacts() (lines []*Fact, fresh bool) {
-	for _, v := range e.voices {
-		if v.source.Rank == e.voices[0].source.Rank {
-			lines, fresh = append(lines, v.Fact), fresh || v.fresh
+// TopRankFacts returns the facts of the highest rank that asserts the edge, with no
+// property filled in from a lower rank. fresh says whether any of them is.
+func (e *Edge) TopRankFacts() (facts []*Fact, fresh bool) {
+	for _, v := range e.sources {
+		if v.source.Rank == e.sources[0].source.Rank {
+			facts = append(facts, v.Fact)
+			fresh = fresh || v.fresh
 		}
 	}
-	return lines, fresh
+	return facts, fresh
 }
 
 // HasTopRank reports whether no source that feeds the edge could outrank those that assert it.
-func (e *Edge) HasTopRank() bool { return e.voices[0].source.Rank == e.Kind.Forward.Feeders[0].Rank }
+func (e *Edge) HasTopRank() bool { return e.sources[0].source.Rank == e.Kind.Forward.Feeders[0].Rank }
 
-// Prop returns one of the edge's properties, ranked as a node's are: nil where it
-// is known to have no value, and an error where it is unknown. The facts behind it
-// are those that the edge's own reading cites.
+// Prop returns one of the edge's properties, ranked as a node's are: nil where it is known to have
+// no value, and an error where it is unknown. The facts behind it are those that the edge's own reading cites.
 func (e *Edge) Prop(f *schema.Field) (any, error) {
 	out := Reading{state: storedv1.State_STATE_KNOWN}
-	var v any
-	voices := slices.DeleteFunc(slices.Clone(e.voices), func(v voice) bool {
+	var winner any
+	withProp := slices.DeleteFunc(slices.Clone(e.sources), func(v sourceValue) bool {
 		return v.Value(f.Name) == nil || v.value != any(e.To.Ref)
 	})
 	switch {
-	case len(voices) > 0:
-		v = settle(voices, func(v voice) any { return v.Value(f.Name) }, &out)
+	case len(withProp) > 0:
+		winner = pickByRank(withProp, func(v sourceValue) any { return v.Value(f.Name) }, &out)
 	case f.Optional:
-		s := e.From.scope(e.Kind.Forward, e.To)
-		s.prop = f.Name
-		s.complete(deciders(e.Kind), &out)
+		scope := e.From.coverScope(e.Kind.Forward, e.To)
+		scope.edgeProp = f.Name
+		scope.requireCovered(sourcesToCover(e.Kind), &out)
 	default:
-		out.doubt(storedv1.State_STATE_UNASSERTED, "")
+		out.markUnknown(storedv1.State_STATE_UNASSERTED, "")
 	}
 	if !out.Known() {
-		return nil, fmt.Errorf("the %s of %s %s %s is unknown: %s", f.Name, e.From.Ref, e.Kind.Name, e.To.Ref, Cause(out.state, out.blame))
+		return nil, fmt.Errorf("the %s of %s %s %s is unknown: %s", f.Name, e.From.Ref, e.Kind.Name, e.To.Ref, out.Cause())
 	}
-	if _, null := v.(value.Null); null {
+	if _, null := winner.(value.Null); null {
 		return nil, nil
 	}
-	return v, nil
+	return winner, nil
 }

@@ -5,26 +5,25 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// presence is how a node bears on the edges that lead to it.
+// presence says whether a node exists, and if not, what that means for the edges to it.
 type presence uint8
 
 const (
-	missing presence = iota // it has not arrived, so its edges lead to an unknown
+	notLoaded presence = iota // no source has sent it, so an edge to it leads to an unknown
 	present
-	gone // it has ended, or is known not to have begun, and its edges with it
+	gone // it has ended, or is known not to have begun, and so have the edges to it
 )
 
-// Exists reports whether a source that feeds the node's whole type asserts it.
+// Exists reports whether a source that feeds the node's whole type asserts it, even if that is stale.
 func (n *Node) Exists() bool {
 	n.Existence()
 	return n.presence == present
 }
 
-// lingers reports whether edges to the node still stand. A nil node has none.
-func (n *Node) lingers() bool { return n != nil && (n.Exists() || n.presence != gone) }
+// keepsEdges reports whether the edges to the node still hold. A nil node has none.
+func (n *Node) keepsEdges() bool { return n != nil && (n.Exists() || n.presence != gone) }
 
-// Existence reads whether the node exists. It is known only on a fresh word, and
-// absent only where its type is covered.
+// Existence reads whether the node exists. It is known only by a fresh fact, and absent only where its type is covered.
 func (n *Node) Existence() *Reading {
 	if n.existence != nil {
 		return n.existence
@@ -37,115 +36,117 @@ func (n *Node) Existence() *Reading {
 	}
 	out := n.reader.newReading(n, field)
 	n.existence = out
-	s := n.scope(field, nil)
+	scope := n.coverScope(field, nil)
 
-	var stale, staleDating, contradicted *Fact
-	var silent hearing
+	var stale, staleCover, contradictedBy *Fact
+	var inactive []inactiveFact
 	ended, endIsFresh := false, true
 	for _, source := range field.Feeders {
-		t := n.testimony(source, &s)
-		if dated := n.existenceContradiction(source, t); dated != nil {
-			if t.holds != nil {
-				n.presence, stale = present, t.holds
-			} else {
-				silent.lapses = append(silent.lapses, t.lapse)
-			}
-			contradicted = dated
-		} else if t.holds != nil {
+		claim := n.existenceClaim(source, &scope)
+		switch dated := n.existenceContradiction(source, claim); {
+		case dated != nil && claim.asserts != nil:
 			n.presence = present
-			fresh, dating := s.fresh(source, t.holds)
+			contradictedBy, stale = dated, claim.asserts
+		case dated != nil:
+			contradictedBy = dated
+			inactive = append(inactive, claim.inactiveFact)
+		case claim.asserts != nil:
+			n.presence = present
+			fresh, cover := scope.isFresh(source, claim.asserts)
 			if fresh {
-				out.cite(storedv1.Role_ROLE_WINNER, t.holds)
-				out.cite(storedv1.Role_ROLE_COVER, dating)
+				out.cite(storedv1.Role_ROLE_WINNER, claim.asserts)
+				out.cite(storedv1.Role_ROLE_COVER, cover)
 				return out
 			}
-			stale, staleDating = t.holds, dating
-		} else if t.line != nil {
-			silent.lapses = append(silent.lapses, t.lapse)
-			if t.ending != notBegun {
-				fresh, dating := s.fresh(source, later(t.line, t.cut))
-				out.cite(storedv1.Role_ROLE_COVER, dating)
+			stale, staleCover = claim.asserts, cover
+		case claim.fact != nil:
+			inactive = append(inactive, claim.inactiveFact)
+			if claim.whyInactive != notBegun {
+				fresh, cover := scope.isFresh(source, claim.lastEnd())
+				out.cite(storedv1.Role_ROLE_COVER, cover)
 				ended, endIsFresh = true, endIsFresh && fresh
 			}
 		}
 	}
-	if contradicted != nil {
-		out.cite(storedv1.Role_ROLE_WINNER, stale)
-		silent.citeLapses(out)
-		out.doubtExport(contradicted)
-		return out
-	} else if stale != nil {
-		out.cite(storedv1.Role_ROLE_WINNER, stale)
-		out.cite(storedv1.Role_ROLE_COVER, staleDating)
-		out.doubt(storedv1.State_STATE_STALE, stale.Source)
-		return out
-	}
-	silent.citeLapses(out)
-	out.state = storedv1.State_STATE_ABSENT
-	s.complete(field.Feeders, out)
-	if ended && endIsFresh || !ended && len(silent.lapses) > 0 && out.Absent() {
-		n.presence = gone
+
+	out.cite(storedv1.Role_ROLE_WINNER, stale)
+	switch {
+	case contradictedBy != nil:
+		out.citeInactive(inactive)
+		out.markContradicted(contradictedBy)
+	case stale != nil:
+		out.cite(storedv1.Role_ROLE_COVER, staleCover)
+		out.markUnknown(storedv1.State_STATE_STALE, stale.Source)
+	default:
+		out.citeInactive(inactive)
+		out.state = storedv1.State_STATE_ABSENT
+		scope.requireCovered(field.Feeders, out)
+		if ended && endIsFresh || !ended && len(inactive) > 0 && out.Absent() {
+			n.presence = gone
+		}
 	}
 	return out
 }
 
-// A testimony is what one source says of a node's existence at one time.
-type testimony struct {
-	holds  *Fact // the latest line that asserts it
-	lapse        // otherwise, one that does not
-	ending ending
+// An existenceClaim is what one source says of whether a node exists at one time.
+type existenceClaim struct {
+	asserts      *Fact // the most recent fact that says it does
+	inactiveFact       // otherwise, the fact that best explains why not
+	whyInactive  whyInactive
 }
 
-// An ending is the way in which a line does not hold. A later one tells more.
-type ending uint8
+// whyInactive is the way in which a fact does not hold at some time. A higher one explains more.
+type whyInactive uint8
 
 const (
-	notBegun ending = iota + 1
-	passed          // its own interval is over, and it says nothing of what came after
-	cutOff          // it, or a snapshot, ends what was said before
+	notBegun   whyInactive = iota + 1
+	expired                // its own valid time is over, and it says nothing of what came after
+	terminated             // it, or a snapshot, ends what the source said before
 )
 
-// note keeps the line that tells most of why the node does not exist, and of those the last word.
-func (t *testimony) note(e ending, line, cut *Fact) {
-	if e > t.ending || e == t.ending && compareWords(later(line, cut), later(t.line, t.cut)) > 0 {
-		t.ending, t.lapse = e, lapse{line, cut}
+// lastEnd returns the claim's inactive fact, or the snapshot that ended it.
+func (c *existenceClaim) lastEnd() *Fact { return newer(c.fact, c.endedBy) }
+
+// addInactive keeps the fact that explains most, and of those the most recent.
+func (c *existenceClaim) addInactive(why whyInactive, fact, endedBy *Fact) {
+	if why > c.whyInactive || why == c.whyInactive && compareRecency(newer(fact, endedBy), c.lastEnd()) > 0 {
+		c.whyInactive, c.inactiveFact = why, inactiveFact{fact, endedBy}
 	}
 }
 
-// testimony finds a line of the source that asserts the node. Any line about it
-// does, until its interval ends or a later word replaces it. So a short-lived
-// property does not end its node, and retracting a property does not withdraw
-// it. A line with no props speaks of the node as a whole, and ends all before it.
-func (n *Node) testimony(source *schema.Source, s *scope) testimony {
-	var t testimony
-	var end *Fact
-	ignored := func(f *Fact) bool { return f.retract && f.hasProps || s.ignores(f) }
-	slots := n.dossier().slots
-	for i := range slots { // the node's own slot comes first
-		slot := &slots[i]
-		if slot.source != source.Name || !slot.property && slot.field != "" {
+// existenceClaim looks for a fact of one source that asserts the node. Any fact about it does, until its
+// valid time ends or a newer fact replaces it. So a short-lived property does not end its node, and nor does
+// retracting a property. A fact with no props is about the node as a whole, and can end all before it.
+func (n *Node) existenceClaim(source *schema.Source, scope *coverScope) existenceClaim {
+	var claim existenceClaim
+	var nodeEnd *Fact
+	skip := func(f *Fact) bool { return f.retract && f.hasProps || scope.skips(f) }
+	fields := n.facts().fields
+	for i := range fields { // the history of the node as a whole comes first
+		h := &fields[i]
+		if h.source != source.Name || h.isEdge() {
 			continue
 		}
-		w := slot.at(n.reader.view.revision, n.At, ignored)
+		a := h.assertionAt(n.reader.view.revision, n.At, skip)
 		switch {
-		case w.line == nil:
-		case w.ends:
-			t.note(cutOff, w.Fact, nil)
-			if !slot.property {
-				end = w.Fact
+		case a.fieldValue == nil:
+		case a.endsEarlier:
+			claim.addInactive(terminated, a.Fact, nil)
+			if !h.isProperty {
+				nodeEnd = a.Fact
 			}
-		case !w.holds && w.From <= n.At:
-			t.note(passed, w.Fact, nil)
-		case !w.holds:
-			t.note(notBegun, w.Fact, nil)
-		case end != nil && compareWords(w.Fact, end) < 0:
-		case s.cut(w.Fact) != nil:
-			t.note(cutOff, w.Fact, s.cut(w.Fact))
-		case source.FreshFor == 0 && !s.withoutExports:
-			return testimony{holds: w.Fact}
+		case !a.holds && a.From <= n.At:
+			claim.addInactive(expired, a.Fact, nil)
+		case !a.holds:
+			claim.addInactive(notBegun, a.Fact, nil)
+		case nodeEnd != nil && compareRecency(a.Fact, nodeEnd) < 0:
+		case scope.snapshotThatEnded(a.Fact) != nil:
+			claim.addInactive(terminated, a.Fact, scope.snapshotThatEnded(a.Fact))
+		case source.FreshFor == 0 && !scope.withoutUndatedExports: // it does not matter which fact is the most recent
+			return existenceClaim{asserts: a.Fact}
 		default:
-			t.holds = later(t.holds, w.Fact)
+			claim.asserts = newer(claim.asserts, a.Fact)
 		}
 	}
-	return t
+	return claim
 }

@@ -15,19 +15,20 @@ import (
 // A Fact is one line of a load that was committed. It is never modified. It has what
 // deciding needs, and keeps the rest encoded, since facts are most of the cache.
 type Fact struct {
-	From, To value.Instant // the interval, half-open
-	AsOf     value.Instant
-	Revision uint64
-	Seq      uint32
-	Dated    bool // its source gave its as_of
+	From, To value.Instant // its valid time; To is the first moment at which it does not hold
+	AsOf     value.Instant // when its source knew it
+	Revision uint64        // of its load
+	Seq      uint32        // its position in that load
+	Dated    bool          // its source gave its as_of
 
-	retract, correction, hasProps, undatedExport bool
+	retract, correction, hasProps bool
+	undatedExport                 bool // it is from an export that did not say when it was made
 
 	Node, Source string
 	Props        []Prop // nil in a retraction
 
-	load    *load
-	rare    *rarities
+	load    *committedLoad
+	rare    *rareFields
 	encoded []byte
 }
 
@@ -37,14 +38,14 @@ type Prop struct {
 	Value any
 }
 
-// rarities are the parts that few facts have.
-type rarities struct {
+// rareFields are the parts that few facts have.
+type rareFields struct {
 	key    string
 	covers *storedv1.Covers
 }
 
-// A load is one that was committed.
-type load struct {
+// A committedLoad is the load that a fact came in.
+type committedLoad struct {
 	id, file string
 	revision uint64
 }
@@ -56,20 +57,20 @@ type factID struct {
 
 func (f *Fact) id() factID { return factID{f.load.id, f.Seq} }
 
-func newFact(stored *storedv1.Fact, encoded []byte, in *load) Fact {
+func newFact(stored *storedv1.Fact, encoded []byte, load *committedLoad) Fact {
 	f := Fact{
-		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever), AsOf: value.Instant(stored.GetAsOf()),
-		Revision: in.revision, Seq: stored.GetSeq(), Dated: stored.GetDated(), Node: stored.GetNode(), Source: stored.GetSource(),
-		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0, load: in, encoded: encoded,
-		undatedExport: stored.GetUndatedExport(),
+		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever),
+		AsOf: value.Instant(stored.GetAsOf()), Dated: stored.GetDated(), undatedExport: stored.GetUndatedExport(),
+		Revision: load.revision, Seq: stored.GetSeq(), Node: stored.GetNode(), Source: stored.GetSource(), load: load, encoded: encoded,
+		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0,
 	}
 	if stored.GetKey() != "" || stored.GetCovers() != nil {
-		f.rare = &rarities{stored.GetKey(), stored.GetCovers()}
+		f.rare = &rareFields{stored.GetKey(), stored.GetCovers()}
 	}
 	return f
 }
 
-// Stored returns the whole of the fact.
+// Stored returns the fact as it is stored, with all its fields.
 func (f *Fact) Stored() *storedv1.Fact {
 	stored := &storedv1.Fact{}
 	_ = proto.Unmarshal(f.encoded, stored) // it has been decoded once
@@ -79,7 +80,7 @@ func (f *Fact) Stored() *storedv1.Fact {
 // File returns the name of the file that it was loaded from.
 func (f *Fact) File() string { return f.load.file }
 
-// Key returns what tells it from parallel edges.
+// Key returns what tells an edge from others between the same two nodes.
 func (f *Fact) Key() string {
 	if f.rare == nil {
 		return ""
@@ -87,7 +88,7 @@ func (f *Fact) Key() string {
 	return f.rare.key
 }
 
-// Covers returns what it covers, or nil.
+// Covers returns what it covers if it is a covers line, and else nil.
 func (f *Fact) Covers() *storedv1.Covers {
 	if f.rare == nil {
 		return nil
@@ -131,6 +132,14 @@ func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *sto
 	return nil
 }
 
+// SourceAsOf returns the as_of that the fact's source gave, or [value.Always] where it gave none.
+func (f *Fact) SourceAsOf() value.Instant {
+	if f.Dated {
+		return f.AsOf
+	}
+	return value.InstantOr(f.Stored().OwnAsOf, value.Always)
+}
+
 // Value returns the value that the fact gives a property, or nil.
 func (f *Fact) Value(name string) any {
 	for _, p := range f.Props {
@@ -143,14 +152,14 @@ func (f *Fact) Value(name string) any {
 
 func (f *Fact) holdsAt(t value.Instant) bool { return f.From <= t && t < f.To }
 
-// compareWords orders facts as their words apply: by as_of, then by loading.
-func compareWords(a, b *Fact) int {
+// compareRecency orders facts from the oldest to the newest: by as_of, and then by the order of loading.
+func compareRecency(a, b *Fact) int {
 	return cmp.Or(cmp.Compare(a.AsOf, b.AsOf), cmp.Compare(a.Revision, b.Revision))
 }
 
-// later returns the fact whose word applies last. Either may be nil.
-func later(a, b *Fact) *Fact {
-	if a == nil || b != nil && compareWords(b, a) > 0 {
+// newer returns the more recent of two facts. Either may be nil.
+func newer(a, b *Fact) *Fact {
+	if a == nil || b != nil && compareRecency(b, a) > 0 {
 		return b
 	}
 	return a

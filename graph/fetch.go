@@ -1,132 +1,204 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"iter"
-	"maps"
-	"slices"
-	"strings"
 
+	"github.com/precept-graph/precept/graph/internal/cache"
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A found is a stored fact whose load has been committed.
-type found struct {
-	record.WithPersonal
-	*storedv1.Fact
-	load *load
+// A fetcher reads parts of the graph from the store, up to a state's revision, with the size of each in bytes.
+type fetcher func(keys []cache.Key, upTo *state) (values []any, sizes []int, err error)
+
+// getParts sets the value for each key, and fetches those that are not cached in one go.
+//
+// A missing item is put in the cache, empty, before it is fetched. An entry that
+// lands during the fetch then removes it, so nothing out of date is ever cached.
+func (g *Graph) getParts(keys []cache.Key, values []any, fetch fetcher) error {
+	if g.live != nil && g.live.peekParts(keys, values) {
+		return nil
+	}
+	var missing []cache.Key
+	var positions []int      // of those among the keys
+	var toFill []*cache.Item // for each of those; nil where another fetch will fill it
+	g.cache.Lock()
+	upTo := g.head.Load()
+	for i, k := range keys {
+		it := g.cache.Get(k)
+		switch {
+		case it == nil:
+			it = g.cache.Add(k, nil)
+		case it.Value != nil:
+			values[i] = it.Value
+			continue
+		default:
+			it = nil
+		}
+		missing, positions, toFill = append(missing, k), append(positions, i), append(toFill, it)
+	}
+	g.cache.Unlock()
+	if len(missing) == 0 {
+		return nil
+	}
+
+	fetched, sizes, err := fetch(missing, upTo)
+	g.cache.Lock()
+	defer g.cache.Unlock()
+	for i, k := range missing {
+		if err == nil {
+			values[positions[i]] = fetched[i]
+		}
+		if it := toFill[i]; err != nil || fetched[i] == nil {
+			g.cache.Remove(it)
+		} else if it.IsCached() {
+			it.Value = fetched[i]
+			g.cache.Grow(it, cache.ItemSize+len(k.Target)+sizes[i])
+		}
+	}
+	return err
 }
 
-// committed reads facts, and leaves out those whose loads the state lacks.
-func (g *Graph) committed(ctx context.Context, scan iter.Seq2[store.Record, error], upTo *state) ([]found, error) {
-	var all []found
-	var loads []key
-	index := map[string]int{}
-	for owner, err := range record.JoinPersonal(scan) {
+// peekParts sets the value for each key if they are all cached, and reports whether they are.
+func (g *Graph) peekParts(keys []cache.Key, values []any) bool {
+	g.cache.Lock()
+	defer g.cache.Unlock()
+	for i, k := range keys {
+		it := g.cache.Peek(k)
+		if it == nil || it.Value == nil {
+			clear(values[:i])
+			return false
+		}
+		values[i] = it.Value
+	}
+	return true
+}
+
+// getParts is [Graph.getParts], and adds the keys to the reader's read set.
+func (r *Reader) getParts(keys []cache.Key, values []any, fetch fetcher) {
+	for _, k := range keys {
+		r.addToReadSet(k)
+	}
+	if r.err == nil {
+		r.err = r.view.graph.getParts(keys, values, fetch)
+	}
+}
+
+// noFacts is in the place of the facts of a node that the store failed to read.
+var noFacts nodeFacts
+
+// Prefetch reads the facts of several nodes in one round trip.
+func (r *Reader) Prefetch(nodes []*Node) {
+	const onStack = 4
+	if r.idsOnly {
+		return
+	}
+	keys, unfetched := make([]cache.Key, 0, onStack), make([]*Node, 0, onStack)
+	for _, n := range nodes {
+		if n.fetched == nil {
+			n.fetched = &noFacts
+			keys, unfetched = append(keys, cache.Key{Kind: cache.Facts, Target: string(n.Ref)}), append(unfetched, n)
+		}
+	}
+	if len(keys) == 0 {
+		return
+	}
+	values := append(make([]any, 0, onStack), make([]any, len(keys))...)
+	r.getParts(keys, values, r.fetchNodeFacts)
+	for i, n := range unfetched {
+		if facts, ok := values[i].(*nodeFacts); ok {
+			n.fetched = facts
+		}
+	}
+}
+
+// fetchNodeFacts reads several nodes' facts in one scan.
+func (r *Reader) fetchNodeFacts(keys []cache.Key, upTo *state) ([]any, []int, error) {
+	var ranges []store.Range
+	byNode := make(map[string][]committedFact, len(keys))
+	for _, k := range keys {
+		if _, listed := byNode[k.Target]; !listed {
+			byNode[k.Target] = nil
+			ranges = append(ranges, record.NodeRange(k.Target))
+		}
+	}
+	g := r.view.graph
+	all, err := g.committedFacts(r.ctx, g.store.Scan(r.ctx, ranges...), upTo)
+	for start, i := 0, 1; i <= len(all); i++ { // a node's facts come together
+		if i == len(all) || all[i].GetNode() != all[start].GetNode() {
+			byNode[all[start].GetNode()] = all[start:i]
+			start = i
+		}
+	}
+	values, sizes := make([]any, len(keys)), make([]int, len(keys))
+	for i := 0; err == nil && i < len(keys); i++ {
+		var facts *nodeFacts
+		if facts, err = newNodeFacts(upTo.latestDefinitions().Schema, &g.fieldKeys, keys[i].Target, byNode[keys[i].Target]); err == nil {
+			values[i], sizes[i] = facts, facts.size()
+		}
+	}
+	return values, sizes, err
+}
+
+// A committedFact is a stored fact whose load has been committed.
+type committedFact struct {
+	record.WithPersonal
+	*storedv1.Fact
+	load *committedLoad
+}
+
+// committedFacts decodes the facts of a scan. A load writes its facts before it commits, so
+// this leaves out those whose loads are not committed by a state's revision.
+func (g *Graph) committedFacts(ctx context.Context, scan iter.Seq2[store.Record, error], upTo *state) ([]committedFact, error) {
+	var all []committedFact
+	var loadKeys []cache.Key
+	loadIndex := map[string]int{}
+	for rec, err := range record.JoinPersonal(scan) {
 		stored := &storedv1.Fact{}
 		if err == nil {
-			err = record.Decode(owner.Record, stored)
+			err = record.Decode(rec.Record, stored)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if _, seen := index[string(stored.GetLoad())]; !seen {
-			index[string(stored.GetLoad())] = len(loads)
-			loads = append(loads, key{commits, string(stored.GetLoad()), ""})
+		if _, seen := loadIndex[string(stored.GetLoad())]; !seen {
+			loadIndex[string(stored.GetLoad())] = len(loadKeys)
+			loadKeys = append(loadKeys, cache.Key{Kind: cache.LoadCommit, Target: string(stored.GetLoad())})
 		}
-		all = append(all, found{WithPersonal: owner, Fact: stored})
+		all = append(all, committedFact{WithPersonal: rec, Fact: stored})
 	}
-	commitOf := make([]any, len(loads))
-	if err := g.get(loads, commitOf, g.commitFetcher(ctx)); err != nil {
+	loads := make([]any, len(loadKeys))
+	if err := g.getParts(loadKeys, loads, g.loadFetcher(ctx)); err != nil {
 		return nil, err
 	}
-	kept := all[:0]
+	committed := all[:0]
 	for _, f := range all {
-		if f.load, _ = commitOf[index[string(f.GetLoad())]].(*load); f.load != nil && f.load.revision <= upTo.revision {
-			kept = append(kept, f)
+		if f.load, _ = loads[loadIndex[string(f.GetLoad())]].(*committedLoad); f.load != nil && f.load.revision <= upTo.revision {
+			committed = append(committed, f)
 		}
 	}
-	return kept, nil
+	return committed, nil
 }
 
-func (g *Graph) commitFetcher(ctx context.Context) fetcher {
-	return func(keys []key, _ *state) ([]any, []int, error) {
-		names := make([]string, len(keys))
+// loadFetcher fetches each load's [committedLoad], or nil for one that is not committed.
+func (g *Graph) loadFetcher(ctx context.Context) fetcher {
+	return func(keys []cache.Key, _ *state) ([]any, []int, error) {
+		storeKeys := make([]string, len(keys))
 		for i, k := range keys {
-			names[i] = record.CommitKey([]byte(k.target))
+			storeKeys[i] = record.CommitKey([]byte(k.Target))
 		}
-		recs, err := g.store.Get(ctx, names)
+		recs, err := g.store.Get(ctx, storeKeys)
 		values := make([]any, len(keys))
 		for i := 0; err == nil && len(recs) > 0; i++ {
-			if names[i] == recs[0].Key {
+			if storeKeys[i] == recs[0].Key {
 				var commit storedv1.Commit
-				err, recs = record.Decode(recs[0], &commit), recs[1:]
-				values[i] = &load{keys[i].target, commit.GetFile(), commit.GetRevision()}
+				err = record.Decode(recs[0], &commit)
+				values[i] = &committedLoad{keys[i].Target, commit.GetFile(), commit.GetRevision()}
+				recs = recs[1:]
 			}
 		}
 		return values, make([]int, len(keys)), err
 	}
-}
-
-// fetchDossiers reads several nodes' facts in one scan.
-func (r *Reader) fetchDossiers(keys []key, upTo *state) ([]any, []int, error) {
-	var ranges []store.Range
-	byNode := make(map[string][]found, len(keys))
-	for _, k := range keys {
-		if _, asked := byNode[k.target]; !asked {
-			ranges, byNode[k.target] = append(ranges, record.NodeRange(k.target)), nil
-		}
-	}
-	g := r.view.graph
-	all, err := g.committed(r.ctx, g.store.Scan(r.ctx, ranges...), upTo)
-	for start, i := 0, 1; i <= len(all); i++ { // a node's facts come together
-		if i == len(all) || all[i].GetNode() != all[start].GetNode() {
-			byNode[all[start].GetNode()], start = all[start:i], i
-		}
-	}
-	dossiers, weights := make([]any, len(keys)), make([]int, len(keys))
-	for i := 0; err == nil && i < len(keys); i++ {
-		var d *dossier
-		if d, err = newDossier(upTo.latest().Schema, &g.subjects, keys[i].target, byNode[keys[i].target]); err == nil {
-			dossiers[i], weights[i] = d, d.weight()
-		}
-	}
-	return dossiers, weights, err
-}
-
-// A candidate is a node that has had some edge or value at some time.
-type candidate struct {
-	node  value.Ref
-	since uint64 // the first revision that says so
-}
-
-// candidates returns, in order of id, the nodes of the facts that a scan gives.
-func (r *Reader) candidates(k key, at value.Instant, scan func(store.Store) iter.Seq2[store.Record, error]) []*Node {
-	list, _ := r.get(k, func(_ []key, upTo *state) ([]any, []int, error) {
-		g := r.view.graph
-		all, err := g.committed(r.ctx, scan(g.store), upTo)
-		first, weight := map[value.Ref]candidate{}, 0
-		for _, f := range all {
-			node := value.Ref(f.GetNode())
-			first[node] = candidate{node, min(f.load.revision, cmp.Or(first[node].since, f.load.revision))}
-			weight += 32 + len(node)
-		}
-		list := slices.SortedFunc(maps.Values(first), func(a, b candidate) int { return strings.Compare(string(a.node), string(b.node)) })
-		return []any{list}, []int{weight}, err
-	}).([]candidate)
-	if !r.Spend(unitsPerNode * len(list)) {
-		return nil
-	}
-	nodes := make([]*Node, 0, len(list))
-	for _, c := range list {
-		if c.since <= r.view.revision {
-			nodes = append(nodes, r.node(c.node, at))
-		}
-	}
-	r.Prefetch(nodes)
-	return nodes
 }

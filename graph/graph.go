@@ -1,11 +1,30 @@
-// Package graph answers what was true of a node, as known at a revision, at a
-// valid time. It ranks sources, ages their words, and tells a known absence
-// from an unknown. It only reads: writing the log is left to the ledger, and
-// what the answers mean for an action to the rules.
+// Package graph answers what was true of a node at some valid time, as it was known at some revision of the
+// log. It ranks sources, tells when their facts are stale, and tells "there is none" from "it is not known".
+// It only reads. Writing the log is left to the ledger, and what the answers mean for an action to the rules.
+//
+// A [Graph] follows the log. A [View] is the graph at one revision. A [Reader] reads a view for one decision, and
+// keeps a [Reading] of each thing that it was asked. Those become the decision's trace, and its [ReadSet] tells
+// the committer whether a later entry could have changed the verdict.
+//
+// To read a field, a reader goes through these files:
+//
+//  1. fetch.go gets all the facts about the node, from the cache or the store. nodefacts.go sorts them by field and source.
+//  2. nodefacts.go finds what each source last asserted for that time.
+//  3. coverage.go and freshness.go tell whether a snapshot has ended that, and whether it is stale.
+//  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges.
+//
+// priors.go reads earlier decisions. preview.go, difference.go and overwrite.go show what a load would change, and take no part in deciding.
+//
+// Some terms, all from docs/authors/facts.md:
+//
+//   - A fact has a valid time, when it holds in the world, and an as_of, when its source knew it. The fact with the later as_of wins.
+//   - A source "feeds" the fields that the schema lets it assert.
+//   - A covers line is a source's statement that it has sent all it knows of some fields. Only then does no fact mean no value.
+//   - A snapshot is a covers line that also ends whatever its load leaves out.
+//   - A "one" edge has a single target, like a property. Any other edge is a list.
 package graph
 
 import (
-	"cmp"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -13,6 +32,8 @@ import (
 	"sync/atomic"
 
 	"github.com/precept-graph/precept/graph/budget"
+	"github.com/precept-graph/precept/graph/internal/cache"
+	"github.com/precept-graph/precept/graph/internal/history"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
@@ -21,30 +42,27 @@ import (
 
 // A Graph is one tenant's graph. It lives in the store, behind a bounded cache.
 type Graph struct {
-	store store.Store
-	head  atomic.Pointer[state]
+	store   store.Store
+	head    atomic.Pointer[state]
+	history history.Index // of earlier decisions
+	live    *Graph        // for a [Replay], the graph that serves today's requests
 
-	anyTimes bool   // a decision may be dated after its entry
-	lender   *Graph // see [Replay]
+	// The cache's lock also orders a fetch against the entries that would make it out of date.
+	cache        *cache.Cache
+	globalCovers map[factID]*Fact // the covers lines that are not of one node; the cache's lock guards it
 
-	// mu orders a cache fill against the entries that would outdate it.
-	mu        sync.Mutex
-	cache     *cache
-	covers    map[factID]*Fact // every covers line that has no "of"
-	delivered uint64           // the revision up to which the tallies have been handed the entries
-
-	readers  sync.Pool
-	subjects subjects
-	touched  touches // only the committer marks or reads its stripes
+	readers   sync.Pool
+	fieldKeys keyInterner
+	changes   changeTracker
 }
 
 // A state is what every view needs, as of one revision. It is never modified.
 type state struct {
 	revision    uint64
 	definitions []*Definitions // oldest first
-	coverage    coverage
+	coverage    coverage       // the covers lines that are not of one node
 	lastLoad    uint64
-	newest      map[string][]newestWord // by source, oldest first
+	latestAsOfs map[string][]latestAsOf // by source, oldest first
 }
 
 // Definitions are a tenant's schema and policies from one revision on.
@@ -54,7 +72,7 @@ type Definitions struct {
 	Versions []Version
 	Packs    []*storedv1.Pack // each that was loaded, oldest first
 
-	past []pastAction
+	pastActions []pastAction
 }
 
 // A Version is a policy version, with the revision at which it was loaded.
@@ -75,56 +93,66 @@ func (d *Definitions) Policies() []*storedv1.Policy {
 // New returns a graph at revision zero, which caches about cacheBytes of the store.
 func New(s store.Store, cacheBytes int) *Graph {
 	empty, _ := schema.New(&storedv1.Schema{}) // it has no names to fail on
-	g := &Graph{store: budget.Metered(s), cache: newCache(cacheBytes), covers: map[factID]*Fact{}}
-	g.touched.seed = maphash.MakeSeed()
+	g := &Graph{store: budget.Metered(s), cache: cache.New(cacheBytes), globalCovers: map[factID]*Fact{}}
+	g.history = history.Index{Store: g.store, Cache: g.cache}
+	g.changes.seed = maphash.MakeSeed()
 	g.head.Store(&state{definitions: []*Definitions{{Schema: empty}}})
 	return g
 }
 
 // AllowFutureDecisions says that a decision may be dated later than its entry, as
 // those of an offline tenant may. Call it before the graph is read.
-func (g *Graph) AllowFutureDecisions() { g.anyTimes = true }
+func (g *Graph) AllowFutureDecisions() { g.history.FutureDecisions = true }
 
-// Apply moves the graph to a later revision, whose entries are durable. At the
-// start the standing entries are enough; from then on it needs every entry.
-// Only the committer may call it.
+// CacheSize returns about how many bytes the cache holds, and how many it may.
+func (g *Graph) CacheSize() (bytes, maxBytes int) {
+	g.cache.Lock()
+	defer g.cache.Unlock()
+	return g.cache.Size()
+}
+
+// Apply moves the graph to a later revision, whose entries are durable. The first call needs only the entries
+// that configure the tenant, such as its packs; later calls need every entry. Only the committer may call it.
 func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	next := *g.head.Load()
 	next.revision = revision
 	for _, e := range entries {
 		if pack := e.GetPack(); pack != nil {
-			if err := next.define(e.GetRevision(), pack); err != nil {
+			if err := next.applyPack(e.GetRevision(), pack); err != nil {
 				return err
 			}
 		}
 	}
 
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	g.cache.Lock()
+	defer g.cache.Unlock()
 	for _, e := range entries {
-		g.touched.add(e)
+		g.changes.add(e)
 		if load := e.GetLoad(); load != nil {
-			g.followLoad(&next, e.GetRevision(), load)
+			g.applyLoad(&next, e.GetRevision(), load)
 		}
 		if e.GetErasure() != nil {
-			g.cache.dropWhere(func(kind) bool { return true }) // any of it may hold an erased value
+			g.cache.RemoveKinds(func(cache.Kind) bool { return true }) // any of it may hold an erased value
 		}
-		g.cache.deliver(e)
+		g.history.Apply(e)
 	}
-	g.delivered = revision
+	g.history.Revision = revision
 	g.head.Store(&next)
 	return nil
 }
 
-func (s *state) define(revision uint64, pack *storedv1.Pack) error {
-	last := s.latest()
-	d := &Definitions{Revision: revision, Schema: last.Schema, Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack), past: last.past}
+func (s *state) applyPack(revision uint64, pack *storedv1.Pack) error {
+	last := s.latestDefinitions()
+	d := &Definitions{
+		Revision: revision, Schema: last.Schema, pastActions: last.pastActions,
+		Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack),
+	}
 	if pack.GetSchema() != nil {
 		var err error
 		if d.Schema, err = schema.New(pack.GetSchema()); err != nil {
 			return fmt.Errorf("the schema at revision %d is damaged: %s", revision, err.Error())
 		}
-		d.past = last.pastActions(d.Schema, revision)
+		d.pastActions = last.pastActionsUnder(d.Schema, revision)
 	}
 	for _, p := range pack.GetPolicies() {
 		d.Versions = append(d.Versions, Version{Policy: p, Revision: revision})
@@ -133,59 +161,23 @@ func (s *state) define(revision uint64, pack *storedv1.Pack) error {
 	return nil
 }
 
-func (s *state) latest() *Definitions { return s.definitions[len(s.definitions)-1] }
+func (s *state) latestDefinitions() *Definitions { return s.definitions[len(s.definitions)-1] }
 
-func (g *Graph) followLoad(next *state, revision uint64, l *storedv1.Load) {
+func (g *Graph) applyLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
-	next.noteNewest(revision, l.GetNewest())
+	next.addLatestAsOfs(revision, l.GetNewest())
 	if l.GetTouchesAll() {
-		g.cache.dropWhere(func(k kind) bool { return k == facts || k == arrivals })
+		g.cache.RemoveKinds(func(k cache.Kind) bool { return k == cache.Facts || k == cache.ReverseIndex })
 	}
 	for _, t := range l.GetTouched() {
-		g.cache.drop(g.cache.peek(touchKey(t)))
+		g.cache.Remove(g.cache.Peek(touchedKey(t)))
 	}
 	if len(l.GetCovers()) > 0 {
 		next.coverage = next.coverage.clone()
 	}
 	for _, stored := range l.GetCovers() {
-		f := newFact(stored, record.Encode(stored), &load{string(stored.GetLoad()), l.GetFile(), revision})
-		g.covers[f.id()] = &f
+		f := newFact(stored, record.Encode(stored), &committedLoad{string(stored.GetLoad()), l.GetFile(), revision})
+		g.globalCovers[f.id()] = &f
 		next.coverage.add(&f)
 	}
-}
-
-// A View is the graph as it was known at one revision.
-type View struct {
-	graph    *Graph
-	state    *state
-	revision uint64
-	pending  []*pending // past the state's revision
-
-	before uint64         // see [View.WithDecisionsBefore]
-	schema *schema.Schema // see [View.WithSchema]
-}
-
-// Head returns the latest view.
-func (g *Graph) Head() View {
-	s := g.head.Load()
-	return View{graph: g, state: s, revision: s.revision}
-}
-
-// At returns the view at an earlier revision. A later one gives v itself.
-func (v View) At(revision uint64) View {
-	v.revision = min(v.revision, revision)
-	return v
-}
-
-// Revision returns the last revision that the view sees.
-func (v View) Revision() uint64 { return v.revision }
-
-// LastLoad returns a number that changes whenever the head gains facts.
-func (v View) LastLoad() uint64 { return v.state.lastLoad }
-
-// Definitions returns the view's schema and policies.
-func (v View) Definitions() *Definitions {
-	all := v.state.definitions
-	i, _ := slices.BinarySearchFunc(all, v.revision+1, func(d *Definitions, past uint64) int { return cmp.Compare(d.Revision, past) })
-	return all[i-1]
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 const previewCacheBytes = 16 << 20
 
-// A Preview is a graph of its own in which a staged load is committed. No decision sees it.
+// A Preview is a separate graph in which a staged load is committed. No decision sees it.
 type Preview struct {
 	before, after View
 	at            value.Instant
@@ -23,31 +24,31 @@ type Preview struct {
 // Preview returns the view as a load would leave it, under a schema that may add to the view's.
 // All of the load must be in the store.
 func (v View) Preview(load *storedv1.Load, s *schema.Schema, now value.Instant) *Preview {
-	defined, loaded := v.revision+1, v.revision+2
-	g := New(supposing{v.graph.store, v.revision, record.Commit(load, loaded)}, previewCacheBytes)
-	next := &state{revision: loaded, coverage: v.state.coverage.clone()}
-	next.definitions = append(slices.Clip(v.state.definitions), &Definitions{Revision: defined, Schema: s})
-	for _, lists := range []map[topic][]*Fact{next.coverage.lines, next.coverage.snapshots} {
-		for t, list := range maps.Clone(lists) {
-			lists[t] = slices.Clip(list) // the real graph may append to it
+	schemaRevision, loadRevision := v.revision+1, v.revision+2
+	g := New(previewStore{v.graph.store, v.revision, record.Commit(load, loadRevision)}, previewCacheBytes)
+	next := &state{revision: loadRevision, coverage: v.state.coverage.clone()}
+	next.definitions = append(slices.Clip(v.state.definitions), &Definitions{Revision: schemaRevision, Schema: s})
+	for _, lists := range []map[coverKey][]*Fact{next.coverage.all, next.coverage.snapshots} {
+		for k, list := range maps.Clone(lists) {
+			lists[k] = slices.Clip(list) // the real graph may append to it
 		}
 	}
-	g.followLoad(next, loaded, load)
+	g.applyLoad(next, loadRevision, load)
 	g.head.Store(next)
 	for _, covers := range load.GetCovers() { // one that is dated a little ahead would otherwise seem to end nothing
 		now = max(now, value.Instant(covers.GetAsOf()))
 	}
-	return &Preview{before: g.Head().At(defined), after: g.Head(), at: now}
+	return &Preview{before: g.Head().At(schemaRevision), after: g.Head(), at: now}
 }
 
-// supposing is a store in which one more load is committed, and none after a revision.
-type supposing struct {
+// A previewStore is a store in which one more load is committed, and none after a revision.
+type previewStore struct {
 	store.Store
 	revision uint64
 	commit   store.Record
 }
 
-func (s supposing) Get(ctx context.Context, keys []string) ([]store.Record, error) {
+func (s previewStore) Get(ctx context.Context, keys []string) ([]store.Record, error) {
 	found, err := s.Store.Get(ctx, keys)
 	var recs []store.Record
 	for i := 0; err == nil && i < len(keys); i++ {
@@ -83,18 +84,15 @@ func (p *Preview) Visit(ctx context.Context, refs []value.Ref, visit func(NodePr
 	after.Prefetch(nodes)
 	for _, n := range nodes {
 		was := before.Node(n.Ref)
-		was.facts = n.facts
+		was.fetched = n.fetched
 		visit(NodePreview{Ref: n.Ref, Staged: n.History()[len(was.History()):], before: was, after: n})
 	}
-	if before.err != nil {
-		return before.err
-	}
-	return after.err
+	return cmp.Or(before.err, after.err)
 }
 
-// IncomingNodes returns the nodes that have ever had an edge of one kind to the subject.
-func (s NodePreview) IncomingNodes(edge *schema.Edge) (refs []value.Ref) {
-	for _, n := range s.before.reader.arrivals(s.before, edge) {
+// IncomingNodes returns the nodes that have ever had an edge of one kind to the node.
+func (np NodePreview) IncomingNodes(edge *schema.Edge) (refs []value.Ref) {
+	for _, n := range np.before.reader.nodesWithEdgeTo(np.before, edge) {
 		refs = append(refs, n.Ref)
 	}
 	return refs

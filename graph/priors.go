@@ -1,307 +1,158 @@
 package graph
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/precept-graph/precept/graph/internal/totals"
+	"github.com/precept-graph/precept/graph/internal/history"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// PriorList is a list of earlier decisions as one reader sees it. Its length and
-// its totals take logarithmic time, and only [PriorList.All] goes over it.
+// Package history keeps the earlier decisions. These are the names by which rules know its parts.
+type (
+	// A Prior is an earlier decision, with what had become of it at some revision.
+	Prior = history.Decision
+	// A HistoryKind says which earlier decisions a list has.
+	HistoryKind = history.Kind
+	// A Measure is an amount that each decision has, and that can be summed over a list.
+	Measure = history.Measure
+)
+
+// The kinds of list, and the name that stands for all actions.
+const (
+	CountedAllows   = history.CountedAllows
+	CompletedAllows = history.CompletedAllows
+	AllAttempts     = history.AllAttempts
+	AnyAction       = history.AnyAction
+)
+
+// The errors of reading a [Prior], and the makers of a [Measure].
+var (
+	ErrInvalidArgs = history.ErrInvalidArgs
+	ErrNoCost      = history.ErrNoCost
+	CostMeasure    = history.CostMeasure
+	ArgMeasure     = history.ArgMeasure
+)
+
+// A PriorList is a list of earlier decisions as one reader sees it. Its length
+// and its sums take logarithmic time, and only [PriorList.All] loops over it.
 type PriorList struct {
 	Reading *Reading
 
-	reader *Reader
-	node   value.Ref
-	selector
-	stretch
-	late    bool       // a decision is in the window if its permit may have run there
-	refused []uint64   // the revisions of observed ALLOWs that are taken as refused
-	given   *PriorList // the list with its observed ALLOWs, where it takes them all as refused
-	upTo    uint64     // the last durable revision that the view sees
-	leftOut []uint64
-	pending []*Prior                 // the decisions after upTo, as they were made
-	settled map[uint64][]*settlement // the settlements after upTo, by decision
-	length  int
-
-	tally *tally
-	roll  *roll
-	// The list's durable decisions are among the roll's from first up to end.
-	// Those from sure on are known to be in the window.
-	first, sure, end int
-	// Its other decisions, as they are seen: those that are only in
-	// the window by their permits, and those that were not linked to its node.
-	others []*Prior
+	list         history.List
+	withObserved *PriorList // where a supposition leaves out all its observed ALLOWs, the list with them
 }
 
-// ExcludeDecisions hides the decisions at some revisions from the lists that the reader has not yet read.
-func (r *Reader) ExcludeDecisions(revisions ...uint64) { r.leftOut = append(r.leftOut, revisions...) }
-
-// ShortestWindow returns the shortest window within which the reader has counted ALLOWs, or zero.
-func (r *Reader) ShortestWindow() time.Duration { return r.window }
-
-// KeepingShortestWindow makes readings that are recorded like any other, and do not bear on [Reader.ShortestWindow].
-func (r *Reader) KeepingShortestWindow(read func()) {
-	window := r.window
-	read()
-	r.window = window
-}
-
-// Priors reads the decisions on an action that are linked to a node, or that its linker would link
-// there. A window above zero leaves out those that are older than that. One dated after the
-// reader's time counts, so no clock can hide it.
-func (r *Reader) Priors(listing HistoryKind, node value.Ref, action string, window time.Duration, linkers ...Linker) *PriorList {
-	within, edge := "", value.Always
+// Priors reads the decisions on an action that are linked to a node, or that a linker would link there. A window
+// above zero leaves out those that are older than that. One dated after the reader's time counts, so no clock can hide it.
+func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window time.Duration, linkers ...Linker) *PriorList {
+	within, text := history.Window{Start: value.Always}, ")"
 	if window > 0 {
-		within, edge = ", "+window.String(), r.now.Add(-window)
+		within = history.Window{Start: r.now.Add(-window), Length: window, WithPermits: kind != AllAttempts && r.Evaluator() >= 4}
+		text = ", " + window.String() + ")"
+		if kind == CountedAllows && (r.shortestWindow == 0 || window < r.shortestWindow) {
+			r.shortestWindow = window
+		}
 	}
-	if window > 0 && listing == CountedAllows && (r.window == 0 || window < r.window) {
-		r.window = window
+	text = string(kind) + "(" + string(node) + ", " + action + text
+	if i := slices.IndexFunc(r.priorLists, func(l *PriorList) bool { return l.Reading.query == text }); i >= 0 {
+		return r.priorLists[i]
 	}
-	query := string(listing) + "(" + string(node) + ", " + action + within + ")"
-	if i := slices.IndexFunc(r.lists, func(l *PriorList) bool { return l.Reading.query == query }); i >= 0 {
-		return r.lists[i]
+
+	l := r.arena.priorLists.New()
+	l.Reading = r.newQuery(text)
+	remembered := r.findQuery(text) != nil
+	if remembered {
+		r.priorLists = append(r.priorLists, l)
 	}
-	l := r.listSlab.New()
-	l.reader, l.node, l.upTo, l.leftOut = r, node, r.view.decided(), r.leftOut
-	l.selector = selector{listing: listing, action: action}
-	l.stretch = stretch{edge: edge, window: max(window, 0), permits: window > 0 && listing != AllAttempts && r.Evaluator() >= 4}
-	l.Reading = r.ask(query)
-	if r.asked(query) != nil {
-		r.lists = append(r.lists, l)
+	query := history.Query{
+		Kind: kind, Node: node, Action: action, Window: within, Excluded: r.excluded,
+		LastDurable: r.view.lastDurableDecision(), Uncommitted: r.view.uncommitted,
+		UseLiveCache: r.view.graph.live != nil && r.schema == r.view.Definitions().Schema,
 	}
-	l.suppose(r.supposing)
-	if l.enforced {
-		l.given = l.asGiven(linkers)
+	l.list.Init(query, r.supposition, &r.uncertainty)
+	if other := l.list.WithObserved(); other != nil {
+		// Read it too, so that the reader learns of its observed ALLOWs. A rule may come to a
+		// cap only once an observed ALLOW is left out, and those under the cap must still count.
+		l.withObserved = &PriorList{Reading: &Reading{}, list: *other}
+		r.readPriors(l.withObserved, linkers)
+		if remembered {
+			r.supposedLists = append(r.supposedLists, l.withObserved)
+		}
 	}
-	l.open()
-	l.relink(linkers)
-	l.Reading.result = l.survey()
+	r.readPriors(l, linkers)
 	return l
 }
 
-// open finds the roll of the list's node, and the entries that are not yet durable.
-func (l *PriorList) open() {
-	r, k, wanted := l.reader, l.key(l.node), l.stretch
-	l.tally, r.stripes = r.tally(k), append(r.stripes, r.view.graph.touched.stripe(k))
-	if r.view.graph.anyTimes {
-		wanted = stretch{edge: value.Always}
+func (r *Reader) readPriors(l *PriorList, linkers []Linker) {
+	r.loadHistory(&l.list)
+	for _, linker := range linkers {
+		r.addUnlinked(l, linker)
 	}
+	l.Reading.result = l.list.Count()
+}
+
+func (r *Reader) loadHistory(l *history.List) {
+	r.addToReadSet(l.Key())
 	if r.err == nil {
-		l.roll, r.err = l.tally.read(r.ctx, l.upTo, wanted)
+		r.err = l.Load(r.ctx, &r.view.graph.history)
 	}
 	if r.err != nil {
-		l.roll = &roll{}
-	}
-	l.takePending(r.view, l.node)
-}
-
-func (l *PriorList) takePending(v View, node value.Ref) {
-	for _, p := range v.pending {
-		nodes, action, _ := subjectOf(p.entry)
-		if p.entry.GetRevision() > v.revision || l.action != AnyAction && l.action != action || !slices.Contains(nodes, string(node)) {
-			continue
-		}
-		if p.event == (event{}) {
-			p.event = newEvent(p.entry)
-		}
-		if p.prior != nil {
-			l.pending = append(l.pending, p.prior)
-			continue
-		}
-		if l.settled == nil {
-			l.settled = map[uint64][]*settlement{}
-		}
-		l.settled[p.settlement.decision] = append(l.settled[p.settlement.decision], p.settlement)
-	}
-}
-
-// seen returns a decision as the view has it, or nil where the list lacks it.
-func (l *PriorList) seen(p *Prior) *Prior {
-	old := p.Time < l.edge
-	if old && (!l.permits || p.expires < l.edge) || slices.Contains(l.leftOut, p.id.Revision) {
-		return nil
-	}
-	for p.outcome != nil && p.outcome.since > l.upTo {
-		p = p.outcome.earlier
-	}
-	for _, s := range l.settled[p.id.Revision] {
-		p = p.after(s)
-	}
-	if slices.Contains(l.refused, p.id.Revision) && p.onlyObserved() {
-		p = p.ifEnforced()
-	}
-	if p = l.pick(p); p == nil || !old {
-		return p
-	}
-	if p.ranBy() < l.edge {
-		return nil
-	}
-	l.reader.doubts.late = true
-	if !l.late {
-		return nil
-	}
-	return p
-}
-
-// survey finds the list's place in the roll, counts it, and returns it in brief.
-func (l *PriorList) survey() string {
-	l.tally.mu.Lock()
-	defer l.tally.unlock()
-	l.end, _ = l.roll.find(l.upTo + 1)
-	first, sure := l.roll.around(l.edge)
-	l.first, l.sure = min(first, l.end), min(sure, l.end)
-	l.takeLate()
-	if l.listing != AllAttempts { // observing changes only the verdict of an attempt, which is read once the list is gone over
-		l.noteObserved()
-	}
-	exceptions := l.exceptions()
-	if l.length = l.sum(make(totals.Sum, 0, 1), Measure{}, exceptions).Count(); l.length == 0 {
-		return "none"
-	}
-	const shown = 3
-	text := append(strconv.AppendInt(make([]byte, 0, 96), int64(l.length), 10), ':')
-	if l.length > shown {
-		text = append(text, " …"...)
-	}
-	ids := make([]record.ID, shown)[:min(shown, l.length-len(l.others))]
-	l.last(ids, exceptions)
-	if len(l.others) > 0 {
-		for _, p := range l.others {
-			ids = append(ids, p.id)
-		}
-		slices.SortFunc(ids, func(a, b record.ID) int { return cmp.Compare(a.Revision, b.Revision) })
-	}
-	for _, id := range ids[max(0, len(ids)-shown):] {
-		text = id.Append(append(text, ' '))
-	}
-	return string(text)
-}
-
-// exceptions returns, in order, the positions from first to end at which the
-// view may differ from the roll's columns, which have the latest of every decision, whatever its time.
-func (l *PriorList) exceptions() (positions []int) {
-	note := func(i int, found bool) {
-		if found && l.first <= i && i < l.end {
-			positions = append(positions, i)
-		}
-	}
-	for i := l.first; i < l.sure; i++ {
-		note(i, l.roll.rows[i].Time < l.edge)
-	}
-	for _, c := range l.roll.changedAfter(l.upTo) {
-		note(c.position, true)
-	}
-	for _, revision := range l.leftOut {
-		note(l.roll.find(revision))
-	}
-	for _, revision := range l.refused {
-		note(l.roll.find(revision))
-	}
-	for revision := range l.settled {
-		note(l.roll.find(revision))
-	}
-	slices.Sort(positions)
-	return slices.Compact(positions)
-}
-
-// sum adds a measure of each of the list's decisions to s.
-func (l *PriorList) sum(s totals.Sum, m Measure, exceptions []int) totals.Sum {
-	h := heading{l.selector, m}
-	if l.first < l.end {
-		c := l.roll.column(h)
-		s = c.Sum(s, l.first, l.end)
-		for _, i := range exceptions {
-			s = s.Minus(c.At(i)).Plus(h.term(l.seen(l.roll.rows[i].Prior), (*Prior).peekArgs))
-		}
-	}
-	for _, p := range l.pending {
-		s = s.Plus(h.term(l.seen(p), (*Prior).Args))
-	}
-	for _, p := range l.others {
-		s = s.Plus(h.term(p, (*Prior).peekArgs))
-	}
-	return s
-}
-
-// last fills ids with those of the list's last decisions, its others apart. There must be that many.
-func (l *PriorList) last(ids []record.ID, exceptions []int) {
-	n := len(ids)
-	for _, p := range slices.Backward(l.pending) {
-		if n > 0 && l.seen(p) != nil {
-			n--
-			ids[n] = p.id
-		}
-	}
-	if n == 0 {
-		return
-	}
-	counts := l.roll.column(heading{selector: l.selector})
-	for i := l.end; n > 0; {
-		// Skip to the next that the column has, or may be wrong about.
-		i = counts.Before(i)
-		if k := len(exceptions) - 1; k >= 0 && exceptions[k] >= i {
-			i, exceptions = exceptions[k], exceptions[:k]
-			if l.seen(l.roll.rows[i].Prior) == nil {
-				continue
-			}
-		}
-		n--
-		ids[n] = l.roll.rows[i].id
+		l.SetEmpty()
 	}
 }
 
 // Len returns the number of decisions.
-func (l *PriorList) Len() int { return l.length }
+func (l *PriorList) Len() int { return l.list.Len() }
 
-// Subtotals returns a few values that add up, in any order, to the sum of a
-// measure over the list. It reports false where the list must be gone over:
-// one of its decisions has no such amount, or a very long one.
-func (l *PriorList) Subtotals(m Measure) ([]any, bool) {
-	if l.length == 0 {
-		return nil, true
-	}
-	l.tally.mu.Lock()
-	defer l.tally.unlock()
-	return l.sum(make(totals.Sum, 0, 4), m, l.exceptions()).Subtotals()
-}
+// Subtotals returns a few values that add up, in any order, to the sum of a measure over the list.
+// It reports false where that takes a loop: one of the decisions has no such amount, or a very long one.
+func (l *PriorList) Subtotals(m Measure) ([]any, bool) { return l.list.Subtotals(m) }
 
 // All returns each [*Prior] in the order of the log, and keeps them as the reading's value.
 func (l *PriorList) All() []any {
 	if all, made := l.Reading.Value.([]any); made {
 		return all
-	} else if l.given != nil && l.listing == AllAttempts {
-		l.given.All() // which tells the reader of the observed ones
+	} else if l.withObserved != nil && l.list.Query().Kind == AllAttempts {
+		l.withObserved.All() // which tells the reader of the observed ones
 	}
-	l.tally.mu.Lock()
-	defer l.tally.unlock()
-	l.roll.spreadTo(l.end)
-	all := make([]any, 0, l.length)
-	take := func(p *Prior) {
-		if p = l.seen(p); p != nil {
-			all = append(all, p)
-		}
-	}
-	for _, row := range l.roll.rows[l.first:l.end] {
-		take(row.Prior)
-	}
-	for _, p := range l.pending {
-		take(p)
-	}
-	if len(l.others) > 0 {
-		for _, p := range l.others {
-			all = append(all, p)
-		}
-		slices.SortFunc(all, func(a, b any) int { return cmp.Compare(a.(*Prior).id.Revision, b.(*Prior).id.Revision) })
-	}
-	if l.listing == AllAttempts {
-		l.noteObserved()
-	}
+	all := l.list.All()
 	l.Reading.Value = all
 	return all
+}
+
+// TimeOf returns when an earlier decision was made or, under the supposition of late permits, when its action may have started.
+func (r *Reader) TimeOf(p *Prior) value.Instant {
+	latest := min(p.LatestStart(), r.now)
+	if latest <= p.Time {
+		return p.Time
+	}
+	r.uncertainty.LatePermit = true
+	if r.supposition.GetLate() {
+		return latest
+	}
+	return p.Time
+}
+
+// ExcludeDecisions hides the decisions at some revisions from the lists that the reader has not yet read.
+func (r *Reader) ExcludeDecisions(revisions ...uint64) { r.excluded = append(r.excluded, revisions...) }
+
+// ShortestWindow returns the shortest window within which the reader has counted ALLOWs, or zero. A permit must not outlast it.
+func (r *Reader) ShortestWindow() time.Duration { return r.shortestWindow }
+
+// KeepingShortestWindow runs read, whose readings are recorded like any other, but do not change [Reader.ShortestWindow].
+func (r *Reader) KeepingShortestWindow(read func()) {
+	window := r.shortestWindow
+	read()
+	r.shortestWindow = window
+}
+
+// ListedDecisions returns the revisions of the earlier decisions in the lists that the reader remembers having read.
+func (r *Reader) ListedDecisions() (revisions []uint64) {
+	for _, list := range slices.Concat(r.priorLists, r.supposedLists) {
+		for _, p := range list.All() {
+			revisions = append(revisions, p.(*Prior).Revision())
+		}
+	}
+	return revisions
 }

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 
 // A question is one read of a list.
 type question struct {
-	listing      graph.HistoryKind
+	kind         graph.HistoryKind
 	node, action string
 	now          value.Instant
 	window       time.Duration
@@ -49,8 +49,8 @@ type listed struct {
 	amounts    map[string][]string // by measure; they add up
 }
 
-// naively answers a question by going over the whole log for each decision.
-func naively(log []*record.Entry, q question) (list []listed) {
+// listByLoop answers a question by going over the whole log for each decision.
+func listByLoop(log []*record.Entry, q question) (list []listed) {
 	for _, e := range log {
 		d := e.GetDecision()
 		switch {
@@ -87,7 +87,7 @@ func naively(log []*record.Entry, q question) (list []listed) {
 			}
 		}
 		allowed, done := d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW, last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
-		if q.listing == graph.AllAttempts || allowed && (done || q.listing == graph.CountedAllows && last == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED) {
+		if q.kind == graph.AllAttempts || allowed && (done || q.kind == graph.CountedAllows && last == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED) {
 			list = append(list, l)
 		}
 	}
@@ -111,14 +111,14 @@ func added(amounts []string) string {
 	return strings.TrimSpace(sum.FloatString(places) + " " + currency)
 }
 
-func spelt(v any) string {
+func asText(v any) string {
 	if m, ok := v.(value.Money); ok {
 		return strings.TrimSpace(m.Amount.String() + " " + m.Currency)
 	}
 	return value.Text(v)
 }
 
-func inBrief(list []listed) string {
+func summary(list []listed) string {
 	if len(list) == 0 {
 		return "none"
 	}
@@ -132,9 +132,9 @@ func inBrief(list []listed) string {
 	return text
 }
 
-// A trial is a diary that is written and read at random.
-type trial struct {
-	*diary
+// A simulation is a testLog that is written and read at random.
+type simulation struct {
+	*testLog
 	t      *rapid.T
 	schema *schema.Schema
 	untidy bool // some amounts are missing, very long, or in a second currency
@@ -145,37 +145,37 @@ func pick[T any](t *rapid.T, label string, from ...T) T {
 	return rapid.SampledFrom(from).Draw(t, label)
 }
 
-func (tr *trial) amount(label string, tidy []string, untidy ...string) string {
-	if tr.untidy && rapid.IntRange(0, 15).Draw(tr.t, "odd") == 7 {
-		return pick(tr.t, label, untidy...)
+func (sim *simulation) amount(label string, tidy []string, untidy ...string) string {
+	if sim.untidy && rapid.IntRange(0, 15).Draw(sim.t, "odd") == 7 {
+		return pick(sim.t, label, untidy...)
 	}
-	return pick(tr.t, label, tidy...)
+	return pick(sim.t, label, tidy...)
 }
 
-func (tr *trial) entry(log []*record.Entry) *storedv1.Entry {
-	t := tr.t
+func (sim *simulation) entry(log []*record.Entry) *storedv1.Entry {
+	t := sim.t
 	allows := slices.DeleteFunc(slices.Clone(log), func(e *record.Entry) bool { return !record.IsCountedAllow(e.GetDecision()) })
 	if len(allows) > 0 && rapid.IntRange(0, 4).Draw(t, "kind") < 2 {
 		slices.Reverse(allows)
 		return settling(pick(t, "allow", allows...), &storedv1.Settlement{
-			Status: storedv1.OutcomeStatus(pick(t, "fate", 1, 2, 1, 3, 4, 5)), At: int64(tr.now) + 1, Record: pick(t, "record", "", "r1", "r2"),
-			Cost: tr.amount("cost", []string{"1.50 USD", "0.000042 USD", "3 USD", "0.9000000000000000001 USD"}, "", "1.00 EUR"),
+			Status: storedv1.OutcomeStatus(pick(t, "status", 1, 2, 1, 3, 4, 5)), At: int64(sim.now) + 1, Record: pick(t, "record", "", "r1", "r2"),
+			Cost: sim.amount("cost", []string{"1.50 USD", "0.000042 USD", "3 USD", "0.9000000000000000001 USD"}, "", "1.00 EUR"),
 		})
 	}
-	at := tr.now.Add(-time.Duration(rapid.IntRange(0, 4).Draw(t, "lag")) * 250 * time.Millisecond)
-	if tr.anyTimes {
-		at = tr.now.Add(time.Duration(rapid.IntRange(-60, 60).Draw(t, "skew")) * time.Second)
+	at := sim.now.Add(-time.Duration(rapid.IntRange(0, 4).Draw(t, "lag")) * 250 * time.Millisecond)
+	if sim.futureDecisions {
+		at = sim.now.Add(time.Duration(rapid.IntRange(-60, 60).Draw(t, "skew")) * time.Second)
 	}
 	e := allowing(at, pick(t, "action", "pay", "pay", "pay", "pay.out"), pick(t, "about", []string{"A/1"}, []string{"A/1", "A/2"})...)
 	d := e.GetDecision()
 	d.Request.Args.Text = fmt.Sprintf(`{"amount":%q,"n":%s%s}`,
-		tr.amount("amount", []string{"1.00 EUR", "20 EUR", "0.05 EUR", "-3.5 EUR"}, "1.00 USD", "123456789012345678901234 EUR"),
-		tr.amount("n", []string{"1", "-7", "1000"}, fmt.Sprint(math.MaxInt64), fmt.Sprint(math.MinInt64)),
-		tr.amount("rate", []string{`,"rate":"1"`, `,"rate":"-0.250"`, `,"rate":"18446744073709551615"`}, ""))
+		sim.amount("amount", []string{"1.00 EUR", "20 EUR", "0.05 EUR", "-3.5 EUR"}, "1.00 USD", "123456789012345678901234 EUR"),
+		sim.amount("n", []string{"1", "-7", "1000"}, fmt.Sprint(math.MaxInt64), fmt.Sprint(math.MinInt64)),
+		sim.amount("rate", []string{`,"rate":"1"`, `,"rate":"-0.250"`, `,"rate":"18446744073709551615"`}, ""))
 	switch rapid.IntRange(0, 11).Draw(t, "sort") {
 	case 5, 6:
 		d.Verdict = storedv1.Verdict_VERDICT_DENY
-		if tr.untidy && rapid.Bool().Draw(t, "invalid") {
+		if sim.untidy && rapid.Bool().Draw(t, "invalid") {
 			d.Reasons = []*storedv1.Reason{{Code: storedv1.Code_CODE_INVALID_ARGUMENTS}}
 		}
 	case 7:
@@ -189,14 +189,14 @@ func (tr *trial) entry(log []*record.Entry) *storedv1.Entry {
 }
 
 // batch builds a batch, reads what is pending in it, and commits or abandons it.
-func (tr *trial) batch() {
-	t := tr.t
-	tr.now = tr.now.Add(pick(t, "pause", time.Second, 0, 300*time.Millisecond, 10*time.Second))
-	b := tr.begin()
+func (sim *simulation) batch() {
+	t := sim.t
+	sim.now = sim.now.Add(pick(t, "pause", time.Second, 0, 300*time.Millisecond, 10*time.Second))
+	b := sim.begin()
 	for range rapid.IntRange(1, 8).Draw(t, "entries") {
-		b.add(tr.entry(b.log))
+		b.add(sim.entry(b.log))
 		if rapid.IntRange(0, 3).Draw(t, "read pending") == 0 {
-			tr.read(b.view, b.log)()
+			sim.read(b.view, b.log)()
 		}
 	}
 	if rapid.IntRange(0, 9).Draw(t, "abandon") != 5 {
@@ -205,18 +205,18 @@ func (tr *trial) batch() {
 }
 
 // read reads a list, and returns the check of it, which must hold however much later it is made.
-func (tr *trial) read(view graph.View, log []*record.Entry) (check func()) {
-	t := tr.t
+func (sim *simulation) read(view graph.View, log []*record.Entry) (check func()) {
+	t := sim.t
 	q := question{
-		listing: pick(t, "listing", graph.CountedAllows, graph.AllAttempts, graph.CompletedAllows), node: pick(t, "node", "A/1", "A/1", "A/2"),
-		action: pick(t, "of", "pay", "*", "pay", "pay.out"), now: tr.now, window: pick(t, "window", tr.windows()...),
+		kind: pick(t, "kind", graph.CountedAllows, graph.AllAttempts, graph.CompletedAllows), node: pick(t, "node", "A/1", "A/1", "A/2"),
+		action: pick(t, "of", "pay", "*", "pay", "pay.out"), now: sim.now, window: pick(t, "window", sim.windows()...),
 	}
 	if len(log) > 0 && rapid.IntRange(0, 3).Draw(t, "replay") == 2 {
 		log = log[:rapid.IntRange(1, len(log)).Draw(t, "revision")]
 		view, q.now = view.At(uint64(len(log))), value.Instant(log[len(log)-1].GetTime())
-		if len(log) <= len(tr.log) && rapid.Bool().Draw(t, "retrace") { // which may borrow from the live cache
+		if len(log) <= len(sim.log) && rapid.Bool().Draw(t, "retrace") { // which may borrow from the live cache
 			passed := rapid.IntRange(0, len(log)).Draw(t, "passed")
-			view = tr.graph.Head().Replay(uint64(passed), 1<<20).Advance(log[passed:])
+			view = sim.graph.Head().Replay(uint64(passed), 1<<20).Advance(log[passed:])
 		}
 	}
 	for _, back := range rapid.SliceOfN(rapid.IntRange(0, len(log)), 0, 2).Draw(t, "left out") {
@@ -224,33 +224,33 @@ func (tr *trial) read(view graph.View, log []*record.Entry) (check func()) {
 	}
 	reader := view.Reader(t.Context(), q.now)
 	reader.ExcludeDecisions(q.leftOut...)
-	got, want := reader.Priors(q.listing, value.Ref(q.node), q.action, q.window), naively(log, q)
+	got, want := reader.Priors(q.kind, value.Ref(q.node), q.action, q.window), listByLoop(log, q)
 	return func() {
 		defer reader.Release()
 		var d storedv1.Decision
-		if reader.RecordReads(&d, &record.Arena{}) != nil || reader.Err() != nil || got.Len() != len(want) || d.GetReads()[0].GetResult() != inBrief(want) {
-			t.Fatalf("%+v gave %d, %v, %v; want %s", q, got.Len(), d.GetReads(), reader.Err(), inBrief(want))
+		if reader.RecordReads(&d, &record.Arena{}) != nil || reader.Err() != nil || got.Len() != len(want) || d.GetReads()[0].GetResult() != summary(want) {
+			t.Fatalf("%+v gave %d, %v, %v; want %s", q, got.Len(), d.GetReads(), reader.Err(), summary(want))
 		}
-		tr.checkTotals(q, got, want)
-		tr.checkItems(q, got.All(), want)
+		sim.checkTotals(q, got, want)
+		sim.checkItems(q, got.All(), want)
 	}
 }
 
-func (tr *trial) windows() []time.Duration {
+func (sim *simulation) windows() []time.Duration {
 	windows := []time.Duration{20 * time.Second, 5 * time.Second, 1500 * time.Millisecond}
-	if len(tr.log) > 60 || tr.untidy { // until then, tallies have cause to be trimmed
+	if len(sim.log) > 60 || sim.untidy { // until then, tallies have cause to be trimmed
 		windows = append(windows, time.Minute, 0)
 	}
 	return windows
 }
 
-func (tr *trial) checkTotals(q question, got *graph.PriorList, want []listed) {
+func (sim *simulation) checkTotals(q question, got *graph.PriorList, want []listed) {
 	for _, name := range []string{"cost", "amount", "rate", "n"} {
 		m := graph.CostMeasure()
 		if name != "cost" && q.action == "*" {
 			continue
 		} else if name != "cost" {
-			m, _ = graph.ArgMeasure(tr.schema, tr.schema.Actions[q.action], []string{name})
+			m, _ = graph.ArgMeasure(sim.schema, sim.schema.Actions[q.action], []string{name})
 		}
 		var amounts, parts []string
 		for _, l := range want {
@@ -258,27 +258,27 @@ func (tr *trial) checkTotals(q question, got *graph.PriorList, want []listed) {
 		}
 		subtotals, ok := got.Subtotals(m)
 		for _, v := range subtotals {
-			parts = append(parts, spelt(v))
+			parts = append(parts, asText(v))
 		}
-		long := slices.ContainsFunc(want, func(l listed) bool { return len(added(l.amounts[name])) > 18 && (tr.untidy || name == "cost") })
+		long := slices.ContainsFunc(want, func(l listed) bool { return len(added(l.amounts[name])) > 18 && (sim.untidy || name == "cost") })
 		if sum := added(amounts); ok && (added(parts) != sum || (len(parts) == 0) != (len(want) == 0)) || !ok && sum != "?" && !long {
-			tr.t.Fatalf("%+v: the subtotals of %s are %v, %t; want %s", q, name, parts, ok, sum)
+			sim.t.Fatalf("%+v: the subtotals of %s are %v, %t; want %s", q, name, parts, ok, sum)
 		}
 	}
 }
 
-func (tr *trial) checkItems(q question, got []any, want []listed) {
+func (sim *simulation) checkItems(q question, got []any, want []listed) {
 	if len(got) != len(want) {
-		tr.t.Fatalf("%+v has %d items, want %d", q, len(got), len(want))
+		sim.t.Fatalf("%+v has %d items, want %d", q, len(got), len(want))
 	}
 	for i, w := range want {
 		p, cost := got[i].(*graph.Prior), "?"
 		if m, err := p.Cost(); err == nil {
-			cost = spelt(m)
+			cost = asText(m)
 		}
 		at, done := p.CompletedAt()
 		if p.ID() != w.id || p.RecordID() != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
-			tr.t.Fatalf("%+v: item %d is %+v, which cost %s; want %+v", q, i, p, cost, w)
+			sim.t.Fatalf("%+v: item %d is %+v, which cost %s; want %+v", q, i, p, cost, w)
 		}
 	}
 }
@@ -306,22 +306,22 @@ func TestListsAndTotalsAreThoseOfPlainIteration(t *testing.T) {
 	}
 	tenanttest.CloseAfter(t, db)
 	rapid.Check(t, func(t *rapid.T) {
-		d := &diary{t: t, store: db.Tenant(tenanttest.NewName()), now: 1e15, anyTimes: rapid.IntRange(0, 4).Draw(t, "any times") == 3}
-		tr := &trial{diary: d, t: t, schema: s, untidy: rapid.Bool().Draw(t, "untidy")}
+		d := &testLog{t: t, store: db.Tenant(tenanttest.NewName()), now: 1e15, futureDecisions: rapid.IntRange(0, 4).Draw(t, "any times") == 3}
+		sim := &simulation{testLog: d, t: t, schema: s, untidy: rapid.Bool().Draw(t, "untidy")}
 		d.restart(1 << 24)
 		for range pick(t, "steps", 90, 40, 150, 10) {
 			switch step := rapid.IntRange(0, 40).Draw(t, "step"); {
 			case step == 21:
 				d.restart(pick(t, "cache", 1<<24, 1, 20_000))
 			case step%3 == 0:
-				tr.batch()
+				sim.batch()
 			case step%5 == 0:
-				tr.held = append(tr.held, tr.read(d.graph.Head(), d.log))
+				sim.held = append(sim.held, sim.read(d.graph.Head(), d.log))
 			default:
-				tr.read(d.graph.Head(), d.log)()
+				sim.read(d.graph.Head(), d.log)()
 			}
 		}
-		for _, check := range tr.held {
+		for _, check := range sim.held {
 			check()
 		}
 	})

@@ -8,161 +8,149 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A voice is what one source says of a property or an edge at one time.
-type voice struct {
-	*line
-	source *schema.Source
-	fresh  bool
-	dating *Fact // the covers line that its freshness was judged by
-
-	contradicted *Fact // the dated fact that contradicts the source's undated export, if one does
+// A sourceValue is the value that one source gives a property or an edge at one time.
+type sourceValue struct {
+	*fieldValue
+	source         *schema.Source
+	fresh          bool
+	freshnessCover *Fact // the covers line that it was found fresh or stale by, if any
+	contradictedBy *Fact // the dated fact that contradicts the source's undated export, if one does
 }
 
-// doubt notes on out why a voice that is not fresh cannot be taken.
-func (v voice) doubt(out *Reading) {
-	if v.contradicted != nil {
-		out.doubtExport(v.contradicted)
-	}
-	out.doubt(storedv1.State_STATE_STALE, v.source.Name)
+// sourceValues is what all the sources say of one property or edge at one time.
+type sourceValues struct {
+	values   []sourceValue  // from the highest rank down
+	inactive []inactiveFact // of the sources that could have won, and give no value
 }
 
-// A hearing is what all the sources say of one property or edge.
-type hearing struct {
-	voices []voice // from the highest rank down
-	lapses []lapse // of the sources that could have had a say, and have none
+// An inactiveFact is a source's last fact on a field, which does not hold at the time. A trace shows it to explain why there is no value.
+type inactiveFact struct {
+	fact    *Fact
+	endedBy *Fact // the snapshot that ended it, if one did
 }
 
-// A lapse is a source's last line on something that does not hold, with the snapshot that ended it, if one did.
-type lapse struct{ line, cut *Fact }
-
-func (l lapse) cite(out *Reading) {
-	out.cite(storedv1.Role_ROLE_LAPSED, l.line)
-	out.cite(storedv1.Role_ROLE_COVER, l.cut)
-}
-
-func (h hearing) citeLapses(out *Reading) {
-	for _, l := range h.lapses {
-		l.cite(out)
+func (r *Reading) citeInactive(facts []inactiveFact) {
+	for _, f := range facts {
+		r.cite(storedv1.Role_ROLE_LAPSED, f.fact)
+		r.cite(storedv1.Role_ROLE_COVER, f.endedBy)
 	}
 }
 
-// hear gathers what the slots of one of n's properties, or of one edge from n, say at n's time.
-func (n *Node) hear(f *schema.Field, slots []slot, voices []voice) hearing {
-	h := hearing{voices: voices}
+// sourceValues gathers what the histories of one of n's properties, or of one edge from n, say at n's time.
+// It appends the values to buffer, which may be nil.
+func (n *Node) sourceValues(f *schema.Field, histories []fieldHistory, buffer []sourceValue) sourceValues {
+	all := sourceValues{values: buffer}
 	for _, source := range f.Feeders {
-		for i := range slots {
-			if slots[i].source != source.Name {
+		for i := range histories {
+			if histories[i].source != source.Name {
 				continue
 			}
-			w := slots[i].at(n.reader.view.revision, n.At, nil)
-			if w.line == nil {
+			a := histories[i].assertionAt(n.reader.view.revision, n.At, nil)
+			if a.fieldValue == nil {
 				continue
 			}
-			var cut *Fact
-			var s scope
-			if w.holds {
-				s = n.scope(f, n.far(f, w.line))
-				cut = s.cut(w.Fact)
+			var scope coverScope
+			var endedBy *Fact
+			if a.holds {
+				scope = n.coverScope(f, n.target(f, a.fieldValue))
+				endedBy = scope.snapshotThatEnded(a.Fact)
 			}
-			holds := w.holds && cut == nil
-			if dated, found := n.contradiction(f, &slots[i], later(w.Fact, cut)); found {
-				if holds {
-					h.voices = append(h.voices, voice{line: w.line, source: source, contradicted: dated.fact})
-				} else {
-					h.lapses = append(h.lapses, lapse{w.Fact, cut})
-				}
-				if dated.holds != nil {
-					h.voices = append(h.voices, voice{line: dated.holds, source: source, contradicted: dated.fact})
-				}
-			} else if holds {
-				fresh, dating := s.fresh(source, w.Fact)
-				h.voices = append(h.voices, voice{line: w.line, source: source, fresh: fresh, dating: dating})
-			} else if len(h.voices) == 0 || h.voices[0].source.Rank == source.Rank {
-				h.lapses = append(h.lapses, lapse{w.Fact, cut})
+			holds := a.holds && endedBy == nil
+			dated, contradicted := n.contradiction(f, &histories[i], newer(a.Fact, endedBy))
+			switch {
+			case holds && contradicted:
+				all.values = append(all.values, sourceValue{fieldValue: a.fieldValue, source: source, contradictedBy: dated.fact})
+			case holds:
+				fresh, cover := scope.isFresh(source, a.Fact)
+				all.values = append(all.values, sourceValue{fieldValue: a.fieldValue, source: source, fresh: fresh, freshnessCover: cover})
+			case contradicted || len(all.values) == 0 || all.values[0].source.Rank == source.Rank:
+				all.inactive = append(all.inactive, inactiveFact{a.Fact, endedBy})
+			}
+			if contradicted && dated.value != nil {
+				all.values = append(all.values, sourceValue{fieldValue: dated.value, source: source, contradictedBy: dated.fact})
 			}
 		}
 	}
-	return h
+	return all
 }
 
-// far returns the node that a line of an edge leads to, or nil.
-func (n *Node) far(f *schema.Field, l *line) *Node {
-	if ref, ok := l.value.(value.Ref); ok && f.Edge != nil {
-		return n.reader.node(ref, n.At)
+// target returns the node that an edge leads to. It is nil for a property, and for an edge with no end.
+func (n *Node) target(f *schema.Field, v *fieldValue) *Node {
+	if ref, ok := v.value.(value.Ref); ok && f.Edge != nil {
+		return n.reader.nodeAt(ref, n.At)
 	}
 	return nil
 }
 
-// settle returns the value that the highest rank gives, and cites every voice.
-// It notes on out where that rank disagrees with itself, or is stale: a stale
-// winner does not yield to a lower rank. There must be a voice.
-func settle(voices []voice, valueOf func(voice) any, out *Reading) any {
-	first, fresh := voices[0], false
+// pickByRank returns the value that the highest rank gives, and cites every source. There must be one. It marks out as
+// unknown where sources of that rank disagree, or are all stale: a stale value does not give way to a lower rank.
+func pickByRank(values []sourceValue, valueOf func(sourceValue) any, out *Reading) any {
+	first := values[0]
 	winner := valueOf(first)
-	var contradicted *Fact
-	for i, v := range voices {
+	anyFresh := false
+	var contradictedBy *Fact
+	for i, v := range values {
 		if v.source.Rank < first.source.Rank {
 			out.cite(storedv1.Role_ROLE_LOSER, v.Fact)
 			continue
 		}
 		out.cite(storedv1.Role_ROLE_WINNER, v.Fact)
-		out.cite(storedv1.Role_ROLE_COVER, v.dating)
-		if v.contradicted != nil {
-			contradicted = v.contradicted
+		out.cite(storedv1.Role_ROLE_COVER, v.freshnessCover)
+		if v.contradictedBy != nil {
+			contradictedBy = v.contradictedBy
 		} else if _, erased := valueOf(v).(value.Erased); erased {
-			out.doubt(storedv1.State_STATE_ERASED, "")
+			out.markUnknown(storedv1.State_STATE_ERASED, "")
 		} else if i > 0 && !value.Same(winner, valueOf(v)) {
-			out.doubt(storedv1.State_STATE_DISPUTED, first.source.Name+" and "+v.source.Name)
+			out.markUnknown(storedv1.State_STATE_DISPUTED, first.source.Name+" and "+v.source.Name)
 		}
-		fresh = fresh || v.fresh
+		anyFresh = anyFresh || v.fresh
 	}
-	if contradicted != nil {
-		out.doubtExport(contradicted)
-	} else if !fresh {
-		out.doubt(storedv1.State_STATE_STALE, first.source.Name)
+	if contradictedBy != nil {
+		out.markContradicted(contradictedBy)
+	} else if !anyFresh {
+		out.markUnknown(storedv1.State_STATE_STALE, first.source.Name)
 	}
 	return winner
 }
 
-func lineValue(v voice) any { return v.value }
+func ownValue(v sourceValue) any { return v.value }
 
 // readSingle reads a property or a "one" edge.
 func (n *Node) readSingle(f *schema.Field, out *Reading) {
-	h := n.hear(f, n.dossier().field(f.Name), make([]voice, 0, 4))
-	if len(h.voices) == 0 {
-		h.citeLapses(out)
-		n.readSilence(f, out)
+	all := n.sourceValues(f, n.facts().field(f.Name), make([]sourceValue, 0, 4))
+	if len(all.values) == 0 {
+		out.citeInactive(all.inactive)
+		n.readUnasserted(f, out)
 		return
 	}
-	v := settle(h.voices, lineValue, out)
-	h.citeLapses(out)
+	winner := pickByRank(all.values, ownValue, out)
+	out.citeInactive(all.inactive)
 	if !out.Known() {
 		return
 	}
-	far := n.far(f, h.voices[0].line)
-	switch _, null := v.(value.Null); {
+	target := n.target(f, all.values[0].fieldValue)
+	switch _, null := winner.(value.Null); {
 	case null:
 		out.state = storedv1.State_STATE_ABSENT
-	case far == nil:
-		out.Value = v
-	case far.Exists():
-		out.Value = far
-	case f.Optional && !slices.ContainsFunc(h.voices, func(v voice) bool { return n.far(f, v.line).lingers() }):
-		// Every edge that is asserted has ended with its far end.
-		n.readSilence(f, out)
+	case target == nil:
+		out.Value = winner
+	case target.Exists():
+		out.Value = target
+	case f.Optional && !slices.ContainsFunc(all.values, func(v sourceValue) bool { return n.target(f, v.fieldValue).keepsEdges() }):
+		n.readUnasserted(f, out) // every edge that is asserted has ended with its target
 	default:
-		out.doubt(storedv1.State_STATE_NO_NODE, string(far.Ref))
+		out.markUnknown(storedv1.State_STATE_NO_NODE, string(target.Ref))
 	}
 }
 
-// readSilence judges a field that nobody speaks of. It is absent only if it may
-// be, and every source that could have spoken has told all it knows.
-func (n *Node) readSilence(f *schema.Field, out *Reading) {
+// readUnasserted reads a field that no source gives a value. It is known to
+// have none only if it is optional, and every source that feeds it has covered it.
+func (n *Node) readUnasserted(f *schema.Field, out *Reading) {
 	if !f.Optional {
-		out.doubt(storedv1.State_STATE_UNASSERTED, "")
+		out.markUnknown(storedv1.State_STATE_UNASSERTED, "")
 		return
 	}
 	out.state = storedv1.State_STATE_ABSENT
-	s := n.scope(f, nil)
-	s.complete(f.Feeders, out)
+	scope := n.coverScope(f, nil)
+	scope.requireCovered(f.Feeders, out)
 }

@@ -14,23 +14,23 @@ type Reading struct {
 	// Value is a property's value, a "one" edge's [*Node], or a list's nodes as
 	// []any. An incomplete list has those that are known.
 	Value any
-	Edges []*Edge
-	// Uncertain has the edges that a list leaves out because of a doubt about them.
+	Edges []*Edge // of a list
+	// Uncertain has the edges that a list leaves out because they may not hold.
 	Uncertain []*Edge
-	// Covered says that a list has no edge but those in Edges and Unsure.
+	// Covered says that a list has no edge but those in Edges and Uncertain.
 	Covered bool
 
 	Node     *Node         // nil for a query
-	Field    *schema.Field // nil for a query that is no search
+	Field    *schema.Field // nil for a query, other than a search by that field
 	Evidence []Evidence
 
-	state         storedv1.State
-	blame         string
-	query, result string
-	paths         []*storedv1.Path
-	omitted       uint32
-	next          *Reading
-	room          [2]Evidence // for the evidence, which is seldom more
+	state          storedv1.State
+	dueTo          string // the source or the node that an unknown state is due to
+	query, result  string // as text, where it is a search, an aggregate or a traversal
+	paths          []*storedv1.Path
+	omitted        uint32 // how many facts a traversal read, and does not cite
+	nextOfNode     *Reading
+	evidenceBuffer [2]Evidence // Evidence is seldom longer
 }
 
 // Evidence is a fact with its part in a reading. The first winner gave the answer.
@@ -40,8 +40,9 @@ type Evidence struct {
 }
 
 func (r *Reader) newReading(n *Node, f *schema.Field) *Reading {
-	out := r.readingSlab.New()
-	out.Index, out.state, out.Node, out.Field, out.Evidence = uint32(len(r.readings)), storedv1.State_STATE_KNOWN, n, f, out.room[:0]
+	out := r.arena.readings.New()
+	out.Index, out.Node, out.Field = uint32(len(r.readings)), n, f
+	out.state, out.Evidence = storedv1.State_STATE_KNOWN, out.evidenceBuffer[:0]
 	r.readings = append(r.readings, out)
 	return out
 }
@@ -53,10 +54,10 @@ func (r *Reader) RecordAggregate(query, result string) *Reading {
 	return out
 }
 
-// A Traversal is what a traversal came to.
+// A Traversal is the result of a walk over edges, such as a search for a company's owners.
 type Traversal struct {
 	Query, Result string
-	WhyUnknown    string // why the result is unknown, if it is
+	WhyUnknown    string // empty where the result is known
 	Paths         []Path
 	Omitted       int // how many of the facts that it read are not recorded
 }
@@ -68,18 +69,18 @@ type Path struct {
 }
 
 // RecordTraversal records a traversal as its query, its result, and the facts along its paths.
-func (r *Reader) RecordTraversal(f Traversal) *Reading {
-	out := r.RecordAggregate(f.Query, f.Result)
-	out.omitted = uint32(f.Omitted)
-	if f.WhyUnknown != "" {
-		out.doubt(storedv1.State_STATE_UNSETTLED, f.WhyUnknown)
+func (r *Reader) RecordTraversal(t Traversal) *Reading {
+	out := r.RecordAggregate(t.Query, t.Result)
+	out.omitted = uint32(t.Omitted)
+	if t.WhyUnknown != "" {
+		out.markUnknown(storedv1.State_STATE_UNSETTLED, t.WhyUnknown)
 	}
-	for _, p := range f.Paths {
+	for _, p := range t.Paths {
 		path := &storedv1.Path{Text: p.Text}
 		for _, e := range p.Edges {
-			for _, v := range e.voices {
+			for _, v := range e.sources {
 				role := storedv1.Role_ROLE_WINNER
-				if v.source.Rank < e.voices[0].source.Rank {
+				if v.source.Rank < e.sources[0].source.Rank {
 					role = storedv1.Role_ROLE_LOSER
 				}
 				path.Evidence = append(path.Evidence, uint32(len(out.Evidence)))
@@ -94,27 +95,27 @@ func (r *Reader) RecordTraversal(f Traversal) *Reading {
 // ReadingCount returns how many readings have been made, which is the index of the next.
 func (r *Reader) ReadingCount() int { return len(r.readings) }
 
-// OmitUnreferenced lets [Reader.Record] leave out the readings from an index up to now, but for those that a result refers to.
+// OmitUnreferenced keeps the readings from an index up to now out of the trace, except those that a rule's result refers to.
 func (r *Reader) OmitUnreferenced(from int) {
-	r.skimmed = append(r.skimmed, [2]int{from, len(r.readings)})
+	r.omittable = append(r.omittable, [2]int{from, len(r.readings)})
 }
 
-// OmitNothing makes [Reader.Record] leave out nothing.
-func (r *Reader) OmitNothing() { r.whole = true }
+// OmitNothing keeps every reading in the trace, whatever [Reader.OmitUnreferenced] was told.
+func (r *Reader) OmitNothing() { r.omitNothing = true }
 
-// asked returns the reading of a query that was made before, or nil.
-func (r *Reader) asked(query string) *Reading {
+// findQuery returns the reading of a query that was made before, or nil.
+func (r *Reader) findQuery(query string) *Reading {
 	if i := slices.IndexFunc(r.queries, func(q *Reading) bool { return q.query == query }); i >= 0 {
 		return r.queries[i]
 	}
 	return nil
 }
 
-// ask starts the reading of a query. The first few are remembered, which serves one that is repeated in a loop.
-func (r *Reader) ask(query string) *Reading {
-	const remembered = 64
+// newQuery starts the reading of a query. The first few are remembered, which serves one that is repeated in a loop.
+func (r *Reader) newQuery(query string) *Reading {
+	const maxRemembered = 64
 	out := r.RecordAggregate(query, "")
-	if len(r.queries) < remembered {
+	if len(r.queries) < maxRemembered {
 		r.queries = append(r.queries, out)
 	}
 	return out
@@ -126,20 +127,34 @@ func (r *Reading) Known() bool { return r.state == storedv1.State_STATE_KNOWN }
 // Absent reports whether there is known to be no value.
 func (r *Reading) Absent() bool { return r.state == storedv1.State_STATE_ABSENT }
 
-// Uncovered reports whether the first cause of doubt is that some source has not covered what was read.
-// For a list, there is then no doubt about any member.
+// Uncovered reports whether the first reason that the reading is unknown is that some source has not covered it.
+// For a list, every member that it has is then certain.
 func (r *Reading) Uncovered() bool { return r.state == storedv1.State_STATE_UNCOVERED }
 
-// doubt makes the reading unknown. The first cause stands.
-func (r *Reading) doubt(state storedv1.State, blame string) {
+// markUnknown makes the reading unknown. Only the first cause is kept.
+func (r *Reading) markUnknown(state storedv1.State, dueTo string) {
 	if r.Known() || r.Absent() {
-		r.state, r.blame = state, blame
+		r.state, r.dueTo = state, dueTo
+	}
+}
+
+// subReading starts a part of the reading that has a state of its own, and adds to the same evidence.
+func (r *Reading) subReading() Reading {
+	return Reading{state: storedv1.State_STATE_KNOWN, Evidence: r.Evidence}
+}
+
+// mergeSubReading takes in such a part. If that is unknown, so is the whole.
+func (r *Reading) mergeSubReading(part *Reading) {
+	r.Evidence = part.Evidence
+	if !part.Known() {
+		r.markUnknown(part.state, part.dueTo)
 	}
 }
 
 // cite adds a fact, which may be nil, to the evidence. A covers line is cited once.
 func (r *Reading) cite(role storedv1.Role, f *Fact) {
-	if e := (Evidence{role, f}); f != nil && (role != storedv1.Role_ROLE_COVER || !slices.Contains(r.Evidence[max(0, len(r.Evidence)-64):], e)) {
+	e, recent := Evidence{role, f}, r.Evidence[max(0, len(r.Evidence)-64):]
+	if f != nil && (role != storedv1.Role_ROLE_COVER || !slices.Contains(recent, e)) {
 		r.Evidence = append(r.Evidence, e)
 	}
 }
@@ -171,28 +186,28 @@ func (r *Reading) Problem() string {
 }
 
 // Cause says why the reading is unknown, or else nothing.
-func (r *Reading) Cause() string { return Cause(r.state, r.blame) }
+func (r *Reading) Cause() string { return Cause(r.state, r.dueTo) }
 
 // Cause says why a state is unknown. It is empty for one that is not.
-func Cause(state storedv1.State, blame string) string {
+func Cause(state storedv1.State, dueTo string) string {
 	switch state {
 	case storedv1.State_STATE_UNASSERTED:
 		return "no source has asserted it for that time"
 	case storedv1.State_STATE_UNCOVERED:
-		if blame == "" {
+		if dueTo == "" {
 			return "no source feeds it"
 		}
-		return fmt.Sprintf("no covers line from %s says that it has told all it knows of that time", blame)
+		return fmt.Sprintf("no covers line from %s says that it has told all it knows of that time", dueTo)
 	case storedv1.State_STATE_STALE:
-		return fmt.Sprintf("the last word from %s is stale", blame)
+		return fmt.Sprintf("the last word from %s is stale", dueTo)
 	case storedv1.State_STATE_DISPUTED:
-		return fmt.Sprintf("%s have equal rank and disagree", blame)
+		return fmt.Sprintf("%s have equal rank and disagree", dueTo)
 	case storedv1.State_STATE_ERASED:
 		return "it was erased"
 	case storedv1.State_STATE_NO_NODE:
-		return fmt.Sprintf("%s is not in the graph at that time", blame)
+		return fmt.Sprintf("%s is not in the graph at that time", dueTo)
 	case storedv1.State_STATE_UNSETTLED:
-		return blame
+		return dueTo
 	default:
 		return ""
 	}

@@ -70,7 +70,7 @@ func frozenBy(source, to string) string {
 	return fmt.Sprintf(`{"edge":"frozen_by","from":"1","to":"%s","source":"%s"}`, to, source)
 }
 
-func TestCoversOfOneWordApplyByStart(t *testing.T) {
+func TestCoversOfOneLoadApplyByStart(t *testing.T) {
 	const cover = `{"covers":["flags"],"source":"erp","valid_from":"2026-03-01"}`
 	for start, want := range map[string]string{"2026-02-01": "KNOWN []", "2026-03-01": "UNKNOWN []", "2026-04-01": "UNKNOWN []"} {
 		for _, of := range []string{``, `"of":"Order/1",`} {
@@ -137,7 +137,7 @@ func TestAnOutrankedEdgeIsNotShownInItsList(t *testing.T) {
 	}
 }
 
-func TestTheEvidenceSaysWhyAnEarlierWordNoLongerCounts(t *testing.T) {
+func TestTheEvidenceSaysWhyAnEarlierFactNoLongerCounts(t *testing.T) {
 	tt := open(t, covered, frozenBy("erp", "1"), frozenBy("erp", "2"))
 	if got, want := expect(t, tt, "Case/1", "freezes", "KNOWN []"), "LAPSED erp"; !strings.HasPrefix(got, want) {
 		t.Errorf("the evidence is %s, want %s", got, want)
@@ -148,7 +148,7 @@ func TestTheEvidenceSaysWhyAnEarlierWordNoLongerCounts(t *testing.T) {
 	}
 }
 
-func TestTheLastWordDatesANodesEnd(t *testing.T) {
+func TestTheNewestFactDatesANodesEnd(t *testing.T) {
 	ended := func(prop, asOf string) string {
 		return `{"node":"Flag/1","props":{"` + prop + `":1},"source":"risk","valid_from":"always","valid_to":"2026-02-01","as_of":"` + asOf + `"}`
 	}

@@ -16,15 +16,15 @@ func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.
 	defer earlier.Release()
 	earlier.evaluator = r.evaluator
 	is, was := r.Node(node), earlier.Node(node)
-	was.facts = is.dossier()
+	was.fetched = is.facts()
 	if is.Type == nil {
 		return true
 	}
 	same := true
-	for i, slot := range is.dossier().slots {
-		if f := is.Type.Fields[slot.field]; same && f != nil {
-			one := is.dossier().slots[i : i+1]
-			same = was.says(f, one) == is.says(f, one)
+	for i, h := range is.facts().fields {
+		if f := is.Type.Fields[h.field]; same && f != nil {
+			one := is.facts().fields[i : i+1]
+			same = was.describe(f, one) == is.describe(f, one)
 		}
 	}
 	if r.err == nil {
@@ -34,27 +34,30 @@ func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.
 }
 
 // SameFacts reports whether nothing new is known of the facts that a decision at a revision read. A fact that
-// has gone stale or into doubt since is nothing new. Searches and traversals go by the reader's own, if it made them.
+// has become stale or unknown since is nothing new. A search or a traversal is compared with the reader's own, if it made one.
 func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
-	was, is := r.view.At(revision-1).WithSchema(r.schema).Reader(r.ctx, value.Instant(d.GetNow())), r.view.WithSchema(r.schema).Reader(r.ctx, r.now)
+	view := r.view.WithSchema(r.schema)
+	was, is := view.At(revision-1).Reader(r.ctx, value.Instant(d.GetNow())), view.Reader(r.ctx, r.now)
 	defer was.Release()
 	defer is.Release()
-	was.supposing, is.supposing = &storedv1.Supposition{LastKnown: true}, &storedv1.Supposition{LastKnown: true}
+	was.supposition, is.supposition = &storedv1.Supposition{LastKnown: true}, &storedv1.Supposition{LastKnown: true}
 	changed := slices.ContainsFunc(d.GetReads(), func(read *storedv1.Read) bool {
 		if read.GetQuery() != "" {
-			return r.answersOtherwise(read)
+			return r.hasOtherResult(read)
 		}
 		node := value.Ref(d.GetNodes()[read.GetNode()])
 		then, now := was.readAgain(node, read), is.readAgain(node, read)
-		return now != nil && (now.Known() || now.Absent() || now.Value != nil) && then.answer() != now.answer()
+		return now != nil && (now.Known() || now.Absent() || now.Value != nil) && then.resultText() != now.resultText()
 	})
-	r.stripes, r.err = append(r.stripes, is.stripes...), cmp.Or(r.err, was.err, is.err)
+	r.readParts = append(r.readParts, is.readParts...)
+	r.err = cmp.Or(r.err, was.err, is.err)
 	return !changed
 }
 
-// answersOtherwise reports whether the reader has made a recorded search or traversal, and knows another result.
-func (r *Reader) answersOtherwise(read *storedv1.Read) bool {
-	if listing, _, _ := strings.Cut(read.GetQuery(), "("); slices.Contains([]HistoryKind{CountedAllows, CompletedAllows, AllAttempts}, HistoryKind(listing)) {
+// hasOtherResult reports whether the reader has made a recorded search or traversal, and knows another result.
+func (r *Reader) hasOtherResult(read *storedv1.Read) bool {
+	function, _, _ := strings.Cut(read.GetQuery(), "(")
+	if slices.Contains([]HistoryKind{CountedAllows, CompletedAllows, AllAttempts}, HistoryKind(function)) {
 		return false // earlier decisions are no facts, and the agent can add to them
 	}
 	i := slices.IndexFunc(r.readings, func(now *Reading) bool { return now.query == read.GetQuery() })
@@ -66,7 +69,7 @@ func (r *Reader) answersOtherwise(read *storedv1.Read) bool {
 
 // readAgain makes a recorded read of a node. It returns nil where the schema has no such field.
 func (r *Reader) readAgain(ref value.Ref, read *storedv1.Read) *Reading {
-	n := r.node(ref, value.InstantOr(read.At, r.now))
+	n := r.nodeAt(ref, value.InstantOr(read.At, r.now))
 	if read.GetField() == "" {
 		return n.Existence()
 	} else if n.Type == nil || n.Type.Fields[read.GetField()] == nil {
@@ -75,8 +78,8 @@ func (r *Reader) readAgain(ref value.Ref, read *storedv1.Read) *Reading {
 	return n.Read(n.Type.Fields[read.GetField()])
 }
 
-// answer returns what a reading found, as text, without the facts that said so.
-func (r *Reading) answer() string {
+// resultText returns what a reading found, as text, without the facts that said so.
+func (r *Reading) resultText() string {
 	parts := []any{r.state.String()}
 	switch v := r.Value.(type) {
 	case nil:

@@ -47,7 +47,7 @@ func check(t *testing.T, q *totals.Sequence, model []int64, from, to int) {
 	}
 	sum := q.Sum(nil, from, to)
 	parts, _ := sum.Subtotals()
-	if sum.Count() != count || count > 0 && parts[0] != any(total) || q.Before(to) != before {
-		t.Fatalf("%v from %d to %d: got %d terms, %v and %d before; want %d, %d and %d", model, from, to, sum.Count(), parts, q.Before(to), count, total, before)
+	if sum.Count() != count || count > 0 && parts[0] != any(total) || q.LastBefore(to) != before {
+		t.Fatalf("%v from %d to %d: got %d terms, %v and %d before; want %d, %d and %d", model, from, to, sum.Count(), parts, q.LastBefore(to), count, total, before)
 	}
 }

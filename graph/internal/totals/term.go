@@ -1,4 +1,4 @@
-// Package totals keeps exact sums over any stretch of a sequence that grows at
+// Package totals keeps exact sums over any range of a sequence that grows at
 // its end and changes anywhere. What the sequence is of is left to others.
 package totals
 
@@ -16,8 +16,8 @@ import (
 type kind uint8
 
 const (
-	nothing kind = iota
-	opaque       // it is counted, and has no amount that can be kept
+	gap         kind = iota
+	countedOnly      // it is counted, and has no amount that can be kept
 	integer
 	duration
 	decimal
@@ -44,25 +44,25 @@ type Term struct {
 func Of(v any) Term {
 	switch v := v.(type) {
 	case int64:
-		return whole(integer, v)
+		return integerTerm(integer, v)
 	case time.Duration:
-		return whole(duration, int64(v))
+		return integerTerm(duration, int64(v))
 	case *value.Decimal:
-		return pointed(decimal, v, "")
+		return decimalTerm(decimal, v, "")
 	case value.Money:
-		return pointed(money, v.Amount, v.Currency)
+		return decimalTerm(money, v.Amount, v.Currency)
 	}
-	return Term{class: class{kind: opaque}}
+	return Term{class: class{kind: countedOnly}}
 }
 
-func whole(k kind, n int64) Term {
+func integerTerm(k kind, n int64) Term {
 	if n < 0 {
 		return Term{class{kind: k, negative: true}, -uint64(n)}
 	}
 	return Term{class{kind: k}, uint64(n)}
 }
 
-func pointed(k kind, x *value.Decimal, currency string) Term {
+func decimalTerm(k kind, x *value.Decimal, currency string) Term {
 	text, negative := strings.CutPrefix(x.String(), "-")
 	before, after, _ := strings.Cut(text, ".")
 	digits, err := strconv.ParseUint(before+after, 10, 64)
@@ -74,22 +74,22 @@ func pointed(k kind, x *value.Decimal, currency string) Term {
 	return t
 }
 
-// A part is the sum of the terms of one class. Its numbers wrap, so that taking away is adding.
-type part struct {
+// A classSum is the sum of the terms of one class. Its numbers wrap, so that taking away is adding.
+type classSum struct {
 	class
 	count     int32
 	high, low uint64
 }
 
-func (t Term) part() part { return part{class: t.class, count: 1, low: t.digits} }
+func (t Term) asSum() classSum { return classSum{class: t.class, count: 1, low: t.digits} }
 
-func (p part) negated() part {
+func (p classSum) negated() classSum {
 	low, borrow := bits.Sub64(0, p.low, 0)
-	return part{p.class, -p.count, -p.high - borrow, low}
+	return classSum{p.class, -p.count, -p.high - borrow, low}
 }
 
-// value returns the part's amount, or nil.
-func (p part) value() any {
+// value returns the classSum's amount, or nil.
+func (p classSum) value() any {
 	switch {
 	case p.kind == decimal || p.kind == money:
 		x, err := value.ParseDecimal(p.text())
@@ -99,7 +99,7 @@ func (p part) value() any {
 			return value.Money{Amount: x, Currency: strings.TrimRight(string(p.currency[:]), "\x00")}
 		}
 		return x
-	case p.kind == opaque || p.high > 0 || p.low > math.MaxInt64:
+	case p.kind == countedOnly || p.high > 0 || p.low > math.MaxInt64:
 		return nil
 	}
 	n := int64(p.low)
@@ -112,7 +112,7 @@ func (p part) value() any {
 	return n
 }
 
-func (p part) text() string {
+func (p classSum) text() string {
 	text := strconv.FormatUint(p.low, 10)
 	if p.high > 0 {
 		n := new(big.Int).SetUint64(p.high)
@@ -129,13 +129,13 @@ func (p part) text() string {
 }
 
 // A Sum is the sum of some terms. The zero value is that of none.
-type Sum []part
+type Sum []classSum
 
 // Plus adds a term. Like append, it may change s.
-func (s Sum) Plus(t Term) Sum { return s.with(t.part()) }
+func (s Sum) Plus(t Term) Sum { return s.with(t.asSum()) }
 
 // Minus takes a term away. Like append, it may change s.
-func (s Sum) Minus(t Term) Sum { return s.with(t.part().negated()) }
+func (s Sum) Minus(t Term) Sum { return s.with(t.asSum().negated()) }
 
 func (s Sum) plusAll(terms []Term) Sum {
 	for _, t := range terms {
@@ -144,8 +144,8 @@ func (s Sum) plusAll(terms []Term) Sum {
 	return s
 }
 
-func (s Sum) with(p part) Sum {
-	if p.kind == nothing {
+func (s Sum) with(p classSum) Sum {
+	if p.kind == gap {
 		return s
 	}
 	for i := range s {

@@ -56,7 +56,7 @@ func paying(t *testing.T) (*schema.Schema, graph.Measure) {
 }
 
 // payAndSettle writes n ALLOWs with long arguments, and then their outcomes.
-func (d *diary) payAndSettle(n int) {
+func (d *testLog) payAndSettle(n int) {
 	p := d.begin()
 	for range n {
 		d.now = d.now.Add(time.Second)
@@ -70,9 +70,9 @@ func (d *diary) payAndSettle(n int) {
 	p.commit()
 }
 
-func TestATallyWeighsWhatItTakes(t *testing.T) {
+func TestTheSizeOfAHistoryIsWhatItTakes(t *testing.T) {
 	s, amounts := paying(t)
-	d, _ := newDiary(t, 1<<30)
+	d, _ := newTestLog(t, 1<<30)
 	d.payAndSettle(weighed)
 	const past, present = weighed, 2 * weighed
 	list := func(revision uint64, window time.Duration) *graph.PriorList {
@@ -96,7 +96,7 @@ func TestATallyWeighsWhatItTakes(t *testing.T) {
 	}
 }
 
-func TestADossierWeighsWhatItTakes(t *testing.T) {
+func TestTheSizeOfANodesFactsIsWhatTheyTake(t *testing.T) {
 	for _, line := range []string{
 		`{"node":"Order/#","source":"erp","valid_from":"always","props":{"score":1000,"state":"open"}}`,
 		`{"covers":["*"],"of":"Order/#","source":"erp","valid_from":"always"}`,
@@ -117,8 +117,8 @@ func TestADossierWeighsWhatItTakes(t *testing.T) {
 	}
 }
 
-func TestARetraceUnderADraftsSchemaLeavesNothingWithItsLender(t *testing.T) {
-	d, _ := newDiary(t, 1<<30)
+func TestAReplayUnderADraftsSchemaLeavesNothingInTheLiveCache(t *testing.T) {
+	d, _ := newTestLog(t, 1<<30)
 	d.payAndSettle(2)
 	d.count(graph.CountedAllows, 0)
 	before, _ := d.graph.CacheSize()
@@ -126,6 +126,6 @@ func TestARetraceUnderADraftsSchemaLeavesNothingWithItsLender(t *testing.T) {
 	list := d.graph.Head().Replay(0, 1<<20).Advance(d.log).WithSchema(draft).Reader(t.Context(), d.now).Priors(graph.CountedAllows, "A/1", "pay", 0)
 	list.Subtotals(amounts)
 	if after, _ := d.graph.CacheSize(); list.Len() != 2 || after != before {
-		t.Errorf("it listed %d, and the lender's weight went from %d to %d", list.Len(), before, after)
+		t.Errorf("it listed %d, and the live cache's weight went from %d to %d", list.Len(), before, after)
 	}
 }

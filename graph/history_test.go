@@ -22,22 +22,22 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A diary is a log that a test writes as the committer would, with a graph that follows it.
-type diary struct {
+// A testLog is a log that a test writes as the committer would, with a graph that follows it.
+type testLog struct {
 	t interface {
 		Context() context.Context
 		Fatal(...any)
 	}
-	store    store.Store
-	graph    *graph.Graph
-	log      []*record.Entry
-	now      value.Instant
-	anyTimes bool
+	store           store.Store
+	graph           *graph.Graph
+	log             []*record.Entry
+	now             value.Instant
+	futureDecisions bool
 }
 
-func (d *diary) restart(cacheBytes int) {
+func (d *testLog) restart(cacheBytes int) {
 	d.graph = graph.New(d.store, cacheBytes)
-	if d.anyTimes {
+	if d.futureDecisions {
 		d.graph.AllowFutureDecisions()
 	}
 	if err := d.graph.Apply(uint64(len(d.log)), nil); err != nil {
@@ -45,43 +45,45 @@ func (d *diary) restart(cacheBytes int) {
 	}
 }
 
-// A page is a batch of a diary.
-type page struct {
-	diary *diary
-	view  graph.View
-	log   []*record.Entry
-	sheaf record.WriteBatch
+// A testBatch is a batch of a testLog.
+type testBatch struct {
+	testLog *testLog
+	view    graph.View
+	log     []*record.Entry
+	records record.WriteBatch
 }
 
-func (d *diary) begin() *page { return &page{diary: d, view: d.graph.Head(), log: slices.Clip(d.log)} }
+func (d *testLog) begin() *testBatch {
+	return &testBatch{testLog: d, view: d.graph.Head(), log: slices.Clip(d.log)}
+}
 
-func (p *page) add(e *storedv1.Entry) *record.Entry {
-	draft, err := record.Prepare(e)
+func (p *testBatch) add(e *storedv1.Entry) *record.Entry {
+	prepared, err := record.Prepare(e)
 	if err != nil {
-		p.diary.t.Fatal(err)
+		p.testLog.t.Fatal(err)
 	}
-	placed := draft.AppendTo(&p.sheaf, uint64(len(p.log)+1), int64(p.diary.now), func(tlog.Hash) []byte { return nil })
-	p.log, p.view = append(p.log, placed), p.view.WithUncommitted(placed)
-	return placed
+	appended := prepared.AppendTo(&p.records, uint64(len(p.log)+1), int64(p.testLog.now), func(tlog.Hash) []byte { return nil })
+	p.log, p.view = append(p.log, appended), p.view.WithUncommitted(appended)
+	return appended
 }
 
-func (p *page) commit() {
-	d, head := p.diary, uint64(len(p.log))
-	err := d.store.Append(d.t.Context(), func(uint64) ([]store.Record, uint64, error) { return p.sheaf.Records, head, nil })
+func (p *testBatch) commit() {
+	d, head := p.testLog, uint64(len(p.log))
+	err := d.store.Append(d.t.Context(), func(uint64) ([]store.Record, uint64, error) { return p.records.Records, head, nil })
 	if err = errors.Join(err, d.graph.Apply(head, p.log[len(d.log):])); err != nil {
 		d.t.Fatal(err)
 	}
 	d.log = p.log
 }
 
-func (d *diary) write(e *storedv1.Entry) *record.Entry {
+func (d *testLog) write(e *storedv1.Entry) *record.Entry {
 	p := d.begin()
 	defer p.commit()
 	return p.add(e)
 }
 
 // pay writes n ALLOWs, a second apart.
-func (d *diary) pay(n int) {
+func (d *testLog) pay(n int) {
 	p := d.begin()
 	for range n {
 		d.now = d.now.Add(time.Second)
@@ -90,10 +92,10 @@ func (d *diary) pay(n int) {
 	p.commit()
 }
 
-func (d *diary) count(listing graph.HistoryKind, window time.Duration) int {
+func (d *testLog) count(kind graph.HistoryKind, window time.Duration) int {
 	reader := d.graph.Head().Reader(d.t.Context(), d.now)
 	defer reader.Release()
-	n := reader.Priors(listing, "A/1", "pay", window).Len()
+	n := reader.Priors(kind, "A/1", "pay", window).Len()
 	if reader.Err() != nil {
 		d.t.Fatal(reader.Err())
 	}
@@ -116,14 +118,14 @@ func failure() *storedv1.Settlement {
 	return &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED}
 }
 
-// A watched store counts the records that it yields by link, and calls a hook once before it does.
-type watched struct {
+// A watchedStore counts the records that it yields by link, and calls a hook once before it does.
+type watchedStore struct {
 	store.Store
 	yielded atomic.Int64
 	hook    func() error
 }
 
-func (w *watched) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
+func (w *watchedStore) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
 		if hook := w.hook; hook != nil {
 			w.hook = nil
@@ -141,32 +143,32 @@ func (w *watched) Linked(ctx context.Context, typ, to string, r store.Range) ite
 	}
 }
 
-func newDiary(t *testing.T, cacheBytes int) (*diary, *watched) {
-	w := &watched{Store: tenanttest.NewStore(t)}
-	d := &diary{t: t, store: w, now: 1e15}
+func newTestLog(t *testing.T, cacheBytes int) (*testLog, *watchedStore) {
+	w := &watchedStore{Store: tenanttest.NewStore(t)}
+	d := &testLog{t: t, store: w, now: 1e15}
 	d.restart(cacheBytes)
 	return d, w
 }
 
 func TestAColdWindowIsFetchedOnlyToItsEdge(t *testing.T) {
-	d, w := newDiary(t, 1<<24)
+	d, w := newTestLog(t, 1<<24)
 	d.pay(6000)
 	// A list of ALLOWs reaches an hour further, for their permits.
-	for listing, further := range map[graph.HistoryKind]int{graph.CountedAllows: 3600, graph.AllAttempts: 0} {
+	for kind, further := range map[graph.HistoryKind]int{graph.CountedAllows: 3600, graph.AllAttempts: 0} {
 		for _, step := range []struct {
 			window        time.Duration
 			want, fetches int // at most
 		}{{time.Minute, 61, 300 + further}, {time.Minute, 61, 0}, {time.Second, 2, 0}, {10 * time.Minute, 601, 800 + further/2}, {0, 6000, 5400 - further}, {2 * time.Hour, 6000, 0}} {
-			got := d.count(listing, step.window)
+			got := d.count(kind, step.window)
 			if fetched := int(w.yielded.Swap(0)); got != step.want || fetched > step.fetches {
-				t.Errorf("%s over %s: %d, from %d records; want %d, from at most %d", listing, step.window, got, fetched, step.want, step.fetches)
+				t.Errorf("%s over %s: %d, from %d records; want %d, from at most %d", kind, step.window, got, fetched, step.want, step.fetches)
 			}
 		}
 	}
 }
 
 func TestASlidingWindowDoesNotOutgrowTheCache(t *testing.T) {
-	d, w := newDiary(t, 150_000) // room for about 250 decisions
+	d, w := newTestLog(t, 150_000) // room for about 250 decisions
 	for i := range 40 {
 		d.pay(20)
 		if d.count(graph.CountedAllows, 10*time.Second) != 11 {
@@ -183,7 +185,7 @@ func TestASlidingWindowDoesNotOutgrowTheCache(t *testing.T) {
 
 func TestEntriesThatLandDuringAFetchCountOnce(t *testing.T) {
 	for _, window := range []time.Duration{0, time.Minute} {
-		d, w := newDiary(t, 1<<24)
+		d, w := newTestLog(t, 1<<24)
 		d.pay(3)
 		w.hook = func() error {
 			d.pay(2)
@@ -197,7 +199,7 @@ func TestEntriesThatLandDuringAFetchCountOnce(t *testing.T) {
 }
 
 func TestAFailedFetchIsNoEmptyList(t *testing.T) {
-	d, w := newDiary(t, 1<<24)
+	d, w := newTestLog(t, 1<<24)
 	d.pay(3)
 	w.hook = func() error { return store.ErrUnavailable }
 	reader := d.graph.Head().Reader(t.Context(), d.now)
@@ -210,8 +212,8 @@ func TestAFailedFetchIsNoEmptyList(t *testing.T) {
 	}
 }
 
-func TestWhatOvertakesAList(t *testing.T) {
-	d, _ := newDiary(t, 1<<24)
+func TestWhatConflictsWithAList(t *testing.T) {
+	d, _ := newTestLog(t, 1<<24)
 	first := d.write(allowing(d.now, "pay", "A/1"))
 	changed := func(change func(*storedv1.Decision)) *storedv1.Entry {
 		e := allowing(d.now, "pay", "A/1")
@@ -232,12 +234,12 @@ func TestWhatOvertakesAList(t *testing.T) {
 		"a token":        {entry: &storedv1.Entry{Kind: &storedv1.Entry_Token{Token: &storedv1.Token{}}}},
 		"a vote":         {entry: &storedv1.Entry{Kind: &storedv1.Entry_Vote{Vote: &storedv1.Vote{Decision: 1}}}},
 	} {
-		basis := func(listing graph.HistoryKind, action string) graph.ReadSet {
+		readSet := func(kind graph.HistoryKind, action string) graph.ReadSet {
 			reader := d.graph.Head().Reader(t.Context(), d.now)
-			reader.Priors(listing, "A/1", action, time.Hour)
+			reader.Priors(kind, "A/1", action, time.Hour)
 			return reader.ReadSet()
 		}
-		bases := []graph.ReadSet{basis(graph.CountedAllows, "pay"), basis(graph.CompletedAllows, "pay"), basis(graph.AllAttempts, "*"), basis(graph.CountedAllows, "*")}
+		bases := []graph.ReadSet{readSet(graph.CountedAllows, "pay"), readSet(graph.CompletedAllows, "pay"), readSet(graph.AllAttempts, "*"), readSet(graph.CountedAllows, "*")}
 		p := d.begin()
 		p.add(c.entry)
 		for i, want := range []bool{c.counts, c.counts, c.attempts, c.attempts} {
@@ -252,7 +254,7 @@ func TestWhatOvertakesAList(t *testing.T) {
 func TestReadersThatRaceWithSettlementsSeeTheirOwnRevision(t *testing.T) {
 	for _, cacheBytes := range []int{1, 30_000, 1 << 24} {
 		t.Run(fmt.Sprint("a cache of ", cacheBytes), func(t *testing.T) {
-			d, _ := newDiary(t, cacheBytes)
+			d, _ := newTestLog(t, cacheBytes)
 			g, start := d.graph, d.now
 			// Round n, at second n, has two ALLOWs, and the first of them fails at a cost of one dollar.
 			check := func(seconds int) {
@@ -265,7 +267,7 @@ func TestReadersThatRaceWithSettlementsSeeTheirOwnRevision(t *testing.T) {
 				costs, _ := tried.Subtotals(graph.CostMeasure())
 				var amounts []string
 				for _, cost := range costs {
-					amounts = append(amounts, spelt(cost))
+					amounts = append(amounts, asText(cost))
 				}
 				if counted.Len() != want || len(counted.All()) != want || tried.Len() != 2*want || want > 0 && added(amounts) != fmt.Sprint(want, " USD") {
 					t.Errorf("after round %d, over %s: %d count, of %d that cost %v; error: %v", rounds, window, counted.Len(), tried.Len(), costs, reader.Err())

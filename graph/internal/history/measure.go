@@ -1,4 +1,4 @@
-package graph
+package history
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// A Measure is an amount that each decision has, and of which the cache can keep running totals.
+// A Measure is an amount that each decision has, such as d.args.amount, and that can be summed.
 // The zero value only counts.
 type Measure struct {
 	cost   bool
@@ -16,7 +16,7 @@ type Measure struct {
 	path   string
 }
 
-// CostMeasure measures what [Prior.Cost] returns.
+// CostMeasure measures what [Decision.Cost] returns.
 func CostMeasure() Measure { return Measure{cost: true} }
 
 // ArgMeasure measures an argument, or a field that is reached from one through records.
@@ -29,21 +29,21 @@ func ArgMeasure(s *schema.Schema, a *schema.Action, path []string) (Measure, boo
 		}
 		t = t.Field(name).Type
 	}
-	adds := t.Kind == schema.Int || t.Kind == schema.Decimal || t.Kind == schema.Money || t.Kind == schema.Duration
-	return Measure{schema: s, action: a, path: strings.Join(path, ".")}, adds
+	isAmount := t.Kind == schema.Int || t.Kind == schema.Decimal || t.Kind == schema.Money || t.Kind == schema.Duration
+	return Measure{schema: s, action: a, path: strings.Join(path, ".")}, isAmount
 }
 
-// of returns a decision's amount. Where it has none, that is nil or some value that is no amount.
-func (m *Measure) of(p *Prior, argsOf argsReader) any {
+// amountOf returns a decision's amount. Where it has none, that is nil or some value that is no amount.
+func (m *Measure) amountOf(d *Decision, argsOf argsGetter) any {
 	if m.cost {
-		if cost, err := p.Cost(); err == nil {
+		if cost, err := d.Cost(); err == nil {
 			return cost
 		}
 	}
 	if m.action == nil {
 		return nil
 	}
-	args, err := argsOf(p, m.schema, m.action)
+	args, err := argsOf(d, m.schema, m.action)
 	if err != nil {
 		return nil
 	}

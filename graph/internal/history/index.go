@@ -1,0 +1,86 @@
+// Package history answers "which earlier decisions are about this node, and what do they add up to?". That is what a cap
+// asks, through the rule functions prior, completed and attempts. Recording what a decision read is left to package graph.
+//
+// An [Index] caches the recent events of each node: decisions, and their outcomes. Running totals over those
+// make a count or a sum take logarithmic time. A [List] is one query on them, as one view sees it.
+package history
+
+import (
+	"github.com/precept-graph/precept/graph/internal/cache"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+)
+
+// An Index finds the earlier decisions on any node, in a cache or else in the store.
+type Index struct {
+	Store store.Store
+	Cache *cache.Cache
+	// Revision is that of the last entry that was applied. The cache's lock guards it.
+	Revision uint64
+	// FutureDecisions says that a decision may be dated after its entry, so that no window bounds what must be fetched.
+	FutureDecisions bool
+	// Live is, for the index of a replay, the one that serves today's requests. Its cache may be read, and is never changed.
+	Live *Index
+}
+
+// Apply hands a durable entry to the cached histories of its nodes. The cache must be locked.
+func (x *Index) Apply(e *record.Entry) {
+	var v event
+	ForEachKey(e, func(k cache.Key) {
+		it := x.Cache.Peek(k)
+		if it == nil {
+			return
+		} else if v == (event{}) {
+			v = newEvent(e)
+		}
+		h := it.Value.(*historyCache)
+		h.inbox = append(h.inbox, v)
+		x.Cache.Grow(it, v.size())
+	})
+}
+
+// ForEachKey calls visit with the key of each history that an entry changes.
+func ForEachKey(e *record.Entry, visit func(cache.Key)) {
+	nodes, action, changesAllows := affectedBy(e)
+	for _, node := range nodes {
+		visit(cache.Key{Kind: cache.Attempts, Target: node})
+		if changesAllows {
+			visit(cache.Key{Kind: cache.Allows, Target: node, Name: action})
+		}
+	}
+}
+
+// historyOf returns the cached history of a key. A new one is empty, and is filled as it is read.
+func (x *Index) historyOf(k cache.Key) *historyCache {
+	x.Cache.Lock()
+	defer x.Cache.Unlock()
+	if it := x.Cache.Get(k); it != nil {
+		return it.Value.(*historyCache)
+	}
+	h := &historyCache{
+		index: x, totals: &decisionTotals{}, after: x.Revision, upTo: x.Revision, decidedFrom: value.Forever, permitsFrom: value.Forever,
+	}
+	h.item = x.Cache.Add(k, h)
+	x.Cache.Grow(h.item, cache.ItemSize+historyCacheSize+len(k.Target))
+	return h
+}
+
+// peekComplete returns a history if it is cached from its start, or nil. A long one is
+// not worth sharing with a replay, since an old view must undo each later outcome in it.
+func (x *Index) peekComplete(k cache.Key) *historyCache {
+	const maxEvents = 64
+	x.Cache.Lock()
+	it := x.Cache.Peek(k)
+	x.Cache.Unlock()
+	if it == nil {
+		return nil
+	}
+	h := it.Value.(*historyCache)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.readWithoutWindow || h.decidedFrom != value.Always || len(h.events) > maxEvents {
+		return nil
+	}
+	return h
+}

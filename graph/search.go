@@ -1,0 +1,169 @@
+package graph
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/precept-graph/precept/graph/internal/cache"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+)
+
+// The store has a reverse index from the target of an edge, and from an indexed value, to the facts
+// that have it. That gives the nodes that have ever had it; their facts then say which still do.
+
+// Find lists the nodes of a type whose indexed property has a value, at the reader's time.
+func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
+	query := "find(" + f.Topic + " = " + value.JSON(want) + ")"
+	if out := r.findQuery(query); out != nil {
+		return out
+	}
+	out := r.newQuery(query)
+	out.Field = f
+	list := listBuilder{out: out}
+	for _, n := range r.nodesWithIndexed(record.IndexedValueTarget(f.Topic, value.JSON(want))) {
+		list.addIfValueIs(n, f, want)
+	}
+	list.finish()
+	for _, field := range []*schema.Field{t.Existence, f} {
+		scope := coverScope{reader: r, at: r.now, field: field}
+		scope.requireCovered(field.Feeders, out)
+	}
+	refs := make([]any, len(list.nodes))
+	for i, n := range list.nodes {
+		refs[i] = n.(*Node).Ref
+	}
+	out.result = value.JSON(refs)
+	return out
+}
+
+// NodesWithEdgeKey returns the nodes that have ever had an edge with a key, and that "moves" between ends.
+func (r *Reader) NodesWithEdgeKey(edgeKey string) []*Node {
+	return r.nodesWithIndexed(record.EdgeKey(edgeKey))
+}
+
+// NodesWithEdgeTo returns the nodes that have ever had an edge of some name to a node.
+func (r *Reader) NodesWithEdgeTo(to value.Ref, edge string) []*Node {
+	if r.schema.Edges[edge] == nil {
+		return nil
+	}
+	return r.nodesWithEdgeTo(r.Node(to), r.schema.Edges[edge])
+}
+
+func (r *Reader) nodesWithEdgeTo(n *Node, edge *schema.Edge) []*Node {
+	k := cache.Key{Kind: cache.ReverseIndex, Target: string(n.Ref), Name: edge.Name}
+	return r.readReverseIndex(k, n.At, func(s store.Store) iter.Seq2[store.Record, error] {
+		return s.Linked(r.ctx, record.LinkIncoming, record.NodeTarget(k.Target), record.GroupRange(edge.Name))
+	})
+}
+
+func (r *Reader) nodesWithIndexed(target string) []*Node {
+	k := cache.Key{Kind: cache.ReverseIndex, Target: target, Name: record.LinkIndexed}
+	return r.readReverseIndex(k, r.now, func(s store.Store) iter.Seq2[store.Record, error] {
+		return s.Linked(r.ctx, record.LinkIndexed, target, store.Range{})
+	})
+}
+
+// An indexedNode is a node in the reverse index.
+type indexedNode struct {
+	ref   value.Ref
+	since uint64 // the first revision at which it had the edge or the value
+}
+
+// readReverseIndex returns the nodes under a key that the view has, in order of id, with their facts fetched.
+func (r *Reader) readReverseIndex(k cache.Key, at value.Instant, scan func(store.Store) iter.Seq2[store.Record, error]) []*Node {
+	var cached [1]any
+	r.getParts([]cache.Key{k}, cached[:], func(_ []cache.Key, upTo *state) ([]any, []int, error) {
+		g := r.view.graph
+		facts, err := g.committedFacts(r.ctx, scan(g.store), upTo)
+		byRef, size := map[value.Ref]indexedNode{}, 0
+		for _, f := range facts {
+			ref := value.Ref(f.GetNode())
+			byRef[ref] = indexedNode{ref, min(f.load.revision, cmp.Or(byRef[ref].since, f.load.revision))}
+			size += 32 + len(ref)
+		}
+		nodes := slices.SortedFunc(maps.Values(byRef), func(a, b indexedNode) int { return cmp.Compare(a.ref, b.ref) })
+		return []any{nodes}, []int{size}, err
+	})
+	indexed, _ := cached[0].([]indexedNode)
+	if !r.Spend(unitsPerNode * len(indexed)) {
+		return nil
+	}
+	nodes := make([]*Node, 0, len(indexed))
+	for _, n := range indexed {
+		if n.since <= r.view.revision {
+			nodes = append(nodes, r.nodeAt(n.ref, at))
+		}
+	}
+	r.Prefetch(nodes)
+	return nodes
+}
+
+// PrefetchEdges fetches what it takes to read the edges of some names on several
+// nodes. The facts of all the nodes at their other ends come in one round trip.
+func (r *Reader) PrefetchEdges(nodes []*Node, names []string) {
+	r.Prefetch(nodes)
+	var otherEnds []*Node
+	var incoming []incomingEdges
+	for _, n := range nodes {
+		for _, name := range names {
+			switch f := n.Type.Fields[name]; {
+			case f == nil:
+			case f != f.Edge.Forward:
+				incoming = append(incoming, incomingEdges{n, f.Edge})
+			default:
+				edges := n.facts().field(name)
+				if !r.Spend(len(edges)) {
+					return
+				}
+				for _, edge := range edges {
+					for i := range edge.values {
+						if target := n.target(f, &edge.values[i]); target != nil {
+							otherEnds = append(otherEnds, target)
+						}
+					}
+				}
+			}
+		}
+	}
+	if len(incoming) > 1 {
+		otherEnds = append(otherEnds, r.prefetchIncoming(incoming)...)
+	}
+	r.Prefetch(otherEnds)
+}
+
+// incomingEdges names the edges of one kind that lead to a node.
+type incomingEdges struct {
+	to   *Node
+	kind *schema.Edge
+}
+
+// prefetchIncoming returns the nodes that some incoming edges may come from, and leaves their reverse
+// indexes in the cache. A store answers for one index at a time, so several are asked for in parallel.
+func (r *Reader) prefetchIncoming(lists []incomingEdges) (nodes []*Node) {
+	const maxParallel = 8
+	workers, found := make([]Reader, min(maxParallel, len(lists))), make([][]*Node, len(lists))
+	var wg sync.WaitGroup
+	for first := range workers {
+		worker := &workers[first]
+		*worker = Reader{ctx: r.ctx, view: r.view, schema: r.schema, err: r.err, idsOnly: true}
+		wg.Go(func() {
+			for i := first; i < len(lists); i += len(workers) {
+				found[i] = worker.nodesWithEdgeTo(lists[i].to, lists[i].kind)
+			}
+		})
+	}
+	wg.Wait()
+	for i := range workers {
+		r.err = cmp.Or(r.err, workers[i].err)
+	}
+	for _, n := range slices.Concat(found...) {
+		nodes = append(nodes, r.nodeAt(n.Ref, n.At))
+	}
+	return nodes
+}
