@@ -21,8 +21,8 @@ const (
 	// Unlimited is for work that only its context's end may stop.
 	Unlimited = math.MaxInt64
 
-	// shared is the most that all the calls without a turn may have spent between them.
-	shared = 6 * Large
+	// maxShared is the most that all the calls without a turn may have spent between them.
+	maxShared = 6 * Large
 	// bytesPerUnit is of a record as it is stored. Decoded, it is several times as large.
 	bytesPerUnit = 48
 )
@@ -75,7 +75,7 @@ func (b *Budget) spend(units int64) error {
 		return nil
 	}
 	spent := b.spent.Add(units)
-	if b.pool != nil && spent > Small && b.pool.spent.Add(min(units, spent-Small)) > shared || spent > b.limit {
+	if b.pool != nil && spent > Small && b.pool.spent.Add(min(units, spent-Small)) > maxShared || spent > b.limit {
 		b.exceeded.Store(true)
 		return ErrExceeded
 	}
@@ -83,13 +83,13 @@ func (b *Budget) spend(units int64) error {
 }
 
 // Metered returns a store whose reads are spent from their contexts' budgets.
-func Metered(s store.Store) store.Store { return metered{s} }
+func Metered(s store.Store) store.Store { return meteredStore{s} }
 
-type metered struct{ store.Store }
+type meteredStore struct{ store.Store }
 
 func costOf(rec store.Record) int64 { return int64(1 + len(rec.Body)/bytesPerUnit) }
 
-func (m metered) Get(ctx context.Context, keys []string) ([]store.Record, error) {
+func (m meteredStore) Get(ctx context.Context, keys []string) ([]store.Record, error) {
 	recs, err := m.Store.Get(ctx, keys)
 	b, _ := ctx.Value(contextKey{}).(*Budget)
 	for i := 0; err == nil && i < len(recs); i++ {
@@ -101,11 +101,11 @@ func (m metered) Get(ctx context.Context, keys []string) ([]store.Record, error)
 	return recs, nil
 }
 
-func (m metered) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[store.Record, error] {
+func (m meteredStore) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[store.Record, error] {
 	return meter(ctx, m.Store.Scan(ctx, ranges...))
 }
 
-func (m metered) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
+func (m meteredStore) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
 	return meter(ctx, m.Store.Linked(ctx, typ, to, r))
 }
 

@@ -14,7 +14,7 @@ func TestCallsShareAPoolButTheSmallAlwaysRun(t *testing.T) {
 	for err := error(nil); err == nil; err = Spend(held[len(held)-1], Large) {
 		held = append(held, p.Budget(t.Context()))
 	}
-	if err := Spend(p.Budget(t.Context()), Small); err != nil || len(held) != shared/Large+1 {
+	if err := Spend(p.Budget(t.Context()), Small); err != nil || len(held) != maxShared/Large+1 {
 		t.Errorf("after %d large calls, a small one got %v", len(held), err)
 	}
 	for _, b := range held {

@@ -7,25 +7,26 @@ import (
 	"time"
 )
 
-// A Pool is what some calls share: the units for those of middling size, and one turn for the large. The zero value is ready for use.
+// A Pool is what concurrent calls share: a number of units for those of middling size,
+// and one turn, which is the right to run without a limit, for the large. The zero value is ready for use.
 type Pool struct {
 	spent atomic.Int64
 
 	mu      sync.Mutex
-	turn    lock
-	callers map[string]*queue
+	turn    fairLock
+	callers map[string]*callerQueue
 }
 
-// A queue is one caller's calls that want the turn.
-type queue struct {
-	first lock
+// A callerQueue is one caller's calls that want the turn.
+type callerQueue struct {
+	front fairLock
 	calls int
 }
 
-// A lock goes to those who wait for it in their order, and they can give up.
-type lock chan struct{}
+// A fairLock is a mutex that is first come, first served, and that a waiter can give up on.
+type fairLock chan struct{}
 
-func (l lock) take(ctx context.Context) error {
+func (l fairLock) acquire(ctx context.Context) error {
 	select {
 	case l <- struct{}{}:
 		return nil
@@ -34,7 +35,7 @@ func (l lock) take(ctx context.Context) error {
 	}
 }
 
-func (l lock) give() { <-l }
+func (l fairLock) release() { <-l }
 
 // Budget returns the budget of a call that has no turn. It must be released.
 func (p *Pool) Budget(ctx context.Context) *Budget {
@@ -44,38 +45,38 @@ func (p *Pool) Budget(ctx context.Context) *Budget {
 // Turn waits until no other call has the turn. Callers take it in rotation, so a call waits for at most one of each other caller's.
 func (p *Pool) Turn(ctx context.Context, caller string) (end func(), _ error) {
 	q := p.join(caller)
-	if err := q.first.take(ctx); err != nil {
+	if err := q.front.acquire(ctx); err != nil {
 		p.leave(caller, q)
 		return nil, err
 	}
 	leave := func() {
-		q.first.give()
+		q.front.release()
 		p.leave(caller, q)
 	}
-	if err := p.turn.take(ctx); err != nil {
+	if err := p.turn.acquire(ctx); err != nil {
 		leave()
 		return nil, err
 	}
 	return sync.OnceFunc(func() {
-		p.turn.give()
+		p.turn.release()
 		leave()
 	}), nil
 }
 
-func (p *Pool) join(caller string) *queue {
+func (p *Pool) join(caller string) *callerQueue {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.turn == nil {
-		p.turn, p.callers = make(lock, 1), map[string]*queue{}
+		p.turn, p.callers = make(fairLock, 1), map[string]*callerQueue{}
 	}
 	if p.callers[caller] == nil {
-		p.callers[caller] = &queue{first: make(lock, 1)}
+		p.callers[caller] = &callerQueue{front: make(fairLock, 1)}
 	}
 	p.callers[caller].calls++
 	return p.callers[caller]
 }
 
-func (p *Pool) leave(caller string, q *queue) {
+func (p *Pool) leave(caller string, q *callerQueue) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	q.calls--
@@ -85,7 +86,7 @@ func (p *Pool) leave(caller string, q *queue) {
 }
 
 // Answer runs work that only reads: on a budget, and if it exceeds that, again in its turn. A large answer
-// is still to be encoded and sent, so the turn lasts until ctx ends, or for thrice as long as the work took.
+// is still to be encoded and sent, so the turn lasts until ctx ends, or for three times as long as the work took.
 func Answer[T any](ctx context.Context, p *Pool, caller string, work func(context.Context) (T, error)) (T, error) {
 	limited := p.Budget(ctx)
 	res, err := work(limited)

@@ -15,10 +15,10 @@ func (a *Action) HasAbout(expression *storedv1.Text) bool {
 // NewlyNames returns the types of node that the action's arguments name where those of an earlier form of it did not:
 // in an argument that had another type, or in a new one that is required.
 func (a *Action) NewlyNames(earlier *Action) []string {
-	return newlyNamed(earlier.Args, a.Args)
+	return newlyNamedTypes(earlier.Args, a.Args)
 }
 
-func newlyNamed(was, is *Type) (types []string) {
+func newlyNamedTypes(was, is *Type) (types []string) {
 	was, is = was.Leaf(), is.Leaf()
 	for _, n := range is.Nodes {
 		if was.Kind != NodeRef {
@@ -27,9 +27,9 @@ func newlyNamed(was, is *Type) (types []string) {
 	}
 	for _, f := range is.Fields {
 		if old := was.Field(f.Name); old != nil {
-			types = append(types, newlyNamed(old.Type, f.Type)...)
+			types = append(types, newlyNamedTypes(old.Type, f.Type)...)
 		} else if !f.Optional {
-			types = append(types, newlyNamed(&Type{}, f.Type)...)
+			types = append(types, newlyNamedTypes(&Type{}, f.Type)...)
 		}
 	}
 	return types

@@ -24,7 +24,7 @@ func (c Change) Breaks(f *storedv1.Fact) bool { return c.breaks(f) }
 func (s *Schema) Changes(old *Schema) []Change {
 	var changes []Change
 	property := func(owner string, types []*Node, edge string, was, f *Field) {
-		what, byValue := narrows(was, f)
+		what, byValue := howNarrowed(was, f)
 		if what == "" {
 			return
 		}
@@ -64,9 +64,9 @@ func (s *Schema) Changes(old *Schema) []Change {
 	return changes
 }
 
-// narrows says how a field no longer takes all that it took, or stores it another way.
-// byValue is set where a stored value that still reads is unharmed.
-func narrows(was, f *Field) (what string, byValue bool) {
+// howNarrowed says how a field no longer takes all that it took, or stores it another way.
+// byValue is set where only the stored values that no longer parse are affected.
+func howNarrowed(was, f *Field) (what string, byValue bool) {
 	switch {
 	case was.Type.Name != f.Type.Name:
 		return fmt.Sprintf("changes from %s to %s", was.Type.Name, f.Type.Name), false
@@ -86,7 +86,7 @@ func narrows(was, f *Field) (what string, byValue bool) {
 		if old == nil && !part.Optional {
 			return "gains the required field " + part.Name, false
 		} else if old != nil {
-			if inner, _ := narrows(old, part); inner != "" {
+			if inner, _ := howNarrowed(old, part); inner != "" {
 				return "has a field " + part.Name + " that " + inner, false
 			}
 		}

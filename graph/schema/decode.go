@@ -21,7 +21,7 @@ const (
 	fromFact     origin = iota
 	fromArgument        // as a fact, and not negative unless signed
 	fromStore           // it was checked when it came in, perhaps against an older schema
-	fromErased          // as from the store, as [Action.Lasting] left it
+	fromErased          // from the store, after an erasure: see [Action.Lasting]
 )
 
 type decoder struct {
@@ -31,37 +31,37 @@ type decoder struct {
 	refs   []value.Ref
 }
 
-// A scanner is a decoder of JSON with a copy of its text, which it uses again.
+// A scanner is a decoder of JSON with a copy of its text, which it reuses.
 type scanner struct {
 	jsontext.Decoder
 	text bytes.Buffer
 }
 
-// A mistake is an error in a value. Its path grows as it is passed up.
-type mistake struct {
+// A pathError is an error in a value. Its path grows as it is passed up.
+type pathError struct {
 	path string
 	err  error
 }
 
-func (m *mistake) Error() string { return strings.TrimPrefix(m.path, ".") + ": " + m.err.Error() }
+func (m *pathError) Error() string { return strings.TrimPrefix(m.path, ".") + ": " + m.err.Error() }
 
-func under(step string, err error) error {
-	if m, ok := errors.AsType[*mistake](err); ok {
-		return &mistake{step + m.path, m.err}
+func atPath(step string, err error) error {
+	if m, ok := errors.AsType[*pathError](err); ok {
+		return &pathError{step + m.path, m.err}
 	}
-	return &mistake{step, err}
+	return &pathError{step, err}
 }
 
 // ParseValue reads a property's value from a fact.
 func (s *Schema) ParseValue(f *Field, json []byte) (any, error) {
 	d := decoder{schema: s, origin: fromFact}
-	return d.whole(f, string(json))
+	return d.decodeDocument(f, string(json))
 }
 
 // ParseStored reads a value that [Schema.ParseValue] once took.
 func (s *Schema) ParseStored(f *Field, json string) (any, error) {
 	d := decoder{schema: s, origin: fromStore}
-	return d.whole(f, json)
+	return d.decodeDocument(f, json)
 }
 
 // ParseArgs reads a request's arguments, and lists the nodes that they name. An
@@ -83,7 +83,7 @@ func (s *Schema) ParseStoredArgs(a *Action, json string, erased bool) (*value.Ma
 }
 
 func (d *decoder) args(a *Action, json string) (*value.Map, error) {
-	v, err := d.whole(&a.asField, json)
+	v, err := d.decodeDocument(&a.argsField, json)
 	args, ok := v.(*value.Map)
 	if !ok && err == nil {
 		err = errors.New("args: expected an object")
@@ -91,7 +91,7 @@ func (d *decoder) args(a *Action, json string) (*value.Map, error) {
 	return args, err
 }
 
-func (d *decoder) whole(f *Field, json string) (any, error) {
+func (d *decoder) decodeDocument(f *Field, json string) (any, error) {
 	// Repeated keys are found below, where the error can say which field they are in.
 	if d.json, _ = d.schema.decoders.Get().(*scanner); d.json == nil {
 		d.json = &scanner{}
@@ -102,10 +102,10 @@ func (d *decoder) whole(f *Field, json string) (any, error) {
 	d.json.Reset(&d.json.text, jsontext.AllowDuplicateNames(true))
 	v, err := d.field(f)
 	if err != nil {
-		return nil, under(f.Name, err)
+		return nil, atPath(f.Name, err)
 	}
 	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, under(f.Name, errors.New("there is more text after the JSON value"))
+		return nil, atPath(f.Name, errors.New("there is more text after the JSON value"))
 	}
 	return v, nil
 }
@@ -152,7 +152,7 @@ func (d *decoder) value(t *Type, f *Field) (any, error) {
 	case kind == '[' && t.Kind == List:
 		return d.list(t, f)
 	case kind == '{' && t.Kind == Map:
-		return d.entries(t, f)
+		return d.mapEntries(t, f)
 	case kind == '{' && t.Kind == Record:
 		return d.record(t)
 	case (kind == 't' || kind == 'f') && t.Kind == Bool:
@@ -170,7 +170,7 @@ func (d *decoder) list(t *Type, f *Field) (any, error) {
 	for d.json.PeekKind() != ']' {
 		item, err := d.value(t.Elem, f)
 		if err != nil {
-			return nil, under(fmt.Sprintf("[%d]", len(items)), err)
+			return nil, atPath(fmt.Sprintf("[%d]", len(items)), err)
 		}
 		items = append(items, item)
 	}
@@ -178,13 +178,13 @@ func (d *decoder) list(t *Type, f *Field) (any, error) {
 	return items, err
 }
 
-// key reads the next key of an object. It is good until the next read, and ok is false at the object's end.
+// key reads the next key of an object. It is valid until the next read, and ok is false at the object's end.
 func (d *decoder) key() (key jsontext.Token, ok bool, err error) {
 	key, err = d.token()
 	return key, err == nil && key.Kind() != '}', err
 }
 
-func (d *decoder) entries(t *Type, f *Field) (any, error) {
+func (d *decoder) mapEntries(t *Type, f *Field) (any, error) {
 	var keys, values []any
 	for {
 		token, ok, err := d.key()
@@ -196,7 +196,7 @@ func (d *decoder) entries(t *Type, f *Field) (any, error) {
 		key := token.String()
 		v, err := d.value(t.Elem, f)
 		if err != nil {
-			return nil, under("["+input.Quote(key)+"]", err)
+			return nil, atPath("["+input.Quote(key)+"]", err)
 		}
 		keys, values = append(keys, key), append(values, v)
 	}
@@ -209,7 +209,7 @@ func (d *decoder) record(t *Type) (any, error) {
 		if err != nil {
 			return nil, err
 		} else if !ok {
-			return d.present(t, values)
+			return d.recordOfGiven(t, values)
 		}
 		switch i := t.index(key.String()); {
 		case i < 0 && d.origin >= fromStore:
@@ -220,7 +220,7 @@ func (d *decoder) record(t *Type) (any, error) {
 			err = fmt.Errorf("%q is given twice", t.Fields[i].Name)
 		default:
 			if values[i], err = d.field(t.Fields[i]); err != nil {
-				err = under("."+t.Fields[i].Name, err)
+				err = atPath("."+t.Fields[i].Name, err)
 			}
 		}
 		if err != nil {
@@ -229,8 +229,8 @@ func (d *decoder) record(t *Type) (any, error) {
 	}
 }
 
-// present makes a record of the fields that have values.
-func (d *decoder) present(t *Type, values []any) (any, error) {
+// recordOfGiven makes a record of the fields that have values.
+func (d *decoder) recordOfGiven(t *Type, values []any) (any, error) {
 	if !slices.ContainsFunc(values, func(v any) bool { return v == nil || v == any(value.Null{}) }) {
 		return &value.Map{Keys: t.keys, Values: values}, nil
 	}

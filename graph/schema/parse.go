@@ -11,19 +11,19 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A spelling is the form that one kind of name must have.
-type spelling struct {
+// A nameSyntax is the form that one kind of name must have.
+type nameSyntax struct {
 	pattern *regexp.Regexp
 	advice  string
 }
 
 var (
-	identifier = spelling{regexp.MustCompile(`^[A-Za-z_]\w{0,99}$`), "letters, digits and underscores, and start with a letter"}
-	dotted     = spelling{regexp.MustCompile(`^\w[\w.:/-]{0,199}$`), `letters, digits and the marks "_.:/-"`}
-	jsonKey    = spelling{regexp.MustCompile(`^[\w ./-]{1,100}$`), `letters, digits, spaces and the marks "_./-"`}
+	identifierSyntax = nameSyntax{regexp.MustCompile(`^[A-Za-z_]\w{0,99}$`), "letters, digits and underscores, and start with a letter"}
+	dottedSyntax     = nameSyntax{regexp.MustCompile(`^\w[\w.:/-]{0,199}$`), `letters, digits and the marks "_.:/-"`}
+	jsonKeySyntax    = nameSyntax{regexp.MustCompile(`^[\w ./-]{1,100}$`), `letters, digits, spaces and the marks "_./-"`}
 )
 
-func (s spelling) name(n input.Node) *storedv1.Text {
+func (s nameSyntax) parseName(n input.Node) *storedv1.Text {
 	t := n.Text()
 	if !s.pattern.MatchString(t.GetText()) {
 		n.Errorf("%s is not a name; use %s", input.Quote(t.GetText()), s.advice)
@@ -45,19 +45,19 @@ func Parse(file, text string) (*storedv1.Schema, error) {
 	}
 	top := docs[0].Fields("a schema", "pack", "sources", "records", "nodes", "edges", "principal", "staff", "actions")
 	if top["pack"].Set() {
-		decl.Pack = dotted.name(top["pack"])
+		decl.Pack = dottedSyntax.parseName(top["pack"])
 	}
-	decl.Sources = parseEach(top["sources"], dotted, parseSource)
-	decl.Records = parseEach(top["records"], identifier, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
-		return &storedv1.Struct{Name: name, Fields: parseFields(n, jsonKey, "signed", "nullable")}
+	decl.Sources = parseEach(top["sources"], dottedSyntax, parseSource)
+	decl.Records = parseEach(top["records"], identifierSyntax, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
+		return &storedv1.Struct{Name: name, Fields: parseFields(n, jsonKeySyntax, "signed", "nullable")}
 	})
-	decl.Nodes = parseEach(top["nodes"], identifier, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
-		return &storedv1.Struct{Name: name, Fields: parseFields(n, identifier, "indexed", "signed")}
+	decl.Nodes = parseEach(top["nodes"], identifierSyntax, func(name *storedv1.Text, n input.Node) *storedv1.Struct {
+		return &storedv1.Struct{Name: name, Fields: parseFields(n, identifierSyntax, "indexed", "signed")}
 	})
-	decl.Edges = parseEach(top["edges"], identifier, parseEdge)
+	decl.Edges = parseEach(top["edges"], identifierSyntax, parseEdge)
 	decl.Principal = top["principal"].Texts()
 	decl.Staff = top["staff"].Texts()
-	decl.Actions = parseEach(top["actions"], dotted, parseAction)
+	decl.Actions = parseEach(top["actions"], dottedSyntax, parseAction)
 	return decl, problems.Err()
 }
 
@@ -65,13 +65,13 @@ type named interface{ GetName() *storedv1.Text }
 
 func byName[T named](a, b T) int { return cmp.Compare(a.GetName().GetText(), b.GetName().GetText()) }
 
-func parseEach[T named](n input.Node, s spelling, parse func(*storedv1.Text, input.Node) T) []T {
+func parseEach[T named](n input.Node, s nameSyntax, parse func(*storedv1.Text, input.Node) T) []T {
 	var all []T
 	for key, body := range n.Entries() {
 		if !body.Set() {
 			body = key.Empty()
 		}
-		all = append(all, parse(s.name(key), body))
+		all = append(all, parse(s.parseName(key), body))
 	}
 	slices.SortFunc(all, byName)
 	return all
@@ -95,7 +95,7 @@ func parseSource(name *storedv1.Text, n input.Node) *storedv1.Source {
 	return s
 }
 
-func parseFields(n input.Node, s spelling, flags ...string) []*storedv1.Field {
+func parseFields(n input.Node, s nameSyntax, flags ...string) []*storedv1.Field {
 	return parseEach(n, s, func(name *storedv1.Text, n input.Node) *storedv1.Field {
 		if !n.IsMap() {
 			return &storedv1.Field{Name: name, Type: parseType(n)}
@@ -138,10 +138,10 @@ func parseEdge(name *storedv1.Text, n input.Node) *storedv1.Edge {
 		Name: name, From: keys["from"].Texts(), To: keys["to"].Texts(),
 		One: keys["one"].Bool(), Optional: keys["optional"].Bool(),
 		MergeByRank: keys["merge"].OneOf("union", "rank") == "rank",
-		Props:       parseFields(keys["props"], identifier, "signed"),
+		Props:       parseFields(keys["props"], identifierSyntax, "signed"),
 	}
 	if keys["inverse"].Set() {
-		e.Inverse = identifier.name(keys["inverse"])
+		e.Inverse = identifierSyntax.parseName(keys["inverse"])
 	}
 	if e.GetOptional() && !e.GetOne() {
 		keys["optional"].Errorf(`only a "one" edge can be optional; a list may be empty as it is`)
@@ -157,7 +157,7 @@ func parseAction(name *storedv1.Text, n input.Node) *storedv1.Action {
 	return &storedv1.Action{
 		Name:   name,
 		Effect: keys["effect"].OneOf(Effects()...),
-		Args:   parseFields(keys["args"], jsonKey, "signed", "nullable"),
+		Args:   parseFields(keys["args"], jsonKeySyntax, "signed", "nullable"),
 		About:  keys["about"].Texts(),
 
 		RedeemRequired: keys["redeem"].OneOf("optional", "required") == "required",

@@ -12,7 +12,7 @@ import (
 // Parts names each part of a declaration that [Merge] would keep if a pack left it
 // out, such as "source erp rank" or "type Order field total". The names are stored.
 func Parts(decl *storedv1.Schema) (parts []string) {
-	filter(decl, func(part string) bool {
+	filterParts(decl, func(part string) bool {
 		parts = append(parts, part)
 		return true
 	})
@@ -21,7 +21,7 @@ func Parts(decl *storedv1.Schema) (parts []string) {
 
 // Without returns a declaration that lacks some of its [Parts].
 func Without(decl *storedv1.Schema, parts []string) *storedv1.Schema {
-	return filter(decl, func(part string) bool { return !slices.Contains(parts, part) })
+	return filterParts(decl, func(part string) bool { return !slices.Contains(parts, part) })
 }
 
 // Removable reports whether a tenant's schema can lose a part. Types, edges and
@@ -31,7 +31,7 @@ func Removable(part string) bool {
 	return kind == "source" || kind == "principal" || kind == "staff"
 }
 
-func filter(decl *storedv1.Schema, keep func(part string) bool) *storedv1.Schema {
+func filterParts(decl *storedv1.Schema, keep func(part string) bool) *storedv1.Schema {
 	if decl = proto.CloneOf(decl); decl == nil {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Schema is a declaration with its names resolved. It is never modified.
+// A Schema is a declaration, Decl, with its names resolved. It is never modified.
 type Schema struct {
 	Decl      *storedv1.Schema
 	Sources   map[string]*Source
@@ -27,10 +27,10 @@ type Schema struct {
 // A Source is a system that asserts facts.
 type Source struct {
 	Name     string
-	Rank     int64
-	FreshFor time.Duration // zero for ever
+	Rank     int64         // the higher wins
+	FreshFor time.Duration // how long its facts stay fresh; zero for ever
 
-	// StaleWhenSilent says that it states no fresh_for. Its words then last for as long as it goes on speaking.
+	// StaleWhenSilent says that it states no fresh_for. Its facts are then fresh for as long as it keeps sending new ones.
 	StaleWhenSilent bool
 }
 
@@ -45,23 +45,23 @@ type Node struct {
 type Edge struct {
 	Name        string
 	From, To    *Type
-	One         bool
-	MergeByRank bool
+	One         bool // a node has at most one such edge; else it has a list
+	MergeByRank bool // in a list, the highest rank replaces the others; else all are merged
 	Props       map[string]*Field
-	Forward     *Field // as read from the near end
-	Inverse     *Field // as read from the far end; it has no name where the schema gives none
+	Forward     *Field // as read from its "from" node
+	Inverse     *Field // as read from its "to" node; it has no name where the schema gives none
 }
 
 // An Action is something that an agent may propose.
 type Action struct {
 	Name   string
 	Effect string
-	Args   *Type // a record
-	About  []*storedv1.Text
+	Args   *Type            // a record
+	About  []*storedv1.Text // expressions for further nodes to link its decisions to
 
-	RedeemRequired bool
+	RedeemRequired bool // an ALLOW lapses unless its permit is redeemed
 
-	asField Field // its arguments, as they are read
+	argsField Field // its arguments, as they are read
 }
 
 // A Field is a property, an edge as read from one end, a record's field, or an argument.
@@ -77,8 +77,8 @@ type Field struct {
 
 	// For a field of a node:
 	Edge    *Edge     // nil for a property
-	Topic   string    // what a covers line must name to cover it
-	Feeders []*Source // who may assert it, from the highest rank down
+	Topic   string    // its name in a covers line, such as "Order.total"
+	Feeders []*Source // the sources that may assert it, from the highest rank down
 
 	signed bool
 }

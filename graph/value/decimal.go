@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	maxDigits  = 40  // of a number as it is written
-	wordDigits = 18  // two such numbers add up within 64 bits
-	precision  = 200 // of a result; past it, arithmetic fails rather than rounds
+	maxDigits   = 40  // of a number as it is written
+	int64Digits = 18  // two such numbers add up within 64 bits
+	precision   = 200 // of a result; past it, arithmetic fails rather than rounds
 )
 
 var errTooManyDigits = fmt.Errorf("the result has more than %d digits; round before it grows", precision)
@@ -23,11 +23,11 @@ type Decimal struct{ d apd.Decimal }
 
 // ParseDecimal reads digits with an optional sign and point, and nothing else.
 func ParseDecimal(s string) (*Decimal, error) {
-	whole, fraction, pointed := strings.Cut(strings.TrimPrefix(s, "-"), ".")
-	if !digits(whole) || pointed && !digits(fraction) {
+	whole, fraction, hasPoint := strings.Cut(strings.TrimPrefix(s, "-"), ".")
+	if !isDigits(whole) || hasPoint && !isDigits(fraction) {
 		return nil, fmt.Errorf("%s is not a decimal; write digits with a point and no separators, such as 1234.50", input.Quote(s))
 	}
-	if len(whole)+len(fraction) > wordDigits {
+	if len(whole)+len(fraction) > int64Digits {
 		return ParseNumber(s)
 	}
 	var n int64
@@ -39,7 +39,7 @@ func ParseDecimal(s string) (*Decimal, error) {
 	if s[0] == '-' {
 		n = -n
 	}
-	return scaled(n, -int32(len(fraction))), nil
+	return newScaled(n, -int32(len(fraction))), nil
 }
 
 // ParseNumber reads a JSON number, which may have an exponent.
@@ -48,33 +48,33 @@ func ParseNumber(s string) (*Decimal, error) {
 	if len(s) <= 2*maxDigits {
 		_, _, err := x.d.SetString(s)
 		if err == nil && x.d.Form == apd.Finite && max(x.d.NumDigits()+int64(max(x.d.Exponent, 0)), int64(-x.d.Exponent)) <= maxDigits {
-			return x.tidy(), nil
+			return x.withoutNegativeZero(), nil
 		}
 	}
 	return nil, fmt.Errorf("%s has more than %d digits", input.Quote(s), maxDigits)
 }
 
-func digits(s string) bool {
+func isDigits(s string) bool {
 	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-// tidy drops the sign of a zero.
-func (x *Decimal) tidy() *Decimal {
+// withoutNegativeZero drops the sign of a zero.
+func (x *Decimal) withoutNegativeZero() *Decimal {
 	x.d.Negative = x.d.Negative && !x.d.IsZero()
 	return x
 }
 
 // FromInt returns i as a decimal.
-func FromInt(i int64) *Decimal { return scaled(i, 0) }
+func FromInt(i int64) *Decimal { return newScaled(i, 0) }
 
-func scaled(i int64, exponent int32) *Decimal {
+func newScaled(i int64, exponent int32) *Decimal {
 	x := &Decimal{}
 	x.d.SetFinite(i, exponent)
 	return x
 }
 
-// word returns x's digits, with its sign, if there are at most wordDigits.
-func (x *Decimal) word() (int64, bool) {
+// smallDigits returns x's digits, with its sign, if there are at most int64Digits.
+func (x *Decimal) smallDigits() (int64, bool) {
 	if !x.d.Coeff.IsInt64() {
 		return 0, false
 	}
@@ -101,33 +101,33 @@ func (x *Decimal) Sign() int { return x.d.Sign() }
 
 // Add returns x + y.
 func (x *Decimal) Add(y *Decimal) (*Decimal, error) {
-	a, short := x.word()
-	b, also := y.word()
-	switch xe, ye := x.d.Exponent, y.d.Exponent; { // as sums of money mostly are
-	case !short || !also:
+	a, xIsSmall := x.smallDigits()
+	b, yIsSmall := y.smallDigits()
+	switch xe, ye := x.d.Exponent, y.d.Exponent; { // shortcuts for the usual sums of money
+	case !xIsSmall || !yIsSmall:
 	case a == 0 && ye <= xe:
 		return y, nil
 	case b == 0 && xe <= ye:
 		return x, nil
 	case xe == ye && xe <= 0:
-		return scaled(a+b, xe), nil
+		return newScaled(a+b, xe), nil
 	}
-	return exactly((*apd.Context).Add, x, y)
+	return computeExactly((*apd.Context).Add, x, y)
 }
 
 // Sub returns x - y.
-func (x *Decimal) Sub(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Sub, x, y) }
+func (x *Decimal) Sub(y *Decimal) (*Decimal, error) { return computeExactly((*apd.Context).Sub, x, y) }
 
 // Mul returns x × y.
-func (x *Decimal) Mul(y *Decimal) (*Decimal, error) { return exactly((*apd.Context).Mul, x, y) }
+func (x *Decimal) Mul(y *Decimal) (*Decimal, error) { return computeExactly((*apd.Context).Mul, x, y) }
 
-func exactly(op func(c *apd.Context, z, x, y *apd.Decimal) (apd.Condition, error), x, y *Decimal) (*Decimal, error) {
+func computeExactly(op func(c *apd.Context, z, x, y *apd.Decimal) (apd.Condition, error), x, y *Decimal) (*Decimal, error) {
 	z := &Decimal{}
 	exact := &apd.Context{Precision: precision, MaxExponent: precision, MinExponent: -precision, Traps: apd.DefaultTraps | apd.Inexact}
 	if _, err := op(exact, &z.d, &x.d, &y.d); err != nil {
 		return nil, errTooManyDigits
 	}
-	return z.tidy(), nil
+	return z.withoutNegativeZero(), nil
 }
 
 // Roundings lists the ways to round. The first is the default.
@@ -144,11 +144,11 @@ func (x *Decimal) Div(y *Decimal, scale int64, rounding string) (*Decimal, error
 	var num, den, rest, ten, power apd.BigInt
 	num.Set(&x.d.Coeff)
 	den.Set(&y.d.Coeff)
-	shift, grown := int64(x.d.Exponent)-int64(y.d.Exponent)+scale, &num
+	shift, toScale := int64(x.d.Exponent)-int64(y.d.Exponent)+scale, &num
 	if shift < 0 {
-		shift, grown = -shift, &den
+		shift, toScale = -shift, &den
 	}
-	grown.Mul(grown, power.Exp(ten.SetInt64(10), apd.NewBigInt(shift), nil))
+	toScale.Mul(toScale, power.Exp(ten.SetInt64(10), apd.NewBigInt(shift), nil))
 
 	z := &Decimal{d: apd.Decimal{Exponent: int32(-scale), Negative: x.d.Negative != y.d.Negative}}
 	z.d.Coeff.QuoRem(&num, &den, &rest)
@@ -158,5 +158,5 @@ func (x *Decimal) Div(y *Decimal, scale int64, rounding string) (*Decimal, error
 	if z.d.NumDigits() > precision {
 		return nil, errTooManyDigits
 	}
-	return z.tidy(), nil
+	return z.withoutNegativeZero(), nil
 }

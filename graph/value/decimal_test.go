@@ -21,7 +21,7 @@ func TestShortNumbersAreReadAndAddedAsLongOnesAre(t *testing.T) {
 		for _, b := range texts {
 			y, _ := ParseDecimal(b)
 			got, _ := x.Add(y)
-			if want, _ := exactly((*apd.Context).Add, x, y); got.String() != want.String() {
+			if want, _ := computeExactly((*apd.Context).Add, x, y); got.String() != want.String() {
 				t.Errorf("%s + %s is %s, not %s", a, b, got, want)
 			}
 		}

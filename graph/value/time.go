@@ -132,8 +132,8 @@ func (d Date) String() string { return d.Time().Format(time.DateOnly) }
 // AddCalendar moves t by months and then by days in its own zone, and keeps its
 // time of day. A day that the month lacks becomes the month's last.
 func AddCalendar(t time.Time, months, days int64) (time.Time, error) {
-	const most = 10_000 * 366
-	if max(months, days) > most || min(months, days) < -most {
+	const maxDays = 10_000 * 366
+	if max(months, days) > maxDays || min(months, days) < -maxDays {
 		return time.Time{}, ErrCalendar
 	}
 	y, m, d := t.Date()

@@ -37,7 +37,7 @@ func (r Ref) ID() string {
 // Null is the statement that there is no value.
 type Null struct{}
 
-// Erased stands where a personal value was.
+// Erased is in the place where a personal value was.
 type Erased struct{}
 
 // A Map is a map or a record. Its keys are sorted, so that it reads the same every time.
@@ -216,6 +216,6 @@ func AppendJSON(b []byte, v any) []byte {
 		}
 		return append(b, '}')
 	}
-	b, _ = jsontext.AppendQuote(b, Text(v)) // it mends text that is not UTF-8
+	b, _ = jsontext.AppendQuote(b, Text(v)) // it replaces text that is not UTF-8
 	return b
 }

@@ -40,19 +40,20 @@ func DescribeRights(t *storedv1.Token) string {
 }
 
 // DescribeLoosening says what a proposed change would do, as in "observe refund.issue".
-func DescribeLoosening(l *storedv1.Loosening) (words string) {
+func DescribeLoosening(l *storedv1.Loosening) (text string) {
 	switch t, i, m := l.GetToken(), l.GetIssuer(), l.GetMode(); {
 	case t != nil:
-		words = "grant " + t.GetName() + ": " + DescribeRights(t)
+		text = "grant " + t.GetName() + ": " + DescribeRights(t)
 	case i != nil:
-		words = fmt.Sprintf("trust %s for the audience %s, with keys from %s, and principals in %s", i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), cmp.Or(i.GetPrincipalClaim(), "no claim"))
+		text = fmt.Sprintf("trust %s for the audience %s, with keys from %s, and principals in %s",
+			i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), cmp.Or(i.GetPrincipalClaim(), "no claim"))
 	case m != nil:
-		words = strings.TrimSuffix("observe "+strings.Join(m.GetActions(), ", ")+": "+m.GetReason(), ": ")
+		text = strings.TrimSuffix("observe "+strings.Join(m.GetActions(), ", ")+": "+m.GetReason(), ": ")
 	default:
-		words = "stop requiring a second person's approval"
+		text = "stop requiring a second person's approval"
 	}
 	if l.GetReplaces() > 0 {
-		words += fmt.Sprintf("; it replaces that of revision %d", l.GetReplaces())
+		text += fmt.Sprintf("; it replaces that of revision %d", l.GetReplaces())
 	}
-	return words
+	return text
 }

@@ -15,26 +15,27 @@ import (
 )
 
 // An Entry is an entry of the log with its personal values in the clear. Only
-// one that was erased still has its seal.
+// a value that was erased still has its seal: the salted hash that the log holds in its place.
 type Entry struct {
 	*storedv1.Entry
 	Hash tlog.Hash
 
-	leaf, personal []byte // of a brief, as they are stored
+	leaf, personal []byte // as they are stored; kept only beside a summary
 }
 
-// Full returns the entry with all of its decision. One that comes from a [PreparedEntry], or was read as a brief, may lack its nodes and reads.
+// Full returns the entry with all of its decision. One that was just written, or was read as
+// a summary, may lack its nodes and reads.
 func (e *Entry) Full() (*Entry, error) {
 	if e.leaf == nil {
 		return e, nil
 	}
 	personal := &storedv1.Personal{}
-	whole, _, err := DecodeEntry(store.Record{Key: EntryKey(e.GetRevision()), Body: e.leaf})
+	full, _, err := DecodeEntry(store.Record{Key: EntryKey(e.GetRevision()), Body: e.leaf})
 	if err = cmp.Or(err, proto.Unmarshal(e.personal, personal)); err != nil {
 		return nil, err
 	}
-	whole.Unseal(personal)
-	return whole, nil
+	full.Unseal(personal)
+	return full, nil
 }
 
 // EncodedSize returns how many bytes [Entry.Full] has to decode.

@@ -42,7 +42,7 @@ func IndexedValues(f *storedv1.Fact) []string {
 	return values
 }
 
-// EdgeKey returns the link target of the edges that may move, and have one key.
+// EdgeKey returns the link target of the edges that have one key, and that "move" between ends.
 func EdgeKey(key string) string { return IndexedValueTarget("key", key) }
 
 // CitedFactKeys yields each of a decision's reads with the key of each fact that it refers to.

@@ -42,9 +42,9 @@ const (
 	LinkRule           = "DECIDED_BY"  // a decision, to each rule that its reasons name
 	LinkObserved       = "OBSERVED_IN" // an ALLOW whose true verdict is another, to [TenantTarget]
 	LinkShadowed       = "SHADOWED_IN" // a decision that versions in shadow would have changed, to [TenantTarget]
-	LinkVersionOf      = "VERSION_OF"  // a policy version, to its policy
-	LinkSupersedes     = "SUPERSEDES"  // a policy version, to the next lower one
-	LinkOverrides      = "OVERRIDES"   // a policy version, to the policies whose rules it overrides
+	linkVersionOf      = "VERSION_OF"  // a policy version, to its policy
+	linkSupersedes     = "SUPERSEDES"  // a policy version, to the next lower one
+	linkOverrides      = "OVERRIDES"   // a policy version, to the policies whose rules it overrides
 	LinkErases         = "ERASES_IN"   // an erasure's entry, to [TenantTarget]
 	LinkDigest         = "IDENTIFIES"  // the digest of a load, to that load
 )
@@ -83,22 +83,22 @@ const (
 )
 
 // Order returns a number as text that sorts as numbers do.
-func Order(n uint64) string { return ordered("", n) }
+func Order(n uint64) string { return withOrder("", n) }
 
-func ordered(prefix string, n uint64) string {
+func withOrder(prefix string, n uint64) string {
 	return string(hex.AppendEncode(append(make([]byte, 0, 32), prefix...), binary.BigEndian.AppendUint64(make([]byte, 0, 8), n)))
 }
 
 // EntryKey returns the key of the entry at a revision.
-func EntryKey(revision uint64) string { return ordered(EntryPrefix, revision) }
+func EntryKey(revision uint64) string { return withOrder(EntryPrefix, revision) }
 
 // EntryRange returns the entries from one revision to another, both included, with their personal values.
 func EntryRange(first, last uint64) store.Range {
 	return store.Range{From: EntryKey(first), To: EntryKey(last + 1)}
 }
 
-// PersonalKey returns the key of the personal values of a fact or an entry. It
-// comes straight after its owner's, so one scan reads both.
+// PersonalKey returns the key of the personal values of a fact or an entry, which is their owner. It
+// comes straight after the owner's key, so one scan reads both.
 func PersonalKey(owner string) string { return owner + personalSuffix }
 
 // RangeWithPersonal returns a fact or an entry with its personal values.
@@ -169,15 +169,15 @@ func RetryKey(observed uint64, approved bool) string {
 // A Milestone is something that happens to a decision at most once.
 type Milestone string
 
-// The stages. Each fate is one too.
+// The milestones. Each outcome status is one too; see [OutcomeKey].
 const (
 	PermitRedeemed Milestone = "spent" // its permit was redeemed
-	ApprovalUsed   Milestone = "used"  // its approval was
+	ApprovalUsed   Milestone = "used"  // its approval was used
 
 	ErasureCompleted Milestone = "completed" // of an erasure: its second entry was written
 )
 
-// MilestoneKey returns the key of the pointer to the entry with which a decision reached a stage.
+// MilestoneKey returns the key of the pointer to the entry with which a decision reached a milestone.
 func MilestoneKey(decision uint64, s Milestone) string {
 	return "g/" + Order(decision) + "/" + string(s)
 }
@@ -216,7 +216,7 @@ func IndexedValueTarget(property, json string) string {
 	return valuePrefix + property + "/" + digest(json)
 }
 
-// GroupRange returns the link orders that are grouped under an edge's or an action's name.
+// GroupRange returns the range of the links that are grouped under an edge's or an action's name.
 func GroupRange(name string) store.Range { return store.Prefix(name + sep) }
 
 func digest(parts ...string) string {

@@ -8,7 +8,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// appendLinks appends those of an entry.
+// appendLinks appends an entry's links, by which the store's indexes find it.
 func appendLinks(links []store.Link, e *storedv1.Entry, order string) []store.Link {
 	if d := e.GetDecision(); d != nil {
 		return decisionLinks(links, d, order)
@@ -19,7 +19,7 @@ func appendLinks(links []store.Link, e *storedv1.Entry, order string) []store.Li
 // entryLinks takes an entry that is no decision.
 func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	link := func(typ, to string) store.Link { return store.Link{Type: typ, To: to, Order: order} }
-	lasting := func(until *int64) store.Link {
+	config := func(until *int64) store.Link {
 		if until == nil {
 			return link(LinkConfig, TenantTarget)
 		}
@@ -38,18 +38,18 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 			return nil
 		}
 	case *storedv1.Entry_Key:
-		return []store.Link{lasting(&kind.Key.Expires)}
+		return []store.Link{config(&kind.Key.Expires)}
 	case *storedv1.Entry_Token:
 		if kind.Token.GetTask() != "" {
-			return []store.Link{lasting(kind.Token.Expires), link(LinkAccess, TenantTarget)}
+			return []store.Link{config(kind.Token.Expires), link(LinkAccess, TenantTarget)}
 		}
-		return []store.Link{lasting(nil), link(LinkAccess, TenantTarget)}
+		return []store.Link{config(nil), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Revocation:
-		return []store.Link{lasting(kind.Revocation.Expires), link(LinkAccess, TenantTarget)}
+		return []store.Link{config(kind.Revocation.Expires), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal:
-		return []store.Link{lasting(nil), link(LinkAccess, TenantTarget)}
+		return []store.Link{config(nil), link(LinkAccess, TenantTarget)}
 	}
-	return []store.Link{lasting(nil)}
+	return []store.Link{config(nil)}
 }
 
 // ExpiringAfter returns the orders of the entries that last past a time.
@@ -117,8 +117,8 @@ func IsCountedAllow(d *storedv1.Decision) bool {
 	return d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && IsAttempt(d)
 }
 
-// IsAllowedRedemption reports whether a decision is a redemption that dates the running of its permit's
-// action. Those of evaluators before the fourth have no links by which a cap could find them.
+// IsAllowedRedemption reports whether a decision is a redemption that passed, and so tells when its
+// action ran. Those of evaluators before the fourth have no links by which a cap could find them.
 func IsAllowedRedemption(d *storedv1.Decision) bool {
 	return d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && d.GetEvaluator() >= 4
 }
@@ -126,7 +126,7 @@ func IsAllowedRedemption(d *storedv1.Decision) bool {
 // MaxPermitTTL is the most that a permit may last, and so how far past a window a cap must look.
 const MaxPermitTTL = time.Hour
 
-// ReleasesAllow reports whether a fate ends its ALLOW's count.
-func ReleasesAllow(f storedv1.OutcomeStatus) bool {
-	return f != storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED && f != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+// ReleasesAllow reports whether an outcome ends its ALLOW's count.
+func ReleasesAllow(status storedv1.OutcomeStatus) bool {
+	return status != storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED && status != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
 }

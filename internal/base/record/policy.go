@@ -19,7 +19,7 @@ func versionKey(name string, version uint32) string {
 func Policy(p *storedv1.Policy, all []*storedv1.Policy) store.Record {
 	name := p.GetName().GetText()
 	key := versionKey(name, p.GetVersion())
-	links := []store.Link{{Type: LinkVersionOf, To: policyTarget(name), Order: key}}
+	links := []store.Link{{Type: linkVersionOf, To: policyTarget(name), Order: key}}
 	var below uint32
 	for _, other := range all {
 		if other.GetName().GetText() == name && other.GetVersion() < p.GetVersion() {
@@ -27,12 +27,12 @@ func Policy(p *storedv1.Policy, all []*storedv1.Policy) store.Record {
 		}
 	}
 	if below > 0 {
-		links = append(links, store.Link{Type: LinkSupersedes, To: versionKey(name, below), Order: key})
+		links = append(links, store.Link{Type: linkSupersedes, To: versionKey(name, below), Order: key})
 	}
 	for _, rule := range p.GetRules() {
 		for _, o := range rule.GetOverrides() {
 			target, _, _ := strings.Cut(o.GetText(), "#")
-			if l := (store.Link{Type: LinkOverrides, To: policyTarget(target), Order: key}); !slices.Contains(links, l) {
+			if l := (store.Link{Type: linkOverrides, To: policyTarget(target), Order: key}); !slices.Contains(links, l) {
 				links = append(links, l)
 			}
 		}

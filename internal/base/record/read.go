@@ -19,26 +19,26 @@ type WithPersonal struct {
 // JoinPersonal pairs the records of a forward scan with their personal values.
 func JoinPersonal(scan iter.Seq2[store.Record, error]) iter.Seq2[WithPersonal, error] {
 	return func(yield func(WithPersonal, error) bool) {
-		var held WithPersonal
+		var last WithPersonal // not yet yielded
 		for rec, err := range scan {
 			switch {
 			case err != nil:
 			case rec.Label != LabelPersonal:
-				if held.Key != "" && !yield(held, nil) {
+				if last.Key != "" && !yield(last, nil) {
 					return
 				}
-				held = WithPersonal{Record: rec}
-			case rec.Key == PersonalKey(held.Key):
-				held.Personal = &storedv1.Personal{}
-				err = Decode(rec, held.Personal)
+				last = WithPersonal{Record: rec}
+			case rec.Key == PersonalKey(last.Key):
+				last.Personal = &storedv1.Personal{}
+				err = Decode(rec, last.Personal)
 			}
 			if err != nil {
 				yield(WithPersonal{}, err)
 				return
 			}
 		}
-		if held.Key != "" {
-			yield(held, nil)
+		if last.Key != "" {
+			yield(last, nil)
 		}
 	}
 }
@@ -63,7 +63,7 @@ func (e *Entry) Unseal(p *storedv1.Personal) {
 			v.Text, v.Seal = text, nil
 		}
 	}
-	e.openTexts(p)
+	e.unsealTexts(p)
 }
 
 // ScanEntries yields the entries from one revision to another, both included.
@@ -71,14 +71,14 @@ func ScanEntries(ctx context.Context, s store.Store, first, last uint64) iter.Se
 	return scanEntries(ctx, s, first, last, DecodeEntry)
 }
 
-// ScanSummaries is [ScanEntries] for those who need no decision's nodes or reads. See [Entry.Full].
+// ScanSummaries is [ScanEntries] without a decision's nodes and reads. See [Entry.Full].
 func ScanSummaries(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
 	return scanEntries(ctx, s, first, last, decodeSummary)
 }
 
-type decoder func(store.Record) (*Entry, *storedv1.Leaf, error)
+type entryDecoder func(store.Record) (*Entry, *storedv1.Leaf, error)
 
-func scanEntries(ctx context.Context, s store.Store, first, last uint64, decode decoder) iter.Seq2[*Entry, error] {
+func scanEntries(ctx context.Context, s store.Store, first, last uint64, decode entryDecoder) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		for owner, err := range JoinPersonal(s.Scan(ctx, EntryRange(first, last))) {
 			var e *Entry
@@ -105,7 +105,7 @@ func GetEntry(ctx context.Context, s store.Store, revision uint64) (*Entry, erro
 	return nil, nil
 }
 
-// GetSummary is [GetEntry] for those who need no decision's nodes or reads.
+// GetSummary is [GetEntry] without a decision's nodes and reads.
 func GetSummary(ctx context.Context, s store.Store, revision uint64) (*Entry, error) {
 	for e, err := range ScanSummaries(ctx, s, revision, revision) {
 		return e, err
@@ -113,9 +113,9 @@ func GetSummary(ctx context.Context, s store.Store, revision uint64) (*Entry, er
 	return nil, nil
 }
 
-// LinkedSummaries is [LinkedEntries] for those who need no decision's nodes or reads.
+// LinkedSummaries is [LinkedEntries] without a decision's nodes and reads.
 func LinkedSummaries(ctx context.Context, s store.Store, typ, to string, r store.Range) iter.Seq2[*Entry, error] {
-	return openEntries(ctx, s, s.Linked(ctx, typ, to, r), decodeSummary)
+	return unsealEntries(ctx, s, s.Linked(ctx, typ, to, r), decodeSummary)
 }
 
 // LinkedEntries yields the entries that link to a target.
@@ -123,24 +123,24 @@ func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.R
 	return OpenEntries(ctx, s, s.Linked(ctx, typ, to, r))
 }
 
-// FollowUps yields, oldest first, the briefs of the entries that follow a decision: see [LinkFollows].
+// FollowUps yields, oldest first, the summaries of the entries that follow a decision: see [LinkFollows].
 func FollowUps(ctx context.Context, s store.Store, decision uint64) iter.Seq2[*Entry, error] {
 	return LinkedSummaries(ctx, s, LinkFollows, EntryKey(decision), store.Range{})
 }
 
 // OpenEntries yields the entries among some records, and reads their personal values a page at a time.
 func OpenEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error]) iter.Seq2[*Entry, error] {
-	return openEntries(ctx, s, recs, DecodeEntry)
+	return unsealEntries(ctx, s, recs, DecodeEntry)
 }
 
-func openEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error], decode decoder) iter.Seq2[*Entry, error] {
+func unsealEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record, error], decode entryDecoder) iter.Seq2[*Entry, error] {
 	const pageSize, pageBytes = 256, 1 << 20
 	return func(yield func(*Entry, error) bool) {
 		var page []*Entry
 		var bytes int
 		flush := func(err error) bool {
 			if err == nil {
-				err = open(ctx, s, page)
+				err = unsealPage(ctx, s, page)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -171,7 +171,7 @@ func openEntries(ctx context.Context, s store.Store, recs iter.Seq2[store.Record
 	}
 }
 
-func open(ctx context.Context, s store.Store, entries []*Entry) error {
+func unsealPage(ctx context.Context, s store.Store, entries []*Entry) error {
 	var keys []string
 	owners := map[string]*Entry{}
 	for _, e := range entries {

@@ -14,18 +14,19 @@ import (
 func Model() store.Model {
 	return store.Model{
 		Links: []string{
-			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts, LinkFollows, LinkAction, LinkVerdict, LinkRule,
-			LinkVersionOf, LinkSupersedes, LinkOverrides, LinkDigest, LinkErases, LinkObserved, LinkShadowed,
+			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts,
+			LinkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
+			LinkDigest, LinkErases, LinkObserved, LinkShadowed,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
-		Copy:    readable,
-		Target:  target,
+		Copy:    readableCopy,
+		Target:  describeTarget,
 	}
 }
 
 type props = map[string]any
 
-func target(key string) (string, props) {
+func describeTarget(key string) (string, props) {
 	name := key[min(len(key), len(nodePrefix)):]
 	switch strings.TrimSuffix(key, name) {
 	case nodePrefix:
@@ -58,15 +59,15 @@ func target(key string) (string, props) {
 	return "Target", nil
 }
 
-// readable returns nothing for a body that does not decode. Finding those is left to verification.
-func readable(rec store.Record) store.Copy {
+// readableCopy returns nothing for a body that does not decode. Finding those is left to verification.
+func readableCopy(rec store.Record) store.Copy {
 	var fact storedv1.Fact
 	var policy storedv1.Policy
 	var commit storedv1.Commit
 	var personal storedv1.Personal
 	switch {
 	case rec.Label == LabelPersonal && Decode(rec, &personal) == nil && personal.GetPlainArgs() && len(personal.GetSecrets()) > 0:
-		c := copier{Props: props{"args": personal.GetSecrets()[0].GetValue()}}
+		c := copyBuilder{Props: props{"args": personal.GetSecrets()[0].GetValue()}}
 		c.link("TEXT_OF", strings.TrimSuffix(rec.Key, personalSuffix))
 		return store.Copy(c)
 	case rec.Label == LabelFact && Decode(rec, &fact) == nil:
@@ -83,31 +84,31 @@ func readable(rec store.Record) store.Copy {
 	return store.Copy{}
 }
 
-// A copier builds a readable copy, and leaves out what is empty.
-type copier store.Copy
+// A copyBuilder builds a readable copy, and leaves out what is empty.
+type copyBuilder store.Copy
 
-func (c *copier) text(name, text string) {
+func (c *copyBuilder) text(name, text string) {
 	if text != "" {
 		c.Props[name] = text
 	}
 }
 
-func (c *copier) time(name string, micros *int64) {
+func (c *copyBuilder) time(name string, micros *int64) {
 	if micros != nil {
 		c.Props[name] = time.UnixMicro(*micros).UTC()
 	}
 }
 
-func (c *copier) verdict(name string, v storedv1.Verdict) {
+func (c *copyBuilder) verdict(name string, v storedv1.Verdict) {
 	if v != storedv1.Verdict_VERDICT_UNSPECIFIED {
 		c.Props[name] = strings.TrimPrefix(v.String(), "VERDICT_")
 	}
 }
 
-func (c *copier) link(typ, to string) { c.Links = append(c.Links, store.Link{Type: typ, To: to}) }
+func (c *copyBuilder) link(typ, to string) { c.Links = append(c.Links, store.Link{Type: typ, To: to}) }
 
 func readableFact(f *storedv1.Fact) store.Copy {
-	c := copier{Props: props{"source": f.GetSource(), "line": int64(f.GetLine()), "retract": f.GetRetract(), "correction": f.GetCorrection()}}
+	c := copyBuilder{Props: props{"source": f.GetSource(), "line": int64(f.GetLine()), "retract": f.GetRetract(), "correction": f.GetCorrection()}}
 	c.time("as_of", &f.AsOf)
 	c.time("valid_from", f.ValidFrom)
 	c.time("valid_to", f.ValidTo)
@@ -158,7 +159,7 @@ func textsOf(texts []*storedv1.Text) []string {
 
 func readablePolicy(p *storedv1.Policy) store.Copy {
 	name := p.GetName().GetText()
-	c := copier{Props: props{"name": name, "version": int64(p.GetVersion()), "retired": p.GetRetired()}}
+	c := copyBuilder{Props: props{"name": name, "version": int64(p.GetVersion()), "retired": p.GetRetired()}}
 	if p.GetShadow() {
 		c.Props["shadow"] = true
 	}
@@ -177,7 +178,7 @@ func readablePolicy(p *storedv1.Policy) store.Copy {
 }
 
 func readableEntry(e *Entry) store.Copy {
-	c := copier{Props: props{"revision": int64(e.GetRevision())}}
+	c := copyBuilder{Props: props{"revision": int64(e.GetRevision())}}
 	c.time("time", &e.Time)
 	d := e.GetDecision()
 	if d == nil {
@@ -205,7 +206,7 @@ func readableEntry(e *Entry) store.Copy {
 	c.verdict("observed_verdict", d.GetObserved().GetVerdict())
 	c.verdict("shadow_verdict", d.GetShadow().GetVerdict())
 	c.text("action", request.GetAction())
-	c.text("args", request.GetArgs().GetText()+strings.ReplaceAll(request.GetPublicArgs(), goneJSON, `"(text)"`)) // sealed ones have no text
+	c.text("args", request.GetArgs().GetText()+strings.ReplaceAll(request.GetPublicArgs(), erasedJSON, `"(text)"`)) // sealed ones have no text
 	c.text("principal", request.GetPrincipal())
 	c.text("agent", d.GetCaller().GetAgent())
 	c.text("task", d.GetCaller().GetTask())

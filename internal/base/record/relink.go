@@ -20,10 +20,12 @@ func Relink(rec store.Record) (store.Record, error) {
 		}
 	case LabelFact:
 		var f storedv1.Fact
-		err, rec.Links = Decode(rec, &f), factLinks(rec.Key, &f)
+		err = Decode(rec, &f)
+		rec.Links = factLinks(rec.Key, &f)
 	case LabelPointer:
 		var p storedv1.Pointer
-		err, rec.Links = Decode(rec, &p), Pointer(rec.Key, &p).Links
+		err = Decode(rec, &p)
+		rec.Links = Pointer(rec.Key, &p).Links
 	case LabelLoad, LabelChunk, LabelPersonal:
 	default:
 		err = fmt.Errorf("record %q has the unknown label %q", rec.Key, rec.Label)

@@ -51,16 +51,16 @@ func SealedValues(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 		if args := d.GetRequest().GetArgs(); NeedsSeal(args) && !yield(args) {
 			return
 		}
-		eachMessage(d, func(v *storedv1.Value) bool { return !NeedsSeal(v) || yield(v) }) // ranging over Messages would allocate
+		forEachMessage(d, func(v *storedv1.Value) bool { return !NeedsSeal(v) || yield(v) }) // ranging over Messages would allocate
 	}
 }
 
 // Messages yields each value of a decision but its arguments: messages, their parts, and causes.
 func Messages(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
-	return func(yield func(*storedv1.Value) bool) { eachMessage(d, yield) }
+	return func(yield func(*storedv1.Value) bool) { forEachMessage(d, yield) }
 }
 
-func eachMessage(d *storedv1.Decision, yield func(*storedv1.Value) bool) {
+func forEachMessage(d *storedv1.Decision, yield func(*storedv1.Value) bool) {
 	more := true
 	visit := func(values ...*storedv1.Value) {
 		for _, v := range values {
@@ -108,7 +108,7 @@ func sealDecision(d *storedv1.Decision, p *storedv1.Personal) (textsSeal []byte,
 	}, err
 }
 
-// SealsOf returns the seals of an entry that has not been opened.
+// SealsOf returns the seals of an entry that has not been unsealed.
 func SealsOf(e *Entry) (seals [][]byte) {
 	for v := range SealedValues(e.GetDecision()) {
 		seals = append(seals, v.GetSeal())

@@ -53,12 +53,12 @@ func withMessages(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResu
 // The numbers of the fields that decodeSummary looks for.
 const entryDecision, decisionReads, decisionNodes = 6, 8, 9
 
-// largeEntry is the size in bytes from which a decision's nodes and reads are worth leaving encoded.
-const largeEntry = 16 << 10
+// minSummarizedSize is the size in bytes from which a decision's nodes and reads are worth leaving encoded.
+const minSummarizedSize = 16 << 10
 
-// decodeSummary is [DecodeEntry] for a reader who needs no decision's nodes or reads, which can take a hundred megabytes.
+// decodeSummary is [DecodeEntry] without a decision's nodes and reads, which can take a hundred megabytes.
 func decodeSummary(rec store.Record) (*Entry, *storedv1.Leaf, error) {
-	if rec.Label != LabelDecision || len(rec.Body) < largeEntry {
+	if rec.Label != LabelDecision || len(rec.Body) < minSummarizedSize {
 		return DecodeEntry(rec)
 	}
 	leaf, e := &storedv1.Leaf{}, &Entry{Entry: &storedv1.Entry{}, leaf: rec.Body}
@@ -66,23 +66,23 @@ func decodeSummary(rec store.Record) (*Entry, *storedv1.Leaf, error) {
 		return nil, nil, err
 	}
 	e.Hash = tlog.RecordHash(leaf.GetEntry())
-	var short []byte
+	var summary []byte
 	for number, field := range fieldsOf(leaf.GetEntry()) {
 		if number != entryDecision {
-			short = append(short, field...)
+			summary = append(summary, field...)
 			continue
 		}
 		_, _, tag := protowire.ConsumeTag(field)
-		whole, _ := protowire.ConsumeBytes(field[tag:])
+		decision, _ := protowire.ConsumeBytes(field[tag:])
 		var kept []byte
-		for number, field := range fieldsOf(whole) {
+		for number, field := range fieldsOf(decision) {
 			if number != decisionReads && number != decisionNodes {
 				kept = append(kept, field...)
 			}
 		}
-		short = protowire.AppendBytes(append(short, field[:tag]...), kept)
+		summary = protowire.AppendBytes(append(summary, field[:tag]...), kept)
 	}
-	return e, leaf, Decode(store.Record{Key: rec.Key, Body: short}, e.Entry)
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: summary}, e.Entry)
 }
 
 // fieldsOf yields the fields of an encoded message, each with its tag. What cannot be read comes last, with the number zero.

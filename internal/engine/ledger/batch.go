@@ -11,38 +11,38 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Batch is the entries that are written with one sync. It is good only while a proposal builds on it.
+// A Batch is the entries that are written with one sync. It is valid only during a [Write]'s Build.
 type Batch struct {
 	view     graph.View
 	now      value.Instant
 	tree     Tree
-	pointers map[string]uint64
-	sheaf    record.WriteBatch
+	pointers map[string]uint64 // see [Batch.SetPointer]
+	records  record.WriteBatch
 	entries  []*record.Entry
 
-	deadline context.Context // nil until a proposal asks for it
+	deadline context.Context // nil until a write asks for it
 	cancel   context.CancelFunc
 }
 
-// workTime is how long all of a batch's proposals may take for work that they could also do without the lock.
-const workTime = 100 * time.Millisecond
+// maxWorkUnderLock is how long all of a batch's writes together may spend on work, such as deciding again, that they could also do without the lock.
+const maxWorkUnderLock = 100 * time.Millisecond
 
-// Deadline returns a context that ends once that time is up.
+// Deadline returns a context that ends once the batch has used its time for work under the lock.
 func (b *Batch) Deadline() context.Context {
 	if b.deadline == nil {
-		b.deadline, b.cancel = context.WithTimeout(context.Background(), workTime)
+		b.deadline, b.cancel = context.WithTimeout(context.Background(), maxWorkUnderLock)
 	}
 	return b.deadline
 }
 
-func (l *Ledger) newBatch(ctx context.Context, jobs []*job) (*Batch, error) {
+func (l *Ledger) newBatch(ctx context.Context, submissions []*submission) (*Batch, error) {
 	b := &l.batch
 	b.reset()
 	b.view, b.now, b.tree = l.graph.Head(), l.Now(), l.tree
 	var keys []string
-	for _, j := range jobs {
-		for _, p := range j.proposals {
-			keys = append(keys, p.PointerKeys...)
+	for _, s := range submissions {
+		for _, w := range s.writes {
+			keys = append(keys, w.PointerKeys...)
 		}
 	}
 	if len(keys) == 0 {
@@ -63,36 +63,34 @@ func (b *Batch) reset() {
 		b.cancel()
 		b.deadline = nil
 	}
-	b.sheaf.Reset()
+	b.records.Reset()
 	clear(b.entries)
 	b.view, b.entries = graph.View{}, b.entries[:0]
 	clear(b.pointers)
-	if b.pointers == nil {
-		b.pointers = map[string]uint64{}
-	}
 }
 
-// View returns the graph as the entries so far leave it.
+// View returns the graph with all the entries so far, the batch's own included.
 func (b *Batch) View() graph.View { return b.view }
 
 // Now returns the time of the batch's entries.
 func (b *Batch) Now() value.Instant { return b.now }
 
 // Add appends an entry to the log.
-func (b *Batch) Add(draft *record.PreparedEntry) *record.Entry {
-	e := draft.AppendTo(&b.sheaf, b.tree.Size()+1, int64(b.now), b.tree.Append)
-	b.entries, b.view = append(b.entries, e), b.view.WithUncommitted(e)
+func (b *Batch) Add(prepared *record.PreparedEntry) *record.Entry {
+	e := prepared.AppendTo(&b.records, b.tree.Size()+1, int64(b.now), b.tree.Append)
+	b.entries = append(b.entries, e)
+	b.view = b.view.WithUncommitted(e)
 	return e
 }
 
 // Put writes records along with the entries.
-func (b *Batch) Put(recs ...store.Record) { b.sheaf.Records = append(b.sheaf.Records, recs...) }
+func (b *Batch) Put(recs ...store.Record) { b.records.Records = append(b.records.Records, recs...) }
 
-// SetPointer writes a pointer from a key to an entry. No key may be given two.
+// SetPointer stores a pointer: a record that leads from a key, such as an idempotency key, to an entry. A key may be set only once.
 func (b *Batch) SetPointer(key string, e *record.Entry) {
 	b.pointers[key] = e.GetRevision()
 	b.Put(record.Pointer(key, &storedv1.Pointer{Revision: e.GetRevision(), Load: e.GetLoad().GetId()}))
 }
 
-// Pointer returns the revision that one of a proposal's keys leads to, or zero.
+// Pointer returns the revision that one of a write's PointerKeys leads to, or zero.
 func (b *Batch) Pointer(key string) uint64 { return b.pointers[key] }

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// While the log's time is ahead of the host's, it loses one part in slew, so that the two meet again.
-	slew = 16
-	// farBehind is how far the host's clock may be behind the log's without a warning.
-	farBehind = 5 * time.Second
+	// While the log's time is ahead of the host's, it runs slow by one part in slowDownBy, so that the two meet again.
+	slowDownBy = 16
+	// maxQuietLag is how far the host's clock may be behind the log's without a warning.
+	maxQuietLag = 5 * time.Second
 )
 
 // A clock gives the log's time, which is the host's unless that would take it back. It then goes on by the
@@ -20,41 +20,42 @@ const (
 type clock struct {
 	host func() time.Time
 
-	mu     sync.Mutex
-	latest value.Instant // that the log holds, or that now has given
-	from   value.Instant // the last time that came from the host or the log,
-	since  time.Time     // and the host's reading when it did
-	warned bool
+	mu           sync.Mutex
+	latest       value.Instant // that the log holds, or that now has given
+	anchor       value.Instant // the last time that came from the host or the log,
+	hostAtAnchor time.Time     // and the host's time when it did
+	warned       bool
 }
 
 func (c *clock) now() value.Instant {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	reading := c.host()
-	if reading != reading.Round(0) && !c.since.IsZero() { // a clock that is set by hand has no monotonic reading
-		passed := reading.Sub(c.since)
-		c.latest = max(c.latest, c.from.Add(passed-passed/slew))
-		c.warn(c.latest.Time().Sub(reading))
+	hostTime := c.host()
+	isMonotonic := hostTime != hostTime.Round(0) // a test's clock, which is set by hand, is not
+	if isMonotonic && !c.hostAtAnchor.IsZero() {
+		passed := hostTime.Sub(c.hostAtAnchor)
+		c.latest = max(c.latest, c.anchor.Add(passed-passed/slowDownBy))
+		c.warnIfBehind(c.latest.Time().Sub(hostTime))
 	}
-	if host := value.Instant(reading.UnixMicro()); host >= c.latest {
-		c.latest, c.from, c.since = host, host, reading
+	if host := value.Instant(hostTime.UnixMicro()); host >= c.latest {
+		c.latest, c.anchor, c.hostAtAnchor = host, host, hostTime
 	}
 	return c.latest
 }
 
-// reach takes the clock up to an entry's time.
-func (c *clock) reach(t value.Instant) {
+// advanceTo takes the clock up to an entry's time.
+func (c *clock) advanceTo(t value.Instant) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if t > c.latest {
-		c.latest, c.from, c.since = t, t, c.host()
+		c.latest, c.anchor, c.hostAtAnchor = t, t, c.host()
 	}
 }
 
-func (c *clock) warn(behind time.Duration) {
+func (c *clock) warnIfBehind(behind time.Duration) {
 	if behind <= 0 {
 		c.warned = false
-	} else if behind > farBehind && !c.warned {
+	} else if behind > maxQuietLag && !c.warned {
 		c.warned = true
 		slog.Warn("this host's clock is behind the log, whose own time is used until they meet", "behind", behind.Round(time.Second).String())
 	}

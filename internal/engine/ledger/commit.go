@@ -11,151 +11,150 @@ import (
 )
 
 const (
-	// maxBatch is the number of proposals at which the committer stops gathering and writes.
-	maxBatch = 512
-	// maxBehind is how many entries of other processes the committer reads with the
+	// maxBatchWrites is the number of writes at which the committer stops gathering.
+	maxBatchWrites = 512
+	// maxCatchUpUnderLock is how many entries of other processes the committer reads with the
 	// head locked. It reads more without the lock, so that the others need not wait.
-	maxBehind = 16 * maxBatch
+	maxCatchUpUnderLock = 16 * maxBatchWrites
 )
 
-// A Write is a wish to write to the log.
+// A Write is something to add to the log.
 type Write struct {
-	// Build runs under the log's lock, and may be rerun. It must fail, if at all, before it adds to the batch.
+	// Build adds it to a batch. It runs under the log's lock, and is rerun if the store
+	// retries. It must fail, if at all, before it adds anything.
 	Build func(*Batch) error
-	// OnDurable, unless it is nil, runs once what Build added is, even if the caller has stopped waiting. It must not block.
+	// OnDurable may be nil. It runs once what Build added is durable, even if the caller has stopped waiting. It must not block.
 	OnDurable func()
-	// PointerKeys are the pointers that Build will ask for. They are read with those of the whole batch.
+	// PointerKeys are the keys that Build will pass to [Batch.Pointer]. They are read with those of the whole batch.
 	PointerKeys []string
-	// EndsBatch ends the batch. A proposal must set it if later ones could depend on what
-	// it writes, unless that is a decision, a settlement or a pointer: a batch shows only those.
+	// EndsBatch puts later writes in a later batch. Within one batch, a write sees only the decisions,
+	// outcomes and pointers of those before it. So a write of anything else that others may depend on must set it.
 	EndsBatch bool
-	// OwnBatch gives the proposals of one Commit a batch of their own, so that the store has every entry before them.
+	// OwnBatch gives the writes of one Commit a batch to themselves, so that the store already has every entry before them.
 	OwnBatch bool
 }
 
-type job struct {
-	ctx       context.Context
-	proposals []Write
-	errs      []error
-	done      chan struct{}
+// A submission is one call of [Ledger.Commit].
+type submission struct {
+	ctx    context.Context
+	writes []Write
+	errs   []error // one for each write
+	done   chan struct{}
 }
 
 var errClosed = fmt.Errorf("%w: the server is stopping", store.ErrUnavailable)
 
-// Commit builds proposals in order, and returns an error for each: nil once what
-// it added is durable. After an error from the store or from ctx, a proposal may
-// yet have been written.
-func (l *Ledger) Commit(ctx context.Context, proposals ...Write) []error {
-	j := &job{ctx: ctx, proposals: proposals, errs: make([]error, len(proposals)), done: make(chan struct{})}
-	err := errClosed
-	select {
-	case l.queue <- j:
+// Commit builds some writes in order, and returns an error for each: nil once what it added
+// is durable. After an error from the store or from ctx, a write may yet have been stored.
+func (l *Ledger) Commit(ctx context.Context, writes ...Write) []error {
+	s := &submission{ctx: ctx, writes: writes, errs: make([]error, len(writes)), done: make(chan struct{})}
+	for queue := l.queue; ; queue = nil { // send once, and then wait
 		select {
-		case <-j.done:
-			return j.errs
+		case queue <- s:
+		case <-s.done:
+			return s.errs
 		case <-ctx.Done():
-			err = ctx.Err()
+			return slices.Repeat([]error{ctx.Err()}, len(writes))
 		case <-l.stopped:
+			return slices.Repeat([]error{errClosed}, len(writes))
 		}
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-l.stopped:
 	}
-	return slices.Repeat([]error{err}, len(proposals))
 }
 
-// run is the committer. Whatever arrives during one sync goes into the next.
-func (l *Ledger) run(ctx context.Context) {
+// runCommitter is the committer's loop. Whatever arrives during one sync goes into the next.
+func (l *Ledger) runCommitter(ctx context.Context) {
 	defer close(l.stopped)
-	var jobs []*job
+	var gathered []*submission
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-l.queue:
-			if len(jobs) > 1 && len(first.proposals) == 1 {
-				// There are several callers. Those that are ready to run would miss this sync by a moment, and need another.
+			if len(gathered) > 1 && len(first.writes) == 1 {
+				// The last batch had several callers. Those that are ready to run would miss this sync by a moment, and need another.
 				runtime.Gosched()
 			}
-			jobs = l.gather(append(jobs[:0], first))
+			gathered = l.gather(append(gathered[:0], first))
 		}
-		rest := jobs
-		if last := len(jobs) - 1; last > 0 && slices.ContainsFunc(jobs[last].proposals, func(p Write) bool { return p.OwnBatch }) {
-			l.answer(ctx, jobs[:last])
-			rest = jobs[last:]
+		rest := gathered
+		if last := len(gathered) - 1; last > 0 && slices.ContainsFunc(gathered[last].writes, func(w Write) bool { return w.OwnBatch }) {
+			l.commitBatch(ctx, gathered[:last])
+			rest = gathered[last:]
 		}
-		l.answer(ctx, rest)
-		clear(jobs)
+		l.commitBatch(ctx, rest)
+		clear(gathered)
 	}
 }
 
-// answer writes some jobs as one batch, and tells each how that went.
-func (l *Ledger) answer(ctx context.Context, jobs []*job) {
-	err := l.write(ctx, jobs)
-	l.batch.reset()
-	for _, j := range jobs {
-		for i, p := range j.proposals {
-			if j.errs[i] = cmp.Or(err, j.errs[i]); j.errs[i] == nil && p.OnDurable != nil {
-				p.OnDurable()
-			}
-		}
-		close(j.done)
-	}
-}
-
-func (l *Ledger) gather(jobs []*job) []*job {
-	for n := 0; ; {
-		last := jobs[len(jobs)-1].proposals
-		if n += len(last); n >= maxBatch || slices.ContainsFunc(last, func(p Write) bool { return p.EndsBatch || p.OwnBatch }) {
-			return jobs
+// gather adds the submissions that are waiting, until the batch is full or one of them ends it.
+func (l *Ledger) gather(gathered []*submission) []*submission {
+	for count := 0; ; {
+		writes := gathered[len(gathered)-1].writes
+		count += len(writes)
+		if count >= maxBatchWrites || slices.ContainsFunc(writes, func(w Write) bool { return w.EndsBatch || w.OwnBatch }) {
+			return gathered
 		}
 		select {
-		case j := <-l.queue:
-			jobs = append(jobs, j)
+		case s := <-l.queue:
+			gathered = append(gathered, s)
 		default:
-			return jobs
+			return gathered
 		}
 	}
 }
 
-func (l *Ledger) write(ctx context.Context, jobs []*job) error {
+// commitBatch stores some submissions as one batch, and tells each how that went.
+func (l *Ledger) commitBatch(ctx context.Context, submissions []*submission) {
+	err := l.storeBatch(ctx, submissions)
+	l.batch.reset()
+	for _, s := range submissions {
+		for i, w := range s.writes {
+			if s.errs[i] = cmp.Or(err, s.errs[i]); s.errs[i] == nil && w.OnDurable != nil {
+				w.OnDurable()
+			}
+		}
+		close(s.done)
+	}
+}
+
+func (l *Ledger) storeBatch(ctx context.Context, submissions []*submission) error {
 	for {
-		var b *Batch
-		var farHead uint64
-		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, _ uint64, err error) {
-			b = nil
-			if head > l.tree.Size()+maxBehind {
-				farHead = head
+		var b *Batch // nil where this process was too far behind
+		var storedHead uint64
+		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, newHead uint64, err error) {
+			b, storedHead = nil, head
+			if head > l.tree.Size()+maxCatchUpUnderLock {
 				return nil, head, nil
 			}
-			if b, err = l.build(ctx, head, jobs); err != nil {
+			if b, err = l.buildBatch(ctx, head, submissions); err != nil {
 				return nil, 0, err
 			}
-			return b.sheaf.Records, b.tree.Size(), nil
+			return b.records.Records, b.tree.Size(), nil
 		})
-		if err == nil && b != nil {
-			return l.publish(b.tree, b.entries)
-		} else if err == nil {
-			err = l.catchUp(ctx, farHead)
-		}
 		if err != nil {
+			return err
+		} else if b != nil {
+			return l.publish(b.tree, b.entries)
+		}
+		if err := l.catchUp(ctx, storedHead); err != nil {
 			return err
 		}
 	}
 }
 
-func (l *Ledger) build(ctx context.Context, head uint64, jobs []*job) (*Batch, error) {
+// buildBatch runs under the log's lock.
+func (l *Ledger) buildBatch(ctx context.Context, head uint64, submissions []*submission) (*Batch, error) {
 	if err := l.catchUp(ctx, head); err != nil {
 		return nil, err
 	}
-	b, err := l.newBatch(ctx, jobs)
+	b, err := l.newBatch(ctx, submissions)
 	if err != nil {
 		return nil, err
 	}
-	for _, j := range jobs {
-		for i, p := range j.proposals {
-			if j.errs[i] = j.ctx.Err(); j.errs[i] == nil {
-				j.errs[i] = p.Build(b)
+	for _, s := range submissions {
+		for i, w := range s.writes {
+			if s.errs[i] = s.ctx.Err(); s.errs[i] == nil {
+				s.errs[i] = w.Build(b)
 			}
 		}
 	}

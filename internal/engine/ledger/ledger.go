@@ -1,6 +1,15 @@
-// Package ledger gives one tenant's log its single order. One committer writes
-// many entries with one sync, grows the Merkle tree over them, and keeps the
-// graph in step. What the entries say is left to those who propose them.
+// Package ledger gives one tenant's log its single order, and makes its entries durable. What the entries say is left to those who write them.
+//
+// The log is append-only. An entry's position is its revision, and the last revision is the head. One goroutine, the committer, does all the writing:
+//
+//  1. Callers pass a [Write] to [Ledger.Commit], and wait. The committer gathers all that arrived during its last sync.
+//  2. It locks the head in the store, and first reads any entries that other processes have written.
+//  3. It runs each write's Build, which adds entries to a [Batch], and so to the log's Merkle [Tree].
+//  4. It stores the whole batch with one sync, applies it to the graph, and only then answers the callers.
+//
+// A decision takes that path by way of package commit. It is made beforehand, in parallel with others and without the lock. Its Build
+// asks [Batch.View] whether anything that it read has changed since, and if so decides again on that view, which has the
+// batch's earlier entries too. So each decision is the one that the entries before it give, and no verdict leaves before it is durable.
 package ledger
 
 import (
@@ -17,13 +26,13 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// RestoreMarker is the least of the heads that mark a tenant as being restored. Nothing may serve such a tenant.
+// RestoreMarker is added to a tenant's head while a backup is being restored into it. Nothing may serve such a tenant.
 const RestoreMarker = 1 << 62
 
 var errRestoring = errors.New("the tenant is being restored, or a restore of it was cut short; let precept restore finish, or run it again")
 
-// A Listener is told of each standing or live entry when the ledger opens, and of every
-// entry from then on, in order, once it is durable.
+// A Listener is told of the entries that configure the tenant when the ledger opens, and of
+// every entry from then on, in order, once it is durable.
 type Listener func(*record.Entry)
 
 // A Ledger is one tenant's log.
@@ -31,9 +40,9 @@ type Ledger struct {
 	store     store.Store
 	graph     *graph.Graph
 	clock     clock
-	followers []Listener
+	listeners []Listener
 
-	queue   chan *job
+	queue   chan *submission
 	stop    context.CancelFunc
 	stopped chan struct{}
 
@@ -42,62 +51,66 @@ type Ledger struct {
 	batch Batch
 }
 
-// Open brings a new graph and the followers up to the head of the log, and starts the committer.
-func Open(ctx context.Context, s store.Store, g *graph.Graph, host func() time.Time, followers ...Listener) (*Ledger, error) {
-	l := &Ledger{store: s, graph: g, clock: clock{host: host}, followers: followers, queue: make(chan *job, maxBatch), stopped: make(chan struct{})}
+// Open brings a new graph and the listeners up to the head of the log, and starts the committer.
+func Open(ctx context.Context, s store.Store, g *graph.Graph, hostClock func() time.Time, listeners ...Listener) (*Ledger, error) {
+	l := &Ledger{
+		store: s, graph: g, clock: clock{host: hostClock}, listeners: listeners,
+		queue: make(chan *submission, maxBatchWrites), stopped: make(chan struct{}), batch: Batch{pointers: map[string]uint64{}},
+	}
 	var head uint64
 	err := s.Append(ctx, func(h uint64) ([]store.Record, uint64, error) {
-		head = h
+		head = h // appending nothing is how the head is read
 		return nil, h, nil
 	})
 	if err == nil && head >= RestoreMarker {
 		err = errRestoring
 	} else if err == nil {
-		err = l.resume(ctx, head)
+		err = l.loadState(ctx, head)
 	}
 	if err != nil {
 		return nil, err
 	}
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go l.run(ctx)
+	go l.runCommitter(ctx)
 	return l, nil
 }
 
-// resume reads what the log's first head entries leave behind, without reading them all.
-func (l *Ledger) resume(ctx context.Context, head uint64) (err error) {
+// loadState reads the tree, and the entries that configure the tenant and have not expired. It reads no other entry.
+func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 	var last *record.Entry
 	if l.tree, last, err = ReadTree(ctx, l.store, head); err != nil {
 		return err
 	}
 	if last != nil {
-		l.clock.reach(value.Instant(last.GetTime()))
+		l.clock.advanceTo(value.Instant(last.GetTime()))
 	}
-	var standing []*record.Entry
-	for link, r := range map[string]store.Range{record.LinkConfig: {}, record.LinkExpiringConfig: record.ExpiringAfter(int64(l.clock.latest))} {
+	var config []*record.Entry
+	links := map[string]store.Range{record.LinkConfig: {}, record.LinkExpiringConfig: record.ExpiringAfter(int64(l.clock.latest))}
+	for link, r := range links {
 		for e, err := range record.LinkedEntries(ctx, l.store, link, record.TenantTarget, r) {
 			if err != nil {
 				return err
 			} else if e.GetRevision() <= head {
-				standing = append(standing, e)
+				config = append(config, e)
 			}
 		}
 	}
-	slices.SortFunc(standing, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
-	return l.publish(l.tree, standing)
+	slices.SortFunc(config, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
+	return l.publish(l.tree, config)
 }
 
-// publish makes durable entries known to this process.
+// publish applies durable entries to the clock, the graph and the listeners.
 func (l *Ledger) publish(tree Tree, entries []*record.Entry) error {
 	if len(entries) > 0 {
-		l.clock.reach(value.Instant(entries[len(entries)-1].GetTime())) // first, so that whoever sees the entries has their time
+		l.clock.advanceTo(value.Instant(entries[len(entries)-1].GetTime())) // first, so that whoever sees the entries has their time
 	}
 	if err := l.graph.Apply(tree.Size(), entries); err != nil {
 		return err
 	}
 	l.tree = tree
 	for _, e := range entries {
-		for _, follow := range l.followers {
-			follow(e)
+		for _, listen := range l.listeners {
+			listen(e)
 		}
 	}
 	return nil
@@ -112,7 +125,7 @@ func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
 		return fmt.Errorf("%w: its log has shrunk from %d entries to %d; restart the server", store.ErrUnavailable, l.tree.Size(), head)
 	}
 	for l.tree.Size() < head {
-		tree, last := l.tree, min(head, l.tree.Size()+maxBehind)
+		tree, last := l.tree, min(head, l.tree.Size()+maxCatchUpUnderLock)
 		var entries []*record.Entry
 		for e, err := range record.ScanSummaries(ctx, l.store, tree.Size()+1, last) {
 			if err != nil {
@@ -139,7 +152,7 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 	return l.Commit(ctx, Write{Build: func(*Batch) error { return nil }})[0]
 }
 
-// Close stops the committer. Proposals that it has not taken up fail.
+// Close stops the committer. Writes that it has not taken up fail.
 func (l *Ledger) Close() {
 	l.stop()
 	<-l.stopped

@@ -12,7 +12,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// Tree catches up with the log, and returns the tree that this process has grown over its durable
+// Tree catches up with the log, and returns the tree that this process has built over its durable
 // entries. It is not read from the store, so a store that was changed under a server cannot get it signed.
 func (l *Ledger) Tree(ctx context.Context) (Tree, error) {
 	var tree Tree
@@ -45,13 +45,13 @@ func ProveInclusion(ctx context.Context, s store.Store, size uint64, revisions [
 // withHashes runs prove twice: once to learn which hashes it asks for, so that they are read together, and then with them.
 func withHashes(ctx context.Context, s store.Store, prove func(tlog.HashReader) error) error {
 	stored := map[string][]byte{} // by the key of their entry
-	place := func(index int64) (key string, offset int) {
+	locate := func(index int64) (key string, offset int) {
 		level, n := tlog.SplitStoredHashIndex(index)
 		return record.EntryKey(uint64(n+1) << level), level * tlog.HashSize
 	}
 	err := prove(tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
 		for _, index := range indexes {
-			key, _ := place(index)
+			key, _ := locate(index)
 			stored[key] = nil
 		}
 		return make([]tlog.Hash, len(indexes)), nil
@@ -59,7 +59,7 @@ func withHashes(ctx context.Context, s store.Store, prove func(tlog.HashReader) 
 	if err != nil {
 		return err
 	}
-	for keys := range slices.Chunk(slices.Sorted(maps.Keys(stored)), maxBatch) {
+	for keys := range slices.Chunk(slices.Sorted(maps.Keys(stored)), maxBatchWrites) {
 		recs, err := s.Get(ctx, keys)
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func withHashes(ctx context.Context, s store.Store, prove func(tlog.HashReader) 
 	return prove(tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
 		hashes := make([]tlog.Hash, len(indexes))
 		for i, index := range indexes {
-			key, offset := place(index)
+			key, offset := locate(index)
 			if len(stored[key]) < offset+tlog.HashSize {
 				return nil, fmt.Errorf("the log is damaged: the record %q lacks a hash; run precept verify", key)
 			}

@@ -13,11 +13,11 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A Tree is the right edge of an RFC 6962 Merkle tree: enough to grow it, and to
+// A Tree is the right edge of an RFC 6962 Merkle tree: enough to append to it, and to
 // find its root. The rest is stored with the entries. The zero value is empty.
 type Tree struct {
-	size  uint64
-	peaks [63]tlog.Hash // the complete subtrees, at each level that is a bit of size
+	size         uint64
+	subtreeRoots [63]tlog.Hash // the root of the complete subtree at each level whose bit is set in size
 }
 
 // Size returns the number of leaves.
@@ -29,7 +29,7 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {
 		level, _ := tlog.SplitStoredHashIndex(index)
-		hashes[i] = t.peaks[level]
+		hashes[i] = t.subtreeRoots[level]
 	}
 	return hashes, nil
 }
@@ -38,10 +38,11 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 func (t *Tree) Append(leaf tlog.Hash) []byte {
 	top := bits.TrailingZeros64(^t.size)
 	stored := make([]byte, 0, (top+1)*tlog.HashSize)
-	for _, left := range t.peaks[:top] {
-		stored, leaf = append(stored, leaf[:]...), tlog.NodeHash(left, leaf)
+	for _, left := range t.subtreeRoots[:top] {
+		stored = append(stored, leaf[:]...)
+		leaf = tlog.NodeHash(left, leaf)
 	}
-	t.peaks[top] = leaf
+	t.subtreeRoots[top] = leaf
 	t.size++
 	return append(stored, leaf[:]...)
 }
@@ -81,7 +82,7 @@ func ReadTree(ctx context.Context, s store.Store, size uint64) (t Tree, last *re
 		if len(leaf.GetHashes()) != (level+1)*tlog.HashSize {
 			return t, nil, fmt.Errorf("the log is damaged: the record %q has the wrong number of hashes", keys[i])
 		}
-		t.peaks[level] = tlog.Hash(leaf.GetHashes()[level*tlog.HashSize:])
+		t.subtreeRoots[level] = tlog.Hash(leaf.GetHashes()[level*tlog.HashSize:])
 		if i == 0 {
 			last = e
 		}

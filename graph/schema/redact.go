@@ -19,7 +19,7 @@ func (a *Action) Public(args *value.Map) string {
 // the free text. It reports whether there was any.
 func (a *Action) Lasting(args *value.Map) (json string, hadText bool) {
 	r := redactor{dropsText: true}
-	return value.JSON(r.redact(a.Args, args)), r.dropped
+	return value.JSON(r.redact(a.Args, args)), r.droppedText
 }
 
 // HoldsText reports whether the field's value, or any part of it, is free text.
@@ -37,7 +37,7 @@ func (f *Field) isText() bool {
 	return t.Kind == Map || t.Kind == String && len(f.Enum) == 0
 }
 
-type redactor struct{ dropsText, dropped bool }
+type redactor struct{ dropsText, droppedText bool }
 
 func (r *redactor) redact(t *Type, v any) any {
 	switch v := v.(type) {
@@ -66,7 +66,7 @@ func (r *redactor) field(f *Field, v any) any {
 	case f.Personal:
 		return value.Erased{}
 	case r.dropsText && f.isText() && !isEmpty(v):
-		r.dropped = true
+		r.droppedText = true
 		return erasedText
 	}
 	return r.redact(f.Type, v)

@@ -17,15 +17,15 @@ import (
 const ErasedText = "(erased)"
 
 const (
-	goneJSON    = `"` + ErasedText + `"`
+	erasedJSON  = `"` + ErasedText + `"`
 	searchQuery = "find("
 )
 
 // A textField is a field of an entry that may hold free text.
 type textField struct {
-	text    *string
-	standIn string
-	free    bool // it does
+	text       *string
+	standIn    string
+	isFreeText bool
 }
 
 // Note returns the note or the reason that a person gave with an entry, or nothing.
@@ -64,20 +64,20 @@ func SealsText(d *storedv1.Decision) bool { return d.GetEvaluator() >= 4 }
 
 // LacksObligations reports whether the value of one of a decision's obligations was erased.
 func LacksObligations(d *storedv1.Decision) bool {
-	return slices.ContainsFunc(d.GetObligations(), func(o *storedv1.Obligation) bool { return o.GetErasable() && o.GetJson() == goneJSON })
+	return slices.ContainsFunc(d.GetObligations(), func(o *storedv1.Obligation) bool { return o.GetErasable() && o.GetJson() == erasedJSON })
 }
 
-// textFields yields those of a decision, in an order that is part of the format. Nodes and reads come last,
-// since a brief lacks them. Where fromText is set, searches and the ids of nodes that were not found are free text.
-func textFields(d *storedv1.Decision, fromText bool) iter.Seq[textField] {
+// textFields yields the text fields of a decision, in an order that is part of the format. Nodes and reads come last,
+// since a summary lacks them. Where the request had free text, searches and the ids of nodes that were not found are free text.
+func textFields(d *storedv1.Decision, requestHasText bool) iter.Seq[textField] {
 	return func(yield func(textField) bool) {
 		for _, o := range d.GetObligations() {
-			if !yield(textField{&o.Json, goneJSON, o.GetErasable()}) {
+			if !yield(textField{&o.Json, erasedJSON, o.GetErasable()}) {
 				return
 			}
 		}
 		var missing map[uint32]bool
-		if fromText {
+		if requestHasText {
 			missing = missingNodes(d.GetReads())
 		}
 		for i, node := range d.GetNodes() {
@@ -87,7 +87,7 @@ func textFields(d *storedv1.Decision, fromText bool) iter.Seq[textField] {
 			}
 		}
 		for _, r := range d.GetReads() {
-			if !yield(textField{&r.Query, searchQuery + ErasedText + ")", fromText && strings.HasPrefix(r.GetQuery(), searchQuery)}) {
+			if !yield(textField{&r.Query, searchQuery + ErasedText + ")", requestHasText && strings.HasPrefix(r.GetQuery(), searchQuery)}) {
 				return
 			}
 		}
@@ -123,14 +123,14 @@ func mayHoldText(r *storedv1.Read) bool {
 func sealTexts(p *storedv1.Personal, all iter.Seq[textField]) (seal []byte, restore func(), _ error) {
 	var moved []textField
 	var texts []string
-	for at := range all {
-		if at.free || *at.text == at.standIn { // or opening would take it for one that was moved
-			moved, texts = append(moved, at), append(texts, *at.text)
+	for field := range all {
+		if field.isFreeText || *field.text == field.standIn { // or unsealing would take it for one that was moved
+			moved, texts = append(moved, field), append(texts, *field.text)
 		}
 	}
 	restore = func() {
-		for i, at := range moved {
-			*at.text = texts[i]
+		for i, field := range moved {
+			*field.text = texts[i]
 		}
 	}
 	if len(moved) == 0 {
@@ -140,14 +140,14 @@ func sealTexts(p *storedv1.Personal, all iter.Seq[textField]) (seal []byte, rest
 	if err != nil {
 		return nil, restore, err
 	}
-	for _, at := range moved {
-		*at.text = at.standIn
+	for _, field := range moved {
+		*field.text = field.standIn
 	}
 	return Seal(p, string(list)), restore, nil
 }
 
-// openTexts puts an entry's free texts back, if p still has them.
-func (e *Entry) openTexts(p *storedv1.Personal) {
+// unsealTexts puts an entry's free texts back, if p still has them.
+func (e *Entry) unsealTexts(p *storedv1.Personal) {
 	if e.GetTextsSeal() == nil {
 		return
 	}
@@ -160,9 +160,9 @@ func (e *Entry) openTexts(p *storedv1.Personal) {
 	if note := noteOf(e.Entry); note != nil {
 		all = slices.Values([]textField{{text: note, standIn: ErasedText}})
 	}
-	for at := range all {
-		if *at.text == at.standIn && len(texts) > 0 {
-			*at.text, texts = texts[0], texts[1:]
+	for field := range all {
+		if *field.text == field.standIn && len(texts) > 0 {
+			*field.text, texts = texts[0], texts[1:]
 		}
 	}
 	e.TextsSeal = nil
