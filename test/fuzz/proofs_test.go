@@ -165,7 +165,7 @@ func FuzzAssertions(f *testing.F) {
 		}
 		unreadable := json.Unmarshal([]byte(claims), &signed) != nil
 		for _, text := range []string{token, edit(token, at, 1, put)} {
-			a := access.ParseAssertion(text)
+			a := access.ParseOIDCToken(text)
 			if a == nil {
 				continue
 			}

@@ -9,8 +9,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A lever is what one kill switch stops.
-type lever struct{ kind, target string }
+// A switchKey is what one kill switch stops.
+type switchKey struct{ kind, target string }
 
 // The kinds of kill switch.
 const (
@@ -20,32 +20,32 @@ const (
 	ByAction = "action"
 )
 
-// Bar returns a reason that refuses a request before any policy is asked.
-func Bar(code storedv1.Code, format string, args ...any) *storedv1.Reason {
+// Refusal returns a reason that refuses a request before any policy is asked.
+func Refusal(code storedv1.Code, format string, args ...any) *storedv1.Reason {
 	return &storedv1.Reason{Code: code, Message: &storedv1.Value{Text: fmt.Sprintf(format, args...)}}
 }
 
-// Stop returns the reason of a kill switch that stops a caller's action, or nil. With a
+// StopReason returns the reason of a kill switch that stops a caller's action, or nil. With a
 // revision above zero, one that was thrown after that counts, even if it has since been lifted.
-func (s *State) Stop(c *storedv1.Caller, action string, since uint64) *storedv1.Reason {
+func (s *State) StopReason(c *storedv1.Caller, action string, since uint64) *storedv1.Reason {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if len(s.switches) == 0 {
+	if len(s.lastStops) == 0 {
 		return nil
 	}
-	levers := []lever{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
+	levers := []switchKey{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
 	for _, revision := range c.GetGrants() { // stopping a grant to a provider's group stops its members
 		if grant := s.inForce[revision]; grant != nil && IsShared(grant.GetToken()) {
-			levers = append(levers, lever{ByAgent, grant.GetToken().GetName()})
+			levers = append(levers, switchKey{ByAgent, grant.GetToken().GetName()})
 		}
 	}
 	for _, l := range levers {
-		switch e := s.switches[l]; {
+		switch e := s.lastStops[l]; {
 		case e == nil:
 		case e == s.restoreStop():
-			return Bar(storedv1.Code_CODE_STOPPED, "The tenant was stopped at revision %d. %s", e.GetRevision(), e.GetSwitch().GetReason())
+			return Refusal(storedv1.Code_CODE_STOPPED, "The tenant was stopped at revision %d. %s", e.GetRevision(), e.GetSwitch().GetReason())
 		case s.stopped[l] || since > 0 && e.GetRevision() > since:
-			return Bar(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", l.kind, e.GetRevision())
+			return Refusal(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", l.kind, e.GetRevision())
 		}
 	}
 	return nil
@@ -53,7 +53,7 @@ func (s *State) Stop(c *storedv1.Caller, action string, since uint64) *storedv1.
 
 // ActingFor returns the principal of a request that names one, or none.
 func (id *Identity) ActingFor(named string) string {
-	if named == "" && !namesAnyone(id.Token) {
+	if named == "" && !mayActForAnyone(id.Token) {
 		return id.GetPrincipal()
 	}
 	return named
@@ -62,16 +62,16 @@ func (id *Identity) ActingFor(named string) string {
 // Caller returns what a decision needs to know of who makes a request, so that it can be made again without the state.
 func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *storedv1.Caller {
 	c := &storedv1.Caller{Agent: id.GetName(), Task: id.GetTask(), Grants: id.Grants, Entities: id.GetEntities()}
-	if a := in.Actions[r.GetAction()]; a != nil && s.grants(id, a) {
+	if a := in.Actions[r.GetAction()]; a != nil && s.mayPropose(id, a) {
 		c.Actions, c.Observed = []string{a.Name}, s.Observes(a.Name)
 	}
-	c.Refusal = s.Stop(c, r.GetAction(), 0)
+	c.Refusal = s.StopReason(c, r.GetAction(), 0)
 	switch {
 	case c.GetRefusal() != nil:
 	case r.GetDryRun() && !mayDryRun(id.Token):
-		c.Refusal = Bar(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted dry runs.")
-	case !actsFor(id.Token, r.GetPrincipal(), in):
-		c.Refusal = Bar(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted that principal; leave it out.")
+		c.Refusal = Refusal(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted dry runs.")
+	case !mayActFor(id.Token, r.GetPrincipal(), in):
+		c.Refusal = Refusal(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted that principal; leave it out.")
 	}
 	return c
 }
@@ -79,7 +79,7 @@ func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *st
 // Actions returns the names of the actions that an identity may propose, sorted.
 func (s *State) Actions(id *Identity, in *schema.Schema) (names []string) {
 	for name, a := range in.Actions {
-		if s.grants(id, a) {
+		if s.mayPropose(id, a) {
 			names = append(names, name)
 		}
 	}
@@ -87,18 +87,18 @@ func (s *State) Actions(id *Identity, in *schema.Schema) (names []string) {
 	return names
 }
 
-// grants asks a task credential's parents too, since an action's effect may have changed since it was made.
-func (s *State) grants(id *Identity, a *schema.Action) bool {
+// mayPropose asks a task credential's parents too, since an action's effect may have changed since it was made.
+func (s *State) mayPropose(id *Identity, a *schema.Action) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return Has(id.Token, a) && !slices.ContainsFunc(id.GetParents(), func(revision uint64) bool {
+	return HasAction(id.Token, a) && !slices.ContainsFunc(id.GetParents(), func(revision uint64) bool {
 		parent := s.inForce[revision]
-		return parent == nil || parent.GetToken().GetName() == id.GetName() && !Has(parent.GetToken(), a)
+		return parent == nil || parent.GetToken().GetName() == id.GetName() && !HasAction(parent.GetToken(), a)
 	})
 }
 
-func actsFor(t *storedv1.Token, principal string, in *schema.Schema) bool {
-	if namesAnyone(t) || principal == t.GetPrincipal() {
+func mayActFor(t *storedv1.Token, principal string, in *schema.Schema) bool {
+	if mayActForAnyone(t) || principal == t.GetPrincipal() {
 		return true
 	}
 	ref, err := in.ParseRef(principal, in.Principal)

@@ -61,17 +61,17 @@ func asText(v any) string {
 func (c claims) verified(name string) bool {
 	switch name {
 	case "email", "emails":
-		return !c.denies("email_verified") && !c.denies("xms_edov") && (!c.fromEntra() || c["xms_edov"] != nil)
+		return !c.saysFalse("email_verified") && !c.saysFalse("xms_edov") && (!c.fromEntra() || c["xms_edov"] != nil)
 	case "preferred_username", "unique_name": // a provider may fill these from the address
-		return !strings.EqualFold(c.text(name), c.text("email")) || !c.denies("email_verified") && !c.denies("xms_edov")
+		return !strings.EqualFold(c.text(name), c.text("email")) || !c.saysFalse("email_verified") && !c.saysFalse("xms_edov")
 	case "phone_number":
-		return !c.denies("phone_number_verified")
+		return !c.saysFalse("phone_number_verified")
 	}
 	return true
 }
 
-// denies reports whether a flag is there, and is anything but true.
-func (c claims) denies(flag string) bool {
+// saysFalse reports whether a flag is there, and is anything but true.
+func (c claims) saysFalse(flag string) bool {
 	v, said := c[flag]
 	return said && !strings.EqualFold(asText(v), "true") && asText(v) != "1"
 }
@@ -83,15 +83,15 @@ func (c claims) fromEntra() bool {
 	return err == nil && slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+u.Hostname(), "."+domain) })
 }
 
-// withholds reports whether the token says that a claim is kept elsewhere, as Entra does for someone in many groups.
-func (c claims) withholds(name string) bool {
+// omits reports whether the token says that a claim is kept elsewhere, as Entra does for someone in many groups.
+func (c claims) omits(name string) bool {
 	elsewhere, _ := c["_claim_names"].(map[string]any)
 	for outer := range elsewhere {
 		if name == outer || strings.HasPrefix(name, outer+".") {
 			return true
 		}
 	}
-	return name == "groups" && c["hasgroups"] != nil && !c.denies("hasgroups")
+	return name == "groups" && c["hasgroups"] != nil && !c.saysFalse("hasgroups")
 }
 
 // logins returns the names that the token's holder goes by at their provider.

@@ -42,16 +42,16 @@ func checkKnown(field, what string, given, known []string) error {
 	for _, name := range given {
 		if !slices.Contains(known, name) {
 			return input.Errorf("%s: there is no %s %s%s", field, what, input.Quote(name),
-				cmp.Or(input.Hint(name, slices.DeleteFunc(known, func(k string) bool { return k == Any })), "; load the pack that declares it first"))
+				cmp.Or(input.Hint(name, slices.DeleteFunc(known, func(k string) bool { return k == wildcard })), "; load the pack that declares it first"))
 		}
 	}
 	return nil
 }
 
-// Vet checks a new grant, and writes its nodes in full.
-func (s *State) Vet(t *storedv1.Token, in *schema.Schema) error {
-	err := cmp.Or(CheckName(t.GetName()), checkKnown("roles", "role", t.GetRoles(), Roles()), checkRoles(t), vetScope(t, in),
-		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.vetOidc(t))
+// CheckGrant checks a new grant, and writes its nodes in full.
+func (s *State) CheckGrant(t *storedv1.Token, in *schema.Schema) error {
+	err := cmp.Or(CheckName(t.GetName()), checkKnown("roles", "role", t.GetRoles(), Roles()), checkRoles(t), checkScope(t, in),
+		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.checkOidc(t))
 	for _, group := range t.GetGroups() {
 		err = cmp.Or(err, checkLabel("groups", group))
 	}
@@ -69,7 +69,7 @@ func checkRoles(t *storedv1.Token) error {
 		return input.Errorf("roles: an agent can have no other role, or it could undo its own limits; give that role a token of its own")
 	case has(Agent) && !proposes:
 		return input.Errorf(`actions: an agent needs actions or effects; "*" is all actions`)
-	case !has(Agent) && (proposes || len(t.GetEntities()) > 0 || t.GetDryRun() || t.GetPrincipal() == Any):
+	case !has(Agent) && (proposes || len(t.GetEntities()) > 0 || t.GetDryRun() || t.GetPrincipal() == wildcard):
 		return input.Errorf(`roles: actions, effects, entities, dry runs and the principal "*" are for an agent; leave them out`)
 	case has(Ingester) != (len(t.GetSources()) > 0):
 		return input.Errorf("sources: an ingester needs sources, and only an ingester has them")
@@ -81,12 +81,12 @@ func checkRoles(t *storedv1.Token) error {
 	return nil
 }
 
-// vetScope checks what a grant lets an agent propose, and for whom.
-func vetScope(t *storedv1.Token, in *schema.Schema) error {
+// checkScope checks what a grant lets an agent propose, and for whom.
+func checkScope(t *storedv1.Token, in *schema.Schema) error {
 	if n := len(t.GetRoles()) + len(t.GetActions()) + len(t.GetEffects()) + len(t.GetEntities()) + len(t.GetSources()) + len(t.GetGroups()); n > maxListed {
 		return input.Errorf(`the grant lists %d things, and may list %d; use effects, or entities such as "Order/*"`, n, maxListed)
 	}
-	err := cmp.Or(checkKnown("actions", "action", t.GetActions(), append(slices.Collect(maps.Keys(in.Actions)), Any)),
+	err := cmp.Or(checkKnown("actions", "action", t.GetActions(), append(slices.Collect(maps.Keys(in.Actions)), wildcard)),
 		checkKnown("effects", "effect", t.GetEffects(), schema.Effects()))
 	for i := 0; err == nil && i < len(t.GetEntities()); i++ {
 		_, refErr := in.ParseRef(t.GetEntities()[i], nil)
@@ -94,7 +94,7 @@ func vetScope(t *storedv1.Token, in *schema.Schema) error {
 			err = input.Errorf("entities: %v", refErr)
 		}
 	}
-	if err != nil || t.GetPrincipal() == "" || t.GetPrincipal() == Any {
+	if err != nil || t.GetPrincipal() == "" || t.GetPrincipal() == wildcard {
 		return err
 	} else if in.Principal == nil {
 		return input.Errorf("principal: the schema names no principal type; leave it out")

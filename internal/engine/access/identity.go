@@ -26,14 +26,14 @@ const (
 // Roles lists the roles.
 func Roles() []string { return []string{Agent, Executor, Ingester, Author, Reviewer, Analyst, Admin} }
 
-// Any stands for all actions, principals or sources.
-const Any = "*"
+// wildcard stands for all actions, principals or sources.
+const wildcard = "*"
 
 var (
 	// ErrRevoked is the error of a caller whose token has ended since it was recognised.
 	ErrRevoked = errors.New("the token was revoked, or has run out")
-	// ErrUnclear is wrapped by the error of a provider's token that is sound, and does not tell whose rights it has.
-	ErrUnclear = errors.New("the token does not tell whether it is an agent's")
+	// ErrAmbiguousToken is wrapped by the error of a provider's token that is sound, and does not tell whose rights it has.
+	ErrAmbiguousToken = errors.New("the token does not tell whether it is an agent's")
 	// ErrForbidden is wrapped by the error of a caller who may not do what it asks.
 	ErrForbidden = errors.New("not allowed")
 )
@@ -43,8 +43,8 @@ type Identity struct {
 	*storedv1.Token
 	// Grants are the revisions of the entries that it rests on, its own first. It ends with any of them.
 	Grants []uint64
-	// Unplaced is set for a reviewer or an author whose provider should have said which principal they are, and did not.
-	Unplaced error
+	// PrincipalErr is set for a reviewer or an author whose provider should have said which principal they are, and did not.
+	PrincipalErr error
 	// StandIn is set for a reviewer whom a pack's cases make up, and who is therefore none of the staff.
 	StandIn bool
 
@@ -60,11 +60,11 @@ func (id *Identity) Is(roles ...string) bool {
 	return slices.ContainsFunc(id.GetRoles(), func(r string) bool { return r == Admin || slices.Contains(roles, r) })
 }
 
-// Until returns when the identity runs out.
-func (id *Identity) Until() value.Instant { return value.InstantOr(id.Expires, value.Forever) }
+// ExpiresAt returns when the identity runs out.
+func (id *Identity) ExpiresAt() value.Instant { return value.InstantOr(id.Expires, value.Forever) }
 
-// SpeaksFor reports whether the identity may assert a source's facts.
-func (id *Identity) SpeaksFor(source string) bool {
+// MayAssert reports whether the identity may assert a source's facts.
+func (id *Identity) MayAssert(source string) bool {
 	return id.Is(Admin) || slices.Contains(id.GetSources(), source)
 }
 
@@ -73,9 +73,9 @@ func (id *Identity) Owns(c *storedv1.Caller) bool {
 	return c.GetAgent() == id.GetName() && (id.GetTask() == "" || id.GetTask() == c.GetTask())
 }
 
-// Has reports whether a grant has an action, by its name or by its effect.
-func Has(t *storedv1.Token, a *schema.Action) bool {
-	return hasEvery(t) || slices.Contains(t.GetActions(), a.Name) || slices.Contains(t.GetEffects(), a.Effect)
+// HasAction reports whether a grant has an action, by its name or by its effect.
+func HasAction(t *storedv1.Token, a *schema.Action) bool {
+	return hasAllActions(t) || slices.Contains(t.GetActions(), a.Name) || slices.Contains(t.GetEffects(), a.Effect)
 }
 
 func isAgent(t *storedv1.Token) bool { return slices.Contains(t.GetRoles(), Agent) }
@@ -85,8 +85,10 @@ func isAdmin(t *storedv1.Token) bool { return slices.Contains(t.GetRoles(), Admi
 // canApprove reports whether a grant's holder can approve a case or a proposal.
 func canApprove(t *storedv1.Token) bool { return (&Identity{Token: t}).Is(Reviewer, Author) }
 
-func hasEvery(t *storedv1.Token) bool { return isAdmin(t) || slices.Contains(t.GetActions(), Any) }
+func hasAllActions(t *storedv1.Token) bool {
+	return isAdmin(t) || slices.Contains(t.GetActions(), wildcard)
+}
 
-func namesAnyone(t *storedv1.Token) bool { return isAdmin(t) || t.GetPrincipal() == Any }
+func mayActForAnyone(t *storedv1.Token) bool { return isAdmin(t) || t.GetPrincipal() == wildcard }
 
 func mayDryRun(t *storedv1.Token) bool { return isAdmin(t) || t.GetDryRun() }

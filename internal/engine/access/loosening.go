@@ -21,7 +21,7 @@ func (s *State) NeedsApproval(e *storedv1.Entry) *storedv1.Loosening {
 	switch t := e.GetToken(); {
 	case !s.approvalRequired:
 		return nil
-	case t != nil && (canApprove(t) || !isAgent(t) && s.agentMatches[matchOf(t)]):
+	case t != nil && (canApprove(t) || !isAgent(t) && s.isAgentGroup[matchOf(t)]):
 		l.Kind = &storedv1.Loosening_Token{Token: t}
 	case e.GetIssuer().GetJwksUrl() != "":
 		l.Kind = &storedv1.Loosening_Issuer{Issuer: e.GetIssuer()}
@@ -55,12 +55,12 @@ func (s *State) CheckProposed(l *storedv1.Loosening, in *schema.Schema, now valu
 	case value.InstantOr(t.Expires, value.Forever) <= now:
 		return errors.New("its grant would have run out by now")
 	default:
-		return s.Vet(proto.CloneOf(t), in)
+		return s.CheckGrant(proto.CloneOf(t), in)
 	}
 }
 
-// Approvers returns how many grants in force can approve a proposal. One to a provider's group counts as two.
-func (s *State) Approvers(now value.Instant) (n int) {
+// CountApprovers returns how many grants in force can approve a proposal. One to a provider's group counts as two.
+func (s *State) CountApprovers(now value.Instant) (n int) {
 	for _, e := range s.InForce(now) {
 		switch t := e.GetToken(); {
 		case !isAdmin(t) && !slices.Contains(t.GetRoles(), Author):

@@ -10,7 +10,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-func (s *State) setMode(e *record.Entry) {
+func (s *State) followMode(e *record.Entry) {
 	s.epoch++
 	for _, action := range e.GetMode().GetActions() {
 		delete(s.observed, action)
@@ -34,8 +34,8 @@ func (s *State) Observed() map[string]*record.Entry {
 	return maps.Clone(s.observed)
 }
 
-// VetMode refuses a mode for no action, or for one that the schema lacks.
-func VetMode(m *storedv1.Mode, in *schema.Schema) error {
+// CheckMode refuses a mode for no action, or for one that the schema lacks.
+func CheckMode(m *storedv1.Mode, in *schema.Schema) error {
 	if len(m.GetActions()) == 0 {
 		return input.Errorf("actions: name at least one")
 	}

@@ -32,8 +32,8 @@ func CheckURL(field, text string) error {
 	return nil
 }
 
-// VetIssuer checks a provider, or its removal.
-func (s *State) VetIssuer(i *storedv1.Issuer) error {
+// CheckIssuer checks a provider, or its removal.
+func (s *State) CheckIssuer(i *storedv1.Issuer) error {
 	switch {
 	case i.GetJwksUrl() == "":
 		s.mu.RLock()
@@ -49,7 +49,7 @@ func (s *State) VetIssuer(i *storedv1.Issuer) error {
 	return CheckURL("jwks_url", i.GetJwksUrl())
 }
 
-func (s *State) vetOidc(t *storedv1.Token) error {
+func (s *State) checkOidc(t *storedv1.Token) error {
 	match := t.GetOidc()
 	if match == nil {
 		return nil
@@ -88,18 +88,18 @@ func (s *State) Issuers() []string {
 // isOidcName reports whether a name is that of someone whom a provider vouches for, and no grant names.
 func (s *State) isOidcName(name string) bool {
 	issuer, subject, _ := strings.Cut(name, "|")
-	return subject != "" && s.issuers[issuer] > 0 && !s.singled[name]
+	return subject != "" && s.issuers[issuer] > 0 && !s.hadOwnGrant[name]
 }
 
 func oidcName(issuer, subject string) string { return issuer + "|" + subject }
 
-// Vouched returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
+// IdentityFromClaims returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
 // is all that it has, even after that has ended: under a new name it would escape its stops and its caps.
 // Otherwise it has the rights of each grant that matches, and the name "issuer|subject".
-func (s *State) Vouched(issuer *record.Entry, token map[string]any, until value.Instant, reader *graph.Reader) (*Identity, error) {
+func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, until value.Instant, reader *graph.Reader) (*Identity, error) {
 	c, provider := claims(token), issuer.GetIssuer().GetIssuer()
 	name := oidcName(provider, c.text(subjectClaim))
-	matched := s.matching(provider, c, reader.Now())
+	matched := s.matchingGrants(provider, c, reader.Now())
 	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins()}
 	if i := slices.IndexFunc(matched, func(g *Identity) bool { return !IsShared(g.Token) }); i >= 0 {
 		matched = matched[i : i+1]
@@ -115,11 +115,11 @@ func (s *State) Vouched(issuer *record.Entry, token map[string]any, until value.
 	for _, g := range matched {
 		id.Roles, id.Actions, id.Effects = union(id.GetRoles(), g.GetRoles()), union(id.GetActions(), g.GetActions()), union(id.GetEffects(), g.GetEffects())
 		id.Sources, id.Groups, id.DryRun = union(id.GetSources(), g.GetSources()), union(id.GetGroups(), g.GetGroups()), id.GetDryRun() || g.GetDryRun()
-		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.Until())
+		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.ExpiresAt())
 	}
 	id.Grants, id.Expires = append(id.Grants, issuer.GetRevision()), until.Stored()
 	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && canApprove(id.Token) && reader.Schema().Principal != nil {
-		id.Principal, id.Unplaced = principalIn(c, claim, reader)
+		id.Principal, id.PrincipalErr = principalIn(c, claim, reader)
 	}
 	return id, nil
 }
@@ -136,12 +136,12 @@ func matchOf(t *storedv1.Token) claimMatch {
 func (s *State) isAgentsToken(issuer string, c claims) (is bool, _ error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for match, agents := range s.agentMatches {
+	for match, agents := range s.isAgentGroup {
 		if !agents || match.issuer != issuer {
 			continue
-		} else if c.withholds(match.claim) {
+		} else if c.omits(match.claim) {
 			return false, fmt.Errorf("%w, since it leaves out its claim %s; have the provider send only the values that this application uses, or give its subject a grant of its own",
-				ErrUnclear, input.Quote(match.claim))
+				ErrAmbiguousToken, input.Quote(match.claim))
 		}
 		is = is || c.has(match.claim, match.value)
 	}
@@ -162,11 +162,11 @@ func principalIn(c claims, claim string, reader *graph.Reader) (string, error) {
 	return string(ref), nil
 }
 
-// matching returns the grants that some claims match, the newest first.
-func (s *State) matching(issuer string, c claims, now value.Instant) (matched []*Identity) {
+// matchingGrants returns the grants that some claims match, the newest first.
+func (s *State) matchingGrants(issuer string, c claims, now value.Instant) (matched []*Identity) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	singled := s.singled[oidcName(issuer, c.text(subjectClaim))]
+	singled := s.hadOwnGrant[oidcName(issuer, c.text(subjectClaim))]
 	for _, revision := range s.byName {
 		match := matchOf(s.inForce[revision].GetToken())
 		if match.issuer != issuer || singled && match.claim != subjectClaim || !c.has(match.claim, match.value) || !c.verified(match.claim) {

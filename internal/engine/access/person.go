@@ -28,14 +28,14 @@ func aliases(name, principal, subject string) []string {
 	return union(all, nil)
 }
 
-// Cast reports whether a vote is this person's, under whichever of their credentials.
-func (id *Identity) Cast(vote *storedv1.Entry) bool {
+// IsVoter reports whether a vote is this person's, under whichever of their credentials.
+func (id *Identity) IsVoter(vote *storedv1.Entry) bool {
 	return id.hasAlias(slices.Concat(aliases(vote.GetActor(), vote.GetVote().GetPrincipal(), ""), vote.GetVote().GetAliases()))
 }
 
-// Asked reports whether this person made a request, or is the principal that it was made for.
+// IsRequester reports whether this person made a request, or is the principal that it was made for.
 // Someone who has no principal is taken to be the one whose id is their name, or their name at their provider.
-func (id *Identity) Asked(agent string, principal value.Ref) bool {
+func (id *Identity) IsRequester(agent string, principal value.Ref) bool {
 	if id.hasAlias(aliases(agent, "", "")) {
 		return true
 	} else if id.GetPrincipal() != "" {

@@ -21,24 +21,24 @@ import (
 )
 
 const (
-	keysLast     = 5 * time.Minute  // so that a key which the provider withdraws stops working
-	refetchAfter = 10 * time.Second // at the soonest, so that made-up tokens cannot flood the provider
-	fetchTimeout = 5 * time.Second
-	clockSkew    = time.Minute // that a provider's clock may be ahead
-	maxKeySet    = 1 << 20     // bytes
+	keySetTTL          = 5 * time.Minute  // so that a key which the provider withdraws stops working
+	minRefetchInterval = 10 * time.Second // at the soonest, so that made-up tokens cannot flood the provider
+	fetchTimeout       = 5 * time.Second
+	clockSkew          = time.Minute // that a provider's clock may be ahead
+	maxKeySetBytes     = 1 << 20     // bytes
 )
 
-// ErrProviderAway is the error of a token whose provider's keys cannot be had. Anyone can get it, so the cause is only logged.
-var ErrProviderAway = errors.New("the keys of the token's provider cannot be fetched; try again, and see the server's log for the cause")
+// ErrProviderUnavailable is the error of a token whose provider's keys cannot be had. Anyone can get it, so the cause is only logged.
+var ErrProviderUnavailable = errors.New("the keys of the token's provider cannot be fetched; try again, and see the server's log for the cause")
 
-// An Assertion is an OIDC token that has been parsed, and not yet verified.
-type Assertion struct {
+// An OIDCToken is an OIDC token that has been parsed, and not yet verified.
+type OIDCToken struct {
 	Issuer string
 	token  *jwt.JSONWebToken
 }
 
-// ParseAssertion returns nil for a token that is no JWT with a public-key signature.
-func ParseAssertion(token string) *Assertion {
+// ParseOIDCToken returns nil for a token that is no JWT with a public-key signature.
+func ParseOIDCToken(token string) *OIDCToken {
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{
 		jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
 	})
@@ -46,18 +46,18 @@ func ParseAssertion(token string) *Assertion {
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
 		return nil
 	}
-	return &Assertion{claims.Issuer, parsed}
+	return &OIDCToken{claims.Issuer, parsed}
 }
 
 // Providers holds the providers' public keys. The zero value is ready to use.
 type Providers struct{ sets sync.Map } // of *keySet, by address
 
 type keySet struct {
-	held atomic.Pointer[fetchedKeys] // so that a token of a known key never waits for a fetch
+	cached atomic.Pointer[fetchedKeys] // so that a token of a known key never waits for a fetch
 
-	fetching sync.Mutex
-	tried    value.Instant
-	failed   bool
+	fetching        sync.Mutex
+	lastFetch       value.Instant
+	lastFetchFailed bool
 }
 
 type fetchedKeys struct {
@@ -66,7 +66,7 @@ type fetchedKeys struct {
 }
 
 // Verify returns a token's claims and its end. They are nil where it is not the provider's, is for another audience, or is not valid now.
-func (p *Providers) Verify(ctx context.Context, a *Assertion, i *storedv1.Issuer, now value.Instant) (all map[string]any, until value.Instant, _ error) {
+func (p *Providers) Verify(ctx context.Context, a *OIDCToken, i *storedv1.Issuer, now value.Instant) (all map[string]any, until value.Instant, _ error) {
 	set, _ := p.sets.LoadOrStore(i.GetJwksUrl(), &keySet{})
 	header := a.token.Headers[0]
 	keys, err := set.(*keySet).find(ctx, i, header.KeyID, now)
@@ -85,29 +85,29 @@ func (p *Providers) Verify(ctx context.Context, a *Assertion, i *storedv1.Issuer
 
 // find returns the keys that have an id, or all for none. It asks the provider where it holds none.
 func (s *keySet) find(ctx context.Context, i *storedv1.Issuer, id string, now value.Instant) ([]jose.JSONWebKey, error) {
-	if keys := s.fresh(id, now); len(keys) > 0 {
+	if keys := s.cachedKeys(id, now); len(keys) > 0 {
 		return keys, nil
 	}
 	s.fetching.Lock()
 	defer s.fetching.Unlock()
-	if len(s.fresh(id, now)) == 0 && now >= s.tried.Add(refetchAfter) {
+	if len(s.cachedKeys(id, now)) == 0 && now >= s.lastFetch.Add(minRefetchInterval) {
 		keys, err := fetchKeys(context.WithoutCancel(ctx), i.GetJwksUrl())
-		s.tried, s.failed = now, err != nil
-		if s.failed {
+		s.lastFetch, s.lastFetchFailed = now, err != nil
+		if s.lastFetchFailed {
 			slog.Warn("the keys of an OIDC provider cannot be fetched", "issuer", i.GetIssuer(), "error", err)
 		} else {
-			s.held.Store(&fetchedKeys{keys, now})
+			s.cached.Store(&fetchedKeys{keys, now})
 		}
 	}
-	if keys := s.fresh(id, now); len(keys) > 0 || !s.failed {
+	if keys := s.cachedKeys(id, now); len(keys) > 0 || !s.lastFetchFailed {
 		return keys, nil
 	}
-	return nil, ErrProviderAway
+	return nil, ErrProviderUnavailable
 }
 
-func (s *keySet) fresh(id string, now value.Instant) []jose.JSONWebKey {
-	switch held := s.held.Load(); {
-	case held == nil || now >= held.at.Add(keysLast):
+func (s *keySet) cachedKeys(id string, now value.Instant) []jose.JSONWebKey {
+	switch held := s.cached.Load(); {
+	case held == nil || now >= held.at.Add(keySetTTL):
 		return nil
 	case id == "":
 		return held.Keys
@@ -149,5 +149,5 @@ func fetchJSON(ctx context.Context, url string, into any) (err error) {
 	if res.StatusCode != http.StatusOK {
 		return fmt.Errorf("its address answers %s", res.Status)
 	}
-	return json.UnmarshalRead(io.LimitReader(res.Body, maxKeySet), into)
+	return json.UnmarshalRead(io.LimitReader(res.Body, maxKeySetBytes), into)
 }

@@ -11,15 +11,15 @@ import (
 // followSwitch takes a stop or a resume. The stop that a restore wrote stays the tenant's until it is lifted.
 func (s *State) followSwitch(e *record.Entry) {
 	sw := e.GetSwitch()
-	l := lever{sw.GetKind(), sw.GetTarget()}
+	l := switchKey{sw.GetKind(), sw.GetTarget()}
 	if sw.GetStop() && (sw.GetRestored() || l.kind != ByTenant || s.restoreStop() == nil) {
-		s.switches[l] = e
+		s.lastStops[l] = e
 	}
 	s.epoch, s.stopped[l] = s.epoch+1, sw.GetStop()
 	if !sw.GetRestored() {
 		return
 	}
-	s.restored = e.GetRevision()
+	s.restoreRevision = e.GetRevision()
 	// Agents revoke their own task credentials, so no operator could know which to revoke again.
 	for revision, grant := range s.inForce {
 		if grant.GetToken().GetTask() != "" {
@@ -32,7 +32,7 @@ func (s *State) followSwitch(e *record.Entry) {
 func (s *State) BeforeRestore(revision uint64) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return revision < s.restored
+	return revision < s.restoreRevision
 }
 
 // RestoreStop returns the stop that a restore wrote, until the tenant is resumed, and else nil.
@@ -43,8 +43,8 @@ func (s *State) RestoreStop() *record.Entry {
 }
 
 func (s *State) restoreStop() *record.Entry {
-	l := lever{ByTenant, ""}
-	if e := s.switches[l]; s.stopped[l] && e.GetSwitch().GetRestored() {
+	l := switchKey{ByTenant, ""}
+	if e := s.lastStops[l]; s.stopped[l] && e.GetSwitch().GetRestored() {
 		return e
 	}
 	return nil
@@ -56,7 +56,7 @@ func (s *State) CheckRestored(id *Identity) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	stop := s.restoreStop()
-	if stop == nil || len(id.Grants) == 0 || slices.Min(id.Grants) > s.restored || slices.Equal(id.Grants, []uint64{s.byName[Admin]}) {
+	if stop == nil || len(id.Grants) == 0 || slices.Min(id.Grants) > s.restoreRevision || slices.Equal(id.Grants, []uint64{s.byName[Admin]}) {
 		return nil
 	}
 	return fmt.Errorf("%w: the tenant is stopped, and takes no token from its backup but the one named admin, which PRECEPT_ADMIN_TOKEN sets at a start. %s",

@@ -20,30 +20,30 @@ type State struct {
 	// epoch counts the changes that can bear on a request that is under way.
 	epoch uint64
 
-	inForce  map[uint64]*record.Entry // grants and providers, by revision
-	byHash   map[string]uint64
-	byName   map[string]uint64 // of the grants that are no task credentials
-	issuers  map[string]uint64
-	singled  map[string]bool // the providers' subjects that have ever had a grant of their own
-	webhooks map[string]*record.Entry
-	switches map[lever]*record.Entry // the last stop of each
-	stopped  map[lever]bool
-	observed map[string]*record.Entry // by action
-	weights  map[string]int           // about how many bytes each agent's task credentials take
-	pruneAt  int
-	restored uint64 // the revision of the last restore's stop
+	inForce         map[uint64]*record.Entry // grants and providers, by revision
+	byHash          map[string]uint64
+	byName          map[string]uint64 // of the grants that are no task credentials
+	issuers         map[string]uint64
+	hadOwnGrant     map[string]bool // the providers' subjects that have ever had a grant of their own
+	webhooks        map[string]*record.Entry
+	lastStops       map[switchKey]*record.Entry // the last stop of each
+	stopped         map[switchKey]bool
+	observed        map[string]*record.Entry // by action
+	taskBytes       map[string]int           // about how many bytes each agent's task credentials take
+	pruneAt         int
+	restoreRevision uint64 // the revision of the last restore's stop
 
 	approvalRequired bool
-	ended            map[string]bool     // the hashes of the grants' tokens that were revoked or replaced
-	agentMatches     map[claimMatch]bool // whether the last grant on each of a provider's groups was an agent's
+	endedTokens      map[string]bool     // the hashes of the grants' tokens that were revoked or replaced
+	isAgentGroup     map[claimMatch]bool // whether the last grant on each of a provider's groups was an agent's
 }
 
 // NewState returns the state of an empty log.
 func NewState() *State {
 	return &State{
 		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
-		webhooks: map[string]*record.Entry{}, switches: map[lever]*record.Entry{}, stopped: map[lever]bool{}, singled: map[string]bool{},
-		weights: map[string]int{}, observed: map[string]*record.Entry{}, ended: map[string]bool{}, agentMatches: map[claimMatch]bool{},
+		webhooks: map[string]*record.Entry{}, lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{}, hadOwnGrant: map[string]bool{},
+		taskBytes: map[string]int{}, observed: map[string]*record.Entry{}, endedTokens: map[string]bool{}, isAgentGroup: map[claimMatch]bool{},
 	}
 }
 
@@ -60,16 +60,16 @@ func (s *State) Follow(e *record.Entry) {
 			s.end(s.byName[token.GetName()])
 			s.byName[token.GetName()] = e.GetRevision()
 		} else {
-			s.weights[token.GetName()] += weightOf(token)
+			s.taskBytes[token.GetName()] += bytesInMemory(token)
 		}
 		s.inForce[e.GetRevision()] = e
 		if len(token.GetHash()) > 0 {
 			s.byHash[string(token.GetHash())] = e.GetRevision()
 		}
 		if match := token.GetOidc(); match.GetClaim() == subjectClaim {
-			s.singled[oidcName(match.GetIssuer(), match.GetValue())] = true
+			s.hadOwnGrant[oidcName(match.GetIssuer(), match.GetValue())] = true
 		} else if match != nil {
-			s.agentMatches[matchOf(token)] = isAgent(token)
+			s.isAgentGroup[matchOf(token)] = isAgent(token)
 		}
 		if len(s.inForce) >= s.pruneAt {
 			s.prune(value.Instant(e.GetTime()))
@@ -88,7 +88,7 @@ func (s *State) Follow(e *record.Entry) {
 	case sw != nil:
 		s.followSwitch(e)
 	case e.GetMode() != nil:
-		s.setMode(e)
+		s.followMode(e)
 	case e.GetProposal() != nil && e.GetProposal().Required != nil:
 		s.approvalRequired = e.GetProposal().GetRequired()
 	}
@@ -106,23 +106,23 @@ func (s *State) end(revision uint64) {
 		delete(s.issuers, e.GetIssuer().GetIssuer())
 	case t.GetTask() == "":
 		delete(s.byName, t.GetName())
-		s.ended[string(t.GetHash())] = true
+		s.endedTokens[string(t.GetHash())] = true
 	default:
-		s.weights[t.GetName()] -= weightOf(t)
+		s.taskBytes[t.GetName()] -= bytesInMemory(t)
 	}
 }
 
-func weightOf(t *storedv1.Token) int { return 500 + 16*len(t.GetEntities()) + proto.Size(t) }
+func bytesInMemory(t *storedv1.Token) int { return 500 + 16*len(t.GetEntities()) + proto.Size(t) }
 
-// HasRoom reports whether an agent may have one more task credential. Every replica keeps them all in memory.
-func (s *State) HasRoom(agent string, now value.Instant) bool {
+// HasRoomForTask reports whether an agent may have one more task credential. Every replica keeps them all in memory.
+func (s *State) HasRoomForTask(agent string, now value.Instant) bool {
 	const most = 32 << 20
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.weights[agent] >= most {
+	if s.taskBytes[agent] >= most {
 		s.prune(now)
 	}
-	return s.weights[agent] < most
+	return s.taskBytes[agent] < most
 }
 
 // prune forgets the task credentials that have ended. It is due again once their number has doubled.
@@ -148,8 +148,8 @@ func Hash(token string) []byte {
 	return sum[:]
 }
 
-// Bearer returns whom a token identifies, or nil.
-func (s *State) Bearer(token string, now value.Instant) *Identity {
+// IdentityByToken returns whom a token identifies, or nil.
+func (s *State) IdentityByToken(token string, now value.Instant) *Identity {
 	hash := Hash(token)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -161,11 +161,11 @@ func (s *State) HasEnded(token string) bool {
 	hash := Hash(token)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.ended[string(hash)] && s.byHash[string(hash)] == 0
+	return s.endedTokens[string(hash)] && s.byHash[string(hash)] == 0
 }
 
-// Named returns the grant that has a name, or nil.
-func (s *State) Named(name string, now value.Instant) *Identity {
+// IdentityByName returns the grant that has a name, or nil.
+func (s *State) IdentityByName(name string, now value.Instant) *Identity {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.identity(s.byName[name], now)
@@ -187,29 +187,29 @@ func (s *State) identity(revision uint64, now value.Instant) *Identity {
 		return nil
 	}
 	id := &Identity{Token: e.GetToken(), Grants: append([]uint64{revision}, e.GetToken().GetParents()...)}
-	if !s.stand(id.Grants, now) {
+	if !s.allInForce(id.Grants, now) {
 		return nil
 	}
 	return id
 }
 
-// Stand reports whether some grants are all in force.
-func (s *State) Stand(grants []uint64, now value.Instant) bool {
+// AllInForce reports whether some grants are all in force.
+func (s *State) AllInForce(grants []uint64, now value.Instant) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.stand(grants, now)
+	return s.allInForce(grants, now)
 }
 
-func (s *State) stand(grants []uint64, now value.Instant) bool {
+func (s *State) allInForce(grants []uint64, now value.Instant) bool {
 	return !slices.ContainsFunc(grants, func(revision uint64) bool {
 		e := s.inForce[revision]
 		return e == nil || e.GetToken() != nil && value.InstantOr(e.GetToken().Expires, value.Forever) <= now
 	})
 }
 
-// Check returns [ErrRevoked] for an identity that has ended.
-func (s *State) Check(id *Identity, now value.Instant) error {
-	if id.Until() <= now || !s.Stand(id.Grants, now) {
+// CheckInForce returns [ErrRevoked] for an identity that has ended.
+func (s *State) CheckInForce(id *Identity, now value.Instant) error {
+	if id.ExpiresAt() <= now || !s.AllInForce(id.Grants, now) {
 		return ErrRevoked
 	}
 	return nil
@@ -224,22 +224,22 @@ func (s *State) InForce(now value.Instant) (all []*record.Entry) {
 			all = append(all, e)
 		}
 	}
-	for l, e := range s.switches {
+	for l, e := range s.lastStops {
 		if s.stopped[l] {
 			all = append(all, e)
 		}
 	}
-	return inOrder(all)
+	return sortedByRevision(all)
 }
 
 // Webhooks returns the entries of the webhooks, oldest first.
 func (s *State) Webhooks() []*record.Entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return inOrder(slices.Collect(maps.Values(s.webhooks)))
+	return sortedByRevision(slices.Collect(maps.Values(s.webhooks)))
 }
 
-func inOrder(entries []*record.Entry) []*record.Entry {
+func sortedByRevision(entries []*record.Entry) []*record.Entry {
 	slices.SortFunc(entries, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
 	return entries
 }

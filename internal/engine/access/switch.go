@@ -11,13 +11,13 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// VetSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would know.
+// CheckSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would know.
 // A task may be stopped ahead of its first credential.
-func (s *State) VetSwitch(sw *storedv1.Switch, in *schema.Schema) error {
+func (s *State) CheckSwitch(sw *storedv1.Switch, in *schema.Schema) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	switch {
-	case !sw.GetStop() && !s.stopped[lever{sw.GetKind(), sw.GetTarget()}]:
+	case !sw.GetStop() && !s.stopped[switchKey{sw.GetKind(), sw.GetTarget()}]:
 		return input.Errorf("the %s is not stopped; see which are with precept access", strings.TrimSpace(sw.GetKind()+" "+sw.GetTarget()))
 	case !sw.GetStop(), sw.GetKind() == ByTenant && sw.GetTarget() == "":
 		return nil

@@ -25,7 +25,7 @@ func TaskOf(parent *Identity, named string) string {
 // It keeps the agent's name, so that no cap is left behind.
 func Narrow(parent *Identity, t *storedv1.Token, in *schema.Schema) error {
 	t.Name, t.Roles, t.Parents = parent.GetName(), []string{Agent}, parent.Grants
-	t.Principal, t.Expires = parent.ActingFor(t.GetPrincipal()), new(min(t.GetExpires(), int64(parent.Until())))
+	t.Principal, t.Expires = parent.ActingFor(t.GetPrincipal()), new(min(t.GetExpires(), int64(parent.ExpiresAt())))
 	if len(t.GetEntities()) == 0 {
 		t.Entities = parent.GetEntities()
 	}
@@ -37,28 +37,28 @@ func Narrow(parent *Identity, t *storedv1.Token, in *schema.Schema) error {
 		t.Actions, t.Effects = parent.GetActions(), parent.GetEffects()
 	}
 	switch {
-	case t.GetPrincipal() == Any:
+	case t.GetPrincipal() == wildcard:
 		return input.Errorf("principal: a task is for one principal; name it")
 	case len(t.GetParents()) > maxParents:
 		return input.Errorf("the credential has been handed on %d times; make the next from an earlier one", maxParents)
 	}
-	if err := cmp.Or(checkLabel("task", t.GetTask()), vetScope(t, in)); err != nil {
+	if err := cmp.Or(checkLabel("task", t.GetTask()), checkScope(t, in)); err != nil {
 		return err
-	} else if more := beyond(parent, t, in); more != "" {
+	} else if more := extraRight(parent, t, in); more != "" {
 		return fmt.Errorf("%w: a task credential can only narrow the one that it is made from, which lacks %s", ErrForbidden, more)
 	}
 	return nil
 }
 
-// beyond names something that t has and its parent lacks, or nothing.
-func beyond(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
+// extraRight names something that t has and its parent lacks, or nothing.
+func extraRight(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
 	for _, name := range t.GetActions() {
-		if !hasEvery(parent.Token) && (name == Any || !Has(parent.Token, in.Actions[name])) {
+		if !hasAllActions(parent.Token) && (name == wildcard || !HasAction(parent.Token, in.Actions[name])) {
 			return "the action " + name
 		}
 	}
 	for _, effect := range t.GetEffects() {
-		if !hasEvery(parent.Token) && !slices.Contains(parent.GetEffects(), effect) {
+		if !hasAllActions(parent.Token) && !slices.Contains(parent.GetEffects(), effect) {
 			return "the effect " + effect
 		}
 	}
@@ -70,7 +70,7 @@ func beyond(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
 	switch {
 	case parent.GetTask() != "" && t.GetTask() != parent.GetTask():
 		return "the task " + t.GetTask()
-	case !actsFor(parent.Token, t.GetPrincipal(), in):
+	case !mayActFor(parent.Token, t.GetPrincipal(), in):
 		return "the principal " + t.GetPrincipal()
 	case t.GetDryRun() && !mayDryRun(parent.Token):
 		return "dry runs"

@@ -38,7 +38,7 @@ type Auditor struct {
 
 // Find returns the entry of a decision.
 func (a *Auditor) Find(ctx context.Context, id string) (*record.Entry, error) {
-	e, err := a.FindBrief(ctx, id)
+	e, err := a.FindSummary(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +52,8 @@ func whole(ctx context.Context, e *record.Entry) (*record.Entry, error) {
 	return e.Full()
 }
 
-// FindBrief is [Auditor.Find] for those who need neither the decision's nodes nor its reads.
-func (a *Auditor) FindBrief(ctx context.Context, id string) (*record.Entry, error) {
+// FindSummary is [Auditor.Find] for those who need neither the decision's nodes nor its reads.
+func (a *Auditor) FindSummary(ctx context.Context, id string) (*record.Entry, error) {
 	if revision, ok := record.RevisionOf(id); ok && revision <= a.Graph.Head().Revision() {
 		e, err := record.GetSummary(ctx, a.Store, revision)
 		if err != nil || e != nil && e.GetDecision() != nil && e.ID() == id {
@@ -74,11 +74,11 @@ func (a *Auditor) viewOf(e *record.Entry) graph.View { return a.Graph.Head().At(
 // Summary returns a decision without its trace.
 func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
 	out := &preceptv1.Decision{} // inlined, it stays on the stack of a caller that only takes some fields
-	a.summarise(e, out)
+	a.fillSummary(e, out)
 	return out
 }
 
-func (a *Auditor) summarise(e *record.Entry, out *preceptv1.Decision) {
+func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 	d := e.GetDecision()
 	*out = preceptv1.Decision{
 		DecisionId: e.ID(), Revision: e.GetRevision(), RecordedAt: timestampOf(value.Instant(e.GetTime())),

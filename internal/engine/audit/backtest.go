@@ -38,11 +38,11 @@ func Loaded(view graph.View, names []string) (*storedv1.Pack, error) {
 		if numbered && (err != nil || version == 0) {
 			return nil, input.Errorf("versions: %s is not a policy and a version; write it like refunds.standard@2", input.Quote(text))
 		}
-		p := first(slices.Concat(rules.Histories(d.Policies())...), func(p *storedv1.Policy) bool {
-			return p.GetName().GetText() == name && fits(uint32(version), p.GetVersion())
+		p := firstMatch(slices.Concat(rules.Histories(d.Policies())...), func(p *storedv1.Policy) bool {
+			return p.GetName().GetText() == name && passes(uint32(version), p.GetVersion())
 		})
 		if p == nil {
-			return nil, noVersion(d, name, uint32(version))
+			return nil, NoVersion(d, name, uint32(version))
 		} else if !slices.Contains(pack.GetPolicies(), p) {
 			pack.Policies = append(pack.Policies, p)
 		}
@@ -55,37 +55,37 @@ func (a *Auditor) Backtest(ctx context.Context, head graph.View, draft Draft, re
 	if len(draft.GetPolicies()) == 0 && draft.GetSchema() == nil {
 		return nil, input.Errorf("the draft changes nothing: the tenant has its schema and all its versions; edit a policy, or name a loaded version to test")
 	}
-	s := &supposition{head: head.Definitions().Schema}
-	s.schema = s.head
+	s := &draftInForce{headSchema: head.Definitions().Schema}
+	s.schema = s.headSchema
 	if draft.GetSchema() != nil {
 		if s.schema, err = schema.New(draft.GetSchema()); err != nil {
 			return nil, err
 		}
 		s.notes = []string{"the schema's changes, at all times"}
 	}
-	for _, h := range rules.Histories(s.tried(draft.GetPolicies())) {
-		s.take(h, head.Definitions().Policies(), draft.KeepDates)
+	for _, h := range rules.Histories(s.versionsToTry(draft.GetPolicies())) {
+		s.addPolicy(h, head.Definitions().Policies(), draft.KeepDates)
 	}
 	res = &preceptv1.BacktestResponse{Draft: s.notes}
-	if res.Report, err = (&trial{Auditor: a, head: head, masked: masked, supposing: s.terms}).run(ctx, req); err != nil {
+	if res.Report, err = (&run{Auditor: a, head: head, masked: masked, substitute: s.ruleset}).report(ctx, req); err != nil {
 		return nil, err
 	}
 	res.Report.Method = backtestMethod
 	return res, nil
 }
 
-// A supposition is a draft, put in force in the past.
-type supposition struct {
-	head, schema *schema.Schema
-	versions     []*storedv1.Policy
-	edits        []*storedv1.Policy // those among them that stand in for a loaded one
-	alone        []string           // the policies whose other versions are set aside
-	notes        []string
+// A draftInForce is a draft, put in force in the past.
+type draftInForce struct {
+	headSchema, schema *schema.Schema
+	versions           []*storedv1.Policy
+	edits              []*storedv1.Policy // those among them that stand in for a loaded one
+	replacedPolicies   []string           // the policies whose other versions are set aside
+	notes              []string
 }
 
-// tried returns the versions of a draft that are put in force. Those in shadow
+// versionsToTry returns the versions of a draft that are put in force. Those in shadow
 // are among them only if it has no others, whose flips they could hide.
-func (s *supposition) tried(versions []*storedv1.Policy) []*storedv1.Policy {
+func (s *draftInForce) versionsToTry(versions []*storedv1.Policy) []*storedv1.Policy {
 	enforced := rules.Enforced(versions)
 	if len(enforced) == 0 {
 		return versions
@@ -98,10 +98,10 @@ func (s *supposition) tried(versions []*storedv1.Policy) []*storedv1.Policy {
 	return enforced
 }
 
-// take adds a policy's versions. The highest governs at all times, unless it is an edit of one that is loaded:
+// addPolicy adds a policy's versions. The highest governs at all times, unless it is an edit of one that is loaded:
 // that takes the place of the original, and so keeps its dates, and has no say before the original was loaded.
 // A new version below a loaded one keeps its dates too.
-func (s *supposition) take(h rules.History, loaded []*storedv1.Policy, keepDates bool) {
+func (s *draftInForce) addPolicy(h rules.History, loaded []*storedv1.Policy, keepDates bool) {
 	isEdit := func(p *storedv1.Policy) bool { return hasVersion(loaded, p) && !slices.Contains(loaded, p) }
 	isBelow := !hasVersion(loaded, h[0]) && len(rules.Above(loaded, h[0])) > 0
 	if keepDates || isEdit(h[0]) || isBelow {
@@ -122,7 +122,7 @@ func (s *supposition) take(h rules.History, loaded []*storedv1.Policy, keepDates
 	if len(h) > 1 {
 		note += ", and so not the draft's lower versions"
 	}
-	s.versions, s.alone, s.notes = append(s.versions, always), append(s.alone, h.Name()), append(s.notes, note)
+	s.versions, s.replacedPolicies, s.notes = append(s.versions, always), append(s.replacedPolicies, h.Name()), append(s.notes, note)
 }
 
 func hasVersion(versions []*storedv1.Policy, p *storedv1.Policy) bool {
@@ -140,8 +140,8 @@ func datesOf(p *storedv1.Policy) string {
 	}
 }
 
-// terms changes as little as it can of some definitions: it keeps their schema, if the draft can do with that.
-func (s *supposition) terms(then *graph.Definitions) (t terms, err error) {
+// ruleset changes as little as it can of some definitions: it keeps their schema, if the draft can do with that.
+func (s *draftInForce) ruleset(then *graph.Definitions) (t ruleset, err error) {
 	loaded := then.Policies()
 	versions := slices.DeleteFunc(slices.Clone(s.versions), func(p *storedv1.Policy) bool { return slices.Contains(s.edits, p) && !hasVersion(loaded, p) })
 	for i, p := range versions {
@@ -151,12 +151,12 @@ func (s *supposition) terms(then *graph.Definitions) (t terms, err error) {
 		}
 	}
 	all := append(slices.DeleteFunc(loaded, func(p *storedv1.Policy) bool {
-		return p.GetShadow() || slices.Contains(s.alone, p.GetName().GetText()) || hasVersion(versions, p)
+		return p.GetShadow() || slices.Contains(s.replacedPolicies, p.GetName().GetText()) || hasVersion(versions, p)
 	}), versions...)
-	if t = (terms{then.Schema, rules.NewSet(then.Schema, all)}); s.schema == s.head && t.policies.Compiles(versions) {
+	if t = (ruleset{then.Schema, rules.NewSet(then.Schema, all)}); s.schema == s.headSchema && t.policies.Compiles(versions) {
 		return t, nil
 	}
-	if t.schema, err = asThen(s.schema, s.head, then.Schema); err == nil {
+	if t.schema, err = schemaForEarlierRequest(s.schema, s.headSchema, then.Schema); err == nil {
 		t.policies = rules.NewSet(t.schema, all)
 	}
 	return t, err

@@ -111,21 +111,21 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 	case e.GetToken() != nil:
 		return "grant", "granted " + holderOf(e.GetToken()) + ": " + record.DescribeRights(e.GetToken())
 	case e.GetRevocation() != nil:
-		return "revocation", noted(fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken())), e.GetRevocation().GetReason())
+		return "revocation", withNote(fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken())), e.GetRevocation().GetReason())
 	case v.GetApproves():
-		return "approval", noted(fmt.Sprintf("approved %s until %s", describeCase(target), toSecond(v.GetExpires())), v.GetNote())
+		return "approval", withNote(fmt.Sprintf("approved %s until %s", describeCase(target), toSecond(v.GetExpires())), v.GetNote())
 	case v.GetWithdraws() > 0:
-		return "withdrawal", noted("withdrew their answer to "+describeCase(target), v.GetNote())
+		return "withdrawal", withNote("withdrew their answer to "+describeCase(target), v.GetNote())
 	case v != nil:
-		return "rejection", noted("rejected "+describeCase(target), v.GetNote())
+		return "rejection", withNote("rejected "+describeCase(target), v.GetNote())
 	case s.GetStop():
-		return "switch", noted(strings.TrimSpace("stopped the "+s.GetKind()+" "+s.GetTarget()), s.GetReason())
+		return "switch", withNote(strings.TrimSpace("stopped the "+s.GetKind()+" "+s.GetTarget()), s.GetReason())
 	case s != nil:
-		return "switch", noted(strings.TrimSpace("resumed the "+s.GetKind()+" "+s.GetTarget()), s.GetReason())
+		return "switch", withNote(strings.TrimSpace("resumed the "+s.GetKind()+" "+s.GetTarget()), s.GetReason())
 	case e.GetMode().GetObserve():
-		return "mode", noted("began to observe "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
+		return "mode", withNote("began to observe "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
 	case e.GetMode() != nil:
-		return "mode", noted("began to enforce "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
+		return "mode", withNote("began to enforce "+strings.Join(e.GetMode().GetActions(), ", "), e.GetMode().GetReason())
 	case i.GetJwksUrl() != "":
 		trust := fmt.Sprintf("trusted %s for the audience %s, with keys from %s", i.GetIssuer(), i.GetAudience(), hostOf(i.GetJwksUrl()))
 		if i.GetPrincipalClaim() != "" {
@@ -157,7 +157,7 @@ func describeCase(e *record.Entry) string {
 
 func toSecond(t int64) string { return value.Instant(t).Time().Format(time.RFC3339) }
 
-func noted(summary, note string) string {
+func withNote(summary, note string) string {
 	if note == "" {
 		return summary
 	}

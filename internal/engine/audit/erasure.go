@@ -19,5 +19,5 @@ func describeErasure(e *storedv1.Erasure) (kind, summary string) {
 	if len(whose) > shown {
 		whose = append(whose[:shown], fmt.Sprint("and ", len(whose)-shown, " more"))
 	}
-	return "erasure", noted("began to erase the personal values of "+strings.Join(whose, ", "), e.GetReason())
+	return "erasure", withNote("began to erase the personal values of "+strings.Join(whose, ", "), e.GetReason())
 }

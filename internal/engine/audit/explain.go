@@ -14,24 +14,24 @@ import (
 
 // Explain says what would change a decision, and what it would be in hindsight and now. It leaves the precedents out.
 func (a *Auditor) Explain(ctx context.Context, e *record.Entry, now value.Instant) (res *preceptv1.ExplainDecisionResponse, err error) {
-	res = &preceptv1.ExplainDecisionResponse{Sentence: a.sentence(e)}
-	view := a.graphFor(e)
-	if res.Obstacles, err = a.obstacles(ctx, view.At(e.GetRevision()-1), e); err != nil || record.Erased(e.GetDecision().GetRequest().GetArgs()) {
+	res = &preceptv1.ExplainDecisionResponse{Sentence: a.Sentence(e)}
+	view := a.GraphFor(e)
+	if res.Obstacles, err = a.Obstacles(ctx, view.At(e.GetRevision()-1), e); err != nil || record.Erased(e.GetDecision().GetRequest().GetArgs()) {
 		return res, err
 	}
-	r, err := a.inHindsight(view).try(ctx, view, e)
+	r, err := a.lookBackRun(view).rerun(ctx, view, e)
 	if err == nil {
-		res.InHindsight, err = rerunOf(ctx, r)
+		res.InHindsight, err = describeRerun(ctx, r)
 	}
 	if err == nil {
-		res.Today, err = a.today(ctx, e, now)
+		res.Today, err = a.decideToday(ctx, e, now)
 	}
 	return res, err
 }
 
-// today decides a recorded request as a new one, which does not count against itself. Who
+// decideToday decides a recorded request as a new one, which does not count against itself. Who
 // may ask is taken as it was, but what was only stopped, spent or rejected then is heard.
-func (a *Auditor) today(ctx context.Context, e *record.Entry, now value.Instant) (_ *preceptv1.Rerun, err error) {
+func (a *Auditor) decideToday(ctx context.Context, e *record.Entry, now value.Instant) (_ *preceptv1.Rerun, err error) {
 	was, head := e.GetDecision(), a.Graph.Head()
 	caller := proto.CloneOf(was.GetCaller())
 	if caller.GetRefusal().GetCode() != storedv1.Code_CODE_NOT_GRANTED {
@@ -47,9 +47,9 @@ func (a *Auditor) today(ctx context.Context, e *record.Entry, now value.Instant)
 		}
 		reader.ExcludeDecisions(later.GetRevision())
 	}
-	r := result{Entry: e, view: head, terms: terms{reader.Schema(), a.Catalog.Of(head)}}
-	if r.is, err = decide.Decide(reader, decide.Input{Policies: r.terms.policies, Request: was.GetRequest(), Caller: caller}); err != nil {
+	r := rerun{Entry: e, view: head, ruleset: ruleset{reader.Schema(), a.Catalog.Of(head)}}
+	if r.decision, err = decide.Decide(reader, decide.Input{Policies: r.ruleset.policies, Request: was.GetRequest(), Caller: caller}); err != nil {
 		return nil, err
 	}
-	return rerunOf(ctx, r)
+	return describeRerun(ctx, r)
 }

@@ -27,7 +27,7 @@ func (a *Auditor) History(ctx context.Context, req *preceptv1.GetNodeHistoryRequ
 		if !known.IsValid() {
 			return nil, input.Errorf("known_at: it is not a time in the years 1 to 9999")
 		}
-		next, err := a.firstAt(ctx, value.InstantOf(known.AsTime())+1, view.Revision())
+		next, err := a.firstRevisionAt(ctx, value.InstantOf(known.AsTime())+1, view.Revision())
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +52,7 @@ func (a *Auditor) History(ctx context.Context, req *preceptv1.GetNodeHistoryRequ
 
 	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision()}
 	facts = facts[min(start, uint64(len(facts))):]
-	if size := min(cmp.Or(int(req.GetPageSize()), maxPage), maxPage); len(facts) > size {
+	if size := min(cmp.Or(int(req.GetPageSize()), MaxPage), MaxPage); len(facts) > size {
 		facts, res.NextPageToken = facts[:size], strconv.FormatUint(start+uint64(size), 10)
 	}
 	var loads []uint64
@@ -75,7 +75,7 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, err
 	if err := reader.RecordReads(&reads, &record.Arena{}); err != nil {
 		return nil, err
 	}
-	all, err := readingsOf(reader, &reads)
+	all, err := Readings(reader, &reads)
 	if err != nil {
 		return nil, err
 	}

@@ -102,7 +102,7 @@ func (c *indexChecker) expectLinks(ctx context.Context, key string, links []stor
 }
 
 func (c *indexChecker) lookUp(ctx context.Context) error {
-	if err := c.strikeFound(ctx); err != nil {
+	if err := c.removeFoundLinks(ctx); err != nil {
 		return err
 	}
 	for list, x := range c.links {
@@ -128,8 +128,8 @@ func (c *indexChecker) lookUp(ctx context.Context) error {
 	return nil
 }
 
-// strikeFound leaves only the links that are missing. A store answers for one target at a time, so several are asked at once.
-func (c *indexChecker) strikeFound(ctx context.Context) error {
+// removeFoundLinks leaves only the links that are missing. A store answers for one target at a time, so several are asked at once.
+func (c *indexChecker) removeFoundLinks(ctx context.Context) error {
 	lists := slices.Collect(maps.Keys(c.links))
 	var errs [8]error
 	var all sync.WaitGroup

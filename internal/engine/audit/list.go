@@ -19,7 +19,7 @@ import (
 
 const (
 	defaultPage = 50
-	maxPage     = 1000
+	MaxPage     = 1000
 	// maxSearched is about how many entries are looked at for one page.
 	maxSearched = 2500
 )
@@ -27,17 +27,17 @@ const (
 func parsePageToken(token string) (uint64, error) {
 	n, err := strconv.ParseUint(cmp.Or(token, "0"), 10, 63)
 	if err != nil {
-		return 0, badPageToken(token)
+		return 0, BadPageToken(token)
 	}
 	return n, nil
 }
 
-func badPageToken(token string) error {
+func BadPageToken(token string) error {
 	return input.Errorf("page_token: %s is not one that this call returned", input.Quote(token))
 }
 
 // PageSize returns how many items a page has, for the size that was asked for.
-func PageSize(asked uint32) int { return min(cmp.Or(int(asked), defaultPage), maxPage) }
+func PageSize(asked uint32) int { return min(cmp.Or(int(asked), defaultPage), MaxPage) }
 
 // Reviews yields the decisions whose verdict is REVIEW, from a page token down.
 func (a *Auditor) Reviews(ctx context.Context, pageToken string) iter.Seq2[*record.Entry, error] {
@@ -61,25 +61,25 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 	} else if _, known := preceptv1.Rollout_name[int32(req.GetRollout())]; !known {
 		return nil, input.Errorf("rollout: there is no kind %d", req.GetRollout())
 	}
-	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetRule()), checkReliance(a.Graph.Head(), req.GetReliedOn())); err != nil {
+	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetRule()), checkReliedOn(a.Graph.Head(), req.GetReliedOn())); err != nil {
 		return nil, err
 	}
 	head := a.Graph.Head().Revision()
-	within, err := a.spanOf(ctx, req.GetSince(), req.GetUntil(), min(cmp.Or(last, head), head))
+	within, err := a.SpanOf(ctx, req.GetSince(), req.GetUntil(), min(cmp.Or(last, head), head))
 	if err != nil {
 		return nil, err
 	}
-	within.first = max(within.first, reliedSince(a.Graph.Head(), req.GetReliedOn()))
+	within.First = max(within.First, reliedSince(a.Graph.Head(), req.GetReliedOn()))
 	res, size := &preceptv1.ListDecisionsResponse{}, PageSize(req.GetPageSize())
-	for s := (search{a.Store, within, indexesOf(req), 0}); !s.done(); {
+	for s := (search{a.Store, within, indexesOf(req), 0}); !s.IsEmpty(); {
 		if s.read >= maxSearched {
-			res.NextPageToken = strconv.FormatUint(s.last, 10)
+			res.NextPageToken = strconv.FormatUint(s.Last, 10)
 			break
 		}
 		entries, err := s.next(ctx, size+1)
 		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !matches(req, e.GetDecision()) })
 		if err == nil {
-			entries, err = a.relying(ctx, entries, req.GetReliedOn())
+			entries, err = a.filterReliedOn(ctx, entries, req.GetReliedOn())
 		}
 		if err != nil {
 			return nil, err
@@ -95,7 +95,7 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 	return res, nil
 }
 
-// checkRule refuses a name that [nameOf] gives to no reason, since "it stood against nothing" would mislead.
+// checkRule refuses a name that [ReasonName] gives to no reason, since "it stood against nothing" would mislead.
 func checkRule(head graph.View, name string) error {
 	var names []string
 	for _, v := range head.Definitions().Versions {
@@ -112,10 +112,10 @@ func checkRule(head graph.View, name string) error {
 }
 
 // indexesOf returns the links that every match of a request has, the likeliest to be narrow first.
-func indexesOf(req *preceptv1.ListDecisionsRequest) (all []index) {
+func indexesOf(req *preceptv1.ListDecisionsRequest) (all []searchIndex) {
 	add := func(has bool, link, to string) {
 		if has {
-			all = append(all, index{link: link, to: to})
+			all = append(all, searchIndex{link: link, to: to})
 		}
 	}
 	add(req.GetNode() != "", record.LinkAbout, record.NodeTarget(req.GetNode()))
@@ -130,7 +130,7 @@ func indexesOf(req *preceptv1.ListDecisionsRequest) (all []index) {
 }
 
 func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
-	names := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || nameOf(r) == req.GetRule() }
+	names := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || ReasonName(r) == req.GetRule() }
 	verdict, reasons := d.GetVerdict(), d.GetReasons()
 	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {
 		other := unenforced(d, req.GetRollout())
@@ -139,29 +139,29 @@ func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
 			return false
 		}
 	}
-	return d != nil && fits(req.GetAction(), d.GetRequest().GetAction()) && fits(req.GetAgent(), d.GetCaller().GetAgent()) &&
-		fits(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
+	return d != nil && passes(req.GetAction(), d.GetRequest().GetAction()) && passes(req.GetAgent(), d.GetCaller().GetAgent()) &&
+		passes(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
 		(req.GetRule() == "" || slices.ContainsFunc(reasons, names))
 }
 
-// fits reports whether a value passes a filter, which is empty for all.
-func fits[T comparable](filter, v T) bool {
+// passes reports whether a value passes a filter, which is empty for all.
+func passes[T comparable](filter, v T) bool {
 	var all T
 	return filter == all || filter == v
 }
 
-// nameOf returns the rule that a reason names; or else its policy; or else its code.
-func nameOf(r *storedv1.Reason) string {
+// ReasonName returns the rule that a reason names; or else its policy; or else its code.
+func ReasonName(r *storedv1.Reason) string {
 	if r.GetRuleId() != "" {
 		return r.GetPolicy() + "#" + r.GetRuleId()
 	}
 	return cmp.Or(r.GetPolicy(), strings.TrimPrefix(r.GetCode().String(), "CODE_"))
 }
 
-// namesOf returns the names of some reasons, each once.
-func namesOf(reasons []*storedv1.Reason) (names []string) {
+// ReasonNames returns the names of some reasons, each once.
+func ReasonNames(reasons []*storedv1.Reason) (names []string) {
 	for _, r := range reasons {
-		if name := nameOf(r); !slices.Contains(names, name) {
+		if name := ReasonName(r); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

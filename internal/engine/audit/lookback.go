@@ -17,12 +17,12 @@ import (
 const (
 	lookBackMethod = "Each ALLOW is judged at its own time, by the policies of that time and the earlier decisions as they really " +
 		"came out, with all the facts that have been loaded since. A fact bears on it only if it is valid at that time."
-	maxLearnt = 10
+	maxLaterFacts = 10
 )
 
 // LookBack decides recorded ALLOWs again with all that is now known about their time.
 func (a *Auditor) LookBack(ctx context.Context, req Paging) (*preceptv1.LookBackResponse, error) {
-	report, err := a.inHindsight(a.Graph.Head()).run(ctx, req)
+	report, err := a.lookBackRun(a.Graph.Head()).report(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -30,41 +30,41 @@ func (a *Auditor) LookBack(ctx context.Context, req Paging) (*preceptv1.LookBack
 	return &preceptv1.LookBackResponse{Report: report}, nil
 }
 
-// inHindsight returns the trial that has today's facts, and so today's sources too.
-func (a *Auditor) inHindsight(head graph.View) *trial {
+// lookBackRun returns the trial that has today's facts, and so today's sources too.
+func (a *Auditor) lookBackRun(head graph.View) *run {
 	today := head.Definitions().Schema
-	return &trial{Auditor: a, head: head, hindsight: true, supposing: func(then *graph.Definitions) (terms, error) {
+	return &run{Auditor: a, head: head, isLookBack: true, substitute: func(then *graph.Definitions) (ruleset, error) {
 		if then.Schema == today {
-			return terms{today, a.Catalog.Of(head.At(then.Revision))}, nil
+			return ruleset{today, a.Catalog.Of(head.At(then.Revision))}, nil
 		}
-		s, err := asThen(today, today, then.Schema)
+		s, err := schemaForEarlierRequest(today, today, then.Schema)
 		if err != nil {
-			return terms{}, err
+			return ruleset{}, err
 		}
-		return terms{s, rules.NewSet(s, rules.Enforced(then.Policies()))}, nil
+		return ruleset{s, rules.NewSet(s, rules.Enforced(then.Policies()))}, nil
 	}}
 }
 
-// rerunOf puts a result into words. Where its view has later facts, it lists those that its reasons read.
-func rerunOf(ctx context.Context, r result) (*preceptv1.Rerun, error) {
-	out := &preceptv1.Rerun{Verdict: Verdict(r.is.GetVerdict()), Reasons: reasonsUnder(r.terms.policies, r.is, r.is.GetReasons())}
+// describeRerun puts a result into words. Where its view has later facts, it lists those that its reasons read.
+func describeRerun(ctx context.Context, r rerun) (*preceptv1.Rerun, error) {
+	out := &preceptv1.Rerun{Verdict: Verdict(r.decision.GetVerdict()), Reasons: DescribeReasons(r.ruleset.policies, r.decision, r.decision.GetReasons())}
 	if r.view.Revision() < r.GetRevision() || len(out.GetReasons()) == 0 {
 		return out, nil
 	}
-	reader := r.view.Reader(ctx, value.Instant(r.is.GetNow()))
+	reader := r.view.Reader(ctx, value.Instant(r.decision.GetNow()))
 	defer reader.Release()
-	readings, err := readingsOf(reader, r.is)
+	readings, err := Readings(reader, r.decision)
 	if err != nil {
 		return nil, err
 	}
 	var learnt, covers []*preceptv1.Fact
-	for _, i := range readsBehind(r.is, r.is.GetReasons()...) {
+	for _, i := range ReadsBehind(r.decision, r.decision.GetReasons()...) {
 		for _, e := range readings[i].GetEvidence() {
 			list := &learnt
 			if e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_COVER {
 				list = &covers
 			}
-			if f := e.GetFact(); f.GetRevision() > r.GetRevision() && e.GetRole() != preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER && len(*list) < maxLearnt &&
+			if f := e.GetFact(); f.GetRevision() > r.GetRevision() && e.GetRole() != preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER && len(*list) < maxLaterFacts &&
 				!slices.ContainsFunc(*list, func(old *preceptv1.Fact) bool { return proto.Equal(old, f) }) {
 				*list = append(*list, f)
 			}
@@ -77,8 +77,8 @@ func rerunOf(ctx context.Context, r result) (*preceptv1.Rerun, error) {
 	return out, nil
 }
 
-// readsBehind returns the reads of some of a decision's reasons. A reason that names no policy may rest on any.
-func readsBehind(d *storedv1.Decision, reasons ...*storedv1.Reason) (reads []uint32) {
+// ReadsBehind returns the reads of some of a decision's reasons. A reason that names no policy may rest on any.
+func ReadsBehind(d *storedv1.Decision, reasons ...*storedv1.Reason) (reads []uint32) {
 	for _, r := range reasons {
 		if r.GetPolicy() != "" {
 			reads = append(reads, decide.ReadsOf(d, r)...)

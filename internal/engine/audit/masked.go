@@ -16,25 +16,25 @@ import (
 
 // What an agent is told in place of a personal value, and of a confidential rule.
 const (
-	masked  = "(personal)"
-	refused = "This action cannot go ahead."
-	held    = "This action needs a review."
+	Masked             = "(personal)"
+	confidentialDeny   = "This action cannot go ahead."
+	confidentialReview = "This action needs a review."
 )
 
 // ForAgent returns a decision as an agent or an executor may see it: with no trace,
 // no verdict but the one that was given, no personal value, and nothing of a confidential rule but that there is a reason.
 func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
 	out := &preceptv1.Decision{} // as in Summary
-	a.tell(e, out)
+	a.fillForAgent(e, out)
 	return out
 }
 
-func (a *Auditor) tell(e *record.Entry, out *preceptv1.Decision) {
+func (a *Auditor) fillForAgent(e *record.Entry, out *preceptv1.Decision) {
 	if slices.ContainsFunc(slices.Collect(record.SealedValues(e.GetDecision())), (*storedv1.Value).GetPersonal) {
-		e = withDecision(e, a.mask(e))
+		e = WithDecision(e, a.Mask(e))
 	}
 	d := e.GetDecision()
-	a.summarise(e, out)
+	a.fillSummary(e, out)
 	out.Lifted, out.Approvers, out.RedeemedBy, out.Observed, out.Shadow = nil, nil, "", nil, nil
 	for i, o := range d.GetObligations() {
 		if o.GetConfidential() {
@@ -55,28 +55,28 @@ func (a *Auditor) tell(e *record.Entry, out *preceptv1.Decision) {
 		}
 	}
 	if secret {
-		neutral := &preceptv1.Reason{Code: preceptv1.ReasonCode_REASON_CODE_RULE_FAILED, Message: refused}
+		neutral := &preceptv1.Reason{Code: preceptv1.ReasonCode_REASON_CODE_RULE_FAILED, Message: confidentialDeny}
 		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
-			neutral.Message = held
+			neutral.Message = confidentialReview
 		}
 		out.Reasons = append(out.Reasons, neutral)
 	}
 }
 
-// mask returns a copy of a decision without its personal values.
-func (a *Auditor) mask(e *record.Entry) *storedv1.Decision {
+// Mask returns a copy of a decision without its personal values.
+func (a *Auditor) Mask(e *record.Entry) *storedv1.Decision {
 	d := proto.CloneOf(e.GetDecision())
 	request := d.GetRequest()
 	for _, r := range d.GetReasons() {
 		// What is wrong with the arguments is worth telling, without the values that it quotes.
 		if action := a.viewOf(e).Definitions().Schema.Actions[request.GetAction()]; r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && action != nil &&
 			r.GetMessage().GetPersonal() && !record.Erased(r.GetMessage()) {
-			r.Message = &storedv1.Value{Text: unquote(r.GetMessage().GetText(), action.Args)}
+			r.Message = &storedv1.Value{Text: maskQuotedValues(r.GetMessage().GetText(), action.Args)}
 		}
 	}
 	for v := range record.Messages(d) {
 		if v.GetPersonal() {
-			v.Text, v.Seal = masked, nil
+			v.Text, v.Seal = Masked, nil
 		}
 	}
 	if request.GetArgs().GetPersonal() {
@@ -100,17 +100,17 @@ func publicArgs(s *schema.Schema, r *storedv1.Request) string {
 
 var quotedOrNumber = regexp.MustCompile(`(such as |did you mean )?"(?:\\.|[^"\\])*"…?|: -?\d[\d.eE+-]* is not`)
 
-// unquote masks each value that a message quotes, but for the names of fields and its own examples.
-func unquote(message string, args *schema.Type) string {
+// maskQuotedValues masks each value that a message quotes, but for the names of fields and its own examples.
+func maskQuotedValues(message string, args *schema.Type) string {
 	return quotedOrNumber.ReplaceAllStringFunc(message, func(match string) string {
 		name, _ := strconv.Unquote(match)
 		switch {
 		case match[0] == ':':
-			return ": " + masked + " is not"
+			return ": " + Masked + " is not"
 		case !strings.HasPrefix(match, `"`) || declares(args, name):
 			return match
 		}
-		return masked
+		return Masked
 	})
 }
 

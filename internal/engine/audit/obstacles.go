@@ -17,26 +17,26 @@ import (
 
 const maxMissing = 20
 
-// An inspection looks into the expressions of one decision.
-type inspection struct {
+// A ruleInspector looks into the expressions of one decision.
+type ruleInspector struct {
 	decision *storedv1.Decision
 	plan     *rules.Plan // nil where they cannot be evaluated again
 	reader   func() *graph.Reader
 }
 
-// obstacles says, for each rule that stood against a decision, which of its tests did, and which facts it lacked.
-func (a *Auditor) obstacles(ctx context.Context, view graph.View, e *record.Entry) (all []*preceptv1.Obstacle, err error) {
+// Obstacles says, for each rule that stood against a decision, which of its tests did, and which facts it lacked.
+func (a *Auditor) Obstacles(ctx context.Context, view graph.View, e *record.Entry) (all []*preceptv1.Obstacle, err error) {
 	d := record.IfEnforced(e.GetDecision())
-	in := inspection{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
+	in := ruleInspector{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
 		in.plan = a.Catalog.Of(view).Probing().Plan(d.GetRequest().GetAction())
 	}
 	for _, r := range slices.Concat(d.GetReasons(), in.outOfScope()) {
-		o := &preceptv1.Obstacle{Missing: missing(view.Definitions().Schema, d, r)}
+		o := &preceptv1.Obstacle{Missing: missingFacts(view.Definitions().Schema, d, r)}
 		if r.GetPolicy() != "" {
-			o.Rule = nameOf(r)
+			o.Rule = ReasonName(r)
 		}
-		if o.Comparisons, err = in.tests(r); err != nil {
+		if o.Comparisons, err = in.comparisons(r); err != nil {
 			return nil, err
 		}
 		repeats := func(old *preceptv1.Obstacle) bool { return old.GetRule() == "" && o.GetRule() == "" }
@@ -48,8 +48,8 @@ func (a *Auditor) obstacles(ctx context.Context, view graph.View, e *record.Entr
 }
 
 // outOfScope returns, where nothing permitted the action, a reason for each version that would have, but for its scope.
-func (in inspection) outOfScope() (reasons []*storedv1.Reason) {
-	noPolicy := first(in.decision.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_NO_POLICY })
+func (in ruleInspector) outOfScope() (reasons []*storedv1.Reason) {
+	noPolicy := firstMatch(in.decision.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_NO_POLICY })
 	if noPolicy == nil {
 		return nil
 	}
@@ -64,19 +64,19 @@ func (in inspection) outOfScope() (reasons []*storedv1.Reason) {
 	return reasons
 }
 
-func (in inspection) version(r *storedv1.Reason) *rules.Version {
+func (in ruleInspector) version(r *storedv1.Reason) *rules.Version {
 	if in.plan == nil {
 		return nil
 	}
-	p := first(in.plan.Policies, func(p *rules.Policy) bool { return p.History.Name() == r.GetPolicy() })
+	p := firstMatch(in.plan.Policies, func(p *rules.Policy) bool { return p.History.Name() == r.GetPolicy() })
 	if p == nil {
 		return nil
 	}
-	return first(p.Versions, func(v *rules.Version) bool { return v != nil && v.Decl.GetVersion() == r.GetVersion() })
+	return firstMatch(p.Versions, func(v *rules.Version) bool { return v != nil && v.Decl.GetVersion() == r.GetVersion() })
 }
 
-// tests probes what a reason names: a scope, or a rule. Where the rule itself has no test to blame, its guard does.
-func (in inspection) tests(r *storedv1.Reason) (tests []*preceptv1.Comparison, _ error) {
+// comparisons probes what a reason names: a scope, or a rule. Where the rule itself has no test to blame, its guard does.
+func (in ruleInspector) comparisons(r *storedv1.Reason) (tests []*preceptv1.Comparison, _ error) {
 	v := in.version(r)
 	if v == nil {
 		return nil, nil
@@ -101,13 +101,13 @@ func (in inspection) tests(r *storedv1.Reason) (tests []*preceptv1.Comparison, _
 	return tests, reader.Err()
 }
 
-// missing lists what a reason needed, and the graph could not tell.
-func missing(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (facts []*preceptv1.MissingFact) {
+// missingFacts lists what a reason needed, and the graph could not tell.
+func missingFacts(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (facts []*preceptv1.MissingFact) {
 	noNode := r.GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
 	if r.GetPolicy() == "" && !noNode && r.GetCode() != storedv1.Code_CODE_ABOUT_UNKNOWN {
 		return nil
 	}
-	for _, i := range readsBehind(d, r) {
+	for _, i := range ReadsBehind(d, r) {
 		read := d.GetReads()[i]
 		m := &preceptv1.MissingFact{Node: d.GetNodes()[read.GetNode()], Field: read.GetField(), Cause: graph.Cause(read.GetState(), read.GetDueTo())}
 		if noNode && read.GetField() == "" && read.GetState() != storedv1.State_STATE_KNOWN {
@@ -120,13 +120,13 @@ func missing(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (facts 
 			return old.GetNode() == m.GetNode() && old.GetField() == m.GetField()
 		}
 		if m.GetCause() != "" && len(facts) < maxMissing && !slices.ContainsFunc(facts, same) {
-			m.Sources, facts = feeders(s, m), append(facts, m)
+			m.Sources, facts = sourcesOf(s, m), append(facts, m)
 		}
 	}
 	return facts
 }
 
-func feeders(s *schema.Schema, m *preceptv1.MissingFact) (names []string) {
+func sourcesOf(s *schema.Schema, m *preceptv1.MissingFact) (names []string) {
 	n := s.Nodes[value.Ref(m.GetNode()).Type()]
 	if n == nil {
 		return nil

@@ -18,8 +18,8 @@ func Outcome(e *record.Entry) *preceptv1.Outcome {
 	}
 }
 
-// AddSequels adds to a decision what has become of it.
-func (a *Auditor) AddSequels(ctx context.Context, e *record.Entry, d *preceptv1.Decision) error {
+// AddFollowUps adds to a decision what has become of it.
+func (a *Auditor) AddFollowUps(ctx context.Context, e *record.Entry, d *preceptv1.Decision) error {
 	if !record.IsCountedAllow(e.GetDecision()) {
 		return nil
 	}

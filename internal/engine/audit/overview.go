@@ -28,24 +28,24 @@ type activity struct {
 	turn
 	from value.Date // the first day that it has
 	next uint64     // the revision to read next; zero at first
-	days map[value.Date]*day
+	days map[value.Date]*dayCounts
 }
 
-type day struct {
-	all, actions, agents, rules counts
+type dayCounts struct {
+	all, actions, agents, rules verdictCounts
 	observed, shadow            rolloutCounts
 }
 
-// counts has the number of decisions with each verdict, by name.
-type counts map[string][storedv1.Verdict_VERDICT_DENY + 1]uint64
+// verdictCounts has the number of decisions with each verdict, by name.
+type verdictCounts map[string][storedv1.Verdict_VERDICT_DENY + 1]uint64
 
-func (c counts) add(name string, v storedv1.Verdict, n uint64) {
+func (c verdictCounts) add(name string, v storedv1.Verdict, n uint64) {
 	row := c[name]
 	row[min(v, storedv1.Verdict_VERDICT_DENY)] += n
 	c[name] = row
 }
 
-func (c counts) addAll(more counts) {
+func (c verdictCounts) addAll(more verdictCounts) {
 	for name, row := range more {
 		for v, n := range row {
 			c.add(name, storedv1.Verdict(v), n)
@@ -53,14 +53,14 @@ func (c counts) addAll(more counts) {
 	}
 }
 
-func (c counts) row(name string) *preceptv1.VerdictCounts {
+func (c verdictCounts) row(name string) *preceptv1.VerdictCounts {
 	row := c[name]
 	return &preceptv1.VerdictCounts{
 		Name: name, Allow: row[storedv1.Verdict_VERDICT_ALLOW], Deny: row[storedv1.Verdict_VERDICT_DENY], Review: row[storedv1.Verdict_VERDICT_REVIEW],
 	}
 }
 
-func (c counts) ranked() (rows []*preceptv1.VerdictCounts) {
+func (c verdictCounts) ranked() (rows []*preceptv1.VerdictCounts) {
 	for name := range c {
 		rows = append(rows, c.row(name))
 	}
@@ -71,11 +71,11 @@ func (c counts) ranked() (rows []*preceptv1.VerdictCounts) {
 	return rows[:min(len(rows), maxRanked)]
 }
 
-func newDay() *day {
-	return &day{counts{}, counts{}, counts{}, counts{}, newRolloutCounts(), newRolloutCounts()}
+func newDayCounts() *dayCounts {
+	return &dayCounts{verdictCounts{}, verdictCounts{}, verdictCounts{}, verdictCounts{}, newRolloutCounts(), newRolloutCounts()}
 }
 
-func (y *day) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
+func (y *dayCounts) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
 	y.all.add(date.String(), d.GetVerdict(), 1)
 	y.agents.add(d.GetCaller().GetAgent(), d.GetVerdict(), 1)
 	if action := d.GetRequest().GetAction(); s.Actions[action] != nil { // a caller can make up any number of others
@@ -83,7 +83,7 @@ func (y *day) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
 		y.observed.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_OBSERVED))
 		y.shadow.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_SHADOW))
 	}
-	for _, name := range namesOf(slices.DeleteFunc(slices.Clone(d.GetReasons()), func(r *storedv1.Reason) bool { return r.GetPolicy() == "" })) {
+	for _, name := range ReasonNames(slices.DeleteFunc(slices.Clone(d.GetReasons()), func(r *storedv1.Reason) bool { return r.GetPolicy() == "" })) {
 		y.rules.add(name, d.GetVerdict(), 1)
 	}
 }
@@ -100,13 +100,13 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 	defer release()
 	head, today := a.Graph.Head(), value.DateOf(now.Time())
 	from := today + 1 - value.Date(cmp.Or(days, defaultDays))
-	if err := a.count(ctx, head, from, today); err != nil {
+	if err := a.updateActivity(ctx, head, from, today); err != nil {
 		return nil, err
 	}
 	res := &preceptv1.GetOverviewResponse{Revision: head.Revision(), ActionNames: actionNames(head.Definitions().Schema), Sources: sourceStates(head, now)}
-	sum := newDay()
+	sum := newDayCounts()
 	for date := from; date <= today; date++ {
-		y := cmp.Or(a.activity.days[date], newDay())
+		y := cmp.Or(a.activity.days[date], newDayCounts())
 		res.Days = append(res.Days, y.all.row(date.String()))
 		sum.actions.addAll(y.actions)
 		sum.agents.addAll(y.agents)
@@ -119,17 +119,17 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 	return res, nil
 }
 
-// count brings the activity up to the head. What it has counted stands if it is cut short.
-func (a *Auditor) count(ctx context.Context, head graph.View, from, today value.Date) error {
+// updateActivity brings the activity up to the head. What it has counted stands if it is cut short.
+func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, today value.Date) error {
 	c := &a.activity
 	if c.next == 0 || from < c.from {
-		first, err := a.firstAt(ctx, value.InstantOf(from.Time()), head.Revision())
+		first, err := a.firstRevisionAt(ctx, value.InstantOf(from.Time()), head.Revision())
 		if err != nil {
 			return err
 		}
-		c.from, c.next, c.days = from, first, map[value.Date]*day{}
+		c.from, c.next, c.days = from, first, map[value.Date]*dayCounts{}
 	}
-	maps.DeleteFunc(c.days, func(date value.Date, _ *day) bool { return date < today-maxDays })
+	maps.DeleteFunc(c.days, func(date value.Date, _ *dayCounts) bool { return date < today-maxDays })
 	for e, err := range record.ScanSummaries(ctx, a.Store, c.next, head.Revision()) {
 		if err != nil {
 			return err
@@ -138,7 +138,7 @@ func (a *Auditor) count(ctx context.Context, head graph.View, from, today value.
 		if record.IsAttempt(e.GetDecision()) {
 			date := value.DateOf(value.Instant(e.GetTime()).Time())
 			if c.days[date] == nil {
-				c.days[date] = newDay()
+				c.days[date] = newDayCounts()
 			}
 			c.days[date].add(date, e.GetDecision(), head.Definitions().Schema)
 		}
@@ -168,7 +168,7 @@ func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.Sourc
 		state.CoveredAt, states = timestampOf(oldest), append(states, state)
 	}
 	slices.SortFunc(states, func(a, b *preceptv1.SourceState) int {
-		return cmp.Or(decisiveFirst(a.GetStale(), b.GetStale()), cmp.Compare(a.GetName(), b.GetName()))
+		return cmp.Or(trueFirst(a.GetStale(), b.GetStale()), cmp.Compare(a.GetName(), b.GetName()))
 	})
 	return states
 }

@@ -13,13 +13,13 @@ func describeProposal(p *storedv1.Proposal) (kind, summary string) {
 	case p.GetRequired():
 		return "setting", "required a second person's approval of changes to the schema, policies and maps"
 	case p.Required != nil:
-		return "setting", noted("stopped requiring approval of changes to the schema, policies and maps", p.GetNote())
+		return "setting", withNote("stopped requiring approval of changes to the schema, policies and maps", p.GetNote())
 	case p.GetApproves():
-		return "approval", noted("approved proposal "+p.GetAnswers(), p.GetNote())
+		return "approval", withNote("approved proposal "+p.GetAnswers(), p.GetNote())
 	case p.GetLoosening() != nil:
 		return "proposal", "proposed to " + record.DescribeLoosening(p.GetLoosening())
 	case p.GetPack() == nil:
-		return "rejection", noted("rejected proposal "+p.GetAnswers(), p.GetNote())
+		return "rejection", withNote("rejected proposal "+p.GetAnswers(), p.GetNote())
 	}
 	var parts []string
 	if p.GetPack().GetSchema() != nil {

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// maxMadeUp is how many of one agent's actions that the schema lacks are listed by name, the latest first.
-	maxMadeUp = 100
-	// otherMadeUp stands for the rest of them.
-	otherMadeUp = "(others)"
+	// maxUnknownActions is how many of one agent's actions that the schema lacks are listed by name, the latest first.
+	maxUnknownActions = 100
+	// otherUnknownActions stands for the rest of them.
+	otherUnknownActions = "(others)"
 )
 
 // A Holder is a grant in force that can propose actions.
@@ -34,28 +34,28 @@ type Holder struct {
 	IfActive bool
 }
 
-// A reach is one agent's part of a blast radius.
-type reach struct {
-	grants      map[string]bool // the names of its holders
-	had, lacked uses
-	madeUp      int
+// An agentUsage is one agent's part of a blast radius.
+type agentUsage struct {
+	grants              map[string]bool // the names of its holders
+	granted, notGranted actionUses
+	unknownActions      int
 }
 
-type uses map[string]*preceptv1.ActionUse
+type actionUses map[string]*preceptv1.ActionUse
 
-// A radius counts requests, the latest first.
-type radius struct {
+// An usageCounter counts requests, the latest first.
+type usageCounter struct {
 	actions map[string]*schema.Action
 	holders map[string]Holder
 	shared  map[uint64]string // the name of each shared grant that is in force, by its revision and by those of the grants that it replaced
-	agents  map[string]*reach
+	agents  map[string]*agentUsage
 }
 
 // BlastRadius sets what some holders have, by name, beside their requests from a time on. only may name one agent.
 // A request uses an action if the credential that it came with had it, and otherwise lacks it.
 func (a *Auditor) BlastRadius(ctx context.Context, holders map[string]Holder, only string, since value.Instant) (*preceptv1.GetBlastRadiusResponse, error) {
 	view := a.Graph.Head()
-	r := &radius{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*reach{}}
+	r := &usageCounter{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*agentUsage{}}
 	for name, h := range holders {
 		if !h.IfActive || name == only {
 			r.agent(name, name)
@@ -119,18 +119,18 @@ func (a *Auditor) sharedGrants(ctx context.Context, holders map[string]Holder) (
 }
 
 // agent returns an agent's reach, and notes a grant that it holds.
-func (r *radius) agent(name, grant string) *reach {
+func (r *usageCounter) agent(name, grant string) *agentUsage {
 	if r.agents[name] == nil {
-		r.agents[name] = &reach{grants: map[string]bool{}, had: uses{}, lacked: uses{}}
+		r.agents[name] = &agentUsage{grants: map[string]bool{}, granted: actionUses{}, notGranted: actionUses{}}
 	}
 	r.agents[name].grants[grant] = true
 	return r.agents[name]
 }
 
 // count counts a request for its agent, and for each shared grant that it rested on.
-func (r *radius) count(e *record.Entry) {
+func (r *usageCounter) count(e *record.Entry) {
 	caller := e.GetDecision().GetCaller()
-	var own *reach
+	var own *agentUsage
 	if _, held := r.holders[caller.GetAgent()]; held {
 		own = r.agent(caller.GetAgent(), caller.GetAgent())
 	} else if strings.Contains(caller.GetAgent(), "|") {
@@ -146,18 +146,18 @@ func (r *radius) count(e *record.Entry) {
 	}
 }
 
-func (r *radius) add(to *reach, e *record.Entry) {
+func (r *usageCounter) add(to *agentUsage, e *record.Entry) {
 	d := e.GetDecision()
-	name, granted, list := d.GetRequest().GetAction(), d.GetCaller().GetActions(), to.lacked
+	name, granted, list := d.GetRequest().GetAction(), d.GetCaller().GetActions(), to.notGranted
 	unknown := slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_UNKNOWN_ACTION })
 	switch {
 	case !unknown && (slices.Contains(granted, name) || slices.Contains(granted, "*")):
-		list = to.had
+		list = to.granted
 	case r.actions[name] != nil || list[name] != nil:
-	case to.madeUp < maxMadeUp:
-		to.madeUp++
+	case to.unknownActions < maxUnknownActions:
+		to.unknownActions++
 	default:
-		name = otherMadeUp
+		name = otherUnknownActions
 	}
 	if list[name] == nil {
 		list[name] = r.use(name)
@@ -169,7 +169,7 @@ func (r *radius) add(to *reach, e *record.Entry) {
 	}
 }
 
-func (r *radius) use(name string) *preceptv1.ActionUse {
+func (r *usageCounter) use(name string) *preceptv1.ActionUse {
 	use := &preceptv1.ActionUse{Action: name}
 	if action := r.actions[name]; action != nil {
 		use.Effect = action.Effect
@@ -177,20 +177,20 @@ func (r *radius) use(name string) *preceptv1.ActionUse {
 	return use
 }
 
-func (r *radius) report(name string) *preceptv1.AgentReach {
+func (r *usageCounter) report(name string) *preceptv1.AgentReach {
 	agent, out := r.agents[name], &preceptv1.AgentReach{Agent: name}
 	grants := slices.Collect(maps.Keys(agent.grants))
 	for _, action := range slices.Sorted(maps.Keys(r.actions)) {
 		switch {
 		case !slices.ContainsFunc(grants, func(g string) bool { return r.holders[g].Has(r.actions[action]) }):
-		case agent.had[action] != nil:
-			out.Used = append(out.Used, agent.had[action])
+		case agent.granted[action] != nil:
+			out.Used = append(out.Used, agent.granted[action])
 		default:
 			out.Unused = append(out.Unused, r.use(action))
 		}
 	}
-	for _, action := range slices.Sorted(maps.Keys(agent.lacked)) {
-		out.Lacked = append(out.Lacked, agent.lacked[action])
+	for _, action := range slices.Sorted(maps.Keys(agent.notGranted)) {
+		out.Lacked = append(out.Lacked, agent.notGranted[action])
 	}
 	return out
 }

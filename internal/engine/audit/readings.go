@@ -11,8 +11,8 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// readingsOf joins a decision's reads to their facts.
-func readingsOf(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading, error) {
+// Readings joins a decision's reads to their facts.
+func Readings(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading, error) {
 	cited, err := reader.CitedFacts(d)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func readingsOf(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Readin
 			})})
 		}
 		if r.GetQuery() == "" {
-			r.Value = answer(field, read.GetState() == storedv1.State_STATE_KNOWN, cited[i])
+			r.Value = readValue(field, read.GetState() == storedv1.State_STATE_KNOWN, cited[i])
 		}
 		readings[i] = r
 	}
@@ -60,8 +60,8 @@ func stateOf(s storedv1.State) preceptv1.ReadingState {
 	}
 }
 
-// answer returns what a read's winners said. field is nil for a node's existence.
-func answer(field *schema.Field, known bool, evidence []graph.Evidence) string {
+// readValue returns what a read's winners said. field is nil for a node's existence.
+func readValue(field *schema.Field, known bool, evidence []graph.Evidence) string {
 	var said []string
 	for _, e := range evidence {
 		switch {

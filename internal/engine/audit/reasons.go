@@ -16,17 +16,17 @@ func (a *Auditor) reasons(e *record.Entry, all []*storedv1.Reason) []*preceptv1.
 	if len(all) == 0 {
 		return nil
 	}
-	return reasonsUnder(a.Catalog.Of(a.viewOf(e)), e.GetDecision(), all)
+	return DescribeReasons(a.Catalog.Of(a.viewOf(e)), e.GetDecision(), all)
 }
 
-// reasonsUnder takes the policies that the decision was made with.
-func reasonsUnder(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Reason) []*preceptv1.Reason {
+// DescribeReasons takes the policies that the decision was made with.
+func DescribeReasons(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Reason) []*preceptv1.Reason {
 	reasons := make([]*preceptv1.Reason, len(all))
 	for i, stored := range all {
 		r := &preceptv1.Reason{
 			Code: preceptv1.ReasonCode(stored.GetCode()), Rule: stored.GetPolicy(), Message: textOf(stored.GetMessage()), Floor: stored.GetFloor(),
 		}
-		policy := first(d.GetPolicies(), func(p *storedv1.PolicyResult) bool { return p.GetPolicy() == stored.GetPolicy() })
+		policy := firstMatch(d.GetPolicies(), func(p *storedv1.PolicyResult) bool { return p.GetPolicy() == stored.GetPolicy() })
 		version := versionResult(policy, stored.GetVersion())
 		switch stored.GetCode() {
 		case storedv1.Code_CODE_UNKNOWN_ENTITY:
@@ -41,15 +41,15 @@ func reasonsUnder(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Rea
 				r.Message = "Cannot tell which version of this policy governs: " + textOf(policy.GetWhyUnknown()) + "."
 			}
 		case storedv1.Code_CODE_RULE_FAILED, storedv1.Code_CODE_RULE_UNKNOWN:
-			decl := first(policies.History(stored.GetPolicy()), func(p *storedv1.Policy) bool { return p.GetVersion() == stored.GetVersion() })
-			result := first(version.GetRules(), func(r *storedv1.RuleResult) bool { return r.GetRule() == stored.GetRule() })
+			decl := firstMatch(policies.History(stored.GetPolicy()), func(p *storedv1.Policy) bool { return p.GetVersion() == stored.GetVersion() })
+			result := firstMatch(version.GetRules(), func(r *storedv1.RuleResult) bool { return r.GetRule() == stored.GetRule() })
 			rule := ruleAt(decl, stored.GetRule())
 			if d.GetVerdict() != storedv1.Verdict_VERDICT_DENY {
 				r.Approvers = rule.GetApprovers()
 			}
 			r.Rule = rules.RuleName(decl, rule)
 			if stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
-				r.Message, r.Remedy = render(rule, result)
+				r.Message, r.Remedy = renderMessages(rule, result)
 			} else if result.GetWhyUnknown() != nil {
 				r.Message = "Cannot tell whether this rule holds: " + causeOf(result) + "."
 			} else {
@@ -62,8 +62,8 @@ func reasonsUnder(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Rea
 	return reasons
 }
 
-// first returns the first item that matches, or nil.
-func first[T any](items []*T, match func(*T) bool) *T {
+// firstMatch returns the first item that matches, or nil.
+func firstMatch[T any](items []*T, match func(*T) bool) *T {
 	if i := slices.IndexFunc(items, match); i >= 0 {
 		return items[i]
 	}
@@ -71,7 +71,7 @@ func first[T any](items []*T, match func(*T) bool) *T {
 }
 
 func versionResult(p *storedv1.PolicyResult, version uint32) *storedv1.VersionResult {
-	return first(p.GetVersions(), func(v *storedv1.VersionResult) bool { return v.GetVersion() == version })
+	return firstMatch(p.GetVersions(), func(v *storedv1.VersionResult) bool { return v.GetVersion() == version })
 }
 
 // ruleAt returns nil for an index that only a damaged entry could hold.
@@ -82,7 +82,7 @@ func ruleAt(p *storedv1.Policy, index uint32) *storedv1.Rule {
 	return nil
 }
 
-func render(rule *storedv1.Rule, result *storedv1.RuleResult) (because, remedy string) {
+func renderMessages(rule *storedv1.Rule, result *storedv1.RuleResult) (because, remedy string) {
 	values := make([]string, len(result.GetValues()))
 	for i, v := range result.GetValues() {
 		values[i] = textOf(v)

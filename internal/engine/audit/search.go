@@ -8,18 +8,18 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// An index is one link that all the entries that a search wants have.
-type index struct {
-	link, to string
-	stride   uint64 // how many revisions it passed for each 1,000 entries, when it was last read
+// A searchIndex is one link that all the entries that a search wants have.
+type searchIndex struct {
+	link, to         string
+	revisionsPer1000 uint64 // how many revisions it passed for each 1,000 entries, when it was last read
 }
 
 // A search goes down a span of the log. Since every match is in each of its indexes, any of them can
 // take it a step further. It tries each, and then goes on with whichever takes the longest strides.
 type search struct {
 	store store.Store
-	span
-	indexes []index // none for every entry
+	Span
+	indexes []searchIndex // none for every entry
 	read    int
 }
 
@@ -28,28 +28,28 @@ func (s *search) next(ctx context.Context, least int) (entries []*record.Entry, 
 	const longestStep = 500
 	n := max(least, min(s.read/2, longestStep))
 	if len(s.indexes) == 0 {
-		first := max(s.first, s.last-min(s.last, uint64(n-1)))
-		all := record.EntryRange(first, s.last)
-		all.Reverse, s.last, s.read = true, first-1, s.read+n
+		first := max(s.First, s.Last-min(s.Last, uint64(n-1)))
+		all := record.EntryRange(first, s.Last)
+		all.Reverse, s.Last, s.read = true, first-1, s.read+n
 		entries, cut, err := collectSome(record.OpenEntries(ctx, s.store, s.store.Scan(ctx, all)))
 		if cut {
-			s.last = entries[len(entries)-1].GetRevision() - 1
+			s.Last = entries[len(entries)-1].GetRevision() - 1
 		}
 		return entries, err
 	}
 	best := &s.indexes[0]
 	for i := range s.indexes {
-		if other := &s.indexes[i]; best.stride != 0 && (other.stride == 0 || other.stride > best.stride) {
+		if other := &s.indexes[i]; best.revisionsPer1000 != 0 && (other.revisionsPer1000 == 0 || other.revisionsPer1000 > best.revisionsPer1000) {
 			best = other
 		}
 	}
-	orders := store.Range{From: record.Order(s.first), To: record.Order(s.last + 1), Reverse: true, Limit: n}
+	orders := store.Range{From: record.Order(s.First), To: record.Order(s.Last + 1), Reverse: true, Limit: n}
 	entries, cut, err := collectSome(record.LinkedEntries(ctx, s.store, best.link, best.to, orders))
-	next := s.first - 1
+	next := s.First - 1
 	if cut || len(entries) == n {
 		next = entries[len(entries)-1].GetRevision() - 1
 	}
-	best.stride, s.last, s.read = 1000*(s.last-next)/uint64(n), next, s.read+n
+	best.revisionsPer1000, s.Last, s.read = 1000*(s.Last-next)/uint64(n), next, s.read+n
 	return entries, err
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// sentence says who asked for what, what came of it, and why.
-func (a *Auditor) sentence(e *record.Entry) string {
+// Sentence says who asked for what, what came of it, and why.
+func (a *Auditor) Sentence(e *record.Entry) string {
 	d := record.IfEnforced(e.GetDecision())
 	was, outcome := "was", "denied"
 	if d.GetRequest().GetDryRun() {
@@ -26,18 +26,18 @@ func (a *Auditor) sentence(e *record.Entry) string {
 	}
 	var because string
 	if reasons := a.reasons(e, d.GetReasons()); len(reasons) == 0 {
-		outcome, because = "allowed", a.grounds(e)
-	} else if because = plainly(reasons[0]); len(reasons) > 1 {
-		because = fmt.Sprintf("%s (and %s).", strings.TrimSuffix(because, "."), counted(len(reasons)-1, "more reason"))
+		outcome, because = "allowed", a.whyAllowed(e)
+	} else if because = shortMessage(reasons[0]); len(reasons) > 1 {
+		because = fmt.Sprintf("%s (and %s).", strings.TrimSuffix(because, "."), plural(len(reasons)-1, "more reason"))
 	}
 	if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
 		outcome = "held for review"
 	}
-	return fmt.Sprintf("%s’s %s %s %s: %s", d.GetCaller().GetAgent(), a.subject(e), was, outcome, because)
+	return fmt.Sprintf("%s’s %s %s %s: %s", d.GetCaller().GetAgent(), a.describeRequest(e), was, outcome, because)
 }
 
-// plainly returns a reason's message. Of a doubt it keeps only the cause, which says enough.
-func plainly(r *preceptv1.Reason) string {
+// shortMessage returns a reason's message. Of a doubt it keeps only the cause, which says enough.
+func shortMessage(r *preceptv1.Reason) string {
 	switch _, cause, found := strings.Cut(r.GetMessage(), ": "); r.GetCode() {
 	case preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
 		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY:
@@ -49,15 +49,15 @@ func plainly(r *preceptv1.Reason) string {
 	return r.GetMessage()
 }
 
-// subject returns the action, with its amount and its node where it has just one of each, or two nodes.
-func (a *Auditor) subject(e *record.Entry) string {
+// describeRequest returns the action, with its amount and its node where it has just one of each, or two nodes.
+func (a *Auditor) describeRequest(e *record.Entry) string {
 	request, s := e.GetDecision().GetRequest(), a.viewOf(e).Definitions().Schema
 	action := s.Actions[request.GetAction()]
 	if action == nil {
 		return fmt.Sprintf("request for %q", request.GetAction())
 	}
 	text := action.Name
-	if amounts := stakesOf(s, request).list(); len(amounts) == 1 {
+	if amounts := AmountsOf(s, request).List(); len(amounts) == 1 {
 		text += " of " + amounts[0].GetAmount()
 	}
 	var nodes []string
@@ -74,8 +74,8 @@ func (a *Auditor) subject(e *record.Entry) string {
 	return text
 }
 
-// grounds says why an ALLOW was one.
-func (a *Auditor) grounds(e *record.Entry) string {
+// whyAllowed says why an ALLOW was one.
+func (a *Auditor) whyAllowed(e *record.Entry) string {
 	d, policies := e.GetDecision(), a.Catalog.Of(a.viewOf(e))
 	if len(d.GetLifted()) > 0 {
 		return fmt.Sprintf("it needed a review, and %s approved it.", strings.Join(d.GetApproval().GetApprovers(), " and "))
@@ -84,7 +84,7 @@ func (a *Auditor) grounds(e *record.Entry) string {
 	held := 0
 	for _, p := range d.GetPolicies() {
 		for _, v := range p.GetVersions() {
-			decl := first(policies.History(p.GetPolicy()), func(decl *storedv1.Policy) bool { return decl.GetVersion() == v.GetVersion() })
+			decl := firstMatch(policies.History(p.GetPolicy()), func(decl *storedv1.Policy) bool { return decl.GetVersion() == v.GetVersion() })
 			if decl.GetPower() == storedv1.Power_POWER_PERMITS && !v.GetOutOfScope() && !v.GetFloorsOnly() {
 				permits = append(permits, rules.Title(decl))
 			}
@@ -94,10 +94,10 @@ func (a *Auditor) grounds(e *record.Entry) string {
 	if held == 0 {
 		return fmt.Sprintf("%s permitted it.", strings.Join(permits, " and "))
 	}
-	return fmt.Sprintf("%s permitted it, and %s held.", strings.Join(permits, " and "), counted(held, "rule"))
+	return fmt.Sprintf("%s permitted it, and %s held.", strings.Join(permits, " and "), plural(held, "rule"))
 }
 
-func counted(n int, thing string) string {
+func plural(n int, thing string) string {
 	if n == 1 {
 		return "1 " + thing
 	}

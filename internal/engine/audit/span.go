@@ -12,14 +12,14 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// A span is the revisions from first to last, both included.
-type span struct{ first, last uint64 }
+// A Span is the revisions from first to last, both included.
+type Span struct{ First, Last uint64 }
 
-func (s span) done() bool { return s.first > s.last }
+func (s Span) IsEmpty() bool { return s.First > s.Last }
 
-// spanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
-func (a *Auditor) spanOf(ctx context.Context, since, until *timestamppb.Timestamp, last uint64) (s span, err error) {
-	s = (span{1, last})
+// SpanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
+func (a *Auditor) SpanOf(ctx context.Context, since, until *timestamppb.Timestamp, last uint64) (s Span, err error) {
+	s = (Span{1, last})
 	switch {
 	case since != nil && !since.IsValid() || until != nil && !until.IsValid():
 		return s, input.Errorf("since and until must be times in the years 1 to 9999")
@@ -27,17 +27,17 @@ func (a *Auditor) spanOf(ctx context.Context, since, until *timestamppb.Timestam
 		return s, input.Errorf("until is before since; swap them")
 	}
 	if since != nil {
-		s.first, err = a.firstAt(ctx, value.InstantOf(since.AsTime()), last)
+		s.First, err = a.firstRevisionAt(ctx, value.InstantOf(since.AsTime()), last)
 	}
 	if until != nil && err == nil {
-		s.last, err = a.firstAt(ctx, value.InstantOf(until.AsTime()), last)
-		s.last--
+		s.Last, err = a.firstRevisionAt(ctx, value.InstantOf(until.AsTime()), last)
+		s.Last--
 	}
 	return s, err
 }
 
-// firstAt returns the first revision up to last that was written at or after a time, or else the one after last.
-func (a *Auditor) firstAt(ctx context.Context, t value.Instant, last uint64) (_ uint64, err error) {
+// firstRevisionAt returns the first revision up to last that was written at or after a time, or else the one after last.
+func (a *Auditor) firstRevisionAt(ctx context.Context, t value.Instant, last uint64) (_ uint64, err error) {
 	return 1 + uint64(sort.Search(int(last), func(i int) bool { // the log's times never decrease
 		var times map[uint64]*timestamppb.Timestamp
 		if err == nil {

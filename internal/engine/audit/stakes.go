@@ -13,22 +13,22 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// stakes holds the sum of each money argument in each currency.
-type stakes map[stake]*value.Decimal
+// Amounts holds the sum of each money argument in each currency.
+type Amounts map[amountKey]*value.Decimal
 
-type stake struct{ argument, currency string }
+type amountKey struct{ argument, currency string }
 
-// stakes returns the amounts of a request that was no dry run.
-func (r result) stakes() stakes {
+// amounts returns the amounts of a request that was no dry run.
+func (r rerun) amounts() Amounts {
 	if r.GetDecision().GetRequest().GetDryRun() {
 		return nil
 	}
-	return stakesOf(r.then, r.GetDecision().GetRequest())
+	return AmountsOf(r.originalSchema, r.GetDecision().GetRequest())
 }
 
-// stakesOf returns the amounts in a request's arguments, at any depth, but for personal ones.
-func stakesOf(s *schema.Schema, request *storedv1.Request) stakes {
-	found := stakes{}
+// AmountsOf returns the amounts in a request's arguments, at any depth, but for personal ones.
+func AmountsOf(s *schema.Schema, request *storedv1.Request) Amounts {
+	found := Amounts{}
 	if action := s.Actions[request.GetAction()]; action != nil {
 		if args, err := s.ParseStoredArgs(action, record.Args(request), record.Erased(request.GetArgs())); err == nil {
 			found.gather("", action.Args, args)
@@ -37,10 +37,10 @@ func stakesOf(s *schema.Schema, request *storedv1.Request) stakes {
 	return found
 }
 
-func (s stakes) gather(path string, t *schema.Type, v any) {
+func (s Amounts) gather(path string, t *schema.Type, v any) {
 	switch v := v.(type) {
 	case value.Money:
-		s.add(stake{strings.TrimPrefix(path, "."), v.Currency}, v.Amount)
+		s.add(amountKey{strings.TrimPrefix(path, "."), v.Currency}, v.Amount)
 	case []any:
 		for _, item := range v {
 			s.gather(path, t.Elem, item)
@@ -57,18 +57,18 @@ func (s stakes) gather(path string, t *schema.Type, v any) {
 	}
 }
 
-func (s stakes) add(key stake, amount *value.Decimal) {
+func (s Amounts) add(key amountKey, amount *value.Decimal) {
 	s[key], _ = amount.Add(cmp.Or(s[key], &value.Decimal{})) // no log has enough amounts of 40 digits for a sum to have too many
 }
 
-func (s stakes) addAll(more stakes) {
+func (s Amounts) AddAll(more Amounts) {
 	for key, amount := range more {
 		s.add(key, amount)
 	}
 }
 
-func (s stakes) list() (all []*preceptv1.Stake) {
-	for _, key := range slices.SortedFunc(maps.Keys(s), func(a, b stake) int {
+func (s Amounts) List() (all []*preceptv1.Stake) {
+	for _, key := range slices.SortedFunc(maps.Keys(s), func(a, b amountKey) int {
 		return cmp.Or(cmp.Compare(a.argument, b.argument), cmp.Compare(a.currency, b.currency))
 	}) {
 		all = append(all, &preceptv1.Stake{Argument: key.argument, Amount: value.Money{Amount: s[key], Currency: key.currency}.String()})

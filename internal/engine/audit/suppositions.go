@@ -6,8 +6,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// suppositions puts into words what was supposed in finding a decision's reasons.
-func suppositions(d *storedv1.Decision) (sentences []string) {
+// describeSuppositions puts into words what was supposed in finding a decision's reasons.
+func describeSuppositions(d *storedv1.Decision) (sentences []string) {
 	add := func(applies bool, sentence string) {
 		if applies && !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)

@@ -30,7 +30,7 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 	d, view := e.GetDecision(), a.viewOf(e)
 	reader := view.Reader(ctx, value.Instant(d.GetNow()))
 	defer reader.Release()
-	readings, err := readingsOf(reader, d)
+	readings, err := Readings(reader, d)
 	if err != nil {
 		return err
 	}
@@ -51,16 +51,16 @@ func (t *tracer) trace(d *storedv1.Decision, policies *rules.Set) *preceptv1.Tra
 	t.decision = d
 	trace := &preceptv1.Trace{
 		Action: d.GetRequest().GetAction(), Claims: claimsOf(record.Args(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
-		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(), Suppositions: suppositions(d),
+		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(), Suppositions: describeSuppositions(d),
 	}
 	for _, p := range d.GetPolicies() {
 		trace.Policies = append(trace.Policies, t.policy(policies.History(p.GetPolicy()), p)...)
 	}
-	slices.SortStableFunc(trace.Policies, func(a, b *preceptv1.PolicyTrace) int { return decisiveFirst(a.GetDecisive(), b.GetDecisive()) })
+	slices.SortStableFunc(trace.Policies, func(a, b *preceptv1.PolicyTrace) int { return trueFirst(a.GetDecisive(), b.GetDecisive()) })
 	return trace
 }
 
-func decisiveFirst(a, b bool) int {
+func trueFirst(a, b bool) int {
 	rank := map[bool]int{false: 1}
 	return cmp.Compare(rank[a], rank[b])
 }
@@ -99,7 +99,7 @@ func (t *tracer) facts(reads []uint32) (facts []*preceptv1.Reading) {
 	unknown := func(r *preceptv1.Reading) bool { return r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN }
 	traversal := func(r *preceptv1.Reading) bool { return len(r.GetPaths()) > 0 || r.GetOmitted() > 0 }
 	slices.SortStableFunc(facts, func(a, b *preceptv1.Reading) int {
-		return cmp.Or(decisiveFirst(traversal(a), traversal(b)), decisiveFirst(unknown(a), unknown(b)))
+		return cmp.Or(trueFirst(traversal(a), traversal(b)), trueFirst(unknown(a), unknown(b)))
 	})
 	return facts
 }
@@ -117,11 +117,11 @@ func (t *tracer) policy(h rules.History, result *storedv1.PolicyResult) []*prece
 		}
 		v := versionResult(result, decl.GetVersion())
 		if v == nil {
-			p.Status, p.Explanation = t.passedOver(h, i, result)
+			p.Status, p.Explanation = t.skippedStatus(h, i, result)
 			others = append(others, p)
 			continue
 		}
-		p.Status, p.Explanation = standing(result, v)
+		p.Status, p.Explanation = evaluatedStatus(result, v)
 		p.Facts = t.facts(slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.GetReads(), v.GetReads())))))
 		p.Decisive = slices.ContainsFunc(t.decision.GetReasons(), func(r *storedv1.Reason) bool {
 			return r.GetPolicy() == h.Name() && (r.GetVersion() == 0 || r.GetVersion() == decl.GetVersion())
@@ -129,7 +129,7 @@ func (t *tracer) policy(h rules.History, result *storedv1.PolicyResult) []*prece
 		for _, r := range v.GetRules() {
 			p.Rules = append(p.Rules, t.rule(decl, r))
 		}
-		slices.SortStableFunc(p.Rules, func(a, b *preceptv1.RuleTrace) int { return decisiveFirst(a.GetDecisive(), b.GetDecisive()) })
+		slices.SortStableFunc(p.Rules, func(a, b *preceptv1.RuleTrace) int { return trueFirst(a.GetDecisive(), b.GetDecisive()) })
 		evaluated = append(evaluated, p)
 	}
 	if len(evaluated) == 0 && len(others) > 0 {
@@ -142,8 +142,8 @@ func (t *tracer) clock(result *storedv1.PolicyResult) value.Instant {
 	return value.InstantOr(result.Clock, value.Instant(t.decision.GetNow()))
 }
 
-// standing says how a version that was evaluated stood.
-func standing(p *storedv1.PolicyResult, v *storedv1.VersionResult) (preceptv1.PolicyStatus, string) {
+// evaluatedStatus says how a version that was evaluated stood.
+func evaluatedStatus(p *storedv1.PolicyResult, v *storedv1.VersionResult) (preceptv1.PolicyStatus, string) {
 	switch {
 	case v.GetOutOfScope():
 		return preceptv1.PolicyStatus_POLICY_STATUS_OUT_OF_SCOPE, "out of scope"
@@ -157,8 +157,8 @@ func standing(p *storedv1.PolicyResult, v *storedv1.VersionResult) (preceptv1.Po
 	return preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED, "in force and in scope"
 }
 
-// passedOver says why the version at index i was not evaluated.
-func (t *tracer) passedOver(h rules.History, i int, result *storedv1.PolicyResult) (preceptv1.PolicyStatus, string) {
+// skippedStatus says why the version at index i was not evaluated.
+func (t *tracer) skippedStatus(h rules.History, i int, result *storedv1.PolicyResult) (preceptv1.PolicyStatus, string) {
 	clock := t.clock(result)
 	from, to := rules.Validity(h[i])
 	current, picked := h.InForce(value.Instant(t.decision.GetNow())), h.InForce(clock)
@@ -192,7 +192,7 @@ func (t *tracer) rule(policy *storedv1.Policy, result *storedv1.RuleResult) *pre
 	}
 	r.Decisive, r.Approved = slices.ContainsFunc(t.decision.GetReasons(), names), slices.ContainsFunc(t.decision.GetLifted(), names)
 	if result.GetResult() == storedv1.Result_RESULT_FAILED {
-		r.Message, r.Remedy = render(decl, result)
+		r.Message, r.Remedy = renderMessages(decl, result)
 	}
 	return r
 }

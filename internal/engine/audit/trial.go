@@ -22,42 +22,42 @@ import (
 )
 
 const (
-	trialCacheBytes = 128 << 20
-	trialStep       = 512 // entries
+	ReplayCacheBytes = 128 << 20
+	entriesPerStep   = 512 // entries
 )
 
 // Terms are the schema and the policies that a request is judged by.
-type terms struct {
+type ruleset struct {
 	schema   *schema.Schema
 	policies *rules.Set
 }
 
-// A trial decides recorded requests again with one thing changed: their terms, or what was known of their time.
-type trial struct {
+// A run decides recorded requests again with one thing changed: their terms, or what was known of their time.
+type run struct {
 	*Auditor
-	head      graph.View
-	hindsight bool // it has the head's facts, and takes only ALLOWs
-	masked    bool // the report is for someone who may not see personal values
-	// supposing returns the terms to take in place of those of some definitions.
-	supposing func(then *graph.Definitions) (terms, error)
+	head       graph.View
+	isLookBack bool // it has the head's facts, and takes only ALLOWs
+	masked     bool // the report is for someone who may not see personal values
+	// substitute returns the terms to take in place of those of some definitions.
+	substitute func(then *graph.Definitions) (ruleset, error)
 
-	since    *timestamppb.Timestamp // nil for ever
-	mu       sync.Mutex
-	supposed map[*graph.Definitions]terms
+	since       *timestamppb.Timestamp // nil for ever
+	mu          sync.Mutex
+	substitutes map[*graph.Definitions]ruleset
 }
 
-func (t *trial) termsFor(then *graph.Definitions) (_ terms, err error) {
+func (t *run) rulesetFor(then *graph.Definitions) (_ ruleset, err error) {
 	const kept = 16
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	found, made := t.supposed[then]
+	found, made := t.substitutes[then]
 	if !made {
-		if found, err = t.supposing(then); err != nil {
+		if found, err = t.substitute(then); err != nil {
 			return found, err
-		} else if len(t.supposed)%kept == 0 { // it goes through the log in order, so the old ones are done with
-			t.supposed = map[*graph.Definitions]terms{}
+		} else if len(t.substitutes)%kept == 0 { // it goes through the log in order, so the old ones are done with
+			t.substitutes = map[*graph.Definitions]ruleset{}
 		}
-		t.supposed[then] = found
+		t.substitutes[then] = found
 	}
 	return found, nil
 }
@@ -69,8 +69,8 @@ type Paging interface {
 	GetPageToken() string
 }
 
-// run goes through the log, oldest first. A tenant has one under way at a time.
-func (t *trial) run(ctx context.Context, req Paging) (*preceptv1.FlipReport, error) {
+// report goes through the log, oldest first. A tenant has one under way at a time.
+func (t *run) report(ctx context.Context, req Paging) (*preceptv1.FlipReport, error) {
 	within, err := t.spanFor(ctx, req)
 	if err != nil {
 		return nil, err
@@ -81,23 +81,23 @@ func (t *trial) run(ctx context.Context, req Paging) (*preceptv1.FlipReport, err
 	}
 	defer release()
 	t.since = req.GetSelection().GetSince()
-	r := &report{size: min(cmp.Or(int(req.GetPageSize()), maxPage), maxPage), last: within.last, counting: req.GetPageToken() == ""}
-	retrace := t.head.Replay(within.first-1, trialCacheBytes)
-	for !within.done() && r.wantsMore() {
-		entries, cut, err := collectSome(record.ScanEntries(ctx, t.Store, within.first, min(within.last, within.first+trialStep-1)))
+	r := &flipReport{pageSize: min(cmp.Or(int(req.GetPageSize()), MaxPage), MaxPage), lastRevision: within.Last, isFirstPage: req.GetPageToken() == ""}
+	retrace := t.head.Replay(within.First-1, ReplayCacheBytes)
+	for !within.IsEmpty() && r.wantsMore() {
+		entries, cut, err := collectSome(record.ScanEntries(ctx, t.Store, within.First, min(within.Last, within.First+entriesPerStep-1)))
 		if err != nil {
 			return nil, err
 		}
-		within.first += trialStep
+		within.First += entriesPerStep
 		if cut {
-			within.first = entries[len(entries)-1].GetRevision() + 1
+			within.First = entries[len(entries)-1].GetRevision() + 1
 		}
 		view := retrace.Advance(entries)
-		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !t.takes(req.GetSelection(), e.GetDecision(), r) })
-		results, err := t.tryAll(ctx, view, entries)
+		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !t.selects(req.GetSelection(), e.GetDecision(), r) })
+		results, err := t.findFlips(ctx, view, entries)
 		for i := 0; err == nil && i < len(results); i++ {
 			if r.count(results[i]) {
-				err = t.list(ctx, r, results[i])
+				err = t.addFlip(ctx, r, results[i])
 			}
 		}
 		if err != nil {
@@ -107,10 +107,10 @@ func (t *trial) run(ctx context.Context, req Paging) (*preceptv1.FlipReport, err
 	return r.finish(), nil
 }
 
-func (t *trial) spanFor(ctx context.Context, req Paging) (s span, err error) {
+func (t *run) spanFor(ctx context.Context, req Paging) (s Span, err error) {
 	if token := req.GetPageToken(); token != "" {
-		if _, err := fmt.Sscanf(token, "%d-%d", &s.first, &s.last); err != nil || s.first == 0 || s.last > t.head.Revision() {
-			return s, badPageToken(token)
+		if _, err := fmt.Sscanf(token, "%d-%d", &s.First, &s.Last); err != nil || s.First == 0 || s.Last > t.head.Revision() {
+			return s, BadPageToken(token)
 		}
 		return s, nil
 	}
@@ -126,14 +126,14 @@ func (t *trial) spanFor(ctx context.Context, req Paging) (s span, err error) {
 			return s, input.Errorf("node: no fact and no decision is about %s; give one with its type, such as Customer/7", input.Quote(node))
 		}
 	}
-	return t.spanOf(ctx, pick.GetSince(), pick.GetUntil(), t.head.Revision())
+	return t.SpanOf(ctx, pick.GetSince(), pick.GetUntil(), t.head.Revision())
 }
 
-func (t *trial) takes(pick *preceptv1.Selection, d *storedv1.Decision, r *report) bool {
+func (t *run) selects(pick *preceptv1.Selection, d *storedv1.Decision, r *flipReport) bool {
 	switch {
-	case d == nil || !fits(pick.GetAction(), d.GetRequest().GetAction()) || pick.GetNode() != "" && !slices.Contains(d.GetAbout(), pick.GetNode()):
+	case d == nil || !passes(pick.GetAction(), d.GetRequest().GetAction()) || pick.GetNode() != "" && !slices.Contains(d.GetAbout(), pick.GetNode()):
 		return false
-	case t.hindsight && (d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW || d.GetObserved() != nil):
+	case t.isLookBack && (d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW || d.GetObserved() != nil):
 		return false
 	case d.GetRequest().GetDryRun() && !pick.GetDryRuns():
 		r.dryRuns++
@@ -142,8 +142,8 @@ func (t *trial) takes(pick *preceptv1.Selection, d *storedv1.Decision, r *report
 	return true
 }
 
-func (t *trial) tryAll(ctx context.Context, view graph.View, entries []*record.Entry) ([]result, error) {
-	results, failures := make([]result, len(entries)), make([]error, runtime.GOMAXPROCS(0))
+func (t *run) findFlips(ctx context.Context, view graph.View, entries []*record.Entry) ([]rerun, error) {
+	results, failures := make([]rerun, len(entries)), make([]error, runtime.GOMAXPROCS(0))
 	var taken atomic.Int64
 	var workers sync.WaitGroup
 	for worker := range failures {
@@ -160,9 +160,9 @@ func (t *trial) tryAll(ctx context.Context, view graph.View, entries []*record.E
 					return
 				}
 				mine := entries[start:min(start+share, len(entries))]
-				*err = cmp.Or(ctx.Err(), prefetch(ctx, view, mine))
+				*err = cmp.Or(ctx.Err(), Prefetch(ctx, view, mine))
 				for i := 0; *err == nil && i < len(mine); i++ {
-					results[start+i], *err = t.judge(ctx, view, mine[i])
+					results[start+i], *err = t.findFlip(ctx, view, mine[i])
 				}
 			}
 		})

@@ -28,17 +28,19 @@ func unenforced(d *storedv1.Decision, kind preceptv1.Rollout) *storedv1.Unenforc
 func (a *Auditor) addUnenforced(e *record.Entry, to *preceptv1.Decision) {
 	d := e.GetDecision()
 	if o := d.GetObserved(); o != nil {
-		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: reasonsUnder(a.Catalog.Of(a.viewOf(e)), record.IfEnforced(d), o.GetReasons())}
+		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: DescribeReasons(a.Catalog.Of(a.viewOf(e)), record.IfEnforced(d), o.GetReasons())}
 	}
 	if s, policies := d.GetShadow(), a.Catalog.Of(a.viewOf(e)).Shadow(); s != nil && policies != nil {
-		to.Shadow = &preceptv1.Unenforced{Verdict: Verdict(s.GetVerdict()), Reasons: reasonsUnder(policies, inShadow(d), s.GetReasons()), Differs: s.GetDiffers()}
+		to.Shadow = &preceptv1.Unenforced{Verdict: Verdict(s.GetVerdict()), Reasons: DescribeReasons(policies, inShadow(d), s.GetReasons()), Differs: s.GetDiffers()}
 	}
 }
 
 // rolloutCounts counts the verdicts of one kind that were not enforced.
-type rolloutCounts struct{ total, actions, rules counts }
+type rolloutCounts struct{ total, actions, rules verdictCounts }
 
-func newRolloutCounts() rolloutCounts { return rolloutCounts{counts{}, counts{}, counts{}} }
+func newRolloutCounts() rolloutCounts {
+	return rolloutCounts{verdictCounts{}, verdictCounts{}, verdictCounts{}}
+}
 
 // add takes a verdict that may be nil.
 func (c rolloutCounts) add(action string, u *storedv1.Unenforced) {
@@ -47,7 +49,7 @@ func (c rolloutCounts) add(action string, u *storedv1.Unenforced) {
 	}
 	c.total.add("", u.GetVerdict(), 1)
 	c.actions.add(action, u.GetVerdict(), 1)
-	for _, name := range namesOf(u.GetReasons()) {
+	for _, name := range ReasonNames(u.GetReasons()) {
 		c.rules.add(name, u.GetVerdict(), 1)
 	}
 }

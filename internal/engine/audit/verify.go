@@ -34,7 +34,7 @@ func Verify(ctx context.Context, s store.Store, head uint64, earlier *preceptv1.
 	v := &verifier{store: s, head: head, loads: map[string]uint32{}, result: &preceptv1.VerifyLogResponse{}}
 	for owner, err := range record.JoinPersonal(s.Scan(ctx, record.EntryRange(1, v.head))) {
 		if err == nil {
-			err = v.entry(ctx, owner)
+			err = v.checkEntry(ctx, owner)
 		}
 		if err != nil {
 			return nil, err
@@ -47,7 +47,7 @@ func Verify(ctx context.Context, s store.Store, head uint64, earlier *preceptv1.
 		v.faultf("the log has %d entries, and should have at least %d", v.tree.Size(), expected)
 	}
 	v.result.Head = v.tree.Head()
-	return v.result, v.strays(ctx)
+	return v.result, v.checkUnloggedFacts(ctx)
 }
 
 func (v *verifier) faultf(format string, args ...any) {
@@ -56,7 +56,7 @@ func (v *verifier) faultf(format string, args ...any) {
 	}
 }
 
-func (v *verifier) entry(ctx context.Context, owner record.WithPersonal) error {
+func (v *verifier) checkEntry(ctx context.Context, owner record.WithPersonal) error {
 	revision := v.tree.Size() + 1
 	e, leaf, err := record.DecodeEntry(owner.Record)
 	if err != nil {
@@ -78,7 +78,7 @@ func (v *verifier) entry(ctx context.Context, owner record.WithPersonal) error {
 		v.checkSeal(owner, seal)
 	}
 	if e.GetLoad() != nil {
-		return v.load(ctx, e)
+		return v.checkLoad(ctx, e)
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func (v *verifier) checkSeal(owner record.WithPersonal, seal []byte) {
 	}
 }
 
-func (v *verifier) load(ctx context.Context, e *record.Entry) error {
+func (v *verifier) checkLoad(ctx context.Context, e *record.Entry) error {
 	load := e.GetLoad()
 	commit := record.Commit(load, e.GetRevision())
 	v.loads[commit.Key] = load.GetFacts()
@@ -121,8 +121,8 @@ func (v *verifier) load(ctx context.Context, e *record.Entry) error {
 	return nil
 }
 
-// strays finds facts that are visible although no entry pins them, and checks the facts' personal values.
-func (v *verifier) strays(ctx context.Context) error {
+// checkUnloggedFacts finds facts that are visible although no entry pins them, and checks the facts' personal values.
+func (v *verifier) checkUnloggedFacts(ctx context.Context) error {
 	for rec, err := range v.store.Scan(ctx, store.Prefix(record.CommitPrefix)) {
 		if err != nil {
 			return err

@@ -17,8 +17,8 @@ import (
 // A backup file is gzip, of this line and then each page with its length before it.
 const magic = "precept backup\n"
 
-// maxPage is the size in bytes past which a page can only be damaged.
-const maxPage = 256 << 20
+// maxPageBytes is the size in bytes past which a page can only be damaged.
+const maxPageBytes = 256 << 20
 
 // Write writes a backup from the pages that fetch returns, and returns its head.
 func Write(to io.Writer, fetch func(token string) (*preceptv1.ExportRecordsResponse, error)) (*preceptv1.TreeHead, error) {
@@ -38,8 +38,8 @@ func Write(to io.Writer, fetch func(token string) (*preceptv1.ExportRecordsRespo
 	return page.GetHead(), w.Close()
 }
 
-// pages yields a backup's pages. It is whole only if they end without an error.
-func pages(name string, from io.Reader) iter.Seq2[*preceptv1.ExportRecordsResponse, error] {
+// readPages yields a backup's pages. It is whole only if they end without an error.
+func readPages(name string, from io.Reader) iter.Seq2[*preceptv1.ExportRecordsResponse, error] {
 	return func(yield func(*preceptv1.ExportRecordsResponse, error) bool) {
 		var r *bufio.Reader
 		var first []byte
@@ -53,7 +53,7 @@ func pages(name string, from io.Reader) iter.Seq2[*preceptv1.ExportRecordsRespon
 		}
 		for ended := false; ; {
 			page := &preceptv1.ExportRecordsResponse{}
-			err := protodelim.UnmarshalOptions{MaxSize: maxPage}.UnmarshalFrom(r, page)
+			err := protodelim.UnmarshalOptions{MaxSize: maxPageBytes}.UnmarshalFrom(r, page)
 			switch {
 			case ended && errors.Is(err, io.EOF): // and gzip's checksum was right
 				return

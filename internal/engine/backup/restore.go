@@ -26,7 +26,7 @@ import (
 // server opens the tenant. A restore that fails empties it again, and one that
 // finds the mark of another starts over.
 func Restore(ctx context.Context, s store.Store, name string, from io.Reader, now time.Time) (*preceptv1.TreeHead, error) {
-	return restore(ctx, s, name, now, pages(name, from))
+	return restore(ctx, s, name, now, readPages(name, from))
 }
 
 func restore(ctx context.Context, s store.Store, name string, now time.Time, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (*preceptv1.TreeHead, error) {
@@ -40,17 +40,17 @@ func restore(ctx context.Context, s store.Store, name string, now time.Time, fro
 	if err != nil {
 		return nil, err
 	}
-	c := claim{s, mark}
+	c := restoreLock{s, mark}
 	var head *preceptv1.TreeHead
-	if err = c.empty(ctx); err == nil {
-		head, err = c.fill(ctx, name, from)
+	if err = c.deleteAll(ctx); err == nil {
+		head, err = c.writePages(ctx, name, from)
 	}
 	if err == nil {
 		return head, c.finish(ctx, head.GetSize(), now)
 	}
 	// If another restore has taken the tenant over, it is that one's to empty, and what went wrong here follows from it.
 	ctx = context.WithoutCancel(ctx)
-	if undone := c.empty(ctx); errors.Is(undone, errTakenOver) {
+	if undone := c.deleteAll(ctx); errors.Is(undone, errTakenOver) {
 		err = undone
 	} else if undone == nil {
 		err = errors.Join(err, c.write(ctx, 0, nil))
@@ -63,23 +63,23 @@ var errTakenOver = errors.New("another restore has taken the tenant over; run on
 // batchRecords is how many records one transaction takes. A decision has many links, so a page is too much.
 const batchRecords = 500
 
-// A claim changes a tenant only with the head locked and still at its mark, so
+// A restoreLock changes a tenant only with the head locked and still at its mark, so
 // that a restore which was taken over cannot spoil the other's work.
-type claim struct {
-	store store.Store
-	mark  uint64
+type restoreLock struct {
+	store  store.Store
+	marker uint64
 }
 
-func (c claim) write(ctx context.Context, newHead uint64, recs []store.Record) error {
+func (c restoreLock) write(ctx context.Context, newHead uint64, recs []store.Record) error {
 	return c.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-		if head != c.mark {
+		if head != c.marker {
 			return nil, 0, errTakenOver
 		}
 		return recs, newHead, nil
 	})
 }
 
-func (c claim) empty(ctx context.Context) error {
+func (c restoreLock) deleteAll(ctx context.Context) error {
 	for from := ""; ; {
 		var keys []string
 		for rec, err := range c.store.Scan(ctx, store.Range{From: from, Limit: batchRecords}) {
@@ -89,7 +89,7 @@ func (c claim) empty(ctx context.Context) error {
 			keys, from = append(keys, rec.Key), rec.Key
 		}
 		err := c.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-			if head != c.mark {
+			if head != c.marker {
 				return nil, 0, errTakenOver
 			}
 			return nil, head, c.store.Purge(ctx, keys)
@@ -100,7 +100,7 @@ func (c claim) empty(ctx context.Context) error {
 	}
 }
 
-func (c claim) fill(ctx context.Context, name string, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (head *preceptv1.TreeHead, _ error) {
+func (c restoreLock) writePages(ctx context.Context, name string, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (head *preceptv1.TreeHead, _ error) {
 	var policies []*storedv1.Policy
 	for page, err := range from {
 		if err != nil {
@@ -111,7 +111,7 @@ func (c claim) fill(ctx context.Context, name string, from iter.Seq2[*preceptv1.
 			return nil, fmt.Errorf("%s is damaged; use another backup: %w", name, err)
 		}
 		for batch := range slices.Chunk(recs, batchRecords) {
-			if err := c.write(ctx, c.mark, batch); err != nil {
+			if err := c.write(ctx, c.marker, batch); err != nil {
 				return nil, err
 			}
 		}

@@ -17,7 +17,7 @@ const stopReason = "It was restored from a backup that ends at %s. Repeat the re
 
 // finish voids the permits of a log of some size, and stops its tenant. The same write takes the
 // mark away, so no server ever opens the tenant without the stop.
-func (c claim) finish(ctx context.Context, size uint64, now time.Time) error {
+func (c restoreLock) finish(ctx context.Context, size uint64, now time.Time) error {
 	tree, last, err := ledger.ReadTree(ctx, c.store, size)
 	if err != nil {
 		return err

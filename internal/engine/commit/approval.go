@@ -11,8 +11,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// caseIn returns a case as it stands at the end of a batch. A vote ends its batch, so the store has them all.
-func (c *Writer) caseIn(ctx context.Context, b *ledger.Batch, e *record.Entry) (*Case, error) {
+// caseInBatch returns a case as it stands at the end of a batch. A vote ends its batch, so the store has them all.
+func (c *Writer) caseInBatch(ctx context.Context, b *ledger.Batch, e *record.Entry) (*Case, error) {
 	k, err := c.Case(ctx, e, b.Now())
 	if err == nil && b.Pointer(record.MilestoneKey(e.GetRevision(), record.ApprovalUsed)) > 0 {
 		k.Status = Used
@@ -27,14 +27,14 @@ func (s Status) phrase() string {
 	}[s]
 }
 
-// offer puts to a question what an attempt's case has come to. It returns the case's status, or zero for another request's.
-func (c *Writer) offer(ctx context.Context, b *ledger.Batch, a *attempt, q *question) (Status, error) {
+// addApproval puts to a question what an attempt's case has come to. It returns the case's status, or zero for another request's.
+func (c *Writer) addApproval(ctx context.Context, b *ledger.Batch, a *attempt, q *decisionInput) (Status, error) {
 	q.Approval = &storedv1.Approval{Revision: a.Case.GetRevision(), Id: a.Case.ID()}
-	if !a.asksAgain(a.Case.GetDecision()) {
+	if !a.isSameRequest(a.Case.GetDecision()) {
 		q.Approval.Void = "it was for another request"
 		return 0, nil
 	}
-	k, err := c.caseIn(ctx, b, a.Case)
+	k, err := c.caseInBatch(ctx, b, a.Case)
 	if err != nil {
 		return 0, err
 	}
@@ -42,11 +42,11 @@ func (c *Writer) offer(ctx context.Context, b *ledger.Batch, a *attempt, q *ques
 		return 0, errPutOff
 	} else if k.Status != Approved {
 		q.Approval.Void = "the case " + k.Status.phrase()
-	} else if q.Approval.Void, err = c.erasedSince(ctx, k.GetRevision(), k.GetDecision()); err != nil || q.Approval.GetVoid() != "" {
+	} else if q.Approval.Void, err = c.whyVoidedByErasure(ctx, k.GetRevision(), k.GetDecision()); err != nil || q.Approval.GetVoid() != "" {
 		return 0, err
 	}
 	if k.Status == Rejected {
-		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), rejectedIn(k.Entry))
+		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), rejectedReason(k.Entry))
 	}
 	for i := 0; k.Status == Approved && i < len(k.approvals); i++ {
 		q.Reviewed, q.Approval.Approvers = k.GetDecision(), append(q.Approval.Approvers, k.approvals[i].GetActor())
@@ -55,19 +55,19 @@ func (c *Writer) offer(ctx context.Context, b *ledger.Batch, a *attempt, q *ques
 	return k.Status, nil
 }
 
-// approvalEnded returns the refusal of an ALLOW that rests on approvals, once too few of their reviewers still have their grants.
-func (c *Writer) approvalEnded(ctx context.Context, allow *record.Entry, now value.Instant) (*storedv1.Reason, error) {
+// whyApprovalEnded returns the refusal of an ALLOW that rests on approvals, once too few of their reviewers still have their grants.
+func (c *Writer) whyApprovalEnded(ctx context.Context, allow *record.Entry, now value.Instant) (*storedv1.Reason, error) {
 	d := allow.GetDecision()
 	if len(d.GetLifted()) == 0 {
 		return nil, nil
 	}
-	e, err := c.entry(ctx, d.GetApproval().GetRevision())
+	e, err := c.entrySummary(ctx, d.GetApproval().GetRevision())
 	if err != nil {
 		return nil, err
 	}
 	k, err := c.Case(ctx, e, now)
-	if err != nil || count(k.Needs, c.approvalsAt(k, allow.GetRevision(), value.Instant(allow.GetTime()), now)) {
+	if err != nil || meetsQuorums(k.Needs, c.approvalsAt(k, allow.GetRevision(), value.Instant(allow.GetTime()), now)) {
 		return nil, err
 	}
-	return access.Bar(storedv1.Code_CODE_PERMIT_REFUSED, "The ALLOW %s rests on the approval of a reviewer whose grant has ended. Ask again.", allow.ID()), nil
+	return access.Refusal(storedv1.Code_CODE_PERMIT_REFUSED, "The ALLOW %s rests on the approval of a reviewer whose grant has ended. Ask again.", allow.ID()), nil
 }

@@ -33,7 +33,7 @@ const (
 type Case struct {
 	*record.Entry
 	Status  Status
-	Needs   []Need
+	Needs   []RequiredApprovals
 	Votes   []*record.Entry
 	Expires value.Instant
 	UsedBy  *record.Entry
@@ -49,8 +49,10 @@ func (k *Case) Withdrawal(answer *record.Entry) *record.Entry {
 	return nil
 }
 
-// rejects reports whether a vote is a rejection that has not been withdrawn.
-func (k *Case) rejects(vote *record.Entry) bool { return Rejects(vote) && k.Withdrawal(vote) == nil }
+// isRejectionInForce reports whether a vote is a rejection that has not been withdrawn.
+func (k *Case) isRejectionInForce(vote *record.Entry) bool {
+	return isRejection(vote) && k.Withdrawal(vote) == nil
+}
 
 // IsCase reports whether a decision opened a case.
 func IsCase(d *storedv1.Decision) bool {
@@ -59,7 +61,7 @@ func IsCase(d *storedv1.Decision) bool {
 
 // Case returns the case that a decision opened, as the store has it now.
 func (c *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (*Case, error) {
-	k := &Case{Entry: e, Needs: c.needs(e)}
+	k := &Case{Entry: e, Needs: c.requiredApprovals(e)}
 	for later, err := range record.FollowUps(ctx, c.Store, e.GetRevision()) {
 		switch {
 		case err != nil:
@@ -70,48 +72,48 @@ func (c *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (
 			k.UsedBy = later
 		}
 	}
-	c.tally(k, now)
+	c.setStatus(k, now)
 	return k, nil
 }
 
-// needs lists whom the rules that asked for review name, each group with the highest quorum.
-func (c *Writer) needs(e *record.Entry) (needs []Need) {
+// requiredApprovals lists whom the rules that asked for review name, each group with the highest quorum.
+func (c *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) {
 	policies := c.Catalog.Of(c.Graph.Head().At(e.GetRevision() - 1))
 	for _, r := range e.GetDecision().GetReasons() {
 		for _, rule := range policies.Asking(r) {
-			i := slices.IndexFunc(needs, func(n Need) bool { return n.Group == rule.GetApprovers() })
+			i := slices.IndexFunc(needs, func(n RequiredApprovals) bool { return n.Group == rule.GetApprovers() })
 			if i < 0 {
-				i, needs = len(needs), append(needs, Need{Group: rule.GetApprovers(), Quorum: 1})
+				i, needs = len(needs), append(needs, RequiredApprovals{Group: rule.GetApprovers(), Quorum: 1})
 			}
 			needs[i].Quorum = max(needs[i].Quorum, rule.GetQuorum())
 		}
 	}
 	if len(needs) == 0 {
-		return []Need{{Quorum: 1}}
+		return []RequiredApprovals{{Quorum: 1}}
 	}
-	slices.SortFunc(needs, func(a, b Need) int { return cmp.Compare(a.Group, b.Group) })
+	slices.SortFunc(needs, func(a, b RequiredApprovals) int { return cmp.Compare(a.Group, b.Group) })
 	return needs
 }
 
-// tally works out a case's status. An approval counts until it runs out or is withdrawn, or its reviewer's grant ends.
-func (c *Writer) tally(k *Case, now value.Instant) {
+// setStatus works out a case's status. An approval counts until it runs out or is withdrawn, or its reviewer's grant ends.
+func (c *Writer) setStatus(k *Case, now value.Instant) {
 	closes, lasts := value.Instant(k.GetTime()).Add(OpenFor), value.Forever
 	k.approvals = c.approvalsAt(k, math.MaxUint64, now, now)
 	for _, e := range k.approvals {
 		lasts = min(lasts, value.Instant(e.GetVote().GetExpires()))
 	}
-	switch met := count(k.Needs, k.approvals); {
+	switch met := meetsQuorums(k.Needs, k.approvals); {
 	case k.UsedBy != nil:
 		k.Status = Used
-	case slices.ContainsFunc(k.Votes, k.rejects):
+	case slices.ContainsFunc(k.Votes, k.isRejectionInForce):
 		k.Status = Rejected
-	case slices.ContainsFunc(k.Votes, Rejects): // withdrawing a rejection brings back no approval
+	case slices.ContainsFunc(k.Votes, isRejection): // withdrawing a rejection brings back no approval
 		k.Status = Expired
 	case !decide.Approvable(k.GetDecision()):
 		k.Status = NeedsFacts
 	case met:
 		k.Status, k.Expires = Approved, lasts
-	case now >= closes || c.wasMet(k, now):
+	case now >= closes || c.wasEverApproved(k, now):
 		k.Status = Expired
 	default:
 		k.Status, k.Expires = Open, closes
@@ -125,13 +127,13 @@ func (c *Writer) approvalsAt(k *Case, revision uint64, at, now value.Instant) []
 	return slices.DeleteFunc(slices.Clone(k.Votes), func(e *record.Entry) bool {
 		v := e.GetVote()
 		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || k.Withdrawal(e) != nil ||
-			!c.Access.Stand(v.GetGrants(), now) || k.UsedBy == nil && c.Access.BeforeRestore(e.GetRevision())
+			!c.Access.AllInForce(v.GetGrants(), now) || k.UsedBy == nil && c.Access.BeforeRestore(e.GetRevision())
 	})
 }
 
-// wasMet reports whether the case had all its approvals at some time, from reviewers who still stand by them.
-func (c *Writer) wasMet(k *Case, now value.Instant) bool {
+// wasEverApproved reports whether the case had all its approvals at some time, from reviewers who still stand by them.
+func (c *Writer) wasEverApproved(k *Case, now value.Instant) bool {
 	return slices.ContainsFunc(k.Votes, func(then *record.Entry) bool {
-		return count(slices.Clone(k.Needs), c.approvalsAt(k, then.GetRevision(), value.Instant(then.GetTime()), now))
+		return meetsQuorums(slices.Clone(k.Needs), c.approvalsAt(k, then.GetRevision(), value.Instant(then.GetTime()), now))
 	})
 }

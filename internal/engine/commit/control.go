@@ -36,19 +36,19 @@ type Writer struct {
 	Catalog *rules.Catalog
 	Access  *access.State
 	Keys    *signing.Keys
-	// Decided is told of each new decision that this process has made durable. It may be nil, and must not block.
-	Decided func(*record.Entry)
+	// OnDecision is told of each new decision that this process has made durable. It may be nil, and must not block.
+	OnDecision func(*record.Entry)
 	// AnyTime takes the times in outcomes as they are. It is for a tenant that guards nothing.
 	AnyTime bool
 
-	lapsedTo  string // only LapsePermits uses it
-	scratches sync.Pool
-	large     budget.Pool
+	lapseCursor   string // only LapsePermits uses it
+	scratches     sync.Pool
+	slowDecisions budget.Pool
 
-	rejections recentRejections
+	rejections rejectionIndex
 }
 
-func add(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error) {
+func addEntry(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error) {
 	e.Actor = actor
 	draft, err := record.Prepare(e)
 	if err != nil {
@@ -57,15 +57,15 @@ func add(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error
 	return b.Add(draft), nil
 }
 
-// write runs build under the log's lock, for a caller that is still in force then. It ends the batch.
-func (c *Writer) write(ctx context.Context, by *access.Identity, keys []string, build func(*ledger.Batch) (*record.Entry, error)) (*record.Entry, error) {
+// commitAndEndBatch runs build under the log's lock, for a caller that is still in force then. It ends the batch.
+func (c *Writer) commitAndEndBatch(ctx context.Context, by *access.Identity, keys []string, build func(*ledger.Batch) (*record.Entry, error)) (*record.Entry, error) {
 	return c.commit(ctx, by, ledger.Write{PointerKeys: keys, EndsBatch: true}, build)
 }
 
 func (c *Writer) commit(ctx context.Context, by *access.Identity, p ledger.Write, build func(*ledger.Batch) (*record.Entry, error)) (*record.Entry, error) {
 	var e *record.Entry
 	p.Build = func(b *ledger.Batch) (err error) {
-		e, err = nil, c.Access.Check(by, b.Now())
+		e, err = nil, c.Access.CheckInForce(by, b.Now())
 		if err == nil {
 			e, err = build(b)
 		}
@@ -73,7 +73,7 @@ func (c *Writer) commit(ctx context.Context, by *access.Identity, p ledger.Write
 	}
 	p.OnDurable = func() {
 		if e != nil && e.GetDecision() != nil {
-			c.announce(e)
+			c.notify(e)
 		}
 	}
 	if err := c.Ledger.Commit(ctx, p)[0]; err != nil {
@@ -82,9 +82,9 @@ func (c *Writer) commit(ctx context.Context, by *access.Identity, p ledger.Write
 	return e, nil
 }
 
-// whole returns the entry at a revision that the log itself has named.
-func (c *Writer) whole(ctx context.Context, revision uint64) (*record.Entry, error) {
-	e, err := c.entry(ctx, revision)
+// fullEntry returns the entry at a revision that the log itself has named.
+func (c *Writer) fullEntry(ctx context.Context, revision uint64) (*record.Entry, error) {
+	e, err := c.entrySummary(ctx, revision)
 	if err == nil {
 		err = budget.SpendBytes(ctx, e.EncodedSize())
 	}
@@ -94,8 +94,8 @@ func (c *Writer) whole(ctx context.Context, revision uint64) (*record.Entry, err
 	return e.Full()
 }
 
-// entry is [Writer.whole] for those who need no decision's nodes or reads.
-func (c *Writer) entry(ctx context.Context, revision uint64) (*record.Entry, error) {
+// entrySummary is [Writer.fullEntry] for those who need no decision's nodes or reads.
+func (c *Writer) entrySummary(ctx context.Context, revision uint64) (*record.Entry, error) {
 	e, err := record.GetSummary(ctx, c.Store, revision)
 	if e == nil && err == nil {
 		err = fmt.Errorf("the log lacks revision %d; run precept verify", revision)

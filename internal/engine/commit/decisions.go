@@ -24,58 +24,58 @@ type Request struct {
 	Case       *record.Entry // the REVIEW whose approval is offered; may be nil
 }
 
-// An Outcome is a durable decision, or why there is none.
-type Outcome struct {
+// A Result is a durable decision, or why there is none.
+type Result struct {
 	Entry    *record.Entry
 	Repeated bool // the idempotency key has had this answer before
 	Err      error
 
-	observed *record.Entry // an earlier ALLOW of the key, which only observing gave
+	observedAllow *record.Entry // an earlier ALLOW of the key, which only observing gave
 }
 
 // FirstAttempt returns the attempt id of the request that first got the answer, or that ALLOW.
-func (o Outcome) FirstAttempt() string {
-	return cmp.Or(o.observed, o.Entry).GetDecision().GetRequest().GetAttemptId()
+func (o Result) FirstAttempt() string {
+	return cmp.Or(o.observedAllow, o.Entry).GetDecision().GetRequest().GetAttemptId()
 }
 
 // An attempt is a request on its way into the log. Once it is proposed, only the committer touches it.
 type attempt struct {
 	Request
-	judgement
-	by     *access.Identity
-	keys   []string         // of its idempotency pointers
-	barred *storedv1.Reason // whatever the caller's standing; may be nil
+	pendingDecision
+	by              *access.Identity
+	idempotencyKeys []string         // of its idempotency pointers
+	forcedRefusal   *storedv1.Reason // whatever the caller's standing; may be nil
 
 	noPermit bool // an earlier ALLOW of its key may have run
 
-	entry  *record.Entry // that it added, or the case that is still open
-	first  uint64        // the revision that its key was already bound to
-	found  premises      // what its case had come to
-	putOff bool
+	entry          *record.Entry // that it added, or the case that is still open
+	earlierAnswer  uint64        // the revision that its key was already bound to
+	foundUnderLock assumptions   // what its case had come to
+	wasPutOff      bool
 }
 
-// maxProposed is the most that the decisions of one commit may have spent, since they are all in memory until it ends.
-const maxProposed = 10 * budget.Large
+// maxCommitBudget is the most that the decisions of one commit may have spent, since they are all in memory until it ends.
+const maxCommitBudget = 10 * budget.Large
 
 // Decide decides requests in order. Each decision is the one that the entries before it give.
-func (c *Writer) Decide(ctx context.Context, by *access.Identity, requests []Request) []Outcome {
+func (c *Writer) Decide(ctx context.Context, by *access.Identity, requests []Request) []Result {
 	attempts := make([]attempt, len(requests))
 	for i, r := range requests {
 		r.Principal = by.ActingFor(r.GetPrincipal())
-		attempts[i] = attempt{Request: r, by: by, keys: keysOf(by, r)}
+		attempts[i] = attempt{Request: r, by: by, idempotencyKeys: idempotencyKeys(by, r)}
 	}
-	outcomes := make([]Outcome, 0, len(requests))
+	outcomes := make([]Result, 0, len(requests))
 	for len(outcomes) < len(attempts) {
 		rest := attempts[len(outcomes):]
 		for i, err := range c.commitSome(ctx, rest) {
-			if putOff(err) {
-				outcomes = append(outcomes, c.answer(ctx, &rest[i], c.decideAgain(ctx, &rest[i], err)))
+			if isPutOff(err) {
+				outcomes = append(outcomes, c.resultOf(ctx, &rest[i], c.retryAttempt(ctx, &rest[i], err)))
 				break
 			}
-			outcomes = append(outcomes, c.answer(ctx, &rest[i], err))
+			outcomes = append(outcomes, c.resultOf(ctx, &rest[i], err))
 		}
 		for ctx.Err() != nil && len(outcomes) < len(attempts) {
-			outcomes = append(outcomes, Outcome{Err: ctx.Err()})
+			outcomes = append(outcomes, Result{Err: ctx.Err()})
 		}
 	}
 	return outcomes
@@ -85,131 +85,131 @@ func (c *Writer) Decide(ctx context.Context, by *access.Identity, requests []Req
 func (c *Writer) commitSome(ctx context.Context, attempts []attempt) []error {
 	proposals := make([]ledger.Write, 0, len(attempts))
 	var before *attempt
-	for i, spent := 0, 0; i < len(attempts) && spent < maxProposed; i++ {
+	for i, spent := 0, 0; i < len(attempts) && spent < maxCommitBudget; i++ {
 		a := &attempts[i]
 		var err error
-		if a.draft == nil && a.Case == nil { // a case turns on the votes, which only the committer sees whole
-			err = c.judgeAttempt(ctx, a, nil)
+		if a.prepared == nil && a.Case == nil { // a case turns on the votes, which only the committer sees whole
+			err = c.prepareAttempt(ctx, a, nil)
 		}
-		proposals, before, spent = append(proposals, c.propose(ctx, a, before, nil, err)), a, spent+a.spent
-		if putOff(err) {
+		proposals, before, spent = append(proposals, c.writeFor(ctx, a, before, nil, err)), a, spent+a.budgetSpent
+		if isPutOff(err) {
 			break
 		}
 	}
 	return c.Ledger.Commit(ctx, proposals...)
 }
 
-func (c *Writer) decideAgain(ctx context.Context, a *attempt, cause error) error {
-	return c.again(ctx, a.by.GetName(), cause, func(t *turn) error {
-		return c.Ledger.Commit(ctx, c.propose(ctx, a, nil, t, c.judgeAttempt(ctx, a, t)))[0]
+func (c *Writer) retryAttempt(ctx context.Context, a *attempt, cause error) error {
+	return c.retryPutOff(ctx, a.by.GetName(), cause, func(t *slowTurn) error {
+		return c.Ledger.Commit(ctx, c.writeFor(ctx, a, nil, t, c.prepareAttempt(ctx, a, t)))[0]
 	})
 }
 
-func (c *Writer) decideOne(ctx context.Context, a *attempt) Outcome {
+func (c *Writer) decideOne(ctx context.Context, a *attempt) Result {
 	one := []attempt{*a}
 	err := c.commitSome(ctx, one)[0]
-	if putOff(err) {
-		err = c.decideAgain(ctx, &one[0], err)
+	if isPutOff(err) {
+		err = c.retryAttempt(ctx, &one[0], err)
 	}
-	return c.answer(ctx, &one[0], err)
+	return c.resultOf(ctx, &one[0], err)
 }
 
-// answer takes an attempt with the error of committing it.
-func (c *Writer) answer(ctx context.Context, a *attempt, err error) Outcome {
+// resultOf takes an attempt with the error of committing it.
+func (c *Writer) resultOf(ctx context.Context, a *attempt, err error) Result {
 	switch {
 	case err != nil:
-		return Outcome{Err: err}
-	case a.first > 0:
-		return c.repeat(ctx, a)
+		return Result{Err: err}
+	case a.earlierAnswer > 0:
+		return c.answerRetry(ctx, a)
 	}
-	return Outcome{Entry: a.entry}
+	return Result{Entry: a.entry}
 }
 
-// judgeAttempt decides an attempt without the lock.
-func (c *Writer) judgeAttempt(ctx context.Context, a *attempt, t *turn) (err error) {
+// prepareAttempt decides an attempt without the lock.
+func (c *Writer) prepareAttempt(ctx context.Context, a *attempt, t *slowTurn) (err error) {
 	const largeCase = 256 << 10 // bytes
 	if a.Case != nil && (t != nil || a.Case.EncodedSize() < largeCase) {
 		if a.Case, err = a.Case.Full(); err != nil {
 			return err
 		}
 	}
-	a.judgement, err = c.judgeAhead(ctx, t, a.At, func(view graph.View, now value.Instant) question {
-		q := c.questionOf(a, view, now)
-		q.Approval, q.Reviewed, q.approvedAt = a.found.approval, a.found.approved, a.found.approvedAt
-		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.found.barred)
+	a.pendingDecision, err = c.decideUnlocked(ctx, t, a.At, func(view graph.View, now value.Instant) decisionInput {
+		q := c.inputFor(a, view, now)
+		q.Approval, q.Reviewed, q.approvedAt = a.foundUnderLock.approval, a.foundUnderLock.reviewed, a.foundUnderLock.approvedAt
+		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.foundUnderLock.refusal)
 		return q
 	})
 	return err
 }
 
-// propose takes an attempt with the one before it in its commit, or nil, and the error of judging it.
-func (c *Writer) propose(ctx context.Context, a, before *attempt, t *turn, failure error) (p ledger.Write) {
-	p.PointerKeys = slices.Clip(a.keys)
+// writeFor takes an attempt with the one before it in its commit, or nil, and the error of judging it.
+func (c *Writer) writeFor(ctx context.Context, a, before *attempt, t *slowTurn, failure error) (p ledger.Write) {
+	p.PointerKeys = slices.Clip(a.idempotencyKeys)
 	if a.Case != nil {
 		p.PointerKeys = append(p.PointerKeys, record.MilestoneKey(a.Case.GetRevision(), record.ApprovalUsed))
 	}
 	p.Build = func(b *ledger.Batch) error {
-		a.entry, a.first = nil, 0
-		err := cmp.Or(c.Access.Check(a.by, b.Now()), failure)
-		if before != nil && before.putOff {
+		a.entry, a.earlierAnswer = nil, 0
+		err := cmp.Or(c.Access.CheckInForce(a.by, b.Now()), failure)
+		if before != nil && before.wasPutOff {
 			err = errPutOff
 		} else if err == nil {
-			err = c.place(ctx, a, b, t)
+			err = c.appendAttempt(ctx, a, b, t)
 		}
-		a.putOff = putOff(err)
+		a.wasPutOff = isPutOff(err)
 		return err
 	}
 	p.OnDurable = func() {
 		if a.entry != a.Case {
-			c.announce(a.entry)
+			c.notify(a.entry)
 		}
 	}
 	return p
 }
 
-func (c *Writer) questionOf(a *attempt, view graph.View, now value.Instant) question {
-	q, s := question{request: a.Request.Request, actor: a.by.GetName(), epoch: c.epoch()}, view.Definitions().Schema
+func (c *Writer) inputFor(a *attempt, view graph.View, now value.Instant) decisionInput {
+	q, s := decisionInput{request: a.Request.Request, actor: a.by.GetName(), epoch: c.epoch()}, view.Definitions().Schema
 	q.caller = c.Access.Caller(a.by, q.request, s)
-	q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.barred)
+	q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.forcedRefusal)
 	if action := s.Actions[a.GetAction()]; action != nil && !a.noPermit && (a.WantPermit || action.RedeemRequired) {
-		q.permit = &storedv1.Permit{Expires: int64(min(now.Add(cmp.Or(a.PermitTTL, defaultPermit)), a.by.Until())), Lapses: action.RedeemRequired}
+		q.permit = &storedv1.Permit{Expires: int64(min(now.Add(cmp.Or(a.PermitTTL, defaultPermitTTL)), a.by.ExpiresAt())), Lapses: action.RedeemRequired}
 	}
 	return q
 }
 
-// place adds an attempt's decision to the batch.
-func (c *Writer) place(ctx context.Context, a *attempt, b *ledger.Batch, t *turn) (err error) {
+// appendAttempt adds an attempt's decision to the batch.
+func (c *Writer) appendAttempt(ctx context.Context, a *attempt, b *ledger.Batch, t *slowTurn) (err error) {
 	var status Status
-	outdated := c.outdated(a.judgement, b, a.At == nil)
+	outdated := c.isOutdated(a.pendingDecision, b, a.At == nil)
 	if outdated || a.Case != nil || a.epoch != c.epoch() {
 		now := *cmp.Or(a.At, new(b.Now()))
-		q := c.questionOf(a, b.View(), now)
+		q := c.inputFor(a, b.View(), now)
 		if a.Case != nil {
-			status, err = c.offer(ctx, b, a, &q)
-			a.found = premisesOf(q)
+			status, err = c.addApproval(ctx, b, a, &q)
+			a.foundUnderLock = assumptionsOf(q)
 		}
-		if err == nil && (outdated || !a.premises.equal(premisesOf(q))) {
-			a.judgement, err = c.judgeIn(b, t, now, q)
+		if err == nil && (outdated || !a.assumptions.equal(assumptionsOf(q))) {
+			a.pendingDecision, err = c.decideLocked(b, t, now, q)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	key, err := c.keyFor(ctx, b, a)
+	key, err := c.idempotencyKeyFor(ctx, b, a)
 	if err != nil {
 		return err
 	}
 	d, first := a.decision, b.Pointer(key)
 	switch {
-	case first > 0 && !lacksStanding(d):
-		a.first = first
+	case first > 0 && !refusesCaller(d):
+		a.earlierAnswer = first
 		return nil
 	case status == Open && d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && !a.GetDryRun():
 		a.entry = a.Case
 		return nil
 	}
-	a.entry = b.Add(a.draft)
-	if key != "" && first == 0 && binds(d) {
+	a.entry = b.Add(a.prepared)
+	if key != "" && first == 0 && isFinalAnswer(d) {
 		b.SetPointer(key, a.entry)
 	}
 	if status == Approved && record.IsCountedAllow(d) {

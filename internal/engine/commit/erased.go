@@ -9,9 +9,9 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// erasedSince says why the approval of a case is void if one of its nodes has since been erased, and
+// whyVoidedByErasure says why the approval of a case is void if one of its nodes has since been erased, and
 // else nothing. Erased values all look alike, so nothing would show that one had changed after the approval.
-func (c *Writer) erasedSince(ctx context.Context, revision uint64, approved *storedv1.Decision) (void string, _ error) {
+func (c *Writer) whyVoidedByErasure(ctx context.Context, revision uint64, approved *storedv1.Decision) (void string, _ error) {
 	for e, err := range record.LinkedEntries(ctx, c.Store, record.LinkErases, record.TenantTarget, store.Range{From: record.Order(revision)}) {
 		if err != nil {
 			return "", err

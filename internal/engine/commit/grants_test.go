@@ -94,7 +94,7 @@ func TestATaskCredentialDoesOnlyWhatItNames(t *testing.T) {
 	nobodys := d.Grant(&preceptv1.Grant{Name: "batch", Roles: []string{"agent"}, Actions: []string{"look"}})
 	d.ask(nobodys, &request{Action: "look", ArgsJson: `{"order":"1"}`, Principal: "7"}, deny, "that principal")
 
-	if res, _ := d.permit(task, &request{Action: "look", ArgsJson: `{"order":"1"}`, PermitTtl: durationpb.New(time.Hour)}); !res.GetPermitExpiresAt().AsTime().Equal(task.Until().Time()) {
+	if res, _ := d.permit(task, &request{Action: "look", ArgsJson: `{"order":"1"}`, PermitTtl: durationpb.New(time.Hour)}); !res.GetPermitExpiresAt().AsTime().Equal(task.ExpiresAt().Time()) {
 		t.Errorf("the permit outlasts its credential: %v", res)
 	}
 	d.SetClock("2026-06-01T12:15:00Z")
@@ -119,7 +119,7 @@ func TestHandingOnCanOnlyNarrow(t *testing.T) {
 	d.fails(err, codes.AlreadyExists, "another agent's")
 
 	child, _ := d.task(parent, &taskRequest{Actions: []string{"look"}, Entities: []string{"Order/1"}, Ttl: durationpb.New(time.Hour)})
-	if child.Until() != parent.Until() || child.GetTask() != "t1" || child.GetName() != "bot" {
+	if child.ExpiresAt() != parent.ExpiresAt() || child.GetTask() != "t1" || child.GetName() != "bot" {
 		t.Errorf("the child is %v", child)
 	}
 	d.ask(child, on("look", "1"), allow)

@@ -12,12 +12,12 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxLag is how much older than its entry a decision's time may be. A long
+// maxDecisionAge is how much older than its entry a decision's time may be. A long
 // queue, or a clock behind another replica's, must not keep a window open.
-const maxLag = time.Second
+const maxDecisionAge = time.Second
 
-// A question is all that a decision is made from, apart from its view and its time.
-type question struct {
+// A decisionInput is all that a decision is made from, apart from its view and its time.
+type decisionInput struct {
 	decide.FollowUp
 	request *storedv1.Request
 	caller  *storedv1.Caller
@@ -28,17 +28,17 @@ type question struct {
 	approvedAt uint64 // the revision of the last approval that its case has
 }
 
-// A judgement is a decision that is not in the log yet. Every batch outdates the zero value.
-type judgement struct {
-	decision *storedv1.Decision // in brief
-	draft    *record.PreparedEntry
-	basis    graph.ReadSet
-	epoch    epoch
-	premises premises
-	spent    int // of its budget
+// A pendingDecision is a decision that is not in the log yet. Every batch outdates the zero value.
+type pendingDecision struct {
+	decision    *storedv1.Decision // in brief
+	prepared    *record.PreparedEntry
+	readSet     graph.ReadSet
+	epoch       epoch
+	assumptions assumptions
+	budgetSpent int // of its budget
 }
 
-func (c *Writer) judge(ctx context.Context, view graph.View, now value.Instant, q question) (judgement, error) {
+func (c *Writer) decide(ctx context.Context, view graph.View, now value.Instant, q decisionInput) (pendingDecision, error) {
 	reader := view.Reader(ctx, now)
 	defer reader.Release()
 	scratch, reused := c.scratches.Get().(*decide.Scratch)
@@ -48,14 +48,14 @@ func (c *Writer) judge(ctx context.Context, view graph.View, now value.Instant, 
 	defer c.scratches.Put(scratch)
 	d, err := decide.Decide(reader, decide.Input{Policies: c.Catalog.Of(view), Request: q.request, Caller: q.caller, FollowUp: q.FollowUp, Scratch: scratch})
 	if err != nil {
-		return judgement{}, err
+		return pendingDecision{}, err
 	}
-	if rejection, err := c.standingRejection(ctx, reader, d, q); err != nil {
-		return judgement{}, err
+	if rejection, err := c.earlierRejection(ctx, reader, d, q); err != nil {
+		return pendingDecision{}, err
 	} else if rejection != nil {
 		q.caller.Refusal = rejection
-		j, err := c.judge(ctx, view, now, q)
-		j.basis = reader.ReadSet()
+		j, err := c.decide(ctx, view, now, q)
+		j.readSet = reader.ReadSet()
 		return j, err
 	}
 	if record.IsCountedAllow(d) && q.permit != nil {
@@ -67,27 +67,27 @@ func (c *Writer) judge(ctx context.Context, view graph.View, now value.Instant, 
 	}
 	draft, err := record.PrepareDecision(q.actor, d)
 	if err != nil {
-		return judgement{}, err
+		return pendingDecision{}, err
 	}
-	return judgement{decision: draft.Decision(), draft: draft, basis: reader.ReadSet(), epoch: q.epoch}, nil
+	return pendingDecision{decision: draft.Decision(), prepared: draft, readSet: reader.ReadSet(), epoch: q.epoch}, nil
 }
 
 // An epoch changes with what bears on decisions from outside the graph.
 type epoch struct {
-	switches   uint64 // and modes
+	access     uint64 // and modes
 	rejections uint64
 }
 
 func (c *Writer) epoch() epoch { return epoch{c.Access.Epoch(), c.rejections.latest.Load()} }
 
-// outdated reports whether a judgement might come out otherwise at the end of a batch, even on the same [premises].
-func (c *Writer) outdated(j judgement, b *ledger.Batch, atPresent bool) bool {
+// isOutdated reports whether a judgement might come out otherwise at the end of a batch, even on the same [assumptions].
+func (c *Writer) isOutdated(j pendingDecision, b *ledger.Batch, atPresent bool) bool {
 	now := value.Instant(j.decision.GetNow())
-	return b.View().ConflictsWith(j.basis) || j.epoch.rejections != c.epoch().rejections || atPresent && (now.Add(maxLag) < b.Now() || now > b.Now())
+	return b.View().ConflictsWith(j.readSet) || j.epoch.rejections != c.epoch().rejections || atPresent && (now.Add(maxDecisionAge) < b.Now() || now > b.Now())
 }
 
-func (c *Writer) announce(e *record.Entry) {
-	if c.Decided != nil && e != nil {
-		c.Decided(e)
+func (c *Writer) notify(e *record.Entry) {
+	if c.OnDecision != nil && e != nil {
+		c.OnDecision(e)
 	}
 }

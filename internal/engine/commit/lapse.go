@@ -20,7 +20,7 @@ func (c *Writer) LapsePermits(ctx context.Context) error {
 	now := c.Ledger.Now()
 	for {
 		var due []store.Record
-		for rec, err := range c.Store.Scan(ctx, store.Range{From: max(c.lapsedTo, record.DuePrefix), To: record.DueKey(int64(now)+1, 0), Limit: page}) {
+		for rec, err := range c.Store.Scan(ctx, store.Range{From: max(c.lapseCursor, record.DuePrefix), To: record.DueKey(int64(now)+1, 0), Limit: page}) {
 			if err != nil {
 				return err
 			}
@@ -30,7 +30,7 @@ func (c *Writer) LapsePermits(ctx context.Context) error {
 			return err
 		} else if len(due) < page {
 			// Starting here next time spares walking over what was deleted. A permit that is being written now runs out later than this.
-			c.lapsedTo = record.DueKey(int64(now.Add(-time.Minute)), 0)
+			c.lapseCursor = record.DueKey(int64(now.Add(-time.Minute)), 0)
 			return nil
 		}
 	}
@@ -51,15 +51,15 @@ func (c *Writer) lapse(ctx context.Context, due []store.Record) error {
 		if c.Access.BeforeRestore(p.GetRevision()) { // it may have been spent after the backup, so it goes on counting
 			continue
 		}
-		allow, err := c.entry(ctx, p.GetRevision())
+		allow, err := c.entrySummary(ctx, p.GetRevision())
 		if err != nil {
 			return err
 		}
-		ready, err := settlementOf(access.Host, allow, &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_LAPSED, At: allow.GetDecision().GetPermit().GetExpires()})
+		ready, err := prepareSettlement(access.Host, allow, &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_LAPSED, At: allow.GetDecision().GetPermit().GetExpires()})
 		if err != nil {
 			return err
 		}
-		stages := append(fateKeys(allow), record.MilestoneKey(allow.GetRevision(), record.PermitRedeemed))
+		stages := append(outcomeKeys(allow), record.MilestoneKey(allow.GetRevision(), record.PermitRedeemed))
 		proposals = append(proposals, ledger.Write{PointerKeys: stages, Build: func(b *ledger.Batch) error {
 			if !slices.ContainsFunc(stages, func(key string) bool { return b.Pointer(key) > 0 }) {
 				ready.addTo(b)

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	defaultPermit = 5 * time.Minute
-	permitType    = "precept-permit+jwt"
+	defaultPermitTTL = 5 * time.Minute
+	permitType       = "precept-permit+jwt"
 
 	// A permit that must be redeemed has an audience of its own, so that an executor
 	// which only checks signatures cannot take it for one that stands by itself.
@@ -60,8 +60,8 @@ func (c *Writer) Permit(ctx context.Context, e *record.Entry) (string, error) {
 	return c.Keys.Sign(ctx, c.Ledger.Now(), permitType, registered, own)
 }
 
-// permitted returns the ALLOW that a permit was signed for.
-func (c *Writer) permitted(ctx context.Context, permit string) (*record.Entry, error) {
+// allowOfPermit returns the ALLOW that a permit was signed for.
+func (c *Writer) allowOfPermit(ctx context.Context, permit string) (*record.Entry, error) {
 	var claims jwt.Claims
 	valid := func() bool { return c.Keys.Verify(permit, permitType, c.Ledger.Now(), &claims) }
 	if !valid() { // its key may be one that another replica has just published

@@ -6,17 +6,17 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// A Need is some approvals that a case needs.
-type Need struct {
+// A RequiredApprovals is some approvals that a case needs.
+type RequiredApprovals struct {
 	Group            string // empty for any reviewer
 	Quorum, Approved uint32
 }
 
-// count notes on each need how many of some approvals meet it, and reports whether all are met. Each approval is a
+// meetsQuorums notes on each need how many of some approvals meet it, and reports whether all are met. Each approval is a
 // different person's, and counts for only one of the named groups: for finance and legal, someone in both is not enough.
 // A need that names no group asks only for so many people, whatever else they count for.
-func count(needs []Need, approvals []*record.Entry) bool {
-	m := matching{needs: needs, assigned: make([][]*record.Entry, len(needs))}
+func meetsQuorums(needs []RequiredApprovals, approvals []*record.Entry) bool {
+	m := groupMatching{needs: needs, assigned: make([][]*record.Entry, len(needs))}
 	for _, approval := range approvals {
 		m.assign(approval, make([]bool, len(needs)))
 	}
@@ -32,14 +32,14 @@ func count(needs []Need, approvals []*record.Entry) bool {
 	return met
 }
 
-// A matching assigns as many approvals as it can to groups, up to each group's quorum, by augmenting paths.
-type matching struct {
-	needs    []Need
+// A groupMatching assigns as many approvals as it can to groups, up to each group's quorum, by augmenting paths.
+type groupMatching struct {
+	needs    []RequiredApprovals
 	assigned [][]*record.Entry // by need
 }
 
 // assign finds an approval a place in a group that has not been tried, if need be by moving another to a different group.
-func (m matching) assign(approval *record.Entry, tried []bool) bool {
+func (m groupMatching) assign(approval *record.Entry, tried []bool) bool {
 	for i, n := range m.needs {
 		if tried[i] || !slices.Contains(approval.GetVote().GetGroups(), n.Group) {
 			continue

@@ -11,14 +11,14 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-func rejectedIn(k *record.Entry) *storedv1.Reason {
-	return access.Bar(storedv1.Code_CODE_REJECTED, "A reviewer rejected this request, in case %s.", k.ID())
+func rejectedReason(k *record.Entry) *storedv1.Reason {
+	return access.Refusal(storedv1.Code_CODE_REJECTED, "A reviewer rejected this request, in case %s.", k.ID())
 }
 
-// standingRejection returns the refusal of a request that the rules do not allow by themselves, if people have rejected
+// earlierRejection returns the refusal of a request that the rules do not allow by themselves, if people have rejected
 // the same request on the same facts. Otherwise an agent could ask until it met a milder reviewer. It takes the
 // decision's own reader. An approval that was given after the rejection is the later word.
-func (c *Writer) standingRejection(ctx context.Context, reader *graph.Reader, d *storedv1.Decision, q question) (*storedv1.Reason, error) {
+func (c *Writer) earlierRejection(ctx context.Context, reader *graph.Reader, d *storedv1.Decision, q decisionInput) (*storedv1.Reason, error) {
 	needsPeople := d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW || len(d.GetLifted()) > 0 || d.GetObserved() != nil
 	if !needsPeople || q.Redemption != nil {
 		return nil, nil
@@ -33,11 +33,11 @@ func (c *Writer) standingRejection(ctx context.Context, reader *graph.Reader, d 
 		if !sameByValue(reader.Schema(), r.Case.GetDecision().GetRequest(), q.request) {
 			continue
 		}
-		rejected, err := c.whole(ctx, r.Case.GetRevision())
+		rejected, err := c.fullEntry(ctx, r.Case.GetRevision())
 		if err != nil {
 			return nil, err
 		} else if reader.SameFacts(rejected.GetDecision(), rejected.GetRevision()) {
-			return rejectedIn(rejected), reader.Err()
+			return rejectedReason(rejected), reader.Err()
 		}
 	}
 	return nil, reader.Err()

@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	rejectionLasts = 90 * 24 * time.Hour
-	maxSimilar     = 5
+	rejectionTTL = 90 * 24 * time.Hour
+	maxSimilar   = 5
 )
 
 // A Rejection is a rejected case's decision, with the vote that ended it.
 type Rejection struct{ Case, Vote *record.Entry }
 
-// recentRejections is an index of the rejections within [rejectionLasts]. It is read from the log when it is first needed.
-type recentRejections struct {
+// rejectionIndex is an index of the rejections within [rejectionTTL]. It is read from the log when it is first needed.
+type rejectionIndex struct {
 	latest atomic.Uint64 // the revision of the last rejection or withdrawal since the process began
 
 	mu       sync.Mutex
@@ -54,7 +54,7 @@ func (c *Writer) SimilarRejections(ctx context.Context, e *record.Entry) (simila
 		} else if r.Case.GetRevision() == e.GetRevision() {
 			continue
 		}
-		vote, err := c.entry(ctx, r.Vote.GetRevision()) // the index may have a note that has since been erased
+		vote, err := c.entrySummary(ctx, r.Vote.GetRevision()) // the index may have a note that has since been erased
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func (c *Writer) SimilarRejections(ctx context.Context, e *record.Entry) (simila
 // rejectionsLike yields the rejections of requests for a decision's action that share a node with it, newest first.
 func (c *Writer) rejectionsLike(ctx context.Context, d *storedv1.Decision) iter.Seq2[Rejection, error] {
 	return func(yield func(Rejection, error) bool) {
-		since := c.Ledger.Now().Add(-rejectionLasts)
+		since := c.Ledger.Now().Add(-rejectionTTL)
 		recent, err := c.rejectionsSince(ctx, since)
 		if err != nil {
 			yield(Rejection{}, err)
@@ -81,7 +81,7 @@ func (c *Writer) rejectionsLike(ctx context.Context, d *storedv1.Decision) iter.
 			if value.Instant(r.vote.GetTime()) < since || r.action != d.GetRequest().GetAction() || !slices.ContainsFunc(nodes, shares) {
 				continue
 			}
-			rejected, err := c.entry(ctx, r.vote.GetVote().GetDecision())
+			rejected, err := c.entrySummary(ctx, r.vote.GetVote().GetDecision())
 			if !yield(Rejection{rejected, r.vote}, err) || err != nil {
 				return
 			}
@@ -115,14 +115,14 @@ func (c *Writer) rejectionsSince(ctx context.Context, since value.Instant) ([]in
 			return nil, err
 		} else if value.Instant(e.GetTime()) < since {
 			break
-		} else if Rejects(e) {
+		} else if isRejection(e) {
 			all = append(all, indexedRejection{vote: e})
 		} else if e.GetVote().GetWithdraws() > 0 {
 			withdrawn = append(withdrawn, e.GetVote().GetWithdraws())
 		}
 	}
 	for i := range all {
-		rejected, err := c.entry(ctx, all[i].vote.GetVote().GetDecision())
+		rejected, err := c.entrySummary(ctx, all[i].vote.GetVote().GetDecision())
 		if err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-const defaultApproval = 24 * time.Hour
+const defaultApprovalTTL = 24 * time.Hour
 
 // An Answer is what a reviewer says to a case. One that neither approves nor withdraws rejects.
 type Answer struct {
@@ -24,21 +24,21 @@ type Answer struct {
 	TTL                 time.Duration // zero for the default
 }
 
-// Rejects reports whether an entry is the rejection of a case.
-func Rejects(e *record.Entry) bool {
+// isRejection reports whether an entry is the rejection of a case.
+func isRejection(e *record.Entry) bool {
 	v := e.GetVote()
 	return v != nil && !v.GetApproves() && v.GetWithdraws() == 0
 }
 
 // Answer records a reviewer's answer, and returns the case after it. Repeating an answer changes nothing.
 func (c *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entry, a Answer) (*Case, error) {
-	_, err := c.write(ctx, by, []string{record.MilestoneKey(e.GetRevision(), record.ApprovalUsed)}, func(b *ledger.Batch) (*record.Entry, error) {
-		k, err := c.caseIn(ctx, b, e)
-		if err != nil || k.repeats(by, a) {
+	_, err := c.commitAndEndBatch(ctx, by, []string{record.MilestoneKey(e.GetRevision(), record.ApprovalUsed)}, func(b *ledger.Batch) (*record.Entry, error) {
+		k, err := c.caseInBatch(ctx, b, e)
+		if err != nil || k.hasSameAnswer(by, a) {
 			return nil, err
 		}
 		vote := &storedv1.Vote{
-			Decision: e.GetRevision(), Approves: a.Approves, Note: a.Note, Expires: int64(b.Now().Add(cmp.Or(a.TTL, defaultApproval))),
+			Decision: e.GetRevision(), Approves: a.Approves, Note: a.Note, Expires: int64(b.Now().Add(cmp.Or(a.TTL, defaultApprovalTTL))),
 			Groups: by.GetGroups(), Grants: by.Grants, Principal: by.GetPrincipal(), Aliases: by.Aliases(),
 		}
 		switch {
@@ -52,7 +52,7 @@ func (c *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entr
 		if err != nil {
 			return nil, err
 		}
-		return add(b, by.GetName(), &storedv1.Entry{Kind: &storedv1.Entry_Vote{Vote: vote}})
+		return addEntry(b, by.GetName(), &storedv1.Entry{Kind: &storedv1.Entry_Vote{Vote: vote}})
 	})
 	if err != nil {
 		return nil, err
@@ -60,17 +60,17 @@ func (c *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entr
 	return c.Case(ctx, e, c.Ledger.Now())
 }
 
-// repeats reports whether the same person's same answer already counts, under whichever of their tokens.
-func (k *Case) repeats(by *access.Identity, a Answer) bool {
+// hasSameAnswer reports whether the same person's same answer already counts, under whichever of their tokens.
+func (k *Case) hasSameAnswer(by *access.Identity, a Answer) bool {
 	has := func(votes []*record.Entry, is func(*record.Entry) bool) bool {
-		return slices.ContainsFunc(votes, func(e *record.Entry) bool { return by.Cast(e.Entry) && is(e) })
+		return slices.ContainsFunc(votes, func(e *record.Entry) bool { return by.IsVoter(e.Entry) && is(e) })
 	}
 	inForce := func(e *record.Entry) bool { return e.GetVote().GetApproves() && k.Withdrawal(e) == nil }
 	switch {
 	case a.Withdraws:
-		return !has(k.approvals, inForce) && !has(k.Votes, k.rejects) && k.Status != Used && has(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() > 0 })
+		return !has(k.approvals, inForce) && !has(k.Votes, k.isRejectionInForce) && k.Status != Used && has(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() > 0 })
 	case !a.Approves:
-		return has(k.Votes, k.rejects)
+		return has(k.Votes, k.isRejectionInForce)
 	case k.Status == Used:
 		return has(k.Votes, inForce)
 	}
@@ -85,7 +85,7 @@ func (c *Writer) mayApprove(ctx context.Context, b *ledger.Batch, k *Case, by *a
 	if named := k.GetDecision().GetRequest().GetPrincipal(); named != "" {
 		principal, _ = then.ParseRef(named, then.Principal) // one that cannot be read is denied, and opens no case
 	}
-	unknown := by.Unplaced
+	unknown := by.PrincipalErr
 	if unknown == nil && !by.StandIn {
 		unknown = by.CheckStaff(principal, reader)
 	}
@@ -95,8 +95,8 @@ func (c *Writer) mayApprove(ctx context.Context, b *ledger.Batch, k *Case, by *a
 	case k.Status == NeedsFacts:
 		return fmt.Errorf("%w: nobody can approve case %s, since a floor, an obligation or what it is about is in doubt; load the facts that it lacks", ErrState, k.ID())
 	case k.Status != Open:
-		return k.closed()
-	case by.Asked(k.GetDecision().GetCaller().GetAgent(), principal):
+		return k.closedError()
+	case by.IsRequester(k.GetDecision().GetCaller().GetAgent(), principal):
 		return fmt.Errorf("%w: nobody approves their own request; ask another reviewer", access.ErrForbidden)
 	case unknown != nil:
 		return fmt.Errorf("%w: only a known person can approve, and %w", access.ErrForbidden, unknown)
@@ -106,7 +106,7 @@ func (c *Writer) mayApprove(ctx context.Context, b *ledger.Batch, k *Case, by *a
 
 func (k *Case) mayReject(by *access.Identity) error {
 	if k.Status == Used || k.Status == Rejected || k.Status == Expired {
-		return k.closed()
+		return k.closedError()
 	} else if by.Is(access.Admin) {
 		return nil
 	}
@@ -115,14 +115,14 @@ func (k *Case) mayReject(by *access.Identity) error {
 
 // answerToWithdraw returns the revision of a person's rejection, or of their approval if they can still take it back.
 func (k *Case) answerToWithdraw(by *access.Identity) (uint64, error) {
-	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return by.Cast(e.Entry) && k.rejects(e) }); i >= 0 {
+	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return by.IsVoter(e.Entry) && k.isRejectionInForce(e) }); i >= 0 {
 		return k.Votes[i].GetRevision(), nil
 	}
-	switch i := slices.IndexFunc(k.approvals, func(e *record.Entry) bool { return by.Cast(e.Entry) }); {
+	switch i := slices.IndexFunc(k.approvals, func(e *record.Entry) bool { return by.IsVoter(e.Entry) }); {
 	case k.Status == Used:
-		return 0, fmt.Errorf("%w; if the action has not run yet, have an admin stop its task or its agent", k.closed())
+		return 0, fmt.Errorf("%w; if the action has not run yet, have an admin stop its task or its agent", k.closedError())
 	case k.Status != Open && k.Status != Approved:
-		return 0, k.closed()
+		return 0, k.closedError()
 	case i < 0:
 		return 0, fmt.Errorf("%w: %s has no approval of case %s to withdraw; to end the case, reject it", ErrState, by.GetName(), k.ID())
 	default:
@@ -130,7 +130,7 @@ func (k *Case) answerToWithdraw(by *access.Identity) (uint64, error) {
 	}
 }
 
-func (k *Case) closed() error {
+func (k *Case) closedError() error {
 	return fmt.Errorf("%w: case %s %s", ErrState, k.ID(), k.Status.phrase())
 }
 

@@ -20,9 +20,9 @@ const maxNodes = 5000
 
 var errTooMany = input.Errorf("nodes: that is more than %d nodes; erase fewer at a time", maxNodes)
 
-// A circle is a person's nodes: those that were named, and those that edges lead to and nobody else shares.
+// A personNodes is a person's nodes: those that were named, and those that edges lead to and nobody else shares.
 // An edge counts if any fact ever had it, since a value that no longer holds is as personal as one that does.
-type circle struct {
+type personNodes struct {
 	store    store.Store
 	schema   *schema.Schema
 	named    []string
@@ -31,8 +31,8 @@ type circle struct {
 	followed map[*schema.Edge]bool
 }
 
-func newCircle(ctx context.Context, st store.Store, s *schema.Schema, nodes, paths []string) (*circle, error) {
-	c := &circle{store: st, schema: s, nodes: map[string]bool{}, shared: map[string]bool{}, followed: map[*schema.Edge]bool{}}
+func findPersonNodes(ctx context.Context, st store.Store, s *schema.Schema, nodes, paths []string) (*personNodes, error) {
+	c := &personNodes{store: st, schema: s, nodes: map[string]bool{}, shared: map[string]bool{}, followed: map[*schema.Edge]bool{}}
 	if len(nodes) > maxNodes {
 		return nil, errTooMany
 	}
@@ -51,24 +51,24 @@ func newCircle(ctx context.Context, st store.Store, s *schema.Schema, nodes, pat
 	return c, nil
 }
 
-func (c *circle) sorted() []string { return slices.Sorted(maps.Keys(c.nodes)) }
+func (c *personNodes) sorted() []string { return slices.Sorted(maps.Keys(c.nodes)) }
 
-func (c *circle) typeOf(node string) *schema.Node { return c.schema.Nodes[value.Ref(node).Type()] }
+func (c *personNodes) typeOf(node string) *schema.Node { return c.schema.Nodes[value.Ref(node).Type()] }
 
-func (c *circle) follow(ctx context.Context, path string) error {
+func (c *personNodes) follow(ctx context.Context, path string) error {
 	nodes, types := c.named, make([]*schema.Node, len(c.named))
 	for i, node := range nodes {
 		types[i] = c.typeOf(node)
 	}
 	for name := range strings.SplitSeq(path, ".") {
 		var err error
-		if types, err = c.step(types, name); err != nil {
+		if types, err = c.targetTypes(types, name); err != nil {
 			return input.Errorf("follow %s: %v", input.Quote(path), err)
 		}
 		var next []string
 		for _, node := range nodes {
 			if f := c.typeOf(node).Fields[name]; f != nil && f.Edge != nil {
-				if next, err = c.admit(ctx, next, node, f); err != nil {
+				if next, err = c.addUnshared(ctx, next, node, f); err != nil {
 					return err
 				}
 			}
@@ -79,8 +79,8 @@ func (c *circle) follow(ctx context.Context, path string) error {
 	return nil
 }
 
-// step returns the types that an edge leads to from some others.
-func (c *circle) step(from []*schema.Node, name string) (to []*schema.Node, _ error) {
+// targetTypes returns the types that an edge leads to from some others.
+func (c *personNodes) targetTypes(from []*schema.Node, name string) (to []*schema.Node, _ error) {
 	var edges []string
 	for i, t := range from {
 		if slices.Contains(from[:i], t) {
@@ -101,15 +101,15 @@ func (c *circle) step(from []*schema.Node, name string) (to []*schema.Node, _ er
 	return to, nil
 }
 
-// admit adds to the circle, and to found, the far ends of a node's edges that no node outside it has such an edge with.
-func (c *circle) admit(ctx context.Context, found []string, node string, f *schema.Field) ([]string, error) {
+// addUnshared adds to the circle, and to found, the far ends of a node's edges that no node outside it has such an edge with.
+func (c *personNodes) addUnshared(ctx context.Context, found []string, node string, f *schema.Field) ([]string, error) {
 	forward := f == f.Edge.Forward
-	for far, err := range c.ends(ctx, node, f.Edge, forward) {
+	for far, err := range c.neighbours(ctx, node, f.Edge, forward) {
 		if err != nil {
 			return nil, err
 		}
 		ours := true
-		for near, err := range c.ends(ctx, far, f.Edge, !forward) {
+		for near, err := range c.neighbours(ctx, far, f.Edge, !forward) {
 			if err != nil {
 				return nil, err
 			} else if ours = c.nodes[near]; !ours {
@@ -125,8 +125,8 @@ func (c *circle) admit(ctx context.Context, found []string, node string, f *sche
 	return found, nil
 }
 
-// ends yields the other end of each fact of an edge from a node, or to it.
-func (c *circle) ends(ctx context.Context, node string, edge *schema.Edge, forward bool) iter.Seq2[string, error] {
+// neighbours yields the other end of each fact of an edge from a node, or to it.
+func (c *personNodes) neighbours(ctx context.Context, node string, edge *schema.Edge, forward bool) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		recs := c.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.GroupRange(edge.Name))
 		if forward {
@@ -149,10 +149,10 @@ func (c *circle) ends(ctx context.Context, node string, edge *schema.Edge, forwa
 }
 
 // notes names the nodes that were left out as shared, and the edges that may be worth following.
-func (c *circle) notes() (notes []string) {
+func (c *personNodes) notes() (notes []string) {
 	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(c.shared)), func(node string) bool { return c.nodes[node] })
 	if len(shared) > 0 {
-		notes = append(notes, "left out, since others have had the same edge to them: "+some(shared)+"; name any that should go")
+		notes = append(notes, "left out, since others have had the same edge to them: "+listFirstFew(shared)+"; name any that should go")
 	}
 	for node := range c.nodes {
 		t := c.typeOf(node)
@@ -167,7 +167,7 @@ func (c *circle) notes() (notes []string) {
 }
 
 // mayBelong reports whether a type has personal values, and is not one that agents act for.
-func (c *circle) mayBelong(t *schema.Node) bool {
+func (c *personNodes) mayBelong(t *schema.Node) bool {
 	return holdsPersonal(t.Fields) && !isPrincipal(c.schema, t.Name)
 }
 
@@ -184,8 +184,8 @@ func holdsPersonal(fields map[string]*schema.Field) bool {
 	return false
 }
 
-// some lists the first few of some names.
-func some(names []string) string {
+// listFirstFew lists the first few of some names.
+func listFirstFew(names []string) string {
 	const most = 20
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

@@ -13,14 +13,14 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// learnArguments takes in the decisions that were named or are about the nodes, before any other is compared with them.
-func (s *survey) learnArguments(ctx context.Context) error {
+// collectArguments takes in the decisions that were named or are about the nodes, before any other is compared with them.
+func (s *search) collectArguments(ctx context.Context) error {
 	for _, node := range slices.DeleteFunc(slices.Clone(s.erasure.GetNodes()), isCaller) {
 		for e, err := range record.LinkedSummaries(ctx, s.store, record.LinkAbout, record.NodeTarget(node), store.Range{}) {
 			if err != nil {
 				return err
 			}
-			s.learnFrom(e.GetDecision().GetRequest())
+			s.collectPersonalArgs(e.GetDecision().GetRequest())
 		}
 	}
 	for _, revision := range s.erasure.GetDecisions() {
@@ -28,15 +28,15 @@ func (s *survey) learnArguments(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if e != nil && e.GetDecision().GetRequest().GetArgs().GetText() != "" {
-			s.learnFrom(e.GetDecision().GetRequest())
-			s.requests[identify(e.GetDecision().GetRequest())] = true
+			s.collectPersonalArgs(e.GetDecision().GetRequest())
+			s.requests[requestKeyOf(e.GetDecision().GetRequest())] = true
 		}
 	}
 	return nil
 }
 
-// learnFrom adds to the values the arguments that are personal, or have since been marked so.
-func (s *survey) learnFrom(r *storedv1.Request) {
+// collectPersonalArgs adds to the values the arguments that are personal, or have since been marked so.
+func (s *search) collectPersonalArgs(r *storedv1.Request) {
 	var personal []jsontext.Pointer
 	for at, leaf := range leaves(r.GetPublicArgs()) {
 		if leaf.Kind() == 'n' {
@@ -49,70 +49,70 @@ func (s *survey) learnFrom(r *storedv1.Request) {
 	})
 }
 
-// A call is what a request shares with its retries, with the use of its approval, and with the redemption of its permit.
-type call struct{ action, principal, args string }
+// A requestKey is what a request shares with its retries, with the use of its approval, and with the redemption of its permit.
+type requestKey struct{ action, principal, args string }
 
-func identify(r *storedv1.Request) call {
-	return call{r.GetAction(), r.GetPrincipal(), record.CanonicalJSON(r.GetArgs().GetText())}
+func requestKeyOf(r *storedv1.Request) requestKey {
+	return requestKey{r.GetAction(), r.GetPrincipal(), record.CanonicalJSON(r.GetArgs().GetText())}
 }
 
-// weigh finds out whether the personal values and the free text of a decision go. They go together, or not at all.
-func (s *survey) weigh(e *record.Entry, sealed bool) {
+// examineDecision finds out whether the personal values and the free text of a decision go. They go together, or not at all.
+func (s *search) examineDecision(e *record.Entry, sealed bool) {
 	d := e.GetDecision()
 	request, args := d.GetRequest(), d.GetRequest().GetArgs()
 	messages := slices.DeleteFunc(slices.Collect(record.Messages(d)), func(v *storedv1.Value) bool { return !v.GetPersonal() })
 	others := slices.DeleteFunc(slices.Clone(d.GetAbout()), func(node string) bool { return s.nodes[node] || isCaller(node) || !s.isPerson(node) })
 	take := func(list *[]string) {
 		if sealed {
-			s.doom(list, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+			s.markForDeletion(list, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
 		}
 		if s.keepsUnsealed(e) {
-			s.cannotErase(e)
+			s.reportNotErased(e)
 		}
 		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
 			s.cases[e.GetRevision()] = true
 		}
-		s.learnQuotable(e)
+		s.collectFreeText(e)
 	}
 
-	if s.isAbout(e) || len(others) == 0 && slices.ContainsFunc(d.GetNodes(), s.isSubject) || len(messages) > 0 && s.readValues(d) {
-		if s.isAbout(e) { // it may be newer than what learnArguments saw
-			s.learnFrom(request)
+	if s.isAbout(e) || len(others) == 0 && slices.ContainsFunc(d.GetNodes(), s.isSubject) || len(messages) > 0 && s.readErasedValue(d) {
+		if s.isAbout(e) { // it may be newer than what collectArguments saw
+			s.collectPersonalArgs(request)
 		}
 		s.findQuotes(e, sealed)
 		take(&s.decisions)
 		for i := 0; sealed && i < len(others); i++ {
 			for _, node := range slices.Concat(d.GetAbout(), d.GetNodes()) {
-				s.addParty(node, others[i])
+				s.addOtherPerson(node, others[i])
 			}
 		}
 		return
 	}
 	unread := args.GetPersonal() && request.GetPublicArgs() == ""
-	inArgs, inMessages := args.GetPersonal() && s.values.in(args), slices.ContainsFunc(messages, s.values.in)
-	inText := len(s.values) > 0 && (record.NeedsSeal(args) || !record.SealsText(d)) && slices.ContainsFunc(s.freeText(e), s.values.amongWords)
+	inArgs, inMessages := args.GetPersonal() && s.values.occursIn(args), slices.ContainsFunc(messages, s.values.occursIn)
+	inText := len(s.values) > 0 && (record.NeedsSeal(args) || !record.SealsText(d)) && slices.ContainsFunc(s.freeText(e), s.values.hasWordIn)
 	switch {
-	case len(s.requests) > 0 && s.requests[identify(request)], inText && len(others) == 0,
+	case len(s.requests) > 0 && s.requests[requestKeyOf(request)], inText && len(others) == 0,
 		unread && (inArgs && len(others) == 0 || s.namesNode(request)):
 		take(&s.mentions)
-	case inMessages && readEarlier(d):
-		s.doom(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+	case inMessages && readEarlierDecisions(d):
+		s.markForDeletion(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
 	case inArgs || inMessages || inText:
 		s.remaining = append(s.remaining, e.ID())
 	}
 	s.findQuotes(e, sealed)
 }
 
-// weighNote finds out whether the note or the reason of an entry that is no decision goes.
-func (s *survey) weighNote(e *record.Entry, sealed bool) {
+// examineNote finds out whether the note or the reason of an entry that is no decision goes.
+func (s *search) examineNote(e *record.Entry, sealed bool) {
 	note := record.Note(e.Entry)
 	switch {
 	case note == "" || e.GetTextsSeal() != nil: // there is none, or it has been erased
-	case !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.amongWords(note):
+	case !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.hasWordIn(note):
 	case sealed:
-		s.doom(&s.mentions, &s.report.Changes, record.PersonalKey(record.EntryKey(e.GetRevision())))
+		s.markForDeletion(&s.mentions, &s.report.Changes, record.PersonalKey(record.EntryKey(e.GetRevision())))
 	default:
-		s.cannotErase(e)
+		s.reportNotErased(e)
 	}
 }
 
@@ -121,19 +121,19 @@ func isCaller(node string) bool {
 	return strings.HasPrefix(node, "Agent/") || strings.HasPrefix(node, "Task/")
 }
 
-func (s *survey) isSubject(node string) bool { return s.nodes[node] && !isCaller(node) }
+func (s *search) isSubject(node string) bool { return s.nodes[node] && !isCaller(node) }
 
 // isAbout reports whether a decision was named, or is about one of the nodes. One that refused its caller is not linked to its principal.
-func (s *survey) isAbout(e *record.Entry) bool {
+func (s *search) isAbout(e *record.Entry) bool {
 	d := e.GetDecision()
 	principal, err := s.schema.ParseRef(d.GetRequest().GetPrincipal(), s.schema.Principal)
 	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(d.GetAbout(), s.isSubject) || err == nil && s.nodes[string(principal)]
 }
 
-// readValues reports whether a decision read a value that is being erased.
-func (s *survey) readValues(d *storedv1.Decision) bool {
+// readErasedValue reports whether a decision read a value that is being erased.
+func (s *search) readErasedValue(d *storedv1.Decision) bool {
 	for read, key := range record.CitedFactKeys(d) {
-		if fields := s.sealed[key]; slices.Contains(fields, read.GetField()) || slices.Contains(fields, anyField) {
+		if fields := s.sealedFields[key]; slices.Contains(fields, read.GetField()) || slices.Contains(fields, anyField) {
 			return true
 		}
 	}
@@ -141,7 +141,7 @@ func (s *survey) readValues(d *storedv1.Decision) bool {
 }
 
 // namesNode reports whether arguments that could not be read, and so linked their decision to nothing, seem to name one of the nodes.
-func (s *survey) namesNode(r *storedv1.Request) bool {
+func (s *search) namesNode(r *storedv1.Request) bool {
 	text, action := r.GetArgs().GetText(), s.schema.Actions[r.GetAction()]
 	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return slices.ContainsFunc(s.erasure.GetNodes(), func(node string) bool {

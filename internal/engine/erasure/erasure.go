@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// purgeKeys is how many records are deleted for each time that the log is locked.
-	purgeKeys = 500
-	// nearHead is how many entries may be left to read with the log locked, and mostPasses how often to try to get that near.
-	nearHead   = 2000
-	mostPasses = 8
+	// keysPerPurge is how many records are deleted for each time that the log is locked.
+	keysPerPurge = 500
+	// maxEntriesUnderLock is how many entries may be left to read with the log locked, and maxPasses how often to try to get that near.
+	maxEntriesUnderLock = 2000
+	maxPasses           = 8
 )
 
 // An Eraser erases in one tenant.
@@ -64,7 +64,7 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 	}
 	var began *record.Entry
 	err = er.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
-		if err := er.Access.Check(by, b.Now()); err != nil {
+		if err := er.Access.CheckInForce(by, b.Now()); err != nil {
 			return err
 		}
 		began = b.Add(draft)
@@ -82,18 +82,18 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 }
 
 // plan finds what a request would erase, and refuses one that looks like a mistake.
-func (er *Eraser) plan(ctx context.Context, req Request) (*survey, error) {
+func (er *Eraser) plan(ctx context.Context, req Request) (*search, error) {
 	view := er.Graph.Head()
-	c, err := newCircle(ctx, er.Store, view.Definitions().Schema, req.Nodes, req.Follow)
+	c, err := findPersonNodes(ctx, er.Store, view.Definitions().Schema, req.Nodes, req.Follow)
 	if err != nil {
 		return nil, err
 	}
-	s := newSurvey(er.Store, &storedv1.Erasure{Nodes: c.sorted(), Decisions: req.Decisions, Reason: req.Reason})
-	if err := s.extend(ctx, view); err != nil {
+	s := newSearch(er.Store, &storedv1.Erasure{Nodes: c.sorted(), Decisions: req.Decisions, Reason: req.Reason})
+	if err := s.catchUp(ctx, view); err != nil {
 		return nil, err
 	} else if err := s.findUploads(ctx, int64(er.Ledger.Now())); err != nil {
 		return nil, err
-	} else if err := s.vet(ctx, c.named, req.Shared); err != nil {
+	} else if err := s.checkNamed(ctx, c.named, req.Shared); err != nil {
 		return nil, err
 	}
 	notes, err := s.notes(ctx, view.Definitions())
@@ -121,7 +121,7 @@ func (er *Eraser) Resume(ctx context.Context) error {
 		} else if began == nil || began.GetErasure() == nil {
 			return fmt.Errorf("the log has no erasure at revision %d; run precept verify", revision)
 		}
-		s := newSurvey(er.Store, began.GetErasure())
+		s := newSearch(er.Store, began.GetErasure())
 		if err := s.findUploads(ctx, began.GetTime()); err != nil {
 			return err
 		} else if err := er.finish(ctx, began, s); err != nil {
@@ -133,7 +133,7 @@ func (er *Eraser) Resume(ctx context.Context) error {
 
 var errCompleted = errors.New("another process has completed the erasure")
 
-func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *survey) error {
+func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *search) error {
 	er.busy.Lock()
 	defer er.busy.Unlock()
 	pending := []string{record.ErasingKey(began.GetRevision())}
@@ -154,7 +154,7 @@ func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *survey) er
 // complete deletes the bulk while the log moves on. Decisions may meanwhile copy a value from a
 // cache, so the rest is found and deleted with the log locked, in the step that writes the second entry.
 // Each decision after that entry is made afresh, on caches that have been emptied.
-func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *survey) error {
+func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *search) error {
 	done := record.MilestoneKey(began.GetRevision(), record.ErasureCompleted)
 	// locked keeps a slow replica from deleting what was loaded after another had completed the erasure.
 	locked := func(alone bool, step func(*ledger.Batch) error) error {
@@ -165,18 +165,18 @@ func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *survey) 
 			return step(b)
 		}})[0]
 	}
-	for pass := 0; pass == 0 || pass < mostPasses && er.Graph.Head().Revision() > s.readTo+nearHead; pass++ {
+	for pass := 0; pass == 0 || pass < maxPasses && er.Graph.Head().Revision() > s.readTo+maxEntriesUnderLock; pass++ {
 		if err := locked(false, func(*ledger.Batch) error { return nil }); err != nil {
 			return err
-		} else if err := s.extend(ctx, er.Graph.Head()); err != nil {
+		} else if err := s.catchUp(ctx, er.Graph.Head()); err != nil {
 			return err
 		}
-		for keys := range slices.Chunk(s.doomed(), purgeKeys) {
+		for keys := range slices.Chunk(s.markedKeys(), keysPerPurge) {
 			if err := locked(false, func(*ledger.Batch) error { return er.Store.Purge(ctx, keys) }); err != nil {
 				return err
 			}
 		}
-		s.purged()
+		s.clearMarked()
 	}
 	draft, err := record.Prepare(&storedv1.Entry{Actor: began.GetActor(), Kind: &storedv1.Entry_Erasure{
 		Erasure: &storedv1.Erasure{Nodes: s.erasure.GetNodes(), Decisions: s.erasure.GetDecisions(), Completes: began.GetRevision()},
@@ -185,9 +185,9 @@ func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *survey) 
 		return err
 	}
 	return locked(true, func(b *ledger.Batch) error {
-		if err := s.extend(ctx, b.View()); err != nil {
+		if err := s.catchUp(ctx, b.View()); err != nil {
 			return err
-		} else if err := er.Store.Purge(ctx, s.doomed()); err != nil {
+		} else if err := er.Store.Purge(ctx, s.markedKeys()); err != nil {
 			return err
 		}
 		b.SetPointer(done, b.Add(draft))

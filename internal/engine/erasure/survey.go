@@ -17,39 +17,39 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A survey finds the records that an erasure deletes, and keeps up with the log as that grows.
-type survey struct {
+// A search finds the records that an erasure deletes, and keeps up with the log as that grows.
+type search struct {
 	store   store.Store
 	erasure *storedv1.Erasure
 	view    graph.View
 	schema  *schema.Schema
 	report  *preceptv1.EraseResponse
 
-	nodes  map[string]bool
-	byID   map[string][]value.Ref
-	sealed map[string][]string // by the key of a fact of theirs, the fields whose reads see its personal values
-	loads  map[string]bool     // the commits' keys of those facts
-	values values
+	nodes        map[string]bool
+	byID         map[string][]value.Ref
+	sealedFields map[string][]string // by the key of a fact of theirs, the fields whose reads see its personal values
+	loads        map[string]bool     // the commits' keys of those facts
+	values       textSet
 
-	requests map[call]bool     // those of the decisions that were named
-	cases    map[uint64]bool   // the REVIEWs that are being erased
-	quotable map[string]values // by node, the free text of its decisions that are being erased
+	requests       map[requestKey]bool // those of the decisions that were named
+	cases          map[uint64]bool     // the REVIEWs that are being erased
+	freeTextByNode map[string]textSet  // by node, the free text of its decisions that are being erased
 
 	readTo, lastLoad uint64
 	found            map[string]bool
 	// The keys to delete. Mentions are found by the values in the others, so they go first, in case of a crash.
 	mentions, decisions, files, facts []string
 
-	parties   map[string][]string // for each node, a few other people whose values would go with it
-	remaining []string            // the ids of decisions that stay, and have one of the values
+	otherPeople map[string][]string // for each node, a few other people whose values would go with it
+	remaining   []string            // the ids of decisions that stay, and have one of the values
 }
 
-func newSurvey(s store.Store, e *storedv1.Erasure) *survey {
-	v := &survey{
+func newSearch(s store.Store, e *storedv1.Erasure) *search {
+	v := &search{
 		store: s, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
-		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealed: map[string][]string{}, loads: map[string]bool{},
-		values: values{}, found: map[string]bool{}, parties: map[string][]string{},
-		requests: map[call]bool{}, cases: map[uint64]bool{}, quotable: map[string]values{},
+		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealedFields: map[string][]string{}, loads: map[string]bool{},
+		values: textSet{}, found: map[string]bool{}, otherPeople: map[string][]string{},
+		requests: map[requestKey]bool{}, cases: map[uint64]bool{}, freeTextByNode: map[string]textSet{},
 	}
 	for _, node := range e.GetNodes() {
 		ref := value.Ref(node)
@@ -58,13 +58,15 @@ func newSurvey(s store.Store, e *storedv1.Erasure) *survey {
 	return v
 }
 
-// doomed returns the keys that have been found since the last were purged.
-func (s *survey) doomed() []string { return slices.Concat(s.mentions, s.decisions, s.files, s.facts) }
+// markedKeys returns the keys that have been found since the last were purged.
+func (s *search) markedKeys() []string {
+	return slices.Concat(s.mentions, s.decisions, s.files, s.facts)
+}
 
-func (s *survey) purged() { s.mentions, s.decisions, s.files, s.facts = nil, nil, nil, nil }
+func (s *search) clearMarked() { s.mentions, s.decisions, s.files, s.facts = nil, nil, nil, nil }
 
-// doom adds a key to a list and counts it, unless it has been found before.
-func (s *survey) doom(list *[]string, count *uint32, key string) (isNew bool) {
+// markForDeletion adds a key to a list and counts it, unless it has been found before.
+func (s *search) markForDeletion(list *[]string, count *uint32, key string) (isNew bool) {
 	if isNew = !s.found[key]; isNew {
 		s.found[key], *list = true, append(*list, key)
 		*count++
@@ -72,8 +74,8 @@ func (s *survey) doom(list *[]string, count *uint32, key string) (isNew bool) {
 	return isNew
 }
 
-// extend takes in what a view has and the last one lacked.
-func (s *survey) extend(ctx context.Context, view graph.View) error {
+// catchUp takes in what a view has and the last one lacked.
+func (s *search) catchUp(ctx context.Context, view graph.View) error {
 	first := s.schema == nil
 	s.view, s.schema = view, view.Definitions().Schema
 	if first || view.LastLoad() != s.lastLoad {
@@ -85,7 +87,7 @@ func (s *survey) extend(ctx context.Context, view graph.View) error {
 		s.lastLoad = view.LastLoad()
 	}
 	if first {
-		if err := s.learnArguments(ctx); err != nil {
+		if err := s.collectArguments(ctx); err != nil {
 			return err
 		}
 	}
@@ -99,9 +101,9 @@ func (s *survey) extend(ctx context.Context, view graph.View) error {
 		}
 		e.Unseal(owner.Personal)
 		if e.GetDecision() != nil {
-			s.weigh(e, owner.Personal != nil)
+			s.examineDecision(e, owner.Personal != nil)
 		} else {
-			s.weighNote(e, owner.Personal != nil)
+			s.examineNote(e, owner.Personal != nil)
 		}
 	}
 	s.readTo = view.Revision()
@@ -109,7 +111,7 @@ func (s *survey) extend(ctx context.Context, view graph.View) error {
 }
 
 // findFacts finds every version of the nodes' properties, and of the edges from them and to them, staged or not.
-func (s *survey) findFacts(ctx context.Context) error {
+func (s *search) findFacts(ctx context.Context) error {
 	var ranges []store.Range
 	for _, node := range s.erasure.GetNodes() {
 		ranges = append(ranges, record.NodeRange(node))
@@ -138,7 +140,7 @@ func (s *survey) findFacts(ctx context.Context) error {
 	return nil
 }
 
-func (s *survey) addFact(owner record.WithPersonal, f *storedv1.Fact) {
+func (s *search) addFact(owner record.WithPersonal, f *storedv1.Fact) {
 	var fields []string
 	for _, p := range f.GetProps() {
 		if p.GetSeal() != nil {
@@ -146,12 +148,12 @@ func (s *survey) addFact(owner record.WithPersonal, f *storedv1.Fact) {
 		}
 	}
 	if len(fields) > 0 {
-		s.sealed[owner.Key], s.loads[record.CommitKey(f.GetLoad())] = fields, true
+		s.sealedFields[owner.Key], s.loads[record.CommitKey(f.GetLoad())] = fields, true
 	}
 	if len(fields) > 0 && f.GetEdge() != "" {
-		s.sealed[owner.Key] = []string{anyField}
+		s.sealedFields[owner.Key] = []string{anyField}
 	}
-	if owner.Personal == nil || !s.doom(&s.facts, &s.report.Facts, record.PersonalKey(owner.Key)) {
+	if owner.Personal == nil || !s.markForDeletion(&s.facts, &s.report.Facts, record.PersonalKey(owner.Key)) {
 		return
 	}
 	for _, field := range fields {
@@ -160,15 +162,15 @@ func (s *survey) addFact(owner record.WithPersonal, f *storedv1.Fact) {
 	for _, secret := range owner.Personal.GetSecrets() {
 		s.values.add(secret.GetValue(), everywhere)
 	}
-	s.addParty(f.GetNode(), f.GetTo())
-	s.addParty(f.GetTo(), f.GetNode())
+	s.addOtherPerson(f.GetNode(), f.GetTo())
+	s.addOtherPerson(f.GetTo(), f.GetNode())
 }
 
 // anyField stands for every read of an edge, from either end.
 const anyField = "*"
 
 // findDigests finds the plain hashes of the files that the values came in, with which a guess could be confirmed.
-func (s *survey) findDigests(ctx context.Context) error {
+func (s *search) findDigests(ctx context.Context) error {
 	for commit := range s.loads {
 		if s.found[commit] {
 			continue
@@ -177,14 +179,14 @@ func (s *survey) findDigests(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			s.found[commit] = s.doom(&s.files, &s.report.Digests, rec.Key)
+			s.found[commit] = s.markForDeletion(&s.files, &s.report.Digests, rec.Key)
 		}
 	}
 	return nil
 }
 
 // findUploads finds the pieces of files that were uploaded up to a time. They are in any format, so none can be searched.
-func (s *survey) findUploads(ctx context.Context, until int64) error {
+func (s *search) findUploads(ctx context.Context, until int64) error {
 	const few = 8 // since a piece is large
 	within := record.UploadsUntil(until)
 	within.Limit = few
@@ -194,31 +196,31 @@ func (s *survey) findUploads(ctx context.Context, until int64) error {
 			if err != nil {
 				return err
 			}
-			s.doom(&s.files, &s.report.Uploads, rec.Key)
+			s.markForDeletion(&s.files, &s.report.Uploads, rec.Key)
 			more, within.From = true, rec.Key+"/"
 		}
 	}
 	return nil
 }
 
-// addParty notes that erasing one of the nodes takes values that another, outside them, has a part in.
-func (s *survey) addParty(node, other string) {
+// addOtherPerson notes that erasing one of the nodes takes values that another, outside them, has a part in.
+func (s *search) addOtherPerson(node, other string) {
 	const enough = 3
-	if known := s.parties[node]; s.nodes[node] && other != "" && !s.nodes[other] && len(known) < enough && !slices.Contains(known, other) {
-		s.parties[node] = append(known, other)
+	if known := s.otherPeople[node]; s.nodes[node] && other != "" && !s.nodes[other] && len(known) < enough && !slices.Contains(known, other) {
+		s.otherPeople[node] = append(known, other)
 	}
 }
 
 // isPerson reports whether agents act for a node's type, or it has personal properties.
-func (s *survey) isPerson(node string) bool {
+func (s *search) isPerson(node string) bool {
 	t := s.schema.Nodes[value.Ref(node).Type()]
 	return t != nil && (isPrincipal(s.schema, t.Name) || holdsPersonal(t.Fields))
 }
 
-// vet refuses a node that the store has never heard of, and one that is no person and that several share.
-func (s *survey) vet(ctx context.Context, named []string, shared bool) error {
+// checkNamed refuses a node that the store has never heard of, and one that is no person and that several share.
+func (s *search) checkNamed(ctx context.Context, named []string, shared bool) error {
 	for _, node := range named {
-		known, err := s.knows(ctx, node)
+		known, err := s.isKnownNode(ctx, node)
 		switch {
 		case err != nil:
 			return err
@@ -227,15 +229,15 @@ func (s *survey) vet(ctx context.Context, named []string, shared bool) error {
 		case s.isPerson(node):
 		case isCaller(node):
 			return input.Errorf("node: %s is no person, and its decisions are about others; name those people, or the decisions", node)
-		case len(s.parties[node]) > 1 && !shared:
+		case len(s.otherPeople[node]) > 1 && !shared:
 			return input.Errorf("node: %s is no person, and erasing it would take the values of several, such as %s; name those people, "+
-				"or confirm with --shared", node, some(s.parties[node]))
+				"or confirm with --shared", node, listFirstFew(s.otherPeople[node]))
 		}
 	}
 	return nil
 }
 
-func (s *survey) knows(ctx context.Context, node string) (bool, error) {
+func (s *search) isKnownNode(ctx context.Context, node string) (bool, error) {
 	facts, one := record.NodeRange(node), store.Range{Limit: 1}
 	facts.Limit = 1
 	for _, err := range s.store.Scan(ctx, facts) {
@@ -250,13 +252,13 @@ func (s *survey) knows(ctx context.Context, node string) (bool, error) {
 }
 
 // notes says what stays that may give the values away.
-func (s *survey) notes(ctx context.Context, d *graph.Definitions) (notes []string, _ error) {
+func (s *search) notes(ctx context.Context, d *graph.Definitions) (notes []string, _ error) {
 	if len(s.remaining) > 0 {
 		notes = append(notes, "these decisions are linked to none of the nodes, and keep a text that is among the values: "+
-			some(s.remaining)+"; name any that are this person's")
+			listFirstFew(s.remaining)+"; name any that are this person's")
 	}
-	if fields := s.unmarked(); len(fields) > 0 {
-		notes = append(notes, "these properties are not marked personal, so their facts stay: "+some(fields))
+	if fields := s.unmarkedFields(); len(fields) > 0 {
+		notes = append(notes, "these properties are not marked personal, so their facts stay: "+listFirstFew(fields))
 	}
 	commits, err := s.store.Get(ctx, slices.Sorted(maps.Keys(s.loads)))
 	for i := 0; err == nil && i < len(commits); i++ {

@@ -12,11 +12,11 @@ import (
 )
 
 // freeText returns the strings in a decision's valid arguments that are free text, and are not marked personal.
-func (s *survey) freeText(e *record.Entry) (texts []string) {
+func (s *search) freeText(e *record.Entry) (texts []string) {
 	r := e.GetDecision().GetRequest()
 	lasting := r.GetPublicArgs()
 	if !record.SealsText(e.GetDecision()) {
-		lasting, _ = s.wouldLast(e)
+		lasting, _ = s.argsWithoutText(e)
 	}
 	var places []jsontext.Pointer
 	for at, leaf := range leaves(lasting) {
@@ -46,24 +46,24 @@ func (s *survey) freeText(e *record.Entry) (texts []string) {
 	return texts
 }
 
-// learnQuotable notes the free text of a decision that is being erased, under each node by which a later one could list it.
-func (s *survey) learnQuotable(e *record.Entry) {
+// collectFreeText notes the free text of a decision that is being erased, under each node by which a later one could list it.
+func (s *search) collectFreeText(e *record.Entry) {
 	const start = 64 // characters, since a message cuts a long text short
 	for _, text := range s.freeText(e) {
 		for _, node := range e.GetDecision().GetAbout() {
-			if s.quotable[node] == nil {
-				s.quotable[node] = values{}
+			if s.freeTextByNode[node] == nil {
+				s.freeTextByNode[node] = textSet{}
 			}
 			runes := []rune(text)
-			s.quotable[node].addText(string(runes[:min(len(runes), start)]))
+			s.freeTextByNode[node].addText(string(runes[:min(len(runes), start)]))
 		}
 	}
 }
 
 // findQuotes finds out whether a decision's messages or obligations repeat free text from earlier ones that are being erased.
-func (s *survey) findQuotes(e *record.Entry, sealed bool) {
+func (s *search) findQuotes(e *record.Entry, sealed bool) {
 	d := e.GetDecision()
-	if len(s.quotable) == 0 {
+	if len(s.freeTextByNode) == 0 {
 		return
 	}
 	var copies []string
@@ -84,23 +84,23 @@ func (s *survey) findQuotes(e *record.Entry, sealed bool) {
 	}
 	said, own := strings.ToLower(strings.Join(copies, "\n")), strings.ToLower(strings.Join(s.freeText(e), "\n"))
 	for _, node := range listedNodes(d) {
-		for text := range s.quotable[node] {
+		for text := range s.freeTextByNode[node] {
 			if !strings.Contains(said, text) || strings.Contains(own, text) {
 				continue
 			}
 			if sealed {
-				s.doom(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+				s.markForDeletion(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
 			}
 			if !record.SealsText(d) {
-				s.cannotErase(e)
+				s.reportNotErased(e)
 			}
 			return
 		}
 	}
 }
 
-// readEarlier reports whether a decision read earlier ones, and so could quote their arguments.
-func readEarlier(d *storedv1.Decision) bool { return len(listedNodes(d)) > 0 }
+// readEarlierDecisions reports whether a decision read earlier ones, and so could quote their arguments.
+func readEarlierDecisions(d *storedv1.Decision) bool { return len(listedNodes(d)) > 0 }
 
 // listedNodes returns the nodes whose earlier decisions a decision read.
 func listedNodes(d *storedv1.Decision) (nodes []string) {

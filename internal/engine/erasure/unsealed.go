@@ -11,8 +11,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// cannotErase reports an entry that has some of what was to go in the log itself.
-func (s *survey) cannotErase(e *record.Entry) {
+// reportNotErased reports an entry that has some of what was to go in the log itself.
+func (s *search) reportNotErased(e *record.Entry) {
 	const most = 10_000
 	if ids := s.report.GetNotErased(); len(ids) < most && (len(ids) == 0 || ids[len(ids)-1] != e.ID()) {
 		s.report.NotErased = append(ids, e.ID())
@@ -20,16 +20,16 @@ func (s *survey) cannotErase(e *record.Entry) {
 }
 
 // keepsUnsealed reports whether a decision has, in the log itself, free text or an argument that was marked personal only later.
-func (s *survey) keepsUnsealed(e *record.Entry) bool {
+func (s *search) keepsUnsealed(e *record.Entry) bool {
 	d := e.GetDecision()
 	r := d.GetRequest()
 	if !record.SealsText(d) {
-		if _, hasText := s.wouldLast(e); hasText || quotesInvalid(d) {
+		if _, hasText := s.argsWithoutText(e); hasText || quotesInvalid(d) {
 			return true
 		}
 	}
 	action := s.schema.Actions[r.GetAction()]
-	for at, leaf := range leaves(inLog(r)) {
+	for at, leaf := range leaves(argsInLog(r)) {
 		if action != nil && leaf.Kind() != 'n' && leaf.String() != record.ErasedText && leaf.String() != "" && isPersonal(action.Args, at) {
 			return true
 		}
@@ -37,22 +37,22 @@ func (s *survey) keepsUnsealed(e *record.Entry) bool {
 	return false
 }
 
-// inLog returns as much of a request's arguments as its entry holds.
-func inLog(r *storedv1.Request) string {
+// argsInLog returns as much of a request's arguments as its entry holds.
+func argsInLog(r *storedv1.Request) string {
 	if record.NeedsSeal(r.GetArgs()) {
 		return r.GetPublicArgs()
 	}
 	return r.GetArgs().GetText()
 }
 
-// wouldLast returns what would outlive the erasure of a decision's arguments, had their free text been sealed.
-func (s *survey) wouldLast(e *record.Entry) (json string, hasText bool) {
+// argsWithoutText returns what would outlive the erasure of a decision's arguments, had their free text been sealed.
+func (s *search) argsWithoutText(e *record.Entry) (json string, hasText bool) {
 	r, then := e.GetDecision().GetRequest(), s.view.At(e.GetRevision()).Definitions().Schema
 	action := then.Actions[r.GetAction()]
 	if action == nil || !action.Args.HoldsText() {
 		return "", false
 	}
-	args, err := then.ParseStoredArgs(action, inLog(r), record.NeedsSeal(r.GetArgs()))
+	args, err := then.ParseStoredArgs(action, argsInLog(r), record.NeedsSeal(r.GetArgs()))
 	if err != nil {
 		return "", false
 	}
@@ -61,15 +61,15 @@ func (s *survey) wouldLast(e *record.Entry) (json string, hasText bool) {
 
 // quotesInvalid reports whether a decision's complaint about its arguments repeats one of them, and is not sealed.
 func quotesInvalid(d *storedv1.Decision) bool {
-	sent := values{}
+	sent := textSet{}
 	sent.add(d.GetRequest().GetArgs().GetText(), everywhere)
 	return slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool {
-		return r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && !record.NeedsSeal(r.GetMessage()) && sent.in(r.GetMessage())
+		return r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && !record.NeedsSeal(r.GetMessage()) && sent.occursIn(r.GetMessage())
 	})
 }
 
-// unmarked names the properties of the nodes' types that are free text, and that no erasure reaches.
-func (s *survey) unmarked() (fields []string) {
+// unmarkedFields names the properties of the nodes' types that are free text, and that no erasure reaches.
+func (s *search) unmarkedFields() (fields []string) {
 	for _, node := range s.erasure.GetNodes() {
 		t := s.schema.Nodes[value.Ref(node).Type()]
 		for _, f := range t.Fields {

@@ -11,14 +11,14 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// shortest is the length below which a text would be found in too many others.
-const shortest = 4
+// minTextLength is the length below which a text would be found in too many others.
+const minTextLength = 4
 
-// values are the texts that are being erased, in lower case, for finding them where no link leads.
-type values map[string]bool
+// textSet are the texts that are being erased, in lower case, for finding them where no link leads.
+type textSet map[string]bool
 
 // add takes the strings at some places in a JSON value.
-func (v values) add(json string, wanted func(jsontext.Pointer) bool) {
+func (v textSet) add(json string, wanted func(jsontext.Pointer) bool) {
 	for at, leaf := range leaves(json) {
 		if leaf.Kind() == '"' && wanted(at) {
 			v.addText(leaf.String())
@@ -26,14 +26,14 @@ func (v values) add(json string, wanted func(jsontext.Pointer) bool) {
 	}
 }
 
-func (v values) addText(text string) {
-	if utf8.RuneCountInString(text) >= shortest {
+func (v textSet) addText(text string) {
+	if utf8.RuneCountInString(text) >= minTextLength {
 		v[strings.ToLower(text)] = true
 	}
 }
 
-// amongWords reports whether free text has one of the values in it, and not just inside a longer word: "Mark" is not in "bookmark".
-func (v values) amongWords(text string) bool {
+// hasWordIn reports whether free text has one of the values in it, and not just inside a longer word: "Mark" is not in "bookmark".
+func (v textSet) hasWordIn(text string) bool {
 	text = " " + strings.ToLower(text) + " "
 	joins := func(a, b byte) bool { return 'a' <= a && a <= 'z' && 'a' <= b && b <= 'z' }
 	for value := range v {
@@ -53,8 +53,8 @@ func (v values) amongWords(text string) bool {
 
 func everywhere(jsontext.Pointer) bool { return true }
 
-// in reports whether a text has one of the values in it.
-func (v values) in(within *storedv1.Value) bool {
+// occursIn reports whether a text has one of the values in it.
+func (v textSet) occursIn(within *storedv1.Value) bool {
 	text := strings.ToLower(record.CanonicalJSON(within.GetText()))
 	for value := range v {
 		if strings.Contains(text, value) {

@@ -46,13 +46,13 @@ func chunkHash(p *storedv1.ProvenChunk) (tlog.Hash, error) {
 	return tlog.Hash(h.Sum(nil)), nil
 }
 
-// A smallTree has every hash of a Merkle tree that the store keeps only the leaves of.
-type smallTree struct {
+// A memoryTree has every hash of a Merkle tree that the store keeps only the leaves of.
+type memoryTree struct {
 	size   int64
 	hashes []tlog.Hash
 }
 
-func (t *smallTree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
+func (t *memoryTree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {
 		hashes[i] = t.hashes[index]
@@ -60,12 +60,12 @@ func (t *smallTree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	return hashes, nil
 }
 
-func (t *smallTree) grow(leaf []byte) {
+func (t *memoryTree) add(leaf []byte) {
 	hashes, _ := tlog.StoredHashes(t.size, leaf, t) // it fails only if ReadHashes does
 	t.size, t.hashes = t.size+1, append(t.hashes, hashes...)
 }
 
-func (t *smallTree) path(index uint32) []byte {
+func (t *memoryTree) path(index uint32) []byte {
 	proof, _ := tlog.ProveRecord(t.size, int64(index), t) // likewise, for a leaf that it has
 	return joinPath(proof)
 }
@@ -77,8 +77,8 @@ func joinPath(proof tlog.RecordProof) (path []byte) {
 	return path
 }
 
-// leadsTo reports whether a path leads from the leaf at an index to the root of a tree.
-func leadsTo(path []byte, leaf tlog.Hash, index, size uint64, root []byte) bool {
+// provesInclusion reports whether a path leads from the leaf at an index to the root of a tree.
+func provesInclusion(path []byte, leaf tlog.Hash, index, size uint64, root []byte) bool {
 	if len(path)%tlog.HashSize != 0 || len(root) != tlog.HashSize {
 		return false
 	}

@@ -26,15 +26,15 @@ const (
 	everything = newestLoads<<1 - 1
 )
 
-// least returns a small excerpt that replays as the whole log does.
-func (d *dossier) least(ctx context.Context) (*excerpt, error) {
+// smallestExcerpt returns a small excerpt that replays as the whole log does.
+func (d *replayInputs) smallestExcerpt(ctx context.Context) (*excerpt, error) {
 	suffices := func(more disclosure) bool {
-		res, err := d.with(more).replay(ctx)
+		res, err := d.excerptWith(more).replay(ctx)
 		return err == nil && slices.Equal(res.GetDifferences(), d.replayed.GetDifferences()) &&
 			res.GetReplayed().GetVerdict() == d.replayed.GetReplayed().GetVerdict()
 	}
 	var needed disclosure
-	if d.with(needed).size() > MaxBundle {
+	if d.excerptWith(needed).size() > maxBundle {
 		return nil, ErrTooLarge
 	} else if !suffices(needed) {
 		if needed = everything; !suffices(needed) {
@@ -46,10 +46,10 @@ func (d *dossier) least(ctx context.Context) (*excerpt, error) {
 			}
 		}
 	}
-	return d.with(needed), nil
+	return d.excerptWith(needed), nil
 }
 
-func (d *dossier) with(more disclosure) *excerpt {
+func (d *replayInputs) excerptWith(more disclosure) *excerpt {
 	x, own := newExcerpt(d.decision), d.entries[d.decision]
 	wanted := map[uint64]bool{} // decisions and loads
 	fields := map[string][]string{}
@@ -67,7 +67,7 @@ func (d *dossier) with(more disclosure) *excerpt {
 			wanted[d.loads[string(load)]] = true
 		}
 	}
-	for _, revision := range d.listed {
+	for _, revision := range d.listedDecisions {
 		wanted[revision] = true
 	}
 
@@ -81,13 +81,13 @@ func (d *dossier) with(more disclosure) *excerpt {
 				seals = append(seals, p.GetSeal())
 			}
 		}
-		f.secrets = behind(f.secrets, seals...)
+		f.secrets = matchingSecrets(f.secrets, seals...)
 		x.facts[key], wanted[d.loads[string(f.GetLoad())]] = f, true
 	}
 	for revision, e := range d.entries {
 		keep := e.GetPack() != nil || wanted[revision] || wanted[e.GetSettlement().GetDecision()] && e.GetSettlement() != nil
 		if e.GetLoad() != nil {
-			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0 || more&newestLoads != 0 && slices.Contains(d.newest, revision)
+			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0 || more&newestLoads != 0 && slices.Contains(d.freshnessLoads, revision)
 		} else {
 			keep = keep || more&otherDecisions != 0
 		}
@@ -98,7 +98,7 @@ func (d *dossier) with(more disclosure) *excerpt {
 		if revision == own.GetDecision().GetApproval().GetRevision() { // what it looked up is compared
 			seals = append(seals, e.GetTextsSeal())
 		}
-		e.secrets = behind(e.secrets, seals...)
+		e.secrets = matchingSecrets(e.secrets, seals...)
 		if keep {
 			x.entries[revision] = e
 		}
@@ -107,8 +107,8 @@ func (d *dossier) with(more disclosure) *excerpt {
 	return x
 }
 
-// behind returns those of some secrets that have one of some seals.
-func behind(secrets []*storedv1.Secret, seals ...[]byte) []*storedv1.Secret {
+// matchingSecrets returns those of some secrets that have one of some seals.
+func matchingSecrets(secrets []*storedv1.Secret, seals ...[]byte) []*storedv1.Secret {
 	return slices.DeleteFunc(slices.Clone(secrets), func(s *storedv1.Secret) bool {
 		return !slices.ContainsFunc(seals, func(seal []byte) bool { return record.MatchesSeal(seal, s) })
 	})

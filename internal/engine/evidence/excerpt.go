@@ -96,7 +96,7 @@ func citesTooMuch(d *storedv1.Decision) bool {
 			}
 		}
 	}
-	return proofSize(perLoad) > MaxBundle
+	return proofSize(perLoad) > maxBundle
 }
 
 // records returns what a store that held only the excerpt would hold.
@@ -127,7 +127,7 @@ func (x *excerpt) records() (recs []store.Record, _ error) {
 
 // auditor returns one that knows the excerpt's packs and covers lines, and reads all else from a store.
 func (x *excerpt) auditor(s store.Store, anyTimes bool) (*audit.Auditor, error) {
-	g := graph.New(s, maxRead)
+	g := graph.New(s, maxReadBytes)
 	if anyTimes {
 		g.AllowFutureDecisions()
 	}
@@ -171,7 +171,7 @@ func (x *excerpt) contents() *preceptv1.BundleContents {
 	for revision, e := range x.entries {
 		for v := range record.SealedValues(e.GetDecision()) {
 			if v.GetPersonal() {
-				c.PersonalValues += uint32(len(behind(e.secrets, v.GetSeal())))
+				c.PersonalValues += uint32(len(matchingSecrets(e.secrets, v.GetSeal())))
 			}
 		}
 		switch {

@@ -21,11 +21,11 @@ import (
 
 const format = "precept evidence 1"
 
-// MaxBundle is the size in bytes of the largest bundle.
-const MaxBundle = 32 << 20
+// maxBundle is the size in bytes of the largest bundle.
+const maxBundle = 32 << 20
 
 // ErrTooLarge is the error of exporting a decision that rests on too much.
-var ErrTooLarge = fmt.Errorf("the decision rests on more than fits in a bundle of %d MiB; hand over a backup instead", MaxBundle>>20)
+var ErrTooLarge = fmt.Errorf("the decision rests on more than fits in a bundle of %d MiB; hand over a backup instead", maxBundle>>20)
 
 // An Exporter writes bundles from one log.
 type Exporter struct {
@@ -45,7 +45,7 @@ func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.Expo
 	if err != nil {
 		return nil, err
 	}
-	x, err := d.least(ctx)
+	x, err := d.smallestExcerpt(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.Expo
 		return nil, err
 	}
 	// What the store has changed since it was logged must not be signed.
-	if _, err := proven(b, ex.Head); err != nil {
+	if _, err := verifyProofs(b, ex.Head); err != nil {
 		return nil, fmt.Errorf("the store is damaged: %w; run precept verify", err)
 	}
 	if b.Checkpoint, err = ex.Signer.Sign(ex.Head.Text()); err != nil {
@@ -82,7 +82,7 @@ func encode(b *storedv1.Bundle) ([]byte, error) {
 	if err == nil {
 		err = json.Indent(&file, append(text, '\n'), "", " ") // protojson varies its own spacing
 	}
-	if file.Len() > MaxBundle {
+	if file.Len() > maxBundle {
 		return nil, ErrTooLarge
 	}
 	return file.Bytes(), err
@@ -114,7 +114,7 @@ func (ex Exporter) prove(ctx context.Context, x *excerpt, b *storedv1.Bundle) er
 
 // proveLoad returns the chunks of a load that have some of an excerpt's facts.
 func (ex Exporter) proveLoad(ctx context.Context, x *excerpt, load entry) (chunks []*storedv1.ProvenChunk, _ error) {
-	var tree smallTree
+	var tree memoryTree
 	for rec, err := range ex.Store.Scan(ctx, record.ChunkRange(load.GetLoad().GetId())) {
 		var chunk storedv1.Chunk
 		if err == nil {
@@ -127,7 +127,7 @@ func (ex Exporter) proveLoad(ctx context.Context, x *excerpt, load entry) (chunk
 		if err != nil {
 			return nil, err
 		}
-		tree.grow(rec.Body)
+		tree.add(rec.Body)
 	}
 	for _, p := range chunks {
 		p.Path = tree.path(p.GetIndex())
@@ -140,9 +140,9 @@ func (ex Exporter) proveChunk(ctx context.Context, x *excerpt, keys []string, p 
 	if err != nil {
 		return err
 	}
-	var tree smallTree
+	var tree memoryTree
 	for _, rec := range recs {
-		tree.grow(rec.Body)
+		tree.add(rec.Body)
 	}
 	for i, rec := range recs {
 		if f, disclosed := x.facts[rec.Key]; disclosed {

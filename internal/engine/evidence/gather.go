@@ -12,18 +12,18 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A dossier is all that a decision's replay read, with all its personal values.
-type dossier struct {
+// A replayInputs is all that a decision's replay read, with all its personal values.
+type replayInputs struct {
 	*excerpt
-	replayed *preceptv1.ReplayDecisionResponse
-	listed   []uint64          // the earlier decisions that its rules saw
-	newest   []uint64          // the loads that tell whether its sources had fallen silent
-	loads    map[string]uint64 // the revision of each load, by its id
+	replayed        *preceptv1.ReplayDecisionResponse
+	listedDecisions []uint64          // the earlier decisions that its rules saw
+	freshnessLoads  []uint64          // the loads that tell whether its sources had fallen silent
+	loads           map[string]uint64 // the revision of each load, by its id
 }
 
 // gather replays a decision with nothing cached, and keeps what that reads.
-func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) (*dossier, error) {
-	d := &dossier{excerpt: newExcerpt(e.GetRevision()), loads: map[string]uint64{}}
+func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) (*replayInputs, error) {
+	d := &replayInputs{excerpt: newExcerpt(e.GetRevision()), loads: map[string]uint64{}}
 	r := &recorder{Store: s, read: map[string]store.Record{}}
 	for rec, err := range r.Linked(ctx, record.LinkConfig, record.TenantTarget, store.Range{To: record.Order(d.decision)}) {
 		if err == nil {
@@ -44,10 +44,10 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 	}
 	if d.replayed.GetReplayed() != nil {
 		reader := a.Graph.Head().At(d.decision-1).Reader(ctx, value.Instant(e.GetDecision().GetNow()))
-		if _, err := a.DecideAgain(ctx, reader, e); err != nil {
+		if _, err := a.DecideAsRecorded(ctx, reader, e); err != nil {
 			return nil, err
 		}
-		d.listed, d.newest = reader.ListedDecisions(), reader.FreshnessLoads()
+		d.listedDecisions, d.freshnessLoads = reader.ListedDecisions(), reader.FreshnessLoads()
 	}
 	if _, err := r.Get(ctx, loadEntryKeys(r.read, d.decision)); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func loadEntryKeys(recs map[string]store.Record, before uint64) (keys []string) 
 	return keys
 }
 
-func (d *dossier) addAll(recs map[string]store.Record) error {
+func (d *replayInputs) addAll(recs map[string]store.Record) error {
 	for _, key := range slices.Sorted(maps.Keys(recs)) { // so the entries come before the facts
 		rec, personal := recs[key], &storedv1.Personal{}
 		err := record.Decode(recs[record.PersonalKey(key)], personal)
@@ -89,7 +89,7 @@ func (d *dossier) addAll(recs map[string]store.Record) error {
 }
 
 // addEntry leaves out the kinds that no replay reads, such as grants.
-func (d *dossier) addEntry(rec store.Record, secrets []*storedv1.Secret) error {
+func (d *replayInputs) addEntry(rec store.Record, secrets []*storedv1.Secret) error {
 	e, err := decodeEntry(rec)
 	if err != nil {
 		return err

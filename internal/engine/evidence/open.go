@@ -37,7 +37,7 @@ func Open(name string, file io.Reader, keys checkpoint.Keys) (*Bundle, error) {
 	}
 	opened := &Bundle{Signer: b.GetSigner()}
 	if opened.Head, err = signedHead(b, keys); err == nil {
-		opened.excerpt, err = proven(b, opened.Head)
+		opened.excerpt, err = verifyProofs(b, opened.Head)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is not sound: %w", name, err)
@@ -54,10 +54,10 @@ func (b *Bundle) Replay(ctx context.Context) (*preceptv1.ReplayDecisionResponse,
 func (b *Bundle) Contents() *preceptv1.BundleContents { return b.excerpt.contents() }
 
 func decode(name string, file io.Reader) (*storedv1.Bundle, error) {
-	const most = MaxBundle + MaxBundle/8 // saving it may have changed its line ends
+	const most = maxBundle + maxBundle/8 // saving it may have changed its line ends
 	text, err := io.ReadAll(io.LimitReader(input.Decode(file, nil), most+1))
 	if len(text) > most {
-		return nil, fmt.Errorf("%s is larger than %d MiB, and so is no evidence bundle", name, MaxBundle>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB, and so is no evidence bundle", name, maxBundle>>20)
 	}
 	b := &storedv1.Bundle{}
 	if err == nil {
@@ -91,15 +91,15 @@ func signedHead(b *storedv1.Bundle, keys checkpoint.Keys) (checkpoint.Checkpoint
 	return head, nil
 }
 
-// proven returns a bundle's excerpt, if all of it is under a head.
-func proven(b *storedv1.Bundle, head checkpoint.Checkpoint) (*excerpt, error) {
+// verifyProofs returns a bundle's excerpt, if all of it is under a head.
+func verifyProofs(b *storedv1.Bundle, head checkpoint.Checkpoint) (*excerpt, error) {
 	x := newExcerpt(0)
 	for i, p := range b.GetEntries() {
 		e, err := decodeEntry(entry{Entry: &record.Entry{}, body: p.GetEntry()}.record())
-		if err != nil || e.GetRevision() <= x.decision || !leadsTo(p.GetPath(), e.Hash, e.GetRevision()-1, head.Size, head.Root[:]) {
+		if err != nil || e.GetRevision() <= x.decision || !provesInclusion(p.GetPath(), e.Hash, e.GetRevision()-1, head.Size, head.Root[:]) {
 			return nil, fmt.Errorf("its entry %d is not one of the log's", i+1)
 		}
-		if e.secrets = p.GetSecrets(); len(behind(e.secrets, record.SealsOf(e.Entry)...)) < len(e.secrets) {
+		if e.secrets = p.GetSecrets(); len(matchingSecrets(e.secrets, record.SealsOf(e.Entry)...)) < len(e.secrets) {
 			return nil, fmt.Errorf("a personal value of revision %d is not the one that was sealed", e.GetRevision())
 		}
 		x.decision, x.entries[e.GetRevision()] = e.GetRevision(), e
@@ -118,19 +118,19 @@ func proven(b *storedv1.Bundle, head checkpoint.Checkpoint) (*excerpt, error) {
 func (x *excerpt) addChunk(chunk *storedv1.ProvenChunk) error {
 	load := cmp.Or(x.entries[chunk.GetLoad()].Entry, &record.Entry{}).GetLoad()
 	hash, err := chunkHash(chunk)
-	if err != nil || !leadsTo(chunk.GetPath(), hash, uint64(chunk.GetIndex()), uint64(load.GetChunks()), load.GetRoot()) {
+	if err != nil || !provesInclusion(chunk.GetPath(), hash, uint64(chunk.GetIndex()), uint64(load.GetChunks()), load.GetRoot()) {
 		return errors.New("a chunk is not one of its own")
 	}
 	for _, p := range chunk.GetFacts() {
 		f := fact{Fact: &storedv1.Fact{}, body: p.GetFact(), secrets: p.GetSecrets()}
-		if proto.Unmarshal(f.body, f.Fact) != nil || !leadsTo(p.GetPath(), tlog.RecordHash(f.body), uint64(p.GetIndex()), uint64(chunk.GetSize()), chunk.GetRoot()) {
+		if proto.Unmarshal(f.body, f.Fact) != nil || !provesInclusion(p.GetPath(), tlog.RecordHash(f.body), uint64(p.GetIndex()), uint64(chunk.GetSize()), chunk.GetRoot()) {
 			return errors.New("a fact is not one of its own")
 		}
 		var seals [][]byte
 		for _, prop := range f.GetProps() {
 			seals = append(seals, prop.GetSeal())
 		}
-		if len(behind(f.secrets, seals...)) < len(f.secrets) {
+		if len(matchingSecrets(f.secrets, seals...)) < len(f.secrets) {
 			return fmt.Errorf("a personal value of %s is not the one that was sealed", f.GetNode())
 		}
 		x.facts[f.record().Key] = f

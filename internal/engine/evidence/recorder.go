@@ -8,8 +8,8 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 )
 
-// maxRead is how many bytes a replay may read for its export.
-const maxRead = 4 * MaxBundle
+// maxReadBytes is how many bytes a replay may read for its export.
+const maxReadBytes = 4 * maxBundle
 
 // A recorder is a store that keeps each record that is read from it.
 type recorder struct {
@@ -27,7 +27,7 @@ func (r *recorder) keep(recs ...store.Record) error {
 		r.bytes += len(rec.Body) - len(r.read[rec.Key].Body)
 		r.read[rec.Key] = rec
 	}
-	if r.bytes > maxRead {
+	if r.bytes > maxReadBytes {
 		return ErrTooLarge
 	}
 	return nil
@@ -42,14 +42,14 @@ func (r *recorder) Get(ctx context.Context, keys []string) ([]store.Record, erro
 }
 
 func (r *recorder) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[store.Record, error] {
-	return r.keeping(r.Store.Scan(ctx, ranges...))
+	return r.keepAll(r.Store.Scan(ctx, ranges...))
 }
 
 func (r *recorder) Linked(ctx context.Context, typ, to string, within store.Range) iter.Seq2[store.Record, error] {
-	return r.keeping(r.Store.Linked(ctx, typ, to, within))
+	return r.keepAll(r.Store.Linked(ctx, typ, to, within))
 }
 
-func (r *recorder) keeping(recs iter.Seq2[store.Record, error]) iter.Seq2[store.Record, error] {
+func (r *recorder) keepAll(recs iter.Seq2[store.Record, error]) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
 		for rec, err := range recs {
 			if err == nil {

@@ -22,26 +22,26 @@ import (
 // Answer approves a proposal, which makes its change in the same write, or rejects it.
 // Its author may reject it too. Repeating an answer changes nothing.
 func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves bool, note string) (*preceptv1.Proposal, error) {
-	answer, err := stepOf(actor.Actor, &storedv1.Proposal{Answers: id, Approves: approves, Note: note})
+	answer, err := prepareApprovalStep(actor.Actor, &storedv1.Proposal{Answers: id, Approves: approves, Note: note})
 	if err != nil {
 		return nil, err
 	}
-	p, err := retrying(ctx, l, func(view graph.View) (p proposal, _ error) {
-		known, err := l.followApprovals(ctx)
+	p, err := retryOnConflict(ctx, l, func(view graph.View) (p proposal, _ error) {
+		known, err := l.readApprovals(ctx)
 		if err != nil {
 			return p, err
 		} else if p, err = known.find(id); err != nil {
 			return p, err
 		} else if p.GetRevision() > view.Revision() {
-			return p, ErrOvertaken
-		} else if p.answer != nil && p.answer.GetProposal().GetApproves() == approves && actor.took(p.answer) {
+			return p, ErrConflict
+		} else if p.answer != nil && p.answer.GetProposal().GetApproves() == approves && actor.isAuthorOf(p.answer) {
 			return p, nil
 		} else if p.answer != nil {
-			return p, p.answered()
+			return p, p.alreadyAnsweredError()
 		} else if approves {
 			return l.approve(ctx, actor, view, p, answer)
 		}
-		return l.answer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
+		return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
 	})
 	if err != nil {
 		return nil, err
@@ -49,17 +49,17 @@ func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves
 	return p.describe(actor, l.Graph.Head(), l.Ledger.Now()), nil
 }
 
-// took reports whether the actor is the person who took a step, as far as their credentials tell.
-func (a Actor) took(step *record.Entry) bool {
+// isAuthorOf reports whether the actor is the person who took a step, as far as their credentials tell.
+func (a Actor) isAuthorOf(step *record.Entry) bool {
 	return a.Name == step.GetActor() || slices.ContainsFunc(a.Aliases, func(alias string) bool { return slices.Contains(step.GetProposal().GetAliases(), alias) })
 }
 
-// answer has add write a proposal's answer, unless another has come first.
-func (l *Loader) answer(ctx context.Context, actor Actor, p proposal, add func(*ledger.Batch) (*record.Entry, error)) (proposal, error) {
+// commitAnswer has add write a proposal's answer, unless another has come first.
+func (l *Loader) commitAnswer(ctx context.Context, actor Actor, p proposal, add func(*ledger.Batch) (*record.Entry, error)) (proposal, error) {
 	answered := p
-	err := l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) (err error) {
+	err := l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) (err error) {
 		if known.proposals[known.index(p.ID())].answer != nil {
-			return ErrOvertaken
+			return ErrConflict
 		}
 		answered.answer, err = add(b)
 		return err
@@ -71,18 +71,18 @@ func (l *Loader) answer(ctx context.Context, actor Actor, p proposal, add func(*
 }
 
 func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p proposal, answer *record.PreparedEntry) (proposal, error) {
-	if actor.took(p.Entry) {
-		return p, fmt.Errorf("%w: nobody approves their own proposal, under any of their credentials; ask another author", ErrNotTheirs)
-	} else if actor.Unplaced != nil {
-		return p, fmt.Errorf("%w: only a known person can approve, and %w", ErrNotTheirs, actor.Unplaced)
+	if actor.isAuthorOf(p.Entry) {
+		return p, fmt.Errorf("%w: nobody approves their own proposal, under any of their credentials; ask another author", ErrForbidden)
+	} else if actor.PrincipalErr != nil {
+		return p, fmt.Errorf("%w: only a known person can approve, and %w", ErrForbidden, actor.PrincipalErr)
 	} else if p.loosening() != nil {
 		return l.approveLoosening(ctx, actor, p, answer)
-	} else if why := p.outdated(view); why != "" {
-		return p, p.refusal(why)
+	} else if why := p.whyOutdated(view); why != "" {
+		return p, p.staleError(why)
 	}
-	d, err := l.redefine(ctx, view, p.pack())
+	d, err := l.recheckProposed(ctx, view, p.pack())
 	if _, unsound := errors.AsType[*input.Error](err); unsound {
-		return p, p.refusal(err.Error())
+		return p, p.staleError(err.Error())
 	} else if err != nil {
 		return p, err
 	}
@@ -90,11 +90,11 @@ func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p
 	if err != nil {
 		return p, err
 	}
-	return l.answer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
-		if b.View().Definitions() != view.Definitions() || d.redefines && b.View().LastLoad() != view.LastLoad() {
-			return nil, ErrOvertaken
-		} else if why := p.stale(actor.Actor, b.View(), b.Now()); why != "" {
-			return nil, p.refusal(why)
+	return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
+		if b.View().Definitions() != view.Definitions() || d.altersTypes && b.View().LastLoad() != view.LastLoad() {
+			return nil, ErrConflict
+		} else if why := p.whyStale(actor.Actor, b.View(), b.Now()); why != "" {
+			return nil, p.staleError(why)
 		}
 		e := b.Add(answer)
 		d.addTo(b, pack)
@@ -102,10 +102,10 @@ func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p
 	})
 }
 
-// redefine checks a proposed pack again, against the facts and the policies that the tenant has by now.
-func (l *Loader) redefine(ctx context.Context, view graph.View, proposed *storedv1.Pack) (_ *definition, err error) {
+// recheckProposed checks a proposed pack again, against the facts and the policies that the tenant has by now.
+func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed *storedv1.Pack) (_ *packChange, err error) {
 	old := view.Definitions()
-	d := &definition{entry: proto.CloneOf(proposed), schema: old.Schema}
+	d := &packChange{entry: proto.CloneOf(proposed), schema: old.Schema}
 	d.policies = append(old.Policies(), d.entry.GetPolicies()...)
 	if d.entry.GetSchema() != nil {
 		if d.schema, err = schema.New(d.entry.GetSchema()); err != nil {
@@ -115,7 +115,7 @@ func (l *Loader) redefine(ctx context.Context, view graph.View, proposed *stored
 		if err := l.checkStoredFacts(ctx, changes); err != nil {
 			return nil, err
 		}
-		d.redefines = len(changes) > 0
+		d.altersTypes = len(changes) > 0
 	}
 	for _, stored := range d.entry.GetMaps() {
 		if stored.GetText() == "" {
@@ -131,7 +131,7 @@ func (l *Loader) redefine(ctx context.Context, view graph.View, proposed *stored
 	}
 	// The entry must not claim fact files that another edition has replaced meanwhile.
 	if !slices.ContainsFunc(packsAt(view), func(p editions) bool {
-		return p[0].revision == d.entry.GetEdition().GetFirst() && sameContent(p.facts(), d.entry.GetFiles()[1:])
+		return p[0].revision == d.entry.GetEdition().GetFirst() && sameContent(p.factFiles(), d.entry.GetFiles()[1:])
 	}) {
 		if d.entry.GetEdition() == nil {
 			d.entry.Edition = addedBy(d.entry, old.Schema.Decl)

@@ -22,8 +22,8 @@ var (
 	ErrNoProposal = errors.New("not found")
 )
 
-// approvals are what the log says of who changed the rules, and who agreed, as of one revision. They are never modified.
-type approvals struct {
+// approvalState are what the log says of who changed the rules, and who agreed, as of one revision. They are never modified.
+type approvalState struct {
 	revision  uint64
 	required  bool
 	proposals []proposal               // oldest first
@@ -48,21 +48,21 @@ func (p proposal) status() string {
 	return "rejected"
 }
 
-// followApprovals reads the entries since it was last called, up to the graph's head. Under
+// readApprovals reads the entries since it was last called, up to the graph's head. Under
 // the log's lock that is all there is, since each entry that bears on approvals ends its batch.
 // It takes no lock of its own, which the committer would have to wait for.
-func (l *Loader) followApprovals(ctx context.Context) (*approvals, error) {
+func (l *Loader) readApprovals(ctx context.Context) (*approvalState, error) {
 	last, head := l.approvals.Load(), l.Graph.Head().Revision()
-	next := &approvals{packs: map[uint64]*record.Entry{}}
+	next := &approvalState{packs: map[uint64]*record.Entry{}}
 	if last != nil && last.revision >= head {
 		return last, nil
 	} else if last != nil {
-		next = &approvals{last.revision, last.required, slices.Clone(last.proposals), maps.Clone(last.packs)}
+		next = &approvalState{last.revision, last.required, slices.Clone(last.proposals), maps.Clone(last.packs)}
 		for _, err := range l.Store.Linked(ctx, record.LinkErases, record.TenantTarget, store.Range{From: record.Order(last.revision + 1), Limit: 1}) {
 			if err != nil {
 				return nil, err
 			}
-			next = &approvals{packs: map[uint64]*record.Entry{}} // a note may have gone, so all is read again
+			next = &approvalState{packs: map[uint64]*record.Entry{}} // a note may have gone, so all is read again
 		}
 	}
 	since := store.Range{From: record.Order(next.revision + 1), To: record.Order(head + 1)}
@@ -77,7 +77,7 @@ func (l *Loader) followApprovals(ctx context.Context) (*approvals, error) {
 	return next, nil
 }
 
-func (a *approvals) follow(e *record.Entry) {
+func (a *approvalState) follow(e *record.Entry) {
 	switch step := e.GetProposal(); {
 	case e.GetPack() != nil:
 		a.packs[e.GetRevision()] = e
@@ -93,33 +93,33 @@ func (a *approvals) follow(e *record.Entry) {
 	}
 }
 
-func (a *approvals) index(id string) int {
+func (a *approvalState) index(id string) int {
 	return slices.IndexFunc(a.proposals, func(p proposal) bool { return p.ID() == id })
 }
 
-func (a *approvals) find(id string) (proposal, error) {
+func (a *approvalState) find(id string) (proposal, error) {
 	if i := a.index(id); i >= 0 {
 		return a.proposals[i], nil
 	}
 	return proposal{}, fmt.Errorf("proposal %s: %w; precept policy proposals lists them", input.Quote(id), ErrNoProposal)
 }
 
-// stepOf returns the entry of a step in an approval, with who takes it.
-func stepOf(actor Actor, step *storedv1.Proposal) (*record.PreparedEntry, error) {
+// prepareApprovalStep returns the entry of a step in an approval, with who takes it.
+func prepareApprovalStep(actor Actor, step *storedv1.Proposal) (*record.PreparedEntry, error) {
 	step.Aliases, step.Grants = actor.Aliases, actor.Grants
 	return record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Proposal{Proposal: step}})
 }
 
 // withApprovals runs build under the log's lock, for an actor that is still in force then.
-func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*ledger.Batch, *approvals) error) error {
-	if _, err := l.followApprovals(ctx); err != nil { // so that little is left to read with the lock held
+func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*ledger.Batch, *approvalState) error) error {
+	if _, err := l.readApprovals(ctx); err != nil { // so that little is left to read with the lock held
 		return err
 	}
 	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
-		if err := actor.check(b.Now()); err != nil {
+		if err := actor.checkInForce(b.Now()); err != nil {
 			return err
 		}
-		known, err := l.followApprovals(ctx)
+		known, err := l.readApprovals(ctx)
 		if err != nil {
 			return err
 		}
@@ -134,11 +134,11 @@ func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool
 	if !required {
 		step = &storedv1.Proposal{Loosening: &storedv1.Loosening{Kind: &storedv1.Loosening_EndsApproval{EndsApproval: true}}}
 	}
-	draft, err := stepOf(actor, step)
+	draft, err := prepareApprovalStep(actor, step)
 	if err != nil {
 		return 0, "", err
 	}
-	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
 		revision, proposalID = 0, ""
 		switch {
 		case known.required == required:
@@ -155,11 +155,11 @@ func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool
 
 // EndApproval turns approval off with no second person.
 func (l *Loader) EndApproval(ctx context.Context, actor Actor) error {
-	draft, err := stepOf(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
+	draft, err := prepareApprovalStep(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
 	if err != nil {
 		return err
 	}
-	return l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+	return l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
 		if known.required {
 			b.Add(draft)
 		}
@@ -167,9 +167,9 @@ func (l *Loader) EndApproval(ctx context.Context, actor Actor) error {
 	})
 }
 
-// mayExtend refuses what a built-in map would add to the schema, where that needs approval.
-func (l *Loader) mayExtend(ctx context.Context, c *ingest.Conversion) error {
-	known, err := l.followApprovals(ctx)
+// checkMayExtendSchema refuses what a built-in map would add to the schema, where that needs approval.
+func (l *Loader) checkMayExtendSchema(ctx context.Context, c *ingest.Conversion) error {
+	known, err := l.readApprovals(ctx)
 	if err == nil && known.required {
 		err = fmt.Errorf("%w: the map %s would add to the schema, and this tenant requires approval of that; "+
 			"load the pack that `precept init --map %[2]s` gives, and have it approved first", ErrApproval, c.Map.Name())

@@ -11,16 +11,16 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// changes counts differences by their name.
-type changes map[string]*change
+// changeSummary counts differences by their name.
+type changeSummary map[string]*change
 
 type change struct {
 	*preceptv1.Change
-	lost     []string // periods
-	moreLost int
+	lostPeriods     []string // periods
+	unlistedPeriods int
 }
 
-func (all changes) add(d graph.Difference) {
+func (all changeSummary) add(d graph.Difference) {
 	const examples, periods = 3, 1000
 	c := all[d.Name]
 	if c == nil {
@@ -31,17 +31,17 @@ func (all changes) add(d graph.Difference) {
 	if d.Text != "" && len(c.GetExamples()) < examples {
 		c.Examples = append(c.Examples, d.Text)
 	}
-	named := min(len(d.Lost), periods-len(c.lost))
-	c.lost, c.moreLost = append(c.lost, d.Lost[:named]...), c.moreLost+len(d.Lost)-named
+	named := min(len(d.Lost), periods-len(c.lostPeriods))
+	c.lostPeriods, c.unlistedPeriods = append(c.lostPeriods, d.Lost[:named]...), c.unlistedPeriods+len(d.Lost)-named
 }
 
 // list returns the changes in order of name, without the properties that stay as they are.
-func (all changes) list() (list []*preceptv1.Change) {
+func (all changeSummary) list() (list []*preceptv1.Change) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		c := all[name]
-		c.Examples = append(c.Examples, c.lost...)
-		if c.moreLost > 0 {
-			c.Examples = append(c.Examples, fmt.Sprintf("and %d more periods", c.moreLost))
+		c.Examples = append(c.Examples, c.lostPeriods...)
+		if c.unlistedPeriods > 0 {
+			c.Examples = append(c.Examples, fmt.Sprintf("and %d more periods", c.unlistedPeriods))
 		}
 		if !strings.Contains(name, ".") || c.GetAdded()+c.GetChanged()+c.GetEnded() > 0 {
 			list = append(list, c.Change)
@@ -54,7 +54,7 @@ func (all changes) list() (list []*preceptv1.Change) {
 // An export that was filtered or cut short looks just so, and may end holds and listings.
 var ErrEndsMuch = errors.New("if this is the full export, confirm it with --yes")
 
-func checkEnded(report *preceptv1.Load) error {
+func checkSnapshotEndsFew(report *preceptv1.Load) error {
 	var ends []string
 	for _, c := range report.GetChanges() {
 		if held := c.GetEnded() + c.GetChanged() + c.GetUnchanged(); 10*c.GetEnded() > held {

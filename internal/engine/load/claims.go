@@ -9,27 +9,27 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A subject is one thing that a source can speak of.
-type subject struct {
-	kind         subjectKind
+// An assertionKey is one thing that a source can speak of.
+type assertionKey struct {
+	kind         assertionKind
 	source, node string
 	topic        string // as in a covers line
 	to, key      string // of an edge in a list
 }
 
-type subjectKind uint8
+type assertionKind uint8
 
 const (
-	ofProperty subjectKind = iota
+	ofProperty assertionKind = iota
 	ofEdge
 	ofExistence // every line about a node says that it exists
 	ofEnding    // a line that ends or withdraws the node whole
 	ofCover
 )
 
-// A claim is what one line says of one subject.
-type claim struct {
-	subject
+// An assertion is what one line says of one subject.
+type assertion struct {
+	assertionKey
 	fact    *storedv1.Fact
 	file    string
 	period  period
@@ -40,19 +40,19 @@ type period struct{ from, to value.Instant }
 
 func (p period) overlaps(q period) bool { return max(p.from, q.from) < min(p.to, q.to) }
 
-// cut returns what is left of some periods without p.
-func (p period) cut(all []period) (left []period) {
+// subtractFrom returns what is left of some periods without p.
+func (p period) subtractFrom(all []period) (left []period) {
 	for _, q := range all {
 		left = append(left, period{q.from, min(q.to, p.from)}, period{max(q.from, p.to), q.to})
 	}
 	return slices.DeleteFunc(left, func(q period) bool { return q.from >= q.to })
 }
 
-// claimsOf splits a line into its claims.
-func claimsOf(f *storedv1.Fact, file string, s *schema.Schema) (claims []claim) {
-	c := claim{fact: f, file: file, retract: f.GetRetract(), period: period{value.InstantOr(f.ValidFrom, value.Always), value.InstantOr(f.ValidTo, value.Forever)}}
-	add := func(kind subjectKind, topic, to, key string) {
-		c.subject = subject{kind, f.GetSource(), f.GetNode(), topic, to, key}
+// assertionsOf splits a line into its claims.
+func assertionsOf(f *storedv1.Fact, file string, s *schema.Schema) (claims []assertion) {
+	c := assertion{fact: f, file: file, retract: f.GetRetract(), period: period{value.InstantOr(f.ValidFrom, value.Always), value.InstantOr(f.ValidTo, value.Forever)}}
+	add := func(kind assertionKind, topic, to, key string) {
+		c.assertionKey = assertionKey{kind, f.GetSource(), f.GetNode(), topic, to, key}
 		claims = append(claims, c)
 	}
 	switch e := s.Edges[f.GetEdge()]; {
@@ -82,8 +82,8 @@ func claimsOf(f *storedv1.Fact, file string, s *schema.Schema) (claims []claim) 
 	return claims
 }
 
-// replaces returns the period over which a claim takes the place of earlier ones.
-func (c claim) replaces() period {
+// replacedPeriod returns the period over which a claim takes the place of earlier ones.
+func (c assertion) replacedPeriod() period {
 	if c.retract || c.fact.GetCorrection() || c.kind == ofCover || c.kind == ofExistence {
 		return c.period
 	}
@@ -91,7 +91,7 @@ func (c claim) replaces() period {
 }
 
 // retraction returns the line that unsays a claim for a period. It has the claim's own date, so whatever was said later stands.
-func (c claim) retraction(p period) *storedv1.Fact {
+func (c assertion) retraction(p period) *storedv1.Fact {
 	f := &storedv1.Fact{
 		Source: c.source, Node: c.node, Ref: "deleted from " + c.file, Line: c.fact.GetLine(),
 		AsOf: c.fact.GetAsOf(), Dated: c.fact.GetDated(), ValidFrom: p.from.Stored(), ValidTo: p.to.Stored(), Retract: true,
@@ -108,25 +108,29 @@ func (c claim) retraction(p period) *storedv1.Fact {
 	return f
 }
 
-func (s subject) String() string {
+func (s assertionKey) String() string {
 	if s.kind == ofCover {
 		return strings.TrimSpace("the cover of " + s.topic + " " + s.node)
 	}
 	return strings.TrimSpace(s.node + " " + s.topic + " " + s.to)
 }
 
-// A reach is the subjects that some claims bear on.
-type reach struct {
-	subjects          map[subject]bool
+// An affectedKeys is the subjects that some claims bear on.
+type affectedKeys struct {
+	keys              map[assertionKey]bool
 	topics, snapshots map[[2]string]bool // by source
 }
 
-func newReach() reach { return reach{map[subject]bool{}, map[[2]string]bool{}, map[[2]string]bool{}} }
+func newAffectedKeys() affectedKeys {
+	return affectedKeys{map[assertionKey]bool{}, map[[2]string]bool{}, map[[2]string]bool{}}
+}
 
-func (c claim) sourceTopic() [2]string { return [2]string{c.source, strings.TrimPrefix(c.topic, "<")} }
+func (c assertion) sourceTopic() [2]string {
+	return [2]string{c.source, strings.TrimPrefix(c.topic, "<")}
+}
 
-func (r reach) add(c claim) {
-	r.subjects[c.subject] = r.subjects[c.subject] || c.retract
+func (r affectedKeys) add(c assertion) {
+	r.keys[c.assertionKey] = r.keys[c.assertionKey] || c.retract
 	if c.fact.GetCovers().GetSnapshot() {
 		r.snapshots[c.sourceTopic()] = true
 	} else if c.kind != ofCover {
@@ -134,17 +138,17 @@ func (r reach) add(c claim) {
 	}
 }
 
-// meets reports whether it matters which of a claim and those of the reach is loaded last.
-func (r reach) meets(c claim) bool {
-	has := func(kind subjectKind) bool {
-		s := c.subject
+// orderMatters reports whether it matters which of a claim and those of the reach is loaded last.
+func (r affectedKeys) orderMatters(c assertion) bool {
+	has := func(kind assertionKind) bool {
+		s := c.assertionKey
 		s.kind = kind
-		_, found := r.subjects[s]
+		_, found := r.keys[s]
 		return found
 	}
 	switch c.kind {
 	case ofCover:
-		return r.subjects[c.subject] || c.retract && has(ofCover) || c.fact.GetCovers().GetSnapshot() && r.topics[c.sourceTopic()]
+		return r.keys[c.assertionKey] || c.retract && has(ofCover) || c.fact.GetCovers().GetSnapshot() && r.topics[c.sourceTopic()]
 	case ofExistence:
 		return has(ofEnding) || r.snapshots[c.sourceTopic()]
 	case ofEnding:

@@ -17,28 +17,28 @@ import (
 // A comparison visits, once each, the nodes that a staged load could change.
 // It keeps no list of those that the load names, since they may be millions.
 type comparison struct {
-	*staged
+	*stagedLoad
 	store   store.Store
 	schema  *schema.Schema
 	preview *graph.Preview
 	visit   func(graph.NodePreview)
 
-	types   []string           // all of whose nodes a snapshot may end
-	reached map[value.Ref]bool // by the snapshot of another node's edges
+	snapshotTypes []string           // all of whose nodes a snapshot may end
+	reached       map[value.Ref]bool // by the snapshot of another node's edges
 }
 
 // compare visits each node that a staged load could change. It puts all of the load in the store.
-func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema, st *staged, visit func(graph.NodePreview)) error {
+func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema, st *stagedLoad, visit func(graph.NodePreview)) error {
 	if err := st.spill(ctx, l.Store); err != nil {
 		return err
 	}
 	c := &comparison{
-		staged: st, store: l.Store, schema: s, preview: view.Preview(st.load, s, st.began),
-		visit: visit, types: snapshotTypes(st.load, s), reached: map[value.Ref]bool{},
+		stagedLoad: st, store: l.Store, schema: s, preview: view.Preview(st.load, s, st.began),
+		visit: visit, snapshotTypes: snapshotTypes(st.load, s), reached: map[value.Ref]bool{},
 	}
-	err := c.named(ctx)
-	for i := 0; err == nil && i < len(c.types); i++ {
-		err = c.unlisted(ctx, c.types[i])
+	err := c.compareNamed(ctx)
+	for i := 0; err == nil && i < len(c.snapshotTypes); i++ {
+		err = c.compareRestOfType(ctx, c.snapshotTypes[i])
 	}
 	return err
 }
@@ -62,8 +62,8 @@ func snapshotTypes(load *storedv1.Load, s *schema.Schema) (types []string) {
 	return slices.Compact(types)
 }
 
-// named compares the nodes that the load has lines about, each with the chunk that has the first of those.
-func (c *comparison) named(ctx context.Context) error {
+// compareNamed compares the nodes that the load has lines about, each with the chunk that has the first of those.
+func (c *comparison) compareNamed(ctx context.Context) error {
 	for n := range c.load.GetChunks() {
 		chunk, err := readChunk(ctx, c.store, c.load, n)
 		if err != nil {
@@ -80,12 +80,12 @@ func (c *comparison) named(ctx context.Context) error {
 		err = c.preview.Visit(ctx, refs, func(s graph.NodePreview) {
 			if len(s.Staged) > 0 && s.Staged[0].Seq == first[s.Ref] {
 				c.add(s)
-				reached = c.reach(s, reached)
+				reached = c.appendIncoming(s, reached)
 			}
 		})
 		if err != nil {
 			return err
-		} else if err := c.addUnnamed(ctx, reached); err != nil {
+		} else if err := c.compareUnnamed(ctx, reached); err != nil {
 			return err
 		}
 	}
@@ -103,17 +103,17 @@ func readChunk(ctx context.Context, from store.Store, load *storedv1.Load, n uin
 	return chunk, record.Decode(recs[0], chunk)
 }
 
-// reach appends the nodes whose edges to the subject a snapshot of that one node may end.
-func (c *comparison) reach(s graph.NodePreview, reached []value.Ref) []value.Ref {
+// appendIncoming appends the nodes whose edges to the subject a snapshot of that one node may end.
+func (c *comparison) appendIncoming(s graph.NodePreview, reached []value.Ref) []value.Ref {
 	for _, f := range s.Staged {
 		for _, topic := range f.Covers().GetTopics() {
 			name, inverse := strings.CutPrefix(topic, "<")
-			unscanned := func(n *schema.Node) bool { return !slices.Contains(c.types, n.Name) }
+			unscanned := func(n *schema.Node) bool { return !slices.Contains(c.snapshotTypes, n.Name) }
 			if !inverse || !f.Covers().GetSnapshot() || !slices.ContainsFunc(c.schema.Edges[name].From.Nodes, unscanned) {
 				continue
 			}
 			for _, ref := range s.IncomingNodes(c.schema.Edges[name]) {
-				if !slices.Contains(c.types, ref.Type()) {
+				if !slices.Contains(c.snapshotTypes, ref.Type()) {
 					reached = append(reached, ref)
 				}
 			}
@@ -122,25 +122,25 @@ func (c *comparison) reach(s graph.NodePreview, reached []value.Ref) []value.Ref
 	return reached
 }
 
-// addUnnamed compares those of some nodes that the load has no line about.
-func (c *comparison) addUnnamed(ctx context.Context, refs []value.Ref) error {
+// compareUnnamed compares those of some nodes that the load has no line about.
+func (c *comparison) compareUnnamed(ctx context.Context, refs []value.Ref) error {
 	return c.preview.Visit(ctx, refs, func(s graph.NodePreview) {
 		if len(s.Staged) > 0 || c.reached[s.Ref] {
 			return
 		}
 		c.add(s)
-		if !slices.Contains(c.types, s.Ref.Type()) {
+		if !slices.Contains(c.snapshotTypes, s.Ref.Type()) {
 			c.reached[s.Ref] = true
 		}
 	})
 }
 
-// unlisted compares the nodes of a type that the load has no line about.
-func (c *comparison) unlisted(ctx context.Context, typ string) error {
+// compareRestOfType compares the nodes of a type that the load has no line about.
+func (c *comparison) compareRestOfType(ctx context.Context, typ string) error {
 	for rest := store.Prefix(record.FactPrefix + typ + "/"); ; {
 		var refs []value.Ref
 		var last string
-		rest.Limit = chunkFacts
+		rest.Limit = maxChunkFacts
 		for rec, err := range c.store.Scan(ctx, rest) {
 			if err != nil {
 				return err
@@ -156,7 +156,7 @@ func (c *comparison) unlisted(ctx context.Context, typ string) error {
 		}
 		if last == "" {
 			return nil
-		} else if err := c.addUnnamed(ctx, refs); err != nil {
+		} else if err := c.compareUnnamed(ctx, refs); err != nil {
 			return err
 		}
 		rest.From = record.NodeRange(last).To

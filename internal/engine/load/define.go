@@ -18,58 +18,58 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// A definition is what a pack would make of a tenant's schema and policies.
-type definition struct {
-	entry     *storedv1.Pack
-	schema    *schema.Schema
-	policies  []*storedv1.Policy // old and new
-	redefines bool               // it is sound only as long as no more facts arrive
-	warnings  []string
+// A packChange is what a pack would make of a tenant's schema and policies.
+type packChange struct {
+	entry       *storedv1.Pack
+	schema      *schema.Schema
+	policies    []*storedv1.Policy // old and new
+	altersTypes bool               // it is sound only as long as no more facts arrive
+	warnings    []string
 
-	earlier       editions // of this pack
-	others        packs
-	newSchemaFile bool
-	guessed       bool // it is taken for the earlier editions only by what it holds
-	newEdition    bool // it differs from the last, if only by what it has dropped
-	restart       bool // see [editions.restarts]
+	earlierEditions  editions // of this pack
+	otherPacks       packs
+	hasNewSchemaFile bool
+	matchedByContent bool // it is taken for the earlier editions only by what it holds
+	isNewEdition     bool // it differs from the last, if only by what it has dropped
+	isRestart        bool // see [editions.isRestart]
 }
 
-// place finds a pack among the tenant's, and begins its definition.
-func place(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) *definition {
+// identifyPack finds a pack among the tenant's, and begins its definition.
+func identifyPack(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) *packChange {
 	old := view.Definitions()
-	d := &definition{entry: describe(pack, from), schema: old.Schema, policies: old.Policies(), warnings: slices.Clone(pack.Warnings), others: packsAt(view)}
+	d := &packChange{entry: newPackEntry(pack, from), schema: old.Schema, policies: old.Policies(), warnings: slices.Clone(pack.Warnings), otherPacks: packsAt(view)}
 	d.entry.Files = append(d.entry.Files, facts...)
 	_, needsOthers := schema.New(pack.Schema)
-	if i := d.others.find(d.entry, old, needsOthers == nil); i >= 0 {
-		d.earlier = d.others[i]
-		d.others, d.entry.Edition.First = slices.Delete(d.others, i, i+1), d.earlier[0].revision
+	if i := d.otherPacks.find(d.entry, old, needsOthers == nil); i >= 0 {
+		d.earlierEditions = d.otherPacks[i]
+		d.otherPacks, d.entry.Edition.First = slices.Delete(d.otherPacks, i, i+1), d.earlierEditions[0].revision
 	}
-	last := d.earlier.last()
-	d.restart = d.earlier.restarts(d.entry, pack.Maps)
-	d.guessed = !slices.ContainsFunc(d.earlier, func(e edition) bool { return e.surely(d.entry.GetEdition()) })
-	if d.restart {
-		d.newEdition = last.GetEdition() == nil && last.holdsJust(d.entry) // it gains a name
+	last := d.earlierEditions.last()
+	d.isRestart = d.earlierEditions.isRestart(d.entry, pack.Maps)
+	d.matchedByContent = !slices.ContainsFunc(d.earlierEditions, func(e edition) bool { return e.isSurelySamePack(d.entry.GetEdition()) })
+	if d.isRestart {
+		d.isNewEdition = last.GetEdition() == nil && last.hasSameContents(d.entry) // it gains a name
 	} else {
-		d.newEdition = d.guessed || !last.holdsJust(d.entry) || !sameContent(d.earlier.facts(), facts) && len(facts) > 0
+		d.isNewEdition = d.matchedByContent || !last.hasSameContents(d.entry) || !sameContent(d.earlierEditions.factFiles(), facts) && len(facts) > 0
 	}
-	d.newSchemaFile = !d.restart && (!hasMark(last.GetFiles(), pack.SchemaMark) || len(except(schema.Parts(pack.Schema), schema.Parts(old.Schema.Decl))) > 0)
+	d.hasNewSchemaFile = !d.isRestart && (!hasFile(last.GetFiles(), pack.SchemaMark) || len(except(schema.Parts(pack.Schema), schema.Parts(old.Schema.Decl))) > 0)
 	return d
 }
 
-// define checks a pack's schema and policies against what the tenant has.
-func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) (*definition, error) {
-	old, now, d := view.Definitions(), l.Ledger.Now(), place(view, pack, facts, from)
-	if d.newSchemaFile {
-		if err := d.extend(pack.Schema); err != nil {
+// checkPack checks a pack's schema and policies against what the tenant has.
+func (l *Loader) checkPack(ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) (*packChange, error) {
+	old, now, d := view.Definitions(), l.Ledger.Now(), identifyPack(view, pack, facts, from)
+	if d.hasNewSchemaFile {
+		if err := d.extendSchema(pack.Schema); err != nil {
 			return nil, err
 		}
-		d.newEdition = true
+		d.isNewEdition = true
 		changes := d.schema.Changes(old.Schema)
 		if err := l.checkStoredFacts(ctx, changes); err != nil {
 			return nil, err
 		}
-		d.redefines = len(changes) > 0
-		d.warnings = append(d.warnings, newLinks(old.Schema, d.schema)...)
+		d.altersTypes = len(changes) > 0
+		d.warnings = append(d.warnings, newNodeArgumentWarnings(old.Schema, d.schema)...)
 	}
 
 	var problems input.Problems
@@ -88,12 +88,12 @@ func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack,
 		}
 	}
 	for _, m := range pack.Maps {
-		if !d.restart && !proto.Equal(storedMap(old.Packs, m.Name()), m.Stored) {
+		if !d.isRestart && !proto.Equal(storedMap(old.Packs, m.Name()), m.Stored) {
 			d.entry.Maps = append(d.entry.Maps, m.Stored)
 			problems.Add(ingest.Conversion{Map: m}.Fit(d.schema))
 		}
 	}
-	if d.restart {
+	if d.isRestart {
 		d.warnings = append(d.warnings, d.droppedVersions(now)...)
 	} else {
 		d.entry.Maps = append(d.entry.Maps, d.droppedMaps(old)...)
@@ -102,7 +102,7 @@ func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack,
 		return nil, problems.Err()
 	}
 	warnings, err := rules.NewSet(d.schema, d.policies).Check(now, d.entry.GetPolicies())
-	if err == nil && !d.restart {
+	if err == nil && !d.isRestart {
 		err = d.checkDropped(now)
 	}
 	d.warnings = append(d.warnings, warnings...)
@@ -110,35 +110,35 @@ func (l *Loader) define(ctx context.Context, view graph.View, pack *ingest.Pack,
 }
 
 // addTo writes the pack's entry, of which draft is the encoding, and its versions.
-func (d *definition) addTo(b *ledger.Batch, draft *record.PreparedEntry) {
+func (d *packChange) addTo(b *ledger.Batch, draft *record.PreparedEntry) {
 	b.Add(draft)
 	for _, p := range d.entry.GetPolicies() {
 		b.Put(record.Policy(p, d.policies))
 	}
 }
 
-// merged returns the schema with a declaration, and without what it can lose of that which the pack has dropped.
-func (d *definition) merged(added *storedv1.Schema) *storedv1.Schema {
+// mergedSchema returns the schema with a declaration, and without what it can lose of that which the pack has dropped.
+func (d *packChange) mergedSchema(added *storedv1.Schema) *storedv1.Schema {
 	return schema.Without(schema.Merge(d.schema.Decl, added), d.removedParts())
 }
 
-// extend merges a declaration into the schema.
-func (d *definition) extend(added *storedv1.Schema) (err error) {
-	if merged := d.merged(added); !input.SameMeaning(merged, d.schema.Decl) {
+// extendSchema merges a declaration into the schema.
+func (d *packChange) extendSchema(added *storedv1.Schema) (err error) {
+	if merged := d.mergedSchema(added); !input.SameMeaning(merged, d.schema.Decl) {
 		d.entry.Schema = merged
 		d.schema, err = schema.New(merged)
 	}
 	return err
 }
 
-// defineFor checks a map against what the tenant has, with what a built-in one adds to its schema.
-func (l *Loader) defineFor(view graph.View, c *ingest.Conversion) (*definition, error) {
-	d := &definition{entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
+// checkMap checks a map against what the tenant has, with what a built-in one adds to its schema.
+func (l *Loader) checkMap(view graph.View, c *ingest.Conversion) (*packChange, error) {
+	d := &packChange{entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
 	if c == nil {
 		return d, nil
 	}
 	if added := c.Lacking(d.schema); added != nil {
-		err := d.extend(added)
+		err := d.extendSchema(added)
 		if err == nil {
 			_, err = rules.NewSet(d.schema, view.Definitions().Policies()).Check(l.Ledger.Now(), nil)
 		}

@@ -24,12 +24,12 @@ func (l *Loader) Draft(ctx context.Context, view graph.View, files []ingest.File
 	if err != nil {
 		return nil, nil, err
 	}
-	old, d := view.Definitions(), place(view, pack, nil, Origin{Folder: folder})
+	old, d := view.Definitions(), identifyPack(view, pack, nil, Origin{Folder: folder})
 	if !whole {
-		d.earlier = nil
+		d.earlierEditions = nil
 	}
-	if d.newSchemaFile {
-		if err = d.extend(pack.Schema); err == nil {
+	if d.hasNewSchemaFile {
+		if err = d.extendSchema(pack.Schema); err == nil {
 			err = l.checkStoredFacts(ctx, d.schema.Changes(old.Schema))
 		}
 		if err != nil {

@@ -16,12 +16,12 @@ import (
 
 // dropped lists one kind of thing that the pack once had, and that neither it nor another pack has now.
 // Each must either stop counting or be refused, so that the tenant decides as the pack alone would.
-func (d *definition) dropped(kind func(*storedv1.Edition) []string) []string {
-	return except(d.earlier.ever(kind), append(d.others.hold(kind), kind(d.entry.GetEdition())...))
+func (d *packChange) dropped(kind func(*storedv1.Edition) []string) []string {
+	return except(d.earlierEditions.everHad(kind), append(d.otherPacks.haveNow(kind), kind(d.entry.GetEdition())...))
 }
 
 // droppedVersions says of each dropped version that still bears on verdicts how to end it.
-func (d *definition) droppedVersions(now value.Instant) (problems []string) {
+func (d *packChange) droppedVersions(now value.Instant) (problems []string) {
 	titles := d.dropped((*storedv1.Edition).GetVersions)
 	gone := func(p *storedv1.Policy) bool { return slices.Contains(titles, rules.Title(p)) }
 	for _, all := range rules.Histories(d.policies) {
@@ -42,37 +42,37 @@ func (d *definition) droppedVersions(now value.Instant) (problems []string) {
 }
 
 // checkDropped refuses a pack that has lost a version that still counts, or a declaration that is still in use.
-func (d *definition) checkDropped(now value.Instant) error {
+func (d *packChange) checkDropped(now value.Instant) error {
 	problems := d.droppedVersions(now)
-	if len(problems) == 0 && d.newSchemaFile {
+	if len(problems) == 0 && d.hasNewSchemaFile {
 		problems = d.droppedDeclarations(now)
 	}
-	if parts := d.removedParts(); len(problems) == 0 && d.guessed && len(parts) > 0 {
-		problems = []string{"the pack's schema has lost " + strings.Join(parts, ", ") + loadFirst}
+	if parts := d.removedParts(); len(problems) == 0 && d.matchedByContent && len(parts) > 0 {
+		problems = []string{"the pack's schema has lost " + strings.Join(parts, ", ") + loadFirstHint}
 	}
 	return d.refusal(problems...)
 }
 
-// loadFirst is the way to remove something from a pack that the tenant does not yet know by its name or its place.
-const loadFirst = "; load it once with that kept, so that the tenant knows this folder, and then remove it"
+// loadFirstHint is the way to remove something from a pack that the tenant does not yet know by its name or its place.
+const loadFirstHint = "; load it once with that kept, so that the tenant knows this folder, and then remove it"
 
 // removedParts lists what the tenant's schema loses.
-func (d *definition) removedParts() []string {
+func (d *packChange) removedParts() []string {
 	return slices.DeleteFunc(d.dropped((*storedv1.Edition).GetSchemaParts), func(part string) bool { return !schema.Removable(part) })
 }
 
 // refusal returns the error of a pack that has dropped something, or nil if there is no problem.
-func (d *definition) refusal(problems ...string) error {
+func (d *packChange) refusal(problems ...string) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	last := d.earlier.last()
+	last := d.earlierEditions.last()
 	return input.Errorf("%s\nthis is taken for the pack %s of revision %d; if it is another, give it a name of its own, with \"pack: NAME\" in its schema.yaml",
-		strings.Join(problems, "\n"), cmp.Or(nameOf(last.contents), "with no name"), last.revision)
+		strings.Join(problems, "\n"), cmp.Or(packName(last.contents), "with no name"), last.revision)
 }
 
 // droppedDeclarations checks the parts that the tenant's schema keeps though the pack has dropped them.
-func (d *definition) droppedDeclarations(now value.Instant) (problems []string) {
+func (d *packChange) droppedDeclarations(now value.Instant) (problems []string) {
 	parts := d.dropped((*storedv1.Edition).GetSchemaParts)
 	decl := schema.Without(d.schema.Decl, parts)
 	if input.SameMeaning(decl, d.schema.Decl) {
@@ -121,12 +121,12 @@ func lostField(was, is *schema.Type) string {
 }
 
 // droppedMaps returns a map with no text for each that the pack has dropped.
-func (d *definition) droppedMaps(old *graph.Definitions) (removed []*storedv1.Map) {
+func (d *packChange) droppedMaps(old *graph.Definitions) (removed []*storedv1.Map) {
 	for _, name := range d.dropped((*storedv1.Edition).GetMaps) {
 		had := func(e edition) bool {
-			return e.surely(d.entry.GetEdition()) && slices.Contains(e.contents.GetMaps(), name)
+			return e.isSurelySamePack(d.entry.GetEdition()) && slices.Contains(e.contents.GetMaps(), name)
 		}
-		if storedMap(old.Packs, name) != nil && slices.ContainsFunc(d.earlier, had) {
+		if storedMap(old.Packs, name) != nil && slices.ContainsFunc(d.earlierEditions, had) {
 			removed = append(removed, &storedv1.Map{Name: name})
 		}
 	}

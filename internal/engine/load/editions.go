@@ -56,7 +56,7 @@ func packsAt(view graph.View) (all packs) {
 // One that has lost a policy is if it has kept others, and has either no new one or a file in common.
 func (e edition) seemsToFollow(earlier edition) bool {
 	was, is := earlier.GetPolicyNames(), e.GetPolicyNames()
-	sharesFile := slices.ContainsFunc(e.GetFiles(), func(m *storedv1.FileMark) bool { return hasMark(earlier.GetFiles(), m) })
+	sharesFile := slices.ContainsFunc(e.GetFiles(), func(m *storedv1.FileMark) bool { return hasFile(earlier.GetFiles(), m) })
 	return len(except(was, is)) == 0 || overlap(was, is) && (sharesFile || len(except(is, was)) == 0)
 }
 
@@ -78,8 +78,8 @@ func contentsOf(decl *storedv1.Schema, policies []*storedv1.Policy, maps []*stor
 	return contents
 }
 
-// describe returns the start of a pack's entry: what the pack is called, and all that it holds but its facts.
-func describe(pack *ingest.Pack, from Origin) *storedv1.Pack {
+// newPackEntry returns the start of a pack's entry: what the pack is called, and all that it holds but its facts.
+func newPackEntry(pack *ingest.Pack, from Origin) *storedv1.Pack {
 	var maps []*storedv1.Map
 	for _, m := range pack.Maps {
 		maps = append(maps, m.Stored)
@@ -114,16 +114,16 @@ func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAl
 	}
 	sameLocation := func(e edition) bool { return e.sameLocation(next) }
 	sameName := func(e edition) bool {
-		return nameOf(next) != "" && nameOf(next) == nameOf(e.contents) && (overlap(e.GetPolicyNames(), entry.GetPolicyNames()) || sameActions(e))
+		return packName(next) != "" && packName(next) == packName(e.contents) && (overlap(e.GetPolicyNames(), entry.GetPolicyNames()) || sameActions(e))
 	}
-	sameFiles := func(e edition) bool { return e.holdsJust(entry) }
+	sameFiles := func(e edition) bool { return e.hasSameContents(entry) }
 	isCopy := func(e edition) bool {
-		whole := standsAlone || hasMark(e.GetFiles(), entry.GetFiles()[0])
+		whole := standsAlone || hasFile(e.GetFiles(), entry.GetFiles()[0])
 		return whole && overlap(e.contents.GetVersions(), next.GetVersions()) && sameActions(e)
 	}
 	signs := []func(edition) bool{sameLocation, sameName, sameFiles, isCopy}
 	if next.GetName() != "" { // the author's word is the only sign
-		signs = []func(edition) bool{func(e edition) bool { return next.GetName() == nameOf(e.contents) }}
+		signs = []func(edition) bool{func(e edition) bool { return next.GetName() == packName(e.contents) }}
 	}
 	for _, sign := range signs {
 		for i, p := range slices.Backward(all) {
@@ -135,20 +135,20 @@ func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAl
 	return -1
 }
 
-func nameOf(e *storedv1.Edition) string { return cmp.Or(e.GetName(), e.GetFolder()) }
+func packName(e *storedv1.Edition) string { return cmp.Or(e.GetName(), e.GetFolder()) }
 
-// surely reports whether an edition is of the same pack by its name or its place, and not only by what it holds.
+// isSurelySamePack reports whether an edition is of the same pack by its name or its place, and not only by what it holds.
 // Nothing is removed on less, since a pack that was copied from another may be meant to stand beside it.
-func (e edition) surely(next *storedv1.Edition) bool {
-	return e.sameLocation(next) || nameOf(e.contents) == nameOf(next)
+func (e edition) isSurelySamePack(next *storedv1.Edition) bool {
+	return e.sameLocation(next) || packName(e.contents) == packName(next)
 }
 
 func (e edition) sameLocation(next *storedv1.Edition) bool {
 	return len(next.GetLocation()) > 0 && slices.Equal(e.contents.GetLocation(), next.GetLocation())
 }
 
-// holdsJust reports whether an edition had the same name, files and versions as an entry, and maps of the same names.
-func (e edition) holdsJust(entry *storedv1.Pack) bool {
+// hasSameContents reports whether an edition had the same name, files and versions as an entry, and maps of the same names.
+func (e edition) hasSameContents(entry *storedv1.Pack) bool {
 	was, is := e.contents, entry.GetEdition()
 	same := func(a, b []string) bool { return len(except(a, b))+len(except(b, a)) == 0 }
 	switch {
@@ -173,9 +173,9 @@ func (p editions) last() edition {
 	return p[len(p)-1]
 }
 
-// restarts reports whether a server is offering what it had before. Whatever was loaded
+// isRestart reports whether a server is offering what it had before. Whatever was loaded
 // since from elsewhere then stands, or each restart would undo it.
-func (p editions) restarts(entry *storedv1.Pack, maps []*ingest.Map) bool {
+func (p editions) isRestart(entry *storedv1.Pack, maps []*ingest.Map) bool {
 	if !entry.GetAtStart() {
 		return false
 	}
@@ -188,19 +188,19 @@ func (p editions) restarts(entry *storedv1.Pack, maps []*ingest.Map) bool {
 			}
 			return false
 		}
-		if e.holdsJust(entry) && !slices.ContainsFunc(maps, changed) {
+		if e.hasSameContents(entry) && !slices.ContainsFunc(maps, changed) {
 			return true
 		}
 		changedRules := e.GetSchema() != nil || len(e.GetPolicies()) > 0
-		if e.sameLocation(entry.GetEdition()) || e.GetAtStart() && (changedRules || e.surely(entry.GetEdition())) {
+		if e.sameLocation(entry.GetEdition()) || e.GetAtStart() && (changedRules || e.isSurelySamePack(entry.GetEdition())) {
 			break
 		}
 	}
 	return false
 }
 
-// withFacts returns the edition whose fact files are in force.
-func (p editions) withFacts() edition {
+// lastWithFacts returns the edition whose fact files are in force.
+func (p editions) lastWithFacts() edition {
 	for _, e := range slices.Backward(p) {
 		if !e.contents.GetNoFacts() {
 			return e
@@ -209,14 +209,14 @@ func (p editions) withFacts() edition {
 	return edition{}
 }
 
-// facts returns the fact files that are in force.
-func (p editions) facts() []*storedv1.FileMark {
-	files := p.withFacts().GetFiles()
+// factFiles returns the fact files that are in force.
+func (p editions) factFiles() []*storedv1.FileMark {
+	files := p.lastWithFacts().GetFiles()
 	return files[min(1, len(files)):]
 }
 
-// ever lists one kind of thing that any of the editions had.
-func (p editions) ever(kind func(*storedv1.Edition) []string) (all []string) {
+// everHad lists one kind of thing that any of the editions had.
+func (p editions) everHad(kind func(*storedv1.Edition) []string) (all []string) {
 	for _, e := range p {
 		all = append(all, kind(e.contents)...)
 	}
@@ -224,13 +224,13 @@ func (p editions) ever(kind func(*storedv1.Edition) []string) (all []string) {
 	return slices.Compact(all)
 }
 
-// hold lists one kind of thing that the packs have at present.
-func (all packs) hold(kind func(*storedv1.Edition) []string) (held []string) {
+// haveNow lists one kind of thing that the packs have at present.
+func (all packs) haveNow(kind func(*storedv1.Edition) []string) (held []string) {
 	for _, p := range all {
 		if p.last().GetEdition() != nil {
 			p = p[len(p)-1:]
 		}
-		held = append(held, p.ever(kind)...)
+		held = append(held, p.everHad(kind)...)
 	}
 	return held
 }

@@ -25,7 +25,7 @@ type Request struct {
 	Progress   *Progress
 
 	Event           bool // it is expected to date itself
-	Supposed        bool // it is a case's premise, which replaces whatever it contradicts
+	IsTestPremise   bool // it is a case's premise, which replaces whatever it contradicts
 	DryRun          bool
 	ConfirmSnapshot bool // see [ErrEndsMuch]
 	AcceptNewKey    bool // see [ErrNewKey]
@@ -36,19 +36,19 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 	req.Progress = cmp.Or(req.Progress, &Progress{})
 	var file *ingest.FactFile
 	var err error
-	if f := req.Progress.watch(ctx, req.File); req.Conversion != nil {
+	if f := req.Progress.track(ctx, req.File); req.Conversion != nil {
 		file = req.Conversion.Open(f)
 	} else if file, err = ingest.Survey(f); err != nil {
 		return nil, err
 	}
-	return retrying(ctx, l, func(view graph.View) (*preceptv1.Load, error) {
-		d, err := l.defineFor(view, req.Conversion)
+	return retryOnConflict(ctx, l, func(view graph.View) (*preceptv1.Load, error) {
+		d, err := l.checkMap(view, req.Conversion)
 		if err != nil {
 			return nil, err
-		} else if d.entry.GetSchema() != nil && !actor.Defines {
-			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", ErrNotTheirs)
+		} else if d.entry.GetSchema() != nil && !actor.MayDefine {
+			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", ErrForbidden)
 		} else if d.entry.GetSchema() != nil {
-			if err := l.mayExtend(ctx, req.Conversion); err != nil {
+			if err := l.checkMayExtendSchema(ctx, req.Conversion); err != nil {
 				return nil, err
 			}
 		}
@@ -56,23 +56,23 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 		if err != nil {
 			return nil, err
 		}
-		st.anyMark = req.AcceptNewKey
+		st.acceptNewKey = req.AcceptNewKey
 		// A repeat must be known as one: loaded again, it would beat another word of the same as_of.
 		digest := sha256.Sum256(fmt.Append(slices.Clip(file.Digest), req.AsOf))
-		f := &filing{
-			Loader: l, Request: req, actor: actor, view: view, definition: d, staged: st, repeat: record.DigestKey(digest[:]),
+		f := &fileLoad{
+			Loader: l, Request: req, actor: actor, view: view, change: d, staged: st, digestKey: record.DigestKey(digest[:]),
 			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: file.Notes, DryRun: req.DryRun},
 		}
-		if req.Event && !st.dated {
+		if req.Event && !st.allDated {
 			f.report.Notes = append(f.report.Notes, file.Name+": it gives no as_of, so it counts as the latest word")
 		}
-		if err = f.review(ctx); err == nil && !req.Supposed { // a case is part of its pack
-			err = f.noteNewest()
+		if err = f.preview(ctx); err == nil && !req.IsTestPremise { // a case is part of its pack
+			err = f.recordLatestAsOf()
 		}
 		if err != nil || req.DryRun {
 			l.discard(ctx, st)
 		} else {
-			err = l.commit(ctx, []*staged{st}, []string{f.repeat}, func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })
+			err = l.commit(ctx, []*stagedLoad{st}, []string{f.digestKey}, func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })
 		}
 		if err != nil {
 			return nil, err
@@ -81,42 +81,42 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 	})
 }
 
-// A filing is a file that has been staged against one view.
-type filing struct {
+// A fileLoad is a file that has been staged against one view.
+type fileLoad struct {
 	*Loader
 	Request
-	actor      Actor
-	view       graph.View
-	definition *definition
-	staged     *staged
-	repeat     string // the key of the pointer to an earlier load of the same lines
-	report     *preceptv1.Load
+	actor     Actor
+	view      graph.View
+	change    *packChange
+	staged    *stagedLoad
+	digestKey string // the key of the pointer to an earlier load of the same lines
+	report    *preceptv1.Load
 }
 
-// review reports what a dry run or a snapshot would do, and refuses a load
+// preview reports what a dry run or a snapshot would do, and refuses a load
 // that would lose what it does not mean to. It runs without the log's lock.
-func (f *filing) review(ctx context.Context) error {
-	snapshot := len(snapshotTypes(f.staged.load, f.definition.schema)) > 0
-	reported, order := f.DryRun || snapshot, f.staged.undated.check(f.view, f.File.Name, false)
-	if f.Supposed || !reported && !order.needed() {
+func (f *fileLoad) preview(ctx context.Context) error {
+	snapshot := len(snapshotTypes(f.staged.load, f.change.schema)) > 0
+	reported, order := f.DryRun || snapshot, f.staged.undated.orderCheck(f.view, f.File.Name, false)
+	if f.IsTestPremise || !reported && !order.needed() {
 		return nil
 	}
-	recs, err := f.Store.Get(ctx, append(f.staged.markKeys(), f.repeat))
+	recs, err := f.Store.Get(ctx, append(f.staged.hashKeyPointers(), f.digestKey))
 	pointers := map[string]uint64{}
 	for i := 0; err == nil && i < len(recs); i++ {
 		var p storedv1.Pointer
 		err = record.Decode(recs[i], &p)
 		pointers[recs[i].Key] = p.GetRevision()
 	}
-	if err = cmp.Or(err, f.staged.checkMarks(func(key string) uint64 { return pointers[key] })); err != nil {
+	if err = cmp.Or(err, f.staged.checkHashKeys(func(key string) uint64 { return pointers[key] })); err != nil {
 		return err
-	} else if f.isRepeat(pointers[f.repeat]) {
+	} else if f.isRepeat(pointers[f.digestKey]) {
 		return nil
 	}
 	f.report.Facts, f.report.Revision = uint64(f.staged.load.GetFacts()), f.view.Revision()
 	f.report.SchemaChanged = f.changesSchema()
-	all := changes{}
-	err = f.compare(ctx, f.view, f.definition.schema, f.staged, func(s graph.NodePreview) {
+	all := changeSummary{}
+	err = f.compare(ctx, f.view, f.change.schema, f.staged, func(s graph.NodePreview) {
 		order.visit(s)
 		if reported {
 			for _, d := range s.Differences() {
@@ -130,7 +130,7 @@ func (f *filing) review(ctx context.Context) error {
 	f.report.Changes = all.list()
 	var endsMuch error
 	if snapshot && !f.ConfirmSnapshot {
-		endsMuch = checkEnded(f.report)
+		endsMuch = checkSnapshotEndsFew(f.report)
 	}
 	if !f.DryRun {
 		return cmp.Or(order.err, endsMuch)
@@ -143,40 +143,40 @@ func (f *filing) review(ctx context.Context) error {
 	return nil
 }
 
-func (f *filing) isRepeat(earlier uint64) bool {
+func (f *fileLoad) isRepeat(earlier uint64) bool {
 	if earlier > 0 {
 		f.report.Facts, f.report.Revision, f.report.Skipped, f.report.Changes = 0, earlier, true, nil
 	}
 	return earlier > 0
 }
 
-func (f *filing) changesSchema() bool {
-	return f.definition.entry.GetSchema() != nil && f.staged.load.GetFacts() > 0
+func (f *fileLoad) changesSchema() bool {
+	return f.change.entry.GetSchema() != nil && f.staged.load.GetFacts() > 0
 }
 
-func (f *filing) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
-	if err := f.actor.check(b.Now()); err != nil {
+func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
+	if err := f.actor.checkInForce(b.Now()); err != nil {
 		return false, err
-	} else if f.isRepeat(b.Pointer(f.repeat)) {
+	} else if f.isRepeat(b.Pointer(f.digestKey)) {
 		return false, nil
 	}
 	was, is := f.view.Definitions(), b.View().Definitions()
 	f.report.SchemaChanged = f.changesSchema()
 	if is.Schema != was.Schema || f.changesSchema() && is != was {
-		return false, ErrOvertaken
+		return false, ErrConflict
 	}
 	if f.changesSchema() {
-		if err := f.mayExtend(ctx, f.Conversion); err != nil {
+		if err := f.checkMayExtendSchema(ctx, f.Conversion); err != nil {
 			return false, err
 		}
-		draft, err := record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Pack{Pack: f.definition.entry}})
+		draft, err := record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
 		if err != nil {
 			return false, err
 		}
 		b.Add(draft)
 	}
-	if e := f.staged.addTo(b, f.report); e != nil && f.staged.dated {
-		b.SetPointer(f.repeat, e)
+	if e := f.staged.addTo(b, f.report); e != nil && f.staged.allDated {
+		b.SetPointer(f.digestKey, e)
 	}
 	return true, nil
 }

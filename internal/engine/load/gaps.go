@@ -39,7 +39,7 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 		}
 		for g := range gaps(pack.Policies, permitting) {
 			if g.to > now {
-				at, when, fix := g.unpermitted(action, now)
+				at, when, fix := g.describeNoPolicy(action, now)
 				problems.Warnf(at.GetPlace(), "nothing permits %s%s, so it is denied with NO_POLICY; %s", name, when, fix)
 			}
 		}
@@ -82,8 +82,8 @@ func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) 
 	}
 }
 
-// unpermitted tells where to point, when nothing permits an action, and what to do.
-func (g gap) unpermitted(action *storedv1.Action, now value.Instant) (at *storedv1.Text, when, fix string) {
+// describeNoPolicy tells where to point, when nothing permits an action, and what to do.
+func (g gap) describeNoPolicy(action *storedv1.Action, now value.Instant) (at *storedv1.Text, when, fix string) {
 	switch {
 	case g.before == nil && g.after == nil:
 		return action.GetName(), "", `list it under a policy's "permits", or remove it from the schema`

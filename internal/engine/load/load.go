@@ -22,56 +22,56 @@ type Loader struct {
 	Ledger *ledger.Ledger
 
 	maps      mapCache
-	approvals atomic.Pointer[approvals]
+	approvals atomic.Pointer[approvalState]
 }
 
 // An Actor is who loads.
 type Actor struct {
 	Name      string
-	SpeaksFor func(source string) bool
-	Defines   bool // it may add to the schema
+	MayAssert func(source string) bool
+	MayDefine bool // it may add to the schema
 
-	Aliases []string      // all that it is known by, under whichever credential
-	Grants  []uint64      // the entries that its credential rests on
-	Access  Access        // nil where no grant can end
-	Until   value.Instant // when its credential runs out; zero for never
+	Aliases   []string      // all that it is known by, under whichever credential
+	Grants    []uint64      // the entries that its credential rests on
+	Access    Access        // nil where no grant can end
+	ExpiresAt value.Instant // when its credential runs out; zero for never
 }
 
 // Access knows which grants are in force.
 type Access interface {
-	Stand(grants []uint64, now value.Instant) bool
+	AllInForce(grants []uint64, now value.Instant) bool
 }
 
-// ErrEnded is the error of an actor whose credential has ended during its call.
-var ErrEnded = errors.New("the token was revoked, or has run out")
+// ErrRevoked is the error of an actor whose credential has ended during its call.
+var ErrRevoked = errors.New("the token was revoked, or has run out")
 
-// sees reports whether some grants are in force, as far as the actor's tenant knows.
-func (a Actor) sees(grants []uint64, now value.Instant) bool {
-	return a.Access == nil || a.Access.Stand(grants, now)
+// allInForce reports whether some grants are in force, as far as the actor's tenant knows.
+func (a Actor) allInForce(grants []uint64, now value.Instant) bool {
+	return a.Access == nil || a.Access.AllInForce(grants, now)
 }
 
-// check is for under the log's lock, where no revocation can slip in before the write.
-func (a Actor) check(now value.Instant) error {
-	if !a.sees(a.Grants, now) || a.Until != 0 && a.Until <= now {
-		return ErrEnded
+// checkInForce is for under the log's lock, where no revocation can slip in before the write.
+func (a Actor) checkInForce(now value.Instant) error {
+	if !a.allInForce(a.Grants, now) || a.ExpiresAt != 0 && a.ExpiresAt <= now {
+		return ErrRevoked
 	}
 	return nil
 }
 
-// ErrNotTheirs is wrapped by the error of a load that its actor may not make.
-var ErrNotTheirs = errors.New("not allowed")
+// ErrForbidden is wrapped by the error of a load that its actor may not make.
+var ErrForbidden = errors.New("not allowed")
 
-// ErrOvertaken is the error of a load that other loads kept outdating.
-var ErrOvertaken = errors.New("the schema or the policies changed during the load, and nothing was loaded; try again")
+// ErrConflict is the error of a load that other loads kept outdating.
+var ErrConflict = errors.New("the schema or the policies changed during the load, and nothing was loaded; try again")
 
-// retrying runs a load on the latest view until it is not overtaken.
-func retrying[T any](ctx context.Context, l *Loader, try func(graph.View) (T, error)) (result T, err error) {
+// retryOnConflict runs a load on the latest view until it is not overtaken.
+func retryOnConflict[T any](ctx context.Context, l *Loader, try func(graph.View) (T, error)) (result T, err error) {
 	const attempts = 5
 	for range attempts {
 		if err = l.Ledger.CatchUp(ctx); err != nil {
 			break
 		}
-		if result, err = try(l.Graph.Head()); !errors.Is(err, ErrOvertaken) {
+		if result, err = try(l.Graph.Head()); !errors.Is(err, ErrConflict) {
 			break
 		}
 	}
@@ -80,32 +80,32 @@ func retrying[T any](ctx context.Context, l *Loader, try func(graph.View) (T, er
 
 // commit runs build under the log's lock, and then clears away what the staged
 // loads no longer need. build reports whether it added them to the batch.
-func (l *Loader) commit(ctx context.Context, loads []*staged, keys []string, build func(*ledger.Batch) (bool, error)) error {
+func (l *Loader) commit(ctx context.Context, loads []*stagedLoad, keys []string, build func(*ledger.Batch) (bool, error)) error {
 	var added bool
 	for _, s := range loads {
-		keys = append(keys, s.markKeys()...)
+		keys = append(keys, s.hashKeyPointers()...)
 	}
 	err := l.Ledger.Commit(ctx, ledger.Write{PointerKeys: keys, EndsBatch: true, Build: func(b *ledger.Batch) (err error) {
 		for _, s := range loads {
-			if b.Now() > s.began.Add(longestLoad) {
-				return fmt.Errorf("%s took more than %v to load, and was abandoned; split it", s.load.GetFile(), longestLoad)
+			if b.Now() > s.began.Add(maxLoadTime) {
+				return fmt.Errorf("%s took more than %v to load, and was abandoned; split it", s.load.GetFile(), maxLoadTime)
 			}
-			if err := s.checkMarks(b.Pointer); err != nil {
+			if err := s.checkHashKeys(b.Pointer); err != nil {
 				return err
 			}
-			if s.moves.overtaken(b.View()) {
-				return ErrOvertaken
+			if s.moves.conflictsWith(b.View()) {
+				return ErrConflict
 			}
 		}
 		added, err = build(b)
 		return err
 	}})[0]
 	// After any other error the entry may yet be in the log, and only a later sweep can tell.
-	refused := errors.Is(err, ErrOvertaken) || errors.Is(err, ErrNewKey) || errors.Is(err, ErrEnded) || errors.Is(err, ErrApproval)
+	refused := errors.Is(err, ErrConflict) || errors.Is(err, ErrNewKey) || errors.Is(err, ErrRevoked) || errors.Is(err, ErrApproval)
 	if refused || err == nil && !added {
 		l.discard(ctx, loads...)
 	} else if err == nil {
-		l.finish(ctx, loads...)
+		l.clearStaging(ctx, loads...)
 	}
 	return err
 }

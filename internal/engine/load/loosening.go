@@ -14,14 +14,14 @@ import (
 // An Approver is who reads or answers proposals.
 type Approver struct {
 	Actor
-	Unplaced error // why their provider did not say which principal they are; nil if it did, or need not
+	PrincipalErr error // why their provider did not say which principal they are; nil if it did, or need not
 	// CheckLoosening says why a change that was proposed can no longer be made.
 	CheckLoosening func(*storedv1.Loosening, *schema.Schema, value.Instant) error
 }
 
-// obstacle is [proposal.stale] for a proposal of any kind.
-func (p proposal) obstacle(asker Approver, view graph.View, now value.Instant) string {
-	if why := p.stale(asker.Actor, view, now); why != "" || p.loosening() == nil {
+// whyNotApprovable is [proposal.whyStale] for a proposal of any kind.
+func (p proposal) whyNotApprovable(asker Approver, view graph.View, now value.Instant) string {
+	if why := p.whyStale(asker.Actor, view, now); why != "" || p.loosening() == nil {
 		return why
 	} else if err := asker.CheckLoosening(p.loosening(), view.Definitions().Schema, now); err != nil {
 		return err.Error()
@@ -49,9 +49,9 @@ func (l *Loader) approveLoosening(ctx context.Context, actor Approver, p proposa
 	if err != nil {
 		return p, err
 	}
-	return l.answer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
-		if why := p.obstacle(actor, b.View(), b.Now()); why != "" {
-			return nil, p.refusal(why)
+	return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
+		if why := p.whyNotApprovable(actor, b.View(), b.Now()); why != "" {
+			return nil, p.staleError(why)
 		}
 		answered := b.Add(answer)
 		b.Add(change)

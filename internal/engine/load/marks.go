@@ -16,17 +16,17 @@ import (
 // Each person in it would get a second node, which has none of the holds or the history of the first.
 var ErrNewKey = errors.New("its ids were hashed with another key than this tenant's earlier ones")
 
-// mark notes which key hashed a node's id, if any did.
-func (st *staged) mark(node string) {
+// noteHashKey notes which key hashed a node's id, if any did.
+func (st *stagedLoad) noteHashKey(node string) {
 	const most = 16
-	if mark := ingest.KeyMark(value.Ref(node).ID()); mark != "" && len(st.marks) < most && !slices.Contains(st.marks, mark) {
-		st.marks = append(st.marks, mark)
+	if mark := ingest.KeyMark(value.Ref(node).ID()); mark != "" && len(st.hashKeyMarks) < most && !slices.Contains(st.hashKeyMarks, mark) {
+		st.hashKeyMarks = append(st.hashKeyMarks, mark)
 	}
 }
 
-// markKeys returns the keys of the pointers that checkMarks and putMarks ask for.
-func (st *staged) markKeys() (keys []string) {
-	for _, mark := range st.marks {
+// hashKeyPointers returns the keys of the pointers that checkHashKeys and putHashKeys ask for.
+func (st *stagedLoad) hashKeyPointers() (keys []string) {
+	for _, mark := range st.hashKeyMarks {
 		keys = append(keys, record.HashKeyKey(mark))
 	}
 	if len(keys) > 0 {
@@ -35,9 +35,9 @@ func (st *staged) markKeys() (keys []string) {
 	return keys
 }
 
-func (st *staged) checkMarks(pointer func(key string) uint64) error {
-	for i, mark := range st.marks {
-		if !st.anyMark && pointer(record.HashKeyKey(mark)) == 0 && (i > 0 || pointer(record.HashKeyKey("")) > 0) {
+func (st *stagedLoad) checkHashKeys(pointer func(key string) uint64) error {
+	for i, mark := range st.hashKeyMarks {
+		if !st.acceptNewKey && pointer(record.HashKeyKey(mark)) == 0 && (i > 0 || pointer(record.HashKeyKey("")) > 0) {
 			return fmt.Errorf("%s: %w, so the same people would get new ids; set PRECEPT_HASH_KEY to the earlier key wherever the map runs, "+
 				"or load with --accept-new-key", st.load.GetFile(), ErrNewKey)
 		}
@@ -45,8 +45,8 @@ func (st *staged) checkMarks(pointer func(key string) uint64) error {
 	return nil
 }
 
-func (st *staged) putMarks(b *ledger.Batch, e *record.Entry) {
-	for _, key := range st.markKeys() {
+func (st *stagedLoad) putHashKeys(b *ledger.Batch, e *record.Entry) {
+	for _, key := range st.hashKeyPointers() {
 		if b.Pointer(key) == 0 { // these pointers tell nothing of anyone, so they name no load for erasure to find them by
 			b.SetPointer(key, &record.Entry{Entry: &storedv1.Entry{Revision: e.GetRevision()}})
 		}

@@ -19,14 +19,14 @@ import (
 // moves gathers a load's lines that have "moves". Such a line does not say where its edge
 // was before, so the load looks that up, and adds a retraction of each older place.
 type moves struct {
-	edges []movingEdge // in the order of the file
-	lines map[movingEdge][]placement
-	bases []graph.ReadSet // of the searches for their keys
+	edges    []movingEdge // in the order of the file
+	lines    map[movingEdge][]placement
+	readSets []graph.ReadSet // of the searches for their keys
 }
 
-// maxWatched is the most moving edges for which a load, such as an event, is made again if another
+// maxConflictCheckedEdges is the most moving edges for which a load, such as an event, is made again if another
 // overtakes it. A basis is coarse, so that of a larger load would be overtaken by any traffic.
-const maxWatched = 100
+const maxConflictCheckedEdges = 100
 
 // A movingEdge is one edge, wherever its ends are.
 type movingEdge struct{ source, edge, key string }
@@ -67,7 +67,7 @@ func (m *moves) add(f *storedv1.Fact) {
 func (m *moves) endings(ctx context.Context, view graph.View, file string) iter.Seq2[ingest.Fact, error] {
 	return func(yield func(ingest.Fact, error) bool) {
 		for _, e := range m.edges {
-			earlier, err := m.stored(ctx, view, e)
+			earlier, err := m.storedPlacements(ctx, view, e)
 			var retractions []*storedv1.Fact
 			if err == nil {
 				retractions, err = e.retractions(file, slices.Concat(earlier, m.lines[e]))
@@ -85,14 +85,14 @@ func (m *moves) endings(ctx context.Context, view graph.View, file string) iter.
 	}
 }
 
-// stored returns what earlier loads said of an edge. A line without "moves" is not indexed
+// storedPlacements returns what earlier loads said of an edge. A line without "moves" is not indexed
 // by its key, so for a new key it is sought at the ends that this load gives.
-func (m *moves) stored(ctx context.Context, view graph.View, e movingEdge) (all []placement, _ error) {
+func (m *moves) storedPlacements(ctx context.Context, view graph.View, e movingEdge) (all []placement, _ error) {
 	reader := view.Reader(ctx, value.Forever)
 	defer reader.Release()
 	nodes := reader.NodesWithEdgeKey(e.key)
-	if len(m.edges) <= maxWatched {
-		m.bases = append(m.bases, reader.ReadSet())
+	if len(m.edges) <= maxConflictCheckedEdges {
+		m.readSets = append(m.readSets, reader.ReadSet())
 	}
 	if len(nodes) == 0 {
 		for _, p := range m.lines[e] {
@@ -138,7 +138,7 @@ func (e movingEdge) retractions(file string, all []placement) (retractions []*st
 	return retractions, nil
 }
 
-// overtaken reports whether another load has since spoken of one of the edges.
-func (m *moves) overtaken(view graph.View) bool {
-	return slices.ContainsFunc(m.bases, view.ConflictsWith)
+// conflictsWith reports whether another load has since spoken of one of the edges.
+func (m *moves) conflictsWith(view graph.View) bool {
+	return slices.ContainsFunc(m.readSets, view.ConflictsWith)
 }

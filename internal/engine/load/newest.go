@@ -15,52 +15,52 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// noteEvery is how much newer a source's word must be for its load to note it. Every start reads the loads that do.
-const noteEvery = time.Hour
+// minAsOfStep is how much newer a source's word must be for its load to note it. Every start reads the loads that do.
+const minAsOfStep = time.Hour
 
-// newestWords has the date of the newest word of each source among some facts.
-type newestWords map[string]int64
+// latestAsOf has the date of the newest word of each source among some facts.
+type latestAsOf map[string]int64
 
-func (n newestWords) add(f *storedv1.Fact) {
+func (n latestAsOf) add(f *storedv1.Fact) {
 	if asOf, spoke := n[f.GetSource()]; !spoke || asOf < f.GetAsOf() {
 		n[f.GetSource()] = f.GetAsOf()
 	}
 }
 
-// worthNoting returns those that tell a view something new.
-func (n newestWords) worthNoting(view graph.View) map[string]int64 {
+// newerThan returns those that tell a view something new.
+func (n latestAsOf) newerThan(view graph.View) map[string]int64 {
 	news := maps.Clone(n)
 	maps.DeleteFunc(news, func(source string, asOf int64) bool {
 		noted, spoke := view.LatestAsOf(source)
-		return spoke && value.Instant(asOf) < noted.Add(noteEvery)
+		return spoke && value.Instant(asOf) < noted.Add(minAsOfStep)
 	})
 	return news
 }
 
-// noteNewest has a load's entry say when its sources last spoke, and its report name those that are stale all the same.
+// recordLatestAsOf has a load's entry say when its sources last spoke, and its report name those that are stale all the same.
 // The load must be no part of a pack.
-func (f *filing) noteNewest() (err error) {
+func (f *fileLoad) recordLatestAsOf() (err error) {
 	st, madeAt := f.staged, f.AsOf
 	if madeAt == nil && f.Conversion != nil && f.Conversion.Map.Current() {
 		madeAt = &st.began
 	}
-	for _, source := range slices.Sorted(maps.Keys(st.newest)) {
+	for _, source := range slices.Sorted(maps.Keys(st.latest)) {
 		if madeAt != nil {
-			st.newest[source] = max(st.newest[source], int64(min(*madeAt, st.began)))
+			st.latest[source] = max(st.latest[source], int64(min(*madeAt, st.began)))
 		}
-		newest := value.Instant(st.newest[source])
+		newest := value.Instant(st.latest[source])
 		if noted, spoke := f.view.LatestAsOf(source); spoke {
 			newest = max(newest, noted)
 		}
-		if f.definition.schema.Sources[source].StaleWhenSilent && newest.Add(graph.MaxSourceSilence) <= st.began {
+		if f.change.schema.Sources[source].StaleWhenSilent && newest.Add(graph.MaxSourceSilence) <= st.began {
 			f.report.Notes = append(f.report.Notes, fmt.Sprintf(
 				"%s: the newest word from %s is of %s, so its facts are stale; if the file is newer, give --as-of, and if they do not age, give the source \"fresh_for: ever\"",
 				f.File.Name, source, newest.Time().Format(time.DateOnly)))
 		}
 	}
-	st.load.Newest = st.newest.worthNoting(f.view)
+	st.load.Newest = st.latest.newerThan(f.view)
 	if len(st.load.GetNewest()) > 0 {
-		st.draft, err = record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
+		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
 	}
 	return err
 }
@@ -69,14 +69,14 @@ func (f *filing) noteNewest() (err error) {
 // all the facts once, and writes a load of none. For any other tenant it does nothing.
 func (l *Loader) DateSources(ctx context.Context, actor string) error {
 	view := l.Graph.Head()
-	if datesSources(view) {
+	if hasSourceDates(view) {
 		return nil
 	}
 	outside, err := l.loadsOutsidePacks(ctx, view)
 	if err != nil || len(outside) == 0 {
 		return err
 	}
-	newest := newestWords{}
+	newest := latestAsOf{}
 	for rec, err := range l.Store.Scan(ctx, store.Prefix(record.FactPrefix)) {
 		var f storedv1.Fact
 		if err == nil && rec.Label == record.LabelFact {
@@ -95,14 +95,14 @@ func (l *Loader) DateSources(ctx context.Context, actor string) error {
 		return err
 	}
 	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
-		if !datesSources(b.View()) { // else another replica was quicker
+		if !hasSourceDates(b.View()) { // else another replica was quicker
 			b.Put(record.Commit(load, b.Add(draft).GetRevision()))
 		}
 		return nil
 	}})[0]
 }
 
-func datesSources(view graph.View) bool {
+func hasSourceDates(view graph.View) bool {
 	for name := range view.Definitions().Schema.Sources {
 		if _, spoke := view.LatestAsOf(name); spoke {
 			return true

@@ -29,8 +29,8 @@ func (l *Loader) Pack(ctx context.Context, actor Actor, files []ingest.File, fro
 		}
 		marks[i] = &storedv1.FileMark{Name: f.Name, Digest: facts[i].Digest}
 	}
-	return retrying(ctx, l, func(view graph.View) (*preceptv1.LoadPackResponse, error) {
-		d, err := l.define(ctx, view, pack, marks, from)
+	return retryOnConflict(ctx, l, func(view graph.View) (*preceptv1.LoadPackResponse, error) {
+		d, err := l.checkPack(ctx, view, pack, marks, from)
 		if err != nil {
 			return nil, err
 		}
@@ -38,7 +38,7 @@ func (l *Loader) Pack(ctx context.Context, actor Actor, files []ingest.File, fro
 	})
 }
 
-func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *definition, facts []*ingest.FactFile) (*preceptv1.LoadPackResponse, error) {
+func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *packChange, facts []*ingest.FactFile) (*preceptv1.LoadPackResponse, error) {
 	report := &preceptv1.LoadPackResponse{SchemaChanged: d.entry.GetSchema() != nil, Warnings: d.warnings}
 	for _, p := range d.entry.GetPolicies() {
 		report.NewVersions = append(report.NewVersions, rules.Title(p))
@@ -55,7 +55,7 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 	if err != nil {
 		return nil, err
 	}
-	var loads []*staged
+	var loads []*stagedLoad
 	var reports []*preceptv1.Load
 	if len(plan.retractions) > 0 {
 		st, err := l.stage(ctx, actor, ingest.Given(deletedLines, plan.retractions), d.schema, times, &Progress{})
@@ -66,7 +66,7 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 		loads, reports = append(loads, st), append(reports, report.GetLoads()[0])
 	}
 	for i, f := range facts {
-		one := &preceptv1.Load{File: f.Name, Skipped: !plan.load[i]}
+		one := &preceptv1.Load{File: f.Name, Skipped: !plan.mustLoad[i]}
 		report.Loads = append(report.Loads, one)
 		if one.GetSkipped() {
 			continue
@@ -82,13 +82,13 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 			return nil, err
 		}
 	}
-	if !d.newEdition && len(d.entry.GetPolicies())+len(d.entry.GetMaps())+len(loads) == 0 {
+	if !d.isNewEdition && len(d.entry.GetPolicies())+len(d.entry.GetMaps())+len(loads) == 0 {
 		report.Revision = view.Revision()
 		return report, nil
 	}
 	governs := changesRules(d.entry)
 	if governs {
-		if known, err := l.followApprovals(ctx); err != nil || known.required {
+		if known, err := l.readApprovals(ctx); err != nil || known.required {
 			l.discard(ctx, loads...)
 			if err != nil { // they were staged only to find their mistakes now
 				return nil, err
@@ -102,14 +102,14 @@ func (l *Loader) loadPack(ctx context.Context, actor Actor, view graph.View, d *
 		return nil, err
 	}
 	err = l.commit(ctx, loads, nil, func(b *ledger.Batch) (bool, error) {
-		if b.View().Definitions() != view.Definitions() || d.redefines && b.View().LastLoad() != view.LastLoad() {
-			return false, ErrOvertaken
+		if b.View().Definitions() != view.Definitions() || d.altersTypes && b.View().LastLoad() != view.LastLoad() {
+			return false, ErrConflict
 		}
-		if err := actor.check(b.Now()); err != nil {
+		if err := actor.checkInForce(b.Now()); err != nil {
 			return false, err
 		} else if governs {
-			if known, err := l.followApprovals(ctx); err != nil || known.required {
-				return false, cmp.Or(err, ErrOvertaken)
+			if known, err := l.readApprovals(ctx); err != nil || known.required {
+				return false, cmp.Or(err, ErrConflict)
 			}
 		}
 		d.addTo(b, draft)

@@ -18,80 +18,80 @@ const deletedLines = "deleted lines"
 
 // A factPlan is what it takes for a tenant to hold just the facts that a pack has now.
 type factPlan struct {
-	load        []bool // for each file
+	mustLoad    []bool // for each file
 	retractions []*storedv1.Fact
 }
 
 // planFacts picks the files that have changed, and those that must follow them to keep the
 // pack's order. It retracts what the last edition said and this one does not.
-func (l *Loader) planFacts(ctx context.Context, view graph.View, d *definition, files []*ingest.FactFile, times ingest.Times) (*factPlan, error) {
-	plan, marks, had := &factPlan{load: make([]bool, len(files))}, d.entry.GetFiles()[1:], d.earlier.facts()
-	waited := d.earlier.last().contents.GetNoFacts() && d.earlier.last().holdsJust(d.entry) // for an approval
-	if d.restart && !waited || sameContent(had, marks) && d.entry.GetSchema() == nil {
+func (l *Loader) planFacts(ctx context.Context, view graph.View, d *packChange, files []*ingest.FactFile, times ingest.Times) (*factPlan, error) {
+	plan, marks, had := &factPlan{mustLoad: make([]bool, len(files))}, d.entry.GetFiles()[1:], d.earlierEditions.factFiles()
+	waited := d.earlierEditions.last().contents.GetNoFacts() && d.earlierEditions.last().hasSameContents(d.entry) // for an approval
+	if d.isRestart && !waited || sameContent(had, marks) && d.entry.GetSchema() == nil {
 		return plan, nil
 	}
-	sure := d.earlier.withFacts().surely(d.entry.GetEdition())
-	if len(files) == 0 && (!sure || nameOf(d.entry.GetEdition()) == "") { // someone sends only the rules
+	sure := d.earlierEditions.lastWithFacts().isSurelySamePack(d.entry.GetEdition())
+	if len(files) == 0 && (!sure || packName(d.entry.GetEdition()) == "") { // someone sends only the rules
 		d.entry.Edition.NoFacts = len(had) > 0
 		return plan, nil
 	}
 	var shared []*storedv1.FileMark
-	for _, p := range d.others {
-		shared = append(shared, p.facts()...)
+	for _, p := range d.otherPacks {
+		shared = append(shared, p.factFiles()...)
 	}
 	renamed := sameContent(had, marks)
 	for i, m := range marks {
-		plan.load[i] = !renamed && !hasMark(had, m) && !hasMark(shared, m)
+		plan.mustLoad[i] = !renamed && !hasFile(had, m) && !hasFile(shared, m)
 	}
 	if len(had) == 0 {
 		return plan, nil
 	}
 
-	claims := make([][]claim, len(files)) // reading them all also tells that they still fit the schema
+	claims := make([][]assertion, len(files)) // reading them all also tells that they still fit the schema
 	for i, file := range files {
 		for f, err := range file.Facts(d.schema, times) {
 			if err != nil {
 				return nil, err
 			}
-			claims[i] = append(claims[i], claimsOf(f.Fact, file.Name, d.schema)...)
+			claims[i] = append(claims[i], assertionsOf(f.Fact, file.Name, d.schema)...)
 		}
 	}
-	replaced := slices.DeleteFunc(slices.Clone(had), func(m *storedv1.FileMark) bool { return renamed || hasMark(marks, m) || hasMark(shared, m) })
-	old, own, err := l.earlierClaims(ctx, d, replaced)
+	replaced := slices.DeleteFunc(slices.Clone(had), func(m *storedv1.FileMark) bool { return renamed || hasFile(marks, m) || hasFile(shared, m) })
+	old, own, err := l.earlierAssertions(ctx, d, replaced)
 	if err != nil {
 		return nil, err
 	}
-	said, reached := statementsOf(claims, plan.load, times.Now), newReach()
-	old = slices.DeleteFunc(old, func(c claim) bool { return len(said.unsaid(c)) == 0 })
+	said, reached := indexAssertions(claims, plan.mustLoad, times.Now), newAffectedKeys()
+	old = slices.DeleteFunc(old, func(c assertion) bool { return len(said.periodsToRetract(c)) == 0 })
 	for _, c := range old {
 		reached.add(c)
 	}
 	for i := range files {
-		plan.load[i] = plan.load[i] || slices.ContainsFunc(claims[i], reached.meets)
-		if plan.load[i] {
+		plan.mustLoad[i] = plan.mustLoad[i] || slices.ContainsFunc(claims[i], reached.orderMatters)
+		if plan.mustLoad[i] {
 			for _, c := range claims[i] {
 				reached.add(c)
 			}
 		}
 	}
-	plan.retractions, err = statementsOf(claims, plan.load, times.Now).retract(ctx, view, old, own)
+	plan.retractions, err = indexAssertions(claims, plan.mustLoad, times.Now).retract(ctx, view, old, own)
 	if err == nil && !sure && len(plan.retractions) > 0 {
 		first := plan.retractions[0]
-		err = d.refusal(fmt.Sprintf("the pack has lost facts, such as line %d, %s%s", first.GetLine(), first.GetRef(), loadFirst))
+		err = d.refusal(fmt.Sprintf("the pack has lost facts, such as line %d, %s%s", first.GetLine(), first.GetRef(), loadFirstHint))
 	}
 	return plan, err
 }
 
-func hasMark(all []*storedv1.FileMark, m *storedv1.FileMark) bool {
+func hasFile(all []*storedv1.FileMark, m *storedv1.FileMark) bool {
 	return slices.ContainsFunc(all, func(other *storedv1.FileMark) bool {
 		return other.GetName() == m.GetName() && slices.Equal(other.GetDigest(), m.GetDigest())
 	})
 }
 
-// earlierClaims reads what some fact files said when they were last loaded. own is the revisions of all the pack's loads.
-func (l *Loader) earlierClaims(ctx context.Context, d *definition, files []*storedv1.FileMark) (claims []claim, own map[uint64]bool, _ error) {
+// earlierAssertions reads what some fact files said when they were last loaded. own is the revisions of all the pack's loads.
+func (l *Loader) earlierAssertions(ctx context.Context, d *packChange, files []*storedv1.FileMark) (claims []assertion, own map[uint64]bool, _ error) {
 	own = map[uint64]bool{}
-	for i, p := range append(packs{d.earlier}, d.others...) { // a file that two packs had was loaded by only one
+	for i, p := range append(packs{d.earlierEditions}, d.otherPacks...) { // a file that two packs had was loaded by only one
 		for _, e := range slices.Backward(p) {
 			if len(files) == 0 && i > 0 {
 				break
@@ -102,13 +102,13 @@ func (l *Loader) earlierClaims(ctx context.Context, d *definition, files []*stor
 			}
 			for n, load := range loads {
 				at := slices.IndexFunc(files, func(m *storedv1.FileMark) bool {
-					return hasMark(e.GetFiles(), &storedv1.FileMark{Name: load.GetFile(), Digest: m.GetDigest()})
+					return hasFile(e.GetFiles(), &storedv1.FileMark{Name: load.GetFile(), Digest: m.GetDigest()})
 				})
 				own[e.revision+1+uint64(n)] = i == 0 || at >= 0
 				if at < 0 {
 					continue
 				}
-				err := l.eachFact(ctx, load, func(f *storedv1.Fact) { claims = append(claims, claimsOf(f, load.GetFile(), d.schema)...) })
+				err := l.eachFact(ctx, load, func(f *storedv1.Fact) { claims = append(claims, assertionsOf(f, load.GetFile(), d.schema)...) })
 				if err != nil {
 					return nil, nil, err
 				}
@@ -162,20 +162,20 @@ func (l *Loader) eachFact(ctx context.Context, load *storedv1.Load, visit func(*
 	return nil
 }
 
-// statements is what a pack's files say now.
-type statements struct {
-	all, loading map[subject][]claim
+// packAssertions is what a pack's files say now.
+type packAssertions struct {
+	all, loading map[assertionKey][]assertion
 	moving       map[movingEdge]bool
 	now          value.Instant
 }
 
-func statementsOf(files [][]claim, load []bool, now value.Instant) statements {
-	s := statements{map[subject][]claim{}, map[subject][]claim{}, map[movingEdge]bool{}, now}
+func indexAssertions(files [][]assertion, load []bool, now value.Instant) packAssertions {
+	s := packAssertions{map[assertionKey][]assertion{}, map[assertionKey][]assertion{}, map[movingEdge]bool{}, now}
 	for i, claims := range files {
 		for _, c := range claims {
-			s.all[c.subject] = append(s.all[c.subject], c)
+			s.all[c.assertionKey] = append(s.all[c.assertionKey], c)
 			if load[i] {
-				s.loading[c.subject] = append(s.loading[c.subject], c)
+				s.loading[c.assertionKey] = append(s.loading[c.assertionKey], c)
 			}
 			if c.fact.GetMoves() {
 				s.moving[movingEdge{c.source, c.topic, c.key}] = true
@@ -185,23 +185,23 @@ func statementsOf(files [][]claim, load []bool, now value.Instant) statements {
 	return s
 }
 
-// unsaid returns the periods for which an earlier claim would outlive its line.
-func (s statements) unsaid(old claim) []period {
+// periodsToRetract returns the periods for which an earlier claim would outlive its line.
+func (s packAssertions) periodsToRetract(old assertion) []period {
 	if old.retract && s.moving[movingEdge{old.source, old.topic, old.key}] { // the move implies it
 		return nil
 	}
-	whole := old.replaces()
+	whole := old.replacedPeriod()
 	if !old.fact.GetDated() && whole.from == value.Instant(old.fact.GetAsOf()) { // it gave no start, and spoke of the present
 		whole.from = max(whole.from, s.now)
 	}
-	left, candidates := []period{whole}, s.loading[old.subject]
+	left, candidates := []period{whole}, s.loading[old.assertionKey]
 	addsUp := old.kind == ofExistence || old.kind == ofCover && !old.retract
 	if addsUp {
-		candidates = s.all[old.subject]
+		candidates = s.all[old.assertionKey]
 	}
 	for _, c := range candidates {
 		if c.fact.GetAsOf() >= old.fact.GetAsOf() || old.kind == ofExistence || addsUp && !old.fact.GetDated() {
-			left = c.replaces().cut(left)
+			left = c.replacedPeriod().subtractFrom(left)
 		}
 	}
 	return slices.DeleteFunc(left, func(p period) bool { return p.from >= p.to })
@@ -209,27 +209,27 @@ func (s statements) unsaid(old claim) []period {
 
 // retract unsays earlier claims. A retraction hides all that its source said before, so
 // it is refused where that would hide an older line of the pack, or of another load.
-func (s statements) retract(ctx context.Context, view graph.View, old []claim, own map[uint64]bool) (retractions []*storedv1.Fact, _ error) {
+func (s packAssertions) retract(ctx context.Context, view graph.View, old []assertion, own map[uint64]bool) (retractions []*storedv1.Fact, _ error) {
 	var problems input.Problems
 	for _, c := range old {
-		for _, p := range s.unsaid(c) {
-			hidden := func(other claim) bool {
+		for _, p := range s.periodsToRetract(c) {
+			hidden := func(other assertion) bool {
 				return !other.retract && other.fact.GetAsOf() <= c.fact.GetAsOf() && other.period.overlaps(p)
 			}
-			about := c.subject
+			about := c.assertionKey
 			if c.kind == ofEnding {
 				about.kind = ofExistence
 			}
-			if i := slices.IndexFunc(s.all[about], func(other claim) bool { return other.fact.GetAsOf() < c.fact.GetAsOf() && hidden(other) }); i >= 0 {
+			if i := slices.IndexFunc(s.all[about], func(other assertion) bool { return other.fact.GetAsOf() < c.fact.GetAsOf() && hidden(other) }); i >= 0 {
 				older := s.all[about][i]
 				problems.Add(&input.Error{File: older.file, Line: int(older.fact.GetLine()), Message: fmt.Sprintf(
 					"an earlier load of the pack spoke of %s as of %s, which beats this line though it has been deleted; put that line back, or give this one a later as_of",
-					c.subject, value.Instant(c.fact.GetAsOf()))})
+					c.assertionKey, value.Instant(c.fact.GetAsOf()))})
 			}
 			if c.retract || !p.overlaps(c.period) {
 				continue
 			}
-			others, err := claimsBeside(ctx, view, c, own)
+			others, err := otherLoadsAssertions(ctx, view, c, own)
 			if err != nil {
 				return nil, err
 			}
@@ -238,15 +238,15 @@ func (s statements) retract(ctx context.Context, view graph.View, old []claim, o
 				retractions = append(retractions, c.retraction(p))
 			case c.kind != ofExistence:
 				problems.Errorf(nil, `%s no longer has its line about %s, which replaced one of %s; add a line that says what holds now, or one with "retract": true`,
-					c.file, c.subject, others[i].file)
+					c.file, c.assertionKey, others[i].file)
 			}
 		}
 	}
 	return retractions, problems.Err()
 }
 
-// claimsBeside returns what loads other than a pack's own said of a claim's subject.
-func claimsBeside(ctx context.Context, view graph.View, c claim, own map[uint64]bool) (claims []claim, _ error) {
+// otherLoadsAssertions returns what loads other than a pack's own said of a claim's subject.
+func otherLoadsAssertions(ctx context.Context, view graph.View, c assertion, own map[uint64]bool) (claims []assertion, _ error) {
 	if c.kind == ofCover { // to lose one only makes things unknown
 		return nil, nil
 	}
@@ -254,8 +254,8 @@ func claimsBeside(ctx context.Context, view graph.View, c claim, own map[uint64]
 	defer reader.Release()
 	for _, f := range reader.Node(value.Ref(c.node)).History() {
 		if !own[f.Revision] {
-			claims = append(claims, claimsOf(f.Stored(), f.File(), view.Definitions().Schema)...)
+			claims = append(claims, assertionsOf(f.Stored(), f.File(), view.Definitions().Schema)...)
 		}
 	}
-	return slices.DeleteFunc(claims, func(other claim) bool { return other.subject != c.subject }), reader.Err()
+	return slices.DeleteFunc(claims, func(other assertion) bool { return other.assertionKey != c.assertionKey }), reader.Err()
 }

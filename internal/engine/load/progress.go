@@ -25,8 +25,8 @@ func (p *Progress) Report() *preceptv1.GetLoadProgressResponse {
 	return report
 }
 
-// watch returns a file whose reading is counted, and stops when ctx ends.
-func (p *Progress) watch(ctx context.Context, f ingest.File) ingest.File {
+// track returns a file whose reading is counted, and stops when ctx ends.
+func (p *Progress) track(ctx context.Context, f ingest.File) ingest.File {
 	return ingest.File{Name: f.Name, Open: func() (io.ReadCloser, error) {
 		r, err := f.Open()
 		p.pass.Add(1)

@@ -38,17 +38,17 @@ func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entr
 	}
 	entry.Files = slices.DeleteFunc(entry.Files, func(m *storedv1.FileMark) bool { return slices.Contains(report.GetWaitingFacts(), m.GetName()) })
 	entry.Edition.NoFacts = entry.GetEdition().GetNoFacts() || len(report.GetWaitingFacts()) > 0
-	draft, err := stepOf(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
+	draft, err := prepareApprovalStep(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
 	if err != nil {
 		return nil, err
 	}
-	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvals) error {
+	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
 		if !known.required || b.View().Definitions() != view.Definitions() {
-			return ErrOvertaken
+			return ErrConflict
 		}
 		open := slices.DeleteFunc(slices.Clone(known.proposals), func(p proposal) bool { return p.answer != nil })
 		if i := slices.IndexFunc(open, func(p proposal) bool {
-			return p.pack() != nil && sameChange(p.pack(), entry) && p.stale(actor, b.View(), b.Now()) == ""
+			return p.pack() != nil && sameChange(p.pack(), entry) && p.whyStale(actor, b.View(), b.Now()) == ""
 		}); i >= 0 {
 			report.ProposalId = open[i].ID()
 		} else if len(open) >= maxProposals {
@@ -72,18 +72,18 @@ func sameChange(a, b *storedv1.Pack) bool {
 	return len(a.GetPolicies()) == len(b.GetPolicies()) && input.SameMeaning(change(a), change(b))
 }
 
-// stale says why a proposal can no longer be approved, or returns "".
-func (p proposal) stale(asker Actor, view graph.View, now value.Instant) string {
-	if why := p.outdated(view); why != "" {
+// whyStale says why a proposal can no longer be approved, or returns "".
+func (p proposal) whyStale(asker Actor, view graph.View, now value.Instant) string {
+	if why := p.whyOutdated(view); why != "" {
 		return why
-	} else if !asker.sees(p.GetProposal().GetGrants(), now) { // it may have been stolen, or its holder may be back under another name
+	} else if !asker.allInForce(p.GetProposal().GetGrants(), now) { // it may have been stolen, or its holder may be back under another name
 		return "the grant of its author, " + p.GetActor() + ", has ended"
 	}
 	return ""
 }
 
-// outdated says what has changed, of all that a proposal changes, so that its diff no longer tells what it would do.
-func (p proposal) outdated(view graph.View) string {
+// whyOutdated says what has changed, of all that a proposal changes, so that its diff no longer tells what it would do.
+func (p proposal) whyOutdated(view graph.View) string {
 	was, is := view.At(p.GetRevision()).Definitions(), view.Definitions()
 	if p.pack().GetSchema() != nil && was.Schema != is.Schema {
 		return "the schema has changed since it was made"
@@ -108,7 +108,7 @@ func (p proposal) outdated(view graph.View) string {
 
 // Proposed returns what an open proposal would load. Its schema is the tenant's whole one, or nil where that would stay.
 func (l *Loader) Proposed(ctx context.Context, id string) (*storedv1.Pack, error) {
-	known, err := l.followApprovals(ctx)
+	known, err := l.readApprovals(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,20 +116,20 @@ func (l *Loader) Proposed(ctx context.Context, id string) (*storedv1.Pack, error
 	if err != nil {
 		return nil, err
 	} else if p.answer != nil {
-		return nil, p.answered()
+		return nil, p.alreadyAnsweredError()
 	} else if p.pack() == nil {
 		return nil, fmt.Errorf("%w: proposal %s has no pack to try", ErrApproval, p.ID())
-	} else if why := p.outdated(l.Graph.Head()); why != "" {
-		return nil, p.refusal(why)
+	} else if why := p.whyOutdated(l.Graph.Head()); why != "" {
+		return nil, p.staleError(why)
 	}
 	return p.pack(), nil
 }
 
-func (p proposal) answered() error {
+func (p proposal) alreadyAnsweredError() error {
 	return fmt.Errorf("%w: proposal %s was already %s, by %s", ErrApproval, p.ID(), p.status(), p.answer.GetActor())
 }
 
-func (p proposal) refusal(why string) error {
+func (p proposal) staleError(why string) error {
 	again := "load the pack again"
 	if p.pack() == nil {
 		again = "make the change again"

@@ -21,41 +21,41 @@ import (
 )
 
 const (
-	chunkFacts = 1000
-	chunkBytes = 2 << 20
-	maxTouched = 500  // that an entry lists
-	maxCovers  = 1000 // lines without "of" in one load
+	maxChunkFacts = 1000
+	maxChunkBytes = 2 << 20
+	maxTouched    = 500  // that an entry lists
+	maxCovers     = 1000 // lines without "of" in one load
 )
 
-// A staged is a load whose facts are ready to be committed. All but its last
+// A stagedLoad is a load whose facts are ready to be committed. All but its last
 // chunk are in the store, so a small load costs one write.
-type staged struct {
-	load    *storedv1.Load
-	draft   *record.PreparedEntry
-	began   value.Instant
-	dated   bool           // no line took the time of the load
-	spilled bool           // some of it is in the store
-	held    []store.Record // the rest
+type stagedLoad struct {
+	load      *storedv1.Load
+	prepared  *record.PreparedEntry
+	began     value.Instant
+	allDated  bool           // no line took the time of the load
+	spilled   bool           // some of it is in the store
+	unwritten []store.Record // the rest
 
-	facts   []store.Record // of the chunk that is being filled
-	size    int
-	chunks  []tlog.Hash
-	touched map[[2]string]bool
+	chunkFacts  []store.Record // of the chunk that is being filled
+	chunkBytes  int
+	chunkHashes []tlog.Hash
+	touched     map[[2]string]bool
 
 	undated undatedLines
 	moves   moves
-	newest  newestWords
+	latest  latestAsOf
 
-	marks    []string // of the keys that hashed its ids
-	anyMark  bool     // they need not be the tenant's
-	progress *Progress
+	hashKeyMarks []string // of the keys that hashed its ids
+	acceptNewKey bool     // they need not be the tenant's
+	progress     *Progress
 }
 
 // stage reads a file into the store. After an error it leaves nothing there.
-func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress) (*staged, error) {
+func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress) (*stagedLoad, error) {
 	now := l.Ledger.Now()
-	st := &staged{
-		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, dated: true, touched: map[[2]string]bool{}, progress: progress, newest: newestWords{},
+	st := &stagedLoad{
+		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, allDated: true, touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{},
 	}
 	err := st.fill(ctx, l.Store, actor, file.Facts(s, times))
 	if err == nil {
@@ -63,9 +63,9 @@ func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, 
 	}
 	if err == nil {
 		st.closeChunk()
-		root := record.Root(st.chunks)
-		st.load.Root, st.load.Chunks = root[:], uint32(len(st.chunks))
-		st.draft, err = record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
+		root := record.Root(st.chunkHashes)
+		st.load.Root, st.load.Chunks = root[:], uint32(len(st.chunkHashes))
+		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
 	}
 	if err != nil {
 		l.discard(ctx, st)
@@ -74,12 +74,12 @@ func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, 
 	return st, nil
 }
 
-func (st *staged) fill(ctx context.Context, to store.Store, actor Actor, facts iter.Seq2[ingest.Fact, error]) error {
+func (st *stagedLoad) fill(ctx context.Context, to store.Store, actor Actor, facts iter.Seq2[ingest.Fact, error]) error {
 	for f, err := range facts {
-		if err == nil && !actor.SpeaksFor(f.GetSource()) {
-			err = fmt.Errorf("%s:%d: %w: %s is no ingester of the source %s; grant it that source", st.load.GetFile(), f.GetLine(), ErrNotTheirs, actor.Name, f.GetSource())
+		if err == nil && !actor.MayAssert(f.GetSource()) {
+			err = fmt.Errorf("%s:%d: %w: %s is no ingester of the source %s; grant it that source", st.load.GetFile(), f.GetLine(), ErrForbidden, actor.Name, f.GetSource())
 		}
-		if err == nil && (len(st.facts) == chunkFacts || st.size > chunkBytes) {
+		if err == nil && (len(st.chunkFacts) == maxChunkFacts || st.chunkBytes > maxChunkBytes) {
 			err = st.spill(ctx, to)
 		}
 		if err != nil {
@@ -93,35 +93,35 @@ func (st *staged) fill(ctx context.Context, to store.Store, actor Actor, facts i
 	return nil
 }
 
-func (st *staged) add(f ingest.Fact) {
+func (st *stagedLoad) add(f ingest.Fact) {
 	f.Load, f.Seq = st.load.GetId(), st.load.GetFacts()
 	st.load.Facts++
-	st.dated = st.dated && f.GetDated()
+	st.allDated = st.allDated && f.GetDated()
 	st.undated.add(f.Fact)
 	st.moves.add(f.Fact)
-	st.newest.add(f.Fact)
+	st.latest.add(f.Fact)
 	rec := record.Fact(f.Fact)
-	st.facts, st.size = append(st.facts, rec), st.size+len(rec.Body)
+	st.chunkFacts, st.chunkBytes = append(st.chunkFacts, rec), st.chunkBytes+len(rec.Body)
 	if f.Personal != nil {
 		personal := record.Personal(rec, f.Personal)
-		st.held, st.size = append(st.held, personal), st.size+len(personal.Body)
+		st.unwritten, st.chunkBytes = append(st.unwritten, personal), st.chunkBytes+len(personal.Body)
 	}
 	if f.GetNode() == "" {
 		st.load.Covers = append(st.load.Covers, f.Fact)
 		return
 	}
 	st.touch(f.GetNode(), "")
-	st.mark(f.GetNode())
+	st.noteHashKey(f.GetNode())
 	if f.GetTo() != "" {
 		st.touch(f.GetTo(), f.GetEdge())
-		st.mark(f.GetTo())
+		st.noteHashKey(f.GetTo())
 	}
 	for _, v := range record.IndexedValues(f.Fact) {
 		st.touch(v, record.LinkIndexed)
 	}
 }
 
-func (st *staged) touch(target, edge string) {
+func (st *stagedLoad) touch(target, edge string) {
 	switch k := [2]string{target, edge}; {
 	case st.load.GetTouchesAll() || st.touched[k]:
 	case len(st.touched) == maxTouched:
@@ -131,34 +131,34 @@ func (st *staged) touch(target, edge string) {
 	}
 }
 
-func (st *staged) closeChunk() {
-	if len(st.facts) > 0 {
-		chunk := record.Chunk(st.load.GetId(), uint32(len(st.chunks)), st.facts)
-		st.chunks, st.held = append(st.chunks, tlog.RecordHash(chunk.Body)), slices.Concat(st.facts, st.held, []store.Record{chunk})
-		st.facts, st.size = st.facts[:0], 0
+func (st *stagedLoad) closeChunk() {
+	if len(st.chunkFacts) > 0 {
+		chunk := record.Chunk(st.load.GetId(), uint32(len(st.chunkHashes)), st.chunkFacts)
+		st.chunkHashes, st.unwritten = append(st.chunkHashes, tlog.RecordHash(chunk.Body)), slices.Concat(st.chunkFacts, st.unwritten, []store.Record{chunk})
+		st.chunkFacts, st.chunkBytes = st.chunkFacts[:0], 0
 	}
 }
 
-func (st *staged) spill(ctx context.Context, to store.Store) error {
+func (st *stagedLoad) spill(ctx context.Context, to store.Store) error {
 	st.closeChunk()
 	if !st.spilled {
-		st.spilled, st.held = true, append(st.held, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
+		st.spilled, st.unwritten = true, append(st.unwritten, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
 	}
 	st.progress.facts.Store(uint64(st.load.GetFacts()))
-	recs := st.held
-	st.held = nil
+	recs := st.unwritten
+	st.unwritten = nil
 	return to.Stage(ctx, recs)
 }
 
 func stagingKey(load []byte) string { return record.StagingPrefix + hex.EncodeToString(load) }
 
 // addTo commits the load, and fills in its report. A load of nothing gets no entry.
-func (st *staged) addTo(b *ledger.Batch, report *preceptv1.Load) (e *record.Entry) {
+func (st *stagedLoad) addTo(b *ledger.Batch, report *preceptv1.Load) (e *record.Entry) {
 	if st.load.GetFacts() > 0 {
-		e = b.Add(st.draft)
-		b.Put(st.held...)
+		e = b.Add(st.prepared)
+		b.Put(st.unwritten...)
 		b.Put(record.Commit(st.load, e.GetRevision()))
-		st.putMarks(b, e)
+		st.putHashKeys(b, e)
 	}
 	report.Facts, report.Revision = uint64(st.load.GetFacts()), b.View().Revision()
 	return e

@@ -17,7 +17,7 @@ import (
 
 // A load is abandoned well before it is swept, so that no sweep can race its commit.
 const (
-	longestLoad = 12 * time.Hour
+	maxLoadTime = 12 * time.Hour
 	sweepAfter  = 24 * time.Hour
 )
 
@@ -33,7 +33,7 @@ func idPrefix(t value.Instant) []byte {
 }
 
 // discard deletes loads that were never committed, and never will be.
-func (l *Loader) discard(ctx context.Context, loads ...*staged) {
+func (l *Loader) discard(ctx context.Context, loads ...*stagedLoad) {
 	for _, st := range loads {
 		if st.spilled {
 			leaveToSweep(l.purge(context.WithoutCancel(ctx), st.load.GetId()))
@@ -41,8 +41,8 @@ func (l *Loader) discard(ctx context.Context, loads ...*staged) {
 	}
 }
 
-// finish deletes the marks of loads that were committed.
-func (l *Loader) finish(ctx context.Context, loads ...*staged) {
+// clearStaging deletes the marks of loads that were committed.
+func (l *Loader) clearStaging(ctx context.Context, loads ...*stagedLoad) {
 	for _, st := range loads {
 		if st.spilled {
 			leaveToSweep(l.Store.Purge(context.WithoutCancel(ctx), []string{stagingKey(st.load.GetId())}))

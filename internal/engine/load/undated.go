@@ -14,19 +14,19 @@ import (
 // undatedLines is what a load has of lines that take the time of the load. That
 // makes each its source's latest word, though the file may be older than others.
 type undatedLines struct {
-	some   bool
-	export bool   // one of them is from an export
-	ending bool   // one of them has an end, past which it replaces what was said
-	newest *int64 // of the dates that a snapshot's lines gave themselves
+	hasAny    bool
+	hasExport bool   // one of them is from an export
+	hasEnd    bool   // one of them has an end, past which it replaces what was said
+	newest    *int64 // of the dates that a snapshot's lines gave themselves
 }
 
 func (u *undatedLines) add(f *storedv1.Fact) {
 	if f.GetDated() {
 		return
 	}
-	u.some = true
-	u.export = u.export || f.GetUndatedExport()
-	u.ending = u.ending || f.ValidTo != nil && f.GetCovers() == nil && !f.GetRetract() && !f.GetCorrection()
+	u.hasAny = true
+	u.hasExport = u.hasExport || f.GetUndatedExport()
+	u.hasEnd = u.hasEnd || f.ValidTo != nil && f.GetCovers() == nil && !f.GetRetract() && !f.GetCorrection()
 	if f.OwnAsOf != nil && (u.newest == nil || f.GetOwnAsOf() > *u.newest) {
 		u.newest = f.OwnAsOf
 	}
@@ -34,32 +34,32 @@ func (u *undatedLines) add(f *storedv1.Fact) {
 
 // An orderCheck looks for something that a load would replace only because it is taken for the latest word.
 type orderCheck struct {
-	file    string
-	export  bool          // the file was made at some unknown time, and does not speak of the present
-	since   value.Instant // that time is no earlier than this
-	periods bool
-	err     error // the first that it found
+	file          string
+	checksAge     bool          // the file was made at some unknown time, and does not speak of the present
+	since         value.Instant // that time is no earlier than this
+	checksPeriods bool
+	err           error // the first that it found
 }
 
-// check returns the check that a load needs.
-func (u *undatedLines) check(view graph.View, file string, inPack bool) *orderCheck {
+// orderCheck returns the check that a load needs.
+func (u *undatedLines) orderCheck(view graph.View, file string, inPack bool) *orderCheck {
 	if view.LastLoad() == 0 {
 		return &orderCheck{}
 	}
-	return &orderCheck{file: file, export: u.some && inPack || u.export, since: value.InstantOr(u.newest, value.Always), periods: u.ending}
+	return &orderCheck{file: file, checksAge: u.hasAny && inPack || u.hasExport, since: value.InstantOr(u.newest, value.Always), checksPeriods: u.hasEnd}
 }
 
-func (c *orderCheck) needed() bool { return c.export || c.periods }
+func (c *orderCheck) needed() bool { return c.checksAge || c.checksPeriods }
 
 func (c *orderCheck) visit(s graph.NodePreview) {
-	if c.err == nil && c.periods {
+	if c.err == nil && c.checksPeriods {
 		if loss := s.DroppedPeriod(); loss != nil {
 			c.refuse(loss, `it would drop what %s said of %s from %s%s; to keep both periods, load them in one file or mark this one "correction": true; `+
 				"to replace the other, say that this one is newer, with --as-of or an as_of",
 				loss.Earlier.Source, loss.What, loss.Earlier.From, until(loss.Earlier.To))
 		}
 	}
-	if c.err == nil && c.export {
+	if c.err == nil && c.checksAge {
 		if loss := s.OverwrittenDatedFact(c.since); loss != nil {
 			c.refuse(loss, "it would undo what %s said of %s as of %s, and nothing tells whether the file is newer; say when it was made, with --as-of or an as_of",
 				loss.Earlier.Source, loss.What, loss.Earlier.SourceAsOf())
@@ -83,8 +83,8 @@ func until(end value.Instant) string {
 }
 
 // checkPackFile refuses a pack's fact file whose undated lines would undo newer ones.
-func (l *Loader) checkPackFile(ctx context.Context, view graph.View, s *schema.Schema, st *staged) error {
-	c := st.undated.check(view, st.load.GetFile(), true)
+func (l *Loader) checkPackFile(ctx context.Context, view graph.View, s *schema.Schema, st *stagedLoad) error {
+	c := st.undated.orderCheck(view, st.load.GetFile(), true)
 	if !c.needed() {
 		return nil
 	}

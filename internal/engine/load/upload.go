@@ -12,13 +12,13 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// MaxUpload is the size in bytes of the largest piece of a file.
-const MaxUpload = 2 << 20
+// maxUpload is the size in bytes of the largest piece of a file.
+const maxUpload = 2 << 20
 
 // Upload keeps a piece of a file in the store, where any replica finds it, and returns its id.
 func (l *Loader) Upload(ctx context.Context, data []byte) (string, error) {
-	if len(data) > MaxUpload {
-		return "", input.Errorf("the chunk has %d bytes; send at most %d at a time", len(data), MaxUpload)
+	if len(data) > maxUpload {
+		return "", input.Errorf("the chunk has %d bytes; send at most %d at a time", len(data), maxUpload)
 	}
 	id := hex.EncodeToString(newID(l.Ledger.Now()))
 	return id, l.Store.Stage(ctx, []store.Record{{Key: record.UploadPrefix + id, Label: record.LabelScratch, Body: data}})
@@ -27,7 +27,7 @@ func (l *Loader) Upload(ctx context.Context, data []byte) (string, error) {
 // Uploaded returns the file that some pieces make up.
 func (l *Loader) Uploaded(ctx context.Context, name string, ids []string) ingest.File {
 	return ingest.File{Name: name, Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(&pieces{ctx: ctx, store: l.Store, name: name, ids: ids}), nil
+		return io.NopCloser(&uploadReader{ctx: ctx, store: l.Store, name: name, ids: ids}), nil
 	}}
 }
 
@@ -42,7 +42,7 @@ func (l *Loader) Release(ctx context.Context, ids []string) {
 	}
 }
 
-type pieces struct {
+type uploadReader struct {
 	ctx   context.Context
 	store store.Store
 	name  string
@@ -50,7 +50,7 @@ type pieces struct {
 	rest  []byte
 }
 
-func (p *pieces) Read(into []byte) (int, error) {
+func (p *uploadReader) Read(into []byte) (int, error) {
 	for ; len(p.rest) == 0; p.ids = p.ids[1:] {
 		if len(p.ids) == 0 {
 			return 0, io.EOF

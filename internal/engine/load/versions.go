@@ -18,7 +18,7 @@ import (
 
 // Policies lists every version that was loaded, and the proposals.
 func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListPoliciesResponse, error) {
-	known, err := l.followApprovals(ctx)
+	known, err := l.readApprovals(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,14 +44,14 @@ func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListP
 		live := rules.History(rules.Enforced(h)).Live(now)
 		for _, p := range h {
 			v := describeVersion(p, known.packs[loaded[p]])
-			v.Standing, v.CanGovern, v.Approver = standing(h, p, now), slices.Contains(live, p), approvers[loaded[p]]
+			v.Standing, v.CanGovern, v.Approver = versionStatus(h, p, now), slices.Contains(live, p), approvers[loaded[p]]
 			res.Versions = append(res.Versions, v)
 		}
 	}
 	return res, nil
 }
 
-func standing(h rules.History, p *storedv1.Policy, now value.Instant) string {
+func versionStatus(h rules.History, p *storedv1.Policy, now value.Instant) string {
 	if !p.GetShadow() {
 		h = rules.Enforced(h)
 	}
@@ -101,7 +101,7 @@ func (p proposal) describe(asker Approver, view graph.View, now value.Instant) *
 		Diff: difference.GetDiff(), Changes: difference.GetChanges(), WaitingFacts: p.GetProposal().GetWaitingFacts(),
 	}
 	if p.answer == nil {
-		out.Stale = p.obstacle(asker, view, now)
+		out.Stale = p.whyNotApprovable(asker, view, now)
 	} else {
 		out.AnsweredBy, out.AnsweredAt, out.Note = p.answer.GetActor(), timestampOf(&p.answer.Time), p.answer.GetProposal().GetNote()
 	}
@@ -124,10 +124,10 @@ func asPack(d *graph.Definitions) *storedv1.Pack {
 // Difference says what a pack would change of the tenant's schema, policies and maps. It does not say that the pack is sound.
 func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *preceptv1.DiffPolicyResponse {
 	view, next := l.Graph.Head(), render.Stored(pack)
-	d := place(view, pack, nil, Origin{Folder: folder})
+	d := identifyPack(view, pack, nil, Origin{Folder: folder})
 	next.Schema, next.Maps = nil, append(next.Maps, d.droppedMaps(view.Definitions())...)
-	if d.newSchemaFile {
-		next.Schema = d.merged(pack.Schema)
+	if d.hasNewSchemaFile {
+		next.Schema = d.mergedSchema(pack.Schema)
 	}
 	for _, p := range pack.Policies {
 		if !slices.ContainsFunc(d.policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }) {

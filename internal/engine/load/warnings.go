@@ -7,8 +7,8 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// newLinks warns of each new argument that must name a node, since nothing tells which one the action's earlier decisions were about.
-func newLinks(old, s *schema.Schema) []string {
+// newNodeArgumentWarnings warns of each new argument that must name a node, since nothing tells which one the action's earlier decisions were about.
+func newNodeArgumentWarnings(old, s *schema.Schema) []string {
 	var problems input.Problems
 	for _, decl := range s.Decl.GetActions() {
 		was := old.Actions[decl.GetName().GetText()]

@@ -95,12 +95,12 @@ func (t *Tenant) current(ctx context.Context, caller *Caller) error {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return err
 	}
-	return t.control.Access.Check(caller, t.ledger.Now())
+	return t.control.Access.CheckInForce(caller, t.ledger.Now())
 }
 
 // Recognise returns whom a token identifies among the grants that this process knows of, or nil.
 func (t *Tenant) Recognise(token string) *Caller {
-	return t.control.Access.Bearer(token, t.ledger.Now())
+	return t.control.Access.IdentityByToken(token, t.ledger.Now())
 }
 
 // Authenticate is [Tenant.Recognise] for a token that another replica may just have made, or that is an OIDC provider's.
@@ -108,7 +108,7 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	assertion := access.ParseAssertion(token)
+	assertion := access.ParseOIDCToken(token)
 	if caller := t.Recognise(token); caller != nil || assertion == nil {
 		return caller, nil
 	}
@@ -122,7 +122,7 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	}
 	reader := t.graph.Head().Reader(ctx, t.ledger.Now())
 	defer reader.Release()
-	return t.control.Access.Vouched(issuer, claims, until, reader)
+	return t.control.Access.IdentityFromClaims(issuer, claims, until, reader)
 }
 
 // EnsureAdmin makes given the token named admin, in place of any other. Where given

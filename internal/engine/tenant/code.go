@@ -25,17 +25,17 @@ func Code(err error) codes.Code {
 		return codes.Canceled
 	case errors.Is(err, context.DeadlineExceeded):
 		return codes.DeadlineExceeded
-	case errors.Is(err, store.ErrUnavailable), errors.Is(err, access.ErrProviderAway):
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, access.ErrProviderUnavailable):
 		return codes.Unavailable
-	case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrUnclear), errors.Is(err, load.ErrEnded):
+	case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrAmbiguousToken), errors.Is(err, load.ErrRevoked):
 		return codes.Unauthenticated
-	case errors.Is(err, access.ErrForbidden), errors.Is(err, load.ErrNotTheirs):
+	case errors.Is(err, access.ErrForbidden), errors.Is(err, load.ErrForbidden):
 		return codes.PermissionDenied
 	case errors.Is(err, commit.ErrConflict):
 		return codes.AlreadyExists
 	case errors.Is(err, audit.ErrNotFound), errors.Is(err, load.ErrNoProposal), errors.Is(err, render.ErrNoVersion):
 		return codes.NotFound
-	case errors.Is(err, load.ErrOvertaken), errors.Is(err, commit.ErrOvertaken):
+	case errors.Is(err, load.ErrConflict), errors.Is(err, commit.ErrKeptChanging):
 		return codes.Aborted
 	case errors.Is(err, commit.ErrState), errors.Is(err, load.ErrEndsMuch), errors.Is(err, load.ErrNewKey), errors.Is(err, load.ErrApproval):
 		return codes.FailedPrecondition

@@ -47,8 +47,8 @@ func (t *Tenant) ValidateActions(ctx context.Context, caller *Caller, req *prece
 		}
 	}
 	outcomes := t.control.Decide(ctx, caller, sound)
-	if !slices.ContainsFunc(outcomes, func(o commit.Outcome) bool { return o.Err == nil }) {
-		if err := t.control.Access.Check(caller, t.ledger.Now()); err != nil {
+	if !slices.ContainsFunc(outcomes, func(o commit.Result) bool { return o.Err == nil }) {
+		if err := t.control.Access.CheckInForce(caller, t.ledger.Now()); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +68,7 @@ func resultOf(res *preceptv1.ValidateActionResponse, err error) *preceptv1.Valid
 }
 
 // answer responds to a request that was decided, with its permit if it has one.
-func (t *Tenant) answer(ctx context.Context, caller *Caller, omitTrace bool, outcome commit.Outcome) (*preceptv1.ValidateActionResponse, error) {
+func (t *Tenant) answer(ctx context.Context, caller *Caller, omitTrace bool, outcome commit.Result) (*preceptv1.ValidateActionResponse, error) {
 	if outcome.Err != nil {
 		return nil, outcome.Err
 	}

@@ -35,7 +35,7 @@ func (t *Tenant) LoadFile(ctx context.Context, f ingest.File, asOf *value.Instan
 	if err := checkNames(f); err != nil {
 		return nil, err
 	}
-	return t.loader.Facts(ctx, loaderOf(host()), load.Request{File: f, AsOf: asOf, Supposed: true})
+	return t.loader.Facts(ctx, loaderOf(host()), load.Request{File: f, AsOf: asOf, IsTestPremise: true})
 }
 
 // host is this process, acting by itself.
@@ -44,7 +44,7 @@ func host() *Caller {
 }
 
 func loaderOf(caller *Caller) load.Actor {
-	return load.Actor{Name: caller.GetName(), SpeaksFor: caller.SpeaksFor, Defines: caller.Is(access.Author)}
+	return load.Actor{Name: caller.GetName(), MayAssert: caller.MayAssert, MayDefine: caller.Is(access.Author)}
 }
 
 // UploadChunk stores a piece of a file.

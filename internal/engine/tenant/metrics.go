@@ -63,7 +63,7 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 
 // decided is told of each decision that this process has made durable.
 func (t *Tenant) decided(e *record.Entry) {
-	t.hooks.Decided(e)
+	t.hooks.Notify(e)
 	d := e.GetDecision()
 	action, verdict, kind := unknownAction, d.GetVerdict(), "enforced"
 	if a := t.graph.Head().Definitions().Schema.Actions[d.GetRequest().GetAction()]; a != nil {

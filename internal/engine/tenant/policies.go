@@ -21,12 +21,12 @@ type policyService interface {
 // actorOf is [loaderOf] for a caller whose credential can end, with all that tells whether two callers are one person.
 func (t *Tenant) actorOf(caller *Caller) load.Actor {
 	a := loaderOf(caller)
-	a.Grants, a.Until, a.Access, a.Aliases = caller.Grants, caller.Until(), t.control.Access, caller.Aliases()
+	a.Grants, a.ExpiresAt, a.Access, a.Aliases = caller.Grants, caller.ExpiresAt(), t.control.Access, caller.Aliases()
 	return a
 }
 
 func (t *Tenant) approverOf(caller *Caller) load.Approver {
-	return load.Approver{Actor: t.actorOf(caller), Unplaced: caller.Unplaced, CheckLoosening: t.control.Access.CheckProposed}
+	return load.Approver{Actor: t.actorOf(caller), PrincipalErr: caller.PrincipalErr, CheckLoosening: t.control.Access.CheckProposed}
 }
 
 // ListPolicies lists every version of every policy, and the proposals.
@@ -66,7 +66,7 @@ func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *pre
 		return nil, err
 	}
 	res := &preceptv1.SetPolicyApprovalResponse{Revision: revision, ProposalId: proposalID}
-	if (req.GetRequired() || proposalID != "") && t.control.Access.Approvers(t.ledger.Now()) < 2 {
+	if (req.GetRequired() || proposalID != "") && t.control.Access.CountApprovers(t.ledger.Now()) < 2 {
 		res.Warning = "no second author or admin has a grant, and making one needs approval too; to add one, start the server once with --approval-off"
 	}
 	return res, nil

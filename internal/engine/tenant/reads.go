@@ -40,7 +40,7 @@ func (t *Tenant) findSoon(ctx context.Context, id string) (*record.Entry, error)
 			return nil, err
 		}
 	}
-	return t.auditor.FindBrief(ctx, id)
+	return t.auditor.FindSummary(ctx, id)
 }
 
 // GetDecision returns a recorded decision. An analyst gets any with its trace, and a reviewer
@@ -61,7 +61,7 @@ func (t *Tenant) GetDecision(ctx context.Context, caller *Caller, req *preceptv1
 			err = audit.NoDecision(req.GetDecisionId())
 		}
 		if err == nil {
-			err = t.auditor.AddSequels(ctx, e, d)
+			err = t.auditor.AddFollowUps(ctx, e, d)
 		}
 		if err != nil {
 			return nil, err

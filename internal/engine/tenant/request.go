@@ -62,7 +62,7 @@ func (t *Tenant) request(ctx context.Context, caller *Caller, req *preceptv1.Val
 		DryRun: req.GetDryRun(), IdempotencyKey: req.GetIdempotencyKey(), AttemptId: req.GetAttemptId(),
 	}
 	r.WantPermit = req.GetWantPermit() || req.GetPermitTtl() != nil
-	if r.PermitTTL, err = durationOf("permit_ttl", req.GetPermitTtl(), signing.Longest); err == nil {
+	if r.PermitTTL, err = durationOf("permit_ttl", req.GetPermitTtl(), signing.MaxTokenLifetime); err == nil {
 		r.At, err = instantOf("at", req.GetAt())
 	}
 	if err == nil && req.GetReviewId() != "" {

@@ -153,7 +153,7 @@ func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1
 			return nil, err
 		}
 		if slices.Contains(statuses, preceptv1.ReviewStatus(k.Status)) &&
-			(req.GetGroup() == "" || slices.ContainsFunc(k.Needs, func(n commit.Need) bool { return n.Group == req.GetGroup() })) {
+			(req.GetGroup() == "" || slices.ContainsFunc(k.Needs, func(n commit.RequiredApprovals) bool { return n.Group == req.GetGroup() })) {
 			review, err := t.reviewToAnswer(ctx, caller, k)
 			if err != nil {
 				return nil, err
@@ -188,7 +188,7 @@ func (t *Tenant) reviewOf(caller *Caller, k *commit.Case) *preceptv1.Review {
 		if withdrawal := k.Withdrawal(e); withdrawal != nil {
 			answer.WithdrawnAt = timeOf(withdrawal)
 		}
-		answer.Own = caller.Cast(e.Entry)
+		answer.Own = caller.IsVoter(e.Entry)
 		r.Answers = append(r.Answers, answer)
 	}
 	return r

@@ -33,7 +33,7 @@ func (t *Tenant) set(ctx context.Context, caller *Caller, e *storedv1.Entry, vet
 func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error) {
 	m := &storedv1.Mode{Actions: slices.Compact(slices.Sorted(slices.Values(req.GetActions()))), Observe: req.GetObserve(), Reason: req.GetReason()}
 	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
-		return cmp.Or(checkNote("reason", m.GetReason()), access.VetMode(m, b.View().Definitions().Schema))
+		return cmp.Or(checkNote("reason", m.GetReason()), access.CheckMode(m, b.View().Definitions().Schema))
 	})
 	return &preceptv1.SetModeResponse{Revision: revision, ProposalId: proposalID}, err
 }
@@ -43,7 +43,7 @@ func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.S
 	given := req.GetIssuer()
 	i := &storedv1.Issuer{Issuer: given.GetIssuer(), JwksUrl: given.GetJwksUrl(), Audience: given.GetAudience(), PrincipalClaim: given.GetPrincipalClaim()}
 	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
-		return t.control.Access.VetIssuer(i)
+		return t.control.Access.CheckIssuer(i)
 	})
 	return &preceptv1.SetIssuerResponse{Revision: revision, ProposalId: proposalID}, err
 }
@@ -57,7 +57,7 @@ func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.
 	}
 	w := &storedv1.Webhook{Name: given.GetName(), Url: given.GetUrl(), Events: given.GetEvents(), Burst: given.GetBurst(), BurstWindow: window.Microseconds()}
 	revision, _, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
-		return webhook.Vet(w, t.control.Access.Webhooks())
+		return webhook.Check(w, t.control.Access.Webhooks())
 	})
 	return &preceptv1.SetWebhookResponse{Revision: revision}, err
 }
@@ -74,7 +74,7 @@ func (t *Tenant) GetKeys(ctx context.Context, _ *Caller, _ *preceptv1.GetKeysReq
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(t.control.Keys.Set(t.ledger.Now()))
+	text, err := json.Marshal(t.control.Keys.PublicKeys(t.ledger.Now()))
 	return &preceptv1.GetKeysResponse{JwksJson: string(text)}, err
 }
 

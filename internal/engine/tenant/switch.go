@@ -20,7 +20,7 @@ func (t *Tenant) SetSwitch(ctx context.Context, caller *Caller, req *preceptv1.S
 	given := req.GetSwitch()
 	s := &storedv1.Switch{Kind: given.GetKind(), Target: given.GetTarget(), Stop: given.GetStop(), Reason: given.GetReason()}
 	revision, _, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Switch{Switch: s}}, func(b *ledger.Batch) error {
-		return cmp.Or(checkNote("reason", s.GetReason()), t.control.Access.VetSwitch(s, b.View().Definitions().Schema))
+		return cmp.Or(checkNote("reason", s.GetReason()), t.control.Access.CheckSwitch(s, b.View().Definitions().Schema))
 	})
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (t *Tenant) stopWarning(ctx context.Context, s *storedv1.Switch) string {
 		}
 		return fmt.Sprintf("no request is known from %s, and a stop holds back only an agent's requests; check the name, or end a person's grant with precept revoke", input.Quote(target))
 	default:
-		if grant := t.control.Access.Named(target, t.ledger.Now()); grant != nil && grant.Is(access.Admin) {
+		if grant := t.control.Access.IdentityByName(target, t.ledger.Now()); grant != nil && grant.Is(access.Admin) {
 			return fmt.Sprintf("%s is an admin, and can still approve, grant and resume; to end that, use precept revoke %[1]s", target)
 		}
 	}

@@ -96,7 +96,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock, c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.hooks.Follow); err != nil {
 		return nil, err
 	}
-	c.Ledger, c.Decided = t.ledger, t.decided
+	c.Ledger, c.OnDecision = t.ledger, t.decided
 	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger}
 	if err = t.loader.DateSources(ctx, access.Host); err == nil {
 		err = t.hooks.Resume(ctx)

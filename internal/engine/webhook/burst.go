@@ -5,35 +5,35 @@ import (
 	"time"
 )
 
-// markLasts is how long, by the log's time, the start of a burst waits to be claimed. Another replica's never is.
-const markLasts = 10 * time.Minute
+// unclaimedStartTTL is how long, by the log's time, the start of a burst waits to be claimed. Another replica's never is.
+const unclaimedStartTTL = 10 * time.Minute
 
-// bursts finds where each agent's denials start a burst. It goes by the log alone, so replicas
+// burstDetector finds where each agent's denials start a burst. It goes by the log alone, so replicas
 // agree on that. A burst lasts while each further denial has enough others within the window
 // before it; the next one is counted afresh. Times are in microseconds.
-type bursts struct {
+type burstDetector struct {
 	size    int
 	window  int64
-	agents  map[string]*streak
+	agents  map[string]*recentDenials
 	starts  map[uint64]int64 // the time of each denial that started a burst, by revision
 	pruneAt int
 }
 
-type streak struct {
-	times    []int64 // of the last denials within the window, at most a burst's worth
-	bursting bool
+type recentDenials struct {
+	times   []int64 // of the last denials within the window, at most a burst's worth
+	inBurst bool
 }
 
-func newBursts(size uint32, window int64) *bursts {
-	return &bursts{size: int(size), window: window, agents: map[string]*streak{}, starts: map[uint64]int64{}}
+func newBurstDetector(size uint32, window int64) *burstDetector {
+	return &burstDetector{size: int(size), window: window, agents: map[string]*recentDenials{}, starts: map[uint64]int64{}}
 }
 
 // add counts a denial. Denials must come in the log's order.
-func (b *bursts) add(agent string, revision uint64, at int64) {
+func (b *burstDetector) add(agent string, revision uint64, at int64) {
 	b.prune(at)
 	s := b.agents[agent]
 	if s == nil || b.isOver(s, at) {
-		s = &streak{}
+		s = &recentDenials{}
 		b.agents[agent] = s
 	}
 	s.times = append(s.times, at)
@@ -41,27 +41,29 @@ func (b *bursts) add(agent string, revision uint64, at int64) {
 		s.times = s.times[1:]
 	}
 	switch enough := len(s.times) == b.size; {
-	case enough && !s.bursting:
-		s.bursting, b.starts[revision] = true, at
-	case !enough && s.bursting:
-		*s = streak{times: []int64{at}}
+	case enough && !s.inBurst:
+		s.inBurst, b.starts[revision] = true, at
+	case !enough && s.inBurst:
+		*s = recentDenials{times: []int64{at}}
 	}
 }
 
-func (b *bursts) isOver(s *streak, now int64) bool { return s.times[len(s.times)-1] < now-b.window }
+func (b *burstDetector) isOver(s *recentDenials, now int64) bool {
+	return s.times[len(s.times)-1] < now-b.window
+}
 
 // prune forgets what can no longer matter, each time that what is kept has doubled.
-func (b *bursts) prune(now int64) {
+func (b *burstDetector) prune(now int64) {
 	if len(b.agents)+len(b.starts) < b.pruneAt {
 		return
 	}
-	maps.DeleteFunc(b.agents, func(_ string, s *streak) bool { return b.isOver(s, now) })
-	maps.DeleteFunc(b.starts, func(_ uint64, at int64) bool { return at < now-markLasts.Microseconds() })
+	maps.DeleteFunc(b.agents, func(_ string, s *recentDenials) bool { return b.isOver(s, now) })
+	maps.DeleteFunc(b.starts, func(_ uint64, at int64) bool { return at < now-unclaimedStartTTL.Microseconds() })
 	b.pruneAt = 2*(len(b.agents)+len(b.starts)) + 64
 }
 
 // claim reports, once, whether the denial at a revision started a burst.
-func (b *bursts) claim(revision uint64) bool {
+func (b *burstDetector) claim(revision uint64) bool {
 	_, started := b.starts[revision]
 	delete(b.starts, revision)
 	return started

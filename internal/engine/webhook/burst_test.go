@@ -20,7 +20,7 @@ func TestWhereBurstsStart(t *testing.T) {
 		"a trickle hides no later burst":  {3, []int64{0, 1, 2, 11, 20, 29, 38, 47, 48}, []int64{2, 48}},
 		"a burst of one ends with a lull": {1, []int64{0, 5, 30}, []int64{0, 30}},
 	} {
-		b := newBursts(c.size, 10)
+		b := newBurstDetector(c.size, 10)
 		var got []int64
 		for i, at := range c.times {
 			b.add("other "+strconv.Itoa(i), 1000, at)
@@ -36,9 +36,9 @@ func TestWhereBurstsStart(t *testing.T) {
 }
 
 func TestOldDenialsAreForgotten(t *testing.T) {
-	b := newBursts(1, 10)
+	b := newBurstDetector(1, 10)
 	for i := range 10_000 {
-		b.add(strconv.Itoa(i), uint64(i), int64(i)*markLasts.Microseconds())
+		b.add(strconv.Itoa(i), uint64(i), int64(i)*unclaimedStartTTL.Microseconds())
 	}
 	if kept := len(b.agents) + len(b.starts); kept > 100 {
 		t.Errorf("%d things are kept", kept)

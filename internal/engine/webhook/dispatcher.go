@@ -14,17 +14,17 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxResumed bounds the denials that a start reads back.
-const maxResumed = 4 * maxBurst
+// maxResumedDenials bounds the denials that a start reads back.
+const maxResumedDenials = 4 * maxBurst
 
 // A Dispatcher sends one tenant's events. It is safe for concurrent use.
 type Dispatcher struct {
-	control *commit.Writer
-	client  *http.Client
-	pace    pace
+	writer *commit.Writer
+	client *http.Client
+	limits queueLimits
 
-	open    context.Context
-	abandon context.CancelFunc
+	ctx     context.Context
+	cancel  context.CancelFunc
 	sending sync.WaitGroup
 
 	mu     sync.Mutex
@@ -36,8 +36,8 @@ type Dispatcher struct {
 type hook struct {
 	*storedv1.Webhook
 	revision uint64
-	bursts   *bursts // nil unless it is told of them
-	queue    *queue  // nil until its first event
+	bursts   *burstDetector // nil unless it is told of them
+	queue    *queue         // nil until its first event
 }
 
 type denial struct {
@@ -52,8 +52,8 @@ func denialOf(e *record.Entry) denial {
 
 // New returns a dispatcher that signs with a tenant's keys. It must follow that tenant's ledger.
 func New(c *commit.Writer) *Dispatcher {
-	d := &Dispatcher{control: c, client: newClient(), pace: usualPace(), hooks: map[string]*hook{}}
-	d.open, d.abandon = context.WithCancel(context.Background())
+	d := &Dispatcher{writer: c, client: newClient(), limits: defaultLimits(), hooks: map[string]*hook{}}
+	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
 }
 
@@ -85,11 +85,11 @@ func (d *Dispatcher) set(w *storedv1.Webhook, revision uint64) {
 	if old := d.hooks[w.GetName()]; old != nil && old.GetUrl() == w.GetUrl() {
 		h.queue = old.queue
 	} else if old != nil && old.queue != nil && !d.closed {
-		old.queue.abandon()
+		old.queue.cancel()
 		close(old.queue.events)
 	}
-	if slices.Contains(w.GetEvents(), denials) {
-		h.bursts = newBursts(w.GetBurst(), w.GetBurstWindow())
+	if slices.Contains(w.GetEvents(), denialsEvent) {
+		h.bursts = newBurstDetector(w.GetBurst(), w.GetBurstWindow())
 	}
 	d.hooks[w.GetName()] = h
 	if w.GetUrl() == "" {
@@ -110,8 +110,8 @@ func (d *Dispatcher) Resume(ctx context.Context) error {
 		return nil
 	}
 	// The last denial in one window was part of a burst or not by those in the window before it.
-	c := d.control
-	since, latest := c.Ledger.Now()-value.Instant(2*window), store.Range{To: record.Order(c.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumed}
+	c := d.writer
+	since, latest := c.Ledger.Now()-value.Instant(2*window), store.Range{To: record.Order(c.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumedDenials}
 	var recent []denial
 	for rec, err := range c.Store.Linked(ctx, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_DENY), latest) {
 		var e *record.Entry
@@ -132,8 +132,8 @@ func (d *Dispatcher) Resume(ctx context.Context) error {
 	return nil
 }
 
-// Decided queues the events of a decision that this process has made durable. It never waits for an address.
-func (d *Dispatcher) Decided(e *record.Entry) {
+// Notify queues the events of a decision that this process has made durable. It never waits for an address.
+func (d *Dispatcher) Notify(e *record.Entry) {
 	decision := e.GetDecision()
 	if decision.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW {
 		return
@@ -142,13 +142,13 @@ func (d *Dispatcher) Decided(e *record.Entry) {
 	defer d.mu.Unlock()
 	for _, h := range d.hooks {
 		if commit.IsCase(decision) {
-			d.enqueue(h, review, e)
+			d.enqueue(h, reviewEvent, e)
 		}
 		if hitsFloor(decision) {
-			d.enqueue(h, floor, e)
+			d.enqueue(h, floorEvent, e)
 		}
 		if h.bursts != nil && h.bursts.claim(e.GetRevision()) {
-			d.enqueue(h, denials, e)
+			d.enqueue(h, denialsEvent, e)
 		}
 	}
 }
@@ -160,7 +160,7 @@ func (d *Dispatcher) enqueue(h *hook, kind string, e *record.Entry) {
 	if h.queue == nil {
 		h.queue = d.newQueue(h.Webhook)
 	}
-	h.queue.add(eventOf(kind, d.control.Tenant, e, h.Webhook))
+	h.queue.add(eventOf(kind, d.writer.Tenant, e, h.Webhook))
 }
 
 // Close gives the events that wait a moment to leave, and drops the rest. Call it while
@@ -174,8 +174,8 @@ func (d *Dispatcher) Close() {
 	}
 	d.closed = true
 	d.mu.Unlock()
-	defer time.AfterFunc(d.pace.grace, d.abandon).Stop()
+	defer time.AfterFunc(d.limits.closeTimeout, d.cancel).Stop()
 	d.sending.Wait()
-	d.abandon()
+	d.cancel()
 	d.client.CloseIdleConnections()
 }

@@ -34,12 +34,12 @@ func eventOf(kind, tenant string, e *record.Entry, w *storedv1.Webhook) event {
 		Verdict: strings.TrimPrefix(d.GetVerdict().String(), "VERDICT_"), Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(),
 		Redeems: d.GetRedemption().GetId(),
 	}
-	if kind == denials { // its action may be any text
+	if kind == denialsEvent { // its action may be any text
 		ev.Denials, ev.Window = w.GetBurst(), (time.Duration(w.GetBurstWindow()) * time.Microsecond).Seconds()
 	} else {
 		ev.Action = d.GetRequest().GetAction()
 	}
-	if kind == review {
+	if kind == reviewEvent {
 		ev.ReviewID = e.ID()
 	}
 	return ev

@@ -19,14 +19,14 @@ import (
 const (
 	signatureHeader = "Precept-Signature"
 	signatureType   = "precept-webhook+jwt"
-	signatureLasts  = 5 * time.Minute
+	signatureTTL    = 5 * time.Minute
 	postTimeout     = 10 * time.Second
-	maxReply        = 64 << 10 // bytes that are read, so that the connection can be used again
+	maxReplyBytes   = 64 << 10 // bytes that are read, so that the connection can be used again
 )
 
 func newClient() *http.Client {
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: postTimeout, MaxResponseHeaderBytes: maxReply},
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: postTimeout, MaxResponseHeaderBytes: maxReplyBytes},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -52,7 +52,7 @@ func (d *Dispatcher) post(ctx context.Context, address string, ev event) error {
 	if err != nil {
 		return withoutAddress(err)
 	}
-	_, _ = io.CopyN(io.Discard, res.Body, maxReply) // the status is the whole answer
+	_, _ = io.CopyN(io.Discard, res.Body, maxReplyBytes) // the status is the whole answer
 	_ = res.Body.Close()
 	if res.StatusCode/100 != 2 {
 		return fmt.Errorf("it answers with the status %d", res.StatusCode)
@@ -61,10 +61,10 @@ func (d *Dispatcher) post(ctx context.Context, address string, ev event) error {
 }
 
 func (d *Dispatcher) sign(ctx context.Context, address, id string, body []byte) (string, error) {
-	now, digest := d.control.Ledger.Now(), sha256.Sum256(body)
-	return d.control.Keys.Sign(ctx, now, signatureType, jwt.Claims{
-		Issuer: d.control.Issuer(), Audience: jwt.Audience{address}, ID: id,
-		IssuedAt: jwt.NewNumericDate(now.Time()), Expiry: jwt.NewNumericDate(now.Add(signatureLasts).Time()),
+	now, digest := d.writer.Ledger.Now(), sha256.Sum256(body)
+	return d.writer.Keys.Sign(ctx, now, signatureType, jwt.Claims{
+		Issuer: d.writer.Issuer(), Audience: jwt.Audience{address}, ID: id,
+		IssuedAt: jwt.NewNumericDate(now.Time()), Expiry: jwt.NewNumericDate(now.Add(signatureTTL).Time()),
 	}, map[string]any{"body_sha256": hex.EncodeToString(digest[:])})
 }
 

@@ -9,31 +9,31 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A pace is how patient a dispatcher is.
-type pace struct {
-	waiting int             // events that one webhook's queue holds
-	pauses  []time.Duration // before each retry
-	grace   time.Duration   // for the queues to empty at a stop
+// A queueLimits is how patient a dispatcher is.
+type queueLimits struct {
+	capacity     int             // events that one webhook's queue holds
+	retryDelays  []time.Duration // before each retry
+	closeTimeout time.Duration   // for the queues to empty at a stop
 }
 
-func usualPace() pace {
-	return pace{waiting: 1000, pauses: []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}, grace: 2 * time.Second}
+func defaultLimits() queueLimits {
+	return queueLimits{capacity: 1000, retryDelays: []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}, closeTimeout: 2 * time.Second}
 }
 
 // A queue sends one webhook's events, one at a time, until its channel is closed.
 type queue struct {
 	events  chan event
-	abandon context.CancelFunc
+	cancel  context.CancelFunc
 	log     *slog.Logger // it never gets the address, which is often a secret
-	spilt   atomic.Int64 // events that found it full, and are not yet counted in the log
+	dropped atomic.Int64 // events that found it full, and are not yet counted in the log
 }
 
 func (d *Dispatcher) newQueue(w *storedv1.Webhook) *queue {
-	ctx, abandon := context.WithCancel(d.open)
-	q := &queue{events: make(chan event, d.pace.waiting), abandon: abandon, log: slog.With("tenant", d.control.Tenant, "webhook", w.GetName())}
+	ctx, abandon := context.WithCancel(d.ctx)
+	q := &queue{events: make(chan event, d.limits.capacity), cancel: abandon, log: slog.With("tenant", d.writer.Tenant, "webhook", w.GetName())}
 	d.sending.Go(func() {
 		defer abandon()
-		q.run(ctx, d.pace.pauses, func(ev event) error { return d.post(ctx, w.GetUrl(), ev) })
+		q.run(ctx, d.limits.retryDelays, func(ev event) error { return d.post(ctx, w.GetUrl(), ev) })
 	})
 	return q
 }
@@ -43,7 +43,7 @@ func (q *queue) add(ev event) {
 	select {
 	case q.events <- ev:
 	default:
-		if q.spilt.Add(1) == 1 {
+		if q.dropped.Add(1) == 1 {
 			q.log.Warn("a webhook's queue is full, so new events are dropped", "first", ev.ID)
 		}
 	}
@@ -58,8 +58,8 @@ func (q *queue) run(ctx context.Context, pauses []time.Duration, post func(event
 		case err != nil:
 			q.log.Warn("a webhook's address did not take an event, so it is dropped", "event", ev.ID, "error", err)
 		}
-		if len(q.events) == 0 && q.spilt.Load() > 0 {
-			q.log.Warn("a webhook's queue dropped events while it was full", "count", q.spilt.Swap(0))
+		if len(q.events) == 0 && q.dropped.Load() > 0 {
+			q.log.Warn("a webhook's queue dropped events while it was full", "count", q.dropped.Swap(0))
 		}
 	}
 	if unsent > 0 {

@@ -15,9 +15,9 @@ import (
 
 // The events.
 const (
-	review  = "review"
-	floor   = "floor"
-	denials = "denials"
+	reviewEvent  = "review"
+	floorEvent   = "floor"
+	denialsEvent = "denials"
 )
 
 const (
@@ -27,13 +27,13 @@ const (
 	maxWebhooks   = 20
 )
 
-// Vet checks a webhook, or its removal, against those that are set, and fills in its defaults.
-func Vet(w *storedv1.Webhook, set []*record.Entry) error {
+// Check checks a webhook, or its removal, against those that are set, and fills in its defaults.
+func Check(w *storedv1.Webhook, set []*record.Entry) error {
 	var names []string
 	for _, e := range set {
 		names = append(names, e.GetWebhook().GetName())
 	}
-	known, events := slices.Contains(names, w.GetName()), []string{review, floor, denials}
+	known, events := slices.Contains(names, w.GetName()), []string{reviewEvent, floorEvent, denialsEvent}
 	switch {
 	case w.GetUrl() == "" && !known:
 		return input.Errorf("there is no webhook %s to remove%s", input.Quote(w.GetName()), cmp.Or(input.Hint(w.GetName(), names), "; to set one, give its url"))

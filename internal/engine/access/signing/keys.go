@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// signsFor is how long a key is used.
-	signsFor = 24 * time.Hour
-	// Longest is the most that anything signed may last.
-	Longest = record.MaxPermitTTL
+	// keyLifetime is how long a key is used.
+	keyLifetime = 24 * time.Hour
+	// MaxTokenLifetime is the most that anything signed may last.
+	MaxTokenLifetime = record.MaxPermitTTL
 )
 
 // Keys are one tenant's keys. Publish must be set before anything is signed.
@@ -34,17 +34,17 @@ type Keys struct {
 	// Publish makes an entry durable and known to Follow, and returns its revision.
 	Publish func(context.Context, *storedv1.Key) (uint64, error)
 
-	mu              sync.RWMutex
-	public          map[string]*record.Entry // by id
-	rotated, voided uint64                   // the revisions of the last rotation, and of the last that voided
+	mu                        sync.RWMutex
+	public                    map[string]*record.Entry // by id
+	lastRotation, lastVoiding uint64                   // the revisions of the last rotation, and of the last that voided
 
-	making   sync.Mutex
-	private  jose.JSONWebKey
-	revision uint64
-	until    value.Instant
+	privateMu       sync.Mutex
+	private         jose.JSONWebKey
+	privateRevision uint64
+	privateExpires  value.Instant
 }
 
-func idOf(public []byte) string {
+func keyID(public []byte) string {
 	sum := sha256.Sum256(public)
 	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
@@ -61,13 +61,13 @@ func (k *Keys) Follow(e *record.Entry) {
 	})
 	switch {
 	case e.GetKey() == nil && e.GetRotation().GetVoid():
-		k.rotated, k.voided = e.GetRevision(), e.GetRevision()
+		k.lastRotation, k.lastVoiding = e.GetRevision(), e.GetRevision()
 	case e.GetKey() == nil:
-		k.rotated = e.GetRevision()
+		k.lastRotation = e.GetRevision()
 	case k.public == nil:
-		k.public = map[string]*record.Entry{idOf(e.GetKey().GetPublic()): e}
+		k.public = map[string]*record.Entry{keyID(e.GetKey().GetPublic()): e}
 	default:
-		k.public[idOf(e.GetKey().GetPublic())] = e
+		k.public[keyID(e.GetKey().GetPublic())] = e
 	}
 }
 
@@ -75,11 +75,11 @@ func (k *Keys) Follow(e *record.Entry) {
 func (k *Keys) Voided(revision uint64) bool {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
-	return k.voided > revision
+	return k.lastVoiding > revision
 }
 
-// Set returns the public keys that are valid.
-func (k *Keys) Set(now value.Instant) jose.JSONWebKeySet {
+// PublicKeys returns the public keys that are valid.
+func (k *Keys) PublicKeys(now value.Instant) jose.JSONWebKeySet {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	set := jose.JSONWebKeySet{Keys: []jose.JSONWebKey{}}
@@ -111,10 +111,10 @@ func (k *Keys) Sign(ctx context.Context, now value.Instant, typ string, claims .
 
 // current returns this process's key. It publishes a new one at first, after a day, and after a rotation.
 func (k *Keys) current(ctx context.Context, now value.Instant) (jose.JSONWebKey, error) {
-	k.making.Lock()
-	defer k.making.Unlock()
+	k.privateMu.Lock()
+	defer k.privateMu.Unlock()
 	k.mu.RLock()
-	usable := k.revision > k.rotated && now < k.until
+	usable := k.privateRevision > k.lastRotation && now < k.privateExpires
 	k.mu.RUnlock()
 	if usable {
 		return k.private, nil
@@ -123,16 +123,16 @@ func (k *Keys) current(ctx context.Context, now value.Instant) (jose.JSONWebKey,
 	if err != nil {
 		return jose.JSONWebKey{}, err
 	}
-	revision, err := k.Publish(ctx, &storedv1.Key{Public: public, Expires: int64(now.Add(signsFor + Longest))})
+	revision, err := k.Publish(ctx, &storedv1.Key{Public: public, Expires: int64(now.Add(keyLifetime + MaxTokenLifetime))})
 	if err != nil {
 		return jose.JSONWebKey{}, err
 	}
-	k.private, k.revision, k.until = jose.JSONWebKey{Key: private, KeyID: idOf(public)}, revision, now.Add(signsFor)
+	k.private, k.privateRevision, k.privateExpires = jose.JSONWebKey{Key: private, KeyID: keyID(public)}, revision, now.Add(keyLifetime)
 	return k.private, nil
 }
 
 // Verify reads the claims of a JWT of a type, and reports whether one of the keys signed it. It does not look at times.
 func (k *Keys) Verify(token, typ string, now value.Instant, claims any) bool {
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.EdDSA})
-	return err == nil && parsed.Headers[0].ExtraHeaders[jose.HeaderType] == typ && parsed.Claims(k.Set(now), claims) == nil
+	return err == nil && parsed.Headers[0].ExtraHeaders[jose.HeaderType] == typ && parsed.Claims(k.PublicKeys(now), claims) == nil
 }

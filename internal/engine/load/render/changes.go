@@ -7,15 +7,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// An outline is a mapping's values by key, with the keys in order.
-type outline struct {
+// An orderedMap is a mapping's values by key, with the keys in order.
+type orderedMap struct {
 	keys   []string
 	values map[string]*yaml.Node
 }
 
-// outlineOf takes a mapping, a list of rules, whose ids are its keys, or nil.
-func outlineOf(n *yaml.Node) outline {
-	o := outline{values: map[string]*yaml.Node{}}
+// orderedMapOf takes a mapping, a list of rules, whose ids are its keys, or nil.
+func orderedMapOf(n *yaml.Node) orderedMap {
+	o := orderedMap{values: map[string]*yaml.Node{}}
 	add := func(key string, v *yaml.Node) { o.keys, o.values[key] = append(o.keys, key), v }
 	for i := 0; n != nil && i < len(n.Content); i++ {
 		if n.Kind == yaml.SequenceNode {
@@ -34,23 +34,25 @@ func itemNames() map[string]string {
 	}
 }
 
-// changes puts into words how two files differ, down to the keys of each item of a section.
-func changes(old, next Mapping, ignored ...string) (words []string) {
+// describeChanges puts into words how two files differ, down to the keys of each item of a section.
+func describeChanges(old, next Mapping, ignored ...string) (words []string) {
 	eachChange(old.Node, next.Node, func(section string, was, is *yaml.Node) {
 		item, isSection := itemNames()[section]
 		if !isSection {
 			if !slices.Contains(ignored, section) {
-				words = append(words, changed(section, was, is))
+				words = append(words, describeChange(section, was, is))
 			}
 			return
 		}
 		before := len(words)
 		eachChange(was, is, func(name string, was, is *yaml.Node) {
 			if was == nil || is == nil || is.Kind != yaml.MappingNode {
-				words = append(words, changed(item+" "+name, was, is))
+				words = append(words, describeChange(item+" "+name, was, is))
 				return
 			}
-			eachChange(was, is, func(key string, was, is *yaml.Node) { words = append(words, item+" "+name+": "+changed(key, was, is)) })
+			eachChange(was, is, func(key string, was, is *yaml.Node) {
+				words = append(words, item+" "+name+": "+describeChange(key, was, is))
+			})
 		})
 		if len(words) == before {
 			words = append(words, section+" reordered")
@@ -60,9 +62,9 @@ func changes(old, next Mapping, ignored ...string) (words []string) {
 }
 
 func eachChange(old, next *yaml.Node, tell func(key string, was, is *yaml.Node)) {
-	a, b := outlineOf(old), outlineOf(next)
+	a, b := orderedMapOf(old), orderedMapOf(next)
 	for _, key := range b.keys {
-		if !same(a.values[key], b.values[key]) {
+		if !sameYAML(a.values[key], b.values[key]) {
 			tell(key, a.values[key], b.values[key])
 		}
 	}
@@ -73,12 +75,12 @@ func eachChange(old, next *yaml.Node, tell func(key string, was, is *yaml.Node))
 	}
 }
 
-func same(a, b *yaml.Node) bool {
-	return a != nil && b != nil && a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, same)
+func sameYAML(a, b *yaml.Node) bool {
+	return a != nil && b != nil && a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameYAML)
 }
 
-// changed gives the values too, where both are single words.
-func changed(what string, was, is *yaml.Node) string {
+// describeChange gives the values too, where both are single words.
+func describeChange(what string, was, is *yaml.Node) string {
 	short := func(n *yaml.Node) bool {
 		return n.Value != "" && len(n.Value) <= 40 && !strings.ContainsAny(n.Value, " \n")
 	}

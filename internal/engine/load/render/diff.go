@@ -41,8 +41,8 @@ func Find(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy
 	return nil, fmt.Errorf("policy %s: %w%s", input.Quote(name), ErrNoVersion, input.Hint(name, names))
 }
 
-// below returns the next lower version of p's policy, or nil. One that is enforced takes the place of none in shadow.
-func below(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.Policy) {
+// versionBelow returns the next lower version of p's policy, or nil. One that is enforced takes the place of none in shadow.
+func versionBelow(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.Policy) {
 	if !p.GetShadow() {
 		all = rules.Enforced(all)
 	}
@@ -60,7 +60,7 @@ func Versions(all []*storedv1.Policy, req *preceptv1.DiffPolicyRequest) (*precep
 	if err != nil {
 		return nil, err
 	}
-	from := below(all, to)
+	from := versionBelow(all, to)
 	if req.GetFrom() > 0 {
 		if from, err = Find(all, req.GetPolicy(), req.GetFrom()); err != nil {
 			return nil, err
@@ -74,7 +74,7 @@ func compare(from, to *storedv1.Policy) *preceptv1.DiffPolicyResponse {
 	res := &preceptv1.DiffPolicyResponse{From: from.GetVersion(), To: to.GetVersion(), Changes: []string{"the first version"}}
 	label := "nothing"
 	if from != nil {
-		label, res.Changes = rules.Title(from), changes(policy(from), policy(to), "version")
+		label, res.Changes = rules.Title(from), describeChanges(policy(from), policy(to), "version")
 	}
 	res.Diff = udiff.Unified(label, rules.Title(to), Policy(from), Policy(to))
 	return res
@@ -91,16 +91,16 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 		res.Diff += diff
 	}
 	if next.GetSchema() != nil {
-		add("schema", udiff.Unified("schema", "schema", Schema(old.GetSchema()), Schema(next.GetSchema())), changes(schema(old.GetSchema()), schema(next.GetSchema()))...)
+		add("schema", udiff.Unified("schema", "schema", Schema(old.GetSchema()), Schema(next.GetSchema())), describeChanges(schema(old.GetSchema()), schema(next.GetSchema()))...)
 	}
 	both := slices.Concat(old.GetPolicies(), next.GetPolicies())
 	for _, p := range next.GetPolicies() {
 		if had, _ := Find(old.GetPolicies(), p.GetName().GetText(), p.GetVersion()); had == nil {
-			d := compare(below(both, p), p)
-			if below(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
+			d := compare(versionBelow(both, p), p)
+			if versionBelow(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
 				d.Changes = []string{"lower than every version that is loaded"}
 			}
-			add(rules.Title(p), d.GetDiff(), append(ifNone(d.GetChanges(), "new, and the same as the one below"), outranked(both, p)...)...)
+			add(rules.Title(p), d.GetDiff(), append(ifNone(d.GetChanges(), "new, and the same as the one below"), describeHigherVersions(both, p)...)...)
 		} else if d := compare(had, p); d.GetDiff() != "" {
 			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
 		}
@@ -124,8 +124,8 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 	return res
 }
 
-// outranked says where higher versions govern in a version's place.
-func outranked(all []*storedv1.Policy, p *storedv1.Policy) []string {
+// describeHigherVersions says where higher versions govern in a version's place.
+func describeHigherVersions(all []*storedv1.Policy, p *storedv1.Policy) []string {
 	above := rules.Above(all, p)
 	if len(above) == 0 {
 		return nil
