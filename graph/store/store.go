@@ -73,12 +73,19 @@ type Scrubber interface {
 // ErrUnavailable is wrapped by every error that comes from the store itself.
 var ErrUnavailable = errors.New("the store is unavailable")
 
-// Format is the version of the stored format that this release writes. Each earlier format
-// is a part of it, and is only marked anew, so that no earlier release serves data whose kill switches, erasures, proposals or links it would not see.
+// Format is the version of the stored format that this release writes. Data from [oldestFormat] on is valid in it, and is
+// only marked anew, so that no earlier release serves data whose kill switches, erasures, proposals or links it would not see.
 const Format = 6
 
-// CheckFormat refuses data that a later release wrote.
+// oldestFormat is the format of the first release.
+const oldestFormat = 5
+
+// CheckFormat refuses data that a later release wrote, or a build from before the first release. A new store has format zero.
 func CheckFormat(where string, found uint64) error {
+	if found > 0 && found < oldestFormat {
+		return fmt.Errorf("%s holds data in format version %d, which was never released, and this release reads from version %d on; "+
+			"load its packs and facts into a new store", where, found, oldestFormat)
+	}
 	if found > Format {
 		return fmt.Errorf("%s holds data in format version %d, and this release reads up to version %d; upgrade Precept",
 			where, found, Format)

@@ -14,7 +14,7 @@ import (
 )
 
 // openOld serves a data folder in testdata, and a restore of its backup. Each must verify, and replay all
-// its decisions. Those folders are never written again: every release must open them.
+// its decisions. The first release wrote those folders, in format 5, and every later one must open them.
 func openOld(t *testing.T, folder, head string, decisions int) []*server {
 	data := t.TempDir()
 	if err := os.CopyFS(data, os.DirFS(filepath.Join("testdata", folder))); err != nil {
@@ -41,8 +41,8 @@ func openOld(t *testing.T, folder, head string, decisions int) []*server {
 	return servers
 }
 
-// heardFrom has each source say a word of no consequence, so that it is not stale however old its folder is.
-func heardFrom(t *testing.T, servers []*server) []*server {
+// refreshSources loads a harmless line from each source, so that it is not stale however old its folder is.
+func refreshSources(t *testing.T, servers []*server) []*server {
 	for _, s := range servers {
 		var overview preceptv1.GetOverviewResponse
 		if _, body := s.post("/precept.v1.AnalysisService/GetOverview", token, "{}"); protojson.Unmarshal([]byte(body), &overview) != nil {
@@ -57,27 +57,11 @@ func heardFrom(t *testing.T, servers []*server) []*server {
 	return servers
 }
 
-// The first format has the example refunds pack, and decisions of each kind.
-func TestTheFirstFormatOpensVerifiesAndReplays(t *testing.T) {
+// This folder has a map, grants, idempotency keys, permits that were spent, refused and lapsed, outcomes, an approval and a stop.
+func TestTheFifthFormatsControlsStayInForce(t *testing.T) {
 	t.Parallel()
-	for i, s := range heardFrom(t, openOld(t, "format1", "16:381ac7d0d4a9f232a9f740be425f36fefb7a76a5835d1f5643036a97025dc72c", 11)) {
-		// Two refunds of 40.00 EUR still count, and the first is still bound to its key. After a restore, it may have run.
-		req := refund(1501, "40.00 EUR")
-		req.Principal = "Customer/15"
-		for key, want := range map[string]preceptv1.Verdict{"first": []preceptv1.Verdict{allow, deny}[i], "new": deny} {
-			req.IdempotencyKey = key
-			if res, err := s.ValidateAction(t.Context(), req); err != nil || res.GetVerdict() != want {
-				t.Errorf("the key %q gave %v, %v", key, res.GetVerdict(), err)
-			}
-		}
-	}
-}
-
-// The second has a map, grants, permits that were spent, refused and lapsed, outcomes, an approval and a stop.
-func TestTheSecondFormatOpensVerifiesAndReplays(t *testing.T) {
-	t.Parallel()
-	const agent, revoked = "precept_WIT4J5QVJYX5RBROIIB73Q7KN6", "precept_B4BT4RTECD2RSMZXUFHYGM5VUR"
-	for _, s := range heardFrom(t, openOld(t, "format2", "28:9e01922df0d251119dd33bd4f3c7529f671b7040119f62d63cec70ab10e2c219", 10)) {
+	const agent, revoked = "precept_GID42K4NPVCOJDKENG7KXKJ2EZ", "precept_5MBUYXJ52CBNI43KJPB5Q7JKNB"
+	for i, s := range refreshSources(t, openOld(t, "format5-controls", "25:45bf2aebacd0c6600eb0d15490e0033f9c49e5585f46c2d2ce6241227d86fec1", 11)) {
 		s.expect(1, "40.00 EUR", allow) // 60.00 succeeded, and 40.00 failed
 		s.expect(1, "40.01 EUR", deny)
 		s.expect(2, "20.01 EUR", deny)
@@ -88,21 +72,29 @@ func TestTheSecondFormatOpensVerifiesAndReplays(t *testing.T) {
 		if _, err := s.ListDecisions(as(t.Context(), revoked), &preceptv1.ListDecisionsRequest{}); status.Code(err) != codes.Unauthenticated {
 			t.Errorf("the revoked token gave %v", err)
 		}
-		if o := s.try("review", "wait", "18-bc2628bb"); o.status != 2 {
+		if o := s.try("review", "wait", "14-1d7a498b"); o.status != 2 {
 			t.Errorf("the used approval gave %+v", o)
+		}
+		// Two refunds of 40.00 EUR still count, and the first is still bound to its key. After a restore, it may have run.
+		req := refund(3, "40.00 EUR")
+		for key, want := range map[string]preceptv1.Verdict{"first": []preceptv1.Verdict{allow, deny}[i], "new": deny} {
+			req.IdempotencyKey = key
+			if res, err := s.ValidateAction(t.Context(), req); err != nil || res.GetVerdict() != want {
+				t.Errorf("the key %q gave %v, %v", key, res.GetVerdict(), err)
+			}
 		}
 	}
 }
 
-// The third has a proposal that was approved, one that is open, and an erasure. Its checkpoint and bundle are as old.
-func TestTheThirdFormatOpensVerifiesAndReplays(t *testing.T) {
+// This folder has a proposal that was approved, one that is open, and an erasure. Its checkpoint and bundle are as old.
+func TestTheFifthFormatsProposalsErasuresAndProofsHold(t *testing.T) {
 	t.Parallel()
-	kept := filepath.Join("testdata", "proofs3")
+	kept := filepath.Join("testdata", "proofs5")
 	signer := filepath.Join(kept, "signer")
 	if o := run(t, "", "verify", filepath.Join(kept, "bundle.json"), "--signer", signer); o.status != 0 {
 		t.Errorf("the bundle gave %+v", o)
 	}
-	for _, s := range heardFrom(t, openOld(t, "format3", filepath.Join(kept, "checkpoint"), 3)) {
+	for _, s := range refreshSources(t, openOld(t, "format5-proposals", filepath.Join(kept, "checkpoint"), 3)) {
 		if list := s.must("policy", "proposals"); !strings.Contains(list, "refunds v3") {
 			t.Errorf("the open proposals are\n%s", list)
 		}
@@ -117,10 +109,10 @@ func TestTheThirdFormatOpensVerifiesAndReplays(t *testing.T) {
 	}
 }
 
-// The fourth has an action that is observed, and a version in shadow.
-func TestTheFourthFormatOpensVerifiesAndReplays(t *testing.T) {
+// This folder has an action that is observed, and a version in shadow.
+func TestTheFifthFormatsRolloutGoesOn(t *testing.T) {
 	t.Parallel()
-	for _, s := range heardFrom(t, openOld(t, "format4", "8:d2bb99a48fdd908e9a02d40eded73a3f921639568de308fb0ac44a910cbaf0a9", 4)) {
+	for _, s := range refreshSources(t, openOld(t, "format5-rollout", "8:b76a5719cd9cd998598e14dd73bff263a765af3bbe7604a0905adec1de76311c", 4)) {
 		s.expect(1, "0.01 EUR", allow)
 		s.expect(1, "500.01 EUR", deny)
 		for flag, want := range map[string]string{"--observed": "ALLOW (observed DENY", "--shadow": "shadow REVIEW)"} {
@@ -131,10 +123,10 @@ func TestTheFourthFormatOpensVerifiesAndReplays(t *testing.T) {
 	}
 }
 
-// The fifth has decisions that were made in batches, and a provider with a principal claim.
+// This folder has decisions that were made in batches, and a provider with a principal claim.
 func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
-	for _, s := range heardFrom(t, openOld(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8)) {
+	for _, s := range refreshSources(t, openOld(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8)) {
 		for want, filter := range map[int]*preceptv1.ListDecisionsRequest{3: {Verdict: deny}, 6: {Node: "Order/1"}, 8: {Action: "refund.issue"}} {
 			if list, err := s.ListDecisions(t.Context(), filter); err != nil || len(list.GetDecisions()) != want {
 				t.Errorf("%v lists %d decisions, %v; want %d", filter, len(list.GetDecisions()), err, want)

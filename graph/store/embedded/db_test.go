@@ -29,20 +29,24 @@ func TestSuite(t *testing.T) {
 	})
 }
 
-func TestANewerFormatIsRefusedByName(t *testing.T) {
+func TestANewerFormatIsRefusedByName(t *testing.T) { expectFormatRefused(t, "99") }
+
+func TestAnUnreleasedFormatIsRefusedByName(t *testing.T) { expectFormatRefused(t, "4") }
+
+func expectFormatRefused(t *testing.T, version string) {
 	dir := t.TempDir()
 	db, err := Open(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := db.pebble.Set([]byte(formatKey), []byte("99"), pebble.Sync); err != nil {
+	if err := db.pebble.Set([]byte(formatKey), []byte(version), pebble.Sync); err != nil {
 		t.Fatal(err)
 	}
 	if err := db.Close(); err != nil {
 		t.Fatal(err)
 	}
 	for range 2 { // the refusal leaves the folder unlocked, and as it was
-		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "format version 99") || !strings.Contains(err.Error(), dir) {
+		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "format version "+version) || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v", err)
 		}
 	}

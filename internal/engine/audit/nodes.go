@@ -1,74 +1,87 @@
 package audit
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode/utf8"
+	"strconv"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-const maxFound = 20
+// History returns a page of the facts about a node, and its fields at one valid time.
+func (a *Auditor) History(ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at value.Instant) (*preceptv1.GetNodeHistoryResponse, error) {
+	view := a.Graph.Head()
+	if req.GetRevision() > view.Revision() {
+		return nil, input.Errorf("revision: the log ends at %d", view.Revision())
+	}
+	view = view.At(cmp.Or(req.GetRevision(), view.Revision()))
+	if known := req.GetKnownAt(); known != nil {
+		if !known.IsValid() {
+			return nil, input.Errorf("known_at: it is not a time in the years 1 to 9999")
+		}
+		next, err := a.firstRevisionAt(ctx, value.InstantOf(known.AsTime())+1, view.Revision())
+		if err != nil {
+			return nil, err
+		}
+		view = view.At(next - 1)
+	}
+	reader := view.Reader(ctx, at)
+	ref, err := reader.Schema().ParseRef(req.GetNode(), nil)
+	if err != nil {
+		return nil, input.Errorf("node: %v", err)
+	}
+	start, err := parsePageToken(req.GetPageToken())
+	if err != nil {
+		return nil, err
+	}
+	node := reader.Node(ref)
+	facts := node.History()
+	if reader.Err() != nil {
+		return nil, reader.Err()
+	} else if len(facts) == 0 {
+		return nil, fmt.Errorf("%s: %w; no fact is about it at revision %d", ref, ErrNotFound, view.Revision())
+	}
 
-// FindNodes finds the nodes, of any type or of the one named, whose id is a text or starts with it.
-func (a *Auditor) FindNodes(ctx context.Context, query string) (*preceptv1.FindNodesResponse, error) {
-	reader := a.Graph.Head().Reader(ctx, value.Always)
-	defer reader.Release()
-	types := slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(reader.Schema().Nodes)), "Agent", "Task"))))
-	id := strings.TrimSpace(query)
-	named, rest, typed := strings.Cut(id, "/")
-	if i := slices.IndexFunc(types, func(typ string) bool { return strings.EqualFold(typ, named) }); typed && i >= 0 {
-		types, id = types[i:i+1], rest
-	} else if id == "" {
-		types = nil
+	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision()}
+	facts = facts[min(start, uint64(len(facts))):]
+	if size := min(cmp.Or(int(req.GetPageSize()), MaxPage), MaxPage); len(facts) > size {
+		facts, res.NextPageToken = facts[:size], strconv.FormatUint(start+uint64(size), 10)
 	}
-	res := &preceptv1.FindNodesResponse{}
-	if id != "" && schema.CheckID(id) != nil {
-		return res, nil
+	var loads []uint64
+	for _, f := range facts {
+		loads = append(loads, f.Revision)
+		res.Facts = append(res.Facts, factOf(&f, func(*storedv1.Fact, *storedv1.Prop) bool { return true }))
 	}
-	for _, typ := range types {
-		ref := typ + "/" + id
-		found, err := a.startingWith(ctx, reader, ref)
-		if err != nil {
-			return nil, err
-		}
-		decided, err := collect(record.LinkedEntries(ctx, a.Store, record.LinkAbout, record.NodeTarget(ref), store.Range{Limit: 1}))
-		if err != nil {
-			return nil, err
-		} else if len(decided) > 0 || slices.Contains(found, ref) {
-			res.Exact = append(res.Exact, ref)
-		}
-		res.Similar = append(res.Similar, slices.DeleteFunc(found, func(node string) bool { return node == ref })...)
+	if res.LoadedAt, err = a.timesOf(ctx, slices.Compact(loads)...); err == nil && start == 0 {
+		res.Fields, err = fieldsOf(reader, node)
 	}
-	res.Similar = res.GetSimilar()[:min(len(res.GetSimilar()), max(0, maxFound-len(res.GetExact())))]
-	return res, nil
+	return res, err
 }
 
-// startingWith returns the first nodes whose ref starts so, and that a committed load speaks of.
-func (a *Auditor) startingWith(ctx context.Context, reader *graph.Reader, start string) (refs []string, _ error) {
-	const factsEach = 10
-	var nodes []*graph.Node
-	for rec, err := range a.Store.Scan(ctx, store.Range{From: record.FactPrefix + start, To: record.FactPrefix + start + string(utf8.MaxRune), Limit: factsEach * maxFound}) {
-		if err != nil {
-			return nil, err
-		}
-		ref, _ := record.FactOf(rec.Key)
-		if n := reader.Node(value.Ref(ref)); len(nodes) < maxFound && !slices.Contains(nodes, n) {
-			nodes = append(nodes, n)
-		}
+func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, error) {
+	wanted := []uint32{node.Existence().Index}
+	for _, name := range slices.Sorted(maps.Keys(node.Type.Fields)) {
+		wanted = append(wanted, node.Read(node.Type.Fields[name]).Index)
 	}
-	reader.Prefetch(nodes)
-	for _, n := range nodes {
-		if len(n.History()) > 0 {
-			refs = append(refs, string(n.Ref))
-		}
+	var reads storedv1.Decision
+	if err := reader.RecordReads(&reads, &record.Arena{}); err != nil {
+		return nil, err
 	}
-	return refs, reader.Err()
+	all, err := Readings(reader, &reads)
+	if err != nil {
+		return nil, err
+	}
+	fields := make([]*preceptv1.Reading, len(wanted))
+	for i, index := range wanted {
+		fields[i] = all[index]
+	}
+	return fields, nil
 }
