@@ -4,13 +4,14 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -28,33 +29,33 @@ func TestWhichOIDCTokensAreTaken(t *testing.T) {
 	p.change(func() { p.keys["rsa"] = key })
 	for name, token := range map[string]string{
 		"ES256":                  p.token(nil),
-		"RS256":                  p.sign(jwt.SigningMethodRS256, "rsa", key, nil),
-		"no key id":              p.sign(jwt.SigningMethodRS256, "", key, nil),
-		"several audiences":      p.token(jwt.MapClaims{"aud": []string{"mail", "shop"}}),
-		"a clock slightly ahead": p.token(jwt.MapClaims{"nbf": p.now().Unix() + 30, "iat": p.now().Unix() + 30}),
+		"RS256":                  p.sign(jose.RS256, "rsa", key, nil),
+		"no key id":              p.sign(jose.RS256, "", key, nil),
+		"several audiences":      p.token(jwtClaims{"aud": []string{"mail", "shop"}}),
+		"a clock slightly ahead": p.token(jwtClaims{"nbf": p.now().Unix() + 30, "iat": p.now().Unix() + 30}),
 	} {
 		p.byGRPC(token, tenanttest.Refund("ours", 1)).is(t, name, codes.OK, "VERDICT_ALLOW")
 		p.byHTTP(token, &v1.WhoAmIRequest{}).is(t, name, codes.OK, `"name":"bot"`)
 		p.byHTTP(token, &v1.GetAccessRequest{}).is(t, name, codes.PermissionDenied)
 	}
-	good, other := strings.Split(p.token(nil), "."), strings.Split(p.token(jwt.MapClaims{"sub": "s2"}), ".")
+	good, other := strings.Split(p.token(nil), "."), strings.Split(p.token(jwtClaims{"sub": "s2"}), ".")
 	for name, token := range map[string]string{
-		"another audience":          p.token(jwt.MapClaims{"aud": "mail"}),
-		"no audience":               p.token(jwt.MapClaims{"aud": nil}),
-		"another issuer":            p.token(jwt.MapClaims{"iss": issuer + "/"}),
-		"no issuer":                 p.token(jwt.MapClaims{"iss": nil}),
-		"another subject":           p.token(jwt.MapClaims{"sub": "s2"}),
-		"no subject":                p.token(jwt.MapClaims{"sub": nil}),
-		"a list of subjects":        p.token(jwt.MapClaims{"sub": []string{"s1"}}),
-		"expired":                   p.token(jwt.MapClaims{"exp": p.now().Unix()}),
-		"no end":                    p.token(jwt.MapClaims{"exp": nil}),
-		"not yet valid":             p.token(jwt.MapClaims{"nbf": p.now().Unix() + 120}),
-		"another key under its id":  p.sign(jwt.SigningMethodES256, "ec", newEC(t), nil),
-		"another key with no id":    p.sign(jwt.SigningMethodES256, "", newEC(t), nil),
-		"an unknown key":            p.sign(jwt.SigningMethodES256, "new", newEC(t), nil),
-		"not its key's algorithm":   p.sign(jwt.SigningMethodPS256, "rsa", key, nil),
-		"none":                      p.sign(jwt.SigningMethodNone, "ec", jwt.UnsafeAllowNoneSignatureType, nil),
-		"HS256 with the public key": p.sign(jwt.SigningMethodHS256, "rsa", x509.MarshalPKCS1PublicKey(&key.PublicKey), nil),
+		"another audience":          p.token(jwtClaims{"aud": "mail"}),
+		"no audience":               p.token(jwtClaims{"aud": nil}),
+		"another issuer":            p.token(jwtClaims{"iss": issuer + "/"}),
+		"no issuer":                 p.token(jwtClaims{"iss": nil}),
+		"another subject":           p.token(jwtClaims{"sub": "s2"}),
+		"no subject":                p.token(jwtClaims{"sub": nil}),
+		"a list of subjects":        p.token(jwtClaims{"sub": []string{"s1"}}),
+		"expired":                   p.token(jwtClaims{"exp": p.now().Unix()}),
+		"no end":                    p.token(jwtClaims{"exp": nil}),
+		"not yet valid":             p.token(jwtClaims{"nbf": p.now().Unix() + 120}),
+		"another key under its id":  p.sign(jose.ES256, "ec", newEC(t), nil),
+		"another key with no id":    p.sign(jose.ES256, "", newEC(t), nil),
+		"an unknown key":            p.sign(jose.ES256, "new", newEC(t), nil),
+		"not its key's algorithm":   p.sign(jose.PS256, "rsa", key, nil),
+		"none":                      base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none","kid":"ec","typ":"JWT"}`)) + "." + good[1] + ".",
+		"HS256 with the public key": p.sign(jose.HS256, "rsa", x509.MarshalPKCS1PublicKey(&key.PublicKey), nil),
 		"another token's signature": good[0] + "." + good[1] + "." + other[2],
 		"a permit":                  p.allowed().GetPermit(),
 	} {
@@ -70,7 +71,7 @@ func TestWhichOIDCTokensAreTaken(t *testing.T) {
 
 func TestAProviderRotatesItsKeys(t *testing.T) {
 	p, next := newProvider(t), newEC(t)
-	old, renewed := p.token(nil), p.sign(jwt.SigningMethodES256, "next", next, nil)
+	old, renewed := p.token(nil), p.sign(jose.ES256, "next", next, nil)
 	p.who(old).is(t, "the first key", codes.OK)
 	p.change(func() { p.keys["next"] = next })
 	p.pass(10 * time.Second)
@@ -93,7 +94,7 @@ func TestAProviderIsAway(t *testing.T) {
 		p.who(token).is(t, name+", before", codes.OK)
 		p.change(func() { p.instead = instead })
 		p.pass(4 * time.Minute)
-		p.who(p.sign(jwt.SigningMethodES256, "next", newEC(t), nil)).is(t, name+", a key that may be new", codes.Unavailable)
+		p.who(p.sign(jose.ES256, "next", newEC(t), nil)).is(t, name+", a key that may be new", codes.Unavailable)
 		p.who(token).is(t, name+", with the keys in hand", codes.OK)
 		p.pass(time.Minute)
 		got := p.who(token)
@@ -110,7 +111,7 @@ func TestAProviderIsAway(t *testing.T) {
 
 func TestAKnownKeyDoesNotWaitForAFetch(t *testing.T) {
 	p := newProvider(t)
-	token, unknown := p.token(nil), p.sign(jwt.SigningMethodES256, "next", newEC(t), nil)
+	token, unknown := p.token(nil), p.sign(jose.ES256, "next", newEC(t), nil)
 	p.who(token).is(t, "before", codes.OK)
 	asked, release, answered := make(chan struct{}), make(chan struct{}), make(chan answer)
 	p.change(func() {
@@ -139,7 +140,7 @@ func TestOIDCGroups(t *testing.T) {
 	p.group("admins", "groups", "root", "admin")
 	p.group("ann", "email", "ann@example.com", "analyst")
 	in := func(subject string, groups ...string) string {
-		return p.token(jwt.MapClaims{"sub": subject, "groups": groups})
+		return p.token(jwtClaims{"sub": subject, "groups": groups})
 	}
 	p.who(in("s2", "refunds", "notes")).is(t, "two groups", codes.OK, `"name":"`+issuer+`|s2"`, `"actions":["note","refund"]`)
 	p.who(in("s2", "root")).is(t, "an admin", codes.OK, `"roles":["admin"]`)
@@ -148,7 +149,7 @@ func TestOIDCGroups(t *testing.T) {
 	p.who(in("s2", "refund", "Refunds")).is(t, "other groups", codes.Unauthenticated)
 	p.who(in("", "refunds")).is(t, "no subject", codes.Unauthenticated)
 	for verified, want := range map[any]codes.Code{true: codes.OK, nil: codes.OK, false: codes.Unauthenticated, "false": codes.Unauthenticated} {
-		p.who(p.token(jwt.MapClaims{"sub": "s3", "email": "ann@example.com", "email_verified": verified})).is(t, "an email", want)
+		p.who(p.token(jwtClaims{"sub": "s3", "email": "ann@example.com", "email_verified": verified})).is(t, "an email", want)
 	}
 
 	refund := tenanttest.Refund("ours", 1)
@@ -191,7 +192,7 @@ func TestAGroupsReviewerDoesNotApproveWhatWasAskedForThem(t *testing.T) {
 	refund.Principal = "ann@example.com"
 	forAnn := must(t, p.shop.ValidateAction, tenant.Admin(), refund).GetReviewId()
 	as := func(group string, email, verified any) string {
-		return p.token(jwt.MapClaims{"sub": "s2", "groups": group, "email": email, "email_verified": verified})
+		return p.token(jwtClaims{"sub": "s2", "groups": group, "email": email, "email_verified": verified})
 	}
 	for what, c := range map[string]struct{ token, want string }{
 		"her own":                           {as("desk", "ann@example.com", true), "their own"},
@@ -237,11 +238,11 @@ func TestATaskCredentialEndsWithItsOIDCToken(t *testing.T) {
 func TestTheAudiencePicksTheTenant(t *testing.T) {
 	p := newProvider(t)
 	p.trust(p.theirs, "shop2")
-	p.who(p.token(jwt.MapClaims{"aud": "shop2"})).is(t, "a tenant that has not granted it", codes.Unauthenticated)
+	p.who(p.token(jwtClaims{"aud": "shop2"})).is(t, "a tenant that has not granted it", codes.Unauthenticated)
 	p.theirs.grant(&v1.Grant{Name: "boss", Roles: []string{"admin"}, Oidc: &v1.OidcMatch{Issuer: issuer, Value: "s1"}})
 	p.who(p.token(nil)).is(t, "the first", codes.OK, `"tenant":"shop"`, `"name":"bot"`)
-	p.who(p.token(jwt.MapClaims{"aud": "shop2"})).is(t, "the second", codes.OK, `"tenant":"shop2"`, `"name":"boss"`)
-	p.who(p.token(jwt.MapClaims{"aud": []string{"shop", "shop2"}})).is(t, "both", codes.Unauthenticated, "two tenants")
+	p.who(p.token(jwtClaims{"aud": "shop2"})).is(t, "the second", codes.OK, `"tenant":"shop2"`, `"name":"boss"`)
+	p.who(p.token(jwtClaims{"aud": []string{"shop", "shop2"}})).is(t, "both", codes.Unauthenticated, "two tenants")
 }
 
 func TestAGrantMatchesNestedClaimsAndOneOfSeveralScopes(t *testing.T) {
@@ -249,7 +250,7 @@ func TestAGrantMatchesNestedClaimsAndOneOfSeveralScopes(t *testing.T) {
 	p := newProvider(t)
 	for i, c := range []struct {
 		claim, value string
-		has, lacks   jwt.MapClaims
+		has, lacks   jwtClaims
 	}{
 		{"realm_access.roles", "desk", object{"realm_access": object{"roles": []string{"a", "desk"}}}, object{"realm_access": object{"other": "desk"}, "roles": "desk"}},
 		{"resource_access.my.app.roles", "desk", object{"resource_access": object{"my.app": object{"roles": "desk"}}}, object{"resource_access": object{"app": object{"roles": "desk"}}}},
@@ -274,10 +275,10 @@ func TestAnAddressThatEntraDoesNotVouchForMatchesNothing(t *testing.T) {
 	p.grant(&v1.Grant{Name: "ann", Roles: []string{"admin"}, Oidc: &v1.OidcMatch{Issuer: entra, Claim: "email", Value: ann}})
 	p.group("ann-by-name", "preferred_username", ann, "admin")
 	for verified, want := range map[any]codes.Code{true: codes.OK, "1": codes.OK, nil: codes.Unauthenticated, false: codes.Unauthenticated, "0": codes.Unauthenticated} {
-		p.who(p.token(jwt.MapClaims{"iss": entra, "email": ann, "xms_edov": verified})).is(t, fmt.Sprint("xms_edov ", verified), want)
+		p.who(p.token(jwtClaims{"iss": entra, "email": ann, "xms_edov": verified})).is(t, fmt.Sprint("xms_edov ", verified), want)
 	}
-	p.who(p.token(jwt.MapClaims{"iss": entra, "email": ann, "xms_edov": false, "email_verified": true})).is(t, "flags that disagree", codes.Unauthenticated)
-	p.who(p.token(jwt.MapClaims{"sub": "s2", "email": ann, "preferred_username": ann, "xms_edov": false})).is(t, "the address as a name", codes.Unauthenticated)
+	p.who(p.token(jwtClaims{"iss": entra, "email": ann, "xms_edov": false, "email_verified": true})).is(t, "flags that disagree", codes.Unauthenticated)
+	p.who(p.token(jwtClaims{"sub": "s2", "email": ann, "preferred_username": ann, "xms_edov": false})).is(t, "the address as a name", codes.Unauthenticated)
 }
 
 func TestAnAgentNeverFallsBackToAPersonsRole(t *testing.T) {
@@ -285,14 +286,14 @@ func TestAnAgentNeverFallsBackToAPersonsRole(t *testing.T) {
 	p.group("bots", "groups", "bots", "agent", "refund")
 	p.group("everyone", "tid", "t1", "reviewer")
 	with := func(claim string, value any) string {
-		return p.token(jwt.MapClaims{"sub": "s2", "tid": "t1", claim: value})
+		return p.token(jwtClaims{"sub": "s2", "tid": "t1", claim: value})
 	}
 	p.who(with("groups", []string{"sales"})).is(t, "a person", codes.OK, `"roles":["reviewer"]`)
 	p.who(with("groups", []string{"bots"})).is(t, "an agent", codes.OK, `"roles":["agent"]`)
 	p.who(with("_claim_names", map[string]string{"groups": "src1"})).is(t, "too many groups", codes.Unauthenticated, "leaves out its claim")
 	p.who(with("hasgroups", true)).is(t, "groups that are left out", codes.Unauthenticated, "leaves out its claim")
 	p.who(with("_claim_names", map[string]string{"address": "src1"})).is(t, "another claim that is left out", codes.OK)
-	p.who(p.token(jwt.MapClaims{"hasgroups": true})).is(t, "a subject with a grant of its own", codes.OK, `"name":"bot"`)
+	p.who(p.token(jwtClaims{"hasgroups": true})).is(t, "a subject with a grant of its own", codes.OK, `"name":"bot"`)
 
 	must(t, p.replica.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "bots"})
 	p.who(with("groups", []string{"bots"})).is(t, "a revoked agent", codes.Unauthenticated)
@@ -310,13 +311,13 @@ func TestAProvidersPeopleAreKnownWithoutAPrincipalClaim(t *testing.T) {
 	refund.Principal = "ann@example.com"
 	approve := &v1.AnswerReviewRequest{ReviewId: must(t, p.shop.ValidateAction, tenant.Admin(), refund).GetReviewId(), Approve: true}
 	for _, claim := range []string{"sub", "email", "upn"} {
-		p.byGRPC(p.token(jwt.MapClaims{"groups": "desk", "sub": "s2", claim: "Ann@example.com"}), approve).is(t, claim, codes.PermissionDenied, "their own")
+		p.byGRPC(p.token(jwtClaims{"groups": "desk", "sub": "s2", claim: "Ann@example.com"}), approve).is(t, claim, codes.PermissionDenied, "their own")
 	}
 
 	// With the claim, an author for whom it names nobody approves no proposal.
 	must(t, p.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: issuer, JwksUrl: p.url, Audience: "shop", PrincipalClaim: "email"}})
 	p.group("authors", "groups", "authors", "author")
 	answer := &v1.AnswerProposalRequest{ProposalId: p.proposed(), Approve: true}
-	p.byGRPC(p.token(jwt.MapClaims{"groups": "authors", "sub": "s2"}), answer).is(t, "an unknown author", codes.PermissionDenied, "only a known person")
-	p.byGRPC(p.token(jwt.MapClaims{"groups": "authors", "sub": "s2", "email": "ann@example.com"}), answer).is(t, "a known one", codes.OK)
+	p.byGRPC(p.token(jwtClaims{"groups": "authors", "sub": "s2"}), answer).is(t, "an unknown author", codes.PermissionDenied, "only a known person")
+	p.byGRPC(p.token(jwtClaims{"groups": "authors", "sub": "s2", "email": "ann@example.com"}), answer).is(t, "a known one", codes.OK)
 }

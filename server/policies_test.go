@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"testing"
 
-	"github.com/golang-jwt/jwt/v5"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
@@ -44,7 +43,7 @@ func TestAProvidersSubjectIsOnePersonUnderAnyGrant(t *testing.T) {
 	p := newProvider(t)
 	p.grant(&v1.Grant{Name: "authors", Roles: []string{"author"}, Oidc: &v1.OidcMatch{Issuer: issuer, Claim: "groups", Value: "legal"}})
 	as := func(subject string) string {
-		return p.token(jwt.MapClaims{"sub": subject, "groups": []string{"legal"}})
+		return p.token(jwtClaims{"sub": subject, "groups": []string{"legal"}})
 	}
 	must(t, p.SetPolicyApproval, tenant.Admin(), &v1.SetPolicyApprovalRequest{Required: true})
 	pack, _ := packWithNewPolicy()

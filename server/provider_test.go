@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -81,24 +81,30 @@ func newEC(t *testing.T) crypto.Signer {
 	return key
 }
 
+type jwtClaims = map[string]any
+
 // sign returns a token of s1 for the next hour, with some claims changed. A nil one is left out.
-func (p *provider) sign(method jwt.SigningMethod, id string, key any, changes jwt.MapClaims) string {
-	claims := jwt.MapClaims{"iss": issuer, "aud": "shop", "sub": "s1", "exp": p.now().Add(time.Hour).Unix()}
+func (p *provider) sign(method jose.SignatureAlgorithm, id string, key any, changes jwtClaims) string {
+	claims := jwtClaims{"iss": issuer, "aud": "shop", "sub": "s1", "exp": p.now().Add(time.Hour).Unix()}
 	maps.Copy(claims, changes)
 	maps.DeleteFunc(claims, func(_ string, v any) bool { return v == nil })
-	token := jwt.NewWithClaims(method, claims)
+	options := (&jose.SignerOptions{}).WithType("JWT")
 	if id != "" {
-		token.Header["kid"] = id
+		options.WithHeader("kid", id)
 	}
-	text, err := token.SignedString(key)
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: method, Key: key}, options)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	text, err := jwt.Signed(signer).Claims(claims).Serialize()
 	if err != nil {
 		p.t.Fatal(err)
 	}
 	return text
 }
 
-func (p *provider) token(changes jwt.MapClaims) string {
-	return p.sign(jwt.SigningMethodES256, "ec", p.keys["ec"], changes)
+func (p *provider) token(changes jwtClaims) string {
+	return p.sign(jose.ES256, "ec", p.keys["ec"], changes)
 }
 
 func (p *provider) who(token string) answer { return p.byGRPC(token, &v1.WhoAmIRequest{}) }

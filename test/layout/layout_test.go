@@ -26,7 +26,7 @@ var rows = []string{
 	"rules",
 	"ingest",
 	"internal/engine/decide",
-	"internal/engine/ledger internal/engine/access",
+	"internal/engine/ledger internal/engine/access internal/engine/internal",
 	"internal/engine/commit internal/engine/load internal/engine/erasure internal/engine/webhook",
 	"internal/engine/audit internal/engine/backtest internal/engine/evidence internal/engine/backup",
 	"internal/engine/tenant",

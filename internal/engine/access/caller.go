@@ -9,7 +9,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A switchKey is what one kill switch stops.
+// A switchKey names what one kill switch stops, such as {"agent", "refund-bot"}.
 type switchKey struct{ kind, target string }
 
 // The kinds of kill switch.
@@ -20,38 +20,38 @@ const (
 	ByAction = "action"
 )
 
-// Refusal returns a reason that refuses a request before any policy is asked.
+// Refusal returns a reason that denies a request before any policy is evaluated.
 func Refusal(code storedv1.Code, format string, args ...any) *storedv1.Reason {
 	return &storedv1.Reason{Code: code, Message: &storedv1.Value{Text: fmt.Sprintf(format, args...)}}
 }
 
-// StopReason returns the reason of a kill switch that stops a caller's action, or nil. With a
-// revision above zero, one that was thrown after that counts, even if it has since been lifted.
+// StopReason returns the refusal by a kill switch that stops a caller's action, or nil. If since is above zero,
+// a stop that came after that revision counts too, even if it has been lifted.
 func (s *State) StopReason(c *storedv1.Caller, action string, since uint64) *storedv1.Reason {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if len(s.lastStops) == 0 {
 		return nil
 	}
-	levers := []switchKey{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
+	keys := []switchKey{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
 	for _, revision := range c.GetGrants() { // stopping a grant to a provider's group stops its members
 		if grant := s.inForce[revision]; grant != nil && IsShared(grant.GetToken()) {
-			levers = append(levers, switchKey{ByAgent, grant.GetToken().GetName()})
+			keys = append(keys, switchKey{ByAgent, grant.GetToken().GetName()})
 		}
 	}
-	for _, l := range levers {
-		switch e := s.lastStops[l]; {
+	for _, key := range keys {
+		switch e := s.lastStops[key]; {
 		case e == nil:
 		case e == s.restoreStop():
 			return Refusal(storedv1.Code_CODE_STOPPED, "The tenant was stopped at revision %d. %s", e.GetRevision(), e.GetSwitch().GetReason())
-		case s.stopped[l] || since > 0 && e.GetRevision() > since:
-			return Refusal(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", l.kind, e.GetRevision())
+		case s.stopped[key] || since > 0 && e.GetRevision() > since:
+			return Refusal(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", key.kind, e.GetRevision())
 		}
 	}
 	return nil
 }
 
-// ActingFor returns the principal of a request that names one, or none.
+// ActingFor returns the principal of a request: the one that it names, or else the one of the caller's grant.
 func (id *Identity) ActingFor(named string) string {
 	if named == "" && !mayActForAnyone(id.Token) {
 		return id.GetPrincipal()
@@ -59,11 +59,12 @@ func (id *Identity) ActingFor(named string) string {
 	return named
 }
 
-// Caller returns what a decision needs to know of who makes a request, so that it can be made again without the state.
+// Caller returns all that a decision needs to know about who makes a request, so that a replay needs no State.
 func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *storedv1.Caller {
 	c := &storedv1.Caller{Agent: id.GetName(), Task: id.GetTask(), Grants: id.Grants, Entities: id.GetEntities()}
 	if a := in.Actions[r.GetAction()]; a != nil && s.mayPropose(id, a) {
-		c.Actions, c.Observed = []string{a.Name}, s.Observes(a.Name)
+		c.Actions = []string{a.Name}
+		c.Observed = s.Observes(a.Name)
 	}
 	c.Refusal = s.StopReason(c, r.GetAction(), 0)
 	switch {
@@ -87,7 +88,7 @@ func (s *State) Actions(id *Identity, in *schema.Schema) (names []string) {
 	return names
 }
 
-// mayPropose asks a task credential's parents too, since an action's effect may have changed since it was made.
+// mayPropose checks a task credential's parents too, since the action's effect may have changed since it was made.
 func (s *State) mayPropose(id *Identity, a *schema.Action) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -70,10 +70,10 @@ func (c claims) verified(name string) bool {
 	return true
 }
 
-// saysFalse reports whether a flag is there, and is anything but true.
+// saysFalse reports whether a flag is present, and is anything but true.
 func (c claims) saysFalse(flag string) bool {
-	v, said := c[flag]
-	return said && !strings.EqualFold(asText(v), "true") && asText(v) != "1"
+	v, present := c[flag]
+	return present && !strings.EqualFold(asText(v), "true") && asText(v) != "1"
 }
 
 // fromEntra reports whether the issuer is Microsoft Entra, which vouches for an address only by the optional claim xms_edov.

@@ -38,17 +38,18 @@ func checkLabel(field, label string) error {
 }
 
 // checkKnown refuses a name that is not among the known ones.
-func checkKnown(field, what string, given, known []string) error {
-	for _, name := range given {
+func checkKnown(field, what string, names, known []string) error {
+	isWildcard := func(name string) bool { return name == wildcard }
+	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return input.Errorf("%s: there is no %s %s%s", field, what, input.Quote(name),
-				cmp.Or(input.Hint(name, slices.DeleteFunc(known, func(k string) bool { return k == wildcard })), "; load the pack that declares it first"))
+				cmp.Or(input.Hint(name, slices.DeleteFunc(known, isWildcard)), "; load the pack that declares it first"))
 		}
 	}
 	return nil
 }
 
-// CheckGrant checks a new grant, and writes its nodes in full.
+// CheckGrant checks a new grant, and writes out its principal in full: "7" becomes "Customer/7".
 func (s *State) CheckGrant(t *storedv1.Token, in *schema.Schema) error {
 	err := cmp.Or(CheckName(t.GetName()), checkKnown("roles", "role", t.GetRoles(), Roles()), checkRoles(t), checkScope(t, in),
 		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.checkOidc(t))
@@ -83,19 +84,23 @@ func checkRoles(t *storedv1.Token) error {
 
 // checkScope checks what a grant lets an agent propose, and for whom.
 func checkScope(t *storedv1.Token, in *schema.Schema) error {
-	if n := len(t.GetRoles()) + len(t.GetActions()) + len(t.GetEffects()) + len(t.GetEntities()) + len(t.GetSources()) + len(t.GetGroups()); n > maxListed {
-		return input.Errorf(`the grant lists %d things, and may list %d; use effects, or entities such as "Order/*"`, n, maxListed)
+	listed := len(slices.Concat(t.GetRoles(), t.GetActions(), t.GetEffects(), t.GetEntities(), t.GetSources(), t.GetGroups()))
+	if listed > maxListed {
+		return input.Errorf(`the grant lists %d things, and may list %d; use effects, or entities such as "Order/*"`, listed, maxListed)
 	}
 	err := cmp.Or(checkKnown("actions", "action", t.GetActions(), append(slices.Collect(maps.Keys(in.Actions)), wildcard)),
 		checkKnown("effects", "effect", t.GetEffects(), schema.Effects()))
-	for i := 0; err == nil && i < len(t.GetEntities()); i++ {
-		_, refErr := in.ParseRef(t.GetEntities()[i], nil)
-		if refErr = cmp.Or(refErr, schema.CheckVisible(t.GetEntities()[i])); refErr != nil {
-			err = input.Errorf("entities: %v", refErr)
+	if err != nil {
+		return err
+	}
+	for _, entity := range t.GetEntities() {
+		_, err := in.ParseRef(entity, nil)
+		if err = cmp.Or(err, schema.CheckVisible(entity)); err != nil {
+			return input.Errorf("entities: %v", err)
 		}
 	}
-	if err != nil || t.GetPrincipal() == "" || t.GetPrincipal() == wildcard {
-		return err
+	if t.GetPrincipal() == "" || t.GetPrincipal() == wildcard {
+		return nil
 	} else if in.Principal == nil {
 		return input.Errorf("principal: the schema names no principal type; leave it out")
 	}

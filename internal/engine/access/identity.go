@@ -1,6 +1,6 @@
 // Package access knows who may do what: grants, task credentials, OIDC providers
 // and kill switches. It follows the log, and checks what would be added to it.
-// Writing entries is left to package control.
+// Writing entries is left to package commit.
 package access
 
 import (
@@ -32,7 +32,7 @@ const wildcard = "*"
 var (
 	// ErrRevoked is the error of a caller whose token has ended since it was recognised.
 	ErrRevoked = errors.New("the token was revoked, or has run out")
-	// ErrAmbiguousToken is wrapped by the error of a provider's token that is sound, and does not tell whose rights it has.
+	// ErrAmbiguousToken is wrapped by the error of a provider's valid token that does not show whose rights it has.
 	ErrAmbiguousToken = errors.New("the token does not tell whether it is an agent's")
 	// ErrForbidden is wrapped by the error of a caller who may not do what it asks.
 	ErrForbidden = errors.New("not allowed")
@@ -41,7 +41,7 @@ var (
 // An Identity is who is calling, with their rights. It is never modified.
 type Identity struct {
 	*storedv1.Token
-	// Grants are the revisions of the entries that it rests on, its own first. It ends with any of them.
+	// Grants are the revisions of the entries that it depends on, its own first. It ends when any of them does.
 	Grants []uint64
 	// PrincipalErr is set for a reviewer or an author whose provider should have said which principal they are, and did not.
 	PrincipalErr error
@@ -52,10 +52,10 @@ type Identity struct {
 	logins  []string // their names at that provider, which may be personal, and so stay out of the log
 }
 
-// Root returns an admin that rests on no entry: a process calling its own tenant.
+// Root returns an admin that depends on no grant. A process calls its own tenant with it.
 func Root() *Identity { return &Identity{Token: &storedv1.Token{Name: Admin, Roles: []string{Admin}}} }
 
-// Is reports whether the identity has one of some roles. An admin has all.
+// Is reports whether the identity has any of the roles. An admin has them all.
 func (id *Identity) Is(roles ...string) bool {
 	return slices.ContainsFunc(id.GetRoles(), func(r string) bool { return r == Admin || slices.Contains(roles, r) })
 }

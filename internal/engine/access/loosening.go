@@ -11,9 +11,9 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// NeedsApproval returns what to propose in place of an entry, or nil where one admin may write it alone.
-// Where approval is required, it takes two people to observe an action or to make someone who can approve, which
-// whoever holds a provider's keys can do too. What only takes rights away never waits for anyone.
+// NeedsApproval returns the proposal to write in place of an entry, or nil if one admin may write the entry alone.
+// If the tenant requires approval, it takes two people to observe an action, to grant a role that can approve, or to
+// trust a provider, whose keys could vouch for an approver. A change that only takes rights away never needs approval.
 func (s *State) NeedsApproval(e *storedv1.Entry) *storedv1.Loosening {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -34,7 +34,7 @@ func (s *State) NeedsApproval(e *storedv1.Entry) *storedv1.Loosening {
 	return l
 }
 
-// replacedBy returns the revision of the grant or the provider that a change would take the place of, or zero.
+// replacedBy returns the revision of the grant or the provider that a change would replace, or zero.
 func (s *State) replacedBy(l *storedv1.Loosening) uint64 {
 	if l.GetToken() != nil {
 		return s.byName[l.GetToken().GetName()]
@@ -59,7 +59,7 @@ func (s *State) CheckProposed(l *storedv1.Loosening, in *schema.Schema, now valu
 	}
 }
 
-// CountApprovers returns how many grants in force can approve a proposal. One to a provider's group counts as two.
+// CountApprovers returns how many grants in force can approve a proposal. A grant to a provider's group counts as two.
 func (s *State) CountApprovers(now value.Instant) (n int) {
 	for _, e := range s.InForce(now) {
 		switch t := e.GetToken(); {

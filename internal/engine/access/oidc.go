@@ -22,14 +22,17 @@ const (
 	maxURL       = 2000
 )
 
-// CheckURL refuses an address that a third party on the way could read or answer for.
+// CheckURL refuses an address whose traffic a third party could read or forge.
 func CheckURL(field, text string) error {
 	u, err := url.Parse(text)
-	if err != nil || len(text) > maxURL || u.Hostname() == "" || u.User != nil ||
-		u.Scheme != "https" && (u.Scheme != "http" || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()) {
+	if err != nil || len(text) > maxURL || u.Hostname() == "" || u.User != nil || !isSecure(u) {
 		return input.Errorf("%s: give an https address with no password in it, or an http one on loopback", field)
 	}
 	return nil
+}
+
+func isSecure(u *url.URL) bool {
+	return u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 // CheckIssuer checks a provider, or its removal.
@@ -66,7 +69,7 @@ func (s *State) checkOidc(t *storedv1.Token) error {
 	return nil
 }
 
-// IsShared reports whether a grant is to many of a provider's subjects, each of whom has a name of their own.
+// IsShared reports whether a grant is to a provider's group. Each of its members calls under a name of their own.
 func IsShared(t *storedv1.Token) bool {
 	return t.GetOidc() != nil && t.GetOidc().GetClaim() != subjectClaim
 }
@@ -85,7 +88,7 @@ func (s *State) Issuers() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.issuers)), func(name string) bool { return s.inForce[s.issuers[name]] == nil })
 }
 
-// isOidcName reports whether a name is that of someone whom a provider vouches for, and no grant names.
+// isOidcName reports whether a name is the "issuer|subject" of someone who has no grant of their own.
 func (s *State) isOidcName(name string) bool {
 	issuer, subject, _ := strings.Cut(name, "|")
 	return subject != "" && s.issuers[issuer] > 0 && !s.hadOwnGrant[name]
@@ -93,11 +96,13 @@ func (s *State) isOidcName(name string) bool {
 
 func oidcName(issuer, subject string) string { return issuer + "|" + subject }
 
-// IdentityFromClaims returns whom the verified claims of a provider's token identify, or nil. A grant to its subject
-// is all that it has, even after that has ended: under a new name it would escape its stops and its caps.
-// Otherwise it has the rights of each grant that matches, and the name "issuer|subject".
+// IdentityFromClaims returns whom the verified claims of a provider's token identify, or nil.
+//
+// A subject with a grant of its own has only that grant, even after it has ended: under a new name the subject would
+// escape its stops and its caps. Any other subject has the rights of every grant that matches, and the name "issuer|subject".
 func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, until value.Instant, reader *graph.Reader) (*Identity, error) {
-	c, provider := claims(token), issuer.GetIssuer().GetIssuer()
+	c := claims(token)
+	provider := issuer.GetIssuer().GetIssuer()
 	name := oidcName(provider, c.text(subjectClaim))
 	matched := s.matchingGrants(provider, c, reader.Now())
 	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins()}
@@ -113,18 +118,25 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 		return nil, nil
 	}
 	for _, g := range matched {
-		id.Roles, id.Actions, id.Effects = union(id.GetRoles(), g.GetRoles()), union(id.GetActions(), g.GetActions()), union(id.GetEffects(), g.GetEffects())
-		id.Sources, id.Groups, id.DryRun = union(id.GetSources(), g.GetSources()), union(id.GetGroups(), g.GetGroups()), id.GetDryRun() || g.GetDryRun()
-		id.Grants, until = append(id.Grants, g.Grants[0]), min(until, g.ExpiresAt())
+		id.Roles = union(id.GetRoles(), g.GetRoles())
+		id.Actions = union(id.GetActions(), g.GetActions())
+		id.Effects = union(id.GetEffects(), g.GetEffects())
+		id.Sources = union(id.GetSources(), g.GetSources())
+		id.Groups = union(id.GetGroups(), g.GetGroups())
+		id.DryRun = id.GetDryRun() || g.GetDryRun()
+		id.Grants = append(id.Grants, g.Grants[0])
+		until = min(until, g.ExpiresAt())
 	}
-	id.Grants, id.Expires = append(id.Grants, issuer.GetRevision()), until.Stored()
-	if claim := issuer.GetIssuer().GetPrincipalClaim(); claim != "" && id.GetPrincipal() == "" && canApprove(id.Token) && reader.Schema().Principal != nil {
+	id.Grants = append(id.Grants, issuer.GetRevision())
+	id.Expires = until.Stored()
+	claim := issuer.GetIssuer().GetPrincipalClaim()
+	if claim != "" && id.GetPrincipal() == "" && canApprove(id.Token) && reader.Schema().Principal != nil {
 		id.Principal, id.PrincipalErr = principalIn(c, claim, reader)
 	}
 	return id, nil
 }
 
-// A claimMatch is the tokens that a grant is for.
+// A claimMatch says which tokens a grant is for: those of an issuer in which a claim has a value.
 type claimMatch struct{ issuer, claim, value string }
 
 func matchOf(t *storedv1.Token) claimMatch {
@@ -133,19 +145,19 @@ func matchOf(t *storedv1.Token) claimMatch {
 
 // isAgentsToken reports whether a token is in a group that was granted as an agent, so that it gets no other role.
 // That grant may have ended: revoking it must not leave the agent with what everyone else at its provider has.
-func (s *State) isAgentsToken(issuer string, c claims) (is bool, _ error) {
+func (s *State) isAgentsToken(issuer string, c claims) (isAgents bool, _ error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for match, agents := range s.isAgentGroup {
-		if !agents || match.issuer != issuer {
+	for match, isAgentGroup := range s.isAgentGroup {
+		if !isAgentGroup || match.issuer != issuer {
 			continue
 		} else if c.omits(match.claim) {
 			return false, fmt.Errorf("%w, since it leaves out its claim %s; have the provider send only the values that this application uses, or give its subject a grant of its own",
 				ErrAmbiguousToken, input.Quote(match.claim))
 		}
-		is = is || c.has(match.claim, match.value)
+		isAgents = isAgents || c.has(match.claim, match.value)
 	}
-	return is, nil
+	return isAgents, nil
 }
 
 // principalIn returns the principal that a claim names. It must be in the graph: an id in another
@@ -166,10 +178,10 @@ func principalIn(c claims, claim string, reader *graph.Reader) (string, error) {
 func (s *State) matchingGrants(issuer string, c claims, now value.Instant) (matched []*Identity) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	singled := s.hadOwnGrant[oidcName(issuer, c.text(subjectClaim))]
+	hadOwnGrant := s.hadOwnGrant[oidcName(issuer, c.text(subjectClaim))]
 	for _, revision := range s.byName {
 		match := matchOf(s.inForce[revision].GetToken())
-		if match.issuer != issuer || singled && match.claim != subjectClaim || !c.has(match.claim, match.value) || !c.verified(match.claim) {
+		if match.issuer != issuer || hadOwnGrant && match.claim != subjectClaim || !c.has(match.claim, match.value) || !c.verified(match.claim) {
 			continue
 		}
 		if g := s.identity(revision, now); g != nil {

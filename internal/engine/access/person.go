@@ -10,7 +10,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// Aliases returns all that a person is known by. Two credentials that share one are the same person's.
+// Aliases returns every name that a person is known by. Two credentials that share one belong to the same person.
 func (id *Identity) Aliases() []string { return aliases(id.GetName(), id.GetPrincipal(), id.subject) }
 
 func aliases(name, principal, subject string) []string {
@@ -46,18 +46,18 @@ func (id *Identity) IsRequester(agent string, principal value.Ref) bool {
 	return principal != "" && (isPrincipal(id.GetName()) || slices.ContainsFunc(id.logins, isPrincipal))
 }
 
-func (id *Identity) hasAlias(among []string) bool {
-	return slices.ContainsFunc(id.Aliases(), func(alias string) bool { return slices.Contains(among, alias) })
+func (id *Identity) hasAlias(names []string) bool {
+	return slices.ContainsFunc(id.Aliases(), func(alias string) bool { return slices.Contains(names, alias) })
 }
 
-// CheckStaff says why a reviewer cannot be told apart from a request's principal, where that may be one of the staff.
-// The principal may be empty. A node that is not in the graph may be a misspelling of it.
+// CheckStaff refuses a reviewer who might be the request's own principal, if that principal may be one of the staff.
+// The request's principal may be empty. A reviewer's principal that is not in the graph may be a misspelling of it.
 func (id *Identity) CheckStaff(principal value.Ref, reader *graph.Reader) error {
 	staff := reader.Schema().Staff
-	if typ, _, _ := strings.Cut(string(principal), "/"); staff == nil || principal != "" && !staff.Admits(typ) {
-		return nil
-	}
+	typ, _, _ := strings.Cut(string(principal), "/")
 	switch {
+	case staff == nil || principal != "" && !staff.Admits(typ):
+		return nil
 	case id.GetPrincipal() == "":
 		return fmt.Errorf("the schema says that a %s is staff, while %s is no principal; have an admin give the grant a --principal, or its provider a --principal-claim", staff.Name, id.GetName())
 	case !reader.Node(value.Ref(id.GetPrincipal())).Exists():

@@ -24,14 +24,15 @@ const (
 	keySetTTL          = 5 * time.Minute  // so that a key which the provider withdraws stops working
 	minRefetchInterval = 10 * time.Second // at the soonest, so that made-up tokens cannot flood the provider
 	fetchTimeout       = 5 * time.Second
-	clockSkew          = time.Minute // that a provider's clock may be ahead
-	maxKeySetBytes     = 1 << 20     // bytes
+	clockSkew          = time.Minute // how far a provider's clock may be ahead
+	maxKeySetBytes     = 1 << 20
 )
 
-// ErrProviderUnavailable is the error of a token whose provider's keys cannot be had. Anyone can get it, so the cause is only logged.
+// ErrProviderUnavailable is the error of a token whose provider's keys cannot be fetched.
+// Anyone can provoke it, so its cause goes only to the server's log.
 var ErrProviderUnavailable = errors.New("the keys of the token's provider cannot be fetched; try again, and see the server's log for the cause")
 
-// An OIDCToken is an OIDC token that has been parsed, and not yet verified.
+// An OIDCToken is a provider's token that has been parsed, and not yet verified.
 type OIDCToken struct {
 	Issuer string
 	token  *jwt.JSONWebToken
@@ -65,14 +66,16 @@ type fetchedKeys struct {
 	at value.Instant
 }
 
-// Verify returns a token's claims and its end. They are nil where it is not the provider's, is for another audience, or is not valid now.
-func (p *Providers) Verify(ctx context.Context, a *OIDCToken, i *storedv1.Issuer, now value.Instant) (all map[string]any, until value.Instant, _ error) {
+// Verify returns a token's claims and its expiry. The claims are nil if the provider did not sign it, if it is
+// for another audience, or if it is not valid now.
+func (p *Providers) Verify(ctx context.Context, t *OIDCToken, i *storedv1.Issuer, now value.Instant) (map[string]any, value.Instant, error) {
 	set, _ := p.sets.LoadOrStore(i.GetJwksUrl(), &keySet{})
-	header := a.token.Headers[0]
+	header := t.token.Headers[0]
 	keys, err := set.(*keySet).find(ctx, i, header.KeyID, now)
 	for _, key := range keys {
 		var claims jwt.Claims
-		if key.Algorithm != "" && key.Algorithm != header.Algorithm || a.token.Claims(key, &claims, &all) != nil {
+		var all map[string]any
+		if key.Algorithm != "" && key.Algorithm != header.Algorithm || t.token.Claims(key, &claims, &all) != nil {
 			continue
 		}
 		expected := jwt.Expected{Issuer: i.GetIssuer(), AnyAudience: jwt.Audience{i.GetAudience()}, Time: now.Time()}
@@ -83,7 +86,7 @@ func (p *Providers) Verify(ctx context.Context, a *OIDCToken, i *storedv1.Issuer
 	return nil, 0, err
 }
 
-// find returns the keys that have an id, or all for none. It asks the provider where it holds none.
+// find returns the keys with an id, or all the keys if id is empty. If none is cached, it asks the provider.
 func (s *keySet) find(ctx context.Context, i *storedv1.Issuer, id string, now value.Instant) ([]jose.JSONWebKey, error) {
 	if keys := s.cachedKeys(id, now); len(keys) > 0 {
 		return keys, nil
@@ -106,13 +109,13 @@ func (s *keySet) find(ctx context.Context, i *storedv1.Issuer, id string, now va
 }
 
 func (s *keySet) cachedKeys(id string, now value.Instant) []jose.JSONWebKey {
-	switch held := s.cached.Load(); {
-	case held == nil || now >= held.at.Add(keySetTTL):
+	switch cached := s.cached.Load(); {
+	case cached == nil || now >= cached.at.Add(keySetTTL):
 		return nil
 	case id == "":
-		return held.Keys
+		return cached.Keys
 	default:
-		return held.Key(id)
+		return cached.Key(id)
 	}
 }
 

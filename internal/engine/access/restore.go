@@ -8,14 +8,15 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// followSwitch takes a stop or a resume. The stop that a restore wrote stays the tenant's until it is lifted.
+// followSwitch applies a stop or a resume. A later stop of the tenant does not replace the one that a restore wrote.
 func (s *State) followSwitch(e *record.Entry) {
 	sw := e.GetSwitch()
-	l := switchKey{sw.GetKind(), sw.GetTarget()}
-	if sw.GetStop() && (sw.GetRestored() || l.kind != ByTenant || s.restoreStop() == nil) {
-		s.lastStops[l] = e
+	key := switchKey{sw.GetKind(), sw.GetTarget()}
+	if sw.GetStop() && (sw.GetRestored() || key.kind != ByTenant || s.restoreStop() == nil) {
+		s.lastStops[key] = e
 	}
-	s.epoch, s.stopped[l] = s.epoch+1, sw.GetStop()
+	s.stopped[key] = sw.GetStop()
+	s.epoch++
 	if !sw.GetRestored() {
 		return
 	}
@@ -28,14 +29,14 @@ func (s *State) followSwitch(e *record.Entry) {
 	}
 }
 
-// BeforeRestore reports whether the entry at a revision came from a backup. What became of it after the backup is not known.
+// BeforeRestore reports whether the entry at a revision came from a backup. What followed it after the backup is not known.
 func (s *State) BeforeRestore(revision uint64) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return revision < s.restoreRevision
 }
 
-// RestoreStop returns the stop that a restore wrote, until the tenant is resumed, and else nil.
+// RestoreStop returns the stop that a restore wrote, or nil if there is none or the tenant has been resumed.
 func (s *State) RestoreStop() *record.Entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -43,8 +44,8 @@ func (s *State) RestoreStop() *record.Entry {
 }
 
 func (s *State) restoreStop() *record.Entry {
-	l := switchKey{ByTenant, ""}
-	if e := s.lastStops[l]; s.stopped[l] && e.GetSwitch().GetRestored() {
+	key := switchKey{ByTenant, ""}
+	if e := s.lastStops[key]; s.stopped[key] && e.GetSwitch().GetRestored() {
 		return e
 	}
 	return nil

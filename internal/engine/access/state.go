@@ -14,83 +14,91 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A State is what is in force in one tenant. It is safe for concurrent use.
+// A State holds one tenant's grants, providers, kill switches, modes and webhooks. It is safe for concurrent use.
 type State struct {
-	mu sync.RWMutex
-	// epoch counts the changes that can bear on a request that is under way.
-	epoch uint64
+	mu    sync.RWMutex
+	epoch uint64 // counts the changes of kill switches and modes
 
-	inForce         map[uint64]*record.Entry // grants and providers, by revision
-	byHash          map[string]uint64
-	byName          map[string]uint64 // of the grants that are no task credentials
-	issuers         map[string]uint64
-	hadOwnGrant     map[string]bool // the providers' subjects that have ever had a grant of their own
-	webhooks        map[string]*record.Entry
-	lastStops       map[switchKey]*record.Entry // the last stop of each
-	stopped         map[switchKey]bool
-	observed        map[string]*record.Entry // by action
-	taskBytes       map[string]int           // about how many bytes each agent's task credentials take
-	pruneAt         int
-	restoreRevision uint64 // the revision of the last restore's stop
+	inForce   map[uint64]*record.Entry // grants and providers, by revision
+	byHash    map[string]uint64        // the revision of each token's grant
+	byName    map[string]uint64        // the revision of each grant that is not a task credential
+	issuers   map[string]uint64        // the revision of each provider
+	taskBytes map[string]int           // about how much memory each agent's task credentials take
+	pruneAt   int                      // the size of inForce at which to prune it
 
+	// What must be remembered of grants that have ended.
+	endedTokens  map[string]bool     // the hashes of the tokens that were revoked or replaced
+	hadOwnGrant  map[string]bool     // the providers' subjects that have ever had a grant of their own
+	isAgentGroup map[claimMatch]bool // whether the last grant to each of a provider's groups was an agent's
+
+	webhooks         map[string]*record.Entry
+	lastStops        map[switchKey]*record.Entry
+	stopped          map[switchKey]bool
+	observed         map[string]*record.Entry // by action
+	restoreRevision  uint64                   // of the stop that the last restore wrote
 	approvalRequired bool
-	endedTokens      map[string]bool     // the hashes of the grants' tokens that were revoked or replaced
-	isAgentGroup     map[claimMatch]bool // whether the last grant on each of a provider's groups was an agent's
 }
 
 // NewState returns the state of an empty log.
 func NewState() *State {
 	return &State{
 		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
-		webhooks: map[string]*record.Entry{}, lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{}, hadOwnGrant: map[string]bool{},
-		taskBytes: map[string]int{}, observed: map[string]*record.Entry{}, endedTokens: map[string]bool{}, isAgentGroup: map[claimMatch]bool{},
+		taskBytes: map[string]int{}, endedTokens: map[string]bool{}, hadOwnGrant: map[string]bool{}, isAgentGroup: map[claimMatch]bool{},
+		webhooks: map[string]*record.Entry{}, observed: map[string]*record.Entry{},
+		lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{},
 	}
 }
 
-// Follow is the state's follower of the log.
+// Follow applies an entry of the log.
 func (s *State) Follow(e *record.Entry) {
 	if e.GetDecision() != nil || e.GetSettlement() != nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch token, issuer, hook, sw := e.GetToken(), e.GetIssuer(), e.GetWebhook(), e.GetSwitch(); {
-	case token != nil:
-		if token.GetTask() == "" {
-			s.end(s.byName[token.GetName()])
-			s.byName[token.GetName()] = e.GetRevision()
-		} else {
-			s.taskBytes[token.GetName()] += bytesInMemory(token)
-		}
-		s.inForce[e.GetRevision()] = e
-		if len(token.GetHash()) > 0 {
-			s.byHash[string(token.GetHash())] = e.GetRevision()
-		}
-		if match := token.GetOidc(); match.GetClaim() == subjectClaim {
-			s.hadOwnGrant[oidcName(match.GetIssuer(), match.GetValue())] = true
-		} else if match != nil {
-			s.isAgentGroup[matchOf(token)] = isAgent(token)
-		}
-		if len(s.inForce) >= s.pruneAt {
-			s.prune(value.Instant(e.GetTime()))
-		}
+	switch issuer, hook := e.GetIssuer(), e.GetWebhook(); {
+	case e.GetToken() != nil:
+		s.followGrant(e)
 	case e.GetRevocation() != nil:
 		s.end(e.GetRevocation().GetGrant())
 	case issuer != nil:
 		s.end(s.issuers[issuer.GetIssuer()])
 		if issuer.GetJwksUrl() != "" {
-			s.inForce[e.GetRevision()], s.issuers[issuer.GetIssuer()] = e, e.GetRevision()
+			s.inForce[e.GetRevision()] = e
+			s.issuers[issuer.GetIssuer()] = e.GetRevision()
 		}
 	case hook != nil && hook.GetUrl() == "":
 		delete(s.webhooks, hook.GetName())
 	case hook != nil:
 		s.webhooks[hook.GetName()] = e
-	case sw != nil:
+	case e.GetSwitch() != nil:
 		s.followSwitch(e)
 	case e.GetMode() != nil:
 		s.followMode(e)
 	case e.GetProposal() != nil && e.GetProposal().Required != nil:
 		s.approvalRequired = e.GetProposal().GetRequired()
+	}
+}
+
+func (s *State) followGrant(e *record.Entry) {
+	token := e.GetToken()
+	if token.GetTask() == "" {
+		s.end(s.byName[token.GetName()])
+		s.byName[token.GetName()] = e.GetRevision()
+	} else {
+		s.taskBytes[token.GetName()] += bytesInMemory(token)
+	}
+	s.inForce[e.GetRevision()] = e
+	if len(token.GetHash()) > 0 {
+		s.byHash[string(token.GetHash())] = e.GetRevision()
+	}
+	if match := token.GetOidc(); match.GetClaim() == subjectClaim {
+		s.hadOwnGrant[oidcName(match.GetIssuer(), match.GetValue())] = true
+	} else if match != nil {
+		s.isAgentGroup[matchOf(token)] = isAgent(token)
+	}
+	if len(s.inForce) >= s.pruneAt {
+		s.prune(value.Instant(e.GetTime()))
 	}
 }
 
@@ -116,13 +124,13 @@ func bytesInMemory(t *storedv1.Token) int { return 500 + 16*len(t.GetEntities())
 
 // HasRoomForTask reports whether an agent may have one more task credential. Every replica keeps them all in memory.
 func (s *State) HasRoomForTask(agent string, now value.Instant) bool {
-	const most = 32 << 20
+	const maxBytes = 32 << 20
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.taskBytes[agent] >= most {
+	if s.taskBytes[agent] >= maxBytes {
 		s.prune(now)
 	}
-	return s.taskBytes[agent] < most
+	return s.taskBytes[agent] < maxBytes
 }
 
 // prune forgets the task credentials that have ended. It is due again once their number has doubled.
@@ -224,8 +232,8 @@ func (s *State) InForce(now value.Instant) (all []*record.Entry) {
 			all = append(all, e)
 		}
 	}
-	for l, e := range s.lastStops {
-		if s.stopped[l] {
+	for key, e := range s.lastStops {
+		if s.stopped[key] {
 			all = append(all, e)
 		}
 	}

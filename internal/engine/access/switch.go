@@ -8,10 +8,11 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// CheckSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would know.
+// CheckSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would notice.
 // A task may be stopped ahead of its first credential.
 func (s *State) CheckSwitch(sw *storedv1.Switch, in *schema.Schema) error {
 	s.mu.RLock()
@@ -33,7 +34,7 @@ func (s *State) CheckSwitch(sw *storedv1.Switch, in *schema.Schema) error {
 	return checkKnown("kind", "kind of switch", []string{sw.GetKind()}, []string{ByAgent, ByTask, ByAction, ByTenant})
 }
 
-// checkAgent refuses the name of someone who makes no requests, since a stop holds nothing else back.
+// checkAgent refuses the name of someone who makes no requests, since a stop blocks only requests.
 func (s *State) checkAgent(name string) error {
 	agents := []string{Admin}
 	issuer, _, _ := strings.Cut(name, "|")
@@ -56,4 +57,36 @@ func (s *State) checkAgent(name string) error {
 	}
 	slices.Sort(agents)
 	return input.Errorf("target: there is no agent %s%s", input.Quote(name), cmp.Or(input.Hint(name, slices.Compact(agents)), "; precept access lists them"))
+}
+
+func (s *State) followMode(e *record.Entry) {
+	s.epoch++
+	for _, action := range e.GetMode().GetActions() {
+		delete(s.observed, action)
+		if e.GetMode().GetObserve() {
+			s.observed[action] = e
+		}
+	}
+}
+
+// Observes reports whether an action is being observed.
+func (s *State) Observes(action string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.observed[action] != nil
+}
+
+// Observed returns the actions that are being observed, each with the entry that says so.
+func (s *State) Observed() map[string]*record.Entry {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.observed)
+}
+
+// CheckMode refuses a mode for no action, or for one that the schema lacks.
+func CheckMode(m *storedv1.Mode, in *schema.Schema) error {
+	if len(m.GetActions()) == 0 {
+		return input.Errorf("actions: name at least one")
+	}
+	return checkKnown("actions", "action", m.GetActions(), slices.Collect(maps.Keys(in.Actions)))
 }

@@ -13,7 +13,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxParents bounds how often a task credential is handed on.
+// maxParents bounds how often a task credential is delegated further.
 const maxParents = 32
 
 // TaskOf returns the task of a credential that is made from parent.
@@ -21,11 +21,12 @@ func TaskOf(parent *Identity, named string) string {
 	return cmp.Or(named, parent.GetTask(), strings.ToLower(rand.Text()))
 }
 
-// Narrow completes a task credential that is made from parent, and refuses one that could do anything that parent cannot.
-// It keeps the agent's name, so that no cap is left behind.
+// Narrow fills in a task credential that is made from parent, and refuses it if it could do anything that parent cannot.
+// The credential keeps the agent's name, so that the agent's caps still count it.
 func Narrow(parent *Identity, t *storedv1.Token, in *schema.Schema) error {
 	t.Name, t.Roles, t.Parents = parent.GetName(), []string{Agent}, parent.Grants
-	t.Principal, t.Expires = parent.ActingFor(t.GetPrincipal()), new(min(t.GetExpires(), int64(parent.ExpiresAt())))
+	t.Principal = parent.ActingFor(t.GetPrincipal())
+	t.Expires = new(min(t.GetExpires(), int64(parent.ExpiresAt())))
 	if len(t.GetEntities()) == 0 {
 		t.Entities = parent.GetEntities()
 	}
@@ -44,13 +45,13 @@ func Narrow(parent *Identity, t *storedv1.Token, in *schema.Schema) error {
 	}
 	if err := cmp.Or(checkLabel("task", t.GetTask()), checkScope(t, in)); err != nil {
 		return err
-	} else if more := extraRight(parent, t, in); more != "" {
-		return fmt.Errorf("%w: a task credential can only narrow the one that it is made from, which lacks %s", ErrForbidden, more)
+	} else if extra := extraRight(parent, t, in); extra != "" {
+		return fmt.Errorf("%w: a task credential can only narrow the one that it is made from, which lacks %s", ErrForbidden, extra)
 	}
 	return nil
 }
 
-// extraRight names something that t has and its parent lacks, or nothing.
+// extraRight names a right that t has and its parent lacks, or returns "".
 func extraRight(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
 	for _, name := range t.GetActions() {
 		if !hasAllActions(parent.Token) && (name == wildcard || !HasAction(parent.Token, in.Actions[name])) {

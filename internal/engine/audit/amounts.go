@@ -18,15 +18,7 @@ type Amounts map[amountKey]*value.Decimal
 
 type amountKey struct{ argument, currency string }
 
-// amounts returns the amounts of a request that was no dry run.
-func (r rerun) amounts() Amounts {
-	if r.GetDecision().GetRequest().GetDryRun() {
-		return nil
-	}
-	return AmountsOf(r.originalSchema, r.GetDecision().GetRequest())
-}
-
-// AmountsOf returns the amounts in a request's arguments, at any depth, but for personal ones.
+// AmountsOf returns the amounts in a request's arguments, at any depth, except for personal ones.
 func AmountsOf(s *schema.Schema, request *storedv1.Request) Amounts {
 	found := Amounts{}
 	if action := s.Actions[request.GetAction()]; action != nil {
@@ -37,41 +29,45 @@ func AmountsOf(s *schema.Schema, request *storedv1.Request) Amounts {
 	return found
 }
 
-func (s Amounts) gather(path string, t *schema.Type, v any) {
+func (a Amounts) gather(path string, t *schema.Type, v any) {
 	switch v := v.(type) {
 	case value.Money:
-		s.add(amountKey{strings.TrimPrefix(path, "."), v.Currency}, v.Amount)
+		a.add(amountKey{strings.TrimPrefix(path, "."), v.Currency}, v.Amount)
 	case []any:
 		for _, item := range v {
-			s.gather(path, t.Elem, item)
+			a.gather(path, t.Elem, item)
 		}
 	case *value.Map:
 		if t.Kind == schema.Map {
-			s.gather(path, t, v.Values)
+			a.gather(path, t, v.Values)
 		}
 		for _, f := range t.Fields {
 			if !f.Personal {
-				s.gather(path+"."+f.Name, f.Type, v.Field(f.Name))
+				a.gather(path+"."+f.Name, f.Type, v.Field(f.Name))
 			}
 		}
 	}
 }
 
-func (s Amounts) add(key amountKey, amount *value.Decimal) {
-	s[key], _ = amount.Add(cmp.Or(s[key], &value.Decimal{})) // no log has enough amounts of 40 digits for a sum to have too many
+func (a Amounts) add(key amountKey, amount *value.Decimal) {
+	a[key], _ = amount.Add(cmp.Or(a[key], &value.Decimal{})) // no log has enough amounts of 40 digits for a sum to have too many
 }
 
-func (s Amounts) AddAll(more Amounts) {
+// AddAll adds other amounts to these.
+
+func (a Amounts) AddAll(more Amounts) {
 	for key, amount := range more {
-		s.add(key, amount)
+		a.add(key, amount)
 	}
 }
 
-func (s Amounts) List() (all []*preceptv1.Stake) {
-	for _, key := range slices.SortedFunc(maps.Keys(s), func(a, b amountKey) int {
+// List returns the sums, by argument and then by currency.
+
+func (a Amounts) List() (all []*preceptv1.Stake) {
+	for _, key := range slices.SortedFunc(maps.Keys(a), func(a, b amountKey) int {
 		return cmp.Or(cmp.Compare(a.argument, b.argument), cmp.Compare(a.currency, b.currency))
 	}) {
-		all = append(all, &preceptv1.Stake{Argument: key.argument, Amount: value.Money{Amount: s[key], Currency: key.currency}.String()})
+		all = append(all, &preceptv1.Stake{Argument: key.argument, Amount: value.Money{Amount: a[key], Currency: key.currency}.String()})
 	}
 	return all
 }

@@ -1,5 +1,5 @@
-// Package audit reads the log: it finds decisions, puts them into words, replays
-// them, and checks the whole against its Merkle tree. It never writes.
+// Package audit reads the log: it finds decisions, describes them, replays them, and verifies the log against
+// its Merkle tree. It never writes. Deciding under other policies or later facts is left to package backtest.
 package audit
 
 import (
@@ -10,12 +10,15 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
@@ -29,11 +32,15 @@ type Auditor struct {
 	Store   store.Store
 	Graph   *graph.Graph
 	Catalog *rules.Catalog
-	// Large is shared by the calls that make traces, replays and bundles.
+	// Large bounds the memory of the calls that make traces, replays and bundles.
 	Large budget.Pool
 
-	rerunning turn
-	activity  activity
+	activity activity
+}
+
+// New returns an auditor of the log in a store.
+func New(s store.Store, g *graph.Graph, catalog *rules.Catalog) *Auditor {
+	return &Auditor{Store: s, Graph: g, Catalog: catalog, activity: activity{lock: semaphore.NewWeighted(1)}}
 }
 
 // Find returns the entry of a decision.
@@ -42,17 +49,10 @@ func (a *Auditor) Find(ctx context.Context, id string) (*record.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return whole(ctx, e)
+	return logread.Full(ctx, e)
 }
 
-func whole(ctx context.Context, e *record.Entry) (*record.Entry, error) {
-	if err := budget.SpendBytes(ctx, e.EncodedSize()); err != nil {
-		return nil, err
-	}
-	return e.Full()
-}
-
-// FindSummary is [Auditor.Find] for those who need neither the decision's nodes nor its reads.
+// FindSummary is [Auditor.Find] without the decision's nodes and reads.
 func (a *Auditor) FindSummary(ctx context.Context, id string) (*record.Entry, error) {
 	if revision, ok := record.RevisionOf(id); ok && revision <= a.Graph.Head().Revision() {
 		e, err := record.GetSummary(ctx, a.Store, revision)
@@ -68,12 +68,15 @@ func NoDecision(id string) error {
 	return fmt.Errorf("decision %s: %w; give a decision_id that this tenant returned, such as 41-9f3c2ab1", input.Quote(id), ErrNotFound)
 }
 
-// viewOf returns the view that a decision had.
+// viewOf returns the view on which a decision was made.
 func (a *Auditor) viewOf(e *record.Entry) graph.View { return a.Graph.Head().At(e.GetRevision() - 1) }
+
+// policiesOf returns the policies that a decision was made with.
+func (a *Auditor) policiesOf(e *record.Entry) *rules.Set { return a.Catalog.Of(a.viewOf(e)) }
 
 // Summary returns a decision without its trace.
 func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {
-	out := &preceptv1.Decision{} // inlined, it stays on the stack of a caller that only takes some fields
+	out := &preceptv1.Decision{} // Summary is inlined, so this stays on the stack of a caller that takes only some fields
 	a.fillSummary(e, out)
 	return out
 }
@@ -85,7 +88,8 @@ func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 		Action: d.GetRequest().GetAction(), ArgsJson: record.Args(d.GetRequest()), Principal: d.GetRequest().GetPrincipal(),
 		Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(), DryRun: d.GetRequest().GetDryRun(),
 		Verdict: Verdict(d.GetVerdict()), Reasons: a.reasons(e, d.GetReasons()), EvaluatorVersion: d.GetEvaluator(),
-		ReviewId: d.GetApproval().GetId(), Approvers: d.GetApproval().GetApprovers(), Lifted: a.reasons(e, d.GetLifted()), Redeems: d.GetRedemption().GetId(),
+		ReviewId: d.GetApproval().GetId(), Approvers: d.GetApproval().GetApprovers(), Lifted: a.reasons(e, d.GetLifted()),
+		Redeems: d.GetRedemption().GetId(),
 	}
 	if d.GetRedemption() != nil {
 		out.RedeemedBy = e.GetActor()
@@ -100,7 +104,7 @@ func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 
 // Describe returns a decision with its trace.
 func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Decision, error) {
-	e, err := whole(ctx, e)
+	e, err := logread.Full(ctx, e)
 	if err != nil {
 		return nil, err
 	}
@@ -133,4 +137,36 @@ func timestampOf(t value.Instant) *timestamppb.Timestamp {
 		return nil
 	}
 	return timestamppb.New(t.Time())
+}
+
+// Outcome returns a settlement as the API gives it.
+func Outcome(e *record.Entry) *preceptv1.Outcome {
+	s := e.GetSettlement()
+	return &preceptv1.Outcome{
+		Status: preceptv1.OutcomeStatus(s.GetStatus()), ReportedBy: e.GetActor(), At: timestampOf(value.Instant(s.GetAt())),
+		ResultDigest: s.GetDigest(), Cost: s.GetCost(), Record: s.GetRecord(), Revision: e.GetRevision(),
+	}
+}
+
+// AddFollowUps adds an ALLOW's redemption and outcomes to its description.
+func (a *Auditor) AddFollowUps(ctx context.Context, e *record.Entry, d *preceptv1.Decision) error {
+	if !record.IsCountedAllow(e.GetDecision()) {
+		return nil
+	}
+	redeemedKey := record.MilestoneKey(e.GetRevision(), record.PermitRedeemed)
+	pointers, err := logread.Pointers(ctx, a.Store, redeemedKey)
+	if err != nil {
+		return err
+	}
+	for later, err := range record.FollowUps(ctx, a.Store, e.GetRevision()) {
+		switch {
+		case err != nil:
+			return err
+		case later.GetSettlement() != nil:
+			d.Outcomes = append(d.Outcomes, Outcome(later))
+		case later.GetRevision() == pointers[redeemedKey]:
+			d.Redemption = later.ID()
+		}
+	}
+	return nil
 }

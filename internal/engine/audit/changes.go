@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"net/url"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
 // Changes returns a page of the entries that changed who may do what, newest first.
@@ -24,9 +24,11 @@ func (a *Auditor) Changes(ctx context.Context, req *preceptv1.ListChangesRequest
 	if err != nil {
 		return nil, err
 	}
-	head, res := a.Graph.Head().Revision(), &preceptv1.ListChangesResponse{}
+	head := a.Graph.Head().Revision()
+	res := &preceptv1.ListChangesResponse{}
 	var page []*record.Entry
-	for e, err := range a.changes(ctx, min(cmp.Or(last, head), head)) {
+	changes := store.Range{To: record.Order(min(cmp.Or(last, head), head) + 1), Reverse: true}
+	for e, err := range record.LinkedEntries(ctx, a.Store, record.LinkAccess, record.TenantTarget, changes) {
 		if err != nil {
 			return nil, err
 		} else if len(page) == PageSize(req.GetPageSize()) {
@@ -41,34 +43,11 @@ func (a *Auditor) Changes(ctx context.Context, req *preceptv1.ListChangesRequest
 	}
 	for _, e := range page {
 		kind, summary := describeChange(e, targets[targetOf(e)])
-		if e.GetErasure() != nil {
-			kind, summary = describeErasure(e.GetErasure())
-		} else if e.GetProposal() != nil {
-			kind, summary = describeProposal(e.GetProposal())
-		}
 		res.Changes = append(res.Changes, &preceptv1.AccessChange{
 			Revision: e.GetRevision(), RecordedAt: timestampOf(value.Instant(e.GetTime())), Actor: e.GetActor(), Kind: kind, Summary: summary,
 		})
 	}
 	return res, nil
-}
-
-// changes yields the changes from a revision down. The tokens that the first format
-// wrote have only their standing link, and are older than all that have the other.
-func (a *Auditor) changes(ctx context.Context, last uint64) iter.Seq2[*record.Entry, error] {
-	return func(yield func(*record.Entry, error) bool) {
-		below := last + 1
-		for _, link := range []string{record.LinkAccess, record.LinkConfig} {
-			for e, err := range record.LinkedEntries(ctx, a.Store, link, record.TenantTarget, store.Range{To: record.Order(below), Reverse: true}) {
-				if err != nil {
-					yield(nil, err)
-					return
-				} else if below = e.GetRevision(); (link == record.LinkAccess || e.GetToken() != nil) && !yield(e, nil) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // targetOf returns the revision of the grant that an entry revokes, or of the case that it answers, or zero.
@@ -78,40 +57,30 @@ func targetOf(e *record.Entry) uint64 {
 
 // targets reads the targets of some entries in one round trip.
 func (a *Auditor) targets(ctx context.Context, entries []*record.Entry) (map[uint64]*record.Entry, error) {
-	var keys []string
+	var revisions []uint64
 	for _, e := range entries {
-		if targetOf(e) > 0 {
-			keys = append(keys, record.EntryKey(targetOf(e)))
+		if target := targetOf(e); target > 0 && !slices.Contains(revisions, target) {
+			revisions = append(revisions, target)
 		}
 	}
-	slices.Sort(keys)
-	if len(keys) == 0 {
-		return nil, nil
+	targets, err := a.entriesAt(ctx, revisions...)
+	if err == nil && len(targets) < len(revisions) {
+		err = fmt.Errorf("the log lacks %d of the entries that its changes name; run precept verify", len(revisions)-len(targets))
 	}
-	keys = slices.Compact(keys)
-	recs, err := a.Store.Get(ctx, keys)
-	if err != nil {
-		return nil, err
-	} else if len(recs) < len(keys) {
-		return nil, fmt.Errorf("the log lacks %d of the entries that its changes name; run precept verify", len(keys)-len(recs))
-	}
-	targets := map[uint64]*record.Entry{}
-	for _, rec := range recs {
-		e, _, err := record.DecodeEntry(rec)
-		if err != nil {
-			return nil, err
-		}
-		targets[e.GetRevision()] = e
-	}
-	return targets, nil
+	return targets, err
 }
 
 func describeChange(e, target *record.Entry) (kind, summary string) {
 	switch s, i, w, v := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(), e.GetVote(); {
+	case e.GetErasure() != nil:
+		return describeErasure(e.GetErasure())
+	case e.GetProposal() != nil:
+		return describeProposal(e.GetProposal())
 	case e.GetToken() != nil:
 		return "grant", "granted " + holderOf(e.GetToken()) + ": " + record.DescribeRights(e.GetToken())
 	case e.GetRevocation() != nil:
-		return "revocation", withNote(fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken())), e.GetRevocation().GetReason())
+		revoked := fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken()))
+		return "revocation", withNote(revoked, e.GetRevocation().GetReason())
 	case v.GetApproves():
 		return "approval", withNote(fmt.Sprintf("approved %s until %s", describeCase(target), toSecond(v.GetExpires())), v.GetNote())
 	case v.GetWithdraws() > 0:
@@ -171,4 +140,49 @@ func hostOf(address string) string {
 		return "an address that cannot be read"
 	}
 	return u.Host
+}
+
+func describeErasure(e *storedv1.Erasure) (kind, summary string) {
+	if e.GetCompletes() > 0 {
+		return "erased", fmt.Sprintf("completed the erasure of revision %d", e.GetCompletes())
+	}
+	const shown = 5
+	whose := append([]string{}, e.GetNodes()...)
+	for _, revision := range e.GetDecisions() {
+		whose = append(whose, fmt.Sprint("the entry at revision ", revision))
+	}
+	if len(whose) > shown {
+		whose = append(whose[:shown], fmt.Sprint("and ", len(whose)-shown, " more"))
+	}
+	return "erasure", withNote("began to erase the personal values of "+strings.Join(whose, ", "), e.GetReason())
+}
+
+func describeProposal(p *storedv1.Proposal) (kind, summary string) {
+	switch {
+	case p.GetRequired():
+		return "setting", "required a second person's approval of changes to the schema, policies and maps"
+	case p.Required != nil:
+		return "setting", withNote("stopped requiring approval of changes to the schema, policies and maps", p.GetNote())
+	case p.GetApproves():
+		return "approval", withNote("approved proposal "+p.GetAnswers(), p.GetNote())
+	case p.GetLoosening() != nil:
+		return "proposal", "proposed to " + record.DescribeLoosening(p.GetLoosening())
+	case p.GetPack() == nil:
+		return "rejection", withNote("rejected proposal "+p.GetAnswers(), p.GetNote())
+	}
+	var parts []string
+	if p.GetPack().GetSchema() != nil {
+		parts = append(parts, "a change to the schema")
+	}
+	for _, version := range p.GetPack().GetPolicies() {
+		parts = append(parts, rules.Title(version))
+	}
+	for _, m := range p.GetPack().GetMaps() {
+		if m.GetText() == "" {
+			parts = append(parts, "the removal of the map "+m.GetName())
+		} else {
+			parts = append(parts, "the map "+m.GetName())
+		}
+	}
+	return "proposal", "proposed " + strings.Join(parts, ", ")
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -71,37 +69,6 @@ admin, rotation: rotated the keys, and made the earlier permits void`, "ID", id)
 	for _, pageSize := range []uint32{0, 1, 5} {
 		if got := strings.Join(changesOf(t, tt, pageSize), "\n"); got != want {
 			t.Errorf("in pages of %d:\n%s\nwant:\n%s", pageSize, got, want)
-		}
-	}
-}
-
-// firstFormat writes entries as the first format did, with no link to list them by.
-type firstFormat struct{ store.Store }
-
-func (s firstFormat) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
-	return s.Store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-		recs, head, err := build(head)
-		for i := range recs {
-			recs[i].Links = slices.DeleteFunc(recs[i].Links, func(l store.Link) bool { return l.Type == record.LinkAccess })
-		}
-		return recs, head, err
-	})
-}
-
-func TestTheFirstFormatsTokensAreListed(t *testing.T) {
-	s := tenanttest.NewStore(t)
-	old := tenanttest.Open(t, firstFormat{s}, "2026-03-01")
-	for _, token := range []string{"first", "second"} {
-		if _, err := old.Refunds(1).EnsureAdmin(t.Context(), token); err != nil {
-			t.Fatal(err)
-		}
-	}
-	tt := tenanttest.Open(t, s, "2026-03-01")
-	tt.Agent("bot", "refund")
-	const first = "precept, grant: granted admin: roles admin"
-	for _, pageSize := range []uint32{0, 1, 2} {
-		if got := changesOf(t, tt, pageSize); len(got) != 3 || got[0] != first || got[1] != first {
-			t.Errorf("in pages of %d: %q", pageSize, got)
 		}
 	}
 }

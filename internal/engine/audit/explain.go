@@ -2,7 +2,9 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
@@ -10,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/decide"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
@@ -17,15 +20,18 @@ import (
 
 const maxMissing = 20
 
-// A ruleInspector looks into the expressions of one decision.
+// A ruleInspector evaluates the parts of one decision's rules again, to show which of them failed.
 type ruleInspector struct {
 	decision *storedv1.Decision
-	plan     *rules.Plan // nil where they cannot be evaluated again
+	plan     *rules.Plan // nil if the rules cannot be evaluated again
 	reader   func() *graph.Reader
 }
 
-// Obstacles says, for each rule that stood against a decision, which of its tests did, and which facts it lacked.
-func (a *Auditor) Obstacles(ctx context.Context, view graph.View, e *record.Entry) (all []*preceptv1.Obstacle, err error) {
+// Explain sums a decision up in a sentence, and says for each rule that objected which of its comparisons
+// failed, and which facts it lacked. view is that of [Auditor.GraphFor].
+func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry) (_ *preceptv1.ExplainDecisionResponse, err error) {
+	res := &preceptv1.ExplainDecisionResponse{Sentence: a.sentence(e)}
+	view = view.At(e.GetRevision() - 1)
 	d := record.IfEnforced(e.GetDecision())
 	in := ruleInspector{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
@@ -39,12 +45,12 @@ func (a *Auditor) Obstacles(ctx context.Context, view graph.View, e *record.Entr
 		if o.Comparisons, err = in.comparisons(r); err != nil {
 			return nil, err
 		}
-		repeats := func(old *preceptv1.Obstacle) bool { return old.GetRule() == "" && o.GetRule() == "" }
-		if (o.GetRule() != "" || len(o.GetMissing()) > 0) && !slices.ContainsFunc(all, repeats) {
-			all = append(all, o)
+		bothUnnamed := func(other *preceptv1.Obstacle) bool { return other.GetRule() == "" && o.GetRule() == "" }
+		if (o.GetRule() != "" || len(o.GetMissing()) > 0) && !slices.ContainsFunc(res.GetObstacles(), bothUnnamed) {
+			res.Obstacles = append(res.Obstacles, o)
 		}
 	}
-	return all, nil
+	return res, nil
 }
 
 // outOfScope returns, where nothing permitted the action, a reason for each version that would have, but for its scope.
@@ -75,8 +81,8 @@ func (in ruleInspector) version(r *storedv1.Reason) *rules.Version {
 	return firstMatch(p.Versions, func(v *rules.Version) bool { return v != nil && v.Decl.GetVersion() == r.GetVersion() })
 }
 
-// comparisons probes what a reason names: a scope, or a rule. Where the rule itself has no test to blame, its guard does.
-func (in ruleInspector) comparisons(r *storedv1.Reason) (tests []*preceptv1.Comparison, _ error) {
+// comparisons returns those that failed in the scope or the rule that a reason names. If none of a rule's did, its guard's are shown.
+func (in ruleInspector) comparisons(r *storedv1.Reason) (failed []*preceptv1.Comparison, _ error) {
 	v := in.version(r)
 	if v == nil {
 		return nil, nil
@@ -86,22 +92,22 @@ func (in ruleInspector) comparisons(r *storedv1.Reason) (tests []*preceptv1.Comp
 	switch run := decide.Rerun(reader, in.plan, in.decision, r); {
 	case run == nil:
 	case r.Rule == nil && v.Scope != nil:
-		tests = run.Probe(v.Scope, true)
+		failed = run.Probe(v.Scope, true)
 	case r.Rule != nil && int(r.GetRule()) < len(v.Rules):
 		rule := v.Rules[r.GetRule()]
-		tests = run.Probe(rule.Require, true)
+		failed = run.Probe(rule.Require, true)
 		if rule.When != nil {
 			guard := run.Probe(rule.When, false)
-			if len(tests) > 0 {
+			if len(failed) > 0 {
 				guard = slices.DeleteFunc(guard, func(c *preceptv1.Comparison) bool { return c.GetResult() != "unknown" })
 			}
-			tests = append(tests, guard...)
+			failed = append(failed, guard...)
 		}
 	}
-	return tests, reader.Err()
+	return failed, reader.Err()
 }
 
-// missingFacts lists what a reason needed, and the graph could not tell.
+// missingFacts lists what a reason needed, and the graph did not know.
 func missingFacts(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (facts []*preceptv1.MissingFact) {
 	noNode := r.GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
 	if r.GetPolicy() == "" && !noNode && r.GetCode() != storedv1.Code_CODE_ABOUT_UNKNOWN {
@@ -120,10 +126,25 @@ func missingFacts(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (f
 			return old.GetNode() == m.GetNode() && old.GetField() == m.GetField()
 		}
 		if m.GetCause() != "" && len(facts) < maxMissing && !slices.ContainsFunc(facts, same) {
-			m.Sources, facts = sourcesOf(s, m), append(facts, m)
+			m.Sources = sourcesOf(s, m)
+			facts = append(facts, m)
 		}
 	}
 	return facts
+}
+
+// ReadsBehind returns the indexes of the reads that some of a decision's reasons rest on. One that names no policy may rest on any.
+func ReadsBehind(d *storedv1.Decision, reasons ...*storedv1.Reason) (reads []uint32) {
+	for _, r := range reasons {
+		if r.GetPolicy() != "" {
+			reads = append(reads, decide.ReadsOf(d, r)...)
+		} else if r.GetCode() != storedv1.Code_CODE_APPROVAL_VOID {
+			for i := range d.GetReads() {
+				reads = append(reads, uint32(i))
+			}
+		}
+	}
+	return reads
 }
 
 func sourcesOf(s *schema.Schema, m *preceptv1.MissingFact) (names []string) {
@@ -141,7 +162,109 @@ func sourcesOf(s *schema.Schema, m *preceptv1.MissingFact) (names []string) {
 	return names
 }
 
-// Earlier returns up to so many of the last decisions before a revision that a rule stood against.
-func (a *Auditor) Earlier(ctx context.Context, rule string, before uint64, most int) ([]*record.Entry, error) {
-	return collect(record.LinkedSummaries(ctx, a.Store, record.LinkRule, record.RuleTarget(rule), store.Range{To: record.Order(before), Reverse: true, Limit: most}))
+// Earlier returns the latest decisions before a revision to which a rule objected.
+func (a *Auditor) Earlier(ctx context.Context, rule string, before uint64, limit int) ([]*record.Entry, error) {
+	latest := store.Range{To: record.Order(before), Reverse: true, Limit: limit}
+	return logread.Collect(record.LinkedSummaries(ctx, a.Store, record.LinkRule, record.RuleTarget(rule), latest))
+}
+
+// sentence says who asked for what, what came of it, and why.
+func (a *Auditor) sentence(e *record.Entry) string {
+	d := record.IfEnforced(e.GetDecision())
+	was, outcome := "was", "denied"
+	if d.GetRequest().GetDryRun() {
+		was = "would have been"
+	} else if d.GetRedemption() != nil {
+		was = "was, on redeeming its permit,"
+	}
+	if d.GetObserved() != nil {
+		was += " allowed only because the action was being observed, and would have been"
+	}
+	var because string
+	reasons := a.reasons(e, d.GetReasons())
+	switch len(reasons) {
+	case 0:
+		outcome, because = "allowed", a.whyAllowed(e)
+	case 1:
+		because = shortMessage(reasons[0])
+	default:
+		because = fmt.Sprintf("%s (and %s).", strings.TrimSuffix(shortMessage(reasons[0]), "."), plural(len(reasons)-1, "more reason"))
+	}
+	if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
+		outcome = "held for review"
+	}
+	return fmt.Sprintf("%s’s %s %s %s: %s", d.GetCaller().GetAgent(), a.describeRequest(e), was, outcome, because)
+}
+
+// shortMessage returns a reason's message. For something unknown it keeps only the cause, which says enough.
+func shortMessage(r *preceptv1.Reason) string {
+	_, cause, found := strings.Cut(r.GetMessage(), ": ")
+	switch r.GetCode() {
+	case preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
+		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY:
+		if found {
+			return strings.ReplaceAll(cause, " is unknown: ", " is unknown, since ")
+		}
+	default:
+	}
+	return r.GetMessage()
+}
+
+// describeRequest names a request's action, with its amount if it has one, and its nodes if it has one or two.
+func (a *Auditor) describeRequest(e *record.Entry) string {
+	request, s := e.GetDecision().GetRequest(), a.viewOf(e).Definitions().Schema
+	action := s.Actions[request.GetAction()]
+	if action == nil {
+		return fmt.Sprintf("request for %q", request.GetAction())
+	}
+	text := action.Name
+	if amounts := AmountsOf(s, request).List(); len(amounts) == 1 {
+		text += " of " + amounts[0].GetAmount()
+	}
+	var nodes []string
+	if args, err := s.ParseStoredArgs(action, record.Args(request), record.Erased(request.GetArgs())); err == nil {
+		for _, v := range args.Values {
+			if ref, ok := v.(value.Ref); ok {
+				nodes = append(nodes, string(ref))
+			}
+		}
+	}
+	if len(nodes) == 1 || len(nodes) == 2 {
+		text += " on " + strings.Join(nodes, " and ")
+	}
+	return text
+}
+
+// whyAllowed says which policies permitted an ALLOW, or who approved it.
+func (a *Auditor) whyAllowed(e *record.Entry) string {
+	d, policies := e.GetDecision(), a.policiesOf(e)
+	if len(d.GetLifted()) > 0 {
+		return fmt.Sprintf("it needed a review, and %s approved it.", strings.Join(d.GetApproval().GetApprovers(), " and "))
+	}
+	var permits []string
+	held := 0
+	for _, p := range d.GetPolicies() {
+		for _, v := range p.GetVersions() {
+			decl := declaredVersion(policies, p.GetPolicy(), v.GetVersion())
+			if decl.GetPower() == storedv1.Power_POWER_PERMITS && !v.GetOutOfScope() && !v.GetFloorsOnly() {
+				permits = append(permits, rules.Title(decl))
+			}
+			for _, r := range v.GetRules() {
+				if r.GetResult() == storedv1.Result_RESULT_HELD {
+					held++
+				}
+			}
+		}
+	}
+	if held == 0 {
+		return fmt.Sprintf("%s permitted it.", strings.Join(permits, " and "))
+	}
+	return fmt.Sprintf("%s permitted it, and %s held.", strings.Join(permits, " and "), plural(held, "rule"))
+}
+
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
 }

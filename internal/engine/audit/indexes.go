@@ -2,18 +2,19 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// maxExpected is how many links and pointers are gathered before they are looked up.
+// maxExpected is how many links and pointers are collected before they are looked up.
 const maxExpected = 50_000
 
 // An indexChecker looks for the links and the pointers that a log's records imply.
@@ -30,10 +31,12 @@ type expectedLinks struct {
 	first, last string // of their orders
 }
 
-// VerifyIndexes adds to the result of [Verify] each link or pointer that is missing, and that a verdict depends on. Without
-// its link a cap would miss a decision, a list an edge, and a start a revocation. Without its pointer a permit could be spent again.
+// VerifyIndexes adds a fault to the result of [Verify] for each missing link or pointer that a verdict depends on. Without its
+// link, a cap would miss a decision, a list an edge, or a restart a revocation. Without its pointer, a permit could be spent again.
 func VerifyIndexes(ctx context.Context, s store.Store, result *preceptv1.VerifyLogResponse) error {
-	c := &indexChecker{verifier: verifier{store: s, result: result}, links: map[store.Link]*expectedLinks{}, pointers: map[string]uint64{}}
+	c := &indexChecker{
+		verifier: verifier{store: s, result: result}, links: map[store.Link]*expectedLinks{}, pointers: map[string]uint64{},
+	}
 	loaded := map[string]bool{}
 	for e, err := range record.ScanSummaries(ctx, s, 1, result.GetHead().GetSize()) {
 		if err != nil {
@@ -44,24 +47,21 @@ func VerifyIndexes(ctx context.Context, s store.Store, result *preceptv1.VerifyL
 		}
 		c.expectPointers(e)
 		links := record.LinksOf(e)
-		if e.GetVote() == nil { // only rejections are found by it, and the first format's grants lack it
+		if e.GetVote() == nil { // a verdict uses this link only to find rejections
 			links = slices.DeleteFunc(links, func(l store.Link) bool { return l.Type == record.LinkAccess })
 		}
 		if err := c.expectLinks(ctx, record.EntryKey(e.GetRevision()), links); err != nil {
 			return err
 		}
 	}
-	for owner, err := range record.JoinPersonal(s.Scan(ctx, store.Prefix(record.FactPrefix))) {
-		var f storedv1.Fact
-		if err == nil {
-			err = record.Decode(owner.Record, &f)
+	err := logread.Each(s.Scan(ctx, store.Prefix(record.FactPrefix)), func(owner record.WithPersonal, f *storedv1.Fact) error {
+		if !loaded[string(f.GetLoad())] {
+			return nil
 		}
-		if err == nil && loaded[string(f.GetLoad())] {
-			err = c.expectLinks(ctx, owner.Key, record.Fact(&f).Links)
-		}
-		if err != nil {
-			return err
-		}
+		return c.expectLinks(ctx, owner.Key, record.Fact(f).Links)
+	})
+	if err != nil {
+		return err
 	}
 	return c.lookUp(ctx)
 }
@@ -84,7 +84,7 @@ func (c *indexChecker) expectPointers(e *record.Entry) {
 func (c *indexChecker) expectLinks(ctx context.Context, key string, links []store.Link) error {
 	for _, l := range links {
 		switch l.Type {
-		case record.LinkVerdict, record.LinkRule, record.LinkObserved, record.LinkShadowed: // these serve searches
+		case record.LinkVerdict, record.LinkRule, record.LinkObserved, record.LinkShadowed: // only searches use these
 			continue
 		}
 		list := store.Link{Type: l.Type, To: l.To, Order: record.ListOf(l)}
@@ -92,7 +92,8 @@ func (c *indexChecker) expectLinks(ctx context.Context, key string, links []stor
 			c.links[list] = &expectedLinks{keys: map[string]bool{}, first: l.Order}
 		}
 		x := c.links[list]
-		x.keys[key], x.first, x.last = true, min(x.first, l.Order), max(x.last, l.Order)
+		x.keys[key] = true
+		x.first, x.last = min(x.first, l.Order), max(x.last, l.Order)
 		c.expected++
 	}
 	if c.expected+len(c.pointers) < maxExpected {
@@ -128,25 +129,20 @@ func (c *indexChecker) lookUp(ctx context.Context) error {
 	return nil
 }
 
-// removeFoundLinks leaves only the links that are missing. A store answers for one target at a time, so several are asked at once.
+// removeFoundLinks leaves only the links that are missing. A store is asked about one target at a time, so it asks in parallel.
 func (c *indexChecker) removeFoundLinks(ctx context.Context) error {
-	lists := slices.Collect(maps.Keys(c.links))
-	var errs [8]error
-	var all sync.WaitGroup
-	for worker := range errs {
-		all.Go(func() {
-			for i := worker; i < len(lists); i += len(errs) {
-				list, x := lists[i], c.links[lists[i]]
-				for rec, err := range c.store.Linked(ctx, list.Type, list.To, store.Range{From: x.first, To: x.last + "\x01"}) {
-					if err != nil {
-						errs[worker] = err
-						return
-					}
-					delete(x.keys, rec.Key)
+	var lookUps errgroup.Group
+	lookUps.SetLimit(8)
+	for list, x := range c.links {
+		lookUps.Go(func() error {
+			for rec, err := range c.store.Linked(ctx, list.Type, list.To, store.Range{From: x.first, To: x.last + "\x01"}) {
+				if err != nil {
+					return err
 				}
+				delete(x.keys, rec.Key)
 			}
+			return nil
 		})
 	}
-	all.Wait()
-	return errors.Join(errs[:]...)
+	return lookUps.Wait()
 }

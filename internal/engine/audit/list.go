@@ -17,11 +17,12 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
+// MaxPage is the most items that a page has.
+const MaxPage = 1000
+
 const (
 	defaultPage = 50
-	MaxPage     = 1000
-	// maxSearched is about how many entries are looked at for one page.
-	maxSearched = 2500
+	maxSearched = 2500 // about how many entries are read for one page
 )
 
 func parsePageToken(token string) (uint64, error) {
@@ -31,6 +32,8 @@ func parsePageToken(token string) (uint64, error) {
 	}
 	return n, nil
 }
+
+// BadPageToken returns the error of a page token that cannot be read.
 
 func BadPageToken(token string) error {
 	return input.Errorf("page_token: %s is not one that this call returned", input.Quote(token))
@@ -70,8 +73,9 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 		return nil, err
 	}
 	within.First = max(within.First, reliedSince(a.Graph.Head(), req.GetReliedOn()))
-	res, size := &preceptv1.ListDecisionsResponse{}, PageSize(req.GetPageSize())
-	for s := (search{a.Store, within, indexesOf(req), 0}); !s.IsEmpty(); {
+	res := &preceptv1.ListDecisionsResponse{}
+	size := PageSize(req.GetPageSize())
+	for s := (search{store: a.Store, Span: within, indexes: indexesOf(req)}); !s.IsEmpty(); {
 		if s.read >= maxSearched {
 			res.NextPageToken = strconv.FormatUint(s.Last, 10)
 			break
@@ -95,7 +99,7 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 	return res, nil
 }
 
-// checkRule refuses a name that [ReasonName] gives to no reason, since "it stood against nothing" would mislead.
+// checkRule refuses a name that [ReasonName] gives to no reason, since an empty list would mislead.
 func checkRule(head graph.View, name string) error {
 	var names []string
 	for _, v := range head.Definitions().Versions {
@@ -111,7 +115,7 @@ func checkRule(head graph.View, name string) error {
 	return input.Errorf("rule: there is no policy or rule %s%s", input.Quote(name), input.Hint(name, slices.Compact(names)))
 }
 
-// indexesOf returns the links that every match of a request has, the likeliest to be narrow first.
+// indexesOf returns the links that every match of a request has, with those that are likely to be selective first.
 func indexesOf(req *preceptv1.ListDecisionsRequest) (all []searchIndex) {
 	add := func(has bool, link, to string) {
 		if has {
@@ -121,16 +125,17 @@ func indexesOf(req *preceptv1.ListDecisionsRequest) (all []searchIndex) {
 	add(req.GetNode() != "", record.LinkAbout, record.NodeTarget(req.GetNode()))
 	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_OBSERVED, record.LinkObserved, record.TenantTarget)
 	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_SHADOW, record.LinkShadowed, record.TenantTarget)
-	given := req.GetRollout() == preceptv1.Rollout_ROLLOUT_UNSPECIFIED // only the verdict that was given has links
-	add(given && strings.Contains(req.GetRule(), "#"), record.LinkRule, record.RuleTarget(req.GetRule()))
+	isEnforced := req.GetRollout() == preceptv1.Rollout_ROLLOUT_UNSPECIFIED // only the verdict that was given has links
+	add(isEnforced && strings.Contains(req.GetRule(), "#"), record.LinkRule, record.RuleTarget(req.GetRule()))
 	add(req.GetAgent() != "", record.LinkAbout, record.NodeTarget("Agent/"+req.GetAgent()))
 	add(req.GetAction() != "", record.LinkAction, record.ActionTarget(req.GetAction()))
-	add(given && req.GetVerdict() != preceptv1.Verdict_VERDICT_UNSPECIFIED, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict(storedv1.Verdict_value[req.GetVerdict().String()])))
+	verdict := storedv1.Verdict(storedv1.Verdict_value[req.GetVerdict().String()])
+	add(isEnforced && req.GetVerdict() != preceptv1.Verdict_VERDICT_UNSPECIFIED, record.LinkVerdict, record.VerdictTarget(verdict))
 	return all
 }
 
 func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
-	names := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || ReasonName(r) == req.GetRule() }
+	namesRule := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || ReasonName(r) == req.GetRule() }
 	verdict, reasons := d.GetVerdict(), d.GetReasons()
 	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {
 		other := unenforced(d, req.GetRollout())
@@ -141,10 +146,10 @@ func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
 	}
 	return d != nil && passes(req.GetAction(), d.GetRequest().GetAction()) && passes(req.GetAgent(), d.GetCaller().GetAgent()) &&
 		passes(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
-		(req.GetRule() == "" || slices.ContainsFunc(reasons, names))
+		(req.GetRule() == "" || slices.ContainsFunc(reasons, namesRule))
 }
 
-// passes reports whether a value passes a filter, which is empty for all.
+// passes reports whether a value passes a filter. The zero filter passes all.
 func passes[T comparable](filter, v T) bool {
 	var all T
 	return filter == all || filter == v

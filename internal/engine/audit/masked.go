@@ -22,7 +22,7 @@ const (
 )
 
 // ForAgent returns a decision as an agent or an executor may see it: with no trace,
-// no verdict but the one that was given, no personal value, and nothing of a confidential rule but that there is a reason.
+// no verdict but the one that was given, and no personal value. Of a confidential rule it shows only that there is a reason.
 func (a *Auditor) ForAgent(e *record.Entry) *preceptv1.Decision {
 	out := &preceptv1.Decision{} // as in Summary
 	a.fillForAgent(e, out)
@@ -44,17 +44,18 @@ func (a *Auditor) fillForAgent(e *record.Entry, out *preceptv1.Decision) {
 	if len(d.GetReasons()) == 0 {
 		return
 	}
-	policies, told := a.Catalog.Of(a.viewOf(e)), out.GetReasons()
-	out.Reasons = told[:0]
-	secret := false
+	policies := a.policiesOf(e)
+	all := out.GetReasons()
+	out.Reasons = all[:0]
+	hasConfidential := false
 	for i, r := range d.GetReasons() {
 		if slices.ContainsFunc(policies.Asking(r), (*storedv1.Rule).GetConfidential) {
-			secret = true
+			hasConfidential = true
 		} else {
-			out.Reasons = append(out.Reasons, told[i])
+			out.Reasons = append(out.Reasons, all[i])
 		}
 	}
-	if secret {
+	if hasConfidential {
 		neutral := &preceptv1.Reason{Code: preceptv1.ReasonCode_REASON_CODE_RULE_FAILED, Message: confidentialDeny}
 		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
 			neutral.Message = confidentialReview
@@ -67,10 +68,11 @@ func (a *Auditor) fillForAgent(e *record.Entry, out *preceptv1.Decision) {
 func (a *Auditor) Mask(e *record.Entry) *storedv1.Decision {
 	d := proto.CloneOf(e.GetDecision())
 	request := d.GetRequest()
+	s := a.viewOf(e).Definitions().Schema
+	action := s.Actions[request.GetAction()]
 	for _, r := range d.GetReasons() {
-		// What is wrong with the arguments is worth telling, without the values that it quotes.
-		if action := a.viewOf(e).Definitions().Schema.Actions[request.GetAction()]; r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && action != nil &&
-			r.GetMessage().GetPersonal() && !record.Erased(r.GetMessage()) {
+		// The agent should still hear what is wrong with its arguments, without the values that the message quotes.
+		if r.GetCode() == storedv1.Code_CODE_INVALID_ARGUMENTS && action != nil && r.GetMessage().GetPersonal() && !record.Erased(r.GetMessage()) {
 			r.Message = &storedv1.Value{Text: maskQuotedValues(r.GetMessage().GetText(), action.Args)}
 		}
 	}
@@ -80,7 +82,7 @@ func (a *Auditor) Mask(e *record.Entry) *storedv1.Decision {
 		}
 	}
 	if request.GetArgs().GetPersonal() {
-		request.Args.Text, request.Args.Seal = publicArgs(a.viewOf(e).Definitions().Schema, request), nil
+		request.Args.Text, request.Args.Seal = publicArgs(s, request), nil
 	}
 	return d
 }
@@ -100,7 +102,7 @@ func publicArgs(s *schema.Schema, r *storedv1.Request) string {
 
 var quotedOrNumber = regexp.MustCompile(`(such as |did you mean )?"(?:\\.|[^"\\])*"…?|: -?\d[\d.eE+-]* is not`)
 
-// maskQuotedValues masks each value that a message quotes, but for the names of fields and its own examples.
+// maskQuotedValues masks each value that a message quotes, except for the names of fields and the message's own examples.
 func maskQuotedValues(message string, args *schema.Type) string {
 	return quotedOrNumber.ReplaceAllStringFunc(message, func(match string) string {
 		name, _ := strconv.Unquote(match)

@@ -7,11 +7,16 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -53,7 +58,8 @@ func (a *Auditor) History(ctx context.Context, req *preceptv1.GetNodeHistoryRequ
 	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision()}
 	facts = facts[min(start, uint64(len(facts))):]
 	if size := min(cmp.Or(int(req.GetPageSize()), MaxPage), MaxPage); len(facts) > size {
-		facts, res.NextPageToken = facts[:size], strconv.FormatUint(start+uint64(size), 10)
+		facts = facts[:size]
+		res.NextPageToken = strconv.FormatUint(start+uint64(size), 10)
 	}
 	var loads []uint64
 	for _, f := range facts {
@@ -84,4 +90,63 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, err
 		fields[i] = all[index]
 	}
 	return fields, nil
+}
+
+const maxFound = 20
+
+// FindNodes finds the nodes whose id is query, or starts with it. A query such as "Order/10" keeps to one type.
+func (a *Auditor) FindNodes(ctx context.Context, query string) (*preceptv1.FindNodesResponse, error) {
+	reader := a.Graph.Head().Reader(ctx, value.Always)
+	defer reader.Release()
+	types := slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(reader.Schema().Nodes)), "Agent", "Task"))))
+	id := strings.TrimSpace(query)
+	named, rest, typed := strings.Cut(id, "/")
+	if i := slices.IndexFunc(types, func(typ string) bool { return strings.EqualFold(typ, named) }); typed && i >= 0 {
+		types, id = types[i:i+1], rest
+	} else if id == "" {
+		types = nil
+	}
+	res := &preceptv1.FindNodesResponse{}
+	if id != "" && schema.CheckID(id) != nil {
+		return res, nil
+	}
+	for _, typ := range types {
+		ref := typ + "/" + id
+		found, err := a.startingWith(ctx, reader, ref)
+		if err != nil {
+			return nil, err
+		}
+		decided, err := logread.Collect(record.LinkedEntries(ctx, a.Store, record.LinkAbout, record.NodeTarget(ref), store.Range{Limit: 1}))
+		if err != nil {
+			return nil, err
+		} else if len(decided) > 0 || slices.Contains(found, ref) {
+			res.Exact = append(res.Exact, ref)
+		}
+		res.Similar = append(res.Similar, slices.DeleteFunc(found, func(node string) bool { return node == ref })...)
+	}
+	res.Similar = res.GetSimilar()[:min(len(res.GetSimilar()), max(0, maxFound-len(res.GetExact())))]
+	return res, nil
+}
+
+// startingWith returns the first nodes whose ref has a prefix, and that a committed load has a fact about.
+func (a *Auditor) startingWith(ctx context.Context, reader *graph.Reader, prefix string) (refs []string, _ error) {
+	const factsEach = 10
+	var nodes []*graph.Node
+	from := record.FactPrefix + prefix
+	for rec, err := range a.Store.Scan(ctx, store.Range{From: from, To: from + string(utf8.MaxRune), Limit: factsEach * maxFound}) {
+		if err != nil {
+			return nil, err
+		}
+		ref, _ := record.FactOf(rec.Key)
+		if n := reader.Node(value.Ref(ref)); len(nodes) < maxFound && !slices.Contains(nodes, n) {
+			nodes = append(nodes, n)
+		}
+	}
+	reader.Prefetch(nodes)
+	for _, n := range nodes {
+		if len(n.History()) > 0 {
+			refs = append(refs, string(n.Ref))
+		}
+	}
+	return refs, reader.Err()
 }

@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
@@ -23,11 +25,11 @@ const (
 	maxRanked   = 20
 )
 
-// activity has the counts of the recent days, so that an overview reads only the entries since the last.
+// activity caches the counts of the recent days, so that an overview reads only the entries since the last one.
 type activity struct {
-	turn
-	from value.Date // the first day that it has
-	next uint64     // the revision to read next; zero at first
+	lock *semaphore.Weighted // a mutex whose waiters can give up
+	from value.Date          // the first day that it has
+	next uint64              // the revision to read next; zero at first
 	days map[value.Date]*dayCounts
 }
 
@@ -36,7 +38,7 @@ type dayCounts struct {
 	observed, shadow            rolloutCounts
 }
 
-// verdictCounts has the number of decisions with each verdict, by name.
+// verdictCounts has the number of decisions with each verdict, by the name of a day, an action, an agent or a rule.
 type verdictCounts map[string][storedv1.Verdict_VERDICT_DENY + 1]uint64
 
 func (c verdictCounts) add(name string, v storedv1.Verdict, n uint64) {
@@ -75,16 +77,17 @@ func newDayCounts() *dayCounts {
 	return &dayCounts{verdictCounts{}, verdictCounts{}, verdictCounts{}, verdictCounts{}, newRolloutCounts(), newRolloutCounts()}
 }
 
-func (y *dayCounts) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
-	y.all.add(date.String(), d.GetVerdict(), 1)
-	y.agents.add(d.GetCaller().GetAgent(), d.GetVerdict(), 1)
+func (day *dayCounts) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
+	day.all.add(date.String(), d.GetVerdict(), 1)
+	day.agents.add(d.GetCaller().GetAgent(), d.GetVerdict(), 1)
 	if action := d.GetRequest().GetAction(); s.Actions[action] != nil { // a caller can make up any number of others
-		y.actions.add(action, d.GetVerdict(), 1)
-		y.observed.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_OBSERVED))
-		y.shadow.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_SHADOW))
+		day.actions.add(action, d.GetVerdict(), 1)
+		day.observed.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_OBSERVED))
+		day.shadow.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_SHADOW))
 	}
-	for _, name := range ReasonNames(slices.DeleteFunc(slices.Clone(d.GetReasons()), func(r *storedv1.Reason) bool { return r.GetPolicy() == "" })) {
-		y.rules.add(name, d.GetVerdict(), 1)
+	namesNoPolicy := func(r *storedv1.Reason) bool { return r.GetPolicy() == "" }
+	for _, name := range ReasonNames(slices.DeleteFunc(slices.Clone(d.GetReasons()), namesNoPolicy)) {
+		day.rules.add(name, d.GetVerdict(), 1)
 	}
 }
 
@@ -93,33 +96,35 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 	if days > maxDays {
 		return nil, input.Errorf("days: it may be at most %d", maxDays)
 	}
-	release, err := a.activity.take(ctx)
-	if err != nil {
+	if err := a.activity.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer release()
-	head, today := a.Graph.Head(), value.DateOf(now.Time())
+	defer a.activity.lock.Release(1)
+	head := a.Graph.Head()
+	today := value.DateOf(now.Time())
 	from := today + 1 - value.Date(cmp.Or(days, defaultDays))
 	if err := a.updateActivity(ctx, head, from, today); err != nil {
 		return nil, err
 	}
-	res := &preceptv1.GetOverviewResponse{Revision: head.Revision(), ActionNames: actionNames(head.Definitions().Schema), Sources: sourceStates(head, now)}
+	res := &preceptv1.GetOverviewResponse{
+		Revision: head.Revision(), ActionNames: slices.Sorted(maps.Keys(head.Definitions().Schema.Actions)), Sources: sourceStates(head, now),
+	}
 	sum := newDayCounts()
 	for date := from; date <= today; date++ {
-		y := cmp.Or(a.activity.days[date], newDayCounts())
-		res.Days = append(res.Days, y.all.row(date.String()))
-		sum.actions.addAll(y.actions)
-		sum.agents.addAll(y.agents)
-		sum.rules.addAll(y.rules)
-		sum.observed.addAll(y.observed)
-		sum.shadow.addAll(y.shadow)
+		day := cmp.Or(a.activity.days[date], newDayCounts())
+		res.Days = append(res.Days, day.all.row(date.String()))
+		sum.actions.addAll(day.actions)
+		sum.agents.addAll(day.agents)
+		sum.rules.addAll(day.rules)
+		sum.observed.addAll(day.observed)
+		sum.shadow.addAll(day.shadow)
 	}
 	res.Actions, res.Agents, res.Rules = sum.actions.ranked(), sum.agents.ranked(), sum.rules.ranked()
 	res.Observed, res.Shadow = sum.observed.ranked(), sum.shadow.ranked()
 	return res, nil
 }
 
-// updateActivity brings the activity up to the head. What it has counted stands if it is cut short.
+// updateActivity counts the decisions up to the head. If it is interrupted, the next call goes on from there.
 func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, today value.Date) error {
 	c := &a.activity
 	if c.next == 0 || from < c.from {
@@ -146,26 +151,27 @@ func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, tod
 	return nil
 }
 
-func actionNames(s *schema.Schema) []string { return slices.Sorted(maps.Keys(s.Actions)) }
-
 func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.SourceState) {
 	for _, source := range head.Definitions().Schema.Sources {
-		state, oldest := &preceptv1.SourceState{Name: source.Name}, value.Forever
+		state := &preceptv1.SourceState{Name: source.Name}
 		if source.FreshFor > 0 {
 			state.FreshFor = durationpb.New(source.FreshFor)
 		}
-		if newest, spoke := head.LatestAsOf(source.Name); spoke && source.StaleWhenSilent {
+		if newest, known := head.LatestAsOf(source.Name); known && source.StaleWhenSilent {
 			staleAt := newest.Add(graph.MaxSourceSilence)
 			state.StaleAt, state.Stale = timestampOf(staleAt), staleAt <= now
 		}
+		oldest := value.Forever
 		for topic, at := range head.CoveredAsOf(source.Name) {
 			oldest = min(oldest, at)
 			if source.FreshFor > 0 && at.Add(source.FreshFor) < now {
-				state.Stale, state.StaleTopics = true, append(state.StaleTopics, topic)
+				state.Stale = true
+				state.StaleTopics = append(state.StaleTopics, topic)
 			}
 		}
 		slices.Sort(state.GetStaleTopics())
-		state.CoveredAt, states = timestampOf(oldest), append(states, state)
+		state.CoveredAt = timestampOf(oldest)
+		states = append(states, state)
 	}
 	slices.SortFunc(states, func(a, b *preceptv1.SourceState) int {
 		return cmp.Or(trueFirst(a.GetStale(), b.GetStale()), cmp.Compare(a.GetName(), b.GetName()))

@@ -19,22 +19,22 @@ import (
 )
 
 const (
-	// maxUnknownActions is how many of one agent's actions that the schema lacks are listed by name, the latest first.
+	// maxUnknownActions is how many actions that the schema lacks are listed by name for one agent, the latest first.
 	maxUnknownActions = 100
 	// otherUnknownActions stands for the rest of them.
 	otherUnknownActions = "(others)"
 )
 
-// A Holder is a grant in force that can propose actions.
+// A Holder is a grant in force that may propose actions.
 type Holder struct {
 	Has func(*schema.Action) bool
 	// Shared marks a grant to many of an OIDC provider's subjects. Each asks under a name of its own, "issuer|subject".
 	Shared bool
-	// IfActive leaves it out of a report in which it has asked for nothing.
+	// IfActive leaves it out of the report if it has made no request.
 	IfActive bool
 }
 
-// An agentUsage is one agent's part of a blast radius.
+// An agentUsage is what one agent has asked for.
 type agentUsage struct {
 	grants              map[string]bool // the names of its holders
 	granted, notGranted actionUses
@@ -43,17 +43,19 @@ type agentUsage struct {
 
 type actionUses map[string]*preceptv1.ActionUse
 
-// An usageCounter counts requests, the latest first.
+// A usageCounter counts requests for a blast radius report. It takes the latest first.
 type usageCounter struct {
 	actions map[string]*schema.Action
 	holders map[string]Holder
-	shared  map[uint64]string // the name of each shared grant that is in force, by its revision and by those of the grants that it replaced
+	shared  map[uint64]string // the name of each shared grant in force, by its revision and those of the grants that it replaced
 	agents  map[string]*agentUsage
 }
 
-// BlastRadius sets what some holders have, by name, beside their requests from a time on. only may name one agent.
-// A request uses an action if the credential that it came with had it, and otherwise lacks it.
-func (a *Auditor) BlastRadius(ctx context.Context, holders map[string]Holder, only string, since value.Instant) (*preceptv1.GetBlastRadiusResponse, error) {
+// BlastRadius compares what each holder may propose with what it has asked for since a time. only may name one agent.
+// An action counts as used if the request's credential had it, and otherwise as lacked.
+func (a *Auditor) BlastRadius(
+	ctx context.Context, holders map[string]Holder, only string, since value.Instant,
+) (*preceptv1.GetBlastRadiusResponse, error) {
 	view := a.Graph.Head()
 	r := &usageCounter{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*agentUsage{}}
 	for name, h := range holders {
@@ -93,7 +95,7 @@ func (a *Auditor) BlastRadius(ctx context.Context, holders map[string]Holder, on
 	return res, nil
 }
 
-// latestFirst yields the log from a revision down: all of it, or as little as holds one agent's requests.
+// latestFirst yields the log from head down: all of it, or only one agent's decisions if a link finds those.
 func (a *Auditor) latestFirst(ctx context.Context, head uint64, agent string, shared bool) iter.Seq2[store.Record, error] {
 	if schema.CheckID(agent) == nil && !shared {
 		return a.Store.Linked(ctx, record.LinkAbout, record.NodeTarget("Agent/"+agent), store.Range{To: record.Order(head + 1), Reverse: true})
@@ -118,7 +120,7 @@ func (a *Auditor) sharedGrants(ctx context.Context, holders map[string]Holder) (
 	return names, nil
 }
 
-// agent returns an agent's reach, and notes a grant that it holds.
+// agent returns an agent's usage, and notes a grant that it holds.
 func (r *usageCounter) agent(name, grant string) *agentUsage {
 	if r.agents[name] == nil {
 		r.agents[name] = &agentUsage{grants: map[string]bool{}, granted: actionUses{}, notGranted: actionUses{}}
@@ -148,7 +150,8 @@ func (r *usageCounter) count(e *record.Entry) {
 
 func (r *usageCounter) add(to *agentUsage, e *record.Entry) {
 	d := e.GetDecision()
-	name, granted, list := d.GetRequest().GetAction(), d.GetCaller().GetActions(), to.notGranted
+	name, granted := d.GetRequest().GetAction(), d.GetCaller().GetActions()
+	list := to.notGranted
 	unknown := slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_UNKNOWN_ACTION })
 	switch {
 	case !unknown && (slices.Contains(granted, name) || slices.Contains(granted, "*")):
@@ -178,7 +181,8 @@ func (r *usageCounter) use(name string) *preceptv1.ActionUse {
 }
 
 func (r *usageCounter) report(name string) *preceptv1.AgentReach {
-	agent, out := r.agents[name], &preceptv1.AgentReach{Agent: name}
+	agent := r.agents[name]
+	out := &preceptv1.AgentReach{Agent: name}
 	grants := slices.Collect(maps.Keys(agent.grants))
 	for _, action := range slices.Sorted(maps.Keys(r.actions)) {
 		switch {

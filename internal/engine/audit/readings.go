@@ -36,10 +36,9 @@ func Readings(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading,
 		if n := reader.Schema().Nodes[value.Ref(r.GetNode()).Type()]; n != nil {
 			field = n.Fields[r.GetField()]
 		}
+		wasRead := func(f *storedv1.Fact, p *storedv1.Prop) bool { return f.GetEdge() != "" || p.GetName() == r.GetField() }
 		for _, e := range cited[i] {
-			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, func(f *storedv1.Fact, p *storedv1.Prop) bool {
-				return f.GetEdge() != "" || p.GetName() == r.GetField()
-			})})
+			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, wasRead)})
 		}
 		if r.GetQuery() == "" {
 			r.Value = readValue(field, read.GetState() == storedv1.State_STATE_KNOWN, cited[i])
@@ -60,26 +59,26 @@ func stateOf(s storedv1.State) preceptv1.ReadingState {
 	}
 }
 
-// readValue returns what a read's winners said. field is nil for a node's existence.
+// readValue returns the value that a read's winning facts give. field is nil for a node's existence.
 func readValue(field *schema.Field, known bool, evidence []graph.Evidence) string {
-	var said []string
+	var values []string
 	for _, e := range evidence {
 		switch {
 		case e.Role != storedv1.Role_ROLE_WINNER:
 		case field == nil:
-			said = append(said, "exists")
+			values = append(values, "exists")
 		case field.Edge == nil:
-			said = append(said, value.Text(e.Fact.Value(field.Name)))
+			values = append(values, value.Text(e.Fact.Value(field.Name)))
 		case field == field.Edge.Forward:
-			said = append(said, e.Fact.Stored().GetTo())
+			values = append(values, e.Fact.Stored().GetTo())
 		default:
-			said = append(said, e.Fact.Node)
+			values = append(values, e.Fact.Node)
 		}
 	}
 	if field != nil && field.Edge != nil && field.Type.Kind == schema.List {
-		return "[" + strings.Join(slices.Compact(said), ", ") + "]"
-	} else if known && len(said) > 0 {
-		return said[0]
+		return "[" + strings.Join(slices.Compact(values), ", ") + "]"
+	} else if known && len(values) > 0 {
+		return values[0]
 	}
 	return ""
 }

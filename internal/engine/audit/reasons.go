@@ -11,15 +11,15 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// reasons puts some of a decision's reasons into words. It reads no fact.
+// reasons describes some of a decision's reasons. It reads no fact.
 func (a *Auditor) reasons(e *record.Entry, all []*storedv1.Reason) []*preceptv1.Reason {
 	if len(all) == 0 {
 		return nil
 	}
-	return DescribeReasons(a.Catalog.Of(a.viewOf(e)), e.GetDecision(), all)
+	return DescribeReasons(a.policiesOf(e), e.GetDecision(), all)
 }
 
-// DescribeReasons takes the policies that the decision was made with.
+// DescribeReasons returns some of a decision's reasons as the API gives them. policies are those that it was made with.
 func DescribeReasons(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Reason) []*preceptv1.Reason {
 	reasons := make([]*preceptv1.Reason, len(all))
 	for i, stored := range all {
@@ -41,7 +41,7 @@ func DescribeReasons(policies *rules.Set, d *storedv1.Decision, all []*storedv1.
 				r.Message = "Cannot tell which version of this policy governs: " + textOf(policy.GetWhyUnknown()) + "."
 			}
 		case storedv1.Code_CODE_RULE_FAILED, storedv1.Code_CODE_RULE_UNKNOWN:
-			decl := firstMatch(policies.History(stored.GetPolicy()), func(p *storedv1.Policy) bool { return p.GetVersion() == stored.GetVersion() })
+			decl := declaredVersion(policies, stored.GetPolicy(), stored.GetVersion())
 			result := firstMatch(version.GetRules(), func(r *storedv1.RuleResult) bool { return r.GetRule() == stored.GetRule() })
 			rule := ruleAt(decl, stored.GetRule())
 			if d.GetVerdict() != storedv1.Verdict_VERDICT_DENY {
@@ -70,6 +70,10 @@ func firstMatch[T any](items []*T, match func(*T) bool) *T {
 	return nil
 }
 
+func declaredVersion(policies *rules.Set, name string, version uint32) *storedv1.Policy {
+	return firstMatch(policies.History(name), func(p *storedv1.Policy) bool { return p.GetVersion() == version })
+}
+
 func versionResult(p *storedv1.PolicyResult, version uint32) *storedv1.VersionResult {
 	return firstMatch(p.GetVersions(), func(v *storedv1.VersionResult) bool { return v.GetVersion() == version })
 }
@@ -91,9 +95,9 @@ func renderMessages(rule *storedv1.Rule, result *storedv1.RuleResult) (because, 
 }
 
 func causeOf(r *storedv1.RuleResult) string {
-	cause, doubt := textOf(r.GetWhyUnknown()), textOf(r.GetWhyGuardUnknown())
-	if cause != "" && doubt != "" && cause != doubt {
-		return cause + "; and " + doubt
+	cause, guardCause := textOf(r.GetWhyUnknown()), textOf(r.GetWhyGuardUnknown())
+	if cause != "" && guardCause != "" && cause != guardCause {
+		return cause + "; and " + guardCause
 	}
-	return cmp.Or(cause, doubt)
+	return cmp.Or(cause, guardCause)
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// checkReliedOn refuses a name that the tenant lacks, since "nothing relied on it" would mislead.
+// checkReliedOn refuses a name that the tenant lacks, since an empty list would mislead.
 func checkReliedOn(head graph.View, on *preceptv1.Reliance) error {
 	d := head.Definitions()
 	if name := on.GetSource(); name != "" && d.Schema.Sources[name] == nil {
 		return input.Errorf("there is no source %s%s", input.Quote(name), input.Hint(name, slices.Sorted(maps.Keys(d.Schema.Sources))))
 	}
+	hasField := func(n *schema.Node) bool { return n.Fields[on.GetField()] != nil }
 	if on.GetNode() != "" {
 		ref, err := d.Schema.ParseRef(on.GetNode(), nil)
 		if err != nil {
@@ -28,18 +29,21 @@ func checkReliedOn(head graph.View, on *preceptv1.Reliance) error {
 		} else if n := d.Schema.Nodes[ref.Type()]; on.GetField() != "" && n.Fields[on.GetField()] == nil {
 			return input.Errorf("%v", n.NoField(on.GetField()))
 		}
-	} else if has := func(n *schema.Node) bool { return n.Fields[on.GetField()] != nil }; on.GetField() != "" && !slices.ContainsFunc(slices.Collect(maps.Values(d.Schema.Nodes)), has) {
+	} else if on.GetField() != "" && !slices.ContainsFunc(slices.Collect(maps.Values(d.Schema.Nodes)), hasField) {
 		return input.Errorf("no type of node has a field %s", input.Quote(on.GetField()))
 	}
-	if on.GetLine() != 0 && on.GetRevision() == 0 {
+	switch {
+	case on.GetLine() != 0 && on.GetRevision() == 0:
 		return input.Errorf("a line needs the revision of its load")
-	} else if on.GetPolicy() == "" && on.GetVersion() != 0 {
+	case on.GetPolicy() == "" && on.GetVersion() != 0:
 		return input.Errorf("a version needs its policy's name")
-	} else if on.GetPolicy() != "" && !slices.ContainsFunc(d.Versions, matchesVersion(on)) {
+	case on.GetPolicy() != "" && !slices.ContainsFunc(d.Versions, matchesVersion(on)):
 		return NoVersion(d, on.GetPolicy(), on.GetVersion())
 	}
 	return nil
 }
+
+// NoVersion returns the error of asking for a policy, or a version of it, that is not loaded.
 
 func NoVersion(d *graph.Definitions, policy string, version uint32) error {
 	var names []string
@@ -67,7 +71,7 @@ func reliedSince(head graph.View, on *preceptv1.Reliance) uint64 {
 	return on.GetRevision()
 }
 
-// filterReliedOn returns those of some decisions that relied on something.
+// filterReliedOn returns the decisions that relied on a policy, a field or a fact.
 func (a *Auditor) filterReliedOn(ctx context.Context, entries []*record.Entry, on *preceptv1.Reliance) (kept []*record.Entry, _ error) {
 	if on.GetPolicy() != "" {
 		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !wasGovernedBy(e.GetDecision(), on) })
@@ -128,11 +132,12 @@ func (a *Auditor) hasRead(ctx context.Context, e *record.Entry, on *preceptv1.Re
 	}
 	for i, read := range d.GetReads() {
 		asked := passes(on.GetNode(), d.GetNodes()[read.GetNode()]) && passes(on.GetField(), read.GetField())
-		if asked && !namesLine(on) || slices.ContainsFunc(cited[i], func(e graph.Evidence) bool {
+		matches := func(e graph.Evidence) bool {
 			f := e.Fact.Stored()
 			return e.Role != storedv1.Role_ROLE_LOSER && (asked || passes(on.GetNode(), f.GetNode()) && passes(on.GetField(), f.GetEdge())) &&
 				passes(on.GetSource(), f.GetSource()) && passes(on.GetRevision(), e.Fact.Revision) && passes(on.GetLine(), f.GetLine())
-		}) {
+		}
+		if asked && !namesLine(on) || slices.ContainsFunc(cited[i], matches) {
 			return true, nil
 		}
 	}

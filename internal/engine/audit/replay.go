@@ -11,8 +11,10 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
 const lacksErased = "the replay lacks erased data"
@@ -33,8 +35,7 @@ func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.Repla
 	if err != nil {
 		return nil, err
 	}
-	again := WithDecision(e, is)
-	if res.Replayed, err = a.Describe(ctx, again); err != nil {
+	if res.Replayed, err = a.Describe(ctx, WithDecision(e, is)); err != nil {
 		return nil, err
 	}
 	res.Differences = Differences(was, is)
@@ -42,11 +43,11 @@ func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.Repla
 	return res, nil
 }
 
-// DecideAsRecorded decides a recorded request as its own evaluator did, with a new reader of the view and the time that it had.
+// DecideAsRecorded decides a recorded request as its own evaluator version did. reader must be new, with its view and its time.
 func (a *Auditor) DecideAsRecorded(ctx context.Context, reader *graph.Reader, e *record.Entry) (*storedv1.Decision, error) {
 	reader.EvaluateAs(e.GetDecision().GetEvaluator())
-	is, err := a.DecideWith(ctx, reader, a.Catalog.Of(a.viewOf(e)), e.GetDecision())
-	if !record.SealsText(e.GetDecision()) {
+	is, err := a.DecideWith(ctx, reader, a.policiesOf(e), e.GetDecision())
+	if !record.SealsText(e.GetDecision()) { // format 5 marked no text as erasable
 		for v := range record.Messages(is) {
 			v.Erasable = false
 		}
@@ -62,12 +63,14 @@ func LacksErasedData(res *preceptv1.ReplayDecisionResponse) bool {
 	return slices.ContainsFunc(res.GetDifferences(), func(d string) bool { return strings.HasPrefix(d, lacksErased) })
 }
 
-// WithDecision returns an entry with another decision in the place of its own.
+// WithDecision returns a copy of an entry with another decision.
 func WithDecision(e *record.Entry, d *storedv1.Decision) *record.Entry {
 	return &record.Entry{Hash: e.Hash, Entry: &storedv1.Entry{
 		Revision: e.GetRevision(), Time: e.GetTime(), Actor: e.GetActor(), Kind: &storedv1.Entry_Decision{Decision: d},
 	}}
 }
+
+// Differences describes how a replayed decision differs from the recorded one.
 
 func Differences(was, is *storedv1.Decision) (all []string) {
 	note := func(differs bool, format string, args ...any) {
@@ -88,18 +91,78 @@ func Differences(was, is *storedv1.Decision) (all []string) {
 		!slices.EqualFunc(was.GetLoads(), is.GetLoads(), slices.Equal), "the facts that were read differ")
 	note(!slices.Equal(was.GetAbout(), is.GetAbout()), "it is linked to other nodes")
 
-	erased := slices.ContainsFunc(slices.Collect(record.SealedValues(was)), record.Erased) || record.LacksObligations(was) || ReadErased(is) || blamesErasure(is)
+	erased := slices.ContainsFunc(slices.Collect(record.SealedValues(was)), record.Erased) || record.LacksObligations(was) ||
+		ReadErased(is) || blamesErasure(is)
 	differs := len(all) > 0
 	note(differs && erased, lacksErased)
-	note(differs && was.GetEvaluator() != is.GetEvaluator(), "it was decided by evaluator version %d, and this is version %d", was.GetEvaluator(), is.GetEvaluator())
+	note(differs && was.GetEvaluator() != is.GetEvaluator(),
+		"it was decided by evaluator version %d, and this is version %d", was.GetEvaluator(), is.GetEvaluator())
 	return all
 }
 
-// blamesErasure reports whether a rule is unknown for an erased argument of an earlier decision, which leaves no read.
+// blamesErasure reports whether a rule is unknown because an earlier decision's argument was erased, which leaves no read.
 func blamesErasure(d *storedv1.Decision) bool {
-	return slices.ContainsFunc(slices.Collect(record.SealedValues(d)), func(v *storedv1.Value) bool { return strings.HasSuffix(v.GetText(), " erased") })
+	blames := func(v *storedv1.Value) bool { return strings.HasSuffix(v.GetText(), " erased") }
+	return slices.ContainsFunc(slices.Collect(record.SealedValues(d)), blames)
 }
 
 func equalMessages[M proto.Message](a, b []M) bool {
 	return slices.EqualFunc(a, b, func(x, y M) bool { return proto.Equal(x, y) })
+}
+
+// followUpOf returns what tied a recorded decision to earlier ones: its approval, or the permit that it redeemed.
+func (a *Auditor) followUpOf(ctx context.Context, recorded *storedv1.Decision) (decide.FollowUp, error) {
+	followUp := decide.FollowUp{Approval: recorded.GetApproval(), Redemption: recorded.GetRedemption()}
+	if approval := recorded.GetApproval(); approval != nil && approval.GetVoid() == "" {
+		approved, err := a.Find(ctx, approval.GetId())
+		if err != nil {
+			return followUp, err
+		}
+		followUp.Reviewed = approved.GetDecision()
+	}
+	return followUp, nil
+}
+
+// DecideWith decides a recorded request again, for its recorded caller. Its arguments must not have been erased.
+func (a *Auditor) DecideWith(ctx context.Context, reader *graph.Reader, policies *rules.Set, recorded *storedv1.Decision) (*storedv1.Decision, error) {
+	followUp, err := a.followUpOf(ctx, recorded)
+	if err != nil {
+		return nil, err
+	}
+	return decide.Decide(reader, decide.Input{Policies: policies, Request: recorded.GetRequest(), Caller: recorded.GetCaller(), FollowUp: followUp})
+}
+
+// ReplayCacheBytes is the size of the cache of a graph that is built to decide old requests again.
+const ReplayCacheBytes = 128 << 20
+
+// GraphFor returns a view with every fact, on which to decide a recorded request again. For an old request it is a view
+// of a separate graph, since the live one would fetch the earlier decisions from that request's window up to now.
+func (a *Auditor) GraphFor(e *record.Entry) graph.View {
+	const near = 1000 // revisions
+	head := a.Graph.Head()
+	if head.Revision() < e.GetRevision()+near {
+		return head
+	}
+	return head.Replay(e.GetRevision()-1, ReplayCacheBytes).Advance(nil)
+}
+
+// Prefetch loads, in one round trip, the nodes that some decisions read.
+func Prefetch(ctx context.Context, view graph.View, entries []*record.Entry) error {
+	reader := view.Reader(ctx, value.Always)
+	defer reader.Release()
+	var nodes []*graph.Node
+	for _, e := range entries {
+		for _, ref := range e.GetDecision().GetNodes() {
+			if ref != "" {
+				nodes = append(nodes, reader.Node(value.Ref(ref)))
+			}
+		}
+	}
+	reader.Prefetch(nodes)
+	return reader.Err()
+}
+
+// ReadErased reports whether a decision read a value that had been erased.
+func ReadErased(d *storedv1.Decision) bool {
+	return slices.ContainsFunc(d.GetReads(), func(r *storedv1.Read) bool { return r.GetState() == storedv1.State_STATE_ERASED })
 }

@@ -14,18 +14,6 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-func listAll(t *testing.T, tt *Tenant, req *preceptv1.ListDecisionsRequest) (all []*preceptv1.Decision) {
-	t.Helper()
-	for more := true; more; more = req.GetPageToken() != "" {
-		res, err := tt.ListDecisions(t.Context(), tenant.Admin(), req)
-		if err != nil {
-			t.Fatal(err)
-		}
-		all, req.PageToken = append(all, res.GetDecisions()...), res.GetNextPageToken()
-	}
-	return all
-}
-
 func revisions(all []*preceptv1.Decision) string {
 	numbers := make([]uint64, len(all))
 	for i, d := range all {
@@ -55,7 +43,7 @@ func TestAnyMixOfFiltersFindsWhatGoingOverAllFinds(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	all, found := listAll(t, tt, &preceptv1.ListDecisionsRequest{PageSize: 1000}), 0
+	all, found := ListAll(t, tt, &preceptv1.ListDecisionsRequest{PageSize: 1000}), 0
 	sometimes := func(among ...string) string { return append(among, "", "", "")[random.IntN(len(among)+3)] }
 	for range 60 {
 		order, since := sometimes("0", "5"), random.IntN(10)
@@ -74,7 +62,7 @@ func TestAnyMixOfFiltersFindsWhatGoingOverAllFinds(t *testing.T) {
 				order != "" && (!strings.Contains(d.GetArgsJson(), `"order":"`+order) || d.GetAction() == "note" && d.GetAgent() != "a0") ||
 				req.GetRule() != "" && !slices.ContainsFunc(d.GetReasons(), func(r *preceptv1.Reason) bool { return strings.HasPrefix(r.GetRule(), req.GetRule()) })
 		})
-		if got := revisions(listAll(t, tt, req)); got != revisions(want) {
+		if got := revisions(ListAll(t, tt, req)); got != revisions(want) {
 			t.Errorf("%v: got %s, want %s", req, got, revisions(want))
 		}
 		found += len(want)
@@ -86,14 +74,14 @@ func TestAnyMixOfFiltersFindsWhatGoingOverAllFinds(t *testing.T) {
 
 func TestDecisionsAreFoundByWhatTheyReliedOn(t *testing.T) {
 	tt := New(t, "2026-03-10")
-	schema := strings.Replace(returnsSchema, "sources: {", "sources: {carrier: {rank: 9, feeds: [Order.delivered_on]}, ", 1)
-	tt.Pack(schema, returns(1, "always", 30))
-	tt.Facts(delivered(1, "2026-03-01"), delivered(2, "2026-03-01")) // revision 2
+	schema := strings.Replace(ReturnsSchema, "sources: {", "sources: {carrier: {rank: 9, feeds: [Order.delivered_on]}, ", 1)
+	tt.Pack(schema, Returns(1, "always", 30))
+	tt.Facts(Delivered(1, "2026-03-01"), Delivered(2, "2026-03-01")) // revision 2
 	tt.Expect(Refund(1, 1), Allow)
 	tt.Expect(Refund(2, 1), Allow)
 	tt.Facts(`{"node":"Order/1","props":{"delivered_on":"2026-03-02"},"valid_from":"always","source":"carrier"}`) // 5
 	tt.Expect(Refund(1, 1), Allow)
-	tt.Pack(schema, returns(2, "always", 20))
+	tt.Pack(schema, Returns(2, "always", 20))
 	tt.Expect(Refund(2, 1), Allow) // 8
 	tt.Expect(Refund(9, 1), Deny)
 
@@ -111,7 +99,7 @@ func TestDecisionsAreFoundByWhatTheyReliedOn(t *testing.T) {
 		{&preceptv1.Reliance{Policy: "returns", Version: 1, Node: "Order/2"}, "[4]"},
 		{&preceptv1.Reliance{Policy: "returns", Version: 2}, "[8]"},
 	} {
-		if got := revisions(listAll(t, tt, &preceptv1.ListDecisionsRequest{ReliedOn: c.on})); got != c.want {
+		if got := revisions(ListAll(t, tt, &preceptv1.ListDecisionsRequest{ReliedOn: c.on})); got != c.want {
 			t.Errorf("%v: got %s, want %s", c.on, got, c.want)
 		}
 	}
@@ -140,7 +128,7 @@ func TestWhatALargeTraversalLeftOutOfItsTraceWasReliedOnToo(t *testing.T) {
 	if !strings.Contains(trace, "omitted") || strings.Contains(trace, "Unit/299") {
 		t.Fatal("the trace leaves nothing out")
 	}
-	if got := revisions(listAll(t, tt, &preceptv1.ListDecisionsRequest{ReliedOn: &preceptv1.Reliance{Node: "Unit/299"}})); got != "[3]" {
+	if got := revisions(ListAll(t, tt, &preceptv1.ListDecisionsRequest{ReliedOn: &preceptv1.Reliance{Node: "Unit/299"}})); got != "[3]" {
 		t.Error(got)
 	}
 }
@@ -162,7 +150,7 @@ func TestNodesAreFoundByTheirID(t *testing.T) {
 func TestANodeIsShownAsItWasKnownAtATime(t *testing.T) {
 	tt := New(t, "2026-06-01").Refunds(1)
 	tt.SetClock("2026-06-05")
-	tt.Facts(heldFrom("1", "2026-05-01"))
+	tt.Facts(HeldFrom("1", "2026-05-01"))
 	for known, want := range map[string]int{"2026-06-04T23:59:59Z": 1, "2026-06-05": 2} {
 		res, err := tt.GetNodeHistory(t.Context(), tenant.Admin(), &preceptv1.GetNodeHistoryRequest{Node: "Order/1", KnownAt: Time(t, known)})
 		if err != nil || len(res.GetFacts()) != want || len(res.GetLoadedAt()) != want || res.GetLoadedAt()[2].AsTime().Day() != 1 {

@@ -15,11 +15,13 @@ import (
 // A Span is the revisions from first to last, both included.
 type Span struct{ First, Last uint64 }
 
+// IsEmpty reports whether the span has no revision.
+
 func (s Span) IsEmpty() bool { return s.First > s.Last }
 
 // SpanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
 func (a *Auditor) SpanOf(ctx context.Context, since, until *timestamppb.Timestamp, last uint64) (s Span, err error) {
-	s = (Span{1, last})
+	s = Span{1, last}
 	switch {
 	case since != nil && !since.IsValid() || until != nil && !until.IsValid():
 		return s, input.Errorf("since and until must be times in the years 1 to 9999")
@@ -36,7 +38,7 @@ func (a *Auditor) SpanOf(ctx context.Context, since, until *timestamppb.Timestam
 	return s, err
 }
 
-// firstRevisionAt returns the first revision up to last that was written at or after a time, or else the one after last.
+// firstRevisionAt returns the first revision up to last that was written at or after a time, or else last+1.
 func (a *Auditor) firstRevisionAt(ctx context.Context, t value.Instant, last uint64) (_ uint64, err error) {
 	return 1 + uint64(sort.Search(int(last), func(i int) bool { // the log's times never decrease
 		var times map[uint64]*timestamppb.Timestamp
@@ -49,20 +51,37 @@ func (a *Auditor) firstRevisionAt(ctx context.Context, t value.Instant, last uin
 
 // timesOf returns when some revisions were written. None may be given twice.
 func (a *Auditor) timesOf(ctx context.Context, revisions ...uint64) (map[uint64]*timestamppb.Timestamp, error) {
-	keys := make([]string, len(revisions))
-	for i, revision := range revisions {
-		keys[i] = record.EntryKey(revision)
-	}
-	recs, err := a.Store.Get(ctx, keys)
-	if err == nil && len(recs) < len(keys) {
+	entries, err := a.entriesAt(ctx, revisions...)
+	if err == nil && len(entries) < len(revisions) {
 		err = errors.New("the log lacks an entry; run precept verify")
 	}
 	times := map[uint64]*timestamppb.Timestamp{}
-	for i := 0; err == nil && i < len(recs); i++ {
-		var e *record.Entry
-		if e, _, err = record.DecodeEntry(recs[i]); err == nil {
-			times[e.GetRevision()] = timestampOf(value.Instant(e.GetTime()))
-		}
+	for revision, e := range entries {
+		times[revision] = timestampOf(value.Instant(e.GetTime()))
 	}
 	return times, err
+}
+
+// entriesAt reads some entries in one round trip, and leaves their personal values sealed. It omits those that the log lacks.
+func (a *Auditor) entriesAt(ctx context.Context, revisions ...uint64) (map[uint64]*record.Entry, error) {
+	if len(revisions) == 0 {
+		return nil, nil
+	}
+	var keys []string
+	for _, revision := range revisions {
+		keys = append(keys, record.EntryKey(revision))
+	}
+	recs, err := a.Store.Get(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[uint64]*record.Entry{}
+	for _, rec := range recs {
+		e, _, err := record.DecodeEntry(rec)
+		if err != nil {
+			return nil, err
+		}
+		entries[e.GetRevision()] = e
+	}
+	return entries, nil
 }

@@ -25,7 +25,7 @@ type tracer struct {
 	used     []bool
 }
 
-// addTraces gives a decision its trace, and its shadow's. It evaluates nothing, so it shows what was decided then.
+// addTraces gives a decision its trace, and its shadow's. It evaluates nothing, so it shows what was recorded.
 func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.Decision) error {
 	d, view := e.GetDecision(), a.viewOf(e)
 	reader := view.Reader(ctx, value.Instant(d.GetNow()))
@@ -34,7 +34,8 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 	if err != nil {
 		return err
 	}
-	t, policies := &tracer{versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}, a.Catalog.Of(view)
+	t := &tracer{versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}
+	policies := a.Catalog.Of(view)
 	to.Trace = t.trace(record.IfEnforced(d), policies)
 	if to.GetShadow() != nil {
 		to.Shadow.Trace = t.trace(inShadow(d), policies.Shadow())
@@ -65,27 +66,28 @@ func trueFirst(a, b bool) int {
 	return cmp.Compare(rank[a], rank[b])
 }
 
-// claimsOf lists arguments as they were given. Text that is no JSON object is one claim with no name.
+// claimsOf lists a request's arguments as they were sent. Text that is not a JSON object is one claim with no name.
 func claimsOf(args string) (claims []*preceptv1.Claim) {
-	whole := []*preceptv1.Claim{{Value: args}}
+	unparsed := []*preceptv1.Claim{{Value: args}}
 	d := jsontext.NewDecoder(bytes.NewBufferString(args), jsontext.AllowDuplicateNames(true))
 	if t, err := d.ReadToken(); err != nil || t.Kind() != '{' {
-		return whole
+		return unparsed
 	}
 	for d.PeekKind() != '}' {
 		name, err := d.ReadToken()
 		if err != nil {
-			return whole
+			return unparsed
 		}
 		claim := &preceptv1.Claim{Name: name.String()}
 		raw, err := d.ReadValue()
 		if err != nil {
-			return whole
+			return unparsed
 		}
 		if text, err := jsontext.AppendUnquote(nil, raw); err == nil {
 			raw = text
 		}
-		claim.Value, claims = string(raw), append(claims, claim)
+		claim.Value = string(raw)
+		claims = append(claims, claim)
 	}
 	return claims
 }
@@ -93,7 +95,8 @@ func claimsOf(args string) (claims []*preceptv1.Claim) {
 func (t *tracer) facts(reads []uint32) (facts []*preceptv1.Reading) {
 	for _, i := range reads {
 		if int(i) < len(t.readings) {
-			facts, t.used[i] = append(facts, t.readings[i]), true
+			facts = append(facts, t.readings[i])
+			t.used[i] = true
 		}
 	}
 	unknown := func(r *preceptv1.Reading) bool { return r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN }
@@ -142,7 +145,7 @@ func (t *tracer) clock(result *storedv1.PolicyResult) value.Instant {
 	return value.InstantOr(result.Clock, value.Instant(t.decision.GetNow()))
 }
 
-// evaluatedStatus says how a version that was evaluated stood.
+// evaluatedStatus returns the status of a version that was evaluated, and its explanation.
 func evaluatedStatus(p *storedv1.PolicyResult, v *storedv1.VersionResult) (preceptv1.PolicyStatus, string) {
 	switch {
 	case v.GetOutOfScope():
@@ -187,12 +190,30 @@ func (t *tracer) rule(policy *storedv1.Policy, result *storedv1.RuleResult) *pre
 		Cause: causeOf(result), OverriddenBy: result.GetOverriddenBy(), Floor: decl.GetFloor(), Confidential: decl.GetConfidential(),
 		Facts: t.facts(result.GetReads()),
 	}
-	names := func(r *storedv1.Reason) bool {
-		return r.GetPolicy() == policy.GetName().GetText() && r.GetVersion() == policy.GetVersion() && r.Rule != nil && r.GetRule() == result.GetRule()
+	namesRule := func(r *storedv1.Reason) bool {
+		return r.GetPolicy() == policy.GetName().GetText() && r.GetVersion() == policy.GetVersion() &&
+			r.Rule != nil && r.GetRule() == result.GetRule()
 	}
-	r.Decisive, r.Approved = slices.ContainsFunc(t.decision.GetReasons(), names), slices.ContainsFunc(t.decision.GetLifted(), names)
+	r.Decisive = slices.ContainsFunc(t.decision.GetReasons(), namesRule)
+	r.Approved = slices.ContainsFunc(t.decision.GetLifted(), namesRule)
 	if result.GetResult() == storedv1.Result_RESULT_FAILED {
 		r.Message, r.Remedy = renderMessages(decl, result)
 	}
 	return r
+}
+
+// describeSuppositions says what was supposed in finding a decision's reasons.
+func describeSuppositions(d *storedv1.Decision) (sentences []string) {
+	add := func(applies bool, sentence string) {
+		if applies && !slices.Contains(sentences, sentence) {
+			sentences = append(sentences, sentence)
+		}
+	}
+	for _, r := range slices.Concat(d.GetReasons(), d.GetLifted()) {
+		s := r.GetSupposition()
+		add(s.GetLastKnown(), "Some facts are stale, and are taken as they were last known.")
+		add(s.GetLate(), "An earlier ALLOW counts from the latest time at which its permit may have run.")
+		add(len(s.GetWithoutObserved()) > 0, "An earlier ALLOW that only observing gave is left out, since it satisfies no rule.")
+	}
+	return sentences
 }

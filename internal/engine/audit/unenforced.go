@@ -6,7 +6,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// inShadow returns a decision with its shadow's verdict and results in the place of its own. It has no reads, and shares the rest.
+// inShadow returns a decision with its shadow's verdict and results in place of its own. It has no reads, and shares the rest.
 func inShadow(d *storedv1.Decision) *storedv1.Decision {
 	s := d.GetShadow()
 	return &storedv1.Decision{
@@ -24,14 +24,16 @@ func unenforced(d *storedv1.Decision, kind preceptv1.Rollout) *storedv1.Unenforc
 	return nil
 }
 
-// addUnenforced puts into words the verdicts that a decision recorded, and did not give.
+// addUnenforced describes the verdicts that a decision recorded, and did not give.
 func (a *Auditor) addUnenforced(e *record.Entry, to *preceptv1.Decision) {
 	d := e.GetDecision()
 	if o := d.GetObserved(); o != nil {
-		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: DescribeReasons(a.Catalog.Of(a.viewOf(e)), record.IfEnforced(d), o.GetReasons())}
+		reasons := DescribeReasons(a.policiesOf(e), record.IfEnforced(d), o.GetReasons())
+		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: reasons}
 	}
-	if s, policies := d.GetShadow(), a.Catalog.Of(a.viewOf(e)).Shadow(); s != nil && policies != nil {
-		to.Shadow = &preceptv1.Unenforced{Verdict: Verdict(s.GetVerdict()), Reasons: DescribeReasons(policies, inShadow(d), s.GetReasons()), Differs: s.GetDiffers()}
+	if s, policies := d.GetShadow(), a.policiesOf(e).Shadow(); s != nil && policies != nil {
+		reasons := DescribeReasons(policies, inShadow(d), s.GetReasons())
+		to.Shadow = &preceptv1.Unenforced{Verdict: Verdict(s.GetVerdict()), Reasons: reasons, Differs: s.GetDiffers()}
 	}
 }
 

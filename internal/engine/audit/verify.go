@@ -17,7 +17,7 @@ import (
 
 const maxFaults = 100
 
-// A verifier checks a log up to its head. Its methods fail only where the store does.
+// A verifier checks a log up to its head. It collects faults in its result, and returns an error only if the store fails.
 type verifier struct {
 	store  store.Store
 	head   uint64
@@ -28,8 +28,8 @@ type verifier struct {
 }
 
 // Verify checks that a log's entries up to head are in order and hash to its tree, and
-// that the facts and personal values are those that the entries pin. The log
-// must begin with the entries that earlier pins, if it is set.
+// that the facts and personal values are those that the entries commit to. If earlier is
+// set, the log must also begin with the entries that it commits to.
 func Verify(ctx context.Context, s store.Store, head uint64, earlier *preceptv1.TreeHead) (*preceptv1.VerifyLogResponse, error) {
 	v := &verifier{store: s, head: head, loads: map[string]uint32{}, result: &preceptv1.VerifyLogResponse{}}
 	for owner, err := range record.JoinPersonal(s.Scan(ctx, record.EntryRange(1, v.head))) {
@@ -83,7 +83,7 @@ func (v *verifier) checkEntry(ctx context.Context, owner record.WithPersonal) er
 	return nil
 }
 
-// checkSeal takes personal values that are gone as erased, and any others as they were written.
+// checkSeal checks a personal value against its seal. A record without its personal values is taken as erased.
 func (v *verifier) checkSeal(owner record.WithPersonal, seal []byte) {
 	if _, ok := record.Unseal(owner.Personal, seal); !ok && owner.Personal != nil {
 		v.faultf("record %q: a personal value is not the one that was sealed", owner.Key)
@@ -121,7 +121,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *record.Entry) error {
 	return nil
 }
 
-// checkUnloggedFacts finds facts that are visible although no entry pins them, and checks the facts' personal values.
+// checkUnloggedFacts finds facts that are visible although no entry loaded them, and checks the facts' personal values.
 func (v *verifier) checkUnloggedFacts(ctx context.Context) error {
 	for rec, err := range v.store.Scan(ctx, store.Prefix(record.CommitPrefix)) {
 		if err != nil {

@@ -1,4 +1,6 @@
-package audit
+// Package backtest decides recorded requests again with one thing changed, and reports the flips: the verdicts that would
+// differ. A backtest changes the policies, and a look-back the facts. Reading the log is left to package audit.
+package backtest
 
 import (
 	"context"
@@ -9,10 +11,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/audit"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
@@ -20,6 +25,15 @@ import (
 
 const backtestMethod = "Each decision is judged against the history as it really was: the facts known then, and the earlier " +
 	"decisions as they really came out. A flip does not change what later decisions count."
+
+// A Runner runs one tenant's backtests and look-backs, one at a time.
+type Runner struct {
+	auditor *audit.Auditor
+	running *semaphore.Weighted
+}
+
+// New returns a runner that reads the auditor's log.
+func New(a *audit.Auditor) *Runner { return &Runner{a, semaphore.NewWeighted(1)} }
 
 // A Draft is a change to backtest.
 type Draft struct {
@@ -29,79 +43,79 @@ type Draft struct {
 	KeepDates bool
 }
 
-// Loaded returns versions that a view has, from names such as "refunds.standard@2". A name alone is the highest version.
+// Loaded returns versions that a view has, by names such as "refunds.standard@2". A bare name means the highest version.
 func Loaded(view graph.View, names []string) (*storedv1.Pack, error) {
-	pack, d := &storedv1.Pack{}, view.Definitions()
+	pack := &storedv1.Pack{}
+	loaded := slices.Concat(rules.Histories(view.Definitions().Policies())...)
 	for _, text := range names {
 		name, number, numbered := strings.Cut(text, "@")
 		version, err := strconv.ParseUint(strings.TrimPrefix(number, "v"), 10, 32)
 		if numbered && (err != nil || version == 0) {
 			return nil, input.Errorf("versions: %s is not a policy and a version; write it like refunds.standard@2", input.Quote(text))
 		}
-		p := firstMatch(slices.Concat(rules.Histories(d.Policies())...), func(p *storedv1.Policy) bool {
-			return p.GetName().GetText() == name && passes(uint32(version), p.GetVersion())
+		i := slices.IndexFunc(loaded, func(p *storedv1.Policy) bool {
+			return p.GetName().GetText() == name && (!numbered || p.GetVersion() == uint32(version))
 		})
-		if p == nil {
-			return nil, NoVersion(d, name, uint32(version))
-		} else if !slices.Contains(pack.GetPolicies(), p) {
-			pack.Policies = append(pack.Policies, p)
+		if i < 0 {
+			return nil, audit.NoVersion(view.Definitions(), name, uint32(version))
+		} else if !slices.Contains(pack.GetPolicies(), loaded[i]) {
+			pack.Policies = append(pack.Policies, loaded[i])
 		}
 	}
 	return pack, nil
 }
 
-// Backtest decides recorded requests again under a draft, up to a view. masked keeps personal values out of the response.
-func (a *Auditor) Backtest(ctx context.Context, head graph.View, draft Draft, req Paging, masked bool) (res *preceptv1.BacktestResponse, err error) {
+// Backtest decides the requests up to head again under a draft. masked keeps personal values out of the response.
+func (r *Runner) Backtest(ctx context.Context, head graph.View, draft Draft, req Request, masked bool) (*preceptv1.BacktestResponse, error) {
 	if len(draft.GetPolicies()) == 0 && draft.GetSchema() == nil {
 		return nil, input.Errorf("the draft changes nothing: the tenant has its schema and all its versions; edit a policy, or name a loaded version to test")
 	}
-	s := &draftInForce{headSchema: head.Definitions().Schema}
-	s.schema = s.headSchema
+	d := &draftInForce{headSchema: head.Definitions().Schema, schema: head.Definitions().Schema}
 	if draft.GetSchema() != nil {
-		if s.schema, err = schema.New(draft.GetSchema()); err != nil {
+		var err error
+		if d.schema, err = schema.New(draft.GetSchema()); err != nil {
 			return nil, err
 		}
-		s.notes = []string{"the schema's changes, at all times"}
+		d.notes = []string{"the schema's changes, at all times"}
 	}
-	for _, h := range rules.Histories(s.versionsToTry(draft.GetPolicies())) {
-		s.addPolicy(h, head.Definitions().Policies(), draft.KeepDates)
+	for _, h := range rules.Histories(d.versionsToTry(draft.GetPolicies())) {
+		d.addPolicy(h, head.Definitions().Policies(), draft.KeepDates)
 	}
-	res = &preceptv1.BacktestResponse{Draft: s.notes}
-	if res.Report, err = (&run{Auditor: a, head: head, masked: masked, substitute: s.ruleset}).report(ctx, req); err != nil {
+	report, err := (&run{Runner: r, head: head, masked: masked, substitute: d.ruleset}).report(ctx, req, backtestMethod)
+	if err != nil {
 		return nil, err
 	}
-	res.Report.Method = backtestMethod
-	return res, nil
+	return &preceptv1.BacktestResponse{Draft: d.notes, Report: report}, nil
 }
 
-// A draftInForce is a draft, put in force in the past.
+// A draftInForce is a draft, as if it had been loaded in the past.
 type draftInForce struct {
 	headSchema, schema *schema.Schema
 	versions           []*storedv1.Policy
-	edits              []*storedv1.Policy // those among them that stand in for a loaded one
-	replacedPolicies   []string           // the policies whose other versions are set aside
-	notes              []string
+	edits              []*storedv1.Policy // those of the versions that replace a loaded one of the same number
+	replacedPolicies   []string           // the policies whose other versions are left out
+	notes              []string           // tell the user how the draft was put in force
 }
 
-// versionsToTry returns the versions of a draft that are put in force. Those in shadow
-// are among them only if it has no others, whose flips they could hide.
-func (s *draftInForce) versionsToTry(versions []*storedv1.Policy) []*storedv1.Policy {
+// versionsToTry returns the versions of a draft to put in force. It takes those in shadow
+// only if the draft has no others, whose flips they could hide.
+func (d *draftInForce) versionsToTry(versions []*storedv1.Policy) []*storedv1.Policy {
 	enforced := rules.Enforced(versions)
 	if len(enforced) == 0 {
 		return versions
 	}
 	for _, p := range versions {
 		if p.GetShadow() {
-			s.notes = append(s.notes, "not "+rules.Title(p)+", which is in shadow; to try it, backtest it alone")
+			d.notes = append(d.notes, "not "+rules.Title(p)+", which is in shadow; to try it, backtest it alone")
 		}
 	}
 	return enforced
 }
 
-// addPolicy adds a policy's versions. The highest governs at all times, unless it is an edit of one that is loaded:
-// that takes the place of the original, and so keeps its dates, and has no say before the original was loaded.
-// A new version below a loaded one keeps its dates too.
-func (s *draftInForce) addPolicy(h rules.History, loaded []*storedv1.Policy, keepDates bool) {
+// addPolicy adds a policy's versions. Normally the highest governs at all times, alone. The versions keep their dates if the
+// user asks for that, if the highest is below a loaded one, or if it is an edit of a loaded one.
+// An edit replaces its original, and so does not govern before the original was loaded.
+func (d *draftInForce) addPolicy(h rules.History, loaded []*storedv1.Policy, keepDates bool) {
 	isEdit := func(p *storedv1.Policy) bool { return hasVersion(loaded, p) && !slices.Contains(loaded, p) }
 	isBelow := !hasVersion(loaded, h[0]) && len(rules.Above(loaded, h[0])) > 0
 	if keepDates || isEdit(h[0]) || isBelow {
@@ -111,18 +125,23 @@ func (s *draftInForce) addPolicy(h rules.History, loaded []*storedv1.Policy, kee
 				note += ", wherever no higher version governs"
 			}
 			if isEdit(p) {
-				s.edits, note = append(s.edits, p), note+", once the original had been loaded"
+				d.edits = append(d.edits, p)
+				note += ", once the original had been loaded"
 			}
-			s.versions, s.notes = append(s.versions, p), append(s.notes, note)
+			d.versions = append(d.versions, p)
+			d.notes = append(d.notes, note)
 		}
 		return
 	}
-	always, note := proto.CloneOf(h[0]), rules.Title(h[0])+", at all times"
+	note := rules.Title(h[0]) + ", at all times"
+	always := proto.CloneOf(h[0])
 	always.ValidFrom, always.ValidTo = nil, nil
 	if len(h) > 1 {
 		note += ", and so not the draft's lower versions"
 	}
-	s.versions, s.replacedPolicies, s.notes = append(s.versions, always), append(s.replacedPolicies, h.Name()), append(s.notes, note)
+	d.versions = append(d.versions, always)
+	d.replacedPolicies = append(d.replacedPolicies, h.Name())
+	d.notes = append(d.notes, note)
 }
 
 func hasVersion(versions []*storedv1.Policy, p *storedv1.Policy) bool {
@@ -140,10 +159,12 @@ func datesOf(p *storedv1.Policy) string {
 	}
 }
 
-// ruleset changes as little as it can of some definitions: it keeps their schema, if the draft can do with that.
-func (s *draftInForce) ruleset(then *graph.Definitions) (t ruleset, err error) {
+// ruleset returns some past definitions with the draft in force. It keeps their schema if the draft compiles against it.
+func (d *draftInForce) ruleset(then *graph.Definitions) (ruleset, error) {
 	loaded := then.Policies()
-	versions := slices.DeleteFunc(slices.Clone(s.versions), func(p *storedv1.Policy) bool { return slices.Contains(s.edits, p) && !hasVersion(loaded, p) })
+	versions := slices.DeleteFunc(slices.Clone(d.versions), func(p *storedv1.Policy) bool {
+		return slices.Contains(d.edits, p) && !hasVersion(loaded, p)
+	})
 	for i, p := range versions {
 		if p.GetShadow() { // a draft is tried as if it were enforced
 			versions[i] = proto.CloneOf(p)
@@ -151,13 +172,10 @@ func (s *draftInForce) ruleset(then *graph.Definitions) (t ruleset, err error) {
 		}
 	}
 	all := append(slices.DeleteFunc(loaded, func(p *storedv1.Policy) bool {
-		return p.GetShadow() || slices.Contains(s.replacedPolicies, p.GetName().GetText()) || hasVersion(versions, p)
+		return p.GetShadow() || slices.Contains(d.replacedPolicies, p.GetName().GetText()) || hasVersion(versions, p)
 	}), versions...)
-	if t = (ruleset{then.Schema, rules.NewSet(then.Schema, all)}); s.schema == s.headSchema && t.policies.Compiles(versions) {
-		return t, nil
+	if policies := rules.NewSet(then.Schema, all); d.schema == d.headSchema && policies.Compiles(versions) {
+		return ruleset{then.Schema, policies}, nil
 	}
-	if t.schema, err = schemaForEarlierRequest(s.schema, s.headSchema, then.Schema); err == nil {
-		t.policies = rules.NewSet(t.schema, all)
-	}
-	return t, err
+	return laterRuleset(d.schema, d.headSchema, then.Schema, all)
 }

@@ -1,4 +1,4 @@
-package audit_test
+package backtest_test
 
 import (
 	"fmt"
@@ -14,34 +14,6 @@ import (
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
-
-const returnsSchema = `
-sources: {erp: {feeds: ["*"]}}
-nodes:
-  Order:
-    total: money
-    delivered_on: date
-    buyer: {type: string, personal: true, optional: true}
-actions:
-  refund: {effect: irreversible, args: {order: Order, amount: money}}
-`
-
-// returns is a policy with a return window, and a cap.
-func returns(version int, from string, days int) string {
-	return fmt.Sprintf(`
-policy: returns
-version: %d
-valid_from: %s
-permits: [refund]
-rules:
-  - {id: window, require: "today <= args.order.delivered_on.addDays(%d)", because: "It is too late for ${args.order.buyer}."}
-  - {id: cap, require: 'prior(args.order, "refund").sum(d, d.args.amount) + args.amount <= args.order.total'}
-`, version, from, days)
-}
-
-func delivered(id any, on string) string {
-	return fmt.Sprintf(`{"node":"Order/%v","props":{"total":"100.00 EUR","delivered_on":%q,"buyer":"Buyer %[1]v"},"valid_from":"always","source":"erp"}`, id, on)
-}
 
 func draft(policies string) *preceptv1.BacktestRequest {
 	return &preceptv1.BacktestRequest{Files: []*preceptv1.File{{Name: "policies/draft.yaml", Text: policies}}}
@@ -80,11 +52,11 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 	random, start := rand.New(rand.NewPCG(6, 3)), time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 	dayOf := func(n int) string { return start.AddDate(0, 0, n).Format(time.DateOnly) }
 	tt := New(t, dayOf(0))
-	tt.Pack(returnsSchema, returns(1, "2020-01-01", 30))
+	tt.Pack(ReturnsSchema, Returns(1, "2020-01-01", 30))
 	deliveries, refunded, lines := make([]int, orders), make([]int, orders), []string{CoverAll}
 	for i := range deliveries {
 		deliveries[i] = random.IntN(40) - 20
-		lines = append(lines, delivered(i, dayOf(deliveries[i])))
+		lines = append(lines, Delivered(i, dayOf(deliveries[i])))
 	}
 	tt.Facts(lines...)
 
@@ -94,7 +66,7 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 		tt.SetClock(dayOf(today))
 		corrected := random.IntN(orders) // earlier decisions knew the old date
 		deliveries[corrected] -= 9
-		tt.Facts(delivered(corrected, dayOf(deliveries[corrected])))
+		tt.Facts(Delivered(corrected, dayOf(deliveries[corrected])))
 		batch, flips := &preceptv1.ValidateActionsRequest{}, map[int]bool{}
 		for i := range requests / 30 {
 			order, euros := random.IntN(orders), 1+random.IntN(60)
@@ -121,7 +93,7 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 	}
 
 	for name, req := range map[string]*preceptv1.BacktestRequest{
-		"a new version": draft(returns(2, "2027-01-01", 14)), "an edit in place": draft(returns(1, "2020-01-01", 14)),
+		"a new version": draft(Returns(2, "2027-01-01", 14)), "an edit in place": draft(Returns(1, "2020-01-01", 14)),
 	} {
 		var got []string
 		for req.PageSize = 40; len(got) == 0 || req.GetPageToken() != ""; {
@@ -141,29 +113,29 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
-	dated := draft(returns(2, "2027-01-01", 14))
+	dated := draft(Returns(2, "2027-01-01", 14))
 	dated.KeepDates = true
 	expectBrief(t, backtest(t, tt, dated), "0 of 600")
 }
 
 func TestAFlipDoesNotChangeWhatLaterDecisionsCount(t *testing.T) {
 	tt := New(t, "2026-03-20")
-	tt.Pack(returnsSchema, returns(1, "always", 14))
-	tt.Facts(CoverAll, delivered(1, "2026-03-01"))
+	tt.Pack(ReturnsSchema, Returns(1, "always", 14))
+	tt.Facts(CoverAll, Delivered(1, "2026-03-01"))
 	tt.Expect(Refund(1, 80), Deny)
 	tt.Expect(Refund(1, 80), Deny)
-	expectBrief(t, backtest(t, tt, draft(returns(2, "always", 30))), "2 of 2; returns#window DENY>ALLOW 2 amount=160.00 EUR")
+	expectBrief(t, backtest(t, tt, draft(Returns(2, "always", 30))), "2 of 2; returns#window DENY>ALLOW 2 amount=160.00 EUR")
 }
 
 func TestAnEditHasNoSayBeforeItsOriginalWasLoaded(t *testing.T) {
 	tt := New(t, "2026-03-20")
-	tt.Pack(returnsSchema, returns(1, "always", 30))
-	tt.Facts(CoverAll, delivered(1, "2026-03-01"), delivered(2, "2026-03-10"))
+	tt.Pack(ReturnsSchema, Returns(1, "always", 30))
+	tt.Facts(CoverAll, Delivered(1, "2026-03-01"), Delivered(2, "2026-03-10"))
 	tt.Expect(Refund(1, 10), Allow)
-	tt.Pack(returnsSchema, returns(2, "2026-01-01", 14))
+	tt.Pack(ReturnsSchema, Returns(2, "2026-01-01", 14))
 	tt.Expect(Refund(2, 20), Allow)
-	expectBrief(t, backtest(t, tt, draft(returns(2, "2026-01-01", 13))), "0 of 2")
-	expectBrief(t, backtest(t, tt, draft(returns(2, "2026-01-01", 7))), "1 of 2; returns#window ALLOW>DENY 1 amount=20.00 EUR")
+	expectBrief(t, backtest(t, tt, draft(Returns(2, "2026-01-01", 13))), "0 of 2")
+	expectBrief(t, backtest(t, tt, draft(Returns(2, "2026-01-01", 7))), "1 of 2; returns#window ALLOW>DENY 1 amount=20.00 EUR")
 	backdated := &preceptv1.BacktestRequest{Versions: []string{"returns@2"}, KeepDates: true}
 	expectBrief(t, backtest(t, tt, backdated), "1 of 2; returns#window ALLOW>DENY 1 amount=10.00 EUR")
 }
@@ -176,8 +148,8 @@ func TestADraftThatMeansTheSameFlipsNothing(t *testing.T) {
   {id: tries, require: 'attempts(args.order, "refund", duration("3h")).size() < 18', else: review}]}`, version)
 	}
 	random, tt := rand.New(rand.NewPCG(1, 1)), New(t, "2026-03-01")
-	tt.Pack(returnsSchema, policy(1))
-	tt.Facts(delivered(0, "2026-03-01"), delivered(1, "2026-03-01"), delivered(2, "2026-03-01"), delivered(3, "2026-03-01"))
+	tt.Pack(ReturnsSchema, policy(1))
+	tt.Facts(Delivered(0, "2026-03-01"), Delivered(1, "2026-03-01"), Delivered(2, "2026-03-01"), Delivered(3, "2026-03-01"))
 	verdicts := map[preceptv1.Verdict]int{}
 	for step := range 100 {
 		tt.SetClock(time.Date(2026, 3, 1, 0, 25*step, 0, 0, time.UTC).Format(time.RFC3339))
@@ -206,7 +178,7 @@ func TestADraftThatMeansTheSameFlipsNothing(t *testing.T) {
 	req.Selection = &preceptv1.Selection{Since: Time(t, "2026-03-01T20:50:00Z")}
 	expectBrief(t, backtest(t, tt, req), "0 of 500")
 	expectBrief(t, lookBack(t, tt), fmt.Sprintf("0 of %d", verdicts[Allow]))
-	for _, d := range listAll(t, tt, &preceptv1.ListDecisionsRequest{Until: Time(t, "2026-03-01T01:00:00Z")}) { // far from the head
+	for _, d := range ListAll(t, tt, &preceptv1.ListDecisionsRequest{Until: Time(t, "2026-03-01T01:00:00Z")}) { // far from the head
 		if e := explain(t, tt, &preceptv1.ValidateActionResponse{DecisionId: d.GetDecisionId()}); e.GetInHindsight().GetVerdict() != d.GetVerdict() {
 			t.Errorf("%v is explained as %v", d, e)
 		}
@@ -219,8 +191,8 @@ func TestAnApprovalStandsForTheRuleThatItWasGivenOn(t *testing.T) {
   {id: large, require: 'args.amount < money("50.00 EUR")', else: review}%s]}`, version, more)
 	}
 	tt := New(t, "2026-03-01")
-	tt.Pack(returnsSchema, policy(1, ""))
-	tt.Facts(delivered(1, "2026-03-01"))
+	tt.Pack(ReturnsSchema, policy(1, ""))
+	tt.Facts(Delivered(1, "2026-03-01"))
 	req := Refund(1, 60)
 	req.ReviewId = tt.Expect(req, Review).GetReviewId()
 	reviewer := tt.Grant(&preceptv1.Grant{Name: "desk", Roles: []string{"reviewer"}})
@@ -234,10 +206,10 @@ func TestAnApprovalStandsForTheRuleThatItWasGivenOn(t *testing.T) {
 
 func TestADraftMayNeedALaterSchema(t *testing.T) {
 	tt := New(t, "2026-03-01")
-	tt.Pack(returnsSchema, returns(1, "always", 30))
-	tt.Facts(CoverAll, delivered(1, "2026-03-01"))
+	tt.Pack(ReturnsSchema, Returns(1, "always", 30))
+	tt.Facts(CoverAll, Delivered(1, "2026-03-01"))
 	tt.Expect(Refund(1, 10), Allow)
-	withHolds := strings.Replace(returnsSchema, "total: money", "total: money\n    held: {type: bool, optional: true}", 1)
+	withHolds := strings.Replace(ReturnsSchema, "total: money", "total: money\n    held: {type: bool, optional: true}", 1)
 	req := draft(`{policy: holds, version: 1, restricts: [refund], rules: [{id: none, require: "!has(args.order.held)"}]}`)
 	if _, err := tt.Backtest(t.Context(), tenant.Admin(), req); tenant.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), "draft.yaml:1:") {
 		t.Errorf("a field that the schema lacks gave %v", err)
@@ -247,7 +219,7 @@ func TestADraftMayNeedALaterSchema(t *testing.T) {
 	expectBrief(t, backtest(t, tt, req), unknownThen)
 
 	// An argument that has become required since is not held against earlier requests.
-	tt.Pack(strings.Replace(withHolds, "amount: money}", "amount: money, why: string}", 1), returns(1, "always", 30))
+	tt.Pack(strings.Replace(withHolds, "amount: money}", "amount: money, why: string}", 1), Returns(1, "always", 30))
 	req.Files = req.GetFiles()[:1]
 	expectBrief(t, backtest(t, tt, req), unknownThen)
 	expectBrief(t, lookBack(t, tt), "0 of 1")
@@ -255,14 +227,14 @@ func TestADraftMayNeedALaterSchema(t *testing.T) {
 
 func TestABacktestPicksItsDecisionsAndHidesPersonalValuesFromAnAuthor(t *testing.T) {
 	tt := New(t, "2026-03-20")
-	tt.Pack(returnsSchema, returns(1, "always", 30))
-	tt.Facts(CoverAll, delivered(1, "2026-03-01"), delivered(2, "2026-03-01"))
+	tt.Pack(ReturnsSchema, Returns(1, "always", 30))
+	tt.Facts(CoverAll, Delivered(1, "2026-03-01"), Delivered(2, "2026-03-01"))
 	dry := Refund(1, 5)
 	dry.DryRun = true
 	for _, req := range []*preceptv1.ValidateActionRequest{Refund(1, 10), Refund(2, 20), dry} {
 		tt.Expect(req, Allow)
 	}
-	tt.Pack(returnsSchema, returns(2, "2027-01-01", 14))
+	tt.Pack(ReturnsSchema, Returns(2, "2027-01-01", 14))
 	req := &preceptv1.BacktestRequest{Versions: []string{"returns@2"}, Selection: &preceptv1.Selection{Node: "Order/1"}}
 	if r := backtest(t, tt, req); r.GetDryRuns() != 1 || r.GetFlips()[0].GetReasons()[0].GetMessage() != "It is too late for Buyer 1." {
 		t.Error(r)
@@ -276,7 +248,7 @@ func TestABacktestPicksItsDecisionsAndHidesPersonalValuesFromAnAuthor(t *testing
 	}
 	for want, bad := range map[string]*preceptv1.BacktestRequest{
 		"set one of":          {},
-		"changes nothing":     draft(returns(2, "2027-01-01", 14)),
+		"changes nothing":     draft(Returns(2, "2027-01-01", 14)),
 		"has no version 3":    {Versions: []string{"returns@3"}},
 		`mean "returns"`:      {Versions: []string{"retruns"}},
 		`no action "refnud"`:  {Versions: []string{"returns"}, Selection: &preceptv1.Selection{Action: "refnud"}},
@@ -352,13 +324,13 @@ func TestADraftThatLinksDecisionsAnewCountsTheEarlierOnes(t *testing.T) {
 
 func TestAProposalIsBacktestedBeforeItGoverns(t *testing.T) {
 	tt := New(t, "2026-03-20")
-	tt.Pack(returnsSchema, returns(1, "always", 30))
-	tt.Facts(CoverAll, delivered(1, "2026-03-01"))
+	tt.Pack(ReturnsSchema, Returns(1, "always", 30))
+	tt.Facts(CoverAll, Delivered(1, "2026-03-01"))
 	tt.Expect(Refund(1, 10), Allow)
 	if _, err := tt.SetPolicyApproval(t.Context(), tenant.Admin(), &preceptv1.SetPolicyApprovalRequest{Required: true}); err != nil {
 		t.Fatal(err)
 	}
-	id := tt.Pack(returnsSchema, returns(2, "always", 14)).GetProposalId()
+	id := tt.Pack(ReturnsSchema, Returns(2, "always", 14)).GetProposalId()
 	tt.Expect(Refund(1, 5), Allow)
 	expectBrief(t, backtest(t, tt, &preceptv1.BacktestRequest{ProposalId: id}), "2 of 2; returns#window ALLOW>DENY 2 amount=15.00 EUR")
 }

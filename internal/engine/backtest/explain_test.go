@@ -1,4 +1,4 @@
-package audit_test
+package backtest_test
 
 import (
 	"fmt"
@@ -80,7 +80,7 @@ func TestADecisionIsPutInASentenceAndDecidedForToday(t *testing.T) {
 	first, second, third := tt.Expect(Refund(1, 60), Allow), tt.Expect(Refund(2, 60), Allow), tt.Expect(Refund(3, 60), Allow)
 	over, unknown := tt.Expect(Refund(1, 60), Deny), tt.Expect(Refund(9, 60), Deny)
 	tt.SetClock("2026-06-02")
-	tt.Facts(heldFrom("2", "2026-05-01"), heldFrom("3", "2026-06-02"), Order(9))
+	tt.Facts(HeldFrom("2", "2026-05-01"), HeldFrom("3", "2026-06-02"), Order(9))
 	for res, want := range map[*preceptv1.ValidateActionResponse]string{
 		first:   "ALLOW ALLOW admin’s refund of 60.00 EUR on Order/1 was allowed: refunds v1 permitted it, and 2 rules held.",
 		second:  "DENY DENY admin’s refund of 60.00 EUR on Order/2 was allowed",

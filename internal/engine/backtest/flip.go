@@ -1,4 +1,4 @@
-package audit
+package backtest
 
 import (
 	"cmp"
@@ -9,75 +9,86 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A rerun is what came of deciding a request again.
+// A rerun is a recorded request, decided again.
 type rerun struct {
 	*record.Entry
-	decision       *storedv1.Decision // nil where the verdict stands
-	isInconclusive bool
+	decision       *storedv1.Decision // the new one; from findFlip, nil unless the verdict flips
+	isInconclusive bool               // it cannot be told whether the run's change flips it, mostly since values were erased
 	view           graph.View
 	ruleset        ruleset
-	originalSchema *schema.Schema // that the decision had
+	originalSchema *schema.Schema
 }
 
-// findFlip finds whether the trial's change is what flips a decision. The redemption
-// of a permit flips only where the permit's own decision does not, so that an action is listed once.
-func (t *run) findFlip(ctx context.Context, view graph.View, e *record.Entry) (rerun, error) {
+// findFlip decides a request again, and checks that it is the run's change that flips its verdict.
+// A redemption flips only if its permit's own decision does not, so that an action is listed once.
+func (r *run) findFlip(ctx context.Context, view graph.View, e *record.Entry) (rerun, error) {
+	noFlip, inconclusive := rerun{Entry: e}, rerun{Entry: e, isInconclusive: true}
 	was := record.IfEnforced(e.GetDecision())
 	if record.Erased(was.GetRequest().GetArgs()) {
-		return rerun{Entry: e, isInconclusive: true}, nil
+		return inconclusive, nil
 	}
-	r, err := t.rerun(ctx, view, e)
-	stands, doubts := r.decision.GetVerdict() == was.GetVerdict() || !t.isLookBack && approvedAlready(was, r.decision), hasNewUnknown(was, r.decision)
-	if err != nil || stands && !doubts {
-		return rerun{Entry: e}, err
+	result, err := r.rerun(ctx, view, e)
+	if err != nil {
+		return noFlip, err
 	}
+	is := result.decision
+	sameVerdict := is.GetVerdict() == was.GetVerdict() || !r.isLookBack && approvedAlready(was, is)
+	newUnknown := hasNewUnknown(was, is)
+	if sameVerdict && !newUnknown {
+		return noFlip, nil
+	}
+	// A replay without the run's change shows whether something else, such as an erasure, explains the difference.
 	reader := view.At(e.GetRevision()-1).Reader(ctx, value.Instant(was.GetNow()))
 	defer reader.Release()
-	replayed, err := t.DecideAsRecorded(ctx, reader, e)
+	replayed, err := r.auditor.DecideAsRecorded(ctx, reader, e)
 	switch {
-	case err != nil, doubts && (ReadErased(r.decision) || len(Differences(e.GetDecision(), replayed)) > 0): // an erased argument or property of an edge leaves no read
-		return rerun{Entry: e, isInconclusive: true}, err
-	case stands:
-		return rerun{Entry: e}, nil
-	case record.IfEnforced(replayed).GetVerdict() == r.decision.GetVerdict():
-		return rerun{Entry: e, isInconclusive: true}, nil
+	case err != nil:
+		return inconclusive, err
+	case newUnknown && (audit.ReadErased(is) || len(audit.Differences(e.GetDecision(), replayed)) > 0):
+		return inconclusive, nil // an erased argument, or property of an edge, leaves no read, and shows only as a difference
+	case sameVerdict:
+		return noFlip, nil
+	case record.IfEnforced(replayed).GetVerdict() == is.GetVerdict():
+		return inconclusive, nil
 	}
 	if id := was.GetRedemption().GetId(); id != "" {
-		permit, err := t.Find(ctx, id)
-		var its rerun
-		if err == nil && permit.GetTime() >= t.since.AsTime().UnixMicro() { // else the report lacks it
-			its, err = t.findFlip(ctx, view, permit)
+		allow, err := r.auditor.Find(ctx, id)
+		var ofAllow rerun
+		if err == nil && allow.GetTime() >= r.since.AsTime().UnixMicro() { // an earlier one is not in the report
+			ofAllow, err = r.findFlip(ctx, view, allow)
 		}
-		if err != nil || its.decision != nil {
-			return rerun{Entry: e}, err
+		if err != nil || ofAllow.decision != nil {
+			return noFlip, err
 		}
 	}
-	return r, nil
+	return result, nil
 }
 
-// rerun decides a request again, whatever comes of it. Of an action that was observed it has the true verdicts, then and now.
-func (t *run) rerun(ctx context.Context, view graph.View, e *record.Entry) (r rerun, err error) {
-	r = (rerun{Entry: e, view: view.At(e.GetRevision() - 1)})
+// rerun decides a request again with the run's change. For an observed action it has the true verdicts, old and new.
+func (r *run) rerun(ctx context.Context, view graph.View, e *record.Entry) (result rerun, err error) {
+	result = rerun{Entry: e, view: view.At(e.GetRevision() - 1)}
 	if e.GetDecision().GetObserved() != nil {
-		r.Entry = WithDecision(e, record.IfEnforced(e.GetDecision()))
+		result.Entry = audit.WithDecision(e, record.IfEnforced(e.GetDecision()))
 	}
-	r.originalSchema = r.view.Definitions().Schema
-	if r.ruleset, err = t.rulesetFor(r.view.Definitions()); err != nil {
-		return r, err
-	} else if t.isLookBack {
-		r.view = view.WithDecisionsBefore(e.GetRevision())
+	result.originalSchema = result.view.Definitions().Schema
+	if result.ruleset, err = r.rulesetFor(result.view.Definitions()); err != nil {
+		return result, err
 	}
-	r.view = r.view.WithSchema(r.ruleset.schema)
-	reader := r.view.Reader(ctx, value.Instant(e.GetDecision().GetNow()))
+	if r.isLookBack {
+		result.view = view.WithDecisionsBefore(e.GetRevision())
+	}
+	result.view = result.view.WithSchema(result.ruleset.schema)
+	reader := result.view.Reader(ctx, value.Instant(e.GetDecision().GetNow()))
 	defer reader.Release()
-	r.decision, err = t.DecideWith(ctx, reader, r.ruleset.policies, e.GetDecision())
-	r.decision = record.IfEnforced(r.decision)
-	return r, err
+	d, err := r.auditor.DecideWith(ctx, reader, result.ruleset.policies, e.GetDecision())
+	result.decision = record.IfEnforced(d)
+	return result, err
 }
 
 // hasNewUnknown reports whether a request is now held for something unknown that did not hold it then.
@@ -89,17 +100,17 @@ func hasNewUnknown(was, is *storedv1.Decision) bool {
 
 func hasSameReason(reasons []*storedv1.Reason, r *storedv1.Reason) bool {
 	return slices.ContainsFunc(reasons, func(other *storedv1.Reason) bool {
-		return other.GetCode() == r.GetCode() && ReasonName(other) == ReasonName(r)
+		return other.GetCode() == r.GetCode() && audit.ReasonName(other) == audit.ReasonName(r)
 	})
 }
 
-// approvedAlready reports whether a draft asks for a review that people did give. An approval is
-// bound to its rules' versions, and so would never fit a draft.
+// approvedAlready reports whether a draft only asks for a review that people did give. That is no flip,
+// although the approval is void: it is bound to its rules' versions, and so never fits a draft.
 func approvedAlready(was, is *storedv1.Decision) bool {
 	return len(was.GetLifted()) > 0 && decide.Approvable(is) && len(unapproved(was, is.GetReasons())) == 0
 }
 
-// unapproved leaves out the reasons that a decision's approval lifted, and that the approval no longer fits.
+// unapproved leaves out the reasons that a decision's approval lifted, and the one that says that the approval is void.
 func unapproved(was *storedv1.Decision, reasons []*storedv1.Reason) []*storedv1.Reason {
 	return slices.DeleteFunc(slices.Clone(reasons), func(r *storedv1.Reason) bool {
 		return r.GetCode() == storedv1.Code_CODE_APPROVAL_VOID || hasSameReason(was.GetLifted(), r)
@@ -107,34 +118,44 @@ func unapproved(was *storedv1.Decision, reasons []*storedv1.Reason) []*storedv1.
 }
 
 // addFlip adds a flip to the report's page.
-func (t *run) addFlip(ctx context.Context, to *flipReport, r rerun) error {
-	flip := &preceptv1.Flip{Decision: t.Summary(r.Entry), WouldBe: Verdict(r.decision.GetVerdict()), Rules: r.causes()}
-	if t.masked {
-		flip.Decision = t.Summary(WithDecision(r.Entry, t.Mask(r.Entry)))
-		r.decision = t.Mask(WithDecision(r.Entry, r.decision))
+func (r *run) addFlip(ctx context.Context, to *flipReport, result rerun) error {
+	a := r.auditor
+	flip := &preceptv1.Flip{Decision: a.Summary(result.Entry), WouldBe: audit.Verdict(result.decision.GetVerdict()), Rules: result.causes()}
+	if r.masked {
+		flip.Decision = a.Summary(audit.WithDecision(result.Entry, a.Mask(result.Entry)))
+		result.decision = a.Mask(audit.WithDecision(result.Entry, result.decision))
 	}
-	again, err := describeRerun(ctx, r)
-	if err = cmp.Or(err, t.AddFollowUps(ctx, r.Entry, flip.GetDecision())); err != nil {
+	again, err := describeRerun(ctx, result)
+	if err = cmp.Or(err, a.AddFollowUps(ctx, result.Entry, flip.GetDecision())); err != nil {
 		return err
 	}
-	if t.masked && r.GetDecision().GetRequest().GetArgs().GetPersonal() && r.ruleset.schema != r.originalSchema { // another schema may not know what in them is personal
+	// Another schema may not know which of the arguments are personal.
+	if r.masked && result.GetDecision().GetRequest().GetArgs().GetPersonal() && result.ruleset.schema != result.originalSchema {
 		for _, reason := range again.GetReasons() {
-			reason.Message, reason.Remedy = Masked, ""
+			reason.Message, reason.Remedy = audit.Masked, ""
 		}
 	}
-	flip.Reasons, flip.Learnt, flip.AtStake = again.GetReasons(), again.GetLearnt(), r.amounts().List()
+	flip.Reasons, flip.Learnt, flip.AtStake = again.GetReasons(), again.GetLearnt(), result.amounts().List()
 	to.flips = append(to.flips, flip)
 	return nil
 }
 
-// causes returns the rules that a flip is due to: those that object now, or if it has become milder, those that did.
+// causes returns the rules that cause a flip: those that object now or, if the verdict has become milder, those that did.
 func (r rerun) causes() []string {
-	was, reasons := r.GetDecision(), r.decision.GetReasons()
-	if r.decision.GetVerdict() < was.GetVerdict() {
-		reasons = was.GetReasons()
+	reasons := r.decision.GetReasons()
+	if r.decision.GetVerdict() < r.GetDecision().GetVerdict() {
+		reasons = r.GetDecision().GetReasons()
 	}
-	if fresh := unapproved(was, reasons); len(fresh) > 0 {
-		reasons = fresh
+	if notLifted := unapproved(r.GetDecision(), reasons); len(notLifted) > 0 {
+		reasons = notLifted
 	}
-	return ReasonNames(reasons)
+	return audit.ReasonNames(reasons)
+}
+
+// amounts returns the money in a request that was not a dry run.
+func (r rerun) amounts() audit.Amounts {
+	if r.GetDecision().GetRequest().GetDryRun() {
+		return nil
+	}
+	return audit.AmountsOf(r.originalSchema, r.GetDecision().GetRequest())
 }

@@ -1,4 +1,4 @@
-package audit
+package backtest
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -21,72 +23,99 @@ const (
 )
 
 // LookBack decides recorded ALLOWs again with all that is now known about their time.
-func (a *Auditor) LookBack(ctx context.Context, req Paging) (*preceptv1.LookBackResponse, error) {
-	report, err := a.lookBackRun(a.Graph.Head()).report(ctx, req)
+func (r *Runner) LookBack(ctx context.Context, req Request) (*preceptv1.LookBackResponse, error) {
+	report, err := r.lookBackRun(r.auditor.Graph.Head()).report(ctx, req, lookBackMethod)
 	if err != nil {
 		return nil, err
 	}
-	report.Method = lookBackMethod
 	return &preceptv1.LookBackResponse{Report: report}, nil
 }
 
-// lookBackRun returns the trial that has today's facts, and so today's sources too.
-func (a *Auditor) lookBackRun(head graph.View) *run {
+// lookBackRun returns a run with today's facts. It needs today's schema too, for their sources.
+func (r *Runner) lookBackRun(head graph.View) *run {
 	today := head.Definitions().Schema
-	return &run{Auditor: a, head: head, isLookBack: true, substitute: func(then *graph.Definitions) (ruleset, error) {
+	return &run{Runner: r, head: head, isLookBack: true, substitute: func(then *graph.Definitions) (ruleset, error) {
 		if then.Schema == today {
-			return ruleset{today, a.Catalog.Of(head.At(then.Revision))}, nil
+			return ruleset{today, r.auditor.Catalog.Of(head.At(then.Revision))}, nil
 		}
-		s, err := schemaForEarlierRequest(today, today, then.Schema)
-		if err != nil {
-			return ruleset{}, err
-		}
-		return ruleset{s, rules.NewSet(s, rules.Enforced(then.Policies()))}, nil
+		return laterRuleset(today, today, then.Schema, rules.Enforced(then.Policies()))
 	}}
 }
 
-// describeRerun puts a result into words. Where its view has later facts, it lists those that its reasons read.
+// describeRerun returns a rerun as the API gives it. If its view has later facts, it lists those that its reasons read.
 func describeRerun(ctx context.Context, r rerun) (*preceptv1.Rerun, error) {
-	out := &preceptv1.Rerun{Verdict: Verdict(r.decision.GetVerdict()), Reasons: DescribeReasons(r.ruleset.policies, r.decision, r.decision.GetReasons())}
+	d := r.decision
+	out := &preceptv1.Rerun{Verdict: audit.Verdict(d.GetVerdict()), Reasons: audit.DescribeReasons(r.ruleset.policies, d, d.GetReasons())}
 	if r.view.Revision() < r.GetRevision() || len(out.GetReasons()) == 0 {
 		return out, nil
 	}
-	reader := r.view.Reader(ctx, value.Instant(r.decision.GetNow()))
+	reader := r.view.Reader(ctx, value.Instant(d.GetNow()))
 	defer reader.Release()
-	readings, err := Readings(reader, r.decision)
+	readings, err := audit.Readings(reader, d)
 	if err != nil {
 		return nil, err
 	}
-	var learnt, covers []*preceptv1.Fact
-	for _, i := range ReadsBehind(r.decision, r.decision.GetReasons()...) {
+	var covers []*preceptv1.Fact
+	for _, i := range audit.ReadsBehind(d, d.GetReasons()...) {
 		for _, e := range readings[i].GetEvidence() {
-			list := &learnt
+			list := &out.Learnt
 			if e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_COVER {
 				list = &covers
 			}
-			if f := e.GetFact(); f.GetRevision() > r.GetRevision() && e.GetRole() != preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER && len(*list) < maxLaterFacts &&
-				!slices.ContainsFunc(*list, func(old *preceptv1.Fact) bool { return proto.Equal(old, f) }) {
-				*list = append(*list, f)
+			isLater := e.GetFact().GetRevision() > r.GetRevision() && e.GetRole() != preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER
+			same := func(other *preceptv1.Fact) bool { return proto.Equal(other, e.GetFact()) }
+			if isLater && len(*list) < maxLaterFacts && !slices.ContainsFunc(*list, same) {
+				*list = append(*list, e.GetFact())
 			}
 		}
 	}
-	out.Learnt = learnt
-	if len(learnt) == 0 { // every export has covers lines, so they tell only where nothing else does
+	if len(out.GetLearnt()) == 0 { // every export has covers lines, so they are news only if nothing else is
 		out.Learnt = covers
 	}
 	return out, nil
 }
 
-// ReadsBehind returns the reads of some of a decision's reasons. A reason that names no policy may rest on any.
-func ReadsBehind(d *storedv1.Decision, reasons ...*storedv1.Reason) (reads []uint32) {
-	for _, r := range reasons {
-		if r.GetPolicy() != "" {
-			reads = append(reads, decide.ReadsOf(d, r)...)
-		} else if r.GetCode() != storedv1.Code_CODE_APPROVAL_VOID {
-			for i := range d.GetReads() {
-				reads = append(reads, uint32(i))
-			}
-		}
+// Explain says what would change a decision, and what it would be in hindsight and today. It leaves the precedents out.
+func (r *Runner) Explain(ctx context.Context, e *record.Entry, now value.Instant) (*preceptv1.ExplainDecisionResponse, error) {
+	view := r.auditor.GraphFor(e)
+	res, err := r.auditor.Explain(ctx, view, e)
+	if err != nil || record.Erased(e.GetDecision().GetRequest().GetArgs()) {
+		return res, err
 	}
-	return reads
+	inHindsight, err := r.lookBackRun(view).rerun(ctx, view, e)
+	if err != nil {
+		return nil, err
+	}
+	if res.InHindsight, err = describeRerun(ctx, inHindsight); err != nil {
+		return nil, err
+	}
+	res.Today, err = r.decideToday(ctx, e, now)
+	return res, err
+}
+
+// decideToday decides a recorded request as a new one, which does not count against itself. The caller's
+// grant is taken as it was, but a kill switch, a spent permit or a rejection of that time is ignored.
+func (r *Runner) decideToday(ctx context.Context, e *record.Entry, now value.Instant) (*preceptv1.Rerun, error) {
+	was := e.GetDecision()
+	head := r.auditor.Graph.Head()
+	caller := proto.CloneOf(was.GetCaller())
+	if caller.GetRefusal().GetCode() != storedv1.Code_CODE_NOT_GRANTED {
+		caller.Refusal = nil
+	}
+	caller.Observed = false
+	reader := head.Reader(ctx, now)
+	defer reader.Release()
+	reader.ExcludeDecisions(e.GetRevision(), was.GetRedemption().GetRevision())
+	for later, err := range record.FollowUps(ctx, r.auditor.Store, e.GetRevision()) { // the ALLOW that its approval gave
+		if err != nil {
+			return nil, err
+		}
+		reader.ExcludeDecisions(later.GetRevision())
+	}
+	policies := r.auditor.Catalog.Of(head)
+	d, err := decide.Decide(reader, decide.Input{Policies: policies, Request: was.GetRequest(), Caller: caller})
+	if err != nil {
+		return nil, err
+	}
+	return describeRerun(ctx, rerun{Entry: e, decision: d, view: head, ruleset: ruleset{reader.Schema(), policies}})
 }

@@ -1,4 +1,4 @@
-package audit_test
+package backtest_test
 
 import (
 	"strings"
@@ -18,10 +18,6 @@ func lookBack(t *testing.T, tt *Tenant) *preceptv1.FlipReport {
 	return res.GetReport()
 }
 
-func heldFrom(order, from string) string {
-	return `{"node":"Order/` + order + `","props":{"held":true},"valid_from":"` + from + `","source":"erp"}`
-}
-
 func TestALookBackFindsWhatWasTrueThenAndLoadedLater(t *testing.T) {
 	tt := New(t, "2026-03-03").Refunds(1, 2, 3)
 	late := tt.Expect(Refund(1, 60), Allow)
@@ -32,7 +28,7 @@ func TestALookBackFindsWhatWasTrueThenAndLoadedLater(t *testing.T) {
 	expectBrief(t, lookBack(t, tt), "0 of 4")
 
 	tt.SetClock("2026-03-04")
-	load := tt.Facts(heldFrom("1", "2026-03-02"), heldFrom("2", "2026-03-04"))
+	load := tt.Facts(HeldFrom("1", "2026-03-02"), HeldFrom("2", "2026-03-04"))
 	tt.Pack(RefundSchema, `{policy: later, version: 1, restricts: [refund], rules: [{id: never, require: "false"}]}`)
 	r := lookBack(t, tt)
 	expectBrief(t, r, "1 of 4; refunds#hold ALLOW>DENY 1 amount=60.00 EUR")
@@ -44,11 +40,11 @@ func TestALookBackFindsWhatWasTrueThenAndLoadedLater(t *testing.T) {
 
 func TestALookBackHearsASourceThatWasConnectedSince(t *testing.T) {
 	tt := New(t, "2026-03-20")
-	tt.Pack(returnsSchema, returns(1, "always", 14))
-	tt.Facts(CoverAll, delivered(1, "2026-03-10"))
+	tt.Pack(ReturnsSchema, Returns(1, "always", 14))
+	tt.Facts(CoverAll, Delivered(1, "2026-03-10"))
 	tt.Expect(Refund(1, 30), Allow)
 	tt.SetClock("2026-04-01")
-	tt.Pack(strings.Replace(returnsSchema, "sources: {", "sources: {carrier: {rank: 9, feeds: [Order.delivered_on]}, ", 1), returns(1, "always", 14))
+	tt.Pack(strings.Replace(ReturnsSchema, "sources: {", "sources: {carrier: {rank: 9, feeds: [Order.delivered_on]}, ", 1), Returns(1, "always", 14))
 	tt.Facts(`{"node":"Order/1","props":{"delivered_on":"2026-03-02"},"valid_from":"2026-03-02","source":"carrier"}`)
 	expectBrief(t, lookBack(t, tt), "1 of 1; returns#window ALLOW>DENY 1 amount=30.00 EUR")
 }
@@ -67,7 +63,7 @@ func TestALookBackListsARedeemedActionOnce(t *testing.T) {
 			t.Fatal(res, err)
 		}
 	}
-	tt.Facts(heldFrom("1", "2026-03-01"), heldFrom("2", "2026-03-03T10:01:00Z"))
+	tt.Facts(HeldFrom("1", "2026-03-01"), HeldFrom("2", "2026-03-03T10:01:00Z"))
 	r := lookBack(t, tt)
 	expectBrief(t, r, "2 of 4; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
 	if r.GetFlips()[0].GetDecision().GetRedeems() != "" || r.GetFlips()[1].GetDecision().GetRedeems() == "" {

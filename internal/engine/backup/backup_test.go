@@ -206,6 +206,7 @@ func TestABadFileIsRefusedAndLeavesNothing(t *testing.T) {
 		{"with a flipped bit", flipped(len(good) / 2), "the file"},
 		{"twice over", slices.Concat(good, good), "damaged or cut short"},
 		{"of a newer format", edited(func(p *page) { p.Format = 99 }), "the file holds data in format version 99"},
+		{"of an unreleased format", edited(func(p *page) { p.Format = 4 }), "format version 4, which was never released"},
 		{"with another root", edited(func(p *page) { p.Head.Root = strings.Repeat("0", 64) }), "does not verify"},
 		{"without an entry", without(record.LabelDecision), "does not verify"},
 		{"without a fact", without(record.LabelFact), "does not verify"},

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 
 	"google.golang.org/protobuf/encoding/protodelim"
 
@@ -14,32 +13,34 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A backup file is gzip, of this line and then each page with its length before it.
+// A backup file is gzipped. It holds this line, and then each page with its length before it.
 const magic = "precept backup\n"
 
-// maxPageBytes is the size in bytes past which a page can only be damaged.
+// A page that claims to be larger than maxPageBytes is damaged.
 const maxPageBytes = 256 << 20
 
 // Write writes a backup from the pages that fetch returns, and returns its head.
 func Write(to io.Writer, fetch func(token string) (*preceptv1.ExportRecordsResponse, error)) (*preceptv1.TreeHead, error) {
-	w, err := gzip.NewWriterLevel(to, gzip.BestSpeed)
-	if err == nil {
-		_, err = io.WriteString(w, magic)
-	}
-	var page *preceptv1.ExportRecordsResponse
-	for err == nil && (page == nil || page.GetNextPageToken() != "") {
-		if page, err = fetch(page.GetNextPageToken()); err == nil {
-			_, err = protodelim.MarshalTo(w, page)
-		}
-	}
-	if err != nil {
+	w, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // it fails only for an invalid level
+	if _, err := io.WriteString(w, magic); err != nil {
 		return nil, err
 	}
-	return page.GetHead(), w.Close()
+	for token := ""; ; {
+		page, err := fetch(token)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := protodelim.MarshalTo(w, page); err != nil {
+			return nil, err
+		}
+		if token = page.GetNextPageToken(); token == "" {
+			return page.GetHead(), w.Close()
+		}
+	}
 }
 
-// readPages yields a backup's pages. It is whole only if they end without an error.
-func readPages(name string, from io.Reader) iter.Seq2[*preceptv1.ExportRecordsResponse, error] {
+// readPages yields a backup's pages. The backup is complete only if they end without an error.
+func readPages(name string, from io.Reader) pages {
 	return func(yield func(*preceptv1.ExportRecordsResponse, error) bool) {
 		var r *bufio.Reader
 		var first []byte

@@ -6,6 +6,8 @@ package backup
 import (
 	"context"
 	"encoding/base64"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,9 +24,8 @@ const (
 	pageBytes   = 2 << 20
 )
 
-// Page returns the page of a backup that a token asks for. The first, whose token
-// is empty, fixes the backup at head. Records never change, so leaving out those
-// of later revisions gives one state however much is written meanwhile.
+// Page returns the page of a backup that a token asks for. The first page, whose token is empty, fixes the backup
+// at head. Records never change, so leaving out those of later revisions gives a consistent state under any writes.
 func Page(ctx context.Context, s store.Store, head uint64, token string) (*preceptv1.ExportRecordsResponse, error) {
 	size, from, err := parseToken(token, head)
 	if err != nil {
@@ -38,7 +39,7 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 
 	var owners []record.WithPersonal
 	bytes := 0
-	for owner, err := range record.JoinPersonal(s.Scan(ctx, store.Range{From: from, To: record.StagingPrefix})) { // what comes after is scratch
+	for owner, err := range record.JoinPersonal(s.Scan(ctx, store.Range{From: from, To: record.StagingPrefix})) { // later keys are scratch
 		if err != nil {
 			return nil, err
 		}
@@ -46,22 +47,28 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 			page.NextPageToken = strconv.FormatUint(size, 10) + "." + base64.RawURLEncoding.EncodeToString([]byte(owner.Key))
 			break
 		}
-		owners, bytes = append(owners, owner), bytes+len(owner.Body)
+		owners = append(owners, owner)
+		bytes += len(owner.Body)
 		for _, secret := range owner.Personal.GetSecrets() {
 			bytes += len(secret.GetValue())
 		}
 	}
 	revisions, err := revisionsOf(ctx, s, owners)
-	for i := 0; err == nil && i < len(owners); i++ {
-		if o := owners[i]; revisions[i] > 0 && revisions[i] <= size {
-			page.Records = append(page.Records, &preceptv1.StoredRecord{Key: o.Key, Label: o.Label, Body: o.Body})
-			if o.Personal != nil {
-				p := record.Personal(o.Record, o.Personal)
-				page.Records = append(page.Records, &preceptv1.StoredRecord{Key: p.Key, Label: p.Label, Body: p.Body})
+	if err != nil {
+		return nil, err
+	}
+	add := func(rec store.Record) {
+		page.Records = append(page.Records, &preceptv1.StoredRecord{Key: rec.Key, Label: rec.Label, Body: rec.Body})
+	}
+	for i, owner := range owners {
+		if revisions[i] > 0 && revisions[i] <= size {
+			add(owner.Record)
+			if owner.Personal != nil {
+				add(record.Personal(owner.Record, owner.Personal))
 			}
 		}
 	}
-	return page, err
+	return page, nil
 }
 
 func parseToken(token string, head uint64) (size uint64, from string, err error) {
@@ -77,11 +84,11 @@ func parseToken(token string, head uint64) (size uint64, from string, err error)
 	return size, strings.ToValidUTF8(string(key), ""), nil
 }
 
-// revisionsOf returns the revision that each record came with. It is zero for
-// one that is only staged, and for a policy version, which its entry also holds.
+// revisionsOf returns the revision at which each record was written. It is zero for a record
+// that is only staged, and for a policy version, which a restore rebuilds from its pack's entry.
 func revisionsOf(ctx context.Context, s store.Store, owners []record.WithPersonal) ([]uint64, error) {
-	revisions, waiting := make([]uint64, len(owners)), map[string][]int{}
-	var commits []string
+	revisions := make([]uint64, len(owners))
+	byCommit := map[string][]int{} // the indexes of each load's facts and chunks
 	for i, o := range owners {
 		var err error
 		switch o.Label {
@@ -91,24 +98,27 @@ func revisionsOf(ctx context.Context, s store.Store, owners []record.WithPersona
 			revisions[i], err = revisionIn(o.Record)
 		case record.LabelFact, record.LabelChunk:
 			var key string
-			if key, err = record.CommitOf(o.Record); waiting[key] == nil {
-				commits = append(commits, key)
-			}
-			waiting[key] = append(waiting[key], i)
+			key, err = record.CommitOf(o.Record)
+			byCommit[key] = append(byCommit[key], i)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	recs, err := s.Get(ctx, commits)
-	for i := 0; err == nil && i < len(recs); i++ {
-		var revision uint64
-		revision, err = revisionIn(recs[i])
-		for _, place := range waiting[recs[i].Key] {
-			revisions[place] = revision
+	commits, err := s.Get(ctx, slices.Sorted(maps.Keys(byCommit)))
+	if err != nil {
+		return nil, err
+	}
+	for _, commit := range commits {
+		revision, err := revisionIn(commit)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range byCommit[commit.Key] {
+			revisions[i] = revision
 		}
 	}
-	return revisions, err
+	return revisions, nil
 }
 
 func revisionIn(rec store.Record) (uint64, error) {

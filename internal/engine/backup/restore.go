@@ -13,6 +13,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -22,77 +23,79 @@ import (
 // Restore fills a tenant that has no log from a backup, and returns the backup's head.
 // The tenant is left stopped, with its permits void.
 //
-// Until the records are in and verified, the head holds a mark at which no
-// server opens the tenant. A restore that fails empties it again, and one that
-// finds the mark of another starts over.
+// Until the records are in and verified, the head holds a marker, and no server opens such a tenant.
+// A restore that fails empties the tenant again. One that finds another restore's marker takes over, and starts again.
 func Restore(ctx context.Context, s store.Store, name string, from io.Reader, now time.Time) (*preceptv1.TreeHead, error) {
 	return restore(ctx, s, name, now, readPages(name, from))
 }
 
-func restore(ctx context.Context, s store.Store, name string, now time.Time, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (*preceptv1.TreeHead, error) {
-	mark := ledger.RestoreMarker + rand.Uint64N(ledger.RestoreMarker)
+type pages = iter.Seq2[*preceptv1.ExportRecordsResponse, error]
+
+func restore(ctx context.Context, s store.Store, name string, now time.Time, from pages) (*preceptv1.TreeHead, error) {
+	marker := ledger.RestoreMarker + rand.Uint64N(ledger.RestoreMarker)
 	err := s.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
 		if head > 0 && head < ledger.RestoreMarker {
 			return nil, 0, fmt.Errorf("the tenant already has %d entries, and a restore replaces nothing; choose a new tenant or a new store", head)
 		}
-		return nil, mark, nil
+		return nil, marker, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	c := restoreLock{s, mark}
+	lock := restoreLock{s, marker}
 	var head *preceptv1.TreeHead
-	if err = c.deleteAll(ctx); err == nil {
-		head, err = c.writePages(ctx, name, from)
+	if err = lock.deleteAll(ctx); err == nil {
+		head, err = lock.writePages(ctx, name, from)
 	}
 	if err == nil {
-		return head, c.finish(ctx, head.GetSize(), now)
+		return head, lock.finish(ctx, head.GetSize(), now)
 	}
-	// If another restore has taken the tenant over, it is that one's to empty, and what went wrong here follows from it.
+	// If another restore has taken over, that is the cause of the error, and the tenant is not ours to empty.
 	ctx = context.WithoutCancel(ctx)
-	if undone := c.deleteAll(ctx); errors.Is(undone, errTakenOver) {
-		err = undone
-	} else if undone == nil {
-		err = errors.Join(err, c.write(ctx, 0, nil))
+	if cleanupErr := lock.deleteAll(ctx); errors.Is(cleanupErr, errTakenOver) {
+		err = cleanupErr
+	} else if cleanupErr == nil {
+		err = errors.Join(err, lock.write(ctx, 0, nil))
 	}
 	return nil, err
 }
 
 var errTakenOver = errors.New("another restore has taken the tenant over; run only one")
 
-// batchRecords is how many records one transaction takes. A decision has many links, so a page is too much.
+// batchRecords is how many records one transaction writes. A decision has many links, so a whole page would be too much.
 const batchRecords = 500
 
-// A restoreLock changes a tenant only with the head locked and still at its mark, so
-// that a restore which was taken over cannot spoil the other's work.
+// A restoreLock changes a tenant only while the head is locked and still holds its marker.
+// So a restore that was taken over cannot spoil the other's work.
 type restoreLock struct {
 	store  store.Store
 	marker uint64
 }
 
-func (c restoreLock) write(ctx context.Context, newHead uint64, recs []store.Record) error {
-	return c.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-		if head != c.marker {
+func (l restoreLock) write(ctx context.Context, newHead uint64, recs []store.Record) error {
+	return l.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+		if head != l.marker {
 			return nil, 0, errTakenOver
 		}
 		return recs, newHead, nil
 	})
 }
 
-func (c restoreLock) deleteAll(ctx context.Context) error {
+func (l restoreLock) deleteAll(ctx context.Context) error {
 	for from := ""; ; {
 		var keys []string
-		for rec, err := range c.store.Scan(ctx, store.Range{From: from, Limit: batchRecords}) {
+		for rec, err := range l.store.Scan(ctx, store.Range{From: from, Limit: batchRecords}) {
 			if err != nil {
 				return err
 			}
-			keys, from = append(keys, rec.Key), rec.Key
+			keys = append(keys, rec.Key)
+			from = rec.Key
 		}
-		err := c.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-			if head != c.marker {
+		err := l.store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+			if head != l.marker {
 				return nil, 0, errTakenOver
 			}
-			return nil, head, c.store.Purge(ctx, keys)
+			return nil, head, l.store.Purge(ctx, keys)
 		})
 		if err != nil || len(keys) == 0 {
 			return err
@@ -100,7 +103,7 @@ func (c restoreLock) deleteAll(ctx context.Context) error {
 	}
 }
 
-func (c restoreLock) writePages(ctx context.Context, name string, from iter.Seq2[*preceptv1.ExportRecordsResponse, error]) (head *preceptv1.TreeHead, _ error) {
+func (l restoreLock) writePages(ctx context.Context, name string, from pages) (head *preceptv1.TreeHead, _ error) {
 	var policies []*storedv1.Policy
 	for page, err := range from {
 		if err != nil {
@@ -111,41 +114,96 @@ func (c restoreLock) writePages(ctx context.Context, name string, from iter.Seq2
 			return nil, fmt.Errorf("%s is damaged; use another backup: %w", name, err)
 		}
 		for batch := range slices.Chunk(recs, batchRecords) {
-			if err := c.write(ctx, c.marker, batch); err != nil {
+			if err := l.write(ctx, l.marker, batch); err != nil {
 				return nil, err
 			}
 		}
 		head = page.GetHead()
 	}
-	result, err := audit.Verify(ctx, c.store, head.GetSize(), head)
+	result, err := audit.Verify(ctx, l.store, head.GetSize(), head)
 	if err == nil && len(result.GetFaults()) > 0 {
 		err = fmt.Errorf("%s does not verify, so nothing was restored:\n%s", name, strings.Join(result.GetFaults(), "\n"))
 	}
 	return head, err
 }
 
-// recordsOf returns a page's records with their links, and those of the policy
-// versions in its entries, which it adds to policies.
+// recordsOf returns a page's records with their links, and a record for each policy version in its entries.
+// It appends those versions to policies.
 func recordsOf(page *preceptv1.ExportRecordsResponse, policies []*storedv1.Policy) (recs []store.Record, _ []*storedv1.Policy, _ error) {
 	for _, r := range page.GetRecords() {
 		rec, err := record.Relink(store.Record{Key: r.GetKey(), Label: r.GetLabel(), Body: r.GetBody()})
-		// Verification stops at the head, and an entry past it would hold the place of the next one.
+		// Verification stops at the head, and an entry past it would take the place of the next one.
 		if strings.HasPrefix(rec.Key, record.EntryPrefix) && rec.Key >= record.EntryKey(page.GetHead().GetSize()+1) {
-			err = fmt.Errorf("record %q is past its head", rec.Key)
+			return nil, nil, fmt.Errorf("record %q is past its head", rec.Key)
+		} else if err != nil {
+			return nil, nil, err
 		}
 		recs = append(recs, rec)
-		if err == nil && rec.Label == record.LabelEntry {
-			var e *record.Entry
-			if e, _, err = record.DecodeEntry(rec); err == nil {
-				policies = append(policies, e.GetPack().GetPolicies()...)
-				for _, p := range e.GetPack().GetPolicies() {
-					recs = append(recs, record.Policy(p, policies))
-				}
-			}
+		if rec.Label != record.LabelEntry {
+			continue
 		}
+		e, _, err := record.DecodeEntry(rec)
 		if err != nil {
 			return nil, nil, err
 		}
+		policies = append(policies, e.GetPack().GetPolicies()...)
+		for _, p := range e.GetPack().GetPolicies() {
+			recs = append(recs, record.Policy(p, policies))
+		}
 	}
 	return recs, policies, nil
+}
+
+// Copy is [Restore] from a store that no server has open, such as what is left of a damaged one.
+func Copy(ctx context.Context, to store.Store, name string, from store.Store, now time.Time) (*preceptv1.TreeHead, error) {
+	var size uint64
+	err := from.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+		size = head
+		return nil, head, nil
+	})
+	if err != nil {
+		return nil, err
+	} else if size == 0 || size >= ledger.RestoreMarker {
+		return nil, fmt.Errorf("%s has no log of that tenant; check --tenant, or use a backup", name)
+	}
+	return restore(ctx, to, name, now, func(yield func(*preceptv1.ExportRecordsResponse, error) bool) {
+		for token := ""; ; {
+			page, err := Page(ctx, from, size, token)
+			token = page.GetNextPageToken()
+			if !yield(page, err) || token == "" {
+				return
+			}
+		}
+	})
+}
+
+// stopReason is what the server's log, the console and each STOPPED verdict say of a restored tenant.
+const stopReason = "It was restored from a backup that ends at %s. Repeat the revocations, stops, erasures and loads that came after that, " +
+	"and allow for the later ALLOWs, which no cap counts. Then run: precept resume tenant"
+
+// finish voids the restored log's permits, and stops its tenant. The same write removes the
+// marker, so no server ever opens the tenant without the stop.
+func (l restoreLock) finish(ctx context.Context, size uint64, now time.Time) error {
+	tree, last, err := ledger.ReadTree(ctx, l.store, size)
+	if err != nil {
+		return err
+	}
+	var lastTime int64
+	if last != nil {
+		lastTime = last.GetTime()
+	}
+	reason := fmt.Sprintf(stopReason, time.UnixMicro(lastTime).UTC().Format(time.RFC3339))
+	stop := &storedv1.Switch{Kind: access.ByTenant, Stop: true, Restored: true, Reason: reason}
+	var batch record.WriteBatch
+	for _, e := range []*storedv1.Entry{
+		{Actor: access.Host, Kind: &storedv1.Entry_Rotation{Rotation: &storedv1.Rotation{Void: true}}},
+		{Actor: access.Host, Kind: &storedv1.Entry_Switch{Switch: stop}},
+	} {
+		prepared, err := record.Prepare(e)
+		if err != nil {
+			return err
+		}
+		prepared.AppendTo(&batch, tree.Size()+1, max(lastTime, now.UnixMicro()), tree.Append)
+	}
+	return l.write(ctx, tree.Size(), batch.Records)
 }

@@ -13,10 +13,10 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// OpenFor is how long a case takes answers, and the most that an approval lasts.
+// OpenFor is how long a case takes answers, and the longest that an approval lasts.
 const OpenFor = 7 * 24 * time.Hour
 
-// A Status is where a case stands. The numbers are those of precept.v1.ReviewStatus.
+// A Status is the state of a case. The numbers are those of precept.v1.ReviewStatus.
 type Status uint8
 
 // The statuses.
@@ -29,7 +29,7 @@ const (
 	NeedsFacts
 )
 
-// A Case is a REVIEW with what has come of it.
+// A Case is a REVIEW decision, with its votes and its status.
 type Case struct {
 	*record.Entry
 	Status  Status
@@ -42,16 +42,16 @@ type Case struct {
 }
 
 // Withdrawal returns the vote that took an answer back, or nil.
-func (k *Case) Withdrawal(answer *record.Entry) *record.Entry {
-	if i := slices.IndexFunc(k.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() == answer.GetRevision() }); i >= 0 {
-		return k.Votes[i]
+func (c *Case) Withdrawal(answer *record.Entry) *record.Entry {
+	if i := slices.IndexFunc(c.Votes, func(e *record.Entry) bool { return e.GetVote().GetWithdraws() == answer.GetRevision() }); i >= 0 {
+		return c.Votes[i]
 	}
 	return nil
 }
 
 // isRejectionInForce reports whether a vote is a rejection that has not been withdrawn.
-func (k *Case) isRejectionInForce(vote *record.Entry) bool {
-	return isRejection(vote) && k.Withdrawal(vote) == nil
+func (c *Case) isRejectionInForce(vote *record.Entry) bool {
+	return isRejection(vote) && c.Withdrawal(vote) == nil
 }
 
 // IsCase reports whether a decision opened a case.
@@ -60,30 +60,31 @@ func IsCase(d *storedv1.Decision) bool {
 }
 
 // Case returns the case that a decision opened, as the store has it now.
-func (c *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (*Case, error) {
-	k := &Case{Entry: e, Needs: c.requiredApprovals(e)}
-	for later, err := range record.FollowUps(ctx, c.Store, e.GetRevision()) {
+func (w *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (*Case, error) {
+	c := &Case{Entry: e, Needs: w.requiredApprovals(e)}
+	for later, err := range record.FollowUps(ctx, w.Store, e.GetRevision()) {
 		switch {
 		case err != nil:
 			return nil, err
 		case later.GetVote() != nil:
-			k.Votes = append(k.Votes, later)
+			c.Votes = append(c.Votes, later)
 		default:
-			k.UsedBy = later
+			c.UsedBy = later
 		}
 	}
-	c.setStatus(k, now)
-	return k, nil
+	w.setStatus(c, now)
+	return c, nil
 }
 
-// requiredApprovals lists whom the rules that asked for review name, each group with the highest quorum.
-func (c *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) {
-	policies := c.Catalog.Of(c.Graph.Head().At(e.GetRevision() - 1))
+// requiredApprovals lists the groups that the rules which asked for review name, each with its highest quorum.
+func (w *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) {
+	policies := w.Catalog.Of(w.Graph.Head().At(e.GetRevision() - 1))
 	for _, r := range e.GetDecision().GetReasons() {
 		for _, rule := range policies.Asking(r) {
 			i := slices.IndexFunc(needs, func(n RequiredApprovals) bool { return n.Group == rule.GetApprovers() })
 			if i < 0 {
-				i, needs = len(needs), append(needs, RequiredApprovals{Group: rule.GetApprovers(), Quorum: 1})
+				i = len(needs)
+				needs = append(needs, RequiredApprovals{Group: rule.GetApprovers(), Quorum: 1})
 			}
 			needs[i].Quorum = max(needs[i].Quorum, rule.GetQuorum())
 		}
@@ -96,44 +97,98 @@ func (c *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) 
 }
 
 // setStatus works out a case's status. An approval counts until it runs out or is withdrawn, or its reviewer's grant ends.
-func (c *Writer) setStatus(k *Case, now value.Instant) {
-	closes, lasts := value.Instant(k.GetTime()).Add(OpenFor), value.Forever
-	k.approvals = c.approvalsAt(k, math.MaxUint64, now, now)
-	for _, e := range k.approvals {
-		lasts = min(lasts, value.Instant(e.GetVote().GetExpires()))
+func (w *Writer) setStatus(c *Case, now value.Instant) {
+	closes := value.Instant(c.GetTime()).Add(OpenFor)
+	c.approvals = w.approvalsAt(c, math.MaxUint64, now, now)
+	firstExpiry := value.Forever
+	for _, e := range c.approvals {
+		firstExpiry = min(firstExpiry, value.Instant(e.GetVote().GetExpires()))
 	}
-	switch met := meetsQuorums(k.Needs, k.approvals); {
-	case k.UsedBy != nil:
-		k.Status = Used
-	case slices.ContainsFunc(k.Votes, k.isRejectionInForce):
-		k.Status = Rejected
-	case slices.ContainsFunc(k.Votes, isRejection): // withdrawing a rejection brings back no approval
-		k.Status = Expired
-	case !decide.Approvable(k.GetDecision()):
-		k.Status = NeedsFacts
+	switch met := meetsQuorums(c.Needs, c.approvals); {
+	case c.UsedBy != nil:
+		c.Status = Used
+	case slices.ContainsFunc(c.Votes, c.isRejectionInForce):
+		c.Status = Rejected
+	case slices.ContainsFunc(c.Votes, isRejection): // withdrawing a rejection brings back no approval
+		c.Status = Expired
+	case !decide.Approvable(c.GetDecision()):
+		c.Status = NeedsFacts
 	case met:
-		k.Status, k.Expires = Approved, lasts
-	case now >= closes || c.wasEverApproved(k, now):
-		k.Status = Expired
+		c.Status, c.Expires = Approved, firstExpiry
+	case now >= closes || w.wasEverApproved(c, now):
+		c.Status = Expired
 	default:
-		k.Status, k.Expires = Open, closes
+		c.Status, c.Expires = Open, closes
 	}
 }
 
 // approvalsAt returns the approvals that had been given by a revision, and had not run out at a time.
 // Those that were withdrawn, or whose reviewers' grants have ended by now, are left out. So are those
 // from a backup, which may have been used since it was made.
-func (c *Writer) approvalsAt(k *Case, revision uint64, at, now value.Instant) []*record.Entry {
-	return slices.DeleteFunc(slices.Clone(k.Votes), func(e *record.Entry) bool {
+func (w *Writer) approvalsAt(c *Case, revision uint64, at, now value.Instant) []*record.Entry {
+	return slices.DeleteFunc(slices.Clone(c.Votes), func(e *record.Entry) bool {
 		v := e.GetVote()
-		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || k.Withdrawal(e) != nil ||
-			!c.Access.AllInForce(v.GetGrants(), now) || k.UsedBy == nil && c.Access.BeforeRestore(e.GetRevision())
+		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || c.Withdrawal(e) != nil ||
+			!w.Access.AllInForce(v.GetGrants(), now) || c.UsedBy == nil && w.Access.BeforeRestore(e.GetRevision())
 	})
 }
 
-// wasEverApproved reports whether the case had all its approvals at some time, from reviewers who still stand by them.
-func (c *Writer) wasEverApproved(k *Case, now value.Instant) bool {
-	return slices.ContainsFunc(k.Votes, func(then *record.Entry) bool {
-		return meetsQuorums(slices.Clone(k.Needs), c.approvalsAt(k, then.GetRevision(), value.Instant(then.GetTime()), now))
+// wasEverApproved reports whether the case once had all its approvals, counting only those that are not withdrawn.
+func (w *Writer) wasEverApproved(c *Case, now value.Instant) bool {
+	return slices.ContainsFunc(c.Votes, func(then *record.Entry) bool {
+		return meetsQuorums(slices.Clone(c.Needs), w.approvalsAt(c, then.GetRevision(), value.Instant(then.GetTime()), now))
 	})
+}
+
+// RequiredApprovals is how many approvals a case needs from one group, and how many it has.
+type RequiredApprovals struct {
+	Group            string // empty for any reviewer
+	Quorum, Approved uint32
+}
+
+// meetsQuorums sets each need's Approved, and reports whether all have their quorum. Each approval is a different
+// person's, and counts for only one named group: for finance and legal, someone who is in both is not enough.
+// A need without a group only asks for that many people, whatever else they count for.
+func meetsQuorums(needs []RequiredApprovals, approvals []*record.Entry) bool {
+	m := groupMatching{needs: needs, assigned: make([][]*record.Entry, len(needs))}
+	for _, approval := range approvals {
+		m.assign(approval, make([]bool, len(needs)))
+	}
+	met := true
+	for i := range needs {
+		n := &needs[i]
+		n.Approved = uint32(len(m.assigned[i]))
+		if n.Group == "" {
+			n.Approved = min(uint32(len(approvals)), n.Quorum)
+		}
+		met = met && n.Approved >= n.Quorum
+	}
+	return met
+}
+
+// A groupMatching assigns as many approvals as it can to groups, up to each group's quorum, by augmenting paths.
+type groupMatching struct {
+	needs    []RequiredApprovals
+	assigned [][]*record.Entry // by need
+}
+
+// assign puts an approval in a group that has not been tried. It may move another approval to a different group to make room.
+func (m groupMatching) assign(approval *record.Entry, tried []bool) bool {
+	for i, n := range m.needs {
+		if tried[i] || !slices.Contains(approval.GetVote().GetGroups(), n.Group) {
+			continue
+		}
+		tried[i] = true
+		if len(m.assigned[i]) < int(n.Quorum) {
+			m.assigned[i] = append(m.assigned[i], approval)
+			return true
+		}
+		for j, other := range m.assigned[i] {
+			if m.assign(other, tried) {
+				m.assigned[i][j] = approval
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -24,192 +24,212 @@ type Request struct {
 	Case       *record.Entry // the REVIEW whose approval is offered; may be nil
 }
 
-// A Result is a durable decision, or why there is none.
+// A Result is a durable decision, or the error that prevented one.
 type Result struct {
 	Entry    *record.Entry
 	Repeated bool // the idempotency key has had this answer before
 	Err      error
 
-	observedAllow *record.Entry // an earlier ALLOW of the key, which only observing gave
+	observedAllow *record.Entry // an earlier ALLOW of the same key, given only because the action was observed
 }
 
-// FirstAttempt returns the attempt id of the request that first got the answer, or that ALLOW.
-func (o Result) FirstAttempt() string {
-	return cmp.Or(o.observedAllow, o.Entry).GetDecision().GetRequest().GetAttemptId()
+// FirstAttempt returns the attempt id of the first request that got this answer, or that got the key's observed ALLOW.
+func (r Result) FirstAttempt() string {
+	return cmp.Or(r.observedAllow, r.Entry).GetDecision().GetRequest().GetAttemptId()
 }
 
-// An attempt is a request on its way into the log. Once it is proposed, only the committer touches it.
+// An attempt is a request on its way into the log. While it is in a commit, only the ledger's goroutine touches it.
 type attempt struct {
 	Request
 	pendingDecision
 	by              *access.Identity
-	idempotencyKeys []string         // of its idempotency pointers
-	forcedRefusal   *storedv1.Reason // whatever the caller's standing; may be nil
+	idempotencyKeys []string
+	forcedRefusal   *storedv1.Reason // denies it even if the caller's grant would not; may be nil
+	noPermit        bool             // an earlier ALLOW of its key may have run
 
-	noPermit bool // an earlier ALLOW of its key may have run
-
-	entry          *record.Entry // that it added, or the case that is still open
-	earlierAnswer  uint64        // the revision that its key was already bound to
-	foundUnderLock assumptions   // what its case had come to
+	// What was found under the lock.
+	entry          *record.Entry // the one that it added, or its case if that is still open
+	earlierAnswer  uint64        // the revision of the decision that its idempotency key already had
+	foundUnderLock assumptions   // what to assume if it is decided again without the lock
 	wasPutOff      bool
 }
 
-// maxCommitBudget is the most that the decisions of one commit may have spent, since they are all in memory until it ends.
+// maxCommitBudget bounds the budget that the decisions of one commit spend, since all are in memory until it ends.
 const maxCommitBudget = 10 * budget.Large
 
-// Decide decides requests in order. Each decision is the one that the entries before it give.
-func (c *Writer) Decide(ctx context.Context, by *access.Identity, requests []Request) []Result {
+// Decide decides requests in order, and makes each durable. Each decision is the one that the entries before it give.
+func (w *Writer) Decide(ctx context.Context, by *access.Identity, requests []Request) []Result {
 	attempts := make([]attempt, len(requests))
 	for i, r := range requests {
 		r.Principal = by.ActingFor(r.GetPrincipal())
 		attempts[i] = attempt{Request: r, by: by, idempotencyKeys: idempotencyKeys(by, r)}
 	}
-	outcomes := make([]Result, 0, len(requests))
-	for len(outcomes) < len(attempts) {
-		rest := attempts[len(outcomes):]
-		for i, err := range c.commitSome(ctx, rest) {
-			if isPutOff(err) {
-				outcomes = append(outcomes, c.resultOf(ctx, &rest[i], c.retryAttempt(ctx, &rest[i], err)))
+	results := make([]Result, 0, len(requests))
+	for len(results) < len(attempts) {
+		rest := attempts[len(results):]
+		for i, err := range w.commitSome(ctx, rest) {
+			wasPutOff := isPutOff(err)
+			if wasPutOff {
+				err = w.retryAttempt(ctx, &rest[i], err)
+			}
+			results = append(results, w.resultOf(ctx, &rest[i], err))
+			if wasPutOff { // so were all after it, which the next round commits
 				break
 			}
-			outcomes = append(outcomes, c.resultOf(ctx, &rest[i], err))
 		}
-		for ctx.Err() != nil && len(outcomes) < len(attempts) {
-			outcomes = append(outcomes, Result{Err: ctx.Err()})
+		for ctx.Err() != nil && len(results) < len(attempts) {
+			results = append(results, Result{Err: ctx.Err()})
 		}
 	}
-	return outcomes
+	return results
 }
 
-// commitSome commits the first of some attempts, at least one, and returns an error for each. All after one that is put off are too.
-func (c *Writer) commitSome(ctx context.Context, attempts []attempt) []error {
-	proposals := make([]ledger.Write, 0, len(attempts))
-	var before *attempt
+// commitSome decides some attempts without the lock, commits them together, and returns an error for each.
+// It takes as many from the start as fit in one commit, and at least one.
+func (w *Writer) commitSome(ctx context.Context, attempts []attempt) []error {
+	writes := make([]ledger.Write, 0, len(attempts))
+	var previous *attempt
 	for i, spent := 0, 0; i < len(attempts) && spent < maxCommitBudget; i++ {
 		a := &attempts[i]
 		var err error
-		if a.prepared == nil && a.Case == nil { // a case turns on the votes, which only the committer sees whole
-			err = c.prepareAttempt(ctx, a, nil)
+		if a.prepared == nil && a.Case == nil { // a case depends on its votes, which are certain only under the lock
+			err = w.prepareAttempt(ctx, a, nil)
 		}
-		proposals, before, spent = append(proposals, c.writeFor(ctx, a, before, nil, err)), a, spent+a.budgetSpent
+		writes = append(writes, w.writeFor(ctx, a, previous, nil, err))
 		if isPutOff(err) {
 			break
 		}
+		previous = a
+		spent += a.budgetSpent
 	}
-	return c.Ledger.Commit(ctx, proposals...)
+	return w.Ledger.Commit(ctx, writes...)
 }
 
-func (c *Writer) retryAttempt(ctx context.Context, a *attempt, cause error) error {
-	return c.retryPutOff(ctx, a.by.GetName(), cause, func(t *slowTurn) error {
-		return c.Ledger.Commit(ctx, c.writeFor(ctx, a, nil, t, c.prepareAttempt(ctx, a, t)))[0]
+// retryAttempt commits, by itself, an attempt that was put off.
+func (w *Writer) retryAttempt(ctx context.Context, a *attempt, cause error) error {
+	return w.retryPutOff(ctx, a.by.GetName(), cause, func(turn *slowTurn) error {
+		err := w.prepareAttempt(ctx, a, turn)
+		return w.Ledger.Commit(ctx, w.writeFor(ctx, a, nil, turn, err))[0]
 	})
 }
 
-func (c *Writer) decideOne(ctx context.Context, a *attempt) Result {
+func (w *Writer) decideOne(ctx context.Context, a *attempt) Result {
 	one := []attempt{*a}
-	err := c.commitSome(ctx, one)[0]
+	err := w.commitSome(ctx, one)[0]
 	if isPutOff(err) {
-		err = c.retryAttempt(ctx, &one[0], err)
+		err = w.retryAttempt(ctx, &one[0], err)
 	}
-	return c.resultOf(ctx, &one[0], err)
+	return w.resultOf(ctx, &one[0], err)
 }
 
-// resultOf takes an attempt with the error of committing it.
-func (c *Writer) resultOf(ctx context.Context, a *attempt, err error) Result {
+// resultOf returns an attempt's result, given the error of committing it.
+func (w *Writer) resultOf(ctx context.Context, a *attempt, err error) Result {
 	switch {
 	case err != nil:
 		return Result{Err: err}
 	case a.earlierAnswer > 0:
-		return c.answerRetry(ctx, a)
+		return w.answerRetry(ctx, a)
 	}
 	return Result{Entry: a.entry}
 }
 
 // prepareAttempt decides an attempt without the lock.
-func (c *Writer) prepareAttempt(ctx context.Context, a *attempt, t *slowTurn) (err error) {
+func (w *Writer) prepareAttempt(ctx context.Context, a *attempt, turn *slowTurn) (err error) {
 	const largeCase = 256 << 10 // bytes
-	if a.Case != nil && (t != nil || a.Case.EncodedSize() < largeCase) {
+	if a.Case != nil && (turn != nil || a.Case.EncodedSize() < largeCase) {
 		if a.Case, err = a.Case.Full(); err != nil {
 			return err
 		}
 	}
-	a.pendingDecision, err = c.decideUnlocked(ctx, t, a.At, func(view graph.View, now value.Instant) decisionInput {
-		q := c.inputFor(a, view, now)
-		q.Approval, q.Reviewed, q.approvedAt = a.foundUnderLock.approval, a.foundUnderLock.reviewed, a.foundUnderLock.approvedAt
-		q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.foundUnderLock.refusal)
-		return q
+	a.pendingDecision, err = w.decideUnlocked(ctx, turn, a.At, func(view graph.View, now value.Instant) decisionInput {
+		in := w.inputFor(a, view, now)
+		in.Approval, in.Reviewed, in.approvedAt = a.foundUnderLock.approval, a.foundUnderLock.reviewed, a.foundUnderLock.approvedAt
+		in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), a.foundUnderLock.refusal)
+		return in
 	})
 	return err
 }
 
-// writeFor takes an attempt with the one before it in its commit, or nil, and the error of judging it.
-func (c *Writer) writeFor(ctx context.Context, a, before *attempt, t *slowTurn, failure error) (p ledger.Write) {
-	p.PointerKeys = slices.Clip(a.idempotencyKeys)
+// writeFor returns the write that appends an attempt. previous is the attempt before it in the same commit, or nil.
+// If that one is put off, so is this one, which keeps a caller's decisions in order.
+func (w *Writer) writeFor(ctx context.Context, a, previous *attempt, turn *slowTurn, prepareErr error) (write ledger.Write) {
+	write.PointerKeys = slices.Clip(a.idempotencyKeys)
 	if a.Case != nil {
-		p.PointerKeys = append(p.PointerKeys, record.MilestoneKey(a.Case.GetRevision(), record.ApprovalUsed))
+		write.PointerKeys = append(write.PointerKeys, record.MilestoneKey(a.Case.GetRevision(), record.ApprovalUsed))
 	}
-	p.Build = func(b *ledger.Batch) error {
-		a.entry, a.earlierAnswer = nil, 0
-		err := cmp.Or(c.Access.CheckInForce(a.by, b.Now()), failure)
-		if before != nil && before.wasPutOff {
+	write.Build = func(b *ledger.Batch) error {
+		a.entry, a.earlierAnswer = nil, 0 // a batch may be built more than once
+		err := cmp.Or(w.Access.CheckInForce(a.by, b.Now()), prepareErr)
+		if previous != nil && previous.wasPutOff {
 			err = errPutOff
 		} else if err == nil {
-			err = c.appendAttempt(ctx, a, b, t)
+			err = w.appendAttempt(ctx, a, b, turn)
 		}
 		a.wasPutOff = isPutOff(err)
 		return err
 	}
-	p.OnDurable = func() {
+	write.OnDurable = func() {
 		if a.entry != a.Case {
-			c.notify(a.entry)
+			w.notify(a.entry)
 		}
 	}
-	return p
+	return write
 }
 
-func (c *Writer) inputFor(a *attempt, view graph.View, now value.Instant) decisionInput {
-	q, s := decisionInput{request: a.Request.Request, actor: a.by.GetName(), epoch: c.epoch()}, view.Definitions().Schema
-	q.caller = c.Access.Caller(a.by, q.request, s)
-	q.caller.Refusal = cmp.Or(q.caller.GetRefusal(), a.forcedRefusal)
+func (w *Writer) inputFor(a *attempt, view graph.View, now value.Instant) decisionInput {
+	in := decisionInput{request: a.Request.Request, actor: a.by.GetName(), epoch: w.epoch()}
+	s := view.Definitions().Schema
+	in.caller = w.Access.Caller(a.by, in.request, s)
+	in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), a.forcedRefusal)
 	if action := s.Actions[a.GetAction()]; action != nil && !a.noPermit && (a.WantPermit || action.RedeemRequired) {
-		q.permit = &storedv1.Permit{Expires: int64(min(now.Add(cmp.Or(a.PermitTTL, defaultPermitTTL)), a.by.ExpiresAt())), Lapses: action.RedeemRequired}
+		expires := min(now.Add(cmp.Or(a.PermitTTL, defaultPermitTTL)), a.by.ExpiresAt())
+		in.permit = &storedv1.Permit{Expires: int64(expires), Lapses: action.RedeemRequired}
 	}
-	return q
+	return in
 }
 
-// appendAttempt adds an attempt's decision to the batch.
-func (c *Writer) appendAttempt(ctx context.Context, a *attempt, b *ledger.Batch, t *slowTurn) (err error) {
-	var status Status
-	outdated := c.isOutdated(a.pendingDecision, b, a.At == nil)
-	if outdated || a.Case != nil || a.epoch != c.epoch() {
-		now := *cmp.Or(a.At, new(b.Now()))
-		q := c.inputFor(a, b.View(), now)
-		if a.Case != nil {
-			status, err = c.addApproval(ctx, b, a, &q)
-			a.foundUnderLock = assumptionsOf(q)
-		}
-		if err == nil && (outdated || !a.assumptions.equal(assumptionsOf(q))) {
-			a.pendingDecision, err = c.decideLocked(b, t, now, q)
-		}
-		if err != nil {
-			return err
-		}
+// revalidate runs under the lock, and decides an attempt again unless its pending decision is still right.
+// It returns the status of the attempt's case, as [Writer.addApproval] does.
+func (w *Writer) revalidate(ctx context.Context, a *attempt, b *ledger.Batch, turn *slowTurn) (status Status, err error) {
+	outdated := w.isOutdated(a.pendingDecision, b, a.At == nil)
+	if !outdated && a.Case == nil && a.epoch == w.epoch() {
+		return 0, nil
 	}
-	key, err := c.idempotencyKeyFor(ctx, b, a)
+	now := *cmp.Or(a.At, new(b.Now()))
+	in := w.inputFor(a, b.View(), now)
+	if a.Case != nil {
+		status, err = w.addApproval(ctx, b, a, &in)
+		a.foundUnderLock = assumptionsOf(in)
+	}
+	if err == nil && (outdated || !a.assumptions.equal(assumptionsOf(in))) {
+		a.pendingDecision, err = w.decideLocked(b, turn, now, in)
+	}
+	return status, err
+}
+
+// appendAttempt adds an attempt's decision to the batch, with its pointers. It adds nothing
+// if the idempotency key already has an answer, or if the attempt's case is still open.
+func (w *Writer) appendAttempt(ctx context.Context, a *attempt, b *ledger.Batch, turn *slowTurn) error {
+	status, err := w.revalidate(ctx, a, b, turn)
 	if err != nil {
 		return err
 	}
-	d, first := a.decision, b.Pointer(key)
+	key, err := w.idempotencyKeyFor(ctx, b, a)
+	if err != nil {
+		return err
+	}
+	d := a.decision
+	earlier := b.Pointer(key)
 	switch {
-	case first > 0 && !refusesCaller(d):
-		a.earlierAnswer = first
+	case earlier > 0 && !refusesCaller(d):
+		a.earlierAnswer = earlier
 		return nil
 	case status == Open && d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && !a.GetDryRun():
 		a.entry = a.Case
 		return nil
 	}
 	a.entry = b.Add(a.prepared)
-	if key != "" && first == 0 && isFinalAnswer(d) {
+	if key != "" && earlier == 0 && isFinalAnswer(d) {
 		b.SetPointer(key, a.entry)
 	}
 	if status == Approved && record.IsCountedAllow(d) {

@@ -11,8 +11,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// idempotencyKeys returns the keys of a request's idempotency pointers, or none: that of its
-// first answer, and where it offers an approval, that of the answer which ends its review.
+// idempotencyKeys returns the keys of a request's idempotency pointers, or none. The first points to the key's first
+// answer. A request that offers an approval has a second, which points to the answer that ends its review.
 func idempotencyKeys(by *access.Identity, r Request) []string {
 	if r.GetIdempotencyKey() == "" || r.GetDryRun() {
 		return nil
@@ -24,17 +24,18 @@ func idempotencyKeys(by *access.Identity, r Request) []string {
 	return keys
 }
 
-// idempotencyKeyFor returns the key that an attempt is answered under, or none. A key whose first answer
-// was this request's REVIEW may come again with approvals, until one answer that is no REVIEW.
-func (c *Writer) idempotencyKeyFor(ctx context.Context, b *ledger.Batch, a *attempt) (string, error) {
+// idempotencyKeyFor returns the pointer key under which an attempt is answered, or "". If a key's first answer was
+// this request's REVIEW, the key may be used again with approvals, until it gets an answer that is not REVIEW.
+func (w *Writer) idempotencyKeyFor(ctx context.Context, b *ledger.Batch, a *attempt) (string, error) {
 	if len(a.idempotencyKeys) == 0 {
 		return "", nil
 	}
 	first := b.Pointer(a.idempotencyKeys[0])
-	if len(a.idempotencyKeys) == 1 || first == 0 || first > c.Graph.Head().Revision() { // nobody has yet been told of a REVIEW in this batch
+	notYetTold := first > w.Graph.Head().Revision() // the first answer is in this batch, so nobody can be following it up
+	if len(a.idempotencyKeys) == 1 || first == 0 || notYetTold {
 		return a.idempotencyKeys[0], nil
 	}
-	e, err := c.entrySummary(ctx, first)
+	e, err := w.entrySummary(ctx, first)
 	if err != nil || !IsCase(e.GetDecision()) || !a.isSameRequest(e.GetDecision()) {
 		return a.idempotencyKeys[0], err
 	} else if IsCase(a.decision) && b.Pointer(a.idempotencyKeys[1]) == 0 {
@@ -47,13 +48,13 @@ func hasReason(d *storedv1.Decision, codes ...storedv1.Code) bool {
 	return slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return slices.Contains(codes, r.GetCode()) })
 }
 
-// refusesCaller reports whether a decision refused its caller rather than its request. Such a caller gets no earlier answer.
+// refusesCaller reports whether a decision refused the caller, and not the request. Such a caller is not given an earlier answer.
 func refusesCaller(d *storedv1.Decision) bool {
 	return hasReason(d, storedv1.Code_CODE_STOPPED, storedv1.Code_CODE_NOT_GRANTED)
 }
 
-// isFinalAnswer reports whether a decision is the answer to its key for good. A record that
-// has not arrived may be there by the retry, and a kill switch may have been lifted.
+// isFinalAnswer reports whether a decision answers its idempotency key for good. Two do not: a missing
+// node may have been loaded by the time of the retry, and a kill switch may have been lifted.
 func isFinalAnswer(d *storedv1.Decision) bool {
 	return !hasReason(d, storedv1.Code_CODE_UNKNOWN_ENTITY, storedv1.Code_CODE_STOPPED)
 }
@@ -64,17 +65,20 @@ func sameCall(recorded, r *storedv1.Request) bool {
 		record.CanonicalJSON(recorded.GetArgs().GetText()) == record.CanonicalJSON(r.GetArgs().GetText())
 }
 
-// isSameRequest reports whether an attempt is a decision's request, for the same principal and task.
+// isSameRequest reports whether an attempt repeats a decision's request, for the same agent, principal and task.
 func (a *attempt) isSameRequest(d *storedv1.Decision) bool {
 	return sameCall(d.GetRequest(), a.Request.Request) && d.GetRequest().GetPrincipal() == a.GetPrincipal() &&
 		d.GetCaller().GetAgent() == a.by.GetName() && d.GetCaller().GetTask() == a.by.GetTask()
 }
 
-// answerRetry answers an attempt whose key is bound: mostly with the first answer. An ALLOW is not given
-// again if its action is done, if it no longer counts, since acting on it would escape every cap, or
-// if its permit or its approval has been withdrawn. Nor is a REVIEW that was rejected. The answer is then a new DENY.
-func (c *Writer) answerRetry(ctx context.Context, a *attempt) Result {
-	e, err := c.entrySummary(ctx, a.earlierAnswer)
+// answerRetry answers an attempt whose idempotency key already has an answer. Mostly it returns that answer.
+// It writes a new DENY instead if the answer was:
+//   - an ALLOW whose action is done, or may be;
+//   - an ALLOW that no longer counts, since acting on it would escape every cap;
+//   - an ALLOW whose permit or approval has been withdrawn;
+//   - a REVIEW that has been rejected.
+func (w *Writer) answerRetry(ctx context.Context, a *attempt) Result {
+	e, err := w.entrySummary(ctx, a.earlierAnswer)
 	if err != nil {
 		return Result{Err: err}
 	}
@@ -84,68 +88,74 @@ func (c *Writer) answerRetry(ctx context.Context, a *attempt) Result {
 	} else if !a.isSameRequest(d) {
 		return Result{Err: fmt.Errorf("%w: the idempotency key was used for another request, decision %s; use a new key", ErrConflict, e.ID())}
 	}
-	refused := &attempt{Request: a.Request, by: a.by}
-	refused.Case = nil
 	if IsCase(d) && hasReason(a.decision, storedv1.Code_CODE_REJECTED) {
-		refused.forcedRefusal = a.decision.GetCaller().GetRefusal()
-		return c.decideOne(ctx, refused)
+		return w.refuse(ctx, a, a.decision.GetCaller().GetRefusal())
 	} else if !record.IsCountedAllow(d) {
 		return Result{Entry: e, Repeated: true}
 	}
-	if refused.forcedRefusal, err = c.whyApprovalEnded(ctx, e, c.Ledger.Now()); err != nil {
+	refusal, err := w.whyApprovalEnded(ctx, e, w.Ledger.Now())
+	if err != nil {
 		return Result{Err: err}
 	}
-	switch fate, err := c.outcomeStatus(ctx, e); {
+	switch status, err := w.outcomeStatus(ctx, e); {
 	case err != nil:
 		return Result{Err: err}
-	case fate == succeeded:
-		refused.forcedRefusal = access.Refusal(storedv1.Code_CODE_ALREADY_DONE, "The key's action has been done, under %s. Do not run it again.", e.ID())
-	case record.ReleasesAllow(fate):
-		refused.forcedRefusal = access.Refusal(storedv1.Code_CODE_RELEASED, "The key's ALLOW, %s, no longer counts: %s. Ask again with a new key.", e.ID(), describeStatus(fate))
-	case c.Access.BeforeRestore(a.earlierAnswer):
-		refused.forcedRefusal = access.Refusal(storedv1.Code_CODE_ALREADY_DONE,
+	case status == succeeded:
+		refusal = access.Refusal(storedv1.Code_CODE_ALREADY_DONE, "The key's action has been done, under %s. Do not run it again.", e.ID())
+	case record.ReleasesAllow(status):
+		refusal = access.Refusal(storedv1.Code_CODE_RELEASED,
+			"The key's ALLOW, %s, no longer counts: %s. Ask again with a new key.", e.ID(), describeStatus(status))
+	case w.Access.BeforeRestore(a.earlierAnswer):
+		refusal = access.Refusal(storedv1.Code_CODE_ALREADY_DONE,
 			"The key's action may have been done, under %s: the tenant has since been restored from a backup. Find out before you ask with a new key.", e.ID())
-	case d.GetObserved() != nil && !c.Access.Observes(a.GetAction()):
-		return c.decideNowEnforced(ctx, a, e)
-	case d.GetPermit() != nil && c.whyPermitWithdrawn(e, c.Ledger.Now()) != nil:
-		refused.forcedRefusal = refusePermit("of the key's ALLOW, %s, has been withdrawn", e.ID())
-	case refused.forcedRefusal == nil:
+	case d.GetObserved() != nil && !w.Access.Observes(a.GetAction()):
+		return w.decideNowEnforced(ctx, a, e)
+	case d.GetPermit() != nil && w.whyPermitWithdrawn(e, w.Ledger.Now()) != nil:
+		refusal = refusePermit("of the key's ALLOW, %s, has been withdrawn", e.ID())
+	case refusal == nil:
 		return Result{Entry: e, Repeated: true}
 	}
-	return c.decideOne(ctx, refused)
+	return w.refuse(ctx, a, refusal)
 }
 
-// decideNowEnforced answers a key whose ALLOW only observing gave, now that its action is enforced. That ALLOW may have been
-// acted on, so it still counts, and another one is marked as repeated. The new decision ends the old permit, and is not
-// given out if that was spent first. It has a permit only if the old one had to be redeemed, since only that shows that nothing has run.
-func (c *Writer) decideNowEnforced(ctx context.Context, a *attempt, observed *record.Entry) Result {
-	if o, spent := c.refuseIfSpent(ctx, a, observed); spent {
-		return o
+// refuse writes a new DENY of an attempt's request, which takes no notice of its idempotency key or its case.
+func (w *Writer) refuse(ctx context.Context, a *attempt, refusal *storedv1.Reason) Result {
+	refused := &attempt{Request: a.Request, by: a.by, forcedRefusal: refusal}
+	refused.Case = nil
+	return w.decideOne(ctx, refused)
+}
+
+// decideNowEnforced answers a key whose ALLOW was given only because the action was observed, now that it is enforced.
+//
+// The old ALLOW may have been acted on, so it still counts, and a new ALLOW is marked as repeated. The new decision ends
+// the old permit, and is withheld if that permit was spent first. It gets a permit only if the old one had to be
+// redeemed, since only then is it certain that nothing has run.
+func (w *Writer) decideNowEnforced(ctx context.Context, a *attempt, observed *record.Entry) Result {
+	if result, spent := w.refuseIfSpent(ctx, a, observed); spent {
+		return result
 	}
-	anew := &attempt{Request: a.Request, by: a.by, noPermit: !observed.GetDecision().GetPermit().GetLapses()}
+	retry := &attempt{Request: a.Request, by: a.by, noPermit: !observed.GetDecision().GetPermit().GetLapses()}
 	for i := range a.idempotencyKeys {
-		anew.idempotencyKeys = append(anew.idempotencyKeys, record.RetryKey(observed.GetRevision(), i > 0))
+		retry.idempotencyKeys = append(retry.idempotencyKeys, record.RetryKey(observed.GetRevision(), i > 0))
 	}
-	o := c.decideOne(ctx, anew)
-	if o.Err != nil || !record.IsCountedAllow(o.Entry.GetDecision()) {
-		return o
-	} else if refusal, spent := c.refuseIfSpent(ctx, a, observed); spent {
+	result := w.decideOne(ctx, retry)
+	if result.Err != nil || !record.IsCountedAllow(result.Entry.GetDecision()) {
+		return result
+	} else if refusal, spent := w.refuseIfSpent(ctx, a, observed); spent {
 		return refusal
 	}
-	o.Repeated = true
+	result.Repeated = true
 	if observed.GetDecision().GetRequest().GetAttemptId() != a.GetAttemptId() {
-		o.observedAllow = observed
+		result.observedAllow = observed
 	}
-	return o
+	return result
 }
 
 // refuseIfSpent answers an attempt with a DENY if the permit of its key's ALLOW has been spent, or may have been.
-func (c *Writer) refuseIfSpent(ctx context.Context, a *attempt, allow *record.Entry) (_ Result, spent bool) {
-	pointers, err := c.Store.Get(ctx, []string{record.MilestoneKey(allow.GetRevision(), record.PermitRedeemed)})
+func (w *Writer) refuseIfSpent(ctx context.Context, a *attempt, allow *record.Entry) (_ Result, spent bool) {
+	pointers, err := w.Store.Get(ctx, []string{record.MilestoneKey(allow.GetRevision(), record.PermitRedeemed)})
 	if err != nil || len(pointers) == 0 {
 		return Result{Err: err}, err != nil
 	}
-	refused := &attempt{Request: a.Request, by: a.by, forcedRefusal: refusePermit("of the key's ALLOW, %s, was already redeemed", allow.ID())}
-	refused.Case = nil
-	return c.decideOne(ctx, refused), true
+	return w.refuse(ctx, a, refusePermit("of the key's ALLOW, %s, was already redeemed", allow.ID())), true
 }

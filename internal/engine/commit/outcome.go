@@ -2,13 +2,17 @@ package commit
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
@@ -17,46 +21,44 @@ import (
 const maxClockAhead = 5 * time.Minute
 
 const (
-	succeeded = storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
-	failed    = storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED
-	undone    = storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE
+	succeeded         = storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+	failed            = storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED
+	undone            = storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE
+	lapsed            = storedv1.OutcomeStatus_OUTCOME_STATUS_LAPSED
+	redemptionRefused = storedv1.OutcomeStatus_OUTCOME_STATUS_REFUSED
 )
 
 func outcomeStatuses() []storedv1.OutcomeStatus {
-	return []storedv1.OutcomeStatus{undone, succeeded, failed, storedv1.OutcomeStatus_OUTCOME_STATUS_LAPSED, storedv1.OutcomeStatus_OUTCOME_STATUS_REFUSED}
+	return []storedv1.OutcomeStatus{undone, succeeded, failed, lapsed, redemptionRefused}
 }
 
-func describeStatus(f storedv1.OutcomeStatus) string {
+func describeStatus(status storedv1.OutcomeStatus) string {
 	return map[storedv1.OutcomeStatus]string{
 		succeeded: "the action was done", failed: "the action failed", undone: "the action was undone",
-		storedv1.OutcomeStatus_OUTCOME_STATUS_LAPSED: "it was not redeemed in time", storedv1.OutcomeStatus_OUTCOME_STATUS_REFUSED: "its redemption was refused",
-	}[f]
-}
-
-func fateKey(allow *record.Entry, f storedv1.OutcomeStatus) string {
-	return record.OutcomeKey(allow.GetRevision(), f)
+		lapsed: "it was not redeemed in time", redemptionRefused: "its redemption was refused",
+	}[status]
 }
 
 func outcomeKeys(allow *record.Entry) (keys []string) {
-	for _, f := range outcomeStatuses() {
-		keys = append(keys, fateKey(allow, f))
+	for _, status := range outcomeStatuses() {
+		keys = append(keys, record.OutcomeKey(allow.GetRevision(), status))
 	}
 	return keys
 }
 
-// outcomeStatus returns what last became of an ALLOW.
-func (c *Writer) outcomeStatus(ctx context.Context, allow *record.Entry) (fate storedv1.OutcomeStatus, _ error) {
-	for e, err := range record.FollowUps(ctx, c.Store, allow.GetRevision()) {
+// outcomeStatus returns an ALLOW's latest outcome, or zero.
+func (w *Writer) outcomeStatus(ctx context.Context, allow *record.Entry) (status storedv1.OutcomeStatus, _ error) {
+	for e, err := range record.FollowUps(ctx, w.Store, allow.GetRevision()) {
 		if err != nil {
-			return fate, err
+			return status, err
 		} else if e.GetSettlement() != nil {
-			fate = e.GetSettlement().GetStatus()
+			status = e.GetSettlement().GetStatus()
 		}
 	}
-	return fate, nil
+	return status, nil
 }
 
-// A preparedSettlement is one that is ready for the log.
+// A preparedSettlement is an outcome's entry, encoded, with the key of its pointer.
 type preparedSettlement struct {
 	entry *record.PreparedEntry
 	key   string
@@ -64,8 +66,8 @@ type preparedSettlement struct {
 
 func prepareSettlement(actor string, allow *record.Entry, s *storedv1.Settlement) (preparedSettlement, error) {
 	s.Decision, s.Action, s.About = allow.GetRevision(), allow.GetDecision().GetRequest().GetAction(), allow.GetDecision().GetAbout()
-	draft, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Settlement{Settlement: s}})
-	return preparedSettlement{draft, fateKey(allow, s.GetStatus())}, err
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Settlement{Settlement: s}})
+	return preparedSettlement{prepared, record.OutcomeKey(allow.GetRevision(), s.GetStatus())}, err
 }
 
 func (s preparedSettlement) addTo(b *ledger.Batch) *record.Entry {
@@ -74,49 +76,54 @@ func (s preparedSettlement) addTo(b *ledger.Batch) *record.Entry {
 	return e
 }
 
-// Report records what became of an ALLOW, which may be named by its redemption. at may be nil.
-// A success counts even after the ALLOW was released, since what was done is done.
-func (c *Writer) Report(ctx context.Context, by *access.Identity, allow *record.Entry, s *storedv1.Settlement, at *value.Instant) (_ *record.Entry, err error) {
+// Report records the outcome of an ALLOW, which its redemption may stand for. at is nil for the present.
+// A success counts even after the ALLOW was released, since the action has happened.
+func (w *Writer) Report(
+	ctx context.Context, by *access.Identity, allow *record.Entry, s *storedv1.Settlement, at *value.Instant,
+) (_ *record.Entry, err error) {
 	if d := allow.GetDecision(); d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW {
-		if allow, err = c.entrySummary(ctx, d.GetRedemption().GetRevision()); err != nil {
+		if allow, err = w.entrySummary(ctx, d.GetRedemption().GetRevision()); err != nil {
 			return nil, err
 		}
 	}
-	now := c.Ledger.Now()
+	now := w.Ledger.Now()
 	switch {
 	case !record.IsCountedAllow(allow.GetDecision()):
 		return nil, fmt.Errorf("%w: decision %s allowed nothing, so it has no outcome; give the id of an ALLOW", ErrState, allow.ID())
-	case at != nil && *at > now.Add(maxClockAhead) && !c.AnyTime:
+	case at != nil && *at > now.Add(maxClockAhead) && !w.AnyTime:
 		return nil, input.Errorf("at: %s is more than five minutes ahead; report an outcome once it has happened", at)
 	case at != nil:
 		now = *at
 	}
 	s.At = max(int64(now), allow.GetDecision().GetNow()) // the reporter's clock may be behind
-	ready, err := prepareSettlement(by.GetName(), allow, s)
+	settlement, err := prepareSettlement(by.GetName(), allow, s)
 	if err != nil {
 		return nil, err
 	}
-	var first uint64
-	e, err := c.commit(ctx, by, ledger.Write{PointerKeys: outcomeKeys(allow)}, func(b *ledger.Batch) (*record.Entry, error) {
-		switch first = b.Pointer(ready.key); {
-		case first > 0:
+	var earlier uint64
+	e, err := w.commit(ctx, by, ledger.Write{PointerKeys: outcomeKeys(allow)}, func(b *ledger.Batch) (*record.Entry, error) {
+		isReported := func(status storedv1.OutcomeStatus) bool {
+			return b.Pointer(record.OutcomeKey(allow.GetRevision(), status)) > 0
+		}
+		switch earlier = b.Pointer(settlement.key); {
+		case earlier > 0:
 			return nil, nil
-		case b.Pointer(fateKey(allow, undone)) > 0:
+		case isReported(undone):
 			return nil, fmt.Errorf("%w: decision %s was undone, which is final", ErrState, allow.ID())
-		case s.GetStatus() == failed && b.Pointer(fateKey(allow, succeeded)) > 0:
+		case s.GetStatus() == failed && isReported(succeeded):
 			return nil, fmt.Errorf("%w: decision %s is known to have succeeded; if it was reversed, report it as undone", ErrState, allow.ID())
 		}
-		return ready.addTo(b), nil
+		return settlement.addTo(b), nil
 	})
-	if err != nil || first == 0 {
+	if err != nil || earlier == 0 {
 		return e, err
 	}
-	return c.sameEarlierReport(ctx, first, s)
+	return w.sameEarlierReport(ctx, earlier, s)
 }
 
-// sameEarlierReport returns an earlier report of the same fate, if it said the same.
-func (c *Writer) sameEarlierReport(ctx context.Context, revision uint64, s *storedv1.Settlement) (*record.Entry, error) {
-	e, err := c.entrySummary(ctx, revision)
+// sameEarlierReport returns the earlier report of the same status, or an error if that said something else.
+func (w *Writer) sameEarlierReport(ctx context.Context, revision uint64, s *storedv1.Settlement) (*record.Entry, error) {
+	e, err := w.entrySummary(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
@@ -124,4 +131,63 @@ func (c *Writer) sameEarlierReport(ctx context.Context, revision uint64, s *stor
 		return nil, fmt.Errorf("%w: that outcome was reported at revision %d with another digest, cost or record, and a report never changes", ErrConflict, revision)
 	}
 	return e, nil
+}
+
+// LapsePermits releases each ALLOW whose permit had to be redeemed, and has run out
+// unspent. Any replica may call it at any time, from one goroutine.
+func (w *Writer) LapsePermits(ctx context.Context) error {
+	const page = 256
+	now := w.Ledger.Now()
+	for {
+		expired := store.Range{From: max(w.lapseCursor, record.DuePrefix), To: record.DueKey(int64(now)+1, 0), Limit: page}
+		due, err := logread.Collect(w.Store.Scan(ctx, expired))
+		if err != nil {
+			return err
+		}
+		if err := w.lapse(ctx, due); err != nil {
+			return err
+		} else if len(due) < page {
+			// Starting here next time skips the deleted keys. A permit that is being written now runs out later than this.
+			w.lapseCursor = record.DueKey(int64(now.Add(-time.Minute)), 0)
+			return nil
+		}
+	}
+}
+
+func (w *Writer) lapse(ctx context.Context, due []store.Record) error {
+	if len(due) == 0 {
+		return nil
+	}
+	var writes []ledger.Write
+	var keys []string
+	for _, rec := range due {
+		var p storedv1.Pointer
+		if err := record.Decode(rec, &p); err != nil {
+			return err
+		}
+		keys = append(keys, rec.Key)
+		if w.Access.BeforeRestore(p.GetRevision()) { // it may have been spent after the backup, so it goes on counting
+			continue
+		}
+		allow, err := w.entrySummary(ctx, p.GetRevision())
+		if err != nil {
+			return err
+		}
+		expires := allow.GetDecision().GetPermit().GetExpires()
+		settlement, err := prepareSettlement(access.Host, allow, &storedv1.Settlement{Status: lapsed, At: expires})
+		if err != nil {
+			return err
+		}
+		milestones := append(outcomeKeys(allow), record.MilestoneKey(allow.GetRevision(), record.PermitRedeemed))
+		writes = append(writes, ledger.Write{PointerKeys: milestones, Build: func(b *ledger.Batch) error {
+			if !slices.ContainsFunc(milestones, func(key string) bool { return b.Pointer(key) > 0 }) {
+				settlement.addTo(b)
+			}
+			return nil
+		}})
+	}
+	if err := errors.Join(w.Ledger.Commit(ctx, writes...)...); err != nil {
+		return err
+	}
+	return w.Store.Purge(ctx, keys)
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/decide"
@@ -12,8 +15,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxDecisionAge is how much older than its entry a decision's time may be. A long
-// queue, or a clock behind another replica's, must not keep a window open.
+// maxDecisionAge is how much older than its entry a decision's time may be. Otherwise a long
+// queue, or a clock that is behind another replica's, could keep a deadline from passing.
 const maxDecisionAge = time.Second
 
 // A decisionInput is all that a decision is made from, apart from its view and its time.
@@ -22,72 +25,149 @@ type decisionInput struct {
 	request *storedv1.Request
 	caller  *storedv1.Caller
 	actor   string
-	epoch   epoch            // from before the caller was made
+	epoch   epoch            // read before caller was worked out, so that no change between the two is missed
 	permit  *storedv1.Permit // for an ALLOW; may be nil
 
-	approvedAt uint64 // the revision of the last approval that its case has
+	approvedAt uint64 // the revision of its case's last approval
 }
 
-// A pendingDecision is a decision that is not in the log yet. Every batch outdates the zero value.
+// A pendingDecision is a decision that is not in the log yet. The zero value is always outdated.
 type pendingDecision struct {
-	decision    *storedv1.Decision // in brief
+	decision    *storedv1.Decision // its summary
 	prepared    *record.PreparedEntry
 	readSet     graph.ReadSet
 	epoch       epoch
 	assumptions assumptions
-	budgetSpent int // of its budget
+	budgetSpent int
 }
 
-func (c *Writer) decide(ctx context.Context, view graph.View, now value.Instant, q decisionInput) (pendingDecision, error) {
+// decide makes a decision on a view, and encodes its entry.
+func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant, in decisionInput) (pendingDecision, error) {
 	reader := view.Reader(ctx, now)
 	defer reader.Release()
-	scratch, reused := c.scratches.Get().(*decide.Scratch)
+	scratch, reused := w.scratches.Get().(*decide.Scratch)
 	if !reused {
 		scratch = &decide.Scratch{}
 	}
-	defer c.scratches.Put(scratch)
-	d, err := decide.Decide(reader, decide.Input{Policies: c.Catalog.Of(view), Request: q.request, Caller: q.caller, FollowUp: q.FollowUp, Scratch: scratch})
+	defer w.scratches.Put(scratch)
+	d, err := decide.Decide(reader, decide.Input{
+		Policies: w.Catalog.Of(view), Request: in.request, Caller: in.caller, FollowUp: in.FollowUp, Scratch: scratch,
+	})
 	if err != nil {
 		return pendingDecision{}, err
 	}
-	if rejection, err := c.earlierRejection(ctx, reader, d, q); err != nil {
+	if rejection, err := w.earlierRejection(ctx, reader, d, in); err != nil {
 		return pendingDecision{}, err
 	} else if rejection != nil {
-		q.caller.Refusal = rejection
-		j, err := c.decide(ctx, view, now, q)
-		j.readSet = reader.ReadSet()
-		return j, err
+		in.caller.Refusal = rejection
+		pending, err := w.decide(ctx, view, now, in)
+		pending.readSet = reader.ReadSet() // the refusal reads nothing, but holds only while these facts do
+		return pending, err
 	}
-	if record.IsCountedAllow(d) && q.permit != nil {
-		// A cap counts a permit for as long as it may run, so a long one would hold up a short window.
-		d.Permit = q.permit
+	if record.IsCountedAllow(d) && in.permit != nil {
+		// A cap counts an ALLOW for as long as its permit may run, so a long permit would block a short window.
+		d.Permit = in.permit
 		if reader.ShortestWindow() > 0 {
-			q.permit.Expires = min(q.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
+			in.permit.Expires = min(in.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
 		}
 	}
-	draft, err := record.PrepareDecision(q.actor, d)
+	prepared, err := record.PrepareDecision(in.actor, d)
 	if err != nil {
 		return pendingDecision{}, err
 	}
-	return pendingDecision{decision: draft.Decision(), prepared: draft, readSet: reader.ReadSet(), epoch: q.epoch}, nil
+	return pendingDecision{decision: prepared.Decision(), prepared: prepared, readSet: reader.ReadSet(), epoch: in.epoch}, nil
 }
 
-// An epoch changes with what bears on decisions from outside the graph.
+// An epoch changes whenever something outside the graph that affects decisions does.
 type epoch struct {
-	access     uint64 // and modes
+	access     uint64 // kill switches and modes
 	rejections uint64
 }
 
-func (c *Writer) epoch() epoch { return epoch{c.Access.Epoch(), c.rejections.latest.Load()} }
+func (w *Writer) epoch() epoch { return epoch{w.Access.Epoch(), w.rejections.latest.Load()} }
 
-// isOutdated reports whether a judgement might come out otherwise at the end of a batch, even on the same [assumptions].
-func (c *Writer) isOutdated(j pendingDecision, b *ledger.Batch, atPresent bool) bool {
-	now := value.Instant(j.decision.GetNow())
-	return b.View().ConflictsWith(j.readSet) || j.epoch.rejections != c.epoch().rejections || atPresent && (now.Add(maxDecisionAge) < b.Now() || now > b.Now())
+// isOutdated reports whether a pending decision might come out otherwise at the end of a batch, even on the same [assumptions].
+func (w *Writer) isOutdated(pending pendingDecision, b *ledger.Batch, isForPresent bool) bool {
+	decidedAt := value.Instant(pending.decision.GetNow())
+	wrongTime := isForPresent && (decidedAt.Add(maxDecisionAge) < b.Now() || decidedAt > b.Now())
+	return b.View().ConflictsWith(pending.readSet) || pending.epoch.rejections != w.epoch().rejections || wrongTime
 }
 
-func (c *Writer) notify(e *record.Entry) {
-	if c.OnDecision != nil && e != nil {
-		c.OnDecision(e)
+// decideUnlocked decides without the lock, on the latest view. at is nil for the present.
+// Outside a slow turn, it fails with [budget.ErrExceeded] if the decision is large.
+func (w *Writer) decideUnlocked(
+	ctx context.Context, turn *slowTurn, at *value.Instant, inputAt func(graph.View, value.Instant) decisionInput,
+) (pendingDecision, error) {
+	view := w.Graph.Head() // before reading the clock, so that no entry in the view is later than now
+	start := w.Ledger.Now()
+	now := start
+	if at != nil {
+		now = *at
+	} else if turn != nil {
+		now = start.Add(turn.postdateBy)
 	}
+	in := inputAt(view, now)
+	assumed := assumptionsOf(in) // before decide, which may add a refusal
+	if turn == nil {
+		limit := w.slowDecisions.Budget(ctx)
+		pending, err := w.decide(limit, view, now, in)
+		pending.assumptions = assumed
+		pending.budgetSpent = limit.Release()
+		return pending, err
+	}
+	began := time.Now()
+	pending, err := w.decide(budget.New(ctx, budget.Unlimited), view, now, in)
+	pending.assumptions = assumed
+	took, end := time.Since(began), w.Ledger.Now()
+	turn.tooSlowForLock = took > maxTimeUnderLock
+	turn.postdateBy = max(0, min(took, end.Time().Sub(start.Time()))*5/4-maxDecisionAge/2)
+	if err != nil || at != nil || end >= now {
+		return pending, err
+	}
+	select { // wait for its date, since no decision is dated after its entry
+	case <-time.After(now.Time().Sub(end.Time()) * 9 / 8): // the log's clock may be running slow
+		return pending, nil
+	case <-ctx.Done():
+		return pendingDecision{}, ctx.Err()
+	}
+}
+
+// decideLocked decides under the log's lock, on the batch's view, or puts the decision off if that takes too long.
+func (w *Writer) decideLocked(b *ledger.Batch, turn *slowTurn, now value.Instant, in decisionInput) (pendingDecision, error) {
+	var limit *budget.Budget
+	switch {
+	case turn == nil:
+		limit = budget.New(b.Deadline(), budget.Large)
+	case turn.tooSlowForLock:
+		return pendingDecision{}, errPutOff
+	default: // with a deadline of its own, which the batch's other decisions cannot use up
+		ctx, cancel := context.WithTimeout(context.Background(), 2*maxTimeUnderLock)
+		defer cancel()
+		limit = budget.New(ctx, budget.Unlimited)
+	}
+	pending, err := w.decide(limit, b.View(), now, in)
+	if err != nil && limit.Err() != nil {
+		return pendingDecision{}, errPutOff
+	}
+	pending.readSet = graph.ReadSet{} // always outdated: if the batch is built again, it may hold other entries
+	return pending, err
+}
+
+// assumptions are the parts of a decision's input that are certain only under the lock.
+// A decision that was put off is made on those that were last found, and they are then checked again.
+type assumptions struct {
+	refusal    *storedv1.Reason
+	observed   bool
+	approval   *storedv1.Approval
+	reviewed   *storedv1.Decision
+	approvedAt uint64
+}
+
+func assumptionsOf(in decisionInput) assumptions {
+	return assumptions{in.caller.GetRefusal(), in.caller.GetObserved(), in.Approval, in.Reviewed, in.approvedAt}
+}
+
+func (a assumptions) equal(other assumptions) bool {
+	return proto.Equal(a.refusal, other.refusal) && proto.Equal(a.approval, other.approval) &&
+		a.observed == other.observed && a.reviewed == other.reviewed && a.approvedAt == other.approvedAt
 }

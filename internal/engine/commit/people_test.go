@@ -38,7 +38,8 @@ func TestAPersonCountsForOneOfTheirGroups(t *testing.T) {
 		for j, groups := range strings.Fields(c.people) {
 			d.fails(d.approve(d.reviewer(fmt.Sprintf("r%d.%d", i, j), "", strings.Split(groups, "+")...), id), codes.OK, "")
 		}
-		if got := d.stands(id, c.want); t.Failed() {
+		got := d.stands(id, c.want)
+		if t.Failed() {
 			t.Fatalf("%s: %v", c.people, got.GetNeeds())
 		}
 	}

@@ -1,19 +1,18 @@
 package commit_test
 
 import (
-	"crypto/ed25519"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
@@ -133,7 +132,7 @@ func TestAnUnspentPermitLapsesWhereItMustBeRedeemed(t *testing.T) {
 	unspent := d.ask(d.bot, keyed(tenanttest.Refund(1, 50), "k"), allow)
 	_, spent := d.permit(d.bot, tenanttest.Refund(1, 30))
 	d.redeem(spent, allow)
-	if _, err := d.verifyOffline(unspent.GetPermit()); !unspent.GetRedeemRequired() || !errors.Is(err, jwt.ErrTokenInvalidAudience) {
+	if _, err := d.verifyOffline(unspent.GetPermit()); !unspent.GetRedeemRequired() || !errors.Is(err, jwt.ErrInvalidAudience) {
 		t.Errorf("the permit stands by itself: %v, %v", unspent, err)
 	}
 	d.SetClock("2026-06-01T12:04:59Z")
@@ -177,24 +176,28 @@ func TestRevokingItsOwnCredentialReleasesNoCountOfAnAgent(t *testing.T) {
 }
 
 // verifyOffline checks a permit as an executor would, with a JWT library and the published keys.
-func (d *desk) verifyOffline(permit string) (jwt.MapClaims, error) {
+func (d *desk) verifyOffline(permit string) (claims map[string]any, _ error) {
 	keys, err := d.GetKeys(d.t.Context(), nil, nil)
-	var set struct{ Keys []struct{ Kid, X, D string } }
+	var set jose.JSONWebKeySet
 	if err = errors.Join(err, json.Unmarshal([]byte(keys.GetJwksJson()), &set)); err != nil {
 		d.t.Fatal(err)
 	}
-	claims := jwt.MapClaims{}
-	_, err = jwt.ParseWithClaims(permit, claims, func(token *jwt.Token) (any, error) {
-		for _, key := range set.Keys {
-			if key.Kid == token.Header["kid"] && key.D == "" {
-				public, err := base64.RawURLEncoding.DecodeString(key.X)
-				return ed25519.PublicKey(public), err
-			}
-		}
-		return nil, errors.New("no such key")
-	}, jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithAudience("precept-executor"), jwt.WithIssuer("precept/default"), jwt.WithExpirationRequired(),
-		jwt.WithTimeFunc(func() time.Time { return tenanttest.Time(d.t, noon).AsTime() }))
-	return claims, err
+	if slices.ContainsFunc(set.Keys, func(key jose.JSONWebKey) bool { return !key.IsPublic() }) {
+		d.t.Fatal("a private key is published")
+	}
+	token, err := jwt.ParseSigned(permit, []jose.SignatureAlgorithm{jose.EdDSA})
+	if err != nil {
+		return nil, err
+	}
+	var registered jwt.Claims
+	if err := token.Claims(set, &registered, &claims); err != nil {
+		return nil, err
+	}
+	now := tenanttest.Time(d.t, noon).AsTime()
+	if !registered.Expiry.Time().After(now) {
+		return claims, jwt.ErrExpired
+	}
+	return claims, registered.ValidateWithLeeway(jwt.Expected{Issuer: "precept/default", AnyAudience: jwt.Audience{"precept-executor"}, Time: now}, 0)
 }
 
 func TestAStandardLibraryChecksAPermitAcrossRotations(t *testing.T) {

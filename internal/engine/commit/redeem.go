@@ -24,25 +24,25 @@ type redemption struct {
 	offered        *storedv1.Request // what the executor is about to do
 	followUp       decide.FollowUp
 	by             *access.Identity
-	idempotencyKey string           // of its idempotency pointer; empty for none
-	earlierAnswer  uint64           // the revision that the key was already bound to
-	refusal        *storedv1.Reason // as the committer last found
+	idempotencyKey string           // of its pointer; empty for none
+	earlierAnswer  uint64           // the revision of the redemption that the key already had
+	refusal        *storedv1.Reason // as it was last found under the lock
 }
 
-// Redeem decides a permit's request again, and spends the permit. Any answer but ALLOW releases its count,
-// unless the permit was not there to be spent. Of the request only the action, the arguments and the key are read.
-func (c *Writer) Redeem(ctx context.Context, by *access.Identity, permit string, offered *storedv1.Request) Result {
-	allow, err := c.allowOfPermit(ctx, permit)
+// Redeem decides a permit's request again, and spends the permit. Any verdict but ALLOW stops the permit's ALLOW from counting,
+// unless the permit could not be spent anyway. Of offered, only the action, the arguments and the idempotency key are read.
+func (w *Writer) Redeem(ctx context.Context, by *access.Identity, permit string, offered *storedv1.Request) Result {
+	allow, err := w.allowOfPermit(ctx, permit)
 	if err != nil {
 		return Result{Err: err}
 	}
 	d := allow.GetDecision()
-	r := &redemption{Writer: c, allow: allow, by: by, offered: &storedv1.Request{
+	r := &redemption{Writer: w, allow: allow, by: by, offered: &storedv1.Request{
 		Action: offered.GetAction(), Args: offered.GetArgs(), Principal: d.GetRequest().GetPrincipal(), IdempotencyKey: offered.GetIdempotencyKey(),
 	}}
 	r.followUp.Redemption = &storedv1.Redemption{Revision: allow.GetRevision(), Id: allow.ID(), About: d.GetAbout()}
 	if len(d.GetLifted()) > 0 {
-		approved, err := c.fullEntry(ctx, d.GetApproval().GetRevision())
+		approved, err := w.fullEntry(ctx, d.GetApproval().GetRevision())
 		if err != nil {
 			return Result{Err: err}
 		}
@@ -57,18 +57,20 @@ func (c *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 		keys = append(keys, r.idempotencyKey)
 	}
 	var e *record.Entry
-	try := func(t *slowTurn) (err error) {
-		r.pendingDecision, err = c.decideUnlocked(ctx, t, nil, func(graph.View, value.Instant) decisionInput { return r.input(r.refusal) })
+	try := func(turn *slowTurn) (err error) {
+		r.pendingDecision, err = w.decideUnlocked(ctx, turn, nil, func(graph.View, value.Instant) decisionInput { return r.input(r.refusal) })
 		if err == nil {
-			e, err = c.commit(ctx, by, ledger.Write{PointerKeys: keys}, func(b *ledger.Batch) (*record.Entry, error) { return r.appendTo(ctx, b, t) })
+			e, err = w.commit(ctx, by, ledger.Write{PointerKeys: keys}, func(b *ledger.Batch) (*record.Entry, error) {
+				return r.appendTo(ctx, b, turn)
+			})
 		}
 		return err
 	}
 	if err = try(nil); isPutOff(err) {
-		err = c.retryPutOff(ctx, d.GetCaller().GetAgent(), err, try) // one executor serves many agents
+		err = w.retryPutOff(ctx, d.GetCaller().GetAgent(), err, try) // in the agent's turn, since one executor serves many
 	}
 	if err == nil && r.earlierAnswer > 0 {
-		e, err = c.entrySummary(ctx, r.earlierAnswer)
+		e, err = w.entrySummary(ctx, r.earlierAnswer)
 	}
 	if err != nil {
 		return Result{Err: err}
@@ -76,43 +78,54 @@ func (c *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 	return Result{Entry: e, Repeated: r.earlierAnswer > 0}
 }
 
-func (r *redemption) input(barred *storedv1.Reason) decisionInput {
-	q := decisionInput{FollowUp: r.followUp, request: r.offered, caller: proto.CloneOf(r.allow.GetDecision().GetCaller()), actor: r.by.GetName(), epoch: r.Writer.epoch()}
-	q.caller.Refusal, q.caller.Observed = barred, r.Access.Observes(r.allow.GetDecision().GetRequest().GetAction())
-	return q
+func (r *redemption) input(refusal *storedv1.Reason) decisionInput {
+	d := r.allow.GetDecision()
+	caller := proto.CloneOf(d.GetCaller())
+	epoch := r.Writer.epoch()
+	caller.Refusal = refusal
+	caller.Observed = r.Access.Observes(d.GetRequest().GetAction())
+	return decisionInput{FollowUp: r.followUp, request: r.offered, caller: caller, actor: r.by.GetName(), epoch: epoch}
 }
 
-func (r *redemption) appendTo(ctx context.Context, b *ledger.Batch, t *slowTurn) (_ *record.Entry, err error) {
-	spentKey := record.MilestoneKey(r.allow.GetRevision(), record.PermitRedeemed)
-	spent, barred := b.Pointer(spentKey), r.whyUnusable(b)
-	retry := spent > 0 && spent == b.Pointer(r.idempotencyKey)
-	if spent > 0 && !retry && barred == nil {
-		barred = refusePermit("was already redeemed, at revision %d", spent)
-	}
-	spends := spent == 0 && barred == nil
+// revalidate runs under the lock, and decides again unless the pending decision is still right.
+// unusable is why the permit cannot be spent, or nil.
+func (r *redemption) revalidate(ctx context.Context, b *ledger.Batch, turn *slowTurn, unusable *storedv1.Reason) error {
 	if err := r.voidErasedApproval(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	unapproved, err := r.whyApprovalEnded(ctx, r.allow, b.Now())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.refusal = cmp.Or(barred, r.whyPermitWithdrawn(r.allow, b.Now()), unapproved)
+	r.refusal = cmp.Or(unusable, r.whyPermitWithdrawn(r.allow, b.Now()), unapproved)
 	mayDiffer := r.refusal != nil || r.assumptions.refusal != nil || r.pendingDecision.epoch != r.Writer.epoch()
 	if r.isOutdated(r.pendingDecision, b, true) || mayDiffer && !r.assumptions.equal(assumptionsOf(r.input(r.refusal))) {
-		if r.pendingDecision, err = r.decideLocked(b, t, b.Now(), r.input(r.refusal)); err != nil {
-			return nil, err
-		}
+		r.pendingDecision, err = r.decideLocked(b, turn, b.Now(), r.input(r.refusal))
+	}
+	return err
+}
+
+// appendTo adds the redemption's decision to the batch, and spends the permit if it can be spent.
+func (r *redemption) appendTo(ctx context.Context, b *ledger.Batch, turn *slowTurn) (*record.Entry, error) {
+	spentKey := record.MilestoneKey(r.allow.GetRevision(), record.PermitRedeemed)
+	spent := b.Pointer(spentKey)
+	isRetry := spent > 0 && spent == b.Pointer(r.idempotencyKey)
+	unusable := r.whyUnusable(b)
+	if spent > 0 && !isRetry && unusable == nil {
+		unusable = refusePermit("was already redeemed, at revision %d", spent)
+	}
+	if err := r.revalidate(ctx, b, turn, unusable); err != nil {
+		return nil, err
 	}
 	allows := r.decision.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW
 	r.earlierAnswer = 0
-	if retry && allows { // its executor has not acted yet, so it too is decided again
+	if isRetry && allows { // the executor has not acted yet, so a retry is decided again too
 		r.earlierAnswer = spent
 		return nil, r.logLateRetry(ctx, b)
-	} else if !spends {
+	} else if spent > 0 || unusable != nil {
 		return b.Add(r.prepared), nil
 	}
-	release, err := prepareSettlement(r.by.GetName(), r.allow, &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_REFUSED, At: int64(b.Now())})
+	release, err := prepareSettlement(r.by.GetName(), r.allow, &storedv1.Settlement{Status: redemptionRefused, At: int64(b.Now())})
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +136,7 @@ func (r *redemption) appendTo(ctx context.Context, b *ledger.Batch, t *slowTurn)
 		b.SetPointer(r.idempotencyKey, e)
 	case allows:
 	case r.refusal.GetCode() == storedv1.Code_CODE_NOT_GRANTED && !r.allow.GetDecision().GetPermit().GetLapses():
-		// An agent can revoke its own credential, and the permit may have been run on its signature alone.
+		// The ALLOW goes on counting: an agent can revoke its own credential after the permit was run on its signature alone.
 	default:
 		release.addTo(b)
 	}
@@ -150,7 +163,8 @@ func (r *redemption) voidErasedApproval(ctx context.Context) error {
 	was := r.followUp.Approval
 	void, err := r.whyVoidedByErasure(ctx, was.GetRevision(), r.followUp.Reviewed)
 	if void != "" {
-		r.followUp.Approval, r.followUp.Reviewed = &storedv1.Approval{Revision: was.GetRevision(), Id: was.GetId(), Void: void}, nil
+		r.followUp.Approval = &storedv1.Approval{Revision: was.GetRevision(), Id: was.GetId(), Void: void}
+		r.followUp.Reviewed = nil
 		r.pendingDecision = pendingDecision{}
 	}
 	return err
@@ -160,15 +174,15 @@ func refusePermit(format string, args ...any) *storedv1.Reason {
 	return access.Refusal(storedv1.Code_CODE_PERMIT_REFUSED, "The permit %s.", fmt.Sprintf(format, args...))
 }
 
-// whyUnusable says why the permit is not there to be spent on this, apart from having been.
+// whyUnusable says why the permit cannot be spent on the offered request, or returns nil. It does not check for an earlier redemption.
 func (r *redemption) whyUnusable(b *ledger.Batch) *storedv1.Reason {
 	d := r.allow.GetDecision()
 	if !sameCall(d.GetRequest(), r.offered) {
 		return refusePermit("is for another action, or other arguments")
 	}
-	for _, fate := range outcomeStatuses() {
-		if b.Pointer(fateKey(r.allow, fate)) > 0 {
-			return refusePermit("is settled: %s", describeStatus(fate))
+	for _, status := range outcomeStatuses() {
+		if b.Pointer(record.OutcomeKey(r.allow.GetRevision(), status)) > 0 {
+			return refusePermit("is settled: %s", describeStatus(status))
 		}
 	}
 	if anew := b.Pointer(record.RetryKey(r.allow.GetRevision(), false)); anew > 0 {
@@ -181,13 +195,13 @@ func (r *redemption) whyUnusable(b *ledger.Batch) *storedv1.Reason {
 }
 
 // whyPermitWithdrawn says why the holder of an ALLOW's permit has lost the right to it.
-func (c *Writer) whyPermitWithdrawn(allow *record.Entry, now value.Instant) *storedv1.Reason {
+func (w *Writer) whyPermitWithdrawn(allow *record.Entry, now value.Instant) *storedv1.Reason {
 	d := allow.GetDecision()
 	switch {
-	case !c.Access.AllInForce(d.GetCaller().GetGrants(), now):
+	case !w.Access.AllInForce(d.GetCaller().GetGrants(), now):
 		return access.Refusal(storedv1.Code_CODE_NOT_GRANTED, "The credential that asked for the permit has been revoked.")
-	case c.Keys.Voided(allow.GetRevision()):
+	case w.Keys.Voided(allow.GetRevision()):
 		return refusePermit("was made void by a rotation of the keys")
 	}
-	return c.Access.StopReason(d.GetCaller(), d.GetRequest().GetAction(), allow.GetRevision())
+	return w.Access.StopReason(d.GetCaller(), d.GetRequest().GetAction(), allow.GetRevision())
 }

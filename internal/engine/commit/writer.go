@@ -1,6 +1,16 @@
-// Package commit writes what governs and what was decided: grants, decisions,
-// permits, reviews and outcomes. A decision is made outside the log's lock, and made
-// again inside it only if what it read was overtaken, and it is quick. Judging is left to package decide.
+// Package commit writes decisions to the log, and what goes with them: grants, permits, votes and outcomes.
+// The verdict itself is left to package decide, and the order of entries to package ledger.
+//
+// A decision must be the one that the entries before it give. Making each under the log's lock would be right, but slow.
+// So [Writer.Decide] is optimistic:
+//
+//  1. Decide without the lock, on the latest view, and keep the read set (decideUnlocked).
+//  2. Under the lock, check that no entry since then conflicts with the read set (isOutdated), and that the
+//     caller's rights and the case's approvals are as they were assumed to be.
+//  3. If so, append the decision. If not, decide again under the lock (decideLocked), and append that.
+//  4. If that is too slow for the lock, put the decision off: release the lock, and start again at 1 (retryPutOff).
+//
+// decide.go has that path, pending.go its steps, and slow.go the putting off. [Writer.Redeem] takes the same steps.
 package commit
 
 import (
@@ -15,15 +25,16 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/access/signing"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
 
 var (
-	// ErrConflict is wrapped by the error of giving another meaning to a key, a name or a report that has one.
+	// ErrConflict is wrapped by the error of reusing an idempotency key, a name or a report for something else.
 	ErrConflict = errors.New("conflict")
-	// ErrState is wrapped by the error of a step that a decision is not at.
+	// ErrState is wrapped by the error of a step that a decision's state does not allow, such as approving a rejected case.
 	ErrState = errors.New("not possible")
 )
 
@@ -36,67 +47,70 @@ type Writer struct {
 	Catalog *rules.Catalog
 	Access  *access.State
 	Keys    *signing.Keys
-	// OnDecision is told of each new decision that this process has made durable. It may be nil, and must not block.
+	// OnDecision is called with each new decision that this process has made durable. It may be nil, and must not block.
 	OnDecision func(*record.Entry)
-	// AnyTime takes the times in outcomes as they are. It is for a tenant that guards nothing.
+	// AnyTime accepts outcomes that are dated in the future. It is for an offline tenant, which guards nothing.
 	AnyTime bool
 
-	lapseCursor   string // only LapsePermits uses it
+	lapseCursor   string // the key at which LapsePermits goes on
 	scratches     sync.Pool
 	slowDecisions budget.Pool
-
-	rejections rejectionIndex
+	rejections    rejectionIndex
 }
 
 func addEntry(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error) {
 	e.Actor = actor
-	draft, err := record.Prepare(e)
+	prepared, err := record.Prepare(e)
 	if err != nil {
 		return nil, err
 	}
-	return b.Add(draft), nil
+	return b.Add(prepared), nil
 }
 
-// commitAndEndBatch runs build under the log's lock, for a caller that is still in force then. It ends the batch.
-func (c *Writer) commitAndEndBatch(ctx context.Context, by *access.Identity, keys []string, build func(*ledger.Batch) (*record.Entry, error)) (*record.Entry, error) {
-	return c.commit(ctx, by, ledger.Write{PointerKeys: keys, EndsBatch: true}, build)
+// A buildFunc adds to a batch under the log's lock. It returns the entry that it added, or nil.
+type buildFunc func(*ledger.Batch) (*record.Entry, error)
+
+// commitAndEndBatch is [Writer.commit] for an entry that later writes must see in the store, such as a grant or a vote.
+func (w *Writer) commitAndEndBatch(ctx context.Context, by *access.Identity, pointerKeys []string, build buildFunc) (*record.Entry, error) {
+	return w.commit(ctx, by, ledger.Write{PointerKeys: pointerKeys, EndsBatch: true}, build)
 }
 
-func (c *Writer) commit(ctx context.Context, by *access.Identity, p ledger.Write, build func(*ledger.Batch) (*record.Entry, error)) (*record.Entry, error) {
+// commit runs build under the log's lock, if the caller is still in force then.
+func (w *Writer) commit(ctx context.Context, by *access.Identity, write ledger.Write, build buildFunc) (*record.Entry, error) {
 	var e *record.Entry
-	p.Build = func(b *ledger.Batch) (err error) {
-		e, err = nil, c.Access.CheckInForce(by, b.Now())
-		if err == nil {
+	write.Build = func(b *ledger.Batch) (err error) {
+		e = nil // a batch may be built more than once
+		if err = w.Access.CheckInForce(by, b.Now()); err == nil {
 			e, err = build(b)
 		}
 		return err
 	}
-	p.OnDurable = func() {
-		if e != nil && e.GetDecision() != nil {
-			c.notify(e)
-		}
-	}
-	if err := c.Ledger.Commit(ctx, p)[0]; err != nil {
+	write.OnDurable = func() { w.notify(e) }
+	if err := w.Ledger.Commit(ctx, write)[0]; err != nil {
 		return nil, err
 	}
 	return e, nil
 }
 
-// fullEntry returns the entry at a revision that the log itself has named.
-func (c *Writer) fullEntry(ctx context.Context, revision uint64) (*record.Entry, error) {
-	e, err := c.entrySummary(ctx, revision)
-	if err == nil {
-		err = budget.SpendBytes(ctx, e.EncodedSize())
+// notify calls OnDecision if e, which may be nil, is a decision.
+func (w *Writer) notify(e *record.Entry) {
+	if w.OnDecision != nil && e != nil && e.GetDecision() != nil {
+		w.OnDecision(e)
 	}
+}
+
+// fullEntry is [Writer.entrySummary] with a decision's nodes and reads.
+func (w *Writer) fullEntry(ctx context.Context, revision uint64) (*record.Entry, error) {
+	e, err := w.entrySummary(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
-	return e.Full()
+	return logread.Full(ctx, e)
 }
 
-// entrySummary is [Writer.fullEntry] for those who need no decision's nodes or reads.
-func (c *Writer) entrySummary(ctx context.Context, revision uint64) (*record.Entry, error) {
-	e, err := record.GetSummary(ctx, c.Store, revision)
+// entrySummary returns the entry at a revision that another entry or a pointer names, and so must exist.
+func (w *Writer) entrySummary(ctx context.Context, revision uint64) (*record.Entry, error) {
+	e, err := record.GetSummary(ctx, w.Store, revision)
 	if e == nil && err == nil {
 		err = fmt.Errorf("the log lacks revision %d; run precept verify", revision)
 	}

@@ -13,7 +13,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// collectArguments takes in the decisions that were named or are about the nodes, before any other is compared with them.
+// collectArguments collects the personal arguments of the decisions that were named or are about the nodes.
+// It runs before any other decision is searched for them.
 func (s *search) collectArguments(ctx context.Context) error {
 	for _, node := range slices.DeleteFunc(slices.Clone(s.erasure.GetNodes()), isCaller) {
 		for e, err := range record.LinkedSummaries(ctx, s.store, record.LinkAbout, record.NodeTarget(node), store.Range{}) {
@@ -35,7 +36,7 @@ func (s *search) collectArguments(ctx context.Context) error {
 	return nil
 }
 
-// collectPersonalArgs adds to the values the arguments that are personal, or have since been marked so.
+// collectPersonalArgs adds to the values the arguments that were personal, or have since been marked so.
 func (s *search) collectPersonalArgs(r *storedv1.Request) {
 	var personal []jsontext.Pointer
 	for at, leaf := range leaves(r.GetPublicArgs()) {
@@ -45,72 +46,85 @@ func (s *search) collectPersonalArgs(r *storedv1.Request) {
 	}
 	action := s.schema.Actions[r.GetAction()]
 	s.values.add(r.GetArgs().GetText(), func(at jsontext.Pointer) bool {
-		return action != nil && isPersonal(action.Args, at) || slices.ContainsFunc(personal, func(part jsontext.Pointer) bool { return part.Contains(at) })
+		wasPersonal := slices.ContainsFunc(personal, func(part jsontext.Pointer) bool { return part.Contains(at) })
+		return wasPersonal || action != nil && isPersonal(action.Args, at)
 	})
 }
 
-// A requestKey is what a request shares with its retries, with the use of its approval, and with the redemption of its permit.
+// A requestKey is what a request shares with its retries, the use of its approval, and the redemption of its permit.
 type requestKey struct{ action, principal, args string }
 
 func requestKeyOf(r *storedv1.Request) requestKey {
 	return requestKey{r.GetAction(), r.GetPrincipal(), record.CanonicalJSON(r.GetArgs().GetText())}
 }
 
-// examineDecision finds out whether the personal values and the free text of a decision go. They go together, or not at all.
+// examineDecision finds out whether a decision's personal values and free text are to be erased. They go together, or not at all.
 func (s *search) examineDecision(e *record.Entry, sealed bool) {
 	d := e.GetDecision()
 	request, args := d.GetRequest(), d.GetRequest().GetArgs()
 	messages := slices.DeleteFunc(slices.Collect(record.Messages(d)), func(v *storedv1.Value) bool { return !v.GetPersonal() })
-	others := slices.DeleteFunc(slices.Clone(d.GetAbout()), func(node string) bool { return s.nodes[node] || isCaller(node) || !s.isPerson(node) })
-	take := func(list *[]string) {
-		if sealed {
-			s.markForDeletion(list, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
-		}
-		if s.keepsUnsealed(e) {
-			s.reportNotErased(e)
-		}
-		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
-			s.cases[e.GetRevision()] = true
-		}
-		s.collectFreeText(e)
+	otherPeople := slices.DeleteFunc(slices.Clone(d.GetAbout()), func(node string) bool {
+		return s.nodes[node] || isCaller(node) || !s.isPerson(node)
+	})
+	isAbout := s.isAbout(e)
+	if isAbout { // it may be newer than what collectArguments saw
+		s.collectPersonalArgs(request)
 	}
-
-	if s.isAbout(e) || len(others) == 0 && slices.ContainsFunc(d.GetNodes(), s.isSubject) || len(messages) > 0 && s.readErasedValue(d) {
-		if s.isAbout(e) { // it may be newer than what collectArguments saw
-			s.collectPersonalArgs(request)
-		}
+	if isAbout || len(otherPeople) == 0 && slices.ContainsFunc(d.GetNodes(), s.isSubject) || len(messages) > 0 && s.readErasedValue(d) {
 		s.findQuotes(e, sealed)
-		take(&s.decisions)
-		for i := 0; sealed && i < len(others); i++ {
+		s.eraseDecision(&s.decisions, e, sealed)
+		for i := 0; sealed && i < len(otherPeople); i++ {
 			for _, node := range slices.Concat(d.GetAbout(), d.GetNodes()) {
-				s.addOtherPerson(node, others[i])
+				s.addOtherPerson(node, otherPeople[i])
 			}
 		}
 		return
 	}
-	unread := args.GetPersonal() && request.GetPublicArgs() == ""
-	inArgs, inMessages := args.GetPersonal() && s.values.occursIn(args), slices.ContainsFunc(messages, s.values.occursIn)
+
+	// No link leads to the decision, but it may mention one of the values.
+	unparsed := args.GetPersonal() && request.GetPublicArgs() == ""
+	inArgs := args.GetPersonal() && s.values.occursIn(args)
+	inMessages := slices.ContainsFunc(messages, s.values.occursIn)
 	inText := len(s.values) > 0 && (record.NeedsSeal(args) || !record.SealsText(d)) && slices.ContainsFunc(s.freeText(e), s.values.hasWordIn)
 	switch {
-	case len(s.requests) > 0 && s.requests[requestKeyOf(request)], inText && len(others) == 0,
-		unread && (inArgs && len(others) == 0 || s.namesNode(request)):
-		take(&s.mentions)
-	case inMessages && readEarlierDecisions(d):
-		s.markForDeletion(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+	case len(s.requests) > 0 && s.requests[requestKeyOf(request)],
+		inText && len(otherPeople) == 0,
+		unparsed && (inArgs && len(otherPeople) == 0 || s.namesNode(request)):
+		s.eraseDecision(&s.mentions, e, sealed)
+	case inMessages && len(listedNodes(d)) > 0: // it read earlier decisions, and so may quote their arguments
+		s.markForDeletion(&s.mentions, &s.report.Decisions, personalKeyOf(e))
 	case inArgs || inMessages || inText:
 		s.remaining = append(s.remaining, e.ID())
 	}
 	s.findQuotes(e, sealed)
 }
 
-// examineNote finds out whether the note or the reason of an entry that is no decision goes.
+// eraseDecision adds a decision's personal values to one of the lists of keys to delete.
+func (s *search) eraseDecision(list *[]string, e *record.Entry, sealed bool) {
+	if sealed {
+		s.markForDeletion(list, &s.report.Decisions, personalKeyOf(e))
+	}
+	if s.keepsUnsealed(e) {
+		s.reportNotErased(e)
+	}
+	if e.GetDecision().GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
+		s.cases[e.GetRevision()] = true
+	}
+	s.collectFreeText(e)
+}
+
+func personalKeyOf(e *record.Entry) string {
+	return record.PersonalKey(record.EntryKey(e.GetRevision()))
+}
+
+// examineNote finds out whether the note or the reason of an entry that is not a decision is to be erased.
 func (s *search) examineNote(e *record.Entry, sealed bool) {
 	note := record.Note(e.Entry)
 	switch {
 	case note == "" || e.GetTextsSeal() != nil: // there is none, or it has been erased
 	case !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.hasWordIn(note):
 	case sealed:
-		s.markForDeletion(&s.mentions, &s.report.Changes, record.PersonalKey(record.EntryKey(e.GetRevision())))
+		s.markForDeletion(&s.mentions, &s.report.Changes, personalKeyOf(e))
 	default:
 		s.reportNotErased(e)
 	}
@@ -127,7 +141,8 @@ func (s *search) isSubject(node string) bool { return s.nodes[node] && !isCaller
 func (s *search) isAbout(e *record.Entry) bool {
 	d := e.GetDecision()
 	principal, err := s.schema.ParseRef(d.GetRequest().GetPrincipal(), s.schema.Principal)
-	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(d.GetAbout(), s.isSubject) || err == nil && s.nodes[string(principal)]
+	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(d.GetAbout(), s.isSubject) ||
+		err == nil && s.nodes[string(principal)]
 }
 
 // readErasedValue reports whether a decision read a value that is being erased.
@@ -140,7 +155,7 @@ func (s *search) readErasedValue(d *storedv1.Decision) bool {
 	return false
 }
 
-// namesNode reports whether arguments that could not be read, and so linked their decision to nothing, seem to name one of the nodes.
+// namesNode reports whether arguments that could not be parsed, and so linked their decision to nothing, seem to name one of the nodes.
 func (s *search) namesNode(r *storedv1.Request) bool {
 	text, action := r.GetArgs().GetText(), s.schema.Actions[r.GetAction()]
 	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
@@ -149,9 +164,10 @@ func (s *search) namesNode(r *storedv1.Request) bool {
 		})
 	}
 	for at, leaf := range leaves(text) {
-		fits := func(node value.Ref) bool {
-			for name := range at.Tokens() {
-				return action == nil || action.Args.Field(name) == nil || slices.Contains(action.Args.Field(name).Type.NodeTypes(), s.schema.Nodes[node.Type()])
+		fits := func(node value.Ref) bool { // its type is one that the argument takes
+			for name := range at.Tokens() { // only the first, which names the argument
+				return action == nil || action.Args.Field(name) == nil ||
+					slices.Contains(action.Args.Field(name).Type.NodeTypes(), s.schema.Nodes[node.Type()])
 			}
 			return true
 		}

@@ -1,6 +1,6 @@
-// Package erasure deletes the personal values and the free text of some nodes and entries from a tenant's store. One entry
-// says who asked, the values go, and a second entry makes every replica forget them. Any
-// replica finishes an erasure that was cut short. What an erased value means is left to the graph.
+// Package erasure deletes the personal values and the free text of some nodes and entries from a tenant's store.
+// One entry records the request, the values are deleted, and a second entry makes every replica drop them from its caches.
+// Any replica finishes an erasure that was interrupted. What an erased value means to a rule is left to package graph.
 package erasure
 
 import (
@@ -14,17 +14,16 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 const (
-	// keysPerPurge is how many records are deleted for each time that the log is locked.
-	keysPerPurge = 500
-	// maxEntriesUnderLock is how many entries may be left to read with the log locked, and maxPasses how often to try to get that near.
-	maxEntriesUnderLock = 2000
-	maxPasses           = 8
+	keysPerPurge        = 500  // records that are deleted each time that the log is locked
+	maxEntriesUnderLock = 2000 // entries that may be left to search with the log locked
+	maxPasses           = 8    // tries to get that close to the head
 )
 
 // An Eraser erases in one tenant.
@@ -41,13 +40,13 @@ type Eraser struct {
 type Request struct {
 	Nodes     []string
 	Follow    []string // paths of edges from the nodes
-	Decisions []uint64 // and changes, by their revisions
+	Decisions []uint64 // the revisions of decisions, and of other entries with a note
 	Reason    string
 	Shared    bool // a node may be one that several people share
 	DryRun    bool
 }
 
-// Erase erases, and returns once the values are in none of the store's files, if the store can see to that.
+// Erase erases what a request names. If the store can scrub its files, the values are in none of them when it returns.
 func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (*preceptv1.EraseResponse, error) {
 	if err := er.Ledger.CatchUp(ctx); err != nil {
 		return nil, err
@@ -58,7 +57,7 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 	} else if req.DryRun {
 		return s.report, nil
 	}
-	draft, err := record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Erasure{Erasure: s.erasure}})
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Erasure{Erasure: s.erasure}})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +66,7 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 		if err := er.Access.CheckInForce(by, b.Now()); err != nil {
 			return err
 		}
-		began = b.Add(draft)
+		began = b.Add(prepared)
 		b.SetPointer(record.ErasingKey(began.GetRevision()), began)
 		return nil
 	}})[0]
@@ -84,35 +83,32 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 // plan finds what a request would erase, and refuses one that looks like a mistake.
 func (er *Eraser) plan(ctx context.Context, req Request) (*search, error) {
 	view := er.Graph.Head()
-	c, err := findPersonNodes(ctx, er.Store, view.Definitions().Schema, req.Nodes, req.Follow)
+	person, err := findPersonNodes(ctx, er.Store, view.Definitions().Schema, req.Nodes, req.Follow)
 	if err != nil {
 		return nil, err
 	}
-	s := newSearch(er.Store, &storedv1.Erasure{Nodes: c.sorted(), Decisions: req.Decisions, Reason: req.Reason})
+	s := newSearch(er.Store, &storedv1.Erasure{Nodes: person.sorted(), Decisions: req.Decisions, Reason: req.Reason})
 	if err := s.catchUp(ctx, view); err != nil {
 		return nil, err
 	} else if err := s.findUploads(ctx, int64(er.Ledger.Now())); err != nil {
 		return nil, err
-	} else if err := s.checkNamed(ctx, c.named, req.Shared); err != nil {
+	} else if err := s.checkNamed(ctx, person.named, req.Shared); err != nil {
 		return nil, err
 	}
 	notes, err := s.notes(ctx, view.Definitions())
-	s.report.Notes = append(c.notes(), notes...)
+	s.report.Notes = append(person.notes(), notes...)
 	return s, err
 }
 
 // Resume finishes each erasure that has begun and not ended.
 func (er *Eraser) Resume(ctx context.Context) error {
 	var pending []uint64
-	for rec, err := range er.Store.Scan(ctx, store.Prefix(record.ErasingPrefix)) {
-		var p storedv1.Pointer
-		if err == nil {
-			err = record.Decode(rec, &p)
-		}
-		if err != nil {
-			return err
-		}
+	err := logread.Each(er.Store.Scan(ctx, store.Prefix(record.ErasingPrefix)), func(_ record.WithPersonal, p *storedv1.Pointer) error {
 		pending = append(pending, p.GetRevision())
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	for _, revision := range pending {
 		began, err := record.GetEntry(ctx, er.Store, revision)
@@ -151,14 +147,14 @@ func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *search) er
 	return er.Store.Purge(ctx, pending)
 }
 
-// complete deletes the bulk while the log moves on. Decisions may meanwhile copy a value from a
-// cache, so the rest is found and deleted with the log locked, in the step that writes the second entry.
-// Each decision after that entry is made afresh, on caches that have been emptied.
+// complete deletes most of the values while the log moves on. Meanwhile a decision may copy a value from a cache,
+// so the rest is found and deleted with the log locked, in the step that writes the second entry.
+// Every decision after that entry is made again, with emptied caches.
 func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *search) error {
 	done := record.MilestoneKey(began.GetRevision(), record.ErasureCompleted)
-	// locked keeps a slow replica from deleting what was loaded after another had completed the erasure.
-	locked := func(alone bool, step func(*ledger.Batch) error) error {
-		return er.Ledger.Commit(ctx, ledger.Write{PointerKeys: []string{done}, OwnBatch: alone, Build: func(b *ledger.Batch) error {
+	// underLock keeps a slow replica from deleting what was loaded after another had completed the erasure.
+	underLock := func(ownBatch bool, step func(*ledger.Batch) error) error {
+		return er.Ledger.Commit(ctx, ledger.Write{PointerKeys: []string{done}, OwnBatch: ownBatch, Build: func(b *ledger.Batch) error {
 			if b.Pointer(done) > 0 {
 				return errCompleted
 			}
@@ -166,31 +162,31 @@ func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *search) 
 		}})[0]
 	}
 	for pass := 0; pass == 0 || pass < maxPasses && er.Graph.Head().Revision() > s.readTo+maxEntriesUnderLock; pass++ {
-		if err := locked(false, func(*ledger.Batch) error { return nil }); err != nil {
+		if err := underLock(false, func(*ledger.Batch) error { return nil }); err != nil {
 			return err
 		} else if err := s.catchUp(ctx, er.Graph.Head()); err != nil {
 			return err
 		}
 		for keys := range slices.Chunk(s.markedKeys(), keysPerPurge) {
-			if err := locked(false, func(*ledger.Batch) error { return er.Store.Purge(ctx, keys) }); err != nil {
+			if err := underLock(false, func(*ledger.Batch) error { return er.Store.Purge(ctx, keys) }); err != nil {
 				return err
 			}
 		}
 		s.clearMarked()
 	}
-	draft, err := record.Prepare(&storedv1.Entry{Actor: began.GetActor(), Kind: &storedv1.Entry_Erasure{
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: began.GetActor(), Kind: &storedv1.Entry_Erasure{
 		Erasure: &storedv1.Erasure{Nodes: s.erasure.GetNodes(), Decisions: s.erasure.GetDecisions(), Completes: began.GetRevision()},
 	}})
 	if err != nil {
 		return err
 	}
-	return locked(true, func(b *ledger.Batch) error {
+	return underLock(true, func(b *ledger.Batch) error {
 		if err := s.catchUp(ctx, b.View()); err != nil {
 			return err
 		} else if err := er.Store.Purge(ctx, s.markedKeys()); err != nil {
 			return err
 		}
-		b.SetPointer(done, b.Add(draft))
+		b.SetPointer(done, b.Add(prepared))
 		return nil
 	})
 }

@@ -20,7 +20,7 @@ const maxNodes = 5000
 
 var errTooMany = input.Errorf("nodes: that is more than %d nodes; erase fewer at a time", maxNodes)
 
-// A personNodes is a person's nodes: those that were named, and those that edges lead to and nobody else shares.
+// personNodes are a person's nodes: those that were named, and those that edges lead to and nobody else shares.
 // An edge counts if any fact ever had it, since a value that no longer holds is as personal as one that does.
 type personNodes struct {
 	store    store.Store
@@ -32,7 +32,7 @@ type personNodes struct {
 }
 
 func findPersonNodes(ctx context.Context, st store.Store, s *schema.Schema, nodes, paths []string) (*personNodes, error) {
-	c := &personNodes{store: st, schema: s, nodes: map[string]bool{}, shared: map[string]bool{}, followed: map[*schema.Edge]bool{}}
+	p := &personNodes{store: st, schema: s, nodes: map[string]bool{}, shared: map[string]bool{}, followed: map[*schema.Edge]bool{}}
 	if len(nodes) > maxNodes {
 		return nil, errTooMany
 	}
@@ -41,34 +41,36 @@ func findPersonNodes(ctx context.Context, st store.Store, s *schema.Schema, node
 		if err != nil {
 			return nil, input.Errorf("node: %v", err)
 		}
-		c.named, c.nodes[string(ref)] = append(c.named, string(ref)), true
+		p.named = append(p.named, string(ref))
+		p.nodes[string(ref)] = true
 	}
 	for _, path := range paths {
-		if err := c.follow(ctx, path); err != nil {
+		if err := p.follow(ctx, path); err != nil {
 			return nil, err
 		}
 	}
-	return c, nil
+	return p, nil
 }
 
-func (c *personNodes) sorted() []string { return slices.Sorted(maps.Keys(c.nodes)) }
+func (p *personNodes) sorted() []string { return slices.Sorted(maps.Keys(p.nodes)) }
 
-func (c *personNodes) typeOf(node string) *schema.Node { return c.schema.Nodes[value.Ref(node).Type()] }
+func (p *personNodes) typeOf(node string) *schema.Node { return p.schema.Nodes[value.Ref(node).Type()] }
 
-func (c *personNodes) follow(ctx context.Context, path string) error {
-	nodes, types := c.named, make([]*schema.Node, len(c.named))
+func (p *personNodes) follow(ctx context.Context, path string) error {
+	nodes := p.named
+	types := make([]*schema.Node, len(nodes))
 	for i, node := range nodes {
-		types[i] = c.typeOf(node)
+		types[i] = p.typeOf(node)
 	}
 	for name := range strings.SplitSeq(path, ".") {
 		var err error
-		if types, err = c.targetTypes(types, name); err != nil {
+		if types, err = p.targetTypes(types, name); err != nil {
 			return input.Errorf("follow %s: %v", input.Quote(path), err)
 		}
 		var next []string
 		for _, node := range nodes {
-			if f := c.typeOf(node).Fields[name]; f != nil && f.Edge != nil {
-				if next, err = c.addUnshared(ctx, next, node, f); err != nil {
+			if f := p.typeOf(node).Fields[name]; f != nil && f.Edge != nil {
+				if next, err = p.addUnshared(ctx, next, node, f); err != nil {
 					return err
 				}
 			}
@@ -79,8 +81,8 @@ func (c *personNodes) follow(ctx context.Context, path string) error {
 	return nil
 }
 
-// targetTypes returns the types that an edge leads to from some others.
-func (c *personNodes) targetTypes(from []*schema.Node, name string) (to []*schema.Node, _ error) {
+// targetTypes returns the types that the edge of a name leads to from some others, and notes the edge as followed.
+func (p *personNodes) targetTypes(from []*schema.Node, name string) (to []*schema.Node, _ error) {
 	var edges []string
 	for i, t := range from {
 		if slices.Contains(from[:i], t) {
@@ -92,7 +94,8 @@ func (c *personNodes) targetTypes(from []*schema.Node, name string) (to []*schem
 			}
 		}
 		if f := t.Fields[name]; f != nil && f.Edge != nil {
-			c.followed[f.Edge], to = true, append(to, f.Type.Leaf().Nodes...)
+			p.followed[f.Edge] = true
+			to = append(to, f.Type.Leaf().Nodes...)
 		}
 	}
 	if len(to) == 0 {
@@ -101,24 +104,29 @@ func (c *personNodes) targetTypes(from []*schema.Node, name string) (to []*schem
 	return to, nil
 }
 
-// addUnshared adds to the circle, and to found, the far ends of a node's edges that no node outside it has such an edge with.
-func (c *personNodes) addUnshared(ctx context.Context, found []string, node string, f *schema.Field) ([]string, error) {
+// addUnshared adds a node's neighbours over one edge to the person's nodes, and to found. It leaves out
+// a neighbour that also has that edge with someone else's node.
+func (p *personNodes) addUnshared(ctx context.Context, found []string, node string, f *schema.Field) ([]string, error) {
 	forward := f == f.Edge.Forward
-	for far, err := range c.neighbours(ctx, node, f.Edge, forward) {
+	for far, err := range p.neighbours(ctx, node, f.Edge, forward) {
 		if err != nil {
 			return nil, err
 		}
-		ours := true
-		for near, err := range c.neighbours(ctx, far, f.Edge, !forward) {
+		isShared := false
+		for near, err := range p.neighbours(ctx, far, f.Edge, !forward) {
 			if err != nil {
 				return nil, err
-			} else if ours = c.nodes[near]; !ours {
+			} else if isShared = !p.nodes[near]; isShared {
 				break
 			}
 		}
-		if !ours && !c.nodes[far] {
-			c.shared[far] = true
-		} else if c.nodes[far], found = true, append(found, far); len(c.nodes) > maxNodes {
+		if isShared && !p.nodes[far] {
+			p.shared[far] = true
+			continue
+		}
+		p.nodes[far] = true
+		found = append(found, far)
+		if len(p.nodes) > maxNodes {
 			return nil, errTooMany
 		}
 	}
@@ -126,11 +134,11 @@ func (c *personNodes) addUnshared(ctx context.Context, found []string, node stri
 }
 
 // neighbours yields the other end of each fact of an edge from a node, or to it.
-func (c *personNodes) neighbours(ctx context.Context, node string, edge *schema.Edge, forward bool) iter.Seq2[string, error] {
+func (p *personNodes) neighbours(ctx context.Context, node string, edge *schema.Edge, forward bool) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		recs := c.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.GroupRange(edge.Name))
+		recs := p.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.GroupRange(edge.Name))
 		if forward {
-			recs = c.store.Scan(ctx, record.NodeRange(node))
+			recs = p.store.Scan(ctx, record.NodeRange(node))
 		}
 		for rec, err := range recs {
 			var f storedv1.Fact
@@ -149,16 +157,17 @@ func (c *personNodes) neighbours(ctx context.Context, node string, edge *schema.
 }
 
 // notes names the nodes that were left out as shared, and the edges that may be worth following.
-func (c *personNodes) notes() (notes []string) {
-	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(c.shared)), func(node string) bool { return c.nodes[node] })
+func (p *personNodes) notes() (notes []string) {
+	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(p.shared)), func(node string) bool { return p.nodes[node] })
 	if len(shared) > 0 {
 		notes = append(notes, "left out, since others have had the same edge to them: "+listFirstFew(shared)+"; name any that should go")
 	}
-	for node := range c.nodes {
-		t := c.typeOf(node)
+	for node := range p.nodes {
+		t := p.typeOf(node)
 		for _, f := range t.Fields {
-			if f.Edge != nil && !c.followed[f.Edge] && slices.ContainsFunc(f.Type.Leaf().Nodes, c.mayBelong) {
-				notes = append(notes, fmt.Sprintf("%s.%s leads to %s, whose personal values stay; follow it if they are this person's", t.Name, f.Name, f.Type.Leaf().Name))
+			if f.Edge != nil && !p.followed[f.Edge] && slices.ContainsFunc(f.Type.Leaf().Nodes, p.mayBelong) {
+				notes = append(notes, fmt.Sprintf("%s.%s leads to %s, whose personal values stay; follow it if they are this person's",
+					t.Name, f.Name, f.Type.Leaf().Name))
 			}
 		}
 	}
@@ -167,8 +176,8 @@ func (c *personNodes) notes() (notes []string) {
 }
 
 // mayBelong reports whether a type has personal values, and is not one that agents act for.
-func (c *personNodes) mayBelong(t *schema.Node) bool {
-	return holdsPersonal(t.Fields) && !isPrincipal(c.schema, t.Name)
+func (p *personNodes) mayBelong(t *schema.Node) bool {
+	return holdsPersonal(t.Fields) && !isPrincipal(p.schema, t.Name)
 }
 
 func isPrincipal(s *schema.Schema, typ string) bool {
@@ -184,11 +193,11 @@ func holdsPersonal(fields map[string]*schema.Field) bool {
 	return false
 }
 
-// listFirstFew lists the first few of some names.
+// listFirstFew joins some names, and cuts a long list short.
 func listFirstFew(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	const maxListed = 20
+	if len(names) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
 	}
 	return strings.Join(names, ", ")
 }

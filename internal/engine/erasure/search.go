@@ -13,6 +13,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -27,54 +28,58 @@ type search struct {
 
 	nodes        map[string]bool
 	byID         map[string][]value.Ref
-	sealedFields map[string][]string // by the key of a fact of theirs, the fields whose reads see its personal values
-	loads        map[string]bool     // the commits' keys of those facts
-	values       textSet
+	sealedFields map[string][]string // for each of the nodes' facts, by key, the fields whose reads see its personal values
+	loads        map[string]bool     // the commit keys of those facts
+	values       textSet             // the values that are being erased
 
 	requests       map[requestKey]bool // those of the decisions that were named
 	cases          map[uint64]bool     // the REVIEWs that are being erased
 	freeTextByNode map[string]textSet  // by node, the free text of its decisions that are being erased
 
-	readTo, lastLoad uint64
-	found            map[string]bool
-	// The keys to delete. Mentions are found by the values in the others, so they go first, in case of a crash.
+	readTo, lastLoad uint64          // the last revision that was searched, and the last load by then
+	found            map[string]bool // the keys that have ever been marked
+
+	// The keys to delete, in this order. Mentions are found by the values in the others, so they go first, in case of a crash.
 	mentions, decisions, files, facts []string
 
 	otherPeople map[string][]string // for each node, a few other people whose values would go with it
 	remaining   []string            // the ids of decisions that stay, and have one of the values
 }
 
-func newSearch(s store.Store, e *storedv1.Erasure) *search {
-	v := &search{
-		store: s, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
+func newSearch(from store.Store, e *storedv1.Erasure) *search {
+	s := &search{
+		store: from, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
 		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealedFields: map[string][]string{}, loads: map[string]bool{},
 		values: textSet{}, found: map[string]bool{}, otherPeople: map[string][]string{},
 		requests: map[requestKey]bool{}, cases: map[uint64]bool{}, freeTextByNode: map[string]textSet{},
 	}
 	for _, node := range e.GetNodes() {
 		ref := value.Ref(node)
-		v.nodes[node], v.byID[ref.ID()] = true, append(v.byID[ref.ID()], ref)
+		s.nodes[node] = true
+		s.byID[ref.ID()] = append(s.byID[ref.ID()], ref)
 	}
-	return v
+	return s
 }
 
-// markedKeys returns the keys that have been found since the last were purged.
+// markedKeys returns the keys that have been marked for deletion since the last purge.
 func (s *search) markedKeys() []string {
 	return slices.Concat(s.mentions, s.decisions, s.files, s.facts)
 }
 
 func (s *search) clearMarked() { s.mentions, s.decisions, s.files, s.facts = nil, nil, nil, nil }
 
-// markForDeletion adds a key to a list and counts it, unless it has been found before.
+// markForDeletion adds a key to a list and counts it, unless it has been marked before.
 func (s *search) markForDeletion(list *[]string, count *uint32, key string) (isNew bool) {
-	if isNew = !s.found[key]; isNew {
-		s.found[key], *list = true, append(*list, key)
-		*count++
+	if s.found[key] {
+		return false
 	}
-	return isNew
+	s.found[key] = true
+	*list = append(*list, key)
+	*count++
+	return true
 }
 
-// catchUp takes in what a view has and the last one lacked.
+// catchUp searches the facts and the entries that a view has, and the last one lacked.
 func (s *search) catchUp(ctx context.Context, view graph.View) error {
 	first := s.schema == nil
 	s.view, s.schema = view, view.Definitions().Schema
@@ -127,17 +132,10 @@ func (s *search) findFacts(ctx context.Context) error {
 			}
 		}
 	}
-	for owner, err := range record.JoinPersonal(s.store.Scan(ctx, ranges...)) {
-		var f storedv1.Fact
-		if err == nil {
-			err = record.Decode(owner.Record, &f)
-		}
-		if err != nil {
-			return err
-		}
-		s.addFact(owner, &f)
-	}
-	return nil
+	return logread.Each(s.store.Scan(ctx, ranges...), func(owner record.WithPersonal, f *storedv1.Fact) error {
+		s.addFact(owner, f)
+		return nil
+	})
 }
 
 func (s *search) addFact(owner record.WithPersonal, f *storedv1.Fact) {
@@ -148,7 +146,8 @@ func (s *search) addFact(owner record.WithPersonal, f *storedv1.Fact) {
 		}
 	}
 	if len(fields) > 0 {
-		s.sealedFields[owner.Key], s.loads[record.CommitKey(f.GetLoad())] = fields, true
+		s.sealedFields[owner.Key] = fields
+		s.loads[record.CommitKey(f.GetLoad())] = true
 	}
 	if len(fields) > 0 && f.GetEdge() != "" {
 		s.sealedFields[owner.Key] = []string{anyField}
@@ -169,7 +168,7 @@ func (s *search) addFact(owner record.WithPersonal, f *storedv1.Fact) {
 // anyField stands for every read of an edge, from either end.
 const anyField = "*"
 
-// findDigests finds the plain hashes of the files that the values came in, with which a guess could be confirmed.
+// findDigests finds the plain hashes of the files that the values came in, with which someone could confirm a guess.
 func (s *search) findDigests(ctx context.Context) error {
 	for commit := range s.loads {
 		if s.found[commit] {
@@ -185,11 +184,10 @@ func (s *search) findDigests(ctx context.Context) error {
 	return nil
 }
 
-// findUploads finds the pieces of files that were uploaded up to a time. They are in any format, so none can be searched.
+// findUploads finds the pieces of all files that were uploaded up to a time. They may be in any format, and so cannot be searched.
 func (s *search) findUploads(ctx context.Context, until int64) error {
-	const few = 8 // since a piece is large
 	within := record.UploadsUntil(until)
-	within.Limit = few
+	within.Limit = 8 // at a time, since a piece is large
 	for more := true; more; {
 		more = false
 		for rec, err := range s.store.Scan(ctx, within) {
@@ -197,16 +195,18 @@ func (s *search) findUploads(ctx context.Context, until int64) error {
 				return err
 			}
 			s.markForDeletion(&s.files, &s.report.Uploads, rec.Key)
-			more, within.From = true, rec.Key+"/"
+			within.From = rec.Key + "/"
+			more = true
 		}
 	}
 	return nil
 }
 
-// addOtherPerson notes that erasing one of the nodes takes values that another, outside them, has a part in.
+// addOtherPerson notes that erasing one of the nodes also erases values that concern another, outside them.
 func (s *search) addOtherPerson(node, other string) {
 	const enough = 3
-	if known := s.otherPeople[node]; s.nodes[node] && other != "" && !s.nodes[other] && len(known) < enough && !slices.Contains(known, other) {
+	known := s.otherPeople[node]
+	if s.nodes[node] && other != "" && !s.nodes[other] && len(known) < enough && !slices.Contains(known, other) {
 		s.otherPeople[node] = append(known, other)
 	}
 }
@@ -217,7 +217,7 @@ func (s *search) isPerson(node string) bool {
 	return t != nil && (isPrincipal(s.schema, t.Name) || holdsPersonal(t.Fields))
 }
 
-// checkNamed refuses a node that the store has never heard of, and one that is no person and that several share.
+// checkNamed refuses a node that the store does not know, and one that is not a person and that several people share.
 func (s *search) checkNamed(ctx context.Context, named []string, shared bool) error {
 	for _, node := range named {
 		known, err := s.isKnownNode(ctx, node)
@@ -238,20 +238,20 @@ func (s *search) checkNamed(ctx context.Context, named []string, shared bool) er
 }
 
 func (s *search) isKnownNode(ctx context.Context, node string) (bool, error) {
-	facts, one := record.NodeRange(node), store.Range{Limit: 1}
+	facts := record.NodeRange(node)
 	facts.Limit = 1
 	for _, err := range s.store.Scan(ctx, facts) {
 		return true, err
 	}
 	for _, link := range []string{record.LinkIncoming, record.LinkAbout} {
-		for _, err := range s.store.Linked(ctx, link, record.NodeTarget(node), one) {
+		for _, err := range s.store.Linked(ctx, link, record.NodeTarget(node), store.Range{Limit: 1}) {
 			return true, err
 		}
 	}
 	return false, nil
 }
 
-// notes says what stays that may give the values away.
+// notes says what is not erased, and may still reveal the values.
 func (s *search) notes(ctx context.Context, d *graph.Definitions) (notes []string, _ error) {
 	if len(s.remaining) > 0 {
 		notes = append(notes, "these decisions are linked to none of the nodes, and keep a text that is among the values: "+

@@ -1,8 +1,10 @@
 package erasure
 
 import (
+	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,18 +20,14 @@ func (s *search) freeText(e *record.Entry) (texts []string) {
 	if !record.SealsText(e.GetDecision()) {
 		lasting, _ = s.argsWithoutText(e)
 	}
-	var places []jsontext.Pointer
+	free := map[jsontext.Pointer]bool{} // the places of the free text
 	for at, leaf := range leaves(lasting) {
 		if leaf.Kind() == '"' && leaf.String() == record.ErasedText {
-			places = append(places, at)
+			free[at] = true
 		}
 	}
-	if len(places) == 0 || record.Erased(r.GetArgs()) && record.SealsText(e.GetDecision()) {
+	if len(free) == 0 || record.Erased(r.GetArgs()) && record.SealsText(e.GetDecision()) {
 		return nil
-	}
-	free := map[jsontext.Pointer]bool{}
-	for _, at := range places {
-		free[at] = true
 	}
 	for at, leaf := range leaves(record.Args(r)) {
 		var keys []string
@@ -48,14 +46,14 @@ func (s *search) freeText(e *record.Entry) (texts []string) {
 
 // collectFreeText notes the free text of a decision that is being erased, under each node by which a later one could list it.
 func (s *search) collectFreeText(e *record.Entry) {
-	const start = 64 // characters, since a message cuts a long text short
+	const maxQuoted = 64 // characters, since a message cuts a long text short
 	for _, text := range s.freeText(e) {
 		for _, node := range e.GetDecision().GetAbout() {
 			if s.freeTextByNode[node] == nil {
 				s.freeTextByNode[node] = textSet{}
 			}
 			runes := []rune(text)
-			s.freeTextByNode[node].addText(string(runes[:min(len(runes), start)]))
+			s.freeTextByNode[node].addText(string(runes[:min(len(runes), maxQuoted)]))
 		}
 	}
 }
@@ -82,14 +80,15 @@ func (s *search) findQuotes(e *record.Entry, sealed bool) {
 	if len(copies) == 0 {
 		return
 	}
-	said, own := strings.ToLower(strings.Join(copies, "\n")), strings.ToLower(strings.Join(s.freeText(e), "\n"))
+	said := strings.ToLower(strings.Join(copies, "\n"))
+	own := strings.ToLower(strings.Join(s.freeText(e), "\n"))
 	for _, node := range listedNodes(d) {
 		for text := range s.freeTextByNode[node] {
 			if !strings.Contains(said, text) || strings.Contains(own, text) {
 				continue
 			}
 			if sealed {
-				s.markForDeletion(&s.mentions, &s.report.Decisions, record.PersonalKey(record.EntryKey(e.GetRevision())))
+				s.markForDeletion(&s.mentions, &s.report.Decisions, personalKeyOf(e))
 			}
 			if !record.SealsText(d) {
 				s.reportNotErased(e)
@@ -98,9 +97,6 @@ func (s *search) findQuotes(e *record.Entry, sealed bool) {
 		}
 	}
 }
-
-// readEarlierDecisions reports whether a decision read earlier ones, and so could quote their arguments.
-func readEarlierDecisions(d *storedv1.Decision) bool { return len(listedNodes(d)) > 0 }
 
 // listedNodes returns the nodes whose earlier decisions a decision read.
 func listedNodes(d *storedv1.Decision) (nodes []string) {
@@ -116,4 +112,75 @@ func listedNodes(d *storedv1.Decision) (nodes []string) {
 		}
 	}
 	return nodes
+}
+
+// minTextLength is the length below which a text would be found in too many others.
+const minTextLength = 4
+
+// A textSet holds texts that are being erased, in lower case, for finding them in entries that no link leads to.
+type textSet map[string]bool
+
+// add takes the strings at some places in a JSON value.
+func (v textSet) add(json string, wanted func(jsontext.Pointer) bool) {
+	for at, leaf := range leaves(json) {
+		if leaf.Kind() == '"' && wanted(at) {
+			v.addText(leaf.String())
+		}
+	}
+}
+
+func (v textSet) addText(text string) {
+	if utf8.RuneCountInString(text) >= minTextLength {
+		v[strings.ToLower(text)] = true
+	}
+}
+
+// hasWordIn reports whether one of the texts is in text, and not just inside a longer word: "Mark" is not in "bookmark".
+func (v textSet) hasWordIn(text string) bool {
+	text = " " + strings.ToLower(text) + " "
+	joins := func(a, b byte) bool { return 'a' <= a && a <= 'z' && 'a' <= b && b <= 'z' }
+	for value := range v {
+		for from := 1; ; from++ {
+			i := strings.Index(text[from:len(text)-1], value)
+			if i < 0 {
+				break
+			}
+			from += i
+			if end := from + len(value); !joins(text[from-1], text[from]) && !joins(text[end-1], text[end]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func everywhere(jsontext.Pointer) bool { return true }
+
+// occursIn reports whether one of the texts is anywhere in a value.
+func (v textSet) occursIn(within *storedv1.Value) bool {
+	text := strings.ToLower(record.CanonicalJSON(within.GetText()))
+	for value := range v {
+		if strings.Contains(text, value) {
+			return true
+		}
+	}
+	return false
+}
+
+// leaves yields each string, number and literal of a JSON value with its place, as far as the text is JSON.
+func leaves(json string) iter.Seq2[jsontext.Pointer, jsontext.Token] {
+	return func(yield func(jsontext.Pointer, jsontext.Token) bool) {
+		d := jsontext.NewDecoder(strings.NewReader(json), jsontext.AllowDuplicateNames(true))
+		for {
+			t, err := d.ReadToken()
+			if err != nil {
+				return
+			}
+			within, read := d.StackIndex(d.StackDepth())
+			isName := within == '{' && read%2 == 1
+			if !isName && !strings.ContainsRune("{}[]", rune(t.Kind())) && !yield(d.StackPointer(), t) {
+				return
+			}
+		}
+	}
 }

@@ -11,10 +11,10 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// reportNotErased reports an entry that has some of what was to go in the log itself.
+// reportNotErased reports an entry whose values cannot be erased, since they are in the hashed log itself.
 func (s *search) reportNotErased(e *record.Entry) {
-	const most = 10_000
-	if ids := s.report.GetNotErased(); len(ids) < most && (len(ids) == 0 || ids[len(ids)-1] != e.ID()) {
+	const maxListed = 10_000
+	if ids := s.report.GetNotErased(); len(ids) < maxListed && (len(ids) == 0 || ids[len(ids)-1] != e.ID()) {
 		s.report.NotErased = append(ids, e.ID())
 	}
 }
@@ -45,7 +45,7 @@ func argsInLog(r *storedv1.Request) string {
 	return r.GetArgs().GetText()
 }
 
-// argsWithoutText returns what would outlive the erasure of a decision's arguments, had their free text been sealed.
+// argsWithoutText returns what an erasure would leave of a decision's arguments, had their free text been sealed.
 func (s *search) argsWithoutText(e *record.Entry) (json string, hasText bool) {
 	r, then := e.GetDecision().GetRequest(), s.view.At(e.GetRevision()).Definitions().Schema
 	action := then.Actions[r.GetAction()]
@@ -68,7 +68,7 @@ func quotesInvalid(d *storedv1.Decision) bool {
 	})
 }
 
-// unmarkedFields names the properties of the nodes' types that are free text, and that no erasure reaches.
+// unmarkedFields names the properties of the nodes' types that hold free text and are not marked personal. No erasure reaches them.
 func (s *search) unmarkedFields() (fields []string) {
 	for _, node := range s.erasure.GetNodes() {
 		t := s.schema.Nodes[value.Ref(node).Type()]

@@ -13,9 +13,9 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A chunk's hash covers the keys of up to 1,000 facts, and so the ids of as many strangers. They come before
-// its root, so a bundle carries on from the middle of the hash instead. Passing off another root would
-// take a second preimage of SHA-256's compression function.
+// A chunk's hash covers the keys of up to 1,000 facts, which hold the ids of people who have nothing to do with the decision.
+// The keys come before the chunk's root, so a bundle gives the hash's state after them, and not the keys.
+// To forge another root from that would take a second preimage of SHA-256's compression function.
 
 // statePrefix starts what crypto/sha256 marshals. The eight words, the unfinished block and the length follow.
 const statePrefix = "sha\x03"
@@ -28,7 +28,9 @@ func hideKeys(p *storedv1.ProvenChunk, keys []string) error {
 	h.Write(start[:blocks*sha256.BlockSize])
 	state, err := h.(encoding.BinaryMarshaler).MarshalBinary()
 	if err == nil {
-		p.State, p.Blocks, p.Rest = state[len(statePrefix):][:sha256.Size], uint32(blocks), start[blocks*sha256.BlockSize:]
+		p.State = state[len(statePrefix):][:sha256.Size]
+		p.Blocks = uint32(blocks)
+		p.Rest = start[blocks*sha256.BlockSize:]
 	}
 	return err
 }
@@ -46,7 +48,7 @@ func chunkHash(p *storedv1.ProvenChunk) (tlog.Hash, error) {
 	return tlog.Hash(h.Sum(nil)), nil
 }
 
-// A memoryTree has every hash of a Merkle tree that the store keeps only the leaves of.
+// A memoryTree is a Merkle tree that is rebuilt from its leaves, which are all that the store keeps of it.
 type memoryTree struct {
 	size   int64
 	hashes []tlog.Hash
@@ -62,7 +64,8 @@ func (t *memoryTree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 
 func (t *memoryTree) add(leaf []byte) {
 	hashes, _ := tlog.StoredHashes(t.size, leaf, t) // it fails only if ReadHashes does
-	t.size, t.hashes = t.size+1, append(t.hashes, hashes...)
+	t.hashes = append(t.hashes, hashes...)
+	t.size++
 }
 
 func (t *memoryTree) path(index uint32) []byte {

@@ -9,54 +9,57 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A disclosure is a set of things that an excerpt holds only if the replay needs them. It always holds
-// the packs, the decision, its approved case, the facts that those cite, and the earlier decisions that its rules saw.
+// A disclosure is a set of kinds of data that an excerpt holds only if the replay needs them. An excerpt always
+// holds the packs, the decision, its approved case, the facts that those cite, and the earlier decisions that its rules saw.
 type disclosure uint
 
-// The more private, the sooner each is tried without.
+// The most private come first, and are the first that an excerpt tries to do without.
 const (
 	unreadValues   disclosure = 1 << iota // the personal properties of its nodes that no rule asked for
 	earlierArgs                           // the personal values and the free text in the arguments of earlier decisions
 	edgeValues                            // the personal properties of edges, whose use leaves no read
-	otherDecisions                        // the rest that were fetched for its lists
-	otherFacts                            // the rest about the nodes that it read
+	otherDecisions                        // the other decisions that were fetched for its history lists
+	otherFacts                            // the other facts about the nodes that it read
 	otherCovers                           // the loads with covers lines that it does not cite
-	newestLoads                           // the loads with its sources' newest words
+	newestLoads                           // the loads that give its sources' latest as_of
 
 	everything = newestLoads<<1 - 1
 )
 
 // smallestExcerpt returns a small excerpt that replays as the whole log does.
-func (d *replayInputs) smallestExcerpt(ctx context.Context) (*excerpt, error) {
+func (in *replayInputs) smallestExcerpt(ctx context.Context) (*excerpt, error) {
 	suffices := func(more disclosure) bool {
-		res, err := d.excerptWith(more).replay(ctx)
-		return err == nil && slices.Equal(res.GetDifferences(), d.replayed.GetDifferences()) &&
-			res.GetReplayed().GetVerdict() == d.replayed.GetReplayed().GetVerdict()
+		res, err := in.excerptWith(more).replay(ctx)
+		return err == nil && slices.Equal(res.GetDifferences(), in.replayed.GetDifferences()) &&
+			res.GetReplayed().GetVerdict() == in.replayed.GetReplayed().GetVerdict()
 	}
-	var needed disclosure
-	if d.excerptWith(needed).size() > maxBundle {
+	switch smallest := in.excerptWith(0); {
+	case smallest.size() > maxBundle:
 		return nil, ErrTooLarge
-	} else if !suffices(needed) {
-		if needed = everything; !suffices(needed) {
-			return nil, errors.Join(ctx.Err(), errors.New("the decision does not replay from the records that it read; run precept verify"))
-		}
-		for one := unreadValues; one < everything; one <<= 1 {
-			if suffices(needed &^ one) {
-				needed &^= one
-			}
+	case suffices(0):
+		return smallest, nil
+	case !suffices(everything):
+		return nil, errors.Join(ctx.Err(), errors.New("the decision does not replay from the records that it read; run precept verify"))
+	}
+	needed := everything
+	for kind := unreadValues; kind < everything; kind <<= 1 {
+		if suffices(needed &^ kind) {
+			needed &^= kind
 		}
 	}
-	return d.excerptWith(needed), nil
+	return in.excerptWith(needed), nil
 }
 
-func (d *replayInputs) excerptWith(more disclosure) *excerpt {
-	x, own := newExcerpt(d.decision), d.entries[d.decision]
-	wanted := map[uint64]bool{} // decisions and loads
-	fields := map[string][]string{}
+func (in *replayInputs) excerptWith(more disclosure) *excerpt {
+	excerpt := newExcerpt(in.decision)
+	own := in.entries[in.decision]
+	wanted := map[uint64]bool{}     // the revisions of decisions and loads
+	fields := map[string][]string{} // that were read, by the key of their fact
 	citing := []*storedv1.Decision{own.GetDecision()}
 	if approval := own.GetDecision().GetApproval(); approval != nil && approval.GetVoid() == "" {
-		if approved, read := d.entries[approval.GetRevision()]; read {
-			wanted[approval.GetRevision()], citing = true, append(citing, approved.GetDecision())
+		if approved, read := in.entries[approval.GetRevision()]; read {
+			wanted[approval.GetRevision()] = true
+			citing = append(citing, approved.GetDecision())
 		}
 	}
 	for _, decision := range citing {
@@ -64,30 +67,33 @@ func (d *replayInputs) excerptWith(more disclosure) *excerpt {
 			fields[key] = append(fields[key], read.GetField())
 		}
 		for _, load := range decision.GetLoads() {
-			wanted[d.loads[string(load)]] = true
+			wanted[in.loads[string(load)]] = true
 		}
 	}
-	for _, revision := range d.listedDecisions {
+	for _, revision := range in.listedDecisions {
 		wanted[revision] = true
 	}
 
-	for key, f := range d.facts {
+	for key, f := range in.facts {
 		if fields[key] == nil && more&otherFacts == 0 {
 			continue
 		}
 		var seals [][]byte
 		for _, p := range f.GetProps() {
-			if edge := f.GetEdge() != ""; edge && more&edgeValues != 0 || !edge && (more&unreadValues != 0 || slices.Contains(fields[key], p.GetName())) {
+			isEdge := f.GetEdge() != ""
+			if isEdge && more&edgeValues != 0 || !isEdge && (more&unreadValues != 0 || slices.Contains(fields[key], p.GetName())) {
 				seals = append(seals, p.GetSeal())
 			}
 		}
 		f.secrets = matchingSecrets(f.secrets, seals...)
-		x.facts[key], wanted[d.loads[string(f.GetLoad())]] = f, true
+		excerpt.facts[key] = f
+		wanted[in.loads[string(f.GetLoad())]] = true
 	}
-	for revision, e := range d.entries {
+	for revision, e := range in.entries {
 		keep := e.GetPack() != nil || wanted[revision] || wanted[e.GetSettlement().GetDecision()] && e.GetSettlement() != nil
 		if e.GetLoad() != nil {
-			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0 || more&newestLoads != 0 && slices.Contains(d.freshnessLoads, revision)
+			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0 ||
+				more&newestLoads != 0 && slices.Contains(in.freshnessLoads, revision)
 		} else {
 			keep = keep || more&otherDecisions != 0
 		}
@@ -95,19 +101,19 @@ func (d *replayInputs) excerptWith(more disclosure) *excerpt {
 		if more&earlierArgs != 0 {
 			seals = append(seals, e.GetDecision().GetRequest().GetArgs().GetSeal())
 		}
-		if revision == own.GetDecision().GetApproval().GetRevision() { // what it looked up is compared
+		if revision == own.GetDecision().GetApproval().GetRevision() { // the replay compares what the case looked up
 			seals = append(seals, e.GetTextsSeal())
 		}
 		e.secrets = matchingSecrets(e.secrets, seals...)
 		if keep {
-			x.entries[revision] = e
+			excerpt.entries[revision] = e
 		}
 	}
-	x.entries[d.decision] = own
-	return x
+	excerpt.entries[in.decision] = own
+	return excerpt
 }
 
-// matchingSecrets returns those of some secrets that have one of some seals.
+// matchingSecrets returns the secrets that match one of the seals.
 func matchingSecrets(secrets []*storedv1.Secret, seals ...[]byte) []*storedv1.Secret {
 	return slices.DeleteFunc(slices.Clone(secrets), func(s *storedv1.Secret) bool {
 		return !slices.ContainsFunc(seals, func(seal []byte) bool { return record.MatchesSeal(seal, s) })

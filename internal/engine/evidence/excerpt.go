@@ -1,5 +1,5 @@
 // Package evidence turns one decision into a file that verifies and replays with no server,
-// and reads such a file. It discloses as little of the log as gives the same replay.
+// and reads such a file. It discloses only as much of the log as the replay needs. The replay is left to package audit.
 package evidence
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// An entry is one of the log's, still sealed, with the bytes that were hashed and the personal values that go with it.
+// An entry is a log entry, still sealed, with the bytes that were hashed and the personal values that are disclosed.
 type entry struct {
 	*record.Entry
 	body    []byte
@@ -39,7 +39,7 @@ func (e entry) record() store.Record {
 	return store.Record{Key: record.EntryKey(e.GetRevision()), Label: record.LabelEntry, Body: record.Encode(&storedv1.Leaf{Entry: e.body})}
 }
 
-// A fact is as an [entry].
+// A fact is a stored fact, with the same as an [entry] has.
 type fact struct {
 	*storedv1.Fact
 	body    []byte
@@ -63,7 +63,7 @@ func newExcerpt(decision uint64) *excerpt {
 
 func (x *excerpt) revisions() []uint64 { return slices.Sorted(maps.Keys(x.entries)) }
 
-// size returns fewer bytes than the excerpt's bundle would have. Most of a small fact's are its proof's.
+// size returns a lower bound on the size of the excerpt's bundle. A small fact's proof is larger than the fact.
 func (x *excerpt) size() (bytes int) {
 	for _, e := range x.entries {
 		bytes += len(e.body)
@@ -76,7 +76,7 @@ func (x *excerpt) size() (bytes int) {
 	return base64.StdEncoding.EncodedLen(bytes) + proofSize(perLoad)
 }
 
-// proofSize returns fewer bytes than a bundle takes to prove so many facts of each of some loads.
+// proofSize returns a lower bound on the size of the proofs for some facts, given how many each load has.
 func proofSize[Load comparable](facts map[Load]uint) (bytes int) {
 	const usualPath = 9 // hashes, in a chunk of 1,000 facts
 	for _, n := range facts {
@@ -125,19 +125,19 @@ func (x *excerpt) records() (recs []store.Record, _ error) {
 	return recs, nil
 }
 
-// auditor returns one that knows the excerpt's packs and covers lines, and reads all else from a store.
+// auditor returns an auditor that knows the excerpt's packs and covers lines, and reads all else from a store.
 func (x *excerpt) auditor(s store.Store, anyTimes bool) (*audit.Auditor, error) {
 	g := graph.New(s, maxReadBytes)
 	if anyTimes {
 		g.AllowFutureDecisions()
 	}
-	var standing []*record.Entry
+	var config []*record.Entry
 	for _, revision := range x.revisions() {
 		if e := x.entries[revision]; e.GetPack() != nil || e.GetLoad() != nil {
-			standing = append(standing, e.Entry)
+			config = append(config, e.Entry)
 		}
 	}
-	return &audit.Auditor{Store: s, Graph: g, Catalog: rules.NewCatalog()}, g.Apply(x.decision, standing)
+	return audit.New(s, g, rules.NewCatalog()), g.Apply(x.decision, config)
 }
 
 // replay decides the excerpt's decision again, on nothing but the excerpt.
@@ -155,7 +155,7 @@ func (x *excerpt) replay(ctx context.Context) (_ *preceptv1.ReplayDecisionRespon
 	if err := s.Stage(ctx, recs); err != nil {
 		return nil, err
 	}
-	a, err := x.auditor(s, true) // which only reads further back, and so is right for any tenant
+	a, err := x.auditor(s, true) // allowing future decisions only reads further back, and so is right for any tenant
 	if err != nil {
 		return nil, err
 	}

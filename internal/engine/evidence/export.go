@@ -1,18 +1,19 @@
 package evidence
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -41,11 +42,11 @@ func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.Expo
 	if citesTooMuch(e.GetDecision()) {
 		return nil, ErrTooLarge
 	}
-	d, err := gather(ctx, ex.Store, e, ex.AnyTimes)
+	inputs, err := gather(ctx, ex.Store, e, ex.AnyTimes)
 	if err != nil {
 		return nil, err
 	}
-	x, err := d.smallestExcerpt(ctx)
+	x, err := inputs.smallestExcerpt(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.Expo
 	if err := ex.prove(ctx, x, b); err != nil {
 		return nil, err
 	}
-	// What the store has changed since it was logged must not be signed.
+	// A record that has been altered in the store must not be signed.
 	if _, err := verifyProofs(b, ex.Head); err != nil {
 		return nil, fmt.Errorf("the store is damaged: %w; run precept verify", err)
 	}
@@ -69,7 +70,7 @@ func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.Expo
 	return &preceptv1.ExportDecisionResponse{Bundle: file, FileName: "decision-" + e.ID() + ".json", Contents: x.contents()}, nil
 }
 
-// manifestOf returns the text that pins a bundle's selection. No checkpoint starts as it does.
+// manifestOf returns the text whose signature fixes what a bundle holds. No checkpoint starts as it does.
 func manifestOf(b *storedv1.Bundle) string {
 	rest := proto.CloneOf(b)
 	rest.Manifest = ""
@@ -77,15 +78,16 @@ func manifestOf(b *storedv1.Bundle) string {
 }
 
 func encode(b *storedv1.Bundle) ([]byte, error) {
-	var file bytes.Buffer
 	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(b)
+	file := jsontext.Value(text)
 	if err == nil {
-		err = json.Indent(&file, append(text, '\n'), "", " ") // protojson varies its own spacing
+		err = file.Indent(jsontext.WithIndent(" ")) // protojson varies its own spacing
 	}
-	if file.Len() > maxBundle {
+	file = append(file, '\n')
+	if len(file) > maxBundle {
 		return nil, ErrTooLarge
 	}
-	return file.Bytes(), err
+	return file, err
 }
 
 func (ex Exporter) prove(ctx context.Context, x *excerpt, b *storedv1.Bundle) error {
@@ -115,19 +117,18 @@ func (ex Exporter) prove(ctx context.Context, x *excerpt, b *storedv1.Bundle) er
 // proveLoad returns the chunks of a load that have some of an excerpt's facts.
 func (ex Exporter) proveLoad(ctx context.Context, x *excerpt, load entry) (chunks []*storedv1.ProvenChunk, _ error) {
 	var tree memoryTree
-	for rec, err := range ex.Store.Scan(ctx, record.ChunkRange(load.GetLoad().GetId())) {
-		var chunk storedv1.Chunk
-		if err == nil {
-			err = record.Decode(rec, &chunk)
-		}
-		if err == nil && slices.ContainsFunc(chunk.GetKeys(), func(key string) bool { return x.facts[key].Fact != nil }) {
-			p := &storedv1.ProvenChunk{Load: load.GetRevision(), Index: uint32(tree.size), Root: chunk.GetRoot(), Size: uint32(len(chunk.GetKeys()))}
-			chunks, err = append(chunks, p), ex.proveChunk(ctx, x, chunk.GetKeys(), p)
-		}
-		if err != nil {
-			return nil, err
-		}
+	err := logread.Each(ex.Store.Scan(ctx, record.ChunkRange(load.GetLoad().GetId())), func(rec record.WithPersonal, c *storedv1.Chunk) error {
+		index := uint32(tree.size)
 		tree.add(rec.Body)
+		if !slices.ContainsFunc(c.GetKeys(), func(key string) bool { return x.facts[key].Fact != nil }) {
+			return nil
+		}
+		p := &storedv1.ProvenChunk{Load: load.GetRevision(), Index: index, Root: c.GetRoot(), Size: uint32(len(c.GetKeys()))}
+		chunks = append(chunks, p)
+		return ex.proveChunk(ctx, x, c.GetKeys(), p)
+	})
+	if err != nil {
+		return nil, err
 	}
 	for _, p := range chunks {
 		p.Path = tree.path(p.GetIndex())

@@ -19,7 +19,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A Bundle is one whose signatures and proofs hold.
+// A Bundle is an evidence bundle whose signatures and proofs have been verified.
 type Bundle struct {
 	Head checkpoint.Checkpoint
 	// Signer is the key that the bundle names for itself.
@@ -28,8 +28,8 @@ type Bundle struct {
 	excerpt *excerpt
 }
 
-// Open reads a bundle's file, and checks it against some keys. With none it takes the
-// bundle's own, which shows that the bundle is whole, and nothing of who made it.
+// Open reads a bundle's file, and verifies it against some keys. With no keys it uses the
+// bundle's own, which shows that the bundle is intact, but not who made it.
 func Open(name string, file io.Reader, keys checkpoint.Keys) (*Bundle, error) {
 	b, err := decode(name, file)
 	if err != nil {
@@ -54,9 +54,9 @@ func (b *Bundle) Replay(ctx context.Context) (*preceptv1.ReplayDecisionResponse,
 func (b *Bundle) Contents() *preceptv1.BundleContents { return b.excerpt.contents() }
 
 func decode(name string, file io.Reader) (*storedv1.Bundle, error) {
-	const most = maxBundle + maxBundle/8 // saving it may have changed its line ends
-	text, err := io.ReadAll(io.LimitReader(input.Decode(file, nil), most+1))
-	if len(text) > most {
+	const maxFile = maxBundle + maxBundle/8 // saving it may have changed its line ends
+	text, err := io.ReadAll(io.LimitReader(input.Decode(file, nil), maxFile+1))
+	if len(text) > maxFile {
 		return nil, fmt.Errorf("%s is larger than %d MiB, and so is no evidence bundle", name, maxBundle>>20)
 	}
 	b := &storedv1.Bundle{}
@@ -68,7 +68,7 @@ func decode(name string, file io.Reader) (*storedv1.Bundle, error) {
 		return nil, fmt.Errorf("%s is not an evidence bundle, or is damaged; make one with precept export", name)
 	case b.GetFormat() != format:
 		return nil, fmt.Errorf("%s is in the format %s, and this release reads %q; upgrade Precept", name, input.Quote(b.GetFormat()), format)
-	case protojson.Unmarshal(text, b) != nil: // a reader of the file would take them for signed
+	case protojson.Unmarshal(text, b) != nil: // someone who reads the file would take unknown fields to be signed
 		return nil, fmt.Errorf("%s is not sound: it has fields that no bundle has", name)
 	}
 	return b, nil
@@ -91,7 +91,7 @@ func signedHead(b *storedv1.Bundle, keys checkpoint.Keys) (checkpoint.Checkpoint
 	return head, nil
 }
 
-// verifyProofs returns a bundle's excerpt, if all of it is under a head.
+// verifyProofs returns a bundle's excerpt, if all of it is proven to be in the log that has a head.
 func verifyProofs(b *storedv1.Bundle, head checkpoint.Checkpoint) (*excerpt, error) {
 	x := newExcerpt(0)
 	for i, p := range b.GetEntries() {
@@ -99,10 +99,12 @@ func verifyProofs(b *storedv1.Bundle, head checkpoint.Checkpoint) (*excerpt, err
 		if err != nil || e.GetRevision() <= x.decision || !provesInclusion(p.GetPath(), e.Hash, e.GetRevision()-1, head.Size, head.Root[:]) {
 			return nil, fmt.Errorf("its entry %d is not one of the log's", i+1)
 		}
-		if e.secrets = p.GetSecrets(); len(matchingSecrets(e.secrets, record.SealsOf(e.Entry)...)) < len(e.secrets) {
+		e.secrets = p.GetSecrets()
+		if len(matchingSecrets(e.secrets, record.SealsOf(e.Entry)...)) < len(e.secrets) {
 			return nil, fmt.Errorf("a personal value of revision %d is not the one that was sealed", e.GetRevision())
 		}
-		x.decision, x.entries[e.GetRevision()] = e.GetRevision(), e
+		x.entries[e.GetRevision()] = e
+		x.decision = e.GetRevision()
 	}
 	if last := x.entries[x.decision]; last.Entry == nil || last.GetDecision() == nil || last.ID() != b.GetDecisionId() {
 		return nil, fmt.Errorf("its last entry is not the decision %s", input.Quote(b.GetDecisionId()))
@@ -123,7 +125,8 @@ func (x *excerpt) addChunk(chunk *storedv1.ProvenChunk) error {
 	}
 	for _, p := range chunk.GetFacts() {
 		f := fact{Fact: &storedv1.Fact{}, body: p.GetFact(), secrets: p.GetSecrets()}
-		if proto.Unmarshal(f.body, f.Fact) != nil || !provesInclusion(p.GetPath(), tlog.RecordHash(f.body), uint64(p.GetIndex()), uint64(chunk.GetSize()), chunk.GetRoot()) {
+		isProven := provesInclusion(p.GetPath(), tlog.RecordHash(f.body), uint64(p.GetIndex()), uint64(chunk.GetSize()), chunk.GetRoot())
+		if !isProven || proto.Unmarshal(f.body, f.Fact) != nil {
 			return errors.New("a fact is not one of its own")
 		}
 		var seals [][]byte

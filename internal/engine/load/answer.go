@@ -10,6 +10,7 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
@@ -30,15 +31,17 @@ func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves
 		known, err := l.readApprovals(ctx)
 		if err != nil {
 			return p, err
-		} else if p, err = known.find(id); err != nil {
+		}
+		switch p, err = known.find(id); {
+		case err != nil:
 			return p, err
-		} else if p.GetRevision() > view.Revision() {
+		case p.GetRevision() > view.Revision():
 			return p, ErrConflict
-		} else if p.answer != nil && p.answer.GetProposal().GetApproves() == approves && actor.isAuthorOf(p.answer) {
+		case p.answer != nil && p.answer.GetProposal().GetApproves() == approves && actor.isAuthorOf(p.answer):
 			return p, nil
-		} else if p.answer != nil {
+		case p.answer != nil:
 			return p, p.alreadyAnsweredError()
-		} else if approves {
+		case approves:
 			return l.approve(ctx, actor, view, p, answer)
 		}
 		return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
@@ -49,12 +52,13 @@ func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves
 	return p.describe(actor, l.Graph.Head(), l.Ledger.Now()), nil
 }
 
-// isAuthorOf reports whether the actor is the person who took a step, as far as their credentials tell.
-func (a Actor) isAuthorOf(step *record.Entry) bool {
-	return a.Name == step.GetActor() || slices.ContainsFunc(a.Aliases, func(alias string) bool { return slices.Contains(step.GetProposal().GetAliases(), alias) })
+// isAuthorOf reports whether the actor is the person who wrote a proposal or an answer, under any of their credentials.
+func (a Actor) isAuthorOf(e *record.Entry) bool {
+	isShared := func(alias string) bool { return slices.Contains(e.GetProposal().GetAliases(), alias) }
+	return a.Name == e.GetActor() || slices.ContainsFunc(a.Aliases, isShared)
 }
 
-// commitAnswer has add write a proposal's answer, unless another has come first.
+// commitAnswer calls add under the log's lock, to write a proposal's answer, unless another answer has come first.
 func (l *Loader) commitAnswer(ctx context.Context, actor Actor, p proposal, add func(*ledger.Batch) (*record.Entry, error)) (proposal, error) {
 	answered := p
 	err := l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) (err error) {
@@ -80,24 +84,24 @@ func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p
 	} else if why := p.whyOutdated(view); why != "" {
 		return p, p.staleError(why)
 	}
-	d, err := l.recheckProposed(ctx, view, p.pack())
-	if _, unsound := errors.AsType[*input.Error](err); unsound {
+	c, err := l.recheckProposed(ctx, view, p.pack())
+	if _, isInvalid := errors.AsType[*input.Error](err); isInvalid {
 		return p, p.staleError(err.Error())
 	} else if err != nil {
 		return p, err
 	}
-	pack, err := record.Prepare(&storedv1.Entry{Actor: p.GetActor(), Kind: &storedv1.Entry_Pack{Pack: d.entry}})
+	pack, err := record.Prepare(&storedv1.Entry{Actor: p.GetActor(), Kind: &storedv1.Entry_Pack{Pack: c.entry}})
 	if err != nil {
 		return p, err
 	}
 	return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
-		if b.View().Definitions() != view.Definitions() || d.altersTypes && b.View().LastLoad() != view.LastLoad() {
+		if c.conflicts(view, b.View()) {
 			return nil, ErrConflict
 		} else if why := p.whyStale(actor.Actor, b.View(), b.Now()); why != "" {
 			return nil, p.staleError(why)
 		}
 		e := b.Add(answer)
-		d.addTo(b, pack)
+		c.addTo(b, pack)
 		return e, nil
 	})
 }
@@ -105,39 +109,87 @@ func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p
 // recheckProposed checks a proposed pack again, against the facts and the policies that the tenant has by now.
 func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed *storedv1.Pack) (_ *packChange, err error) {
 	old := view.Definitions()
-	d := &packChange{entry: proto.CloneOf(proposed), schema: old.Schema}
-	d.policies = append(old.Policies(), d.entry.GetPolicies()...)
-	if d.entry.GetSchema() != nil {
-		if d.schema, err = schema.New(d.entry.GetSchema()); err != nil {
+	c := &packChange{entry: proto.CloneOf(proposed), schema: old.Schema}
+	c.policies = append(old.Policies(), c.entry.GetPolicies()...)
+	if c.entry.GetSchema() != nil {
+		if c.schema, err = schema.New(c.entry.GetSchema()); err != nil {
 			return nil, err
 		}
-		changes := d.schema.Changes(old.Schema)
-		if err := l.checkStoredFacts(ctx, changes); err != nil {
+		if err := l.checkStoredFacts(ctx, c, old.Schema); err != nil {
 			return nil, err
 		}
-		d.altersTypes = len(changes) > 0
 	}
-	for _, stored := range d.entry.GetMaps() {
+	for _, stored := range c.entry.GetMaps() {
 		if stored.GetText() == "" {
 			continue
 		}
 		m, err := ingest.ParseMap(ingest.Text(stored.GetFile(), stored.GetText()))
 		if err == nil {
-			err = ingest.Conversion{Map: m}.Fit(d.schema)
+			err = ingest.Conversion{Map: m}.Fit(c.schema)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	// The entry must not claim fact files that another edition has replaced meanwhile.
-	if !slices.ContainsFunc(packsAt(view), func(p editions) bool {
-		return p[0].revision == d.entry.GetEdition().GetFirst() && sameContent(p.factFiles(), d.entry.GetFiles()[1:])
-	}) {
-		if d.entry.GetEdition() == nil {
-			d.entry.Edition = addedBy(d.entry, old.Schema.Decl)
-		}
-		d.entry.Files, d.entry.Edition.NoFacts = d.entry.GetFiles()[:1], true
+	// The entry must not list fact files that another edition has replaced meanwhile.
+	hasSameFacts := func(p editions) bool {
+		return p[0].revision == c.entry.GetEdition().GetFirst() && sameContent(p.factFiles(), c.entry.GetFiles()[1:])
 	}
-	_, err = rules.NewSet(d.schema, d.policies).Check(l.Ledger.Now(), d.entry.GetPolicies())
-	return d, err
+	if !slices.ContainsFunc(packsAt(view), hasSameFacts) {
+		if c.entry.GetEdition() == nil {
+			c.entry.Edition = addedBy(c.entry, old.Schema.Decl)
+		}
+		c.entry.Files = c.entry.GetFiles()[:1] // the schema file
+		c.entry.Edition.NoFacts = true
+	}
+	_, err = rules.NewSet(c.schema, c.policies).Check(l.Ledger.Now(), c.entry.GetPolicies())
+	return c, err
+}
+
+// An Approver is who reads or answers proposals.
+type Approver struct {
+	Actor
+	PrincipalErr error // why their provider did not say which principal they are; nil if it did, or need not
+	// CheckLoosening says why a change that was proposed can no longer be made.
+	CheckLoosening func(*storedv1.Loosening, *schema.Schema, value.Instant) error
+}
+
+// whyNotApprovable is [proposal.whyStale] for a proposal of any kind.
+func (p proposal) whyNotApprovable(asker Approver, view graph.View, now value.Instant) string {
+	if why := p.whyStale(asker.Actor, view, now); why != "" || p.loosening() == nil {
+		return why
+	} else if err := asker.CheckLoosening(p.loosening(), view.Definitions().Schema, now); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// loosening returns the change of access that a proposal makes, or nil for a pack's proposal.
+func (p proposal) loosening() *storedv1.Loosening { return p.GetProposal().GetLoosening() }
+
+// approveLoosening writes the answer, and then the change in its proposer's name.
+func (l *Loader) approveLoosening(ctx context.Context, actor Approver, p proposal, answer *record.PreparedEntry) (proposal, error) {
+	e := &storedv1.Entry{Actor: p.GetActor()}
+	switch change := p.loosening(); {
+	case change.GetToken() != nil:
+		e.Kind = &storedv1.Entry_Token{Token: change.GetToken()}
+	case change.GetIssuer() != nil:
+		e.Kind = &storedv1.Entry_Issuer{Issuer: change.GetIssuer()}
+	case change.GetMode() != nil:
+		e.Kind = &storedv1.Entry_Mode{Mode: change.GetMode()}
+	default:
+		e.Kind = &storedv1.Entry_Proposal{Proposal: &storedv1.Proposal{Required: new(false)}}
+	}
+	change, err := record.Prepare(e)
+	if err != nil {
+		return p, err
+	}
+	return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
+		if why := p.whyNotApprovable(actor, b.View(), b.Now()); why != "" {
+			return nil, p.staleError(why)
+		}
+		answered := b.Add(answer)
+		b.Add(change)
+		return answered, nil
+	})
 }

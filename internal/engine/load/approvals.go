@@ -11,18 +11,19 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 var (
-	// ErrApproval is wrapped by the error of a step that the approval of changes does not let happen.
+	// ErrApproval is wrapped by the error of a step that is not possible while, or because, changes need approval.
 	ErrApproval = errors.New("not possible")
 	// ErrNoProposal is wrapped by the error of an id that names no proposal.
 	ErrNoProposal = errors.New("not found")
 )
 
-// approvalState are what the log says of who changed the rules, and who agreed, as of one revision. They are never modified.
+// An approvalState is what the log says, as of one revision, about who changed the rules and who approved. It is never modified.
 type approvalState struct {
 	revision  uint64
 	required  bool
@@ -48,21 +49,20 @@ func (p proposal) status() string {
 	return "rejected"
 }
 
-// readApprovals reads the entries since it was last called, up to the graph's head. Under
-// the log's lock that is all there is, since each entry that bears on approvals ends its batch.
-// It takes no lock of its own, which the committer would have to wait for.
+// readApprovals brings the approval state up to the graph's head. Under the log's lock that is the whole log, since each
+// entry that affects approvals ends its batch. It takes no lock of its own, which a commit would have to wait for.
 func (l *Loader) readApprovals(ctx context.Context) (*approvalState, error) {
 	last, head := l.approvals.Load(), l.Graph.Head().Revision()
 	next := &approvalState{packs: map[uint64]*record.Entry{}}
 	if last != nil && last.revision >= head {
 		return last, nil
 	} else if last != nil {
-		next = &approvalState{last.revision, last.required, slices.Clone(last.proposals), maps.Clone(last.packs)}
-		for _, err := range l.Store.Linked(ctx, record.LinkErases, record.TenantTarget, store.Range{From: record.Order(last.revision + 1), Limit: 1}) {
-			if err != nil {
-				return nil, err
-			}
-			next = &approvalState{packs: map[uint64]*record.Entry{}} // a note may have gone, so all is read again
+		erasures := store.Range{From: record.Order(last.revision + 1), Limit: 1}
+		erased, err := logread.Collect(l.Store.Linked(ctx, record.LinkErases, record.TenantTarget, erasures))
+		if err != nil {
+			return nil, err
+		} else if len(erased) == 0 { // an erasure may have removed a note, so after one all is read again
+			next = &approvalState{last.revision, last.required, slices.Clone(last.proposals), maps.Clone(last.packs)}
 		}
 	}
 	since := store.Range{From: record.Order(next.revision + 1), To: record.Order(head + 1)}
@@ -104,13 +104,13 @@ func (a *approvalState) find(id string) (proposal, error) {
 	return proposal{}, fmt.Errorf("proposal %s: %w; precept policy proposals lists them", input.Quote(id), ErrNoProposal)
 }
 
-// prepareApprovalStep returns the entry of a step in an approval, with who takes it.
+// prepareApprovalStep encodes the entry of a proposal, an answer or a change of the setting, with who makes it.
 func prepareApprovalStep(actor Actor, step *storedv1.Proposal) (*record.PreparedEntry, error) {
 	step.Aliases, step.Grants = actor.Aliases, actor.Grants
 	return record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Proposal{Proposal: step}})
 }
 
-// withApprovals runs build under the log's lock, for an actor that is still in force then.
+// withApprovals runs build under the log's lock, if the actor is still in force then.
 func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*ledger.Batch, *approvalState) error) error {
 	if _, err := l.readApprovals(ctx); err != nil { // so that little is left to read with the lock held
 		return err
@@ -127,14 +127,14 @@ func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*led
 	}})[0]
 }
 
-// RequireApproval says whether changes need a second person from now on, and returns a revision from which that holds.
-// Turning it off is only proposed, and it returns the id of that proposal instead.
+// RequireApproval sets whether changes need a second person, and returns a revision from which that holds.
+// Turning it off is only proposed: it then returns the proposal's id instead.
 func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool) (revision uint64, proposalID string, err error) {
 	step := &storedv1.Proposal{Required: &required}
 	if !required {
 		step = &storedv1.Proposal{Loosening: &storedv1.Loosening{Kind: &storedv1.Loosening_EndsApproval{EndsApproval: true}}}
 	}
-	draft, err := prepareApprovalStep(actor, step)
+	prepared, err := prepareApprovalStep(actor, step)
 	if err != nil {
 		return 0, "", err
 	}
@@ -144,30 +144,30 @@ func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool
 		case known.required == required:
 			revision = b.View().Revision()
 		case required:
-			revision = b.Add(draft).GetRevision()
+			revision = b.Add(prepared).GetRevision()
 		default:
-			proposalID = b.Add(draft).ID()
+			proposalID = b.Add(prepared).ID()
 		}
 		return nil
 	})
 	return revision, proposalID, err
 }
 
-// EndApproval turns approval off with no second person.
+// EndApproval turns approval off without a second person.
 func (l *Loader) EndApproval(ctx context.Context, actor Actor) error {
-	draft, err := prepareApprovalStep(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
+	prepared, err := prepareApprovalStep(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
 	if err != nil {
 		return err
 	}
 	return l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
 		if known.required {
-			b.Add(draft)
+			b.Add(prepared)
 		}
 		return nil
 	})
 }
 
-// checkMayExtendSchema refuses what a built-in map would add to the schema, where that needs approval.
+// checkMayExtendSchema refuses a built-in map's additions to the schema, if the tenant requires approval.
 func (l *Loader) checkMayExtendSchema(ctx context.Context, c *ingest.Conversion) error {
 	known, err := l.readApprovals(ctx)
 	if err == nil && known.required {

@@ -9,7 +9,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// An assertionKey is one thing that a source can speak of.
+// An assertionKey is what an assertion is about, and whose it is: one property, edge or cover of one node, from one source.
 type assertionKey struct {
 	kind         assertionKind
 	source, node string
@@ -23,11 +23,11 @@ const (
 	ofProperty assertionKind = iota
 	ofEdge
 	ofExistence // every line about a node says that it exists
-	ofEnding    // a line that ends or withdraws the node whole
+	ofEnding    // a line that ends or retracts the whole node
 	ofCover
 )
 
-// An assertion is what one line says of one subject.
+// An assertion is what one line says about one key. A line with three properties makes four: the last is that the node exists.
 type assertion struct {
 	assertionKey
 	fact    *storedv1.Fact
@@ -48,12 +48,13 @@ func (p period) subtractFrom(all []period) (left []period) {
 	return slices.DeleteFunc(left, func(q period) bool { return q.from >= q.to })
 }
 
-// assertionsOf splits a line into its claims.
-func assertionsOf(f *storedv1.Fact, file string, s *schema.Schema) (claims []assertion) {
-	c := assertion{fact: f, file: file, retract: f.GetRetract(), period: period{value.InstantOr(f.ValidFrom, value.Always), value.InstantOr(f.ValidTo, value.Forever)}}
+// assertionsOf splits a line into its assertions.
+func assertionsOf(f *storedv1.Fact, file string, s *schema.Schema) (assertions []assertion) {
+	valid := period{value.InstantOr(f.ValidFrom, value.Always), value.InstantOr(f.ValidTo, value.Forever)}
+	a := assertion{fact: f, file: file, retract: f.GetRetract(), period: valid}
 	add := func(kind assertionKind, topic, to, key string) {
-		c.assertionKey = assertionKey{kind, f.GetSource(), f.GetNode(), topic, to, key}
-		claims = append(claims, c)
+		a.assertionKey = assertionKey{kind, f.GetSource(), f.GetNode(), topic, to, key}
+		assertions = append(assertions, a)
 	}
 	switch e := s.Edges[f.GetEdge()]; {
 	case f.GetCovers() != nil:
@@ -73,36 +74,36 @@ func assertionsOf(f *storedv1.Fact, file string, s *schema.Schema) (claims []ass
 			add(ofExistence, typ, "", "")
 		}
 		if len(f.GetProps()) == 0 && !f.GetRetract() && f.ValidTo != nil {
-			c.period, c.retract = period{c.period.to, value.Forever}, true
+			a.period, a.retract = period{a.period.to, value.Forever}, true
 		}
-		if len(f.GetProps()) == 0 && c.retract {
+		if len(f.GetProps()) == 0 && a.retract {
 			add(ofEnding, typ, "", "")
 		}
 	}
-	return claims
+	return assertions
 }
 
-// replacedPeriod returns the period over which a claim takes the place of earlier ones.
-func (c assertion) replacedPeriod() period {
-	if c.retract || c.fact.GetCorrection() || c.kind == ofCover || c.kind == ofExistence {
-		return c.period
+// replacedPeriod returns the period for which an assertion replaces earlier ones.
+func (a assertion) replacedPeriod() period {
+	if a.retract || a.fact.GetCorrection() || a.kind == ofCover || a.kind == ofExistence {
+		return a.period
 	}
-	return period{c.period.from, value.Forever}
+	return period{a.period.from, value.Forever}
 }
 
-// retraction returns the line that unsays a claim for a period. It has the claim's own date, so whatever was said later stands.
-func (c assertion) retraction(p period) *storedv1.Fact {
+// retraction returns the line that retracts an assertion for a period. It has the same as_of, so any later assertion still holds.
+func (a assertion) retraction(p period) *storedv1.Fact {
 	f := &storedv1.Fact{
-		Source: c.source, Node: c.node, Ref: "deleted from " + c.file, Line: c.fact.GetLine(),
-		AsOf: c.fact.GetAsOf(), Dated: c.fact.GetDated(), ValidFrom: p.from.Stored(), ValidTo: p.to.Stored(), Retract: true,
+		Source: a.source, Node: a.node, Ref: "deleted from " + a.file, Line: a.fact.GetLine(),
+		AsOf: a.fact.GetAsOf(), Dated: a.fact.GetDated(), ValidFrom: p.from.Stored(), ValidTo: p.to.Stored(), Retract: true,
 	}
-	switch c.kind {
+	switch a.kind {
 	case ofProperty:
-		f.Props = []*storedv1.Prop{{Name: c.topic[strings.Index(c.topic, ".")+1:]}}
+		f.Props = []*storedv1.Prop{{Name: a.topic[strings.Index(a.topic, ".")+1:]}}
 	case ofEdge:
-		f.Edge, f.To, f.Key = c.topic, c.fact.GetTo(), c.key
+		f.Edge, f.To, f.Key = a.topic, a.fact.GetTo(), a.key
 	case ofCover:
-		f.Covers = &storedv1.Covers{Names: []string{c.topic}, Topics: []string{c.topic}}
+		f.Covers = &storedv1.Covers{Names: []string{a.topic}, Topics: []string{a.topic}}
 	case ofExistence, ofEnding:
 	}
 	return f
@@ -115,45 +116,45 @@ func (s assertionKey) String() string {
 	return strings.TrimSpace(s.node + " " + s.topic + " " + s.to)
 }
 
-// An affectedKeys is the subjects that some claims bear on.
+// affectedKeys are the keys that some assertions affect.
 type affectedKeys struct {
-	keys              map[assertionKey]bool
-	topics, snapshots map[[2]string]bool // by source
+	keys              map[assertionKey]bool // true if one of them is a retraction
+	topics, snapshots map[[2]string]bool    // by source and topic
 }
 
 func newAffectedKeys() affectedKeys {
 	return affectedKeys{map[assertionKey]bool{}, map[[2]string]bool{}, map[[2]string]bool{}}
 }
 
-func (c assertion) sourceTopic() [2]string {
-	return [2]string{c.source, strings.TrimPrefix(c.topic, "<")}
+func (a assertion) sourceTopic() [2]string {
+	return [2]string{a.source, strings.TrimPrefix(a.topic, "<")}
 }
 
-func (r affectedKeys) add(c assertion) {
-	r.keys[c.assertionKey] = r.keys[c.assertionKey] || c.retract
-	if c.fact.GetCovers().GetSnapshot() {
-		r.snapshots[c.sourceTopic()] = true
-	} else if c.kind != ofCover {
-		r.topics[c.sourceTopic()] = true
+func (r affectedKeys) add(a assertion) {
+	r.keys[a.assertionKey] = r.keys[a.assertionKey] || a.retract
+	if a.fact.GetCovers().GetSnapshot() {
+		r.snapshots[a.sourceTopic()] = true
+	} else if a.kind != ofCover {
+		r.topics[a.sourceTopic()] = true
 	}
 }
 
-// orderMatters reports whether it matters which of a claim and those of the reach is loaded last.
-func (r affectedKeys) orderMatters(c assertion) bool {
+// orderMatters reports whether the result depends on whether a is loaded before or after the assertions that were added.
+func (r affectedKeys) orderMatters(a assertion) bool {
 	has := func(kind assertionKind) bool {
-		s := c.assertionKey
+		s := a.assertionKey
 		s.kind = kind
 		_, found := r.keys[s]
 		return found
 	}
-	switch c.kind {
+	switch a.kind {
 	case ofCover:
-		return r.keys[c.assertionKey] || c.retract && has(ofCover) || c.fact.GetCovers().GetSnapshot() && r.topics[c.sourceTopic()]
+		return r.keys[a.assertionKey] || a.retract && has(ofCover) || a.fact.GetCovers().GetSnapshot() && r.topics[a.sourceTopic()]
 	case ofExistence:
-		return has(ofEnding) || r.snapshots[c.sourceTopic()]
+		return has(ofEnding) || r.snapshots[a.sourceTopic()]
 	case ofEnding:
 		return has(ofExistence)
 	default:
-		return has(c.kind) || r.snapshots[c.sourceTopic()]
+		return has(a.kind) || r.snapshots[a.sourceTopic()]
 	}
 }

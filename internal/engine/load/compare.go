@@ -2,7 +2,9 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,9 +14,10 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A comparison visits, once each, the nodes that a staged load could change.
+// A comparison visits each node that a staged load could change, once.
 // It keeps no list of those that the load names, since they may be millions.
 type comparison struct {
 	*stagedLoad
@@ -23,11 +26,11 @@ type comparison struct {
 	preview *graph.Preview
 	visit   func(graph.NodePreview)
 
-	snapshotTypes []string           // all of whose nodes a snapshot may end
-	reached       map[value.Ref]bool // by the snapshot of another node's edges
+	snapshotTypes []string           // a snapshot may end any node of these
+	reached       map[value.Ref]bool // the nodes that were visited because a snapshot of another node's edges may change them
 }
 
-// compare visits each node that a staged load could change. It puts all of the load in the store.
+// compare visits each node that a staged load could change. It first writes the rest of the load to the store.
 func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema, st *stagedLoad, visit func(graph.NodePreview)) error {
 	if err := st.spill(ctx, l.Store); err != nil {
 		return err
@@ -62,7 +65,7 @@ func snapshotTypes(load *storedv1.Load, s *schema.Schema) (types []string) {
 	return slices.Compact(types)
 }
 
-// compareNamed compares the nodes that the load has lines about, each with the chunk that has the first of those.
+// compareNamed visits the nodes that the load has lines about. Each is visited with the chunk that has its first line.
 func (c *comparison) compareNamed(ctx context.Context) error {
 	for n := range c.load.GetChunks() {
 		chunk, err := readChunk(ctx, c.store, c.load, n)
@@ -74,7 +77,8 @@ func (c *comparison) compareNamed(ctx context.Context) error {
 		for _, key := range chunk.GetKeys() {
 			node, seq := record.FactOf(key)
 			if _, seen := first[value.Ref(node)]; !seen && node != "" {
-				refs, first[value.Ref(node)] = append(refs, value.Ref(node)), seq
+				refs = append(refs, value.Ref(node))
+				first[value.Ref(node)] = seq
 			}
 		}
 		err = c.preview.Visit(ctx, refs, func(s graph.NodePreview) {
@@ -103,7 +107,7 @@ func readChunk(ctx context.Context, from store.Store, load *storedv1.Load, n uin
 	return chunk, record.Decode(recs[0], chunk)
 }
 
-// appendIncoming appends the nodes whose edges to the subject a snapshot of that one node may end.
+// appendIncoming appends the nodes whose edges to s may be ended by a snapshot of s alone.
 func (c *comparison) appendIncoming(s graph.NodePreview, reached []value.Ref) []value.Ref {
 	for _, f := range s.Staged {
 		for _, topic := range f.Covers().GetTopics() {
@@ -122,7 +126,7 @@ func (c *comparison) appendIncoming(s graph.NodePreview, reached []value.Ref) []
 	return reached
 }
 
-// compareUnnamed compares those of some nodes that the load has no line about.
+// compareUnnamed visits those of some nodes that the load has no line about.
 func (c *comparison) compareUnnamed(ctx context.Context, refs []value.Ref) error {
 	return c.preview.Visit(ctx, refs, func(s graph.NodePreview) {
 		if len(s.Staged) > 0 || c.reached[s.Ref] {
@@ -135,7 +139,7 @@ func (c *comparison) compareUnnamed(ctx context.Context, refs []value.Ref) error
 	})
 }
 
-// compareRestOfType compares the nodes of a type that the load has no line about.
+// compareRestOfType visits the nodes of a type that the load has no line about.
 func (c *comparison) compareRestOfType(ctx context.Context, typ string) error {
 	for rest := store.Prefix(record.FactPrefix + typ + "/"); ; {
 		var refs []value.Ref
@@ -147,9 +151,10 @@ func (c *comparison) compareRestOfType(ctx context.Context, typ string) error {
 			}
 			node, seq := record.FactOf(rec.Key)
 			if node != last {
-				refs, last = append(refs, value.Ref(node)), node
+				refs = append(refs, value.Ref(node))
+				last = node
 			}
-			// Leaving out a node that is seen to be named spares reading it again.
+			// A fact of this load shows that its node has been visited, so the node need not be read again.
 			if n := len(refs); n > 0 && string(refs[n-1]) == node && rec.Key == record.FactKey(node, c.load.GetId(), seq) {
 				refs = refs[:n-1]
 			}
@@ -166,4 +171,70 @@ func (c *comparison) compareRestOfType(ctx context.Context, typ string) error {
 func (c *comparison) add(s graph.NodePreview) {
 	c.progress.compared.Add(1)
 	c.visit(s)
+}
+
+// A changeSummary counts what a load would change, by type, property or edge.
+type changeSummary map[string]*change
+
+type change struct {
+	*preceptv1.Change
+	lostPeriods     []string
+	unlistedPeriods int
+}
+
+func (all changeSummary) add(d graph.Difference) {
+	const maxExamples, maxPeriods = 3, 1000
+	c := all[d.Name]
+	if c == nil {
+		c = &change{Change: &preceptv1.Change{Name: d.Name}}
+		all[d.Name] = c
+	}
+	switch d.Effect {
+	case graph.Unchanged:
+		c.Unchanged++
+	case graph.Added:
+		c.Added++
+	case graph.Changed:
+		c.Changed++
+	case graph.Ended:
+		c.Ended++
+	}
+	if d.Text != "" && len(c.GetExamples()) < maxExamples {
+		c.Examples = append(c.Examples, d.Text)
+	}
+	listed := min(len(d.Lost), maxPeriods-len(c.lostPeriods))
+	c.lostPeriods = append(c.lostPeriods, d.Lost[:listed]...)
+	c.unlistedPeriods += len(d.Lost) - listed
+}
+
+// list returns the changes in order of name, without the properties that stay as they are.
+func (all changeSummary) list() (list []*preceptv1.Change) {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		c := all[name]
+		c.Examples = append(c.Examples, c.lostPeriods...)
+		if c.unlistedPeriods > 0 {
+			c.Examples = append(c.Examples, fmt.Sprintf("and %d more periods", c.unlistedPeriods))
+		}
+		if !strings.Contains(name, ".") || c.GetAdded()+c.GetChanged()+c.GetEnded() > 0 {
+			list = append(list, c.Change)
+		}
+	}
+	return list
+}
+
+// ErrEndsMuch is the error of a snapshot that ends more than a tenth of something, and was not confirmed.
+// An export that was filtered or cut short looks the same, and could end holds and listings.
+var ErrEndsMuch = errors.New("if this is the full export, confirm it with --yes")
+
+func checkSnapshotEndsFew(report *preceptv1.Load) error {
+	var ends []string
+	for _, c := range report.GetChanges() {
+		if held := c.GetEnded() + c.GetChanged() + c.GetUnchanged(); 10*c.GetEnded() > held {
+			ends = append(ends, fmt.Sprintf("%d of %d %s", c.GetEnded(), held, c.GetName()))
+		}
+	}
+	if len(ends) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: the snapshot would end %s; %w", report.GetFile(), strings.Join(ends, ", "), ErrEndsMuch)
 }

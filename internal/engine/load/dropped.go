@@ -14,20 +14,21 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// dropped lists one kind of thing that the pack once had, and that neither it nor another pack has now.
-// Each must either stop counting or be refused, so that the tenant decides as the pack alone would.
-func (d *packChange) dropped(kind func(*storedv1.Edition) []string) []string {
-	return except(d.earlierEditions.everHad(kind), append(d.otherPacks.haveNow(kind), kind(d.entry.GetEdition())...))
+// dropped lists the things of one kind that the pack once had, and that neither it nor another pack has now.
+// Each must either stop counting or be refused, so that the tenant decides as it would with this pack alone.
+func (c *packChange) dropped(kind func(*storedv1.Edition) []string) []string {
+	return except(c.earlierEditions.everHad(kind), append(c.otherPacks.haveNow(kind), kind(c.entry.GetEdition())...))
 }
 
-// droppedVersions says of each dropped version that still bears on verdicts how to end it.
-func (d *packChange) droppedVersions(now value.Instant) (problems []string) {
-	titles := d.dropped((*storedv1.Edition).GetVersions)
+// droppedVersions returns a problem for each dropped version that still affects verdicts, with how to end it.
+func (c *packChange) droppedVersions(now value.Instant) (problems []string) {
+	titles := c.dropped((*storedv1.Edition).GetVersions)
 	gone := func(p *storedv1.Policy) bool { return slices.Contains(titles, rules.Title(p)) }
-	for _, all := range rules.Histories(d.policies) {
+	for _, all := range rules.Histories(c.policies) {
 		h := rules.History(rules.Enforced(all))
 		for _, p := range h.Needed(gone, now) {
-			does, remedy := "can still govern", fmt.Sprintf("end the policy with {policy: %s, version: %d, valid_from: always, retired: true}", h.Name(), all[0].GetVersion()+1)
+			does := "can still govern"
+			remedy := fmt.Sprintf("end the policy with {policy: %s, version: %d, valid_from: always, retired: true}", h.Name(), all[0].GetVersion()+1)
 			if slices.ContainsFunc(h, func(q *storedv1.Policy) bool { return !gone(q) }) {
 				remedy = fmt.Sprintf("replace it with a version %d that is valid from %s", all[0].GetVersion()+1, value.InstantOr(p.ValidFrom, value.Always))
 			}
@@ -42,65 +43,68 @@ func (d *packChange) droppedVersions(now value.Instant) (problems []string) {
 }
 
 // checkDropped refuses a pack that has lost a version that still counts, or a declaration that is still in use.
-func (d *packChange) checkDropped(now value.Instant) error {
-	problems := d.droppedVersions(now)
-	if len(problems) == 0 && d.hasNewSchemaFile {
-		problems = d.droppedDeclarations(now)
+func (c *packChange) checkDropped(now value.Instant) error {
+	problems := c.droppedVersions(now)
+	if len(problems) == 0 && c.hasNewSchemaFile {
+		problems = c.droppedDeclarations(now)
 	}
-	if parts := d.removedParts(); len(problems) == 0 && d.matchedByContent && len(parts) > 0 {
+	if parts := c.removedParts(); len(problems) == 0 && c.matchedByContent && len(parts) > 0 {
 		problems = []string{"the pack's schema has lost " + strings.Join(parts, ", ") + loadFirstHint}
 	}
-	return d.refusal(problems...)
+	return c.refusal(problems...)
 }
 
-// loadFirstHint is the way to remove something from a pack that the tenant does not yet know by its name or its place.
+// loadFirstHint says how to remove something from a pack that the tenant does not yet know by its name or its location.
 const loadFirstHint = "; load it once with that kept, so that the tenant knows this folder, and then remove it"
 
 // removedParts lists what the tenant's schema loses.
-func (d *packChange) removedParts() []string {
-	return slices.DeleteFunc(d.dropped((*storedv1.Edition).GetSchemaParts), func(part string) bool { return !schema.Removable(part) })
+func (c *packChange) removedParts() []string {
+	return slices.DeleteFunc(c.dropped((*storedv1.Edition).GetSchemaParts), func(part string) bool { return !schema.Removable(part) })
 }
 
 // refusal returns the error of a pack that has dropped something, or nil if there is no problem.
-func (d *packChange) refusal(problems ...string) error {
+func (c *packChange) refusal(problems ...string) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	last := d.earlierEditions.last()
+	last := c.earlierEditions.last()
 	return input.Errorf("%s\nthis is taken for the pack %s of revision %d; if it is another, give it a name of its own, with \"pack: NAME\" in its schema.yaml",
 		strings.Join(problems, "\n"), cmp.Or(packName(last.contents), "with no name"), last.revision)
 }
 
-// droppedDeclarations checks the parts that the tenant's schema keeps though the pack has dropped them.
-func (d *packChange) droppedDeclarations(now value.Instant) (problems []string) {
-	parts := d.dropped((*storedv1.Edition).GetSchemaParts)
-	decl := schema.Without(d.schema.Decl, parts)
-	if input.SameMeaning(decl, d.schema.Decl) {
+// droppedDeclarations returns a problem for each part that the pack's schema has dropped, and that is still in use.
+func (c *packChange) droppedDeclarations(now value.Instant) (problems []string) {
+	parts := c.dropped((*storedv1.Edition).GetSchemaParts)
+	decl := schema.Without(c.schema.Decl, parts)
+	if input.SameMeaning(decl, c.schema.Decl) {
 		return nil
 	}
 	var live []*storedv1.Policy
-	for _, h := range rules.Histories(rules.Enforced(d.policies)) {
+	for _, h := range rules.Histories(rules.Enforced(c.policies)) {
 		live = append(live, h.Live(now)...)
 	}
 	for _, p := range live {
 		for _, a := range p.GetActions() {
 			if slices.Contains(parts, "action "+a.GetText()) {
-				problems = append(problems, fmt.Sprintf("the action %s is missing from the pack's schema, and %s still governs it; put it back, or add a version without it", a.GetText(), rules.Title(p)))
+				problems = append(problems, fmt.Sprintf(
+					"the action %s is missing from the pack's schema, and %s still governs it; put it back, or add a version without it",
+					a.GetText(), rules.Title(p)))
 			}
 		}
 	}
 	s, err := schema.New(decl)
 	if err == nil {
-		_, err = rules.NewSet(s, d.policies).Check(now, nil)
+		_, err = rules.NewSet(s, c.policies).Check(now, nil)
 	}
 	if err != nil {
 		return append(problems, err.Error(), "so the pack's schema has lost something that is still in use; put it back, or end its use")
 	}
 	for _, a := range decl.GetActions() {
-		for _, arg := range s.Actions[a.GetName().GetText()].Args.Fields {
-			if field := lostField(d.schema.Actions[a.GetName().GetText()].Args.Field(arg.Name).Type, arg.Type); field != "" {
-				problems = append(problems, fmt.Sprintf("%s is missing from the pack's schema, and a record never loses a field, so %s would still take it; put it back, or give the record a new name",
-					field, a.GetName().GetText()))
+		name := a.GetName().GetText()
+		for _, arg := range s.Actions[name].Args.Fields {
+			if field := lostField(c.schema.Actions[name].Args.Field(arg.Name).Type, arg.Type); field != "" {
+				problems = append(problems, fmt.Sprintf("%s is missing from the pack's schema, and a record never loses a field, "+
+					"so %s would still take it; put it back, or give the record a new name", field, name))
 			}
 		}
 	}
@@ -121,12 +125,12 @@ func lostField(was, is *schema.Type) string {
 }
 
 // droppedMaps returns a map with no text for each that the pack has dropped.
-func (d *packChange) droppedMaps(old *graph.Definitions) (removed []*storedv1.Map) {
-	for _, name := range d.dropped((*storedv1.Edition).GetMaps) {
+func (c *packChange) droppedMaps(old *graph.Definitions) (removed []*storedv1.Map) {
+	for _, name := range c.dropped((*storedv1.Edition).GetMaps) {
 		had := func(e edition) bool {
-			return e.isSurelySamePack(d.entry.GetEdition()) && slices.Contains(e.contents.GetMaps(), name)
+			return e.isSurelySamePack(c.entry.GetEdition()) && slices.Contains(e.contents.GetMaps(), name)
 		}
-		if storedMap(old.Packs, name) != nil && slices.ContainsFunc(d.earlierEditions, had) {
+		if storedMap(old.Packs, name) != nil && slices.ContainsFunc(c.earlierEditions, had) {
 			removed = append(removed, &storedv1.Map{Name: name})
 		}
 	}

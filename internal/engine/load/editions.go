@@ -17,7 +17,7 @@ import (
 // An edition is one load of a pack.
 type edition struct {
 	*storedv1.Pack
-	contents *storedv1.Edition // for an entry that has none, what it added to the tenant
+	contents *storedv1.Edition // for an entry of format 5, which has none, what it added to the tenant
 	revision uint64
 }
 
@@ -27,7 +27,7 @@ type editions []edition
 // packs are all that a tenant has loaded, in the order of their first loads.
 type packs []editions
 
-// packsAt sorts a view's entries into packs.
+// packsAt groups a view's pack entries by pack.
 func packsAt(view graph.View) (all packs) {
 	var history []*graph.Definitions
 	for d := view.Definitions(); d.Revision > 0; d = view.At(d.Revision - 1).Definitions() {
@@ -52,15 +52,15 @@ func packsAt(view graph.View) (all packs) {
 	return all
 }
 
-// seemsToFollow reports whether an entry of format 5, which names no pack, is of the same one as an earlier entry.
-// One that has lost a policy is if it has kept others, and has either no new one or a file in common.
+// seemsToFollow guesses whether an entry of format 5, which names no pack, is of the same pack as an earlier entry. It is if it
+// has all the earlier one's policies. It also is if it has only some, and has either no new policy or a file in common.
 func (e edition) seemsToFollow(earlier edition) bool {
 	was, is := earlier.GetPolicyNames(), e.GetPolicyNames()
 	sharesFile := slices.ContainsFunc(e.GetFiles(), func(m *storedv1.FileMark) bool { return hasFile(earlier.GetFiles(), m) })
 	return len(except(was, is)) == 0 || overlap(was, is) && (sharesFile || len(except(is, was)) == 0)
 }
 
-// addedBy stands in for the contents of an entry of format 5, which tells only what was new.
+// addedBy works out the contents of an entry of format 5, which lists only what was new.
 func addedBy(entry *storedv1.Pack, before *storedv1.Schema) *storedv1.Edition {
 	contents := contentsOf(entry.GetSchema(), entry.GetPolicies(), entry.GetMaps())
 	contents.SchemaParts = except(contents.GetSchemaParts(), schema.Parts(before))
@@ -78,7 +78,7 @@ func contentsOf(decl *storedv1.Schema, policies []*storedv1.Policy, maps []*stor
 	return contents
 }
 
-// newPackEntry returns the start of a pack's entry: what the pack is called, and all that it holds but its facts.
+// newPackEntry starts a pack's entry, with the pack's name and all that it holds except its facts.
 func newPackEntry(pack *ingest.Pack, from Origin) *storedv1.Pack {
 	var maps []*storedv1.Map
 	for _, m := range pack.Maps {
@@ -95,14 +95,14 @@ func newPackEntry(pack *ingest.Pack, from Origin) *storedv1.Pack {
 	return entry
 }
 
-// An Origin says how a pack came.
+// An Origin says where a pack came from.
 type Origin struct {
 	Folder  *preceptv1.Folder // nil where it came as bare files
 	AtStart bool              // a server offers it at each start
 }
 
 // find returns the index of the pack of which an entry is the next edition, or -1.
-// The signs are tried from the surest down, and of two packs that show one, the newer wins.
+// It tries the surest test first. If two packs pass the same test, the newer one wins.
 func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAlone bool) int {
 	next := entry.GetEdition()
 	sameActions := func(e edition) bool {
@@ -118,16 +118,16 @@ func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAl
 	}
 	sameFiles := func(e edition) bool { return e.hasSameContents(entry) }
 	isCopy := func(e edition) bool {
-		whole := standsAlone || hasFile(e.GetFiles(), entry.GetFiles()[0])
-		return whole && overlap(e.contents.GetVersions(), next.GetVersions()) && sameActions(e)
+		hasWholeSchema := standsAlone || hasFile(e.GetFiles(), entry.GetFiles()[0])
+		return hasWholeSchema && overlap(e.contents.GetVersions(), next.GetVersions()) && sameActions(e)
 	}
-	signs := []func(edition) bool{sameLocation, sameName, sameFiles, isCopy}
-	if next.GetName() != "" { // the author's word is the only sign
-		signs = []func(edition) bool{func(e edition) bool { return next.GetName() == packName(e.contents) }}
+	tests := []func(edition) bool{sameLocation, sameName, sameFiles, isCopy}
+	if next.GetName() != "" { // a name that the author gave decides alone
+		tests = []func(edition) bool{func(e edition) bool { return next.GetName() == packName(e.contents) }}
 	}
-	for _, sign := range signs {
+	for _, test := range tests {
 		for i, p := range slices.Backward(all) {
-			if slices.ContainsFunc(p, sign) {
+			if slices.ContainsFunc(p, test) {
 				return i
 			}
 		}
@@ -137,8 +137,8 @@ func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAl
 
 func packName(e *storedv1.Edition) string { return cmp.Or(e.GetName(), e.GetFolder()) }
 
-// isSurelySamePack reports whether an edition is of the same pack by its name or its place, and not only by what it holds.
-// Nothing is removed on less, since a pack that was copied from another may be meant to stand beside it.
+// isSurelySamePack reports whether an edition is of the same pack by its name or its location, and not only by its contents.
+// Nothing is removed unless that is so, since a pack that was copied from another may be meant to be loaded beside it.
 func (e edition) isSurelySamePack(next *storedv1.Edition) bool {
 	return e.sameLocation(next) || packName(e.contents) == packName(next)
 }
@@ -147,7 +147,7 @@ func (e edition) sameLocation(next *storedv1.Edition) bool {
 	return len(next.GetLocation()) > 0 && slices.Equal(e.contents.GetLocation(), next.GetLocation())
 }
 
-// hasSameContents reports whether an edition had the same name, files and versions as an entry, and maps of the same names.
+// hasSameContents reports whether an edition had the same files, policies and versions as an entry, and maps of the same names.
 func (e edition) hasSameContents(entry *storedv1.Pack) bool {
 	was, is := e.contents, entry.GetEdition()
 	same := func(a, b []string) bool { return len(except(a, b))+len(except(b, a)) == 0 }
@@ -173,8 +173,8 @@ func (p editions) last() edition {
 	return p[len(p)-1]
 }
 
-// isRestart reports whether a server is offering what it had before. Whatever was loaded
-// since from elsewhere then stands, or each restart would undo it.
+// isRestart reports whether a starting server offers the pack that it offered before. What has been
+// loaded from elsewhere since then stays in force, or else each restart would undo it.
 func (p editions) isRestart(entry *storedv1.Pack, maps []*ingest.Map) bool {
 	if !entry.GetAtStart() {
 		return false
@@ -215,7 +215,7 @@ func (p editions) factFiles() []*storedv1.FileMark {
 	return files[min(1, len(files)):]
 }
 
-// everHad lists one kind of thing that any of the editions had.
+// everHad lists the things of one kind that any of the editions had.
 func (p editions) everHad(kind func(*storedv1.Edition) []string) (all []string) {
 	for _, e := range p {
 		all = append(all, kind(e.contents)...)
@@ -224,7 +224,7 @@ func (p editions) everHad(kind func(*storedv1.Edition) []string) (all []string) 
 	return slices.Compact(all)
 }
 
-// haveNow lists one kind of thing that the packs have at present.
+// haveNow lists the things of one kind that the packs have at present.
 func (all packs) haveNow(kind func(*storedv1.Edition) []string) (held []string) {
 	for _, p := range all {
 		if p.last().GetEdition() != nil {
@@ -249,11 +249,11 @@ func storedMap(entries []*storedv1.Pack, name string) *storedv1.Map {
 }
 
 func except(all, some []string) []string {
-	left := make(map[string]bool, len(some))
+	excluded := make(map[string]bool, len(some))
 	for _, s := range some {
-		left[s] = true
+		excluded[s] = true
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return left[s] })
+	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return excluded[s] })
 }
 
 func overlap(a, b []string) bool { return len(except(a, b)) < len(a) }

@@ -11,21 +11,22 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A Request is one file to load. All but its File may be zero.
+// A Request is one file to load. Every field but File may be zero.
 type Request struct {
 	File       ingest.File
 	AsOf       *value.Instant     // for the lines that have none
-	Arrived    *value.Instant     // stands for the time of the load, in a tenant that guards nothing
+	Arrived    *value.Instant     // replaces the time of the load, in an offline tenant
 	Conversion *ingest.Conversion // for a file that is not JSONL facts
 	Progress   *Progress
 
-	Event           bool // it is expected to date itself
-	IsTestPremise   bool // it is a case's premise, which replaces whatever it contradicts
+	Event           bool // its lines are expected to have their own as_of
+	IsTestPremise   bool // a pack's test case gives it, and it replaces whatever it contradicts
 	DryRun          bool
 	ConfirmSnapshot bool // see [ErrEndsMuch]
 	AcceptNewKey    bool // see [ErrNewKey]
@@ -36,37 +37,39 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 	req.Progress = cmp.Or(req.Progress, &Progress{})
 	var file *ingest.FactFile
 	var err error
-	if f := req.Progress.track(ctx, req.File); req.Conversion != nil {
-		file = req.Conversion.Open(f)
-	} else if file, err = ingest.Survey(f); err != nil {
+	source := req.Progress.track(ctx, req.File)
+	if req.Conversion != nil {
+		file = req.Conversion.Open(source)
+	} else if file, err = ingest.Survey(source); err != nil {
 		return nil, err
 	}
 	return retryOnConflict(ctx, l, func(view graph.View) (*preceptv1.Load, error) {
-		d, err := l.checkMap(view, req.Conversion)
+		change, err := l.checkMap(view, req.Conversion)
 		if err != nil {
 			return nil, err
-		} else if d.entry.GetSchema() != nil && !actor.MayDefine {
+		} else if change.entry.GetSchema() != nil && !actor.MayDefine {
 			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", ErrForbidden)
-		} else if d.entry.GetSchema() != nil {
+		} else if change.entry.GetSchema() != nil {
 			if err := l.checkMayExtendSchema(ctx, req.Conversion); err != nil {
 				return nil, err
 			}
 		}
-		st, err := l.stage(ctx, actor, file, d.schema, ingest.Times{Now: *cmp.Or(req.Arrived, new(l.Ledger.Now())), AsOf: req.AsOf}, req.Progress)
+		times := ingest.Times{Now: *cmp.Or(req.Arrived, new(l.Ledger.Now())), AsOf: req.AsOf}
+		st, err := l.stage(ctx, actor, file, change.schema, times, req.Progress)
 		if err != nil {
 			return nil, err
 		}
 		st.acceptNewKey = req.AcceptNewKey
-		// A repeat must be known as one: loaded again, it would beat another word of the same as_of.
+		// A repeated file must be recognised. Loaded again, it would override a later-loaded fact of the same as_of.
 		digest := sha256.Sum256(fmt.Append(slices.Clip(file.Digest), req.AsOf))
 		f := &fileLoad{
-			Loader: l, Request: req, actor: actor, view: view, change: d, staged: st, digestKey: record.DigestKey(digest[:]),
+			Loader: l, Request: req, actor: actor, view: view, change: change, staged: st, digestKey: record.DigestKey(digest[:]),
 			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: file.Notes, DryRun: req.DryRun},
 		}
 		if req.Event && !st.allDated {
 			f.report.Notes = append(f.report.Notes, file.Name+": it gives no as_of, so it counts as the latest word")
 		}
-		if err = f.preview(ctx); err == nil && !req.IsTestPremise { // a case is part of its pack
+		if err = f.preview(ctx); err == nil && !req.IsTestPremise { // a test case is part of its pack
 			err = f.recordLatestAsOf()
 		}
 		if err != nil || req.DryRun {
@@ -89,28 +92,24 @@ type fileLoad struct {
 	view      graph.View
 	change    *packChange
 	staged    *stagedLoad
-	digestKey string // the key of the pointer to an earlier load of the same lines
+	digestKey string // of the pointer to an earlier load of the same lines
 	report    *preceptv1.Load
 }
 
-// preview reports what a dry run or a snapshot would do, and refuses a load
-// that would lose what it does not mean to. It runs without the log's lock.
+// preview reports what a dry run or a snapshot would change, and refuses a load
+// that would lose facts by mistake. It runs without the log's lock.
 func (f *fileLoad) preview(ctx context.Context) error {
 	snapshot := len(snapshotTypes(f.staged.load, f.change.schema)) > 0
-	reported, order := f.DryRun || snapshot, f.staged.undated.orderCheck(f.view, f.File.Name, false)
-	if f.IsTestPremise || !reported && !order.needed() {
+	isReported := f.DryRun || snapshot
+	order := f.staged.undated.orderCheck(f.view, f.File.Name, false)
+	if f.IsTestPremise || !isReported && !order.needed() {
 		return nil
 	}
-	recs, err := f.Store.Get(ctx, append(f.staged.hashKeyPointers(), f.digestKey))
-	pointers := map[string]uint64{}
-	for i := 0; err == nil && i < len(recs); i++ {
-		var p storedv1.Pointer
-		err = record.Decode(recs[i], &p)
-		pointers[recs[i].Key] = p.GetRevision()
-	}
+	pointers, err := logread.Pointers(ctx, f.Store, append(f.staged.hashKeyPointers(), f.digestKey)...)
 	if err = cmp.Or(err, f.staged.checkHashKeys(func(key string) uint64 { return pointers[key] })); err != nil {
 		return err
-	} else if f.isRepeat(pointers[f.digestKey]) {
+	} else if earlier := pointers[f.digestKey]; earlier > 0 {
+		f.reportRepeat(earlier)
 		return nil
 	}
 	f.report.Facts, f.report.Revision = uint64(f.staged.load.GetFacts()), f.view.Revision()
@@ -118,7 +117,7 @@ func (f *fileLoad) preview(ctx context.Context) error {
 	all := changeSummary{}
 	err = f.compare(ctx, f.view, f.change.schema, f.staged, func(s graph.NodePreview) {
 		order.visit(s)
-		if reported {
+		if isReported {
 			for _, d := range s.Differences() {
 				all.add(d)
 			}
@@ -143,11 +142,9 @@ func (f *fileLoad) preview(ctx context.Context) error {
 	return nil
 }
 
-func (f *fileLoad) isRepeat(earlier uint64) bool {
-	if earlier > 0 {
-		f.report.Facts, f.report.Revision, f.report.Skipped, f.report.Changes = 0, earlier, true, nil
-	}
-	return earlier > 0
+// reportRepeat reports that the file is skipped, since it was loaded at an earlier revision.
+func (f *fileLoad) reportRepeat(earlier uint64) {
+	f.report.Facts, f.report.Revision, f.report.Skipped, f.report.Changes = 0, earlier, true, nil
 }
 
 func (f *fileLoad) changesSchema() bool {
@@ -157,7 +154,8 @@ func (f *fileLoad) changesSchema() bool {
 func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
 	if err := f.actor.checkInForce(b.Now()); err != nil {
 		return false, err
-	} else if f.isRepeat(b.Pointer(f.digestKey)) {
+	} else if earlier := b.Pointer(f.digestKey); earlier > 0 {
+		f.reportRepeat(earlier)
 		return false, nil
 	}
 	was, is := f.view.Definitions(), b.View().Definitions()
@@ -169,11 +167,11 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 		if err := f.checkMayExtendSchema(ctx, f.Conversion); err != nil {
 			return false, err
 		}
-		draft, err := record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
+		prepared, err := record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
 		if err != nil {
 			return false, err
 		}
-		b.Add(draft)
+		b.Add(prepared)
 	}
 	if e := f.staged.addTo(b, f.report); e != nil && f.staged.allDated {
 		b.SetPointer(f.digestKey, e)

@@ -11,36 +11,38 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// minAsOfStep is how much newer a source's word must be for its load to note it. Every start reads the loads that do.
+// minAsOfStep is how much later a source's as_of must be for a load's entry to record it. Every start reads the entries that do.
 const minAsOfStep = time.Hour
 
-// latestAsOf has the date of the newest word of each source among some facts.
+// latestAsOf has the latest as_of of each source among some facts.
 type latestAsOf map[string]int64
 
 func (n latestAsOf) add(f *storedv1.Fact) {
-	if asOf, spoke := n[f.GetSource()]; !spoke || asOf < f.GetAsOf() {
+	if asOf, known := n[f.GetSource()]; !known || asOf < f.GetAsOf() {
 		n[f.GetSource()] = f.GetAsOf()
 	}
 }
 
-// newerThan returns those that tell a view something new.
+// newerThan returns those that are notably later than what a view has.
 func (n latestAsOf) newerThan(view graph.View) map[string]int64 {
-	news := maps.Clone(n)
-	maps.DeleteFunc(news, func(source string, asOf int64) bool {
-		noted, spoke := view.LatestAsOf(source)
-		return spoke && value.Instant(asOf) < noted.Add(minAsOfStep)
+	newer := maps.Clone(n)
+	maps.DeleteFunc(newer, func(source string, asOf int64) bool {
+		recorded, known := view.LatestAsOf(source)
+		return known && value.Instant(asOf) < recorded.Add(minAsOfStep)
 	})
-	return news
+	return newer
 }
 
-// recordLatestAsOf has a load's entry say when its sources last spoke, and its report name those that are stale all the same.
-// The load must be no part of a pack.
+// recordLatestAsOf adds its sources' latest as_of to a load's entry, and notes in the report those that are stale even so.
+// The load must not be part of a pack.
 func (f *fileLoad) recordLatestAsOf() (err error) {
-	st, madeAt := f.staged, f.AsOf
+	st := f.staged
+	madeAt := f.AsOf
 	if madeAt == nil && f.Conversion != nil && f.Conversion.Map.Current() {
 		madeAt = &st.began
 	}
@@ -49,8 +51,8 @@ func (f *fileLoad) recordLatestAsOf() (err error) {
 			st.latest[source] = max(st.latest[source], int64(min(*madeAt, st.began)))
 		}
 		newest := value.Instant(st.latest[source])
-		if noted, spoke := f.view.LatestAsOf(source); spoke {
-			newest = max(newest, noted)
+		if recorded, known := f.view.LatestAsOf(source); known {
+			newest = max(newest, recorded)
 		}
 		if f.change.schema.Sources[source].StaleWhenSilent && newest.Add(graph.MaxSourceSilence) <= st.began {
 			f.report.Notes = append(f.report.Notes, fmt.Sprintf(
@@ -65,8 +67,8 @@ func (f *fileLoad) recordLatestAsOf() (err error) {
 	return err
 }
 
-// DateSources notes the newest word of each source in a tenant of format 5, whose loads did not. It reads
-// all the facts once, and writes a load of none. For any other tenant it does nothing.
+// DateSources records each source's latest as_of in a tenant of format 5, whose loads did not. It reads
+// all the facts once, and writes a load without facts. For any other tenant it does nothing.
 func (l *Loader) DateSources(ctx context.Context, actor string) error {
 	view := l.Graph.Head()
 	if hasSourceDates(view) {
@@ -77,26 +79,24 @@ func (l *Loader) DateSources(ctx context.Context, actor string) error {
 		return err
 	}
 	newest := latestAsOf{}
-	for rec, err := range l.Store.Scan(ctx, store.Prefix(record.FactPrefix)) {
-		var f storedv1.Fact
-		if err == nil && rec.Label == record.LabelFact {
-			err = record.Decode(rec, &f)
+	err = logread.Each(l.Store.Scan(ctx, store.Prefix(record.FactPrefix)), func(_ record.WithPersonal, f *storedv1.Fact) error {
+		if outside[record.CommitKey(f.GetLoad())] {
+			newest.add(f)
 		}
-		if err != nil {
-			return err
-		} else if outside[record.CommitKey(f.GetLoad())] {
-			newest.add(&f)
-		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	root := record.Root(nil)
 	load := &storedv1.Load{Id: newID(l.Ledger.Now()), File: "(the sources' newest words)", Root: root[:], Newest: newest}
-	draft, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Load{Load: load}})
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Load{Load: load}})
 	if err != nil || len(newest) == 0 {
 		return err
 	}
 	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
 		if !hasSourceDates(b.View()) { // else another replica was quicker
-			b.Put(record.Commit(load, b.Add(draft).GetRevision()))
+			b.Put(record.Commit(load, b.Add(prepared).GetRevision()))
 		}
 		return nil
 	}})[0]
@@ -104,24 +104,17 @@ func (l *Loader) DateSources(ctx context.Context, actor string) error {
 
 func hasSourceDates(view graph.View) bool {
 	for name := range view.Definitions().Schema.Sources {
-		if _, spoke := view.LatestAsOf(name); spoke {
+		if _, known := view.LatestAsOf(name); known {
 			return true
 		}
 	}
 	return false
 }
 
-// loadsOutsidePacks returns the keys of their commits. A pack's loads are of its own files, and are written along with its entry.
+// loadsOutsidePacks returns the commit keys of the loads that are not a pack's. A pack's loads directly follow its entry.
 func (l *Loader) loadsOutsidePacks(ctx context.Context, view graph.View) (map[string]bool, error) {
 	outside := map[string]bool{}
-	for rec, err := range l.Store.Scan(ctx, store.Prefix(record.CommitPrefix)) {
-		var commit storedv1.Commit
-		if err == nil {
-			err = record.Decode(rec, &commit)
-		}
-		if err != nil {
-			return nil, err
-		}
+	err := logread.Each(l.Store.Scan(ctx, store.Prefix(record.CommitPrefix)), func(rec record.WithPersonal, commit *storedv1.Commit) error {
 		d := view.At(commit.GetRevision()).Definitions()
 		var files []*storedv1.FileMark
 		if len(d.Packs) > 0 {
@@ -132,6 +125,7 @@ func (l *Loader) loadsOutsidePacks(ctx context.Context, view graph.View) (map[st
 		if !ofPack {
 			outside[rec.Key] = true
 		}
-	}
-	return outside, nil
+		return nil
+	})
+	return outside, err
 }

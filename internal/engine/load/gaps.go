@@ -12,8 +12,8 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// Gaps warns of the times between a policy's versions, and of those from now on at which nothing permits an action.
-// It takes a pack to be all that its tenant has.
+// Gaps warns of the times between a policy's versions, and of future times at which nothing permits an action.
+// It assumes that the pack is all that its tenant has.
 func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	var problems input.Problems
 	histories := rules.Histories(rules.Enforced(pack.Policies))
@@ -54,13 +54,13 @@ func versionAt(h rules.History, t value.Instant) *storedv1.Policy {
 	return nil
 }
 
-// A gap is a time that has no version, with the versions on either side where there are any.
+// A gap is a period without a version. before and after are the versions on either side, or nil.
 type gap struct {
 	from, to      value.Instant
 	before, after *storedv1.Policy
 }
 
-// gaps yields the longest intervals in which at gives nil. Its answer may change only where one of the versions starts or ends.
+// gaps yields the longest periods in which at returns nil. at may change only where one of the versions starts or ends.
 func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) iter.Seq[gap] {
 	times := []value.Instant{value.Always, value.Forever}
 	for _, p := range versions {
@@ -72,7 +72,8 @@ func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) 
 	return func(yield func(gap) bool) {
 		g := gap{from: value.Always}
 		for i, t := range times {
-			if g.to, g.after = t, at(t); g.after == nil && t != value.Forever {
+			g.to, g.after = t, at(t)
+			if g.after == nil && t != value.Forever {
 				continue
 			} else if g.from < g.to && !yield(g) || t == value.Forever {
 				return
@@ -82,15 +83,17 @@ func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) 
 	}
 }
 
-// describeNoPolicy tells where to point, when nothing permits an action, and what to do.
+// describeNoPolicy returns the parts of the warning that nothing permits an action: its place, its period and its remedy.
 func (g gap) describeNoPolicy(action *storedv1.Action, now value.Instant) (at *storedv1.Text, when, fix string) {
 	switch {
 	case g.before == nil && g.after == nil:
 		return action.GetName(), "", `list it under a policy's "permits", or remove it from the schema`
 	case g.after == nil:
-		return g.before.GetName(), fmt.Sprintf(" from %s on, when %s stops", g.from, rules.Title(g.before)), "add a version that permits it from then, or remove it from the schema"
+		when = fmt.Sprintf(" from %s on, when %s stops", g.from, rules.Title(g.before))
+		return g.before.GetName(), when, "add a version that permits it from then, or remove it from the schema"
 	case g.from > now:
 		when = " from " + g.from.String()
 	}
-	return g.after.GetName(), fmt.Sprintf("%s until %s starts on %s", when, rules.Title(g.after), g.to), "start that earlier, or add a version that permits it until then"
+	when += fmt.Sprintf(" until %s starts on %s", rules.Title(g.after), g.to)
+	return g.after.GetName(), when, "start that earlier, or add a version that permits it until then"
 }

@@ -16,15 +16,16 @@ import (
 // Each person in it would get a second node, which has none of the holds or the history of the first.
 var ErrNewKey = errors.New("its ids were hashed with another key than this tenant's earlier ones")
 
-// noteHashKey notes which key hashed a node's id, if any did.
+// noteHashKey notes the mark of the key that hashed a node's id, if one did.
 func (st *stagedLoad) noteHashKey(node string) {
-	const most = 16
-	if mark := ingest.KeyMark(value.Ref(node).ID()); mark != "" && len(st.hashKeyMarks) < most && !slices.Contains(st.hashKeyMarks, mark) {
+	const maxMarks = 16
+	mark := ingest.KeyMark(value.Ref(node).ID())
+	if mark != "" && len(st.hashKeyMarks) < maxMarks && !slices.Contains(st.hashKeyMarks, mark) {
 		st.hashKeyMarks = append(st.hashKeyMarks, mark)
 	}
 }
 
-// hashKeyPointers returns the keys of the pointers that checkHashKeys and putHashKeys ask for.
+// hashKeyPointers returns the keys of the pointers that checkHashKeys and putHashKeys read. That of "" stands for any hash key.
 func (st *stagedLoad) hashKeyPointers() (keys []string) {
 	for _, mark := range st.hashKeyMarks {
 		keys = append(keys, record.HashKeyKey(mark))
@@ -47,7 +48,7 @@ func (st *stagedLoad) checkHashKeys(pointer func(key string) uint64) error {
 
 func (st *stagedLoad) putHashKeys(b *ledger.Batch, e *record.Entry) {
 	for _, key := range st.hashKeyPointers() {
-		if b.Pointer(key) == 0 { // these pointers tell nothing of anyone, so they name no load for erasure to find them by
+		if b.Pointer(key) == 0 { // these pointers reveal nothing about anyone, so they name no load by which an erasure would find them
 			b.SetPointer(key, &record.Entry{Entry: &storedv1.Entry{Revision: e.GetRevision()}})
 		}
 	}

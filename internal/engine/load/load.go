@@ -1,6 +1,9 @@
-// Package load brings packs and facts into a tenant, all or nothing. A large
-// load is staged in chunks that nobody sees, and one entry then commits them.
-// Reading the files is left to package ingest.
+// Package load brings packs and facts into a tenant, all or nothing. A large load is staged in chunks
+// that nobody sees, and one entry then commits them. Reading the files is left to package ingest.
+//
+// [Loader.Facts] loads a file of facts. [Loader.Pack] loads a pack: it finds the pack's earlier editions (editions.go),
+// checks its schema and policies (packchange.go), and works out which facts to load or retract (packfacts.go).
+// If the tenant requires approval, the pack is only proposed, and [Loader.Answer] loads it.
 package load
 
 import (
@@ -31,8 +34,8 @@ type Actor struct {
 	MayAssert func(source string) bool
 	MayDefine bool // it may add to the schema
 
-	Aliases   []string      // all that it is known by, under whichever credential
-	Grants    []uint64      // the entries that its credential rests on
+	Aliases   []string      // every name that it is known by, under any credential
+	Grants    []uint64      // the revisions of the grants that its credential depends on
 	Access    Access        // nil where no grant can end
 	ExpiresAt value.Instant // when its credential runs out; zero for never
 }
@@ -45,12 +48,12 @@ type Access interface {
 // ErrRevoked is the error of an actor whose credential has ended during its call.
 var ErrRevoked = errors.New("the token was revoked, or has run out")
 
-// allInForce reports whether some grants are in force, as far as the actor's tenant knows.
+// allInForce reports whether some grants are in force in the actor's tenant.
 func (a Actor) allInForce(grants []uint64, now value.Instant) bool {
 	return a.Access == nil || a.Access.AllInForce(grants, now)
 }
 
-// checkInForce is for under the log's lock, where no revocation can slip in before the write.
+// checkInForce is called under the log's lock, so that no revocation can come between it and the write.
 func (a Actor) checkInForce(now value.Instant) error {
 	if !a.allInForce(a.Grants, now) || a.ExpiresAt != 0 && a.ExpiresAt <= now {
 		return ErrRevoked
@@ -61,10 +64,10 @@ func (a Actor) checkInForce(now value.Instant) error {
 // ErrForbidden is wrapped by the error of a load that its actor may not make.
 var ErrForbidden = errors.New("not allowed")
 
-// ErrConflict is the error of a load that other loads kept outdating.
+// ErrConflict is the error of a load that conflicted with other loads on each try.
 var ErrConflict = errors.New("the schema or the policies changed during the load, and nothing was loaded; try again")
 
-// retryOnConflict runs a load on the latest view until it is not overtaken.
+// retryOnConflict runs a load on the latest view, and again if another load conflicts with it.
 func retryOnConflict[T any](ctx context.Context, l *Loader, try func(graph.View) (T, error)) (result T, err error) {
 	const attempts = 5
 	for range attempts {
@@ -100,7 +103,7 @@ func (l *Loader) commit(ctx context.Context, loads []*stagedLoad, keys []string,
 		added, err = build(b)
 		return err
 	}})[0]
-	// After any other error the entry may yet be in the log, and only a later sweep can tell.
+	// After any other error the entry may be in the log all the same, and only a later sweep can tell.
 	refused := errors.Is(err, ErrConflict) || errors.Is(err, ErrNewKey) || errors.Is(err, ErrRevoked) || errors.Is(err, ErrApproval)
 	if refused || err == nil && !added {
 		l.discard(ctx, loads...)

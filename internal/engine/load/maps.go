@@ -8,7 +8,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A mapCache holds each map that has been used, by name, since compiling one costs more than an event does.
+// A mapCache holds each map that has been used, by name, since compiling one costs more than loading an event.
 type mapCache struct {
 	mu     sync.Mutex
 	byName map[string]cachedMap

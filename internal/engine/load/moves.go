@@ -24,8 +24,8 @@ type moves struct {
 	readSets []graph.ReadSet // of the searches for their keys
 }
 
-// maxConflictCheckedEdges is the most moving edges for which a load, such as an event, is made again if another
-// overtakes it. A basis is coarse, so that of a larger load would be overtaken by any traffic.
+// maxConflictCheckedEdges is the most moving edges for which a load, such as an event, is made again after a conflict.
+// A read set is coarse, so that of a larger load would conflict with any traffic.
 const maxConflictCheckedEdges = 100
 
 // A movingEdge is one edge, wherever its ends are.
@@ -55,7 +55,8 @@ func (m *moves) add(f *storedv1.Fact) {
 	if m.lines == nil {
 		m.lines = map[movingEdge][]placement{}
 	}
-	e, p := movingEdge{f.GetSource(), f.GetEdge(), f.GetKey()}, placementOf(f)
+	e := movingEdge{f.GetSource(), f.GetEdge(), f.GetKey()}
+	p := placementOf(f)
 	if m.lines[e] == nil {
 		m.edges = append(m.edges, e)
 	}
@@ -85,8 +86,8 @@ func (m *moves) endings(ctx context.Context, view graph.View, file string) iter.
 	}
 }
 
-// storedPlacements returns what earlier loads said of an edge. A line without "moves" is not indexed
-// by its key, so for a new key it is sought at the ends that this load gives.
+// storedPlacements returns what earlier loads said about an edge. A line without "moves" is not indexed
+// by its key, so an edge with a new key is looked for at the ends that this load gives.
 func (m *moves) storedPlacements(ctx context.Context, view graph.View, e movingEdge) (all []placement, _ error) {
 	reader := view.Reader(ctx, value.Forever)
 	defer reader.Release()
@@ -96,7 +97,8 @@ func (m *moves) storedPlacements(ctx context.Context, view graph.View, e movingE
 	}
 	if len(nodes) == 0 {
 		for _, p := range m.lines[e] {
-			nodes = append(append(nodes, reader.Node(value.Ref(p.from))), reader.NodesWithEdgeTo(value.Ref(p.to), e.edge)...)
+			nodes = append(nodes, reader.Node(value.Ref(p.from)))
+			nodes = append(nodes, reader.NodesWithEdgeTo(value.Ref(p.to), e.edge)...)
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *graph.Node) int { return cmp.Compare(a.Ref, b.Ref) })
@@ -138,7 +140,7 @@ func (e movingEdge) retractions(file string, all []placement) (retractions []*st
 	return retractions, nil
 }
 
-// conflictsWith reports whether another load has since spoken of one of the edges.
+// conflictsWith reports whether a load in view has touched one of the edges since they were looked up.
 func (m *moves) conflictsWith(view graph.View) bool {
 	return slices.ContainsFunc(m.readSets, view.ConflictsWith)
 }

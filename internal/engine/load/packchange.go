@@ -13,70 +13,83 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
 
-// A packChange is what a pack would make of a tenant's schema and policies.
+// A packChange is what loading a pack would make of a tenant's schema, policies and maps.
 type packChange struct {
 	entry       *storedv1.Pack
 	schema      *schema.Schema
 	policies    []*storedv1.Policy // old and new
-	altersTypes bool               // it is sound only as long as no more facts arrive
+	altersTypes bool               // it was checked against the stored facts, and so is sound only until more arrive
 	warnings    []string
 
 	earlierEditions  editions // of this pack
 	otherPacks       packs
 	hasNewSchemaFile bool
-	matchedByContent bool // it is taken for the earlier editions only by what it holds
-	isNewEdition     bool // it differs from the last, if only by what it has dropped
+	matchedByContent bool // only its contents, and not its name or location, tie it to the earlier editions
+	isNewEdition     bool // it differs from the last edition, if only by what it has dropped
 	isRestart        bool // see [editions.isRestart]
 }
 
-// identifyPack finds a pack among the tenant's, and begins its definition.
+// identifyPack finds a pack's earlier editions among the tenant's packs, and starts its change.
 func identifyPack(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) *packChange {
 	old := view.Definitions()
-	d := &packChange{entry: newPackEntry(pack, from), schema: old.Schema, policies: old.Policies(), warnings: slices.Clone(pack.Warnings), otherPacks: packsAt(view)}
-	d.entry.Files = append(d.entry.Files, facts...)
-	_, needsOthers := schema.New(pack.Schema)
-	if i := d.otherPacks.find(d.entry, old, needsOthers == nil); i >= 0 {
-		d.earlierEditions = d.otherPacks[i]
-		d.otherPacks, d.entry.Edition.First = slices.Delete(d.otherPacks, i, i+1), d.earlierEditions[0].revision
+	c := &packChange{
+		entry: newPackEntry(pack, from), schema: old.Schema, policies: old.Policies(),
+		warnings: slices.Clone(pack.Warnings), otherPacks: packsAt(view),
 	}
-	last := d.earlierEditions.last()
-	d.isRestart = d.earlierEditions.isRestart(d.entry, pack.Maps)
-	d.matchedByContent = !slices.ContainsFunc(d.earlierEditions, func(e edition) bool { return e.isSurelySamePack(d.entry.GetEdition()) })
-	if d.isRestart {
-		d.isNewEdition = last.GetEdition() == nil && last.hasSameContents(d.entry) // it gains a name
-	} else {
-		d.isNewEdition = d.matchedByContent || !last.hasSameContents(d.entry) || !sameContent(d.earlierEditions.factFiles(), facts) && len(facts) > 0
+	c.entry.Files = append(c.entry.Files, facts...)
+	_, err := schema.New(pack.Schema)
+	standsAlone := err == nil
+	if i := c.otherPacks.find(c.entry, old, standsAlone); i >= 0 {
+		c.earlierEditions = c.otherPacks[i]
+		c.otherPacks = slices.Delete(c.otherPacks, i, i+1)
+		c.entry.Edition.First = c.earlierEditions[0].revision
 	}
-	d.hasNewSchemaFile = !d.isRestart && (!hasFile(last.GetFiles(), pack.SchemaMark) || len(except(schema.Parts(pack.Schema), schema.Parts(old.Schema.Decl))) > 0)
-	return d
+	last := c.earlierEditions.last()
+	c.isRestart = c.earlierEditions.isRestart(c.entry, pack.Maps)
+	c.matchedByContent = !slices.ContainsFunc(c.earlierEditions, func(e edition) bool { return e.isSurelySamePack(c.entry.GetEdition()) })
+	if c.isRestart {
+		c.isNewEdition = last.GetEdition() == nil && last.hasSameContents(c.entry) // a pack of format 5 gains its name
+		return c
+	}
+	hasNewFacts := len(facts) > 0 && !sameContent(c.earlierEditions.factFiles(), facts)
+	c.isNewEdition = c.matchedByContent || !last.hasSameContents(c.entry) || hasNewFacts
+	c.hasNewSchemaFile = !hasFile(last.GetFiles(), pack.SchemaMark) || len(except(schema.Parts(pack.Schema), schema.Parts(old.Schema.Decl))) > 0
+	return c
+}
+
+// conflicts reports whether the change, which was checked on one view, must be checked again for a later one.
+func (c *packChange) conflicts(checked, now graph.View) bool {
+	return now.Definitions() != checked.Definitions() || c.altersTypes && now.LastLoad() != checked.LastLoad()
 }
 
 // checkPack checks a pack's schema and policies against what the tenant has.
 func (l *Loader) checkPack(ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) (*packChange, error) {
-	old, now, d := view.Definitions(), l.Ledger.Now(), identifyPack(view, pack, facts, from)
-	if d.hasNewSchemaFile {
-		if err := d.extendSchema(pack.Schema); err != nil {
+	old := view.Definitions()
+	now := l.Ledger.Now()
+	c := identifyPack(view, pack, facts, from)
+	if c.hasNewSchemaFile {
+		if err := c.extendSchema(pack.Schema); err != nil {
 			return nil, err
 		}
-		d.isNewEdition = true
-		changes := d.schema.Changes(old.Schema)
-		if err := l.checkStoredFacts(ctx, changes); err != nil {
+		c.isNewEdition = true
+		if err := l.checkStoredFacts(ctx, c, old.Schema); err != nil {
 			return nil, err
 		}
-		d.altersTypes = len(changes) > 0
-		d.warnings = append(d.warnings, newNodeArgumentWarnings(old.Schema, d.schema)...)
+		c.warnings = append(c.warnings, newNodeArgumentWarnings(old.Schema, c.schema)...)
 	}
 
 	var problems input.Problems
 	for _, p := range pack.Policies {
 		i := slices.IndexFunc(old.Versions, func(v graph.Version) bool { return rules.SameVersion(v.Policy, p) })
 		if i < 0 {
-			d.entry.Policies, d.policies = append(d.entry.Policies, p), append(d.policies, p)
+			c.entry.Policies = append(c.entry.Policies, p)
+			c.policies = append(c.policies, p)
 			problems.Add(pack.CutShort[p])
 		} else if old.Versions[i].GetShadow() && !p.GetShadow() {
 			problems.Errorf(p.GetName().GetPlace(),
@@ -88,85 +101,104 @@ func (l *Loader) checkPack(ctx context.Context, view graph.View, pack *ingest.Pa
 		}
 	}
 	for _, m := range pack.Maps {
-		if !d.isRestart && !proto.Equal(storedMap(old.Packs, m.Name()), m.Stored) {
-			d.entry.Maps = append(d.entry.Maps, m.Stored)
-			problems.Add(ingest.Conversion{Map: m}.Fit(d.schema))
+		if !c.isRestart && !proto.Equal(storedMap(old.Packs, m.Name()), m.Stored) {
+			c.entry.Maps = append(c.entry.Maps, m.Stored)
+			problems.Add(ingest.Conversion{Map: m}.Fit(c.schema))
 		}
 	}
-	if d.isRestart {
-		d.warnings = append(d.warnings, d.droppedVersions(now)...)
+	if c.isRestart {
+		c.warnings = append(c.warnings, c.droppedVersions(now)...)
 	} else {
-		d.entry.Maps = append(d.entry.Maps, d.droppedMaps(old)...)
+		c.entry.Maps = append(c.entry.Maps, c.droppedMaps(old)...)
 	}
 	if problems.Err() != nil {
 		return nil, problems.Err()
 	}
-	warnings, err := rules.NewSet(d.schema, d.policies).Check(now, d.entry.GetPolicies())
-	if err == nil && !d.isRestart {
-		err = d.checkDropped(now)
+	warnings, err := rules.NewSet(c.schema, c.policies).Check(now, c.entry.GetPolicies())
+	if err == nil && !c.isRestart {
+		err = c.checkDropped(now)
 	}
-	d.warnings = append(d.warnings, warnings...)
-	return d, err
+	c.warnings = append(c.warnings, warnings...)
+	return c, err
 }
 
-// addTo writes the pack's entry, of which draft is the encoding, and its versions.
-func (d *packChange) addTo(b *ledger.Batch, draft *record.PreparedEntry) {
-	b.Add(draft)
-	for _, p := range d.entry.GetPolicies() {
-		b.Put(record.Policy(p, d.policies))
+// addTo writes the pack's entry, which prepared encodes, and a record for each of its versions.
+func (c *packChange) addTo(b *ledger.Batch, prepared *record.PreparedEntry) {
+	b.Add(prepared)
+	for _, p := range c.entry.GetPolicies() {
+		b.Put(record.Policy(p, c.policies))
 	}
 }
 
-// mergedSchema returns the schema with a declaration, and without what it can lose of that which the pack has dropped.
-func (d *packChange) mergedSchema(added *storedv1.Schema) *storedv1.Schema {
-	return schema.Without(schema.Merge(d.schema.Decl, added), d.removedParts())
+// mergedSchema returns the tenant's schema with added, and without the removable parts that the pack has dropped.
+func (c *packChange) mergedSchema(added *storedv1.Schema) *storedv1.Schema {
+	return schema.Without(schema.Merge(c.schema.Decl, added), c.removedParts())
 }
 
 // extendSchema merges a declaration into the schema.
-func (d *packChange) extendSchema(added *storedv1.Schema) (err error) {
-	if merged := d.mergedSchema(added); !input.SameMeaning(merged, d.schema.Decl) {
-		d.entry.Schema = merged
-		d.schema, err = schema.New(merged)
+func (c *packChange) extendSchema(added *storedv1.Schema) (err error) {
+	if merged := c.mergedSchema(added); !input.SameMeaning(merged, c.schema.Decl) {
+		c.entry.Schema = merged
+		c.schema, err = schema.New(merged)
 	}
 	return err
 }
 
-// checkMap checks a map against what the tenant has, with what a built-in one adds to its schema.
-func (l *Loader) checkMap(view graph.View, c *ingest.Conversion) (*packChange, error) {
-	d := &packChange{entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
-	if c == nil {
-		return d, nil
+// checkMap checks a conversion's map against the tenant's schema, to which a built-in map may add. The conversion may be nil.
+func (l *Loader) checkMap(view graph.View, conversion *ingest.Conversion) (*packChange, error) {
+	c := &packChange{entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
+	if conversion == nil {
+		return c, nil
 	}
-	if added := c.Lacking(d.schema); added != nil {
-		err := d.extendSchema(added)
+	if added := conversion.Lacking(c.schema); added != nil {
+		err := c.extendSchema(added)
 		if err == nil {
-			_, err = rules.NewSet(d.schema, view.Definitions().Policies()).Check(l.Ledger.Now(), nil)
+			_, err = rules.NewSet(c.schema, view.Definitions().Policies()).Check(l.Ledger.Now(), nil)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w\nso the schema that %s needs does not fit this tenant's; `precept init --map %[2]s` gives a copy to adapt", err, c.Map.Name())
+			return nil, fmt.Errorf("%w\nso the schema that %s needs does not fit this tenant's; `precept init --map %[2]s` gives a copy to adapt",
+				err, conversion.Map.Name())
 		}
 	}
-	return d, c.Fit(d.schema)
+	return c, conversion.Fit(c.schema)
 }
 
-func (l *Loader) checkStoredFacts(ctx context.Context, changes []schema.Change) error {
-	for _, c := range changes {
+// checkStoredFacts refuses a new schema that stored facts do not fit, and sets altersTypes.
+func (l *Loader) checkStoredFacts(ctx context.Context, c *packChange, old *schema.Schema) error {
+	for _, change := range c.schema.Changes(old) {
+		c.altersTypes = true
 		var ranges []store.Range
-		for _, t := range c.Types {
+		for _, t := range change.Types {
 			ranges = append(ranges, store.Prefix(record.FactPrefix+t.Name+"/"))
 		}
-		for owner, err := range record.JoinPersonal(l.Store.Scan(ctx, ranges...)) {
-			var f storedv1.Fact
-			if err == nil {
-				err = record.Decode(owner.Record, &f)
+		err := logread.Each(l.Store.Scan(ctx, ranges...), func(_ record.WithPersonal, f *storedv1.Fact) error {
+			if !change.Breaks(f) {
+				return nil
 			}
-			if err != nil {
-				return err
-			}
-			if c.Breaks(&f) {
-				return input.At(c.Place, "%s, which would break stored facts such as one about %s; declare it under a new name", c.What, f.GetNode())
-			}
+			return input.At(change.Place, "%s, which would break stored facts such as one about %s; declare it under a new name",
+				change.What, f.GetNode())
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// newNodeArgumentWarnings warns of each new required argument that names a node. Nothing says which node earlier decisions were about.
+func newNodeArgumentWarnings(old, s *schema.Schema) []string {
+	var problems input.Problems
+	for _, decl := range s.Decl.GetActions() {
+		was := old.Actions[decl.GetName().GetText()]
+		if was == nil {
+			continue
+		}
+		isNew := func(n *schema.Node) bool { return !slices.Contains(was.Args.NodeTypes(), old.Nodes[n.Name]) }
+		for _, arg := range s.Actions[was.Name].Args.Fields {
+			if was.Args.Field(arg.Name) == nil && !arg.Optional && slices.ContainsFunc(arg.Type.NodeTypes(), isNew) {
+				problems.Warnf(arg.Place, "earlier ALLOWs of %s lack this argument, so a cap on its node is unknown while they are in its window", was.Name)
+			}
+		}
+	}
+	return problems.Warnings
 }

@@ -13,71 +13,78 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// deletedLines names the load that retracts what a pack's fact files have stopped saying.
+// deletedLines names the load that retracts the lines that were deleted from a pack's fact files.
 const deletedLines = "deleted lines"
 
-// A factPlan is what it takes for a tenant to hold just the facts that a pack has now.
+// A factPlan is what to load and retract, so that a tenant holds just the facts that a pack has now.
 type factPlan struct {
 	mustLoad    []bool // for each file
 	retractions []*storedv1.Fact
 }
 
-// planFacts picks the files that have changed, and those that must follow them to keep the
-// pack's order. It retracts what the last edition said and this one does not.
-func (l *Loader) planFacts(ctx context.Context, view graph.View, d *packChange, files []*ingest.FactFile, times ingest.Times) (*factPlan, error) {
-	plan, marks, had := &factPlan{mustLoad: make([]bool, len(files))}, d.entry.GetFiles()[1:], d.earlierEditions.factFiles()
-	waited := d.earlierEditions.last().contents.GetNoFacts() && d.earlierEditions.last().hasSameContents(d.entry) // for an approval
-	if d.isRestart && !waited || sameContent(had, marks) && d.entry.GetSchema() == nil {
+// planFacts picks the files that have changed, and those that must be loaded again after them to keep
+// the pack's order. It retracts what the last edition asserted and this one does not.
+func (l *Loader) planFacts(
+	ctx context.Context, view graph.View, change *packChange, files []*ingest.FactFile, times ingest.Times,
+) (*factPlan, error) {
+	plan := &factPlan{mustLoad: make([]bool, len(files))}
+	oldFiles, newFiles := change.earlierEditions.factFiles(), change.entry.GetFiles()[1:]
+	last := change.earlierEditions.last()
+	awaitedApproval := last.contents.GetNoFacts() && last.hasSameContents(change.entry)
+	if change.isRestart && !awaitedApproval || sameContent(oldFiles, newFiles) && change.entry.GetSchema() == nil {
 		return plan, nil
 	}
-	sure := d.earlierEditions.lastWithFacts().isSurelySamePack(d.entry.GetEdition())
-	if len(files) == 0 && (!sure || packName(d.entry.GetEdition()) == "") { // someone sends only the rules
-		d.entry.Edition.NoFacts = len(had) > 0
+	isSurelySamePack := change.earlierEditions.lastWithFacts().isSurelySamePack(change.entry.GetEdition())
+	if len(files) == 0 && (!isSurelySamePack || packName(change.entry.GetEdition()) == "") { // someone sends only the rules
+		change.entry.Edition.NoFacts = len(oldFiles) > 0
 		return plan, nil
 	}
 	var shared []*storedv1.FileMark
-	for _, p := range d.otherPacks {
+	for _, p := range change.otherPacks {
 		shared = append(shared, p.factFiles()...)
 	}
-	renamed := sameContent(had, marks)
-	for i, m := range marks {
-		plan.mustLoad[i] = !renamed && !hasFile(had, m) && !hasFile(shared, m)
+	renamed := sameContent(oldFiles, newFiles)
+	for i, m := range newFiles {
+		plan.mustLoad[i] = !renamed && !hasFile(oldFiles, m) && !hasFile(shared, m)
 	}
-	if len(had) == 0 {
+	if len(oldFiles) == 0 {
 		return plan, nil
 	}
 
-	claims := make([][]assertion, len(files)) // reading them all also tells that they still fit the schema
+	assertions := make([][]assertion, len(files)) // reading every file also checks that it still fits the schema
 	for i, file := range files {
-		for f, err := range file.Facts(d.schema, times) {
+		for f, err := range file.Facts(change.schema, times) {
 			if err != nil {
 				return nil, err
 			}
-			claims[i] = append(claims[i], assertionsOf(f.Fact, file.Name, d.schema)...)
+			assertions[i] = append(assertions[i], assertionsOf(f.Fact, file.Name, change.schema)...)
 		}
 	}
-	replaced := slices.DeleteFunc(slices.Clone(had), func(m *storedv1.FileMark) bool { return renamed || hasFile(marks, m) || hasFile(shared, m) })
-	old, own, err := l.earlierAssertions(ctx, d, replaced)
+	replaced := slices.DeleteFunc(slices.Clone(oldFiles), func(m *storedv1.FileMark) bool {
+		return renamed || hasFile(newFiles, m) || hasFile(shared, m)
+	})
+	old, ownLoads, err := l.earlierAssertions(ctx, change, replaced)
 	if err != nil {
 		return nil, err
 	}
-	said, reached := indexAssertions(claims, plan.mustLoad, times.Now), newAffectedKeys()
-	old = slices.DeleteFunc(old, func(c assertion) bool { return len(said.periodsToRetract(c)) == 0 })
-	for _, c := range old {
-		reached.add(c)
+	current := indexAssertions(assertions, plan.mustLoad, times.Now)
+	affected := newAffectedKeys()
+	old = slices.DeleteFunc(old, func(a assertion) bool { return len(current.periodsToRetract(a)) == 0 })
+	for _, a := range old {
+		affected.add(a)
 	}
 	for i := range files {
-		plan.mustLoad[i] = plan.mustLoad[i] || slices.ContainsFunc(claims[i], reached.orderMatters)
+		plan.mustLoad[i] = plan.mustLoad[i] || slices.ContainsFunc(assertions[i], affected.orderMatters)
 		if plan.mustLoad[i] {
-			for _, c := range claims[i] {
-				reached.add(c)
+			for _, a := range assertions[i] {
+				affected.add(a)
 			}
 		}
 	}
-	plan.retractions, err = indexAssertions(claims, plan.mustLoad, times.Now).retract(ctx, view, old, own)
-	if err == nil && !sure && len(plan.retractions) > 0 {
+	plan.retractions, err = indexAssertions(assertions, plan.mustLoad, times.Now).retract(ctx, view, old, ownLoads)
+	if err == nil && !isSurelySamePack && len(plan.retractions) > 0 {
 		first := plan.retractions[0]
-		err = d.refusal(fmt.Sprintf("the pack has lost facts, such as line %d, %s%s", first.GetLine(), first.GetRef(), loadFirstHint))
+		err = change.refusal(fmt.Sprintf("the pack has lost facts, such as line %d, %s%s", first.GetLine(), first.GetRef(), loadFirstHint))
 	}
 	return plan, err
 }
@@ -88,10 +95,13 @@ func hasFile(all []*storedv1.FileMark, m *storedv1.FileMark) bool {
 	})
 }
 
-// earlierAssertions reads what some fact files said when they were last loaded. own is the revisions of all the pack's loads.
-func (l *Loader) earlierAssertions(ctx context.Context, d *packChange, files []*storedv1.FileMark) (claims []assertion, own map[uint64]bool, _ error) {
-	own = map[uint64]bool{}
-	for i, p := range append(packs{d.earlierEditions}, d.otherPacks...) { // a file that two packs had was loaded by only one
+// earlierAssertions reads what some fact files asserted when they were last loaded. ownLoads has the revisions of all the pack's loads.
+func (l *Loader) earlierAssertions(
+	ctx context.Context, change *packChange, files []*storedv1.FileMark,
+) (assertions []assertion, ownLoads map[uint64]bool, _ error) {
+	ownLoads = map[uint64]bool{}
+	// The other packs are searched too, since a file that two packs had was loaded by only one.
+	for i, p := range append(packs{change.earlierEditions}, change.otherPacks...) {
 		for _, e := range slices.Backward(p) {
 			if len(files) == 0 && i > 0 {
 				break
@@ -104,11 +114,13 @@ func (l *Loader) earlierAssertions(ctx context.Context, d *packChange, files []*
 				at := slices.IndexFunc(files, func(m *storedv1.FileMark) bool {
 					return hasFile(e.GetFiles(), &storedv1.FileMark{Name: load.GetFile(), Digest: m.GetDigest()})
 				})
-				own[e.revision+1+uint64(n)] = i == 0 || at >= 0
+				ownLoads[e.revision+1+uint64(n)] = i == 0 || at >= 0
 				if at < 0 {
 					continue
 				}
-				err := l.eachFact(ctx, load, func(f *storedv1.Fact) { claims = append(claims, assertionsOf(f, load.GetFile(), d.schema)...) })
+				err := l.eachFact(ctx, load, func(f *storedv1.Fact) {
+					assertions = append(assertions, assertionsOf(f, load.GetFile(), change.schema)...)
+				})
 				if err != nil {
 					return nil, nil, err
 				}
@@ -116,7 +128,7 @@ func (l *Loader) earlierAssertions(ctx context.Context, d *packChange, files []*
 			}
 		}
 	}
-	return claims, own, nil
+	return assertions, ownLoads, nil
 }
 
 // loadsOf returns the loads that were written with an edition. Their entries come right after its own.
@@ -162,100 +174,104 @@ func (l *Loader) eachFact(ctx context.Context, load *storedv1.Load, visit func(*
 	return nil
 }
 
-// packAssertions is what a pack's files say now.
+// packAssertions is what a pack's files assert now.
 type packAssertions struct {
-	all, loading map[assertionKey][]assertion
+	all, loading map[assertionKey][]assertion // of all its files, and of those that will be loaded
 	moving       map[movingEdge]bool
 	now          value.Instant
 }
 
 func indexAssertions(files [][]assertion, load []bool, now value.Instant) packAssertions {
 	s := packAssertions{map[assertionKey][]assertion{}, map[assertionKey][]assertion{}, map[movingEdge]bool{}, now}
-	for i, claims := range files {
-		for _, c := range claims {
-			s.all[c.assertionKey] = append(s.all[c.assertionKey], c)
+	for i, assertions := range files {
+		for _, a := range assertions {
+			s.all[a.assertionKey] = append(s.all[a.assertionKey], a)
 			if load[i] {
-				s.loading[c.assertionKey] = append(s.loading[c.assertionKey], c)
+				s.loading[a.assertionKey] = append(s.loading[a.assertionKey], a)
 			}
-			if c.fact.GetMoves() {
-				s.moving[movingEdge{c.source, c.topic, c.key}] = true
+			if a.fact.GetMoves() {
+				s.moving[movingEdge{a.source, a.topic, a.key}] = true
 			}
 		}
 	}
 	return s
 }
 
-// periodsToRetract returns the periods for which an earlier claim would outlive its line.
+// periodsToRetract returns the periods for which an earlier assertion would still hold, although its line is gone.
 func (s packAssertions) periodsToRetract(old assertion) []period {
 	if old.retract && s.moving[movingEdge{old.source, old.topic, old.key}] { // the move implies it
 		return nil
 	}
-	whole := old.replacedPeriod()
-	if !old.fact.GetDated() && whole.from == value.Instant(old.fact.GetAsOf()) { // it gave no start, and spoke of the present
-		whole.from = max(whole.from, s.now)
+	held := old.replacedPeriod()
+	if !old.fact.GetDated() && held.from == value.Instant(old.fact.GetAsOf()) { // it gave no start, and so was about the present
+		held.from = max(held.from, s.now)
 	}
-	left, candidates := []period{whole}, s.loading[old.assertionKey]
+	left := []period{held}
+	candidates := s.loading[old.assertionKey]
 	addsUp := old.kind == ofExistence || old.kind == ofCover && !old.retract
 	if addsUp {
 		candidates = s.all[old.assertionKey]
 	}
-	for _, c := range candidates {
-		if c.fact.GetAsOf() >= old.fact.GetAsOf() || old.kind == ofExistence || addsUp && !old.fact.GetDated() {
-			left = c.replacedPeriod().subtractFrom(left)
+	for _, a := range candidates {
+		if a.fact.GetAsOf() >= old.fact.GetAsOf() || old.kind == ofExistence || addsUp && !old.fact.GetDated() {
+			left = a.replacedPeriod().subtractFrom(left)
 		}
 	}
 	return slices.DeleteFunc(left, func(p period) bool { return p.from >= p.to })
 }
 
-// retract unsays earlier claims. A retraction hides all that its source said before, so
-// it is refused where that would hide an older line of the pack, or of another load.
-func (s packAssertions) retract(ctx context.Context, view graph.View, old []assertion, own map[uint64]bool) (retractions []*storedv1.Fact, _ error) {
+// retract returns the retractions of earlier assertions. A retraction hides all that its source asserted
+// before, so it is refused if that would hide an older line of the pack, or of another load.
+func (s packAssertions) retract(
+	ctx context.Context, view graph.View, old []assertion, ownLoads map[uint64]bool,
+) (retractions []*storedv1.Fact, _ error) {
 	var problems input.Problems
-	for _, c := range old {
-		for _, p := range s.periodsToRetract(c) {
+	for _, a := range old {
+		for _, p := range s.periodsToRetract(a) {
 			hidden := func(other assertion) bool {
-				return !other.retract && other.fact.GetAsOf() <= c.fact.GetAsOf() && other.period.overlaps(p)
+				return !other.retract && other.fact.GetAsOf() <= a.fact.GetAsOf() && other.period.overlaps(p)
 			}
-			about := c.assertionKey
-			if c.kind == ofEnding {
+			about := a.assertionKey
+			if a.kind == ofEnding {
 				about.kind = ofExistence
 			}
-			if i := slices.IndexFunc(s.all[about], func(other assertion) bool { return other.fact.GetAsOf() < c.fact.GetAsOf() && hidden(other) }); i >= 0 {
+			olderAndHidden := func(other assertion) bool { return other.fact.GetAsOf() < a.fact.GetAsOf() && hidden(other) }
+			if i := slices.IndexFunc(s.all[about], olderAndHidden); i >= 0 {
 				older := s.all[about][i]
 				problems.Add(&input.Error{File: older.file, Line: int(older.fact.GetLine()), Message: fmt.Sprintf(
 					"an earlier load of the pack spoke of %s as of %s, which beats this line though it has been deleted; put that line back, or give this one a later as_of",
-					c.assertionKey, value.Instant(c.fact.GetAsOf()))})
+					a.assertionKey, value.Instant(a.fact.GetAsOf()))})
 			}
-			if c.retract || !p.overlaps(c.period) {
+			if a.retract || !p.overlaps(a.period) {
 				continue
 			}
-			others, err := otherLoadsAssertions(ctx, view, c, own)
+			others, err := otherLoadsAssertions(ctx, view, a, ownLoads)
 			if err != nil {
 				return nil, err
 			}
 			switch i := slices.IndexFunc(others, hidden); {
 			case i < 0:
-				retractions = append(retractions, c.retraction(p))
-			case c.kind != ofExistence:
+				retractions = append(retractions, a.retraction(p))
+			case a.kind != ofExistence:
 				problems.Errorf(nil, `%s no longer has its line about %s, which replaced one of %s; add a line that says what holds now, or one with "retract": true`,
-					c.file, c.assertionKey, others[i].file)
+					a.file, a.assertionKey, others[i].file)
 			}
 		}
 	}
 	return retractions, problems.Err()
 }
 
-// otherLoadsAssertions returns what loads other than a pack's own said of a claim's subject.
-func otherLoadsAssertions(ctx context.Context, view graph.View, c assertion, own map[uint64]bool) (claims []assertion, _ error) {
-	if c.kind == ofCover { // to lose one only makes things unknown
+// otherLoadsAssertions returns what loads other than a pack's own have asserted about the same key.
+func otherLoadsAssertions(ctx context.Context, view graph.View, a assertion, ownLoads map[uint64]bool) (assertions []assertion, _ error) {
+	if a.kind == ofCover { // losing a cover only makes things unknown
 		return nil, nil
 	}
 	reader := view.Reader(ctx, value.Forever)
 	defer reader.Release()
-	for _, f := range reader.Node(value.Ref(c.node)).History() {
-		if !own[f.Revision] {
-			claims = append(claims, assertionsOf(f.Stored(), f.File(), view.Definitions().Schema)...)
+	for _, f := range reader.Node(value.Ref(a.node)).History() {
+		if !ownLoads[f.Revision] {
+			assertions = append(assertions, assertionsOf(f.Stored(), f.File(), view.Definitions().Schema)...)
 		}
 	}
-	return slices.DeleteFunc(claims, func(other assertion) bool { return other.assertionKey != c.assertionKey }), reader.Err()
+	return slices.DeleteFunc(assertions, func(other assertion) bool { return other.assertionKey != a.assertionKey }), reader.Err()
 }

@@ -14,19 +14,25 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// maxProposals is how many may be open, and how many of the others are listed.
+// maxProposals bounds the open proposals, and the answered ones that are listed.
 const maxProposals = 100
 
-// changesRules reports whether a pack's entry would change the schema, a policy or a map.
-func changesRules(entry *storedv1.Pack) bool {
-	return entry.GetSchema() != nil || len(entry.GetPolicies()) > 0 || len(entry.GetMaps()) > 0
+// needsApproval reports whether a pack's entry must be proposed, and cannot be loaded directly.
+func (l *Loader) needsApproval(ctx context.Context, entry *storedv1.Pack) (bool, error) {
+	if entry.GetSchema() == nil && len(entry.GetPolicies()) == 0 && len(entry.GetMaps()) == 0 { // only its facts change
+		return false, nil
+	}
+	known, err := l.readApprovals(ctx)
+	return err == nil && known.required, err
 }
 
 // propose holds a pack's entry for approval. Its facts stay out, since nothing in an entry can be erased.
 //
 // A pack that a server offers at its start is not even proposed: nobody can
 // tell who put it there, so that person could approve it alone.
-func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entry *storedv1.Pack, report *preceptv1.LoadPackResponse) (*preceptv1.LoadPackResponse, error) {
+func (l *Loader) propose(
+	ctx context.Context, actor Actor, view graph.View, entry *storedv1.Pack, report *preceptv1.LoadPackResponse,
+) (*preceptv1.LoadPackResponse, error) {
 	for _, load := range report.GetLoads() {
 		if !load.GetSkipped() {
 			report.WaitingFacts = append(report.WaitingFacts, load.GetFile())
@@ -38,7 +44,7 @@ func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entr
 	}
 	entry.Files = slices.DeleteFunc(entry.Files, func(m *storedv1.FileMark) bool { return slices.Contains(report.GetWaitingFacts(), m.GetName()) })
 	entry.Edition.NoFacts = entry.GetEdition().GetNoFacts() || len(report.GetWaitingFacts()) > 0
-	draft, err := prepareApprovalStep(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
+	prepared, err := prepareApprovalStep(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +53,15 @@ func (l *Loader) propose(ctx context.Context, actor Actor, view graph.View, entr
 			return ErrConflict
 		}
 		open := slices.DeleteFunc(slices.Clone(known.proposals), func(p proposal) bool { return p.answer != nil })
-		if i := slices.IndexFunc(open, func(p proposal) bool {
+		isSame := func(p proposal) bool {
 			return p.pack() != nil && sameChange(p.pack(), entry) && p.whyStale(actor, b.View(), b.Now()) == ""
-		}); i >= 0 {
+		}
+		if i := slices.IndexFunc(open, isSame); i >= 0 {
 			report.ProposalId = open[i].ID()
 		} else if len(open) >= maxProposals {
 			return fmt.Errorf("%w: %d proposals are open, which is the most; approve or reject some first", ErrApproval, len(open))
 		} else {
-			report.ProposalId = b.Add(draft).ID()
+			report.ProposalId = b.Add(prepared).ID()
 		}
 		report.Revision = b.View().Revision()
 		return nil
@@ -82,14 +89,15 @@ func (p proposal) whyStale(asker Actor, view graph.View, now value.Instant) stri
 	return ""
 }
 
-// whyOutdated says what has changed, of all that a proposal changes, so that its diff no longer tells what it would do.
+// whyOutdated says which of the things that a proposal changes has changed since, or returns "". Its diff would mislead.
 func (p proposal) whyOutdated(view graph.View) string {
 	was, is := view.At(p.GetRevision()).Definitions(), view.Definitions()
 	if p.pack().GetSchema() != nil && was.Schema != is.Schema {
 		return "the schema has changed since it was made"
 	}
 	for _, v := range is.Versions[len(was.Versions):] {
-		if name := v.GetName().GetText(); slices.ContainsFunc(p.pack().GetPolicies(), func(q *storedv1.Policy) bool { return q.GetName().GetText() == name }) {
+		name := v.GetName().GetText()
+		if slices.ContainsFunc(p.pack().GetPolicies(), func(q *storedv1.Policy) bool { return q.GetName().GetText() == name }) {
 			return fmt.Sprintf("%s has gained version %d since it was made", name, v.GetVersion())
 		}
 	}
@@ -106,20 +114,22 @@ func (p proposal) whyOutdated(view graph.View) string {
 	return ""
 }
 
-// Proposed returns what an open proposal would load. Its schema is the tenant's whole one, or nil where that would stay.
+// Proposed returns what an open proposal would load. Its schema is the tenant's whole new one, or nil if that does not change.
 func (l *Loader) Proposed(ctx context.Context, id string) (*storedv1.Pack, error) {
 	known, err := l.readApprovals(ctx)
 	if err != nil {
 		return nil, err
 	}
 	p, err := known.find(id)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if p.answer != nil {
+	case p.answer != nil:
 		return nil, p.alreadyAnsweredError()
-	} else if p.pack() == nil {
+	case p.pack() == nil:
 		return nil, fmt.Errorf("%w: proposal %s has no pack to try", ErrApproval, p.ID())
-	} else if why := p.whyOutdated(l.Graph.Head()); why != "" {
+	}
+	if why := p.whyOutdated(l.Graph.Head()); why != "" {
 		return nil, p.staleError(why)
 	}
 	return p.pack(), nil

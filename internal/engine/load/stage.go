@@ -23,39 +23,40 @@ import (
 const (
 	maxChunkFacts = 1000
 	maxChunkBytes = 2 << 20
-	maxTouched    = 500  // that an entry lists
-	maxCovers     = 1000 // lines without "of" in one load
+	maxTouched    = 500  // nodes that an entry lists; past that it says that it touches all
+	maxCovers     = 1000 // covers lines without "of" in one load
 )
 
 // A stagedLoad is a load whose facts are ready to be committed. All but its last
 // chunk are in the store, so a small load costs one write.
 type stagedLoad struct {
-	load      *storedv1.Load
-	prepared  *record.PreparedEntry
-	began     value.Instant
-	allDated  bool           // no line took the time of the load
-	spilled   bool           // some of it is in the store
-	unwritten []store.Record // the rest
-
+	load        *storedv1.Load
+	prepared    *record.PreparedEntry
+	began       value.Instant
+	allDated    bool           // no line took the time of the load as its as_of
+	spilled     bool           // some of it is in the store
+	unwritten   []store.Record // the rest
 	chunkFacts  []store.Record // of the chunk that is being filled
 	chunkBytes  int
 	chunkHashes []tlog.Hash
 	touched     map[[2]string]bool
-
-	undated undatedLines
-	moves   moves
-	latest  latestAsOf
+	undated     undatedLines
+	moves       moves
+	latest      latestAsOf
 
 	hashKeyMarks []string // of the keys that hashed its ids
-	acceptNewKey bool     // they need not be the tenant's
+	acceptNewKey bool     // those keys need not be the tenant's
 	progress     *Progress
 }
 
 // stage reads a file into the store. After an error it leaves nothing there.
-func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress) (*stagedLoad, error) {
+func (l *Loader) stage(
+	ctx context.Context, actor Actor, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress,
+) (*stagedLoad, error) {
 	now := l.Ledger.Now()
 	st := &stagedLoad{
-		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, allDated: true, touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{},
+		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, allDated: true,
+		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{},
 	}
 	err := st.fill(ctx, l.Store, actor, file.Facts(s, times))
 	if err == nil {
@@ -77,7 +78,8 @@ func (l *Loader) stage(ctx context.Context, actor Actor, file *ingest.FactFile, 
 func (st *stagedLoad) fill(ctx context.Context, to store.Store, actor Actor, facts iter.Seq2[ingest.Fact, error]) error {
 	for f, err := range facts {
 		if err == nil && !actor.MayAssert(f.GetSource()) {
-			err = fmt.Errorf("%s:%d: %w: %s is no ingester of the source %s; grant it that source", st.load.GetFile(), f.GetLine(), ErrForbidden, actor.Name, f.GetSource())
+			err = fmt.Errorf("%s:%d: %w: %s is no ingester of the source %s; grant it that source",
+				st.load.GetFile(), f.GetLine(), ErrForbidden, actor.Name, f.GetSource())
 		}
 		if err == nil && (len(st.chunkFacts) == maxChunkFacts || st.chunkBytes > maxChunkBytes) {
 			err = st.spill(ctx, to)
@@ -101,10 +103,12 @@ func (st *stagedLoad) add(f ingest.Fact) {
 	st.moves.add(f.Fact)
 	st.latest.add(f.Fact)
 	rec := record.Fact(f.Fact)
-	st.chunkFacts, st.chunkBytes = append(st.chunkFacts, rec), st.chunkBytes+len(rec.Body)
+	st.chunkFacts = append(st.chunkFacts, rec)
+	st.chunkBytes += len(rec.Body)
 	if f.Personal != nil {
 		personal := record.Personal(rec, f.Personal)
-		st.unwritten, st.chunkBytes = append(st.unwritten, personal), st.chunkBytes+len(personal.Body)
+		st.unwritten = append(st.unwritten, personal)
+		st.chunkBytes += len(personal.Body)
 	}
 	if f.GetNode() == "" {
 		st.load.Covers = append(st.load.Covers, f.Fact)
@@ -127,14 +131,16 @@ func (st *stagedLoad) touch(target, edge string) {
 	case len(st.touched) == maxTouched:
 		st.load.Touched, st.load.TouchesAll = nil, true
 	default:
-		st.touched[k], st.load.Touched = true, append(st.load.Touched, &storedv1.Touch{Target: target, Edge: edge})
+		st.touched[k] = true
+		st.load.Touched = append(st.load.Touched, &storedv1.Touch{Target: target, Edge: edge})
 	}
 }
 
 func (st *stagedLoad) closeChunk() {
 	if len(st.chunkFacts) > 0 {
 		chunk := record.Chunk(st.load.GetId(), uint32(len(st.chunkHashes)), st.chunkFacts)
-		st.chunkHashes, st.unwritten = append(st.chunkHashes, tlog.RecordHash(chunk.Body)), slices.Concat(st.chunkFacts, st.unwritten, []store.Record{chunk})
+		st.chunkHashes = append(st.chunkHashes, tlog.RecordHash(chunk.Body))
+		st.unwritten = slices.Concat(st.chunkFacts, st.unwritten, []store.Record{chunk})
 		st.chunkFacts, st.chunkBytes = st.chunkFacts[:0], 0
 	}
 }
@@ -142,7 +148,8 @@ func (st *stagedLoad) closeChunk() {
 func (st *stagedLoad) spill(ctx context.Context, to store.Store) error {
 	st.closeChunk()
 	if !st.spilled {
-		st.spilled, st.unwritten = true, append(st.unwritten, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
+		st.spilled = true
+		st.unwritten = append(st.unwritten, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
 	}
 	st.progress.facts.Store(uint64(st.load.GetFacts()))
 	recs := st.unwritten

@@ -12,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -41,7 +42,7 @@ func (l *Loader) discard(ctx context.Context, loads ...*stagedLoad) {
 	}
 }
 
-// clearStaging deletes the marks of loads that were committed.
+// clearStaging deletes the staging records of loads that were committed.
 func (l *Loader) clearStaging(ctx context.Context, loads ...*stagedLoad) {
 	for _, st := range loads {
 		if st.spilled {
@@ -57,29 +58,23 @@ func leaveToSweep(err error) {
 }
 
 func (l *Loader) purge(ctx context.Context, load []byte) error {
-	for rec, err := range l.Store.Scan(ctx, record.ChunkRange(load)) {
-		var chunk storedv1.Chunk
-		if err == nil {
-			err = record.Decode(rec, &chunk)
-		}
+	err := logread.Each(l.Store.Scan(ctx, record.ChunkRange(load)), func(rec record.WithPersonal, chunk *storedv1.Chunk) error {
 		keys := []string{rec.Key}
 		for _, key := range chunk.GetKeys() {
 			keys = append(keys, key, record.PersonalKey(key))
 		}
-		if err == nil {
-			err = l.Store.Purge(ctx, keys)
-		}
-		if err != nil {
-			return err
-		}
+		return l.Store.Purge(ctx, keys)
+	})
+	if err != nil {
+		return err
 	}
 	return l.Store.Purge(ctx, []string{stagingKey(load)})
 }
 
-// Sweep deletes what uploads and loads that began over a day ago have left behind, as a crash does.
+// Sweep deletes what is left of uploads and loads that began over a day ago, such as after a crash.
 func (l *Loader) Sweep(ctx context.Context) error {
 	old := hex.EncodeToString(idPrefix(l.Ledger.Now().Add(-sweepAfter)))
-	const few = 8 // since a piece of a file is large
+	const few = 8 // at a time, since a piece of an upload is large
 	for more := true; more; {
 		more = false
 		for rec, err := range l.Store.Scan(ctx, store.Range{From: record.StagingPrefix, To: record.StagingPrefix + old, Limit: few},

@@ -11,8 +11,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// undatedLines is what a load has of lines that take the time of the load. That
-// makes each its source's latest word, though the file may be older than others.
+// undatedLines sums up a load's lines that have no as_of, and so take the time of the load. That
+// makes each its source's latest assertion, although the file may be older than others.
 type undatedLines struct {
 	hasAny    bool
 	hasExport bool   // one of them is from an export
@@ -32,13 +32,13 @@ func (u *undatedLines) add(f *storedv1.Fact) {
 	}
 }
 
-// An orderCheck looks for something that a load would replace only because it is taken for the latest word.
+// An orderCheck looks for a fact that a load would replace only because its undated lines count as the latest.
 type orderCheck struct {
 	file          string
-	checksAge     bool          // the file was made at some unknown time, and does not speak of the present
+	checksAge     bool          // the file was made at some unknown time, and is not about the present
 	since         value.Instant // that time is no earlier than this
-	checksPeriods bool
-	err           error // the first that it found
+	checksPeriods bool          // a line has an end, and so may drop a later period
+	err           error         // the first problem that it found
 }
 
 // orderCheck returns the check that a load needs.
@@ -46,7 +46,9 @@ func (u *undatedLines) orderCheck(view graph.View, file string, inPack bool) *or
 	if view.LastLoad() == 0 {
 		return &orderCheck{}
 	}
-	return &orderCheck{file: file, checksAge: u.hasAny && inPack || u.hasExport, since: value.InstantOr(u.newest, value.Always), checksPeriods: u.hasEnd}
+	return &orderCheck{
+		file: file, checksAge: u.hasAny && inPack || u.hasExport, since: value.InstantOr(u.newest, value.Always), checksPeriods: u.hasEnd,
+	}
 }
 
 func (c *orderCheck) needed() bool { return c.checksAge || c.checksPeriods }

@@ -23,7 +23,8 @@ func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListP
 		return nil, err
 	}
 	view, now := l.Graph.Head().At(known.revision), l.Ledger.Now()
-	res, approvers := &preceptv1.ListPoliciesResponse{ApprovalRequired: known.required}, map[uint64]string{}
+	res := &preceptv1.ListPoliciesResponse{ApprovalRequired: known.required}
+	approvers := map[uint64]string{} // by the revision of the pack that they approved
 	answered := 0
 	for _, p := range slices.Backward(known.proposals) {
 		if p.answer != nil {
@@ -44,7 +45,9 @@ func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListP
 		live := rules.History(rules.Enforced(h)).Live(now)
 		for _, p := range h {
 			v := describeVersion(p, known.packs[loaded[p]])
-			v.Standing, v.CanGovern, v.Approver = versionStatus(h, p, now), slices.Contains(live, p), approvers[loaded[p]]
+			v.Standing = versionStatus(h, p, now)
+			v.CanGovern = slices.Contains(live, p)
+			v.Approver = approvers[loaded[p]]
 			res.Versions = append(res.Versions, v)
 		}
 	}
@@ -107,34 +110,37 @@ func (p proposal) describe(asker Approver, view graph.View, now value.Instant) *
 	}
 	for _, policy := range p.pack().GetPolicies() {
 		v := describeVersion(policy, p.Entry)
-		v.Standing, out.Versions = "proposed", append(out.Versions, v)
+		v.Standing = "proposed"
+		out.Versions = append(out.Versions, v)
 	}
 	return out
 }
 
 // asPack returns all that a tenant has defined. Of the maps of one name, the last counts.
 func asPack(d *graph.Definitions) *storedv1.Pack {
-	whole := &storedv1.Pack{Schema: d.Schema.Decl, Policies: d.Policies()}
+	all := &storedv1.Pack{Schema: d.Schema.Decl, Policies: d.Policies()}
 	for _, p := range d.Packs {
-		whole.Maps = append(whole.Maps, p.GetMaps()...)
+		all.Maps = append(all.Maps, p.GetMaps()...)
 	}
-	return whole
+	return all
 }
 
-// Difference says what a pack would change of the tenant's schema, policies and maps. It does not say that the pack is sound.
+// Difference says what a pack would change in the tenant's schema, policies and maps. It does not check the pack.
 func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *preceptv1.DiffPolicyResponse {
-	view, next := l.Graph.Head(), render.Stored(pack)
-	d := identifyPack(view, pack, nil, Origin{Folder: folder})
-	next.Schema, next.Maps = nil, append(next.Maps, d.droppedMaps(view.Definitions())...)
-	if d.hasNewSchemaFile {
-		next.Schema = d.mergedSchema(pack.Schema)
+	view := l.Graph.Head()
+	next := render.Stored(pack)
+	c := identifyPack(view, pack, nil, Origin{Folder: folder})
+	next.Maps = append(next.Maps, c.droppedMaps(view.Definitions())...)
+	next.Schema = nil
+	if c.hasNewSchemaFile {
+		next.Schema = c.mergedSchema(pack.Schema)
 	}
 	for _, p := range pack.Policies {
-		if !slices.ContainsFunc(d.policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }) {
-			d.policies = append(d.policies, p)
+		if !slices.ContainsFunc(c.policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }) {
+			c.policies = append(c.policies, p)
 		}
 	}
 	res := render.Packs(asPack(view.Definitions()), next)
-	res.Changes = append(res.Changes, d.droppedVersions(l.Ledger.Now())...)
+	res.Changes = append(res.Changes, c.droppedVersions(l.Ledger.Now())...)
 	return res
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/backtest"
 	"github.com/precept-graph/precept/internal/engine/commit"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -33,7 +34,7 @@ func (t *Tenant) Backtest(ctx context.Context, caller *Caller, req *preceptv1.Ba
 	if err != nil {
 		return nil, err
 	}
-	res, err := t.auditor.Backtest(ctx, head, audit.Draft{Pack: pack, KeepDates: req.GetKeepDates()}, req, !caller.Is(access.Analyst))
+	res, err := t.backtests.Backtest(ctx, head, backtest.Draft{Pack: pack, KeepDates: req.GetKeepDates()}, req, !caller.Is(access.Analyst))
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func (t *Tenant) draft(ctx context.Context, head graph.View, req *preceptv1.Back
 	case req.GetProposalId() != "":
 		pack, err = t.loader.Proposed(ctx, req.GetProposalId())
 	default:
-		pack, err = audit.Loaded(head, req.GetVersions())
+		pack, err = backtest.Loaded(head, req.GetVersions())
 	}
 	return pack, nil, err
 }
@@ -63,7 +64,7 @@ func (t *Tenant) LookBack(ctx context.Context, _ *Caller, req *preceptv1.LookBac
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return t.auditor.LookBack(ctx, req)
+	return t.backtests.LookBack(ctx, req)
 }
 
 // ExplainDecision says what would change a decision, for whoever may see its trace.
@@ -75,7 +76,7 @@ func (t *Tenant) ExplainDecision(ctx context.Context, caller *Caller, req *prece
 		} else if !seesTrace(caller, e.GetDecision()) {
 			return nil, audit.NoDecision(req.GetDecisionId())
 		}
-		res, err := t.auditor.Explain(ctx, e, t.ledger.Now())
+		res, err := t.backtests.Explain(ctx, e, t.ledger.Now())
 		for i := 0; err == nil && i < len(res.GetObstacles()); i++ {
 			res.Obstacles[i].Precedents, err = t.precedents(ctx, caller, e, res.GetObstacles()[i].GetRule())
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/access/signing"
 	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/backtest"
 	"github.com/precept-graph/precept/internal/engine/commit"
 	"github.com/precept-graph/precept/internal/engine/erasure"
 	"github.com/precept-graph/precept/internal/engine/ledger"
@@ -52,17 +53,18 @@ type Options struct {
 
 // A Tenant is one log with its graph. It is safe for concurrent use.
 type Tenant struct {
-	offline bool
-	hashKey ingest.HashKey
-	store   store.Store
-	graph   *graph.Graph
-	ledger  *ledger.Ledger
-	control *commit.Writer
-	loader  *load.Loader
-	auditor *audit.Auditor
-	eraser  *erasure.Eraser
-	hooks   *webhook.Dispatcher
-	meters  *meters
+	offline   bool
+	hashKey   ingest.HashKey
+	store     store.Store
+	graph     *graph.Graph
+	ledger    *ledger.Ledger
+	control   *commit.Writer
+	loader    *load.Loader
+	auditor   *audit.Auditor
+	backtests *backtest.Runner
+	eraser    *erasure.Eraser
+	hooks     *webhook.Dispatcher
+	meters    *meters
 
 	checkpointKey func() ([]byte, error)
 
@@ -105,7 +107,8 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		t.ledger.Close()
 		return nil, err
 	}
-	t.auditor = &audit.Auditor{Store: s, Graph: g, Catalog: catalog}
+	t.auditor = audit.New(s, g, catalog)
+	t.backtests = backtest.New(t.auditor)
 	t.eraser = &erasure.Eraser{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
 	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
 	t.sweeping.Go(func() { repeat(ctx, sweepEvery, t.loader.Sweep, "abandoned loads stay until the next sweep") })

@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// unclaimedStartTTL is how long, by the log's time, the start of a burst waits to be claimed. Another replica's never is.
+// unclaimedStartTTL is how long, by the log's time, a burst's start is kept. One that another replica decided is never claimed.
 const unclaimedStartTTL = 10 * time.Minute
 
-// burstDetector finds where each agent's denials start a burst. It goes by the log alone, so replicas
-// agree on that. A burst lasts while each further denial has enough others within the window
-// before it; the next one is counted afresh. Times are in microseconds.
+// A burstDetector finds the denials that start a burst: size denials of one agent within window. It reads only the log,
+// so replicas agree. A burst lasts while each further denial has enough others in the window before it.
+// After that the count starts again. Times are in microseconds.
 type burstDetector struct {
 	size    int
 	window  int64
@@ -20,7 +20,7 @@ type burstDetector struct {
 }
 
 type recentDenials struct {
-	times   []int64 // of the last denials within the window, at most a burst's worth
+	times   []int64 // of one agent's last denials within the window, at most size of them
 	inBurst bool
 }
 
@@ -42,7 +42,8 @@ func (b *burstDetector) add(agent string, revision uint64, at int64) {
 	}
 	switch enough := len(s.times) == b.size; {
 	case enough && !s.inBurst:
-		s.inBurst, b.starts[revision] = true, at
+		s.inBurst = true
+		b.starts[revision] = at
 	case !enough && s.inBurst:
 		*s = recentDenials{times: []int64{at}}
 	}
@@ -52,7 +53,7 @@ func (b *burstDetector) isOver(s *recentDenials, now int64) bool {
 	return s.times[len(s.times)-1] < now-b.window
 }
 
-// prune forgets what can no longer matter, each time that what is kept has doubled.
+// prune forgets what can no longer matter. It runs each time that the maps have doubled.
 func (b *burstDetector) prune(now int64) {
 	if len(b.agents)+len(b.starts) < b.pruneAt {
 		return

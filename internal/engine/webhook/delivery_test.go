@@ -1,10 +1,7 @@
 package webhook_test
 
 import (
-	"crypto/ed25519"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -14,7 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
@@ -99,24 +98,28 @@ func (r *receiver) expect(kind, decision string) map[string]any {
 // verify checks a delivery as a receiver would, at a time.
 func verify(t *testing.T, tt *tenanttest.Tenant, d delivery, url, at string) error {
 	res, err := tt.GetKeys(t.Context(), nil, nil)
-	var set struct{ Keys []struct{ Kid, X string } }
+	var set jose.JSONWebKeySet
 	if err != nil || json.Unmarshal([]byte(res.GetJwksJson()), &set) != nil {
 		t.Fatal(res, err)
 	}
-	claims := jwt.MapClaims{}
-	token, err := jwt.ParseWithClaims(d.signature, claims, func(token *jwt.Token) (any, error) {
-		for _, key := range set.Keys {
-			if public, err := base64.RawURLEncoding.DecodeString(key.X); key.Kid == token.Header["kid"] {
-				return ed25519.PublicKey(public), err
-			}
-		}
-		return nil, fmt.Errorf("no key %v", token.Header["kid"])
-	}, jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithIssuer("precept/default"), jwt.WithAudience(url),
-		jwt.WithExpirationRequired(), jwt.WithIssuedAt(), jwt.WithTimeFunc(tenanttest.Time(t, at).AsTime))
-	if err == nil && (token.Header["typ"] != "precept-webhook+jwt" || claims["body_sha256"] != fmt.Sprintf("%x", sha256.Sum256(d.body))) {
-		err = fmt.Errorf("it is not this body's signature: %v %v", token.Header, claims)
+	token, err := jwt.ParseSigned(d.signature, []jose.SignatureAlgorithm{jose.EdDSA})
+	if err != nil {
+		return err
 	}
-	return err
+	var registered jwt.Claims
+	var claims map[string]any
+	if err := token.Claims(set, &registered, &claims); err != nil {
+		return err
+	}
+	header := token.Headers[0].ExtraHeaders
+	if header[jose.HeaderType] != "precept-webhook+jwt" || claims["body_sha256"] != fmt.Sprintf("%x", sha256.Sum256(d.body)) {
+		return fmt.Errorf("it is not this body's signature: %v %v", header, claims)
+	}
+	now := tenanttest.Time(t, at).AsTime()
+	if !registered.Expiry.Time().After(now) {
+		return jwt.ErrExpired
+	}
+	return registered.ValidateWithLeeway(jwt.Expected{Issuer: "precept/default", AnyAudience: jwt.Audience{url}, Time: now}, 0)
 }
 
 func dry(req *preceptv1.ValidateActionRequest) *preceptv1.ValidateActionRequest {

@@ -14,7 +14,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxResumedDenials bounds the denials that a start reads back.
+// maxResumedDenials bounds the denials that [Dispatcher.Resume] reads back.
 const maxResumedDenials = 4 * maxBurst
 
 // A Dispatcher sends one tenant's events. It is safe for concurrent use.
@@ -36,7 +36,7 @@ type Dispatcher struct {
 type hook struct {
 	*storedv1.Webhook
 	revision uint64
-	bursts   *burstDetector // nil unless it is told of them
+	bursts   *burstDetector // nil unless it subscribes to denials
 	queue    *queue         // nil until its first event
 }
 
@@ -51,13 +51,13 @@ func denialOf(e *record.Entry) denial {
 }
 
 // New returns a dispatcher that signs with a tenant's keys. It must follow that tenant's ledger.
-func New(c *commit.Writer) *Dispatcher {
-	d := &Dispatcher{writer: c, client: newClient(), limits: defaultLimits(), hooks: map[string]*hook{}}
+func New(w *commit.Writer) *Dispatcher {
+	d := &Dispatcher{writer: w, client: newClient(), limits: defaultLimits(), hooks: map[string]*hook{}}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
 }
 
-// Follow is the dispatcher's follower of the log. It counts every replica's denials, and sends nothing.
+// Follow applies an entry of the log. It counts every replica's denials, and sends nothing.
 func (d *Dispatcher) Follow(e *record.Entry) {
 	if e.GetWebhook() == nil && !isDenial(e.GetDecision()) {
 		return
@@ -79,7 +79,7 @@ func (d *Dispatcher) count(one denial) {
 	}
 }
 
-// set replaces or removes a webhook. What waits for an address that is no longer set is not sent.
+// set replaces or removes a webhook. Events that are queued for an address that is no longer set are dropped.
 func (d *Dispatcher) set(w *storedv1.Webhook, revision uint64) {
 	h := &hook{Webhook: w, revision: revision}
 	if old := d.hooks[w.GetName()]; old != nil && old.GetUrl() == w.GetUrl() {
@@ -109,15 +109,15 @@ func (d *Dispatcher) Resume(ctx context.Context) error {
 	if window == 0 {
 		return nil
 	}
-	// The last denial in one window was part of a burst or not by those in the window before it.
-	c := d.writer
-	since, latest := c.Ledger.Now()-value.Instant(2*window), store.Range{To: record.Order(c.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumedDenials}
+	// Whether a denial in the last window was part of a burst depends on the window before that.
+	since := d.writer.Ledger.Now() - value.Instant(2*window)
+	latest := store.Range{To: record.Order(d.writer.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumedDenials}
 	var recent []denial
-	for rec, err := range c.Store.Linked(ctx, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_DENY), latest) {
-		var e *record.Entry
-		if err == nil {
-			e, _, err = record.DecodeEntry(rec)
+	for rec, err := range d.writer.Store.Linked(ctx, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_DENY), latest) {
+		if err != nil {
+			return err
 		}
+		e, _, err := record.DecodeEntry(rec)
 		if err != nil {
 			return err
 		} else if value.Instant(e.GetTime()) < since {
@@ -163,7 +163,7 @@ func (d *Dispatcher) enqueue(h *hook, kind string, e *record.Entry) {
 	h.queue.add(eventOf(kind, d.writer.Tenant, e, h.Webhook))
 }
 
-// Close gives the events that wait a moment to leave, and drops the rest. Call it while
+// Close gives the queued events a moment to be sent, and drops the rest. Call it while
 // the ledger is still open, since a signature may need a new key.
 func (d *Dispatcher) Close() {
 	d.mu.Lock()

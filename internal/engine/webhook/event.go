@@ -1,14 +1,63 @@
+// Package webhook notifies the addresses that an admin has set: of new reviews, of requests that hit
+// a floor, and of bursts of denials. No decision waits for it. Writing a webhook's entry is left to package commit.
 package webhook
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
+
+// The events.
+const (
+	reviewEvent  = "review"
+	floorEvent   = "floor"
+	denialsEvent = "denials"
+)
+
+const (
+	defaultBurst  = 10
+	maxBurst      = 10_000
+	defaultWindow = time.Minute
+	maxWebhooks   = 20
+)
+
+// Check checks a webhook, or its removal, against the existing ones, and fills in its defaults.
+func Check(w *storedv1.Webhook, existing []*record.Entry) error {
+	var names []string
+	for _, e := range existing {
+		names = append(names, e.GetWebhook().GetName())
+	}
+	known := slices.Contains(names, w.GetName())
+	events := []string{reviewEvent, floorEvent, denialsEvent}
+	switch {
+	case w.GetUrl() == "" && !known:
+		return input.Errorf("there is no webhook %s to remove%s", input.Quote(w.GetName()), cmp.Or(input.Hint(w.GetName(), names), "; to set one, give its url"))
+	case w.GetUrl() == "":
+		return nil
+	case !known && len(names) >= maxWebhooks:
+		return input.Errorf("there are already %d webhooks; remove one", maxWebhooks)
+	case w.GetBurst() > maxBurst:
+		return input.Errorf("burst: give at most %d", maxBurst)
+	}
+	for _, event := range w.GetEvents() {
+		if !slices.Contains(events, event) {
+			return input.Errorf("events: there is no event %s%s", input.Quote(event), input.Hint(event, events))
+		}
+	}
+	if len(w.GetEvents()) == 0 {
+		w.Events = events
+	}
+	w.Burst, w.BurstWindow = cmp.Or(w.GetBurst(), defaultBurst), cmp.Or(w.GetBurstWindow(), defaultWindow.Microseconds())
+	return cmp.Or(access.CheckName(w.GetName()), access.CheckURL("url", w.GetUrl()))
+}
 
 // An event is the body of a delivery. It holds ids, and never a text that an agent wrote or a value that a rule read.
 type event struct {
@@ -34,7 +83,7 @@ func eventOf(kind, tenant string, e *record.Entry, w *storedv1.Webhook) event {
 		Verdict: strings.TrimPrefix(d.GetVerdict().String(), "VERDICT_"), Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(),
 		Redeems: d.GetRedemption().GetId(),
 	}
-	if kind == denialsEvent { // its action may be any text
+	if kind == denialsEvent { // a denied request's action may be any text, so it is left out
 		ev.Denials, ev.Window = w.GetBurst(), (time.Duration(w.GetBurstWindow()) * time.Microsecond).Seconds()
 	} else {
 		ev.Action = d.GetRequest().GetAction()

@@ -21,12 +21,14 @@ const (
 	signatureType   = "precept-webhook+jwt"
 	signatureTTL    = 5 * time.Minute
 	postTimeout     = 10 * time.Second
-	maxReplyBytes   = 64 << 10 // bytes that are read, so that the connection can be used again
+	maxReplyBytes   = 64 << 10 // that much of a reply is read, so that the connection can be used again
 )
 
 func newClient() *http.Client {
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: postTimeout, MaxResponseHeaderBytes: maxReplyBytes},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: postTimeout, MaxResponseHeaderBytes: maxReplyBytes,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -61,7 +63,8 @@ func (d *Dispatcher) post(ctx context.Context, address string, ev event) error {
 }
 
 func (d *Dispatcher) sign(ctx context.Context, address, id string, body []byte) (string, error) {
-	now, digest := d.writer.Ledger.Now(), sha256.Sum256(body)
+	now := d.writer.Ledger.Now()
+	digest := sha256.Sum256(body)
 	return d.writer.Keys.Sign(ctx, now, signatureType, jwt.Claims{
 		Issuer: d.writer.Issuer(), Audience: jwt.Audience{address}, ID: id,
 		IssuedAt: jwt.NewNumericDate(now.Time()), Expiry: jwt.NewNumericDate(now.Add(signatureTTL).Time()),

@@ -9,15 +9,15 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A queueLimits is how patient a dispatcher is.
 type queueLimits struct {
-	capacity     int             // events that one webhook's queue holds
-	retryDelays  []time.Duration // before each retry
-	closeTimeout time.Duration   // for the queues to empty at a stop
+	capacity     int // events that one webhook's queue holds
+	retryDelays  []time.Duration
+	closeTimeout time.Duration // for the queues to empty when the dispatcher closes
 }
 
 func defaultLimits() queueLimits {
-	return queueLimits{capacity: 1000, retryDelays: []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}, closeTimeout: 2 * time.Second}
+	retryDelays := []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}
+	return queueLimits{capacity: 1000, retryDelays: retryDelays, closeTimeout: 2 * time.Second}
 }
 
 // A queue sends one webhook's events, one at a time, until its channel is closed.
@@ -25,14 +25,15 @@ type queue struct {
 	events  chan event
 	cancel  context.CancelFunc
 	log     *slog.Logger // it never gets the address, which is often a secret
-	dropped atomic.Int64 // events that found it full, and are not yet counted in the log
+	dropped atomic.Int64 // events that found the queue full, and that no warning has counted yet
 }
 
 func (d *Dispatcher) newQueue(w *storedv1.Webhook) *queue {
-	ctx, abandon := context.WithCancel(d.ctx)
-	q := &queue{events: make(chan event, d.limits.capacity), cancel: abandon, log: slog.With("tenant", d.writer.Tenant, "webhook", w.GetName())}
+	ctx, cancel := context.WithCancel(d.ctx)
+	q := &queue{events: make(chan event, d.limits.capacity), cancel: cancel}
+	q.log = slog.With("tenant", d.writer.Tenant, "webhook", w.GetName())
 	d.sending.Go(func() {
-		defer abandon()
+		defer cancel()
 		q.run(ctx, d.limits.retryDelays, func(ev event) error { return d.post(ctx, w.GetUrl(), ev) })
 	})
 	return q
@@ -49,10 +50,10 @@ func (q *queue) add(ev event) {
 	}
 }
 
-func (q *queue) run(ctx context.Context, pauses []time.Duration, post func(event) error) {
+func (q *queue) run(ctx context.Context, delays []time.Duration, post func(event) error) {
 	var unsent int
 	for ev := range q.events {
-		switch err := retry(ctx, pauses, func() error { return post(ev) }); {
+		switch err := retry(ctx, delays, func() error { return post(ev) }); {
 		case err != nil && ctx.Err() != nil:
 			unsent++
 		case err != nil:
@@ -68,14 +69,14 @@ func (q *queue) run(ctx context.Context, pauses []time.Duration, post func(event
 }
 
 // retry returns the error of the last try.
-func retry(ctx context.Context, pauses []time.Duration, try func() error) error {
+func retry(ctx context.Context, delays []time.Duration, try func() error) error {
 	for i := 0; ctx.Err() == nil; i++ {
-		if err := try(); err == nil || i == len(pauses) {
+		if err := try(); err == nil || i == len(delays) {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pauses[i]):
+		case <-time.After(delays[i]):
 		}
 	}
 	return ctx.Err()

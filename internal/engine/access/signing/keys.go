@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// keyLifetime is how long a key is used.
+	// keyLifetime is how long a key signs.
 	keyLifetime = 24 * time.Hour
-	// MaxTokenLifetime is the most that anything signed may last.
+	// MaxTokenLifetime is the longest that a signed token may be valid.
 	MaxTokenLifetime = record.MaxPermitTTL
 )
 
@@ -36,7 +36,7 @@ type Keys struct {
 
 	mu                        sync.RWMutex
 	public                    map[string]*record.Entry // by id
-	lastRotation, lastVoiding uint64                   // the revisions of the last rotation, and of the last that voided
+	lastRotation, lastVoiding uint64                   // the revisions of the last rotation, and of the last that voided earlier permits
 
 	privateMu       sync.Mutex
 	private         jose.JSONWebKey
@@ -49,7 +49,7 @@ func keyID(public []byte) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
-// Follow is the keys' follower of the log.
+// Follow applies an entry of the log.
 func (k *Keys) Follow(e *record.Entry) {
 	if e.GetKey() == nil && e.GetRotation() == nil {
 		return
@@ -92,7 +92,7 @@ func (k *Keys) PublicKeys(now value.Instant) jose.JSONWebKeySet {
 	return set
 }
 
-// Sign returns a JWT of a type, with the fields of each of claims.
+// Sign returns a JWT whose "typ" header is typ, and whose payload merges all the claims.
 func (k *Keys) Sign(ctx context.Context, now value.Instant, typ string, claims ...any) (string, error) {
 	key, err := k.current(ctx, now)
 	if err != nil {
@@ -127,11 +127,12 @@ func (k *Keys) current(ctx context.Context, now value.Instant) (jose.JSONWebKey,
 	if err != nil {
 		return jose.JSONWebKey{}, err
 	}
-	k.private, k.privateRevision, k.privateExpires = jose.JSONWebKey{Key: private, KeyID: keyID(public)}, revision, now.Add(keyLifetime)
+	k.private = jose.JSONWebKey{Key: private, KeyID: keyID(public)}
+	k.privateRevision, k.privateExpires = revision, now.Add(keyLifetime)
 	return k.private, nil
 }
 
-// Verify reads the claims of a JWT of a type, and reports whether one of the keys signed it. It does not look at times.
+// Verify reports whether one of the keys signed a JWT of that "typ", and reads its claims. It does not check their times.
 func (k *Keys) Verify(token, typ string, now value.Instant, claims any) bool {
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.EdDSA})
 	return err == nil && parsed.Headers[0].ExtraHeaders[jose.HeaderType] == typ && parsed.Claims(k.PublicKeys(now), claims) == nil

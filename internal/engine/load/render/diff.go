@@ -19,7 +19,7 @@ import (
 // ErrNoVersion is wrapped by the error of asking for a policy or a version that is not there.
 var ErrNoVersion = errors.New("not found")
 
-// lineBreak is all that YAML takes for one. Were any left in a line, a map could hide a key behind a comment.
+// lineBreak matches all that YAML takes for a line break. If one were left inside a line, a map could hide a key behind a comment.
 var lineBreak = regexp.MustCompile("\r\n|[\r\u0085\u2028\u2029]")
 
 // Find returns a version of a policy, or with zero its highest.
@@ -41,7 +41,7 @@ func Find(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy
 	return nil, fmt.Errorf("policy %s: %w%s", input.Quote(name), ErrNoVersion, input.Hint(name, names))
 }
 
-// versionBelow returns the next lower version of p's policy, or nil. One that is enforced takes the place of none in shadow.
+// versionBelow returns the next lower version of p's policy, or nil. For an enforced version it skips those in shadow.
 func versionBelow(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.Policy) {
 	if !p.GetShadow() {
 		all = rules.Enforced(all)
@@ -74,7 +74,8 @@ func compare(from, to *storedv1.Policy) *preceptv1.DiffPolicyResponse {
 	res := &preceptv1.DiffPolicyResponse{From: from.GetVersion(), To: to.GetVersion(), Changes: []string{"the first version"}}
 	label := "nothing"
 	if from != nil {
-		label, res.Changes = rules.Title(from), describeChanges(policy(from), policy(to), "version")
+		label = rules.Title(from)
+		res.Changes = describeChanges(policy(from), policy(to), "version")
 	}
 	res.Diff = udiff.Unified(label, rules.Title(to), Policy(from), Policy(to))
 	return res
@@ -84,14 +85,15 @@ func compare(from, to *storedv1.Policy) *preceptv1.DiffPolicyResponse {
 // Each version that old lacks is compared with the one below it.
 func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 	res := &preceptv1.DiffPolicyResponse{}
-	add := func(what, diff string, words ...string) {
-		for _, w := range words {
+	add := func(what, diff string, changes ...string) {
+		for _, w := range changes {
 			res.Changes = append(res.Changes, what+": "+w)
 		}
 		res.Diff += diff
 	}
 	if next.GetSchema() != nil {
-		add("schema", udiff.Unified("schema", "schema", Schema(old.GetSchema()), Schema(next.GetSchema())), describeChanges(schema(old.GetSchema()), schema(next.GetSchema()))...)
+		diff := udiff.Unified("schema", "schema", Schema(old.GetSchema()), Schema(next.GetSchema()))
+		add("schema", diff, describeChanges(schema(old.GetSchema()), schema(next.GetSchema()))...)
 	}
 	both := slices.Concat(old.GetPolicies(), next.GetPolicies())
 	for _, p := range next.GetPolicies() {
@@ -99,26 +101,29 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 			d := compare(versionBelow(both, p), p)
 			if versionBelow(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
 				d.Changes = []string{"lower than every version that is loaded"}
+			} else if len(d.GetChanges()) == 0 {
+				d.Changes = []string{"new, and the same as the one below"}
 			}
-			add(rules.Title(p), d.GetDiff(), append(ifNone(d.GetChanges(), "new, and the same as the one below"), describeHigherVersions(both, p)...)...)
+			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), describeHigherVersions(both, p)...)...)
 		} else if d := compare(had, p); d.GetDiff() != "" {
 			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
 		}
 	}
 	for _, m := range next.GetMaps() {
-		name, word, was := "map "+m.GetName(), "changed", ""
+		name := "map " + m.GetName()
+		change, was := "changed", ""
 		for _, had := range old.GetMaps() {
 			if had.GetName() == m.GetName() {
 				was = had.GetText()
 			}
 		}
 		if m.GetText() == "" {
-			word = "removed"
+			change = "removed"
 		} else if was == "" {
-			word = "new"
+			change = "new"
 		}
 		if diff := udiff.Unified(name, name, lineBreak.ReplaceAllString(was, "\n"), lineBreak.ReplaceAllString(m.GetText(), "\n")); diff != "" {
-			add(name, diff, word)
+			add(name, diff, change)
 		}
 	}
 	return res
@@ -133,13 +138,6 @@ func describeHigherVersions(all []*storedv1.Policy, p *storedv1.Policy) []string
 		return []string{fmt.Sprintf("it never governs, since a higher version, such as v%d, is in force at all its times", above[0].GetVersion())}
 	}
 	return []string{fmt.Sprintf("it governs only where no higher version, such as v%d, is valid", above[0].GetVersion())}
-}
-
-func ifNone(words []string, otherwise string) []string {
-	if len(words) == 0 {
-		return []string{otherwise}
-	}
-	return words
 }
 
 // Stored returns what a pack defines, as [Packs] takes it.
