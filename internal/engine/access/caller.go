@@ -9,46 +9,9 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A switchKey names what one kill switch stops, such as {"agent", "refund-bot"}.
-type switchKey struct{ kind, target string }
-
-// The kinds of kill switch.
-const (
-	ByTenant = "tenant"
-	ByAgent  = "agent"
-	ByTask   = "task"
-	ByAction = "action"
-)
-
 // Refusal returns a reason that denies a request before any policy is evaluated.
 func Refusal(code storedv1.Code, format string, args ...any) *storedv1.Reason {
 	return &storedv1.Reason{Code: code, Message: &storedv1.Value{Text: fmt.Sprintf(format, args...)}}
-}
-
-// StopReason returns the refusal by a kill switch that stops a caller's action, or nil. If since is above zero,
-// a stop that came after that revision counts too, even if it has been lifted.
-func (s *State) StopReason(c *storedv1.Caller, action string, since uint64) *storedv1.Reason {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if len(s.lastStops) == 0 {
-		return nil
-	}
-	keys := []switchKey{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
-	for _, revision := range c.GetGrants() { // stopping a grant to a provider's group stops its members
-		if grant := s.inForce[revision]; grant != nil && IsShared(grant.GetToken()) {
-			keys = append(keys, switchKey{ByAgent, grant.GetToken().GetName()})
-		}
-	}
-	for _, key := range keys {
-		switch e := s.lastStops[key]; {
-		case e == nil:
-		case e == s.restoreStop():
-			return Refusal(storedv1.Code_CODE_STOPPED, "The tenant was stopped at revision %d. %s", e.GetRevision(), e.GetSwitch().GetReason())
-		case s.stopped[key] || since > 0 && e.GetRevision() > since:
-			return Refusal(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", key.kind, e.GetRevision())
-		}
-	}
-	return nil
 }
 
 // ActingFor returns the principal of a request: the one that it names, or else the one of the caller's grant.

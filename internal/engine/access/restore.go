@@ -8,27 +8,6 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// followSwitch applies a stop or a resume. A later stop of the tenant does not replace the one that a restore wrote.
-func (s *State) followSwitch(e *record.Entry) {
-	sw := e.GetSwitch()
-	key := switchKey{sw.GetKind(), sw.GetTarget()}
-	if sw.GetStop() && (sw.GetRestored() || key.kind != ByTenant || s.restoreStop() == nil) {
-		s.lastStops[key] = e
-	}
-	s.stopped[key] = sw.GetStop()
-	s.epoch++
-	if !sw.GetRestored() {
-		return
-	}
-	s.restoreRevision = e.GetRevision()
-	// Agents revoke their own task credentials, so no operator could know which to revoke again.
-	for revision, grant := range s.inForce {
-		if grant.GetToken().GetTask() != "" {
-			s.end(revision)
-		}
-	}
-}
-
 // BeforeRestore reports whether the entry at a revision came from a backup. What followed it after the backup is not known.
 func (s *State) BeforeRestore(revision uint64) bool {
 	s.mu.RLock()

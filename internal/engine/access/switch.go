@@ -12,6 +12,64 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
+// A switchKey names what one kill switch stops, such as {"agent", "refund-bot"}.
+type switchKey struct{ kind, target string }
+
+// The kinds of kill switch.
+const (
+	ByTenant = "tenant"
+	ByAgent  = "agent"
+	ByTask   = "task"
+	ByAction = "action"
+)
+
+// StopReason returns the refusal by a kill switch that stops a caller's action, or nil. If since is above zero,
+// a stop that came after that revision counts too, even if it has been lifted.
+func (s *State) StopReason(c *storedv1.Caller, action string, since uint64) *storedv1.Reason {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if len(s.lastStops) == 0 {
+		return nil
+	}
+	keys := []switchKey{{ByTenant, ""}, {ByAgent, c.GetAgent()}, {ByTask, c.GetTask()}, {ByAction, action}}
+	for _, revision := range c.GetGrants() { // stopping a grant to a provider's group stops its members
+		if grant := s.inForce[revision]; grant != nil && IsShared(grant.GetToken()) {
+			keys = append(keys, switchKey{ByAgent, grant.GetToken().GetName()})
+		}
+	}
+	for _, key := range keys {
+		switch e := s.lastStops[key]; {
+		case e == nil:
+		case e == s.restoreStop():
+			return Refusal(storedv1.Code_CODE_STOPPED, "The tenant was stopped at revision %d. %s", e.GetRevision(), e.GetSwitch().GetReason())
+		case s.stopped[key] || since > 0 && e.GetRevision() > since:
+			return Refusal(storedv1.Code_CODE_STOPPED, "The %s was stopped at revision %d.", key.kind, e.GetRevision())
+		}
+	}
+	return nil
+}
+
+// followSwitch applies a stop or a resume. A later stop of the tenant does not replace the one that a restore wrote.
+func (s *State) followSwitch(e *record.Entry) {
+	sw := e.GetSwitch()
+	key := switchKey{sw.GetKind(), sw.GetTarget()}
+	if sw.GetStop() && (sw.GetRestored() || key.kind != ByTenant || s.restoreStop() == nil) {
+		s.lastStops[key] = e
+	}
+	s.stopped[key] = sw.GetStop()
+	s.epoch++
+	if !sw.GetRestored() {
+		return
+	}
+	s.restoreRevision = e.GetRevision()
+	// Agents revoke their own task credentials, so no operator could know which to revoke again.
+	for revision, grant := range s.inForce {
+		if grant.GetToken().GetTask() != "" {
+			s.end(revision)
+		}
+	}
+}
+
 // CheckSwitch checks a kill switch. A misspelt one would stop nothing, and nobody would notice.
 // A task may be stopped ahead of its first credential.
 func (s *State) CheckSwitch(sw *storedv1.Switch, in *schema.Schema) error {

@@ -30,41 +30,72 @@ type activity struct {
 	lock *semaphore.Weighted // a mutex whose waiters can give up
 	from value.Date          // the first day that it has
 	next uint64              // the revision to read next; zero at first
-	days map[value.Date]*dayCounts
+	days map[value.Date]verdictCounts
 }
 
-type dayCounts struct {
-	all, actions, agents, rules verdictCounts
-	observed, shadow            rolloutCounts
+// A countKey names one row of an overview.
+type countKey struct {
+	rollout preceptv1.Rollout // unspecified for the verdicts that were given
+	by      grouping
+	name    string // of the action, the agent or the rule
 }
 
-// verdictCounts has the number of decisions with each verdict, by the name of a day, an action, an agent or a rule.
-type verdictCounts map[string][storedv1.Verdict_VERDICT_DENY + 1]uint64
+type grouping uint8
 
-func (c verdictCounts) add(name string, v storedv1.Verdict, n uint64) {
-	row := c[name]
+const (
+	inTotal grouping = iota
+	byAction
+	byAgent
+	byRule
+)
+
+const enforced = preceptv1.Rollout_ROLLOUT_UNSPECIFIED
+
+// verdictCounts has the number of decisions with each verdict.
+type verdictCounts map[countKey][storedv1.Verdict_VERDICT_DENY + 1]uint64
+
+func (c verdictCounts) add(key countKey, v storedv1.Verdict, n uint64) {
+	row := c[key]
 	row[min(v, storedv1.Verdict_VERDICT_DENY)] += n
-	c[name] = row
+	c[key] = row
 }
 
-func (c verdictCounts) addAll(more verdictCounts) {
-	for name, row := range more {
-		for v, n := range row {
-			c.add(name, storedv1.Verdict(v), n)
+func (c verdictCounts) addDecision(d *storedv1.Decision, s *schema.Schema) {
+	c.add(countKey{enforced, inTotal, ""}, d.GetVerdict(), 1)
+	c.add(countKey{enforced, byAgent, d.GetCaller().GetAgent()}, d.GetVerdict(), 1)
+	namesNoPolicy := func(r *storedv1.Reason) bool { return r.GetPolicy() == "" }
+	for _, name := range ReasonNames(slices.DeleteFunc(slices.Clone(d.GetReasons()), namesNoPolicy)) {
+		c.add(countKey{enforced, byRule, name}, d.GetVerdict(), 1)
+	}
+	action := d.GetRequest().GetAction()
+	if s.Actions[action] == nil { // a caller can make up any number of those
+		return
+	}
+	c.add(countKey{enforced, byAction, action}, d.GetVerdict(), 1)
+	for _, rollout := range []preceptv1.Rollout{preceptv1.Rollout_ROLLOUT_OBSERVED, preceptv1.Rollout_ROLLOUT_SHADOW} {
+		if u := unenforced(d, rollout); u != nil {
+			c.add(countKey{rollout, inTotal, ""}, u.GetVerdict(), 1)
+			c.add(countKey{rollout, byAction, action}, u.GetVerdict(), 1)
+			for _, name := range ReasonNames(u.GetReasons()) {
+				c.add(countKey{rollout, byRule, name}, u.GetVerdict(), 1)
+			}
 		}
 	}
 }
 
-func (c verdictCounts) row(name string) *preceptv1.VerdictCounts {
-	row := c[name]
+func (c verdictCounts) row(key countKey, name string) *preceptv1.VerdictCounts {
+	row := c[key]
 	return &preceptv1.VerdictCounts{
 		Name: name, Allow: row[storedv1.Verdict_VERDICT_ALLOW], Deny: row[storedv1.Verdict_VERDICT_DENY], Review: row[storedv1.Verdict_VERDICT_REVIEW],
 	}
 }
 
-func (c verdictCounts) ranked() (rows []*preceptv1.VerdictCounts) {
-	for name := range c {
-		rows = append(rows, c.row(name))
+// ranked returns the rows of one table that have the most decisions.
+func (c verdictCounts) ranked(rollout preceptv1.Rollout, by grouping) (rows []*preceptv1.VerdictCounts) {
+	for key := range c {
+		if key.rollout == rollout && key.by == by {
+			rows = append(rows, c.row(key, key.name))
+		}
 	}
 	total := func(r *preceptv1.VerdictCounts) uint64 { return r.GetAllow() + r.GetDeny() + r.GetReview() }
 	slices.SortFunc(rows, func(a, b *preceptv1.VerdictCounts) int {
@@ -73,22 +104,8 @@ func (c verdictCounts) ranked() (rows []*preceptv1.VerdictCounts) {
 	return rows[:min(len(rows), maxRanked)]
 }
 
-func newDayCounts() *dayCounts {
-	return &dayCounts{verdictCounts{}, verdictCounts{}, verdictCounts{}, verdictCounts{}, newRolloutCounts(), newRolloutCounts()}
-}
-
-func (day *dayCounts) add(date value.Date, d *storedv1.Decision, s *schema.Schema) {
-	day.all.add(date.String(), d.GetVerdict(), 1)
-	day.agents.add(d.GetCaller().GetAgent(), d.GetVerdict(), 1)
-	if action := d.GetRequest().GetAction(); s.Actions[action] != nil { // a caller can make up any number of others
-		day.actions.add(action, d.GetVerdict(), 1)
-		day.observed.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_OBSERVED))
-		day.shadow.add(action, unenforced(d, preceptv1.Rollout_ROLLOUT_SHADOW))
-	}
-	namesNoPolicy := func(r *storedv1.Reason) bool { return r.GetPolicy() == "" }
-	for _, name := range ReasonNames(slices.DeleteFunc(slices.Clone(d.GetReasons()), namesNoPolicy)) {
-		day.rules.add(name, d.GetVerdict(), 1)
-	}
+func (c verdictCounts) ofRollout(r preceptv1.Rollout) *preceptv1.RolloutCounts {
+	return &preceptv1.RolloutCounts{Total: c.row(countKey{r, inTotal, ""}, ""), Actions: c.ranked(r, byAction), Rules: c.ranked(r, byRule)}
 }
 
 // Overview counts the decisions of the last days, and says how fresh the sources are.
@@ -109,18 +126,18 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 	res := &preceptv1.GetOverviewResponse{
 		Revision: head.Revision(), ActionNames: slices.Sorted(maps.Keys(head.Definitions().Schema.Actions)), Sources: sourceStates(head, now),
 	}
-	sum := newDayCounts()
+	sum := verdictCounts{}
 	for date := from; date <= today; date++ {
-		day := cmp.Or(a.activity.days[date], newDayCounts())
-		res.Days = append(res.Days, day.all.row(date.String()))
-		sum.actions.addAll(day.actions)
-		sum.agents.addAll(day.agents)
-		sum.rules.addAll(day.rules)
-		sum.observed.addAll(day.observed)
-		sum.shadow.addAll(day.shadow)
+		day := a.activity.days[date]
+		res.Days = append(res.Days, day.row(countKey{enforced, inTotal, ""}, date.String()))
+		for key, row := range day {
+			for v, n := range row {
+				sum.add(key, storedv1.Verdict(v), n)
+			}
+		}
 	}
-	res.Actions, res.Agents, res.Rules = sum.actions.ranked(), sum.agents.ranked(), sum.rules.ranked()
-	res.Observed, res.Shadow = sum.observed.ranked(), sum.shadow.ranked()
+	res.Actions, res.Agents, res.Rules = sum.ranked(enforced, byAction), sum.ranked(enforced, byAgent), sum.ranked(enforced, byRule)
+	res.Observed, res.Shadow = sum.ofRollout(preceptv1.Rollout_ROLLOUT_OBSERVED), sum.ofRollout(preceptv1.Rollout_ROLLOUT_SHADOW)
 	return res, nil
 }
 
@@ -132,9 +149,9 @@ func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, tod
 		if err != nil {
 			return err
 		}
-		c.from, c.next, c.days = from, first, map[value.Date]*dayCounts{}
+		c.from, c.next, c.days = from, first, map[value.Date]verdictCounts{}
 	}
-	maps.DeleteFunc(c.days, func(date value.Date, _ *dayCounts) bool { return date < today-maxDays })
+	maps.DeleteFunc(c.days, func(date value.Date, _ verdictCounts) bool { return date < today-maxDays })
 	for e, err := range record.ScanSummaries(ctx, a.Store, c.next, head.Revision()) {
 		if err != nil {
 			return err
@@ -143,9 +160,9 @@ func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, tod
 		if record.IsAttempt(e.GetDecision()) {
 			date := value.DateOf(value.Instant(e.GetTime()).Time())
 			if c.days[date] == nil {
-				c.days[date] = newDayCounts()
+				c.days[date] = verdictCounts{}
 			}
-			c.days[date].add(date, e.GetDecision(), head.Definitions().Schema)
+			c.days[date].addDecision(e.GetDecision(), head.Definitions().Schema)
 		}
 	}
 	return nil

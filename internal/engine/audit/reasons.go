@@ -101,3 +101,34 @@ func causeOf(r *storedv1.RuleResult) string {
 	}
 	return cmp.Or(cause, guardCause)
 }
+
+// inShadow returns a decision with its shadow's verdict and results in place of its own. It has no reads, and shares the rest.
+func inShadow(d *storedv1.Decision) *storedv1.Decision {
+	s := d.GetShadow()
+	return &storedv1.Decision{
+		Request: d.GetRequest(), Now: d.GetNow(), About: d.GetAbout(), Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Policies: s.GetPolicies(),
+	}
+}
+
+// unenforced returns the verdict of one kind that a decision has beside its own, or nil.
+func unenforced(d *storedv1.Decision, kind preceptv1.Rollout) *storedv1.Unenforced {
+	if kind == preceptv1.Rollout_ROLLOUT_OBSERVED {
+		return d.GetObserved()
+	} else if d.GetShadow().GetDiffers() {
+		return d.GetShadow()
+	}
+	return nil
+}
+
+// addUnenforced describes the verdicts that a decision recorded, and did not give.
+func (a *Auditor) addUnenforced(e *record.Entry, to *preceptv1.Decision) {
+	d := e.GetDecision()
+	if o := d.GetObserved(); o != nil {
+		reasons := DescribeReasons(a.policiesOf(e), record.IfEnforced(d), o.GetReasons())
+		to.Observed = &preceptv1.Unenforced{Verdict: Verdict(o.GetVerdict()), Reasons: reasons}
+	}
+	if s, policies := d.GetShadow(), a.policiesOf(e).Shadow(); s != nil && policies != nil {
+		reasons := DescribeReasons(policies, inShadow(d), s.GetReasons())
+		to.Shadow = &preceptv1.Unenforced{Verdict: Verdict(s.GetVerdict()), Reasons: reasons, Differs: s.GetDiffers()}
+	}
+}

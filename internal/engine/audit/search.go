@@ -2,9 +2,15 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"sort"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
@@ -71,4 +77,78 @@ func CollectBounded(entries iter.Seq2[*record.Entry, error]) (collected []*recor
 		}
 	}
 	return collected, false, nil
+}
+
+// A Span is the revisions from first to last, both included.
+type Span struct{ First, Last uint64 }
+
+// IsEmpty reports whether the span has no revision.
+
+func (s Span) IsEmpty() bool { return s.First > s.Last }
+
+// SpanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
+func (a *Auditor) SpanOf(ctx context.Context, since, until *timestamppb.Timestamp, last uint64) (s Span, err error) {
+	s = Span{1, last}
+	switch {
+	case since != nil && !since.IsValid() || until != nil && !until.IsValid():
+		return s, input.Errorf("since and until must be times in the years 1 to 9999")
+	case since != nil && until != nil && until.AsTime().Before(since.AsTime()):
+		return s, input.Errorf("until is before since; swap them")
+	}
+	if since != nil {
+		s.First, err = a.firstRevisionAt(ctx, value.InstantOf(since.AsTime()), last)
+	}
+	if until != nil && err == nil {
+		s.Last, err = a.firstRevisionAt(ctx, value.InstantOf(until.AsTime()), last)
+		s.Last--
+	}
+	return s, err
+}
+
+// firstRevisionAt returns the first revision up to last that was written at or after a time, or else last+1.
+func (a *Auditor) firstRevisionAt(ctx context.Context, t value.Instant, last uint64) (_ uint64, err error) {
+	return 1 + uint64(sort.Search(int(last), func(i int) bool { // the log's times never decrease
+		var times map[uint64]*timestamppb.Timestamp
+		if err == nil {
+			times, err = a.timesOf(ctx, uint64(i)+1)
+		}
+		return err != nil || value.InstantOf(times[uint64(i)+1].AsTime()) >= t
+	})), err
+}
+
+// timesOf returns when some revisions were written. None may be given twice.
+func (a *Auditor) timesOf(ctx context.Context, revisions ...uint64) (map[uint64]*timestamppb.Timestamp, error) {
+	entries, err := a.entriesAt(ctx, revisions...)
+	if err == nil && len(entries) < len(revisions) {
+		err = errors.New("the log lacks an entry; run precept verify")
+	}
+	times := map[uint64]*timestamppb.Timestamp{}
+	for revision, e := range entries {
+		times[revision] = timestampOf(value.Instant(e.GetTime()))
+	}
+	return times, err
+}
+
+// entriesAt reads some entries in one round trip, and leaves their personal values sealed. It omits those that the log lacks.
+func (a *Auditor) entriesAt(ctx context.Context, revisions ...uint64) (map[uint64]*record.Entry, error) {
+	if len(revisions) == 0 {
+		return nil, nil
+	}
+	var keys []string
+	for _, revision := range revisions {
+		keys = append(keys, record.EntryKey(revision))
+	}
+	recs, err := a.Store.Get(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[uint64]*record.Entry{}
+	for _, rec := range recs {
+		e, _, err := record.DecodeEntry(rec)
+		if err != nil {
+			return nil, err
+		}
+		entries[e.GetRevision()] = e
+	}
+	return entries, nil
 }

@@ -68,12 +68,8 @@ func (w *Writer) Decide(ctx context.Context, by *access.Identity, requests []Req
 	for len(results) < len(attempts) {
 		rest := attempts[len(results):]
 		for i, err := range w.commitSome(ctx, rest) {
-			wasPutOff := isPutOff(err)
-			if wasPutOff {
-				err = w.retryAttempt(ctx, &rest[i], err)
-			}
-			results = append(results, w.resultOf(ctx, &rest[i], err))
-			if wasPutOff { // so were all after it, which the next round commits
+			results = append(results, w.finish(ctx, &rest[i], err))
+			if isPutOff(err) { // so were all after it, which the next round commits
 				break
 			}
 		}
@@ -105,25 +101,19 @@ func (w *Writer) commitSome(ctx context.Context, attempts []attempt) []error {
 	return w.Ledger.Commit(ctx, writes...)
 }
 
-// retryAttempt commits, by itself, an attempt that was put off.
-func (w *Writer) retryAttempt(ctx context.Context, a *attempt, cause error) error {
-	return w.retryPutOff(ctx, a.by.GetName(), cause, func(turn *slowTurn) error {
-		err := w.prepareAttempt(ctx, a, turn)
-		return w.Ledger.Commit(ctx, w.writeFor(ctx, a, nil, turn, err))[0]
-	})
-}
-
 func (w *Writer) decideOne(ctx context.Context, a *attempt) Result {
 	one := []attempt{*a}
-	err := w.commitSome(ctx, one)[0]
-	if isPutOff(err) {
-		err = w.retryAttempt(ctx, &one[0], err)
-	}
-	return w.resultOf(ctx, &one[0], err)
+	return w.finish(ctx, &one[0], w.commitSome(ctx, one)[0])
 }
 
-// resultOf returns an attempt's result, given the error of committing it.
-func (w *Writer) resultOf(ctx context.Context, a *attempt, err error) Result {
+// finish returns an attempt's result, given the error of its first commit. It first retries an attempt that was put off.
+func (w *Writer) finish(ctx context.Context, a *attempt, err error) Result {
+	if isPutOff(err) {
+		err = w.retryPutOff(ctx, a.by.GetName(), err, func(turn *slowTurn) error {
+			prepareErr := w.prepareAttempt(ctx, a, turn)
+			return w.Ledger.Commit(ctx, w.writeFor(ctx, a, nil, turn, prepareErr))[0]
+		})
+	}
 	switch {
 	case err != nil:
 		return Result{Err: err}

@@ -29,7 +29,7 @@ const (
 // smallestExcerpt returns a small excerpt that replays as the whole log does.
 func (in *replayInputs) smallestExcerpt(ctx context.Context) (*excerpt, error) {
 	suffices := func(more disclosure) bool {
-		res, err := in.excerptWith(more).replay(ctx)
+		res, err := in.excerptWith(more).Replay(ctx)
 		return err == nil && slices.Equal(res.GetDifferences(), in.replayed.GetDifferences()) &&
 			res.GetReplayed().GetVerdict() == in.replayed.GetReplayed().GetVerdict()
 	}

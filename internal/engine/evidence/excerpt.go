@@ -140,8 +140,8 @@ func (x *excerpt) auditor(s store.Store, anyTimes bool) (*audit.Auditor, error) 
 	return audit.New(s, g, rules.NewCatalog()), g.Apply(x.decision, config)
 }
 
-// replay decides the excerpt's decision again, on nothing but the excerpt.
-func (x *excerpt) replay(ctx context.Context) (_ *preceptv1.ReplayDecisionResponse, err error) {
+// Replay decides the excerpt's decision again, on nothing but the excerpt.
+func (x *excerpt) Replay(ctx context.Context) (_ *preceptv1.ReplayDecisionResponse, err error) {
 	recs, err := x.records()
 	if err != nil {
 		return nil, err
@@ -166,7 +166,8 @@ func (x *excerpt) replay(ctx context.Context) (_ *preceptv1.ReplayDecisionRespon
 	return a.Replay(ctx, e)
 }
 
-func (x *excerpt) contents() *preceptv1.BundleContents {
+// Contents counts what the excerpt discloses.
+func (x *excerpt) Contents() *preceptv1.BundleContents {
 	c := &preceptv1.BundleContents{Facts: uint32(len(x.facts))}
 	for revision, e := range x.entries {
 		for v := range record.SealedValues(e.GetDecision()) {

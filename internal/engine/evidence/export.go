@@ -67,7 +67,7 @@ func (ex Exporter) Export(ctx context.Context, e *record.Entry) (*preceptv1.Expo
 	if err != nil {
 		return nil, err
 	}
-	return &preceptv1.ExportDecisionResponse{Bundle: file, FileName: "decision-" + e.ID() + ".json", Contents: x.contents()}, nil
+	return &preceptv1.ExportDecisionResponse{Bundle: file, FileName: "decision-" + e.ID() + ".json", Contents: x.Contents()}, nil
 }
 
 // manifestOf returns the text whose signature fixes what a bundle holds. No checkpoint starts as it does.

@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,6 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
-	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // A Bundle is an evidence bundle whose signatures and proofs have been verified.
@@ -25,7 +23,7 @@ type Bundle struct {
 	// Signer is the key that the bundle names for itself.
 	Signer string
 
-	excerpt *excerpt
+	*excerpt
 }
 
 // Open reads a bundle's file, and verifies it against some keys. With no keys it uses the
@@ -44,14 +42,6 @@ func Open(name string, file io.Reader, keys checkpoint.Keys) (*Bundle, error) {
 	}
 	return opened, nil
 }
-
-// Replay decides the bundle's request again, on what the bundle holds.
-func (b *Bundle) Replay(ctx context.Context) (*preceptv1.ReplayDecisionResponse, error) {
-	return b.excerpt.replay(ctx)
-}
-
-// Contents counts what the bundle discloses.
-func (b *Bundle) Contents() *preceptv1.BundleContents { return b.excerpt.contents() }
 
 func decode(name string, file io.Reader) (*storedv1.Bundle, error) {
 	const maxFile = maxBundle + maxBundle/8 // saving it may have changed its line ends

@@ -14,6 +14,7 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -22,8 +23,8 @@ import (
 
 // Answer approves a proposal, which makes its change in the same write, or rejects it.
 // Its author may reject it too. Repeating an answer changes nothing.
-func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves bool, note string) (*preceptv1.Proposal, error) {
-	answer, err := prepareApprovalStep(actor.Actor, &storedv1.Proposal{Answers: id, Approves: approves, Note: note})
+func (l *Loader) Answer(ctx context.Context, by *access.Identity, id string, approves bool, note string) (*preceptv1.Proposal, error) {
+	answer, err := prepareApprovalStep(by, &storedv1.Proposal{Answers: id, Approves: approves, Note: note})
 	if err != nil {
 		return nil, err
 	}
@@ -37,31 +38,30 @@ func (l *Loader) Answer(ctx context.Context, actor Approver, id string, approves
 			return p, err
 		case p.GetRevision() > view.Revision():
 			return p, ErrConflict
-		case p.answer != nil && p.answer.GetProposal().GetApproves() == approves && actor.isAuthorOf(p.answer):
+		case p.answer != nil && p.answer.GetProposal().GetApproves() == approves && isAuthorOf(by, p.answer):
 			return p, nil
 		case p.answer != nil:
 			return p, p.alreadyAnsweredError()
 		case approves:
-			return l.approve(ctx, actor, view, p, answer)
+			return l.approve(ctx, by, view, p, answer)
 		}
-		return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
+		return l.commitAnswer(ctx, by, p, func(b *ledger.Batch) (*record.Entry, error) { return b.Add(answer), nil })
 	})
 	if err != nil {
 		return nil, err
 	}
-	return p.describe(actor, l.Graph.Head(), l.Ledger.Now()), nil
+	return p.describe(l.Access, l.Graph.Head(), l.Ledger.Now()), nil
 }
 
-// isAuthorOf reports whether the actor is the person who wrote a proposal or an answer, under any of their credentials.
-func (a Actor) isAuthorOf(e *record.Entry) bool {
-	isShared := func(alias string) bool { return slices.Contains(e.GetProposal().GetAliases(), alias) }
-	return a.Name == e.GetActor() || slices.ContainsFunc(a.Aliases, isShared)
+// isAuthorOf reports whether someone wrote a proposal or an answer, under any of their credentials.
+func isAuthorOf(by *access.Identity, e *record.Entry) bool {
+	return by.GetName() == e.GetActor() || overlap(by.Aliases(), e.GetProposal().GetAliases())
 }
 
 // commitAnswer calls add under the log's lock, to write a proposal's answer, unless another answer has come first.
-func (l *Loader) commitAnswer(ctx context.Context, actor Actor, p proposal, add func(*ledger.Batch) (*record.Entry, error)) (proposal, error) {
+func (l *Loader) commitAnswer(ctx context.Context, by *access.Identity, p proposal, add func(*ledger.Batch) (*record.Entry, error)) (proposal, error) {
 	answered := p
-	err := l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) (err error) {
+	err := l.withApprovals(ctx, by, func(b *ledger.Batch, known *approvalState) (err error) {
 		if known.proposals[known.index(p.ID())].answer != nil {
 			return ErrConflict
 		}
@@ -74,13 +74,13 @@ func (l *Loader) commitAnswer(ctx context.Context, actor Actor, p proposal, add 
 	return answered, nil
 }
 
-func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p proposal, answer *record.PreparedEntry) (proposal, error) {
-	if actor.isAuthorOf(p.Entry) {
-		return p, fmt.Errorf("%w: nobody approves their own proposal, under any of their credentials; ask another author", ErrForbidden)
-	} else if actor.PrincipalErr != nil {
-		return p, fmt.Errorf("%w: only a known person can approve, and %w", ErrForbidden, actor.PrincipalErr)
+func (l *Loader) approve(ctx context.Context, by *access.Identity, view graph.View, p proposal, answer *record.PreparedEntry) (proposal, error) {
+	if isAuthorOf(by, p.Entry) {
+		return p, fmt.Errorf("%w: nobody approves their own proposal, under any of their credentials; ask another author", access.ErrForbidden)
+	} else if by.PrincipalErr != nil {
+		return p, fmt.Errorf("%w: only a known person can approve, and %w", access.ErrForbidden, by.PrincipalErr)
 	} else if p.loosening() != nil {
-		return l.approveLoosening(ctx, actor, p, answer)
+		return l.approveLoosening(ctx, by, p, answer)
 	} else if why := p.whyOutdated(view); why != "" {
 		return p, p.staleError(why)
 	}
@@ -94,10 +94,10 @@ func (l *Loader) approve(ctx context.Context, actor Approver, view graph.View, p
 	if err != nil {
 		return p, err
 	}
-	return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
+	return l.commitAnswer(ctx, by, p, func(b *ledger.Batch) (*record.Entry, error) {
 		if c.conflicts(view, b.View()) {
 			return nil, ErrConflict
-		} else if why := p.whyStale(actor.Actor, b.View(), b.Now()); why != "" {
+		} else if why := p.whyStale(l.Access, b.View(), b.Now()); why != "" {
 			return nil, p.staleError(why)
 		}
 		e := b.Add(answer)
@@ -146,19 +146,11 @@ func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed 
 	return c, err
 }
 
-// An Approver is who reads or answers proposals.
-type Approver struct {
-	Actor
-	PrincipalErr error // why their provider did not say which principal they are; nil if it did, or need not
-	// CheckLoosening says why a change that was proposed can no longer be made.
-	CheckLoosening func(*storedv1.Loosening, *schema.Schema, value.Instant) error
-}
-
 // whyNotApprovable is [proposal.whyStale] for a proposal of any kind.
-func (p proposal) whyNotApprovable(asker Approver, view graph.View, now value.Instant) string {
-	if why := p.whyStale(asker.Actor, view, now); why != "" || p.loosening() == nil {
+func (p proposal) whyNotApprovable(grants *access.State, view graph.View, now value.Instant) string {
+	if why := p.whyStale(grants, view, now); why != "" || p.loosening() == nil {
 		return why
-	} else if err := asker.CheckLoosening(p.loosening(), view.Definitions().Schema, now); err != nil {
+	} else if err := grants.CheckProposed(p.loosening(), view.Definitions().Schema, now); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -168,7 +160,7 @@ func (p proposal) whyNotApprovable(asker Approver, view graph.View, now value.In
 func (p proposal) loosening() *storedv1.Loosening { return p.GetProposal().GetLoosening() }
 
 // approveLoosening writes the answer, and then the change in its proposer's name.
-func (l *Loader) approveLoosening(ctx context.Context, actor Approver, p proposal, answer *record.PreparedEntry) (proposal, error) {
+func (l *Loader) approveLoosening(ctx context.Context, by *access.Identity, p proposal, answer *record.PreparedEntry) (proposal, error) {
 	e := &storedv1.Entry{Actor: p.GetActor()}
 	switch change := p.loosening(); {
 	case change.GetToken() != nil:
@@ -184,8 +176,8 @@ func (l *Loader) approveLoosening(ctx context.Context, actor Approver, p proposa
 	if err != nil {
 		return p, err
 	}
-	return l.commitAnswer(ctx, actor.Actor, p, func(b *ledger.Batch) (*record.Entry, error) {
-		if why := p.whyNotApprovable(actor, b.View(), b.Now()); why != "" {
+	return l.commitAnswer(ctx, by, p, func(b *ledger.Batch) (*record.Entry, error) {
+		if why := p.whyNotApprovable(l.Access, b.View(), b.Now()); why != "" {
 			return nil, p.staleError(why)
 		}
 		answered := b.Add(answer)

@@ -11,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -105,18 +106,18 @@ func (a *approvalState) find(id string) (proposal, error) {
 }
 
 // prepareApprovalStep encodes the entry of a proposal, an answer or a change of the setting, with who makes it.
-func prepareApprovalStep(actor Actor, step *storedv1.Proposal) (*record.PreparedEntry, error) {
-	step.Aliases, step.Grants = actor.Aliases, actor.Grants
-	return record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Proposal{Proposal: step}})
+func prepareApprovalStep(by *access.Identity, step *storedv1.Proposal) (*record.PreparedEntry, error) {
+	step.Aliases, step.Grants = by.Aliases(), by.Grants
+	return record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Proposal{Proposal: step}})
 }
 
 // withApprovals runs build under the log's lock, if the actor is still in force then.
-func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*ledger.Batch, *approvalState) error) error {
+func (l *Loader) withApprovals(ctx context.Context, by *access.Identity, build func(*ledger.Batch, *approvalState) error) error {
 	if _, err := l.readApprovals(ctx); err != nil { // so that little is left to read with the lock held
 		return err
 	}
 	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
-		if err := actor.checkInForce(b.Now()); err != nil {
+		if err := l.Access.CheckInForce(by, b.Now()); err != nil {
 			return err
 		}
 		known, err := l.readApprovals(ctx)
@@ -129,16 +130,16 @@ func (l *Loader) withApprovals(ctx context.Context, actor Actor, build func(*led
 
 // RequireApproval sets whether changes need a second person, and returns a revision from which that holds.
 // Turning it off is only proposed: it then returns the proposal's id instead.
-func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool) (revision uint64, proposalID string, err error) {
+func (l *Loader) RequireApproval(ctx context.Context, by *access.Identity, required bool) (revision uint64, proposalID string, err error) {
 	step := &storedv1.Proposal{Required: &required}
 	if !required {
 		step = &storedv1.Proposal{Loosening: &storedv1.Loosening{Kind: &storedv1.Loosening_EndsApproval{EndsApproval: true}}}
 	}
-	prepared, err := prepareApprovalStep(actor, step)
+	prepared, err := prepareApprovalStep(by, step)
 	if err != nil {
 		return 0, "", err
 	}
-	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
+	err = l.withApprovals(ctx, by, func(b *ledger.Batch, known *approvalState) error {
 		revision, proposalID = 0, ""
 		switch {
 		case known.required == required:
@@ -154,12 +155,13 @@ func (l *Loader) RequireApproval(ctx context.Context, actor Actor, required bool
 }
 
 // EndApproval turns approval off without a second person.
-func (l *Loader) EndApproval(ctx context.Context, actor Actor) error {
-	prepared, err := prepareApprovalStep(actor, &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"})
+func (l *Loader) EndApproval(ctx context.Context) error {
+	off := &storedv1.Proposal{Required: new(false), Note: "the server was started with --approval-off"}
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: access.Host, Kind: &storedv1.Entry_Proposal{Proposal: off}})
 	if err != nil {
 		return err
 	}
-	return l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
+	return l.withApprovals(ctx, access.Root(), func(b *ledger.Batch, known *approvalState) error {
 		if known.required {
 			b.Add(prepared)
 		}

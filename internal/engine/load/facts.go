@@ -6,11 +6,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -33,7 +35,7 @@ type Request struct {
 }
 
 // Facts loads one file.
-func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv1.Load, error) {
+func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*preceptv1.Load, error) {
 	req.Progress = cmp.Or(req.Progress, &Progress{})
 	var file *ingest.FactFile
 	var err error
@@ -47,15 +49,15 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 		change, err := l.checkMap(view, req.Conversion)
 		if err != nil {
 			return nil, err
-		} else if change.entry.GetSchema() != nil && !actor.MayDefine {
-			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", ErrForbidden)
+		} else if change.entry.GetSchema() != nil && !by.Is(access.Author) {
+			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", access.ErrForbidden)
 		} else if change.entry.GetSchema() != nil {
 			if err := l.checkMayExtendSchema(ctx, req.Conversion); err != nil {
 				return nil, err
 			}
 		}
 		times := ingest.Times{Now: *cmp.Or(req.Arrived, new(l.Ledger.Now())), AsOf: req.AsOf}
-		st, err := l.stage(ctx, actor, file, change.schema, times, req.Progress)
+		st, err := l.stage(ctx, by, file, change.schema, times, req.Progress)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +65,7 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 		// A repeated file must be recognised. Loaded again, it would override a later-loaded fact of the same as_of.
 		digest := sha256.Sum256(fmt.Append(slices.Clip(file.Digest), req.AsOf))
 		f := &fileLoad{
-			Loader: l, Request: req, actor: actor, view: view, change: change, staged: st, digestKey: record.DigestKey(digest[:]),
+			Loader: l, Request: req, by: by, view: view, change: change, staged: st, digestKey: record.DigestKey(digest[:]),
 			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: file.Notes, DryRun: req.DryRun},
 		}
 		if req.Event && !st.allDated {
@@ -88,7 +90,7 @@ func (l *Loader) Facts(ctx context.Context, actor Actor, req Request) (*preceptv
 type fileLoad struct {
 	*Loader
 	Request
-	actor     Actor
+	by        *access.Identity
 	view      graph.View
 	change    *packChange
 	staged    *stagedLoad
@@ -152,7 +154,7 @@ func (f *fileLoad) changesSchema() bool {
 }
 
 func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
-	if err := f.actor.checkInForce(b.Now()); err != nil {
+	if err := f.Access.CheckInForce(f.by, b.Now()); err != nil {
 		return false, err
 	} else if earlier := b.Pointer(f.digestKey); earlier > 0 {
 		f.reportRepeat(earlier)
@@ -167,7 +169,7 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 		if err := f.checkMayExtendSchema(ctx, f.Conversion); err != nil {
 			return false, err
 		}
-		prepared, err := record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
+		prepared, err := record.Prepare(&storedv1.Entry{Actor: f.by.GetName(), Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
 		if err != nil {
 			return false, err
 		}
@@ -177,4 +179,50 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 		b.SetPointer(f.digestKey, e)
 	}
 	return true, nil
+}
+
+// A mapCache holds each map that has been used, by name, since compiling one costs more than loading an event.
+type mapCache struct {
+	mu     sync.Mutex
+	byName map[string]cachedMap
+}
+
+type cachedMap struct {
+	stored *storedv1.Map // nil for a built-in one
+	*ingest.Map
+}
+
+// Map returns the latest map of a name that a pack brought, or else the built-in one.
+func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error) {
+	if err := l.Ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	packs := l.Graph.Head().Definitions().Packs
+	stored := storedMap(packs, name)
+	l.maps.mu.Lock()
+	defer l.maps.mu.Unlock()
+	if cached, found := l.maps.byName[name]; found && cached.stored == stored {
+		return cached.Map, nil
+	}
+	if stored != nil {
+		m, err = ingest.ParseMap(ingest.Text(stored.GetFile(), stored.GetText()))
+	} else {
+		var others []string
+		for _, p := range packs {
+			for _, other := range p.GetMaps() {
+				if storedMap(packs, other.GetName()) != nil {
+					others = append(others, other.GetName())
+				}
+			}
+		}
+		m, err = ingest.BuiltinMap(name, others...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.maps.byName == nil {
+		l.maps.byName = map[string]cachedMap{}
+	}
+	l.maps.byName[name] = cachedMap{stored, m}
+	return m, nil
 }

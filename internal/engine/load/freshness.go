@@ -11,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -62,14 +63,14 @@ func (f *fileLoad) recordLatestAsOf() (err error) {
 	}
 	st.load.Newest = st.latest.newerThan(f.view)
 	if len(st.load.GetNewest()) > 0 {
-		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: f.actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
+		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: f.by.GetName(), Kind: &storedv1.Entry_Load{Load: st.load}})
 	}
 	return err
 }
 
 // DateSources records each source's latest as_of in a tenant of format 5, whose loads did not. It reads
 // all the facts once, and writes a load without facts. For any other tenant it does nothing.
-func (l *Loader) DateSources(ctx context.Context, actor string) error {
+func (l *Loader) DateSources(ctx context.Context) error {
 	view := l.Graph.Head()
 	if hasSourceDates(view) {
 		return nil
@@ -90,7 +91,7 @@ func (l *Loader) DateSources(ctx context.Context, actor string) error {
 	}
 	root := record.Root(nil)
 	load := &storedv1.Load{Id: newID(l.Ledger.Now()), File: "(the sources' newest words)", Root: root[:], Newest: newest}
-	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Load{Load: load}})
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: access.Host, Kind: &storedv1.Entry_Load{Load: load}})
 	if err != nil || len(newest) == 0 {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 )
 
@@ -23,46 +23,11 @@ type Loader struct {
 	Store  store.Store
 	Graph  *graph.Graph
 	Ledger *ledger.Ledger
+	Access *access.State
 
 	maps      mapCache
 	approvals atomic.Pointer[approvalState]
 }
-
-// An Actor is who loads.
-type Actor struct {
-	Name      string
-	MayAssert func(source string) bool
-	MayDefine bool // it may add to the schema
-
-	Aliases   []string      // every name that it is known by, under any credential
-	Grants    []uint64      // the revisions of the grants that its credential depends on
-	Access    Access        // nil where no grant can end
-	ExpiresAt value.Instant // when its credential runs out; zero for never
-}
-
-// Access knows which grants are in force.
-type Access interface {
-	AllInForce(grants []uint64, now value.Instant) bool
-}
-
-// ErrRevoked is the error of an actor whose credential has ended during its call.
-var ErrRevoked = errors.New("the token was revoked, or has run out")
-
-// allInForce reports whether some grants are in force in the actor's tenant.
-func (a Actor) allInForce(grants []uint64, now value.Instant) bool {
-	return a.Access == nil || a.Access.AllInForce(grants, now)
-}
-
-// checkInForce is called under the log's lock, so that no revocation can come between it and the write.
-func (a Actor) checkInForce(now value.Instant) error {
-	if !a.allInForce(a.Grants, now) || a.ExpiresAt != 0 && a.ExpiresAt <= now {
-		return ErrRevoked
-	}
-	return nil
-}
-
-// ErrForbidden is wrapped by the error of a load that its actor may not make.
-var ErrForbidden = errors.New("not allowed")
 
 // ErrConflict is the error of a load that conflicted with other loads on each try.
 var ErrConflict = errors.New("the schema or the policies changed during the load, and nothing was loaded; try again")
@@ -104,7 +69,7 @@ func (l *Loader) commit(ctx context.Context, loads []*stagedLoad, keys []string,
 		return err
 	}})[0]
 	// After any other error the entry may be in the log all the same, and only a later sweep can tell.
-	refused := errors.Is(err, ErrConflict) || errors.Is(err, ErrNewKey) || errors.Is(err, ErrRevoked) || errors.Is(err, ErrApproval)
+	refused := errors.Is(err, ErrConflict) || errors.Is(err, ErrNewKey) || errors.Is(err, access.ErrRevoked) || errors.Is(err, ErrApproval)
 	if refused || err == nil && !added {
 		l.discard(ctx, loads...)
 	} else if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -19,7 +20,7 @@ import (
 // Pack loads a pack: its schema, new policy versions and maps, then each fact file that
 // has changed. Anything that the pack had at its last load and lacks now stops counting, or is an error.
 // Where the tenant requires approval, a pack that changes more than facts is only proposed.
-func (l *Loader) Pack(ctx context.Context, actor Actor, files []ingest.File, from Origin) (*preceptv1.LoadPackResponse, error) {
+func (l *Loader) Pack(ctx context.Context, by *access.Identity, files []ingest.File, from Origin) (*preceptv1.LoadPackResponse, error) {
 	pack, err := ingest.ParsePack(files)
 	if err != nil {
 		return nil, err
@@ -37,15 +38,15 @@ func (l *Loader) Pack(ctx context.Context, actor Actor, files []ingest.File, fro
 		if err != nil {
 			return nil, err
 		}
-		return l.loadPack(ctx, actor, view, c, facts)
+		return l.loadPack(ctx, by, view, c, facts)
 	})
 }
 
 func (l *Loader) loadPack(
-	ctx context.Context, actor Actor, view graph.View, c *packChange, facts []*ingest.FactFile,
+	ctx context.Context, by *access.Identity, view graph.View, c *packChange, facts []*ingest.FactFile,
 ) (*preceptv1.LoadPackResponse, error) {
 	report := c.report()
-	loads, err := l.stagePackFacts(ctx, actor, view, c, facts, report)
+	loads, err := l.stagePackFacts(ctx, by, view, c, facts, report)
 	if err != nil {
 		l.discard(ctx, loads...)
 		return nil, err
@@ -59,9 +60,9 @@ func (l *Loader) loadPack(
 		if err != nil {
 			return nil, err
 		}
-		return l.propose(ctx, actor, view, c.entry, report)
+		return l.propose(ctx, by, view, c.entry, report)
 	}
-	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Pack{Pack: c.entry}})
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Pack{Pack: c.entry}})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (l *Loader) loadPack(
 		if c.conflicts(view, b.View()) {
 			return false, ErrConflict
 		}
-		if err := actor.checkInForce(b.Now()); err != nil {
+		if err := l.Access.CheckInForce(by, b.Now()); err != nil {
 			return false, err
 		}
 		if needed, err := l.needsApproval(ctx, c.entry); err != nil || needed {
@@ -107,7 +108,7 @@ func (c *packChange) report() *preceptv1.LoadPackResponse {
 // stagePackFacts stages the retractions and the files that a pack needs, and lists every file in the report.
 // With an error, it returns what it had staged by then.
 func (l *Loader) stagePackFacts(
-	ctx context.Context, actor Actor, view graph.View, c *packChange, files []*ingest.FactFile, report *preceptv1.LoadPackResponse,
+	ctx context.Context, by *access.Identity, view graph.View, c *packChange, files []*ingest.FactFile, report *preceptv1.LoadPackResponse,
 ) (loads []*stagedLoad, _ error) {
 	times := ingest.Times{Now: l.Ledger.Now()}
 	plan, err := l.planFacts(ctx, view, c, files, times)
@@ -115,7 +116,7 @@ func (l *Loader) stagePackFacts(
 		return nil, err
 	}
 	if len(plan.retractions) > 0 {
-		st, err := l.stage(ctx, actor, ingest.Given(deletedLines, plan.retractions), c.schema, times, &Progress{})
+		st, err := l.stage(ctx, by, ingest.Given(deletedLines, plan.retractions), c.schema, times, &Progress{})
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +128,7 @@ func (l *Loader) stagePackFacts(
 		if !plan.mustLoad[i] {
 			continue
 		}
-		st, err := l.stage(ctx, actor, f, c.schema, times, &Progress{})
+		st, err := l.stage(ctx, by, f, c.schema, times, &Progress{})
 		if err != nil {
 			return loads, err
 		}

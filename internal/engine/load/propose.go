@@ -8,6 +8,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -31,7 +32,7 @@ func (l *Loader) needsApproval(ctx context.Context, entry *storedv1.Pack) (bool,
 // A pack that a server offers at its start is not even proposed: nobody can
 // tell who put it there, so that person could approve it alone.
 func (l *Loader) propose(
-	ctx context.Context, actor Actor, view graph.View, entry *storedv1.Pack, report *preceptv1.LoadPackResponse,
+	ctx context.Context, by *access.Identity, view graph.View, entry *storedv1.Pack, report *preceptv1.LoadPackResponse,
 ) (*preceptv1.LoadPackResponse, error) {
 	for _, load := range report.GetLoads() {
 		if !load.GetSkipped() {
@@ -44,17 +45,17 @@ func (l *Loader) propose(
 	}
 	entry.Files = slices.DeleteFunc(entry.Files, func(m *storedv1.FileMark) bool { return slices.Contains(report.GetWaitingFacts(), m.GetName()) })
 	entry.Edition.NoFacts = entry.GetEdition().GetNoFacts() || len(report.GetWaitingFacts()) > 0
-	prepared, err := prepareApprovalStep(actor, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
+	prepared, err := prepareApprovalStep(by, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
 	if err != nil {
 		return nil, err
 	}
-	err = l.withApprovals(ctx, actor, func(b *ledger.Batch, known *approvalState) error {
+	err = l.withApprovals(ctx, by, func(b *ledger.Batch, known *approvalState) error {
 		if !known.required || b.View().Definitions() != view.Definitions() {
 			return ErrConflict
 		}
 		open := slices.DeleteFunc(slices.Clone(known.proposals), func(p proposal) bool { return p.answer != nil })
 		isSame := func(p proposal) bool {
-			return p.pack() != nil && sameChange(p.pack(), entry) && p.whyStale(actor, b.View(), b.Now()) == ""
+			return p.pack() != nil && sameChange(p.pack(), entry) && p.whyStale(l.Access, b.View(), b.Now()) == ""
 		}
 		if i := slices.IndexFunc(open, isSame); i >= 0 {
 			report.ProposalId = open[i].ID()
@@ -80,10 +81,10 @@ func sameChange(a, b *storedv1.Pack) bool {
 }
 
 // whyStale says why a proposal can no longer be approved, or returns "".
-func (p proposal) whyStale(asker Actor, view graph.View, now value.Instant) string {
+func (p proposal) whyStale(grants *access.State, view graph.View, now value.Instant) string {
 	if why := p.whyOutdated(view); why != "" {
 		return why
-	} else if !asker.allInForce(p.GetProposal().GetGrants(), now) { // it may have been stolen, or its holder may be back under another name
+	} else if !grants.AllInForce(p.GetProposal().GetGrants(), now) { // it may have been stolen, or its holder may be back under another name
 		return "the grant of its author, " + p.GetActor() + ", has ended"
 	}
 	return ""

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -51,22 +53,22 @@ type stagedLoad struct {
 
 // stage reads a file into the store. After an error it leaves nothing there.
 func (l *Loader) stage(
-	ctx context.Context, actor Actor, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress,
+	ctx context.Context, by *access.Identity, file *ingest.FactFile, s *schema.Schema, times ingest.Times, progress *Progress,
 ) (*stagedLoad, error) {
 	now := l.Ledger.Now()
 	st := &stagedLoad{
 		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, allDated: true,
 		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{},
 	}
-	err := st.fill(ctx, l.Store, actor, file.Facts(s, times))
+	err := st.fill(ctx, l.Store, by, file.Facts(s, times))
 	if err == nil {
-		err = st.fill(ctx, l.Store, actor, st.moves.endings(ctx, l.Graph.Head(), file.Name))
+		err = st.fill(ctx, l.Store, by, st.moves.endings(ctx, l.Graph.Head(), file.Name))
 	}
 	if err == nil {
 		st.closeChunk()
 		root := record.Root(st.chunkHashes)
 		st.load.Root, st.load.Chunks = root[:], uint32(len(st.chunkHashes))
-		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: actor.Name, Kind: &storedv1.Entry_Load{Load: st.load}})
+		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Load{Load: st.load}})
 	}
 	if err != nil {
 		l.discard(ctx, st)
@@ -75,11 +77,11 @@ func (l *Loader) stage(
 	return st, nil
 }
 
-func (st *stagedLoad) fill(ctx context.Context, to store.Store, actor Actor, facts iter.Seq2[ingest.Fact, error]) error {
+func (st *stagedLoad) fill(ctx context.Context, to store.Store, by *access.Identity, facts iter.Seq2[ingest.Fact, error]) error {
 	for f, err := range facts {
-		if err == nil && !actor.MayAssert(f.GetSource()) {
+		if err == nil && !by.MayAssert(f.GetSource()) {
 			err = fmt.Errorf("%s:%d: %w: %s is no ingester of the source %s; grant it that source",
-				st.load.GetFile(), f.GetLine(), ErrForbidden, actor.Name, f.GetSource())
+				st.load.GetFile(), f.GetLine(), access.ErrForbidden, by.GetName(), f.GetSource())
 		}
 		if err == nil && (len(st.chunkFacts) == maxChunkFacts || st.chunkBytes > maxChunkBytes) {
 			err = st.spill(ctx, to)
@@ -169,4 +171,46 @@ func (st *stagedLoad) addTo(b *ledger.Batch, report *preceptv1.Load) (e *record.
 	}
 	report.Facts, report.Revision = uint64(st.load.GetFacts()), b.View().Revision()
 	return e
+}
+
+// ErrNewKey is the error of a load whose ids were hashed with a key that the tenant has not seen.
+// Each person in it would get a second node, which has none of the holds or the history of the first.
+var ErrNewKey = errors.New("its ids were hashed with another key than this tenant's earlier ones")
+
+// noteHashKey notes the mark of the key that hashed a node's id, if one did.
+func (st *stagedLoad) noteHashKey(node string) {
+	const maxMarks = 16
+	mark := ingest.KeyMark(value.Ref(node).ID())
+	if mark != "" && len(st.hashKeyMarks) < maxMarks && !slices.Contains(st.hashKeyMarks, mark) {
+		st.hashKeyMarks = append(st.hashKeyMarks, mark)
+	}
+}
+
+// hashKeyPointers returns the keys of the pointers that checkHashKeys and putHashKeys read. That of "" stands for any hash key.
+func (st *stagedLoad) hashKeyPointers() (keys []string) {
+	for _, mark := range st.hashKeyMarks {
+		keys = append(keys, record.HashKeyKey(mark))
+	}
+	if len(keys) > 0 {
+		keys = append(keys, record.HashKeyKey(""))
+	}
+	return keys
+}
+
+func (st *stagedLoad) checkHashKeys(pointer func(key string) uint64) error {
+	for i, mark := range st.hashKeyMarks {
+		if !st.acceptNewKey && pointer(record.HashKeyKey(mark)) == 0 && (i > 0 || pointer(record.HashKeyKey("")) > 0) {
+			return fmt.Errorf("%s: %w, so the same people would get new ids; set PRECEPT_HASH_KEY to the earlier key wherever the map runs, "+
+				"or load with --accept-new-key", st.load.GetFile(), ErrNewKey)
+		}
+	}
+	return nil
+}
+
+func (st *stagedLoad) putHashKeys(b *ledger.Batch, e *record.Entry) {
+	for _, key := range st.hashKeyPointers() {
+		if b.Pointer(key) == 0 { // these pointers reveal nothing about anyone, so they name no load by which an erasure would find them
+			b.SetPointer(key, &record.Entry{Entry: &storedv1.Entry{Revision: e.GetRevision()}})
+		}
+	}
 }

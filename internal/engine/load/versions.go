@@ -10,6 +10,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/load/render"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -17,7 +18,7 @@ import (
 )
 
 // Policies lists every version that was loaded, and the proposals.
-func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListPoliciesResponse, error) {
+func (l *Loader) Policies(ctx context.Context) (*preceptv1.ListPoliciesResponse, error) {
 	known, err := l.readApprovals(ctx)
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func (l *Loader) Policies(ctx context.Context, asker Approver) (*preceptv1.ListP
 			approvers[p.answer.GetRevision()+1] = p.answer.GetActor()
 		}
 		if p.answer == nil || answered <= maxProposals {
-			res.Proposals = append(res.Proposals, p.describe(asker, view, now))
+			res.Proposals = append(res.Proposals, p.describe(l.Access, view, now))
 		}
 	}
 	loaded := map[*storedv1.Policy]uint64{}
@@ -94,7 +95,7 @@ func timestampOf(stored *int64) *timestamppb.Timestamp {
 	return timestamppb.New(value.Instant(*stored).Time())
 }
 
-func (p proposal) describe(asker Approver, view graph.View, now value.Instant) *preceptv1.Proposal {
+func (p proposal) describe(grants *access.State, view graph.View, now value.Instant) *preceptv1.Proposal {
 	difference := &preceptv1.DiffPolicyResponse{Changes: []string{record.DescribeLoosening(p.loosening())}}
 	if p.pack() != nil {
 		difference = render.Packs(asPack(view.At(p.GetRevision()).Definitions()), p.pack())
@@ -104,7 +105,7 @@ func (p proposal) describe(asker Approver, view graph.View, now value.Instant) *
 		Diff: difference.GetDiff(), Changes: difference.GetChanges(), WaitingFacts: p.GetProposal().GetWaitingFacts(),
 	}
 	if p.answer == nil {
-		out.Stale = p.whyNotApprovable(asker, view, now)
+		out.Stale = p.whyNotApprovable(grants, view, now)
 	} else {
 		out.AnsweredBy, out.AnsweredAt, out.Note = p.answer.GetActor(), timestampOf(&p.answer.Time), p.answer.GetProposal().GetNote()
 	}

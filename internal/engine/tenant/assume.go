@@ -24,7 +24,7 @@ func (t *Tenant) AssumeLoad(ctx context.Context, f ingest.File, arrived value.In
 	if !t.offline {
 		return errNotOffline
 	}
-	_, err := t.loader.Facts(ctx, loaderOf(host()), load.Request{File: f, Arrived: &arrived, IsTestPremise: true})
+	_, err := t.loader.Facts(ctx, host(), load.Request{File: f, Arrived: &arrived, IsTestPremise: true})
 	return err
 }
 

@@ -27,9 +27,9 @@ func Code(err error) codes.Code {
 		return codes.DeadlineExceeded
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, access.ErrProviderUnavailable):
 		return codes.Unavailable
-	case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrAmbiguousToken), errors.Is(err, load.ErrRevoked):
+	case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrAmbiguousToken):
 		return codes.Unauthenticated
-	case errors.Is(err, access.ErrForbidden), errors.Is(err, load.ErrForbidden):
+	case errors.Is(err, access.ErrForbidden):
 		return codes.PermissionDenied
 	case errors.Is(err, commit.ErrConflict):
 		return codes.AlreadyExists

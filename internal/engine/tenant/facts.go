@@ -44,7 +44,7 @@ func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.L
 		t.underWay.Store(id, r.Progress)
 		defer t.underWay.CompareAndDelete(id, r.Progress)
 	}
-	report, err := t.loader.Facts(ctx, t.actorOf(caller), r)
+	report, err := t.loader.Facts(ctx, caller, r)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (t *Tenant) LoadEvent(ctx context.Context, caller *Caller, req *preceptv1.L
 		return nil, input.Errorf(`the map %s has no "as_of", so a late event would undo a newer one; take it from the event's own time`, c.Map.Name())
 	}
 	file := ingest.Text(c.Map.Name()+" event", req.GetPayloadJson())
-	report, err := t.loader.Facts(ctx, t.actorOf(caller), load.Request{File: file, Conversion: c, Event: true})
+	report, err := t.loader.Facts(ctx, caller, load.Request{File: file, Conversion: c, Event: true})
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (t *Tenant) OfferFolder(ctx context.Context, folder *preceptv1.Folder, file
 	if err := checkNames(files...); err != nil {
 		return nil, err
 	}
-	return t.loader.Pack(ctx, loaderOf(host()), files, load.Origin{Folder: folder, AtStart: true})
+	return t.loader.Pack(ctx, host(), files, load.Origin{Folder: folder, AtStart: true})
 }
 
 // LoadFile loads the facts that a case supposes. asOf may be nil.
@@ -35,16 +35,12 @@ func (t *Tenant) LoadFile(ctx context.Context, f ingest.File, asOf *value.Instan
 	if err := checkNames(f); err != nil {
 		return nil, err
 	}
-	return t.loader.Facts(ctx, loaderOf(host()), load.Request{File: f, AsOf: asOf, IsTestPremise: true})
+	return t.loader.Facts(ctx, host(), load.Request{File: f, AsOf: asOf, IsTestPremise: true})
 }
 
 // host is this process, acting by itself.
 func host() *Caller {
 	return &Caller{Token: &storedv1.Token{Name: access.Host, Roles: []string{access.Admin}}}
-}
-
-func loaderOf(caller *Caller) load.Actor {
-	return load.Actor{Name: caller.GetName(), MayAssert: caller.MayAssert, MayDefine: caller.Is(access.Author)}
 }
 
 // UploadChunk stores a piece of a file.
@@ -66,7 +62,7 @@ func (t *Tenant) LoadPack(ctx context.Context, caller *Caller, req *preceptv1.Lo
 	if folder := req.GetFolder(); len(folder.GetName()) > 1024 || len(folder.GetLocation()) > 64 {
 		return nil, input.Errorf("folder: a name has at most 1,024 bytes, and a location 64")
 	}
-	return t.loader.Pack(ctx, t.actorOf(caller), files, load.Origin{Folder: req.GetFolder()})
+	return t.loader.Pack(ctx, caller, files, load.Origin{Folder: req.GetFolder()})
 }
 
 // files returns a request's files, and a function that deletes their uploaded pieces.

@@ -6,7 +6,6 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
-	"github.com/precept-graph/precept/internal/engine/load"
 	"github.com/precept-graph/precept/internal/engine/load/render"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -18,23 +17,12 @@ type policyService interface {
 	AnswerProposal(context.Context, *Caller, *preceptv1.AnswerProposalRequest) (*preceptv1.AnswerProposalResponse, error)
 }
 
-// actorOf is [loaderOf] for a caller whose credential can end, with all that tells whether two callers are one person.
-func (t *Tenant) actorOf(caller *Caller) load.Actor {
-	a := loaderOf(caller)
-	a.Grants, a.ExpiresAt, a.Access, a.Aliases = caller.Grants, caller.ExpiresAt(), t.control.Access, caller.Aliases()
-	return a
-}
-
-func (t *Tenant) approverOf(caller *Caller) load.Approver {
-	return load.Approver{Actor: t.actorOf(caller), PrincipalErr: caller.PrincipalErr, CheckLoosening: t.control.Access.CheckProposed}
-}
-
 // ListPolicies lists every version of every policy, and the proposals.
 func (t *Tenant) ListPolicies(ctx context.Context, caller *Caller, _ *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return t.loader.Policies(ctx, t.approverOf(caller))
+	return t.loader.Policies(ctx)
 }
 
 // DiffPolicy compares two versions of one policy, or a pack with what is loaded.
@@ -61,7 +49,7 @@ func (t *Tenant) DiffPolicy(ctx context.Context, _ *Caller, req *preceptv1.DiffP
 
 // SetPolicyApproval says whether a second person must approve a change before it governs. Turning that off needs one too.
 func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *preceptv1.SetPolicyApprovalRequest) (*preceptv1.SetPolicyApprovalResponse, error) {
-	revision, proposalID, err := t.loader.RequireApproval(ctx, t.actorOf(caller), req.GetRequired())
+	revision, proposalID, err := t.loader.RequireApproval(ctx, caller, req.GetRequired())
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +62,7 @@ func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *pre
 
 // EndApproval turns approval off with no second person. It is for whoever starts the process, and the log says so.
 func (t *Tenant) EndApproval(ctx context.Context) error {
-	return t.loader.EndApproval(ctx, loaderOf(host()))
+	return t.loader.EndApproval(ctx)
 }
 
 // AnswerProposal approves or rejects a proposal.
@@ -89,7 +77,7 @@ func (t *Tenant) AnswerProposal(ctx context.Context, caller *Caller, req *precep
 			return nil, err
 		}
 	}
-	p, err := t.loader.Answer(ctx, t.approverOf(caller), req.GetProposalId(), req.GetApprove(), req.GetNote())
+	p, err := t.loader.Answer(ctx, caller, req.GetProposalId(), req.GetApprove(), req.GetNote())
 	if err != nil {
 		return nil, err
 	}

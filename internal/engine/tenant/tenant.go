@@ -99,8 +99,8 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		return nil, err
 	}
 	c.Ledger, c.OnDecision = t.ledger, t.decided
-	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger}
-	if err = t.loader.DateSources(ctx, access.Host); err == nil {
+	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
+	if err = t.loader.DateSources(ctx); err == nil {
 		err = t.hooks.Resume(ctx)
 	}
 	if err != nil {

@@ -113,11 +113,8 @@ func (d *Dispatcher) Resume(ctx context.Context) error {
 	since := d.writer.Ledger.Now() - value.Instant(2*window)
 	latest := store.Range{To: record.Order(d.writer.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumedDenials}
 	var recent []denial
-	for rec, err := range d.writer.Store.Linked(ctx, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_DENY), latest) {
-		if err != nil {
-			return err
-		}
-		e, _, err := record.DecodeEntry(rec)
+	denied := record.VerdictTarget(storedv1.Verdict_VERDICT_DENY)
+	for e, err := range record.LinkedSummaries(ctx, d.writer.Store, record.LinkVerdict, denied, latest) {
 		if err != nil {
 			return err
 		} else if value.Instant(e.GetTime()) < since {

@@ -59,10 +59,11 @@ func (k *Keys) Follow(e *record.Entry) {
 	maps.DeleteFunc(k.public, func(_ string, old *record.Entry) bool {
 		return e.GetRotation().GetVoid() || old.GetKey().GetExpires() <= e.GetTime()
 	})
+	if e.GetRotation().GetVoid() {
+		k.lastVoiding = e.GetRevision()
+	}
 	switch {
-	case e.GetKey() == nil && e.GetRotation().GetVoid():
-		k.lastRotation, k.lastVoiding = e.GetRevision(), e.GetRevision()
-	case e.GetKey() == nil:
+	case e.GetRotation() != nil:
 		k.lastRotation = e.GetRevision()
 	case k.public == nil:
 		k.public = map[string]*record.Entry{keyID(e.GetKey().GetPublic()): e}
