@@ -79,7 +79,9 @@ func (c claims) saysFalse(flag string) bool {
 // fromEntra reports whether the issuer is Microsoft Entra, which vouches for an address only by the optional claim xms_edov.
 func (c claims) fromEntra() bool {
 	u, err := url.Parse(c.text("iss"))
-	domains := []string{"microsoftonline.com", "microsoftonline.us", "microsoftonline.cn", "sts.windows.net", "sts.chinacloudapi.cn", "ciamlogin.com"}
+	domains := []string{
+		"microsoftonline.com", "microsoftonline.us", "microsoftonline.cn", "sts.windows.net", "sts.chinacloudapi.cn", "ciamlogin.com",
+	}
 	return err == nil && slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+u.Hostname(), "."+domain) })
 }
 

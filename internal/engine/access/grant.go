@@ -25,7 +25,8 @@ var (
 // CheckName refuses a text that cannot name a grant or a webhook.
 func CheckName(name string) error {
 	if !namePattern.MatchString(name) || name == Host || strings.Trim(name, "0123456789") == "" { // digits alone are a grant's id
-		return input.Errorf(`name: %s is not one; use up to 100 letters, digits and the marks "_.@-", and not digits alone or %q`, input.Quote(name), Host)
+		return input.Errorf(`name: %s is not one; use up to 100 letters, digits and the marks "_.@-", and not digits alone or %q`,
+			input.Quote(name), Host)
 	}
 	return nil
 }

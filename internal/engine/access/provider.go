@@ -50,7 +50,8 @@ func ParseOIDCToken(token string) *OIDCToken {
 	return &OIDCToken{claims.Issuer, parsed}
 }
 
-// Providers holds the providers' public keys. The zero value is ready to use.
+// Providers caches the providers' public keys. The zero value is ready to use. It does not use go-oidc's key set,
+// which keeps a withdrawn key until some token fails, and then fetches again for every token that fails.
 type Providers struct{ sets sync.Map } // of *keySet, by address
 
 type keySet struct {
@@ -63,7 +64,7 @@ type keySet struct {
 
 type fetchedKeys struct {
 	jose.JSONWebKeySet
-	at value.Instant
+	fetchedAt value.Instant
 }
 
 // Verify returns a token's claims and its expiry. The claims are nil if the provider did not sign it, if it is
@@ -110,7 +111,7 @@ func (s *keySet) find(ctx context.Context, i *storedv1.Issuer, id string, now va
 
 func (s *keySet) cachedKeys(id string, now value.Instant) []jose.JSONWebKey {
 	switch cached := s.cached.Load(); {
-	case cached == nil || now >= cached.at.Add(keySetTTL):
+	case cached == nil || now >= cached.fetchedAt.Add(keySetTTL):
 		return nil
 	case id == "":
 		return cached.Keys
@@ -120,11 +121,24 @@ func (s *keySet) cachedKeys(id string, now value.Instant) []jose.JSONWebKey {
 }
 
 // fetchKeys returns a provider's public keys for signatures. A key of a kind that is not known here does not spoil the others.
-func fetchKeys(ctx context.Context, url string) (set jose.JSONWebKeySet, _ error) {
+func fetchKeys(ctx context.Context, url string) (set jose.JSONWebKeySet, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return set, err
+	}
+	client := http.Client{Timeout: fetchTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	res, err := client.Do(req)
+	if err != nil {
+		return set, err
+	}
+	defer func() { err = errors.Join(err, res.Body.Close()) }()
+	if res.StatusCode != http.StatusOK {
+		return set, fmt.Errorf("its address answers %s", res.Status)
+	}
 	var listed struct {
 		Keys []jsontext.Value `json:"keys"`
 	}
-	if err := fetchJSON(ctx, url, &listed); err != nil {
+	if err := json.UnmarshalRead(io.LimitReader(res.Body, maxKeySetBytes), &listed); err != nil {
 		return set, err
 	} else if listed.Keys == nil {
 		return set, errors.New(`its address gives no "keys"; set jwks_url to the provider's jwks_uri`)
@@ -136,21 +150,4 @@ func fetchKeys(ctx context.Context, url string) (set jose.JSONWebKeySet, _ error
 		}
 	}
 	return set, nil
-}
-
-func fetchJSON(ctx context.Context, url string, into any) (err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	client := http.Client{Timeout: fetchTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	res, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, res.Body.Close()) }()
-	if res.StatusCode != http.StatusOK {
-		return fmt.Errorf("its address answers %s", res.Status)
-	}
-	return json.UnmarshalRead(io.LimitReader(res.Body, maxKeySetBytes), into)
 }

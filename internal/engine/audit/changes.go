@@ -37,7 +37,7 @@ func (a *Auditor) Changes(ctx context.Context, req *preceptv1.ListChangesRequest
 		}
 		page = append(page, e)
 	}
-	targets, err := a.targets(ctx, page)
+	targets, err := a.targetsOf(ctx, page)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +55,8 @@ func targetOf(e *record.Entry) uint64 {
 	return cmp.Or(e.GetRevocation().GetGrant(), e.GetVote().GetDecision())
 }
 
-// targets reads the targets of some entries in one round trip.
-func (a *Auditor) targets(ctx context.Context, entries []*record.Entry) (map[uint64]*record.Entry, error) {
+// targetsOf reads the targets of some entries in one round trip.
+func (a *Auditor) targetsOf(ctx context.Context, entries []*record.Entry) (map[uint64]*record.Entry, error) {
 	var revisions []uint64
 	for _, e := range entries {
 		if target := targetOf(e); target > 0 && !slices.Contains(revisions, target) {

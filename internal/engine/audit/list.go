@@ -81,7 +81,7 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 			break
 		}
 		entries, err := s.next(ctx, size+1)
-		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !matches(req, e.GetDecision()) })
+		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !matchesFilters(req, e.GetDecision()) })
 		if err == nil {
 			entries, err = a.filterReliedOn(ctx, entries, req.GetReliedOn())
 		}
@@ -134,7 +134,7 @@ func indexesOf(req *preceptv1.ListDecisionsRequest) (all []searchIndex) {
 	return all
 }
 
-func matches(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
+func matchesFilters(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
 	namesRule := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || ReasonName(r) == req.GetRule() }
 	verdict, reasons := d.GetVerdict(), d.GetReasons()
 	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {

@@ -86,7 +86,8 @@ func (c verdictCounts) addDecision(d *storedv1.Decision, s *schema.Schema) {
 func (c verdictCounts) row(key countKey, name string) *preceptv1.VerdictCounts {
 	row := c[key]
 	return &preceptv1.VerdictCounts{
-		Name: name, Allow: row[storedv1.Verdict_VERDICT_ALLOW], Deny: row[storedv1.Verdict_VERDICT_DENY], Review: row[storedv1.Verdict_VERDICT_REVIEW],
+		Name: name, Allow: row[storedv1.Verdict_VERDICT_ALLOW], Deny: row[storedv1.Verdict_VERDICT_DENY],
+		Review: row[storedv1.Verdict_VERDICT_REVIEW],
 	}
 }
 

@@ -27,7 +27,7 @@ const (
 
 // A Holder is a grant in force that may propose actions.
 type Holder struct {
-	Has func(*schema.Action) bool
+	HasAction func(*schema.Action) bool
 	// Shared marks a grant to many of an OIDC provider's subjects. Each asks under a name of its own, "issuer|subject".
 	Shared bool
 	// IfActive leaves it out of the report if it has made no request.
@@ -186,7 +186,7 @@ func (r *usageCounter) report(name string) *preceptv1.AgentReach {
 	grants := slices.Collect(maps.Keys(agent.grants))
 	for _, action := range slices.Sorted(maps.Keys(r.actions)) {
 		switch {
-		case !slices.ContainsFunc(grants, func(g string) bool { return r.holders[g].Has(r.actions[action]) }):
+		case !slices.ContainsFunc(grants, func(g string) bool { return r.holders[g].HasAction(r.actions[action]) }):
 		case agent.granted[action] != nil:
 			out.Used = append(out.Used, agent.granted[action])
 		default:

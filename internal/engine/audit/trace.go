@@ -153,7 +153,8 @@ func evaluatedStatus(p *storedv1.PolicyResult, v *storedv1.VersionResult) (prece
 	case v.GetWhyUnknown() != nil:
 		return preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT, "its scope is unknown: " + textOf(v.GetWhyUnknown())
 	case v.GetFloorsOnly():
-		return preceptv1.PolicyStatus_POLICY_STATUS_FLOORS_ONLY, "only its floors apply: it is in force now, but was not at " + value.Instant(p.GetClock()).String()
+		return preceptv1.PolicyStatus_POLICY_STATUS_FLOORS_ONLY,
+			"only its floors apply: it is in force now, but was not at " + value.Instant(p.GetClock()).String()
 	case p.GetWhyUnknown() != nil:
 		return preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT, "its clock is unknown: " + textOf(p.GetWhyUnknown())
 	}

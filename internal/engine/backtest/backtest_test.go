@@ -28,8 +28,8 @@ func backtest(t *testing.T, tt *Tenant, req *preceptv1.BacktestRequest) *precept
 	return res.GetReport()
 }
 
-// brief returns a report's groups as text.
-func brief(r *preceptv1.FlipReport) string {
+// summary returns a report's groups as text.
+func summary(r *preceptv1.FlipReport) string {
 	text := fmt.Sprintf("%d of %d", r.GetFlipped(), r.GetDecided())
 	for _, g := range r.GetGroups() {
 		text += fmt.Sprintf("; %s %s>%s %d", g.GetRule(), g.GetWas(), g.GetWouldBe(), g.GetCount())
@@ -40,9 +40,9 @@ func brief(r *preceptv1.FlipReport) string {
 	return strings.ReplaceAll(text, "VERDICT_", "")
 }
 
-func expectBrief(t *testing.T, r *preceptv1.FlipReport, want string) {
+func expectSummary(t *testing.T, r *preceptv1.FlipReport, want string) {
 	t.Helper()
-	if got := brief(r); got != want {
+	if got := summary(r); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -99,7 +99,7 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 		for req.PageSize = 40; len(got) == 0 || req.GetPageToken() != ""; {
 			r := backtest(t, tt, req)
 			if len(got) == 0 {
-				expectBrief(t, r, fmt.Sprintf("%d of %d; returns#window ALLOW>DENY %[1]d amount=%[3]d.00 EUR", len(want), requests, stake))
+				expectSummary(t, r, fmt.Sprintf("%d of %d; returns#window ALLOW>DENY %[1]d amount=%[3]d.00 EUR", len(want), requests, stake))
 			}
 			for _, f := range r.GetFlips() {
 				got = append(got, f.GetDecision().GetDecisionId())
@@ -115,7 +115,7 @@ func TestAShorterWindowFlipsJustWhatAPlainCalculationSays(t *testing.T) {
 	}
 	dated := draft(Returns(2, "2027-01-01", 14))
 	dated.KeepDates = true
-	expectBrief(t, backtest(t, tt, dated), "0 of 600")
+	expectSummary(t, backtest(t, tt, dated), "0 of 600")
 }
 
 func TestAFlipDoesNotChangeWhatLaterDecisionsCount(t *testing.T) {
@@ -124,7 +124,7 @@ func TestAFlipDoesNotChangeWhatLaterDecisionsCount(t *testing.T) {
 	tt.Facts(CoverAll, Delivered(1, "2026-03-01"))
 	tt.Expect(Refund(1, 80), Deny)
 	tt.Expect(Refund(1, 80), Deny)
-	expectBrief(t, backtest(t, tt, draft(Returns(2, "always", 30))), "2 of 2; returns#window DENY>ALLOW 2 amount=160.00 EUR")
+	expectSummary(t, backtest(t, tt, draft(Returns(2, "always", 30))), "2 of 2; returns#window DENY>ALLOW 2 amount=160.00 EUR")
 }
 
 func TestAnEditHasNoSayBeforeItsOriginalWasLoaded(t *testing.T) {
@@ -134,10 +134,10 @@ func TestAnEditHasNoSayBeforeItsOriginalWasLoaded(t *testing.T) {
 	tt.Expect(Refund(1, 10), Allow)
 	tt.Pack(ReturnsSchema, Returns(2, "2026-01-01", 14))
 	tt.Expect(Refund(2, 20), Allow)
-	expectBrief(t, backtest(t, tt, draft(Returns(2, "2026-01-01", 13))), "0 of 2")
-	expectBrief(t, backtest(t, tt, draft(Returns(2, "2026-01-01", 7))), "1 of 2; returns#window ALLOW>DENY 1 amount=20.00 EUR")
+	expectSummary(t, backtest(t, tt, draft(Returns(2, "2026-01-01", 13))), "0 of 2")
+	expectSummary(t, backtest(t, tt, draft(Returns(2, "2026-01-01", 7))), "1 of 2; returns#window ALLOW>DENY 1 amount=20.00 EUR")
 	backdated := &preceptv1.BacktestRequest{Versions: []string{"returns@2"}, KeepDates: true}
-	expectBrief(t, backtest(t, tt, backdated), "1 of 2; returns#window ALLOW>DENY 1 amount=10.00 EUR")
+	expectSummary(t, backtest(t, tt, backdated), "1 of 2; returns#window ALLOW>DENY 1 amount=10.00 EUR")
 }
 
 // The log is several steps long, so the windows slide, and outcomes arrive after the decisions that they release.
@@ -174,10 +174,10 @@ func TestADraftThatMeansTheSameFlipsNothing(t *testing.T) {
 		t.Fatalf("the verdicts are %v", verdicts)
 	}
 	req := draft(policy(2))
-	expectBrief(t, backtest(t, tt, req), "0 of 1000")
+	expectSummary(t, backtest(t, tt, req), "0 of 1000")
 	req.Selection = &preceptv1.Selection{Since: Time(t, "2026-03-01T20:50:00Z")}
-	expectBrief(t, backtest(t, tt, req), "0 of 500")
-	expectBrief(t, lookBack(t, tt), fmt.Sprintf("0 of %d", verdicts[Allow]))
+	expectSummary(t, backtest(t, tt, req), "0 of 500")
+	expectSummary(t, lookBack(t, tt), fmt.Sprintf("0 of %d", verdicts[Allow]))
 	for _, d := range ListAll(t, tt, &preceptv1.ListDecisionsRequest{Until: Time(t, "2026-03-01T01:00:00Z")}) { // far from the head
 		if e := explain(t, tt, &preceptv1.ValidateActionResponse{DecisionId: d.GetDecisionId()}); e.GetInHindsight().GetVerdict() != d.GetVerdict() {
 			t.Errorf("%v is explained as %v", d, e)
@@ -200,8 +200,8 @@ func TestAnApprovalStandsForTheRuleThatItWasGivenOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	tt.Expect(req, Allow)
-	expectBrief(t, backtest(t, tt, draft(policy(2, ""))), "0 of 2")
-	expectBrief(t, backtest(t, tt, draft(policy(2, `, {id: new, require: "false", else: review}`))), "1 of 2; p#new ALLOW>REVIEW 1 amount=60.00 EUR")
+	expectSummary(t, backtest(t, tt, draft(policy(2, ""))), "0 of 2")
+	expectSummary(t, backtest(t, tt, draft(policy(2, `, {id: new, require: "false", else: review}`))), "1 of 2; p#new ALLOW>REVIEW 1 amount=60.00 EUR")
 }
 
 func TestADraftMayNeedALaterSchema(t *testing.T) {
@@ -216,13 +216,13 @@ func TestADraftMayNeedALaterSchema(t *testing.T) {
 	}
 	const unknownThen = "1 of 1; holds#none ALLOW>REVIEW 1 amount=10.00 EUR"
 	req.Files = append(req.Files, &preceptv1.File{Name: "schema.yaml", Text: withHolds})
-	expectBrief(t, backtest(t, tt, req), unknownThen)
+	expectSummary(t, backtest(t, tt, req), unknownThen)
 
 	// An argument that has become required since is not held against earlier requests.
 	tt.Pack(strings.Replace(withHolds, "amount: money}", "amount: money, why: string}", 1), Returns(1, "always", 30))
 	req.Files = req.GetFiles()[:1]
-	expectBrief(t, backtest(t, tt, req), unknownThen)
-	expectBrief(t, lookBack(t, tt), "0 of 1")
+	expectSummary(t, backtest(t, tt, req), unknownThen)
+	expectSummary(t, lookBack(t, tt), "0 of 1")
 }
 
 func TestABacktestPicksItsDecisionsAndHidesPersonalValuesFromAnAuthor(t *testing.T) {
@@ -240,7 +240,7 @@ func TestABacktestPicksItsDecisionsAndHidesPersonalValuesFromAnAuthor(t *testing
 		t.Error(r)
 	}
 	req.Selection.DryRuns = true
-	expectBrief(t, backtest(t, tt, req), "2 of 2; returns#window ALLOW>DENY 2 amount=10.00 EUR")
+	expectSummary(t, backtest(t, tt, req), "2 of 2; returns#window ALLOW>DENY 2 amount=10.00 EUR")
 
 	res, err := tt.Backtest(t.Context(), tt.Grant(&preceptv1.Grant{Name: "writer", Roles: []string{"author"}}), req)
 	if text := res.String(); err != nil || strings.Contains(text, "Buyer") || !strings.Contains(text, "too late for (personal)") {
@@ -299,12 +299,12 @@ actions:
 		tt.Expect(&preceptv1.ValidateActionRequest{Action: "pay", ArgsJson: `{"shop":"1","n":25}`}, Deny)
 		req := draft(policy(2, 100))
 		req.Selection = &preceptv1.Selection{Action: "pay"}
-		expectBrief(t, backtest(t, tt, req), "2 of 2; p#huge DENY>ALLOW 1; p#large REVIEW>ALLOW 1")
+		expectSummary(t, backtest(t, tt, req), "2 of 2; p#huge DENY>ALLOW 1; p#large REVIEW>ALLOW 1")
 		if _, err := tt.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{Node: "Person/1"}); err != nil {
 			t.Fatal(err)
 		}
 		if r := backtest(t, tt, req); r.GetErased() != 2 {
-			t.Errorf("%s: got %s, and %d not judged", personal, brief(r), r.GetErased())
+			t.Errorf("%s: got %s, and %d not judged", personal, summary(r), r.GetErased())
 		}
 	}
 }
@@ -319,7 +319,7 @@ func TestADraftThatLinksDecisionsAnewCountsTheEarlierOnes(t *testing.T) {
 	tt.Expect(Refund(1, 10), Allow)
 	req := draft(`{policy: once, version: 1, restricts: [refund], rules: [{id: r, require: 'prior(args.order.sold_by, "refund").size() == 0'}]}`)
 	req.Files = append(req.Files, &preceptv1.File{Name: "schema.yaml", Text: fmt.Sprintf(schema, ", about: [args.order.sold_by]")})
-	expectBrief(t, backtest(t, tt, req), "1 of 2; once#r ALLOW>DENY 1 amount=10.00 EUR")
+	expectSummary(t, backtest(t, tt, req), "1 of 2; once#r ALLOW>DENY 1 amount=10.00 EUR")
 }
 
 func TestAProposalIsBacktestedBeforeItGoverns(t *testing.T) {
@@ -332,5 +332,5 @@ func TestAProposalIsBacktestedBeforeItGoverns(t *testing.T) {
 	}
 	id := tt.Pack(ReturnsSchema, Returns(2, "always", 14)).GetProposalId()
 	tt.Expect(Refund(1, 5), Allow)
-	expectBrief(t, backtest(t, tt, &preceptv1.BacktestRequest{ProposalId: id}), "2 of 2; returns#window ALLOW>DENY 2 amount=15.00 EUR")
+	expectSummary(t, backtest(t, tt, &preceptv1.BacktestRequest{ProposalId: id}), "2 of 2; returns#window ALLOW>DENY 2 amount=15.00 EUR")
 }

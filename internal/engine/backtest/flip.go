@@ -95,9 +95,10 @@ func (r *run) rerun(ctx context.Context, view graph.View, e *record.Entry) (resu
 
 // hasNewUnknown reports whether a request is now held for something unknown that did not hold it then.
 func hasNewUnknown(was, is *storedv1.Decision) bool {
-	return is.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && slices.ContainsFunc(unapproved(was, is.GetReasons()), func(r *storedv1.Reason) bool {
+	isNew := func(r *storedv1.Reason) bool {
 		return r.GetCode() != storedv1.Code_CODE_RULE_FAILED && !hasSameReason(was.GetReasons(), r)
-	})
+	}
+	return is.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && slices.ContainsFunc(unapproved(was, is.GetReasons()), isNew)
 }
 
 func hasSameReason(reasons []*storedv1.Reason, r *storedv1.Reason) bool {

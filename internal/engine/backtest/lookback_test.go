@@ -25,13 +25,13 @@ func TestALookBackFindsWhatWasTrueThenAndLoadedLater(t *testing.T) {
 	tt.Expect(Refund(3, 60), Allow)
 	tt.Expect(Refund(3, 40), Allow) // neither counts against itself, nor the later against the earlier
 	tt.Expect(Refund(3, 40), Deny)
-	expectBrief(t, lookBack(t, tt), "0 of 4")
+	expectSummary(t, lookBack(t, tt), "0 of 4")
 
 	tt.SetClock("2026-03-04")
 	load := tt.Facts(HeldFrom("1", "2026-03-02"), HeldFrom("2", "2026-03-04"))
 	tt.Pack(RefundSchema, `{policy: later, version: 1, restricts: [refund], rules: [{id: never, require: "false"}]}`)
 	r := lookBack(t, tt)
-	expectBrief(t, r, "1 of 4; refunds#hold ALLOW>DENY 1 amount=60.00 EUR")
+	expectSummary(t, r, "1 of 4; refunds#hold ALLOW>DENY 1 amount=60.00 EUR")
 	if f := r.GetFlips()[0]; f.GetDecision().GetDecisionId() != late.GetDecisionId() || len(f.GetLearnt()) != 1 || f.GetLearnt()[0].GetRevision() != load.GetRevision() {
 		t.Error(f)
 	}
@@ -46,7 +46,7 @@ func TestALookBackHearsASourceThatWasConnectedSince(t *testing.T) {
 	tt.SetClock("2026-04-01")
 	tt.Pack(strings.Replace(ReturnsSchema, "sources: {", "sources: {carrier: {rank: 9, feeds: [Order.delivered_on]}, ", 1), Returns(1, "always", 14))
 	tt.Facts(`{"node":"Order/1","props":{"delivered_on":"2026-03-02"},"valid_from":"2026-03-02","source":"carrier"}`)
-	expectBrief(t, lookBack(t, tt), "1 of 1; returns#window ALLOW>DENY 1 amount=30.00 EUR")
+	expectSummary(t, lookBack(t, tt), "1 of 1; returns#window ALLOW>DENY 1 amount=30.00 EUR")
 }
 
 func TestALookBackListsARedeemedActionOnce(t *testing.T) {
@@ -65,12 +65,12 @@ func TestALookBackListsARedeemedActionOnce(t *testing.T) {
 	}
 	tt.Facts(HeldFrom("1", "2026-03-01"), HeldFrom("2", "2026-03-03T10:01:00Z"))
 	r := lookBack(t, tt)
-	expectBrief(t, r, "2 of 4; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
+	expectSummary(t, r, "2 of 4; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
 	if r.GetFlips()[0].GetDecision().GetRedeems() != "" || r.GetFlips()[1].GetDecision().GetRedeems() == "" {
 		t.Error(r.GetFlips())
 	}
 	res, err := tt.LookBack(t.Context(), tenant.Admin(), &preceptv1.LookBackRequest{Selection: &preceptv1.Selection{Since: Time(t, "2026-03-03T10:01:00Z")}})
-	expectBrief(t, res.GetReport(), "2 of 2; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
+	expectSummary(t, res.GetReport(), "2 of 2; refunds#hold ALLOW>DENY 2 amount=30.00 EUR")
 	if err != nil {
 		t.Error(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -151,16 +152,30 @@ func Write(to io.Writer, fetch func(token string) (*preceptv1.ExportRecordsRespo
 	if _, err := io.WriteString(w, magic); err != nil {
 		return nil, err
 	}
-	for token := ""; ; {
-		page, err := fetch(token)
+	var head *preceptv1.TreeHead
+	for page, err := range fetchPages(fetch) {
+		if err == nil {
+			_, err = protodelim.MarshalTo(w, page)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if _, err := protodelim.MarshalTo(w, page); err != nil {
-			return nil, err
-		}
-		if token = page.GetNextPageToken(); token == "" {
-			return page.GetHead(), w.Close()
+		head = page.GetHead()
+	}
+	return head, w.Close()
+}
+
+type pages = iter.Seq2[*preceptv1.ExportRecordsResponse, error]
+
+// fetchPages yields the pages that fetch returns, each for the token of the one before.
+func fetchPages(fetch func(token string) (*preceptv1.ExportRecordsResponse, error)) pages {
+	return func(yield func(*preceptv1.ExportRecordsResponse, error) bool) {
+		for token := ""; ; {
+			page, err := fetch(token)
+			token = page.GetNextPageToken()
+			if !yield(page, err) || token == "" {
+				return
+			}
 		}
 	}
 }

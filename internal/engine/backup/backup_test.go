@@ -234,20 +234,20 @@ func TestARestoreReplacesNoLog(t *testing.T) {
 	tt.Expect(Refund(7, 1), Allow)
 }
 
-// An interrupted store calls a function before each Append or Stage. If that fails, so does the call.
-type interrupted struct {
+// An interruptedStore calls a function before each Append or Stage. If that fails, so does the call.
+type interruptedStore struct {
 	store.Store
 	before func() error
 }
 
-func (s interrupted) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
+func (s interruptedStore) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
 	if err := s.before(); err != nil {
 		return err
 	}
 	return s.Store.Append(ctx, build)
 }
 
-func (s interrupted) Stage(ctx context.Context, recs []store.Record) error {
+func (s interruptedStore) Stage(ctx context.Context, recs []store.Record) error {
 	if err := s.before(); err != nil {
 		return err
 	}
@@ -271,7 +271,7 @@ func TestARestoreThatWasCutShortKeepsServersOffUntilItIsRunAgain(t *testing.T) {
 	killed := errors.New("killed")
 	for step, partial := 2, false; ; step++ {
 		s := NewStore(t)
-		_, err := backup.Restore(t.Context(), interrupted{s, at(step, func() error { return killed })}, "the file", bytes.NewReader(file), Time(t, now).AsTime())
+		_, err := backup.Restore(t.Context(), interruptedStore{s, at(step, func() error { return killed })}, "the file", bytes.NewReader(file), Time(t, now).AsTime())
 		if err == nil && partial {
 			return
 		} else if !errors.Is(err, killed) {
@@ -295,7 +295,7 @@ func TestARestoreThatWasTakenOverChangesNothingMore(t *testing.T) {
 	slices.Sort(want)
 	for step := 2; ; step++ {
 		s, overtaken := NewStore(t), false
-		_, err := backup.Restore(t.Context(), interrupted{s, at(step, func() error {
+		_, err := backup.Restore(t.Context(), interruptedStore{s, at(step, func() error {
 			overtaken = true
 			restore(t, s, file, head)
 			return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -28,8 +27,6 @@ import (
 func Restore(ctx context.Context, s store.Store, name string, from io.Reader, now time.Time) (*preceptv1.TreeHead, error) {
 	return restore(ctx, s, name, now, readPages(name, from))
 }
-
-type pages = iter.Seq2[*preceptv1.ExportRecordsResponse, error]
 
 func restore(ctx context.Context, s store.Store, name string, now time.Time, from pages) (*preceptv1.TreeHead, error) {
 	marker := ledger.RestoreMarker + rand.Uint64N(ledger.RestoreMarker)
@@ -166,15 +163,8 @@ func Copy(ctx context.Context, to store.Store, name string, from store.Store, no
 	} else if size == 0 || size >= ledger.RestoreMarker {
 		return nil, fmt.Errorf("%s has no log of that tenant; check --tenant, or use a backup", name)
 	}
-	return restore(ctx, to, name, now, func(yield func(*preceptv1.ExportRecordsResponse, error) bool) {
-		for token := ""; ; {
-			page, err := Page(ctx, from, size, token)
-			token = page.GetNextPageToken()
-			if !yield(page, err) || token == "" {
-				return
-			}
-		}
-	})
+	fetch := func(token string) (*preceptv1.ExportRecordsResponse, error) { return Page(ctx, from, size, token) }
+	return restore(ctx, to, name, now, fetchPages(fetch))
 }
 
 // stopReason is what the server's log, the console and each STOPPED verdict say of a restored tenant.

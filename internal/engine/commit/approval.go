@@ -22,13 +22,6 @@ func (w *Writer) caseInBatch(ctx context.Context, b *ledger.Batch, e *record.Ent
 	return c, err
 }
 
-func (s Status) phrase() string {
-	return map[Status]string{
-		Open: "is still open", Approved: "already has its approvals", Rejected: "was rejected", Expired: "has run out",
-		Used: "has been used", NeedsFacts: "cannot be approved",
-	}[s]
-}
-
 // addApproval adds the approval of an attempt's case to the input, or says there why it is void.
 // It returns the case's status, or zero if the case is for another request or an erasure has voided it.
 func (w *Writer) addApproval(ctx context.Context, b *ledger.Batch, a *attempt, in *decisionInput) (Status, error) {

@@ -29,6 +29,13 @@ const (
 	NeedsFacts
 )
 
+func (s Status) phrase() string {
+	return map[Status]string{
+		Open: "is still open", Approved: "already has its approvals", Rejected: "was rejected", Expired: "has run out",
+		Used: "has been used", NeedsFacts: "cannot be approved",
+	}[s]
+}
+
 // A Case is a REVIEW decision, with its votes and its status.
 type Case struct {
 	*record.Entry

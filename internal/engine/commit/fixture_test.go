@@ -27,25 +27,25 @@ type (
 	response = preceptv1.ValidateActionResponse
 )
 
-// A desk is a tenant with an agent and an executor. Each decision that it is asked for must replay.
-type desk struct {
+// A fixture is a tenant with an agent and an executor. Each decision that it is asked for must replay.
+type fixture struct {
 	*tenanttest.Tenant
 	t             *testing.T
 	bot, executor *tenant.Caller
 }
 
-func deskOf(t *testing.T, tt *tenanttest.Tenant) *desk {
-	return &desk{tt, t, tt.Agent("bot", "*"), tt.Grant(&preceptv1.Grant{Name: "payments", Roles: []string{"executor"}})}
+func fixtureOf(t *testing.T, tt *tenanttest.Tenant) *fixture {
+	return &fixture{tt, t, tt.Agent("bot", "*"), tt.Grant(&preceptv1.Grant{Name: "payments", Roles: []string{"executor"}})}
 }
 
-func refundDesk(t *testing.T) *desk { return deskOf(t, tenanttest.New(t, noon).Refunds(1, 2)) }
+func refundFixture(t *testing.T) *fixture { return fixtureOf(t, tenanttest.New(t, noon).Refunds(1, 2)) }
 
-// reopened returns the desk on another process: a replica, or a restart.
-func (d *desk) reopened(now string) *desk {
-	return &desk{tenanttest.Open(d.t, d.Store, now), d.t, d.bot, d.executor}
+// reopened returns the fixture on another process: a replica, or a restart.
+func (d *fixture) reopened(now string) *fixture {
+	return &fixture{tenanttest.Open(d.t, d.Store, now), d.t, d.bot, d.executor}
 }
 
-func (d *desk) check(id string, got preceptv1.Verdict, reasons []*preceptv1.Reason, err error, want preceptv1.Verdict, mentions []string) {
+func (d *fixture) check(id string, got preceptv1.Verdict, reasons []*preceptv1.Reason, err error, want preceptv1.Verdict, mentions []string) {
 	d.t.Helper()
 	if err != nil {
 		d.t.Fatal(err)
@@ -65,7 +65,7 @@ func (d *desk) check(id string, got preceptv1.Verdict, reasons []*preceptv1.Reas
 	}
 }
 
-func (d *desk) ask(by *tenant.Caller, req *request, want preceptv1.Verdict, mentions ...string) *response {
+func (d *fixture) ask(by *tenant.Caller, req *request, want preceptv1.Verdict, mentions ...string) *response {
 	d.t.Helper()
 	res, err := d.ValidateAction(d.t.Context(), by, req)
 	d.check(res.GetDecisionId(), res.GetVerdict(), res.GetReasons(), err, want, mentions)
@@ -73,27 +73,27 @@ func (d *desk) ask(by *tenant.Caller, req *request, want preceptv1.Verdict, ment
 }
 
 // permit has the agent get an ALLOW with a permit, and returns the request that redeems it.
-func (d *desk) permit(by *tenant.Caller, req *request) (*response, *preceptv1.RedeemRequest) {
+func (d *fixture) permit(by *tenant.Caller, req *request) (*response, *preceptv1.RedeemRequest) {
 	d.t.Helper()
 	req.WantPermit = true
 	res := d.ask(by, req, allow)
 	return res, &preceptv1.RedeemRequest{Permit: res.GetPermit(), Action: req.GetAction(), ArgsJson: req.GetArgsJson()}
 }
 
-func (d *desk) redeem(req *preceptv1.RedeemRequest, want preceptv1.Verdict, mentions ...string) *preceptv1.RedeemResponse {
+func (d *fixture) redeem(req *preceptv1.RedeemRequest, want preceptv1.Verdict, mentions ...string) *preceptv1.RedeemResponse {
 	d.t.Helper()
 	res, err := d.Redeem(d.t.Context(), d.executor, req)
 	d.check(res.GetDecisionId(), res.GetVerdict(), res.GetReasons(), err, want, mentions)
 	return res
 }
 
-func (d *desk) report(id string, status preceptv1.OutcomeStatus) error {
+func (d *fixture) report(id string, status preceptv1.OutcomeStatus) error {
 	_, err := d.ReportOutcome(d.t.Context(), d.executor, &preceptv1.ReportOutcomeRequest{DecisionId: id, Status: status})
 	return err
 }
 
-// left checks how many euros of order 1 are left to refund.
-func (d *desk) left(euros int) {
+// expectLeft checks how many euros of order 1 are left to refund.
+func (d *fixture) expectLeft(euros int) {
 	d.t.Helper()
 	for amount, want := range map[int]preceptv1.Verdict{euros: allow, euros + 1: deny} {
 		req := tenanttest.Refund(1, amount)
@@ -102,26 +102,26 @@ func (d *desk) left(euros int) {
 	}
 }
 
-func (d *desk) flip(kind, target string, stop bool) {
+func (d *fixture) setSwitch(kind, target string, stop bool) {
 	d.t.Helper()
 	_, err := d.SetSwitch(d.t.Context(), tenant.Admin(), &preceptv1.SetSwitchRequest{Switch: &preceptv1.Switch{Kind: kind, Target: target, Stop: stop}})
-	d.fails(err, codes.OK, "")
+	d.expectError(err, codes.OK, "")
 }
 
-func (d *desk) revoke(name string) {
+func (d *fixture) revoke(name string) {
 	d.t.Helper()
 	_, err := d.RevokeGrant(d.t.Context(), tenant.Admin(), &preceptv1.RevokeGrantRequest{Name: name})
-	d.fails(err, codes.OK, "")
+	d.expectError(err, codes.OK, "")
 }
 
-func (d *desk) fails(err error, want codes.Code, mention string) {
+func (d *fixture) expectError(err error, want codes.Code, mention string) {
 	d.t.Helper()
 	if tenant.Code(err) != want || err != nil && !strings.Contains(err.Error(), mention) {
 		d.t.Errorf("got %s, %v; want %s mentioning %q", tenant.Code(err), err, want, mention)
 	}
 }
 
-func (d *desk) recorded(id string) *preceptv1.Decision {
+func (d *fixture) recorded(id string) *preceptv1.Decision {
 	d.t.Helper()
 	res, err := d.GetDecision(d.t.Context(), tenant.Admin(), &preceptv1.GetDecisionRequest{DecisionId: id})
 	if err != nil {

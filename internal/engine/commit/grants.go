@@ -68,7 +68,9 @@ func (w *Writer) Grant(
 }
 
 // Delegate makes a task credential from the caller's own rights or, for an admin, from those of a named agent.
-func (w *Writer) Delegate(ctx context.Context, by *access.Identity, agent string, asked *storedv1.Token, ttl time.Duration) (*record.Entry, string, error) {
+func (w *Writer) Delegate(
+	ctx context.Context, by *access.Identity, agent string, asked *storedv1.Token, ttl time.Duration,
+) (*record.Entry, string, error) {
 	parent := by
 	if agent != "" && agent != by.GetName() {
 		if !by.Is(access.Admin) {
@@ -118,26 +120,22 @@ func (w *Writer) mayDelegate(parent *access.Identity, t *storedv1.Token, b *ledg
 
 // Revoke ends a grant, by its id or else its name. It returns the grant's entry, and the revocation's.
 func (w *Writer) Revoke(ctx context.Context, by *access.Identity, id uint64, name, reason string) (grant, revocation *record.Entry, err error) {
-	var found *record.Entry
 	revocation, err = w.commitAndEndBatch(ctx, by, nil, func(b *ledger.Batch) (*record.Entry, error) {
 		target := id
 		if named := w.Access.IdentityByName(name, b.Now()); named != nil {
 			target = named.Grants[0]
 		}
-		found = w.Access.Grant(target, b.Now())
-		if found == nil || !by.Is(access.Admin) && !isDelegatedBy(found, by) {
+		grant = w.Access.Grant(target, b.Now())
+		if grant == nil || !by.Is(access.Admin) && !isDelegatedBy(grant, by) {
 			return nil, input.Errorf("no such grant of yours is in force; give the name or the id of one that is")
 		}
 		r := &storedv1.Revocation{Grant: target, Reason: reason}
-		if found.GetToken().GetTask() != "" {
-			r.Expires = found.GetToken().Expires
+		if grant.GetToken().GetTask() != "" {
+			r.Expires = grant.GetToken().Expires
 		}
 		return addEntry(b, by.GetName(), &storedv1.Entry{Kind: &storedv1.Entry_Revocation{Revocation: r}})
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return found, revocation, nil
+	return grant, revocation, err
 }
 
 // isDelegatedBy reports whether a grant is the caller's own task credential, or one that was made from the caller's token.

@@ -25,20 +25,20 @@ actions:
   cancel: {effect: irreversible, args: {order: Order}}
 `
 
-func shopDesk(t *testing.T) *desk {
+func shopFixture(t *testing.T) *fixture {
 	tt := tenanttest.New(t, noon)
 	tt.Pack(shopSchema, `{policy: p, version: 1, permits: [look, edit, cancel]}`)
 	for _, node := range []string{"Customer/7", "Customer/8", "Order/1", "Order/2"} {
 		tt.Facts(`{"node":"` + node + `","source":"erp"}`)
 	}
-	return deskOf(t, tt)
+	return fixtureOf(t, tt)
 }
 
 func on(action, order string) *request {
 	return &request{Action: action, ArgsJson: `{"order":"` + order + `"}`}
 }
 
-func (d *desk) task(by *tenant.Caller, req *taskRequest) (*tenant.Caller, string) {
+func (d *fixture) task(by *tenant.Caller, req *taskRequest) (*tenant.Caller, string) {
 	d.t.Helper()
 	res, err := d.CreateTaskCredential(d.t.Context(), by, req)
 	if err != nil {
@@ -48,7 +48,7 @@ func (d *desk) task(by *tenant.Caller, req *taskRequest) (*tenant.Caller, string
 }
 
 func TestAGrantThatCouldNotMeanWhatItSaysIsRefused(t *testing.T) {
-	d, agent := shopDesk(t), []string{"agent"}
+	d, agent := shopFixture(t), []string{"agent"}
 	for mention, g := range map[string]*preceptv1.Grant{
 		`no action "lok"; did you mean "look"`: {Roles: agent, Actions: []string{"lok"}},
 		`no effect "write"`:                    {Roles: agent, Effects: []string{"write"}},
@@ -66,18 +66,18 @@ func TestAGrantThatCouldNotMeanWhatItSaysIsRefused(t *testing.T) {
 	} {
 		g.Name = "new"
 		_, err := d.CreateGrant(t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: g})
-		d.fails(err, codes.InvalidArgument, mention)
+		d.expectError(err, codes.InvalidArgument, mention)
 	}
 	_, err := d.CreateGrant(t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: &preceptv1.Grant{Name: "bot", Roles: []string{"analyst"}}})
-	d.fails(err, codes.AlreadyExists, "already has a grant")
+	d.expectError(err, codes.AlreadyExists, "already has a grant")
 	for _, name := range []string{"", "4", "precept", "a|b", "a b"} {
 		_, err := d.CreateGrant(t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: &preceptv1.Grant{Name: name, Roles: []string{"analyst"}}})
-		d.fails(err, codes.InvalidArgument, "name:")
+		d.expectError(err, codes.InvalidArgument, "name:")
 	}
 }
 
 func TestATaskCredentialDoesOnlyWhatItNames(t *testing.T) {
-	d := shopDesk(t)
+	d := shopFixture(t)
 	task, _ := d.task(d.bot, &taskRequest{Task: "t1", Principal: "7", Actions: []string{"edit"}, Effects: []string{"read"}, Entities: []string{"Order/1"}})
 	if made := d.recorded(d.ask(task, on("look", "1"), allow).GetDecisionId()); made.GetPrincipal() != "Customer/7" || made.GetTask() != "t1" || made.GetAgent() != "bot" {
 		t.Errorf("the decision is not for the credential's principal and task: %v", made)
@@ -99,11 +99,11 @@ func TestATaskCredentialDoesOnlyWhatItNames(t *testing.T) {
 	}
 	d.SetClock("2026-06-01T12:15:00Z")
 	_, err := d.ValidateAction(t.Context(), task, on("look", "1"))
-	d.fails(err, codes.Unauthenticated, "run out")
+	d.expectError(err, codes.Unauthenticated, "run out")
 }
 
 func TestHandingOnCanOnlyNarrow(t *testing.T) {
-	d := shopDesk(t)
+	d := shopFixture(t)
 	parent, _ := d.task(d.bot, &taskRequest{Task: "t1", Principal: "7", Actions: []string{"edit"}, Effects: []string{"read"}, Entities: []string{"Order/*"}})
 	for mention, req := range map[string]*taskRequest{
 		"the action cancel": {Actions: []string{"cancel"}}, "the action *": {Actions: []string{"*"}}, "the effect reversible": {Effects: []string{"reversible"}},
@@ -111,12 +111,12 @@ func TestHandingOnCanOnlyNarrow(t *testing.T) {
 		"dry runs": {DryRun: true}, "only an admin": {Agent: "admin"},
 	} {
 		_, err := d.CreateTaskCredential(t.Context(), parent, req)
-		d.fails(err, codes.PermissionDenied, mention)
+		d.expectError(err, codes.PermissionDenied, mention)
 	}
 	_, err := d.CreateTaskCredential(t.Context(), parent, &taskRequest{Actions: []string{"nope"}})
-	d.fails(err, codes.InvalidArgument, `no action "nope"`)
+	d.expectError(err, codes.InvalidArgument, `no action "nope"`)
 	_, err = d.CreateTaskCredential(t.Context(), d.Agent("other", "*"), &taskRequest{Task: "t1", Actions: []string{"look"}})
-	d.fails(err, codes.AlreadyExists, "another agent's")
+	d.expectError(err, codes.AlreadyExists, "another agent's")
 
 	child, _ := d.task(parent, &taskRequest{Actions: []string{"look"}, Entities: []string{"Order/1"}, Ttl: durationpb.New(time.Hour)})
 	if child.ExpiresAt() != parent.ExpiresAt() || child.GetTask() != "t1" || child.GetName() != "bot" {
@@ -130,7 +130,7 @@ func TestHandingOnCanOnlyNarrow(t *testing.T) {
 }
 
 func TestARevocationStopsDescendantsAndTheirPermitsOnEveryReplica(t *testing.T) {
-	d := shopDesk(t)
+	d := shopFixture(t)
 	replica := d.reopened(noon)
 	parent, _ := d.task(d.bot, &taskRequest{Actions: []string{"*"}})
 	child, token := d.task(parent, &taskRequest{})
@@ -141,24 +141,24 @@ func TestARevocationStopsDescendantsAndTheirPermitsOnEveryReplica(t *testing.T) 
 	_, redeem := replica.permit(child, keyed(on("cancel", "1"), "k"))
 	for _, by := range []*tenant.Caller{child, sibling} {
 		_, err := d.RevokeGrant(t.Context(), by, &preceptv1.RevokeGrantRequest{Id: parent.Grants[0]})
-		d.fails(err, codes.InvalidArgument, "no such grant")
+		d.expectError(err, codes.InvalidArgument, "no such grant")
 	}
 	_, err := d.RevokeGrant(t.Context(), d.bot, &preceptv1.RevokeGrantRequest{Id: parent.Grants[0]})
-	d.fails(err, codes.OK, "")
+	d.expectError(err, codes.OK, "")
 
 	_, err = replica.ValidateAction(t.Context(), child, keyed(on("cancel", "1"), "k"))
-	d.fails(err, codes.Unauthenticated, "revoked")
+	d.expectError(err, codes.Unauthenticated, "revoked")
 	replica.redeem(redeem, deny, "has been revoked")
 	if restarted := d.reopened(noon); restarted.Recognise(token) != nil || restarted.Recognise(siblingToken) == nil {
 		t.Error("a restart revived a credential, or lost one")
 	}
 	d.revoke("bot")
 	_, err = replica.ValidateActions(t.Context(), sibling, &preceptv1.ValidateActionsRequest{Requests: []*request{on("look", "1")}})
-	d.fails(err, codes.Unauthenticated, "revoked")
+	d.expectError(err, codes.Unauthenticated, "revoked")
 }
 
 func TestARetryGetsNoFirstAnswerFromAGrantThatNoLongerHasTheAction(t *testing.T) {
-	d := shopDesk(t)
+	d := shopFixture(t)
 	d.ask(d.bot, keyed(on("cancel", "1"), "k"), allow)
 	d.revoke("bot")
 	d.ask(d.Agent("bot", "look"), keyed(on("cancel", "1"), "k"), deny, "NOT_GRANTED")
@@ -167,18 +167,18 @@ func TestARetryGetsNoFirstAnswerFromAGrantThatNoLongerHasTheAction(t *testing.T)
 func TestAKillSwitchStopsDecisionsRetriesAndUnspentPermits(t *testing.T) {
 	for kind, target := range map[string]string{"agent": "bot", "task": "t1", "action": "cancel", "tenant": ""} {
 		t.Run(kind, func(t *testing.T) {
-			d := shopDesk(t)
+			d := shopFixture(t)
 			task, _ := d.task(d.bot, &taskRequest{Task: "t1", Actions: []string{"*"}})
 			first, during := d.permit(task, keyed(on("cancel", "1"), "k"))
 			_, after := d.permit(task, on("cancel", "2"))
-			d.reopened(noon).flip(kind, target, true)
+			d.reopened(noon).setSwitch(kind, target, true)
 
 			d.ask(task, keyed(on("cancel", "1"), "k"), deny, "STOPPED", "The "+kind)
 			d.reopened(noon).ask(task, keyed(on("cancel", "2"), "new"), deny, "STOPPED")
 			d.ask(d.Agent("other", "*"), on("look", "1"), map[bool]preceptv1.Verdict{true: deny, false: allow}[kind == "tenant"])
 			d.redeem(during, deny, "STOPPED")
 
-			d.flip(kind, target, false)
+			d.setSwitch(kind, target, false)
 			d.redeem(after, deny, "STOPPED")
 			_, fresh := d.permit(task, keyed(on("cancel", "2"), "new"))
 			d.redeem(fresh, allow)
@@ -187,19 +187,19 @@ func TestAKillSwitchStopsDecisionsRetriesAndUnspentPermits(t *testing.T) {
 			}
 		})
 	}
-	d := shopDesk(t)
+	d := shopFixture(t)
 	for mention, s := range map[string]*preceptv1.Switch{
 		`did you mean "bot"`: {Kind: "agent", Target: "bott", Stop: true}, "no action": {Kind: "action", Target: "x", Stop: true},
 		"kind of switch": {Kind: "all", Stop: true}, "is not stopped": {Kind: "tenant"},
 	} {
 		_, err := d.SetSwitch(t.Context(), tenant.Admin(), &preceptv1.SetSwitchRequest{Switch: s})
-		d.fails(err, codes.InvalidArgument, mention)
+		d.expectError(err, codes.InvalidArgument, mention)
 	}
 }
 
 func TestAStoppedCallerIsLinkedToNoNodeThatItNames(t *testing.T) {
-	d := shopDesk(t)
-	d.flip("agent", "bot", true)
+	d := shopFixture(t)
+	d.setSwitch("agent", "bot", true)
 	res := d.ask(d.bot, &request{Action: "look", ArgsJson: `{"order":"1"}`, Principal: "8"}, deny, "STOPPED")
 	if about := d.recorded(res.GetDecisionId()).GetTrace().GetAbout(); len(about) != 1 || about[0] != "Agent/bot" {
 		t.Errorf("it is linked to %v", about)
@@ -207,7 +207,7 @@ func TestAStoppedCallerIsLinkedToNoNodeThatItNames(t *testing.T) {
 }
 
 func TestAnAgentsTaskCredentialsAreBounded(t *testing.T) {
-	d, large := shopDesk(t), &taskRequest{Actions: []string{"look"}}
+	d, large := shopFixture(t), &taskRequest{Actions: []string{"look"}}
 	for i := range 990 {
 		large.Entities = append(large.Entities, fmt.Sprintf("Order/%0500d", i))
 	}
@@ -215,7 +215,7 @@ func TestAnAgentsTaskCredentialsAreBounded(t *testing.T) {
 	for made := 0; err == nil && made < 100; made++ {
 		_, err = d.CreateTaskCredential(t.Context(), d.bot, large)
 	}
-	d.fails(err, codes.FailedPrecondition, "too many task credentials")
+	d.expectError(err, codes.FailedPrecondition, "too many task credentials")
 	d.task(d.Agent("other", "*"), large)
 	d.SetClock("2026-06-01T12:15:00Z")
 	d.task(d.bot, large)

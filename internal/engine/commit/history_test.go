@@ -32,8 +32,8 @@ const approving = `{policy: approving, version: 1, permits: [approve], rules: [{
 ---
 `
 
-// invoiceDesk takes the policies that permit paying.
-func invoiceDesk(t *testing.T, paying string) *desk {
+// invoiceFixture takes the policies that permit paying.
+func invoiceFixture(t *testing.T, paying string) *fixture {
 	tt := tenanttest.New(t, noon)
 	tt.Pack(invoiceSchema, approving+paying)
 	lines := []string{`{"node":"Vendor/a","source":"erp"}`, `{"node":"Vendor/b","source":"erp"}`}
@@ -44,7 +44,7 @@ func invoiceDesk(t *testing.T, paying string) *desk {
 		}
 	}
 	tt.Facts(lines...)
-	return deskOf(t, tt)
+	return fixtureOf(t, tt)
 }
 
 func paying(rule string) string {
@@ -55,11 +55,11 @@ func invoice(action string, id, euros int) *request {
 	return &request{Action: action, ArgsJson: fmt.Sprintf(`{"invoice":"%d","amount":"%d.00 EUR"}`, id, euros)}
 }
 
-// exports checks that a decision's evidence bundle replays it.
-func (d *desk) exports(res *response) {
+// expectExports checks that a decision's evidence bundle replays it.
+func (d *fixture) expectExports(res *response) {
 	d.t.Helper()
 	_, err := d.ExportDecision(d.t.Context(), tenant.Admin(), &preceptv1.ExportDecisionRequest{DecisionId: res.GetDecisionId()})
-	d.fails(err, codes.OK, "")
+	d.expectError(err, codes.OK, "")
 }
 
 func TestWhatOnlyObservingAllowedSatisfiesNoRule(t *testing.T) {
@@ -76,10 +76,10 @@ func TestWhatOnlyObservingAllowedSatisfiesNoRule(t *testing.T) {
 	} {
 		for _, times := range []int{1, 3, 9} {
 			t.Run(fmt.Sprint(name, times), func(t *testing.T) {
-				d := invoiceDesk(t, policies)
+				d := invoiceFixture(t, policies)
 				d.Observe(true, "approve")
 				for i := range 2 * times {
-					d.fails(d.report(d.ask(d.bot, invoice("approve", 1+i%2, 10), allow).GetDecisionId(), succeeded), codes.OK, "")
+					d.expectError(d.report(d.ask(d.bot, invoice("approve", 1+i%2, 10), allow).GetDecisionId(), succeeded), codes.OK, "")
 				}
 				d.ask(d.bot, invoice("pay", 2, 10), deny)
 				d.Observe(false, "approve")
@@ -95,7 +95,7 @@ func TestWhatOnlyObservingAllowedSatisfiesNoRule(t *testing.T) {
 
 func TestObservedAllowsAreLeftOutInEveryCombination(t *testing.T) {
 	for _, times := range []int{1, 6} {
-		d := invoiceDesk(t, paying(`size(prior(args.invoice, "approve")) > size(prior(args.invoice, "pay"))`))
+		d := invoiceFixture(t, paying(`size(prior(args.invoice, "approve")) > size(prior(args.invoice, "pay"))`))
 		d.ask(d.bot, invoice("approve", 1, 10), allow)
 		d.Facts(`{"node":"Invoice/1","props":{"sound":false},"source":"erp"}`)
 		d.Observe(true, "approve", "pay")
@@ -104,9 +104,9 @@ func TestObservedAllowsAreLeftOutInEveryCombination(t *testing.T) {
 			d.ask(d.bot, invoice("pay", 1, 10), allow)
 			d.ask(d.bot, invoice("approve", 1, 10), allow)
 		}
-		d.fails(d.report(first.GetDecisionId(), failed), codes.OK, "")
+		d.expectError(d.report(first.GetDecisionId(), failed), codes.OK, "")
 		d.Observe(false, "approve", "pay")
-		d.exports(d.ask(d.bot, invoice("pay", 1, 10), deny)) // the observed payments have spent the one true approval
+		d.expectExports(d.ask(d.bot, invoice("pay", 1, 10), deny)) // the observed payments have spent the one true approval
 	}
 }
 
@@ -127,34 +127,34 @@ func TestAnObservedApprovalLiftsNoCapThatObservedPaymentsHaveFilled(t *testing.T
 	} {
 		for _, times := range []int{1, 6} {
 			t.Run(fmt.Sprint(name, times), func(t *testing.T) {
-				d := invoiceDesk(t, policies)
+				d := invoiceFixture(t, policies)
 				d.Observe(true, "approve", "pay")
 				for range times {
 					d.ask(d.bot, invoice("approve", 2, 10), allow)
 					d.ask(d.bot, invoice("pay", 2, 300), allow)
 				}
 				d.Observe(false, "approve", "pay")
-				d.exports(d.ask(d.bot, invoice("pay", 2, 50), deny))
+				d.expectExports(d.ask(d.bot, invoice("pay", 2, 50), deny))
 				d.reopened(noon).ask(d.bot, invoice("pay", 2, 50), deny)
-				d.exports(d.ask(d.bot, invoice("pay", 1, 50), allow))
+				d.expectExports(d.ask(d.bot, invoice("pay", 1, 50), allow))
 			})
 		}
 	}
 }
 
 func TestAnAllowThatOnlyObservingLetBeRedeemedSatisfiesNoRule(t *testing.T) {
-	d := invoiceDesk(t, paying(`size(completed(args.invoice, "approve")) > 0`))
+	d := invoiceFixture(t, paying(`size(completed(args.invoice, "approve")) > 0`))
 	approval, redeem := d.permit(d.bot, invoice("approve", 1, 10))
 	d.Facts(`{"node":"Invoice/1","props":{"sound":false},"source":"erp"}`)
 	d.Observe(true, "approve")
 	d.redeem(redeem, allow)
-	d.fails(d.report(approval.GetDecisionId(), succeeded), codes.OK, "")
-	d.exports(d.ask(d.bot, invoice("pay", 1, 10), deny))
+	d.expectError(d.report(approval.GetDecisionId(), succeeded), codes.OK, "")
+	d.expectExports(d.ask(d.bot, invoice("pay", 1, 10), deny))
 	d.reopened(noon).ask(d.bot, invoice("pay", 1, 10), deny)
 }
 
 func TestEveryRuleThatAsksUnderSomeSuppositionMustBeApproved(t *testing.T) {
-	d := invoiceDesk(t, `{policy: paying, version: 1, permits: [pay], rules: [
+	d := invoiceFixture(t, `{policy: paying, version: 1, permits: [pay], rules: [
   {id: approved, require: 'size(prior(args.invoice, "approve")) > 0', else: review, approvers: legal, because: Nobody approved it.},
   {id: few, require: 'size(prior(args.invoice, "approve")) < 1', else: review, approvers: finance},
   {id: tell, when: 'size(prior(args.invoice, "approve")) == 0', obligations: {notify: '"legal"'}}]}`)
@@ -166,7 +166,7 @@ func TestEveryRuleThatAsksUnderSomeSuppositionMustBeApproved(t *testing.T) {
 		d.ask(d.bot, req, review)
 		by := d.Grant(&preceptv1.Grant{Name: group, Roles: []string{"reviewer"}, Groups: []string{group}})
 		_, err := d.AnswerReview(t.Context(), by, &preceptv1.AnswerReviewRequest{ReviewId: req.GetReviewId(), Approve: true})
-		d.fails(err, codes.OK, "")
+		d.expectError(err, codes.OK, "")
 	}
 	if res := d.ask(d.bot, req, allow); len(res.GetObligations()) != 1 {
 		t.Errorf("the obligations are %v", res.GetObligations())
@@ -180,12 +180,12 @@ func TestACapHoldsOverWhenPermitsRun(t *testing.T) {
 		"time":   `prior(agent, "pay").all(d, d.time < now - duration("1h"))`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := invoiceDesk(t, paying(rule))
+			d := invoiceFixture(t, paying(rule))
 			_, late := d.permit(d.bot, invoice("pay", 1, 100))
 			d.SetClock("2026-06-01T12:04:00Z")
 			d.redeem(late, allow)
 			d.SetClock("2026-06-01T13:03:59Z")
-			d.exports(d.ask(d.bot, invoice("pay", 1, 100), deny))
+			d.expectExports(d.ask(d.bot, invoice("pay", 1, 100), deny))
 			d.reopened("2026-06-01T13:03:59Z").ask(d.bot, invoice("pay", 1, 100), deny)
 
 			d.SetClock("2026-06-01T13:04:01Z")
@@ -208,7 +208,7 @@ func TestACapHoldsOverWhenPermitsRun(t *testing.T) {
 }
 
 func TestALatePermitDoesNotStretchWhatItEarned(t *testing.T) {
-	d := invoiceDesk(t, paying(`size(prior(args.invoice, "approve", duration("10m"))) > 0`))
+	d := invoiceFixture(t, paying(`size(prior(args.invoice, "approve", duration("10m"))) > 0`))
 	d.permit(d.bot, invoice("approve", 1, 10))
 	d.SetClock("2026-06-01T12:10:01Z")
 	d.ask(d.bot, invoice("pay", 1, 10), deny)
@@ -222,7 +222,7 @@ func withAbout() string {
 }
 
 func TestAllowsFromBeforeAnAboutCountOnItsNodes(t *testing.T) {
-	d := invoiceDesk(t, paying("true"))
+	d := invoiceFixture(t, paying("true"))
 	d.ask(d.bot, invoice("pay", 1, 500), allow)
 	d.SetClock("2026-06-03T12:00:00Z")
 	large := d.ask(d.bot, invoice("pay", 1, 300), allow)
@@ -230,11 +230,11 @@ func TestAllowsFromBeforeAnAboutCountOnItsNodes(t *testing.T) {
 	d.Facts(`{"edge":"from_vendor","from":"Invoice/2","to":"Vendor/b","source":"erp"}`) // too late for what was paid
 	d.Pack(withAbout(), approving+paying("true")+"\n---\n"+vendorCap)
 
-	d.exports(d.ask(d.bot, invoice("pay", 1, 100), deny))
+	d.expectExports(d.ask(d.bot, invoice("pay", 1, 100), deny))
 	d.ask(d.bot, invoice("pay", 3, 100), allow)
-	d.fails(d.report(large.GetDecisionId(), undone), codes.OK, "")
+	d.expectError(d.report(large.GetDecisionId(), undone), codes.OK, "")
 	d.reopened("2026-06-03T12:00:00Z").ask(d.bot, invoice("pay", 1, 71), deny)
-	d.exports(d.ask(d.bot, invoice("pay", 1, 70), allow))
+	d.expectExports(d.ask(d.bot, invoice("pay", 1, 70), allow))
 	d.SetClock("2026-06-04T12:00:01Z")
 	d.ask(d.bot, invoice("pay", 1, 100), allow)
 }
@@ -242,7 +242,7 @@ func TestAllowsFromBeforeAnAboutCountOnItsNodes(t *testing.T) {
 // A backtest's workers come to the decisions in any order.
 func TestWhatAnEarlierAllowWasAboutDoesNotDependOnWhoAskedFirst(t *testing.T) {
 	const evening, later = "2026-06-01T20:00:00Z", "2026-06-09T12:00:00Z"
-	d := invoiceDesk(t, paying("true"))
+	d := invoiceFixture(t, paying("true"))
 	beforeMove := d.ask(d.bot, invoice("pay", 1, 1), allow).GetRevision()
 	d.SetClock(evening)
 	d.Facts(`{"edge":"from_vendor","from":"Invoice/2","to":"Vendor/b","source":"erp"}`)
@@ -252,11 +252,11 @@ func TestWhatAnEarlierAllowWasAboutDoesNotDependOnWhoAskedFirst(t *testing.T) {
 
 	var log []*record.Entry
 	for e, err := range record.ScanEntries(t.Context(), d.Store, 1, head) {
-		d.fails(err, codes.OK, "")
+		d.expectError(err, codes.OK, "")
 		log = append(log, e)
 	}
 	g := graph.New(d.Store, 1<<20)
-	d.fails(g.Apply(head, log), codes.OK, "")
+	d.expectError(g.Apply(head, log), codes.OK, "")
 	request := &storedv1.Request{Action: "pay", Args: &storedv1.Value{Text: invoice("pay", 3, 50).GetArgsJson()}}
 	for _, c := range []struct {
 		revision uint64
@@ -277,7 +277,7 @@ func TestWhatAnEarlierAllowWasAboutDoesNotDependOnWhoAskedFirst(t *testing.T) {
 }
 
 func TestACapIsUnknownWhileNothingTellsWhatAnEarlierAllowWasAbout(t *testing.T) {
-	d := invoiceDesk(t, paying("true"))
+	d := invoiceFixture(t, paying("true"))
 	orphan := d.ask(d.bot, invoice("pay", 4, 300), allow)
 	d.Pack(withAbout(), approving+paying("true")+"\n---\n"+vendorCap)
 	d.ask(d.bot, invoice("pay", 1, 100), review, orphan.GetDecisionId())
@@ -291,7 +291,7 @@ func TestACapIsUnknownWhileNothingTellsWhatAnEarlierAllowWasAbout(t *testing.T) 
 func TestAllowsFromBeforeAnArgumentNamedANodeAreNotForgotten(t *testing.T) {
 	const once = `{policy: once, version: 1, permits: [ship], rules: [{id: r, require: 'size(prior(args.vendor, "ship")) == 0'}]}`
 	for before, want := range map[string]preceptv1.Verdict{"vendor": deny, "name": review} {
-		d := invoiceDesk(t, paying("true"))
+		d := invoiceFixture(t, paying("true"))
 		d.Pack(`{actions: {ship: {effect: irreversible, args: {`+before+`: string}}}}`, `{policy: shipping, version: 1, permits: [ship]}`)
 		d.ask(d.bot, &request{Action: "ship", ArgsJson: `{"` + before + `":"a"}`}, allow)
 		d.Pack(`{actions: {ship: {effect: irreversible, args: {vendor: Vendor}}}}`, `{policy: shipping, version: 1, permits: [ship]}`+"\n---\n"+once)

@@ -35,14 +35,14 @@ func TestAKeyIsBoundToOneAgentsRequest(t *testing.T) {
 }
 
 func TestARepeatIsMarkedAndADoneActionIsNotAllowedAgain(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	first := d.ask(d.bot, keyed(Refund(1, 40), "k"), allow)
 	if again := d.ask(d.bot, keyed(Refund(1, 40), "k"), allow); first.GetRepeated() || !again.GetRepeated() {
 		t.Errorf("got %v, and then %v", first, again)
 	}
-	d.fails(d.report(first.GetDecisionId(), succeeded), codes.OK, "")
+	d.expectError(d.report(first.GetDecisionId(), succeeded), codes.OK, "")
 	d.reopened(noon).ask(d.bot, keyed(Refund(1, 40), "k"), deny, "ALREADY_DONE", first.GetDecisionId())
-	d.left(60)
+	d.expectLeft(60)
 
 	_, redeem := d.permit(d.bot, Refund(2, 40))
 	redeem.IdempotencyKey = "attempt"
@@ -52,7 +52,7 @@ func TestARepeatIsMarkedAndADoneActionIsNotAllowedAgain(t *testing.T) {
 }
 
 func TestAKeyThatOnlyObservingAllowedIsDecidedAnewOnceEnforced(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Facts(Hold(1), Hold(2))
 	d.Observe(true, "refund")
 	d.ask(d.bot, keyed(Refund(1, 10), "held"), allow)
@@ -74,7 +74,7 @@ func TestAKeyThatOnlyObservingAllowedIsDecidedAnewOnceEnforced(t *testing.T) {
 }
 
 func TestARepeatNamesTheAttemptThatFirstGotIt(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Facts(Hold(1))
 	firstOf := func(attempt string) string {
 		req := keyed(Refund(1, 10), "k")
@@ -91,7 +91,7 @@ func TestARepeatNamesTheAttemptThatFirstGotIt(t *testing.T) {
 }
 
 func TestAKeyWhosePermitWasSpentUnderObservingGetsNoOther(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Facts(Hold(1))
 	d.Observe(true, "refund")
 	_, redeem := d.permit(d.bot, keyed(Refund(1, 10), "k"))
@@ -103,7 +103,7 @@ func TestAKeyWhosePermitWasSpentUnderObservingGetsNoOther(t *testing.T) {
 
 func TestAKeyThatIsDecidedAnewNeverHasTwoPermitsThatCanRun(t *testing.T) {
 	for _, mode := range []string{"optional", "required"} {
-		d := refundDesk(t)
+		d := refundFixture(t)
 		d.Pack(strings.Replace(RefundSchema, "amount: money}}", "amount: money}, redeem: "+mode+"}", 1), RefundPolicy)
 		d.Facts(Hold(1))
 		d.Observe(true, "refund")

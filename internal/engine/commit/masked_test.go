@@ -48,7 +48,7 @@ func TestNoReplyToAnAgentHoldsAPersonalValueOrAConfidentialRule(t *testing.T) {
 	} {
 		tt.Facts(`{"node":"Person/` + id + `","props":{"name":"secret name","born":"secret day",` + props + `},"source":"erp"}`)
 	}
-	d := deskOf(t, tt)
+	d := fixtureOf(t, tt)
 	for _, c := range []struct {
 		args string
 		want preceptv1.Verdict
@@ -70,18 +70,18 @@ func TestNoReplyToAnAgentHoldsAPersonalValueOrAConfidentialRule(t *testing.T) {
 		req := &request{Action: "pay", ArgsJson: c.args, WantPermit: true, IdempotencyKey: fmt.Sprintf("%x", c.args)}
 		res := d.ask(d.bot, req, c.want)
 		own, err := d.GetDecision(t.Context(), d.bot, &preceptv1.GetDecisionRequest{DecisionId: res.GetDecisionId()})
-		d.fails(err, codes.OK, "")
+		d.expectError(err, codes.OK, "")
 		batch, err := d.ValidateActions(t.Context(), d.bot, &preceptv1.ValidateActionsRequest{Requests: []*request{req}})
-		d.fails(err, codes.OK, "")
+		d.expectError(err, codes.OK, "")
 		replies := []any{res, own, batch}
 		switch c.want {
 		case review:
 			k, err := d.GetReview(t.Context(), d.bot, &preceptv1.GetReviewRequest{ReviewId: res.GetReviewId()})
-			d.fails(err, codes.OK, "")
+			d.expectError(err, codes.OK, "")
 			replies = append(replies, k)
 		case allow:
 			claims, err := d.verifyOffline(res.GetPermit())
-			d.fails(err, codes.OK, "")
+			d.expectError(err, codes.OK, "")
 			replies = append(replies, claims, d.redeem(&preceptv1.RedeemRequest{Permit: res.GetPermit(), Action: "pay", ArgsJson: c.args}, allow))
 		}
 		res.Permit, batch.GetResults()[0].GetResponse().Permit = "", "" // its claims are among the replies, and its random text might match
@@ -94,7 +94,7 @@ func TestNoReplyToAnAgentHoldsAPersonalValueOrAConfidentialRule(t *testing.T) {
 	}
 
 	_, err := tt.TryPack(map[string]string{"schema.yaml": guardedSchema, "policies/p.yaml": `{policy: q, version: 1, restricts: [pay], rules: [{id: r, obligations: {tell: args.to.name}}]}`})
-	d.fails(err, codes.InvalidArgument, "may not be made from a personal value")
+	d.expectError(err, codes.InvalidArgument, "may not be made from a personal value")
 	_, err = d.GetDecision(t.Context(), d.bot, &preceptv1.GetDecisionRequest{DecisionId: d.ask(tenant.Admin(), &request{Action: "x"}, deny).GetDecisionId()})
-	d.fails(err, codes.NotFound, "")
+	d.expectError(err, codes.NotFound, "")
 }

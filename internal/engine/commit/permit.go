@@ -46,7 +46,8 @@ func (w *Writer) Permit(ctx context.Context, e *record.Entry) (string, error) {
 	d := e.GetDecision()
 	digest := sha256.Sum256([]byte(record.CanonicalJSON(d.GetRequest().GetArgs().GetText())))
 	own := permitClaims{
-		Action: d.GetRequest().GetAction(), Args: hex.EncodeToString(digest[:]), Principal: d.GetRequest().GetPrincipal(), Task: d.GetCaller().GetTask(),
+		Action: d.GetRequest().GetAction(), Args: hex.EncodeToString(digest[:]),
+		Principal: d.GetRequest().GetPrincipal(), Task: d.GetCaller().GetTask(),
 	}
 	for _, o := range d.GetObligations() {
 		own.Obligations = append(own.Obligations, obligation{o.GetName(), jsontext.Value(o.GetJson())})

@@ -24,7 +24,7 @@ import (
 )
 
 func TestAPermitRedeemsOnceAndLeavesOutItsOwnCount(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	allowed, req := d.permit(d.bot, tenanttest.Refund(1, 60))
 	req.ArgsJson, req.IdempotencyKey = ` {"amount": "60.00 EUR", "order": "1"}`, "run-1"
 	replica := d.reopened(noon)
@@ -35,7 +35,7 @@ func TestAPermitRedeemsOnceAndLeavesOutItsOwnCount(t *testing.T) {
 	for _, req.IdempotencyKey = range []string{"", "run-2"} {
 		d.redeem(req, deny, "PERMIT_REFUSED", "already redeemed")
 	}
-	d.left(40)
+	d.expectLeft(40)
 	if got := d.recorded(allowed.GetDecisionId()).GetRedemption(); got != first.GetDecisionId() {
 		t.Errorf("the ALLOW names the redemption %q, want %s", got, first.GetDecisionId())
 	}
@@ -44,21 +44,21 @@ func TestAPermitRedeemsOnceAndLeavesOutItsOwnCount(t *testing.T) {
 	d.Facts(tenanttest.Hold(1))
 	d.redeem(req, deny, "refunds#hold")
 	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
-	d.left(40)
-	d.fails(d.report(first.GetDecisionId(), failed), codes.OK, "")
+	d.expectLeft(40)
+	d.expectError(d.report(first.GetDecisionId(), failed), codes.OK, "")
 	d.redeem(req, deny, "the action failed")
-	d.left(100)
+	d.expectLeft(100)
 }
 
 func TestOfManyWhoRedeemOnePermitOneMayAct(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	_, req := d.permit(d.bot, tenanttest.Refund(1, 60))
-	desks, verdicts := []*desk{d, d.reopened(noon)}, make([]preceptv1.Verdict, 20)
+	desks, verdicts := []*fixture{d, d.reopened(noon)}, make([]preceptv1.Verdict, 20)
 	var executors sync.WaitGroup
 	for i := range verdicts {
 		executors.Go(func() {
 			res, err := desks[i%2].Redeem(t.Context(), d.executor, req)
-			d.fails(err, codes.OK, "")
+			d.expectError(err, codes.OK, "")
 			verdicts[i] = res.GetVerdict()
 		})
 	}
@@ -66,11 +66,11 @@ func TestOfManyWhoRedeemOnePermitOneMayAct(t *testing.T) {
 	if strings.Count(fmt.Sprint(verdicts), "ALLOW") != 1 {
 		t.Errorf("got %v", verdicts)
 	}
-	d.left(40)
+	d.expectLeft(40)
 }
 
 func TestAHoldBetweenVerdictAndRedeemStopsTheAction(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	allowed, req := d.permit(d.bot, tenanttest.Refund(1, 60))
 	d.Facts(tenanttest.Hold(1))
 	second := d.recorded(d.redeem(req, deny, "refunds#hold").GetDecisionId())
@@ -80,11 +80,11 @@ func TestAHoldBetweenVerdictAndRedeemStopsTheAction(t *testing.T) {
 	}
 	d.Facts(`{"node":"Order/1","props":{"held":false},"source":"erp"}`)
 	d.redeem(req, deny, "its redemption was refused")
-	d.left(100)
+	d.expectLeft(100)
 }
 
 func TestAPermitIsForItsOwnCallAndItsOwnTime(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	_, req := d.permit(d.bot, tenanttest.Refund(1, 60))
 	for _, other := range []*preceptv1.RedeemRequest{
 		{ArgsJson: tenanttest.Refund(1, 59).GetArgsJson()}, {ArgsJson: tenanttest.Refund(2, 60).GetArgsJson()}, {Action: "note"},
@@ -95,10 +95,10 @@ func TestAPermitIsForItsOwnCallAndItsOwnTime(t *testing.T) {
 		d.redeem(changed, deny, "other arguments")
 	}
 	parts := strings.Split(req.GetPermit(), ".")
-	_, foreign := refundDesk(t).permit(tenant.Admin(), tenanttest.Refund(1, 60))
+	_, foreign := refundFixture(t).permit(tenant.Admin(), tenanttest.Refund(1, 60))
 	for _, permit := range []string{"x", parts[0] + "." + parts[1] + ".", foreign.GetPermit()} {
 		_, err := d.Redeem(t.Context(), d.executor, &preceptv1.RedeemRequest{Permit: permit, Action: "refund", ArgsJson: req.GetArgsJson()})
-		d.fails(err, codes.InvalidArgument, "permit")
+		d.expectError(err, codes.InvalidArgument, "permit")
 	}
 
 	_, timely := d.permit(d.bot, tenanttest.Refund(2, 60))
@@ -106,8 +106,8 @@ func TestAPermitIsForItsOwnCallAndItsOwnTime(t *testing.T) {
 	d.redeem(timely, allow)
 	d.SetClock("2026-06-01T12:05:00Z")
 	d.redeem(req, deny, "ran out")
-	d.fails(d.LapsePermits(t.Context()), codes.OK, "")
-	d.left(40) // its executor may have acted on the signature alone
+	d.expectError(d.LapsePermits(t.Context()), codes.OK, "")
+	d.expectLeft(40) // its executor may have acted on the signature alone
 }
 
 func TestARedemptionIsRefusedWhereItWouldCountAgainstOtherNodes(t *testing.T) {
@@ -117,7 +117,7 @@ func TestARedemptionIsRefusedWhereItWouldCountAgainstOtherNodes(t *testing.T) {
 	by := func(customer string) {
 		tt.Facts(`{"node":"Order/1","source":"erp"}`, `{"node":"Customer/`+customer+`","source":"erp"}`, `{"edge":"by","from":"1","to":"`+customer+`","source":"erp"}`)
 	}
-	d := deskOf(t, tt)
+	d := fixtureOf(t, tt)
 	by("a")
 	_, req := d.permit(d.bot, &request{Action: "ship", ArgsJson: `{"order":"1"}`})
 	by("b")
@@ -128,7 +128,7 @@ func TestAnUnspentPermitLapsesWhereItMustBeRedeemed(t *testing.T) {
 	tt := tenanttest.New(t, noon)
 	tt.Pack(strings.Replace(tenanttest.RefundSchema, "effect: irreversible,", "effect: irreversible, redeem: required,", 1), tenanttest.RefundPolicy)
 	tt.Facts(tenanttest.CoverAll, tenanttest.Order(1))
-	d := deskOf(t, tt)
+	d := fixtureOf(t, tt)
 	unspent := d.ask(d.bot, keyed(tenanttest.Refund(1, 50), "k"), allow)
 	_, spent := d.permit(d.bot, tenanttest.Refund(1, 30))
 	d.redeem(spent, allow)
@@ -136,14 +136,14 @@ func TestAnUnspentPermitLapsesWhereItMustBeRedeemed(t *testing.T) {
 		t.Errorf("the permit stands by itself: %v, %v", unspent, err)
 	}
 	d.SetClock("2026-06-01T12:04:59Z")
-	d.fails(d.LapsePermits(t.Context()), codes.OK, "")
-	d.left(20)
+	d.expectError(d.LapsePermits(t.Context()), codes.OK, "")
+	d.expectLeft(20)
 
 	later := d.reopened("2026-06-02T00:00:00Z")
-	for _, replica := range []*desk{later, d, later} {
-		d.fails(replica.LapsePermits(t.Context()), codes.OK, "")
+	for _, replica := range []*fixture{later, d, later} {
+		d.expectError(replica.LapsePermits(t.Context()), codes.OK, "")
 	}
-	later.left(70)
+	later.expectLeft(70)
 	later.ask(d.bot, keyed(tenanttest.Refund(1, 50), "k"), deny, "RELEASED", "not redeemed in time")
 	if got := later.recorded(unspent.GetDecisionId()).GetOutcomes(); len(got) != 1 || got[0].GetStatus() != preceptv1.OutcomeStatus_OUTCOME_STATUS_LAPSED {
 		t.Errorf("the outcomes are %v", got)
@@ -154,7 +154,7 @@ func TestAnUnspentPermitLapsesWhereItMustBeRedeemed(t *testing.T) {
 }
 
 func TestAPermitDoesNotOutlastTheWindowOfItsCap(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Pack(tenanttest.RefundSchema, `{policy: rate, version: 1, restricts: [refund], rules: [{id: one, require: 'prior(agent, "*", duration("1m")).size() < 1'}]}`)
 	_, hoarded := d.permit(d.bot, tenanttest.Refund(1, 10))
 	d.SetClock("2026-06-01T12:01:01Z")
@@ -166,17 +166,17 @@ func TestAPermitDoesNotOutlastTheWindowOfItsCap(t *testing.T) {
 }
 
 func TestRevokingItsOwnCredentialReleasesNoCountOfAnAgent(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	task, _ := d.task(d.bot, &taskRequest{Actions: []string{"refund"}})
 	_, req := d.permit(task, tenanttest.Refund(1, 60))
 	_, err := d.RevokeGrant(t.Context(), task, &preceptv1.RevokeGrantRequest{Id: task.Grants[0]})
-	d.fails(err, codes.OK, "")
+	d.expectError(err, codes.OK, "")
 	d.redeem(req, deny, "revoked")
-	d.left(40)
+	d.expectLeft(40)
 }
 
 // verifyOffline checks a permit as an executor would, with a JWT library and the published keys.
-func (d *desk) verifyOffline(permit string) (claims map[string]any, _ error) {
+func (d *fixture) verifyOffline(permit string) (claims map[string]any, _ error) {
 	keys, err := d.GetKeys(d.t.Context(), nil, nil)
 	var set jose.JSONWebKeySet
 	if err = errors.Join(err, json.Unmarshal([]byte(keys.GetJwksJson()), &set)); err != nil {
@@ -201,10 +201,10 @@ func (d *desk) verifyOffline(permit string) (claims map[string]any, _ error) {
 }
 
 func TestAStandardLibraryChecksAPermitAcrossRotations(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	rotate := func(void bool) {
 		_, err := d.reopened(noon).RotateKeys(t.Context(), tenant.Admin(), &preceptv1.RotateKeysRequest{VoidPermits: void})
-		d.fails(err, codes.OK, "")
+		d.expectError(err, codes.OK, "")
 	}
 	header := func(res *response) string { return strings.Split(res.GetPermit(), ".")[0] }
 	old, oldReq := d.permit(d.bot, tenanttest.Refund(1, 10))
@@ -225,7 +225,7 @@ func TestAStandardLibraryChecksAPermitAcrossRotations(t *testing.T) {
 		t.Error("a void permit still checks")
 	}
 	_, err := d.Redeem(t.Context(), d.executor, currentReq)
-	d.fails(err, codes.InvalidArgument, "keys in force")
+	d.expectError(err, codes.InvalidArgument, "keys in force")
 	d.ask(d.bot, keyed(tenanttest.Refund(1, 10), "k"), deny, "withdrawn")
 
 	fresh, _ := d.permit(d.bot, tenanttest.Refund(1, 10))
@@ -236,7 +236,7 @@ func TestAStandardLibraryChecksAPermitAcrossRotations(t *testing.T) {
 }
 
 func TestOutcomesSayWhetherAnAllowCounts(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	id := d.ask(d.bot, keyed(tenanttest.Refund(1, 60), "k"), allow).GetDecisionId()
 	for _, step := range []struct {
 		status preceptv1.OutcomeStatus
@@ -245,8 +245,8 @@ func TestOutcomesSayWhetherAnAllowCounts(t *testing.T) {
 	}{
 		{failed, codes.OK, 100}, {succeeded, codes.OK, 40}, {failed, codes.OK, 40}, {succeeded, codes.OK, 40}, {undone, codes.OK, 100}, {succeeded, codes.OK, 100},
 	} {
-		d.fails(d.report(id, step.status), step.code, "")
-		d.reopened(noon).left(step.left)
+		d.expectError(d.report(id, step.status), step.code, "")
+		d.reopened(noon).expectLeft(step.left)
 		d.ask(d.bot, keyed(tenanttest.Refund(1, 60), "k"), deny, map[int]string{100: "RELEASED", 40: "ALREADY_DONE"}[step.left])
 	}
 	if got := d.recorded(id).GetOutcomes(); len(got) != 3 || got[0].GetReportedBy() != "payments" {
@@ -254,10 +254,10 @@ func TestOutcomesSayWhetherAnAllowCounts(t *testing.T) {
 	}
 
 	done, reversed := d.ask(d.bot, tenanttest.Refund(2, 10), allow).GetDecisionId(), d.ask(d.bot, tenanttest.Refund(2, 10), allow).GetDecisionId()
-	d.fails(errors.Join(d.report(done, succeeded), d.report(reversed, undone)), codes.OK, "")
-	d.fails(d.report(done, failed), codes.FailedPrecondition, "report it as undone")
-	d.fails(d.report(reversed, succeeded), codes.FailedPrecondition, "final")
-	d.fails(d.report(d.ask(d.bot, tenanttest.Refund(2, 500), deny).GetDecisionId(), succeeded), codes.FailedPrecondition, "allowed nothing")
+	d.expectError(errors.Join(d.report(done, succeeded), d.report(reversed, undone)), codes.OK, "")
+	d.expectError(d.report(done, failed), codes.FailedPrecondition, "report it as undone")
+	d.expectError(d.report(reversed, succeeded), codes.FailedPrecondition, "final")
+	d.expectError(d.report(d.ask(d.bot, tenanttest.Refund(2, 500), deny).GetDecisionId(), succeeded), codes.FailedPrecondition, "allowed nothing")
 	for mention, req := range map[string]*preceptv1.ReportOutcomeRequest{
 		"status": {Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_LAPSED}, "negative": {Status: succeeded, Cost: "-1 USD"},
 		"currency": {Status: succeeded, Cost: "1 usd"}, "only a success": {Status: failed, Record: "r"},
@@ -265,8 +265,8 @@ func TestOutcomesSayWhetherAnAllowCounts(t *testing.T) {
 	} {
 		req.DecisionId = done
 		_, err := d.ReportOutcome(t.Context(), d.executor, req)
-		d.fails(err, codes.InvalidArgument, mention)
+		d.expectError(err, codes.InvalidArgument, mention)
 	}
 	_, err := d.ReportOutcome(t.Context(), d.executor, &preceptv1.ReportOutcomeRequest{DecisionId: done, Status: succeeded, Cost: "0.0042 USD"})
-	d.fails(err, codes.AlreadyExists, "never changes")
+	d.expectError(err, codes.AlreadyExists, "never changes")
 }

@@ -185,8 +185,8 @@ func (r *redemption) whyUnusable(b *ledger.Batch) *storedv1.Reason {
 			return refusePermit("is settled: %s", describeStatus(status))
 		}
 	}
-	if anew := b.Pointer(record.RetryKey(r.allow.GetRevision(), false)); anew > 0 {
-		return refusePermit("ended when its key was decided anew, at revision %d", anew)
+	if retried := b.Pointer(record.RetryKey(r.allow.GetRevision(), false)); retried > 0 {
+		return refusePermit("ended when its key was decided anew, at revision %d", retried)
 	}
 	if expires := value.Instant(d.GetPermit().GetExpires()); b.Now() >= expires {
 		return refusePermit("ran out at %s", expires)

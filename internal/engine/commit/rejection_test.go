@@ -10,19 +10,19 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// largeRefunds returns a desk at which refunds above a tenth of an order need a reviewer, and that reviewer.
-func largeRefunds(t *testing.T) (*desk, *tenant.Caller) {
-	d := refundDesk(t)
+// largeRefunds returns a fixture at which refunds above a tenth of an order need a reviewer, and that reviewer.
+func largeRefunds(t *testing.T) (*fixture, *tenant.Caller) {
+	d := refundFixture(t)
 	d.Pack(tenanttest.RefundSchema+"principal: Order\n", tenanttest.RefundPolicy+`---
 {policy: large, version: 1, restricts: [refund], rules: [{id: r, require: args.amount * 10 <= args.order.total, else: review}]}`)
 	return d, d.Grant(&preceptv1.Grant{Name: "reviewer", Roles: []string{"reviewer"}})
 }
 
-func (d *desk) vote(by *tenant.Caller, res *response, req *preceptv1.AnswerReviewRequest) *preceptv1.Review {
+func (d *fixture) vote(by *tenant.Caller, res *response, req *preceptv1.AnswerReviewRequest) *preceptv1.Review {
 	d.t.Helper()
 	req.ReviewId = res.GetReviewId()
 	answered, err := d.AnswerReview(d.t.Context(), by, req)
-	d.fails(err, codes.OK, "")
+	d.expectError(err, codes.OK, "")
 	return answered.GetReview()
 }
 
@@ -37,7 +37,7 @@ func TestARejectedRequestStaysRejectedWhileItsFactsAreTheSame(t *testing.T) {
 	d.ask(d.bot, tenanttest.Refund(1, 1), allow)
 	d.Facts(tenanttest.Order(1), tenanttest.Hold(2))
 	d.Observe(true, "refund")
-	for _, d := range []*desk{d, d.reopened(noon)} {
+	for _, d := range []*fixture{d, d.reopened(noon)} {
 		d.ask(d.bot, tenanttest.Refund(1, 50), deny, "REJECTED", first.GetReviewId())
 		d.ask(d.bot, keyed(tenanttest.Refund(1, 50), "k"), deny, "REJECTED")
 		d.ask(d.bot, &request{Action: "refund", ArgsJson: `{"amount":"50 EUR","order":"Order/1"}`}, deny, "REJECTED")

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAnObservedActionRunsAndCounts(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Observe(true, "refund")
 	d.ask(d.bot, tenanttest.Refund(1, 60), allow)
 	over := d.reopened(noon).ask(d.bot, keyed(tenanttest.Refund(1, 60), "k"), allow)
@@ -30,20 +30,20 @@ func TestAnObservedActionRunsAndCounts(t *testing.T) {
 	}
 	d.Observe(false, "refund")
 	d.ask(d.bot, tenanttest.Refund(1, 1), deny, "would pass")
-	d.fails(d.report(over.GetDecisionId(), failed), codes.OK, "")
-	d.left(40)
+	d.expectError(d.report(over.GetDecisionId(), failed), codes.OK, "")
+	d.expectLeft(40)
 }
 
 func TestWhatStillStopsAnObservedAction(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Observe(true, "refund", "note")
 	d.ask(d.bot, &request{Action: "note", ArgsJson: `{"order":"1","text":"","n":1}`}, allow) // which no policy permits
 	d.ask(d.bot, tenanttest.Refund("unheard-of", 1), allow)
 	d.ask(d.bot, &request{Action: "refund", ArgsJson: `{"order":"1"}`}, deny, "INVALID_ARGUMENTS")
 	d.ask(d.Agent("clerk", "note"), tenanttest.Refund(1, 1), deny, "NOT_GRANTED")
-	d.flip("action", "refund", true)
+	d.setSwitch("action", "refund", true)
 	d.ask(d.bot, tenanttest.Refund(1, 1), deny, "STOPPED")
-	d.flip("action", "refund", false)
+	d.setSwitch("action", "refund", false)
 
 	d.Pack(tenanttest.RefundSchema, `{policy: law, version: 1, restricts: [refund], rules: [{id: most, floor: true, require: args.amount <= money("500.00 EUR")}]}`)
 	d.ask(d.bot, tenanttest.Refund(1, 500), allow)
@@ -57,11 +57,11 @@ func TestWhatStillStopsAnObservedAction(t *testing.T) {
 	d.ask(d.bot, &request{Action: "ship", ArgsJson: `{"order":"unheard-of"}`}, deny, "UNKNOWN_ENTITY")
 
 	_, err := d.SetMode(t.Context(), tenant.Admin(), &preceptv1.SetModeRequest{Actions: []string{"refnud"}, Observe: true})
-	d.fails(err, codes.InvalidArgument, `did you mean "refund"`)
+	d.expectError(err, codes.InvalidArgument, `did you mean "refund"`)
 }
 
 func TestAPermitIsRedeemedUnderTheModeOfItsTime(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Observe(true, "refund")
 	_, first := d.permit(d.bot, tenanttest.Refund(1, 200))
 	_, second := d.permit(d.bot, tenanttest.Refund(2, 200))
@@ -83,7 +83,7 @@ rules:
 `
 
 func TestAVersionInShadowIsRecordedAndNotEnforced(t *testing.T) {
-	d := refundDesk(t)
+	d := refundFixture(t)
 	d.Pack(tenanttest.RefundSchema, inShadow)
 	first, _ := d.permit(d.bot, tenanttest.Refund(1, 10))
 	if lasts := first.GetPermitExpiresAt().AsTime().Sub(tenanttest.Time(t, noon).AsTime()); lasts != 5*time.Minute {
@@ -101,7 +101,7 @@ func TestAVersionInShadowIsRecordedAndNotEnforced(t *testing.T) {
 
 	promoted := strings.Replace(inShadow, "shadow: true\n", "", 1)
 	_, err := d.TryPack(map[string]string{"schema.yaml": tenanttest.RefundSchema, "policies/p.yaml": promoted})
-	d.fails(err, codes.InvalidArgument, "to enforce it, give it a higher version")
+	d.expectError(err, codes.InvalidArgument, "to enforce it, give it a higher version")
 	d.Pack(tenanttest.RefundSchema, strings.Replace(promoted, "version: 2", "version: 3", 1))
 	if res := d.Expect(tenanttest.Refund(1, 10), deny, "refunds#pace"); res.GetShadow() != nil {
 		t.Errorf("a version that is superseded is still heard: %v", res.GetShadow())

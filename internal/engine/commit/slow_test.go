@@ -55,8 +55,8 @@ func (s *hookedStore) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2
 
 func (s *hookedStore) hook(before func(context.Context)) { s.before.Store(&before) }
 
-// meanwhile has something happen during each read of a decision. One under the log's lock takes for ever.
-func (s *hookedStore) meanwhile(happen func()) {
+// duringEachRead has something happen during each read of a decision. One under the log's lock takes for ever.
+func (s *hookedStore) duringEachRead(happen func()) {
 	var happening sync.Mutex
 	s.hook(func(ctx context.Context) {
 		if _, locked := ctx.Deadline(); locked {
@@ -68,7 +68,7 @@ func (s *hookedStore) meanwhile(happen func()) {
 	})
 }
 
-func groupDesk(t *testing.T, in store.Store, members int) (*desk, *hookedStore) {
+func groupFixture(t *testing.T, in store.Store, members int) (*fixture, *hookedStore) {
 	s := &hookedStore{Store: in}
 	tt := tenanttest.Open(t, s, noon)
 	tt.Pack(groupSchema, groupPolicy)
@@ -77,7 +77,7 @@ func groupDesk(t *testing.T, in store.Store, members int) (*desk, *hookedStore) 
 		lines = append(lines, member(i), fmt.Sprintf(`{"edge":"members","from":"Group/1","to":"Member/%d","source":"erp"}`, i))
 	}
 	tt.Facts(lines...)
-	return deskOf(t, tt), s
+	return fixtureOf(t, tt), s
 }
 
 func groupIs(open bool) string {
@@ -91,7 +91,7 @@ func mail(urgent bool) *request {
 }
 
 func TestADecisionThatWaitsForTheStoreHoldsUpNobodyElse(t *testing.T) {
-	d, s := groupDesk(t, tenanttest.NewStore(t), 2)
+	d, s := groupFixture(t, tenanttest.NewStore(t), 2)
 	other := d.Agent("other", "ping")
 	stuck, free := make(chan struct{}), make(chan struct{})
 	getStuck := sync.OnceFunc(func() { close(stuck) })
@@ -109,17 +109,17 @@ func TestADecisionThatWaitsForTheStoreHoldsUpNobodyElse(t *testing.T) {
 	slow.Go(func() { d.ask(d.bot, mail(false), deny, "mail#open") })
 	<-stuck
 	d.ask(other, &request{Action: "ping"}, allow)
-	d.flip("agent", "other", true)
+	d.setSwitch("agent", "other", true)
 	close(free)
 	slow.Wait()
 }
 
 func TestLargeDecisions(t *testing.T) {
 	t.Parallel()
-	d, s := groupDesk(t, tenanttest.InMemory(t), budget.Large/5)
+	d, s := groupFixture(t, tenanttest.InMemory(t), budget.Large/5)
 
 	t.Run("are refused if what they read keeps changing", func(t *testing.T) {
-		s.meanwhile(func() { d.Facts(groupIs(true)) })
+		s.duringEachRead(func() { d.Facts(groupIs(true)) })
 		defer s.before.Store(nil)
 		_, err := d.ValidateAction(t.Context(), d.bot, mail(false))
 		if tenant.Code(err) != codes.Aborted {
@@ -128,9 +128,9 @@ func TestLargeDecisions(t *testing.T) {
 	})
 	t.Run("are not overtaken by other facts, or others' stops", func(t *testing.T) {
 		d.Facts(groupIs(true))
-		s.meanwhile(func() {
+		s.duringEachRead(func() {
 			d.Facts(member("other"))
-			d.flip("task", "other", true)
+			d.setSwitch("task", "other", true)
 		})
 		defer s.before.Store(nil)
 		dry := mail(false)
@@ -143,7 +143,7 @@ func TestLargeDecisions(t *testing.T) {
 		req := mail(true)
 		req.ReviewId = d.ask(d.bot, req, review).GetReviewId()
 		_, err := d.AnswerReview(t.Context(), tenant.Admin(), &preceptv1.AnswerReviewRequest{ReviewId: req.GetReviewId(), Approve: true})
-		d.fails(err, codes.OK, "")
+		d.expectError(err, codes.OK, "")
 		_, permit := d.permit(d.bot, req)
 		d.redeem(permit, allow)
 		d.redeem(permit, deny, "already redeemed")
@@ -162,7 +162,7 @@ func TestLargeDecisions(t *testing.T) {
 					}
 					last = r.GetResponse().GetRevision()
 				}
-				d.fails(err, codes.OK, "")
+				d.expectError(err, codes.OK, "")
 			})
 		}
 		callers.Wait()

@@ -158,7 +158,8 @@ func (s *search) readErasedValue(d *storedv1.Decision) bool {
 
 // namesNode reports whether arguments that could not be parsed, and so linked their decision to nothing, seem to name one of the nodes.
 func (s *search) namesNode(r *storedv1.Request) bool {
-	text, action := r.GetArgs().GetText(), s.schema.Actions[r.GetAction()]
+	text := r.GetArgs().GetText()
+	action := s.schema.Actions[r.GetAction()]
 	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return slices.ContainsFunc(s.erasure.GetNodes(), func(node string) bool {
 			return strings.Contains(text, node+`"`) || strings.Contains(text, `"`+value.Ref(node).ID()+`"`)
@@ -215,7 +216,8 @@ func argsInLog(r *storedv1.Request) string {
 
 // argsWithoutText returns what an erasure would leave of a decision's arguments, had their free text been sealed.
 func (s *search) argsWithoutText(e *record.Entry) (json string, hasText bool) {
-	r, then := e.GetDecision().GetRequest(), s.view.At(e.GetRevision()).Definitions().Schema
+	r := e.GetDecision().GetRequest()
+	then := s.view.At(e.GetRevision()).Definitions().Schema
 	action := then.Actions[r.GetAction()]
 	if action == nil || !action.Args.HoldsText() {
 		return "", false

@@ -139,7 +139,7 @@ func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *search) er
 	if err := er.complete(ctx, began, s); err != nil && !errors.Is(err, errCompleted) {
 		return err
 	}
-	if files, can := er.Store.(store.Scrubber); can {
+	if files, canScrub := er.Store.(store.Scrubber); canScrub {
 		if err := files.Scrub(ctx); err != nil {
 			return err
 		}
@@ -162,7 +162,7 @@ func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *search) 
 		}})[0]
 	}
 	for pass := 0; pass == 0 || pass < maxPasses && er.Graph.Head().Revision() > s.readTo+maxEntriesUnderLock; pass++ {
-		if err := underLock(false, func(*ledger.Batch) error { return nil }); err != nil {
+		if err := underLock(false, func(*ledger.Batch) error { return nil }); err != nil { // it also brings the graph up to date
 			return err
 		} else if err := s.catchUp(ctx, er.Graph.Head()); err != nil {
 			return err

@@ -334,15 +334,15 @@ func TestErasureRevivesNoApproval(t *testing.T) {
 	}
 }
 
-// A failing is a store that goes away at one of its writes, and stays away.
-type failing struct {
+// A failingStore is a store that goes away at one of its writes, and stays away.
+type failingStore struct {
 	store.Store
 	left atomic.Int32
 }
 
 var errAway = fmt.Errorf("%w: it is away", store.ErrUnavailable)
 
-func (f *failing) Purge(ctx context.Context, keys []string) error {
+func (f *failingStore) Purge(ctx context.Context, keys []string) error {
 	for _, key := range keys { // as a store may, it deletes some and then fails
 		if f.left.Add(-1) < 0 {
 			return errAway
@@ -359,7 +359,7 @@ func TestAnotherProcessFinishesAnErasureThatWasCutShort(t *testing.T) {
 		step = 5
 	}
 	for writes := int32(0); ; writes += step {
-		f := &failing{Store: NewStore(t)}
+		f := &failingStore{Store: NewStore(t)}
 		s := openShop(t, f)
 		s.Ask(tip("7", 1, "for Alice"))
 		s.Ask(ask("gossip", "", `{}`))
@@ -418,7 +418,7 @@ func TestDecisionsThatAreUnderWayKeepNoValue(t *testing.T) {
 }
 
 func TestALoadThatWasAbandonedIsErasedToo(t *testing.T) {
-	f := &failing{Store: NewStore(t)}
+	f := &failingStore{Store: NewStore(t)}
 	s := openShop(t, f)
 	lines := []string{line(`"node":"Customer/7"`, `"name":"Alice Staged"`)}
 	for i := range 1001 {
@@ -432,13 +432,13 @@ func TestALoadThatWasAbandonedIsErasedToo(t *testing.T) {
 	s.lacksAlice()
 }
 
-// A pausing is a store that does something once, when the first chunk of a load has been staged.
-type pausing struct {
+// A pausingStore is a store that does something once, when the first chunk of a load has been staged.
+type pausingStore struct {
 	store.Store
 	then func()
 }
 
-func (p *pausing) Stage(ctx context.Context, recs []store.Record) error {
+func (p *pausingStore) Stage(ctx context.Context, recs []store.Record) error {
 	err := p.Store.Stage(ctx, recs)
 	if then := p.then; then != nil && recs[0].Label == record.LabelFact {
 		p.then = nil
@@ -448,7 +448,7 @@ func (p *pausing) Stage(ctx context.Context, recs []store.Record) error {
 }
 
 func TestALoadThatIsUnderWayLosesWhatItHasStaged(t *testing.T) {
-	p := &pausing{Store: NewStore(t)}
+	p := &pausingStore{Store: NewStore(t)}
 	s := openShop(t, p)
 	text := `{"node":"Customer/7","props":{"name":"Alice Staged"},"source":"erp"}` + strings.Repeat("\n"+line(`"node":"Product/2"`, `"title":"x"`), 1001)
 	p.then = func() { s.erase(&erase{Node: "Customer/7", Follow: []string{"orders"}}) }

@@ -34,7 +34,7 @@ type search struct {
 
 	requests       map[requestKey]bool // those of the decisions that were named
 	cases          map[uint64]bool     // the REVIEWs that are being erased
-	freeTextByNode map[string]textSet  // by node, the free text of its decisions that are being erased
+	freeTextByNode map[string]textSet  // the free text of each node's decisions that are being erased
 
 	readTo, lastLoad uint64          // the last revision that was searched, and the last load by then
 	found            map[string]bool // the keys that have ever been marked
@@ -146,11 +146,11 @@ func (s *search) addFact(owner record.WithPersonal, f *storedv1.Fact) {
 		}
 	}
 	if len(fields) > 0 {
-		s.sealedFields[owner.Key] = fields
 		s.loads[record.CommitKey(f.GetLoad())] = true
-	}
-	if len(fields) > 0 && f.GetEdge() != "" {
-		s.sealedFields[owner.Key] = []string{anyField}
+		s.sealedFields[owner.Key] = fields
+		if f.GetEdge() != "" {
+			s.sealedFields[owner.Key] = []string{anyField}
+		}
 	}
 	if owner.Personal == nil || !s.markForDeletion(&s.facts, &s.report.Facts, record.PersonalKey(owner.Key)) {
 		return

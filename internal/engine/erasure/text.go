@@ -16,12 +16,12 @@ import (
 // freeText returns the strings in a decision's valid arguments that are free text, and are not marked personal.
 func (s *search) freeText(e *record.Entry) (texts []string) {
 	r := e.GetDecision().GetRequest()
-	lasting := r.GetPublicArgs()
+	withoutText := r.GetPublicArgs()
 	if !record.SealsText(e.GetDecision()) {
-		lasting, _ = s.argsWithoutText(e)
+		withoutText, _ = s.argsWithoutText(e)
 	}
 	free := map[jsontext.Pointer]bool{} // the places of the free text
-	for at, leaf := range leaves(lasting) {
+	for at, leaf := range leaves(withoutText) {
 		if leaf.Kind() == '"' && leaf.String() == record.ErasedText {
 			free[at] = true
 		}
@@ -80,11 +80,11 @@ func (s *search) findQuotes(e *record.Entry, sealed bool) {
 	if len(copies) == 0 {
 		return
 	}
-	said := strings.ToLower(strings.Join(copies, "\n"))
+	repeated := strings.ToLower(strings.Join(copies, "\n"))
 	own := strings.ToLower(strings.Join(s.freeText(e), "\n"))
 	for _, node := range listedNodes(d) {
 		for text := range s.freeTextByNode[node] {
-			if !strings.Contains(said, text) || strings.Contains(own, text) {
+			if !strings.Contains(repeated, text) || strings.Contains(own, text) {
 				continue
 			}
 			if sealed {
@@ -121,25 +121,25 @@ const minTextLength = 4
 type textSet map[string]bool
 
 // add takes the strings at some places in a JSON value.
-func (v textSet) add(json string, wanted func(jsontext.Pointer) bool) {
+func (set textSet) add(json string, wanted func(jsontext.Pointer) bool) {
 	for at, leaf := range leaves(json) {
 		if leaf.Kind() == '"' && wanted(at) {
-			v.addText(leaf.String())
+			set.addText(leaf.String())
 		}
 	}
 }
 
-func (v textSet) addText(text string) {
+func (set textSet) addText(text string) {
 	if utf8.RuneCountInString(text) >= minTextLength {
-		v[strings.ToLower(text)] = true
+		set[strings.ToLower(text)] = true
 	}
 }
 
 // hasWordIn reports whether one of the texts is in text, and not just inside a longer word: "Mark" is not in "bookmark".
-func (v textSet) hasWordIn(text string) bool {
+func (set textSet) hasWordIn(text string) bool {
 	text = " " + strings.ToLower(text) + " "
 	joins := func(a, b byte) bool { return 'a' <= a && a <= 'z' && 'a' <= b && b <= 'z' }
-	for value := range v {
+	for value := range set {
 		for from := 1; ; from++ {
 			i := strings.Index(text[from:len(text)-1], value)
 			if i < 0 {
@@ -157,9 +157,9 @@ func (v textSet) hasWordIn(text string) bool {
 func everywhere(jsontext.Pointer) bool { return true }
 
 // occursIn reports whether one of the texts is anywhere in a value.
-func (v textSet) occursIn(within *storedv1.Value) bool {
+func (set textSet) occursIn(within *storedv1.Value) bool {
 	text := strings.ToLower(record.CanonicalJSON(within.GetText()))
-	for value := range v {
+	for value := range set {
 		if strings.Contains(text, value) {
 			return true
 		}

@@ -61,7 +61,7 @@ rules: [{id: tell, require: 'true', obligations: {notes: 'prior(agent, "pay").ma
 `
 )
 
-func newDesk(t *testing.T) shop {
+func newTextShop(t *testing.T) shop {
 	tt := Open(t, NewStore(t), noon)
 	tt.Pack(deskSchema, deskPolicies)
 	tt.Facts(CoverAll, line(`"node":"Customer/7"`, `"name":"Alice Born"`), line(`"node":"Customer/8"`, `"name":"Bruno Born"`))
@@ -79,7 +79,7 @@ func (s shop) answer(id string, approve bool, note string) {
 }
 
 func TestFreeTextGoesAlthoughItIsNotMarked(t *testing.T) {
-	s := newDesk(t)
+	s := newTextShop(t)
 	first := ask("pay", "", `{"to":"7","euros":6,"kind":"gift","note":"for Alice","lines":[{"label":"Alice's","euros":1}],"extra":{"Alice":1}}`)
 	first.IdempotencyKey = "Alice-1"
 	paid := s.Expect(first, Allow)
@@ -120,7 +120,7 @@ func TestFreeTextGoesAlthoughItIsNotMarked(t *testing.T) {
 }
 
 func TestADecisionsTextGoesByItsID(t *testing.T) {
-	s := newDesk(t)
+	s := newTextShop(t)
 	secret := ask("fetch", "", `{"host":"Alice.example.org"}`)
 	id := s.Expect(secret, Deny, "ALICE.EXAMPLE.ORG").GetDecisionId()
 	s.Expect(secret, Deny)
@@ -141,7 +141,7 @@ func TestADecisionsTextGoesByItsID(t *testing.T) {
 }
 
 func TestAnAgentSeesFreeTextBesidePersonalValues(t *testing.T) {
-	s := newDesk(t)
+	s := newTextShop(t)
 	bot := s.Agent("bot", "*")
 	res, err := s.ValidateAction(t.Context(), bot, ask("mail", "", `{"to":"7","subject":"your kettle","body":"Dear Alice"}`))
 	s.must(err)
@@ -153,7 +153,7 @@ func TestAnAgentSeesFreeTextBesidePersonalValues(t *testing.T) {
 }
 
 func TestAReasonGoesByItsRevision(t *testing.T) {
-	s := newDesk(t)
+	s := newTextShop(t)
 	res, err := s.SetSwitch(t.Context(), tenant.Admin(), &preceptv1.SetSwitchRequest{Switch: &preceptv1.Switch{Kind: "action", Target: "pay", Stop: true, Reason: "it leaked hunter2"}})
 	s.must(err)
 	reason := func() string {

@@ -59,20 +59,19 @@ func isAuthorOf(by *access.Identity, e *record.Entry) bool {
 }
 
 // commitAnswer calls add under the log's lock, to write a proposal's answer, unless another answer has come first.
-func (l *Loader) commitAnswer(ctx context.Context, by *access.Identity, p proposal, add func(*ledger.Batch) (*record.Entry, error)) (proposal, error) {
-	answered := p
+// It returns the proposal with that answer.
+func (l *Loader) commitAnswer(ctx context.Context, by *access.Identity, p proposal, add addFunc) (proposal, error) {
 	err := l.withApprovals(ctx, by, func(b *ledger.Batch, known *approvalState) (err error) {
 		if known.proposals[known.index(p.ID())].answer != nil {
 			return ErrConflict
 		}
-		answered.answer, err = add(b)
+		p.answer, err = add(b)
 		return err
 	})
-	if err != nil {
-		return p, err
-	}
-	return answered, nil
+	return p, err
 }
+
+type addFunc func(*ledger.Batch) (*record.Entry, error)
 
 func (l *Loader) approve(ctx context.Context, by *access.Identity, view graph.View, p proposal, answer *record.PreparedEntry) (proposal, error) {
 	if isAuthorOf(by, p.Entry) {

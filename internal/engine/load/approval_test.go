@@ -26,24 +26,24 @@ const (
 	orderMap = "{map: orders, source: erp, columns: {id: }, facts: [{node: {Order: row.id}}]}"
 )
 
-// A desk is the refunds tenant, which requires approval, with two authors.
-type desk struct {
+// A fixture is the refunds tenant, which requires approval, with two authors.
+type fixture struct {
 	*Tenant
 	t        *testing.T
 	ann, bob *tenant.Caller
 }
 
-func newDesk(t *testing.T) *desk {
-	d := &desk{Tenant: New(t, now).Refunds(1), t: t}
+func newFixture(t *testing.T) *fixture {
+	d := &fixture{Tenant: New(t, now).Refunds(1), t: t}
 	d.ann = d.Grant(&preceptv1.Grant{Name: "ann", Roles: []string{"author", "ingester"}, Sources: []string{"erp"}})
 	d.bob = d.Grant(&preceptv1.Grant{Name: "bob", Roles: []string{"author"}})
 	d.require(true)
 	return d
 }
 
-func (d *desk) on(other *Tenant) *desk { return &desk{other, d.t, d.ann, d.bob} }
+func (d *fixture) on(other *Tenant) *fixture { return &fixture{other, d.t, d.ann, d.bob} }
 
-func (d *desk) require(on bool) {
+func (d *fixture) require(on bool) {
 	res, err := d.SetPolicyApproval(d.t.Context(), tenant.Admin(), &preceptv1.SetPolicyApprovalRequest{Required: on})
 	if err != nil {
 		d.t.Fatal(err)
@@ -60,7 +60,7 @@ func edition(pathsAndTexts ...string) map[string]string {
 	return files
 }
 
-func (d *desk) tryLoad(by *tenant.Caller, files map[string]string) (*preceptv1.LoadPackResponse, error) {
+func (d *fixture) tryLoad(by *tenant.Caller, files map[string]string) (*preceptv1.LoadPackResponse, error) {
 	req := &preceptv1.LoadPackRequest{}
 	for name, text := range files {
 		req.Files = append(req.Files, &preceptv1.File{Name: name, Text: text})
@@ -68,7 +68,7 @@ func (d *desk) tryLoad(by *tenant.Caller, files map[string]string) (*preceptv1.L
 	return d.LoadPack(d.t.Context(), by, req)
 }
 
-func (d *desk) load(by *tenant.Caller, pathsAndTexts ...string) *preceptv1.LoadPackResponse {
+func (d *fixture) load(by *tenant.Caller, pathsAndTexts ...string) *preceptv1.LoadPackResponse {
 	d.t.Helper()
 	res, err := d.tryLoad(by, edition(pathsAndTexts...))
 	if err != nil {
@@ -77,7 +77,7 @@ func (d *desk) load(by *tenant.Caller, pathsAndTexts ...string) *preceptv1.LoadP
 	return res
 }
 
-func (d *desk) propose(pathsAndTexts ...string) string {
+func (d *fixture) propose(pathsAndTexts ...string) string {
 	d.t.Helper()
 	res := d.load(d.ann, pathsAndTexts...)
 	if !res.GetNeedsApproval() || res.GetProposalId() == "" {
@@ -86,13 +86,13 @@ func (d *desk) propose(pathsAndTexts ...string) string {
 	return res.GetProposalId()
 }
 
-func (d *desk) try(by *tenant.Caller, id string, approve bool) error {
+func (d *fixture) try(by *tenant.Caller, id string, approve bool) error {
 	_, err := d.AnswerProposal(d.t.Context(), by, &preceptv1.AnswerProposalRequest{ProposalId: id, Approve: approve, Reject: !approve, Note: "seen"})
 	return err
 }
 
 // approve expects a status, and an error that mentions each of some texts. One that fails must write nothing.
-func (d *desk) approve(by *tenant.Caller, id string, want codes.Code, mentions ...string) {
+func (d *fixture) approve(by *tenant.Caller, id string, want codes.Code, mentions ...string) {
 	d.t.Helper()
 	before := d.list()
 	err := d.try(by, id, true)
@@ -104,7 +104,7 @@ func (d *desk) approve(by *tenant.Caller, id string, want codes.Code, mentions .
 	}
 }
 
-func (d *desk) list() *preceptv1.ListPoliciesResponse {
+func (d *fixture) list() *preceptv1.ListPoliciesResponse {
 	d.t.Helper()
 	res, err := d.ListPolicies(d.t.Context(), tenant.Admin(), nil)
 	if err != nil {
@@ -120,7 +120,7 @@ func tooMuch() *preceptv1.ValidateActionRequest {
 }
 
 func TestAVersionGovernsOnlyOnceAnotherApprovesIt(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	id := d.propose("policies/new.yaml", lenient)
 	if again := d.load(d.bob, "policies/renamed.yaml", "# again\n"+lenient); again.GetProposalId() != id || len(d.list().GetProposals()) != 1 {
 		t.Errorf("the same change was proposed twice: %v", again)
@@ -157,7 +157,7 @@ func TestEveryKindOfChangeWaitsAndShowsInTheDiff(t *testing.T) {
 	schemaWith := func(old, next string) []string {
 		return []string{"schema.yaml", strings.Replace(RefundSchema, old, next, 1)}
 	}
-	d := newDesk(t)
+	d := newFixture(t)
 	for shown, change := range map[string][]string{
 		"+    rank: 9":             schemaWith("{feeds", "{rank: 9, feeds"),
 		"+    fresh_for: 24h":      schemaWith("{feeds", "{fresh_for: 1d, feeds"),
@@ -184,7 +184,7 @@ func TestEveryKindOfChangeWaitsAndShowsInTheDiff(t *testing.T) {
 }
 
 func TestAPackAtStartIsNeitherLoadedNorProposed(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	change := []string{"policies/new.yaml", lenient, "maps/orders.yaml", orderMap, "facts/f.jsonl", Order(2)}
 	start := func() *preceptv1.LoadPackResponse {
 		var files []ingest.File
@@ -209,7 +209,7 @@ func TestAPackAtStartIsNeitherLoadedNorProposed(t *testing.T) {
 }
 
 func TestAPacksFactsWaitForItsNextLoad(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	if res := d.load(d.ann, "facts/a.jsonl", Order(2)); res.GetNeedsApproval() {
 		t.Errorf("facts alone need no approval: %v", res)
 	}
@@ -246,7 +246,7 @@ func TestAStaleProposalIsRefused(t *testing.T) {
 			[]string{"schema.yaml", strings.Replace(RefundSchema, "type: bool,", "type: bool, indexed: true,", 1)}, []string{"facts/f.jsonl", Hold(1)},
 		},
 	} {
-		d := newDesk(t)
+		d := newFixture(t)
 		id := d.propose(c.proposed...)
 		if other := d.load(tenant.Admin(), c.meanwhile...).GetProposalId(); other != "" {
 			d.approve(d.ann, other, codes.OK)
@@ -256,7 +256,7 @@ func TestAStaleProposalIsRefused(t *testing.T) {
 }
 
 func TestEndedGrants(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	replica := Open(t, d.Store, now)
 	revoke := func(name string) {
 		if _, err := replica.RevokeGrant(t.Context(), tenant.Admin(), &preceptv1.RevokeGrantRequest{Name: name}); err != nil {
@@ -276,7 +276,7 @@ func TestEndedGrants(t *testing.T) {
 }
 
 func TestOnePersonUnderTwoCredentials(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.approve(d.bob, d.propose("schema.yaml", RefundSchema+"principal: Order"), codes.OK)
 	person := func(name string) *tenant.Caller {
 		return d.Grant(&preceptv1.Grant{Name: name, Roles: []string{"author", "reviewer"}, Principal: "Order/1"})
@@ -287,8 +287,8 @@ func TestOnePersonUnderTwoCredentials(t *testing.T) {
 }
 
 func TestReplicasAgreeOnOneProposalAndOneAnswer(t *testing.T) {
-	d := newDesk(t)
-	replicas := []*desk{d, d.on(Open(t, d.Store, now))}
+	d := newFixture(t)
+	replicas := []*fixture{d, d.on(Open(t, d.Store, now))}
 	for version := 2; version < 8; version++ {
 		text := strings.Replace(lenient, "2", fmt.Sprint(version), 1)
 		var wg sync.WaitGroup
@@ -316,8 +316,8 @@ func TestReplicasAgreeOnOneProposalAndOneAnswer(t *testing.T) {
 }
 
 func TestApprovalRequiredDuringALoadHoldsIt(t *testing.T) {
-	w := &watched{Store: NewStore(t)}
-	d := &desk{Tenant: Open(t, w, now), t: t}
+	w := &watchedStore{Store: NewStore(t)}
+	d := &fixture{Tenant: Open(t, w, now), t: t}
 	d.Refunds(1)
 	w.staged = func() error { d.on(Open(t, w.Store, now)).require(true); return nil }
 	if res := d.load(tenant.Admin(), "policies/new.yaml", lenient, "facts/f.jsonl", strings.Join(orders(1100), "\n")); !res.GetNeedsApproval() {
@@ -327,7 +327,7 @@ func TestApprovalRequiredDuringALoadHoldsIt(t *testing.T) {
 }
 
 func TestProposalsOutliveARestartAndARestore(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.approve(d.bob, d.propose("maps/orders.yaml", orderMap), codes.OK)
 	id := d.propose("policies/new.yaml", lenient)
 	var saved bytes.Buffer
@@ -342,7 +342,7 @@ func TestProposalsOutliveARestartAndARestore(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := d.list()
-	for _, later := range []*desk{d.on(Open(t, restored, now).Resume()), d.on(Open(t, d.Store, now))} {
+	for _, later := range []*fixture{d.on(Open(t, restored, now).Resume()), d.on(Open(t, d.Store, now))} {
 		if got := later.list(); !proto.Equal(got, want) || !got.GetApprovalRequired() {
 			t.Errorf("%v", got)
 		}
@@ -356,7 +356,7 @@ func TestProposalsOutliveARestartAndARestore(t *testing.T) {
 }
 
 func TestWhereEachVersionStands(t *testing.T) {
-	d := &desk{Tenant: New(t, "2026-06-01"), t: t}
+	d := &fixture{Tenant: New(t, "2026-06-01"), t: t}
 	d.Pack(RefundSchema, strings.Join([]string{
 		"{policy: a, version: 1, permits: [refund], valid_to: 2026-01-01}", "{policy: a, version: 2, permits: [refund], valid_from: 2026-01-01}",
 		"{policy: a, version: 3, permits: [refund], valid_from: 2026-02-01}", "{policy: a, version: 4, permits: [refund], valid_from: 2027-01-01}",

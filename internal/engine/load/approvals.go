@@ -111,7 +111,7 @@ func prepareApprovalStep(by *access.Identity, step *storedv1.Proposal) (*record.
 	return record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Proposal{Proposal: step}})
 }
 
-// withApprovals runs build under the log's lock, if the actor is still in force then.
+// withApprovals runs build under the log's lock, if the caller is still in force then.
 func (l *Loader) withApprovals(ctx context.Context, by *access.Identity, build func(*ledger.Batch, *approvalState) error) error {
 	if _, err := l.readApprovals(ctx); err != nil { // so that little is left to read with the lock held
 		return err
@@ -169,8 +169,11 @@ func (l *Loader) EndApproval(ctx context.Context) error {
 	})
 }
 
-// checkMayExtendSchema refuses a built-in map's additions to the schema, if the tenant requires approval.
-func (l *Loader) checkMayExtendSchema(ctx context.Context, c *ingest.Conversion) error {
+// checkMayExtendSchema refuses a built-in map's additions to the schema, unless an author makes them and they need no approval.
+func (l *Loader) checkMayExtendSchema(ctx context.Context, by *access.Identity, c *ingest.Conversion) error {
+	if !by.Is(access.Author) {
+		return fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", access.ErrForbidden)
+	}
 	known, err := l.readApprovals(ctx)
 	if err == nil && known.required {
 		err = fmt.Errorf("%w: the map %s would add to the schema, and this tenant requires approval of that; "+

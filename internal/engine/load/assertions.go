@@ -74,7 +74,8 @@ func assertionsOf(f *storedv1.Fact, file string, s *schema.Schema) (assertions [
 			add(ofExistence, typ, "", "")
 		}
 		if len(f.GetProps()) == 0 && !f.GetRetract() && f.ValidTo != nil {
-			a.period, a.retract = period{a.period.to, value.Forever}, true
+			a.period = period{a.period.to, value.Forever} // the line only ends the node, from valid_to on
+			a.retract = true
 		}
 		if len(f.GetProps()) == 0 && a.retract {
 			add(ofEnding, typ, "", "")
@@ -109,11 +110,11 @@ func (a assertion) retraction(p period) *storedv1.Fact {
 	return f
 }
 
-func (s assertionKey) String() string {
-	if s.kind == ofCover {
-		return strings.TrimSpace("the cover of " + s.topic + " " + s.node)
+func (k assertionKey) String() string {
+	if k.kind == ofCover {
+		return strings.TrimSpace("the cover of " + k.topic + " " + k.node)
 	}
-	return strings.TrimSpace(s.node + " " + s.topic + " " + s.to)
+	return strings.TrimSpace(k.node + " " + k.topic + " " + k.to)
 }
 
 // affectedKeys are the keys that some assertions affect.
@@ -130,31 +131,31 @@ func (a assertion) sourceTopic() [2]string {
 	return [2]string{a.source, strings.TrimPrefix(a.topic, "<")}
 }
 
-func (r affectedKeys) add(a assertion) {
-	r.keys[a.assertionKey] = r.keys[a.assertionKey] || a.retract
+func (affected affectedKeys) add(a assertion) {
+	affected.keys[a.assertionKey] = affected.keys[a.assertionKey] || a.retract
 	if a.fact.GetCovers().GetSnapshot() {
-		r.snapshots[a.sourceTopic()] = true
+		affected.snapshots[a.sourceTopic()] = true
 	} else if a.kind != ofCover {
-		r.topics[a.sourceTopic()] = true
+		affected.topics[a.sourceTopic()] = true
 	}
 }
 
 // orderMatters reports whether the result depends on whether a is loaded before or after the assertions that were added.
-func (r affectedKeys) orderMatters(a assertion) bool {
+func (affected affectedKeys) orderMatters(a assertion) bool {
 	has := func(kind assertionKind) bool {
-		s := a.assertionKey
-		s.kind = kind
-		_, found := r.keys[s]
+		key := a.assertionKey
+		key.kind = kind
+		_, found := affected.keys[key]
 		return found
 	}
 	switch a.kind {
 	case ofCover:
-		return r.keys[a.assertionKey] || a.retract && has(ofCover) || a.fact.GetCovers().GetSnapshot() && r.topics[a.sourceTopic()]
+		return affected.keys[a.assertionKey] || a.retract && has(ofCover) || a.fact.GetCovers().GetSnapshot() && affected.topics[a.sourceTopic()]
 	case ofExistence:
-		return has(ofEnding) || r.snapshots[a.sourceTopic()]
+		return has(ofEnding) || affected.snapshots[a.sourceTopic()]
 	case ofEnding:
 		return has(ofExistence)
 	default:
-		return has(a.kind) || r.snapshots[a.sourceTopic()]
+		return has(a.kind) || affected.snapshots[a.sourceTopic()]
 	}
 }

@@ -30,7 +30,8 @@ func (c *packChange) droppedVersions(now value.Instant) (problems []string) {
 			does := "can still govern"
 			remedy := fmt.Sprintf("end the policy with {policy: %s, version: %d, valid_from: always, retired: true}", h.Name(), all[0].GetVersion()+1)
 			if slices.ContainsFunc(h, func(q *storedv1.Policy) bool { return !gone(q) }) {
-				remedy = fmt.Sprintf("replace it with a version %d that is valid from %s", all[0].GetVersion()+1, value.InstantOr(p.ValidFrom, value.Always))
+				remedy = fmt.Sprintf("replace it with a version %d that is valid from %s",
+					all[0].GetVersion()+1, value.InstantOr(p.ValidFrom, value.Always))
 			}
 			if p.GetRetired() {
 				does = "still ends its policy"
@@ -79,16 +80,14 @@ func (c *packChange) droppedDeclarations(now value.Instant) (problems []string) 
 	if input.SameMeaning(decl, c.schema.Decl) {
 		return nil
 	}
-	var live []*storedv1.Policy
 	for _, h := range rules.Histories(rules.Enforced(c.policies)) {
-		live = append(live, h.Live(now)...)
-	}
-	for _, p := range live {
-		for _, a := range p.GetActions() {
-			if slices.Contains(parts, "action "+a.GetText()) {
-				problems = append(problems, fmt.Sprintf(
-					"the action %s is missing from the pack's schema, and %s still governs it; put it back, or add a version without it",
-					a.GetText(), rules.Title(p)))
+		for _, p := range h.Live(now) {
+			for _, a := range p.GetActions() {
+				if slices.Contains(parts, "action "+a.GetText()) {
+					problems = append(problems, fmt.Sprintf(
+						"the action %s is missing from the pack's schema, and %s still governs it; put it back, or add a version without it",
+						a.GetText(), rules.Title(p)))
+				}
 			}
 		}
 	}

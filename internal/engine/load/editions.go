@@ -9,6 +9,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/engine/load/render"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
@@ -39,7 +40,8 @@ func packsAt(view graph.View) (all packs) {
 			continue
 		}
 		i := slices.IndexFunc(all, func(p editions) bool { return p[0].revision == e.GetEdition().GetFirst() })
-		if e.contents = e.GetEdition(); e.contents == nil {
+		e.contents = e.GetEdition()
+		if e.contents == nil {
 			e.contents = addedBy(e.Pack, view.At(d.Revision-1).Definitions().Schema.Decl)
 			i = slices.IndexFunc(all, func(p editions) bool { return e.seemsToFollow(p.last()) })
 		}
@@ -62,17 +64,17 @@ func (e edition) seemsToFollow(earlier edition) bool {
 
 // addedBy works out the contents of an entry of format 5, which lists only what was new.
 func addedBy(entry *storedv1.Pack, before *storedv1.Schema) *storedv1.Edition {
-	contents := contentsOf(entry.GetSchema(), entry.GetPolicies(), entry.GetMaps())
+	contents := contentsOf(entry)
 	contents.SchemaParts = except(contents.GetSchemaParts(), schema.Parts(before))
 	return contents
 }
 
-func contentsOf(decl *storedv1.Schema, policies []*storedv1.Policy, maps []*storedv1.Map) *storedv1.Edition {
-	contents := &storedv1.Edition{SchemaParts: schema.Parts(decl)}
-	for _, p := range policies {
+func contentsOf(pack *storedv1.Pack) *storedv1.Edition {
+	contents := &storedv1.Edition{SchemaParts: schema.Parts(pack.GetSchema())}
+	for _, p := range pack.GetPolicies() {
 		contents.Versions = append(contents.Versions, rules.Title(p))
 	}
-	for _, m := range maps {
+	for _, m := range pack.GetMaps() {
 		contents.Maps = append(contents.Maps, m.GetName())
 	}
 	return contents
@@ -80,11 +82,7 @@ func contentsOf(decl *storedv1.Schema, policies []*storedv1.Policy, maps []*stor
 
 // newPackEntry starts a pack's entry, with the pack's name and all that it holds except its facts.
 func newPackEntry(pack *ingest.Pack, from Origin) *storedv1.Pack {
-	var maps []*storedv1.Map
-	for _, m := range pack.Maps {
-		maps = append(maps, m.Stored)
-	}
-	contents := contentsOf(pack.Schema, pack.Policies, maps)
+	contents := contentsOf(render.Stored(pack))
 	contents.Name, contents.Folder, contents.Location = pack.Schema.GetPack().GetText(), from.Folder.GetName(), from.Folder.GetLocation()
 	entry := &storedv1.Pack{Files: []*storedv1.FileMark{pack.SchemaMark}, AtStart: from.AtStart, Edition: contents}
 	for _, p := range pack.Policies {
@@ -114,7 +112,8 @@ func (all packs) find(entry *storedv1.Pack, defined *graph.Definitions, standsAl
 	}
 	sameLocation := func(e edition) bool { return e.sameLocation(next) }
 	sameName := func(e edition) bool {
-		return packName(next) != "" && packName(next) == packName(e.contents) && (overlap(e.GetPolicyNames(), entry.GetPolicyNames()) || sameActions(e))
+		return packName(next) != "" && packName(next) == packName(e.contents) &&
+			(overlap(e.GetPolicyNames(), entry.GetPolicyNames()) || sameActions(e))
 	}
 	sameFiles := func(e edition) bool { return e.hasSameContents(entry) }
 	isCopy := func(e edition) bool {

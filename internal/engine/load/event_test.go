@@ -114,8 +114,8 @@ func payment(rt *rapid.T, id string) (events []string, c charge) {
 	return events, c
 }
 
-// jumbled returns each of some payloads at least once, in any order.
-func jumbled(rt *rapid.T, payloads []string) []string {
+// shuffledWithRepeats returns each of some payloads at least once, in any order.
+func shuffledWithRepeats(rt *rapid.T, payloads []string) []string {
 	again := rapid.SliceOfN(rapid.SampledFrom(payloads), 0, 3).Draw(rt, "repeats")
 	return rapid.Permutation(slices.Concat(payloads, again)).Draw(rt, "order")
 }
@@ -141,8 +141,8 @@ func TestStripeEventsGiveOneGraphInAnyOrder(t *testing.T) {
 		id := fmt.Sprint("ch_", trial)
 		events, last := payment(rt, id)
 		send(t, tenants[0], "stripe-api", events...)
-		send(t, tenants[1], "stripe-api", jumbled(rt, events)...)
-		send(t, tenants[2], "stripe-api", "["+strings.Join(jumbled(rt, events), ",")+"]")
+		send(t, tenants[1], "stripe-api", shuffledWithRepeats(rt, events)...)
+		send(t, tenants[2], "stripe-api", "["+strings.Join(shuffledWithRepeats(rt, events), ",")+"]")
 		agree(t, rt, tenants, []string{"Charge/" + id, "Refund/" + id + "_0", "Refund/" + id + "_1", "Dispute/" + id}, []string{"2026-03-01", now})
 		expectFields(t, tenants[1], "Charge/"+id, "status=succeeded", "captured=true", fmt.Sprint("disputed=", last.disputed),
 			fmt.Sprintf("refunded=%d.%02d EUR", last.refunded/100, last.refunded%100))
@@ -181,13 +181,13 @@ func TestBODSStatementsGiveOneGraphInAnyOrder(t *testing.T) {
 			days = append(days, day(start), day(stated))
 		}
 		send(t, tenants[0], "bods", statements...)
-		send(t, tenants[1], "bods", jumbled(rt, statements)...)
-		send(t, tenants[2], "bods", "["+strings.Join(jumbled(rt, statements), ",")+"]")
+		send(t, tenants[1], "bods", shuffledWithRepeats(rt, statements)...)
+		send(t, tenants[2], "bods", "["+strings.Join(shuffledWithRepeats(rt, statements), ",")+"]")
 		owner := fmt.Sprint("Party/p", trial)
 		for _, at := range append(days, now) {
 			want := shareOf(t, tenants[0], owner, at)
 			if a, b := shareOf(t, tenants[1], owner, at), shareOf(t, tenants[2], owner, at); a != want || b != want {
-				rt.Fatalf("on %s the share is %q in order, %q jumbled and %q in one file", at, want, a, b)
+				rt.Fatalf("on %s the share is %q in order, %q shuffledWithRepeats and %q in one file", at, want, a, b)
 			}
 		}
 		if got, closed := shareOf(t, tenants[1], owner, now), len(statuses) == 4; closed && got != "" || !closed && got != fmt.Sprint(share) {

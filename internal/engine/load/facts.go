@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
@@ -49,10 +48,9 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 		change, err := l.checkMap(view, req.Conversion)
 		if err != nil {
 			return nil, err
-		} else if change.entry.GetSchema() != nil && !by.Is(access.Author) {
-			return nil, fmt.Errorf("%w: the map would add to the schema, which only an author may; have one load its pack first", access.ErrForbidden)
-		} else if change.entry.GetSchema() != nil {
-			if err := l.checkMayExtendSchema(ctx, req.Conversion); err != nil {
+		}
+		if change.entry.GetSchema() != nil {
+			if err := l.checkMayExtendSchema(ctx, by, req.Conversion); err != nil {
 				return nil, err
 			}
 		}
@@ -166,7 +164,7 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 		return false, ErrConflict
 	}
 	if f.changesSchema() {
-		if err := f.checkMayExtendSchema(ctx, f.Conversion); err != nil {
+		if err := f.checkMayExtendSchema(ctx, f.by, f.Conversion); err != nil {
 			return false, err
 		}
 		prepared, err := record.Prepare(&storedv1.Entry{Actor: f.by.GetName(), Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
@@ -181,12 +179,6 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 	return true, nil
 }
 
-// A mapCache holds each map that has been used, by name, since compiling one costs more than loading an event.
-type mapCache struct {
-	mu     sync.Mutex
-	byName map[string]cachedMap
-}
-
 type cachedMap struct {
 	stored *storedv1.Map // nil for a built-in one
 	*ingest.Map
@@ -199,10 +191,8 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 	}
 	packs := l.Graph.Head().Definitions().Packs
 	stored := storedMap(packs, name)
-	l.maps.mu.Lock()
-	defer l.maps.mu.Unlock()
-	if cached, found := l.maps.byName[name]; found && cached.stored == stored {
-		return cached.Map, nil
+	if found, _ := l.maps.Load(name); found != nil && found.(cachedMap).stored == stored {
+		return found.(cachedMap).Map, nil
 	}
 	if stored != nil {
 		m, err = ingest.ParseMap(ingest.Text(stored.GetFile(), stored.GetText()))
@@ -220,9 +210,6 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 	if err != nil {
 		return nil, err
 	}
-	if l.maps.byName == nil {
-		l.maps.byName = map[string]cachedMap{}
-	}
-	l.maps.byName[name] = cachedMap{stored, m}
+	l.maps.Store(name, cachedMap{stored, m})
 	return m, nil
 }

@@ -23,15 +23,15 @@ const minAsOfStep = time.Hour
 // latestAsOf has the latest as_of of each source among some facts.
 type latestAsOf map[string]int64
 
-func (n latestAsOf) add(f *storedv1.Fact) {
-	if asOf, known := n[f.GetSource()]; !known || asOf < f.GetAsOf() {
-		n[f.GetSource()] = f.GetAsOf()
+func (latest latestAsOf) add(f *storedv1.Fact) {
+	if asOf, known := latest[f.GetSource()]; !known || asOf < f.GetAsOf() {
+		latest[f.GetSource()] = f.GetAsOf()
 	}
 }
 
 // newerThan returns those that are notably later than what a view has.
-func (n latestAsOf) newerThan(view graph.View) map[string]int64 {
-	newer := maps.Clone(n)
+func (latest latestAsOf) newerThan(view graph.View) map[string]int64 {
+	newer := maps.Clone(latest)
 	maps.DeleteFunc(newer, func(source string, asOf int64) bool {
 		recorded, known := view.LatestAsOf(source)
 		return known && value.Instant(asOf) < recorded.Add(minAsOfStep)

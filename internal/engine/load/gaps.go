@@ -2,7 +2,6 @@ package load
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/precept-graph/precept/graph/value"
@@ -19,7 +18,7 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	histories := rules.Histories(rules.Enforced(pack.Policies))
 	for _, h := range histories {
 		inForce := func(t value.Instant) *storedv1.Policy { return versionAt(h, t) }
-		for g := range gaps(h, inForce) {
+		for _, g := range gaps(h, inForce) {
 			if g.before != nil && g.after != nil {
 				problems.Warnf(g.after.GetName().GetPlace(),
 					`no version of %s is in force from %s, when v%d ends, until v%d starts on %s; make the dates meet, or fill the gap with a version that has "retired: true"`,
@@ -37,7 +36,7 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 			}
 			return nil
 		}
-		for g := range gaps(pack.Policies, permitting) {
+		for _, g := range gaps(pack.Policies, permitting) {
 			if g.to > now {
 				at, when, fix := g.describeNoPolicy(action, now)
 				problems.Warnf(at.GetPlace(), "nothing permits %s%s, so it is denied with NO_POLICY; %s", name, when, fix)
@@ -60,8 +59,8 @@ type gap struct {
 	before, after *storedv1.Policy
 }
 
-// gaps yields the longest periods in which at returns nil. at may change only where one of the versions starts or ends.
-func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) iter.Seq[gap] {
+// gaps returns the longest periods in which at returns nil. at may change only where one of the versions starts or ends.
+func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) (all []gap) {
 	times := []value.Instant{value.Always, value.Forever}
 	for _, p := range versions {
 		from, to := rules.Validity(p)
@@ -69,18 +68,17 @@ func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) 
 	}
 	slices.Sort(times)
 	times = slices.Compact(times)
-	return func(yield func(gap) bool) {
-		g := gap{from: value.Always}
-		for i, t := range times {
-			g.to, g.after = t, at(t)
-			if g.after == nil && t != value.Forever {
-				continue
-			} else if g.from < g.to && !yield(g) || t == value.Forever {
-				return
-			}
+	g := gap{from: value.Always}
+	for i, t := range times {
+		g.to, g.after = t, at(t)
+		if (g.after != nil || t == value.Forever) && g.from < g.to {
+			all = append(all, g)
+		}
+		if g.after != nil && t != value.Forever {
 			g = gap{from: times[i+1], before: g.after}
 		}
 	}
+	return all
 }
 
 // describeNoPolicy returns the parts of the warning that nothing permits an action: its place, its period and its remedy.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/precept-graph/precept/graph"
@@ -25,7 +26,7 @@ type Loader struct {
 	Ledger *ledger.Ledger
 	Access *access.State
 
-	maps      mapCache
+	maps      sync.Map // of each cachedMap that has been used, by name, since compiling one costs more than loading an event
 	approvals atomic.Pointer[approvalState]
 }
 

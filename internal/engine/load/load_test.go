@@ -40,13 +40,13 @@ func keys(t *testing.T, s store.Store, r store.Range) (all []string) {
 	return all
 }
 
-// A watched store calls a function after each Stage.
-type watched struct {
+// A watchedStore calls a function after each Stage.
+type watchedStore struct {
 	store.Store
 	staged func() error
 }
 
-func (w *watched) Stage(ctx context.Context, recs []store.Record) error {
+func (w *watchedStore) Stage(ctx context.Context, recs []store.Record) error {
 	if err := w.Store.Stage(ctx, recs); err != nil || w.staged == nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func TestALoadThatFailsLeavesNothing(t *testing.T) {
 }
 
 func TestNoneOfALoadIsSeenUntilAllOfIt(t *testing.T) {
-	w, chunks := &watched{Store: NewStore(t)}, 0
+	w, chunks := &watchedStore{Store: NewStore(t)}, 0
 	tt := Open(t, w, now).Refunds(1)
 	w.staged = func() error {
 		tt.Expect(Refund("new0", 1), Deny, "UNKNOWN_ENTITY")
@@ -94,13 +94,13 @@ func TestNoneOfALoadIsSeenUntilAllOfIt(t *testing.T) {
 	}
 }
 
-// A dying store fails every write from its second Stage on, as a process that is killed does.
-type dying struct {
+// A dyingStore fails every write from its second Stage on, as a process that is killed does.
+type dyingStore struct {
 	store.Store
 	stages int
 }
 
-func (d *dying) Stage(ctx context.Context, recs []store.Record) error {
+func (d *dyingStore) Stage(ctx context.Context, recs []store.Record) error {
 	d.stages++
 	if d.stages > 2 {
 		return store.ErrUnavailable
@@ -108,12 +108,12 @@ func (d *dying) Stage(ctx context.Context, recs []store.Record) error {
 	return d.Store.Stage(ctx, recs)
 }
 
-func (d *dying) Purge(context.Context, []string) error { return store.ErrUnavailable }
+func (d *dyingStore) Purge(context.Context, []string) error { return store.ErrUnavailable }
 
 func TestASweepDeletesOnlyWhatWasAbandonedADayAgo(t *testing.T) {
 	s := NewStore(t)
-	Open(t, &dying{Store: s}, now).Refunds(1).Facts(orders(1500)...) // it is committed, but its mark stays
-	tt := Open(t, &dying{Store: s}, now)
+	Open(t, &dyingStore{Store: s}, now).Refunds(1).Facts(orders(1500)...) // it is committed, but its mark stays
+	tt := Open(t, &dyingStore{Store: s}, now)
 	want := slices.DeleteFunc(keys(t, s, store.Range{}), func(key string) bool { return strings.HasPrefix(key, "s/") })
 	if _, err := tt.UploadChunk(t.Context(), tenant.Admin(), &preceptv1.UploadChunkRequest{Data: []byte("x")}); err != nil {
 		t.Fatal(err)

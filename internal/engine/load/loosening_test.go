@@ -11,7 +11,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-func (d *desk) grant(g *preceptv1.Grant) *preceptv1.CreateGrantResponse {
+func (d *fixture) grant(g *preceptv1.Grant) *preceptv1.CreateGrantResponse {
 	d.t.Helper()
 	res, err := d.CreateGrant(d.t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: g, Replace: true})
 	if err != nil {
@@ -21,7 +21,7 @@ func (d *desk) grant(g *preceptv1.Grant) *preceptv1.CreateGrantResponse {
 }
 
 func TestItTakesTwoToMakeSomeoneWhoApproves(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	for name, role := range map[string]string{"cy": "author", "di": "admin", "eve": "reviewer", "ann": "author"} {
 		res := d.grant(&preceptv1.Grant{Name: name, Roles: []string{role}})
 		d.approve(tenant.Admin(), res.GetProposalId(), codes.PermissionDenied, "their own")
@@ -43,7 +43,7 @@ func TestItTakesTwoToMakeSomeoneWhoApproves(t *testing.T) {
 }
 
 func TestItTakesTwoToObserveToTrustAProviderAndToEndApproval(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	ctx, admin := t.Context(), tenant.Admin()
 	providers := func() int {
 		res, err := d.GetAccess(ctx, admin, nil)
@@ -87,7 +87,7 @@ func TestItTakesTwoToObserveToTrustAProviderAndToEndApproval(t *testing.T) {
 }
 
 func TestALoadOfAnIngesterWhoWasRevokedMeanwhileIsNotCommitted(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	if _, err := d.RevokeGrant(t.Context(), tenant.Admin(), &preceptv1.RevokeGrantRequest{Name: "ann"}); err != nil {
 		t.Fatal(err)
 	}

@@ -118,11 +118,11 @@ func (e movingEdge) retractions(file string, all []placement) (retractions []*st
 		for _, old := range all {
 			switch {
 			case !move.moves || old.retract || old.from == move.from && old.to == move.to:
-				continue
+				continue // there is nothing to end
 			case old.asOf > move.asOf, move.line == 0 && (old.line == 0 || old.asOf == move.asOf):
-				continue
+				continue // the place is newer than the move, or an earlier load has already ended it
 			case old.asOf == move.asOf && old.line > 0 && (move.retract || old.start > move.start):
-				continue
+				continue // this file gives the place with the same as_of, and the move is a retraction or starts before it
 			case old.asOf == move.asOf && old.line > 0 && old.start == move.start:
 				return nil, &input.Error{File: file, Line: int(max(old.line, move.line)), Message: fmt.Sprintf(
 					"this line and line %d give the %s edge %s different ends from the same start; remove one, or give it a later as_of",

@@ -69,7 +69,9 @@ func (c *packChange) conflicts(checked, now graph.View) bool {
 }
 
 // checkPack checks a pack's schema and policies against what the tenant has.
-func (l *Loader) checkPack(ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) (*packChange, error) {
+func (l *Loader) checkPack(
+	ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin,
+) (*packChange, error) {
 	old := view.Definitions()
 	now := l.Ledger.Now()
 	c := identifyPack(view, pack, facts, from)

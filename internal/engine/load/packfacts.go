@@ -208,12 +208,12 @@ func (s packAssertions) periodsToRetract(old assertion) []period {
 	}
 	left := []period{held}
 	candidates := s.loading[old.assertionKey]
-	addsUp := old.kind == ofExistence || old.kind == ofCover && !old.retract
-	if addsUp {
+	accumulates := old.kind == ofExistence || old.kind == ofCover && !old.retract
+	if accumulates {
 		candidates = s.all[old.assertionKey]
 	}
 	for _, a := range candidates {
-		if a.fact.GetAsOf() >= old.fact.GetAsOf() || old.kind == ofExistence || addsUp && !old.fact.GetDated() {
+		if a.fact.GetAsOf() >= old.fact.GetAsOf() || old.kind == ofExistence || accumulates && !old.fact.GetDated() {
 			left = a.replacedPeriod().subtractFrom(left)
 		}
 	}

@@ -91,7 +91,8 @@ func (st *stagedLoad) fill(ctx context.Context, to store.Store, by *access.Ident
 		}
 		st.add(f)
 		if len(st.load.GetCovers()) > maxCovers {
-			return &input.Error{File: st.load.GetFile(), Line: int(f.GetLine()), Message: `the file has more than 1,000 covers lines without "of"; keep each source's last`}
+			const message = `the file has more than 1,000 covers lines without "of"; keep each source's last`
+			return &input.Error{File: st.load.GetFile(), Line: int(f.GetLine()), Message: message}
 		}
 	}
 	return nil

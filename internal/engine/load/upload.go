@@ -29,7 +29,7 @@ func (l *Loader) Upload(ctx context.Context, data []byte) (string, error) {
 // Uploaded returns the file that some pieces make up.
 func (l *Loader) Uploaded(ctx context.Context, name string, ids []string) ingest.File {
 	return ingest.File{Name: name, Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(&uploadReader{ctx: ctx, store: l.Store, name: name, ids: ids}), nil
+		return io.NopCloser(&uploadReader{ctx: ctx, store: l.Store, ids: ids}), nil
 	}}
 }
 
@@ -47,26 +47,25 @@ func (l *Loader) Release(ctx context.Context, ids []string) {
 type uploadReader struct {
 	ctx   context.Context
 	store store.Store
-	name  string
 	ids   []string
 	rest  []byte
 }
 
-func (p *uploadReader) Read(into []byte) (int, error) {
-	for ; len(p.rest) == 0; p.ids = p.ids[1:] {
-		if len(p.ids) == 0 {
+func (u *uploadReader) Read(into []byte) (int, error) {
+	for ; len(u.rest) == 0; u.ids = u.ids[1:] {
+		if len(u.ids) == 0 {
 			return 0, io.EOF
 		}
-		recs, err := p.store.Get(p.ctx, []string{record.UploadPrefix + p.ids[0]})
+		recs, err := u.store.Get(u.ctx, []string{record.UploadPrefix + u.ids[0]})
 		if err != nil {
 			return 0, err
 		} else if len(recs) == 0 {
-			return 0, input.Errorf("there is no chunk %s; upload the file again", input.Quote(p.ids[0]))
+			return 0, input.Errorf("there is no chunk %s; upload the file again", input.Quote(u.ids[0]))
 		}
-		p.rest = recs[0].Body
+		u.rest = recs[0].Body
 	}
-	n := copy(into, p.rest)
-	p.rest = p.rest[n:]
+	n := copy(into, u.rest)
+	u.rest = u.rest[n:]
 	return n, nil
 }
 
@@ -102,12 +101,12 @@ type countingReader struct {
 	read     atomic.Uint64
 }
 
-func (w *countingReader) Read(into []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
+func (c *countingReader) Read(into []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := w.ReadCloser.Read(into)
-	w.read.Add(uint64(n))
-	w.progress.read.Store(&w.read)
+	n, err := c.ReadCloser.Read(into)
+	c.read.Add(uint64(n))
+	c.progress.read.Store(&c.read)
 	return n, err
 }

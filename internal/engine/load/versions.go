@@ -75,7 +75,7 @@ func versionStatus(h rules.History, p *storedv1.Policy, now value.Instant) strin
 	return "superseded"
 }
 
-// describeVersion takes the entry that loaded or proposed the version.
+// describeVersion describes a version, given the entry that loaded or proposed it.
 func describeVersion(p *storedv1.Policy, e *record.Entry) *preceptv1.PolicyVersion {
 	v := &preceptv1.PolicyVersion{
 		Policy: p.GetName().GetText(), Version: p.GetVersion(), ValidFrom: timestampOf(p.ValidFrom), ValidTo: timestampOf(p.ValidTo),

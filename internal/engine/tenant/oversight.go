@@ -34,8 +34,8 @@ func (t *Tenant) GetBlastRadius(ctx context.Context, _ *Caller, req *preceptv1.G
 	for _, e := range t.control.Access.InForce(now) {
 		if g := e.GetToken(); g.GetTask() == "" && (&Caller{Token: g}).Is(access.Agent) {
 			holders[g.GetName()] = audit.Holder{
-				Has:    func(a *schema.Action) bool { return access.HasAction(g, a) },
-				Shared: access.IsShared(g), IfActive: !slices.Contains(g.GetRoles(), access.Agent),
+				HasAction: func(a *schema.Action) bool { return access.HasAction(g, a) },
+				Shared:    access.IsShared(g), IfActive: !slices.Contains(g.GetRoles(), access.Agent),
 			}
 		}
 	}

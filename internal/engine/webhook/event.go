@@ -39,7 +39,8 @@ func Check(w *storedv1.Webhook, existing []*record.Entry) error {
 	events := []string{reviewEvent, floorEvent, denialsEvent}
 	switch {
 	case w.GetUrl() == "" && !known:
-		return input.Errorf("there is no webhook %s to remove%s", input.Quote(w.GetName()), cmp.Or(input.Hint(w.GetName(), names), "; to set one, give its url"))
+		return input.Errorf("there is no webhook %s to remove%s", input.Quote(w.GetName()),
+			cmp.Or(input.Hint(w.GetName(), names), "; to set one, give its url"))
 	case w.GetUrl() == "":
 		return nil
 	case !known && len(names) >= maxWebhooks:

@@ -24,8 +24,8 @@ var ErrNoVersion = errors.New("not found")
 // lineBreak matches all that YAML takes for a line break. If one were left inside a line, a map could hide a key behind a comment.
 var lineBreak = regexp.MustCompile("\r\n|[\r\u0085\u2028\u2029]")
 
-// Find returns a version of a policy, or with zero its highest.
-func Find(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy, error) {
+// findVersion returns a version of a policy, or with zero its highest.
+func findVersion(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy, error) {
 	var names, numbers []string
 	for _, h := range rules.Histories(all) {
 		names = append(names, h.Name())
@@ -58,13 +58,13 @@ func versionBelow(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.P
 
 // Versions compares the two versions that a request names.
 func Versions(all []*storedv1.Policy, req *preceptv1.DiffPolicyRequest) (*preceptv1.DiffPolicyResponse, error) {
-	to, err := Find(all, req.GetPolicy(), req.GetTo())
+	to, err := findVersion(all, req.GetPolicy(), req.GetTo())
 	if err != nil {
 		return nil, err
 	}
 	from := versionBelow(all, to)
 	if req.GetFrom() > 0 {
-		if from, err = Find(all, req.GetPolicy(), req.GetFrom()); err != nil {
+		if from, err = findVersion(all, req.GetPolicy(), req.GetFrom()); err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +99,7 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 	}
 	both := slices.Concat(old.GetPolicies(), next.GetPolicies())
 	for _, p := range next.GetPolicies() {
-		if had, _ := Find(old.GetPolicies(), p.GetName().GetText(), p.GetVersion()); had == nil {
+		if had, _ := findVersion(old.GetPolicies(), p.GetName().GetText(), p.GetVersion()); had == nil {
 			d := compare(versionBelow(both, p), p)
 			if versionBelow(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
 				d.Changes = []string{"lower than every version that is loaded"}
