@@ -15,10 +15,10 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-const mostReviews = 10_000
+const maxReviews = 10_000
 
-// approvals remembers the review that each call opened, since a model can only make the
-// call again. It grants nothing: Precept checks that an approval is for the request.
+// approvals remembers the review that each call opened, since a model cannot offer a review's id: it can
+// only make the call again. This grants nothing, because Precept checks that an approval is for the request.
 type approvals struct {
 	mu      sync.Mutex
 	reviews *simplelru.LRU[callKey, string]
@@ -27,7 +27,7 @@ type approvals struct {
 type callKey [sha256.Size]byte
 
 func newApprovals() *approvals {
-	reviews, _ := simplelru.NewLRU[callKey, string](mostReviews, nil) // only a size of zero fails
+	reviews, _ := simplelru.NewLRU[callKey, string](maxReviews, nil) // only a size of zero fails
 	return &approvals{reviews: reviews}
 }
 
@@ -43,13 +43,14 @@ func (a *approvals) pending(key callKey) string {
 	return id
 }
 
-// note takes the answer to a call that offered a review, or none. An outage or a kill switch loses no approval.
-func (a *approvals) note(key callKey, offered string, answer error) {
+// update records the answer to a call. offered is the review that the call offered, or "". The review is forgotten once
+// it is used, rejected or unknown to Precept, but not after an outage or a kill switch.
+func (a *approvals) update(key callKey, offered string, answer error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	r, refused := errors.AsType[*precept.Refusal](answer)
 	switch {
-	case !refused || status.Code(r.Cause) == codes.NotFound || slices.ContainsFunc(r.Reasons, rejects):
+	case !refused || status.Code(r.Cause) == codes.NotFound || slices.ContainsFunc(r.Reasons, isRejection):
 		if id, _ := a.reviews.Peek(key); id == offered {
 			a.reviews.Remove(key)
 		}
@@ -58,6 +59,6 @@ func (a *approvals) note(key callKey, offered string, answer error) {
 	}
 }
 
-func rejects(r *preceptv1.Reason) bool {
+func isRejection(r *preceptv1.Reason) bool {
 	return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_REJECTED
 }

@@ -1,14 +1,13 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	precept "github.com/precept-graph/precept/clients/go"
@@ -20,29 +19,30 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.C
 	g.calls.RLock()
 	defer g.calls.RUnlock()
 	u := g.upstreams.owner(name)
-	if u.has(name) && !u.awaitSession(ctx) { // asking now would only spend a count, or a person's approval
-		return failed(fmt.Errorf("%s did not run: %w", name, errDown), "")
+	if u.has(name) && !u.awaitSession(ctx) { // asking would only use up a cap, or a person's approval
+		return errorResult(fmt.Errorf("%s did not run: %w", name, errDown), "")
 	}
-	args := arguments(params.Arguments)
+	args := compactArguments(params.Arguments)
 	clearance, err := g.authorize(ctx, c, name, args, params.Meta)
 	if err != nil {
-		return failed(err, "")
+		return errorResult(err, "")
 	}
 	result, err := u.call(ctx, name, args)
 	outcome := precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}
 	switch {
 	case errors.Is(err, errDown) || errors.Is(err, errNoTool):
-		outcome.Status, err = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, fmt.Errorf("%s did not run: %w", name, err)
+		outcome.Status = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED
+		err = fmt.Errorf("%s did not run: %w", name, err)
 	case err != nil:
-		if _, withheld := clearance.Finish(ctx, nil); withheld != nil { // an error is prose, which may quote what must be removed
+		if _, withheld := clearance.Finish(ctx, nil); withheld != nil { // an error is free text, which may quote what must be redacted
 			err = errors.New("its error is withheld")
 		}
-		return failed(fmt.Errorf("%s failed, and may have had an effect: %w", name, err), clearance.DecisionID)
+		return errorResult(fmt.Errorf("%s failed, and may have had an effect: %w", name, err), clearance.DecisionID)
 	default:
-		err = meet(ctx, clearance, result)
+		err = meetObligations(ctx, clearance, result)
 	}
 	if err == nil {
-		outcome.Result, _ = json.Marshal(result) // it was read from JSON
+		outcome.Result, _ = marshal(result) // it was read from JSON
 	}
 	if result == nil || !result.IsError { // a tool may have done half of its work before its error
 		if err := c.Report(context.WithoutCancel(ctx), clearance.DecisionID, outcome); err != nil {
@@ -50,30 +50,29 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.C
 		}
 	}
 	if err != nil {
-		return failed(err, clearance.DecisionID)
+		return errorResult(err, clearance.DecisionID)
 	}
 	result.Meta = mcp.Meta{decisionMeta: clearance.DecisionID}
 	return result
 }
 
-// arguments returns the bytes that are both validated and forwarded. Only the spaces go, as they would on the wire.
-func arguments(sent json.RawMessage) json.RawMessage {
-	var text bytes.Buffer
+// compactArguments returns the bytes that are both validated and forwarded. It removes only spaces, as the SDK would on the wire.
+func compactArguments(sent []byte) jsontext.Value {
 	if len(sent) == 0 || string(sent) == "null" {
-		return json.RawMessage("{}")
-	} else if json.Compact(&text, sent) != nil {
-		return sent // for Precept to deny
+		return jsontext.Value("{}")
 	}
-	return text.Bytes()
+	args := jsontext.Value(sent).Clone()
+	_ = args.Compact() // what is not JSON stays as it is, for Precept to deny
+	return args
 }
 
 // authorize offers the review that the same call opened before, and waits for one if it is set to.
-func (g *Gateway) authorize(ctx context.Context, c caller, name string, args json.RawMessage, meta mcp.Meta) (*precept.Clearance, error) {
+func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jsontext.Value, meta mcp.Meta) (*precept.Clearance, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for _, other := range []context.Context{c.present, g.open} {
+	for _, other := range []context.Context{c.requestCtx, g.accepting} {
 		defer context.AfterFunc(other, cancel)()
-		if other.Err() != nil { // at once, and not in a goroutine
+		if other.Err() != nil { // AfterFunc would cancel a moment later, in a goroutine
 			cancel()
 		}
 	}
@@ -81,12 +80,13 @@ func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jso
 	offered, _ := meta[reviewMeta].(string)
 	callID, _ := meta[callMeta].(string)
 	ask := func(reviewID string, more ...precept.Option) (*precept.Clearance, error) {
-		options := append(more, precept.CallID(callID), precept.Approval(reviewID), precept.Principal(g.Principal), precept.Meet("redact", precept.Redact()))
-		clearance, err := c.Authorize(ctx, name, args, options...)
-		g.approvals.note(key, reviewID, err)
+		options := append(more, precept.CallID(callID), precept.Approval(reviewID),
+			precept.Principal(g.Principal), precept.Meet("redact", precept.Redact()))
+		clearance, err := c.Authorize(ctx, name, []byte(args), options...)
+		g.approvals.update(key, reviewID, err)
 		return clearance, err
 	}
-	// The review is noted before the wait, so that a host which gives up and calls again opens no second one.
+	// The review is remembered before the wait, so that a host which gives up and calls again opens no second one.
 	clearance, err := ask(cmp.Or(offered, g.approvals.pending(key)))
 	if r, refused := errors.AsType[*precept.Refusal](err); refused && g.Wait > 0 && r.Cause == nil && r.ReviewID != "" {
 		return ask(r.ReviewID, precept.Wait(g.Wait))

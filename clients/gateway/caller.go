@@ -11,11 +11,11 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A caller is the agent behind one request. Over stdio it has only the client.
+// A caller is the agent behind one request. Over stdio, who is nil.
 type caller struct {
 	*precept.Client
-	who     *preceptv1.WhoAmIResponse
-	present context.Context // ends when nobody is left to take the reply
+	who        *preceptv1.WhoAmIResponse
+	requestCtx context.Context // ends when the host has gone, so that nobody would get the reply
 }
 
 const callerKey = "caller"
@@ -23,9 +23,9 @@ const callerKey = "caller"
 func (g *Gateway) callerOf(req mcp.Request) caller {
 	extra := req.GetExtra()
 	if extra == nil || extra.Header == nil {
-		return caller{Client: g.Client, present: context.Background()}
+		return caller{Client: g.Client, requestCtx: context.Background()}
 	} else if extra.TokenInfo == nil { // over HTTP, nobody may fall back on the gateway's own token
-		return caller{Client: g.Client.As(""), present: context.Background()}
+		return caller{Client: g.Client.As(""), requestCtx: context.Background()}
 	}
 	return extra.TokenInfo.Extra[callerKey].(caller)
 }

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/precept-graph/precept/internal/base/input"
 )
@@ -33,13 +34,13 @@ type Upstream struct {
 }
 
 var (
-	prefixForm = regexp.MustCompile(`^(\w[\w.-]{0,63})?$`)
-	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+	validPrefix = regexp.MustCompile(`^(\w[\w.-]{0,63})?$`)
+	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	headerName  = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 )
 
-// settings names what to look at when the server does not answer.
-func (u *Upstream) settings() string {
+// settingsHint says which settings to check when the server does not answer.
+func (u *Upstream) settingsHint() string {
 	if u.URL != "" {
 		return "URL and its headers"
 	}
@@ -49,35 +50,36 @@ func (u *Upstream) settings() string {
 // SetPrefix refuses a prefix that no action's name could start with.
 func (u *Upstream) SetPrefix(prefix string) error {
 	u.Prefix = prefix
-	if !prefixForm.MatchString(prefix) {
+	if !validPrefix.MatchString(prefix) {
 		return fmt.Errorf(`%s cannot start a tool's name; give a prefix of up to 64 letters, digits and "_.-"`, input.Quote(prefix))
 	}
 	return nil
 }
 
-// Command returns an only upstream that is started with the whole environment.
+// Command returns the upstream for a command that was given on the command line. It gets the whole environment.
 func (e Environment) Command(args []string) Upstream {
 	return Upstream{Name: filepath.Base(args[0]), Command: args, Env: e}
 }
 
-// URL returns an only upstream at an address, with headers that are each "Name: value".
+// URL returns the upstream for an address that was given on the command line. Each header is "Name: value".
 func (e Environment) URL(address string, headers []string) (Upstream, error) {
 	var u Upstream
 	if err := e.setURL(&u, address); err != nil {
 		return u, fmt.Errorf("--url: %w", err)
 	}
 	for _, header := range headers {
-		name, value, whole := strings.Cut(header, ":")
-		if !whole {
+		name, value, hasColon := strings.Cut(header, ":")
+		if !hasColon {
 			return u, errors.New(`--header: write it like 'Authorization: Bearer ${API_TOKEN}'`)
-		} else if err := e.setHeader(&u, name, value); err != nil {
+		}
+		if err := e.setHeader(&u, name, value); err != nil {
 			return u, fmt.Errorf("--header: %w", err)
 		}
 	}
 	return u, nil
 }
 
-// No error quotes a value, which may be a credential.
+// The errors of setURL and setHeader quote no value, since it may be a credential.
 func (e Environment) setURL(u *Upstream, text string) (err error) {
 	if u.URL, err = e.expand(u, text); err != nil {
 		return err
@@ -86,13 +88,15 @@ func (e Environment) setURL(u *Upstream, text string) (err error) {
 	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return errors.New("this is not a URL that starts with https:// or http://; give the server's MCP endpoint")
 	}
-	u.Name, u.Headers = cmp.Or(u.Name, address.Host), http.Header{}
+	u.Name = cmp.Or(u.Name, address.Host)
+	u.Headers = http.Header{}
 	return nil
 }
 
 func (e Environment) setHeader(u *Upstream, name, text string) error {
 	value, err := e.expand(u, text)
-	switch value = strings.TrimSpace(value); {
+	value = strings.TrimSpace(value)
+	switch {
 	case err != nil:
 		return err
 	case !headerName.MatchString(name):
@@ -133,17 +137,17 @@ func (e Environment) Read(f input.File) ([]Upstream, error) {
 
 // asYAML respells the escapes of JSON that the YAML reader lacks: "\/", and surrogate pairs. Each line keeps its number.
 func asYAML(f input.File) input.File {
-	if json.Valid([]byte(f.Text)) {
+	if jsontext.Value(f.Text).IsValid(likeSDK) {
 		f.Text = jsonString.ReplaceAllStringFunc(f.Text, func(quoted string) (text string) {
-			_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+			_ = unmarshal([]byte(quoted), &text) // it is valid
 			return strconv.Quote(text)
 		})
 	}
 	return f
 }
 
-// written refuses a null, which would otherwise be passed on as the word.
-func written(n input.Node) string {
+// scalarText returns a scalar's text. It refuses a null, which would otherwise be passed on as the text "null".
+func scalarText(n input.Node) string {
 	text := n.String()
 	if text != "" && !n.Set() {
 		n.Errorf("this has no value; give it one, or remove it")
@@ -163,7 +167,7 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		}
 	}
 	text := func(n input.Node) string {
-		text, err := e.expand(&u, written(n))
+		text, err := e.expand(&u, scalarText(n))
 		check(n, err)
 		return text
 	}
@@ -173,17 +177,18 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		check(name, u.SetPrefix(u.Name+"__"))
 	}
 	kind := keys["type"].OneOf("stdio", "http", "streamable-http", "streamablehttp")
-	switch local, remote := keys["command"].Set(), keys["url"].Set(); {
-	case local == remote:
+	switch hasCommand, hasURL := keys["command"].Set(), keys["url"].Set(); {
+	case hasCommand == hasURL:
 		name.Errorf(`a server needs either the key "command" or the key "url"`)
-	case local && (keys["headers"].Set() || kind != "" && kind != "stdio"):
+	case hasCommand && (keys["headers"].Set() || kind != "" && kind != "stdio"):
 		name.Errorf(`a server with a "command" has the type stdio, and no "headers"; remove what does not fit`)
-	case remote && (keys["args"].Set() || keys["env"].Set() || keys["cwd"].Set() || kind == "stdio"):
+	case hasURL && (keys["args"].Set() || keys["env"].Set() || keys["cwd"].Set() || kind == "stdio"):
 		name.Errorf(`a server with a "url" has the type http, and no "args", "env" or "cwd"; remove what does not fit`)
-	case local && keys["command"].String() == "":
+	case hasCommand && keys["command"].String() == "":
 		keys["command"].Errorf("the command is empty; name the server's program")
-	case local:
-		u.Command, u.Dir, u.Env = []string{text(keys["command"])}, text(keys["cwd"]), e.basics()
+	case hasCommand:
+		u.Command, u.Dir = []string{text(keys["command"])}, text(keys["cwd"])
+		u.Env = e.essentials()
 		for _, arg := range keys["args"].List() {
 			u.Command = append(u.Command, text(arg))
 		}
@@ -197,7 +202,7 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		u.Headers = http.Header{}
 		check(keys["url"], e.setURL(&u, keys["url"].String()))
 		for key, value := range keys["headers"].Entries() {
-			check(key, e.setHeader(&u, key.String(), written(value)))
+			check(key, e.setHeader(&u, key.String(), scalarText(value)))
 		}
 	}
 	return u, true

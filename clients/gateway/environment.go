@@ -8,14 +8,11 @@ import (
 	"strings"
 )
 
-// ours starts the names of Precept's own variables.
-const ours = "PRECEPT_"
-
 var (
-	reference = regexp.MustCompile(`\$\{([^}]*)\}?`)
-	variable  = regexp.MustCompile(`^\$\{(?:env:)?(\w+)(:-[^}]*)?\}$`)
-	// basic matches what any program needs in order to start, find its files and reach the network.
-	basic = regexp.MustCompile(`(?i)^(PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+_HOME|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|` +
+	anyReference   = regexp.MustCompile(`\$\{([^}]*)\}?`)
+	validReference = regexp.MustCompile(`^\$\{(?:env:)?(\w+)(:-[^}]*)?\}$`)
+	// essentialVariable matches what any program needs in order to start, find its files and reach the network.
+	essentialVariable = regexp.MustCompile(`(?i)^(PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+_HOME|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|` +
 		`(LOCAL)?APPDATA|COMSPEC|HOMEDRIVE|HOMEPATH|PATHEXT|PROGRAMFILES|SYSTEMDRIVE|SYSTEMROOT|TE?MP|USERNAME|USERPROFILE)=`)
 )
 
@@ -25,30 +22,30 @@ type Environment []string
 // NewEnvironment leaves out Precept's own variables, and any other that holds one of its tokens.
 func NewEnvironment(all []string, tokens ...string) Environment {
 	for _, setting := range all {
-		if name, value, _ := strings.Cut(setting, "="); isOurs(name) && secretName.MatchString(name) {
+		if name, value, _ := strings.Cut(setting, "="); isPreceptVariable(name) && secretName.MatchString(name) {
 			tokens = append(tokens, value)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(setting string) bool {
 		_, value, _ := strings.Cut(setting, "=")
-		return isOurs(setting) || slices.ContainsFunc(tokens, func(token string) bool {
+		return isPreceptVariable(setting) || slices.ContainsFunc(tokens, func(token string) bool {
 			token = strings.TrimSpace(token)
-			return len(token) >= shortestSecret && strings.Contains(value, token)
+			return len(token) >= minSecretLength && strings.Contains(value, token)
 		})
 	})
 }
 
-func isOurs(name string) bool { return strings.HasPrefix(strings.ToUpper(name), ours) }
+func isPreceptVariable(name string) bool { return strings.HasPrefix(strings.ToUpper(name), "PRECEPT_") }
 
-// basics is what a server in a file starts with, so that it gets no other server's credentials.
-func (e Environment) basics() []string {
-	return slices.DeleteFunc(slices.Clone(e), func(setting string) bool { return !basic.MatchString(setting) })
+// essentials returns the variables that a server from a config file starts with, so that it gets no other server's credentials.
+func (e Environment) essentials() []string {
+	return slices.DeleteFunc(slices.Clone(e), func(setting string) bool { return !essentialVariable.MatchString(setting) })
 }
 
 // expand fills in each ${NAME} and ${NAME:-default}, and notes on the upstream what it used.
 func (e Environment) expand(u *Upstream, text string) (_ string, err error) {
-	text = reference.ReplaceAllStringFunc(text, func(written string) string {
-		m := variable.FindStringSubmatch(written)
+	text = anyReference.ReplaceAllStringFunc(text, func(written string) string {
+		m := validReference.FindStringSubmatch(written)
 		if m == nil {
 			err = errors.New("a ${ names no variable; write ${NAME} or ${NAME:-default}")
 			return ""
@@ -56,10 +53,11 @@ func (e Environment) expand(u *Upstream, text string) (_ string, err error) {
 		name, value := m[1], ""
 		i := slices.IndexFunc(e, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
 		if i >= 0 {
-			value, u.expanded = e[i][len(name)+1:], append(u.expanded, e[i])
+			value = e[i][len(name)+1:]
+			u.expanded = append(u.expanded, e[i])
 		}
 		switch {
-		case isOurs(name):
+		case isPreceptVariable(name):
 			err = fmt.Errorf("%s is Precept's own, and no upstream gets it; give the upstream a credential of its own", name)
 		case value == "" && m[2] != "":
 			return strings.TrimPrefix(m[2], ":-")

@@ -17,8 +17,8 @@ import (
 	precept "github.com/precept-graph/precept/clients/go"
 )
 
-// grace is how long the calls that are under way have to finish, once the gateway is told to stop.
-const grace = 20 * time.Second
+// shutdownGrace is how long the calls that are under way have to finish, once the gateway is told to stop.
+const shutdownGrace = 20 * time.Second
 
 // Options say how calls are put to Precept.
 type Options struct {
@@ -38,41 +38,43 @@ type Gateway struct {
 	upstreams *Upstreams
 	server    *mcp.Server
 	approvals *approvals
-	issuers   issuers
+	issuers   issuerCache
 
-	open  context.Context // ends when no more calls may start
-	shut  context.CancelFunc
-	calls sync.RWMutex // each call holds it for reading
+	accepting     context.Context // ends when no more calls may start
+	stopAccepting context.CancelFunc
+	calls         sync.RWMutex // each call holds it for reading, so drain can wait for them all
 }
 
 // New returns a gateway, and from then on keeps its upstreams connected, until they are closed.
 func New(upstreams *Upstreams, o Options) *Gateway {
 	g := &Gateway{Options: o, upstreams: upstreams, approvals: newApprovals()}
-	g.open, g.shut = context.WithCancel(context.Background())
-	g.server = mcp.NewServer(identity(), &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}})
+	g.accepting, g.stopAccepting = context.WithCancel(context.Background())
+	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
+	g.server = mcp.NewServer(identity(), &mcp.ServerOptions{Capabilities: capabilities})
 	g.server.AddReceivingMiddleware(g.intercept)
-	g.announce()
-	upstreams.follow(g.announce)
+	g.announceTools()
+	upstreams.keepConnected(g.announceTools)
 	return g
 }
 
 func identity() *mcp.Implementation {
-	me := &mcp.Implementation{Name: "precept-gateway", Version: "unknown"}
+	info := &mcp.Implementation{Name: "precept-gateway", Version: "unknown"}
 	if build, known := debug.ReadBuildInfo(); known && build.Main.Version != "" {
-		me.Version = build.Main.Version
+		info.Version = build.Main.Version
 	}
-	return me
+	return info
 }
 
 // The SDK would show every caller one list, and refuse an unknown tool before Precept had recorded
 // the attempt. So it is given a single tool, which nobody sees, and every call is sent to that.
-const anyTool = "any"
+const catchAllTool = "any"
 
 type nameKey struct{}
 
-// announce tells the clients that the list has changed, which the SDK does when a tool is added.
-func (g *Gateway) announce() {
-	g.server.AddTool(&mcp.Tool{Name: anyTool, InputSchema: map[string]any{"type": "object"}}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+// announceTools tells the clients that the list has changed, which the SDK does when a tool is added.
+func (g *Gateway) announceTools() {
+	tool := &mcp.Tool{Name: catchAllTool, InputSchema: map[string]any{"type": "object"}}
+	g.server.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		name, _ := ctx.Value(nameKey{}).(string)
 		return resultFor(req.ProtocolVersion(), g.call(ctx, g.callerOf(req), name, req.Params)), nil
 	})
@@ -85,7 +87,7 @@ func (g *Gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 			return g.list(ctx, g.callerOf(req), req.ProtocolVersion())
 		case *mcp.CallToolRequest:
 			ctx = context.WithValue(ctx, nameKey{}, req.Params.Name)
-			req.Params.Name = anyTool
+			req.Params.Name = catchAllTool
 		}
 		return next(ctx, method, req)
 	}
@@ -97,10 +99,10 @@ func (g *Gateway) ServeOne(ctx context.Context, t mcp.Transport) error {
 	if err != nil {
 		return err
 	}
-	left := make(chan error, 1)
-	go func() { left <- session.Wait() }()
+	disconnected := make(chan error, 1)
+	go func() { disconnected <- session.Wait() }()
 	select {
-	case err = <-left:
+	case err = <-disconnected:
 	case <-ctx.Done():
 		if g.drain() {
 			_ = session.Close() // which sends the last replies; the client may have gone already
@@ -114,7 +116,7 @@ func (g *Gateway) ServeOne(ctx context.Context, t mcp.Transport) error {
 
 // drain refuses the calls that have not been allowed yet, and reports whether the others finished in time.
 func (g *Gateway) drain() bool {
-	g.shut()
+	g.stopAccepting()
 	idle := make(chan struct{})
 	go func() {
 		g.calls.Lock()
@@ -124,7 +126,7 @@ func (g *Gateway) drain() bool {
 	select {
 	case <-idle:
 		return true
-	case <-time.After(grace):
+	case <-time.After(shutdownGrace):
 		slog.Warn("stopping with calls under way; they still count, and have no outcome")
 		return false
 	}

@@ -6,12 +6,16 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	precept "github.com/precept-graph/precept/clients/go"
 )
 
 // Path is where streamable HTTP is served.
@@ -24,38 +28,39 @@ const lastWithSessions = "2025-11-25"
 func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	server := func(*http.Request) *mcp.Server { return g.server }
 	// Only a session lets an older client cancel a call, or hear that the list has changed.
-	older := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour})
-	newer := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
+	withSessions := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour})
+	stateless := mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
 	mux := http.NewServeMux()
 	mux.Handle(Path, g.authenticate(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") > lastWithSessions {
-			newer.ServeHTTP(w, r)
+			stateless.ServeHTTP(w, r)
 		} else {
-			older.ServeHTTP(w, r)
+			withSessions.ServeHTTP(w, r)
 		}
 	})))
-	mux.HandleFunc(metadataPath, g.describe)
-	mux.HandleFunc(metadataPath+Path, g.describe)
+	mux.HandleFunc(metadataPath, g.serveMetadata)
+	mux.HandleFunc(metadataPath+Path, g.serveMetadata)
 	s := &http.Server{Handler: http.NewCrossOriginProtection().Handler(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	failed := make(chan error, 1)
-	go func() { failed <- s.Serve(l) }()
+	serveErr := make(chan error, 1)
+	go func() { serveErr <- s.Serve(l) }()
 	select {
-	case err := <-failed:
+	case err := <-serveErr:
 		return errors.Join(err, s.Close())
 	case <-ctx.Done():
 	}
 	g.drain()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond)
+	shutdownCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond)
 	defer cancel()
-	_ = s.Shutdown(last) // time for the last replies; a stream of notifications never ends by itself
+	_ = s.Shutdown(shutdownCtx) // time for the last replies; a stream of notifications never ends by itself
 	return s.Close()
 }
 
-// authenticate asks Precept whose each request is, and has the SDK keep a session to the agent that began it.
+// authenticate asks Precept whose token a request has, and has the SDK restrict each session to the agent that began it.
 func (g *Gateway) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		c, err := caller{Client: g.Client.As(token), present: r.Context()}, status.Error(codes.Unauthenticated, "")
+		c := caller{Client: g.Client.As(token), requestCtx: r.Context()}
+		err := status.Error(codes.Unauthenticated, "")
 		if strings.EqualFold(scheme, "Bearer") && !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 			c.who, err = c.WhoAmI(r.Context())
 		}
@@ -66,10 +71,56 @@ func (g *Gateway) authenticate(next http.Handler) http.Handler {
 		case err != nil:
 			http.Error(w, "Precept could not decide, so nothing ran: "+err.Error(), http.StatusServiceUnavailable)
 		default:
-			known := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
+			verifier := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
 				return &auth.TokenInfo{UserID: c.name(), Extra: map[string]any{callerKey: c}}, nil
 			}
-			auth.RequireBearerToken(known, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next).ServeHTTP(w, r)
+			auth.RequireBearerToken(verifier, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next).ServeHTTP(w, r)
 		}
 	})
+}
+
+// metadataPath is where RFC 9728 has a host look for the providers whose tokens are taken.
+const metadataPath = "/.well-known/oauth-protected-resource"
+
+// issuersTTL is how long the providers are cached. Anyone may ask for them, and must not use up the executor's rate limit.
+const issuersTTL = time.Second
+
+// An issuerCache holds the tenant's OIDC providers, as Precept last listed them.
+type issuerCache struct {
+	mu        sync.Mutex
+	names     []string
+	err       error
+	fetchedAt time.Time
+}
+
+func (i *issuerCache) get(ctx context.Context, executor *precept.Client) ([]string, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if executor != nil && time.Since(i.fetchedAt) > issuersTTL {
+		who, err := executor.WhoAmI(context.WithoutCancel(ctx))
+		i.names, i.err = who.GetIssuers(), err
+		i.fetchedAt = time.Now()
+	}
+	return i.names, i.err
+}
+
+// serveMetadata answers with the metadata of the resource whose path follows metadataPath.
+func (g *Gateway) serveMetadata(w http.ResponseWriter, r *http.Request) {
+	names, err := g.issuers.get(r.Context(), g.Executor)
+	if err != nil {
+		http.Error(w, "Precept could not say which providers it trusts; try again.", http.StatusServiceUnavailable)
+		return
+	}
+	auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+		Resource:             originOf(r) + strings.TrimPrefix(r.URL.Path, metadataPath),
+		AuthorizationServers: names, BearerMethodsSupported: []string{"header"},
+	}).ServeHTTP(w, r)
+}
+
+// originOf returns the scheme and the host by which a request's sender knows the gateway.
+func originOf(r *http.Request) string {
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
 }

@@ -2,10 +2,10 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	precept "github.com/precept-graph/precept/clients/go"
@@ -22,8 +22,8 @@ const (
 // callMeta is the key under which a host may name a call, so that it runs once however often it is sent.
 const callMeta = "precept/call_id"
 
-// failed is a result rather than an error of the protocol, so that the model reads it.
-func failed(err error, decisionID string) *mcp.CallToolResult {
+// errorResult returns an error as a tool's result rather than as an error of the protocol, so that the model reads it.
+func errorResult(err error, decisionID string) *mcp.CallToolResult {
 	text, meta := err.Error(), mcp.Meta{}
 	if r, refused := errors.AsType[*precept.Refusal](err); refused {
 		decisionID = r.DecisionID
@@ -43,37 +43,40 @@ func failed(err error, decisionID string) *mcp.CallToolResult {
 
 // readResult keeps a result's content, with every digit of its numbers, and leaves out the rest.
 func readResult(text []byte) (*mcp.CallToolResult, error) {
-	var read mcp.CallToolResult
-	var exact struct{ StructuredContent json.RawMessage }
-	if errors.Join(json.Unmarshal(text, &read), json.Unmarshal(text, &exact)) != nil {
+	var parsed mcp.CallToolResult
+	var exact struct{ StructuredContent jsontext.Value }
+	if errors.Join(unmarshal(text, &parsed), unmarshal(text, &exact)) != nil {
 		return nil, errors.New("its server's answer is not a result")
-	} else if read.NeedsInput() || read.InputRequests != nil {
+	} else if parsed.NeedsInput() || parsed.InputRequests != nil {
 		return nil, errors.New("its server asked for more input, which the gateway does not pass on")
 	}
-	result := &mcp.CallToolResult{Content: read.Content, IsError: read.IsError}
-	if read.StructuredContent != nil {
+	result := &mcp.CallToolResult{Content: parsed.Content, IsError: parsed.IsError}
+	if parsed.StructuredContent != nil {
 		result.StructuredContent = exact.StructuredContent
 	}
 	return result, nil
 }
 
-// meet puts each part of a result through the obligations. Prose, an image or a resource goes as no
-// JSON at all: that passes where nothing must be removed, and withholds the result where something must.
-func meet(ctx context.Context, c *precept.Clearance, result *mcp.CallToolResult) (err error) {
+// meetObligations puts each part of a result through the obligations. An image or a resource is passed to them as nil, which
+// like free text is not JSON. So it passes where nothing must be redacted, and withholds the result where something must.
+func meetObligations(ctx context.Context, c *precept.Clearance, result *mcp.CallToolResult) (err error) {
 	for _, part := range result.Content {
-		var text json.RawMessage
-		prose, isText := part.(*mcp.TextContent)
+		var text []byte
+		textPart, isText := part.(*mcp.TextContent)
 		if isText {
-			text = json.RawMessage(prose.Text)
+			text = []byte(textPart.Text)
 		}
 		if text, err = c.Finish(ctx, text); err != nil {
 			return err
-		} else if isText {
-			prose.Text, prose.Meta = string(text), nil
+		}
+		if isText {
+			textPart.Text, textPart.Meta = string(text), nil
 		}
 	}
-	if text, has := result.StructuredContent.(json.RawMessage); has {
-		result.StructuredContent, err = c.Finish(ctx, text)
+	if text, ok := result.StructuredContent.(jsontext.Value); ok {
+		redacted, err := c.Finish(ctx, []byte(text))
+		result.StructuredContent = jsontext.Value(redacted)
+		return err
 	}
-	return err
+	return nil
 }

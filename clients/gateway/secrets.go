@@ -13,69 +13,69 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// shortestSecret keeps a value such as "true" or "1" from being cut out of every result.
-const shortestSecret = 8
+// minSecretLength keeps a value such as "true" or "1" from being cut out of every result.
+const minSecretLength = 8
 
 var (
-	// otherKey matches the keys that are names of columns, or are public.
-	otherKey   = regexp.MustCompile(`(?i)(primary|foreign|partition|sort|cache|project|public)[-_]?key$`)
-	secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?)$|(^|[-_])(token|secret|passw(or)?d|pass|pat|auth|authorization|cookie|dsn|sig|signature)($|[-_])`)
+	// harmlessKey matches the names of keys that are columns of a table, or are public.
+	harmlessKey = regexp.MustCompile(`(?i)(primary|foreign|partition|sort|cache|project|public)[-_]?key$`)
+	secretName  = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?)$|(^|[-_])(token|secret|passw(or)?d|pass|pat|auth|authorization|cookie|dsn|sig|signature)($|[-_])`)
 )
 
-// secrets replaces an upstream's credentials, which servers are apt to repeat in their errors.
-type secrets struct {
+// A secretHider replaces an upstream's credentials, which servers are apt to repeat in their errors.
+type secretHider struct {
 	*strings.Replacer
-	any bool
+	hasSecrets bool
 }
 
 // secretsOf finds the values whose names say that they are secret, and the passwords in URLs.
-func secretsOf(u Upstream) secrets {
+func secretsOf(u Upstream) secretHider {
 	var found []string
-	var consider func(name, value string)
-	consider = func(name, value string) {
-		if secretName.MatchString(name) && !otherKey.MatchString(name) {
+	var collect func(name, value string)
+	collect = func(name, value string) {
+		if secretName.MatchString(name) && !harmlessKey.MatchString(name) {
 			_, afterScheme, _ := strings.Cut(value, " ") // as in "Bearer …"
 			found = append(found, value, afterScheme, url.QueryEscape(value))
 		}
 		if address, err := url.Parse(value); err == nil && address.Host != "" {
 			password, _ := address.User.Password()
-			_, written, _ := strings.Cut(address.User.String(), ":")
-			found = append(found, password, written)
+			_, escaped, _ := strings.Cut(address.User.String(), ":")
+			found = append(found, password, escaped)
 			for key, values := range address.Query() {
-				consider(key, values[0])
+				collect(key, values[0])
 			}
 		}
 	}
-	consider("", u.URL)
+	collect("", u.URL)
 	for name := range u.Headers {
-		consider(name, u.Headers.Get(name))
+		collect(name, u.Headers.Get(name))
 	}
 	for _, setting := range slices.Concat(u.Env, u.expanded) {
 		name, value, _ := strings.Cut(setting, "=")
-		consider(name, value)
+		collect(name, value)
 	}
 	for i, arg := range u.Command {
 		if flag, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(flag, "-") {
-			consider(flag, value)
+			collect(flag, value)
 		} else if i > 0 && strings.HasPrefix(u.Command[i-1], "-") && !strings.Contains(u.Command[i-1], "=") {
-			consider(u.Command[i-1], arg)
+			collect(u.Command[i-1], arg)
 		} else {
-			consider("", arg)
+			collect("", arg)
 		}
 	}
-	slices.SortFunc(found, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // one may start another
+	slices.SortFunc(found, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // longest first, since one may be a prefix of another
 	var pairs []string
 	for _, secret := range found {
-		if len(secret) >= shortestSecret {
+		if len(secret) >= minSecretLength {
 			pairs = append(pairs, secret, "(secret)")
 		}
 	}
-	return secrets{strings.NewReplacer(pairs...), len(pairs) > 0}
+	return secretHider{strings.NewReplacer(pairs...), len(pairs) > 0}
 }
 
-// hide replaces them in each string of some JSON, however it is escaped. It returns nil for what is not JSON.
-func (s secrets) hide(text []byte) []byte {
-	if !s.any {
+// hide replaces the secrets in each string of some JSON, however it is escaped. It returns nil for what is not JSON.
+func (s secretHider) hide(text []byte) []byte {
+	if !s.hasSecrets {
 		return text
 	}
 	var out bytes.Buffer

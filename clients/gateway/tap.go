@@ -13,8 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// mostBytes bounds what a server may send in answer to one request.
-const mostBytes = mcp.DefaultMaxLineLength
+// maxReplyBytes bounds what a server may send in answer to one request.
+const maxReplyBytes = mcp.DefaultMaxLineLength
 
 // A tap keeps the reply to one request as it was on the wire, since the SDK reads every number in it as a float.
 type tap struct {
@@ -26,7 +26,7 @@ type tap struct {
 
 type tapKey struct{}
 
-func tapped(ctx context.Context) (context.Context, *tap) {
+func withTap(ctx context.Context) (context.Context, *tap) {
 	t := &tap{}
 	return context.WithValue(ctx, tapKey{}, t), t
 }
@@ -43,9 +43,9 @@ func (t *tap) reply() *jsonrpc.Response {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, body := range t.bodies {
-		for _, text := range append(events(body), body) {
+		for _, text := range append(sseData(body), body) {
 			message, _ := jsonrpc.DecodeMessage(text) // a body is either a message or events
-			if response, is := message.(*jsonrpc.Response); is {
+			if response, ok := message.(*jsonrpc.Response); ok {
 				return response
 			}
 		}
@@ -53,11 +53,11 @@ func (t *tap) reply() *jsonrpc.Response {
 	return t.response
 }
 
-// events returns the data of each server-sent event.
-func events(stream []byte) [][]byte {
+// sseData returns the data of each server-sent event.
+func sseData(stream []byte) [][]byte {
 	all := [][]byte{nil}
 	for line := range bytes.Lines(stream) {
-		if data, is := bytes.CutPrefix(line, []byte("data:")); is {
+		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			all[len(all)-1] = append(all[len(all)-1], data...)
 		} else if len(bytes.TrimSpace(line)) == 0 {
 			all = append(all, nil)
@@ -66,12 +66,13 @@ func events(stream []byte) [][]byte {
 	return all
 }
 
-// watch copies a response's body into the tap of its request, if that has one.
-func watch(res *http.Response) {
-	if t, has := res.Request.Context().Value(tapKey{}).(*tap); has {
+// tapResponse copies a response's body into the tap of its request, if that has one.
+func tapResponse(res *http.Response) {
+	if t, ok := res.Request.Context().Value(tapKey{}).(*tap); ok {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.bodies, t.status = append(t.bodies, nil), cmp.Or(t.status, res.StatusCode)
+		t.bodies = append(t.bodies, nil)
+		t.status = cmp.Or(t.status, res.StatusCode)
 		res.Body = tappedBody{res.Body, t, len(t.bodies) - 1}
 	}
 }
@@ -86,22 +87,23 @@ func (b tappedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.tap.mu.Lock()
 	defer b.tap.mu.Unlock()
-	if b.tap.bodies[b.index] = append(b.tap.bodies[b.index], p[:n]...); len(b.tap.bodies[b.index]) > mostBytes {
+	b.tap.bodies[b.index] = append(b.tap.bodies[b.index], p[:n]...)
+	if len(b.tap.bodies[b.index]) > maxReplyBytes {
 		return 0, errors.New("the answer is larger than 16 MiB")
 	}
 	return n, err
 }
 
-// A tappedConnection gives each response to the tap of its request. It cannot stand
-// around the SDK's HTTP connection, which is told of its session by a private method.
+// A tappedConnection gives each response to the tap of its request. It is only for commands: the SDK tells its
+// HTTP connection about the session through a private method, which a wrapper would hide.
 type tappedConnection struct {
 	mcp.Connection
 	waiting sync.Map // taps, by jsonrpc.ID
 }
 
 func (c *tappedConnection) Write(ctx context.Context, message jsonrpc.Message) error {
-	t, has := ctx.Value(tapKey{}).(*tap)
-	if req, is := message.(*jsonrpc.Request); is && has && req.IsCall() {
+	t, isTapped := ctx.Value(tapKey{}).(*tap)
+	if req, ok := message.(*jsonrpc.Request); ok && isTapped && req.IsCall() {
 		c.waiting.Store(req.ID, t)
 		context.AfterFunc(ctx, func() { c.waiting.Delete(req.ID) })
 	}
@@ -110,8 +112,8 @@ func (c *tappedConnection) Write(ctx context.Context, message jsonrpc.Message) e
 
 func (c *tappedConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := c.Connection.Read(ctx)
-	if response, is := message.(*jsonrpc.Response); is {
-		if waiting, has := c.waiting.LoadAndDelete(response.ID); has {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		if waiting, ok := c.waiting.LoadAndDelete(response.ID); ok {
 			t := waiting.(*tap)
 			t.mu.Lock()
 			defer t.mu.Unlock()

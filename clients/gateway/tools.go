@@ -2,23 +2,23 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const mostTools = 10_000
+const maxTools = 10_000
 
-// A listing is a tool whose schemas stay as they were written. It has no _meta, which may point at what the gateway does not serve.
-type listing struct {
+// A listedTool is a tool whose schemas stay as they were written. It has no _meta, which may point at what the gateway does not serve.
+type listedTool struct {
 	Name, Title, Description  string
 	Annotations               *mcp.ToolAnnotations
 	Icons                     []mcp.Icon
-	InputSchema, OutputSchema json.RawMessage
+	InputSchema, OutputSchema jsontext.Value
 }
 
 // readTools replaces the list, or leaves it if any page fails.
@@ -32,45 +32,49 @@ func (u *upstream) readTools(ctx context.Context, s *session) error {
 			break // this server writes "" for the end
 		} else if err != nil {
 			return err
-		} else if len(seen) > mostTools || pages > mostTools {
-			return fmt.Errorf("it lists more than %d tools", mostTools)
+		} else if len(seen) > maxTools || pages > maxTools {
+			return fmt.Errorf("it lists more than %d tools", maxTools)
 		}
 		before := len(seen)
 		for _, l := range page {
 			var schema struct{ Type string }
-			t := &mcp.Tool{Name: u.Prefix + l.Name, Title: l.Title, Description: l.Description, Annotations: l.Annotations, Icons: l.Icons, InputSchema: l.InputSchema}
+			t := &mcp.Tool{
+				Name: u.Prefix + l.Name, Title: l.Title, Description: l.Description,
+				Annotations: l.Annotations, Icons: l.Icons, InputSchema: l.InputSchema,
+			}
 			if len(l.OutputSchema) > 0 && string(l.OutputSchema) != "null" {
 				t.OutputSchema = l.OutputSchema
 			}
 			switch {
 			case seen[l.Name] || l.Name == "":
-			case json.Unmarshal(l.InputSchema, &schema) != nil || schema.Type != "object": // a client would refuse the whole list
-				u.leaveOut(t, "its input schema is not of type object")
+			case unmarshal(l.InputSchema, &schema) != nil || schema.Type != "object": // a client would refuse the whole list
+				u.warnLeftOut(t, "its input schema is not of type object")
 			case !u.owns(t.Name):
-				u.leaveOut(t, "its name starts with another upstream's prefix")
+				u.warnLeftOut(t, "its name starts with another upstream's prefix")
 			default:
 				tools = append(tools, t)
 			}
 			seen[l.Name] = true
 		}
-		if next == nil || followed[*next] && len(seen) == before { // such a server may also start over
+		if next == nil || followed[*next] && len(seen) == before { // a server that writes "" for the end may start over when it is sent that
 			break
 		}
-		cursor, followed[*next] = next, true
+		cursor = next
+		followed[*next] = true
 	}
 	u.tools.Store(new(slices.Clip(tools)))
 	return nil
 }
 
-func (u *upstream) leaveOut(t *mcp.Tool, why string) {
-	if _, said := u.leftOut.LoadOrStore(t.Name, true); !said {
+func (u *upstream) warnLeftOut(t *mcp.Tool, why string) {
+	if _, warned := u.leftOut.LoadOrStore(t.Name, true); !warned {
 		u.log.Warn("a tool is left out, since "+why, "tool", t.Name)
 	}
 }
 
 type cursorKey struct{}
 
-// exactCursor has the cursor that the SDK would leave out, since it is empty.
+// exactCursor is a request's parameters with a cursor that is sent even if it is empty. The SDK would leave that out.
 type exactCursor struct {
 	*mcp.ListToolsParams
 	Cursor string `json:"cursor"`
@@ -80,30 +84,30 @@ type exactCursor struct {
 func exactLists(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		cursor, _ := ctx.Value(cursorKey{}).(*string)
-		if params, lists := req.GetParams().(*mcp.ListToolsParams); lists && cursor != nil {
+		if params, isList := req.GetParams().(*mcp.ListToolsParams); isList && cursor != nil {
 			req = &mcp.ClientRequest[mcp.Params]{Session: req.GetSession().(*mcp.ClientSession), Params: &exactCursor{params, *cursor}}
 		}
 		res, err := next(ctx, method, req)
-		if list, is := res.(*mcp.ListToolsResult); is && list != nil {
+		if list, ok := res.(*mcp.ListToolsResult); ok && list != nil {
 			list.TTLMs = 0
 		}
 		return res, err
 	}
 }
 
-// readPage takes nil for the first page, and returns nil after the last.
-func (u *upstream) readPage(ctx context.Context, s *session, cursor *string) (_ []listing, next *string, _ error) {
-	ctx, wire := tapped(context.WithValue(ctx, cursorKey{}, cursor))
+// readPage takes a nil cursor for the first page, and returns a nil cursor after the last.
+func (u *upstream) readPage(ctx context.Context, s *session, cursor *string) (_ []listedTool, next *string, _ error) {
+	ctx, tap := withTap(context.WithValue(ctx, cursorKey{}, cursor))
 	_, err := s.ListTools(ctx, &mcp.ListToolsParams{})
 	if err != nil {
 		return nil, nil, err
 	}
-	reply := wire.reply()
+	reply := tap.reply()
 	if reply == nil {
 		return nil, nil, errors.New("its list could not be read")
 	}
-	var page struct{ Tools []listing }
+	var page struct{ Tools []listedTool }
 	var exact struct{ NextCursor *string }
-	err = errors.Join(json.Unmarshal(u.secrets.hide(reply.Result), &page), json.Unmarshal(reply.Result, &exact))
+	err = errors.Join(unmarshal(u.secrets.hide(reply.Result), &page), unmarshal(reply.Result, &exact))
 	return page.Tools, exact.NextCursor, err
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -15,12 +14,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// endWait is how long a command has for each step of its end.
-const endWait = time.Second
+// exitWait is how long a command has to exit once its input is closed, and again after SIGTERM.
+const exitWait = time.Second
 
 func (u *upstream) transport() mcp.Transport {
 	if u.URL == "" {
@@ -40,7 +40,7 @@ func (h headers) RoundTrip(req *http.Request) (*http.Response, error) {
 	maps.Copy(req.Header, h)
 	res, err := http.DefaultTransport.RoundTrip(req)
 	if err == nil {
-		watch(res)
+		tapResponse(res)
 	}
 	return res, err
 }
@@ -49,16 +49,18 @@ func (h headers) RoundTrip(req *http.Request) (*http.Response, error) {
 type command struct{ *upstream }
 
 func (c command) Connect(ctx context.Context) (mcp.Connection, error) {
-	said, stderr, err := os.Pipe()
+	stderrReader, stderr, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = stderr.Close() }() // the command has its own copy
-	go c.relay(said)
-	life, terminate := context.WithCancel(context.WithoutCancel(ctx))
-	cmd := exec.CommandContext(life, c.Command[0], c.Command[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr = c.Dir, append([]string{}, c.Env...), stderr // a nil Env would be the gateway's own
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, endWait
+	go c.logStderr(stderrReader)
+	runCtx, terminate := context.WithCancel(context.WithoutCancel(ctx))
+	cmd := exec.CommandContext(runCtx, c.Command[0], c.Command[1:]...)
+	cmd.Dir, cmd.Stderr = c.Dir, stderr
+	cmd.Env = append([]string{}, c.Env...) // a nil Env would be the gateway's own
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = exitWait
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
 	if err = errors.Join(inErr, outErr); err == nil {
@@ -69,7 +71,7 @@ func (c command) Connect(ctx context.Context) (mcp.Connection, error) {
 		return nil, err
 	}
 	messages, filtered := io.Pipe()
-	go func() { filtered.CloseWithError(c.filter(filtered, stdout)) }()
+	go func() { filtered.CloseWithError(c.filterMessages(filtered, stdout)) }()
 	conn, err := (&mcp.IOTransport{Reader: messages, Writer: commandInput{stdin, cmd, terminate}}).Connect(ctx)
 	return &tappedConnection{Connection: conn}, err
 }
@@ -83,14 +85,15 @@ type commandInput struct {
 
 func (in commandInput) Close() error {
 	defer in.terminate()
-	defer time.AfterFunc(endWait, in.terminate).Stop()
+	defer time.AfterFunc(exitWait, in.terminate).Stop()
 	return errors.Join(in.WriteCloser.Close(), in.cmd.Wait())
 }
 
-// filter passes on the lines of a command's output that are messages, and logs the others. The SDK would end the session at one.
-func (c command) filter(messages io.Writer, stdout io.Reader) error {
+// filterMessages passes on the lines of a command's output that are messages. It logs the others, at which the SDK would end the session.
+func (c command) filterMessages(messages io.Writer, stdout io.Reader) error {
 	lines := bufio.NewScanner(stdout)
-	for lines.Buffer(nil, mostBytes); lines.Scan(); {
+	lines.Buffer(nil, maxReplyBytes)
+	for lines.Scan() {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
 		if isMessage(line) {
 			if _, err := messages.Write(append(slices.Clip(line), '\n')); err != nil {
@@ -105,22 +108,23 @@ func (c command) filter(messages io.Writer, stdout io.Reader) error {
 
 // isMessage reports whether a line is JSON-RPC: one message, or a batch.
 func isMessage(line []byte) bool {
-	var batch []json.RawMessage
-	if json.Unmarshal(line, &batch) != nil {
-		batch = []json.RawMessage{line}
+	var batch []jsontext.Value
+	if unmarshal(line, &batch) != nil {
+		batch = []jsontext.Value{line}
 	}
-	return json.Valid(line) && len(batch) > 0 && !slices.ContainsFunc(batch, func(text json.RawMessage) bool {
+	return jsontext.Value(line).IsValid(likeSDK) && len(batch) > 0 && !slices.ContainsFunc(batch, func(text jsontext.Value) bool {
 		_, err := jsonrpc.DecodeMessage(text)
 		return err != nil
 	})
 }
 
-// relay logs what a command writes to its standard error.
-func (c command) relay(said io.ReadCloser) {
-	defer func() { _ = said.Close() }()
-	lines := bufio.NewScanner(said)
-	for lines.Buffer(nil, mostBytes); lines.Scan(); {
+// logStderr logs what a command writes to its standard error.
+func (c command) logStderr(stderrReader io.ReadCloser) {
+	defer func() { _ = stderrReader.Close() }()
+	lines := bufio.NewScanner(stderrReader)
+	lines.Buffer(nil, maxReplyBytes)
+	for lines.Scan() {
 		c.log.Info("stderr", "line", c.secrets.Replace(lines.Text()))
 	}
-	_, _ = io.Copy(io.Discard, said) // so that an endless line does not block the command
+	_, _ = io.Copy(io.Discard, stderrReader) // so that an endless line does not block the command
 }

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -22,10 +22,10 @@ import (
 const (
 	startTimeout = 2 * time.Minute // npx may have to download the server first
 	listTimeout  = 30 * time.Second
-	listEvery    = time.Minute // not every server says when its list has changed
+	listInterval = time.Minute // not every server says when its list has changed
 	sessionWait  = 2 * time.Second
 	firstPause   = 100 * time.Millisecond
-	longestPause = 15 * time.Second
+	maxPause     = 15 * time.Second
 )
 
 // After either of these the call has surely not run.
@@ -37,14 +37,14 @@ var (
 // An upstream is one server, and the session with it.
 type upstream struct {
 	Upstream
-	secrets secrets
-	owns    func(name string) bool
+	secrets secretHider
+	owns    func(name string) bool // whether calls of a tool are routed to this upstream
 	log     *slog.Logger
 
 	stale   chan struct{}               // asks for the list to be read again
 	session atomic.Pointer[session]     // nil while the server is down
 	tools   atomic.Pointer[[]*mcp.Tool] // the last that it listed
-	leftOut sync.Map                    // the names that the log has told of
+	leftOut sync.Map                    // the names of the tools that were left out with a warning
 }
 
 // A session's calls end with it.
@@ -60,10 +60,10 @@ func (u *upstream) connect(ctx context.Context) error {
 	client := mcp.NewClient(identity(), &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{},                  // no roots, sampling or elicitation
 		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true}, // it would send one allowed call several times
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { u.recheck() },
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { u.markStale() },
 	})
 	client.AddSendingMiddleware(exactLists)
-	connected, err := u.greet(ctx, client)
+	connected, err := u.handshake(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (u *upstream) connect(ctx context.Context) error {
 	s.alive, s.end = context.WithCancel(context.Background())
 	go func() {
 		defer s.end()
-		_ = s.Wait() // follow says that it has ended
+		_ = s.Wait() // keepConnected logs that it has ended
 	}()
 	if err := u.readTools(ctx, s); err != nil {
 		return errors.Join(err, s.Close())
@@ -80,8 +80,8 @@ func (u *upstream) connect(ctx context.Context) error {
 	return nil
 }
 
-// greet tries the older handshake first with a command, since some end or hang on a method that they do not know.
-func (u *upstream) greet(ctx context.Context, client *mcp.Client) (*mcp.ClientSession, error) {
+// handshake tries the older handshake first with a command, since some commands exit or hang on a method that they do not know.
+func (u *upstream) handshake(ctx context.Context, client *mcp.Client) (*mcp.ClientSession, error) {
 	if u.URL == "" {
 		s, err := client.Connect(ctx, u.transport(), &mcp.ClientSessionOptions{ProtocolVersion: lastWithSessions})
 		if _, refused := errors.AsType[*jsonrpc.Error](err); !refused {
@@ -98,15 +98,15 @@ func (u *upstream) disconnect() {
 	}
 }
 
-func (u *upstream) recheck() {
+func (u *upstream) markStale() {
 	select {
 	case u.stale <- struct{}{}:
 	default:
 	}
 }
 
-// follow keeps the list current and the session open, until the context ends.
-func (u *upstream) follow(ctx context.Context, changed func()) {
+// keepConnected keeps the list current and the session open, until the context ends.
+func (u *upstream) keepConnected(ctx context.Context, changed func()) {
 	for pause := firstPause; ctx.Err() == nil; {
 		var err error
 		before := u.listed()
@@ -117,15 +117,17 @@ func (u *upstream) follow(ctx context.Context, changed func()) {
 				u.log.Warn("the session has ended; connecting again")
 				u.disconnect()
 			case <-u.stale:
-				err = u.readAgain(ctx, s)
-			case <-time.After(listEvery):
-				pause, err = firstPause, u.readAgain(ctx, s)
+				err = u.refreshTools(ctx, s)
+			case <-time.After(listInterval):
+				pause = firstPause
+				err = u.refreshTools(ctx, s)
 			}
 		} else {
 			select {
 			case <-ctx.Done():
 			case <-time.After(pause):
-				pause, err = min(2*pause, longestPause), u.connect(ctx)
+				pause = min(2*pause, maxPause)
+				err = u.connect(ctx)
 			}
 		}
 		if err != nil && ctx.Err() == nil {
@@ -136,26 +138,26 @@ func (u *upstream) follow(ctx context.Context, changed func()) {
 	}
 }
 
-// readAgain keeps a session whose list is late or refused, since a call may be keeping the server busy.
-func (u *upstream) readAgain(ctx context.Context, s *session) error {
+// refreshTools keeps a session whose list is late or refused, since a call may be keeping the server busy.
+func (u *upstream) refreshTools(ctx context.Context, s *session) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	err := u.readTools(ctx, s)
-	if unreached(err) {
+	if isDialError(err) {
 		u.disconnect()
 	}
 	return err
 }
 
-// unreached reports whether a request failed before any of it was sent.
-func unreached(err error) bool {
-	failure, is := errors.AsType[*net.OpError](err)
-	return is && failure.Op == "dial"
+// isDialError reports whether a request failed before any of it was sent.
+func isDialError(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 // awaitSession gives a server that is starting again a moment to answer.
 func (u *upstream) awaitSession(ctx context.Context) bool {
-	for until := time.Now().Add(sessionWait); time.Now().Before(until) && ctx.Err() == nil; time.Sleep(firstPause / 4) {
+	for deadline := time.Now().Add(sessionWait); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(firstPause / 4) {
 		if s := u.session.Load(); s != nil && s.alive.Err() == nil {
 			return true
 		}
@@ -170,13 +172,13 @@ func (u *upstream) listed() []*mcp.Tool {
 	return nil
 }
 
-// has is false of a nil upstream.
+// has reports whether the upstream lists a tool. u may be nil.
 func (u *upstream) has(name string) bool {
 	return u != nil && slices.ContainsFunc(u.listed(), func(t *mcp.Tool) bool { return t.Name == name })
 }
 
 // call sends a call once. Its errors are fit for the agent, and the rest goes to the log.
-func (u *upstream) call(ctx context.Context, name string, args json.RawMessage) (*mcp.CallToolResult, error) {
+func (u *upstream) call(ctx context.Context, name string, args jsontext.Value) (*mcp.CallToolResult, error) {
 	if !u.has(name) {
 		return nil, errNoTool
 	}
@@ -187,18 +189,19 @@ func (u *upstream) call(ctx context.Context, name string, args json.RawMessage) 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
-	ctx, wire := tapped(ctx)
+	ctx, tap := withTap(ctx)
 	_, err := s.CallTool(ctx, &mcp.CallToolParams{Name: strings.TrimPrefix(name, u.Prefix), Arguments: args})
-	switch reply := wire.reply(); {
+	switch reply := tap.reply(); {
 	case reply != nil && reply.Error != nil:
 		return nil, fmt.Errorf("%.1000s", u.secrets.Replace(reply.Error.Error()))
 	case reply != nil:
 		return readResult(u.secrets.hide(reply.Result))
 	}
 	u.log.Warn("a call got no answer", "tool", name, "error", u.secrets.Replace(fmt.Sprint(err)))
-	u.recheck()
+	u.markStale()
 	// Later in an exchange, the same errors come of trying to resume the answer to a call that has arrived.
-	if status := wire.firstStatus(); status == 0 && unreached(err) || status == http.StatusNotFound && errors.Is(err, mcp.ErrSessionMissing) {
+	status := tap.firstStatus()
+	if status == 0 && isDialError(err) || status == http.StatusNotFound && errors.Is(err, mcp.ErrSessionMissing) {
 		return nil, errDown
 	}
 	return nil, errors.New("its server did not answer")

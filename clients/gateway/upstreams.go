@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/precept-graph/precept/clients/gateway/internal/draft"
 )
 
 // Upstreams are the servers behind a gateway.
@@ -18,16 +20,16 @@ import (
 // A name belongs to the one with the longest prefix that it starts with, whatever tools
 // each has at the time. So no server can come to answer a call that was allowed for another.
 type Upstreams struct {
-	all       []*upstream // the longest prefix first
-	life      context.Context
-	end       context.CancelFunc
-	following sync.WaitGroup
+	all      []*upstream // the longest prefix first
+	ctx      context.Context
+	cancel   context.CancelFunc
+	watchers sync.WaitGroup
 }
 
 // Connect starts or reaches each server, and reads its tools. It fails unless they all answer.
 func Connect(ctx context.Context, configs []Upstream) (*Upstreams, error) {
 	s := &Upstreams{}
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	for _, config := range configs {
 		u := &upstream{Upstream: config, secrets: secretsOf(config), stale: make(chan struct{}, 1), log: slog.With("upstream", config.Name)}
 		u.owns = func(name string) bool { return s.owner(name) == u }
@@ -39,7 +41,7 @@ func Connect(ctx context.Context, configs []Upstream) (*Upstreams, error) {
 	for i, u := range s.all {
 		connecting.Go(func() {
 			if err := u.connect(ctx); err != nil {
-				errs[i] = fmt.Errorf("the upstream %s did not list its tools: %s; check its %s", u.Name, u.secrets.Replace(err.Error()), u.settings())
+				errs[i] = fmt.Errorf("the upstream %s did not list its tools: %s; check its %s", u.Name, u.secrets.Replace(err.Error()), u.settingsHint())
 			}
 		})
 	}
@@ -69,16 +71,19 @@ func (s *Upstreams) Tools() []*mcp.Tool {
 	return tools
 }
 
-func (s *Upstreams) follow(changed func()) {
+// DraftSchema returns the lines of a schema.yaml that declares each tool as an action.
+func DraftSchema(tools []*mcp.Tool) []string { return draft.Schema(tools) }
+
+func (s *Upstreams) keepConnected(changed func()) {
 	for _, u := range s.all {
-		s.following.Go(func() { u.follow(s.life, changed) })
+		s.watchers.Go(func() { u.keepConnected(s.ctx, changed) })
 	}
 }
 
 // Close ends the sessions, and the commands that were started.
 func (s *Upstreams) Close() {
-	s.end()
-	s.following.Wait()
+	s.cancel()
+	s.watchers.Wait()
 	var closing sync.WaitGroup
 	for _, u := range s.all {
 		closing.Go(u.disconnect)

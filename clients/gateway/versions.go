@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,23 +26,24 @@ func toolFor(version string, t *mcp.Tool) *mcp.Tool {
 
 // objectSchema returns nil for a schema that is not of type object.
 func objectSchema(schema any) any {
-	text, _ := schema.(json.RawMessage)
-	var members, properties map[string]json.RawMessage
+	text, _ := schema.(jsontext.Value)
+	var members, properties map[string]jsontext.Value
 	var kind string
-	if json.Unmarshal(text, &members) != nil || json.Unmarshal(members["type"], &kind) != nil || kind != "object" {
+	if unmarshal(text, &members) != nil || unmarshal(members["type"], &kind) != nil || kind != "object" {
 		return nil
 	}
 	changed := false
-	_ = json.Unmarshal(members["properties"], &properties) // it may have none
+	_ = unmarshal(members["properties"], &properties) // it may have none
 	for name, property := range properties {
-		if same, isBool := map[string]string{"true": `{}`, "false": `{"not":{}}`}[string(property)]; isBool {
-			properties[name], changed = json.RawMessage(same), true
+		if equivalent, isBool := map[string]string{"true": `{}`, "false": `{"not":{}}`}[string(property)]; isBool {
+			properties[name] = jsontext.Value(equivalent)
+			changed = true
 		}
 	}
 	if !changed {
 		return text
 	}
-	members["properties"], _ = json.Marshal(properties) // it was read from JSON
+	members["properties"], _ = marshal(properties) // it was read from JSON
 	return members
 }
 
@@ -60,24 +60,17 @@ func resultFor(version string, result *mcp.CallToolResult) *mcp.CallToolResult {
 			result.Content[i] = &mcp.TextContent{Text: string(text)}
 		}
 	}
-	if value, has := result.StructuredContent.(json.RawMessage); has && jsontext.Value(value).Kind() != '{' {
+	if value, ok := result.StructuredContent.(jsontext.Value); ok && jsontext.Value(value).Kind() != '{' {
 		result.StructuredContent = nil
-		if !slices.ContainsFunc(result.Content, func(part mcp.Content) bool { return spells(part, value) }) {
+		if !slices.ContainsFunc(result.Content, func(part mcp.Content) bool { return isJSONTextOf(part, value) }) {
 			result.Content = append(result.Content, &mcp.TextContent{Text: string(value)})
 		}
 	}
 	return result
 }
 
-// spells reports whether a part is the JSON text of a value.
-func spells(part mcp.Content, value json.RawMessage) bool {
+// isJSONTextOf reports whether a part is the JSON text of a value.
+func isJSONTextOf(part mcp.Content, value jsontext.Value) bool {
 	text, isText := part.(*mcp.TextContent)
-	return isText && string(canonical([]byte(text.Text))) == string(canonical(value))
-}
-
-// canonical orders the keys of some JSON and drops its spaces, and keeps each number's digits. Other text stays as it is.
-func canonical(text []byte) []byte {
-	value := jsontext.Value(text).Clone()
-	_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false))
-	return value
+	return isText && canonical([]byte(text.Text)) == canonical(value)
 }

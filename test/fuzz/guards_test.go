@@ -1,14 +1,13 @@
 package fuzz
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/precept-graph/precept/clients/gateway"
-	"github.com/precept-graph/precept/clients/gateway/draft"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/internal/base/input"
 )
@@ -41,7 +40,7 @@ func FuzzDraftsOfTools(f *testing.F) {
 		if json.Unmarshal([]byte(inputSchema), &tool.InputSchema) != nil {
 			return
 		}
-		text := strings.Join(draft.Schema([]*mcp.Tool{tool}), "\n")
+		text := strings.Join(gateway.DraftSchema([]*mcp.Tool{tool}), "\n")
 		decl, err := schema.Parse("schema.yaml", text)
 		var s *schema.Schema
 		if err == nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/clients/gateway"
-	"github.com/precept-graph/precept/clients/gateway/draft"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/fileio"
@@ -100,7 +99,7 @@ func actionsCommand() *cobra.Command {
 		if len(tools) == 0 {
 			return errors.New("no tool was listed, so there is nothing to draft; check the upstream's settings")
 		}
-		return show.Lines(cmd.OutOrStdout(), draft.Schema(tools)...)
+		return show.Lines(cmd.OutOrStdout(), gateway.DraftSchema(tools)...)
 	}
 	return cmd
 }

@@ -1,17 +1,18 @@
 package draft_test
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	json "github.com/go-json-experiment/json/v1"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"pgregory.net/rapid"
 
-	"github.com/precept-graph/precept/clients/gateway/draft"
+	"github.com/precept-graph/precept/clients/gateway/internal/draft"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )

@@ -2,86 +2,89 @@ package draft
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const deepest = 32
+const maxDepth = 32
 
 var fieldName = regexp.MustCompile(`^[\w./-]([\w ./-]{0,98}[\w./-])?$`)
 
 // An object is a JSON Schema, or a part of one.
 type object = map[string]any
 
-// A shape is a field's type, and what else its declaration says.
-type shape struct {
+// A fieldType is a field's type, and what else its declaration says.
+type fieldType struct {
 	name             string // empty if there is no such type
 	enum             []string
 	signed, nullable bool
 	note             string // how it is narrower than the tool's schema, or why it has no name
 }
 
-// A reading is one tool's schema on its way into a draft.
-type reading struct {
+// A toolReader turns one tool's JSON Schema into the fields of a draft.
+type toolReader struct {
 	*draft
 	tool  string
 	root  any
-	refs  map[string]shape // each is read once
+	refs  map[string]fieldType // each is read once
 	depth int
 }
 
-const recursive = "it contains itself"
+const recursiveNote = "it contains itself"
 
 // arguments returns the lines of a tool's arguments, and whether any is more than a note.
 func (d *draft) arguments(t *mcp.Tool) (lines []string, declared bool) {
-	r := &reading{draft: d, tool: t.Name, refs: map[string]shape{"#": {note: recursive}}}
-	text, _ := json.Marshal(t.InputSchema) // what fails here has no properties
-	_ = json.Unmarshal(text, &r.root)
+	r := &toolReader{draft: d, tool: t.Name, refs: map[string]fieldType{"#": {note: recursiveNote}}}
+	lenient := jsonv1.DefaultOptionsV1()            // as the MCP SDK is: a name may repeat, and text may be invalid UTF-8
+	text, _ := json.Marshal(t.InputSchema, lenient) // what fails here has no properties
+	_ = json.Unmarshal(text, &r.root, lenient)
 	root, _ := r.root.(object)
-	if ref, is := root["$ref"].(string); is && root["properties"] == nil {
+	if ref, ok := root["$ref"].(string); ok && root["properties"] == nil {
 		root, _ = r.resolve(ref).(object)
 	}
 	return r.fields(t.Name, root)
 }
 
-func (r *reading) fields(path string, s object) (lines []string, declared bool) {
+func (r *toolReader) fields(path string, s object) (lines []string, declared bool) {
 	properties, _ := s["properties"].(object)
 	required, _ := s["required"].([]any)
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		needed := slices.ContainsFunc(required, func(v any) bool { return v == name })
-		f := shape{note: "no field can have that name"}
+		isRequired := slices.ContainsFunc(required, func(v any) bool { return v == name })
+		f := fieldType{note: "no field can have that name"}
 		if fieldName.MatchString(name) {
-			f = r.shape(path+" "+name, properties[name])
+			f = r.fieldType(path+" "+name, properties[name])
 		}
 		switch {
-		case f.name == "" && needed:
-			lines = append(lines, "# NOTE: "+mention(name)+" is left out, since "+f.note+". The tool needs it, and a call that has it is denied.")
+		case f.name == "" && isRequired:
+			lines = append(lines, "# NOTE: "+quoteForComment(name)+" is left out, since "+f.note+". The tool needs it, and a call that has it is denied.")
 		case f.name == "":
-			lines = append(lines, "# NOTE: "+mention(name)+" is left out, since "+f.note+". A call that has it is denied.")
+			lines = append(lines, "# NOTE: "+quoteForComment(name)+" is left out, since "+f.note+". A call that has it is denied.")
 		case f.note != "":
 			lines = append(lines, "# NOTE: "+f.note+". Any other value is denied.")
 			fallthrough
 		default:
-			lines, declared = append(lines, scalar(name)+": "+f.declaration(needed)), true
+			lines = append(lines, scalar(name)+": "+f.declaration(isRequired))
+			declared = true
 		}
 	}
-	open := s["additionalProperties"] != nil && s["additionalProperties"] != false
-	if open || slices.ContainsFunc([]string{"patternProperties", "anyOf", "oneOf", "allOf"}, func(key string) bool { return s[key] != nil }) {
+	isOpen := s["additionalProperties"] != nil && s["additionalProperties"] != false
+	if isOpen || slices.ContainsFunc([]string{"patternProperties", "anyOf", "oneOf", "allOf"}, func(key string) bool { return s[key] != nil }) {
 		lines = append(lines, "# NOTE: the tool may take further fields here. Declare those that you need; a call with any other is denied.")
 	}
 	return lines, declared
 }
 
-func (f shape) declaration(needed bool) string {
+func (f fieldType) declaration(isRequired bool) string {
 	var more string
 	if f.nullable {
 		more += ", nullable: true"
-	} else if !needed {
+	} else if !isRequired {
 		more += ", optional: true"
 	}
 	if f.signed {
@@ -100,46 +103,46 @@ func (f shape) declaration(needed bool) string {
 	return "{type: " + scalar(f.name) + more + "}"
 }
 
-func (r *reading) shape(path string, schema any) shape {
+func (r *toolReader) fieldType(path string, schema any) fieldType {
 	r.depth++
 	defer func() { r.depth-- }()
 	s, _ := schema.(object)
 	all, _ := s["allOf"].([]any)
 	switch ref, refers := s["$ref"].(string); {
 	case schema == false:
-		return shape{note: "it takes no value"}
-	case r.depth > deepest:
-		return shape{note: "it is nested too deeply"}
+		return fieldType{note: "it takes no value"}
+	case r.depth > maxDepth:
+		return fieldType{note: "it is nested too deeply"}
 	case refers:
-		return r.referred(ref)
+		return r.followRef(ref)
 	case s["properties"] != nil && (s["type"] == nil || s["type"] == "object"):
 		return r.object(path, s)
 	case len(all) == 1:
-		return r.shape(path, all[0])
+		return r.fieldType(path, all[0])
 	case len(all) > 1:
-		return shape{note: "it joins several schemas with allOf"}
+		return fieldType{note: "it joins several schemas with allOf"}
 	}
-	if ways := alternatives(s); len(ways) > 0 {
-		return r.union(path, ways)
+	if options := alternatives(s); len(options) > 0 {
+		return r.union(path, options)
 	}
 	f := r.single(path, s)
 	f.nullable = f.nullable || s["nullable"] == true
 	return f
 }
 
-func (r *reading) referred(ref string) shape {
+func (r *toolReader) followRef(ref string) fieldType {
 	if _, read := r.refs[ref]; !read {
-		r.refs[ref] = shape{note: "its $ref is not in the tool's schema"}
+		r.refs[ref] = fieldType{note: "its $ref is not in the tool's schema"}
 		if target := r.resolve(ref); target != nil {
-			r.refs[ref] = shape{note: recursive}
-			r.refs[ref] = r.shape(r.tool+" "+ref[strings.LastIndex(ref, "/")+1:], target)
+			r.refs[ref] = fieldType{note: recursiveNote}
+			r.refs[ref] = r.fieldType(r.tool+" "+ref[strings.LastIndex(ref, "/")+1:], target)
 		}
 	}
 	return r.refs[ref]
 }
 
 // resolve follows a pointer into the tool's own schema. Nothing is fetched.
-func (r *reading) resolve(ref string) any {
+func (r *toolReader) resolve(ref string) any {
 	pointer, local := strings.CutPrefix(ref, "#/")
 	if !local {
 		return nil
@@ -153,30 +156,30 @@ func (r *reading) resolve(ref string) any {
 }
 
 // alternatives returns the schemas of which a value must fit one, if there are such.
-func alternatives(s object) (ways []any) {
+func alternatives(s object) (options []any) {
 	kinds, _ := s["type"].([]any)
 	for _, kind := range kinds {
-		way := maps.Clone(s)
-		way["type"], _ = kind.(string)
-		ways = append(ways, way)
+		option := maps.Clone(s)
+		option["type"], _ = kind.(string)
+		options = append(options, option)
 	}
 	if s["type"] == nil {
 		either, _ := s["anyOf"].([]any)
 		one, _ := s["oneOf"].([]any)
 		return slices.Concat(either, one)
 	}
-	return ways
+	return options
 }
 
-// union joins null, and lists of words. Of other alternatives it keeps the first that has a type.
-func (r *reading) union(path string, ways []any) shape {
-	f, nullable := shape{note: "it is only ever null"}, false
-	for _, way := range ways {
-		s, _ := way.(object)
+// union merges alternatives that are null or enums. Of other alternatives it keeps the first that has a type.
+func (r *toolReader) union(path string, options []any) fieldType {
+	f, nullable := fieldType{note: "it is only ever null"}, false
+	for _, option := range options {
+		s, _ := option.(object)
 		if s["type"] == "null" {
 			nullable = true
 		} else if f.name == "" {
-			f = r.shape(path, way)
+			f = r.fieldType(path, option)
 		} else if more := scalarOf(s); len(f.enum) > 0 && f.name == "string" && len(more.enum) > 0 {
 			f.enum = slices.Concat(f.enum, more.enum)
 		} else {
@@ -187,50 +190,51 @@ func (r *reading) union(path string, ways []any) shape {
 	return f
 }
 
-func (r *reading) single(path string, s object) shape {
+func (r *toolReader) single(path string, s object) fieldType {
 	switch {
 	case s["type"] == "object":
 		return r.object(path, s)
 	case s["type"] != "array":
 		return scalarOf(s)
 	case s["prefixItems"] != nil:
-		return shape{note: "it is a tuple"}
+		return fieldType{note: "it is a tuple"}
 	}
 	if _, tuple := s["items"].([]any); tuple {
-		return shape{note: "it is a tuple"}
+		return fieldType{note: "it is a tuple"}
 	}
-	return r.shape(path, s["items"]).within("list")
+	return r.fieldType(path, s["items"]).containedIn("list")
 }
 
-func (r *reading) object(path string, s object) shape {
+func (r *toolReader) object(path string, s object) fieldType {
 	if properties, _ := s["properties"].(object); len(properties) == 0 {
-		return r.shape(path, s["additionalProperties"]).within("map")
+		return r.fieldType(path, s["additionalProperties"]).containedIn("map")
 	}
 	lines, declared := r.fields(path, s)
 	if !declared {
-		return shape{note: "none of its fields can be declared"}
+		return fieldType{note: "none of its fields can be declared"}
 	}
-	return shape{name: r.record(path, lines)}
+	return fieldType{name: r.record(path, lines)}
 }
 
-// within returns a list or a map of a shape.
-func (f shape) within(container string) shape {
+// containedIn returns a list or a map of a shape.
+func (f fieldType) containedIn(container string) fieldType {
 	if f.name == "" {
 		return f
 	} else if f.nullable {
 		f.note = cmp.Or(f.note, "this may hold null, which no "+container+" can")
 	}
-	f.name, f.nullable = container+"<"+f.name+">", false
+	f.name = container + "<" + f.name + ">"
+	f.nullable = false
 	return f
 }
 
-func scalarOf(s object) (f shape) {
+func scalarOf(s object) (f fieldType) {
 	values, _ := s["enum"].([]any)
-	if only, is := s["const"]; is {
-		values = []any{only}
+	if constant, ok := s["const"]; ok {
+		values = []any{constant}
 	}
 	for _, value := range values {
-		if word, is := value.(string); is {
+		if word, ok := value.(string); ok {
 			f.enum = append(f.enum, word)
 		}
 		f.nullable = f.nullable || value == nil
@@ -238,14 +242,14 @@ func scalarOf(s object) (f shape) {
 	kind, _ := s["type"].(string)
 	switch {
 	case kind == "boolean":
-		return shape{name: "bool"}
+		return fieldType{name: "bool"}
 	case kind == "integer":
-		return shape{name: "int"}
+		return fieldType{name: "int"}
 	case kind == "number":
-		least, bounded := cmp.Or(s["minimum"], s["exclusiveMinimum"]).(float64)
-		return shape{name: "decimal", signed: !bounded || least < 0}
+		minimum, bounded := cmp.Or(s["minimum"], s["exclusiveMinimum"]).(float64)
+		return fieldType{name: "decimal", signed: !bounded || minimum < 0}
 	case kind == "null":
-		return shape{note: "it is only ever null"}
+		return fieldType{note: "it is only ever null"}
 	case kind == "string" && len(f.enum) == 0 && s["format"] == "date":
 		f.name = "date"
 	case kind == "string" && len(f.enum) == 0 && s["format"] == "date-time":

@@ -16,15 +16,15 @@ import (
 )
 
 var (
-	actionName = regexp.MustCompile(`^\w[\w.:/-]{0,199}$`)
-	plain      = regexp.MustCompile(`^[A-Za-z_][\w<>.-]*$`)
-	reserved   = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
+	actionName     = regexp.MustCompile(`^\w[\w.:/-]{0,199}$`)
+	plainScalar    = regexp.MustCompile(`^[A-Za-z_][\w<>.-]*$`)
+	reservedScalar = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
 )
 
 // A draft is a schema that is being written.
 type draft struct {
-	records []string // their lines
-	taken   map[string]bool
+	records []string        // their lines
+	taken   map[string]bool // their names
 }
 
 // Schema returns the lines of a schema.yaml that declares each tool as an action.
@@ -50,12 +50,12 @@ func Schema(tools []*mcp.Tool) []string {
 
 func (d *draft) action(t *mcp.Tool) []string {
 	if !actionName.MatchString(t.Name) {
-		return []string{"  # NOTE: the tool " + mention(t.Name) + " is left out, since no action can have that name. Its calls are denied."}
+		return []string{"  # NOTE: the tool " + quoteForComment(t.Name) + " is left out, since no action can have that name. Its calls are denied."}
 	}
 	var lines []string
 	if summary := strings.Join(strings.Fields(t.Description), " "); summary != "" {
 		summary, _, _ = strings.Cut(summary, ". ")
-		lines = append(lines, "  # Its server says: "+mention(summary))
+		lines = append(lines, "  # Its server says: "+quoteForComment(summary))
 	}
 	lines = append(lines, "  "+scalar(t.Name)+":", "    effect: "+effect(t.Annotations))
 	args, declared := d.arguments(t)
@@ -65,13 +65,13 @@ func (d *draft) action(t *mcp.Tool) []string {
 	return append(lines, indent("      ", args)...)
 }
 
-// effect takes only a closed world's word that nothing is destroyed: sending a message destroys nothing either.
+// effect takes a tool for reversible only if it is neither destructive nor open-world: sending a message destroys nothing either.
 func effect(a *mcp.ToolAnnotations) string {
-	denied := func(hint *bool) bool { return hint != nil && !*hint }
+	isFalse := func(hint *bool) bool { return hint != nil && !*hint }
 	switch {
 	case a != nil && a.ReadOnlyHint:
 		return "read"
-	case a != nil && denied(a.DestructiveHint) && denied(a.OpenWorldHint):
+	case a != nil && isFalse(a.DestructiveHint) && isFalse(a.OpenWorldHint):
 		return "reversible"
 	}
 	return "irreversible"
@@ -96,23 +96,23 @@ func (d *draft) record(path string, fields []string) string {
 	return name
 }
 
-func indent(by string, lines []string) []string {
+func indent(prefix string, lines []string) []string {
 	for i := range lines {
-		lines[i] = by + lines[i]
+		lines[i] = prefix + lines[i]
 	}
 	return lines
 }
 
 // scalar writes any text as a YAML value on one line. Go's escapes are all YAML's too.
 func scalar(text string) string {
-	if plain.MatchString(text) && !reserved.MatchString(text) {
+	if plainScalar.MatchString(text) && !reservedScalar.MatchString(text) {
 		return text
 	}
 	return strconv.Quote(text)
 }
 
-// mention writes a server's text for a comment.
-func mention(text string) string {
+// quoteForComment writes a server's text for a comment.
+func quoteForComment(text string) string {
 	if short := fmt.Sprintf("%.100s", text); short != text {
 		text = short + "…"
 	}
