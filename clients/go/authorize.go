@@ -24,21 +24,21 @@ const (
 	deny   = preceptv1.Verdict_VERDICT_DENY
 	review = preceptv1.Verdict_VERDICT_REVIEW
 
-	longestHold    = 30 * time.Second // under the minute after which proxies tend to hang up
-	longestRelease = 2 * time.Second
+	maxLongPoll    = 30 * time.Second // under the minute after which proxies tend to hang up
+	releaseTimeout = 2 * time.Second
 )
 
 var errNoVerdict = errors.New("the answer is not a verdict")
 
-// A Clearance is leave to run one call, once, now.
+// A Clearance is permission to run one call, once, now.
 type Clearance struct {
 	// DecisionID names the ALLOW to [Client.Report].
 	DecisionID string
 
-	duties []duty
+	handled []handledObligation
 }
 
-// A call is one tool call on its way to a [Clearance].
+// A call is one tool call that is being authorized.
 type call struct {
 	*Client
 	action, args            string
@@ -47,10 +47,10 @@ type call struct {
 	refresh                 func(context.Context, json.RawMessage) error
 	handlers                map[string]Handler
 
-	key        string
-	shared     bool   // the key came from the id, so an ALLOW may be one that has already been run
-	attempt    string // tells this call from others with the same key
-	decisionID string
+	key          string // the idempotency key
+	hasStableKey bool   // the key was made from the id, so an ALLOW may be one that an earlier attempt has run
+	attemptID    string // tells this attempt from others with the same key
+	decisionID   string
 }
 
 // Authorize is the first half of [Guard]: it validates a call, waits for a review if asked to,
@@ -63,11 +63,12 @@ func (c *Client) Authorize(ctx context.Context, action string, args json.RawMess
 		option(k)
 	}
 	if k.id != "" {
-		k.shared, k.attempt = true, rand.Text()
+		k.hasStableKey = true
+		k.attemptID = rand.Text()
 		k.key = digest(fmt.Appendf(nil, "%q", []string{k.id, action, k.principal, k.args})) // some hosts use an id again
 	}
 	clearance, err := k.authorize(ctx)
-	if refusal, is := err.(*Refusal); is { //nolint:errorlint // one that a callback's error wraps is another call's
+	if refusal, ok := err.(*Refusal); ok { //nolint:errorlint // one that a callback's error wraps is another call's
 		return nil, refusal
 	} else if err != nil {
 		return nil, &Refusal{Action: action, DecisionID: k.decisionID, ReviewID: k.reviewID, Cause: err}
@@ -82,58 +83,66 @@ func (k *call) authorize(ctx context.Context) (*Clearance, error) {
 	} else if res.GetVerdict() != allow {
 		return nil, k.refusal(res, res.GetReviewId())
 	}
-	anothers := k.shared && res.GetAttemptId() != k.attempt // an earlier call got this ALLOW
+	isFromEarlierAttempt := k.hasStableKey && res.GetAttemptId() != k.attemptID
 	mayHaveRun := &Refusal{Action: k.action, Verdict: deny, DecisionID: k.decisionID, MayHaveRun: true}
-	duties, err := k.duties(res.GetObligations())
+	handled, err := k.findHandlers(res.GetObligations())
 	switch {
-	case anothers && (k.config.ExecutorToken == "" || res.GetPermit() == ""):
+	case isFromEarlierAttempt && (k.config.ExecutorToken == "" || res.GetPermit() == ""):
 		return nil, mayHaveRun
 	case k.config.ExecutorToken == "" && res.GetRedeemRequired():
 		return nil, errors.New("its permit must be redeemed, and there is no executor's token; set PRECEPT_EXECUTOR_TOKEN")
 	case k.config.ExecutorToken == "":
-	case err == nil || k.shared: // only spending a shared ALLOW's permit shows that nobody ran it
-		obligations, refused := k.redeem(ctx, res.GetPermit())
-		if _, answered := errors.AsType[*Refusal](refused); refused != nil && !answered && anothers && res.GetRepeated() {
+	case err == nil || k.hasStableKey: // with a stable key, only spending the permit shows that nobody ran the action
+		obligations, redeemErr := k.redeem(ctx, res.GetPermit())
+		_, isRefusal := errors.AsType[*Refusal](redeemErr)
+		if redeemErr != nil && !isRefusal && isFromEarlierAttempt && res.GetRepeated() {
 			return nil, mayHaveRun
-		} else if answered || refused != nil && k.shared {
-			return nil, refused
-		} else if err = cmp.Or(err, refused); err == nil {
-			duties, err = k.duties(obligations)
+		} else if isRefusal || redeemErr != nil && k.hasStableKey {
+			return nil, redeemErr
+		}
+		if err = cmp.Or(err, redeemErr); err == nil {
+			handled, err = k.findHandlers(obligations)
 		}
 	}
 	if err == nil {
-		err = cmp.Or(prepare(ctx, duties), ctx.Err())
+		err = cmp.Or(runBeforeHandlers(ctx, handled), ctx.Err())
 	}
 	if err != nil {
 		k.release(ctx)
 		return nil, err
 	}
-	return &Clearance{DecisionID: k.decisionID, duties: duties}, nil
+	return &Clearance{DecisionID: k.decisionID, handled: handled}, nil
 }
 
-// An answer is that to a request, or to a redemption.
+// An answer is the response to a request, or to a redemption.
 type answer interface {
 	GetDecisionId() string
 	GetVerdict() preceptv1.Verdict
 	GetReasons() []*preceptv1.Reason
 }
 
-// refusal takes an answer that is no ALLOW. A permit that other calls could hold may be refused because one of them spent it.
+// refusal turns an answer that is not an ALLOW into an error. With a stable key, a refused permit may have been spent by another attempt.
 func (k *call) refusal(res answer, reviewID string) *Refusal {
-	spent := slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED })
-	return &Refusal{Action: k.action, Verdict: res.GetVerdict(), Reasons: res.GetReasons(), DecisionID: res.GetDecisionId(), ReviewID: reviewID, MayHaveRun: k.shared && spent}
+	spent := slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool {
+		return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED
+	})
+	return &Refusal{
+		Action: k.action, Verdict: res.GetVerdict(), Reasons: res.GetReasons(),
+		DecisionID: res.GetDecisionId(), ReviewID: reviewID, MayHaveRun: k.hasStableKey && spent,
+	}
 }
 
-// decide returns a sound answer: the first, or the last of those that reviews led to.
+// decide asks for a verdict. After a REVIEW it waits as long as it may, and asks again each time that the case is answered.
 func (k *call) decide(ctx context.Context) (*preceptv1.ValidateActionResponse, error) {
 	res, err := k.validate(ctx)
 	until := time.Now().Add(k.wait)
-	// A shared key goes on giving its first REVIEW, so even without a wait that case is looked at.
-	for again := k.wait > 0 || k.shared; again && err == nil && res.GetVerdict() == review; again = time.Now().Before(until) {
+	// A stable key keeps getting its first REVIEW, so that case is checked once even with no wait.
+	for again := k.wait > 0 || k.hasStableKey; again && err == nil && res.GetVerdict() == review; again = time.Now().Before(until) {
 		k.reviewID = res.GetReviewId()
-		if answered, err := k.await(ctx, until); !answered {
+		if answered, err := k.awaitReview(ctx, until); !answered {
 			return res, err
-		} else if res, err = k.validate(ctx); err != nil || res.GetReviewId() == k.reviewID {
+		}
+		if res, err = k.validate(ctx); err != nil || res.GetReviewId() == k.reviewID {
 			return res, err
 		}
 	}
@@ -145,7 +154,8 @@ func (k *call) validate(ctx context.Context) (*preceptv1.ValidateActionResponse,
 		return nil, errNoToken
 	} else if !utf8.ValidString(k.args) {
 		return nil, errors.New("its arguments are not UTF-8")
-	} else if k.refresh != nil {
+	}
+	if k.refresh != nil {
 		if err := k.refresh(ctx, json.RawMessage(k.args)); err != nil {
 			return nil, fmt.Errorf("the facts could not be refreshed: %w", err)
 		}
@@ -153,32 +163,34 @@ func (k *call) validate(ctx context.Context) (*preceptv1.ValidateActionResponse,
 	ask := func() (*preceptv1.ValidateActionResponse, error) {
 		return send(ctx, k.Client, 0, preceptv1.NewDecisionServiceClient(k.Conn()).ValidateAction, &preceptv1.ValidateActionRequest{
 			Action: k.action, ArgsJson: k.args, Principal: k.principal, IdempotencyKey: k.key, ReviewId: k.reviewID,
-			AttemptId: k.attempt, WantPermit: k.config.ExecutorToken != "", OmitTrace: true,
+			AttemptId: k.attemptID, WantPermit: k.config.ExecutorToken != "", OmitTrace: true,
 		})
 	}
 	res, err := ask()
-	if k.shared && status.Code(err) == codes.AlreadyExists { // another task used the same id, so this is a new call
-		k.key, k.shared = rand.Text(), false
+	if k.hasStableKey && status.Code(err) == codes.AlreadyExists { // another task used the same id, so this is a new call
+		k.key = rand.Text()
+		k.hasStableKey = false
 		res, err = ask()
 	}
 	if err != nil {
 		return nil, err
-	} else if !sound(res.GetVerdict(), res.GetDecisionId()) || res.GetDryRun() || res.GetVerdict() == review && res.GetReviewId() == "" {
+	} else if !isVerdict(res.GetVerdict(), res.GetDecisionId()) || res.GetDryRun() || res.GetVerdict() == review && res.GetReviewId() == "" {
 		return nil, errNoVerdict
 	}
 	k.decisionID = res.GetDecisionId()
 	return res, nil
 }
 
-func sound(v preceptv1.Verdict, decisionID string) bool {
+func isVerdict(v preceptv1.Verdict, decisionID string) bool {
 	return decisionID != "" && slices.Contains([]preceptv1.Verdict{allow, deny, review}, v)
 }
 
-// await reports whether the review came to a point, in time, at which asking again can help.
-func (k *call) await(ctx context.Context, until time.Time) (bool, error) {
+// awaitReview waits for the case until a deadline, and reports whether asking again can help.
+func (k *call) awaitReview(ctx context.Context, until time.Time) (bool, error) {
 	for {
-		hold := min(max(time.Until(until), 0), longestHold)
-		res, err := send(ctx, k.Client, hold, preceptv1.NewReviewServiceClient(k.Conn()).GetReview, &preceptv1.GetReviewRequest{ReviewId: k.reviewID, Wait: durationpb.New(hold)})
+		longPoll := min(max(time.Until(until), 0), maxLongPoll)
+		req := &preceptv1.GetReviewRequest{ReviewId: k.reviewID, Wait: durationpb.New(longPoll)}
+		res, err := send(ctx, k.Client, longPoll, preceptv1.NewReviewServiceClient(k.Conn()).GetReview, req)
 		if err != nil {
 			return false, err
 		}
@@ -187,7 +199,7 @@ func (k *call) await(ctx context.Context, until time.Time) (bool, error) {
 			preceptv1.ReviewStatus_REVIEW_STATUS_EXPIRED, preceptv1.ReviewStatus_REVIEW_STATUS_USED:
 			return true, nil
 		case preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS:
-			return k.shared && k.wait == 0, nil // they may have come since the key's first answer
+			return k.hasStableKey && k.wait == 0, nil // the facts may have arrived since the key's first answer
 		case preceptv1.ReviewStatus_REVIEW_STATUS_OPEN:
 			if !time.Now().Before(until) || !sleep(ctx, firstPause) {
 				return false, nil
@@ -209,7 +221,7 @@ func (k *call) redeem(ctx context.Context, permit string) ([]*preceptv1.Obligati
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the executor could not redeem its permit: %w", err)
-	case !sound(res.GetVerdict(), res.GetDecisionId()) || res.GetPermitDecisionId() != k.decisionID:
+	case !isVerdict(res.GetVerdict(), res.GetDecisionId()) || res.GetPermitDecisionId() != k.decisionID:
 		return nil, errNoVerdict
 	case res.GetVerdict() != allow:
 		return nil, k.refusal(res, "")
@@ -217,10 +229,11 @@ func (k *call) redeem(ctx context.Context, permit string) ([]*preceptv1.Obligati
 	return res.GetObligations(), nil
 }
 
-// release gives back the count of an ALLOW that nobody ran. It outlives a cancellation, but not the caller's deadline.
+// release reports an ALLOW that nobody ran as failed, so that caps stop counting it.
+// It goes on after a cancellation, but not past the caller's deadline.
 func (k *call) release(ctx context.Context) {
-	until := time.Now().Add(longestRelease)
-	if deadline, has := ctx.Deadline(); has && deadline.Before(until) {
+	until := time.Now().Add(releaseTimeout)
+	if deadline, ok := ctx.Deadline(); ok && deadline.Before(until) {
 		until = deadline
 	}
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), until)

@@ -43,14 +43,15 @@ var errNoToken = errors.New("there is no agent's token; set PRECEPT_TOKEN to one
 
 // New returns a client. It connects when it is first used, and again whenever it must.
 func New(config Config) (*Client, error) {
-	config.Server, config.Timeout = cmp.Or(config.Server, DefaultServer), cmp.Or(config.Timeout, defaultTimeout)
+	config.Server = cmp.Or(config.Server, DefaultServer)
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	config.Token, config.ExecutorToken = strings.TrimSpace(config.Token), strings.TrimSpace(config.ExecutorToken)
 	switch _, _, err := net.SplitHostPort(config.Server); {
 	case err != nil || strings.Contains(config.Server, "/"):
 		return nil, fmt.Errorf("the server %q is not host:port; write it like %s", config.Server, DefaultServer)
-	case unsendable(config.Token):
+	case isInvalidToken(config.Token):
 		return nil, errors.New("the token has a space, or a character that is not printable ASCII; remove it")
-	case unsendable(config.ExecutorToken):
+	case isInvalidToken(config.ExecutorToken):
 		return nil, errors.New("the executor's token has a space, or a character that is not printable ASCII; remove it")
 	case config.Timeout < 0:
 		return nil, fmt.Errorf("the timeout is %s; give one above zero", config.Timeout)
@@ -60,9 +61,9 @@ func New(config Config) (*Client, error) {
 		creds = credentials.NewTLS(config.TLS)
 	}
 	// Left alone, gRPC would go on refusing for up to two minutes after a server has come back.
-	pace := backoff.Config{BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: longestPause}
+	reconnect := backoff.Config{BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: maxPause}
 	conn, err := grpc.NewClient("passthrough:///"+config.Server, grpc.WithTransportCredentials(creds),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: pace, MinConnectTimeout: 20 * time.Second}))
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 20 * time.Second}))
 	if err != nil {
 		return nil, err
 	}

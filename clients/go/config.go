@@ -40,7 +40,8 @@ func FromEnv() (Config, error) {
 	secure, err := strconv.ParseBool(cmp.Or(os.Getenv("PRECEPT_TLS"), "false"))
 	if err != nil {
 		return Config{}, fmt.Errorf("PRECEPT_TLS is %q; set it to true or false", os.Getenv("PRECEPT_TLS"))
-	} else if secure || ca+cert+key != "" {
+	}
+	if secure || ca+cert+key != "" {
 		if c.TLS, err = loadTLS(ca, cert, key); err != nil {
 			return Config{}, err
 		}
@@ -66,7 +67,7 @@ func loadTLS(ca, cert, key string) (*tls.Config, error) {
 	return config, nil
 }
 
-// unsendable reports whether no header could carry a token.
-func unsendable(token string) bool {
+// isInvalidToken reports whether a token has a character that no header could carry.
+func isInvalidToken(token string) bool {
 	return strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
 }

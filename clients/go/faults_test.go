@@ -90,7 +90,8 @@ func TestALostReplyIsRetriedAndCountsOnce(t *testing.T) {
 			k := newTill(t)
 			var calls atomic.Int32
 			k.Server = server.Faulty(t, method, func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
-				if data, err := forward(); calls.Add(1) > 2 {
+				data, err := forward()
+				if calls.Add(1) > 2 {
 					return data, err
 				}
 				return nil, status.Error(codes.Unavailable, "the connection was lost")
@@ -107,7 +108,8 @@ func TestAfterALostReplyOnlyTheCallsOwnAllowRuns(t *testing.T) {
 	var calls atomic.Int32
 	k.ExecutorToken = ""
 	k.Server = server.Faulty(t, "ValidateAction", func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
-		if data, err := forward(); calls.Add(1)%2 == 0 {
+		data, err := forward()
+		if calls.Add(1)%2 == 0 {
 			return data, err
 		}
 		return nil, status.Error(codes.Unavailable, "the connection was lost")

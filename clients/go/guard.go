@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -17,9 +18,11 @@ import (
 //
 // The arguments go to Precept as encoding/json writes them, and the tool gets a copy that is read
 // back from that text. So it sees no field that Precept did not, and a number in an `any` as a json.Number.
-func Guard[A, R any](c *Client, action string, tool func(context.Context, A) (R, error), options ...Option) func(context.Context, A, ...Option) (R, error) {
+func Guard[A, R any](
+	c *Client, action string, tool func(context.Context, A) (R, error), options ...Option,
+) func(context.Context, A, ...Option) (R, error) {
 	return func(ctx context.Context, args A, more ...Option) (none R, _ error) {
-		args, text, err := snapshot(args)
+		args, text, err := copyArgs(args)
 		if err != nil {
 			return none, &Refusal{Action: action, Cause: fmt.Errorf("its arguments are not JSON: %w", err)}
 		}
@@ -29,11 +32,12 @@ func Guard[A, R any](c *Client, action string, tool func(context.Context, A) (R,
 		}
 		outcome := &Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}
 		result, err := tool(context.WithValue(ctx, outcomeKey{}, outcome), args)
-		switch _, inner := errors.AsType[released](err); {
+		switch _, isFromNestedTool := errors.AsType[reportedNoEffect](err); {
 		case err == nil:
 			result, outcome.Result, err = finish(ctx, clearance, result)
-		case errors.Is(err, ErrNoEffect) && !inner:
-			outcome.Status, outcome.Record, err = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, "", released{err}
+		case errors.Is(err, ErrNoEffect) && !isFromNestedTool:
+			outcome.Status, outcome.Record = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, ""
+			err = reportedNoEffect{err}
 		default:
 			return none, err
 		}
@@ -47,8 +51,8 @@ func Guard[A, R any](c *Client, action string, tool func(context.Context, A) (R,
 	}
 }
 
-// snapshot returns a copy of some arguments that shares nothing with them, and that copy's JSON.
-func snapshot[A any](args A) (A, json.RawMessage, error) {
+// copyArgs returns a copy of some arguments that shares nothing with them, and that copy's JSON.
+func copyArgs[A any](args A) (A, json.RawMessage, error) {
 	text, err := encode(args)
 	if err == nil {
 		args, err = decode[A](text)
@@ -65,13 +69,15 @@ func snapshot[A any](args A) (A, json.RawMessage, error) {
 // finish returns what may be seen of a result, and its JSON if it has any.
 func finish[R any](ctx context.Context, c *Clearance, result R) (R, json.RawMessage, error) {
 	text, err := encode(result)
-	if !slices.ContainsFunc(c.duties, func(d duty) bool { return d.After != nil }) {
+	if !slices.ContainsFunc(c.handled, func(d handledObligation) bool { return d.After != nil }) {
 		return result, text, nil
 	} else if err != nil {
 		return result, nil, fmt.Errorf("%w: it is not JSON: %w", ErrWithheld, err)
-	} else if text, err = c.Finish(ctx, text); err != nil {
+	}
+	if text, err = c.Finish(ctx, text); err != nil {
 		return result, nil, err
-	} else if result, err = decode[R](text); err != nil {
+	}
+	if result, err = decode[R](text); err != nil {
 		return result, nil, fmt.Errorf("%w: what the obligations left of it is not a %T", ErrWithheld, result)
 	}
 	return result, text, nil
@@ -97,3 +103,28 @@ func decode[T any](text []byte) (v T, _ error) {
 	err := d.Decode(&v)
 	return v, err
 }
+
+// An Option changes how a call is guarded. Of two that set the same thing, the later wins.
+type Option func(*call)
+
+// Principal names the node that the agent acts for, such as "Customer/7". The default is the token's.
+func Principal(node string) Option { return func(k *call) { k.principal = node } }
+
+// CallID gives the host's id of the tool call. A call that comes again with the same id and
+// arguments gets the same decision, and is refused if it may have run.
+func CallID(id string) Option { return func(k *call) { k.id = id } }
+
+// Approval offers the review that an earlier [Refusal] of the same call named.
+func Approval(reviewID string) Option { return func(k *call) { k.reviewID = reviewID } }
+
+// Wait holds a REVIEW for up to so long, and asks again once people have answered it.
+func Wait(d time.Duration) Option { return func(k *call) { k.wait = d } }
+
+// Refresh is called before Precept is asked, and again after a wait, to load
+// the facts that the call turns on. If it fails, the tool does not run.
+func Refresh(load func(ctx context.Context, args json.RawMessage) error) Option {
+	return func(k *call) { k.refresh = load }
+}
+
+// Meet says how to meet the obligations of a name. A call that comes with any other does not run.
+func Meet(name string, h Handler) Option { return func(k *call) { k.handlers[name] = h } }

@@ -103,7 +103,8 @@ func TestWaitingRefreshesAndAsksAgain(t *testing.T) {
 			id := k.Review()
 			k.ran(0)
 			k.Answer(id, approve)
-			if err := <-done; approve {
+			err := <-done
+			if approve {
 				rig.Check(t, err)
 				k.ran(1)
 			} else {

@@ -20,29 +20,31 @@ type Handler struct {
 	After func(ctx context.Context, value, result json.RawMessage) (json.RawMessage, error)
 }
 
-// A duty is an obligation with its handler.
-type duty struct {
+// A handledObligation is an obligation with its handler.
+type handledObligation struct {
 	Handler
 	name  string
 	value json.RawMessage
 }
 
-func (k *call) duties(obligations []*preceptv1.Obligation) (duties []duty, _ error) {
+// findHandlers fails if an obligation has no handler.
+func (k *call) findHandlers(obligations []*preceptv1.Obligation) (handled []handledObligation, _ error) {
 	for _, o := range obligations {
 		h := k.handlers[o.GetName()]
 		if h.Before == nil && h.After == nil {
 			return nil, fmt.Errorf("it comes with the obligation %.100q, which nothing here meets", o.GetName())
 		}
-		duties = append(duties, duty{h, o.GetName(), json.RawMessage(o.GetValueJson())})
+		handled = append(handled, handledObligation{h, o.GetName(), json.RawMessage(o.GetValueJson())})
 	}
-	return duties, nil
+	return handled, nil
 }
 
-func prepare(ctx context.Context, duties []duty) error {
-	for _, d := range duties {
+func runBeforeHandlers(ctx context.Context, handled []handledObligation) error {
+	for _, d := range handled {
 		if d.Before == nil {
 			continue
-		} else if err := d.Before(ctx, d.value); err != nil {
+		}
+		if err := d.Before(ctx, d.value); err != nil {
 			return fmt.Errorf("the obligation %q was not met: %w", d.name, err)
 		}
 	}
@@ -51,10 +53,11 @@ func prepare(ctx context.Context, duties []duty) error {
 
 // Finish returns a tool's result as the obligations leave it, or [ErrWithheld].
 func (c *Clearance) Finish(ctx context.Context, result json.RawMessage) (_ json.RawMessage, err error) {
-	for _, d := range c.duties {
+	for _, d := range c.handled {
 		if d.After == nil {
 			continue
-		} else if result, err = d.After(ctx, d.value, result); err != nil {
+		}
+		if result, err = d.After(ctx, d.value, result); err != nil {
 			return nil, fmt.Errorf("%w: the obligation %q was not met: %w", ErrWithheld, d.name, err)
 		}
 	}

@@ -13,10 +13,11 @@ import (
 // that its ALLOW stops counting. After any other error it may have acted.
 var ErrNoEffect = errors.New("nothing was done")
 
-// released is an [ErrNoEffect] that a guard has acted on. It says nothing of a guarded tool that called that one.
-type released struct{ error }
+// A reportedNoEffect is an [ErrNoEffect] that a guard has reported. If another guarded tool
+// called that one, the error does not show that the outer tool had no effect.
+type reportedNoEffect struct{ error }
 
-func (r released) Unwrap() error { return r.error }
+func (r reportedNoEffect) Unwrap() error { return r.error }
 
 // An Outcome is what became of an allowed call.
 type Outcome struct {

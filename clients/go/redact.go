@@ -22,18 +22,19 @@ var (
 func Redact() Handler {
 	return Handler{
 		Before: func(_ context.Context, value json.RawMessage) error {
-			_, err := fieldsOf(value)
+			_, err := parseFields(value)
 			return err
 		},
 		After: func(_ context.Context, value, result json.RawMessage) (json.RawMessage, error) {
-			fields, err := fieldsOf(value)
+			fields, err := parseFields(value)
 			if err != nil || len(fields) == 0 {
 				return result, err
 			}
 			tree, err := decode[any](result)
-			if err != nil || !hasFields(tree) {
+			if err != nil || !isKeyed(tree) {
 				return nil, errNoFields
-			} else if _, err := remove(&tree, fields); err != nil {
+			}
+			if _, err := remove(&tree, fields); err != nil {
 				return nil, err
 			}
 			return encode(tree)
@@ -41,7 +42,7 @@ func Redact() Handler {
 	}
 }
 
-func fieldsOf(value json.RawMessage) (fields []string, _ error) {
+func parseFields(value json.RawMessage) (fields []string, _ error) {
 	if json.Unmarshal(value, &fields) != nil || fields == nil {
 		return nil, errors.New("its value is not a list of field names")
 	}
@@ -52,6 +53,7 @@ func fieldsOf(value json.RawMessage) (fields []string, _ error) {
 	return keys, nil
 }
 
+// fold puts a name in lower case, without its separators.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsLetter(r) && !unicode.IsNumber(r) {
@@ -61,44 +63,45 @@ func fold(name string) string {
 	}, strings.ToLower(name))
 }
 
-// hasFields reports whether every value in a tree is under a key, by which it could be told.
-func hasFields(tree any) bool {
+// isKeyed reports whether every value in a tree is under a key, so that a field in it could be found by its name.
+func isKeyed(tree any) bool {
 	switch tree := tree.(type) {
 	case nil, map[string]any:
 		return true
 	case []any:
-		return !slices.ContainsFunc(tree, func(item any) bool { return !hasFields(item) })
+		return !slices.ContainsFunc(tree, func(item any) bool { return !isKeyed(item) })
 	case string:
 		inner, err := decode[any]([]byte(tree))
-		return err == nil && hasFields(inner)
+		return err == nil && isKeyed(inner)
 	}
 	return false
 }
 
-// remove reports whether it removed anything.
+// remove deletes fields from a tree at any depth, and reports whether it removed anything.
 func remove(tree *any, fields []string) (removed bool, _ error) {
 	switch node := (*tree).(type) {
 	case map[string]any:
-		if text, isText := node["text"].(string); isText && node["type"] == "text" && !hasFields(text) { // an MCP tool's prose
+		if text, isText := node["text"].(string); isText && node["type"] == "text" && !isKeyed(text) { // an MCP tool's prose
 			return false, errNoFields
 		}
 		for key, item := range node {
 			if slices.Contains(fields, fold(key)) {
 				delete(node, key)
 				removed = true
-			} else if within, err := remove(&item, fields); err != nil {
+			} else if removedInside, err := remove(&item, fields); err != nil {
 				return false, err
-			} else if within {
-				node[key], removed = item, true
+			} else if removedInside {
+				node[key] = item
+				removed = true
 			}
 		}
 	case []any:
 		for i := range node {
-			within, err := remove(&node[i], fields)
+			removedInside, err := remove(&node[i], fields)
 			if err != nil {
 				return false, err
 			}
-			removed = removed || within
+			removed = removed || removedInside
 		}
 	case string:
 		text, err := textWithout(node, fields)

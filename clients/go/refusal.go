@@ -8,8 +8,8 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// mostReasons keeps a refusal's text short. The decisive ones come first.
-const mostReasons = 3
+// maxReasons keeps a refusal's text short. The decisive ones come first.
+const maxReasons = 3
 
 // A Refusal is why a tool did not run. Its text is written for the model.
 type Refusal struct {
@@ -40,7 +40,7 @@ func (r *Refusal) Error() string {
 	default:
 		return fmt.Sprintf("Precept could not decide, so %s did not run: %v", r.Action, r.Cause)
 	}
-	for _, reason := range r.Reasons[:min(len(r.Reasons), mostReasons)] {
+	for _, reason := range r.Reasons[:min(len(r.Reasons), maxReasons)] {
 		for _, sentence := range []string{reason.GetMessage(), reason.GetRemedy()} {
 			if sentence != "" && !slices.Contains(text, sentence) {
 				text = append(text, sentence)

@@ -13,23 +13,25 @@ import (
 )
 
 const (
-	firstPause   = 50 * time.Millisecond
-	longestPause = time.Second
+	firstPause = 50 * time.Millisecond
+	maxPause   = time.Second
 )
 
-// send repeats one request until it is answered or the timeout is over. held is how
-// long the server was asked to hold it. The request must be safe to repeat.
-func send[Req, Res any](ctx context.Context, c *Client, held time.Duration, method func(context.Context, Req, ...grpc.CallOption) (Res, error), req Req) (Res, error) {
-	limited, cancel := context.WithTimeout(ctx, held+c.config.Timeout)
+// send repeats one request until it is answered or the timeout is over. The request must be
+// safe to repeat. longPoll is how long the request asks the server to wait.
+func send[Req, Res any](
+	ctx context.Context, c *Client, longPoll time.Duration, method func(context.Context, Req, ...grpc.CallOption) (Res, error), req Req,
+) (Res, error) {
+	limited, cancel := context.WithTimeout(ctx, longPoll+c.config.Timeout)
 	defer cancel()
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		attempt, cancel := context.WithTimeout(limited, held+c.config.Timeout/2) // leaves time for another, if the reply is lost
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		attempt, cancel := context.WithTimeout(limited, longPoll+c.config.Timeout/2) // leaves time for another, if the reply is lost
 		res, err := method(attempt, req)
 		cancel()
 		switch code := status.Code(err); {
 		case err == nil:
 			return res, nil
-		case (transient(code) || shed(err)) && sleep(limited, pause/2+rand.N(pause/2)):
+		case (isTransient(code) || isShed(err)) && sleep(limited, pause/2+rand.N(pause/2)):
 		case ctx.Err() != nil:
 			return res, fmt.Errorf("no answer from %s: %w", c.config.Server, ctx.Err())
 		default:
@@ -38,12 +40,12 @@ func send[Req, Res any](ctx context.Context, c *Client, held time.Duration, meth
 	}
 }
 
-func transient(code codes.Code) bool {
+func isTransient(code codes.Code) bool {
 	return code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Aborted
 }
 
-// shed tells a server that is busy, which says when to try again, from a request that is too large.
-func shed(err error) bool {
+// isShed reports whether a busy server shed a request. It then says when to retry, which it does not for a request that is too large.
+func isShed(err error) bool {
 	s := status.Convert(err)
 	return s.Code() == codes.ResourceExhausted && len(s.Proto().GetDetails()) > 0
 }
@@ -66,10 +68,10 @@ type failure struct {
 
 func (f failure) Error() string { return f.text }
 
-// GRPCStatus lets status.Code see through the words.
+// GRPCStatus lets status.Code find the code.
 func (f failure) GRPCStatus() *status.Status { return status.New(f.code, f.text) }
 
-// failure trusts nothing in a status: whatever answered may have sent a whole page, or the request back.
+// failure words a status. It trusts nothing in the message: whatever answered may have sent a whole web page, or echoed the token.
 func (c *Client) failure(s *status.Status) error {
 	text := s.Message()
 	for _, token := range []string{c.config.Token, c.config.ExecutorToken} {
@@ -81,7 +83,7 @@ func (c *Client) failure(s *status.Status) error {
 	switch {
 	case s.Code() == codes.DeadlineExceeded:
 		text = fmt.Sprintf("no answer from %s in %s", c.config.Server, c.config.Timeout)
-	case transient(s.Code()):
+	case isTransient(s.Code()):
 		text = fmt.Sprintf("no answer from %s: %s", c.config.Server, text)
 	case s.Code() == codes.Unauthenticated:
 		text = c.config.Server + " refused the token"

@@ -17,7 +17,7 @@ const (
 	postToolUse        = "PostToolUse"
 	postToolUseFailure = "PostToolUseFailure"
 
-	largestEvent = 64 << 20
+	maxEventBytes = 64 << 20
 )
 
 // An event is what the host writes to a hook's standard input.
@@ -32,8 +32,8 @@ type event struct {
 }
 
 func readEvent(r io.Reader) (e event, _ error) {
-	limited := &io.LimitedReader{R: r, N: largestEvent + 1}
-	// A result may hold half of a surrogate pair. The input is read again, strictly.
+	limited := &io.LimitedReader{R: r, N: maxEventBytes + 1}
+	// A tool's result may hold half of a surrogate pair. The tool's input is parsed again later, strictly.
 	err := json.UnmarshalRead(input.Decode(limited, nil), &e, jsontext.AllowInvalidUTF8(true))
 	switch {
 	case limited.N == 0:

@@ -24,7 +24,7 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestBadInputBlocks(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	with := func(key string, value any) io.Reader {
 		c := d.shell("ls")
 		c[key] = value
@@ -65,7 +65,7 @@ func TestBadInputBlocks(t *testing.T) {
 }
 
 func TestABadSetupBlocks(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	token := string(must(os.ReadFile(d.Dir + "/token")))
 	d.Config.Token = token // as from the environment, which a file overrides
 	for text, want := range map[string]string{"\n": "token is empty", "wrong": "refused the token", "a b": "has a space", "\xff": "UTF-8"} {
@@ -111,7 +111,7 @@ func spoilt(t *testing.T, method string, fault func(context.Context, *grpc.Serve
 }
 
 func TestAServerThatIsStoppedSlowOrGarbledBlocks(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.Config.Server = spoilt(t, "none", nil)
 	d.allowed(d.before(d.shell("ls"))) // so it is each fault that blocks
 

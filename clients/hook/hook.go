@@ -25,7 +25,7 @@ type Hook struct {
 	Config precept.Config
 	// Dir holds the tokens, and what one run leaves for another.
 	Dir string
-	// Timeout bounds a run, apart from Wait, for which it may hold a REVIEW.
+	// Timeout bounds a run. Wait is how much longer it may wait for a REVIEW to be answered.
 	Timeout, Wait time.Duration
 
 	// Project and Home are the agent's. HostDir has the user's settings; the default is .claude in Home.
@@ -39,8 +39,8 @@ type Hook struct {
 // ErrUnreported marks a failure after the tool has run, which leaves nothing to block.
 var ErrUnreported = errors.New("the outcome was not reported to Precept")
 
-// Run answers the event on stdin. It returns in time, whatever it was waiting for, and perhaps leaves that
-// behind; so the process should then end. Any error but [ErrUnreported] must block the call, and its text is for the model.
+// Run answers the event on stdin. It returns by the timeout even if a goroutine is still waiting, so the process
+// should then exit. Any error but [ErrUnreported] must block the call. The error's text is for the model.
 func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, h.Timeout+h.Wait, fmt.Errorf("the hook had no answer within %s", h.Timeout+h.Wait))
 	defer cancel()
@@ -49,8 +49,8 @@ func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
-			if fault := recover(); fault != nil {
-				done <- fmt.Errorf("the hook failed: %v", fault)
+			if panicked := recover(); panicked != nil {
+				done <- fmt.Errorf("the hook failed: %v", panicked)
 			}
 		}()
 		e, err := readEvent(stdin)
@@ -62,13 +62,14 @@ func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
 	}()
 	select {
 	case err := <-done:
-		return explain(*seen.Load(), err)
+		return wrapError(*seen.Load(), err)
 	case <-ctx.Done():
-		return explain(*seen.Load(), context.Cause(ctx))
+		return wrapError(*seen.Load(), context.Cause(ctx))
 	}
 }
 
-func explain(e event, err error) error {
+// wrapError makes an error before a call a refusal, and one after a call an [ErrUnreported].
+func wrapError(e event, err error) error {
 	switch _, refused := errors.AsType[*precept.Refusal](err); {
 	case err == nil || refused:
 		return err
@@ -84,31 +85,34 @@ func (h Hook) answer(ctx context.Context, e event) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = client.Close() }() // the answer stands
+	defer func() { _ = client.Close() }() // a failure to close does not change the answer
 	if e.Name == preToolUse {
-		return h.before(ctx, client, e)
+		return h.beforeCall(ctx, client, e)
 	}
-	return h.after(ctx, client, e)
+	return h.afterCall(ctx, client, e)
 }
 
-// before meets no obligation, so an ALLOW that has any is refused.
-func (h Hook) before(ctx context.Context, client *precept.Client, e event) error {
+// beforeCall asks Precept about a call. The hook can meet no obligation, so an ALLOW that has any is refused.
+func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) error {
 	args, err := h.argumentsOf(e)
 	if err != nil {
 		return err
-	} else if err := h.sweep(time.Now()); err != nil {
+	}
+	if err := h.removeOldNotes(time.Now()); err != nil {
 		return err
 	}
 	// A retry has a new id, so its case is found by what it does.
 	action := actionOf(e.Tool)
-	review := h.noteOn("review", e.Session, action, string(args))
+	review := h.noteFor("review", e.Session, action, string(args))
 	reviewID, err := review.read()
 	if err != nil {
 		return err
 	}
 	clearance, err := client.Authorize(ctx, action, args, precept.CallID(e.Session+" "+e.CallID), precept.Approval(reviewID), precept.Wait(h.Wait))
-	if refusal, refused := errors.AsType[*precept.Refusal](err); refused && refusal.Verdict == preceptv1.Verdict_VERDICT_REVIEW && refusal.ReviewID != "" {
-		return cmp.Or(review.write(refusal.ReviewID), fmt.Errorf("%w\nOnce it is approved in Precept, make exactly the same call again.", refusal)) //nolint:staticcheck // a model reads it
+	refusal, refused := errors.AsType[*precept.Refusal](err)
+	if refused && refusal.Verdict == preceptv1.Verdict_VERDICT_REVIEW && refusal.ReviewID != "" {
+		err = fmt.Errorf("%w\nOnce it is approved in Precept, make exactly the same call again.", refusal) //nolint:staticcheck // a model reads it
+		return cmp.Or(review.write(refusal.ReviewID), err)
 	} else if status.Code(err) == codes.NotFound { // the case was another tenant's, or another agent's
 		review.remove()
 	}
@@ -116,15 +120,15 @@ func (h Hook) before(ctx context.Context, client *precept.Client, e event) error
 		return err
 	}
 	review.remove()
-	if err = h.noteOn("call", e.Session, e.CallID).write(clearance.DecisionID); err != nil {
+	if err = h.noteFor("call", e.Session, e.CallID).write(clearance.DecisionID); err != nil {
 		return errors.Join(err, client.Report(ctx, clearance.DecisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED}))
 	}
 	return nil
 }
 
-// after reports nothing of a failure, unless the tool only reads: a command that fails may have done much.
-func (h Hook) after(ctx context.Context, client *precept.Client, e event) error {
-	call := h.noteOn("call", e.Session, e.CallID)
+// afterCall reports a call's outcome. It reports a failure only of a tool that reads: a command that fails may have done much.
+func (h Hook) afterCall(ctx context.Context, client *precept.Client, e event) error {
+	call := h.noteFor("call", e.Session, e.CallID)
 	decisionID, err := call.read()
 	switch {
 	case err != nil:
@@ -132,7 +136,7 @@ func (h Hook) after(ctx context.Context, client *precept.Client, e event) error 
 		err = fmt.Errorf("no %s hook allowed the call %.100s", preToolUse, e.CallID)
 	case e.Name == postToolUse:
 		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Result: e.Response})
-	case actionOf(e.Tool) == read:
+	case actionOf(e.Tool) == readAction:
 		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED})
 	}
 	if err == nil {

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheFloorJudgesEachCall(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.tenant.Facts(`{"node":"Program/go","props":{"trusted":["go test"]},"valid_from":"always","source":"operator"}`)
 	_, port, _ := net.SplitHostPort(d.Config.Server)
 	places := strings.NewReplacer("$PROJECT", d.Project, "$SERVER", d.Config.Server, "$PORT", port, "⏎", "\n")
@@ -42,14 +42,14 @@ func TestTheFloorJudgesEachCall(t *testing.T) {
 	d.tenant.Replays(d.latest().GetDecisionId())
 }
 
-func (d *desk) answer(reviewID string, approve bool) {
+func (d *fixture) answer(reviewID string, approve bool) {
 	must(d.tenant.AnswerReview(d.t.Context(), tenant.Admin(), &v1.AnswerReviewRequest{ReviewId: reviewID, Approve: approve, Reject: !approve}))
 }
 
 func TestAReviewedCallPassesOnceItIsApprovedAndOnlyOnce(t *testing.T) {
 	for _, executor := range []bool{true, false} {
 		t.Run("", func(t *testing.T) {
-			d := newDesk(t)
+			d := newFixture(t)
 			if !executor {
 				check(os.Remove(d.Dir + "/executor-token"))
 			}
@@ -70,7 +70,7 @@ func TestAReviewedCallPassesOnceItIsApprovedAndOnlyOnce(t *testing.T) {
 }
 
 func TestAnApprovalIsForOneContentWhichStaysOutOfTheLog(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	write := func(content string) error {
 		return d.before(d.call("Write", `{"file_path":".envrc","content":"`+content+`"}`))
 	}
@@ -83,7 +83,7 @@ func TestAnApprovalIsForOneContentWhichStaysOutOfTheLog(t *testing.T) {
 }
 
 func TestASecretStaysOutOfTheLogAndStillBindsItsApproval(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	psql := func(password string) error {
 		return d.before(d.shell("PGPASSWORD=" + password + " psql --api-key " + password + " -c 'drop table a'"))
 	}
@@ -104,14 +104,14 @@ func TestASecretStaysOutOfTheLogAndStillBindsItsApproval(t *testing.T) {
 }
 
 func TestTheFloorsHoldInsideACommandThatIsObserved(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	must(d.tenant.SetMode(t.Context(), tenant.Admin(), &v1.SetModeRequest{Actions: []string{"code.shell"}, Observe: true}))
 	d.allowed(d.before(d.shell("sh -c 'make'")))
 	d.refusal(d.before(d.shell("sh -c 'cat .env'")), "may hold secrets")
 }
 
 func TestTheHookCanWaitForAReviewer(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.Wait = time.Minute
 	done := make(chan error)
 	go func() { done <- d.before(d.shell("make")) }()
@@ -123,7 +123,7 @@ func TestTheHookCanWaitForAReviewer(t *testing.T) {
 }
 
 func TestALoopIsStoppedThoughItsDescriptionsDiffer(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	for range 10 {
 		d.allowed(d.before(d.shell("ls")))
 	}
@@ -132,7 +132,7 @@ func TestALoopIsStoppedThoughItsDescriptionsDiffer(t *testing.T) {
 }
 
 func TestACallThatComesAgainIsRefused(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	c := d.shell("ls")
 	d.allowed(d.before(c))
 	d.refusal(d.before(c), "it may have run")
@@ -144,7 +144,7 @@ func TestACallThatComesAgainIsRefused(t *testing.T) {
 }
 
 func TestOutcomes(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	for _, c := range []struct {
 		call
 		event, want string
@@ -173,7 +173,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestOldNotesAreRemoved(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	d.write("guard/notes/old", "1-00000000")
 	check(os.Chtimes(d.Dir+"/notes/old", time.Time{}, time.Now().AddDate(0, -1, 0)))
 	d.allowed(d.before(d.shell("ls")))
@@ -183,7 +183,7 @@ func TestOldNotesAreRemoved(t *testing.T) {
 }
 
 func TestAnMCPToolIsAnActionOfItsOwn(t *testing.T) {
-	d := newDesk(t)
+	d := newFixture(t)
 	open := func(size string) error { return d.before(d.call("mcp__tracker__open", `{"size":`+size+`}`)) }
 	d.refusal(open("1"), "Precept denied mcp__tracker__open")
 	d.tenant.Pack(`actions: {mcp__tracker__open: {effect: reversible, args: {size: int}}}`, `

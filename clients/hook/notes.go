@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,15 +10,16 @@ import (
 	"time"
 )
 
-// keptFor outlasts a review. A note stays that long where no hook came after, as when the user said no.
-const keptFor = 8 * 24 * time.Hour
+// noteLifetime is longer than a review can last. A note stays that long only if no hook follows, as when the user refuses the call.
+const noteLifetime = 8 * 24 * time.Hour
 
 // A note is an id that one run of the hook leaves for another. It allows nothing by itself.
 type note string
 
-// noteOn returns the note that some texts name.
-func (h Hook) noteOn(key ...string) note {
-	return note(filepath.Join(h.notes(), digest(fmt.Appendf(nil, "%q", append(key, h.Config.Server)))))
+// noteFor returns the note that has a key.
+func (h Hook) noteFor(key ...string) note {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", append(key, h.Config.Server)))
+	return note(filepath.Join(h.notes(), fmt.Sprintf("%x", sum)))
 }
 
 func (h Hook) notes() string { return filepath.Join(h.Dir, "notes") }
@@ -32,15 +34,15 @@ func (n note) read() (string, error) {
 }
 
 func (n note) write(id string) error {
-	draft, err := writeDraft(filepath.Dir(string(n)), id)
+	temp, err := writeTempFile(filepath.Dir(string(n)), id)
 	if err != nil {
 		return err
 	}
-	return os.Rename(draft, string(n))
+	return os.Rename(temp, string(n))
 }
 
-// writeDraft returns the name of a new file with a text, which only its owner can read.
-func writeDraft(dir, text string) (string, error) {
+// writeTempFile returns the name of a new file with a text, which only its owner can read.
+func writeTempFile(dir, text string) (string, error) {
 	f, err := os.CreateTemp(dir, "new")
 	if err != nil {
 		return "", err
@@ -49,17 +51,17 @@ func writeDraft(dir, text string) (string, error) {
 	return f.Name(), errors.Join(err, f.Close())
 }
 
-// remove leaves a note that it cannot remove to sweep.
+// remove ignores a failure, since the note then expires.
 func (n note) remove() { _ = os.Remove(string(n)) }
 
-// sweep makes the notes' folder, and removes the old ones.
-func (h Hook) sweep(now time.Time) error {
+// removeOldNotes makes the notes' folder, and removes the notes that have expired.
+func (h Hook) removeOldNotes(now time.Time) error {
 	if err := os.MkdirAll(h.notes(), 0o700); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(h.notes())
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > keptFor {
+		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > noteLifetime {
 			note(filepath.Join(h.notes(), entry.Name())).remove()
 		}
 	}

@@ -16,31 +16,31 @@ import (
 	"github.com/precept-graph/precept/clients/hook/internal/mask"
 )
 
-const longestCommand = 32 << 10
+const maxCommandBytes = 32 << 10
 
 // The actions of seed/agent-floor.
 const (
-	shell = "code.shell"
-	read  = "code.read"
-	write = "code.write"
-	fetch = "code.fetch"
-	other = "code.tool"
+	shellAction = "code.shell"
+	readAction  = "code.read"
+	writeAction = "code.write"
+	fetchAction = "code.fetch"
+	otherAction = "code.tool"
 )
 
-// arguments are those of each of these actions.
+// arguments are the arguments of each of these actions.
 type arguments struct {
 	Tool        string `json:"tool"`
 	Command     string `json:"command,omitempty"`
 	URL         string `json:"url,omitempty"`
 	Unsandboxed bool   `json:"unsandboxed,omitzero"`
 	footprint.Footprint
-	Setting setting `json:"setting"`
+	Setting callContext `json:"setting"`
 	// Digest binds an approval to the whole input, and keeps a file's content and a command's secrets out of the log.
 	Digest string `json:"digest"`
 }
 
-// A setting is where a call is made, and what the hook there rests on.
-type setting struct {
+// A callContext is where a call is made, with the server and the files that the hook itself depends on.
+type callContext struct {
 	Session string            `json:"session"`
 	Dir     string            `json:"dir"`
 	Project string            `json:"project"`
@@ -64,9 +64,9 @@ type toolInput struct {
 
 // A tool is one of the host's own.
 type tool struct {
-	action string
-	fields string // all that it is known to take; the first is required
-	trace  func(footprint.Place, toolInput) footprint.Footprint
+	action      string
+	fields      string // all that it is known to take; the first is required
+	footprintOf func(footprint.Place, toolInput) footprint.Footprint
 }
 
 func toolNamed(name string) (tool, bool) {
@@ -79,20 +79,20 @@ func toolNamed(name string) (tool, bool) {
 		return f
 	}
 	t, known := map[string]tool{
-		"Bash":      {shell, "command description timeout run_in_background dangerouslyDisableSandbox allowed_domains", runs},
-		"Monitor":   {shell, "command description timeout_ms allowed_domains", runs},
-		"Write":     {write, "file_path content", writes},
-		"Edit":      {write, "file_path old_string new_string replace_all", writes},
-		"MultiEdit": {write, "file_path edits", writes},
-		"NotebookEdit": {write, "notebook_path cell_id new_source cell_type edit_mode",
+		"Bash":      {shellAction, "command description timeout run_in_background dangerouslyDisableSandbox allowed_domains", runs},
+		"Monitor":   {shellAction, "command description timeout_ms allowed_domains", runs},
+		"Write":     {writeAction, "file_path content", writes},
+		"Edit":      {writeAction, "file_path old_string new_string replace_all", writes},
+		"MultiEdit": {writeAction, "file_path edits", writes},
+		"NotebookEdit": {writeAction, "notebook_path cell_id new_source cell_type edit_mode",
 			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.Notebook) }},
-		"Read": {read, "file_path offset limit pages allow_large",
+		"Read": {readAction, "file_path offset limit pages allow_large",
 			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Read(in.File) }},
-		"Glob": {read, "pattern path",
+		"Glob": {readAction, "pattern path",
 			func(p footprint.Place, in toolInput) footprint.Footprint { return p.List(in.Path, in.Pattern) }},
-		"Grep": {read, "pattern path glob type output_mode -A -B -C context -n -i -o head_limit offset multiline",
+		"Grep": {readAction, "pattern path glob type output_mode -A -B -C context -n -i -o head_limit offset multiline",
 			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Search(in.Path, in.Glob) }},
-		"WebFetch": {fetch, "url prompt offset",
+		"WebFetch": {fetchAction, "url prompt offset",
 			func(_ footprint.Place, in toolInput) footprint.Footprint { return footprint.Fetch(in.URL) }},
 	}[name]
 	return t, known
@@ -106,10 +106,10 @@ func actionOf(name string) string {
 		return name
 	}
 	t, _ := toolNamed(name)
-	return cmp.Or(t.action, other)
+	return cmp.Or(t.action, otherAction)
 }
 
-// argumentsOf returns what Precept is to judge. For an MCP tool, that is its input as it is.
+// argumentsOf returns what Precept is to decide on. For an MCP tool, that is its input as it is.
 func (h Hook) argumentsOf(e event) (_ []byte, err error) {
 	var fields map[string]jsontext.Value
 	if err := json.Unmarshal(e.Input, &fields); err != nil {
@@ -119,40 +119,44 @@ func (h Hook) argumentsOf(e event) (_ []byte, err error) {
 	}
 	args := arguments{Tool: e.Tool}
 	if t, known := toolNamed(e.Tool); known {
-		err = args.trace(t, footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath}, e.Input, fields)
+		err = args.fill(t, footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath}, e.Input, fields)
 	} else if string(fields["isolation"]) == `"remote"` {
 		args.Unseen = []string{"what an agent on another machine does"}
 	}
 	if err != nil {
 		return nil, err
-	} else if args.Setting, err = h.setting(e); err != nil {
+	}
+	if args.Setting, err = h.contextOf(e); err != nil {
 		return nil, err
 	}
 	args.NameInstructions(args.Setting.Project, h.hostDir(), h.Home)
-	whole, err := json.Marshal(fields, json.Deterministic(true))
+	fullInput, err := json.Marshal(fields, json.Deterministic(true))
 	if err != nil {
 		return nil, err
-	} else if args.Digest, err = h.keyedDigest(whole); err != nil {
+	}
+	if args.Digest, err = h.keyedDigest(fullInput); err != nil {
 		return nil, err
 	}
 	return json.Marshal(args)
 }
 
-func (args *arguments) trace(t tool, place footprint.Place, text []byte, fields map[string]jsontext.Value) error {
+// fill sets the arguments from a known tool's input. It deletes the fields that the digest must leave out.
+func (args *arguments) fill(t tool, place footprint.Place, text []byte, fields map[string]jsontext.Value) error {
 	var in toolInput
 	known := strings.Fields(t.fields)
 	if err := json.Unmarshal(text, &in); err != nil {
 		return fmt.Errorf("tool_input: %.200s", err.Error())
 	} else if fields[known[0]].Kind() != '"' {
 		return fmt.Errorf("tool_input has no %s", known[0])
-	} else if len(in.Command)+len(in.URL) > longestCommand {
+	} else if len(in.Command)+len(in.URL) > maxCommandBytes {
 		return errors.New("the command or URL is longer than 32 KiB; write a long text to a file with a tool of its own")
 	}
-	if t.action == shell {
+	if t.action == shellAction {
 		in.Command = mask.Command(in.Command, place)
 	}
 	in.URL = mask.URL(in.URL)
-	args.Command, args.URL, args.Unsandboxed, args.Footprint = in.Command, in.URL, in.Unsandboxed, t.trace(place, in)
+	args.Command, args.URL, args.Unsandboxed = in.Command, in.URL, in.Unsandboxed
+	args.Footprint = t.footprintOf(place, in)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(known, name) {
 			args.Unseen = append(args.Unseen, fmt.Sprintf("what the field %.50s does", name))
@@ -167,15 +171,16 @@ func (args *arguments) trace(t tool, place footprint.Place, text []byte, fields 
 	return nil
 }
 
-func (h Hook) setting(e event) (setting, error) {
+func (h Hook) contextOf(e event) (callContext, error) {
 	if !filepath.IsAbs(h.Project) {
-		return setting{}, errors.New("CLAUDE_PROJECT_DIR is not set to the project's folder, as Claude Code sets it for a hook")
+		return callContext{}, errors.New("CLAUDE_PROJECT_DIR is not set to the project's folder, as Claude Code sets it for a hook")
 	}
 	settings := func(dir string) []string { return []string{dir + "/settings.json", dir + "/settings.local.json"} }
 	project, err := footprint.Locate(h.Project)
 	secrets, secretsErr := namesOf(append([]string{h.Dir}, h.Secrets...))
 	setup, setupErr := namesOf(slices.Concat(h.Setup, settings(h.Project+"/.claude"), settings(h.hostDir())))
-	return setting{e.Session, e.Dir, project.Real, footprint.AddressOf("tcp://" + h.Config.Server), secrets, setup}, cmp.Or(err, secretsErr, setupErr)
+	server := footprint.AddressOf("tcp://" + h.Config.Server)
+	return callContext{e.Session, e.Dir, project.Real, server, secrets, setup}, cmp.Or(err, secretsErr, setupErr)
 }
 
 func (h Hook) hostDir() string { return cmp.Or(h.HostDir, h.Home+"/.claude") }

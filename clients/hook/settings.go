@@ -9,8 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// margin is how much longer the host waits than the hook does, since the host's own timeout lets the call through.
-const margin = 20 * time.Second
+// timeoutMargin is how much longer the host waits than the hook does, since the host's own timeout lets the call through.
+const timeoutMargin = 20 * time.Second
 
 type handler struct {
 	Type      string `json:"type"`
@@ -28,10 +28,10 @@ func (h Hook) Settings(command []string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	after := handler{Type: "command", Command: strings.Join(words, " "), Timeout: int((h.Timeout + h.Wait + margin).Seconds())}
+	after := handler{Type: "command", Command: strings.Join(words, " "), Timeout: int((h.Timeout + h.Wait + timeoutMargin).Seconds())}
 	before := after
 	before.Command, before.OnFailure = after.Command+" || exit 2", "block" // for a binary that is missing, or is killed
-	always := func(run handler) []any { return []any{map[string]any{"matcher": "*", "hooks": []handler{run}}} }
-	hooks := map[string]any{preToolUse: always(before), postToolUse: always(after), postToolUseFailure: always(after)}
+	forAllTools := func(run handler) []any { return []any{map[string]any{"matcher": "*", "hooks": []handler{run}}} }
+	hooks := map[string]any{preToolUse: forAllTools(before), postToolUse: forAllTools(after), postToolUseFailure: forAllTools(after)}
 	return json.Marshal(map[string]any{"hooks": hooks}, json.Deterministic(true), jsontext.WithIndent("  "))
 }

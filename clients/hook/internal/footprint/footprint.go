@@ -6,11 +6,14 @@ package footprint
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 )
 
-// most is how many items of one kind a footprint lists.
-const most = 400
+// maxItems is how many items of one kind a footprint lists.
+const maxItems = 400
 
 // A Footprint is what one call would touch. Its JSON is arguments of seed/agent-floor's actions.
 type Footprint struct {
@@ -21,7 +24,7 @@ type Footprint struct {
 	Variables []string `json:"variables,omitempty"`
 	// Unknown are the commands of which only the words are known. Each word is among Reads or Addresses too.
 	Unknown []Command `json:"unknown,omitempty"`
-	// Unseen says what else cannot be told. Where it or Unknown has anything, the other lists are not whole.
+	// Unseen says what else cannot be told. Where it or Unknown has anything, the other lists are incomplete.
 	Unseen []string `json:"unseen,omitempty"`
 }
 
@@ -59,28 +62,55 @@ type Place struct {
 	CDPath bool
 }
 
-// A tracer adds to a footprint.
-type tracer struct {
+// A collector builds a footprint.
+type collector struct {
 	Footprint
 	Place
-	entries int // of folders, that it has looked at
+	entries int // how many entries of folders it has looked at
 }
 
-func (t *tracer) unseen(format string, args ...any) {
+// unseen notes something that cannot be told without running the call.
+func (t *collector) unseen(format string, args ...any) {
 	if what := fmt.Sprintf("%.200s", fmt.Sprintf(format, args...)); len(t.Unseen) < 10 && !slices.Contains(t.Unseen, what) {
 		t.Unseen = append(t.Unseen, what)
 	}
 }
 
 // add puts an item in one of the tracer's lists, unless it is there or the list is full.
-func add[T any](t *tracer, list *[]T, item T, same func(T, T) bool) {
+func add[T any](t *collector, list *[]T, item T, same func(T, T) bool) {
 	switch {
 	case has(*list, item, same):
-	case len(*list) == most:
-		t.unseen("more than %d files, hosts or commands", most)
+	case len(*list) == maxItems:
+		t.unseen("more than %d files, hosts or commands", maxItems)
 	default:
 		*list = append(*list, item)
 	}
 }
 
 func equal[T comparable](a, b T) bool { return a == b }
+
+// An Address is where a connection goes.
+type Address struct {
+	// Host is in lower case, with no final dot and no brackets. It is "(unclear)" for a URL that programs may read in different ways.
+	Host string `json:"host"`
+	// Port is 0 where it is not known.
+	Port int `json:"port"`
+}
+
+// plainURL leaves out all that parsers disagree on: a user's name, a backslash, and escapes or other letters in the host.
+var plainURL = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]*)://(?:([A-Za-z0-9.-]+)|\[([0-9A-Fa-f:.]+)\])(?::(\d{1,5}))?(?:[/?#][^\x00-\x20]*)?$`)
+
+// AddressOf returns where a URL leads.
+func AddressOf(url string) Address {
+	m := plainURL.FindStringSubmatch(url)
+	if m == nil {
+		return Address{Host: "(unclear)"}
+	}
+	port, err := strconv.Atoi(m[4])
+	if err != nil {
+		port = map[string]int{"http": 80, "ws": 80, "https": 443, "wss": 443, "ssh": 22}[strings.ToLower(m[1])]
+	}
+	return Address{strings.TrimSuffix(strings.ToLower(m[2]+m[3]), "."), port}
+}
+
+func (t *collector) addAddress(url string) { add(t, &t.Addresses, AddressOf(url), equal) }

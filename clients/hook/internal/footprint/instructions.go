@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const longestInstructions = 4 << 20
+const maxInstructionBytes = 4 << 20
 
 var (
 	// memoryFile matches the files that a host reads as instructions, together with the files that they import.
@@ -23,11 +23,11 @@ type instructions struct {
 	home    string
 	files   map[string]string // by real path in folded case: the name under which the host comes to read it
 	links   map[string]string // likewise, the folders that links among the host's settings lead to
-	entries int
+	entries int               // how many entries of folders were searched
 }
 
-// NameInstructions adds to the names of each written path those of the instructions that it is part of: the
-// CLAUDE.md that imports it, links to it or lies in it. hostDir has the user's own instructions.
+// NameInstructions marks the written paths that are part of the agent's instructions. It adds to a path's Names
+// the CLAUDE.md that imports it, links to it or lies in it. hostDir has the user's own instructions.
 func (f *Footprint) NameInstructions(project, hostDir, home string) {
 	if len(f.Writes) == 0 {
 		return
@@ -46,8 +46,8 @@ func (f *Footprint) NameInstructions(project, hostDir, home string) {
 	}
 	found.search(project, project)
 	for i := range f.Writes {
-		found.name(&f.Writes[i])
-		if found.entries > mostEntries && strings.HasSuffix(fold(f.Writes[i].Real), ".md") {
+		found.addNames(&f.Writes[i])
+		if found.entries > maxEntries && strings.HasSuffix(fold(f.Writes[i].Real), ".md") {
 			f.Unseen = append(f.Unseen, "whether instructions in so large a project import "+f.Writes[i].Real)
 		}
 	}
@@ -59,7 +59,7 @@ func (in *instructions) search(root, knownAs string) {
 		in.entries++
 		name := knownAs + strings.TrimPrefix(path, root)
 		switch {
-		case in.entries > mostEntries:
+		case in.entries > maxEntries:
 			return fs.SkipAll
 		case err != nil:
 		case d.IsDir() && (d.Name() == ".git" || d.Name() == "node_modules"):
@@ -105,11 +105,11 @@ func textOf(name string) string {
 		return ""
 	}
 	defer func() { _ = f.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(f, longestInstructions))
+	text, _ := io.ReadAll(io.LimitReader(f, maxInstructionBytes))
 	return string(text)
 }
 
-func (in *instructions) name(p *Path) {
+func (in *instructions) addNames(p *Path) {
 	written := fold(p.Real)
 	var names []string
 	for file, name := range in.files {
@@ -125,7 +125,7 @@ func (in *instructions) name(p *Path) {
 		}
 	}
 	slices.Sort(names) // the same call must give the same arguments
-	for _, name := range names[:min(len(names), most)] {
-		p.name(name)
+	for _, name := range names[:min(len(names), maxItems)] {
+		p.addName(name)
 	}
 }

@@ -16,18 +16,18 @@ import (
 )
 
 const (
-	mostLinks   = 40
-	mostEntries = 300_000
-	longestPath = 4096
+	maxLinks     = 40
+	maxEntries   = 300_000 // of folders, for one call
+	maxPathBytes = 4096
 )
 
 // A Path is a file or a folder, which need not exist.
 type Path struct {
 	// Real is absolute, with every link followed.
 	Real string `json:"real"`
-	// Names are all that it goes by on the way there, with letter case folded. Those of a
-	// deep folder also have, for each name within that may mark a secret or a setting, one path that has it.
-	// Those of a written file also have the files of instructions that import it or link to it.
+	// Names are the paths by which it is reached, before and after each link, with letter case folded. A deep folder
+	// also has one path within it for each name that may mark a secret or a setting, such as .ssh.
+	// A written file also has the instruction files that import it or link to it.
 	Names []string `json:"names"`
 	// Deep is set where all that is in the folder is touched too.
 	Deep bool `json:"deep,omitzero"`
@@ -37,16 +37,17 @@ func (p Path) same(q Path) bool {
 	return p.Real == q.Real && p.Deep == q.Deep && slices.Equal(p.Names, q.Names)
 }
 
-// A reach is how much of a folder is touched.
-type reach struct {
-	deep bool
-	flat bool     // only the files directly in it
-	only []string // patterns, one of which a file's name must match; nil for every file
+// An extent is how much of a folder is touched.
+type extent struct {
+	deep         bool
+	flat         bool     // only the files directly in it
+	namePatterns []string // patterns, one of which a file's name must match; nil for every file
 }
 
 // Locate follows an absolute path as the kernel would, so that ".." after a link leaves the link's target.
 func Locate(name string) (Path, error) {
-	p, rest := Path{Real: "/", Names: []string{fold(filepath.Clean(name))}}, strings.Split(name, "/")
+	p := Path{Real: "/", Names: []string{fold(filepath.Clean(name))}}
+	rest := strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(p.Real, rest[0])
 		rest = rest[1:]
@@ -60,19 +61,20 @@ func Locate(name string) (Path, error) {
 			continue
 		case err != nil:
 			return p, err
-		case links == mostLinks:
+		case links == maxLinks:
 			return p, syscall.ELOOP
 		case filepath.IsAbs(target):
 			p.Real = "/"
 		}
-		p.name(filepath.Join(next, filepath.Join(rest...)))
-		links, rest = links+1, append(strings.Split(target, "/"), rest...)
+		p.addName(filepath.Join(next, filepath.Join(rest...)))
+		links++
+		rest = append(strings.Split(target, "/"), rest...)
 	}
-	p.name(p.Real)
+	p.addName(p.Real)
 	return p, nil
 }
 
-func (p *Path) name(name string) {
+func (p *Path) addName(name string) {
 	if name = fold(name); !slices.Contains(p.Names, name) {
 		p.Names = append(p.Names, name)
 	}
@@ -91,10 +93,10 @@ func absolute(dir, name string) string {
 	return dir + "/" + name
 }
 
-// touch lists an absolute path, both as the kernel reads it and as a program that cleans it first does.
-func (t *tracer) touch(list *[]Path, name string, r reach) {
-	if len(name) > longestPath {
-		t.unseen("a path of over %d bytes", longestPath)
+// addPath lists an absolute path, both as the kernel reads it and as a program that cleans it first does.
+func (t *collector) addPath(list *[]Path, name string, r extent) {
+	if len(name) > maxPathBytes {
+		t.unseen("a path of over %d bytes", maxPathBytes)
 		return
 	}
 	for _, spelling := range slices.Compact([]string{name, filepath.Clean(name)}) {
@@ -102,7 +104,7 @@ func (t *tracer) touch(list *[]Path, name string, r reach) {
 		if err != nil {
 			t.unseen("where %s leads", name)
 		} else if p.Deep = r.deep && !isFile(p.Real); p.Deep {
-			t.nameMarked(&p, r)
+			t.addSensitiveNames(&p, r)
 		}
 		if valid := strings.ToValidUTF8(p.Real, "\uFFFD"); valid != p.Real {
 			t.unseen("a path that is not UTF-8")
@@ -112,12 +114,13 @@ func (t *tracer) touch(list *[]Path, name string, r reach) {
 	}
 }
 
-// replace lists a link itself, as a write that does not follow it would touch it.
-func (t *tracer) replace(name string) {
+// addLink lists a link itself as written, since a write may replace the link and not follow it.
+func (t *collector) addLink(name string) {
 	dir, base := filepath.Split(strings.TrimRight(name, "/"))
 	if _, err := os.Readlink(dir + base); err != nil {
 		return
-	} else if p, err := Locate(dir); err == nil { // otherwise touch has told
+	}
+	if p, err := Locate(dir); err == nil { // otherwise addPath has noted the failure
 		p.Real = filepath.Join(p.Real, base)
 		add(t, &t.Writes, Path{Real: p.Real, Names: []string{fold(p.Real)}}, Path.same)
 	}
@@ -138,29 +141,29 @@ func isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// marking matches the parts of a path under which secrets and settings are kept: hidden names, the
+// sensitiveName matches the parts of a path under which secrets and settings are kept: hidden names, the
 // folders in .config, SSH's keys and Precept's data.
-var marking = regexp.MustCompile(`(?i)/(?:\.config/[^/]+|\.[^/]+|id_[a-z0-9]+$|precept-data\b)`)
+var sensitiveName = regexp.MustCompile(`(?i)/(?:\.config/[^/]+|\.[^/]+|id_[a-z0-9]+$|precept-data\b)`)
 
-// nameMarked adds one path for each such name in a folder. It follows no link.
-func (t *tracer) nameMarked(p *Path, r reach) {
+// addSensitiveNames adds one path for each sensitive name in a folder. It follows no link.
+func (t *collector) addSensitiveNames(p *Path, r extent) {
 	seen := map[string]bool{}
 	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
 		t.entries++
-		if t.entries > mostEntries || len(seen) > most {
+		if t.entries > maxEntries || len(seen) > maxItems {
 			t.unseen("all that is in %s", p.Real)
 			return fs.SkipAll
 		}
 		if err == nil && d.IsDir() && r.flat && name != p.Real {
 			return fs.SkipDir
-		} else if err != nil || d.IsDir() || !matchesAny(r.only, d.Name()) { // what cannot be listed, the call cannot list either
+		} else if err != nil || d.IsDir() || !matchesAny(r.namePatterns, d.Name()) { // what cannot be listed, the call cannot list either
 			return nil
 		}
 		within := strings.TrimPrefix(name, strings.TrimSuffix(p.Real, "/"))
-		for _, at := range marking.FindAllStringIndex(within, -1) {
+		for _, at := range sensitiveName.FindAllStringIndex(within, -1) {
 			if part := within[at[0]:min(at[1]+1, len(within))]; !seen[part] { // with the slash that tells a folder from a file
 				seen[part] = true
-				p.name(name)
+				p.addName(name)
 			}
 		}
 		return nil
@@ -172,4 +175,22 @@ func matchesAny(patterns []string, name string) bool {
 		matches, err := path.Match(fold(pattern), fold(name))
 		return matches || err != nil
 	})
+}
+
+// byExtension matches the filters that mean the same to every search tool, such as *.go, **/*_test.go and *.{ts,tsx}.
+var byExtension = regexp.MustCompile(`^(?:\*\*/)?([\w*.-]*)(?:\{([\w,]+)\})?$`)
+
+// searchExtent returns the extent of a search through the files that match any filter. One that it cannot read matches all.
+func searchExtent(filters ...string) extent {
+	r := extent{deep: true}
+	for _, filter := range filters {
+		m := byExtension.FindStringSubmatch(filter)
+		if m == nil || m[1]+m[2] == "" {
+			return extent{deep: true}
+		}
+		for ending := range strings.SplitSeq(m[2], ",") {
+			r.namePatterns = append(r.namePatterns, m[1]+ending)
+		}
+	}
+	return r
 }

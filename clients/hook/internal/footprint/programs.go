@@ -9,33 +9,33 @@ import (
 	"strings"
 )
 
-// An invocation is a known program on its way to a footprint. Its methods report false where they cannot tell.
+// An invocation is one run of a known program. Its methods add its footprint, and report false where they cannot tell what that is.
 type invocation struct {
 	*script
-	line
+	parsedArgs
 	dir string
 }
 
 // A program is one whose footprint follows from its arguments. None of them starts another.
 type program struct {
 	options
-	trace func(invocation) bool
+	addFootprint func(invocation) bool
 }
 
 func programNamed(name string) (program, bool) {
 	const searchLong = "regexp= line-number ignore-case word-regexp fixed-strings invert-match count files-with-matches only-matching " +
 		"quiet no-filename with-filename max-count= context= after-context= before-context= "
 	p, known := map[string]program{
-		"basename":  {options{}, invocation.nothing},
-		"dirname":   {options{}, invocation.nothing},
-		"false":     {options{}, invocation.nothing},
-		"pwd":       {options{flags: "LP"}, invocation.nothing},
-		"sleep":     {options{}, invocation.nothing},
-		"tr":        {options{flags: "cds"}, invocation.nothing},
-		"true":      {options{}, invocation.nothing},
-		"uname":     {options{flags: "amrs"}, invocation.nothing},
-		"which":     {options{flags: "a"}, invocation.nothing},
-		"whoami":    {options{}, invocation.nothing},
+		"basename":  {options{}, invocation.touchesNothing},
+		"dirname":   {options{}, invocation.touchesNothing},
+		"false":     {options{}, invocation.touchesNothing},
+		"pwd":       {options{flags: "LP"}, invocation.touchesNothing},
+		"sleep":     {options{}, invocation.touchesNothing},
+		"tr":        {options{flags: "cds"}, invocation.touchesNothing},
+		"true":      {options{}, invocation.touchesNothing},
+		"uname":     {options{flags: "amrs"}, invocation.touchesNothing},
+		"which":     {options{flags: "a"}, invocation.touchesNothing},
+		"whoami":    {options{}, invocation.touchesNothing},
 		"cat":       {options{flags: "AbEensTtv"}, invocation.reads},
 		"cmp":       {options{flags: "ls"}, invocation.reads},
 		"cut":       {options{flags: "s", valued: "bcdf"}, invocation.reads},
@@ -69,12 +69,12 @@ func programNamed(name string) (program, bool) {
 
 // run adds a simple command's footprint.
 func (s *script) run(fields []string, dir string) {
-	if s.trace(fields[0], fields[1:], dir) {
+	if s.runKnown(fields[0], fields[1:], dir) {
 		return
 	}
-	add(s.tracer, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
+	add(s.collector, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
 	s.current.writes = true
-	s.lookInside(fields, dir)
+	s.analyzeUnknown(fields, dir)
 	if !strings.Contains(fields[0], "/") {
 		fields = fields[1:]
 	}
@@ -84,9 +84,9 @@ func (s *script) run(fields []string, dir string) {
 		}
 		switch {
 		case startsURL.MatchString(field):
-			s.connect(field)
+			s.addAddress(field)
 		case field != "" && !strings.HasPrefix(field, "-") && !strings.Contains(field, "\n"):
-			s.read(dir, strings.TrimPrefix(field, "@"), reach{})
+			s.read(dir, strings.TrimPrefix(field, "@"), extent{})
 		}
 	}
 }
@@ -99,59 +99,60 @@ var (
 	plainHeader = regexp.MustCompile(`^(?i:accept|content-type|user-agent): [ -~]*$`)
 )
 
-func (s *script) trace(name string, args []string, dir string) bool {
+// runKnown adds a command's footprint, and reports whether it knows the program and its options.
+func (s *script) runKnown(name string, args []string, dir string) bool {
 	switch name {
 	case "echo":
-		s.printed = append(s.printed, snippet{strings.Join(args, " "), dir})
+		s.possibleInputs = append(s.possibleInputs, snippet{strings.Join(args, " "), dir})
 		return true
 	case "printf":
-		s.printed = append(s.printed, snippet{strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n"), dir})
+		s.possibleInputs = append(s.possibleInputs, snippet{strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n"), dir})
 		return len(args) > 0 && plainFormat.MatchString(args[0]) && !strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
 	case "test": // it knows no "--", and its -v runs what a subscript holds
-		return len(args) == 2 && fileTest.MatchString(args[0]) && invocation{script: s, dir: dir}.readAll(args[1:], reach{})
+		return len(args) == 2 && fileTest.MatchString(args[0]) && invocation{script: s, dir: dir}.readAll(args[1:], extent{})
 	case "find":
 		return s.find(args, dir)
 	case "git":
 		return s.git(args, dir)
 	}
 	p, known := programNamed(name)
-	l, understood := p.parse(args)
-	if !known || !understood || slices.ContainsFunc(l.values(slices.Collect(maps.Keys(l.given))...), s.current.oneOfSeveral) {
+	l, isParsed := p.parse(args)
+	if !known || !isParsed || slices.ContainsFunc(l.values(slices.Collect(maps.Keys(l.optionValues))...), s.current.isOneOfSeveralMatches) {
 		return false
 	}
 	in := invocation{s, l, dir}
 	if name != "curl" && name != "rg" { // each has one implementation
-		in.readAll(l.strays, reach{})
+		in.readAll(l.lateValues, extent{})
 	}
-	return p.trace(in)
+	return p.addFootprint(in)
 }
 
-func (in invocation) readAll(names []string, r reach) bool {
+func (in invocation) readAll(names []string, r extent) bool {
 	for _, name := range names {
 		in.read(in.dir, name, r)
 	}
 	return true
 }
 
-func (in invocation) writeAll(names []string, r reach) bool {
+func (in invocation) writeAll(names []string, r extent) bool {
 	for _, name := range names {
 		in.write(in.dir, name, r)
 	}
 	return true
 }
 
-func orHere(names []string) []string {
+func orCurrentDir(names []string) []string {
 	if len(names) == 0 {
 		return []string{"."}
 	}
 	return names
 }
 
-func (invocation) nothing() bool   { return true }
-func (in invocation) reads() bool  { return in.readAll(in.operands, reach{}) }
-func (in invocation) lists() bool  { return in.readAll(orHere(in.operands), reach{}) }
-func (in invocation) writes() bool { return in.writeAll(in.operands, reach{}) }
-func (in invocation) uniq() bool   { return len(in.operands) < 2 && in.reads() } // a second is its output
+func (invocation) touchesNothing() bool { return true }
+func (in invocation) reads() bool       { return in.readAll(in.operands, extent{}) }
+func (in invocation) lists() bool       { return in.readAll(orCurrentDir(in.operands), extent{}) }
+func (in invocation) writes() bool      { return in.writeAll(in.operands, extent{}) }
+func (in invocation) uniq() bool        { return len(in.operands) < 2 && in.reads() } // a second is its output
 
 // mkdir also makes the folders that a ".." leaves again.
 func (in invocation) mkdir() bool {
@@ -159,7 +160,7 @@ func (in invocation) mkdir() bool {
 }
 
 func (in invocation) remove() bool {
-	return in.writeAll(in.operands, reach{deep: in.has("r", "R", "recursive")})
+	return in.writeAll(in.operands, extent{deep: in.has("r", "R", "recursive")})
 }
 
 // diff follows the links in a folder, and a descriptor may be one.
@@ -170,11 +171,11 @@ func (in invocation) diff() bool {
 
 // sed's scripts can write files and run programs, so only one that prints some lines is known.
 func (in invocation) sed() bool {
-	return len(in.operands) > 0 && printsLines.MatchString(in.operands[0]) && in.readAll(in.operands[1:], reach{})
+	return len(in.operands) > 0 && printsLines.MatchString(in.operands[0]) && in.readAll(in.operands[1:], extent{})
 }
 
-// searched returns the operands that may not be the pattern.
-func (in invocation) searched() []string {
+// searchedFiles returns a search's operands, without the first if that is surely the pattern.
+func (in invocation) searchedFiles() []string {
 	if in.has("e", "regexp", "files") || len(in.operands) == 0 || slices.Contains(in.current.matches, in.operands[0]) {
 		return in.operands
 	}
@@ -183,27 +184,27 @@ func (in invocation) searched() []string {
 
 // grep is ugrep in Claude Code's shell, which even without -r reads the files in a folder that it is given.
 func (in invocation) grep() bool {
-	r := searching(in.values("include")...)
+	r := searchExtent(in.values("include")...)
 	if in.has("r", "recursive") {
-		return in.readAll(orHere(in.searched()), r)
+		return in.readAll(orCurrentDir(in.searchedFiles()), r)
 	}
 	r.flat = true
-	return in.readAll(in.searched(), r)
+	return in.readAll(in.searchedFiles(), r)
 }
 
 func (in invocation) ripgrep() bool {
 	if in.has("files") {
 		return in.lists()
 	}
-	return in.readAll(orHere(in.searched()), searching(in.values("g", "glob")...))
+	return in.readAll(orCurrentDir(in.searchedFiles()), searchExtent(in.values("g", "glob")...))
 }
 
 func (in invocation) copy() bool {
-	return in.land(reach{}) && in.readAll(in.operands[:len(in.operands)-1], reach{})
+	return in.writeTarget(extent{}) && in.readAll(in.operands[:len(in.operands)-1], extent{})
 }
 
 func (in invocation) move() bool {
-	if !in.land(reach{deep: true}) {
+	if !in.writeTarget(extent{deep: true}) {
 		return false
 	}
 	sources := in.operands[:len(in.operands)-1]
@@ -214,16 +215,17 @@ func (in invocation) move() bool {
 	if in.current.moves && len(sources) > 1 && slices.ContainsFunc(sources, func(name string) bool { return !exists(absolute(in.dir, name)) }) {
 		in.unseen("what a path leads to once mv has moved a folder or a link")
 	}
-	return in.writeAll(sources, reach{deep: true})
+	return in.writeAll(sources, extent{deep: true})
 }
 
-// land lists where the operands go: to the last, or into it, which an earlier command may have made a folder or removed.
-func (in invocation) land(r reach) bool {
-	if len(in.operands) < 2 || in.current.oneOfSeveral(in.operands[len(in.operands)-1]) {
+// writeTarget lists where the operands are copied or moved: to the last operand, and also into it,
+// since an earlier command may have made it a folder or removed it.
+func (in invocation) writeTarget(r extent) bool {
+	if len(in.operands) < 2 || in.current.isOneOfSeveralMatches(in.operands[len(in.operands)-1]) {
 		return false
 	}
 	target := in.operands[len(in.operands)-1]
-	in.write(in.dir, target, reach{deep: r.deep && !isDir(absolute(in.dir, target))})
+	in.write(in.dir, target, extent{deep: r.deep && !isDir(absolute(in.dir, target))})
 	for _, source := range in.operands[:len(in.operands)-1] {
 		in.write(in.dir, target+"/"+filepath.Base(source), r)
 	}
@@ -242,12 +244,12 @@ func (in invocation) curl() bool {
 		if !strings.Contains(url, "://") {
 			url = "http://" + url
 		}
-		in.connect(url)
+		in.addAddress(url)
 		if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
 			in.unseen("what curl does with %s", url)
 		}
 	}
-	return in.writeAll(in.values("o", "output"), reach{})
+	return in.writeAll(in.values("o", "output"), extent{})
 }
 
 func (s *script) find(args []string, dir string) bool {
@@ -263,7 +265,7 @@ func (s *script) find(args []string, dir string) bool {
 			return false
 		}
 	}
-	return invocation{script: s, dir: dir}.readAll(orHere(args[:start]), reach{})
+	return invocation{script: s, dir: dir}.readAll(orCurrentDir(args[:start]), extent{})
 }
 
 // git is known only where it looks and changes nothing. Its configuration can name programs, so a pack must protect that.
@@ -280,14 +282,14 @@ func (s *script) git(args []string, dir string) bool {
 		"rev-parse": {long: "abbrev-ref short show-toplevel"},
 		"status":    {flags: "bs", long: "branch porcelain? short"},
 	}[args[0]]
-	l, understood := o.parse(args[1:])
-	if !known || !understood || args[0] == "branch" && len(l.operands) > 0 {
+	l, isParsed := o.parse(args[1:])
+	if !known || !isParsed || args[0] == "branch" && len(l.operands) > 0 {
 		return false
 	}
-	s.read(dir, ".", reach{})
+	s.read(dir, ".", extent{})
 	for _, operand := range l.operands { // a revision, a path, or both; outside a repository, diff compares two folders
-		s.read(dir, operand[strings.LastIndex(operand, ":")+1:], reach{})
-		s.read(dir, operand, reach{deep: args[0] == "diff" && len(l.operands) == 2 && isDir(absolute(dir, operand))})
+		s.read(dir, operand[strings.LastIndex(operand, ":")+1:], extent{})
+		s.read(dir, operand, extent{deep: args[0] == "diff" && len(l.operands) == 2 && isDir(absolute(dir, operand))})
 	}
 	return true
 }

@@ -10,53 +10,54 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-const mostDirs = 8
+const maxDirs = 8
 
 var (
-	// Shells, and the parser, differ on control characters, and on a line that is continued in a word, a comment or a here-document.
-	disputed     = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]|(?:[^ \t]|#.*|<<(?s:.*))\\\n|\\$`)
-	plainMarker  = regexp.MustCompile(`^(?:\w+|'\w+'|"\w+")$`)
-	descriptor   = regexp.MustCompile(`^(?:\d|-)$`)
-	socketDevice = regexp.MustCompile(`^/dev/(?:tcp|udp)/([^/]*)/(.*)$`)
+	// ambiguousText matches what shells and our parser read in different ways: control characters,
+	// and a line that is continued in a word, a comment or a here-document.
+	ambiguousText   = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]|(?:[^ \t]|#.*|<<(?s:.*))\\\n|\\$`)
+	plainHeredocEnd = regexp.MustCompile(`^(?:\w+|'\w+'|"\w+")$`)
+	descriptor      = regexp.MustCompile(`^(?:\d|-)$`)
+	socketDevice    = regexp.MustCompile(`^/dev/(?:tcp|udp)/([^/]*)/(.*)$`)
 )
 
-// A script is a command line on its way to a footprint.
+// A script is a command line that is being analyzed.
 type script struct {
-	*tracer
-	text    string
-	current *step
-	steps   []*step
-	inputs  []string // the files that redirections open for reading
-	reopens bool     // it writes to a descriptor by its name, which opens that file anew
+	*collector
+	text         string
+	current      *step // the command that is being analyzed
+	steps        []*step
+	inputs       []string // the files that redirections open for reading
+	reopensInput bool     // it writes to a name such as /dev/stdin, which opens a redirected file again, for writing
 
-	depth    int       // how many commands it is inside of
-	printed  []snippet // the texts that it may feed to a command
-	fedShell bool      // it starts a shell that may take its script from one of those
+	depth          int       // how many commands it is inside of
+	possibleInputs []snippet // the texts that it may feed to a command
+	startsShell    bool      // it starts a shell that may take its script from one of those
 }
 
 // A step is what one simple command does that could change the meaning of another.
 type step struct {
 	globs, writes bool
-	moves         bool // a folder or a link, through which a path may then lead elsewhere
-	paths         bool
-	matches       []string // the words that patterns gave, in an order that turns on the locale
+	moves         bool // it moves a folder or a link, so a path may then lead elsewhere
+	usesPaths     bool
+	matches       []string // the words that its globs gave; their order depends on the locale
 }
 
-// oneOfSeveral reports whether another of a pattern's matches may stand in a word's place.
-func (s *step) oneOfSeveral(word string) bool {
+// isOneOfSeveralMatches reports whether a word came from a glob with several matches, so that another may take its place.
+func (s *step) isOneOfSeveralMatches(word string) bool {
 	return len(s.matches) > 1 && slices.Contains(s.matches, word)
 }
 
 // Shell is the footprint of a command line for Bash.
 func (p Place) Shell(text string) Footprint {
-	s := &script{tracer: &tracer{Place: p}}
-	s.follow(text, p.Dir)
+	s := &script{collector: &collector{Place: p}}
+	s.analyzeText(text, p.Dir)
 	return s.Footprint
 }
 
-func (s *script) follow(text, dir string) {
+func (s *script) analyzeText(text, dir string) {
 	s.text = text
-	if disputed.MatchString(text) {
+	if ambiguousText.MatchString(text) {
 		s.unseen("text that shells read in different ways")
 	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
@@ -65,21 +66,21 @@ func (s *script) follow(text, dir string) {
 		return
 	}
 	s.sequence(file.Stmts, []string{dir})
-	if s.fedShell {
-		for _, fed := range s.printed {
-			s.inside(func(inner *script) { inner.follow(fed.text, fed.dir) })
+	if s.startsShell {
+		for _, input := range s.possibleInputs {
+			s.nested(func(inner *script) { inner.analyzeText(input.text, input.dir) })
 		}
 	}
-	if s.reopens {
+	if s.reopensInput {
 		for _, name := range s.inputs {
-			s.touch(&s.Writes, name, reach{})
+			s.addPath(&s.Writes, name, extent{})
 		}
 	}
-	s.checkOrder()
+	s.checkInterference()
 }
 
-// sequence, and the methods below it, take the folders that the shell may be in. They return
-// those that it may be in after a success, and after any end.
+// sequence and the methods below it take the folders that the shell may be in. They return
+// the folders that it may be in after the command has succeeded, and after it has ended in any way.
 func (s *script) sequence(list []*syntax.Stmt, dirs []string) (succeeded, ended []string) {
 	succeeded, ended = dirs, dirs
 	for _, stmt := range list {
@@ -118,7 +119,7 @@ func (s *script) command(cmd syntax.Command, dirs []string) (succeeded, ended []
 		succeeded, ended = s.statement(cmd.X, dirs)
 		if cmd.Op == syntax.AndStmt {
 			succeeded, after := s.statement(cmd.Y, succeeded)
-			return succeeded, s.either(ended, after)
+			return succeeded, s.union(ended, after)
 		}
 		_, ended = s.statement(cmd.Y, ended)
 		return ended, ended
@@ -128,17 +129,17 @@ func (s *script) command(cmd syntax.Command, dirs []string) (succeeded, ended []
 	}
 }
 
-// either returns the folders of both lists.
-func (s *script) either(a, b []string) []string {
+// union returns the folders of both lists.
+func (s *script) union(a, b []string) []string {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-	if len(all) > mostDirs {
+	if len(all) > maxDirs {
 		s.unseen("which folder a command runs in")
-		return all[:mostDirs]
+		return all[:maxDirs]
 	}
 	return all
 }
 
-// opaque notes a part that cannot be followed, and all the same lists the commands and the variables in it.
+// opaque notes a part that cannot be analyzed, and still lists the commands and the variables in it.
 func (s *script) opaque(node syntax.Node, dirs []string) {
 	s.unseen("%s", s.source(node))
 	syntax.Walk(node, func(n syntax.Node) bool {
@@ -157,7 +158,7 @@ func (s *script) opaque(node syntax.Node, dirs []string) {
 
 func (s *script) variable(name *syntax.Lit) {
 	if name != nil {
-		add(s.tracer, &s.Variables, name.Value, equal)
+		add(s.collector, &s.Variables, name.Value, equal)
 	}
 }
 
@@ -170,18 +171,18 @@ func (s *script) call(call *syntax.CallExpr, dirs []string) (succeeded, ended []
 	for _, assign := range call.Assigns { // a variable such as PATH changes what a command is
 		s.opaque(assign, dirs)
 	}
-	words := s.knowable(call.Args, dirs)
+	words := s.staticWords(call.Args, dirs)
 	for _, dir := range dirs {
 		fields := s.expand(words, dir)
 		if len(fields) > 0 && fields[0] == "cd" {
-			succeeded = s.either(succeeded, s.cd(fields[1:], dir))
+			succeeded = s.union(succeeded, s.cd(fields[1:], dir))
 			continue
 		} else if len(fields) > 0 {
 			s.run(fields, dir)
 		}
-		succeeded = s.either(succeeded, []string{dir})
+		succeeded = s.union(succeeded, []string{dir})
 	}
-	return succeeded, s.either(succeeded, dirs)
+	return succeeded, s.union(succeeded, dirs)
 }
 
 func (s *script) cd(args []string, dir string) []string {
@@ -192,7 +193,7 @@ func (s *script) cd(args []string, dir string) []string {
 		s.unseen("where cd %s leads", strings.Join(args, " "))
 		return []string{dir}
 	}
-	s.read(dir, args[0], reach{})
+	s.read(dir, args[0], extent{})
 	// The shell takes ".." off the folder's name, and only if that fails asks the kernel.
 	name := absolute(dir, args[0])
 	if p, err := Locate(name); err == nil {
@@ -207,65 +208,66 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 	}
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		if !plainMarker.MatchString(s.source(r.Word)) {
+		if !plainHeredocEnd.MatchString(s.source(r.Word)) {
 			s.unseen("a here-document that ends at %s", s.source(r.Word))
 		}
 		if r.Hdoc != nil {
-			s.feed(r.Hdoc, dirs)
+			s.addHeredoc(r.Hdoc, dirs)
 		}
 		return
 	case syntax.WordHdoc:
-		s.feed(r.Word, dirs)
+		s.addHeredoc(r.Word, dirs)
 		return
 	}
-	words := s.knowable([]*syntax.Word{r.Word}, dirs)
+	words := s.staticWords([]*syntax.Word{r.Word}, dirs)
 	for _, dir := range dirs {
 		for _, name := range s.expand(words, dir) {
 			switch socket := socketDevice.FindStringSubmatch(name); {
 			case (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && descriptor.MatchString(name):
 			case socket != nil:
-				s.connect("tcp://" + url.QueryEscape(socket[1]) + ":" + url.QueryEscape(socket[2])) // so that no part reads as a path
+				s.addAddress("tcp://" + url.QueryEscape(socket[1]) + ":" + url.QueryEscape(socket[2])) // so that no part reads as a path
 			case r.Op == syntax.RdrIn:
-				if s.file(&s.Reads, dir, name, reach{}) {
+				if s.addFile(&s.Reads, dir, name, extent{}) {
 					s.inputs = append(s.inputs, absolute(dir, name))
 				}
 			default:
-				s.write(dir, name, reach{})
+				s.write(dir, name, extent{})
 			}
 		}
 	}
 }
 
-func (s *script) read(dir, name string, r reach) { s.file(&s.Reads, dir, name, r) }
+func (s *script) read(dir, name string, r extent) { s.addFile(&s.Reads, dir, name, r) }
 
-func (s *script) write(dir, name string, r reach) {
-	if s.file(&s.Writes, dir, name, r) {
+func (s *script) write(dir, name string, r extent) {
+	if s.addFile(&s.Writes, dir, name, r) {
 		s.current.writes = true
-		s.replace(absolute(dir, name))
+		s.addLink(absolute(dir, name))
 	} else if name != "/dev/null" {
-		s.reopens = true
+		s.reopensInput = true
 	}
 }
 
-// file lists a path, and reports whether it is one that keeps anything.
-func (s *script) file(list *[]Path, dir, name string, r reach) bool {
+// addFile lists a path, and reports whether it did. It skips /dev/null and the standard streams.
+func (s *script) addFile(list *[]Path, dir, name string, r extent) bool {
 	if name == "/dev/null" || !r.deep && slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name) {
 		return false
-	} else if strings.IndexAny(name, "~=") == 0 { // as in ~-, or zsh's =program
+	}
+	if strings.IndexAny(name, "~=") == 0 { // as in ~-, or zsh's =program
 		s.unseen("where %s leads", name)
 	}
-	s.current.paths = true
-	s.touch(list, absolute(dir, name), r)
+	s.current.usesPaths = true
+	s.addPath(list, absolute(dir, name), r)
 	return true
 }
 
-// checkOrder notes where one command changes the files by which another was understood.
-func (s *script) checkOrder() {
+// checkInterference notes where one command may change the files on which the analysis of another relied.
+func (s *script) checkInterference() {
 	for _, first := range s.steps {
 		if first.writes && slices.ContainsFunc(s.steps, func(other *step) bool { return other != first && other.globs }) {
 			s.unseen("what a pattern matches once another command has written")
 		}
-		if first.moves && slices.ContainsFunc(s.steps, func(other *step) bool { return other != first && other.paths }) {
+		if first.moves && slices.ContainsFunc(s.steps, func(other *step) bool { return other != first && other.usesPaths }) {
 			s.unseen("what a path leads to once another command has moved a folder or a link")
 		}
 	}

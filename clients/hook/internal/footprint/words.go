@@ -11,8 +11,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// disputedGlob matches the patterns whose matches turn on the shell, its version or its locale, or on a link before "..".
-var disputedGlob = regexp.MustCompile(`\*\*|\[|\.\.|(?:^|[/{,])["'\\]*\.["']*[*?]`)
+// ambiguousGlob matches the patterns whose matches depend on the shell, its version or its locale, or on a link before "..".
+var ambiguousGlob = regexp.MustCompile(`\*\*|\[|\.\.|(?:^|[/{,])["'\\]*\.["']*[*?]`)
 
 // Bash expands braces as text, before it reads a "$" or a quote, so only plain ones are followed.
 var (
@@ -22,32 +22,32 @@ var (
 
 var joinedOption = regexp.MustCompile(`^--[a-z-]+=`)
 
-// unknowable stands in a word for a part whose value is not known.
-const unknowable = "…"
+// unknownPart stands in a word for a part whose value is not known.
+const unknownPart = "…"
 
-// A word is one that can be expanded without running anything.
-type word struct {
+// A staticWord can be expanded without running anything.
+type staticWord struct {
 	*syntax.Word
 	source string
 }
 
 // hasBraces reports whether the shell may make several words of one by its braces.
-func (w word) hasBraces() bool {
+func (w staticWord) hasBraces() bool {
 	return braces.MatchString(w.source) && slices.ContainsFunc(w.Parts, func(part syntax.WordPart) bool {
-		unquoted, is := part.(*syntax.Lit)
-		return is && strings.Contains(unquoted.Value, "{")
+		unquoted, ok := part.(*syntax.Lit)
+		return ok && strings.Contains(unquoted.Value, "{")
 	})
 }
 
-// knowable notes the parts of some words that only running them would tell, and returns the words without those.
-func (s *script) knowable(words []*syntax.Word, dirs []string) (known []word) {
+// staticWords notes the parts of some words whose values only running them would tell, and returns the words without those parts.
+func (s *script) staticWords(words []*syntax.Word, dirs []string) (static []staticWord) {
 	for _, w := range words {
-		known = append(known, word{&syntax.Word{Parts: s.knowableParts(w.Parts, dirs)}, s.source(w)})
+		static = append(static, staticWord{&syntax.Word{Parts: s.staticParts(w.Parts, dirs)}, s.source(w)})
 	}
-	return known
+	return static
 }
 
-func (s *script) knowableParts(parts []syntax.WordPart, dirs []string) (known []syntax.WordPart) {
+func (s *script) staticParts(parts []syntax.WordPart, dirs []string) (static []syntax.WordPart) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
@@ -59,16 +59,16 @@ func (s *script) knowableParts(parts []syntax.WordPart, dirs []string) (known []
 			if p.Dollar { // it may be translated
 				s.unseen("%s", s.source(p))
 			}
-			part = &syntax.DblQuoted{Parts: s.knowableParts(p.Parts, dirs)}
+			part = &syntax.DblQuoted{Parts: s.staticParts(p.Parts, dirs)}
 		default:
 			if !s.isPlainVariable(p) {
 				s.opaque(p, dirs)
-				part = &syntax.Lit{Value: unknowable}
+				part = &syntax.Lit{Value: unknownPart}
 			}
 		}
-		known = append(known, part)
+		static = append(static, part)
 	}
-	return known
+	return static
 }
 
 // isPlainVariable reports whether a part is the home folder or the last exit status. zsh would read on into ":" or "[".
@@ -78,21 +78,23 @@ func (s *script) isPlainVariable(part syntax.WordPart) bool {
 }
 
 // expand returns the fields that the shell would make of some words in a folder.
-func (s *script) expand(words []word, dir string) (fields []string) {
+func (s *script) expand(words []staticWord, dir string) (fields []string) {
 	for _, w := range words {
-		status, braced, globbed := strings.Contains(w.source, "$?"), w.hasBraces(), false
-		if status && (len(fields) == 0 || fields[0] != "echo") || braced && !plainBraces.MatchString(w.source) {
+		hasExitStatus, braced := strings.Contains(w.source, "$?"), w.hasBraces()
+		globbed := false
+		if hasExitStatus && (len(fields) == 0 || fields[0] != "echo") || braced && !plainBraces.MatchString(w.source) {
 			s.unseen("%s", w.source)
 		}
 		config := &expand.Config{
 			Env: expand.ListEnviron("HOME="+s.Home, "PWD="+dir, "?=0"),
 			ReadDir2: func(name string) ([]fs.DirEntry, error) {
 				s.current.globs, globbed = true, true
-				if disputedGlob.MatchString(w.source) {
+				if ambiguousGlob.MatchString(w.source) {
 					s.unseen("what %s matches", w.source)
 				}
 				entries, err := os.ReadDir(name)
-				if s.entries += len(entries) + 1; s.entries > mostEntries {
+				s.entries += len(entries) + 1
+				if s.entries > maxEntries {
 					s.unseen("what %s matches", w.source)
 					return nil, fs.ErrNotExist
 				} else if err != nil {
@@ -102,14 +104,15 @@ func (s *script) expand(words []word, dir string) (fields []string) {
 			},
 		}
 		for field, err := range expand.FieldsSeq(config, w.Word) {
-			if err != nil || len(fields) > most {
+			if err != nil || len(fields) > maxItems {
 				s.unseen("all that %s stands for", w.source)
 				return fields
 			}
-			fields = append(fields, strings.ToValidUTF8(field, unknowable))
+			fields = append(fields, strings.ToValidUTF8(field, unknownPart))
+			looksLikeOption := globbed && strings.HasPrefix(field, "-") && !joinedOption.MatchString(w.source)
 			if fields[len(fields)-1] != field {
 				s.unseen("a word that is not UTF-8")
-			} else if braced && field == "" || globbed && strings.HasPrefix(field, "-") && !joinedOption.MatchString(w.source) { // either shifts the words after it
+			} else if braced && field == "" || looksLikeOption { // either shifts the words after it
 				s.unseen("what %s stands for", w.source)
 			} else if globbed {
 				s.current.matches = append(s.current.matches, field)

@@ -26,13 +26,13 @@ var (
 	// takesNoValue matches the end of an option such as --no-password, and psql's own, after which comes another word.
 	takesNoValue = regexp.MustCompile(`(?i)(?:-(?:ask|no|print|prompt|show|skip|use|with)-[\w-]*|\b(?:psql|pg_\w+)\b[^\n;&|]*--password)[ \t]+["']?$`)
 	// afterOption matches the end of an option that may itself be the value of the one before, as in sudo -p --token.
-	afterOption = regexp.MustCompile(`[ \t]-[\w-]+[ \t]+\S+[ \t]+["']?$`)
-	plainWord   = regexp.MustCompile(`^[a-z-]*$|\.`)
-	passesOn    = regexp.MustCompile(`(?:-e|--env|export|unset)[ \t]+$`)
-	pathLike    = regexp.MustCompile(`^[.~]+/|/\.|://|^[*?/]*$`)
+	afterOption    = regexp.MustCompile(`[ \t]-[\w-]+[ \t]+\S+[ \t]+["']?$`)
+	plainWord      = regexp.MustCompile(`^[a-z-]*$|\.`)
+	passesVariable = regexp.MustCompile(`(?:-e|--env|export|unset)[ \t]+$`)
+	pathLike       = regexp.MustCompile(`^[.~]+/|/\.|://|^[*?/]*$`)
 )
 
-// A command is a command line, with what its syntax tells of each part.
+// A command is a command line, with the spans that its syntax shows to be data.
 type command struct {
 	text  string
 	place footprint.Place
@@ -51,10 +51,10 @@ func parse(text string, place footprint.Place) *command {
 		return c // only plain values are masked
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if assign, is := node.(*syntax.Assign); is && assign.Value != nil {
+		if assign, ok := node.(*syntax.Assign); ok && assign.Value != nil {
 			c.assigned = append(c.assigned, spanOf(assign.Value))
 			c.addData(assign.Value)
-		} else if call, is := node.(*syntax.CallExpr); is && len(call.Args) > 0 {
+		} else if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			for _, w := range c.dataWords(call.Args) {
 				c.addData(w)
 			}
@@ -72,14 +72,15 @@ func (c *command) dataWords(args []*syntax.Word) (data []*syntax.Word) {
 	} else if !takesSecrets.MatchString(program) {
 		return nil
 	}
-	startsOne, container := program == "env" || program == "sudo" || program == "sshpass", program == "docker" || program == "podman"
+	startsAnother := program == "env" || program == "sudo" || program == "sshpass"
+	isContainer := program == "docker" || program == "podman"
 	for i, w := range args[1:] {
 		word, previous := c.source(w), c.source(args[i])
-		sets := assignment.MatchString(word) && (startsOne || container && (previous == "-e" || previous == "--env"))
+		setsVariable := assignment.MatchString(word) && (startsAnother || isContainer && (previous == "-e" || previous == "--env"))
 		switch {
-		case sets || secretOption.MatchString(word) || secretOption.FindString(previous) == previous:
+		case setsVariable || secretOption.MatchString(word) || secretOption.FindString(previous) == previous:
 			data = append(data, w)
-		case word == "--" || word[0] != '-' && (startsOne || container && i > 0 && previous[0] != '-'):
+		case word == "--" || word[0] != '-' && (startsAnother || isContainer && i > 0 && previous[0] != '-'):
 			return data // the rest is another program's
 		}
 	}
@@ -113,22 +114,22 @@ func (c *command) addData(w *syntax.Word) {
 func (c *command) secrets() (secrets []span) {
 	found := find(c.text, commandPatterns())
 	for _, f := range found {
-		if s := c.extend(f); s.end > s.start && !c.mayAct(s) && !c.isUsed(f, found) {
+		if s := c.extend(f); s.end > s.start && !c.mayNotBeData(s) && !c.isUsed(f, found) {
 			secrets = append(secrets, s)
 		}
 	}
 	return secrets
 }
 
-// extend takes in the rest of a secret that has spaces or punctuation, where that is only data.
-func (c *command) extend(f finding) span {
+// extend widens a match to the rest of a secret that has spaces or punctuation, where that rest is only data.
+func (c *command) extend(f match) span {
 	i := slices.IndexFunc(c.data, f.startsIn)
 	if i < 0 || f.ends == "" {
 		return f.span
 	}
 	run, ends := c.data[i], f.ends
 	startsWord := slices.ContainsFunc(c.words, func(w span) bool { return w.start >= f.start-len(f.lead) && w.start <= f.start })
-	if !startsWord { // it is in the midst of a text, such as a query, of which the rest is no secret
+	if !startsWord { // it is inside a longer text, such as a query, whose rest is no secret
 		ends += " ;&'\"\\"
 	}
 	if n := strings.IndexAny(c.text[f.start:run.end], ends); n >= 0 {
@@ -140,8 +141,8 @@ func (c *command) extend(f finding) span {
 	return span{f.start, max(f.end, f.start+len(strings.TrimRight(c.text[f.start:run.end], `\`)))}
 }
 
-// mayAct reports whether a value may be code, a path, a URL, an option or a command of its own.
-func (c *command) mayAct(s span) bool {
+// mayNotBeData reports whether a value may be code, a path, a URL, an option or a command of its own.
+func (c *command) mayNotBeData(s span) bool {
 	value, before := c.text[s.start:s.end], c.text[:s.start]
 	before = before[strings.LastIndex(before, "\n")+1:]
 	folder, _, isPath := strings.Cut(strings.TrimPrefix(value, "/"), "/")
@@ -171,14 +172,14 @@ func (c *command) exists(name string) bool {
 }
 
 // isUsed reports whether the command uses a secret's variable other than as a secret, as in KEY=rm; $KEY a.
-func (c *command) isUsed(f finding, found []finding) bool {
+func (c *command) isUsed(f match, found []match) bool {
 	if f.name == "" || f.name != strings.ToUpper(f.name) && slices.ContainsFunc(c.words, f.startsIn) && !slices.ContainsFunc(c.assigned, f.startsIn) {
 		return false // a field of a form is no variable
 	}
 	for _, at := range regexp.MustCompile(`(?:\$\{?|[^\w-])`+regexp.QuoteMeta(f.name)+`\b *[=:]?`).FindAllStringIndex(c.text, -1) {
 		mention := c.text[at[0]:at[1]]
-		isSet := mention[0] != '$' && (strings.IndexAny(mention[len(mention)-1:], "=:") == 0 || passesOn.MatchString(c.text[:at[0]+1]))
-		asSecret := slices.ContainsFunc(found, func(other finding) bool { return other.end == at[0] && other.name == "" })
+		isSet := mention[0] != '$' && (strings.IndexAny(mention[len(mention)-1:], "=:") == 0 || passesVariable.MatchString(c.text[:at[0]+1]))
+		asSecret := slices.ContainsFunc(found, func(other match) bool { return other.end == at[0] && other.name == "" })
 		if !isSet && !asSecret {
 			return true
 		}

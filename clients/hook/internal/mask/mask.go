@@ -25,8 +25,8 @@ func Command(text string, place footprint.Place) string {
 	if len(secrets) == 0 {
 		return text
 	}
-	whole := place.Shell(text)
-	return replace(text, secrets, func(masked string) bool { return place.Shell(masked).Covers(whole) })
+	original := place.Shell(text)
+	return maskWhere(text, secrets, func(masked string) bool { return place.Shell(masked).Covers(original) })
 }
 
 // URL masks the credentials in a URL. The result leads to the same host.
@@ -35,31 +35,31 @@ func URL(text string) string {
 	for _, f := range find(text, urlPatterns()) {
 		secrets = append(secrets, f.span)
 	}
-	return replace(text, secrets, func(masked string) bool { return footprint.AddressOf(masked) == footprint.AddressOf(text) })
+	return maskWhere(text, secrets, func(masked string) bool { return footprint.AddressOf(masked) == footprint.AddressOf(text) })
 }
 
-// replace masks all the secrets, or else as many as leave the text faithful.
-func replace(text string, secrets []span, faithful func(masked string) bool) string {
-	if masked := without(text, secrets); faithful(masked) {
+// maskWhere masks all the secrets if keepsMeaning accepts the result. Otherwise it masks as many as keepsMeaning accepts.
+func maskWhere(text string, secrets []span, keepsMeaning func(masked string) bool) string {
+	if masked := maskAll(text, secrets); keepsMeaning(masked) {
 		return masked
 	}
-	var kept []span
+	var accepted []span
 	for _, secret := range secrets {
-		if more := append(slices.Clip(kept), secret); faithful(without(text, more)) {
-			kept = more
+		if more := append(slices.Clip(accepted), secret); keepsMeaning(maskAll(text, more)) {
+			accepted = more
 		}
 	}
-	return without(text, kept)
+	return maskAll(text, accepted)
 }
 
-func without(text string, secrets []span) string {
+func maskAll(text string, secrets []span) string {
 	var masked []byte
-	done := 0
+	copiedUpTo := 0
 	for _, s := range slices.SortedFunc(slices.Values(secrets), func(a, b span) int { return cmp.Compare(a.start, b.start) }) {
-		if s.start >= done {
-			masked = append(append(masked, text[done:s.start]...), Placeholder...)
+		if s.start >= copiedUpTo {
+			masked = append(append(masked, text[copiedUpTo:s.start]...), Placeholder...)
 		}
-		done = max(done, s.end)
+		copiedUpTo = max(copiedUpTo, s.end)
 	}
-	return string(masked) + text[done:]
+	return string(masked) + text[copiedUpTo:]
 }

@@ -68,17 +68,18 @@ func commandPatterns() []pattern {
 	)
 }
 
-// A finding is a value that a pattern matched.
-type finding struct {
+// A match is a value that a pattern matched.
+type match struct {
 	span
-	lead, name, ends string // lead is what the pattern matched before the value
+	lead       string // what the pattern matched before the value
+	name, ends string // as in [pattern]
 }
 
-func find(text string, patterns []pattern) (all []finding) {
+func find(text string, patterns []pattern) (all []match) {
 	for _, p := range patterns {
 		for _, m := range p.FindAllStringSubmatchIndex(text, -1) {
 			v := 2 * p.SubexpIndex("value")
-			f := finding{span: span{m[v], m[v+1]}, lead: text[m[0]:m[v]], ends: p.ends}
+			f := match{span: span{m[v], m[v+1]}, lead: text[m[0]:m[v]], ends: p.ends}
 			if n := 2 * p.SubexpIndex("name"); n > 0 && !strings.HasPrefix(text[m[n]:], "-") {
 				f.name = text[m[n]:m[n+1]]
 			}

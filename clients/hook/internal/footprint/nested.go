@@ -10,8 +10,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// deepest is how many commands within commands are followed.
-const deepest = 4
+// maxNesting is how deep commands within commands are followed.
+const maxNesting = 4
 
 var (
 	shells = regexp.MustCompile(`^(?:ba|da|k|z)?sh$`)
@@ -25,40 +25,41 @@ var (
 // A snippet is text that a shell might run, with the folder that it would run in.
 type snippet struct{ text, dir string }
 
-// lookInside adds what the words of an unknown command show that it touches, as in sh -c 'cat a' or
+// analyzeUnknown adds what the words of an unknown command show that it touches, as in sh -c 'cat a' or
 // sudo rm a. The command stays unknown, but a rule that denies those files or hosts then denies it too.
-func (s *script) lookInside(fields []string, dir string) {
+func (s *script) analyzeUnknown(fields []string, dir string) {
 	name, args := filepath.Base(fields[0]), fields[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" || arg[0] == '-' || strings.Contains(arg, "\n") })
-	follow := func(text string) { s.inside(func(inner *script) { inner.follow(text, dir) }) }
-	run := func(fields []string) { s.inside(func(inner *script) { inner.run(fields, dir) }) }
+	analyzeText := func(text string) { s.nested(func(inner *script) { inner.analyzeText(text, dir) }) }
+	run := func(fields []string) { s.nested(func(inner *script) { inner.run(fields, dir) }) }
 	switch {
 	case name != fields[0]:
 		run(append([]string{name}, args...))
 	case name == "egrep" || name == "fgrep" || name == "ugrep":
 		run(append([]string{"grep"}, args...))
 	case name == "eval":
-		follow(strings.Join(args, " "))
+		analyzeText(strings.Join(args, " "))
 	case shells.MatchString(name) && !slices.ContainsFunc(args, scriptOption.MatchString):
-		s.fedShell = true
+		s.startsShell = true
 	case shells.MatchString(name):
 		after := args[slices.IndexFunc(args, scriptOption.MatchString):]
 		if i := slices.IndexFunc(after, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
-			follow(after[i])
+			analyzeText(after[i])
 		}
 	case wrappers.MatchString(name):
-		run(wrapped(name, args))
+		run(wrappedCommand(name, args))
 	case name == "chmod" || name == "truncate" || (name == "sed" || name == "perl") && slices.ContainsFunc(args, inPlace.MatchString):
-		invocation{script: s, dir: dir}.writeAll(operands, reach{})
+		invocation{script: s, dir: dir}.writeAll(operands, extent{})
 	case (name == "cp" || name == "install" || name == "ln" || name == "rsync") && len(operands) > 1:
-		invocation{s, line{operands: operands}, dir}.land(reach{})
+		invocation{s, parsedArgs{operands: operands}, dir}.writeTarget(extent{})
 	}
 }
 
-// wrapped returns the command that a wrapper runs, or one that does nothing.
-func wrapped(name string, args []string) []string {
+// wrappedCommand returns the command that a wrapper runs, or one that does nothing.
+func wrappedCommand(name string, args []string) []string {
 	if name == "find" {
-		args = args[slices.IndexFunc(append(slices.Clip(args), "-exec"), func(arg string) bool { return strings.HasPrefix(arg, "-exec") }):]
+		isExec := func(arg string) bool { return strings.HasPrefix(arg, "-exec") }
+		args = args[slices.IndexFunc(append(slices.Clip(args), "-exec"), isExec):]
 	}
 	for i, arg := range args {
 		isUser := i > 0 && args[i-1] == "-u"
@@ -69,23 +70,24 @@ func wrapped(name string, args []string) []string {
 	return []string{"true"}
 }
 
-// inside adds the files, hosts and variables of what another command runs.
-func (s *script) inside(trace func(inner *script)) {
-	if s.depth == deepest {
+// nested adds the files, hosts and variables of a command that another command runs.
+func (s *script) nested(analyze func(inner *script)) {
+	if s.depth == maxNesting {
 		return
 	}
-	inner := &script{tracer: &tracer{Footprint: s.Footprint, Place: s.Place, entries: s.entries}, current: &step{}, depth: s.depth + 1}
-	inner.Unknown, inner.Unseen = nil, nil // the outer command stands for these
-	trace(inner)
+	inner := &script{collector: &collector{Footprint: s.Footprint, Place: s.Place, entries: s.entries}, current: &step{}, depth: s.depth + 1}
+	inner.Unknown, inner.Unseen = nil, nil // the outer command is unknown already, which covers these
+	analyze(inner)
 	s.Reads, s.Writes, s.Addresses, s.Variables = inner.Reads, inner.Writes, inner.Addresses, inner.Variables
-	s.entries, s.fedShell = inner.entries, s.fedShell || inner.fedShell
+	s.entries = inner.entries
+	s.startsShell = s.startsShell || inner.startsShell
 }
 
-// feed notes the text of a here-document or a here-string.
-func (s *script) feed(w *syntax.Word, dirs []string) {
-	known := s.knowable([]*syntax.Word{w}, dirs)[0]
-	text, _ := expand.Literal(&expand.Config{Env: expand.ListEnviron("HOME=" + s.Home)}, known.Word) // only what cannot fail is left in it
+// addHeredoc notes the text of a here-document or a here-string.
+func (s *script) addHeredoc(w *syntax.Word, dirs []string) {
+	static := s.staticWords([]*syntax.Word{w}, dirs)[0]
+	text, _ := expand.Literal(&expand.Config{Env: expand.ListEnviron("HOME=" + s.Home)}, static.Word) // static words cannot fail
 	for _, dir := range dirs {
-		s.printed = append(s.printed, snippet{text, dir})
+		s.possibleInputs = append(s.possibleInputs, snippet{text, dir})
 	}
 }

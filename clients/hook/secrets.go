@@ -1,6 +1,9 @@
 package hook
 
 import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -37,8 +40,42 @@ func (h Hook) readToken(name string, token *string) error {
 	text, err := io.ReadAll(input.Decode(io.LimitReader(f, 64<<10), nil))
 	if err = errors.Join(err, f.Close()); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
-	} else if *token = strings.TrimSpace(string(text)); *token == "" {
+	}
+	*token = strings.TrimSpace(string(text))
+	if *token == "" {
 		return fmt.Errorf("%s is empty; put a token from `precept grant` in it", name)
 	}
 	return nil
+}
+
+// keyedDigest hashes with a key that stays on this machine. With a plain hash,
+// a reader of the log could test guesses at a masked password.
+func (h Hook) keyedDigest(data []byte) (string, error) {
+	key, err := h.digestKey()
+	if err != nil {
+		return "", err
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write(data)
+	return fmt.Sprintf("%x", mac.Sum(nil)), nil
+}
+
+// digestKey makes the key on first use. If several hooks do so at once, they all get the first one's key.
+func (h Hook) digestKey() ([]byte, error) {
+	name := filepath.Join(h.Dir, "digest-key")
+	if key, err := os.ReadFile(name); !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	temp, err := writeTempFile(h.Dir, rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.Remove(temp) }() // one that stays does no harm
+	if err := os.Link(temp, name); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return os.ReadFile(name)
 }

@@ -3,7 +3,6 @@ package hook_test
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"net"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	precept "github.com/precept-graph/precept/clients/go"
 	"github.com/precept-graph/precept/clients/hook"
@@ -22,14 +23,14 @@ import (
 	"github.com/precept-graph/precept/server"
 )
 
-// A desk is a home folder with a project in it, and a hook whose server has seed/agent-floor.
-type desk struct {
+// A fixture is a home folder with a project in it, and a hook whose server has seed/agent-floor.
+type fixture struct {
 	hook.Hook
 	t      *testing.T
 	tenant *tenanttest.Tenant
 }
 
-func newDesk(t *testing.T) *desk {
+func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	tt := tenanttest.New(t, "2026-06-01")
 	must(tt.OfferPack(t.Context(), must(ingest.PackFiles(seed.Pack("agent-floor")))))
@@ -40,7 +41,7 @@ func newDesk(t *testing.T) *desk {
 	t.Cleanup(func() { stop(); check(<-served) })
 
 	home := must(filepath.EvalSymlinks(t.TempDir()))
-	d := &desk{t: t, tenant: tt, Hook: hook.Hook{
+	d := &fixture{t: t, tenant: tt, Hook: hook.Hook{
 		Config: precept.Config{Server: l.Addr().String()}, Timeout: time.Minute,
 		Home: home, Project: home + "/project", Dir: home + "/guard", Setup: []string{home + "/bin/guard"},
 	}}
@@ -66,11 +67,11 @@ func newDesk(t *testing.T) *desk {
 	return d
 }
 
-func (d *desk) grant(g *v1.Grant) string {
+func (d *fixture) grant(g *v1.Grant) string {
 	return must(d.tenant.CreateGrant(d.t.Context(), tenant.Admin(), &v1.CreateGrantRequest{Grant: g})).GetToken()
 }
 
-func (d *desk) write(name, text string) {
+func (d *fixture) write(name, text string) {
 	name = filepath.Join(d.Home, name)
 	check(errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)))
 }
@@ -79,11 +80,11 @@ func (d *desk) write(name, text string) {
 type call map[string]any
 
 // call returns a new tool call. The input is JSON.
-func (d *desk) call(tool, input string) call {
+func (d *fixture) call(tool, input string) call {
 	return call{"session_id": "s1", "cwd": d.Project, "tool_name": tool, "tool_input": json.RawMessage(input), "tool_use_id": rand.Text()}
 }
 
-func (d *desk) shell(command string) call {
+func (d *fixture) shell(command string) call {
 	return d.call("Bash", string(must(json.Marshal(map[string]string{"command": command, "description": rand.Text()}))))
 }
 
@@ -92,10 +93,10 @@ func (c call) as(event string) *strings.Reader {
 	return strings.NewReader(string(must(json.Marshal(c))))
 }
 
-func (d *desk) before(c call) error { return d.Run(d.t.Context(), c.as("PreToolUse")) }
+func (d *fixture) before(c call) error { return d.Run(d.t.Context(), c.as("PreToolUse")) }
 
 // refusal fails the test unless the error blocks the call with these words.
-func (d *desk) refusal(err error, words string) (reviewID string) {
+func (d *fixture) refusal(err error, words string) (reviewID string) {
 	d.t.Helper()
 	r, refused := errors.AsType[*precept.Refusal](err)
 	if !refused || errors.Is(err, hook.ErrUnreported) || !strings.Contains(err.Error(), words) {
@@ -104,7 +105,7 @@ func (d *desk) refusal(err error, words string) (reviewID string) {
 	return r.ReviewID
 }
 
-func (d *desk) allowed(err error) {
+func (d *fixture) allowed(err error) {
 	d.t.Helper()
 	if err != nil {
 		d.t.Fatal(err)
@@ -112,7 +113,7 @@ func (d *desk) allowed(err error) {
 }
 
 // latest returns the last decision that is no redemption.
-func (d *desk) latest() *v1.Decision {
+func (d *fixture) latest() *v1.Decision {
 	for _, listed := range must(d.tenant.ListDecisions(d.t.Context(), tenant.Admin(), &v1.ListDecisionsRequest{})).GetDecisions() {
 		if listed.GetRedeems() == "" {
 			return must(d.tenant.GetDecision(d.t.Context(), tenant.Admin(), &v1.GetDecisionRequest{DecisionId: listed.GetDecisionId()})).GetDecision()
