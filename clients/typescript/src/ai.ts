@@ -4,7 +4,7 @@ import type { InferToolInput, InferToolOutput, ModelMessage, ToolApprovalStatus,
 import type { Precept } from "./client.ts";
 import { Refusal } from "./errors.ts";
 import { type Allowed, Guard, type GuardOptions } from "./guard.ts";
-import { latestReview, resumedBy } from "./history.ts";
+import { latestReview, resumingApprovalId } from "./history.ts";
 
 export { reviewIn } from "./errors.ts";
 
@@ -58,7 +58,7 @@ function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], op
 
   // Some models give each call the same id, so only a resumed call, with the SDK's own id, has a key that can come again.
   const ask = (input: object, { toolCallId, messages, abortSignal }: Parameters<Execute>[1]) => {
-    const approvalId = resumedBy(messages, toolCallId);
+    const approvalId = resumingApprovalId(messages, toolCallId);
     const reviewId = latestReview(messages, { toolCallId, toolName, input });
     return guard.ask(input, { callId: approvalId && `${toolCallId} ${approvalId}`, reviewId, signal: abortSignal });
   };
@@ -72,7 +72,7 @@ function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], op
   };
 
   const approval: Approval = async (input, call) => {
-    const resumed = resumedBy(call.messages, call.toolCallId) !== undefined;
+    const resumed = resumingApprovalId(call.messages, call.toolCallId) !== undefined;
     const { toolCallId, messages, toolContext: context } = call;
     if (!resumed && (await needsApproval(input, { toolCallId, messages, context }))) { // the SDK skips it once there is a toolApproval
       return "user-approval";
@@ -92,13 +92,13 @@ function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], op
   const execute: Execute = async (input, call) => {
     const earlier = allowed.get(input);
     allowed.delete(input);
-    return guard.run(earlier ?? (await ask(input, call)), (exact) => lastOf(run(exact, call)), call.abortSignal);
+    return guard.run(earlier ?? (await ask(input, call)), (exact) => lastValue(run(exact, call)), call.abortSignal);
   };
   return { tool: { ...tool, needsApproval, execute }, approval }; // code mode knows no toolApproval, and asks the tool
 }
 
 /** A streaming tool gives only its last value, since the others would pass by the obligations. */
-async function lastOf(output: unknown): Promise<unknown> {
+async function lastValue(output: unknown): Promise<unknown> {
   if (typeof output !== "object" || output === null || !(Symbol.asyncIterator in output)) {
     return output;
   }

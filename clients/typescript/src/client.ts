@@ -1,64 +1,14 @@
 // The calls that an agent's host makes. The order in which to make them is left to guard.ts.
 
 import * as answers from "./answers.ts";
-import type { Decision, Load, Review, TaskCredential } from "./answers.ts";
 import { PreceptError } from "./errors.ts";
 import { type CallOptions, Guard, type GuardOptions } from "./guard.ts";
 import { encode } from "./json.ts";
+import type { Decision, Load, Outcome, Proposal, Redemption, Review, TaskCredential, TaskRequest } from "./messages.ts";
 import { milliseconds, resolve, type Settings } from "./settings.ts";
 import { sleep, Transport } from "./transport.ts";
 
-/** An action that an agent proposes. */
-export interface Proposal {
-  action: string;
-  /** Plain data, or the tool call's own JSON text, which is sent as it is. */
-  args: object | string;
-  /** Whom the agent acts for, such as `Customer/7`. The default is the credential's. */
-  principal?: string;
-  /** Makes asking again count once. The default is a random one, which covers the client's own retries. */
-  idempotencyKey?: string;
-  /** Tells this call from others with the same key. The answer has that of the call which first got it. */
-  attemptId?: string;
-  /** Offers the approval of an earlier REVIEW of the same request. */
-  reviewId?: string;
-  wantPermit?: boolean;
-  permitTtlMs?: number;
-  /** Asks without acting, perhaps `at` another time. */
-  dryRun?: boolean;
-  at?: Date;
-}
-
-/** A permit, with what the executor is about to run. */
-export interface Redemption {
-  permit: string;
-  action: string;
-  args: object | string;
-}
-
-/** What became of an ALLOW. */
-export interface Outcome {
-  decisionId: string;
-  /** FAILED only where the action surely had no effect. */
-  status: "SUCCEEDED" | "FAILED" | "UNDONE";
-  resultDigest?: string;
-  /** Such as `0.0042 USD`. */
-  cost?: string;
-  /** The id of what it produced, without a type. */
-  record?: string;
-}
-
-/** The rights of a task credential, which are among the agent's own. */
-export interface TaskRequest {
-  task?: string;
-  principal?: string;
-  actions?: string[];
-  effects?: ("read" | "reversible" | "irreversible")[];
-  entities?: string[];
-  dryRun?: boolean;
-  ttlMs?: number;
-}
-
-const longestHold = 30_000;
+const maxLongPollMs = 30_000;
 
 /** A client of one server. Each method throws a PreceptError where it gets no answer. */
 export class Precept {
@@ -110,26 +60,27 @@ export class Precept {
   /** Spends a permit, as the executor. Each call is a new attempt to run the action, and only one gets ALLOW. */
   async redeem({ permit, action, args }: Redemption, signal?: AbortSignal): Promise<Decision> {
     const request = { permit, action, args_json: jsonOf(args), idempotency_key: crypto.randomUUID(), omit_trace: true };
-    return answers.readDecision(await this.#execute("DecisionService/Redeem", request, signal));
+    return answers.readDecision(await this.#callAsExecutor("DecisionService/Redeem", request, signal));
   }
 
   /** Says what became of an ALLOW, as the executor. */
   async reportOutcome({ decisionId, status, resultDigest, cost, record }: Outcome, signal?: AbortSignal): Promise<void> {
     const request = { decision_id: decisionId, status: `OUTCOME_STATUS_${status}`, result_digest: resultDigest, cost, record };
-    answers.readOutcome(await this.#execute("DecisionService/ReportOutcome", request, signal));
+    answers.readOutcome(await this.#callAsExecutor("DecisionService/ReportOutcome", request, signal));
   }
 
   /** Tells where a case stands. It waits up to `waitMs` while the case is open. */
   async getReview(reviewId: string, { waitMs = 0, signal }: { waitMs?: number; signal?: AbortSignal } = {}): Promise<Review> {
     const deadline = performance.now() + milliseconds(waitMs, "waitMs");
-    const left = () => Math.max(deadline - performance.now(), 0);
+    const remainingMs = () => Math.max(deadline - performance.now(), 0);
     for (;;) {
-      const held = Math.min(left(), longestHold);
-      const review = answers.readReview(await this.#call("ReviewService/GetReview", { review_id: reviewId, wait: duration(held) }, signal, held));
-      if (review.status !== "OPEN" || left() === 0) {
+      const longPollMs = Math.min(remainingMs(), maxLongPollMs);
+      const request = { review_id: reviewId, wait: duration(longPollMs) };
+      const review = answers.readReview(await this.#call("ReviewService/GetReview", request, signal, longPollMs));
+      if (review.status !== "OPEN" || remainingMs() === 0) {
         return review;
       }
-      await sleep(Math.min(left(), 100), signal); // a server that is stopping answers at once
+      await sleep(Math.min(remainingMs(), 100), signal); // a server that is stopping answers at once
     }
   }
 
@@ -144,16 +95,16 @@ export class Precept {
     return answers.readLoad(await this.#call("GraphService/LoadEvent", { map, payload_json: jsonOf(payload), source }, signal));
   }
 
-  #call(method: string, request: object, signal?: AbortSignal, heldMs?: number): Promise<unknown> {
-    return this.#transport.call({ method, token: needed(this.#token, "PRECEPT_TOKEN"), request, signal, heldMs });
+  #call(method: string, request: object, signal?: AbortSignal, longPollMs?: number): Promise<unknown> {
+    return this.#transport.call({ method, token: requireToken(this.#token, "PRECEPT_TOKEN"), request, signal, longPollMs });
   }
 
-  #execute(method: string, request: object, signal?: AbortSignal): Promise<unknown> {
-    return this.#transport.call({ method, token: needed(this.#executorToken, "PRECEPT_EXECUTOR_TOKEN"), request, signal });
+  #callAsExecutor(method: string, request: object, signal?: AbortSignal): Promise<unknown> {
+    return this.#transport.call({ method, token: requireToken(this.#executorToken, "PRECEPT_EXECUTOR_TOKEN"), request, signal });
   }
 }
 
-function needed(token: string | undefined, variable: string): string {
+function requireToken(token: string | undefined, variable: string): string {
   if (token === undefined) {
     throw new PreceptError("UNAUTHENTICATED", `there is no token; set ${variable} to one from \`precept grant\``);
   }

@@ -1,6 +1,6 @@
 // What a call or a guard can throw, and the words in which a model reads it.
 
-import type { Decision, Reason } from "./answers.ts";
+import type { Decision, Reason } from "./messages.ts";
 
 /** A call that got no usable answer. It carries no verdict. */
 export class PreceptError extends Error {
@@ -12,6 +12,10 @@ export class PreceptError extends Error {
     super(message);
     this.code = code;
   }
+}
+
+export function malformedAnswer(what: string): PreceptError {
+  return new PreceptError("UNKNOWN", `the answer is not Precept's: ${what}`);
 }
 
 /** The tool did not run. The message is for the model. */
@@ -75,13 +79,13 @@ function refusalText(action: string, decision: Decision | undefined, cause: unkn
     return `Precept could not decide, so ${action} did not run: ${messageOf(cause)}`;
   }
   const { verdict, reasons, reviewId } = decision;
-  const words = reasons.slice(0, 3).flatMap((r) => [r.message, r.remedy]); // the decisive ones come first
+  const sentences = reasons.slice(0, 3).flatMap((r) => [r.message, r.remedy]); // the decisive ones come first
   if (reasons.some((r) => r.retryable)) {
-    words.push("It may be worth trying again.");
+    sentences.push("It may be worth trying again.");
   }
   const review = reviewId === undefined ? ", so call it again to ask for one" : ` (review ${reviewId})`;
   const lead = verdict === "DENY" ? `Precept denied ${action}:` : `${action} needs a person's approval${review}:`;
-  return [lead, ...new Set(words)].filter(Boolean).join(" ");
+  return [lead, ...new Set(sentences)].filter(Boolean).join(" ");
 }
 
 /** Reads back the case that the text of a refusal names. */

@@ -1,14 +1,22 @@
 // The steps around one tool: ask, then redeem, run, meet the obligations and report.
 
-import { type Decision, garbled, type Obligation } from "./answers.ts";
-import type { Outcome, Precept, Proposal } from "./client.ts";
-import { MayHaveRun, messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
+import { malformedAnswer, MayHaveRun, messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
 import { encode, sha256, snapshot } from "./json.ts";
+import type { Decision, Obligation, Outcome, Proposal, Redemption, Review } from "./messages.ts";
 import type { Handler } from "./obligations.ts";
 import { milliseconds } from "./settings.ts";
 
-// One that a guard has acted on says nothing of a guarded tool that called that one.
-const released = new WeakSet<NoEffect>();
+// The NoEffects that a guard has reported. If a guarded tool calls another, the inner one's does not show that the outer had no effect.
+const reported = new WeakSet<NoEffect>();
+
+/** The part of the client that a guard uses. */
+interface Client {
+  readonly executes: boolean;
+  validate(proposal: Proposal, signal?: AbortSignal): Promise<Decision>;
+  getReview(reviewId: string, options: { waitMs?: number; signal?: AbortSignal }): Promise<Review>;
+  redeem(redemption: Redemption, signal?: AbortSignal): Promise<Decision>;
+  reportOutcome(outcome: Outcome): Promise<void>;
+}
 
 export interface GuardOptions<Args = unknown, Result = unknown> {
   /** Whom the agent acts for, such as `Customer/7`. The default is the credential's. */
@@ -40,15 +48,15 @@ export interface Allowed<Args> {
   decision: Decision;
   args: Args;
   /** Its key was random, so no other attempt can hold its permit. */
-  sole: boolean;
+  hasRandomKey: boolean;
 }
 
 export class Guard<Args extends object, Result> {
-  readonly #client: Precept;
+  readonly #client: Client;
   readonly #action: string;
   readonly #options: GuardOptions<Args, Result>;
 
-  constructor(client: Precept, action: string, options: GuardOptions<Args, Result>) {
+  constructor(client: Client, action: string, options: GuardOptions<Args, Result>) {
     milliseconds(options.waitMs ?? 0, "waitMs");
     this.#client = client;
     this.#action = action;
@@ -56,26 +64,29 @@ export class Guard<Args extends object, Result> {
   }
 
   /** Returns an ALLOW, or throws a Refusal. */
-  async ask(given: Args, call: CallOptions): Promise<Allowed<Args>> {
+  async ask(input: Args, call: CallOptions): Promise<Allowed<Args>> {
     try {
-      const args = snapshot(given);
+      const args = snapshot(input);
       const principal = call.principal ?? this.#options.principal;
-      const sole = !call.callId;
-      const idempotencyKey = sole ? crypto.randomUUID() : await sha256(encode([call.callId, this.#action, principal ?? "", args]));
-      const attemptId = sole ? undefined : crypto.randomUUID();
-      const proposal = { action: this.#action, args: encode(args), principal, idempotencyKey, attemptId, wantPermit: this.#client.executes, reviewId: call.reviewId };
-      const decision = this.#allow(await this.#decide(proposal, args, sole, call.signal), sole);
+      const hasRandomKey = !call.callId;
+      const idempotencyKey = hasRandomKey ? crypto.randomUUID() : await sha256(encode([call.callId, this.#action, principal ?? "", args]));
+      const attemptId = hasRandomKey ? undefined : crypto.randomUUID();
+      const proposal = {
+        action: this.#action, args: encode(args), principal, idempotencyKey, attemptId,
+        wantPermit: this.#client.executes, reviewId: call.reviewId,
+      };
+      const decision = this.#requireAllow(await this.#decide(proposal, args, hasRandomKey, call.signal), hasRandomKey);
       // An ALLOW that first went to another attempt may run only if its permit can still be spent.
       if (decision.attemptId !== attemptId && !(this.#client.executes && decision.permit)) {
         throw new MayHaveRun(this.#action, decision);
       }
-      return { decision, args, sole };
+      return { decision, args, hasRandomKey };
     } catch (error) {
       throw this.#refusal(error);
     }
   }
 
-  async #decide(proposal: Proposal, args: Args, sole: boolean, signal?: AbortSignal): Promise<Decision> {
+  async #decide(proposal: Proposal, args: Args, hasRandomKey: boolean, signal?: AbortSignal): Promise<Decision> {
     const validate = async (reviewId?: string) => {
       try {
         await this.#options.refresh?.(snapshot(args), { signal });
@@ -87,7 +98,7 @@ export class Guard<Args extends object, Result> {
     let decision = await validate(proposal.reviewId);
     const deadline = performance.now() + (this.#options.waitMs ?? 0);
     // A key that was used before gets its first REVIEW again, though the case may have been answered since.
-    for (let look = !sole; decision.verdict === "REVIEW" && decision.reviewId && (look || performance.now() < deadline); look = false) {
+    for (let mustCheck = !hasRandomKey; decision.verdict === "REVIEW" && decision.reviewId && (mustCheck || performance.now() < deadline); mustCheck = false) {
       const { status } = await this.#client.getReview(decision.reviewId, { waitMs: Math.max(deadline - performance.now(), 0), signal });
       if (status === "OPEN" || status === "NEEDS_FACTS") {
         break;
@@ -98,19 +109,19 @@ export class Guard<Args extends object, Result> {
   }
 
   /** Runs the tool on an ALLOW that is still good, or throws a Refusal. */
-  async run({ decision, args, sole }: Allowed<Args>, tool: (args: Args) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+  async run({ decision, args, hasRandomKey }: Allowed<Args>, tool: (args: Args) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     const { decisionId } = decision;
-    let ours = sole; // nobody else can have run it
-    let duties: [Obligation, Handler<Args>][];
+    let canRelease = hasRandomKey; // true once no other attempt can have run it
+    let handled: [Obligation, Handler<Args>][];
     try {
-      if (ours) { // otherwise only the redemption shows that the count is ours to release
-        this.#duties(decision);
+      if (canRelease) { // with a reused key, redeem first: only that shows that no other attempt ran it
+        this.#findHandlers(decision);
       }
-      const redeemed = await this.#redeem({ decision, args, sole }, signal);
-      ours = true;
-      this.#duties(decision);
-      duties = this.#duties(redeemed);
-      for (const [{ name, value }, handler] of duties) {
+      const redeemed = await this.#redeem({ decision, args, hasRandomKey }, signal);
+      canRelease = true;
+      this.#findHandlers(decision);
+      handled = this.#findHandlers(redeemed);
+      for (const [{ name, value }, handler] of handled) {
         try {
           await handler.before?.(value, snapshot(args));
         } catch (cause) {
@@ -121,7 +132,7 @@ export class Guard<Args extends object, Result> {
     } catch (error) {
       if (error instanceof Refusal) { // a refused redemption is the server's to release
         throw error;
-      } else if (ours) {
+      } else if (canRelease) {
         await this.#report({ decisionId, status: "FAILED" });
       } else if (decision.repeated && this.#client.executes) {
         throw new MayHaveRun(this.#action, decision);
@@ -133,22 +144,22 @@ export class Guard<Args extends object, Result> {
     try {
       result = await tool(args);
     } catch (error) {
-      if (error instanceof NoEffect && !released.has(error)) {
-        released.add(error);
+      if (error instanceof NoEffect && !reported.has(error)) {
+        reported.add(error);
         await this.#report({ decisionId, status: "FAILED" });
       }
       throw error;
     }
-    const details = await this.#details(result);
+    const outcomeDetails = await this.#outcomeDetails(result);
     try {
-      return await this.#meet(duties, result);
+      return await this.#meetObligations(handled, result);
     } finally {
-      await this.#report({ ...details, decisionId, status: "SUCCEEDED" });
+      await this.#report({ ...outcomeDetails, decisionId, status: "SUCCEEDED" });
     }
   }
 
-  #allow(decision: Decision, sole: boolean): Decision {
-    if (!sole && decision.reasons.some((reason) => reason.code === "PERMIT_REFUSED")) { // an earlier attempt may have spent it
+  #requireAllow(decision: Decision, hasRandomKey: boolean): Decision {
+    if (!hasRandomKey && decision.reasons.some((reason) => reason.code === "PERMIT_REFUSED")) { // an earlier attempt may have spent it
       throw new MayHaveRun(this.#action, decision);
     } else if (decision.verdict !== "ALLOW") {
       throw new Refusal(this.#action, decision);
@@ -162,7 +173,7 @@ export class Guard<Args extends object, Result> {
     return error instanceof Refusal ? error : new Refusal(this.#action, decision, error);
   }
 
-  async #redeem({ decision, args, sole }: Allowed<Args>, signal?: AbortSignal): Promise<Decision> {
+  async #redeem({ decision, args, hasRandomKey }: Allowed<Args>, signal?: AbortSignal): Promise<Decision> {
     if (!this.#client.executes && decision.redeemRequired) {
       throw new Error("its permit must be redeemed; set PRECEPT_EXECUTOR_TOKEN");
     } else if (!this.#client.executes) {
@@ -170,14 +181,15 @@ export class Guard<Args extends object, Result> {
     } else if (decision.permit === undefined) {
       throw new Error("the ALLOW came with no permit");
     }
-    const redeemed = this.#allow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal), sole);
+    const redeemed = this.#requireAllow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal), hasRandomKey);
     if (redeemed.permitDecisionId !== decision.decisionId) {
-      throw garbled("it redeems another permit");
+      throw malformedAnswer("it redeems another permit");
     }
     return redeemed;
   }
 
-  #duties({ obligations }: Decision): [Obligation, Handler<Args>][] {
+  /** Pairs each obligation with its handler. It throws if one has none. */
+  #findHandlers({ obligations }: Decision): [Obligation, Handler<Args>][] {
     const handlers = this.#options.obligations ?? {};
     return obligations.map((obligation) => {
       const handler = Object.hasOwn(handlers, obligation.name) ? handlers[obligation.name] : undefined;
@@ -188,8 +200,8 @@ export class Guard<Args extends object, Result> {
     });
   }
 
-  async #meet(duties: [Obligation, Handler<Args>][], result: Result): Promise<Result> {
-    for (const [{ name, value }, handler] of duties) {
+  async #meetObligations(handled: [Obligation, Handler<Args>][], result: Result): Promise<Result> {
+    for (const [{ name, value }, handler] of handled) {
       try {
         result = handler.after ? ((await handler.after(value, result)) as Result) : result;
       } catch (error) {
@@ -199,7 +211,7 @@ export class Guard<Args extends object, Result> {
     return result;
   }
 
-  async #details(result: Result): Promise<Pick<Outcome, "resultDigest" | "cost" | "record">> {
+  async #outcomeDetails(result: Result): Promise<Pick<Outcome, "resultDigest" | "cost" | "record">> {
     if (!this.#client.executes) {
       return {};
     }
@@ -212,7 +224,7 @@ export class Guard<Args extends object, Result> {
     }
   }
 
-  // It takes no signal: what was done must be told even if the caller has gone.
+  // It takes no signal, since the outcome must be reported even if the caller has gone.
   async #report(outcome: Outcome): Promise<void> {
     if (this.#client.executes) {
       await this.#client.reportOutcome(outcome).catch((error: unknown) => this.#warn(error));

@@ -17,7 +17,7 @@ function partsOf(message: ModelMessage | undefined): Part[] {
 }
 
 /** Returns the id of the approval by which the last message resumes a call, if it does. */
-export function resumedBy(messages: ModelMessage[], toolCallId: string): string | undefined {
+export function resumingApprovalId(messages: ModelMessage[], toolCallId: string): string | undefined {
   const last = partsOf(messages.at(-1));
   if (last.some((part) => part.type === "tool-result" && part.toolCallId === toolCallId)) {
     return undefined; // an earlier call with the same id

@@ -1,4 +1,4 @@
-// JSON that loses nothing: what Precept judges is what the tool gets.
+// JSON that loses nothing: what Precept decides on is what the tool gets.
 
 const maxDepth = 100;
 
@@ -13,8 +13,8 @@ export function snapshot<T>(value: T, path = "args", depth = 0): T {
   } else if (Array.isArray(value)) {
     return Array.from(value, (item: unknown, i) => snapshot(item, `${path}[${i}]`, depth + 1)) as T;
   } else if (isPlain(value)) {
-    const given = Object.entries(value).filter(([, item]) => item !== undefined);
-    return Object.fromEntries(given.map(([key, item]) => [key, snapshot(item, `${path}.${key}`, depth + 1)])) as T;
+    const defined = Object.entries(value).filter(([, item]) => item !== undefined);
+    return Object.fromEntries(defined.map(([key, item]) => [key, snapshot(item, `${path}.${key}`, depth + 1)])) as T;
   }
   throw new TypeError(`${path} is not JSON; give a string, a finite number, a bigint, a boolean, null, a Date, an array or a plain object`);
 }
@@ -46,7 +46,7 @@ function write(value: unknown): string {
 
 /** Reads JSON. A number that a float might round, which is any but a whole one of up to 15 digits, becomes a string. */
 export function decode(text: string): unknown {
-  JSON.parse(text); // quoting must not mend what is no JSON
+  JSON.parse(text); // throws for text that is not JSON, which the quoting below could make valid
   return JSON.parse(text.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, (token) => (/^"|^-?\d{1,15}$/.test(token) ? token : `"${token}"`)));
 }
 

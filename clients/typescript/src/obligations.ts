@@ -36,7 +36,7 @@ function keysOf(fields: unknown): Set<string> {
   return new Set(fields.flatMap((field) => [field, field.slice(field.lastIndexOf(".") + 1)]).map(fold));
 }
 
-/** In anything but records, a field has no name to be found by. */
+/** Refuses anything but records, since elsewhere a field cannot be found by its name. */
 function recordsWithout(keys: Set<string>, result: unknown): unknown {
   if (typeof result === "string") {
     return JSON.stringify(recordsWithout(keys, decodeExact(result)));

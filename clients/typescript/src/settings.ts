@@ -23,55 +23,55 @@ export interface Resolved {
   origin: string;
   token: string | undefined;
   executorToken: string | undefined;
-  /** Undefined where the platform's own trust will do. */
+  /** Undefined without TLS, or where the platform's own authorities are enough. */
   files: { ca: string; cert: string; key: string } | undefined;
   timeoutMs: number;
 }
 
-export function resolve(given: Settings): Resolved {
+export function resolve(settings: Settings): Resolved {
   const env: Record<string, string | undefined> = globalThis.process?.env ?? {};
-  const server = given.server || env.PRECEPT_SERVER || "127.0.0.1:7450";
+  const server = settings.server || env.PRECEPT_SERVER || "127.0.0.1:7450";
   if (!/^(\[[\da-f:.]+\]|[\w.-]+):\d+$/i.test(server) || !URL.canParse(`http://${server}`)) {
     throw new TypeError("the server is not host:port; write PRECEPT_SERVER like 127.0.0.1:7450");
   }
-  const files = { ca: given.ca || env.PRECEPT_CA || "", cert: given.cert || env.PRECEPT_CERT || "", key: given.key || env.PRECEPT_KEY || "" };
-  const named = Object.values(files).some(Boolean);
-  const asked = "ca" in given || "cert" in given || "key" in given; // even if empty: a token must never fall back to plaintext
-  if (given.tls === false && asked) {
+  const files = { ca: settings.ca || env.PRECEPT_CA || "", cert: settings.cert || env.PRECEPT_CERT || "", key: settings.key || env.PRECEPT_KEY || "" };
+  const hasFile = Object.values(files).some(Boolean);
+  const hasFileOption = "ca" in settings || "cert" in settings || "key" in settings; // even if empty: a token must never fall back to plaintext
+  if (settings.tls === false && hasFileOption) {
     throw new TypeError("ca, cert and key are for TLS; leave them out, or leave out tls: false");
   }
-  const secure = given.tls ?? (switchedOn(env.PRECEPT_TLS) || asked || named);
+  const secure = settings.tls ?? (parseTlsVariable(env.PRECEPT_TLS) || hasFileOption || hasFile);
   if (secure && !files.cert !== !files.key) {
     throw new TypeError("a client certificate needs both cert and key, or PRECEPT_CERT and PRECEPT_KEY; name a PEM file with each");
   }
   return {
     origin: `${secure ? "https" : "http"}://${server}`,
     // An unset variable of the caller's must not bring in another token, nor turn redeeming off.
-    token: checked("token" in given ? given.token : env.PRECEPT_TOKEN, "token"),
-    executorToken: given.executorToken === null ? undefined : checked(given.executorToken || env.PRECEPT_EXECUTOR_TOKEN, "executor's token"),
-    files: secure && named ? files : undefined,
-    timeoutMs: milliseconds(given.timeoutMs ?? 10_000, "timeoutMs", 1),
+    token: cleanToken("token" in settings ? settings.token : env.PRECEPT_TOKEN, "token"),
+    executorToken: settings.executorToken === null ? undefined : cleanToken(settings.executorToken || env.PRECEPT_EXECUTOR_TOKEN, "executor's token"),
+    files: secure && hasFile ? files : undefined,
+    timeoutMs: milliseconds(settings.timeoutMs ?? 10_000, "timeoutMs", 1),
   };
 }
 
-function switchedOn(value: string | undefined): boolean {
+function parseTlsVariable(value: string | undefined): boolean {
   if (value && !/^(1|t|true|0|f|false)$/i.test(value)) {
     throw new TypeError(`PRECEPT_TLS is ${JSON.stringify(value)}; set it to true or false`);
   }
   return /^[1t]/i.test(value ?? "");
 }
 
-function checked(token: string | undefined, what: string): string | undefined {
+function cleanToken(token: string | undefined, what: string): string | undefined {
   if (/[^!-~]/.test(token?.trim() ?? "")) { // fetch's own error would quote it
     throw new TypeError(`the ${what} has a space, or a character that is not printable ASCII; remove it`);
   }
   return token?.trim() || undefined;
 }
 
-/** Refuses a time that a timer would take for none. */
-export function milliseconds(value: number, name: string, least = 0): number {
-  if (!(typeof value === "number" && value >= least && value <= 2e9)) {
-    throw new TypeError(`${name} is ${value}; give milliseconds, from ${least} to 2,000,000,000`);
+/** Refuses a duration that is out of a timer's range, since the timer would fire at once. */
+export function milliseconds(value: number, name: string, min = 0): number {
+  if (!(typeof value === "number" && value >= min && value <= 2e9)) {
+    throw new TypeError(`${name} is ${value}; give milliseconds, from ${min} to 2,000,000,000`);
   }
   return value;
 }

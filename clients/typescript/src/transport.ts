@@ -1,12 +1,11 @@
 // One method of the API over HTTP/JSON, tried again within one deadline.
 
-import { garbled } from "./answers.ts";
-import { messageOf, PreceptError } from "./errors.ts";
+import { malformedAnswer, messageOf, PreceptError } from "./errors.ts";
 import { isPlain } from "./json.ts";
 import type { Resolved } from "./settings.ts";
 import { type Post, postWith } from "./tls.ts";
 
-const maxAnswer = 16 << 20;
+const maxAnswerBytes = 16 << 20;
 
 export interface Call {
   /** As `DecisionService/Redeem`. Sending its request twice must do no harm. */
@@ -14,7 +13,7 @@ export interface Call {
   token: string;
   request: object;
   /** How long the server is asked to hold the call. */
-  heldMs?: number;
+  longPollMs?: number;
   signal?: AbortSignal;
 }
 
@@ -31,12 +30,12 @@ export class Transport {
 
   /** Returns the answer's JSON. It throws a PreceptError, or the reason of the caller's signal. */
   async call(call: Call): Promise<unknown> {
-    const held = call.heldMs ?? 0;
-    const deadline = performance.now() + held + this.#timeoutMs;
+    const longPoll = call.longPollMs ?? 0;
+    const deadline = performance.now() + longPoll + this.#timeoutMs;
     for (let backoff = 50; ; backoff = Math.min(2 * backoff, 1000)) {
       try {
-        // Half the time, so that a connection that died in silence leaves room for another.
-        return await this.#attempt(call, Math.min(held + this.#timeoutMs / 2, deadline - performance.now()));
+        // An attempt gets half the timeout, so that there is time for another if its connection dies silently.
+        return await this.#attempt(call, Math.min(longPoll + this.#timeoutMs / 2, deadline - performance.now()));
       } catch (error) {
         call.signal?.throwIfAborted();
         const pause = backoff * (0.5 + Math.random() / 2);
@@ -49,26 +48,26 @@ export class Transport {
   }
 
   async #attempt({ method, token, request, signal }: Call, limitMs: number): Promise<unknown> {
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), Math.max(limitMs, 0));
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), Math.max(limitMs, 0));
     try {
       const { status, body } = await this.#post(`${this.#origin}/precept.v1.${method}`, {
         method: "POST",
         redirect: "manual",
         headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
         body: JSON.stringify(request),
-        signal: signal ? AbortSignal.any([late.signal, signal]) : late.signal,
+        signal: signal ? AbortSignal.any([timeout.signal, signal]) : timeout.signal,
       });
-      const answer = await read(body);
+      const answer = await readJson(body);
       if (status !== 200) {
-        throw failure(status, answer, token);
+        throw errorFromStatus(status, answer, token);
       }
       return answer;
     } catch (error) {
       if (error instanceof PreceptError) {
         throw error;
       }
-      throw late.signal.aborted ? new PreceptError("DEADLINE_EXCEEDED", `no answer from ${this.#origin} in time`) : unreached(this.#origin, error);
+      throw timeout.signal.aborted ? new PreceptError("DEADLINE_EXCEEDED", `no answer from ${this.#origin} in time`) : connectionError(this.#origin, error);
     } finally {
       clearTimeout(timer);
     }
@@ -80,12 +79,13 @@ function isTransient(error: unknown): boolean {
 }
 
 /** Returns undefined for a body that is not JSON. */
-async function read(body: AsyncIterable<Uint8Array> | null): Promise<unknown> {
+async function readJson(body: AsyncIterable<Uint8Array> | null): Promise<unknown> {
   const decoder = new TextDecoder();
   let [text, size] = ["", 0];
   for await (const chunk of body ?? []) {
-    if ((size += chunk.length) > maxAnswer) {
-      throw garbled("it is larger than 16 MiB");
+    size += chunk.length;
+    if (size > maxAnswerBytes) {
+      throw malformedAnswer("it is larger than 16 MiB");
     }
     text += decoder.decode(chunk, { stream: true });
   }
@@ -96,16 +96,16 @@ async function read(body: AsyncIterable<Uint8Array> | null): Promise<unknown> {
   }
 }
 
-function failure(status: number, answer: unknown, token: string): PreceptError {
+function errorFromStatus(status: number, answer: unknown, token: string): PreceptError {
   if (isPlain(answer) && typeof answer.code === "string" && /^[A-Z_]{1,30}$/.test(answer.code) && typeof answer.message === "string") {
     // With 429 the server is busy. With 413 the same code means a request that will never fit.
     return new PreceptError(status === 429 ? "UNAVAILABLE" : answer.code, answer.message.replaceAll(token, "(token)").slice(0, 1000));
   }
-  return [429, 502, 503, 504].includes(status) ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : garbled(`HTTP ${status}`);
+  return [429, 502, 503, 504].includes(status) ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : malformedAnswer(`HTTP ${status}`);
 }
 
-// It keeps no cause: that may hold what the other side sent, and so an echo of the token.
-function unreached(origin: string, error: unknown): PreceptError {
+// The error has no cause, which could hold what the other side sent, and so an echo of the token.
+function connectionError(origin: string, error: unknown): PreceptError {
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
   const code = cause instanceof Error && "code" in cause ? String(cause.code) : "";
   if (/CERT|TLS|SSL|SIGNATURE|EPROTO/.test(code)) {
