@@ -1,6 +1,7 @@
 """A LangChain agent asks for three refunds: one is allowed, one denied, and one waits for a person.
 
-Serve the pack in examples/shop and set the tokens, as docs/agents/python.md shows. The model is scripted, and needs no key.
+Serve the pack in examples/shop and set the tokens, as docs/agents/python.md shows.
+The model is scripted, and needs no key.
 """
 
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""Precept's methods, each written once. The clients lend them to callers that block and callers that await."""
+"""Precept's methods, each written once. Both the blocking client and the async client wrap them."""
 
 import asyncio
 import uuid
@@ -17,14 +17,14 @@ from precept._messages import (
     ReviewStatus,
     TaskCredential,
     duration,
+    get_field,
     read_outcome,
     read_review,
-    take,
     text_of,
     timestamp,
 )
 
-_LONGEST_HOLD = 25  # seconds; proxies often drop a request that is silent for 30
+_MAX_LONG_POLL = 25  # seconds; proxies often drop a request that is silent for 30
 _CODES = {
     3: "INVALID_ARGUMENT",
     5: "NOT_FOUND",
@@ -41,7 +41,8 @@ _CODES = {
 
 class Api:
     def __init__(self, channel: Channel, token: str, executor_token: str) -> None:
-        self.channel, self._token, self._executor_token = channel, token, executor_token
+        self.channel = channel
+        self._token, self._executor_token = token, executor_token
 
     @property
     def executes(self) -> bool:
@@ -85,7 +86,7 @@ class Api:
     async def validate_all(self, requests: Iterable[Request]) -> list[Decision | Failure]:
         """Decide up to 1,000 actions in order, and return a result for each."""
         batch = [request._message() for request in requests]
-        read = _results(len(batch))
+        read = _batch_reader(len(batch))
         return await self.channel.post("DecisionService/ValidateActions", self._token, {"requests": batch}, read)
 
     async def redeem(self, permit: str, action: str, args: Json) -> Decision:
@@ -127,9 +128,9 @@ class Api:
         now = asyncio.get_running_loop().time
         deadline = now() + wait
         while True:
-            hold = max(0, min(deadline - now(), _LONGEST_HOLD))
-            message = {"review_id": review_id, "wait": duration(hold)}
-            status = await self.channel.post("ReviewService/GetReview", self._token, message, read_review, hold)
+            long_poll = max(0, min(deadline - now(), _MAX_LONG_POLL))
+            message = {"review_id": review_id, "wait": duration(long_poll)}
+            status = await self.channel.post("ReviewService/GetReview", self._token, message, read_review, long_poll)
             if status != "OPEN" or now() >= deadline:
                 return status
             await asyncio.sleep(min(0.1, deadline - now()))  # a server that is stopping answers at once
@@ -159,7 +160,7 @@ class Api:
 
     async def revoke_task(self, credential: TaskCredential) -> None:
         """End a task credential, those that were made from it, and their unspent permits."""
-        await self.channel.post("AccessService/RevokeGrant", self._token, {"id": credential.id}, _revision)
+        await self.channel.post("AccessService/RevokeGrant", self._token, {"id": credential.id}, _read_revision)
 
     async def load_event(self, map: str, payload: Json | list[Any], *, source: str = "") -> Load:
         """Load one payload through a map. The client's token must be an ingester's."""
@@ -171,19 +172,19 @@ class Api:
         await self.channel.close()
 
 
-def _revision(message: object) -> int:
-    return int(take(message, "revision", ""))
+def _read_revision(message: object) -> int:
+    return int(get_field(message, "revision", ""))
 
 
-def _results(count: int) -> Callable[[object], list[Decision | Failure]]:
+def _batch_reader(count: int) -> Callable[[object], list[Decision | Failure]]:
     def result(message: object) -> Decision | Failure:
-        failure: object = take(message, "failure", {})
+        failure: object = get_field(message, "failure", {})
         if failure:
-            return Failure(_CODES.get(take(failure, "code", 0), "UNKNOWN"), take(failure, "message", ""))
-        return Decision._read(take(message, "response", {}))
+            return Failure(_CODES.get(get_field(failure, "code", 0), "UNKNOWN"), get_field(failure, "message", ""))
+        return Decision._read(get_field(message, "response", {}))
 
     def read(message: object) -> list[Decision | Failure]:
-        if len(results := take(message, "results", list[object]())) != count:
+        if len(results := get_field(message, "results", list[object]())) != count:
             raise ValueError(f"{count} requests have {len(results)} results")
         return [result(r) for r in results]
 

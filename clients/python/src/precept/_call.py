@@ -27,10 +27,10 @@ class Call:
         return dict(json.loads(self.args_json))
 
     @property
-    def _request(self) -> str:
+    def _request_key(self) -> str:
         return digest([self.action, self.args_json, self.principal])
 
     @property
     def _key(self) -> str:
         """Tell calls apart by more than their ids, which some models repeat."""
-        return digest([self.id, self._request])
+        return digest([self.id, self._request_key])

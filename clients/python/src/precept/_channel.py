@@ -10,32 +10,33 @@ from typing import Any, TypeVar
 import httpx2
 
 from precept._errors import ApiError
-from precept._messages import take
+from precept._messages import get_field
 from precept._settings import Server
 from precept._values import decode
 
 T = TypeVar("T")
 
-_MAX_ANSWER = 16 << 20
-_MAX_MESSAGE = 500
+_MAX_ANSWER_BYTES = 16 << 20
+_MAX_MESSAGE_LENGTH = 500
 _TRANSIENT = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED")
 
 
 class Channel:
-    """Its coroutines run on the background loop."""
+    """A pool of connections to the server. Its coroutines run on the background loop."""
 
     def __init__(self, server: Server, timeout: float) -> None:
         self._server, self._timeout = server, timeout
         self._pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}  # a forked child has another loop
 
     async def post(
-        self, method: str, token: str, message: Mapping[str, Any], read: Callable[[Any], T], hold: float = 0
+        self, method: str, token: str, message: Mapping[str, Any], read: Callable[[Any], T], long_poll: float = 0
     ) -> T:
-        """Send the same bytes until they get an answer, or the deadline. The server may `hold` the call so long."""
+        """Repeat a request until it is answered or its deadline passes. The server may wait `long_poll` seconds."""
         body = json.dumps(message).encode()
         now = asyncio.get_running_loop().time
-        deadline = now() + hold + self._timeout
-        limit, pause = deadline - self._timeout / 2, 0.05  # a connection that has died silently leaves time for another
+        deadline = now() + long_poll + self._timeout
+        limit = deadline - self._timeout / 2  # leaves time for another attempt, if this connection dies silently
+        pause = 0.05
         while True:
             try:
                 return read(await self._attempt(method, token, body, limit))
@@ -45,7 +46,8 @@ class Channel:
                 if error.code not in _TRANSIENT or now() + 2 * pause >= deadline:
                     raise
             await asyncio.sleep(random.uniform(pause / 2, pause))
-            limit, pause = deadline, min(2 * pause, 1)
+            limit = deadline
+            pause = min(2 * pause, 1)
 
     async def close(self) -> None:
         if pool := self._pools.pop(asyncio.get_running_loop(), None):
@@ -73,7 +75,7 @@ class Channel:
             ):
                 async for chunk in response.aiter_raw():
                     answer += chunk
-                    if len(answer) > _MAX_ANSWER:
+                    if len(answer) > _MAX_ANSWER_BYTES:
                         raise ValueError("the answer is larger than 16 MiB")
         except TimeoutError:
             raise ApiError("DEADLINE_EXCEEDED", f"no answer from {self._server.address} in time") from None
@@ -100,7 +102,7 @@ class Channel:
     def _failure(self, status: int, answer: bytes, token: str) -> ApiError:
         try:
             failure = decode(answer)
-            code, message = take(failure, "code", ""), take(failure, "message", "")
+            code, message = get_field(failure, "code", ""), get_field(failure, "message", "")
         except ValueError:
             code = message = ""
         if not code.isidentifier() or not message:
@@ -108,4 +110,4 @@ class Channel:
             return ApiError(code, f"{self._server.address} did not answer as Precept does: HTTP status {status}")
         if status == 429:  # the server is busy; with 413 the same code means a request that will never fit
             code = "UNAVAILABLE"
-        return ApiError(code, message.replace(token, "(token)")[:_MAX_MESSAGE])
+        return ApiError(code, message.replace(token, "(token)")[:_MAX_MESSAGE_LENGTH])

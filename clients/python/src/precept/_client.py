@@ -10,7 +10,7 @@ from precept._channel import Channel
 from precept._decorator import guarded
 from precept._errors import Refusal
 from precept._gate import Gate, GuardOptions
-from precept._modes import AWAITING, BLOCKING, finish
+from precept._modes import AWAITING, BLOCKING, run_blocking
 from precept._settings import File, server_of, token_of
 
 P = ParamSpec("P")
@@ -63,7 +63,7 @@ class BaseClient:
 def _blocking(method: Callable[Concatenate[Api, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[BaseClient, P], T]:
     @functools.wraps(method)
     def call(client: BaseClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return finish(BLOCKING.request(method(client._api, *args, **kwargs)))
+        return run_blocking(BLOCKING.request(method(client._api, *args, **kwargs)))
 
     return call
 

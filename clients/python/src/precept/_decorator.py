@@ -1,4 +1,4 @@
-"""A gate around a Python function."""
+"""The `guard` decorator, which puts a Gate around a Python function."""
 
 import copy
 import functools
@@ -9,8 +9,8 @@ from typing import Any
 from precept._call import Call
 from precept._errors import Refusal, Undecided
 from precept._gate import Gate, Result
-from precept._modes import AWAITING, BLOCKING, Mode, finish, is_async, not_awaitable
-from precept._values import encode, plain
+from precept._modes import AWAITING, BLOCKING, Mode, is_async, refuse_awaitable, run_blocking
+from precept._values import encode, to_plain
 
 
 def guarded(
@@ -27,34 +27,35 @@ def guarded(
         raise TypeError(f"the tool for {action} has no parameter {unknown[0]}; give omit a list of its parameters")
     omitted = {*omit, *({"self", "cls"} & set(list(signature.parameters)[:1]))}
 
-    async def through(mode: Mode, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        bound, started = signature.bind(*args, **kwargs), False
+    async def guard_call(mode: Mode, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        bound = signature.bind(*args, **kwargs)
+        started = False
 
         async def run() -> Result:
             nonlocal started
             started = True
             result = _apply(tool, bound, len(args))
-            return Result(await result if mode is AWAITING else not_awaitable(result))
+            return Result(await result if mode is AWAITING else refuse_awaitable(result))
 
         try:
-            passage = await gate.open(mode, _snapshot(action, bound, omitted))
-            return await passage.run(await passage.admit(), run)
+            guarded_call = await gate.open(mode, _snapshot(action, bound, omitted))
+            return await guarded_call.run(await guarded_call.authorize(), run)
         except Refusal as refusal:
-            if on_refusal is None or started:  # then it is that of another tool, which this one called
+            if on_refusal is None or started:  # once started, the refusal is from a tool that this one called
                 raise
             return await mode.call(on_refusal, refusal)
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
-        return await through(AWAITING, args, kwargs)
+        return await guard_call(AWAITING, args, kwargs)
 
     def blocking(*args: Any, **kwargs: Any) -> Any:
-        return finish(through(BLOCKING, args, kwargs))
+        return run_blocking(guard_call(BLOCKING, args, kwargs))
 
     return functools.update_wrapper(awaiting if is_async(tool) else blocking, tool)
 
 
 def _apply(tool: Callable[..., Any], bound: inspect.BoundArguments, positional: int) -> Any:
-    """Pass by name what the caller did, since the tool may be a wrapper that reads only its keywords."""
+    """Pass by name what the caller passed by name, since the tool may be a wrapper that reads only keywords."""
     parameters = list(bound.signature.parameters.values())
     positional = max(positional, sum(p.kind is p.POSITIONAL_ONLY for p in parameters))
     named = {p.name: value for p, value in zip(parameters[positional:], bound.args[positional:], strict=False)}
@@ -69,12 +70,12 @@ def _snapshot(action: str, bound: inspect.BoundArguments, omitted: set[str]) -> 
         if name in omitted or (bound.arguments[name] is None and parameter.default is None):
             continue
         try:
-            plain(bound.arguments[name], name)  # what has no form in JSON may have no copy either
+            to_plain(bound.arguments[name], name)  # what has no form in JSON may have no copy either
             bound.arguments[name] = value = copy.deepcopy(bound.arguments[name])
         except (ValueError, TypeError) as error:
             raise Undecided(action, cause=f"{error}; if it is no argument of the action, list it in omit") from error
         more = value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
-        if twice := sorted(args.keys() & more.keys()):
-            raise Undecided(action, cause=f"{twice[0]} is given twice")
+        if repeated := sorted(args.keys() & more.keys()):
+            raise Undecided(action, cause=f"{repeated[0]} is given twice")
         args.update(more)
     return Call(action, encode(args, "args"), context={name: bound.arguments[name] for name in omitted})

@@ -2,7 +2,7 @@
 
 from precept._messages import Decision
 
-_MOST_REASONS = 3  # keeps a refusal short; the decisive ones come first
+_MAX_REASONS = 3  # keeps a refusal short; the decisive ones come first
 
 
 class PreceptError(Exception):
@@ -31,18 +31,18 @@ class Refusal(PreceptError):
         self.decision_id = "" if decision is None else decision.id
         self.review_id = "" if decision is None else decision.review_id
 
-    def _because(self) -> str:
-        words = [text for r in self.reasons[:_MOST_REASONS] for text in (r.message, r.remedy) if text]
+    def _reasons_text(self) -> str:
+        sentences = [text for r in self.reasons[:_MAX_REASONS] for text in (r.message, r.remedy) if text]
         if any(r.retryable for r in self.reasons):
-            words.append("It may be worth trying again.")
-        return " ".join(dict.fromkeys(words))
+            sentences.append("It may be worth trying again.")
+        return " ".join(dict.fromkeys(sentences))
 
 
 class Denied(Refusal):
     """The verdict was DENY."""
 
     def __str__(self) -> str:
-        return f"Precept denied {self.action}: {self._because()}"
+        return f"Precept denied {self.action}: {self._reasons_text()}"
 
 
 class NeedsReview(Refusal):
@@ -50,7 +50,7 @@ class NeedsReview(Refusal):
 
     def __str__(self) -> str:
         case = f" (review {self.review_id})" if self.review_id else ", so call it again to ask for one"
-        return f"{self.action} needs a person's approval{case}: {self._because()}"
+        return f"{self.action} needs a person's approval{case}: {self._reasons_text()}"
 
 
 class Undecided(Refusal):
@@ -84,4 +84,4 @@ class Withheld(PreceptError):
 class NoEffect(PreceptError):
     """For a tool to raise when it failed and surely changed nothing. Its ALLOW then stops counting."""
 
-    _spent = False  # it speaks for the innermost guarded tool, and not for one that called that
+    _reported = False  # it holds only for the innermost guarded tool, and not for a tool that called that one

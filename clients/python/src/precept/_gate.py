@@ -1,4 +1,4 @@
-"""The guard: every step between a call and its tool. The decorator and the adapters only feed it."""
+"""Every step between a call and its tool. The decorator and the adapters only hand it their calls."""
 
 import dataclasses
 import logging
@@ -58,71 +58,72 @@ class Gate:
             if not isinstance(handler, Handler):
                 raise TypeError(f"the obligation {name} needs a precept.Handler, such as Handler(after=function)")
         self.api, self.options = api, options
-        self.asked: Recent[Decision] = Recent()  # by request: offered when the same is asked again
-        self.paused: Recent[Decision] = Recent()  # by call: offered when that call resumes
+        self.reviews_by_request: Recent[Decision] = Recent()  # offered when the same is asked again
+        self.paused_by_call: Recent[Decision] = Recent()  # offered when that call resumes
 
-    async def open(self, mode: Mode, call: Call, *, keyed: bool = True) -> "Passage":
-        """Start a call on its way, with its principal. Unless it is `keyed` by its id, it is taken for a new one."""
+    async def open(self, mode: Mode, call: Call, *, keyed: bool = True) -> "GuardedCall":
+        """Start a call, and find its principal. With `keyed`, a call whose id comes again gets the same decision."""
         principal = self.options.get("principal", "")
         if callable(principal):
-            principal = await _before(mode, call, "its principal is not known", principal, call)
+            principal = await _call_back(mode, call, "its principal is not known", principal, call)
             if not isinstance(principal, str) or not principal:
                 raise Undecided(call.action, cause="its principal is not known")
-        return Passage(self, mode, dataclasses.replace(call, principal=principal), keyed)
+        return GuardedCall(self, mode, dataclasses.replace(call, principal=principal), keyed)
 
 
-class Passage:
-    """One call on its way through a gate: `admit`, then `run`. Both raise a Refusal where the tool does not run."""
+class GuardedCall:
+    """One call that a Gate guards: `authorize`, then `run`. Both raise a Refusal where the tool does not run."""
 
     def __init__(self, gate: Gate, mode: Mode, call: Call, keyed: bool) -> None:
-        self._gate, self._api, self._options, self._mode, self.call = gate, gate.api, gate.options, mode, call
+        self._gate, self._api, self._options = gate, gate.api, gate.options
+        self._mode, self.call = mode, call
         self._handlers = gate.options.get("obligations", {})
         # A replay with the same key gets the same ALLOW, counted once. It runs only if it can spend the permit or,
         # where nobody redeems, if the ALLOW first went to this attempt.
-        self._key, self._attempt = (call._key, uuid.uuid4().hex) if call.id and keyed else ("", "")
+        self._key, self._attempt_id = (call._key, uuid.uuid4().hex) if call.id and keyed else ("", "")
 
-    async def admit(self, pause: Callable[[NeedsReview], bool] | None = None) -> Decision:
+    async def authorize(self, pause: Callable[[NeedsReview], bool] | None = None) -> Decision:
         """Return an ALLOW. `pause` suspends the run at a REVIEW and, once resumed, says whether to go on."""
         gate, call = self._gate, self.call
-        decision = gate.paused.pop(call._key) if pause else None
+        decision = gate.paused_by_call.pop(call._key) if pause else None
         if decision is None:
-            earlier = gate.asked.get(call._request)
+            earlier = gate.reviews_by_request.get(call._request_key)
             decision = await self._ask("" if earlier is None else earlier.review_id)
         if decision.verdict == "REVIEW" and pause and decision.repeated and await self._is_used(decision):
             decision = await self._ask(decision.review_id)  # a replay, for which nobody need be asked again
         if decision.verdict == "REVIEW" and pause:
-            gate.paused.put(call._key, decision)
-            go_on = pause(NeedsReview(call.action, decision))
-            gate.paused.pop(call._key)
-            if not go_on:
+            gate.paused_by_call.put(call._key, decision)
+            should_continue = pause(NeedsReview(call.action, decision))
+            gate.paused_by_call.pop(call._key)
+            if not should_continue:
                 raise Undecided(call.action, decision, "it was called off while it waited for review")
             decision = await self._ask(decision.review_id)
         elif decision.verdict == "REVIEW":
             decision = await self._wait(decision)
         if not decision.allowed:
             raise self._refusal(decision)
-        if decision.attempt_id != self._attempt and not (self._api.executes and decision.permit):
+        if decision.attempt_id != self._attempt_id and not (self._api.executes and decision.permit):
             raise MayHaveRun(call.action, decision)
         return decision
 
     async def run(self, allow: Decision, tool: Callable[[], Awaitable[Result]]) -> Any:
         """Redeem an ALLOW, run the tool under its obligations, and report the outcome."""
-        final = await self._redeem(allow)
+        redeemed = await self._redeem(allow)
         try:
-            await self._prepare(final)
+            await self._run_before_handlers(redeemed)
         except Refusal:
             await self._report(allow, "FAILED")
             raise
         try:
             result = await tool()
         except NoEffect as error:
-            if not error._spent:
-                error._spent = True
+            if not error._reported:
+                error._reported = True
                 await self._report(allow, "FAILED")
             raise
-        details = await self._details(result.value) if result.done else {}
+        details = await self._outcome_details(result.value) if result.done else {}
         try:
-            return await self._conclude(final, result)
+            return await self._run_after_handlers(redeemed, result)
         finally:
             if result.done:
                 await self._report(allow, "SUCCEEDED", **details)
@@ -130,13 +131,13 @@ class Passage:
     async def _ask(self, review_id: str) -> Decision:
         call = self.call
         if refresh := self._options.get("refresh"):
-            await _before(self._mode, call, "the facts could not be refreshed", refresh, call)
+            await _call_back(self._mode, call, "the facts could not be refreshed", refresh, call)
         request = Request(
             call.action,
             call.args_json,
             principal=call.principal,
             idempotency_key=self._key,
-            attempt_id=self._attempt,
+            attempt_id=self._attempt_id,
             review_id=review_id,
             want_permit=self._api.executes,
         )
@@ -144,12 +145,12 @@ class Passage:
             decision = await self._mode.request(self._api.decide(request))
         except ApiError as error:
             if error.code == "NOT_FOUND":  # the server no longer has the case
-                self._gate.asked.pop(call._request)
+                self._gate.reviews_by_request.pop(call._request_key)
             raise Undecided(call.action, cause=error.message) from error
         if decision.verdict == "REVIEW":
-            self._gate.asked.put(call._request, decision)
+            self._gate.reviews_by_request.put(call._request_key, decision)
         else:
-            self._gate.asked.pop(call._request)
+            self._gate.reviews_by_request.pop(call._request_key)
         return decision
 
     async def _is_used(self, review: Decision) -> bool:
@@ -180,17 +181,17 @@ class Passage:
                 self._check_handlers(allow)
             if not allow.permit:
                 raise Undecided(call.action, allow, "the ALLOW came without its permit")
-            final = await self._request(self._api.redeem(allow.permit, call.action, call.args_json))
+            redeemed = await self._request(self._api.redeem(allow.permit, call.action, call.args_json))
         except Refusal as refusal:
             if self._key and allow.repeated:
                 raise MayHaveRun(call.action, allow) from refusal
             await self._release(allow)
             raise
-        if not final.allowed:
-            if any(reason.code in ("PERMIT_REFUSED", "NOT_GRANTED") for reason in final.reasons):
+        if not redeemed.allowed:
+            if any(reason.code in ("PERMIT_REFUSED", "NOT_GRANTED") for reason in redeemed.reasons):
                 await self._release(allow)  # the server has released it after any other refusal
-            raise self._refusal(final)
-        return final
+            raise self._refusal(redeemed)
+        return redeemed
 
     async def _release(self, unspent: Decision) -> None:
         """Stop an ALLOW from counting, unless it has a key: then it may be an earlier attempt's, which ran."""
@@ -202,15 +203,15 @@ class Passage:
             if obligation.name not in self._handlers:
                 raise Undecided(self.call.action, allow, f"nothing here meets the obligation {obligation.name}")
 
-    async def _prepare(self, allow: Decision) -> None:
+    async def _run_before_handlers(self, allow: Decision) -> None:
         self._check_handlers(allow)
         for obligation in allow.obligations:
             unmet = f"the obligation {obligation.name} could not be met"
             before = self._handlers[obligation.name].before
-            if before and await _before(self._mode, self.call, unmet, before, obligation.value, self.call) is False:
+            if before and await _call_back(self._mode, self.call, unmet, before, obligation.value, self.call) is False:
                 raise Undecided(self.call.action, allow, unmet)
 
-    async def _conclude(self, allow: Decision, result: Result) -> Any:
+    async def _run_after_handlers(self, allow: Decision, result: Result) -> Any:
         value = result.value
         for obligation in allow.obligations:
             if after := self._handlers[obligation.name].after:
@@ -222,17 +223,21 @@ class Passage:
                     raise Withheld(self.call.action, obligation.name) from error
         return value
 
-    async def _details(self, value: object) -> dict[str, str]:
-        """Return what can be told of a result. Nothing that goes wrong here may hide it."""
+    async def _outcome_details(self, value: object) -> dict[str, str]:
+        """Return an outcome's digest, cost and record. Errors are only logged, so that none hides the result."""
         details: dict[str, str] = {}
-        tellers = {
+        getters = {
             "result_digest": lambda _, value: digest(value),
             "cost": self._options.get("cost"),
             "record": self._options.get("record"),
         }
-        for name, tell in tellers.items():
+        for name, get_detail in getters.items():
             try:
-                if self._api.executes and tell and (detail := await self._mode.call(tell, self.call, value)):
+                if (
+                    self._api.executes
+                    and get_detail
+                    and (detail := await self._mode.call(get_detail, self.call, value))
+                ):
                     details[name] = str(detail)
             except Exception:
                 _log.exception("the outcome of %s will lack its %s", self.call.action, name)
@@ -266,8 +271,8 @@ class Passage:
         return (NeedsReview if decision.verdict == "REVIEW" else Denied)(self.call.action, decision)
 
 
-async def _before(mode: Mode, call: Call, failure: str, callback: Callable[..., Any], *args: object) -> Any:
-    """Call back before the tool runs. What the host's exception says is for its log, and not for the model."""
+async def _call_back(mode: Mode, call: Call, failure: str, callback: Callable[..., Any], *args: object) -> Any:
+    """Run one of the host's callbacks before the tool. Its exception's text goes to the log, and not to the model."""
     try:
         return await mode.call(callback, *args)
     except Exception as error:

@@ -17,7 +17,7 @@ Json = Mapping[str, Any] | str
 T = TypeVar("T")
 
 
-def take(message: object, name: str, empty: T) -> T:
+def get_field(message: object, name: str, empty: T) -> T:
     """Return a field that has the type of `empty`, which stands for one that is left out."""
     if not isinstance(message, dict):
         raise ValueError(f"no object holds {name}")
@@ -28,7 +28,7 @@ def take(message: object, name: str, empty: T) -> T:
 
 
 def _required(message: object, name: str) -> str:
-    if value := take(message, name, ""):
+    if value := get_field(message, name, ""):
         return value
     raise ValueError(f"{name} is missing")
 
@@ -100,19 +100,19 @@ class Reason:
     @classmethod
     def _read(cls, message: object) -> Self:
         return cls(
-            code=take(message, "code", "").removeprefix("REASON_CODE_"),
-            message=take(message, "message", ""),
-            rule=take(message, "rule", ""),
-            remedy=take(message, "remedy", ""),
-            retryable=take(message, "retryable", False),
-            floor=take(message, "floor", False),
-            approvers=take(message, "approvers", ""),
+            code=get_field(message, "code", "").removeprefix("REASON_CODE_"),
+            message=get_field(message, "message", ""),
+            rule=get_field(message, "rule", ""),
+            remedy=get_field(message, "remedy", ""),
+            retryable=get_field(message, "retryable", False),
+            floor=get_field(message, "floor", False),
+            approvers=get_field(message, "approvers", ""),
         )
 
 
 @dataclass(frozen=True)
 class Obligation:
-    """A duty that comes with an ALLOW. A number with a fraction in its `value` is a Decimal."""
+    """What whoever acts on an ALLOW must do. A number with a fraction in its `value` is a Decimal."""
 
     name: str
     value: Any
@@ -120,7 +120,7 @@ class Obligation:
 
     @classmethod
     def _read(cls, message: object) -> Self:
-        return cls(_required(message, "name"), decode(_required(message, "value_json")), take(message, "rule", ""))
+        return cls(_required(message, "name"), decode(_required(message, "value_json")), get_field(message, "rule", ""))
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Decision:
     repeated: bool = False
     """The idempotency key has had this answer before. After such an ALLOW the action may have run."""
     attempt_id: str = ""
-    """That of the request which first got this answer."""
+    """The `attempt_id` of the request that first got this answer."""
 
     @property
     def allowed(self) -> bool:
@@ -154,14 +154,14 @@ class Decision:
         return cls(
             verdict=_enum(message, "verdict", "VERDICT_", Verdict),
             id=_required(message, "decision_id"),
-            reasons=tuple(map(Reason._read, take(message, "reasons", list[object]()))),
-            obligations=tuple(map(Obligation._read, take(message, "obligations", list[object]()))),
-            review_id=take(message, "review_id", ""),
-            permit=take(message, "permit", ""),
-            redeem_required=take(message, "redeem_required", False),
-            dry_run=take(message, "dry_run", False),
-            repeated=take(message, "repeated", False),
-            attempt_id=take(message, "attempt_id", ""),
+            reasons=tuple(map(Reason._read, get_field(message, "reasons", list[object]()))),
+            obligations=tuple(map(Obligation._read, get_field(message, "obligations", list[object]()))),
+            review_id=get_field(message, "review_id", ""),
+            permit=get_field(message, "permit", ""),
+            redeem_required=get_field(message, "redeem_required", False),
+            dry_run=get_field(message, "dry_run", False),
+            repeated=get_field(message, "repeated", False),
+            attempt_id=get_field(message, "attempt_id", ""),
         )
 
 
@@ -178,11 +178,11 @@ class Failure:
 
 
 def read_review(message: object) -> ReviewStatus:
-    return cast(ReviewStatus, _enum(take(message, "review", {}), "status", "REVIEW_STATUS_", ReviewStatus))
+    return cast(ReviewStatus, _enum(get_field(message, "review", {}), "status", "REVIEW_STATUS_", ReviewStatus))
 
 
 def read_outcome(message: object) -> None:
-    _required(take(message, "outcome", {}), "status")
+    _required(get_field(message, "outcome", {}), "status")
 
 
 @dataclass(frozen=True)
@@ -196,14 +196,14 @@ class TaskCredential:
 
     @classmethod
     def _read(cls, message: object) -> Self:
-        grant: object = take(message, "grant", {})
+        grant: object = get_field(message, "grant", {})
         expires_at = datetime.fromisoformat(_required(grant, "expires_at"))
         return cls(int(_required(grant, "id")), _required(grant, "task"), expires_at, _required(message, "token"))
 
 
 @dataclass(frozen=True)
 class Load:
-    """What an event loaded: how many facts, and what was passed over."""
+    """What an event loaded: how many facts, and notes on what was skipped."""
 
     facts: int
     revision: int
@@ -211,8 +211,8 @@ class Load:
 
     @classmethod
     def _read(cls, message: object) -> Self:
-        load: object = take(message, "load", {})
+        load: object = get_field(message, "load", {})
         if not load:
             raise ValueError("load is missing")
-        notes = tuple(map(str, take(load, "notes", list[object]())))
-        return cls(int(take(load, "facts", "0")), int(take(load, "revision", "0")), notes)
+        notes = tuple(map(str, get_field(load, "notes", list[object]())))
+        return cls(int(get_field(load, "facts", "0")), int(get_field(load, "revision", "0")), notes)

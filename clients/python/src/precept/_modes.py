@@ -2,7 +2,7 @@
 
 All requests run on one event loop in a background thread. So a deadline covers a whole exchange for both kinds of
 caller, and a pool of connections outlives any `asyncio.run`. The guard is a coroutine that waits only through a
-Mode: under BLOCKING it never suspends, so `finish` can run it to its end in the caller's own thread.
+Mode: under BLOCKING it never suspends, so `run_blocking` can run it in the caller's own thread.
 """
 
 import asyncio
@@ -18,9 +18,9 @@ T = TypeVar("T")
 
 class _Background:
     def __init__(self) -> None:
-        self.forget()
+        self.reset()
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -34,7 +34,7 @@ class _Background:
 
 _background = _Background()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_background.forget)  # the thread stays with the parent
+    os.register_at_fork(after_in_child=_background.reset)  # the thread stays with the parent
 
 
 class Mode(Protocol):
@@ -54,7 +54,7 @@ class _Blocking:
             future.cancel()  # after a KeyboardInterrupt
 
     async def call(self, callback: Callable[..., Any], *args: object) -> Any:
-        return not_awaitable(callback(*args))
+        return refuse_awaitable(callback(*args))
 
 
 class _Awaiting:
@@ -70,7 +70,7 @@ BLOCKING: Mode = _Blocking()
 AWAITING: Mode = _Awaiting()
 
 
-def finish(work: Coroutine[Any, Any, T]) -> T:
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine that waits only through BLOCKING."""
     try:
         work.send(None)
@@ -84,8 +84,8 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-def not_awaitable(result: T) -> T:
-    """Refuse work that was handed back undone, to a caller that would take it for done."""
+def refuse_awaitable(result: T) -> T:
+    """Refuse an awaitable result, since a blocking caller would take its work for done."""
     if inspect.iscoroutine(result):
         result.close()
     if inspect.isawaitable(result):

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from precept._call import Call
-from precept._values import decode, plain
+from precept._values import decode, to_plain
 
 _QUOTED_KEY = re.compile(r"""["']([^"'\\]{1,200})\\*["']\s*:""")  # in text that is nearly JSON, such as lines of it
 
@@ -42,9 +42,9 @@ def _fold(name: str) -> str:
 
 
 def _records_without(hidden: set[str], result: object) -> Any:
-    """Redact records, or their JSON text. In anything else a field has no name to be found by."""
+    """Redact records, or their JSON text. Refuse anything else, where a field cannot be found by its name."""
     if isinstance(result, str):
-        return _text(_records_without(hidden, decode(result)))
+        return _to_json(_records_without(hidden, decode(result)))
     redacted = _without(hidden, result)
     if result is not None and not all(
         isinstance(r, dict) for r in (redacted if isinstance(redacted, list) else [redacted])
@@ -69,7 +69,7 @@ def _without(hidden: set[str], value: object) -> Any:
             return _without(hidden, value.model_dump())
         case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return _without(hidden, dataclasses.asdict(value))
-    plain(value, "the result")  # any other object could hold the field out of sight
+    to_plain(value, "the result")  # any other object could hold the field out of sight
     return value
 
 
@@ -80,19 +80,19 @@ def _text_without(hidden: set[str], text: str) -> str:
         except json.JSONDecodeError:
             pass
         else:
-            return _text(_without(hidden, inner))
+            return _to_json(_without(hidden, inner))
     if any(_fold(key) in hidden for key in _QUOTED_KEY.findall(text)):
         raise ValueError("a field is in text that is not JSON")
     return text
 
 
-def _text(value: object) -> str:
+def _to_json(value: object) -> str:
     """Write decoded JSON again, with each number's digits."""
     match value:
         case dict():
-            return "{" + ", ".join(f"{_text(key)}: {_text(item)}" for key, item in value.items()) + "}"
+            return "{" + ", ".join(f"{_to_json(key)}: {_to_json(item)}" for key, item in value.items()) + "}"
         case list():
-            return "[" + ", ".join(map(_text, value)) + "]"
+            return "[" + ", ".join(map(_to_json, value)) + "]"
     return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
 
 

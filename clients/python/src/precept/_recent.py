@@ -1,11 +1,11 @@
-"""A memory of bounded size, for what is put down and may never be picked up."""
+"""A map of bounded size, for entries that may never be removed."""
 
 import threading
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_SIZE = 4096
+_MAX_ENTRIES = 4096
 
 
 class Recent(Generic[T]):
@@ -19,7 +19,7 @@ class Recent(Generic[T]):
         with self._lock:
             self._items.pop(key, None)
             self._items[key] = value
-            if len(self._items) > _SIZE:
+            if len(self._items) > _MAX_ENTRIES:
                 del self._items[next(iter(self._items))]
 
     def get(self, key: str) -> T | None:

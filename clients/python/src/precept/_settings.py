@@ -21,8 +21,8 @@ def server_of(address: str | None, tls: bool | None, ca: File | None, cert: File
     address = address or os.environ.get("PRECEPT_SERVER") or "127.0.0.1:7450"
     if not (match := _ADDRESS.fullmatch(address)) or int(match[1]) > 65535:
         raise ValueError(f"the server {address!r} is not host:port; write it like 127.0.0.1:7450")
-    given = any(file is not None for file in (ca, cert, key))  # even if empty: a token never falls back to plaintext
-    if tls is False and given:
+    has_file = any(file is not None for file in (ca, cert, key))  # even if empty: never fall back to plaintext
+    if tls is False and has_file:
         raise ValueError("ca, cert and key are for TLS; leave them out, or leave out tls=False")
     ca = ca or os.environ.get("PRECEPT_CA")
     cert = cert or os.environ.get("PRECEPT_CERT")
@@ -30,7 +30,7 @@ def server_of(address: str | None, tls: bool | None, ca: File | None, cert: File
     if tls is None:
         if (wanted := os.environ.get("PRECEPT_TLS", "")).lower() not in _TRUE + _FALSE:
             raise ValueError(f"PRECEPT_TLS is {wanted!r}; set it to true or false")
-        tls = wanted.lower() in _TRUE or given or any((ca, cert, key))
+        tls = wanted.lower() in _TRUE or has_file or any((ca, cert, key))
     return Server(address, _context(ca, cert, key) if tls else None)
 
 
@@ -51,9 +51,9 @@ def _context(ca: File | None, cert: File | None, key: File | None) -> ssl.SSLCon
     return context
 
 
-def token_of(given: str | None, variable: str) -> str:
+def token_of(argument: str | None, variable: str) -> str:
     """Return a token. An empty one that was given does not bring in the variable's, which may have more rights."""
-    token = (os.environ.get(variable, "") if given is None else given).strip()
+    token = (os.environ.get(variable, "") if argument is None else argument).strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise ValueError(f"the token for {variable} has a space, or a character that is not printable ASCII; remove it")
     return token

@@ -17,14 +17,14 @@ _MAX_DEPTH = 64
 _MAX_EXPONENT = 100
 
 
-def plain(value: object, where: str, depth: int = 0) -> Any:
+def to_plain(value: object, where: str, depth: int = 0) -> Any:
     """Copy a value into JSON's types. A ValueError names the part that has no such form."""
     if depth > _MAX_DEPTH:
         raise ValueError(f"{where.partition('.')[0].partition('[')[0]} is nested more than {_MAX_DEPTH} deep")
     pydantic = sys.modules.get("pydantic")  # no value is one of its own unless the host has imported it
     match value:
         case Enum():
-            return plain(value.value, where, depth + 1)
+            return to_plain(value.value, where, depth + 1)
         case None | bool() | int() | str():
             return value
         case float() if math.isfinite(value):
@@ -40,21 +40,21 @@ def plain(value: object, where: str, depth: int = 0) -> Any:
         case UUID() | PurePath():
             return str(value)
         case Mapping() if all(isinstance(key, str) for key in value):
-            return {key: plain(item, f"{where}.{key}", depth + 1) for key, item in value.items()}
+            return {key: to_plain(item, f"{where}.{key}", depth + 1) for key, item in value.items()}
         case Mapping():
             raise ValueError(f"{where} has a key that is not a string")
         case list() | tuple():
-            return [plain(item, f"{where}[{i}]", depth + 1) for i, item in enumerate(value)]
+            return [to_plain(item, f"{where}[{i}]", depth + 1) for i, item in enumerate(value)]
         case set() | frozenset():
-            return sorted(plain(list(value), where, depth), key=repr)
+            return sorted(to_plain(list(value), where, depth), key=repr)
         case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, where, depth)
+            return to_plain({f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, where, depth)
         case _ if pydantic and isinstance(value, pydantic.AnyUrl):
             return str(value)
         case _ if pydantic and isinstance(value, pydantic.RootModel):
-            return plain(value.root, where, depth + 1)
+            return to_plain(value.root, where, depth + 1)
         case _ if pydantic and isinstance(value, pydantic.BaseModel):
-            return plain(_fields_of(value), where, depth)
+            return to_plain(_fields_of(value), where, depth)
     raise ValueError(f"{where} is a {type(value).__name__}, which has no form in JSON")
 
 
@@ -70,7 +70,7 @@ def _fields_of(model: Any) -> dict[str, Any]:
 
 def encode(value: object, where: str) -> str:
     """Return a value as JSON text, the same for equal values."""
-    return json.dumps(plain(value, where), sort_keys=True, separators=(",", ":"))
+    return json.dumps(to_plain(value, where), sort_keys=True, separators=(",", ":"))
 
 
 def decode(text: str | bytes) -> Any:

@@ -26,8 +26,8 @@ from precept._call import Call
 from precept._client import AsyncClient, Client
 from precept._errors import MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
 from precept._gate import Gate, GuardOptions, Result
-from precept._modes import AWAITING, BLOCKING, Mode, finish
-from precept._tools import Schema, settle
+from precept._modes import AWAITING, BLOCKING, Mode, run_blocking
+from precept._tools import Schema, normalize_args
 
 __all__ = ["PreceptMiddleware"]
 
@@ -63,12 +63,12 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
         async def handle(request: ToolCallRequest) -> _Answer:
             return handler(request)
 
-        return finish(self._through(BLOCKING, request, handle))
+        return run_blocking(self._guard_call(BLOCKING, request, handle))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
     ) -> _Answer:
-        return await self._through(AWAITING, request, handler)
+        return await self._guard_call(AWAITING, request, handler)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -92,7 +92,7 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
                         f"remove it, or accept that with unguarded=[{name!r}]"
                     )
 
-    async def _through(
+    async def _guard_call(
         self, mode: Mode, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
     ) -> _Answer:
         name, call_id = request.tool_call["name"], request.tool_call["id"]
@@ -104,9 +104,9 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
 
         async def run() -> Result:
             nonlocal answer
-            once = _Once(action, copy.deepcopy(args))
-            judged = request.override(tool_call={**request.tool_call, "args": args})
-            answer = await handler(judged.override(tool=once.around(request.tool)) if request.tool else judged)
+            once = _RunOnce(action, copy.deepcopy(args))
+            allowed = request.override(tool_call={**request.tool_call, "args": args})
+            answer = await handler(allowed.override(tool=once.around(request.tool)) if request.tool else allowed)
             if once.changed:
                 raise NoEffect(str(once.changed))
             if isinstance(answer, ToolMessage):
@@ -115,13 +115,15 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
 
         try:
             schema, injected = _parameters(action, request.tool)
-            args_json, args = settle(action, schema, request.tool_call["args"], injected)
+            args_json, args = normalize_args(action, schema, request.tool_call["args"], injected)
             # A task keeps its id when it is resumed or retried, and no other has it, whatever ids the model gives.
-            unique = f"{step.task_id}/{call_id}" if step and call_id else ""
-            passage = await self._gate.open(mode, Call(action, args_json, id=unique, context=runtime.context))
-            pauses = self._pause and unique and runtime.config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER)
-            allow = await passage.admit(functools.partial(_interrupt, passage.call, request) if pauses else None)
-            value = await passage.run(allow, run)
+            unique_id = f"{step.task_id}/{call_id}" if step and call_id else ""
+            guarded_call = await self._gate.open(mode, Call(action, args_json, id=unique_id, context=runtime.context))
+            pauses = self._pause and unique_id and runtime.config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER)
+            allow = await guarded_call.authorize(
+                functools.partial(_interrupt, guarded_call.call, request) if pauses else None
+            )
+            value = await guarded_call.run(allow, run)
         except (Refusal, Withheld, NoEffect) as error:
             return ToolMessage(str(error), name=name, tool_call_id=call_id, status="error")
         if isinstance(answer, ToolMessage) and value is not answer.content:
@@ -130,8 +132,8 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
         return cast(_Answer, answer)
 
 
-class _Once:
-    """Stands before the tool itself, where later middleware such as ToolRetryMiddleware cannot come between."""
+class _RunOnce:
+    """Lets a tool run once, with the allowed arguments. It wraps the tool itself, inside any later middleware."""
 
     def __init__(self, action: str, args: dict[str, Any]) -> None:
         self._action, self._args = action, args
@@ -221,7 +223,7 @@ class _TaskPerCall(ToolNode):
             return ToolNode.invoke(self, [call], get_config())
 
         futures = [precept_call(call) for call in calls]
-        return self._joined(input, config, calls, [future.exception() or future.result() for future in futures])
+        return self._combine(input, config, calls, [future.exception() or future.result() for future in futures])
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
         if len(calls := self._calls_in(input, config)) < 2:
@@ -233,24 +235,24 @@ class _TaskPerCall(ToolNode):
             return await ToolNode.ainvoke(self, [call], get_config())
 
         outputs = await asyncio.gather(*map(precept_call, calls), return_exceptions=True)
-        return self._joined(input, config, calls, outputs)
+        return self._combine(input, config, calls, outputs)
 
-    def _answering(self, input: Any, config: RunnableConfig | None, answer: Callable[[ToolCall], Any]) -> Any:
+    def _dispatch(self, input: Any, config: RunnableConfig | None, answer: Callable[[ToolCall], Any]) -> Any:
         """Have a node with no tools find the input's calls, and combine the answers that it is given to them."""
         node = ToolNode([], messages_key=self.messages_key, wrap_tool_call=lambda request, _: answer(request.tool_call))
         return node.invoke(input, config)
 
     def _calls_in(self, input: Any, config: RunnableConfig | None) -> list[ToolCall]:
-        found = self._answering(input, config, lambda call: ToolMessage("", tool_call_id="", artifact=call))
+        found = self._dispatch(input, config, lambda call: ToolMessage("", tool_call_id="", artifact=call))
         return [message.artifact for message in (found if isinstance(found, list) else found[self.messages_key])]
 
-    def _joined(self, input: Any, config: RunnableConfig | None, calls: list[ToolCall], outputs: list[Any]) -> Any:
+    def _combine(self, input: Any, config: RunnableConfig | None, calls: list[ToolCall], outputs: list[Any]) -> Any:
         """Combine the calls' answers, or raise all of their interrupts at once, so that none takes another's resume."""
         if errors := [output for output in outputs if isinstance(output, BaseException)]:
             failures = [error for error in errors if not isinstance(error, GraphInterrupt)]
             raise failures[0] if failures else GraphInterrupt([i for error in errors for i in error.args[0]])
         answers = {id(call): self._answers_in(output) for call, output in zip(calls, outputs, strict=True)}
-        return self._answering(input, config, lambda call: answers[id(call)])
+        return self._dispatch(input, config, lambda call: answers[id(call)])
 
     def _answers_in(self, output: Any) -> list[_Answer]:
         updates = output if isinstance(output, list) else [output]
@@ -262,8 +264,8 @@ class _TaskPerCall(ToolNode):
 def _with_input(request: ToolCallRequest) -> ToolCallRequest:
     """Give a call that runs as a task the state that its node was given."""
     call, state = _task_input.get()
-    if call is not request.tool_call or (
-        isinstance(state, list) and isinstance(state[-1], dict)
-    ):  # bare calls bring no state
+    if call is not request.tool_call:
+        return request
+    if isinstance(state, list) and isinstance(state[-1], dict):  # bare calls bring no state
         return request
     return dataclasses.replace(request, state=state, runtime=dataclasses.replace(request.runtime, state=state))

@@ -33,18 +33,18 @@ from agents.tool_context import ToolContext
 from precept._call import Call
 from precept._client import AsyncClient, Client
 from precept._errors import NeedsReview, NoEffect, Refusal, Undecided, Withheld
-from precept._gate import Gate, GuardOptions, Passage, Result
+from precept._gate import Gate, GuardedCall, GuardOptions, Result
 from precept._messages import Decision
 from precept._modes import AWAITING
 from precept._recent import Recent
-from precept._tools import Schema, settle
+from precept._tools import Schema, normalize_args
 from precept._values import decode, digest
 
 __all__ = ["PreceptGuard"]
 
 A = TypeVar("A", bound=Agent[Any])
 
-_FRESH_FOR = 10  # seconds between the SDK's asking whether a call needs approval and its running it
+_VERDICT_TTL = 10  # seconds between the SDK's asking whether a call needs approval and its running it
 
 
 class PreceptGuard:
@@ -72,14 +72,16 @@ class PreceptGuard:
     def protect(self, agent: A) -> A:
         """Guard an agent's tools in place, with those of each agent that it can hand off to or call, and return it.
 
-        Where one is out of Precept's sight, raise a UserError and change nothing.
+        If Precept could not see the calls of one of them, raise a UserError and change nothing.
         """
-        team = [(member, [self._guarded(member, tool) for tool in member.tools]) for member in self._team(agent)]
-        for member, tools in team:
+        members = [
+            (member, [self._guarded(member, tool) for tool in member.tools]) for member in self._reachable_agents(agent)
+        ]
+        for member, tools in members:
             if any(new is not old for new, old in zip(tools, member.tools, strict=True)):
                 member.tools = tools
             if "get_all_tools" not in vars(member):
-                self._watch(member)
+                self._keep_protected(member)
         return agent
 
     def review(self, interruption: ToolApprovalItem) -> NeedsReview | None:
@@ -90,7 +92,7 @@ class PreceptGuard:
             return None
         return self._reviews.get(digest([interruption.name, interruption.call_id, params]))
 
-    def _watch(self, agent: Agent[Any]) -> None:
+    def _keep_protected(self, agent: Agent[Any]) -> None:
         """Protect an agent's clones, and the agent again before each turn, since it can get new tools at any time."""
         listed, cloned = agent.get_all_tools, agent.clone
 
@@ -100,14 +102,14 @@ class PreceptGuard:
 
         vars(agent).update(get_all_tools=get_all_tools, clone=lambda **changes: self.protect(cloned(**changes)))
 
-    def _team(self, first: Agent[Any]) -> list[Agent[Any]]:
-        team = [first]
-        for agent in team:
+    def _reachable_agents(self, first: Agent[Any]) -> list[Agent[Any]]:
+        members = [first]
+        for agent in members:
             if isinstance(agent, SandboxAgent):
-                raise _unseen(first, "the sandbox agent", agent.name)
+                raise _unguardable(first, "the sandbox agent", agent.name)
             for server in agent.mcp_servers:
                 if server.name not in self._unguarded:
-                    raise _unseen(agent, "the MCP server", server.name, "put precept gateway in front of it")
+                    raise _unguardable(agent, "the MCP server", server.name, "put precept gateway in front of it")
             others = [inner for tool in agent.tools if (inner := _agent_of(tool)) and tool.name not in self._unguarded]
             for handoff in agent.handoffs:
                 if isinstance(handoff, Agent):
@@ -115,11 +117,11 @@ class PreceptGuard:
                 elif target := _agent_of(handoff):
                     others.append(target)
                 elif handoff.agent_name not in self._unguarded:
-                    raise _unseen(agent, "the hand-made Handoff to", handoff.agent_name, "make it with handoff()")
+                    raise _unguardable(agent, "the hand-made Handoff to", handoff.agent_name, "make it with handoff()")
             for other in others:
-                if other.name not in self._unguarded and not any(other is member for member in team):
-                    team.append(other)
-        return team
+                if other.name not in self._unguarded and not any(other is member for member in members):
+                    members.append(other)
+        return members
 
     def _guarded(self, agent: Agent[Any], tool: Tool) -> Tool:
         owner = getattr(getattr(tool, "on_invoke_tool", None), "__self__", None)
@@ -133,7 +135,7 @@ class PreceptGuard:
         if isinstance(owner, _GuardedTool) or tool.name in self._unguarded or _agent_of(tool):
             return tool
         if not isinstance(tool, FunctionTool):
-            raise _unseen(agent, f"the {type(tool).__name__}", tool.name)
+            raise _unguardable(agent, f"the {type(tool).__name__}", tool.name)
         guarded, outer = _GuardedTool(self, tool), copy.copy(tool)
         outer.needs_approval, outer.on_invoke_tool = guarded.needs_approval, guarded.invoke
         if tool.output_json_schema is not None:
@@ -154,18 +156,18 @@ def _agent_of(link: Tool | Handoff[Any, Any]) -> Agent[Any] | None:
     return None
 
 
-class _Told(str):
+class _Message(str):
     """What the model is told in place of a tool's result."""
 
 
 def _pass_on_refusal(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
     """A guardrail's message is not held to the tool's output schema."""
-    if isinstance(data.output, _Told):
+    if isinstance(data.output, _Message):
         return ToolGuardrailFunctionOutput.reject_content(str(data.output))
     return ToolGuardrailFunctionOutput.allow()
 
 
-def _unseen(agent: Agent[Any], kind: str, name: str, remedy: str = "remove it") -> UserError:
+def _unguardable(agent: Agent[Any], kind: str, name: str, remedy: str = "remove it") -> UserError:
     return UserError(
         f"Precept cannot see the calls of {kind} {name}, which the agent {agent.name} has; "
         f"{remedy}, or let it run unasked with unguarded=[{name!r}]"
@@ -173,7 +175,7 @@ def _unseen(agent: Agent[Any], kind: str, name: str, remedy: str = "remove it") 
 
 
 @dataclasses.dataclass(frozen=True)
-class _Verdict:
+class _CachedVerdict:
     answer: Decision | Refusal
     at: float
 
@@ -192,20 +194,20 @@ class _GuardedTool:
         # The SDK would make a result of the tool's exception, and that would be reported as a success.
         self._raising = set_function_tool_failure_error_function(copy.copy(tool), None)
         self._raising.timeout_seconds = None
-        self._verdicts: Recent[_Verdict] = Recent()
+        self._verdicts: Recent[_CachedVerdict] = Recent()
 
     async def needs_approval(self, ctx: RunContextWrapper[Any], params: dict[str, Any], call_id: str) -> bool:
         try:
-            passage, _ = await self._open(ctx, params, call_id)
+            guarded_call, _ = await self._open(ctx, params, call_id)
         except Refusal:
             return False  # invoke tells the model
-        if await self._host_asks(ctx, passage.call, call_id):
+        if await self._tool_needs_approval(ctx, guarded_call.call, call_id):
             return True
-        answer = await _admit(passage)
+        answer = await _authorize(guarded_call)
         if self._guard._pause and isinstance(answer, NeedsReview):
             self._guard._reviews.put(digest([self._tool.name, call_id, params]), answer)
             return True
-        self._verdicts.put(passage.call._key, _Verdict(answer, time.monotonic()))
+        self._verdicts.put(guarded_call.call._key, _CachedVerdict(answer, time.monotonic()))
         return False
 
     async def invoke(self, ctx: ToolContext[Any], arguments: str) -> Any:
@@ -217,21 +219,25 @@ class _GuardedTool:
 
         try:
             params, exact = self._parse(arguments)
-            passage, text = await self._open(ctx, params, ctx.tool_call_id)
-            held = self._verdicts.pop(passage.call._key)
-            answer = held.answer if held and time.monotonic() - held.at < _FRESH_FOR else await _admit(passage)
+            guarded_call, text = await self._open(ctx, params, ctx.tool_call_id)
+            cached = self._verdicts.pop(guarded_call.call._key)
+            answer = (
+                cached.answer
+                if cached and time.monotonic() - cached.at < _VERDICT_TTL
+                else await _authorize(guarded_call)
+            )
             if isinstance(answer, Refusal):
                 raise answer
-            return await passage.run(answer, run)
+            return await guarded_call.run(answer, run)
         except (Refusal, Withheld, NoEffect) as error:
-            return str(error) if self._tool.output_json_schema is None else _Told(error)
+            return str(error) if self._tool.output_json_schema is None else _Message(error)
         except Exception as error:
-            told = await maybe_invoke_function_tool_failure_error_function(
+            message = await maybe_invoke_function_tool_failure_error_function(
                 function_tool=self._tool, context=ctx, error=error
             )
-            if told is None:
+            if message is None:
                 raise
-            return told
+            return message
 
     def _parse(self, arguments: str) -> tuple[Any, Any]:
         """Return the arguments as the SDK reads them, and with every digit."""
@@ -241,17 +247,17 @@ class _GuardedTool:
         except (ValueError, RecursionError) as error:
             raise Undecided(self._action, cause="its arguments are not JSON") from error
 
-    async def _open(self, ctx: RunContextWrapper[Any], params: object, call_id: str) -> tuple[Passage, str]:
-        args_json, args = settle(self._action, self._schema, params)
+    async def _open(self, ctx: RunContextWrapper[Any], params: object, call_id: str) -> tuple[GuardedCall, str]:
+        args_json, args = normalize_args(self._action, self._schema, params)
         # A run has no id that lasts through a resume. Its prompt does, and tells apart most runs whose ids repeat.
         prompts = [item for item in ctx.turn_input if item.get("role") == "user"]
-        unique = f"{digest(prompts[-1:])}/{call_id}"
-        call, gate = Call(self._action, args_json, id=unique, context=ctx.context), self._guard._gate
+        unique_id = f"{digest(prompts[-1:])}/{call_id}"
+        call, gate = Call(self._action, args_json, id=unique_id, context=ctx.context), self._guard._gate
         # Only a call that was resumed can be replayed. With an executor, its key also finds its case again.
         keyed = gate.api.executes or bool(ctx.is_tool_approved(self._tool.qualified_name, call_id))
         return await gate.open(AWAITING, call, keyed=keyed), json.dumps(args)
 
-    async def _host_asks(self, ctx: RunContextWrapper[Any], call: Call, call_id: str) -> bool:
+    async def _tool_needs_approval(self, ctx: RunContextWrapper[Any], call: Call, call_id: str) -> bool:
         """Say whether the tool's own `needs_approval` holds, for the arguments that would run."""
         own = self._tool.needs_approval
         if not callable(own):
@@ -261,8 +267,8 @@ class _GuardedTool:
         return bool(await asks if inspect.isawaitable(asks) else asks)
 
 
-async def _admit(passage: Passage) -> Decision | Refusal:
+async def _authorize(guarded_call: GuardedCall) -> Decision | Refusal:
     try:
-        return await passage.admit()
+        return await guarded_call.authorize()
     except Refusal as refusal:
         return refusal
