@@ -27,7 +27,8 @@ func TestASignalMakesTheHookBlock(t *testing.T) {
 				_ = cmd.Process.Signal(signal) // if it has ended, its status tells
 			}
 		}()
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 2 {
+		err = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 2 {
 			t.Errorf("%v: %v, want exit status 2", signal, err)
 		}
 		if err := silent.Close(); err != nil {

@@ -70,7 +70,7 @@ func showReviewCommand() *cobra.Command {
 		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.GetReviewResponse, error) {
 			return client.GetReview(ctx, &preceptv1.GetReviewRequest{ReviewId: args[0]})
 		},
-		Format: func(res *preceptv1.GetReviewResponse) []string { return show.WholeReview(res.GetReview(), *all) },
+		Format: func(res *preceptv1.GetReviewResponse) []string { return show.FullReview(res.GetReview(), *all) },
 	}.Command(cmd)
 }
 

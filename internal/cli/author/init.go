@@ -63,7 +63,7 @@ With a sample, the pack has the built-in map that reads it, or else one drafted 
 func writeDraft(cmd *cobra.Command, dir string, start ingest.Start, sample string) error {
 	files, mapName, err := start.Draft()
 	if err == nil {
-		files, err = editor.Equip(files)
+		files, err = editor.WithSchemas(files)
 	}
 	if err == nil {
 		err = writeNew(dir, files)

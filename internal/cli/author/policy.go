@@ -106,7 +106,7 @@ func proposalsCommand() *cobra.Command {
 		},
 		Format: func(res *preceptv1.ListPoliciesResponse) []string {
 			if hasID {
-				return show.WholeProposal(res.GetProposals()[0])
+				return show.FullProposal(res.GetProposals()[0])
 			}
 			return show.Proposals(res)
 		},

@@ -16,8 +16,8 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// cited returns the facts that a decision read, in the order of loading, each with the properties that were read.
-// They are enough to read the same again: each line that settled a question still beats those that it beat.
+// cited returns the facts that a decision read, in the order of loading, each with only the properties that were read.
+// They are enough to get the same answers again: each fact that won still wins over those that it beat.
 func cited(trace *preceptv1.Trace) (all []*preceptv1.Fact) {
 	byLine, lapsed := map[string]*preceptv1.Fact{}, map[*preceptv1.Fact]bool{}
 	for _, reading := range readings(trace) {
@@ -26,7 +26,8 @@ func cited(trace *preceptv1.Trace) (all []*preceptv1.Fact) {
 			f.Props = nil
 			key := fmt.Sprint(f)
 			if byLine[key] == nil {
-				byLine[key], all = f, append(all, f)
+				byLine[key] = f
+				all = append(all, f)
 			}
 			f = byLine[key]
 			lapsed[f] = lapsed[f] || e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED
@@ -49,7 +50,7 @@ func cited(trace *preceptv1.Trace) (all []*preceptv1.Fact) {
 	return all
 }
 
-// loads returns an item of "after" for each load that some facts came in, since words of one as_of apply in that order.
+// loads returns an item of "after" for each load that some facts came in, since facts with the same as_of apply in order of loading.
 func (w *writer) loads(facts []*preceptv1.Fact) (items []*yaml.Node) {
 	for len(facts) > 0 {
 		n := 1
@@ -60,18 +61,19 @@ func (w *writer) loads(facts []*preceptv1.Fact) (items []*yaml.Node) {
 		for _, f := range facts[:n] {
 			lines.Content = append(lines.Content, w.fact(f))
 		}
-		item.Word("arrived", arrival(facts[:n]))
+		item.Word("arrived", arrivalTime(facts[:n]))
 		item.Put("facts", lines)
-		items, facts = append(items, item.Node), facts[n:]
+		items = append(items, item.Node)
+		facts = facts[n:]
 	}
 	return items
 }
 
-// arrival returns the time of a load, if one of its lines took that for its as_of. Rules can tell such a line from a dated one.
-func arrival(load []*preceptv1.Fact) string {
+// arrivalTime returns the time of a load if one of its facts has no as_of of its own, and so took that time. Rules can tell the difference.
+func arrivalTime(load []*preceptv1.Fact) string {
 	for _, f := range load {
 		if !f.GetDated() {
-			return instant(f.GetAsOf())
+			return formatTime(f.GetAsOf())
 		}
 	}
 	return ""
@@ -113,16 +115,16 @@ func (w *writer) fact(f *preceptv1.Fact) *yaml.Node {
 	m.Flag("retract", f.GetRetract())
 	m.Flag("correction", f.GetCorrection())
 	m.Word("source", f.GetSource())
-	m.Word("valid_from", cmp.Or(instant(f.GetValidFrom()), "always"))
-	m.Word("valid_to", instant(f.GetValidTo()))
+	m.Word("valid_from", cmp.Or(formatTime(f.GetValidFrom()), "always"))
+	m.Word("valid_to", formatTime(f.GetValidTo()))
 	if f.GetDated() {
-		m.Word("as_of", instant(f.GetAsOf()))
+		m.Word("as_of", formatTime(f.GetAsOf()))
 	}
 	m.Word("ref", f.GetRef())
 	return m.Node
 }
 
-func instant(t *timestamppb.Timestamp) string {
+func formatTime(t *timestamppb.Timestamp) string {
 	if t == nil {
 		return ""
 	}

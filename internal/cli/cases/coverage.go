@@ -9,17 +9,17 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// A sighting is how one rule of one version came out in one request.
-type sighting struct {
+// A ruleResult is how one rule of one version came out in one request.
+type ruleResult struct {
 	rule    string
 	version uint32
 	result  preceptv1.RuleResult
 }
 
-func sightings(trace *preceptv1.Trace) (all []sighting) {
+func ruleResults(trace *preceptv1.Trace) (all []ruleResult) {
 	for _, p := range trace.GetPolicies() {
 		for _, r := range p.GetRules() {
-			all = append(all, sighting{r.GetRule(), p.GetVersion(), r.GetResult()})
+			all = append(all, ruleResult{r.GetRule(), p.GetVersion(), r.GetResult()})
 		}
 	}
 	return all
@@ -53,10 +53,10 @@ func (c RuleCoverage) Lacks() string {
 
 // Coverage returns each rule of some versions, by policy and from the highest version down. Only the cases that passed count.
 func Coverage(versions []*storedv1.Policy, results []Result, now value.Instant) (all []RuleCoverage) {
-	counts := map[sighting]int{}
+	counts := map[ruleResult]int{}
 	for _, r := range results {
-		for i := 0; r.Problem == "" && i < len(r.seen); i++ {
-			counts[r.seen[i]]++
+		for i := 0; r.Problem == "" && i < len(r.ruleResults); i++ {
+			counts[r.ruleResults[i]]++
 		}
 	}
 	for _, h := range rules.Histories(rules.Enforced(versions)) {
@@ -64,7 +64,7 @@ func Coverage(versions []*storedv1.Policy, results []Result, now value.Instant) 
 		for _, p := range h {
 			for _, r := range p.GetRules() {
 				count := func(result preceptv1.RuleResult) int {
-					return counts[sighting{rules.RuleName(p, r), p.GetVersion(), result}]
+					return counts[ruleResult{rules.RuleName(p, r), p.GetVersion(), result}]
 				}
 				all = append(all, RuleCoverage{
 					Version: p, Rule: r, Live: slices.Contains(live, p), Held: count(preceptv1.RuleResult_RULE_RESULT_HELD),

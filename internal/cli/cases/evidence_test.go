@@ -27,7 +27,7 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 			check(t, err)
 			all, err := read(seed.Pack(name), "*", s)
 			check(t, err)
-			shared, err := open(t.Context(), files)
+			shared, err := openTenant(t.Context(), files)
 			check(t, err)
 			tried, exported := 0, 0
 			for i, c := range all {
@@ -37,7 +37,7 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 				in := shared
 				tried++
 				if len(c.facts) > 0 || len(c.after) > 0 || !c.request.GetDryRun() {
-					in, err = open(t.Context(), files)
+					in, err = openTenant(t.Context(), files)
 					check(t, err)
 				}
 				_, err = c.run(t.Context(), in)

@@ -66,15 +66,15 @@ func propsOf(keys map[string]input.Node, s *schema.Schema) *schema.Type {
 	return &schema.Type{Kind: schema.Record, Fields: slices.Collect(maps.Values(fields))}
 }
 
-// load makes one load of the facts, as if at a time unless that is nil. Each keeps its line of the case's file where
-// it can, so that traces and errors point there.
-func (fs facts) load(ctx context.Context, t *tenant.Tenant, arrived *timestamppb.Timestamp) (err error) {
-	if len(fs) == 0 {
+// load loads the facts as if they had arrived at a time, or at the real time if that is nil.
+// Each keeps its line number in the case's file where it can, so that traces and errors point there.
+func (all facts) load(ctx context.Context, t *tenant.Tenant, arrived *timestamppb.Timestamp) (err error) {
+	if len(all) == 0 {
 		return nil
 	}
 	var text strings.Builder
 	places, line := map[int]*storedv1.Place{}, 1
-	for _, f := range fs {
+	for _, f := range all {
 		for ; line < int(f.place.GetLine()); line++ {
 			text.WriteByte('\n')
 		}
@@ -82,7 +82,8 @@ func (fs facts) load(ctx context.Context, t *tenant.Tenant, arrived *timestamppb
 		places[line] = f.place
 		line++
 	}
-	if file := ingest.Text(fs[0].place.GetFile(), text.String()); arrived != nil {
+	file := ingest.Text(all[0].place.GetFile(), text.String())
+	if arrived != nil {
 		err = t.AssumeLoad(ctx, file, value.InstantOf(arrived.AsTime()))
 	} else {
 		_, err = t.LoadFile(ctx, file, nil)

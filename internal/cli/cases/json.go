@@ -17,11 +17,11 @@ var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 func toJSON(n input.Node, t *schema.Type) string {
 	switch {
 	case n.IsMap():
-		return object(members(n, func(key string, v input.Node) string { return toJSON(v, inside(t, key)) }))
+		return object(members(n, func(key string, v input.Node) string { return toJSON(v, elementType(t, key)) }))
 	case n.IsList():
 		var items []string
 		for _, item := range n.List() {
-			items = append(items, toJSON(item, inside(t, "")))
+			items = append(items, toJSON(item, elementType(t, "")))
 		}
 		return "[" + strings.Join(items, ",") + "]"
 	}
@@ -41,8 +41,8 @@ func toJSON(n input.Node, t *schema.Type) string {
 	return value.JSON(text)
 }
 
-// inside returns the type of a record's field, or of a list's or a map's items, or nil.
-func inside(t *schema.Type, key string) *schema.Type {
+// elementType returns the type of a record's field, or of a list's or a map's items, or nil.
+func elementType(t *schema.Type, key string) *schema.Type {
 	if t == nil {
 		return nil
 	}

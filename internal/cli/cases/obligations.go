@@ -13,37 +13,37 @@ import (
 
 // obligations are all that an ALLOW should come with.
 type obligations struct {
-	checked bool
-	duties  []string // each "name: value", sorted
+	isChecked bool
+	texts     []string // each "name: value", sorted
 }
 
 // parseObligations takes a mapping, or a list of them where a name repeats.
 func parseObligations(list input.Node) obligations {
-	o := obligations{checked: list.Set()}
+	o := obligations{isChecked: list.Set()}
 	for _, n := range list.List() {
 		for name, v := range n.Entries() {
-			o.duties = append(o.duties, duty(name.String(), toJSON(v, nil)))
+			o.texts = append(o.texts, obligationText(name.String(), toJSON(v, nil)))
 		}
 	}
-	slices.Sort(o.duties)
+	slices.Sort(o.texts)
 	return o
 }
 
-// judge says how an answer's obligations differ, or returns "".
-func (o obligations) judge(got []*preceptv1.Obligation) string {
-	duties := make([]string, len(got))
+// mismatch says how a response's obligations differ from those expected, or returns "".
+func (o obligations) mismatch(got []*preceptv1.Obligation) string {
+	texts := make([]string, len(got))
 	for i, g := range got {
-		duties[i] = duty(g.GetName(), g.GetValueJson())
+		texts[i] = obligationText(g.GetName(), g.GetValueJson())
 	}
-	slices.Sort(duties)
-	if !o.checked || slices.Equal(duties, o.duties) {
+	slices.Sort(texts)
+	if !o.isChecked || slices.Equal(texts, o.texts) {
 		return ""
 	}
-	return fmt.Sprintf("expected the obligations {%s}, got {%s}", strings.Join(o.duties, ", "), strings.Join(duties, ", "))
+	return fmt.Sprintf("expected the obligations {%s}, got {%s}", strings.Join(o.texts, ", "), strings.Join(texts, ", "))
 }
 
-// duty writes an obligation with its keys in order and each scalar as a string, since no schema says what a case's scalars are.
-func duty(name, valueJSON string) string {
+// obligationText writes an obligation with its keys sorted and each scalar as a string, since no schema gives the types of its value.
+func obligationText(name, valueJSON string) string {
 	var b strings.Builder
 	in, out := jsontext.NewDecoder(strings.NewReader(valueJSON)), jsontext.NewEncoder(&b)
 	for token, err := in.ReadToken(); err == nil; token, err = in.ReadToken() {

@@ -17,9 +17,9 @@ const folder = "cases"
 // A testCase is a request, with what must come before it.
 type testCase struct {
 	step
-	name  string
-	after []step
-	bare  bool // it does without the pack's facts
+	name           string
+	after          []step
+	omitsPackFacts bool
 }
 
 // read returns the cases of the files that match a pattern, or all that is wrong with them.
@@ -68,7 +68,7 @@ func filesUnder(pack fs.FS, dir, pattern string) ([]input.File, error) {
 				return nil, err
 			}
 			files = append(files, nested...)
-		} else if selects(pattern, e.Name()) {
+		} else if isSelected(pattern, e.Name()) {
 			f, err := readFile(pack, name)
 			if err != nil {
 				return nil, err
@@ -79,12 +79,12 @@ func filesUnder(pack fs.FS, dir, pattern string) ([]input.File, error) {
 	return files, nil
 }
 
-// selects takes a pattern that is known to be sound.
-func selects(pattern, base string) bool {
+// isSelected reports whether a file is YAML and matches a valid pattern, with or without its extension.
+func isSelected(pattern, base string) bool {
 	ext := path.Ext(base)
-	whole, _ := path.Match(pattern, base)
-	stem, _ := path.Match(pattern, strings.TrimSuffix(base, ext))
-	return (whole || stem) && (strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml"))
+	matchesName, _ := path.Match(pattern, base)
+	matchesStem, _ := path.Match(pattern, strings.TrimSuffix(base, ext))
+	return (matchesName || matchesStem) && (strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml"))
 }
 
 func readFile(pack fs.FS, name string) (input.File, error) {
@@ -105,7 +105,8 @@ func parseFile(f input.File, s *schema.Schema, problems *input.Problems) []*test
 			if line, taken := lines[c.name]; taken && c.name != "" {
 				n.Errorf("the case on line %d is also named %s; give each its own name", line, input.Quote(c.name))
 			}
-			all, lines[c.name] = append(all, c), c.place.GetLine()
+			all = append(all, c)
+			lines[c.name] = c.place.GetLine()
 		}
 	}
 	return all
@@ -113,18 +114,21 @@ func parseFile(f input.File, s *schema.Schema, problems *input.Problems) []*test
 
 func parseCase(n input.Node, s *schema.Schema) *testCase {
 	keys := n.Fields("a case", requestKeys("name!", "action!", "expect!", "facts", "after", "pack_facts")...)
-	c := &testCase{name: nonBlank(keys["name"]), step: parseStep(n, keys, s), bare: keys["pack_facts"].Set() && !keys["pack_facts"].Bool()}
-	c.facts, c.request.DryRun, c.obligations.checked = parseFacts(keys["facts"], s), !c.review.checked(), true
+	c := &testCase{name: nonBlank(keys["name"]), step: parseStep(n, keys, s)}
+	c.omitsPackFacts = keys["pack_facts"].Set() && !keys["pack_facts"].Bool()
+	c.facts = parseFacts(keys["facts"], s)
+	c.request.DryRun = !c.review.isChecked()
+	c.obligations.isChecked = true
 	for _, item := range keys["after"].List() {
 		c.after = append(c.after, parseEarlier(item, keys, s))
-		c.checkOffer(c.after[len(c.after)-1], item, len(c.after)-1)
+		c.checkApproval(c.after[len(c.after)-1], item, len(c.after)-1)
 	}
-	c.checkOffer(c.step, keys["with_approval"], len(c.after))
+	c.checkApproval(c.step, keys["with_approval"], len(c.after))
 	return c
 }
 
-// parseEarlier reads an item of "after". ofCase are the case's own keys.
-func parseEarlier(n input.Node, ofCase map[string]input.Node, s *schema.Schema) step {
+// parseEarlier reads an item of "after". caseKeys are the case's own keys.
+func parseEarlier(n input.Node, caseKeys map[string]input.Node, s *schema.Schema) step {
 	if !n.Set() {
 		n.Errorf("expected a request here; write one, or remove the item")
 	} else if isGiven(n) {
@@ -142,13 +146,13 @@ func parseEarlier(n input.Node, ofCase map[string]input.Node, s *schema.Schema) 
 		own["arrived"].Errorf(`arrived is the time of a load of facts; for that of a request, write "at"`)
 	}
 	for _, inherited := range []string{"action", "principal", "agent", "task", "at"} {
-		own[inherited] = cmp.Or(own[inherited], ofCase[inherited])
+		own[inherited] = cmp.Or(own[inherited], caseKeys[inherited])
 	}
 	return parseStep(n, own, s)
 }
 
-// checkOffer refuses a step that offers an approval where none of so many earlier steps is a REVIEW.
-func (c *testCase) checkOffer(s step, n input.Node, earlier int) {
+// checkApproval refuses a step that offers an approval unless one of the steps before it expects a REVIEW. earlier is their number.
+func (c *testCase) checkApproval(s step, n input.Node, earlier int) {
 	if s.withApproval && !slices.ContainsFunc(c.after[:earlier], func(e step) bool { return e.verdict == "REVIEW" }) {
 		n.Errorf(`with_approval needs an earlier request with "expect: review"; add one under after`)
 	}

@@ -19,18 +19,18 @@ import (
 // maxEarlier is the most earlier decisions that a saved case may carry.
 const maxEarlier = 1000
 
-// A Log answers for a tenant's recorded decisions, as the API does.
+// A Log is the part of the API that reads recorded decisions.
 type Log interface {
 	GetDecision(context.Context, *preceptv1.GetDecisionRequest, ...grpc.CallOption) (*preceptv1.GetDecisionResponse, error)
 	ListDecisions(context.Context, *preceptv1.ListDecisionsRequest, ...grpc.CallOption) (*preceptv1.ListDecisionsResponse, error)
 	GetReview(context.Context, *preceptv1.GetReviewRequest, ...grpc.CallOption) (*preceptv1.GetReviewResponse, error)
 }
 
-// A Recorded is a decision, with the rest of the log that bore on it.
+// A Recorded is a decision, with the other entries of the log that it relied on.
 type Recorded struct {
 	decision *preceptv1.Decision
 	earlier  []*preceptv1.Decision // oldest first
-	review   *preceptv1.Review     // whose answer settled it, or nil
+	review   *preceptv1.Review     // the case whose approval or rejection decided it, or nil
 }
 
 // Fetch gathers what a case needs of a decision.
@@ -86,13 +86,14 @@ func readings(trace *preceptv1.Trace) []*preceptv1.Reading {
 // listQuery is how a trace writes a list of earlier decisions: its kind, node, action and window.
 var listQuery = regexp.MustCompile(`^(prior|completed|attempts)\((.+?), ([\w.:/*-]+)(?:, (\d[\d.hmsµn]*s))?\)$`)
 
-// fetchListed adds the decisions that a query went over, if it is of earlier ones.
+// fetchListed adds the earlier decisions that a query such as prior(…) could have listed. It ignores any other query.
 func (r *Recorded) fetchListed(ctx context.Context, log Log, query string, into map[uint64]*preceptv1.Decision) error {
 	match := listQuery.FindStringSubmatch(query)
 	if match == nil {
 		return nil
 	}
-	req := &preceptv1.ListDecisionsRequest{Node: match[2], PageSize: 200, Until: timestamppb.New(r.decision.GetRecordedAt().AsTime().Add(time.Microsecond))}
+	until := r.decision.GetRecordedAt().AsTime().Add(time.Microsecond)
+	req := &preceptv1.ListDecisionsRequest{Node: match[2], PageSize: 200, Until: timestamppb.New(until)}
 	if match[1] != "attempts" {
 		req.Verdict = preceptv1.Verdict_VERDICT_ALLOW
 	}
@@ -115,11 +116,11 @@ func (r *Recorded) fetchListed(ctx context.Context, log Log, query string, into 
 			} else if len(into) == maxEarlier {
 				return fmt.Errorf("decision %s counted over %d earlier ones, which is too many for a case; write one by hand", r.decision.GetDecisionId(), maxEarlier)
 			}
-			whole, err := log.GetDecision(ctx, &preceptv1.GetDecisionRequest{DecisionId: d.GetDecisionId()})
+			full, err := log.GetDecision(ctx, &preceptv1.GetDecisionRequest{DecisionId: d.GetDecisionId()})
 			if err != nil {
 				return err
 			}
-			into[d.GetRevision()] = whole.GetDecision()
+			into[d.GetRevision()] = full.GetDecision()
 		}
 		req.PageToken = page.GetNextPageToken()
 	}

@@ -22,11 +22,11 @@ const (
 	maxPeople = 100
 )
 
-// A review is what reviewers do with a REVIEW, and what it should need and come to. Each list has a group's name once for each person.
+// A review is what reviewers do with a REVIEW, and what the case expects of it. Each list has a group's name once for each person.
 type review struct {
-	approvers              []string
+	approvers              []string // who should be needed
 	approvedBy, rejectedBy []string
-	status                 string // after the answers; empty for any
+	status                 string // expected after the answers; empty for any
 }
 
 func parseReview(keys map[string]input.Node) review {
@@ -64,12 +64,12 @@ func parsePeople(n input.Node) (groups []string) {
 	return groups
 }
 
-// checked reports whether there is anything to look at, which only a request that is no dry run has.
-func (r review) checked() bool { return len(r.approvers) > 0 || r.status != "" }
+// isChecked reports whether the case expects anything of the review. Its request then cannot be a dry run, which opens none.
+func (r review) isChecked() bool { return len(r.approvers) > 0 || r.status != "" }
 
-// hold lets the reviewers answer the latest REVIEW, and says how it then differs from what was expected.
-func (r review) hold(ctx context.Context, t *story) (problem string, _ error) {
-	if !r.checked() {
+// play has the reviewers answer the latest REVIEW, and says how it then differs from what was expected.
+func (r review) play(ctx context.Context, t *runState) (problem string, _ error) {
+	if !r.isChecked() {
 		return "", nil
 	}
 	refusals := ""
@@ -85,10 +85,7 @@ func (r review) hold(ctx context.Context, t *story) (problem string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	var needed []string
-	for _, n := range res.GetReview().GetNeeds() {
-		needed = append(needed, slices.Repeat([]string{cmp.Or(n.GetGroup(), anyone)}, int(n.GetQuorum()))...)
-	}
+	needed := neededApprovers(res.GetReview())
 	slices.Sort(needed)
 	status := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(res.GetReview().GetStatus().String(), "REVIEW_STATUS_")), "_", "-")
 	switch {
@@ -104,7 +101,7 @@ func (r review) hold(ctx context.Context, t *story) (problem string, _ error) {
 }
 
 // answer has a new reviewer from a group answer the latest REVIEW.
-func (t *story) answer(ctx context.Context, group string, approves bool) error {
+func (t *runState) answer(ctx context.Context, group string, approves bool) error {
 	t.reviewers++
 	granted, err := t.CreateGrant(ctx, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: &preceptv1.Grant{
 		Name: fmt.Sprint("reviewer-", t.reviewers), Roles: []string{access.Reviewer}, Groups: []string{group},
@@ -116,4 +113,12 @@ func (t *story) answer(ctx context.Context, group string, approves bool) error {
 	reviewer.StandIn = true
 	_, err = t.AnswerReview(ctx, &reviewer, &preceptv1.AnswerReviewRequest{ReviewId: t.lastReview, Approve: approves, Reject: !approves})
 	return err
+}
+
+// neededApprovers returns the group of each person who must approve a case.
+func neededApprovers(r *preceptv1.Review) (groups []string) {
+	for _, need := range r.GetNeeds() {
+		groups = append(groups, slices.Repeat([]string{cmp.Or(need.GetGroup(), anyone)}, int(need.GetQuorum()))...)
+	}
+	return groups
 }

@@ -25,7 +25,7 @@ type Result struct {
 	// Problem is empty where the case passed, and else says what was expected and what came.
 	Problem string
 
-	seen []sighting
+	ruleResults []ruleResult
 }
 
 // Run runs the cases in the files under cases/ whose base name, with or without
@@ -36,7 +36,7 @@ func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err
 	if err != nil {
 		return nil, err
 	}
-	shared, err := open(ctx, files)
+	shared, err := openTenant(ctx, files)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err
 	}
 	results = make([]Result, len(all))
 	for i, c := range all {
-		if c.needsOwn() {
+		if c.needsOwnTenant() {
 			results[i], err = c.runAlone(ctx, files)
 		} else {
 			results[i], err = c.run(ctx, shared)
@@ -63,8 +63,8 @@ func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err
 	return results, nil
 }
 
-// open returns a new tenant that holds a pack.
-func open(ctx context.Context, files []ingest.File) (*tenant.Tenant, error) {
+// openTenant returns a new tenant that holds a pack.
+func openTenant(ctx context.Context, files []ingest.File) (*tenant.Tenant, error) {
 	t, err := tenant.InMemory(ctx, tenant.Options{Offline: true})
 	if err != nil {
 		return nil, err
@@ -83,16 +83,16 @@ func schemaOf(files []ingest.File) (*schema.Schema, error) {
 	return schema.New(pack.Schema)
 }
 
-// needsOwn reports whether the case cannot share a tenant: it would leave something that another could see, or must not see the pack's facts.
-func (c *testCase) needsOwn() bool {
-	return c.bare || len(c.facts) > 0 || len(c.after) > 0 || !c.request.GetDryRun()
+// needsOwnTenant reports whether the case would leave something that another could see, or must not see the pack's facts.
+func (c *testCase) needsOwnTenant() bool {
+	return c.omitsPackFacts || len(c.facts) > 0 || len(c.after) > 0 || !c.request.GetDryRun()
 }
 
 func (c *testCase) runAlone(ctx context.Context, files []ingest.File) (Result, error) {
-	if c.bare {
+	if c.omitsPackFacts {
 		files = slices.DeleteFunc(slices.Clone(files), func(f ingest.File) bool { return strings.HasPrefix(strings.ToLower(f.Name), "facts/") })
 	}
-	t, err := open(ctx, files)
+	t, err := openTenant(ctx, files)
 	if err != nil {
 		return Result{}, err
 	}
@@ -105,20 +105,24 @@ func (c *testCase) run(ctx context.Context, t *tenant.Tenant) (result Result, er
 	if err := c.facts.load(ctx, t, nil); err != nil {
 		return result, err
 	}
-	told := &story{Tenant: t}
+	state := &runState{Tenant: t}
 	for _, earlier := range c.after {
-		if earlier.request == nil {
+		switch {
+		case earlier.request == nil:
 			err = earlier.facts.load(ctx, t, earlier.arrived)
-		} else if earlier.given != 0 {
-			err = earlier.assume(ctx, told)
-		} else if result.Response, result.Problem, err = earlier.take(ctx, told); result.Problem != "" {
+		case earlier.given != 0:
+			err = earlier.assume(ctx, state)
+		default:
+			result.Response, result.Problem, err = earlier.send(ctx, state)
+		}
+		if result.Problem != "" {
 			result.Problem = fmt.Sprintf("the earlier request on line %d: %s", earlier.place.GetLine(), result.Problem)
 		}
 		if err != nil || result.Problem != "" {
 			return result, err
 		}
 	}
-	result.Response, result.Problem, err = c.take(ctx, told)
-	result.seen = told.seen
+	result.Response, result.Problem, err = c.send(ctx, state)
+	result.ruleResults = state.ruleResults
 	return result, err
 }

@@ -41,8 +41,8 @@ func (r *Recorded) Save(ctx context.Context, pack fs.FS, opts SaveOptions) (*Sav
 	if err != nil {
 		return nil, err
 	}
-	try := func(keep bool) (saved *Saved, problem string, err error) {
-		w := &writer{Recorded: r, schema: s, standIns: standIns{keep: keep, numbers: map[string]int{}}}
+	try := func(keepPersonal bool) (saved *Saved, problem string, err error) {
+		w := &writer{Recorded: r, schema: s, standIns: standIns{keepPersonal: keepPersonal, numbers: map[string]int{}}}
 		return w.try(ctx, files, opts)
 	}
 	saved, problem, err := try(opts.KeepPersonal)
@@ -53,7 +53,7 @@ func (r *Recorded) Save(ctx context.Context, pack fs.FS, opts SaveOptions) (*Sav
 	}
 	cause := r.cause(saved, s)
 	if saved.Replaced > 0 {
-		if _, still, err := try(true); err == nil && still == "" {
+		if _, problemIfKept, err := try(true); err == nil && problemIfKept == "" {
 			cause = "it turns on personal values, which were replaced; if they may go into the pack, pass --keep-personal"
 		}
 	}
@@ -75,24 +75,25 @@ func (w *writer) try(ctx context.Context, pack []ingest.File, opts SaveOptions) 
 		return nil, "", err
 	}
 	result, err := all[0].runAlone(ctx, pack)
-	saved := &Saved{Text: text, Facts: len(cited(w.decision.GetTrace())), Earlier: len(w.earlier), Replaced: len(w.numbers), Differences: w.differences(result)}
+	saved := &Saved{Text: text, Facts: len(cited(w.decision.GetTrace())), Earlier: len(w.earlier), Replaced: len(w.numbers)}
+	saved.Differences = w.differences(result)
 	return saved, result.Problem, err
 }
 
 // differences compares the rules' results in a case with those that were recorded.
-func (r *Recorded) differences(result Result) (words []string) {
-	word := func(s sighting) string {
+func (r *Recorded) differences(result Result) (texts []string) {
+	text := func(s ruleResult) string {
 		return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.result.String(), "RULE_RESULT_")), "_", " ")
 	}
-	now := sightings(result.Response.GetTrace())
-	for _, was := range sightings(r.decision.GetTrace()) {
-		if i := slices.IndexFunc(now, func(s sighting) bool { return s.rule == was.rule && s.version == was.version }); i < 0 {
-			words = append(words, fmt.Sprintf("%s of v%d: recorded as %s, and not evaluated in the case", was.rule, was.version, word(was)))
+	now := ruleResults(result.Response.GetTrace())
+	for _, was := range ruleResults(r.decision.GetTrace()) {
+		if i := slices.IndexFunc(now, func(s ruleResult) bool { return s.rule == was.rule && s.version == was.version }); i < 0 {
+			texts = append(texts, fmt.Sprintf("%s of v%d: recorded as %s, and not evaluated in the case", was.rule, was.version, text(was)))
 		} else if now[i] != was {
-			words = append(words, fmt.Sprintf("%s of v%d: recorded as %s, and %s in the case", was.rule, was.version, word(was), word(now[i])))
+			texts = append(texts, fmt.Sprintf("%s of v%d: recorded as %s, and %s in the case", was.rule, was.version, text(was), text(now[i])))
 		}
 	}
-	return words
+	return texts
 }
 
 // cause gives the likeliest reason why a case came out otherwise than its decision.
@@ -104,7 +105,8 @@ func (r *Recorded) cause(saved *Saved, s *schema.Schema) string {
 	var stale, silent bool
 	for name, source := range s.Sources {
 		if slices.ContainsFunc(all, func(r *preceptv1.Reading) bool { return r.GetCause() == graph.Cause(storedv1.State_STATE_STALE, name) }) {
-			stale, silent = true, silent || source.StaleWhenSilent
+			stale = true
+			silent = silent || source.StaleWhenSilent
 		}
 	}
 	switch {
@@ -126,12 +128,13 @@ func (r *Recorded) cause(saved *Saved, s *schema.Schema) string {
 	case slices.ContainsFunc(all, r.listsUnfetched):
 		return `it counted decisions from before their action had its "about"; write the case by hand, with those as given`
 	}
-	return strings.Join(append([]string{"the pack's policies or schema may not be those that it had; compare them with precept policy diff --pack"}, saved.Differences...), "\n  ")
+	const cause = "the pack's policies or schema may not be those that it had; compare them with precept policy diff --pack"
+	return strings.Join(append([]string{cause}, saved.Differences...), "\n  ")
 }
 
 // listsUnfetched reports whether a list of earlier decisions names one that a search by its node does not find.
 func (r *Recorded) listsUnfetched(reading *preceptv1.Reading) bool {
-	return listQuery.MatchString(reading.GetQuery()) && slices.ContainsFunc(strings.Fields(reading.GetValue()), func(word string) bool {
-		return strings.Contains(word, "-") && !slices.ContainsFunc(r.earlier, func(d *preceptv1.Decision) bool { return d.GetDecisionId() == word })
+	return listQuery.MatchString(reading.GetQuery()) && slices.ContainsFunc(strings.Fields(reading.GetValue()), func(text string) bool {
+		return strings.Contains(text, "-") && !slices.ContainsFunc(r.earlier, func(d *preceptv1.Decision) bool { return d.GetDecisionId() == text })
 	})
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/precept-graph/precept/internal/engine/load/render"
 )
 
-// standIns are what a case has in place of personal values. Equal values get
-// the same one, and others another where the type has enough, so a rule that compares two comes out as it did.
+// standIns are what a case has in place of personal values. Equal values get the same stand-in, and different
+// values get different ones where the type has enough. So a rule that compares two values comes out as it did.
 type standIns struct {
-	keep    bool // replace nothing
-	numbers map[string]int
+	keepPersonal bool
+	numbers      map[string]int // by the real value, from 1
 }
 
 // yaml writes a JSON value as a case has it. f may be nil. personal says that some
@@ -24,7 +24,8 @@ type standIns struct {
 func (s *standIns) yaml(json string, f *schema.Field, personal bool) (*yaml.Node, error) {
 	var t *schema.Type
 	if f != nil {
-		t, personal = f.Type, f.Personal || personal && !f.HoldsPersonal()
+		t = f.Type
+		personal = f.Personal || personal && !f.HoldsPersonal()
 	}
 	return s.value(jsontext.NewDecoder(strings.NewReader(json)), f, t, personal)
 }
@@ -57,7 +58,7 @@ func (s *standIns) value(in *jsontext.Decoder, f *schema.Field, t *schema.Type, 
 			}
 			n.Content = append(n.Content, render.Scalar(s.text(key, nil, nil, personal && !declared)))
 		}
-		item, err := s.value(in, itemField, inside(t, key), personal || itemField != nil && itemField.Personal)
+		item, err := s.value(in, itemField, elementType(t, key), personal || itemField != nil && itemField.Personal)
 		if err != nil {
 			return nil, err
 		}
@@ -67,14 +68,14 @@ func (s *standIns) value(in *jsontext.Decoder, f *schema.Field, t *schema.Type, 
 	return n, err
 }
 
-func (s *standIns) text(real string, f *schema.Field, t *schema.Type, personal bool) string {
-	if !personal || s.keep {
-		return real
+func (s *standIns) text(actual string, f *schema.Field, t *schema.Type, personal bool) string {
+	if !personal || s.keepPersonal {
+		return actual
 	}
-	if s.numbers[real] == 0 {
-		s.numbers[real] = len(s.numbers) + 1
+	if s.numbers[actual] == 0 {
+		s.numbers[actual] = len(s.numbers) + 1
 	}
-	n, kind := s.numbers[real], schema.String
+	n, kind := s.numbers[actual], schema.String
 	if t != nil {
 		kind = t.Kind
 	}
@@ -84,7 +85,7 @@ func (s *standIns) text(real string, f *schema.Field, t *schema.Type, personal b
 	case schema.Int, schema.Decimal:
 		return fmt.Sprint(n)
 	case schema.Money:
-		return fmt.Sprint(n, " ", real[strings.LastIndex(real, " ")+1:])
+		return fmt.Sprint(n, " ", actual[strings.LastIndex(actual, " ")+1:])
 	case schema.Date:
 		return value.Date(n).String()
 	case schema.Timestamp:
@@ -92,7 +93,7 @@ func (s *standIns) text(real string, f *schema.Field, t *schema.Type, personal b
 	case schema.Duration:
 		return fmt.Sprint(n, "s")
 	case schema.NodeRef: // ids are never personal
-		return real
+		return actual
 	default:
 		if f != nil && len(f.Enum) > 0 {
 			return f.Enum[(n-1)%len(f.Enum)]

@@ -24,7 +24,7 @@ const (
 	codePrefix    = "REASON_CODE_"
 )
 
-// A step is one request, the answer that it should get, and what then comes of it. Or it is a load of facts.
+// A step is one request, with the answer that it should get and what happens afterwards. Or it is a load of facts.
 type step struct {
 	place        *storedv1.Place
 	facts        facts
@@ -33,8 +33,8 @@ type step struct {
 	agent, task  string
 	withApproval bool
 
-	given storedv1.Verdict // of a decision that is not judged again
-	about []string         // the nodes that that is linked to
+	given storedv1.Verdict // of a decision that is taken as given
+	about []string         // the nodes that such a decision is linked to
 
 	verdict     string   // ALLOW, DENY or REVIEW
 	reasons     []string // each a "policy#rule", a policy or a code
@@ -43,12 +43,12 @@ type step struct {
 	outcomes    []outcome
 }
 
-// A story is one case's tenant, with what its steps have left for later ones.
-type story struct {
+// A runState is one case's tenant, with what its steps have left for later ones.
+type runState struct {
 	*tenant.Tenant
-	lastReview string // the id of the latest REVIEW's case
-	reviewers  int
-	seen       []sighting
+	lastReview  string // the id of the latest REVIEW's case
+	reviewers   int    // how many have been made
+	ruleResults []ruleResult
 }
 
 // requestKeys returns the keys that a case and an earlier request share, after their own.
@@ -80,7 +80,9 @@ func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) step 
 	for _, reason := range keys["reasons"].List() {
 		st.reasons = append(st.reasons, nonBlank(reason))
 	}
-	st.obligations, st.review, st.outcomes = parseObligations(keys["obligations"]), parseReview(keys), parseOutcomes(keys["outcome"], st.request.GetAt())
+	st.obligations = parseObligations(keys["obligations"])
+	st.review = parseReview(keys)
+	st.outcomes = parseOutcomes(keys["outcome"], st.request.GetAt())
 	st.onlyWith("ALLOW", keys, "obligations", "outcome")
 	st.onlyWith("REVIEW", keys, "approvers", "review", "approved_by", "rejected_by")
 	return st
@@ -99,28 +101,28 @@ func parseTime(n input.Node) *timestamppb.Timestamp {
 	if !n.Set() {
 		return nil
 	}
-	instant, err := value.ParseInstant(n.String())
-	if err != nil || instant == value.Always {
+	parsed, err := value.ParseInstant(n.String())
+	if err != nil || parsed == value.Always {
 		n.Errorf("%s is not a time; write a date, or a timestamp such as 2026-03-01T10:00:00Z", input.Quote(n.String()))
 	}
-	return timestamppb.New(instant.Time())
+	return timestamppb.New(parsed.Time())
 }
 
-// take makes the request, and lets happen what the step says came of it. It says how anything differs from what was expected.
-func (s step) take(ctx context.Context, t *story) (res *preceptv1.ValidateActionResponse, problem string, err error) {
+// send makes the request, and then its review or its outcomes. The problem says how anything differs from what was expected.
+func (s step) send(ctx context.Context, t *runState) (res *preceptv1.ValidateActionResponse, problem string, err error) {
 	if s.withApproval {
 		s.request.ReviewId = t.lastReview
 	}
 	if res, err = t.ValidateAction(ctx, s.caller(), s.request); err != nil {
-		return nil, "", placed(s.place, err)
+		return nil, "", withPlace(s.place, err)
 	}
-	t.seen = append(t.seen, sightings(res.GetTrace())...)
-	if problem = cmp.Or(s.judge(res), s.obligations.judge(res.GetObligations())); problem != "" {
+	t.ruleResults = append(t.ruleResults, ruleResults(res.GetTrace())...)
+	if problem = cmp.Or(s.mismatch(res), s.obligations.mismatch(res.GetObligations())); problem != "" {
 		return res, problem, nil
 	} else if res.GetReviewId() != "" {
 		t.lastReview = res.GetReviewId()
-		problem, err = s.review.hold(ctx, t)
-		return res, problem, placed(s.place, err)
+		problem, err = s.review.play(ctx, t)
+		return res, problem, withPlace(s.place, err)
 	}
 	return res, "", s.reportOutcomes(ctx, t, res.GetDecisionId())
 }
@@ -132,17 +134,8 @@ func (s step) caller() *tenant.Caller {
 	return caller
 }
 
-func (s step) reportOutcomes(ctx context.Context, t *story, decision string) error {
-	for _, o := range s.outcomes {
-		if err := o.report(ctx, t.Tenant, decision); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// placed points the tenant's refusal at what a case wrote.
-func placed(place *storedv1.Place, err error) error {
+// withPlace gives the tenant's error the place in the case's file that caused it.
+func withPlace(place *storedv1.Place, err error) error {
 	if e, ok := errors.AsType[*input.Error](err); ok {
 		return input.At(place, "%s", e.Message)
 	} else if errors.Is(err, commit.ErrState) || errors.Is(err, commit.ErrConflict) {
@@ -151,11 +144,11 @@ func placed(place *storedv1.Place, err error) error {
 	return err
 }
 
-// judge says how an answer differs from the one expected, or returns "".
-func (s step) judge(res *preceptv1.ValidateActionResponse) string {
+// mismatch says how a response differs from the one expected, or returns "".
+func (s step) mismatch(res *preceptv1.ValidateActionResponse) string {
 	verdict := strings.TrimPrefix(res.GetVerdict().String(), verdictPrefix)
 	missing := slices.DeleteFunc(slices.Clone(s.reasons), func(name string) bool {
-		return slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return names(name, r) })
+		return slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return isNameOf(name, r) })
 	})
 	switch {
 	case verdict != s.verdict:
@@ -166,8 +159,8 @@ func (s step) judge(res *preceptv1.ValidateActionResponse) string {
 	return ""
 }
 
-// names reports whether a name is that of a reason's rule, its policy or its code.
-func names(name string, r *preceptv1.Reason) bool {
+// isNameOf reports whether a name is that of a reason's rule, its policy or its code.
+func isNameOf(name string, r *preceptv1.Reason) bool {
 	policy, _, _ := strings.Cut(r.GetRule(), "#")
 	return name == r.GetRule() || name == policy || codePrefix+strings.TrimPrefix(name, codePrefix) == r.GetCode().String()
 }
@@ -175,11 +168,12 @@ func names(name string, r *preceptv1.Reason) bool {
 func describe(reasons []*preceptv1.Reason) string {
 	var b strings.Builder
 	for _, r := range reasons {
-		name := r.GetRule()
-		if name == "" {
-			name = strings.TrimPrefix(r.GetCode().String(), codePrefix)
-		}
-		fmt.Fprintf(&b, " [%s: %s]", name, r.GetMessage())
+		fmt.Fprintf(&b, " [%s: %s]", reasonName(r), r.GetMessage())
 	}
 	return b.String()
+}
+
+// reasonName returns a reason's rule, or its code if it has no rule.
+func reasonName(r *preceptv1.Reason) string {
+	return cmp.Or(r.GetRule(), strings.TrimPrefix(r.GetCode().String(), codePrefix))
 }

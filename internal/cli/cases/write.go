@@ -27,7 +27,8 @@ func (w *writer) json(text string, f *schema.Field, personal bool) *yaml.Node {
 }
 
 func (w *writer) write(name string) (string, error) {
-	d, c, after := w.decision, render.Block(), render.List()
+	d := w.decision
+	c, after := render.Block(), render.List()
 	c.Word("name", name)
 	w.request(c, d)
 	c.Word("principal", d.GetPrincipal())
@@ -35,26 +36,26 @@ func (w *writer) write(name string) (string, error) {
 	c.Word("expect", verdictWord(d.GetVerdict()))
 	var reasons []string
 	for _, r := range d.GetReasons() {
-		name := cmp.Or(r.GetRule(), strings.TrimPrefix(r.GetCode().String(), codePrefix))
+		name := reasonName(r)
 		if r.GetCode() != preceptv1.ReasonCode_REASON_CODE_APPROVAL_VOID && !slices.Contains(reasons, name) {
 			reasons = append(reasons, name)
 		}
 	}
 	c.Put("reasons", render.Filled(render.Words(reasons)))
-	duties := render.List()
+	obligations := render.List()
 	for _, o := range d.GetObligations() {
-		duty := render.Flow()
-		duty.Put(o.GetName(), w.json(o.GetValueJson(), nil, false))
-		duties.Content = append(duties.Content, duty.Node)
+		obligation := render.Flow()
+		obligation.Put(o.GetName(), w.json(o.GetValueJson(), nil, false))
+		obligations.Content = append(obligations.Content, obligation.Node)
 	}
-	c.Put("obligations", render.Filled(duties))
+	c.Put("obligations", render.Filled(obligations))
 	c.Word("pack_facts", "false")
 	after.Content = w.loads(cited(d.GetTrace()))
 	for _, earlier := range w.earlier {
 		after.Content = append(after.Content, w.given(earlier))
 	}
 	if w.review != nil {
-		after.Content = append(after.Content, w.answered())
+		after.Content = append(after.Content, w.reviewedRequest())
 	}
 	c.Put("after", render.Filled(after))
 	if w.err != nil {
@@ -74,7 +75,7 @@ func (w *writer) request(m render.Mapping, d *preceptv1.Decision) {
 	w.args(m, d)
 	m.Word("agent", d.GetAgent())
 	m.Word("task", d.GetTask())
-	m.Word("at", instant(d.GetTrace().GetNow()))
+	m.Word("at", formatTime(d.GetTrace().GetNow()))
 }
 
 // args leaves out arguments that do not fit the schema, since any part of them may be personal.
@@ -108,22 +109,20 @@ func (w *writer) given(d *preceptv1.Decision) *yaml.Node {
 		outcome.Word("status", status)
 		outcome.Word("record", o.GetRecord())
 		outcome.Word("cost", o.GetCost())
-		outcome.Word("at", instant(o.GetAt()))
-		outcomes.Content, released = append(outcomes.Content, outcome.Node), released || status == "failed"
+		outcome.Word("at", formatTime(o.GetAt()))
+		outcomes.Content = append(outcomes.Content, outcome.Node)
+		released = released || status == "failed"
 	}
 	m.Put("outcome", render.Filled(outcomes))
 	return m.Node
 }
 
-// answered returns the REVIEW that the decision followed. It is asked again, so that the case also tests who must approve.
-func (w *writer) answered() *yaml.Node {
+// reviewedRequest returns the REVIEW that the decision followed. It is asked again, so that the case also tests who must approve.
+func (w *writer) reviewedRequest() *yaml.Node {
 	m := render.Block()
 	w.args(m, w.decision)
 	m.Word("expect", "review")
-	var people []string
-	for _, need := range w.review.GetNeeds() {
-		people = append(people, slices.Repeat([]string{cmp.Or(need.GetGroup(), anyone)}, int(need.GetQuorum()))...)
-	}
+	people := neededApprovers(w.review)
 	if hasReason(w.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
 		m.Word("rejected_by", append(people, anyone)[0])
 	} else {

@@ -23,11 +23,11 @@ func planKYC(m *month) {
 		list := m.feed(branch[1])
 		b.lists[branch[0]] = list
 		m.daily(0, func(int) {
-			list.say(m.now(), `"node":"SanctionsList/%s","props":{"checked_at":%q}`, list.source, stamp(m.now()))
+			list.add(m.now(), `"node":"SanctionsList/%s","props":{"checked_at":%q}`, list.source, timestamp(m.now()))
 			list.load()
 		})
 	}
-	m.staff("compliance", "sanctions")
+	m.addReviewers("compliance", "sanctions")
 	agent := m.agent("onboarding-desk", "customer.onboard")
 	m.traffic(9, 1, func() { b.apply(agent) })
 }
@@ -36,21 +36,23 @@ func planKYC(m *month) {
 func (b *bank) party(kind, title string, verified bool) string {
 	b.parties++
 	ref := fmt.Sprintf("Party/%s-%d", strings.ToLower(title), 100+b.parties)
-	b.registry.say(time.Time{}, `"node":%q,"props":{"name":"Sample %s %d","kind":%q}`, ref, strings.ToLower(title), 100+b.parties, kind)
-	b.own.say(time.Time{}, `"node":%q,"props":{"verified":%t}`, ref, verified)
-	b.screening.say(b.now(), `"node":%q,"props":{"screened_at":%q}`, ref, stamp(b.now()))
-	b.screening.say(b.now(), `"covers":["matches","resembles"],"of":%q`, ref)
+	b.registry.add(time.Time{}, `"node":%q,"props":{"name":"Sample %s %d","kind":%q}`, ref, strings.ToLower(title), 100+b.parties, kind)
+	b.own.add(time.Time{}, `"node":%q,"props":{"verified":%t}`, ref, verified)
+	b.screening.add(b.now(), `"node":%q,"props":{"screened_at":%q}`, ref, timestamp(b.now()))
+	b.screening.add(b.now(), `"covers":["matches","resembles"],"of":%q`, ref)
 	if kind != "person" {
-		b.registry.say(time.Time{}, `"covers":["owners","voters","controllers","managers"],"of":%q`, ref)
+		b.registry.add(time.Time{}, `"covers":["owners","voters","controllers","managers"],"of":%q`, ref)
 	}
 	return ref
 }
 
+// apply has a new company, with its owners, apply to become a customer.
 func (b *bank) apply(agent *tenant.Caller) {
-	branch, company := pick(b.month, "new-york", "new-york", "frankfurt", "london"), b.party("entity", "Company", !b.chance(8))
+	branch := pick(b.month, "new-york", "new-york", "frankfurt", "london")
+	company := b.party("entity", "Company", !b.chance(8))
 	chief, partner := b.party("person", "Person", true), b.party("person", "Person", !b.chance(8))
 	owns := func(holder, held string, share int) {
-		b.registry.say(time.Time{}, `"edge":"owns","from":%q,"to":%q,"props":{"share":%d}`, holder, held, share)
+		b.registry.add(time.Time{}, `"edge":"owns","from":%q,"to":%q,"props":{"share":%d}`, holder, held, share)
 	}
 	share, holder := pick(b.month, 55, 60, 70, 80), chief
 	if b.chance(40) {
@@ -59,24 +61,25 @@ func (b *bank) apply(agent *tenant.Caller) {
 	}
 	owns(holder, company, share)
 	owns(partner, company, 100-share)
-	b.registry.say(time.Time{}, `"edge":"manages","from":%q,"to":%q`, chief, company)
-	switch luck, since := b.IntN(100), b.now().Add(-day); {
-	case luck < 5:
+	b.registry.add(time.Time{}, `"edge":"manages","from":%q,"to":%q`, chief, company)
+	since := b.now().Add(-day)
+	switch roll := b.IntN(100); {
+	case roll < 5:
 		b.list(branch, chief, "matches", since)
-	case luck < 11:
+	case roll < 11:
 		b.list(branch, chief, "resembles", since)
-	case luck < 13:
+	case roll < 13:
 		b.within(3*day, func() { b.list(branch, chief, "matches", since); b.screening.load() })
 	}
 	for _, f := range []*feed{b.registry, b.own, b.screening} {
 		f.load()
 	}
 	b.within(5*time.Minute, func() {
-		b.ask(errand{
+		b.ask(attempt{
 			agent: agent, request: request("customer.onboard", "Branch/"+branch, `{"customer":%q}`, company),
-			run:       func() string { return "account-" + company[len(company)-3:] },
-			approving: []string{"Checked against the documents on file.", "Confirmed with the registry's extract."},
-			rejecting: []string{"The documents do not agree with the registry."},
+			run:            func() string { return "account-" + company[len(company)-3:] },
+			approvalNotes:  []string{"Checked against the documents on file.", "Confirmed with the registry's extract."},
+			rejectionNotes: []string{"The documents do not agree with the registry."},
 		})
 	})
 }
@@ -85,7 +88,7 @@ func (b *bank) apply(agent *tenant.Caller) {
 func (b *bank) list(branch, party, edge string, since time.Time) {
 	list := b.lists[branch]
 	listing := fmt.Sprintf("Listing/%s-sample-%s", list.source, party[len(party)-3:])
-	list.say(since, `"node":%q,"props":{"name":"Sample listed person","kind":"person"}`, listing)
+	list.add(since, `"node":%q,"props":{"name":"Sample listed person","kind":"person"}`, listing)
 	list.load()
-	b.screening.say(since, `"edge":%q,"from":%q,"to":%q`, edge, party, listing)
+	b.screening.add(since, `"edge":%q,"from":%q,"to":%q`, edge, party, listing)
 }

@@ -34,18 +34,21 @@ func Open(ctx context.Context, pack string, opts tenant.Options) (_ *tenant.Tena
 	m := &month{ctx: ctx, Rand: rand.New(rand.NewPCG(1, 2)), start: now.UTC().Truncate(day).Add(-(days - 1) * day), end: now}
 	m.clock.Store(new(m.start.Add(-time.Hour)))
 	present := opts.Clock
-	opts.Name, opts.Clock = pack, func() time.Time { return *cmp.Or(m.clock.Load(), new(present())) }
+	opts.Name = pack
+	opts.Clock = func() time.Time { return *cmp.Or(m.clock.Load(), new(present())) }
 	if m.tenant, err = tenant.InMemory(ctx, opts); err != nil {
 		return nil, "", err
 	}
-	if m.files, m.err = ingest.PackFiles(seed.Pack(pack)); m.err == nil {
-		_, m.err = m.tenant.OfferPack(ctx, m.files)
+	var files []ingest.File
+	if files, m.err = ingest.PackFiles(seed.Pack(pack)); m.err == nil {
+		_, m.err = m.tenant.OfferPack(ctx, files)
 	}
 	if plan := map[string]func(*month){"refunds": planRefunds, "crm": planCRM, "kyc": planKYC}[pack]; plan != nil && m.err == nil {
-		m.live(plan)
+		m.simulate(plan)
 	}
 	delete(m.reviewers, "")
-	admin := &preceptv1.Grant{Name: "admin", Roles: []string{"admin", "reviewer"}, Groups: slices.Sorted(maps.Keys(m.reviewers)), Principal: m.principals["admin"]}
+	groups := slices.Sorted(maps.Keys(m.reviewers))
+	admin := &preceptv1.Grant{Name: "admin", Roles: []string{"admin", "reviewer"}, Groups: groups, Principal: m.principals["admin"]}
 	token = call(m, m.tenant.CreateGrant, tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: admin}).GetToken()
 	m.clock.Store(nil)
 	if m.err != nil {
@@ -54,15 +57,14 @@ func Open(ctx context.Context, pack string, opts tenant.Options) (_ *tenant.Tena
 	return m.tenant, token, nil
 }
 
-// A month is things to happen to a tenant. After one has failed, none does.
+// A month is a simulation: a queue of events that happen to a tenant. It stops at the first error.
 type month struct {
 	*rand.Rand
 	ctx        context.Context
 	tenant     *tenant.Tenant
-	files      []ingest.File
 	start, end time.Time
 	clock      atomic.Pointer[time.Time] // nil once the month is over
-	agenda     []event                   // in order of time
+	queue      []event                   // in order of time
 	executor   *tenant.Caller
 	reviewers  map[string][]*tenant.Caller // by group
 	principals map[string]string           // by the name of a reviewer's grant, in a pack that has staff
@@ -70,25 +72,27 @@ type month struct {
 }
 
 type event struct {
-	at     time.Time
-	happen func()
+	at time.Time
+	do func()
 }
 
-func (m *month) live(plan func(*month)) {
-	m.executor, m.reviewers = m.grant(&preceptv1.Grant{Name: "executor", Roles: []string{"executor"}}), map[string][]*tenant.Caller{}
-	for plan(m); len(m.agenda) > 0 && m.agenda[0].at.Before(m.end) && m.err == nil; {
-		next := m.agenda[0]
-		m.agenda = m.agenda[1:]
+func (m *month) simulate(plan func(*month)) {
+	m.executor = m.grant(&preceptv1.Grant{Name: "executor", Roles: []string{"executor"}})
+	m.reviewers = map[string][]*tenant.Caller{}
+	plan(m)
+	for len(m.queue) > 0 && m.queue[0].at.Before(m.end) && m.err == nil {
+		next := m.queue[0]
+		m.queue = m.queue[1:]
 		m.clock.Store(&next.at)
-		next.happen()
+		next.do()
 	}
 }
 
 func (m *month) now() time.Time { return *m.clock.Load() }
 
-func (m *month) at(t time.Time, happen func()) {
-	i := sort.Search(len(m.agenda), func(i int) bool { return m.agenda[i].at.After(t) })
-	m.agenda = slices.Insert(m.agenda, i, event{t, happen})
+func (m *month) at(t time.Time, do func()) {
+	i := sort.Search(len(m.queue), func(i int) bool { return m.queue[i].at.After(t) })
+	m.queue = slices.Insert(m.queue, i, event{t, do})
 }
 
 // on returns an hour of one of the month's days, which count from zero.
@@ -96,26 +100,26 @@ func (m *month) on(d int, hour float64) time.Time {
 	return m.start.Add(time.Duration(d)*day + time.Duration(hour*float64(time.Hour))).Truncate(time.Second)
 }
 
-func (m *month) within(most time.Duration, happen func()) {
-	m.at(m.now().Add(most/10+time.Duration(m.Int64N(int64(most)*9/10))), happen)
+func (m *month) within(maxDelay time.Duration, do func()) {
+	m.at(m.now().Add(maxDelay/10+time.Duration(m.Int64N(int64(maxDelay)*9/10))), do)
 }
 
 // daily has something happen at an hour of each day.
-func (m *month) daily(hour float64, happen func(d int)) {
+func (m *month) daily(hour float64, do func(d int)) {
 	for d := range days {
-		m.at(m.on(d, hour), func() { happen(d) })
+		m.at(m.on(d, hour), func() { do(d) })
 	}
 }
 
 // traffic has something happen about so many times on a weekday, and fewer at weekends, mostly in working hours.
-func (m *month) traffic(weekday, weekend int, happen func()) {
+func (m *month) traffic(weekday, weekend int, do func()) {
 	for d := range days {
 		n := weekday
 		if w := m.on(d, 0).Weekday(); w == time.Saturday || w == time.Sunday {
 			n = weekend
 		}
 		for range n*4/5 + m.IntN(1+n*2/5) + n*d/(4*days) {
-			m.at(m.on(d, 6+8*(m.Float64()+m.Float64())), happen)
+			m.at(m.on(d, 6+8*(m.Float64()+m.Float64())), do)
 		}
 	}
 }
@@ -145,14 +149,15 @@ type feed struct {
 }
 
 func (m *month) feed(source string) *feed {
-	return &feed{month: m, source: source, loader: m.grant(&preceptv1.Grant{Name: source + "-feed", Roles: []string{"ingester"}, Sources: []string{source}})}
+	loader := m.grant(&preceptv1.Grant{Name: source + "-feed", Roles: []string{"ingester"}, Sources: []string{source}})
+	return &feed{month: m, source: source, loader: loader}
 }
 
-// say adds a line from its members, and the time from which it holds, which is zero for always.
-func (f *feed) say(from time.Time, members string, args ...any) {
+// add adds a fact, given its JSON members and the time from which it holds. The zero time means always.
+func (f *feed) add(from time.Time, members string, args ...any) {
 	since := "always"
 	if !from.IsZero() {
-		since = stamp(from)
+		since = timestamp(from)
 	}
 	f.lines = append(f.lines, fmt.Sprintf(`{%s,"valid_from":%q,"source":%q}`, fmt.Sprintf(members, args...), since, f.source))
 }
@@ -167,9 +172,9 @@ func (f *feed) load() {
 
 // export loads the lines, and says that they are all there is.
 func (f *feed) export() {
-	f.say(time.Time{}, `"covers":["*"]`)
+	f.add(time.Time{}, `"covers":["*"]`)
 	f.load()
 }
 
-func stamp(t time.Time) string { return t.Format(time.RFC3339) }
-func date(t time.Time) string  { return t.Format(time.DateOnly) }
+func timestamp(t time.Time) string { return t.Format(time.RFC3339) }
+func date(t time.Time) string      { return t.Format(time.DateOnly) }

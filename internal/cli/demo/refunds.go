@@ -30,12 +30,12 @@ type order struct {
 // an agent loops and is stopped, chargebacks are reported late, and at the end the help desk's feed falls silent.
 func planRefunds(m *month) {
 	author := m.grant(&preceptv1.Grant{Name: "finance-policy", Roles: []string{"author"}})
-	m.change(author, "feeds.yaml", "pace.yaml")
+	m.loadChange(author, "feeds.yaml", "pace.yaml")
 	s := &shop{month: m, erp: m.feed("erp"), carrier: m.feed("carrier"), helpdesk: m.feed("helpdesk")}
-	m.staff("supervisors", "finance")
+	m.addReviewers("supervisors", "finance")
 	chat, mail, voice := m.agent("support-chat", "refund.issue"), m.agent("returns-inbox", "refund.issue"), m.agent("voice-line", "refund.issue")
 	s.open()
-	m.at(m.on(23, 10), func() { m.change(author, "feeds.yaml", "repeat.yaml") })
+	m.at(m.on(23, 10), func() { m.loadChange(author, "feeds.yaml", "repeat.yaml") })
 	m.daily(5, func(d int) {
 		s.erp.export()
 		if d != 8 && d != 9 {
@@ -46,9 +46,9 @@ func planRefunds(m *month) {
 		}
 	})
 	m.traffic(38, 20, func() { s.refund(pick(m, chat, chat, chat, chat, mail, mail, voice)) })
-	m.at(m.on(17, 9), func() { m.change(author, "feeds.yaml", "limit.yaml") })
+	m.at(m.on(17, 9), func() { m.loadChange(author, "feeds.yaml", "limit.yaml") })
 	m.at(m.on(days-2, 10), func() { // the order that the README shows
-		m.ask(errand{agent: chat, request: request("refund.issue", "Customer/7", `{"order":"1001","amount":"40.00 EUR"}`)})
+		m.ask(attempt{agent: chat, request: request("refund.issue", "Customer/7", `{"order":"1001","amount":"40.00 EUR"}`)})
 	})
 	m.at(m.on(21, 13), func() { s.loop(voice) })
 }
@@ -59,10 +59,10 @@ func (s *shop) open() {
 	for i := range 600 {
 		market := pick(s.month, markets...)
 		c := customer{fmt.Sprint("Customer/", 3001+i), market[1]}
-		s.erp.say(time.Time{}, `"node":%q,"props":{"name":"Sample customer %d","country":%q}`, c.id, 3001+i, market[0])
+		s.erp.add(time.Time{}, `"node":%q,"props":{"name":"Sample customer %d","country":%q}`, c.id, 3001+i, market[0])
 		s.customers = append(s.customers, c)
 		if s.chance(15) {
-			s.erp.say(s.on(-60-s.IntN(300), 0), `"edge":"holds","from":%q,"to":"Entitlement/plus","ref":"membership %d"`, c.id, 7001+i)
+			s.erp.add(s.on(-60-s.IntN(300), 0), `"edge":"holds","from":%q,"to":"Entitlement/plus","ref":"membership %d"`, c.id, 7001+i)
 		}
 	}
 	for d := -25; d < days; d++ {
@@ -81,21 +81,21 @@ func (s *shop) order(placed time.Time) {
 		final = `,"final_sale":true`
 	}
 	s.whenDue(placed, func() {
-		s.erp.say(placed, `"node":"Order/%d","props":{"placed_at":%q,"total":%q%s}`, o.number, stamp(placed), o.money(o.cents), final)
-		s.erp.say(placed, `"edge":"placed_by","from":"Order/%d","to":%q`, o.number, o.id)
+		s.erp.add(placed, `"node":"Order/%d","props":{"placed_at":%q,"total":%q%s}`, o.number, timestamp(placed), o.money(o.cents), final)
+		s.erp.add(placed, `"edge":"placed_by","from":"Order/%d","to":%q`, o.number, o.id)
 	})
 	s.whenDue(arrives, func() {
-		s.carrier.say(arrives, `"node":"Order/%d","props":{"delivered_on":%q}`, o.number, date(arrives))
+		s.carrier.add(arrives, `"node":"Order/%d","props":{"delivered_on":%q}`, o.number, date(arrives))
 	})
 	s.whenDue(arrives.Add(day), func() { s.delivered = append(s.delivered, o) })
 }
 
 // whenDue has something happen at its time, or first of all if that was before the month.
-func (s *shop) whenDue(t time.Time, happen func()) {
+func (s *shop) whenDue(t time.Time, do func()) {
 	if t.Before(s.now()) {
-		happen()
+		do()
 	} else {
-		s.at(t, happen)
+		s.at(t, do)
 	}
 }
 
@@ -121,23 +121,23 @@ func (s *shop) refund(agent *tenant.Caller) {
 		principal = pick(s.month, s.customers...).id
 	}
 	note := pick(s.month, "Wrong size", "Arrived damaged", "Changed their mind", "A part was missing", "Arrived late", "Not as described")
-	s.ask(errand{
+	s.ask(attempt{
 		agent: agent, request: request("refund.issue", principal, `{"order":"%d","amount":%q,"note":%q}`, o.number, amount, note),
-		run:       func() string { return s.book(o, amount) },
-		approving: []string{"The warehouse has the parcel back.", "Photos show the damage.", "A long-standing customer; checked by hand."},
-		rejecting: []string{"Nothing has come back yet.", "The third such claim this quarter."},
+		run:            func() string { return s.recordRefund(o, amount) },
+		approvalNotes:  []string{"The warehouse has the parcel back.", "Photos show the damage.", "A long-standing customer; checked by hand."},
+		rejectionNotes: []string{"Nothing has come back yet.", "The third such claim this quarter."},
 	})
 }
 
-// book has the ERP record a refund. Now and then the bank later reports a chargeback that was already open.
-func (s *shop) book(o *order, amount string) string {
+// recordRefund has the ERP record a refund. Now and then the bank later reports a chargeback that was already open.
+func (s *shop) recordRefund(o *order, amount string) string {
 	s.refunds++
 	id, now := fmt.Sprint("re-", 9000+s.refunds), s.now()
-	s.erp.say(now, `"node":"Refund/%s","props":{"amount":%q}`, id, amount)
-	s.erp.say(now, `"edge":"refund_of","from":"Refund/%s","to":"Order/%d"`, id, o.number)
+	s.erp.add(now, `"node":"Refund/%s","props":{"amount":%q}`, id, amount)
+	s.erp.add(now, `"edge":"refund_of","from":"Refund/%s","to":"Order/%d"`, id, o.number)
 	if s.chance(1) {
 		s.at(now.Add(3*day), func() {
-			s.erp.say(now.Add(-20*time.Hour), `"node":"Order/%d","props":{"chargeback":"open"},"ref":"dispute %d"`, o.number, o.number-46_000)
+			s.erp.add(now.Add(-20*time.Hour), `"node":"Order/%d","props":{"chargeback":"open"},"ref":"dispute %d"`, o.number, o.number-46_000)
 		})
 	}
 	return id
@@ -148,7 +148,7 @@ func (s *shop) loop(agent *tenant.Caller) {
 	o := s.choose()
 	for i := range 26 {
 		s.at(s.now().Add(time.Duration(i)*40*time.Second), func() {
-			s.ask(errand{agent: agent, request: request("refund.issue", o.id, `{"order":"%d","amount":%q}`, o.number, o.money(2*o.cents))})
+			s.ask(attempt{agent: agent, request: request("refund.issue", o.id, `{"order":"%d","amount":%q}`, o.number, o.money(2*o.cents))})
 		})
 	}
 	for after, stop := range map[time.Duration]bool{14 * time.Minute: true, 3 * time.Hour: false} {

@@ -21,11 +21,9 @@ const Folder = "schemas"
 var definitions []byte
 
 // roots gives the definition at the root of each schema, by the schema's file name.
-func roots() map[string]string {
-	return map[string]string{
-		"schema.schema.json": "schema file", "policy.schema.json": "policy file", "map.schema.json": "map file",
-		"cases.schema.json": "cases file", "fact.schema.json": "fact line",
-	}
+var roots = map[string]string{
+	"schema.schema.json": "schema file", "policy.schema.json": "policy file", "map.schema.json": "map file",
+	"cases.schema.json": "cases file", "fact.schema.json": "fact line",
 }
 
 // Schemas returns the text of each JSON Schema by its file name. Each stands alone.
@@ -35,10 +33,10 @@ func Schemas() (map[string]string, error) {
 		return nil, err
 	}
 	files := map[string]string{}
-	for file, root := range roots() {
-		reached := map[string]any{}
-		schema := map[string]any{"$schema": "http://json-schema.org/draft-07/schema#", "definitions": reached}
-		maps.Copy(schema, resolve(all[root], all, reached).(map[string]any))
+	for file, root := range roots {
+		used := map[string]any{}
+		schema := map[string]any{"$schema": "http://json-schema.org/draft-07/schema#", "definitions": used}
+		maps.Copy(schema, resolve(all[root], all, used).(map[string]any))
 		text, err := json.Marshal(schema, json.Deterministic(true), jsontext.WithIndent("  "))
 		if err != nil {
 			return nil, err
@@ -49,26 +47,26 @@ func Schemas() (map[string]string, error) {
 }
 
 // resolve returns a part of a schema with pointers in place of the names after "$ref", and adds what they name to reached.
-func resolve(part any, all, reached map[string]any) any {
+func resolve(part any, all, used map[string]any) any {
 	switch part := part.(type) {
 	case []any:
 		items := make([]any, len(part))
 		for i, item := range part {
-			items[i] = resolve(item, all, reached)
+			items[i] = resolve(item, all, used)
 		}
 		return items
 	case map[string]any:
 		if name, isRef := part["$ref"].(string); isRef {
 			key := strings.ReplaceAll(name, " ", "_")
-			if reached[key] == nil {
-				reached[key] = true // it may refer to itself
-				reached[key] = resolve(all[name], all, reached)
+			if used[key] == nil {
+				used[key] = true // it may refer to itself
+				used[key] = resolve(all[name], all, used)
 			}
 			return map[string]any{"$ref": "#/definitions/" + key}
 		}
 		members := map[string]any{}
 		for key, member := range part {
-			members[key] = resolve(member, all, reached)
+			members[key] = resolve(member, all, used)
 		}
 		return members
 	}
@@ -81,7 +79,9 @@ func schemaOf(file string) string {
 		return ""
 	}
 	folder, _, _ := strings.Cut(file, "/")
-	return map[string]string{"schema.yaml": "schema.schema.json", "policies": "policy.schema.json", "maps": "map.schema.json", "cases": "cases.schema.json"}[folder]
+	return map[string]string{
+		"schema.yaml": "schema.schema.json", "policies": "policy.schema.json", "maps": "map.schema.json", "cases": "cases.schema.json",
+	}[folder]
 }
 
 var documentStart = regexp.MustCompile(`(?m)^---\n`)
@@ -95,18 +95,18 @@ func Linked(file, text string) string {
 	return comment + documentStart.ReplaceAllLiteralString(text, "---\n"+comment)
 }
 
-// Equip returns a pack's files with its JSON Schemas, and linked to them.
-func Equip(files map[string]string) (map[string]string, error) {
+// WithSchemas returns a pack's files with its JSON Schemas, and linked to them.
+func WithSchemas(files map[string]string) (map[string]string, error) {
 	schemas, err := Schemas()
 	if err != nil {
 		return nil, err
 	}
-	equipped := map[string]string{}
+	all := map[string]string{}
 	for file, text := range files {
-		equipped[file] = Linked(file, text)
+		all[file] = Linked(file, text)
 	}
 	for file, text := range schemas {
-		equipped[Folder+"/"+file] = text
+		all[Folder+"/"+file] = text
 	}
-	return equipped, nil
+	return all, nil
 }

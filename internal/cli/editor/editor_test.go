@@ -1,7 +1,6 @@
 package editor
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
@@ -78,7 +78,8 @@ func (v validator) check(file, text string) (n int, err error) {
 	if strings.HasPrefix(file, "facts/") {
 		for line := range strings.Lines(strings.TrimSpace(text)) {
 			var doc any
-			n, err = n+1, errors.Join(err, json.Unmarshal([]byte(line), &doc))
+			n++
+			err = errors.Join(err, json.Unmarshal([]byte(line), &doc))
 			err = errors.Join(err, v["fact.schema.json"].Validate(doc))
 		}
 		return n, err
@@ -120,7 +121,7 @@ func TestEveryFileThatShipsIsValid(t *testing.T) {
 	for name, start := range starts {
 		files, _, err := start.Draft()
 		if err == nil {
-			packs[name], err = Equip(files)
+			packs[name], err = WithSchemas(files)
 		}
 		if err != nil {
 			t.Fatal(err)

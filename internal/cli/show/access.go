@@ -19,7 +19,7 @@ func Holder(g *preceptv1.Grant) string {
 
 // Granted tells of a grant that was just made.
 func Granted(g *preceptv1.Grant) []string {
-	lines := append([]string{"granted " + Holder(g)}, terms(g)...)
+	lines := append([]string{"granted " + Holder(g)}, grantDetails(g)...)
 	if g.GetOidc() == nil {
 		lines = append(lines, "Its token is shown only this once.")
 	}
@@ -28,7 +28,7 @@ func Granted(g *preceptv1.Grant) []string {
 
 // ProposedGrant tells of a grant that waits for a second person.
 func ProposedGrant(g *preceptv1.Grant, proposalID string) []string {
-	lines := slices.Concat([]string{"NOT yet granted: " + g.GetName()}, terms(g), OnlyProposed(proposalID))
+	lines := slices.Concat([]string{"NOT yet granted: " + g.GetName()}, grantDetails(g), OnlyProposed(proposalID))
 	if g.GetOidc() == nil {
 		lines = append(lines, "Its token is shown only this once, and works from the approval on.")
 	}
@@ -37,11 +37,11 @@ func ProposedGrant(g *preceptv1.Grant, proposalID string) []string {
 
 // Caller tells whom a token identifies.
 func Caller(res *preceptv1.WhoAmIResponse) []string {
-	return append([]string{Holder(res.GetGrant()) + ", in the tenant " + res.GetTenant()}, terms(res.GetGrant())...)
+	return append([]string{Holder(res.GetGrant()) + ", in the tenant " + res.GetTenant()}, grantDetails(res.GetGrant())...)
 }
 
-func terms(g *preceptv1.Grant) []string {
-	return indent(slices.Concat(labelled("roles", g.GetRoles()...), rights(g), labelled("until", moment(g.GetExpiresAt()))))
+func grantDetails(g *preceptv1.Grant) []string {
+	return indent(slices.Concat(labelled("roles", g.GetRoles()...), rights(g), labelled("until", formatTime(g.GetExpiresAt()))))
 }
 
 func rights(g *preceptv1.Grant) []string {
@@ -63,23 +63,25 @@ func rights(g *preceptv1.Grant) []string {
 func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 	var stops, observed, grants, tasks, issuers, webhooks [][]string
 	for _, s := range res.GetSwitches() {
-		stops = append(stops, []string{s.GetKind() + " " + s.GetTarget(), moment(s.GetSetAt()), s.GetSetBy(), s.GetReason()})
+		stops = append(stops, []string{s.GetKind() + " " + s.GetTarget(), formatTime(s.GetSetAt()), s.GetSetBy(), s.GetReason()})
 	}
 	for _, o := range res.GetObserved() {
-		observed = append(observed, []string{o.GetAction(), moment(o.GetSetAt()), o.GetSetBy(), o.GetReason()})
+		observed = append(observed, []string{o.GetAction(), formatTime(o.GetSetAt()), o.GetSetBy(), o.GetReason()})
 	}
 	for _, g := range res.GetGrants() {
 		list, kind := &grants, strings.Join(g.GetRoles(), ",")
 		if g.GetTask() != "" {
 			list, kind = &tasks, g.GetTask()
 		}
-		*list = append(*list, []string{g.GetName(), fmt.Sprint(g.GetId()), kind, cmp.Or(moment(g.GetExpiresAt()), "never"), g.GetCreatedBy(), strings.Join(rights(g), " · ")})
+		ends := cmp.Or(formatTime(g.GetExpiresAt()), "never")
+		*list = append(*list, []string{g.GetName(), fmt.Sprint(g.GetId()), kind, ends, g.GetCreatedBy(), strings.Join(rights(g), " · ")})
 	}
 	for _, i := range res.GetIssuers() {
 		issuers = append(issuers, []string{i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), i.GetPrincipalClaim()})
 	}
 	for _, w := range res.GetWebhooks() {
-		webhooks = append(webhooks, []string{w.GetName(), strings.Join(w.GetEvents(), ","), fmt.Sprintf("%d in %v", w.GetBurst(), w.GetBurstWindow().AsDuration()), w.GetUrl()})
+		burst := fmt.Sprintf("%d in %v", w.GetBurst(), w.GetBurstWindow().AsDuration())
+		webhooks = append(webhooks, []string{w.GetName(), strings.Join(w.GetEvents(), ","), burst, w.GetUrl()})
 	}
 	section := func(rows [][]string, heads ...string) {
 		if len(rows) > 0 {
@@ -99,12 +101,9 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 func Changes(res *preceptv1.ListChangesResponse) []string {
 	rows := [][]string{{"REVISION", "AT", "BY", "KIND", "WHAT"}}
 	for _, c := range res.GetChanges() {
-		rows = append(rows, []string{fmt.Sprint(c.GetRevision()), moment(c.GetRecordedAt()), c.GetActor(), c.GetKind(), c.GetSummary()})
+		rows = append(rows, []string{fmt.Sprint(c.GetRevision()), formatTime(c.GetRecordedAt()), c.GetActor(), c.GetKind(), c.GetSummary()})
 	}
-	if res.GetNextPageToken() != "" {
-		return append(table(rows...), moreRows)
-	}
-	return table(rows...)
+	return pagedTable(rows, res.GetNextPageToken())
 }
 
 // BlastRadius lists each agent's actions, first those that it could do without.
@@ -117,7 +116,7 @@ func BlastRadius(res *preceptv1.GetBlastRadiusResponse) []string {
 		add := func(use string, actions []*preceptv1.ActionUse) {
 			for _, u := range actions {
 				rows = append(rows, []string{
-					a.GetAgent(), u.GetAction(), cmp.Or(u.GetEffect(), "-"), use, fmt.Sprint(u.GetRequests()), fmt.Sprint(u.GetAllowed()), moment(u.GetLastAt()),
+					a.GetAgent(), u.GetAction(), cmp.Or(u.GetEffect(), "-"), use, fmt.Sprint(u.GetRequests()), fmt.Sprint(u.GetAllowed()), formatTime(u.GetLastAt()),
 				})
 			}
 		}
@@ -125,5 +124,5 @@ func BlastRadius(res *preceptv1.GetBlastRadiusResponse) []string {
 		add("lacked", a.GetLacked())
 		add("used", a.GetUsed())
 	}
-	return append(table(rows...), "counted since "+moment(res.GetSince()))
+	return append(table(rows...), "counted since "+formatTime(res.GetSince()))
 }

@@ -9,7 +9,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// Answer returns the brief tree of a pack's case, which no caller acts on.
+// Answer returns the brief tree of the response to a test case. It does not mark it as a dry run, which most cases are.
 func Answer(res *preceptv1.ValidateActionResponse) []string {
 	d := Decision(nil, res)
 	d.DryRun = false
@@ -54,7 +54,7 @@ func permit(res *preceptv1.ValidateActionResponse) []branch {
 	if res.GetPermit() == "" {
 		return nil
 	}
-	head := "→ permit, until " + moment(res.GetPermitExpiresAt())
+	head := "→ permit, until " + formatTime(res.GetPermitExpiresAt())
 	if res.GetRedeemRequired() {
 		head += "; redeem it before the action is run, with precept redeem"
 	}
@@ -77,8 +77,8 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	}}}
 }
 
-// toldReason is a rule's reason for a caller who gets no trace.
-func toldReason(r *preceptv1.Reason) branch {
+// untracedReason returns a rule's reason for a caller who gets no trace.
+func untracedReason(r *preceptv1.Reason) branch {
 	mark, title := "? ", r.GetRule()
 	if r.GetCode() == preceptv1.ReasonCode_REASON_CODE_RULE_FAILED {
 		mark = "✗ "

@@ -15,8 +15,8 @@ import (
 	"github.com/precept-graph/precept/internal/engine/tenant/apijson"
 )
 
-// acts reports whether a terminal would obey a character rather than show it.
-func acts(r rune) bool {
+// isControl reports whether a terminal would obey a character rather than show it.
+func isControl(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
@@ -25,7 +25,7 @@ func escape(s string) string {
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if acts(r) || r == utf8.RuneError && size == 1 {
+		if isControl(r) || r == utf8.RuneError && size == 1 {
 			quoted := strconv.QuoteToASCII(s[:size])
 			b.WriteString(quoted[1 : len(quoted)-1])
 		} else {
@@ -55,7 +55,7 @@ func JSON(w io.Writer, m proto.Message) error {
 	}
 	line := make([]byte, 0, len(text)+1)
 	for _, r := range string(text) {
-		if acts(r) { // only inside a string, and all below U+10000
+		if isControl(r) { // only inside a string, and all below U+10000
 			line = fmt.Appendf(line, `\u%04x`, r)
 		} else {
 			line = utf8.AppendRune(line, r)

@@ -32,14 +32,14 @@ func obstacle(o *preceptv1.Obstacle) (lines []string) {
 	}
 	for _, p := range o.GetPrecedents() {
 		d := p.GetDecision()
-		ended := Verdict(d.GetVerdict())
+		result := Verdict(d.GetVerdict())
 		if p.GetStatus() != preceptv1.ReviewStatus_REVIEW_STATUS_UNSPECIFIED {
-			ended += ", " + ReviewStatus(p.GetStatus())
+			result += ", " + ReviewStatus(p.GetStatus())
 		}
-		lines = append(lines, "precedent: "+d.GetDecisionId()+"  "+ended+"  "+(&tree{decision: d}).request())
+		lines = append(lines, "precedent: "+d.GetDecisionId()+"  "+result+"  "+requestText(d))
 		for _, a := range p.GetAnswers() {
-			said := map[bool]string{true: " approved", false: " rejected"}[a.GetApproves()]
-			lines = append(lines, "  "+strings.TrimSuffix(a.GetReviewer()+said+": "+a.GetNote(), ": "))
+			verb := map[bool]string{true: " approved", false: " rejected"}[a.GetApproves()]
+			lines = append(lines, "  "+strings.TrimSuffix(a.GetReviewer()+verb+": "+a.GetNote(), ": "))
 		}
 	}
 	return lines
@@ -63,5 +63,5 @@ func rerun(when string, r *preceptv1.Rerun) []string {
 	for _, reason := range r.GetReasons() {
 		details = append(details, strings.TrimPrefix(reason.GetRule()+": ", ": ")+strings.TrimSpace(reason.GetMessage()))
 	}
-	return append([]string{when + ": " + Verdict(r.GetVerdict())}, indent(append(details, learnt(r.GetLearnt())...))...)
+	return append([]string{when + ": " + Verdict(r.GetVerdict())}, indent(append(details, loadedSince(r.GetLearnt())...))...)
 }

@@ -25,11 +25,13 @@ func flips(r *preceptv1.FlipReport, noun string, notes []string) []string {
 		lines = append(lines, "not judged: "+Count(n, noun)+" whose data was erased, or that replay differently")
 	}
 	for _, g := range r.GetGroups() {
-		lines = append(lines, "", fmt.Sprintf("%s: %s → %s, %s%s", g.GetRule(), Verdict(g.GetWas()), Verdict(g.GetWouldBe()), Count(g.GetCount(), "decision"), atStake(g.GetAtStake())))
+		lines = append(lines, "", fmt.Sprintf("%s: %s → %s, %s%s",
+			g.GetRule(), Verdict(g.GetWas()), Verdict(g.GetWouldBe()), Count(g.GetCount(), "decision"), atStake(g.GetAtStake())))
 		listed := uint64(0)
 		for _, f := range r.GetFlips() {
 			if f.GetDecision().GetVerdict() == g.GetWas() && f.GetWouldBe() == g.GetWouldBe() && slices.Contains(f.GetRules(), g.GetRule()) {
-				lines, listed = append(lines, indent(flip(f, g.GetRule()))...), listed+1
+				lines = append(lines, indent(flip(f, g.GetRule()))...)
+				listed++
 			}
 		}
 		if listed < g.GetCount() {
@@ -41,21 +43,21 @@ func flips(r *preceptv1.FlipReport, noun string, notes []string) []string {
 
 func flip(f *preceptv1.Flip, rule string) []string {
 	d := f.GetDecision()
-	head := strings.Join(slices.Concat([]string{d.GetDecisionId(), moment(d.GetRecordedAt()), d.GetAgent(), (&tree{decision: d}).request()}, kind(d)), "  ")
+	head := strings.Join(slices.Concat([]string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), d.GetAgent(), requestText(d)}, kindMark(d)), "  ")
 	var details []string
 	if outcomes := d.GetOutcomes(); len(outcomes) > 0 {
-		head += "  (" + strings.ToLower(strings.TrimPrefix(outcomes[len(outcomes)-1].GetStatus().String(), "OUTCOME_STATUS_")) + ")"
+		head += "  (" + outcomeStatus(outcomes[len(outcomes)-1]) + ")"
 	}
 	for _, r := range f.GetReasons() {
 		if r.GetRule() == rule || r.GetRule() == "" {
 			details = append(details, strings.TrimSpace(r.GetMessage()))
 		}
 	}
-	return append([]string{head}, indent(append(details, learnt(f.GetLearnt())...))...)
+	return append([]string{head}, indent(append(details, loadedSince(f.GetLearnt())...))...)
 }
 
-// kind marks a decision that was no attempt to act.
-func kind(d *preceptv1.Decision) []string {
+// kindMark marks a decision that was not a new attempt to act.
+func kindMark(d *preceptv1.Decision) []string {
 	if d.GetDryRun() {
 		return []string{"(dry run)"}
 	} else if d.GetRedeems() != "" {
@@ -64,14 +66,14 @@ func kind(d *preceptv1.Decision) []string {
 	return nil
 }
 
-func learnt(facts []*preceptv1.Fact) (lines []string) {
+func loadedSince(facts []*preceptv1.Fact) (lines []string) {
 	t := &tree{}
 	for _, f := range facts {
-		said := t.statement(f)
+		statement := t.statement(f)
 		if f.GetRetract() {
-			said = "retracted " + said
+			statement = "retracted " + statement
 		}
-		lines = append(lines, "loaded since: "+said+t.validity(f)+t.sources(f))
+		lines = append(lines, "loaded since: "+statement+t.validity(f)+t.sources(f))
 	}
 	return lines
 }
@@ -97,11 +99,8 @@ func Decisions(res *preceptv1.ListDecisionsResponse) []string {
 	}
 	rows := [][]string{{"DECISION", "RECORDED", "VERDICT", "AGENT", "REQUEST"}}
 	for _, d := range res.GetDecisions() {
-		request := strings.Join(append([]string{(&tree{decision: d}).request()}, kind(d)...), "  ")
-		rows = append(rows, []string{d.GetDecisionId(), moment(d.GetRecordedAt()), verdicts(d), d.GetAgent(), request})
+		request := strings.Join(append([]string{requestText(d)}, kindMark(d)...), "  ")
+		rows = append(rows, []string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), verdicts(d), d.GetAgent(), request})
 	}
-	if res.GetNextPageToken() != "" {
-		return append(table(rows...), moreRows)
-	}
-	return table(rows...)
+	return pagedTable(rows, res.GetNextPageToken())
 }

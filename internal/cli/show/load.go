@@ -2,6 +2,7 @@ package show
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -53,30 +54,28 @@ func Report(l *preceptv1.Load) []string {
 	return lines
 }
 
-// Notes returns what a load passed over.
+// Notes returns a load's notes on what it skipped.
 func Notes(notes []string) []string { return prefixed("note: ", notes) }
 
 // Pack says what the pack in a folder changed.
 func Pack(dir string, res *preceptv1.LoadPackResponse) []string {
 	if res.GetNeedsApproval() {
-		return held(dir, res)
+		return packAwaitingApproval(dir, res)
 	}
 	var lines []string
 	changed := res.GetSchemaChanged() || len(res.GetNewVersions())+len(res.GetNewMaps())+len(res.GetRemovedMaps()) > 0
 	if res.GetSchemaChanged() {
 		lines = append(lines, "  schema changed")
 	}
-	for _, version := range res.GetNewVersions() {
-		lines = append(lines, "  "+version+": new")
-	}
-	for _, name := range res.GetNewMaps() {
-		lines = append(lines, "  map "+name+": new")
+	for _, name := range slices.Concat(res.GetNewVersions(), prefixed("map ", res.GetNewMaps())) {
+		lines = append(lines, "  "+name+": new")
 	}
 	for _, name := range res.GetRemovedMaps() {
 		lines = append(lines, "  map "+name+": removed")
 	}
 	for _, l := range res.GetLoads() {
-		lines, changed = append(lines, "  "+Load(l)), changed || !l.GetSkipped()
+		lines = append(lines, "  "+Load(l))
+		changed = changed || !l.GetSkipped()
 	}
 	if !changed {
 		return append([]string{dir + ": nothing changed"}, lines...)

@@ -14,16 +14,16 @@ import (
 // Policies lists versions, one a line.
 func Policies(res *preceptv1.ListPoliciesResponse) []string {
 	day := func(at *timestamppb.Timestamp, otherwise string) string {
-		return cmp.Or(strings.TrimSuffix(moment(at), "T00:00:00Z"), otherwise)
+		return cmp.Or(strings.TrimSuffix(formatTime(at), "T00:00:00Z"), otherwise)
 	}
 	rows := [][]string{{"POLICY", "VERSION", "STANDING", "FROM", "TO", "AUTHOR", "APPROVER", "ACTIONS"}}
 	for _, v := range res.GetVersions() {
-		standing := v.GetStanding()
-		if v.GetCanGovern() && (standing == "superseded" || standing == "ended") {
-			standing += ", can still govern"
+		status := v.GetStanding()
+		if v.GetCanGovern() && (status == "superseded" || status == "ended") {
+			status += ", can still govern"
 		}
 		rows = append(rows, []string{
-			v.GetPolicy(), fmt.Sprint(v.GetVersion()), standing, day(v.GetValidFrom(), "always"), day(v.GetValidTo(), "-"),
+			v.GetPolicy(), fmt.Sprint(v.GetVersion()), status, day(v.GetValidFrom(), "always"), day(v.GetValidTo(), "-"),
 			v.GetAuthor(), cmp.Or(v.GetApprover(), "-"), strings.Join(labelled(v.GetPower(), v.GetActions()...), ""),
 		})
 	}
@@ -70,7 +70,8 @@ func Proposals(res *preceptv1.ListPoliciesResponse) []string {
 			subjects = append(subjects, subject)
 		}
 		rows = append(rows, []string{
-			p.GetProposalId(), proposalStatus(p), moment(p.GetProposedAt()), p.GetAuthor(), cmp.Or(p.GetAnsweredBy(), "-"), strings.Join(slices.Compact(subjects), ", "),
+			p.GetProposalId(), proposalStatus(p), formatTime(p.GetProposedAt()), p.GetAuthor(), cmp.Or(p.GetAnsweredBy(), "-"),
+			strings.Join(slices.Compact(subjects), ", "),
 		})
 	}
 	return table(rows...)
@@ -85,9 +86,10 @@ func proposalStatus(p *preceptv1.Proposal) string {
 
 // Proposal tells where a proposal stands.
 func Proposal(p *preceptv1.Proposal) []string {
-	details := []string{p.GetAuthor() + " proposed it at " + moment(p.GetProposedAt())}
+	details := []string{p.GetAuthor() + " proposed it at " + formatTime(p.GetProposedAt())}
 	if p.GetAnsweredBy() != "" {
-		details = append(details, strings.TrimSuffix(fmt.Sprintf("%s %s it at %s: %s", p.GetAnsweredBy(), p.GetStatus(), moment(p.GetAnsweredAt()), p.GetNote()), ": "))
+		answer := fmt.Sprintf("%s %s it at %s: %s", p.GetAnsweredBy(), p.GetStatus(), formatTime(p.GetAnsweredAt()), p.GetNote())
+		details = append(details, strings.TrimSuffix(answer, ": "))
 	}
 	details = append(details, labelled("it cannot be approved, since", p.GetStale())...)
 	if p.GetStatus() != "rejected" {
@@ -96,8 +98,8 @@ func Proposal(p *preceptv1.Proposal) []string {
 	return append([]string{"proposal " + p.GetProposalId() + ": " + proposalStatus(p)}, indent(details)...)
 }
 
-// WholeProposal is [Proposal] with all that it changes.
-func WholeProposal(p *preceptv1.Proposal) []string {
+// FullProposal is [Proposal] with all that it changes.
+func FullProposal(p *preceptv1.Proposal) []string {
 	return slices.Concat(Proposal(p), []string{""}, Difference(&preceptv1.DiffPolicyResponse{Changes: p.GetChanges(), Diff: p.GetDiff()}))
 }
 
@@ -117,13 +119,14 @@ func OnlyProposed(id string) []string {
 	}
 }
 
-// held says that a pack was not loaded, and what it waits for.
-func held(dir string, res *preceptv1.LoadPackResponse) []string {
-	head, next := dir+": NOT loaded, since its changes need a second person's approval", "to propose them: precept load "+dir
+// packAwaitingApproval says that a pack was not loaded, and what it waits for.
+func packAwaitingApproval(dir string, res *preceptv1.LoadPackResponse) []string {
+	head := dir + ": NOT loaded, since its changes need a second person's approval"
+	next := "to propose them: precept load " + dir
 	state := "not loaded"
 	if id := res.GetProposalId(); id != "" {
-		head, state = dir+": "+OnlyProposed(id)[0], "proposed"
-		next = OnlyProposed(id)[1]
+		head, next = dir+": "+OnlyProposed(id)[0], OnlyProposed(id)[1]
+		state = "proposed"
 	}
 	changes := slices.Concat(res.GetNewVersions(), prefixed("map ", res.GetNewMaps()), prefixed("the removal of map ", res.GetRemovedMaps()))
 	if res.GetSchemaChanged() {

@@ -17,28 +17,35 @@ import (
 // briefEvidence is how many facts, and how many sources, a brief tree gives for one reading.
 const briefEvidence = 3
 
-// readings returns the lines of some readings. A brief tree has no more than
-// most of them, and keeps the unknown ones and those with a story to tell.
-func (t *tree) readings(all []*preceptv1.Reading, most int) (lines []string) {
+const (
+	winner = preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER
+	loser  = preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER
+	lapsed = preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED
+)
+
+// readings returns the lines of some readings, without repeats. A brief tree shows about limit of them, chosen by importance.
+func (t *tree) readings(all []*preceptv1.Reading, limit int) (lines []string) {
 	var kept []*preceptv1.Reading
-	here := map[string]bool{}
+	seen := map[string]bool{}
 	for _, r := range all {
-		if key := t.key(r); !here[key] {
-			here[key], kept = true, append(kept, r)
+		if key := t.key(r); !seen[key] {
+			seen[key] = true
+			kept = append(kept, r)
 		}
 	}
-	left := 0
-	if !t.all && len(kept) > most+1 {
+	omitted := 0
+	if !t.all && len(kept) > limit+1 {
 		starts := pathStarts(kept)
-		slices.SortStableFunc(kept, func(a, b *preceptv1.Reading) int { return cmp.Compare(weight(b, starts), weight(a, starts)) })
-		kept, left = kept[:most], len(kept)-most
+		slices.SortStableFunc(kept, func(a, b *preceptv1.Reading) int { return cmp.Compare(importance(b, starts), importance(a, starts)) })
+		omitted = len(kept) - limit
+		kept = kept[:limit]
 	}
 	for _, r := range kept {
 		t.shown[t.key(r)] = true
-		lines = append(append(append(lines, t.answer(r)), t.paths(r)...), t.evidence(r)...)
+		lines = slices.Concat(lines, []string{t.answer(r)}, t.paths(r), t.evidence(r))
 	}
-	if left > 0 {
-		lines = append(lines, more(left, "fact"))
+	if omitted > 0 {
+		lines = append(lines, moreLine(omitted, "fact"))
 	}
 	return lines
 }
@@ -48,8 +55,8 @@ func (t *tree) key(r *preceptv1.Reading) string {
 	return strings.Join(append(t.paths(r), t.answer(r)), "\n")
 }
 
-// weight says how much a reading has to tell. starts are the nodes at which paths start.
-func weight(r *preceptv1.Reading, starts map[string]bool) int {
+// importance ranks a reading for a brief tree. starts are the nodes at which paths start.
+func importance(r *preceptv1.Reading, starts map[string]bool) int {
 	switch {
 	case hasPaths(r) || r.GetOmitted() > 0:
 		return 4
@@ -57,18 +64,18 @@ func weight(r *preceptv1.Reading, starts map[string]bool) int {
 		return 3
 	case starts[r.GetNode()] && r.GetValue() != "[]":
 		return 2
-	case r.GetQuery() != "" || r.GetAt() != nil || len(playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER, preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED)) > 0:
+	case r.GetQuery() != "" || r.GetAt() != nil || len(factsWithRole(r, loser, lapsed)) > 0:
 		return 1
 	}
 	return 0
 }
 
-// unseen returns the readings that the tree has yet to show.
-func (t *tree) unseen(all []*preceptv1.Reading) []*preceptv1.Reading {
+// notYetShown returns the readings that the tree has yet to show.
+func (t *tree) notYetShown(all []*preceptv1.Reading) []*preceptv1.Reading {
 	return slices.DeleteFunc(slices.Clone(all), func(r *preceptv1.Reading) bool { return t.shown[t.key(r)] })
 }
 
-func playing(r *preceptv1.Reading, roles ...preceptv1.EvidenceRole) (facts []*preceptv1.Fact) {
+func factsWithRole(r *preceptv1.Reading, roles ...preceptv1.EvidenceRole) (facts []*preceptv1.Fact) {
 	for _, e := range r.GetEvidence() {
 		if slices.Contains(roles, e.GetRole()) {
 			facts = append(facts, e.GetFact())
@@ -79,8 +86,9 @@ func playing(r *preceptv1.Reading, roles ...preceptv1.EvidenceRole) (facts []*pr
 
 // answer returns a reading's own line: the question, the answer, and who gave it.
 func (t *tree) answer(r *preceptv1.Reading) string {
-	line, exists := cmp.Or(r.GetQuery(), r.GetNode()), r.GetQuery() == "" && r.GetField() == ""
-	if r.GetQuery() == "" && !exists {
+	line := cmp.Or(r.GetQuery(), r.GetNode())
+	isExistence := r.GetQuery() == "" && r.GetField() == ""
+	if r.GetQuery() == "" && !isExistence {
 		line += "." + r.GetField()
 	}
 	if r.GetAt() != nil {
@@ -88,13 +96,13 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 	}
 	switch r.GetState() {
 	case preceptv1.ReadingState_READING_STATE_KNOWN:
-		if exists {
+		if isExistence {
 			line += " exists"
 		} else {
-			line += " = " + t.cut(cmp.Or(r.GetValue(), `""`))
+			line += " = " + t.shorten(cmp.Or(r.GetValue(), `""`))
 		}
 	case preceptv1.ReadingState_READING_STATE_ABSENT:
-		if exists {
+		if isExistence {
 			line += " does not exist"
 		} else {
 			line += " is absent"
@@ -102,16 +110,16 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 	default:
 		line += " is unknown: " + r.GetCause()
 		if r.GetValue() != "" && r.GetValue() != "[]" {
-			line += "; known so far: " + t.cut(r.GetValue())
+			line += "; known so far: " + t.shorten(r.GetValue())
 		}
 		return line
 	}
 	if hasPaths(r) { // each path names its own sources
 		return line
 	}
-	facts := playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER)
+	facts := factsWithRole(r, winner)
 	if len(facts) == 0 {
-		facts = playing(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_COVER)
+		facts = factsWithRole(r, preceptv1.EvidenceRole_EVIDENCE_ROLE_COVER)
 	}
 	return line + t.sources(facts...)
 }
@@ -138,14 +146,15 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 	for _, e := range r.GetEvidence() {
 		f, line := e.GetFact(), ""
 		switch e.GetRole() {
-		case preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER:
-			if t.all || unknown && !hasPaths(r) || f.GetValidTo() != nil || f.GetRef() != "" || r.GetAt() != nil && f.GetEdge() != "" && f.GetValidFrom() != nil {
+		case winner:
+			isDatedEdge := r.GetAt() != nil && f.GetEdge() != "" && f.GetValidFrom() != nil
+			if t.all || unknown && !hasPaths(r) || f.GetValidTo() != nil || f.GetRef() != "" || isDatedEdge {
 				line = t.statement(f) + t.validity(f)
 			}
-		case preceptv1.EvidenceRole_EVIDENCE_ROLE_LOSER:
+		case loser:
 			line = "outranked: " + t.statement(f)
-		case preceptv1.EvidenceRole_EVIDENCE_ROLE_LAPSED:
-			line = t.lapsed(f, cmp.Or(r.GetAt(), t.decision.GetTrace().GetNow()).AsTime())
+		case lapsed:
+			line = t.whyLapsed(f, cmp.Or(r.GetAt(), t.decision.GetTrace().GetNow()).AsTime())
 		default:
 			if t.all || unknown {
 				line = t.statement(f) + t.validity(f)
@@ -159,7 +168,7 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 		}
 		line += t.sources(f)
 		if f.GetRef() != "" {
-			line += ", " + t.cut(f.GetRef())
+			line += ", " + t.shorten(f.GetRef())
 		}
 		if t.all {
 			line += fmt.Sprintf(", %s:%d", f.GetFile(), f.GetLine())
@@ -167,13 +176,13 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 		lines = append(lines, "  "+line)
 	}
 	if !t.all && len(lines) > briefEvidence+1 {
-		lines = append(lines[:briefEvidence], "  "+more(len(lines)-briefEvidence, "fact"))
+		lines = append(lines[:briefEvidence], "  "+moreLine(len(lines)-briefEvidence, "fact"))
 	}
 	return lines
 }
 
-// lapsed says why a fact did not hold at a time.
-func (t *tree) lapsed(f *preceptv1.Fact, at time.Time) string {
+// whyLapsed says why a fact did not hold at a time.
+func (t *tree) whyLapsed(f *preceptv1.Fact, at time.Time) string {
 	switch {
 	case f.GetRetract():
 		return "retracted: " + t.statement(f) + t.validity(f)
@@ -191,29 +200,29 @@ func (t *tree) statement(f *preceptv1.Fact) string {
 	for i, p := range f.GetProps() {
 		props[i] = p.GetName()
 		if !f.GetRetract() {
-			props[i] += " = " + t.cut(propertyText(p))
+			props[i] += " = " + t.shorten(propertyText(p))
 		}
 	}
-	said := strings.Join(props, ", ")
+	text := strings.Join(props, ", ")
 	switch {
 	case len(f.GetCovers()) > 0:
-		said = "covers " + t.cut(strings.Join(f.GetCovers(), ", "))
+		text = "covers " + t.shorten(strings.Join(f.GetCovers(), ", "))
 		if f.GetNode() != "" {
-			said += " of " + f.GetNode()
+			text += " of " + f.GetNode()
 		}
 		if f.GetSnapshot() {
-			said = "a snapshot " + said
+			text = "a snapshot " + text
 		}
-		return said
+		return text
 	case f.GetEdge() != "":
-		if said != "" {
-			said = " (" + said + ")"
+		if text != "" {
+			text = " (" + text + ")"
 		}
-		return f.GetNode() + " " + f.GetEdge() + " " + cmp.Or(f.GetTo(), "nothing") + said
-	case said == "":
+		return f.GetNode() + " " + f.GetEdge() + " " + cmp.Or(f.GetTo(), "nothing") + text
+	case text == "":
 		return f.GetNode()
 	}
-	return f.GetNode() + "." + said
+	return f.GetNode() + "." + text
 }
 
 func propertyText(p *preceptv1.Property) string {
@@ -240,4 +249,41 @@ func (t *tree) time(stamp *timestamppb.Timestamp) string {
 		at = at.Truncate(time.Second)
 	}
 	return value.InstantOf(at).String()
+}
+
+// briefPaths is how many paths a brief tree gives for one traversal.
+const briefPaths = 4
+
+func hasPaths(r *preceptv1.Reading) bool { return len(r.GetPaths()) > 0 }
+
+// paths returns a line for each path of a traversal, with the sources of its edges.
+func (t *tree) paths(r *preceptv1.Reading) (lines []string) {
+	for _, p := range r.GetPaths() {
+		var facts []*preceptv1.Fact
+		for _, i := range p.GetEvidence() {
+			if all := r.GetEvidence(); int(i) < len(all) && all[i].GetRole() == winner {
+				facts = append(facts, all[i].GetFact())
+			}
+		}
+		lines = append(lines, "  "+p.GetText()+t.sources(facts...))
+	}
+	if !t.all && len(lines) > briefPaths+1 {
+		lines = append(lines[:briefPaths], "  "+moreLine(len(lines)-briefPaths, "path"))
+	}
+	if r.GetOmitted() > 0 {
+		lines = append(lines, "  read "+Count(r.GetOmitted(), "fact")+" on the way, too many to list")
+	}
+	return lines
+}
+
+// pathStarts returns the nodes at which the readings' paths start.
+func pathStarts(readings []*preceptv1.Reading) map[string]bool {
+	starts := map[string]bool{}
+	for _, r := range readings {
+		for _, p := range r.GetPaths() {
+			first, _, _ := strings.Cut(p.GetText(), " ─")
+			starts[first] = true
+		}
+	}
+	return starts
 }

@@ -17,13 +17,14 @@ func ReviewStatus(s preceptv1.ReviewStatus) string {
 // Review tells where a case stands, and what to do next.
 func Review(r *preceptv1.Review) []string {
 	head := slices.Concat([]string{"case " + r.GetReviewId() + ": " + ReviewStatus(r.GetStatus())},
-		labelled("until", moment(r.GetExpiresAt())), labelled("by decision", r.GetUsedBy()))
-	details := labelled("approvals:", needs(r)...)
+		labelled("until", formatTime(r.GetExpiresAt())), labelled("by decision", r.GetUsedBy()))
+	details := labelled("approvals:", approvalCounts(r)...)
 	for _, a := range r.GetAnswers() {
 		details = append(details, reviewAnswer(a))
 	}
 	for _, s := range r.GetSimilarRejections() {
-		details = append(details, fmt.Sprintf("! a similar request was rejected, in case %s: %s", s.GetDecision().GetDecisionId(), (&tree{decision: s.GetDecision()}).request()),
+		d := s.GetDecision()
+		details = append(details, fmt.Sprintf("! a similar request was rejected, in case %s: %s", d.GetDecisionId(), requestText(d)),
 			"  "+reviewAnswer(s.GetAnswer()))
 	}
 	switch r.GetStatus() {
@@ -31,13 +32,12 @@ func Review(r *preceptv1.Review) []string {
 		details = append(details, `the agent may ask again, with "review_id":"`+r.GetReviewId()+`"`)
 	case preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS:
 		details = append(details, "nobody can approve it; ask again once the facts have arrived")
-	default:
 	}
 	return append([]string{strings.Join(head, " ")}, indent(details)...)
 }
 
 func reviewAnswer(a *preceptv1.ReviewAnswer) string {
-	return strings.TrimSuffix(fmt.Sprintf("%s %s at %s: %s", a.GetReviewer(), answerVerb(a), moment(a.GetAt()), a.GetNote()), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("%s %s at %s: %s", a.GetReviewer(), answerVerb(a), formatTime(a.GetAt()), a.GetNote()), ": ")
 }
 
 func answerVerb(a *preceptv1.ReviewAnswer) string {
@@ -52,8 +52,8 @@ func answerVerb(a *preceptv1.ReviewAnswer) string {
 	return "rejected"
 }
 
-// WholeReview is [Review] with the tree of the decision that opened the case, for those who may see it.
-func WholeReview(r *preceptv1.Review, all bool) []string {
+// FullReview is [Review] with the tree of the decision that opened the case, for those who may see it.
+func FullReview(r *preceptv1.Review, all bool) []string {
 	if r.GetDecision() == nil {
 		return Review(r)
 	}
@@ -68,21 +68,18 @@ func Reviews(res *preceptv1.ListReviewsResponse) []string {
 	rows := [][]string{{"CASE", "STATUS", "APPROVALS", "OPENED", "AGENT", "REQUEST"}}
 	for _, r := range res.GetReviews() {
 		d := r.GetDecision()
-		request := (&tree{decision: d}).request()
+		request := requestText(d)
 		if similar := r.GetSimilarRejections(); len(similar) > 0 {
 			request += "  (! like the rejected " + similar[0].GetDecision().GetDecisionId() + ")"
 		}
 		rows = append(rows, []string{
-			r.GetReviewId(), ReviewStatus(r.GetStatus()), cmp.Or(strings.Join(needs(r), ", "), "-"), moment(d.GetRecordedAt()), d.GetAgent(), request,
+			r.GetReviewId(), ReviewStatus(r.GetStatus()), cmp.Or(strings.Join(approvalCounts(r), ", "), "-"), formatTime(d.GetRecordedAt()), d.GetAgent(), request,
 		})
 	}
-	if res.GetNextPageToken() != "" {
-		return append(table(rows...), moreRows)
-	}
-	return table(rows...)
+	return pagedTable(rows, res.GetNextPageToken())
 }
 
-func needs(r *preceptv1.Review) (parts []string) {
+func approvalCounts(r *preceptv1.Review) (parts []string) {
 	if r.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS {
 		return nil
 	}

@@ -8,8 +8,13 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// moreRows ends a list that was cut short.
-const moreRows = "… there are more; raise --limit"
+// pagedTable is [table] with a last line that says whether there are more rows.
+func pagedTable(rows [][]string, nextPageToken string) []string {
+	if nextPageToken != "" {
+		return append(table(rows...), "… there are more; raise --limit")
+	}
+	return table(rows...)
+}
 
 // table returns rows, all of one length, in aligned columns.
 func table(rows ...[]string) (lines []string) {
@@ -38,8 +43,8 @@ func labelled(label string, values ...string) []string {
 	return nil
 }
 
-// moment returns a time to the second, or "" for none.
-func moment(at *timestamppb.Timestamp) string {
+// formatTime returns a time to the second, or "" for none.
+func formatTime(at *timestamppb.Timestamp) string {
 	if at == nil {
 		return ""
 	}

@@ -23,10 +23,10 @@ type branch struct {
 	details []string
 }
 
-// A tree is one decision on its way to being lines.
+// A tree draws one decision.
 type tree struct {
 	decision *preceptv1.Decision
-	all      bool
+	all      bool            // it is a full tree; a brief one leaves out what matters least
 	shown    map[string]bool // the keys of the readings so far
 }
 
@@ -40,16 +40,18 @@ func Tree(d *preceptv1.Decision, all bool) []string {
 	return draw(d, all, next)
 }
 
-// draw ends a decision's tree with what its reader can do next.
+// draw returns a decision's tree. next are the last branches, which say what the reader can do next.
 func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 	t := &tree{decision: d, all: all, shown: map[string]bool{}}
 	var branches []branch
 	if d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && d.GetObserved() == nil {
-		branches = slices.Concat(t.obligations(), t.approval(), t.held(), t.against(), t.passedOver(), t.setAside(), t.rest())
+		branches = slices.Concat(t.obligations(), t.approval(), t.held(), t.objections(), t.notGoverning(), t.skippedRules(), t.governing())
 	} else {
-		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.against(), t.suppositions(), t.obligations(), t.passedOver(), t.setAside(), t.held(), t.rest())
+		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.objections(), t.suppositions(), t.obligations(),
+			t.notGoverning(), t.skippedRules(), t.held(), t.governing())
 	}
-	if branches = slices.Concat(branches, t.shadow(), t.sequels(), next); len(branches) == 0 {
+	branches = slices.Concat(branches, t.shadow(), t.followUps(), next)
+	if len(branches) == 0 {
 		return []string{t.headline(), "└─ " + t.byline()}
 	}
 	lines := []string{t.headline(), "│  " + t.byline()}
@@ -71,14 +73,17 @@ func Verdict(v preceptv1.Verdict) string { return strings.TrimPrefix(v.String(),
 
 func (t *tree) headline() string { return Verdict(t.decision.GetVerdict()) + "  " + t.request() }
 
+func requestText(d *preceptv1.Decision) string { return (&tree{decision: d}).request() }
+
 func (t *tree) request() string {
 	words := []string{cmp.Or(t.decision.GetTrace().GetAction(), t.decision.GetAction())}
 	for _, c := range claimsOf(t.decision) {
-		words = append(words, strings.TrimPrefix(c.GetName()+"=", "=")+t.cut(c.GetValue()))
+		words = append(words, strings.TrimPrefix(c.GetName()+"=", "=")+t.shorten(c.GetValue()))
 	}
 	return strings.Join(words, "  ")
 }
 
+// byline returns the line under the verdict: who asked, for whom and when.
 func (t *tree) byline() string {
 	d, trace := t.decision, t.decision.GetTrace()
 	var parts []string
@@ -92,11 +97,11 @@ func (t *tree) byline() string {
 	if trace != nil {
 		principal = trace.GetPrincipal()
 	}
-	parts = slices.Concat(parts, labelled("by", d.GetAgent()), labelled("task", d.GetTask()), labelled("for", t.cut(principal)))
+	parts = slices.Concat(parts, labelled("by", d.GetAgent()), labelled("task", d.GetTask()), labelled("for", t.shorten(principal)))
 	if trace != nil {
 		parts = append(parts, "at "+t.time(trace.GetNow()))
 	} else {
-		parts = append(parts, labelled("recorded", moment(d.GetRecordedAt()))...)
+		parts = append(parts, labelled("recorded", formatTime(d.GetRecordedAt()))...)
 	}
 	return strings.Join(append(parts, "decision "+d.GetDecisionId()), " · ")
 }
@@ -106,7 +111,7 @@ func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
 	for _, r := range all {
 		if r.GetRule() != "" {
 			if t.decision.GetTrace() == nil {
-				branches = append(branches, toldReason(r))
+				branches = append(branches, untracedReason(r))
 			}
 			continue
 		}
@@ -122,17 +127,17 @@ func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
 			branches = append(branches, b)
 			continue
 		}
-		lacking := slices.DeleteFunc(slices.Clone(t.decision.GetTrace().GetReadings()), func(r *preceptv1.Reading) bool {
+		missing := slices.DeleteFunc(slices.Clone(t.decision.GetTrace().GetReadings()), func(r *preceptv1.Reading) bool {
 			return r.GetState() == preceptv1.ReadingState_READING_STATE_KNOWN || len(r.GetEvidence()) == 0
 		})
-		b.details = append(b.details, t.readings(t.unseen(lacking), briefReadings)...)
+		b.details = append(b.details, t.readings(t.notYetShown(missing), briefReadings)...)
 		branches = append(branches, b)
 	}
 	return branches
 }
 
-// against returns the rules that failed or are unknown and the policies in doubt, the decisive ones first.
-func (t *tree) against() []branch {
+// objections returns the rules that failed or are unknown, and the policies that may or may not govern. The decisive ones come first.
+func (t *tree) objections() []branch {
 	var decisive, others []branch
 	add := func(first bool, b branch) {
 		if first {
@@ -148,7 +153,7 @@ func (t *tree) against() []branch {
 			add(p.GetDecisive(), b)
 		}
 		for _, r := range p.GetRules() {
-			if standsAgainst(r) {
+			if objects(r) {
 				add(r.GetDecisive(), t.objection(p, r))
 			}
 		}
@@ -164,7 +169,7 @@ func (t *tree) suppositions() (branches []branch) {
 	return branches
 }
 
-func standsAgainst(r *preceptv1.RuleTrace) bool {
+func objects(r *preceptv1.RuleTrace) bool {
 	return r.GetDecisive() || r.GetResult() == preceptv1.RuleResult_RULE_RESULT_FAILED || r.GetResult() == preceptv1.RuleResult_RULE_RESULT_UNKNOWN
 }
 
@@ -179,19 +184,19 @@ func (t *tree) objection(p *preceptv1.PolicyTrace, r *preceptv1.RuleTrace) branc
 	if r.GetRemedy() != "" && t.decision.GetVerdict() != preceptv1.Verdict_VERDICT_ALLOW {
 		b.details = append(b.details, "remedy: "+strings.TrimSpace(r.GetRemedy()))
 	}
-	b.details = slices.Concat(b.details, t.approvers(r.GetRule()), t.grounds(r), t.readings(slices.Concat(r.GetFacts(), t.scope(p)), briefReadings))
+	b.details = slices.Concat(b.details, t.approvers(r.GetRule()), t.ruleText(r), t.readings(slices.Concat(r.GetFacts(), t.scopeFacts(p)), briefReadings))
 	return b
 }
 
-// scope returns what made a policy govern, to go with its first rule in a brief tree.
-func (t *tree) scope(p *preceptv1.PolicyTrace) []*preceptv1.Reading {
+// scopeFacts returns the facts that made a policy govern. A brief tree shows them under the policy's first rule.
+func (t *tree) scopeFacts(p *preceptv1.PolicyTrace) []*preceptv1.Reading {
 	if t.all {
 		return nil
 	}
-	return t.unseen(p.GetFacts())
+	return t.notYetShown(p.GetFacts())
 }
 
-func (t *tree) grounds(r *preceptv1.RuleTrace) (lines []string) {
+func (t *tree) ruleText(r *preceptv1.RuleTrace) (lines []string) {
 	if r.GetCites() != "" {
 		lines = append(lines, "cites "+strings.TrimSpace(r.GetCites()))
 	}
@@ -205,15 +210,15 @@ func (t *tree) grounds(r *preceptv1.RuleTrace) (lines []string) {
 func (t *tree) held() []branch {
 	var branches []branch
 	var unlisted uint64
-	listed := t.decision.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
+	listEach := t.decision.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
 	for _, p := range t.decision.GetTrace().GetPolicies() {
 		for _, r := range p.GetRules() {
 			switch {
-			case r.GetResult() != preceptv1.RuleResult_RULE_RESULT_HELD || standsAgainst(r):
+			case r.GetResult() != preceptv1.RuleResult_RULE_RESULT_HELD || objects(r):
 			case t.all:
-				branches = append(branches, branch{"✓ " + ruleTitle(p, r), append(t.grounds(r), t.readings(r.GetFacts(), 0)...)})
-			case listed && (len(branches) < briefBranches || slices.ContainsFunc(r.GetFacts(), hasPaths)):
-				facts := t.unseen(slices.Concat(r.GetFacts(), p.GetFacts()))
+				branches = append(branches, branch{"✓ " + ruleTitle(p, r), append(t.ruleText(r), t.readings(r.GetFacts(), 0)...)})
+			case listEach && (len(branches) < briefBranches || slices.ContainsFunc(r.GetFacts(), hasPaths)):
+				facts := t.notYetShown(slices.Concat(r.GetFacts(), p.GetFacts()))
 				branches = append(branches, branch{"✓ " + ruleTitle(p, r), t.readings(facts, briefHeldReadings)})
 			default:
 				unlisted++
@@ -226,15 +231,15 @@ func (t *tree) held() []branch {
 	return branches
 }
 
-// passedOver returns the policy versions that did not govern, first those that facts ruled out.
-// In a brief tree, those with the same grounds share a branch.
-func (t *tree) passedOver() []branch {
+// notGoverning returns the policy versions that did not govern, first those that facts ruled out.
+// In a brief tree, those with the same explanation and facts share a branch.
+func (t *tree) notGoverning() []branch {
 	var groups [][]*preceptv1.PolicyTrace
 	for _, p := range t.decision.GetTrace().GetPolicies() {
 		if s := p.GetStatus(); s == preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED || s == preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT {
 			continue
 		}
-		if i := slices.IndexFunc(groups, func(g []*preceptv1.PolicyTrace) bool { return t.sameGrounds(g[0], p) }); i >= 0 && !t.all {
+		if i := slices.IndexFunc(groups, func(g []*preceptv1.PolicyTrace) bool { return t.sameExplanation(g[0], p) }); i >= 0 && !t.all {
 			groups[i] = append(groups[i], p)
 		} else {
 			groups = append(groups, []*preceptv1.PolicyTrace{p})
@@ -250,15 +255,15 @@ func (t *tree) passedOver() []branch {
 			titles[j] = policyTitle(p)
 		}
 		facts := group[0].GetFacts()
-		if last := len(facts) - 1; last > 0 && !t.all { // the last one read is what settled it, so it bears repeating
-			facts = append(t.unseen(facts[:last]), facts[last])
+		if last := len(facts) - 1; last > 0 && !t.all { // the last fact read is what settled it, so it is shown again
+			facts = append(t.notYetShown(facts[:last]), facts[last])
 		}
 		branches[i] = branch{"– " + strings.Join(titles, ", ") + ": " + group[0].GetExplanation(), t.readings(facts, briefReadings)}
 	}
 	return t.limit(branches, "policy version")
 }
 
-func (t *tree) sameGrounds(a, b *preceptv1.PolicyTrace) bool {
+func (t *tree) sameExplanation(a, b *preceptv1.PolicyTrace) bool {
 	return a.GetExplanation() == b.GetExplanation() &&
 		slices.EqualFunc(a.GetFacts(), b.GetFacts(), func(x, y *preceptv1.Reading) bool { return t.key(x) == t.key(y) })
 }
@@ -267,13 +272,13 @@ func (t *tree) policy(mark string, p *preceptv1.PolicyTrace) branch {
 	return branch{mark + policyTitle(p) + ": " + p.GetExplanation(), t.readings(p.GetFacts(), briefReadings)}
 }
 
-// setAside returns the rules that were overridden, and in a full tree those whose guard was false.
-func (t *tree) setAside() []branch {
+// skippedRules returns the rules that were overridden, and in a full tree those whose guard was false.
+func (t *tree) skippedRules() []branch {
 	var branches []branch
 	for _, p := range t.decision.GetTrace().GetPolicies() {
 		for _, r := range p.GetRules() {
 			switch {
-			case standsAgainst(r):
+			case objects(r):
 			case r.GetResult() == preceptv1.RuleResult_RULE_RESULT_OVERRIDDEN:
 				branches = append(branches, branch{head: "– " + ruleTitle(p, r) + ": overridden by " + r.GetOverriddenBy()})
 			case r.GetResult() == preceptv1.RuleResult_RULE_RESULT_NOT_APPLICABLE && t.all:
@@ -284,15 +289,15 @@ func (t *tree) setAside() []branch {
 	return t.limit(branches, "overridden rule")
 }
 
-// rest returns the policies that governed and what was read for no rule. A
-// brief tree has only a policy none of whose rules applied to an ALLOW, since it may be what permits.
-func (t *tree) rest() (branches []branch) {
+// governing returns the policies that governed, and what was read for no rule. A brief tree has
+// only those policies of an ALLOW none of whose rules applied, since one of them may be what permits it.
+func (t *tree) governing() (branches []branch) {
 	trace, allowed := t.decision.GetTrace(), t.decision.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
 	for _, p := range trace.GetPolicies() {
-		named := slices.ContainsFunc(p.GetRules(), func(r *preceptv1.RuleTrace) bool {
+		hasApplicableRule := slices.ContainsFunc(p.GetRules(), func(r *preceptv1.RuleTrace) bool {
 			return r.GetResult() != preceptv1.RuleResult_RULE_RESULT_NOT_APPLICABLE
 		})
-		if p.GetStatus() == preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED && (t.all || allowed && !named) {
+		if p.GetStatus() == preceptv1.PolicyStatus_POLICY_STATUS_GOVERNED && (t.all || allowed && !hasApplicableRule) {
 			branches = append(branches, t.policy("• ", p))
 		}
 	}
@@ -310,12 +315,12 @@ func (t *tree) limit(branches []branch, noun string) []branch {
 	if t.all || len(branches) <= briefBranches {
 		return branches
 	}
-	return append(branches[:briefBranches], branch{head: more(len(branches)-briefBranches, noun)})
+	return append(branches[:briefBranches], branch{head: moreLine(len(branches)-briefBranches, noun)})
 }
 
-func more(n int, noun string) string { return "… " + Count(uint64(n), "more "+noun) }
+func moreLine(n int, noun string) string { return "… " + Count(n, "more "+noun) }
 
-func (t *tree) cut(text string) string {
+func (t *tree) shorten(text string) string {
 	if runes := []rune(text); !t.all && len(runes) > briefValue {
 		return string(runes[:briefValue]) + "…"
 	}

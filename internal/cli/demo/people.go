@@ -17,19 +17,20 @@ func (m *month) agent(name string, actions ...string) *tenant.Caller {
 	return m.grant(&preceptv1.Grant{Name: name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
 }
 
-// staff gives each group two reviewers. The first group also takes the cases that name none.
-func (m *month) staff(groups ...string) {
+// addReviewers gives each group two reviewers. The first group also takes the cases that name none.
+func (m *month) addReviewers(groups ...string) {
 	for _, group := range groups {
-		for _, desk := range []string{"emea", "americas"} {
-			name := group + "-" + desk
-			m.reviewers[group] = append(m.reviewers[group], m.grant(&preceptv1.Grant{Name: name, Roles: []string{"reviewer"}, Groups: []string{group}, Principal: m.principals[name]}))
+		for _, region := range []string{"emea", "americas"} {
+			name := group + "-" + region
+			grant := &preceptv1.Grant{Name: name, Roles: []string{"reviewer"}, Groups: []string{group}, Principal: m.principals[name]}
+			m.reviewers[group] = append(m.reviewers[group], m.grant(grant))
 		}
 	}
 	m.reviewers[""] = m.reviewers[groups[0]]
 }
 
-// change loads a schema and a file of policies from changes/, with the date in place of TODAY.
-func (m *month) change(author *tenant.Caller, schema, policies string) {
+// loadChange loads a schema and a file of policies from changes/, with the date in place of TODAY.
+func (m *month) loadChange(author *tenant.Caller, schema, policies string) {
 	req := &preceptv1.LoadPackRequest{}
 	for _, names := range [][2]string{{"schema.yaml", schema}, {"policies/" + policies, policies}} {
 		text, err := changes.ReadFile("changes/" + names[1])
@@ -41,14 +42,14 @@ func (m *month) change(author *tenant.Caller, schema, policies string) {
 	call(m, m.tenant.LoadPack, author, req)
 }
 
-// An errand is a request, with what follows from each answer.
-type errand struct {
+// An attempt is an agent's request, with what follows from each answer.
+type attempt struct {
 	agent   *tenant.Caller
 	request *preceptv1.ValidateActionRequest
 	// run does the action, and returns the id of the record that it made. May be nil.
 	run func() string
-	// approving and rejecting are what reviewers may say. With none, they do not answer.
-	approving, rejecting []string
+	// approvalNotes and rejectionNotes are what reviewers may write. With none, they do not answer.
+	approvalNotes, rejectionNotes []string
 }
 
 func request(action, principal, args string, values ...any) *preceptv1.ValidateActionRequest {
@@ -56,10 +57,10 @@ func request(action, principal, args string, values ...any) *preceptv1.ValidateA
 }
 
 // ask sends a request. An ALLOW is soon carried out, and a REVIEW answered within a day or two.
-func (m *month) ask(e errand) {
+func (m *month) ask(e attempt) {
 	res := call(m, m.tenant.ValidateAction, e.agent, e.request)
 	switch {
-	case res.GetReviewId() != "" && e.request.GetReviewId() == "" && e.approving != nil:
+	case res.GetReviewId() != "" && e.request.GetReviewId() == "" && e.approvalNotes != nil:
 		m.within(pick(m, 2*time.Hour, 8*time.Hour, 2*day, 4*day), func() { m.review(e, res.GetReviewId()) })
 	case res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && e.run != nil:
 		m.within(20*time.Second, func() {
@@ -72,19 +73,19 @@ func (m *month) ask(e errand) {
 	}
 }
 
-func (m *month) review(e errand, id string) {
-	k := call(m, m.tenant.GetReview, tenant.Admin(), &preceptv1.GetReviewRequest{ReviewId: id}).GetReview()
-	answer := &preceptv1.AnswerReviewRequest{ReviewId: id, Approve: true, Note: pick(m, e.approving...)}
+func (m *month) review(e attempt, id string) {
+	review := call(m, m.tenant.GetReview, tenant.Admin(), &preceptv1.GetReviewRequest{ReviewId: id}).GetReview()
+	answer := &preceptv1.AnswerReviewRequest{ReviewId: id, Approve: true, Note: pick(m, e.approvalNotes...)}
 	if m.chance(25) {
-		answer = &preceptv1.AnswerReviewRequest{ReviewId: id, Reject: true, Note: pick(m, e.rejecting...)}
+		answer = &preceptv1.AnswerReviewRequest{ReviewId: id, Reject: true, Note: pick(m, e.rejectionNotes...)}
 	}
-	for _, need := range k.GetNeeds() {
-		desks, first := m.reviewers[need.GetGroup()], m.IntN(2)
-		for i := 0; i < min(len(desks), int(need.GetQuorum())) && k.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_OPEN; i++ {
-			k = call(m, m.tenant.AnswerReview, desks[(first+i)%len(desks)], answer).GetReview()
+	for _, need := range review.GetNeeds() {
+		reviewers, first := m.reviewers[need.GetGroup()], m.IntN(2)
+		for i := 0; i < min(len(reviewers), int(need.GetQuorum())) && review.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_OPEN; i++ {
+			review = call(m, m.tenant.AnswerReview, reviewers[(first+i)%len(reviewers)], answer).GetReview()
 		}
 	}
-	if k.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_APPROVED {
+	if review.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_APPROVED {
 		e.request.ReviewId = id
 		m.within(time.Minute, func() { m.ask(e) })
 	}

@@ -25,8 +25,9 @@ func (t *tree) shadow() []branch {
 		return []branch{{head: "– in shadow: " + Verdict(s.GetVerdict()) + ", as from the enforced versions"}}
 	}
 	b := branch{head: "! in shadow, not enforced: " + Verdict(s.GetVerdict())}
-	in := &tree{decision: &preceptv1.Decision{Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Trace: s.GetTrace()}, all: t.all, shown: map[string]bool{}}
-	for _, inner := range slices.Concat(in.reasons(s.GetReasons()), in.against()) {
+	d := &preceptv1.Decision{Verdict: s.GetVerdict(), Reasons: s.GetReasons(), Trace: s.GetTrace()}
+	shadowTree := &tree{decision: d, all: t.all, shown: map[string]bool{}}
+	for _, inner := range slices.Concat(shadowTree.reasons(s.GetReasons()), shadowTree.objections()) {
 		b.details = slices.Concat(b.details, []string{inner.head}, indent(inner.details))
 	}
 	return []branch{b}

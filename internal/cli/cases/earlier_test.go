@@ -8,7 +8,7 @@ import (
 	"github.com/precept-graph/precept/internal/cli/cases"
 )
 
-const storyPolicy = `
+const echoPolicy = `
 policy: echo
 version: 1
 permits: [echo]
@@ -61,7 +61,7 @@ func TestOutcomesReviewsAndObligations(t *testing.T) {
 		{"after: [{args: {text: a}}], action: echo, expect: allow", ""},
 		{"after: [{args: {text: a}, obligations: {}}], action: echo, expect: allow", earlier + "expected the obligations {}"},
 	} {
-		results, err := cases.Run(t.Context(), pack(map[string]string{"policies/echo.yaml": storyPolicy, "cases/c.yaml": fmt.Sprintf("{name: n, %s}", c.keys)}), "*")
+		results, err := cases.Run(t.Context(), pack(map[string]string{"policies/echo.yaml": echoPolicy, "cases/c.yaml": fmt.Sprintf("{name: n, %s}", c.keys)}), "*")
 		if err != nil {
 			t.Errorf("%s: %v", c.keys, err)
 		} else if got := results[0].Problem; !strings.HasPrefix(got, c.problem) || c.problem == "" && got != "" {

@@ -8,7 +8,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// obligations are never cut short, since whoever acts must meet them whole.
+// obligations are never shortened, since whoever acts must meet them in full.
 func (t *tree) obligations() (branches []branch) {
 	for _, o := range t.decision.GetObligations() {
 		branches = append(branches, branch{"! obligation " + o.GetName() + ": " + o.GetValueJson(), labelled("from", o.GetRule())})
@@ -41,8 +41,8 @@ func (t *tree) approvers(rule string) []string {
 	return nil
 }
 
-// sequels returns what ties a decision to others, and what became of it.
-func (t *tree) sequels() (branches []branch) {
+// followUps returns what ties a decision to others, and its outcomes.
+func (t *tree) followUps() (branches []branch) {
 	d := t.decision
 	add := func(words ...string) { branches = append(branches, branch{head: "→ " + strings.Join(words, " ")}) }
 	if d.GetReviewId() != "" && len(d.GetLifted()) == 0 && d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW {
@@ -62,12 +62,16 @@ func (t *tree) sequels() (branches []branch) {
 
 // Outcome tells what became of an ALLOW.
 func Outcome(o *preceptv1.Outcome) string {
-	status := strings.ToLower(strings.TrimPrefix(o.GetStatus().String(), "OUTCOME_STATUS_"))
-	parts := slices.Concat([]string{status + " at " + moment(o.GetAt())},
-		labelled("record", o.GetRecord()), labelled("cost", o.GetCost()), labelled("digest", o.GetResultDigest()), labelled("reported by", o.GetReportedBy()))
+	parts := slices.Concat([]string{outcomeStatus(o) + " at " + formatTime(o.GetAt())},
+		labelled("record", o.GetRecord()), labelled("cost", o.GetCost()), labelled("digest", o.GetResultDigest()),
+		labelled("reported by", o.GetReportedBy()))
 	text := fmt.Sprintf("%s · revision %d", strings.Join(parts, " · "), o.GetRevision())
 	if o.GetStatus() != preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {
 		text += " · released from its caps"
 	}
 	return text
+}
+
+func outcomeStatus(o *preceptv1.Outcome) string {
+	return strings.ToLower(strings.TrimPrefix(o.GetStatus().String(), "OUTCOME_STATUS_"))
 }
