@@ -64,9 +64,10 @@ func (a Amounts) AddAll(more Amounts) {
 // List returns the sums, by argument and then by currency.
 
 func (a Amounts) List() (all []*preceptv1.Stake) {
-	for _, key := range slices.SortedFunc(maps.Keys(a), func(a, b amountKey) int {
-		return cmp.Or(cmp.Compare(a.argument, b.argument), cmp.Compare(a.currency, b.currency))
-	}) {
+	order := func(x, y amountKey) int {
+		return cmp.Or(cmp.Compare(x.argument, y.argument), cmp.Compare(x.currency, y.currency))
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(a), order) {
 		all = append(all, &preceptv1.Stake{Argument: key.argument, Amount: value.Money{Amount: a[key], Currency: key.currency}.String()})
 	}
 	return all

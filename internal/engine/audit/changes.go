@@ -20,14 +20,13 @@ import (
 
 // Changes returns a page of the entries that changed who may do what, newest first.
 func (a *Auditor) Changes(ctx context.Context, req *preceptv1.ListChangesRequest) (*preceptv1.ListChangesResponse, error) {
-	last, err := parsePageToken(req.GetPageToken())
+	last, err := a.pageStart(req.GetPageToken())
 	if err != nil {
 		return nil, err
 	}
-	head := a.Graph.Head().Revision()
 	res := &preceptv1.ListChangesResponse{}
 	var page []*record.Entry
-	changes := store.Range{To: record.Order(min(cmp.Or(last, head), head) + 1), Reverse: true}
+	changes := store.Range{To: record.Order(last + 1), Reverse: true}
 	for e, err := range record.LinkedEntries(ctx, a.Store, record.LinkAccess, record.TenantTarget, changes) {
 		if err != nil {
 			return nil, err
@@ -146,13 +145,13 @@ func describeErasure(e *storedv1.Erasure) (kind, summary string) {
 	if e.GetCompletes() > 0 {
 		return "erased", fmt.Sprintf("completed the erasure of revision %d", e.GetCompletes())
 	}
-	const shown = 5
-	whose := append([]string{}, e.GetNodes()...)
+	const maxListed = 5
+	whose := slices.Clone(e.GetNodes())
 	for _, revision := range e.GetDecisions() {
 		whose = append(whose, fmt.Sprint("the entry at revision ", revision))
 	}
-	if len(whose) > shown {
-		whose = append(whose[:shown], fmt.Sprint("and ", len(whose)-shown, " more"))
+	if len(whose) > maxListed {
+		whose = append(whose[:maxListed], fmt.Sprint("and ", len(whose)-maxListed, " more"))
 	}
 	return "erasure", withNote("began to erase the personal values of "+strings.Join(whose, ", "), e.GetReason())
 }

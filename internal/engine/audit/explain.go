@@ -53,7 +53,8 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 	return res, nil
 }
 
-// outOfScope returns, where nothing permitted the action, a reason for each version that would have, but for its scope.
+// outOfScope returns a reason for each version that would have permitted the action if it had been in scope.
+// It returns none unless the decision was denied because nothing permitted it.
 func (in ruleInspector) outOfScope() (reasons []*storedv1.Reason) {
 	noPolicy := firstMatch(in.decision.GetReasons(), func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_NO_POLICY })
 	if noPolicy == nil {

@@ -33,6 +33,13 @@ func parsePageToken(token string) (uint64, error) {
 	return n, nil
 }
 
+// pageStart returns the newest revision of the page that a token asks for, in a list that goes newest first.
+func (a *Auditor) pageStart(token string) (uint64, error) {
+	head := a.Graph.Head().Revision()
+	last, err := parsePageToken(token)
+	return min(cmp.Or(last, head), head), err
+}
+
 // BadPageToken returns the error of a page token that cannot be read.
 
 func BadPageToken(token string) error {
@@ -44,18 +51,17 @@ func PageSize(asked uint32) int { return min(cmp.Or(int(asked), defaultPage), Ma
 
 // Reviews yields the decisions whose verdict is REVIEW, from a page token down.
 func (a *Auditor) Reviews(ctx context.Context, pageToken string) iter.Seq2[*record.Entry, error] {
-	last, err := parsePageToken(pageToken)
+	last, err := a.pageStart(pageToken)
 	if err != nil {
 		return func(yield func(*record.Entry, error) bool) { yield(nil, err) }
 	}
-	head := a.Graph.Head().Revision()
-	orders := store.Range{To: record.Order(min(cmp.Or(last, head), head) + 1), Reverse: true}
+	orders := store.Range{To: record.Order(last + 1), Reverse: true}
 	return record.LinkedSummaries(ctx, a.Store, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_REVIEW), orders)
 }
 
 // List returns a page of decisions, newest first.
 func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
-	last, err := parsePageToken(req.GetPageToken())
+	last, err := a.pageStart(req.GetPageToken())
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +73,7 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetRule()), checkReliedOn(a.Graph.Head(), req.GetReliedOn())); err != nil {
 		return nil, err
 	}
-	head := a.Graph.Head().Revision()
-	within, err := a.SpanOf(ctx, req.GetSince(), req.GetUntil(), min(cmp.Or(last, head), head))
+	within, err := a.SpanOf(ctx, req.GetSince(), req.GetUntil(), last)
 	if err != nil {
 		return nil, err
 	}
@@ -139,10 +144,10 @@ func matchesFilters(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) b
 	verdict, reasons := d.GetVerdict(), d.GetReasons()
 	if req.GetRollout() != preceptv1.Rollout_ROLLOUT_UNSPECIFIED {
 		other := unenforced(d, req.GetRollout())
-		verdict, reasons = other.GetVerdict(), other.GetReasons()
 		if other == nil {
 			return false
 		}
+		verdict, reasons = other.GetVerdict(), other.GetReasons()
 	}
 	return d != nil && passes(req.GetAction(), d.GetRequest().GetAction()) && passes(req.GetAgent(), d.GetCaller().GetAgent()) &&
 		passes(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&

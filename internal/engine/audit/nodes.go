@@ -22,7 +22,9 @@ import (
 )
 
 // History returns a page of the facts about a node, and its fields at one valid time.
-func (a *Auditor) History(ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at value.Instant) (*preceptv1.GetNodeHistoryResponse, error) {
+func (a *Auditor) History(
+	ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at value.Instant,
+) (*preceptv1.GetNodeHistoryResponse, error) {
 	view := a.Graph.Head()
 	if req.GetRevision() > view.Revision() {
 		return nil, input.Errorf("revision: the log ends at %d", view.Revision())

@@ -19,10 +19,8 @@ import (
 )
 
 const (
-	// maxUnknownActions is how many actions that the schema lacks are listed by name for one agent, the latest first.
-	maxUnknownActions = 100
-	// otherUnknownActions stands for the rest of them.
-	otherUnknownActions = "(others)"
+	maxUnknownActions   = 100        // the latest of one agent's actions that the schema lacks are listed by name
+	otherUnknownActions = "(others)" // stands for the rest of them
 )
 
 // A Holder is a grant in force that may propose actions.
@@ -57,14 +55,14 @@ func (a *Auditor) BlastRadius(
 	ctx context.Context, holders map[string]Holder, only string, since value.Instant,
 ) (*preceptv1.GetBlastRadiusResponse, error) {
 	view := a.Graph.Head()
-	r := &usageCounter{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*agentUsage{}}
+	c := &usageCounter{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*agentUsage{}}
 	for name, h := range holders {
 		if !h.IfActive || name == only {
-			r.agent(name, name)
+			c.agent(name, name)
 		}
 	}
 	var err error
-	if r.shared, err = a.sharedGrants(ctx, holders); err != nil {
+	if c.shared, err = a.sharedGrants(ctx, holders); err != nil {
 		return nil, err
 	}
 	for rec, err := range a.latestFirst(ctx, view.Revision(), only, holders[only].Shared) {
@@ -79,13 +77,13 @@ func (a *Auditor) BlastRadius(
 		} else if value.Instant(e.GetTime()) < since {
 			break
 		} else if record.IsAttempt(e.GetDecision()) {
-			r.count(e)
+			c.count(e)
 		}
 	}
 	res := &preceptv1.GetBlastRadiusResponse{Since: timestampOf(since)}
-	for _, name := range slices.Sorted(maps.Keys(r.agents)) {
+	for _, name := range slices.Sorted(maps.Keys(c.agents)) {
 		if only == "" || only == name {
-			res.Agents = append(res.Agents, r.report(name))
+			res.Agents = append(res.Agents, c.report(name))
 		}
 	}
 	if only != "" && len(res.GetAgents()) == 0 {
@@ -121,34 +119,34 @@ func (a *Auditor) sharedGrants(ctx context.Context, holders map[string]Holder) (
 }
 
 // agent returns an agent's usage, and notes a grant that it holds.
-func (r *usageCounter) agent(name, grant string) *agentUsage {
-	if r.agents[name] == nil {
-		r.agents[name] = &agentUsage{grants: map[string]bool{}, granted: actionUses{}, notGranted: actionUses{}}
+func (c *usageCounter) agent(name, grant string) *agentUsage {
+	if c.agents[name] == nil {
+		c.agents[name] = &agentUsage{grants: map[string]bool{}, granted: actionUses{}, notGranted: actionUses{}}
 	}
-	r.agents[name].grants[grant] = true
-	return r.agents[name]
+	c.agents[name].grants[grant] = true
+	return c.agents[name]
 }
 
 // count counts a request for its agent, and for each shared grant that it rested on.
-func (r *usageCounter) count(e *record.Entry) {
+func (c *usageCounter) count(e *record.Entry) {
 	caller := e.GetDecision().GetCaller()
 	var own *agentUsage
-	if _, held := r.holders[caller.GetAgent()]; held {
-		own = r.agent(caller.GetAgent(), caller.GetAgent())
+	if _, held := c.holders[caller.GetAgent()]; held {
+		own = c.agent(caller.GetAgent(), caller.GetAgent())
 	} else if strings.Contains(caller.GetAgent(), "|") {
 		for _, revision := range caller.GetGrants() {
-			if grant, isShared := r.shared[revision]; isShared {
-				own = r.agent(caller.GetAgent(), grant)
-				r.add(r.agent(grant, grant), e)
+			if grant, isShared := c.shared[revision]; isShared {
+				own = c.agent(caller.GetAgent(), grant)
+				c.add(c.agent(grant, grant), e)
 			}
 		}
 	}
 	if own != nil {
-		r.add(own, e)
+		c.add(own, e)
 	}
 }
 
-func (r *usageCounter) add(to *agentUsage, e *record.Entry) {
+func (c *usageCounter) add(to *agentUsage, e *record.Entry) {
 	d := e.GetDecision()
 	name, granted := d.GetRequest().GetAction(), d.GetCaller().GetActions()
 	list := to.notGranted
@@ -156,14 +154,14 @@ func (r *usageCounter) add(to *agentUsage, e *record.Entry) {
 	switch {
 	case !unknown && (slices.Contains(granted, name) || slices.Contains(granted, "*")):
 		list = to.granted
-	case r.actions[name] != nil || list[name] != nil:
+	case c.actions[name] != nil || list[name] != nil:
 	case to.unknownActions < maxUnknownActions:
 		to.unknownActions++
 	default:
 		name = otherUnknownActions
 	}
 	if list[name] == nil {
-		list[name] = r.use(name)
+		list[name] = c.use(name)
 		list[name].LastAt = timestampOf(value.Instant(e.GetTime()))
 	}
 	list[name].Requests++
@@ -172,25 +170,25 @@ func (r *usageCounter) add(to *agentUsage, e *record.Entry) {
 	}
 }
 
-func (r *usageCounter) use(name string) *preceptv1.ActionUse {
+func (c *usageCounter) use(name string) *preceptv1.ActionUse {
 	use := &preceptv1.ActionUse{Action: name}
-	if action := r.actions[name]; action != nil {
+	if action := c.actions[name]; action != nil {
 		use.Effect = action.Effect
 	}
 	return use
 }
 
-func (r *usageCounter) report(name string) *preceptv1.AgentReach {
-	agent := r.agents[name]
+func (c *usageCounter) report(name string) *preceptv1.AgentReach {
+	agent := c.agents[name]
 	out := &preceptv1.AgentReach{Agent: name}
 	grants := slices.Collect(maps.Keys(agent.grants))
-	for _, action := range slices.Sorted(maps.Keys(r.actions)) {
+	for _, action := range slices.Sorted(maps.Keys(c.actions)) {
 		switch {
-		case !slices.ContainsFunc(grants, func(g string) bool { return r.holders[g].HasAction(r.actions[action]) }):
+		case !slices.ContainsFunc(grants, func(g string) bool { return c.holders[g].HasAction(c.actions[action]) }):
 		case agent.granted[action] != nil:
 			out.Used = append(out.Used, agent.granted[action])
 		default:
-			out.Unused = append(out.Unused, r.use(action))
+			out.Unused = append(out.Unused, c.use(action))
 		}
 	}
 	for _, action := range slices.Sorted(maps.Keys(agent.notGranted)) {

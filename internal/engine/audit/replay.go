@@ -110,26 +110,17 @@ func equalMessages[M proto.Message](a, b []M) bool {
 	return slices.EqualFunc(a, b, func(x, y M) bool { return proto.Equal(x, y) })
 }
 
-// followUpOf returns what tied a recorded decision to earlier ones: its approval, or the permit that it redeemed.
-func (a *Auditor) followUpOf(ctx context.Context, recorded *storedv1.Decision) (decide.FollowUp, error) {
-	followUp := decide.FollowUp{Approval: recorded.GetApproval(), Redemption: recorded.GetRedemption()}
-	if approval := recorded.GetApproval(); approval != nil && approval.GetVoid() == "" {
+// DecideWith decides a recorded request again, with its recorded caller, approval and permit. Its arguments must not have been erased.
+func (a *Auditor) DecideWith(ctx context.Context, reader *graph.Reader, set *rules.Set, was *storedv1.Decision) (*storedv1.Decision, error) {
+	followUp := decide.FollowUp{Approval: was.GetApproval(), Redemption: was.GetRedemption()}
+	if approval := was.GetApproval(); approval != nil && approval.GetVoid() == "" {
 		approved, err := a.Find(ctx, approval.GetId())
 		if err != nil {
-			return followUp, err
+			return nil, err
 		}
 		followUp.Reviewed = approved.GetDecision()
 	}
-	return followUp, nil
-}
-
-// DecideWith decides a recorded request again, for its recorded caller. Its arguments must not have been erased.
-func (a *Auditor) DecideWith(ctx context.Context, reader *graph.Reader, policies *rules.Set, recorded *storedv1.Decision) (*storedv1.Decision, error) {
-	followUp, err := a.followUpOf(ctx, recorded)
-	if err != nil {
-		return nil, err
-	}
-	return decide.Decide(reader, decide.Input{Policies: policies, Request: recorded.GetRequest(), Caller: recorded.GetCaller(), FollowUp: followUp})
+	return decide.Decide(reader, decide.Input{Policies: set, Request: was.GetRequest(), Caller: was.GetCaller(), FollowUp: followUp})
 }
 
 // ReplayCacheBytes is the size of the cache of a graph that is built to decide old requests again.

@@ -79,7 +79,7 @@ func CollectBounded(entries iter.Seq2[*record.Entry, error]) (collected []*recor
 	return collected, false, nil
 }
 
-// A Span is the revisions from first to last, both included.
+// A Span is the revisions from First to Last, both included.
 type Span struct{ First, Last uint64 }
 
 // IsEmpty reports whether the span has no revision.
@@ -107,13 +107,14 @@ func (a *Auditor) SpanOf(ctx context.Context, since, until *timestamppb.Timestam
 
 // firstRevisionAt returns the first revision up to last that was written at or after a time, or else last+1.
 func (a *Auditor) firstRevisionAt(ctx context.Context, t value.Instant, last uint64) (_ uint64, err error) {
-	return 1 + uint64(sort.Search(int(last), func(i int) bool { // the log's times never decrease
+	before := sort.Search(int(last), func(i int) bool { // the log's times never decrease
 		var times map[uint64]*timestamppb.Timestamp
 		if err == nil {
 			times, err = a.timesOf(ctx, uint64(i)+1)
 		}
 		return err != nil || value.InstantOf(times[uint64(i)+1].AsTime()) >= t
-	})), err
+	})
+	return uint64(before) + 1, err
 }
 
 // timesOf returns when some revisions were written. None may be given twice.

@@ -38,10 +38,9 @@ type verifier struct {
 func Verify(ctx context.Context, s store.Store, head uint64, earlier *preceptv1.TreeHead) (*preceptv1.VerifyLogResponse, error) {
 	v := &verifier{store: s, head: head, loads: map[string]uint32{}, result: &preceptv1.VerifyLogResponse{}}
 	for owner, err := range record.JoinPersonal(s.Scan(ctx, record.EntryRange(1, v.head))) {
-		if err == nil {
-			err = v.checkEntry(ctx, owner)
-		}
 		if err != nil {
+			return nil, err
+		} else if err := v.checkEntry(ctx, owner); err != nil {
 			return nil, err
 		}
 		if v.tree.Size() == earlier.GetSize() && !strings.EqualFold(v.tree.Head().GetRoot(), earlier.GetRoot()) {
@@ -180,9 +179,7 @@ type expectedLinks struct {
 // VerifyIndexes adds a fault to the result of [Verify] for each missing link or pointer that a verdict depends on. Without its
 // link, a cap would miss a decision, a list an edge, or a restart a revocation. Without its pointer, a permit could be spent again.
 func VerifyIndexes(ctx context.Context, s store.Store, result *preceptv1.VerifyLogResponse) error {
-	c := &indexChecker{
-		verifier: verifier{store: s, result: result}, links: map[store.Link]*expectedLinks{}, pointers: map[string]uint64{},
-	}
+	c := &indexChecker{verifier: verifier{store: s, result: result}, links: map[store.Link]*expectedLinks{}, pointers: map[string]uint64{}}
 	loaded := map[string]bool{}
 	for e, err := range record.ScanSummaries(ctx, s, 1, result.GetHead().GetSize()) {
 		if err != nil {
@@ -237,9 +234,9 @@ func (c *indexChecker) expectLinks(ctx context.Context, key string, links []stor
 		if c.links[list] == nil {
 			c.links[list] = &expectedLinks{keys: map[string]bool{}, first: l.Order}
 		}
-		x := c.links[list]
-		x.keys[key] = true
-		x.first, x.last = min(x.first, l.Order), max(x.last, l.Order)
+		expected := c.links[list]
+		expected.keys[key] = true
+		expected.first, expected.last = min(expected.first, l.Order), max(expected.last, l.Order)
 		c.expected++
 	}
 	if c.expected+len(c.pointers) < maxExpected {
@@ -252,8 +249,8 @@ func (c *indexChecker) lookUp(ctx context.Context) error {
 	if err := c.removeFoundLinks(ctx); err != nil {
 		return err
 	}
-	for list, x := range c.links {
-		for key := range x.keys {
+	for list, expected := range c.links {
+		for key := range expected.keys {
 			c.faultf("record %q: its link %s to %q is missing; a backup and restore makes links anew", key, list.Type, list.To)
 		}
 	}
@@ -279,13 +276,13 @@ func (c *indexChecker) lookUp(ctx context.Context) error {
 func (c *indexChecker) removeFoundLinks(ctx context.Context) error {
 	var lookUps errgroup.Group
 	lookUps.SetLimit(8)
-	for list, x := range c.links {
+	for list, expected := range c.links {
 		lookUps.Go(func() error {
-			for rec, err := range c.store.Linked(ctx, list.Type, list.To, store.Range{From: x.first, To: x.last + "\x01"}) {
+			for rec, err := range c.store.Linked(ctx, list.Type, list.To, store.Range{From: expected.first, To: expected.last + "\x01"}) {
 				if err != nil {
 					return err
 				}
-				delete(x.keys, rec.Key)
+				delete(expected.keys, rec.Key)
 			}
 			return nil
 		})
