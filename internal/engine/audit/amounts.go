@@ -54,7 +54,6 @@ func (a Amounts) add(key amountKey, amount *value.Decimal) {
 }
 
 // AddAll adds other amounts to these.
-
 func (a Amounts) AddAll(more Amounts) {
 	for key, amount := range more {
 		a.add(key, amount)
@@ -62,7 +61,6 @@ func (a Amounts) AddAll(more Amounts) {
 }
 
 // List returns the sums, by argument and then by currency.
-
 func (a Amounts) List() (all []*preceptv1.Stake) {
 	order := func(x, y amountKey) int {
 		return cmp.Or(cmp.Compare(x.argument, y.argument), cmp.Compare(x.currency, y.currency))

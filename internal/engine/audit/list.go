@@ -41,7 +41,6 @@ func (a *Auditor) pageStart(token string) (uint64, error) {
 }
 
 // BadPageToken returns the error of a page token that cannot be read.
-
 func BadPageToken(token string) error {
 	return input.Errorf("page_token: %s is not one that this call returned", input.Quote(token))
 }

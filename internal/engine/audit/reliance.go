@@ -44,7 +44,6 @@ func checkReliedOn(head graph.View, on *preceptv1.Reliance) error {
 }
 
 // NoVersion returns the error of asking for a policy, or a version of it, that is not loaded.
-
 func NoVersion(d *graph.Definitions, policy string, version uint32) error {
 	var names []string
 	for _, h := range rules.Histories(d.Policies()) {

@@ -71,7 +71,6 @@ func WithDecision(e *record.Entry, d *storedv1.Decision) *record.Entry {
 }
 
 // Differences describes how a replayed decision differs from the recorded one.
-
 func Differences(was, is *storedv1.Decision) (all []string) {
 	note := func(differs bool, format string, args ...any) {
 		if differs {

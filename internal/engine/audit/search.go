@@ -83,7 +83,6 @@ func CollectBounded(entries iter.Seq2[*record.Entry, error]) (collected []*recor
 type Span struct{ First, Last uint64 }
 
 // IsEmpty reports whether the span has no revision.
-
 func (s Span) IsEmpty() bool { return s.First > s.Last }
 
 // SpanOf returns the revisions, up to last, that were written from one time up to another. Either may be nil.
