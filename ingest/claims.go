@@ -11,19 +11,19 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// claims finds two lines of one word that give two values for one start. It keeps only hashes.
-type claims struct {
-	piles
+// conflictFinder finds two lines of one word that give two values for one start. It keeps only hashes.
+type conflictFinder struct {
+	buckets
 	file  string
 	seed  maphash.Seed
 	names map[string]uint32
 }
 
-func newClaims(file string) *claims {
-	return &claims{file: file, seed: maphash.MakeSeed(), names: map[string]uint32{}}
+func newConflictFinder(file string) *conflictFinder {
+	return &conflictFinder{file: file, seed: maphash.MakeSeed(), names: map[string]uint32{}}
 }
 
-func (c *claims) add(l line) error {
+func (c *conflictFinder) add(l line) error {
 	const retracted = "retracted"
 	add := func(name, to, key, says string) {
 		if _, seen := c.names[name]; !seen {
@@ -33,7 +33,7 @@ func (c *claims) add(l line) error {
 			source, node, name, to, key string
 			asOf, from                  value.Instant
 		}{l.GetSource(), l.GetNode(), name, to, key, value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
-		c.put(claim{about, maphash.String(c.seed, says), l.GetLine(), c.names[name]})
+		c.put(valueHash{about, maphash.String(c.seed, says), l.GetLine(), c.names[name]})
 	}
 	switch node := value.Ref(l.GetNode()).Type(); {
 	case l.GetCovers() != nil:
@@ -45,7 +45,7 @@ func (c *claims) add(l line) error {
 		if l.GetRetract() {
 			says = []string{retracted}
 		}
-		if l.one {
+		if l.isOneEdge {
 			add(l.GetEdge(), "", "", strings.Join(says, "\x00"))
 		} else {
 			add(l.GetEdge(), l.GetTo(), l.GetKey(), strings.Join(says, "\x00"))
@@ -64,12 +64,14 @@ func (c *claims) add(l line) error {
 }
 
 // check returns an error for the first line that contradicts an earlier one.
-func (c *claims) check() error {
-	var first, second claim
-	err := c.each(func(pile []claim) {
-		slices.SortFunc(pile, func(a, b claim) int { return cmp.Or(cmp.Compare(a.about, b.about), cmp.Compare(a.line, b.line)) })
+func (c *conflictFinder) check() error {
+	var first, second valueHash
+	err := c.each(func(pile []valueHash) {
+		slices.SortFunc(pile, func(a, b valueHash) int {
+			return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.line, b.line))
+		})
 		for i := 1; i < len(pile); i++ {
-			if a, b := pile[i-1], pile[i]; a.about == b.about && a.value != b.value && (second.line == 0 || b.line < second.line) {
+			if a, b := pile[i-1], pile[i]; a.subject == b.subject && a.value != b.value && (second.line == 0 || b.line < second.line) {
 				first, second = a, b
 			}
 		}

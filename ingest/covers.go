@@ -13,13 +13,13 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// covers reads a covers line. Its names are resolved now, so that it says
+// parseCovers reads a covers line. Its names are resolved now, so that it says
 // nothing of a field that the schema gains later.
-func (p *parser) covers(o *object, l *line) {
+func (p *parser) parseCovers(o *object, l *line) {
 	c := &storedv1.Covers{Names: o.texts("covers"), Snapshot: o.flag("snapshot")}
 	named := p.schema.Named
 	if o.raw("of") != nil {
-		of := p.ref(o, "of", nil)
+		of := p.parseRef(o, "of", nil)
 		l.Node = string(of)
 		named = func(name string) ([]*schema.Field, error) { return p.schema.NamedOf(p.schema.Nodes[of.Type()], name) }
 	}
@@ -50,13 +50,13 @@ func (p *parser) covers(o *object, l *line) {
 // covers. A file may have one for each of a million nodes, so it keeps hashes.
 type snapshots struct {
 	seed  maphash.Seed
-	dates map[uint64]dating
+	dates map[uint64]snapshotDate
 }
 
-// A dating is a snapshot's as_of. The zero value is no snapshot.
-type dating struct {
-	asOf       int64
-	set, given bool
+// A snapshotDate is a snapshot's as_of. The zero value is no snapshot.
+type snapshotDate struct {
+	asOf             int64
+	exists, explicit bool
 }
 
 func (s snapshots) key(source, of, topic string) uint64 {
@@ -65,7 +65,7 @@ func (s snapshots) key(source, of, topic string) uint64 {
 
 // findSnapshots reads ahead, since a snapshot may come after the lines that it covers.
 func (f *FactFile) findSnapshots(p *parser) (snapshots, error) {
-	found := snapshots{maphash.MakeSeed(), map[uint64]dating{}}
+	found := snapshots{maphash.MakeSeed(), map[uint64]snapshotDate{}}
 	if !f.maySnapshot {
 		return found, nil
 	}
@@ -77,15 +77,15 @@ func (f *FactFile) findSnapshots(p *parser) (snapshots, error) {
 		if l, err := p.parse(in); err == nil && l.GetCovers().GetSnapshot() {
 			for _, topic := range l.GetCovers().GetTopics() {
 				key := found.key(l.GetSource(), l.GetNode(), topic)
-				found.dates[key] = laterSnapshot(found.dates[key], dating{l.GetAsOf(), true, l.GetDated()})
+				found.dates[key] = laterSnapshot(found.dates[key], snapshotDate{l.GetAsOf(), true, l.GetDated()})
 			}
 		}
 		return nil
 	})
 }
 
-func laterSnapshot(a, b dating) dating {
-	if !a.set || b.set && b.asOf > a.asOf {
+func laterSnapshot(a, b snapshotDate) snapshotDate {
+	if !a.exists || b.exists && b.asOf > a.asOf {
 		return b
 	}
 	return a
@@ -97,14 +97,14 @@ func (s snapshots) apply(l line) []line {
 	if len(s.dates) == 0 || l.GetCovers() != nil {
 		return []line{l}
 	}
-	of := func(node, topic string) dating { return s.dates[s.key(l.GetSource(), node, topic)] }
-	over := func(topic string) dating { return laterSnapshot(of("", topic), of(l.GetNode(), topic)) }
-	under := func(l line, snapshot dating) line {
-		if snapshot.set && !snapshot.given && l.GetDated() {
+	of := func(node, topic string) snapshotDate { return s.dates[s.key(l.GetSource(), node, topic)] }
+	over := func(topic string) snapshotDate { return laterSnapshot(of("", topic), of(l.GetNode(), topic)) }
+	under := func(l line, snapshot snapshotDate) line {
+		if snapshot.exists && !snapshot.explicit && l.GetDated() {
 			l.OwnAsOf = new(l.GetAsOf())
 		}
-		if snapshot.set {
-			l.AsOf, l.Dated, l.UndatedExport = snapshot.asOf, snapshot.given, !snapshot.given
+		if snapshot.exists {
+			l.AsOf, l.Dated, l.UndatedExport = snapshot.asOf, snapshot.explicit, !snapshot.explicit
 		}
 		return l
 	}
@@ -114,7 +114,7 @@ func (s snapshots) apply(l line) []line {
 		return []line{under(l, over(value.Ref(l.GetNode()).Type()))}
 	}
 	var parts []line
-	var covering []dating
+	var covering []snapshotDate
 	props := l.GetProps()
 	l.Props = nil
 	for _, p := range props {

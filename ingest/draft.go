@@ -19,9 +19,9 @@ func (s Start) Draft() (files map[string]string, mapName string, err error) {
 	var d *scaffold.Draft
 	switch {
 	case s.Sample != nil:
-		d, err = scaffold.For(mapping.Job{File: rows.File{Name: s.Sample.Name, Open: s.Sample.Open}, Options: s.Options, Hash: s.Key.hasher()}, s.Map)
+		d, err = scaffold.ForSample(mapping.Job{File: rows.File{Name: s.Sample.Name, Open: s.Sample.Open}, Options: s.Options, Hash: s.Key.hasher()}, s.Map)
 	case s.Map != "":
-		d, err = scaffold.Around(s.Map)
+		d, err = scaffold.ForBuiltin(s.Map)
 	default:
 		d, err = scaffold.Blank()
 	}

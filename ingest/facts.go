@@ -38,7 +38,7 @@ type FactFile struct {
 	Notes  []string // on what was passed over
 
 	lines       func(visit func(input.Line) error) error
-	given       []*storedv1.Fact // in place of lines
+	checked     []*storedv1.Fact // in place of lines
 	maySnapshot bool             // some line may take its as_of from a snapshot
 }
 
@@ -50,7 +50,7 @@ func digestOf(text string) []byte {
 // Survey makes the first pass over a file of facts.
 func Survey(f File) (*FactFile, error) {
 	file := &FactFile{File: f, lines: f.eachLine}
-	err := file.digesting(func(l input.Line) error {
+	err := file.visitAndDigest(func(l input.Line) error {
 		file.maySnapshot = file.maySnapshot || maySnapshot(l.Text)
 		return nil
 	})
@@ -59,11 +59,11 @@ func Survey(f File) (*FactFile, error) {
 
 // Given returns a file of facts that are sound already, and hold no personal value.
 func Given(name string, facts []*storedv1.Fact) *FactFile {
-	return &FactFile{File: File{Name: name}, given: facts, lines: func(func(input.Line) error) error { return nil }}
+	return &FactFile{File: File{Name: name}, checked: facts, lines: func(func(input.Line) error) error { return nil }}
 }
 
-// digesting visits the lines, and sets the digest if the file has none yet.
-func (f *FactFile) digesting(visit func(input.Line) error) error {
+// visitAndDigest visits the lines, and sets the digest if the file has none yet.
+func (f *FactFile) visitAndDigest(visit func(input.Line) error) error {
 	if f.Digest != nil {
 		return f.lines(visit)
 	}
@@ -111,7 +111,7 @@ var errStop = errors.New("stop")
 // error, since two lines may be found to conflict after the last.
 func (f *FactFile) Facts(s *schema.Schema, times Times) iter.Seq2[Fact, error] {
 	return func(yield func(Fact, error) bool) {
-		for _, given := range f.given {
+		for _, given := range f.checked {
 			if !yield(Fact{Fact: given}, nil) {
 				return
 			}
@@ -127,15 +127,15 @@ func (f *FactFile) parse(p *parser, yield func(Fact, error) bool) error {
 	if err != nil {
 		return err
 	}
-	claims := newClaims(f.Name)
+	claims := newConflictFinder(f.Name)
 	defer claims.close()
-	err = f.digesting(func(l input.Line) error {
+	err = f.visitAndDigest(func(l input.Line) error {
 		parsed, err := p.parse(l)
 		if err != nil {
 			return l.Errorf("%v", err)
 		}
 		for _, part := range snapshots.apply(parsed) {
-			if err := part.settleInterval(); err != nil {
+			if err := part.setValidFrom(); err != nil {
 				return l.Errorf("%v", err)
 			} else if err := claims.add(part); err != nil {
 				return err

@@ -24,9 +24,9 @@ const maxAhead = 5 * time.Minute
 // A line is a fact whose as_of a snapshot may yet change, and whose personal values are in the clear.
 type line struct {
 	*storedv1.Fact
-	fields  map[string]*schema.Field // that its props are of
-	one     bool                     // it is a "one" edge
-	hasFrom bool                     // it gave a valid_from
+	fields       map[string]*schema.Field // that its props are of
+	isOneEdge    bool                     // it is a "one" edge
+	hasValidFrom bool                     // it gave a valid_from
 }
 
 type parser struct {
@@ -52,16 +52,16 @@ func (p *parser) parse(in input.Line) (line, error) {
 	var subject func(*object, *line)
 	switch {
 	case o.raw("node") != nil:
-		o.only("a node's line", append(shared, "node", "props")...)
-		subject = p.node
+		o.allowOnly("a node's line", append(shared, "node", "props")...)
+		subject = p.parseNode
 	case o.raw("edge") != nil:
-		o.only("an edge's line", append(shared, "edge", "from", "to", "key", "moves", "props")...)
-		subject = p.edge
+		o.allowOnly("an edge's line", append(shared, "edge", "from", "to", "key", "moves", "props")...)
+		subject = p.parseEdge
 	case o.raw("covers") != nil:
-		o.only("a covers line", append(shared, "covers", "of", "snapshot")...)
-		subject = p.covers
+		o.allowOnly("a covers line", append(shared, "covers", "of", "snapshot")...)
+		subject = p.parseCovers
 	default:
-		o.only("a line", append(shared, "node", "edge", "covers", "props", "from", "to", "key", "of", "snapshot")...)
+		o.allowOnly("a line", append(shared, "node", "edge", "covers", "props", "from", "to", "key", "of", "snapshot")...)
 		o.failf(`a line needs one of the keys "node", "edge" and "covers"`)
 	}
 	if p.schema.Sources[l.GetSource()] == nil {
@@ -71,14 +71,14 @@ func (p *parser) parse(in input.Line) (line, error) {
 		}
 		o.failf("the schema has no source %s%s", input.Quote(l.GetSource()), cmp.Or(hint, "; load the pack that declares it first"))
 	}
-	p.dates(o, &l)
+	p.parseDates(o, &l)
 	if o.err == nil {
 		subject(o, &l)
 	}
 	return l, o.err
 }
 
-func (p *parser) dates(o *object, l *line) {
+func (p *parser) parseDates(o *object, l *line) {
 	instant := func(key string, otherwise value.Instant) value.Instant {
 		if !o.has(key) {
 			return otherwise
@@ -98,25 +98,25 @@ func (p *parser) dates(o *object, l *line) {
 	}
 	l.AsOf, l.Dated = int64(asOf), o.has("as_of") || p.times.AsOf != nil
 	l.UndatedExport = l.GetUndatedExport() && !l.GetDated()
-	l.ValidFrom, l.ValidTo, l.hasFrom = instant("valid_from", 0).Stored(), instant("valid_to", value.Forever).Stored(), o.has("valid_from")
+	l.ValidFrom, l.ValidTo, l.hasValidFrom = instant("valid_from", 0).Stored(), instant("valid_to", value.Forever).Stored(), o.has("valid_from")
 }
 
-// settleInterval gives the line its start, once its as_of is final.
-func (l line) settleInterval() error {
-	if !l.hasFrom {
+// setValidFrom gives the line its start, once its as_of is final.
+func (l line) setValidFrom() error {
+	if !l.hasValidFrom {
 		l.ValidFrom = new(l.GetAsOf())
 	}
 	from, to := value.InstantOr(l.ValidFrom, value.Always), value.InstantOr(l.ValidTo, value.Forever)
 	switch {
 	case from < to:
 		return nil
-	case l.hasFrom:
+	case l.hasValidFrom:
 		return fmt.Errorf("valid_to %s is not after valid_from %s; the end is not part of the interval", to, from)
 	}
 	return fmt.Errorf("valid_to %s is not after the line's start, which without a valid_from is its as_of, %s; give a valid_from", to, from)
 }
 
-func (p *parser) ref(o *object, key string, want *schema.Type) value.Ref {
+func (p *parser) parseRef(o *object, key string, want *schema.Type) value.Ref {
 	ref, err := p.schema.ParseRef(o.text(key), want)
 	if err == nil {
 		err = schema.CheckVisible(string(ref))
@@ -135,14 +135,14 @@ func checkFed(o *object, l *line, f *schema.Field) {
 	}
 }
 
-func (p *parser) node(o *object, l *line) {
-	ref := p.ref(o, "node", nil)
+func (p *parser) parseNode(o *object, l *line) {
+	ref := p.parseRef(o, "node", nil)
 	if o.err != nil {
 		return
 	}
 	node := p.schema.Nodes[ref.Type()]
 	l.Node, l.fields = string(ref), node.Fields
-	p.props(o, l, node.Name)
+	p.parseProps(o, l, node.Name)
 	for _, prop := range l.GetProps() {
 		checkFed(o, l, node.Fields[prop.GetName()])
 	}
@@ -151,7 +151,7 @@ func (p *parser) node(o *object, l *line) {
 	}
 }
 
-func (p *parser) edge(o *object, l *line) {
+func (p *parser) parseEdge(o *object, l *line) {
 	l.Edge, l.Key, l.Moves = o.text("edge"), o.text("key"), o.flag("moves")
 	if err := schema.CheckVisible(l.GetKey()); err != nil {
 		o.failf("key: %v", err)
@@ -161,10 +161,10 @@ func (p *parser) edge(o *object, l *line) {
 		o.failf("the schema has no edge %s%s", input.Quote(l.GetEdge()), input.Hint(l.GetEdge(), slices.Collect(maps.Keys(p.schema.Edges))))
 		return
 	}
-	l.Node, l.fields, l.one = string(p.ref(o, "from", e.From)), e.Props, e.One
+	l.Node, l.fields, l.isOneEdge = string(p.parseRef(o, "from", e.From)), e.Props, e.One
 	toNull := o.raw("to") != nil && e.Forward.Optional
 	if o.has("to") || !e.One || !toNull && !l.GetRetract() {
-		l.To = string(p.ref(o, "to", e.To))
+		l.To = string(p.parseRef(o, "to", e.To))
 	}
 	checkFed(o, l, e.Forward)
 	switch {
@@ -174,11 +174,11 @@ func (p *parser) edge(o *object, l *line) {
 		o.failf(`an edge that moves is known by its key; give it a "key"`)
 	case l.GetRetract() && o.has("props"): // an edge is retracted whole, and exports repeat its props
 	default:
-		p.props(o, l, e.Name)
+		p.parseProps(o, l, e.Name)
 	}
 }
 
-func (p *parser) props(o *object, l *line, owner string) {
+func (p *parser) parseProps(o *object, l *line, owner string) {
 	if !o.has("props") {
 		return
 	}

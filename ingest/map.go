@@ -19,8 +19,8 @@ type Map struct {
 	// Stored is the map as a pack's entry holds it. It is nil for a built-in one.
 	Stored *storedv1.Map
 
-	parsed *mapping.Map
-	needs  *storedv1.Schema
+	parsed       *mapping.Map
+	neededSchema *storedv1.Schema
 }
 
 // ParseMap reads a map's file.
@@ -48,7 +48,7 @@ func BuiltinMap(name string, others ...string) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Map{parsed: parsed, needs: needs}, nil
+	return &Map{parsed: parsed, neededSchema: needs}, nil
 }
 
 // Name returns the name that the map gives itself.
@@ -75,18 +75,18 @@ func (c Conversion) source() string { return cmp.Or(c.Source, c.Map.parsed.Sourc
 // Lacking returns what a schema lacks of the one that a built-in map needs, or nil.
 // It declares no source but the map's own, since a misspelt one could never be removed.
 func (c Conversion) Lacking(s *schema.Schema) *storedv1.Schema {
-	if c.Map.needs == nil || s.Sources[c.source()] == nil && c.source() != c.Map.parsed.Source.GetText() {
+	if c.Map.neededSchema == nil || s.Sources[c.source()] == nil && c.source() != c.Map.parsed.Source.GetText() {
 		return nil
 	}
-	return mapping.Lacking(c.Map.needs, s, c.source())
+	return mapping.MissingSchema(c.Map.neededSchema, s, c.source())
 }
 
 // Fit returns the ways in which the map's facts could not fit a schema.
-func (c Conversion) Fit(s *schema.Schema) error { return c.Map.parsed.Fit(s, c.source()) }
+func (c Conversion) Fit(s *schema.Schema) error { return c.Map.parsed.CheckSchema(s, c.source()) }
 
 // Open returns the facts that a file gives. It reads nothing yet.
 func (c Conversion) Open(f File) *FactFile {
-	file := &FactFile{File: f, maySnapshot: c.Map.parsed.Redates(c.Snapshot)}
+	file := &FactFile{File: f, maySnapshot: c.Map.parsed.SnapshotMayRedate(c.Snapshot)}
 	note := func(text string) {
 		const most = 20
 		if len(file.Notes) < most && !slices.Contains(file.Notes, text) {
@@ -99,8 +99,8 @@ func (c Conversion) Open(f File) *FactFile {
 			Source: c.source(), AsOf: c.AsOf, Snapshot: c.Snapshot, Hash: c.Key.hasher(),
 		}, visit)
 		file.Rows = tally.Rows
-		if err == nil && tally.Idle > 0 {
-			note(fmt.Sprintf("%s: the map makes no fact of %d of the %d rows", f.Name, tally.Idle, tally.Rows))
+		if err == nil && tally.RowsWithoutFact > 0 {
+			note(fmt.Sprintf("%s: the map makes no fact of %d of the %d rows", f.Name, tally.RowsWithoutFact, tally.Rows))
 		}
 		if len(tally.Unsaid) > 0 {
 			note(fmt.Sprintf("%s: for lack of a column, rows say nothing of %s", f.Name, strings.Join(tally.Unsaid, ", ")))

@@ -76,8 +76,8 @@ func (o *object) failf(format string, args ...any) {
 	}
 }
 
-// only refuses any key but those given.
-func (o *object) only(what string, keys ...string) {
+// allowOnly refuses any key but those given.
+func (o *object) allowOnly(what string, keys ...string) {
 	for _, m := range o.members {
 		if !slices.Contains(keys, m.key) {
 			o.failf("%s has no key %s%s", what, input.Quote(m.key), input.Hint(m.key, keys))

@@ -36,40 +36,40 @@ func (f File) read() (input.File, error) {
 	return text, errors.Join(err, r.Close())
 }
 
-// A part is what a file is in its pack.
-type part uint8
+// A fileKind is what a file is in its pack.
+type fileKind uint8
 
 const (
-	noPart part = iota
-	schemaPart
-	policyPart
-	factPart
-	mapPart
+	otherFile fileKind = iota
+	schemaFile
+	policyFile
+	factsFile
+	mapFile
 )
 
-// partOf tells a file's part from its path. A file among the policies or the
+// kindOf tells a file's part from its path. A file among the policies or the
 // facts that would be passed over is an error: it may be the one that says no.
-func partOf(name string) (part, error) {
+func kindOf(name string) (fileKind, error) {
 	lower := strings.ToLower(name)
 	folder, _, nested := strings.Cut(lower, "/")
 	ext := path.Ext(lower)
 	yaml := ext == ".yaml" || ext == ".yml"
 	switch {
 	case !nested && yaml && strings.TrimSuffix(lower, ext) == "schema":
-		return schemaPart, nil
+		return schemaFile, nil
 	case !nested || strings.Contains(lower, "/.") || strings.HasSuffix(lower, "~") || ext == ".md":
 	case folder == "policies" && yaml:
-		return policyPart, nil
+		return policyFile, nil
 	case folder == "policies":
-		return noPart, &input.Error{File: name, Message: "a policy file's name ends with .yaml; rename it, or move it out of policies/"}
+		return otherFile, &input.Error{File: name, Message: "a policy file's name ends with .yaml; rename it, or move it out of policies/"}
 	case folder == "maps" && yaml:
-		return mapPart, nil
+		return mapFile, nil
 	case folder == "facts" && (ext == ".jsonl" || ext == ".ndjson"):
-		return factPart, nil
+		return factsFile, nil
 	case folder == "facts":
-		return noPart, &input.Error{File: name, Message: "a fact file's name ends with .jsonl; rename it, or move it out of facts/"}
+		return otherFile, &input.Error{File: name, Message: "a fact file's name ends with .jsonl; rename it, or move it out of facts/"}
 	}
-	return noPart, nil
+	return otherFile, nil
 }
 
 // PackFiles returns the schema, the policy files, the maps and the fact files of the pack in a folder.
@@ -90,8 +90,8 @@ func PackFiles(dir fs.FS) ([]File, error) {
 				}
 				continue
 			}
-			var p part
-			if p, err = partOf(name); p != noPart {
+			var p fileKind
+			if p, err = kindOf(name); p != otherFile {
 				files = append(files, File{Name: name, Open: func() (io.ReadCloser, error) { return dir.Open(name) }})
 			}
 		}
@@ -120,25 +120,25 @@ func ParsePack(files []File) (*Pack, error) {
 	var policyFiles []rules.File
 	files = slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	for i, f := range files {
-		p, err := partOf(f.Name)
+		p, err := kindOf(f.Name)
 		var text input.File
 		switch {
 		case err != nil:
-		case p == noPart:
+		case p == otherFile:
 			err = &input.Error{File: f.Name, Message: "a pack's files are schema.yaml, policies/*.yaml, maps/*.yaml and facts/*.jsonl"}
-		case i > 0 && files[i-1].Name == f.Name || p == schemaPart && pack.SchemaMark != nil:
+		case i > 0 && files[i-1].Name == f.Name || p == schemaFile && pack.SchemaMark != nil:
 			err = &input.Error{File: f.Name, Message: "the pack has this file twice; remove one"}
-		case p == factPart:
+		case p == factsFile:
 			pack.Facts = append(pack.Facts, f)
-		case p == mapPart:
+		case p == mapFile:
 			err = pack.addMap(f)
 		default:
 			text, err = f.read()
 		}
-		if err == nil && p == schemaPart {
+		if err == nil && p == schemaFile {
 			pack.SchemaMark = &storedv1.FileMark{Name: f.Name, Digest: digestOf(text.Text)}
 			pack.Schema, err = schema.Parse(text.Name, text.Text)
-		} else if err == nil && p == policyPart {
+		} else if err == nil && p == policyFile {
 			policyFiles = append(policyFiles, rules.File(text))
 		}
 		problems.Add(err)

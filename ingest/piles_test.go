@@ -8,19 +8,19 @@ import (
 func TestPilesGiveBackWhatTheySpilled(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	var p piles
-	const n = 2*heldClaims + 7
+	var p buckets
+	const n = 2*maxInMemory + 7
 	for i := range uint64(n) {
-		p.put(claim{about: i * 31, value: ^i, line: uint32(i), name: uint32(i % 5)})
+		p.put(valueHash{subject: i * 31, value: ^i, line: uint32(i), name: uint32(i % 5)})
 		if err := p.spillIfFull(); err != nil {
 			t.Fatal(err)
 		}
 	}
 	seen, next := make([]bool, n), uint64(0)
-	err := p.each(func(pile []claim) {
+	err := p.each(func(pile []valueHash) {
 		for _, c := range pile {
 			i := uint64(c.line)
-			if seen[i] || c != (claim{i * 31, ^i, c.line, c.line % 5}) || c.about%pileCount != next {
+			if seen[i] || c != (valueHash{i * 31, ^i, c.line, c.line % 5}) || c.subject%bucketCount != next {
 				t.Fatalf("pile %d has %+v", next, c)
 			}
 			seen[i] = true
@@ -33,7 +33,7 @@ func TestPilesGiveBackWhatTheySpilled(t *testing.T) {
 		}
 	}
 	p.close()
-	if left, err := os.ReadDir(dir); len(p.runs) != 2 || len(left) > 0 || err != nil {
-		t.Errorf("%d spills left %v, %v", len(p.runs), left, err)
+	if left, err := os.ReadDir(dir); len(p.spills) != 2 || len(left) > 0 || err != nil {
+		t.Errorf("%d spills left %v, %v", len(p.spills), left, err)
 	}
 }

@@ -24,13 +24,13 @@ type checker struct {
 // Those must all be sound, and so must every older version that can still govern.
 // That holds both without the versions in shadow and with them.
 func (s *Set) Check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
-	if warnings, err = s.check(now, added); err == nil && s.shadow != nil {
-		return s.shadow.check(now, added)
+	if warnings, err = s.checkOne(now, added); err == nil && s.shadow != nil {
+		return s.shadow.checkOne(now, added)
 	}
 	return warnings, err
 }
 
-func (s *Set) check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
+func (s *Set) checkOne(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
 	c := &checker{Set: s, added: added}
 	for _, h := range s.histories {
 		c.live = append(c.live, h.Live(now)...)
@@ -80,7 +80,7 @@ func (c *checker) checkPlan(plan *Plan) {
 				}
 			}
 			if v != nil && slices.Contains(c.added, v.Decl) && slices.Contains(c.live, v.Decl) {
-				c.Add(errors.Join(v.unlinked...))
+				c.Add(errors.Join(v.escapableCaps...))
 			}
 		}
 	}
@@ -97,25 +97,25 @@ func (c *checker) checkClock(h History) {
 		first = versions[i]
 	}
 	for _, p := range versions {
-		if clockOf(p) != clockOf(first) {
+		if clockText(p) != clockText(first) {
 			at := p.GetName()
 			if p.GetClock() != nil {
 				at = p.GetClock()
 			}
 			c.Errorf(at.GetPlace(), "all versions of a policy share one clock, and that of %s is %q; use it, or retire this policy and start another",
-				Title(first), clockOf(first))
+				Title(first), clockText(first))
 		}
 	}
 }
 
-// clockOf returns a version's clock, with the definitions that it reaches.
-func clockOf(p *storedv1.Policy) string {
+// clockText returns a version's clock, with the definitions that it reaches.
+func clockText(p *storedv1.Policy) string {
 	if p.GetClock() == nil {
 		return "now"
 	}
 	var names expr.Names
 	texts := []string{p.GetClock().GetText()}
-	for _, d := range reached(&names, texts, p.GetDefinitions()) {
+	for _, d := range usedDefinitions(&names, texts, p.GetDefinitions()) {
 		texts = append(texts, "with "+d.GetName().GetText()+": "+d.GetValue().GetText())
 	}
 	return strings.Join(strings.Fields(strings.Join(texts, ", ")), " ")

@@ -23,7 +23,7 @@ func parseDefinitions(let input.Node) []*storedv1.Definition {
 		d := &storedv1.Definition{Name: key.Text(), Value: body.Text()}
 		if name := d.GetName().GetText(); !identifierPattern.MatchString(name) {
 			key.Errorf("%s is not a name; use letters, digits and underscores", input.Quote(name))
-		} else if slices.Contains(expr.Reserved(), name) {
+		} else if slices.Contains(expr.ReservedNames(), name) {
 			key.Errorf("%q already means something in a rule; choose another name", name)
 		}
 		all = append(all, d)
@@ -78,11 +78,11 @@ func (s *sharedDefinitions) copyInto(p *storedv1.Policy, uses []*storedv1.Text) 
 			all = append(all, d)
 		}
 	}
-	p.Definitions = reached(&s.names, roots, all)
+	p.Definitions = usedDefinitions(&s.names, roots, all)
 }
 
-// reached returns the definitions that some expressions use, directly or not, in order of name.
-func reached(names *expr.Names, codes []string, definitions []*storedv1.Definition) []*storedv1.Definition {
+// usedDefinitions returns the definitions that some expressions use, directly or not, in order of name.
+func usedDefinitions(names *expr.Names, codes []string, definitions []*storedv1.Definition) []*storedv1.Definition {
 	var found []*storedv1.Definition
 	for i := 0; i < len(codes); i++ {
 		free := names.Free(codes[i])

@@ -11,8 +11,8 @@ import (
 // maxQuorum is the most people that a rule may ask to approve.
 const maxQuorum = 20
 
-// requireKey lets a rule that has obligations leave out "require".
-func requireKey(rule input.Node) string {
+// requireKeyOf lets a rule that has obligations leave out "require".
+func requireKeyOf(rule input.Node) string {
 	if rule.IsMap() {
 		for key := range rule.Entries() {
 			if key.String() == "obligations" {
@@ -23,8 +23,8 @@ func requireKey(rule input.Node) string {
 	return "require!"
 }
 
-// parseDuties reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
-func parseDuties(r *storedv1.Rule, keys map[string]input.Node) {
+// parseObligationsAndApprovers reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
+func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) {
 	if duties := keys["obligations"]; duties.Set() && !duties.IsMap() {
 		duties.Errorf(`an obligation is a name with an expression, which the executor must know how to carry out; write them like {notify: '"finance"'}`)
 		return

@@ -28,7 +28,7 @@ func (c *checker) checkOverrides() {
 			}
 			for _, r := range p.GetRules() {
 				for _, target := range r.GetOverrides() {
-					if problem := c.checkTarget(p, target, live); problem != "" {
+					if problem := c.targetProblem(p, target, live); problem != "" {
 						c.report(p, input.At(target.GetPlace(), "%s", problem))
 					} else if live {
 						claims[RuleName(p, r)] = append(claims[RuleName(p, r)], override{p, target})
@@ -40,7 +40,7 @@ func (c *checker) checkOverrides() {
 	c.checkCycles(claims)
 }
 
-func (c *checker) checkTarget(amendment *storedv1.Policy, target *storedv1.Text, live bool) string {
+func (c *checker) targetProblem(amendment *storedv1.Policy, target *storedv1.Text, live bool) string {
 	policy, id := splitOverride(target)
 	var policies, ids []string
 	found, shared := false, false

@@ -134,7 +134,7 @@ func parseActions(p *storedv1.Policy, doc input.Node, keys map[string]input.Node
 }
 
 func parseRule(n input.Node, power storedv1.Power, problems *input.Problems) *storedv1.Rule {
-	keys := n.Fields("a rule", "id!", "when", requireKey(n), "else", "because", "remedy", "cites", "floor", "confidential", "overrides",
+	keys := n.Fields("a rule", "id!", "when", requireKeyOf(n), "else", "because", "remedy", "cites", "floor", "confidential", "overrides",
 		"obligations", "approvers", "quorum")
 	r := &storedv1.Rule{
 		Id: parseName(keys["id"]), When: keys["when"].Text(), Require: keys["require"].Text(),
@@ -142,7 +142,7 @@ func parseRule(n input.Node, power storedv1.Power, problems *input.Problems) *st
 		Because: keys["because"].Text(), Remedy: keys["remedy"].Text(), Cites: keys["cites"].Text().GetText(),
 		Floor: keys["floor"].Bool(), Confidential: keys["confidential"].Bool(), Overrides: keys["overrides"].Texts(),
 	}
-	parseDuties(r, keys)
+	parseObligationsAndApprovers(r, keys)
 	if r.GetFloor() && r.GetReview() {
 		keys["else"].Errorf(`a floor cannot be approved, so it cannot ask for review; write "else: deny"`)
 	}

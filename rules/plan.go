@@ -58,9 +58,9 @@ type Version struct {
 	Scope *Program // nil for every request
 	Rules []*Rule
 
-	clock    *Program
-	errs     []error
-	unlinked []error // see [expr.Scope.Unlinked]
+	clock         *Program
+	errs          []error
+	escapableCaps []error // see [expr.Scope.EscapableCaps]
 }
 
 // A Rule is a compiled rule.
@@ -120,7 +120,7 @@ func (s *Set) compile(a *schema.Action) *Plan {
 		plan.About, err = compiler.About(a)
 	}
 	if err != nil {
-		plan.About, plan.err = []*Program{expr.Broken(err)}, err
+		plan.About, plan.err = []*Program{expr.AlwaysUnknown(err)}, err
 		return plan
 	}
 	for _, h := range s.histories {
@@ -156,7 +156,7 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 			p, err = f(scope, t)
 		}
 		if err != nil {
-			v.errs, p = append(v.errs, err), expr.Broken(err)
+			v.errs, p = append(v.errs, err), expr.AlwaysUnknown(err)
 		}
 		return p
 	}
@@ -178,7 +178,7 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 			}
 		}
 		for _, duty := range r.GetObligations() {
-			rule.Obligations = append(rule.Obligations, compile((*expr.Scope).Duty, duty.GetValue()))
+			rule.Obligations = append(rule.Obligations, compile((*expr.Scope).Obligation, duty.GetValue()))
 		}
 		for _, o := range r.GetOverrides() {
 			rule.Overrides = append(rule.Overrides, o.GetText())
@@ -186,7 +186,7 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 		v.Rules = append(v.Rules, rule)
 	}
 	if broken == nil {
-		v.unlinked = scope.Unlinked
+		v.escapableCaps = scope.EscapableCaps
 	}
 	return v
 }

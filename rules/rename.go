@@ -16,7 +16,7 @@ func (c *checker) checkRenames(now value.Instant) {
 				policy, _ := splitOverride(target)
 				for _, v := range c.History(policy) {
 					isNew := slices.Contains(c.added, v) || slices.Contains(c.added, amendment)
-					if isNew && slices.Contains(c.live, v) && c.meet(amendment, v, now) {
+					if isNew && slices.Contains(c.live, v) && c.canGovernTogether(amendment, v, now) {
 						c.checkRename(amendment, r, target, v)
 					}
 				}
@@ -70,13 +70,13 @@ func (c *checker) checkRename(amendment *storedv1.Policy, r *storedv1.Rule, targ
 	}
 }
 
-// meet reports whether two live versions can govern one request from now on.
-func (c *checker) meet(amendment, v *storedv1.Policy, now value.Instant) bool {
+// canGovernTogether reports whether two live versions can govern one request from now on.
+func (c *checker) canGovernTogether(amendment, v *storedv1.Policy, now value.Instant) bool {
 	if !slices.ContainsFunc(amendment.GetActions(), func(a *storedv1.Text) bool { return Lists(v, a.GetText()) }) {
 		return false
 	}
-	oneClock := v.GetClock() != nil && clockOf(v) == clockOf(amendment)
-	times := slices.Concat(c.History(amendment.GetName().GetText()).changes(), c.History(v.GetName().GetText()).changes(), []value.Instant{now})
+	oneClock := v.GetClock() != nil && clockText(v) == clockText(amendment)
+	times := slices.Concat(c.History(amendment.GetName().GetText()).changeTimes(), c.History(v.GetName().GetText()).changeTimes(), []value.Instant{now})
 	governs := func(p *storedv1.Policy, t value.Instant) bool {
 		h := c.History(p.GetName().GetText())
 		if oneClock || p.GetClock() == nil {

@@ -21,14 +21,14 @@ func (s *Set) ShadowPlan(action string, now value.Instant) *Plan {
 		return nil
 	}
 	plan := s.shadow.Plan(action)
-	if plan == nil || !slices.ContainsFunc(plan.Policies, func(p *Policy) bool { return p.History.shadowed(now) }) {
+	if plan == nil || !slices.ContainsFunc(plan.Policies, func(p *Policy) bool { return p.History.mayPickShadow(now) }) {
 		return nil
 	}
 	return plan
 }
 
-// shadowed reports whether a version in shadow is in force now, or can be picked by the policy's clock.
-func (h History) shadowed(now value.Instant) bool {
+// mayPickShadow reports whether a version in shadow is in force now, or can be picked by the policy's clock.
+func (h History) mayPickShadow(now value.Instant) bool {
 	inShadow := func(i int) bool { return i >= 0 && h[i].GetShadow() }
 	current := h.InForce(now)
 	if inShadow(current) || current >= 0 && h[current].GetRetired() {

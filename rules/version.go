@@ -110,8 +110,8 @@ func (h History) Live(now value.Instant) []*storedv1.Policy {
 	return live
 }
 
-// changes returns the times at which a version starts or ends, and the start of time.
-func (h History) changes() []value.Instant {
+// changeTimes returns the times at which a version starts or ends, and the start of time.
+func (h History) changeTimes() []value.Instant {
 	times := []value.Instant{value.Always}
 	for _, p := range h {
 		if from, to := Validity(p); to == value.Forever {
@@ -135,7 +135,7 @@ func (h History) at(t value.Instant) *storedv1.Policy {
 func (h History) Needed(gone func(*storedv1.Policy) bool, now value.Instant) (needed []*storedv1.Policy) {
 	kept := slices.DeleteFunc(slices.Clone(h), gone)
 	live, keptLive := h.Live(now), kept.Live(now)
-	for _, t := range append(h.changes(), now) {
+	for _, t := range append(h.changeTimes(), now) {
 		p := h.at(t)
 		if p == nil || !gone(p) || slices.Contains(needed, p) {
 			continue
@@ -164,5 +164,5 @@ func Above(all []*storedv1.Policy, p *storedv1.Policy) (above History) {
 // Hides reports whether one of the versions is valid at each of p's times.
 func (h History) Hides(p *storedv1.Policy) bool {
 	from, to := Validity(p)
-	return !slices.ContainsFunc(append(h.changes(), from), func(t value.Instant) bool { return from <= t && t < to && h.InForce(t) < 0 })
+	return !slices.ContainsFunc(append(h.changeTimes(), from), func(t value.Instant) bool { return from <= t && t < to && h.InForce(t) < 0 })
 }

@@ -25,12 +25,12 @@ func builtinPaths() []string {
 	return paths
 }
 
-func nameOf(file string) string { return strings.TrimSuffix(path.Base(file), ".yaml") }
+func builtinName(file string) string { return strings.TrimSuffix(path.Base(file), ".yaml") }
 
 // BuiltinNames lists the built-in maps.
 func BuiltinNames() (names []string) {
 	for _, file := range builtinPaths() {
-		names = append(names, nameOf(file))
+		names = append(names, builtinName(file))
 	}
 	return slices.Sorted(slices.Values(names))
 }
@@ -38,7 +38,7 @@ func BuiltinNames() (names []string) {
 // BuiltinFolder returns the folder that holds a built-in map, or nil.
 func BuiltinFolder(name string) fs.FS {
 	for _, file := range builtinPaths() {
-		if nameOf(file) == name {
+		if builtinName(file) == name {
 			folder, _ := fs.Sub(builtin, path.Dir(path.Dir(file))) // the path is sound
 			return folder
 		}
@@ -67,9 +67,9 @@ func Builtin(name string) (*Map, *storedv1.Schema, error) {
 	return m, needs, err
 }
 
-// Lacking returns what a schema lacks of a built-in map's, for one source, or nil.
+// MissingSchema returns what a schema lacks of a built-in map's, for one source, or nil.
 // It redefines nothing, and a source that is there gains only what is new.
-func Lacking(needs *storedv1.Schema, have *schema.Schema, source string) *storedv1.Schema {
+func MissingSchema(needs *storedv1.Schema, have *schema.Schema, source string) *storedv1.Schema {
 	added, feeds := &storedv1.Schema{}, &storedv1.Source{Name: &storedv1.Text{Text: source}}
 	feed := func(topic string, at *storedv1.Text, isNew bool) {
 		if isNew || have.Sources[source] == nil {

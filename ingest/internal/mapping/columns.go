@@ -12,7 +12,7 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-func kinds() map[string]schema.Kind {
+func columnKinds() map[string]schema.Kind {
 	return map[string]schema.Kind{
 		"string": schema.String, "bool": schema.Bool, "int": schema.Int, "decimal": schema.Decimal, "money": schema.Money,
 		"date": schema.Date, "timestamp": schema.Timestamp, "duration": schema.Duration, "record": schema.Record,
@@ -21,7 +21,7 @@ func kinds() map[string]schema.Kind {
 
 // TypeName returns a kind as a column's "type" spells it.
 func TypeName(kind schema.Kind) string {
-	for name, k := range kinds() {
+	for name, k := range columnKinds() {
 		if k == kind {
 			return name
 		}
@@ -37,7 +37,7 @@ func parseMissing(n input.Node, otherwise rows.Missing) rows.Missing {
 func parseColumns(n input.Node, missing rows.Missing) (columns []rows.Column) {
 	currencies := map[string]input.Node{}
 	for key, body := range n.Entries() {
-		c := rows.Column{Name: name(key).GetText(), Missing: missing}
+		c := rows.Column{Name: parseIdentifier(key).GetText(), Missing: missing}
 		if !body.IsMap() {
 			c.From = texts(body)
 		} else if currency := parseColumn(&c, body); c.CurrencyFrom != "" {
@@ -67,10 +67,10 @@ func parseColumn(c *rows.Column, n input.Node) input.Node {
 		if list {
 			inner = strings.TrimSuffix(inner, ">")
 		}
-		kind, known := kinds()[inner]
+		kind, known := columnKinds()[inner]
 		c.Kind, c.List = kind, list
 		if !known {
-			keys["type"].Errorf("a column has no type %s%s", input.Quote(inner), input.Hint(inner, slices.Collect(maps.Keys(kinds()))))
+			keys["type"].Errorf("a column has no type %s%s", input.Quote(inner), input.Hint(inner, slices.Collect(maps.Keys(columnKinds()))))
 		}
 	}
 	if (c.Kind == schema.Record) != keys["fields"].Set() {

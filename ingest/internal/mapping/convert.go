@@ -21,10 +21,10 @@ type Job struct {
 	Hash     func(string) (string, error)
 }
 
-// A Tally counts a file's rows.
-type Tally struct {
-	Rows uint64
-	Idle uint64 // gave no fact
+// A Stats counts a file's rows.
+type Stats struct {
+	Rows            uint64
+	RowsWithoutFact uint64 // gave no fact
 	// Unsaid has the types and edges of which some row gave no fact, for lack of a column.
 	Unsaid []string
 }
@@ -34,18 +34,18 @@ type converter struct {
 	Job
 	visit func(input.Line) error
 
-	run    *rules.RowRun
-	row    input.Line
-	cells  *value.Map
-	item   any
-	spoke  bool // the row has given a fact
-	line   line
-	recent recent
-	seed   maphash.Seed
-	groups map[uint64]group
-	gaps   []gap           // the row's
-	newest *value.Instant  // see [converter.noteDate]
-	unsaid map[string]bool // the topics that some row had no column for
+	run         *rules.RowRun
+	row         input.Line
+	cells       *value.Map
+	item        any
+	rowGaveFact bool // the row has given a fact
+	line        jsonLine
+	recent      recentLines
+	seed        maphash.Seed
+	groups      map[uint64]group
+	rowUnsaid   []unsaidTopic   // the row's
+	newestAsOf  *value.Instant  // see [converter.noteDate]
+	unsaid      map[string]bool // the topics that some row had no column for
 }
 
 // A group is what is remembered of the rows that have one value of the map's "group".
@@ -55,8 +55,8 @@ type group struct {
 }
 
 // Convert calls visit with each line that a file gives. A line has the number of its row.
-func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Tally, err error) {
-	if job.File.Options, err = Override(m.options, job.Options); err != nil {
+func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Stats, err error) {
+	if job.File.Options, err = OverrideOptions(m.options, job.Options); err != nil {
 		return tally, err
 	}
 	if job.Snapshot && len(m.snapshot) == 0 {
@@ -64,22 +64,22 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Tally, err e
 	}
 	c := &converter{
 		Map: m, Job: job, visit: visit, run: rules.NewRowRun(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
-		recent: newRecent(), seed: maphash.MakeSeed(), groups: map[uint64]group{}, unsaid: map[string]bool{},
+		recent: newRecentLines(), seed: maphash.MakeSeed(), groups: map[uint64]group{}, unsaid: map[string]bool{},
 	}
 	for row, err := range job.File.Read(m.columns) {
 		if err == nil {
-			c.row.Number, c.spoke, c.gaps = row.Line, false, c.gaps[:0]
+			c.row.Number, c.rowGaveFact, c.rowUnsaid = row.Line, false, c.rowUnsaid[:0]
 			err = c.convert(recordOf(m.columns, row.Values, false))
 		}
 		if err != nil {
 			return tally, err
 		}
 		tally.Rows++
-		if !c.spoke {
-			tally.Idle++
+		if !c.rowGaveFact {
+			tally.RowsWithoutFact++
 		}
 	}
-	tally.Unsaid = c.dropped()
+	tally.Unsaid = c.unsaidNames()
 	if !job.Snapshot {
 		return tally, nil
 	}
@@ -93,38 +93,38 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Tally, err e
 func (c *converter) convert(row *value.Map) error {
 	c.cells = row
 	c.run.SetRow(row, 1)
-	if wanted, err := c.test(c.when, true); err != nil || !wanted {
-		return c.required(err)
+	if wanted, err := c.evalCondition(c.when, true); err != nil || !wanted {
+		return c.explainUnsaid(err)
 	}
 	if c.group != nil {
-		position, err := c.join()
+		position, err := c.joinGroup()
 		if err != nil {
-			return c.required(err)
+			return c.explainUnsaid(err)
 		}
 		c.run.SetRow(row, position)
 	}
 	for _, check := range c.checks {
-		if holds, err := c.test(check.require, true); err != nil {
-			return c.required(err)
+		if holds, err := c.evalCondition(check.require, true); err != nil {
+			return c.explainUnsaid(err)
 		} else if !holds {
 			return c.row.Errorf("%s", check.because)
 		}
 	}
 	for _, t := range c.facts {
-		if err := c.expand(t); err != nil {
+		if err := c.emitTemplate(t); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// join adds the row to its group, and returns its position there.
-func (c *converter) join() (position int64, err error) {
+// joinGroup adds the row to its group, and returns its position there.
+func (c *converter) joinGroup() (position int64, err error) {
 	name, err := c.eval(c.group)
 	if err != nil {
 		return 0, err
 	} else if name == nil {
-		return 0, c.blame(c.group, `the row's group is blank; fill it in, or pass over such rows with "when"`)
+		return 0, c.formulaErrorf(c.group, `the row's group is blank; fill it in, or pass over such rows with "when"`)
 	}
 	key := maphash.String(c.seed, value.Text(name))
 	g := c.groups[key]
@@ -133,7 +133,7 @@ func (c *converter) join() (position int64, err error) {
 	} else if same != nil {
 		hash := uint32(maphash.String(c.seed, value.Text(same))) | 1
 		if g.same != 0 && g.same != hash {
-			return 0, c.blame(c.same, "an earlier row of this group has another value, so two records share one name; give each its own")
+			return 0, c.formulaErrorf(c.same, "an earlier row of this group has another value, so two records share one name; give each its own")
 		}
 		g.same = hash
 	}
@@ -142,34 +142,34 @@ func (c *converter) join() (position int64, err error) {
 	return int64(g.rows), nil
 }
 
-// required words the error of a formula that no row may leave unsaid.
-func (c *converter) required(err error) error {
+// explainUnsaid words the error of a formula that no row may leave unsaid.
+func (c *converter) explainUnsaid(err error) error {
 	if errors.Is(err, rules.ErrUnsaid) {
 		return c.row.Errorf(`the map's "when", "group", "same" or "checks" needs a column that the file lacks; add the column, or test it with said()`)
 	}
 	return err
 }
 
-// expand emits a template's line, or one for each of its items.
-func (c *converter) expand(t *template) error {
+// emitTemplate emits a template's line, or one for each of its items.
+func (c *converter) emitTemplate(t *template) error {
 	if t.each == nil {
-		return c.passOver(t, c.fill(t))
+		return c.skipIfUnsaid(t, c.emitLine(t))
 	}
 	list, err := c.eval(t.each)
 	items, _ := list.([]any)
 	for i := 0; err == nil && i < len(items); i++ {
 		c.item = items[i]
 		c.run.SetItem(c.item)
-		err = c.passOver(t, c.fill(t))
+		err = c.skipIfUnsaid(t, c.emitLine(t))
 	}
-	return c.passOver(t, err)
+	return c.skipIfUnsaid(t, err)
 }
 
-func (c *converter) emit(l *line) error {
-	c.spoke = true
+func (c *converter) emit(l *jsonLine) error {
+	c.rowGaveFact = true
 	if len(l.text) >= input.MaxLine {
 		return c.row.Errorf("the row gives a fact of more than %d bytes; leave the long column out of the map", input.MaxLine)
-	} else if c.recent.repeats(l) {
+	} else if c.recent.isRepeat(l) {
 		return nil
 	}
 	c.row.Text = l.text
@@ -185,22 +185,22 @@ func (c *converter) eval(f *rules.Formula) (any, error) {
 	if _, placed := errors.AsType[*input.Error](err); err == nil || placed || errors.Is(err, rules.ErrUnsaid) {
 		return v, err
 	}
-	return nil, c.blame(f, "%v", err)
+	return nil, c.formulaErrorf(f, "%v", err)
 }
 
-// blame returns an error at the row, which names a formula.
-func (c *converter) blame(f *rules.Formula, format string, args ...any) error {
+// formulaErrorf returns an error at the row, which names a formula.
+func (c *converter) formulaErrorf(f *rules.Formula, format string, args ...any) error {
 	return c.row.Errorf("%s (%s:%d:%d)", fmt.Sprintf(format, args...), f.Place.GetFile(), f.Place.GetLine(), f.Place.GetColumn())
 }
 
-// test evaluates a condition. otherwise is the value of one that was left out.
-func (c *converter) test(f *rules.Formula, otherwise bool) (bool, error) {
+// evalCondition evaluates a condition. otherwise is the value of one that was left out.
+func (c *converter) evalCondition(f *rules.Formula, otherwise bool) (bool, error) {
 	if f == nil {
 		return otherwise, nil
 	}
 	v, err := c.eval(f)
 	if v == nil && err == nil {
-		return false, c.blame(f, "a condition is blank, so neither true nor false; fill it in, or give the map a default with orValue()")
+		return false, c.formulaErrorf(f, "a condition is blank, so neither true nor false; fill it in, or give the map a default with orValue()")
 	}
 	return v == true, err
 }

@@ -10,52 +10,52 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// A filling writes one template's line. The first error stays in err, and makes the rest do nothing.
-type filling struct {
+// A lineBuilder writes one template's line. The first error stays in err, and makes the rest do nothing.
+type lineBuilder struct {
 	*converter
 	*template
 	err error
 }
 
-// fill emits a template's line for the row, if it has one.
-func (c *converter) fill(t *template) error {
-	if wanted, err := c.test(t.when, true); err != nil || !wanted {
+// emitLine emits a template's line for the row, if it has one.
+func (c *converter) emitLine(t *template) error {
+	if wanted, err := c.evalCondition(t.when, true); err != nil || !wanted {
 		return err
 	}
-	retract, err := c.test(t.retract, false)
-	f, l := &filling{c, t, err}, c.line.reset()
-	if !f.subject(l) {
+	retract, err := c.evalCondition(t.retract, false)
+	f, l := &lineBuilder{c, t, err}, c.line.reset()
+	if !f.writeSubject(l) {
 		return f.err
 	} else if retract {
 		l.add("retract", true)
-	} else if !f.properties(l) {
+	} else if !f.writeProperties(l) {
 		return f.err
 	}
-	if t.always {
+	if t.validAlways {
 		l.add("valid_from", "always")
 	}
-	l.addAny("valid_from", f.ifSaid(t.validFrom))
-	l.addAny("valid_to", f.value(t.validTo))
+	l.addIfSet("valid_from", f.valueIfSaid(t.validFrom))
+	l.addIfSet("valid_to", f.value(t.validTo))
 	if t.correction {
 		l.add("correction", true)
 	}
 	if t.moves {
 		l.add("moves", true)
 	}
-	if ref := f.ifSaid(t.ref); ref != nil {
+	if ref := f.valueIfSaid(t.ref); ref != nil {
 		l.add("ref", value.Text(ref))
 	}
-	asOf := f.ifSaid(t.asOf)
+	asOf := f.valueIfSaid(t.asOf)
 	if f.err != nil {
 		return f.err
 	}
 	c.noteDate(asOf)
-	c.sign(l, asOf)
+	c.finishLine(l, asOf)
 	return c.emit(l)
 }
 
-// sign ends a line with who says it, and when.
-func (c *converter) sign(l *line, asOf any) *line {
+// finishLine ends a line with who says it, and when.
+func (c *converter) finishLine(l *jsonLine, asOf any) *jsonLine {
 	l.add("source", c.Job.Source)
 	if asOf == nil && c.AsOf != nil {
 		asOf = c.AsOf.Time()
@@ -63,31 +63,31 @@ func (c *converter) sign(l *line, asOf any) *line {
 	if asOf == nil {
 		l.add("export", true)
 	}
-	l.addAny("as_of", asOf)
+	l.addIfSet("as_of", asOf)
 	l.close()
 	return l
 }
 
-func (f *filling) value(formula *rules.Formula) (v any) {
+func (f *lineBuilder) value(formula *rules.Formula) (v any) {
 	if f.err == nil {
 		v, f.err = f.eval(formula)
 	}
 	return v
 }
 
-// ifSaid returns nil for a formula that needs a missing column.
-func (f *filling) ifSaid(formula *rules.Formula) any {
-	v, _ := f.said(formula)
+// valueIfSaid returns nil for a formula that needs a missing column.
+func (f *lineBuilder) valueIfSaid(formula *rules.Formula) any {
+	v, _ := f.storedValue(formula)
 	return v
 }
 
-func (f *filling) said(formula *rules.Formula) (v any, said bool) {
+func (f *lineBuilder) storedValue(formula *rules.Formula) (v any, said bool) {
 	if f.err != nil {
 		return nil, false
 	}
 	v = f.value(formula)
 	if f.err == nil {
-		v, f.err = settled(v)
+		v, f.err = withoutBlanks(v)
 	}
 	if errors.Is(f.err, rules.ErrUnsaid) {
 		f.err = nil
@@ -96,56 +96,56 @@ func (f *filling) said(formula *rules.Formula) (v any, said bool) {
 	return v, true
 }
 
-// subject writes what the line is about. It reports whether there is anything.
-func (f *filling) subject(l *line) bool {
+// writeSubject writes what the line is about. It reports whether there is anything.
+func (f *lineBuilder) writeSubject(l *jsonLine) bool {
 	switch {
 	case f.edge != nil:
 		l.add("edge", f.edge.GetText())
-		l.add("from", f.nodeAt(f.node, false))
-		l.add("to", f.nodeAt(f.to, true))
+		l.add("from", f.nodeID(f.node, false))
+		l.add("to", f.nodeID(f.to, true))
 		if key := f.value(f.key); key != nil {
 			f.checkNotNull(f.key, key)
 			l.add("key", value.Text(key))
 		}
 	case f.covers != nil:
-		names := f.covered(f.template)
+		names := f.coveredNames(f.template)
 		if len(names) == 0 {
 			return false
 		}
 		l.add("covers", names)
-		l.add("of", f.nodeAt(f.node, false))
+		l.add("of", f.nodeID(f.node, false))
 		if f.snapshot {
 			l.add("snapshot", true)
 		}
 	default:
-		l.add("node", f.nodeAt(f.node, false))
+		l.add("node", f.nodeID(f.node, false))
 	}
 	return true
 }
 
-// nodeAt returns the node at an end. It is nil for a blank id, where that is allowed.
-func (f *filling) nodeAt(e *end, mayBeBlank bool) any {
+// nodeID returns the node at an end. It is nil for a blank id, where that is allowed.
+func (f *lineBuilder) nodeID(e *nodeTemplate, mayBeBlank bool) any {
 	v := f.value(e.id)
 	if f.err != nil || v == nil && mayBeBlank {
 		return nil
 	}
 	if v == nil {
-		f.err = f.blame(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
+		f.err = f.formulaErrorf(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
 	} else if err := cmp.Or(schema.CheckID(value.Text(v)), schema.CheckVisible(value.Text(v))); err != nil {
-		f.err = f.blame(e.id, "%v", err)
+		f.err = f.formulaErrorf(e.id, "%v", err)
 	} else {
 		f.checkNotNull(e.id, v)
 	}
 	return e.typ.GetText() + "/" + value.Text(v)
 }
 
-// properties writes those that the row speaks of. It reports whether the line has anything to say.
-func (f *filling) properties(l *line) bool {
+// writeProperties writes those that the row speaks of. It reports whether the line has anything to say.
+func (f *lineBuilder) writeProperties(l *jsonLine) bool {
 	written := 0
 	for i, p := range f.props {
-		v, said := f.said(p.value)
+		v, said := f.storedValue(p.value)
 		if f.err == nil && !said && f.edge != nil {
-			f.err = f.blame(p.value, `the file lacks a column for %s, and an edge is replaced whole; add the column, or give it "missing: blank"`, p.name.GetText())
+			f.err = f.formulaErrorf(p.value, `the file lacks a column for %s, and an edge is replaced whole; add the column, or give it "missing: blank"`, p.name.GetText())
 		}
 		if f.err != nil {
 			return false
@@ -166,8 +166,8 @@ func (f *filling) properties(l *line) bool {
 	return written > 0 || len(f.props) == 0 || f.Snapshot && slices.Contains(f.snapshotTopics(), f.topics()[0])
 }
 
-// settled returns a value without the blank fields of its records, or the first error among their cells.
-func settled(v any) (any, error) {
+// withoutBlanks returns a value without the blank fields of its records, or the first error among their cells.
+func withoutBlanks(v any) (any, error) {
 	var err error
 	switch v := v.(type) {
 	case error:
@@ -175,14 +175,14 @@ func settled(v any) (any, error) {
 	case []any:
 		items := make([]any, len(v))
 		for i := 0; err == nil && i < len(v); i++ {
-			items[i], err = settled(v[i])
+			items[i], err = withoutBlanks(v[i])
 		}
 		return items, err
 	case *value.Map:
 		m := &value.Map{}
 		for i := 0; err == nil && i < len(v.Keys); i++ {
 			var field any
-			if field, err = settled(v.Values[i]); field != nil {
+			if field, err = withoutBlanks(v.Values[i]); field != nil {
 				m.Keys, m.Values = append(m.Keys, v.Keys[i]), append(m.Values, field)
 			}
 		}

@@ -11,16 +11,16 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A fitting holds a map against a schema.
-type fitting struct {
+// A schemaChecker holds a map against a schema.
+type schemaChecker struct {
 	input.Problems
 	schema *schema.Schema
 	source string
 }
 
-// Fit returns the ways in which the map's facts, from a source, could not fit a schema.
-func (m *Map) Fit(s *schema.Schema, source string) error {
-	f := &fitting{schema: s, source: source}
+// CheckSchema returns the ways in which the map's facts, from a source, could not fit a schema.
+func (m *Map) CheckSchema(s *schema.Schema, source string) error {
+	f := &schemaChecker{schema: s, source: source}
 	if s.Sources[source] == nil {
 		return input.At(m.Source.GetPlace(), "the schema has no source %s%s", input.Quote(source),
 			cmp.Or(hint(source, s.Sources), "; load the pack that declares it first"))
@@ -29,7 +29,7 @@ func (m *Map) Fit(s *schema.Schema, source string) error {
 		switch node := f.node(t.node); {
 		case node == nil:
 		case t.edge != nil:
-			f.edge(t, node)
+			f.checkEdge(t, node)
 		case t.covers != nil:
 			for _, name := range t.covers {
 				if _, err := s.NamedOf(node, name.GetText()); err != nil {
@@ -37,10 +37,10 @@ func (m *Map) Fit(s *schema.Schema, source string) error {
 				}
 			}
 		case len(t.props) == 0 && t.retract == nil:
-			f.fed(t.node.typ, node.Existence)
+			f.checkFed(t.node.typ, node.Existence)
 		default:
 			for _, p := range t.props {
-				f.fed(p.name, f.prop(p, node.Name, node.Fields))
+				f.checkFed(p.name, f.checkProp(p, node.Name, node.Fields))
 			}
 		}
 	}
@@ -51,7 +51,7 @@ func hint[T any](name string, known map[string]T) string {
 	return input.Hint(name, slices.Collect(maps.Keys(known)))
 }
 
-func (f *fitting) node(e *end) *schema.Node {
+func (f *schemaChecker) node(e *nodeTemplate) *schema.Node {
 	name := e.typ.GetText()
 	if f.schema.Nodes[name] == nil {
 		f.Errorf(e.typ.GetPlace(), "the schema has no node type %s%s", input.Quote(name), hint(name, f.schema.Nodes))
@@ -59,13 +59,13 @@ func (f *fitting) node(e *end) *schema.Node {
 	return f.schema.Nodes[name]
 }
 
-func (f *fitting) fed(at *storedv1.Text, field *schema.Field) {
+func (f *schemaChecker) checkFed(at *storedv1.Text, field *schema.Field) {
 	if field != nil && field.Feeder(f.source) == nil {
 		f.Errorf(at.GetPlace(), "%s does not feed %s; add that to its feeds in the schema, or name another source", f.source, field.Topic)
 	}
 }
 
-func (f *fitting) edge(t *template, from *schema.Node) {
+func (f *schemaChecker) checkEdge(t *template, from *schema.Node) {
 	name := t.edge.GetText()
 	e, to := f.schema.Edges[name], f.node(t.to)
 	switch {
@@ -77,14 +77,14 @@ func (f *fitting) edge(t *template, from *schema.Node) {
 	case e.One && t.key != nil:
 		f.Errorf(t.key.Place, `%s is a "one" edge, so it has no parallel edges; remove the key`, name)
 	}
-	f.fed(t.edge, e.Forward)
+	f.checkFed(t.edge, e.Forward)
 	for _, p := range t.props {
-		f.prop(p, name, e.Props)
+		f.checkProp(p, name, e.Props)
 	}
 }
 
-// prop returns the field that a property fills, or nil after an error.
-func (f *fitting) prop(p prop, owner string, fields map[string]*schema.Field) *schema.Field {
+// checkProp returns the field that a property fills, or nil after an error.
+func (f *schemaChecker) checkProp(p prop, owner string, fields map[string]*schema.Field) *schema.Field {
 	name := p.name.GetText()
 	field := fields[name]
 	switch {

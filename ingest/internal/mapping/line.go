@@ -6,16 +6,16 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// A line is a JSON object that is being written.
-type line struct{ text []byte }
+// A jsonLine is a JSON object that is being written.
+type jsonLine struct{ text []byte }
 
-func (l *line) reset() *line {
+func (l *jsonLine) reset() *jsonLine {
 	l.text = append(l.text[:0], '{')
 	return l
 }
 
 // key starts a member. Its name needs no escaping.
-func (l *line) key(name string) {
+func (l *jsonLine) key(name string) {
 	if l.text[len(l.text)-1] != '{' {
 		l.text = append(l.text, ',')
 	}
@@ -23,7 +23,7 @@ func (l *line) key(name string) {
 }
 
 // add writes a member, whose value is null where v is nil.
-func (l *line) add(name string, v any) {
+func (l *jsonLine) add(name string, v any) {
 	l.key(name)
 	if v == nil {
 		v = value.Null{}
@@ -31,31 +31,31 @@ func (l *line) add(name string, v any) {
 	l.text = value.AppendJSON(l.text, v)
 }
 
-// addAny writes a member unless v is nil.
-func (l *line) addAny(name string, v any) {
+// addIfSet writes a member unless v is nil.
+func (l *jsonLine) addIfSet(name string, v any) {
 	if v != nil {
 		l.add(name, v)
 	}
 }
 
-func (l *line) open(name string) {
+func (l *jsonLine) open(name string) {
 	l.key(name)
 	l.text = append(l.text, '{')
 }
 
-func (l *line) close() { l.text = append(l.text, '}') }
+func (l *jsonLine) close() { l.text = append(l.text, '}') }
 
-// recent remembers the last lines by their hashes, so that a customer on a thousand rows is one fact.
-type recent struct {
+// recentLines remembers the last lines by their hashes, so that a customer on a thousand rows is one fact.
+type recentLines struct {
 	seeds [2]maphash.Seed
 	seen  map[[2]uint64]struct{}
 }
 
-func newRecent() recent {
-	return recent{[2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]struct{}{}}
+func newRecentLines() recentLines {
+	return recentLines{[2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]struct{}{}}
 }
 
-func (r recent) repeats(l *line) bool {
+func (r recentLines) isRepeat(l *jsonLine) bool {
 	const most = 1 << 17
 	hash := [2]uint64{maphash.Bytes(r.seeds[0], l.text), maphash.Bytes(r.seeds[1], l.text)}
 	if _, seen := r.seen[hash]; seen {

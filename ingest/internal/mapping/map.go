@@ -52,7 +52,7 @@ func Parse(f input.File) (*Map, error) {
 	}
 	keys := docs[0].Fields("a map", slices.Concat(
 		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "as_of", "current", "ref", "snapshot"},
-		[]string{"header", "nulls", "not_nulls", "within"}, OptionKeys())...)
+		[]string{"header", "nulls", "not_nulls", "within"}, optionKeys())...)
 	if p.problems.Err() != nil {
 		return nil, p.problems.Err()
 	}
@@ -63,7 +63,7 @@ func Parse(f input.File) (*Map, error) {
 	}
 	m.columns = parseColumns(keys["columns"], parseMissing(keys["missing"], rows.MissingFails))
 	if p.problems.Err() == nil {
-		p.formulas(m, keys)
+		p.parseFormulas(m, keys)
 	}
 	if p.problems.Err() == nil {
 		p.checkSnapshot(m)
@@ -74,7 +74,7 @@ func Parse(f input.File) (*Map, error) {
 // A parser gathers the errors of one map.
 type parser struct{ problems input.Problems }
 
-func (p *parser) formulas(m *Map, keys map[string]input.Node) {
+func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 	zone, err := value.Zone(cmp.Or(m.options.Timezone, "UTC"))
 	var scope *rules.Formulas
 	if err == nil {
@@ -96,9 +96,9 @@ func (p *parser) formulas(m *Map, keys map[string]input.Node) {
 		c := n.Fields("a check", "require!", "because!")
 		m.checks = append(m.checks, check{p.formula(scope, c["require"], "bool"), c["because"].String()})
 	}
-	asOf, ref := p.stored(scope, keys["as_of"], timeTypes...), p.stored(scope, keys["ref"], idTypes...)
+	asOf, ref := p.permanentFormula(scope, keys["as_of"], timeTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
 	for _, n := range keys["facts"].List() {
-		if t := p.template(scope, n); t != nil {
+		if t := p.parseTemplate(scope, n); t != nil {
 			t.asOf, t.ref = cmp.Or(t.asOf, asOf), cmp.Or(t.ref, ref)
 			m.facts = append(m.facts, t)
 		}
@@ -115,7 +115,7 @@ func (p *parser) let(scope *rules.Formulas, n input.Node) *rules.Formulas {
 	var definitions []*storedv1.Definition
 	for _, part := range n.List() {
 		for key, body := range part.Entries() {
-			definitions = append(definitions, &storedv1.Definition{Name: name(key), Value: body.Text()})
+			definitions = append(definitions, &storedv1.Definition{Name: parseIdentifier(key), Value: body.Text()})
 		}
 	}
 	scope, err := scope.Let(definitions)
@@ -126,7 +126,7 @@ func (p *parser) let(scope *rules.Formulas, n input.Node) *rules.Formulas {
 	return scope
 }
 
-func name(key input.Node) *storedv1.Text {
+func parseIdentifier(key input.Node) *storedv1.Text {
 	t := key.Text()
 	if !identifier.MatchString(t.GetText()) {
 		key.Errorf("%s is not a name; use letters, digits and underscores, and start with a letter", input.Quote(t.GetText()))
@@ -139,8 +139,8 @@ func (m *Map) Dated() bool {
 	return !slices.ContainsFunc(m.facts, func(t *template) bool { return t.asOf == nil })
 }
 
-// Redates reports whether a snapshot could give some of the map's lines another as_of than their own.
-func (m *Map) Redates(snapshot bool) bool {
+// SnapshotMayRedate reports whether a snapshot could give some of the map's lines another as_of than their own.
+func (m *Map) SnapshotMayRedate(snapshot bool) bool {
 	return slices.ContainsFunc(m.facts, func(t *template) bool { return t.asOf != nil }) &&
 		(snapshot || slices.ContainsFunc(m.facts, func(t *template) bool { return t.snapshot }))
 }

@@ -16,7 +16,7 @@ const nullAdvice = "if it stands for a blank, list it under nulls in the map, an
 // isNullMark reports whether a text is one that exports write for "no value". As an id,
 // it would make one node of all the rows that have none.
 func (m *Map) isNullMark(text string) bool {
-	return rows.MeansNothing(text) && !slices.ContainsFunc(m.notNulls, func(real string) bool { return strings.EqualFold(real, text) })
+	return rows.IsNullMark(text) && !slices.ContainsFunc(m.notNulls, func(real string) bool { return strings.EqualFold(real, text) })
 }
 
 // refusingNulls returns a hash function that makes no id of a null mark.
@@ -30,10 +30,10 @@ func (m *Map) refusingNulls(hash func(string) (string, error)) func(string) (str
 }
 
 // checkNotNull refuses an id or a key that was made of a null mark in the row.
-func (f *filling) checkNotNull(formula *rules.Formula, id any) {
+func (f *lineBuilder) checkNotNull(formula *rules.Formula, id any) {
 	text, _ := id.(string)
 	if mark := f.nullMarkIn(formula, text); mark != "" && f.err == nil {
-		f.err = f.blame(formula, "%s is no id; %s", input.Quote(mark), nullAdvice)
+		f.err = f.formulaErrorf(formula, "%s is no id; %s", input.Quote(mark), nullAdvice)
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// settable returns, by key, the options that a single load may set too.
-func settable(o *rows.Options) map[string]*string {
+// loadOptions returns, by key, the options that a single load may set too.
+func loadOptions(o *rows.Options) map[string]*string {
 	return map[string]*string{
 		"format": &o.Format, "encoding": &o.Encoding, "delimiter": &o.Delimiter, "sheet": &o.Sheet, "decimal": &o.Decimal,
 		"date_order": &o.DateOrder, "timezone": &o.Timezone, "skip_rows": &o.SkipRows, "skip_footer": &o.SkipFooter,
@@ -18,12 +18,12 @@ func settable(o *rows.Options) map[string]*string {
 	}
 }
 
-// OptionKeys lists the keys of a map that a single load may set too.
-func OptionKeys() []string { return slices.Sorted(maps.Keys(settable(&rows.Options{}))) }
+// optionKeys lists the keys of a map that a single load may set too.
+func optionKeys() []string { return slices.Sorted(maps.Keys(loadOptions(&rows.Options{}))) }
 
 func parseOptions(keys map[string]input.Node) rows.Options {
 	o := rows.Options{Header: texts(keys["header"]), Nulls: texts(keys["nulls"]), Within: keys["within"].String()}
-	for key, option := range settable(&o) {
+	for key, option := range loadOptions(&o) {
 		*option = keys[key].String()
 	}
 	if key, err := o.Check(); err != nil {
@@ -39,12 +39,12 @@ func texts(n input.Node) (all []string) {
 	return all
 }
 
-// Override returns options with those of one load in their place.
-func Override(o rows.Options, given map[string]string) (rows.Options, error) {
-	options := settable(&o)
+// OverrideOptions returns options with those of one load in their place.
+func OverrideOptions(o rows.Options, given map[string]string) (rows.Options, error) {
+	options := loadOptions(&o)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if options[key] == nil {
-			return o, input.Errorf("there is no option %s%s", input.Quote(key), input.Hint(key, OptionKeys()))
+			return o, input.Errorf("there is no option %s%s", input.Quote(key), input.Hint(key, optionKeys()))
 		}
 		*options[key] = given[key]
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// Head returns the first lines that a file gives.
-func (m *Map) Head(job Job) (lines [][]byte, err error) {
+// FirstLines returns the first lines that a file gives.
+func (m *Map) FirstLines(job Job) (lines [][]byte, err error) {
 	const enough = 200
 	errEnough := errors.New("enough")
 	_, err = m.Convert(job, func(l input.Line) error {
@@ -33,19 +33,19 @@ func Recognise(file rows.File, options map[string]string) (best string) {
 		if err != nil {
 			continue
 		}
-		lines, err := m.Head(Job{File: file, Options: options, Hash: func(string) (string, error) { return "hash", nil }})
+		lines, err := m.FirstLines(Job{File: file, Options: options, Hash: func(string) (string, error) { return "hash", nil }})
 		if err != nil || len(lines) == 0 {
 			continue
 		}
-		if share := m.shareSaid(file, options); share > most {
+		if share := m.percentOfColumns(file, options); share > most {
 			best, most = name, share
 		}
 	}
 	return best
 }
 
-func (m *Map) shareSaid(file rows.File, options map[string]string) (percent int) {
-	file.Options, _ = Override(m.options, options) // they have been used before
+func (m *Map) percentOfColumns(file rows.File, options map[string]string) (percent int) {
+	file.Options, _ = OverrideOptions(m.options, options) // they have been used before
 	for row, err := range file.Read(m.columns) {
 		if err != nil {
 			return 0

@@ -9,9 +9,9 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// written returns what the map writes of a name in its "snapshot". A type stands
+// topicsWritten returns what the map writes of a name in its "snapshot". A type stands
 // for no more than that, since another map may give its other properties.
-func (m *Map) written(name string) (topics []string) {
+func (m *Map) topicsWritten(name string) (topics []string) {
 	for _, t := range m.facts {
 		for _, topic := range t.topics() {
 			if (topic == name || strings.HasPrefix(topic, name+".")) && !slices.Contains(topics, topic) {
@@ -30,7 +30,7 @@ func (p *parser) checkSnapshot(m *Map) {
 		}
 	}
 	for _, name := range m.snapshot {
-		if len(m.written(name.GetText())) == 0 {
+		if len(m.topicsWritten(name.GetText())) == 0 {
 			p.problems.Errorf(name.GetPlace(), "the map writes no %s, so a snapshot would end it all%s",
 				input.Quote(name.GetText()), input.Hint(name.GetText(), known))
 		}
@@ -40,13 +40,13 @@ func (p *parser) checkSnapshot(m *Map) {
 // snapshotTopics returns what a full export lists, if it has every column.
 func (m *Map) snapshotTopics() (topics []string) {
 	for _, name := range m.snapshot {
-		topics = append(topics, m.written(name.GetText())...)
+		topics = append(topics, m.topicsWritten(name.GetText())...)
 	}
 	return topics
 }
 
 // snapshotLine returns the covers line of a full export. It leaves out what some row had no column for.
-func (c *converter) snapshotLine() (*line, error) {
+func (c *converter) snapshotLine() (*jsonLine, error) {
 	var topics []any
 	for _, topic := range c.snapshotTopics() {
 		if !c.unsaid[topic] && !slices.Contains(topics, any(topic)) {
@@ -59,10 +59,10 @@ func (c *converter) snapshotLine() (*line, error) {
 	l := c.line.reset()
 	l.add("covers", topics)
 	l.add("snapshot", true)
-	if c.newest != nil {
-		return c.sign(l, c.newest.Time()), nil
+	if c.newestAsOf != nil {
+		return c.finishLine(l, c.newestAsOf.Time()), nil
 	}
-	return c.sign(l, nil), nil
+	return c.finishLine(l, nil), nil
 }
 
 // noteDate keeps the latest of the rows' dates that are after the one given for a full export, which cannot
@@ -71,7 +71,7 @@ func (c *converter) noteDate(asOf any) {
 	if !c.Snapshot || c.AsOf == nil || asOf == nil {
 		return
 	}
-	if at, err := value.ParseInstant(value.Text(asOf)); err == nil && at > *cmp.Or(c.newest, c.AsOf) {
-		c.newest = &at
+	if at, err := value.ParseInstant(value.Text(asOf)); err == nil && at > *cmp.Or(c.newestAsOf, c.AsOf) {
+		c.newestAsOf = &at
 	}
 }

@@ -19,21 +19,21 @@ var (
 type template struct {
 	each, when *rules.Formula
 
-	node     *end // the node, an edge's near end, or the "of" of a covers line
+	node     *nodeTemplate // the node, an edge's near end, or the "of" of a covers line
 	edge     *storedv1.Text
-	to       *end
+	to       *nodeTemplate
 	covers   []*storedv1.Text
 	props    []prop
 	key, ref *rules.Formula
 
-	asOf, validFrom, validTo     *rules.Formula
-	retract                      *rules.Formula
-	always, correction, snapshot bool
-	moves                        bool
+	asOf, validFrom, validTo          *rules.Formula
+	retract                           *rules.Formula
+	validAlways, correction, snapshot bool
+	moves                             bool
 }
 
-// An end is a node of a fixed type.
-type end struct {
+// A nodeTemplate is a node of a fixed type.
+type nodeTemplate struct {
 	typ *storedv1.Text
 	id  *rules.Formula
 }
@@ -43,8 +43,8 @@ type prop struct {
 	value *rules.Formula
 }
 
-// template returns nil after an error.
-func (p *parser) template(scope *rules.Formulas, n input.Node) *template {
+// parseTemplate returns nil after an error.
+func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 	keys := templateKeys(n)
 	t := &template{each: p.formula(scope, keys["each"])}
 	if t.each != nil {
@@ -59,21 +59,21 @@ func (p *parser) template(scope *rules.Formulas, n input.Node) *template {
 	}
 	for _, key := range []string{"node", "from", "of"} {
 		if keys[key].Set() {
-			t.node = p.end(scope, keys[key])
+			t.node = p.parseNode(scope, keys[key])
 		}
 	}
 	if keys["to"].Set() {
-		t.to = p.end(scope, keys["to"])
+		t.to = p.parseNode(scope, keys["to"])
 	}
 	for key, body := range keys["props"].Entries() {
-		t.props = append(t.props, prop{name(key), p.compile(scope, body)})
+		t.props = append(t.props, prop{parseIdentifier(key), p.compile(scope, body)})
 	}
 	t.edge, t.covers = keys["edge"].Text(), keys["covers"].Texts()
 	t.when, t.retract = p.formula(scope, keys["when"], "bool"), p.formula(scope, keys["retract"], "bool")
-	t.key, t.ref = p.stored(scope, keys["key"], idTypes...), p.stored(scope, keys["ref"], idTypes...)
-	t.asOf, t.validTo = p.stored(scope, keys["as_of"], timeTypes...), p.stored(scope, keys["valid_to"], timeTypes...)
-	if t.always = strings.EqualFold(keys["valid_from"].String(), "always"); !t.always {
-		t.validFrom = p.stored(scope, keys["valid_from"], timeTypes...)
+	t.key, t.ref = p.permanentFormula(scope, keys["key"], idTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
+	t.asOf, t.validTo = p.permanentFormula(scope, keys["as_of"], timeTypes...), p.permanentFormula(scope, keys["valid_to"], timeTypes...)
+	if t.validAlways = strings.EqualFold(keys["valid_from"].String(), "always"); !t.validAlways {
+		t.validFrom = p.permanentFormula(scope, keys["valid_from"], timeTypes...)
 	}
 	t.correction, t.snapshot = keys["correction"].Bool(), keys["snapshot"].Bool()
 	t.moves = keys["moves"].Bool()
@@ -96,11 +96,11 @@ func templateKeys(n input.Node) map[string]input.Node {
 	return nil
 }
 
-func (p *parser) end(scope *rules.Formulas, n input.Node) *end {
-	var ends []*end
+func (p *parser) parseNode(scope *rules.Formulas, n input.Node) *nodeTemplate {
+	var ends []*nodeTemplate
 	if n.IsMap() {
 		for typ, id := range n.Entries() {
-			ends = append(ends, &end{name(typ), p.checkStored(p.typed(p.compile(scope, id), idTypes))})
+			ends = append(ends, &nodeTemplate{parseIdentifier(typ), p.checkNotPersonal(p.checkType(p.compile(scope, id), idTypes))})
 		}
 	}
 	if len(ends) != 1 {
@@ -121,22 +121,22 @@ func (p *parser) formula(scope *rules.Formulas, n input.Node, types ...string) *
 	if !n.Set() {
 		return nil
 	}
-	return p.typed(p.compile(scope, n), types)
+	return p.checkType(p.compile(scope, n), types)
 }
 
-func (p *parser) typed(f *rules.Formula, types []string) *rules.Formula {
+func (p *parser) checkType(f *rules.Formula, types []string) *rules.Formula {
 	if f != nil && len(types) > 0 && !slices.Contains(types, f.Type()) {
 		p.problems.Errorf(f.Place, "the type of this is %s, and it must be %s; set the column's type, or convert it", f.Type(), strings.Join(types, " or "))
 	}
 	return f
 }
 
-// stored is formula for a part of a fact that is kept for ever.
-func (p *parser) stored(scope *rules.Formulas, n input.Node, types ...string) *rules.Formula {
-	return p.checkStored(p.formula(scope, n, types...))
+// permanentFormula is formula for a part of a fact that is kept for ever.
+func (p *parser) permanentFormula(scope *rules.Formulas, n input.Node, types ...string) *rules.Formula {
+	return p.checkNotPersonal(p.formula(scope, n, types...))
 }
 
-func (p *parser) checkStored(f *rules.Formula) *rules.Formula {
+func (p *parser) checkNotPersonal(f *rules.Formula) *rules.Formula {
 	if f != nil && f.Personal() {
 		p.problems.Errorf(f.Place, "this is made from a personal column, and could never be erased; for an id, use hash(…)")
 	}

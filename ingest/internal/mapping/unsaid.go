@@ -8,18 +8,18 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// A gap is a topic that a template could not speak of, since the row lacks a column.
-type gap struct {
+// An unsaidTopic is a topic that a template could not speak of, since the row lacks a column.
+type unsaidTopic struct {
 	*template
 	topic string
 }
 
 func (c *converter) leaveUnsaid(t *template, topic string) {
-	c.unsaid[topic], c.gaps = true, append(c.gaps, gap{t, topic})
+	c.unsaid[topic], c.rowUnsaid = true, append(c.rowUnsaid, unsaidTopic{t, topic})
 }
 
-// passOver takes it that a template which needs a missing column says nothing.
-func (c *converter) passOver(t *template, err error) error {
+// skipIfUnsaid takes it that a template which needs a missing column says nothing.
+func (c *converter) skipIfUnsaid(t *template, err error) error {
 	if !errors.Is(err, rules.ErrUnsaid) {
 		return err
 	}
@@ -29,8 +29,8 @@ func (c *converter) passOver(t *template, err error) error {
 	return nil
 }
 
-// dropped returns the types and edges of which some row gave no fact, for lack of a column.
-func (c *converter) dropped() (names []string) {
+// unsaidNames returns the types and edges of which some row gave no fact, for lack of a column.
+func (c *converter) unsaidNames() (names []string) {
 	for topic := range c.unsaid {
 		if name := strings.TrimSuffix(topic, ".id"); !strings.Contains(name, ".") {
 			names = append(names, name)
@@ -40,23 +40,23 @@ func (c *converter) dropped() (names []string) {
 	return names
 }
 
-// covered returns the names in a covers line that the row has told all of: a missing column is not "none".
-func (c *converter) covered(t *template) (names []any) {
+// coveredNames returns the names in a covers line that the row has told all of: a missing column is not "none".
+func (c *converter) coveredNames(t *template) (names []any) {
 	of := t.node.typ.GetText()
 	for _, text := range t.covers {
 		name := strings.TrimPrefix(text.GetText(), of+".")
-		if !slices.ContainsFunc(c.gaps, func(g gap) bool { return c.bearsOn(g, of, name) }) {
+		if !slices.ContainsFunc(c.rowUnsaid, func(g unsaidTopic) bool { return c.mayAffect(g, of, name) }) {
 			names = append(names, text.GetText())
 		}
 	}
 	return names
 }
 
-// bearsOn reports whether a gap may be in a field of a type. Only the schema knows
+// mayAffect reports whether a gap may be in a field of a type. Only the schema knows
 // an edge's inverse, so any name that the map does not write is taken for it.
-func (m *Map) bearsOn(g gap, of, name string) bool {
+func (m *Map) mayAffect(g unsaidTopic, of, name string) bool {
 	if g.node.typ.GetText() == of && (name == "*" || g.topic == name || g.edge == nil && (name == of || g.topic == of+"."+name)) {
 		return true
 	}
-	return g.edge != nil && g.to.typ.GetText() == of && (g.topic == name || len(m.written(name))+len(m.written(of+"."+name)) == 0)
+	return g.edge != nil && g.to.typ.GetText() == of && (g.topic == name || len(m.topicsWritten(name))+len(m.topicsWritten(of+"."+name)) == 0)
 }

@@ -10,13 +10,13 @@ import (
 
 // The outline of a workbook is decoded whole, and a tag of five bytes can then take hundreds.
 const (
-	maxOutline     = 32 << 20
-	maxOutlineTags = 1_000_000
+	maxMetadataBytes = 32 << 20
+	maxMetadataTags  = 1_000_000
 )
 
-// outline returns an archive of the parts that name the sheets and give the styles.
+// metadataArchive returns an archive of the parts that name the sheets and give the styles.
 // It refuses a workbook by the sizes that it declares, which no part can then exceed.
-func (w *workbook) outline(packed []byte) (_ io.Reader, err error) {
+func (w *workbook) metadataArchive(packed []byte) (_ io.Reader, err error) {
 	if w.archive, err = zip.NewReader(bytes.NewReader(packed), int64(len(packed))); err != nil {
 		return nil, w.damaged(0)
 	}
@@ -30,10 +30,10 @@ func (w *workbook) outline(packed []byte) (_ io.Reader, err error) {
 		if !slices.Contains([]string{"_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"}, partName(f.Name)) {
 			continue
 		}
-		if size += f.UncompressedSize64; size > maxOutline {
-			return nil, w.tooLarge("has more than %d MiB of styles and names", maxOutline>>20)
-		} else if tags += bytes.Count(contentOf(f), []byte("<")); tags > maxOutlineTags {
-			return nil, w.tooLarge("has more than %d tags for styles and names", maxOutlineTags)
+		if size += f.UncompressedSize64; size > maxMetadataBytes {
+			return nil, w.tooLarge("has more than %d MiB of styles and names", maxMetadataBytes>>20)
+		} else if tags += bytes.Count(contentOf(f), []byte("<")); tags > maxMetadataTags {
+			return nil, w.tooLarge("has more than %d tags for styles and names", maxMetadataTags)
 		} else if to.Copy(f) != nil {
 			return nil, w.damaged(0)
 		}

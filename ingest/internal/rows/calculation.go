@@ -8,22 +8,22 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// calculation is what a workbook or a sheet says of the results that it stores for its formulas.
+// calcProperties is what a workbook or a sheet says of the results that it stores for its formulas.
 // A program that writes formulas and cannot work them out stores a 0, and leaves one of these signs.
-type calculation struct {
+type calcProperties struct {
 	OnLoad    string `xml:"fullCalcOnLoad,attr"`
 	Completed string `xml:"calcCompleted,attr"`
 	Mode      string `xml:"calcMode,attr"`
 	Engine    string `xml:"calcId,attr"`
 }
 
-// awaitsCalculation reports whether a document's element of some name says that stored results may be wrong.
-func awaitsCalculation(document []byte, element string) bool {
-	var c calculation
+// needsRecalculation reports whether a document's element of some name says that stored results may be wrong.
+func needsRecalculation(document []byte, element string) bool {
+	var c calcProperties
 	if elementsOf(document).next(element, &c) != nil {
 		return false
 	}
-	return isAny(c.OnLoad, "1", "true") || isAny(c.Completed, "0", "false") || c.Mode == "manual" || c.Engine == "0"
+	return equalsAnyFold(c.OnLoad, "1", "true") || equalsAnyFold(c.Completed, "0", "false") || c.Mode == "manual" || c.Engine == "0"
 }
 
 // afterRows returns what a sheet stores after its rows.
@@ -31,20 +31,20 @@ func afterRows(sheet []byte) []byte {
 	return sheet[max(0, bytes.LastIndex(sheet, []byte("sheetData>"))):]
 }
 
-// results finds the cells whose values are the results of formulas. Of an array formula's cells, only the first has the formula.
-type results struct{ arrays []area }
+// formulaCells finds the cells whose values are the results of formulas. Of an array formula's cells, only the first has the formula.
+type formulaCells struct{ arrays []cellRange }
 
-type area struct{ left, right, bottom int }
+type cellRange struct{ left, right, bottom int }
 
-// has must be asked about the cells in their order.
-func (r *results) has(c storedCell, column, line int) bool {
-	r.arrays = slices.DeleteFunc(r.arrays, func(a area) bool { return a.bottom < line })
+// includes must be asked about the cells in their order.
+func (r *formulaCells) includes(c storedCell, column, line int) bool {
+	r.arrays = slices.DeleteFunc(r.arrays, func(a cellRange) bool { return a.bottom < line })
 	if c.Formula == nil {
-		return slices.ContainsFunc(r.arrays, func(a area) bool { return a.left <= column && column <= a.right })
+		return slices.ContainsFunc(r.arrays, func(a cellRange) bool { return a.left <= column && column <= a.right })
 	}
 	_, last, _ := strings.Cut(c.Formula.Range, ":")
 	if right, bottom, err := excelize.CellNameToCoordinates(last); err == nil && c.Formula.Kind != "shared" {
-		r.arrays = append(r.arrays, area{column, right, bottom})
+		r.arrays = append(r.arrays, cellRange{column, right, bottom})
 	}
 	return true
 }

@@ -16,42 +16,42 @@ import (
 // A cell is one scalar of a file, before it is given a kind.
 type cell struct {
 	text string
-	form form
+	form cellForm
 }
 
-// A form is what a file itself says of a cell.
-type form uint8
+// A cellForm is what a file itself says of a cell.
+type cellForm uint8
 
 const (
-	typed      form = iota // text, as a person or a program spelt it
-	numeric                // a number, with a decimal point and no grouping
-	dated                  // a workbook's date, in ISO 8601
-	unreliable             // a workbook's cell whose value is lost; its text says how
-	covered                // a workbook's cell that is merged with one above, and has no text
+	formText   cellForm = iota // text, as a person or a program spelt it
+	formNumber                 // a number, with a decimal point and no grouping
+	formDate                   // a workbook's date, in ISO 8601
+	formLost                   // a workbook's cell whose value is lost; its text says how
+	formMerged                 // a workbook's cell that is merged with one above, and has no text
 )
 
-// A place is where a cell is.
-type place struct {
+// A cellAt is where a cell is.
+type cellAt struct {
 	*column
 	line int
 }
 
-// value returns what a [Row] holds for a cell.
-func (r *reading) value(at place, c cell, currency any) any {
+// cellValue returns what a [Row] holds for a cell.
+func (r *reader) cellValue(at cellAt, c cell, currency any) any {
 	switch c.form {
-	case covered:
+	case formMerged:
 		return r.errorf(at.line, "%s is merged with the cell above; unmerge them, and fill in each row", at.label)
-	case unreliable:
+	case formLost:
 		if !slices.Contains(r.nulls, c.text) {
 			return r.errorf(at.line, "%s %s", at.label, explainLoss(c.text))
 		}
 	}
 	c.text = trim(c.text)
 	if !r.isJSON {
-		c.text = unguard(c.text)
+		c.text = stripTextGuard(c.text)
 	}
 	if c.text == "" || slices.Contains(r.nulls, c.text) {
-		return r.blank(at.column, at.line)
+		return r.blankValue(at.column, at.line)
 	}
 	v, err := r.parse(at, c, currency)
 	if err == nil {
@@ -64,7 +64,7 @@ func (r *reading) value(at place, c cell, currency any) any {
 	if at.Personal {
 		subject = "the value"
 	}
-	if at.Kind != schema.String && MeansNothing(c.text) {
+	if at.Kind != schema.String && IsNullMark(c.text) {
 		return r.errorf(at.line, "%s: %s is not a value; if it stands for a blank, list it under nulls in the map", at.label, subject)
 	}
 	return r.errorf(at.line, "%s: %s %v", at.label, subject, err)
@@ -72,59 +72,59 @@ func (r *reading) value(at place, c cell, currency any) any {
 
 // parse reads a cell that is not blank. Its error finishes a sentence about the
 // cell, and repeats none of it, since it may be personal.
-func (r *reading) parse(at place, c cell, currency any) (any, error) {
+func (r *reader) parse(at cellAt, c cell, currency any) (any, error) {
 	switch at.Kind {
 	case schema.Bool:
 		return parseBool(c.text)
 	case schema.Int:
-		return r.integer(at, c)
+		return r.parseInt(at, c)
 	case schema.Decimal:
-		return r.decimalNumber(at, c)
+		return r.parseDecimal(at, c)
 	case schema.Money:
-		return r.money(at, c, currency)
+		return r.parseMoney(at, c, currency)
 	case schema.Date:
-		return r.date(at, c)
+		return r.parseDate(at, c)
 	case schema.Timestamp:
-		return r.timestamp(at, c)
+		return r.parseTimestamp(at, c)
 	case schema.Duration:
-		return r.duration(at, c)
+		return r.parseDuration(at, c)
 	}
-	return r.text(c)
+	return r.parseText(c)
 }
 
-func (r *reading) text(c cell) (string, error) {
+func (r *reader) parseText(c cell) (string, error) {
 	s := c.text
 	switch {
 	case r.isJSON:
-	case c.form == numeric:
+	case c.form == formNumber:
 		s, _, _ = strings.Cut(s, " ") // without the currency of its format
-	case c.form == typed && shortened(s):
+	case c.form == formText && isRoundedNumber(s):
 		return "", errors.New("is a long number that a spreadsheet has rounded; export the file again, with this column as text")
 	case isErrorCode(s):
 		return "", errors.New("is a spreadsheet's error; mend it, or if it stands for a blank, list it under nulls in the map")
 	}
-	if printable(s) {
+	if isPrintableASCII(s) {
 		return s, nil
 	}
 	if strings.ContainsAny(s, "\x00\x1a\ufffd") {
-		return "", errors.New("has a character that was lost in decoding; export the file again, or " + set("encoding", "what it is in"))
+		return "", errors.New("has a character that was lost in decoding; export the file again, or " + setAdvice("encoding", "what it is in"))
 	}
 	return norm.NFC.String(strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\u00a0", " ")), nil
 }
 
 func parseBool(s string) (bool, error) {
-	switch s = ascii(s); {
-	case isAny(s, "true", "t", "yes", "y", "1", "1.0", "on"):
+	switch s = toASCII(s); {
+	case equalsAnyFold(s, "true", "t", "yes", "y", "1", "1.0", "on"):
 		return true, nil
-	case isAny(s, "false", "f", "no", "n", "0", "0.0", "off"):
+	case equalsAnyFold(s, "false", "f", "no", "n", "0", "0.0", "off"):
 		return false, nil
 	}
 	return false, errors.New("is not true or false; write one of those, yes or no, or 1 or 0")
 }
 
-// MeansNothing reports whether a text is one that people or programs write where there is no value.
-func MeansNothing(s string) bool {
-	return s != "" && isErrorCode(s) || isAny(s, "n/a", "na", "n.a.", "<na>", "null", "(null)", "<null>", "[null]", "nil", "<nil>", "none", "(none)",
+// IsNullMark reports whether a text is one that people or programs write where there is no value.
+func IsNullMark(s string) bool {
+	return s != "" && isErrorCode(s) || equalsAnyFold(s, "n/a", "na", "n.a.", "<na>", "null", "(null)", "<null>", "[null]", "nil", "<nil>", "none", "(none)",
 		"nan", "nat", "undefined", "unknown", "tbd", "(blank)", "(empty)", `\N`, "-0-", "-", "--", "---", "–", "—", "?")
 }
 
@@ -133,9 +133,9 @@ func isErrorCode(s string) bool {
 		slices.Contains([]string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}, s))
 }
 
-// unguard takes off what keeps a spreadsheet from changing a cell: ="0012" and
+// stripTextGuard takes off what keeps a spreadsheet from changing a cell: ="0012" and
 // '0012. An apostrophe before a word, as in 't Hooft or '90s, is part of it.
-func unguard(s string) string {
+func stripTextGuard(s string) string {
 	switch {
 	case len(s) < 2:
 	case s[0] == '=' && s[1] == '"' && len(s) > 2 && strings.IndexByte(s[2:], '"') == len(s)-3:
@@ -163,9 +163,9 @@ func isPadding(c rune) bool {
 	return unicode.IsSpace(c) || c == 0 || c < tags && unicode.Is(unicode.Cf, c)
 }
 
-// ascii gives the usual form of the digits, spaces and marks that have others.
-func ascii(s string) string {
-	if printable(s) {
+// toASCII gives the usual form of the digits, spaces and marks that have others.
+func toASCII(s string) string {
+	if isPrintableASCII(s) {
 		return s
 	}
 	return strings.Map(func(c rune) rune {
@@ -185,8 +185,8 @@ func ascii(s string) string {
 	}, s)
 }
 
-// printable reports whether s is all ASCII, with no control character.
-func printable(s string) bool {
+// isPrintableASCII reports whether s is all ASCII, with no control character.
+func isPrintableASCII(s string) bool {
 	for i := range len(s) {
 		if s[i] < ' ' || s[i] >= utf8.RuneSelf {
 			return false
@@ -195,8 +195,8 @@ func printable(s string) bool {
 	return true
 }
 
-// isAny reports whether s is one of the words, in any case.
-func isAny(s string, words ...string) bool {
+// equalsAnyFold reports whether s is one of the words, in any case.
+func equalsAnyFold(s string, words ...string) bool {
 	for _, word := range words {
 		if len(s) == len(word) && strings.EqualFold(s, word) {
 			return true

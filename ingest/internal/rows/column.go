@@ -16,15 +16,15 @@ type column struct {
 
 	currencyLabel string
 	label         string // as messages name it
-	blank         string // the message for a blank, made once because some files have many
+	blankMessage  string // the message for a blank, made once because some files have many
 
-	position int    // in a table, or -1
-	paths    []path // in JSON
+	position int        // in a table, or -1
+	paths    []jsonPath // in JSON
 
-	dateCells, dateTexts bool // which it has held so far, in a workbook
+	hasDateCells, hasDateTexts bool // which it has held so far, in a workbook
 }
 
-func compile(columns []Column, personal bool) ([]*column, error) {
+func newColumns(columns []Column, personal bool) ([]*column, error) {
 	compiled := make([]*column, len(columns))
 	for i, given := range columns {
 		c := &column{Column: given, currency: -1, position: -1}
@@ -43,7 +43,7 @@ func compile(columns []Column, personal bool) ([]*column, error) {
 			c.currencyLabel = input.Quote(slices.Concat(columns[c.currency].From, []string{c.CurrencyFrom})[0])
 		}
 		var err error
-		if c.fields, err = compile(c.Fields, c.Personal); err != nil {
+		if c.fields, err = newColumns(c.Fields, c.Personal); err != nil {
 			return nil, err
 		}
 		compiled[i] = c
@@ -51,14 +51,14 @@ func compile(columns []Column, personal bool) ([]*column, error) {
 	return compiled, nil
 }
 
-// call gives the column the name that messages use.
-func (c *column) call(label string) {
-	c.label, c.blank = label, label+" is blank, and the map needs a value there"
+// setLabel gives the column the name that messages use.
+func (c *column) setLabel(label string) {
+	c.label, c.blankMessage = label, label+" is blank, and the map needs a value there"
 }
 
-// fill makes a record of the values that get returns. Money comes last, and is
+// makeRecord makes a record of the values that get returns. Money comes last, and is
 // given the value of the column that holds its currency.
-func fill(columns []*column, get func(c *column, currency any) any) Record {
+func makeRecord(columns []*column, get func(c *column, currency any) any) Record {
 	values := make(Record, len(columns))
 	for i, c := range columns {
 		if c.currency < 0 {
@@ -73,17 +73,17 @@ func fill(columns []*column, get func(c *column, currency any) any) Record {
 	return values
 }
 
-func (r *reading) blank(c *column, line int) any {
+func (r *reader) blankValue(c *column, line int) any {
 	if c.Optional {
 		return nil
 	}
-	return &input.Error{File: r.file.Name, Line: line, Message: c.blank}
+	return &input.Error{File: r.file.Name, Line: line, Message: c.blankMessage}
 }
 
-func (r *reading) missing(c *column, line int) any {
+func (r *reader) missingValue(c *column, line int) any {
 	switch c.Missing {
 	case MissingIsBlank:
-		return r.blank(c, line)
+		return r.blankValue(c, line)
 	case MissingSaysNothing:
 		return Unsaid{}
 	}

@@ -13,40 +13,40 @@ var (
 	errNoDay   = errors.New("is not a day of the calendar")
 )
 
-// A moment is a date as it was written, with its time and its offset if it had them.
-type moment struct {
+// A dateTime is a date as it was written, with its time and its offset if it had them.
+type dateTime struct {
 	wall   time.Time // what a clock there showed, as if in UTC
 	zoned  bool
 	offset time.Duration
 }
 
-func (m moment) instant() time.Time { return m.wall.Add(-m.offset) }
+func (m dateTime) instant() time.Time { return m.wall.Add(-m.offset) }
 
 func isMidnight(t time.Time) bool {
 	hour, minute, second := t.Clock()
 	return hour+minute+second+t.Nanosecond() == 0
 }
 
-// date reads a day. An instant falls on different days in different places, so one
+// parseDate reads a day. An instant falls on different days in different places, so one
 // with an offset is taken only where the day that was meant is plain.
-func (r *reading) date(at place, c cell) (value.Date, error) {
-	m, err := r.moment(at, c)
+func (r *reader) parseDate(at cellAt, c cell) (value.Date, error) {
+	m, err := r.parseDateTime(at, c)
 	written := value.DateOf(m.wall)
 	switch {
 	case err != nil || !m.zoned || isMidnight(m.wall):
 		return written, err
 	case r.zone == nil:
-		return 0, errors.New("is an instant, whose date depends on the place; read it as a timestamp, or " + set("timezone", "the zone of the file's dates"))
+		return 0, errors.New("is an instant, whose date depends on the place; read it as a timestamp, or " + setAdvice("timezone", "the zone of the file's dates"))
 	}
 	local := m.instant().In(r.zone)
 	if value.DateOf(local) != written && !isMidnight(local) {
-		return 0, fmt.Errorf("is on another day in %s than the one written; read it as a timestamp, or %s", r.zone, set("timezone", "the zone of the file's dates"))
+		return 0, fmt.Errorf("is on another day in %s than the one written; read it as a timestamp, or %s", r.zone, setAdvice("timezone", "the zone of the file's dates"))
 	}
 	return value.DateOf(local), nil
 }
 
-func (r *reading) timestamp(at place, c cell) (time.Time, error) {
-	m, err := r.moment(at, c)
+func (r *reader) parseTimestamp(at cellAt, c cell) (time.Time, error) {
+	m, err := r.parseDateTime(at, c)
 	if err == nil && !m.zoned {
 		m.offset, err = r.offsetAt(m.wall)
 	}
@@ -57,10 +57,10 @@ func (r *reading) timestamp(at place, c cell) (time.Time, error) {
 }
 
 // offsetAt returns the zone's offset when its clocks showed wall, if they did so just once.
-func (r *reading) offsetAt(wall time.Time) (time.Duration, error) {
+func (r *reader) offsetAt(wall time.Time) (time.Duration, error) {
 	switch r.zone {
 	case nil:
-		return 0, errors.New("has no offset from UTC; " + set("timezone", "the zone of the file's times, such as Europe/Berlin or UTC"))
+		return 0, errors.New("has no offset from UTC; " + setAdvice("timezone", "the zone of the file's times, such as Europe/Berlin or UTC"))
 	case time.UTC:
 		return 0, nil
 	}
@@ -80,12 +80,12 @@ func (r *reading) offsetAt(wall time.Time) (time.Duration, error) {
 	case late:
 		return after, nil
 	}
-	return 0, fmt.Errorf("was skipped in %s, when the clocks went forward; write it with its offset, or %s", r.zone, set("timezone", "the right zone"))
+	return 0, fmt.Errorf("was skipped in %s, when the clocks went forward; write it with its offset, or %s", r.zone, setAdvice("timezone", "the right zone"))
 }
 
-func (r *reading) moment(at place, c cell) (m moment, err error) {
-	s := scanner(ascii(c.text))
-	d, err := s.day()
+func (r *reader) parseDateTime(at cellAt, c cell) (m dateTime, err error) {
+	s := scanner(toASCII(c.text))
+	d, err := s.date()
 	if err != nil {
 		if _, notNumber := scanNumber(c); notNumber == nil && errors.Is(err, errNotDate) && isDigit(c.text[0]) && isDigit(c.text[len(c.text)-1]) {
 			err = errors.New("is a bare number, which could count days or seconds from several starts; format it as a date, such as 2026-01-31")
@@ -104,14 +104,14 @@ func (r *reading) moment(at place, c cell) (m moment, err error) {
 			return m, err
 		}
 	}
-	unordered := d.mark != 0
-	if d.short {
-		if d, err = r.lengthen(d); err != nil {
+	unordered := d.separator != 0
+	if d.shortYear {
+		if d, err = r.addCentury(d); err != nil {
 			return m, err
 		}
 	}
-	if d.mark != 0 {
-		if d, err = r.putInOrder(at, d); err != nil {
+	if d.separator != 0 {
+		if d, err = r.orderDayAndMonth(at, d); err != nil {
 			return m, err
 		}
 	}
@@ -119,49 +119,49 @@ func (r *reading) moment(at place, c cell) (m moment, err error) {
 		return m, errNoDay
 	}
 	// A spreadsheet set to the other order makes dates of the cells that it can, wrongly, and leaves the rest as text.
-	at.dateCells, at.dateTexts = at.dateCells || c.form == dated, at.dateTexts || unordered
-	if at.dateCells && at.dateTexts && r.dateOrder == "" {
-		return m, errors.New("is in a column with both dates and text, so the spreadsheet may have swapped days and months; check them, then " + set("date_order", "dmy or mdy"))
+	at.hasDateCells, at.hasDateTexts = at.hasDateCells || c.form == formDate, at.hasDateTexts || unordered
+	if at.hasDateCells && at.hasDateTexts && r.dateOrder == "" {
+		return m, errors.New("is in a column with both dates and text, so the spreadsheet may have swapped days and months; check them, then " + setAdvice("date_order", "dmy or mdy"))
 	}
 	m.wall = d.midnight().Add(clock)
 	return m, nil
 }
 
-// lengthen gives a year of two digits its century. No cell can show that, nor
+// addCentury gives a year of two digits its century. No cell can show that, nor
 // that 13/04/26 does not start with its year, so both take an option.
-func (r *reading) lengthen(d day) (day, error) {
+func (r *reader) addCentury(d dateParts) (dateParts, error) {
 	switch {
 	case r.firstYear == 0:
-		return d, errors.New("has a year of two digits; " + set("first_year", "the first of the hundred years that such dates are in, such as 1950"))
-	case r.dateOrder == "" && d.mark != 0:
-		return d, errors.New("could have the day, the month or the year first; " + set("date_order", "dmy, mdy or ymd"))
-	case r.dateOrder == yearFirst && !d.monthLeads:
-		d.year, d.day, d.mark = d.day, d.year, 0
+		return d, errors.New("has a year of two digits; " + setAdvice("first_year", "the first of the hundred years that such dates are in, such as 1950"))
+	case r.dateOrder == "" && d.separator != 0:
+		return d, errors.New("could have the day, the month or the year first; " + setAdvice("date_order", "dmy, mdy or ymd"))
+	case r.dateOrder == yearFirst && !d.monthNameFirst:
+		d.year, d.day, d.separator = d.day, d.year, 0
 	}
 	d.year = r.firstYear + (d.year+100-r.firstYear%100)%100
 	return d, nil
 }
 
-// putInOrder settles a date that was scanned as if its day came first.
-func (r *reading) putInOrder(at place, d day) (day, error) {
+// orderDayAndMonth settles a date that was scanned as if its day came first.
+func (r *reader) orderDayAndMonth(at cellAt, d dateParts) (dateParts, error) {
 	swapped := d
 	swapped.day, swapped.month = d.month, d.day
-	switch order := r.order(d.mark); {
+	switch order := r.dateConvention(d.separator); {
 	case d.day == d.month:
 		return d, nil
 	case !swapped.exists() && !d.exists():
 		return d, errNoDay
 	case !swapped.exists():
-		return d, order.show(dayFirst, at)
+		return d, order.prove(dayFirst, at)
 	case !d.exists():
-		return swapped, order.show(monthFirst, at)
+		return swapped, order.prove(monthFirst, at)
 	default:
-		way, err := r.settle(order)
+		way, err := r.resolve(order)
 		if way == monthFirst {
 			return swapped, nil
 		}
 		if err == nil && way != dayFirst {
-			err = errors.New("does not start with its year; " + set("date_order", "dmy or mdy"))
+			err = errors.New("does not start with its year; " + setAdvice("date_order", "dmy or mdy"))
 		}
 		return d, err
 	}

@@ -13,11 +13,11 @@ import (
 )
 
 // openDelimited opens CSV or TSV, with the delimiter that suits its first rows best.
-func (r *reading) openDelimited(decoded io.Reader, tabs bool) (*table, error) {
+func (r *reader) openDelimited(decoded io.Reader, tabs bool) (*table, error) {
 	text := bufio.NewReaderSize(decoded, 256<<10)
 	start, _ := text.Peek(text.Size()) // an error comes again when the text is read
 	if first, _, _ := bytes.Cut(start, []byte("\n")); bytes.Count(first, []byte{0}) > len(first)/3 {
-		return nil, r.errorf(1, "this is not UTF-8 text; if it is UTF-16 with no byte order mark, %s", set("encoding", "utf-16le or utf-16be"))
+		return nil, r.errorf(1, "this is not UTF-8 text; if it is UTF-16 with no byte order mark, %s", setAdvice("encoding", "utf-16le or utf-16be"))
 	}
 	delimiters := []rune{',', ';', '\t', '|'}
 	declared := declaredDelimiter(start)
@@ -35,12 +35,12 @@ func (r *reading) openDelimited(decoded io.Reader, tabs bool) (*table, error) {
 	var delimiter rune
 	var best []int
 	for _, d := range delimiters {
-		trial, _ := r.newTable(r.delimited(bytes.NewReader(start), d, declared != 0), false) // the real one reports errors
-		if rank := []int{trial.matches, trial.regular, trial.usual}; slices.Compare(rank, best) > 0 {
+		trial, _ := r.newTable(r.delimitedSource(bytes.NewReader(start), d, declared != 0), false) // the real one reports errors
+		if rank := []int{trial.matches, trial.usualRows, trial.usualWidth}; slices.Compare(rank, best) > 0 {
 			delimiter, best = d, rank
 		}
 	}
-	return r.newTable(r.delimited(text, delimiter, declared != 0), false)
+	return r.newTable(r.delimitedSource(text, delimiter, declared != 0), false)
 }
 
 // declaredDelimiter reads the first line that Excel takes for one: sep=;
@@ -48,20 +48,20 @@ func declaredDelimiter(start []byte) rune {
 	line := string(start[:max(0, bytes.IndexAny(start, "\r\n"))])
 	s := scanner(strings.TrimPrefix(line, `"`))
 	var declared settings
-	if !s.word("sep=") || s == "" || declared.parseDelimiter(string([]rune(string(s))[0])) != nil || strings.Trim(string(s), `",; `+string(declared.delimiter)) != "" {
+	if !s.takeWord("sep=") || s == "" || declared.parseDelimiter(string([]rune(string(s))[0])) != nil || strings.Trim(string(s), `",; `+string(declared.delimiter)) != "" {
 		return 0
 	}
 	return declared.delimiter
 }
 
-func (r *reading) delimited(text io.Reader, delimiter rune, declared bool) source {
-	m := &meter{text: text}
-	parser := csv.NewReader(transform.NewReader(m, &tidier{delimiter: []byte(string(delimiter))}))
+func (r *reader) delimitedSource(text io.Reader, delimiter rune, declared bool) recordSource {
+	m := &rowLimiter{text: text}
+	parser := csv.NewReader(transform.NewReader(m, &csvNormalizer{delimiter: []byte(string(delimiter))}))
 	parser.Comma, parser.FieldsPerRecord, parser.ReuseRecord = delimiter, -1, true
 	var cells []cell
 	line := 0
 	return func() (record, error) {
-		m.begin(m.read)
+		m.beginRow(m.offset)
 		fields, err := parser.Read()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			line = syntax.StartLine
@@ -86,32 +86,32 @@ func (r *reading) delimited(text io.Reader, delimiter rune, declared bool) sourc
 		rec := record{line: line, cells: cells}
 		line, _ = parser.FieldPos(len(fields) - 1)
 		line += strings.Count(fields[len(fields)-1], "\n")
-		rec.breaks = line - rec.line
+		rec.extraLines = line - rec.line
 		return rec, nil
 	}
 }
 
-// A tidier makes RFC 4180 of what spreadsheets and people write, and moves no line.
+// A csvNormalizer makes RFC 4180 of what spreadsheets and people write, and moves no line.
 // It ends lines with LF, and drops spaces around a quoted cell, the = of ="0012", a
 // byte order mark where two files were joined, and the 0x1A with which DOS ends one.
-type tidier struct {
+type csvNormalizer struct {
 	delimiter []byte
-	state     tidyState
+	state     csvState
 }
 
-type tidyState uint8
+type csvState uint8
 
 const (
-	beforeCell tidyState = iota
+	beforeCell csvState = iota
 	inBareCell
 	inQuotes
 	afterQuote
 	afterPadding
 )
 
-func (t *tidier) Reset() { t.state = beforeCell }
+func (t *csvNormalizer) Reset() { t.state = beforeCell }
 
-func (t *tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+func (t *csvNormalizer) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	const sight = 4 // the most bytes that one step looks at
 	for read < len(src) {
 		if !atEOF && len(src)-read < sight {

@@ -9,34 +9,34 @@ import (
 
 var errNotDuration = errors.New("is not a duration; write it with a unit, such as 90m, 24h or 30d")
 
-// duration reads 1h30m, 30 days, ISO 8601's P1DT12H, or 1:30:00. A day is 24 hours.
+// parseDuration reads 1h30m, 30 days, ISO 8601's P1DT12H, or 1:30:00. A day is 24 hours.
 // Months and years have no one length, and are refused.
-func (r *reading) duration(at place, c cell) (time.Duration, error) {
-	s := scanner(ascii(c.text))
+func (r *reader) parseDuration(at cellAt, c cell) (time.Duration, error) {
+	s := scanner(toASCII(c.text))
 	sign := time.Duration(1)
-	if s.word("-") {
+	if s.takeWord("-") {
 		sign = -1
 	}
 	switch parts := strings.Split(string(s), ":"); {
 	case len(parts) == 2:
 		return 0, errors.New("could be hours and minutes, or minutes and seconds; write it such as 1:30:00 or 90m")
-	case len(parts) == 3 && allDigits(parts[0]) && isSixtieth(parts[1]) && isSixtieth(parts[2][:leadingDigits(parts[2])]) && strings.Trim(parts[2], "0123456789.") == "":
+	case len(parts) == 3 && allDigits(parts[0]) && isMinutes(parts[1]) && isMinutes(parts[2][:leadingDigits(parts[2])]) && strings.Trim(parts[2], "0123456789.") == "":
 		d, err := time.ParseDuration(parts[0] + "h" + parts[1] + "m" + parts[2] + "s")
 		if err != nil {
 			return 0, errNotDuration
 		}
 		return sign * d, nil
 	}
-	iso := s.word("P")
+	iso := s.takeWord("P")
 	var total time.Duration
 	for inDays := iso; ; {
-		if iso && s.word("T") {
+		if iso && s.takeWord("T") {
 			inDays = false
 		}
-		quantity := s.any("0123456789.,")
-		s.any(" ")
+		quantity := s.takeAny("0123456789.,")
+		s.takeAny(" ")
 		name := s.letters()
-		if iso && len(name) == 2 && isAny(name[1:], "T") {
+		if iso && len(name) == 2 && equalsAnyFold(name[1:], "T") {
 			name, s = name[:1], "T"+s
 		}
 		unit, times := unitNamed(name)
@@ -52,7 +52,7 @@ func (r *reading) duration(at place, c cell) (time.Duration, error) {
 			return 0, errors.New("is longer than 292 years")
 		}
 		total += d * times
-		s.any(" ")
+		s.takeAny(" ")
 		if s == "" {
 			return sign * total, nil
 		}

@@ -15,44 +15,44 @@ const (
 // A convention is a choice that a file's writer made once, which some cells show and others do not.
 type convention struct {
 	key, choices string // of its option
-	doubt        string // what is wrong with a cell that does not show it
-	given        string
-	shown        map[string]place // the first cell to show each way
-	proven       bool             // a cell has shown its way, and was not just assumed to have it
+	ambiguity    string // what is wrong with a cell that does not show it
+	option       string
+	firstCells   map[string]cellAt // the first cell to show each way
+	proven       bool              // a cell has shown its way, and was not just assumed to have it
 }
 
-// evidence is what the cells of a file show. Only text in the columns that are read as
+// conventions is what the cells of a file show. Only text in the columns that are read as
 // numbers or dates counts. A delimiter, a currency or a cell stored as a number shows
 // nothing of how text was typed; nor does 13.04.2026 show what 03/04/2026 is.
-type evidence struct {
-	mark     convention
-	orders   map[byte]*convention // by the mark between day and month
-	complete bool                 // the whole file has been seen, or is being
+type conventions struct {
+	decimalMark convention
+	dateOrders  map[byte]*convention // by the mark between day and month
+	lookedAhead bool                 // the whole file has been seen, or is being
 }
 
-func newEvidence(s settings) *evidence {
-	return &evidence{orders: map[byte]*convention{}, mark: convention{
-		key: "decimal", choices: "point or comma", given: s.decimal, shown: map[string]place{},
-		doubt: "could have decimals or thousands after its mark",
+func newConventions(s settings) *conventions {
+	return &conventions{dateOrders: map[byte]*convention{}, decimalMark: convention{
+		key: "decimal", choices: "point or comma", option: s.decimal, firstCells: map[string]cellAt{},
+		ambiguity: "could have decimals or thousands after its mark",
 	}}
 }
 
-func (r *reading) order(mark byte) *convention {
-	if r.orders[mark] == nil {
-		r.orders[mark] = &convention{
-			key: "date_order", choices: "dmy or mdy", given: r.dateOrder, shown: map[string]place{},
-			doubt: "could have the day or the month first",
+func (r *reader) dateConvention(mark byte) *convention {
+	if r.dateOrders[mark] == nil {
+		r.dateOrders[mark] = &convention{
+			key: "date_order", choices: "dmy or mdy", option: r.dateOrder, firstCells: map[string]cellAt{},
+			ambiguity: "could have the day or the month first",
 		}
 	}
-	return r.orders[mark]
+	return r.dateOrders[mark]
 }
 
-// show records a cell that can be read in only one way. It is an error if the
+// prove records a cell that can be read in only one way. It is an error if the
 // option or another cell has the other.
-func (c *convention) show(way string, at place) error {
-	if c.given != "" {
-		if way != c.given {
-			return fmt.Errorf("is written with %s %s, not %s; mend it, or %s", c.key, way, c.given, set(c.key, way))
+func (c *convention) prove(way string, at cellAt) error {
+	if c.option != "" {
+		if way != c.option {
+			return fmt.Errorf("is written with %s %s, not %s; mend it, or %s", c.key, way, c.option, setAdvice(c.key, way))
 		}
 		return nil
 	}
@@ -61,55 +61,55 @@ func (c *convention) show(way string, at place) error {
 }
 
 // assume records the way that a cell was read in, which other cells must not contradict.
-func (c *convention) assume(way string, at place) error {
-	if _, ok := c.shown[way]; !ok {
-		c.shown[way] = at
+func (c *convention) assume(way string, at cellAt) error {
+	if _, ok := c.firstCells[way]; !ok {
+		c.firstCells[way] = at
 	}
-	if len(c.shown) > 1 {
+	if len(c.firstCells) > 1 {
 		return fmt.Errorf("is in a file that %s", c.conflict())
 	}
 	return nil
 }
 
 func (c *convention) conflict() string {
-	ways := slices.Sorted(maps.Keys(c.shown))
-	a, b := c.shown[ways[0]], c.shown[ways[1]]
+	ways := slices.Sorted(maps.Keys(c.firstCells))
+	a, b := c.firstCells[ways[0]], c.firstCells[ways[1]]
 	return fmt.Sprintf("has both %s %s (line %d, %s) and %s (line %d, %s); write them alike, and %s",
-		c.key, ways[0], a.line, a.label, ways[1], b.line, b.label, set(c.key, c.choices))
+		c.key, ways[0], a.line, a.label, ways[1], b.line, b.label, setAdvice(c.key, c.choices))
 }
 
-// settle returns the way to read a cell that could be read in two. Without the option,
+// resolve returns the way to read a cell that could be read in two. Without the option,
 // that takes one pass over the whole file: the first cell to show a way may be the odd one.
-func (r *reading) settle(c *convention) (string, error) {
-	if c.given != "" {
-		return c.given, nil
+func (r *reader) resolve(c *convention) (string, error) {
+	if c.option != "" {
+		return c.option, nil
 	}
-	if !r.complete {
-		r.complete = true
-		r.failure = r.lookAhead()
+	if !r.lookedAhead {
+		r.lookedAhead = true
+		r.lookAheadErr = r.lookAhead()
 	}
-	if len(c.shown) > 1 {
-		return "", fmt.Errorf("%s, and the file %s", c.doubt, c.conflict())
+	if len(c.firstCells) > 1 {
+		return "", fmt.Errorf("%s, and the file %s", c.ambiguity, c.conflict())
 	}
-	for way := range c.shown {
+	for way := range c.firstCells {
 		if c.proven {
 			return way, nil
 		}
 	}
-	return "", fmt.Errorf("%s, and no other cell shows which; %s", c.doubt, set(c.key, c.choices))
+	return "", fmt.Errorf("%s, and no other cell shows which; %s", c.ambiguity, setAdvice(c.key, c.choices))
 }
 
-func (r *reading) lookAhead() error {
+func (r *reader) lookAhead() error {
 	quiet := r.file
 	quiet.Note = nil
 	columns := make([]Column, len(r.columns))
 	for i, c := range r.columns {
 		columns[i] = c.Column
 	}
-	ahead, err := quiet.begin(columns)
+	ahead, err := quiet.newReader(columns)
 	if err != nil {
 		return err
 	}
-	ahead.evidence = r.evidence
+	ahead.conventions = r.conventions
 	return ahead.run(func(Row) error { return nil })
 }

@@ -13,32 +13,32 @@ import (
 )
 
 // formatOf returns the file's format, or "" for text that only its content can tell.
-func (r *reading) formatOf(raw *bufio.Reader) (string, error) {
+func (r *reader) formatOf(raw *bufio.Reader) (string, error) {
 	head, err := raw.Peek(2048)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", fmt.Errorf("read %s: %w", r.file.Name, err)
 	}
 	if len(head) == 0 {
-		return "", r.empty()
+		return "", r.emptyFileError()
 	}
 	named, content := formatOfName(r.file.Name), formatOfBytes(head)
 	format := cmp.Or(r.format, named, content)
 	if format == "" && len(r.columns) == 0 { // with a map's columns to look for, a wrong file fails by itself
 		format = formatOfText(head)
 	}
-	if why := cmp.Or(unreadable(format), unreadable(content)); why != "" {
+	if why := cmp.Or(whyUnreadable(format), whyUnreadable(content)); why != "" {
 		return "", r.errorf(0, "this is %s", why)
 	}
 	switch {
 	case content == "xlsx" && format != "xlsx":
-		return "", r.errorf(0, "this is a workbook or a zip archive, not %s; unpack it, or %s", strings.ToUpper(format), set("format", "xlsx"))
+		return "", r.errorf(0, "this is a workbook or a zip archive, not %s; unpack it, or %s", strings.ToUpper(format), setAdvice("format", "xlsx"))
 	case content != "xlsx" && format == "xlsx":
-		return "", r.errorf(0, "this is not an XLSX workbook; if it is text, %s", set("format", "csv or json"))
+		return "", r.errorf(0, "this is not an XLSX workbook; if it is text, %s", setAdvice("format", "csv or json"))
 	}
 	return format, nil
 }
 
-func (r *reading) empty() error { return r.errorf(0, "the file is empty") }
+func (r *reader) emptyFileError() error { return r.errorf(0, "the file is empty") }
 
 func formatOfName(name string) string {
 	switch extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(name), ".")); extension {
@@ -51,7 +51,7 @@ func formatOfName(name string) string {
 	case "xlsm":
 		return "xlsx"
 	default:
-		if unreadable(extension) != "" {
+		if whyUnreadable(extension) != "" {
 			return extension
 		}
 		return ""
@@ -97,8 +97,8 @@ func formatOfText(head []byte) string {
 	return ""
 }
 
-// unreadable says what a format is and what to do about it, if it is one that is not read.
-func unreadable(format string) string {
+// whyUnreadable says what a format is and what to do about it, if it is one that is not read.
+func whyUnreadable(format string) string {
 	const noTable = ", not a table; export the rows as CSV, TSV, XLSX, JSON or JSONL, and give that file"
 	switch format {
 	case "xls", "xlsb":

@@ -13,23 +13,23 @@ import (
 
 // A header is what is known of a table's columns.
 type header struct {
-	row     int      // its index in the head, or -1 if the options give it
-	names   []string // up to the last that is not blank
-	matches int      // how well it suits the map: the columns found, or if given, the rows as wide
-	usual   int      // the commonest number of cells in a row
-	regular int      // how many rows of the head have that many, if it is more than one
+	headerIndex int      // its index in the head, or -1 if the options give it
+	names       []string // up to the last that is not blank
+	matches     int      // how well it suits the map: the columns found, or if given, the rows as wide
+	usualWidth  int      // the commonest number of cells in a row
+	usualRows   int      // how many rows of the head have that many, if it is more than one
 
-	width  int              // of each row of data
-	named  int              // how many names are not blank
-	places map[string][]int // by folded name
-	folded []byte           // scratch
+	width     int              // of each row of data
+	nameCount int              // how many names are not blank
+	positions map[string][]int // by folded name
+	folded    []byte           // scratch
 }
 
-// fold returns what a header has in common with its other spellings.
-func fold(name string) string { return string(appendFolded(nil, name)) }
+// foldName returns what a header has in common with its other spellings.
+func foldName(name string) string { return string(appendFolded(nil, name)) }
 
 func appendFolded(b []byte, name string) []byte {
-	if !printable(name) {
+	if !isPrintableASCII(name) {
 		name = strings.Map(func(c rune) rune {
 			if isPadding(c) {
 				return -1
@@ -52,31 +52,31 @@ func appendFolded(b []byte, name string) []byte {
 // none has any, the first that fills most of the table's width.
 func (t *table) findHeader() {
 	widths, widest := map[int]int{}, 0
-	for _, rec := range t.head {
-		_, n := rec.filled(maxColumns)
+	for _, rec := range t.firstRows {
+		_, n := rec.filledCells(maxColumns)
 		widest = max(widest, n)
 		widths[len(rec.cells)]++
-		if len(rec.cells) > 1 && widths[len(rec.cells)] > t.regular {
-			t.usual, t.regular = len(rec.cells), widths[len(rec.cells)]
+		if len(rec.cells) > 1 && widths[len(rec.cells)] > t.usualRows {
+			t.usualWidth, t.usualRows = len(rec.cells), widths[len(rec.cells)]
 		}
 	}
 	if given := t.file.Header; len(given) > 0 {
-		t.row, t.names = -1, given
-		for _, rec := range t.head {
-			if rec.span() <= len(given) && (len(rec.cells) >= len(given) || t.isSheet) {
+		t.headerIndex, t.names = -1, given
+		for _, rec := range t.firstRows {
+			if rec.usedWidth() <= len(given) && (len(rec.cells) >= len(given) || t.isSheet) {
 				t.matches++
 			}
 		}
 		return
 	}
-	t.row = max(0, slices.IndexFunc(t.head, func(rec record) bool { _, n := rec.filled(maxColumns); return 3*n > 2*widest }))
+	t.headerIndex = max(0, slices.IndexFunc(t.firstRows, func(rec record) bool { _, n := rec.filledCells(maxColumns); return 3*n > 2*widest }))
 	wanted := map[string][]*column{}
 	for _, c := range t.columns {
 		for _, from := range c.From {
-			wanted[fold(from)] = append(wanted[fold(from)], c)
+			wanted[foldName(from)] = append(wanted[foldName(from)], c)
 		}
 	}
-	for i, rec := range t.head {
+	for i, rec := range t.firstRows {
 		found := map[*column]bool{}
 		for _, cell := range rec.cells {
 			t.folded = appendFolded(t.folded[:0], cell.text)
@@ -85,97 +85,97 @@ func (t *table) findHeader() {
 			}
 		}
 		if len(found) > t.matches {
-			t.row, t.matches = i, len(found)
+			t.headerIndex, t.matches = i, len(found)
 		}
 	}
-	if len(t.head) > 0 {
-		for _, c := range t.head[t.row].cells[:t.head[t.row].span()] {
+	if len(t.firstRows) > 0 {
+		for _, c := range t.firstRows[t.headerIndex].cells[:t.firstRows[t.headerIndex].usedWidth()] {
 			t.names = append(t.names, trim(c.text))
 		}
 	}
 }
 
-// bind gives each column its position, and passes over what comes before the header.
-func (t *table) bind() error {
-	if len(t.head) == 0 && len(t.skipped) > 0 {
-		return t.errorf(0, "nothing comes after the %d lines that are skipped; %s", t.skipRows, set("skip_rows", "the number before the header"))
+// bindColumns gives each column its position, and passes over what comes before the header.
+func (t *table) bindColumns() error {
+	if len(t.firstRows) == 0 && len(t.skippedLines) > 0 {
+		return t.errorf(0, "nothing comes after the %d lines that are skipped; %s", t.skipRows, setAdvice("skip_rows", "the number before the header"))
 	}
-	if len(t.head) == 0 {
-		return t.empty()
+	if len(t.firstRows) == 0 {
+		return t.emptyFileError()
 	}
-	t.places = map[string][]int{}
+	t.positions = map[string][]int{}
 	for i, name := range t.names {
-		if name = fold(name); name != "" {
-			t.places[name] = append(t.places[name], i)
-			t.named++
+		if name = foldName(name); name != "" {
+			t.positions[name] = append(t.positions[name], i)
+			t.nameCount++
 		}
 	}
 	var lacking []*column
 	for _, c := range t.columns {
-		c.call("column " + input.Quote(c.From[0]))
-		i := slices.IndexFunc(c.From, func(from string) bool { return t.places[fold(from)] != nil })
+		c.setLabel("column " + input.Quote(c.From[0]))
+		i := slices.IndexFunc(c.From, func(from string) bool { return t.positions[foldName(from)] != nil })
 		if i < 0 {
 			if c.Missing == MissingFails {
 				lacking = append(lacking, c)
 			}
 			continue
 		}
-		at := t.places[fold(c.From[i])]
+		at := t.positions[foldName(c.From[i])]
 		if len(at) > 1 {
-			return t.errorf(t.line(), "columns %d and %d are both %s; rename or remove one", at[0]+1, at[1]+1, input.Quote(c.From[i]))
+			return t.errorf(t.headerLine(), "columns %d and %d are both %s; rename or remove one", at[0]+1, at[1]+1, input.Quote(c.From[i]))
 		}
 		c.position = at[0]
-		c.call("column " + input.Quote(t.names[c.position]))
+		c.setLabel("column " + input.Quote(t.names[c.position]))
 	}
-	if t.row >= 0 && t.matches == 0 && len(lacking) == 0 {
+	if t.headerIndex >= 0 && t.matches == 0 && len(lacking) == 0 {
 		lacking = t.columns // each may be missing, but a file with none of them is the wrong file
 	}
 	if len(lacking) > 0 {
-		return t.lacks(lacking)
+		return t.missingColumnsError(lacking)
 	}
-	t.measure()
-	return t.passTitles()
+	t.setWidth()
+	return t.skipTitles()
 }
 
-func (t *table) line() int {
-	if t.row < 0 {
+func (t *table) headerLine() int {
+	if t.headerIndex < 0 {
 		return 0
 	}
-	return t.head[t.row].line
+	return t.firstRows[t.headerIndex].line
 }
 
-// measure sets the width. Rows may all have more or fewer empty cells at their end than
+// setWidth sets the width. Rows may all have more or fewer empty cells at their end than
 // the header, but not one row alone: that is how an unquoted delimiter shows.
-func (t *table) measure() {
+func (t *table) setWidth() {
 	t.width = len(t.names)
-	if t.row >= 0 {
-		t.width = len(t.head[t.row].cells)
+	if t.headerIndex >= 0 {
+		t.width = len(t.firstRows[t.headerIndex].cells)
 	}
-	if data := t.head[t.row+1:]; len(data) > 1 && !slices.ContainsFunc(data, func(rec record) bool { return len(rec.cells) == t.width }) {
+	if data := t.firstRows[t.headerIndex+1:]; len(data) > 1 && !slices.ContainsFunc(data, func(rec record) bool { return len(rec.cells) == t.width }) {
 		if n := len(data[0].cells); n >= len(t.names) && n == len(data[1].cells) {
 			t.width = n
 		}
 	}
 }
 
-func (t *table) passTitles() error {
-	for _, line := range t.skipped {
+func (t *table) skipTitles() error {
+	for _, line := range t.skippedLines {
 		t.notef(line, "passed over, as skip_rows says")
 	}
-	for _, rec := range t.head[:max(0, t.row)] {
-		if _, n := rec.filled(maxColumns); n > 1 && 2*n > t.named {
+	for _, rec := range t.firstRows[:max(0, t.headerIndex)] {
+		if _, n := rec.filledCells(maxColumns); n > 1 && 2*n > t.nameCount {
 			return t.errorf(rec.line, "this row comes before the header on line %d, and is too full to be a title; if it is not data, %s",
-				t.line(), set("skip_rows", fmt.Sprint(t.line()-1)))
+				t.headerLine(), setAdvice("skip_rows", fmt.Sprint(t.headerLine()-1)))
 		}
 		t.notef(rec.line, "passed over a title above the header")
 	}
 	return nil
 }
 
-// lacks explains that columns have no header.
-func (t *table) lacks(columns []*column) error {
-	if t.matches == 0 && t.head[0].err != nil {
-		return t.head[0].err
+// missingColumnsError explains that columns have no header.
+func (t *table) missingColumnsError(columns []*column) error {
+	if t.matches == 0 && t.firstRows[0].err != nil {
+		return t.firstRows[0].err
 	}
 	const most = 30
 	var wanted, found []string
@@ -183,7 +183,7 @@ func (t *table) lacks(columns []*column) error {
 		wanted = append(wanted, input.Quote(c.From[0]))
 	}
 	message := "there is no column " + strings.Join(wanted, ", ")
-	if t.row < 0 || t.matches > 0 || !slices.ContainsFunc(t.columns, func(c *column) bool { return c.Personal }) { // else the row may be someone's data
+	if t.headerIndex < 0 || t.matches > 0 || !slices.ContainsFunc(t.columns, func(c *column) bool { return c.Personal }) { // else the row may be someone's data
 		var unused []string
 		for i, name := range t.names {
 			if name != "" && len(found) < most {
@@ -194,20 +194,20 @@ func (t *table) lacks(columns []*column) error {
 			}
 		}
 		message += "; the headers are " + strings.Join(found, ", ")
-		if t.named > most {
-			message += fmt.Sprintf(" and %d more", t.named-most)
+		if t.nameCount > most {
+			message += fmt.Sprintf(" and %d more", t.nameCount-most)
 		}
 		if hint := input.Hint(columns[0].From[0], unused); strings.HasSuffix(hint, "?") {
-			return t.errorf(t.line(), "%s%s", message, hint)
+			return t.errorf(t.headerLine(), "%s%s", message, hint)
 		}
 	}
 	if t.matches == 0 {
 		message += "; if the file has no header row, list its columns as header in the map"
-		if t.named == 1 && !t.isSheet {
-			message += "; if it has another delimiter, " + set("delimiter", "that")
+		if t.nameCount == 1 && !t.isSheet {
+			message += "; if it has another delimiter, " + setAdvice("delimiter", "that")
 		}
 	}
-	return t.errorf(t.line(), "%s", message)
+	return t.errorf(t.headerLine(), "%s", message)
 }
 
 // repeatsHeader reports whether a row is the header again, as where two files were joined.
@@ -218,7 +218,7 @@ func (t *table) repeatsHeader(rec record) (bool, error) {
 		if t.folded = appendFolded(t.folded[:0], c.text); len(t.folded) == 0 {
 			continue
 		}
-		at := t.places[string(t.folded)]
+		at := t.positions[string(t.folded)]
 		if slices.Contains(at, i) {
 			same++
 		}
@@ -229,10 +229,10 @@ func (t *table) repeatsHeader(rec record) (bool, error) {
 		}
 	}
 	switch {
-	case same > 0 && same == t.named && others == 0 && known == same && (t.named > 1 || slices.Contains(t.names, trim(rec.cells[rec.span()-1].text))):
+	case same > 0 && same == t.nameCount && others == 0 && known == same && (t.nameCount > 1 || slices.Contains(t.names, trim(rec.cells[rec.usedWidth()-1].text))):
 		t.notef(rec.line, "passed over a repeat of the header")
 		return true, nil
-	case known > 1 && known > others && 2*known > t.named:
+	case known > 1 && known > others && 2*known > t.nameCount:
 		return false, t.errorf(rec.line, "this is a second header, with other columns than the first; load each table from a file of its own")
 	}
 	return false, nil

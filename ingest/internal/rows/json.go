@@ -12,49 +12,49 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// A stream is JSON values, one after another.
-type stream struct {
-	*reading
-	meter   *meter
+// A jsonFile is JSON values, one after another.
+type jsonFile struct {
+	*reader
+	limiter *rowLimiter
 	decoder *jsontext.Decoder
 	line    int    // of the row in hand
-	text    []byte // scratch
+	scratch []byte // scratch
 
-	row    *shape
-	within []string
-	emit   func(line int, row node) error
-	opened bool // the object in hand had rows within, and so is none itself
+	rowShape      *jsonShape
+	within        []string
+	emit          func(line int, row jsonValue) error
+	hadNestedRows bool // the object in hand had rows within, and so is none itself
 }
 
-// A node is the part of a JSON value that a [shape] asks for.
-type node struct {
+// A jsonValue is the part of a JSON value that a [jsonShape] asks for.
+type jsonValue struct {
 	kind    jsontext.Kind // zero if it is absent
 	text    string
-	members []node // of an object, in its shape's order
-	items   []node // of an array
+	members []jsonValue // of an object, in its shape's order
+	items   []jsonValue // of an array
 
-	exact bool // its key is in the case that was asked for
-	twice bool // two keys are in other cases
+	exactCase bool // its key is in the case that was asked for
+	ambiguous bool // two keys are in other cases
 }
 
-func (r *reading) openJSON(text io.Reader) *stream {
-	s := &stream{reading: r, meter: &meter{text: text}, row: &shape{}}
-	s.decoder = jsontext.NewDecoder(s.meter)
+func (r *reader) openJSON(text io.Reader) *jsonFile {
+	s := &jsonFile{reader: r, limiter: &rowLimiter{text: text}, rowShape: &jsonShape{}}
+	s.decoder = jsontext.NewDecoder(s.limiter)
 	if r.file.Within != "" {
 		s.within = strings.Split(r.file.Within, ".")
 	}
 	return s
 }
 
-func (s *stream) read(emit func(Row) error) error {
-	s.row.want(s.columns, "")
-	return s.rows(func(line int, row node) error {
-		return emit(Row{Line: line, Values: s.record(s.columns, row, line)})
+func (s *jsonFile) read(emit func(Row) error) error {
+	s.rowShape.addColumns(s.columns, "")
+	return s.rows(func(line int, row jsonValue) error {
+		return emit(Row{Line: line, Values: s.recordOf(s.columns, row, line)})
 	})
 }
 
 // rows passes each row to emit.
-func (s *stream) rows(emit func(line int, row node) error) error {
+func (s *jsonFile) rows(emit func(line int, row jsonValue) error) error {
 	s.emit = emit
 	for some := false; ; some = true {
 		var err error
@@ -65,7 +65,7 @@ func (s *stream) rows(emit func(line int, row node) error) error {
 			if _, err = s.decoder.ReadToken(); errors.Is(err, io.EOF) && some {
 				return nil
 			} else if errors.Is(err, io.EOF) {
-				return s.empty()
+				return s.emptyFileError()
 			}
 			err = s.explain(err)
 		default:
@@ -78,7 +78,7 @@ func (s *stream) rows(emit func(line int, row node) error) error {
 }
 
 // list reads an array of rows.
-func (s *stream) list(within []string) error {
+func (s *jsonFile) list(within []string) error {
 	if _, err := s.decoder.ReadToken(); err != nil {
 		return s.explain(err)
 	}
@@ -92,25 +92,25 @@ func (s *stream) list(within []string) error {
 }
 
 // object reads a row, or an object that has rows within.
-func (s *stream) object(within []string) error {
+func (s *jsonFile) object(within []string) error {
 	unread := s.decoder.UnreadBuffer()
-	line := s.meter.begin(s.decoder.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ", \t\r\n"))))
-	s.line, s.opened = line, false
+	line := s.limiter.beginRow(s.decoder.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ", \t\r\n"))))
+	s.line, s.hadNestedRows = line, false
 	if kind := s.decoder.PeekKind(); kind != '{' {
 		if err := s.decoder.SkipValue(); err != nil {
 			return s.explain(err)
 		}
-		return s.errorf(line, "expected a JSON object, and found %s", describe(kind))
+		return s.errorf(line, "expected a JSON object, and found %s", describeKind(kind))
 	}
-	row, err := s.value(s.row, within)
-	if err != nil || s.opened {
+	row, err := s.value(s.rowShape, within)
+	if err != nil || s.hadNestedRows {
 		return err
 	}
 	return s.emit(line, row)
 }
 
 // value reads what a shape asks for of the next value, and checks the rest.
-func (s *stream) value(sh *shape, within []string) (n node, err error) {
+func (s *jsonFile) value(sh *jsonShape, within []string) (n jsonValue, err error) {
 	switch n.kind = s.decoder.PeekKind(); {
 	case n.kind == '{':
 		n.members, err = s.members(sh, within)
@@ -138,11 +138,11 @@ func (s *stream) value(sh *shape, within []string) (n node, err error) {
 	return n, s.explain(err)
 }
 
-func (s *stream) members(sh *shape, within []string) ([]node, error) {
+func (s *jsonFile) members(sh *jsonShape, within []string) ([]jsonValue, error) {
 	if _, err := s.decoder.ReadToken(); err != nil {
 		return nil, s.explain(err)
 	}
-	members := make([]node, len(sh.keys))
+	members := make([]jsonValue, len(sh.keys))
 	for s.decoder.PeekKind() != '}' {
 		raw, err := s.decoder.ReadValue()
 		if err != nil {
@@ -151,7 +151,7 @@ func (s *stream) members(sh *shape, within []string) ([]node, error) {
 		key := s.unquote(raw)
 		i, exact := sh.find(key)
 		if i == len(members) { // the shape has just learnt it
-			members = append(members, node{})
+			members = append(members, jsonValue{})
 		}
 		onPath := len(within) > 0 && bytes.EqualFold(key, []byte(within[0]))
 		var rest []string
@@ -159,17 +159,17 @@ func (s *stream) members(sh *shape, within []string) ([]node, error) {
 			rest = within[1:]
 		}
 		switch opens := onPath && len(rest) == 0 && s.decoder.PeekKind() == '['; {
-		case opens && s.opened:
+		case opens && s.hadNestedRows:
 			err = s.errorf(s.line, "the object has two lists at %s, in different letter cases; keep one", input.Quote(s.file.Within))
 		case opens:
 			err = s.list(nil)
-			s.opened = true
-		case i >= 0 && !members[i].exact:
+			s.hadNestedRows = true
+		case i >= 0 && !members[i].exactCase:
 			twice := members[i].kind != 0 && !exact
 			members[i], err = s.value(sh.members[i], rest)
-			members[i].exact, members[i].twice = exact, twice
+			members[i].exactCase, members[i].ambiguous = exact, twice
 		case len(rest) > 0:
-			_, err = s.value(&shape{}, rest)
+			_, err = s.value(&jsonShape{}, rest)
 		default:
 			err = s.explain(s.decoder.SkipValue())
 		}
@@ -182,19 +182,19 @@ func (s *stream) members(sh *shape, within []string) ([]node, error) {
 }
 
 // unquote returns a scalar's text, which lasts until the decoder is next called.
-func (s *stream) unquote(raw jsontext.Value) []byte {
+func (s *jsonFile) unquote(raw jsontext.Value) []byte {
 	switch {
 	case raw[0] != '"':
 		return raw
 	case bytes.IndexByte(raw, '\\') < 0:
 		return raw[1 : len(raw)-1]
 	}
-	s.text, _ = jsontext.AppendUnquote(s.text[:0], raw) // the decoder has checked it
-	return s.text
+	s.scratch, _ = jsontext.AppendUnquote(s.scratch[:0], raw) // the decoder has checked it
+	return s.scratch
 }
 
 // explain puts a decoder's error in the user's terms.
-func (s *stream) explain(err error) error {
+func (s *jsonFile) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -203,22 +203,22 @@ func (s *stream) explain(err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return s.errorf(max(s.line, 1), "the JSON does not end; the file may be cut short")
 	case !ok:
-		return s.textError(s.meter, max(s.line, 1), err)
+		return s.textError(s.limiter, max(s.line, 1), err)
 	}
-	line := s.meter.begin(syntax.ByteOffset)
+	line := s.limiter.beginRow(syntax.ByteOffset)
 	if errors.Is(err, jsontext.ErrDuplicateName) {
-		if key := syntax.JSONPointer.LastToken(); s.row.has(key) { // any other may be personal
+		if key := syntax.JSONPointer.LastToken(); s.rowShape.has(key) { // any other may be personal
 			return s.errorf(line, "the key %s is repeated; keep one", input.Quote(key))
 		}
 		return s.errorf(line, "a key is repeated in its object; keep one")
 	}
 	if slices.Contains(s.decoder.UnreadBuffer(), 0) {
-		return s.errorf(line, "this is not UTF-8 text; if it is UTF-16 with no byte order mark, %s", set("encoding", "utf-16le or utf-16be"))
+		return s.errorf(line, "this is not UTF-8 text; if it is UTF-16 with no byte order mark, %s", setAdvice("encoding", "utf-16le or utf-16be"))
 	}
 	return s.errorf(line, "this is not valid JSON: %v", syntax.Err)
 }
 
-func describe(kind jsontext.Kind) string {
+func describeKind(kind jsontext.Kind) string {
 	switch kind {
 	case '{':
 		return "an object"

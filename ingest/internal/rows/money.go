@@ -12,9 +12,9 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// money reads an amount. Its currency is the column's, or the one beside it, or
+// parseMoney reads an amount. Its currency is the column's, or the one beside it, or
 // failing both, the code in the cell. A symbol alone is not enough: $ is many.
-func (r *reading) money(at place, c cell, beside any) (any, error) {
+func (r *reader) parseMoney(at cellAt, c cell, beside any) (any, error) {
 	n, err := scanNumber(c)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (r *reading) money(at place, c cell, beside any) (any, error) {
 			code = unit
 		}
 	}
-	code = strings.ToUpper(ascii(code))
+	code = strings.ToUpper(toASCII(code))
 	places, ok := currency.GetDigits(code)
 	switch {
 	case code == "":
@@ -40,11 +40,11 @@ func (r *reading) money(at place, c cell, beside any) (any, error) {
 		return nil, fmt.Errorf("has a currency, in %s, that is not an ISO 4217 code such as EUR", cmp.Or(at.currencyLabel, "the map"))
 	}
 	for _, unit := range n.units {
-		if unit != "" && !isAny(unit, r.symbolsOf(code)...) {
+		if unit != "" && !equalsAnyFold(unit, r.symbolsOf(code)...) {
 			return nil, fmt.Errorf("is not an amount of %s; what stands beside the number must be that currency's code or symbol", code)
 		}
 	}
-	digits, err := r.digits(at, n)
+	digits, err := r.plainDigits(at, n)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (r *reading) money(at place, c cell, beside any) (any, error) {
 }
 
 // symbolsOf returns the ways to write a currency: CAD, CA$ and $.
-func (r *reading) symbolsOf(code string) []string {
+func (r *reader) symbolsOf(code string) []string {
 	if r.symbols[code] != nil {
 		return r.symbols[code]
 	}

@@ -20,10 +20,10 @@ type numeral struct {
 	whole, fraction string    // the whole may be grouped
 	exponent        int
 	mark            string // the decimal mark that it has, or that its grouping implies
-	doubtful        bool   // its one mark may group thousands instead, as in 1,234
+	ambiguous       bool   // its one mark may group thousands instead, as in 1,234
 }
 
-func (r *reading) integer(at place, c cell) (int64, error) {
+func (r *reader) parseInt(at cellAt, c cell) (int64, error) {
 	digits := c.text
 	if !allDigits(digits) {
 		var err error
@@ -41,7 +41,7 @@ func (r *reading) integer(at place, c cell) (int64, error) {
 	return i, nil
 }
 
-func (r *reading) decimalNumber(at place, c cell) (*value.Decimal, error) {
+func (r *reader) parseDecimal(at cellAt, c cell) (*value.Decimal, error) {
 	digits, err := r.bareNumber(at, c)
 	if err != nil {
 		return nil, err
@@ -58,31 +58,31 @@ func toDecimal(digits string) (*value.Decimal, error) {
 }
 
 // bareNumber returns the digits of a number that has no unit.
-func (r *reading) bareNumber(at place, c cell) (string, error) {
+func (r *reader) bareNumber(at cellAt, c cell) (string, error) {
 	n, err := scanNumber(c)
 	switch unit := n.units[0] + n.units[1]; {
 	case err != nil:
 		return "", err
 	case unit == "%" && r.percent == "":
-		return "", errors.New("is a percentage; " + set("percent", "points, to read 25% as 25, or to fraction, for 0.25"))
+		return "", errors.New("is a percentage; " + setAdvice("percent", "points, to read 25% as 25, or to fraction, for 0.25"))
 	case unit == "%" && r.percent == "fraction":
 		n.exponent -= 2
 	case unit == "%":
-	case unit != "" && c.form == typed: // a workbook's format is no part of a plain number
+	case unit != "" && c.form == formText: // a workbook's format is no part of a plain number
 		return "", errors.New("is not a plain number; write it without a unit, or if it is money, read it as that")
 	}
-	return r.digits(at, n)
+	return r.plainDigits(at, n)
 }
 
-// digits settles a numeral's mark, and returns it with a point and no needless zeros.
-func (r *reading) digits(at place, n numeral) (string, error) {
+// plainDigits settles a numeral's mark, and returns it with a point and no needless zeros.
+func (r *reader) plainDigits(at cellAt, n numeral) (string, error) {
 	switch {
-	case n.doubtful && r.isJSON && n.mark == point && r.mark.given == "": // as programs write it
-		if err := r.mark.assume(point, at); err != nil {
+	case n.ambiguous && r.isJSON && n.mark == point && r.decimalMark.option == "": // as programs write it
+		if err := r.decimalMark.assume(point, at); err != nil {
 			return "", err
 		}
-	case n.doubtful:
-		mark, err := r.settle(&r.mark)
+	case n.ambiguous:
+		mark, err := r.resolve(&r.decimalMark)
 		if err != nil {
 			return "", err
 		}
@@ -90,7 +90,7 @@ func (r *reading) digits(at place, n numeral) (string, error) {
 			n.whole, n.fraction = n.whole+n.fraction, ""
 		}
 	case n.mark != "":
-		if err := r.mark.show(n.mark, at); err != nil {
+		if err := r.decimalMark.prove(n.mark, at); err != nil {
 			return "", err
 		}
 	}
@@ -124,7 +124,7 @@ func (n numeral) String() string {
 }
 
 func scanNumber(c cell) (n numeral, err error) {
-	s := ascii(c.text)
+	s := toASCII(c.text)
 	start, end := 0, len(s)
 	for start < end && !isDigit(s[start]) {
 		start++
@@ -150,7 +150,7 @@ func scanNumber(c cell) (n numeral, err error) {
 		if n.exponent > 100 || n.exponent < -100 {
 			return n, errManyDigits
 		}
-		if c.form == typed && e == len("1.23457") && n.exponent > 10 && shortened(body) {
+		if c.form == formText && e == len("1.23457") && n.exponent > 10 && isRoundedNumber(body) {
 			return n, errors.New("is a long number that a spreadsheet has rounded; export the file again, with all of its digits")
 		}
 		body = body[:e]
@@ -158,9 +158,9 @@ func scanNumber(c cell) (n numeral, err error) {
 	if !n.scanBody(body) || e >= 0 && n.whole != "" && !allDigits(n.whole) {
 		return n, errNotNumber
 	}
-	n.doubtful = n.doubtful && e < 0
-	if c.form == numeric {
-		n.mark, n.doubtful = "", false
+	n.ambiguous = n.ambiguous && e < 0
+	if c.form == formNumber {
+		n.mark, n.ambiguous = "", false
 	}
 	return n, nil
 }
@@ -184,7 +184,7 @@ func (n *numeral) scanBody(s string) bool {
 	last := max(strings.LastIndexByte(s, '.'), strings.LastIndexByte(s, ','))
 	n.whole = s
 	if last < 0 {
-		return grouped(s)
+		return isGroupedDigits(s)
 	}
 	this, other := point, comma
 	if s[last] == ',' {
@@ -192,15 +192,15 @@ func (n *numeral) scanBody(s string) bool {
 	}
 	if strings.IndexByte(s, s[last]) < last { // only grouping comes twice
 		n.mark = other
-		return grouped(s)
+		return isGroupedDigits(s)
 	}
 	n.whole, n.fraction, n.mark = s[:last], s[last+1:], this
-	n.doubtful = len(n.fraction) == 3 && last >= 1 && last <= 3 && s[0] != '0'
-	return allDigits(n.fraction) && (n.whole == "" || grouped(n.whole))
+	n.ambiguous = len(n.fraction) == 3 && last >= 1 && last <= 3 && s[0] != '0'
+	return allDigits(n.fraction) && (n.whole == "" || isGroupedDigits(n.whole))
 }
 
-// grouped reports whether s is digits: plain, in threes, or as in India's 12,34,567.
-func grouped(s string) bool {
+// isGroupedDigits reports whether s is digits: plain, in threes, or as in India's 12,34,567.
+func isGroupedDigits(s string) bool {
 	first := leadingDigits(s)
 	if first == len(s) {
 		return s != ""
@@ -224,8 +224,8 @@ func grouped(s string) bool {
 	return true
 }
 
-// shortened reports whether s is a number as a spreadsheet shows one that is too long for its cell: 1.23457E+11.
-func shortened(s string) bool {
+// isRoundedNumber reports whether s is a number as a spreadsheet shows one that is too long for its cell: 1.23457E+11.
+func isRoundedNumber(s string) bool {
 	if len(s) < len("1E+11") || !isDigit(s[0]) || s[1] != '.' && s[1] != ',' && s[1] != 'E' {
 		return false
 	}

@@ -15,15 +15,15 @@ import (
 
 // The texts of unreliable cells, other than a spreadsheet's own error codes.
 const (
-	uncalculated  = "is a formula with no saved result; open the workbook in a spreadsheet and save it"
-	notCalculated = "is a formula, and the workbook says that its saved results may be wrong; " +
+	lostNoResult    = "is a formula with no saved result; open the workbook in a spreadsheet and save it"
+	lostStaleResult = "is a formula, and the workbook says that its saved results may be wrong; " +
 		"open it in a spreadsheet, set calculation to automatic, recalculate all, and save it"
-	tooLong   = "is a number of more than 15 digits, which a spreadsheet rounds; export the file again, with this column as text"
-	notInTime = "is a date before March 1900 or after 9999, on which spreadsheets disagree; write it as text, such as 1899-12-31"
+	lostDigits = "is a number of more than 15 digits, which a spreadsheet rounds; export the file again, with this column as text"
+	lostDate   = "is a date before March 1900 or after 9999, on which spreadsheets disagree; write it as text, such as 1899-12-31"
 )
 
 func explainLoss(text string) string {
-	if text == uncalculated || text == notCalculated || text == tooLong || text == notInTime {
+	if text == lostNoResult || text == lostStaleResult || text == lostDigits || text == lostDate {
 		return text
 	}
 	return "is the spreadsheet's error " + input.Quote(text) + "; mend it, or if it stands for a blank, list it under nulls in the map"
@@ -37,8 +37,8 @@ type numberFormat struct {
 	digits   string // a pattern such as 00000 or 000-00-0000, which keeps the zeros of a code
 }
 
-// number returns a cell for a stored number, which is a binary float.
-func (w *workbook) number(stored string, style int) (_ cell, ok bool) {
+// numberCell returns a cell for a stored number, which is a binary float.
+func (w *workbook) numberCell(stored string, style int) (_ cell, ok bool) {
 	x, err := strconv.ParseFloat(strings.TrimSpace(stored), 64)
 	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
 		return cell{}, false
@@ -50,25 +50,25 @@ func (w *workbook) number(stored string, style int) (_ cell, ok bool) {
 	case format.date || format.clock:
 		return w.dateCell(x), true
 	case math.Abs(x) >= 1e15:
-		return cell{text: tooLong, form: unreliable}, true
+		return cell{text: lostDigits, form: formLost}, true
 	case format.percent:
-		return cell{text: shown(x*100) + "%", form: numeric}, true
+		return cell{text: significantDigits(x*100) + "%", form: formNumber}, true
 	case format.digits != "" && x >= 0 && x == math.Trunc(x):
-		return cell{text: padded(shown(x), format.digits)}, true
+		return cell{text: zeroPadded(significantDigits(x), format.digits)}, true
 	case format.currency != "":
-		return cell{text: shown(x) + " " + format.currency, form: numeric}, true
+		return cell{text: significantDigits(x) + " " + format.currency, form: formNumber}, true
 	}
-	return cell{text: shown(x), form: numeric}, true
+	return cell{text: significantDigits(x), form: formNumber}, true
 }
 
-// shown returns the 15 digits that a spreadsheet keeps, past which a float has only noise.
-func shown(x float64) string {
+// significantDigits returns the 15 digits that a spreadsheet keeps, past which a float has only noise.
+func significantDigits(x float64) string {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 14, 64), 64)
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-// padded writes digits over the zeros of a pattern, from its end.
-func padded(digits, pattern string) string {
+// zeroPadded writes digits over the zeros of a pattern, from its end.
+func zeroPadded(digits, pattern string) string {
 	b := []byte(pattern)
 	for i := len(b) - 1; i >= 0 && digits != ""; i-- {
 		if b[i] == '0' {
@@ -87,9 +87,9 @@ func (w *workbook) dateCell(days float64) cell {
 	}
 	t := time.UnixMilli(start.UnixMilli() + int64(math.Round(min(days, 1e7)*millisecondsADay))).UTC()
 	if days < least || t.Year() > 9999 {
-		return cell{text: notInTime, form: unreliable}
+		return cell{text: lostDate, form: formLost}
 	}
-	return cell{text: strings.TrimSuffix(t.Format("2006-01-02 15:04:05.999"), " 00:00:00"), form: dated}
+	return cell{text: strings.TrimSuffix(t.Format("2006-01-02 15:04:05.999"), " 00:00:00"), form: formDate}
 }
 
 func elapsedText(days float64) string {
@@ -142,7 +142,7 @@ func parseFormat(code string) (format numberFormat) {
 				format.elapsed = true
 			case nfp.TokenTypeDateTimes:
 				format.clock = format.clock || strings.ContainsAny(text, "hHsS")
-				format.date = format.date || strings.ContainsAny(text, "yYdD") || isAny(text, "mmm", "mmmm")
+				format.date = format.date || strings.ContainsAny(text, "yYdD") || equalsAnyFold(text, "mmm", "mmmm")
 			case nfp.TokenTypePercent:
 				format.percent = true
 			case nfp.TokenTypeCurrencyLanguage:

@@ -64,10 +64,10 @@ func (o Options) parse() (s settings, key string, err error) {
 	}
 	named := map[string]bool{}
 	for _, name := range o.Header {
-		if named[fold(name)] && fold(name) != "" {
+		if named[foldName(name)] && foldName(name) != "" {
 			return s, "header", fmt.Errorf("two columns are named %s; rename one", input.Quote(name))
 		}
-		named[fold(name)] = true
+		named[foldName(name)] = true
 	}
 	for _, null := range o.Nulls {
 		s.nulls = append(s.nulls, trim(null))
@@ -119,7 +119,7 @@ func (s *settings) parseDelimiter(text string) error {
 	return nil
 }
 
-// set returns the advice to give an option, by its key and by its flag.
-func set(key, to string) string {
+// setAdvice returns the advice to give an option, by its key and by its flag.
+func setAdvice(key, to string) string {
 	return fmt.Sprintf("set %s in the map, or --%s, to %s", key, strings.ReplaceAll(key, "_", "-"), to)
 }

@@ -12,58 +12,58 @@ import (
 // Read yields a file's rows. The file is sound only if they end without an error.
 func (f File) Read(columns []Column) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		r, err := f.begin(columns)
+		r, err := f.newReader(columns)
 		if err == nil {
 			err = r.run(func(row Row) error {
-				if r.failure != nil {
-					return r.failure
+				if r.lookAheadErr != nil {
+					return r.lookAheadErr
 				}
 				if !yield(row, nil) {
-					return errEnough
+					return errStop
 				}
 				return nil
 			})
 		}
-		if err != nil && !errors.Is(err, errEnough) {
+		if err != nil && !errors.Is(err, errStop) {
 			yield(Row{}, err)
 		}
 	}
 }
 
-// errEnough ends a pass whose rows are no longer wanted.
-var errEnough = errors.New("no more rows are wanted")
+// errStop ends a pass whose rows are no longer wanted.
+var errStop = errors.New("no more rows are wanted")
 
-// A reading is one pass over a file.
-type reading struct {
+// A reader is one pass over a file.
+type reader struct {
 	file File
 	settings
 	columns []*column
-	*evidence
-	isJSON  bool
-	symbols map[string][]string // by currency
-	failure error               // that the look ahead met
+	*conventions
+	isJSON       bool
+	symbols      map[string][]string // by currency
+	lookAheadErr error               // that the look ahead met
 }
 
-func (f File) begin(columns []Column) (*reading, error) {
+func (f File) newReader(columns []Column) (*reader, error) {
 	s, key, err := f.parse()
 	if err != nil {
 		return nil, &input.Error{File: f.Name, Message: key + ": " + err.Error()}
 	}
-	r := &reading{file: f, settings: s, evidence: newEvidence(s)}
-	r.columns, err = compile(columns, false)
+	r := &reader{file: f, settings: s, conventions: newConventions(s)}
+	r.columns, err = newColumns(columns, false)
 	return r, err
 }
 
 // run passes each row to emit, until that fails.
-func (r *reading) run(emit func(Row) error) error {
+func (r *reader) run(emit func(Row) error) error {
 	return r.open(
 		func(t *table) error { return t.read(emit) },
-		func(s *stream) error { return s.read(emit) },
+		func(s *jsonFile) error { return s.read(emit) },
 	)
 }
 
 // open hands the file to the function for its format.
-func (r *reading) open(asTable func(*table) error, asJSON func(*stream) error) error {
+func (r *reader) open(asTable func(*table) error, asJSON func(*jsonFile) error) error {
 	file, err := r.file.Open()
 	if err != nil {
 		return err
@@ -90,11 +90,11 @@ func (r *reading) open(asTable func(*table) error, asJSON func(*stream) error) e
 	return asTable(t)
 }
 
-func (r *reading) errorf(line int, format string, args ...any) error {
+func (r *reader) errorf(line int, format string, args ...any) error {
 	return &input.Error{File: r.file.Name, Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
-func (r *reading) notef(line int, format string, args ...any) {
+func (r *reader) notef(line int, format string, args ...any) {
 	if r.file.Note != nil {
 		r.file.Note(r.errorf(line, format, args...).Error())
 	}

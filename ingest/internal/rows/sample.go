@@ -22,19 +22,19 @@ const (
 
 // Sample guesses a file's columns from its first rows.
 func (f File) Sample() ([]Column, error) {
-	r, err := f.begin(nil)
+	r, err := f.newReader(nil)
 	if err != nil {
 		return nil, err
 	}
-	r.complete = true // a guess needs no look ahead
-	s := &sample{reading: r, byName: map[string]*guess{}, patterns: newPatterns()}
-	if err := r.open(s.table, s.json); err != nil && !errors.Is(err, errEnough) {
+	r.lookedAhead = true // a guess needs no look ahead
+	s := &sampler{reader: r, byName: map[string]*columnGuess{}, patterns: newPatterns()}
+	if err := r.open(s.sampleTable, s.sampleJSON); err != nil && !errors.Is(err, errStop) {
 		return nil, err
 	}
 	var columns []Column
 	taken := map[string]bool{}
 	for _, g := range s.guesses {
-		if g.mixed {
+		if g.notScalar {
 			continue
 		}
 		base := s.identifier(g.from)
@@ -56,105 +56,105 @@ func (f File) Sample() ([]Column, error) {
 	return columns, nil
 }
 
-type sample struct {
-	*reading
+type sampler struct {
+	*reader
 	patterns
 	rows    int
-	guesses []*guess
-	byName  map[string]*guess
+	guesses []*columnGuess
+	byName  map[string]*columnGuess
 }
 
-// A guess is what the cells of one column have had in common so far.
-type guess struct {
+// A columnGuess is what the cells of one column have had in common so far.
+type columnGuess struct {
 	from            string
 	present, filled int
 	kinds           []schema.Kind // that they could all be, the likeliest first
 	emails, phones  int
-	mixed           bool // in JSON, it is not always a scalar
+	notScalar       bool // in JSON, it is not always a scalar
 }
 
-func (s *sample) guess(from string) *guess {
+func (s *sampler) guessFor(from string) *columnGuess {
 	if s.byName[from] == nil {
-		s.byName[from] = &guess{from: from, kinds: []schema.Kind{schema.Bool, schema.Int, schema.Decimal, schema.Date, schema.Timestamp}}
+		s.byName[from] = &columnGuess{from: from, kinds: []schema.Kind{schema.Bool, schema.Int, schema.Decimal, schema.Date, schema.Timestamp}}
 		s.guesses = append(s.guesses, s.byName[from])
 	}
 	return s.byName[from]
 }
 
-func (s *sample) count() error {
+func (s *sampler) countRow() error {
 	s.rows++
 	if s.rows == maxSampledRows {
-		return errEnough
+		return errStop
 	}
 	return nil
 }
 
-func (s *sample) table(t *table) error {
-	if t.row >= 0 && slices.ContainsFunc(t.names, s.isData) {
-		return t.errorf(t.line(), "this row looks like data, not a header; add a header row, or if one comes later, %s", set("skip_rows", "the number of lines before it"))
+func (s *sampler) sampleTable(t *table) error {
+	if t.headerIndex >= 0 && slices.ContainsFunc(t.names, s.isData) {
+		return t.errorf(t.headerLine(), "this row looks like data, not a header; add a header row, or if one comes later, %s", setAdvice("skip_rows", "the number of lines before it"))
 	}
-	positions, seen := map[*guess]int{}, map[string]int{}
+	positions, seen := map[*columnGuess]int{}, map[string]int{}
 	for _, name := range t.names {
-		seen[fold(name)]++
+		seen[foldName(name)]++
 	}
 	for i, name := range t.names {
-		if fold(name) != "" && seen[fold(name)] == 1 {
-			positions[s.guess(name)] = i
+		if foldName(name) != "" && seen[foldName(name)] == 1 {
+			positions[s.guessFor(name)] = i
 		} else if name != "" {
-			t.notef(t.line(), "passed over column %d, which has no name of its own", i+1)
+			t.notef(t.headerLine(), "passed over column %d, which has no name of its own", i+1)
 		}
 	}
 	return t.records(func(rec record) error {
 		for g, i := range positions {
 			if i < len(rec.cells) {
-				s.see(g, rec.cells[i])
+				s.addCell(g, rec.cells[i])
 			}
 		}
-		return s.count()
+		return s.countRow()
 	})
 }
 
 // isData reports whether a text is unlike any header. A year may be one.
-func (s *sample) isData(text string) bool {
+func (s *sampler) isData(text string) bool {
 	c := cell{text: text}
 	return s.email.MatchString(text) || s.fits(schema.Timestamp, c) || len(text) != 4 && s.fits(schema.Decimal, c)
 }
 
-func (s *sample) json(in *stream) error {
-	in.row.learns = maxSampledDepth
-	return in.rows(func(_ int, row node) error {
-		s.leaves(in.row, row, "")
-		return s.count()
+func (s *sampler) sampleJSON(in *jsonFile) error {
+	in.rowShape.learnDepth = maxSampledDepth
+	return in.rows(func(_ int, row jsonValue) error {
+		s.addObject(in.rowShape, row, "")
+		return s.countRow()
 	})
 }
 
-func (s *sample) leaves(sh *shape, object node, prefix string) {
+func (s *sampler) addObject(sh *jsonShape, object jsonValue, prefix string) {
 	for i, n := range object.members {
 		if n.kind == 0 || sh.keys[i] == "" || prefix != "" && strings.Contains(sh.keys[i], ".") { // no path names such a key
 			continue
 		}
-		g := s.guess(prefix + sh.keys[i])
+		g := s.guessFor(prefix + sh.keys[i])
 		g.present++
 		switch n.kind {
 		case '[':
-			if !g.mixed && len(s.guesses) < maxSampledKeys {
+			if !g.notScalar && len(s.guesses) < maxSampledKeys {
 				s.notef(0, "passed over the list %s; if it holds the rows, give it as within in the map", input.Quote(g.from))
 			}
-			g.mixed = true
+			g.notScalar = true
 		case '{':
-			g.mixed = true
+			g.notScalar = true
 			if !strings.Contains(sh.keys[i], ".") {
-				s.leaves(sh.members[i], n, g.from+".")
+				s.addObject(sh.members[i], n, g.from+".")
 			}
 		case 'n':
 		default:
-			s.see(g, n.cell())
+			s.addCell(g, n.cell())
 		}
 	}
 }
 
-func (s *sample) see(g *guess, c cell) {
-	if c.text = trim(c.text); c.text == "" || c.form == unreliable || slices.Contains(s.nulls, c.text) {
+func (s *sampler) addCell(g *columnGuess, c cell) {
+	if c.text = trim(c.text); c.text == "" || c.form == formLost || slices.Contains(s.nulls, c.text) {
 		return
 	}
 	g.filled++
@@ -162,23 +162,23 @@ func (s *sample) see(g *guess, c cell) {
 	if strings.Contains(c.text, "@") && s.email.MatchString(c.text) {
 		g.emails++
 	}
-	if c.form == typed && s.phone.MatchString(c.text) {
+	if c.form == formText && s.phone.MatchString(c.text) {
 		g.phones++
 	}
 }
 
 // fits reports whether a cell looks like a kind, even if reading it will take an option.
-func (s *sample) fits(kind schema.Kind, c cell) bool {
+func (s *sampler) fits(kind schema.Kind, c cell) bool {
 	switch kind {
 	case schema.Bool:
-		return isAny(c.text, "true", "false", "yes", "no")
+		return equalsAnyFold(c.text, "true", "false", "yes", "no")
 	case schema.Date, schema.Timestamp:
-		rest := scanner(ascii(c.text))
-		d, err := rest.day()
-		if d.mark != 0 && !d.exists() {
+		rest := scanner(toASCII(c.text))
+		d, err := rest.date()
+		if d.separator != 0 && !d.exists() {
 			d.day, d.month = d.month, d.day
 		}
-		isDay := err == nil && d.exists() && !allDigits(c.text) && (!d.short || d.mark == 0 || d.mark == '/') // 1.2.10 may be a version
+		isDay := err == nil && d.exists() && !allDigits(c.text) && (!d.shortYear || d.separator == 0 || d.separator == '/') // 1.2.10 may be a version
 		if !isDay || rest == "" {
 			return isDay
 		}
@@ -191,12 +191,12 @@ func (s *sample) fits(kind schema.Kind, c cell) bool {
 	}
 	unit := n.units[0] + n.units[1]
 	isCode := len(n.whole) > 1 && n.whole[0] == '0' || len(n.whole) > 15 && allDigits(n.whole) ||
-		c.form == typed && (c.text[0] == '+' || shortened(c.text) || n.exponent != 0 && n.fraction == "")
-	return !isCode && (unit == "" || c.form == numeric && unit != "%") &&
+		c.form == formText && (c.text[0] == '+' || isRoundedNumber(c.text) || n.exponent != 0 && n.fraction == "")
+	return !isCode && (unit == "" || c.form == formNumber && unit != "%") &&
 		(kind == schema.Decimal || n.fraction == "" && n.exponent >= 0)
 }
 
-func (s *sample) kind(g *guess, name string) schema.Kind {
+func (s *sampler) kind(g *columnGuess, name string) schema.Kind {
 	if g.filled == 0 || len(g.kinds) == 0 {
 		return schema.String
 	}
@@ -210,15 +210,15 @@ func (s *sample) kind(g *guess, name string) schema.Kind {
 	return kind
 }
 
-func (s *sample) isPersonal(g *guess, name string, kind schema.Kind) bool {
+func (s *sampler) isPersonal(g *columnGuess, name string, kind schema.Kind) bool {
 	return g.emails > 0 || 2*g.phones > g.filled || s.birth.MatchString(name) || kind == schema.String && s.personal.MatchString(name) && !s.impersonal.MatchString(name)
 }
 
 // identifier returns a name in snake case that CEL can use.
 func (p patterns) identifier(from string) string {
 	name := p.accent.ReplaceAllString(norm.NFKD.String(strings.ReplaceAll(from, "ß", "ss")), "")
-	name = p.hump.ReplaceAllString(name, "${1}${3}_${2}${4}")
-	name = p.gap.ReplaceAllString(strings.ToLower(name), "_")
+	name = p.camelCase.ReplaceAllString(name, "${1}${3}_${2}${4}")
+	name = p.nonWord.ReplaceAllString(strings.ToLower(name), "_")
 	name = strings.Trim(name[:min(len(name), 60)], "_")
 	reserved := "as break const continue else false for function if import in let loop namespace null package return true var void while " +
 		"bool bytes double dyn int list map string type uint"
@@ -234,16 +234,16 @@ func (p patterns) identifier(from string) string {
 }
 
 type patterns struct {
-	accent, hump, gap                         *regexp.Regexp // in headers
+	accent, camelCase, nonWord                *regexp.Regexp // in headers
 	code, amount, personal, impersonal, birth *regexp.Regexp // in identifiers
 	email, phone                              *regexp.Regexp // in cells
 }
 
 func newPatterns() patterns {
 	return patterns{
-		accent: regexp.MustCompile(`\pM`),
-		hump:   regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z]{2})`),
-		gap:    regexp.MustCompile(`[^a-z\d]+`),
+		accent:    regexp.MustCompile(`\pM`),
+		camelCase: regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z]{2})`),
+		nonWord:   regexp.MustCompile(`[^a-z\d]+`),
 
 		code:   regexp.MustCompile(`(^|_)(id|no|nr|sku|ssn|iban|zip|last4|ref|reference)(_|$)|(number|code|phone|mobile|fax)$`),
 		amount: regexp.MustCompile(`amount|price|total|cost|fee|revenue|balance`),

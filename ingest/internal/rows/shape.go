@@ -9,38 +9,38 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// A shape is the part of a JSON value that columns are read from.
-type shape struct {
-	keys    []string
-	members []*shape // by key
-	items   *shape
-	learns  int // for how many levels it takes on each key that it meets
+// A jsonShape is the part of a JSON value that columns are read from.
+type jsonShape struct {
+	keys       []string
+	members    []*jsonShape // by key
+	items      *jsonShape
+	learnDepth int // for how many levels it takes on each key that it meets
 }
 
-// A path leads to a column's value, by the index of each member in its shape.
-type path struct {
+// A jsonPath leads to a column's value, by the index of each member in its shape.
+type jsonPath struct {
 	steps  []int
 	column *column // as it is named there, with its own paths for its fields
 }
 
-// want adds the columns to the shape, and gives each its paths.
-func (sh *shape) want(columns []*column, prefix string) {
+// addColumns adds the columns to the shape, and gives each its paths.
+func (sh *jsonShape) addColumns(columns []*column, prefix string) {
 	for _, c := range columns {
 		var names []string
 		for _, from := range c.From {
 			names = append(names, input.Quote(prefix+from))
-			sh.wantAt(c, strings.Split(from, "."), prefix+from)
+			sh.addPath(c, strings.Split(from, "."), prefix+from)
 			if strings.Contains(from, ".") { // as a flattened object has it
-				sh.wantAt(c, []string{from}, prefix+from)
+				sh.addPath(c, []string{from}, prefix+from)
 			}
 		}
-		c.call("key " + strings.Join(names, " or "))
+		c.setLabel("key " + strings.Join(names, " or "))
 	}
 }
 
-func (sh *shape) wantAt(c *column, keys []string, name string) {
-	p := path{column: c.clone()}
-	p.column.call("key " + input.Quote(name))
+func (sh *jsonShape) addPath(c *column, keys []string, name string) {
+	p := jsonPath{column: c.clone()}
+	p.column.setLabel("key " + input.Quote(name))
 	for _, key := range keys {
 		i := slices.Index(sh.keys, key)
 		if i < 0 {
@@ -50,11 +50,11 @@ func (sh *shape) wantAt(c *column, keys []string, name string) {
 	}
 	if c.List {
 		if sh.items == nil {
-			sh.items = &shape{}
+			sh.items = &jsonShape{}
 		}
 		sh, name = sh.items, name+"[]"
 	}
-	sh.want(p.column.fields, name+".")
+	sh.addColumns(p.column.fields, name+".")
 	c.paths = append(c.paths, p)
 }
 
@@ -67,13 +67,13 @@ func (c *column) clone() *column {
 	return d
 }
 
-func (sh *shape) add(key string) int {
-	sh.keys, sh.members = append(sh.keys, key), append(sh.members, &shape{learns: sh.learns - 1})
+func (sh *jsonShape) add(key string) int {
+	sh.keys, sh.members = append(sh.keys, key), append(sh.members, &jsonShape{learnDepth: sh.learnDepth - 1})
 	return len(sh.keys) - 1
 }
 
 // find returns the index of a key, or else of one in another case, or -1.
-func (sh *shape) find(key []byte) (index int, exact bool) {
+func (sh *jsonShape) find(key []byte) (index int, exact bool) {
 	index = -1
 	for i, k := range sh.keys {
 		switch {
@@ -84,58 +84,58 @@ func (sh *shape) find(key []byte) (index int, exact bool) {
 			index = i
 		}
 	}
-	if index < 0 && sh.learns > 0 && len(sh.keys) < maxSampledKeys {
+	if index < 0 && sh.learnDepth > 0 && len(sh.keys) < maxSampledKeys {
 		return sh.add(string(key)), true
 	}
 	return index, false
 }
 
 // has reports whether a key is wanted at any depth.
-func (sh *shape) has(key string) bool {
-	return sh != nil && (slices.Contains(sh.keys, key) || sh.items.has(key) || slices.ContainsFunc(sh.members, func(m *shape) bool { return m.has(key) }))
+func (sh *jsonShape) has(key string) bool {
+	return sh != nil && (slices.Contains(sh.keys, key) || sh.items.has(key) || slices.ContainsFunc(sh.members, func(m *jsonShape) bool { return m.has(key) }))
 }
 
-// record takes the values of columns from an object.
-func (r *reading) record(columns []*column, object node, line int) Record {
-	return fill(columns, func(c *column, currency any) any {
+// recordOf takes the values of columns from an object.
+func (r *reader) recordOf(columns []*column, object jsonValue, line int) Record {
+	return makeRecord(columns, func(c *column, currency any) any {
 		for _, p := range c.paths {
 			switch n := object.follow(p.steps); {
-			case n.twice:
+			case n.ambiguous:
 				return r.errorf(line, "%s is there twice, in other letter cases; keep one", p.column.label)
 			case n.kind == 'n':
-				return r.blank(p.column, line)
+				return r.blankValue(p.column, line)
 			case n.kind != 0 && c.List:
-				return r.listOf(place{p.column, line}, n, currency)
+				return r.listOf(cellAt{p.column, line}, n, currency)
 			case n.kind != 0:
-				return r.single(place{p.column, line}, n, currency)
+				return r.itemOf(cellAt{p.column, line}, n, currency)
 			}
 		}
-		return r.missing(c, line)
+		return r.missingValue(c, line)
 	})
 }
 
 // follow returns the node at the end of the steps, or the null or the doubtful key that stops them.
-func (n node) follow(steps []int) node {
+func (n jsonValue) follow(steps []int) jsonValue {
 	for _, i := range steps {
 		switch {
-		case n.kind == 'n' || n.twice:
+		case n.kind == 'n' || n.ambiguous:
 			return n
 		case i >= len(n.members):
-			return node{}
+			return jsonValue{}
 		}
 		n = n.members[i]
 	}
 	return n
 }
 
-func (r *reading) listOf(at place, n node, currency any) any {
+func (r *reader) listOf(at cellAt, n jsonValue, currency any) any {
 	if n.kind != '[' {
-		return r.errorf(at.line, "%s is %s, and the map expects a list", at.label, describe(n.kind))
+		return r.errorf(at.line, "%s is %s, and the map expects a list", at.label, describeKind(n.kind))
 	}
 	items := make([]any, len(n.items))
 	for i, item := range n.items {
 		if item.kind != 'n' {
-			items[i] = r.single(at, item, currency)
+			items[i] = r.itemOf(at, item, currency)
 		}
 		switch v := items[i].(type) {
 		case nil:
@@ -147,21 +147,21 @@ func (r *reading) listOf(at place, n node, currency any) any {
 	return items
 }
 
-func (r *reading) single(at place, n node, currency any) any {
+func (r *reader) itemOf(at cellAt, n jsonValue, currency any) any {
 	switch {
 	case at.Kind == schema.Record && n.kind == '{':
-		return r.record(at.fields, n, at.line)
+		return r.recordOf(at.fields, n, at.line)
 	case at.Kind == schema.Record:
-		return r.errorf(at.line, "%s has %s, where the map expects an object", at.label, describe(n.kind))
+		return r.errorf(at.line, "%s has %s, where the map expects an object", at.label, describeKind(n.kind))
 	case n.kind == '{' || n.kind == '[':
-		return r.errorf(at.line, "%s has %s, where the map expects a single value", at.label, describe(n.kind))
+		return r.errorf(at.line, "%s has %s, where the map expects a single value", at.label, describeKind(n.kind))
 	}
-	return r.value(at, n.cell(), currency)
+	return r.cellValue(at, n.cell(), currency)
 }
 
-func (n node) cell() cell {
+func (n jsonValue) cell() cell {
 	if n.kind == '0' {
-		return cell{text: n.text, form: numeric}
+		return cell{text: n.text, form: formNumber}
 	}
 	return cell{text: n.text}
 }

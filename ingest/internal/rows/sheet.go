@@ -58,8 +58,8 @@ func unescape(s string) string {
 	return string(utf16.Decode(units))
 }
 
-// sheet returns the rows of a sheet, hidden ones too.
-func (w *workbook) sheet(name string) (source, error) {
+// sheetSource returns the rows of a sheet, hidden ones too.
+func (w *workbook) sheetSource(name string) (recordSource, error) {
 	var content []byte
 	for _, sheet := range w.book.WorkBook.Sheets.Sheet {
 		if sheet.Name == name {
@@ -71,10 +71,10 @@ func (w *workbook) sheet(name string) (source, error) {
 		return nil, w.damaged(0)
 	}
 	rows := elementsOf(content)
-	awaits := awaitsCalculation(w.part("workbook.xml"), "calcPr") || awaitsCalculation(afterRows(content), "sheetCalcPr")
-	var results results
+	awaits := needsRecalculation(w.part("workbook.xml"), "calcPr") || needsRecalculation(afterRows(content), "sheetCalcPr")
+	var results formulaCells
 	var cells []cell
-	var open []merge
+	var open []mergedRange
 	line := 0
 	return func() (record, error) {
 		var row storedRow
@@ -96,8 +96,8 @@ func (w *workbook) sheet(name string) (source, error) {
 			if !ok || position <= len(cells) || position > maxColumns {
 				return record{}, w.damaged(line)
 			}
-			if awaits && results.has(stored, position, line) {
-				c = cell{text: notCalculated, form: unreliable}
+			if awaits && results.includes(stored, position, line) {
+				c = cell{text: lostStaleResult, form: formLost}
 			}
 			if c.text != "" {
 				cells = append(append(cells, make([]cell, position-1-len(cells))...), c)
@@ -106,30 +106,30 @@ func (w *workbook) sheet(name string) (source, error) {
 		for ; len(merges) > 0 && merges[0].top < line; merges = merges[1:] {
 			open = append(open, merges[0])
 		}
-		open = slices.DeleteFunc(open, func(m merge) bool { return m.bottom < line })
+		open = slices.DeleteFunc(open, func(m mergedRange) bool { return m.bottom < line })
 		for _, m := range open {
 			cells = append(cells, make([]cell, max(0, m.left-len(cells)))...)
-			cells[m.left-1] = cell{form: covered}
+			cells[m.left-1] = cell{form: formMerged}
 		}
 		return record{line: line, cells: cells}, nil
 	}, nil
 }
 
-// elements are those of an XML document, to be decoded one at a time. None may be longer than a row.
-type elements struct {
-	meter   *meter
+// xmlElements are those of an XML document, to be decoded one at a time. None may be longer than a row.
+type xmlElements struct {
+	limiter *rowLimiter
 	decoder *xml.Decoder
 }
 
-func elementsOf(document []byte) elements {
-	m := &meter{text: bytes.NewReader(document)}
-	return elements{m, xml.NewDecoder(m)}
+func elementsOf(document []byte) xmlElements {
+	m := &rowLimiter{text: bytes.NewReader(document)}
+	return xmlElements{m, xml.NewDecoder(m)}
 }
 
 // next decodes the next element of a name.
-func (e elements) next(name string, into any) error {
+func (e xmlElements) next(name string, into any) error {
 	for {
-		e.meter.begin(e.meter.read)
+		e.limiter.beginRow(e.limiter.offset)
 		token, err := e.decoder.Token()
 		if err != nil {
 			return err
@@ -140,17 +140,17 @@ func (e elements) next(name string, into any) error {
 	}
 }
 
-// A merge is cells of several rows that show as one.
-type merge struct{ left, top, bottom int }
+// A mergedRange is cells of several rows that show as one.
+type mergedRange struct{ left, top, bottom int }
 
 // mergesOf returns a sheet's merges from the top down. They are stored after its rows.
-func mergesOf(sheet []byte) (merges []merge, ok bool) {
+func mergesOf(sheet []byte) (merges []mergedRange, ok bool) {
 	for after := elementsOf(afterRows(sheet)); ; {
 		var stored struct {
 			Range string `xml:"ref,attr"`
 		}
 		if after.next("mergeCell", &stored) != nil { // the sheet's closing tag, if nothing else
-			slices.SortFunc(merges, func(a, b merge) int { return a.top - b.top })
+			slices.SortFunc(merges, func(a, b mergedRange) int { return a.top - b.top })
 			return merges, true
 		}
 		first, last, _ := strings.Cut(stored.Range, ":")
@@ -159,7 +159,7 @@ func mergesOf(sheet []byte) (merges []merge, ok bool) {
 			return nil, false
 		}
 		if _, bottom, _ := excelize.CellNameToCoordinates(last); bottom > top {
-			merges = append(merges, merge{left, top, bottom})
+			merges = append(merges, mergedRange{left, top, bottom})
 		}
 	}
 }
@@ -173,7 +173,7 @@ func (w *workbook) cell(c storedCell) (_ cell, ok bool) {
 	case c.Type == "inlineStr":
 		return cell{text: c.Inline.String()}, true
 	case c.Formula != nil && (c.Value == nil || text == "" && c.Type != "str"):
-		return cell{text: uncalculated, form: unreliable}, true
+		return cell{text: lostNoResult, form: formLost}, true
 	case text == "":
 		return cell{}, true
 	}
@@ -190,9 +190,9 @@ func (w *workbook) cell(c storedCell) (_ cell, ok bool) {
 		b, err := strconv.ParseBool(text)
 		return cell{text: strconv.FormatBool(b)}, err == nil
 	case "e":
-		return cell{text: text, form: unreliable}, true
+		return cell{text: text, form: formLost}, true
 	case "d":
-		return cell{text: text, form: dated}, true
+		return cell{text: text, form: formDate}, true
 	}
-	return w.number(text, c.Style)
+	return w.numberCell(text, c.Style)
 }

@@ -10,30 +10,30 @@ import (
 )
 
 const (
-	maxColumns = 16_384 // as in Excel
-	maxHead    = 100    // rows among which the header is sought
+	maxColumns   = 16_384 // as in Excel
+	maxFirstRows = 100    // rows among which the header is sought
 )
 
 // A record is one row of a table, be it data or not.
 type record struct {
-	line  int
-	cells []cell
-	err   error // why it has no cells, which matters unless it is passed over
-	apart bool  // a blank row comes before it
+	line          int
+	cells         []cell
+	err           error // why it has no cells, which matters unless it is passed over
+	afterBlankRow bool  // a blank row comes before it
 
-	breaks int // how many lines it has after its first
+	extraLines int // how many lines it has after its first
 }
 
-// A source returns the next record, whose cells last until it is called again, or io.EOF.
-type source func() (record, error)
+// A recordSource returns the next record, whose cells last until it is called again, or io.EOF.
+type recordSource func() (record, error)
 
 func (rec record) clone() record {
 	rec.cells = slices.Clone(rec.cells)
 	return rec
 }
 
-// filled returns the index of the first cell that is not blank, and how many are not, up to most.
-func (rec record) filled(most int) (first, n int) {
+// filledCells returns the index of the first cell that is not blank, and how many are not, up to most.
+func (rec record) filledCells(most int) (first, n int) {
 	for i := 0; i < len(rec.cells) && n < most; i++ {
 		if trim(rec.cells[i].text) != "" {
 			n++
@@ -45,8 +45,8 @@ func (rec record) filled(most int) (first, n int) {
 	return first, n
 }
 
-// span returns the number of cells up to the last that is not blank.
-func (rec record) span() int {
+// usedWidth returns the number of cells up to the last that is not blank.
+func (rec record) usedWidth() int {
 	n := len(rec.cells)
 	for n > 0 && trim(rec.cells[n-1].text) == "" {
 		n--
@@ -56,20 +56,20 @@ func (rec record) span() int {
 
 // A table is a text or a sheet, with its first rows in hand.
 type table struct {
-	*reading
-	source  source
-	isSheet bool // whose rows end at their last value
-	last    int  // the last line read
-	skipped []int
-	head    []record
+	*reader
+	source       recordSource
+	isSheet      bool // whose rows end at their last value
+	lastLine     int  // the last line read
+	skippedLines []int
+	firstRows    []record
 	header
 }
 
 // newTable reads the first rows, and finds the header. With an error, it has what came before that.
-func (r *reading) newTable(s source, isSheet bool) (*table, error) {
-	t := &table{reading: r, source: s, isSheet: isSheet}
+func (r *reader) newTable(s recordSource, isSheet bool) (*table, error) {
+	t := &table{reader: r, source: s, isSheet: isSheet}
 	defer t.findHeader()
-	for len(t.head) < maxHead {
+	for len(t.firstRows) < maxFirstRows {
 		rec, err := t.next()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -77,9 +77,9 @@ func (r *reading) newTable(s source, isSheet bool) (*table, error) {
 		case err != nil:
 			return t, err
 		case rec.line <= r.skipRows:
-			t.skipped = append(t.skipped, rec.line)
+			t.skippedLines = append(t.skippedLines, rec.line)
 		default:
-			t.head = append(t.head, rec.clone())
+			t.firstRows = append(t.firstRows, rec.clone())
 		}
 	}
 	return t, nil
@@ -92,8 +92,8 @@ func (t *table) next() (record, error) {
 		if err != nil {
 			return rec, err
 		}
-		if _, n := rec.filled(1); n > 0 || rec.err != nil {
-			rec.apart, t.last = rec.line > t.last+1, rec.line+rec.breaks
+		if _, n := rec.filledCells(1); n > 0 || rec.err != nil {
+			rec.afterBlankRow, t.lastLine = rec.line > t.lastLine+1, rec.line+rec.extraLines
 			return rec, nil
 		}
 	}
@@ -106,36 +106,36 @@ func (t *table) read(emit func(Row) error) error {
 		}
 	}
 	return t.records(func(rec record) error {
-		return emit(Row{Line: rec.line, Values: fill(t.columns, func(c *column, currency any) any {
+		return emit(Row{Line: rec.line, Values: makeRecord(t.columns, func(c *column, currency any) any {
 			switch {
 			case c.position < 0:
-				return t.missing(c, rec.line)
+				return t.missingValue(c, rec.line)
 			case c.position >= len(rec.cells):
-				return t.blank(c, rec.line)
+				return t.blankValue(c, rec.line)
 			}
-			return t.value(place{c, rec.line}, rec.cells[c.position], currency)
+			return t.cellValue(cellAt{c, rec.line}, rec.cells[c.position], currency)
 		})})
 	})
 }
 
 // records passes each row of data to emit.
 func (t *table) records(emit func(record) error) error {
-	if err := t.bind(); err != nil {
+	if err := t.bindColumns(); err != nil {
 		return err
 	}
-	tail := &tail{table: t, emit: func(rec record) error {
-		if err := t.checkShape(rec); err != nil {
+	tail := &footerFilter{table: t, emit: func(rec record) error {
+		if err := t.checkWidth(rec); err != nil {
 			return err
 		}
 		return emit(rec)
 	}}
-	for queue := t.head[t.row+1:]; ; {
+	for queue := t.firstRows[t.headerIndex+1:]; ; {
 		var rec record
 		var err error
 		if len(queue) > 0 {
 			rec, queue = queue[0], queue[1:]
 		} else if rec, err = t.next(); errors.Is(err, io.EOF) {
-			return tail.end()
+			return tail.finish()
 		} else if err != nil {
 			return err
 		}
@@ -149,19 +149,19 @@ func (t *table) records(emit func(record) error) error {
 	}
 }
 
-// checkShape refuses a row whose cells may not be under their headers.
-func (t *table) checkShape(rec record) error {
+// checkWidth refuses a row whose cells may not be under their headers.
+func (t *table) checkWidth(rec record) error {
 	switch n := len(rec.cells); {
 	case rec.err != nil:
 		return rec.err
-	case t.row < 0 && rec.line == t.head[0].line && (t.isBare(rec) || n < t.width && !t.isSheet):
-		return t.errorf(rec.line, "the row does not fill the %d columns of the map's header; if it is a title, %s", t.width, set("skip_rows", "the number of lines before the data"))
+	case t.headerIndex < 0 && rec.line == t.firstRows[0].line && (t.isLoneCell(rec) || n < t.width && !t.isSheet):
+		return t.errorf(rec.line, "the row does not fill the %d columns of the map's header; if it is a title, %s", t.width, setAdvice("skip_rows", "the number of lines before the data"))
 	case n < t.width && !t.isSheet:
-		return t.errorf(rec.line, "the row has %d of the table's %d cells; it may be cut short, or if it is a footer, %s", n, t.width, set("skip_footer", "the number of rows after the data"))
+		return t.errorf(rec.line, "the row has %d of the table's %d cells; it may be cut short, or if it is a footer, %s", n, t.width, setAdvice("skip_footer", "the number of rows after the data"))
 	case n > t.width && !t.isSheet:
 		return t.errorf(rec.line, "the row has %d cells, and the table has %d; put quotes around a cell that holds the delimiter", n, t.width)
-	case n > len(t.names) && rec.span() > len(t.names):
-		return t.errorf(rec.line, "cell %d is past the last header, so the row may have slipped; mend it, or give that column a header", rec.span())
+	case n > len(t.names) && rec.usedWidth() > len(t.names):
+		return t.errorf(rec.line, "cell %d is past the last header, so the row may have slipped; mend it, or give that column a header", rec.usedWidth())
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ const (
 // A workbook is an XLSX file. Excelize reads its outline, but not the cells: its stream of rows
 // drops each cell's type and style, and takes damaged XML for the end of the sheet.
 type workbook struct {
-	*reading
+	*reader
 	archive  *zip.Reader
 	book     *excelize.File
 	from1904 bool
@@ -35,26 +35,26 @@ type workbook struct {
 }
 
 // openWorkbook opens the sheet that is named, or else the one that is visible and has the map's columns.
-func (r *reading) openWorkbook(raw io.Reader) (*table, error) {
+func (r *reader) openWorkbook(raw io.Reader) (*table, error) {
 	packed, err := io.ReadAll(io.LimitReader(raw, maxWorkbook+1))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", r.file.Name, err)
 	}
-	w := &workbook{reading: r, paths: map[string]string{}, formats: map[int]numberFormat{}}
+	w := &workbook{reader: r, paths: map[string]string{}, formats: map[int]numberFormat{}}
 	if len(packed) > maxWorkbook {
 		return nil, w.tooLarge("is larger than %d MiB", maxWorkbook>>20)
 	}
 	if err := w.unpack(packed); err != nil {
 		return nil, err
 	}
-	names, err := w.candidates()
+	names, err := w.candidateSheets()
 	if err != nil {
 		return nil, err
 	}
 	var best *table
 	var chosen []string
 	for _, name := range names {
-		rows, err := w.sheet(name)
+		rows, err := w.sheetSource(name)
 		if err != nil {
 			return nil, err
 		}
@@ -64,12 +64,12 @@ func (r *reading) openWorkbook(raw io.Reader) (*table, error) {
 		}
 		if t.suitsMap() {
 			best, chosen = t, append(chosen, name)
-		} else if len(chosen) == 0 && (best == nil || t.matches > best.matches || len(best.head) == 0) {
+		} else if len(chosen) == 0 && (best == nil || t.matches > best.matches || len(best.firstRows) == 0) {
 			best = t // to say what it lacks
 		}
 	}
 	if len(chosen) > 1 {
-		return nil, r.errorf(0, "the sheets %s could each be the one to read; %s", quoteAll(chosen), set("sheet", "one of them"))
+		return nil, r.errorf(0, "the sheets %s could each be the one to read; %s", quoteAll(chosen), setAdvice("sheet", "one of them"))
 	}
 	if all := w.book.GetSheetList(); len(chosen) == 1 && len(all) > 1 && r.file.Sheet == "" {
 		r.notef(0, "read the sheet %s, and passed over %s", quoteAll(chosen), quoteAll(slices.DeleteFunc(all, func(name string) bool { return name == chosen[0] })))
@@ -80,16 +80,16 @@ func (r *reading) openWorkbook(raw io.Reader) (*table, error) {
 // suitsMap reports whether a table has each column that it must. With none to go by, it must look like a table.
 func (t *table) suitsMap() bool {
 	if len(t.columns) == 0 {
-		return t.regular > 0
+		return t.usualRows > 0
 	}
 	return t.matches > 0 && !slices.ContainsFunc(t.columns, func(c *column) bool {
 		return c.Missing == MissingFails && !slices.ContainsFunc(c.From, func(from string) bool {
-			return slices.ContainsFunc(t.names, func(name string) bool { return fold(name) == fold(from) })
+			return slices.ContainsFunc(t.names, func(name string) bool { return foldName(name) == foldName(from) })
 		})
 	})
 }
 
-func (w *workbook) candidates() (names []string, err error) {
+func (w *workbook) candidateSheets() (names []string, err error) {
 	all := w.book.GetSheetList()
 	for _, name := range all {
 		visible, _ := w.book.GetSheetVisible(name) // it fails only for a name that no sheet may have
@@ -103,11 +103,11 @@ func (w *workbook) candidates() (names []string, err error) {
 	case w.file.Sheet != "":
 		return nil, w.errorf(0, "there is no sheet %s%s", input.Quote(w.file.Sheet), input.Hint(w.file.Sheet, all))
 	}
-	return nil, w.errorf(0, "every sheet is hidden; %s", set("sheet", "one of "+quoteAll(all)))
+	return nil, w.errorf(0, "every sheet is hidden; %s", setAdvice("sheet", "one of "+quoteAll(all)))
 }
 
 func (w *workbook) unpack(packed []byte) error {
-	outline, err := w.outline(packed)
+	outline, err := w.metadataArchive(packed)
 	if err != nil {
 		return err
 	}

@@ -78,12 +78,12 @@ func fromColumns(file rows.File, options map[string]string) (*Draft, error) {
 				id = "hash(" + id + ")"
 			}
 		}
-		fmt.Fprintf(&read, "  %s: {from: %s, %s}\n", c.Name, strconv.Quote(c.From[0]), describe(c, c.Missing == rows.MissingIsBlank))
+		fmt.Fprintf(&read, "  %s: {from: %s, %s}\n", c.Name, strconv.Quote(c.From[0]), columnKeys(c, c.Missing == rows.MissingIsBlank))
 		if property := c.Name + ":"; i != key || c.Personal {
 			if c.Name == "id" {
 				property = "own_id:"
 			}
-			fmt.Fprintf(&fields, "    %s {%s}\n", property, describe(c, false))
+			fmt.Fprintf(&fields, "    %s {%s}\n", property, columnKeys(c, false))
 			fmt.Fprintf(&props, "      %s row.%s\n", property, c.Name)
 		}
 	}
@@ -99,7 +99,7 @@ func fromColumns(file rows.File, options map[string]string) (*Draft, error) {
 	}}, nil
 }
 
-func describe(c rows.Column, missing bool) string {
+func columnKeys(c rows.Column, missing bool) string {
 	text := "type: " + mapping.TypeName(c.Kind)
 	for _, flag := range []struct {
 		set  bool

@@ -30,7 +30,7 @@ func (d *Draft) addRequest(job mapping.Job) error {
 	if err != nil {
 		return err
 	}
-	lines, err := m.Head(job)
+	lines, err := m.FirstLines(job)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (d *Draft) addRequest(job mapping.Job) error {
 	for _, action := range decl.GetActions() {
 		if r := requestFor(s, s.Actions[action.GetName().GetText()], nodes); r != nil {
 			text, err := json.Marshal(r, json.Deterministic(true))
-			d.Files[Requests] = string(text) + "\n"
+			d.Files[requestsFile] = string(text) + "\n"
 			return err
 		}
 	}

@@ -14,8 +14,8 @@ import (
 //go:embed blank
 var blank embed.FS
 
-// Requests is the file of a draft that has a request to try.
-const Requests = "requests.jsonl"
+// requestsFile is the file of a draft that has a request to try.
+const requestsFile = "requests.jsonl"
 
 // A Draft is a pack's files.
 type Draft struct {
@@ -32,8 +32,8 @@ func Blank() (*Draft, error) {
 	return copyOf(folder, "orders")
 }
 
-// Around returns the pack around a built-in map.
-func Around(name string) (*Draft, error) {
+// ForBuiltin returns the pack around a built-in map.
+func ForBuiltin(name string) (*Draft, error) {
 	folder := mapping.BuiltinFolder(name)
 	if folder == nil {
 		return nil, input.Errorf("there is no built-in map %s%s", input.Quote(name), input.Hint(name, mapping.BuiltinNames()))
@@ -53,16 +53,16 @@ func copyOf(folder fs.FS, mapName string) (*Draft, error) {
 	})
 }
 
-// For returns a pack that reads a sample: with the named built-in map, else with one
+// ForSample returns a pack that reads a sample: with the named built-in map, else with one
 // that is recognised, else with one that is drafted from its columns. The pack holds
 // nothing of the sample but its headers, and the request's id and amount.
-func For(job mapping.Job, builtin string) (d *Draft, err error) {
+func ForSample(job mapping.Job, builtin string) (d *Draft, err error) {
 	if builtin == "" {
 		builtin = mapping.Recognise(job.File, job.Options)
 	}
 	if builtin != "" {
-		d, err = Around(builtin)
-	} else if job.File.Options, err = mapping.Override(rows.Options{}, job.Options); err == nil {
+		d, err = ForBuiltin(builtin)
+	} else if job.File.Options, err = mapping.OverrideOptions(rows.Options{}, job.Options); err == nil {
 		d, err = fromColumns(job.File, job.Options)
 	}
 	if err != nil {

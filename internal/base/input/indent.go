@@ -14,17 +14,17 @@ const maxReparsed = 4 << 20
 
 // A lineReader gives one line at a time, so that it can tell how far the parser has come.
 type lineReader struct {
-	lines []string
-	given int
-	rest  string
+	lines     []string
+	linesRead int
+	rest      string
 }
 
 func (r *lineReader) Read(p []byte) (int, error) {
-	if r.rest == "" && r.given == len(r.lines) {
+	if r.rest == "" && r.linesRead == len(r.lines) {
 		return 0, io.EOF
 	} else if r.rest == "" {
-		r.rest = r.lines[r.given] + "\n"
-		r.given++
+		r.rest = r.lines[r.linesRead] + "\n"
+		r.linesRead++
 	}
 	n := copy(p, r.rest)
 	r.rest = r.rest[n:]
@@ -38,16 +38,16 @@ func parsedLines(lines []string) int {
 		if err := dec.Decode(&yaml.Node{}); errors.Is(err, io.EOF) {
 			return len(lines) + 1
 		} else if err != nil {
-			return r.given
+			return r.linesRead
 		}
 	}
 }
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 
-// misplaced finds a line that the parser would get past if it were moved by one space, or returns nil.
+// findMisindentedLine finds a line that the parser would get past if it were moved by one space, or returns nil.
 // The parser's own error names where the enclosing block began, which may be far above.
-func (d *document) misplaced() error {
+func (d *document) findMisindentedLine() error {
 	failed, size, uses := parsedLines(d.lines), 0, map[int]int{}
 	if failed > len(d.lines) {
 		return nil
@@ -82,11 +82,11 @@ func (d *document) misplaced() error {
 	if best.line == 0 {
 		return nil
 	}
-	return d.lineUp(best.line, ways[[2]int{best.line, best.reach}]...)
+	return d.indentError(best.line, ways[[2]int{best.line, best.reach}]...)
 }
 
-// lineUp returns the error of a line that should have one of some indents.
-func (d *document) lineUp(number int, indents ...int) error {
+// indentError returns the error of a line that should have one of some indents.
+func (d *document) indentError(number int, indents ...int) error {
 	line := d.lines[number-1]
 	var moves []string
 	for _, indent := range indents {
@@ -121,9 +121,9 @@ func (d *document) sibling(number, indent int) int {
 	return 0
 }
 
-// swallowed returns the error of a list's item that is one space too far in, which YAML
+// checkSwallowedItem returns the error of a list's item that is one space too far in, which YAML
 // takes for more text of the item above it. It returns nil if there is none below n.
-func (d *document) swallowed(n *yaml.Node) error {
+func (d *document) checkSwallowedItem(n *yaml.Node) error {
 	if n.Kind != yaml.ScalarNode || n.Style != 0 || n.Line >= len(d.lines) || !strings.Contains(n.Value, " - ") {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (d *document) swallowed(n *yaml.Node) error {
 	if !isItem(line) || !isItem(next) || indentOf(next) != indentOf(line)+1 {
 		return nil
 	} else if indentOf(line)%2 == 1 {
-		return d.lineUp(n.Line, indentOf(next))
+		return d.indentError(n.Line, indentOf(next))
 	}
-	return d.lineUp(n.Line+1, indentOf(line))
+	return d.indentError(n.Line+1, indentOf(line))
 }

@@ -43,7 +43,7 @@ func (n Node) Place() *storedv1.Place {
 // Errorf records an error at the value.
 func (n Node) Errorf(format string, args ...any) { n.doc.problems.Errorf(n.Place(), format, args...) }
 
-func (n Node) refuse(choices []string, format string, args ...any) {
+func (n Node) errorWithChoices(choices []string, format string, args ...any) {
 	n.doc.problems.Add(&Error{File: n.doc.file, Line: n.yaml.Line, Column: n.yaml.Column, Message: fmt.Sprintf(format, args...), Choices: choices})
 }
 
@@ -71,7 +71,7 @@ func (n Node) Text() *storedv1.Text {
 		return nil
 	}
 	t := &storedv1.Text{Text: strings.TrimSpace(n.String()), Place: n.Place()}
-	t.Place.Written = n.doc.written(n.yaml, t.GetText())
+	t.Place.Written = n.doc.sourceText(n.yaml, t.GetText())
 	return t
 }
 
@@ -94,7 +94,7 @@ func (n Node) OneOf(choices ...string) string {
 	}
 	text := strings.ToLower(n.String())
 	if !slices.Contains(choices, text) {
-		n.refuse(choices, "%s is not allowed here; write %s", Quote(n.yaml.Value), strings.Join(choices, " or "))
+		n.errorWithChoices(choices, "%s is not allowed here; write %s", Quote(n.yaml.Value), strings.Join(choices, " or "))
 		return ""
 	}
 	return text
@@ -156,7 +156,7 @@ func (n Node) Fields(what string, known ...string) map[string]Node {
 	for key, value := range n.Entries() {
 		switch name := key.String(); {
 		case !slices.Contains(names, name):
-			key.refuse(names, "%s has no key %s%s", what, Quote(name), Hint(name, names))
+			key.errorWithChoices(names, "%s has no key %s%s", what, Quote(name), Hint(name, names))
 			sound = false
 		case !value.Set():
 			key.Errorf("%q has no value; give it one, or remove the key", name)

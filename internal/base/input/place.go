@@ -12,10 +12,10 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// written returns the source lines of a scalar that was quoted or folded, or ""
+// sourceText returns the source lines of a scalar that was quoted or folded, or ""
 // where the source is the text itself.
-func (d *document) written(n *yaml.Node, text string) string {
-	first := d.from(n)
+func (d *document) sourceText(n *yaml.Node, text string) string {
+	first := d.restOfLine(n)
 	if strings.HasPrefix(first, text) {
 		return ""
 	}
@@ -24,15 +24,15 @@ func (d *document) written(n *yaml.Node, text string) string {
 	}
 	first = clip(first, 2*len(text)+200) // the line may go on with any number of other values
 	lines := []string{first}
-	missing := visible(text) - visible(first)
+	missing := nonSpaceBytes(text) - nonSpaceBytes(first)
 	for i := n.Line; i < len(d.lines) && missing > 0; i++ {
 		lines = append(lines, d.lines[i])
-		missing -= visible(d.lines[i])
+		missing -= nonSpaceBytes(d.lines[i])
 	}
 	return strings.Join(lines, "\n")
 }
 
-func visible(s string) int { return len(strings.Join(strings.Fields(s), "")) }
+func nonSpaceBytes(s string) int { return len(strings.Join(strings.Fields(s), "")) }
 
 // Within returns the place of the code point at offset in a text. YAML's quoting
 // and folding add marks and change white space, but keep the rest in order.

@@ -16,8 +16,8 @@ import (
 const (
 	// MaxLine is the longest line of a JSONL file, in bytes.
 	MaxLine = 1 << 20
-	// MaxText is the largest YAML file, in bytes.
-	MaxText = 1 << 20
+	// maxFileBytes is the largest YAML file, in bytes.
+	maxFileBytes = 1 << 20
 )
 
 // Decode reads text as UTF-8. A byte order mark says what it is; without one it is
@@ -45,14 +45,14 @@ func readError(file string, line int, err error) error {
 // A File is a small text file, read whole.
 type File struct{ Name, Text string }
 
-// ReadFile reads a file of at most [MaxText] bytes.
+// ReadFile reads a file of at most [maxFileBytes] bytes.
 func ReadFile(name string, r io.Reader) (File, error) {
-	text, err := io.ReadAll(io.LimitReader(Decode(r, nil), MaxText+1))
+	text, err := io.ReadAll(io.LimitReader(Decode(r, nil), maxFileBytes+1))
 	if err != nil {
 		return File{}, readError(name, bytes.Count(text, []byte("\n"))+1, err)
 	}
-	if len(text) > MaxText {
-		return File{}, &Error{File: name, Message: fmt.Sprintf("the file is larger than %d bytes; split it", MaxText)}
+	if len(text) > maxFileBytes {
+		return File{}, &Error{File: name, Message: fmt.Sprintf("the file is larger than %d bytes; split it", maxFileBytes)}
 	}
 	return File{Name: name, Text: string(text)}, nil
 }

@@ -14,7 +14,7 @@ import (
 // These bound a YAML file with its aliases expanded. An alias may name an anchor of an earlier document.
 const (
 	maxNodes    = 200_000
-	maxExpanded = 8 * MaxText // bytes of text
+	maxExpanded = 8 * maxFileBytes // bytes of text
 )
 
 var (
@@ -49,11 +49,11 @@ func readYAML(f File, problems *Problems, secret bool) []Node {
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return roots
 		} else if err != nil {
-			problems.Add(d.syntax(err))
+			problems.Add(d.explainSyntax(err))
 			return nil
 		}
 		root := d.node(doc.Content[0])
-		if d.vet(root) && root.Set() {
+		if d.check(root) && root.Set() {
 			roots = append(roots, root)
 		} else if d.tooLarge() {
 			limit := fmt.Sprintf("%d values", maxNodes)
@@ -66,8 +66,8 @@ func readYAML(f File, problems *Problems, secret bool) []Node {
 	}
 }
 
-func (d *document) syntax(err error) error {
-	if misplaced := d.misplaced(); misplaced != nil {
+func (d *document) explainSyntax(err error) error {
+	if misplaced := d.findMisindentedLine(); misplaced != nil {
 		return misplaced
 	}
 	e := &Error{File: d.file, Line: 1, Message: err.Error()}
@@ -80,8 +80,8 @@ func (d *document) syntax(err error) error {
 	return e
 }
 
-// from returns the rest of the line that n starts on.
-func (d *document) from(n *yaml.Node) string {
+// restOfLine returns the rest of the line that n starts on.
+func (d *document) restOfLine(n *yaml.Node) string {
 	if n.Line < 1 || n.Line > len(d.lines) {
 		return ""
 	}
@@ -101,18 +101,18 @@ func clip(s string, most int) string { return strings.ToValidUTF8(s[:min(len(s),
 
 func (d *document) tooLarge() bool { return d.nodes > maxNodes || d.bytes > maxExpanded }
 
-// vet reports whether a document is free of what YAML would silently reinterpret.
-func (d *document) vet(n Node) bool {
+// check reports whether a document is free of what YAML would silently reinterpret.
+func (d *document) check(n Node) bool {
 	d.nodes, d.bytes = d.nodes+1, d.bytes+len(n.yaml.Value)
 	if d.tooLarge() {
 		return false
 	}
 	// The parser leaves no sign of the bare tag in "! x", so look at the source.
-	if n.yaml.Style&yaml.TaggedStyle != 0 || leadingTag.MatchString(clip(d.from(n.yaml), 200)) {
+	if n.yaml.Style&yaml.TaggedStyle != 0 || leadingTag.MatchString(clip(d.restOfLine(n.yaml), 200)) {
 		n.Errorf(`YAML reads a leading "!" as a tag, and drops it; quote the whole value, as in '!args.flagged'`)
 		return false
 	}
-	if err := d.swallowed(n.yaml); err != nil {
+	if err := d.checkSwallowedItem(n.yaml); err != nil {
 		d.problems.Add(err)
 		return false
 	}
@@ -126,7 +126,7 @@ func (d *document) vet(n Node) bool {
 			}
 			seen[child.yaml.Value] = child.yaml.Line
 		}
-		ok = d.vet(child) && ok
+		ok = d.check(child) && ok
 		if d.tooLarge() {
 			return false
 		}

@@ -13,54 +13,54 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-func arithmetic() map[string]builder {
+func arithmeticFunctions() map[string]builder {
 	return map[string]builder{
-		operators.Add:      plus,
+		operators.Add:      buildPlus,
 		operators.Subtract: binary(func(_ *Run, a, b any) any { return subtract(a, b) }),
 		operators.Multiply: binary(func(_ *Run, a, b any) any { return multiply(a, b) }),
 		operators.Negate:   unary(func(_ *Run, v any) any { return negate(v) }),
 		operators.Divide: binary(func(_ *Run, a, b int64) any {
 			if b != 0 && a%b != 0 {
-				return failf("%d / %d is not whole; name the scale and the rounding, as in x.div(y, 0, \"down\")", a, b)
+				return unknownf("%d / %d is not whole; name the scale and the rounding, as in x.div(y, 0, \"down\")", a, b)
 			}
 			return fromCEL(types.Int(a).Divide(types.Int(b)))
 		}),
 		"math.abs": unary(func(_ *Run, v any) any {
-			if x, _, ok := amount(v); ok && x.Sign() >= 0 {
+			if x, _, ok := amountOf(v); ok && x.Sign() >= 0 {
 				return v
 			}
 			return negate(v)
 		}),
 		"math.sign": overloaded(decimalType, unary(func(_ *Run, v any) any {
-			if x, ok := number(v); ok {
+			if x, ok := asDecimal(v); ok {
 				return int64(x.Sign())
 			}
-			return misfit(v)
+			return wrongType(v)
 		})),
-		"math.round": toWhole("half_up"),
-		"math.floor": toWhole("floor"),
-		"math.ceil":  toWhole("ceiling"),
-		"math.trunc": toWhole("down"),
-		"div":        rounding(3, divide),
-		"round":      rounding(2, round),
-		"sum":        sum,
+		"math.round": roundToWhole("half_up"),
+		"math.floor": roundToWhole("floor"),
+		"math.ceil":  roundToWhole("ceiling"),
+		"math.trunc": roundToWhole("down"),
+		"div":        withRounding(3, divide),
+		"round":      withRounding(2, round),
+		"sum":        buildSum,
 
 		"money": folded(strict(func(_ *Run, args []any) any {
-			return result(value.ParseMoney(strings.Join(textsOf(args), " ")))
+			return valueOrUnknown(value.ParseMoney(strings.Join(textsOf(args), " ")))
 		})),
 		"decimal": folded(unary(func(_ *Run, v any) any {
-			if x, ok := number(v); ok {
+			if x, ok := asDecimal(v); ok {
 				return x
 			}
-			return result(value.ParseDecimal(value.Text(v)))
+			return valueOrUnknown(value.ParseDecimal(value.Text(v)))
 		})),
 		"int": overloaded(decimalType, unary(func(_ *Run, v any) any {
-			if x, ok := number(v); ok {
+			if x, ok := asDecimal(v); ok {
 				if i, whole := x.Int(); whole {
 					return i
 				}
 			}
-			return failf("%s is not a whole number that fits 64 bits; round it first", show(v))
+			return unknownf("%s is not a whole number that fits 64 bits; round it first", show(v))
 		})),
 	}
 }
@@ -73,7 +73,7 @@ func textsOf(values []any) []string {
 	return texts
 }
 
-func number(v any) (*value.Decimal, bool) {
+func asDecimal(v any) (*value.Decimal, bool) {
 	if i, ok := v.(int64); ok {
 		return value.FromInt(i), true
 	}
@@ -81,29 +81,29 @@ func number(v any) (*value.Decimal, bool) {
 	return x, ok
 }
 
-// amount returns a number, or the amount of money.
-func amount(v any) (x *value.Decimal, isMoney, ok bool) {
+// amountOf returns a number, or the amount of money.
+func amountOf(v any) (x *value.Decimal, isMoney, ok bool) {
 	if m, isMoney := v.(value.Money); isMoney {
 		return m.Amount, true, true
 	}
-	x, ok = number(v)
+	x, ok = asDecimal(v)
 	return x, false, ok
 }
 
-// exact applies op to two values of which one at least is a decimal or money. It returns nil for others.
-func exact(op func(x, y *value.Decimal) (*value.Decimal, error), a, b any) any {
+// applyToDecimals applies op to two values of which one at least is a decimal or money. It returns nil for others.
+func applyToDecimals(op func(x, y *value.Decimal) (*value.Decimal, error), a, b any) any {
 	_, aIsInt := a.(int64)
 	if _, bIsInt := b.(int64); aIsInt && bIsInt {
 		return nil
 	}
-	x, aIsMoney, ok := amount(a)
-	y, bIsMoney, also := amount(b)
+	x, aIsMoney, ok := amountOf(a)
+	y, bIsMoney, also := amountOf(b)
 	if !ok || !also {
 		return nil
 	}
 	z, err := op(x, y)
 	if err != nil || !aIsMoney && !bIsMoney {
-		return result(z, err)
+		return valueOrUnknown(z, err)
 	}
 	m, _ := a.(value.Money)
 	n, _ := b.(value.Money)
@@ -114,37 +114,37 @@ func exact(op func(x, y *value.Decimal) (*value.Decimal, error), a, b any) any {
 	case err == nil && sum == n:
 		return b
 	}
-	return result(value.Money{Amount: z, Currency: currency}, err)
+	return valueOrUnknown(value.Money{Amount: z, Currency: currency}, err)
 }
 
 func add(a, b any) any {
-	if v := exact((*value.Decimal).Add, a, b); v != nil {
+	if v := applyToDecimals((*value.Decimal).Add, a, b); v != nil {
 		return v
 	}
 	if x, ok := scalarToCEL(a).(traits.Adder); ok {
 		return fromCEL(x.Add(scalarToCEL(b)))
 	}
-	return misfit(a, b)
+	return wrongType(a, b)
 }
 
 func subtract(a, b any) any {
-	if v := exact((*value.Decimal).Sub, a, b); v != nil {
+	if v := applyToDecimals((*value.Decimal).Sub, a, b); v != nil {
 		return v
 	}
 	if x, ok := scalarToCEL(a).(traits.Subtractor); ok {
 		return fromCEL(x.Subtract(scalarToCEL(b)))
 	}
-	return misfit(a, b)
+	return wrongType(a, b)
 }
 
 func multiply(a, b any) any {
-	if v := exact((*value.Decimal).Mul, a, b); v != nil {
+	if v := applyToDecimals((*value.Decimal).Mul, a, b); v != nil {
 		return v
 	}
 	if x, ok := scalarToCEL(a).(traits.Multiplier); ok {
 		return fromCEL(x.Multiply(scalarToCEL(b)))
 	}
-	return misfit(a, b)
+	return wrongType(a, b)
 }
 
 func negate(v any) any {
@@ -154,7 +154,7 @@ func negate(v any) any {
 	return multiply(v, int64(-1))
 }
 
-func plus(c *call) (code, error) {
+func buildPlus(c *call) (code, error) {
 	if c.result.Kind() == types.ListKind {
 		return concatenation(c), nil
 	}
@@ -166,8 +166,8 @@ func plus(c *call) (code, error) {
 	})(c)
 }
 
-// rounding builds a function whose argument at index mode, if there is one, says how to round.
-func rounding(mode int, f func(args []any, rounding string) any) builder {
+// withRounding builds a function whose argument at index mode, if there is one, says how to round.
+func withRounding(mode int, f func(args []any, rounding string) any) builder {
 	return func(c *call) (code, error) {
 		how := value.Roundings()[0]
 		if len(c.args) > mode {
@@ -182,7 +182,7 @@ func rounding(mode int, f func(args []any, rounding string) any) builder {
 	}
 }
 
-func toWhole(rounding string) builder {
+func roundToWhole(rounding string) builder {
 	return unary(func(_ *Run, v any) any { return round([]any{v, int64(0)}, rounding) })
 }
 
@@ -192,11 +192,11 @@ func divide(args []any, rounding string) any {
 	if i, isInt := a.(int64); isInt {
 		a = value.FromInt(i)
 	}
-	v := exact(func(x, y *value.Decimal) (*value.Decimal, error) { return x.Div(y, scale, rounding) }, a, args[1])
+	v := applyToDecimals(func(x, y *value.Decimal) (*value.Decimal, error) { return x.Div(y, scale, rounding) }, a, args[1])
 	if v == nil || !ok {
-		return misfit(args...)
+		return wrongType(args...)
 	}
-	if _, ratio := args[1].(value.Money); ratio && doubtOf(v) == nil {
+	if _, ratio := args[1].(value.Money); ratio && unknownIn(v) == nil {
 		return v.(value.Money).Amount
 	}
 	return v
@@ -206,13 +206,13 @@ func round(args []any, rounding string) any {
 	if m, ok := args[0].(value.Money); ok && len(args) == 1 {
 		args = append(args, m.Places())
 	} else if len(args) == 1 {
-		return misfit(args...)
+		return wrongType(args...)
 	}
 	return divide([]any{args[0], int64(1), args[1]}, rounding)
 }
 
-// sum builds xs.sum(). Outside a loop it puts its text and its result in the trace.
-func sum(c *call) (code, error) {
+// buildSum builds xs.sum(). Outside a loop it puts its text and its result in the trace.
+func buildSum(c *call) (code, error) {
 	var zero any = int64(0)
 	switch {
 	case c.result.IsExactType(moneyType):
@@ -222,9 +222,9 @@ func sum(c *call) (code, error) {
 	case c.result.Kind() == types.DurationKind:
 		zero = time.Duration(0)
 	}
-	query := c.sums[c.expr.ID()]
-	traced := c.loops == 0 && !c.args[0].personal
-	if summed := c.args[0].summed; summed != nil {
+	query := c.sumTexts[c.expr.ID()]
+	traced := c.loopDepth == 0 && !c.args[0].personal
+	if summed := c.args[0].evalSubtotals; summed != nil {
 		c.args[0].eval = summed
 	}
 	return unary(func(r *Run, v any) any {
@@ -232,13 +232,13 @@ func sum(c *call) (code, error) {
 		if s, totalled := v.(subtotals); totalled {
 			items = s
 		} else if !ok {
-			return misfit(v)
+			return wrongType(v)
 		} else if doubt := r.spend(len(items)); doubt != nil {
 			return doubt
 		}
 		total := zero
 		for _, item := range items {
-			if total = add(total, item); doubtOf(total) != nil {
+			if total = add(total, item); unknownIn(total) != nil {
 				return total
 			}
 		}

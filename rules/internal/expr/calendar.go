@@ -12,45 +12,45 @@ import (
 // zoneSteps is the cost of finding a zone whose name is not a constant.
 const zoneSteps = 5000
 
-func calendar() map[string]builder {
+func dateFunctions() map[string]builder {
 	all := map[string]builder{
-		"date": folded(zoned(func(v any, zone *time.Location) any {
+		"date": folded(withZone(func(v any, zone *time.Location) any {
 			switch v := v.(type) {
 			case string:
-				return result(value.ParseDate(v))
+				return valueOrUnknown(value.ParseDate(v))
 			case time.Time:
 				return value.DateOf(v.In(zone))
 			}
-			return misfit(v)
+			return wrongType(v)
 		})),
-		"start": zoned(func(v any, zone *time.Location) any {
+		"start": withZone(func(v any, zone *time.Location) any {
 			if d, ok := v.(value.Date); ok {
-				return start(d, zone)
+				return startOfDay(d, zone)
 			}
-			return misfit(v)
+			return wrongType(v)
 		}),
 		"timestamp": folded((*call).library),
 		"duration": folded(unary(func(_ *Run, v any) any {
 			if d, ok := v.(time.Duration); ok {
 				return d
 			}
-			return result(value.ParseDuration(value.Text(v)))
+			return valueOrUnknown(value.ParseDuration(value.Text(v)))
 		})),
-		"addDays":   shift(0, 1),
-		"addMonths": shift(1, 0),
+		"addDays":   addToDate(0, 1),
+		"addMonths": addToDate(1, 0),
 		"daysUntil": binary(func(_ *Run, a, b value.Date) any { return int64(b) - int64(a) }),
 	}
 	for _, name := range []string{
 		overloads.TimeGetFullYear, overloads.TimeGetMonth, overloads.TimeGetDayOfYear, overloads.TimeGetDate, overloads.TimeGetDayOfMonth,
 		overloads.TimeGetDayOfWeek, overloads.TimeGetHours, overloads.TimeGetMinutes, overloads.TimeGetSeconds, overloads.TimeGetMilliseconds,
 	} {
-		all[name] = timePart
+		all[name] = buildTimePart
 	}
 	return all
 }
 
-// start returns the first moment of a date. Where the clocks skip midnight, that is when they resume.
-func start(d value.Date, zone *time.Location) time.Time {
+// startOfDay returns the first moment of a date. Where the clocks skip midnight, that is when they resume.
+func startOfDay(d value.Date, zone *time.Location) time.Time {
 	y, m, day := d.Time().Date()
 	t := time.Date(y, m, day, 0, 0, 0, 0, zone)
 	if value.DateOf(t) < d {
@@ -69,12 +69,12 @@ func (c *call) zone(arg int) (code, error) {
 		if doubt := r.spend(zoneSteps); doubt != nil {
 			return doubt
 		}
-		return result(value.Zone(value.Text(args[0])))
+		return valueOrUnknown(value.Zone(value.Text(args[0])))
 	}), name)
 }
 
-// zoned builds a function of a value and an optional zone.
-func zoned(f func(v any, zone *time.Location) any) builder {
+// withZone builds a function of a value and an optional zone.
+func withZone(f func(v any, zone *time.Location) any) builder {
 	return func(c *call) (code, error) {
 		zone, err := c.zone(1)
 		if err != nil {
@@ -84,16 +84,16 @@ func zoned(f func(v any, zone *time.Location) any) builder {
 	}
 }
 
-// timePart builds getHours and its like. It hands cel-go an offset in place of a
+// buildTimePart builds getHours and its like. It hands cel-go an offset in place of a
 // zone's name, so that every zone is found in one way, and never the host's own.
-func timePart(c *call) (code, error) {
+func buildTimePart(c *call) (code, error) {
 	if len(c.args) < 2 {
 		return c.library()
 	}
 	if written, _ := c.args[1].constant.(string); strings.Contains(written, ":") {
 		return c.library()
 	}
-	offset, err := zoned(func(v any, zone *time.Location) any {
+	offset, err := withZone(func(v any, zone *time.Location) any {
 		t, _ := v.(time.Time)
 		return t.In(zone).Format("-07:00")
 	})(c)
@@ -104,19 +104,19 @@ func timePart(c *call) (code, error) {
 	return c.library()
 }
 
-// shift builds addDays and addMonths. A timestamp keeps its time of day in the policy's zone.
-func shift(months, days int64) builder {
+// addToDate builds addDays and addMonths. A timestamp keeps its time of day in the policy's zone.
+func addToDate(months, days int64) builder {
 	return func(c *call) (code, error) {
 		zone := c.Scope.zone
 		return binary(func(_ *Run, v any, n int64) any {
 			switch v := v.(type) {
 			case time.Time:
-				return result(value.AddCalendar(v.In(zone), months*n, days*n))
+				return valueOrUnknown(value.AddCalendar(v.In(zone), months*n, days*n))
 			case value.Date:
 				t, err := value.AddCalendar(v.Time(), months*n, days*n)
-				return result(value.DateOf(t), err)
+				return valueOrUnknown(value.DateOf(t), err)
 			}
-			return misfit(v)
+			return wrongType(v)
 		})(c)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // A call is a call that is being compiled. A method's receiver is its first argument.
 type call struct {
-	*unit
+	*exprCompiler
 	expr   ast.Expr
 	name   string
 	args   []code
@@ -22,37 +22,37 @@ type call struct {
 // A builder compiles the calls of one function.
 type builder func(*call) (code, error)
 
-// builders returns the functions that are implemented here. The rest are cel-go's.
-func builders() map[string]builder {
+// allBuilders returns the functions that are implemented here. The rest are cel-go's.
+func allBuilders() map[string]builder {
 	all := map[string]builder{
-		operators.Index:    index(false),
-		operators.OptIndex: index(true),
+		operators.Index:    buildIndex(false),
+		operators.OptIndex: buildIndex(true),
 		"dyn": func(*call) (code, error) {
 			return code{}, errors.New("dyn would hide this from the type checker; remove it")
 		},
 	}
-	for _, more := range []map[string]builder{logic(), comparisons(), arithmetic(), collections(), calendar(), businessDays(), traversals(), listings(), reachability(), texts()} {
+	for _, more := range []map[string]builder{logicFunctions(), comparisonFunctions(), arithmeticFunctions(), listFunctions(), dateFunctions(), businessDayFunctions(), nodeFunctions(), historyFunctions(), reachFunctions(), textFunctions()} {
 		maps.Copy(all, more)
 	}
 	return all
 }
 
-func (u *unit) call(e ast.Expr, t *types.Type) (code, error) {
+func (u *exprCompiler) compileCall(e ast.Expr, t *types.Type) (code, error) {
 	node := e.AsCall()
 	if q, ok := questionOf(node.FunctionName()); ok {
-		return u.inquiry(q, node.Args())
+		return u.compileOwnership(q, node.Args())
 	}
 	args := node.Args()
 	if node.IsMemberFunction() {
 		args = append([]ast.Expr{node.Target()}, args...)
 	}
-	c := &call{unit: u, expr: e, name: node.FunctionName(), result: t}
+	c := &call{exprCompiler: u, expr: e, name: node.FunctionName(), result: t}
 	var err error
 	if c.name == operators.OptSelect {
 		if c.args, err = u.compileAll(args[0]); err != nil {
 			return code{}, err
 		}
-		return u.selection(c.args[0], fmt.Sprint(args[1].AsLiteral()), true)
+		return u.compileSelect(c.args[0], fmt.Sprint(args[1].AsLiteral()), true)
 	}
 	if c.args, err = u.compileAll(args...); err != nil {
 		return code{}, err
@@ -66,12 +66,12 @@ func (u *unit) call(e ast.Expr, t *types.Type) (code, error) {
 // strict returns code that applies f to the arguments, once they are all known in full.
 func (c *call) strict(f func(r *Run, args []any) any) code {
 	args := c.args
-	return from(func(r *Run) any {
+	return combine(func(r *Run) any {
 		values := make([]any, len(args))
 		for i, arg := range args {
 			values[i] = arg.eval(r)
-			r.weigh(values[i])
-			if doubt := doubtOf(values[i]); doubt != nil {
+			r.countText(values[i])
+			if doubt := unknownIn(values[i]); doubt != nil {
 				return doubt
 			}
 		}
@@ -88,16 +88,16 @@ func strict(f func(r *Run, args []any) any) builder {
 func unary[T any](f func(r *Run, v T) any) builder {
 	return func(c *call) (code, error) {
 		arg := c.args[0].eval
-		return from(func(r *Run) any {
+		return combine(func(r *Run) any {
 			v := arg(r)
-			r.weigh(v)
-			if doubt := doubtOf(v); doubt != nil {
+			r.countText(v)
+			if doubt := unknownIn(v); doubt != nil {
 				return doubt
 			}
 			if v, ok := v.(T); ok {
 				return f(r, v)
 			}
-			return misfit(v)
+			return wrongType(v)
 		}, c.args...), nil
 	}
 }
@@ -106,22 +106,22 @@ func unary[T any](f func(r *Run, v T) any) builder {
 func binary[T, U any](f func(r *Run, a T, b U) any) builder {
 	return func(c *call) (code, error) {
 		left, right := c.args[0].eval, c.args[1].eval
-		return from(func(r *Run) any {
+		return combine(func(r *Run) any {
 			a := left(r)
-			if doubt := doubtOf(a); doubt != nil {
+			if doubt := unknownIn(a); doubt != nil {
 				return doubt
 			}
 			b := right(r)
-			if doubt := doubtOf(b); doubt != nil {
+			if doubt := unknownIn(b); doubt != nil {
 				return doubt
 			}
-			r.weigh(a)
-			r.weigh(b)
+			r.countText(a)
+			r.countText(b)
 			x, ok := a.(T)
 			if y, also := b.(U); ok && also {
 				return f(r, x, y)
 			}
-			return misfit(a, b)
+			return wrongType(a, b)
 		}, c.args...), nil
 	}
 }
@@ -145,7 +145,7 @@ func fold(c code, parts []code) (code, error) {
 		}
 	}
 	v := c.eval(&Run{})
-	if doubt := doubtOf(v); doubt != nil {
+	if doubt := unknownIn(v); doubt != nil {
 		return c, errors.New(doubt.message)
 	}
 	return constant(nil, v), nil

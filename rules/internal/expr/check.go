@@ -23,9 +23,9 @@ type source struct {
 	offset int // of code in text, in code points
 }
 
-func whole(t *storedv1.Text) source { return source{t, t.GetText(), 0} }
+func wholeText(t *storedv1.Text) source { return source{t, t.GetText(), 0} }
 
-func part(t *storedv1.Text, start, end int) source {
+func partOfText(t *storedv1.Text, start, end int) source {
 	return source{t, t.GetText()[start:end], utf8.RuneCountInString(t.GetText()[:start])}
 }
 
@@ -44,8 +44,8 @@ func (s source) checkComments() error {
 	return nil
 }
 
-// placed gives an error a place, unless it has one.
-func placed(p *storedv1.Place, err error) error {
+// withPlace gives an error a place, unless it has one.
+func withPlace(p *storedv1.Place, err error) error {
 	if _, has := errors.AsType[*input.Error](err); has || err == nil {
 		return err
 	}
@@ -56,12 +56,12 @@ func placed(p *storedv1.Place, err error) error {
 func (s *Scope) compile(src source) (*Program, error) {
 	parsed, issues := s.env.Parse(src.code)
 	if issues.Err() != nil {
-		return nil, src.syntax(issues)
+		return nil, src.syntaxError(issues)
 	}
 	if err := src.checkComments(); err != nil {
 		return nil, err
 	}
-	u := &unit{Scope: s, source: src, ast: parsed.NativeRep()}
+	u := &exprCompiler{Scope: s, source: src, ast: parsed.NativeRep()}
 	if s.Probing {
 		u.findSites()
 	}
@@ -80,39 +80,39 @@ func (s *Scope) compile(src source) (*Program, error) {
 		env, err = env.Extend(used...)
 	}
 	if err != nil {
-		return nil, placed(src.place(0), err)
+		return nil, withPlace(src.place(0), err)
 	}
-	s.shapes.missing = nil
+	s.objects.fieldErrors = nil
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
-		return nil, s.firstIssue(src, issues)
+		return nil, s.typeError(src, issues)
 	}
 	u.ast = checked.NativeRep()
 	root, err := u.compile(u.ast.Expr())
-	return &Program{code: root, variables: u.most}, err
+	return &Program{code: root, variableCount: u.maxVariables}, err
 }
 
 var (
-	stringOrComment = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*`)
-	undeclared      = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
-	noOverload      = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
+	stringOrComment   = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*`)
+	undeclaredPattern = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
+	noOverloadPattern = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
 )
 
-// firstIssue rewords the first of cel-go's errors. The rest mostly follow from it.
-func (s *Scope) firstIssue(src source, issues *cel.Issues) error {
-	issue, offset := issues.Errors()[0], src.offsetOf(issues)
-	message := plain(issue.Message)
-	if m := undeclared.FindStringSubmatch(message); m != nil {
-		message = s.undeclared(m[1], []rune(src.code), offset)
-	} else if m := noOverload.FindStringSubmatch(message); m != nil {
-		message = mismatch(m[1], m[2])
-	} else if strings.HasPrefix(message, "undefined field") && len(s.shapes.missing) > 0 {
-		message, offset = s.shapes.missing[0].Error(), offset+1
+// typeError rewords the first of cel-go's errors. The rest mostly follow from it.
+func (s *Scope) typeError(src source, issues *cel.Issues) error {
+	issue, offset := issues.Errors()[0], src.firstIssueOffset(issues)
+	message := readableTypes(issue.Message)
+	if m := undeclaredPattern.FindStringSubmatch(message); m != nil {
+		message = s.undeclaredMessage(m[1], []rune(src.code), offset)
+	} else if m := noOverloadPattern.FindStringSubmatch(message); m != nil {
+		message = overloadMessage(m[1], m[2])
+	} else if strings.HasPrefix(message, "undefined field") && len(s.objects.fieldErrors) > 0 {
+		message, offset = s.objects.fieldErrors[0].Error(), offset+1
 	}
 	return input.At(src.place(offset), "%s", message)
 }
 
-func (s *Scope) undeclared(name string, code []rune, offset int32) string {
+func (s *Scope) undeclaredMessage(name string, code []rune, offset int32) string {
 	if name == "principal" {
 		return `the schema names no principal; add one, such as "principal: Customer"`
 	}
@@ -132,17 +132,17 @@ func (s *Scope) undeclared(name string, code []rune, offset int32) string {
 	return fmt.Sprintf("there is no name %q%s", name, input.Hint(name, s.names()))
 }
 
-// mismatch says that a function does not take some types, and how to get the ones that it does.
-func mismatch(function, given string) string {
+// overloadMessage says that a function does not take some types, and how to get the ones that it does.
+func overloadMessage(function, given string) string {
 	name := strings.NewReplacer(fnLeast, "math.least", fnGreatest, "math.greatest", fnSortBy, "sortBy", fnPick, "pick",
 		operators.Conditional, "?:", operators.Index, "[]").Replace(function)
 	if symbol, ok := operators.FindReverse(function); ok && symbol != "" {
 		name = symbol
 	}
-	return fmt.Sprintf("%q does not take %s%s", name, given, advice(function, given))
+	return fmt.Sprintf("%q does not take %s%s", name, given, conversionAdvice(function, given))
 }
 
-func advice(function, given string) string {
+func conversionAdvice(function, given string) string {
 	has := func(word string) bool { return strings.Contains(given, word) }
 	switch {
 	case has("double"):

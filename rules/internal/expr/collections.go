@@ -10,9 +10,9 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// collections returns the functions that compare items. cel-go's own would
+// listFunctions returns the functions that compare items. cel-go's own would
 // swallow an error, such as two currencies, and count no steps.
-func collections() map[string]builder {
+func listFunctions() map[string]builder {
 	both := func(f func(r *Run, a, b []any) any) builder {
 		return binary(func(r *Run, a, b []any) any {
 			if v := f(r, a, b); v != any(true) {
@@ -24,12 +24,12 @@ func collections() map[string]builder {
 	contains := func(r *Run, a, b []any) any { return r.includes(a, b, false) }
 	containsEach := func(r *Run, a, b []any) any { return r.includes(a, b, true) }
 	return map[string]builder{
-		"size":                 sizing,
+		"size":                 buildSize,
 		"distinct":             unary((*Run).distinct),
 		"sort":                 unary(func(r *Run, items []any) any { return r.sort(items, items) }),
 		fnSortBy:               binary((*Run).sort),
-		fnLeast:                extreme(-1),
-		fnGreatest:             extreme(1),
+		fnLeast:                leastOrGreatest(-1),
+		fnGreatest:             leastOrGreatest(1),
 		fnPick:                 strict(pick),
 		"sets.contains":        binary(contains),
 		"sets.equivalent":      both(contains),
@@ -46,25 +46,25 @@ func itemsOf(v any) ([]any, *unknown) {
 		return v, nil
 	case *value.Map:
 		return v.Keys, nil
-	case *partial:
-		return v.items, v.why
+	case *partialList:
+		return v.items, v.whyIncomplete
 	case *unknown:
 		return nil, v
 	}
-	return nil, misfit(v)
+	return nil, wrongType(v)
 }
 
 // listOf returns items as a list, which is incomplete if there is a doubt about others.
 func listOf(items []any, rest *unknown) any {
 	if rest != nil {
-		return &partial{items, rest.indirect()}
+		return &partialList{items, rest.asCause()}
 	}
 	return items
 }
 
 func concatenation(c *call) code {
 	left, right := c.args[0].eval, c.args[1].eval
-	return from(func(r *Run) any {
+	return combine(func(r *Run) any {
 		a, moreA := itemsOf(left(r))
 		b, moreB := itemsOf(right(r))
 		if doubt := r.spend(len(a) + len(b)); doubt != nil {
@@ -136,12 +136,12 @@ func (r *Run) sort(items, keys []any) any {
 	var failed *unknown
 	slices.SortStableFunc(order, func(i, j int) (c int) {
 		if failed == nil {
-			c, failed = r.order(keys[i], keys[j])
+			c, failed = r.compare(keys[i], keys[j])
 			failed = cmp.Or(failed, r.spend(1))
 		}
 		return c
 	})
-	if failed = cmp.Or(failed, oneCurrency(keys)); failed != nil {
+	if failed = cmp.Or(failed, checkOneCurrency(keys)); failed != nil {
 		return failed
 	}
 	sorted := make([]any, len(items))
@@ -151,8 +151,8 @@ func (r *Run) sort(items, keys []any) any {
 	return sorted
 }
 
-// oneCurrency finds two currencies that an empty sum, which goes with any, kept from meeting.
-func oneCurrency(items []any) *unknown {
+// checkOneCurrency finds two currencies that an empty sum, which goes with any, kept from meeting.
+func checkOneCurrency(items []any) *unknown {
 	var seen value.Money
 	for _, item := range items {
 		m, _ := item.(value.Money)
@@ -164,17 +164,17 @@ func oneCurrency(items []any) *unknown {
 	return nil
 }
 
-func extreme(sign int) builder {
+func leastOrGreatest(sign int) builder {
 	return strict(func(r *Run, items []any) any {
 		if list, ok := items[0].([]any); ok {
 			items = list
 		}
 		if len(items) == 0 {
-			return failf("an empty list has no least or greatest item")
+			return unknownf("an empty list has no least or greatest item")
 		}
 		best := items[0]
 		for _, item := range items {
-			c, doubt := r.order(item, best)
+			c, doubt := r.compare(item, best)
 			if doubt = cmp.Or(doubt, r.spend(1)); doubt != nil {
 				return doubt
 			}
@@ -182,7 +182,7 @@ func extreme(sign int) builder {
 				best = item
 			}
 		}
-		if doubt := oneCurrency(items); doubt != nil {
+		if doubt := checkOneCurrency(items); doubt != nil {
 			return doubt
 		}
 		return best
@@ -195,7 +195,7 @@ func pick(r *Run, args []any) any {
 	keys, _ := args[1].([]any)
 	wanted, ok := args[2].([]any)
 	if !ok {
-		return misfit(args...)
+		return wrongType(args...)
 	}
 	picked, taken := []any{}, make([]bool, len(items))
 	for _, want := range wanted {
@@ -213,8 +213,8 @@ func pick(r *Run, args []any) any {
 	return picked
 }
 
-// list compiles [a, ?b].
-func (u *unit) list(e ast.ListExpr) (code, error) {
+// compileList compiles [a, ?b].
+func (u *exprCompiler) compileList(e ast.ListExpr) (code, error) {
 	items, err := u.compileAll(e.Elements()...)
 	if err != nil {
 		return code{}, err
@@ -231,8 +231,8 @@ func (u *unit) list(e ast.ListExpr) (code, error) {
 	}), items)
 }
 
-// mapping compiles {k: v, ?l: w}.
-func (u *unit) mapping(e ast.MapExpr) (code, error) {
+// compileMap compiles {k: v, ?l: w}.
+func (u *exprCompiler) compileMap(e ast.MapExpr) (code, error) {
 	var parts []ast.Expr
 	var lenient []bool
 	for _, entry := range e.Entries() {
@@ -250,7 +250,7 @@ func (u *unit) mapping(e ast.MapExpr) (code, error) {
 				keys, values = append(keys, keyOf(pairs[2*i])), append(values, v)
 			}
 		}
-		return result(value.NewMap(keys, values))
+		return valueOrUnknown(value.NewMap(keys, values))
 	}), compiled)
 }
 

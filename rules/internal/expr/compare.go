@@ -15,10 +15,10 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-func comparisons() map[string]builder {
+func comparisonFunctions() map[string]builder {
 	ordering := func(holds func(int) bool) builder {
 		return binary(func(r *Run, a, b any) any {
-			c, doubt := r.order(a, b)
+			c, doubt := r.compare(a, b)
 			if doubt != nil {
 				return doubt
 			}
@@ -30,20 +30,20 @@ func comparisons() map[string]builder {
 		operators.LessEquals:    ordering(func(c int) bool { return c <= 0 }),
 		operators.Greater:       ordering(func(c int) bool { return c > 0 }),
 		operators.GreaterEquals: ordering(func(c int) bool { return c >= 0 }),
-		fnEquals:                equality(true),
-		fnNotEquals:             equality(false),
-		fnIn:                    membership,
+		fnEquals:                buildEquals(true),
+		fnNotEquals:             buildEquals(false),
+		fnIn:                    buildIn,
 	}
 }
 
-func (r *Run) order(a, b any) (int, *unknown) {
-	r.weigh(a)
+func (r *Run) compare(a, b any) (int, *unknown) {
+	r.countText(a)
 	if ref := refOf(a); ref != "" && refOf(b) != "" {
 		return cmp.Compare(ref, refOf(b)), nil
 	}
 	c, err := value.Compare(a, b)
 	if errors.Is(err, value.ErrUnordered) {
-		return 0, misfit(a, b)
+		return 0, wrongType(a, b)
 	} else if err != nil {
 		return 0, &unknown{message: err.Error()}
 	}
@@ -56,7 +56,7 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 		return false, doubt
 	}
 	if erased := any(value.Erased{}); a == erased || b == erased {
-		return false, misfit(erased)
+		return false, wrongType(erased)
 	}
 	if null := any(value.Null{}); a == nil || b == nil || a == null || b == null {
 		return a == b, nil
@@ -86,7 +86,7 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Fact().Key() == b.Fact().Key(), nil
 		}
 	}
-	c, doubt := r.order(a, b)
+	c, doubt := r.compare(a, b)
 	return c == 0 && doubt == nil, doubt
 }
 
@@ -117,7 +117,7 @@ func (r *Run) occurrences(items []any, v any) (int, *unknown) {
 	return n, nil
 }
 
-func equality(want bool) builder {
+func buildEquals(want bool) builder {
 	build := binary(func(r *Run, a, b any) any {
 		same, doubt := r.equal(a, b)
 		if doubt != nil {
@@ -127,26 +127,26 @@ func equality(want bool) builder {
 	})
 	return func(c *call) (code, error) {
 		a, b := c.args[0], c.args[1]
-		if err := cmp.Or(c.checkComparable(a, b), checkText(a, b.constant), checkText(b, a.constant)); err != nil {
+		if err := cmp.Or(c.checkComparable(a, b), checkPossibleText(a, b.constant), checkPossibleText(b, a.constant)); err != nil {
 			return code{}, err
 		}
 		return build(c)
 	}
 }
 
-// membership builds "in". An item that is known to be in an incomplete list is in it.
-func membership(c *call) (code, error) {
+// buildIn builds "in". An item that is known to be in an incomplete list is in it.
+func buildIn(c *call) (code, error) {
 	needle, haystack := c.args[0], c.args[1]
 	if k := haystack.typ.Kind(); k != types.ListKind && k != types.MapKind {
 		return code{}, fmt.Errorf(`"in" needs a list or a map on its right, not %s; for text, use contains`, typeName(haystack.typ))
 	}
-	err := cmp.Or(c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]}), checkText(needle, haystack.constant))
+	err := cmp.Or(c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]}), checkPossibleText(needle, haystack.constant))
 	if haystack.typ.Kind() == types.ListKind {
-		err = cmp.Or(err, checkText(haystack, needle.constant))
+		err = cmp.Or(err, checkPossibleText(haystack, needle.constant))
 	}
-	return from(func(r *Run) any {
+	return combine(func(r *Run) any {
 		v := needle.eval(r)
-		if doubt := doubtOf(v); doubt != nil {
+		if doubt := unknownIn(v); doubt != nil {
 			return doubt
 		}
 		items, rest := itemsOf(haystack.eval(r))
@@ -173,8 +173,8 @@ func (c *call) checkComparable(a, b code) error {
 		return nil
 	}
 	given := fmt.Sprintf("%s and %s", typeName(a.typ), typeName(b.typ))
-	hint := advice(fnEquals, given)
-	if (c.shapes.of(a.typ).nodes == nil) != (c.shapes.of(b.typ).nodes == nil) && hint == "" {
+	hint := conversionAdvice(fnEquals, given)
+	if (c.objects.of(a.typ).nodes == nil) != (c.objects.of(b.typ).nodes == nil) && hint == "" {
 		hint = "; compare the node's .id"
 	}
 	return fmt.Errorf("%s cannot be compared%s", given, hint)
@@ -182,7 +182,7 @@ func (c *call) checkComparable(a, b code) error {
 
 func (c *call) comparable(a, b *types.Type) bool {
 	numeric := func(t *types.Type) bool { return t.Kind() == types.IntKind || t.IsExactType(decimalType) }
-	x, y := c.shapes.of(a).nodes, c.shapes.of(b).nodes
+	x, y := c.objects.of(a).nodes, c.objects.of(b).nodes
 	switch {
 	case a.Kind() == types.DynKind || b.Kind() == types.DynKind || numeric(a) && numeric(b):
 		return true
@@ -192,18 +192,18 @@ func (c *call) comparable(a, b *types.Type) bool {
 	return a.TypeName() == b.TypeName() && slices.EqualFunc(a.Parameters(), b.Parameters(), c.comparable)
 }
 
-// checkText refuses a text that a field can never equal, since a misspelt one would make "!=" always true.
-func checkText(c code, written any) (err error) {
+// checkPossibleText refuses a text that a field can never equal, since a misspelt one would make "!=" always true.
+func checkPossibleText(c code, written any) (err error) {
 	switch written := written.(type) {
 	case string:
-		if c.vet != nil {
-			return c.vet(written)
+		if c.checkText != nil {
+			return c.checkText(written)
 		} else if c.field != nil && len(c.field.Enum) > 0 && !slices.Contains(c.field.Enum, written) {
 			return fmt.Errorf("%s is never %s%s", c.field.Name, input.Quote(written), input.Hint(written, c.field.Enum))
 		}
 	case []any:
 		for _, item := range written {
-			err = cmp.Or(err, checkText(c, item))
+			err = cmp.Or(err, checkPossibleText(c, item))
 		}
 	}
 	return err

@@ -26,7 +26,7 @@ type Compiler struct {
 	// Probing makes programs for [Run.Probe].
 	Probing bool
 
-	shapes   *shapes
+	objects  *schemaTypes
 	language *cel.Env
 	builders map[string]builder
 	actions  map[*schema.Action]*actionEnv
@@ -35,36 +35,36 @@ type Compiler struct {
 // An actionEnv is what the expressions about one action share.
 type actionEnv struct {
 	*cel.Env
-	action   *schema.Action
-	inputs   map[string]code
-	about    []*Program
-	aboutErr error
-	linked   bool // about has been compiled
+	action        *schema.Action
+	inputs        map[string]code
+	about         []*Program
+	aboutErr      error
+	aboutCompiled bool // about has been compiled
 }
 
 // A Program is a compiled expression.
 type Program struct {
 	code
-	variables int
+	variableCount int
 }
 
-// Broken returns a program that is always unknown, in place of one that does not compile.
-func Broken(err error) *Program {
-	return &Program{code: constant(nil, failf("this no longer fits the schema: %v", err))}
+// AlwaysUnknown returns a program that is always unknown, in place of one that does not compile.
+func AlwaysUnknown(err error) *Program {
+	return &Program{code: constant(nil, unknownf("this no longer fits the schema: %v", err))}
 }
 
 // NewCompiler returns a compiler for a schema.
 func NewCompiler(s *schema.Schema) (*Compiler, error) {
-	shapes, err := newShapes(s)
+	shapes, err := newSchemaTypes(s)
 	if err != nil {
 		return nil, err
 	}
 	language, err := newLanguage(shapes)
-	return &Compiler{shapes: shapes, language: language, builders: builders(), actions: map[*schema.Action]*actionEnv{}}, err
+	return &Compiler{objects: shapes, language: language, builders: allBuilders(), actions: map[*schema.Action]*actionEnv{}}, err
 }
 
-// Reserved lists the names that a definition may not take.
-func Reserved() []string {
+// ReservedNames lists the names that a definition may not take.
+func ReservedNames() []string {
 	return strings.Fields("args action agent principal task now today cel lists math multisets optional sets strings true false null in")
 }
 
@@ -72,10 +72,10 @@ func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 	if env := c.actions[a]; env != nil {
 		return env, nil
 	}
-	sh := c.shapes
+	sh := c.objects
 	caller := func(name string, t *schema.Type, get func(*Inputs) value.Ref) code {
-		none := failf("the request has no %s", name)
-		return code{typ: sh.typeOf(t), path: name, linked: true, eval: func(r *Run) any {
+		none := unknownf("the request has no %s", name)
+		return code{typ: sh.typeOf(t), path: name, alwaysLinked: true, eval: func(r *Run) any {
 			if ref := get(&r.inputs); ref != "" {
 				return r.reader.Node(ref)
 			}
@@ -90,7 +90,7 @@ func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 		return schema.Union(&schema.Node{Name: name})
 	}
 	env := &actionEnv{action: a, inputs: map[string]code{
-		"args":   {typ: sh.args(a), path: "args", linked: true, taint: taint{given: true}, eval: func(r *Run) any { return r.inputs.Args }},
+		"args":   {typ: sh.argsType(a), path: "args", alwaysLinked: true, taint: taint{fromArgs: true}, eval: func(r *Run) any { return r.inputs.Args }},
 		"action": constant(sh.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
 		"agent":  caller("agent", declared("Agent"), func(in *Inputs) value.Ref { return in.Agent }),
 		"task":   caller("task", declared("Task"), func(in *Inputs) value.Ref { return in.Task }),
@@ -113,14 +113,14 @@ func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 // About compiles an action's "about".
 func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
 	s, err := c.Scope(a, nil, time.UTC)
-	if err != nil || s.env.linked {
+	if err != nil || s.env.aboutCompiled {
 		return s.env.about, cmp.Or(err, s.env.aboutErr)
 	}
 	var problems input.Problems
 	s.inAbout = true
 	for _, text := range a.About {
-		p, err := s.compile(whole(text))
-		if err == nil && c.shapes.nodesIn(p.typ) == nil {
+		p, err := s.compile(wholeText(text))
+		if err == nil && c.objects.nodesIn(p.typ) == nil {
 			err = input.At(text.GetPlace(), "about must give a node, or a list of them; this is %s", typeName(p.typ))
 		}
 		problems.Add(err)
@@ -128,11 +128,11 @@ func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
 			s.env.about = append(s.env.about, p)
 		}
 	}
-	s.env.linked, s.env.aboutErr = true, problems.Err()
+	s.env.aboutCompiled, s.env.aboutErr = true, problems.Err()
 	return s.env.about, s.env.aboutErr
 }
 
-func typeName(t *types.Type) string { return plain(t.String()) }
+func typeName(t *types.Type) string { return readableTypes(t.String()) }
 
 // A Scope compiles the expressions of one policy version for one action.
 type Scope struct {
@@ -140,18 +140,18 @@ type Scope struct {
 	env         *actionEnv
 	zone        *time.Location
 	definitions map[string]*definition
-	open        []string // the definitions that are being compiled
+	compiling   []string // the definitions that are being compiled
 	inAbout     bool
 
-	// Unlinked has an error for each cap that the request could escape. Only a new version is refused for it.
-	Unlinked []error
+	// EscapableCaps has an error for each cap that the request could escape. Only a new version is refused for it.
+	EscapableCaps []error
 }
 
 type definition struct {
-	text    *storedv1.Text
-	program *Program
-	list    *Program // what is run in its place, where it is a list of earlier decisions
-	err     error
+	text      *storedv1.Text
+	program   *Program
+	priorList *Program // what is run in its place, where it is a list of earlier decisions
+	err       error
 }
 
 // Scope returns a scope that has the definitions, and whose "today" is in zone.
@@ -167,19 +167,19 @@ func (c *Compiler) Scope(a *schema.Action, definitions []*storedv1.Definition, z
 // Define compiles a definition, if no expression has yet.
 func (s *Scope) Define(name string) error {
 	d := s.definitions[name]
-	if i := slices.Index(s.open, name); i >= 0 {
+	if i := slices.Index(s.compiling, name); i >= 0 {
 		cycle := name
-		for _, next := range append(slices.Clone(s.open[i+1:]), name) {
+		for _, next := range append(slices.Clone(s.compiling[i+1:]), name) {
 			cycle += " uses " + next
 		}
 		return input.At(d.text.GetPlace(), "these definitions form a cycle: %s; break it", cycle)
 	}
 	if d.program == nil && d.err == nil {
-		s.open = append(s.open, name)
-		if d.program, d.err = s.compile(whole(d.text)); d.err == nil && len(d.program.typ.String()) > maxTypeName {
+		s.compiling = append(s.compiling, name)
+		if d.program, d.err = s.compile(wholeText(d.text)); d.err == nil && len(d.program.typ.String()) > maxTypeName {
 			d.program, d.err = nil, input.At(d.text.GetPlace(), "the type of %s is too deeply nested; flatten it", name)
 		}
-		s.open = s.open[:len(s.open)-1]
+		s.compiling = s.compiling[:len(s.compiling)-1]
 	}
 	return d.err
 }
@@ -190,7 +190,7 @@ func (s *Scope) names() []string {
 
 // Condition compiles an expression that must be true or false.
 func (s *Scope) Condition(t *storedv1.Text) (*Program, error) {
-	p, err := s.compile(whole(t))
+	p, err := s.compile(wholeText(t))
 	if err == nil && p.typ.Kind() != types.BoolKind {
 		return nil, input.At(t.GetPlace(), "this must be true or false, but its type is %s; compare it with something", typeName(p.typ))
 	}
@@ -199,26 +199,26 @@ func (s *Scope) Condition(t *storedv1.Text) (*Program, error) {
 
 // Clock compiles the time that picks a policy's version.
 func (s *Scope) Clock(t *storedv1.Text) (*Program, error) {
-	p, err := s.compile(whole(t))
+	p, err := s.compile(wholeText(t))
 	switch {
 	case err != nil:
 	case p.typ.Kind() != types.TimestampKind && !p.typ.IsExactType(dateType):
 		err = fmt.Errorf("a clock must be a timestamp or a date, but this one's type is %s", typeName(p.typ))
-	case p.claimed:
+	case p.fromClaim:
 		err = errors.New("a clock may not read an argument's value, which is only the caller's claim; read a fact, such as args.order.placed_at")
 	case p.personal:
 		err = errors.New("a clock may not read a personal value, since the trace keeps it for ever; use another fact")
 	default:
 		return p, nil
 	}
-	return nil, placed(t.GetPlace(), err)
+	return nil, withPlace(t.GetPlace(), err)
 }
 
 // Placeholder compiles the part of a message template from one byte to another.
 func (s *Scope) Placeholder(t *storedv1.Text, start, end int) (*Program, error) {
-	p, err := s.compile(part(t, start, end))
+	p, err := s.compile(partOfText(t, start, end))
 	if err == nil {
-		p.personal = p.personal || s.shapes.holdsPersonal(p.typ)
+		p.personal = p.personal || s.objects.holdsPersonal(p.typ)
 	}
 	return p, err
 }

@@ -37,15 +37,15 @@ func NewFormulas(row *schema.Type, zone *time.Location) (*Formulas, error) {
 	if c.language, err = c.language.Extend(opts...); err != nil {
 		return nil, err
 	}
-	maps.Copy(c.builders, map[string]builder{"said": said, "hash": keyedHash, "salesforceId": unary(salesforceID)})
+	maps.Copy(c.builders, map[string]builder{"said": buildSaid, "hash": buildHash, "salesforceId": unary(salesforceID)})
 	root := &Formulas{&Scope{Compiler: c, zone: zone, env: &actionEnv{Env: c.language, inputs: map[string]code{}}, definitions: map[string]*definition{}}}
-	return root.with(map[string]code{
-		"row":      {typ: c.shapes.rowType("row", row), path: "row", eval: func(r *Run) any { return rowRunOf(r).row }},
+	return root.withInputs(map[string]code{
+		"row":      {typ: c.objects.rowType("row", row), path: "row", eval: func(r *Run) any { return rowRunOf(r).row }},
 		"position": {typ: cel.IntType, eval: func(r *Run) any { return rowRunOf(r).position }},
 	})
 }
 
-func (f *Formulas) with(inputs map[string]code) (*Formulas, error) {
+func (f *Formulas) withInputs(inputs map[string]code) (*Formulas, error) {
 	scope := *f.scope
 	scope.env, scope.definitions = &actionEnv{inputs: maps.Clone(scope.env.inputs)}, maps.Clone(scope.definitions)
 	var opts []cel.EnvOption
@@ -63,14 +63,14 @@ func (f *Formulas) Each(list *Formula) (*Formulas, error) {
 	if t.Kind() != types.ListKind {
 		return nil, input.At(list.Place, "each takes a list, and the type of this is %s", typeName(t))
 	}
-	return f.with(map[string]code{
+	return f.withInputs(map[string]code{
 		"item": {typ: t.Parameters()[0], taint: list.program.taint, path: "item", eval: func(r *Run) any { return rowRunOf(r).item }},
 	})
 }
 
 // Let returns a compiler that also has some definitions.
 func (f *Formulas) Let(definitions []*storedv1.Definition) (*Formulas, error) {
-	inner, err := f.with(nil)
+	inner, err := f.withInputs(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -90,11 +90,11 @@ func (f *Formulas) Let(definitions []*storedv1.Definition) (*Formulas, error) {
 
 // Compile compiles an expression.
 func (f *Formulas) Compile(t *storedv1.Text) (*Formula, error) {
-	p, err := f.scope.compile(whole(t))
+	p, err := f.scope.compile(wholeText(t))
 	if err != nil {
 		return nil, err
 	}
-	p.personal = p.personal || f.scope.shapes.holdsPersonal(p.typ)
+	p.personal = p.personal || f.scope.objects.holdsPersonal(p.typ)
 	return &Formula{p, t.GetPlace()}, nil
 }
 
@@ -103,16 +103,16 @@ func (f *Formula) Personal() bool { return f.program.personal }
 
 // Type returns the type of the formula's value as a schema spells it, whether or
 // not it is optional. An object is "record", and the literal null is "null".
-func (f *Formula) Type() string { return spell(f.program.typ) }
+func (f *Formula) Type() string { return schemaTypeName(f.program.typ) }
 
-func spell(t *types.Type) string {
+func schemaTypeName(t *types.Type) string {
 	switch {
 	case isOptional(t):
-		return spell(t.Parameters()[0])
+		return schemaTypeName(t.Parameters()[0])
 	case t.Kind() == types.ListKind:
-		return "list<" + spell(t.Parameters()[0]) + ">"
+		return "list<" + schemaTypeName(t.Parameters()[0]) + ">"
 	case t.Kind() == types.MapKind:
-		return "map<" + spell(t.Parameters()[1]) + ">"
+		return "map<" + schemaTypeName(t.Parameters()[1]) + ">"
 	case t.Kind() == types.StructKind && !t.IsExactType(moneyType) && !t.IsExactType(dateType):
 		return "record"
 	}
@@ -121,7 +121,7 @@ func spell(t *types.Type) string {
 
 // rowType is the type of a row, or of an object within one. Its value is a
 // [*value.Map] with a value for each field: nil for a blank, or an error.
-func (sh *shapes) rowType(name string, t *schema.Type) *types.Type {
+func (sh *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
 	switch t.Kind {
 	case schema.List:
 		return cel.ListType(sh.rowType(name, t.Elem))
@@ -129,16 +129,16 @@ func (sh *shapes) rowType(name string, t *schema.Type) *types.Type {
 	default:
 		return sh.typeOf(t)
 	}
-	return sh.define("record:"+name, &shape{personal: t.HoldsPersonal(), members: func() map[string]*member {
+	return sh.define("record:"+name, &objectType{personal: t.HoldsPersonal(), makeMembers: func() map[string]*member {
 		members := map[string]*member{}
 		for i, f := range t.Fields {
-			blank := &unknown{message: name + "." + f.Name + isBlank, absent: true}
+			blank := &unknown{message: name + "." + f.Name + blankAdvice, absent: true}
 			members[f.Name] = &member{typ: sh.rowType(name+"."+f.Name, f.Type), field: f, get: func(r *Run, of any) any {
 				switch v := of.(*value.Map).Values[i].(type) {
 				case nil:
 					return blank
 				case error:
-					return rowRunOf(r).fault(v)
+					return rowRunOf(r).unknownFor(v)
 				default:
 					return v
 				}

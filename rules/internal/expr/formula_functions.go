@@ -9,30 +9,30 @@ import (
 // ErrUnsaid is the value of a column that a file lacks, and the error of whatever is computed from it.
 var ErrUnsaid = errors.New("the file does not say")
 
-// said builds said(x), which is false where x needs a column that the file lacks.
-func said(c *call) (code, error) {
+// buildSaid builds said(x), which is false where x needs a column that the file lacks.
+func buildSaid(c *call) (code, error) {
 	arg := c.args[0]
 	return code{steps: arg.steps, eval: func(r *Run) any {
-		doubt := doubtOf(arg.eval(r))
+		doubt := unknownIn(arg.eval(r))
 		return doubt == nil || doubt.message != ErrUnsaid.Error()
 	}}, nil
 }
 
-// keyedHash builds hash(text), whose result is not personal.
-func keyedHash(c *call) (code, error) {
+// buildHash builds hash(text), whose result is not personal.
+func buildHash(c *call) (code, error) {
 	out, err := unary(func(r *Run, text string) any {
 		run := rowRunOf(r)
 		id, err := run.hash(text)
 		if err != nil {
-			return run.fault(err)
+			return run.unknownFor(err)
 		}
 		return id
 	})(c)
 	if hash := out.eval; out.personal {
 		out.personal, out.eval = false, func(r *Run) any {
 			id := hash(r)
-			if doubt := doubtOf(id); doubt != nil {
-				return &unknown{message: rowRunOf(r).explain(doubt, true).Error()}
+			if doubt := unknownIn(id); doubt != nil {
+				return &unknown{message: rowRunOf(r).errorFor(doubt, true).Error()}
 			}
 			return id
 		}

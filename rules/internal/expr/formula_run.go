@@ -16,7 +16,7 @@ type RowRun struct {
 	row      *value.Map
 	position int64
 	item     any
-	faults   []error // that the row's formulas have met
+	errs     []error // that the row's formulas have met
 }
 
 // NewRowRun returns a run whose hash() calls hash.
@@ -31,18 +31,18 @@ func rowRunOf(r *Run) *RowRun { return r.inputs.Args.Values[0].(*RowRun) }
 
 // SetRow moves to the next row.
 func (r *RowRun) SetRow(row *value.Map, position int64) {
-	r.row, r.position, r.faults = row, position, r.faults[:0]
-	*r.run.reader, r.run.reads, r.run.total = graph.Reader{}, r.run.reads[:0], 0
+	r.row, r.position, r.errs = row, position, r.errs[:0]
+	*r.run.reader, r.run.reads, r.run.finishedSteps = graph.Reader{}, r.run.reads[:0], 0
 	r.SetItem(nil)
 }
 
 // SetItem gives "item" its next value.
 func (r *RowRun) SetItem(item any) { r.item, r.run.memos = item, r.run.memos[:0] }
 
-// fault returns an error as an unknown, from which Eval gets it back.
-func (r *RowRun) fault(err error) *unknown {
-	if len(r.faults) == 0 || !errors.Is(r.faults[len(r.faults)-1], err) {
-		r.faults = append(r.faults, err)
+// unknownFor returns an error as an unknown, from which Eval gets it back.
+func (r *RowRun) unknownFor(err error) *unknown {
+	if len(r.errs) == 0 || !errors.Is(r.errs[len(r.errs)-1], err) {
+		r.errs = append(r.errs, err)
 	}
 	return &unknown{message: err.Error()}
 }
@@ -51,7 +51,7 @@ func (r *RowRun) fault(err error) *unknown {
 // none, and for a blank column that is the whole formula: what is computed from a
 // blank is an error, so that it never passes for "there is none".
 func (r *RowRun) Eval(f *Formula) (any, error) {
-	v, doubt := run[any](&r.run, f.program)
+	v, doubt := evalAs[any](&r.run, f.program)
 	if o, ok := v.(optional); ok {
 		v = o.value
 	}
@@ -61,20 +61,20 @@ func (r *RowRun) Eval(f *Formula) (any, error) {
 	case doubt == nil:
 		return v, nil
 	}
-	return nil, r.explain(doubt, f.Personal())
+	return nil, r.errorFor(doubt, f.Personal())
 }
 
-// isBlank follows a column's name in the error of reading it where it is blank.
-const isBlank = " is blank; test it with has() first"
+// blankAdvice follows a column's name in the error of reading it where it is blank.
+const blankAdvice = " is blank; test it with has() first"
 
-// explain returns the error behind a doubt. It quotes no personal value.
-func (r *RowRun) explain(doubt *unknown, personal bool) error {
-	for _, err := range r.faults {
+// errorFor returns the error behind a doubt. It quotes no personal value.
+func (r *RowRun) errorFor(doubt *unknown, personal bool) error {
+	for _, err := range r.errs {
 		if err.Error() == doubt.message {
 			return err
 		}
 	}
-	if personal && (!doubt.absent || !strings.HasSuffix(doubt.message, isBlank)) {
+	if personal && (!doubt.absent || !strings.HasSuffix(doubt.message, blankAdvice)) {
 		return errors.New("it cannot be computed from the row's personal values")
 	}
 	return errors.New(shorten(doubt.message))

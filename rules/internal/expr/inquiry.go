@@ -10,31 +10,31 @@ import (
 )
 
 // eval answers a question about ownership, and puts the answer into the trace.
-func (in *inquiry) eval(r *Run) any {
+func (in *ownershipQuery) eval(r *Run) any {
 	of, operand := in.target.eval(r), in.operand.eval(r)
 	for _, v := range []any{of, operand} {
-		if doubt := doubtOf(v); doubt != nil {
-			return doubt.indirect()
+		if doubt := unknownIn(v); doubt != nil {
+			return doubt.asCause()
 		}
 	}
 	target, holder := r.node(of), refOf(operand)
 	if target == nil || in.question == shareOf && holder == "" {
-		return misfit(of, operand)
+		return wrongType(of, operand)
 	}
 	var threshold ownership.Threshold
 	terms := string(holder)
 	if in.question != shareOf {
 		var err error
 		if threshold, err = in.threshold(operand); err != nil {
-			return failf("%v", err)
+			return unknownf("%v", err)
 		}
 		terms = threshold.String()
 	}
-	query := fmt.Sprintf("%s.%s(%s)", r.nameOf(target), in.question, in.describe(terms))
+	query := fmt.Sprintf("%s.%s(%s)", r.subjectText(target), in.question, in.describe(terms))
 
-	s := &survey{walk: r.startWalk(), inquiry: in, holder: holder}
-	if limit := s.run(target); limit != nil {
-		return s.abandon(query, limit)
+	s := &ownershipWalk{walk: r.startWalk(), ownershipQuery: in, holder: holder}
+	if limit := s.readHolders(target); limit != nil {
+		return s.recordLimit(query, limit)
 	}
 	budget := s.stepsLeft()
 	s.graph.Budget = budget
@@ -48,13 +48,13 @@ func (in *inquiry) eval(r *Run) any {
 		a = s.graph.Holders(threshold, in.question == holders)
 	}
 	if limit := s.charge(budget - s.graph.Budget); limit != nil {
-		return s.abandon(query, limit)
+		return s.recordLimit(query, limit)
 	}
-	return s.result(a, s.report(query, a))
+	return s.result(a, s.record(query, a))
 }
 
 // describe returns the terms as the trace shows them.
-func (in *inquiry) describe(operand string) string {
+func (in *ownershipQuery) describe(operand string) string {
 	shares, rest := in.route.names, ""
 	if in.question == controlledBy {
 		rest = map[bool]string{true: ", pooled", false: ", singly"}[in.pooled]
@@ -65,18 +65,18 @@ func (in *inquiry) describe(operand string) string {
 	return operand + " by " + strings.Join(shares, " or ") + rest
 }
 
-func (s *survey) result(a ownership.Answer, doubt *unknown) any {
+func (s *ownershipWalk) result(a ownership.Answer, doubt *unknown) any {
 	switch {
 	case s.question == holders:
 		nodes := []any{}
 		for i := 0; a.Truth == value.Yes && i < len(a.Stakes); i++ {
 			nodes = append(nodes, s.parties[a.Stakes[i].Party].node)
 		}
-		return listOf(byID(nodes), doubt)
+		return listOf(sortByID(nodes), doubt)
 	case doubt != nil:
 		return doubt
 	case s.question == shareOf:
-		return result(decimalOf(a.Stakes[0].Least))
+		return valueOrUnknown(decimalOf(a.Stakes[0].Least))
 	}
 	return a.Truth == value.Yes
 }
@@ -101,38 +101,38 @@ func decimalOf(share ownership.Share) (*value.Decimal, error) {
 	return sum, err
 }
 
-// report records an answer with its paths, and returns an unknown if it is in doubt.
-func (s *survey) report(query string, a ownership.Answer) *unknown {
+// record records an answer with its paths, and returns an unknown if it is in doubt.
+func (s *ownershipWalk) record(query string, a ownership.Answer) *unknown {
 	f := graph.Traversal{Query: query, Result: s.summary(a)}
 	var telling []uint32
 	for _, path := range a.Paths {
 		start := s.parties[s.holdings[path[0]].holder]
-		f.Paths = append(f.Paths, pathOf(start.node, len(path), func(i int) hop { return s.hop(path[i]) }))
-		telling = append(telling, s.readsOf(start.test)...)
+		f.Paths = append(f.Paths, pathOf(start.node, len(path), func(i int) hop { return s.hopOf(path[i]) }))
+		telling = append(telling, s.readsOf(start.wanted)...)
 	}
 	if len(a.Paths) == 0 {
-		telling = append(telling, s.readsOf(s.parties[0].test)...)
+		telling = append(telling, s.readsOf(s.parties[0].wanted)...)
 	}
-	if a.Doubt != nil {
+	if a.Unknown != nil {
 		var reads []uint32
-		f.WhyUnknown, reads = s.explain(a.Doubt)
+		f.WhyUnknown, reads = s.explain(a.Unknown)
 		s.reads, telling = append(s.reads, reads...), append(telling, reads...)
 	}
-	if a.Cut {
+	if a.Truncated {
 		f.Result += fmt.Sprintf(" (only %d of the paths are shown)", len(a.Paths))
 	}
 	f.Result = strings.TrimSpace(f.Result)
-	return s.conclude(f, telling)
+	return s.recordResult(f, telling)
 }
 
 // readsOf returns the last few reads of a test, which are what settled it.
-func (s *survey) readsOf(t test) []uint32 {
+func (s *ownershipWalk) readsOf(t conditionResult) []uint32 {
 	const most = 8
 	return s.reads[max(t.reads[0], t.reads[1]-most):t.reads[1]:t.reads[1]]
 }
 
 // summary returns an answer as text. Of one that is in doubt, it gives what is known.
-func (s *survey) summary(a ownership.Answer) string {
+func (s *ownershipWalk) summary(a ownership.Answer) string {
 	if s.question == shareOf {
 		return a.Stakes[0].String()
 	}
@@ -153,15 +153,15 @@ func (s *survey) summary(a ownership.Answer) string {
 	return text + map[value.Truth]string{value.Yes: ": ", value.No: "; nearest: "}[a.Truth] + show(stakes[0])
 }
 
-// hop returns a holding as a step from its holder.
-func (s *survey) hop(i int) hop {
+// hopOf returns a holding as a step from its holder.
+func (s *ownershipWalk) hopOf(i int) hop {
 	h := s.holdings[i]
 	reg := s.registers[h.register]
 	name := reg.reading.Field.Name
 	out := hop{label: h.edges[0].Kind.Name, to: s.parties[reg.party].node, edges: h.edges}
 	if !s.isControl(name) {
 		kind := out.label
-		out.label = h.share()
+		out.label = h.shareText()
 		if name != s.route.names[0] {
 			out.label += " " + kind
 		}
@@ -169,17 +169,17 @@ func (s *survey) hop(i int) hop {
 			out.label += ", jointly"
 		}
 	}
-	if h.unsure {
+	if h.uncertain {
 		out.label += ", in doubt"
 	}
 	return out
 }
 
-// share returns what a holding's edges say of its size.
-func (h holding) share() string {
+// shareText returns what a holding's edges say of its size.
+func (h holding) shareText() string {
 	var sum ownership.Range
 	for _, e := range h.edges {
-		sum = sum.Plus(stated(e).Range)
+		sum = sum.Plus(statedHolding(e).Range)
 	}
 	if sum.Least.IsZero() && sum.Most.Cmp(ownership.Whole()) >= 0 && !sum.Exact() {
 		return "?%"
@@ -188,38 +188,38 @@ func (h holding) share() string {
 }
 
 // explain puts a doubt into words, and returns the reads that show it.
-func (s *survey) explain(d *ownership.Doubt) (string, []uint32) {
+func (s *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
 	switch d.Kind {
 	case ownership.WhetherWanted:
-		p := s.parties[d.Of]
-		return fmt.Sprintf("it turns on whether %s meets the condition, and %s", p.node.Ref, p.test.doubt.text()), s.readsOf(p.test)
+		p := s.parties[d.Index]
+		return fmt.Sprintf("it turns on whether %s meets the condition, and %s", p.node.Ref, p.wanted.whyUnknown.reason()), s.readsOf(p.wanted)
 	case ownership.WhetherJoint:
-		r := s.registers[d.Of]
-		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", s.parties[r.party].node.Ref, r.joint.doubt.text()), s.readsOf(r.joint)
+		r := s.registers[d.Index]
+		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", s.parties[r.party].node.Ref, r.joint.whyUnknown.reason()), s.readsOf(r.joint)
 	case ownership.OtherHolders:
-		r := s.registers[d.Of]
-		return fmt.Sprintf("it turns on who else holds %s, and %s", s.parties[r.party].node.Ref, r.reading.Problem()), brief(r.reading)
+		r := s.registers[d.Index]
+		return fmt.Sprintf("it turns on who else holds %s, and %s", s.parties[r.party].node.Ref, r.reading.Problem()), indexIfSmall(r.reading)
 	case ownership.Digits:
-		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", s.parties[d.Of].node.Ref), nil
+		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", s.parties[d.Index].node.Ref), nil
 	}
-	h, step := s.holdings[d.Of], s.hop(d.Of)
+	h, step := s.holdings[d.Index], s.hopOf(d.Index)
 	reading := s.registers[h.register].reading
 	text := fmt.Sprintf("it turns on the holding %s ─%s→ %s, ", s.parties[h.holder].node.Ref, step.label, step.to.Ref)
 	switch {
 	case d.Kind == ownership.Circle:
 		text += "which is part of a circle"
-	case h.unsure || !reading.Known() && stated(h.edges[0]).Exact():
+	case h.uncertain || !reading.Known() && statedHolding(h.edges[0]).Exact():
 		text += "and " + reading.Problem()
-	case h.share() == "?%":
+	case h.shareText() == "?%":
 		text += "whose share is missing, stale or no percentage"
 	default:
 		text += "whose share is not exact"
 	}
-	return text, brief(reading)
+	return text, indexIfSmall(reading)
 }
 
-// text says what is unknown.
-func (u *unknown) text() string {
+// reason says what is unknown.
+func (u *unknown) reason() string {
 	if u.reading != nil {
 		return shorten(u.reading.Problem())
 	}

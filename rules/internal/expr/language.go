@@ -38,7 +38,7 @@ const (
 
 // newLanguage returns the environment that every expression starts from. The
 // extensions' versions are pinned, so that a newer cel-go adds no function unseen.
-func newLanguage(shapes *shapes) (*cel.Env, error) {
+func newLanguage(shapes *schemaTypes) (*cel.Env, error) {
 	return cel.NewEnv(append(declarations(),
 		cel.HomogeneousAggregateLiterals(), cel.EnableMacroCallTracking(), cel.EnableIdentifierEscapeSyntax(),
 		cel.ParserExpressionSizeLimit(maxLength), cel.ParserRecursionLimit(maxDepth),
@@ -167,7 +167,7 @@ func declarations() []cel.EnvOption {
 	declare(".is", boolean, dyn, text)
 	declare("lookup", cel.OptionalType(a), a, text)
 	declare("find", list(a), a, text, dyn)
-	for name := range listings() {
+	for name := range historyFunctions() {
 		declare(name, list(a), dyn, a)
 		declare(name, list(a), dyn, a, cel.DurationType)
 	}

@@ -27,7 +27,7 @@ func (c *call) library() (code, error) {
 	name, f := c.name, bindings[i]
 	return c.strict(func(r *Run, values []any) any {
 		if slices.ContainsFunc(values, func(v any) bool { return v == any(value.Null{}) }) {
-			return misfit(values...)
+			return wrongType(values...)
 		}
 		args := make([]ref.Val, len(values))
 		for i, v := range values {
@@ -57,7 +57,7 @@ func checkOffset(r *Run, name string, args []any) *unknown {
 	}
 	text, _ := args[0].(string)
 	if offset, _ := args[2].(int64); offset > int64(utf8.RuneCountInString(text)) {
-		return failf("index out of range: %d", offset)
+		return unknownf("index out of range: %d", offset)
 	}
 	return nil
 }
@@ -77,9 +77,9 @@ func extraSteps(name string, args []any) int {
 		n, _ := args[0].(int64)
 		return int(min(max(n, 0), maxSteps+1))
 	case "replace":
-		return length(0) * length(2) / byteSteps
+		return length(0) * length(2) / bytesPerStep
 	case "join", "indexOf", "lastIndexOf":
-		return length(0) * length(1) / byteSteps
+		return length(0) * length(1) / bytesPerStep
 	case "split":
 		return length(0)
 	}
@@ -94,7 +94,7 @@ func (r *Run) toCEL(v any) ref.Val {
 	}
 	switch v := v.(type) {
 	case string:
-		r.weigh(v)
+		r.countText(v)
 	case []any:
 		items := make([]ref.Val, 0, len(v))
 		for i := 0; i < len(v) && r.steps <= maxSteps; i++ {
@@ -150,7 +150,7 @@ func fromCEL(v ref.Val) any {
 	case *types.Err:
 		return &unknown{message: v.Error()}
 	}
-	return misfit()
+	return wrongType()
 }
 
 // An opaque carries one of our values through a function that only moves it about.
@@ -169,6 +169,6 @@ func (o opaque) IsZeroValue() bool {
 	if m, ok := o.value.(*value.Map); ok {
 		return len(m.Keys) == 0
 	}
-	x, _, ok := amount(o.value)
+	x, _, ok := amountOf(o.value)
 	return ok && x.Sign() == 0
 }

@@ -25,7 +25,7 @@ func (c *call) linkers(actions []*schema.Action) (all []graph.Linker) {
 		}
 		l := &linker{action: a, about: about}
 		for _, p := range about {
-			l.types = append(l.types, c.shapes.nodesIn(p.typ))
+			l.types = append(l.types, c.objects.nodesIn(p.typ))
 		}
 		all = append(all, l)
 	}

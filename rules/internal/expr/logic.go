@@ -6,46 +6,46 @@ import (
 	"cel.dev/cel-go/common/operators"
 )
 
-func logic() map[string]builder {
+func logicFunctions() map[string]builder {
 	return map[string]builder{
-		operators.LogicalAnd:  junction(false),
-		operators.LogicalOr:   junction(true),
+		operators.LogicalAnd:  andOr(false),
+		operators.LogicalOr:   andOr(true),
 		operators.LogicalNot:  unary(func(_ *Run, b bool) any { return !b }),
-		operators.Conditional: conditional,
+		operators.Conditional: buildConditional,
 
 		"optional.none": strict(func(*Run, []any) any { return optional{} }),
 		"optional.of":   unary(func(_ *Run, v any) any { return optional{v} }),
 		"hasValue":      unary(func(_ *Run, o optional) any { return o.value != nil }),
 		"value": unary(func(_ *Run, o optional) any {
 			if o.value == nil {
-				return failf("an optional has no value; test it with hasValue() first")
+				return unknownf("an optional has no value; test it with hasValue() first")
 			}
 			return o.value
 		}),
-		"or":      fallback(func(o optional) any { return o }),
-		"orValue": fallback(func(o optional) any { return o.value }),
+		"or":      orElse(func(o optional) any { return o }),
+		"orValue": orElse(func(o optional) any { return o.value }),
 	}
 }
 
-// truth returns a condition's value, or why it has none.
-func truth(v any) (bool, *unknown) {
+// asBool returns a condition's value, or why it has none.
+func asBool(v any) (bool, *unknown) {
 	if b, ok := v.(bool); ok {
 		return b, nil
 	}
-	if doubt := doubtOf(v); doubt != nil {
+	if doubt := unknownIn(v); doubt != nil {
 		return false, doubt
 	}
-	return false, misfit(v)
+	return false, wrongType(v)
 }
 
-// junction builds && and ||. One term that is decisive settles it, whatever is unknown.
-func junction(decisive bool) builder {
+// andOr builds && and ||. One term that is decisive settles it, whatever is unknown.
+func andOr(decisive bool) builder {
 	return func(c *call) (code, error) {
 		terms := c.args
-		return from(func(r *Run) any {
+		return combine(func(r *Run) any {
 			var first *unknown
 			for i := range terms {
-				b, doubt := truth(terms[i].eval(r))
+				b, doubt := asBool(terms[i].eval(r))
 				if doubt == nil && b == decisive {
 					return decisive
 				}
@@ -59,12 +59,12 @@ func junction(decisive bool) builder {
 	}
 }
 
-func conditional(c *call) (code, error) {
+func buildConditional(c *call) (code, error) {
 	test, then, otherwise := c.args[0].eval, c.args[1].eval, c.args[2].eval
-	return from(func(r *Run) any {
-		switch b, doubt := truth(test(r)); {
+	return combine(func(r *Run) any {
+		switch b, doubt := asBool(test(r)); {
 		case doubt != nil:
-			return doubt.indirect()
+			return doubt.asCause()
 		case b:
 			return then(r)
 		}
@@ -72,13 +72,13 @@ func conditional(c *call) (code, error) {
 	}, c.args...), nil
 }
 
-// indirect returns the unknown as the cause of another value, which is then not itself absent.
-func (u *unknown) indirect() *unknown { return &unknown{reading: u.reading, message: u.message} }
+// asCause returns the unknown as the cause of another value, which is then not itself absent.
+func (u *unknown) asCause() *unknown { return &unknown{reading: u.reading, message: u.message} }
 
-func fallback(take func(optional) any) builder {
+func orElse(take func(optional) any) builder {
 	return func(c *call) (code, error) {
 		first, second := c.args[0].eval, c.args[1].eval
-		return from(func(r *Run) any {
+		return combine(func(r *Run) any {
 			switch v := first(r).(type) {
 			case optional:
 				if v.value == nil {
@@ -88,7 +88,7 @@ func fallback(take func(optional) any) builder {
 			case *unknown:
 				return v
 			default:
-				return misfit(v)
+				return wrongType(v)
 			}
 		}, c.args...), nil
 	}

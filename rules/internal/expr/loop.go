@@ -16,18 +16,18 @@ const unusedVariable = "#unused"
 
 // A loop is a compiled comprehension, apart from what it makes of its turns.
 type loop struct {
-	over          code
-	first, second int // the variables' slots; second is -1 where there is one variable
-	filter        *code
-	body          []code
-	steps         int // of one turn
+	collection            code
+	firstSlot, secondSlot int // the variables' slots; second is -1 where there is one variable
+	filter                *code
+	body                  []code
+	steps                 int // of one turn
 }
 
-// comprehension compiles what a macro expanded to. The macro is recognised by
+// compileComprehension compiles what a macro expanded to. The macro is recognised by
 // its step, since each treats an unknown and an incomplete list in its own way.
-func (u *unit) comprehension(e ast.ComprehensionExpr) (code, error) {
+func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, error) {
 	if e.IterVar() == unusedVariable {
-		return u.binding(e)
+		return u.compileBind(e)
 	}
 	var filter ast.Expr
 	step := e.LoopStep().AsCall()
@@ -38,7 +38,7 @@ func (u *unit) comprehension(e ast.ComprehensionExpr) (code, error) {
 	body := step.Args()[1:]
 	switch name, init := step.FunctionName(), e.AccuInit().Kind(); {
 	case name == operators.LogicalAnd || name == operators.LogicalOr:
-		finish = func(l *loop, r *Run) any { return l.quantify(r, name == operators.LogicalOr) }
+		finish = func(l *loop, r *Run) any { return l.allOrExists(r, name == operators.LogicalOr) }
 	case init == ast.ListKind:
 		body, finish = body[0].AsList().Elements(), (*loop).collect
 	case init == ast.MapKind:
@@ -48,37 +48,37 @@ func (u *unit) comprehension(e ast.ComprehensionExpr) (code, error) {
 	default:
 		return code{}, errors.New("this macro is not supported")
 	}
-	l, err := u.loop(e, filter, body)
+	l, err := u.compileLoop(e, filter, body)
 	if err != nil {
 		return code{}, err
 	}
-	c := from(func(r *Run) any { return finish(l, r) }, append(l.body, l.over)...)
+	c := combine(func(r *Run) any { return finish(l, r) }, append(l.body, l.collection)...)
 	if l.filter != nil {
 		c.taint = c.or(l.filter.taint)
 	}
 	if e.AccuInit().Kind() == ast.ListKind {
-		c.linked = l.body[0].linked
-		if l.body[0].path == itemPath(l.over) { // a filter keeps its list's items
-			c.path = l.over.path
+		c.alwaysLinked = l.body[0].alwaysLinked
+		if l.body[0].path == itemPath(l.collection) { // a filter keeps its list's items
+			c.path = l.collection.path
 		}
-		if m, ok := u.measure(l, e.IterVar(), body); ok {
-			c.summed = l.summing(m)
+		if m, ok := u.measureOf(l, e.IterVar(), body); ok {
+			c.evalSubtotals = l.subtotalsEval(m)
 		}
 	}
 	return c, nil
 }
 
-func (u *unit) loop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) (*loop, error) {
+func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) (*loop, error) {
 	over, err := u.compile(e.IterRange())
 	if err != nil {
 		return nil, err
 	}
-	defer func(outer []variable) { u.variables, u.loops = outer, u.loops-1 }(u.variables)
-	u.loops++
-	item := code{taint: over.taint, path: itemPath(over), linked: over.linked}
-	l := &loop{over: over, first: u.declare(e.IterVar(), item), second: -1, steps: 1}
+	defer func(outer []variable) { u.variables, u.loopDepth = outer, u.loopDepth-1 }(u.variables)
+	u.loopDepth++
+	item := code{taint: over.taint, path: itemPath(over), alwaysLinked: over.alwaysLinked}
+	l := &loop{collection: over, firstSlot: u.declare(e.IterVar(), item), secondSlot: -1, steps: 1}
 	if e.HasIterVar2() {
-		l.second = u.declare(e.IterVar2(), item)
+		l.secondSlot = u.declare(e.IterVar2(), item)
 	}
 	if filter != nil {
 		test, err := u.compile(filter)
@@ -88,14 +88,14 @@ func (u *unit) loop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) (
 		l.filter, l.steps = &test, l.steps+test.steps
 	}
 	l.body, err = u.compileAll(body...)
-	l.steps += from(nil, l.body...).steps
+	l.steps += combine(nil, l.body...).steps
 	if k := over.typ.Kind(); err == nil && k != types.ListKind && k != types.MapKind {
 		err = errors.New("only a list or a map can be looped over")
 	}
 	return l, err
 }
 
-func (u *unit) binding(e ast.ComprehensionExpr) (code, error) {
+func (u *exprCompiler) compileBind(e ast.ComprehensionExpr) (code, error) {
 	bound, err := u.compile(e.AccuInit())
 	if err != nil {
 		return code{}, err
@@ -103,7 +103,7 @@ func (u *unit) binding(e ast.ComprehensionExpr) (code, error) {
 	defer func(outer []variable) { u.variables = outer }(u.variables)
 	slot := u.declare(e.AccuVar(), bound)
 	body, err := u.compile(e.Result())
-	return from(func(r *Run) any {
+	return combine(func(r *Run) any {
 		v := bound.eval(r)
 		r.variables[r.base+slot] = v
 		return body.eval(r)
@@ -114,10 +114,10 @@ func (u *unit) binding(e ast.ComprehensionExpr) (code, error) {
 // failed is an unknown that ends the loop. rest is the doubt about items that
 // it did not see.
 func (l *loop) each(r *Run, turn func() bool) (failed, rest *unknown) {
-	over := l.over.eval(r)
+	over := l.collection.eval(r)
 	items, rest := itemsOf(over)
 	m, isMap := over.(*value.Map)
-	if _, incomplete := over.(*partial); rest != nil && (!incomplete || l.second >= 0) {
+	if _, incomplete := over.(*partialList); rest != nil && (!incomplete || l.secondSlot >= 0) {
 		return rest, nil // an item's index in an incomplete list is unknown too
 	}
 	for i, item := range items {
@@ -125,17 +125,17 @@ func (l *loop) each(r *Run, turn func() bool) (failed, rest *unknown) {
 			return doubt, nil
 		}
 		switch variables := r.variables[r.base:]; {
-		case l.second < 0:
-			variables[l.first] = item
+		case l.secondSlot < 0:
+			variables[l.firstSlot] = item
 		case isMap:
-			variables[l.first], variables[l.second] = item, m.Values[i]
+			variables[l.firstSlot], variables[l.secondSlot] = item, m.Values[i]
 		default:
-			variables[l.first], variables[l.second] = int64(i), item
+			variables[l.firstSlot], variables[l.secondSlot] = int64(i), item
 		}
 		passes := true
 		if l.filter != nil {
-			if passes, failed = truth(l.filter.eval(r)); failed != nil {
-				return failed.indirect(), nil
+			if passes, failed = asBool(l.filter.eval(r)); failed != nil {
+				return failed.asCause(), nil
 			}
 		}
 		if passes && !turn() {
@@ -145,12 +145,12 @@ func (l *loop) each(r *Run, turn func() bool) (failed, rest *unknown) {
 	return nil, rest
 }
 
-// quantify finishes "all" and "exists". One item that is decisive settles it, whatever is unknown.
-func (l *loop) quantify(r *Run, decisive bool) any {
+// allOrExists finishes "all" and "exists". One item that is decisive settles it, whatever is unknown.
+func (l *loop) allOrExists(r *Run, decisive bool) any {
 	var first *unknown
 	settled := false
 	failed, rest := l.each(r, func() bool {
-		b, doubt := truth(l.body[0].eval(r))
+		b, doubt := asBool(l.body[0].eval(r))
 		settled, first = doubt == nil && b == decisive, cmp.Or(first, doubt)
 		return !settled
 	})
@@ -174,25 +174,25 @@ func (l *loop) existsOne(r *Run) any {
 	return n == 1
 }
 
-// values returns what the body gives in every turn.
-func (l *loop) values(r *Run) (values []any, failed, rest *unknown) {
+// bodyValues returns what the body gives in every turn.
+func (l *loop) bodyValues(r *Run) (values []any, failed, rest *unknown) {
 	var doubt *unknown
 	failed, rest = l.each(r, func() bool {
 		for i := 0; i < len(l.body) && doubt == nil; i++ {
 			v := l.body[i].eval(r)
-			values, doubt = append(values, v), doubtOf(v)
+			values, doubt = append(values, v), unknownIn(v)
 		}
 		return doubt == nil
 	})
 	if doubt != nil {
-		failed = doubt.indirect()
+		failed = doubt.asCause()
 	}
 	return values, failed, rest
 }
 
 // collect finishes "map" and "filter". Of an incomplete list they give an incomplete list.
 func (l *loop) collect(r *Run) any {
-	items, failed, rest := l.values(r)
+	items, failed, rest := l.bodyValues(r)
 	if failed != nil {
 		return failed
 	}
@@ -202,7 +202,7 @@ func (l *loop) collect(r *Run) any {
 // collectMap finishes "transformMap", whose body is a key and a value, and
 // "transformMapEntry", whose body is a map.
 func (l *loop) collectMap(r *Run) any {
-	made, failed, rest := l.values(r)
+	made, failed, rest := l.bodyValues(r)
 	if doubt := cmp.Or(failed, rest); doubt != nil {
 		return doubt
 	}
@@ -211,12 +211,12 @@ func (l *loop) collectMap(r *Run) any {
 		if len(l.body) == 2 {
 			keys, values = append(keys, made[i]), append(values, made[i+1])
 		} else if m, ok := made[i].(*value.Map); !ok {
-			return misfit(made[i])
+			return wrongType(made[i])
 		} else if doubt := r.spend(len(m.Keys)); doubt != nil {
 			return doubt
 		} else {
 			keys, values = append(keys, m.Keys...), append(values, m.Values...)
 		}
 	}
-	return result(value.NewMap(keys, values))
+	return valueOrUnknown(value.NewMap(keys, values))
 }

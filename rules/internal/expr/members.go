@@ -19,7 +19,7 @@ func property[T any](t *types.Type, get func(T) any) *member {
 		if v, ok := of.(T); ok {
 			return get(v)
 		}
-		return misfit(of)
+		return wrongType(of)
 	}}
 }
 
@@ -37,7 +37,7 @@ func moneyMembers() map[string]*member {
 			return m.Currency
 		}),
 	}
-	members["currency"].vet = func(code string) error {
+	members["currency"].checkText = func(code string) error {
 		_, err := value.ParseMoney("0 " + code)
 		return err
 	}
@@ -56,20 +56,20 @@ func dateMembers() map[string]*member {
 	}
 }
 
-func (sh *shapes) record(name string, t *schema.Type) *types.Type {
-	return sh.define(name, &shape{personal: t.HoldsPersonal(), members: func() map[string]*member {
+func (sh *schemaTypes) recordType(name string, t *schema.Type) *types.Type {
+	return sh.define(name, &objectType{personal: t.HoldsPersonal(), makeMembers: func() map[string]*member {
 		members := map[string]*member{}
 		for _, f := range t.Fields {
 			none := absent(f.Name)
 			if !f.Optional { // only an earlier decision can lack it
-				none = failf("%s is unknown: it was added to the schema after this was recorded", f.Name)
+				none = unknownf("%s is unknown: it was added to the schema after this was recorded", f.Name)
 			}
 			m := property(sh.typeOf(f.Type), func(record *value.Map) any {
 				switch v := record.Field(f.Name); v.(type) {
 				case nil:
 					return none
 				case value.Erased:
-					return failf("%s is unknown: it was erased", f.Name)
+					return unknownf("%s is unknown: it was erased", f.Name)
 				default:
 					return v
 				}
@@ -80,19 +80,21 @@ func (sh *shapes) record(name string, t *schema.Type) *types.Type {
 	}})
 }
 
-func (sh *shapes) args(a *schema.Action) *types.Type { return sh.record("args:"+a.Name, a.Args) }
+func (sh *schemaTypes) argsType(a *schema.Action) *types.Type {
+	return sh.recordType("args:"+a.Name, a.Args)
+}
 
 // actionType is the type of "action", whose value is a record.
-func (sh *shapes) actionType() *types.Type {
+func (sh *schemaTypes) actionType() *types.Type {
 	text := &schema.Type{Kind: schema.String}
-	return sh.record("input:action", &schema.Type{Fields: []*schema.Field{
+	return sh.recordType("input:action", &schema.Type{Fields: []*schema.Field{
 		{Name: "effect", Type: text, Enum: schema.Effects()},
 		{Name: "name", Type: text, Enum: slices.Collect(maps.Keys(sh.schema.Actions))},
 	}})
 }
 
-// provenance returns the members that say where a value or an edge comes from.
-func provenance[T any](factOf func(T) *graph.Fact) map[string]*member {
+// provenanceMembers returns the members that say where a value or an edge comes from.
+func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
 	members := map[string]*member{
 		"source": property(cel.StringType, func(v T) any { return factOf(v).Source }),
 		"valid_from": property(cel.TimestampType, func(v T) any {
@@ -114,7 +116,7 @@ func provenance[T any](factOf func(T) *graph.Fact) map[string]*member {
 	for _, m := range members {
 		get := m.get
 		m.get = func(r *Run, of any) any {
-			r.provenance = true
+			r.readProvenance = true
 			return get(r, of)
 		}
 	}
@@ -122,15 +124,15 @@ func provenance[T any](factOf func(T) *graph.Fact) map[string]*member {
 }
 
 // ReadProvenance reports whether any expression has asked where a value comes from, or when it holds.
-func (r *Run) ReadProvenance() bool { return r.provenance }
+func (r *Run) ReadProvenance() bool { return r.readProvenance }
 
-func (sh *shapes) fact() *types.Type {
-	return sh.define("value:fact", &shape{members: func() map[string]*member { return provenance((*graph.Reading).Winner) }})
+func (sh *schemaTypes) factType() *types.Type {
+	return sh.define("value:fact", &objectType{makeMembers: func() map[string]*member { return provenanceMembers((*graph.Reading).Winner) }})
 }
 
-func (sh *shapes) edge(e *schema.Edge) *types.Type {
-	return sh.define("edge:"+e.Name, &shape{members: func() map[string]*member {
-		members := provenance((*graph.Edge).Fact)
+func (sh *schemaTypes) edgeType(e *schema.Edge) *types.Type {
+	return sh.define("edge:"+e.Name, &objectType{makeMembers: func() map[string]*member {
+		members := provenanceMembers((*graph.Edge).Fact)
 		maps.Copy(members, map[string]*member{
 			"from": property(sh.typeOf(e.From), func(e *graph.Edge) any { return e.From }),
 			"to":   property(sh.typeOf(e.To), func(e *graph.Edge) any { return e.To }),
@@ -142,7 +144,7 @@ func (sh *shapes) edge(e *schema.Edge) *types.Type {
 				if v == nil && err == nil {
 					return absent(name)
 				}
-				return result(v, err)
+				return valueOrUnknown(v, err)
 			})
 			members[name].field = f
 		}

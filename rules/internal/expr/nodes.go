@@ -41,8 +41,8 @@ func (r *Run) node(v any) *graph.Node {
 	return nil
 }
 
-// bareID refuses an id that was written with its type.
-func bareID(t *schema.Type) func(string) error {
+// bareIDCheck refuses an id that was written with its type.
+func bareIDCheck(t *schema.Type) func(string) error {
 	return func(id string) error {
 		if ref := value.Ref(id); ref.ID() != "" && t.Admits(ref.Type()) {
 			return fmt.Errorf("an id has no type here; write %q", ref.ID())
@@ -51,30 +51,30 @@ func bareID(t *schema.Type) func(string) error {
 	}
 }
 
-// An owned is a field of one of the types that a node may have.
-type owned struct {
+// An ownedField is a field of one of the types that a node may have.
+type ownedField struct {
 	owner *schema.Node
 	field *schema.Field
 }
 
 // nodeMembers returns the fields that any of a node's possible types has, where
 // those that have it agree on its type.
-func (sh *shapes) nodeMembers(t *schema.Type) map[string]*member {
-	members := map[string]*member{"id": {typ: cel.StringType, vet: bareID(t), get: func(_ *Run, of any) any {
+func (sh *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
+	members := map[string]*member{"id": {typ: cel.StringType, checkText: bareIDCheck(t), get: func(_ *Run, of any) any {
 		if ref := refOf(of); ref != "" {
 			return ref.ID()
 		}
-		return misfit(of)
+		return wrongType(of)
 	}}}
-	byName := map[string][]owned{}
+	byName := map[string][]ownedField{}
 	for _, n := range t.Nodes {
 		for name, f := range n.Fields {
-			byName[name] = append(byName[name], owned{n, f})
+			byName[name] = append(byName[name], ownedField{n, f})
 		}
 	}
 	for name, fields := range byName {
 		f := *fields[0].field
-		if slices.ContainsFunc(fields, func(o owned) bool { return o.field.Type.Name != f.Type.Name }) {
+		if slices.ContainsFunc(fields, func(o ownedField) bool { return o.field.Type.Name != f.Type.Name }) {
 			continue
 		}
 		for _, o := range fields[1:] {
@@ -83,32 +83,32 @@ func (sh *shapes) nodeMembers(t *schema.Type) map[string]*member {
 				f.Enum = nil
 			}
 		}
-		members[name] = reader(sh.typeOf(f.Type), fields, valueOf)
+		members[name] = fieldMember(sh.typeOf(f.Type), fields, valueOf)
 		members[name].field = &f
 		if f.Edge == nil || f.Type.Kind != schema.List {
-			members[factPrefix+name] = reader(sh.fact(), fields, factOf)
+			members[factPrefix+name] = fieldMember(sh.factType(), fields, factOf)
 		} else {
-			members[knownPrefix+name] = reader(sh.typeOf(f.Type), fields, knownOf)
+			members[knownPrefix+name] = fieldMember(sh.typeOf(f.Type), fields, knownItemsOf)
 			members[knownPrefix+name].field = &f
 		}
-		if f.Edge != nil && !slices.ContainsFunc(fields, func(o owned) bool { return o.field.Edge != f.Edge }) {
-			members[edgesPrefix+name] = reader(cel.ListType(sh.edge(f.Edge)), fields, edgesOf)
+		if f.Edge != nil && !slices.ContainsFunc(fields, func(o ownedField) bool { return o.field.Edge != f.Edge }) {
+			members[edgesPrefix+name] = fieldMember(cel.ListType(sh.edgeType(f.Edge)), fields, edgesOf)
 		}
 	}
 	return members
 }
 
-// reader returns a member that reads a field of a node, and makes a value of the reading.
-func reader(t *types.Type, fields []owned, convert func(*graph.Reading) any) *member {
+// fieldMember returns a member that reads a field of a node, and makes a value of the reading.
+func fieldMember(t *types.Type, fields []ownedField, convert func(*graph.Reading) any) *member {
 	return &member{typ: t, get: func(r *Run, of any) any {
 		n := r.node(of)
 		if n == nil {
-			return misfit(of)
+			return wrongType(of)
 		}
 		for _, o := range fields {
 			if o.owner == n.Type {
 				reading := n.Read(o.field)
-				if u := r.note(reading); u != nil {
+				if u := r.recordRead(reading); u != nil {
 					return u
 				}
 				return convert(reading)
@@ -118,7 +118,7 @@ func reader(t *types.Type, fields []owned, convert func(*graph.Reading) any) *me
 	}}
 }
 
-func doubtIn(reading *graph.Reading) *unknown {
+func unknownReading(reading *graph.Reading) *unknown {
 	return &unknown{reading: reading, absent: reading.Absent()}
 }
 
@@ -127,13 +127,13 @@ func valueOf(reading *graph.Reading) any {
 		return reading.Value
 	}
 	if items, ok := reading.Value.([]any); ok {
-		return &partial{items, doubtIn(reading)}
+		return &partialList{items, unknownReading(reading)}
 	}
-	return doubtIn(reading)
+	return unknownReading(reading)
 }
 
-// knownOf takes a list that nobody has covered as it stands. Any other doubt about it stays.
-func knownOf(reading *graph.Reading) any {
+// knownItemsOf takes a list that nobody has covered as it stands. Any other doubt about it stays.
+func knownItemsOf(reading *graph.Reading) any {
 	if reading.Uncovered() {
 		return reading.Value
 	}
@@ -144,7 +144,7 @@ func factOf(reading *graph.Reading) any {
 	if reading.Known() {
 		return reading
 	}
-	return doubtIn(reading)
+	return unknownReading(reading)
 }
 
 func edgesOf(reading *graph.Reading) any {
@@ -154,7 +154,7 @@ func edgesOf(reading *graph.Reading) any {
 	}
 	switch {
 	case !reading.Known() && !reading.Absent():
-		return &partial{edges, doubtIn(reading)}
+		return &partialList{edges, unknownReading(reading)}
 	case reading.Known() && reading.Field.Type.Kind != schema.List:
 		return []any{reading.Edge()}
 	}

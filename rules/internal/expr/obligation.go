@@ -12,19 +12,19 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxDuty is the most bytes of JSON in an obligation's value.
-const maxDuty = 16 << 10
+// maxObligationBytes is the most bytes of JSON in an obligation's value.
+const maxObligationBytes = 16 << 10
 
-// Duty compiles the value of an obligation.
-func (s *Scope) Duty(t *storedv1.Text) (*Program, error) {
-	p, err := s.compile(whole(t))
+// Obligation compiles the value of an obligation.
+func (s *Scope) Obligation(t *storedv1.Text) (*Program, error) {
+	p, err := s.compile(wholeText(t))
 	switch {
 	case err != nil && s.isProse(t.GetText()):
 		return nil, input.At(t.GetPlace(), `an obligation's value is an expression, so text needs quotes of its own; write '%s'`,
 			strings.ReplaceAll(strconv.Quote(t.GetText()), "'", "''"))
 	case err != nil:
 		return nil, err
-	case p.personal || s.shapes.holdsPersonal(p.typ):
+	case p.personal || s.objects.holdsPersonal(p.typ):
 		return nil, input.At(t.GetPlace(), "an obligation may not be made from a personal value, since agents see it; name the field or the node instead")
 	case !s.hasJSON(p.typ):
 		return nil, input.At(t.GetPlace(), "an obligation's value cannot be of type %s; take one of its fields", typeName(p.typ))
@@ -34,14 +34,14 @@ func (s *Scope) Duty(t *storedv1.Text) (*Program, error) {
 
 // isProse reports whether a text is words, and does not start with a name that an expression could use.
 func (s *Scope) isProse(text string) bool {
-	first := token.FindString(text)
+	first := tokenPattern.FindString(text)
 	_, issues := s.env.Parse(text)
-	return !slices.Contains(s.names(), first) && (first == text || issues.Err() != nil && plainWords.MatchString(text))
+	return !slices.Contains(s.names(), first) && (first == text || issues.Err() != nil && prosePattern.MatchString(text))
 }
 
 func (s *Scope) hasJSON(t *types.Type) bool {
 	if t.Kind() == types.StructKind {
-		return s.shapes.of(t).nodes != nil || t.IsExactType(moneyType) || t.IsExactType(dateType) ||
+		return s.objects.of(t).nodes != nil || t.IsExactType(moneyType) || t.IsExactType(dateType) ||
 			strings.HasPrefix(t.TypeName(), "record:") || strings.HasPrefix(t.TypeName(), "args:")
 	}
 	return !slices.ContainsFunc(t.Parameters(), func(inner *types.Type) bool { return !s.hasJSON(inner) })
@@ -49,16 +49,16 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 
 // Obligation evaluates an obligation's value, as JSON. Where it is unknown, the doubt says why.
 func (r *Run) Obligation(p *Program) (duty, doubt *storedv1.Value) {
-	v, u := run[any](r, p)
+	v, u := evalAs[any](r, p)
 	if u != nil {
-		return nil, u.explain(p)
+		return nil, u.toStored(p)
 	}
-	room := maxDuty
+	room := maxObligationBytes
 	json := value.JSON(plainValue(v, &room))
-	if room < 0 || len(json) > maxDuty {
-		return nil, failf("an obligation's value is larger than %d bytes", maxDuty).explain(p)
+	if room < 0 || len(json) > maxObligationBytes {
+		return nil, unknownf("an obligation's value is larger than %d bytes", maxObligationBytes).toStored(p)
 	}
-	return &storedv1.Value{Text: json, Erasable: p.quotes(v)}, nil
+	return &storedv1.Value{Text: json, Erasable: p.mayHoldFreeText(v)}, nil
 }
 
 // plainValue returns a value with ids in place of its nodes, and null for none. It stops once it has used up room.

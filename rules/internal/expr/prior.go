@@ -12,65 +12,65 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// listings returns the functions that list earlier decisions.
-func listings() map[string]builder {
-	return map[string]builder{string(graph.CountedAllows): listing, string(graph.CompletedAllows): listing, string(graph.AllAttempts): listing}
+// historyFunctions returns the functions that list earlier decisions.
+func historyFunctions() map[string]builder {
+	return map[string]builder{string(graph.CountedAllows): buildHistory, string(graph.CompletedAllows): buildHistory, string(graph.AllAttempts): buildHistory}
 }
 
-// listing builds prior(node, "action") and prior(node, "action", window), and likewise completed and attempts.
-func listing(c *call) (code, error) {
-	kind, name, action := graph.HistoryKind(c.name), graph.AnyAction, c.shapes.of(c.args[1].typ).action
+// buildHistory builds prior(node, "action") and prior(node, "action", window), and likewise completed and attempts.
+func buildHistory(c *call) (code, error) {
+	kind, name, action := graph.HistoryKind(c.name), graph.AnyAction, c.objects.of(c.args[1].typ).action
 	if action != nil {
 		name = action.Name
 	} else if c.args[1].typ.TypeName() != "decision:"+graph.AnyAction { // the rewriter passed the call by
 		return code{}, fmt.Errorf(`write %s(node, "action")`, c.name)
 	}
-	if err := c.checkCounted(c.args[0], action); err != nil {
+	if err := c.checkLinkable(c.args[0], action); err != nil {
 		return code{}, err
 	}
 	if len(c.args) > 2 && c.args[2].personal {
-		return code{}, errTraced("a window")
+		return code{}, personalInTraceError("a window")
 	}
-	linkers := c.linkers(c.counted(action))
-	out := c.without(1).strict(func(r *Run, args []any) any {
+	linkers := c.linkers(c.actionsListed(action))
+	out := c.withoutArg(1).strict(func(r *Run, args []any) any {
 		ref := refOf(args[0])
 		if ref == "" {
-			return misfit(args[0])
+			return wrongType(args[0])
 		}
 		var window time.Duration
 		if len(args) > 1 {
 			if window, _ = args[1].(time.Duration); window <= 0 {
-				return failf("the window of %s must be above zero", kind)
+				return unknownf("the window of %s must be above zero", kind)
 			}
 		}
 		list := r.reader.Priors(kind, ref, name, window, linkers...)
-		if doubt := r.note(list.Reading); doubt != nil {
+		if doubt := r.recordRead(list.Reading); doubt != nil {
 			return doubt
 		} else if !list.Reading.Known() {
-			return doubtIn(list.Reading)
+			return unknownReading(list.Reading)
 		}
 		return list
 	})
-	out.listed, out.eval = out.eval, spreading(out.eval)
+	out.evalPriorList, out.eval = out.eval, expandingPriors(out.eval)
 	return out, nil
 }
 
-// counted returns the actions that a list is of. A nil action stands for all.
-func (c *call) counted(action *schema.Action) (actions []*schema.Action) {
+// actionsListed returns the actions that a list is of. A nil action stands for all.
+func (c *call) actionsListed(action *schema.Action) (actions []*schema.Action) {
 	if action != nil {
 		return []*schema.Action{action}
 	}
-	all := c.shapes.schema.Actions
+	all := c.objects.schema.Actions
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		actions = append(actions, all[name])
 	}
 	return actions
 }
 
-// checkCounted refuses a node that no decision on the action could be linked to,
+// checkLinkable refuses a node that no decision on the action could be linked to,
 // since a cap on it would be silently empty. A nil action stands for all.
-func (c *call) checkCounted(node code, action *schema.Action) error {
-	nodes := c.shapes.of(node.typ).nodes
+func (c *call) checkLinkable(node code, action *schema.Action) error {
+	nodes := c.objects.of(node.typ).nodes
 	switch {
 	case c.inAbout:
 		return fmt.Errorf("about cannot use %s", c.name)
@@ -81,7 +81,7 @@ func (c *call) checkCounted(node code, action *schema.Action) error {
 	}
 	var linkable []*schema.Node
 	unlinked := false
-	for _, a := range c.counted(action) {
+	for _, a := range c.actionsListed(action) {
 		types, linked, err := c.linksOf(a, node)
 		if err != nil {
 			return err
@@ -102,8 +102,8 @@ func (c *call) checkCounted(node code, action *schema.Action) error {
 		c.Warnings.Warnf(c.placeOf(c.expr), "a decision on %s may not be linked to this node, and then would not count in it; add the node to the action's \"about\"",
 			c.env.action.Name)
 	}
-	if unlinked && c.loops == 0 { // a loop reads the decisions on other nodes on purpose
-		c.Unlinked = append(c.Unlinked, input.At(c.placeOf(c.expr), `a decision on %s may not be linked to this node, and would escape a cap on it; `+
+	if unlinked && c.loopDepth == 0 { // a loop reads the decisions on other nodes on purpose
+		c.EscapableCaps = append(c.EscapableCaps, input.At(c.placeOf(c.expr), `a decision on %s may not be linked to this node, and would escape a cap on it; `+
 			`add the node to the action's "about", or to read another node's decisions on purpose, loop over it, as in [node].all(n, …)`, c.env.action.Name))
 	}
 	return nil
@@ -112,9 +112,9 @@ func (c *call) checkCounted(node code, action *schema.Action) error {
 // linksOf returns the types of node that an action's decisions are linked to, and whether one on it would be linked to node.
 func (c *call) linksOf(a *schema.Action, node code) (types []*schema.Node, linked bool, err error) {
 	about, err := c.About(a)
-	types, linked = a.Args.NodeTypes(), node.linked
+	types, linked = a.Args.NodeTypes(), node.alwaysLinked
 	for _, p := range about {
-		types = append(types, c.shapes.nodesIn(p.typ).Nodes...)
+		types = append(types, c.objects.nodesIn(p.typ).Nodes...)
 		linked = linked || p.path != "" && (node.path == p.path || node.path == itemPath(p.code))
 	}
 	return types, linked, err

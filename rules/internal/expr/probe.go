@@ -12,45 +12,45 @@ import (
 )
 
 const (
-	maxTests    = 10 // that a probe returns
-	maxOperands = 8  // of one test, or terms of one sum
-	maxTurns    = 3  // of one loop, for each result
+	maxTests      = 10 // that a probe returns
+	maxOperands   = 8  // of one test, or terms of one sum
+	maxIterations = 3  // of one loop, for each result
 )
 
 // A role is what a part of an expression does with its own parts.
 type role uint8
 
 const (
-	sealed     role = iota // they say nothing of why it came out as it did
-	comparing              // it is a test of them
-	adding                 // it is their sum or difference
-	naming                 // it is a definition or a binding, and has the value of the last
-	joining                // && or ||
-	negating               // !
-	choosing               // ?:
-	quantified             // all or exists: a list, then its body in each turn
+	roleOpaque      role = iota // they say nothing of why it came out as it did
+	roleTest                    // it is a test of them
+	roleSum                     // it is their sum or difference
+	roleName                    // it is a definition or a binding, and has the value of the last
+	roleAndOr                   // && or ||
+	roleNot                     // !
+	roleConditional             // ?:
+	roleAllOrExists             // all or exists: a list, then its body in each turn
 )
 
-// A site is a part of an expression that a probe watches.
-type site struct {
+// A probeSite is a part of an expression that a probe watches.
+type probeSite struct {
 	text, operator string
 	role           role
 	constant       bool
 }
 
-// A sighting is one evaluation of a site.
-type sighting struct {
-	*site
+// A probeNode is one evaluation of a site.
+type probeNode struct {
+	*probeSite
 	value any
-	parts []*sighting
+	parts []*probeNode
 }
 
 // findSites notes the text and the role of each part of the expression, before it is rewritten.
-func (u *unit) findSites() {
-	u.sites = map[int64]*site{}
+func (u *exprCompiler) findSites() {
+	u.sites = map[int64]*probeSite{}
 	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if text, err := parser.Unparse(e, u.ast.SourceInfo(), parser.WrapOnColumn(maxLength)); err == nil {
-			s := &site{text: shorten(text), role: roleOf(e), constant: e.Kind() == ast.LiteralKind}
+			s := &probeSite{text: shorten(text), role: roleOf(e), constant: e.Kind() == ast.LiteralKind}
 			s.operator, _ = operators.FindReverseBinaryOperator(e.AsCall().FunctionName())
 			u.sites[e.ID()] = s
 		}
@@ -62,60 +62,60 @@ func roleOf(e ast.Expr) role {
 	_, traverses := questionOf(name)
 	switch loop := e.AsComprehension(); {
 	case traverses: // the trace has its paths
-		return sealed
+		return roleOpaque
 	case e.Kind() == ast.IdentKind || loops && loop.IterVar() == unusedVariable:
-		return naming
+		return roleName
 	case loops && (loop.AccuInit().AsLiteral() == types.True || loop.AccuInit().AsLiteral() == types.False):
-		return quantified
+		return roleAllOrExists
 	case name == operators.LogicalAnd || name == operators.LogicalOr:
-		return joining
+		return roleAndOr
 	case name == operators.LogicalNot:
-		return negating
+		return roleNot
 	case name == operators.Conditional:
-		return choosing
+		return roleConditional
 	case name == operators.Add || name == operators.Subtract:
-		return adding
+		return roleSum
 	case name != "":
-		return comparing
+		return roleTest
 	}
-	return sealed
+	return roleOpaque
 }
 
 // watch returns code that tells a probe what it gives.
-func (s *site) watch(c code) code {
+func (s *probeSite) watch(c code) code {
 	eval := c.eval
 	c.eval = func(r *Run) any {
-		whole := r.sighting
-		if whole == nil || whole.role == sealed {
-			r.sighting = nil
-			defer func() { r.sighting = whole }()
+		whole := r.probeNode
+		if whole == nil || whole.role == roleOpaque {
+			r.probeNode = nil
+			defer func() { r.probeNode = whole }()
 			return eval(r)
 		}
-		part := &sighting{site: s}
-		r.sighting = part
+		part := &probeNode{probeSite: s}
+		r.probeNode = part
 		part.value = eval(r)
-		r.sighting = whole
-		whole.keep(part)
+		r.probeNode = whole
+		whole.addPart(part)
 		return part.value
 	}
 	return c
 }
 
-// keep adds a part. Of a loop's turns, a few with each result are enough.
-func (s *sighting) keep(part *sighting) {
+// addPart adds a part. Of a loop's turns, a few with each result are enough.
+func (s *probeNode) addPart(part *probeNode) {
 	alike := 0
 	for _, other := range s.parts {
-		if other.site == part.site && resultOf(other.value) == resultOf(part.value) {
+		if other.probeSite == part.probeSite && resultText(other.value) == resultText(part.value) {
 			alike++
 		}
 	}
-	if alike < maxTurns {
+	if alike < maxIterations {
 		s.parts = append(s.parts, part)
 	}
 }
 
-func resultOf(v any) string {
-	if b, doubt := truth(v); doubt == nil {
+func resultText(v any) string {
+	if b, doubt := asBool(v); doubt == nil {
 		return show(b)
 	}
 	return "unknown"
@@ -123,11 +123,11 @@ func resultOf(v any) string {
 
 // Probe evaluates a condition that a probing compiler made, and returns the tests that kept it from being as wanted.
 func (r *Run) Probe(p *Program, want bool) (tests []*preceptv1.Comparison) {
-	root := &sighting{site: &site{role: joining}}
-	r.sighting = root
+	root := &probeNode{probeSite: &probeSite{role: roleAndOr}}
+	r.probeNode = root
 	r.Test(p)
-	r.sighting = nil
-	for _, s := range root.culprits(want) {
+	r.probeNode = nil
+	for _, s := range root.causes(want) {
 		if len(tests) < maxTests && !s.constant {
 			tests = append(tests, s.comparison())
 		}
@@ -135,36 +135,36 @@ func (r *Run) Probe(p *Program, want bool) (tests []*preceptv1.Comparison) {
 	return tests
 }
 
-func (s *sighting) culprits(want bool) (found []*sighting) {
+func (s *probeNode) causes(want bool) (found []*probeNode) {
 	if s.value == any(want) {
 		return nil
 	}
 	parts := s.parts
 	switch last := len(parts) - 1; {
-	case last < 0 || s.role == comparing:
+	case last < 0 || s.role == roleTest:
 		parts = nil
-	case s.role == negating:
+	case s.role == roleNot:
 		want = !want
-	case s.role == quantified:
+	case s.role == roleAllOrExists:
 		parts = parts[1:]
-	case s.role == choosing && parts[last].constant: // only its test could have given another value
+	case s.role == roleConditional && parts[last].constant: // only its test could have given another value
 		parts, want = parts[:1], parts[0].value != any(true)
-	case s.role == choosing || s.role == naming:
+	case s.role == roleConditional || s.role == roleName:
 		parts = parts[last:]
 	}
 	for _, part := range parts {
-		found = append(found, part.culprits(want)...)
+		found = append(found, part.causes(want)...)
 	}
 	if len(found) == 0 && s.text != "" {
-		return []*sighting{s}
+		return []*probeNode{s}
 	}
 	return found
 }
 
-func (s *sighting) comparison() *preceptv1.Comparison {
-	c := &preceptv1.Comparison{Text: s.text, Result: resultOf(s.value), Operator: s.operator}
+func (s *probeNode) comparison() *preceptv1.Comparison {
+	c := &preceptv1.Comparison{Text: s.text, Result: resultText(s.value), Operator: s.operator}
 	parts := s.parts
-	if s.role == quantified {
+	if s.role == roleAllOrExists {
 		parts = parts[:min(1, len(parts))]
 	}
 	for _, part := range parts[:min(len(parts), maxOperands)] {
@@ -173,8 +173,8 @@ func (s *sighting) comparison() *preceptv1.Comparison {
 	return c
 }
 
-func (s *sighting) operand() *preceptv1.Operand {
-	o := &preceptv1.Operand{Text: s.text, Unknown: doubtOf(s.value) != nil}
+func (s *probeNode) operand() *preceptv1.Operand {
+	o := &preceptv1.Operand{Text: s.text, Unknown: unknownIn(s.value) != nil}
 	if !o.GetUnknown() {
 		o.Value = show(s.value)
 	}
@@ -187,12 +187,12 @@ func (s *sighting) operand() *preceptv1.Operand {
 }
 
 // terms returns what a chain of + and - is made of, or else the sighting itself.
-func (s *sighting) terms() []*sighting {
+func (s *probeNode) terms() []*probeNode {
 	switch {
-	case s.role == adding && len(s.parts) == 2:
+	case s.role == roleSum && len(s.parts) == 2:
 		return append(s.parts[0].terms(), s.parts[1])
-	case s.role == naming && slices.ContainsFunc(s.parts, func(part *sighting) bool { return part.role == adding }):
+	case s.role == roleName && slices.ContainsFunc(s.parts, func(part *probeNode) bool { return part.role == roleSum }):
 		return s.parts[len(s.parts)-1].terms()
 	}
-	return []*sighting{s}
+	return []*probeNode{s}
 }

@@ -18,12 +18,12 @@ func declareReachability(declare declarer) {
 	declare(".reachable", nodes, nodes)
 }
 
-func reachability() map[string]builder {
-	return map[string]builder{"reaches": reaches, "reachable": reachable}
+func reachFunctions() map[string]builder {
+	return map[string]builder{"reaches": buildReaches, "reachable": buildReachable}
 }
 
-// reaches builds node.reaches("edge", other).
-func reaches(c *call) (code, error) {
+// buildReaches builds node.reaches("edge", other).
+func buildReaches(c *call) (code, error) {
 	rt, err := c.routeOf(c.expr.AsCall().Target())
 	if err == nil {
 		err = c.checkGoal(rt, c.args[1])
@@ -34,31 +34,31 @@ func reaches(c *call) (code, error) {
 	return binary(func(r *Run, from, to any) any {
 		start, goal := r.node(from), refOf(to)
 		if start == nil || goal == "" {
-			return misfit(from, to)
+			return wrongType(from, to)
 		}
 		s := newSearch(r, rt, start)
-		f := graph.Traversal{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.nameOf(start), rt.names[0], goal)}
+		f := graph.Traversal{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.subjectText(start), rt.names[0], goal)}
 		found, limit := s.run(goal)
 		var telling []uint32
 		switch {
 		case limit != nil:
-			return s.abandon(f.Query, limit)
+			return s.recordLimit(f.Query, limit)
 		case found:
-			f.Result, f.Paths = "true", s.paths(len(s.visits)-1)
-		case s.gap != nil:
-			f.WhyUnknown, f.Paths, telling = s.gap.Problem(), s.paths(s.gapAt), brief(s.gap)
+			f.Result, f.Paths = "true", s.paths(len(s.reached)-1)
+		case s.firstUnknown != nil:
+			f.WhyUnknown, f.Paths, telling = s.firstUnknown.Problem(), s.paths(s.firstUnknownAt), indexIfSmall(s.firstUnknown)
 		default:
 			f.Result, f.Paths = "false", s.paths(s.leaves()...)
 		}
-		if doubt := s.conclude(f, telling); doubt != nil {
+		if doubt := s.recordResult(f, telling); doubt != nil {
 			return doubt
 		}
 		return found
 	})(c)
 }
 
-// reachable builds node.reachable("edge").
-func reachable(c *call) (code, error) {
+// buildReachable builds node.reachable("edge").
+func buildReachable(c *call) (code, error) {
 	rt, err := c.routeOf(c.expr.AsCall().Target())
 	if err != nil {
 		return code{}, err
@@ -66,27 +66,27 @@ func reachable(c *call) (code, error) {
 	return unary(func(r *Run, from any) any {
 		start := r.node(from)
 		if start == nil {
-			return misfit(from)
+			return wrongType(from)
 		}
 		s := newSearch(r, rt, start)
-		f := graph.Traversal{Query: fmt.Sprintf("%s.reachable(%s)", r.nameOf(start), rt.names[0])}
+		f := graph.Traversal{Query: fmt.Sprintf("%s.reachable(%s)", r.subjectText(start), rt.names[0])}
 		if _, limit := s.run(""); limit != nil {
-			return s.abandon(f.Query, limit)
+			return s.recordLimit(f.Query, limit)
 		}
-		nodes := make([]any, len(s.visits)-1)
-		for i, v := range s.visits[1:] {
+		nodes := make([]any, len(s.reached)-1)
+		for i, v := range s.reached[1:] {
 			nodes[i] = v.node
 		}
-		f.Result, f.Paths = show(byID(nodes)), s.paths(s.leaves()...)
-		if s.gap != nil {
-			f.WhyUnknown = s.gap.Problem()
+		f.Result, f.Paths = show(sortByID(nodes)), s.paths(s.leaves()...)
+		if s.firstUnknown != nil {
+			f.WhyUnknown = s.firstUnknown.Problem()
 		}
-		return listOf(nodes, s.conclude(f, brief(s.gap)))
+		return listOf(nodes, s.recordResult(f, indexIfSmall(s.firstUnknown)))
 	})(c)
 }
 
-// byID sorts nodes as every list of them is sorted, and returns them.
-func byID(nodes []any) []any {
+// sortByID sorts nodes as every list of them is sorted, and returns them.
+func sortByID(nodes []any) []any {
 	slices.SortFunc(nodes, func(a, b any) int { return strings.Compare(string(refOf(a)), string(refOf(b))) })
 	return nodes
 }
@@ -94,46 +94,46 @@ func byID(nodes []any) []any {
 // A search goes breadth first, so that each path that it finds is a shortest one.
 type search struct {
 	*walk
-	route  *route
-	visits []visit        // the start, then each node as it is reached, which the start may be too
-	gap    *graph.Reading // the first that was not known in full
-	gapAt  int
+	route          *route
+	reached        []reachedNode  // the start, then each node as it is reached, which the start may be too
+	firstUnknown   *graph.Reading // the first that was not known in full
+	firstUnknownAt int
 }
 
-type visit struct {
-	node *graph.Node
-	from int
-	edge *graph.Edge
+type reachedNode struct {
+	node   *graph.Node
+	parent int
+	edge   *graph.Edge
 }
 
 func newSearch(r *Run, rt *route, start *graph.Node) *search {
-	return &search{walk: r.startWalk(), route: rt, visits: []visit{{node: start}}}
+	return &search{walk: r.startWalk(), route: rt, reached: []reachedNode{{node: start}}}
 }
 
 // run searches until the last visit is the goal, or there is nothing more to reach.
 func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 	seen, fetched := map[*graph.Node]bool{}, 1
-	for i := 0; i < len(s.visits); i++ {
+	for i := 0; i < len(s.reached); i++ {
 		if i == fetched {
-			frontier := make([]*graph.Node, len(s.visits)-i)
+			frontier := make([]*graph.Node, len(s.reached)-i)
 			for j := range frontier {
-				frontier[j] = s.visits[i+j].node
+				frontier[j] = s.reached[i+j].node
 			}
 			s.reader.PrefetchEdges(frontier, s.route.names)
-			fetched = len(s.visits)
+			fetched = len(s.reached)
 		}
-		reading, limit := s.read(s.visits[i].node, s.route.names[0])
+		reading, limit := s.read(s.reached[i].node, s.route.names[0])
 		if limit != nil {
 			return false, limit
 		} else if reading == nil {
 			continue
 		}
-		if s.gap == nil && !reading.Known() && !reading.Absent() {
-			s.gap, s.gapAt = reading, i
+		if s.firstUnknown == nil && !reading.Known() && !reading.Absent() {
+			s.firstUnknown, s.firstUnknownAt = reading, i
 		}
 		for _, e := range knownEdges(reading) {
 			if far := farEnd(reading, e); !seen[far] {
-				seen[far], s.visits = true, append(s.visits, visit{far, i, e})
+				seen[far], s.reached = true, append(s.reached, reachedNode{far, i, e})
 				if far.Ref == goal {
 					return true, nil
 				}
@@ -145,9 +145,9 @@ func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 
 // leaves returns the first few visits that led to no other.
 func (s *search) leaves() (leaves []int) {
-	inner := make([]bool, len(s.visits))
-	for _, v := range s.visits {
-		inner[v.from] = true
+	inner := make([]bool, len(s.reached))
+	for _, v := range s.reached {
+		inner[v.parent] = true
 	}
 	for i := 0; i < len(inner) && len(leaves) < maxPaths; i++ {
 		if !inner[i] {
@@ -160,12 +160,12 @@ func (s *search) leaves() (leaves []int) {
 // paths returns the way from the start to each of some visits.
 func (s *search) paths(ends ...int) (paths []graph.Path) {
 	for _, end := range ends {
-		var back []visit
-		for i := end; i > 0; i = s.visits[i].from {
-			back = append(back, s.visits[i])
+		var back []reachedNode
+		for i := end; i > 0; i = s.reached[i].parent {
+			back = append(back, s.reached[i])
 		}
 		if len(back) > 0 {
-			paths = append(paths, pathOf(s.visits[0].node, len(back), func(i int) hop {
+			paths = append(paths, pathOf(s.reached[0].node, len(back), func(i int) hop {
 				v := back[len(back)-1-i]
 				return hop{s.route.names[0], v.node, []*graph.Edge{v.edge}}
 			}))

@@ -18,52 +18,52 @@ import (
 // rewrite turns what CEL's checker cannot type into what it can. A call whose
 // type depends on a name in quotes becomes a selection, and equality becomes a
 // function of any two values.
-func (u *unit) rewrite() (err error) {
-	u.sums = map[int64]string{}
+func (u *exprCompiler) rewrite() (err error) {
+	u.sumTexts = map[int64]string{}
 	calls := ast.MatchDescendants(ast.NavigateAST(u.ast), ast.KindMatcher(ast.CallKind))
 	for _, e := range calls {
 		if e.AsCall().FunctionName() == "sum" {
-			if u.sums[e.ID()], err = parser.Unparse(e, u.ast.SourceInfo(), parser.WrapOnColumn(maxLength)); err != nil {
-				u.sums[e.ID()] = "sum"
+			if u.sumTexts[e.ID()], err = parser.Unparse(e, u.ast.SourceInfo(), parser.WrapOnColumn(maxLength)); err != nil {
+				u.sumTexts[e.ID()] = "sum"
 			}
 		}
 	}
-	r := rewriter{unit: u, ExprFactory: ast.NewExprFactory(), last: ast.MaxID(u.ast)}
+	r := rewriter{exprCompiler: u, ExprFactory: ast.NewExprFactory(), lastID: ast.MaxID(u.ast)}
 	var first error
 	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() == ast.CallKind && first == nil {
-			first = placed(u.placeOf(e), r.call(e))
+			first = withPlace(u.placeOf(e), r.call(e))
 		}
 	}))
 	return first
 }
 
 type rewriter struct {
-	*unit
+	*exprCompiler
 	ast.ExprFactory
-	last int64 // the highest id in use
+	lastID int64 // the highest id in use
 }
 
 func (r *rewriter) call(e ast.Expr) error {
-	call, s := e.AsCall(), r.shapes.schema
+	call, s := e.AsCall(), r.objects.schema
 	args, method := call.Args(), call.IsMemberFunction()
 	standIns := map[string]string{operators.Equals: fnEquals, operators.NotEquals: fnNotEquals, operators.In: fnIn}
 	switch name := call.FunctionName(); {
 	case standIns[name] != "":
 		e.SetKindCase(r.NewCall(e.ID(), standIns[name], args...))
 	case method && len(args) == 1 && (name == "edges" || name == "fact" || name == "known"):
-		field, err := quoted(name, args[0])
+		field, err := stringLiteral(name, args[0])
 		e.SetKindCase(r.NewSelect(e.ID(), call.Target(), "@"+name+":"+field))
 		return err
 	case method && (name == "reaches" && len(args) == 2 || name == "reachable" && len(args) == 1):
-		field, err := quoted(name, args[0])
+		field, err := stringLiteral(name, args[0])
 		e.SetKindCase(r.NewMemberCall(e.ID(), name, r.NewSelect(args[0].ID(), call.Target(), routeField(field)), args[1:]...))
 		return err
 	case name == "reaches" || name == "reachable":
 		return errors.New(`write node.reaches("edge", other), or node.reachable("edge")`)
 	case !method && len(args) >= 2 && (name == "lookup" || name == "find"):
 		return r.nameType(name, args[0], "node", "node type", slices.Collect(maps.Keys(s.Nodes)))
-	case !method && len(args) >= 2 && listings()[name] != nil:
+	case !method && len(args) >= 2 && historyFunctions()[name] != nil:
 		if r.isOwnAction(args[1]) {
 			args[1].SetKindCase(r.NewLiteral(args[1].ID(), types.String(r.env.action.Name)))
 		}
@@ -84,16 +84,16 @@ func (r *rewriter) isOwnAction(e ast.Expr) bool {
 
 // nameType replaces a name in quotes with an expression of the type that it names.
 func (r *rewriter) nameType(function string, arg ast.Expr, kind, what string, known []string) error {
-	name, err := quoted(function, arg)
+	name, err := stringLiteral(function, arg)
 	if err == nil && !slices.Contains(known, name) {
 		err = input.At(r.placeOf(arg), "there is no %s %s%s", what, input.Quote(name), input.Hint(name, known))
 	}
-	r.last++
-	arg.SetKindCase(r.NewSelect(arg.ID(), r.NewIdent(r.last, typeNames), kind+":"+name))
+	r.lastID++
+	arg.SetKindCase(r.NewSelect(arg.ID(), r.NewIdent(r.lastID, typeNames), kind+":"+name))
 	return err
 }
 
-func quoted(function string, e ast.Expr) (string, error) {
+func stringLiteral(function string, e ast.Expr) (string, error) {
 	if name, ok := e.AsLiteral().(types.String); ok {
 		return string(name), nil
 	}

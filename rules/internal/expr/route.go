@@ -26,10 +26,10 @@ type route struct {
 }
 
 // routeMember resolves a route from a type of node.
-func (sh *shapes) routeMember(owner, field string) (*member, error) {
+func (sh *schemaTypes) routeMember(owner, field string) (*member, error) {
 	start := sh.byName[owner].nodes
 	if start == nil {
-		return nil, fmt.Errorf("a traversal starts at a node, not at %s", plain(owner))
+		return nil, fmt.Errorf("a traversal starts at a node, not at %s", readableTypes(owner))
 	}
 	rt := &route{names: strings.Split(strings.TrimPrefix(field, routePrefix), "\x00")}
 	var edges []string
@@ -67,17 +67,17 @@ func (sh *shapes) routeMember(owner, field string) (*member, error) {
 }
 
 // routeOf returns the route that a checked expression selects.
-func (u *unit) routeOf(e ast.Expr) (*route, error) {
+func (u *exprCompiler) routeOf(e ast.Expr) (*route, error) {
 	from := u.ast.GetType(e.AsSelect().Operand().ID())
-	if m := u.shapes.of(from).member(e.AsSelect().FieldName()); m != nil {
+	if m := u.objects.of(from).member(e.AsSelect().FieldName()); m != nil {
 		return m.route, nil
 	}
 	return nil, fmt.Errorf("a traversal starts at a node, not at %s", typeName(from))
 }
 
 // checkGoal refuses a node that the route could never come to.
-func (u *unit) checkGoal(rt *route, goal code) error {
-	nodes := u.shapes.of(goal.typ).nodes
+func (u *exprCompiler) checkGoal(rt *route, goal code) error {
+	nodes := u.objects.of(goal.typ).nodes
 	switch {
 	case nodes == nil:
 		return fmt.Errorf("this needs a node to look for, not %s", typeName(goal.typ))

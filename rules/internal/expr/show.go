@@ -9,27 +9,27 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// maxShown is the length in bytes past which a value in a message is cut short.
-const maxShown = 2000
+// maxShownBytes is the length in bytes past which a value in a message is cut short.
+const maxShownBytes = 2000
 
 // Show evaluates a placeholder of a message.
 func (r *Run) Show(p *Program) *storedv1.Value {
-	v, u := run[any](r, p)
+	v, u := evalAs[any](r, p)
 	if u != nil {
 		return &storedv1.Value{Text: "(unknown)"}
 	}
-	return &storedv1.Value{Text: show(v), Personal: p.personal, Erasable: p.quotes(v)}
+	return &storedv1.Value{Text: show(v), Personal: p.personal, Erasable: p.mayHoldFreeText(v)}
 }
 
-// quotes reports whether a value of the program may hold free text. A record may, although no such field was named.
-func (p *Program) quotes(v any) bool {
+// mayHoldFreeText reports whether a value of the program may hold free text. A record may, although no such field was named.
+func (p *Program) mayHoldFreeText(v any) bool {
 	switch v := v.(type) {
 	case string:
-		return p.text
+		return p.fromFreeText
 	case optional:
-		return p.quotes(v.value)
+		return p.mayHoldFreeText(v.value)
 	case []any:
-		return slices.ContainsFunc(v, p.quotes)
+		return slices.ContainsFunc(v, p.mayHoldFreeText)
 	case *value.Map:
 		return true
 	}
@@ -38,21 +38,21 @@ func (p *Program) quotes(v any) bool {
 
 func show(v any) string {
 	var b strings.Builder
-	write(&b, v)
+	writeValue(&b, v)
 	return shorten(b.String())
 }
 
 func shorten(s string) string {
-	if len(s) > maxShown {
-		s = s[:maxShown] + "…"
+	if len(s) > maxShownBytes {
+		s = s[:maxShownBytes] + "…"
 	}
 	return strings.ToValidUTF8(s, "")
 }
 
-func write(b *strings.Builder, v any) {
+func writeValue(b *strings.Builder, v any) {
 	each := func(open, end string, n int, item func(int)) {
 		b.WriteString(open)
-		for i := 0; i < n && b.Len() <= maxShown; i++ {
+		for i := 0; i < n && b.Len() <= maxShownBytes; i++ {
 			if i > 0 {
 				b.WriteString(", ")
 			}
@@ -64,16 +64,16 @@ func write(b *strings.Builder, v any) {
 	case nil:
 		b.WriteString("none")
 	case string:
-		b.WriteString(v[:min(len(v), maxShown+1)])
+		b.WriteString(v[:min(len(v), maxShownBytes+1)])
 	case optional:
-		write(b, v.value)
+		writeValue(b, v.value)
 	case []any:
-		each("[", "]", len(v), func(i int) { write(b, v[i]) })
+		each("[", "]", len(v), func(i int) { writeValue(b, v[i]) })
 	case *value.Map:
 		each("{", "}", len(v.Keys), func(i int) {
-			write(b, v.Keys[i])
+			writeValue(b, v.Keys[i])
 			b.WriteString(": ")
-			write(b, v.Values[i])
+			writeValue(b, v.Values[i])
 		})
 	case *graph.Node:
 		b.WriteString(string(v.Ref))
@@ -88,9 +88,9 @@ func write(b *strings.Builder, v any) {
 	}
 }
 
-// describe names a value that an operation cannot take. The type checker leaves
+// whyUnusable names a value that an operation cannot take. The type checker leaves
 // few ways to get here: null, and what was erased.
-func describe(v any) string {
+func whyUnusable(v any) string {
 	switch v.(type) {
 	case value.Null:
 		return "null; compare it with null first"
@@ -100,11 +100,11 @@ func describe(v any) string {
 	return "of the wrong type"
 }
 
-func misfit(values ...any) *unknown {
+func wrongType(values ...any) *unknown {
 	for _, v := range values {
 		if v == any(value.Null{}) || v == any(value.Erased{}) {
-			return failf("a value is %s", describe(v))
+			return unknownf("a value is %s", whyUnusable(v))
 		}
 	}
-	return failf("a value is %s", describe(nil))
+	return unknownf("a value is %s", whyUnusable(nil))
 }

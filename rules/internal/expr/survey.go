@@ -8,60 +8,60 @@ import (
 	"github.com/precept-graph/precept/rules/internal/ownership"
 )
 
-// A survey reads a node's holders at every remove into an ownership graph. Its
+// An ownershipWalk reads a node's holders at every remove into an ownership graph. Its
 // parties, registers and holdings have the same numbers as that graph's.
-type survey struct {
+type ownershipWalk struct {
 	*walk
-	*inquiry
+	*ownershipQuery
 	holder value.Ref // that shareOf asks about
 
-	graph     ownership.Graph
-	numbers   map[*graph.Node]int
-	parties   []party
-	registers []register
-	holdings  []holding
+	graph        ownership.Graph
+	partyIndexes map[*graph.Node]int
+	parties      []party
+	registers    []register
+	holdings     []holding
 }
 
 type party struct {
-	node *graph.Node
-	test test // of whether it is wanted
+	node   *graph.Node
+	wanted conditionResult // of whether it is wanted
 }
 
 type register struct {
 	party   int
 	reading *graph.Reading
-	joint   test
+	joint   conditionResult
 }
 
 type holding struct {
 	holder, register int
 	edges            []*graph.Edge
-	unsure           bool // the list leaves out one of the edges, for a doubt about it
+	uncertain        bool // the list leaves out one of the edges, for a doubt about it
 }
 
-// A test is how a condition on a party came out.
-type test struct {
-	truth value.Truth
-	doubt *unknown
-	reads [2]int // the span of the run's reads that it made
+// A conditionResult is how a condition on a party came out.
+type conditionResult struct {
+	truth      value.Truth
+	whyUnknown *unknown
+	reads      [2]int // the span of the run's reads that it made
 }
 
-// run reads breadth first, and fetches each frontier together. It returns a limit that was reached.
-func (s *survey) run(target *graph.Node) *unknown {
-	s.numbers = map[*graph.Node]int{}
-	s.number(target)
+// readHolders reads breadth first, and fetches each frontier together. It returns a limit that was reached.
+func (s *ownershipWalk) readHolders(target *graph.Node) *unknown {
+	s.partyIndexes = map[*graph.Node]int{}
+	s.partyIndex(target)
 	for v, fetched := 0, 1; v < len(s.parties); v++ {
 		if v == fetched {
 			var frontier []*graph.Node
 			for u := v; u < len(s.parties); u++ {
-				if !s.decisive(u) {
+				if !s.holdersCannotMatter(u) {
 					frontier = append(frontier, s.parties[u].node)
 				}
 			}
 			s.reader.PrefetchEdges(frontier, s.route.names)
 			fetched = len(s.parties)
 		}
-		if s.decisive(v) {
+		if s.holdersCannotMatter(v) {
 			continue
 		}
 		for _, name := range s.route.names {
@@ -76,39 +76,39 @@ func (s *survey) run(target *graph.Node) *unknown {
 	return s.charge(0)
 }
 
-// decisive reports whether a party's own holders cannot matter.
-func (s *survey) decisive(v int) bool {
-	return s.parties[v].test.truth == value.Yes && (s.pooled || v == 0 && s.question == controlledBy || s.question == shareOf)
+// holdersCannotMatter reports whether a party's own holders cannot matter.
+func (s *ownershipWalk) holdersCannotMatter(v int) bool {
+	return s.parties[v].wanted.truth == value.Yes && (s.pooled || v == 0 && s.question == controlledBy || s.question == shareOf)
 }
 
-// number returns a node's number among the parties, and adds it if it is new.
-func (s *survey) number(n *graph.Node) int {
-	v, seen := s.numbers[n]
+// partyIndex returns a node's number among the parties, and adds it if it is new.
+func (s *ownershipWalk) partyIndex(n *graph.Node) int {
+	v, seen := s.partyIndexes[n]
 	if seen {
 		return v
 	}
-	var wanted test
+	var wanted conditionResult
 	switch {
 	case s.question == shareOf && n.Ref == s.holder:
 		wanted.truth = value.Yes
 	case len(s.parties) > 0 || s.question == controlledBy:
-		wanted = s.try(&s.wanted, n)
+		wanted = s.evalCondition(&s.wanted, n)
 	}
-	s.numbers[n], s.parties = len(s.parties), append(s.parties, party{n, wanted})
+	s.partyIndexes[n], s.parties = len(s.parties), append(s.parties, party{n, wanted})
 	return s.graph.AddParty(wanted.truth)
 }
 
-// try evaluates a condition on a party. It has an expression's steps to itself, which the traversal pays for.
-func (s *survey) try(c *code, n *graph.Node) (t test) {
+// evalCondition evaluates a condition on a party. It has an expression's steps to itself, which the traversal pays for.
+func (s *ownershipWalk) evalCondition(c *code, n *graph.Node) (t conditionResult) {
 	if s.charge(c.steps) != nil {
-		return test{truth: value.Maybe}
+		return conditionResult{truth: value.Maybe}
 	}
 	steps, first := s.steps, len(s.reads)
 	s.steps, s.variables[s.base+s.slot] = 0, n
-	holds, doubt := truth(c.eval(s.Run))
+	holds, doubt := asBool(c.eval(s.Run))
 	s.charge(s.steps)
 	s.facts += max(len(s.reads)-first, s.steps/(2*readSteps))
-	s.steps, t = steps, test{doubt: doubt, reads: [2]int{first, len(s.reads)}}
+	s.steps, t = steps, conditionResult{whyUnknown: doubt, reads: [2]int{first, len(s.reads)}}
 	if doubt != nil {
 		t.truth = value.Maybe
 	} else if holds {
@@ -117,36 +117,36 @@ func (s *survey) try(c *code, n *graph.Node) (t test) {
 	return t
 }
 
-func (s *survey) addRegister(v int, reading *graph.Reading) {
+func (s *ownershipWalk) addRegister(v int, reading *graph.Reading) {
 	n, known := s.parties[v].node, knownEdges(reading)
 	edges := slices.Concat(known, reading.Uncertain)
 	open := !reading.Known() && !reading.Absent() && !reading.Covered
 	if len(edges) == 0 && v > 0 { // an empty list is worth showing only for the doubt in it
 		s.reads = s.reads[:len(s.reads)-1]
 	}
-	if open && s.try(&s.ultimate, n).truth == value.Yes {
+	if open && s.evalCondition(&s.ultimate, n).truth == value.Yes {
 		open = false
 	}
 	if len(edges) == 0 && !open {
 		return
 	}
-	reg := register{party: v, reading: reading, joint: test{truth: value.Yes}}
+	reg := register{party: v, reading: reading, joint: conditionResult{truth: value.Yes}}
 	if !s.isControl(reading.Field.Name) {
-		reg.joint = s.try(&s.joint, n)
+		reg.joint = s.evalCondition(&s.joint, n)
 	}
 
 	first, places := len(s.holdings), map[int]int{}
 	var holdings []ownership.Holding
 	for i, e := range edges {
-		holder := s.number(farEnd(reading, e))
+		holder := s.partyIndex(farEnd(reading, e))
 		at, parallel := places[holder]
 		if !parallel {
 			at, places[holder] = len(holdings), len(holdings)
 			holdings, s.holdings = append(holdings, ownership.Holding{Holder: holder}), append(s.holdings, holding{holder: holder, register: len(s.registers)})
 		}
-		one, h := stated(e), &s.holdings[first+at]
-		if one.Sure = i < len(known); !one.Sure {
-			one.Least, h.unsure = ownership.Share{}, true
+		one, h := statedHolding(e), &s.holdings[first+at]
+		if one.Certain = i < len(known); !one.Certain {
+			one.Least, h.uncertain = ownership.Share{}, true
 		}
 		if !open || e.HasTopRank() { // a customer's own word cannot stand in for the registry's
 			one.Settled = one.Least
@@ -158,9 +158,9 @@ func (s *survey) addRegister(v int, reading *graph.Reading) {
 	s.graph.AddRegister(ownership.Register{Party: v, Holdings: holdings, Open: open, Joint: reg.joint.truth})
 }
 
-// stated returns the share that an edge's highest rank gives it. Where equal ranks disagree, either may be right.
+// statedHolding returns the share that an edge's highest rank gives it. Where equal ranks disagree, either may be right.
 // A stale share could now be any, but is still a claim on the whole.
-func stated(e *graph.Edge) ownership.Holding {
+func statedHolding(e *graph.Edge) ownership.Holding {
 	h := ownership.Holding{Range: ownership.Range{Most: ownership.Whole()}}
 	lines, fresh := e.TopRankFacts()
 	for i, line := range lines {

@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	token      = regexp.MustCompile(`\.?[\pL_][\pL\d_]*|[<>=!&|]+|[“”‘’≤≥≠]`)
-	plainWords = regexp.MustCompile(`^[\pL\d][\pL\d_'’%.,:;/@$€£-]*\s+[\pL\d$€£][^=<>&|]*$`)
+	tokenPattern = regexp.MustCompile(`\.?[\pL_][\pL\d_]*|[<>=!&|]+|[“”‘’≤≥≠]`)
+	prosePattern = regexp.MustCompile(`^[\pL\d][\pL\d_'’%.,:;/@$€£-]*\s+[\pL\d$€£][^=<>&|]*$`)
 )
 
 // foreignWords maps what other languages have to the way in which CEL says it.
@@ -29,8 +29,8 @@ func foreignWords() map[string]string {
 	}
 }
 
-// offsetOf returns where the first issue is, in code points.
-func (s source) offsetOf(issues *cel.Issues) int32 {
+// firstIssueOffset returns where the first issue is, in code points.
+func (s source) firstIssueOffset(issues *cel.Issues) int32 {
 	at := issues.Errors()[0].Location
 	offset := int32(at.Column())
 	for _, line := range strings.SplitAfter(s.code, "\n")[:max(0, at.Line()-1)] {
@@ -39,17 +39,17 @@ func (s source) offsetOf(issues *cel.Issues) int32 {
 	return offset
 }
 
-// syntax rewords the error of an expression that does not parse.
-func (s source) syntax(issues *cel.Issues) error {
+// syntaxError rewords the error of an expression that does not parse.
+func (s source) syntaxError(issues *cel.Issues) error {
 	code := stringOrComment.ReplaceAllStringFunc(s.code, func(text string) string { return strings.Repeat("0", len(text)) })
-	for _, at := range token.FindAllStringIndex(code, -1) {
+	for _, at := range tokenPattern.FindAllStringIndex(code, -1) {
 		word := code[at[0]:at[1]]
 		if advice := foreignWords()[strings.ToLower(word)]; advice != "" && word != "true" && word != "false" {
 			return input.At(s.place(int32(utf8.RuneCountInString(s.code[:at[0]]))), "%q is not part of the rule language; %s", word, advice)
 		}
 	}
-	if plainWords.MatchString(code) && !strings.Contains(code, " in ") {
+	if prosePattern.MatchString(code) && !strings.Contains(code, " in ") {
 		return input.At(s.place(0), "%s reads as plain words, and this takes an expression, such as args.amount <= money(\"100 EUR\"); put text in double quotes", input.Quote(s.code))
 	}
-	return input.At(s.place(s.offsetOf(issues)), "%s", plain(issues.Errors()[0].Message))
+	return input.At(s.place(s.firstIssueOffset(issues)), "%s", readableTypes(issues.Errors()[0].Message))
 }

@@ -87,7 +87,7 @@ func (q question) terms(f cel.MacroExprFactory, e ast.Expr) (map[string]ast.Expr
 	terms := map[string]ast.Expr{}
 	for _, entry := range e.AsMap().Entries() {
 		key := entry.AsMapEntry().Key()
-		name, _ := quoted("", key)
+		name, _ := stringLiteral("", key)
 		if key.Kind() == ast.IdentKind {
 			name = key.AsIdent()
 		}
@@ -125,7 +125,7 @@ func (q question) edgeNames(f cel.MacroExprFactory, terms map[string]ast.Expr) (
 		given = append(given, terms["control"])
 	}
 	for _, e := range given {
-		name, err := quoted("an edge", e)
+		name, err := stringLiteral("an edge", e)
 		if err != nil {
 			return nil, f.NewError(e.ID(), err.Error())
 		} else if slices.Contains(names, name) {
@@ -171,8 +171,8 @@ func (q question) expand(f cel.MacroExprFactory, target ast.Expr, args []ast.Exp
 	return f.NewCall("@"+string(q), parties, operand, flag(terms["more_than"] != nil), either(terms["pooled"], flag(false)), flag(terms["control"] != nil)), nil
 }
 
-// An inquiry is a compiled question.
-type inquiry struct {
+// An ownershipQuery is a compiled question.
+type ownershipQuery struct {
 	question
 	route                   *route
 	target, operand         code
@@ -181,11 +181,11 @@ type inquiry struct {
 	strict, pooled, control bool
 }
 
-// inquiry compiles what a question expanded to.
-func (u *unit) inquiry(q question, args []ast.Expr) (code, error) {
+// compileOwnership compiles what a question expanded to.
+func (u *exprCompiler) compileOwnership(q question, args []ast.Expr) (code, error) {
 	parties := args[argParties].AsComprehension()
 	set := func(arg int) bool { return args[arg].AsLiteral() == types.True }
-	in := &inquiry{question: q, strict: set(argStrict), pooled: set(argPooled), control: set(argControl)}
+	in := &ownershipQuery{question: q, strict: set(argStrict), pooled: set(argPooled), control: set(argControl)}
 	outer, err := u.compileAll(parties.IterRange(), args[argOperand])
 	if err == nil {
 		in.target, in.operand = outer[0], outer[1]
@@ -195,14 +195,14 @@ func (u *unit) inquiry(q question, args []ast.Expr) (code, error) {
 		err = in.checkShares()
 	}
 	if err == nil {
-		err = placed(u.placeOf(args[argOperand]), u.checkOperand(in))
+		err = withPlace(u.placeOf(args[argOperand]), u.checkOperand(in))
 	}
 	if err != nil {
 		return code{}, err
 	}
 
-	defer func(outer []variable) { u.variables, u.loops = outer, u.loops-1 }(u.variables)
-	u.loops++
+	defer func(outer []variable) { u.variables, u.loopDepth = outer, u.loopDepth-1 }(u.variables)
+	u.loopDepth++
 	in.slot = u.declare(parties.IterVar(), code{taint: taint{personal: in.target.personal}})
 	written := parties.LoopStep().AsCall().Args()[1].AsList().Elements()[0].AsCall().Args()[1:]
 	for i, test := range []*code{&in.wanted, &in.ultimate, &in.joint} {
@@ -212,19 +212,19 @@ func (u *unit) inquiry(q question, args []ast.Expr) (code, error) {
 		case test.typ.Kind() != types.BoolKind:
 			return code{}, input.At(u.placeOf(written[i]), "this must be true or false, but its type is %s; compare it with something", typeName(test.typ))
 		case test.personal: // a path would show of whom it is true
-			return code{}, placed(u.placeOf(written[i]), errTraced("a test of a holder"))
+			return code{}, withPlace(u.placeOf(written[i]), personalInTraceError("a test of a holder"))
 		}
 	}
-	return from(in.eval, in.target, in.operand, in.wanted, in.ultimate, in.joint), nil
+	return combine(in.eval, in.target, in.operand, in.wanted, in.ultimate, in.joint), nil
 }
 
 // isControl reports whether the edges of a name give control, and no share.
-func (in *inquiry) isControl(name string) bool {
+func (in *ownershipQuery) isControl(name string) bool {
 	return in.control && name == in.route.names[len(in.route.names)-1]
 }
 
 // checkShares refuses an edge whose shares could never be read, or may not be shown.
-func (in *inquiry) checkShares() error {
+func (in *ownershipQuery) checkShares() error {
 	for _, f := range in.route.fields {
 		found := in.isControl(f.Name)
 		for _, name := range []string{propShare, propLeast, propMost} {
@@ -245,10 +245,10 @@ func (in *inquiry) checkShares() error {
 	return nil
 }
 
-func (u *unit) checkOperand(in *inquiry) error {
+func (u *exprCompiler) checkOperand(in *ownershipQuery) error {
 	switch t := in.operand.typ; {
 	case in.operand.personal:
-		return errTraced("a threshold or a holder")
+		return personalInTraceError("a threshold or a holder")
 	case in.question == shareOf:
 		return u.checkGoal(in.route, in.operand)
 	case t.Kind() != types.IntKind && !t.IsExactType(decimalType):
@@ -260,7 +260,7 @@ func (u *unit) checkOperand(in *inquiry) error {
 	return nil
 }
 
-func (in *inquiry) threshold(v any) (ownership.Threshold, error) {
+func (in *ownershipQuery) threshold(v any) (ownership.Threshold, error) {
 	share, ok := percentOf(v)
 	t := ownership.Threshold{Share: share, Strict: in.strict}
 	if !ok || !t.Valid() {

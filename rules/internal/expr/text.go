@@ -8,15 +8,15 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-func texts() map[string]builder {
+func textFunctions() map[string]builder {
 	text := unary(func(_ *Run, v any) any {
 		if _, null := v.(value.Null); null {
-			return misfit(v)
+			return wrongType(v)
 		}
 		return value.Text(v)
 	})
 	return map[string]builder{
-		"matches": matches,
+		"matches": buildMatches,
 		"string": func(c *call) (code, error) {
 			if t := c.args[0].typ; t.IsExactType(decimalType) || t.IsExactType(moneyType) || t.IsExactType(dateType) {
 				return text(c)
@@ -36,21 +36,21 @@ func overloaded(t *types.Type, build builder) builder {
 	}
 }
 
-// matches compiles a constant pattern once.
-func matches(c *call) (code, error) {
+// buildMatches compiles a constant pattern once.
+func buildMatches(c *call) (code, error) {
 	const compileSteps = 50 // for each byte of a pattern
 	pattern, err := fold((&call{args: c.args[1:]}).strict(func(r *Run, args []any) any {
 		text := value.Text(args[0])
 		if doubt := r.spend(compileSteps * len(text)); doubt != nil {
 			return doubt
 		}
-		return result(regexp.Compile(text))
+		return valueOrUnknown(regexp.Compile(text))
 	}), c.args[1:])
 	if err != nil {
 		return code{}, err
 	}
 	return binary(func(r *Run, s string, re *regexp.Regexp) any {
-		if doubt := r.spend(len(s) * len(re.String()) / byteSteps); doubt != nil {
+		if doubt := r.spend(len(s) * len(re.String()) / bytesPerStep); doubt != nil {
 			return doubt
 		}
 		return re.MatchString(s)

@@ -14,13 +14,13 @@ import (
 // subtotals stand for a list of amounts, and add up to the same. There are none only for an empty list.
 type subtotals []any
 
-// spreading returns the eval of code that has listed.
-func spreading(listed func(*Run) any) func(*Run) any {
-	return func(r *Run) any { return r.spread(listed(r)) }
+// expandingPriors returns the eval of code that has listed.
+func expandingPriors(listed func(*Run) any) func(*Run) any {
+	return func(r *Run) any { return r.expandPriors(listed(r)) }
 }
 
-// spread turns a list of earlier decisions into its items. It passes an unknown on.
-func (r *Run) spread(v any) any {
+// expandPriors turns a list of earlier decisions into its items. It passes an unknown on.
+func (r *Run) expandPriors(v any) any {
 	list, ok := v.(*graph.PriorList)
 	if !ok {
 		return v
@@ -33,34 +33,34 @@ func (r *Run) spread(v any) any {
 	return list.All()
 }
 
-// listed evaluates a definition that is a list of earlier decisions, once, and leaves it unspread.
-func (d *definition) listed() func(*Run) any {
-	if d.list == nil {
-		d.list = &Program{code: code{eval: d.program.listed}, variables: d.program.variables}
+// evalPriorList evaluates a definition that is a list of earlier decisions, once, and leaves it unspread.
+func (d *definition) evalPriorList() func(*Run) any {
+	if d.priorList == nil {
+		d.priorList = &Program{code: code{eval: d.program.evalPriorList}, variableCount: d.program.variableCount}
 	}
-	p := d.list
-	return func(r *Run) any { return r.definition(p) }
+	p := d.priorList
+	return func(r *Run) any { return r.evalDefinition(p) }
 }
 
-// sizing builds size.
-func sizing(c *call) (code, error) {
-	if c.args[0].listed == nil {
+// buildSize builds size.
+func buildSize(c *call) (code, error) {
+	if c.args[0].evalPriorList == nil {
 		return unary(size)(c)
 	}
-	c.args[0].eval = c.args[0].listed
+	c.args[0].eval = c.args[0].evalPriorList
 	return unary(func(_ *Run, list *graph.PriorList) any { return int64(list.Len()) })(c)
 }
 
-// measure returns what a loop maps each of a list of earlier decisions to, if that is its cost or one of its arguments.
-func (u *unit) measure(l *loop, variable string, body []ast.Expr) (graph.Measure, bool) {
-	if l.over.listed == nil || l.filter != nil || l.second >= 0 || len(body) != 1 {
+// measureOf returns what a loop maps each of a list of earlier decisions to, if that is its cost or one of its arguments.
+func (u *exprCompiler) measureOf(l *loop, variable string, body []ast.Expr) (graph.Measure, bool) {
+	if l.collection.evalPriorList == nil || l.filter != nil || l.secondSlot >= 0 || len(body) != 1 {
 		return graph.Measure{}, false
 	}
 	switch path := fieldsFrom(variable, body[0]); {
 	case len(path) == 1 && path[0] == "cost":
 		return graph.CostMeasure(), true
 	case len(path) > 1 && path[0] == "args":
-		return graph.ArgMeasure(u.shapes.schema, u.shapes.of(l.over.typ.Parameters()[0]).action, path[1:])
+		return graph.ArgMeasure(u.objects.schema, u.objects.of(l.collection.typ.Parameters()[0]).action, path[1:])
 	}
 	return graph.Measure{}, false
 }
@@ -76,18 +76,18 @@ func fieldsFrom(variable string, e ast.Expr) (path []string) {
 	return path
 }
 
-// summing returns the summed of a loop that has a measure. Where the sum would
+// subtotalsEval returns the summed of a loop that has a measure. Where the sum would
 // fail, it runs the loop after all, so that the cause is that of the first item at fault.
-func (l *loop) summing(m graph.Measure) func(*Run) any {
+func (l *loop) subtotalsEval(m graph.Measure) func(*Run) any {
 	return func(r *Run) any {
-		over := l.over.listed(r)
+		over := l.collection.evalPriorList(r)
 		if list, ok := over.(*graph.PriorList); ok {
-			if amounts, ok := list.Subtotals(m); ok && oneCurrency(amounts) == nil {
+			if amounts, ok := list.Subtotals(m); ok && checkOneCurrency(amounts) == nil {
 				return subtotals(amounts)
 			}
 		}
 		plain := *l
-		plain.over.eval = func(r *Run) any { return r.spread(over) }
+		plain.collection.eval = func(r *Run) any { return r.expandPriors(over) }
 		return plain.collect(r)
 	}
 }

@@ -11,45 +11,45 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-func traversals() map[string]builder {
-	return map[string]builder{"at": at, "is": is, "lookup": lookup, "find": find}
+func nodeFunctions() map[string]builder {
+	return map[string]builder{"at": buildAt, "is": buildIs, "lookup": buildLookup, "find": buildFind}
 }
 
-// errTraced refuses a personal value where the trace would keep it in the clear.
-func errTraced(what string) error {
+// personalInTraceError refuses a personal value where the trace would keep it in the clear.
+func personalInTraceError(what string) error {
 	return fmt.Errorf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
 }
 
-func at(c *call) (code, error) {
+func buildAt(c *call) (code, error) {
 	switch {
-	case c.shapes.of(c.args[0].typ).nodes == nil:
+	case c.objects.of(c.args[0].typ).nodes == nil:
 		return code{}, fmt.Errorf("only a node can be read at another time, not %s", typeName(c.args[0].typ))
 	case c.args[1].personal:
-		return code{}, errTraced("the time of a read")
+		return code{}, personalInTraceError("the time of a read")
 	}
 	timeOf := c.args[1].eval
 	c.args[1].eval = func(r *Run) any {
 		t := timeOf(r)
-		if doubt := doubtOf(t); doubt != nil {
-			return doubt.indirect() // a time that is absent does not make the node so
+		if doubt := unknownIn(t); doubt != nil {
+			return doubt.asCause() // a time that is absent does not make the node so
 		}
 		return t
 	}
 	out, err := binary(func(r *Run, v, when any) any {
 		n := r.node(v)
-		t, ok := instant(when)
+		t, ok := asInstant(when)
 		if n == nil || !ok {
-			return misfit(v, when)
+			return wrongType(v, when)
 		}
 		return n.AtTime(t)
 	})(c)
-	out.path, out.linked = c.args[0].path, c.args[0].linked
-	out.when = "@(" + cmp.Or(c.args[1].path, c.placeOf(c.expr).String()) + ")"
+	out.path, out.alwaysLinked = c.args[0].path, c.args[0].alwaysLinked
+	out.readTime = "@(" + cmp.Or(c.args[1].path, c.placeOf(c.expr).String()) + ")"
 	return out, err
 }
 
-func is(c *call) (code, error) {
-	nodes := c.shapes.of(c.args[0].typ).nodes
+func buildIs(c *call) (code, error) {
+	nodes := c.objects.of(c.args[0].typ).nodes
 	name, _ := c.args[1].constant.(string)
 	if nodes == nil || !nodes.Admits(name) {
 		return code{}, fmt.Errorf("is() takes, in quotes, one of the types that a node can have; this one is %s", typeName(c.args[0].typ))
@@ -58,24 +58,24 @@ func is(c *call) (code, error) {
 		if ref := refOf(v); ref != "" {
 			return ref.Type() == name
 		}
-		return misfit(v)
+		return wrongType(v)
 	})(c)
 }
 
-// without returns the call without one argument, which only named a type.
-func (c *call) without(arg int) *call {
+// withoutArg returns the call without one argument, which only named a type.
+func (c *call) withoutArg(arg int) *call {
 	rest := *c
 	rest.args = slices.Delete(slices.Clone(c.args), arg, arg+1)
 	return &rest
 }
 
-// lookup builds lookup("Order", id), whose id has no type. It is none only where the type is covered.
-func lookup(c *call) (code, error) {
-	t := c.shapes.of(c.args[0].typ).nodes
+// buildLookup builds lookup("Order", id), whose id has no type. It is none only where the type is covered.
+func buildLookup(c *call) (code, error) {
+	t := c.objects.of(c.args[0].typ).nodes
 	if c.args[1].personal {
-		return code{}, errTraced("the id in a lookup")
+		return code{}, personalInTraceError("the id in a lookup")
 	}
-	if err := checkText(code{vet: bareID(t)}, c.args[1].constant); err != nil {
+	if err := checkPossibleText(code{checkText: bareIDCheck(t)}, c.args[1].constant); err != nil {
 		return code{}, err
 	}
 	out, err := unary(func(r *Run, id string) any {
@@ -87,7 +87,7 @@ func lookup(c *call) (code, error) {
 		}
 		n := r.reader.Node(value.Ref(t.Name + "/" + id))
 		reading := n.Existence()
-		switch doubt := r.note(reading); {
+		switch doubt := r.recordRead(reading); {
 		case doubt != nil:
 			return doubt
 		case reading.Known():
@@ -95,15 +95,15 @@ func lookup(c *call) (code, error) {
 		case reading.Absent():
 			return optional{}
 		}
-		return doubtIn(reading)
-	})(c.without(0))
-	out.given, out.claimed = false, false // as with an argument of a node type, the id only says which facts to read
+		return unknownReading(reading)
+	})(c.withoutArg(0))
+	out.fromArgs, out.fromClaim = false, false // as with an argument of a node type, the id only says which facts to read
 	return out, err
 }
 
-// find builds find("Order", "status", value).
-func find(c *call) (code, error) {
-	t := c.shapes.of(c.args[0].typ).nodes.Nodes[0]
+// buildFind builds find("Order", "status", value).
+func buildFind(c *call) (code, error) {
+	t := c.objects.of(c.args[0].typ).nodes.Nodes[0]
 	name, _ := c.args[1].constant.(string)
 	f, want := t.Fields[name], c.args[2]
 	switch {
@@ -111,22 +111,22 @@ func find(c *call) (code, error) {
 		return code{}, fmt.Errorf("find needs a property of %s in quotes%s", t.Name, input.Hint(name, slices.Collect(maps.Keys(t.Fields))))
 	case !f.Indexed:
 		return code{}, fmt.Errorf("%s cannot be searched; mark it \"indexed: true\" in the schema", f.Topic)
-	case !want.typ.IsExactType(c.shapes.typeOf(f.Type)):
+	case !want.typ.IsExactType(c.objects.typeOf(f.Type)):
 		return code{}, fmt.Errorf("%s is of type %s, not %s", f.Topic, f.Type.Name, typeName(want.typ))
 	case want.personal:
-		return code{}, errTraced("the value in a search")
+		return code{}, personalInTraceError("the value in a search")
 	}
-	if err := checkText(code{field: f}, want.constant); err != nil {
+	if err := checkPossibleText(code{field: f}, want.constant); err != nil {
 		return code{}, err
 	}
 	return unary(func(r *Run, v any) any {
 		if _, null := v.(value.Null); null {
-			return misfit(v)
+			return wrongType(v)
 		}
 		reading := r.reader.Find(t, f, v)
-		if doubt := r.note(reading); doubt != nil {
+		if doubt := r.recordRead(reading); doubt != nil {
 			return doubt
 		}
 		return valueOf(reading)
-	})(c.without(0).without(0))
+	})(c.withoutArg(0).withoutArg(0))
 }

@@ -21,36 +21,36 @@ type code struct {
 	taint
 	steps int // what one evaluation costs, apart from its loops and reads
 
-	constant any                // its value, if that is fixed
-	field    *schema.Field      // the field that it selects
-	vet      func(string) error // as in member
-	path     string             // the chain of fields that it is, such as "args.order.placed_by"
-	when     string             // the time that it is read at, which is part of its fields' paths
-	linked   bool               // it is the caller, or is reached from the arguments without a read
+	constant     any                // its value, if that is fixed
+	field        *schema.Field      // the field that it selects
+	checkText    func(string) error // as in member
+	path         string             // the chain of fields that it is, such as "args.order.placed_by"
+	readTime     string             // the time that it is read at, which is part of its fields' paths
+	alwaysLinked bool               // it is the caller, or is reached from the arguments without a read
 
 	// These stand in for eval where only a length or a sum is wanted. See totals.go.
-	listed func(*Run) any // it is a list of earlier decisions: gives a [*graph.PriorList] for the list
-	summed func(*Run) any // it is an amount of each of those: may give a [subtotals] for the list
+	evalPriorList func(*Run) any // it is a list of earlier decisions: gives a [*graph.PriorList] for the list
+	evalSubtotals func(*Run) any // it is an amount of each of those: may give a [subtotals] for the list
 }
 
 // A taint says what a value may have been made from.
 type taint struct {
-	personal bool
-	given    bool // the arguments, short of any node in them
-	claimed  bool // an argument that is no node
-	text     bool // free text in the arguments, this request's or an earlier one's
+	personal     bool
+	fromArgs     bool // the arguments, short of any node in them
+	fromClaim    bool // an argument that is no node
+	fromFreeText bool // free text in the arguments, this request's or an earlier one's
 }
 
 func (t taint) or(u taint) taint {
-	return taint{t.personal || u.personal, t.given || u.given, t.claimed || u.claimed, t.text || u.text}
+	return taint{t.personal || u.personal, t.fromArgs || u.fromArgs, t.fromClaim || u.fromClaim, t.fromFreeText || u.fromFreeText}
 }
 
 func constant(t *types.Type, v any) code {
 	return code{typ: t, constant: v, eval: func(*Run) any { return v }}
 }
 
-// from returns code that is made from parts.
-func from(eval func(*Run) any, parts ...code) code {
+// combine returns code that is made from parts.
+func combine(eval func(*Run) any, parts ...code) code {
 	c := code{eval: eval}
 	for _, p := range parts {
 		c.taint, c.steps = c.or(p.taint), c.steps+p.steps
@@ -58,16 +58,16 @@ func from(eval func(*Run) any, parts ...code) code {
 	return c
 }
 
-// A unit compiles one checked expression.
-type unit struct {
+// An exprCompiler compiles one checked expression.
+type exprCompiler struct {
 	*Scope
-	source    source
-	ast       *ast.AST
-	sums      map[int64]string // the text of each sum
-	sites     map[int64]*site  // where the compiler is probing
-	variables []variable       // those in scope, innermost last
-	most      int              // that are ever in scope at once
-	loops     int              // how many enclose what is being compiled
+	source       source
+	ast          *ast.AST
+	sumTexts     map[int64]string     // the text of each sum
+	sites        map[int64]*probeSite // where the compiler is probing
+	variables    []variable           // those in scope, innermost last
+	maxVariables int                  // that are ever in scope at once
+	loopDepth    int                  // how many enclose what is being compiled
 }
 
 type variable struct {
@@ -75,26 +75,26 @@ type variable struct {
 	code
 }
 
-func (u *unit) placeOf(e ast.Expr) *storedv1.Place {
+func (u *exprCompiler) placeOf(e ast.Expr) *storedv1.Place {
 	at, _ := u.ast.SourceInfo().GetOffsetRange(e.ID())
 	return u.source.place(at.Start)
 }
 
-func (u *unit) compile(e ast.Expr) (code, error) {
+func (u *exprCompiler) compile(e ast.Expr) (code, error) {
 	t := u.ast.GetType(e.ID())
 	var c code
-	err := supported(t)
+	err := checkSupported(t)
 	if err == nil {
-		c, err = u.dispatch(e, t)
+		c, err = u.compileByKind(e, t)
 	}
 	if s := u.sites[e.ID()]; s != nil && c.eval != nil {
 		c = s.watch(c)
 	}
 	c.typ, c.steps = t, c.steps+1
-	return c, placed(u.placeOf(e), err)
+	return c, withPlace(u.placeOf(e), err)
 }
 
-func supported(t *types.Type) error {
+func checkSupported(t *types.Type) error {
 	switch t.Kind() {
 	case types.DoubleKind:
 		return errors.New("this is a double" + noFloats)
@@ -105,7 +105,7 @@ func supported(t *types.Type) error {
 	}
 }
 
-func (u *unit) compileAll(exprs ...ast.Expr) ([]code, error) {
+func (u *exprCompiler) compileAll(exprs ...ast.Expr) ([]code, error) {
 	all := make([]code, len(exprs))
 	for i, e := range exprs {
 		var err error
@@ -116,12 +116,12 @@ func (u *unit) compileAll(exprs ...ast.Expr) ([]code, error) {
 	return all, nil
 }
 
-func (u *unit) dispatch(e ast.Expr, t *types.Type) (code, error) {
+func (u *exprCompiler) compileByKind(e ast.Expr, t *types.Type) (code, error) {
 	switch e.Kind() {
 	case ast.LiteralKind:
 		return constant(t, fromCEL(e.AsLiteral())), nil
 	case ast.IdentKind:
-		return u.name(e.AsIdent())
+		return u.compileName(e.AsIdent())
 	case ast.SelectKind:
 		sel := e.AsSelect()
 		operand, err := u.compile(sel.Operand())
@@ -129,23 +129,23 @@ func (u *unit) dispatch(e ast.Expr, t *types.Type) (code, error) {
 			return code{}, err
 		}
 		if sel.IsTestOnly() {
-			return u.has(operand, sel.FieldName())
+			return u.compileHas(operand, sel.FieldName())
 		}
-		return u.selection(operand, sel.FieldName(), false)
+		return u.compileSelect(operand, sel.FieldName(), false)
 	case ast.CallKind:
-		return u.call(e, t)
+		return u.compileCall(e, t)
 	case ast.ListKind:
-		return u.list(e.AsList())
+		return u.compileList(e.AsList())
 	case ast.MapKind:
-		return u.mapping(e.AsMap())
+		return u.compileMap(e.AsMap())
 	case ast.ComprehensionKind:
-		return u.comprehension(e.AsComprehension())
+		return u.compileComprehension(e.AsComprehension())
 	default:
 		return code{}, errors.New("a rule cannot construct an object; use a map")
 	}
 }
 
-func (u *unit) name(name string) (code, error) {
+func (u *exprCompiler) compileName(name string) (code, error) {
 	for _, v := range slices.Backward(u.variables) {
 		if v.name == name {
 			return v.code, nil
@@ -155,12 +155,12 @@ func (u *unit) name(name string) (code, error) {
 	if d := u.definitions[name]; d != nil {
 		p := d.program
 		c := p.code
-		c.steps, c.summed = 0, nil
-		if c.listed != nil {
-			c.listed = d.listed()
-			c.eval = spreading(c.listed)
+		c.steps, c.evalSubtotals = 0, nil
+		if c.evalPriorList != nil {
+			c.evalPriorList = d.evalPriorList()
+			c.eval = expandingPriors(c.evalPriorList)
 		} else if c.constant == nil {
-			c.eval = func(r *Run) any { return r.definition(p) }
+			c.eval = func(r *Run) any { return r.evalDefinition(p) }
 		}
 		return c, nil
 	}
@@ -177,12 +177,12 @@ func (u *unit) name(name string) (code, error) {
 }
 
 // declare brings a variable into scope, and returns its slot. like says what its values are made from.
-func (u *unit) declare(name string, like code) int {
+func (u *exprCompiler) declare(name string, like code) int {
 	slot := len(u.variables)
 	u.variables = append(u.variables, variable{name, code{
-		taint: like.taint, path: like.path, when: like.when, linked: like.linked,
+		taint: like.taint, path: like.path, readTime: like.readTime, alwaysLinked: like.alwaysLinked,
 		eval: func(r *Run) any { return r.variables[r.base+slot] },
 	}})
-	u.most = max(u.most, len(u.variables))
+	u.maxVariables = max(u.maxVariables, len(u.variables))
 	return slot
 }

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	maxWalk   = 30_000_000 // steps of one traversal, with any inside it
-	maxWalked = 90_000_000 // steps of all the traversals of one decision
-	maxTraced = 500        // facts that one traversal reads and still records in full
-	maxPaths  = 12         // that one traversal records
-	maxHops   = 40         // of a path that is recorded whole
+	maxWalkSteps         = 30_000_000 // steps of one traversal, with any inside it
+	maxDecisionWalkSteps = 90_000_000 // steps of all the traversals of one decision
+	maxTracedFacts       = 500        // facts that one traversal reads and still records in full
+	maxPaths             = 12         // that one traversal records
+	maxHops              = 40         // of a path that is recorded whole
 )
 
 // A walk is one traversal under way. It bounds the work, and what is left in the trace.
@@ -26,22 +26,24 @@ type walk struct {
 }
 
 func (r *Run) startWalk() *walk {
-	return &walk{Run: r, firstRead: len(r.reads), firstReading: r.reader.ReadingCount(), firstStep: r.walked}
+	return &walk{Run: r, firstRead: len(r.reads), firstReading: r.reader.ReadingCount(), firstStep: r.walkSteps}
 }
 
 // charge counts a traversal's work, and returns an unknown once there has been too much.
 func (w *walk) charge(steps int) *unknown {
-	switch w.walked += steps; {
-	case w.walked-w.firstStep > maxWalk:
-		return failf("the traversal reached its limit of %d steps", maxWalk)
-	case w.walked > maxWalked:
-		return failf("the decision's traversals reached their limit of %d steps", maxWalked)
+	switch w.walkSteps += steps; {
+	case w.walkSteps-w.firstStep > maxWalkSteps:
+		return unknownf("the traversal reached its limit of %d steps", maxWalkSteps)
+	case w.walkSteps > maxDecisionWalkSteps:
+		return unknownf("the decision's traversals reached their limit of %d steps", maxDecisionWalkSteps)
 	}
-	return w.bill(steps)
+	return w.reportSteps(steps)
 }
 
 // stepsLeft returns how much more can be charged.
-func (w *walk) stepsLeft() int { return min(w.firstStep+maxWalk, maxWalked) - w.walked }
+func (w *walk) stepsLeft() int {
+	return min(w.firstStep+maxWalkSteps, maxDecisionWalkSteps) - w.walkSteps
+}
 
 // read reads a node's edges of one name. It returns no reading where the node's type has none.
 func (w *walk) read(n *graph.Node, name string) (*graph.Reading, *unknown) {
@@ -71,35 +73,35 @@ func farEnd(reading *graph.Reading, e *graph.Edge) *graph.Node {
 	return e.From
 }
 
-// conclude records what the walk found, and returns an unknown if that is in doubt.
+// recordResult records what the walk found, and returns an unknown if that is in doubt.
 // Of a large walk's reads it keeps only those that are telling.
-func (w *walk) conclude(f graph.Traversal, telling []uint32) *unknown {
-	if w.facts > maxTraced {
+func (w *walk) recordResult(f graph.Traversal, telling []uint32) *unknown {
+	if w.facts > maxTracedFacts {
 		w.reader.OmitUnreferenced(w.firstReading)
 		w.reads, f.Omitted = append(w.reads[:w.firstRead], telling...), w.facts
 	}
 	reading := w.reader.RecordTraversal(f)
-	if limit := w.note(reading); limit != nil || f.WhyUnknown == "" {
+	if limit := w.recordRead(reading); limit != nil || f.WhyUnknown == "" {
 		return limit
 	}
-	return doubtIn(reading)
+	return unknownReading(reading)
 }
 
-// abandon concludes a walk that reached a limit.
-func (w *walk) abandon(query string, limit *unknown) *unknown {
-	return w.conclude(graph.Traversal{Query: query, WhyUnknown: limit.message}, nil)
+// recordLimit concludes a walk that reached a limit.
+func (w *walk) recordLimit(query string, limit *unknown) *unknown {
+	return w.recordResult(graph.Traversal{Query: query, WhyUnknown: limit.message}, nil)
 }
 
-// brief returns a reading's index, unless it cites too many facts for the trace of a large walk.
-func brief(reading *graph.Reading) []uint32 {
-	if reading == nil || len(reading.Evidence) > maxTraced {
+// indexIfSmall returns a reading's index, unless it cites too many facts for the trace of a large walk.
+func indexIfSmall(reading *graph.Reading) []uint32 {
+	if reading == nil || len(reading.Evidence) > maxTracedFacts {
 		return nil
 	}
 	return []uint32{reading.Index}
 }
 
-// nameOf returns a node as the subject of a query, with its time where that is not the decision's.
-func (r *Run) nameOf(n *graph.Node) string {
+// subjectText returns a node as the subject of a query, with its time where that is not the decision's.
+func (r *Run) subjectText(n *graph.Node) string {
 	if n.At != r.reader.Now() {
 		return fmt.Sprintf("%s.at(%s)", n.Ref, n.At)
 	}

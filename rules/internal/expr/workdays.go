@@ -33,7 +33,7 @@ func declareBusinessDays(declare declarer) {
 	}
 }
 
-func businessDays() map[string]builder {
+func businessDayFunctions() map[string]builder {
 	return map[string]builder{
 		"isBusinessDay": onCalendar(1, func(w *workdays, d value.Date, _ []any) any {
 			open, doubt := w.open(d)
@@ -47,13 +47,13 @@ func businessDays() map[string]builder {
 			if n, ok := args[0].(int64); ok {
 				return w.add(d, n)
 			}
-			return misfit(args[0])
+			return wrongType(args[0])
 		}),
 		"businessDaysUntil": onCalendar(2, func(w *workdays, d value.Date, args []any) any {
 			if end, ok := args[0].(value.Date); ok {
 				return w.count(d, end)
 			}
-			return misfit(args[0])
+			return wrongType(args[0])
 		}),
 	}
 }
@@ -67,7 +67,7 @@ func onCalendar(n int, f func(w *workdays, d value.Date, args []any) any) builde
 		return c.strict(func(r *Run, args []any) any {
 			d, ok := args[0].(value.Date)
 			if !ok {
-				return misfit(args[0])
+				return wrongType(args[0])
 			}
 			w, doubt := newWorkdays(r, args[n:])
 			if doubt != nil {
@@ -100,7 +100,7 @@ func builtIn(name string) ([]value.Date, *unknown) {
 	if name == noHolidays {
 		return nil, nil
 	}
-	return nil, failf("there is no holiday calendar %s; %s", input.Quote(name), calendarHint(name))
+	return nil, unknownf("there is no holiday calendar %s; %s", input.Quote(name), calendarHint(name))
 }
 
 // calendarHint says what to write in place of a code. It does not offer the
@@ -138,7 +138,7 @@ func newWorkdays(r *Run, args []any) (*workdays, *unknown) {
 		case []any:
 			doubt = w.list(arg)
 		default:
-			doubt = misfit(arg)
+			doubt = wrongType(arg)
 		}
 		if doubt != nil {
 			return nil, doubt
@@ -154,7 +154,7 @@ func (w *workdays) list(items []any) *unknown {
 	for _, item := range items {
 		d, ok := item.(value.Date)
 		if !ok {
-			return misfit(item)
+			return wrongType(item)
 		}
 		w.listed = append(w.listed, d)
 	}
@@ -170,7 +170,7 @@ func (w *workdays) open(d value.Date) (bool, *unknown) {
 	}
 	t := d.Time()
 	if !value.InCalendar(t) {
-		return false, failf("%v", value.ErrCalendar)
+		return false, unknownf("%v", value.ErrCalendar)
 	}
 	next, listed := slices.BinarySearch(w.listed, d)
 	if listed || t.Weekday() == time.Saturday || t.Weekday() == time.Sunday {
@@ -180,10 +180,10 @@ func (w *workdays) open(d value.Date) (bool, *unknown) {
 	case w.code == "":
 		around := w.listed[max(next-1, 0):min(next+1, len(w.listed))]
 		if !slices.ContainsFunc(around, func(h value.Date) bool { return h.Time().Year() == year }) {
-			return false, failf("the list of holidays has no date in %d, so it does not speak for that year; add that year's holidays", year)
+			return false, unknownf("the list of holidays has no date in %d, so it does not speak for that year; add that year's holidays", year)
 		}
 	case w.code != noHolidays && (year < firstHolidayYear || year > lastHolidayYear):
-		return false, failf("the holiday calendar %s speaks for %d to %d, not for %d; give a list of dates in its place",
+		return false, unknownf("the holiday calendar %s speaks for %d to %d, not for %d; give a list of dates in its place",
 			w.code, firstHolidayYear, lastHolidayYear, year)
 	}
 	_, holiday := slices.BinarySearch(w.builtIn, d)

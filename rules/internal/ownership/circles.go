@@ -2,26 +2,26 @@ package ownership
 
 import "slices"
 
-// maxListed is the most members of a group whose paths are listed one by one, which bounds the recursion.
-const maxListed = 100
+// maxEnumerated is the most members of a group whose paths are listed one by one, which bounds the recursion.
+const maxEnumerated = 100
 
 // registerOf returns a party's one register, which is empty where it has none.
 func (g *Graph) registerOf(v int) *register {
 	if len(g.parties[v].registers) == 0 {
-		return &g.empty
+		return &g.emptyRegister
 	}
 	return &g.registers[g.parties[v].registers[0]]
 }
 
-// A group is parties that all hold each other at some remove, or else one party.
-type group struct {
-	members []int // each before its holders, but where a circle closes
-	inner   int   // the holdings among them
+// A component is parties that all hold each other at some remove, or else one party.
+type component struct {
+	members       []int // each before its holders, but where a circle closes
+	innerHoldings int   // the holdings among them
 }
 
-// groups returns the strongly connected components, each before those that hold
+// components returns the strongly connected components, each before those that hold
 // it, and each party's place among them. It is Tarjan's algorithm, with no recursion.
-func (g *Graph) groups() (groups []group, groupOf []int) {
+func (g *Graph) components() (groups []component, groupOf []int) {
 	n := len(g.parties)
 	order, low := make([]int, n), make([]int, n) // order is from 1
 	groupOf = slices.Repeat([]int{none}, n)
@@ -37,7 +37,7 @@ func (g *Graph) groups() (groups []group, groupOf []int) {
 	for enter(target); len(frames) > 0; {
 		f := &frames[len(frames)-1]
 		v := f.party
-		if f.holding < g.registerOf(v).past {
+		if f.holding < g.registerOf(v).end {
 			if u := g.holdings[f.holding].Holder; order[u] == 0 {
 				enter(u) // and come back to this holding
 			} else if f.holding++; groupOf[u] == none {
@@ -54,7 +54,7 @@ func (g *Graph) groups() (groups []group, groupOf []int) {
 			u := finished[len(finished)-1]
 			members, finished, groupOf[u] = append(members, u), finished[:len(finished)-1], len(groups)
 		}
-		groups = append(groups, group{members: members})
+		groups = append(groups, component{members: members})
 	}
 	slices.Reverse(groups)
 	for v := range groupOf {
@@ -62,41 +62,41 @@ func (g *Graph) groups() (groups []group, groupOf []int) {
 	}
 	for _, h := range g.holdings {
 		if groupOf[h.Holder] == groupOf[h.held] {
-			groups[groupOf[h.held]].inner++
+			groups[groupOf[h.held]].innerHoldings++
 		}
 	}
 	return groups, groupOf
 }
 
-// bound raises x over a group's members until value gives no more than x for any
+// iterateUpperBound raises x over a group's members until value gives no more than x for any
 // of them. That makes x an upper bound on the least solution of x = value(x). It
 // reports false if it gives up, as it must where a circle loses nothing on the way round.
 //
 // users calls its second argument with each party whose value depends on the first.
-func (s *stakes) bound(members []int, x []Share, value func(int) Share, users func(int, func(int))) bool {
+func (s *stakes) iterateUpperBound(members []int, x []Share, value func(int) Share, users func(int, func(int))) bool {
 	const (
 		firstSweeps = 4 // have no slack, so that what no circle feeds is exact
 		places      = 12
 	)
 	slack := Share{small: 1, places: 9} // overshooting by this is what ends an endless series
 	for _, v := range members {
-		s.stale[v] = true
+		s.dirty[v] = true
 	}
-	mark := func(v int) { s.stale[v] = true }
+	mark := func(v int) { s.dirty[v] = true }
 	for sweep := range min(max(20_000/len(members), 300), 3000) {
 		settled := true
 		for _, v := range members {
-			if !s.stale[v] {
+			if !s.dirty[v] {
 				continue
 			}
-			s.stale[v] = false
+			s.dirty[v] = false
 			next := value(v)
 			if next.Cmp(x[v]) <= 0 {
 				continue
 			}
 			if sweep >= firstSweeps {
 				next = next.round(places, up).plus(slack)
-			} else if len(members) > maxListed {
+			} else if len(members) > maxEnumerated {
 				next = next.round(places, up)
 			}
 			x[v], settled = next, false
@@ -112,20 +112,20 @@ func (s *stakes) bound(members []int, x []Share, value func(int) Share, users fu
 // simplePaths turns what enters each member of a group into the sum over the
 // paths within it that repeat no party. Where they are too many to list, it
 // counts only those that follow the members' order, which gives a lower bound.
-func (s *stakes) simplePaths(gr group) {
+func (s *stakes) simplePaths(gr component) {
 	const stepsPerHolding = 100
 	inside := make(map[int][]*holding, len(gr.members))
 	for _, v := range gr.members {
 		r := s.registerOf(v)
-		for i := r.first; i < r.past; i++ {
-			if h := &s.holdings[i]; s.groupOf[h.Holder] == s.groupOf[v] {
+		for i := r.first; i < r.end; i++ {
+			if h := &s.holdings[i]; s.componentOf[h.Holder] == s.componentOf[v] {
 				inside[v] = append(inside[v], h)
 			}
 		}
 	}
 	passed := make(map[int]bool, len(gr.members))
-	if len(gr.members) <= maxListed {
-		sums, steps := map[int]Share{}, stepsPerHolding*gr.inner
+	if len(gr.members) <= maxEnumerated {
+		sums, steps := map[int]Share{}, stepsPerHolding*gr.innerHoldings
 		var extend func(v int, product Share)
 		extend = func(v int, product Share) {
 			sums[v], passed[v] = sums[v].plus(product), true
@@ -147,7 +147,7 @@ func (s *stakes) simplePaths(gr group) {
 			return
 		}
 	}
-	s.spend(2 * gr.inner)
+	s.spend(2 * gr.innerHoldings)
 	for _, v := range gr.members {
 		passed[v] = true
 		for _, h := range inside[v] {

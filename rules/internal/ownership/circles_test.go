@@ -19,7 +19,7 @@ func graphOf(shares [][]int, wanted int) *Graph {
 		r := Register{Party: v}
 		for holder, percent := range row {
 			if s, _ := ParsePercent(fmt.Sprint(percent)); percent > 0 {
-				r.Holdings = append(r.Holdings, Holding{Holder: holder, Range: Range{s, s}, Sure: true, Settled: s, Claimed: s})
+				r.Holdings = append(r.Holdings, Holding{Holder: holder, Range: Range{s, s}, Certain: true, Settled: s, Claimed: s})
 			}
 		}
 		g.AddRegister(r)
@@ -61,15 +61,15 @@ func limitSum(shares [][]int, holder int) float64 {
 func TestBoundsHoldAndAreCloseWherePathsAreTooManyToList(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for trial := range 20 {
-		// Either all hold each other, or there is a ring of more than maxListed with a few chords.
-		n := []int{9, maxListed + 20}[trial%2]
+		// Either all hold each other, or there is a ring of more than maxEnumerated with a few chords.
+		n := []int{9, maxEnumerated + 20}[trial%2]
 		shares := make([][]int, n)
 		for v := range shares {
 			shares[v] = make([]int, n)
-			for u := 0; n < maxListed && u < n; u++ {
+			for u := 0; n < maxEnumerated && u < n; u++ {
 				shares[v][u] = 1 + random.IntN(11)
 			}
-			if n > maxListed {
+			if n > maxEnumerated {
 				shares[v][(v+1)%n] = 98
 				if v%20 == 0 {
 					shares[v][random.IntN(n)] += 2
@@ -80,7 +80,7 @@ func TestBoundsHoldAndAreCloseWherePathsAreTooManyToList(t *testing.T) {
 		got := graphOf(shares, holder).StakeOf().Stakes[0]
 		least, most := got.Least.estimate(), got.Most.estimate()
 		simple, limit := simpleSum(shares, 0, holder, make([]bool, n)), limitSum(shares, holder)
-		if least > simple*(1+1e-12) || most < limit*(1-1e-12) || most > limit+1e-5 || least <= 0 || n > maxListed && least < simple/2 {
+		if least > simple*(1+1e-12) || most < limit*(1-1e-12) || most > limit+1e-5 || least <= 0 || n > maxEnumerated && least < simple/2 {
 			t.Errorf("trial %d: got %s, where simple paths give %g and all paths %g", trial, got.Range, simple, limit)
 		}
 	}
@@ -95,8 +95,8 @@ func TestACircleThatLosesNothingEnds(t *testing.T) {
 		{[][]int{{0, 99, 1}, {100, 0, 0}, {0, 0, 0}}, "1–100.0000"},
 	} {
 		a := graphOf(c.shares, 2).StakeOf()
-		if got := a.Stakes[0].String(); len(got) < len(c.want) || got[:len(c.want)] != c.want || a.Doubt.Kind != Circle {
-			t.Errorf("%v gave %s and the doubt %v, want %s", c.shares, got, a.Doubt, c.want)
+		if got := a.Stakes[0].String(); len(got) < len(c.want) || got[:len(c.want)] != c.want || a.Unknown.Kind != Circle {
+			t.Errorf("%v gave %s and the doubt %v, want %s", c.shares, got, a.Unknown, c.want)
 		}
 	}
 }

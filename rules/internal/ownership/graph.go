@@ -12,10 +12,10 @@ type Graph struct {
 	// Budget is the steps that are left. Once it is negative, no answer is of use.
 	Budget int
 
-	parties   []party
-	registers []register
-	holdings  []holding
-	empty     register
+	parties       []party
+	registers     []register
+	holdings      []holding
+	emptyRegister register
 }
 
 const target = 0
@@ -33,8 +33,8 @@ type party struct {
 type Holding struct {
 	Holder int
 	Range
-	// Sure says that the holder has some holding, of whatever size.
-	Sure bool
+	// Certain says that the holder has some holding, of whatever size.
+	Certain bool
 	// Settled is the part that no further word could give to another holder.
 	Settled Share
 	// Claimed is the most that any source says that it is at least.
@@ -43,7 +43,7 @@ type Holding struct {
 
 // Add adds a parallel holding.
 func (h *Holding) Add(o Holding) {
-	h.Range, h.Sure = h.Plus(o.Range), h.Sure || o.Sure
+	h.Range, h.Certain = h.Plus(o.Range), h.Certain || o.Certain
 	h.Settled, h.Claimed = h.Settled.plus(o.Settled), h.Claimed.plus(o.Claimed)
 }
 
@@ -63,11 +63,11 @@ type Register struct {
 }
 
 type register struct {
-	party       int
-	first, past int // its holdings
-	joint       value.Truth
-	room        Share // what is not settled; unbounded where the holdings need not fit in the whole
-	rest        Share // the most that other holders can have
+	party      int
+	first, end int // its holdings
+	joint      value.Truth
+	room       Share // what is not settled; unbounded where the holdings need not fit in the whole
+	unlisted   Share // the most that other holders can have
 }
 
 // AddParty adds a party. wanted says whether it is one of those that are asked about.
@@ -83,18 +83,18 @@ func (g *Graph) AddRegister(r Register) {
 	for _, h := range r.Holdings {
 		settled, claimed = settled.plus(h.Settled), claimed.plus(h.Claimed)
 	}
-	reg := register{party: r.Party, first: len(g.holdings), past: len(g.holdings) + len(r.Holdings), joint: r.Joint, room: unbounded}
+	reg := register{party: r.Party, first: len(g.holdings), end: len(g.holdings) + len(r.Holdings), joint: r.Joint, room: unbounded}
 	if r.Joint == value.No && claimed.Cmp(whole) <= 0 {
 		reg.room = whole.minus(settled)
 	}
 	if r.Open {
-		reg.rest = lesser(reg.room, whole)
+		reg.unlisted = lesser(reg.room, whole)
 	}
 	for _, h := range r.Holdings {
 		switch {
 		case r.Joint == value.No:
 			h.Most = lesser(h.Most, h.Settled.plus(reg.room))
-		case r.Joint == value.Yes && h.Sure:
+		case r.Joint == value.Yes && h.Certain:
 			h.Range = Range{whole, whole}
 		default:
 			h.Range = h.Or(Range{whole, whole})
@@ -114,8 +114,8 @@ func (g *Graph) spend(operations int) bool {
 	return g.Budget >= 0
 }
 
-// those returns the parties that are wanted to at least some degree.
-func (g *Graph) those(least value.Truth) (parties []int) {
+// wantedParties returns the parties that are wanted to at least some degree.
+func (g *Graph) wantedParties(least value.Truth) (parties []int) {
 	for v, p := range g.parties {
 		if p.wanted >= least {
 			parties = append(parties, v)
@@ -130,8 +130,8 @@ type Answer struct {
 	// Stakes are the holders that the answer is about: those that meet the threshold, or else the nearest to it.
 	Stakes []Stake
 	Proof
-	// Doubt is set where the answer is Maybe, or where more holders may meet the threshold.
-	Doubt *Doubt
+	// Unknown is set where the answer is Maybe, or where more holders may meet the threshold.
+	Unknown *Unknown
 }
 
 // A Stake is a party's effective share of the target.
@@ -140,21 +140,21 @@ type Stake struct {
 	Range
 }
 
-// A Doubt is one unknown that an answer turns on.
-type Doubt struct {
-	Kind DoubtKind
-	Of   int // a party, a register or a holding, by the kind
+// An Unknown is one unknown that an answer turns on.
+type Unknown struct {
+	Kind  UnknownKind
+	Index int // a party, a register or a holding, by the kind
 }
 
-// A DoubtKind is what is unknown.
-type DoubtKind uint8
+// An UnknownKind is what is unknown.
+type UnknownKind uint8
 
 // The kinds of doubt.
 const (
-	WhetherWanted DoubtKind = iota // of a party
-	WhetherJoint                   // of a register
-	OtherHolders                   // of a register
-	Size                           // of a holding
-	Circle                         // of a holding, which is part of one
-	Digits                         // of a party, whose share has more than are kept
+	WhetherWanted UnknownKind = iota // of a party
+	WhetherJoint                     // of a register
+	OtherHolders                     // of a register
+	Size                             // of a holding
+	Circle                           // of a holding, which is part of one
+	Digits                           // of a party, whose share has more than are kept
 )

@@ -2,13 +2,13 @@ package ownership
 
 import "container/heap"
 
-// arrange orders a group's members so that little flows against the order. The
+// orderMembers orders a group's members so that little flows against the order. The
 // next is always the one that has the largest part of its stake through those before it.
 //
 // Any order is sound; a good one makes the bounds close and quick to find. So it
 // may use floats. Each product is converted, which keeps a processor from fusing
 // it with a sum, so every host finds the same order.
-func (s *stakes) arrange(members []int) {
+func (s *stakes) orderMembers(members []int) {
 	const sweeps, most = 32, 1e12
 	if len(members) <= 2 {
 		return
@@ -25,8 +25,8 @@ func (s *stakes) arrange(members []int) {
 	for i, v := range members {
 		before[i] = s.least[v].estimate()
 		r := s.registerOf(v)
-		s.spend(4 * (r.past - r.first))
-		for j := r.first; j < r.past; j++ {
+		s.spend(4 * (r.end - r.first))
+		for j := r.first; j < r.end; j++ {
 			if holder, inside := places[s.holdings[j].Holder]; inside && holder != i {
 				links[i] = append(links[i], link{holder, s.holdings[j].Least.estimate()})
 			}

@@ -8,8 +8,8 @@ const maxPaths = 25
 // A Proof is some holdings, laid out as paths. The first ends at the target, and
 // each other at a party that is on an earlier one, so no holding comes twice.
 type Proof struct {
-	Paths [][]int // each from a holder toward the target
-	Cut   bool    // there are more
+	Paths     [][]int // each from a holder toward the target
+	Truncated bool    // there are more
 }
 
 func (g *Graph) largestFirst(holdings []int) []int {
@@ -17,9 +17,9 @@ func (g *Graph) largestFirst(holdings []int) []int {
 	return holdings
 }
 
-// cover lays out the holdings that into gives for the target, for their holders, and so on.
+// layOutPaths lays out the holdings that into gives for the target, for their holders, and so on.
 // lead names, for some parties, the holding to take first.
-func (g *Graph) cover(into func(party int) []int, lead map[int]int) (proof Proof) {
+func (g *Graph) layOutPaths(into func(party int) []int, lead map[int]int) (proof Proof) {
 	left, shown := map[int][]int{}, []int{}
 	show := func(v int) {
 		holdings := into(v)
@@ -34,7 +34,7 @@ func (g *Graph) cover(into func(party int) []int, lead map[int]int) (proof Proof
 			shown = shown[1:]
 			continue
 		}
-		if proof.Cut = len(proof.Paths) == maxPaths; proof.Cut {
+		if proof.Truncated = len(proof.Paths) == maxPaths; proof.Truncated {
 			break
 		}
 		var path []int
@@ -53,9 +53,9 @@ func (g *Graph) cover(into func(party int) []int, lead map[int]int) (proof Proof
 	return proof
 }
 
-// below returns, for each party that some sources hold at any remove, the last
+// heldBy returns, for each party that some sources hold at any remove, the last
 // holding of a shortest path to it. A source has none.
-func (g *Graph) below(sources []int) map[int]int {
+func (g *Graph) heldBy(sources []int) map[int]int {
 	by := map[int]int{}
 	for _, v := range sources {
 		by[v] = none
@@ -71,29 +71,29 @@ func (g *Graph) below(sources []int) map[int]int {
 	return by
 }
 
-// downstream lays out the holdings by which some sources reach the target, with the path through a doubt first.
-func (g *Graph) downstream(sources []int, doubt *Doubt) Proof {
-	by, lead := g.below(sources), map[int]int{}
+// proofFrom lays out the holdings by which some sources reach the target, with the path through a doubt first.
+func (g *Graph) proofFrom(sources []int, doubt *Unknown) Proof {
+	by, lead := g.heldBy(sources), map[int]int{}
 	for v, i := range by {
 		lead[v] = i
 	}
 	if doubt != nil && (doubt.Kind == Size || doubt.Kind == Circle) {
-		for i := doubt.Of; ; i = g.parties[g.holdings[i].held].holds[0] {
+		for i := doubt.Index; ; i = g.parties[g.holdings[i].held].holds[0] {
 			lead[g.holdings[i].held] = i
 			if g.holdings[i].held == target {
 				break
 			}
 		}
 		if doubt.Kind == Circle { // the way in comes first, and then the circle
-			lead[g.holdings[doubt.Of].held] = by[g.holdings[doubt.Of].held]
+			lead[g.holdings[doubt.Index].held] = by[g.holdings[doubt.Index].held]
 		}
 	}
-	return g.cover(func(v int) (holdings []int) {
+	return g.layOutPaths(func(v int) (holdings []int) {
 		if len(sources) == 1 && v == sources[0] {
 			return nil
 		}
 		for _, r := range g.parties[v].registers {
-			for i := g.registers[r].first; i < g.registers[r].past; i++ {
+			for i := g.registers[r].first; i < g.registers[r].end; i++ {
 				if _, reached := by[g.holdings[i].Holder]; reached {
 					holdings = append(holdings, i)
 				}

@@ -26,7 +26,7 @@ var (
 	whole     = Share{small: 1}
 	unbounded = Share{small: 1, unbounded: true}
 	// Shares that are stated past 100% can multiply without end. Beyond this they are bounded instead.
-	huge = Share{small: 1_000_000}
+	maxProduct = Share{small: 1_000_000}
 
 	smallPowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
 	largePowers = sync.OnceValue(func() []*big.Int {
@@ -41,7 +41,7 @@ var (
 // Whole returns 100%.
 func Whole() Share { return whole }
 
-func shareOf(digits *big.Int, places int32) Share {
+func newShare(digits *big.Int, places int32) Share {
 	if digits.IsUint64() {
 		return Share{small: digits.Uint64(), places: places}
 	}
@@ -58,7 +58,7 @@ func ParsePercent(text string) (s Share, ok bool) {
 	if small, err := strconv.ParseUint(digits, 10, 64); err == nil {
 		s, ok = Share{small: small, places: int32(places)}, true
 	} else if large, read := new(big.Int).SetString(digits, 10); read && large.Sign() > 0 {
-		s, ok = shareOf(large, int32(places)), true
+		s, ok = newShare(large, int32(places)), true
 	}
 	if !ok || places > maxPlaces || s.Cmp(whole) > 0 {
 		return Share{}, false
@@ -129,7 +129,7 @@ func (s Share) plus(t Share) Share {
 	if sum, carry := bits.Add64(a, b, 0); small && carry == 0 {
 		return Share{small: sum, places: places}
 	}
-	return shareOf(new(big.Int).Add(s.scaled(places), t.scaled(places)), places)
+	return newShare(new(big.Int).Add(s.scaled(places), t.scaled(places)), places)
 }
 
 // minus returns s - t, or none where t is more.
@@ -144,7 +144,7 @@ func (s Share) minus(t Share) Share {
 	if small {
 		return Share{small: a - b, places: places}
 	}
-	return shareOf(new(big.Int).Sub(s.scaled(places), t.scaled(places)), places)
+	return newShare(new(big.Int).Sub(s.scaled(places), t.scaled(places)), places)
 }
 
 // A direction is the way in which a bound may err.
@@ -166,7 +166,7 @@ func (s Share) times(t Share, d direction) Share {
 	over, small := bits.Mul64(s.small, t.small)
 	product := Share{small: small, places: s.places + t.places}
 	if over != 0 || s.large != nil || t.large != nil {
-		product = shareOf(new(big.Int).Mul(s.scaled(s.places), t.scaled(t.places)), product.places)
+		product = newShare(new(big.Int).Mul(s.scaled(s.places), t.scaled(t.places)), product.places)
 	}
 	product = product.round(maxPlaces, d)
 	length := bits.Len64(product.small)
@@ -174,12 +174,12 @@ func (s Share) times(t Share, d direction) Share {
 		length = product.large.BitLen()
 	}
 	// A decimal place is over 3.321 bits, and a million is over 19, so the length spares most comparisons.
-	if length <= 19+int(product.places)*3321/1000 || product.Cmp(huge) <= 0 {
+	if length <= 19+int(product.places)*3321/1000 || product.Cmp(maxProduct) <= 0 {
 		return product
 	} else if d == up {
 		return unbounded
 	}
-	return huge
+	return maxProduct
 }
 
 func (s Share) round(places int32, d direction) Share {
@@ -191,7 +191,7 @@ func (s Share) round(places int32, d direction) Share {
 		out.small, exact = s.small/smallPowers[cut], s.small%smallPowers[cut] == 0
 	} else {
 		digits, rest := new(big.Int).QuoRem(s.scaled(s.places), largePowers()[cut], new(big.Int))
-		out, exact = shareOf(digits, places), rest.Sign() == 0
+		out, exact = newShare(digits, places), rest.Sign() == 0
 	}
 	if d == up && !exact {
 		return out.plus(Share{small: 1, places: places})
