@@ -11,12 +11,12 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// conflictFinder finds two lines of one word that give two values for one start. It keeps only hashes.
+// A conflictFinder finds two lines that give one field two values, from the same source, as_of and valid_from. It keeps only hashes.
 type conflictFinder struct {
 	buckets
 	file  string
 	seed  maphash.Seed
-	names map[string]uint32
+	names map[string]uint32 // numbers the names that a message may need
 }
 
 func newConflictFinder(file string) *conflictFinder {
@@ -25,30 +25,30 @@ func newConflictFinder(file string) *conflictFinder {
 
 func (c *conflictFinder) add(l line) error {
 	const retracted = "retracted"
-	add := func(name, to, key, says string) {
+	add := func(name, to, key, content string) {
 		if _, seen := c.names[name]; !seen {
 			c.names[name] = uint32(len(c.names))
 		}
-		about := maphash.Comparable(c.seed, struct {
+		subject := maphash.Comparable(c.seed, struct {
 			source, node, name, to, key string
 			asOf, from                  value.Instant
 		}{l.GetSource(), l.GetNode(), name, to, key, value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
-		c.put(valueHash{about, maphash.String(c.seed, says), l.GetLine(), c.names[name]})
+		c.put(valueHash{subject, maphash.String(c.seed, content), l.GetLine(), c.names[name]})
 	}
 	switch node := value.Ref(l.GetNode()).Type(); {
 	case l.GetCovers() != nil:
 	case l.GetEdge() != "":
-		says := []string{l.GetTo()}
+		content := []string{l.GetTo()}
 		for _, p := range l.GetProps() {
-			says = append(says, p.GetName(), p.GetJson())
+			content = append(content, p.GetName(), p.GetJson())
 		}
 		if l.GetRetract() {
-			says = []string{retracted}
+			content = []string{retracted}
 		}
 		if l.isOneEdge {
-			add(l.GetEdge(), "", "", strings.Join(says, "\x00"))
+			add(l.GetEdge(), "", "", strings.Join(content, "\x00"))
 		} else {
-			add(l.GetEdge(), l.GetTo(), l.GetKey(), strings.Join(says, "\x00"))
+			add(l.GetEdge(), l.GetTo(), l.GetKey(), strings.Join(content, "\x00"))
 		}
 	case l.GetRetract() && len(l.GetProps()) == 0:
 		add(node, "", "", retracted)
@@ -66,12 +66,12 @@ func (c *conflictFinder) add(l line) error {
 // check returns an error for the first line that contradicts an earlier one.
 func (c *conflictFinder) check() error {
 	var first, second valueHash
-	err := c.each(func(pile []valueHash) {
-		slices.SortFunc(pile, func(a, b valueHash) int {
+	err := c.each(func(bucket []valueHash) {
+		slices.SortFunc(bucket, func(a, b valueHash) int {
 			return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.line, b.line))
 		})
-		for i := 1; i < len(pile); i++ {
-			if a, b := pile[i-1], pile[i]; a.subject == b.subject && a.value != b.value && (second.line == 0 || b.line < second.line) {
+		for i := 1; i < len(bucket); i++ {
+			if a, b := bucket[i-1], bucket[i]; a.subject == b.subject && a.value != b.value && (second.line == 0 || b.line < second.line) {
 				first, second = a, b
 			}
 		}

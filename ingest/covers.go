@@ -43,7 +43,8 @@ func (p *parser) parseCovers(o *object, l *line) {
 	}
 	l.UndatedExport = l.GetUndatedExport() || c.GetSnapshot() && !l.GetDated()
 	slices.Sort(c.Topics)
-	l.Covers, c.Topics = c, slices.Compact(c.GetTopics())
+	c.Topics = slices.Compact(c.GetTopics())
+	l.Covers = c
 }
 
 // snapshots holds the date of a load's latest snapshot on each thing that it
@@ -55,8 +56,9 @@ type snapshots struct {
 
 // A snapshotDate is a snapshot's as_of. The zero value is no snapshot.
 type snapshotDate struct {
-	asOf             int64
-	exists, explicit bool
+	asOf     int64
+	exists   bool
+	explicit bool // the file or the load gave it, so it is not just the time of loading
 }
 
 func (s snapshots) key(source, of, topic string) uint64 {
@@ -73,7 +75,7 @@ func (f *FactFile) findSnapshots(p *parser) (snapshots, error) {
 		if !maySnapshot(in.Text) {
 			return nil
 		}
-		// An error in the line is reported in its turn.
+		// An error in the line is reported by the main pass.
 		if l, err := p.parse(in); err == nil && l.GetCovers().GetSnapshot() {
 			for _, topic := range l.GetCovers().GetTopics() {
 				key := found.key(l.GetSource(), l.GetNode(), topic)
@@ -97,9 +99,9 @@ func (s snapshots) apply(l line) []line {
 	if len(s.dates) == 0 || l.GetCovers() != nil {
 		return []line{l}
 	}
-	of := func(node, topic string) snapshotDate { return s.dates[s.key(l.GetSource(), node, topic)] }
-	over := func(topic string) snapshotDate { return laterSnapshot(of("", topic), of(l.GetNode(), topic)) }
-	under := func(l line, snapshot snapshotDate) line {
+	dateOf := func(node, topic string) snapshotDate { return s.dates[s.key(l.GetSource(), node, topic)] }
+	coveringDate := func(topic string) snapshotDate { return laterSnapshot(dateOf("", topic), dateOf(l.GetNode(), topic)) }
+	redated := func(l line, snapshot snapshotDate) line {
 		if snapshot.exists && !snapshot.explicit && l.GetDated() {
 			l.OwnAsOf = new(l.GetAsOf())
 		}
@@ -109,21 +111,24 @@ func (s snapshots) apply(l line) []line {
 		return l
 	}
 	if l.GetEdge() != "" {
-		return []line{under(l, laterSnapshot(over(l.GetEdge()), of(l.GetTo(), "<"+l.GetEdge())))}
-	} else if len(l.GetProps()) == 0 {
-		return []line{under(l, over(value.Ref(l.GetNode()).Type()))}
+		return []line{redated(l, laterSnapshot(coveringDate(l.GetEdge()), dateOf(l.GetTo(), "<"+l.GetEdge())))}
+	}
+	if len(l.GetProps()) == 0 {
+		return []line{redated(l, coveringDate(value.Ref(l.GetNode()).Type()))}
 	}
 	var parts []line
 	var covering []snapshotDate
 	props := l.GetProps()
 	l.Props = nil
 	for _, p := range props {
-		snapshot := over(l.fields[p.GetName()].Topic)
+		snapshot := coveringDate(l.fields[p.GetName()].Topic)
 		i := slices.Index(covering, snapshot)
 		if i < 0 {
 			part := l
 			part.Fact = proto.CloneOf(l.Fact)
-			i, parts, covering = len(parts), append(parts, under(part, snapshot)), append(covering, snapshot)
+			i = len(parts)
+			parts = append(parts, redated(part, snapshot))
+			covering = append(covering, snapshot)
 		}
 		parts[i].Props = append(parts[i].Props, p)
 	}

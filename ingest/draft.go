@@ -16,17 +16,14 @@ type Start struct {
 
 // Draft returns the files of a new pack by their paths, and the name of its map.
 func (s Start) Draft() (files map[string]string, mapName string, err error) {
-	var d *scaffold.Draft
 	switch {
 	case s.Sample != nil:
-		d, err = scaffold.ForSample(mapping.Job{File: rows.File{Name: s.Sample.Name, Open: s.Sample.Open}, Options: s.Options, Hash: s.Key.hasher()}, s.Map)
+		file := rows.File{Name: s.Sample.Name, Open: s.Sample.Open}
+		return scaffold.ForSample(mapping.Job{File: file, Options: s.Options, Hash: s.Key.hasher()}, s.Map)
 	case s.Map != "":
-		d, err = scaffold.ForBuiltin(s.Map)
-	default:
-		d, err = scaffold.Blank()
+		files, err = scaffold.ForBuiltin(s.Map)
+		return files, s.Map, err
 	}
-	if err != nil {
-		return nil, "", err
-	}
-	return d.Files, d.Map, nil
+	files, err = scaffold.Blank()
+	return files, scaffold.BlankMap, err
 }

@@ -35,7 +35,7 @@ type FactFile struct {
 	// a map it is set, as Rows and Notes are, once [FactFile.Facts] has ended.
 	Digest []byte
 	Rows   uint64
-	Notes  []string // on what was passed over
+	Notes  []string // on what was skipped
 
 	lines       func(visit func(input.Line) error) error
 	checked     []*storedv1.Fact // in place of lines
@@ -47,7 +47,7 @@ func digestOf(text string) []byte {
 	return sum[:]
 }
 
-// Survey makes the first pass over a file of facts.
+// Survey makes the first pass over a file of facts, which gives its digest.
 func Survey(f File) (*FactFile, error) {
 	file := &FactFile{File: f, lines: f.eachLine}
 	err := file.visitAndDigest(func(l input.Line) error {
@@ -57,7 +57,7 @@ func Survey(f File) (*FactFile, error) {
 	return file, err
 }
 
-// Given returns a file of facts that are sound already, and hold no personal value.
+// Given returns a file of facts that are already known to be valid, and hold no personal value.
 func Given(name string, facts []*storedv1.Fact) *FactFile {
 	return &FactFile{File: File{Name: name}, checked: facts, lines: func(func(input.Line) error) error { return nil }}
 }
@@ -79,7 +79,7 @@ func (f *FactFile) visitAndDigest(visit func(input.Line) error) error {
 	return err
 }
 
-// WriteJSONL writes the lines, without judging them.
+// WriteJSONL writes the lines, without checking them.
 func (f *FactFile) WriteJSONL(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	err := f.lines(func(l input.Line) error {
@@ -107,12 +107,12 @@ func (f File) eachLine(visit func(input.Line) error) error {
 
 var errStop = errors.New("stop")
 
-// Facts yields the file's facts. The file is sound only if they end without an
+// Facts yields the file's facts. The file is valid only if they end without an
 // error, since two lines may be found to conflict after the last.
 func (f *FactFile) Facts(s *schema.Schema, times Times) iter.Seq2[Fact, error] {
 	return func(yield func(Fact, error) bool) {
-		for _, given := range f.checked {
-			if !yield(Fact{Fact: given}, nil) {
+		for _, fact := range f.checked {
+			if !yield(Fact{Fact: fact}, nil) {
 				return
 			}
 		}
@@ -127,8 +127,8 @@ func (f *FactFile) parse(p *parser, yield func(Fact, error) bool) error {
 	if err != nil {
 		return err
 	}
-	claims := newConflictFinder(f.Name)
-	defer claims.close()
+	conflicts := newConflictFinder(f.Name)
+	defer conflicts.close()
 	err = f.visitAndDigest(func(l input.Line) error {
 		parsed, err := p.parse(l)
 		if err != nil {
@@ -137,9 +137,11 @@ func (f *FactFile) parse(p *parser, yield func(Fact, error) bool) error {
 		for _, part := range snapshots.apply(parsed) {
 			if err := part.setValidFrom(); err != nil {
 				return l.Errorf("%v", err)
-			} else if err := claims.add(part); err != nil {
+			}
+			if err := conflicts.add(part); err != nil {
 				return err
-			} else if !yield(part.sealed(), nil) {
+			}
+			if !yield(part.sealed(), nil) {
 				return errStop
 			}
 		}
@@ -148,9 +150,10 @@ func (f *FactFile) parse(p *parser, yield func(Fact, error) bool) error {
 	if err != nil {
 		return err
 	}
-	return claims.check()
+	return conflicts.check()
 }
 
+// sealed returns the line with its personal values moved out of it, so that they can be erased.
 func (l line) sealed() Fact {
 	f := Fact{Fact: l.Fact}
 	for _, p := range l.GetProps() {

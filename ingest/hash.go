@@ -17,7 +17,7 @@ import (
 // A HashKey returns the secret with which a map's hash() makes ids. It is called only when one is needed.
 type HashKey func() ([]byte, error)
 
-// A hashed id is "hk", the mark of its key, a hyphen and the hash, all in hexadecimal.
+// A hashed id is "hk", a fingerprint of its key (the mark), a hyphen and the hash, all in hexadecimal.
 const (
 	hashPrefix = "hk"
 	markBytes  = 3
@@ -40,7 +40,8 @@ func (k HashKey) hasher() func(string) (string, error) {
 	return func(text string) (string, error) {
 		if mac == nil && k == nil {
 			return "", input.Errorf("the map uses hash(), and there is no key; set PRECEPT_HASH_KEY")
-		} else if mac == nil {
+		}
+		if mac == nil {
 			key, err := k()
 			if err != nil {
 				return "", input.Errorf("the map uses hash(): %v", err)

@@ -24,9 +24,9 @@ const maxAhead = 5 * time.Minute
 // A line is a fact whose as_of a snapshot may yet change, and whose personal values are in the clear.
 type line struct {
 	*storedv1.Fact
-	fields       map[string]*schema.Field // that its props are of
-	isOneEdge    bool                     // it is a "one" edge
-	hasValidFrom bool                     // it gave a valid_from
+	fields       map[string]*schema.Field // of its node or edge
+	isOneEdge    bool
+	hasValidFrom bool
 }
 
 type parser struct {
@@ -96,12 +96,14 @@ func (p *parser) parseDates(o *object, l *line) {
 	if asOf > p.times.Now.Add(maxAhead) {
 		o.failf("as_of %s is more than five minutes ahead; it is when the source knew this, so put a future start in valid_from", asOf)
 	}
-	l.AsOf, l.Dated = int64(asOf), o.has("as_of") || p.times.AsOf != nil
+	l.AsOf = int64(asOf)
+	l.Dated = o.has("as_of") || p.times.AsOf != nil
 	l.UndatedExport = l.GetUndatedExport() && !l.GetDated()
-	l.ValidFrom, l.ValidTo, l.hasValidFrom = instant("valid_from", 0).Stored(), instant("valid_to", value.Forever).Stored(), o.has("valid_from")
+	l.hasValidFrom = o.has("valid_from")
+	l.ValidFrom, l.ValidTo = instant("valid_from", 0).Stored(), instant("valid_to", value.Forever).Stored()
 }
 
-// setValidFrom gives the line its start, once its as_of is final.
+// setValidFrom gives the line its start, once its as_of is final, and checks that its end is later.
 func (l line) setValidFrom() error {
 	if !l.hasValidFrom {
 		l.ValidFrom = new(l.GetAsOf())
@@ -161,7 +163,8 @@ func (p *parser) parseEdge(o *object, l *line) {
 		o.failf("the schema has no edge %s%s", input.Quote(l.GetEdge()), input.Hint(l.GetEdge(), slices.Collect(maps.Keys(p.schema.Edges))))
 		return
 	}
-	l.Node, l.fields, l.isOneEdge = string(p.parseRef(o, "from", e.From)), e.Props, e.One
+	l.Node = string(p.parseRef(o, "from", e.From))
+	l.fields, l.isOneEdge = e.Props, e.One
 	toNull := o.raw("to") != nil && e.Forward.Optional
 	if o.has("to") || !e.One || !toNull && !l.GetRetract() {
 		l.To = string(p.parseRef(o, "to", e.To))

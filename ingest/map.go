@@ -57,7 +57,7 @@ func (m *Map) Name() string { return m.parsed.Name.GetText() }
 // Dated reports whether each of the map's facts can take its as_of from its row.
 func (m *Map) Dated() bool { return m.parsed.Dated() }
 
-// Current reports whether loading a file shows that the map's source still speaks, however old its rows are.
+// Current reports whether a file counts as up to date when it is loaded, however old its rows are.
 func (m *Map) Current() bool { return m.parsed.Current }
 
 // A Conversion is a map with the settings of one load.
@@ -88,22 +88,22 @@ func (c Conversion) Fit(s *schema.Schema) error { return c.Map.parsed.CheckSchem
 func (c Conversion) Open(f File) *FactFile {
 	file := &FactFile{File: f, maySnapshot: c.Map.parsed.SnapshotMayRedate(c.Snapshot)}
 	note := func(text string) {
-		const most = 20
-		if len(file.Notes) < most && !slices.Contains(file.Notes, text) {
+		const maxNotes = 20
+		if len(file.Notes) < maxNotes && !slices.Contains(file.Notes, text) {
 			file.Notes = append(file.Notes, text)
 		}
 	}
 	file.lines = func(visit func(input.Line) error) error {
-		tally, err := c.Map.parsed.Convert(mapping.Job{
+		stats, err := c.Map.parsed.Convert(mapping.Job{
 			File: rows.File{Name: f.Name, Open: f.Open, Note: note}, Options: c.Options,
 			Source: c.source(), AsOf: c.AsOf, Snapshot: c.Snapshot, Hash: c.Key.hasher(),
 		}, visit)
-		file.Rows = tally.Rows
-		if err == nil && tally.RowsWithoutFact > 0 {
-			note(fmt.Sprintf("%s: the map makes no fact of %d of the %d rows", f.Name, tally.RowsWithoutFact, tally.Rows))
+		file.Rows = stats.Rows
+		if err == nil && stats.RowsWithoutFact > 0 {
+			note(fmt.Sprintf("%s: the map makes no fact of %d of the %d rows", f.Name, stats.RowsWithoutFact, stats.Rows))
 		}
-		if len(tally.Unsaid) > 0 {
-			note(fmt.Sprintf("%s: for lack of a column, rows say nothing of %s", f.Name, strings.Join(tally.Unsaid, ", ")))
+		if len(stats.Unsaid) > 0 {
+			note(fmt.Sprintf("%s: for lack of a column, rows say nothing of %s", f.Name, strings.Join(stats.Unsaid, ", ")))
 		}
 		return err
 	}

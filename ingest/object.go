@@ -14,7 +14,7 @@ import (
 )
 
 // An object is a JSON object whose values are still text. Reading a value of the
-// wrong kind gives its zero, and the first such error stays in err.
+// wrong kind gives a zero value, and the first such error stays in err.
 type object struct {
 	members []member
 	err     error

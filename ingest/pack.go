@@ -36,7 +36,7 @@ func (f File) read() (input.File, error) {
 	return text, errors.Join(err, r.Close())
 }
 
-// A fileKind is what a file is in its pack.
+// A fileKind is what a file is to its pack.
 type fileKind uint8
 
 const (
@@ -47,8 +47,8 @@ const (
 	mapFile
 )
 
-// kindOf tells a file's part from its path. A file among the policies or the
-// facts that would be passed over is an error: it may be the one that says no.
+// kindOf tells a file's kind from its path. A file among the policies or the
+// facts that would be skipped is an error, since it may be the one that says no.
 func kindOf(name string) (fileKind, error) {
 	lower := strings.ToLower(name)
 	folder, _, nested := strings.Cut(lower, "/")
@@ -83,7 +83,7 @@ func PackFiles(dir fs.FS) ([]File, error) {
 			if strings.HasPrefix(entries[i].Name(), ".") {
 				continue
 			}
-			// Stat follows a link, so that a linked folder of policies is not passed over.
+			// Stat follows a link, so that a linked folder of policies is not skipped.
 			if info, statErr := fs.Stat(dir, name); statErr == nil && info.IsDir() {
 				if depth > 0 || slices.Contains([]string{"policies", "facts", "maps"}, strings.ToLower(name)) {
 					err = walk(name, depth+1)
@@ -117,7 +117,7 @@ type Pack struct {
 func ParsePack(files []File) (*Pack, error) {
 	pack := &Pack{}
 	var problems input.Problems
-	var policyFiles []rules.File
+	var policyFiles []input.File
 	files = slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	for i, f := range files {
 		p, err := kindOf(f.Name)
@@ -139,7 +139,7 @@ func ParsePack(files []File) (*Pack, error) {
 			pack.SchemaMark = &storedv1.FileMark{Name: f.Name, Digest: digestOf(text.Text)}
 			pack.Schema, err = schema.Parse(text.Name, text.Text)
 		} else if err == nil && p == policyFile {
-			policyFiles = append(policyFiles, rules.File(text))
+			policyFiles = append(policyFiles, text)
 		}
 		problems.Add(err)
 	}

@@ -6,7 +6,7 @@ import (
 	"os"
 )
 
-// A valueHash is one value that a line gives, as hashes.
+// A valueHash stands for one value that a line gives.
 type valueHash struct {
 	subject, value uint64
 	line, name     uint32
@@ -18,45 +18,50 @@ const (
 	maxInMemory    = 1 << 19
 )
 
-// buckets deals claims out by what they are about, so that each pile can be checked by
-// itself. It holds a bounded number in memory, and the rest in a temporary file.
+// buckets partitions hashes by their subject, so that each bucket can be checked by
+// itself. It holds a bounded number in memory, and spills the rest to a temporary file.
 type buckets struct {
 	inMemory [bucketCount][]valueHash
-	count    int
+	count    int // in memory
 	scratch  *os.File
-	spills   [][bucketCount + 1]int64 // of each spill: where each pile starts in the file, and where the last ends
+	spills   [][bucketCount + 1]int64 // of each: where each bucket starts in the file, and where the last ends
 }
 
-func (p *buckets) put(c valueHash) {
-	p.inMemory[c.subject%bucketCount] = append(p.inMemory[c.subject%bucketCount], c)
-	p.count++
+func (bs *buckets) put(c valueHash) {
+	bs.inMemory[c.subject%bucketCount] = append(bs.inMemory[c.subject%bucketCount], c)
+	bs.count++
 }
 
-func (p *buckets) spillIfFull() (err error) {
-	if p.count < maxInMemory {
+func (bs *buckets) spillIfFull() (err error) {
+	if bs.count < maxInMemory {
 		return nil
 	}
-	var run [bucketCount + 1]int64
-	if p.scratch != nil {
-		run[0] = p.spills[len(p.spills)-1][bucketCount]
-	} else if p.scratch, err = os.CreateTemp("", "precept-load-"); err != nil {
-		return scratchError(err)
-	} else {
-		_ = os.Remove(p.scratch.Name()) // where an open file can be removed, not even a crash leaves it behind
+	if bs.scratch == nil {
+		if bs.scratch, err = os.CreateTemp("", "precept-load-"); err != nil {
+			return scratchError(err)
+		}
+		_ = os.Remove(bs.scratch.Name()) // where an open file can be removed, not even a crash leaves it behind
+	}
+	var offsets [bucketCount + 1]int64
+	if len(bs.spills) > 0 {
+		offsets[0] = bs.spills[len(bs.spills)-1][bucketCount]
 	}
 	var b []byte
 	order := binary.LittleEndian
-	for i, pile := range p.inMemory {
+	for i, bucket := range bs.inMemory {
 		b = b[:0]
-		for _, c := range pile {
-			b = order.AppendUint32(order.AppendUint32(order.AppendUint64(order.AppendUint64(b, c.subject), c.value), c.line), c.name)
+		for _, c := range bucket {
+			b = order.AppendUint64(order.AppendUint64(b, c.subject), c.value)
+			b = order.AppendUint32(order.AppendUint32(b, c.line), c.name)
 		}
-		if _, err := p.scratch.Write(b); err != nil {
+		if _, err := bs.scratch.Write(b); err != nil {
 			return scratchError(err)
 		}
-		p.inMemory[i], run[i+1] = pile[:0], run[i]+int64(len(b))
+		bs.inMemory[i] = bucket[:0]
+		offsets[i+1] = offsets[i] + int64(len(b))
 	}
-	p.spills, p.count = append(p.spills, run), 0
+	bs.spills = append(bs.spills, offsets)
+	bs.count = 0
 	return nil
 }
 
@@ -64,28 +69,28 @@ func scratchError(err error) error {
 	return fmt.Errorf("a large load needs a temporary file; make room, or set TMPDIR: %w", err)
 }
 
-// each calls visit with each whole pile in turn.
-func (p *buckets) each(visit func([]valueHash)) error {
-	var pile []valueHash
+// each calls visit with each complete bucket in turn.
+func (bs *buckets) each(visit func([]valueHash)) error {
+	var bucket []valueHash
 	order := binary.LittleEndian
-	for i, held := range p.inMemory {
-		pile = append(pile[:0], held...)
-		for _, run := range p.spills {
-			b := make([]byte, run[i+1]-run[i])
-			if _, err := p.scratch.ReadAt(b, run[i]); err != nil {
+	for i, held := range bs.inMemory {
+		bucket = append(bucket[:0], held...)
+		for _, offsets := range bs.spills {
+			b := make([]byte, offsets[i+1]-offsets[i])
+			if _, err := bs.scratch.ReadAt(b, offsets[i]); err != nil {
 				return scratchError(err)
 			}
 			for ; len(b) > 0; b = b[valueHashBytes:] {
-				pile = append(pile, valueHash{order.Uint64(b), order.Uint64(b[8:]), order.Uint32(b[16:]), order.Uint32(b[20:])})
+				bucket = append(bucket, valueHash{order.Uint64(b), order.Uint64(b[8:]), order.Uint32(b[16:]), order.Uint32(b[20:])})
 			}
 		}
-		visit(pile)
+		visit(bucket)
 	}
 	return nil
 }
 
-func (p *buckets) close() {
-	if p.scratch != nil {
-		_, _ = p.scratch.Close(), os.Remove(p.scratch.Name()) // nothing in it is needed any more
+func (bs *buckets) close() {
+	if bs.scratch != nil {
+		_, _ = bs.scratch.Close(), os.Remove(bs.scratch.Name()) // nothing in it is needed any more
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,18 +11,21 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
-	"github.com/precept-graph/precept/rules/internal/expr"
 )
 
+// A checker collects the problems of a set to which some versions are being added.
 type checker struct {
 	*Set
 	input.Problems
 	added []*storedv1.Policy
-	live  []*storedv1.Policy
+	live  []*storedv1.Policy // those that can still govern
 }
 
+func (c *checker) isAdded(p *storedv1.Policy) bool { return slices.Contains(c.added, p) }
+func (c *checker) isLive(p *storedv1.Policy) bool  { return slices.Contains(c.live, p) }
+
 // Check finds what is wrong with a set to which some versions are being added.
-// Those must all be sound, and so must every older version that can still govern.
+// Those must all be valid, and so must every older version that can still govern.
 // That holds both without the versions in shadow and with them.
 func (s *Set) Check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
 	if warnings, err = s.checkOne(now, added); err == nil && s.shadow != nil {
@@ -62,7 +66,7 @@ func (s *Set) checkOne(now value.Instant, added []*storedv1.Policy) (warnings []
 
 // report records an error in a version. One that was loaded before is named, since its file may be gone.
 func (c *checker) report(p *storedv1.Policy, err error) {
-	if e, ok := errors.AsType[*input.Error](err); ok && !slices.Contains(c.added, p) {
+	if e, ok := errors.AsType[*input.Error](err); ok && !c.isAdded(p) {
 		named := *e
 		named.Message = fmt.Sprintf("this pack would break %s, which can still govern: %s", Title(p), e.Message)
 		err = &named
@@ -74,48 +78,45 @@ func (c *checker) checkPlan(plan *Plan) {
 	c.Add(plan.err)
 	for _, p := range plan.Policies {
 		for _, v := range p.Versions {
-			if v != nil && (slices.Contains(c.added, v.Decl) || slices.Contains(c.live, v.Decl)) {
-				for _, err := range v.errs {
-					c.report(v.Decl, err)
-				}
+			if v == nil || !c.isAdded(v.Decl) && !c.isLive(v.Decl) {
+				continue
 			}
-			if v != nil && slices.Contains(c.added, v.Decl) && slices.Contains(c.live, v.Decl) {
+			for _, err := range v.errs {
+				c.report(v.Decl, err)
+			}
+			if c.isAdded(v.Decl) && c.isLive(v.Decl) {
 				c.Add(errors.Join(v.escapableCaps...))
 			}
 		}
 	}
 }
 
-// checkClock holds a policy's versions to one clock, since the clock picks among them.
+// checkClock requires a policy's versions to have one clock, since the clock picks among them.
 func (c *checker) checkClock(h History) {
 	versions := slices.DeleteFunc(slices.Clone(h), (*storedv1.Policy).GetRetired)
-	if len(versions) < 2 || !slices.ContainsFunc(versions, func(p *storedv1.Policy) bool { return slices.Contains(c.added, p) }) {
+	if len(versions) < 2 || !slices.ContainsFunc(versions, c.isAdded) {
 		return
 	}
 	first := versions[len(versions)-1]
-	if i := slices.IndexFunc(versions, func(p *storedv1.Policy) bool { return !slices.Contains(c.added, p) }); i >= 0 {
+	if i := slices.IndexFunc(versions, func(p *storedv1.Policy) bool { return !c.isAdded(p) }); i >= 0 {
 		first = versions[i]
 	}
 	for _, p := range versions {
 		if clockText(p) != clockText(first) {
-			at := p.GetName()
-			if p.GetClock() != nil {
-				at = p.GetClock()
-			}
-			c.Errorf(at.GetPlace(), "all versions of a policy share one clock, and that of %s is %q; use it, or retire this policy and start another",
+			c.Errorf(cmp.Or(p.GetClock(), p.GetName()).GetPlace(),
+				"all versions of a policy share one clock, and that of %s is %q; use it, or retire this policy and start another",
 				Title(first), clockText(first))
 		}
 	}
 }
 
-// clockText returns a version's clock, with the definitions that it reaches.
+// clockText returns a version's clock, with the definitions that it uses.
 func clockText(p *storedv1.Policy) string {
 	if p.GetClock() == nil {
 		return "now"
 	}
-	var names expr.Names
 	texts := []string{p.GetClock().GetText()}
-	for _, d := range usedDefinitions(&names, texts, p.GetDefinitions()) {
+	for _, d := range usedDefinitions(texts, p.GetDefinitions()) {
 		texts = append(texts, "with "+d.GetName().GetText()+": "+d.GetValue().GetText())
 	}
 	return strings.Join(strings.Fields(strings.Join(texts, ", ")), " ")
@@ -124,10 +125,11 @@ func clockText(p *storedv1.Policy) string {
 // checkHidden refuses a new version that those loaded before would never let govern.
 // Versions that come together may hide each other, since a pack brings its whole history.
 func (c *checker) checkHidden(h History) {
-	loaded := slices.DeleteFunc(slices.Clone(h), func(p *storedv1.Policy) bool { return slices.Contains(c.added, p) })
+	loaded := slices.DeleteFunc(slices.Clone(h), c.isAdded)
 	for _, p := range h {
-		if above := Above(loaded, p); slices.Contains(c.added, p) && above.Hides(p) {
-			c.Errorf(p.GetName().GetPlace(), "%s would never govern, since a higher version, such as v%d, is in force at all its times; make it version %d, or remove it",
+		if above := Above(loaded, p); c.isAdded(p) && above.Hides(p) {
+			c.Errorf(p.GetName().GetPlace(),
+				"%s would never govern, since a higher version, such as v%d, is in force at all its times; make it version %d, or remove it",
 				Title(p), above[0].GetVersion(), h[0].GetVersion()+1)
 		}
 	}

@@ -36,27 +36,23 @@ func parseDefinitions(let input.Node) []*storedv1.Definition {
 type sharedDefinitions struct {
 	sets     map[string][]*storedv1.Definition
 	problems *input.Problems
-	names    expr.Names
 }
 
-// add takes in a document if it is a set of definitions.
+// add reads a document if it is a set of definitions, and reports whether it was.
 func (s *sharedDefinitions) add(doc input.Node) bool {
-	for key := range doc.Entries() {
-		if key.String() != "definitions" {
-			continue
-		}
-		keys := doc.Fields("a set of definitions", "definitions!", "let!")
-		name := parseName(keys["definitions"]).GetText()
-		if _, taken := s.sets[name]; taken {
-			doc.Errorf("there is already a set of definitions %q; choose another name", name)
-		}
-		s.sets[name] = parseDefinitions(keys["let"])
-		return true
+	if !doc.Has("definitions") {
+		return false
 	}
-	return false
+	keys := doc.Fields("a set of definitions", "definitions!", "let!")
+	name := parseName(keys["definitions"]).GetText()
+	if _, taken := s.sets[name]; taken {
+		doc.Errorf("there is already a set of definitions %q; choose another name", name)
+	}
+	s.sets[name] = parseDefinitions(keys["let"])
+	return true
 }
 
-// copyInto gives a version the shared definitions that it reaches. Adding one to a set thus changes no version.
+// copyInto gives a version the shared definitions that it uses, and no others. So adding one to a set changes no version.
 func (s *sharedDefinitions) copyInto(p *storedv1.Policy, uses []*storedv1.Text) {
 	if len(uses) == 0 {
 		return
@@ -78,17 +74,18 @@ func (s *sharedDefinitions) copyInto(p *storedv1.Policy, uses []*storedv1.Text) 
 			all = append(all, d)
 		}
 	}
-	p.Definitions = usedDefinitions(&s.names, roots, all)
+	p.Definitions = usedDefinitions(roots, all)
 }
 
 // usedDefinitions returns the definitions that some expressions use, directly or not, in order of name.
-func usedDefinitions(names *expr.Names, codes []string, definitions []*storedv1.Definition) []*storedv1.Definition {
+func usedDefinitions(codes []string, definitions []*storedv1.Definition) []*storedv1.Definition {
 	var found []*storedv1.Definition
 	for i := 0; i < len(codes); i++ {
-		free := names.Free(codes[i])
+		free := expr.FreeNames(codes[i])
 		for _, d := range definitions {
 			if slices.Contains(free, d.GetName().GetText()) && !slices.Contains(found, d) {
-				found, codes = append(found, d), append(codes, d.GetValue().GetText())
+				found = append(found, d)
+				codes = append(codes, d.GetValue().GetText())
 			}
 		}
 	}
@@ -101,8 +98,8 @@ func expressions(p *storedv1.Policy) []string {
 	codes := []string{p.GetScope().GetText(), p.GetClock().GetText()}
 	for _, r := range p.GetRules() {
 		codes = append(codes, r.GetWhen().GetText(), r.GetRequire().GetText())
-		for _, duty := range r.GetObligations() {
-			codes = append(codes, duty.GetValue().GetText())
+		for _, obligation := range r.GetObligations() {
+			codes = append(codes, obligation.GetValue().GetText())
 		}
 		for _, template := range []string{r.GetBecause().GetText(), r.GetRemedy().GetText()} {
 			spans, _ := placeholders(template)

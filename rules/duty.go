@@ -11,22 +11,19 @@ import (
 // maxQuorum is the most people that a rule may ask to approve.
 const maxQuorum = 20
 
-// requireKeyOf lets a rule that has obligations leave out "require".
+// requireKeyOf returns the key "require" for [input.Node.Fields]. It is optional only in a rule that has obligations.
 func requireKeyOf(rule input.Node) string {
-	if rule.IsMap() {
-		for key := range rule.Entries() {
-			if key.String() == "obligations" {
-				return "require"
-			}
-		}
+	if rule.Has("obligations") {
+		return "require"
 	}
 	return "require!"
 }
 
 // parseObligationsAndApprovers reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
 func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) {
-	if duties := keys["obligations"]; duties.Set() && !duties.IsMap() {
-		duties.Errorf(`an obligation is a name with an expression, which the executor must know how to carry out; write them like {notify: '"finance"'}`)
+	if n := keys["obligations"]; n.Set() && !n.IsMap() {
+		n.Errorf(`an obligation is a name with an expression, which the executor must know how to carry out; ` +
+			`write them like {notify: '"finance"'}`)
 		return
 	}
 	for name, body := range keys["obligations"].Entries() {
@@ -57,8 +54,8 @@ func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) 
 	}
 }
 
-// Asking returns the rules behind a reason: its own or, for a doubt about a whole
-// policy, each of that policy's, since any of them may be the one that it hides.
+// Asking returns the rules behind a reason. That is its own rule or, if it is unknown whether
+// a whole policy applies, each of that policy's rules, since any of them may be the one that fails.
 func (s *Set) Asking(r *storedv1.Reason) (rules []*storedv1.Rule) {
 	for _, version := range s.History(r.GetPolicy()) {
 		for i, rule := range version.GetRules() {
@@ -70,14 +67,14 @@ func (s *Set) Asking(r *storedv1.Reason) (rules []*storedv1.Rule) {
 	return rules
 }
 
-// checkApprovers refuses a group that was surely meant as an expression. Nobody would be in it, so no case could be approved.
+// checkApprovers refuses a group name that was surely meant as an expression. Nobody would be in that group to approve a case.
 func (c *checker) checkApprovers(p *storedv1.Policy) {
 	for _, r := range p.GetRules() {
 		first, _, _ := strings.Cut(r.GetApprovers(), ".")
-		if (first == "principal" || strings.HasPrefix(r.GetApprovers(), "args.")) && slices.Contains(c.live, p) {
+		if (first == "principal" || strings.HasPrefix(r.GetApprovers(), "args.")) && c.isLive(p) {
 			c.Errorf(r.GetId().GetPlace(), "approvers names a group of reviewers, and is no expression, so %s would be a group of that name; "+
-				"name a group, as in \"approvers: finance\", and put people in it with precept grant --group. Nobody can approve what was asked for them",
-				input.Quote(r.GetApprovers()))
+				`name a group, as in "approvers: finance", and put people in it with precept grant --group. `+
+				"Nobody can approve what was asked for them", input.Quote(r.GetApprovers()))
 		}
 	}
 }

@@ -3,11 +3,19 @@ package rules
 import (
 	"time"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/rules/internal/expr"
 )
 
 type (
+	// A Program is a compiled expression.
+	Program = expr.Program
+	// A Run evaluates programs for one decision.
+	Run = expr.Run
+	// Inputs are what a request gives its expressions.
+	Inputs = expr.Inputs
+
 	// Formulas compiles the expressions of a map, which see one row of a file.
 	Formulas = expr.Formulas
 	// A Formula is a compiled expression of a map.
@@ -15,6 +23,9 @@ type (
 	// A RowRun evaluates formulas on one row after another.
 	RowRun = expr.RowRun
 )
+
+// NewRun returns a run that reads the graph through reader.
+func NewRun(reader *graph.Reader, inputs Inputs) *Run { return expr.NewRun(reader, inputs) }
 
 // ErrUnsaid is the value of a column that a file lacks, and the error of whatever is computed from it.
 var ErrUnsaid = expr.ErrUnsaid

@@ -18,18 +18,18 @@ var (
 )
 
 // A File is the text of one of a pack's policy files.
-type File struct{ Name, Text string }
+type File = input.File
 
-// Parse reads a pack's policy files. Each version comes back whole, with a copy
+// Parse reads a pack's policy files. Each version comes back self-contained, with a copy
 // of the shared definitions that it uses, so that it means the same for ever.
-// cutShort has the versions with text that YAML cut short, which a load refuses unless it already has them.
+// cutShort has the versions in which YAML took part of a value, such as "#7", for a comment. A load refuses any that is new.
 func Parse(files []File) (policies []*storedv1.Policy, cutShort map[*storedv1.Policy]error, warnings []string, err error) {
 	var problems input.Problems
 	cutShort = map[*storedv1.Policy]error{}
 	shared := sharedDefinitions{sets: map[string][]*storedv1.Definition{}, problems: &problems}
 	var docs []input.Node
 	for _, f := range files {
-		for _, doc := range input.YAML(input.File(f), &problems) {
+		for _, doc := range input.YAML(f, &problems) {
 			if !shared.add(doc) {
 				docs = append(docs, doc)
 			}
@@ -121,7 +121,8 @@ func parseActions(p *storedv1.Policy, doc input.Node, keys map[string]input.Node
 		if len(p.GetActions()) > 0 {
 			keys[key].Errorf("a policy lists its actions under just one of permits, restricts and amends; split it")
 		}
-		p.Power, p.Actions = storedv1.Power_POWER_PERMITS+storedv1.Power(i), keys[key].Texts()
+		p.Power = storedv1.Power_POWER_PERMITS + storedv1.Power(i)
+		p.Actions = keys[key].Texts()
 	}
 	if len(p.GetActions()) == 0 && !p.GetRetired() && problems.Err() == nil {
 		doc.Errorf("a policy needs at least one action under permits, restricts or amends")

@@ -5,24 +5,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules/internal/expr"
 )
-
-type (
-	// A Program is a compiled expression.
-	Program = expr.Program
-	// A Run evaluates programs for one decision.
-	Run = expr.Run
-	// Inputs are what a request gives its expressions.
-	Inputs = expr.Inputs
-)
-
-// NewRun returns a run that reads the graph through reader.
-func NewRun(reader *graph.Reader, inputs Inputs) *Run { return expr.NewRun(reader, inputs) }
 
 // A Set is a schema with policies. It compiles them once for each action, when that is first asked for.
 type Set struct {
@@ -35,11 +22,11 @@ type Set struct {
 	compiler func() (*expr.Compiler, error)
 }
 
-// A Plan is all that bears on one action.
+// A Plan is everything that is evaluated for one action.
 type Plan struct {
 	Action   *schema.Action
-	About    []*Program
-	Policies []*Policy // those with a version that lists the action, in order of name
+	About    []*Program // give the nodes that a decision is linked to
+	Policies []*Policy  // those with a version that lists the action, in order of name
 
 	err error
 }
@@ -47,15 +34,15 @@ type Plan struct {
 // A Policy is a policy's versions, compiled for one action.
 type Policy struct {
 	History  History
-	Clock    *Program   // nil for now
-	Versions []*Version // as in History; nil for one that does not list the action
-	Possible []int      // what [History.InForce] gives at some time
+	Clock    *Program   // gives the time that picks the version; nil for now
+	Versions []*Version // in the order of History; nil for one that does not list the action
+	Possible []int      // the index of each version that is in force at some time, and -1 if at some time none is
 }
 
 // A Version is a policy version, compiled for one action.
 type Version struct {
-	Decl  *storedv1.Policy
-	Scope *Program // nil for every request
+	Decl  *storedv1.Policy // as it was written
+	Scope *Program         // nil for every request
 	Rules []*Rule
 
 	clock         *Program
@@ -65,13 +52,13 @@ type Version struct {
 
 // A Rule is a compiled rule.
 type Rule struct {
-	Decl        *storedv1.Rule
-	Name        string   // "policy#rule"
-	When        *Program // nil for always
+	Decl        *storedv1.Rule // as it was written
+	Name        string         // "policy#rule"
+	When        *Program       // nil for always
 	Require     *Program
-	Values      []*Program // for [Render]
-	Overrides   []string
-	Obligations []*Program // for each of its obligations
+	Values      []*Program // of each ${…} in its message and its remedy; see [Render]
+	Overrides   []string   // the names of the rules that it replaces
+	Obligations []*Program // the value of each
 }
 
 // NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
@@ -105,7 +92,8 @@ func (s *Set) Plan(action string) *Plan {
 
 // History returns a policy's versions, or nil.
 func (s *Set) History(policy string) History {
-	if i, found := slices.BinarySearchFunc(s.histories, policy, func(h History, name string) int { return strings.Compare(h.Name(), name) }); found {
+	i, found := slices.BinarySearchFunc(s.histories, policy, func(h History, name string) int { return strings.Compare(h.Name(), name) })
+	if found {
 		return s.histories[i]
 	}
 	return nil
@@ -142,28 +130,30 @@ func (s *Set) compile(a *schema.Action) *Plan {
 func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Policy) *Version {
 	v := &Version{Decl: decl}
 	var scope *expr.Scope
-	zone, broken := zoneOf(decl)
-	if broken == nil {
-		scope, broken = compiler.Scope(a, decl.GetDefinitions(), zone)
+	zone, scopeErr := zoneOf(decl)
+	if scopeErr == nil {
+		scope, scopeErr = compiler.Scope(a, decl.GetDefinitions(), zone)
 	}
-	compile := func(f func(*expr.Scope, *storedv1.Text) (*Program, error), t *storedv1.Text) *Program {
+	// compile returns nil for a text that was left out, and a program that is always unknown for one that does not compile.
+	compile := func(f func(*expr.Scope, *storedv1.Text) (*Program, error), t *storedv1.Text) (p *Program) {
 		if t == nil {
 			return nil
 		}
-		var p *Program
-		err := broken
+		err := scopeErr
 		if err == nil {
 			p, err = f(scope, t)
 		}
 		if err != nil {
-			v.errs, p = append(v.errs, err), expr.AlwaysUnknown(err)
+			v.errs = append(v.errs, err)
+			return expr.AlwaysUnknown(err)
 		}
 		return p
 	}
 	for _, d := range decl.GetDefinitions() {
 		compile(func(s *expr.Scope, name *storedv1.Text) (*Program, error) { return nil, s.Define(name.GetText()) }, d.GetName())
 	}
-	v.Scope, v.clock = compile((*expr.Scope).Condition, decl.GetScope()), compile((*expr.Scope).Clock, decl.GetClock())
+	v.Scope = compile((*expr.Scope).Condition, decl.GetScope())
+	v.clock = compile((*expr.Scope).Clock, decl.GetClock())
 	for _, r := range decl.GetRules() {
 		rule := &Rule{
 			Decl: r, Name: RuleName(decl, r),
@@ -177,25 +167,26 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 				}, template))
 			}
 		}
-		for _, duty := range r.GetObligations() {
-			rule.Obligations = append(rule.Obligations, compile((*expr.Scope).Obligation, duty.GetValue()))
+		for _, obligation := range r.GetObligations() {
+			rule.Obligations = append(rule.Obligations, compile((*expr.Scope).Obligation, obligation.GetValue()))
 		}
 		for _, o := range r.GetOverrides() {
 			rule.Overrides = append(rule.Overrides, o.GetText())
 		}
 		v.Rules = append(v.Rules, rule)
 	}
-	if broken == nil {
+	if scopeErr == nil {
 		v.escapableCaps = scope.EscapableCaps
 	}
 	return v
 }
 
-// Compiles reports whether some of the set's versions fit its schema, for those of their actions that it has.
+// Compiles reports whether the given versions, which are in the set, compile for each of their actions that its schema has.
 func (s *Set) Compiles(versions []*storedv1.Policy) bool {
+	isBroken := func(v *Version) bool { return v != nil && len(v.errs) > 0 && slices.Contains(versions, v.Decl) }
 	for _, plan := range s.plans {
 		for _, p := range plan().Policies {
-			if slices.ContainsFunc(p.Versions, func(v *Version) bool { return v != nil && len(v.errs) > 0 && slices.Contains(versions, v.Decl) }) {
+			if slices.ContainsFunc(p.Versions, isBroken) {
 				return false
 			}
 		}

@@ -7,16 +7,16 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// checkRenames refuses a new version after which an exception would stop working, because
-// it can govern together with a version in which the rule that it overrides has another id.
+// checkRenames refuses a new version after which an override would stop working, because the amendment
+// can govern together with a version in which the overridden rule has another id.
 func (c *checker) checkRenames(now value.Instant) {
 	for _, amendment := range c.live {
 		for _, r := range amendment.GetRules() {
 			for _, target := range r.GetOverrides() {
 				policy, _ := splitOverride(target)
 				for _, v := range c.History(policy) {
-					isNew := slices.Contains(c.added, v) || slices.Contains(c.added, amendment)
-					if isNew && slices.Contains(c.live, v) && c.canGovernTogether(amendment, v, now) {
+					isNew := c.isAdded(v) || c.isAdded(amendment)
+					if isNew && c.isLive(v) && c.canGovernTogether(amendment, v, now) {
 						c.checkRename(amendment, r, target, v)
 					}
 				}
@@ -25,7 +25,7 @@ func (c *checker) checkRenames(now value.Instant) {
 	}
 }
 
-// checkRename takes a version v of the policy that a target names.
+// checkRename checks one override, target, of the amendment's rule r against version v of the policy that it names.
 func (c *checker) checkRename(amendment *storedv1.Policy, r *storedv1.Rule, target *storedv1.Text, v *storedv1.Policy) {
 	policy, id := splitOverride(target)
 	if ruleOf(v, id) != nil {
@@ -53,7 +53,7 @@ func (c *checker) checkRename(amendment *storedv1.Policy, r *storedv1.Rule, targ
 	}
 	if lower >= 0 {
 		place := target.GetPlace()
-		if slices.Contains(c.added, v) {
+		if c.isAdded(v) {
 			place = v.GetName().GetPlace()
 		}
 		c.Errorf(place, "%s has no rule %q, which %s overrides; keep that id, or add a version of %s that overrides the new one too",
@@ -72,11 +72,12 @@ func (c *checker) checkRename(amendment *storedv1.Policy, r *storedv1.Rule, targ
 
 // canGovernTogether reports whether two live versions can govern one request from now on.
 func (c *checker) canGovernTogether(amendment, v *storedv1.Policy, now value.Instant) bool {
-	if !slices.ContainsFunc(amendment.GetActions(), func(a *storedv1.Text) bool { return Lists(v, a.GetText()) }) {
+	if !sharesAction(amendment, v) {
 		return false
 	}
 	oneClock := v.GetClock() != nil && clockText(v) == clockText(amendment)
-	times := slices.Concat(c.History(amendment.GetName().GetText()).changeTimes(), c.History(v.GetName().GetText()).changeTimes(), []value.Instant{now})
+	times := slices.Concat(c.History(amendment.GetName().GetText()).changeTimes(), c.History(v.GetName().GetText()).changeTimes())
+	times = append(times, now)
 	governs := func(p *storedv1.Policy, t value.Instant) bool {
 		h := c.History(p.GetName().GetText())
 		if oneClock || p.GetClock() == nil {

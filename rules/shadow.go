@@ -15,7 +15,7 @@ func Enforced(versions []*storedv1.Policy) []*storedv1.Policy {
 // Shadow returns the set in which the versions in shadow govern like any other, or nil if there are none.
 func (s *Set) Shadow() *Set { return s.shadow }
 
-// ShadowPlan returns an action's plan in [Set.Shadow], or nil unless a version in shadow may have a say in it at that time.
+// ShadowPlan returns an action's plan in [Set.Shadow], or nil unless a version in shadow may govern the action now.
 func (s *Set) ShadowPlan(action string, now value.Instant) *Plan {
 	if s.shadow == nil {
 		return nil

@@ -28,7 +28,7 @@ func SameVersion(p, q *storedv1.Policy) bool {
 	return p.GetVersion() == q.GetVersion() && p.GetName().GetText() == q.GetName().GetText()
 }
 
-// Lists reports whether a version speaks of an action.
+// Lists reports whether a version permits, restricts or amends an action.
 func Lists(p *storedv1.Policy, action string) bool {
 	return !p.GetRetired() && slices.ContainsFunc(p.GetActions(), func(a *storedv1.Text) bool {
 		return a.GetText() == action || a.GetText() == everyAction
@@ -58,11 +58,13 @@ func Histories(versions []*storedv1.Policy) []History {
 	}
 	var all []History
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		slices.SortFunc(byName[name], func(a, b *storedv1.Policy) int { return cmp.Compare(b.GetVersion(), a.GetVersion()) })
+		slices.SortFunc(byName[name], highestFirst)
 		all = append(all, byName[name])
 	}
 	return all
 }
+
+func highestFirst(a, b *storedv1.Policy) int { return cmp.Compare(b.GetVersion(), a.GetVersion()) }
 
 // Name returns the policy's name.
 func (h History) Name() string { return h[0].GetName().GetText() }
@@ -78,12 +80,9 @@ func (h History) InForce(t value.Instant) int {
 // InForceFrom returns, sorted, each answer that [History.InForce] gives at some time from t on.
 func (h History) InForceFrom(t value.Instant) []int {
 	answers := []int{h.InForce(t)}
-	for _, p := range h {
-		from, to := Validity(p)
-		for _, change := range []value.Instant{from, to} {
-			if t < change && change != value.Forever {
-				answers = append(answers, h.InForce(change))
-			}
+	for _, change := range h.changeTimes() {
+		if t < change {
+			answers = append(answers, h.InForce(change))
 		}
 	}
 	slices.Sort(answers)
@@ -114,13 +113,10 @@ func (h History) Live(now value.Instant) []*storedv1.Policy {
 func (h History) changeTimes() []value.Instant {
 	times := []value.Instant{value.Always}
 	for _, p := range h {
-		if from, to := Validity(p); to == value.Forever {
-			times = append(times, from)
-		} else {
-			times = append(times, from, to)
-		}
+		from, to := Validity(p)
+		times = append(times, from, to)
 	}
-	return times
+	return slices.DeleteFunc(times, func(t value.Instant) bool { return t == value.Forever })
 }
 
 // at returns the version in force at t, or nil.
@@ -131,7 +127,7 @@ func (h History) at(t value.Instant) *storedv1.Policy {
 	return nil
 }
 
-// Needed returns those of the versions that are gone without which some request from now on would be governed otherwise.
+// Needed returns those of the gone versions whose removal would change which version governs some request from now on.
 func (h History) Needed(gone func(*storedv1.Policy) bool, now value.Instant) (needed []*storedv1.Policy) {
 	kept := slices.DeleteFunc(slices.Clone(h), gone)
 	live, keptLive := h.Live(now), kept.Live(now)
@@ -153,16 +149,18 @@ func Above(all []*storedv1.Policy, p *storedv1.Policy) (above History) {
 	from, to := Validity(p)
 	for _, q := range all {
 		start, end := Validity(q)
-		if q.GetName().GetText() == p.GetName().GetText() && q.GetVersion() > p.GetVersion() && (p.GetShadow() || !q.GetShadow()) && start < to && from < end {
+		isHigher := q.GetName().GetText() == p.GetName().GetText() && q.GetVersion() > p.GetVersion()
+		if isHigher && (p.GetShadow() || !q.GetShadow()) && start < to && from < end {
 			above = append(above, q)
 		}
 	}
-	slices.SortFunc(above, func(a, b *storedv1.Policy) int { return cmp.Compare(b.GetVersion(), a.GetVersion()) })
+	slices.SortFunc(above, highestFirst)
 	return above
 }
 
 // Hides reports whether one of the versions is valid at each of p's times.
 func (h History) Hides(p *storedv1.Policy) bool {
 	from, to := Validity(p)
-	return !slices.ContainsFunc(append(h.changeTimes(), from), func(t value.Instant) bool { return from <= t && t < to && h.InForce(t) < 0 })
+	isGap := func(t value.Instant) bool { return from <= t && t < to && h.InForce(t) < 0 }
+	return !slices.ContainsFunc(append(h.changeTimes(), from), isGap)
 }

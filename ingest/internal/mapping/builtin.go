@@ -20,30 +20,23 @@ import (
 //go:embed builtin
 var builtin embed.FS
 
-func builtinPaths() []string {
-	paths, _ := fs.Glob(builtin, "builtin/*/maps/*.yaml") // the pattern is sound
-	return paths
-}
-
-func builtinName(file string) string { return strings.TrimSuffix(path.Base(file), ".yaml") }
-
 // BuiltinNames lists the built-in maps.
 func BuiltinNames() (names []string) {
-	for _, file := range builtinPaths() {
-		names = append(names, builtinName(file))
+	files, _ := fs.Glob(builtin, "builtin/*/maps/*.yaml") // the pattern is valid
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(path.Base(file), ".yaml"))
 	}
 	return slices.Sorted(slices.Values(names))
 }
 
 // BuiltinFolder returns the folder that holds a built-in map, or nil.
 func BuiltinFolder(name string) fs.FS {
-	for _, file := range builtinPaths() {
-		if builtinName(file) == name {
-			folder, _ := fs.Sub(builtin, path.Dir(path.Dir(file))) // the path is sound
-			return folder
-		}
+	if !slices.Contains(BuiltinNames(), name) {
+		return nil
 	}
-	return nil
+	files, _ := fs.Glob(builtin, "builtin/*/maps/"+name+".yaml") // the pattern is valid
+	folder, _ := fs.Sub(builtin, path.Dir(path.Dir(files[0])))   // and so is the path
+	return folder
 }
 
 // Builtin returns a built-in map with the schema that it needs, or nil for an unknown name.
@@ -67,8 +60,8 @@ func Builtin(name string) (*Map, *storedv1.Schema, error) {
 	return m, needs, err
 }
 
-// MissingSchema returns what a schema lacks of a built-in map's, for one source, or nil.
-// It redefines nothing, and a source that is there gains only what is new.
+// MissingSchema returns what a schema lacks of the one that a built-in map needs, for one source, or nil.
+// It redefines nothing, and a source that already exists gains only what is new.
 func MissingSchema(needs *storedv1.Schema, have *schema.Schema, source string) *storedv1.Schema {
 	added, feeds := &storedv1.Schema{}, &storedv1.Source{Name: &storedv1.Text{Text: source}}
 	feed := func(topic string, at *storedv1.Text, isNew bool) {

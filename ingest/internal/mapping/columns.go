@@ -81,11 +81,14 @@ func parseColumn(c *rows.Column, n input.Node) input.Node {
 		markPersonal(c.Fields)
 	}
 	currency := keys["currency"]
-	if column, named := strings.CutPrefix(currency.String(), "row."); (c.Kind == schema.Money) != currency.Set() {
+	column, namesColumn := strings.CutPrefix(currency.String(), "row.")
+	switch {
+	case (c.Kind == schema.Money) != currency.Set():
 		n.Errorf(`"currency" and the type money go together; write "currency: EUR", or name a column, as in "currency: row.currency"`)
-	} else if named {
+	case namesColumn:
 		c.CurrencyFrom = column
-	} else if c.Currency = column; currency.Set() {
+	case currency.Set():
+		c.Currency = column
 		if _, err := value.ParseMoney("0 " + c.Currency); err != nil {
 			currency.Errorf(`%v, or name a column, as in "row.currency"`, err)
 		}
@@ -115,12 +118,12 @@ func recordType(columns []rows.Column) *schema.Type {
 	return record
 }
 
-// recordOf returns a row, or an object within one, as formulas take it.
-func recordOf(columns []rows.Column, cells rows.Record, named bool) *value.Map {
+// recordOf turns a row, or an object within one, into the value that formulas take. It reuses the cells' memory.
+func recordOf(columns []rows.Column, cells rows.Record, withKeys bool) *value.Map {
 	record := &value.Map{Values: cells}
 	for i, cell := range cells {
 		cells[i] = cellOf(&columns[i], cell)
-		if named {
+		if withKeys {
 			record.Keys = append(record.Keys, columns[i].Name)
 		}
 	}

@@ -21,31 +21,34 @@ type Job struct {
 	Hash     func(string) (string, error)
 }
 
-// A Stats counts a file's rows.
+// Stats counts a file's rows.
 type Stats struct {
 	Rows            uint64
-	RowsWithoutFact uint64 // gave no fact
+	RowsWithoutFact uint64
 	// Unsaid has the types and edges of which some row gave no fact, for lack of a column.
 	Unsaid []string
 }
 
+// A converter turns one file's rows into lines.
 type converter struct {
 	*Map
 	Job
 	visit func(input.Line) error
 
-	run         *rules.RowRun
+	run        *rules.RowRun
+	line       jsonLine // that is being written
+	recent     recentLines
+	seed       maphash.Seed
+	groups     map[uint64]group
+	newestAsOf *value.Instant  // see [converter.noteDate]
+	unsaid     map[string]bool // the topics that some row had no column for
+
+	// Of the current row:
 	row         input.Line
 	cells       *value.Map
 	item        any
-	rowGaveFact bool // the row has given a fact
-	line        jsonLine
-	recent      recentLines
-	seed        maphash.Seed
-	groups      map[uint64]group
-	rowUnsaid   []unsaidTopic   // the row's
-	newestAsOf  *value.Instant  // see [converter.noteDate]
-	unsaid      map[string]bool // the topics that some row had no column for
+	rowGaveFact bool
+	rowUnsaid   []unsaidTopic
 }
 
 // A group is what is remembered of the rows that have one value of the map's "group".
@@ -55,12 +58,12 @@ type group struct {
 }
 
 // Convert calls visit with each line that a file gives. A line has the number of its row.
-func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Stats, err error) {
+func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err error) {
 	if job.File.Options, err = OverrideOptions(m.options, job.Options); err != nil {
-		return tally, err
+		return stats, err
 	}
 	if job.Snapshot && len(m.snapshot) == 0 {
-		return tally, input.At(m.Name.GetPlace(), `the map has no "snapshot" key to say what a full export lists; add one, or leave out --snapshot`)
+		return stats, input.At(m.Name.GetPlace(), `the map has no "snapshot" key to say what a full export lists; add one, or leave out --snapshot`)
 	}
 	c := &converter{
 		Map: m, Job: job, visit: visit, run: rules.NewRowRun(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
@@ -68,31 +71,32 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (tally Stats, err e
 	}
 	for row, err := range job.File.Read(m.columns) {
 		if err == nil {
-			c.row.Number, c.rowGaveFact, c.rowUnsaid = row.Line, false, c.rowUnsaid[:0]
-			err = c.convert(recordOf(m.columns, row.Values, false))
+			err = c.convert(row)
 		}
 		if err != nil {
-			return tally, err
+			return stats, err
 		}
-		tally.Rows++
+		stats.Rows++
 		if !c.rowGaveFact {
-			tally.RowsWithoutFact++
+			stats.RowsWithoutFact++
 		}
 	}
-	tally.Unsaid = c.unsaidNames()
+	stats.Unsaid = c.unsaidNames()
 	if !job.Snapshot {
-		return tally, nil
+		return stats, nil
 	}
 	l, err := c.snapshotLine()
 	if err != nil {
-		return tally, err
+		return stats, err
 	}
-	return tally, c.emit(l)
+	return stats, c.emit(l)
 }
 
-func (c *converter) convert(row *value.Map) error {
-	c.cells = row
-	c.run.SetRow(row, 1)
+func (c *converter) convert(row rows.Row) error {
+	c.row.Number = row.Line
+	c.rowGaveFact, c.rowUnsaid = false, c.rowUnsaid[:0]
+	c.cells = recordOf(c.columns, row.Values, false)
+	c.run.SetRow(c.cells, 1)
 	if wanted, err := c.evalCondition(c.when, true); err != nil || !wanted {
 		return c.explainUnsaid(err)
 	}
@@ -101,7 +105,7 @@ func (c *converter) convert(row *value.Map) error {
 		if err != nil {
 			return c.explainUnsaid(err)
 		}
-		c.run.SetRow(row, position)
+		c.run.SetRow(c.cells, position)
 	}
 	for _, check := range c.checks {
 		if holds, err := c.evalCondition(check.require, true); err != nil {
@@ -123,14 +127,17 @@ func (c *converter) joinGroup() (position int64, err error) {
 	name, err := c.eval(c.group)
 	if err != nil {
 		return 0, err
-	} else if name == nil {
+	}
+	if name == nil {
 		return 0, c.formulaErrorf(c.group, `the row's group is blank; fill it in, or pass over such rows with "when"`)
 	}
 	key := maphash.String(c.seed, value.Text(name))
 	g := c.groups[key]
-	if same, err := c.eval(c.same); err != nil {
+	same, err := c.eval(c.same)
+	if err != nil {
 		return 0, err
-	} else if same != nil {
+	}
+	if same != nil {
 		hash := uint32(maphash.String(c.seed, value.Text(same))) | 1
 		if g.same != 0 && g.same != hash {
 			return 0, c.formulaErrorf(c.same, "an earlier row of this group has another value, so two records share one name; give each its own")
@@ -142,10 +149,11 @@ func (c *converter) joinGroup() (position int64, err error) {
 	return int64(g.rows), nil
 }
 
-// explainUnsaid words the error of a formula that no row may leave unsaid.
+// explainUnsaid rewords the error of a formula that needs a missing column, where the map cannot do without it.
 func (c *converter) explainUnsaid(err error) error {
 	if errors.Is(err, rules.ErrUnsaid) {
-		return c.row.Errorf(`the map's "when", "group", "same" or "checks" needs a column that the file lacks; add the column, or test it with said()`)
+		return c.row.Errorf(`the map's "when", "group", "same" or "checks" needs a column that the file lacks; ` +
+			`add the column, or test it with said()`)
 	}
 	return err
 }
@@ -169,7 +177,8 @@ func (c *converter) emit(l *jsonLine) error {
 	c.rowGaveFact = true
 	if len(l.text) >= input.MaxLine {
 		return c.row.Errorf("the row gives a fact of more than %d bytes; leave the long column out of the map", input.MaxLine)
-	} else if c.recent.isRepeat(l) {
+	}
+	if c.recent.isRepeat(l) {
 		return nil
 	}
 	c.row.Text = l.text
@@ -188,7 +197,7 @@ func (c *converter) eval(f *rules.Formula) (any, error) {
 	return nil, c.formulaErrorf(f, "%v", err)
 }
 
-// formulaErrorf returns an error at the row, which names a formula.
+// formulaErrorf returns an error at the row, which also gives the formula's place.
 func (c *converter) formulaErrorf(f *rules.Formula, format string, args ...any) error {
 	return c.row.Errorf("%s (%s:%d:%d)", fmt.Sprintf(format, args...), f.Place.GetFile(), f.Place.GetLine(), f.Place.GetColumn())
 }

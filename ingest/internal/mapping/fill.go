@@ -23,134 +23,130 @@ func (c *converter) emitLine(t *template) error {
 		return err
 	}
 	retract, err := c.evalCondition(t.retract, false)
-	f, l := &lineBuilder{c, t, err}, c.line.reset()
-	if !f.writeSubject(l) {
-		return f.err
-	} else if retract {
+	b, l := &lineBuilder{c, t, err}, c.line.reset()
+	if !b.writeSubject(l) {
+		return b.err
+	}
+	if retract {
 		l.add("retract", true)
-	} else if !f.writeProperties(l) {
-		return f.err
+	} else if !b.writeProperties(l) {
+		return b.err
 	}
 	if t.validAlways {
 		l.add("valid_from", "always")
 	}
-	l.addIfSet("valid_from", f.valueIfSaid(t.validFrom))
-	l.addIfSet("valid_to", f.value(t.validTo))
-	if t.correction {
-		l.add("correction", true)
-	}
-	if t.moves {
-		l.add("moves", true)
-	}
-	if ref := f.valueIfSaid(t.ref); ref != nil {
+	l.addIfSet("valid_from", b.valueIfSaid(t.validFrom))
+	l.addIfSet("valid_to", b.value(t.validTo))
+	l.addFlag("correction", t.correction)
+	l.addFlag("moves", t.moves)
+	if ref := b.valueIfSaid(t.ref); ref != nil {
 		l.add("ref", value.Text(ref))
 	}
-	asOf := f.valueIfSaid(t.asOf)
-	if f.err != nil {
-		return f.err
+	asOf := b.valueIfSaid(t.asOf)
+	if b.err != nil {
+		return b.err
 	}
 	c.noteDate(asOf)
 	c.finishLine(l, asOf)
 	return c.emit(l)
 }
 
-// finishLine ends a line with who says it, and when.
+// finishLine ends a line with its source and its as_of.
 func (c *converter) finishLine(l *jsonLine, asOf any) *jsonLine {
 	l.add("source", c.Job.Source)
 	if asOf == nil && c.AsOf != nil {
 		asOf = c.AsOf.Time()
 	}
-	if asOf == nil {
-		l.add("export", true)
-	}
+	l.addFlag("export", asOf == nil)
 	l.addIfSet("as_of", asOf)
 	l.close()
 	return l
 }
 
-func (f *lineBuilder) value(formula *rules.Formula) (v any) {
-	if f.err == nil {
-		v, f.err = f.eval(formula)
+func (b *lineBuilder) value(formula *rules.Formula) (v any) {
+	if b.err == nil {
+		v, b.err = b.eval(formula)
 	}
 	return v
 }
 
 // valueIfSaid returns nil for a formula that needs a missing column.
-func (f *lineBuilder) valueIfSaid(formula *rules.Formula) any {
-	v, _ := f.storedValue(formula)
+func (b *lineBuilder) valueIfSaid(formula *rules.Formula) any {
+	v, _ := b.storedValue(formula)
 	return v
 }
 
-func (f *lineBuilder) storedValue(formula *rules.Formula) (v any, said bool) {
-	if f.err != nil {
+// storedValue returns a formula's value as a fact holds it. said is false if it needs a missing column.
+func (b *lineBuilder) storedValue(formula *rules.Formula) (v any, said bool) {
+	if b.err != nil {
 		return nil, false
 	}
-	v = f.value(formula)
-	if f.err == nil {
-		v, f.err = withoutBlanks(v)
+	v = b.value(formula)
+	if b.err == nil {
+		v, b.err = withoutBlanks(v)
 	}
-	if errors.Is(f.err, rules.ErrUnsaid) {
-		f.err = nil
+	if errors.Is(b.err, rules.ErrUnsaid) {
+		b.err = nil
 		return nil, false
 	}
 	return v, true
 }
 
-// writeSubject writes what the line is about. It reports whether there is anything.
-func (f *lineBuilder) writeSubject(l *jsonLine) bool {
+// writeSubject writes the node, edge or topics that the line is about. It reports whether there are any.
+func (b *lineBuilder) writeSubject(l *jsonLine) bool {
 	switch {
-	case f.edge != nil:
-		l.add("edge", f.edge.GetText())
-		l.add("from", f.nodeID(f.node, false))
-		l.add("to", f.nodeID(f.to, true))
-		if key := f.value(f.key); key != nil {
-			f.checkNotNull(f.key, key)
+	case b.edge != nil:
+		l.add("edge", b.edge.GetText())
+		l.add("from", b.nodeID(b.node, false))
+		l.add("to", b.nodeID(b.to, true))
+		if key := b.value(b.key); key != nil {
+			b.checkNotNull(b.key, key)
 			l.add("key", value.Text(key))
 		}
-	case f.covers != nil:
-		names := f.coveredNames(f.template)
+	case b.covers != nil:
+		names := b.coveredNames(b.template)
 		if len(names) == 0 {
 			return false
 		}
 		l.add("covers", names)
-		l.add("of", f.nodeID(f.node, false))
-		if f.snapshot {
-			l.add("snapshot", true)
-		}
+		l.add("of", b.nodeID(b.node, false))
+		l.addFlag("snapshot", b.snapshot)
 	default:
-		l.add("node", f.nodeID(f.node, false))
+		l.add("node", b.nodeID(b.node, false))
 	}
 	return true
 }
 
-// nodeID returns the node at an end. It is nil for a blank id, where that is allowed.
-func (f *lineBuilder) nodeID(e *nodeTemplate, mayBeBlank bool) any {
-	v := f.value(e.id)
-	if f.err != nil || v == nil && mayBeBlank {
+// nodeID returns a node's id with its type. It is nil for a blank id, if that is allowed.
+func (b *lineBuilder) nodeID(e *nodeTemplate, mayBeBlank bool) any {
+	v := b.value(e.id)
+	if b.err != nil || v == nil && mayBeBlank {
 		return nil
 	}
 	if v == nil {
-		f.err = f.formulaErrorf(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
+		b.err = b.formulaErrorf(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
 	} else if err := cmp.Or(schema.CheckID(value.Text(v)), schema.CheckVisible(value.Text(v))); err != nil {
-		f.err = f.formulaErrorf(e.id, "%v", err)
+		b.err = b.formulaErrorf(e.id, "%v", err)
 	} else {
-		f.checkNotNull(e.id, v)
+		b.checkNotNull(e.id, v)
 	}
 	return e.typ.GetText() + "/" + value.Text(v)
 }
 
-// writeProperties writes those that the row speaks of. It reports whether the line has anything to say.
-func (f *lineBuilder) writeProperties(l *jsonLine) bool {
+// writeProperties writes those that the row has columns for. It reports whether the line has anything to say.
+func (b *lineBuilder) writeProperties(l *jsonLine) bool {
 	written := 0
-	for i, p := range f.props {
-		v, said := f.storedValue(p.value)
-		if f.err == nil && !said && f.edge != nil {
-			f.err = f.formulaErrorf(p.value, `the file lacks a column for %s, and an edge is replaced whole; add the column, or give it "missing: blank"`, p.name.GetText())
+	for i, p := range b.props {
+		v, said := b.storedValue(p.value)
+		if b.err == nil && !said && b.edge != nil {
+			b.err = b.formulaErrorf(p.value,
+				`the file lacks a column for %s, and an edge is replaced whole; add the column, or give it "missing: blank"`, p.name.GetText())
 		}
-		if f.err != nil {
+		if b.err != nil {
 			return false
-		} else if !said {
-			f.leaveUnsaid(f.template, f.topics()[i+1])
+		}
+		if !said {
+			b.leaveUnsaid(b.template, b.topics()[i+1])
 			continue
 		}
 		written++
@@ -162,8 +158,8 @@ func (f *lineBuilder) writeProperties(l *jsonLine) bool {
 	if written > 0 {
 		l.close()
 	}
-	// A snapshot would end a node that its row lists, but has no column for.
-	return written > 0 || len(f.props) == 0 || f.Snapshot && slices.Contains(f.snapshotTopics(), f.topics()[0])
+	// A snapshot would end a node that has no line, so write one even if the row has none of its columns.
+	return written > 0 || len(b.props) == 0 || b.Snapshot && slices.Contains(b.snapshotTopics(), b.topics()[0])
 }
 
 // withoutBlanks returns a value without the blank fields of its records, or the first error among their cells.

@@ -11,7 +11,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A schemaChecker holds a map against a schema.
+// A schemaChecker checks a map against a schema.
 type schemaChecker struct {
 	input.Problems
 	schema *schema.Schema
@@ -20,94 +20,95 @@ type schemaChecker struct {
 
 // CheckSchema returns the ways in which the map's facts, from a source, could not fit a schema.
 func (m *Map) CheckSchema(s *schema.Schema, source string) error {
-	f := &schemaChecker{schema: s, source: source}
+	c := &schemaChecker{schema: s, source: source}
 	if s.Sources[source] == nil {
 		return input.At(m.Source.GetPlace(), "the schema has no source %s%s", input.Quote(source),
 			cmp.Or(hint(source, s.Sources), "; load the pack that declares it first"))
 	}
 	for _, t := range m.facts {
-		switch node := f.node(t.node); {
+		switch node := c.node(t.node); {
 		case node == nil:
 		case t.edge != nil:
-			f.checkEdge(t, node)
+			c.checkEdge(t, node)
 		case t.covers != nil:
 			for _, name := range t.covers {
 				if _, err := s.NamedOf(node, name.GetText()); err != nil {
-					f.Errorf(name.GetPlace(), "%v", err)
+					c.Errorf(name.GetPlace(), "%v", err)
 				}
 			}
 		case len(t.props) == 0 && t.retract == nil:
-			f.checkFed(t.node.typ, node.Existence)
+			c.checkFed(t.node.typ, node.Existence)
 		default:
 			for _, p := range t.props {
-				f.checkFed(p.name, f.checkProp(p, node.Name, node.Fields))
+				c.checkFed(p.name, c.checkProp(p, node.Name, node.Fields))
 			}
 		}
 	}
-	return f.Err()
+	return c.Err()
 }
 
 func hint[T any](name string, known map[string]T) string {
 	return input.Hint(name, slices.Collect(maps.Keys(known)))
 }
 
-func (f *schemaChecker) node(e *nodeTemplate) *schema.Node {
+func (c *schemaChecker) node(e *nodeTemplate) *schema.Node {
 	name := e.typ.GetText()
-	if f.schema.Nodes[name] == nil {
-		f.Errorf(e.typ.GetPlace(), "the schema has no node type %s%s", input.Quote(name), hint(name, f.schema.Nodes))
+	if c.schema.Nodes[name] == nil {
+		c.Errorf(e.typ.GetPlace(), "the schema has no node type %s%s", input.Quote(name), hint(name, c.schema.Nodes))
 	}
-	return f.schema.Nodes[name]
+	return c.schema.Nodes[name]
 }
 
-func (f *schemaChecker) checkFed(at *storedv1.Text, field *schema.Field) {
-	if field != nil && field.Feeder(f.source) == nil {
-		f.Errorf(at.GetPlace(), "%s does not feed %s; add that to its feeds in the schema, or name another source", f.source, field.Topic)
+func (c *schemaChecker) checkFed(at *storedv1.Text, field *schema.Field) {
+	if field != nil && field.Feeder(c.source) == nil {
+		c.Errorf(at.GetPlace(), "%s does not feed %s; add that to its feeds in the schema, or name another source", c.source, field.Topic)
 	}
 }
 
-func (f *schemaChecker) checkEdge(t *template, from *schema.Node) {
+func (c *schemaChecker) checkEdge(t *template, from *schema.Node) {
 	name := t.edge.GetText()
-	e, to := f.schema.Edges[name], f.node(t.to)
+	e, to := c.schema.Edges[name], c.node(t.to)
 	switch {
 	case e == nil:
-		f.Errorf(t.edge.GetPlace(), "the schema has no edge %s%s", input.Quote(name), hint(name, f.schema.Edges))
+		c.Errorf(t.edge.GetPlace(), "the schema has no edge %s%s", input.Quote(name), hint(name, c.schema.Edges))
 		return
 	case to != nil && (!e.From.Admits(from.Name) || !e.To.Admits(to.Name)):
-		f.Errorf(t.edge.GetPlace(), "%s goes from %s to %s, and here from %s to %s", name, e.From.Name, e.To.Name, from.Name, to.Name)
+		c.Errorf(t.edge.GetPlace(), "%s goes from %s to %s, and here from %s to %s", name, e.From.Name, e.To.Name, from.Name, to.Name)
 	case e.One && t.key != nil:
-		f.Errorf(t.key.Place, `%s is a "one" edge, so it has no parallel edges; remove the key`, name)
+		c.Errorf(t.key.Place, `%s is a "one" edge, so it has no parallel edges; remove the key`, name)
 	}
-	f.checkFed(t.edge, e.Forward)
+	c.checkFed(t.edge, e.Forward)
 	for _, p := range t.props {
-		f.checkProp(p, name, e.Props)
+		c.checkProp(p, name, e.Props)
 	}
 }
 
 // checkProp returns the field that a property fills, or nil after an error.
-func (f *schemaChecker) checkProp(p prop, owner string, fields map[string]*schema.Field) *schema.Field {
+func (c *schemaChecker) checkProp(p prop, owner string, fields map[string]*schema.Field) *schema.Field {
 	name := p.name.GetText()
 	field := fields[name]
 	switch {
 	case field == nil || field.Edge != nil:
-		f.Errorf(p.name.GetPlace(), "%s has no property %s%s", owner, input.Quote(name), hint(name, fields))
+		c.Errorf(p.name.GetPlace(), "%s has no property %s%s", owner, input.Quote(name), hint(name, fields))
 		return nil
 	case !fits(p.value.Type(), field.Type) && (p.value.Type() != "null" || !field.Optional):
-		f.Errorf(p.value.Place, "%s.%s is of type %s, and this gives %s; set the column's type, or convert it", owner, name, field.Type.Name, p.value.Type())
+		c.Errorf(p.value.Place, "%s.%s is of type %s, and this gives %s; set the column's type, or convert it",
+			owner, name, field.Type.Name, p.value.Type())
 	case p.value.Personal() && !field.HoldsPersonal() && field.Type.Kind != schema.Bool && len(field.Enum) == 0:
-		f.Errorf(p.value.Place, `this is made from a personal column, so mark %s.%s "personal: true" in the schema, or use hash(…)`, owner, name)
+		c.Errorf(p.value.Place, `this is made from a personal column, so mark %s.%s "personal: true" in the schema, or use hash(…)`, owner, name)
 	}
 	return field
 }
 
-// fits reports whether a formula's type, as it is spelt, can be a field's. A record's fields are judged fact by fact.
-func fits(given string, t *schema.Type) bool {
-	outer, inner, _ := strings.Cut(strings.TrimSuffix(given, ">"), "<")
+// fits reports whether a formula's type, given by its name, suits a field. A record's fields are checked later, in each fact.
+func fits(typeName string, t *schema.Type) bool {
+	outer, inner, _ := strings.Cut(strings.TrimSuffix(typeName, ">"), "<")
 	switch t.Kind {
 	case schema.Record:
 		return outer == "record" || outer == "map"
 	case schema.List, schema.Map:
 		return strings.HasPrefix(t.Name, outer+"<") && (inner == "dyn" || fits(inner, t.Elem))
 	default:
-		return given == t.Name || given == "int" && t.Kind == schema.Decimal
+		return typeName == t.Name || typeName == "int" && t.Kind == schema.Decimal
 	}
 }

@@ -38,6 +38,13 @@ func (l *jsonLine) addIfSet(name string, v any) {
 	}
 }
 
+// addFlag writes a member that is true, and leaves out one that is false.
+func (l *jsonLine) addFlag(name string, flag bool) {
+	if flag {
+		l.add(name, true)
+	}
+}
+
 func (l *jsonLine) open(name string) {
 	l.key(name)
 	l.text = append(l.text, '{')
@@ -56,12 +63,12 @@ func newRecentLines() recentLines {
 }
 
 func (r recentLines) isRepeat(l *jsonLine) bool {
-	const most = 1 << 17
+	const maxLines = 1 << 17
 	hash := [2]uint64{maphash.Bytes(r.seeds[0], l.text), maphash.Bytes(r.seeds[1], l.text)}
 	if _, seen := r.seen[hash]; seen {
 		return true
 	}
-	if len(r.seen) == most {
+	if len(r.seen) == maxLines {
 		clear(r.seen)
 	}
 	r.seen[hash] = struct{}{}

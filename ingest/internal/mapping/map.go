@@ -1,5 +1,5 @@
 // Package mapping reads maps, and with them turns a file's rows into the lines of
-// a fact file. Reading cells is left to package rows, and judging the lines to package ingest.
+// a fact file. Reading cells is left to package rows, and checking the lines to package ingest.
 package mapping
 
 import (
@@ -18,7 +18,7 @@ import (
 type Map struct {
 	Name   *storedv1.Text
 	Source *storedv1.Text
-	// Current says that a file is its source's word as of its load, however old the dates of its rows.
+	// Current says that a file is up to date when it is loaded, however old the dates of its rows.
 	Current bool
 
 	options  rows.Options
@@ -81,13 +81,11 @@ func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 		scope, err = rules.NewFormulas(recordType(m.columns), zone)
 	}
 	p.problems.Add(err)
-	if err != nil {
-		return
-	}
 	if scope = p.let(scope, keys["let"]); scope == nil {
 		return
 	}
-	m.when, m.group = p.formula(scope, keys["when"], "bool"), p.formula(scope, keys["group"], idTypes...)
+	m.when = p.formula(scope, keys["when"], "bool")
+	m.group = p.formula(scope, keys["group"], idTypes...)
 	m.same = p.formula(scope, keys["same"])
 	if keys["same"].Set() && !keys["group"].Set() {
 		keys["same"].Errorf(`"same" is what the rows of a group agree on; add "group"`)
@@ -110,8 +108,11 @@ func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 	}
 }
 
-// let returns a scope with the definitions of a mapping, or of a list of them, or nil after an error.
+// let returns a scope with the definitions of a mapping, or of a list of them. It returns nil after an error, or for a nil scope.
 func (p *parser) let(scope *rules.Formulas, n input.Node) *rules.Formulas {
+	if scope == nil {
+		return nil
+	}
 	var definitions []*storedv1.Definition
 	for _, part := range n.List() {
 		for key, body := range part.Entries() {

@@ -30,10 +30,10 @@ func (m *Map) refusingNulls(hash func(string) (string, error)) func(string) (str
 }
 
 // checkNotNull refuses an id or a key that was made of a null mark in the row.
-func (f *lineBuilder) checkNotNull(formula *rules.Formula, id any) {
+func (b *lineBuilder) checkNotNull(formula *rules.Formula, id any) {
 	text, _ := id.(string)
-	if mark := f.nullMarkIn(formula, text); mark != "" && f.err == nil {
-		f.err = f.formulaErrorf(formula, "%s is no id; %s", input.Quote(mark), nullAdvice)
+	if mark := b.nullMarkIn(formula, text); mark != "" && b.err == nil {
+		b.err = b.formulaErrorf(formula, "%s is no id; %s", input.Quote(mark), nullAdvice)
 	}
 }
 
@@ -51,14 +51,14 @@ func (c *converter) nullMarkIn(formula *rules.Formula, id string) string {
 	return ""
 }
 
-// dependsOn reports whether a formula gives another id when one cell of the row has another text.
+// dependsOn reports whether a formula gives another id if one cell of the row is changed.
 func (c *converter) dependsOn(formula *rules.Formula, id string, column int) bool {
 	cell := c.cells.Values[column].(string)
 	c.cells.Values[column] = cell + "'"
 	c.run.SetItem(c.item)
 	other, err := c.run.Eval(formula)
 	c.cells.Values[column] = cell
-	c.run.SetItem(c.item) // it forgets what was computed
+	c.run.SetItem(c.item) // to forget the definitions that were computed from the changed cell
 	text, _ := other.(string)
 	return err == nil && text != id && containsFold(text, cell+"'")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// loadOptions returns, by key, the options that a single load may set too.
+// loadOptions returns, by key, the options that one load may override.
 func loadOptions(o *rows.Options) map[string]*string {
 	return map[string]*string{
 		"format": &o.Format, "encoding": &o.Encoding, "delimiter": &o.Delimiter, "sheet": &o.Sheet, "decimal": &o.Decimal,
@@ -18,7 +18,6 @@ func loadOptions(o *rows.Options) map[string]*string {
 	}
 }
 
-// optionKeys lists the keys of a map that a single load may set too.
 func optionKeys() []string { return slices.Sorted(maps.Keys(loadOptions(&rows.Options{}))) }
 
 func parseOptions(keys map[string]input.Node) rows.Options {
@@ -39,14 +38,14 @@ func texts(n input.Node) (all []string) {
 	return all
 }
 
-// OverrideOptions returns options with those of one load in their place.
-func OverrideOptions(o rows.Options, given map[string]string) (rows.Options, error) {
+// OverrideOptions returns a map's options with those of one load in their place.
+func OverrideOptions(o rows.Options, overrides map[string]string) (rows.Options, error) {
 	options := loadOptions(&o)
-	for _, key := range slices.Sorted(maps.Keys(given)) {
+	for _, key := range slices.Sorted(maps.Keys(overrides)) {
 		if options[key] == nil {
 			return o, input.Errorf("there is no option %s%s", input.Quote(key), input.Hint(key, optionKeys()))
 		}
-		*options[key] = given[key]
+		*options[key] = overrides[key]
 	}
 	if key, err := o.Check(); err != nil {
 		return o, input.Errorf("--%s: %v", strings.ReplaceAll(key, "_", "-"), err)

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/precept-graph/precept/ingest/internal/rows"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -9,10 +10,11 @@ import (
 
 // FirstLines returns the first lines that a file gives.
 func (m *Map) FirstLines(job Job) (lines [][]byte, err error) {
-	const enough = 200
+	const maxLines = 200
 	errEnough := errors.New("enough")
 	_, err = m.Convert(job, func(l input.Line) error {
-		if lines = append(lines, append([]byte(nil), l.Text...)); len(lines) == enough {
+		lines = append(lines, slices.Clone(l.Text))
+		if len(lines) == maxLines {
 			return errEnough
 		}
 		return nil
@@ -23,11 +25,11 @@ func (m *Map) FirstLines(job Job) (lines [][]byte, err error) {
 	return lines, err
 }
 
-// Recognise returns the name of the built-in map that has the most columns of a file, or "".
-// Any table may have an id and a name, so that must be most of the map's.
+// Recognise returns the name of the built-in map that finds the largest part of its columns in a file, or "".
+// Any table may have an id and a name, so that part must be at least 60%.
 func Recognise(file rows.File, options map[string]string) (best string) {
 	file.Note = nil
-	most := 59 // percent
+	bestPercent := 59
 	for _, name := range BuiltinNames() {
 		m, _, err := Builtin(name)
 		if err != nil {
@@ -37,15 +39,16 @@ func Recognise(file rows.File, options map[string]string) (best string) {
 		if err != nil || len(lines) == 0 {
 			continue
 		}
-		if share := m.percentOfColumns(file, options); share > most {
-			best, most = name, share
+		if percent := m.percentOfColumns(file, options); percent > bestPercent {
+			best, bestPercent = name, percent
 		}
 	}
 	return best
 }
 
+// percentOfColumns returns how many of the map's columns the file's first row has, in percent.
 func (m *Map) percentOfColumns(file rows.File, options map[string]string) (percent int) {
-	file.Options, _ = OverrideOptions(m.options, options) // they have been used before
+	file.Options, _ = OverrideOptions(m.options, options) // Recognise has already checked them
 	for row, err := range file.Read(m.columns) {
 		if err != nil {
 			return 0

@@ -9,8 +9,8 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// topicsWritten returns what the map writes of a name in its "snapshot". A type stands
-// for no more than that, since another map may give its other properties.
+// topicsWritten returns what the map writes of a name in its "snapshot". A type's name stands only
+// for the properties that this map writes, since another map may give the others.
 func (m *Map) topicsWritten(name string) (topics []string) {
 	for _, t := range m.facts {
 		for _, topic := range t.topics() {

@@ -19,20 +19,18 @@ var (
 type template struct {
 	each, when *rules.Formula
 
-	node     *nodeTemplate // the node, an edge's near end, or the "of" of a covers line
+	node     *nodeTemplate // the node, an edge's "from", or the "of" of a covers line
 	edge     *storedv1.Text
 	to       *nodeTemplate
 	covers   []*storedv1.Text
 	props    []prop
 	key, ref *rules.Formula
 
-	asOf, validFrom, validTo          *rules.Formula
-	retract                           *rules.Formula
-	validAlways, correction, snapshot bool
-	moves                             bool
+	asOf, validFrom, validTo, retract        *rules.Formula
+	validAlways, correction, snapshot, moves bool
 }
 
-// A nodeTemplate is a node of a fixed type.
+// A nodeTemplate is a node type, with a formula for the id.
 type nodeTemplate struct {
 	typ *storedv1.Text
 	id  *rules.Formula
@@ -52,9 +50,10 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 		scope, err = scope.Each(t.each)
 		p.problems.Add(err)
 	}
-	if scope == nil || keys["each"].Set() && t.each == nil {
+	if keys["each"].Set() && t.each == nil {
 		return nil
-	} else if scope = p.let(scope, keys["let"]); scope == nil {
+	}
+	if scope = p.let(scope, keys["let"]); scope == nil {
 		return nil
 	}
 	for _, key := range []string{"node", "from", "of"} {
@@ -72,11 +71,11 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 	t.when, t.retract = p.formula(scope, keys["when"], "bool"), p.formula(scope, keys["retract"], "bool")
 	t.key, t.ref = p.permanentFormula(scope, keys["key"], idTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
 	t.asOf, t.validTo = p.permanentFormula(scope, keys["as_of"], timeTypes...), p.permanentFormula(scope, keys["valid_to"], timeTypes...)
-	if t.validAlways = strings.EqualFold(keys["valid_from"].String(), "always"); !t.validAlways {
+	t.validAlways = strings.EqualFold(keys["valid_from"].String(), "always")
+	if !t.validAlways {
 		t.validFrom = p.permanentFormula(scope, keys["valid_from"], timeTypes...)
 	}
-	t.correction, t.snapshot = keys["correction"].Bool(), keys["snapshot"].Bool()
-	t.moves = keys["moves"].Bool()
+	t.correction, t.snapshot, t.moves = keys["correction"].Bool(), keys["snapshot"].Bool(), keys["moves"].Bool()
 	return t
 }
 
@@ -126,12 +125,13 @@ func (p *parser) formula(scope *rules.Formulas, n input.Node, types ...string) *
 
 func (p *parser) checkType(f *rules.Formula, types []string) *rules.Formula {
 	if f != nil && len(types) > 0 && !slices.Contains(types, f.Type()) {
-		p.problems.Errorf(f.Place, "the type of this is %s, and it must be %s; set the column's type, or convert it", f.Type(), strings.Join(types, " or "))
+		p.problems.Errorf(f.Place, "the type of this is %s, and it must be %s; set the column's type, or convert it",
+			f.Type(), strings.Join(types, " or "))
 	}
 	return f
 }
 
-// permanentFormula is formula for a part of a fact that is kept for ever.
+// permanentFormula is [parser.formula] for a part of a fact that is kept for ever, and so may not be personal.
 func (p *parser) permanentFormula(scope *rules.Formulas, n input.Node, types ...string) *rules.Formula {
 	return p.checkNotPersonal(p.formula(scope, n, types...))
 }

@@ -8,17 +8,18 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// An unsaidTopic is a topic that a template could not speak of, since the row lacks a column.
+// An unsaidTopic is one that a template could not write, since the row lacks a column.
 type unsaidTopic struct {
 	*template
 	topic string
 }
 
 func (c *converter) leaveUnsaid(t *template, topic string) {
-	c.unsaid[topic], c.rowUnsaid = true, append(c.rowUnsaid, unsaidTopic{t, topic})
+	c.unsaid[topic] = true
+	c.rowUnsaid = append(c.rowUnsaid, unsaidTopic{t, topic})
 }
 
-// skipIfUnsaid takes it that a template which needs a missing column says nothing.
+// skipIfUnsaid turns the error of a missing column into a note that the template says nothing for this row.
 func (c *converter) skipIfUnsaid(t *template, err error) error {
 	if !errors.Is(err, rules.ErrUnsaid) {
 		return err
@@ -40,7 +41,7 @@ func (c *converter) unsaidNames() (names []string) {
 	return names
 }
 
-// coveredNames returns the names in a covers line that the row has told all of: a missing column is not "none".
+// coveredNames returns those names in a covers line that the row has given in full. A missing column does not mean "none".
 func (c *converter) coveredNames(t *template) (names []any) {
 	of := t.node.typ.GetText()
 	for _, text := range t.covers {
@@ -52,8 +53,8 @@ func (c *converter) coveredNames(t *template) (names []any) {
 	return names
 }
 
-// mayAffect reports whether a gap may be in a field of a type. Only the schema knows
-// an edge's inverse, so any name that the map does not write is taken for it.
+// mayAffect reports whether an unsaid topic may be the field name of the type of. Only the schema knows
+// an edge's inverse, so any name that the map does not write is taken to be that.
 func (m *Map) mayAffect(g unsaidTopic, of, name string) bool {
 	if g.node.typ.GetText() == of && (name == "*" || g.topic == name || g.edge == nil && (name == of || g.topic == of+"."+name)) {
 		return true

@@ -8,23 +8,24 @@ import (
 	"strings"
 )
 
-// The outline of a workbook is decoded whole, and a tag of five bytes can then take hundreds.
+// A workbook's metadata is decoded all at once, and a tag of five bytes can then take hundreds.
 const (
 	maxMetadataBytes = 32 << 20
 	maxMetadataTags  = 1_000_000
 )
 
-// metadataArchive returns an archive of the parts that name the sheets and give the styles.
+// metadataArchive returns a zip archive of only the parts that name the sheets and give the styles.
 // It refuses a workbook by the sizes that it declares, which no part can then exceed.
 func (w *workbook) metadataArchive(packed []byte) (_ io.Reader, err error) {
 	if w.archive, err = zip.NewReader(bytes.NewReader(packed), int64(len(packed))); err != nil {
 		return nil, w.damaged(0)
 	}
-	var outline bytes.Buffer
+	var metadata bytes.Buffer
 	var unpacked, size uint64
-	to, tags := zip.NewWriter(&outline), 0
+	to, tags := zip.NewWriter(&metadata), 0
 	for _, f := range w.archive.File {
-		if unpacked += min(f.UncompressedSize64, maxUnpacked+1); unpacked > maxUnpacked {
+		unpacked += min(f.UncompressedSize64, maxUnpacked+1)
+		if unpacked > maxUnpacked {
 			return nil, w.tooLarge("unpacks to more than %d MiB", maxUnpacked>>20)
 		}
 		if !slices.Contains([]string{"_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"}, partName(f.Name)) {
@@ -32,13 +33,15 @@ func (w *workbook) metadataArchive(packed []byte) (_ io.Reader, err error) {
 		}
 		if size += f.UncompressedSize64; size > maxMetadataBytes {
 			return nil, w.tooLarge("has more than %d MiB of styles and names", maxMetadataBytes>>20)
-		} else if tags += bytes.Count(contentOf(f), []byte("<")); tags > maxMetadataTags {
+		}
+		if tags += bytes.Count(contentOf(f), []byte("<")); tags > maxMetadataTags {
 			return nil, w.tooLarge("has more than %d tags for styles and names", maxMetadataTags)
-		} else if to.Copy(f) != nil {
+		}
+		if to.Copy(f) != nil {
 			return nil, w.damaged(0)
 		}
 	}
-	return &outline, to.Close()
+	return &metadata, to.Close()
 }
 
 // part returns a file of the workbook, by the name that the workbook links to it by.
@@ -57,7 +60,7 @@ func (w *workbook) part(target string) []byte {
 
 func partName(name string) string { return strings.ToLower(strings.ReplaceAll(name, `\`, "/")) }
 
-// contentOf returns nothing for a part that is damaged.
+// contentOf unpacks a part. It returns nil if that is damaged.
 func contentOf(f *zip.File) []byte {
 	r, err := f.Open()
 	if err != nil {

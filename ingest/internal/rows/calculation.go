@@ -8,8 +8,8 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// calcProperties is what a workbook or a sheet says of the results that it stores for its formulas.
-// A program that writes formulas and cannot work them out stores a 0, and leaves one of these signs.
+// calcProperties are what a workbook or a sheet says of the results that it stores for its formulas.
+// A program that writes formulas and cannot compute them stores a 0, and sets one of these.
 type calcProperties struct {
 	OnLoad    string `xml:"fullCalcOnLoad,attr"`
 	Completed string `xml:"calcCompleted,attr"`
@@ -17,13 +17,11 @@ type calcProperties struct {
 	Engine    string `xml:"calcId,attr"`
 }
 
-// needsRecalculation reports whether a document's element of some name says that stored results may be wrong.
+// needsRecalculation reports whether the named element of an XML document says that the stored results may be wrong.
 func needsRecalculation(document []byte, element string) bool {
 	var c calcProperties
-	if elementsOf(document).next(element, &c) != nil {
-		return false
-	}
-	return equalsAnyFold(c.OnLoad, "1", "true") || equalsAnyFold(c.Completed, "0", "false") || c.Mode == "manual" || c.Engine == "0"
+	return elementsOf(document).next(element, &c) == nil &&
+		(equalsAnyFold(c.OnLoad, "1", "true") || equalsAnyFold(c.Completed, "0", "false") || c.Mode == "manual" || c.Engine == "0")
 }
 
 // afterRows returns what a sheet stores after its rows.
@@ -36,7 +34,7 @@ type formulaCells struct{ arrays []cellRange }
 
 type cellRange struct{ left, right, bottom int }
 
-// includes must be asked about the cells in their order.
+// includes reports whether a cell is a formula's result. It must be asked about the cells in their order.
 func (r *formulaCells) includes(c storedCell, column, line int) bool {
 	r.arrays = slices.DeleteFunc(r.arrays, func(a cellRange) bool { return a.bottom < line })
 	if c.Formula == nil {

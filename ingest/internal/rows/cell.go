@@ -19,7 +19,7 @@ type cell struct {
 	form cellForm
 }
 
-// A cellForm is what a file itself says of a cell.
+// A cellForm is what the file itself says that a cell is.
 type cellForm uint8
 
 const (
@@ -30,7 +30,7 @@ const (
 	formMerged                 // a workbook's cell that is merged with one above, and has no text
 )
 
-// A cellAt is where a cell is.
+// A cellAt says where a cell is.
 type cellAt struct {
 	*column
 	line int
@@ -38,13 +38,11 @@ type cellAt struct {
 
 // cellValue returns what a [Row] holds for a cell.
 func (r *reader) cellValue(at cellAt, c cell, currency any) any {
-	switch c.form {
-	case formMerged:
+	if c.form == formMerged {
 		return r.errorf(at.line, "%s is merged with the cell above; unmerge them, and fill in each row", at.label)
-	case formLost:
-		if !slices.Contains(r.nulls, c.text) {
-			return r.errorf(at.line, "%s %s", at.label, explainLoss(c.text))
-		}
+	}
+	if c.form == formLost && !slices.Contains(r.nulls, c.text) {
+		return r.errorf(at.line, "%s %s", at.label, explainLoss(c.text))
 	}
 	c.text = trim(c.text)
 	if !r.isJSON {
@@ -57,8 +55,8 @@ func (r *reader) cellValue(at cellAt, c cell, currency any) any {
 	if err == nil {
 		return v
 	}
-	if beside, ok := errors.AsType[*input.Error](err); ok { // the fault is in another cell
-		return beside
+	if other, ok := errors.AsType[*input.Error](err); ok { // the fault is in another cell, such as the currency's
+		return other
 	}
 	subject := input.Quote(c.text)
 	if at.Personal {
@@ -122,7 +120,7 @@ func parseBool(s string) (bool, error) {
 	return false, errors.New("is not true or false; write one of those, yes or no, or 1 or 0")
 }
 
-// IsNullMark reports whether a text is one that people or programs write where there is no value.
+// IsNullMark reports whether a text is one that people or programs write for "no value", such as N/A.
 func IsNullMark(s string) bool {
 	return s != "" && isErrorCode(s) || equalsAnyFold(s, "n/a", "na", "n.a.", "<na>", "null", "(null)", "<null>", "[null]", "nil", "<nil>", "none", "(none)",
 		"nan", "nat", "undefined", "unknown", "tbd", "(blank)", "(empty)", `\N`, "-0-", "-", "--", "---", "–", "—", "?")
@@ -133,7 +131,7 @@ func isErrorCode(s string) bool {
 		slices.Contains([]string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}, s))
 }
 
-// stripTextGuard takes off what keeps a spreadsheet from changing a cell: ="0012" and
+// stripTextGuard removes what keeps a spreadsheet from changing a cell: ="0012" and
 // '0012. An apostrophe before a word, as in 't Hooft or '90s, is part of it.
 func stripTextGuard(s string) string {
 	switch {
@@ -147,7 +145,7 @@ func stripTextGuard(s string) string {
 	return s
 }
 
-// trim takes off padding, seen or not.
+// trim removes padding, visible or not.
 func trim(s string) string {
 	if s == "" || s[0] > ' ' && s[0] < utf8.RuneSelf && s[len(s)-1] > ' ' && s[len(s)-1] < utf8.RuneSelf {
 		return s
@@ -163,7 +161,7 @@ func isPadding(c rune) bool {
 	return unicode.IsSpace(c) || c == 0 || c < tags && unicode.Is(unicode.Cf, c)
 }
 
-// toASCII gives the usual form of the digits, spaces and marks that have others.
+// toASCII replaces full-width characters, and typographic dashes, spaces and apostrophes, with their plain forms.
 func toASCII(s string) string {
 	if isPrintableASCII(s) {
 		return s
@@ -197,10 +195,5 @@ func isPrintableASCII(s string) bool {
 
 // equalsAnyFold reports whether s is one of the words, in any case.
 func equalsAnyFold(s string, words ...string) bool {
-	for _, word := range words {
-		if len(s) == len(word) && strings.EqualFold(s, word) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(words, func(word string) bool { return len(s) == len(word) && strings.EqualFold(s, word) })
 }

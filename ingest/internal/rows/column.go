@@ -8,26 +8,26 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// A column is a [Column] with what one pass knows of it.
+// A column is a [Column] with what one pass over a file knows of it.
 type column struct {
 	Column
-	fields   []*column
-	currency int // the index of CurrencyFrom beside it, or -1
+	fields []*column
 
+	currency      int // the index of the column CurrencyFrom, or -1
 	currencyLabel string
 	label         string // as messages name it
-	blankMessage  string // the message for a blank, made once because some files have many
+	blankMessage  string // made once, because some files have many blanks
 
 	position int        // in a table, or -1
 	paths    []jsonPath // in JSON
 
-	hasDateCells, hasDateTexts bool // which it has held so far, in a workbook
+	hasDateCells, hasDateTexts bool // so far, in a workbook
 }
 
 func newColumns(columns []Column, personal bool) ([]*column, error) {
 	compiled := make([]*column, len(columns))
-	for i, given := range columns {
-		c := &column{Column: given, currency: -1, position: -1}
+	for i, declared := range columns {
+		c := &column{Column: declared, currency: -1, position: -1}
 		c.Personal = c.Personal || personal
 		if len(c.From) == 0 {
 			c.From = []string{c.Name}
@@ -51,9 +51,9 @@ func newColumns(columns []Column, personal bool) ([]*column, error) {
 	return compiled, nil
 }
 
-// setLabel gives the column the name that messages use.
 func (c *column) setLabel(label string) {
-	c.label, c.blankMessage = label, label+" is blank, and the map needs a value there"
+	c.label = label
+	c.blankMessage = label + " is blank, and the map needs a value there"
 }
 
 // makeRecord makes a record of the values that get returns. Money comes last, and is

@@ -16,7 +16,7 @@ var (
 // A dateTime is a date as it was written, with its time and its offset if it had them.
 type dateTime struct {
 	wall   time.Time // what a clock there showed, as if in UTC
-	zoned  bool
+	zoned  bool      // it has an offset
 	offset time.Duration
 }
 
@@ -28,7 +28,7 @@ func isMidnight(t time.Time) bool {
 }
 
 // parseDate reads a day. An instant falls on different days in different places, so one
-// with an offset is taken only where the day that was meant is plain.
+// with an offset is accepted only if it is clear which day was meant.
 func (r *reader) parseDate(at cellAt, c cell) (value.Date, error) {
 	m, err := r.parseDateTime(at, c)
 	written := value.DateOf(m.wall)
@@ -36,11 +36,13 @@ func (r *reader) parseDate(at cellAt, c cell) (value.Date, error) {
 	case err != nil || !m.zoned || isMidnight(m.wall):
 		return written, err
 	case r.zone == nil:
-		return 0, errors.New("is an instant, whose date depends on the place; read it as a timestamp, or " + setAdvice("timezone", "the zone of the file's dates"))
+		return 0, errors.New("is an instant, whose date depends on the place; read it as a timestamp, or " +
+			setAdvice("timezone", "the zone of the file's dates"))
 	}
 	local := m.instant().In(r.zone)
 	if value.DateOf(local) != written && !isMidnight(local) {
-		return 0, fmt.Errorf("is on another day in %s than the one written; read it as a timestamp, or %s", r.zone, setAdvice("timezone", "the zone of the file's dates"))
+		return 0, fmt.Errorf("is on another day in %s than the one written; read it as a timestamp, or %s",
+			r.zone, setAdvice("timezone", "the zone of the file's dates"))
 	}
 	return value.DateOf(local), nil
 }
@@ -80,59 +82,57 @@ func (r *reader) offsetAt(wall time.Time) (time.Duration, error) {
 	case late:
 		return after, nil
 	}
-	return 0, fmt.Errorf("was skipped in %s, when the clocks went forward; write it with its offset, or %s", r.zone, setAdvice("timezone", "the right zone"))
+	return 0, fmt.Errorf("was skipped in %s, when the clocks went forward; write it with its offset, or %s",
+		r.zone, setAdvice("timezone", "the right zone"))
 }
 
 func (r *reader) parseDateTime(at cellAt, c cell) (m dateTime, err error) {
 	s := scanner(toASCII(c.text))
 	d, err := s.date()
 	if err != nil {
-		if _, notNumber := scanNumber(c); notNumber == nil && errors.Is(err, errNotDate) && isDigit(c.text[0]) && isDigit(c.text[len(c.text)-1]) {
+		_, numberErr := scanNumber(c)
+		if numberErr == nil && errors.Is(err, errNotDate) && isDigit(c.text[0]) && isDigit(c.text[len(c.text)-1]) {
 			err = errors.New("is a bare number, which could count days or seconds from several starts; format it as a date, such as 2026-01-31")
 		}
 		return m, err
 	}
-	var clock time.Duration
-	if s != "" {
-		var ok bool
-		if clock, ok = s.clock(); !ok {
-			return m, errNotDate
-		}
+	clock, ok := s.clock()
+	if !ok {
+		return m, errNotDate
 	}
-	if m.zoned = s != ""; m.zoned {
-		if m.offset, err = s.offset(); err != nil {
-			return m, err
-		}
-	}
+	m.zoned = s != ""
+	m.offset, err = s.offset()
 	unordered := d.separator != 0
-	if d.shortYear {
-		if d, err = r.addCentury(d); err != nil {
-			return m, err
-		}
+	if err == nil && d.shortYear {
+		d, err = r.addCentury(d)
 	}
-	if d.separator != 0 {
-		if d, err = r.orderDayAndMonth(at, d); err != nil {
-			return m, err
-		}
+	if err == nil && d.separator != 0 {
+		d, err = r.orderDayAndMonth(at, d)
+	}
+	if err != nil {
+		return m, err
 	}
 	if !d.exists() {
 		return m, errNoDay
 	}
 	// A spreadsheet set to the other order makes dates of the cells that it can, wrongly, and leaves the rest as text.
-	at.hasDateCells, at.hasDateTexts = at.hasDateCells || c.form == formDate, at.hasDateTexts || unordered
+	at.hasDateCells = at.hasDateCells || c.form == formDate
+	at.hasDateTexts = at.hasDateTexts || unordered
 	if at.hasDateCells && at.hasDateTexts && r.dateOrder == "" {
-		return m, errors.New("is in a column with both dates and text, so the spreadsheet may have swapped days and months; check them, then " + setAdvice("date_order", "dmy or mdy"))
+		return m, errors.New("is in a column with both dates and text, so the spreadsheet may have swapped days and months; " +
+			"check them, then " + setAdvice("date_order", "dmy or mdy"))
 	}
 	m.wall = d.midnight().Add(clock)
 	return m, nil
 }
 
-// addCentury gives a year of two digits its century. No cell can show that, nor
-// that 13/04/26 does not start with its year, so both take an option.
+// addCentury completes a year of two digits. No cell can show the century, nor
+// that 13/04/26 does not start with its year, so both need an option.
 func (r *reader) addCentury(d dateParts) (dateParts, error) {
 	switch {
 	case r.firstYear == 0:
-		return d, errors.New("has a year of two digits; " + setAdvice("first_year", "the first of the hundred years that such dates are in, such as 1950"))
+		return d, errors.New("has a year of two digits; " +
+			setAdvice("first_year", "the first of the hundred years that such dates are in, such as 1950"))
 	case r.dateOrder == "" && d.separator != 0:
 		return d, errors.New("could have the day, the month or the year first; " + setAdvice("date_order", "dmy, mdy or ymd"))
 	case r.dateOrder == yearFirst && !d.monthNameFirst:
@@ -142,11 +142,12 @@ func (r *reader) addCentury(d dateParts) (dateParts, error) {
 	return d, nil
 }
 
-// orderDayAndMonth settles a date that was scanned as if its day came first.
+// orderDayAndMonth decides which is which, in a date that was scanned as if its day came first.
 func (r *reader) orderDayAndMonth(at cellAt, d dateParts) (dateParts, error) {
 	swapped := d
 	swapped.day, swapped.month = d.month, d.day
-	switch order := r.dateConvention(d.separator); {
+	order := r.dateConvention(d.separator)
+	switch {
 	case d.day == d.month:
 		return d, nil
 	case !swapped.exists() && !d.exists():
@@ -155,14 +156,13 @@ func (r *reader) orderDayAndMonth(at cellAt, d dateParts) (dateParts, error) {
 		return d, order.prove(dayFirst, at)
 	case !d.exists():
 		return swapped, order.prove(monthFirst, at)
-	default:
-		way, err := r.resolve(order)
-		if way == monthFirst {
-			return swapped, nil
-		}
-		if err == nil && way != dayFirst {
-			err = errors.New("does not start with its year; " + setAdvice("date_order", "dmy or mdy"))
-		}
-		return d, err
 	}
+	way, err := r.resolve(order)
+	if way == monthFirst {
+		return swapped, nil
+	}
+	if err == nil && way != dayFirst {
+		err = errors.New("does not start with its year; " + setAdvice("date_order", "dmy or mdy"))
+	}
+	return d, err
 }

@@ -17,10 +17,12 @@ func (r *reader) parseDuration(at cellAt, c cell) (time.Duration, error) {
 	if s.takeWord("-") {
 		sign = -1
 	}
-	switch parts := strings.Split(string(s), ":"); {
-	case len(parts) == 2:
+	parts := strings.Split(string(s), ":")
+	if len(parts) == 2 {
 		return 0, errors.New("could be hours and minutes, or minutes and seconds; write it such as 1:30:00 or 90m")
-	case len(parts) == 3 && allDigits(parts[0]) && isMinutes(parts[1]) && isMinutes(parts[2][:leadingDigits(parts[2])]) && strings.Trim(parts[2], "0123456789.") == "":
+	}
+	if len(parts) == 3 && allDigits(parts[0]) && isMinutes(parts[1]) &&
+		isMinutes(parts[2][:leadingDigits(parts[2])]) && strings.Trim(parts[2], "0123456789.") == "" {
 		d, err := time.ParseDuration(parts[0] + "h" + parts[1] + "m" + parts[2] + "s")
 		if err != nil {
 			return 0, errNotDuration
@@ -36,7 +38,7 @@ func (r *reader) parseDuration(at cellAt, c cell) (time.Duration, error) {
 		quantity := s.takeAny("0123456789.,")
 		s.takeAny(" ")
 		name := s.letters()
-		if iso && len(name) == 2 && equalsAnyFold(name[1:], "T") {
+		if iso && len(name) == 2 && equalsAnyFold(name[1:], "T") { // the DT of P1DT2H
 			name, s = name[:1], "T"+s
 		}
 		unit, times := unitNamed(name)

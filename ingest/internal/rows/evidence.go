@@ -12,22 +12,22 @@ const (
 	dayFirst, monthFirst, yearFirst = "dmy", "mdy", "ymd"
 )
 
-// A convention is a choice that a file's writer made once, which some cells show and others do not.
+// A convention is a choice that a file's writer made once, such as the decimal mark. Some cells show it, and others are ambiguous.
 type convention struct {
-	key, choices string // of its option
-	ambiguity    string // what is wrong with a cell that does not show it
-	option       string
-	firstCells   map[string]cellAt // the first cell to show each way
+	key, choices string            // of its option
+	option       string            // the way that the option gives, if any
+	ambiguity    string            // what to say of an ambiguous cell
+	firstCells   map[string]cellAt // by way, the first cell that was read so
 	proven       bool              // a cell has shown its way, and was not just assumed to have it
 }
 
-// conventions is what the cells of a file show. Only text in the columns that are read as
+// conventions are what the cells of a file show. Only text in the columns that are read as
 // numbers or dates counts. A delimiter, a currency or a cell stored as a number shows
 // nothing of how text was typed; nor does 13.04.2026 show what 03/04/2026 is.
 type conventions struct {
 	decimalMark convention
-	dateOrders  map[byte]*convention // by the mark between day and month
-	lookedAhead bool                 // the whole file has been seen, or is being
+	dateOrders  map[byte]*convention // by the separator between day and month
+	lookedAhead bool                 // the whole file has been scanned, or is being
 }
 
 func newConventions(s settings) *conventions {
@@ -47,8 +47,7 @@ func (r *reader) dateConvention(mark byte) *convention {
 	return r.dateOrders[mark]
 }
 
-// prove records a cell that can be read in only one way. It is an error if the
-// option or another cell has the other.
+// prove records a cell that can be read in only one way. It is an error if the option or another cell has the other way.
 func (c *convention) prove(way string, at cellAt) error {
 	if c.option != "" {
 		if way != c.option {
@@ -78,8 +77,8 @@ func (c *convention) conflict() string {
 		c.key, ways[0], a.line, a.label, ways[1], b.line, b.label, setAdvice(c.key, c.choices))
 }
 
-// resolve returns the way to read a cell that could be read in two. Without the option,
-// that takes one pass over the whole file: the first cell to show a way may be the odd one.
+// resolve returns the way to read an ambiguous cell. Without the option, that takes
+// one pass over the whole file, since the first cell to show a way may be the odd one out.
 func (r *reader) resolve(c *convention) (string, error) {
 	if c.option != "" {
 		return c.option, nil
@@ -102,11 +101,7 @@ func (r *reader) resolve(c *convention) (string, error) {
 func (r *reader) lookAhead() error {
 	quiet := r.file
 	quiet.Note = nil
-	columns := make([]Column, len(r.columns))
-	for i, c := range r.columns {
-		columns[i] = c.Column
-	}
-	ahead, err := quiet.newReader(columns)
+	ahead, err := quiet.newReader(r.declared)
 	if err != nil {
 		return err
 	}

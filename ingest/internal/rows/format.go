@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -40,50 +41,38 @@ func (r *reader) formatOf(raw *bufio.Reader) (string, error) {
 
 func (r *reader) emptyFileError() error { return r.errorf(0, "the file is empty") }
 
-func formatOfName(name string) string {
-	switch extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(name), ".")); extension {
-	case "csv", "tsv", "xlsx", "json", "jsonl":
-		return extension
-	case "tab":
-		return "tsv"
-	case "ndjson":
-		return "jsonl"
-	case "xlsm":
-		return "xlsx"
-	default:
-		if whyUnreadable(extension) != "" {
-			return extension
-		}
-		return ""
-	}
+func (r *reader) notUTF8Error(line int) error {
+	return r.errorf(line, "this is not UTF-8 text; if it is UTF-16 with no byte order mark, %s", setAdvice("encoding", "utf-16le or utf-16be"))
 }
 
+func formatOfName(name string) string {
+	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(name), "."))
+	if slices.Contains(readableFormats, extension) || whyUnreadable(extension) != "" {
+		return extension
+	}
+	return map[string]string{"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx"}[extension]
+}
+
+var readableFormats = []string{"csv", "tsv", "xlsx", "json", "jsonl"}
+
+// formatOfBytes knows a format by the magic number that a file starts with.
 func formatOfBytes(head []byte) string {
-	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	switch {
-	case starts("PK\x03\x04") && bytes.Contains(head[:min(len(head), 128)], []byte("opendocument")):
+	const zipMagic = "PK\x03\x04"
+	if bytes.HasPrefix(head, []byte(zipMagic)) && bytes.Contains(head[:min(len(head), 128)], []byte("opendocument")) {
 		return "ods"
-	case starts("PK\x03\x04"):
-		return "xlsx"
-	case starts("\xd0\xcf\x11\xe0"):
-		return "xls"
-	case starts("\x1f\x8b"):
-		return "gz"
-	case starts("%PDF-"):
-		return "pdf"
-	case starts("SQLite format 3\x00"):
-		return "sqlite"
-	case starts("PAR1\x15"):
-		return "parquet"
-	case starts("\x89PNG"), starts("\xff\xd8\xff"):
-		return "png"
-	case starts("<?xml"):
-		return "xml"
+	}
+	for magic, format := range map[string]string{
+		zipMagic: "xlsx", "\xd0\xcf\x11\xe0": "xls", "\x1f\x8b": "gz", "%PDF-": "pdf", "SQLite format 3\x00": "sqlite",
+		"PAR1\x15": "parquet", "\x89PNG": "png", "\xff\xd8\xff": "png", "<?xml": "xml",
+	} {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return format
+		}
 	}
 	return ""
 }
 
-// formatOfText knows some texts that are no table by their first line that is not a comment.
+// formatOfText recognises some texts that are not tables, by their first line that is not a comment.
 func formatOfText(head []byte) string {
 	first := regexp.MustCompile(`(?m)^[^#\s].*`).Find(bytes.TrimPrefix(head, []byte("\ufeff")))
 	for _, kind := range [][2]string{

@@ -13,11 +13,11 @@ import (
 
 // A header is what is known of a table's columns.
 type header struct {
-	headerIndex int      // its index in the head, or -1 if the options give it
+	headerIndex int      // in firstRows, or -1 if the options give the header
 	names       []string // up to the last that is not blank
-	matches     int      // how well it suits the map: the columns found, or if given, the rows as wide
+	matches     int      // how well it suits the map: the columns found or, if the options give it, the rows of its width
 	usualWidth  int      // the commonest number of cells in a row
-	usualRows   int      // how many rows of the head have that many, if it is more than one
+	usualRows   int      // how many of firstRows have that many, if it is more than one
 
 	width     int              // of each row of data
 	nameCount int              // how many names are not blank
@@ -25,7 +25,7 @@ type header struct {
 	folded    []byte           // scratch
 }
 
-// foldName returns what a header has in common with its other spellings.
+// foldName returns a column's name without its letter case, spaces, hyphens and underscores.
 func foldName(name string) string { return string(appendFolded(nil, name)) }
 
 func appendFolded(b []byte, name string) []byte {
@@ -48,13 +48,12 @@ func appendFolded(b []byte, name string) []byte {
 	return b
 }
 
-// findHeader takes the first row that has the most of the map's columns, or where
+// findHeader picks the first row that has the most of the map's columns or, if
 // none has any, the first that fills most of the table's width.
 func (t *table) findHeader() {
 	widths, widest := map[int]int{}, 0
 	for _, rec := range t.firstRows {
-		_, n := rec.filledCells(maxColumns)
-		widest = max(widest, n)
+		widest = max(widest, rec.filledCount())
 		widths[len(rec.cells)]++
 		if len(rec.cells) > 1 && widths[len(rec.cells)] > t.usualRows {
 			t.usualWidth, t.usualRows = len(rec.cells), widths[len(rec.cells)]
@@ -69,7 +68,7 @@ func (t *table) findHeader() {
 		}
 		return
 	}
-	t.headerIndex = max(0, slices.IndexFunc(t.firstRows, func(rec record) bool { _, n := rec.filledCells(maxColumns); return 3*n > 2*widest }))
+	t.headerIndex = max(0, slices.IndexFunc(t.firstRows, func(rec record) bool { return 3*rec.filledCount() > 2*widest }))
 	wanted := map[string][]*column{}
 	for _, c := range t.columns {
 		for _, from := range c.From {
@@ -95,10 +94,11 @@ func (t *table) findHeader() {
 	}
 }
 
-// bindColumns gives each column its position, and passes over what comes before the header.
+// bindColumns gives each column its position, and skips what comes before the header.
 func (t *table) bindColumns() error {
 	if len(t.firstRows) == 0 && len(t.skippedLines) > 0 {
-		return t.errorf(0, "nothing comes after the %d lines that are skipped; %s", t.skipRows, setAdvice("skip_rows", "the number before the header"))
+		return t.errorf(0, "nothing comes after the %d lines that are skipped; %s",
+			t.skipRows, setAdvice("skip_rows", "the number before the header"))
 	}
 	if len(t.firstRows) == 0 {
 		return t.emptyFileError()
@@ -110,13 +110,13 @@ func (t *table) bindColumns() error {
 			t.nameCount++
 		}
 	}
-	var lacking []*column
+	var missing []*column
 	for _, c := range t.columns {
 		c.setLabel("column " + input.Quote(c.From[0]))
 		i := slices.IndexFunc(c.From, func(from string) bool { return t.positions[foldName(from)] != nil })
 		if i < 0 {
 			if c.Missing == MissingFails {
-				lacking = append(lacking, c)
+				missing = append(missing, c)
 			}
 			continue
 		}
@@ -127,11 +127,11 @@ func (t *table) bindColumns() error {
 		c.position = at[0]
 		c.setLabel("column " + input.Quote(t.names[c.position]))
 	}
-	if t.headerIndex >= 0 && t.matches == 0 && len(lacking) == 0 {
-		lacking = t.columns // each may be missing, but a file with none of them is the wrong file
+	if t.headerIndex >= 0 && t.matches == 0 && len(missing) == 0 {
+		missing = t.columns // each may be missing, but a file with none of them is the wrong file
 	}
-	if len(lacking) > 0 {
-		return t.missingColumnsError(lacking)
+	if len(missing) > 0 {
+		return t.missingColumnsError(missing)
 	}
 	t.setWidth()
 	return t.skipTitles()
@@ -144,14 +144,15 @@ func (t *table) headerLine() int {
 	return t.firstRows[t.headerIndex].line
 }
 
-// setWidth sets the width. Rows may all have more or fewer empty cells at their end than
-// the header, but not one row alone: that is how an unquoted delimiter shows.
+// setWidth sets how many cells a row of data has. The rows may all have more or fewer empty cells at their
+// end than the header. One row alone may not, since that is how an unquoted delimiter shows.
 func (t *table) setWidth() {
 	t.width = len(t.names)
 	if t.headerIndex >= 0 {
 		t.width = len(t.firstRows[t.headerIndex].cells)
 	}
-	if data := t.firstRows[t.headerIndex+1:]; len(data) > 1 && !slices.ContainsFunc(data, func(rec record) bool { return len(rec.cells) == t.width }) {
+	data := t.firstRows[t.headerIndex+1:]
+	if len(data) > 1 && !slices.ContainsFunc(data, func(rec record) bool { return len(rec.cells) == t.width }) {
 		if n := len(data[0].cells); n >= len(t.names) && n == len(data[1].cells) {
 			t.width = n
 		}
@@ -163,7 +164,7 @@ func (t *table) skipTitles() error {
 		t.notef(line, "passed over, as skip_rows says")
 	}
 	for _, rec := range t.firstRows[:max(0, t.headerIndex)] {
-		if _, n := rec.filledCells(maxColumns); n > 1 && 2*n > t.nameCount {
+		if n := rec.filledCount(); n > 1 && 2*n > t.nameCount {
 			return t.errorf(rec.line, "this row comes before the header on line %d, and is too full to be a title; if it is not data, %s",
 				t.headerLine(), setAdvice("skip_rows", fmt.Sprint(t.headerLine()-1)))
 		}
@@ -172,30 +173,30 @@ func (t *table) skipTitles() error {
 	return nil
 }
 
-// missingColumnsError explains that columns have no header.
 func (t *table) missingColumnsError(columns []*column) error {
 	if t.matches == 0 && t.firstRows[0].err != nil {
 		return t.firstRows[0].err
 	}
-	const most = 30
-	var wanted, found []string
-	for _, c := range columns[:min(len(columns), most)] {
-		wanted = append(wanted, input.Quote(c.From[0]))
+	const maxListed = 30
+	var wanted []string
+	for _, c := range columns[:min(len(columns), maxListed)] {
+		wanted = append(wanted, c.From[0])
 	}
-	message := "there is no column " + strings.Join(wanted, ", ")
-	if t.headerIndex < 0 || t.matches > 0 || !slices.ContainsFunc(t.columns, func(c *column) bool { return c.Personal }) { // else the row may be someone's data
-		var unused []string
+	message := "there is no column " + quoteAll(wanted)
+	mayBePersonalData := t.headerIndex >= 0 && t.matches == 0 && slices.ContainsFunc(t.columns, func(c *column) bool { return c.Personal })
+	if !mayBePersonalData {
+		var found, unused []string
 		for i, name := range t.names {
-			if name != "" && len(found) < most {
-				found = append(found, input.Quote(name))
+			if name != "" && len(found) < maxListed {
+				found = append(found, name)
 			}
 			if name != "" && !slices.ContainsFunc(t.columns, func(c *column) bool { return c.position == i }) {
 				unused = append(unused, name)
 			}
 		}
-		message += "; the headers are " + strings.Join(found, ", ")
-		if t.nameCount > most {
-			message += fmt.Sprintf(" and %d more", t.nameCount-most)
+		message += "; the headers are " + quoteAll(found)
+		if t.nameCount > maxListed {
+			message += fmt.Sprintf(" and %d more", t.nameCount-maxListed)
 		}
 		if hint := input.Hint(columns[0].From[0], unused); strings.HasSuffix(hint, "?") {
 			return t.errorf(t.headerLine(), "%s%s", message, hint)
@@ -210,10 +211,10 @@ func (t *table) missingColumnsError(columns []*column) error {
 	return t.errorf(t.headerLine(), "%s", message)
 }
 
-// repeatsHeader reports whether a row is the header again, as where two files were joined.
-// It is an error if most of it is, for then the columns may have moved.
+// repeatsHeader reports whether a row is the header again, as when two files were joined.
+// It is an error if only most of it is, since the columns may then have moved.
 func (t *table) repeatsHeader(rec record) (bool, error) {
-	same, known, others := 0, 0, 0
+	same, known, others := 0, 0, 0 // the cells that are a header's name in its own column, in any column, and in none
 	for i, c := range rec.cells {
 		if t.folded = appendFolded(t.folded[:0], c.text); len(t.folded) == 0 {
 			continue
@@ -224,12 +225,16 @@ func (t *table) repeatsHeader(rec record) (bool, error) {
 		}
 		if at != nil {
 			known++
-		} else if others++; others > known+1 {
+			continue
+		}
+		others++
+		if others > known+1 {
 			return false, nil
 		}
 	}
+	isHeader := same > 0 && same == t.nameCount && others == 0 && known == same
 	switch {
-	case same > 0 && same == t.nameCount && others == 0 && known == same && (t.nameCount > 1 || slices.Contains(t.names, trim(rec.cells[rec.usedWidth()-1].text))):
+	case isHeader && (t.nameCount > 1 || slices.Contains(t.names, trim(rec.cells[rec.usedWidth()-1].text))):
 		t.notef(rec.line, "passed over a repeat of the header")
 		return true, nil
 	case known > 1 && known > others && 2*known > t.nameCount:

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -12,18 +13,17 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// A jsonFile is JSON values, one after another.
+// A jsonFile reads rows from JSON values that follow one another.
 type jsonFile struct {
 	*reader
 	limiter *rowLimiter
 	decoder *jsontext.Decoder
-	line    int    // of the row in hand
-	scratch []byte // scratch
+	line    int // of the current row
+	scratch []byte
 
 	rowShape      *jsonShape
-	within        []string
 	emit          func(line int, row jsonValue) error
-	hadNestedRows bool // the object in hand had rows within, and so is none itself
+	hadNestedRows bool // the current object had a list of rows, and so is not a row itself
 }
 
 // A jsonValue is the part of a JSON value that a [jsonShape] asks for.
@@ -33,16 +33,13 @@ type jsonValue struct {
 	members []jsonValue // of an object, in its shape's order
 	items   []jsonValue // of an array
 
-	exactCase bool // its key is in the case that was asked for
-	ambiguous bool // two keys are in other cases
+	exactCase bool // its key is in the letter case that was asked for
+	ambiguous bool // there are two keys, both in other letter cases
 }
 
 func (r *reader) openJSON(text io.Reader) *jsonFile {
 	s := &jsonFile{reader: r, limiter: &rowLimiter{text: text}, rowShape: &jsonShape{}}
 	s.decoder = jsontext.NewDecoder(s.limiter)
-	if r.file.Within != "" {
-		s.within = strings.Split(r.file.Within, ".")
-	}
 	return s
 }
 
@@ -56,20 +53,25 @@ func (s *jsonFile) read(emit func(Row) error) error {
 // rows passes each row to emit.
 func (s *jsonFile) rows(emit func(line int, row jsonValue) error) error {
 	s.emit = emit
-	for some := false; ; some = true {
+	var within []string
+	if s.file.Within != "" {
+		within = strings.Split(s.file.Within, ".")
+	}
+	for isFirst := true; ; isFirst = false {
 		var err error
 		switch s.decoder.PeekKind() {
 		case '[':
-			err = s.list(s.within)
+			err = s.list(within)
 		case 0:
-			if _, err = s.decoder.ReadToken(); errors.Is(err, io.EOF) && some {
-				return nil
-			} else if errors.Is(err, io.EOF) {
+			_, err = s.decoder.ReadToken()
+			if errors.Is(err, io.EOF) && isFirst {
 				return s.emptyFileError()
+			} else if errors.Is(err, io.EOF) {
+				return nil
 			}
 			err = s.explain(err)
 		default:
-			err = s.object(s.within)
+			err = s.object(within)
 		}
 		if err != nil {
 			return err
@@ -77,13 +79,13 @@ func (s *jsonFile) rows(emit func(line int, row jsonValue) error) error {
 	}
 }
 
-// list reads an array of rows.
-func (s *jsonFile) list(within []string) error {
+// each reads an array or an object, which the token end closes. It calls read for each item or member.
+func (s *jsonFile) each(end jsontext.Kind, read func() error) error {
 	if _, err := s.decoder.ReadToken(); err != nil {
 		return s.explain(err)
 	}
-	for s.decoder.PeekKind() != ']' {
-		if err := s.object(within); err != nil {
+	for s.decoder.PeekKind() != end {
+		if err := read(); err != nil {
 			return err
 		}
 	}
@@ -91,7 +93,12 @@ func (s *jsonFile) list(within []string) error {
 	return s.explain(err)
 }
 
-// object reads a row, or an object that has rows within.
+// list reads an array of rows.
+func (s *jsonFile) list(within []string) error {
+	return s.each(']', func() error { return s.object(within) })
+}
+
+// object reads a row, or an object that has a list of rows at the path within.
 func (s *jsonFile) object(within []string) error {
 	unread := s.decoder.UnreadBuffer()
 	line := s.limiter.beginRow(s.decoder.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ", \t\r\n"))))
@@ -111,22 +118,18 @@ func (s *jsonFile) object(within []string) error {
 
 // value reads what a shape asks for of the next value, and checks the rest.
 func (s *jsonFile) value(sh *jsonShape, within []string) (n jsonValue, err error) {
-	switch n.kind = s.decoder.PeekKind(); {
+	n.kind = s.decoder.PeekKind()
+	switch {
 	case n.kind == '{':
 		n.members, err = s.members(sh, within)
 		return n, err
 	case n.kind == '[' && sh.items != nil:
-		_, err = s.decoder.ReadToken()
-		for err == nil && s.decoder.PeekKind() != ']' {
+		err = s.each(']', func() error {
 			item, err := s.value(sh.items, nil)
-			if err != nil {
-				return n, err
-			}
 			n.items = append(n.items, item)
-		}
-		if err == nil {
-			_, err = s.decoder.ReadToken()
-		}
+			return err
+		})
+		return n, err
 	case n.kind == '[':
 		err = s.decoder.SkipValue()
 	default:
@@ -139,14 +142,11 @@ func (s *jsonFile) value(sh *jsonShape, within []string) (n jsonValue, err error
 }
 
 func (s *jsonFile) members(sh *jsonShape, within []string) ([]jsonValue, error) {
-	if _, err := s.decoder.ReadToken(); err != nil {
-		return nil, s.explain(err)
-	}
 	members := make([]jsonValue, len(sh.keys))
-	for s.decoder.PeekKind() != '}' {
+	err := s.each('}', func() error {
 		raw, err := s.decoder.ReadValue()
 		if err != nil {
-			return nil, s.explain(err)
+			return s.explain(err)
 		}
 		key := s.unquote(raw)
 		i, exact := sh.find(key)
@@ -158,27 +158,25 @@ func (s *jsonFile) members(sh *jsonShape, within []string) ([]jsonValue, error) 
 		if onPath {
 			rest = within[1:]
 		}
-		switch opens := onPath && len(rest) == 0 && s.decoder.PeekKind() == '['; {
-		case opens && s.hadNestedRows:
+		hasRows := onPath && len(rest) == 0 && s.decoder.PeekKind() == '['
+		switch {
+		case hasRows && s.hadNestedRows:
 			err = s.errorf(s.line, "the object has two lists at %s, in different letter cases; keep one", input.Quote(s.file.Within))
-		case opens:
+		case hasRows:
 			err = s.list(nil)
 			s.hadNestedRows = true
 		case i >= 0 && !members[i].exactCase:
-			twice := members[i].kind != 0 && !exact
+			ambiguous := members[i].kind != 0 && !exact
 			members[i], err = s.value(sh.members[i], rest)
-			members[i].exactCase, members[i].ambiguous = exact, twice
+			members[i].exactCase, members[i].ambiguous = exact, ambiguous
 		case len(rest) > 0:
 			_, err = s.value(&jsonShape{}, rest)
 		default:
 			err = s.explain(s.decoder.SkipValue())
 		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	_, err := s.decoder.ReadToken()
-	return members, s.explain(err)
+		return err
+	})
+	return members, err
 }
 
 // unquote returns a scalar's text, which lasts until the decoder is next called.
@@ -213,23 +211,12 @@ func (s *jsonFile) explain(err error) error {
 		return s.errorf(line, "a key is repeated in its object; keep one")
 	}
 	if slices.Contains(s.decoder.UnreadBuffer(), 0) {
-		return s.errorf(line, "this is not UTF-8 text; if it is UTF-16 with no byte order mark, %s", setAdvice("encoding", "utf-16le or utf-16be"))
+		return s.notUTF8Error(line)
 	}
 	return s.errorf(line, "this is not valid JSON: %v", syntax.Err)
 }
 
 func describeKind(kind jsontext.Kind) string {
-	switch kind {
-	case '{':
-		return "an object"
-	case '[':
-		return "a list"
-	case '"':
-		return "a string"
-	case '0':
-		return "a number"
-	case 'n':
-		return "null"
-	}
-	return "true or false"
+	kinds := map[jsontext.Kind]string{'{': "an object", '[': "a list", '"': "a string", '0': "a number", 'n': "null"}
+	return cmp.Or(kinds[kind], "true or false")
 }

@@ -12,19 +12,19 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// parseMoney reads an amount. Its currency is the column's, or the one beside it, or
-// failing both, the code in the cell. A symbol alone is not enough: $ is many.
-func (r *reader) parseMoney(at cellAt, c cell, beside any) (any, error) {
+// parseMoney reads an amount. Its currency is the value of the currency's column, or the map's, or
+// else the code in the cell. A symbol alone is not enough, since many currencies use $.
+func (r *reader) parseMoney(at cellAt, c cell, currencyCell any) (any, error) {
 	n, err := scanNumber(c)
 	if err != nil {
 		return nil, err
 	}
 	code := at.Currency
-	switch beside := beside.(type) {
+	switch v := currencyCell.(type) {
 	case string:
-		code = beside
+		code = v
 	case error:
-		return nil, beside
+		return nil, v
 	}
 	for _, unit := range n.units {
 		if code == "" && isCurrencyCode(unit) {
@@ -68,9 +68,6 @@ func (r *reader) symbolsOf(code string) []string {
 	if unit, err := cldr.ParseISO(code); err == nil {
 		narrow := fmt.Sprint(cldr.NarrowSymbol(unit))
 		symbols = append(symbols, narrow, narrow+".")
-	}
-	if r.symbols == nil {
-		r.symbols = map[string][]string{}
 	}
 	r.symbols[code] = symbols
 	return symbols

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -74,44 +75,36 @@ func (r *reader) bareNumber(at cellAt, c cell) (string, error) {
 	return r.plainDigits(at, n)
 }
 
-// plainDigits settles a numeral's mark, and returns it with a point and no needless zeros.
+// plainDigits resolves a numeral's mark, and returns it with a decimal point, no grouping and no needless zeros.
 func (r *reader) plainDigits(at cellAt, n numeral) (string, error) {
+	var err error
 	switch {
 	case n.ambiguous && r.isJSON && n.mark == point && r.decimalMark.option == "": // as programs write it
-		if err := r.decimalMark.assume(point, at); err != nil {
-			return "", err
-		}
+		err = r.decimalMark.assume(point, at)
 	case n.ambiguous:
-		mark, err := r.resolve(&r.decimalMark)
-		if err != nil {
-			return "", err
-		}
-		if mark != n.mark {
+		var mark string
+		if mark, err = r.resolve(&r.decimalMark); mark != n.mark {
 			n.whole, n.fraction = n.whole+n.fraction, ""
 		}
 	case n.mark != "":
-		if err := r.decimalMark.prove(n.mark, at); err != nil {
-			return "", err
-		}
+		err = r.decimalMark.prove(n.mark, at)
 	}
-	return n.String(), nil
+	return n.String(), err
 }
 
 func (n numeral) String() string {
 	if n.exponent != 0 {
 		whole := strings.Join(strings.FieldsFunc(n.whole, func(c rune) bool { return c < '0' || c > '9' }), "")
-		digits, at := whole+n.fraction, len(whole)+n.exponent
-		digits = strings.Repeat("0", max(0, -at)) + digits + strings.Repeat("0", max(0, at-len(digits)))
-		n.whole, n.fraction = digits[:max(0, at)], digits[max(0, at):]
+		digits, pointAt := whole+n.fraction, len(whole)+n.exponent
+		digits = strings.Repeat("0", max(0, -pointAt)) + digits + strings.Repeat("0", max(0, pointAt-len(digits)))
+		n.whole, n.fraction = digits[:max(0, pointAt)], digits[max(0, pointAt):]
 	}
 	whole, fraction := strings.TrimLeft(n.whole, "0"), strings.TrimRight(n.fraction, "0")
 	b := make([]byte, 0, 64)
 	if n.negative && (whole != "" || fraction != "") {
 		b = append(b, '-')
 	}
-	if whole == "" {
-		whole = "0"
-	}
+	whole = cmp.Or(whole, "0")
 	for i := range len(whole) {
 		if isDigit(whole[i]) {
 			b = append(b, whole[i])

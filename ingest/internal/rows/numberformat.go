@@ -13,7 +13,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// The texts of unreliable cells, other than a spreadsheet's own error codes.
+// The texts of cells of the form formLost, other than a spreadsheet's own error codes.
 const (
 	lostNoResult    = "is a formula with no saved result; open the workbook in a spreadsheet and save it"
 	lostStaleResult = "is a formula, and the workbook says that its saved results may be wrong; " +
@@ -78,22 +78,22 @@ func zeroPadded(digits, pattern string) string {
 	return digits + string(b)
 }
 
-const millisecondsADay = 24 * 60 * 60 * 1000
+const millisecondsPerDay = 24 * 60 * 60 * 1000
 
 func (w *workbook) dateCell(days float64) cell {
-	start, least := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), 61.0 // Excel's 1900 has a 29 February
+	start, minDays := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), 61.0 // Excel's 1900 has a 29 February
 	if w.from1904 {
-		start, least = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC), 0
+		start, minDays = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC), 0
 	}
-	t := time.UnixMilli(start.UnixMilli() + int64(math.Round(min(days, 1e7)*millisecondsADay))).UTC()
-	if days < least || t.Year() > 9999 {
+	t := time.UnixMilli(start.UnixMilli() + int64(math.Round(min(days, 1e7)*millisecondsPerDay))).UTC()
+	if days < minDays || t.Year() > 9999 {
 		return cell{text: lostDate, form: formLost}
 	}
 	return cell{text: strings.TrimSuffix(t.Format("2006-01-02 15:04:05.999"), " 00:00:00"), form: formDate}
 }
 
 func elapsedText(days float64) string {
-	sign, ms := "", int64(math.Round(math.Abs(days)*millisecondsADay))
+	sign, ms := "", int64(math.Round(math.Abs(days)*millisecondsPerDay))
 	if days < 0 {
 		sign = "-"
 	}

@@ -42,7 +42,7 @@ func (o Options) parse() (s settings, key string, err error) {
 		key, text string
 		parse     func(string) error
 	}{
-		{"format", o.Format, oneOf(&s.format, "csv", "tsv", "xlsx", "json", "jsonl")},
+		{"format", o.Format, oneOf(&s.format, readableFormats...)},
 		{"encoding", o.Encoding, s.parseEncoding},
 		{"delimiter", o.Delimiter, s.parseDelimiter},
 		{"decimal", o.Decimal, oneOf(&s.decimal, point, comma)},
@@ -53,10 +53,11 @@ func (o Options) parse() (s settings, key string, err error) {
 		{"skip_rows", o.SkipRows, between(&s.skipRows, 0, 1_000_000)},
 		{"skip_footer", o.SkipFooter, between(&s.skipFooter, 0, maxFooter)},
 	} {
-		if option.text != "" {
-			if err := option.parse(option.text); err != nil {
-				return s, option.key, err
-			}
+		if option.text == "" {
+			continue
+		}
+		if err := option.parse(option.text); err != nil {
+			return s, option.key, err
 		}
 	}
 	if o.Within != "" && slices.Contains(strings.Split(o.Within, "."), "") {
@@ -84,10 +85,10 @@ func oneOf(to *string, choices ...string) func(string) error {
 	}
 }
 
-func between(to *int, least, most int) func(string) error {
+func between(to *int, low, high int) func(string) error {
 	return func(text string) (err error) {
-		if *to, err = strconv.Atoi(text); err != nil || *to < least || *to > most {
-			return fmt.Errorf("%s is not a whole number from %d to %d", input.Quote(text), least, most)
+		if *to, err = strconv.Atoi(text); err != nil || *to < low || *to > high {
+			return fmt.Errorf("%s is not a whole number from %d to %d", input.Quote(text), low, high)
 		}
 		return nil
 	}
@@ -119,7 +120,7 @@ func (s *settings) parseDelimiter(text string) error {
 	return nil
 }
 
-// setAdvice returns the advice to give an option, by its key and by its flag.
+// setAdvice returns the advice to set an option, by its key or by its flag.
 func setAdvice(key, to string) string {
 	return fmt.Sprintf("set %s in the map, or --%s, to %s", key, strings.ReplaceAll(key, "_", "-"), to)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// Read yields a file's rows. The file is sound only if they end without an error.
+// Read yields a file's rows. The file is valid only if they end without an error.
 func (f File) Read(columns []Column) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		r, err := f.newReader(columns)
@@ -33,15 +33,16 @@ func (f File) Read(columns []Column) iter.Seq2[Row, error] {
 // errStop ends a pass whose rows are no longer wanted.
 var errStop = errors.New("no more rows are wanted")
 
-// A reader is one pass over a file.
+// A reader makes one pass over a file.
 type reader struct {
-	file File
 	settings
-	columns []*column
 	*conventions
+	file         File
+	declared     []Column
+	columns      []*column
 	isJSON       bool
 	symbols      map[string][]string // by currency
-	lookAheadErr error               // that the look ahead met
+	lookAheadErr error
 }
 
 func (f File) newReader(columns []Column) (*reader, error) {
@@ -49,7 +50,7 @@ func (f File) newReader(columns []Column) (*reader, error) {
 	if err != nil {
 		return nil, &input.Error{File: f.Name, Message: key + ": " + err.Error()}
 	}
-	r := &reader{file: f, settings: s, conventions: newConventions(s)}
+	r := &reader{settings: s, conventions: newConventions(s), file: f, declared: columns, symbols: map[string][]string{}}
 	r.columns, err = newColumns(columns, false)
 	return r, err
 }
@@ -79,7 +80,8 @@ func (r *reader) open(asTable func(*table) error, asJSON func(*jsonFile) error) 
 		t, err = r.openWorkbook(raw)
 	} else {
 		text := bufio.NewReader(input.Decode(raw, r.encoding))
-		if r.isJSON = format == "json" || format == "jsonl" || format == "" && startsJSON(text); r.isJSON {
+		r.isJSON = format == "json" || format == "jsonl" || format == "" && startsJSON(text)
+		if r.isJSON {
 			return asJSON(r.openJSON(text))
 		}
 		t, err = r.openDelimited(text, format == "tsv")

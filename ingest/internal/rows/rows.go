@@ -1,5 +1,5 @@
 // Package rows reads tables and JSON, as people save them, into typed values. Where
-// a file could be read in two ways it fails, and names what settles it. What a row
+// a file could be read in two ways it fails, and names the option that settles it. What a row
 // means is left to package mapping.
 package rows
 
@@ -14,7 +14,7 @@ type File struct {
 	Name string
 	Open func() (io.ReadCloser, error) // it may be called more than once
 	Options
-	// Note is told of each thing that is passed over, such as a title or a footer. It may be nil.
+	// Note is told of each thing that is skipped, such as a title or a footer. It may be nil.
 	Note func(string)
 }
 

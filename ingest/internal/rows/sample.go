@@ -67,10 +67,10 @@ type sampler struct {
 // A columnGuess is what the cells of one column have had in common so far.
 type columnGuess struct {
 	from            string
-	present, filled int
+	present, filled int           // in how many rows it is there, and is not blank
 	kinds           []schema.Kind // that they could all be, the likeliest first
 	emails, phones  int
-	notScalar       bool // in JSON, it is not always a scalar
+	notScalar       bool // in JSON, it is sometimes a list or an object
 }
 
 func (s *sampler) guessFor(from string) *columnGuess {
@@ -91,7 +91,8 @@ func (s *sampler) countRow() error {
 
 func (s *sampler) sampleTable(t *table) error {
 	if t.headerIndex >= 0 && slices.ContainsFunc(t.names, s.isData) {
-		return t.errorf(t.headerLine(), "this row looks like data, not a header; add a header row, or if one comes later, %s", setAdvice("skip_rows", "the number of lines before it"))
+		return t.errorf(t.headerLine(), "this row looks like data, not a header; add a header row, or if one comes later, %s",
+			setAdvice("skip_rows", "the number of lines before it"))
 	}
 	positions, seen := map[*columnGuess]int{}, map[string]int{}
 	for _, name := range t.names {
@@ -154,7 +155,8 @@ func (s *sampler) addObject(sh *jsonShape, object jsonValue, prefix string) {
 }
 
 func (s *sampler) addCell(g *columnGuess, c cell) {
-	if c.text = trim(c.text); c.text == "" || c.form == formLost || slices.Contains(s.nulls, c.text) {
+	c.text = trim(c.text)
+	if c.text == "" || c.form == formLost || slices.Contains(s.nulls, c.text) {
 		return
 	}
 	g.filled++
@@ -211,7 +213,8 @@ func (s *sampler) kind(g *columnGuess, name string) schema.Kind {
 }
 
 func (s *sampler) isPersonal(g *columnGuess, name string, kind schema.Kind) bool {
-	return g.emails > 0 || 2*g.phones > g.filled || s.birth.MatchString(name) || kind == schema.String && s.personal.MatchString(name) && !s.impersonal.MatchString(name)
+	return g.emails > 0 || 2*g.phones > g.filled || s.birth.MatchString(name) ||
+		kind == schema.String && s.personal.MatchString(name) && !s.impersonal.MatchString(name)
 }
 
 // identifier returns a name in snake case that CEL can use.
@@ -247,8 +250,9 @@ func newPatterns() patterns {
 
 		code:   regexp.MustCompile(`(^|_)(id|no|nr|sku|ssn|iban|zip|last4|ref|reference)(_|$)|(number|code|phone|mobile|fax)$`),
 		amount: regexp.MustCompile(`amount|price|total|cost|fee|revenue|balance`),
-		personal: regexp.MustCompile(`e_?mail|phone|mobile|address|street|post_?(al_?)?code|zip|city$|passport|surname|(^|_)(fax|ssn|iban|ip|tel|tax_id|national_id)(_|$)|` +
-			`^name$|(first|last|middle|full|given|family|user|customer|contact|person|buyer|owner|holder|employee|billing|shipping|card|details)_?name`),
+		personal: regexp.MustCompile(`e_?mail|phone|mobile|address|street|post_?(al_?)?code|zip|city$|passport|surname|` +
+			`(^|_)(fax|ssn|iban|ip|tel|tax_id|national_id)(_|$)|^name$|` +
+			`(first|last|middle|full|given|family|user|customer|contact|person|buyer|owner|holder|employee|billing|shipping|card|details)_?name`),
 		impersonal: regexp.MustCompile(`capacity|_(status|check|type)$`),
 		birth:      regexp.MustCompile(`birth|(^|_)dob(_|$)`),
 

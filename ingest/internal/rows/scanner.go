@@ -2,16 +2,17 @@ package rows
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 )
 
-// A dateParts is the numbers of a date.
+// dateParts are the numbers of a date.
 type dateParts struct {
 	year, month, day int
-	separator        byte // between the day and the month, if only their order tells which is which
-	shortYear        bool // the year has two digits
-	monthNameFirst   bool // by its name
+	separator        byte // between the day and the month, if only their order tells which is which; otherwise zero
+	shortYear        bool // it has two digits
+	monthNameFirst   bool // as in Jan 2 26
 }
 
 func (d dateParts) midnight() time.Time {
@@ -22,7 +23,7 @@ func (d dateParts) exists() bool {
 	return d.year >= 1 && d.month >= 1 && d.month <= 12 && d.day >= 1 && (d.day <= 28 || d.midnight().Day() == d.day)
 }
 
-// A scanner is the rest of a text.
+// A scanner is the rest of a text. Its methods take something from the start of it.
 type scanner string
 
 func (s *scanner) take(n int) string {
@@ -31,23 +32,20 @@ func (s *scanner) take(n int) string {
 	return string(taken)
 }
 
-func (s *scanner) digits() string { return s.take(leadingDigits(string(*s))) }
-
-func (s *scanner) letters() string {
+func (s *scanner) takeWhile(ok func(byte) bool) string {
 	n := 0
-	for n < len(*s) && isLetter((*s)[n]) {
+	for n < len(*s) && ok((*s)[n]) {
 		n++
 	}
 	return s.take(n)
 }
 
-// takeAny takes a run of the marks.
+func (s *scanner) digits() string  { return s.takeWhile(isDigit) }
+func (s *scanner) letters() string { return s.takeWhile(isLetter) }
+
+// takeAny takes a run of any of the marks.
 func (s *scanner) takeAny(marks string) string {
-	n := 0
-	for n < len(*s) && strings.IndexByte(marks, (*s)[n]) >= 0 {
-		n++
-	}
-	return s.take(n)
+	return s.takeWhile(func(c byte) bool { return strings.IndexByte(marks, c) >= 0 })
 }
 
 // takeWord takes the first of the words that comes next, in any case.
@@ -111,12 +109,17 @@ func (s *scanner) date() (dateParts, error) {
 	return d, nil
 }
 
-// clock takes a time of day, and what parts it from the date and from an offset.
+// clock takes a time of day, if anything is left, with what separates it from the date and from an offset.
 func (s *scanner) clock() (time.Duration, bool) {
+	if *s == "" {
+		return 0, true
+	}
 	if !s.takeWord("T", " at ") && s.takeAny(", ") == "" {
 		return 0, false
 	}
-	hours, colon, minutes, seconds := s.digits(), s.takeWord(":"), s.digits(), "00"
+	hours := s.digits()
+	hasColon := s.takeWord(":")
+	minutes, seconds := s.digits(), "00"
 	var nanoseconds int
 	if s.takeWord(":") {
 		seconds = s.digits()
@@ -129,7 +132,7 @@ func (s *scanner) clock() (time.Duration, bool) {
 		}
 	}
 	hour := digitsValue(hours)
-	ok := colon && isOneOrTwoDigits(hours) && hour < 24 && isMinutes(minutes) && isMinutes(seconds)
+	ok := hasColon && isOneOrTwoDigits(hours) && hour < 24 && isMinutes(minutes) && isMinutes(seconds)
 	s.takeAny(" ")
 	if pm := s.takeWord("pm", "p.m."); pm || s.takeWord("am", "a.m.") {
 		ok = ok && hour >= 1 && hour <= 12
@@ -139,19 +142,22 @@ func (s *scanner) clock() (time.Duration, bool) {
 		}
 		s.takeAny(" ")
 	}
-	return time.Duration((hour*60+digitsValue(minutes))*60+digitsValue(seconds))*time.Second + time.Duration(nanoseconds), ok
+	total := (hour*60+digitsValue(minutes))*60 + digitsValue(seconds)
+	return time.Duration(total)*time.Second + time.Duration(nanoseconds), ok
 }
 
-// offset takes the rest of the text.
+// offset takes the rest of the text as an offset from UTC, which is zero if there is none.
 func (s *scanner) offset() (time.Duration, error) {
 	name := s.letters()
 	if name != "" && !equalsAnyFold(name, "Z", "UTC", "GMT") {
-		return 0, errors.New("names its zone by letters, which several zones may share; write an offset such as -05:00, or leave it out and " + setAdvice("timezone", "the zone"))
+		return 0, errors.New("names its zone by letters, which several zones may share; " +
+			"write an offset such as -05:00, or leave it out and " + setAdvice("timezone", "the zone"))
 	}
 	if *s == "" {
 		return 0, nil
 	}
-	sign, hours, minutes := s.takeAny("+-"), s.digits(), "00"
+	sign := s.takeAny("+-")
+	hours, minutes := s.digits(), "00"
 	if len(hours) == 4 {
 		hours, minutes = hours[:2], hours[2:]
 	} else if s.takeWord(":") {
@@ -179,10 +185,7 @@ func monthNamed(s string) int {
 func isOneOrTwoDigits(s string) bool { return len(s) <= 2 && allDigits(s) }
 func isMinutes(s string) bool        { return len(s) == 2 && s < "60" }
 
-// digitsValue returns the value of a few digits.
-func digitsValue(digits string) (n int) {
-	for i := range len(digits) {
-		n = n*10 + int(digits[i]-'0')
-	}
+func digitsValue(digits string) int {
+	n, _ := strconv.Atoi(digits) // callers check the digits
 	return n
 }

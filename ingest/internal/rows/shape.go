@@ -14,7 +14,7 @@ type jsonShape struct {
 	keys       []string
 	members    []*jsonShape // by key
 	items      *jsonShape
-	learnDepth int // for how many levels it takes on each key that it meets
+	learnDepth int // when sampling, for how many levels it adds each key that it meets
 }
 
 // A jsonPath leads to a column's value, by the index of each member in its shape.
@@ -30,7 +30,7 @@ func (sh *jsonShape) addColumns(columns []*column, prefix string) {
 		for _, from := range c.From {
 			names = append(names, input.Quote(prefix+from))
 			sh.addPath(c, strings.Split(from, "."), prefix+from)
-			if strings.Contains(from, ".") { // as a flattened object has it
+			if strings.Contains(from, ".") { // a flattened object has the whole path as one key
 				sh.addPath(c, []string{from}, prefix+from)
 			}
 		}
@@ -46,7 +46,8 @@ func (sh *jsonShape) addPath(c *column, keys []string, name string) {
 		if i < 0 {
 			i = sh.add(key)
 		}
-		p.steps, sh = append(p.steps, i), sh.members[i]
+		p.steps = append(p.steps, i)
+		sh = sh.members[i]
 	}
 	if c.List {
 		if sh.items == nil {
@@ -92,7 +93,8 @@ func (sh *jsonShape) find(key []byte) (index int, exact bool) {
 
 // has reports whether a key is wanted at any depth.
 func (sh *jsonShape) has(key string) bool {
-	return sh != nil && (slices.Contains(sh.keys, key) || sh.items.has(key) || slices.ContainsFunc(sh.members, func(m *jsonShape) bool { return m.has(key) }))
+	return sh != nil && (slices.Contains(sh.keys, key) || sh.items.has(key) ||
+		slices.ContainsFunc(sh.members, func(m *jsonShape) bool { return m.has(key) }))
 }
 
 // recordOf takes the values of columns from an object.
@@ -114,7 +116,7 @@ func (r *reader) recordOf(columns []*column, object jsonValue, line int) Record 
 	})
 }
 
-// follow returns the node at the end of the steps, or the null or the doubtful key that stops them.
+// follow returns the value at the end of the steps, or the null or the ambiguous key that stops them.
 func (n jsonValue) follow(steps []int) jsonValue {
 	for _, i := range steps {
 		switch {

@@ -71,21 +71,23 @@ func (w *workbook) sheetSource(name string) (recordSource, error) {
 		return nil, w.damaged(0)
 	}
 	rows := elementsOf(content)
-	awaits := needsRecalculation(w.part("workbook.xml"), "calcPr") || needsRecalculation(afterRows(content), "sheetCalcPr")
+	staleResults := needsRecalculation(w.part("workbook.xml"), "calcPr") || needsRecalculation(afterRows(content), "sheetCalcPr")
 	var results formulaCells
 	var cells []cell
-	var open []mergedRange
+	var open []mergedRange // those that started above this row
 	line := 0
 	return func() (record, error) {
 		var row storedRow
-		if err := rows.next("row", &row); errors.Is(err, io.EOF) {
+		switch err := rows.next("row", &row); {
+		case errors.Is(err, io.EOF):
 			return record{}, io.EOF
-		} else if errors.Is(err, errLongRow) {
+		case errors.Is(err, errLongRow):
 			return record{}, w.errorf(line+1, "the row is longer than %d bytes", maxRow)
-		} else if err != nil || row.Number != 0 && row.Number <= line {
+		case err != nil || row.Number != 0 && row.Number <= line:
 			return record{}, w.damaged(line + 1)
 		}
-		line, cells = max(line+1, row.Number), cells[:0]
+		line = max(line+1, row.Number)
+		cells = cells[:0]
 		position := 0
 		for _, stored := range row.Cells {
 			position++
@@ -96,7 +98,7 @@ func (w *workbook) sheetSource(name string) (recordSource, error) {
 			if !ok || position <= len(cells) || position > maxColumns {
 				return record{}, w.damaged(line)
 			}
-			if awaits && results.includes(stored, position, line) {
+			if staleResults && results.includes(stored, position, line) {
 				c = cell{text: lostStaleResult, form: formLost}
 			}
 			if c.text != "" {
@@ -115,7 +117,7 @@ func (w *workbook) sheetSource(name string) (recordSource, error) {
 	}, nil
 }
 
-// xmlElements are those of an XML document, to be decoded one at a time. None may be longer than a row.
+// xmlElements decodes the elements of an XML document one at a time. None may be longer than a row.
 type xmlElements struct {
 	limiter *rowLimiter
 	decoder *xml.Decoder

@@ -14,14 +14,13 @@ const (
 	maxFirstRows = 100    // rows among which the header is sought
 )
 
-// A record is one row of a table, be it data or not.
+// A record is one row of a table, whether or not it is data.
 type record struct {
 	line          int
+	extraLines    int // how many lines it has after its first
 	cells         []cell
-	err           error // why it has no cells, which matters unless it is passed over
-	afterBlankRow bool  // a blank row comes before it
-
-	extraLines int // how many lines it has after its first
+	err           error // why it has no cells, which matters unless it is skipped
+	afterBlankRow bool
 }
 
 // A recordSource returns the next record, whose cells last until it is called again, or io.EOF.
@@ -32,9 +31,9 @@ func (rec record) clone() record {
 	return rec
 }
 
-// filledCells returns the index of the first cell that is not blank, and how many are not, up to most.
-func (rec record) filledCells(most int) (first, n int) {
-	for i := 0; i < len(rec.cells) && n < most; i++ {
+// filledCells returns the index of the first cell that is not blank, and how many are not, up to limit.
+func (rec record) filledCells(limit int) (first, n int) {
+	for i := 0; i < len(rec.cells) && n < limit; i++ {
 		if trim(rec.cells[i].text) != "" {
 			n++
 			if n == 1 {
@@ -43,6 +42,11 @@ func (rec record) filledCells(most int) (first, n int) {
 		}
 	}
 	return first, n
+}
+
+func (rec record) filledCount() int {
+	_, n := rec.filledCells(maxColumns)
+	return n
 }
 
 // usedWidth returns the number of cells up to the last that is not blank.
@@ -54,18 +58,18 @@ func (rec record) usedWidth() int {
 	return n
 }
 
-// A table is a text or a sheet, with its first rows in hand.
+// A table is delimited text or a sheet, whose first rows have been read.
 type table struct {
 	*reader
 	source       recordSource
 	isSheet      bool // whose rows end at their last value
-	lastLine     int  // the last line read
+	lastLine     int  // that has been read
 	skippedLines []int
 	firstRows    []record
 	header
 }
 
-// newTable reads the first rows, and finds the header. With an error, it has what came before that.
+// newTable reads the first rows, and finds the header. After an error, the table has the rows before it.
 func (r *reader) newTable(s recordSource, isSheet bool) (*table, error) {
 	t := &table{reader: r, source: s, isSheet: isSheet}
 	defer t.findHeader()
@@ -93,7 +97,8 @@ func (t *table) next() (record, error) {
 			return rec, err
 		}
 		if _, n := rec.filledCells(1); n > 0 || rec.err != nil {
-			rec.afterBlankRow, t.lastLine = rec.line > t.lastLine+1, rec.line+rec.extraLines
+			rec.afterBlankRow = rec.line > t.lastLine+1
+			t.lastLine = rec.line + rec.extraLines
 			return rec, nil
 		}
 	}
@@ -123,25 +128,25 @@ func (t *table) records(emit func(record) error) error {
 	if err := t.bindColumns(); err != nil {
 		return err
 	}
-	tail := &footerFilter{table: t, emit: func(rec record) error {
-		if err := t.checkWidth(rec); err != nil {
+	footer := &footerFilter{table: t, emit: emit}
+	add := func(rec record) error {
+		if repeats, err := t.repeatsHeader(rec); err != nil || repeats {
 			return err
 		}
-		return emit(rec)
-	}}
-	for queue := t.firstRows[t.headerIndex+1:]; ; {
-		var rec record
-		var err error
-		if len(queue) > 0 {
-			rec, queue = queue[0], queue[1:]
-		} else if rec, err = t.next(); errors.Is(err, io.EOF) {
-			return tail.finish()
-		} else if err != nil {
+		return footer.add(rec)
+	}
+	for _, rec := range t.firstRows[t.headerIndex+1:] {
+		if err := add(rec); err != nil {
 			return err
 		}
-		repeats, err := t.repeatsHeader(rec)
-		if err == nil && !repeats {
-			err = tail.add(rec)
+	}
+	for {
+		rec, err := t.next()
+		if errors.Is(err, io.EOF) {
+			return footer.finish()
+		}
+		if err == nil {
+			err = add(rec)
 		}
 		if err != nil {
 			return err
@@ -155,9 +160,11 @@ func (t *table) checkWidth(rec record) error {
 	case rec.err != nil:
 		return rec.err
 	case t.headerIndex < 0 && rec.line == t.firstRows[0].line && (t.isLoneCell(rec) || n < t.width && !t.isSheet):
-		return t.errorf(rec.line, "the row does not fill the %d columns of the map's header; if it is a title, %s", t.width, setAdvice("skip_rows", "the number of lines before the data"))
+		return t.errorf(rec.line, "the row does not fill the %d columns of the map's header; if it is a title, %s",
+			t.width, setAdvice("skip_rows", "the number of lines before the data"))
 	case n < t.width && !t.isSheet:
-		return t.errorf(rec.line, "the row has %d of the table's %d cells; it may be cut short, or if it is a footer, %s", n, t.width, setAdvice("skip_footer", "the number of rows after the data"))
+		return t.errorf(rec.line, "the row has %d of the table's %d cells; it may be cut short, or if it is a footer, %s",
+			n, t.width, setAdvice("skip_footer", "the number of rows after the data"))
 	case n > t.width && !t.isSheet:
 		return t.errorf(rec.line, "the row has %d cells, and the table has %d; put quotes around a cell that holds the delimiter", n, t.width)
 	case n > len(t.names) && rec.usedWidth() > len(t.names):

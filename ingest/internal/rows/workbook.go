@@ -22,7 +22,7 @@ const (
 	maxStrings  = 5_000_000 // that its cells share
 )
 
-// A workbook is an XLSX file. Excelize reads its outline, but not the cells: its stream of rows
+// A workbook is an XLSX file. Excelize reads its metadata, but not the cells: its stream of rows
 // drops each cell's type and style, and takes damaged XML for the end of the sheet.
 type workbook struct {
 	*reader
@@ -63,7 +63,8 @@ func (r *reader) openWorkbook(raw io.Reader) (*table, error) {
 			return nil, err
 		}
 		if t.suitsMap() {
-			best, chosen = t, append(chosen, name)
+			best = t
+			chosen = append(chosen, name)
 		} else if len(chosen) == 0 && (best == nil || t.matches > best.matches || len(best.firstRows) == 0) {
 			best = t // to say what it lacks
 		}
@@ -72,12 +73,13 @@ func (r *reader) openWorkbook(raw io.Reader) (*table, error) {
 		return nil, r.errorf(0, "the sheets %s could each be the one to read; %s", quoteAll(chosen), setAdvice("sheet", "one of them"))
 	}
 	if all := w.book.GetSheetList(); len(chosen) == 1 && len(all) > 1 && r.file.Sheet == "" {
-		r.notef(0, "read the sheet %s, and passed over %s", quoteAll(chosen), quoteAll(slices.DeleteFunc(all, func(name string) bool { return name == chosen[0] })))
+		others := slices.DeleteFunc(all, func(name string) bool { return name == chosen[0] })
+		r.notef(0, "read the sheet %s, and passed over %s", quoteAll(chosen), quoteAll(others))
 	}
 	return best, nil
 }
 
-// suitsMap reports whether a table has each column that it must. With none to go by, it must look like a table.
+// suitsMap reports whether a table has each column that the map requires. If there is no map, it need only look like a table.
 func (t *table) suitsMap() bool {
 	if len(t.columns) == 0 {
 		return t.usualRows > 0
@@ -107,14 +109,14 @@ func (w *workbook) candidateSheets() (names []string, err error) {
 }
 
 func (w *workbook) unpack(packed []byte) error {
-	outline, err := w.metadataArchive(packed)
+	metadata, err := w.metadataArchive(packed)
 	if err != nil {
 		return err
 	}
-	switch w.book, err = excelize.OpenReader(outline); {
-	case err != nil:
+	if w.book, err = excelize.OpenReader(metadata); err != nil {
 		return w.damaged(0)
-	case len(w.book.GetSheetList()) == 0:
+	}
+	if len(w.book.GetSheetList()) == 0 {
 		return w.errorf(0, "this is a zip archive with no sheets; unpack it, and give the file inside")
 	}
 	properties, err := w.book.GetWorkbookProps()

@@ -13,7 +13,6 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/ingest/internal/mapping"
 	"github.com/precept-graph/precept/ingest/internal/rows"
-	"github.com/precept-graph/precept/internal/base/input"
 )
 
 const (
@@ -54,12 +53,10 @@ rules:
 )
 
 // fromColumns drafts a pack with one node type, which has a property for each of a file's columns.
-func fromColumns(file rows.File, options map[string]string) (*Draft, error) {
+func fromColumns(file rows.File, options map[string]string) (files map[string]string, mapName string, err error) {
 	columns, err := file.Sample()
 	if err != nil {
-		return nil, err
-	} else if len(columns) == 0 {
-		return nil, &input.Error{File: file.Name, Message: "the file has no columns to draft a pack from; give one with a header and some rows"}
+		return nil, "", err
 	}
 	typ := typeName(file.Name)
 	name, key := strings.ToLower(typ), idColumn(columns)
@@ -91,23 +88,25 @@ func fromColumns(file rows.File, options map[string]string) (*Draft, error) {
 	if props.Len() > 0 {
 		written = "    props:\n" + props.String()
 	}
-	return &Draft{Map: name, Files: map[string]string{
+	return map[string]string{
 		"schema.yaml":                fmt.Sprintf(schemaDraft, typ, name, fields.String()),
 		"maps/" + name + ".yaml":     fmt.Sprintf(mapDraft, name, keys.String(), read.String(), typ, id, written),
 		"policies/" + name + ".yaml": fmt.Sprintf(policyDraft, name),
 		"cases/" + name + ".yaml":    fmt.Sprintf(caseDraft, typ, name),
-	}}, nil
+	}, name, nil
 }
 
-func columnKeys(c rows.Column, missing bool) string {
+// columnKeys returns the YAML keys that describe a column.
+func columnKeys(c rows.Column, missingIsBlank bool) string {
 	text := "type: " + mapping.TypeName(c.Kind)
-	for _, flag := range []struct {
-		set  bool
-		text string
-	}{{c.Optional, "optional: true"}, {c.Personal, "personal: true"}, {missing, "missing: blank"}} {
-		if flag.set {
-			text += ", " + flag.text
-		}
+	if c.Optional {
+		text += ", optional: true"
+	}
+	if c.Personal {
+		text += ", personal: true"
+	}
+	if missingIsBlank {
+		text += ", missing: blank"
 	}
 	return text
 }

@@ -23,10 +23,10 @@ type request struct {
 	Principal value.Ref      `json:"principal,omitzero"`
 }
 
-// addRequest drafts a request about the first node that the sample gives.
-func (d *Draft) addRequest(job mapping.Job) error {
-	name := "maps/" + d.Map + ".yaml"
-	m, err := mapping.Parse(input.File{Name: name, Text: d.Files[name]})
+// addRequest adds to a pack's files a request about the first node that the sample gives.
+func addRequest(files map[string]string, mapName string, job mapping.Job) error {
+	name := "maps/" + mapName + ".yaml"
+	m, err := mapping.Parse(input.File{Name: name, Text: files[name]})
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (d *Draft) addRequest(job mapping.Job) error {
 			nodes = append(nodes, n)
 		}
 	}
-	decl, err := schema.Parse("schema.yaml", d.Files["schema.yaml"])
+	decl, err := schema.Parse("schema.yaml", files["schema.yaml"])
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (d *Draft) addRequest(job mapping.Job) error {
 	for _, action := range decl.GetActions() {
 		if r := requestFor(s, s.Actions[action.GetName().GetText()], nodes); r != nil {
 			text, err := json.Marshal(r, json.Deterministic(true))
-			d.Files[requestsFile] = string(text) + "\n"
+			files["requests.jsonl"] = string(text) + "\n"
 			return err
 		}
 	}

@@ -14,41 +14,35 @@ import (
 //go:embed blank
 var blank embed.FS
 
-// requestsFile is the file of a draft that has a request to try.
-const requestsFile = "requests.jsonl"
+// BlankMap is the name of the example's map.
+const BlankMap = "orders"
 
-// A Draft is a pack's files.
-type Draft struct {
-	Files map[string]string // by path
-	Map   string            // the name of the map that reads the sample
-}
-
-// Blank returns the example.
-func Blank() (*Draft, error) {
+// Blank returns the example's files, by path.
+func Blank() (map[string]string, error) {
 	folder, err := fs.Sub(blank, "blank")
 	if err != nil {
 		return nil, err
 	}
-	return copyOf(folder, "orders")
+	return readFiles(folder)
 }
 
-// ForBuiltin returns the pack around a built-in map.
-func ForBuiltin(name string) (*Draft, error) {
+// ForBuiltin returns the files of the pack around a built-in map.
+func ForBuiltin(name string) (map[string]string, error) {
 	folder := mapping.BuiltinFolder(name)
 	if folder == nil {
 		return nil, input.Errorf("there is no built-in map %s%s", input.Quote(name), input.Hint(name, mapping.BuiltinNames()))
 	}
-	return copyOf(folder, name)
+	return readFiles(folder)
 }
 
-func copyOf(folder fs.FS, mapName string) (*Draft, error) {
-	d := &Draft{Files: map[string]string{}, Map: mapName}
-	return d, fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+func readFiles(folder fs.FS) (map[string]string, error) {
+	files := map[string]string{}
+	return files, fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		text, err := fs.ReadFile(folder, path)
-		d.Files[path] = string(text)
+		files[path] = string(text)
 		return err
 	})
 }
@@ -56,17 +50,18 @@ func copyOf(folder fs.FS, mapName string) (*Draft, error) {
 // ForSample returns a pack that reads a sample: with the named built-in map, else with one
 // that is recognised, else with one that is drafted from its columns. The pack holds
 // nothing of the sample but its headers, and the request's id and amount.
-func ForSample(job mapping.Job, builtin string) (d *Draft, err error) {
-	if builtin == "" {
-		builtin = mapping.Recognise(job.File, job.Options)
+func ForSample(job mapping.Job, builtin string) (files map[string]string, mapName string, err error) {
+	mapName = builtin
+	if mapName == "" {
+		mapName = mapping.Recognise(job.File, job.Options)
 	}
-	if builtin != "" {
-		d, err = ForBuiltin(builtin)
+	if mapName != "" {
+		files, err = ForBuiltin(mapName)
 	} else if job.File.Options, err = mapping.OverrideOptions(rows.Options{}, job.Options); err == nil {
-		d, err = fromColumns(job.File, job.Options)
+		files, mapName, err = fromColumns(job.File, job.Options)
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return d, d.addRequest(job)
+	return files, mapName, addRequest(files, mapName, job)
 }

@@ -45,12 +45,12 @@ func At(p *storedv1.Place, format string, args ...any) error {
 	return &Error{File: p.GetFile(), Line: int(p.GetLine()), Column: int(p.GetColumn()), Message: fmt.Sprintf(format, args...)}
 }
 
-// Problems collects the errors and the warnings of one reading, so that a user
+// Problems collects the errors and the warnings of reading some files, so that a user
 // sees them all at once. The zero value is ready to use.
 type Problems struct {
 	errs     []error
 	Warnings []string
-	// CutShort repeats the warnings of text that a number such as "#7" has cut short, for a caller that can refuse it.
+	// CutShort repeats the warnings about a value that YAML ended at a number such as "#7", for a caller that can refuse it.
 	CutShort []error
 }
 
@@ -82,13 +82,13 @@ func (p *Problems) Err() error { return errors.Join(p.errs...) }
 // nearest known name, or else all of them where they are few.
 func Hint(name string, known []string) string {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	best, least := "", len(name)/3+2
+	best, bestDistance := "", len(name)/3+2
 	for _, k := range known {
 		if len(name) > 2*len(k)+4 {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k)); d < least {
-			best, least = k, d
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k)); d < bestDistance {
+			best, bestDistance = k, d
 		}
 	}
 	switch {
@@ -102,9 +102,9 @@ func Hint(name string, known []string) string {
 
 // Quote quotes a user's text for a message, and cuts a long one short.
 func Quote(s string) string {
-	const most = 60
-	if len(s) > most {
-		return fmt.Sprintf("%q…", clip(s, most))
+	const maxBytes = 60
+	if len(s) > maxBytes {
+		return fmt.Sprintf("%q…", clip(s, maxBytes))
 	}
 	return fmt.Sprintf("%q", s)
 }

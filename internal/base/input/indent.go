@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxReparsed bounds the bytes that are parsed in search of a line that is out of place.
+// maxReparsed bounds the bytes that are parsed in search of a misindented line.
 const maxReparsed = 4 << 20
 
 // A lineReader gives one line at a time, so that it can tell how far the parser has come.
@@ -22,7 +22,8 @@ type lineReader struct {
 func (r *lineReader) Read(p []byte) (int, error) {
 	if r.rest == "" && r.linesRead == len(r.lines) {
 		return 0, io.EOF
-	} else if r.rest == "" {
+	}
+	if r.rest == "" {
 		r.rest = r.lines[r.linesRead] + "\n"
 		r.linesRead++
 	}
@@ -31,7 +32,7 @@ func (r *lineReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// parsedLines returns how many lines the parser read before it failed, and more than there are if it did not.
+// parsedLines returns how many lines the parser read before it failed. If it did not fail, that is one more than there are.
 func parsedLines(lines []string) int {
 	r := &lineReader{lines: lines}
 	for dec := yaml.NewDecoder(r); ; {
@@ -48,19 +49,20 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 // findMisindentedLine finds a line that the parser would get past if it were moved by one space, or returns nil.
 // The parser's own error names where the enclosing block began, which may be far above.
 func (d *document) findMisindentedLine() error {
-	failed, size, uses := parsedLines(d.lines), 0, map[int]int{}
+	failed := parsedLines(d.lines)
 	if failed > len(d.lines) {
 		return nil
 	}
+	size, uses := 0, map[int]int{} // how many lines have each indent
 	for _, line := range d.lines {
 		size += len(line) + 1
 		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
 			uses[indentOf(line)]++
 		}
 	}
-	// Of two moves that get as far, the likelier leads to an indent that more lines have.
+	// Of two moves that get the parser equally far, the likelier leads to an indent that more lines have.
 	var best struct{ line, indent, reach, gain int }
-	ways := map[[2]int][]int{} // by line and reach, the indents that get there
+	ways := map[[2]int][]int{} // by line and by how far the parser gets, the indents that get it there
 	best.reach = failed
 	for i, budget := failed-1, maxReparsed; i >= max(0, failed-100) && budget > 0; i-- {
 		line := d.lines[i]
@@ -71,9 +73,10 @@ func (d *document) findMisindentedLine() error {
 			}
 			d.lines[i] = strings.Repeat(" ", indent) + line[was:]
 			reach, gain := parsedLines(d.lines), 2*(uses[indent]-uses[was])+was%2-indent%2
-			d.lines[i], budget = line, budget-size
+			d.lines[i] = line
+			budget -= size
 			ways[[2]int{i + 1, reach}] = append(ways[[2]int{i + 1, reach}], indent)
-			// Moving a sound line beside a stray one may get a little further, but not past the next.
+			// Moving a good line beside a bad one may get a little further, but not past the next.
 			if (reach > len(d.lines) || reach > failed+2) && (reach > best.reach || reach == best.reach && gain > best.gain) {
 				best.line, best.indent, best.reach, best.gain = i+1, indent, reach, gain
 			}
@@ -131,7 +134,8 @@ func (d *document) checkSwallowedItem(n *yaml.Node) error {
 	isItem := func(line string) bool { return strings.HasPrefix(line[indentOf(line):], "- ") }
 	if !isItem(line) || !isItem(next) || indentOf(next) != indentOf(line)+1 {
 		return nil
-	} else if indentOf(line)%2 == 1 {
+	}
+	if indentOf(line)%2 == 1 {
 		return d.indentError(n.Line, indentOf(next))
 	}
 	return d.indentError(n.Line+1, indentOf(line))

@@ -152,21 +152,21 @@ func (n Node) Fields(what string, known ...string) map[string]Node {
 	for i, k := range known {
 		names[i] = strings.TrimSuffix(k, "!")
 	}
-	fields, sound := map[string]Node{}, n.IsMap() || !n.Set()
+	fields, valid := map[string]Node{}, n.IsMap() || !n.Set()
 	for key, value := range n.Entries() {
 		switch name := key.String(); {
 		case !slices.Contains(names, name):
 			key.errorWithChoices(names, "%s has no key %s%s", what, Quote(name), Hint(name, names))
-			sound = false
+			valid = false
 		case !value.Set():
 			key.Errorf("%q has no value; give it one, or remove the key", name)
-			sound = false
+			valid = false
 		default:
 			fields[name] = value
 		}
 	}
 	for i, name := range names {
-		if _, given := fields[name]; sound && !given && name != known[i] {
+		if _, given := fields[name]; valid && !given && name != known[i] {
 			n.Errorf("%s needs the key %q", what, name)
 		}
 	}
@@ -176,4 +176,14 @@ func (n Node) Fields(what string, known ...string) map[string]Node {
 // Empty returns an empty mapping at the value's place.
 func (n Node) Empty() Node {
 	return Node{doc: n.doc, yaml: &yaml.Node{Kind: yaml.MappingNode, Line: n.yaml.Line, Column: n.yaml.Column}}
+}
+
+// Has reports whether a mapping has a key.
+func (n Node) Has(key string) bool {
+	for k := range n.Entries() {
+		if k.String() == key {
+			return true
+		}
+	}
+	return false
 }

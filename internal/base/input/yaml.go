@@ -30,7 +30,7 @@ type document struct {
 	problems *Problems
 	secret   bool // no error quotes a value
 
-	nodes, bytes int // that vet has seen
+	nodes, bytes int // that check has seen
 }
 
 // YAML returns the documents of a file that are not empty. Tags and repeated
@@ -97,13 +97,14 @@ func (d *document) restOfLine(n *yaml.Node) string {
 	return ""
 }
 
-func clip(s string, most int) string { return strings.ToValidUTF8(s[:min(len(s), most)], "") }
+func clip(s string, maxBytes int) string { return strings.ToValidUTF8(s[:min(len(s), maxBytes)], "") }
 
 func (d *document) tooLarge() bool { return d.nodes > maxNodes || d.bytes > maxExpanded }
 
 // check reports whether a document is free of what YAML would silently reinterpret.
 func (d *document) check(n Node) bool {
-	d.nodes, d.bytes = d.nodes+1, d.bytes+len(n.yaml.Value)
+	d.nodes++
+	d.bytes += len(n.yaml.Value)
 	if d.tooLarge() {
 		return false
 	}

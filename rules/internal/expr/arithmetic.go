@@ -46,7 +46,11 @@ func arithmeticFunctions() map[string]builder {
 		"sum":        buildSum,
 
 		"money": folded(strict(func(_ *Run, args []any) any {
-			return valueOrUnknown(value.ParseMoney(strings.Join(textsOf(args), " ")))
+			text := value.Text(args[0])
+			if len(args) == 2 {
+				text += " " + value.Text(args[1])
+			}
+			return valueOrUnknown(value.ParseMoney(text))
 		})),
 		"decimal": folded(unary(func(_ *Run, v any) any {
 			if x, ok := asDecimal(v); ok {
@@ -56,21 +60,13 @@ func arithmeticFunctions() map[string]builder {
 		})),
 		"int": overloaded(decimalType, unary(func(_ *Run, v any) any {
 			if x, ok := asDecimal(v); ok {
-				if i, whole := x.Int(); whole {
+				if i, isWhole := x.Int(); isWhole {
 					return i
 				}
 			}
 			return unknownf("%s is not a whole number that fits 64 bits; round it first", show(v))
 		})),
 	}
-}
-
-func textsOf(values []any) []string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = value.Text(v)
-	}
-	return texts
 }
 
 func asDecimal(v any) (*value.Decimal, bool) {
@@ -81,7 +77,7 @@ func asDecimal(v any) (*value.Decimal, bool) {
 	return x, ok
 }
 
-// amountOf returns a number, or the amount of money.
+// amountOf returns a number as a decimal, or the amount of some money.
 func amountOf(v any) (x *value.Decimal, isMoney, ok bool) {
 	if m, isMoney := v.(value.Money); isMoney {
 		return m.Amount, true, true
@@ -90,16 +86,17 @@ func amountOf(v any) (x *value.Decimal, isMoney, ok bool) {
 	return x, false, ok
 }
 
-// applyToDecimals applies op to two values of which one at least is a decimal or money. It returns nil for others.
+// applyToDecimals applies op to two numbers or amounts, of which at least one is a decimal or money.
+// It returns nil for any other pair, which is left to cel-go.
 func applyToDecimals(op func(x, y *value.Decimal) (*value.Decimal, error), a, b any) any {
 	_, aIsInt := a.(int64)
-	if _, bIsInt := b.(int64); aIsInt && bIsInt {
+	_, bIsInt := b.(int64)
+	if aIsInt && bIsInt {
 		return nil
 	}
-	x, aIsMoney, ok := amountOf(a)
-	y, bIsMoney, also := amountOf(b)
-	if !ok || !also {
-		return nil
+	x, aIsMoney, aOK := amountOf(a)
+	y, bIsMoney, bOK := amountOf(b)
+	if !aOK || !bOK {
 	}
 	z, err := op(x, y)
 	if err != nil || !aIsMoney && !bIsMoney {
@@ -108,13 +105,14 @@ func applyToDecimals(op func(x, y *value.Decimal) (*value.Decimal, error), a, b 
 	m, _ := a.(value.Money)
 	n, _ := b.(value.Money)
 	currency, err := m.Shared(n)
-	switch sum := (value.Money{Amount: z, Currency: currency}); { // a zero is often added, and a new value would be allocated
-	case err == nil && sum == m:
+	money := value.Money{Amount: z, Currency: currency}
+	switch { // zero is often added, and returning the other operand spares an allocation
+	case err == nil && money == m:
 		return a
-	case err == nil && sum == n:
+	case err == nil && money == n:
 		return b
 	}
-	return valueOrUnknown(value.Money{Amount: z, Currency: currency}, err)
+	return valueOrUnknown(money, err)
 }
 
 func add(a, b any) any {
@@ -159,21 +157,22 @@ func buildPlus(c *call) (code, error) {
 		return concatenation(c), nil
 	}
 	return binary(func(r *Run, a, b any) any {
-		if doubt := r.spend(0); doubt != nil { // before two texts become a longer one
-			return doubt
+		if why := r.spend(0); why != nil { // before two texts become a longer one
+			return why
 		}
 		return add(a, b)
 	})(c)
 }
 
-// withRounding builds a function whose argument at index mode, if there is one, says how to round.
-func withRounding(mode int, f func(args []any, rounding string) any) builder {
+// withRounding builds a function whose optional argument at index modeArg says how to round.
+func withRounding(modeArg int, f func(args []any, rounding string) any) builder {
 	return func(c *call) (code, error) {
 		how := value.Roundings()[0]
-		if len(c.args) > mode {
-			if how, _ = c.args[mode].constant.(string); !slices.Contains(value.Roundings(), how) {
-				return code{}, fmt.Errorf("write the rounding in quotes, as one of %s", strings.Join(value.Roundings(), ", "))
-			}
+		if len(c.args) > modeArg {
+			how, _ = c.args[modeArg].constant.(string)
+		}
+		if !slices.Contains(value.Roundings(), how) {
+			return code{}, fmt.Errorf("write the rounding in quotes, as one of %s", strings.Join(value.Roundings(), ", "))
 		}
 		return c.strict(func(r *Run, args []any) any {
 			r.steps += 20
@@ -203,12 +202,13 @@ func divide(args []any, rounding string) any {
 }
 
 func round(args []any, rounding string) any {
-	if m, ok := args[0].(value.Money); ok && len(args) == 1 {
-		args = append(args, m.Places())
-	} else if len(args) == 1 {
-		return wrongType(args...)
+	if len(args) > 1 {
+		return divide([]any{args[0], int64(1), args[1]}, rounding)
 	}
-	return divide([]any{args[0], int64(1), args[1]}, rounding)
+	if m, ok := args[0].(value.Money); ok {
+		return divide([]any{m, int64(1), m.Places()}, rounding)
+	}
+	return wrongType(args...)
 }
 
 // buildSum builds xs.sum(). Outside a loop it puts its text and its result in the trace.
@@ -224,17 +224,21 @@ func buildSum(c *call) (code, error) {
 	}
 	query := c.sumTexts[c.expr.ID()]
 	traced := c.loopDepth == 0 && !c.args[0].personal
-	if summed := c.args[0].evalSubtotals; summed != nil {
-		c.args[0].eval = summed
+	if c.args[0].evalSubtotals != nil {
+		c.args[0].eval = c.args[0].evalSubtotals
 	}
 	return unary(func(r *Run, v any) any {
-		items, ok := v.([]any)
-		if s, totalled := v.(subtotals); totalled {
-			items = s
-		} else if !ok {
+		var items []any
+		switch v := v.(type) {
+		case subtotals:
+			items = v
+		case []any:
+			if why := r.spend(len(v)); why != nil {
+				return why
+			}
+			items = v
+		default:
 			return wrongType(v)
-		} else if doubt := r.spend(len(items)); doubt != nil {
-			return doubt
 		}
 		total := zero
 		for _, item := range items {

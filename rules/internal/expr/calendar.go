@@ -7,6 +7,7 @@ import (
 	"cel.dev/cel-go/common/overloads"
 
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/rules/internal/calendar"
 )
 
 // zoneSteps is the cost of finding a zone whose name is not a constant.
@@ -25,7 +26,7 @@ func dateFunctions() map[string]builder {
 		})),
 		"start": withZone(func(v any, zone *time.Location) any {
 			if d, ok := v.(value.Date); ok {
-				return startOfDay(d, zone)
+				return calendar.StartOfDay(d, zone)
 			}
 			return wrongType(v)
 		}),
@@ -49,28 +50,17 @@ func dateFunctions() map[string]builder {
 	return all
 }
 
-// startOfDay returns the first moment of a date. Where the clocks skip midnight, that is when they resume.
-func startOfDay(d value.Date, zone *time.Location) time.Time {
-	y, m, day := d.Time().Date()
-	t := time.Date(y, m, day, 0, 0, 0, 0, zone)
-	if value.DateOf(t) < d {
-		_, t = t.ZoneBounds()
-	}
-	return t.UTC()
-}
-
 // zone returns code for the zone that an argument names, or for the policy's own where there is no such argument.
 func (c *call) zone(arg int) (code, error) {
 	if len(c.args) <= arg {
 		return constant(nil, c.Scope.zone), nil
 	}
-	name := c.args[arg : arg+1]
-	return fold((&call{args: name}).strict(func(r *Run, args []any) any {
-		if doubt := r.spend(zoneSteps); doubt != nil {
-			return doubt
+	return strictOrConstant(c.args[arg:arg+1], func(r *Run, args []any) any {
+		if why := r.spend(zoneSteps); why != nil {
+			return why
 		}
 		return valueOrUnknown(value.Zone(value.Text(args[0])))
-	}), name)
+	})
 }
 
 // withZone builds a function of a value and an optional zone.
@@ -84,13 +74,13 @@ func withZone(f func(v any, zone *time.Location) any) builder {
 	}
 }
 
-// buildTimePart builds getHours and its like. It hands cel-go an offset in place of a
-// zone's name, so that every zone is found in one way, and never the host's own.
+// buildTimePart builds getHours, getMonth and so on. It gives cel-go an offset in place of a zone's name,
+// so that only [value.Zone] ever finds a zone, and the host's own is never used.
 func buildTimePart(c *call) (code, error) {
 	if len(c.args) < 2 {
 		return c.library()
 	}
-	if written, _ := c.args[1].constant.(string); strings.Contains(written, ":") {
+	if zone, _ := c.args[1].constant.(string); strings.Contains(zone, ":") { // already an offset
 		return c.library()
 	}
 	offset, err := withZone(func(v any, zone *time.Location) any {

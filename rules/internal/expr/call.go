@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -22,7 +23,7 @@ type call struct {
 // A builder compiles the calls of one function.
 type builder func(*call) (code, error)
 
-// allBuilders returns the functions that are implemented here. The rest are cel-go's.
+// allBuilders returns, by name, the functions that this package implements. The rest are cel-go's: see [call.library].
 func allBuilders() map[string]builder {
 	all := map[string]builder{
 		operators.Index:    buildIndex(false),
@@ -31,7 +32,10 @@ func allBuilders() map[string]builder {
 			return code{}, errors.New("dyn would hide this from the type checker; remove it")
 		},
 	}
-	for _, more := range []map[string]builder{logicFunctions(), comparisonFunctions(), arithmeticFunctions(), listFunctions(), dateFunctions(), businessDayFunctions(), nodeFunctions(), historyFunctions(), reachFunctions(), textFunctions()} {
+	for _, more := range []map[string]builder{
+		logicFunctions(), comparisonFunctions(), arithmeticFunctions(), listFunctions(), dateFunctions(), businessDayFunctions(),
+		nodeFunctions(), historyFunctions(), reachFunctions(), textFunctions(),
+	} {
 		maps.Copy(all, more)
 	}
 	return all
@@ -46,24 +50,21 @@ func (u *exprCompiler) compileCall(e ast.Expr, t *types.Type) (code, error) {
 	if node.IsMemberFunction() {
 		args = append([]ast.Expr{node.Target()}, args...)
 	}
-	c := &call{exprCompiler: u, expr: e, name: node.FunctionName(), result: t}
-	var err error
-	if c.name == operators.OptSelect {
-		if c.args, err = u.compileAll(args[0]); err != nil {
-			return code{}, err
-		}
-		return u.compileSelect(c.args[0], fmt.Sprint(args[1].AsLiteral()), true)
+	if node.FunctionName() == operators.OptSelect {
+		return u.compileSelect(args[0], fmt.Sprint(args[1].AsLiteral()), true)
 	}
-	if c.args, err = u.compileAll(args...); err != nil {
+	compiled, err := u.compileAll(args...)
+	if err != nil {
 		return code{}, err
 	}
+	c := &call{exprCompiler: u, expr: e, name: node.FunctionName(), args: compiled, result: t}
 	if build := u.builders[c.name]; build != nil {
 		return build(c)
 	}
 	return c.library()
 }
 
-// strict returns code that applies f to the arguments, once they are all known in full.
+// strict returns code that applies f to the arguments. If any is unknown, even in part, so is the result.
 func (c *call) strict(f func(r *Run, args []any) any) code {
 	args := c.args
 	return combine(func(r *Run) any {
@@ -71,15 +72,15 @@ func (c *call) strict(f func(r *Run, args []any) any) code {
 		for i, arg := range args {
 			values[i] = arg.eval(r)
 			r.countText(values[i])
-			if doubt := unknownIn(values[i]); doubt != nil {
-				return doubt
+			if why := unknownIn(values[i]); why != nil {
+				return why
 			}
 		}
 		return f(r, values)
 	}, args...)
 }
 
-// strict builds a function that needs its arguments in full.
+// strict builds a function that needs all its arguments to be known.
 func strict(f func(r *Run, args []any) any) builder {
 	return func(c *call) (code, error) { return c.strict(f), nil }
 }
@@ -91,8 +92,8 @@ func unary[T any](f func(r *Run, v T) any) builder {
 		return combine(func(r *Run) any {
 			v := arg(r)
 			r.countText(v)
-			if doubt := unknownIn(v); doubt != nil {
-				return doubt
+			if why := unknownIn(v); why != nil {
+				return why
 			}
 			if v, ok := v.(T); ok {
 				return f(r, v)
@@ -108,17 +109,18 @@ func binary[T, U any](f func(r *Run, a T, b U) any) builder {
 		left, right := c.args[0].eval, c.args[1].eval
 		return combine(func(r *Run) any {
 			a := left(r)
-			if doubt := unknownIn(a); doubt != nil {
-				return doubt
+			if why := unknownIn(a); why != nil {
+				return why
 			}
 			b := right(r)
-			if doubt := unknownIn(b); doubt != nil {
-				return doubt
+			if why := unknownIn(b); why != nil {
+				return why
 			}
 			r.countText(a)
 			r.countText(b)
-			x, ok := a.(T)
-			if y, also := b.(U); ok && also {
+			x, aOK := a.(T)
+			y, bOK := b.(U)
+			if aOK && bOK {
 				return f(r, x, y)
 			}
 			return wrongType(a, b)
@@ -138,15 +140,19 @@ func folded(build builder) builder {
 	}
 }
 
+// strictOrConstant is [call.strict] for any arguments, folded if they are all constants.
+func strictOrConstant(args []code, f func(r *Run, args []any) any) (code, error) {
+	return fold((&call{args: args}).strict(f), args)
+}
+
+// fold evaluates c now if all its parts are constants. An unknown result is then a compile error.
 func fold(c code, parts []code) (code, error) {
-	for _, p := range parts {
-		if p.constant == nil {
-			return c, nil
-		}
+	if slices.ContainsFunc(parts, func(p code) bool { return p.constant == nil }) {
+		return c, nil
 	}
 	v := c.eval(&Run{})
-	if doubt := unknownIn(v); doubt != nil {
-		return c, errors.New(doubt.message)
+	if why := unknownIn(v); why != nil {
+		return c, errors.New(why.message)
 	}
 	return constant(nil, v), nil
 }

@@ -29,16 +29,25 @@ func partOfText(t *storedv1.Text, start, end int) source {
 	return source{t, t.GetText()[start:end], utf8.RuneCountInString(t.GetText()[:start])}
 }
 
+// place returns where in its file the expression's code point at offset is.
 func (s source) place(offset int32) *storedv1.Place {
 	return input.Within(s.text, s.offset+max(0, int(offset)))
+}
+
+// placeOfByte is [source.place] for an offset in bytes.
+func (s source) placeOfByte(i int) *storedv1.Place {
+	return s.place(int32(utf8.RuneCountInString(s.code[:i])))
 }
 
 // checkComments refuses a comment that YAML has folded the next line into.
 func (s source) checkComments() error {
 	for _, at := range stringOrComment.FindAllStringIndex(s.code, -1) {
-		comment, offset := strings.TrimSpace(s.code[at[0]:at[1]]), int32(utf8.RuneCountInString(s.code[:at[0]]))
-		if comment[0] == '/' && s.place(offset).GetLine() != s.place(offset+int32(utf8.RuneCountInString(comment))-1).GetLine() {
-			return input.At(s.place(offset), `YAML joins the next line to this comment, so it would not count; start the value with "|", which keeps lines apart`)
+		comment := strings.TrimSpace(s.code[at[0]:at[1]])
+		_, lastSize := utf8.DecodeLastRuneInString(comment)
+		start, end := s.placeOfByte(at[0]), s.placeOfByte(at[0]+len(comment)-lastSize)
+		if comment[0] == '/' && start.GetLine() != end.GetLine() {
+			return input.At(start, `YAML joins the next line to this comment, so it would not count; `+
+				`start the value with "|", which keeps lines apart`)
 		}
 	}
 	return nil
@@ -65,19 +74,9 @@ func (s *Scope) compile(src source) (*Program, error) {
 	if s.Probing {
 		u.findSites()
 	}
-	env := s.env.Env
-	var used []cel.EnvOption
-	for _, name := range freeNames(u.ast) {
-		if d := s.definitions[name]; d != nil {
-			if err := s.Define(name); err != nil {
-				return nil, err
-			}
-			used = append(used, cel.Variable(name, d.program.typ))
-		}
-	}
-	err := u.rewrite()
-	if err == nil && len(used) > 0 {
-		env, err = env.Extend(used...)
+	env, err := s.envWithDefinitions(freeNames(u.ast))
+	if err == nil {
+		err = u.rewrite()
 	}
 	if err != nil {
 		return nil, withPlace(src.place(0), err)
@@ -92,6 +91,23 @@ func (s *Scope) compile(src source) (*Program, error) {
 	return &Program{code: root, variableCount: u.maxVariables}, err
 }
 
+// envWithDefinitions compiles the definitions among some names, and returns an environment that has their types.
+func (s *Scope) envWithDefinitions(names []string) (*cel.Env, error) {
+	var used []cel.EnvOption
+	for _, name := range names {
+		if d := s.definitions[name]; d != nil {
+			if err := s.Define(name); err != nil {
+				return nil, err
+			}
+			used = append(used, cel.Variable(name, d.program.typ))
+		}
+	}
+	if len(used) == 0 {
+		return s.env.Env, nil
+	}
+	return s.env.Extend(used...)
+}
+
 var (
 	stringOrComment   = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*`)
 	undeclaredPattern = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
@@ -100,14 +116,20 @@ var (
 
 // typeError rewords the first of cel-go's errors. The rest mostly follow from it.
 func (s *Scope) typeError(src source, issues *cel.Issues) error {
-	issue, offset := issues.Errors()[0], src.firstIssueOffset(issues)
-	message := readableTypes(issue.Message)
+	message, offset := readableTypes(issues.Errors()[0].Message), src.firstIssueOffset(issues)
 	if m := undeclaredPattern.FindStringSubmatch(message); m != nil {
-		message = s.undeclaredMessage(m[1], []rune(src.code), offset)
+		name, code := m[1], []rune(src.code)
+		if dot := strings.LastIndexByte(name, '.'); dot > 0 { // cel-go may blame all of "ordr.total" for "ordr"
+			before := string(code[:offset])
+			offset = int32(utf8.RuneCountInString(before[:max(0, strings.LastIndex(before, name[:dot]))]))
+			name, _, _ = strings.Cut(name, ".")
+		}
+		message = s.undeclaredMessage(name, code, offset)
 	} else if m := noOverloadPattern.FindStringSubmatch(message); m != nil {
 		message = overloadMessage(m[1], m[2])
 	} else if strings.HasPrefix(message, "undefined field") && len(s.objects.fieldErrors) > 0 {
-		message, offset = s.objects.fieldErrors[0].Error(), offset+1
+		message = s.objects.fieldErrors[0].Error()
+		offset++ // past the dot
 	}
 	return input.At(src.place(offset), "%s", message)
 }
@@ -133,17 +155,17 @@ func (s *Scope) undeclaredMessage(name string, code []rune, offset int32) string
 }
 
 // overloadMessage says that a function does not take some types, and how to get the ones that it does.
-func overloadMessage(function, given string) string {
+func overloadMessage(function, written string) string {
 	name := strings.NewReplacer(fnLeast, "math.least", fnGreatest, "math.greatest", fnSortBy, "sortBy", fnPick, "pick",
 		operators.Conditional, "?:", operators.Index, "[]").Replace(function)
 	if symbol, ok := operators.FindReverse(function); ok && symbol != "" {
 		name = symbol
 	}
-	return fmt.Sprintf("%q does not take %s%s", name, given, conversionAdvice(function, given))
+	return fmt.Sprintf("%q does not take %s%s", name, written, conversionAdvice(function, written))
 }
 
-func conversionAdvice(function, given string) string {
-	has := func(word string) bool { return strings.Contains(given, word) }
+func conversionAdvice(function, written string) string {
+	has := func(word string) bool { return strings.Contains(written, word) }
 	switch {
 	case has("double"):
 		return noFloats

@@ -10,10 +10,10 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// listFunctions returns the functions that compare items. cel-go's own would
+// listFunctions returns the functions that compare a list's items. cel-go's own would
 // swallow an error, such as two currencies, and count no steps.
 func listFunctions() map[string]builder {
-	both := func(f func(r *Run, a, b []any) any) builder {
+	bothWays := func(f func(r *Run, a, b []any) any) builder {
 		return binary(func(r *Run, a, b []any) any {
 			if v := f(r, a, b); v != any(true) {
 				return v
@@ -32,14 +32,14 @@ func listFunctions() map[string]builder {
 		fnGreatest:             leastOrGreatest(1),
 		fnPick:                 strict(pick),
 		"sets.contains":        binary(contains),
-		"sets.equivalent":      both(contains),
+		"sets.equivalent":      bothWays(contains),
 		"sets.intersects":      binary((*Run).intersects),
 		"multisets.contains":   binary(containsEach),
-		"multisets.equivalent": both(containsEach),
+		"multisets.equivalent": bothWays(containsEach),
 	}
 }
 
-// itemsOf returns the known items of a list, or a map's keys, and the doubt about any others.
+// itemsOf returns the known items of a list, or a map's keys. If there may be others, it says why.
 func itemsOf(v any) ([]any, *unknown) {
 	switch v := v.(type) {
 	case []any:
@@ -54,7 +54,7 @@ func itemsOf(v any) ([]any, *unknown) {
 	return nil, wrongType(v)
 }
 
-// listOf returns items as a list, which is incomplete if there is a doubt about others.
+// listOf returns items as a list. That is a [partialList] if rest gives a reason why there may be more.
 func listOf(items []any, rest *unknown) any {
 	if rest != nil {
 		return &partialList{items, rest.asCause()}
@@ -67,8 +67,8 @@ func concatenation(c *call) code {
 	return combine(func(r *Run) any {
 		a, moreA := itemsOf(left(r))
 		b, moreB := itemsOf(right(r))
-		if doubt := r.spend(len(a) + len(b)); doubt != nil {
-			return doubt
+		if why := r.spend(len(a) + len(b)); why != nil {
+			return why
 		}
 		return listOf(slices.Concat(a, b), cmp.Or(moreA, moreB))
 	}, c.args...)
@@ -78,24 +78,21 @@ func size(_ *Run, v any) any {
 	if s, ok := v.(string); ok {
 		return int64(utf8.RuneCountInString(s))
 	}
-	items, doubt := itemsOf(v)
-	if doubt != nil {
-		return doubt
-	}
-	return int64(len(items))
+	items, why := itemsOf(v)
+	return orUnknown(int64(len(items)), why)
 }
 
-// includes reports whether a has each item of b and, where counted is set, at least as often.
-func (r *Run) includes(a, b []any, counted bool) any {
+// includes reports whether a has each item of b. If asOften is set, a must have it at least as often as b does.
+func (r *Run) includes(a, b []any, asOften bool) any {
 	all := true
 	for _, item := range b {
-		have, doubt := r.occurrences(a, item)
+		have, why := r.occurrences(a, item)
 		need := 1
-		if counted && doubt == nil {
-			need, doubt = r.occurrences(b, item)
+		if asOften && why == nil {
+			need, why = r.occurrences(b, item)
 		}
-		if doubt != nil {
-			return doubt
+		if why != nil {
+			return why
 		}
 		all = all && have >= need
 	}
@@ -105,9 +102,9 @@ func (r *Run) includes(a, b []any, counted bool) any {
 func (r *Run) intersects(a, b []any) any {
 	shared := 0
 	for _, item := range b {
-		n, doubt := r.occurrences(a, item)
-		if doubt != nil {
-			return doubt
+		n, why := r.occurrences(a, item)
+		if why != nil {
+			return why
 		}
 		shared += n
 	}
@@ -117,9 +114,9 @@ func (r *Run) intersects(a, b []any) any {
 func (r *Run) distinct(items []any) any {
 	kept := []any{}
 	for _, item := range items {
-		n, doubt := r.occurrences(kept, item)
-		if doubt != nil {
-			return doubt
+		n, why := r.occurrences(kept, item)
+		if why != nil {
+			return why
 		}
 		if n == 0 {
 			kept = append(kept, item)
@@ -151,7 +148,8 @@ func (r *Run) sort(items, keys []any) any {
 	return sorted
 }
 
-// checkOneCurrency finds two currencies that an empty sum, which goes with any, kept from meeting.
+// checkOneCurrency returns an unknown if the items are in two currencies. Comparing neighbours may not
+// find that out, since an empty sum, which has no currency, may lie between them.
 func checkOneCurrency(items []any) *unknown {
 	var seen value.Money
 	for _, item := range items {
@@ -174,16 +172,16 @@ func leastOrGreatest(sign int) builder {
 		}
 		best := items[0]
 		for _, item := range items {
-			c, doubt := r.compare(item, best)
-			if doubt = cmp.Or(doubt, r.spend(1)); doubt != nil {
-				return doubt
+			c, why := r.compare(item, best)
+			if why = cmp.Or(why, r.spend(1)); why != nil {
+				return why
 			}
 			if c == sign {
 				best = item
 			}
 		}
-		if doubt := checkOneCurrency(items); doubt != nil {
-			return doubt
+		if why := checkOneCurrency(items); why != nil {
+			return why
 		}
 		return best
 	})
@@ -201,12 +199,13 @@ func pick(r *Run, args []any) any {
 	for _, want := range wanted {
 		found := false
 		for i, key := range keys {
-			same, doubt := r.equal(key, want)
-			if doubt != nil {
-				return doubt
+			same, why := r.equal(key, want) // even once it is found, so that no key can hide an error
+			if why != nil {
+				return why
 			}
 			if same && !taken[i] && !found {
-				picked, taken[i], found = append(picked, items[i]), true, true
+				picked = append(picked, items[i])
+				taken[i], found = true, true
 			}
 		}
 	}
@@ -219,43 +218,41 @@ func (u *exprCompiler) compileList(e ast.ListExpr) (code, error) {
 	if err != nil {
 		return code{}, err
 	}
-	lenient := e.OptionalIndices()
-	return fold((&call{args: items}).strict(func(_ *Run, values []any) any {
+	return strictOrConstant(items, func(_ *Run, values []any) any {
 		kept := values[:0]
 		for i, v := range values {
-			if v = unwrap(v, slices.Contains(lenient, int32(i))); v != nil {
+			if v = unwrapIf(v, slices.Contains(e.OptionalIndices(), int32(i))); v != nil {
 				kept = append(kept, v)
 			}
 		}
 		return kept
-	}), items)
+	})
 }
 
 // compileMap compiles {k: v, ?l: w}.
 func (u *exprCompiler) compileMap(e ast.MapExpr) (code, error) {
 	var parts []ast.Expr
-	var lenient []bool
 	for _, entry := range e.Entries() {
-		m := entry.AsMapEntry()
-		parts, lenient = append(parts, m.Key(), m.Value()), append(lenient, m.IsOptional())
+		parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
 	}
 	compiled, err := u.compileAll(parts...)
 	if err != nil {
 		return code{}, err
 	}
-	return fold((&call{args: compiled}).strict(func(_ *Run, pairs []any) any {
+	return strictOrConstant(compiled, func(_ *Run, pairs []any) any {
 		var keys, values []any
-		for i := range lenient {
-			if v := unwrap(pairs[2*i+1], lenient[i]); v != nil {
+		for i, entry := range e.Entries() {
+			if v := unwrapIf(pairs[2*i+1], entry.AsMapEntry().IsOptional()); v != nil {
 				keys, values = append(keys, keyOf(pairs[2*i])), append(values, v)
 			}
 		}
 		return valueOrUnknown(value.NewMap(keys, values))
-	}), compiled)
+	})
 }
 
-func unwrap(v any, lenient bool) any {
-	if o, ok := v.(optional); ok && lenient {
+// unwrapIf returns an optional's value, or nil for none, if the item was marked with "?".
+func unwrapIf(v any, marked bool) any {
+	if o, ok := v.(optional); ok && marked {
 		return o.value
 	}
 	return v

@@ -12,17 +12,13 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/base/input"
 )
 
 func comparisonFunctions() map[string]builder {
 	ordering := func(holds func(int) bool) builder {
 		return binary(func(r *Run, a, b any) any {
-			c, doubt := r.compare(a, b)
-			if doubt != nil {
-				return doubt
-			}
-			return holds(c)
+			c, why := r.compare(a, b)
+			return orUnknown(holds(c), why)
 		})
 	}
 	return map[string]builder{
@@ -36,6 +32,7 @@ func comparisonFunctions() map[string]builder {
 	}
 }
 
+// compare returns -1, 0 or 1 as a is less than, equal to or greater than b. Nodes compare by id.
 func (r *Run) compare(a, b any) (int, *unknown) {
 	r.countText(a)
 	if ref := refOf(a); ref != "" && refOf(b) != "" {
@@ -52,8 +49,8 @@ func (r *Run) compare(a, b any) (int, *unknown) {
 
 // equal compares two values. An error in any part, such as two currencies, is the result of the whole.
 func (r *Run) equal(a, b any) (bool, *unknown) {
-	if doubt := r.spend(1); doubt != nil {
-		return false, doubt
+	if why := r.spend(1); why != nil {
+		return false, why
 	}
 	if erased := any(value.Erased{}); a == erased || b == erased {
 		return false, wrongType(erased)
@@ -72,8 +69,8 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 		}
 	case *value.Map:
 		if b, ok := b.(*value.Map); ok {
-			if same, doubt := r.equalItems(a.Keys, b.Keys); !same || doubt != nil {
-				return false, doubt
+			if same, why := r.equalItems(a.Keys, b.Keys); !same || why != nil {
+				return false, why
 			}
 			return r.equalItems(a.Values, b.Values)
 		}
@@ -86,16 +83,16 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Fact().Key() == b.Fact().Key(), nil
 		}
 	}
-	c, doubt := r.compare(a, b)
-	return c == 0 && doubt == nil, doubt
+	c, why := r.compare(a, b)
+	return c == 0 && why == nil, why
 }
 
 func (r *Run) equalItems(a, b []any) (bool, *unknown) {
 	all := len(a) == len(b)
 	for i := range min(len(a), len(b)) {
-		same, doubt := r.equal(a[i], b[i])
-		if doubt != nil {
-			return false, doubt
+		same, why := r.equal(a[i], b[i])
+		if why != nil {
+			return false, why
 		}
 		all = all && same
 	}
@@ -106,9 +103,9 @@ func (r *Run) equalItems(a, b []any) (bool, *unknown) {
 func (r *Run) occurrences(items []any, v any) (int, *unknown) {
 	n := 0
 	for _, item := range items {
-		same, doubt := r.equal(v, item)
-		if doubt != nil {
-			return 0, doubt
+		same, why := r.equal(v, item)
+		if why != nil {
+			return 0, why
 		}
 		if same {
 			n++
@@ -119,11 +116,8 @@ func (r *Run) occurrences(items []any, v any) (int, *unknown) {
 
 func buildEquals(want bool) builder {
 	build := binary(func(r *Run, a, b any) any {
-		same, doubt := r.equal(a, b)
-		if doubt != nil {
-			return doubt
-		}
-		return same == want
+		same, why := r.equal(a, b)
+		return orUnknown(same == want, why)
 	})
 	return func(c *call) (code, error) {
 		a, b := c.args[0], c.args[1]
@@ -146,18 +140,15 @@ func buildIn(c *call) (code, error) {
 	}
 	return combine(func(r *Run) any {
 		v := needle.eval(r)
-		if doubt := unknownIn(v); doubt != nil {
-			return doubt
+		if why := unknownIn(v); why != nil {
+			return why
 		}
 		items, rest := itemsOf(haystack.eval(r))
-		switch n, doubt := r.occurrences(items, v); {
-		case doubt != nil:
-			return doubt
-		case n == 0 && rest != nil:
-			return rest
-		default:
-			return n > 0
+		n, why := r.occurrences(items, v)
+		if why == nil && n == 0 {
+			why = rest
 		}
+		return orUnknown(n > 0, why)
 	}, c.args...), err
 }
 
@@ -172,12 +163,12 @@ func (c *call) checkComparable(a, b code) error {
 	case null || c.comparable(a.typ, b.typ):
 		return nil
 	}
-	given := fmt.Sprintf("%s and %s", typeName(a.typ), typeName(b.typ))
-	hint := conversionAdvice(fnEquals, given)
+	written := fmt.Sprintf("%s and %s", typeName(a.typ), typeName(b.typ))
+	hint := conversionAdvice(fnEquals, written)
 	if (c.objects.of(a.typ).nodes == nil) != (c.objects.of(b.typ).nodes == nil) && hint == "" {
 		hint = "; compare the node's .id"
 	}
-	return fmt.Errorf("%s cannot be compared%s", given, hint)
+	return fmt.Errorf("%s cannot be compared%s", written, hint)
 }
 
 func (c *call) comparable(a, b *types.Type) bool {
@@ -192,14 +183,15 @@ func (c *call) comparable(a, b *types.Type) bool {
 	return a.TypeName() == b.TypeName() && slices.EqualFunc(a.Parameters(), b.Parameters(), c.comparable)
 }
 
-// checkPossibleText refuses a text that a field can never equal, since a misspelt one would make "!=" always true.
+// checkPossibleText refuses a constant text that c can never equal, since a misspelt one would make "!=" always true.
 func checkPossibleText(c code, written any) (err error) {
 	switch written := written.(type) {
 	case string:
 		if c.checkText != nil {
 			return c.checkText(written)
-		} else if c.field != nil && len(c.field.Enum) > 0 && !slices.Contains(c.field.Enum, written) {
-			return fmt.Errorf("%s is never %s%s", c.field.Name, input.Quote(written), input.Hint(written, c.field.Enum))
+		}
+		if c.field != nil && len(c.field.Enum) > 0 {
+			return enumCheck(c.field.Name, c.field.Enum)(written)
 		}
 	case []any:
 		for _, item := range written {

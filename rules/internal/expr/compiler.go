@@ -21,7 +21,7 @@ import (
 // A Compiler compiles expressions against one schema. It is not safe for
 // concurrent use, but the programs that it returns are.
 type Compiler struct {
-	// Warnings collects what compiles, but is likely a mistake.
+	// Warnings collects what compiles, but is probably a mistake.
 	Warnings input.Problems
 	// Probing makes programs for [Run.Probe].
 	Probing bool
@@ -35,17 +35,18 @@ type Compiler struct {
 // An actionEnv is what the expressions about one action share.
 type actionEnv struct {
 	*cel.Env
-	action        *schema.Action
-	inputs        map[string]code
+	action *schema.Action
+	inputs map[string]code // the variables, such as args and principal
+
 	about         []*Program
 	aboutErr      error
-	aboutCompiled bool // about has been compiled
+	aboutCompiled bool
 }
 
 // A Program is a compiled expression.
 type Program struct {
 	code
-	variableCount int
+	variableCount int // how many loop variables are in scope at once, at most
 }
 
 // AlwaysUnknown returns a program that is always unknown, in place of one that does not compile.
@@ -55,12 +56,12 @@ func AlwaysUnknown(err error) *Program {
 
 // NewCompiler returns a compiler for a schema.
 func NewCompiler(s *schema.Schema) (*Compiler, error) {
-	shapes, err := newSchemaTypes(s)
+	objects, err := newSchemaTypes(s)
 	if err != nil {
 		return nil, err
 	}
-	language, err := newLanguage(shapes)
-	return &Compiler{objects: shapes, language: language, builders: allBuilders(), actions: map[*schema.Action]*actionEnv{}}, err
+	language, err := newLanguage(objects)
+	return &Compiler{objects: objects, language: language, builders: allBuilders(), actions: map[*schema.Action]*actionEnv{}}, err
 }
 
 // ReservedNames lists the names that a definition may not take.
@@ -68,14 +69,15 @@ func ReservedNames() []string {
 	return strings.Fields("args action agent principal task now today cel lists math multisets optional sets strings true false null in")
 }
 
+// envOf returns the environment of an action's expressions, and makes it on first use.
 func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 	if env := c.actions[a]; env != nil {
 		return env, nil
 	}
-	sh := c.objects
+	st := c.objects
 	caller := func(name string, t *schema.Type, get func(*Inputs) value.Ref) code {
 		none := unknownf("the request has no %s", name)
-		return code{typ: sh.typeOf(t), path: name, alwaysLinked: true, eval: func(r *Run) any {
+		return code{typ: st.typeOf(t), path: name, alwaysLinked: true, eval: func(r *Run) any {
 			if ref := get(&r.inputs); ref != "" {
 				return r.reader.Node(ref)
 			}
@@ -84,20 +86,23 @@ func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 	}
 	// An agent or a task has only an id, unless the schema declares a type for it.
 	declared := func(name string) *schema.Type {
-		if n := sh.schema.Nodes[name]; n != nil {
+		if n := st.schema.Nodes[name]; n != nil {
 			return schema.Union(n)
 		}
 		return schema.Union(&schema.Node{Name: name})
 	}
 	env := &actionEnv{action: a, inputs: map[string]code{
-		"args":   {typ: sh.argsType(a), path: "args", alwaysLinked: true, taint: taint{fromArgs: true}, eval: func(r *Run) any { return r.inputs.Args }},
-		"action": constant(sh.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
+		"args": {
+			typ: st.argsType(a), path: "args", alwaysLinked: true, taint: taint{fromArgs: true},
+			eval: func(r *Run) any { return r.inputs.Args },
+		},
+		"action": constant(st.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
 		"agent":  caller("agent", declared("Agent"), func(in *Inputs) value.Ref { return in.Agent }),
 		"task":   caller("task", declared("Task"), func(in *Inputs) value.Ref { return in.Task }),
 		"now":    {typ: cel.TimestampType, eval: func(r *Run) any { return r.reader.Now().Time() }},
 	}}
-	if sh.schema.Principal != nil {
-		env.inputs["principal"] = caller("principal", sh.schema.Principal, func(in *Inputs) value.Ref { return in.Principal })
+	if st.schema.Principal != nil {
+		env.inputs["principal"] = caller("principal", st.schema.Principal, func(in *Inputs) value.Ref { return in.Principal })
 	}
 	opts := []cel.EnvOption{cel.Variable("today", dateType)}
 	for name, in := range env.inputs {
@@ -128,7 +133,8 @@ func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
 			s.env.about = append(s.env.about, p)
 		}
 	}
-	s.env.aboutCompiled, s.env.aboutErr = true, problems.Err()
+	s.env.aboutCompiled = true
+	s.env.aboutErr = problems.Err()
 	return s.env.about, s.env.aboutErr
 }
 
@@ -143,14 +149,15 @@ type Scope struct {
 	compiling   []string // the definitions that are being compiled
 	inAbout     bool
 
-	// EscapableCaps has an error for each cap that the request could escape. Only a new version is refused for it.
+	// EscapableCaps has an error for each count of earlier decisions that this action's decisions may be missing from.
+	// It refuses only a new version.
 	EscapableCaps []error
 }
 
 type definition struct {
 	text      *storedv1.Text
 	program   *Program
-	priorList *Program // what is run in its place, where it is a list of earlier decisions
+	priorList *Program // gives the value unexpanded, if it is a list of earlier decisions; see totals.go
 	err       error
 }
 
@@ -168,15 +175,13 @@ func (c *Compiler) Scope(a *schema.Action, definitions []*storedv1.Definition, z
 func (s *Scope) Define(name string) error {
 	d := s.definitions[name]
 	if i := slices.Index(s.compiling, name); i >= 0 {
-		cycle := name
-		for _, next := range append(slices.Clone(s.compiling[i+1:]), name) {
-			cycle += " uses " + next
-		}
+		cycle := strings.Join(s.compiling[i:], " uses ") + " uses " + name
 		return input.At(d.text.GetPlace(), "these definitions form a cycle: %s; break it", cycle)
 	}
 	if d.program == nil && d.err == nil {
 		s.compiling = append(s.compiling, name)
-		if d.program, d.err = s.compile(wholeText(d.text)); d.err == nil && len(d.program.typ.String()) > maxTypeName {
+		d.program, d.err = s.compile(wholeText(d.text))
+		if d.err == nil && len(d.program.typ.String()) > maxTypeName {
 			d.program, d.err = nil, input.At(d.text.GetPlace(), "the type of %s is too deeply nested; flatten it", name)
 		}
 		s.compiling = s.compiling[:len(s.compiling)-1]
@@ -192,9 +197,13 @@ func (s *Scope) names() []string {
 func (s *Scope) Condition(t *storedv1.Text) (*Program, error) {
 	p, err := s.compile(wholeText(t))
 	if err == nil && p.typ.Kind() != types.BoolKind {
-		return nil, input.At(t.GetPlace(), "this must be true or false, but its type is %s; compare it with something", typeName(p.typ))
+		return nil, notBoolError(t.GetPlace(), p.typ)
 	}
 	return p, err
+}
+
+func notBoolError(at *storedv1.Place, t *types.Type) error {
+	return input.At(at, "this must be true or false, but its type is %s; compare it with something", typeName(t))
 }
 
 // Clock compiles the time that picks a policy's version.
@@ -214,9 +223,14 @@ func (s *Scope) Clock(t *storedv1.Text) (*Program, error) {
 	return nil, withPlace(t.GetPlace(), err)
 }
 
-// Placeholder compiles the part of a message template from one byte to another.
+// Placeholder compiles the expression that lies between two byte offsets of a message template.
 func (s *Scope) Placeholder(t *storedv1.Text, start, end int) (*Program, error) {
-	p, err := s.compile(partOfText(t, start, end))
+	return s.compileShown(partOfText(t, start, end))
+}
+
+// compileShown compiles an expression whose whole value leaves the evaluator, with any personal fields that it has.
+func (s *Scope) compileShown(src source) (*Program, error) {
+	p, err := s.compile(src)
 	if err == nil {
 		p.personal = p.personal || s.objects.holdsPersonal(p.typ)
 	}

@@ -16,12 +16,12 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// decisionType returns the type of an earlier decision on an action. Where that is nil it is on any, and has no args.
-func (sh *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
+// decisionType returns the type of an earlier decision on action a. If a is nil, it is on any action, and has no args.
+func (st *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
 	text := func(get func(*graph.Prior) string) *member {
 		return property(cel.StringType, func(p *graph.Prior) any { return get(p) })
 	}
-	return sh.define("decision:"+name, &objectType{action: a, makeMembers: func() map[string]*member {
+	return st.define("decision:"+name, &objectType{action: a, makeMembers: func() map[string]*member {
 		members := map[string]*member{
 			"id":           text((*graph.Prior).ID),
 			"agent":        text(func(p *graph.Prior) string { return p.Agent }),
@@ -29,15 +29,15 @@ func (sh *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
 			"action":       text(func(p *graph.Prior) string { return p.Action }),
 			"record":       text((*graph.Prior).RecordID),
 			"verdict":      text(func(p *graph.Prior) string { return strings.TrimPrefix(p.Verdict.String(), "VERDICT_") }),
-			"time":         {typ: cel.TimestampType, get: decisionTime},
+			"time":         runProperty(cel.TimestampType, func(r *Run, p *graph.Prior) any { return r.reader.TimeOf(p).Time() }),
 			"completed_at": property(cel.TimestampType, completedAt),
 			"cost":         property(moneyType, decisionCost),
-			"repeats":      {typ: cel.BoolType, getForAction: sh.repeatsGetter},
+			"repeats":      {typ: cel.BoolType, getForAction: st.repeatsGetter},
 		}
-		actions := slices.Collect(maps.Keys(sh.schema.Actions))
+		actions := slices.Collect(maps.Keys(st.schema.Actions))
 		if a != nil {
 			actions = []string{name}
-			members["args"] = property(sh.argsType(a), func(p *graph.Prior) any { return valueOrUnknown(p.Args(sh.schema, a)) })
+			members["args"] = property(st.argsType(a), func(p *graph.Prior) any { return valueOrUnknown(p.Args(st.schema, a)) })
 		}
 		members["verdict"].checkText = enumCheck("verdict", []string{"ALLOW", "DENY", "REVIEW"})
 		members["action"].checkText = enumCheck("action", actions)
@@ -45,6 +45,7 @@ func (sh *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
 	}})
 }
 
+// enumCheck returns a check that refuses any text but those listed.
 func enumCheck(name string, texts []string) func(string) error {
 	return func(text string) error {
 		if slices.Contains(texts, text) {
@@ -52,14 +53,6 @@ func enumCheck(name string, texts []string) func(string) error {
 		}
 		return fmt.Errorf("%s is never %s%s", name, input.Quote(text), input.Hint(text, texts))
 	}
-}
-
-func decisionTime(r *Run, of any) any {
-	p, ok := of.(*graph.Prior)
-	if !ok {
-		return wrongType(of)
-	}
-	return r.reader.TimeOf(p).Time()
 }
 
 func completedAt(p *graph.Prior) any {
@@ -78,18 +71,16 @@ func decisionCost(p *graph.Prior) any {
 }
 
 // repeatsGetter returns the getter of whether a decision was on the same action and arguments as the request.
-func (sh *schemaTypes) repeatsGetter(a *schema.Action) getter {
-	return func(r *Run, of any) any {
-		p, ok := of.(*graph.Prior)
-		if !ok {
-			return wrongType(of)
-		} else if p.Action != a.Name {
+func (st *schemaTypes) repeatsGetter(a *schema.Action) getter {
+	return getterOf(func(r *Run, p *graph.Prior) any {
+		if p.Action != a.Name {
 			return false
 		}
-		args, err := p.Args(sh.schema, a)
+		args, err := p.Args(st.schema, a)
 		if errors.Is(err, graph.ErrInvalidArgs) {
-			return false // the request's are valid
-		} else if err != nil {
+			return false // the request's arguments are valid, so these differ
+		}
+		if err != nil {
 			return valueOrUnknown(args, err)
 		}
 		erased := false
@@ -98,11 +89,11 @@ func (sh *schemaTypes) repeatsGetter(a *schema.Action) getter {
 			return unknownf("repeats is unknown: an argument of decision %s was erased", p.ID())
 		}
 		return same
-	}
+	})
 }
 
-// sameArgument reports whether two arguments are the same but for what was erased of
-// the first, and notes if anything was. Amounts in two currencies simply differ.
+// sameArgument is [value.MayBeSame] that also counts its steps, and sets erased if it met an erased part of a.
+// The steps count toward the limits, so a replay depends on them. Amounts in two currencies simply differ.
 func (r *Run) sameArgument(a, b any, erased *bool) bool {
 	r.steps++
 	r.countText(a)

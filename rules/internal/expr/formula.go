@@ -38,19 +38,24 @@ func NewFormulas(row *schema.Type, zone *time.Location) (*Formulas, error) {
 		return nil, err
 	}
 	maps.Copy(c.builders, map[string]builder{"said": buildSaid, "hash": buildHash, "salesforceId": unary(salesforceID)})
-	root := &Formulas{&Scope{Compiler: c, zone: zone, env: &actionEnv{Env: c.language, inputs: map[string]code{}}, definitions: map[string]*definition{}}}
+	scope := &Scope{Compiler: c, zone: zone, definitions: map[string]*definition{}}
+	scope.env = &actionEnv{Env: c.language, inputs: map[string]code{}}
+	root := &Formulas{scope}
 	return root.withInputs(map[string]code{
 		"row":      {typ: c.objects.rowType("row", row), path: "row", eval: func(r *Run) any { return rowRunOf(r).row }},
 		"position": {typ: cel.IntType, eval: func(r *Run) any { return rowRunOf(r).position }},
 	})
 }
 
+// withInputs returns a copy of the compiler that has some more variables.
 func (f *Formulas) withInputs(inputs map[string]code) (*Formulas, error) {
 	scope := *f.scope
-	scope.env, scope.definitions = &actionEnv{inputs: maps.Clone(scope.env.inputs)}, maps.Clone(scope.definitions)
+	scope.env = &actionEnv{inputs: maps.Clone(scope.env.inputs)}
+	scope.definitions = maps.Clone(scope.definitions)
 	var opts []cel.EnvOption
 	for name, in := range inputs {
-		scope.env.inputs[name], opts = in, append(opts, cel.Variable(name, in.typ))
+		scope.env.inputs[name] = in
+		opts = append(opts, cel.Variable(name, in.typ))
 	}
 	var err error
 	scope.env.Env, err = f.scope.env.Extend(opts...)
@@ -77,7 +82,7 @@ func (f *Formulas) Let(definitions []*storedv1.Definition) (*Formulas, error) {
 	var problems input.Problems
 	for _, d := range definitions {
 		name := d.GetName().GetText()
-		if _, input := inner.scope.env.inputs[name]; input || name == "item" || inner.scope.definitions[name] != nil {
+		if _, isInput := inner.scope.env.inputs[name]; isInput || name == "item" || inner.scope.definitions[name] != nil {
 			problems.Errorf(d.GetName().GetPlace(), "the name %s is taken; choose another", name)
 		}
 		inner.scope.definitions[name] = &definition{text: d.GetValue()}
@@ -90,11 +95,10 @@ func (f *Formulas) Let(definitions []*storedv1.Definition) (*Formulas, error) {
 
 // Compile compiles an expression.
 func (f *Formulas) Compile(t *storedv1.Text) (*Formula, error) {
-	p, err := f.scope.compile(wholeText(t))
+	p, err := f.scope.compileShown(wholeText(t))
 	if err != nil {
 		return nil, err
 	}
-	p.personal = p.personal || f.scope.objects.holdsPersonal(p.typ)
 	return &Formula{p, t.GetPlace()}, nil
 }
 
@@ -121,19 +125,19 @@ func schemaTypeName(t *types.Type) string {
 
 // rowType is the type of a row, or of an object within one. Its value is a
 // [*value.Map] with a value for each field: nil for a blank, or an error.
-func (sh *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
+func (st *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
 	switch t.Kind {
 	case schema.List:
-		return cel.ListType(sh.rowType(name, t.Elem))
+		return cel.ListType(st.rowType(name, t.Elem))
 	case schema.Record:
 	default:
-		return sh.typeOf(t)
+		return st.typeOf(t)
 	}
-	return sh.define("record:"+name, &objectType{personal: t.HoldsPersonal(), makeMembers: func() map[string]*member {
+	return st.define("record:"+name, &objectType{personal: t.HoldsPersonal(), makeMembers: func() map[string]*member {
 		members := map[string]*member{}
 		for i, f := range t.Fields {
 			blank := &unknown{message: name + "." + f.Name + blankAdvice, absent: true}
-			members[f.Name] = &member{typ: sh.rowType(name+"."+f.Name, f.Type), field: f, get: func(r *Run, of any) any {
+			members[f.Name] = &member{typ: st.rowType(name+"."+f.Name, f.Type), field: f, get: func(r *Run, of any) any {
 				switch v := of.(*value.Map).Values[i].(type) {
 				case nil:
 					return blank

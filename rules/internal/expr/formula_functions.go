@@ -13,8 +13,8 @@ var ErrUnsaid = errors.New("the file does not say")
 func buildSaid(c *call) (code, error) {
 	arg := c.args[0]
 	return code{steps: arg.steps, eval: func(r *Run) any {
-		doubt := unknownIn(arg.eval(r))
-		return doubt == nil || doubt.message != ErrUnsaid.Error()
+		why := unknownIn(arg.eval(r))
+		return why == nil || why.message != ErrUnsaid.Error()
 	}}, nil
 }
 
@@ -28,14 +28,17 @@ func buildHash(c *call) (code, error) {
 		}
 		return id
 	})(c)
-	if hash := out.eval; out.personal {
-		out.personal, out.eval = false, func(r *Run) any {
-			id := hash(r)
-			if doubt := unknownIn(id); doubt != nil {
-				return &unknown{message: rowRunOf(r).errorFor(doubt, true).Error()}
-			}
-			return id
+	if !out.personal {
+		return out, err
+	}
+	hash := out.eval
+	out.personal = false
+	out.eval = func(r *Run) any {
+		id := hash(r)
+		if why := unknownIn(id); why != nil { // its message may quote the personal value
+			return &unknown{message: rowRunOf(r).errorFor(why, true).Error()}
 		}
+		return id
 	}
 	return out, err
 }
@@ -43,8 +46,9 @@ func buildHash(c *call) (code, error) {
 // salesforceID returns the 18-character form of an id that a Salesforce report gives
 // in 15. The last three record the letter case of five characters each. Any other text stays as it is.
 func salesforceID(_ *Run, id string) any {
-	const short, suffixes = 15, "ABCDEFGHIJKLMNOPQRSTUVWXYZ012345"
-	if len(id) != short || strings.ContainsFunc(id, func(c rune) bool { return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+	const shortLength, suffixes = 15, "ABCDEFGHIJKLMNOPQRSTUVWXYZ012345"
+	isForeign := func(c rune) bool { return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) }
+	if len(id) != shortLength || strings.ContainsFunc(id, isForeign) {
 		return id
 	}
 	var capitals [3]int

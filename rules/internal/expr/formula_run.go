@@ -22,24 +22,29 @@ type RowRun struct {
 // NewRowRun returns a run whose hash() calls hash.
 func NewRowRun(hash func(string) (string, error)) *RowRun {
 	r := &RowRun{hash: hash}
-	r.run.reader, r.run.inputs.Args = &graph.Reader{}, &value.Map{Values: []any{r}}
+	r.run.Reset(&graph.Reader{}, Inputs{Args: &value.Map{Values: []any{r}}})
 	return r
 }
 
-// rowRunOf returns the RowRun that a run belongs to, which stands in for its request.
+// rowRunOf returns the RowRun that a run belongs to. It is kept where a request's arguments would be.
 func rowRunOf(r *Run) *RowRun { return r.inputs.Args.Values[0].(*RowRun) }
 
 // SetRow moves to the next row.
 func (r *RowRun) SetRow(row *value.Map, position int64) {
-	r.row, r.position, r.errs = row, position, r.errs[:0]
-	*r.run.reader, r.run.reads, r.run.finishedSteps = graph.Reader{}, r.run.reads[:0], 0
+	r.row, r.position = row, position
+	r.errs = r.errs[:0]
+	*r.run.reader = graph.Reader{}
+	r.run.reads, r.run.finishedSteps = r.run.reads[:0], 0
 	r.SetItem(nil)
 }
 
-// SetItem gives "item" its next value.
-func (r *RowRun) SetItem(item any) { r.item, r.run.memos = item, r.run.memos[:0] }
+// SetItem gives "item" its next value, and forgets the values of the definitions.
+func (r *RowRun) SetItem(item any) {
+	r.item = item
+	r.run.memos = r.run.memos[:0]
+}
 
-// unknownFor returns an error as an unknown, from which Eval gets it back.
+// unknownFor turns an error into an unknown, and keeps it for [RowRun.errorFor] to give back.
 func (r *RowRun) unknownFor(err error) *unknown {
 	if len(r.errs) == 0 || !errors.Is(r.errs[len(r.errs)-1], err) {
 		r.errs = append(r.errs, err)
@@ -51,31 +56,31 @@ func (r *RowRun) unknownFor(err error) *unknown {
 // none, and for a blank column that is the whole formula: what is computed from a
 // blank is an error, so that it never passes for "there is none".
 func (r *RowRun) Eval(f *Formula) (any, error) {
-	v, doubt := evalAs[any](&r.run, f.program)
+	v, why := evalAs[any](&r.run, f.program)
 	if o, ok := v.(optional); ok {
 		v = o.value
 	}
 	switch {
-	case v == any(value.Null{}) || doubt != nil && doubt.absent && f.program.path != "":
+	case v == any(value.Null{}) || why != nil && why.absent && f.program.path != "":
 		return nil, nil
-	case doubt == nil:
+	case why == nil:
 		return v, nil
 	}
-	return nil, r.errorFor(doubt, f.Personal())
+	return nil, r.errorFor(why, f.Personal())
 }
 
 // blankAdvice follows a column's name in the error of reading it where it is blank.
 const blankAdvice = " is blank; test it with has() first"
 
-// errorFor returns the error behind a doubt. It quotes no personal value.
-func (r *RowRun) errorFor(doubt *unknown, personal bool) error {
+// errorFor returns the error behind an unknown. It quotes no personal value.
+func (r *RowRun) errorFor(why *unknown, personal bool) error {
 	for _, err := range r.errs {
-		if err.Error() == doubt.message {
+		if err.Error() == why.message {
 			return err
 		}
 	}
-	if personal && (!doubt.absent || !strings.HasSuffix(doubt.message, blankAdvice)) {
+	if personal && (!why.absent || !strings.HasSuffix(why.message, blankAdvice)) {
 		return errors.New("it cannot be computed from the row's personal values")
 	}
-	return errors.New(shorten(doubt.message))
+	return errors.New(shorten(why.message))
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,10 +13,8 @@ import (
 // eval answers a question about ownership, and puts the answer into the trace.
 func (in *ownershipQuery) eval(r *Run) any {
 	of, operand := in.target.eval(r), in.operand.eval(r)
-	for _, v := range []any{of, operand} {
-		if doubt := unknownIn(v); doubt != nil {
-			return doubt.asCause()
-		}
+	if why := cmp.Or(unknownIn(of), unknownIn(operand)); why != nil {
+		return why.asCause()
 	}
 	target, holder := r.node(of), refOf(operand)
 	if target == nil || in.question == shareOf && holder == "" {
@@ -56,32 +55,38 @@ func (in *ownershipQuery) eval(r *Run) any {
 // describe returns the terms as the trace shows them.
 func (in *ownershipQuery) describe(operand string) string {
 	shares, rest := in.route.names, ""
-	if in.question == controlledBy {
-		rest = map[bool]string{true: ", pooled", false: ", singly"}[in.pooled]
+	switch {
+	case in.pooled:
+		rest = ", pooled"
+	case in.question == controlledBy:
+		rest = ", singly"
 	}
-	if last := len(shares) - 1; in.control {
-		shares, rest = shares[:last], rest+", or "+shares[last]
+	if in.control {
+		last := len(shares) - 1
+		rest += ", or " + shares[last]
+		shares = shares[:last]
 	}
 	return operand + " by " + strings.Join(shares, " or ") + rest
 }
 
-func (s *ownershipWalk) result(a ownership.Answer, doubt *unknown) any {
+// result returns an answer as the value of the expression.
+func (s *ownershipWalk) result(a ownership.Answer, why *unknown) any {
 	switch {
 	case s.question == holders:
 		nodes := []any{}
 		for i := 0; a.Truth == value.Yes && i < len(a.Stakes); i++ {
 			nodes = append(nodes, s.parties[a.Stakes[i].Party].node)
 		}
-		return listOf(sortByID(nodes), doubt)
-	case doubt != nil:
-		return doubt
+		return listOf(sortByID(nodes), why)
+	case why != nil:
+		return why
 	case s.question == shareOf:
 		return valueOrUnknown(decimalOf(a.Stakes[0].Least))
 	}
 	return a.Truth == value.Yes
 }
 
-// decimalOf returns a share in percent. It takes the digits a few at a time, since a written number has at most 40.
+// decimalOf returns a share in percent. It takes the digits 30 at a time, since [value.ParseDecimal] reads at most 40.
 func decimalOf(share ownership.Share) (*value.Decimal, error) {
 	const step = 30
 	units, fraction, _ := strings.Cut(share.Percent(), ".")
@@ -101,37 +106,38 @@ func decimalOf(share ownership.Share) (*value.Decimal, error) {
 	return sum, err
 }
 
-// record records an answer with its paths, and returns an unknown if it is in doubt.
+// record puts an answer and its paths into the trace. If the answer is not known, it returns why.
 func (s *ownershipWalk) record(query string, a ownership.Answer) *unknown {
 	f := graph.Traversal{Query: query, Result: s.summary(a)}
-	var telling []uint32
+	var decisive []uint32
 	for _, path := range a.Paths {
 		start := s.parties[s.holdings[path[0]].holder]
 		f.Paths = append(f.Paths, pathOf(start.node, len(path), func(i int) hop { return s.hopOf(path[i]) }))
-		telling = append(telling, s.readsOf(start.wanted)...)
+		decisive = append(decisive, s.readsOf(start.wanted)...)
 	}
 	if len(a.Paths) == 0 {
-		telling = append(telling, s.readsOf(s.parties[0].wanted)...)
+		decisive = append(decisive, s.readsOf(s.parties[0].wanted)...)
 	}
 	if a.Unknown != nil {
 		var reads []uint32
 		f.WhyUnknown, reads = s.explain(a.Unknown)
-		s.reads, telling = append(s.reads, reads...), append(telling, reads...)
+		s.reads = append(s.reads, reads...)
+		decisive = append(decisive, reads...)
 	}
 	if a.Truncated {
 		f.Result += fmt.Sprintf(" (only %d of the paths are shown)", len(a.Paths))
 	}
 	f.Result = strings.TrimSpace(f.Result)
-	return s.recordResult(f, telling)
+	return s.recordResult(f, decisive)
 }
 
-// readsOf returns the last few reads of a test, which are what settled it.
-func (s *ownershipWalk) readsOf(t conditionResult) []uint32 {
-	const most = 8
-	return s.reads[max(t.reads[0], t.reads[1]-most):t.reads[1]:t.reads[1]]
+// readsOf returns the last few reads of a condition, which are the ones that settled it.
+func (s *ownershipWalk) readsOf(c conditionResult) []uint32 {
+	const maxReads = 8
+	return s.reads[max(c.firstRead, c.endRead-maxReads):c.endRead:c.endRead]
 }
 
-// summary returns an answer as text. Of one that is in doubt, it gives what is known.
+// summary returns an answer as text. Of an unknown answer it gives the part that is known.
 func (s *ownershipWalk) summary(a ownership.Answer) string {
 	if s.question == shareOf {
 		return a.Stakes[0].String()
@@ -153,7 +159,7 @@ func (s *ownershipWalk) summary(a ownership.Answer) string {
 	return text + map[value.Truth]string{value.Yes: ": ", value.No: "; nearest: "}[a.Truth] + show(stakes[0])
 }
 
-// hopOf returns a holding as a step from its holder.
+// hopOf returns a holding as a step of a path, from its holder to what is held.
 func (s *ownershipWalk) hopOf(i int) hop {
 	h := s.holdings[i]
 	reg := s.registers[h.register]
@@ -175,7 +181,7 @@ func (s *ownershipWalk) hopOf(i int) hop {
 	return out
 }
 
-// shareText returns what a holding's edges say of its size.
+// shareText returns what a holding's edges say of its size, such as "25%", "25–50%" or "?%".
 func (h holding) shareText() string {
 	var sum ownership.Range
 	for _, e := range h.edges {
@@ -187,7 +193,7 @@ func (h holding) shareText() string {
 	return sum.String()
 }
 
-// explain puts a doubt into words, and returns the reads that show it.
+// explain puts an unknown into words, and returns the reads that show it.
 func (s *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
 	switch d.Kind {
 	case ownership.WhetherWanted:
@@ -195,10 +201,12 @@ func (s *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
 		return fmt.Sprintf("it turns on whether %s meets the condition, and %s", p.node.Ref, p.wanted.whyUnknown.reason()), s.readsOf(p.wanted)
 	case ownership.WhetherJoint:
 		r := s.registers[d.Index]
-		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", s.parties[r.party].node.Ref, r.joint.whyUnknown.reason()), s.readsOf(r.joint)
+		held := s.parties[r.party].node.Ref
+		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", held, r.joint.whyUnknown.reason()), s.readsOf(r.joint)
 	case ownership.OtherHolders:
 		r := s.registers[d.Index]
-		return fmt.Sprintf("it turns on who else holds %s, and %s", s.parties[r.party].node.Ref, r.reading.Problem()), indexIfSmall(r.reading)
+		held := s.parties[r.party].node.Ref
+		return fmt.Sprintf("it turns on who else holds %s, and %s", held, r.reading.Problem()), indexIfSmall(r.reading)
 	case ownership.Digits:
 		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", s.parties[d.Index].node.Ref), nil
 	}

@@ -1,10 +1,18 @@
-// Package expr compiles and evaluates the expressions of policies.
+// Package expr compiles and evaluates the expressions of policies and maps. What a result means for a verdict is left to others.
 //
-// cel-go parses and type-checks them, and supplies the library functions. The
-// checked tree is then compiled to closures here, because what is particular to
-// Precept lies in the walk: an unknown that no operator swallows, lists that are
-// known only in part, fields bound when compiling, a record of each read, and a
-// bound on the work. What a result means for a verdict is left to others.
+// An expression goes from text to a value in five steps, of which [Scope.compile] runs the first four:
+//
+//  1. cel-go parses it, and expands its macros (language.go).
+//  2. What CEL's checker could not type is rewritten into what it can (rewrite.go).
+//  3. cel-go type-checks it against the functions (language.go) and the schema (types.go, members.go).
+//  4. Each node of the tree is compiled to a closure, a [code] (code.go, call.go, select.go, loop.go).
+//  5. A [Run] calls the closures, counts their steps, and records what they read (run.go).
+//
+// We do not use cel-go's interpreter, because Precept needs an unknown that no operator swallows, lists that
+// are known only in part, fields that are bound when compiling, a record of each read, and a bound on the work.
+//
+// To add a function, declare its types in [declarations], and add a [builder] for it to the table of its topic,
+// such as [dateFunctions]. [allBuilders] lists the tables. A function with no builder is cel-go's own (library.go).
 package expr
 
 import (
@@ -25,7 +33,7 @@ var (
 	dateType    = cel.ObjectType("value:date")
 )
 
-// Functions that stand in for others, or that a macro calls.
+// Hidden functions, which a macro or the rewriter calls.
 const (
 	fnEquals    = "@equals"
 	fnNotEquals = "@differs"
@@ -38,14 +46,20 @@ const (
 
 // newLanguage returns the environment that every expression starts from. The
 // extensions' versions are pinned, so that a newer cel-go adds no function unseen.
-func newLanguage(shapes *schemaTypes) (*cel.Env, error) {
+func newLanguage(objects *schemaTypes) (*cel.Env, error) {
+	// From version 4 on, optMap and optFlatMap evaluate their target once, as stored decisions did. Before it
+	// they copy the target, which doubles its steps and its trace. We take these macros without that version's functions.
+	optionals, err := cel.NewCustomEnv(cel.OptionalTypes(cel.OptionalTypesVersion(4)))
+	if err != nil {
+		return nil, err
+	}
 	return cel.NewEnv(append(declarations(),
 		cel.HomogeneousAggregateLiterals(), cel.EnableMacroCallTracking(), cel.EnableIdentifierEscapeSyntax(),
 		cel.ParserExpressionSizeLimit(maxLength), cel.ParserRecursionLimit(maxDepth),
 		cel.Macros(cel.ReceiverMacro("sum", 2, expandSum), cel.ReceiverMacro("count", 2, expandCount), cel.ReceiverMacro("pick", 3, expandPick)),
-		cel.Macros(ownershipMacros()...),
+		cel.Macros(ownershipMacros()...), cel.Macros(optionals.Macros()...),
 		cel.Variable(typeNames, cel.ObjectType(typeNames)),
-		cel.CustomTypeProvider(shapes),
+		cel.CustomTypeProvider(objects),
 	)...)
 }
 
@@ -65,6 +79,7 @@ func declareInto(opts *[]cel.EnvOption) declarer {
 	}
 }
 
+// declarations gives the type checker each function's signatures.
 func declarations() []cel.EnvOption {
 	opts := []cel.EnvOption{
 		cel.OptionalTypes(cel.OptionalTypesVersion(2)), ext.Strings(ext.StringsVersion(4)), ext.Lists(ext.ListsVersion(3)),

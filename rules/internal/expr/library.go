@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -16,8 +17,8 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// library compiles a call of one of cel-go's own functions. It pays for its
-// arguments' size beforehand, since the function counts no steps.
+// library compiles a call of one of cel-go's own functions. They count no steps,
+// so the call is charged for the size of its arguments beforehand.
 func (c *call) library() (code, error) {
 	bindings, err := c.language.Functions()[c.name].Bindings()
 	i := slices.IndexFunc(bindings, func(o *functions.Overload) bool { return o.Operator == c.name })
@@ -26,18 +27,15 @@ func (c *call) library() (code, error) {
 	}
 	name, f := c.name, bindings[i]
 	return c.strict(func(r *Run, values []any) any {
-		if slices.ContainsFunc(values, func(v any) bool { return v == any(value.Null{}) }) {
+		if slices.Contains(values, any(value.Null{})) {
 			return wrongType(values...)
 		}
 		args := make([]ref.Val, len(values))
 		for i, v := range values {
 			args[i] = r.toCEL(v)
 		}
-		if doubt := r.spend(extraSteps(name, values)); doubt != nil {
-			return doubt
-		}
-		if doubt := checkOffset(r, name, values); doubt != nil {
-			return doubt
+		if why := cmp.Or(r.spend(extraSteps(name, values)), checkOffset(r, name, values)); why != nil {
+			return why
 		}
 		switch {
 		case len(args) == 1 && f.Unary != nil:
@@ -86,7 +84,7 @@ func extraSteps(name string, args []any) int {
 	return 0
 }
 
-// toCEL converts a value, and counts its size. Past the limit the result is of no use.
+// toCEL converts a value, and counts its size as steps. Past the step limit, the result is of no use.
 func (r *Run) toCEL(v any) ref.Val {
 	r.steps++
 	if r.steps > maxSteps {

@@ -7,6 +7,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A linker is a [graph.Linker]: it evaluates an action's "about" for a decision that was made without it.
@@ -56,16 +57,15 @@ func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType 
 	if principal != "" && s.Principal != nil {
 		inputs.Principal, _ = s.ParseRef(principal, s.Principal) // without one, what needs it is unknown
 	}
-	nodes, run := appendNamed(nil, args), NewRun(reader, inputs)
+	nodes, run := appendRefs(nil, args), NewRun(reader, inputs)
 	for i, about := range l.about {
 		if !l.types[i].Admits(nodeType) {
 			continue
 		}
-		more, doubt := run.Nodes(about, nodes)
-		if doubt != nil {
-			return nil, errors.New(doubt.GetText())
+		var why *storedv1.Value
+		if nodes, why = run.Nodes(about, nodes); why != nil {
+			return nil, errors.New(why.GetText())
 		}
-		nodes = more
 	}
 	slices.Sort(nodes)
 	nodes = slices.DeleteFunc(slices.Compact(nodes), func(n value.Ref) bool { return n.Type() != nodeType })
@@ -73,19 +73,4 @@ func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType 
 		return nil, errors.New("its arguments named no " + nodeType)
 	}
 	return nodes, nil
-}
-
-// appendNamed appends the nodes in an argument, at any depth.
-func appendNamed(nodes []value.Ref, argument any) []value.Ref {
-	switch v := argument.(type) {
-	case value.Ref:
-		return append(nodes, v)
-	case *value.Map:
-		return appendNamed(nodes, v.Values)
-	case []any:
-		for _, item := range v {
-			nodes = appendNamed(nodes, item)
-		}
-	}
-	return nodes
 }

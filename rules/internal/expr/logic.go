@@ -32,29 +32,26 @@ func asBool(v any) (bool, *unknown) {
 	if b, ok := v.(bool); ok {
 		return b, nil
 	}
-	if doubt := unknownIn(v); doubt != nil {
-		return false, doubt
+	if why := unknownIn(v); why != nil {
+		return false, why
 	}
 	return false, wrongType(v)
 }
 
-// andOr builds && and ||. One term that is decisive settles it, whatever is unknown.
+// andOr builds && and ||. One operand that equals decisive (false for &&, true for ||) settles it, whatever else is unknown.
 func andOr(decisive bool) builder {
 	return func(c *call) (code, error) {
 		terms := c.args
 		return combine(func(r *Run) any {
 			var first *unknown
 			for i := range terms {
-				b, doubt := asBool(terms[i].eval(r))
-				if doubt == nil && b == decisive {
+				b, why := asBool(terms[i].eval(r))
+				if why == nil && b == decisive {
 					return decisive
 				}
-				first = cmp.Or(first, doubt)
+				first = cmp.Or(first, why)
 			}
-			if first != nil {
-				return first
-			}
-			return !decisive
+			return orUnknown(!decisive, first)
 		}, terms...), nil
 	}
 }
@@ -62,9 +59,9 @@ func andOr(decisive bool) builder {
 func buildConditional(c *call) (code, error) {
 	test, then, otherwise := c.args[0].eval, c.args[1].eval, c.args[2].eval
 	return combine(func(r *Run) any {
-		switch b, doubt := asBool(test(r)); {
-		case doubt != nil:
-			return doubt.asCause()
+		switch b, why := asBool(test(r)); {
+		case why != nil:
+			return why.asCause()
 		case b:
 			return then(r)
 		}
@@ -72,9 +69,7 @@ func buildConditional(c *call) (code, error) {
 	}, c.args...), nil
 }
 
-// asCause returns the unknown as the cause of another value, which is then not itself absent.
-func (u *unknown) asCause() *unknown { return &unknown{reading: u.reading, message: u.message} }
-
+// orElse builds or and orValue. take gives the result where the first operand has a value.
 func orElse(take func(optional) any) builder {
 	return func(c *call) (code, error) {
 		first, second := c.args[0].eval, c.args[1].eval

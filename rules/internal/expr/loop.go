@@ -14,17 +14,17 @@ import (
 // unusedVariable marks a comprehension that only binds a name.
 const unusedVariable = "#unused"
 
-// A loop is a compiled comprehension, apart from what it makes of its turns.
+// A loop is a compiled comprehension, apart from how it combines its iterations.
 type loop struct {
 	collection            code
-	firstSlot, secondSlot int // the variables' slots; second is -1 where there is one variable
+	firstSlot, secondSlot int // of the variables; secondSlot is -1 if there is only one
 	filter                *code
 	body                  []code
-	steps                 int // of one turn
+	steps                 int // of one iteration
 }
 
-// compileComprehension compiles what a macro expanded to. The macro is recognised by
-// its step, since each treats an unknown and an incomplete list in its own way.
+// compileComprehension compiles what a macro such as all or map expanded to. It tells the macro
+// by the loop's step, since each treats an unknown and an incomplete list in its own way.
 func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, error) {
 	if e.IterVar() == unusedVariable {
 		return u.compileBind(e)
@@ -32,7 +32,8 @@ func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, erro
 	var filter ast.Expr
 	step := e.LoopStep().AsCall()
 	if step.FunctionName() == operators.Conditional {
-		filter, step = step.Args()[0], step.Args()[1].AsCall()
+		filter = step.Args()[0]
+		step = step.Args()[1].AsCall()
 	}
 	var finish func(*loop, *Run) any
 	body := step.Args()[1:]
@@ -69,14 +70,13 @@ func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, erro
 }
 
 func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) (*loop, error) {
-	over, err := u.compile(e.IterRange())
+	collection, err := u.compile(e.IterRange())
 	if err != nil {
 		return nil, err
 	}
-	defer func(outer []variable) { u.variables, u.loopDepth = outer, u.loopDepth-1 }(u.variables)
-	u.loopDepth++
-	item := code{taint: over.taint, path: itemPath(over), alwaysLinked: over.alwaysLinked}
-	l := &loop{collection: over, firstSlot: u.declare(e.IterVar(), item), secondSlot: -1, steps: 1}
+	defer u.enterLoop()()
+	item := code{taint: collection.taint, path: itemPath(collection), alwaysLinked: collection.alwaysLinked}
+	l := &loop{collection: collection, firstSlot: u.declare(e.IterVar(), item), secondSlot: -1, steps: 1}
 	if e.HasIterVar2() {
 		l.secondSlot = u.declare(e.IterVar2(), item)
 	}
@@ -85,16 +85,25 @@ func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, bod
 		if err != nil {
 			return nil, err
 		}
-		l.filter, l.steps = &test, l.steps+test.steps
+		l.filter = &test
+		l.steps += test.steps
 	}
 	l.body, err = u.compileAll(body...)
 	l.steps += combine(nil, l.body...).steps
-	if k := over.typ.Kind(); err == nil && k != types.ListKind && k != types.MapKind {
+	if k := collection.typ.Kind(); err == nil && k != types.ListKind && k != types.MapKind {
 		err = errors.New("only a list or a map can be looped over")
 	}
 	return l, err
 }
 
+// enterLoop notes that a loop's body is being compiled. Calling leave takes the loop's variables out of scope.
+func (u *exprCompiler) enterLoop() (leave func()) {
+	outer := u.variables
+	u.loopDepth++
+	return func() { u.variables, u.loopDepth = outer, u.loopDepth-1 }
+}
+
+// compileBind compiles cel.bind(name, value, body).
 func (u *exprCompiler) compileBind(e ast.ComprehensionExpr) (code, error) {
 	bound, err := u.compile(e.AccuInit())
 	if err != nil {
@@ -110,19 +119,18 @@ func (u *exprCompiler) compileBind(e ast.ComprehensionExpr) (code, error) {
 	}, bound, body), err
 }
 
-// each calls turn for each item that passes the filter, until it returns false.
-// failed is an unknown that ends the loop. rest is the doubt about items that
-// it did not see.
-func (l *loop) each(r *Run, turn func() bool) (failed, rest *unknown) {
-	over := l.collection.eval(r)
-	items, rest := itemsOf(over)
-	m, isMap := over.(*value.Map)
-	if _, incomplete := over.(*partialList); rest != nil && (!incomplete || l.secondSlot >= 0) {
+// each calls visit for each item that passes the filter, until it returns false.
+// failed is an unknown that ended the loop. rest says why the list may have more items.
+func (l *loop) each(r *Run, visit func() bool) (failed, rest *unknown) {
+	collection := l.collection.eval(r)
+	items, rest := itemsOf(collection)
+	m, isMap := collection.(*value.Map)
+	if _, incomplete := collection.(*partialList); rest != nil && (!incomplete || l.secondSlot >= 0) {
 		return rest, nil // an item's index in an incomplete list is unknown too
 	}
 	for i, item := range items {
-		if doubt := r.spend(l.steps); doubt != nil {
-			return doubt, nil
+		if why := r.spend(l.steps); why != nil {
+			return why, nil
 		}
 		switch variables := r.variables[r.base:]; {
 		case l.secondSlot < 0:
@@ -138,54 +146,54 @@ func (l *loop) each(r *Run, turn func() bool) (failed, rest *unknown) {
 				return failed.asCause(), nil
 			}
 		}
-		if passes && !turn() {
+		if passes && !visit() {
 			break
 		}
 	}
 	return nil, rest
 }
 
-// allOrExists finishes "all" and "exists". One item that is decisive settles it, whatever is unknown.
+// allOrExists finishes "all" and "exists". One item that gives decisive settles it, whatever else is unknown.
 func (l *loop) allOrExists(r *Run, decisive bool) any {
 	var first *unknown
 	settled := false
 	failed, rest := l.each(r, func() bool {
-		b, doubt := asBool(l.body[0].eval(r))
-		settled, first = doubt == nil && b == decisive, cmp.Or(first, doubt)
+		b, why := asBool(l.body[0].eval(r))
+		settled = why == nil && b == decisive
+		first = cmp.Or(first, why)
 		return !settled
 	})
 	if settled {
 		return decisive
 	}
-	if doubt := cmp.Or(failed, first, rest); doubt != nil {
-		return doubt
-	}
-	return !decisive
+	return orUnknown(!decisive, cmp.Or(failed, first, rest))
 }
 
 func (l *loop) existsOne(r *Run) any {
 	n := 0
 	failed, rest := l.each(r, func() bool { n++; return true })
-	if doubt := cmp.Or(failed, rest); doubt != nil && n < 2 {
-		return doubt
-	} else if failed != nil && failed.reading == nil && r.reader.Evaluator() >= 4 { // as in CEL, an error in any turn counts
+	if why := cmp.Or(failed, rest); why != nil && n < 2 {
+		return why
+	}
+	if failed != nil && failed.reading == nil && r.reader.Evaluator() >= 4 { // as in CEL, an error in any iteration counts
 		return failed
 	}
 	return n == 1
 }
 
-// bodyValues returns what the body gives in every turn.
+// bodyValues returns what the body gives in every iteration.
 func (l *loop) bodyValues(r *Run) (values []any, failed, rest *unknown) {
-	var doubt *unknown
+	var why *unknown
 	failed, rest = l.each(r, func() bool {
-		for i := 0; i < len(l.body) && doubt == nil; i++ {
+		for i := 0; i < len(l.body) && why == nil; i++ {
 			v := l.body[i].eval(r)
-			values, doubt = append(values, v), unknownIn(v)
+			values = append(values, v)
+			why = unknownIn(v)
 		}
-		return doubt == nil
+		return why == nil
 	})
-	if doubt != nil {
-		failed = doubt.asCause()
+	if why != nil {
+		failed = why.asCause()
 	}
 	return values, failed, rest
 }
@@ -193,30 +201,30 @@ func (l *loop) bodyValues(r *Run) (values []any, failed, rest *unknown) {
 // collect finishes "map" and "filter". Of an incomplete list they give an incomplete list.
 func (l *loop) collect(r *Run) any {
 	items, failed, rest := l.bodyValues(r)
-	if failed != nil {
-		return failed
-	}
-	return listOf(items, rest)
+	return orUnknown(listOf(items, rest), failed)
 }
 
 // collectMap finishes "transformMap", whose body is a key and a value, and
 // "transformMapEntry", whose body is a map.
 func (l *loop) collectMap(r *Run) any {
 	made, failed, rest := l.bodyValues(r)
-	if doubt := cmp.Or(failed, rest); doubt != nil {
-		return doubt
+	if why := cmp.Or(failed, rest); why != nil {
+		return why
 	}
 	var keys, values []any
 	for i := 0; i < len(made); i += len(l.body) {
 		if len(l.body) == 2 {
 			keys, values = append(keys, made[i]), append(values, made[i+1])
-		} else if m, ok := made[i].(*value.Map); !ok {
-			return wrongType(made[i])
-		} else if doubt := r.spend(len(m.Keys)); doubt != nil {
-			return doubt
-		} else {
-			keys, values = append(keys, m.Keys...), append(values, m.Values...)
+			continue
 		}
+		m, ok := made[i].(*value.Map)
+		if !ok {
+			return wrongType(made[i])
+		}
+		if why := r.spend(len(m.Keys)); why != nil {
+			return why
+		}
+		keys, values = append(keys, m.Keys...), append(values, m.Values...)
 	}
 	return valueOrUnknown(value.NewMap(keys, values))
 }

@@ -23,6 +23,21 @@ func property[T any](t *types.Type, get func(T) any) *member {
 	}}
 }
 
+// getterOf makes a getter of a function that takes one type of value.
+func getterOf[T any](get func(*Run, T) any) getter {
+	return func(r *Run, of any) any {
+		if v, ok := of.(T); ok {
+			return get(r, v)
+		}
+		return wrongType(of)
+	}
+}
+
+// runProperty is [property] for a member that needs the run.
+func runProperty[T any](t *types.Type, get func(*Run, T) any) *member {
+	return &member{typ: t, get: getterOf(get)}
+}
+
 func absent(name string) *unknown {
 	return &unknown{message: name + " has no value; test it with has() first", absent: true}
 }
@@ -56,15 +71,15 @@ func dateMembers() map[string]*member {
 	}
 }
 
-func (sh *schemaTypes) recordType(name string, t *schema.Type) *types.Type {
-	return sh.define(name, &objectType{personal: t.HoldsPersonal(), makeMembers: func() map[string]*member {
+func (st *schemaTypes) recordType(name string, t *schema.Type) *types.Type {
+	return st.define(name, &objectType{personal: t.HoldsPersonal(), makeMembers: func() map[string]*member {
 		members := map[string]*member{}
 		for _, f := range t.Fields {
 			none := absent(f.Name)
 			if !f.Optional { // only an earlier decision can lack it
 				none = unknownf("%s is unknown: it was added to the schema after this was recorded", f.Name)
 			}
-			m := property(sh.typeOf(f.Type), func(record *value.Map) any {
+			m := property(st.typeOf(f.Type), func(record *value.Map) any {
 				switch v := record.Field(f.Name); v.(type) {
 				case nil:
 					return none
@@ -74,72 +89,69 @@ func (sh *schemaTypes) recordType(name string, t *schema.Type) *types.Type {
 					return v
 				}
 			})
-			m.field, members[f.Name] = f, m
+			m.field = f
+			members[f.Name] = m
 		}
 		return members
 	}})
 }
 
-func (sh *schemaTypes) argsType(a *schema.Action) *types.Type {
-	return sh.recordType("args:"+a.Name, a.Args)
+func (st *schemaTypes) argsType(a *schema.Action) *types.Type {
+	return st.recordType("args:"+a.Name, a.Args)
 }
 
 // actionType is the type of "action", whose value is a record.
-func (sh *schemaTypes) actionType() *types.Type {
+func (st *schemaTypes) actionType() *types.Type {
 	text := &schema.Type{Kind: schema.String}
-	return sh.recordType("input:action", &schema.Type{Fields: []*schema.Field{
+	return st.recordType("input:action", &schema.Type{Fields: []*schema.Field{
 		{Name: "effect", Type: text, Enum: schema.Effects()},
-		{Name: "name", Type: text, Enum: slices.Collect(maps.Keys(sh.schema.Actions))},
+		{Name: "name", Type: text, Enum: slices.Collect(maps.Keys(st.schema.Actions))},
 	}})
 }
 
 // provenanceMembers returns the members that say where a value or an edge comes from.
 func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
-	members := map[string]*member{
-		"source": property(cel.StringType, func(v T) any { return factOf(v).Source }),
-		"valid_from": property(cel.TimestampType, func(v T) any {
-			return max(factOf(v).From, value.InstantOf(time.Time{})).Time()
-		}),
-		"valid_to": property(cel.TimestampType, func(v T) any {
-			if factOf(v).To == value.Forever {
+	field := func(t *types.Type, get func(*graph.Fact) any) *member {
+		return runProperty(t, func(r *Run, v T) any {
+			r.readProvenance = true
+			return get(factOf(v))
+		})
+	}
+	return map[string]*member{
+		"source":     field(cel.StringType, func(f *graph.Fact) any { return f.Source }),
+		"valid_from": field(cel.TimestampType, func(f *graph.Fact) any { return max(f.From, value.InstantOf(time.Time{})).Time() }),
+		"valid_to": field(cel.TimestampType, func(f *graph.Fact) any {
+			if f.To == value.Forever {
 				return absent("valid_to")
 			}
-			return factOf(v).To.Time()
+			return f.To.Time()
 		}),
-		"as_of": property(cel.TimestampType, func(v T) any {
-			if !factOf(v).Dated {
+		"as_of": field(cel.TimestampType, func(f *graph.Fact) any {
+			if !f.Dated {
 				return absent("as_of")
 			}
-			return factOf(v).AsOf.Time()
+			return f.AsOf.Time()
 		}),
 	}
-	for _, m := range members {
-		get := m.get
-		m.get = func(r *Run, of any) any {
-			r.readProvenance = true
-			return get(r, of)
-		}
-	}
-	return members
 }
 
 // ReadProvenance reports whether any expression has asked where a value comes from, or when it holds.
 func (r *Run) ReadProvenance() bool { return r.readProvenance }
 
-func (sh *schemaTypes) factType() *types.Type {
-	return sh.define("value:fact", &objectType{makeMembers: func() map[string]*member { return provenanceMembers((*graph.Reading).Winner) }})
+func (st *schemaTypes) factType() *types.Type {
+	return st.define("value:fact", &objectType{makeMembers: func() map[string]*member { return provenanceMembers((*graph.Reading).Winner) }})
 }
 
-func (sh *schemaTypes) edgeType(e *schema.Edge) *types.Type {
-	return sh.define("edge:"+e.Name, &objectType{makeMembers: func() map[string]*member {
+func (st *schemaTypes) edgeType(e *schema.Edge) *types.Type {
+	return st.define("edge:"+e.Name, &objectType{makeMembers: func() map[string]*member {
 		members := provenanceMembers((*graph.Edge).Fact)
 		maps.Copy(members, map[string]*member{
-			"from": property(sh.typeOf(e.From), func(e *graph.Edge) any { return e.From }),
-			"to":   property(sh.typeOf(e.To), func(e *graph.Edge) any { return e.To }),
+			"from": property(st.typeOf(e.From), func(e *graph.Edge) any { return e.From }),
+			"to":   property(st.typeOf(e.To), func(e *graph.Edge) any { return e.To }),
 			"key":  property(cel.StringType, func(e *graph.Edge) any { return e.Fact().Key() }),
 		})
 		for name, f := range e.Props {
-			members[name] = property(sh.typeOf(f.Type), func(e *graph.Edge) any {
+			members[name] = property(st.typeOf(f.Type), func(e *graph.Edge) any {
 				v, err := e.Prop(f)
 				if v == nil && err == nil {
 					return absent(name)

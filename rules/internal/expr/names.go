@@ -3,27 +3,24 @@ package expr
 import (
 	"maps"
 	"slices"
+	"sync"
 
-	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 
 	"github.com/precept-graph/precept/graph/schema"
 )
 
-// Names finds the names in expressions, without a schema. The zero value is ready to use.
-type Names struct{ language *cel.Env }
+// schemalessCompiler only ever parses, which is safe for concurrent use.
+var schemalessCompiler = sync.OnceValues(func() (*Compiler, error) { return NewCompiler(&schema.Schema{}) })
 
-// Free returns the names that an expression takes from outside itself. It
-// returns none for one that does not parse, which compiling it will report.
-func (n *Names) Free(code string) []string {
-	if n.language == nil {
-		c, err := NewCompiler(&schema.Schema{})
-		if err != nil {
-			return nil
-		}
-		n.language = c.language
+// FreeNames returns the names that an expression takes from outside itself. It needs no schema.
+// It returns none for an expression that does not parse, which compiling it will report.
+func FreeNames(code string) []string {
+	c, err := schemalessCompiler()
+	if err != nil {
+		return nil
 	}
-	parsed, issues := n.language.Parse(code)
+	parsed, issues := c.language.Parse(code)
 	if issues.Err() != nil {
 		return nil
 	}
@@ -38,8 +35,8 @@ func freeNames(a *ast.AST) []string {
 			free[e.AsIdent()] = true
 		}
 		for _, child := range e.Children() {
-			inner := bound
-			if loop := e.AsComprehension(); e.Kind() == ast.ComprehensionKind && child.ID() != loop.IterRange().ID() && child.ID() != loop.AccuInit().ID() {
+			inner, loop := bound, e.AsComprehension()
+			if e.Kind() == ast.ComprehensionKind && child.ID() != loop.IterRange().ID() && child.ID() != loop.AccuInit().ID() {
 				inner = append(slices.Clip(bound), loop.IterVar(), loop.IterVar2(), loop.AccuVar())
 			}
 			walk(child, inner)

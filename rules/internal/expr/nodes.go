@@ -19,7 +19,7 @@ const (
 	knownPrefix = "@known:"
 )
 
-// refOf returns a node's id, or "" for what is no node.
+// refOf returns a node's id, or "" if v is not a node.
 func refOf(v any) value.Ref {
 	switch v := v.(type) {
 	case *graph.Node:
@@ -41,7 +41,7 @@ func (r *Run) node(v any) *graph.Node {
 	return nil
 }
 
-// bareIDCheck refuses an id that was written with its type.
+// bareIDCheck returns a check that refuses an id that was written with its type, as in "Order/1".
 func bareIDCheck(t *schema.Type) func(string) error {
 	return func(id string) error {
 		if ref := value.Ref(id); ref.ID() != "" && t.Admits(ref.Type()) {
@@ -59,7 +59,7 @@ type ownedField struct {
 
 // nodeMembers returns the fields that any of a node's possible types has, where
 // those that have it agree on its type.
-func (sh *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
+func (st *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
 	members := map[string]*member{"id": {typ: cel.StringType, checkText: bareIDCheck(t), get: func(_ *Run, of any) any {
 		if ref := refOf(of); ref != "" {
 			return ref.ID()
@@ -83,22 +83,22 @@ func (sh *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
 				f.Enum = nil
 			}
 		}
-		members[name] = fieldMember(sh.typeOf(f.Type), fields, valueOf)
+		members[name] = fieldMember(st.typeOf(f.Type), fields, valueOf)
 		members[name].field = &f
 		if f.Edge == nil || f.Type.Kind != schema.List {
-			members[factPrefix+name] = fieldMember(sh.factType(), fields, factOf)
+			members[factPrefix+name] = fieldMember(st.factType(), fields, factOf)
 		} else {
-			members[knownPrefix+name] = fieldMember(sh.typeOf(f.Type), fields, knownItemsOf)
+			members[knownPrefix+name] = fieldMember(st.typeOf(f.Type), fields, knownItemsOf)
 			members[knownPrefix+name].field = &f
 		}
 		if f.Edge != nil && !slices.ContainsFunc(fields, func(o ownedField) bool { return o.field.Edge != f.Edge }) {
-			members[edgesPrefix+name] = fieldMember(cel.ListType(sh.edgeType(f.Edge)), fields, edgesOf)
+			members[edgesPrefix+name] = fieldMember(cel.ListType(st.edgeType(f.Edge)), fields, edgesOf)
 		}
 	}
 	return members
 }
 
-// fieldMember returns a member that reads a field of a node, and makes a value of the reading.
+// fieldMember returns a member that reads a field of a node. convert makes a value of the reading.
 func fieldMember(t *types.Type, fields []ownedField, convert func(*graph.Reading) any) *member {
 	return &member{typ: t, get: func(r *Run, of any) any {
 		n := r.node(of)
@@ -132,7 +132,7 @@ func valueOf(reading *graph.Reading) any {
 	return unknownReading(reading)
 }
 
-// knownItemsOf takes a list that nobody has covered as it stands. Any other doubt about it stays.
+// knownItemsOf takes the known items of a list that no source has covered to be all of them. Any other unknown stays unknown.
 func knownItemsOf(reading *graph.Reading) any {
 	if reading.Uncovered() {
 		return reading.Value

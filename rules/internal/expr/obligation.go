@@ -17,22 +17,23 @@ const maxObligationBytes = 16 << 10
 
 // Obligation compiles the value of an obligation.
 func (s *Scope) Obligation(t *storedv1.Text) (*Program, error) {
-	p, err := s.compile(wholeText(t))
+	p, err := s.compileShown(wholeText(t))
 	switch {
 	case err != nil && s.isProse(t.GetText()):
 		return nil, input.At(t.GetPlace(), `an obligation's value is an expression, so text needs quotes of its own; write '%s'`,
 			strings.ReplaceAll(strconv.Quote(t.GetText()), "'", "''"))
 	case err != nil:
 		return nil, err
-	case p.personal || s.objects.holdsPersonal(p.typ):
-		return nil, input.At(t.GetPlace(), "an obligation may not be made from a personal value, since agents see it; name the field or the node instead")
+	case p.personal:
+		return nil, input.At(t.GetPlace(),
+			"an obligation may not be made from a personal value, since agents see it; name the field or the node instead")
 	case !s.hasJSON(p.typ):
 		return nil, input.At(t.GetPlace(), "an obligation's value cannot be of type %s; take one of its fields", typeName(p.typ))
 	}
 	return p, nil
 }
 
-// isProse reports whether a text is words, and does not start with a name that an expression could use.
+// isProse reports whether a text is plain words, and does not start with a name that an expression could use.
 func (s *Scope) isProse(text string) bool {
 	first := tokenPattern.FindString(text)
 	_, issues := s.env.Parse(text)
@@ -47,8 +48,8 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 	return !slices.ContainsFunc(t.Parameters(), func(inner *types.Type) bool { return !s.hasJSON(inner) })
 }
 
-// Obligation evaluates an obligation's value, as JSON. Where it is unknown, the doubt says why.
-func (r *Run) Obligation(p *Program) (duty, doubt *storedv1.Value) {
+// Obligation evaluates an obligation's value, as JSON, or says why it is unknown.
+func (r *Run) Obligation(p *Program) (result, whyUnknown *storedv1.Value) {
 	v, u := evalAs[any](r, p)
 	if u != nil {
 		return nil, u.toStored(p)
@@ -61,7 +62,7 @@ func (r *Run) Obligation(p *Program) (duty, doubt *storedv1.Value) {
 	return &storedv1.Value{Text: json, Erasable: p.mayHoldFreeText(v)}, nil
 }
 
-// plainValue returns a value with ids in place of its nodes, and null for none. It stops once it has used up room.
+// plainValue returns a value with ids in place of its nodes, and null for none. It stops once it has used up room, in bytes.
 func plainValue(v any, room *int) any {
 	all := func(items []any) []any {
 		plain := make([]any, len(items))
@@ -70,7 +71,8 @@ func plainValue(v any, room *int) any {
 		}
 		return plain
 	}
-	if *room -= 1 + len(refOf(v)); *room < 0 || v == nil {
+	*room -= 1 + len(refOf(v))
+	if *room < 0 || v == nil {
 		return value.Null{}
 	}
 	switch v := v.(type) {

@@ -14,15 +14,18 @@ import (
 
 // historyFunctions returns the functions that list earlier decisions.
 func historyFunctions() map[string]builder {
-	return map[string]builder{string(graph.CountedAllows): buildHistory, string(graph.CompletedAllows): buildHistory, string(graph.AllAttempts): buildHistory}
+	return map[string]builder{
+		string(graph.CountedAllows): buildHistory, string(graph.CompletedAllows): buildHistory, string(graph.AllAttempts): buildHistory,
+	}
 }
 
 // buildHistory builds prior(node, "action") and prior(node, "action", window), and likewise completed and attempts.
 func buildHistory(c *call) (code, error) {
-	kind, name, action := graph.HistoryKind(c.name), graph.AnyAction, c.objects.of(c.args[1].typ).action
+	kind, name := graph.HistoryKind(c.name), graph.AnyAction
+	action := c.objects.of(c.args[1].typ).action
 	if action != nil {
 		name = action.Name
-	} else if c.args[1].typ.TypeName() != "decision:"+graph.AnyAction { // the rewriter passed the call by
+	} else if c.args[1].typ.TypeName() != "decision:"+graph.AnyAction { // it was not written in a form that the rewriter knows
 		return code{}, fmt.Errorf(`write %s(node, "action")`, c.name)
 	}
 	if err := c.checkLinkable(c.args[0], action); err != nil {
@@ -44,14 +47,16 @@ func buildHistory(c *call) (code, error) {
 			}
 		}
 		list := r.reader.Priors(kind, ref, name, window, linkers...)
-		if doubt := r.recordRead(list.Reading); doubt != nil {
-			return doubt
-		} else if !list.Reading.Known() {
+		if why := r.recordRead(list.Reading); why != nil {
+			return why
+		}
+		if !list.Reading.Known() {
 			return unknownReading(list.Reading)
 		}
 		return list
 	})
-	out.evalPriorList, out.eval = out.eval, expandingPriors(out.eval)
+	out.evalPriorList = out.eval
+	out.eval = expandingPriors(out.evalPriorList)
 	return out, nil
 }
 
@@ -86,7 +91,8 @@ func (c *call) checkLinkable(node code, action *schema.Action) error {
 		if err != nil {
 			return err
 		}
-		linkable, unlinked = append(linkable, types...), unlinked || a == c.env.action && !linked
+		linkable = append(linkable, types...)
+		unlinked = unlinked || a == c.env.action && !linked
 	}
 	for _, n := range nodes.Nodes {
 		switch {
@@ -99,17 +105,18 @@ func (c *call) checkLinkable(node code, action *schema.Action) error {
 		}
 	}
 	if unlinked {
-		c.Warnings.Warnf(c.placeOf(c.expr), "a decision on %s may not be linked to this node, and then would not count in it; add the node to the action's \"about\"",
-			c.env.action.Name)
+		c.Warnings.Warnf(c.placeOf(c.expr), `a decision on %s may not be linked to this node, and then would not count in it; `+
+			`add the node to the action's "about"`, c.env.action.Name)
 	}
 	if unlinked && c.loopDepth == 0 { // a loop reads the decisions on other nodes on purpose
-		c.EscapableCaps = append(c.EscapableCaps, input.At(c.placeOf(c.expr), `a decision on %s may not be linked to this node, and would escape a cap on it; `+
-			`add the node to the action's "about", or to read another node's decisions on purpose, loop over it, as in [node].all(n, …)`, c.env.action.Name))
+		c.EscapableCaps = append(c.EscapableCaps, input.At(c.placeOf(c.expr),
+			`a decision on %s may not be linked to this node, and would escape a cap on it; add the node to the action's "about", `+
+				`or to read another node's decisions on purpose, loop over it, as in [node].all(n, …)`, c.env.action.Name))
 	}
 	return nil
 }
 
-// linksOf returns the types of node that an action's decisions are linked to, and whether one on it would be linked to node.
+// linksOf returns the types of node that an action's decisions are linked to, and whether each of them is linked to node.
 func (c *call) linksOf(a *schema.Action, node code) (types []*schema.Node, linked bool, err error) {
 	about, err := c.About(a)
 	types, linked = a.Args.NodeTypes(), node.alwaysLinked

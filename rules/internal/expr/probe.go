@@ -6,10 +6,12 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/parser"
 
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
+
+// A probe explains why a condition came out as it did. It evaluates the condition
+// once more, and keeps the value of each part of it in a tree of [probeNode].
 
 const (
 	maxTests      = 10 // that a probe returns
@@ -17,18 +19,18 @@ const (
 	maxIterations = 3  // of one loop, for each result
 )
 
-// A role is what a part of an expression does with its own parts.
+// A role is what a part of an expression does with its operands.
 type role uint8
 
 const (
-	roleOpaque      role = iota // they say nothing of why it came out as it did
-	roleTest                    // it is a test of them
-	roleSum                     // it is their sum or difference
-	roleName                    // it is a definition or a binding, and has the value of the last
+	roleOpaque      role = iota // they do not explain its result
+	roleTest                    // any other call, such as a < b
+	roleSum                     // + or -
+	roleName                    // a definition or a binding, which has the value of the last
 	roleAndOr                   // && or ||
 	roleNot                     // !
 	roleConditional             // ?:
-	roleAllOrExists             // all or exists: a list, then its body in each turn
+	roleAllOrExists             // a list, then the body in each iteration
 )
 
 // A probeSite is a part of an expression that a probe watches.
@@ -49,7 +51,7 @@ type probeNode struct {
 func (u *exprCompiler) findSites() {
 	u.sites = map[int64]*probeSite{}
 	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if text, err := parser.Unparse(e, u.ast.SourceInfo(), parser.WrapOnColumn(maxLength)); err == nil {
+		if text, err := unparse(e, u.ast); err == nil {
 			s := &probeSite{text: shorten(text), role: roleOf(e), constant: e.Kind() == ast.LiteralKind}
 			s.operator, _ = operators.FindReverseBinaryOperator(e.AsCall().FunctionName())
 			u.sites[e.ID()] = s
@@ -58,14 +60,15 @@ func (u *exprCompiler) findSites() {
 }
 
 func roleOf(e ast.Expr) role {
-	name, loops := e.AsCall().FunctionName(), e.Kind() == ast.ComprehensionKind
-	_, traverses := questionOf(name)
-	switch loop := e.AsComprehension(); {
-	case traverses: // the trace has its paths
+	name, loop := e.AsCall().FunctionName(), e.AsComprehension()
+	isLoop := e.Kind() == ast.ComprehensionKind
+	_, isOwnership := questionOf(name)
+	switch {
+	case isOwnership: // the trace has its paths
 		return roleOpaque
-	case e.Kind() == ast.IdentKind || loops && loop.IterVar() == unusedVariable:
+	case e.Kind() == ast.IdentKind || isLoop && loop.IterVar() == unusedVariable:
 		return roleName
-	case loops && (loop.AccuInit().AsLiteral() == types.True || loop.AccuInit().AsLiteral() == types.False):
+	case isLoop && (loop.AccuInit().AsLiteral() == types.True || loop.AccuInit().AsLiteral() == types.False):
 		return roleAllOrExists
 	case name == operators.LogicalAnd || name == operators.LogicalOr:
 		return roleAndOr
@@ -81,47 +84,47 @@ func roleOf(e ast.Expr) role {
 	return roleOpaque
 }
 
-// watch returns code that tells a probe what it gives.
+// watch returns c with an eval that also adds its value to the probe's tree.
 func (s *probeSite) watch(c code) code {
 	eval := c.eval
 	c.eval = func(r *Run) any {
-		whole := r.probeNode
-		if whole == nil || whole.role == roleOpaque {
+		parent := r.probeNode
+		if parent == nil || parent.role == roleOpaque {
 			r.probeNode = nil
-			defer func() { r.probeNode = whole }()
+			defer func() { r.probeNode = parent }()
 			return eval(r)
 		}
 		part := &probeNode{probeSite: s}
 		r.probeNode = part
 		part.value = eval(r)
-		r.probeNode = whole
-		whole.addPart(part)
+		r.probeNode = parent
+		parent.addPart(part)
 		return part.value
 	}
 	return c
 }
 
-// addPart adds a part. Of a loop's turns, a few with each result are enough.
+// addPart adds an operand's node. Of a loop's iterations, a few with each result are enough.
 func (s *probeNode) addPart(part *probeNode) {
-	alike := 0
+	similar := 0
 	for _, other := range s.parts {
 		if other.probeSite == part.probeSite && resultText(other.value) == resultText(part.value) {
-			alike++
+			similar++
 		}
 	}
-	if alike < maxIterations {
+	if similar < maxIterations {
 		s.parts = append(s.parts, part)
 	}
 }
 
 func resultText(v any) string {
-	if b, doubt := asBool(v); doubt == nil {
+	if b, why := asBool(v); why == nil {
 		return show(b)
 	}
 	return "unknown"
 }
 
-// Probe evaluates a condition that a probing compiler made, and returns the tests that kept it from being as wanted.
+// Probe evaluates a condition that a probing compiler made. It returns the tests that kept the result from being want.
 func (r *Run) Probe(p *Program, want bool) (tests []*preceptv1.Comparison) {
 	root := &probeNode{probeSite: &probeSite{role: roleAndOr}}
 	r.probeNode = root
@@ -135,6 +138,7 @@ func (r *Run) Probe(p *Program, want bool) (tests []*preceptv1.Comparison) {
 	return tests
 }
 
+// causes returns the innermost nodes that kept this one's value from being want.
 func (s *probeNode) causes(want bool) (found []*probeNode) {
 	if s.value == any(want) {
 		return nil

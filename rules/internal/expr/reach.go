@@ -39,21 +39,19 @@ func buildReaches(c *call) (code, error) {
 		s := newSearch(r, rt, start)
 		f := graph.Traversal{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.subjectText(start), rt.names[0], goal)}
 		found, limit := s.run(goal)
-		var telling []uint32
+		var decisive []uint32
 		switch {
 		case limit != nil:
 			return s.recordLimit(f.Query, limit)
 		case found:
 			f.Result, f.Paths = "true", s.paths(len(s.reached)-1)
 		case s.firstUnknown != nil:
-			f.WhyUnknown, f.Paths, telling = s.firstUnknown.Problem(), s.paths(s.firstUnknownAt), indexIfSmall(s.firstUnknown)
+			f.WhyUnknown, f.Paths = s.firstUnknown.Problem(), s.paths(s.firstUnknownAt)
+			decisive = indexIfSmall(s.firstUnknown)
 		default:
 			f.Result, f.Paths = "false", s.paths(s.leaves()...)
 		}
-		if doubt := s.recordResult(f, telling); doubt != nil {
-			return doubt
-		}
-		return found
+		return orUnknown(found, s.recordResult(f, decisive))
 	})(c)
 }
 
@@ -85,7 +83,7 @@ func buildReachable(c *call) (code, error) {
 	})(c)
 }
 
-// sortByID sorts nodes as every list of them is sorted, and returns them.
+// sortByID sorts nodes in the order that every list of nodes has, and returns them.
 func sortByID(nodes []any) []any {
 	slices.SortFunc(nodes, func(a, b any) int { return strings.Compare(string(refOf(a)), string(refOf(b))) })
 	return nodes
@@ -95,22 +93,22 @@ func sortByID(nodes []any) []any {
 type search struct {
 	*walk
 	route          *route
-	reached        []reachedNode  // the start, then each node as it is reached, which the start may be too
-	firstUnknown   *graph.Reading // the first that was not known in full
-	firstUnknownAt int
+	reached        []reachedNode  // the start, then each node as it is reached; a cycle may reach the start again
+	firstUnknown   *graph.Reading // the first list of edges that was not known in full
+	firstUnknownAt int            // in reached
 }
 
 type reachedNode struct {
 	node   *graph.Node
-	parent int
-	edge   *graph.Edge
+	parent int         // in reached
+	edge   *graph.Edge // from the parent
 }
 
 func newSearch(r *Run, rt *route, start *graph.Node) *search {
 	return &search{walk: r.startWalk(), route: rt, reached: []reachedNode{{node: start}}}
 }
 
-// run searches until the last visit is the goal, or there is nothing more to reach.
+// run searches until it reaches the goal, which is then the last node, or there is nothing more to reach.
 func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 	seen, fetched := map[*graph.Node]bool{}, 1
 	for i := 0; i < len(s.reached); i++ {
@@ -125,7 +123,8 @@ func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 		reading, limit := s.read(s.reached[i].node, s.route.names[0])
 		if limit != nil {
 			return false, limit
-		} else if reading == nil {
+		}
+		if reading == nil {
 			continue
 		}
 		if s.firstUnknown == nil && !reading.Known() && !reading.Absent() {
@@ -133,7 +132,8 @@ func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 		}
 		for _, e := range knownEdges(reading) {
 			if far := farEnd(reading, e); !seen[far] {
-				seen[far], s.reached = true, append(s.reached, reachedNode{far, i, e})
+				seen[far] = true
+				s.reached = append(s.reached, reachedNode{far, i, e})
 				if far.Ref == goal {
 					return true, nil
 				}
@@ -143,7 +143,7 @@ func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 	return false, nil
 }
 
-// leaves returns the first few visits that led to no other.
+// leaves returns the indexes of the first few nodes that led to no other.
 func (s *search) leaves() (leaves []int) {
 	inner := make([]bool, len(s.reached))
 	for _, v := range s.reached {
@@ -157,7 +157,7 @@ func (s *search) leaves() (leaves []int) {
 	return leaves
 }
 
-// paths returns the way from the start to each of some visits.
+// paths returns the path from the start to each of some nodes, which are given by index.
 func (s *search) paths(ends ...int) (paths []graph.Path) {
 	for _, end := range ends {
 		var back []reachedNode

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -18,16 +19,8 @@ import (
 // rewrite turns what CEL's checker cannot type into what it can. A call whose
 // type depends on a name in quotes becomes a selection, and equality becomes a
 // function of any two values.
-func (u *exprCompiler) rewrite() (err error) {
-	u.sumTexts = map[int64]string{}
-	calls := ast.MatchDescendants(ast.NavigateAST(u.ast), ast.KindMatcher(ast.CallKind))
-	for _, e := range calls {
-		if e.AsCall().FunctionName() == "sum" {
-			if u.sumTexts[e.ID()], err = parser.Unparse(e, u.ast.SourceInfo(), parser.WrapOnColumn(maxLength)); err != nil {
-				u.sumTexts[e.ID()] = "sum"
-			}
-		}
-	}
+func (u *exprCompiler) rewrite() error {
+	u.sumTexts = sumTexts(u.ast)
 	r := rewriter{exprCompiler: u, ExprFactory: ast.NewExprFactory(), lastID: ast.MaxID(u.ast)}
 	var first error
 	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
@@ -38,6 +31,44 @@ func (u *exprCompiler) rewrite() (err error) {
 	return first
 }
 
+// unparse returns an expression as text, on one line.
+func unparse(e ast.Expr, in *ast.AST) (string, error) {
+	return parser.Unparse(e, in.SourceInfo(), parser.WrapOnColumn(maxLength), parser.EscapeIdentifiers(true))
+}
+
+// sumTexts returns the text of each call of sum, by its id. A trace stores that text, so it must never change.
+// Stored traces have -(-x) as --x, where cel-go keeps the brackets. So in a copy of the tree, each such
+// operand is wrapped in a call that prints as two marks, and these are then taken out.
+func sumTexts(original *ast.AST) map[int64]string {
+	const mark = "\x00"
+	tree, factory := ast.Copy(original), ast.NewExprFactory()
+	isUnary := func(e ast.Expr) bool {
+		return e.AsCall().FunctionName() == operators.Negate || e.AsCall().FunctionName() == operators.LogicalNot
+	}
+	wrap := ast.NewExprVisitor(func(e ast.Expr) {
+		if !isUnary(e) {
+			return
+		}
+		args := e.AsCall().Args()
+		if n, _ := args[0].AsLiteral().(types.Int); n < 0 || isUnary(args[0]) {
+			args[0] = factory.NewCall(0, mark, args[0], factory.NewIdent(0, mark))
+		}
+	})
+	ast.PostOrderVisit(tree.Expr(), wrap)
+	for _, macro := range tree.SourceInfo().MacroCalls() {
+		ast.PostOrderVisit(macro, wrap)
+	}
+	texts := map[int64]string{}
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.FunctionMatcher("sum")) {
+		text, err := unparse(e, tree)
+		if err != nil {
+			text = "sum"
+		}
+		texts[e.ID()] = strings.NewReplacer("`"+mark+"`(", "", ", `"+mark+"`)", "").Replace(text)
+	}
+	return texts
+}
+
 type rewriter struct {
 	*exprCompiler
 	ast.ExprFactory
@@ -46,24 +77,24 @@ type rewriter struct {
 
 func (r *rewriter) call(e ast.Expr) error {
 	call, s := e.AsCall(), r.objects.schema
-	args, method := call.Args(), call.IsMemberFunction()
-	standIns := map[string]string{operators.Equals: fnEquals, operators.NotEquals: fnNotEquals, operators.In: fnIn}
+	args, isMethod := call.Args(), call.IsMemberFunction()
+	hidden := map[string]string{operators.Equals: fnEquals, operators.NotEquals: fnNotEquals, operators.In: fnIn}
 	switch name := call.FunctionName(); {
-	case standIns[name] != "":
-		e.SetKindCase(r.NewCall(e.ID(), standIns[name], args...))
-	case method && len(args) == 1 && (name == "edges" || name == "fact" || name == "known"):
+	case hidden[name] != "":
+		e.SetKindCase(r.NewCall(e.ID(), hidden[name], args...))
+	case isMethod && len(args) == 1 && (name == "edges" || name == "fact" || name == "known"):
 		field, err := stringLiteral(name, args[0])
 		e.SetKindCase(r.NewSelect(e.ID(), call.Target(), "@"+name+":"+field))
 		return err
-	case method && (name == "reaches" && len(args) == 2 || name == "reachable" && len(args) == 1):
+	case isMethod && (name == "reaches" && len(args) == 2 || name == "reachable" && len(args) == 1):
 		field, err := stringLiteral(name, args[0])
 		e.SetKindCase(r.NewMemberCall(e.ID(), name, r.NewSelect(args[0].ID(), call.Target(), routeField(field)), args[1:]...))
 		return err
 	case name == "reaches" || name == "reachable":
 		return errors.New(`write node.reaches("edge", other), or node.reachable("edge")`)
-	case !method && len(args) >= 2 && (name == "lookup" || name == "find"):
+	case !isMethod && len(args) >= 2 && (name == "lookup" || name == "find"):
 		return r.nameType(name, args[0], "node", "node type", slices.Collect(maps.Keys(s.Nodes)))
-	case !method && len(args) >= 2 && historyFunctions()[name] != nil:
+	case !isMethod && len(args) >= 2 && historyFunctions()[name] != nil:
 		if r.isOwnAction(args[1]) {
 			args[1].SetKindCase(r.NewLiteral(args[1].ID(), types.String(r.env.action.Name)))
 		}

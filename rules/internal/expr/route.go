@@ -12,8 +12,8 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// A traversal's node and the edges that it names are checked as a field with this
-// prefix. Its type is a list of the nodes that can be reached, and its value is the node itself.
+// The rewriter turns a traversal's start and its edges' names into the selection of a field with this prefix.
+// The checker takes it for a list of the nodes that can be reached, but its value is just the start.
 const routePrefix = "@route:"
 
 func routeField(names ...string) string { return routePrefix + strings.Join(names, "\x00") }
@@ -21,13 +21,13 @@ func routeField(names ...string) string { return routePrefix + strings.Join(name
 // A route is the edges that a traversal follows. A node whose type has none of them ends it.
 type route struct {
 	names  []string
-	fields []*schema.Field // that it can come to read
+	fields []*schema.Field // that it may read
 	nodes  *schema.Type    // that it can reach
 }
 
 // routeMember resolves a route from a type of node.
-func (sh *schemaTypes) routeMember(owner, field string) (*member, error) {
-	start := sh.byName[owner].nodes
+func (st *schemaTypes) routeMember(owner, field string) (*member, error) {
+	start := st.byName[owner].nodes
 	if start == nil {
 		return nil, fmt.Errorf("a traversal starts at a node, not at %s", readableTypes(owner))
 	}
@@ -51,19 +51,21 @@ func (sh *schemaTypes) routeMember(owner, field string) (*member, error) {
 			f := queue[0].Fields[name]
 			if f == nil {
 				continue
-			} else if f.Edge == nil {
+			}
+			if f.Edge == nil {
 				return nil, fmt.Errorf("this can reach a %s, whose %q is a property and no edge; rename one of the two", queue[0].Name, name)
 			}
 			rt.fields = append(rt.fields, f)
 			for _, n := range f.Type.Leaf().Nodes {
 				if !slices.Contains(reached, n) {
-					reached, queue = append(reached, n), append(queue, n)
+					reached = append(reached, n)
+					queue = append(queue, n)
 				}
 			}
 		}
 	}
 	rt.nodes = schema.Union(reached...)
-	return &member{typ: cel.ListType(sh.typeOf(rt.nodes)), route: rt, get: func(_ *Run, of any) any { return of }}, nil
+	return &member{typ: cel.ListType(st.typeOf(rt.nodes)), route: rt, get: func(_ *Run, of any) any { return of }}, nil
 }
 
 // routeOf returns the route that a checked expression selects.

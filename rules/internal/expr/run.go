@@ -13,7 +13,7 @@ import (
 const (
 	maxLength        = 10_000    // of an expression, in code points
 	maxDepth         = 100       // of an expression's nesting
-	maxSteps         = 2_000_000 // of one evaluation: about one for each operation in each turn of a loop
+	maxSteps         = 2_000_000 // of one evaluation: about one for each operation in each iteration of a loop
 	maxDecisionSteps = 6_000_000 // steps of all the evaluations of one decision
 	maxTypeName      = 1000      // bytes: each definition can double a type
 	readSteps        = 10        // for each fact that is read
@@ -23,11 +23,11 @@ const (
 // While evaluating, a value is one of package value's, or a [*graph.Node], a
 // [*graph.Edge], a [*graph.Prior], a [*graph.Reading], or one of these:
 type (
-	// An unknown is an unknown fact, an error or a limit reached. All three spread alike.
+	// An unknown is an unknown fact, an error or a limit that was reached. All three propagate in the same way.
 	unknown struct {
-		reading *graph.Reading
-		message string
-		absent  bool // the field that was selected is known to have no value
+		reading *graph.Reading // of the unknown fact; nil otherwise
+		message string         // of the error or the limit
+		absent  bool           // the field that was selected is known to have no value
 	}
 	// A partialList is a list that may have further items. It is never inside another value.
 	partialList struct {
@@ -49,6 +49,17 @@ func valueOrUnknown[T any](v T, err error) any {
 	}
 	return v
 }
+
+// orUnknown returns v, unless why says that it is unknown.
+func orUnknown[T any](v T, why *unknown) any {
+	if why != nil {
+		return why
+	}
+	return v
+}
+
+// asCause returns the unknown as the cause of another value, which is then unknown and not absent.
+func (u *unknown) asCause() *unknown { return &unknown{reading: u.reading, message: u.message} }
 
 // unknownIn returns what is unknown about v, if it is not known in full.
 func unknownIn(v any) *unknown {
@@ -72,19 +83,19 @@ type Run struct {
 	reader *graph.Reader
 	inputs Inputs
 
-	variables       []any // of loops; the program that is running starts at base
-	base            int
-	steps           int
-	finishedSteps   int // of the evaluations that have ended
-	walkSteps       int // steps of traversals, which have a budget of their own
-	unreportedSteps int // steps of either kind that the reader has not been told of
-	reads           []uint32
-	readsTaken      int // how many of reads [Run.Reads] has given out
+	variables       []any    // a stack of loop variables
+	base            int      // where the running program's variables start
+	steps           int      // of the running program
+	finishedSteps   int      // of the programs that have ended
+	walkSteps       int      // of traversals, which have a budget of their own
+	unreportedSteps int      // of either kind, that the reader has not been told of
+	reads           []uint32 // the indexes of the readings that were used
+	readsTaken      int      // how many of those [Run.Reads] has given out
 	memos           []memo
-	memoReads       []uint32 // holds the memos' reads
+	memoReads       []uint32 // the memory for the memos' reads
 
 	readProvenance bool       // see [Run.ReadProvenance]
-	probeNode      *probeNode // what a probe is watching
+	probeNode      *probeNode // the part that a probe is evaluating
 }
 
 // A memo is a definition that has been evaluated.
@@ -97,9 +108,12 @@ type memo struct {
 // NewRun returns a run that reads through reader.
 func NewRun(reader *graph.Reader, inputs Inputs) *Run { return &Run{reader: reader, inputs: inputs} }
 
-// Reset makes r a new run in the same memory. What [Run.Reads] has returned is then no longer good.
+// Reset makes r a new run in the same memory. What [Run.Reads] has returned is then no longer valid.
 func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
-	*r = Run{reader: reader, inputs: inputs, variables: emptied(r.variables), reads: emptied(r.reads), memos: emptied(r.memos), memoReads: emptied(r.memoReads)}
+	*r = Run{
+		reader: reader, inputs: inputs,
+		variables: emptied(r.variables), reads: emptied(r.reads), memos: emptied(r.memos), memoReads: emptied(r.memoReads),
+	}
 }
 
 // emptied returns a list's memory, unless that is more than most runs need.
@@ -113,7 +127,8 @@ func emptied[T any](list []T) []T {
 
 // spend counts work, and returns an unknown once there has been too much.
 func (r *Run) spend(steps int) *unknown {
-	switch r.steps += steps; {
+	r.steps += steps
+	switch {
 	case r.steps > maxSteps:
 		return unknownf("the expression reached its limit of %d steps", maxSteps)
 	case r.finishedSteps+r.steps > maxDecisionSteps:
@@ -122,20 +137,22 @@ func (r *Run) spend(steps int) *unknown {
 	return r.reportSteps(steps)
 }
 
-// reportSteps tells the reader of work now and then, and returns an unknown once the reader has failed. No verdict comes of that.
+// reportSteps passes the steps on to the reader in batches. It returns an unknown if the reader has
+// given up, in which case the decision has no verdict.
 func (r *Run) reportSteps(steps int) *unknown {
-	const stepsPerUnit, worthTelling = 32, 4096
+	const stepsPerUnit, batch = 32, 4096
 	r.unreportedSteps += steps
-	if r.unreportedSteps < worthTelling || r.reader == nil {
+	if r.unreportedSteps < batch || r.reader == nil {
 		return nil
-	} else if !r.reader.Spend(r.unreportedSteps / stepsPerUnit) {
+	}
+	if !r.reader.Spend(r.unreportedSteps / stepsPerUnit) {
 		return unknownf("the decision was given up")
 	}
 	r.unreportedSteps = 0
 	return nil
 }
 
-// countText counts the work of going over a text. The next spend finds out if it was too much.
+// countText counts the work of scanning v, if it is a text. The next spend checks the limit.
 func (r *Run) countText(v any) {
 	if s, ok := v.(string); ok {
 		r.steps += len(s) / bytesPerStep
@@ -148,7 +165,7 @@ func (r *Run) recordRead(reading *graph.Reading) *unknown {
 	return r.spend(readSteps * (1 + len(reading.Evidence)))
 }
 
-// Reads returns the indexes of what was read since it was last called.
+// Reads returns the indexes of the readings that were used since it was last called.
 func (r *Run) Reads() []uint32 {
 	reads := r.reads[r.readsTaken:]
 	r.readsTaken = len(r.reads)
@@ -161,22 +178,22 @@ func (r *Run) Reads() []uint32 {
 
 // evalProgram runs a program with variables and a budget of its own.
 func (r *Run) evalProgram(p *Program) any {
-	base, steps, top := r.base, r.steps, len(r.variables)
-	r.base, r.steps, r.variables = top, 0, append(r.variables, make([]any, p.variableCount)...)
+	outerBase, outerSteps, top := r.base, r.steps, len(r.variables)
+	r.base, r.steps = top, 0
+	r.variables = append(r.variables, make([]any, p.variableCount)...)
 	v := p.eval(r)
-	r.base, r.steps, r.finishedSteps, r.variables = base, steps, r.finishedSteps+min(r.steps, maxSteps), r.variables[:top]
+	r.variables = r.variables[:top]
+	r.finishedSteps += min(r.steps, maxSteps)
+	r.base, r.steps = outerBase, outerSteps
 	return v
 }
 
-// evalDefinition evaluates a definition once, and credits its reads to each user.
+// evalDefinition evaluates a definition once. Each expression that uses it is taken to have made its reads.
 func (r *Run) evalDefinition(p *Program) any {
 	for _, m := range r.memos {
 		if m.program == p {
 			r.reads = append(r.reads, m.reads...)
-			if u := r.spend(len(m.reads)); u != nil {
-				return u
-			}
-			return m.value
+			return orUnknown(m.value, r.spend(len(m.reads)))
 		}
 	}
 	start := len(r.reads)
@@ -189,15 +206,16 @@ func (r *Run) evalDefinition(p *Program) any {
 }
 
 // evalAs evaluates a program to a value of type T, or else says why it has none.
-func evalAs[T any](r *Run, p *Program) (v T, doubt *unknown) {
+func evalAs[T any](r *Run, p *Program) (v T, why *unknown) {
 	defer func() {
 		if failure := recover(); failure != nil {
-			doubt, r.base, r.variables = unknownf("internal error: %v", failure), 0, r.variables[:0]
+			why = unknownf("internal error: %v", failure)
+			r.base, r.variables = 0, r.variables[:0]
 		}
 	}()
 	out := r.evalProgram(p)
-	if doubt = unknownIn(out); doubt != nil {
-		return v, doubt
+	if why = unknownIn(out); why != nil {
+		return v, why
 	}
 	v, ok := out.(T)
 	if !ok {
@@ -206,6 +224,7 @@ func evalAs[T any](r *Run, p *Program) (v T, doubt *unknown) {
 	return v, nil
 }
 
+// toStored returns the reason as a trace stores it, or nil for no unknown.
 func (u *unknown) toStored(p *Program) *storedv1.Value {
 	switch {
 	case u == nil:
@@ -216,14 +235,14 @@ func (u *unknown) toStored(p *Program) *storedv1.Value {
 	return &storedv1.Value{Text: shorten(u.message), Personal: p.personal, Erasable: p.fromFreeText}
 }
 
-// Test evaluates a condition. Where it is unknown, the doubt says why.
-func (r *Run) Test(p *Program) (holds bool, doubt *storedv1.Value) {
+// Test evaluates a condition, or says why it is unknown.
+func (r *Run) Test(p *Program) (holds bool, whyUnknown *storedv1.Value) {
 	holds, u := evalAs[bool](r, p)
 	return holds, u.toStored(p)
 }
 
-// Time evaluates a clock.
-func (r *Run) Time(p *Program) (t value.Instant, doubt *storedv1.Value) {
+// Time evaluates a clock, or says why it is unknown.
+func (r *Run) Time(p *Program) (t value.Instant, whyUnknown *storedv1.Value) {
 	v, u := evalAs[any](r, p)
 	t, ok := asInstant(v)
 	if u == nil && !ok {
@@ -244,7 +263,7 @@ func asInstant(v any) (value.Instant, bool) {
 
 // Nodes evaluates an action's "about", and appends its nodes to refs. A chain of
 // fields that is known to lead nowhere adds nothing.
-func (r *Run) Nodes(p *Program, refs []value.Ref) (all []value.Ref, doubt *storedv1.Value) {
+func (r *Run) Nodes(p *Program, refs []value.Ref) (all []value.Ref, whyUnknown *storedv1.Value) {
 	v, u := evalAs[any](r, p)
 	if u != nil && (!u.absent || p.path == "") {
 		return refs, u.toStored(p)
@@ -252,10 +271,13 @@ func (r *Run) Nodes(p *Program, refs []value.Ref) (all []value.Ref, doubt *store
 	return appendRefs(refs, v), nil
 }
 
+// appendRefs appends the nodes in a value, at any depth.
 func appendRefs(refs []value.Ref, v any) []value.Ref {
 	switch v := v.(type) {
 	case optional:
 		return appendRefs(refs, v.value)
+	case *value.Map:
+		return appendRefs(refs, v.Values)
 	case []any:
 		for _, item := range v {
 			refs = appendRefs(refs, item)

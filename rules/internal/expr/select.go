@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph/schema"
@@ -12,7 +13,7 @@ import (
 // A getter takes a part of a value. It returns an absent unknown where there is none.
 type getter func(r *Run, of any) any
 
-// bindField binds a field of a value, which may be in an optional. The code has all but its eval.
+// bindField returns the getter of a field of operand, which may be an optional, and the selection's code without its eval.
 func (u *exprCompiler) bindField(operand code, name string) (getter, code, error) {
 	t, c := operand.typ, combine(nil, operand)
 	if isOptional(t) {
@@ -21,20 +22,21 @@ func (u *exprCompiler) bindField(operand code, name string) (getter, code, error
 	if operand.path != "" {
 		c.path = operand.path + operand.readTime + "." + name
 	}
-	shape := u.objects.of(t)
-	c.alwaysLinked = operand.alwaysLinked && shape.nodes == nil
+	object := u.objects.of(t)
+	c.alwaysLinked = operand.alwaysLinked && object.nodes == nil
 	if t.Kind() == types.MapKind {
 		var key any = name
 		return func(_ *Run, of any) any { return itemAt(of, key) }, c, nil
 	}
-	m := shape.member(name)
+	m := object.member(name)
 	if m == nil {
 		return nil, c, fmt.Errorf("the type of this is not known, so the field %q cannot be checked", name)
 	}
-	c.field, c.checkText, c.fromArgs = m.field, m.checkText, c.fromArgs && shape.nodes == nil
+	c.field, c.checkText = m.field, m.checkText
+	c.fromArgs = c.fromArgs && object.nodes == nil
 	if m.field != nil {
 		c.personal = c.personal || m.field.Personal
-		c.fromFreeText = c.fromFreeText || shape.nodes == nil && m.field.HoldsText()
+		c.fromFreeText = c.fromFreeText || object.nodes == nil && m.field.HoldsText()
 		c.fromClaim = c.fromClaim || c.fromArgs && m.field.Type.Leaf().Kind < schema.Record
 	}
 	if m.getForAction != nil {
@@ -44,16 +46,20 @@ func (u *exprCompiler) bindField(operand code, name string) (getter, code, error
 	return m.get, c, nil
 }
 
-// compileSelect compiles x.f and, where lenient is set, x.?f.
-func (u *exprCompiler) compileSelect(operand code, name string, lenient bool) (code, error) {
+// compileSelect compiles x.f or, if isOptionalSelect is set, x.?f.
+func (u *exprCompiler) compileSelect(x ast.Expr, name string, isOptionalSelect bool) (code, error) {
+	operand, err := u.compile(x)
+	if err != nil {
+		return code{}, err
+	}
 	get, c, err := u.bindField(operand, name)
-	if lenient || isOptional(operand.typ) {
+	if isOptionalSelect || isOptional(operand.typ) {
 		get = optionally(get)
 	}
 	c.eval = func(r *Run) any {
 		v := operand.eval(r)
-		if doubt := unknownIn(v); doubt != nil {
-			return doubt
+		if why := unknownIn(v); why != nil {
+			return why
 		}
 		return get(r, v)
 	}
@@ -69,17 +75,20 @@ func optionally(get getter) getter {
 			}
 		}
 		v := get(r, of)
-		if doubt := unknownIn(v); doubt == nil {
-			return optional{v}
-		} else if !doubt.absent {
-			return doubt
+		why := unknownIn(v)
+		if why != nil && why.absent {
+			return optional{}
 		}
-		return optional{}
+		return orUnknown(optional{v}, why)
 	}
 }
 
 // compileHas compiles has(x.f). A list of edges is there if it is not empty.
-func (u *exprCompiler) compileHas(operand code, name string) (code, error) {
+func (u *exprCompiler) compileHas(x ast.Expr, name string) (code, error) {
+	operand, err := u.compile(x)
+	if err != nil {
+		return code{}, err
+	}
 	get, bound, err := u.bindField(operand, name)
 	edges := bound.field != nil && bound.field.Edge != nil
 	return code{taint: bound.taint, steps: bound.steps, eval: func(r *Run) any {
@@ -89,8 +98,8 @@ func (u *exprCompiler) compileHas(operand code, name string) (code, error) {
 				return false
 			}
 		}
-		if doubt := unknownIn(of); doubt != nil {
-			return doubt
+		if why := unknownIn(of); why != nil {
+			return why
 		}
 		switch v := get(r, of).(type) {
 		case *unknown:
@@ -139,13 +148,13 @@ func keyOf(v any) any {
 	return v
 }
 
-// buildIndex compiles x[k] and, where lenient is set, x[?k].
-func buildIndex(lenient bool) builder {
+// buildIndex builds x[k] or, if isOptionalIndex is set, x[?k].
+func buildIndex(isOptionalIndex bool) builder {
 	return func(c *call) (code, error) {
-		wrap := lenient || isOptional(c.args[0].typ)
+		wrap := isOptionalIndex || isOptional(c.args[0].typ)
 		out := c.strict(func(r *Run, args []any) any {
-			if key := args[1]; wrap {
-				return optionally(func(_ *Run, of any) any { return itemAt(of, key) })(r, args[0])
+			if wrap {
+				return optionally(func(_ *Run, of any) any { return itemAt(of, args[1]) })(r, args[0])
 			}
 			return itemAt(args[0], args[1])
 		})

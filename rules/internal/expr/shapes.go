@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,9 +18,9 @@ import (
 // as lookup("Order", id) can be given the type that its text names.
 const typeNames = "@types"
 
-// An objectType is a type that has fields.
+// An objectType is a type that has fields, such as a node, a record or money.
 type objectType struct {
-	makeMembers func() map[string]*member // made on first use, since types refer to each other
+	makeMembers func() map[string]*member // called on first use, since types refer to each other
 	members     map[string]*member
 
 	nodes    *schema.Type   // for a node
@@ -29,15 +28,16 @@ type objectType struct {
 	personal bool           // showing a value of it would show something personal
 }
 
-// A member is a field of a shape. get returns an absent unknown where it has no value.
+// A member is a field of an [objectType].
 type member struct {
 	typ       *types.Type
-	get       func(r *Run, of any) any
-	field     *schema.Field      // where the schema declares it
-	checkText func(string) error // refuses a text that it never is; may be nil
-	// getForAction stands in for get where the member compares its owner with the request, which is on this action.
+	get       getter
+	field     *schema.Field      // if the schema declares it
+	checkText func(string) error // refuses a text that it can never be; may be nil
+	route     *route             // if it stands for the start of a traversal
+
+	// getForAction replaces get in a member that compares its owner with the request, given the request's action.
 	getForAction func(*schema.Action) getter
-	route        *route // where it stands for the start of a traversal
 }
 
 // schemaTypes describes a schema to the type checker.
@@ -45,38 +45,38 @@ type schemaTypes struct {
 	types.Provider
 	schema      *schema.Schema
 	byName      map[string]*objectType
-	fieldErrors []error // for each field that the checker asked for in vain
+	fieldErrors []error // for each field that the checker asked for, and that does not exist
 }
 
 func newSchemaTypes(s *schema.Schema) (*schemaTypes, error) {
 	registry, err := types.NewRegistry()
-	sh := &schemaTypes{Provider: registry, schema: s, byName: map[string]*objectType{}}
-	sh.define(moneyType.TypeName(), &objectType{makeMembers: moneyMembers})
-	sh.define(dateType.TypeName(), &objectType{makeMembers: dateMembers})
-	sh.define(typeNames, &objectType{makeMembers: func() map[string]*member {
+	st := &schemaTypes{Provider: registry, schema: s, byName: map[string]*objectType{}}
+	st.define(moneyType.TypeName(), &objectType{makeMembers: moneyMembers})
+	st.define(dateType.TypeName(), &objectType{makeMembers: dateMembers})
+	st.define(typeNames, &objectType{makeMembers: func() map[string]*member {
 		names := map[string]*member{}
 		for name, n := range s.Nodes {
-			names["node:"+name] = &member{typ: sh.typeOf(schema.Union(n))}
+			names["node:"+name] = &member{typ: st.typeOf(schema.Union(n))}
 		}
 		for name, a := range s.Actions {
-			names["decision:"+name] = &member{typ: sh.decisionType(name, a)}
+			names["decision:"+name] = &member{typ: st.decisionType(name, a)}
 		}
-		names["decision:"+graph.AnyAction] = &member{typ: sh.decisionType(graph.AnyAction, nil)}
+		names["decision:"+graph.AnyAction] = &member{typ: st.decisionType(graph.AnyAction, nil)}
 		return names
 	}})
-	return sh, err
+	return st, err
 }
 
-func (sh *schemaTypes) define(name string, s *objectType) *types.Type {
-	if sh.byName[name] == nil {
-		sh.byName[name] = s
+func (st *schemaTypes) define(name string, s *objectType) *types.Type {
+	if st.byName[name] == nil {
+		st.byName[name] = s
 	}
 	return cel.ObjectType(name)
 }
 
-// of returns the shape of a type, which is empty for one that has no fields.
-func (sh *schemaTypes) of(t *types.Type) *objectType {
-	if s := sh.byName[t.TypeName()]; s != nil {
+// of returns a type's fields, of which there are none unless it is an object type.
+func (st *schemaTypes) of(t *types.Type) *objectType {
+	if s := st.byName[t.TypeName()]; s != nil {
 		return s
 	}
 	return &objectType{members: map[string]*member{}}
@@ -89,65 +89,70 @@ func (s *objectType) member(name string) *member {
 	return s.members[name]
 }
 
-func (sh *schemaTypes) FindStructType(name string) (*types.Type, bool) {
-	return types.NewTypeTypeWithParam(cel.ObjectType(name)), sh.byName[name] != nil
+func (st *schemaTypes) FindStructType(name string) (*types.Type, bool) {
+	return types.NewTypeTypeWithParam(cel.ObjectType(name)), st.byName[name] != nil
 }
 
-func (sh *schemaTypes) FindStructFieldType(name, field string) (*types.FieldType, bool) {
-	s := sh.byName[name]
-	if m := s.member(field); m != nil {
-		return &types.FieldType{Type: m.typ}, true
+// FindStructFieldType is how the checker looks up a field. It keeps a better error than the checker's in fieldErrors.
+func (st *schemaTypes) FindStructFieldType(name, field string) (*types.FieldType, bool) {
+	object := st.byName[name]
+	m := object.member(field)
+	var err error
+	switch {
+	case m != nil:
+	case strings.HasPrefix(field, routePrefix):
+		m, err = st.routeMember(name, field)
+	default:
+		err = noFieldError(name, field, object.members)
 	}
-	if strings.HasPrefix(field, routePrefix) {
-		m, err := sh.routeMember(name, field)
-		if err != nil {
-			sh.fieldErrors = append(sh.fieldErrors, err)
-			return nil, false
-		}
-		s.members[field] = m
-		return &types.FieldType{Type: m.typ}, true
+	if err != nil {
+		st.fieldErrors = append(st.fieldErrors, err)
+		return nil, false
 	}
+	object.members[field] = m
+	return &types.FieldType{Type: m.typ}, true
+}
+
+func noFieldError(owner, field string, members map[string]*member) error {
 	kind, prefix := "field", ""
-	for _, k := range []string{edgesPrefix, factPrefix, knownPrefix} {
-		if strings.HasPrefix(field, k) {
-			kind, prefix = map[string]string{edgesPrefix: "edge", factPrefix: `property or "one" edge`, knownPrefix: "list of edges"}[k], k
+	for p, what := range map[string]string{edgesPrefix: "edge", factPrefix: `property or "one" edge`, knownPrefix: "list of edges"} {
+		if strings.HasPrefix(field, p) {
+			kind, prefix = what, p
 		}
+	}
+	field = strings.TrimPrefix(field, prefix)
+	if owner == "decision:"+graph.AnyAction && field == "args" {
+		return errors.New(`the decisions on "*" have no args, since each action has its own; name one action`)
 	}
 	var known []string
-	for other := range maps.Keys(s.members) {
+	for other := range members {
 		if rest, ok := strings.CutPrefix(other, prefix); ok && !strings.HasPrefix(rest, "@") {
 			known = append(known, rest)
 		}
 	}
-	owner := readableTypes(name)
-	if action, ok := strings.CutPrefix(name, "args:"); ok {
-		owner, kind = action, "argument"
+	if action, ok := strings.CutPrefix(owner, "args:"); ok {
+		return fmt.Errorf("%s has no argument %q%s", action, field, input.Hint(field, known))
 	}
-	if field = strings.TrimPrefix(field, prefix); name == "decision:"+graph.AnyAction && field == "args" {
-		sh.fieldErrors = append(sh.fieldErrors, errors.New(`the decisions on "*" have no args, since each action has its own; name one action`))
-		return nil, false
-	}
-	sh.fieldErrors = append(sh.fieldErrors, fmt.Errorf("%s has no %s %q%s", owner, kind, field, input.Hint(field, known)))
-	return nil, false
+	return fmt.Errorf("%s has no %s %q%s", readableTypes(owner), kind, field, input.Hint(field, known))
 }
 
-// readableTypes returns a text without the marks that make types' names unspellable.
+// readableTypes gives the types in a text the names that users know, without prefixes such as "node:".
 func readableTypes(text string) string {
 	return strings.NewReplacer("node:", "", "value:", "", "record:", "", "input:", "", "args:", "args of ", "decision:", "decision on ",
 		"edge:", "edge ", "google.protobuf.Timestamp", "timestamp", "google.protobuf.Duration", "duration",
 		"optional_type", "optional", "null_type", "null").Replace(text)
 }
 
-func (sh *schemaTypes) typeOf(t *schema.Type) *types.Type {
+func (st *schemaTypes) typeOf(t *schema.Type) *types.Type {
 	switch t.Kind {
 	case schema.List:
-		return cel.ListType(sh.typeOf(t.Elem))
+		return cel.ListType(st.typeOf(t.Elem))
 	case schema.Map:
-		return cel.MapType(cel.StringType, sh.typeOf(t.Elem))
+		return cel.MapType(cel.StringType, st.typeOf(t.Elem))
 	case schema.Record:
-		return sh.recordType("record:"+t.Name, t)
+		return st.recordType("record:"+t.Name, t)
 	case schema.NodeRef:
-		return sh.define("node:"+t.Name, &objectType{nodes: t, makeMembers: func() map[string]*member { return sh.nodeMembers(t) }})
+		return st.define("node:"+t.Name, &objectType{nodes: t, makeMembers: func() map[string]*member { return st.nodeMembers(t) }})
 	default:
 		return map[schema.Kind]*types.Type{
 			schema.String: cel.StringType, schema.Bool: cel.BoolType, schema.Int: cel.IntType, schema.Decimal: decimalType,
@@ -157,16 +162,16 @@ func (sh *schemaTypes) typeOf(t *schema.Type) *types.Type {
 }
 
 // holdsPersonal reports whether showing a value of the type could show something personal.
-func (sh *schemaTypes) holdsPersonal(t *types.Type) bool {
-	return sh.of(t).personal || slices.ContainsFunc(t.Parameters(), sh.holdsPersonal)
+func (st *schemaTypes) holdsPersonal(t *types.Type) bool {
+	return st.of(t).personal || slices.ContainsFunc(t.Parameters(), st.holdsPersonal)
 }
 
 // nodesIn returns the types of node that a node, or a list or an optional of nodes, can be.
-func (sh *schemaTypes) nodesIn(t *types.Type) *schema.Type {
+func (st *schemaTypes) nodesIn(t *types.Type) *schema.Type {
 	if t.Kind() == types.ListKind || isOptional(t) {
-		return sh.nodesIn(t.Parameters()[0])
+		return st.nodesIn(t.Parameters()[0])
 	}
-	return sh.of(t).nodes
+	return st.of(t).nodes
 }
 
 func isOptional(t *types.Type) bool { return t.TypeName() == types.OptionalType.TypeName() }

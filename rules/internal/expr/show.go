@@ -21,7 +21,7 @@ func (r *Run) Show(p *Program) *storedv1.Value {
 	return &storedv1.Value{Text: show(v), Personal: p.personal, Erasable: p.mayHoldFreeText(v)}
 }
 
-// mayHoldFreeText reports whether a value of the program may hold free text. A record may, although no such field was named.
+// mayHoldFreeText reports whether v may hold free text from the arguments. A record always may, since it has all its fields.
 func (p *Program) mayHoldFreeText(v any) bool {
 	switch v := v.(type) {
 	case string:
@@ -88,8 +88,8 @@ func writeValue(b *strings.Builder, v any) {
 	}
 }
 
-// whyUnusable names a value that an operation cannot take. The type checker leaves
-// few ways to get here: null, and what was erased.
+// whyUnusable finishes "it is …" for a value that an operation cannot take. After type
+// checking, that is nearly always a null or an erased value.
 func whyUnusable(v any) string {
 	switch v.(type) {
 	case value.Null:

@@ -8,8 +8,8 @@ import (
 	"github.com/precept-graph/precept/rules/internal/ownership"
 )
 
-// An ownershipWalk reads a node's holders at every remove into an ownership graph. Its
-// parties, registers and holdings have the same numbers as that graph's.
+// An ownershipWalk reads a node's direct and indirect holders into an ownership graph.
+// Its parties, registers and holdings have the same indexes as that graph's.
 type ownershipWalk struct {
 	*walk
 	*ownershipQuery
@@ -24,7 +24,7 @@ type ownershipWalk struct {
 
 type party struct {
 	node   *graph.Node
-	wanted conditionResult // of whether it is wanted
+	wanted conditionResult // whether it meets the question's condition
 }
 
 type register struct {
@@ -36,17 +36,17 @@ type register struct {
 type holding struct {
 	holder, register int
 	edges            []*graph.Edge
-	uncertain        bool // the list leaves out one of the edges, for a doubt about it
+	uncertain        bool // one of the edges may not exist
 }
 
 // A conditionResult is how a condition on a party came out.
 type conditionResult struct {
-	truth      value.Truth
-	whyUnknown *unknown
-	reads      [2]int // the span of the run's reads that it made
+	truth              value.Truth
+	whyUnknown         *unknown
+	firstRead, endRead int // its part of the run's reads
 }
 
-// readHolders reads breadth first, and fetches each frontier together. It returns a limit that was reached.
+// readHolders reads breadth first, and prefetches each level. It returns the limit that it reached, if any.
 func (s *ownershipWalk) readHolders(target *graph.Node) *unknown {
 	s.partyIndexes = map[*graph.Node]int{}
 	s.partyIndex(target)
@@ -68,7 +68,8 @@ func (s *ownershipWalk) readHolders(target *graph.Node) *unknown {
 			reading, limit := s.read(s.parties[v].node, name)
 			if limit != nil {
 				return limit
-			} else if reading != nil {
+			}
+			if reading != nil {
 				s.addRegister(v, reading)
 			}
 		}
@@ -76,12 +77,12 @@ func (s *ownershipWalk) readHolders(target *graph.Node) *unknown {
 	return s.charge(0)
 }
 
-// holdersCannotMatter reports whether a party's own holders cannot matter.
+// holdersCannotMatter reports whether the answer is the same whoever holds party v.
 func (s *ownershipWalk) holdersCannotMatter(v int) bool {
 	return s.parties[v].wanted.truth == value.Yes && (s.pooled || v == 0 && s.question == controlledBy || s.question == shareOf)
 }
 
-// partyIndex returns a node's number among the parties, and adds it if it is new.
+// partyIndex returns a node's index among the parties, and adds it if it is new.
 func (s *ownershipWalk) partyIndex(n *graph.Node) int {
 	v, seen := s.partyIndexes[n]
 	if seen {
@@ -94,22 +95,25 @@ func (s *ownershipWalk) partyIndex(n *graph.Node) int {
 	case len(s.parties) > 0 || s.question == controlledBy:
 		wanted = s.evalCondition(&s.wanted, n)
 	}
-	s.partyIndexes[n], s.parties = len(s.parties), append(s.parties, party{n, wanted})
+	s.partyIndexes[n] = len(s.parties)
+	s.parties = append(s.parties, party{n, wanted})
 	return s.graph.AddParty(wanted.truth)
 }
 
-// evalCondition evaluates a condition on a party. It has an expression's steps to itself, which the traversal pays for.
-func (s *ownershipWalk) evalCondition(c *code, n *graph.Node) (t conditionResult) {
+// evalCondition evaluates a condition on a party. It gets an expression's whole step limit, and the traversal is charged.
+func (s *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
 	if s.charge(c.steps) != nil {
 		return conditionResult{truth: value.Maybe}
 	}
-	steps, first := s.steps, len(s.reads)
-	s.steps, s.variables[s.base+s.slot] = 0, n
-	holds, doubt := asBool(c.eval(s.Run))
+	outerSteps, first := s.steps, len(s.reads)
+	s.steps = 0
+	s.variables[s.base+s.slot] = n
+	holds, why := asBool(c.eval(s.Run))
 	s.charge(s.steps)
 	s.facts += max(len(s.reads)-first, s.steps/(2*readSteps))
-	s.steps, t = steps, conditionResult{whyUnknown: doubt, reads: [2]int{first, len(s.reads)}}
-	if doubt != nil {
+	s.steps = outerSteps
+	t := conditionResult{whyUnknown: why, firstRead: first, endRead: len(s.reads)}
+	if why != nil {
 		t.truth = value.Maybe
 	} else if holds {
 		t.truth = value.Yes
@@ -117,11 +121,12 @@ func (s *ownershipWalk) evalCondition(c *code, n *graph.Node) (t conditionResult
 	return t
 }
 
+// addRegister adds the holdings in party v that a reading of its edges gives.
 func (s *ownershipWalk) addRegister(v int, reading *graph.Reading) {
 	n, known := s.parties[v].node, knownEdges(reading)
 	edges := slices.Concat(known, reading.Uncertain)
 	open := !reading.Known() && !reading.Absent() && !reading.Covered
-	if len(edges) == 0 && v > 0 { // an empty list is worth showing only for the doubt in it
+	if len(edges) == 0 && v > 0 { // the trace shows an empty list only if the answer turns on it
 		s.reads = s.reads[:len(s.reads)-1]
 	}
 	if open && s.evalCondition(&s.ultimate, n).truth == value.Yes {
@@ -135,20 +140,24 @@ func (s *ownershipWalk) addRegister(v int, reading *graph.Reading) {
 		reg.joint = s.evalCondition(&s.joint, n)
 	}
 
-	first, places := len(s.holdings), map[int]int{}
+	first, positions := len(s.holdings), map[int]int{} // by holder, so that parallel edges make one holding
 	var holdings []ownership.Holding
 	for i, e := range edges {
 		holder := s.partyIndex(farEnd(reading, e))
-		at, parallel := places[holder]
-		if !parallel {
-			at, places[holder] = len(holdings), len(holdings)
-			holdings, s.holdings = append(holdings, ownership.Holding{Holder: holder}), append(s.holdings, holding{holder: holder, register: len(s.registers)})
+		at, seen := positions[holder]
+		if !seen {
+			at = len(holdings)
+			positions[holder] = at
+			holdings = append(holdings, ownership.Holding{Holder: holder})
+			s.holdings = append(s.holdings, holding{holder: holder, register: len(s.registers)})
 		}
 		one, h := statedHolding(e), &s.holdings[first+at]
-		if one.Certain = i < len(known); !one.Certain {
-			one.Least, h.uncertain = ownership.Share{}, true
+		one.Certain = i < len(known)
+		if !one.Certain {
+			one.Least = ownership.Share{}
+			h.uncertain = true
 		}
-		if !open || e.HasTopRank() { // a customer's own word cannot stand in for the registry's
+		if !open || e.HasTopRank() { // what a customer says of itself cannot stand in for the registry
 			one.Settled = one.Least
 		}
 		holdings[at].Add(one)
@@ -158,13 +167,13 @@ func (s *ownershipWalk) addRegister(v int, reading *graph.Reading) {
 	s.graph.AddRegister(ownership.Register{Party: v, Holdings: holdings, Open: open, Joint: reg.joint.truth})
 }
 
-// statedHolding returns the share that an edge's highest rank gives it. Where equal ranks disagree, either may be right.
-// A stale share could now be any, but is still a claim on the whole.
+// statedHolding returns the share that an edge's highest-ranked sources give it. If they disagree, either may be right.
+// A stale share could now be of any size, but still counts as claimed.
 func statedHolding(e *graph.Edge) ownership.Holding {
 	h := ownership.Holding{Range: ownership.Range{Most: ownership.Whole()}}
-	lines, fresh := e.TopRankFacts()
-	for i, line := range lines {
-		r, claimed := shareIn(line)
+	facts, fresh := e.TopRankFacts()
+	for i, fact := range facts {
+		r, claimed := shareIn(fact)
 		if i == 0 && fresh {
 			h.Range = r
 		}
@@ -176,13 +185,13 @@ func statedHolding(e *graph.Edge) ownership.Holding {
 	return h
 }
 
-// shareIn returns the share that one line gives, and the least that it claims. A
-// line that makes no sense could mean any share, and so leaves no room that is sure.
-func shareIn(line *graph.Fact) (r ownership.Range, claimed ownership.Share) {
+// shareIn returns the share that one fact gives, and the least that it claims. A fact
+// that makes no sense could mean any share, so it claims the whole.
+func shareIn(fact *graph.Fact) (r ownership.Range, claimed ownership.Share) {
 	r.Most = ownership.Whole()
 	anything := r
 	for _, name := range []string{propShare, propLeast, propMost} {
-		v := line.Value(name)
+		v := fact.Value(name)
 		if v == nil || v == any(value.Null{}) {
 			continue
 		}

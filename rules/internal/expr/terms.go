@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/rules/internal/ownership"
 )
 
@@ -29,14 +29,14 @@ const (
 
 // Such a macro expands to a call of "@" and its name, with these arguments.
 const (
-	argParties = iota // the route, mapped to a call of fnTests
+	argParties = iota // route.map(p, fnTests(…))
 	argOperand        // the threshold, or the holder of shareOf
 	argStrict
 	argPooled
 	argControl // whether the route's last edge is one of plain control
 )
 
-// fnTests takes a party, and whether it is wanted, ultimate and joint.
+// fnTests holds a party and the three conditions on it (wanted, ultimate and joint), so that they are type-checked.
 const fnTests = "@tests"
 
 // The properties of an edge that give its share, in percent.
@@ -54,7 +54,8 @@ func questionOf(function string) (question, bool) {
 func declareOwnership(declare declarer) {
 	a, dyn := cel.TypeParamType("A"), cel.DynType
 	declare(fnTests, a, a, dyn, dyn, dyn)
-	for q, result := range map[question]*cel.Type{controlledBy: cel.BoolType, ownedBy: cel.BoolType, holders: cel.ListType(a), shareOf: decimalType} {
+	results := map[question]*cel.Type{controlledBy: cel.BoolType, ownedBy: cel.BoolType, holders: cel.ListType(a), shareOf: decimalType}
+	for q, result := range results {
 		declare("@"+string(q), result, cel.ListType(a), dyn, cel.BoolType, cel.BoolType, cel.BoolType)
 	}
 }
@@ -99,36 +100,37 @@ func (q question) terms(f cel.MacroExprFactory, e ast.Expr) (map[string]ast.Expr
 		}
 		terms[name] = entry.AsMapEntry().Value()
 	}
-	var lacking string
-	switch {
+	var missing string
+	switch pooled := terms["pooled"]; {
 	case terms["shares"] == nil:
-		lacking = `the edge that leads to a party's holders, as in shares: "owners"`
+		missing = `the edge that leads to a party's holders, as in shares: "owners"`
 	case q != shareOf && (terms["at_least"] == nil) == (terms["more_than"] == nil):
-		lacking = "one threshold in percent, as in at_least: 50 or more_than: 50"
-	case q == controlledBy && (terms["pooled"] == nil || terms["pooled"].AsLiteral() != types.True && terms["pooled"].AsLiteral() != types.False):
-		lacking = "pooled: true, to add up the shares of different holders, or pooled: false"
+		missing = "one threshold in percent, as in at_least: 50 or more_than: 50"
+	case q == controlledBy && (pooled == nil || pooled.AsLiteral() != types.True && pooled.AsLiteral() != types.False):
+		missing = "pooled: true, to add up the shares of different holders, or pooled: false"
 	default:
 		return terms, nil
 	}
-	return nil, f.NewError(e.ID(), fmt.Sprintf("%s needs %s", q, lacking))
+	return nil, f.NewError(e.ID(), fmt.Sprintf("%s needs %s", q, missing))
 }
 
 // edgeNames returns the edges that the terms name, with that of control last.
 func (q question) edgeNames(f cel.MacroExprFactory, terms map[string]ast.Expr) (names []string, _ *cel.Error) {
-	given := []ast.Expr{terms["shares"]}
+	written := []ast.Expr{terms["shares"]}
 	if list := terms["shares"]; list.Kind() == ast.ListKind {
-		if given = slices.Clone(list.AsList().Elements()); len(given) == 0 || q != controlledBy && len(given) > 1 {
+		if written = slices.Clone(list.AsList().Elements()); len(written) == 0 || q != controlledBy && len(written) > 1 {
 			return nil, f.NewError(list.ID(), fmt.Sprintf("name one edge here; only %s takes several", controlledBy))
 		}
 	}
 	if terms["control"] != nil {
-		given = append(given, terms["control"])
+		written = append(written, terms["control"])
 	}
-	for _, e := range given {
+	for _, e := range written {
 		name, err := stringLiteral("an edge", e)
 		if err != nil {
 			return nil, f.NewError(e.ID(), err.Error())
-		} else if slices.Contains(names, name) {
+		}
+		if slices.Contains(names, name) {
 			return nil, f.NewError(e.ID(), fmt.Sprintf("%q is named twice; remove one", name))
 		}
 		names = append(names, name)
@@ -147,13 +149,8 @@ func (q question) expand(f cel.MacroExprFactory, target ast.Expr, args []ast.Exp
 		return nil, err
 	}
 	flag := func(set bool) ast.Expr { return f.NewLiteral(types.Bool(set)) }
-	either := func(a, b ast.Expr) ast.Expr {
-		if a == nil {
-			return b
-		}
-		return a
-	}
-	variable, wanted, operand := args[0], args[1], either(terms["at_least"], terms["more_than"])
+	orFalse := func(term string) ast.Expr { return cmp.Or(terms[term], flag(false)) }
+	variable, wanted, operand := args[0], args[1], cmp.Or(terms["at_least"], terms["more_than"])
 	if q == shareOf {
 		variable, wanted, operand = args[1], flag(false), args[0]
 		if len(args) == 2 {
@@ -163,12 +160,12 @@ func (q question) expand(f cel.MacroExprFactory, target ast.Expr, args []ast.Exp
 	if variable.Kind() != ast.IdentKind {
 		return nil, f.NewError(variable.ID(), "this must be a name that stands for each holder, such as p")
 	}
-	tests := f.NewCall(fnTests, f.NewIdent(variable.AsIdent()), wanted, either(terms["ultimate"], flag(false)), either(terms["joint"], flag(false)))
+	tests := f.NewCall(fnTests, f.NewIdent(variable.AsIdent()), wanted, orFalse("ultimate"), orFalse("joint"))
 	parties, err := parser.MakeMap(f, f.NewSelect(target, routeField(names...)), []ast.Expr{variable, tests})
 	if err != nil {
 		return nil, err
 	}
-	return f.NewCall("@"+string(q), parties, operand, flag(terms["more_than"] != nil), either(terms["pooled"], flag(false)), flag(terms["control"] != nil)), nil
+	return f.NewCall("@"+string(q), parties, operand, flag(terms["more_than"] != nil), orFalse("pooled"), flag(terms["control"] != nil)), nil
 }
 
 // An ownershipQuery is a compiled question.
@@ -201,16 +198,16 @@ func (u *exprCompiler) compileOwnership(q question, args []ast.Expr) (code, erro
 		return code{}, err
 	}
 
-	defer func(outer []variable) { u.variables, u.loopDepth = outer, u.loopDepth-1 }(u.variables)
-	u.loopDepth++
+	defer u.enterLoop()()
 	in.slot = u.declare(parties.IterVar(), code{taint: taint{personal: in.target.personal}})
 	written := parties.LoopStep().AsCall().Args()[1].AsList().Elements()[0].AsCall().Args()[1:]
 	for i, test := range []*code{&in.wanted, &in.ultimate, &in.joint} {
-		switch *test, err = u.compile(written[i]); {
+		*test, err = u.compile(written[i])
+		switch {
 		case err != nil:
 			return code{}, err
 		case test.typ.Kind() != types.BoolKind:
-			return code{}, input.At(u.placeOf(written[i]), "this must be true or false, but its type is %s; compare it with something", typeName(test.typ))
+			return code{}, notBoolError(u.placeOf(written[i]), test.typ)
 		case test.personal: // a path would show of whom it is true
 			return code{}, withPlace(u.placeOf(written[i]), personalInTraceError("a test of a holder"))
 		}
@@ -233,13 +230,15 @@ func (in *ownershipQuery) checkShares() error {
 			case prop.Type.Kind != schema.Decimal && prop.Type.Kind != schema.Int:
 				return fmt.Errorf("the %s of the edge %s is of type %s; make it a decimal, in percent", name, f.Edge.Name, prop.Type.Name)
 			case prop.Personal:
-				return fmt.Errorf("the %s of the edge %s is personal, and a path in the trace would keep it for ever; use an edge whose shares are not", name, f.Edge.Name)
+				return fmt.Errorf("the %s of the edge %s is personal, and a path in the trace would keep it for ever; "+
+					"use an edge whose shares are not", name, f.Edge.Name)
 			default:
 				found = true
 			}
 		}
 		if !found {
-			return fmt.Errorf("the edge %s has no %s, %s or %s; add one to its props, as a decimal in percent", f.Edge.Name, propShare, propLeast, propMost)
+			return fmt.Errorf("the edge %s has no %s, %s or %s; add one to its props, as a decimal in percent",
+				f.Edge.Name, propShare, propLeast, propMost)
 		}
 	}
 	return nil

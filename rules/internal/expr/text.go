@@ -26,7 +26,7 @@ func textFunctions() map[string]builder {
 	}
 }
 
-// overloaded uses build where the first argument has a type, and cel-go's function otherwise.
+// overloaded uses build if the first argument is of type t, and otherwise cel-go's function.
 func overloaded(t *types.Type, build builder) builder {
 	return func(c *call) (code, error) {
 		if c.args[0].typ.IsExactType(t) {
@@ -39,19 +39,19 @@ func overloaded(t *types.Type, build builder) builder {
 // buildMatches compiles a constant pattern once.
 func buildMatches(c *call) (code, error) {
 	const compileSteps = 50 // for each byte of a pattern
-	pattern, err := fold((&call{args: c.args[1:]}).strict(func(r *Run, args []any) any {
+	pattern, err := strictOrConstant(c.args[1:], func(r *Run, args []any) any {
 		text := value.Text(args[0])
-		if doubt := r.spend(compileSteps * len(text)); doubt != nil {
-			return doubt
+		if why := r.spend(compileSteps * len(text)); why != nil {
+			return why
 		}
 		return valueOrUnknown(regexp.Compile(text))
-	}), c.args[1:])
+	})
 	if err != nil {
 		return code{}, err
 	}
 	return binary(func(r *Run, s string, re *regexp.Regexp) any {
-		if doubt := r.spend(len(s) * len(re.String()) / bytesPerStep); doubt != nil {
-			return doubt
+		if why := r.spend(len(s) * len(re.String()) / bytesPerStep); why != nil {
+			return why
 		}
 		return re.MatchString(s)
 	})(&call{args: []code{c.args[0], pattern}})

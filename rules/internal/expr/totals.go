@@ -6,15 +6,14 @@ import (
 	"github.com/precept-graph/precept/graph"
 )
 
-// This file lets size and sum use the running totals of a list of earlier
-// decisions, and so not go over it. The result and the readings are the same.
-// Whether they can be used turns only on what is in the list, never on the
-// cache, so a replay takes the same steps.
+// This file lets size and sum use the running totals of a list of earlier decisions, in place of
+// iterating over it. The result and the readings are the same. Whether the totals can be used
+// depends only on what is in the list, never on the cache, so a replay takes the same steps.
 
 // subtotals stand for a list of amounts, and add up to the same. There are none only for an empty list.
 type subtotals []any
 
-// expandingPriors returns the eval of code that has listed.
+// expandingPriors turns an evalPriorList into an eval that gives the list's items.
 func expandingPriors(listed func(*Run) any) func(*Run) any {
 	return func(r *Run) any { return r.expandPriors(listed(r)) }
 }
@@ -26,14 +25,14 @@ func (r *Run) expandPriors(v any) any {
 		return v
 	}
 	if list.Reading.Value == nil {
-		if doubt := r.spend(list.Len()); doubt != nil {
-			return doubt
+		if why := r.spend(list.Len()); why != nil {
+			return why
 		}
 	}
 	return list.All()
 }
 
-// evalPriorList evaluates a definition that is a list of earlier decisions, once, and leaves it unspread.
+// evalPriorList returns the evalPriorList of a definition that is a list of earlier decisions. It evaluates it once.
 func (d *definition) evalPriorList() func(*Run) any {
 	if d.priorList == nil {
 		d.priorList = &Program{code: code{eval: d.program.evalPriorList}, variableCount: d.program.variableCount}
@@ -42,7 +41,6 @@ func (d *definition) evalPriorList() func(*Run) any {
 	return func(r *Run) any { return r.evalDefinition(p) }
 }
 
-// buildSize builds size.
 func buildSize(c *call) (code, error) {
 	if c.args[0].evalPriorList == nil {
 		return unary(size)(c)
@@ -76,8 +74,8 @@ func fieldsFrom(variable string, e ast.Expr) (path []string) {
 	return path
 }
 
-// subtotalsEval returns the summed of a loop that has a measure. Where the sum would
-// fail, it runs the loop after all, so that the cause is that of the first item at fault.
+// subtotalsEval returns the evalSubtotals of a loop that has a measure. If the sum would fail,
+// it runs the loop after all, so that the error is that of the first item at fault.
 func (l *loop) subtotalsEval(m graph.Measure) func(*Run) any {
 	return func(r *Run) any {
 		over := l.collection.evalPriorList(r)

@@ -20,6 +20,7 @@ func personalInTraceError(what string) error {
 	return fmt.Errorf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
 }
 
+// buildAt builds node.at(time).
 func buildAt(c *call) (code, error) {
 	switch {
 	case c.objects.of(c.args[0].typ).nodes == nil:
@@ -30,8 +31,8 @@ func buildAt(c *call) (code, error) {
 	timeOf := c.args[1].eval
 	c.args[1].eval = func(r *Run) any {
 		t := timeOf(r)
-		if doubt := unknownIn(t); doubt != nil {
-			return doubt.asCause() // a time that is absent does not make the node so
+		if why := unknownIn(t); why != nil {
+			return why.asCause() // a time that is absent does not make the node so
 		}
 		return t
 	}
@@ -48,6 +49,7 @@ func buildAt(c *call) (code, error) {
 	return out, err
 }
 
+// buildIs builds node.is("Type").
 func buildIs(c *call) (code, error) {
 	nodes := c.objects.of(c.args[0].typ).nodes
 	name, _ := c.args[1].constant.(string)
@@ -62,14 +64,14 @@ func buildIs(c *call) (code, error) {
 	})(c)
 }
 
-// withoutArg returns the call without one argument, which only named a type.
+// withoutArg returns the call without an argument that only named a type.
 func (c *call) withoutArg(arg int) *call {
 	rest := *c
 	rest.args = slices.Delete(slices.Clone(c.args), arg, arg+1)
 	return &rest
 }
 
-// buildLookup builds lookup("Order", id), whose id has no type. It is none only where the type is covered.
+// buildLookup builds lookup("Order", id). The result is none only if a source has covered the type.
 func buildLookup(c *call) (code, error) {
 	t := c.objects.of(c.args[0].typ).nodes
 	if c.args[1].personal {
@@ -79,17 +81,14 @@ func buildLookup(c *call) (code, error) {
 		return code{}, err
 	}
 	out, err := unary(func(r *Run, id string) any {
-		if err := schema.CheckID(id); err != nil {
-			return &unknown{message: err.Error()}
-		}
-		if err := r.reader.CheckVisible(id); err != nil {
+		if err := cmp.Or(schema.CheckID(id), r.reader.CheckVisible(id)); err != nil {
 			return &unknown{message: err.Error()}
 		}
 		n := r.reader.Node(value.Ref(t.Name + "/" + id))
 		reading := n.Existence()
-		switch doubt := r.recordRead(reading); {
-		case doubt != nil:
-			return doubt
+		switch why := r.recordRead(reading); {
+		case why != nil:
+			return why
 		case reading.Known():
 			return optional{n}
 		case reading.Absent():
@@ -105,7 +104,8 @@ func buildLookup(c *call) (code, error) {
 func buildFind(c *call) (code, error) {
 	t := c.objects.of(c.args[0].typ).nodes.Nodes[0]
 	name, _ := c.args[1].constant.(string)
-	f, want := t.Fields[name], c.args[2]
+	f := t.Fields[name]
+	want := c.args[2]
 	switch {
 	case f == nil:
 		return code{}, fmt.Errorf("find needs a property of %s in quotes%s", t.Name, input.Hint(name, slices.Collect(maps.Keys(t.Fields))))
@@ -124,8 +124,8 @@ func buildFind(c *call) (code, error) {
 			return wrongType(v)
 		}
 		reading := r.reader.Find(t, f, v)
-		if doubt := r.recordRead(reading); doubt != nil {
-			return doubt
+		if why := r.recordRead(reading); why != nil {
+			return why
 		}
 		return valueOf(reading)
 	})(c.withoutArg(0).withoutArg(0))

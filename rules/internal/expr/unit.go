@@ -23,22 +23,22 @@ type code struct {
 
 	constant     any                // its value, if that is fixed
 	field        *schema.Field      // the field that it selects
-	checkText    func(string) error // as in member
+	checkText    func(string) error // as in [member]
 	path         string             // the chain of fields that it is, such as "args.order.placed_by"
-	readTime     string             // the time that it is read at, which is part of its fields' paths
-	alwaysLinked bool               // it is the caller, or is reached from the arguments without a read
+	readTime     string             // the time in node.at(time), which is part of its fields' paths
+	alwaysLinked bool               // it is the caller or an argument, to which every decision is linked
 
-	// These stand in for eval where only a length or a sum is wanted. See totals.go.
-	evalPriorList func(*Run) any // it is a list of earlier decisions: gives a [*graph.PriorList] for the list
-	evalSubtotals func(*Run) any // it is an amount of each of those: may give a [subtotals] for the list
+	// These replace eval where only the length or the sum of a list of earlier decisions is wanted. See totals.go.
+	evalPriorList func(*Run) any // gives the list as a [*graph.PriorList]
+	evalSubtotals func(*Run) any // for a list of their amounts; may give it as [subtotals]
 }
 
 // A taint says what a value may have been made from.
 type taint struct {
 	personal     bool
-	fromArgs     bool // the arguments, short of any node in them
-	fromClaim    bool // an argument that is no node
-	fromFreeText bool // free text in the arguments, this request's or an earlier one's
+	fromArgs     bool // the arguments, but not the facts of a node in them
+	fromClaim    bool // an argument that is not a node, and so is only the caller's claim
+	fromFreeText bool // free text in the arguments of this request or an earlier one
 }
 
 func (t taint) or(u taint) taint {
@@ -49,11 +49,12 @@ func constant(t *types.Type, v any) code {
 	return code{typ: t, constant: v, eval: func(*Run) any { return v }}
 }
 
-// combine returns code that is made from parts.
+// combine returns code that has the taint and the steps of all its parts.
 func combine(eval func(*Run) any, parts ...code) code {
 	c := code{eval: eval}
 	for _, p := range parts {
-		c.taint, c.steps = c.or(p.taint), c.steps+p.steps
+		c.taint = c.or(p.taint)
+		c.steps += p.steps
 	}
 	return c
 }
@@ -64,10 +65,10 @@ type exprCompiler struct {
 	source       source
 	ast          *ast.AST
 	sumTexts     map[int64]string     // the text of each sum
-	sites        map[int64]*probeSite // where the compiler is probing
+	sites        map[int64]*probeSite // if the compiler is probing
 	variables    []variable           // those in scope, innermost last
 	maxVariables int                  // that are ever in scope at once
-	loopDepth    int                  // how many enclose what is being compiled
+	loopDepth    int                  // how many loops enclose what is being compiled
 }
 
 type variable struct {
@@ -90,7 +91,8 @@ func (u *exprCompiler) compile(e ast.Expr) (code, error) {
 	if s := u.sites[e.ID()]; s != nil && c.eval != nil {
 		c = s.watch(c)
 	}
-	c.typ, c.steps = t, c.steps+1
+	c.typ = t
+	c.steps++
 	return c, withPlace(u.placeOf(e), err)
 }
 
@@ -124,14 +126,10 @@ func (u *exprCompiler) compileByKind(e ast.Expr, t *types.Type) (code, error) {
 		return u.compileName(e.AsIdent())
 	case ast.SelectKind:
 		sel := e.AsSelect()
-		operand, err := u.compile(sel.Operand())
-		if err != nil {
-			return code{}, err
-		}
 		if sel.IsTestOnly() {
-			return u.compileHas(operand, sel.FieldName())
+			return u.compileHas(sel.Operand(), sel.FieldName())
 		}
-		return u.compileSelect(operand, sel.FieldName(), false)
+		return u.compileSelect(sel.Operand(), sel.FieldName(), false)
 	case ast.CallKind:
 		return u.compileCall(e, t)
 	case ast.ListKind:

@@ -13,7 +13,7 @@ const (
 	maxDecisionWalkSteps = 90_000_000 // steps of all the traversals of one decision
 	maxTracedFacts       = 500        // facts that one traversal reads and still records in full
 	maxPaths             = 12         // that one traversal records
-	maxHops              = 40         // of a path that is recorded whole
+	maxHops              = 40         // of a path that is recorded in full
 )
 
 // A walk is one traversal under way. It bounds the work, and what is left in the trace.
@@ -21,7 +21,7 @@ type walk struct {
 	*Run
 	firstRead    int // in reads
 	firstReading int // of the reader
-	firstStep    int // in walked
+	firstStep    int // in walkSteps
 	facts        int // read so far
 }
 
@@ -31,7 +31,8 @@ func (r *Run) startWalk() *walk {
 
 // charge counts a traversal's work, and returns an unknown once there has been too much.
 func (w *walk) charge(steps int) *unknown {
-	switch w.walkSteps += steps; {
+	w.walkSteps += steps
+	switch {
 	case w.walkSteps-w.firstStep > maxWalkSteps:
 		return unknownf("the traversal reached its limit of %d steps", maxWalkSteps)
 	case w.walkSteps > maxDecisionWalkSteps:
@@ -73,12 +74,13 @@ func farEnd(reading *graph.Reading, e *graph.Edge) *graph.Node {
 	return e.From
 }
 
-// recordResult records what the walk found, and returns an unknown if that is in doubt.
-// Of a large walk's reads it keeps only those that are telling.
-func (w *walk) recordResult(f graph.Traversal, telling []uint32) *unknown {
+// recordResult puts what the walk found into the trace. If the result is not known, it returns why.
+// Of a large walk's reads it keeps only the decisive ones.
+func (w *walk) recordResult(f graph.Traversal, decisive []uint32) *unknown {
 	if w.facts > maxTracedFacts {
 		w.reader.OmitUnreferenced(w.firstReading)
-		w.reads, f.Omitted = append(w.reads[:w.firstRead], telling...), w.facts
+		w.reads = append(w.reads[:w.firstRead], decisive...)
+		f.Omitted = w.facts
 	}
 	reading := w.reader.RecordTraversal(f)
 	if limit := w.recordRead(reading); limit != nil || f.WhyUnknown == "" {
@@ -87,7 +89,7 @@ func (w *walk) recordResult(f graph.Traversal, telling []uint32) *unknown {
 	return unknownReading(reading)
 }
 
-// recordLimit concludes a walk that reached a limit.
+// recordLimit records a walk that was stopped by a limit.
 func (w *walk) recordLimit(query string, limit *unknown) *unknown {
 	return w.recordResult(graph.Traversal{Query: query, WhyUnknown: limit.message}, nil)
 }
@@ -122,7 +124,8 @@ func pathOf(start *graph.Node, hops int, hopAt func(int) hop) graph.Path {
 	var edges []*graph.Edge
 	text.WriteString(string(start.Ref))
 	for i := 0; i < hops; i++ {
-		if left := hops - maxHops/2; hops > maxHops && i == maxHops/4 {
+		if hops > maxHops && i == maxHops/4 {
+			left := hops - maxHops/2
 			i += left - 1
 			fmt.Fprintf(&text, " ─(%d edges)→ %s", left, hopAt(i).to.Ref)
 			continue

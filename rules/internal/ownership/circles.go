@@ -2,6 +2,8 @@ package ownership
 
 import "slices"
 
+// maxEnumerated is the most members of a component whose paths are listed one by one, which bounds the recursion.
+
 // maxEnumerated is the most members of a group whose paths are listed one by one, which bounds the recursion.
 const maxEnumerated = 100
 
@@ -13,21 +15,21 @@ func (g *Graph) registerOf(v int) *register {
 	return &g.registers[g.parties[v].registers[0]]
 }
 
-// A component is parties that all hold each other at some remove, or else one party.
+// A component is a strongly connected one: parties that all hold each other, directly or not, or else one party.
 type component struct {
-	members       []int // each before its holders, but where a circle closes
-	innerHoldings int   // the holdings among them
+	members       []int // each before its holders, except where a cycle closes
+	innerHoldings int   // how many holdings there are among them
 }
 
-// components returns the strongly connected components, each before those that hold
-// it, and each party's place among them. It is Tarjan's algorithm, with no recursion.
-func (g *Graph) components() (groups []component, groupOf []int) {
+// components returns the components, each before those that hold it, and the index
+// of each party's component. It is Tarjan's algorithm, with no recursion.
+func (g *Graph) components() (components []component, componentOf []int) {
 	n := len(g.parties)
-	order, low := make([]int, n), make([]int, n) // order is from 1
-	groupOf = slices.Repeat([]int{none}, n)
+	order, low := make([]int, n), make([]int, n) // order counts from 1
+	componentOf = slices.Repeat([]int{none}, n)
 	type frame struct{ party, holding int }
 	var frames []frame
-	var finished []int // but not yet in a group
+	var finished []int // but not yet in a component
 	entered := 0
 	enter := func(v int) {
 		entered++
@@ -38,44 +40,51 @@ func (g *Graph) components() (groups []component, groupOf []int) {
 		f := &frames[len(frames)-1]
 		v := f.party
 		if f.holding < g.registerOf(v).end {
-			if u := g.holdings[f.holding].Holder; order[u] == 0 {
+			u := g.holdings[f.holding].Holder
+			if order[u] == 0 {
 				enter(u) // and come back to this holding
-			} else if f.holding++; groupOf[u] == none {
+				continue
+			}
+			f.holding++
+			if componentOf[u] == none {
 				low[v] = min(low[v], low[u])
 			}
 			continue
 		}
-		frames, finished = frames[:len(frames)-1], append(finished, v)
+		frames = frames[:len(frames)-1]
+		finished = append(finished, v)
 		if low[v] < order[v] {
 			continue
 		}
 		var members []int
 		for len(finished) > 0 && order[finished[len(finished)-1]] >= order[v] {
 			u := finished[len(finished)-1]
-			members, finished, groupOf[u] = append(members, u), finished[:len(finished)-1], len(groups)
+			finished = finished[:len(finished)-1]
+			members = append(members, u)
+			componentOf[u] = len(components)
 		}
-		groups = append(groups, component{members: members})
+		components = append(components, component{members: members})
 	}
-	slices.Reverse(groups)
-	for v := range groupOf {
-		groupOf[v] = len(groups) - 1 - groupOf[v]
+	slices.Reverse(components)
+	for v := range componentOf {
+		componentOf[v] = len(components) - 1 - componentOf[v]
 	}
 	for _, h := range g.holdings {
-		if groupOf[h.Holder] == groupOf[h.held] {
-			groups[groupOf[h.held]].innerHoldings++
+		if componentOf[h.Holder] == componentOf[h.held] {
+			components[componentOf[h.held]].innerHoldings++
 		}
 	}
-	return groups, groupOf
+	return components, componentOf
 }
 
-// iterateUpperBound raises x over a group's members until value gives no more than x for any
-// of them. That makes x an upper bound on the least solution of x = value(x). It
-// reports false if it gives up, as it must where a circle loses nothing on the way round.
+// iterateUpperBound raises x over a component's members until value gives no more than x for any
+// of them. That makes x an upper bound on the least solution of x = value(x). It reports
+// false if it gives up, as it must if a cycle loses nothing on the way round.
 //
 // users calls its second argument with each party whose value depends on the first.
 func (s *stakes) iterateUpperBound(members []int, x []Share, value func(int) Share, users func(int, func(int))) bool {
 	const (
-		firstSweeps = 4 // have no slack, so that what no circle feeds is exact
+		firstSweeps = 4 // have no slack, so that what no cycle feeds is exact
 		places      = 12
 	)
 	slack := Share{small: 1, places: 9} // overshooting by this is what ends an endless series
@@ -109,13 +118,13 @@ func (s *stakes) iterateUpperBound(members []int, x []Share, value func(int) Sha
 	return false
 }
 
-// simplePaths turns what enters each member of a group into the sum over the
+// simplePaths turns what enters each member of a component into the sum over the
 // paths within it that repeat no party. Where they are too many to list, it
 // counts only those that follow the members' order, which gives a lower bound.
-func (s *stakes) simplePaths(gr component) {
+func (s *stakes) simplePaths(comp component) {
 	const stepsPerHolding = 100
-	inside := make(map[int][]*holding, len(gr.members))
-	for _, v := range gr.members {
+	inside := make(map[int][]*holding, len(comp.members))
+	for _, v := range comp.members {
 		r := s.registerOf(v)
 		for i := r.first; i < r.end; i++ {
 			if h := &s.holdings[i]; s.componentOf[h.Holder] == s.componentOf[v] {
@@ -123,12 +132,13 @@ func (s *stakes) simplePaths(gr component) {
 			}
 		}
 	}
-	passed := make(map[int]bool, len(gr.members))
-	if len(gr.members) <= maxEnumerated {
-		sums, steps := map[int]Share{}, stepsPerHolding*gr.innerHoldings
+	passed := make(map[int]bool, len(comp.members))
+	if len(comp.members) <= maxEnumerated {
+		sums, steps := map[int]Share{}, stepsPerHolding*comp.innerHoldings
 		var extend func(v int, product Share)
 		extend = func(v int, product Share) {
-			sums[v], passed[v] = sums[v].plus(product), true
+			sums[v] = sums[v].plus(product)
+			passed[v] = true
 			for _, h := range inside[v] {
 				steps--
 				if steps >= 0 && s.spend(1) && !passed[h.Holder] && !product.IsZero() {
@@ -137,7 +147,7 @@ func (s *stakes) simplePaths(gr component) {
 			}
 			passed[v] = false
 		}
-		for _, v := range gr.members {
+		for _, v := range comp.members {
 			extend(v, s.least[v])
 		}
 		if steps >= 0 {
@@ -147,8 +157,8 @@ func (s *stakes) simplePaths(gr component) {
 			return
 		}
 	}
-	s.spend(2 * gr.innerHoldings)
-	for _, v := range gr.members {
+	s.spend(2 * comp.innerHoldings)
+	for _, v := range comp.members {
 		passed[v] = true
 		for _, h := range inside[v] {
 			if !passed[h.Holder] {

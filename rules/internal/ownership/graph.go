@@ -6,7 +6,7 @@ package ownership
 
 import "github.com/precept-graph/precept/graph/value"
 
-// A Graph is a target, which is party 0, and all that hold it at any remove.
+// A Graph is a target, which is party 0, and all its direct and indirect holders.
 // Parties, registers and holdings are each numbered in the order of adding.
 type Graph struct {
 	// Budget is the steps that are left. Once it is negative, no answer is of use.
@@ -24,26 +24,27 @@ const target = 0
 const none = -1
 
 type party struct {
-	wanted    value.Truth
-	registers []int
-	holds     []int // the first is the holding by which it was found
+	wanted    value.Truth // whether it is one of those that the question asks about
+	registers []int       // of its holders
+	holds     []int       // its holdings in others; the first is the one by which it was found
 }
 
 // A Holding is all that one holder has of a party, by one measure.
 type Holding struct {
 	Holder int
 	Range
-	// Certain says that the holder has some holding, of whatever size.
+	// Certain says that the holder surely has some holding, of whatever size.
 	Certain bool
-	// Settled is the part that no further word could give to another holder.
+	// Settled is the part that no further fact could give to another holder.
 	Settled Share
-	// Claimed is the most that any source says that it is at least.
+	// Claimed is the highest lower bound that any source gives.
 	Claimed Share
 }
 
 // Add adds a parallel holding.
 func (h *Holding) Add(o Holding) {
-	h.Range, h.Certain = h.Plus(o.Range), h.Certain || o.Certain
+	h.Range = h.Plus(o.Range)
+	h.Certain = h.Certain || o.Certain
 	h.Settled, h.Claimed = h.Settled.plus(o.Settled), h.Claimed.plus(o.Claimed)
 }
 
@@ -64,20 +65,20 @@ type Register struct {
 
 type register struct {
 	party      int
-	first, end int // its holdings
+	first, end int // the range of its holdings
 	joint      value.Truth
 	room       Share // what is not settled; unbounded where the holdings need not fit in the whole
 	unlisted   Share // the most that other holders can have
 }
 
-// AddParty adds a party. wanted says whether it is one of those that are asked about.
+// AddParty adds a party, and returns its index. wanted says whether the question asks about it.
 func (g *Graph) AddParty(wanted value.Truth) int {
 	g.parties = append(g.parties, party{wanted: wanted})
 	return len(g.parties) - 1
 }
 
-// AddRegister adds a register, whose holders have been added. Its holdings are
-// taken to fit in the whole unless they are claimed not to.
+// AddRegister adds a register, whose holders must have been added. Its holdings are
+// taken to add up to at most 100%, unless the sources claim more.
 func (g *Graph) AddRegister(r Register) {
 	var settled, claimed Share
 	for _, h := range r.Holdings {
@@ -107,14 +108,14 @@ func (g *Graph) AddRegister(r Register) {
 	g.registers = append(g.registers, reg)
 }
 
-// spend counts some operations on shares, and reports whether the budget is still there.
+// spend counts some operations on shares, and reports whether any budget is left.
 func (g *Graph) spend(operations int) bool {
 	const steps = 4
 	g.Budget -= steps * operations
 	return g.Budget >= 0
 }
 
-// wantedParties returns the parties that are wanted to at least some degree.
+// wantedParties returns those that are surely wanted, for Yes, or that may be, for Maybe.
 func (g *Graph) wantedParties(least value.Truth) (parties []int) {
 	for v, p := range g.parties {
 		if p.wanted >= least {
@@ -140,16 +141,16 @@ type Stake struct {
 	Range
 }
 
-// An Unknown is one unknown that an answer turns on.
+// An Unknown is one thing that is not known, and that an answer depends on.
 type Unknown struct {
 	Kind  UnknownKind
-	Index int // a party, a register or a holding, by the kind
+	Index int // of a party, a register or a holding, as the kind says
 }
 
 // An UnknownKind is what is unknown.
 type UnknownKind uint8
 
-// The kinds of doubt.
+// The kinds of unknown.
 const (
 	WhetherWanted UnknownKind = iota // of a party
 	WhetherJoint                     // of a register

@@ -1,15 +1,18 @@
 package ownership
 
-import "container/heap"
+import (
+	"container/heap"
+	"slices"
+)
 
-// orderMembers orders a group's members so that little flows against the order. The
+// orderMembers orders a component's members so that little flows against the order. The
 // next is always the one that has the largest part of its stake through those before it.
 //
 // Any order is sound; a good one makes the bounds close and quick to find. So it
 // may use floats. Each product is converted, which keeps a processor from fusing
 // it with a sum, so every host finds the same order.
 func (s *stakes) orderMembers(members []int) {
-	const sweeps, most = 32, 1e12
+	const sweeps, maxAmount = 32, 1e12
 	if len(members) <= 2 {
 		return
 	}
@@ -33,18 +36,19 @@ func (s *stakes) orderMembers(members []int) {
 		}
 	}
 
-	stake, moving := make([]float64, n), append([]float64(nil), before...)
+	stake, moving := make([]float64, n), slices.Clone(before)
 	for range sweeps {
 		for i := range n {
-			amount := min(moving[i], most)
-			stake[i], moving[i] = stake[i]+amount, 0
+			amount := min(moving[i], maxAmount)
+			stake[i] += amount
+			moving[i] = 0
 			for _, l := range links[i] {
 				moving[l.holder] += float64(amount * l.share)
 			}
 		}
 	}
 
-	all := append([]float64(nil), before...)
+	all := slices.Clone(before)
 	for i := range n {
 		for _, l := range links[i] {
 			all[l.holder] += float64(stake[i] * l.share)
@@ -66,7 +70,8 @@ func (s *stakes) orderMembers(members []int) {
 		if placed[i] {
 			continue
 		}
-		placed[i], order = true, append(order, members[i])
+		placed[i] = true
+		order = append(order, members[i])
 		for _, l := range links[i] {
 			if !placed[l.holder] {
 				before[l.holder] += float64(stake[i] * l.share)

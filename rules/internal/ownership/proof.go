@@ -1,6 +1,9 @@
 package ownership
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // maxPaths is how many paths a proof has at most.
 const maxPaths = 25
@@ -9,7 +12,7 @@ const maxPaths = 25
 // each other at a party that is on an earlier one, so no holding comes twice.
 type Proof struct {
 	Paths     [][]int // each from a holder toward the target
-	Truncated bool    // there are more
+	Truncated bool    // there are more paths
 }
 
 func (g *Graph) largestFirst(holdings []int) []int {
@@ -17,7 +20,7 @@ func (g *Graph) largestFirst(holdings []int) []int {
 	return holdings
 }
 
-// layOutPaths lays out the holdings that into gives for the target, for their holders, and so on.
+// layOutPaths makes a proof of the holdings that into gives for the target, for their holders, and so on.
 // lead names, for some parties, the holding to take first.
 func (g *Graph) layOutPaths(into func(party int) []int, lead map[int]int) (proof Proof) {
 	left, shown := map[int][]int{}, []int{}
@@ -26,7 +29,8 @@ func (g *Graph) layOutPaths(into func(party int) []int, lead map[int]int) (proof
 		if first, led := lead[v]; led && slices.Contains(holdings, first) {
 			holdings = append([]int{first}, slices.DeleteFunc(holdings, func(i int) bool { return i == first })...)
 		}
-		left[v], shown = holdings, append(shown, v)
+		left[v] = holdings
+		shown = append(shown, v)
 	}
 	for show(target); len(shown) > 0; {
 		v := shown[0]
@@ -34,13 +38,15 @@ func (g *Graph) layOutPaths(into func(party int) []int, lead map[int]int) (proof
 			shown = shown[1:]
 			continue
 		}
-		if proof.Truncated = len(proof.Paths) == maxPaths; proof.Truncated {
+		if len(proof.Paths) == maxPaths {
+			proof.Truncated = true
 			break
 		}
 		var path []int
 		for len(left[v]) > 0 {
 			i := left[v][0]
-			path, left[v] = append(path, i), left[v][1:]
+			left[v] = left[v][1:]
+			path = append(path, i)
 			v = g.holdings[i].Holder
 			if _, seen := left[v]; seen {
 				break
@@ -53,7 +59,7 @@ func (g *Graph) layOutPaths(into func(party int) []int, lead map[int]int) (proof
 	return proof
 }
 
-// heldBy returns, for each party that some sources hold at any remove, the last
+// heldBy returns, for each party that some sources hold directly or not, the last
 // holding of a shortest path to it. A source has none.
 func (g *Graph) heldBy(sources []int) map[int]int {
 	by := map[int]int{}
@@ -64,28 +70,27 @@ func (g *Graph) heldBy(sources []int) map[int]int {
 		for _, i := range g.parties[queue[0]].holds {
 			held := g.holdings[i].held
 			if _, seen := by[held]; !seen {
-				by[held], queue = i, append(queue, held)
+				by[held] = i
+				queue = append(queue, held)
 			}
 		}
 	}
 	return by
 }
 
-// proofFrom lays out the holdings by which some sources reach the target, with the path through a doubt first.
-func (g *Graph) proofFrom(sources []int, doubt *Unknown) Proof {
-	by, lead := g.heldBy(sources), map[int]int{}
-	for v, i := range by {
-		lead[v] = i
-	}
-	if doubt != nil && (doubt.Kind == Size || doubt.Kind == Circle) {
-		for i := doubt.Index; ; i = g.parties[g.holdings[i].held].holds[0] {
+// proofFrom lays out the holdings by which some sources reach the target, with the path through the unknown first.
+func (g *Graph) proofFrom(sources []int, unknown *Unknown) Proof {
+	by := g.heldBy(sources)
+	lead := maps.Clone(by)
+	if unknown != nil && (unknown.Kind == Size || unknown.Kind == Circle) {
+		for i := unknown.Index; ; i = g.parties[g.holdings[i].held].holds[0] {
 			lead[g.holdings[i].held] = i
 			if g.holdings[i].held == target {
 				break
 			}
 		}
-		if doubt.Kind == Circle { // the way in comes first, and then the circle
-			lead[g.holdings[doubt.Index].held] = by[g.holdings[doubt.Index].held]
+		if unknown.Kind == Circle { // the way in comes first, and then the circle
+			lead[g.holdings[unknown.Index].held] = by[g.holdings[unknown.Index].held]
 		}
 	}
 	return g.layOutPaths(func(v int) (holdings []int) {

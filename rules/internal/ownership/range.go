@@ -25,7 +25,7 @@ func (r Range) String() string {
 	}
 }
 
-// A Threshold is a share to reach or, where it is strict, to pass. None never meets it, and the whole always does.
+// A Threshold is a share to reach or, if it is strict, to exceed. 0% never meets a valid one, and 100% always does.
 type Threshold struct {
 	Share  Share
 	Strict bool
@@ -36,7 +36,7 @@ func (t Threshold) metBy(s Share) bool {
 	return order > 0 || order == 0 && !t.Strict
 }
 
-// Valid reports whether the threshold tells none from the whole.
+// Valid reports whether 100% meets the threshold and 0% does not.
 func (t Threshold) Valid() bool { return !t.metBy(Share{}) && t.metBy(whole) }
 
 func (t Threshold) String() string {

@@ -13,8 +13,8 @@ import (
 // maxPlaces is the decimal places past which a product is rounded outward.
 const maxPlaces = 200
 
-// A Share is an exact part of a whole, or an upper bound that bounds nothing.
-// The zero value is none. It is never modified.
+// A Share is an exact fraction of a whole, or else is unbounded: an upper bound of infinity.
+// The zero value is 0%. It is never modified.
 type Share struct {
 	small     uint64   // its digits, where they fit, which spares the allocator
 	large     *big.Int // or else these
@@ -56,11 +56,13 @@ func ParsePercent(text string) (s Share, ok bool) {
 		digits, places = digits[:len(digits)-1], places-1
 	}
 	if small, err := strconv.ParseUint(digits, 10, 64); err == nil {
-		s, ok = Share{small: small, places: int32(places)}, true
-	} else if large, read := new(big.Int).SetString(digits, 10); read && large.Sign() > 0 {
-		s, ok = newShare(large, int32(places)), true
+		s = Share{small: small, places: int32(places)}
+	} else if large, ok := new(big.Int).SetString(digits, 10); ok && large.Sign() > 0 {
+		s = newShare(large, int32(places))
+	} else {
+		return Share{}, false
 	}
-	if !ok || places > maxPlaces || s.Cmp(whole) > 0 {
+	if places > maxPlaces || s.Cmp(whole) > 0 {
 		return Share{}, false
 	}
 	return s, true
@@ -98,7 +100,7 @@ func aligned(s, t Share) (a, b uint64, places int32, small bool) {
 	return a, b, places, overA|overB == 0
 }
 
-// IsZero reports whether the share is none.
+// IsZero reports whether the share is 0%.
 func (s Share) IsZero() bool { return s.small == 0 && s.large == nil }
 
 // Cmp returns -1, 0 or 1 as s is less than, equal to or greater than t.
@@ -132,7 +134,7 @@ func (s Share) plus(t Share) Share {
 	return newShare(new(big.Int).Add(s.scaled(places), t.scaled(places)), places)
 }
 
-// minus returns s - t, or none where t is more.
+// minus returns s - t, or zero if t is more.
 func (s Share) minus(t Share) Share {
 	switch {
 	case s.unbounded, t.IsZero():
@@ -176,7 +178,8 @@ func (s Share) times(t Share, d direction) Share {
 	// A decimal place is over 3.321 bits, and a million is over 19, so the length spares most comparisons.
 	if length <= 19+int(product.places)*3321/1000 || product.Cmp(maxProduct) <= 0 {
 		return product
-	} else if d == up {
+	}
+	if d == up {
 		return unbounded
 	}
 	return maxProduct

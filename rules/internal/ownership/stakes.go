@@ -12,16 +12,16 @@ const maxRefined = 32
 // A stakes holds the effective shares of the target: for each holder, the sum over
 // its paths of the products of their shares. Each party has one register at most.
 //
-// A circle can be read in two ways, so it gives a range: from the paths that
+// A cycle can be read in two ways, so it gives a range: from the paths that
 // repeat no party, to all that go round it any number of times without coming back to the holder.
 type stakes struct {
 	*Graph
 	components    []component
 	componentOf   []int
-	least, most   []Share // most leaves out what a party may hold unseen
-	unknownHolder Share   // the most for a holder that is not known
-	refined       int
-	dirty         []bool // for bound
+	least, most   []Share // the bounds of each party's stake; most leaves out what it may hold unlisted
+	unknownHolder Share   // the most that a holder who is not listed can have
+	refined       int     // see maxRefined
+	dirty         []bool  // the parties that iterateUpperBound must look at again
 }
 
 // computeStakes finds all the stakes in one pass from the target outward.
@@ -30,13 +30,13 @@ func (g *Graph) computeStakes() *stakes {
 	s.components, s.componentOf = g.components()
 	s.dirty = make([]bool, len(g.parties))
 	s.least[target], s.most[target] = whole, whole
-	for at, gr := range s.components {
-		if gr.innerHoldings > 0 {
-			s.orderMembers(gr.members)
-			s.simplePaths(gr)
-			s.allPaths(gr)
+	for at, comp := range s.components {
+		if comp.innerHoldings > 0 {
+			s.orderMembers(comp.members)
+			s.simplePaths(comp)
+			s.allPaths(comp)
 		}
-		for _, v := range gr.members {
+		for _, v := range comp.members {
 			r := g.registerOf(v)
 			g.spend(1 + 4*(r.end-r.first))
 			for i := r.first; i < r.end; i++ {
@@ -54,13 +54,13 @@ func (g *Graph) computeStakes() *stakes {
 	return s
 }
 
-// allPaths turns what enters each member of a group into a bound on the sum over all paths within it.
-func (s *stakes) allPaths(gr component) {
-	entering := make(map[int]Share, len(gr.members))
-	for _, v := range gr.members {
+// allPaths turns what enters each member of a component into a bound on the sum over all paths within it.
+func (s *stakes) allPaths(comp component) {
+	entering := make(map[int]Share, len(comp.members))
+	for _, v := range comp.members {
 		entering[v], s.most[v] = s.most[v], Share{}
 	}
-	bounded := s.iterateUpperBound(gr.members, s.most, func(v int) Share {
+	bounded := s.iterateUpperBound(comp.members, s.most, func(v int) Share {
 		sum := entering[v]
 		s.spend(1 + 2*len(s.parties[v].holds))
 		for _, i := range s.parties[v].holds {
@@ -75,13 +75,13 @@ func (s *stakes) allPaths(gr component) {
 			mark(s.holdings[i].Holder)
 		}
 	})
-	for i := 0; !bounded && i < len(gr.members); i++ {
-		s.most[gr.members[i]] = unbounded
+	for i := 0; !bounded && i < len(comp.members); i++ {
+		s.most[comp.members[i]] = unbounded
 	}
 }
 
-// upperBound bounds the stake of one holder, or of a stranger, in a pass toward the
-// target. It is closer than the pass outward, since the holdings in one party have to fit in it together.
+// upperBound bounds the stake of one holder, or for none that of an unlisted one, in a pass toward the
+// target. It is tighter than the pass outward, since the holdings in one party have to fit in it together.
 func (s *stakes) upperBound(holder int) Share {
 	x := make([]Share, len(s.parties)) // the holder's share of each
 	value := func(v int) Share {
@@ -90,19 +90,19 @@ func (s *stakes) upperBound(holder int) Share {
 		}
 		return s.maxShareOf(s.registerOf(v), x)
 	}
-	for _, gr := range slices.Backward(s.components) {
-		if gr.innerHoldings == 0 {
-			x[gr.members[0]] = value(gr.members[0])
+	for _, comp := range slices.Backward(s.components) {
+		if comp.innerHoldings == 0 {
+			x[comp.members[0]] = value(comp.members[0])
 			continue
 		}
-		members := slices.Clone(gr.members)
+		members := slices.Clone(comp.members)
 		slices.Reverse(members)
 		if !s.iterateUpperBound(members, x, value, func(v int, mark func(int)) {
 			for _, i := range s.parties[v].holds {
 				mark(s.holdings[i].held)
 			}
 		}) {
-			s.fallbackBound(gr, x, holder)
+			s.fallbackBound(comp, x, holder)
 		}
 	}
 	return x[target]
@@ -117,8 +117,8 @@ func (s *stakes) maxShareOf(r *register, x []Share) (sum Share) {
 		h := &s.holdings[i]
 		if worth := x[h.Holder]; !worth.IsZero() {
 			sum = sum.plus(h.Settled.times(worth, up))
-			if loose := h.Most.minus(h.Settled); !loose.IsZero() {
-				options = append(options, option{loose, worth})
+			if unsettled := h.Most.minus(h.Settled); !unsettled.IsZero() {
+				options = append(options, option{unsettled, worth})
 			}
 		}
 	}
@@ -126,16 +126,17 @@ func (s *stakes) maxShareOf(r *register, x []Share) (sum Share) {
 	room := r.room
 	for _, o := range options {
 		amount := lesser(room, o.amount)
-		sum, room = sum.plus(amount.times(o.worth, up)), room.minus(amount)
+		sum = sum.plus(amount.times(o.worth, up))
+		room = room.minus(amount)
 	}
 	return sum
 }
 
-// fallbackBound bounds x over a group that would not settle. Where the holdings in each
+// fallbackBound bounds x over a component that did not converge. If the holdings in each
 // member fit in it, none can be worth more than the best that comes from outside.
-func (s *stakes) fallbackBound(gr component, x []Share, holder int) {
+func (s *stakes) fallbackBound(comp component, x []Share, holder int) {
 	var best Share
-	for _, v := range gr.members {
+	for _, v := range comp.members {
 		r := s.registerOf(v)
 		if v == holder || !r.unlisted.IsZero() {
 			best = greater(best, whole)
@@ -150,14 +151,14 @@ func (s *stakes) fallbackBound(gr component, x []Share, holder int) {
 			}
 		}
 	}
-	for _, v := range gr.members {
+	for _, v := range comp.members {
 		if v != holder {
 			x[v] = best
 		}
 	}
 }
 
-// stakeOf returns a holder's stake. It looks closer only where that may settle something.
+// stakeOf returns a holder's stake. It computes the tighter bound only if the first range does not settle the question.
 func (s *stakes) stakeOf(v int, settled func(Range) bool) Stake {
 	r := Range{s.least[v], s.most[v].plus(s.unknownHolder)}
 	if !settled(r) && s.refined < maxRefined {
@@ -177,7 +178,9 @@ func (g *Graph) Holders(t Threshold, all bool) (a Answer) {
 		if g.parties[v].wanted != value.Yes || !t.metBy(s.least[v]) {
 			others = append(others, v)
 		} else if all || len(holders) == 0 {
-			a.Truth, a.Stakes, holders = value.Yes, append(a.Stakes, s.stakeOf(v, settled)), append(holders, v)
+			a.Truth = value.Yes
+			a.Stakes = append(a.Stakes, s.stakeOf(v, settled))
+			holders = append(holders, v)
 		}
 	}
 	if a.Truth == value.Yes && !all {
@@ -221,7 +224,8 @@ func (g *Graph) StakeOf() Answer {
 	stake := Stake{none, Range{Most: s.unknownHolder}}
 	if slices.Contains(wanted, target) {
 		return Answer{Truth: value.Yes, Stakes: []Stake{{Party: target}}}
-	} else if len(wanted) > 0 {
+	}
+	if len(wanted) > 0 {
 		stake = s.stakeOf(wanted[0], Range.Exact)
 	}
 	a := Answer{Truth: value.Yes, Stakes: []Stake{stake}}
@@ -235,12 +239,12 @@ func (g *Graph) StakeOf() Answer {
 	return a
 }
 
-// widestUnknown returns the unknown that leaves most of a holder's stake open, or of a stranger's.
+// widestUnknown returns the unknown that leaves the most of a holder's stake open. For none, that is an unlisted holder's.
 func (s *stakes) widestUnknown(holder int) *Unknown {
-	doubt, widest := &Unknown{Digits, holder}, Share{}
+	unknown, widest := &Unknown{Digits, holder}, Share{}
 	weigh := func(d Unknown, party int, width Share) {
 		if width = lesser(s.most[party], whole).times(width, up); width.Cmp(widest) > 0 {
-			doubt, widest = &d, width
+			unknown, widest = &d, width
 		}
 	}
 	for i, r := range s.registers {
@@ -249,7 +253,7 @@ func (s *stakes) widestUnknown(holder int) *Unknown {
 		}
 	}
 	if holder == none {
-		return doubt
+		return unknown
 	}
 	below, circle := s.heldBy([]int{holder}), none
 	for i, h := range s.holdings {
@@ -265,9 +269,9 @@ func (s *stakes) widestUnknown(holder int) *Unknown {
 			circle = i
 		}
 	}
-	// A circle is to blame where no other doubt explains half of the range.
+	// A cycle is to blame if no other unknown explains half of the range.
 	if circle != none && s.most[holder].minus(s.least[holder]).Cmp(widest.plus(widest)) >= 0 {
 		return &Unknown{Circle, circle}
 	}
-	return doubt
+	return unknown
 }

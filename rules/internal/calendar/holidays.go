@@ -1,4 +1,4 @@
-package expr
+package calendar
 
 import (
 	"slices"
@@ -45,15 +45,15 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// The years that the built-in calendars speak for. The library answers for any
+// The years that the built-in calendars cover. The library answers for any
 // year, but with today's law, and only these years have been checked.
 const (
 	firstHolidayYear = 2020
 	lastHolidayYear  = 2040
 )
 
-// holidayCalendars gives, by code, a calendar's holidays in order. Each is worked
-// out when it is first used. Decisions replay from these, so a test pins them.
+// holidayCalendars gives each calendar's holidays in order, by its code. Each is computed on first use.
+// Stored decisions replay from these dates, so a test pins them against any change in the library.
 var holidayCalendars = sync.OnceValue(func() map[string]func() []value.Date {
 	// The library makes its midnights in this zone, which starts as the host's.
 	// Where the host's clocks skip midnight, a holiday would fall a day early.

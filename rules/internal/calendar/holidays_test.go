@@ -1,4 +1,4 @@
-package expr
+package calendar
 
 import (
 	"crypto/sha256"
@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// pinnedHolidays is the digest of each calendar's holidays, in the years that it speaks for.
+// pinnedHolidays is the digest of each calendar's holidays, in the years that it covers.
 const pinnedHolidays = `
 AT:9bd3b85e BE:b60576fb BG:f054da55 BR:16d6ae6d CA:76049b3d CY:ada82d4b CZ:2f2bcbba DE:e98ea39b DE-BB:6ef309c6
 DE-BE:fb624ea5 DE-BW:518e14c0 DE-BY:518e14c0 DE-HB:6ef309c6 DE-HE:c2507967 DE-HH:6ef309c6 DE-MV:404ca066
