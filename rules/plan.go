@@ -2,25 +2,12 @@ package rules
 
 import (
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules/internal/expr"
 )
-
-// A Set is a schema with policies. It compiles them once for each action, when that is first asked for.
-type Set struct {
-	schema    *schema.Schema
-	histories []History
-	plans     map[string]func() *Plan
-	shadow    *Set
-
-	mu       sync.Mutex
-	compiler func() (*expr.Compiler, error)
-}
 
 // A Plan is everything that is evaluated for one action.
 type Plan struct {
@@ -59,44 +46,6 @@ type Rule struct {
 	Values      []*Program // of each ${…} in its message and its remedy; see [Render]
 	Overrides   []string   // the names of the rules that it replaces
 	Obligations []*Program // the value of each
-}
-
-// NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
-func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
-	enforced := Enforced(versions)
-	set := newSet(s, enforced)
-	if len(enforced) < len(versions) {
-		set.shadow = newSet(s, versions)
-	}
-	return set
-}
-
-func newSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
-	set := &Set{schema: s, histories: Histories(versions), plans: map[string]func() *Plan{}}
-	set.compiler = sync.OnceValues(func() (*expr.Compiler, error) { return expr.NewCompiler(s) })
-	for name, a := range s.Actions {
-		set.plans[name] = sync.OnceValue(func() *Plan { return set.compile(a) })
-	}
-	return set
-}
-
-// Plan returns an action's plan, or nil if the schema lacks the action. An
-// expression that does not compile, which only a version that no longer governs
-// can have, is in it as one that is always unknown.
-func (s *Set) Plan(action string) *Plan {
-	if plan := s.plans[action]; plan != nil {
-		return plan()
-	}
-	return nil
-}
-
-// History returns a policy's versions, or nil.
-func (s *Set) History(policy string) History {
-	i, found := slices.BinarySearchFunc(s.histories, policy, func(h History, name string) int { return strings.Compare(h.Name(), name) })
-	if found {
-		return s.histories[i]
-	}
-	return nil
 }
 
 func (s *Set) compile(a *schema.Action) *Plan {
@@ -179,17 +128,4 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 		v.escapableCaps = scope.EscapableCaps
 	}
 	return v
-}
-
-// Compiles reports whether the given versions, which are in the set, compile for each of their actions that its schema has.
-func (s *Set) Compiles(versions []*storedv1.Policy) bool {
-	isBroken := func(v *Version) bool { return v != nil && len(v.errs) > 0 && slices.Contains(versions, v.Decl) }
-	for _, plan := range s.plans {
-		for _, p := range plan().Policies {
-			if slices.ContainsFunc(p.Versions, isBroken) {
-				return false
-			}
-		}
-	}
-	return true
 }

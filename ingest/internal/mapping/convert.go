@@ -49,6 +49,7 @@ type converter struct {
 	item        any
 	rowGaveFact bool
 	rowUnsaid   []unsaidTopic
+	err         error // the first, after which every formula is nil
 }
 
 // A group is what is remembered of the rows that have one value of the map's "group".
@@ -85,11 +86,7 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err e
 	if !job.Snapshot {
 		return stats, nil
 	}
-	l, err := c.snapshotLine()
-	if err != nil {
-		return stats, err
-	}
-	return stats, c.emit(l)
+	return stats, c.emitSnapshot()
 }
 
 func (c *converter) convert(row rows.Row) error {
@@ -97,83 +94,70 @@ func (c *converter) convert(row rows.Row) error {
 	c.rowGaveFact, c.rowUnsaid = false, c.rowUnsaid[:0]
 	c.cells = recordOf(c.columns, row.Values, false)
 	c.run.SetRow(c.cells, 1)
-	if wanted, err := c.evalCondition(c.when, true); err != nil || !wanted {
-		return c.explainUnsaid(err)
-	}
-	if c.group != nil {
-		position, err := c.joinGroup()
-		if err != nil {
-			return c.explainUnsaid(err)
-		}
-		c.run.SetRow(c.cells, position)
+	wanted := c.holds(c.when, true)
+	if wanted && c.group != nil {
+		c.run.SetRow(c.cells, c.joinGroup())
 	}
 	for _, check := range c.checks {
-		if holds, err := c.evalCondition(check.require, true); err != nil {
-			return c.explainUnsaid(err)
-		} else if !holds {
+		if wanted && !c.holds(check.require, true) && c.err == nil {
 			return c.row.Errorf("%s", check.because)
 		}
 	}
-	for _, t := range c.facts {
-		if err := c.emitTemplate(t); err != nil {
-			return err
-		}
+	if errors.Is(c.err, rules.ErrUnsaid) {
+		return c.row.Errorf(`the map's "when", "group", "same" or "checks" needs a column that the file lacks; ` +
+			`add the column, or test it with said()`)
 	}
-	return nil
+	for i := 0; wanted && c.err == nil && i < len(c.facts); i++ {
+		c.emitTemplate(c.facts[i])
+	}
+	return c.err
 }
 
 // joinGroup adds the row to its group, and returns its position there.
-func (c *converter) joinGroup() (position int64, err error) {
-	name, err := c.eval(c.group)
-	if err != nil {
-		return 0, err
-	}
+func (c *converter) joinGroup() (position int64) {
+	name := c.eval(c.group)
 	if name == nil {
-		return 0, c.formulaErrorf(c.group, `the row's group is blank; fill it in, or pass over such rows with "when"`)
+		c.failf(c.group, `the row's group is blank; fill it in, or pass over such rows with "when"`)
+		return 0
 	}
 	key := maphash.String(c.seed, value.Text(name))
 	g := c.groups[key]
-	same, err := c.eval(c.same)
-	if err != nil {
-		return 0, err
-	}
-	if same != nil {
+	if same := c.eval(c.same); same != nil {
 		hash := uint32(maphash.String(c.seed, value.Text(same))) | 1
 		if g.same != 0 && g.same != hash {
-			return 0, c.formulaErrorf(c.same, "an earlier row of this group has another value, so two records share one name; give each its own")
+			c.failf(c.same, "an earlier row of this group has another value, so two records share one name; give each its own")
 		}
 		g.same = hash
 	}
 	g.rows++
 	c.groups[key] = g
-	return int64(g.rows), nil
-}
-
-// explainUnsaid rewords the error of a formula that needs a missing column, where the map cannot do without it.
-func (c *converter) explainUnsaid(err error) error {
-	if errors.Is(err, rules.ErrUnsaid) {
-		return c.row.Errorf(`the map's "when", "group", "same" or "checks" needs a column that the file lacks; ` +
-			`add the column, or test it with said()`)
-	}
-	return err
+	return int64(g.rows)
 }
 
 // emitTemplate emits a template's line, or one for each of its items.
-func (c *converter) emitTemplate(t *template) error {
+func (c *converter) emitTemplate(t *template) {
 	if t.each == nil {
-		return c.skipIfUnsaid(t, c.emitLine(t))
+		c.emitLine(t)
 	}
-	list, err := c.eval(t.each)
-	items, _ := list.([]any)
-	for i := 0; err == nil && i < len(items); i++ {
+	items, _ := c.eval(t.each).([]any)
+	c.skipIfUnsaid(t)
+	for i := 0; c.err == nil && i < len(items); i++ {
 		c.item = items[i]
 		c.run.SetItem(c.item)
-		err = c.skipIfUnsaid(t, c.emitLine(t))
+		c.emitLine(t)
+		c.skipIfUnsaid(t)
 	}
-	return c.skipIfUnsaid(t, err)
 }
 
-func (c *converter) emit(l *jsonLine) error {
+// emit ends a line with its source and its as_of, and passes it on unless it is a repeat.
+func (c *converter) emit(l *jsonLine, asOf any) error {
+	l.add("source", c.Job.Source)
+	if asOf == nil && c.AsOf != nil {
+		asOf = c.AsOf.Time()
+	}
+	l.addFlag("export", asOf == nil)
+	l.addIfSet("as_of", asOf)
+	l.close()
 	c.rowGaveFact = true
 	if len(l.text) >= input.MaxLine {
 		return c.row.Errorf("the row gives a fact of more than %d bytes; leave the long column out of the map", input.MaxLine)
@@ -185,31 +169,35 @@ func (c *converter) emit(l *jsonLine) error {
 	return c.visit(c.row)
 }
 
-// eval returns a formula's value, or nil for a formula that was left out.
-func (c *converter) eval(f *rules.Formula) (any, error) {
-	if f == nil {
-		return nil, nil
+// eval returns a formula's value. That is nil for a blank, for a formula that was left out, and after an error.
+func (c *converter) eval(f *rules.Formula) any {
+	if f == nil || c.err != nil {
+		return nil
 	}
 	v, err := c.run.Eval(f)
-	if _, placed := errors.AsType[*input.Error](err); err == nil || placed || errors.Is(err, rules.ErrUnsaid) {
-		return v, err
+	if _, hasPlace := errors.AsType[*input.Error](err); hasPlace || errors.Is(err, rules.ErrUnsaid) {
+		c.err = err
+	} else if err != nil {
+		c.failf(f, "%v", err)
 	}
-	return nil, c.formulaErrorf(f, "%v", err)
+	return v
 }
 
-// formulaErrorf returns an error at the row, which also gives the formula's place.
-func (c *converter) formulaErrorf(f *rules.Formula, format string, args ...any) error {
-	return c.row.Errorf("%s (%s:%d:%d)", fmt.Sprintf(format, args...), f.Place.GetFile(), f.Place.GetLine(), f.Place.GetColumn())
+// failf records an error at the row, unless it has one. The message also gives the formula's place.
+func (c *converter) failf(f *rules.Formula, format string, args ...any) {
+	if c.err == nil {
+		c.err = c.row.Errorf("%s (%s:%d:%d)", fmt.Sprintf(format, args...), f.Place.GetFile(), f.Place.GetLine(), f.Place.GetColumn())
+	}
 }
 
-// evalCondition evaluates a condition. otherwise is the value of one that was left out.
-func (c *converter) evalCondition(f *rules.Formula, otherwise bool) (bool, error) {
+// holds evaluates a condition. otherwise is the value of one that was left out.
+func (c *converter) holds(f *rules.Formula, otherwise bool) bool {
 	if f == nil {
-		return otherwise, nil
+		return otherwise
 	}
-	v, err := c.eval(f)
-	if v == nil && err == nil {
-		return false, c.formulaErrorf(f, "a condition is blank, so neither true nor false; fill it in, or give the map a default with orValue()")
+	v := c.eval(f)
+	if v == nil {
+		c.failf(f, "a condition is blank, so neither true nor false; fill it in, or give the map a default with orValue()")
 	}
-	return v == true, err
+	return v == true
 }

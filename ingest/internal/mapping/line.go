@@ -1,10 +1,154 @@
 package mapping
 
 import (
+	"cmp"
+	"errors"
 	"hash/maphash"
+	"slices"
 
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/rules"
 )
+
+// emitLine emits a template's line for the row, if it has one.
+func (c *converter) emitLine(t *template) {
+	if !c.holds(t.when, true) {
+		return
+	}
+	retract, l := c.holds(t.retract, false), c.line.reset()
+	if !c.writeSubject(l, t) || !retract && !c.writeProperties(l, t) {
+		return
+	}
+	l.addFlag("retract", retract)
+	if t.validAlways {
+		l.add("valid_from", "always")
+	}
+	validFrom, _ := c.evalIfSaid(t.validFrom)
+	l.addIfSet("valid_from", validFrom)
+	l.addIfSet("valid_to", c.eval(t.validTo))
+	l.addFlag("correction", t.correction)
+	l.addFlag("moves", t.moves)
+	if ref, _ := c.evalIfSaid(t.ref); ref != nil {
+		l.add("ref", value.Text(ref))
+	}
+	asOf, _ := c.evalIfSaid(t.asOf)
+	if c.err == nil {
+		c.noteDate(asOf)
+		c.err = c.emit(l, asOf)
+	}
+}
+
+// evalIfSaid returns a formula's value as a fact holds it. If it needs a missing column, that is no error, and said is false.
+func (c *converter) evalIfSaid(formula *rules.Formula) (v any, said bool) {
+	if c.err != nil {
+		return nil, false
+	}
+	v = c.eval(formula)
+	if c.err == nil {
+		v, c.err = withoutBlanks(v)
+	}
+	if errors.Is(c.err, rules.ErrUnsaid) {
+		c.err = nil
+		return nil, false
+	}
+	return v, true
+}
+
+// writeSubject writes the node, edge or topics that the line is about. It reports whether there are any.
+func (c *converter) writeSubject(l *jsonLine, t *template) bool {
+	switch {
+	case t.edge != nil:
+		l.add("edge", t.edge.GetText())
+		l.add("from", c.nodeID(t.node, false))
+		l.add("to", c.nodeID(t.to, true))
+		if key := c.eval(t.key); key != nil {
+			c.checkNotNull(t.key, key)
+			l.add("key", value.Text(key))
+		}
+	case t.covers != nil:
+		names := c.coveredNames(t)
+		if len(names) == 0 {
+			return false
+		}
+		l.add("covers", names)
+		l.add("of", c.nodeID(t.node, false))
+		l.addFlag("snapshot", t.snapshot)
+	default:
+		l.add("node", c.nodeID(t.node, false))
+	}
+	return true
+}
+
+// nodeID returns a node's id with its type. It is nil for a blank id, if that is allowed.
+func (c *converter) nodeID(e *nodeTemplate, mayBeBlank bool) any {
+	v := c.eval(e.id)
+	if c.err != nil || v == nil && mayBeBlank {
+		return nil
+	}
+	if v == nil {
+		c.failf(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
+	} else if err := cmp.Or(schema.CheckID(value.Text(v)), schema.CheckVisible(value.Text(v))); err != nil {
+		c.failf(e.id, "%v", err)
+	} else {
+		c.checkNotNull(e.id, v)
+	}
+	return e.typ.GetText() + "/" + value.Text(v)
+}
+
+// writeProperties writes those that the row has columns for. It reports whether the line has anything to say.
+func (c *converter) writeProperties(l *jsonLine, t *template) bool {
+	written := 0
+	for i, p := range t.props {
+		v, said := c.evalIfSaid(p.value)
+		if !said && t.edge != nil {
+			c.failf(p.value,
+				`the file lacks a column for %s, and an edge is replaced whole; add the column, or give it "missing: blank"`, p.name.GetText())
+		}
+		if c.err != nil {
+			return false
+		}
+		if !said {
+			c.leaveUnsaid(t, t.topics()[i+1])
+			continue
+		}
+		written++
+		if written == 1 {
+			l.open("props")
+		}
+		l.add(p.name.GetText(), v)
+	}
+	if written > 0 {
+		l.close()
+	}
+	// A snapshot would end a node that has no line, so write one even if the row has none of its columns.
+	return written > 0 || len(t.props) == 0 || c.Snapshot && slices.Contains(c.snapshotTopics(), t.topics()[0])
+}
+
+// withoutBlanks returns a value without the blank fields of its records, or the first error among their cells.
+func withoutBlanks(v any) (any, error) {
+	var err error
+	switch v := v.(type) {
+	case error:
+		return nil, v
+	case []any:
+		items := make([]any, len(v))
+		for i := 0; err == nil && i < len(v); i++ {
+			items[i], err = withoutBlanks(v[i])
+		}
+		return items, err
+	case *value.Map:
+		m := &value.Map{}
+		for i := 0; err == nil && i < len(v.Keys); i++ {
+			var field any
+			if field, err = withoutBlanks(v.Values[i]); field != nil {
+				m.Keys, m.Values = append(m.Keys, v.Keys[i]), append(m.Values, field)
+			}
+		}
+		return m, err
+	}
+	return v, nil
+}
 
 // A jsonLine is a JSON object that is being written.
 type jsonLine struct{ text []byte }

@@ -30,10 +30,10 @@ func (m *Map) refusingNulls(hash func(string) (string, error)) func(string) (str
 }
 
 // checkNotNull refuses an id or a key that was made of a null mark in the row.
-func (b *lineBuilder) checkNotNull(formula *rules.Formula, id any) {
+func (c *converter) checkNotNull(formula *rules.Formula, id any) {
 	text, _ := id.(string)
-	if mark := b.nullMarkIn(formula, text); mark != "" && b.err == nil {
-		b.err = b.formulaErrorf(formula, "%s is no id; %s", input.Quote(mark), nullAdvice)
+	if mark := c.nullMarkIn(formula, text); mark != "" {
+		c.failf(formula, "%s is no id; %s", input.Quote(mark), nullAdvice)
 	}
 }
 

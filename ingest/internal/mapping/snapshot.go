@@ -45,8 +45,8 @@ func (m *Map) snapshotTopics() (topics []string) {
 	return topics
 }
 
-// snapshotLine returns the covers line of a full export. It leaves out what some row had no column for.
-func (c *converter) snapshotLine() (*jsonLine, error) {
+// emitSnapshot emits the covers line of a full export. It leaves out what some row had no column for.
+func (c *converter) emitSnapshot() error {
 	var topics []any
 	for _, topic := range c.snapshotTopics() {
 		if !c.unsaid[topic] && !slices.Contains(topics, any(topic)) {
@@ -54,15 +54,15 @@ func (c *converter) snapshotLine() (*jsonLine, error) {
 		}
 	}
 	if len(topics) == 0 {
-		return nil, &input.Error{File: c.File.Name, Message: "the file has no column for anything in the map's \"snapshot\"; load it without --snapshot"}
+		return &input.Error{File: c.File.Name, Message: "the file has no column for anything in the map's \"snapshot\"; load it without --snapshot"}
 	}
 	l := c.line.reset()
 	l.add("covers", topics)
 	l.add("snapshot", true)
 	if c.newestAsOf != nil {
-		return c.finishLine(l, c.newestAsOf.Time()), nil
+		return c.emit(l, c.newestAsOf.Time())
 	}
-	return c.finishLine(l, nil), nil
+	return c.emit(l, nil)
 }
 
 // noteDate keeps the latest of the rows' dates that are after the one given for a full export, which cannot

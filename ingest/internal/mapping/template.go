@@ -50,7 +50,7 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 		scope, err = scope.Each(t.each)
 		p.problems.Add(err)
 	}
-	if keys["each"].Set() && t.each == nil {
+	if scope == nil || keys["each"].Set() && t.each == nil {
 		return nil
 	}
 	if scope = p.let(scope, keys["let"]); scope == nil {

@@ -14,20 +14,19 @@ type unsaidTopic struct {
 	topic string
 }
 
-func (c *converter) leaveUnsaid(t *template, topic string) {
-	c.unsaid[topic] = true
-	c.rowUnsaid = append(c.rowUnsaid, unsaidTopic{t, topic})
+func (c *converter) leaveUnsaid(t *template, topics ...string) {
+	for _, topic := range topics {
+		c.unsaid[topic] = true
+		c.rowUnsaid = append(c.rowUnsaid, unsaidTopic{t, topic})
+	}
 }
 
 // skipIfUnsaid turns the error of a missing column into a note that the template says nothing for this row.
-func (c *converter) skipIfUnsaid(t *template, err error) error {
-	if !errors.Is(err, rules.ErrUnsaid) {
-		return err
+func (c *converter) skipIfUnsaid(t *template) {
+	if errors.Is(c.err, rules.ErrUnsaid) {
+		c.err = nil
+		c.leaveUnsaid(t, t.topics()...)
 	}
-	for _, topic := range t.topics() {
-		c.leaveUnsaid(t, topic)
-	}
-	return nil
 }
 
 // unsaidNames returns the types and edges of which some row gave no fact, for lack of a column.

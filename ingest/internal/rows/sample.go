@@ -27,7 +27,7 @@ func (f File) Sample() ([]Column, error) {
 		return nil, err
 	}
 	r.lookedAhead = true // a guess needs no look ahead
-	s := &sampler{reader: r, byName: map[string]*columnGuess{}, patterns: newPatterns()}
+	s := &sampler{reader: r, byName: map[string]*columnGuess{}}
 	if err := r.open(s.sampleTable, s.sampleJSON); err != nil && !errors.Is(err, errStop) {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (f File) Sample() ([]Column, error) {
 		if g.notScalar {
 			continue
 		}
-		base := s.identifier(g.from)
+		base := identifier(g.from)
 		name := base
 		for n := 2; taken[name]; n++ {
 			name = fmt.Sprintf("%s_%d", base, n)
@@ -58,7 +58,6 @@ func (f File) Sample() ([]Column, error) {
 
 type sampler struct {
 	*reader
-	patterns
 	rows    int
 	guesses []*columnGuess
 	byName  map[string]*columnGuess
@@ -118,7 +117,7 @@ func (s *sampler) sampleTable(t *table) error {
 // isData reports whether a text is unlike any header. A year may be one.
 func (s *sampler) isData(text string) bool {
 	c := cell{text: text}
-	return s.email.MatchString(text) || s.fits(schema.Timestamp, c) || len(text) != 4 && s.fits(schema.Decimal, c)
+	return emailPattern.MatchString(text) || s.fits(schema.Timestamp, c) || len(text) != 4 && s.fits(schema.Decimal, c)
 }
 
 func (s *sampler) sampleJSON(in *jsonFile) error {
@@ -161,10 +160,10 @@ func (s *sampler) addCell(g *columnGuess, c cell) {
 	}
 	g.filled++
 	g.kinds = slices.DeleteFunc(g.kinds, func(kind schema.Kind) bool { return !s.fits(kind, c) })
-	if strings.Contains(c.text, "@") && s.email.MatchString(c.text) {
+	if strings.Contains(c.text, "@") && emailPattern.MatchString(c.text) {
 		g.emails++
 	}
-	if c.form == formText && s.phone.MatchString(c.text) {
+	if c.form == formText && phonePattern.MatchString(c.text) {
 		g.phones++
 	}
 }
@@ -204,24 +203,24 @@ func (s *sampler) kind(g *columnGuess, name string) schema.Kind {
 	}
 	kind := g.kinds[0]
 	switch isNumber := kind == schema.Int || kind == schema.Decimal; {
-	case isNumber && s.code.MatchString(name):
+	case isNumber && codePattern.MatchString(name):
 		return schema.String
-	case isNumber && !s.isJSON && s.amount.MatchString(name): // whole so far, but not bound to stay so
+	case isNumber && !s.isJSON && amountPattern.MatchString(name): // whole so far, but not bound to stay so
 		return schema.Decimal
 	}
 	return kind
 }
 
 func (s *sampler) isPersonal(g *columnGuess, name string, kind schema.Kind) bool {
-	return g.emails > 0 || 2*g.phones > g.filled || s.birth.MatchString(name) ||
-		kind == schema.String && s.personal.MatchString(name) && !s.impersonal.MatchString(name)
+	return g.emails > 0 || 2*g.phones > g.filled || birthPattern.MatchString(name) ||
+		kind == schema.String && personalPattern.MatchString(name) && !impersonalPattern.MatchString(name)
 }
 
 // identifier returns a name in snake case that CEL can use.
-func (p patterns) identifier(from string) string {
-	name := p.accent.ReplaceAllString(norm.NFKD.String(strings.ReplaceAll(from, "ß", "ss")), "")
-	name = p.camelCase.ReplaceAllString(name, "${1}${3}_${2}${4}")
-	name = p.nonWord.ReplaceAllString(strings.ToLower(name), "_")
+func identifier(from string) string {
+	name := accentPattern.ReplaceAllString(norm.NFKD.String(strings.ReplaceAll(from, "ß", "ss")), "")
+	name = camelCasePattern.ReplaceAllString(name, "${1}${3}_${2}${4}")
+	name = nonWordPattern.ReplaceAllString(strings.ToLower(name), "_")
 	name = strings.Trim(name[:min(len(name), 60)], "_")
 	reserved := "as break const continue else false for function if import in let loop namespace null package return true var void while " +
 		"bool bytes double dyn int list map string type uint"
@@ -236,27 +235,22 @@ func (p patterns) identifier(from string) string {
 	return name
 }
 
-type patterns struct {
-	accent, camelCase, nonWord                *regexp.Regexp // in headers
-	code, amount, personal, impersonal, birth *regexp.Regexp // in identifiers
-	email, phone                              *regexp.Regexp // in cells
-}
+var (
+	// In headers:
+	accentPattern    = regexp.MustCompile(`\pM`)
+	camelCasePattern = regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z]{2})`)
+	nonWordPattern   = regexp.MustCompile(`[^a-z\d]+`)
 
-func newPatterns() patterns {
-	return patterns{
-		accent:    regexp.MustCompile(`\pM`),
-		camelCase: regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z]{2})`),
-		nonWord:   regexp.MustCompile(`[^a-z\d]+`),
+	// In identifiers:
+	codePattern     = regexp.MustCompile(`(^|_)(id|no|nr|sku|ssn|iban|zip|last4|ref|reference)(_|$)|(number|code|phone|mobile|fax)$`)
+	amountPattern   = regexp.MustCompile(`amount|price|total|cost|fee|revenue|balance`)
+	personalPattern = regexp.MustCompile(`e_?mail|phone|mobile|address|street|post_?(al_?)?code|zip|city$|passport|surname|` +
+		`(^|_)(fax|ssn|iban|ip|tel|tax_id|national_id)(_|$)|^name$|` +
+		`(first|last|middle|full|given|family|user|customer|contact|person|buyer|owner|holder|employee|billing|shipping|card|details)_?name`)
+	impersonalPattern = regexp.MustCompile(`capacity|_(status|check|type)$`)
+	birthPattern      = regexp.MustCompile(`birth|(^|_)dob(_|$)`)
 
-		code:   regexp.MustCompile(`(^|_)(id|no|nr|sku|ssn|iban|zip|last4|ref|reference)(_|$)|(number|code|phone|mobile|fax)$`),
-		amount: regexp.MustCompile(`amount|price|total|cost|fee|revenue|balance`),
-		personal: regexp.MustCompile(`e_?mail|phone|mobile|address|street|post_?(al_?)?code|zip|city$|passport|surname|` +
-			`(^|_)(fax|ssn|iban|ip|tel|tax_id|national_id)(_|$)|^name$|` +
-			`(first|last|middle|full|given|family|user|customer|contact|person|buyer|owner|holder|employee|billing|shipping|card|details)_?name`),
-		impersonal: regexp.MustCompile(`capacity|_(status|check|type)$`),
-		birth:      regexp.MustCompile(`birth|(^|_)dob(_|$)`),
-
-		email: regexp.MustCompile(`[^\s@]+@[^\s@]+\.\pL{2,}`),
-		phone: regexp.MustCompile(`^'?(\+\d[\d ().-]{7,18}|\(\d{3}\) ?\d{3}[ .-]\d{4}|\d{3}[.-]\d{3}[.-]\d{4})$`),
-	}
-}
+	// In cells:
+	emailPattern = regexp.MustCompile(`[^\s@]+@[^\s@]+\.\pL{2,}`)
+	phonePattern = regexp.MustCompile(`^'?(\+\d[\d ().-]{7,18}|\(\d{3}\) ?\d{3}[ .-]\d{4}|\d{3}[.-]\d{3}[.-]\d{4})$`)
+)

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,12 +30,12 @@ func arithmeticFunctions() map[string]builder {
 			}
 			return negate(v)
 		}),
-		"math.sign": overloaded(decimalType, unary(func(_ *Run, v any) any {
+		"math.sign": overloaded(unary(func(_ *Run, v any) any {
 			if x, ok := asDecimal(v); ok {
 				return int64(x.Sign())
 			}
 			return wrongType(v)
-		})),
+		}), decimalType),
 		"math.round": roundToWhole("half_up"),
 		"math.floor": roundToWhole("floor"),
 		"math.ceil":  roundToWhole("ceiling"),
@@ -58,14 +57,14 @@ func arithmeticFunctions() map[string]builder {
 			}
 			return valueOrUnknown(value.ParseDecimal(value.Text(v)))
 		})),
-		"int": overloaded(decimalType, unary(func(_ *Run, v any) any {
+		"int": overloaded(unary(func(_ *Run, v any) any {
 			if x, ok := asDecimal(v); ok {
 				if i, isWhole := x.Int(); isWhole {
 					return i
 				}
 			}
 			return unknownf("%s is not a whole number that fits 64 bits; round it first", show(v))
-		})),
+		}), decimalType),
 	}
 }
 
@@ -97,6 +96,7 @@ func applyToDecimals(op func(x, y *value.Decimal) (*value.Decimal, error), a, b 
 	x, aIsMoney, aOK := amountOf(a)
 	y, bIsMoney, bOK := amountOf(b)
 	if !aOK || !bOK {
+		return nil
 	}
 	z, err := op(x, y)
 	if err != nil || !aIsMoney && !bIsMoney {
@@ -152,9 +152,9 @@ func negate(v any) any {
 	return multiply(v, int64(-1))
 }
 
-func buildPlus(c *call) (code, error) {
+func buildPlus(c *call) code {
 	if c.result.Kind() == types.ListKind {
-		return concatenation(c), nil
+		return concatenation(c)
 	}
 	return binary(func(r *Run, a, b any) any {
 		if why := r.spend(0); why != nil { // before two texts become a longer one
@@ -166,18 +166,18 @@ func buildPlus(c *call) (code, error) {
 
 // withRounding builds a function whose optional argument at index modeArg says how to round.
 func withRounding(modeArg int, f func(args []any, rounding string) any) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		how := value.Roundings()[0]
 		if len(c.args) > modeArg {
 			how, _ = c.args[modeArg].constant.(string)
 		}
 		if !slices.Contains(value.Roundings(), how) {
-			return code{}, fmt.Errorf("write the rounding in quotes, as one of %s", strings.Join(value.Roundings(), ", "))
+			failf("write the rounding in quotes, as one of %s", strings.Join(value.Roundings(), ", "))
 		}
 		return c.strict(func(r *Run, args []any) any {
 			r.steps += 20
 			return f(args, how)
-		}), nil
+		})
 	}
 }
 
@@ -212,7 +212,7 @@ func round(args []any, rounding string) any {
 }
 
 // buildSum builds xs.sum(). Outside a loop it puts its text and its result in the trace.
-func buildSum(c *call) (code, error) {
+func buildSum(c *call) code {
 	var zero any = int64(0)
 	switch {
 	case c.result.IsExactType(moneyType):

@@ -21,15 +21,16 @@ type call struct {
 }
 
 // A builder compiles the calls of one function.
-type builder func(*call) (code, error)
+// It calls [failf] to refuse one.
+type builder func(*call) code
 
 // allBuilders returns, by name, the functions that this package implements. The rest are cel-go's: see [call.library].
 func allBuilders() map[string]builder {
 	all := map[string]builder{
 		operators.Index:    buildIndex(false),
 		operators.OptIndex: buildIndex(true),
-		"dyn": func(*call) (code, error) {
-			return code{}, errors.New("dyn would hide this from the type checker; remove it")
+		"dyn": func(*call) code {
+			panic(compileError{errors.New("dyn would hide this from the type checker; remove it")})
 		},
 	}
 	for _, more := range []map[string]builder{
@@ -41,7 +42,7 @@ func allBuilders() map[string]builder {
 	return all
 }
 
-func (u *exprCompiler) compileCall(e ast.Expr, t *types.Type) (code, error) {
+func (u *exprCompiler) compileCall(e ast.Expr, t *types.Type) code {
 	node := e.AsCall()
 	if q, ok := questionOf(node.FunctionName()); ok {
 		return u.compileOwnership(q, node.Args())
@@ -51,13 +52,9 @@ func (u *exprCompiler) compileCall(e ast.Expr, t *types.Type) (code, error) {
 		args = append([]ast.Expr{node.Target()}, args...)
 	}
 	if node.FunctionName() == operators.OptSelect {
-		return u.compileSelect(args[0], fmt.Sprint(args[1].AsLiteral()), true)
+		return u.compileSelect(u.compile(args[0]), fmt.Sprint(args[1].AsLiteral()), true)
 	}
-	compiled, err := u.compileAll(args...)
-	if err != nil {
-		return code{}, err
-	}
-	c := &call{exprCompiler: u, expr: e, name: node.FunctionName(), args: compiled, result: t}
+	c := &call{exprCompiler: u, expr: e, name: node.FunctionName(), args: u.compileAll(args...), result: t}
 	if build := u.builders[c.name]; build != nil {
 		return build(c)
 	}
@@ -82,12 +79,12 @@ func (c *call) strict(f func(r *Run, args []any) any) code {
 
 // strict builds a function that needs all its arguments to be known.
 func strict(f func(r *Run, args []any) any) builder {
-	return func(c *call) (code, error) { return c.strict(f), nil }
+	return func(c *call) code { return c.strict(f) }
 }
 
 // unary is [strict] for one argument of type T.
 func unary[T any](f func(r *Run, v T) any) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		arg := c.args[0].eval
 		return combine(func(r *Run) any {
 			v := arg(r)
@@ -99,13 +96,13 @@ func unary[T any](f func(r *Run, v T) any) builder {
 				return f(r, v)
 			}
 			return wrongType(v)
-		}, c.args...), nil
+		}, c.args...)
 	}
 }
 
 // binary is [strict] for two arguments of types T and U.
 func binary[T, U any](f func(r *Run, a T, b U) any) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		left, right := c.args[0].eval, c.args[1].eval
 		return combine(func(r *Run) any {
 			a := left(r)
@@ -124,35 +121,29 @@ func binary[T, U any](f func(r *Run, a T, b U) any) builder {
 				return f(r, x, y)
 			}
 			return wrongType(a, b)
-		}, c.args...), nil
+		}, c.args...)
 	}
 }
 
 // folded makes a builder evaluate a call of constants at once, so that a
 // misspelt date or amount is an error when the policy is loaded.
 func folded(build builder) builder {
-	return func(c *call) (code, error) {
-		out, err := build(c)
-		if err != nil {
-			return out, err
-		}
-		return fold(out, c.args)
-	}
+	return func(c *call) code { return fold(build(c), c.args) }
 }
 
 // strictOrConstant is [call.strict] for any arguments, folded if they are all constants.
-func strictOrConstant(args []code, f func(r *Run, args []any) any) (code, error) {
+func strictOrConstant(args []code, f func(r *Run, args []any) any) code {
 	return fold((&call{args: args}).strict(f), args)
 }
 
 // fold evaluates c now if all its parts are constants. An unknown result is then a compile error.
-func fold(c code, parts []code) (code, error) {
+func fold(c code, parts []code) code {
 	if slices.ContainsFunc(parts, func(p code) bool { return p.constant == nil }) {
-		return c, nil
+		return c
 	}
 	v := c.eval(&Run{})
 	if why := unknownIn(v); why != nil {
-		return c, errors.New(why.message)
+		failf("%s", why.message)
 	}
-	return constant(nil, v), nil
+	return constant(nil, v)
 }

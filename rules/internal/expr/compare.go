@@ -119,24 +119,25 @@ func buildEquals(want bool) builder {
 		same, why := r.equal(a, b)
 		return orUnknown(same == want, why)
 	})
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		a, b := c.args[0], c.args[1]
-		if err := cmp.Or(c.checkComparable(a, b), checkPossibleText(a, b.constant), checkPossibleText(b, a.constant)); err != nil {
-			return code{}, err
-		}
+		c.checkComparable(a, b)
+		checkPossibleText(a, b.constant)
+		checkPossibleText(b, a.constant)
 		return build(c)
 	}
 }
 
 // buildIn builds "in". An item that is known to be in an incomplete list is in it.
-func buildIn(c *call) (code, error) {
+func buildIn(c *call) code {
 	needle, haystack := c.args[0], c.args[1]
 	if k := haystack.typ.Kind(); k != types.ListKind && k != types.MapKind {
-		return code{}, fmt.Errorf(`"in" needs a list or a map on its right, not %s; for text, use contains`, typeName(haystack.typ))
+		failf(`"in" needs a list or a map on its right, not %s; for text, use contains`, typeName(haystack.typ))
 	}
-	err := cmp.Or(c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]}), checkPossibleText(needle, haystack.constant))
+	c.checkComparable(needle, code{typ: haystack.typ.Parameters()[0]})
+	checkPossibleText(needle, haystack.constant)
 	if haystack.typ.Kind() == types.ListKind {
-		err = cmp.Or(err, checkPossibleText(haystack, needle.constant))
+		checkPossibleText(haystack, needle.constant)
 	}
 	return combine(func(r *Run) any {
 		v := needle.eval(r)
@@ -149,26 +150,26 @@ func buildIn(c *call) (code, error) {
 			why = rest
 		}
 		return orUnknown(n > 0, why)
-	}, c.args...), err
+	}, c.args...)
 }
 
 // checkComparable refuses a comparison that could never be true.
-func (c *call) checkComparable(a, b code) error {
+func (c *call) checkComparable(a, b code) {
 	if b.typ.Kind() == types.NullTypeKind {
 		a, b = b, a
 	}
 	switch null := a.typ.Kind() == types.NullTypeKind; {
 	case null && (b.field == nil || !b.field.Nullable || isOptional(b.typ)):
-		return errors.New("only a nullable argument is ever null; test an optional field with has(), and an optional with .hasValue()")
+		failf("only a nullable argument is ever null; test an optional field with has(), and an optional with .hasValue()")
 	case null || c.comparable(a.typ, b.typ):
-		return nil
+		return
 	}
 	written := fmt.Sprintf("%s and %s", typeName(a.typ), typeName(b.typ))
 	hint := conversionAdvice(fnEquals, written)
 	if (c.objects.of(a.typ).nodes == nil) != (c.objects.of(b.typ).nodes == nil) && hint == "" {
 		hint = "; compare the node's .id"
 	}
-	return fmt.Errorf("%s cannot be compared%s", written, hint)
+	failf("%s cannot be compared%s", written, hint)
 }
 
 func (c *call) comparable(a, b *types.Type) bool {
@@ -184,19 +185,17 @@ func (c *call) comparable(a, b *types.Type) bool {
 }
 
 // checkPossibleText refuses a constant text that c can never equal, since a misspelt one would make "!=" always true.
-func checkPossibleText(c code, written any) (err error) {
+func checkPossibleText(c code, written any) {
 	switch written := written.(type) {
 	case string:
 		if c.checkText != nil {
-			return c.checkText(written)
-		}
-		if c.field != nil && len(c.field.Enum) > 0 {
-			return enumCheck(c.field.Name, c.field.Enum)(written)
+			c.checkText(written)
+		} else if c.field != nil && len(c.field.Enum) > 0 {
+			enumCheck(c.field.Name, c.field.Enum)(written)
 		}
 	case []any:
 		for _, item := range written {
-			err = cmp.Or(err, checkPossibleText(c, item))
+			checkPossibleText(c, item)
 		}
 	}
-	return err
 }

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -46,12 +45,11 @@ func (st *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
 }
 
 // enumCheck returns a check that refuses any text but those listed.
-func enumCheck(name string, texts []string) func(string) error {
-	return func(text string) error {
-		if slices.Contains(texts, text) {
-			return nil
+func enumCheck(name string, texts []string) func(string) {
+	return func(text string) {
+		if !slices.Contains(texts, text) {
+			failf("%s is never %s%s", name, input.Quote(text), input.Hint(text, texts))
 		}
-		return fmt.Errorf("%s is never %s%s", name, input.Quote(text), input.Hint(text, texts))
 	}
 }
 

@@ -1,12 +1,16 @@
 package expr
 
 import (
+	"errors"
 	"maps"
+	"strings"
 	"time"
+	"unicode"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -150,4 +154,135 @@ func (st *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
 		}
 		return members
 	}})
+}
+
+// A RowRun evaluates formulas on one row after another. It is not safe for concurrent use.
+type RowRun struct {
+	run  Run
+	hash func(string) (string, error)
+
+	row      *value.Map
+	position int64
+	item     any
+	errs     []error // that the row's formulas have met
+}
+
+// NewRowRun returns a run whose hash() calls hash.
+func NewRowRun(hash func(string) (string, error)) *RowRun {
+	r := &RowRun{hash: hash}
+	r.run.Reset(&graph.Reader{}, Inputs{Args: &value.Map{Values: []any{r}}})
+	return r
+}
+
+// rowRunOf returns the RowRun that a run belongs to. It is kept where a request's arguments would be.
+func rowRunOf(r *Run) *RowRun { return r.inputs.Args.Values[0].(*RowRun) }
+
+// SetRow moves to the next row.
+func (r *RowRun) SetRow(row *value.Map, position int64) {
+	r.row, r.position = row, position
+	r.errs = r.errs[:0]
+	*r.run.reader = graph.Reader{}
+	r.run.reads, r.run.finishedSteps = r.run.reads[:0], 0
+	r.SetItem(nil)
+}
+
+// SetItem gives "item" its next value, and forgets the values of the definitions.
+func (r *RowRun) SetItem(item any) {
+	r.item = item
+	r.run.memos = r.run.memos[:0]
+}
+
+// unknownFor turns an error into an unknown, and keeps it for [RowRun.errorFor] to give back.
+func (r *RowRun) unknownFor(err error) *unknown {
+	if len(r.errs) == 0 || !errors.Is(r.errs[len(r.errs)-1], err) {
+		r.errs = append(r.errs, err)
+	}
+	return &unknown{message: err.Error()}
+}
+
+// Eval returns a formula's value. That is nil for null, for an optional that has
+// none, and for a blank column that is the whole formula: what is computed from a
+// blank is an error, so that it never passes for "there is none".
+func (r *RowRun) Eval(f *Formula) (any, error) {
+	v, why := evalAs[any](&r.run, f.program)
+	if o, ok := v.(optional); ok {
+		v = o.value
+	}
+	switch {
+	case v == any(value.Null{}) || why != nil && why.absent && f.program.path != "":
+		return nil, nil
+	case why == nil:
+		return v, nil
+	}
+	return nil, r.errorFor(why, f.Personal())
+}
+
+// blankAdvice follows a column's name in the error of reading it where it is blank.
+const blankAdvice = " is blank; test it with has() first"
+
+// errorFor returns the error behind an unknown. It quotes no personal value.
+func (r *RowRun) errorFor(why *unknown, personal bool) error {
+	for _, err := range r.errs {
+		if err.Error() == why.message {
+			return err
+		}
+	}
+	if personal && (!why.absent || !strings.HasSuffix(why.message, blankAdvice)) {
+		return errors.New("it cannot be computed from the row's personal values")
+	}
+	return errors.New(shorten(why.message))
+}
+
+// ErrUnsaid is the value of a column that a file lacks, and the error of whatever is computed from it.
+var ErrUnsaid = errors.New("the file does not say")
+
+// buildSaid builds said(x), which is false where x needs a column that the file lacks.
+func buildSaid(c *call) code {
+	arg := c.args[0]
+	return code{steps: arg.steps, eval: func(r *Run) any {
+		why := unknownIn(arg.eval(r))
+		return why == nil || why.message != ErrUnsaid.Error()
+	}}
+}
+
+// buildHash builds hash(text), whose result is not personal.
+func buildHash(c *call) code {
+	out := unary(func(r *Run, text string) any {
+		run := rowRunOf(r)
+		id, err := run.hash(text)
+		if err != nil {
+			return run.unknownFor(err)
+		}
+		return id
+	})(c)
+	if !out.personal {
+		return out
+	}
+	hash := out.eval
+	out.personal = false
+	out.eval = func(r *Run) any {
+		id := hash(r)
+		if why := unknownIn(id); why != nil { // its message may quote the personal value
+			return &unknown{message: rowRunOf(r).errorFor(why, true).Error()}
+		}
+		return id
+	}
+	return out
+}
+
+// salesforceID returns the 18-character form of an id that a Salesforce report gives
+// in 15. The last three record the letter case of five characters each. Any other text stays as it is.
+func salesforceID(_ *Run, id string) any {
+	const shortLength, suffixes = 15, "ABCDEFGHIJKLMNOPQRSTUVWXYZ012345"
+	isForeign := func(c rune) bool { return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) }
+	if len(id) != shortLength || strings.ContainsFunc(id, isForeign) {
+		return id
+	}
+	var capitals [3]int
+	for i, c := range []byte(id) {
+		if 'A' <= c && c <= 'Z' {
+			capitals[i/5] |= 1 << (i % 5)
+		}
+	}
+	return id + string([]byte{suffixes[capitals[0]], suffixes[capitals[1]], suffixes[capitals[2]]})
 }

@@ -56,7 +56,8 @@ func newLanguage(objects *schemaTypes) (*cel.Env, error) {
 	return cel.NewEnv(append(declarations(),
 		cel.HomogeneousAggregateLiterals(), cel.EnableMacroCallTracking(), cel.EnableIdentifierEscapeSyntax(),
 		cel.ParserExpressionSizeLimit(maxLength), cel.ParserRecursionLimit(maxDepth),
-		cel.Macros(cel.ReceiverMacro("sum", 2, expandSum), cel.ReceiverMacro("count", 2, expandCount), cel.ReceiverMacro("pick", 3, expandPick)),
+		cel.Macros(cel.ReceiverMacro("sum", 2, thenCall(parser.MakeMap, "sum")), cel.ReceiverMacro("count", 2, thenCall(parser.MakeFilter, "size"))),
+		cel.Macros(cel.ReceiverMacro("pick", 3, expandPick)),
 		cel.Macros(ownershipMacros()...), cel.Macros(optionals.Macros()...),
 		cel.Variable(typeNames, cel.ObjectType(typeNames)),
 		cel.CustomTypeProvider(objects),
@@ -192,22 +193,16 @@ func declarations() []cel.EnvOption {
 	return opts
 }
 
-// expandSum reads xs.sum(x, f) as xs.map(x, f).sum().
-func expandSum(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
-	mapped, err := parser.MakeMap(f, target, args)
-	if err != nil {
-		return nil, err
+// thenCall returns a macro that expands another, and calls a method on the result.
+// So xs.sum(x, f) is xs.map(x, f).sum(), and xs.count(x, p) is xs.filter(x, p).size().
+func thenCall(expand cel.MacroFactory, method string) cel.MacroFactory {
+	return func(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+		list, err := expand(f, target, args)
+		if err != nil {
+			return nil, err
+		}
+		return f.NewMemberCall(method, list), nil
 	}
-	return f.NewMemberCall("sum", mapped), nil
-}
-
-// expandCount reads xs.count(x, p) as xs.filter(x, p).size().
-func expandCount(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
-	filtered, err := parser.MakeFilter(f, target, args)
-	if err != nil {
-		return nil, err
-	}
-	return f.NewMemberCall("size", filtered), nil
 }
 
 // expandPick reads xs.pick(x, key, wanted) as a call with xs, their keys, and wanted.

@@ -3,8 +3,8 @@ package expr
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -19,11 +19,11 @@ import (
 
 // library compiles a call of one of cel-go's own functions. They count no steps,
 // so the call is charged for the size of its arguments beforehand.
-func (c *call) library() (code, error) {
+func (c *call) library() code {
 	bindings, err := c.language.Functions()[c.name].Bindings()
 	i := slices.IndexFunc(bindings, func(o *functions.Overload) bool { return o.Operator == c.name })
 	if err != nil || i < 0 {
-		return code{}, fmt.Errorf("the function %s is not supported", c.name)
+		failf("the function %s is not supported", c.name)
 	}
 	name, f := c.name, bindings[i]
 	return c.strict(func(r *Run, values []any) any {
@@ -44,7 +44,7 @@ func (c *call) library() (code, error) {
 			return fromCEL(f.Binary(args[0], args[1]))
 		}
 		return fromCEL(f.Function(args...))
-	}), nil
+	})
 }
 
 // checkOffset makes it an error to search from past a text's end, as CEL's specification has it.
@@ -169,4 +169,42 @@ func (o opaque) IsZeroValue() bool {
 	}
 	x, _, ok := amountOf(o.value)
 	return ok && x.Sign() == 0
+}
+
+func textFunctions() map[string]builder {
+	text := unary(func(_ *Run, v any) any {
+		if _, null := v.(value.Null); null {
+			return wrongType(v)
+		}
+		return value.Text(v)
+	})
+	return map[string]builder{"matches": buildMatches, "string": overloaded(text, decimalType, moneyType, dateType)}
+}
+
+// overloaded uses build if the first argument has one of some types, and otherwise cel-go's function.
+func overloaded(build builder, firstArg ...*types.Type) builder {
+	return func(c *call) code {
+		if slices.ContainsFunc(firstArg, c.args[0].typ.IsExactType) {
+			return build(c)
+		}
+		return c.library()
+	}
+}
+
+// buildMatches compiles a constant pattern once.
+func buildMatches(c *call) code {
+	const compileSteps = 50 // for each byte of a pattern
+	pattern := strictOrConstant(c.args[1:], func(r *Run, args []any) any {
+		text := value.Text(args[0])
+		if why := r.spend(compileSteps * len(text)); why != nil {
+			return why
+		}
+		return valueOrUnknown(regexp.Compile(text))
+	})
+	return binary(func(r *Run, s string, re *regexp.Regexp) any {
+		if why := r.spend(len(s) * len(re.String()) / bytesPerStep); why != nil {
+			return why
+		}
+		return re.MatchString(s)
+	})(&call{args: []code{c.args[0], pattern}})
 }

@@ -40,7 +40,7 @@ func asBool(v any) (bool, *unknown) {
 
 // andOr builds && and ||. One operand that equals decisive (false for &&, true for ||) settles it, whatever else is unknown.
 func andOr(decisive bool) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		terms := c.args
 		return combine(func(r *Run) any {
 			var first *unknown
@@ -52,11 +52,11 @@ func andOr(decisive bool) builder {
 				first = cmp.Or(first, why)
 			}
 			return orUnknown(!decisive, first)
-		}, terms...), nil
+		}, terms...)
 	}
 }
 
-func buildConditional(c *call) (code, error) {
+func buildConditional(c *call) code {
 	test, then, otherwise := c.args[0].eval, c.args[1].eval, c.args[2].eval
 	return combine(func(r *Run) any {
 		switch b, why := asBool(test(r)); {
@@ -66,12 +66,12 @@ func buildConditional(c *call) (code, error) {
 			return then(r)
 		}
 		return otherwise(r)
-	}, c.args...), nil
+	}, c.args...)
 }
 
 // orElse builds or and orValue. take gives the result where the first operand has a value.
 func orElse(take func(optional) any) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		first, second := c.args[0].eval, c.args[1].eval
 		return combine(func(r *Run) any {
 			switch v := first(r).(type) {
@@ -85,6 +85,6 @@ func orElse(take func(optional) any) builder {
 			default:
 				return wrongType(v)
 			}
-		}, c.args...), nil
+		}, c.args...)
 	}
 }

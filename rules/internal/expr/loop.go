@@ -2,7 +2,6 @@ package expr
 
 import (
 	"cmp"
-	"errors"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -25,7 +24,7 @@ type loop struct {
 
 // compileComprehension compiles what a macro such as all or map expanded to. It tells the macro
 // by the loop's step, since each treats an unknown and an incomplete list in its own way.
-func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, error) {
+func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 	if e.IterVar() == unusedVariable {
 		return u.compileBind(e)
 	}
@@ -47,12 +46,9 @@ func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, erro
 	case init == ast.LiteralKind:
 		body, finish = nil, (*loop).existsOne
 	default:
-		return code{}, errors.New("this macro is not supported")
+		failf("this macro is not supported")
 	}
-	l, err := u.compileLoop(e, filter, body)
-	if err != nil {
-		return code{}, err
-	}
+	l := u.compileLoop(e, filter, body)
 	c := combine(func(r *Run) any { return finish(l, r) }, append(l.body, l.collection)...)
 	if l.filter != nil {
 		c.taint = c.or(l.filter.taint)
@@ -66,14 +62,11 @@ func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) (code, erro
 			c.evalSubtotals = l.subtotalsEval(m)
 		}
 	}
-	return c, nil
+	return c
 }
 
-func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) (*loop, error) {
-	collection, err := u.compile(e.IterRange())
-	if err != nil {
-		return nil, err
-	}
+func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) *loop {
+	collection := u.compile(e.IterRange())
 	defer u.enterLoop()()
 	item := code{taint: collection.taint, path: itemPath(collection), alwaysLinked: collection.alwaysLinked}
 	l := &loop{collection: collection, firstSlot: u.declare(e.IterVar(), item), secondSlot: -1, steps: 1}
@@ -81,19 +74,15 @@ func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, bod
 		l.secondSlot = u.declare(e.IterVar2(), item)
 	}
 	if filter != nil {
-		test, err := u.compile(filter)
-		if err != nil {
-			return nil, err
-		}
-		l.filter = &test
-		l.steps += test.steps
+		l.filter = new(u.compile(filter))
+		l.steps += l.filter.steps
 	}
-	l.body, err = u.compileAll(body...)
+	l.body = u.compileAll(body...)
 	l.steps += combine(nil, l.body...).steps
-	if k := collection.typ.Kind(); err == nil && k != types.ListKind && k != types.MapKind {
-		err = errors.New("only a list or a map can be looped over")
+	if k := collection.typ.Kind(); k != types.ListKind && k != types.MapKind {
+		failf("only a list or a map can be looped over")
 	}
-	return l, err
+	return l
 }
 
 // enterLoop notes that a loop's body is being compiled. Calling leave takes the loop's variables out of scope.
@@ -104,19 +93,16 @@ func (u *exprCompiler) enterLoop() (leave func()) {
 }
 
 // compileBind compiles cel.bind(name, value, body).
-func (u *exprCompiler) compileBind(e ast.ComprehensionExpr) (code, error) {
-	bound, err := u.compile(e.AccuInit())
-	if err != nil {
-		return code{}, err
-	}
+func (u *exprCompiler) compileBind(e ast.ComprehensionExpr) code {
+	bound := u.compile(e.AccuInit())
 	defer func(outer []variable) { u.variables = outer }(u.variables)
 	slot := u.declare(e.AccuVar(), bound)
-	body, err := u.compile(e.Result())
+	body := u.compile(e.Result())
 	return combine(func(r *Run) any {
 		v := bound.eval(r)
 		r.variables[r.base+slot] = v
 		return body.eval(r)
-	}, bound, body), err
+	}, bound, body)
 }
 
 // each calls visit for each item that passes the filter, until it returns false.

@@ -52,9 +52,9 @@ func moneyMembers() map[string]*member {
 			return m.Currency
 		}),
 	}
-	members["currency"].checkText = func(code string) error {
+	members["currency"].checkText = func(code string) {
 		_, err := value.ParseMoney("0 " + code)
-		return err
+		failIf(err)
 	}
 	return members
 }

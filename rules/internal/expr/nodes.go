@@ -1,7 +1,8 @@
 package expr
 
 import (
-	"fmt"
+	"cmp"
+	"maps"
 	"slices"
 
 	"cel.dev/cel-go/cel"
@@ -10,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // n.edges("owns"), n.fact("total") and n.known("refunds") are checked as fields with these prefixes.
@@ -42,12 +44,11 @@ func (r *Run) node(v any) *graph.Node {
 }
 
 // bareIDCheck returns a check that refuses an id that was written with its type, as in "Order/1".
-func bareIDCheck(t *schema.Type) func(string) error {
-	return func(id string) error {
+func bareIDCheck(t *schema.Type) func(string) {
+	return func(id string) {
 		if ref := value.Ref(id); ref.ID() != "" && t.Admits(ref.Type()) {
-			return fmt.Errorf("an id has no type here; write %q", ref.ID())
+			failf("an id has no type here; write %q", ref.ID())
 		}
-		return nil
 	}
 }
 
@@ -159,4 +160,117 @@ func edgesOf(reading *graph.Reading) any {
 		return []any{reading.Edge()}
 	}
 	return edges
+}
+
+func nodeFunctions() map[string]builder {
+	return map[string]builder{"at": buildAt, "is": buildIs, "lookup": buildLookup, "find": buildFind}
+}
+
+// checkNotPersonal refuses a personal value where the trace would keep it in the clear.
+func (t taint) checkNotPersonal(what string) {
+	if t.personal {
+		failf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
+	}
+}
+
+// buildAt builds node.at(time).
+func buildAt(c *call) code {
+	if c.objects.of(c.args[0].typ).nodes == nil {
+		failf("only a node can be read at another time, not %s", typeName(c.args[0].typ))
+	}
+	c.args[1].checkNotPersonal("the time of a read")
+	timeOf := c.args[1].eval
+	c.args[1].eval = func(r *Run) any {
+		t := timeOf(r)
+		if why := unknownIn(t); why != nil {
+			return why.asCause() // a time that is absent does not make the node so
+		}
+		return t
+	}
+	out := binary(func(r *Run, v, when any) any {
+		n := r.node(v)
+		t, ok := asInstant(when)
+		if n == nil || !ok {
+			return wrongType(v, when)
+		}
+		return n.AtTime(t)
+	})(c)
+	out.path, out.alwaysLinked = c.args[0].path, c.args[0].alwaysLinked
+	out.readTime = "@(" + cmp.Or(c.args[1].path, c.placeOf(c.expr).String()) + ")"
+	return out
+}
+
+// buildIs builds node.is("Type").
+func buildIs(c *call) code {
+	nodes := c.objects.of(c.args[0].typ).nodes
+	name, _ := c.args[1].constant.(string)
+	if nodes == nil || !nodes.Admits(name) {
+		failf("is() takes, in quotes, one of the types that a node can have; this one is %s", typeName(c.args[0].typ))
+	}
+	return unary(func(_ *Run, v any) any {
+		if ref := refOf(v); ref != "" {
+			return ref.Type() == name
+		}
+		return wrongType(v)
+	})(c)
+}
+
+// withoutArg returns the call without an argument that only named a type.
+func (c *call) withoutArg(arg int) *call {
+	rest := *c
+	rest.args = slices.Delete(slices.Clone(c.args), arg, arg+1)
+	return &rest
+}
+
+// buildLookup builds lookup("Order", id). The result is none only if a source has covered the type.
+func buildLookup(c *call) code {
+	t := c.objects.of(c.args[0].typ).nodes
+	c.args[1].checkNotPersonal("the id in a lookup")
+	checkPossibleText(code{checkText: bareIDCheck(t)}, c.args[1].constant)
+	out := unary(func(r *Run, id string) any {
+		if err := cmp.Or(schema.CheckID(id), r.reader.CheckVisible(id)); err != nil {
+			return &unknown{message: err.Error()}
+		}
+		n := r.reader.Node(value.Ref(t.Name + "/" + id))
+		reading := n.Existence()
+		switch why := r.recordRead(reading); {
+		case why != nil:
+			return why
+		case reading.Known():
+			return optional{n}
+		case reading.Absent():
+			return optional{}
+		}
+		return unknownReading(reading)
+	})(c.withoutArg(0))
+	out.fromArgs, out.fromClaim = false, false // as with an argument of a node type, the id only says which facts to read
+	return out
+}
+
+// buildFind builds find("Order", "status", value).
+func buildFind(c *call) code {
+	t := c.objects.of(c.args[0].typ).nodes.Nodes[0]
+	name, _ := c.args[1].constant.(string)
+	f := t.Fields[name]
+	want := c.args[2]
+	switch {
+	case f == nil:
+		failf("find needs a property of %s in quotes%s", t.Name, input.Hint(name, slices.Collect(maps.Keys(t.Fields))))
+	case !f.Indexed:
+		failf("%s cannot be searched; mark it \"indexed: true\" in the schema", f.Topic)
+	case !want.typ.IsExactType(c.objects.typeOf(f.Type)):
+		failf("%s is of type %s, not %s", f.Topic, f.Type.Name, typeName(want.typ))
+	}
+	want.checkNotPersonal("the value in a search")
+	checkPossibleText(code{field: f}, want.constant)
+	return unary(func(r *Run, v any) any {
+		if _, null := v.(value.Null); null {
+			return wrongType(v)
+		}
+		reading := r.reader.Find(t, f, v)
+		if why := r.recordRead(reading); why != nil {
+			return why
+		}
+		return valueOf(reading)
+	})(c.withoutArg(0).withoutArg(0))
 }

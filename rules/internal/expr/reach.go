@@ -23,14 +23,9 @@ func reachFunctions() map[string]builder {
 }
 
 // buildReaches builds node.reaches("edge", other).
-func buildReaches(c *call) (code, error) {
-	rt, err := c.routeOf(c.expr.AsCall().Target())
-	if err == nil {
-		err = c.checkGoal(rt, c.args[1])
-	}
-	if err != nil {
-		return code{}, err
-	}
+func buildReaches(c *call) code {
+	rt := c.routeOf(c.expr.AsCall().Target())
+	c.checkGoal(rt, c.args[1])
 	return binary(func(r *Run, from, to any) any {
 		start, goal := r.node(from), refOf(to)
 		if start == nil || goal == "" {
@@ -56,11 +51,8 @@ func buildReaches(c *call) (code, error) {
 }
 
 // buildReachable builds node.reachable("edge").
-func buildReachable(c *call) (code, error) {
-	rt, err := c.routeOf(c.expr.AsCall().Target())
-	if err != nil {
-		return code{}, err
-	}
+func buildReachable(c *call) code {
+	rt := c.routeOf(c.expr.AsCall().Target())
 	return unary(func(r *Run, from any) any {
 		start := r.node(from)
 		if start == nil {

@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,16 +17,15 @@ import (
 // rewrite turns what CEL's checker cannot type into what it can. A call whose
 // type depends on a name in quotes becomes a selection, and equality becomes a
 // function of any two values.
-func (u *exprCompiler) rewrite() error {
+func (u *exprCompiler) rewrite() {
 	u.sumTexts = sumTexts(u.ast)
 	r := rewriter{exprCompiler: u, ExprFactory: ast.NewExprFactory(), lastID: ast.MaxID(u.ast)}
-	var first error
 	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() == ast.CallKind && first == nil {
-			first = withPlace(u.placeOf(e), r.call(e))
+		if e.Kind() == ast.CallKind {
+			u.current = e
+			r.call(e)
 		}
 	}))
-	return first
 }
 
 // unparse returns an expression as text, on one line.
@@ -75,7 +72,7 @@ type rewriter struct {
 	lastID int64 // the highest id in use
 }
 
-func (r *rewriter) call(e ast.Expr) error {
+func (r *rewriter) call(e ast.Expr) {
 	call, s := e.AsCall(), r.objects.schema
 	args, isMethod := call.Args(), call.IsMemberFunction()
 	hidden := map[string]string{operators.Equals: fnEquals, operators.NotEquals: fnNotEquals, operators.In: fnIn}
@@ -83,24 +80,20 @@ func (r *rewriter) call(e ast.Expr) error {
 	case hidden[name] != "":
 		e.SetKindCase(r.NewCall(e.ID(), hidden[name], args...))
 	case isMethod && len(args) == 1 && (name == "edges" || name == "fact" || name == "known"):
-		field, err := stringLiteral(name, args[0])
-		e.SetKindCase(r.NewSelect(e.ID(), call.Target(), "@"+name+":"+field))
-		return err
+		e.SetKindCase(r.NewSelect(e.ID(), call.Target(), "@"+name+":"+quotedName(name, args[0])))
 	case isMethod && (name == "reaches" && len(args) == 2 || name == "reachable" && len(args) == 1):
-		field, err := stringLiteral(name, args[0])
-		e.SetKindCase(r.NewMemberCall(e.ID(), name, r.NewSelect(args[0].ID(), call.Target(), routeField(field)), args[1:]...))
-		return err
+		route := r.NewSelect(args[0].ID(), call.Target(), routeField(quotedName(name, args[0])))
+		e.SetKindCase(r.NewMemberCall(e.ID(), name, route, args[1:]...))
 	case name == "reaches" || name == "reachable":
-		return errors.New(`write node.reaches("edge", other), or node.reachable("edge")`)
+		failf(`write node.reaches("edge", other), or node.reachable("edge")`)
 	case !isMethod && len(args) >= 2 && (name == "lookup" || name == "find"):
-		return r.nameType(name, args[0], "node", "node type", slices.Collect(maps.Keys(s.Nodes)))
+		r.nameType(name, args[0], "node", "node type", slices.Collect(maps.Keys(s.Nodes)))
 	case !isMethod && len(args) >= 2 && historyFunctions()[name] != nil:
 		if r.isOwnAction(args[1]) {
 			args[1].SetKindCase(r.NewLiteral(args[1].ID(), types.String(r.env.action.Name)))
 		}
-		return r.nameType(name, args[1], "decision", "action", append(slices.Collect(maps.Keys(s.Actions)), graph.AnyAction))
+		r.nameType(name, args[1], "decision", "action", append(slices.Collect(maps.Keys(s.Actions)), graph.AnyAction))
 	}
-	return nil
 }
 
 // isOwnAction reports whether e is action.name, in an expression where no variable hides "action".
@@ -114,19 +107,23 @@ func (r *rewriter) isOwnAction(e ast.Expr) bool {
 }
 
 // nameType replaces a name in quotes with an expression of the type that it names.
-func (r *rewriter) nameType(function string, arg ast.Expr, kind, what string, known []string) error {
-	name, err := stringLiteral(function, arg)
-	if err == nil && !slices.Contains(known, name) {
-		err = input.At(r.placeOf(arg), "there is no %s %s%s", what, input.Quote(name), input.Hint(name, known))
+func (r *rewriter) nameType(function string, arg ast.Expr, kind, what string, known []string) {
+	name := quotedName(function, arg)
+	if !slices.Contains(known, name) {
+		r.current = arg
+		failf("there is no %s %s%s", what, input.Quote(name), input.Hint(name, known))
 	}
 	r.lastID++
 	arg.SetKindCase(r.NewSelect(arg.ID(), r.NewIdent(r.lastID, typeNames), kind+":"+name))
-	return err
 }
 
-func stringLiteral(function string, e ast.Expr) (string, error) {
-	if name, ok := e.AsLiteral().(types.String); ok {
-		return string(name), nil
+const needsQuotedName = " needs its name written out in quotes, so that it can be checked"
+
+// quotedName returns the text of an argument that must be a string literal.
+func quotedName(function string, e ast.Expr) string {
+	name, ok := e.AsLiteral().(types.String)
+	if !ok {
+		failf("%s%s", function, needsQuotedName)
 	}
-	return "", fmt.Errorf("%s needs its name written out in quotes, so that it can be checked", function)
+	return string(name)
 }

@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 
-	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph/schema"
@@ -14,7 +13,7 @@ import (
 type getter func(r *Run, of any) any
 
 // bindField returns the getter of a field of operand, which may be an optional, and the selection's code without its eval.
-func (u *exprCompiler) bindField(operand code, name string) (getter, code, error) {
+func (u *exprCompiler) bindField(operand code, name string) (getter, code) {
 	t, c := operand.typ, combine(nil, operand)
 	if isOptional(t) {
 		t = t.Parameters()[0]
@@ -26,11 +25,11 @@ func (u *exprCompiler) bindField(operand code, name string) (getter, code, error
 	c.alwaysLinked = operand.alwaysLinked && object.nodes == nil
 	if t.Kind() == types.MapKind {
 		var key any = name
-		return func(_ *Run, of any) any { return itemAt(of, key) }, c, nil
+		return func(_ *Run, of any) any { return itemAt(of, key) }, c
 	}
 	m := object.member(name)
 	if m == nil {
-		return nil, c, fmt.Errorf("the type of this is not known, so the field %q cannot be checked", name)
+		failf("the type of this is not known, so the field %q cannot be checked", name)
 	}
 	c.field, c.checkText = m.field, m.checkText
 	c.fromArgs = c.fromArgs && object.nodes == nil
@@ -41,18 +40,14 @@ func (u *exprCompiler) bindField(operand code, name string) (getter, code, error
 	}
 	if m.getForAction != nil {
 		c.taint = c.or(taint{personal: u.env.action.Args.HoldsPersonal(), fromClaim: true})
-		return m.getForAction(u.env.action), c, nil
+		return m.getForAction(u.env.action), c
 	}
-	return m.get, c, nil
+	return m.get, c
 }
 
 // compileSelect compiles x.f or, if isOptionalSelect is set, x.?f.
-func (u *exprCompiler) compileSelect(x ast.Expr, name string, isOptionalSelect bool) (code, error) {
-	operand, err := u.compile(x)
-	if err != nil {
-		return code{}, err
-	}
-	get, c, err := u.bindField(operand, name)
+func (u *exprCompiler) compileSelect(operand code, name string, isOptionalSelect bool) code {
+	get, c := u.bindField(operand, name)
 	if isOptionalSelect || isOptional(operand.typ) {
 		get = optionally(get)
 	}
@@ -63,7 +58,7 @@ func (u *exprCompiler) compileSelect(x ast.Expr, name string, isOptionalSelect b
 		}
 		return get(r, v)
 	}
-	return c, err
+	return c
 }
 
 // optionally makes a getter give none for what is known to be absent. An unknown stays unknown.
@@ -84,12 +79,8 @@ func optionally(get getter) getter {
 }
 
 // compileHas compiles has(x.f). A list of edges is there if it is not empty.
-func (u *exprCompiler) compileHas(x ast.Expr, name string) (code, error) {
-	operand, err := u.compile(x)
-	if err != nil {
-		return code{}, err
-	}
-	get, bound, err := u.bindField(operand, name)
+func (u *exprCompiler) compileHas(operand code, name string) code {
+	get, bound := u.bindField(operand, name)
 	edges := bound.field != nil && bound.field.Edge != nil
 	return code{taint: bound.taint, steps: bound.steps, eval: func(r *Run) any {
 		of := operand.eval(r)
@@ -115,7 +106,7 @@ func (u *exprCompiler) compileHas(x ast.Expr, name string) (code, error) {
 			return !edges || len(v) > 0
 		}
 		return true
-	}}, err
+	}}
 }
 
 // itemAt returns an item of a list or a map.
@@ -150,7 +141,7 @@ func keyOf(v any) any {
 
 // buildIndex builds x[k] or, if isOptionalIndex is set, x[?k].
 func buildIndex(isOptionalIndex bool) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		wrap := isOptionalIndex || isOptional(c.args[0].typ)
 		out := c.strict(func(r *Run, args []any) any {
 			if wrap {
@@ -159,7 +150,7 @@ func buildIndex(isOptionalIndex bool) builder {
 			return itemAt(args[0], args[1])
 		})
 		out.path, out.alwaysLinked = itemPath(c.args[0]), c.args[0].alwaysLinked
-		return out, nil
+		return out
 	}
 }
 

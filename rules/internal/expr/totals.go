@@ -41,7 +41,7 @@ func (d *definition) evalPriorList() func(*Run) any {
 	return func(r *Run) any { return r.evalDefinition(p) }
 }
 
-func buildSize(c *call) (code, error) {
+func buildSize(c *call) code {
 	if c.args[0].evalPriorList == nil {
 		return unary(size)(c)
 	}

@@ -51,9 +51,9 @@ func dateFunctions() map[string]builder {
 }
 
 // zone returns code for the zone that an argument names, or for the policy's own where there is no such argument.
-func (c *call) zone(arg int) (code, error) {
+func (c *call) zone(arg int) code {
 	if len(c.args) <= arg {
-		return constant(nil, c.Scope.zone), nil
+		return constant(nil, c.Scope.zone)
 	}
 	return strictOrConstant(c.args[arg:arg+1], func(r *Run, args []any) any {
 		if why := r.spend(zoneSteps); why != nil {
@@ -65,38 +65,30 @@ func (c *call) zone(arg int) (code, error) {
 
 // withZone builds a function of a value and an optional zone.
 func withZone(f func(v any, zone *time.Location) any) builder {
-	return func(c *call) (code, error) {
-		zone, err := c.zone(1)
-		if err != nil {
-			return code{}, err
-		}
-		return binary(func(_ *Run, v any, zone *time.Location) any { return f(v, zone) })(&call{args: []code{c.args[0], zone}})
+	return func(c *call) code {
+		return binary(func(_ *Run, v any, zone *time.Location) any { return f(v, zone) })(&call{args: []code{c.args[0], c.zone(1)}})
 	}
 }
 
 // buildTimePart builds getHours, getMonth and so on. It gives cel-go an offset in place of a zone's name,
 // so that only [value.Zone] ever finds a zone, and the host's own is never used.
-func buildTimePart(c *call) (code, error) {
+func buildTimePart(c *call) code {
 	if len(c.args) < 2 {
 		return c.library()
 	}
 	if zone, _ := c.args[1].constant.(string); strings.Contains(zone, ":") { // already an offset
 		return c.library()
 	}
-	offset, err := withZone(func(v any, zone *time.Location) any {
+	c.args[1] = withZone(func(v any, zone *time.Location) any {
 		t, _ := v.(time.Time)
 		return t.In(zone).Format("-07:00")
 	})(c)
-	if err != nil {
-		return code{}, err
-	}
-	c.args = []code{c.args[0], offset}
 	return c.library()
 }
 
 // addToDate builds addDays and addMonths. A timestamp keeps its time of day in the policy's zone.
 func addToDate(months, days int64) builder {
-	return func(c *call) (code, error) {
+	return func(c *call) code {
 		zone := c.Scope.zone
 		return binary(func(_ *Run, v any, n int64) any {
 			switch v := v.(type) {

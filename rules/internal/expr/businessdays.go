@@ -45,10 +45,8 @@ func businessDayFunctions() map[string]builder {
 
 // onCalendar builds a method of a date whose calendar starts at argument n. f gets the arguments between the two.
 func onCalendar(n int, f func(c *calendar.Calendar, d value.Date, args []any) any) builder {
-	return func(c *call) (code, error) {
-		if err := checkCalendar(c.args[n].constant); err != nil {
-			return code{}, err
-		}
+	return func(c *call) code {
+		checkCalendar(c.args[n].constant)
 		return c.strict(func(r *Run, args []any) any {
 			d, ok := args[0].(value.Date)
 			if !ok {
@@ -59,24 +57,23 @@ func onCalendar(n int, f func(c *calendar.Calendar, d value.Date, args []any) an
 				return why
 			}
 			return f(days, d, args[1:n])
-		}), nil
+		})
 	}
 }
 
 // checkCalendar refuses a constant code or list that could never answer.
-func checkCalendar(constant any) error {
+func checkCalendar(constant any) {
 	if code, ok := constant.(string); ok {
-		return new(calendar.Calendar).SetBuiltIn(code)
+		failIf(new(calendar.Calendar).SetBuiltIn(code))
 	}
 	if dates, ok := constant.([]any); ok && len(dates) == 0 {
-		return errors.New(`an empty list of holidays speaks for no year; for a calendar with none, write "` + calendar.NoHolidays + `"`)
+		failf(`an empty list of holidays speaks for no year; for a calendar with none, write %q`, calendar.NoHolidays)
 	}
-	return nil
 }
 
 // calendarOf makes a calendar of a code, a list of dates, or both. Each day that it looks at costs the run steps.
 func (r *Run) calendarOf(args []any) (*calendar.Calendar, *unknown) {
-	c := &calendar.Calendar{Meter: (*dayMeter)(r)}
+	c := &calendar.Calendar{CountDay: r.countDay}
 	for _, arg := range args {
 		switch arg := arg.(type) {
 		case string:
@@ -102,10 +99,8 @@ func (r *Run) calendarOf(args []any) (*calendar.Calendar, *unknown) {
 	return c, nil
 }
 
-type dayMeter Run
-
-func (m *dayMeter) CountDay() error {
-	if why := (*Run)(m).spend(daySteps); why != nil {
+func (r *Run) countDay() error {
+	if why := r.spend(daySteps); why != nil {
 		return errors.New(why.message)
 	}
 	return nil

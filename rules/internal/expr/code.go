@@ -21,12 +21,12 @@ type code struct {
 	taint
 	steps int // what one evaluation costs, apart from its loops and reads
 
-	constant     any                // its value, if that is fixed
-	field        *schema.Field      // the field that it selects
-	checkText    func(string) error // as in [member]
-	path         string             // the chain of fields that it is, such as "args.order.placed_by"
-	readTime     string             // the time in node.at(time), which is part of its fields' paths
-	alwaysLinked bool               // it is the caller or an argument, to which every decision is linked
+	constant     any           // its value, if that is fixed
+	field        *schema.Field // the field that it selects
+	checkText    func(string)  // as in [member]
+	path         string        // the chain of fields that it is, such as "args.order.placed_by"
+	readTime     string        // the time in node.at(time), which is part of its fields' paths
+	alwaysLinked bool          // it is the caller or an argument, to which every decision is linked
 
 	// These replace eval where only the length or the sum of a list of earlier decisions is wanted. See totals.go.
 	evalPriorList func(*Run) any // gives the list as a [*graph.PriorList]
@@ -63,6 +63,7 @@ func combine(eval func(*Run) any, parts ...code) code {
 type exprCompiler struct {
 	*Scope
 	source       source
+	current      ast.Expr // the part that is being compiled, which an error points to
 	ast          *ast.AST
 	sumTexts     map[int64]string     // the text of each sum
 	sites        map[int64]*probeSite // if the compiler is probing
@@ -81,55 +82,44 @@ func (u *exprCompiler) placeOf(e ast.Expr) *storedv1.Place {
 	return u.source.place(at.Start)
 }
 
-func (u *exprCompiler) compile(e ast.Expr) (code, error) {
-	t := u.ast.GetType(e.ID())
-	var c code
-	err := checkSupported(t)
-	if err == nil {
-		c, err = u.compileByKind(e, t)
+func (u *exprCompiler) compile(e ast.Expr) code {
+	outer, t := u.current, u.ast.GetType(e.ID())
+	u.current = e
+	switch t.Kind() {
+	case types.DoubleKind:
+		failf("this is a double" + noFloats)
+	case types.UintKind, types.BytesKind, types.TypeKind:
+		failf("values of type %s are not supported; use int, decimal or string", t.TypeName())
 	}
+	c := u.compileByKind(e, t)
 	if s := u.sites[e.ID()]; s != nil && c.eval != nil {
 		c = s.watch(c)
 	}
 	c.typ = t
 	c.steps++
-	return c, withPlace(u.placeOf(e), err)
+	u.current = outer
+	return c
 }
 
-func checkSupported(t *types.Type) error {
-	switch t.Kind() {
-	case types.DoubleKind:
-		return errors.New("this is a double" + noFloats)
-	case types.UintKind, types.BytesKind, types.TypeKind:
-		return fmt.Errorf("values of type %s are not supported; use int, decimal or string", t.TypeName())
-	default:
-		return nil
+func (u *exprCompiler) compileAll(exprs ...ast.Expr) (all []code) {
+	for _, e := range exprs {
+		all = append(all, u.compile(e))
 	}
+	return all
 }
 
-func (u *exprCompiler) compileAll(exprs ...ast.Expr) ([]code, error) {
-	all := make([]code, len(exprs))
-	for i, e := range exprs {
-		var err error
-		if all[i], err = u.compile(e); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
-}
-
-func (u *exprCompiler) compileByKind(e ast.Expr, t *types.Type) (code, error) {
+func (u *exprCompiler) compileByKind(e ast.Expr, t *types.Type) code {
 	switch e.Kind() {
 	case ast.LiteralKind:
-		return constant(t, fromCEL(e.AsLiteral())), nil
+		return constant(t, fromCEL(e.AsLiteral()))
 	case ast.IdentKind:
 		return u.compileName(e.AsIdent())
 	case ast.SelectKind:
 		sel := e.AsSelect()
 		if sel.IsTestOnly() {
-			return u.compileHas(sel.Operand(), sel.FieldName())
+			return u.compileHas(u.compile(sel.Operand()), sel.FieldName())
 		}
-		return u.compileSelect(sel.Operand(), sel.FieldName(), false)
+		return u.compileSelect(u.compile(sel.Operand()), sel.FieldName(), false)
 	case ast.CallKind:
 		return u.compileCall(e, t)
 	case ast.ListKind:
@@ -138,15 +128,14 @@ func (u *exprCompiler) compileByKind(e ast.Expr, t *types.Type) (code, error) {
 		return u.compileMap(e.AsMap())
 	case ast.ComprehensionKind:
 		return u.compileComprehension(e.AsComprehension())
-	default:
-		return code{}, errors.New("a rule cannot construct an object; use a map")
 	}
+	panic(compileError{errors.New("a rule cannot construct an object; use a map")})
 }
 
-func (u *exprCompiler) compileName(name string) (code, error) {
+func (u *exprCompiler) compileName(name string) code {
 	for _, v := range slices.Backward(u.variables) {
 		if v.name == name {
-			return v.code, nil
+			return v.code
 		}
 	}
 	name = strings.TrimPrefix(name, ".")
@@ -160,18 +149,18 @@ func (u *exprCompiler) compileName(name string) (code, error) {
 		} else if c.constant == nil {
 			c.eval = func(r *Run) any { return r.evalDefinition(p) }
 		}
-		return c, nil
+		return c
 	}
 	if c, ok := u.env.inputs[name]; ok {
-		return c, nil
+		return c
 	}
 	switch zone := u.zone; name {
 	case "today":
-		return code{eval: func(r *Run) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}, nil
+		return code{eval: func(r *Run) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}
 	case typeNames:
-		return code{}, nil
+		return code{}
 	}
-	return code{}, fmt.Errorf("there is no name %q", name)
+	panic(compileError{fmt.Errorf("there is no name %q", name)})
 }
 
 // declare brings a variable into scope, and returns its slot. like says what its values are made from.

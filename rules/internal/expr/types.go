@@ -32,9 +32,9 @@ type objectType struct {
 type member struct {
 	typ       *types.Type
 	get       getter
-	field     *schema.Field      // if the schema declares it
-	checkText func(string) error // refuses a text that it can never be; may be nil
-	route     *route             // if it stands for the start of a traversal
+	field     *schema.Field // if the schema declares it
+	checkText func(string)  // refuses a text that it can never be; may be nil
+	route     *route        // if it stands for the start of a traversal
 
 	// getForAction replaces get in a member that compares its owner with the request, given the request's action.
 	getForAction func(*schema.Action) getter

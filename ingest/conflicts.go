@@ -2,8 +2,10 @@ package ingest
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"hash/maphash"
+	"os"
 	"slices"
 	"strings"
 
@@ -87,4 +89,93 @@ func (c *conflictFinder) check() error {
 		}
 	}
 	return nil
+}
+
+// A valueHash stands for one value that a line gives.
+type valueHash struct {
+	subject, value uint64
+	line, name     uint32
+}
+
+const (
+	valueHashBytes = 24
+	bucketCount    = 256
+	maxInMemory    = 1 << 19
+)
+
+// buckets partitions hashes by their subject, so that each bucket can be checked by
+// itself. It holds a bounded number in memory, and spills the rest to a temporary file.
+type buckets struct {
+	inMemory [bucketCount][]valueHash
+	count    int // in memory
+	scratch  *os.File
+	spills   [][bucketCount + 1]int64 // of each: where each bucket starts in the file, and where the last ends
+}
+
+func (bs *buckets) put(c valueHash) {
+	bs.inMemory[c.subject%bucketCount] = append(bs.inMemory[c.subject%bucketCount], c)
+	bs.count++
+}
+
+func (bs *buckets) spillIfFull() (err error) {
+	if bs.count < maxInMemory {
+		return nil
+	}
+	if bs.scratch == nil {
+		if bs.scratch, err = os.CreateTemp("", "precept-load-"); err != nil {
+			return scratchError(err)
+		}
+		_ = os.Remove(bs.scratch.Name()) // where an open file can be removed, not even a crash leaves it behind
+	}
+	var offsets [bucketCount + 1]int64
+	if len(bs.spills) > 0 {
+		offsets[0] = bs.spills[len(bs.spills)-1][bucketCount]
+	}
+	var b []byte
+	order := binary.LittleEndian
+	for i, bucket := range bs.inMemory {
+		b = b[:0]
+		for _, c := range bucket {
+			b = order.AppendUint64(order.AppendUint64(b, c.subject), c.value)
+			b = order.AppendUint32(order.AppendUint32(b, c.line), c.name)
+		}
+		if _, err := bs.scratch.Write(b); err != nil {
+			return scratchError(err)
+		}
+		bs.inMemory[i] = bucket[:0]
+		offsets[i+1] = offsets[i] + int64(len(b))
+	}
+	bs.spills = append(bs.spills, offsets)
+	bs.count = 0
+	return nil
+}
+
+func scratchError(err error) error {
+	return fmt.Errorf("a large load needs a temporary file; make room, or set TMPDIR: %w", err)
+}
+
+// each calls visit with each complete bucket in turn.
+func (bs *buckets) each(visit func([]valueHash)) error {
+	var bucket []valueHash
+	order := binary.LittleEndian
+	for i, held := range bs.inMemory {
+		bucket = append(bucket[:0], held...)
+		for _, offsets := range bs.spills {
+			b := make([]byte, offsets[i+1]-offsets[i])
+			if _, err := bs.scratch.ReadAt(b, offsets[i]); err != nil {
+				return scratchError(err)
+			}
+			for ; len(b) > 0; b = b[valueHashBytes:] {
+				bucket = append(bucket, valueHash{order.Uint64(b), order.Uint64(b[8:]), order.Uint32(b[16:]), order.Uint32(b[20:])})
+			}
+		}
+		visit(bucket)
+	}
+	return nil
+}
+
+func (bs *buckets) close() {
+	if bs.scratch != nil {
+		_, _ = bs.scratch.Close(), os.Remove(bs.scratch.Name()) // nothing in it is needed any more
+	}
 }

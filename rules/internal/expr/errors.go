@@ -16,103 +16,27 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A source is an expression within a text.
-type source struct {
-	text   *storedv1.Text
-	code   string
-	offset int // of code in text, in code points
-}
+// A compileError ends the compiling of an expression. As in go/parser, it is raised by a panic,
+// since the first error is the only one that is reported. [Scope.compile] recovers it.
+type compileError struct{ error }
 
-func wholeText(t *storedv1.Text) source { return source{t, t.GetText(), 0} }
+// failf refuses the expression, at the part of it that is being compiled.
+func failf(format string, args ...any) { failIf(fmt.Errorf(format, args...)) }
 
-func partOfText(t *storedv1.Text, start, end int) source {
-	return source{t, t.GetText()[start:end], utf8.RuneCountInString(t.GetText()[:start])}
-}
-
-// place returns where in its file the expression's code point at offset is.
-func (s source) place(offset int32) *storedv1.Place {
-	return input.Within(s.text, s.offset+max(0, int(offset)))
-}
-
-// placeOfByte is [source.place] for an offset in bytes.
-func (s source) placeOfByte(i int) *storedv1.Place {
-	return s.place(int32(utf8.RuneCountInString(s.code[:i])))
-}
-
-// checkComments refuses a comment that YAML has folded the next line into.
-func (s source) checkComments() error {
-	for _, at := range stringOrComment.FindAllStringIndex(s.code, -1) {
-		comment := strings.TrimSpace(s.code[at[0]:at[1]])
-		_, lastSize := utf8.DecodeLastRuneInString(comment)
-		start, end := s.placeOfByte(at[0]), s.placeOfByte(at[0]+len(comment)-lastSize)
-		if comment[0] == '/' && start.GetLine() != end.GetLine() {
-			return input.At(start, `YAML joins the next line to this comment, so it would not count; `+
-				`start the value with "|", which keeps lines apart`)
-		}
+// failIf is [failf] for an error that may be nil. An [input.Error] keeps its own place.
+func failIf(err error) {
+	if err != nil {
+		panic(compileError{err})
 	}
-	return nil
 }
 
 // withPlace gives an error a place, unless it has one.
 func withPlace(p *storedv1.Place, err error) error {
-	if _, has := errors.AsType[*input.Error](err); has || err == nil {
+	if _, has := errors.AsType[*input.Error](err); has {
 		return err
 	}
 	return input.At(p, "%v", err)
 }
-
-// compile parses and type-checks an expression, and turns it into closures.
-func (s *Scope) compile(src source) (*Program, error) {
-	parsed, issues := s.env.Parse(src.code)
-	if issues.Err() != nil {
-		return nil, src.syntaxError(issues)
-	}
-	if err := src.checkComments(); err != nil {
-		return nil, err
-	}
-	u := &exprCompiler{Scope: s, source: src, ast: parsed.NativeRep()}
-	if s.Probing {
-		u.findSites()
-	}
-	env, err := s.envWithDefinitions(freeNames(u.ast))
-	if err == nil {
-		err = u.rewrite()
-	}
-	if err != nil {
-		return nil, withPlace(src.place(0), err)
-	}
-	s.objects.fieldErrors = nil
-	checked, issues := env.Check(parsed)
-	if issues.Err() != nil {
-		return nil, s.typeError(src, issues)
-	}
-	u.ast = checked.NativeRep()
-	root, err := u.compile(u.ast.Expr())
-	return &Program{code: root, variableCount: u.maxVariables}, err
-}
-
-// envWithDefinitions compiles the definitions among some names, and returns an environment that has their types.
-func (s *Scope) envWithDefinitions(names []string) (*cel.Env, error) {
-	var used []cel.EnvOption
-	for _, name := range names {
-		if d := s.definitions[name]; d != nil {
-			if err := s.Define(name); err != nil {
-				return nil, err
-			}
-			used = append(used, cel.Variable(name, d.program.typ))
-		}
-	}
-	if len(used) == 0 {
-		return s.env.Env, nil
-	}
-	return s.env.Extend(used...)
-}
-
-var (
-	stringOrComment   = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*`)
-	undeclaredPattern = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
-	noOverloadPattern = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
-)
 
 // typeError rewords the first of cel-go's errors. The rest mostly follow from it.
 func (s *Scope) typeError(src source, issues *cel.Issues) error {
@@ -186,3 +110,51 @@ func conversionAdvice(function, written string) string {
 }
 
 const noFloats = `; there are no binary floats, so write a number with a point as decimal("0.25")`
+
+var (
+	stringOrComment   = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*`)
+	undeclaredPattern = regexp.MustCompile(`^undeclared reference to '(.*?)'`)
+	noOverloadPattern = regexp.MustCompile(`^found no matching overload for '(.*?)' applied to '(.*)'`)
+	tokenPattern      = regexp.MustCompile(`\.?[\pL_][\pL\d_]*|[<>=!&|]+|[“”‘’≤≥≠]`)
+	prosePattern      = regexp.MustCompile(`^[\pL\d][\pL\d_'’%.,:;/@$€£-]*\s+[\pL\d$€£][^=<>&|]*$`)
+)
+
+// foreignWords maps the words of other languages to advice on how CEL says the same.
+func foreignWords() map[string]string {
+	const boolean, none, choice = "write true or false, in lower case", "test for a value with has(…)", "write a choice as test ? a : b"
+	const quotes = "use straight quotes"
+	return map[string]string{
+		"and": `write "&&"`, "&": `write "&&"`, "or": `write "||"`, "|": `write "||"`,
+		"not": `write "!" before the test, as in !(a in b), and quote a value that starts with it`,
+		"=":   `compare with "=="`, "===": `compare with "=="`, "is": `compare with "=="`, "<>": `write "!="`, "!==": `write "!="`, "≠": `write "!="`,
+		"=<": `write "<="`, "≤": `write "<="`, "=>": `write ">="`, "≥": `write ">="`,
+		"true": boolean, "false": boolean, "none": none, "nil": none, "if": choice, "then": choice,
+		"“": quotes, "”": quotes, "‘": quotes, "’": quotes,
+	}
+}
+
+// firstIssueOffset returns where the first issue is, in code points.
+func (s source) firstIssueOffset(issues *cel.Issues) int32 {
+	at := issues.Errors()[0].Location
+	offset := int32(at.Column())
+	for _, line := range strings.SplitAfter(s.code, "\n")[:max(0, at.Line()-1)] {
+		offset += int32(utf8.RuneCountInString(line))
+	}
+	return offset
+}
+
+// syntaxError rewords the error of an expression that does not parse.
+func (s source) syntaxError(issues *cel.Issues) error {
+	code := stringOrComment.ReplaceAllStringFunc(s.code, func(text string) string { return strings.Repeat("0", len(text)) })
+	for _, at := range tokenPattern.FindAllStringIndex(code, -1) {
+		word := code[at[0]:at[1]]
+		if advice := foreignWords()[strings.ToLower(word)]; advice != "" && word != "true" && word != "false" {
+			return input.At(s.placeOfByte(at[0]), "%q is not part of the rule language; %s", word, advice)
+		}
+	}
+	if prosePattern.MatchString(code) && !strings.Contains(code, " in ") {
+		return input.At(s.place(0), `%s reads as plain words, and this takes an expression, such as args.amount <= money("100 EUR"); `+
+			`put text in double quotes`, input.Quote(s.code))
+	}
+	return input.At(s.place(s.firstIssueOffset(issues)), "%s", readableTypes(issues.Errors()[0].Message))
+}

@@ -88,7 +88,8 @@ func (q question) terms(f cel.MacroExprFactory, e ast.Expr) (map[string]ast.Expr
 	terms := map[string]ast.Expr{}
 	for _, entry := range e.AsMap().Entries() {
 		key := entry.AsMapEntry().Key()
-		name, _ := stringLiteral("", key)
+		literal, _ := key.AsLiteral().(types.String)
+		name := string(literal)
 		if key.Kind() == ast.IdentKind {
 			name = key.AsIdent()
 		}
@@ -126,9 +127,10 @@ func (q question) edgeNames(f cel.MacroExprFactory, terms map[string]ast.Expr) (
 		written = append(written, terms["control"])
 	}
 	for _, e := range written {
-		name, err := stringLiteral("an edge", e)
-		if err != nil {
-			return nil, f.NewError(e.ID(), err.Error())
+		literal, ok := e.AsLiteral().(types.String)
+		name := string(literal)
+		if !ok {
+			return nil, f.NewError(e.ID(), "an edge"+needsQuotedName)
 		}
 		if slices.Contains(names, name) {
 			return nil, f.NewError(e.ID(), fmt.Sprintf("%q is named twice; remove one", name))
@@ -179,40 +181,28 @@ type ownershipQuery struct {
 }
 
 // compileOwnership compiles what a question expanded to.
-func (u *exprCompiler) compileOwnership(q question, args []ast.Expr) (code, error) {
+func (u *exprCompiler) compileOwnership(q question, args []ast.Expr) code {
 	parties := args[argParties].AsComprehension()
 	set := func(arg int) bool { return args[arg].AsLiteral() == types.True }
 	in := &ownershipQuery{question: q, strict: set(argStrict), pooled: set(argPooled), control: set(argControl)}
-	outer, err := u.compileAll(parties.IterRange(), args[argOperand])
-	if err == nil {
-		in.target, in.operand = outer[0], outer[1]
-		in.route, err = u.routeOf(parties.IterRange())
-	}
-	if err == nil {
-		err = in.checkShares()
-	}
-	if err == nil {
-		err = withPlace(u.placeOf(args[argOperand]), u.checkOperand(in))
-	}
-	if err != nil {
-		return code{}, err
-	}
+	in.target, in.operand = u.compile(parties.IterRange()), u.compile(args[argOperand])
+	in.route = u.routeOf(parties.IterRange())
+	in.checkShares()
+	u.current = args[argOperand]
+	u.checkOperand(in)
 
 	defer u.enterLoop()()
 	in.slot = u.declare(parties.IterVar(), code{taint: taint{personal: in.target.personal}})
 	written := parties.LoopStep().AsCall().Args()[1].AsList().Elements()[0].AsCall().Args()[1:]
 	for i, test := range []*code{&in.wanted, &in.ultimate, &in.joint} {
-		*test, err = u.compile(written[i])
-		switch {
-		case err != nil:
-			return code{}, err
-		case test.typ.Kind() != types.BoolKind:
-			return code{}, notBoolError(u.placeOf(written[i]), test.typ)
-		case test.personal: // a path would show of whom it is true
-			return code{}, withPlace(u.placeOf(written[i]), personalInTraceError("a test of a holder"))
+		*test = u.compile(written[i])
+		u.current = written[i]
+		if test.typ.Kind() != types.BoolKind {
+			failIf(notBoolError(u.placeOf(written[i]), test.typ))
 		}
+		test.checkNotPersonal("a test of a holder") // a path would show of whom it is true
 	}
-	return combine(in.eval, in.target, in.operand, in.wanted, in.ultimate, in.joint), nil
+	return combine(in.eval, in.target, in.operand, in.wanted, in.ultimate, in.joint)
 }
 
 // isControl reports whether the edges of a name give control, and no share.
@@ -221,42 +211,38 @@ func (in *ownershipQuery) isControl(name string) bool {
 }
 
 // checkShares refuses an edge whose shares could never be read, or may not be shown.
-func (in *ownershipQuery) checkShares() error {
+func (in *ownershipQuery) checkShares() {
 	for _, f := range in.route.fields {
 		found := in.isControl(f.Name)
 		for _, name := range []string{propShare, propLeast, propMost} {
 			switch prop := f.Edge.Props[name]; {
 			case prop == nil || in.isControl(f.Name):
 			case prop.Type.Kind != schema.Decimal && prop.Type.Kind != schema.Int:
-				return fmt.Errorf("the %s of the edge %s is of type %s; make it a decimal, in percent", name, f.Edge.Name, prop.Type.Name)
+				failf("the %s of the edge %s is of type %s; make it a decimal, in percent", name, f.Edge.Name, prop.Type.Name)
 			case prop.Personal:
-				return fmt.Errorf("the %s of the edge %s is personal, and a path in the trace would keep it for ever; "+
+				failf("the %s of the edge %s is personal, and a path in the trace would keep it for ever; "+
 					"use an edge whose shares are not", name, f.Edge.Name)
 			default:
 				found = true
 			}
 		}
 		if !found {
-			return fmt.Errorf("the edge %s has no %s, %s or %s; add one to its props, as a decimal in percent",
-				f.Edge.Name, propShare, propLeast, propMost)
+			failf("the edge %s has no %s, %s or %s; add one to its props, as a decimal in percent", f.Edge.Name, propShare, propLeast, propMost)
 		}
 	}
-	return nil
 }
 
-func (u *exprCompiler) checkOperand(in *ownershipQuery) error {
+func (u *exprCompiler) checkOperand(in *ownershipQuery) {
+	in.operand.checkNotPersonal("a threshold or a holder")
 	switch t := in.operand.typ; {
-	case in.operand.personal:
-		return personalInTraceError("a threshold or a holder")
 	case in.question == shareOf:
-		return u.checkGoal(in.route, in.operand)
+		u.checkGoal(in.route, in.operand)
 	case t.Kind() != types.IntKind && !t.IsExactType(decimalType):
-		return fmt.Errorf("a threshold is an int or a decimal, in percent, not %s", typeName(t))
+		failf("a threshold is an int or a decimal, in percent, not %s", typeName(t))
 	case in.operand.constant != nil:
 		_, err := in.threshold(in.operand.constant)
-		return err
+		failIf(err)
 	}
-	return nil
 }
 
 func (in *ownershipQuery) threshold(v any) (ownership.Threshold, error) {

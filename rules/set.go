@@ -1,0 +1,145 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	"github.com/precept-graph/precept/rules/internal/expr"
+)
+
+// A Set is a schema with policies. It compiles them once for each action, when that is first asked for.
+type Set struct {
+	schema    *schema.Schema
+	histories []History
+	plans     map[string]func() *Plan
+	shadow    *Set
+
+	mu       sync.Mutex
+	compiler func() (*expr.Compiler, error)
+}
+
+// NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
+func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
+	enforced := Enforced(versions)
+	set := newSet(s, enforced)
+	if len(enforced) < len(versions) {
+		set.shadow = newSet(s, versions)
+	}
+	return set
+}
+
+func newSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
+	set := &Set{schema: s, histories: Histories(versions), plans: map[string]func() *Plan{}}
+	set.compiler = sync.OnceValues(func() (*expr.Compiler, error) { return expr.NewCompiler(s) })
+	for name, a := range s.Actions {
+		set.plans[name] = sync.OnceValue(func() *Plan { return set.compile(a) })
+	}
+	return set
+}
+
+// Plan returns an action's plan, or nil if the schema lacks the action. An
+// expression that does not compile, which only a version that no longer governs
+// can have, is in it as one that is always unknown.
+func (s *Set) Plan(action string) *Plan {
+	if plan := s.plans[action]; plan != nil {
+		return plan()
+	}
+	return nil
+}
+
+// History returns a policy's versions, or nil.
+func (s *Set) History(policy string) History {
+	i, found := slices.BinarySearchFunc(s.histories, policy, func(h History, name string) int { return strings.Compare(h.Name(), name) })
+	if found {
+		return s.histories[i]
+	}
+	return nil
+}
+
+// Compiles reports whether the given versions, which are in the set, compile for each of their actions that its schema has.
+func (s *Set) Compiles(versions []*storedv1.Policy) bool {
+	isBroken := func(v *Version) bool { return v != nil && len(v.errs) > 0 && slices.Contains(versions, v.Decl) }
+	for _, plan := range s.plans {
+		for _, p := range plan().Policies {
+			if slices.ContainsFunc(p.Versions, isBroken) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Probing returns the set with programs that a run can probe for the values in their tests.
+// They are slower, so no request is decided with them.
+func (s *Set) Probing() *Set {
+	probing := NewSet(s.schema, slices.Concat(s.histories...))
+	probing.compiler = func() (*expr.Compiler, error) {
+		c, err := expr.NewCompiler(s.schema)
+		if err == nil {
+			c.Probing = true
+		}
+		return c, err
+	}
+	return probing
+}
+
+// Enforced returns the versions that are not in shadow.
+func Enforced(versions []*storedv1.Policy) []*storedv1.Policy {
+	return slices.DeleteFunc(slices.Clone(versions), (*storedv1.Policy).GetShadow)
+}
+
+// Shadow returns the set in which the versions in shadow govern like any other, or nil if there are none.
+func (s *Set) Shadow() *Set { return s.shadow }
+
+// ShadowPlan returns an action's plan in [Set.Shadow], or nil unless a version in shadow may govern the action now.
+func (s *Set) ShadowPlan(action string, now value.Instant) *Plan {
+	if s.shadow == nil {
+		return nil
+	}
+	plan := s.shadow.Plan(action)
+	if plan == nil || !slices.ContainsFunc(plan.Policies, func(p *Policy) bool { return p.History.mayPickShadow(now) }) {
+		return nil
+	}
+	return plan
+}
+
+// mayPickShadow reports whether a version in shadow is in force now, or can be picked by the policy's clock.
+func (h History) mayPickShadow(now value.Instant) bool {
+	inShadow := func(i int) bool { return i >= 0 && h[i].GetShadow() }
+	current := h.InForce(now)
+	if inShadow(current) || current >= 0 && h[current].GetRetired() {
+		return inShadow(current)
+	}
+	return h.hasClock() && slices.ContainsFunc(h.InForceFrom(value.Always), inShadow)
+}
+
+// A Catalog keeps the compiled policies of the views that were used last.
+type Catalog struct {
+	sets *lru.Cache[*graph.Definitions, *Set]
+}
+
+// NewCatalog returns an empty catalog.
+func NewCatalog() *Catalog {
+	sets, _ := lru.New[*graph.Definitions, *Set](8) // only a size below 1 fails
+	return &Catalog{sets: sets}
+}
+
+// Of returns the policies that a view has.
+func (c *Catalog) Of(v graph.View) *Set {
+	d := v.Definitions()
+	if set, ok := c.sets.Get(d); ok {
+		return set
+	}
+	set := NewSet(d.Schema, d.Policies())
+	if other, raced, _ := c.sets.PeekOrAdd(d, set); raced {
+		return other
+	}
+	return set
+}
