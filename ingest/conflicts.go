@@ -37,7 +37,8 @@ func (c *conflictFinder) add(l line) error {
 		}{l.GetSource(), l.GetNode(), name, to, key, value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
 		c.put(valueHash{subject, maphash.String(c.seed, content), l.GetLine(), c.names[name]})
 	}
-	switch node := value.Ref(l.GetNode()).Type(); {
+	node := value.Ref(l.GetNode()).Type()
+	switch {
 	case l.GetCovers() != nil:
 	case l.GetEdge() != "":
 		content := []string{l.GetTo()}

@@ -57,11 +57,7 @@ func (s *Set) checkOne(now value.Instant, added []*storedv1.Policy) (warnings []
 	if c.Err() == nil {
 		c.checkRenames(now)
 	}
-	compiler, err := s.compiler()
-	if err != nil {
-		return nil, err
-	}
-	return compiler.Warnings.Warnings, c.Err()
+	return s.compiler().Warnings.Warnings, c.Err()
 }
 
 // report records an error in a version. One that was loaded before is named, since its file may be gone.
@@ -131,6 +127,18 @@ func (c *checker) checkHidden(h History) {
 			c.Errorf(p.GetName().GetPlace(),
 				"%s would never govern, since a higher version, such as v%d, is in force at all its times; make it version %d, or remove it",
 				Title(p), above[0].GetVersion(), h[0].GetVersion()+1)
+		}
+	}
+}
+
+// checkApprovers refuses a group name that was surely meant as an expression. Nobody would be in that group to approve a case.
+func (c *checker) checkApprovers(p *storedv1.Policy) {
+	for _, r := range p.GetRules() {
+		first, _, _ := strings.Cut(r.GetApprovers(), ".")
+		if (first == "principal" || strings.HasPrefix(r.GetApprovers(), "args.")) && c.isLive(p) {
+			c.Errorf(r.GetId().GetPlace(), "approvers names a group of reviewers, and is no expression, so %s would be a group of that name; "+
+				`name a group, as in "approvers: finance", and put people in it with precept grant --group. `+
+				"Nobody can approve what was asked for them", input.Quote(r.GetApprovers()))
 		}
 	}
 }

@@ -23,8 +23,8 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// lacking lists by kind what CEL has and the rule language has not. A case that uses one may be refused, but must not give a wrong value.
-var lacking = map[string]*regexp.Regexp{
+// unsupported lists by kind what CEL has and the rule language has not. A case that uses one may be refused, but must not give a wrong value.
+var unsupported = map[string]*regexp.Regexp{
 	"binary floats":         regexp.MustCompile(`\d\.\d|\d\.?[eE][+-]?\d|\B\.\d|double`),
 	"unsigned ints":         regexp.MustCompile(`\b(0x)?[\da-fA-F]+[uU]\b|uint`),
 	"bytes":                 regexp.MustCompile(`\b[bB][rR]?['"]|bytes`),
@@ -45,10 +45,7 @@ func TestCELConformance(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	formulas, err := rules.NewFormulas(&schema.Type{Kind: schema.Record}, time.UTC)
-	if err != nil {
-		t.Fatal(err)
-	}
+	formulas := rules.NewFormulas(&schema.Type{Kind: schema.Record}, time.UTC)
 	// The other files are about what the language lacks, extensions that it leaves out, or an evaluator's own API.
 	for _, name := range strings.Fields(`basic bindings_ext comparisons conversions fields integer_math lists lists_ext logic
 		macros macros2 math_ext optionals parse string string_ext timestamps`) {
@@ -67,10 +64,11 @@ func TestCELConformance(t *testing.T) {
 					continue
 				}
 				got, err := evaluate(formulas, c.GetExpr())
-				switch id := name + "/" + section.GetName() + "/" + c.GetName(); {
+				id := name + "/" + section.GetName() + "/" + c.GetName()
+				switch {
 				case conforms(c, got, err):
 					ran++
-				case err == nil || !excused(c, err):
+				case err == nil || !isUnsupported(c, err):
 					t.Errorf("%s: %s gives %v, %v; want %v", id, c.GetExpr(), got, err, c.GetResultMatcher())
 				}
 			}
@@ -91,8 +89,8 @@ func evaluate(formulas *rules.Formulas, expression string) (any, error) {
 	return run.Eval(f)
 }
 
-func excused(c *conformance.SimpleTest, err error) bool {
-	for _, uses := range lacking {
+func isUnsupported(c *conformance.SimpleTest, err error) bool {
+	for _, uses := range unsupported {
 		if uses.MatchString(c.GetExpr()) {
 			return true
 		}

@@ -31,9 +31,7 @@ func NewRun(reader *graph.Reader, inputs Inputs) *Run { return expr.NewRun(reade
 var ErrUnsaid = expr.ErrUnsaid
 
 // NewFormulas returns a compiler for rows of a record type. Dates are those of zone.
-func NewFormulas(row *schema.Type, zone *time.Location) (*Formulas, error) {
-	return expr.NewFormulas(row, zone)
-}
+func NewFormulas(row *schema.Type, zone *time.Location) *Formulas { return expr.NewFormulas(row, zone) }
 
 // NewRowRun returns a run whose hash() calls hash.
 func NewRowRun(hash func(string) (string, error)) *RowRun { return expr.NewRowRun(hash) }

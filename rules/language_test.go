@@ -221,7 +221,8 @@ lookup("Order", " ").hasValue() | space
 prior(o, "act", now - now).size() == 0 | above zero
 `) {
 		e, cause, _ := strings.Cut(row, " | ")
-		all, causes[e], causes["!("+e+")"] = append(all, e, "!("+e+")"), cause, cause
+		all = append(all, e, "!("+e+")")
+		causes[e], causes["!("+e+")"] = cause, cause
 	}
 	found := results(t, all)
 	for _, e := range all {

@@ -25,14 +25,14 @@ func TestEachMistakeIsNamedWithItsPlace(t *testing.T) {
 		t.Run(f.Name, func(t *testing.T) {
 			policy := expected.ReplaceAllString(string(f.Data), "")
 			res, err := tenanttest.New(t, "2026-06-01").TryPack(map[string]string{"schema.yaml": shop, "policies/p.yaml": policy})
-			said := res.GetWarnings()
+			messages := res.GetWarnings()
 			if err != nil {
-				said = strings.Split(err.Error(), "\n")
+				messages = strings.Split(err.Error(), "\n")
 			}
-			if len(said) == 0 || (err == nil) != strings.HasPrefix(f.Name, "warning") {
+			if len(messages) == 0 || (err == nil) != strings.HasPrefix(f.Name, "warning") {
 				t.Fatalf("got the error %v and the warnings %q", err, res.GetWarnings())
 			}
-			got := policy + "#> " + strings.Join(said, "\n#> ") + "\n"
+			got := policy + "#> " + strings.Join(messages, "\n#> ") + "\n"
 			archive.Files[i].Data = []byte(got)
 			if got != string(f.Data) && !*update {
 				t.Errorf("got\n%swant\n%s", got, f.Data)

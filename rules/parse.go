@@ -173,3 +173,49 @@ func splitOverride(o *storedv1.Text) (policy, rule string) {
 	policy, rule, _ = strings.Cut(o.GetText(), "#")
 	return policy, rule
 }
+
+// maxQuorum is the most people that a rule may ask to approve.
+const maxQuorum = 20
+
+// requireKeyOf returns the key "require" for [input.Node.Fields]. It is optional only in a rule that has obligations.
+func requireKeyOf(rule input.Node) string {
+	if rule.Has("obligations") {
+		return "require"
+	}
+	return "require!"
+}
+
+// parseObligationsAndApprovers reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
+func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) {
+	if n := keys["obligations"]; n.Set() && !n.IsMap() {
+		n.Errorf(`an obligation is a name with an expression, which the executor must know how to carry out; ` +
+			`write them like {notify: '"finance"'}`)
+		return
+	}
+	for name, body := range keys["obligations"].Entries() {
+		if !body.Set() {
+			name.Errorf(`an obligation needs a value; for one that has none, write "true"`)
+			continue
+		}
+		r.Obligations = append(r.Obligations, &storedv1.Definition{Name: parseName(name), Value: body.Text()})
+	}
+	slices.SortFunc(r.Obligations, byName)
+	if keys["obligations"].Set() && r.GetRequire() == nil {
+		r.Require = &storedv1.Text{Text: "true", Place: keys["obligations"].Place()}
+	}
+	quorum := keys["quorum"].Int()
+	if keys["quorum"].Set() && (quorum < 1 || quorum > maxQuorum) {
+		keys["quorum"].Errorf("a quorum is from 1 to %d people", maxQuorum)
+	}
+	r.Quorum = uint32(max(0, quorum))
+	if approvers := keys["approvers"]; approvers.IsList() {
+		approvers.Errorf(`approvers names one group, as in "approvers: finance"; to need several, write a rule for each`)
+	} else {
+		r.Approvers = parseName(approvers).GetText()
+	}
+	for _, key := range []string{"approvers", "quorum"} {
+		if keys[key].Set() && r.GetFloor() {
+			keys[key].Errorf("nobody can approve a floor; remove %s", key)
+		}
+	}
+}

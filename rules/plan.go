@@ -51,15 +51,12 @@ type Rule struct {
 func (s *Set) compile(a *schema.Action) *Plan {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	plan := &Plan{Action: a}
-	compiler, err := s.compiler()
-	if err == nil {
-		plan.About, err = compiler.About(a)
-	}
+	compiler := s.compiler()
+	about, err := compiler.About(a)
 	if err != nil {
-		plan.About, plan.err = []*Program{expr.AlwaysUnknown(err)}, err
-		return plan
+		return &Plan{Action: a, About: []*Program{expr.AlwaysUnknown(err)}, err: err}
 	}
+	plan := &Plan{Action: a, About: about}
 	for _, h := range s.histories {
 		if !slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return Lists(p, a.Name) }) {
 			continue
@@ -78,17 +75,14 @@ func (s *Set) compile(a *schema.Action) *Plan {
 
 func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Policy) *Version {
 	v := &Version{Decl: decl}
-	var scope *expr.Scope
-	zone, scopeErr := zoneOf(decl)
-	if scopeErr == nil {
-		scope, scopeErr = compiler.Scope(a, decl.GetDefinitions(), zone)
-	}
+	zone, zoneErr := zoneOf(decl)
+	scope := compiler.Scope(a, decl.GetDefinitions(), zone)
 	// compile returns nil for a text that was left out, and a program that is always unknown for one that does not compile.
 	compile := func(f func(*expr.Scope, *storedv1.Text) (*Program, error), t *storedv1.Text) (p *Program) {
 		if t == nil {
 			return nil
 		}
-		err := scopeErr
+		err := zoneErr
 		if err == nil {
 			p, err = f(scope, t)
 		}
@@ -124,8 +118,6 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 		}
 		v.Rules = append(v.Rules, rule)
 	}
-	if scopeErr == nil {
-		v.escapableCaps = scope.EscapableCaps
-	}
+	v.escapableCaps = scope.EscapableCaps
 	return v
 }

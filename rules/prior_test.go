@@ -26,7 +26,7 @@ const (
 	failed    = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED
 	undone    = preceptv1.OutcomeStatus_OUTCOME_STATUS_UNDONE
 
-	bureauSchema = `
+	historySchema = `
 sources: {erp: {feeds: ["*"]}}
 records:
   Terms: {wait: duration, rate: {type: decimal, signed: true}}
@@ -39,36 +39,38 @@ actions:
   renew:  {effect: irreversible, args: {contract: Contract}}
   lend:   {effect: irreversible, args: {amount: money, n: {type: int, optional: true}, terms: Terms}}
 `
-	bureauFacts = `{"node":"Customer/7","valid_from":"always","source":"erp"}
+	historyFacts = `{"node":"Customer/7","valid_from":"always","source":"erp"}
 {"node":"Contract/1","valid_from":"always","source":"erp"}
 {"node":"Contract/2","valid_from":"always","source":"erp"}`
 )
 
-// A bureau is a tenant in which all is permitted but for what one policy restricts.
-type bureau struct {
+// A historyTenant is a tenant in which all is permitted but for what one policy restricts.
+type historyTenant struct {
 	*tenanttest.Tenant
 	t   *testing.T
 	bot *tenant.Caller
 	now time.Time
 }
 
-func newBureau(t *testing.T, policy string) *bureau {
-	b := &bureau{Tenant: tenanttest.New(t, "2026-06-01"), t: t, now: tenanttest.Time(t, "2026-06-01").AsTime()}
-	b.Pack(bureauSchema, "{policy: all, version: 1, permits: [pay, search, vet, renew, lend]}\n---\npolicy: p\nversion: 1\n"+policy)
-	b.Facts(bureauFacts)
+func newHistoryTenant(t *testing.T, policy string) *historyTenant {
+	b := &historyTenant{Tenant: tenanttest.New(t, "2026-06-01"), t: t, now: tenanttest.Time(t, "2026-06-01").AsTime()}
+	b.Pack(historySchema, "{policy: all, version: 1, permits: [pay, search, vet, renew, lend]}\n---\npolicy: p\nversion: 1\n"+policy)
+	b.Facts(historyFacts)
 	b.bot = b.Agent("bot", "*")
 	return b
 }
 
-func (b *bureau) wait(d time.Duration) {
+func (b *historyTenant) wait(d time.Duration) {
 	b.now = b.now.Add(d)
 	b.SetClock(b.now.Format(time.RFC3339Nano))
 }
 
-func (b *bureau) restart() { b.Tenant = tenanttest.Open(b.t, b.Store, b.now.Format(time.RFC3339Nano)) }
+func (b *historyTenant) restart() {
+	b.Tenant = tenanttest.Open(b.t, b.Store, b.now.Format(time.RFC3339Nano))
+}
 
 // task returns the bot at work on a task.
-func (b *bureau) task(id string, actions ...string) *tenant.Caller {
+func (b *historyTenant) task(id string, actions ...string) *tenant.Caller {
 	b.t.Helper()
 	res, err := b.CreateTaskCredential(b.t.Context(), b.bot, &preceptv1.CreateTaskCredentialRequest{Task: id, Principal: "7", Actions: actions})
 	if err != nil {
@@ -78,23 +80,23 @@ func (b *bureau) task(id string, actions ...string) *tenant.Caller {
 }
 
 // ask checks a verdict, what its reasons mention, and that it replays. It returns the decision's id.
-func (b *bureau) ask(by *tenant.Caller, action, args string, want preceptv1.Verdict, mentions ...string) string {
+func (b *historyTenant) ask(by *tenant.Caller, action, args string, want preceptv1.Verdict, mentions ...string) string {
 	b.t.Helper()
 	res, err := b.ValidateAction(b.t.Context(), by, &preceptv1.ValidateActionRequest{Action: action, ArgsJson: args, Principal: "7"})
-	said := fmt.Sprint(res.GetReasons())
-	if err != nil || res.GetVerdict() != want || slices.ContainsFunc(mentions, func(m string) bool { return !strings.Contains(said, m) }) {
-		b.t.Fatalf("%s %s: got %s %s, %v; want %s mentioning %q", action, args, res.GetVerdict(), said, err, want, mentions)
+	reasons := fmt.Sprint(res.GetReasons())
+	if err != nil || res.GetVerdict() != want || slices.ContainsFunc(mentions, func(m string) bool { return !strings.Contains(reasons, m) }) {
+		b.t.Fatalf("%s %s: got %s %s, %v; want %s mentioning %q", action, args, res.GetVerdict(), reasons, err, want, mentions)
 	}
 	b.Replays(res.GetDecisionId())
 	return res.GetDecisionId()
 }
 
-func (b *bureau) pay(by *tenant.Caller, euros int, want preceptv1.Verdict, mentions ...string) string {
+func (b *historyTenant) pay(by *tenant.Caller, euros int, want preceptv1.Verdict, mentions ...string) string {
 	b.t.Helper()
 	return b.ask(by, "pay", fmt.Sprintf(`{"amount":"%d EUR"}`, euros), want, mentions...)
 }
 
-func (b *bureau) report(id string, status preceptv1.OutcomeStatus, cost, record string) {
+func (b *historyTenant) report(id string, status preceptv1.OutcomeStatus, cost, record string) {
 	b.t.Helper()
 	if _, err := b.ReportOutcome(b.t.Context(), tenant.Admin(), &preceptv1.ReportOutcomeRequest{DecisionId: id, Status: status, Cost: cost, Record: record}); err != nil {
 		b.t.Fatal(err)
@@ -102,7 +104,7 @@ func (b *bureau) report(id string, status preceptv1.OutcomeStatus, cost, record 
 }
 
 func TestASpendCapHoldsAcrossTasksAndRestarts(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: [pay]
 let: {day: 'prior(principal, "pay", duration("24h"))', spent: 'day.sum(d, d.args.amount)'}
 rules: [{id: cap, require: 'spent + args.amount <= money("100 EUR")', because: '${spent} in ${size(day)}'}]`)
@@ -127,7 +129,7 @@ rules: [{id: cap, require: 'spent + args.amount <= money("100 EUR")', because: '
 }
 
 func TestACostCapIsNeverSilentlyEmpty(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: [pay]
 let: {spent: 'attempts(agent, "*", duration("1h")).sum(d, d.cost)'}
 rules: [{id: cap, require: 'spent < money("1 USD")', because: 'It cost ${spent}.'}]`)
@@ -155,7 +157,7 @@ rules: [{id: cap, require: 'spent < money("1 USD")', because: 'It cost ${spent}.
 }
 
 func TestARateCapCountsEachActionsAttempts(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: ["*"]
 rules: [{id: rate, require: 'attempts(agent, action.name, duration("1m")).size() < 3'}]`)
 	b.report(b.pay(b.task("t1", "pay"), 1, allow), failed, "", "")
@@ -183,7 +185,7 @@ rules: [{id: rate, require: 'attempts(agent, action.name, duration("1m")).size()
 }
 
 func TestALoopIsFoundByValue(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: ["*"]
 rules: [{id: loop, require: 'attempts(agent, "*").count(d, d.repeats) < 2'}]`)
 	const same = `{"text":"Ada","pages":[1,2],"budget":"5 EUR"}`
@@ -218,7 +220,7 @@ rules: [{id: loop, require: 'attempts(agent, "*").count(d, d.repeats) < 2'}]`)
 }
 
 func TestOneActionCanWaitForAnother(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: [renew]
 rules: [{id: vetted, require: 'completed(args.contract, "vet").exists(d, d.completed_at <= now && d.record != "")'}]`)
 	renew := func(contract string, want preceptv1.Verdict) {
@@ -236,7 +238,7 @@ rules: [{id: vetted, require: 'completed(args.contract, "vet").exists(d, d.compl
 }
 
 func TestADecisionShowsWhatBecameOfIt(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: [renew]
 rules:
   - id: show
@@ -258,7 +260,7 @@ rules:
 }
 
 func TestArgumentsThatWereNeverAcceptedAreUnknown(t *testing.T) {
-	b := newBureau(t, `
+	b := newHistoryTenant(t, `
 restricts: [pay]
 rules: [{id: cap, require: 'attempts(agent, "pay", duration("1m")).sum(d, d.args.amount) < money("50 EUR")'}]`)
 	ungranted := b.task("t1", "vet")
@@ -292,7 +294,7 @@ func TestRunningTotalsLeaveTheTraceOfPlainIteration(t *testing.T) {
 			}
 		}
 	}
-	b, random := newBureau(t, policy), rand.New(rand.NewPCG(1, 2))
+	b, random := newHistoryTenant(t, policy), rand.New(rand.NewPCG(1, 2))
 	outcomes := map[preceptv1.RuleResult]int{}
 	for round := range 90 {
 		// The first rounds are tidy. After them, some sums must fail.
@@ -320,11 +322,11 @@ func TestRunningTotalsLeaveTheTraceOfPlainIteration(t *testing.T) {
 		seen := map[string]string{}
 		for _, p := range b.Ask(&preceptv1.ValidateActionRequest{Action: "renew", ArgsJson: `{"contract":"1"}`, DryRun: true}).GetTrace().GetPolicies() {
 			for _, r := range p.GetRules() {
-				said := []string{r.GetResult().String(), r.GetMessage(), r.GetCause()}
+				reasons := []string{r.GetResult().String(), r.GetMessage(), r.GetCause()}
 				for _, f := range r.GetFacts() {
-					said = append(said, f.GetQuery()+" = "+f.GetValue())
+					reasons = append(reasons, f.GetQuery()+" = "+f.GetValue())
 				}
-				pair, text := r.GetRule()[:len(r.GetRule())-2], strings.ReplaceAll(strings.Join(said, "\n\t"), filter, "")
+				pair, text := r.GetRule()[:len(r.GetRule())-2], strings.ReplaceAll(strings.Join(reasons, "\n\t"), filter, "")
 				if other, second := seen[pair]; second && other != text {
 					t.Errorf("round %d, %s:\n\t%s\nagainst\n\t%s", round, r.GetRequire(), text, other)
 				}

@@ -22,7 +22,7 @@ type Set struct {
 	shadow    *Set
 
 	mu       sync.Mutex
-	compiler func() (*expr.Compiler, error)
+	compiler func() *expr.Compiler
 }
 
 // NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
@@ -37,7 +37,7 @@ func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
 
 func newSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
 	set := &Set{schema: s, histories: Histories(versions), plans: map[string]func() *Plan{}}
-	set.compiler = sync.OnceValues(func() (*expr.Compiler, error) { return expr.NewCompiler(s) })
+	set.compiler = sync.OnceValue(func() *expr.Compiler { return expr.NewCompiler(s) })
 	for name, a := range s.Actions {
 		set.plans[name] = sync.OnceValue(func() *Plan { return set.compile(a) })
 	}
@@ -80,12 +80,10 @@ func (s *Set) Compiles(versions []*storedv1.Policy) bool {
 // They are slower, so no request is decided with them.
 func (s *Set) Probing() *Set {
 	probing := NewSet(s.schema, slices.Concat(s.histories...))
-	probing.compiler = func() (*expr.Compiler, error) {
-		c, err := expr.NewCompiler(s.schema)
-		if err == nil {
-			c.Probing = true
-		}
-		return c, err
+	probing.compiler = func() *expr.Compiler {
+		c := expr.NewCompiler(s.schema)
+		c.Probing = true
+		return c
 	}
 	return probing
 }
@@ -142,4 +140,17 @@ func (c *Catalog) Of(v graph.View) *Set {
 		return other
 	}
 	return set
+}
+
+// Asking returns the rules behind a reason. That is its own rule or, if it is unknown whether
+// a whole policy applies, each of that policy's rules, since any of them may be the one that fails.
+func (s *Set) Asking(r *storedv1.Reason) (rules []*storedv1.Rule) {
+	for _, version := range s.History(r.GetPolicy()) {
+		for i, rule := range version.GetRules() {
+			if (r.GetVersion() == 0 || r.GetVersion() == version.GetVersion()) && (r.Rule == nil || int(r.GetRule()) == i) {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
 }

@@ -62,7 +62,7 @@ func TestALaterPackCannotLeaveAnOverrideDangling(t *testing.T) {
 	tt.Pack(shop, strings.Replace(retired, "%", "base", 1)+"\n---\n"+strings.Replace(retired, "%", "plus", 1))
 }
 
-func TestANewVersionCannotQuietlyMissItsMark(t *testing.T) {
+func TestANewVersionCannotBreakAnOverrideOrBeHidden(t *testing.T) {
 	const clock = "clock: args.order.placed_at, "
 	base := func(version int, keys, rule string) string {
 		return fmt.Sprintf("---\n{policy: base, version: %d, %s permits: [act], rules: [{id: %s, require: 'true'}]}\n", version, keys, rule)

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"io/fs"
@@ -47,19 +48,11 @@ func Builtin(name string) (*Map, *storedv1.Schema, error) {
 	if folder == nil {
 		return nil, nil, nil
 	}
-	text, err := fs.ReadFile(folder, "maps/"+name+".yaml")
-	if err != nil {
-		return nil, nil, err
-	}
-	m, err := Parse(input.File{Name: name, Text: string(text)})
-	if err == nil {
-		text, err = fs.ReadFile(folder, "schema.yaml")
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	needs, err := schema.Parse("the schema of "+name, string(text))
-	return m, needs, err
+	mapText, mapErr := fs.ReadFile(folder, "maps/"+name+".yaml")
+	schemaText, schemaErr := fs.ReadFile(folder, "schema.yaml")
+	m, parseErr := Parse(input.File{Name: name, Text: string(mapText)})
+	needs, err := schema.Parse("the schema of "+name, string(schemaText))
+	return m, needs, cmp.Or(mapErr, schemaErr, parseErr, err)
 }
 
 // MissingSchema returns what a schema lacks of the one that a built-in map needs, for one source, or nil.

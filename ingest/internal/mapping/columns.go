@@ -38,10 +38,10 @@ func parseColumns(n input.Node, missing rows.Missing) (columns []rows.Column) {
 	currencies := map[string]input.Node{}
 	for key, body := range n.Entries() {
 		c := rows.Column{Name: parseIdentifier(key).GetText(), Missing: missing}
-		if !body.IsMap() {
+		if body.IsMap() {
+			parseColumn(&c, body, currencies)
+		} else {
 			c.From = texts(body)
-		} else if currency := parseColumn(&c, body); c.CurrencyFrom != "" {
-			currencies[c.CurrencyFrom] = currency
 		}
 		if len(c.From) == 0 {
 			c.From = []string{c.Name}
@@ -50,15 +50,15 @@ func parseColumns(n input.Node, missing rows.Missing) (columns []rows.Column) {
 		columns = append(columns, c)
 	}
 	for name, at := range currencies {
-		if !slices.ContainsFunc(columns, func(c rows.Column) bool { return c.Name == name && c.Kind == schema.String && !c.List }) {
+		if name != "" && !slices.ContainsFunc(columns, func(c rows.Column) bool { return c.Name == name && c.Kind == schema.String && !c.List }) {
 			at.Errorf("there is no string column %s beside this one", input.Quote(name))
 		}
 	}
 	return columns
 }
 
-// parseColumn reads a column's keys, and returns the one that gives its currency.
-func parseColumn(c *rows.Column, n input.Node) input.Node {
+// parseColumn reads a column's keys. If it names a column for its currency, that key is added to currencies, by the name.
+func parseColumn(c *rows.Column, n input.Node, currencies map[string]input.Node) {
 	keys := n.Fields("a column", "from", "type", "currency", "optional", "missing", "personal", "fields")
 	c.From, c.Optional, c.Personal = texts(keys["from"]), keys["optional"].Bool(), keys["personal"].Bool()
 	c.Missing = parseMissing(keys["missing"], c.Missing)
@@ -77,9 +77,6 @@ func parseColumn(c *rows.Column, n input.Node) input.Node {
 		n.Errorf(`"fields" and the type record, or list<record>, go together; give both or neither`)
 	}
 	c.Fields = parseColumns(keys["fields"], c.Missing)
-	if c.Personal {
-		markPersonal(c.Fields)
-	}
 	currency := keys["currency"]
 	column, namesColumn := strings.CutPrefix(currency.String(), "row.")
 	switch {
@@ -87,33 +84,27 @@ func parseColumn(c *rows.Column, n input.Node) input.Node {
 		n.Errorf(`"currency" and the type money go together; write "currency: EUR", or name a column, as in "currency: row.currency"`)
 	case namesColumn:
 		c.CurrencyFrom = column
+		currencies[column] = currency
 	case currency.Set():
 		c.Currency = column
 		if _, err := value.ParseMoney("0 " + c.Currency); err != nil {
 			currency.Errorf(`%v, or name a column, as in "row.currency"`, err)
 		}
 	}
-	return currency
 }
 
-func markPersonal(columns []rows.Column) {
-	for i := range columns {
-		columns[i].Personal = true
-		markPersonal(columns[i].Fields)
-	}
-}
-
-func recordType(columns []rows.Column) *schema.Type {
+// recordType returns the type of a row, or of an object within one. All the fields of a personal object are personal.
+func recordType(columns []rows.Column, personal bool) *schema.Type {
 	record := &schema.Type{Kind: schema.Record}
 	for _, c := range columns {
 		t := &schema.Type{Kind: c.Kind}
 		if c.Kind == schema.Record {
-			t = recordType(c.Fields)
+			t = recordType(c.Fields, personal || c.Personal)
 		}
 		if c.List {
 			t = &schema.Type{Kind: schema.List, Elem: t}
 		}
-		record.Fields = append(record.Fields, &schema.Field{Name: c.Name, Type: t, Optional: c.Optional, Personal: c.Personal})
+		record.Fields = append(record.Fields, &schema.Field{Name: c.Name, Type: t, Optional: c.Optional, Personal: personal || c.Personal})
 	}
 	return record
 }

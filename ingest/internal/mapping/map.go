@@ -78,15 +78,12 @@ type parser struct{ problems input.Problems }
 
 func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 	zone, err := value.Zone(cmp.Or(m.options.Timezone, "UTC"))
-	var scope *rules.Formulas
-	if err == nil {
-		scope, err = rules.NewFormulas(recordType(m.columns), zone)
-	}
 	if err != nil {
 		p.problems.Add(err)
 		return
 	}
-	if scope = p.let(scope, keys["let"]); scope == nil {
+	scope := p.let(rules.NewFormulas(recordType(m.columns, false), zone), keys["let"])
+	if scope == nil {
 		return
 	}
 	m.when = p.formula(scope, keys["when"], "bool")

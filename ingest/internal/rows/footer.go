@@ -79,9 +79,8 @@ func (t *footerFilter) finish() error {
 	salesforce := slices.ContainsFunc(t.held, func(rec record) bool { return isRemark(rec) && strings.Contains(firstText(rec), "salesforce.com") })
 	afterBlank := false
 	for _, rec := range t.held {
-		_, n := rec.filledCells(2)
 		afterBlank = afterBlank || rec.afterBlankRow
-		notData, oneCell := t.cannotBeData(rec), n == 1 && t.nameCount > 1
+		notData, oneCell := t.cannotBeData(rec), rec.filledCells(2) == 1 && t.nameCount > 1
 		switch {
 		case isTotal(rec) && (notData || len(strings.Fields(firstText(rec))) > 1):
 		case isRemark(rec) && (notData || oneCell && (afterBlank || salesforce)):
@@ -100,31 +99,28 @@ func (t *footerFilter) finish() error {
 }
 
 func (t *table) mayBeFooter(rec record) bool {
-	_, n := rec.filledCells(3)
+	n := rec.filledCells(3)
 	return rec.err != nil || len(rec.cells) != t.width && !t.isSheet || n == 1 && t.nameCount > 1 || n < 3 && isRemark(rec) || mayBeTotal(rec)
 }
 
 // cannotBeData reports whether a row could not be loaded if it were data.
 func (t *table) cannotBeData(rec record) bool {
-	first, _ := rec.filledCells(1)
 	return len(rec.cells) != t.width && !t.isSheet || slices.ContainsFunc(t.columns, func(c *column) bool {
-		return c.position == first && c.Kind != schema.String ||
+		return c.position == rec.firstFilled() && c.Kind != schema.String ||
 			c.position >= 0 && !c.Optional && (c.position >= len(rec.cells) || trim(rec.cells[c.position].text) == "")
 	})
 }
 
 // isLoneCell reports whether a row is one cell, where a row of data needs more.
 func (t *table) isLoneCell(rec record) bool {
-	_, n := rec.filledCells(2)
-	return n == 1 && t.cannotBeData(rec)
+	return rec.filledCells(2) == 1 && t.cannotBeData(rec)
 }
 
-// firstText returns a row's first text.
 func firstText(rec record) string {
-	if first, n := rec.filledCells(1); n > 0 {
-		return trim(rec.cells[first].text)
+	if len(rec.cells) == 0 {
+		return ""
 	}
-	return ""
+	return trim(rec.cells[rec.firstFilled()].text)
 }
 
 // isTotal reports whether a row is amounts under a label such as "Total:" or "Grand Totals (38 records)".
@@ -138,8 +134,7 @@ func mayBeTotal(rec record) bool {
 	if _, ok := afterTotal(rec); !ok {
 		return false
 	}
-	first, _ := rec.filledCells(1)
-	return !slices.ContainsFunc(rec.cells[first+1:], func(c cell) bool {
+	return !slices.ContainsFunc(rec.cells[rec.firstFilled()+1:], func(c cell) bool {
 		n, err := scanNumber(c)
 		text := trim(c.text)
 		isAmount := err == nil && len(n.units[0]) <= 3 && len(n.units[1]) <= 3
@@ -159,14 +154,14 @@ func afterTotal(rec record) (rest string, ok bool) {
 func isRemark(rec record) bool {
 	text := firstText(rec)
 	s := scanner(strings.TrimLeft(text, "#*- "))
-	if _, n := rec.filledCells(4); n > 3 {
+	if rec.filledCells(4) > 3 {
 		return false
 	}
 	if s.takeWord("report ") && s.takeWord("run") || s.takeWord("generated", "exported", "printed", "downloaded") {
 		return s.takeWord(":", " by", " on", " at", " from") && !strings.ContainsFunc(string(s[:min(1, len(s))]), unicode.IsLetter)
 	}
-	return isCount(text) || s.takeWord("©", "copyright (c)", "copyright ©", "copyright 19", "copyright 20", "confidential information", "confidential -",
-		"end of report", "end of file", "source:", "total records", "total rows", "record count", "row count")
+	return isCount(text) || s.takeWord("©", "copyright (c)", "copyright ©", "copyright 19", "copyright 20",
+		"confidential information", "confidential -", "end of report", "end of file", "source:", "total records", "total rows", "record count", "row count")
 }
 
 // isCount reports whether a text is such as "(38 rows)".

@@ -27,10 +27,9 @@ func (r *reader) formatOf(raw *bufio.Reader) (string, error) {
 	if format == "" && len(r.columns) == 0 { // with a map's columns to look for, a wrong file fails by itself
 		format = formatOfText(head)
 	}
-	if why := cmp.Or(whyUnreadable(format), whyUnreadable(content)); why != "" {
+	switch why := cmp.Or(whyUnreadable(format), whyUnreadable(content)); {
+	case why != "":
 		return "", r.errorf(0, "this is %s", why)
-	}
-	switch {
 	case content == "xlsx" && format != "xlsx":
 		return "", r.errorf(0, "this is a workbook or a zip archive, not %s; unpack it, or %s", strings.ToUpper(format), setAdvice("format", "xlsx"))
 	case content != "xlsx" && format == "xlsx":

@@ -53,22 +53,22 @@ func appendFolded(b []byte, name string) []byte {
 func (t *table) findHeader() {
 	widths, widest := map[int]int{}, 0
 	for _, rec := range t.firstRows {
-		widest = max(widest, rec.filledCount())
+		widest = max(widest, rec.filledCells(maxColumns))
 		widths[len(rec.cells)]++
 		if len(rec.cells) > 1 && widths[len(rec.cells)] > t.usualRows {
 			t.usualWidth, t.usualRows = len(rec.cells), widths[len(rec.cells)]
 		}
 	}
-	if given := t.file.Header; len(given) > 0 {
-		t.headerIndex, t.names = -1, given
+	if names := t.file.Header; len(names) > 0 {
+		t.headerIndex, t.names = -1, names
 		for _, rec := range t.firstRows {
-			if rec.usedWidth() <= len(given) && (len(rec.cells) >= len(given) || t.isSheet) {
+			if rec.usedWidth() <= len(names) && (len(rec.cells) >= len(names) || t.isSheet) {
 				t.matches++
 			}
 		}
 		return
 	}
-	t.headerIndex = max(0, slices.IndexFunc(t.firstRows, func(rec record) bool { return 3*rec.filledCount() > 2*widest }))
+	t.headerIndex = max(0, slices.IndexFunc(t.firstRows, func(rec record) bool { return 3*rec.filledCells(maxColumns) > 2*widest }))
 	wanted := map[string][]*column{}
 	for _, c := range t.columns {
 		for _, from := range c.From {
@@ -164,7 +164,7 @@ func (t *table) skipTitles() error {
 		t.notef(line, "passed over, as skip_rows says")
 	}
 	for _, rec := range t.firstRows[:max(0, t.headerIndex)] {
-		if n := rec.filledCount(); n > 1 && 2*n > t.nameCount {
+		if n := rec.filledCells(maxColumns); n > 1 && 2*n > t.nameCount {
 			return t.errorf(rec.line, "this row comes before the header on line %d, and is too full to be a title; if it is not data, %s",
 				t.headerLine(), setAdvice("skip_rows", fmt.Sprint(t.headerLine()-1)))
 		}

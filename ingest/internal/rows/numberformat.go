@@ -137,7 +137,8 @@ func parseFormat(code string) (format numberFormat) {
 	parser := nfp.NumberFormatParser()
 	for _, section := range parser.Parse(code) {
 		for _, token := range section.Items {
-			switch text := strings.TrimSpace(token.TValue); token.TType {
+			text := strings.TrimSpace(token.TValue)
+			switch token.TType {
 			case nfp.TokenTypeElapsedDateTimes:
 				format.elapsed = true
 			case nfp.TokenTypeDateTimes:

@@ -179,7 +179,8 @@ func (s *sampler) fits(kind schema.Kind, c cell) bool {
 		if d.separator != 0 && !d.exists() {
 			d.day, d.month = d.month, d.day
 		}
-		isDay := err == nil && d.exists() && !allDigits(c.text) && (!d.shortYear || d.separator == 0 || d.separator == '/') // 1.2.10 may be a version
+		mayBeVersion := d.shortYear && d.separator != 0 && d.separator != '/' // such as 1.2.10
+		isDay := err == nil && d.exists() && !allDigits(c.text) && !mayBeVersion
 		if !isDay || rest == "" {
 			return isDay
 		}

@@ -49,7 +49,8 @@ func unescape(s string) string {
 	for runes, i := []rune(s), 0; i < len(runes); i++ {
 		if rest := runes[i:]; len(rest) >= 7 && rest[0] == '_' && rest[1] == 'x' && rest[6] == '_' {
 			if unit, err := strconv.ParseUint(string(rest[2:6]), 16, 16); err == nil {
-				units, i = append(units, uint16(unit)), i+6
+				units = append(units, uint16(unit))
+				i += 6
 				continue
 			}
 		}

@@ -31,22 +31,19 @@ func (rec record) clone() record {
 	return rec
 }
 
-// filledCells returns the index of the first cell that is not blank, and how many are not, up to limit.
-func (rec record) filledCells(limit int) (first, n int) {
+// filledCells returns how many cells are not blank. It stops counting at limit.
+func (rec record) filledCells(limit int) (n int) {
 	for i := 0; i < len(rec.cells) && n < limit; i++ {
 		if trim(rec.cells[i].text) != "" {
 			n++
-			if n == 1 {
-				first = i
-			}
 		}
 	}
-	return first, n
+	return n
 }
 
-func (rec record) filledCount() int {
-	_, n := rec.filledCells(maxColumns)
-	return n
+// firstFilled returns the index of the first cell that is not blank, or zero if there is none.
+func (rec record) firstFilled() int {
+	return max(0, slices.IndexFunc(rec.cells, func(c cell) bool { return trim(c.text) != "" }))
 }
 
 // usedWidth returns the number of cells up to the last that is not blank.
@@ -96,7 +93,7 @@ func (t *table) next() (record, error) {
 		if err != nil {
 			return rec, err
 		}
-		if _, n := rec.filledCells(1); n > 0 || rec.err != nil {
+		if rec.filledCells(1) > 0 || rec.err != nil {
 			rec.afterBlankRow = rec.line > t.lastLine+1
 			t.lastLine = rec.line + rec.extraLines
 			return rec, nil

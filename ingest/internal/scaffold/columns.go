@@ -76,7 +76,8 @@ func fromColumns(file rows.File, options map[string]string) (files map[string]st
 			}
 		}
 		fmt.Fprintf(&read, "  %s: {from: %s, %s}\n", c.Name, strconv.Quote(c.From[0]), columnKeys(c, c.Missing == rows.MissingIsBlank))
-		if property := c.Name + ":"; i != key || c.Personal {
+		property := c.Name + ":"
+		if i != key || c.Personal {
 			if c.Name == "id" {
 				property = "own_id:"
 			}

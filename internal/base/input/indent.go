@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,34 +13,17 @@ import (
 // maxReparsed bounds the bytes that are parsed in search of a misindented line.
 const maxReparsed = 4 << 20
 
-// A lineReader gives one line at a time, so that it can tell how far the parser has come.
-type lineReader struct {
-	lines     []string
-	linesRead int
-	rest      string
-}
-
-func (r *lineReader) Read(p []byte) (int, error) {
-	if r.rest == "" && r.linesRead == len(r.lines) {
-		return 0, io.EOF
-	}
-	if r.rest == "" {
-		r.rest = r.lines[r.linesRead] + "\n"
-		r.linesRead++
-	}
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
-}
-
 // parsedLines returns how many lines the parser read before it failed. If it did not fail, that is one more than there are.
 func parsedLines(lines []string) int {
-	r := &lineReader{lines: lines}
-	for dec := yaml.NewDecoder(r); ; {
+	readers := make([]io.Reader, len(lines)) // the parser gets one line at a time, so that it cannot read ahead
+	for i, line := range lines {
+		readers[i] = strings.NewReader(line + "\n")
+	}
+	for dec := yaml.NewDecoder(io.MultiReader(readers...)); ; {
 		if err := dec.Decode(&yaml.Node{}); errors.Is(err, io.EOF) {
 			return len(lines) + 1
 		} else if err != nil {
-			return r.linesRead
+			return sort.Search(len(lines), func(i int) bool { return readers[i].(*strings.Reader).Len() > len(lines[i]) })
 		}
 	}
 }

@@ -17,8 +17,8 @@ const NoHolidays = "WEEKENDS"
 
 // A Calendar has built-in holidays, listed ones, or both. Saturdays and Sundays are never business days.
 type Calendar struct {
-	// CountDay is called for each day that is looked at, and bounds the work by returning an error.
-	CountDay func() error
+	// Meter is told of each day that is looked at, and bounds the work by returning an error.
+	Meter interface{ CountDay() error }
 
 	code            string       // empty if there is only a list
 	builtIn, listed []value.Date // in order
@@ -58,7 +58,7 @@ func codeHint(code string) string {
 // IsBusinessDay is false for a weekend or a listed holiday in any year.
 // For another day it fails unless the calendar covers that year.
 func (c *Calendar) IsBusinessDay(d value.Date) (bool, error) {
-	if err := c.CountDay(); err != nil {
+	if err := c.Meter.CountDay(); err != nil {
 		return false, err
 	}
 	t := d.Time()

@@ -20,8 +20,7 @@ type call struct {
 	result *types.Type
 }
 
-// A builder compiles the calls of one function.
-// It calls [failf] to refuse one.
+// A builder compiles the calls of one function. It calls [failf] to refuse one.
 type builder func(*call) code
 
 // allBuilders returns, by name, the functions that this package implements. The rest are cel-go's: see [call.library].
@@ -42,20 +41,20 @@ func allBuilders() map[string]builder {
 	return all
 }
 
-func (u *exprCompiler) compileCall(e ast.Expr, t *types.Type) code {
+func (ec *exprCompiler) compileCall(e ast.Expr, t *types.Type) code {
 	node := e.AsCall()
 	if q, ok := questionOf(node.FunctionName()); ok {
-		return u.compileOwnership(q, node.Args())
+		return ec.compileOwnership(q, node.Args())
 	}
 	args := node.Args()
 	if node.IsMemberFunction() {
 		args = append([]ast.Expr{node.Target()}, args...)
 	}
 	if node.FunctionName() == operators.OptSelect {
-		return u.compileSelect(u.compile(args[0]), fmt.Sprint(args[1].AsLiteral()), true)
+		return ec.compileSelect(ec.compile(args[0]), fmt.Sprint(args[1].AsLiteral()), true)
 	}
-	c := &call{exprCompiler: u, expr: e, name: node.FunctionName(), args: u.compileAll(args...), result: t}
-	if build := u.builders[c.name]; build != nil {
+	c := &call{exprCompiler: ec, expr: e, name: node.FunctionName(), args: ec.compileAll(args...), result: t}
+	if build := ec.builders[c.name]; build != nil {
 		return build(c)
 	}
 	return c.library()

@@ -77,69 +77,69 @@ type variable struct {
 	code
 }
 
-func (u *exprCompiler) placeOf(e ast.Expr) *storedv1.Place {
-	at, _ := u.ast.SourceInfo().GetOffsetRange(e.ID())
-	return u.source.place(at.Start)
+func (ec *exprCompiler) placeOf(e ast.Expr) *storedv1.Place {
+	at, _ := ec.ast.SourceInfo().GetOffsetRange(e.ID())
+	return ec.source.place(at.Start)
 }
 
-func (u *exprCompiler) compile(e ast.Expr) code {
-	outer, t := u.current, u.ast.GetType(e.ID())
-	u.current = e
+func (ec *exprCompiler) compile(e ast.Expr) code {
+	outer, t := ec.current, ec.ast.GetType(e.ID())
+	ec.current = e
 	switch t.Kind() {
 	case types.DoubleKind:
 		failf("this is a double" + noFloats)
 	case types.UintKind, types.BytesKind, types.TypeKind:
 		failf("values of type %s are not supported; use int, decimal or string", t.TypeName())
 	}
-	c := u.compileByKind(e, t)
-	if s := u.sites[e.ID()]; s != nil && c.eval != nil {
+	c := ec.compileByKind(e, t)
+	if s := ec.sites[e.ID()]; s != nil && c.eval != nil {
 		c = s.watch(c)
 	}
 	c.typ = t
 	c.steps++
-	u.current = outer
+	ec.current = outer
 	return c
 }
 
-func (u *exprCompiler) compileAll(exprs ...ast.Expr) (all []code) {
+func (ec *exprCompiler) compileAll(exprs ...ast.Expr) (all []code) {
 	for _, e := range exprs {
-		all = append(all, u.compile(e))
+		all = append(all, ec.compile(e))
 	}
 	return all
 }
 
-func (u *exprCompiler) compileByKind(e ast.Expr, t *types.Type) code {
+func (ec *exprCompiler) compileByKind(e ast.Expr, t *types.Type) code {
 	switch e.Kind() {
 	case ast.LiteralKind:
 		return constant(t, fromCEL(e.AsLiteral()))
 	case ast.IdentKind:
-		return u.compileName(e.AsIdent())
+		return ec.compileName(e.AsIdent())
 	case ast.SelectKind:
 		sel := e.AsSelect()
 		if sel.IsTestOnly() {
-			return u.compileHas(u.compile(sel.Operand()), sel.FieldName())
+			return ec.compileHas(ec.compile(sel.Operand()), sel.FieldName())
 		}
-		return u.compileSelect(u.compile(sel.Operand()), sel.FieldName(), false)
+		return ec.compileSelect(ec.compile(sel.Operand()), sel.FieldName(), false)
 	case ast.CallKind:
-		return u.compileCall(e, t)
+		return ec.compileCall(e, t)
 	case ast.ListKind:
-		return u.compileList(e.AsList())
+		return ec.compileList(e.AsList())
 	case ast.MapKind:
-		return u.compileMap(e.AsMap())
+		return ec.compileMap(e.AsMap())
 	case ast.ComprehensionKind:
-		return u.compileComprehension(e.AsComprehension())
+		return ec.compileComprehension(e.AsComprehension())
 	}
 	panic(compileError{errors.New("a rule cannot construct an object; use a map")})
 }
 
-func (u *exprCompiler) compileName(name string) code {
-	for _, v := range slices.Backward(u.variables) {
+func (ec *exprCompiler) compileName(name string) code {
+	for _, v := range slices.Backward(ec.variables) {
 		if v.name == name {
 			return v.code
 		}
 	}
 	name = strings.TrimPrefix(name, ".")
-	if d := u.definitions[name]; d != nil {
+	if d := ec.definitions[name]; d != nil {
 		p := d.program
 		c := p.code
 		c.steps, c.evalSubtotals = 0, nil
@@ -151,10 +151,11 @@ func (u *exprCompiler) compileName(name string) code {
 		}
 		return c
 	}
-	if c, ok := u.env.inputs[name]; ok {
+	if c, ok := ec.env.inputs[name]; ok {
 		return c
 	}
-	switch zone := u.zone; name {
+	zone := ec.zone
+	switch name {
 	case "today":
 		return code{eval: func(r *Run) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}
 	case typeNames:
@@ -164,12 +165,19 @@ func (u *exprCompiler) compileName(name string) code {
 }
 
 // declare brings a variable into scope, and returns its slot. like says what its values are made from.
-func (u *exprCompiler) declare(name string, like code) int {
-	slot := len(u.variables)
-	u.variables = append(u.variables, variable{name, code{
+func (ec *exprCompiler) declare(name string, like code) int {
+	slot := len(ec.variables)
+	ec.variables = append(ec.variables, variable{name, code{
 		taint: like.taint, path: like.path, readTime: like.readTime, alwaysLinked: like.alwaysLinked,
 		eval: func(r *Run) any { return r.variables[r.base+slot] },
 	}})
-	u.maxVariables = max(u.maxVariables, len(u.variables))
+	ec.maxVariables = max(ec.maxVariables, len(ec.variables))
 	return slot
+}
+
+// checkNotPersonal refuses a personal value where the trace would keep it in the clear.
+func (t taint) checkNotPersonal(what string) {
+	if t.personal {
+		failf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 func comparisonFunctions() map[string]builder {
@@ -196,6 +197,15 @@ func checkPossibleText(c code, written any) {
 	case []any:
 		for _, item := range written {
 			checkPossibleText(c, item)
+		}
+	}
+}
+
+// enumCheck returns a check that refuses any text but those listed.
+func enumCheck(name string, texts []string) func(string) {
+	return func(text string) {
+		if !slices.Contains(texts, text) {
+			failf("%s is never %s%s", name, input.Quote(text), input.Hint(text, texts))
 		}
 	}
 }

@@ -39,17 +39,15 @@ func (s source) placeOfByte(i int) *storedv1.Place {
 }
 
 // checkComments refuses a comment that YAML has folded the next line into.
-func (s source) checkComments() error {
+func (s source) checkComments() {
 	for _, at := range stringOrComment.FindAllStringIndex(s.code, -1) {
 		comment := strings.TrimSpace(s.code[at[0]:at[1]])
 		_, lastSize := utf8.DecodeLastRuneInString(comment)
-		start, end := s.placeOfByte(at[0]), s.placeOfByte(at[0]+len(comment)-lastSize)
-		if comment[0] == '/' && start.GetLine() != end.GetLine() {
-			return input.At(start, `YAML joins the next line to this comment, so it would not count; `+
-				`start the value with "|", which keeps lines apart`)
+		if comment[0] == '/' && s.placeOfByte(at[0]).GetLine() != s.placeOfByte(at[0]+len(comment)-lastSize).GetLine() {
+			failIf(input.At(s.placeOfByte(at[0]), `YAML joins the next line to this comment, so it would not count; `+
+				`start the value with "|", which keeps lines apart`))
 		}
 	}
-	return nil
 }
 
 // compile parses and type-checks an expression, and turns it into closures.
@@ -58,29 +56,29 @@ func (s *Scope) compile(src source) (_ *Program, err error) {
 	if issues.Err() != nil {
 		return nil, src.syntaxError(issues)
 	}
-	u := &exprCompiler{Scope: s, source: src, ast: parsed.NativeRep(), current: parsed.NativeRep().Expr()}
+	ec := &exprCompiler{Scope: s, source: src, ast: parsed.NativeRep(), current: parsed.NativeRep().Expr()}
 	defer func() {
 		failure := recover()
 		if e, ok := failure.(compileError); ok {
-			err = withPlace(u.placeOf(u.current), e.error)
+			err = withPlace(ec.placeOf(ec.current), e.error)
 		} else if failure != nil {
 			panic(failure)
 		}
 	}()
-	failIf(src.checkComments())
+	src.checkComments()
 	if s.Probing {
-		u.findSites()
+		ec.findSites()
 	}
-	env := s.envWithDefinitions(freeNames(u.ast))
-	u.rewrite()
+	env := s.envWithDefinitions(freeNames(ec.ast))
+	ec.rewrite()
 	s.objects.fieldErrors = nil
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, s.typeError(src, issues)
 	}
-	u.ast = checked.NativeRep()
-	root := u.compile(u.ast.Expr())
-	return &Program{code: root, variableCount: u.maxVariables}, nil
+	ec.ast = checked.NativeRep()
+	root := ec.compile(ec.ast.Expr())
+	return &Program{code: root, variableCount: ec.maxVariables}, nil
 }
 
 // envWithDefinitions compiles the definitions among some names, and returns an environment that has their types.
@@ -95,22 +93,16 @@ func (s *Scope) envWithDefinitions(names []string) *cel.Env {
 	if len(used) == 0 {
 		return s.env.Env
 	}
-	env, err := s.env.Extend(used...)
-	failIf(err)
-	return env
+	return must(s.env.Extend(used...))
 }
 
 // schemalessCompiler only ever parses, which is safe for concurrent use.
-var schemalessCompiler = sync.OnceValues(func() (*Compiler, error) { return NewCompiler(&schema.Schema{}) })
+var schemalessCompiler = sync.OnceValue(func() *Compiler { return NewCompiler(&schema.Schema{}) })
 
 // FreeNames returns the names that an expression takes from outside itself. It needs no schema.
 // It returns none for an expression that does not parse, which compiling it will report.
 func FreeNames(code string) []string {
-	c, err := schemalessCompiler()
-	if err != nil {
-		return nil
-	}
-	parsed, issues := c.language.Parse(code)
+	parsed, issues := schemalessCompiler().language.Parse(code)
 	if issues.Err() != nil {
 		return nil
 	}

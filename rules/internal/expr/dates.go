@@ -1,9 +1,11 @@
 package expr
 
 import (
+	"errors"
 	"strings"
 	"time"
 
+	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/overloads"
 
 	"github.com/precept-graph/precept/graph/value"
@@ -24,12 +26,7 @@ func dateFunctions() map[string]builder {
 			}
 			return wrongType(v)
 		})),
-		"start": withZone(func(v any, zone *time.Location) any {
-			if d, ok := v.(value.Date); ok {
-				return calendar.StartOfDay(d, zone)
-			}
-			return wrongType(v)
-		}),
+		"start":     withZone(func(d value.Date, zone *time.Location) any { return calendar.StartOfDay(d, zone) }),
 		"timestamp": folded((*call).library),
 		"duration": folded(unary(func(_ *Run, v any) any {
 			if d, ok := v.(time.Duration); ok {
@@ -64,9 +61,9 @@ func (c *call) zone(arg int) code {
 }
 
 // withZone builds a function of a value and an optional zone.
-func withZone(f func(v any, zone *time.Location) any) builder {
+func withZone[T any](f func(v T, zone *time.Location) any) builder {
 	return func(c *call) code {
-		return binary(func(_ *Run, v any, zone *time.Location) any { return f(v, zone) })(&call{args: []code{c.args[0], c.zone(1)}})
+		return binary(func(_ *Run, v T, zone *time.Location) any { return f(v, zone) })(&call{args: []code{c.args[0], c.zone(1)}})
 	}
 }
 
@@ -101,4 +98,103 @@ func addToDate(months, days int64) builder {
 			return wrongType(v)
 		})(c)
 	}
+}
+
+// daySteps is the cost of each day that is looked at, and of each date in an author's list.
+const daySteps = 2
+
+// declareBusinessDays declares each function with a code, a list of holidays, or both, as its last arguments.
+func declareBusinessDays(declare declarer) {
+	dates := cel.ListType(dateType)
+	for _, last := range [][]*cel.Type{{cel.StringType}, {dates}, {cel.StringType, dates}} {
+		then := func(args ...*cel.Type) []*cel.Type { return append(args, last...) }
+		declare(".isBusinessDay", cel.BoolType, then(dateType)...)
+		declare(".rollForward", dateType, then(dateType)...)
+		declare(".addBusinessDays", dateType, then(dateType, cel.IntType)...)
+		declare(".businessDaysUntil", cel.IntType, then(dateType, dateType)...)
+	}
+}
+
+func businessDayFunctions() map[string]builder {
+	return map[string]builder{
+		"isBusinessDay": onCalendar(1, func(c *calendar.Calendar, d value.Date, _ []any) any { return valueOrUnknown(c.IsBusinessDay(d)) }),
+		"rollForward":   onCalendar(1, func(c *calendar.Calendar, d value.Date, _ []any) any { return valueOrUnknown(c.Add(d-1, 1)) }),
+		"addBusinessDays": onCalendar(2, func(c *calendar.Calendar, d value.Date, args []any) any {
+			if n, ok := args[0].(int64); ok {
+				return valueOrUnknown(c.Add(d, n))
+			}
+			return wrongType(args[0])
+		}),
+		"businessDaysUntil": onCalendar(2, func(c *calendar.Calendar, d value.Date, args []any) any {
+			if end, ok := args[0].(value.Date); ok {
+				return valueOrUnknown(c.Count(d, end))
+			}
+			return wrongType(args[0])
+		}),
+	}
+}
+
+// onCalendar builds a method of a date whose calendar starts at argument n. f gets the arguments between the two.
+func onCalendar(n int, f func(c *calendar.Calendar, d value.Date, args []any) any) builder {
+	return func(c *call) code {
+		checkCalendar(c.args[n].constant)
+		return c.strict(func(r *Run, args []any) any {
+			d, ok := args[0].(value.Date)
+			if !ok {
+				return wrongType(args[0])
+			}
+			days, why := r.calendarOf(args[n:])
+			if why != nil {
+				return why
+			}
+			return f(days, d, args[1:n])
+		})
+	}
+}
+
+// checkCalendar refuses a constant code or list that could never answer.
+func checkCalendar(constant any) {
+	if code, ok := constant.(string); ok {
+		failIf(new(calendar.Calendar).SetBuiltIn(code))
+	}
+	if dates, ok := constant.([]any); ok && len(dates) == 0 {
+		failf(`an empty list of holidays speaks for no year; for a calendar with none, write %q`, calendar.NoHolidays)
+	}
+}
+
+// calendarOf makes a calendar of a code, a list of dates, or both. Each day that it looks at costs the run steps.
+func (r *Run) calendarOf(args []any) (*calendar.Calendar, *unknown) {
+	c := &calendar.Calendar{Meter: (*dayMeter)(r)}
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			if err := c.SetBuiltIn(arg); err != nil {
+				return nil, &unknown{message: err.Error()}
+			}
+		case []any:
+			if why := r.spend(daySteps * len(arg)); why != nil {
+				return nil, why
+			}
+			dates := make([]value.Date, len(arg))
+			for i, item := range arg {
+				var ok bool
+				if dates[i], ok = item.(value.Date); !ok {
+					return nil, wrongType(item)
+				}
+			}
+			c.SetListed(dates)
+		default:
+			return nil, wrongType(arg)
+		}
+	}
+	return c, nil
+}
+
+type dayMeter Run
+
+func (m *dayMeter) CountDay() error {
+	if why := (*Run)(m).spend(daySteps); why != nil {
+		return errors.New(why.message)
+	}
+	return nil
 }

@@ -28,19 +28,14 @@ type Formula struct {
 }
 
 // NewFormulas returns a compiler for rows of a record type. Dates are those of zone.
-func NewFormulas(row *schema.Type, zone *time.Location) (*Formulas, error) {
-	c, err := NewCompiler(&schema.Schema{})
-	if err != nil {
-		return nil, err
-	}
+func NewFormulas(row *schema.Type, zone *time.Location) *Formulas {
+	c := NewCompiler(&schema.Schema{})
 	var opts []cel.EnvOption
 	declare := declareInto(&opts)
 	declare("said", cel.BoolType, cel.DynType)
 	declare("hash", cel.StringType, cel.StringType)
 	declare("salesforceId", cel.StringType, cel.StringType)
-	if c.language, err = c.language.Extend(opts...); err != nil {
-		return nil, err
-	}
+	c.language = must(c.language.Extend(opts...))
 	maps.Copy(c.builders, map[string]builder{"said": buildSaid, "hash": buildHash, "salesforceId": unary(salesforceID)})
 	scope := &Scope{Compiler: c, zone: zone, definitions: map[string]*definition{}}
 	scope.env = &actionEnv{Env: c.language, inputs: map[string]code{}}
@@ -52,7 +47,7 @@ func NewFormulas(row *schema.Type, zone *time.Location) (*Formulas, error) {
 }
 
 // withInputs returns a copy of the compiler that has some more variables.
-func (f *Formulas) withInputs(inputs map[string]code) (*Formulas, error) {
+func (f *Formulas) withInputs(inputs map[string]code) *Formulas {
 	scope := *f.scope
 	scope.env = &actionEnv{inputs: maps.Clone(scope.env.inputs)}
 	scope.definitions = maps.Clone(scope.definitions)
@@ -61,9 +56,8 @@ func (f *Formulas) withInputs(inputs map[string]code) (*Formulas, error) {
 		scope.env.inputs[name] = in
 		opts = append(opts, cel.Variable(name, in.typ))
 	}
-	var err error
-	scope.env.Env, err = f.scope.env.Extend(opts...)
-	return &Formulas{&scope}, err
+	scope.env.Env = must(f.scope.env.Extend(opts...))
+	return &Formulas{&scope}
 }
 
 // Each returns a compiler that also has "item", for the items of a list.
@@ -74,15 +68,12 @@ func (f *Formulas) Each(list *Formula) (*Formulas, error) {
 	}
 	return f.withInputs(map[string]code{
 		"item": {typ: t.Parameters()[0], taint: list.program.taint, path: "item", eval: func(r *Run) any { return rowRunOf(r).item }},
-	})
+	}), nil
 }
 
 // Let returns a compiler that also has some definitions.
 func (f *Formulas) Let(definitions []*storedv1.Definition) (*Formulas, error) {
-	inner, err := f.withInputs(nil)
-	if err != nil {
-		return nil, err
-	}
+	inner := f.withInputs(nil)
 	var problems input.Problems
 	for _, d := range definitions {
 		name := d.GetName().GetText()

@@ -46,14 +46,11 @@ const (
 
 // newLanguage returns the environment that every expression starts from. The
 // extensions' versions are pinned, so that a newer cel-go adds no function unseen.
-func newLanguage(objects *schemaTypes) (*cel.Env, error) {
+func newLanguage(objects *schemaTypes) *cel.Env {
 	// From version 4 on, optMap and optFlatMap evaluate their target once, as stored decisions did. Before it
 	// they copy the target, which doubles its steps and its trace. We take these macros without that version's functions.
-	optionals, err := cel.NewCustomEnv(cel.OptionalTypes(cel.OptionalTypesVersion(4)))
-	if err != nil {
-		return nil, err
-	}
-	return cel.NewEnv(append(declarations(),
+	optionals := must(cel.NewCustomEnv(cel.OptionalTypes(cel.OptionalTypesVersion(4))))
+	return must(cel.NewEnv(append(declarations(),
 		cel.HomogeneousAggregateLiterals(), cel.EnableMacroCallTracking(), cel.EnableIdentifierEscapeSyntax(),
 		cel.ParserExpressionSizeLimit(maxLength), cel.ParserRecursionLimit(maxDepth),
 		cel.Macros(cel.ReceiverMacro("sum", 2, thenCall(parser.MakeMap, "sum")), cel.ReceiverMacro("count", 2, thenCall(parser.MakeFilter, "size"))),
@@ -61,7 +58,15 @@ func newLanguage(objects *schemaTypes) (*cel.Env, error) {
 		cel.Macros(ownershipMacros()...), cel.Macros(optionals.Macros()...),
 		cel.Variable(typeNames, cel.ObjectType(typeNames)),
 		cel.CustomTypeProvider(objects),
-	)...)
+	)...))
+}
+
+// must is for setting up cel-go. That fails only if our own declarations are wrong, and never for a user's text.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
 }
 
 // A declarer declares a function by its result and then its arguments. A name that starts with a dot is a method.

@@ -213,8 +213,8 @@ func pick(r *Run, args []any) any {
 }
 
 // compileList compiles [a, ?b].
-func (u *exprCompiler) compileList(e ast.ListExpr) code {
-	return strictOrConstant(u.compileAll(e.Elements()...), func(_ *Run, values []any) any {
+func (ec *exprCompiler) compileList(e ast.ListExpr) code {
+	return strictOrConstant(ec.compileAll(e.Elements()...), func(_ *Run, values []any) any {
 		kept := values[:0]
 		for i, v := range values {
 			if v = unwrapIf(v, slices.Contains(e.OptionalIndices(), int32(i))); v != nil {
@@ -226,12 +226,12 @@ func (u *exprCompiler) compileList(e ast.ListExpr) code {
 }
 
 // compileMap compiles {k: v, ?l: w}.
-func (u *exprCompiler) compileMap(e ast.MapExpr) code {
+func (ec *exprCompiler) compileMap(e ast.MapExpr) code {
 	var parts []ast.Expr
 	for _, entry := range e.Entries() {
 		parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
 	}
-	return strictOrConstant(u.compileAll(parts...), func(_ *Run, pairs []any) any {
+	return strictOrConstant(ec.compileAll(parts...), func(_ *Run, pairs []any) any {
 		var keys, values []any
 		for i, entry := range e.Entries() {
 			if v := unwrapIf(pairs[2*i+1], entry.AsMapEntry().IsOptional()); v != nil {

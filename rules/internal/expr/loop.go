@@ -24,9 +24,9 @@ type loop struct {
 
 // compileComprehension compiles what a macro such as all or map expanded to. It tells the macro
 // by the loop's step, since each treats an unknown and an incomplete list in its own way.
-func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
+func (ec *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 	if e.IterVar() == unusedVariable {
-		return u.compileBind(e)
+		return ec.compileBind(e)
 	}
 	var filter ast.Expr
 	step := e.LoopStep().AsCall()
@@ -48,7 +48,7 @@ func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 	default:
 		failf("this macro is not supported")
 	}
-	l := u.compileLoop(e, filter, body)
+	l := ec.compileLoop(e, filter, body)
 	c := combine(func(r *Run) any { return finish(l, r) }, append(l.body, l.collection)...)
 	if l.filter != nil {
 		c.taint = c.or(l.filter.taint)
@@ -58,26 +58,26 @@ func (u *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 		if l.body[0].path == itemPath(l.collection) { // a filter keeps its list's items
 			c.path = l.collection.path
 		}
-		if m, ok := u.measureOf(l, e.IterVar(), body); ok {
+		if m, ok := ec.measureOf(l, e.IterVar(), body); ok {
 			c.evalSubtotals = l.subtotalsEval(m)
 		}
 	}
 	return c
 }
 
-func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) *loop {
-	collection := u.compile(e.IterRange())
-	defer u.enterLoop()()
+func (ec *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, body []ast.Expr) *loop {
+	collection := ec.compile(e.IterRange())
+	defer ec.enterLoop()()
 	item := code{taint: collection.taint, path: itemPath(collection), alwaysLinked: collection.alwaysLinked}
-	l := &loop{collection: collection, firstSlot: u.declare(e.IterVar(), item), secondSlot: -1, steps: 1}
+	l := &loop{collection: collection, firstSlot: ec.declare(e.IterVar(), item), secondSlot: -1, steps: 1}
 	if e.HasIterVar2() {
-		l.secondSlot = u.declare(e.IterVar2(), item)
+		l.secondSlot = ec.declare(e.IterVar2(), item)
 	}
 	if filter != nil {
-		l.filter = new(u.compile(filter))
+		l.filter = new(ec.compile(filter))
 		l.steps += l.filter.steps
 	}
-	l.body = u.compileAll(body...)
+	l.body = ec.compileAll(body...)
 	l.steps += combine(nil, l.body...).steps
 	if k := collection.typ.Kind(); k != types.ListKind && k != types.MapKind {
 		failf("only a list or a map can be looped over")
@@ -86,18 +86,18 @@ func (u *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, bod
 }
 
 // enterLoop notes that a loop's body is being compiled. Calling leave takes the loop's variables out of scope.
-func (u *exprCompiler) enterLoop() (leave func()) {
-	outer := u.variables
-	u.loopDepth++
-	return func() { u.variables, u.loopDepth = outer, u.loopDepth-1 }
+func (ec *exprCompiler) enterLoop() (leave func()) {
+	outer := ec.variables
+	ec.loopDepth++
+	return func() { ec.variables, ec.loopDepth = outer, ec.loopDepth-1 }
 }
 
 // compileBind compiles cel.bind(name, value, body).
-func (u *exprCompiler) compileBind(e ast.ComprehensionExpr) code {
-	bound := u.compile(e.AccuInit())
-	defer func(outer []variable) { u.variables = outer }(u.variables)
-	slot := u.declare(e.AccuVar(), bound)
-	body := u.compile(e.Result())
+func (ec *exprCompiler) compileBind(e ast.ComprehensionExpr) code {
+	bound := ec.compile(e.AccuInit())
+	defer func(outer []variable) { ec.variables = outer }(ec.variables)
+	slot := ec.declare(e.AccuVar(), bound)
+	body := ec.compile(e.Result())
 	return combine(func(r *Run) any {
 		v := bound.eval(r)
 		r.variables[r.base+slot] = v
@@ -118,7 +118,8 @@ func (l *loop) each(r *Run, visit func() bool) (failed, rest *unknown) {
 		if why := r.spend(l.steps); why != nil {
 			return why, nil
 		}
-		switch variables := r.variables[r.base:]; {
+		variables := r.variables[r.base:]
+		switch {
 		case l.secondSlot < 0:
 			variables[l.firstSlot] = item
 		case isMap:

@@ -109,8 +109,8 @@ func fieldMember(t *types.Type, fields []ownedField, convert func(*graph.Reading
 		for _, o := range fields {
 			if o.owner == n.Type {
 				reading := n.Read(o.field)
-				if u := r.recordRead(reading); u != nil {
-					return u
+				if why := r.recordRead(reading); why != nil {
+					return why
 				}
 				return convert(reading)
 			}
@@ -149,28 +149,19 @@ func factOf(reading *graph.Reading) any {
 }
 
 func edgesOf(reading *graph.Reading) any {
-	edges := make([]any, len(reading.Edges))
-	for i, e := range reading.Edges {
+	known := knownEdges(reading)
+	edges := make([]any, len(known))
+	for i, e := range known {
 		edges[i] = e
 	}
-	switch {
-	case !reading.Known() && !reading.Absent():
+	if !reading.Known() && !reading.Absent() {
 		return &partialList{edges, unknownReading(reading)}
-	case reading.Known() && reading.Field.Type.Kind != schema.List:
-		return []any{reading.Edge()}
 	}
 	return edges
 }
 
 func nodeFunctions() map[string]builder {
 	return map[string]builder{"at": buildAt, "is": buildIs, "lookup": buildLookup, "find": buildFind}
-}
-
-// checkNotPersonal refuses a personal value where the trace would keep it in the clear.
-func (t taint) checkNotPersonal(what string) {
-	if t.personal {
-		failf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
-	}
 }
 
 // buildAt builds node.at(time).

@@ -18,8 +18,8 @@ const maxShownBytes = 2000
 
 // Show evaluates a placeholder of a message.
 func (r *Run) Show(p *Program) *storedv1.Value {
-	v, u := evalAs[any](r, p)
-	if u != nil {
+	v, why := evalAs[any](r, p)
+	if why != nil {
 		return &storedv1.Value{Text: "(unknown)"}
 	}
 	return &storedv1.Value{Text: show(v), Personal: p.personal, Erasable: p.mayHoldFreeText(v)}
@@ -151,9 +151,9 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 
 // Obligation evaluates an obligation's value, as JSON, or says why it is unknown.
 func (r *Run) Obligation(p *Program) (result, whyUnknown *storedv1.Value) {
-	v, u := evalAs[any](r, p)
-	if u != nil {
-		return nil, u.toStored(p)
+	v, why := evalAs[any](r, p)
+	if why != nil {
+		return nil, why.toStored(p)
 	}
 	room := maxObligationBytes
 	json := value.JSON(plainValue(v, &room))

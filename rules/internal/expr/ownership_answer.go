@@ -11,57 +11,57 @@ import (
 )
 
 // eval answers a question about ownership, and puts the answer into the trace.
-func (in *ownershipQuery) eval(r *Run) any {
-	of, operand := in.target.eval(r), in.operand.eval(r)
+func (oq *ownershipQuery) eval(r *Run) any {
+	of, operand := oq.target.eval(r), oq.operand.eval(r)
 	if why := cmp.Or(unknownIn(of), unknownIn(operand)); why != nil {
 		return why.asCause()
 	}
 	target, holder := r.node(of), refOf(operand)
-	if target == nil || in.question == shareOf && holder == "" {
+	if target == nil || oq.question == shareOf && holder == "" {
 		return wrongType(of, operand)
 	}
 	var threshold ownership.Threshold
 	terms := string(holder)
-	if in.question != shareOf {
+	if oq.question != shareOf {
 		var err error
-		if threshold, err = in.threshold(operand); err != nil {
+		if threshold, err = oq.threshold(operand); err != nil {
 			return unknownf("%v", err)
 		}
 		terms = threshold.String()
 	}
-	query := fmt.Sprintf("%s.%s(%s)", r.subjectText(target), in.question, in.describe(terms))
+	query := fmt.Sprintf("%s.%s(%s)", r.subjectText(target), oq.question, oq.describe(terms))
 
-	s := &ownershipWalk{walk: r.startWalk(), ownershipQuery: in, holder: holder}
-	if limit := s.readHolders(target); limit != nil {
-		return s.recordLimit(query, limit)
+	w := &ownershipWalk{walk: r.startWalk(), ownershipQuery: oq, holder: holder}
+	if limit := w.readHolders(target); limit != nil {
+		return w.recordLimit(query, limit)
 	}
-	budget := s.stepsLeft()
-	s.graph.Budget = budget
+	budget := w.stepsLeft()
+	w.graph.Budget = budget
 	var a ownership.Answer
-	switch in.question {
+	switch oq.question {
 	case controlledBy:
-		a = s.graph.Control(threshold, in.pooled)
+		a = w.graph.Control(threshold, oq.pooled)
 	case shareOf:
-		a = s.graph.StakeOf()
+		a = w.graph.StakeOf()
 	default:
-		a = s.graph.Holders(threshold, in.question == holders)
+		a = w.graph.Holders(threshold, oq.question == holders)
 	}
-	if limit := s.charge(budget - s.graph.Budget); limit != nil {
-		return s.recordLimit(query, limit)
+	if limit := w.charge(budget - w.graph.Budget); limit != nil {
+		return w.recordLimit(query, limit)
 	}
-	return s.result(a, s.record(query, a))
+	return w.result(a, w.record(query, a))
 }
 
 // describe returns the terms as the trace shows them.
-func (in *ownershipQuery) describe(operand string) string {
-	shares, rest := in.route.names, ""
+func (oq *ownershipQuery) describe(operand string) string {
+	shares, rest := oq.route.names, ""
 	switch {
-	case in.pooled:
+	case oq.pooled:
 		rest = ", pooled"
-	case in.question == controlledBy:
+	case oq.question == controlledBy:
 		rest = ", singly"
 	}
-	if in.control {
+	if oq.control {
 		last := len(shares) - 1
 		rest += ", or " + shares[last]
 		shares = shares[:last]
@@ -70,17 +70,17 @@ func (in *ownershipQuery) describe(operand string) string {
 }
 
 // result returns an answer as the value of the expression.
-func (s *ownershipWalk) result(a ownership.Answer, why *unknown) any {
+func (w *ownershipWalk) result(a ownership.Answer, why *unknown) any {
 	switch {
-	case s.question == holders:
+	case w.question == holders:
 		nodes := []any{}
 		for i := 0; a.Truth == value.Yes && i < len(a.Stakes); i++ {
-			nodes = append(nodes, s.parties[a.Stakes[i].Party].node)
+			nodes = append(nodes, w.parties[a.Stakes[i].Party].node)
 		}
 		return listOf(sortByID(nodes), why)
 	case why != nil:
 		return why
-	case s.question == shareOf:
+	case w.question == shareOf:
 		return valueOrUnknown(decimalOf(a.Stakes[0].Least))
 	}
 	return a.Truth == value.Yes
@@ -107,50 +107,50 @@ func decimalOf(share ownership.Share) (*value.Decimal, error) {
 }
 
 // record puts an answer and its paths into the trace. If the answer is not known, it returns why.
-func (s *ownershipWalk) record(query string, a ownership.Answer) *unknown {
-	f := graph.Traversal{Query: query, Result: s.summary(a)}
+func (w *ownershipWalk) record(query string, a ownership.Answer) *unknown {
+	traced := graph.Traversal{Query: query, Result: w.summary(a)}
 	var decisive []uint32
 	for _, path := range a.Paths {
-		start := s.parties[s.holdings[path[0]].holder]
-		f.Paths = append(f.Paths, pathOf(start.node, len(path), func(i int) hop { return s.hopOf(path[i]) }))
-		decisive = append(decisive, s.readsOf(start.wanted)...)
+		start := w.parties[w.holdings[path[0]].holder]
+		traced.Paths = append(traced.Paths, pathOf(start.node, len(path), func(i int) hop { return w.hopOf(path[i]) }))
+		decisive = append(decisive, w.readsOf(start.wanted)...)
 	}
 	if len(a.Paths) == 0 {
-		decisive = append(decisive, s.readsOf(s.parties[0].wanted)...)
+		decisive = append(decisive, w.readsOf(w.parties[0].wanted)...)
 	}
 	if a.Unknown != nil {
 		var reads []uint32
-		f.WhyUnknown, reads = s.explain(a.Unknown)
-		s.reads = append(s.reads, reads...)
+		traced.WhyUnknown, reads = w.explain(a.Unknown)
+		w.reads = append(w.reads, reads...)
 		decisive = append(decisive, reads...)
 	}
 	if a.Truncated {
-		f.Result += fmt.Sprintf(" (only %d of the paths are shown)", len(a.Paths))
+		traced.Result += fmt.Sprintf(" (only %d of the paths are shown)", len(a.Paths))
 	}
-	f.Result = strings.TrimSpace(f.Result)
-	return s.recordResult(f, decisive)
+	traced.Result = strings.TrimSpace(traced.Result)
+	return w.recordResult(traced, decisive)
 }
 
 // readsOf returns the last few reads of a condition, which are the ones that settled it.
-func (s *ownershipWalk) readsOf(c conditionResult) []uint32 {
+func (w *ownershipWalk) readsOf(c conditionResult) []uint32 {
 	const maxReads = 8
-	return s.reads[max(c.firstRead, c.endRead-maxReads):c.endRead:c.endRead]
+	return w.reads[max(c.firstRead, c.endRead-maxReads):c.endRead:c.endRead]
 }
 
 // summary returns an answer as text. Of an unknown answer it gives the part that is known.
-func (s *ownershipWalk) summary(a ownership.Answer) string {
-	if s.question == shareOf {
+func (w *ownershipWalk) summary(a ownership.Answer) string {
+	if w.question == shareOf {
 		return a.Stakes[0].String()
 	}
 	stakes := make([]any, len(a.Stakes))
 	for i, stake := range a.Stakes {
-		stakes[i] = fmt.Sprintf("%s has %s", s.parties[stake.Party].node.Ref, stake.Range)
+		stakes[i] = fmt.Sprintf("%s has %s", w.parties[stake.Party].node.Ref, stake.Range)
 	}
 	text := map[value.Truth]string{value.Yes: "true", value.No: "false"}[a.Truth]
 	switch {
-	case s.question == holders && a.Truth == value.Yes:
+	case w.question == holders && a.Truth == value.Yes:
 		return show(stakes)
-	case s.question == holders && a.Truth == value.No:
+	case w.question == holders && a.Truth == value.No:
 		text = "[]"
 	}
 	if len(stakes) == 0 {
@@ -160,15 +160,15 @@ func (s *ownershipWalk) summary(a ownership.Answer) string {
 }
 
 // hopOf returns a holding as a step of a path, from its holder to what is held.
-func (s *ownershipWalk) hopOf(i int) hop {
-	h := s.holdings[i]
-	reg := s.registers[h.register]
+func (w *ownershipWalk) hopOf(i int) hop {
+	h := w.holdings[i]
+	reg := w.registers[h.register]
 	name := reg.reading.Field.Name
-	out := hop{label: h.edges[0].Kind.Name, to: s.parties[reg.party].node, edges: h.edges}
-	if !s.isControl(name) {
+	out := hop{label: h.edges[0].Kind.Name, to: w.parties[reg.party].node, edges: h.edges}
+	if !w.isControl(name) {
 		kind := out.label
 		out.label = h.shareText()
-		if name != s.route.names[0] {
+		if name != w.route.names[0] {
 			out.label += " " + kind
 		}
 		if reg.joint.truth == value.Yes {
@@ -194,27 +194,27 @@ func (h holding) shareText() string {
 }
 
 // explain puts an unknown into words, and returns the reads that show it.
-func (s *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
+func (w *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
 	switch d.Kind {
 	case ownership.WhetherWanted:
-		p := s.parties[d.Index]
-		return fmt.Sprintf("it turns on whether %s meets the condition, and %s", p.node.Ref, p.wanted.whyUnknown.reason()), s.readsOf(p.wanted)
+		p := w.parties[d.Index]
+		return fmt.Sprintf("it turns on whether %s meets the condition, and %s", p.node.Ref, p.wanted.whyUnknown.reason()), w.readsOf(p.wanted)
 	case ownership.WhetherJoint:
-		r := s.registers[d.Index]
-		held := s.parties[r.party].node.Ref
-		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", held, r.joint.whyUnknown.reason()), s.readsOf(r.joint)
+		r := w.registers[d.Index]
+		held := w.parties[r.party].node.Ref
+		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", held, r.joint.whyUnknown.reason()), w.readsOf(r.joint)
 	case ownership.OtherHolders:
-		r := s.registers[d.Index]
-		held := s.parties[r.party].node.Ref
+		r := w.registers[d.Index]
+		held := w.parties[r.party].node.Ref
 		return fmt.Sprintf("it turns on who else holds %s, and %s", held, r.reading.Problem()), indexIfSmall(r.reading)
 	case ownership.Digits:
-		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", s.parties[d.Index].node.Ref), nil
+		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", w.parties[d.Index].node.Ref), nil
 	}
-	h, step := s.holdings[d.Index], s.hopOf(d.Index)
-	reading := s.registers[h.register].reading
-	text := fmt.Sprintf("it turns on the holding %s ─%s→ %s, ", s.parties[h.holder].node.Ref, step.label, step.to.Ref)
+	h, step := w.holdings[d.Index], w.hopOf(d.Index)
+	reading := w.registers[h.register].reading
+	text := fmt.Sprintf("it turns on the holding %s ─%s→ %s, ", w.parties[h.holder].node.Ref, step.label, step.to.Ref)
 	switch {
-	case d.Kind == ownership.Circle:
+	case d.Kind == ownership.Cycle:
 		text += "which is part of a circle"
 	case h.uncertain || !reading.Known() && statedHolding(h.edges[0]).Exact():
 		text += "and " + reading.Problem()
@@ -224,12 +224,4 @@ func (s *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
 		text += "whose share is not exact"
 	}
 	return text, indexIfSmall(reading)
-}
-
-// reason says what is unknown.
-func (u *unknown) reason() string {
-	if u.reading != nil {
-		return shorten(u.reading.Problem())
-	}
-	return shorten(u.message)
 }

@@ -181,42 +181,42 @@ type ownershipQuery struct {
 }
 
 // compileOwnership compiles what a question expanded to.
-func (u *exprCompiler) compileOwnership(q question, args []ast.Expr) code {
+func (ec *exprCompiler) compileOwnership(q question, args []ast.Expr) code {
 	parties := args[argParties].AsComprehension()
 	set := func(arg int) bool { return args[arg].AsLiteral() == types.True }
-	in := &ownershipQuery{question: q, strict: set(argStrict), pooled: set(argPooled), control: set(argControl)}
-	in.target, in.operand = u.compile(parties.IterRange()), u.compile(args[argOperand])
-	in.route = u.routeOf(parties.IterRange())
-	in.checkShares()
-	u.current = args[argOperand]
-	u.checkOperand(in)
+	oq := &ownershipQuery{question: q, strict: set(argStrict), pooled: set(argPooled), control: set(argControl)}
+	oq.target, oq.operand = ec.compile(parties.IterRange()), ec.compile(args[argOperand])
+	oq.route = ec.routeOf(parties.IterRange())
+	oq.checkShares()
+	ec.current = args[argOperand]
+	ec.checkOperand(oq)
 
-	defer u.enterLoop()()
-	in.slot = u.declare(parties.IterVar(), code{taint: taint{personal: in.target.personal}})
+	defer ec.enterLoop()()
+	oq.slot = ec.declare(parties.IterVar(), code{taint: taint{personal: oq.target.personal}})
 	written := parties.LoopStep().AsCall().Args()[1].AsList().Elements()[0].AsCall().Args()[1:]
-	for i, test := range []*code{&in.wanted, &in.ultimate, &in.joint} {
-		*test = u.compile(written[i])
-		u.current = written[i]
+	for i, test := range []*code{&oq.wanted, &oq.ultimate, &oq.joint} {
+		*test = ec.compile(written[i])
+		ec.current = written[i]
 		if test.typ.Kind() != types.BoolKind {
-			failIf(notBoolError(u.placeOf(written[i]), test.typ))
+			failIf(notBoolError(ec.placeOf(written[i]), test.typ))
 		}
 		test.checkNotPersonal("a test of a holder") // a path would show of whom it is true
 	}
-	return combine(in.eval, in.target, in.operand, in.wanted, in.ultimate, in.joint)
+	return combine(oq.eval, oq.target, oq.operand, oq.wanted, oq.ultimate, oq.joint)
 }
 
 // isControl reports whether the edges of a name give control, and no share.
-func (in *ownershipQuery) isControl(name string) bool {
-	return in.control && name == in.route.names[len(in.route.names)-1]
+func (oq *ownershipQuery) isControl(name string) bool {
+	return oq.control && name == oq.route.names[len(oq.route.names)-1]
 }
 
 // checkShares refuses an edge whose shares could never be read, or may not be shown.
-func (in *ownershipQuery) checkShares() {
-	for _, f := range in.route.fields {
-		found := in.isControl(f.Name)
+func (oq *ownershipQuery) checkShares() {
+	for _, f := range oq.route.fields {
+		found := oq.isControl(f.Name)
 		for _, name := range []string{propShare, propLeast, propMost} {
 			switch prop := f.Edge.Props[name]; {
-			case prop == nil || in.isControl(f.Name):
+			case prop == nil || oq.isControl(f.Name):
 			case prop.Type.Kind != schema.Decimal && prop.Type.Kind != schema.Int:
 				failf("the %s of the edge %s is of type %s; make it a decimal, in percent", name, f.Edge.Name, prop.Type.Name)
 			case prop.Personal:
@@ -232,22 +232,22 @@ func (in *ownershipQuery) checkShares() {
 	}
 }
 
-func (u *exprCompiler) checkOperand(in *ownershipQuery) {
-	in.operand.checkNotPersonal("a threshold or a holder")
-	switch t := in.operand.typ; {
-	case in.question == shareOf:
-		u.checkGoal(in.route, in.operand)
+func (ec *exprCompiler) checkOperand(oq *ownershipQuery) {
+	oq.operand.checkNotPersonal("a threshold or a holder")
+	switch t := oq.operand.typ; {
+	case oq.question == shareOf:
+		ec.checkGoal(oq.route, oq.operand)
 	case t.Kind() != types.IntKind && !t.IsExactType(decimalType):
 		failf("a threshold is an int or a decimal, in percent, not %s", typeName(t))
-	case in.operand.constant != nil:
-		_, err := in.threshold(in.operand.constant)
+	case oq.operand.constant != nil:
+		_, err := oq.threshold(oq.operand.constant)
 		failIf(err)
 	}
 }
 
-func (in *ownershipQuery) threshold(v any) (ownership.Threshold, error) {
+func (oq *ownershipQuery) threshold(v any) (ownership.Threshold, error) {
 	share, ok := percentOf(v)
-	t := ownership.Threshold{Share: share, Strict: in.strict}
+	t := ownership.Threshold{Share: share, Strict: oq.strict}
 	if !ok || !t.Valid() {
 		return t, errors.New("a threshold is a percentage: at_least above 0 and up to 100, or more_than from 0 and below 100")
 	}

@@ -47,72 +47,72 @@ type conditionResult struct {
 }
 
 // readHolders reads breadth first, and prefetches each level. It returns the limit that it reached, if any.
-func (s *ownershipWalk) readHolders(target *graph.Node) *unknown {
-	s.partyIndexes = map[*graph.Node]int{}
-	s.partyIndex(target)
-	for v, fetched := 0, 1; v < len(s.parties); v++ {
+func (w *ownershipWalk) readHolders(target *graph.Node) *unknown {
+	w.partyIndexes = map[*graph.Node]int{}
+	w.partyIndex(target)
+	for v, fetched := 0, 1; v < len(w.parties); v++ {
 		if v == fetched {
 			var frontier []*graph.Node
-			for u := v; u < len(s.parties); u++ {
-				if !s.holdersCannotMatter(u) {
-					frontier = append(frontier, s.parties[u].node)
+			for u := v; u < len(w.parties); u++ {
+				if !w.holdersCannotMatter(u) {
+					frontier = append(frontier, w.parties[u].node)
 				}
 			}
-			s.reader.PrefetchEdges(frontier, s.route.names)
-			fetched = len(s.parties)
+			w.reader.PrefetchEdges(frontier, w.route.names)
+			fetched = len(w.parties)
 		}
-		if s.holdersCannotMatter(v) {
+		if w.holdersCannotMatter(v) {
 			continue
 		}
-		for _, name := range s.route.names {
-			reading, limit := s.read(s.parties[v].node, name)
+		for _, name := range w.route.names {
+			reading, limit := w.read(w.parties[v].node, name)
 			if limit != nil {
 				return limit
 			}
 			if reading != nil {
-				s.addRegister(v, reading)
+				w.addRegister(v, reading)
 			}
 		}
 	}
-	return s.charge(0)
+	return w.charge(0)
 }
 
 // holdersCannotMatter reports whether the answer is the same whoever holds party v.
-func (s *ownershipWalk) holdersCannotMatter(v int) bool {
-	return s.parties[v].wanted.truth == value.Yes && (s.pooled || v == 0 && s.question == controlledBy || s.question == shareOf)
+func (w *ownershipWalk) holdersCannotMatter(v int) bool {
+	return w.parties[v].wanted.truth == value.Yes && (w.pooled || v == 0 && w.question == controlledBy || w.question == shareOf)
 }
 
 // partyIndex returns a node's index among the parties, and adds it if it is new.
-func (s *ownershipWalk) partyIndex(n *graph.Node) int {
-	v, seen := s.partyIndexes[n]
+func (w *ownershipWalk) partyIndex(n *graph.Node) int {
+	v, seen := w.partyIndexes[n]
 	if seen {
 		return v
 	}
 	var wanted conditionResult
 	switch {
-	case s.question == shareOf && n.Ref == s.holder:
+	case w.question == shareOf && n.Ref == w.holder:
 		wanted.truth = value.Yes
-	case len(s.parties) > 0 || s.question == controlledBy:
-		wanted = s.evalCondition(&s.wanted, n)
+	case len(w.parties) > 0 || w.question == controlledBy:
+		wanted = w.evalCondition(&w.wanted, n)
 	}
-	s.partyIndexes[n] = len(s.parties)
-	s.parties = append(s.parties, party{n, wanted})
-	return s.graph.AddParty(wanted.truth)
+	w.partyIndexes[n] = len(w.parties)
+	w.parties = append(w.parties, party{n, wanted})
+	return w.graph.AddParty(wanted.truth)
 }
 
 // evalCondition evaluates a condition on a party. It gets an expression's whole step limit, and the traversal is charged.
-func (s *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
-	if s.charge(c.steps) != nil {
+func (w *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
+	if w.charge(c.steps) != nil {
 		return conditionResult{truth: value.Maybe}
 	}
-	outerSteps, first := s.steps, len(s.reads)
-	s.steps = 0
-	s.variables[s.base+s.slot] = n
-	holds, why := asBool(c.eval(s.Run))
-	s.charge(s.steps)
-	s.facts += max(len(s.reads)-first, s.steps/(2*readSteps))
-	s.steps = outerSteps
-	t := conditionResult{whyUnknown: why, firstRead: first, endRead: len(s.reads)}
+	outerSteps, first := w.steps, len(w.reads)
+	w.steps = 0
+	w.variables[w.base+w.slot] = n
+	holds, why := asBool(c.eval(w.Run))
+	w.charge(w.steps)
+	w.facts += max(len(w.reads)-first, w.steps/(2*readSteps))
+	w.steps = outerSteps
+	t := conditionResult{whyUnknown: why, firstRead: first, endRead: len(w.reads)}
 	if why != nil {
 		t.truth = value.Maybe
 	} else if holds {
@@ -122,36 +122,36 @@ func (s *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
 }
 
 // addRegister adds the holdings in party v that a reading of its edges gives.
-func (s *ownershipWalk) addRegister(v int, reading *graph.Reading) {
-	n, known := s.parties[v].node, knownEdges(reading)
+func (w *ownershipWalk) addRegister(v int, reading *graph.Reading) {
+	n, known := w.parties[v].node, knownEdges(reading)
 	edges := slices.Concat(known, reading.Uncertain)
 	open := !reading.Known() && !reading.Absent() && !reading.Covered
 	if len(edges) == 0 && v > 0 { // the trace shows an empty list only if the answer turns on it
-		s.reads = s.reads[:len(s.reads)-1]
+		w.reads = w.reads[:len(w.reads)-1]
 	}
-	if open && s.evalCondition(&s.ultimate, n).truth == value.Yes {
+	if open && w.evalCondition(&w.ultimate, n).truth == value.Yes {
 		open = false
 	}
 	if len(edges) == 0 && !open {
 		return
 	}
 	reg := register{party: v, reading: reading, joint: conditionResult{truth: value.Yes}}
-	if !s.isControl(reading.Field.Name) {
-		reg.joint = s.evalCondition(&s.joint, n)
+	if !w.isControl(reading.Field.Name) {
+		reg.joint = w.evalCondition(&w.joint, n)
 	}
 
-	first, positions := len(s.holdings), map[int]int{} // by holder, so that parallel edges make one holding
+	first, positions := len(w.holdings), map[int]int{} // by holder, so that parallel edges make one holding
 	var holdings []ownership.Holding
 	for i, e := range edges {
-		holder := s.partyIndex(farEnd(reading, e))
+		holder := w.partyIndex(farEnd(reading, e))
 		at, seen := positions[holder]
 		if !seen {
 			at = len(holdings)
 			positions[holder] = at
 			holdings = append(holdings, ownership.Holding{Holder: holder})
-			s.holdings = append(s.holdings, holding{holder: holder, register: len(s.registers)})
+			w.holdings = append(w.holdings, holding{holder: holder, register: len(w.registers)})
 		}
-		one, h := statedHolding(e), &s.holdings[first+at]
+		one, h := statedHolding(e), &w.holdings[first+at]
 		one.Certain = i < len(known)
 		if !one.Certain {
 			one.Least = ownership.Share{}
@@ -163,8 +163,8 @@ func (s *ownershipWalk) addRegister(v int, reading *graph.Reading) {
 		holdings[at].Add(one)
 		h.edges = append(h.edges, e)
 	}
-	s.registers = append(s.registers, reg)
-	s.graph.AddRegister(ownership.Register{Party: v, Holdings: holdings, Open: open, Joint: reg.joint.truth})
+	w.registers = append(w.registers, reg)
+	w.graph.AddRegister(ownership.Register{Party: v, Holdings: holdings, Open: open, Joint: reg.joint.truth})
 }
 
 // statedHolding returns the share that an edge's highest-ranked sources give it. If they disagree, either may be right.

@@ -48,13 +48,13 @@ type probeNode struct {
 }
 
 // findSites notes the text and the role of each part of the expression, before it is rewritten.
-func (u *exprCompiler) findSites() {
-	u.sites = map[int64]*probeSite{}
-	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if text, err := unparse(e, u.ast); err == nil {
+func (ec *exprCompiler) findSites() {
+	ec.sites = map[int64]*probeSite{}
+	ast.PostOrderVisit(ec.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if text, err := unparse(e, ec.ast); err == nil {
 			s := &probeSite{text: shorten(text), role: roleOf(e), constant: e.Kind() == ast.LiteralKind}
 			s.operator, _ = operators.FindReverseBinaryOperator(e.AsCall().FunctionName())
-			u.sites[e.ID()] = s
+			ec.sites[e.ID()] = s
 		}
 	}))
 }
@@ -190,7 +190,7 @@ func (s *probeNode) operand() *preceptv1.Operand {
 	return o
 }
 
-// terms returns what a chain of + and - is made of, or else the sighting itself.
+// terms returns what a chain of + and - is made of, or else the node itself.
 func (s *probeNode) terms() []*probeNode {
 	switch {
 	case s.role == roleSum && len(s.parts) == 2:

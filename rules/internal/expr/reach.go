@@ -32,21 +32,21 @@ func buildReaches(c *call) code {
 			return wrongType(from, to)
 		}
 		s := newSearch(r, rt, start)
-		f := graph.Traversal{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.subjectText(start), rt.names[0], goal)}
+		traced := graph.Traversal{Query: fmt.Sprintf("%s.reaches(%s, %s)", r.subjectText(start), rt.names[0], goal)}
 		found, limit := s.run(goal)
 		var decisive []uint32
 		switch {
 		case limit != nil:
-			return s.recordLimit(f.Query, limit)
+			return s.recordLimit(traced.Query, limit)
 		case found:
-			f.Result, f.Paths = "true", s.paths(len(s.reached)-1)
+			traced.Result, traced.Paths = "true", s.paths(len(s.reached)-1)
 		case s.firstUnknown != nil:
-			f.WhyUnknown, f.Paths = s.firstUnknown.Problem(), s.paths(s.firstUnknownAt)
+			traced.WhyUnknown, traced.Paths = s.firstUnknown.Problem(), s.paths(s.firstUnknownAt)
 			decisive = indexIfSmall(s.firstUnknown)
 		default:
-			f.Result, f.Paths = "false", s.paths(s.leaves()...)
+			traced.Result, traced.Paths = "false", s.paths(s.leaves()...)
 		}
-		return orUnknown(found, s.recordResult(f, decisive))
+		return orUnknown(found, s.recordResult(traced, decisive))
 	})(c)
 }
 
@@ -59,19 +59,19 @@ func buildReachable(c *call) code {
 			return wrongType(from)
 		}
 		s := newSearch(r, rt, start)
-		f := graph.Traversal{Query: fmt.Sprintf("%s.reachable(%s)", r.subjectText(start), rt.names[0])}
+		traced := graph.Traversal{Query: fmt.Sprintf("%s.reachable(%s)", r.subjectText(start), rt.names[0])}
 		if _, limit := s.run(""); limit != nil {
-			return s.recordLimit(f.Query, limit)
+			return s.recordLimit(traced.Query, limit)
 		}
 		nodes := make([]any, len(s.reached)-1)
 		for i, v := range s.reached[1:] {
 			nodes[i] = v.node
 		}
-		f.Result, f.Paths = show(sortByID(nodes)), s.paths(s.leaves()...)
+		traced.Result, traced.Paths = show(sortByID(nodes)), s.paths(s.leaves()...)
 		if s.firstUnknown != nil {
-			f.WhyUnknown = s.firstUnknown.Problem()
+			traced.WhyUnknown = s.firstUnknown.Problem()
 		}
-		return listOf(nodes, s.recordResult(f, indexIfSmall(s.firstUnknown)))
+		return listOf(nodes, s.recordResult(traced, indexIfSmall(s.firstUnknown)))
 	})(c)
 }
 

@@ -17,12 +17,12 @@ import (
 // rewrite turns what CEL's checker cannot type into what it can. A call whose
 // type depends on a name in quotes becomes a selection, and equality becomes a
 // function of any two values.
-func (u *exprCompiler) rewrite() {
-	u.sumTexts = sumTexts(u.ast)
-	r := rewriter{exprCompiler: u, ExprFactory: ast.NewExprFactory(), lastID: ast.MaxID(u.ast)}
-	ast.PostOrderVisit(u.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+func (ec *exprCompiler) rewrite() {
+	ec.sumTexts = sumTexts(ec.ast)
+	r := rewriter{exprCompiler: ec, ExprFactory: ast.NewExprFactory(), lastID: ast.MaxID(ec.ast)}
+	ast.PostOrderVisit(ec.ast.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() == ast.CallKind {
-			u.current = e
+			ec.current = e
 			r.call(e)
 		}
 	}))

@@ -116,7 +116,7 @@ func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
 	}
 }
 
-// emptied returns a list's memory, unless that is more than most runs need.
+// emptied returns a list with no items, and keeps its memory unless that is more than most runs need.
 func emptied[T any](list []T) []T {
 	clear(list)
 	if cap(list) > 1024 {
@@ -237,18 +237,18 @@ func (u *unknown) toStored(p *Program) *storedv1.Value {
 
 // Test evaluates a condition, or says why it is unknown.
 func (r *Run) Test(p *Program) (holds bool, whyUnknown *storedv1.Value) {
-	holds, u := evalAs[bool](r, p)
-	return holds, u.toStored(p)
+	holds, why := evalAs[bool](r, p)
+	return holds, why.toStored(p)
 }
 
 // Time evaluates a clock, or says why it is unknown.
 func (r *Run) Time(p *Program) (t value.Instant, whyUnknown *storedv1.Value) {
-	v, u := evalAs[any](r, p)
+	v, why := evalAs[any](r, p)
 	t, ok := asInstant(v)
-	if u == nil && !ok {
-		u = unknownf("it is %s", whyUnusable(v))
+	if why == nil && !ok {
+		why = unknownf("it is %s", whyUnusable(v))
 	}
-	return t, u.toStored(p)
+	return t, why.toStored(p)
 }
 
 func asInstant(v any) (value.Instant, bool) {
@@ -264,9 +264,9 @@ func asInstant(v any) (value.Instant, bool) {
 // Nodes evaluates an action's "about", and appends its nodes to refs. A chain of
 // fields that is known to lead nowhere adds nothing.
 func (r *Run) Nodes(p *Program, refs []value.Ref) (all []value.Ref, whyUnknown *storedv1.Value) {
-	v, u := evalAs[any](r, p)
-	if u != nil && (!u.absent || p.path == "") {
-		return refs, u.toStored(p)
+	v, why := evalAs[any](r, p)
+	if why != nil && (!why.absent || p.path == "") {
+		return refs, why.toStored(p)
 	}
 	return appendRefs(refs, v), nil
 }
@@ -286,4 +286,12 @@ func appendRefs(refs []value.Ref, v any) []value.Ref {
 		return append(refs, refOf(v))
 	}
 	return refs
+}
+
+// reason says what is unknown.
+func (u *unknown) reason() string {
+	if u.reading != nil {
+		return shorten(u.reading.Problem())
+	}
+	return shorten(u.message)
 }

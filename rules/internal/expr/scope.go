@@ -1,9 +1,6 @@
 package expr
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -55,13 +52,9 @@ func AlwaysUnknown(err error) *Program {
 }
 
 // NewCompiler returns a compiler for a schema.
-func NewCompiler(s *schema.Schema) (*Compiler, error) {
-	objects, err := newSchemaTypes(s)
-	if err != nil {
-		return nil, err
-	}
-	language, err := newLanguage(objects)
-	return &Compiler{objects: objects, language: language, builders: allBuilders(), actions: map[*schema.Action]*actionEnv{}}, err
+func NewCompiler(s *schema.Schema) *Compiler {
+	objects := newSchemaTypes(s)
+	return &Compiler{objects: objects, language: newLanguage(objects), builders: allBuilders(), actions: map[*schema.Action]*actionEnv{}}
 }
 
 // ReservedNames lists the names that a definition may not take.
@@ -70,9 +63,9 @@ func ReservedNames() []string {
 }
 
 // envOf returns the environment of an action's expressions, and makes it on first use.
-func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
+func (c *Compiler) envOf(a *schema.Action) *actionEnv {
 	if env := c.actions[a]; env != nil {
-		return env, nil
+		return env
 	}
 	st := c.objects
 	caller := func(name string, t *schema.Type, get func(*Inputs) value.Ref) code {
@@ -108,18 +101,16 @@ func (c *Compiler) envOf(a *schema.Action) (*actionEnv, error) {
 	for name, in := range env.inputs {
 		opts = append(opts, cel.Variable(name, in.typ))
 	}
-	var err error
-	if env.Env, err = c.language.Extend(opts...); err == nil {
-		c.actions[a] = env
-	}
-	return env, err
+	env.Env = must(c.language.Extend(opts...))
+	c.actions[a] = env
+	return env
 }
 
 // About compiles an action's "about".
 func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
-	s, err := c.Scope(a, nil, time.UTC)
-	if err != nil || s.env.aboutCompiled {
-		return s.env.about, cmp.Or(err, s.env.aboutErr)
+	s := c.Scope(a, nil, time.UTC)
+	if s.env.aboutCompiled {
+		return s.env.about, s.env.aboutErr
 	}
 	var problems input.Problems
 	s.inAbout = true
@@ -162,13 +153,12 @@ type definition struct {
 }
 
 // Scope returns a scope that has the definitions, and whose "today" is in zone.
-func (c *Compiler) Scope(a *schema.Action, definitions []*storedv1.Definition, zone *time.Location) (*Scope, error) {
-	env, err := c.envOf(a)
-	s := &Scope{Compiler: c, env: env, zone: zone, definitions: map[string]*definition{}}
+func (c *Compiler) Scope(a *schema.Action, definitions []*storedv1.Definition, zone *time.Location) *Scope {
+	s := &Scope{Compiler: c, env: c.envOf(a), zone: zone, definitions: map[string]*definition{}}
 	for _, d := range definitions {
 		s.definitions[d.GetName().GetText()] = &definition{text: d.GetValue()}
 	}
-	return s, err
+	return s
 }
 
 // Define compiles a definition, if no expression has yet.
@@ -209,18 +199,19 @@ func notBoolError(at *storedv1.Place, t *types.Type) error {
 // Clock compiles the time that picks a policy's version.
 func (s *Scope) Clock(t *storedv1.Text) (*Program, error) {
 	p, err := s.compile(wholeText(t))
+	at := t.GetPlace()
 	switch {
 	case err != nil:
+		return nil, err
 	case p.typ.Kind() != types.TimestampKind && !p.typ.IsExactType(dateType):
-		err = fmt.Errorf("a clock must be a timestamp or a date, but this one's type is %s", typeName(p.typ))
+		return nil, input.At(at, "a clock must be a timestamp or a date, but this one's type is %s", typeName(p.typ))
 	case p.fromClaim:
-		err = errors.New("a clock may not read an argument's value, which is only the caller's claim; read a fact, such as args.order.placed_at")
+		return nil, input.At(at,
+			"a clock may not read an argument's value, which is only the caller's claim; read a fact, such as args.order.placed_at")
 	case p.personal:
-		err = errors.New("a clock may not read a personal value, since the trace keeps it for ever; use another fact")
-	default:
-		return p, nil
+		return nil, input.At(at, "a clock may not read a personal value, since the trace keeps it for ever; use another fact")
 	}
-	return nil, withPlace(t.GetPlace(), err)
+	return p, nil
 }
 
 // Placeholder compiles the expression that lies between two byte offsets of a message template.

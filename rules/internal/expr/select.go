@@ -13,7 +13,7 @@ import (
 type getter func(r *Run, of any) any
 
 // bindField returns the getter of a field of operand, which may be an optional, and the selection's code without its eval.
-func (u *exprCompiler) bindField(operand code, name string) (getter, code) {
+func (ec *exprCompiler) bindField(operand code, name string) (getter, code) {
 	t, c := operand.typ, combine(nil, operand)
 	if isOptional(t) {
 		t = t.Parameters()[0]
@@ -21,7 +21,7 @@ func (u *exprCompiler) bindField(operand code, name string) (getter, code) {
 	if operand.path != "" {
 		c.path = operand.path + operand.readTime + "." + name
 	}
-	object := u.objects.of(t)
+	object := ec.objects.of(t)
 	c.alwaysLinked = operand.alwaysLinked && object.nodes == nil
 	if t.Kind() == types.MapKind {
 		var key any = name
@@ -39,15 +39,15 @@ func (u *exprCompiler) bindField(operand code, name string) (getter, code) {
 		c.fromClaim = c.fromClaim || c.fromArgs && m.field.Type.Leaf().Kind < schema.Record
 	}
 	if m.getForAction != nil {
-		c.taint = c.or(taint{personal: u.env.action.Args.HoldsPersonal(), fromClaim: true})
-		return m.getForAction(u.env.action), c
+		c.taint = c.or(taint{personal: ec.env.action.Args.HoldsPersonal(), fromClaim: true})
+		return m.getForAction(ec.env.action), c
 	}
 	return m.get, c
 }
 
 // compileSelect compiles x.f or, if isOptionalSelect is set, x.?f.
-func (u *exprCompiler) compileSelect(operand code, name string, isOptionalSelect bool) code {
-	get, c := u.bindField(operand, name)
+func (ec *exprCompiler) compileSelect(operand code, name string, isOptionalSelect bool) code {
+	get, c := ec.bindField(operand, name)
 	if isOptionalSelect || isOptional(operand.typ) {
 		get = optionally(get)
 	}
@@ -79,8 +79,8 @@ func optionally(get getter) getter {
 }
 
 // compileHas compiles has(x.f). A list of edges is there if it is not empty.
-func (u *exprCompiler) compileHas(operand code, name string) code {
-	get, bound := u.bindField(operand, name)
+func (ec *exprCompiler) compileHas(operand code, name string) code {
+	get, bound := ec.bindField(operand, name)
 	edges := bound.field != nil && bound.field.Edge != nil
 	return code{taint: bound.taint, steps: bound.steps, eval: func(r *Run) any {
 		of := operand.eval(r)

@@ -50,7 +50,7 @@ func buildSize(c *call) code {
 }
 
 // measureOf returns what a loop maps each of a list of earlier decisions to, if that is its cost or one of its arguments.
-func (u *exprCompiler) measureOf(l *loop, variable string, body []ast.Expr) (graph.Measure, bool) {
+func (ec *exprCompiler) measureOf(l *loop, variable string, body []ast.Expr) (graph.Measure, bool) {
 	if l.collection.evalPriorList == nil || l.filter != nil || l.secondSlot >= 0 || len(body) != 1 {
 		return graph.Measure{}, false
 	}
@@ -58,7 +58,7 @@ func (u *exprCompiler) measureOf(l *loop, variable string, body []ast.Expr) (gra
 	case len(path) == 1 && path[0] == "cost":
 		return graph.CostMeasure(), true
 	case len(path) > 1 && path[0] == "args":
-		return graph.ArgMeasure(u.objects.schema, u.objects.of(l.collection.typ.Parameters()[0]).action, path[1:])
+		return graph.ArgMeasure(ec.objects.schema, ec.objects.of(l.collection.typ.Parameters()[0]).action, path[1:])
 	}
 	return graph.Measure{}, false
 }

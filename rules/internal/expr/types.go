@@ -48,9 +48,8 @@ type schemaTypes struct {
 	fieldErrors []error // for each field that the checker asked for, and that does not exist
 }
 
-func newSchemaTypes(s *schema.Schema) (*schemaTypes, error) {
-	registry, err := types.NewRegistry()
-	st := &schemaTypes{Provider: registry, schema: s, byName: map[string]*objectType{}}
+func newSchemaTypes(s *schema.Schema) *schemaTypes {
+	st := &schemaTypes{Provider: must(types.NewRegistry()), schema: s, byName: map[string]*objectType{}}
 	st.define(moneyType.TypeName(), &objectType{makeMembers: moneyMembers})
 	st.define(dateType.TypeName(), &objectType{makeMembers: dateMembers})
 	st.define(typeNames, &objectType{makeMembers: func() map[string]*member {
@@ -64,7 +63,7 @@ func newSchemaTypes(s *schema.Schema) (*schemaTypes, error) {
 		names["decision:"+graph.AnyAction] = &member{typ: st.decisionType(graph.AnyAction, nil)}
 		return names
 	}})
-	return st, err
+	return st
 }
 
 func (st *schemaTypes) define(name string, s *objectType) *types.Type {

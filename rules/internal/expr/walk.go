@@ -70,9 +70,9 @@ func (st *schemaTypes) routeMember(owner, field string) (*member, error) {
 }
 
 // routeOf returns the route that a checked expression selects.
-func (u *exprCompiler) routeOf(e ast.Expr) *route {
-	from := u.ast.GetType(e.AsSelect().Operand().ID())
-	m := u.objects.of(from).member(e.AsSelect().FieldName())
+func (ec *exprCompiler) routeOf(e ast.Expr) *route {
+	from := ec.ast.GetType(e.AsSelect().Operand().ID())
+	m := ec.objects.of(from).member(e.AsSelect().FieldName())
 	if m == nil {
 		failf("a traversal starts at a node, not at %s", typeName(from))
 	}
@@ -80,8 +80,8 @@ func (u *exprCompiler) routeOf(e ast.Expr) *route {
 }
 
 // checkGoal refuses a node that the route could never reach.
-func (u *exprCompiler) checkGoal(rt *route, goal code) {
-	switch nodes := u.objects.of(goal.typ).nodes; {
+func (ec *exprCompiler) checkGoal(rt *route, goal code) {
+	switch nodes := ec.objects.of(goal.typ).nodes; {
 	case nodes == nil:
 		failf("this needs a node to look for, not %s", typeName(goal.typ))
 	case !slices.ContainsFunc(nodes.Nodes, func(n *schema.Node) bool { return rt.nodes.Admits(n.Name) }):
@@ -157,14 +157,14 @@ func farEnd(reading *graph.Reading, e *graph.Edge) *graph.Node {
 
 // recordResult puts what the walk found into the trace. If the result is not known, it returns why.
 // Of a large walk's reads it keeps only the decisive ones.
-func (w *walk) recordResult(f graph.Traversal, decisive []uint32) *unknown {
+func (w *walk) recordResult(traced graph.Traversal, decisive []uint32) *unknown {
 	if w.facts > maxTracedFacts {
 		w.reader.OmitUnreferenced(w.firstReading)
 		w.reads = append(w.reads[:w.firstRead], decisive...)
-		f.Omitted = w.facts
+		traced.Omitted = w.facts
 	}
-	reading := w.reader.RecordTraversal(f)
-	if limit := w.recordRead(reading); limit != nil || f.WhyUnknown == "" {
+	reading := w.reader.RecordTraversal(traced)
+	if limit := w.recordRead(reading); limit != nil || traced.WhyUnknown == "" {
 		return limit
 	}
 	return unknownReading(reading)

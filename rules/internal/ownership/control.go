@@ -198,20 +198,20 @@ func (set *controlSet) findUnknown(sure *controlSet) (*Unknown, map[int]int) {
 		if set.joinedBy[v] == none {
 			return &Unknown{WhetherWanted, v}, lead
 		}
-		grounds := set.joinedThrough(v)
+		through := set.joinedThrough(v)
 		var sum Range
-		for _, i := range grounds {
+		for _, i := range through {
 			sum = sum.Plus(set.holdings[i].Range)
 		}
 		switch {
 		case set.threshold.metBy(sum.Least): // so not all of those holders are sure
-			lead[v] = grounds[slices.IndexFunc(grounds, func(i int) bool { return !sure.has(set.holdings[i].Holder) })]
+			lead[v] = through[slices.IndexFunc(through, func(i int) bool { return !sure.has(set.holdings[i].Holder) })]
 		case !set.threshold.metBy(sum.Most):
 			return &Unknown{OtherHolders, set.joinedBy[v]}, lead
 		case set.registers[set.joinedBy[v]].joint == value.Maybe:
 			return &Unknown{WhetherJoint, set.joinedBy[v]}, lead
 		default:
-			lead[v] = grounds[slices.IndexFunc(grounds, func(i int) bool { return !set.holdings[i].Exact() })]
+			lead[v] = through[slices.IndexFunc(through, func(i int) bool { return !set.holdings[i].Exact() })]
 			return &Unknown{Size, lead[v]}, lead
 		}
 	}

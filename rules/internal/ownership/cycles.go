@@ -6,8 +6,6 @@ import (
 )
 
 // maxEnumerated is the most members of a component whose paths are listed one by one, which bounds the recursion.
-
-// maxEnumerated is the most members of a group whose paths are listed one by one, which bounds the recursion.
 const maxEnumerated = 100
 
 // registerOf returns a party's one register, which is empty where it has none.

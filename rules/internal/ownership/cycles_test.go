@@ -18,7 +18,8 @@ func graphOf(shares [][]int, wanted int) *Graph {
 	for v, row := range shares {
 		r := Register{Party: v}
 		for holder, percent := range row {
-			if s, _ := ParsePercent(fmt.Sprint(percent)); percent > 0 {
+			s, _ := ParsePercent(fmt.Sprint(percent))
+			if percent > 0 {
 				r.Holdings = append(r.Holdings, Holding{Holder: holder, Range: Range{s, s}, Certain: true, Settled: s, Claimed: s})
 			}
 		}
@@ -86,7 +87,7 @@ func TestBoundsHoldAndAreCloseWherePathsAreTooManyToList(t *testing.T) {
 	}
 }
 
-func TestACircleThatLosesNothingEnds(t *testing.T) {
+func TestACycleThatLosesNothingEnds(t *testing.T) {
 	for _, c := range []struct {
 		shares [][]int
 		want   string
@@ -95,8 +96,8 @@ func TestACircleThatLosesNothingEnds(t *testing.T) {
 		{[][]int{{0, 99, 1}, {100, 0, 0}, {0, 0, 0}}, "1–100.0000"},
 	} {
 		a := graphOf(c.shares, 2).StakeOf()
-		if got := a.Stakes[0].String(); len(got) < len(c.want) || got[:len(c.want)] != c.want || a.Unknown.Kind != Circle {
-			t.Errorf("%v gave %s and the doubt %v, want %s", c.shares, got, a.Unknown, c.want)
+		if got := a.Stakes[0].String(); len(got) < len(c.want) || got[:len(c.want)] != c.want || a.Unknown.Kind != Cycle {
+			t.Errorf("%v gave %s and the unknown %v, want %s", c.shares, got, a.Unknown, c.want)
 		}
 	}
 }

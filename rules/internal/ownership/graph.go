@@ -156,6 +156,6 @@ const (
 	WhetherJoint                     // of a register
 	OtherHolders                     // of a register
 	Size                             // of a holding
-	Circle                           // of a holding, which is part of one
+	Cycle                            // of a holding, which is part of one
 	Digits                           // of a party, whose share has more than are kept
 )

@@ -82,14 +82,14 @@ func (g *Graph) heldBy(sources []int) map[int]int {
 func (g *Graph) proofFrom(sources []int, unknown *Unknown) Proof {
 	by := g.heldBy(sources)
 	lead := maps.Clone(by)
-	if unknown != nil && (unknown.Kind == Size || unknown.Kind == Circle) {
+	if unknown != nil && (unknown.Kind == Size || unknown.Kind == Cycle) {
 		for i := unknown.Index; ; i = g.parties[g.holdings[i].held].holds[0] {
 			lead[g.holdings[i].held] = i
 			if g.holdings[i].held == target {
 				break
 			}
 		}
-		if unknown.Kind == Circle { // the way in comes first, and then the circle
+		if unknown.Kind == Cycle { // the way in comes first, and then the cycle
 			lead[g.holdings[unknown.Index].held] = by[g.holdings[unknown.Index].held]
 		}
 	}

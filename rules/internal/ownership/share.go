@@ -240,7 +240,8 @@ func (r Range) Or(o Range) Range { return Range{lesser(r.Least, o.Least), greate
 // String returns the range in percent, as "50%" or "25–75%", rounded outward where it has many places.
 func (r Range) String() string {
 	const shown = 8
-	switch least, most := r.Least.round(shown, down), r.Most.round(shown, up); {
+	least, most := r.Least.round(shown, down), r.Most.round(shown, up)
+	switch {
 	case most.unbounded:
 		return least.Percent() + "% or more"
 	case r.Exact() && r.Least.places <= 5*shown:

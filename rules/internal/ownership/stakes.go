@@ -255,7 +255,7 @@ func (s *stakes) widestUnknown(holder int) *Unknown {
 	if holder == none {
 		return unknown
 	}
-	below, circle := s.heldBy([]int{holder}), none
+	below, cycle := s.heldBy([]int{holder}), none
 	for i, h := range s.holdings {
 		if _, reached := below[h.Holder]; !reached || h.held == holder {
 			continue
@@ -265,13 +265,13 @@ func (s *stakes) widestUnknown(holder int) *Unknown {
 			d = Unknown{WhetherJoint, h.register}
 		}
 		weigh(d, h.held, h.Most.minus(h.Least))
-		if circle == none && s.componentOf[h.Holder] == s.componentOf[h.held] && below[h.held] != i {
-			circle = i
+		if cycle == none && s.componentOf[h.Holder] == s.componentOf[h.held] && below[h.held] != i {
+			cycle = i
 		}
 	}
 	// A cycle is to blame if no other unknown explains half of the range.
-	if circle != none && s.most[holder].minus(s.least[holder]).Cmp(widest.plus(widest)) >= 0 {
-		return &Unknown{Circle, circle}
+	if cycle != none && s.most[holder].minus(s.least[holder]).Cmp(widest.plus(widest)) >= 0 {
+		return &Unknown{Cycle, cycle}
 	}
 	return unknown
 }

@@ -48,7 +48,7 @@ date("2024-05-01").isBusinessDay("GR") && !date("2024-05-07").isBusinessDay("GR"
 	}
 }
 
-func TestACalendarThatCannotSpeakIsUnknown(t *testing.T) {
+func TestADayThatACalendarDoesNotCoverIsUnknown(t *testing.T) {
 	for _, row := range lines(`
 today.isBusinessDay(principal.country + "X") | no holiday calendar "DEX"
 today.addBusinessDays(0, principal.country.lowerAscii()) == today | did you mean "DE"?
@@ -89,7 +89,7 @@ func payOnlyIf(require string) string {
 	return fmt.Sprintf("policy: p\nversion: 1\npermits: [pay]\nlet: {home: '\"UK\"'}\nrules:\n  - {id: r, require: %s}\n", strconv.Quote(require))
 }
 
-func TestACalendarThatCouldNeverSpeakIsALoadError(t *testing.T) {
+func TestACalendarThatCouldNeverAnswerIsALoadError(t *testing.T) {
 	for _, row := range lines(`
 today.isBusinessDay("de") | no holiday calendar "de"; did you mean "DE"?
 today.isBusinessDay(home, args.office.closed_on) | no holiday calendar "UK"; did you mean "GB"?
