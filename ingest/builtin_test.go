@@ -34,8 +34,8 @@ func export(t *testing.T, name string, rows ...string) string {
 	return text.String()
 }
 
-// through returns those lines of a built-in map that start with one of some prefixes, or all, or its error.
-func through(t *testing.T, name, text string, prefixes ...string) []string {
+// convertBuiltin returns those lines of a built-in map that start with one of some prefixes, or all, or its error.
+func convertBuiltin(t *testing.T, name, text string, prefixes ...string) []string {
 	t.Helper()
 	m, err := ingest.BuiltinMap(name)
 	if err != nil {
@@ -53,7 +53,7 @@ func TestShopifyOrders(t *testing.T) {
 		first = each + "|Financial Status=partially_refunded|Currency=USD|Total=45.50|Refunded Amount=10.00|Outstanding Balance=5.00|Billing Zip='02134|Notes=two\nlines|Id=5.47812E+12"
 	)
 	ann := "Customer/" + hashed("ann@x.example")
-	expectLines(t, name, through(t, name, export(t, name, first, each+"|Lineitem sku=007",
+	expectLines(t, name, convertBuiltin(t, name, export(t, name, first, each+"|Lineitem sku=007",
 		first+"|Name=#2|Email=|Currency=JPY|Total=900.00|Refunded Amount=0.00|Outstanding Balance=|Financial Status=voided|Cancelled at=2026-03-03 00:00:00 +0000")),
 		"node:Order/#1,props:{placed_at:2026-03-02,total:45.50 USD,refunded:10.00 USD,outstanding:5.00 USD,financial_status:partially_refunded,fulfilled_at:null,cancelled_at:null},valid_from:2026-03-02",
 		"node:"+ann+",props:{email:ann@x.example},valid_from:always",
@@ -71,11 +71,11 @@ func TestShopifyOrders(t *testing.T) {
 		"error: in.csv:2: …the first of its rows":       {each, first},
 		"error: in.csv:4: …two records share one name…": {first, first + "|Created at=2026-04-01 10:00:00 -0500"},
 	} {
-		expectLines(t, name, through(t, name, export(t, name, rows...)), want)
+		expectLines(t, name, convertBuiltin(t, name, export(t, name, rows...)), want)
 	}
-	expectLines(t, "with no items or emails", through(t, name, "Name,Created at,Currency,Total,Refunded Amount,Financial Status\n#1,2026-03-02T00:00:00Z,EUR,5,0,paid"),
+	expectLines(t, "with no items or emails", convertBuiltin(t, name, "Name,Created at,Currency,Total,Refunded Amount,Financial Status\n#1,2026-03-02T00:00:00Z,EUR,5,0,paid"),
 		"node:Order/#1,props:{placed_at:2026-03-02,total:5.00 EUR,refunded:0.00 EUR,outstanding:null,financial_status:paid}…", "…say nothing of Customer, LineItem, item_of, placed_by")
-	expectLines(t, "with no refunds", through(t, name, "Name,Created at,Currency,Total,Financial Status\n#1,2026-03-02T00:00:00Z,EUR,5,paid"), `error: …"Refunded Amount"…`)
+	expectLines(t, "with no refunds", convertBuiltin(t, name, "Name,Created at,Currency,Total,Financial Status\n#1,2026-03-02T00:00:00Z,EUR,5,paid"), `error: …"Refunded Amount"…`)
 }
 
 func TestStripePayments(t *testing.T) {
@@ -86,7 +86,7 @@ func TestStripePayments(t *testing.T) {
 		at = "2026-03-01T02:38:54Z"
 	)
 	for _, header := range []string{"Created date (UTC)", "Created (UTC)"} {
-		expectLines(t, header, through(t, name, strings.Replace(export(t, name, paid, paid+"|id=|Status=requires_payment_method"), "Created date (UTC)", header, 1)),
+		expectLines(t, header, convertBuiltin(t, name, strings.Replace(export(t, name, paid, paid+"|id=|Status=requires_payment_method"), "Created date (UTC)", header, 1)),
 			"node:Charge/ch_1,props:{created_at:"+at+",amount:15.00 USD,refunded:0.00 USD,status:succeeded,captured:true,disputed:false,live:true,fee:0.74 EUR},valid_from:"+at,
 			"node:Customer/cus_1,valid_from:always", "edge:paid_by,from:Charge/ch_1,to:Customer/cus_1,valid_from:"+at,
 			"covers:[captured_amount],of:Charge/ch_1,valid_from:"+at, "…no fact of 1 of the 2 rows")
@@ -99,9 +99,9 @@ func TestStripePayments(t *testing.T) {
 		"Disputed Amount=15.00":                                     "…disputed:true…",
 		"Amount Refunded=":                                          `error: in.csv:2: column "Amount Refunded"…`,
 	} {
-		expectLines(t, row, through(t, name, export(t, name, paid+"|"+row), "node:Charge"), want)
+		expectLines(t, row, convertBuiltin(t, name, export(t, name, paid+"|"+row), "node:Charge"), want)
 	}
-	expectLines(t, "few columns", through(t, name, "id,Created (UTC),Amount,Amount Refunded,Currency,Status\nch_1,2026-03-01 00:00,1,0,usd,Paid", "node", "covers:[paid_by"),
+	expectLines(t, "few columns", convertBuiltin(t, name, "id,Created (UTC),Amount,Amount Refunded,Currency,Status\nch_1,2026-03-01 00:00,1,0,usd,Paid", "node", "covers:[paid_by"),
 		"node:Charge/ch_1,props:{created_at:2026-03-01,amount:1.00 USD,refunded:0.00 USD,status:succeeded},valid_from:2026-03-01")
 }
 
@@ -113,7 +113,7 @@ func TestStripeAPI(t *testing.T) {
 	for currency, want := range map[string]string{
 		"usd": "123.00 USD", "jpy": "12300 JPY", "kwd": "12.300 KWD", "isk": "123 ISK", "ugx": "123 UGX", "huf": "123.00 HUF", "mga": "12300.00 MGA",
 	} {
-		expectLines(t, currency, through(t, name, charge(currency, 12300, `"amount_refunded":12300`), "node"), "…amount:"+want+",refunded:"+want+",…")
+		expectLines(t, currency, convertBuiltin(t, name, charge(currency, 12300, `"amount_refunded":12300`), "node"), "…amount:"+want+",refunded:"+want+",…")
 	}
 	const refund = `{"object":"refund","id":"re_1",` + created + `,"status":"pending","currency":"eur","amount":250,"charge":"ch_1","reason":null}`
 	const refunded = "node:Refund/re_1,props:{created_at:2026-03-01,amount:2.50 EUR,status:pending,reason:null},valid_from:2026-03-01"
@@ -137,7 +137,7 @@ func TestStripeAPI(t *testing.T) {
 			"edge:contests,from:Dispute/dp_1,to:Charge/ch_1…", "node:Charge/ch_1,props:{disputed:true}…",
 		},
 	} {
-		expectLines(t, text, through(t, name, text), want...)
+		expectLines(t, text, convertBuiltin(t, name, text), want...)
 	}
 }
 
@@ -150,7 +150,7 @@ func TestSalesforceExports(t *testing.T) {
 			"ContractNumber=00000100|LastModifiedDate=2026-03-01T00:00:00.000Z|SystemModstamp=2026-03-02T00:00:00.000Z"
 		acme, dated = "Account/001A0000006Vm9rIAC", ",valid_from:2026-03-01,as_of:2026-03-02"
 	)
-	expectLines(t, accounts, through(t, accounts, export(t, accounts, account)),
+	expectLines(t, accounts, convertBuiltin(t, accounts, export(t, accounts, account)),
 		"node:"+acme+",props:{name:Acme,account_type:null,industry:null,billing_country:null,annual_revenue:84800000000,employees:120,modified_at:2026-03-01}"+dated,
 		"node:User/005A0000000aBcDIAU,valid_from:always…", "edge:owner,from:"+acme+",to:User/005A0000000aBcDIAU"+dated, "edge:parent,from:"+acme+",to:null"+dated)
 	for _, c := range []struct{ name, row, prefix, want string }{
@@ -165,22 +165,22 @@ func TestSalesforceExports(t *testing.T) {
 		{contracts, contract + "|ContractTerm=", "node:Contract", "…end_date:null,term_months:null,…"},
 		{contracts, contract, "edge:contract_of", "…to:" + acme + dated},
 	} {
-		expectLines(t, c.row, through(t, c.name, export(t, c.name, c.row), c.prefix), c.want)
+		expectLines(t, c.row, convertBuiltin(t, c.name, export(t, c.name, c.row), c.prefix), c.want)
 	}
-	expectLines(t, "an EndDate", through(t, contracts, "Id,AccountId,Status,StartDate,EndDate,ContractTerm\nc,a,Activated,2026-01-01,2026-06-30,12", "node"), "…end_date:2026-06-30,…")
-	expectLines(t, "a report", through(t, "salesforce-opportunities", "Opportunity ID,Opportunity Name,Stage,Amount Currency,Amount,Account ID\no,Big,Closed Won,eur,500.5,", "node", "edge"),
+	expectLines(t, "an EndDate", convertBuiltin(t, contracts, "Id,AccountId,Status,StartDate,EndDate,ContractTerm\nc,a,Activated,2026-01-01,2026-06-30,12", "node"), "…end_date:2026-06-30,…")
+	expectLines(t, "a report", convertBuiltin(t, "salesforce-opportunities", "Opportunity ID,Opportunity Name,Stage,Amount Currency,Amount,Account ID\no,Big,Closed Won,eur,500.5,", "node", "edge"),
 		"node:Opportunity/o,props:{name:Big,stage:Closed Won,amount:500.5,currency:EUR}", "edge:opportunity_of,from:Opportunity/o,to:null")
 }
 
 func TestOFACLists(t *testing.T) {
 	nulls := strings.Repeat(",-0- ", 7)
-	expectLines(t, "sdn", through(t, "ofac-sdn", `7,"MADE UP, S.A.",-0- ,"SDGT] [SYRIA"`+nulls+",-0- \r\n"+`8,"DOE, Jo","individual","SDGT"`+nulls+`,"Linked To: X."`+"\r\n\x1a"),
+	expectLines(t, "sdn", convertBuiltin(t, "ofac-sdn", `7,"MADE UP, S.A.",-0- ,"SDGT] [SYRIA"`+nulls+",-0- \r\n"+`8,"DOE, Jo","individual","SDGT"`+nulls+`,"Linked To: X."`+"\r\n\x1a"),
 		"node:Listing/ofac-7,props:{name:MADE UP, S.A.,kind:organisation,remarks:null}", "node:Program/SDGT", "node:Program/SYRIA",
 		"edge:listed_under,from:Listing/ofac-7,to:Program/SDGT", "edge:listed_under,from:Listing/ofac-7,to:Program/SYRIA",
 		"node:Listing/ofac-8,props:{name:DOE, Jo,kind:individual,remarks:Linked To: X.}", "edge:listed_under,from:Listing/ofac-8,to:Program/SDGT")
 	const alias = `7,12,"fka","MADE UP",-0- ` + "\r\n\x1a"
-	expectLines(t, "alt", through(t, "ofac-alt", alias), "node:Alias/ofac-12,props:{name:MADE UP,kind:fka}", "edge:alias_of,from:Alias/ofac-12,to:Listing/ofac-7")
-	expectLines(t, "the wrong list", through(t, "ofac-sdn", alias), "error: in.csv…")
+	expectLines(t, "alt", convertBuiltin(t, "ofac-alt", alias), "node:Alias/ofac-12,props:{name:MADE UP,kind:fka}", "edge:alias_of,from:Alias/ofac-12,to:Listing/ofac-7")
+	expectLines(t, "the wrong list", convertBuiltin(t, "ofac-sdn", alias), "error: in.csv…")
 }
 
 func TestARowMayTakeMuchWork(t *testing.T) {
@@ -189,7 +189,7 @@ func TestARowMayTakeMuchWork(t *testing.T) {
 		programs = append(programs, fmt.Sprint("P", i))
 	}
 	row := `7,"MADE UP",-0- ,"` + strings.Join(programs, "] [") + `"` + strings.Repeat(",-0- ", 8) + "\r\n\x1a"
-	if got := through(t, "ofac-sdn", row); len(got) != 1+2*len(programs) {
+	if got := convertBuiltin(t, "ofac-sdn", row); len(got) != 1+2*len(programs) {
 		t.Errorf("got %d lines, the first %q", len(got), got[0])
 	}
 }
@@ -240,6 +240,6 @@ func TestBODSStatements(t *testing.T) {
 		},
 		`{"statementID":"s","statementType":"entityStatement"}`: {"error: in.json:1: …recordType…"},
 	} {
-		expectLines(t, text, through(t, "bods", text, "node", "edge:owns", "edge:votes", "edge:controls"), want...)
+		expectLines(t, text, convertBuiltin(t, "bods", text, "node", "edge:owns", "edge:votes", "edge:controls"), want...)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestPilesGiveBackWhatTheySpilled(t *testing.T) {
+func TestBucketsGiveBackWhatTheySpilled(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	var p buckets
@@ -17,11 +17,11 @@ func TestPilesGiveBackWhatTheySpilled(t *testing.T) {
 		}
 	}
 	seen, next := make([]bool, n), uint64(0)
-	err := p.each(func(pile []valueHash) {
-		for _, c := range pile {
+	err := p.each(func(bucket []valueHash) {
+		for _, c := range bucket {
 			i := uint64(c.line)
 			if seen[i] || c != (valueHash{i * 31, ^i, c.line, c.line % 5}) || c.subject%bucketCount != next {
-				t.Fatalf("pile %d has %+v", next, c)
+				t.Fatalf("bucket %d has %+v", next, c)
 			}
 			seen[i] = true
 		}

@@ -21,8 +21,8 @@ func TestANullMarkMakesNoID(t *testing.T) {
 	expectLines(t, "a constant", convert("", `"none"`, "1,x"), "node:Order/none")
 
 	const accounts = "salesforce-accounts"
-	expectLines(t, accounts, through(t, accounts, "Id,Name,ParentId\na,Acme,null", "edge:parent"), "edge:parent,from:Account/a,to:null")
-	expectLines(t, accounts, through(t, accounts, "Id,Name,ParentId\na,Acme,None", "edge:parent"), `error: in.csv:2: "None" is no id…`)
+	expectLines(t, accounts, convertBuiltin(t, accounts, "Id,Name,ParentId\na,Acme,null", "edge:parent"), "edge:parent,from:Account/a,to:null")
+	expectLines(t, accounts, convertBuiltin(t, accounts, "Id,Name,ParentId\na,Acme,None", "edge:parent"), `error: in.csv:2: "None" is no id…`)
 }
 
 func TestAnInvisibleCharacterMakesNoSecondID(t *testing.T) {

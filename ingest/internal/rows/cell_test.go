@@ -192,7 +192,7 @@ func TestDurations(t *testing.T) {
 	})
 }
 
-func TestOnlyTypedColumnsAreEvidence(t *testing.T) {
+func TestOnlyNumberAndDateColumnsShowAConvention(t *testing.T) {
 	f := file("f.csv", "a;b\n1.234;0,5\n", rows.Options{})
 	got, err := read(f, col("a", schema.Decimal), col("b", schema.Decimal))
 	check(t, got, err, "2: 1234|0.5")
@@ -200,7 +200,7 @@ func TestOnlyTypedColumnsAreEvidence(t *testing.T) {
 	check(t, got, err, "!--decimal")
 }
 
-func TestTheFileIsOpenedAgainOnlyForDoubt(t *testing.T) {
+func TestTheFileIsOpenedAgainOnlyForAnAmbiguousCell(t *testing.T) {
 	for content, want := range map[string]int{"a\n0.5\n2\n": 1, "a\n1.234\n2.345\n0.5\n": 2, "a\n1.234\n2.345\n": 2} {
 		f, opened := file("f.csv", content, rows.Options{}), 0
 		open := f.Open

@@ -66,7 +66,7 @@ func (o order) weight(group, mark string) string {
 	return text
 }
 
-// layOut returns the orders as cells, in some spelling and with some furniture around them,
+// layOut returns the orders as cells, in some spelling and with some titles and footers around them,
 // and the options that say what the spelling is.
 func layOut(t *rapid.T, orders []order) ([][]string, rows.Options) {
 	marks := pick(t, "marks", [3]string{"", ".", "point"}, [3]string{",", ".", "point"}, [3]string{"'", ".", "point"}, [3]string{"", ",", "comma"}, [3]string{".", ",", "comma"}, [3]string{"\u00a0", ",", "comma"})

@@ -43,7 +43,8 @@ func (s *Scope) typeError(src source, issues *cel.Issues) error {
 	message, offset := readableTypes(issues.Errors()[0].Message), src.firstIssueOffset(issues)
 	if m := undeclaredPattern.FindStringSubmatch(message); m != nil {
 		name, code := m[1], []rune(src.code)
-		if dot := strings.LastIndexByte(name, '.'); dot > 0 { // cel-go may blame all of "ordr.total" for "ordr"
+		// cel-go may blame all of "ordr.total" for "ordr". Only a type's name, as in a.B{}, is blamed in full.
+		if dot := strings.LastIndexByte(name, '.'); dot > 0 && !strings.HasPrefix(string(code[offset:]), "{") {
 			before := string(code[:offset])
 			offset = int32(utf8.RuneCountInString(before[:max(0, strings.LastIndex(before, name[:dot]))]))
 			name, _, _ = strings.Cut(name, ".")

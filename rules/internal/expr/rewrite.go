@@ -35,7 +35,7 @@ func unparse(e ast.Expr, in *ast.AST) (string, error) {
 
 // sumTexts returns the text of each call of sum, by its id. A trace stores that text, so it must never change.
 // Stored traces have -(-x) as --x, where cel-go keeps the brackets. So in a copy of the tree, each such
-// operand is wrapped in a call that prints as two marks, and these are then taken out.
+// operand gets a dummy field, which makes it need no brackets, and that field is then cut from the text.
 func sumTexts(original *ast.AST) map[int64]string {
 	const mark = "\x00"
 	tree, factory := ast.Copy(original), ast.NewExprFactory()
@@ -48,7 +48,7 @@ func sumTexts(original *ast.AST) map[int64]string {
 		}
 		args := e.AsCall().Args()
 		if n, _ := args[0].AsLiteral().(types.Int); n < 0 || isUnary(args[0]) {
-			args[0] = factory.NewCall(0, mark, args[0], factory.NewIdent(0, mark))
+			args[0] = factory.NewSelect(0, args[0], mark)
 		}
 	})
 	ast.PostOrderVisit(tree.Expr(), wrap)
@@ -61,7 +61,7 @@ func sumTexts(original *ast.AST) map[int64]string {
 		if err != nil {
 			text = "sum"
 		}
-		texts[e.ID()] = strings.NewReplacer("`"+mark+"`(", "", ", `"+mark+"`)", "").Replace(text)
+		texts[e.ID()] = strings.ReplaceAll(text, ".`"+mark+"`", "")
 	}
 	return texts
 }
