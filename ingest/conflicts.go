@@ -21,10 +21,6 @@ type conflictFinder struct {
 	names map[string]uint32 // numbers the names that a message may need
 }
 
-func newConflictFinder(file string) *conflictFinder {
-	return &conflictFinder{file: file, seed: maphash.MakeSeed(), names: map[string]uint32{}}
-}
-
 func (c *conflictFinder) add(l line) error {
 	const retracted = "retracted"
 	add := func(name, to, key, content string) {
@@ -48,11 +44,11 @@ func (c *conflictFinder) add(l line) error {
 		if l.GetRetract() {
 			content = []string{retracted}
 		}
-		if l.isOneEdge {
-			add(l.GetEdge(), "", "", strings.Join(content, "\x00"))
-		} else {
-			add(l.GetEdge(), l.GetTo(), l.GetKey(), strings.Join(content, "\x00"))
+		to, key := l.GetTo(), l.GetKey()
+		if l.isOneEdge { // it has one value, whichever node it leads to
+			to, key = "", ""
 		}
+		add(l.GetEdge(), to, key, strings.Join(content, "\x00"))
 	case l.GetRetract() && len(l.GetProps()) == 0:
 		add(node, "", "", retracted)
 	default:
@@ -79,11 +75,11 @@ func (c *conflictFinder) check() error {
 			}
 		}
 	})
-	if err != nil {
+	if err != nil || second.line == 0 {
 		return err
 	}
 	for name, n := range c.names {
-		if second.line > 0 && n == second.name {
+		if n == second.name {
 			return &input.Error{File: c.file, Line: int(second.line), Message: fmt.Sprintf(
 				"this line and line %d say two things of the same %s from the same start; remove one, or give it a later as_of or valid_from",
 				first.line, name)}

@@ -2,12 +2,15 @@ package ingest
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
+	"hash/maphash"
 	"io"
 	"iter"
-	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
@@ -40,11 +43,6 @@ type FactFile struct {
 	lines       func(visit func(input.Line) error) error
 	checked     []*storedv1.Fact // in place of lines
 	maySnapshot bool             // some line may take its as_of from a snapshot
-}
-
-func digestOf(text string) []byte {
-	sum := sha256.Sum256([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
-	return sum[:]
 }
 
 // Survey makes the first pass over a file of facts, which gives its digest.
@@ -116,18 +114,19 @@ func (f *FactFile) Facts(s *schema.Schema, times Times) iter.Seq2[Fact, error] {
 				return
 			}
 		}
-		if err := f.parse(newParser(s, times), yield); err != nil && !errors.Is(err, errStop) {
+		if err := f.parse(s, times, yield); err != nil && !errors.Is(err, errStop) {
 			yield(Fact{}, err)
 		}
 	}
 }
 
-func (f *FactFile) parse(p *parser, yield func(Fact, error) bool) error {
+func (f *FactFile) parse(s *schema.Schema, times Times, yield func(Fact, error) bool) error {
+	p := &parser{schema: s, times: times, json: jsontext.NewDecoder(&bytes.Buffer{})}
 	snapshots, err := f.findSnapshots(p)
 	if err != nil {
 		return err
 	}
-	conflicts := newConflictFinder(f.Name)
+	conflicts := &conflictFinder{file: f.Name, seed: maphash.MakeSeed(), names: map[string]uint32{}}
 	defer conflicts.close()
 	err = f.visitAndDigest(func(l input.Line) error {
 		parsed, err := p.parse(l)

@@ -38,7 +38,7 @@ func (k HashKey) hasher() func(string) (string, error) {
 		return hex.EncodeToString(mac.Sum(nil)[:length])
 	}
 	return func(text string) (string, error) {
-		if mac == nil && k == nil {
+		if k == nil {
 			return "", input.Errorf("the map uses hash(), and there is no key; set PRECEPT_HASH_KEY")
 		}
 		if mac == nil {

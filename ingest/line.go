@@ -1,11 +1,9 @@
 package ingest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -35,10 +33,6 @@ type parser struct {
 	json   *jsontext.Decoder
 }
 
-func newParser(s *schema.Schema, times Times) *parser {
-	return &parser{schema: s, times: times, json: jsontext.NewDecoder(&bytes.Buffer{})}
-}
-
 func (p *parser) parse(in input.Line) (line, error) {
 	o, err := readObject(p.json, in.Text)
 	if err != nil {
@@ -65,7 +59,7 @@ func (p *parser) parse(in input.Line) (line, error) {
 		o.failf(`a line needs one of the keys "node", "edge" and "covers"`)
 	}
 	if p.schema.Sources[l.GetSource()] == nil {
-		hint := input.Hint(l.GetSource(), slices.Collect(maps.Keys(p.schema.Sources)))
+		hint := input.HintFromKeys(l.GetSource(), p.schema.Sources)
 		if l.GetSource() == "" {
 			o.failf(`the line needs a "source"%s`, hint)
 		}
@@ -160,7 +154,7 @@ func (p *parser) parseEdge(o *object, l *line) {
 	}
 	e := p.schema.Edges[l.GetEdge()]
 	if e == nil {
-		o.failf("the schema has no edge %s%s", input.Quote(l.GetEdge()), input.Hint(l.GetEdge(), slices.Collect(maps.Keys(p.schema.Edges))))
+		o.failf("the schema has no edge %s%s", input.Quote(l.GetEdge()), input.HintFromKeys(l.GetEdge(), p.schema.Edges))
 		return
 	}
 	l.Node = string(p.parseRef(o, "from", e.From))
@@ -194,7 +188,7 @@ func (p *parser) parseProps(o *object, l *line, owner string) {
 		f, prop := l.fields[m.key], &storedv1.Prop{Name: m.key}
 		switch {
 		case f == nil:
-			o.failf("%s has no property %s%s", owner, input.Quote(m.key), input.Hint(m.key, slices.Collect(maps.Keys(l.fields))))
+			o.failf("%s has no property %s%s", owner, input.Quote(m.key), input.HintFromKeys(m.key, l.fields))
 			return
 		case f.Edge != nil:
 			o.failf(`%s.%s is an edge; give it a line of its own, with "edge", "from" and "to"`, owner, m.key)

@@ -3,6 +3,7 @@
 package ingest
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -93,8 +94,8 @@ func PackFiles(dir fs.FS) ([]File, error) {
 				}
 				continue
 			}
-			var p fileKind
-			if p, err = kindOf(name); p != otherFile {
+			var kind fileKind
+			if kind, err = kindOf(name); kind != otherFile {
 				files = append(files, File{Name: name, Open: func() (io.ReadCloser, error) { return dir.Open(name) }})
 			}
 		}
@@ -123,25 +124,26 @@ func ParsePack(files []File) (*Pack, error) {
 	var policyFiles []input.File
 	files = slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	for i, f := range files {
-		p, err := kindOf(f.Name)
+		kind, err := kindOf(f.Name)
 		var text input.File
 		switch {
 		case err != nil:
-		case p == otherFile:
+		case kind == otherFile:
 			err = &input.Error{File: f.Name, Message: "a pack's files are schema.yaml, policies/*.yaml, maps/*.yaml and facts/*.jsonl"}
-		case i > 0 && files[i-1].Name == f.Name || p == schemaFile && pack.SchemaMark != nil:
+		case i > 0 && files[i-1].Name == f.Name || kind == schemaFile && pack.SchemaMark != nil:
 			err = &input.Error{File: f.Name, Message: "the pack has this file twice; remove one"}
-		case p == factsFile:
+		case kind == factsFile:
 			pack.Facts = append(pack.Facts, f)
-		case p == mapFile:
+		case kind == mapFile:
 			err = pack.addMap(f)
 		default:
 			text, err = f.read()
 		}
-		if err == nil && p == schemaFile {
-			pack.SchemaMark = &storedv1.FileMark{Name: f.Name, Digest: digestOf(text.Text)}
+		if err == nil && kind == schemaFile {
+			digest := sha256.Sum256([]byte(strings.ReplaceAll(text.Text, "\r\n", "\n")))
+			pack.SchemaMark = &storedv1.FileMark{Name: f.Name, Digest: digest[:]}
 			pack.Schema, err = schema.Parse(text.Name, text.Text)
-		} else if err == nil && p == policyFile {
+		} else if err == nil && kind == policyFile {
 			policyFiles = append(policyFiles, text)
 		}
 		problems.Add(err)

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -65,7 +64,7 @@ func (s *sharedDefinitions) copyInto(p *storedv1.Policy, uses []*storedv1.Text) 
 		set, ok := s.sets[use.GetText()]
 		if !ok {
 			s.problems.Errorf(use.GetPlace(), "this pack has no set of definitions %s%s",
-				input.Quote(use.GetText()), input.Hint(use.GetText(), slices.Collect(maps.Keys(s.sets))))
+				input.Quote(use.GetText()), input.HintFromKeys(use.GetText(), s.sets))
 		}
 		for _, d := range set {
 			if slices.ContainsFunc(all, func(other *storedv1.Definition) bool { return byName(d, other) == 0 }) {

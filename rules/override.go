@@ -161,7 +161,8 @@ func (c *checker) checkRename(amendment *storedv1.Policy, r *storedv1.Rule, targ
 	for _, earlier := range c.History(amendment.GetName().GetText()) {
 		for _, was := range earlier.GetRules() {
 			if lost := overridden(was); lost != "" && earlier.GetVersion() < amendment.GetVersion() {
-				c.Errorf(target.GetPlace(), "%s can still govern, and has no rule %q; override %s too, as %s does", Title(v), id, lost, Title(earlier))
+				c.Errorf(target.GetPlace(), "%s can still govern, and has no rule %q; override %s too, as %s does",
+					Title(v), id, lost, Title(earlier))
 				return
 			}
 		}

@@ -56,8 +56,8 @@ func (s *Set) Plan(action string) *Plan {
 
 // History returns a policy's versions, or nil.
 func (s *Set) History(policy string) History {
-	i, found := slices.BinarySearchFunc(s.histories, policy, func(h History, name string) int { return strings.Compare(h.Name(), name) })
-	if found {
+	byName := func(h History, name string) int { return strings.Compare(h.Name(), name) }
+	if i, found := slices.BinarySearchFunc(s.histories, policy, byName); found {
 		return s.histories[i]
 	}
 	return nil

@@ -80,12 +80,9 @@ func (h History) InForce(t value.Instant) int {
 // InForceFrom returns, sorted, each answer that [History.InForce] gives at some time from t on.
 func (h History) InForceFrom(t value.Instant) []int {
 	answers := []int{h.InForce(t)}
-	for _, p := range h {
-		from, to := Validity(p)
-		for _, change := range []value.Instant{from, to} {
-			if t < change && change != value.Forever {
-				answers = append(answers, h.InForce(change))
-			}
+	for _, change := range h.changeTimes() {
+		if t < change {
+			answers = append(answers, h.InForce(change))
 		}
 	}
 	slices.Sort(answers)

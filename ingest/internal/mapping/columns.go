@@ -1,7 +1,6 @@
 package mapping
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -70,7 +69,7 @@ func parseColumn(c *rows.Column, n input.Node, currencies map[string]input.Node)
 		kind, known := columnKinds()[inner]
 		c.Kind, c.List = kind, list
 		if !known {
-			keys["type"].Errorf("a column has no type %s%s", input.Quote(inner), input.Hint(inner, slices.Collect(maps.Keys(columnKinds()))))
+			keys["type"].Errorf("a column has no type %s%s", input.Quote(inner), input.HintFromKeys(inner, columnKinds()))
 		}
 	}
 	if (c.Kind == schema.Record) != keys["fields"].Set() {

@@ -37,8 +37,8 @@ type converter struct {
 
 	run        *rules.RowRun
 	line       jsonLine // that is being written
-	recent     recentLines
-	seed       maphash.Seed
+	seeds      [2]maphash.Seed
+	recent     map[[2]uint64]struct{} // the last lines, by their hashes under both seeds
 	groups     map[uint64]group
 	newestAsOf *value.Instant  // see [converter.noteDate]
 	unsaid     map[string]bool // the topics that some row had no column for
@@ -68,7 +68,8 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err e
 	}
 	c := &converter{
 		Map: m, Job: job, visit: visit, run: rules.NewRowRun(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
-		recent: newRecentLines(), seed: maphash.MakeSeed(), groups: map[uint64]group{}, unsaid: map[string]bool{},
+		seeds:  [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		recent: map[[2]uint64]struct{}{}, groups: map[uint64]group{}, unsaid: map[string]bool{},
 	}
 	for row, err := range job.File.Read(m.columns) {
 		if err == nil {
@@ -120,10 +121,10 @@ func (c *converter) joinGroup() (position int64) {
 		c.failf(c.group, `the row's group is blank; fill it in, or pass over such rows with "when"`)
 		return 0
 	}
-	key := maphash.String(c.seed, value.Text(name))
+	key := maphash.String(c.seeds[0], value.Text(name))
 	g := c.groups[key]
 	if same := c.eval(c.same); same != nil {
-		hash := uint32(maphash.String(c.seed, value.Text(same))) | 1
+		hash := uint32(maphash.String(c.seeds[0], value.Text(same))) | 1
 		if g.same != 0 && g.same != hash {
 			c.failf(c.same, "an earlier row of this group has another value, so two records share one name; give each its own")
 		}
@@ -162,7 +163,7 @@ func (c *converter) emit(l *jsonLine, asOf any) error {
 	if len(l.text) >= input.MaxLine {
 		return c.row.Errorf("the row gives a fact of more than %d bytes; leave the long column out of the map", input.MaxLine)
 	}
-	if c.recent.isRepeat(l) {
+	if c.isRepeat(l) {
 		return nil
 	}
 	c.row.Text = l.text

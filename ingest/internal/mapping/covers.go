@@ -115,18 +115,20 @@ func (c *converter) coveredNames(t *template) (names []any) {
 	of := t.node.typ.GetText()
 	for _, text := range t.covers {
 		name := strings.TrimPrefix(text.GetText(), of+".")
-		if !slices.ContainsFunc(c.rowUnsaid, func(g unsaidTopic) bool { return c.mayAffect(g, of, name) }) {
+		if !slices.ContainsFunc(c.rowUnsaid, func(unsaid unsaidTopic) bool { return c.mayAffect(unsaid, of, name) }) {
 			names = append(names, text.GetText())
 		}
 	}
 	return names
 }
 
-// mayAffect reports whether an unsaid topic may be the field name of the type of. Only the schema knows
+// mayAffect reports whether an unsaid topic may be the named field of a node type. Only the schema knows
 // an edge's inverse, so any name that the map does not write is taken to be that.
-func (m *Map) mayAffect(g unsaidTopic, of, name string) bool {
-	if g.node.typ.GetText() == of && (name == "*" || g.topic == name || g.edge == nil && (name == of || g.topic == of+"."+name)) {
+func (m *Map) mayAffect(u unsaidTopic, nodeType, name string) bool {
+	qualified := nodeType + "." + name
+	if u.node.typ.GetText() == nodeType && (name == "*" || u.topic == name || u.edge == nil && (name == nodeType || u.topic == qualified)) {
 		return true
 	}
-	return g.edge != nil && g.to.typ.GetText() == of && (g.topic == name || len(m.topicsWritten(name))+len(m.topicsWritten(of+"."+name)) == 0)
+	leadsToType := u.edge != nil && u.to.typ.GetText() == nodeType
+	return leadsToType && (u.topic == name || len(m.topicsWritten(name))+len(m.topicsWritten(qualified)) == 0)
 }

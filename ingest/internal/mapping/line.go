@@ -196,25 +196,16 @@ func (l *jsonLine) open(name string) {
 
 func (l *jsonLine) close() { l.text = append(l.text, '}') }
 
-// recentLines remembers the last lines by their hashes, so that a customer on a thousand rows is one fact.
-type recentLines struct {
-	seeds [2]maphash.Seed
-	seen  map[[2]uint64]struct{}
-}
-
-func newRecentLines() recentLines {
-	return recentLines{[2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]struct{}{}}
-}
-
-func (r recentLines) isRepeat(l *jsonLine) bool {
+// isRepeat reports whether a line is among the last ones, so that a customer on a thousand rows is one fact.
+func (c *converter) isRepeat(l *jsonLine) bool {
 	const maxLines = 1 << 17
-	hash := [2]uint64{maphash.Bytes(r.seeds[0], l.text), maphash.Bytes(r.seeds[1], l.text)}
-	if _, seen := r.seen[hash]; seen {
+	hash := [2]uint64{maphash.Bytes(c.seeds[0], l.text), maphash.Bytes(c.seeds[1], l.text)}
+	if _, seen := c.recent[hash]; seen {
 		return true
 	}
-	if len(r.seen) == maxLines {
-		clear(r.seen)
+	if len(c.recent) == maxLines {
+		clear(c.recent)
 	}
-	r.seen[hash] = struct{}{}
+	c.recent[hash] = struct{}{}
 	return false
 }

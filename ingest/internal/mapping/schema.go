@@ -2,8 +2,6 @@ package mapping
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/precept-graph/precept/graph/schema"
@@ -23,7 +21,7 @@ func (m *Map) CheckSchema(s *schema.Schema, source string) error {
 	c := &schemaChecker{schema: s, source: source}
 	if s.Sources[source] == nil {
 		return input.At(m.Source.GetPlace(), "the schema has no source %s%s", input.Quote(source),
-			cmp.Or(hint(source, s.Sources), "; load the pack that declares it first"))
+			cmp.Or(input.HintFromKeys(source, s.Sources), "; load the pack that declares it first"))
 	}
 	for _, t := range m.facts {
 		switch node := c.node(t.node); {
@@ -47,14 +45,10 @@ func (m *Map) CheckSchema(s *schema.Schema, source string) error {
 	return c.Err()
 }
 
-func hint[T any](name string, known map[string]T) string {
-	return input.Hint(name, slices.Collect(maps.Keys(known)))
-}
-
 func (c *schemaChecker) node(e *nodeTemplate) *schema.Node {
 	name := e.typ.GetText()
 	if c.schema.Nodes[name] == nil {
-		c.Errorf(e.typ.GetPlace(), "the schema has no node type %s%s", input.Quote(name), hint(name, c.schema.Nodes))
+		c.Errorf(e.typ.GetPlace(), "the schema has no node type %s%s", input.Quote(name), input.HintFromKeys(name, c.schema.Nodes))
 	}
 	return c.schema.Nodes[name]
 }
@@ -70,7 +64,7 @@ func (c *schemaChecker) checkEdge(t *template, from *schema.Node) {
 	e, to := c.schema.Edges[name], c.node(t.to)
 	switch {
 	case e == nil:
-		c.Errorf(t.edge.GetPlace(), "the schema has no edge %s%s", input.Quote(name), hint(name, c.schema.Edges))
+		c.Errorf(t.edge.GetPlace(), "the schema has no edge %s%s", input.Quote(name), input.HintFromKeys(name, c.schema.Edges))
 		return
 	case to != nil && (!e.From.Admits(from.Name) || !e.To.Admits(to.Name)):
 		c.Errorf(t.edge.GetPlace(), "%s goes from %s to %s, and here from %s to %s", name, e.From.Name, e.To.Name, from.Name, to.Name)
@@ -89,7 +83,7 @@ func (c *schemaChecker) checkProp(p prop, owner string, fields map[string]*schem
 	field := fields[name]
 	switch {
 	case field == nil || field.Edge != nil:
-		c.Errorf(p.name.GetPlace(), "%s has no property %s%s", owner, input.Quote(name), hint(name, fields))
+		c.Errorf(p.name.GetPlace(), "%s has no property %s%s", owner, input.Quote(name), input.HintFromKeys(name, fields))
 		return nil
 	case !fits(p.value.Type(), field.Type) && (p.value.Type() != "null" || !field.Optional):
 		c.Errorf(p.value.Place, "%s.%s is of type %s, and this gives %s; set the column's type, or convert it",

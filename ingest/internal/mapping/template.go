@@ -96,17 +96,17 @@ func templateKeys(n input.Node) map[string]input.Node {
 }
 
 func (p *parser) parseNode(scope *rules.Formulas, n input.Node) *nodeTemplate {
-	var ends []*nodeTemplate
+	var nodes []*nodeTemplate
 	if n.IsMap() {
 		for typ, id := range n.Entries() {
-			ends = append(ends, &nodeTemplate{parseIdentifier(typ), p.checkNotPersonal(p.checkType(p.compile(scope, id), idTypes))})
+			nodes = append(nodes, &nodeTemplate{parseIdentifier(typ), p.checkNotPersonal(p.checkType(p.compile(scope, id), idTypes))})
 		}
 	}
-	if len(ends) != 1 {
+	if len(nodes) != 1 {
 		n.Errorf("write a node as its type and its id, such as {Order: row.number}")
 		return nil
 	}
-	return ends[0]
+	return nodes[0]
 }
 
 func (p *parser) compile(scope *rules.Formulas, n input.Node) *rules.Formula {

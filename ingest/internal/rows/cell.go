@@ -122,8 +122,8 @@ func parseBool(s string) (bool, error) {
 
 // IsNullMark reports whether a text is one that people or programs write for "no value", such as N/A.
 func IsNullMark(s string) bool {
-	return s != "" && isErrorCode(s) || equalsAnyFold(s, "n/a", "na", "n.a.", "<na>", "null", "(null)", "<null>", "[null]",
-		"nil", "<nil>", "none", "(none)", "nan", "nat", "undefined", "unknown", "tbd", "(blank)", "(empty)", `\N`, "-0-", "-", "--", "---", "–", "—", "?")
+	return s != "" && isErrorCode(s) || equalsAnyFold(s, "n/a", "na", "n.a.", "<na>", "null", "(null)", "<null>", "[null]", "nil", "<nil>", "none",
+		"(none)", "nan", "nat", "undefined", "unknown", "tbd", "(blank)", "(empty)", `\N`, "-0-", "-", "--", "---", "–", "—", "?")
 }
 
 func isErrorCode(s string) bool {

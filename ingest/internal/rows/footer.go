@@ -160,8 +160,8 @@ func isRemark(rec record) bool {
 	if s.takeWord("report ") && s.takeWord("run") || s.takeWord("generated", "exported", "printed", "downloaded") {
 		return s.takeWord(":", " by", " on", " at", " from") && !strings.ContainsFunc(string(s[:min(1, len(s))]), unicode.IsLetter)
 	}
-	return isCount(text) || s.takeWord("©", "copyright (c)", "copyright ©", "copyright 19", "copyright 20",
-		"confidential information", "confidential -", "end of report", "end of file", "source:", "total records", "total rows", "record count", "row count")
+	return isCount(text) || s.takeWord("©", "copyright (c)", "copyright ©", "copyright 19", "copyright 20", "confidential information",
+		"confidential -", "end of report", "end of file", "source:", "total records", "total rows", "record count", "row count")
 }
 
 // isCount reports whether a text is such as "(38 rows)".

@@ -23,14 +23,12 @@ type storedCell struct {
 	Name    string   `xml:"r,attr"`
 	Type    string   `xml:"t,attr"`
 	Style   int      `xml:"s,attr"`
-	Formula *formula `xml:"f"`
 	Value   *string  `xml:"v"`
 	Inline  richText `xml:"is"`
-}
-
-type formula struct {
-	Kind  string `xml:"t,attr"`
-	Range string `xml:"ref,attr"`
+	Formula *struct {
+		Kind  string `xml:"t,attr"`
+		Range string `xml:"ref,attr"`
+	} `xml:"f"`
 }
 
 type richText struct {

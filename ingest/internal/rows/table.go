@@ -165,7 +165,8 @@ func (t *table) checkWidth(rec record) error {
 	case n > t.width && !t.isSheet:
 		return t.errorf(rec.line, "the row has %d cells, and the table has %d; put quotes around a cell that holds the delimiter", n, t.width)
 	case n > len(t.names) && rec.usedWidth() > len(t.names):
-		return t.errorf(rec.line, "cell %d is past the last header, so the row may have slipped; mend it, or give that column a header", rec.usedWidth())
+		return t.errorf(rec.line, "cell %d is past the last header, so the row may have slipped; mend it, or give that column a header",
+			rec.usedWidth())
 	}
 	return nil
 }

@@ -54,6 +54,9 @@ rules:
 
 // fromColumns drafts a pack with one node type, which has a property for each of a file's columns.
 func fromColumns(file rows.File, options map[string]string) (files map[string]string, mapName string, err error) {
+	if file.Options, err = mapping.OverrideOptions(rows.Options{}, options); err != nil {
+		return nil, "", err
+	}
 	columns, err := file.Sample()
 	if err != nil {
 		return nil, "", err
@@ -76,8 +79,8 @@ func fromColumns(file rows.File, options map[string]string) (files map[string]st
 			}
 		}
 		fmt.Fprintf(&read, "  %s: {from: %s, %s}\n", c.Name, strconv.Quote(c.From[0]), columnKeys(c, c.Missing == rows.MissingIsBlank))
-		property := c.Name + ":"
 		if i != key || c.Personal {
+			property := c.Name + ":"
 			if c.Name == "id" {
 				property = "own_id:"
 			}

@@ -13,7 +13,6 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest/internal/mapping"
-	"github.com/precept-graph/precept/ingest/internal/rows"
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
@@ -25,10 +24,7 @@ const BlankMap = "orders"
 
 // Blank returns the example's files, by path.
 func Blank() (map[string]string, error) {
-	folder, err := fs.Sub(blank, "blank")
-	if err != nil {
-		return nil, err
-	}
+	folder, _ := fs.Sub(blank, "blank") // the path is valid
 	return readFiles(folder)
 }
 
@@ -63,7 +59,7 @@ func ForSample(job mapping.Job, builtin string) (files map[string]string, mapNam
 	}
 	if mapName != "" {
 		files, err = ForBuiltin(mapName)
-	} else if job.File.Options, err = mapping.OverrideOptions(rows.Options{}, job.Options); err == nil {
+	} else {
 		files, mapName, err = fromColumns(job.File, job.Options)
 	}
 	if err != nil {

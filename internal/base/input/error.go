@@ -6,6 +6,7 @@ package input
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -98,6 +99,11 @@ func Hint(name string, known []string) string {
 		return "; choose from " + strings.Join(known, ", ")
 	}
 	return ""
+}
+
+// HintFromKeys is [Hint] where the known names are a map's keys.
+func HintFromKeys[T any](name string, known map[string]T) string {
+	return Hint(name, slices.Collect(maps.Keys(known)))
 }
 
 // Quote quotes a user's text for a message, and cuts a long one short.

@@ -34,7 +34,7 @@ func allBuilders() map[string]builder {
 	}
 	for _, more := range []map[string]builder{
 		logicFunctions(), comparisonFunctions(), arithmeticFunctions(), listFunctions(), dateFunctions(), businessDayFunctions(),
-		nodeFunctions(), historyFunctions(), reachFunctions(), textFunctions(),
+		nodeFunctions(), historyFunctions(), textFunctions(),
 	} {
 		maps.Copy(all, more)
 	}

@@ -24,10 +24,6 @@ type source struct {
 
 func wholeText(t *storedv1.Text) source { return source{t, t.GetText(), 0} }
 
-func partOfText(t *storedv1.Text, start, end int) source {
-	return source{t, t.GetText()[start:end], utf8.RuneCountInString(t.GetText()[:start])}
-}
-
 // place returns where in its file the expression's code point at offset is.
 func (s source) place(offset int32) *storedv1.Place {
 	return input.Within(s.text, s.offset+max(0, int(offset)))

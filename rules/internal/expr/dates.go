@@ -117,25 +117,15 @@ func declareBusinessDays(declare declarer) {
 
 func businessDayFunctions() map[string]builder {
 	return map[string]builder{
-		"isBusinessDay": onCalendar(1, func(c *calendar.Calendar, d value.Date, _ []any) any { return valueOrUnknown(c.IsBusinessDay(d)) }),
-		"rollForward":   onCalendar(1, func(c *calendar.Calendar, d value.Date, _ []any) any { return valueOrUnknown(c.Add(d-1, 1)) }),
-		"addBusinessDays": onCalendar(2, func(c *calendar.Calendar, d value.Date, args []any) any {
-			if n, ok := args[0].(int64); ok {
-				return valueOrUnknown(c.Add(d, n))
-			}
-			return wrongType(args[0])
-		}),
-		"businessDaysUntil": onCalendar(2, func(c *calendar.Calendar, d value.Date, args []any) any {
-			if end, ok := args[0].(value.Date); ok {
-				return valueOrUnknown(c.Count(d, end))
-			}
-			return wrongType(args[0])
-		}),
+		"isBusinessDay":     onCalendar(1, func(c *calendar.Calendar, d, _ value.Date) (bool, error) { return c.IsBusinessDay(d) }),
+		"rollForward":       onCalendar(1, func(c *calendar.Calendar, d, _ value.Date) (value.Date, error) { return c.Add(d-1, 1) }),
+		"addBusinessDays":   onCalendar(2, (*calendar.Calendar).Add),
+		"businessDaysUntil": onCalendar(2, (*calendar.Calendar).Count),
 	}
 }
 
-// onCalendar builds a method of a date whose calendar starts at argument n. f gets the arguments between the two.
-func onCalendar(n int, f func(c *calendar.Calendar, d value.Date, args []any) any) builder {
+// onCalendar builds a method of a date whose calendar starts at argument n. f also gets the argument just before that.
+func onCalendar[T, Result any](n int, f func(c *calendar.Calendar, d value.Date, arg T) (Result, error)) builder {
 	return func(c *call) code {
 		checkCalendar(c.args[n].constant)
 		return c.strict(func(r *Run, args []any) any {
@@ -147,7 +137,10 @@ func onCalendar(n int, f func(c *calendar.Calendar, d value.Date, args []any) an
 			if why != nil {
 				return why
 			}
-			return f(days, d, args[1:n])
+			if arg, ok := args[n-1].(T); ok {
+				return valueOrUnknown(f(days, d, arg))
+			}
+			return wrongType(args[n-1])
 		})
 	}
 }

@@ -127,7 +127,8 @@ func foreignWords() map[string]string {
 	return map[string]string{
 		"and": `write "&&"`, "&": `write "&&"`, "or": `write "||"`, "|": `write "||"`,
 		"not": `write "!" before the test, as in !(a in b), and quote a value that starts with it`,
-		"=":   `compare with "=="`, "===": `compare with "=="`, "is": `compare with "=="`, "<>": `write "!="`, "!==": `write "!="`, "≠": `write "!="`,
+		"=":   `compare with "=="`, "===": `compare with "=="`, "is": `compare with "=="`,
+		"<>": `write "!="`, "!==": `write "!="`, "≠": `write "!="`,
 		"=<": `write "<="`, "≤": `write "<="`, "=>": `write ">="`, "≥": `write ">="`,
 		"true": boolean, "false": boolean, "none": none, "nil": none, "if": choice, "then": choice,
 		"“": quotes, "”": quotes, "‘": quotes, "’": quotes,

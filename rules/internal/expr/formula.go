@@ -37,8 +37,7 @@ func NewFormulas(row *schema.Type, zone *time.Location) *Formulas {
 	declare("salesforceId", cel.StringType, cel.StringType)
 	c.language = must(c.language.Extend(opts...))
 	maps.Copy(c.builders, map[string]builder{"said": buildSaid, "hash": buildHash, "salesforceId": unary(salesforceID)})
-	scope := &Scope{Compiler: c, zone: zone, definitions: map[string]*definition{}}
-	scope.env = &actionEnv{Env: c.language, inputs: map[string]code{}}
+	scope := &Scope{Compiler: c, env: &actionEnv{Env: c.language, inputs: map[string]code{}}, zone: zone, definitions: map[string]*definition{}}
 	root := &Formulas{scope}
 	return root.withInputs(map[string]code{
 		"row":      {typ: c.objects.rowType("row", row), path: "row", eval: func(r *Run) any { return rowRunOf(r).row }},

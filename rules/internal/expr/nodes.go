@@ -2,7 +2,6 @@ package expr
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"cel.dev/cel-go/cel"
@@ -161,7 +160,9 @@ func edgesOf(reading *graph.Reading) any {
 }
 
 func nodeFunctions() map[string]builder {
-	return map[string]builder{"at": buildAt, "is": buildIs, "lookup": buildLookup, "find": buildFind}
+	return map[string]builder{
+		"at": buildAt, "is": buildIs, "lookup": buildLookup, "find": buildFind, "reaches": buildReaches, "reachable": buildReachable,
+	}
 }
 
 // buildAt builds node.at(time).
@@ -246,7 +247,7 @@ func buildFind(c *call) code {
 	want := c.args[2]
 	switch {
 	case f == nil:
-		failf("find needs a property of %s in quotes%s", t.Name, input.Hint(name, slices.Collect(maps.Keys(t.Fields))))
+		failf("find needs a property of %s in quotes%s", t.Name, input.HintFromKeys(name, t.Fields))
 	case !f.Indexed:
 		failf("%s cannot be searched; mark it \"indexed: true\" in the schema", f.Topic)
 	case !want.typ.IsExactType(c.objects.typeOf(f.Type)):

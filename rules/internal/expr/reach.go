@@ -18,10 +18,6 @@ func declareReachability(declare declarer) {
 	declare(".reachable", nodes, nodes)
 }
 
-func reachFunctions() map[string]builder {
-	return map[string]builder{"reaches": buildReaches, "reachable": buildReachable}
-}
-
 // buildReaches builds node.reaches("edge", other).
 func buildReaches(c *call) code {
 	rt := c.routeOf(c.expr.AsCall().Target())

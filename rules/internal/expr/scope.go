@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
@@ -216,7 +217,7 @@ func (s *Scope) Clock(t *storedv1.Text) (*Program, error) {
 
 // Placeholder compiles the expression that lies between two byte offsets of a message template.
 func (s *Scope) Placeholder(t *storedv1.Text, start, end int) (*Program, error) {
-	return s.compileShown(partOfText(t, start, end))
+	return s.compileShown(source{text: t, code: t.GetText()[start:end], offset: utf8.RuneCountInString(t.GetText()[:start])})
 }
 
 // compileShown compiles an expression whose whole value leaves the evaluator, with any personal fields that it has.
