@@ -62,7 +62,8 @@ const (
 
 // hash returns the number that stands for a part: its bucket or, for facts, its full hash.
 func (t *changeTracker) hash(k cache.Key) uint32 {
-	switch sum := maphash.String(t.seed, k.Target); k.Kind {
+	sum := maphash.String(t.seed, k.Target)
+	switch k.Kind {
 	case cache.Allows:
 		return factBuckets + attemptBuckets + uint32(sum^maphash.String(t.seed, k.Name))%allowBuckets
 	case cache.Attempts:

@@ -73,7 +73,8 @@ func TestCasesPassAndTryEachRuleBothWays(t *testing.T) {
 					t.Errorf("%s:%d: %s: %s", r.File, r.Line, r.Name, r.Problem)
 				}
 				for rule := range rulesOf(r.Response) {
-					switch name := rule.GetRule(); rule.GetResult() {
+					name := rule.GetRule()
+					switch rule.GetResult() {
 					case preceptv1.RuleResult_RULE_RESULT_HELD:
 						held[name] = true
 					case preceptv1.RuleResult_RULE_RESULT_FAILED:

@@ -17,9 +17,10 @@ type Record struct {
 	Label string // Fact, Policy, Decision…: a fixed set
 	Body  []byte // all that is read back
 	Links []Link // written with the record, and not read back
-	// Serial lets a store keep the record's links together with those of its neighbours. It promises that the record
-	// is never purged; that its Key and the Order of each link end in one number, of [SerialDigits] lower-case hexadecimal
-	// digits, above that of every serial record before it; and that only such a link falls between two that differ only in it.
+	// Serial lets a store pack the record's links together with those of its neighbours, as for the log's entries. It promises that:
+	//   - the record is never purged;
+	//   - its Key and each link's Order end in one number of [SerialDigits] lower-case hexadecimal digits, above any before it;
+	//   - between two links that differ only in that number, there are only such links.
 	Serial bool
 }
 

@@ -62,7 +62,7 @@ func (im image) with(name, data string) image {
 }
 
 // commits is how many a folder has before it is damaged.
-const commits = sequences + 3
+const commits = sequenceCount + 3
 
 // appendSome commits records, each of which has one that was staged before it.
 func appendSome(t *testing.T, db *DB, n int) {
@@ -102,7 +102,7 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 	fs := vfs.NewCrashableMem()
 	db, err := OpenFS(fs, "data")
 	check(t, err)
-	appendSome(t, db, sequences)
+	appendSome(t, db, sequenceCount)
 	check(t, db.pebble.Flush())
 	appendSome(t, db, 1)
 	earlier := imageOf(t, fs)
@@ -129,7 +129,7 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 			delete(without, name)
 			refused := keptOrRefused(t, how+", without "+name, without)
 			isLog := strings.HasSuffix(name, ".log")
-			for at := len(data) - 1; at >= 0 && (isLog || name == receiptName || strings.HasPrefix(name, "MANIFEST")); at -= 1 + len(data)/12 {
+			for at := len(data) - 1; at >= 0 && (isLog || name == ackFileName || strings.HasPrefix(name, "MANIFEST")); at -= 1 + len(data)/12 {
 				for damage, changed := range map[string]string{
 					"flipped": data[:at] + string([]byte{data[at] ^ 1}) + data[at+1:],
 					"cut":     data[:at],
@@ -138,7 +138,7 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 					refused = keptOrRefused(t, fmt.Sprintf("%s, with %s %s at %d", how, name, damage, at), im.with(name, changed)) || refused
 				}
 			}
-			if refused && (name == receiptName || isLog && how == "stopped") {
+			if refused && (name == ackFileName || isLog && how == "stopped") {
 				t.Errorf("%s: damage to %s loses nothing, and was refused", how, name)
 			}
 		}

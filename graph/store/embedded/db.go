@@ -45,9 +45,9 @@ func OpenUncompressed(dir string) (*DB, error) { return openPrivate(dir, false) 
 
 // openPrivate keeps other users out of a folder that it makes, since personal values are in the clear there.
 func openPrivate(dir string, compress bool) (*DB, error) {
-	_, absent := os.Stat(dir)
+	_, statErr := os.Stat(dir)
 	db, err := open(vfs.Default, dir, compress)
-	if err == nil && absent != nil {
+	if err == nil && statErr != nil {
 		if err = os.Chmod(dir, 0o700); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
@@ -58,7 +58,7 @@ func openPrivate(dir string, compress bool) (*DB, error) {
 // OpenDamaged opens what is left of a database that [Open] refuses. It changes nothing, and refuses every write.
 func OpenDamaged(dir string) (*DB, error) {
 	db := newDB(vfs.Default, dir)
-	err := db.folder.await(func() (err error) {
+	err := db.folder.run(func() (err error) {
 		db.pebble, err = db.openPebble(readOnly)
 		return err
 	})
@@ -74,14 +74,14 @@ func newDB(fs vfs.FS, dir string) *DB {
 
 func open(fs vfs.FS, dir string, compress bool) (*DB, error) {
 	db := newDB(fs, dir)
-	if err := db.folder.await(func() error { return db.start(compress) }); err != nil {
+	if err := db.folder.run(func() error { return db.start(compress) }); err != nil {
 		return nil, err
 	}
 	return db, nil
 }
 
 func (db *DB) start(compress bool) error {
-	if err := db.inspect(); err != nil {
+	if err := db.checkBeforeOpening(); err != nil {
 		return err
 	}
 	p, err := db.openPebble(func(opts *pebble.Options) {
@@ -95,13 +95,13 @@ func (db *DB) start(compress bool) error {
 	if err := checkFormat(p, db.folder.dir); err != nil {
 		return errors.Join(err, p.Close())
 	}
-	var r *receipt
-	written, err := readCounts(p) // opening has made them all durable
+	var r *ackFile
+	written, err := readWriteCounts(p) // opening has made them all durable
 	if err == nil {
 		err = markFormat(p)
 	}
 	if err == nil {
-		r, err = openReceipt(db.folder, written)
+		r, err = openAckFile(db.folder, written)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("open %s: %w", db.folder.dir, err), p.Close())
@@ -110,16 +110,16 @@ func (db *DB) start(compress bool) error {
 	return nil
 }
 
-// inspect refuses a folder that has lost writes, or is of a later format. It only reads,
+// checkBeforeOpening refuses a folder that has lost writes, or is of a later format. It only reads,
 // since opening for writing deletes the files and the ends of logs that Pebble could not use.
-func (db *DB) inspect() error {
+func (db *DB) checkBeforeOpening() error {
 	dir := db.folder.dir
-	acknowledged, err := readReceipt(db.folder)
+	acknowledged, err := readAckFile(db.folder)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", dir, err)
 	}
 	names, _ := db.folder.List(dir) // opening it reports any error
-	if acknowledged == (counts{}) && !slices.ContainsFunc(names, isTable) {
+	if acknowledged == (writeCounts{}) && !slices.ContainsFunc(names, isTable) {
 		return nil // it is new, or its first start was cut short
 	}
 	p, err := db.openPebble(readOnly)
@@ -129,8 +129,8 @@ func (db *DB) inspect() error {
 	if err := checkFormat(p, dir); err != nil {
 		return errors.Join(err, p.Close())
 	}
-	written, err := readCounts(p)
-	if err = cmp.Or(err, written.checkHolds(acknowledged)); err != nil {
+	written, err := readWriteCounts(p)
+	if err = cmp.Or(err, written.checkIncludes(acknowledged)); err != nil {
 		err = fmt.Errorf("%w, or what is left of this one with: precept restore %s --data NEW_FOLDER", damaged(dir, err), dir)
 	}
 	return errors.Join(err, p.Close())
@@ -142,10 +142,10 @@ func (db *DB) openPebble(adjust func(*pebble.Options)) (*pebble.DB, error) {
 	dir := db.folder.dir
 	opts := &pebble.Options{
 		FS:                 db.folder,
-		EventListener:      &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { db.folder.fail(damaged(info.Path, info.Details)) }},
+		EventListener:      &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) { db.folder.failForGood(damaged(info.Path, info.Details)) }},
 		Logger:             logger{},
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		CacheSize:          112 << 20, // the memtables are taken out of it; under cgo, malloc may hold thrice the rest
+		CacheSize:          112 << 20, // the memtables are taken out of it; under cgo, malloc may hold three times the rest
 		MemTableSize:       32 << 20,
 		// A large load writes keys all over. With Pebble's defaults, merging them again and again would cost more than the load.
 		// The price is that a read goes through more tables, and so a miss in the graph's cache costs more.
@@ -219,12 +219,12 @@ func (db *DB) Failed() <-chan error { return db.folder.failed }
 // Close closes the database. No store of it may be in use. On a disk that is full or has failed,
 // it returns that error and leaves the folder as a crash would, locked until the process ends.
 func (db *DB) Close() error {
-	return db.folder.await(func() error {
+	return db.folder.run(func() error {
 		if db.writer == nil {
 			return db.pebble.Close()
 		}
 		// With all in tables, damage to the write-ahead log loses nothing, and the next start has none to read.
-		return errors.Join(db.pebble.Flush(), db.writer.receipt.close(), db.pebble.Close())
+		return errors.Join(db.pebble.Flush(), db.writer.acks.close(), db.pebble.Close())
 	})
 }
 

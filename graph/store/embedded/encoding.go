@@ -13,13 +13,13 @@ import (
 //
 //	h                        the head, in decimal
 //	r KEY                    a record: its label, its body, and unless it is serial, its links for Purge to find
-//	l TYPE 0 TO 0 ORDER      the key of a linked record, or a [run]
+//	l TYPE 0 TO 0 ORDER      the key of a linked record, or a [linkRun]
 //	nothing, or z            a bound, which Scrub writes and nobody reads
 const (
-	headSpace   = "h"
-	recordSpace = "r"
-	linkSpace   = "l"
-	pastSpaces  = "z"
+	headSpace      = "h"
+	recordSpace    = "r"
+	linkSpace      = "l"
+	afterAllSpaces = "z"
 )
 
 func (t *tenant) headKey() []byte { return []byte(t.prefix + headSpace) }
@@ -50,16 +50,16 @@ func appendValue(b []byte, r store.Record) []byte {
 	return b
 }
 
-// A fields reads length-prefixed fields, and remembers whether one was cut short.
-type fields struct {
-	rest   []byte
-	broken bool
+// A fieldReader reads length-prefixed fields, and remembers whether one was cut short.
+type fieldReader struct {
+	rest      []byte
+	truncated bool
 }
 
-func (f *fields) next() []byte {
+func (f *fieldReader) next() []byte {
 	field, n := protowire.ConsumeBytes(f.rest)
 	if n < 0 {
-		f.rest, f.broken = nil, true
+		f.rest, f.truncated = nil, true
 		return nil
 	}
 	f.rest = f.rest[n:]
@@ -67,12 +67,12 @@ func (f *fields) next() []byte {
 }
 
 func decode(key string, value []byte, withLinks bool) (store.Record, error) {
-	f := fields{rest: value}
+	f := fieldReader{rest: value}
 	r := store.Record{Key: key, Label: string(f.next()), Body: bytes.Clone(f.next())}
 	for withLinks && len(f.rest) > 0 {
 		r.Links = append(r.Links, store.Link{Type: string(f.next()), To: string(f.next()), Order: string(f.next())})
 	}
-	if f.broken {
+	if f.truncated {
 		return store.Record{}, fmt.Errorf("record %q is damaged", key)
 	}
 	return r, nil

@@ -30,7 +30,7 @@ func FuzzStoredRuns(f *testing.F) {
 	f.Add("ffffffffffffffff", []byte("ffffffffffffffff\xff\x01"))
 	f.Add("1", []byte("a\xff\x80"))
 	f.Fuzz(func(t *testing.T, order string, value []byte) {
-		keys, err := appendLinked(nil, order, value, store.Range{To: order + pastText})
+		keys, err := appendLinked(nil, order, value, store.Range{To: order + afterAllText})
 		if err == nil && (len(keys) == 0 || !slices.IsSorted(keys)) {
 			t.Fatalf("%q at %q leads to %q", value, order, keys)
 		}

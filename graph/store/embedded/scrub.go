@@ -36,7 +36,7 @@ func (f *folder) ReuseForWrite(old, name string, category vfs.DiskWriteCategory)
 
 // Scrub rewrites the tenant's tables, and then waits until each file that could hold a purged record or its key is gone.
 func (t *tenant) Scrub(ctx context.Context) error {
-	return failure(t.folder.await(func() error { return t.scrub(ctx) }))
+	return asUnavailable(t.folder.run(func() error { return t.scrub(ctx) }))
 }
 
 func (t *tenant) scrub(ctx context.Context) error {
@@ -46,16 +46,16 @@ func (t *tenant) scrub(ctx context.Context) error {
 	defer t.folder.noReuse.Store(false)
 
 	// A table of nothing but deletions could be moved down as it is, keys and all. One that spans the tenant makes each merge.
-	err := errors.Join(t.db.Flush(), t.flush("", pastSpaces))
+	err := errors.Join(t.db.Flush(), t.flush("", afterAllSpaces))
 	if err == nil {
-		err = t.db.Compact(ctx, []byte(t.prefix), []byte(t.prefix+pastSpaces), false)
+		err = t.db.Compact(ctx, []byte(t.prefix), []byte(t.prefix+afterAllSpaces), false)
 	}
 	var old []string
 	if err == nil {
 		old, err = t.folder.List(t.folder.dir)
 	}
 	for err == nil {
-		if old, err = t.lingering(old); err != nil || len(old) == 0 {
+		if old, err = t.staleFiles(old); err != nil || len(old) == 0 {
 			break
 		}
 		// Only a flush replaces a log, and only enough of them a manifest. A table goes once no reader has it open.
@@ -82,8 +82,8 @@ func (t *tenant) flush(bounds ...string) (err error) {
 
 func isTable(name string) bool { return strings.HasSuffix(name, ".sst") }
 
-// lingering returns those of some files that are still there, and are a log, a manifest, or a table that is no longer in use.
-func (t *tenant) lingering(names []string) ([]string, error) {
+// staleFiles returns those of some files that are still there, and are a log, a manifest, or a table that is no longer in use.
+func (t *tenant) staleFiles(names []string) ([]string, error) {
 	levels, err := t.db.SSTables()
 	if err != nil {
 		return nil, err

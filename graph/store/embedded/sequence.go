@@ -15,12 +15,12 @@ import (
 // Write n sets the key of n, and deletes that of n-1. The first also sets that of zero, which stays.
 // So a sequence that is whole has two keys, and one with a gap has more, or lacks the first.
 const (
-	sequences     = 32
+	sequenceCount = 32
 	sequenceSpace = "\x00sequence"
 )
 
-// counts are how many writes each sequence has had.
-type counts [sequences]uint64
+// writeCounts are how many writes each sequence has had.
+type writeCounts [sequenceCount]uint64
 
 func sequenceKey(sequence int, n uint64) []byte {
 	return binary.BigEndian.AppendUint64(append([]byte(sequenceSpace), byte(sequence)), n)
@@ -29,12 +29,12 @@ func sequenceKey(sequence int, n uint64) []byte {
 // A writer commits numbered writes.
 type writer struct {
 	idle    chan int
-	written [sequences]atomic.Uint64
-	receipt *receipt
+	written [sequenceCount]atomic.Uint64
+	acks    *ackFile
 }
 
-func newWriter(written counts, r *receipt) *writer {
-	w := &writer{idle: make(chan int, sequences), receipt: r}
+func newWriter(written writeCounts, r *ackFile) *writer {
+	w := &writer{idle: make(chan int, sequenceCount), acks: r}
 	for i, n := range written {
 		w.written[i].Store(n)
 		w.idle <- i
@@ -45,7 +45,7 @@ func newWriter(written counts, r *receipt) *writer {
 func (w *writer) commit(b *pebble.Batch, opts *pebble.WriteOptions) error {
 	sequence := <-w.idle
 	defer func() { w.idle <- sequence }()
-	var covered counts // by this write's sync
+	var covered writeCounts // by this write's sync
 	for i := range covered {
 		covered[i] = w.written[i].Load()
 	}
@@ -65,18 +65,18 @@ func (w *writer) commit(b *pebble.Batch, opts *pebble.WriteOptions) error {
 	}
 	w.written[sequence].Store(n)
 	if opts.GetSync() {
-		w.receipt.raise(covered)
+		w.acks.record(covered)
 	}
 	return nil
 }
 
-// readCounts returns how many writes a database holds, and an error if some before the last are missing.
-func readCounts(p *pebble.DB) (written counts, _ error) {
-	it, err := p.NewIter(&pebble.IterOptions{LowerBound: sequenceKey(0, 0), UpperBound: sequenceKey(sequences, 0)})
+// readWriteCounts returns how many writes a database holds, and an error if some before the last are missing.
+func readWriteCounts(p *pebble.DB) (written writeCounts, _ error) {
+	it, err := p.NewIter(&pebble.IterOptions{LowerBound: sequenceKey(0, 0), UpperBound: sequenceKey(sequenceCount, 0)})
 	if err != nil {
 		return written, err
 	}
-	var found [sequences][]uint64
+	var found [sequenceCount][]uint64
 	for it.First(); it.Valid(); it.Next() {
 		key := it.Key()[len(sequenceSpace):]
 		found[key[0]] = append(found[key[0]], binary.BigEndian.Uint64(key[1:]))
@@ -94,8 +94,8 @@ func readCounts(p *pebble.DB) (written counts, _ error) {
 	return written, nil
 }
 
-// checkHolds fails unless the writes that a database holds include those that were acknowledged.
-func (written counts) checkHolds(acknowledged counts) error {
+// checkIncludes fails unless the writes that a database holds include those that were acknowledged.
+func (written writeCounts) checkIncludes(acknowledged writeCounts) error {
 	var lost uint64
 	for i, n := range acknowledged {
 		lost += n - min(n, written[i])

@@ -21,18 +21,18 @@ type tenant struct {
 	writer *writer
 	prefix string
 
-	mu   sync.Mutex // locks the head
-	head uint64     // zero where it must be read: at first, and after a write that failed
-	runs runs
+	mu       sync.Mutex // locks the head
+	head     uint64     // zero where it must be read: at first, and after a write that failed
+	linkRuns linkRuns
 }
 
-// pastText is past all UTF-8.
-const pastText = "\xff"
+// afterAllText sorts after all UTF-8.
+const afterAllText = "\xff"
 
 // errStop ends a walk early, and is no failure.
 var errStop = errors.New("stop")
 
-func failure(err error) error {
+func asUnavailable(err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
@@ -41,7 +41,7 @@ func failure(err error) error {
 
 func (t *tenant) Get(ctx context.Context, keys []string) ([]store.Record, error) {
 	recs, err := t.get(ctx, keys, false)
-	return recs, failure(err)
+	return recs, asUnavailable(err)
 }
 
 func (t *tenant) get(ctx context.Context, keys []string, withLinks bool) ([]store.Record, error) {
@@ -67,51 +67,51 @@ func (t *tenant) get(ctx context.Context, keys []string, withLinks bool) ([]stor
 
 func (t *tenant) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[store.Record, error] {
 	space := t.appendRecordKey(nil, "")
-	return t.walk(ranges, func(it *pebble.Iterator, r store.Range, give func(store.Record) error) error {
+	return t.walk(ranges, func(it *pebble.Iterator, r store.Range, emit func(store.Record) error) error {
 		return visit(it, space, r, func(key, value []byte) error {
 			rec, err := decode(string(key), value, false)
 			if err = cmp.Or(ctx.Err(), err); err != nil {
 				return err
 			}
-			return give(rec)
+			return emit(rec)
 		})
 	})
 }
 
 func (t *tenant) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
 	space := t.appendLinkKey(nil, store.Link{Type: typ, To: to})
-	return t.walk([]store.Range{r}, func(it *pebble.Iterator, r store.Range, give func(store.Record) error) error {
+	return t.walk([]store.Range{r}, func(it *pebble.Iterator, r store.Range, emit func(store.Record) error) error {
 		return visitLinked(it, space, r, func(key string) error {
 			recs, err := t.get(ctx, []string{key}, false)
 			if len(recs) == 0 { // unless that failed, it was purged meanwhile
 				return err
 			}
-			return give(recs[0])
+			return emit(recs[0])
 		})
 	})
 }
 
-// walk yields what read gives for each of the ranges. It hands read none that is empty or has no end.
+// walk yields what read emits for each of the ranges. It passes read none that is empty or has no end.
 func (t *tenant) walk(ranges []store.Range, read func(*pebble.Iterator, store.Range, func(store.Record) error) error) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
 		it, err := t.db.NewIter(nil)
 		if err != nil {
-			yield(store.Record{}, failure(err))
+			yield(store.Record{}, asUnavailable(err))
 			return
 		}
-		give := func(rec store.Record) error {
+		emit := func(rec store.Record) error {
 			if !yield(rec, nil) {
 				return errStop
 			}
 			return nil
 		}
 		for _, r := range ranges {
-			if r.To = cmp.Or(r.To, pastText); err == nil && r.From < r.To {
-				err = read(it, r, give)
+			if r.To = cmp.Or(r.To, afterAllText); err == nil && r.From < r.To {
+				err = read(it, r, emit)
 			}
 		}
 		if err = errors.Join(err, it.Close()); err != nil && !errors.Is(err, errStop) {
-			yield(store.Record{}, failure(err))
+			yield(store.Record{}, asUnavailable(err))
 		}
 	}
 }
@@ -138,14 +138,14 @@ func visit(it *pebble.Iterator, space []byte, r store.Range, f func(key, value [
 func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Record, uint64, error)) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// While the disk is in trouble, the head may be one that is not durable.
-	err := cmp.Or(ctx.Err(), t.folder.check())
+	// During an outage of the disk, the head may be one that is not durable.
+	err := cmp.Or(ctx.Err(), t.folder.outageError())
 	if err == nil && t.head == 0 {
 		t.head, err = readNumber(t.db, t.headKey())
 	}
 	if err != nil {
 		t.head = 0
-		return failure(err)
+		return asUnavailable(err)
 	}
 	recs, newHead, err := build(t.head)
 	if err != nil || len(recs) == 0 && newHead == t.head {
@@ -153,7 +153,7 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 	}
 	t.head = 0
 	err = t.write(pebble.Sync, func(b *pebble.Batch) error {
-		return errors.Join(t.put(b, recs, &t.runs), b.Set(t.headKey(), strconv.AppendUint(nil, newHead, 10), nil))
+		return errors.Join(t.put(b, recs, &t.linkRuns), b.Set(t.headKey(), strconv.AppendUint(nil, newHead, 10), nil))
 	})
 	if err == nil {
 		t.head = newHead
@@ -167,13 +167,13 @@ func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, recs, &runs{}) })
+	return t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, recs, &linkRuns{}) })
 }
 
 func (t *tenant) Purge(ctx context.Context, keys []string) error {
 	recs, err := t.get(ctx, keys, true)
 	if err != nil || len(recs) == 0 {
-		return failure(err)
+		return asUnavailable(err)
 	}
 	return t.write(pebble.Sync, func(b *pebble.Batch) (err error) {
 		for _, r := range recs {
@@ -188,18 +188,18 @@ func (t *tenant) Purge(ctx context.Context, keys []string) error {
 
 func (t *tenant) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error) error {
 	if t.writer == nil {
-		return failure(pebble.ErrReadOnly)
+		return asUnavailable(pebble.ErrReadOnly)
 	}
 	b := t.db.NewBatch()
 	if err := fill(b); err != nil {
-		return failure(errors.Join(err, b.Close()))
+		return asUnavailable(errors.Join(err, b.Close()))
 	}
-	return failure(t.folder.await(func() error { return errors.Join(t.writer.commit(b, opts), b.Close()) }))
+	return asUnavailable(t.folder.run(func() error { return errors.Join(t.writer.commit(b, opts), b.Close()) }))
 }
 
-// put sets the records, then the runs, and then each other record's first link, and so on. Like records have like
-// links in the same place, and Pebble need not search for the place of a key that comes straight after the last.
-func (t *tenant) put(b *pebble.Batch, recs []store.Record, runs *runs) (err error) {
+// put sets the records, then the runs, and then each other record's first link, and so on. Similar records have similar
+// links at the same index, and Pebble need not search for a key that comes straight after the last.
+func (t *tenant) put(b *pebble.Batch, recs []store.Record, runs *linkRuns) (err error) {
 	key, value := make([]byte, 0, 128), make([]byte, 0, 2048)
 	var linked []*store.Record
 	runs.reset()
@@ -216,10 +216,10 @@ func (t *tenant) put(b *pebble.Batch, recs []store.Record, runs *runs) (err erro
 		key, value = t.appendLinkKey(key[:0], *runs.all[i].link), runs.all[i].appendValue(value[:0])
 		err = b.Set(key, value, nil)
 	}
-	for place := 0; len(linked) > 0; place++ {
-		linked = slices.DeleteFunc(linked, func(r *store.Record) bool { return len(r.Links) == place })
+	for index := 0; len(linked) > 0; index++ {
+		linked = slices.DeleteFunc(linked, func(r *store.Record) bool { return len(r.Links) == index })
 		for i := 0; i < len(linked) && err == nil; i++ {
-			key, value = t.appendLinkKey(key[:0], linked[i].Links[place]), append(value[:0], linked[i].Key...)
+			key, value = t.appendLinkKey(key[:0], linked[i].Links[index]), append(value[:0], linked[i].Key...)
 			err = b.Set(key, value, nil)
 		}
 	}

@@ -63,7 +63,7 @@ func Open(ctx context.Context, c Config) (*DB, error) {
 	u.Path = ""
 	db.driver, err = neo4j.NewDriverWithContext(u.String(), auth, func(c *config.Config) {
 		c.UserAgent, c.TelemetryDisabled, c.NotificationsMinSeverity = "precept", true, notifications.DisabledLevel
-		c.SocketConnectTimeout, c.ConnectionAcquisitionTimeout = patience, attemptTimeout
+		c.SocketConnectTimeout, c.ConnectionAcquisitionTimeout = retryFor, attemptTimeout
 		// An Append holds a connection while its build reads through another, so the pool must never be the limit.
 		c.MaxConnectionPoolSize = -1
 	})
@@ -83,7 +83,7 @@ func (db *DB) prepare(ctx context.Context) error {
 	}
 	var name string
 	var format int64
-	if err := scan(rows[0], &name, &format); err != nil {
+	if err := scanRow(rows[0], &name, &format); err != nil {
 		return err
 	}
 	db.session.DatabaseName = name // which saves each session a round trip

@@ -15,14 +15,14 @@ const (
 	// attemptTimeout bounds one transaction, here and in the server, so that
 	// neither a silent server nor a frozen process keeps a tenant's head for long.
 	attemptTimeout = 15 * time.Second
-	// patience is how long a database that is away is waited for.
-	patience = 3 * time.Second
+	// retryFor is how long a database that does not answer is tried.
+	retryFor = 3 * time.Second
 )
 
 // retry calls attempt until it succeeds, fails for good, or has been failing for too long.
 func (db *DB) retry(ctx context.Context, attempt func(context.Context, neo4j.SessionWithContext) error) error {
 	var failingSince time.Time
-	for pause := time.Millisecond; ctx.Err() == nil; pause = min(2*pause, patience/10) {
+	for pause := time.Millisecond; ctx.Err() == nil; pause = min(2*pause, retryFor/10) {
 		bounded, cancel := context.WithTimeout(ctx, attemptTimeout)
 		session := db.driver.NewSession(bounded, db.session)
 		err := attempt(bounded, session)
@@ -34,8 +34,8 @@ func (db *DB) retry(ctx context.Context, attempt func(context.Context, neo4j.Ses
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
-		if ctx.Err() == nil && time.Since(failingSince) >= patienceWith(err) {
-			return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, db.where, describe(err))
+		if ctx.Err() == nil && time.Since(failingSince) >= retryLimitFor(err) {
+			return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, db.where, explainError(err))
 		}
 		select {
 		case <-ctx.Done():
@@ -48,8 +48,8 @@ func (db *DB) retry(ctx context.Context, attempt func(context.Context, neo4j.Ses
 // A finalError is not the database's, and is passed on as it is.
 type finalError struct{ error }
 
-// patienceWith returns how long a failure is retried.
-func patienceWith(err error) time.Duration {
+// retryLimitFor returns how long a failure is retried.
+func retryLimitFor(err error) time.Duration {
 	if e, ok := errors.AsType[*neo4j.Neo4jError](err); ok {
 		switch e.Code {
 		// Another transaction won a race, as when one purges a target that the other
@@ -61,13 +61,13 @@ func patienceWith(err error) time.Duration {
 		}
 	}
 	if neo4j.IsRetryable(err) || neo4j.IsConnectivityError(err) {
-		return patience
+		return retryFor
 	}
 	return 0
 }
 
-// describe keeps our own time limit from passing for the caller's, and says how to mend a refused login.
-func describe(err error) error {
+// explainError keeps our own time limit from passing for the caller's, and says how to fix a refused login.
+func explainError(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no answer within %v", attemptTimeout)
 	}
@@ -87,8 +87,8 @@ func (db *DB) query(ctx context.Context, cypher string, params map[string]any) (
 	return rows, err
 }
 
-// scan copies a row's columns into pointers to their types.
-func scan(row *neo4j.Record, into ...any) error {
+// scanRow copies a row's columns into pointers to their types.
+func scanRow(row *neo4j.Record, into ...any) error {
 	for i, target := range into {
 		var ok bool
 		switch v := row.Values[i]; target := target.(type) {

@@ -29,17 +29,17 @@ const (
 // A row is a record, with its position in what was asked for.
 type row struct {
 	store.Record
-	part int64  // the index of its key or its range
-	at   string // its place in that range
+	queryIndex int64  // the index of its key or its range
+	at         string // its place in that range
 }
 
 func (t *tenant) decode(from *neo4j.Record, r *row) error {
-	err := scan(from, &r.part, &r.at, &r.Key, &r.Label, &r.Body)
+	err := scanRow(from, &r.queryIndex, &r.at, &r.Key, &r.Label, &r.Body)
 	r.Key = strings.TrimPrefix(r.Key, t.prefix)
 	return err
 }
 
-func (t *tenant) keys(keys []string) []string {
+func (t *tenant) fullKeys(keys []string) []string {
 	full := make([]string, len(keys))
 	for i, key := range keys {
 		full[i] = t.prefix + key
@@ -53,7 +53,7 @@ func (t *tenant) Get(ctx context.Context, keys []string) ([]store.Record, error)
 		found, err := t.db.query(ctx, `
 			UNWIND range(0, size($keys) - 1) AS i
 			MATCH (n:Record {key: $keys[i]}) USING INDEX n:Record(key) WHERE n.body IS NOT NULL
-			RETURN i, '', n.key, n.label, n.body ORDER BY i`, map[string]any{"keys": t.keys(some)})
+			RETURN i, '', n.key, n.label, n.body ORDER BY i`, map[string]any{"keys": t.fullKeys(some)})
 		for i := 0; err == nil && i < len(found); i++ {
 			var r row
 			err = t.decode(found[i], &r)
@@ -66,8 +66,8 @@ func (t *tenant) Get(ctx context.Context, keys []string) ([]store.Record, error)
 	return recs, nil
 }
 
-// within returns a range in a space of keys, which ends with the separator.
-func within(space string, r store.Range) store.Range {
+// inKeySpace returns a range in a space of keys, which ends with the separator.
+func inKeySpace(space string, r store.Range) store.Range {
 	r.From, r.To = space+r.From, space+r.To
 	if r.To == space {
 		r.To = store.Prefix(space).To
@@ -87,15 +87,15 @@ func (t *tenant) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[stor
 		for rest := ranges; len(rest) > 0; {
 			// Plain ranges are read together; one with a limit or a direction is read by itself.
 			n := 1
-			for n < min(len(rest), pageSize) && plain(rest[0]) && plain(rest[n]) {
+			for n < min(len(rest), pageSize) && isPlainRange(rest[0]) && isPlainRange(rest[n]) {
 				n++
 			}
 			group := make([]store.Range, n)
 			for i := range group {
-				group[i] = within(t.prefix, rest[i])
+				group[i] = inKeySpace(t.prefix, rest[i])
 			}
 			rest = rest[n:]
-			if !t.page(ctx, fmt.Sprintf(`
+			if !t.yieldPages(ctx, fmt.Sprintf(`
 				UNWIND range(0, size($ranges) - 1) AS i
 				WITH i, $ranges[i][0] AS low, $ranges[i][1] AS high
 				CALL (low, high) {
@@ -110,7 +110,7 @@ func (t *tenant) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[stor
 	}
 }
 
-func plain(r store.Range) bool { return !r.Reverse && r.Limit == 0 }
+func isPlainRange(r store.Range) bool { return !r.Reverse && r.Limit == 0 }
 
 func (t *tenant) Linked(ctx context.Context, typ, to string, r store.Range) iter.Seq2[store.Record, error] {
 	return func(yield func(store.Record, error) bool) {
@@ -118,11 +118,11 @@ func (t *tenant) Linked(ctx context.Context, typ, to string, r store.Range) iter
 			yield(store.Record{}, err)
 			return
 		}
-		t.page(ctx, fmt.Sprintf(`
+		t.yieldPages(ctx, fmt.Sprintf(`
 			WITH $ranges[0][0] AS low, $ranges[0][1] AS high
 			MATCH (n)-[l:%s]->() USING INDEX l:%[1]s(at) WHERE l.at >= low AND l.at < high
 			WITH l.at AS at, n ORDER BY at %s LIMIT $limit
-			RETURN 0, at, n.key, n.label, n.body`, "`"+typ+"`", direction(r)), []store.Range{within(t.prefix+to+separator, r)}, yield)
+			RETURN 0, at, n.key, n.label, n.body`, "`"+typ+"`", direction(r)), []store.Range{inKeySpace(t.prefix+to+separator, r)}, yield)
 	}
 }
 
@@ -134,8 +134,8 @@ func (db *DB) checkLink(typ string) error {
 	return nil
 }
 
-// page yields what a query finds in some ranges, a page at a time, and reports whether to go on.
-func (t *tenant) page(ctx context.Context, cypher string, ranges []store.Range, yield func(store.Record, error) bool) bool {
+// yieldPages yields what a query finds in some ranges, a page at a time, and reports whether to go on.
+func (t *tenant) yieldPages(ctx context.Context, cypher string, ranges []store.Range, yield func(store.Record, error) bool) bool {
 	for {
 		bounds := make([]any, len(ranges))
 		for i, r := range ranges {
@@ -147,7 +147,7 @@ func (t *tenant) page(ctx context.Context, cypher string, ranges []store.Range, 
 		for i := 0; err == nil && i < len(found); i++ {
 			var r row
 			// The index may give an entry twice while others are being written beside it.
-			if err = t.decode(found[i], &r); err != nil || i > 0 && r.part == last.part && r.at == last.at {
+			if err = t.decode(found[i], &r); err != nil || i > 0 && r.queryIndex == last.queryIndex && r.at == last.at {
 				continue
 			}
 			last = r
@@ -165,7 +165,7 @@ func (t *tenant) page(ctx context.Context, cypher string, ranges []store.Range, 
 		} else if len(found) < limit {
 			return true
 		}
-		if ranges = ranges[last.part:]; ranges[0].Reverse {
+		if ranges = ranges[last.queryIndex:]; ranges[0].Reverse {
 			ranges[0].To = last.at
 		} else {
 			ranges[0].From = last.at + "\x00"

@@ -34,12 +34,13 @@ const writeRecords = `
 // encode returns the parameters of writeRecords. The first record gets the mark, if there is one.
 func (t *tenant) encode(recs []store.Record, mark string) (map[string]any, error) {
 	model := t.db.model
-	targets, records, places := []any{}, make([]any, len(recs)), map[string]int{}
-	place := func(key string) int {
-		i, seen := places[key]
+	targets, records, indexes := []any{}, make([]any, len(recs)), map[string]int{}
+	targetIndex := func(key string) int {
+		i, seen := indexes[key]
 		if !seen {
 			label, props := model.Target(key)
-			i, places[key] = len(targets), len(targets)
+			i = len(targets)
+			indexes[key] = i
 			targets = append(targets, []any{t.prefix + key, label, t.withTenant(props)})
 		}
 		return i
@@ -56,10 +57,10 @@ func (t *tenant) encode(recs []store.Record, mark string) (map[string]any, error
 			if err := t.db.checkLink(l.Type); err != nil {
 				return nil, err
 			}
-			links = append(links, []any{l.Type, place(l.To), t.prefix + l.To + separator + l.Order})
+			links = append(links, []any{l.Type, targetIndex(l.To), t.prefix + l.To + separator + l.Order})
 		}
 		for _, l := range readable.Links {
-			links = append(links, []any{l.Type, place(l.To)})
+			links = append(links, []any{l.Type, targetIndex(l.To)})
 		}
 		records[i] = []any{t.prefix + r.Key, r.Label, props, links}
 	}
@@ -103,7 +104,7 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 		var head int64
 		var committed bool
 		if err == nil {
-			err = scan(row, &head, &committed)
+			err = scanRow(row, &head, &committed)
 		}
 		if err != nil || committed {
 			return err
@@ -144,7 +145,7 @@ func (t *tenant) Purge(ctx context.Context, keys []string) error {
 			WITH collect(DISTINCT n) + collect(DISTINCT target) AS touched
 			UNWIND touched AS n
 			WITH DISTINCT n WHERE n.body IS NULL AND NOT EXISTS { (n)--() }
-			DELETE n`, map[string]any{"keys": t.keys(some), "tenant": t.name})
+			DELETE n`, map[string]any{"keys": t.fullKeys(some), "tenant": t.name})
 		if err != nil {
 			return err
 		}

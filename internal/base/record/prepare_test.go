@@ -19,7 +19,8 @@ func fill(t *testing.T, m protoreflect.Message) {
 	for i := range m.Descriptor().Fields().Len() {
 		f := m.Descriptor().Fields().Get(i)
 		var v protoreflect.Value
-		switch n := 300 + int(f.Number()); f.Kind() {
+		n := 300 + int(f.Number())
+		switch f.Kind() {
 		case protoreflect.StringKind:
 			v = protoreflect.ValueOfString(strings.Repeat("é", n))
 		case protoreflect.Uint32Kind:
@@ -57,7 +58,8 @@ func TestNoTextIsEncodedThatCouldNotBeReadBack(t *testing.T) {
 	reads := []*storedv1.Read{{Paths: []*storedv1.Path{{Text: bad}}}}
 	fields := reads[0].ProtoReflect().Descriptor().Fields()
 	for i := range fields.Len() {
-		if f, read := fields.Get(i), (&storedv1.Read{}); f.Kind() == protoreflect.StringKind {
+		if f := fields.Get(i); f.Kind() == protoreflect.StringKind {
+			read := &storedv1.Read{}
 			read.ProtoReflect().Set(f, protoreflect.ValueOfString(bad))
 			reads = append(reads, read)
 		}

@@ -15,9 +15,9 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// The model has no three-valued logic: it decides each way that the doubts could
+// The model has no three-valued logic: it decides each way that the unknowns could
 // turn out, one by one. Each scope, guard and clock is a property of its own, so
-// that the doubts are unrelated. Version n starts in month 2n, and now is in month 9.
+// that the unknowns are unrelated. Version n starts in month 2n, and now is in month 9.
 
 type policy struct {
 	name, power, clock string
@@ -83,16 +83,16 @@ func (w world) verdict(policies []policy) preceptv1.Verdict {
 
 type generator struct {
 	*rand.Rand
-	ways    map[string]int // of each property
-	targets []string
+	outcomes map[string]int // of each property
+	targets  []string
 }
 
-func (g *generator) property(prefix string, ways int) string {
+func (g *generator) property(prefix string, outcomes int) string {
 	if g.IntN(2) == 0 {
 		return ""
 	}
-	name := fmt.Sprint(prefix, len(g.ways))
-	g.ways[name] = ways
+	name := fmt.Sprint(prefix, len(g.outcomes))
+	g.outcomes[name] = outcomes
 	return name
 }
 
@@ -137,14 +137,14 @@ func (p policy) yaml() (text string) {
 	return text
 }
 
-// everyWay returns the verdict that all ways give, or else REVIEW.
-func everyWay(policies []policy, w world, unknown []string, ways map[string]int) (verdict preceptv1.Verdict) {
+// everyOutcome returns the verdict that all outcomes give, or else REVIEW.
+func everyOutcome(policies []policy, w world, unknown []string, outcomes map[string]int) (verdict preceptv1.Verdict) {
 	if len(unknown) == 0 {
 		return w.verdict(policies)
 	}
-	for way := range ways[unknown[0]] {
-		w[unknown[0]] = way
-		if v := everyWay(policies, w, unknown[1:], ways); way == 0 {
+	for outcome := range outcomes[unknown[0]] {
+		w[unknown[0]] = outcome
+		if v := everyOutcome(policies, w, unknown[1:], outcomes); outcome == 0 {
 			verdict = v
 		} else if v != verdict {
 			return tenanttest.Review
@@ -154,7 +154,7 @@ func everyWay(policies []policy, w world, unknown []string, ways map[string]int)
 }
 
 func newGenerator(seed uint64) (g *generator, policies []policy) {
-	g = &generator{Rand: rand.New(rand.NewPCG(seed, 1)), ways: map[string]int{}}
+	g = &generator{Rand: rand.New(rand.NewPCG(seed, 1)), outcomes: map[string]int{}}
 	for i := range 1 + g.IntN(4) {
 		policies = append(policies, g.policy(i))
 	}
@@ -166,7 +166,7 @@ func (g *generator) pack(policies []policy) map[string]string {
 	for _, p := range policies {
 		text += p.yaml()
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.ways)) {
+	for _, name := range slices.Sorted(maps.Keys(g.outcomes)) {
 		schema += fmt.Sprintf("    %s: %s\n", name, map[byte]string{'b': "bool", 'c': "date"}[name[0]])
 	}
 	return map[string]string{"schema.yaml": schema, "policies/p.yaml": text}
@@ -175,12 +175,14 @@ func (g *generator) pack(policies []policy) map[string]string {
 // node loads a node that lacks some of its properties, and returns the request about it.
 func (g *generator) node(t *testing.T, tt *tenanttest.Tenant, id int) (req *preceptv1.ValidateActionRequest, w world, unknown []string) {
 	w, props := world{}, map[string]any{}
-	for _, name := range slices.Sorted(maps.Keys(g.ways)) {
-		w[name] = g.IntN(g.ways[name])
+	for _, name := range slices.Sorted(maps.Keys(g.outcomes)) {
+		w[name] = g.IntN(g.outcomes[name])
 		if len(unknown) < 8 && g.IntN(3) == 0 {
 			unknown = append(unknown, name)
-		} else if props[name] = w[name] == 1; name[0] == 'c' {
+		} else if name[0] == 'c' {
 			props[name] = fmt.Sprintf("2026-%02d-15", 2*w[name]+1)
+		} else {
+			props[name] = w[name] == 1
 		}
 	}
 	encoded, err := json.Marshal(props)
@@ -192,7 +194,7 @@ func (g *generator) node(t *testing.T, tt *tenanttest.Tenant, id int) (req *prec
 }
 
 func TestTheVerdictIsThatOfEveryWayOrElseReview(t *testing.T) {
-	settledInDoubt := map[preceptv1.Verdict]int{}
+	despiteUnknowns := map[preceptv1.Verdict]int{}
 	for seed := range uint64(60) {
 		g, policies := newGenerator(seed)
 		tt := tenanttest.New(t, "2026-09-01")
@@ -201,18 +203,18 @@ func TestTheVerdictIsThatOfEveryWayOrElseReview(t *testing.T) {
 		}
 		for id := range 25 {
 			req, w, unknown := g.node(t, tt, id)
-			want := everyWay(policies, w, unknown, g.ways)
+			want := everyOutcome(policies, w, unknown, g.outcomes)
 			res := tt.Expect(req, want)
 			if (len(res.GetReasons()) == 0) != (want == tenanttest.Allow) || t.Failed() {
 				t.Fatalf("seed %d: %v without %v gave %v under\n%s", seed, w, unknown, res.GetReasons(), g.pack(policies))
 			}
 			if len(unknown) > 1 {
-				settledInDoubt[want]++
+				despiteUnknowns[want]++
 			}
 		}
 	}
-	if len(settledInDoubt) < 3 {
-		t.Errorf("the cases with several doubts gave only %v", settledInDoubt)
+	if len(despiteUnknowns) < 3 {
+		t.Errorf("the cases with several unknowns gave only %v", despiteUnknowns)
 	}
 }
 
@@ -240,9 +242,9 @@ func TestAnObservedActionRunsExactlyWhereEveryFloorHoldsEveryWay(t *testing.T) {
 		tt.Observe(true, "act")
 		for id := range 15 {
 			req, w, unknown := g.node(t, tt, id)
-			truth, observed := everyWay(policies, w, unknown, g.ways), preceptv1.Verdict_VERDICT_UNSPECIFIED
+			truth, observed := everyOutcome(policies, w, unknown, g.outcomes), preceptv1.Verdict_VERDICT_UNSPECIFIED
 			answer := truth
-			if everyWay(floorsOf(policies), w, unknown, g.ways) != tenanttest.Allow {
+			if everyOutcome(floorsOf(policies), w, unknown, g.outcomes) != tenanttest.Allow {
 				stopped++
 			} else if answer = tenanttest.Allow; truth != answer {
 				ran, observed = ran+1, truth
@@ -265,7 +267,8 @@ func TestAVersionInShadowGivesItsVerdictAndChangesNone(t *testing.T) {
 		g, policies := newGenerator(seed)
 		var enforced []policy
 		for _, p := range policies {
-			if last := len(p.versions) - 1; g.IntN(2) == 0 {
+			if g.IntN(2) == 0 {
+				last := len(p.versions) - 1
 				p.versions[last].shadow, p.versions = true, p.versions[:last]
 			}
 			if len(p.versions) > 0 {
@@ -280,7 +283,7 @@ func TestAVersionInShadowGivesItsVerdictAndChangesNone(t *testing.T) {
 		}
 		for id := range 15 {
 			req, w, unknown := g.node(t, tt, id)
-			res, want := tt.Expect(req, everyWay(enforced, w, unknown, g.ways)), everyWay(policies, w, unknown, g.ways)
+			res, want := tt.Expect(req, everyOutcome(enforced, w, unknown, g.outcomes)), everyOutcome(policies, w, unknown, g.outcomes)
 			if got := cmp.Or(res.GetShadow().GetVerdict(), res.GetVerdict()); got != want || res.GetShadow().GetDiffers() != (want != res.GetVerdict()) || t.Failed() {
 				t.Fatalf("seed %d: %v without %v gave %s in shadow under\n%s", seed, w, unknown, got, g.pack(policies))
 			} else if got != res.GetVerdict() {

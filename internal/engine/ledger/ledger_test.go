@@ -26,23 +26,23 @@ const now = "2026-06-01"
 
 type build = func(head uint64) ([]store.Record, uint64, error)
 
-// A hooked store lets a test step into the next Append.
-type hooked struct {
+// A hookedStore store lets a test step into the next Append.
+type hookedStore struct {
 	store.Store
 	next atomic.Pointer[func(context.Context, build) error]
 }
 
-func (h *hooked) Append(ctx context.Context, b build) error {
+func (h *hookedStore) Append(ctx context.Context, b build) error {
 	if hook := h.next.Swap(nil); hook != nil {
 		return (*hook)(ctx, b)
 	}
 	return h.Store.Append(ctx, b)
 }
 
-func (h *hooked) once(hook func(context.Context, build) error) { h.next.Store(&hook) }
+func (h *hookedStore) once(hook func(context.Context, build) error) { h.next.Store(&hook) }
 
-func newHooked(t *testing.T) (*hooked, *Tenant) {
-	h := &hooked{Store: NewStore(t)}
+func newHooked(t *testing.T) (*hookedStore, *Tenant) {
+	h := &hookedStore{Store: NewStore(t)}
 	return h, Open(t, h, now).Refunds(1)
 }
 
@@ -181,7 +181,10 @@ func TestReplicasKeepOneOrder(t *testing.T) {
 			res, err := replicas[i%3].ValidateAction(t.Context(), tenant.Admin(), Refund(1, 10))
 			if err != nil {
 				t.Error(err)
-			} else if replicas[(i+1)%3].Replays(res.GetDecisionId()); res.GetVerdict() == Allow {
+				return
+			}
+			replicas[(i+1)%3].Replays(res.GetDecisionId())
+			if res.GetVerdict() == Allow {
 				allowed.Add(1)
 			}
 		})

@@ -22,7 +22,8 @@ func testSerial(t *testing.T, tenants Tenants) {
 			number := fmt.Sprintf("%016x", last)
 			r := rec("e/" + number)
 			for _, target := range targets {
-				if order := groups[random.IntN(len(groups))] + number; random.IntN(4) > 0 {
+				order := groups[random.IntN(len(groups))] + number
+				if random.IntN(4) > 0 {
 					r.Links, orders[target] = append(r.Links, to(target, order)), append(orders[target], order)
 				}
 			}

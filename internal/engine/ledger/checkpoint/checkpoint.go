@@ -27,21 +27,21 @@ func Origin(first tlog.Hash) string { return "precept/log/" + hex.EncodeToString
 // Text returns the text that is signed.
 func (c Checkpoint) Text() string { return fmt.Sprintf("%s\n%d\n%s\n", c.Origin, c.Size, c.Root) }
 
-var errForm = errors.New("it is not a checkpoint, which has an origin, a size and a root on three lines, then a blank line and a signature")
+var errNotACheckpoint = errors.New("it is not a checkpoint, which has an origin, a size and a root on three lines, then a blank line and a signature")
 
 // Parse reads a signed checkpoint, and does not check its signature.
 func Parse(signed string) (c Checkpoint, _ error) {
-	text, err := Unchecked(signed)
+	text, err := unverifiedText(signed)
 	lines := strings.Split(text, "\n") // any after the third are extensions
 	if err != nil || len(lines) < 4 {
-		return c, errForm
+		return c, errNotACheckpoint
 	}
 	c.Origin = lines[0]
 	c.Size, _ = strconv.ParseUint(lines[1], 10, 62)
 	root, _ := base64.StdEncoding.DecodeString(lines[2])
 	copy(c.Root[:], root)
 	if c.Origin == "" || c.Size == 0 || !strings.HasPrefix(text, c.Text()) {
-		return Checkpoint{}, errForm
+		return Checkpoint{}, errNotACheckpoint
 	}
 	return c, nil
 }

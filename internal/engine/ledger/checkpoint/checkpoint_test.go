@@ -108,7 +108,9 @@ func change(m proto.Message, n int) (path string) {
 		last := p.Index(-1)
 		if last.Step.Kind() != protopath.FieldAccessStep {
 			return nil
-		} else if n--; n >= 0 {
+		}
+		n--
+		if n >= 0 {
 			return nil
 		}
 		switch within, field := p.Index(-2).Value.Message(), last.Step.FieldDescriptor(); v := last.Value.Interface().(type) {

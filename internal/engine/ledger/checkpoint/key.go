@@ -33,9 +33,6 @@ func NewSigner(secret []byte, origin string) (*Signer, error) {
 	return &Signer{Key: public, signer: signer}, err
 }
 
-// Origin returns the log's origin.
-func (s *Signer) Origin() string { return s.signer.Name() }
-
 // Sign returns a text, which must end with a newline, as a signed note.
 func (s *Signer) Sign(text string) (string, error) {
 	signed, err := note.Sign(&note.Note{Text: text}, s.signer)
@@ -80,8 +77,8 @@ func (k Keys) Open(signed, origin string) (string, error) {
 	return n.Text, nil
 }
 
-// Unchecked returns the text of a note, whoever signed it.
-func Unchecked(signed string) (string, error) {
+// unverifiedText returns the text of a note, whoever signed it.
+func unverifiedText(signed string) (string, error) {
 	_, err := note.Open([]byte(signed), nil)
 	if unverified, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
 		return unverified.Note.Text, nil

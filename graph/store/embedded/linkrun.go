@@ -13,10 +13,10 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 )
 
-// A run is the links of one write's serial records that differ only in their numbers. It has the key and the value of
+// A linkRun is the links of one write's serial records that differ only in their numbers. It has the key and the value of
 // its first link, and then runMark and the step to each further number. Most decisions share their action, verdict
-// and agent with others of their batch, and each key that Pebble is spared is one that it need not merge again and again.
-type run struct {
+// and agent with others of their batch, and each key that this saves is one that Pebble need not merge again and again.
+type linkRun struct {
 	first *store.Record
 	link  *store.Link
 	last  uint64
@@ -28,46 +28,48 @@ const runMark = 0xff
 
 var errBrokenRun = errors.New("a link is damaged")
 
-// cutNumber splits a serial record's key, or an order of its links.
-func cutNumber(text string) (prefix string, n uint64, ok bool) {
-	var word [store.SerialDigits / 2]byte
+// splitNumber splits a serial record's key, or an order of its links.
+func splitNumber(text string) (prefix string, n uint64, ok bool) {
+	var number [store.SerialDigits / 2]byte
 	at := max(0, len(text)-store.SerialDigits)
-	size, _ := hex.Decode(word[:], []byte(text[at:]))
-	return text[:at], binary.BigEndian.Uint64(word[:]), size == len(word)
+	size, _ := hex.Decode(number[:], []byte(text[at:]))
+	return text[:at], binary.BigEndian.Uint64(number[:]), size == len(number)
 }
 
 func withNumber(prefix string, n uint64) string {
 	return string(hex.AppendEncode(append(make([]byte, 0, 64), prefix...), binary.BigEndian.AppendUint64(make([]byte, 0, 8), n)))
 }
 
-// A runs gathers those of one write. It keeps its memory for the next.
-type runs struct {
-	all   []run
+// linkRuns gathers the runs of one write. It keeps its memory for the next.
+type linkRuns struct {
+	all   []linkRun
 	index map[store.Link]int // by their links without the numbers
 }
 
 // add takes the links of a serial record.
-func (rs *runs) add(r *store.Record) error {
-	prefix, n, numbered := cutNumber(r.Key)
+func (rs *linkRuns) add(r *store.Record) error {
+	prefix, n, numbered := splitNumber(r.Key)
 	for i, l := range r.Links {
 		at := len(l.Order) - store.SerialDigits
 		if !numbered || at < 0 || l.Order[at:] != r.Key[len(prefix):] {
 			return fmt.Errorf("the serial record %q and its order %q do not end in one number", r.Key, l.Order)
 		}
 		l.Order = l.Order[:at]
-		place, found := rs.index[l]
+		position, found := rs.index[l]
 		if !found {
-			rs.index[l], rs.all = len(rs.all), append(rs.all, run{first: r, link: &r.Links[i], last: n})
-		} else if to := &rs.all[place]; n < to.last || to.first.Key[:len(to.first.Key)-store.SerialDigits] != prefix {
+			rs.index[l] = len(rs.all)
+			rs.all = append(rs.all, linkRun{first: r, link: &r.Links[i], last: n})
+		} else if to := &rs.all[position]; n < to.last || to.first.Key[:len(to.first.Key)-store.SerialDigits] != prefix {
 			return fmt.Errorf("the serial record %q cannot follow %q", r.Key, to.first.Key)
 		} else if n > to.last {
-			to.steps, to.last = binary.AppendUvarint(to.steps, n-to.last), n
+			to.steps = binary.AppendUvarint(to.steps, n-to.last)
+			to.last = n
 		}
 	}
 	return nil
 }
 
-func (rs *runs) reset() {
+func (rs *linkRuns) reset() {
 	clear(rs.all)
 	clear(rs.index)
 	if rs.index == nil {
@@ -76,7 +78,7 @@ func (rs *runs) reset() {
 	rs.all = rs.all[:0]
 }
 
-func (r *run) appendValue(b []byte) []byte {
+func (r *linkRun) appendValue(b []byte) []byte {
 	b = append(b, r.first.Key...)
 	if len(r.steps) == 0 {
 		return b
@@ -93,9 +95,9 @@ func appendLinked(keys []string, order string, value []byte, within store.Range)
 	if !isRun {
 		return keys, nil
 	}
-	keyPrefix, n, ok := cutNumber(string(first))
-	orderPrefix, same, _ := cutNumber(order)
-	if !ok || same != n {
+	keyPrefix, n, ok := splitNumber(string(first))
+	orderPrefix, inOrder, _ := splitNumber(order)
+	if !ok || inOrder != n {
 		return nil, errBrokenRun
 	}
 	for len(steps) > 0 {
