@@ -24,7 +24,7 @@ type (
 	RowRun = expr.RowRun
 )
 
-// NewRun returns a run that reads the graph through reader.
+// NewRun returns an interpreter that reads the graph through reader.
 func NewRun(reader *graph.Reader, inputs Inputs) *Run { return expr.NewRun(reader, inputs) }
 
 // ErrUnsaid is the value of a column that a file lacks, and the error of whatever is computed from it.
@@ -33,5 +33,5 @@ var ErrUnsaid = expr.ErrUnsaid
 // NewFormulas returns a compiler for rows of a record type. Dates are those of zone.
 func NewFormulas(row *schema.Type, zone *time.Location) *Formulas { return expr.NewFormulas(row, zone) }
 
-// NewRowRun returns a run whose hash() calls hash.
+// NewRowRun returns an interpreter whose hash() calls hash.
 func NewRowRun(hash func(string) (string, error)) *RowRun { return expr.NewRowRun(hash) }

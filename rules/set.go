@@ -76,7 +76,7 @@ func (s *Set) Compiles(versions []*storedv1.Policy) bool {
 	return true
 }
 
-// Probing returns the set with programs that a run can probe for the values in their tests.
+// Probing returns the set with programs that [Run.Probe] can search for the values in their tests.
 // They are slower, so no request is decided with them.
 func (s *Set) Probing() *Set {
 	probing := NewSet(s.schema, slices.Concat(s.histories...))

@@ -155,7 +155,7 @@ func checkCalendar(constant any) {
 	}
 }
 
-// calendarOf makes a calendar of a code, a list of dates, or both. Each day that it looks at costs the run steps.
+// calendarOf makes a calendar of a code, a list of dates, or both. Each day that it looks at costs steps.
 func (r *Run) calendarOf(args []any) (*calendar.Calendar, *unknown) {
 	c := &calendar.Calendar{Meter: (*dayMeter)(r)}
 	for _, arg := range args {

@@ -157,14 +157,14 @@ type RowRun struct {
 	errs     []error // that the row's formulas have met
 }
 
-// NewRowRun returns a run whose hash() calls hash.
+// NewRowRun returns an interpreter whose hash() calls hash.
 func NewRowRun(hash func(string) (string, error)) *RowRun {
 	r := &RowRun{hash: hash}
 	r.run.Reset(&graph.Reader{}, Inputs{Args: &value.Map{Values: []any{r}}})
 	return r
 }
 
-// rowRunOf returns the RowRun that a run belongs to. It is kept where a request's arguments would be.
+// rowRunOf returns the RowRun that r belongs to. It is kept where a request's arguments would be.
 func rowRunOf(r *Run) *RowRun { return r.inputs.Args.Values[0].(*RowRun) }
 
 // SetRow moves to the next row.

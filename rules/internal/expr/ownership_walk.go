@@ -43,7 +43,7 @@ type holding struct {
 type conditionResult struct {
 	truth              value.Truth
 	whyUnknown         *unknown
-	firstRead, endRead int // its part of the run's reads
+	firstRead, endRead int // its part of the interpreter's reads
 }
 
 // readHolders reads breadth first, and prefetches each level. It returns the limit that it reached, if any.

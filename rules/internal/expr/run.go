@@ -105,10 +105,10 @@ type memo struct {
 	reads   []uint32
 }
 
-// NewRun returns a run that reads through reader.
+// NewRun returns an interpreter that reads through reader.
 func NewRun(reader *graph.Reader, inputs Inputs) *Run { return &Run{reader: reader, inputs: inputs} }
 
-// Reset makes r a new run in the same memory. What [Run.Reads] has returned is then no longer valid.
+// Reset readies r for another decision, and reuses its memory. What [Run.Reads] has returned is then no longer valid.
 func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
 	*r = Run{
 		reader: reader, inputs: inputs,
@@ -116,7 +116,7 @@ func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
 	}
 }
 
-// emptied returns a list with no items, and keeps its memory unless that is more than most runs need.
+// emptied returns a list with no items, and keeps its memory unless that is more than most decisions need.
 func emptied[T any](list []T) []T {
 	clear(list)
 	if cap(list) > 1024 {
