@@ -123,6 +123,12 @@ func TestTheFifthFormatsRolloutGoesOn(t *testing.T) {
 	}
 }
 
+// This folder's decisions record the results of traversals, business days and CEL's library, so their replays notice a change in any.
+func TestTheFifthFormatsFunctionsGiveWhatTheyGave(t *testing.T) {
+	t.Parallel()
+	openOld(t, "format5-functions", "6:09e33fafe37a1b3add5424145dd45989f7be30b781b55fb2e3c62f2646776a02", 3)
+}
+
 // This folder has decisions that were made in batches, and a provider with a principal claim.
 func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
