@@ -31,6 +31,9 @@ func TestScripts(t *testing.T) {
 		UpdateScripts:       flag.Lookup("update").Value.String() == "true",
 		Setup: func(env *testscript.Env) error {
 			env.Values[backgroundKey{}] = &background{}
+			// The scripts start some 600 short processes, in which collecting garbage only costs time.
+			env.Setenv("GOGC", "off")
+			env.Setenv("GOMEMLIMIT", "256MiB")
 			env.Setenv("PRECEPT_HASH_KEY", "a key that only tests use")
 			env.Setenv("PRECEPT_CHECKPOINT_KEY", "another that only tests use")
 			seeds, err := filepath.Abs("../../seed")

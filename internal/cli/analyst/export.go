@@ -37,7 +37,10 @@ to FILE or to decision-ID.json. The file holds the personal values that the deci
 			if err != nil {
 				return err
 			}
-			path := cmp.Or(command.Optional(args, 1), "decision-"+args[0]+".json") // not from the response: a server may not choose where files go
+			path := "decision-" + args[0] + ".json" // not from the response: a server may not choose where files go
+			if len(args) > 1 {
+				path = args[1]
+			}
 			report, err := fileio.WriteOutput(cmd, path, func(w io.Writer) error {
 				_, err := w.Write(res.GetBundle())
 				return err
@@ -93,7 +96,7 @@ func (b checkedBundle) caveat() []string {
 }
 
 // orBundle lets a command that takes a decision's id take the file of an evidence bundle instead, which needs no server.
-func orBundle(cmd *cobra.Command, printReplay func(*cobra.Command, *preceptv1.ReplayDecisionResponse) error) *cobra.Command {
+func orBundle(cmd *cobra.Command, printReplay func(*preceptv1.ReplayDecisionResponse) error) *cobra.Command {
 	readSigners := signerFlag(cmd)
 	askServer := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -109,7 +112,7 @@ func orBundle(cmd *cobra.Command, printReplay func(*cobra.Command, *preceptv1.Re
 		if err != nil {
 			return err
 		}
-		return cmp.Or(printReplay(cmd, b.replay), show.Lines(cmd.ErrOrStderr(), b.caveat()...))
+		return cmp.Or(printReplay(b.replay), show.Lines(cmd.ErrOrStderr(), b.caveat()...))
 	}
 	return cmd
 }

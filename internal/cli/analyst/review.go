@@ -66,10 +66,9 @@ func parseStatuses(words []string) (statuses []preceptv1.ReviewStatus, _ error) 
 func showReviewCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show ID", Short: "Show a case, its answers, and why it was opened", Args: command.OneArgument("the case's id")}
 	all := cmd.Flags().Bool("all", false, "show every rule and every fact")
+	req := &preceptv1.GetReviewRequest{}
 	return remote.Call[*preceptv1.GetReviewResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.GetReviewResponse, error) {
-			return client.GetReview(ctx, &preceptv1.GetReviewRequest{ReviewId: args[0]})
-		},
+		Send:   remote.Sending(remote.Client.GetReview, req, &req.ReviewId),
 		Format: func(res *preceptv1.GetReviewResponse) []string { return show.FullReview(res.GetReview(), *all) },
 	}.Command(cmd)
 }
@@ -124,10 +123,7 @@ func answerCommand(verb, short string) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&req.Note, "note", "", "a `text` that says why; it is kept until it is erased")
 	return remote.Call[*preceptv1.AnswerReviewResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.AnswerReviewResponse, error) {
-			req.ReviewId = args[0]
-			return client.AnswerReview(ctx, req)
-		},
+		Send:   remote.Sending(remote.Client.AnswerReview, req, &req.ReviewId),
 		Format: func(res *preceptv1.AnswerReviewResponse) []string { return show.Review(res.GetReview()) },
 	}.Command(cmd)
 }

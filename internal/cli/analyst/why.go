@@ -28,16 +28,13 @@ func whyCommand() *cobra.Command {
 		},
 		Format: func(d *preceptv1.Decision) []string { return show.Tree(d, *all) },
 	}
-	return orBundle(why.Command(cmd), func(cmd *cobra.Command, res *preceptv1.ReplayDecisionResponse) error {
-		return why.Print(cmd, res.GetRecorded())
-	})
+	return orBundle(why.Command(cmd), func(res *preceptv1.ReplayDecisionResponse) error { return why.Print(cmd, res.GetRecorded()) })
 }
 
 func explainCommand() *cobra.Command {
+	req := &preceptv1.ExplainDecisionRequest{}
 	return remote.Call[*preceptv1.ExplainDecisionResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.ExplainDecisionResponse, error) {
-			return client.ExplainDecision(ctx, &preceptv1.ExplainDecisionRequest{DecisionId: args[0]})
-		},
+		Send:   remote.Sending(remote.Client.ExplainDecision, req, &req.DecisionId),
 		Format: show.Explanation,
 	}.Command(&cobra.Command{
 		Use:   "explain ID",
@@ -63,15 +60,14 @@ func replayCommand() *cobra.Command {
 			return printReplay(cmd.OutOrStdout(), res)
 		})
 	}
-	return orBundle(cmd, func(cmd *cobra.Command, res *preceptv1.ReplayDecisionResponse) error {
-		return printReplay(cmd.OutOrStdout(), res)
-	})
+	return orBundle(cmd, func(res *preceptv1.ReplayDecisionResponse) error { return printReplay(cmd.OutOrStdout(), res) })
 }
 
 func printReplay(out io.Writer, res *preceptv1.ReplayDecisionResponse) error {
 	recorded := res.GetRecorded()
 	if res.GetSame() {
-		return show.Lines(out, fmt.Sprintf("%s replays the same: %s %s, on the same rules and facts", recorded.GetDecisionId(), show.Verdict(recorded.GetVerdict()), recorded.GetAction()))
+		return show.Lines(out, fmt.Sprintf("%s replays the same: %s %s, on the same rules and facts",
+			recorded.GetDecisionId(), show.Verdict(recorded.GetVerdict()), recorded.GetAction()))
 	}
 	lines := []string{recorded.GetDecisionId() + " replays differently:"}
 	for _, difference := range res.GetDifferences() {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,14 +37,17 @@ func diffCommand() *cobra.Command {
 	cmd.Flags().Uint32Var(&req.To, "to", 0, "the later version's `number` (default: the highest)")
 	pack := cmd.Flags().String("pack", "", "the pack's `folder`")
 	against := cmd.Flags().String("against", "", "the earlier pack's `folder` (default: what the server has)")
-	call := remote.Call[*preceptv1.DiffPolicyResponse]{Send: remote.Sending(remote.Client.DiffPolicy, req), Format: show.Difference}
+	call := remote.Call[*preceptv1.DiffPolicyResponse]{
+		Send:   remote.Sending(remote.Client.DiffPolicy, req, &req.Policy),
+		Format: show.Difference,
+	}
 	askServer := call.Command(cmd).RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := command.RefuseBlanks(cmd, args); err != nil {
 			return err
 		}
-		req.Policy = command.Optional(args, 0)
-		hasPolicy := req.GetPolicy() != ""
+		hasPolicy := len(args) > 0
+		req.Policy = strings.Join(args, "") // there is at most one
 		switch {
 		case !hasPolicy && (*pack == "" || max(req.GetFrom(), req.GetTo()) > 0), hasPolicy && *against != "":
 			return errors.New("name a policy to compare its versions, or give only --pack, with or without --against; see precept policy diff --help")

@@ -118,10 +118,7 @@ func answerProposalCommand(verb, short string) *cobra.Command {
 	req := &preceptv1.AnswerProposalRequest{Approve: verb == "approve", Reject: verb == "reject"}
 	cmd.Flags().StringVar(&req.Note, "note", "", "a `text` that says why; it is kept until it is erased")
 	return remote.Call[*preceptv1.AnswerProposalResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.AnswerProposalResponse, error) {
-			req.ProposalId = args[0]
-			return client.AnswerProposal(ctx, req)
-		},
+		Send:   remote.Sending(remote.Client.AnswerProposal, req, &req.ProposalId),
 		Format: func(res *preceptv1.AnswerProposalResponse) []string { return show.Proposal(res.GetProposal()) },
 	}.Command(cmd)
 }

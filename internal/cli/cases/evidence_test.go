@@ -36,7 +36,7 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 				}
 				in := shared
 				tried++
-				if len(c.facts) > 0 || len(c.after) > 0 || !c.request.GetDryRun() {
+				if c.needsOwnTenant() {
 					in, err = openTenant(t.Context(), files)
 					check(t, err)
 				}

@@ -29,6 +29,8 @@ type Saved struct {
 	Facts, Earlier, Replaced int // how many facts, earlier decisions and stand-ins it has
 	// Differences name the rules that came out otherwise than they were recorded, though the verdict did not.
 	Differences []string
+
+	result Result // of running it
 }
 
 // Save writes a decision as a case of a pack, and runs it. It fails, and says why, unless that gives the recorded answer.
@@ -76,6 +78,7 @@ func (w *writer) try(ctx context.Context, pack []ingest.File, opts SaveOptions) 
 	}
 	result, err := all[0].runAlone(ctx, pack)
 	saved := &Saved{Text: text, Facts: len(cited(w.decision.GetTrace())), Earlier: len(w.earlier), Replaced: len(w.numbers)}
+	saved.result = result
 	saved.Differences = w.differences(result)
 	return saved, result.Problem, err
 }

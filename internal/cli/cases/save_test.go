@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -24,6 +24,11 @@ import (
 )
 
 var every = flag.Int("every", 16, "save the decision of every `n`th case of the example packs")
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(300) // most of the time goes to compiling policies, which makes much garbage and keeps little
+	m.Run()
+}
 
 type localLog struct{ *tenant.Tenant }
 
@@ -67,24 +72,34 @@ func TestTheExamplePacksDecisionsReadTheSameAsCases(t *testing.T) {
 			pack := seed.Pack(name)
 			files := must(ingest.PackFiles(pack))
 			s := must(schemaOf(files))
+			open := func() *tenant.Tenant {
+				tt := must(tenant.InMemory(t.Context(), tenant.Options{Offline: true, Clock: offTheMillisecond}))
+				must(tt.OfferPack(t.Context(), files))
+				return tt
+			}
+			shared := open() // each tenant compiles the pack again
+			defer func() { check(t, shared.Close()) }()
 			for i, c := range must(read(pack, "*", s)) {
 				if i%*every != 0 && !c.withApproval {
 					continue
 				}
-				tt := must(tenant.InMemory(t.Context(), tenant.Options{Offline: true, Clock: offTheMillisecond}))
-				must(tt.OfferPack(t.Context(), files))
+				tt := shared
+				if c.needsOwnTenant() {
+					tt = open()
+				}
 				original := must(c.run(t.Context(), tt)).Response
 				recorded := must(Fetch(t.Context(), localLog{tt}, original.GetDecisionId()))
-				if err := tt.Close(); err != nil {
-					t.Fatal(err)
+				if tt != shared {
+					check(t, tt.Close())
 				}
 				saved, err := recorded.Save(t.Context(), pack, SaveOptions{File: "cases/saved.yaml", KeepPersonal: true})
 				if err != nil {
 					t.Errorf("%s: %v", c.name, err)
 					continue
 				}
-				again := must(must(parseFiles([]input.File{{Name: "saved", Text: saved.Text}}, s))[0].runAlone(t.Context(), files)).Response
-				if was, is := answers(original.GetTrace()), answers(again.GetTrace()); len(saved.Differences) > 0 || again.GetVerdict() != original.GetVerdict() || !slices.Equal(was, is) {
+				again := saved.result.Response
+				was, is := answers(original.GetTrace()), answers(again.GetTrace())
+				if len(saved.Differences) > 0 || again.GetVerdict() != original.GetVerdict() || !slices.Equal(was, is) {
 					t.Errorf("%s: %v\n%s\nread\n%s\nin place of\n%s", c.name, saved.Differences, saved.Text, strings.Join(is, "\n"), strings.Join(was, "\n"))
 				}
 			}

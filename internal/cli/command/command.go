@@ -55,14 +55,6 @@ func Arguments(minCount, maxCount int, what string) cobra.PositionalArgs {
 // OneArgument accepts exactly one argument.
 func OneArgument(what string) cobra.PositionalArgs { return Arguments(1, 1, "one argument, "+what) }
 
-// Optional returns the argument at an index, or "" if it was left out.
-func Optional(args []string, i int) string {
-	if i >= len(args) {
-		return ""
-	}
-	return args[i]
-}
-
 // RefuseBlanks refuses empty arguments and flags. Otherwise a shell's unset variable would pass for a flag
 // that was left out, which could mean any entity, or the admin's token in place of an agent's.
 func RefuseBlanks(cmd *cobra.Command, args []string) (err error) {

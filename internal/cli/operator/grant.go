@@ -83,10 +83,7 @@ whatever is left out then stays as it was. The task's id is random unless given.
 	cmd.Flags().StringVar(&req.Agent, "agent", "", "for an admin: the `name` of the agent whose grant it is made from")
 	command.DurationFlag(cmd, &req.Ttl, "ttl", "end it after this `duration`, at most 24h (default 15m)")
 	return remote.Call[*preceptv1.CreateTaskCredentialResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.CreateTaskCredentialResponse, error) {
-			req.Task = command.Optional(args, 0)
-			return client.CreateTaskCredential(ctx, req)
-		},
+		Send:   remote.Sending(remote.Client.CreateTaskCredential, req, &req.Task),
 		Format: func(res *preceptv1.CreateTaskCredentialResponse) []string { return show.Granted(res.GetGrant()) },
 		Secret: (*preceptv1.CreateTaskCredentialResponse).GetToken,
 	}.Command(cmd)

@@ -1,13 +1,11 @@
 package operator
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/remote"
 	"github.com/precept-graph/precept/internal/cli/show"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -39,10 +37,7 @@ func switchCommand(s *preceptv1.Switch, verb string, cmd *cobra.Command) *cobra.
 	}
 	cmd.Flags().StringVar(&s.Reason, "reason", "", "a `text` for the log")
 	return remote.Call[*preceptv1.SetSwitchResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetSwitchResponse, error) {
-			s.Kind, s.Target = args[0], command.Optional(args, 1)
-			return client.SetSwitch(ctx, &preceptv1.SetSwitchRequest{Switch: s})
-		},
+		Send: remote.Sending(remote.Client.SetSwitch, &preceptv1.SetSwitchRequest{Switch: s}, &s.Kind, &s.Target),
 		Format: func(res *preceptv1.SetSwitchResponse) []string {
 			return show.Written(res, strings.TrimSpace(verb+" the "+s.GetKind()+" "+s.GetTarget()))
 		},

@@ -3,10 +3,18 @@ package operator
 import (
 	"errors"
 	"fmt"
+	"net"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/cli/keyfile"
+	"github.com/precept-graph/precept/server"
 )
 
 const defaultTenant = "default"
@@ -72,4 +80,72 @@ func (l *tenantList) onlyName() (string, error) {
 		return "", errors.New("--tenant is given more than once; this command takes one")
 	}
 	return l.all[0].name, l.check()
+}
+
+const adminVariable = "PRECEPT_ADMIN_TOKEN"
+
+// A secret is a tenant's value of an environment variable. It may be empty.
+type secret struct{ variable, text string }
+
+// secrets returns each tenant's value of a variable, which is in BASE_<NAME> or, for the first tenant, may be in BASE.
+// No two may be the same.
+func (l *tenantList) secrets(base string) (all []secret, _ error) {
+	read := func(variable string) secret { return secret{variable, strings.TrimSpace(os.Getenv(variable))} }
+	for i, t := range l.all {
+		s := read(t.variable(base))
+		if i == 0 && s.text == "" {
+			s = read(base)
+		}
+		if j := slices.IndexFunc(all, func(other secret) bool { return other.text == s.text }); j >= 0 && s.text != "" {
+			return nil, fmt.Errorf("%s and %s are the same; give the tenants %s and %s each its own", all[j].variable, s.variable, l.all[j].name, t.name)
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+func (l *tenantList) adminTokens() ([]secret, error) {
+	tokens, err := l.secrets(adminVariable)
+	for _, token := range tokens {
+		if strings.ContainsFunc(token.text, func(r rune) bool { return r <= ' ' || r > '~' }) { // no header could carry it
+			return nil, fmt.Errorf("%s: the token has a space, or a character that is not printable ASCII; remove it", token.variable)
+		}
+	}
+	return tokens, err
+}
+
+// refuseGuessable refuses an admin token that could be guessed, where other machines can try.
+func refuseGuessable(l net.Listener, admins []secret) error {
+	for _, token := range admins {
+		if token.text != "" && server.Exposed(l) && server.Guessable(token.text) {
+			return fmt.Errorf("%s is easy to guess, and other machines can reach %s; %s, or unset it and use a token that Precept makes", token.variable, l.Addr(), server.TokenAdvice)
+		}
+	}
+	return nil
+}
+
+// hashKeys returns each tenant's key for hashed ids. If two shared a key, each could find out whom the other's ids stand for.
+func (l *tenantList) hashKeys(cmd *cobra.Command) (keys []ingest.HashKey, _ error) {
+	secrets, err := l.secrets(keyfile.HashVariable)
+	for _, s := range secrets {
+		switch {
+		case s.variable == keyfile.HashVariable:
+			keys = append(keys, keyfile.Hash(cmd))
+		case len(s.text) < keyfile.MinLength:
+			keys = append(keys, func() ([]byte, error) {
+				return nil, fmt.Errorf("the tenant needs a key of its own; start the server with %s set to a random text of at least %d characters", s.variable, keyfile.MinLength)
+			})
+		default:
+			keys = append(keys, func() ([]byte, error) { return []byte(s.text), nil })
+		}
+	}
+	return keys, err
+}
+
+// checkpointKey returns the secret behind a tenant's checkpoints. Tenants may share one, since each log derives a key of its own from it.
+func (t namedTenant) checkpointKey(cmd *cobra.Command) func() ([]byte, error) {
+	if own := t.variable(keyfile.CheckpointVariable); os.Getenv(own) != "" {
+		return keyfile.Checkpoint(cmd, own)
+	}
+	return keyfile.Checkpoint(cmd, keyfile.CheckpointVariable)
 }

@@ -25,11 +25,16 @@ type Call[R proto.Message] struct {
 	Status func(R) error
 }
 
-// Sending returns a [Call.Send] for a request that needs none of the command's arguments.
+// Sending returns a [Call.Send] that puts the command's arguments, in order, into some fields of a request, and sends it.
 func Sending[Q, R any](
-	rpc func(Client, context.Context, Q, ...grpc.CallOption) (R, error), req Q,
+	rpc func(Client, context.Context, Q, ...grpc.CallOption) (R, error), req Q, fields ...*string,
 ) func(context.Context, Client, []string) (R, error) {
-	return func(ctx context.Context, client Client, _ []string) (R, error) { return rpc(client, ctx, req) }
+	return func(ctx context.Context, client Client, args []string) (R, error) {
+		for i, arg := range args {
+			*fields[i] = arg
+		}
+		return rpc(client, ctx, req)
+	}
 }
 
 // Command makes cmd run the call, and gives it the server's flags and --json.
