@@ -49,7 +49,7 @@ func TestTheTokenGoesOnlyToAServerThatTheAuthorityVouchesFor(t *testing.T) {
 		t.Setenv(setting[0], setting[1])
 		config, err := precept.FromEnv()
 		rig.Check(t, err)
-		config.Server, config.Token, config.Timeout = s.Listener.Addr().String(), "a-token", short
+		config.Server, config.Token, config.Timeout = s.Listener.Addr().String(), "a-token", shortTimeout
 		if i > 0 {
 			config.Timeout = 0
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheDocsProgramRuns(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	doc, err := os.ReadFile("../../docs/agents/go.md")
 	rig.Check(t, err)
 	program := filepath.Join(t.TempDir(), "main.go")

@@ -18,9 +18,9 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-const short = 300 * time.Millisecond
+const shortTimeout = 300 * time.Millisecond
 
-func (k *till) undecided(err error) {
+func (k *cashier) expectUndecided(err error) {
 	k.t.Helper()
 	text := refusal(k.t, err, "Precept could not decide, so pay did not run: ").Error()
 	if strings.Contains(text, k.Token) || strings.Contains(text, k.ExecutorToken) || len(text) > 400 {
@@ -32,9 +32,9 @@ func (k *till) undecided(err error) {
 func TestWithNoServerTheToolDoesNotRun(t *testing.T) {
 	for name, impostor := range rig.Impostors() {
 		t.Run(name, func(t *testing.T) {
-			k := newTill(t)
-			k.Server, k.Timeout = impostor(t), short
-			k.undecided(k.pay(10))
+			k := newCashier(t)
+			k.Server, k.Timeout = impostor(t), shortTimeout
+			k.expectUndecided(k.pay(10))
 		})
 	}
 }
@@ -43,9 +43,9 @@ func TestAFaultAtAnyStepStopsTheTool(t *testing.T) {
 	for method, amount := range map[string]int{"ValidateAction": 10, "GetReview": 60, "Redeem": 10} {
 		for name, fault := range rig.Faults() {
 			t.Run(method+" "+name, func(t *testing.T) {
-				k := newTill(t)
-				k.Server, k.Timeout = server.Faulty(t, method, fault), short
-				k.undecided(k.pay(amount, precept.Wait(time.Millisecond)))
+				k := newCashier(t)
+				k.Server, k.Timeout = server.Faulty(t, method, fault), shortTimeout
+				k.expectUndecided(k.pay(amount, precept.Wait(time.Millisecond)))
 			})
 		}
 	}
@@ -77,9 +77,9 @@ func TestOnlyAWholeAllowRunsTheTool(t *testing.T) {
 		"Redeem with a new obligation":           altered(&second{}, func(r *second) { r.Obligations = []*preceptv1.Obligation{{Name: "new"}} }),
 	} {
 		t.Run(name, func(t *testing.T) {
-			k := newTill(t)
+			k := newCashier(t)
 			k.Server = server.Faulty(t, strings.Fields(name)[0], fault)
-			k.undecided(k.pay(10))
+			k.expectUndecided(k.pay(10))
 		})
 	}
 }
@@ -87,7 +87,7 @@ func TestOnlyAWholeAllowRunsTheTool(t *testing.T) {
 func TestALostReplyIsRetriedAndCountsOnce(t *testing.T) {
 	for _, method := range []string{"ValidateAction", "Redeem", "ReportOutcome"} {
 		t.Run(method, func(t *testing.T) {
-			k := newTill(t)
+			k := newCashier(t)
 			var calls atomic.Int32
 			k.Server = server.Faulty(t, method, func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
 				data, err := forward()
@@ -104,7 +104,7 @@ func TestALostReplyIsRetriedAndCountsOnce(t *testing.T) {
 }
 
 func TestAfterALostReplyOnlyTheCallsOwnAllowRuns(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	var calls atomic.Int32
 	k.ExecutorToken = ""
 	k.Server = server.Faulty(t, "ValidateAction", func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
@@ -120,7 +120,7 @@ func TestAfterALostReplyOnlyTheCallsOwnAllowRuns(t *testing.T) {
 }
 
 func TestACallThatIsShedIsRetried(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	busy, err := status.New(codes.ResourceExhausted, "busy").WithDetails(&errdetails.RetryInfo{})
 	rig.Check(t, err)
 	var calls atomic.Int32
@@ -135,7 +135,7 @@ func TestACallThatIsShedIsRetried(t *testing.T) {
 }
 
 func TestAStopBeforeTheRedemptionStopsTheTool(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.Server = server.Faulty(t, "Redeem", func(_ context.Context, forward func() ([]byte, error)) ([]byte, error) {
 		k.Stop(true)
 		return forward()
@@ -146,15 +146,15 @@ func TestAStopBeforeTheRedemptionStopsTheTool(t *testing.T) {
 }
 
 func TestAFailedRedemptionReleasesOnlyAnAllowThatNobodyElseHas(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.Server = server.Faulty(t, "Redeem", rig.Answering(nil))
-	k.undecided(k.pay(10))
-	k.undecided(k.pay(10, precept.CallID("a")))
+	k.expectUndecided(k.pay(10))
+	k.expectUndecided(k.pay(10, precept.CallID("a")))
 	k.Expect("ALLOW FAILED, ALLOW")
 }
 
 func TestAFailedReportDoesNotHideTheResult(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.Server = server.Faulty(t, "ReportOutcome", rig.Answering(nil))
 	rig.Check(t, k.pay(10))
 	k.Expect("ALLOW")

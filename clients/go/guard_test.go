@@ -28,20 +28,20 @@ type payment struct {
 	Unseen string      `json:"-"`
 }
 
-// A till is an agent with a tool that counts its runs.
-type till struct {
+// A cashier is an agent with a tool that counts its runs.
+type cashier struct {
 	*rig.Agent
 	t    *testing.T
 	runs atomic.Int32
 	fail error
 }
 
-func newTill(t *testing.T) *till {
+func newCashier(t *testing.T) *cashier {
 	t.Parallel()
-	return &till{Agent: server.Agent(t, "*"), t: t}
+	return &cashier{Agent: server.Agent(t, "*"), t: t}
 }
 
-func (k *till) pay(amount int, options ...precept.Option) error {
+func (k *cashier) pay(amount int, options ...precept.Option) error {
 	_, err := precept.Guard(k.Client(), "pay", func(context.Context, payment) (string, error) {
 		k.runs.Add(1)
 		return "paid", k.fail
@@ -49,7 +49,7 @@ func (k *till) pay(amount int, options ...precept.Option) error {
 	return err
 }
 
-func (k *till) ran(want int32) {
+func (k *cashier) ran(want int32) {
 	k.t.Helper()
 	if got := k.runs.Load(); got != want {
 		k.t.Errorf("the tool ran %d times, want %d", got, want)
@@ -71,7 +71,7 @@ func refused(t *testing.T, err error, text string) {
 }
 
 func TestTheAllowedCallRunsOnceAndTheDeniedNever(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	rig.Check(t, k.pay(10))
 	r := refusal(t, k.pay(101), "Precept denied pay: That is too much. Pay less.")
 	if r.Verdict != preceptv1.Verdict_VERDICT_DENY || r.DecisionID != k.Decisions()[1].GetDecisionId() || r.Reasons[0].GetRule() != "pay#most" {
@@ -82,7 +82,7 @@ func TestTheAllowedCallRunsOnceAndTheDeniedNever(t *testing.T) {
 }
 
 func TestTheReviewedCallRunsOnlyAfterApproval(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	id := refusal(t, k.pay(60), "pay needs a person's approval (review ").ReviewID
 	refused(t, k.pay(60, precept.Approval(id), precept.Wait(100*time.Millisecond)), "(review "+id+"): That is a lot.")
 	k.Answer(id, true)
@@ -96,7 +96,7 @@ func TestTheReviewedCallRunsOnlyAfterApproval(t *testing.T) {
 func TestWaitingRefreshesAndAsksAgain(t *testing.T) {
 	for _, approve := range []bool{true, false} {
 		t.Run(fmt.Sprint(approve), func(t *testing.T) {
-			k, refreshed, done := newTill(t), 0, make(chan error)
+			k, refreshed, done := newCashier(t), 0, make(chan error)
 			go func() {
 				done <- k.pay(60, precept.Wait(time.Minute), precept.Refresh(func(context.Context, json.RawMessage) error { refreshed++; return nil }))
 			}()
@@ -119,7 +119,7 @@ func TestWaitingRefreshesAndAsksAgain(t *testing.T) {
 }
 
 func TestAFailedRefreshAsksNothing(t *testing.T) {
-	k, down := newTill(t), errors.New("the ERP is down")
+	k, down := newCashier(t), errors.New("the ERP is down")
 	if err := k.pay(1, precept.Refresh(func(context.Context, json.RawMessage) error { return down })); !errors.Is(refusal(t, err, "so pay did not run"), down) {
 		t.Errorf("got %v", err)
 	}
@@ -128,7 +128,7 @@ func TestAFailedRefreshAsksNothing(t *testing.T) {
 }
 
 func TestACallThatComesAgainDoesNotRunAgain(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.fail = errors.New("timed out") // so that no outcome settles it
 	var all sync.WaitGroup
 	for range 4 {
@@ -142,7 +142,7 @@ func TestACallThatComesAgainDoesNotRunAgain(t *testing.T) {
 }
 
 func TestACallThatMayHaveRunSaysSo(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.fail = errors.New("timed out")
 	with, without := k.ExecutorToken, ""
 	for i, tokens := range [][2]string{{with, with}, {without, without}, {without, with}} {
@@ -158,7 +158,7 @@ func TestACallThatMayHaveRunSaysSo(t *testing.T) {
 }
 
 func TestACallThatComesAgainFindsItsApproval(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	id := refusal(t, k.pay(60, precept.CallID("a")), "approval").ReviewID
 	refused(t, k.pay(60, precept.CallID("a")), id)
 	k.Answer(id, true)
@@ -168,7 +168,7 @@ func TestACallThatComesAgainFindsItsApproval(t *testing.T) {
 }
 
 func TestTwoTasksMayUseOneCallID(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	tasks := preceptv1.NewAccessServiceClient(k.Client().Conn())
 	for range 2 {
 		task, err := tasks.CreateTaskCredential(t.Context(), &preceptv1.CreateTaskCredentialRequest{Principal: "Customer/7", Actions: []string{"pay"}})
@@ -180,7 +180,7 @@ func TestTwoTasksMayUseOneCallID(t *testing.T) {
 }
 
 func TestWithNoExecutorEachRunCounts(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.ExecutorToken = ""
 	for range 3 {
 		rig.Check(t, k.pay(10))
@@ -192,7 +192,7 @@ func TestWithNoExecutorEachRunCounts(t *testing.T) {
 }
 
 func TestOnlyNoEffectReleasesTheCount(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	for _, k.fail = range []error{errors.New("timed out"), fmt.Errorf("declined: %w", precept.ErrNoEffect)} {
 		if err := k.pay(10); !errors.Is(err, k.fail) {
 			t.Errorf("got %v, want %v", err, k.fail)
@@ -202,7 +202,7 @@ func TestOnlyNoEffectReleasesTheCount(t *testing.T) {
 }
 
 func TestAnInnerToolsNoEffectDoesNotReleaseTheOuter(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.fail = precept.ErrNoEffect
 	_, err := precept.Guard(k.Client(), "pay", func(context.Context, payment) (string, error) {
 		return "", fmt.Errorf("paid one, and not the other: %w", k.pay(10))
@@ -214,7 +214,7 @@ func TestAnInnerToolsNoEffectDoesNotReleaseTheOuter(t *testing.T) {
 }
 
 func TestTheToolGetsWhatPreceptSawAndSaysWhatItMade(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	sent := payment{Amount: 1, Serial: "9007199254740993.10", Tags: []string{"<a>"}, Unseen: "x"}
 	got, err := precept.Guard(k.Client(), "pay", func(ctx context.Context, p payment) (string, error) {
 		precept.Produced(ctx, "p-1", "0.0042 USD")
@@ -236,7 +236,7 @@ func TestTheToolGetsWhatPreceptSawAndSaysWhatItMade(t *testing.T) {
 }
 
 func TestTheHalvesWorkApart(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	clearance, err := k.Client().Authorize(t.Context(), "launch", []byte("{}"))
 	rig.Check(t, err)
 	k.Token = ""
@@ -245,7 +245,7 @@ func TestTheHalvesWorkApart(t *testing.T) {
 }
 
 func TestARecordThatMayBeOnItsWayIsWorthARetry(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	_, err := k.Client().Authorize(t.Context(), "refund.issue", []byte(`{"order":"none","amount":"1.00 EUR"}`), precept.Principal("Customer/7"))
 	refused(t, err, "It may be worth trying again.")
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/precept-graph/precept/internal/test/rig"
 )
 
-func look[R any](k *till, duty string, result R, options ...precept.Option) (R, error) {
+func look[R any](k *cashier, obligation string, result R, options ...precept.Option) (R, error) {
 	return precept.Guard(k.Client(), "look", func(context.Context, map[string]any) (R, error) {
 		k.runs.Add(1)
 		return result, k.fail
-	}, options...)(k.t.Context(), map[string]any{"duty": duty})
+	}, options...)(k.t.Context(), map[string]any{"duty": obligation})
 }
 
 func TestAnObligationThatIsNotMetStopsTheToolAndReleasesIt(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	failing := precept.Handler{Before: func(_ context.Context, value json.RawMessage) error {
 		return errors.New("cannot reach " + string(value))
 	}}
@@ -33,7 +33,7 @@ func TestAnObligationThatIsNotMetStopsTheToolAndReleasesIt(t *testing.T) {
 }
 
 func TestARefusedReplayDoesNotReleaseWhatMayHaveRun(t *testing.T) {
-	k := newTill(t)
+	k := newCashier(t)
 	k.fail = errors.New("timed out")
 	_, _ = look(k, "redact", "", precept.CallID("a"), precept.Meet("redact", precept.Redact()))
 	_, err := look(k, "redact", "", precept.CallID("a"))
@@ -44,7 +44,7 @@ func TestARefusedReplayDoesNotReleaseWhatMayHaveRun(t *testing.T) {
 
 func TestRedactingATypedResult(t *testing.T) {
 	type account struct{ Name, BankDetails string }
-	k, redact := newTill(t), precept.Meet("redact", precept.Redact())
+	k, redact := newCashier(t), precept.Meet("redact", precept.Redact())
 	own := &account{"Acme", "DE89"}
 	got, err := look(k, "redact", own, redact)
 	rig.Check(t, err)

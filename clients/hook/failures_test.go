@@ -87,8 +87,8 @@ func TestABadSetupBlocks(t *testing.T) {
 	d.refusal(d.before(c), "there is no agent's token")
 }
 
-// spoilt serves sound answers up to one method, and at that one the fault's.
-func spoilt(t *testing.T, method string, fault func(context.Context, *grpc.Server) proto.Message) string {
+// faultyServer serves sound answers up to one method, and at that one the fault's.
+func faultyServer(t *testing.T, method string, fault func(context.Context, *grpc.Server) proto.Message) string {
 	first := &v1.ValidateActionResponse{DecisionId: "1-00000000", Verdict: v1.Verdict_VERDICT_ALLOW, Permit: "p"}
 	if method == "GetReview" {
 		first = &v1.ValidateActionResponse{DecisionId: "1-00000000", Verdict: v1.Verdict_VERDICT_REVIEW, ReviewId: "1-00000000"}
@@ -112,7 +112,7 @@ func spoilt(t *testing.T, method string, fault func(context.Context, *grpc.Serve
 
 func TestAServerThatIsStoppedSlowOrGarbledBlocks(t *testing.T) {
 	d := newFixture(t)
-	d.Config.Server = spoilt(t, "none", nil)
+	d.Config.Server = faultyServer(t, "none", nil)
 	d.allowed(d.before(d.shell("ls"))) // so it is each fault that blocks
 
 	web := httptest.NewServer(nil)
@@ -121,10 +121,10 @@ func TestAServerThatIsStoppedSlowOrGarbledBlocks(t *testing.T) {
 	slow := func(ctx context.Context, _ *grpc.Server) proto.Message { <-ctx.Done(); return &emptypb.Empty{} }
 	for _, method := range []string{"ValidateAction", "GetReview", "Redeem"} {
 		servers = append(servers,
-			spoilt(t, method, slow),
-			spoilt(t, method, func(ctx context.Context, s *grpc.Server) proto.Message { go s.Stop(); return slow(ctx, s) }),
-			spoilt(t, method, func(context.Context, *grpc.Server) proto.Message { return &emptypb.Empty{} }),
-			spoilt(t, method, func(context.Context, *grpc.Server) proto.Message {
+			faultyServer(t, method, slow),
+			faultyServer(t, method, func(ctx context.Context, s *grpc.Server) proto.Message { go s.Stop(); return slow(ctx, s) }),
+			faultyServer(t, method, func(context.Context, *grpc.Server) proto.Message { return &emptypb.Empty{} }),
+			faultyServer(t, method, func(context.Context, *grpc.Server) proto.Message {
 				return &v1.ValidateActionResponse{DecisionId: "1-00000000", Verdict: 9}
 			}))
 	}

@@ -108,7 +108,8 @@ func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) e
 	if err != nil {
 		return err
 	}
-	clearance, err := client.Authorize(ctx, action, args, precept.CallID(e.Session+" "+e.CallID), precept.Approval(reviewID), precept.Wait(h.Wait))
+	clearance, err := client.Authorize(ctx, action, args,
+		precept.CallID(e.Session+" "+e.CallID), precept.Approval(reviewID), precept.Wait(h.Wait))
 	refusal, refused := errors.AsType[*precept.Refusal](err)
 	if refused && refusal.Verdict == preceptv1.Verdict_VERDICT_REVIEW && refusal.ReviewID != "" {
 		err = fmt.Errorf("%w\nOnce it is approved in Precept, make exactly the same call again.", refusal) //nolint:staticcheck // a model reads it

@@ -71,8 +71,8 @@ func TestAnotherGatewayTakesTheReviewFromTheCall(t *testing.T) {
 	a.Answer(a.Review(), true)
 	res, err := overStdio(t, a, args...).CallTool(t.Context(), &mcp.CallToolParams{Name: "pay", Arguments: map[string]int{"amount": 60}, Meta: mcp.Meta{"precept/review_id": meta["precept/review_id"]}})
 	rig.Check(t, err)
-	if said(res) != `pay {"amount":60}` {
-		t.Errorf("got %s", said(res))
+	if firstText(res) != `pay {"amount":60}` {
+		t.Errorf("got %s", firstText(res))
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/precept-graph/precept/internal/test/rig"
 )
 
-// broken starts a test's agent, whose Precept is at an address, and returns the flags of a gateway that is quick to give up.
-func broken(t *testing.T, address string) (*rig.Agent, []string) {
+// agentWithoutPrecept starts a test's agent, whose Precept is at an address, and returns the flags of a gateway that is quick to give up.
+func agentWithoutPrecept(t *testing.T, address string) (*rig.Agent, []string) {
 	a, s := server.Agent(t, "*"), newShop()
 	a.Server = address
 	t.Cleanup(func() { s.got(t) })
@@ -24,7 +24,7 @@ func TestWithNoPreceptNothingRuns(t *testing.T) {
 	for name, impostor := range rig.Impostors() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a, flags := broken(t, impostor(t))
+			a, flags := agentWithoutPrecept(t, impostor(t))
 			h := overStdio(t, a, flags...)
 			h.fails("pay", `{"amount":1}`, "Precept could not decide, so pay did not run")
 			if res, err := h.ListTools(t.Context(), nil); err == nil {
@@ -47,8 +47,8 @@ func TestWithAFaultAtAnyStepNothingRuns(t *testing.T) {
 		for name, fault := range rig.Faults() {
 			t.Run(method+" "+name, func(t *testing.T) {
 				t.Parallel()
-				a, flags := broken(t, server.Faulty(t, method, fault))
-				if got := said(overStdio(t, a, flags...).fails("pay", args, "Precept could not decide, so pay did not run")); strings.Contains(got, a.Token) || strings.Contains(got, a.ExecutorToken) {
+				a, flags := agentWithoutPrecept(t, server.Faulty(t, method, fault))
+				if got := firstText(overStdio(t, a, flags...).fails("pay", args, "Precept could not decide, so pay did not run")); strings.Contains(got, a.Token) || strings.Contains(got, a.ExecutorToken) {
 					t.Errorf("the refusal has a token: %s", got)
 				}
 			})

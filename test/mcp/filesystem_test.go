@@ -92,8 +92,8 @@ func workFiles(t *testing.T, a *rig.Agent, pattern string, send func(line string
 		res := call("edit_file", fmt.Sprintf(`{"path":%q,"edits":[{"oldText":"end","newText":"ran\nend"}]}`, path))
 		text, err := os.ReadFile(path)
 		rig.Check(t, err)
-		if strings.Count(string(text), "ran") != runs || res.IsError != (runs == 0) || !strings.Contains(said(res), want) {
-			t.Errorf("%s has %q after %q; want %d runs, and %q", path, text, said(res), runs, want)
+		if strings.Count(string(text), "ran") != runs || res.IsError != (runs == 0) || !strings.Contains(firstText(res), want) {
+			t.Errorf("%s has %q after %q; want %d runs, and %q", path, text, firstText(res), runs, want)
 		}
 	}
 	allowed, denied, reviewed := fmt.Sprintf(pattern, "drafts/", ".md"), fmt.Sprintf(pattern, "drafts/../", "-too.md"), fmt.Sprintf(pattern, "", ".md")
@@ -106,11 +106,11 @@ func workFiles(t *testing.T, a *rig.Agent, pattern string, send func(line string
 	edit(reviewed, "edit_file needs a person's approval", 0)
 	a.Answer(a.Review(), true)
 	edit(reviewed, "+ran", 1)
-	if res := call("read_text_file", fmt.Sprintf(`{"path":%q,"head":1}`, reviewed)); said(res) != "ran" || res.StructuredContent == nil {
-		t.Errorf("read %q", said(res))
+	if res := call("read_text_file", fmt.Sprintf(`{"path":%q,"head":1}`, reviewed)); firstText(res) != "ran" || res.StructuredContent == nil {
+		t.Errorf("read %q", firstText(res))
 	}
 	if res := call("move_file", fmt.Sprintf(`{"source":%q,"destination":"%[1]s.moved"}`, allowed)); !res.IsError {
-		t.Errorf("a tool that was not granted gave %q", said(res))
+		t.Errorf("a tool that was not granted gave %q", firstText(res))
 	}
 	a.Expect("ALLOW SUCCEEDED, DENY, REVIEW, ALLOW SUCCEEDED, ALLOW SUCCEEDED, DENY")
 }

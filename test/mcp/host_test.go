@@ -113,14 +113,14 @@ func (h *host) try(name, args string) (*mcp.CallToolResult, error) {
 	return h.CallTool(h.t.Context(), &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(args), Meta: mcp.Meta{"as": "admin"}})
 }
 
-func said(res *mcp.CallToolResult) string { return res.Content[0].(*mcp.TextContent).Text }
+func firstText(res *mcp.CallToolResult) string { return res.Content[0].(*mcp.TextContent).Text }
 
 func (h *host) expect(isError bool, name, args, want string) *mcp.CallToolResult {
 	h.t.Helper()
 	res, err := h.try(name, args)
 	rig.Check(h.t, err)
-	if res.IsError != isError || !strings.Contains(said(res), want) {
-		h.t.Errorf("%s %s: got %q (isError %v), want %q", name, args, said(res), res.IsError, want)
+	if res.IsError != isError || !strings.Contains(firstText(res), want) {
+		h.t.Errorf("%s %s: got %q (isError %v), want %q", name, args, firstText(res), res.IsError, want)
 	}
 	return res
 }

@@ -114,8 +114,8 @@ func TestACallThatAHostSendsAgainMayHaveRun(t *testing.T) {
 		for _, want := range []string{"refused", "it may have run"} {
 			res, err := h.CallTool(t.Context(), &mcp.CallToolParams{Name: "fail", Arguments: json.RawMessage(`{"how":"result"}`), Meta: mcp.Meta{"precept/call_id": "1"}})
 			rig.Check(t, err)
-			if !strings.Contains(said(res), want) {
-				t.Errorf("got %q, want %q", said(res), want)
+			if !strings.Contains(firstText(res), want) {
+				t.Errorf("got %q, want %q", firstText(res), want)
 			}
 		}
 		s.got(t, `fail {"how":"result"}`)

@@ -57,7 +57,7 @@ func TestACommandGetsNoTokenOfPrecepts(t *testing.T) {
 	a := server.Agent(t, "*")
 	file := configFile(t, map[string]any{"shop": map[string]any{"command": os.Args[0], "args": []string{asShop}, "prefix": "", "env": map[string]string{"OWN": "${SHOP_TOKEN}"}}})
 	for has, args := range map[string][]string{"SHOP_TOKEN=(secret)": {"--", os.Args[0], asShop}, "OWN=(secret)": {"--config", file}} {
-		env := said(overStdio(t, a, args...).gets("say", `{"result":"environment"}`, has))
+		env := firstText(overStdio(t, a, args...).gets("say", `{"result":"environment"}`, has))
 		if strings.Contains(env, "PRECEPT_") || strings.Contains(env, "COPY=") || !strings.Contains(env, "PATH=") || strings.Contains(env, "OWN=") == strings.Contains(env, "SHOP_TOKEN=") {
 			t.Errorf("with %s the command has the wrong variables", args[0])
 		}

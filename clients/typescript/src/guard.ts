@@ -98,7 +98,9 @@ export class Guard<Args extends object, Result> {
     let decision = await validate(proposal.reviewId);
     const deadline = performance.now() + (this.#options.waitMs ?? 0);
     // A key that was used before gets its first REVIEW again, though the case may have been answered since.
-    for (let mustCheck = !hasRandomKey; decision.verdict === "REVIEW" && decision.reviewId && (mustCheck || performance.now() < deadline); mustCheck = false) {
+    let mustCheck = !hasRandomKey;
+    while (decision.verdict === "REVIEW" && decision.reviewId && (mustCheck || performance.now() < deadline)) {
+      mustCheck = false;
       const { status } = await this.#client.getReview(decision.reviewId, { waitMs: Math.max(deadline - performance.now(), 0), signal });
       if (status === "OPEN" || status === "NEEDS_FACTS") {
         break;
@@ -181,7 +183,8 @@ export class Guard<Args extends object, Result> {
     } else if (decision.permit === undefined) {
       throw new Error("the ALLOW came with no permit");
     }
-    const redeemed = this.#requireAllow(await this.#client.redeem({ permit: decision.permit, action: this.#action, args: encode(args) }, signal), hasRandomKey);
+    const redemption = { permit: decision.permit, action: this.#action, args: encode(args) };
+    const redeemed = this.#requireAllow(await this.#client.redeem(redemption, signal), hasRandomKey);
     if (redeemed.permitDecisionId !== decision.decisionId) {
       throw malformedAnswer("it redeems another permit");
     }

@@ -67,7 +67,9 @@ export class Transport {
       if (error instanceof PreceptError) {
         throw error;
       }
-      throw timeout.signal.aborted ? new PreceptError("DEADLINE_EXCEEDED", `no answer from ${this.#origin} in time`) : connectionError(this.#origin, error);
+      throw timeout.signal.aborted
+        ? new PreceptError("DEADLINE_EXCEEDED", `no answer from ${this.#origin} in time`)
+        : connectionError(this.#origin, error);
     } finally {
       clearTimeout(timer);
     }
@@ -101,7 +103,8 @@ function errorFromStatus(status: number, answer: unknown, token: string): Precep
     // With 429 the server is busy. With 413 the same code means a request that will never fit.
     return new PreceptError(status === 429 ? "UNAVAILABLE" : answer.code, answer.message.replaceAll(token, "(token)").slice(0, 1000));
   }
-  return [429, 502, 503, 504].includes(status) ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : malformedAnswer(`HTTP ${status}`);
+  const isFromProxy = [429, 502, 503, 504].includes(status);
+  return isFromProxy ? new PreceptError("UNAVAILABLE", `a proxy answered HTTP ${status}`) : malformedAnswer(`HTTP ${status}`);
 }
 
 // The error has no cause, which could hold what the other side sent, and so an echo of the token.

@@ -92,7 +92,8 @@ func (b checkedBundle) caveat() []string {
 	if b.isTrusted {
 		return nil
 	}
-	return []string{"who made it is not proved: anyone can sign a bundle. Give --signer the log's key, from a copy that you trust. It names:", "  " + b.Signer}
+	const caveat = "who made it is not proved: anyone can sign a bundle. Give --signer the log's key, from a copy that you trust."
+	return []string{caveat + " It names:", "  " + b.Signer}
 }
 
 // orBundle lets a command that takes a decision's id take the file of an evidence bundle instead, which needs no server.

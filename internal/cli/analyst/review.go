@@ -39,7 +39,8 @@ func listReviewsCommand() *cobra.Command {
 			if req.Statuses, err = parseStatuses(*statuses); err != nil {
 				return nil, err
 			}
-			return fetchPages(*limit, (*preceptv1.ListReviewsResponse).GetReviews, func(size uint32, token string) (*preceptv1.ListReviewsResponse, error) {
+			items := (*preceptv1.ListReviewsResponse).GetReviews
+			return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListReviewsResponse, error) {
 				req.PageSize, req.PageToken = size, token
 				return client.ListReviews(ctx, req)
 			})

@@ -68,7 +68,8 @@ func decisionsCommand() *cobra.Command {
 			} else if *shadow {
 				req.Rollout = preceptv1.Rollout_ROLLOUT_SHADOW
 			}
-			return fetchPages(*limit, (*preceptv1.ListDecisionsResponse).GetDecisions, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {
+			items := (*preceptv1.ListDecisionsResponse).GetDecisions
+			return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {
 				req.PageSize, req.PageToken = size, token
 				return client.ListDecisions(ctx, req)
 			})
@@ -105,7 +106,8 @@ func changesCommand() *cobra.Command {
 	limit := limitFlag(cmd)
 	return remote.Call[*preceptv1.ListChangesResponse]{
 		Send: func(ctx context.Context, client remote.Client, _ []string) (*preceptv1.ListChangesResponse, error) {
-			return fetchPages(*limit, (*preceptv1.ListChangesResponse).GetChanges, func(size uint32, token string) (*preceptv1.ListChangesResponse, error) {
+			items := (*preceptv1.ListChangesResponse).GetChanges
+			return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListChangesResponse, error) {
 				return client.ListChanges(ctx, &preceptv1.ListChangesRequest{PageSize: size, PageToken: token})
 			})
 		},

@@ -114,7 +114,8 @@ func (v *verification) run(cmd *cobra.Command, client remote.Client) error {
 	}
 	switch {
 	case v.kept == nil:
-		lines = append(lines, "keep this head elsewhere, and check against it later:", fmt.Sprintf("  precept verify --against %d:%s", head.GetSize(), head.GetRoot()))
+		lines = append(lines, "keep this head elsewhere, and check against it later:",
+			fmt.Sprintf("  precept verify --against %d:%s", head.GetSize(), head.GetRoot()))
 	case len(v.keys) == 0:
 		lines = append(lines, "no signature was checked, so this holds only if nobody could change the checkpoint's file; give --signer the log's key")
 	default:
@@ -158,8 +159,8 @@ func verifyBundle(cmd *cobra.Command, path string, keys checkpoint.Keys) error {
 	}
 	recorded := b.replay.GetRecorded()
 	lines := []string{
-		fmt.Sprintf("the bundle is sound: %s, %s %s, is among the first %s of %s",
-			recorded.GetDecisionId(), show.Verdict(recorded.GetVerdict()), recorded.GetAction(), show.Count(b.Head.Size, "revision"), b.Head.Origin),
+		fmt.Sprintf("the bundle is sound: %s, %s %s, is among the first %s of %s", recorded.GetDecisionId(),
+			show.Verdict(recorded.GetVerdict()), recorded.GetAction(), show.Count(b.Head.Size, "revision"), b.Head.Origin),
 		describeContents(b.Contents()),
 	}
 	switch {
@@ -168,8 +169,8 @@ func verifyBundle(cmd *cobra.Command, path string, keys checkpoint.Keys) error {
 	case audit.LacksErasedData(b.replay):
 		lines = append(lines, "its verdict could not be checked: the replay lacks erased data")
 	default:
-		lines = append([]string{"the bundle's proofs hold, but its decision replays differently: " + strings.Join(b.replay.GetDifferences(), "; ")}, b.caveat()...)
-		return cmp.Or(show.Lines(cmd.OutOrStdout(), lines...), error(command.ExitError))
+		lines = []string{"the bundle's proofs hold, but its decision replays differently: " + strings.Join(b.replay.GetDifferences(), "; ")}
+		return cmp.Or(show.Lines(cmd.OutOrStdout(), append(lines, b.caveat()...)...), error(command.ExitError))
 	}
 	return show.Lines(cmd.OutOrStdout(), append(lines, b.caveat()...)...)
 }

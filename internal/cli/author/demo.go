@@ -152,7 +152,8 @@ func (e example) request() ([]byte, error) {
 		}
 	}
 	return json.Marshal(map[string]any{
-		"action": e.firstTrace.GetAction(), "args": args, "principal": e.firstTrace.GetPrincipal(), "dry_run": true, "at": e.firstTrace.GetNow().AsTime(),
+		"action": e.firstTrace.GetAction(), "args": args, "principal": e.firstTrace.GetPrincipal(),
+		"dry_run": true, "at": e.firstTrace.GetNow().AsTime(),
 	}, json.Deterministic(true))
 }
 

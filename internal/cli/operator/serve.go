@@ -152,7 +152,7 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 	if err := show.Lines(cmd.OutOrStdout(), lines...); err != nil {
 		return err
 	}
-	slog.Info("serving", "address", l.Addr().String(), "tenants", len(served), "version", thisBuild().Version)
+	slog.Info("serving", "address", l.Addr().String(), "tenants", len(served), "version", Version())
 	defer slog.Info("stopped")
 	return options.Serve(ctx, l, served...)
 }

@@ -44,7 +44,8 @@ func startTraces(ctx context.Context) (_ trace.Tracer, flush func(), _ error) {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("traces cannot be sent", "error", err) }))
 	exporter, exportErr := newExporter(ctx)
 	service, serviceErr := resource.New(ctx, resource.WithTelemetrySDK(),
-		resource.WithAttributes(attribute.String("service.name", "precept"), attribute.String("service.version", thisBuild().Version)), resource.WithFromEnv())
+		resource.WithAttributes(attribute.String("service.name", "precept"), attribute.String("service.version", Version())),
+		resource.WithFromEnv())
 	if err := errors.Join(exportErr, serviceErr); err != nil {
 		return nil, nil, fmt.Errorf("set up traces: %w", err)
 	}

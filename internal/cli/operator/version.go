@@ -29,7 +29,8 @@ type build struct {
 func Version() string { return thisBuild().Version }
 
 func thisBuild() build {
-	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Format: store.Format, Evaluator: graph.LatestEvaluator}
+	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	b.Format, b.Evaluator = store.Format, graph.LatestEvaluator
 	if info, ok := debug.ReadBuildInfo(); ok {
 		b.Version = cmp.Or(info.Main.Version, b.Version)
 		for _, s := range info.Settings {

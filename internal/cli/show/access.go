@@ -45,8 +45,9 @@ func grantDetails(g *preceptv1.Grant) []string {
 }
 
 func rights(g *preceptv1.Grant) []string {
-	parts := slices.Concat(labelled("actions", g.GetActions()...), labelled("effects", g.GetEffects()...), labelled("entities", g.GetEntities()...),
-		labelled("principal", g.GetPrincipal()), labelled("sources", g.GetSources()...), labelled("groups", g.GetGroups()...))
+	parts := slices.Concat(labelled("actions", g.GetActions()...), labelled("effects", g.GetEffects()...),
+		labelled("entities", g.GetEntities()...), labelled("principal", g.GetPrincipal()),
+		labelled("sources", g.GetSources()...), labelled("groups", g.GetGroups()...))
 	if g.GetDryRun() {
 		parts = append(parts, "dry runs")
 	}
@@ -116,7 +117,8 @@ func BlastRadius(res *preceptv1.GetBlastRadiusResponse) []string {
 		add := func(use string, actions []*preceptv1.ActionUse) {
 			for _, u := range actions {
 				rows = append(rows, []string{
-					a.GetAgent(), u.GetAction(), cmp.Or(u.GetEffect(), "-"), use, fmt.Sprint(u.GetRequests()), fmt.Sprint(u.GetAllowed()), formatTime(u.GetLastAt()),
+					a.GetAgent(), u.GetAction(), cmp.Or(u.GetEffect(), "-"), use,
+					fmt.Sprint(u.GetRequests()), fmt.Sprint(u.GetAllowed()), formatTime(u.GetLastAt()),
 				})
 			}
 		}

@@ -73,7 +73,8 @@ func Reviews(res *preceptv1.ListReviewsResponse) []string {
 			request += "  (! like the rejected " + similar[0].GetDecision().GetDecisionId() + ")"
 		}
 		rows = append(rows, []string{
-			r.GetReviewId(), ReviewStatus(r.GetStatus()), cmp.Or(strings.Join(approvalCounts(r), ", "), "-"), formatTime(d.GetRecordedAt()), d.GetAgent(), request,
+			r.GetReviewId(), ReviewStatus(r.GetStatus()), cmp.Or(strings.Join(approvalCounts(r), ", "), "-"),
+			formatTime(d.GetRecordedAt()), d.GetAgent(), request,
 		})
 	}
 	return pagedTable(rows, res.GetNextPageToken())

@@ -153,7 +153,7 @@ func (t *tree) objections() []branch {
 			add(p.GetDecisive(), b)
 		}
 		for _, r := range p.GetRules() {
-			if objects(r) {
+			if isObjection(r) {
 				add(r.GetDecisive(), t.objection(p, r))
 			}
 		}
@@ -169,7 +169,7 @@ func (t *tree) suppositions() (branches []branch) {
 	return branches
 }
 
-func objects(r *preceptv1.RuleTrace) bool {
+func isObjection(r *preceptv1.RuleTrace) bool {
 	return r.GetDecisive() || r.GetResult() == preceptv1.RuleResult_RULE_RESULT_FAILED || r.GetResult() == preceptv1.RuleResult_RULE_RESULT_UNKNOWN
 }
 
@@ -184,7 +184,8 @@ func (t *tree) objection(p *preceptv1.PolicyTrace, r *preceptv1.RuleTrace) branc
 	if r.GetRemedy() != "" && t.decision.GetVerdict() != preceptv1.Verdict_VERDICT_ALLOW {
 		b.details = append(b.details, "remedy: "+strings.TrimSpace(r.GetRemedy()))
 	}
-	b.details = slices.Concat(b.details, t.approvers(r.GetRule()), t.ruleText(r), t.readings(slices.Concat(r.GetFacts(), t.scopeFacts(p)), briefReadings))
+	facts := slices.Concat(r.GetFacts(), t.scopeFacts(p))
+	b.details = slices.Concat(b.details, t.approvers(r.GetRule()), t.ruleText(r), t.readings(facts, briefReadings))
 	return b
 }
 
@@ -214,7 +215,7 @@ func (t *tree) held() []branch {
 	for _, p := range t.decision.GetTrace().GetPolicies() {
 		for _, r := range p.GetRules() {
 			switch {
-			case r.GetResult() != preceptv1.RuleResult_RULE_RESULT_HELD || objects(r):
+			case r.GetResult() != preceptv1.RuleResult_RULE_RESULT_HELD || isObjection(r):
 			case t.all:
 				branches = append(branches, branch{"✓ " + ruleTitle(p, r), append(t.ruleText(r), t.readings(r.GetFacts(), 0)...)})
 			case listEach && (len(branches) < briefBranches || slices.ContainsFunc(r.GetFacts(), hasPaths)):
@@ -278,7 +279,7 @@ func (t *tree) skippedRules() []branch {
 	for _, p := range t.decision.GetTrace().GetPolicies() {
 		for _, r := range p.GetRules() {
 			switch {
-			case objects(r):
+			case isObjection(r):
 			case r.GetResult() == preceptv1.RuleResult_RULE_RESULT_OVERRIDDEN:
 				branches = append(branches, branch{head: "– " + ruleTitle(p, r) + ": overridden by " + r.GetOverriddenBy()})
 			case r.GetResult() == preceptv1.RuleResult_RULE_RESULT_NOT_APPLICABLE && t.all:

@@ -16,6 +16,7 @@ import (
 )
 
 var (
+	asciiWord      = regexp.MustCompile(`[A-Za-z0-9]+`)
 	actionName     = regexp.MustCompile(`^\w[\w.:/-]{0,199}$`)
 	plainScalar    = regexp.MustCompile(`^[A-Za-z_][\w<>.-]*$`)
 	reservedScalar = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
@@ -80,7 +81,7 @@ func effect(a *mcp.ToolAnnotations) string {
 // record declares some fields under a new name, which it makes from the words of a path.
 func (d *draft) record(path string, fields []string) string {
 	var words strings.Builder
-	for word := range strings.FieldsFuncSeq(path, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for _, word := range asciiWord.FindAllString(path, -1) {
 		words.WriteString(strings.ToUpper(word[:1]) + word[1:])
 	}
 	stem := fmt.Sprintf("%.90s", words.String())

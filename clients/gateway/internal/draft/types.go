@@ -61,10 +61,12 @@ func (r *toolReader) fields(path string, s object) (lines []string, declared boo
 			f = r.fieldType(path+" "+name, properties[name])
 		}
 		switch {
-		case f.name == "" && isRequired:
-			lines = append(lines, "# NOTE: "+quoteForComment(name)+" is left out, since "+f.note+". The tool needs it, and a call that has it is denied.")
 		case f.name == "":
-			lines = append(lines, "# NOTE: "+quoteForComment(name)+" is left out, since "+f.note+". A call that has it is denied.")
+			consequence := "A call that has it is denied."
+			if isRequired {
+				consequence = "The tool needs it, and a call that has it is denied."
+			}
+			lines = append(lines, "# NOTE: "+quoteForComment(name)+" is left out, since "+f.note+". "+consequence)
 		case f.note != "":
 			lines = append(lines, "# NOTE: "+f.note+". Any other value is denied.")
 			fallthrough
@@ -191,15 +193,12 @@ func (r *toolReader) union(path string, options []any) fieldType {
 }
 
 func (r *toolReader) single(path string, s object) fieldType {
-	switch {
+	switch _, itemsIsList := s["items"].([]any); {
 	case s["type"] == "object":
 		return r.object(path, s)
 	case s["type"] != "array":
 		return scalarOf(s)
-	case s["prefixItems"] != nil:
-		return fieldType{note: "it is a tuple"}
-	}
-	if _, tuple := s["items"].([]any); tuple {
+	case s["prefixItems"] != nil || itemsIsList:
 		return fieldType{note: "it is a tuple"}
 	}
 	return r.fieldType(path, s["items"]).containedIn("list")

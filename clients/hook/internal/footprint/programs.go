@@ -107,7 +107,8 @@ func (s *script) runKnown(name string, args []string, dir string) bool {
 		return true
 	case "printf":
 		s.possibleInputs = append(s.possibleInputs, snippet{strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n"), dir})
-		return len(args) > 0 && plainFormat.MatchString(args[0]) && !strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
+		return len(args) > 0 && plainFormat.MatchString(args[0]) &&
+			!strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
 	case "test": // it knows no "--", and its -v runs what a subscript holds
 		return len(args) == 2 && fileTest.MatchString(args[0]) && invocation{script: s, dir: dir}.readAll(args[1:], extent{})
 	case "find":

@@ -173,8 +173,9 @@ func (c *command) exists(name string) bool {
 
 // isUsed reports whether the command uses a secret's variable other than as a secret, as in KEY=rm; $KEY a.
 func (c *command) isUsed(f match, found []match) bool {
-	if f.name == "" || f.name != strings.ToUpper(f.name) && slices.ContainsFunc(c.words, f.startsIn) && !slices.ContainsFunc(c.assigned, f.startsIn) {
-		return false // a field of a form is no variable
+	isFormField := f.name != strings.ToUpper(f.name) && slices.ContainsFunc(c.words, f.startsIn) && !slices.ContainsFunc(c.assigned, f.startsIn)
+	if f.name == "" || isFormField {
+		return false
 	}
 	for _, at := range regexp.MustCompile(`(?:\$\{?|[^\w-])`+regexp.QuoteMeta(f.name)+`\b *[=:]?`).FindAllStringIndex(c.text, -1) {
 		mention := c.text[at[0]:at[1]]
