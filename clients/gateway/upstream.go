@@ -80,7 +80,7 @@ func (u *upstream) connect(ctx context.Context) error {
 	return nil
 }
 
-// handshake tries the older handshake first with a command, since some commands exit or hang on a method that they do not know.
+// handshake opens a session. With a command it tries the older protocol first, since some exit or hang on a method that they do not know.
 func (u *upstream) handshake(ctx context.Context, client *mcp.Client) (*mcp.ClientSession, error) {
 	if u.URL == "" {
 		s, err := client.Connect(ctx, u.transport(), &mcp.ClientSessionOptions{ProtocolVersion: lastWithSessions})

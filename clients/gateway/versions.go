@@ -60,7 +60,7 @@ func resultFor(version string, result *mcp.CallToolResult) *mcp.CallToolResult {
 			result.Content[i] = &mcp.TextContent{Text: string(text)}
 		}
 	}
-	if value, ok := result.StructuredContent.(jsontext.Value); ok && jsontext.Value(value).Kind() != '{' {
+	if value, ok := result.StructuredContent.(jsontext.Value); ok && value.Kind() != '{' {
 		result.StructuredContent = nil
 		if !slices.ContainsFunc(result.Content, func(part mcp.Content) bool { return isJSONTextOf(part, value) }) {
 			result.Content = append(result.Content, &mcp.TextContent{Text: string(value)})

@@ -68,7 +68,7 @@ func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
 	}
 }
 
-// wrapError makes an error before a call a refusal, and one after a call an [ErrUnreported].
+// wrapError turns an error into a refusal if the tool has yet to run, and into an [ErrUnreported] if it has run.
 func wrapError(e event, err error) error {
 	switch _, refused := errors.AsType[*precept.Refusal](err); {
 	case err == nil || refused:

@@ -215,7 +215,7 @@ func (r *toolReader) object(path string, s object) fieldType {
 	return fieldType{name: r.record(path, lines)}
 }
 
-// containedIn returns a list or a map of a shape.
+// containedIn returns a list or a map of a type.
 func (f fieldType) containedIn(container string) fieldType {
 	if f.name == "" {
 		return f
