@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"mime"
 	"net/http"
 	"net/url"
@@ -20,47 +19,45 @@ const (
 	configurationPath = "/.well-known/authzen-configuration"
 )
 
-// evaluated is the answer to an AuthZEN request, with the decisions behind it.
-type evaluated struct {
-	body    []byte
-	decided *preceptv1.ValidateActionsResponse
-}
-
 // evaluate answers an AuthZEN request, which passes the guard as a call of ValidateActions.
-func (rt *router) evaluate(r *http.Request, to route) ([]byte, error) {
-	e := evaluated{decided: &preceptv1.ValidateActionsResponse{}}
-	_, err := rt.guard.answer(contextOf(r), to.method, func(ctx context.Context, c *call) (any, error) {
-		body, err := readBody(ctx, c, r)
+func (s *server) evaluate(r *http.Request, to *route) (answer []byte, err error) {
+	ctx := contextOf(r)
+	_, err = s.run(ctx, to, func(c *call) (any, error) {
+		body, err := readBody(c, r)
 		if err != nil {
 			return nil, err
-		} else if err := checkJSON(r.Header.Get("Content-Type")); err != nil {
+		}
+		if err := checkJSON(r.Header.Get("Content-Type")); err != nil {
 			return nil, err
 		}
-		v := authzen.Evaluator{Agent: c.caller.GetName(), HTTPStatus: httpStatus}
-		v.Decide = func(req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
-			if len(e.decided.GetResults()) > 0 { // with a short circuit, they come one at a time
-				c.pass.Charge(1)
+		decided := &preceptv1.ValidateActionsResponse{} // for the call's span and its line in the log
+		e := authzen.Evaluator{Agent: c.caller.GetName(), HTTPStatus: httpStatus}
+		e.Decide = func(req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
+			if len(decided.GetResults()) > 0 { // with a short circuit, the requests come one at a time
+				c.ticket.Charge(1)
 			}
 			if err := c.accept(ctx, req); err != nil {
 				return nil, err
 			}
-			res, err := c.tenant.ValidateActions(ctx, c.caller, req)
-			e.decided.Results = append(e.decided.Results, res.GetResults()...)
-			return res, err
+			res, err := c.tenant.Call(ctx, c.caller, c.method, req)
+			batch := res.(*preceptv1.ValidateActionsResponse)
+			decided.Results = append(decided.Results, batch.GetResults()...)
+			return batch, err
 		}
-		if v.Schema, err = c.tenant.Schema(ctx); err != nil {
+		if e.Schema, err = c.tenant.Schema(ctx); err != nil {
 			return nil, err
-		} else if r.URL.Path == evaluationPath {
-			e.body, err = v.One(body)
-		} else {
-			e.body, err = v.Many(body)
 		}
-		return e, err
+		if r.URL.Path == evaluationPath {
+			answer, err = e.One(body)
+		} else {
+			answer, err = e.Many(body)
+		}
+		return decided, err
 	})
-	return e.body, err
+	return answer, err
 }
 
-// checkJSON refuses a body that says it is something else. curl -d calls each body a form, so that says nothing.
+// checkJSON refuses a body that is labelled as something else. A form is let through, since curl -d labels every body as one.
 func checkJSON(contentType string) error {
 	media, _, _ := mime.ParseMediaType(contentType) // one that does not parse is neither
 	if contentType == "" || media == "application/json" || media == "application/x-www-form-urlencoded" {
@@ -69,10 +66,10 @@ func checkJSON(contentType string) error {
 	return input.Errorf("Content-Type: it is %s; send application/json", input.Quote(contentType))
 }
 
-// configuration tells where the endpoints are, under the address that its caller used.
-func configuration(w http.ResponseWriter, r *http.Request) {
+// serveAuthZENConfiguration tells where the endpoints are, under the address that its caller used.
+func serveAuthZENConfiguration(w http.ResponseWriter, r *http.Request) {
 	base := url.URL{Scheme: "http", Host: r.Host}
-	if r.Context().Value(tlsKey{}) != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+	if connOf(r.Context()).tlsState() != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
 		base.Scheme = "https"
 	}
 	body, _ := json.Marshal(map[string]string{ // an address is escaped, and so always marshals
@@ -81,5 +78,5 @@ func configuration(w http.ResponseWriter, r *http.Request) {
 		"access_evaluations_endpoint": base.String() + evaluationsPath,
 	}, json.Deterministic(true))
 	w.Header().Set("Cache-Control", "private")
-	reply(w, http.StatusOK, body)
+	writeJSON(w, http.StatusOK, body)
 }

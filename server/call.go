@@ -1,10 +1,10 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -12,113 +12,99 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/server/internal/admission"
 )
 
-// What a call is taken to need in memory, beside its request's bytes.
+// Estimates of the memory that a call needs, beside its request's bytes.
 const (
 	callWeight     = 32 << 10 // its stack, its headers and one decision
-	decisionWeight = 4 << 10  // each further one of a batch
-	valueWeight    = 128      // each message or item in the request, once it is decoded
-	scanWeight     = 2 << 20  // a call that reads or writes many records
+	decisionWeight = 4 << 10  // each further decision of a batch
+	valueWeight    = 128      // each message or list item in the request, once it is decoded
+	bulkWeight     = 2 << 20  // a call that reads or writes many records
 	fileWeight     = 24 << 20 // a load of a file that may be far larger than its request
 )
 
-// A call is one use of a method, from its headers on.
+// A call is one use of a method, from its headers to its answer.
 type call struct {
-	method string // in full, as gRPC has it
-	start  time.Time
-	tenant Tenant // nil, like caller, for a stranger
-	caller *tenant.Caller
-	pass   admission.Pass
-	shed   admission.Reason // empty unless it was
-	span   trace.Span       // nil unless it is traced
+	*route
+	conn       *conn
+	start      time.Time
+	tenant     Tenant // nil, like caller, for an anonymous call
+	caller     *tenant.Caller
+	ticket     admission.Ticket
+	shedReason admission.Reason // empty unless the call was shed
+	span       trace.Span       // nil unless it is traced
 }
-
-type callKey struct{}
 
 func (c *call) authorize(ctx context.Context) error {
-	return c.tenant.Authorize(ctx, c.caller, path.Base(c.method))
+	return c.tenant.Authorize(ctx, c.caller, c.method.Name)
 }
 
-// isUrgent reports whether the call is one with which an admin stops a flood, from the console too.
-func (c *call) isUrgent() bool {
-	switch path.Base(c.method) {
-	case "SetSwitch", "RevokeGrant", "GetAccess", "WhoAmI":
-		return c.caller.Is(access.Admin)
-	}
-	return false
-}
-
-// expect makes room for so many bytes of the request, before they are read.
-func (c *call) expect(bytes int) error {
+// reserve takes bytes from the memory budget, or sheds the call. A small amount is already covered by [callWeight].
+func (c *call) reserve(bytes int) error {
 	if c.caller == nil || bytes <= smallRequest {
 		return nil
 	}
-	return c.refuse(c.pass.Hold(bytes))
+	return c.shed(c.ticket.Reserve(bytes))
 }
 
-// accept makes room for the work that a request asks for, and checks that its caller may ask.
-func (c *call) accept(ctx context.Context, req any) error {
-	if c.caller == nil {
-		return nil
-	}
-	if err := c.expect(workOf(req)); err != nil {
+// accept reserves memory for the work that a request asks for, and checks that its caller may ask.
+func (c *call) accept(ctx context.Context, req proto.Message) error {
+	if err := c.reserve(workWeight(c.method, req)); err != nil {
 		return err
 	}
 	if batch, ok := req.(*preceptv1.ValidateActionsRequest); ok {
-		c.pass.Charge(furtherOf(batch))
+		c.ticket.Charge(extraDecisions(batch))
 	}
 	return c.authorize(ctx)
 }
 
-// furtherOf returns how many decisions a batch has after its first.
-func furtherOf(batch *preceptv1.ValidateActionsRequest) int {
+// extraDecisions returns how many decisions a batch has after its first.
+func extraDecisions(batch *preceptv1.ValidateActionsRequest) int {
 	return max(0, min(len(batch.GetRequests()), tenant.MaxBatch)-1)
 }
 
-func workOf(req any) int {
+// workWeight estimates the memory that answering a request takes.
+func workWeight(m tenant.Method, req proto.Message) int {
+	var files []*preceptv1.File
 	switch req := req.(type) {
 	case *preceptv1.ValidateActionsRequest:
-		return furtherOf(req) * decisionWeight
+		return extraDecisions(req) * decisionWeight
 	case *preceptv1.LoadFactsRequest:
-		return loadOf(req.GetFile())
+		files = append(files, req.GetFile())
 	case *preceptv1.LoadPackRequest:
-		return loadOf(req.GetFiles()...)
-	case *preceptv1.ListDecisionsRequest, *preceptv1.GetNodeHistoryRequest, *preceptv1.VerifyLogRequest, *preceptv1.ExportRecordsRequest,
-		*preceptv1.ExportDecisionRequest, *preceptv1.LookBackRequest, *preceptv1.GetBlastRadiusRequest, *preceptv1.EraseRequest,
-		*preceptv1.BacktestRequest, *preceptv1.ListChangesRequest, *preceptv1.ListReviewsRequest:
-		return scanWeight
+		files = req.GetFiles()
+	}
+	switch {
+	case slices.ContainsFunc(files, isUploadedOrZipped):
+		return fileWeight
+	case m.Is(tenant.Bulk):
+		return bulkWeight
 	}
 	return 0
 }
 
-func loadOf(files ...*preceptv1.File) int {
-	const zip = "PK\x03\x04"
-	if slices.ContainsFunc(files, func(f *preceptv1.File) bool {
-		return len(f.GetChunkIds()) > 0 || string(f.GetData()[:min(len(zip), len(f.GetData()))]) == zip
-	}) {
-		return fileWeight
-	}
-	return scanWeight
+func isUploadedOrZipped(f *preceptv1.File) bool {
+	return len(f.GetChunkIds()) > 0 || bytes.HasPrefix(f.GetData(), []byte("PK\x03\x04"))
 }
 
-// refuse sheds the call, unless r is nil. Only the RetryInfo tells its error from that of a request that is too large.
-func (c *call) refuse(r *admission.Refusal) error {
+// shed returns the error that tells the caller to try again later, or nil if r is nil.
+// It has the same code as the error for a request that is too large; only its RetryInfo tells them apart.
+func (c *call) shed(r *admission.Refusal) error {
 	if r == nil {
 		return nil
 	}
-	c.shed = r.Reason
+	c.shedReason = r.Reason
 	why := "the server has as many calls under way as it has room for"
 	switch r.Reason {
-	case admission.TooOften:
+	case admission.OverRate:
 		why = "this caller has passed the server's --rate"
-	case admission.NoRoom:
+	case admission.OverBudget:
 		why = "this caller's calls under way fill its share of the server's --in-flight"
 	}
 	after := r.After.Truncate(time.Millisecond) + time.Millisecond

@@ -6,6 +6,8 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/precept-graph/precept/internal/engine/tenant"
 )
 
 func TestEveryCallThatGivesPagesTakesRoomForThem(t *testing.T) {
@@ -13,8 +15,9 @@ func TestEveryCallThatGivesPagesTakesRoomForThem(t *testing.T) {
 	protoregistry.GlobalTypes.RangeMessages(func(m protoreflect.MessageType) bool {
 		if d := m.Descriptor(); strings.HasPrefix(string(d.FullName()), "precept.v1.") && d.Fields().ByName("page_token") != nil {
 			paged++
-			if workOf(m.New().Interface()) < scanWeight {
-				t.Errorf("workOf takes a %s for a small call", d.Name())
+			method, _ := tenant.FindMethod(strings.TrimSuffix(string(d.Name()), "Request"))
+			if workWeight(method, m.New().Interface()) < bulkWeight {
+				t.Errorf("a %s is taken for a small call; mark its method as Bulk", d.Name())
 			}
 		}
 		return true

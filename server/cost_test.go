@@ -1,7 +1,7 @@
 package server
 
 import (
-	"context"
+	"net"
 	"testing"
 
 	"google.golang.org/grpc/metadata"
@@ -17,16 +17,18 @@ func BenchmarkGuard(b *testing.B) {
 	if _, err := t.EnsureAdmin(b.Context(), "a"); err != nil {
 		b.Fatal(err)
 	}
-	s, v := newServer(Options{Rate: 1e9}, []Tenant{t}), &visitor{}
+	s := newServer(Options{Rate: 1e9}, []Tenant{t})
 	defer s.grpc.Stop()
-	v.known.Store(true)
-	ctx := peer.NewContext(metadata.NewIncomingContext(b.Context(), metadata.Pairs(authorization, "Bearer a")), &peer.Peer{LocalAddr: v})
+	pipe, _ := net.Pipe()
+	known := &conn{Conn: pipe}
+	known.hasLeftLobby.Store(true)
+	ctx := peer.NewContext(metadata.NewIncomingContext(b.Context(), metadata.Pairs(authorization, "Bearer a")), &peer.Peer{AuthInfo: known})
 	req := &preceptv1.ValidateActionRequest{}
-	nothing := func(ctx context.Context, c *call) (any, error) { return req, c.accept(ctx, req) }
+	nothing := func(c *call) (any, error) { return req, c.accept(ctx, req) }
 	for name, run := range map[string]func() error{
-		"authentication": func() error { return s.guard.authenticate(ctx, &call{}) },
+		"authentication": func() error { return s.authenticate(ctx, &call{conn: known}) },
 		"whole": func() error {
-			_, err := s.guard.answer(ctx, preceptv1.DecisionService_ValidateAction_FullMethodName, nothing)
+			_, err := s.run(ctx, s.routes[preceptv1.DecisionService_ValidateAction_FullMethodName], nothing)
 			return err
 		},
 	} {

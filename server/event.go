@@ -14,6 +14,8 @@ import (
 // eventsPath, with a map's name after it, is LoadEvent for a relay that can only pass a webhook's body on.
 const eventsPath = "/events/"
 
+func isEvent(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, eventsPath) }
+
 func decodeEvent(r *http.Request, body []byte, req *preceptv1.LoadEventRequest) error {
 	for key, values := range r.URL.Query() {
 		if key != "source" || len(values) > 1 {
@@ -21,6 +23,7 @@ func decodeEvent(r *http.Request, body []byte, req *preceptv1.LoadEventRequest) 
 		}
 		req.Source = values[0]
 	}
-	req.Map, req.PayloadJson = strings.TrimPrefix(r.URL.Path, eventsPath), string(body)
+	req.Map = strings.TrimPrefix(r.URL.Path, eventsPath)
+	req.PayloadJson = string(body)
 	return nil
 }

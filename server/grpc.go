@@ -1,11 +1,9 @@
 package server
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -14,24 +12,40 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// A guarded server has each unary method behind the guard. An interceptor would
-// come too late: gRPC has read and decoded the request by then, whoever sent it.
-type guarded struct {
-	*grpc.Server
-	guard *guard
+// unaryAsStream returns a unary method in the form of a stream, which is the same on the wire. A stream's handler runs
+// before its request is read, so the guard can refuse a call without buffering it. An interceptor would come too late.
+func (g *guard) unaryAsStream(to *route) grpc.StreamDesc {
+	return grpc.StreamDesc{StreamName: to.method.Name, ClientStreams: true, Handler: func(_ any, stream grpc.ServerStream) error {
+		res, err := g.invoke(stream.Context(), to, func(c *call, req proto.Message) error {
+			err := receive(stream, c, req)
+			if errors.Is(err, io.EOF) {
+				return status.Error(codes.InvalidArgument, "the call ended before its request did")
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return stream.SendMsg(res)
+	}}
 }
 
-// RegisterService makes it a [grpc.ServiceRegistrar].
-func (s guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
-	behind := *desc
-	behind.Methods = slices.Clone(desc.Methods)
-	for i, m := range desc.Methods {
-		to := routeOf(desc, m, service)
-		behind.Methods[i].Handler = func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-			return s.guard.invoke(ctx, to, receive)
-		}
+// guardStream puts the handler of a streaming method behind the guard.
+func (g *guard) guardStream(to *route, handle grpc.StreamHandler) grpc.StreamHandler {
+	return func(service any, stream grpc.ServerStream) error {
+		_, err := g.run(stream.Context(), to, func(c *call) (any, error) { return nil, handle(service, limitedStream{stream, c}) })
+		return err
 	}
-	s.Server.RegisterService(&behind, service)
+}
+
+// A limitedStream holds each message to the limits of its call.
+type limitedStream struct {
+	grpc.ServerStream
+	call *call
+}
+
+func (s limitedStream) RecvMsg(req any) error {
+	return receive(s.ServerStream, s.call, req.(proto.Message))
 }
 
 // A framed stream gives a message's length before its bytes. gRPC's own is one, though no
@@ -42,8 +56,8 @@ type framed interface {
 }
 
 // receive reads a call's next message, if there is room for it.
-func receive(ctx context.Context, c *call, req proto.Message) error {
-	stream := grpc.ServerTransportStreamFromContext(ctx).(framed)
+func receive(s grpc.ServerStream, c *call, req proto.Message) error {
+	stream := grpc.ServerTransportStreamFromContext(s.Context()).(framed)
 	var header [5]byte // whether it is compressed, and its length
 	if err := stream.ReadMessageHeader(header[:]); err != nil {
 		return unread(err)
@@ -51,9 +65,9 @@ func receive(ctx context.Context, c *call, req proto.Message) error {
 	size := int64(binary.BigEndian.Uint32(header[1:]))
 	if header[0] != 0 {
 		return status.Error(codes.Unimplemented, "the request is compressed; send it as it is")
-	} else if size > int64(c.mostBytes()) {
+	} else if size > int64(c.maxBytes()) {
 		return c.tooLarge()
-	} else if err := c.expect(int(size)); err != nil {
+	} else if err := c.reserve(int(size)); err != nil {
 		return err
 	}
 	pieces, err := stream.Read(int(size))
@@ -66,49 +80,23 @@ func receive(ctx context.Context, c *call, req proto.Message) error {
 	return decodeWire(c, wire.ReadOnlyData(), req)
 }
 
-func decodeWire(c *call, wire []byte, req proto.Message) error {
-	if len(wire) > smallRequest {
-		if err := c.expectValues(wireValues(wire, req.ProtoReflect().Descriptor(), 0)); err != nil {
-			return err
-		}
-	}
-	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(wire, req); err != nil {
-		return status.Errorf(codes.InvalidArgument, "the request is not a %s with at most %d levels of messages: %v", proto.MessageName(req), maxNesting, err)
-	}
-	return nil
-}
-
-var errNoMessage = status.Error(codes.InvalidArgument, "the call ended before its request did")
-
 func unread(err error) error {
-	if _, has := status.FromError(err); has {
+	if _, has := status.FromError(err); has || errors.Is(err, io.EOF) {
 		return err
-	} else if errors.Is(err, io.EOF) {
-		return errNoMessage
 	}
 	return status.Errorf(codes.Canceled, "read the request: %v", err)
 }
 
-// stream lets only open methods stream, so that a new one cannot go unguarded.
-func (g *guard) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	if !isOpen(info.FullMethod) {
-		return status.Error(codes.Unimplemented, "every method of the API is unary")
+// decodeWire decodes a request in protobuf's binary form, within the limits on its values and its nesting.
+func decodeWire(c *call, wire []byte, req proto.Message) error {
+	if len(wire) > smallRequest {
+		if err := c.reserveValues(countWireValues(wire, req.ProtoReflect().Descriptor(), 0)); err != nil {
+			return err
+		}
 	}
-	_, err := g.answer(stream.Context(), info.FullMethod, func(_ context.Context, c *call) (any, error) {
-		return nil, handle(service, openStream{stream, c})
-	})
-	return err
-}
-
-// An openStream holds a stranger's messages to their limit.
-type openStream struct {
-	grpc.ServerStream
-	call *call
-}
-
-func (s openStream) RecvMsg(req any) error {
-	if err := receive(s.Context(), s.call, req.(proto.Message)); err != errNoMessage { //nolint:errorlint // errors.Is compares statuses by their text
-		return err
+	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(wire, req); err != nil {
+		const format = "the request is not a %s with at most %d levels of messages: %v"
+		return status.Errorf(codes.InvalidArgument, format, proto.MessageName(req), maxNesting, err)
 	}
-	return io.EOF
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -13,12 +12,11 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/server/internal/admission"
 )
@@ -26,127 +24,99 @@ import (
 const (
 	// authorization is the header, and the metadata key, that holds the bearer token.
 	authorization = "authorization"
-	// urgentRoom is the bytes that are set aside for urgent calls.
-	urgentRoom = 32 << 20
+	// urgentBudget is the bytes of memory that are set aside for an admin's urgent calls.
+	urgentBudget = 32 << 20
 )
 
-// A guard stands between every call and the tenants, whichever transport brought it.
+// A guard authenticates, admits and reports every call, whichever transport brought it.
 type guard struct {
-	tenants      []Tenant
-	gate, urgent *admission.Gate
-	strange      atomic.Int32 // calls under way; see [guard.asStranger]
-	metrics      *metrics
-	tracer       trace.Tracer // nil for no traces
-	exposed      bool         // other machines can reach the port
-	fromAnywhere bool         // the port has TLS, or needs none
-	guesses      guesses
+	tenants          []Tenant
+	gate, urgentGate *admission.Gate
+	anonymousCalls   atomic.Int32 // under way; see [guard.asAnonymous]
+	metrics          *metrics
+	tracer           trace.Tracer // nil for no traces
+	isExposed        bool         // other machines can reach the port
+	allowsAnyAddress bool         // the port has TLS, or needs none
+	wrongTokens      wrongTokens
 
-	mu      sync.RWMutex
-	closed  bool
-	running sync.WaitGroup
+	mu         sync.RWMutex
+	isDraining bool
+	running    sync.WaitGroup
 }
 
-// A route leads to one unary method.
-type route struct {
-	method  string // in full, as gRPC has it
-	service any
-	handle  grpc.MethodHandler // nil for AuthZEN
+// invoke answers a call of a unary method. It reads the request only once the call is admitted.
+func (g *guard) invoke(ctx context.Context, to *route, read requestReader) (any, error) {
+	return g.run(ctx, to, func(c *call) (any, error) { return to.handle(ctx, c, read) })
 }
 
-func routeOf(desc *grpc.ServiceDesc, m grpc.MethodDesc, service any) route {
-	return route{"/" + desc.ServiceName + "/" + m.MethodName, service, m.Handler}
-}
-
-// isOpen reports whether a method needs no token. No such method reaches a tenant.
-func isOpen(method string) bool {
-	return strings.HasPrefix(method, "/grpc.health.v1.") || strings.HasPrefix(method, "/grpc.reflection.")
-}
-
-// invoke answers a call of a method. It reads the request only once the call is admitted,
-// and checks the caller's rights after that, since a token may end while a request comes.
-func (g *guard) invoke(ctx context.Context, to route, read func(context.Context, *call, proto.Message) error) (any, error) {
-	return g.answer(ctx, to.method, func(ctx context.Context, c *call) (any, error) {
-		return to.handle(to.service, ctx, func(req any) error {
-			if err := read(ctx, c, req.(proto.Message)); err != nil {
-				return err
-			}
-			return c.accept(ctx, req)
-		}, nil)
-	})
-}
-
-// answer finds who is calling, and runs their call if there is room for it. Asking whether they may is left to run.
-func (g *guard) answer(ctx context.Context, method string, run func(context.Context, *call) (any, error)) (res any, err error) {
-	c := &call{method: method, start: time.Now()}
+// run finds who is calling, and does their work if there is room for it. Authorizing the call is left to work.
+func (g *guard) run(ctx context.Context, to *route, work func(*call) (any, error)) (res any, err error) {
+	c := &call{route: to, conn: connOf(ctx), start: time.Now()}
 	defer func() {
 		if p := recover(); p != nil {
-			slog.Error("a call panicked", "method", method, "panic", causeOf(p), "stack", string(debug.Stack()))
+			slog.Error("a call panicked", "method", to.path, "panic", describePanic(p), "stack", string(debug.Stack()))
 			err = status.Error(codes.Internal, "the server failed; its log has the cause")
 		}
-		c.pass.Release()
+		c.ticket.Release()
 		if err != nil {
 			res = nil
 		}
 		g.report(ctx, c, res, err)
 	}()
-	if isOpen(method) {
-		err = g.asStranger(ctx, c, func() (err error) {
-			res, err = run(ctx, c)
-			return err
-		})
-		return res, err
+	if to.isOpen {
+		return g.asAnonymous(c, work)
 	}
-	err = g.within(method, func() (err error) {
+	return g.unlessDraining(to.path, func() (any, error) {
 		if err := g.admit(ctx, c); err != nil {
-			return err
+			return nil, err
 		}
-		if res, err = run(context.WithValue(ctx, callKey{}, c), c); err != nil && c.shed == "" {
-			return c.tenant.Refusal(ctx, c.caller, path.Base(method), err)
+		res, err := work(c)
+		if err != nil && c.shedReason == "" {
+			return nil, c.tenant.ErrorFor(ctx, c.caller, to.method, err)
 		}
-		return err
+		return res, err
 	})
-	return res, err
 }
 
-// causeOf words a panic for the log. Only the runtime's own are sure to hold no value from a request.
-func causeOf(panicked any) string {
+// describePanic returns a panic's text for the log. Only the runtime's own panics are sure to hold no value from a request.
+func describePanic(panicked any) string {
 	if fault, ok := panicked.(runtime.Error); ok {
 		return fault.Error()
 	}
 	return fmt.Sprintf("a %T", panicked)
 }
 
-// within runs what uses a tenant, unless the server is stopping, and gives its error a status.
-func (g *guard) within(method string, use func() error) error {
+// unlessDraining does work that uses a tenant, unless the server is stopping. It gives the work's error a gRPC status.
+func (g *guard) unlessDraining(path string, work func() (any, error)) (any, error) {
 	if !g.enter() {
-		return status.Error(codes.Unavailable, "the server is stopping; try again")
+		return nil, status.Error(codes.Unavailable, "the server is stopping; try again")
 	}
 	defer g.running.Done()
-	err := use()
-	if _, has := status.FromError(err); has {
-		return err
+	res, err := work()
+	if _, hasStatus := status.FromError(err); hasStatus {
+		return res, err
 	}
 	code := tenant.Code(err)
 	if code == codes.Internal {
-		slog.Error("a call failed", "method", method, "error", err)
+		slog.Error("a call failed", "method", path, "error", err)
 	}
-	return status.Error(code, strings.ToValidUTF8(err.Error(), "?"))
+	return nil, status.Error(code, strings.ToValidUTF8(err.Error(), "?"))
 }
 
-// admit finds who is calling, and gets them a pass. An agent's task credentials all count as the agent.
+// admit finds who is calling, and gets them a ticket. An agent's task credentials all count as the agent.
 func (g *guard) admit(ctx context.Context, c *call) error {
 	if err := g.authenticate(ctx, c); err != nil {
 		return err
 	}
-	visitorOf(ctx).leave()
+	c.conn.leaveLobby()
 	g.startSpan(ctx, c)
 	gate := g.gate
-	if c.isUrgent() {
-		gate = g.urgent
+	if c.method.Is(tenant.Urgent) && c.caller.Is(access.Admin) {
+		gate = g.urgentGate
 	}
-	pass, refusal := gate.Admit(admission.Caller{Tenant: c.tenant.Name(), Name: c.caller.GetName()}, callWeight, c.start)
-	c.pass = pass
-	return c.refuse(refusal)
+	ticket, refusal := gate.Admit(admission.Caller{Tenant: c.tenant.Name(), Name: c.caller.GetName()}, callWeight, c.start)
+	c.ticket = ticket
+	return c.shed(refusal)
 }
 
 // authenticate finds the one tenant that knows a call's token.
@@ -155,33 +125,36 @@ func (g *guard) authenticate(ctx context.Context, c *call) error {
 	if values := metadata.ValueFromIncomingContext(ctx, authorization); len(values) == 1 {
 		scheme, token, _ = strings.Cut(values[0], " ")
 	}
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+	token = strings.TrimSpace(token)
+	if token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return status.Error(codes.Unauthenticated, `the call has no token; send one header "Authorization: Bearer TOKEN"`)
 	}
-	if !g.fromAnywhere {
-		if err := checkPlaintext(visitorOf(ctx).conn.RemoteAddr()); err != nil {
+	if !g.allowsAnyAddress {
+		if err := checkPlaintext(c.conn.RemoteAddr()); err != nil {
 			return err
 		}
 	}
-	if g.exposed && Guessable(token) {
-		g.slowDown(ctx)
-		return status.Error(codes.Unauthenticated, "the token is not one of this server's, which other machines can reach, and so takes none that is easy to guess; "+TokenAdvice)
+	if g.isExposed && Guessable(token) {
+		g.wrongTokens.slowDown(ctx)
+		return status.Error(codes.Unauthenticated, "the token is not one of this server's, which other machines can reach, "+
+			"and so takes none that is easy to guess; "+TokenAdvice)
 	}
-	err := g.find(c, func(t Tenant) (*tenant.Caller, error) { return t.Recognise(token), nil })
+	err := g.findCaller(c, func(t Tenant) (*tenant.Caller, error) { return t.Recognise(token), nil })
 	if c.caller == nil && err == nil {
-		err = g.asStranger(ctx, c, func() error {
-			return g.find(c, func(t Tenant) (*tenant.Caller, error) { return t.Authenticate(ctx, token) })
+		// Looking further may take I/O, so until it succeeds the call counts as anonymous.
+		_, err = g.asAnonymous(c, func(c *call) (any, error) {
+			return nil, g.findCaller(c, func(t Tenant) (*tenant.Caller, error) { return t.Authenticate(ctx, token) })
 		})
 	}
 	if c.caller == nil && err == nil {
-		g.slowDown(ctx)
+		g.wrongTokens.slowDown(ctx)
 		err = status.Error(codes.Unauthenticated, "the token is not one of this server's, or has ended")
 	}
 	return err
 }
 
-// find asks each tenant for the caller. One that cannot tell does not hold up the others' callers.
-func (g *guard) find(c *call, ask func(Tenant) (*tenant.Caller, error)) (failure error) {
+// findCaller asks each tenant who the caller is. One tenant's failure does not keep out the callers of another.
+func (g *guard) findCaller(c *call, ask func(Tenant) (*tenant.Caller, error)) (failure error) {
 	for _, t := range g.tenants {
 		switch caller, err := ask(t); {
 		case caller != nil && c.caller != nil:
@@ -199,21 +172,21 @@ func (g *guard) find(c *call, ask func(Tenant) (*tenant.Caller, error)) (failure
 	return failure
 }
 
-// enter counts a call as running, unless the guard is closed.
+// enter counts a call as running, unless the guard is draining.
 func (g *guard) enter() bool {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	if !g.closed {
+	if !g.isDraining {
 		g.running.Add(1)
 	}
-	return !g.closed
+	return !g.isDraining
 }
 
-// close refuses new calls, and returns a channel that is closed once none is running.
-func (g *guard) close() <-chan struct{} {
+// drain refuses new calls, and returns a channel that is closed once none is running.
+func (g *guard) drain() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.closed = true
+	g.isDraining = true
 	drained := make(chan struct{})
 	go func() {
 		g.running.Wait()

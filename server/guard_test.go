@@ -3,12 +3,14 @@ package server_test
 import (
 	"context"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -34,6 +36,14 @@ func apiMethods(t *testing.T) (paths []string) {
 		t.Fatal("the API has no methods")
 	}
 	return paths
+}
+
+func TestEveryRPCIsInTheTable(t *testing.T) {
+	for _, method := range apiMethods(t) {
+		if _, found := tenant.FindMethod(path.Base(method)); !found {
+			t.Errorf("%s is not served; give it a line in internal/engine/tenant/methods.go", method)
+		}
+	}
 }
 
 func TestEveryMethodNeedsAToken(t *testing.T) {
@@ -87,8 +97,11 @@ func TestATokenOfTwoTenantsPicksNeither(t *testing.T) {
 
 type panicking struct{ server.Tenant }
 
-func (panicking) ValidateAction(context.Context, *tenant.Caller, *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error) {
-	panic("a secret")
+func (p panicking) Call(ctx context.Context, caller *tenant.Caller, m tenant.Method, req proto.Message) (proto.Message, error) {
+	if m.Name == "ValidateAction" {
+		panic("a secret")
+	}
+	return p.Tenant.Call(ctx, caller, m, req)
 }
 
 func TestAPanicIsAnInternalError(t *testing.T) {

@@ -12,9 +12,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -24,71 +22,58 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A router serves gRPC's unary methods as HTTP/JSON, through the same handlers and the same guard.
-type router struct {
-	guard   *guard
-	health  healthv1.HealthServer
-	methods map[string]route // by path
-}
-
-// RegisterService makes a router a [grpc.ServiceRegistrar].
-func (rt *router) RegisterService(desc *grpc.ServiceDesc, service any) {
-	for _, m := range desc.Methods {
-		to := routeOf(desc, m, service)
-		rt.methods[to.method] = to
-	}
-}
-
-func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	to, found := rt.methods[r.URL.Path]
-	if strings.HasPrefix(r.URL.Path, eventsPath) {
-		to, found = rt.methods[preceptv1.GraphService_LoadEvent_FullMethodName], true
-	} else if r.URL.Path == evaluationPath || r.URL.Path == evaluationsPath {
-		to, found = route{method: preceptv1.DecisionService_ValidateActions_FullMethodName}, true
-	}
+// serveAPI answers every HTTP request but the console's. A unary method is a POST of JSON to its gRPC path.
+func (s *server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	if id := r.Header.Get("X-Request-ID"); id != "" {
 		w.Header().Set("X-Request-ID", id)
 	}
-	switch {
-	case r.URL.Path == configurationPath:
-		configuration(w, r)
-	case slices.Contains(probes(), r.URL.Path):
-		rt.probe(w, r)
-	case r.URL.Path == metricsPath:
-		rt.metrics(w, r)
-	case strings.HasPrefix(r.URL.Path, keysPath):
-		rt.keys(w, r)
-	case !found:
-		hint := input.Hint(r.URL.Path, slices.Collect(maps.Keys(rt.methods)))
-		refuse(w, http.StatusNotFound, status.Newf(codes.Unimplemented, "there is no method %s%s", input.Quote(r.URL.Path), hint))
-	case r.Method != http.MethodPost:
-		w.Header().Set("Allow", http.MethodPost)
-		refuse(w, http.StatusMethodNotAllowed, status.New(codes.Unimplemented, "call the method with POST"))
+	switch path := r.URL.Path; {
+	case path == configurationPath:
+		serveAuthZENConfiguration(w, r)
+	case path == evaluationPath, path == evaluationsPath:
+		servePost(w, r, s.routes[preceptv1.DecisionService_ValidateActions_FullMethodName], s.evaluate)
+	case slices.Contains(probePaths(), path):
+		s.serveProbe(w, r)
+	case path == metricsPath:
+		s.serveMetrics(w, r)
+	case strings.HasPrefix(path, keysPath):
+		s.serveKeys(w, r)
+	case isEvent(r):
+		servePost(w, r, s.routes[preceptv1.GraphService_LoadEvent_FullMethodName], s.callJSON)
+	case s.routes[path] != nil:
+		servePost(w, r, s.routes[path], s.callJSON)
 	default:
-		body, err := rt.call(r, to)
-		if status.Code(err) == codes.ResourceExhausted && r.Header.Get("Expect") == "" {
-			_, _ = io.CopyN(io.Discard, r.Body, 2*maxRequest) // many clients hear no answer until they have sent it all
-		}
-		if err != nil {
-			fail(w, err)
-			return
-		}
-		reply(w, http.StatusOK, body)
+		hint := input.Hint(path, slices.Collect(maps.Keys(s.routes)))
+		writeStatus(w, http.StatusNotFound, status.Newf(codes.Unimplemented, "there is no method %s%s", input.Quote(path), hint))
 	}
+}
+
+func servePost(w http.ResponseWriter, r *http.Request, to *route, answer func(*http.Request, *route) ([]byte, error)) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		writeStatus(w, http.StatusMethodNotAllowed, status.New(codes.Unimplemented, "call the method with POST"))
+		return
+	}
+	body, err := answer(r, to)
+	if status.Code(err) == codes.ResourceExhausted && r.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, r.Body, 2*maxRequest) // many clients read no answer until they have sent it all
+	}
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, body)
 }
 
 // contextOf gives a request's headers to the guard as gRPC would.
 func contextOf(r *http.Request) context.Context {
-	h := r.Header
-	return metadata.NewIncomingContext(r.Context(), metadata.MD{authorization: h["Authorization"], traceParent: h["Traceparent"], traceState: h["Tracestate"]})
+	md := metadata.MD{authorization: r.Header["Authorization"], traceParent: r.Header["Traceparent"], traceState: r.Header["Tracestate"]}
+	return metadata.NewIncomingContext(r.Context(), md)
 }
 
-func (rt *router) call(r *http.Request, to route) ([]byte, error) {
-	if to.handle == nil {
-		return rt.evaluate(r, to)
-	}
-	res, err := rt.guard.invoke(contextOf(r), to, func(ctx context.Context, c *call, req proto.Message) error {
-		body, err := readBody(ctx, c, r)
+func (s *server) callJSON(r *http.Request, to *route) ([]byte, error) {
+	res, err := s.invoke(contextOf(r), to, func(c *call, req proto.Message) error {
+		body, err := readBody(c, r)
 		if err != nil {
 			return err
 		}
@@ -105,21 +90,20 @@ func (rt *router) call(r *http.Request, to route) ([]byte, error) {
 }
 
 // readBody reads a request, if its caller may make it and there is room for it.
-func readBody(ctx context.Context, c *call, r *http.Request) ([]byte, error) {
+func readBody(c *call, r *http.Request) ([]byte, error) {
 	if c.caller != nil {
-		if err := c.authorize(ctx); err != nil {
+		if err := c.authorize(r.Context()); err != nil {
 			return nil, err
 		}
 	}
-	if r.ContentLength > int64(c.mostBytes()) {
+	if r.ContentLength > int64(c.maxBytes()) {
 		return nil, c.tooLarge()
 	}
 	var body []byte
-	// One of unknown length gets its room in steps that double. A byte to spare shows where it ends.
-	for step := max(int(r.ContentLength)+1, smallRequest/2); ; step = min(len(body), c.mostBytes()+1-len(body)) {
-		if step == 0 {
-			return nil, c.tooLarge()
-		} else if err := c.expect(step); err != nil {
+	// A body of unknown length reserves its memory in steps that double. Asking for one byte too many shows where it ends.
+	step := max(int(r.ContentLength)+1, smallRequest/2)
+	for {
+		if err := c.reserve(step); err != nil {
 			return nil, err
 		}
 		read := bytes.NewBuffer(slices.Grow(body, step+bytes.MinRead))
@@ -127,18 +111,23 @@ func readBody(ctx context.Context, c *call, r *http.Request) ([]byte, error) {
 		body = read.Bytes()
 		if err != nil {
 			return nil, status.Errorf(codes.InvalidArgument, "read the request: %v", err)
-		} else if n < int64(step) {
+		}
+		if n < int64(step) {
 			break
 		}
+		if len(body) > c.maxBytes() {
+			return nil, c.tooLarge()
+		}
+		step = min(len(body), c.maxBytes()+1-len(body))
 	}
-	if len(body) <= smallRequest || strings.HasPrefix(r.URL.Path, eventsPath) { // an event is read as a stream
+	if len(body) <= smallRequest || isEvent(r) { // an event is read as a stream
 		return body, nil
 	}
-	return body, c.expectValues(jsonValues(body))
+	return body, c.reserveValues(countJSONValues(body))
 }
 
 func decodeBody(r *http.Request, body []byte, req proto.Message) error {
-	if strings.HasPrefix(r.URL.Path, eventsPath) {
+	if isEvent(r) {
 		return decodeEvent(r, body, req.(*preceptv1.LoadEventRequest))
 	}
 	if len(bytes.TrimSpace(body)) == 0 {
@@ -150,18 +139,18 @@ func decodeBody(r *http.Request, body []byte, req proto.Message) error {
 	return nil
 }
 
-// fail answers with a call's error.
-func fail(w http.ResponseWriter, err error) {
+// writeError answers with a call's error.
+func writeError(w http.ResponseWriter, err error) {
 	s := status.Convert(err)
 	code := httpStatus(s.Code())
 	if after := retryAfter(s); after > 0 {
 		code = http.StatusTooManyRequests
 		w.Header().Set("Retry-After", strconv.Itoa(int((after+time.Second-1)/time.Second)))
 	}
-	refuse(w, code, s)
+	writeStatus(w, code, s)
 }
 
-func refuse(w http.ResponseWriter, code int, s *status.Status) {
+func writeStatus(w http.ResponseWriter, code int, s *status.Status) {
 	if s.Code() == codes.Unauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
@@ -169,11 +158,11 @@ func refuse(w http.ResponseWriter, code int, s *status.Status) {
 		Code    string `json:"code"`
 		Message string `json:"message"`
 	}{codeName(s.Code()), strings.ToValidUTF8(s.Message(), "?")})
-	reply(w, code, body)
+	writeJSON(w, code, body)
 }
 
-// reply starts the write timeout itself: a load or a check of the log may take any time before it.
-func reply(w http.ResponseWriter, code int, body []byte) {
+// writeJSON starts the write timeout itself: a load or a check of the log may take any time before it.
+func writeJSON(w http.ResponseWriter, code int, body []byte) {
 	h := w.Header()
 	h.Set("Content-Type", "application/json")
 	h.Set("Content-Length", strconv.Itoa(len(body)+1))

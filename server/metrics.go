@@ -1,10 +1,7 @@
 package server
 
 import (
-	"cmp"
-	"context"
 	"net/http"
-	"path"
 	"slices"
 	"time"
 
@@ -15,17 +12,16 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"google.golang.org/grpc/codes"
 
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/server/internal/admission"
 )
 
 const (
 	metricsPath = "/metrics"
-	// readMetrics stands for a method, to the guard.
-	readMetrics = "/precept.v1/ReadMetrics"
 	tenantLabel = "tenant"
 )
 
-// metrics are those of the process, of its calls and of each tenant. No label's value is a caller's to choose.
+// metrics are those of the process, of its calls and of each tenant. No caller can choose a label's value.
 type metrics struct {
 	registry *prometheus.Registry
 	calls    *prometheus.HistogramVec
@@ -43,7 +39,7 @@ func newMetrics(tenants []Tenant, gate *admission.Gate) *metrics {
 	}
 	add := promauto.With(r)
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "precept_in_flight_bytes", Help: "What the calls under way are taken to need in memory."},
-		func() float64 { return float64(gate.Held()) })
+		func() float64 { return float64(gate.Reserved()) })
 	return &metrics{
 		registry: r,
 		calls: add.NewHistogramVec(prometheus.HistogramOpts{
@@ -56,51 +52,50 @@ func newMetrics(tenants []Tenant, gate *admission.Gate) *metrics {
 }
 
 func (m *metrics) count(c *call, code codes.Code, took time.Duration) {
-	if c.shed != "" {
-		m.shed.WithLabelValues(c.tenantName(), string(c.shed)).Inc()
+	if c.shedReason != "" {
+		m.shed.WithLabelValues(c.tenantName(), string(c.shedReason)).Inc()
 	}
-	if !isOpen(c.method) {
-		m.calls.WithLabelValues(c.tenantName(), path.Base(c.method), codeName(code)).Observe(took.Seconds())
+	if !c.isOpen {
+		m.calls.WithLabelValues(c.tenantName(), c.method.Name, codeName(code)).Observe(took.Seconds())
 	}
 }
 
-// of returns the metrics without those of any other tenant.
-func (m *metrics) of(tenant string) prometheus.GathererFunc {
-	anothers := func(l *dto.LabelPair) bool {
-		return l.GetName() == tenantLabel && cmp.Or(l.GetValue(), tenant) != tenant
+// visibleTo returns the metrics without those of any other tenant.
+func (m *metrics) visibleTo(tenantName string) prometheus.GathererFunc {
+	isAnothers := func(l *dto.LabelPair) bool {
+		return l.GetName() == tenantLabel && l.GetValue() != "" && l.GetValue() != tenantName
 	}
 	return func() ([]*dto.MetricFamily, error) {
 		families, err := m.registry.Gather()
 		for _, f := range families {
-			f.Metric = slices.DeleteFunc(f.Metric, func(m *dto.Metric) bool { return slices.ContainsFunc(m.GetLabel(), anothers) })
+			f.Metric = slices.DeleteFunc(f.Metric, func(m *dto.Metric) bool { return slices.ContainsFunc(m.GetLabel(), isAnothers) })
 		}
 		return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return len(f.GetMetric()) == 0 }), err
 	}
 }
 
-func expose(w http.ResponseWriter, r *http.Request, what prometheus.Gatherer) {
+func writeMetrics(w http.ResponseWriter, r *http.Request, what prometheus.Gatherer) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout)) // it fails only when the client has gone
 	promhttp.HandlerFor(what, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 
-// metrics answers on the API's port, where a token shows only its own tenant.
-func (rt *router) metrics(w http.ResponseWriter, r *http.Request) {
-	name, err := rt.guard.answer(contextOf(r), readMetrics, func(ctx context.Context, c *call) (any, error) {
-		return c.tenantName(), c.authorize(ctx)
-	})
+// serveMetrics answers on the API's port, where a token shows only its own tenant.
+func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	to := &route{path: "/precept.v1/ReadMetrics", method: tenant.Method{Name: "ReadMetrics"}}
+	name, err := s.run(contextOf(r), to, func(c *call) (any, error) { return c.tenantName(), c.authorize(r.Context()) })
 	if err != nil {
-		fail(w, err)
+		writeError(w, err)
 		return
 	}
-	expose(w, r, rt.guard.metrics.of(name.(string)))
+	writeMetrics(w, r, s.metrics.visibleTo(name.(string)))
 }
 
-// monitor returns the handler of the operator's own port, which has every tenant's metrics and the probes.
-func (rt *router) monitor() http.Handler {
+// monitorHandler returns the handler of the operator's own port, which has every tenant's metrics and the probes.
+func (s *server) monitorHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc(metricsPath, func(w http.ResponseWriter, r *http.Request) { expose(w, r, rt.guard.metrics.registry) })
-	for _, probe := range probes() {
-		mux.HandleFunc(probe, rt.probe)
+	mux.HandleFunc(metricsPath, func(w http.ResponseWriter, r *http.Request) { writeMetrics(w, r, s.metrics.registry) })
+	for _, probe := range probePaths() {
+		mux.HandleFunc(probe, s.serveProbe)
 	}
 	return mux
 }

@@ -13,36 +13,36 @@ import (
 // preface opens every HTTP/2 connection, and so every gRPC one.
 const preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
-// A port sorts one listener's connections into gRPC and HTTP/1.1, so that each keeps its own transport.
+// A port divides one listener's connections between gRPC and HTTP/1.1, so that each keeps its own transport.
 type port struct {
 	listener   net.Listener
-	grpc, http *lane
+	grpc, http *connQueue
 	lobby      lobby
 	open       context.Context
-	shut       context.CancelFunc
+	markClosed context.CancelFunc
 }
 
 func newPort(l net.Listener) *port {
-	p := &port{listener: l, grpc: newLane(l.Addr()), http: newLane(l.Addr())}
-	p.open, p.shut = context.WithCancel(context.Background())
+	p := &port{listener: l, grpc: newConnQueue(l.Addr()), http: newConnQueue(l.Addr())}
+	p.open, p.markClosed = context.WithCancel(context.Background())
 	return p
 }
 
 // accept runs until the listener is closed. It never waits for a client to speak.
 func (p *port) accept() error {
 	const pause = 100 * time.Millisecond
-	var sorting sync.WaitGroup
-	defer sorting.Wait()
-	defer p.shut()
+	var dispatching sync.WaitGroup
+	defer dispatching.Wait()
+	defer p.markClosed()
 	for {
 		conn, err := p.listener.Accept()
 		switch {
 		case err == nil:
-			v := p.lobby.enter(conn)
-			sorting.Go(func() { p.sort(&rewound{Conn: conn, visitor: v}) })
+			c := p.lobby.enter(conn)
+			dispatching.Go(func() { p.dispatch(c) })
 		case errors.Is(err, net.ErrClosed) || p.open.Err() != nil:
 			return err
-		default: // out of file descriptors, most likely, which passes
+		default: // out of file descriptors, most likely, which is temporary
 			slog.Warn("cannot accept a connection", "error", err)
 			time.Sleep(pause)
 		}
@@ -50,37 +50,39 @@ func (p *port) accept() error {
 }
 
 func (p *port) close() error {
-	p.shut()
+	p.markClosed()
 	if err := p.listener.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}
 	return nil
 }
 
-func (p *port) sort(conn *rewound) {
-	hangUp := func() { _ = conn.Close() } // no call is under way on it
-	spare := context.AfterFunc(p.open, hangUp)
-	head, err := greeting(conn.Conn)
+// dispatch hands a connection to the server of its protocol.
+func (p *port) dispatch(c *conn) {
+	hangUp := func() { _ = c.Close() } // no call is under way on it
+	cancelHangUp := context.AfterFunc(p.open, hangUp)
+	greeting, err := readGreeting(c.Conn)
 	refusePlaintext(err)
-	if !spare() || err != nil {
+	if !cancelHangUp() || err != nil {
 		hangUp()
 		return
 	}
+	c.peeked = greeting
 	to := p.http
-	conn.head = head
-	if string(head) == preface {
+	if string(greeting) == preface {
 		to = p.grpc
 	}
 	select {
-	case to.conns <- conn:
+	case to.conns <- c:
 	case <-p.open.Done():
 		hangUp()
 	}
 }
 
-// greeting reads until it has the preface, or bytes that cannot be it. With TLS, its first read makes the handshake.
-func greeting(conn net.Conn) ([]byte, error) {
-	head, n := make([]byte, len(preface)), 0
+// readGreeting reads until it has the preface, or bytes that cannot be it. With TLS, its first read makes the handshake.
+func readGreeting(conn net.Conn) ([]byte, error) {
+	head := make([]byte, len(preface))
+	n := 0
 	err := conn.SetDeadline(time.Now().Add(greetingTimeout))
 	for err == nil && n < len(preface) && strings.HasPrefix(preface, string(head[:n])) {
 		var more int
@@ -90,52 +92,21 @@ func greeting(conn net.Conn) ([]byte, error) {
 	return head[:n], errors.Join(err, conn.SetDeadline(time.Time{}))
 }
 
-// A rewound connection gives its first bytes again.
-type rewound struct {
-	net.Conn
-	head    []byte
-	visitor *visitor
+// A connQueue is the listener of one protocol: it accepts the connections that the port hands it.
+type connQueue struct {
+	addr       net.Addr
+	conns      chan net.Conn
+	open       context.Context
+	markClosed context.CancelFunc
 }
 
-func (c *rewound) LocalAddr() net.Addr { return c.visitor }
-
-func (c *rewound) Close() error {
-	c.visitor.leave()
-	return c.Conn.Close()
-}
-
-func (c *rewound) Read(into []byte) (int, error) {
-	if len(c.head) == 0 {
-		return c.Conn.Read(into)
-	}
-	n := copy(into, c.head)
-	c.head = c.head[n:]
-	return n, nil
-}
-
-// CloseWrite lets net/http get a refusal to a client that is still sending.
-func (c *rewound) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return nil
-}
-
-// A lane is the listener of one protocol.
-type lane struct {
-	addr  net.Addr
-	conns chan net.Conn
-	open  context.Context
-	shut  context.CancelFunc
-}
-
-func newLane(addr net.Addr) *lane {
-	l := &lane{addr: addr, conns: make(chan net.Conn)}
-	l.open, l.shut = context.WithCancel(context.Background())
+func newConnQueue(addr net.Addr) *connQueue {
+	l := &connQueue{addr: addr, conns: make(chan net.Conn)}
+	l.open, l.markClosed = context.WithCancel(context.Background())
 	return l
 }
 
-func (l *lane) Accept() (net.Conn, error) {
+func (l *connQueue) Accept() (net.Conn, error) {
 	select {
 	case conn := <-l.conns:
 		return conn, nil
@@ -144,9 +115,9 @@ func (l *lane) Accept() (net.Conn, error) {
 	}
 }
 
-func (l *lane) Close() error {
-	l.shut()
+func (l *connQueue) Close() error {
+	l.markClosed()
 	return nil
 }
 
-func (l *lane) Addr() net.Addr { return l.addr }
+func (l *connQueue) Addr() net.Addr { return l.addr }

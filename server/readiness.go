@@ -17,20 +17,20 @@ const (
 // livePath answers for as long as the process does: a restart would not bring a store back.
 const livePath = "/livez"
 
-// probes returns the paths that tell how the server is. All but [livePath] tell whether it is ready.
-func probes() []string { return []string{livePath, "/readyz", "/healthz"} }
+// probePaths returns the paths that tell how the server is. All but [livePath] tell whether it is ready.
+func probePaths() []string { return []string{livePath, "/readyz", "/healthz"} }
 
-func (rt *router) probe(w http.ResponseWriter, r *http.Request) {
+func (s *server) serveProbe(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == livePath {
-		reply(w, http.StatusOK, []byte(`{"status":"ALIVE"}`))
+		writeJSON(w, http.StatusOK, []byte(`{"status":"ALIVE"}`))
 		return
 	}
-	res, err := rt.health.Check(r.Context(), &healthv1.HealthCheckRequest{})
+	res, err := s.health.Check(r.Context(), &healthv1.HealthCheckRequest{})
 	code := http.StatusOK
 	if err != nil || res.GetStatus() != healthv1.HealthCheckResponse_SERVING {
 		code = http.StatusServiceUnavailable
 	}
-	reply(w, code, []byte(`{"status":"`+res.GetStatus().String()+`"}`))
+	writeJSON(w, code, []byte(`{"status":"`+res.GetStatus().String()+`"}`))
 }
 
 func (s *server) setHealth(status healthv1.HealthCheckResponse_ServingStatus) {
@@ -40,32 +40,34 @@ func (s *server) setHealth(status healthv1.HealthCheckResponse_ServingStatus) {
 	}
 }
 
-// watch keeps the health at SERVING for as long as every tenant's store answers.
-func (s *server) watch(ctx context.Context) {
-	for ready := true; ; {
+// watchStores keeps the health at SERVING for as long as every tenant's store answers.
+func (s *server) watchStores(ctx context.Context) {
+	wasReady := true
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(probeEvery):
 		}
-		switch err := s.probe(ctx); {
-		case ctx.Err() != nil || ready == (err == nil):
-		case ready:
+		err := s.probeStores(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case wasReady && err != nil:
 			slog.Warn("not ready", "error", err)
-			ready = false
 			s.setHealth(healthv1.HealthCheckResponse_NOT_SERVING)
-		default:
+		case !wasReady && err == nil:
 			slog.Info("ready again")
-			ready = true
 			s.setHealth(healthv1.HealthCheckResponse_SERVING)
 		}
+		wasReady = err == nil
 	}
 }
 
-func (s *server) probe(ctx context.Context) error {
+func (s *server) probeStores(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	for _, t := range s.guard.tenants {
+	for _, t := range s.tenants {
 		if err := t.Ready(ctx); err != nil {
 			return err
 		}

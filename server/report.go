@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"log/slog"
-	"path"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -24,44 +23,46 @@ const (
 	traceState  = "tracestate"
 )
 
-// startSpan joins the caller's trace. It comes after authentication, so that a stranger cannot make spans.
+// startSpan joins the caller's trace. It comes after authentication, so that an anonymous caller cannot make spans.
 func (g *guard) startSpan(ctx context.Context, c *call) {
 	if g.tracer == nil {
 		return
 	}
-	carried := propagation.MapCarrier{}
+	headers := propagation.MapCarrier{}
 	for _, key := range []string{traceParent, traceState} {
 		if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
-			carried[key] = values[0]
+			headers[key] = values[0]
 		}
 	}
-	_, c.span = g.tracer.Start(propagation.TraceContext{}.Extract(ctx, carried), c.method[1:], trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(c.start))
+	parent := propagation.TraceContext{}.Extract(ctx, headers)
+	_, c.span = g.tracer.Start(parent, c.path[1:], trace.WithSpanKind(trace.SpanKindServer), trace.WithTimestamp(c.start))
 }
 
 // report tells the metrics, the trace and the log how a call ended. None of them gets a text that
 // came with the call, an error's message, or the caller's name, which may be a person's.
 func (g *guard) report(ctx context.Context, c *call, res any, err error) {
-	code, took := status.Code(err), time.Since(c.start)
+	code := status.Code(err)
+	took := time.Since(c.start)
 	g.metrics.count(c, code, took)
-	logged := slog.Default().Enabled(ctx, slog.LevelDebug) && !isOpen(c.method)
-	if c.span == nil && !logged {
+	isLogged := slog.Default().Enabled(ctx, slog.LevelDebug) && !c.isOpen
+	if c.span == nil && !isLogged {
 		return
 	}
-	about := append(describe(res), attribute.String("tenant", c.tenantName()))
-	if c.shed != "" {
-		about = append(about, attribute.String("shed", string(c.shed)))
+	attributes := append(decisionAttributes(res), attribute.String("tenant", c.tenantName()))
+	if c.shedReason != "" {
+		attributes = append(attributes, attribute.String("shed", string(c.shedReason)))
 	}
-	if logged {
-		c.log(ctx, code, took, about)
+	if isLogged {
+		c.log(ctx, code, took, attributes)
 	}
 	if c.span != nil {
-		c.endSpan(code, about)
+		c.endSpan(code, attributes)
 	}
 }
 
-func (c *call) log(ctx context.Context, code codes.Code, took time.Duration, about []attribute.KeyValue) {
-	line := []any{"method", path.Base(c.method), "code", codeName(code), "seconds", took.Seconds()}
-	for _, a := range about {
+func (c *call) log(ctx context.Context, code codes.Code, took time.Duration, attributes []attribute.KeyValue) {
+	line := []any{"method", c.method.Name, "code", codeName(code), "seconds", took.Seconds()}
+	for _, a := range attributes {
 		line = append(line, string(a.Key), a.Value.AsInterface())
 	}
 	if c.span != nil {
@@ -70,38 +71,42 @@ func (c *call) log(ctx context.Context, code codes.Code, took time.Duration, abo
 	slog.DebugContext(ctx, "a call ended", line...)
 }
 
-func (c *call) endSpan(code codes.Code, about []attribute.KeyValue) {
-	for i := range about {
-		about[i].Key = "precept." + about[i].Key
+func (c *call) endSpan(code codes.Code, attributes []attribute.KeyValue) {
+	for i := range attributes {
+		attributes[i].Key = "precept." + attributes[i].Key
 	}
-	c.span.SetAttributes(append(about, attribute.String("rpc.method", c.method[1:]), attribute.String("rpc.response.status_code", codeName(code)))...)
+	c.span.SetAttributes(attributes...)
+	c.span.SetAttributes(attribute.String("rpc.method", c.path[1:]), attribute.String("rpc.response.status_code", codeName(code)))
 	if code == codes.Internal || code == codes.Unavailable || code == codes.DeadlineExceeded {
 		c.span.SetStatus(spancodes.Error, codeName(code))
 	}
 	c.span.End()
 }
 
-// describe returns the decisions in a response.
-func describe(res any) []attribute.KeyValue {
-	const mostListed = 100
+// decisionAttributes returns the decisions in a response.
+func decisionAttributes(res any) []attribute.KeyValue {
+	const maxListed = 100
 	switch res := res.(type) {
 	case interface {
 		GetDecisionId() string
 		GetVerdict() preceptv1.Verdict
 	}:
-		return []attribute.KeyValue{attribute.String("decision_id", res.GetDecisionId()), attribute.String("verdict", verdictName(res.GetVerdict()))}
+		return []attribute.KeyValue{
+			attribute.String("decision_id", res.GetDecisionId()), attribute.String("verdict", verdictName(res.GetVerdict())),
+		}
 	case *preceptv1.ValidateActionsResponse:
 		results := res.GetResults()
 		if len(results) == 1 && results[0].GetResponse() != nil {
-			return describe(results[0].GetResponse())
+			return decisionAttributes(results[0].GetResponse())
 		}
 		var ids, verdicts []string
-		for _, r := range results[:min(len(results), mostListed)] {
-			ids, verdicts = append(ids, r.GetResponse().GetDecisionId()), append(verdicts, verdictName(r.GetResponse().GetVerdict()))
+		for _, r := range results[:min(len(results), maxListed)] {
+			ids = append(ids, r.GetResponse().GetDecisionId())
+			verdicts = append(verdicts, verdictName(r.GetResponse().GetVerdict()))
 		}
-		return []attribute.KeyValue{attribute.Int("batch_size", len(results)), attribute.StringSlice("decision_ids", ids), attribute.StringSlice("verdicts", verdicts)}
-	case evaluated:
-		return describe(res.decided)
+		return []attribute.KeyValue{
+			attribute.Int("batch_size", len(results)), attribute.StringSlice("decision_ids", ids), attribute.StringSlice("verdicts", verdicts),
+		}
 	}
 	return nil
 }

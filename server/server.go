@@ -1,5 +1,5 @@
 // Package server answers the API on one port, as gRPC and as HTTP/JSON, beside the console.
-// It carries calls to the tenant that their token names; all else is left to that tenant.
+// It authenticates and admits each call, and hands it to the tenant that knows its token. All else is left to that tenant.
 package server
 
 import (
@@ -15,11 +15,17 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/server/internal/admission"
 )
 
@@ -30,15 +36,28 @@ const (
 	callsGrace      = 20 * time.Second // for calls under way at a stop
 	repliesGrace    = 2 * time.Second  // for their replies to leave
 
-	// Calls mostly wait for a commit, so many more than the cores are under way.
-	// A worker keeps its grown stack; calls beyond these get a goroutine each.
+	// Calls mostly wait for a commit, so there are far more workers than cores.
+	// A worker keeps its grown stack; each call beyond these gets a new goroutine.
 	streamWorkers = 256
-	// A fixed window spares the pings with which gRPC would size one. A stream's is
-	// what it can send before it is admitted; after that it grows to the request.
+	// Fixed flow-control windows save the pings with which gRPC would size them. A call can
+	// send streamWindow bytes before it is admitted; after that its window grows to fit the request.
 	streamWindow = 64 << 10
 	connWindow   = 4 << 20
 	maxStreams   = 10_000 // on one connection
 )
+
+// A Tenant is what the server needs of a [tenant.Tenant], which documents each method.
+type Tenant interface {
+	Name() string
+	Recognise(token string) *tenant.Caller
+	Authenticate(ctx context.Context, token string) (*tenant.Caller, error)
+	Authorize(ctx context.Context, caller *tenant.Caller, method string) error
+	Call(context.Context, *tenant.Caller, tenant.Method, proto.Message) (proto.Message, error)
+	ErrorFor(context.Context, *tenant.Caller, tenant.Method, error) error
+	Ready(context.Context) error
+	Metrics() []prometheus.Collector
+	Schema(context.Context) (*schema.Schema, error)
+}
 
 // The defaults of [Options].
 const (
@@ -53,7 +72,7 @@ type Options struct {
 	// InFlight is about how many bytes of memory the calls under way may take.
 	InFlight int
 	// TLS is asked for the configuration at each handshake, so a certificate can be renewed while the
-	// server runs. A client's certificate only admits its connection: who calls is told by the token.
+	// server runs. A client's certificate only admits its connection: the token says who is calling.
 	TLS func() *tls.Config
 	// Plaintext takes calls without TLS from public addresses too.
 	Plaintext bool
@@ -61,16 +80,16 @@ type Options struct {
 	Monitor net.Listener
 	// Tracer gets a span for each call whose token is known.
 	Tracer trace.Tracer
-	// Pause holds back the answer to a wrong token. With nil it sleeps.
+	// Pause delays the answer to a wrong token. With nil it sleeps.
 	Pause func(context.Context, time.Duration)
 }
 
 type server struct {
-	guard  *guard
+	*guard
+	routes map[string]*route // by path
 	health *health.Server
 	grpc   *grpc.Server
 	http   *http.Server
-	routes *router
 }
 
 // Serve is [Options.Serve] with the defaults.
@@ -85,9 +104,10 @@ func (o Options) Serve(ctx context.Context, l net.Listener, tenants ...Tenant) e
 	if o.TLS != nil {
 		l = behindTLS(l, o.TLS)
 	}
-	s, p := newServer(o, tenants), newPort(l)
-	s.guard.exposed, s.guard.fromAnywhere, s.guard.guesses.pause = Exposed(l), o.TLS != nil || o.Plaintext, o.Pause
-	monitor := newHTTP(s.routes.monitor())
+	s := newServer(o, tenants)
+	s.isExposed = Exposed(l)
+	p := newPort(l)
+	monitor := newHTTP(s.monitorHandler())
 	ended := make(chan error, 4)
 	var serving sync.WaitGroup
 	if o.Monitor != nil {
@@ -97,7 +117,7 @@ func (o Options) Serve(ctx context.Context, l net.Listener, tenants ...Tenant) e
 	serving.Go(func() { ended <- s.grpc.Serve(p.grpc) })
 	serving.Go(func() { ended <- s.http.Serve(p.http) })
 	ctx, cancel := context.WithCancel(ctx)
-	serving.Go(func() { s.watch(ctx) })
+	serving.Go(func() { s.watchStores(ctx) })
 	var err error
 	select {
 	case <-ctx.Done():
@@ -111,22 +131,28 @@ func (o Options) Serve(ctx context.Context, l net.Listener, tenants ...Tenant) e
 
 func newServer(o Options, tenants []Tenant) *server {
 	gate := admission.NewGate(cmp.Or(o.InFlight, DefaultInFlight), cmp.Or(o.Rate, DefaultRate))
-	g := &guard{tenants: tenants, gate: gate, urgent: admission.NewGate(urgentRoom, 0), metrics: newMetrics(tenants, gate), tracer: o.Tracer}
-	s := &server{guard: g, health: health.NewServer()}
-	s.grpc = grpc.NewServer(
-		grpc.StreamInterceptor(g.stream), grpc.MaxConcurrentStreams(maxStreams), grpc.MaxHeaderListSize(maxHeaders), grpc.ConnectionTimeout(greetingTimeout),
-		grpc.NumStreamWorkers(streamWorkers), grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connWindow),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: idleTimeout}), // so that a peer that is gone holds no room
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}))
-	s.routes = &router{guard: g, health: s.health, methods: map[string]route{}}
-	for _, r := range []grpc.ServiceRegistrar{guarded{s.grpc, g}, s.routes} {
-		register(r)
-		healthv1.RegisterHealthServer(r, s.health)
+	s := &server{routes: map[string]*route{}, health: health.NewServer()}
+	s.guard = &guard{
+		tenants:          tenants,
+		gate:             gate,
+		urgentGate:       admission.NewGate(urgentBudget, 0),
+		metrics:          newMetrics(tenants, gate),
+		tracer:           o.Tracer,
+		allowsAnyAddress: o.TLS != nil || o.Plaintext,
+		wrongTokens:      wrongTokens{pause: o.Pause},
 	}
+	s.grpc = grpc.NewServer(
+		grpc.Creds(connCredentials{insecure.NewCredentials()}),
+		grpc.MaxConcurrentStreams(maxStreams), grpc.MaxHeaderListSize(maxHeaders), grpc.ConnectionTimeout(greetingTimeout),
+		grpc.NumStreamWorkers(streamWorkers), grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connWindow),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: idleTimeout}), // so that the calls of a dead peer free their memory
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}))
+	s.registerAPI()
+	healthv1.RegisterHealthServer(openServices{s}, s.health)
 	s.setHealth(healthv1.HealthCheckResponse_SERVING)
-	reflection.Register(s.grpc)
-	s.http = newHTTP(withConsole(s.routes))
-	s.http.ConnContext = noteTLS
+	reflection.Register(openServices{s})
+	s.http = newHTTP(s.withConsole())
+	s.http.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
 	return s
 }
 
@@ -137,9 +163,9 @@ func newHTTP(h http.Handler) *http.Server {
 	}
 }
 
-// stop keeps the port open while calls finish, so that a balancer hears NOT_SERVING.
+// stop keeps the port open while calls finish, so that a load balancer sees NOT_SERVING.
 func (s *server) stop(p *port) error {
-	drained := s.guard.close()
+	drained := s.drain()
 	s.health.Shutdown()
 	select {
 	case <-drained:

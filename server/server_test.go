@@ -15,6 +15,7 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
@@ -81,12 +82,15 @@ type held struct {
 	running          atomic.Int32
 }
 
-func (h *held) ValidateAction(ctx context.Context, caller *tenant.Caller, req *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error) {
+func (h *held) Call(ctx context.Context, caller *tenant.Caller, m tenant.Method, req proto.Message) (proto.Message, error) {
+	if m.Name != "ValidateAction" {
+		return h.Tenant.Call(ctx, caller, m, req)
+	}
 	h.running.Add(1)
 	defer h.running.Add(-1)
 	h.entered <- struct{}{}
 	<-h.release
-	return h.Tenant.ValidateAction(ctx, caller, req)
+	return h.Tenant.Call(ctx, caller, m, req)
 }
 
 func TestAStopLetsCallsUnderWayFinish(t *testing.T) {

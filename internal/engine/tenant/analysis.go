@@ -16,14 +16,6 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-type analysisService interface {
-	Backtest(context.Context, *Caller, *preceptv1.BacktestRequest) (*preceptv1.BacktestResponse, error)
-	LookBack(context.Context, *Caller, *preceptv1.LookBackRequest) (*preceptv1.LookBackResponse, error)
-	ExplainDecision(context.Context, *Caller, *preceptv1.ExplainDecisionRequest) (*preceptv1.ExplainDecisionResponse, error)
-	GetOverview(context.Context, *Caller, *preceptv1.GetOverviewRequest) (*preceptv1.GetOverviewResponse, error)
-	FindNodes(context.Context, *Caller, *preceptv1.FindNodesRequest) (*preceptv1.FindNodesResponse, error)
-}
-
 // Backtest decides recorded requests again under a draft. Only an analyst sees personal values.
 func (t *Tenant) Backtest(ctx context.Context, caller *Caller, req *preceptv1.BacktestRequest) (*preceptv1.BacktestResponse, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
 
 	"github.com/precept-graph/precept/internal/engine/access"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A Caller is who makes a call, by their credential.
@@ -17,81 +19,44 @@ type Caller = access.Identity
 // Admin returns the caller who may call everything.
 func Admin() *Caller { return access.Root() }
 
-// rolesFor returns the roles that may call a method of the API, beside the admin.
-func rolesFor(method string) []string {
-	switch method {
-	case "ValidateAction", "ValidateActions", "CreateTaskCredential", "RevokeGrant":
-		return []string{access.Agent}
-	case "Redeem":
-		return []string{access.Executor}
-	case "ReportOutcome":
-		return []string{access.Executor, access.Reviewer}
-	case "LoadFacts", "LoadEvent", "GetLoadProgress":
-		return []string{access.Ingester}
-	case "UploadChunk":
-		return []string{access.Ingester, access.Author}
-	case "LoadPack", "AnswerProposal":
-		return []string{access.Author}
-	case "AnswerReview":
-		return []string{access.Reviewer}
-	case "ListPolicies", "DiffPolicy", "Backtest":
-		return []string{access.Author, access.Analyst}
-	case "ListReviews", "ExplainDecision":
-		return []string{access.Reviewer, access.Analyst}
-	case "GetReview", "GetDecision":
-		return []string{access.Agent, access.Reviewer, access.Analyst}
-	case "GetNodeHistory", "ListDecisions", "ReplayDecision", "VerifyLog", "ListChanges", "GetBlastRadius",
-		"LookBack", "GetOverview", "FindNodes", "GetCheckpoint", "ExportDecision", "ReadMetrics":
-		return []string{access.Analyst}
-	case "WhoAmI", "GetKeys":
-		return access.Roles()
-	}
-	return nil
+// May reports whether some roles cover a method, such as "LoadPack". It tells what is worth
+// offering a caller; only [Tenant.Authorize] lets a call through.
+func May(roles []string, method string) bool {
+	return (&Caller{Token: &storedv1.Token{Roles: roles}}).Is(methods[method].roles...)
 }
 
-// checksItself reports whether a method looks at its caller again under the log's lock, before it answers.
-func checksItself(method string) bool {
-	return method == "ValidateAction" || method == "ValidateActions" || method == "Redeem" || method == "ReportOutcome"
-}
-
-// Authorize fails unless a caller may call a method, such as "LoadPack", now: whatever any replica has acknowledged counts.
+// Authorize fails unless a caller may call a method, such as "LoadPack". It takes account of all that any replica has acknowledged.
 func (t *Tenant) Authorize(ctx context.Context, caller *Caller, method string) error {
-	roles := rolesFor(method)
-	if !caller.Is(roles...) || !checksItself(method) {
-		if err := t.current(ctx, caller); err != nil {
+	m := methods[method]
+	hasRole := caller.Is(m.roles...)
+	if !hasRole || !m.Is(rechecksCaller) {
+		if err := t.checkInForce(ctx, caller); err != nil {
 			return err
 		}
 	}
-	if !caller.Is(roles...) {
-		return fmt.Errorf("%w: %s is for the role %s, and %s has %s", access.ErrForbidden,
-			method, strings.Join(append(roles, access.Admin), " or "), caller.GetName(), strings.Join(caller.GetRoles(), " and "))
-	} else if openAfterRestore(method) {
+	if !hasRole {
+		needed := strings.Join(slices.Concat(m.roles, []string{access.Admin}), " or ")
+		held := strings.Join(caller.GetRoles(), " and ")
+		return fmt.Errorf("%w: %s is for the role %s, and %s has %s", access.ErrForbidden, method, needed, caller.GetName(), held)
+	}
+	if m.Is(openAfterRestore) {
 		return nil
 	}
 	return t.control.Access.CheckRestored(caller)
 }
 
-// openAfterRestore reports whether a backup's tokens may call a method before the tenant is resumed.
-// With these an agent learns that it is stopped, and a second person approves what is proposed again.
-func openAfterRestore(method string) bool {
-	switch method {
-	case "ValidateAction", "ValidateActions", "Redeem", "WhoAmI", "GetKeys", "AnswerProposal":
-		return true
-	}
-	return false
-}
-
-// Refusal returns the error to give a caller whose call has failed. A method that checks its caller itself may
-// find fault with the request before it gets that far; a caller who has ended is told only that.
-func (t *Tenant) Refusal(ctx context.Context, caller *Caller, method string, failure error) error {
-	if code := Code(failure); checksItself(method) && (code == codes.InvalidArgument || code == codes.NotFound || code == codes.FailedPrecondition) {
-		return cmp.Or(t.current(ctx, caller), failure)
+// ErrorFor returns the error to give a caller whose call has failed. A method that rechecks its caller may
+// find fault with the request before it gets that far; a caller whose grant has ended is told only that.
+func (t *Tenant) ErrorFor(ctx context.Context, caller *Caller, m Method, failure error) error {
+	code := Code(failure)
+	if m.Is(rechecksCaller) && (code == codes.InvalidArgument || code == codes.NotFound || code == codes.FailedPrecondition) {
+		return cmp.Or(t.checkInForce(ctx, caller), failure)
 	}
 	return failure
 }
 
-// current catches up with the log, and fails if the caller has ended by then.
-func (t *Tenant) current(ctx context.Context, caller *Caller) error {
+// checkInForce catches up with the log, and fails if the caller's grant has ended by then.
+func (t *Tenant) checkInForce(ctx context.Context, caller *Caller) error {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (t *Tenant) ReportOutcome(ctx context.Context, caller *Caller, req *precept
 	if err != nil {
 		return nil, err
 	} else if !mayReport(caller, e.GetDecision()) {
-		return nil, cmp.Or(t.current(ctx, caller), fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden))
+		return nil, cmp.Or(t.checkInForce(ctx, caller), fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden))
 	}
 	if e, err = t.control.Report(ctx, caller, e, s, at); err != nil {
 		return nil, err

@@ -10,13 +10,6 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-type policyService interface {
-	ListPolicies(context.Context, *Caller, *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error)
-	DiffPolicy(context.Context, *Caller, *preceptv1.DiffPolicyRequest) (*preceptv1.DiffPolicyResponse, error)
-	SetPolicyApproval(context.Context, *Caller, *preceptv1.SetPolicyApprovalRequest) (*preceptv1.SetPolicyApprovalResponse, error)
-	AnswerProposal(context.Context, *Caller, *preceptv1.AnswerProposalRequest) (*preceptv1.AnswerProposalResponse, error)
-}
-
 // ListPolicies lists every version of every policy, and the proposals.
 func (t *Tenant) ListPolicies(ctx context.Context, caller *Caller, _ *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {

@@ -17,12 +17,6 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-type proofService interface {
-	GetCheckpoint(context.Context, *Caller, *preceptv1.GetCheckpointRequest) (*preceptv1.GetCheckpointResponse, error)
-	ExportDecision(context.Context, *Caller, *preceptv1.ExportDecisionRequest) (*preceptv1.ExportDecisionResponse, error)
-	Erase(context.Context, *Caller, *preceptv1.EraseRequest) (*preceptv1.EraseResponse, error)
-}
-
 // head returns the log's head, and who signs for it.
 func (t *Tenant) head(ctx context.Context) (head checkpoint.Checkpoint, _ *checkpoint.Signer, _ error) {
 	tree, err := t.ledger.Tree(ctx)

@@ -91,7 +91,7 @@ func (t *Tenant) GetReview(ctx context.Context, caller *Caller, req *preceptv1.G
 func (t *Tenant) await(ctx context.Context, caller *Caller, e *record.Entry, wait time.Duration) (*commit.Case, error) {
 	for end := time.Now().Add(wait); ; {
 		voted := t.votes.next()
-		if err := t.current(ctx, caller); err != nil {
+		if err := t.checkInForce(ctx, caller); err != nil {
 			return nil, err
 		}
 		k, err := t.control.Case(ctx, e, t.ledger.Now())

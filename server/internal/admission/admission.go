@@ -1,5 +1,5 @@
 // Package admission shares a server's memory and its rate among callers. It
-// refuses at once and queues nothing. What a call weighs is left to the server.
+// refuses at once and queues nothing. Estimating what a call needs is left to the server.
 package admission
 
 import (
@@ -11,10 +11,10 @@ import (
 const (
 	// burst is how far ahead of its rate a caller may get.
 	burst = time.Second
-	// busyPause is how long a call that found no room is told to wait.
-	busyPause = 250 * time.Millisecond
-	// fewAccounts is how many are not worth a sweep.
-	fewAccounts = 1024
+	// retryWhenFull is how long a call that found the budget full is told to wait.
+	retryWhenFull = 250 * time.Millisecond
+	// minSweepAt is the number of accounts below which idle ones are not worth dropping.
+	minSweepAt = 1024
 )
 
 // A Caller is one name in one tenant.
@@ -25,8 +25,8 @@ type Reason string
 
 // The reasons.
 const (
-	TooOften Reason = "rate"
-	NoRoom   Reason = "memory"
+	OverRate   Reason = "rate"
+	OverBudget Reason = "memory"
 )
 
 // A Refusal says that the same call may be admitted after a while.
@@ -35,41 +35,41 @@ type Refusal struct {
 	After  time.Duration
 }
 
-// A Gate admits calls. No caller may hold more than it leaves free, so one
-// gets at most half of the room, two a third each, and a newcomer finds some.
+// A Gate admits calls. No caller may reserve more than it leaves free, so one caller gets
+// at most half of the budget, two get a third each, and a newcomer finds some left.
 type Gate struct {
-	room     int
+	budget   int
 	interval time.Duration // between one caller's calls; zero for no limit
 
 	mu       sync.Mutex
-	held     int
+	reserved int
 	accounts map[Caller]*account
 	sweepAt  int // the number of accounts at which the idle ones are dropped
 }
 
 type account struct {
-	held int
-	paid time.Time // when its calls so far will have been earned
+	reserved  int
+	paidUntil time.Time // the time by which its rate covers all its calls so far
 }
 
-// NewGate returns a gate with room for some bytes, and a rate a second for each caller. A rate of zero is no limit.
-func NewGate(room, rate int) *Gate {
-	g := &Gate{room: room, accounts: map[Caller]*account{}, sweepAt: fewAccounts}
+// NewGate returns a gate with a budget in bytes, and a rate a second for each caller. A rate of zero is no limit.
+func NewGate(budget, rate int) *Gate {
+	g := &Gate{budget: budget, accounts: map[Caller]*account{}, sweepAt: minSweepAt}
 	if rate > 0 {
 		g.interval = time.Second / time.Duration(rate)
 	}
 	return g
 }
 
-// A Pass is what one call holds. The zero value holds nothing, and may only be released.
-type Pass struct {
-	gate    *Gate
-	account *account
-	held    int
+// A Ticket is what one admitted call has reserved. The zero value has nothing, and may only be released.
+type Ticket struct {
+	gate     *Gate
+	account  *account
+	reserved int
 }
 
-// Admit counts one call against its caller's rate, and holds some bytes for it, at least one.
-func (g *Gate) Admit(who Caller, bytes int, now time.Time) (Pass, *Refusal) {
+// Admit counts one call against its caller's rate, and reserves some bytes for it.
+func (g *Gate) Admit(who Caller, bytes int, now time.Time) (Ticket, *Refusal) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	a := g.accounts[who]
@@ -78,70 +78,70 @@ func (g *Gate) Admit(who Caller, bytes int, now time.Time) (Pass, *Refusal) {
 		a = &account{}
 		g.accounts[who] = a
 	}
-	if a.paid.Before(now) {
-		a.paid = now
+	if a.paidUntil.Before(now) {
+		a.paidUntil = now
 	}
-	if ahead := a.paid.Sub(now) + g.interval; ahead > burst {
-		return Pass{}, &Refusal{TooOften, ahead - burst}
+	if ahead := a.paidUntil.Sub(now) + g.interval; ahead > burst {
+		return Ticket{}, &Refusal{OverRate, ahead - burst}
 	}
-	p := Pass{gate: g, account: a}
-	if refusal := p.hold(bytes); refusal != nil {
-		return Pass{}, refusal
+	t := Ticket{gate: g, account: a}
+	if refusal := t.reserve(bytes); refusal != nil {
+		return Ticket{}, refusal
 	}
-	a.paid = a.paid.Add(g.interval)
-	return p, nil
+	a.paidUntil = a.paidUntil.Add(g.interval)
+	return t, nil
 }
 
-// sweep keeps the accounts to twice those in use. One that holds and owes nothing is the same as none.
+// sweep keeps the accounts to twice those in use. An account that has reserved nothing and owes nothing can be dropped.
 func (g *Gate) sweep(now time.Time) {
 	if len(g.accounts) >= g.sweepAt {
-		maps.DeleteFunc(g.accounts, func(_ Caller, a *account) bool { return a.held == 0 && !a.paid.After(now) })
-		g.sweepAt = max(fewAccounts, 2*len(g.accounts))
+		maps.DeleteFunc(g.accounts, func(_ Caller, a *account) bool { return a.reserved == 0 && !a.paidUntil.After(now) })
+		g.sweepAt = max(minSweepAt, 2*len(g.accounts))
 	}
 }
 
-// Held returns the bytes that all calls hold.
-func (g *Gate) Held() int {
+// Reserved returns the bytes that all calls have reserved.
+func (g *Gate) Reserved() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.held
+	return g.reserved
 }
 
-// Hold adds to the bytes that a call holds.
-func (p *Pass) Hold(bytes int) *Refusal {
-	p.gate.mu.Lock()
-	defer p.gate.mu.Unlock()
-	return p.hold(bytes)
+// Reserve adds to the bytes that a call has reserved.
+func (t *Ticket) Reserve(bytes int) *Refusal {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	return t.reserve(bytes)
 }
 
-func (p *Pass) hold(bytes int) *Refusal {
-	g := p.gate
-	bytes = min(bytes, g.room/4-p.held) // so that any call can be admitted, given time
-	if bytes > 0 && p.account.held+bytes > g.room-g.held-bytes {
-		return &Refusal{NoRoom, busyPause}
+func (t *Ticket) reserve(bytes int) *Refusal {
+	g := t.gate
+	bytes = min(bytes, g.budget/4-t.reserved) // so that any call can be admitted, given time
+	if bytes > 0 && t.account.reserved+bytes > g.budget-g.reserved-bytes {
+		return &Refusal{OverBudget, retryWhenFull}
 	}
-	p.add(bytes)
+	t.add(bytes)
 	return nil
 }
 
-func (p *Pass) add(bytes int) {
-	p.held += bytes
-	p.account.held += bytes
-	p.gate.held += bytes
+func (t *Ticket) add(bytes int) {
+	t.reserved += bytes
+	t.account.reserved += bytes
+	t.gate.reserved += bytes
 }
 
-// Charge counts a call as so many more. It is the caller's next calls that wait for them.
-func (p *Pass) Charge(calls int) {
-	p.gate.mu.Lock()
-	defer p.gate.mu.Unlock()
-	p.account.paid = p.account.paid.Add(time.Duration(calls) * p.gate.interval)
+// Charge counts extra calls against the caller's rate. This call goes on; the caller's next ones may be refused.
+func (t *Ticket) Charge(calls int) {
+	t.gate.mu.Lock()
+	defer t.gate.mu.Unlock()
+	t.account.paidUntil = t.account.paidUntil.Add(time.Duration(calls) * t.gate.interval)
 }
 
-// Release gives back all that a call holds.
-func (p *Pass) Release() {
-	if p.gate != nil {
-		p.gate.mu.Lock()
-		defer p.gate.mu.Unlock()
-		p.add(-p.held)
+// Release gives back all that a call has reserved.
+func (t *Ticket) Release() {
+	if t.gate != nil {
+		t.gate.mu.Lock()
+		defer t.gate.mu.Unlock()
+		t.add(-t.reserved)
 	}
 }

@@ -14,16 +14,16 @@ const (
 	maxRequest     = 16 << 20 // bytes
 	maxOpenRequest = 4 << 10  // of a method that needs no token
 	maxHeaders     = 32 << 10
-	// smallRequest is how many bytes, and the values in them, are a part of any call's weight.
+	// smallRequest is the size up to which callWeight covers a request's bytes and its values.
 	smallRequest = 1 << 10
 
 	// Two bytes of a request can decode to two hundred, so its size alone bounds nothing.
 	maxValues = 500_000
-	// maxNesting is of messages. Each level of a Struct takes up to three.
+	// maxNesting limits how deeply messages nest. Each level of a Struct takes up to three.
 	maxNesting = 400
 )
 
-func (c *call) mostBytes() int {
+func (c *call) maxBytes() int {
 	if c.caller == nil {
 		return maxOpenRequest
 	}
@@ -31,44 +31,46 @@ func (c *call) mostBytes() int {
 }
 
 func (c *call) tooLarge() error {
-	return status.Errorf(codes.ResourceExhausted, "the request is larger than %d bytes; send a large file through UploadChunk, and a large batch in parts", c.mostBytes())
+	const format = "the request is larger than %d bytes; send a large file through UploadChunk, and a large batch in parts"
+	return status.Errorf(codes.ResourceExhausted, format, c.maxBytes())
 }
 
-// expectValues makes room for a request's values, before they are decoded.
-func (c *call) expectValues(n int) error {
+// reserveValues reserves memory for a request's values, before they are decoded.
+func (c *call) reserveValues(n int) error {
 	if n > maxValues {
 		return status.Errorf(codes.ResourceExhausted, "the request has more than %d values; send a large batch in parts", maxValues)
 	}
-	return c.expect(n * valueWeight)
+	return c.reserve(n * valueWeight)
 }
 
-// wireValues counts the messages and the items of lists in an encoded message, and stops soon
+// countWireValues counts the messages and the items of lists in an encoded message, and stops soon
 // after [maxValues]. What is malformed or nested too deeply is left for the decoder to refuse.
-func wireValues(wire []byte, of protoreflect.MessageDescriptor, depth int) (n int) {
-	for fields := of.Fields(); len(wire) > 0 && n <= maxValues && depth <= maxNesting; {
-		number, kind, tag := protowire.ConsumeTag(wire)
-		if tag < 0 {
+func countWireValues(wire []byte, message protoreflect.MessageDescriptor, depth int) (n int) {
+	fields := message.Fields()
+	for len(wire) > 0 && n <= maxValues && depth <= maxNesting {
+		number, kind, tagSize := protowire.ConsumeTag(wire)
+		if tagSize < 0 {
 			break
 		}
-		size := protowire.ConsumeFieldValue(number, kind, wire[tag:])
+		size := protowire.ConsumeFieldValue(number, kind, wire[tagSize:])
 		if size < 0 {
 			break
 		}
 		switch f := fields.ByNumber(number); {
 		case f == nil:
 		case f.Message() != nil && kind == protowire.BytesType:
-			inner, _ := protowire.ConsumeBytes(wire[tag:])
-			n += 1 + wireValues(inner, f.Message(), depth+1)
+			inner, _ := protowire.ConsumeBytes(wire[tagSize:])
+			n += 1 + countWireValues(inner, f.Message(), depth+1)
 		case f.IsList():
 			n++
 		}
-		wire = wire[tag+size:]
+		wire = wire[tagSize+size:]
 	}
 	return n
 }
 
-// jsonValues is [wireValues] for JSON: it counts the objects, the lists and their items.
-func jsonValues(body []byte) (n int) {
+// countJSONValues is [countWireValues] for JSON: it counts the objects, the lists and their items.
+func countJSONValues(body []byte) (n int) {
 	d := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for n <= maxValues {
 		within, _ := d.StackIndex(d.StackDepth())
