@@ -47,7 +47,7 @@ func (c *call) authorize(ctx context.Context) error {
 
 // reserve takes bytes from the memory budget, or sheds the call. A small amount is already covered by [callWeight].
 func (c *call) reserve(bytes int) error {
-	if c.caller == nil || bytes <= smallRequest {
+	if bytes <= smallRequest {
 		return nil
 	}
 	return c.shed(c.ticket.Reserve(bytes))

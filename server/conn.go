@@ -16,6 +16,7 @@ import (
 type conn struct {
 	net.Conn
 	peeked []byte // what was read to tell its protocol, which Read returns again
+	meter  meter
 
 	accepted       time.Time
 	lobby          *lobby
@@ -26,7 +27,9 @@ type conn struct {
 
 func (c *conn) Read(into []byte) (int, error) {
 	if len(c.peeked) == 0 {
-		return c.Conn.Read(into)
+		n, err := c.Conn.Read(into)
+		c.meter.count(n)
+		return n, err
 	}
 	n := copy(into, c.peeked)
 	c.peeked = c.peeked[n:]

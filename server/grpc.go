@@ -1,13 +1,11 @@
 package server
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 )
@@ -46,45 +44,6 @@ type limitedStream struct {
 
 func (s limitedStream) RecvMsg(req any) error {
 	return receive(s.ServerStream, s.call, req.(proto.Message))
-}
-
-// A framed stream gives a message's length before its bytes. gRPC's own is one, though no
-// exported type says so; with a release in which it is not, every call and every test fails.
-type framed interface {
-	ReadMessageHeader(header []byte) error
-	Read(n int) (mem.BufferSlice, error)
-}
-
-// receive reads a call's next message, if there is room for it.
-func receive(s grpc.ServerStream, c *call, req proto.Message) error {
-	stream := grpc.ServerTransportStreamFromContext(s.Context()).(framed)
-	var header [5]byte // whether it is compressed, and its length
-	if err := stream.ReadMessageHeader(header[:]); err != nil {
-		return unread(err)
-	}
-	size := int64(binary.BigEndian.Uint32(header[1:]))
-	if header[0] != 0 {
-		return status.Error(codes.Unimplemented, "the request is compressed; send it as it is")
-	} else if size > int64(c.maxBytes()) {
-		return c.tooLarge()
-	} else if err := c.reserve(int(size)); err != nil {
-		return err
-	}
-	pieces, err := stream.Read(int(size))
-	if err != nil {
-		return unread(err)
-	}
-	defer pieces.Free()
-	wire := pieces.MaterializeToBuffer(mem.DefaultBufferPool())
-	defer wire.Free()
-	return decodeWire(c, wire.ReadOnlyData(), req)
-}
-
-func unread(err error) error {
-	if _, has := status.FromError(err); has || errors.Is(err, io.EOF) {
-		return err
-	}
-	return status.Errorf(codes.Canceled, "read the request: %v", err)
 }
 
 // decodeWire decodes a request in protobuf's binary form, within the limits on its values and its nesting.

@@ -26,12 +26,16 @@ const (
 	authorization = "authorization"
 	// urgentBudget is the bytes of memory that are set aside for an admin's urgent calls.
 	urgentBudget = 32 << 20
+	// openBudget is the same for the requests of health and reflection. A gate charges one call for at most a quarter of its budget.
+	openBudget = 4 * maxMessage
 )
 
 // A guard authenticates, admits and reports every call, whichever transport brought it.
 type guard struct {
 	tenants          []Tenant
-	gate, urgentGate *admission.Gate
+	gate             *admission.Gate
+	urgentGate       *admission.Gate
+	openGate         *admission.Gate
 	anonymousCalls   atomic.Int32 // under way; see [guard.asAnonymous]
 	metrics          *metrics
 	tracer           trace.Tracer // nil for no traces
@@ -64,6 +68,8 @@ func (g *guard) run(ctx context.Context, to *route, work func(*call) (any, error
 		g.report(ctx, c, res, err)
 	}()
 	if to.isOpen {
+		// Each connection counts as a caller. With no bytes and no rate, it is always admitted.
+		c.ticket, _ = g.openGate.Admit(admission.Caller{Name: c.conn.RemoteAddr().String()}, 0, c.start)
 		return g.asAnonymous(c, work)
 	}
 	return g.unlessDraining(to.path, func() (any, error) {

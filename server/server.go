@@ -16,6 +16,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding"
+	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -136,6 +138,7 @@ func newServer(o Options, tenants []Tenant) *server {
 		tenants:          tenants,
 		gate:             gate,
 		urgentGate:       admission.NewGate(urgentBudget, 0),
+		openGate:         admission.NewGate(openBudget, 0),
 		metrics:          newMetrics(tenants, gate),
 		tracer:           o.Tracer,
 		allowsAnyAddress: o.TLS != nil || o.Plaintext,
@@ -143,6 +146,8 @@ func newServer(o Options, tenants []Tenant) *server {
 	}
 	s.grpc = grpc.NewServer(
 		grpc.Creds(connCredentials{insecure.NewCredentials()}),
+		grpc.MaxRecvMsgSize(maxMessage), grpc.ForceServerCodecV2(rawCodec{encoding.GetCodecV2(protocodec.Name)}),
+		grpc.RPCDecompressor(noGzip{}), //nolint:staticcheck // it is supported throughout 1.x, and its successor acts on the whole process
 		grpc.MaxConcurrentStreams(maxStreams), grpc.MaxHeaderListSize(maxHeaders), grpc.ConnectionTimeout(greetingTimeout),
 		grpc.NumStreamWorkers(streamWorkers), grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connWindow),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: idleTimeout}), // so that the calls of a dead peer free their memory
