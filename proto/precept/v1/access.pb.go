@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Grant is some rights, and whose they are.
+// Grant is a set of rights, and who holds them.
 type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whom it identifies. It is an agent's id in rules.
@@ -32,7 +32,7 @@ type Grant struct {
 	Roles []string `protobuf:"bytes,2,rep,name=roles,proto3" json:"roles,omitempty"`
 	// The actions that an agent may propose, or "*".
 	Actions []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
-	// The effects all of whose actions an agent may propose.
+	// An agent may propose every action that has one of these effects.
 	Effects []string `protobuf:"bytes,4,rep,name=effects,proto3" json:"effects,omitempty"`
 	// The only nodes that an agent's arguments may name, beside its principal, each as "Order/1001"
 	// or "Order/*". Empty for any.
@@ -41,7 +41,7 @@ type Grant struct {
 	Principal string `protobuf:"bytes,6,opt,name=principal,proto3" json:"principal,omitempty"`
 	// An agent may make dry runs.
 	DryRun bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// The sources that an ingester may speak for.
+	// The sources that an ingester may load facts for.
 	Sources []string `protobuf:"bytes,8,rep,name=sources,proto3" json:"sources,omitempty"`
 	// The groups that a reviewer is in.
 	Groups []string `protobuf:"bytes,9,rep,name=groups,proto3" json:"groups,omitempty"`
@@ -338,7 +338,7 @@ type CreateGrantResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The grant.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
-	// Its token, which is given this once. Empty for an OIDC grant.
+	// Its token, which is shown only this once. Empty for an OIDC grant.
 	Token string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	// Set where the tenant requires approval: the grant has no id, and its token does not work, until a second person
 	// approves this proposal.
@@ -398,7 +398,7 @@ func (x *CreateGrantResponse) GetProposalId() string {
 	return ""
 }
 
-// CreateTaskCredentialRequest is a new task credential. Handing one on, whatever is left empty stays as it was.
+// CreateTaskCredentialRequest is a new task credential. When one is delegated, each field that is left empty is inherited.
 type CreateTaskCredentialRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The task's id. The default is a random one.
@@ -407,11 +407,11 @@ type CreateTaskCredentialRequest struct {
 	Principal string `protobuf:"bytes,2,opt,name=principal,proto3" json:"principal,omitempty"`
 	// The actions that it may propose. A new task needs these, or effects.
 	Actions []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
-	// The effects all of whose actions it may propose.
+	// It may propose every action that has one of these effects.
 	Effects []string `protobuf:"bytes,4,rep,name=effects,proto3" json:"effects,omitempty"`
 	// As in Grant.
 	Entities []string `protobuf:"bytes,5,rep,name=entities,proto3" json:"entities,omitempty"`
-	// It may make dry runs. This is never handed on unasked.
+	// It may make dry runs. This is never inherited.
 	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// How long it lasts: 15 minutes by default, 24 hours at most, and never past its parent's end.
 	Ttl *durationpb.Duration `protobuf:"bytes,7,opt,name=ttl,proto3" json:"ttl,omitempty"`
@@ -512,7 +512,7 @@ type CreateTaskCredentialResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The credential.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
-	// Its token, which is given this once.
+	// Its token, which is shown only this once.
 	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -631,7 +631,7 @@ type RevokeGrantResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What was revoked.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
-	// The revision from which it is.
+	// The revision from which it is revoked.
 	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1303,8 +1303,8 @@ type Issuer struct {
 	JwksUrl string `protobuf:"bytes,2,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
 	// The "aud" that its tokens must have. Give each tenant its own.
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
-	// The claim with a person's id as a principal, for those whose grant names none. Nobody approves
-	// what is their own, so a reviewer or an author for whom it names no principal in the graph cannot approve.
+	// The claim with a person's id as a principal, for those whose grant names none. Nobody may approve
+	// their own request, so a reviewer or an author cannot approve unless this claim names a principal in the graph.
 	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache

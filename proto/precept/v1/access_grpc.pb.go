@@ -39,10 +39,10 @@ const (
 // AccessService says who may do what. Each change is an entry of the log that names who made it,
 // and holds from the next call to any replica.
 type AccessServiceClient interface {
-	// CreateGrant makes a token, or gives rights to those whom an OIDC provider vouches for.
+	// CreateGrant makes a token, or gives rights to people who sign in with an OIDC provider.
 	CreateGrant(ctx context.Context, in *CreateGrantRequest, opts ...grpc.CallOption) (*CreateGrantResponse, error)
 	// CreateTaskCredential makes a short-lived token for one task and principal, with no more than
-	// the caller's own rights. Called with a task credential, it hands that one on.
+	// the caller's own rights. Called with a task credential, it delegates that credential.
 	CreateTaskCredential(ctx context.Context, in *CreateTaskCredentialRequest, opts ...grpc.CallOption) (*CreateTaskCredentialResponse, error)
 	// RevokeGrant ends a grant or a task credential, and all that were made from it. An agent may
 	// revoke its own task credential, and those that were made from its token.
@@ -51,10 +51,10 @@ type AccessServiceClient interface {
 	GetAccess(ctx context.Context, in *GetAccessRequest, opts ...grpc.CallOption) (*GetAccessResponse, error)
 	// WhoAmI tells what the caller's token is for.
 	WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error)
-	// SetSwitch stops an agent, a task, an action or the tenant, or lets it go on again. A stop
+	// SetSwitch stops an agent, a task, an action or the tenant, or resumes it. A stop
 	// ends the unspent permits for good.
 	SetSwitch(ctx context.Context, in *SetSwitchRequest, opts ...grpc.CallOption) (*SetSwitchResponse, error)
-	// SetMode has actions observed, or enforced again. An observed action is allowed whatever its
+	// SetMode switches actions between observed and enforced. An observed action is allowed whatever its
 	// ordinary rules say, and its true verdict is recorded. Floors, grants and kill switches still hold.
 	SetMode(ctx context.Context, in *SetModeRequest, opts ...grpc.CallOption) (*SetModeResponse, error)
 	// SetIssuer trusts an OIDC provider, or stops trusting it.
@@ -192,10 +192,10 @@ func (c *accessServiceClient) RotateKeys(ctx context.Context, in *RotateKeysRequ
 // AccessService says who may do what. Each change is an entry of the log that names who made it,
 // and holds from the next call to any replica.
 type AccessServiceServer interface {
-	// CreateGrant makes a token, or gives rights to those whom an OIDC provider vouches for.
+	// CreateGrant makes a token, or gives rights to people who sign in with an OIDC provider.
 	CreateGrant(context.Context, *CreateGrantRequest) (*CreateGrantResponse, error)
 	// CreateTaskCredential makes a short-lived token for one task and principal, with no more than
-	// the caller's own rights. Called with a task credential, it hands that one on.
+	// the caller's own rights. Called with a task credential, it delegates that credential.
 	CreateTaskCredential(context.Context, *CreateTaskCredentialRequest) (*CreateTaskCredentialResponse, error)
 	// RevokeGrant ends a grant or a task credential, and all that were made from it. An agent may
 	// revoke its own task credential, and those that were made from its token.
@@ -204,10 +204,10 @@ type AccessServiceServer interface {
 	GetAccess(context.Context, *GetAccessRequest) (*GetAccessResponse, error)
 	// WhoAmI tells what the caller's token is for.
 	WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error)
-	// SetSwitch stops an agent, a task, an action or the tenant, or lets it go on again. A stop
+	// SetSwitch stops an agent, a task, an action or the tenant, or resumes it. A stop
 	// ends the unspent permits for good.
 	SetSwitch(context.Context, *SetSwitchRequest) (*SetSwitchResponse, error)
-	// SetMode has actions observed, or enforced again. An observed action is allowed whatever its
+	// SetMode switches actions between observed and enforced. An observed action is allowed whatever its
 	// ordinary rules say, and its true verdict is recorded. Floors, grants and kill switches still hold.
 	SetMode(context.Context, *SetModeRequest) (*SetModeResponse, error)
 	// SetIssuer trusts an OIDC provider, or stops trusting it.

@@ -343,7 +343,7 @@ func (x *LookBackRequest) GetPageToken() string {
 	return ""
 }
 
-// LookBackResponse is the ALLOWs that would not have been.
+// LookBackResponse is the ALLOWs that would not have been given.
 type LookBackResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The flips.
@@ -389,7 +389,7 @@ func (x *LookBackResponse) GetReport() *FlipReport {
 	return nil
 }
 
-// FlipReport is the decisions whose verdict came out otherwise. The first page has the counts and
+// FlipReport is the decisions whose verdict came out differently. The first page has the counts and
 // the groups of them all; a later one has only further flips.
 type FlipReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -399,7 +399,7 @@ type FlipReport struct {
 	Flipped uint64 `protobuf:"varint,2,opt,name=flipped,proto3" json:"flipped,omitempty"`
 	// How many dry runs were left out.
 	DryRuns uint64 `protobuf:"varint,3,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
-	// How many could not be judged, since they no longer replay: mostly, data that they need was erased.
+	// How many could not be decided again, since they no longer replay: mostly, data that they need was erased.
 	Erased uint64 `protobuf:"varint,4,opt,name=erased,proto3" json:"erased,omitempty"`
 	// The flips by rule and direction, new ALLOWs first.
 	Groups []*FlipGroup `protobuf:"bytes,5,rep,name=groups,proto3" json:"groups,omitempty"`
@@ -409,7 +409,7 @@ type FlipReport struct {
 	Flips []*Flip `protobuf:"bytes,7,rep,name=flips,proto3" json:"flips,omitempty"`
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// How they were judged, in words. Show it with the figures.
+	// How they were decided, in words. Show it with the figures.
 	Method        string `protobuf:"bytes,9,opt,name=method,proto3" json:"method,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -645,7 +645,7 @@ func (x *Stake) GetAmount() string {
 	return ""
 }
 
-// Flip is a decision whose verdict came out otherwise.
+// Flip is a decision whose verdict came out differently.
 type Flip struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision as it was recorded, with its outcomes and without its trace. Personal values are masked for an author.
@@ -782,7 +782,7 @@ func (x *ExplainDecisionRequest) GetDecisionId() string {
 	return ""
 }
 
-// ExplainDecisionResponse is what stands around a decision.
+// ExplainDecisionResponse explains a decision.
 type ExplainDecisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision in one plain sentence.
@@ -920,7 +920,7 @@ func (x *Rerun) GetLearnt() []*Fact {
 	return nil
 }
 
-// Obstacle is one rule, or one doubt about a policy, with what would change it.
+// Obstacle is one rule, or one policy whose scope or clock is unknown, with what would change it.
 type Obstacle struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in its Reason.
@@ -1217,7 +1217,7 @@ type Precedent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision, without its trace.
 	Decision *Decision `protobuf:"bytes,1,opt,name=decision,proto3" json:"decision,omitempty"`
-	// Where the case that it opened stands. Unspecified where it opened none.
+	// The status of the case that it opened. Unspecified where it opened none.
 	Status ReviewStatus `protobuf:"varint,2,opt,name=status,proto3,enum=precept.v1.ReviewStatus" json:"status,omitempty"`
 	// The answers to that case.
 	Answers       []*ReviewAnswer `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"`
@@ -1595,20 +1595,20 @@ func (x *VerdictCounts) GetReview() uint64 {
 	return 0
 }
 
-// SourceState says how recent a source's word is.
+// SourceState says how recent a source's facts are.
 type SourceState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The source's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// How long its word stays fresh. Absent for ever, or where it states none.
+	// How long its facts stay fresh. Absent where they never go stale, or where it states no fresh_for.
 	FreshFor *durationpb.Duration `protobuf:"bytes,2,opt,name=fresh_for,json=freshFor,proto3" json:"fresh_for,omitempty"`
-	// When it last said that it had told all, of the thing for which that is longest ago. Absent for never.
+	// The time of its latest covers line, for the topic that it covered longest ago. Absent for never.
 	CoveredAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=covered_at,json=coveredAt,proto3" json:"covered_at,omitempty"`
-	// That is longer ago than fresh_for, so what it has not repeated since is unknown. Or stale_at has passed.
+	// covered_at is longer ago than fresh_for, so what it has not repeated since is unknown. Or stale_at has passed.
 	Stale bool `protobuf:"varint,4,opt,name=stale,proto3" json:"stale,omitempty"`
 	// The types, properties and edges that are stale.
 	StaleTopics []string `protobuf:"bytes,5,rep,name=stale_topics,json=staleTopics,proto3" json:"stale_topics,omitempty"`
-	// Where it states no fresh_for, when all its words go stale unless it speaks again.
+	// Where it states no fresh_for, when all its facts go stale unless it sends more.
 	StaleAt       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stale_at,json=staleAt,proto3" json:"stale_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1735,9 +1735,9 @@ func (x *FindNodesRequest) GetQuery() string {
 // FindNodesResponse lists up to 20 nodes that facts or decisions are about.
 type FindNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Those with just that id.
+	// Those with exactly that id.
 	Exact []string `protobuf:"bytes,1,rep,name=exact,proto3" json:"exact,omitempty"`
-	// Those whose id starts so.
+	// Those whose id starts with the query.
 	Similar       []string `protobuf:"bytes,2,rep,name=similar,proto3" json:"similar,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -33,7 +33,7 @@ const (
 // AnalysisService asks what recorded decisions would have been, and sums them up. It writes nothing.
 type AnalysisServiceClient interface {
 	// Backtest decides recorded requests again under a draft, as if it had been in force then. Each
-	// is judged against the history as it really was: a flip does not change what later ones count.
+	// is decided against the history as it really was: a flip does not change what later ones count.
 	Backtest(ctx context.Context, in *BacktestRequest, opts ...grpc.CallOption) (*BacktestResponse, error)
 	// LookBack decides recorded ALLOWs again with all that is now known about their time.
 	LookBack(ctx context.Context, in *LookBackRequest, opts ...grpc.CallOption) (*LookBackResponse, error)
@@ -110,7 +110,7 @@ func (c *analysisServiceClient) FindNodes(ctx context.Context, in *FindNodesRequ
 // AnalysisService asks what recorded decisions would have been, and sums them up. It writes nothing.
 type AnalysisServiceServer interface {
 	// Backtest decides recorded requests again under a draft, as if it had been in force then. Each
-	// is judged against the history as it really was: a flip does not change what later ones count.
+	// is decided against the history as it really was: a flip does not change what later ones count.
 	Backtest(context.Context, *BacktestRequest) (*BacktestResponse, error)
 	// LookBack decides recorded ALLOWs again with all that is now known about their time.
 	LookBack(context.Context, *LookBackRequest) (*LookBackResponse, error)

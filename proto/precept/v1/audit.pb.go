@@ -104,7 +104,7 @@ type Decision struct {
 	EvaluatorVersion uint32 `protobuf:"varint,12,opt,name=evaluator_version,json=evaluatorVersion,proto3" json:"evaluator_version,omitempty"`
 	// The agent's task.
 	Task string `protobuf:"bytes,13,opt,name=task,proto3" json:"task,omitempty"`
-	// The duties that came with an ALLOW.
+	// The obligations that came with an ALLOW.
 	Obligations []*Obligation `protobuf:"bytes,14,rep,name=obligations,proto3" json:"obligations,omitempty"`
 	// The case whose approval was offered.
 	ReviewId string `protobuf:"bytes,15,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
@@ -1480,7 +1480,7 @@ type AgentReach struct {
 	Agent string `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
 	// The actions that it has, and asked for.
 	Used []*ActionUse `protobuf:"bytes,2,rep,name=used,proto3" json:"used,omitempty"`
-	// The actions that it has, and never asked for but in a dry run.
+	// The actions that it has, and never asked for except in a dry run.
 	Unused []*ActionUse `protobuf:"bytes,3,rep,name=unused,proto3" json:"unused,omitempty"`
 	// The actions that it asked for, and was not granted or that do not exist.
 	Lacked        []*ActionUse `protobuf:"bytes,4,rep,name=lacked,proto3" json:"lacked,omitempty"`

@@ -166,7 +166,7 @@ const (
 	ReasonCode_REASON_CODE_RULE_FAILED ReasonCode = 6
 	// A rule or its guard is unknown: a fact is unknown, an error arose, or a limit was reached.
 	ReasonCode_REASON_CODE_RULE_UNKNOWN ReasonCode = 7
-	// A policy's scope or clock is unknown, and the verdict turns on it.
+	// A policy's scope or clock is unknown, and the verdict depends on it.
 	ReasonCode_REASON_CODE_POLICY_UNKNOWN ReasonCode = 8
 	// A node that the action is about is unknown, so the decision could not be counted against it.
 	ReasonCode_REASON_CODE_ABOUT_UNKNOWN ReasonCode = 9
@@ -182,7 +182,7 @@ const (
 	ReasonCode_REASON_CODE_RELEASED ReasonCode = 14
 	// The idempotency key's action was reported done, so it is not allowed a second time.
 	ReasonCode_REASON_CODE_ALREADY_DONE ReasonCode = 15
-	// A node that the request names may be gone: the last word that it exists is stale.
+	// A node that the request names may be gone: the last fact that it exists is stale.
 	ReasonCode_REASON_CODE_STALE_ENTITY ReasonCode = 16
 )
 
@@ -270,7 +270,7 @@ type ValidateActionRequest struct {
 	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
 	// Makes a retry count once: the same agent sending the same key and request gets the first
 	// answer, marked as repeated. The same key on another request is ALREADY_EXISTS. A dry run
-	// ignores it, and UNKNOWN_ENTITY does not bind it. At most 256 bytes.
+	// ignores it, and an UNKNOWN_ENTITY answer does not use it up. At most 256 bytes.
 	IdempotencyKey string `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Asks without acting. The decision is logged as a dry run, and no rule counts it.
 	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
@@ -287,7 +287,7 @@ type ValidateActionRequest struct {
 	// answer is its REVIEW again.
 	ReviewId string `protobuf:"bytes,11,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
 	// Tells apart the callers that may send one idempotency key: a random text, which stays the same
-	// only while a request is sent again for want of an answer. At most 256 bytes.
+	// only while an unanswered request is being resent. At most 256 bytes.
 	AttemptId     string `protobuf:"bytes,12,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -420,7 +420,7 @@ type ValidateActionResponse struct {
 	Trace *Trace `protobuf:"bytes,4,opt,name=trace,proto3" json:"trace,omitempty"`
 	// The decision's position in the tenant's log.
 	Revision uint64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The duties that come with an ALLOW. Whoever cannot meet one must not act.
+	// The obligations that come with an ALLOW. Whoever cannot meet one must not act.
 	Obligations []*Obligation `protobuf:"bytes,6,rep,name=obligations,proto3" json:"obligations,omitempty"`
 	// A signed JWT that is bound to the action and its arguments.
 	Permit string `protobuf:"bytes,7,opt,name=permit,proto3" json:"permit,omitempty"`
@@ -439,7 +439,7 @@ type ValidateActionResponse struct {
 	// The idempotency key has had this answer before. After a repeated ALLOW the action may have run
 	// already: run it only if you know that no earlier call was answered, or once its permit is redeemed.
 	Repeated bool `protobuf:"varint,14,opt,name=repeated,proto3" json:"repeated,omitempty"`
-	// The attempt_id of the request that first got this answer. A repeated ALLOW with your own went to nobody else.
+	// The attempt_id of the request that first got this answer. If it is your own, nobody else got this ALLOW.
 	AttemptId     string `protobuf:"bytes,15,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -580,16 +580,16 @@ func (x *ValidateActionResponse) GetAttemptId() string {
 	return ""
 }
 
-// Unenforced is a verdict that was recorded, and not given.
+// Unenforced is a verdict that was recorded, but not enforced.
 type Unenforced struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The verdict.
 	Verdict Verdict `protobuf:"varint,1,opt,name=verdict,proto3,enum=precept.v1.Verdict" json:"verdict,omitempty"`
 	// What stands against the action.
 	Reasons []*Reason `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
-	// Of a shadow, how its verdict came about. It comes with the decision's own trace.
+	// For a shadow verdict, how its verdict came about. It comes with the decision's own trace.
 	Trace *Trace `protobuf:"bytes,3,opt,name=trace,proto3" json:"trace,omitempty"`
-	// Of a shadow, that the enforced versions gave another verdict, before any approval.
+	// For a shadow verdict, whether the enforced versions gave a different one, before any approval.
 	Differs       bool `protobuf:"varint,4,opt,name=differs,proto3" json:"differs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -653,7 +653,7 @@ func (x *Unenforced) GetDiffers() bool {
 	return false
 }
 
-// Obligation is a duty that comes with an ALLOW.
+// Obligation is something that the caller must do along with an allowed action.
 type Obligation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name, such as "redact".
@@ -820,7 +820,7 @@ type RedeemResponse struct {
 	Reasons []*Reason `protobuf:"bytes,3,rep,name=reasons,proto3" json:"reasons,omitempty"`
 	// How the verdict came about. Only an analyst or an admin gets it.
 	Trace *Trace `protobuf:"bytes,4,opt,name=trace,proto3" json:"trace,omitempty"`
-	// The duties that come with the ALLOW now, in place of the permit's.
+	// The obligations that come with the ALLOW now, in place of the permit's.
 	Obligations []*Obligation `protobuf:"bytes,5,rep,name=obligations,proto3" json:"obligations,omitempty"`
 	// The permit's own decision.
 	PermitDecisionId string `protobuf:"bytes,6,opt,name=permit_decision_id,json=permitDecisionId,proto3" json:"permit_decision_id,omitempty"`
@@ -1385,7 +1385,7 @@ type Reason struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its kind.
 	Code ReasonCode `protobuf:"varint,1,opt,name=code,proto3,enum=precept.v1.ReasonCode" json:"code,omitempty"`
-	// The rule, as "policy#rule", or the policy alone where the doubt is about a whole policy.
+	// The rule, as "policy#rule", or the policy alone where it is unknown whether a whole policy applies.
 	Rule string `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
 	// What is wrong, in the policy's words where it has any.
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
@@ -1393,7 +1393,7 @@ type Reason struct {
 	Remedy string `protobuf:"bytes,4,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	// The same request may get another answer soon: a record may be on its way.
 	Retryable bool `protobuf:"varint,5,opt,name=retryable,proto3" json:"retryable,omitempty"`
-	// A floor is false, or turns on this doubt. Nothing overrides a floor, and nobody can approve it.
+	// A floor is false, or depends on this unknown. Nothing overrides a floor, and nobody can approve it.
 	Floor bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
 	// The group that must approve, where the rule names one.
 	Approvers     string `protobuf:"bytes,7,opt,name=approvers,proto3" json:"approvers,omitempty"`

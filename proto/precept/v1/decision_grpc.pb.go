@@ -29,7 +29,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// DecisionService judges the actions that agents propose.
+// DecisionService decides the actions that agents propose.
 type DecisionServiceClient interface {
 	// ValidateAction decides one action, and answers once the decision is durable.
 	// An error carries no verdict: treat it as a refusal.
@@ -94,7 +94,7 @@ func (c *decisionServiceClient) ReportOutcome(ctx context.Context, in *ReportOut
 // All implementations must embed UnimplementedDecisionServiceServer
 // for forward compatibility.
 //
-// DecisionService judges the actions that agents propose.
+// DecisionService decides the actions that agents propose.
 type DecisionServiceServer interface {
 	// ValidateAction decides one action, and answers once the decision is durable.
 	// An error carries no verdict: treat it as a refusal.

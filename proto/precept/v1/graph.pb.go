@@ -192,7 +192,7 @@ type LoadFactsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The facts, one JSON object a line. With a mapping, any file that it reads.
 	File *File `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
-	// When the sources knew the lines that have no as_of. The default is the time of the load.
+	// The as_of for lines that have none: when their source knew them. The default is the time of the load.
 	AsOf *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
 	// How to turn the file's rows into facts.
 	Mapping *Mapping `protobuf:"bytes,3,opt,name=mapping,proto3" json:"mapping,omitempty"`
@@ -429,7 +429,7 @@ type Load struct {
 	Skipped bool `protobuf:"varint,4,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	// The number of rows that a map read.
 	Rows uint64 `protobuf:"varint,5,opt,name=rows,proto3" json:"rows,omitempty"`
-	// What was passed over, such as a title or a footer.
+	// What was skipped, such as a title or a footer.
 	Notes []string `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
 	// A built-in map added to the schema.
 	SchemaChanged bool `protobuf:"varint,7,opt,name=schema_changed,json=schemaChanged,proto3" json:"schema_changed,omitempty"`

@@ -78,12 +78,12 @@ func (x *LoadPackRequest) GetFolder() *Folder {
 	return nil
 }
 
-// Folder says where a pack is kept, so that a tenant knows it again.
+// Folder says where a pack is kept, so that a tenant recognises it on a later load.
 type Folder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The last part of its path, which names a pack whose schema gives no name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Up to 64 bytes that stand for this one folder, such as a hash of its host and path.
+	// Up to 64 bytes that identify this folder, such as a hash of its host and path.
 	Location      []byte `protobuf:"bytes,2,opt,name=location,proto3" json:"location,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -559,7 +559,7 @@ type Proposal struct {
 	Diff string `protobuf:"bytes,6,opt,name=diff,proto3" json:"diff,omitempty"`
 	// Who answered it.
 	AnsweredBy string `protobuf:"bytes,7,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
-	// Their words.
+	// Their note.
 	Note string `protobuf:"bytes,8,opt,name=note,proto3" json:"note,omitempty"`
 	// Each change in words.
 	Changes []string `protobuf:"bytes,9,rep,name=changes,proto3" json:"changes,omitempty"`
@@ -961,7 +961,7 @@ type AnswerProposalRequest struct {
 	Approve bool `protobuf:"varint,2,opt,name=approve,proto3" json:"approve,omitempty"`
 	// Reject it.
 	Reject bool `protobuf:"varint,3,opt,name=reject,proto3" json:"reject,omitempty"`
-	// Why. It is kept for ever.
+	// Why. It is kept until an admin erases it.
 	Note          string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -458,12 +458,12 @@ type EraseResponse struct {
 	Digests uint32 `protobuf:"varint,6,opt,name=digests,proto3" json:"digests,omitempty"`
 	// How many pieces of uploaded files are deleted. A load that needs one fails.
 	Uploads uint32 `protobuf:"varint,7,opt,name=uploads,proto3" json:"uploads,omitempty"`
-	// What stays, and may be theirs too.
+	// Notes on what is not erased, and may be the person's too.
 	Notes []string `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
 	// How many changes, such as answers to cases and stops, lose their note or reason.
 	Changes uint32 `protobuf:"varint,9,opt,name=changes,proto3" json:"changes,omitempty"`
 	// The ids of the entries that hold some of what was to go in the log itself, where it cannot be
-	// erased. The erasure is whole only if there are none. At most 10,000 are listed.
+	// erased. The erasure is complete only if there are none. At most 10,000 are listed.
 	NotErased     []string `protobuf:"bytes,10,rep,name=not_erased,json=notErased,proto3" json:"not_erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ReviewStatus is where a case stands.
+// ReviewStatus is the status of a case.
 type ReviewStatus int32
 
 const (
@@ -39,7 +39,7 @@ const (
 	ReviewStatus_REVIEW_STATUS_EXPIRED ReviewStatus = 4
 	// Its approval was used.
 	ReviewStatus_REVIEW_STATUS_USED ReviewStatus = 5
-	// Nobody can approve it: a floor, an obligation or what it is about is in doubt. Ask again once
+	// Nobody can approve it: a floor, an obligation or what it is about is unknown. Ask again once
 	// the facts have arrived.
 	ReviewStatus_REVIEW_STATUS_NEEDS_FACTS ReviewStatus = 6
 )
@@ -98,7 +98,7 @@ type Review struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
 	ReviewId string `protobuf:"bytes,1,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
-	// Where it stands.
+	// Its status.
 	Status ReviewStatus `protobuf:"varint,2,opt,name=status,proto3,enum=precept.v1.ReviewStatus" json:"status,omitempty"`
 	// The decision that opened it.
 	Decision *Decision `protobuf:"bytes,3,opt,name=decision,proto3" json:"decision,omitempty"`
@@ -258,7 +258,7 @@ func (x *SimilarRejection) GetAnswer() *ReviewAnswer {
 	return nil
 }
 
-// ReviewNeed is some approvals that a case needs.
+// ReviewNeed is the approvals that a case needs from one group.
 type ReviewNeed struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The group that they must come from. Empty for any reviewer.
@@ -329,7 +329,7 @@ type ReviewAnswer struct {
 	Reviewer string `protobuf:"bytes,1,opt,name=reviewer,proto3" json:"reviewer,omitempty"`
 	// It approves; otherwise it rejects.
 	Approves bool `protobuf:"varint,2,opt,name=approves,proto3" json:"approves,omitempty"`
-	// The reviewer's words.
+	// The reviewer's note.
 	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	// When it was given.
 	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
@@ -416,7 +416,7 @@ func (x *ReviewAnswer) GetOwn() bool {
 // ListReviewsRequest filters cases.
 type ListReviewsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only cases that stand so. The default is those that are open.
+	// Only cases with one of these statuses. The default is those that are open.
 	Statuses []ReviewStatus `protobuf:"varint,1,rep,packed,name=statuses,proto3,enum=precept.v1.ReviewStatus" json:"statuses,omitempty"`
 	// Only cases that need this group.
 	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
@@ -651,7 +651,7 @@ type AnswerReviewRequest struct {
 	Approve bool `protobuf:"varint,2,opt,name=approve,proto3" json:"approve,omitempty"`
 	// Reject it. One rejection ends a case.
 	Reject bool `protobuf:"varint,3,opt,name=reject,proto3" json:"reject,omitempty"`
-	// Why. It is kept for ever, so leave personal values out. Agents never see it.
+	// Why. It is kept until an admin erases it, so leave personal values out. Agents never see it.
 	Note string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
 	// How long an approval lasts: 24 hours by default, and seven days at most.
 	Ttl *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`

@@ -28,7 +28,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// ReviewService puts a REVIEW before people. Each REVIEW that is no dry run opens a case, whose id
+// ReviewService lets people answer a REVIEW. Each REVIEW that is not a dry run opens a case, whose id
 // is the decision's. An approved case allows nothing by itself: the agent asks again, with its review_id.
 type ReviewServiceClient interface {
 	// ListReviews lists the cases of the last seven days, newest first.
@@ -81,7 +81,7 @@ func (c *reviewServiceClient) AnswerReview(ctx context.Context, in *AnswerReview
 // All implementations must embed UnimplementedReviewServiceServer
 // for forward compatibility.
 //
-// ReviewService puts a REVIEW before people. Each REVIEW that is no dry run opens a case, whose id
+// ReviewService lets people answer a REVIEW. Each REVIEW that is not a dry run opens a case, whose id
 // is the decision's. An approved case allows nothing by itself: the agent asks again, with its review_id.
 type ReviewServiceServer interface {
 	// ListReviews lists the cases of the last seven days, newest first.

@@ -227,9 +227,9 @@ const (
 	EvidenceRole_EVIDENCE_ROLE_WINNER EvidenceRole = 1
 	// A higher-ranked source outranked it.
 	EvidenceRole_EVIDENCE_ROLE_LOSER EvidenceRole = 2
-	// It was the last word on something that did not hold at the time.
+	// It was the latest assertion about something that did not hold at the time.
 	EvidenceRole_EVIDENCE_ROLE_LAPSED EvidenceRole = 3
-	// It shows that a source had told all it knew, or when it last did.
+	// It is a covers line: it shows that a source's facts were complete, or when they last were.
 	EvidenceRole_EVIDENCE_ROLE_COVER EvidenceRole = 4
 )
 
@@ -288,7 +288,7 @@ type Trace struct {
 	Claims []*Claim `protobuf:"bytes,2,rep,name=claims,proto3" json:"claims,omitempty"`
 	// The node that the agent acted for.
 	Principal string `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
-	// The time at which the action was judged.
+	// The time at which the action was decided.
 	Now *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=now,proto3" json:"now,omitempty"`
 	// Each policy version that was considered.
 	Policies []*PolicyTrace `protobuf:"bytes,5,rep,name=policies,proto3" json:"policies,omitempty"`
@@ -297,7 +297,7 @@ type Trace struct {
 	// The nodes that the decision is linked to.
 	About []string `protobuf:"bytes,7,rep,name=about,proto3" json:"about,omitempty"`
 	// What had to be supposed to find some of the reasons, in sentences: for example, that stale
-	// values are as they were last known. The strictest way in which things may be gives the verdict.
+	// values are as they were last known. The strictest of the possible verdicts stands.
 	Suppositions  []string `protobuf:"bytes,8,rep,name=suppositions,proto3" json:"suppositions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -453,7 +453,7 @@ type PolicyTrace struct {
 	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Whether it governed.
 	Status PolicyStatus `protobuf:"varint,3,opt,name=status,proto3,enum=precept.v1.PolicyStatus" json:"status,omitempty"`
-	// The status as a phrase, with the dates or the doubt behind it.
+	// The status as a phrase, with the dates or the unknown behind it.
 	Explanation string `protobuf:"bytes,4,opt,name=explanation,proto3" json:"explanation,omitempty"`
 	// The text that the version rests on.
 	Cites string `protobuf:"bytes,5,opt,name=cites,proto3" json:"cites,omitempty"`
@@ -745,7 +745,7 @@ type Reading struct {
 	Cause string `protobuf:"bytes,7,opt,name=cause,proto3" json:"cause,omitempty"`
 	// The facts behind the answer.
 	Evidence []*Evidence `protobuf:"bytes,8,rep,name=evidence,proto3" json:"evidence,omitempty"`
-	// The paths that a traversal's answer rests on, or that lead to its doubt.
+	// The paths that a traversal's answer rests on, or that lead to what is unknown.
 	Paths []*Path `protobuf:"bytes,9,rep,name=paths,proto3" json:"paths,omitempty"`
 	// How many facts a large traversal read that the trace leaves out. A replay reads them again.
 	Omitted       uint32 `protobuf:"varint,10,opt,name=omitted,proto3" json:"omitted,omitempty"`
@@ -966,13 +966,13 @@ func (x *Evidence) GetFact() *Fact {
 // Fact is one line of a load.
 type Fact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The node that it is about, an edge's near end, or the node that a covers line speaks of.
+	// The node that it is about, an edge's near end, or the node that a covers line is about.
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// The edge's name, where it is an edge.
 	Edge string `protobuf:"bytes,2,opt,name=edge,proto3" json:"edge,omitempty"`
 	// The edge's far end. Empty where the line says that there is none.
 	To string `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
-	// What tells the edge from parallel ones.
+	// What distinguishes the edge from others between the same nodes.
 	Key string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	// The properties that it gives, in order of name.
 	Props []*Property `protobuf:"bytes,5,rep,name=props,proto3" json:"props,omitempty"`
@@ -998,7 +998,7 @@ type Fact struct {
 	Retract bool `protobuf:"varint,15,opt,name=retract,proto3" json:"retract,omitempty"`
 	// It replaces only its own interval.
 	Correction bool `protobuf:"varint,16,opt,name=correction,proto3" json:"correction,omitempty"`
-	// It is a covers line whose load was the whole of what it covers.
+	// It is a covers line whose load was a full export of what it covers.
 	Snapshot bool `protobuf:"varint,17,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// Its source gave the as_of. Otherwise that is the time of its load.
 	Dated         bool `protobuf:"varint,18,opt,name=dated,proto3" json:"dated,omitempty"`

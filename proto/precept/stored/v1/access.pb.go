@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Token grants rights to a bearer token, or to those whom an OIDC provider vouches for. It ends
+// Token grants rights to a bearer token, or to people who sign in with an OIDC provider. It ends
 // any earlier grant of the same name, unless it is a task credential.
 type Token struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -33,7 +33,7 @@ type Token struct {
 	Roles []string `protobuf:"bytes,3,rep,name=roles,proto3" json:"roles,omitempty"`
 	// The actions that an agent may propose, or "*".
 	Actions []string `protobuf:"bytes,4,rep,name=actions,proto3" json:"actions,omitempty"`
-	// The effects all of whose actions it may propose.
+	// It may propose every action that has one of these effects.
 	Effects []string `protobuf:"bytes,5,rep,name=effects,proto3" json:"effects,omitempty"`
 	// The only nodes that its arguments may name, each as "Type/id" or "Type/*". Empty for any.
 	Entities []string `protobuf:"bytes,6,rep,name=entities,proto3" json:"entities,omitempty"`
@@ -41,7 +41,7 @@ type Token struct {
 	Principal string `protobuf:"bytes,7,opt,name=principal,proto3" json:"principal,omitempty"`
 	// An agent may make dry runs.
 	DryRun bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// The sources that an ingester may speak for.
+	// The sources that an ingester may load facts for.
 	Sources []string `protobuf:"bytes,9,rep,name=sources,proto3" json:"sources,omitempty"`
 	// The groups that a reviewer is in.
 	Groups []string `protobuf:"bytes,10,rep,name=groups,proto3" json:"groups,omitempty"`
@@ -313,7 +313,7 @@ func (x *Revocation) GetReason() string {
 	return ""
 }
 
-// Switch stops, or lets go on again, all decisions and unspent permits of some kind.
+// Switch stops or resumes all decisions and unspent permits of some kind.
 type Switch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "agent", "task", "action" or "tenant".
@@ -395,7 +395,7 @@ func (x *Switch) GetRestored() bool {
 	return false
 }
 
-// Mode has some actions observed, or enforced again.
+// Mode switches some actions between observed and enforced.
 type Mode struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The actions.

@@ -264,7 +264,7 @@ const (
 	State_STATE_ABSENT State = 2
 	// No source asserted a required value.
 	State_STATE_UNASSERTED State = 3
-	// A source has not said that it told all it knows.
+	// A source has sent no covers line for it.
 	State_STATE_UNCOVERED State = 4
 	// The source's latest assertion is too old.
 	State_STATE_STALE State = 5
@@ -274,7 +274,7 @@ const (
 	State_STATE_ERASED State = 7
 	// The node that was read, or an edge's far end, is not in the graph at that time.
 	State_STATE_NO_NODE State = 8
-	// The result turns on a doubt, which the read's due_to puts into words.
+	// The result depends on an unknown, which the read's due_to describes.
 	State_STATE_UNSETTLED State = 9
 )
 
@@ -401,7 +401,7 @@ type Decision struct {
 	Request *Request `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	// Who asked.
 	Caller *Caller `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
-	// The time at which it was judged.
+	// The time at which it was decided.
 	Now int64 `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
 	// The version of the evaluator.
 	Evaluator uint32 `protobuf:"varint,4,opt,name=evaluator,proto3" json:"evaluator,omitempty"`
@@ -419,7 +419,7 @@ type Decision struct {
 	Loads [][]byte `protobuf:"bytes,10,rep,name=loads,proto3" json:"loads,omitempty"`
 	// The nodes that the decision is linked to, sorted.
 	About []string `protobuf:"bytes,11,rep,name=about,proto3" json:"about,omitempty"`
-	// The duties that come with an ALLOW.
+	// The obligations that come with an ALLOW.
 	Obligations []*Obligation `protobuf:"bytes,12,rep,name=obligations,proto3" json:"obligations,omitempty"`
 	// The approval that was offered for it.
 	Approval *Approval `protobuf:"bytes,13,opt,name=approval,proto3" json:"approval,omitempty"`
@@ -593,16 +593,16 @@ func (x *Decision) GetShadow() *Unenforced {
 	return nil
 }
 
-// Unenforced is a verdict that was recorded, and not given.
+// Unenforced is a verdict that was recorded, but not enforced.
 type Unenforced struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The verdict.
 	Verdict Verdict `protobuf:"varint,1,opt,name=verdict,proto3,enum=precept.stored.v1.Verdict" json:"verdict,omitempty"`
 	// What stands against the action.
 	Reasons []*Reason `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
-	// Of a shadow, its own results. They refer to the decision's reads.
+	// For a shadow verdict, its own results. They refer to the decision's reads.
 	Policies []*PolicyResult `protobuf:"bytes,3,rep,name=policies,proto3" json:"policies,omitempty"`
-	// Of a shadow, that the enforced versions gave another verdict, before any approval.
+	// For a shadow verdict, whether the enforced versions gave a different one, before any approval.
 	Differs       bool `protobuf:"varint,4,opt,name=differs,proto3" json:"differs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -666,7 +666,7 @@ func (x *Unenforced) GetDiffers() bool {
 	return false
 }
 
-// Obligation is a duty.
+// Obligation is something that the caller must do along with an allowed action.
 type Obligation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
@@ -757,7 +757,7 @@ type Approval struct {
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// Who approved.
 	Approvers []string `protobuf:"bytes,3,rep,name=approvers,proto3" json:"approvers,omitempty"`
-	// Why it can lift nothing, where that is known beforehand.
+	// Why the approval cannot be used, where that is known beforehand.
 	Void          string `protobuf:"bytes,4,opt,name=void,proto3" json:"void,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -955,7 +955,7 @@ type Request struct {
 	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// The idempotency key. From format 6 on it is not stored: its pointer has its hash.
 	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	// Which of the calls with that key it was, if it said.
+	// The caller's id for this attempt with that key, if it gave one.
 	AttemptId     string `protobuf:"bytes,7,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1049,7 +1049,7 @@ type Caller struct {
 	Task string `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
 	// Of the actions that the caller was granted, the one that it asked for; or "*".
 	Actions []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
-	// The revisions of its grant, and of those that that was made from.
+	// The revisions of its grant, and of the grants that it was made from.
 	Grants []uint64 `protobuf:"varint,4,rep,packed,name=grants,proto3" json:"grants,omitempty"`
 	// The only nodes that its arguments may name, beside its principal. Empty for any.
 	Entities []string `protobuf:"bytes,5,rep,name=entities,proto3" json:"entities,omitempty"`
@@ -1223,11 +1223,11 @@ type Reason struct {
 	Message *Value `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// The policy that it comes from.
 	Policy string `protobuf:"bytes,3,opt,name=policy,proto3" json:"policy,omitempty"`
-	// That policy's version. Zero where the doubt is about its clock.
+	// That policy's version. Zero where its clock is unknown.
 	Version uint32 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	// The rule's index in that version.
 	Rule *uint32 `protobuf:"varint,5,opt,name=rule,proto3,oneof" json:"rule,omitempty"`
-	// A floor is false, or turns on this doubt.
+	// A floor is false, or depends on this unknown.
 	Floor bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
 	// The rule's id, for finding the decision without reading its policies.
 	RuleId string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
@@ -1332,14 +1332,14 @@ func (x *Reason) GetSupposition() *Supposition {
 	return nil
 }
 
-// Supposition is one way in which things may really be, where the log leaves room for doubt.
+// Supposition is another state that things may really be in, where the log cannot tell.
 type Supposition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Stale values are taken as they were last known.
 	LastKnown bool `protobuf:"varint,1,opt,name=last_known,json=lastKnown,proto3" json:"last_known,omitempty"`
 	// Each ALLOW with a permit is dated at the latest time at which it may have run.
 	Late bool `protobuf:"varint,2,opt,name=late,proto3" json:"late,omitempty"`
-	// ALLOWs that only observing gave, which are taken as not given. Each name is a decision's id,
+	// ALLOWs that were given only because their action was observed, and are left out. Each name is a decision's id,
 	// a node and an action with a space between them, or "*" for all.
 	WithoutObserved []string `protobuf:"bytes,3,rep,name=without_observed,json=withoutObserved,proto3" json:"without_observed,omitempty"`
 	unknownFields   protoimpl.UnknownFields

@@ -52,7 +52,7 @@ type Fact struct {
 	Edge string `protobuf:"bytes,13,opt,name=edge,proto3" json:"edge,omitempty"`
 	// The edge's far end. Empty for none.
 	To string `protobuf:"bytes,14,opt,name=to,proto3" json:"to,omitempty"`
-	// What tells the edge from parallel ones.
+	// What distinguishes the edge from others between the same nodes.
 	Key string `protobuf:"bytes,15,opt,name=key,proto3" json:"key,omitempty"`
 	// The node's or the edge's properties, in order of name.
 	Props []*Prop `protobuf:"bytes,16,rep,name=props,proto3" json:"props,omitempty"`
@@ -60,7 +60,7 @@ type Fact struct {
 	Covers *Covers `protobuf:"bytes,17,opt,name=covers,proto3" json:"covers,omitempty"`
 	// The as_of that the line gave, where a snapshot that has none gave it the time of the load instead.
 	OwnAsOf *int64 `protobuf:"varint,18,opt,name=own_as_of,json=ownAsOf,proto3,oneof" json:"own_as_of,omitempty"`
-	// The edge's key names it wherever its ends are, so the line ends it between any others.
+	// The key alone identifies the edge, so this line ends the edge of that key between any other nodes.
 	Moves bool `protobuf:"varint,19,opt,name=moves,proto3" json:"moves,omitempty"`
 	// It is from an export with no date, so its source knew it at some time before its as_of.
 	UndatedExport bool `protobuf:"varint,20,opt,name=undated_export,json=undatedExport,proto3" json:"undated_export,omitempty"`
@@ -311,7 +311,7 @@ func (x *Prop) GetIndexed() bool {
 	return false
 }
 
-// Covers says that a source has told all it knows.
+// Covers says that a source's facts on some topics are complete.
 type Covers struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The names as they were written.
@@ -320,7 +320,7 @@ type Covers struct {
 	// edge's name, or "<" and an edge's name (the edges that arrive at the node). A field that the
 	// schema gains later is not covered.
 	Topics []string `protobuf:"bytes,2,rep,name=topics,proto3" json:"topics,omitempty"`
-	// The load is the whole of what is covered.
+	// The load is a full export of what is covered.
 	Snapshot      bool `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -396,8 +396,8 @@ type Load struct {
 	Touched []*Touch `protobuf:"bytes,7,rep,name=touched,proto3" json:"touched,omitempty"`
 	// The load is too large to list what it changes.
 	TouchesAll bool `protobuf:"varint,8,opt,name=touches_all,json=touchesAll,proto3" json:"touches_all,omitempty"`
-	// The date of its newest word, by source, where it is from outside any pack. A source is
-	// left out unless that is its first such word, or is an hour later than the last that was noted.
+	// By source, the date of its newest fact, for a load from outside any pack. A source is left
+	// out unless this is its first such date, or is an hour later than the last that was recorded.
 	Newest        map[string]int64 `protobuf:"bytes,9,rep,name=newest,proto3" json:"newest,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -501,7 +501,7 @@ type Touch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A node, or an indexed value.
 	Target string `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
-	// Empty for the node's own facts. Else the edge whose arrivals change, or "HAS_VALUE" for a value.
+	// Empty for the node's own facts. Else the name of the incoming edges that change, or "HAS_VALUE" for a value.
 	Edge          string `protobuf:"bytes,2,opt,name=edge,proto3" json:"edge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

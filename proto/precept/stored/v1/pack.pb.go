@@ -185,7 +185,7 @@ type Edition struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The name of its folder, if any.
 	Folder string `protobuf:"bytes,2,opt,name=folder,proto3" json:"folder,omitempty"`
-	// What stands for that one folder.
+	// What identifies that folder.
 	Location []byte `protobuf:"bytes,3,opt,name=location,proto3" json:"location,omitempty"`
 	// The revision of the pack's first load. Zero in that load.
 	First uint64 `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"`
@@ -406,7 +406,7 @@ func (x *FileMark) GetDigest() []byte {
 	return nil
 }
 
-// Place is where something was written. It is no part of what was meant.
+// Place is where something was written. It does not affect the meaning.
 type Place struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The file's path in its pack.
@@ -652,8 +652,8 @@ type Source struct {
 	Rank *int64 `protobuf:"varint,2,opt,name=rank,proto3,oneof" json:"rank,omitempty"`
 	// The types, properties and edges that it may assert, or "*".
 	Feeds []*Text `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty"`
-	// How long its word stays fresh, in microseconds. Zero for ever. Absent for as long as the source
-	// goes on speaking, or before evaluator 4 for ever.
+	// How long its facts stay fresh, in microseconds. Zero means for ever. Absent means for as long as
+	// the source keeps sending facts or, before evaluator 4, for ever.
 	FreshFor      *int64 `protobuf:"varint,4,opt,name=fresh_for,json=freshFor,proto3,oneof" json:"fresh_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -896,7 +896,7 @@ type Edge struct {
 	Optional bool `protobuf:"varint,5,opt,name=optional,proto3" json:"optional,omitempty"`
 	// Its name as read from the far end.
 	Inverse *Text `protobuf:"bytes,6,opt,name=inverse,proto3" json:"inverse,omitempty"`
-	// Its highest-ranked feeders alone settle the list.
+	// Only the highest-ranked sources that feed it determine the list.
 	MergeByRank bool `protobuf:"varint,7,opt,name=merge_by_rank,json=mergeByRank,proto3" json:"merge_by_rank,omitempty"`
 	// Its properties.
 	Props         []*Field `protobuf:"bytes,8,rep,name=props,proto3" json:"props,omitempty"`
@@ -1313,7 +1313,7 @@ type Rule struct {
 	Confidential bool `protobuf:"varint,9,opt,name=confidential,proto3" json:"confidential,omitempty"`
 	// The rules that it replaces, as "policy#rule".
 	Overrides []*Text `protobuf:"bytes,10,rep,name=overrides,proto3" json:"overrides,omitempty"`
-	// The duties that it attaches to an ALLOW, in order of name.
+	// The obligations that it attaches to an ALLOW, in order of name.
 	Obligations []*Definition `protobuf:"bytes,11,rep,name=obligations,proto3" json:"obligations,omitempty"`
 	// The group that must approve its REVIEW. Empty for any reviewer.
 	Approvers string `protobuf:"bytes,12,opt,name=approvers,proto3" json:"approvers,omitempty"`

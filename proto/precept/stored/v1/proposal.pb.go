@@ -40,7 +40,7 @@ type Proposal struct {
 	Grants []uint64 `protobuf:"varint,7,rep,packed,name=grants,proto3" json:"grants,omitempty"`
 	// The pack's fact files that had changed. They are no part of the proposal.
 	WaitingFacts []string `protobuf:"bytes,8,rep,name=waiting_facts,json=waitingFacts,proto3" json:"waiting_facts,omitempty"`
-	// What would be set. Set on a proposal that is no pack.
+	// What would be set. Set on a proposal that is not of a pack.
 	Loosening     *Loosening `protobuf:"bytes,9,opt,name=loosening,proto3" json:"loosening,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

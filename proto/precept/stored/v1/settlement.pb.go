@@ -208,7 +208,7 @@ type Vote struct {
 	Grants []uint64 `protobuf:"varint,4,rep,packed,name=grants,proto3" json:"grants,omitempty"`
 	// When an approval ends.
 	Expires int64 `protobuf:"varint,5,opt,name=expires,proto3" json:"expires,omitempty"`
-	// The reviewer's words.
+	// The reviewer's note.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	// The node that the reviewer is, if their grant names one.
 	Principal string `protobuf:"bytes,7,opt,name=principal,proto3" json:"principal,omitempty"`
