@@ -6,7 +6,6 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -56,7 +56,8 @@ func (p *provider) change(how func()) {
 
 func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
-	instead, keys := p.instead, []any{map[string]string{"kty": "OKP", "crv": "Ed448", "kid": "of a kind that is not known", "x": "AA"}}
+	instead := p.instead
+	keys := []any{map[string]string{"kty": "OKP", "crv": "Ed448", "kid": "of a kind that is not known", "x": "AA"}}
 	for id, key := range p.keys {
 		listed := jose.JSONWebKey{Key: key.Public(), KeyID: id}
 		if _, isRSA := key.(*rsa.PrivateKey); isRSA {
@@ -68,7 +69,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Unlock()
 	if instead != nil {
 		instead(w, r)
-	} else if err := json.NewEncoder(w).Encode(map[string]any{"keys": keys}); err != nil {
+	} else if err := json.MarshalWrite(w, map[string]any{"keys": keys}); err != nil {
 		p.t.Error(err)
 	}
 }

@@ -34,8 +34,9 @@ func (t *Tenant) Backtest(ctx context.Context, caller *Caller, req *preceptv1.Ba
 	return res, nil
 }
 
+// draft returns the pack that a backtest is to try: some files, a proposal, or loaded versions.
 func (t *Tenant) draft(ctx context.Context, head graph.View, req *preceptv1.BacktestRequest) (pack *storedv1.Pack, warnings []string, err error) {
-	files, release, err := t.files(ctx, req.GetFiles()...)
+	files, release, err := t.readFiles(ctx, req.GetFiles()...)
 	defer release()
 	switch {
 	case err != nil:
@@ -62,44 +63,47 @@ func (t *Tenant) LookBack(ctx context.Context, _ *Caller, req *preceptv1.LookBac
 // ExplainDecision says what would change a decision, for whoever may see its trace.
 func (t *Tenant) ExplainDecision(ctx context.Context, caller *Caller, req *preceptv1.ExplainDecisionRequest) (*preceptv1.ExplainDecisionResponse, error) {
 	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExplainDecisionResponse, error) {
-		e, err := t.find(ctx, req.GetDecisionId())
+		e, err := t.findDecision(ctx, req.GetDecisionId())
 		if err != nil {
 			return nil, err
-		} else if !seesTrace(caller, e.GetDecision()) {
+		} else if !maySeeTrace(caller, e.GetDecision()) {
 			return nil, audit.NoDecision(req.GetDecisionId())
 		}
 		res, err := t.backtests.Explain(ctx, e, t.ledger.Now())
-		for i := 0; err == nil && i < len(res.GetObstacles()); i++ {
-			res.Obstacles[i].Precedents, err = t.precedents(ctx, caller, e, res.GetObstacles()[i].GetRule())
-		}
 		if err != nil {
 			return nil, err
+		}
+		for _, obstacle := range res.GetObstacles() {
+			if obstacle.Precedents, err = t.precedents(ctx, caller, e, obstacle.GetRule()); err != nil {
+				return nil, err
+			}
 		}
 		return res, nil
 	})
 }
 
-func seesTrace(caller *Caller, d *storedv1.Decision) bool {
+func maySeeTrace(caller *Caller, d *storedv1.Decision) bool {
 	return caller.Is(access.Analyst) || caller.Is(access.Reviewer) && (commit.IsCase(d) || len(d.GetLifted()) > 0)
 }
 
-// precedents returns earlier decisions that a rule stood against: of the last hundred, first those that people answered.
+// precedents returns up to five of the last hundred decisions that a rule stood against. Those that a reviewer answered come first.
 func (t *Tenant) precedents(ctx context.Context, caller *Caller, e *record.Entry, rule string) ([]*preceptv1.Precedent, error) {
 	const searched, shown = 100, 5
 	earlier, err := t.auditor.Earlier(ctx, rule, e.GetRevision(), searched)
 	var answered, others []*preceptv1.Precedent
 	for _, e := range earlier {
-		if !record.IsAttempt(e.GetDecision()) || !seesTrace(caller, e.GetDecision()) || len(answered) == shown {
+		if !record.IsAttempt(e.GetDecision()) || !maySeeTrace(caller, e.GetDecision()) || len(answered) == shown {
 			continue
 		}
 		p := &preceptv1.Precedent{Decision: t.auditor.Summary(e)}
 		if commit.IsCase(e.GetDecision()) {
-			k, err := t.control.Case(ctx, e, t.ledger.Now())
+			reviewCase, err := t.writer.Case(ctx, e, t.ledger.Now())
 			if err != nil {
 				return nil, err
 			}
-			review := t.reviewOf(caller, k)
-			p.Status, p.Answers = review.GetStatus(), slices.DeleteFunc(review.GetAnswers(), func(a *preceptv1.ReviewAnswer) bool { return a.GetWithdrawnAt() != nil })
+			review := t.reviewOf(caller, reviewCase)
+			p.Status = review.GetStatus()
+			p.Answers = slices.DeleteFunc(review.GetAnswers(), func(a *preceptv1.ReviewAnswer) bool { return a.GetWithdrawnAt() != nil })
 		}
 		if len(p.GetAnswers()) > 0 {
 			answered = append(answered, p)
@@ -120,7 +124,8 @@ func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1
 	if err != nil {
 		return nil, err
 	}
-	res.Switches, res.ObservedActions = inForce.GetSwitches(), inForce.GetObserved()
+	res.Switches = inForce.GetSwitches()
+	res.ObservedActions = inForce.GetObserved()
 	return res, nil
 }
 

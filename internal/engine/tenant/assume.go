@@ -24,12 +24,12 @@ func (t *Tenant) AssumeLoad(ctx context.Context, f ingest.File, arrived value.In
 	if !t.offline {
 		return errNotOffline
 	}
-	_, err := t.loader.Facts(ctx, host(), load.Request{File: f, Arrived: &arrived, IsTestPremise: true})
+	_, err := t.loader.Facts(ctx, hostCaller(), load.Request{File: f, Arrived: &arrived, IsTestPremise: true})
 	return err
 }
 
-// Assume records a decision as given, without judging it, and returns its id. It is linked to its agent, its
-// task and the nodes in about. Only an offline tenant has it, so that a case can tell of what was decided elsewhere.
+// Assume records a decision as given, without evaluating it, and returns its id. It is linked to its agent, its
+// task and the nodes in about. Only an offline tenant has it, so that a test case can set up earlier decisions.
 func (t *Tenant) Assume(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest, verdict storedv1.Verdict, about []string) (id string, _ error) {
 	if !t.offline {
 		return "", errNotOffline
@@ -50,20 +50,21 @@ func (t *Tenant) Assume(ctx context.Context, caller *Caller, req *preceptv1.Vali
 		}
 		d.About = append(d.About, string(ref))
 	}
-	unfit := input.Errorf("the schema has no action %s%s", input.Quote(req.GetAction()), input.Hint(req.GetAction(), slices.Collect(maps.Keys(s.Actions))))
+	invalid := input.Errorf("the schema has no action %s%s", input.Quote(req.GetAction()), input.Hint(req.GetAction(), slices.Collect(maps.Keys(s.Actions))))
 	if action := s.Actions[req.GetAction()]; action != nil {
-		_, _, unfit = s.ParseArgs(action, d.GetRequest().GetArgs().GetText())
+		_, _, invalid = s.ParseArgs(action, d.GetRequest().GetArgs().GetText())
 	}
-	if unfit != nil && verdict != storedv1.Verdict_VERDICT_DENY {
-		return "", input.Errorf("%v", unfit)
-	} else if unfit != nil {
+	if invalid != nil && verdict != storedv1.Verdict_VERDICT_DENY {
+		return "", input.Errorf("%v", invalid)
+	}
+	if invalid != nil {
 		d.Reasons = []*storedv1.Reason{{Code: storedv1.Code_CODE_INVALID_ARGUMENTS}}
 	}
 	d.About = slices.Compact(slices.Sorted(slices.Values(d.GetAbout())))
-	draft, err := record.Prepare(&storedv1.Entry{Actor: caller.GetName(), Kind: &storedv1.Entry_Decision{Decision: d}})
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: caller.GetName(), Kind: &storedv1.Entry_Decision{Decision: d}})
 	if err == nil {
 		err = t.ledger.Commit(ctx, ledger.Write{Build: func(b *ledger.Batch) error {
-			id = b.Add(draft).ID()
+			id = b.Add(prepared).ID()
 			return nil
 		}})[0]
 	}

@@ -42,7 +42,7 @@ func (t *Tenant) Authorize(ctx context.Context, caller *Caller, method string) e
 	if m.Is(openAfterRestore) {
 		return nil
 	}
-	return t.control.Access.CheckRestored(caller)
+	return t.writer.Access.CheckRestored(caller)
 }
 
 // ErrorFor returns the error to give a caller whose call has failed. A method that rechecks its caller may
@@ -60,12 +60,13 @@ func (t *Tenant) checkInForce(ctx context.Context, caller *Caller) error {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return err
 	}
-	return t.control.Access.CheckInForce(caller, t.ledger.Now())
+	return t.writer.Access.CheckInForce(caller, t.ledger.Now())
 }
 
 // Recognise returns whom a token identifies among the grants that this process knows of, or nil.
+// It does no I/O, and so may be behind the log.
 func (t *Tenant) Recognise(token string) *Caller {
-	return t.control.Access.IdentityByToken(token, t.ledger.Now())
+	return t.writer.Access.IdentityByToken(token, t.ledger.Now())
 }
 
 // Authenticate is [Tenant.Recognise] for a token that another replica may just have made, or that is an OIDC provider's.
@@ -73,26 +74,26 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	assertion := access.ParseOIDCToken(token)
-	if caller := t.Recognise(token); caller != nil || assertion == nil {
+	oidcToken := access.ParseOIDCToken(token)
+	if caller := t.Recognise(token); caller != nil || oidcToken == nil {
 		return caller, nil
 	}
-	issuer := t.control.Access.Issuer(assertion.Issuer)
+	issuer := t.writer.Access.Issuer(oidcToken.Issuer)
 	if issuer == nil {
 		return nil, nil
 	}
-	claims, until, err := t.providers.Verify(ctx, assertion, issuer.GetIssuer(), t.ledger.Now())
+	claims, until, err := t.providers.Verify(ctx, oidcToken, issuer.GetIssuer(), t.ledger.Now())
 	if claims == nil {
 		return nil, err
 	}
 	reader := t.graph.Head().Reader(ctx, t.ledger.Now())
 	defer reader.Release()
-	return t.control.Access.IdentityFromClaims(issuer, claims, until, reader)
+	return t.writer.Access.IdentityFromClaims(issuer, claims, until, reader)
 }
 
-// EnsureAdmin makes given the token named admin, in place of any other. Where given
-// is empty and there is no admin, it makes one and returns its token, this once.
-// A token that was revoked or replaced stays so, and is taken for none.
-func (t *Tenant) EnsureAdmin(ctx context.Context, given string) (made string, err error) {
-	return t.control.EnsureAdmin(ctx, given)
+// EnsureAdmin makes token the one named admin, in place of any other. If token is empty and there
+// is no admin, it generates one and returns it, this once. A token that was revoked or replaced
+// stays so, and is treated as empty.
+func (t *Tenant) EnsureAdmin(ctx context.Context, token string) (generated string, err error) {
+	return t.writer.EnsureAdmin(ctx, token)
 }

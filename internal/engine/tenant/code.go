@@ -17,7 +17,7 @@ import (
 
 // Code returns the status code of an error from a tenant.
 func Code(err error) codes.Code {
-	_, usersFault := errors.AsType[*input.Error](err)
+	_, isBadInput := errors.AsType[*input.Error](err)
 	switch {
 	case err == nil:
 		return codes.OK
@@ -39,7 +39,7 @@ func Code(err error) codes.Code {
 		return codes.Aborted
 	case errors.Is(err, commit.ErrState), errors.Is(err, load.ErrEndsMuch), errors.Is(err, load.ErrNewKey), errors.Is(err, load.ErrApproval):
 		return codes.FailedPrecondition
-	case usersFault:
+	case isBadInput:
 		return codes.InvalidArgument
 	}
 	return codes.Internal

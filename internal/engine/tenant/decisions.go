@@ -19,16 +19,16 @@ import (
 // MaxBatch is the most requests in one call of [Tenant.ValidateActions].
 const MaxBatch = 1000
 
-// maxTraced is the size in bytes of the largest entry whose trace comes with its verdict. A trace is some twenty times as large.
-const maxTraced = 256 << 10
+// maxTracedEntry is the size in bytes of the largest entry whose trace comes with its verdict. A trace is some twenty times as large.
+const maxTracedEntry = 256 << 10
 
 // ValidateAction decides one action, and returns once the decision is durable.
 func (t *Tenant) ValidateAction(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest) (*preceptv1.ValidateActionResponse, error) {
-	r, err := t.request(ctx, caller, req)
+	r, err := t.parseRequest(ctx, caller, req)
 	if err != nil {
 		return nil, err
 	}
-	return t.answer(ctx, caller, req.GetOmitTrace(), t.control.Decide(ctx, caller, []commit.Request{r})[0])
+	return t.respondWithPermit(ctx, caller, req.GetOmitTrace(), t.writer.Decide(ctx, caller, []commit.Request{r})[0])
 }
 
 // ValidateActions decides actions in order. A request that fails does not stop the others.
@@ -38,22 +38,24 @@ func (t *Tenant) ValidateActions(ctx context.Context, caller *Caller, req *prece
 		return nil, input.Errorf("requests: there are %d; send at most %d at a time", len(all), MaxBatch)
 	}
 	results := make([]*preceptv1.ValidateActionResult, len(all))
-	sound, places := make([]commit.Request, 0, len(all)), make([]int, 0, len(all))
+	valid := make([]commit.Request, 0, len(all))
+	positions := make([]int, 0, len(all)) // of the valid requests, in the batch
 	for i, one := range all {
-		if r, err := t.request(ctx, caller, one); err != nil {
+		if r, err := t.parseRequest(ctx, caller, one); err != nil {
 			results[i] = resultOf(nil, err)
 		} else {
-			sound, places = append(sound, r), append(places, i)
+			valid = append(valid, r)
+			positions = append(positions, i)
 		}
 	}
-	outcomes := t.control.Decide(ctx, caller, sound)
-	if !slices.ContainsFunc(outcomes, func(o commit.Result) bool { return o.Err == nil }) {
-		if err := t.control.Access.CheckInForce(caller, t.ledger.Now()); err != nil {
+	decided := t.writer.Decide(ctx, caller, valid)
+	if !slices.ContainsFunc(decided, func(o commit.Result) bool { return o.Err == nil }) {
+		if err := t.writer.Access.CheckInForce(caller, t.ledger.Now()); err != nil {
 			return nil, err
 		}
 	}
-	for i, outcome := range outcomes {
-		results[places[i]] = resultOf(t.answer(ctx, caller, all[places[i]].GetOmitTrace(), outcome))
+	for i, result := range decided {
+		results[positions[i]] = resultOf(t.respondWithPermit(ctx, caller, all[positions[i]].GetOmitTrace(), result))
 	}
 	return &preceptv1.ValidateActionsResponse{Results: results}, nil
 }
@@ -67,33 +69,36 @@ func resultOf(res *preceptv1.ValidateActionResponse, err error) *preceptv1.Valid
 	return &preceptv1.ValidateActionResult{Result: &preceptv1.ValidateActionResult_Response{Response: res}}
 }
 
-// answer responds to a request that was decided, with its permit if it has one.
-func (t *Tenant) answer(ctx context.Context, caller *Caller, omitTrace bool, outcome commit.Result) (*preceptv1.ValidateActionResponse, error) {
-	if outcome.Err != nil {
-		return nil, outcome.Err
+// respondWithPermit responds to a request that was decided, with its permit if it has one.
+func (t *Tenant) respondWithPermit(ctx context.Context, caller *Caller, omitTrace bool, result commit.Result) (*preceptv1.ValidateActionResponse, error) {
+	if result.Err != nil {
+		return nil, result.Err
 	}
-	e := outcome.Entry
+	e := result.Entry
 	res, err := t.respond(ctx, caller, e, omitTrace)
 	if permit := e.GetDecision().GetPermit(); err == nil && permit != nil {
-		res.PermitExpiresAt, res.RedeemRequired = timestamppb.New(value.Instant(permit.GetExpires()).Time()), permit.GetLapses()
-		res.Permit, err = t.control.Permit(ctx, e)
+		res.PermitExpiresAt = timestamppb.New(value.Instant(permit.GetExpires()).Time())
+		res.RedeemRequired = permit.GetLapses()
+		res.Permit, err = t.writer.Permit(ctx, e)
 	}
 	if err != nil {
 		return nil, err
 	}
-	res.Repeated, res.AttemptId = outcome.Repeated, outcome.FirstAttempt()
+	res.Repeated = result.Repeated
+	res.AttemptId = result.FirstAttempt()
 	return res, nil
 }
 
+// respond returns as much of a decision as the caller may see.
 func (t *Tenant) respond(ctx context.Context, caller *Caller, e *record.Entry, omitTrace bool) (_ *preceptv1.ValidateActionResponse, err error) {
 	var d *preceptv1.Decision
 	switch {
 	case !caller.Is(access.Analyst):
 		d = t.auditor.ForAgent(e)
-	case omitTrace, e.EncodedSize() > maxTraced:
+	case omitTrace, e.EncodedSize() > maxTracedEntry:
 		d = t.auditor.Summary(e)
 	default:
-		if d, err = t.describe(ctx, caller, e); err != nil {
+		if d, err = t.withTrace(ctx, caller, e); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +112,9 @@ func (t *Tenant) respond(ctx context.Context, caller *Caller, e *record.Entry, o
 	return res, nil
 }
 
-// describe returns a decision with its trace.
-func (t *Tenant) describe(ctx context.Context, caller *Caller, e *record.Entry) (*preceptv1.Decision, error) {
-	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.Decision, error) { return t.auditor.Describe(ctx, e) })
+// withTrace returns a decision with its trace.
+func (t *Tenant) withTrace(ctx context.Context, caller *Caller, e *record.Entry) (*preceptv1.Decision, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.Decision, error) {
+		return t.auditor.Describe(ctx, e)
+	})
 }

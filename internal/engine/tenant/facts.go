@@ -17,7 +17,7 @@ func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.L
 	if req.GetFile() == nil {
 		return nil, input.Errorf("file: give the facts, as in {\"file\": {\"text\": \"…\"}}")
 	}
-	files, release, err := t.files(ctx, req.GetFile())
+	files, release, err := t.readFiles(ctx, req.GetFile())
 	defer func() {
 		if !errors.Is(err, load.ErrEndsMuch) { // the caller may confirm it, and need not upload again
 			release()
@@ -37,12 +37,12 @@ func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.L
 		}
 		r.Conversion.AsOf = asOf
 	}
-	const longestID = 100
-	if id := req.GetProgressId(); len(id) > longestID {
-		return nil, input.Errorf("progress_id: give at most %d bytes", longestID)
+	const maxProgressID = 100
+	if id := req.GetProgressId(); len(id) > maxProgressID {
+		return nil, input.Errorf("progress_id: give at most %d bytes", maxProgressID)
 	} else if id != "" {
-		t.underWay.Store(id, r.Progress)
-		defer t.underWay.CompareAndDelete(id, r.Progress)
+		t.loadProgress.Store(id, r.Progress)
+		defer t.loadProgress.CompareAndDelete(id, r.Progress)
 	}
 	report, err := t.loader.Facts(ctx, caller, r)
 	if err != nil {
@@ -51,6 +51,7 @@ func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.L
 	return &preceptv1.LoadFactsResponse{Load: report}, nil
 }
 
+// conversion finds or parses a mapping's map.
 func (t *Tenant) conversion(ctx context.Context, m *preceptv1.Mapping) (c *ingest.Conversion, err error) {
 	c = &ingest.Conversion{Source: m.GetSource(), Options: m.GetOptions(), Snapshot: m.GetSnapshot(), Key: t.hashKey}
 	if (m.GetName() == "") == (m.GetFile() == nil) {
@@ -59,7 +60,7 @@ func (t *Tenant) conversion(ctx context.Context, m *preceptv1.Mapping) (c *inges
 		c.Map, err = t.loader.Map(ctx, m.GetName())
 		return c, err
 	}
-	files, release, err := t.files(ctx, m.GetFile())
+	files, release, err := t.readFiles(ctx, m.GetFile())
 	defer release()
 	if err == nil {
 		c.Map, err = ingest.ParseMap(files[0])
@@ -69,7 +70,7 @@ func (t *Tenant) conversion(ctx context.Context, m *preceptv1.Mapping) (c *inges
 
 // GetLoadProgress tells how far a load that this process is making has come.
 func (t *Tenant) GetLoadProgress(_ context.Context, _ *Caller, req *preceptv1.GetLoadProgressRequest) (*preceptv1.GetLoadProgressResponse, error) {
-	if p, found := t.underWay.Load(req.GetProgressId()); found {
+	if p, found := t.loadProgress.Load(req.GetProgressId()); found {
 		return p.(*load.Progress).Report(), nil
 	}
 	return &preceptv1.GetLoadProgressResponse{}, nil

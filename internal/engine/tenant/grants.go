@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	defaultTask  = 15 * time.Minute
-	longestTask  = 24 * time.Hour
-	longestGrant = 100 * 365 * 24 * time.Hour
+	defaultTaskTTL = 15 * time.Minute
+	maxTaskTTL     = 24 * time.Hour
+	maxGrantTTL    = 100 * 365 * 24 * time.Hour
 )
 
 // CreateGrant makes a token, or gives rights to an OIDC provider's tokens.
 func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1.CreateGrantRequest) (*preceptv1.CreateGrantResponse, error) {
 	g := req.GetGrant()
-	ttl, err := durationOf("ttl", req.GetTtl(), longestGrant)
+	ttl, err := durationOf("ttl", req.GetTtl(), maxGrantTTL)
 	if err != nil {
 		return nil, err
 	} else if g.GetId() != 0 || g.GetExpiresAt() != nil || g.GetTask() != "" || g.GetParent() != 0 {
@@ -36,7 +36,7 @@ func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1
 	if m := g.GetOidc(); m != nil {
 		grant.Oidc = &storedv1.Oidc{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}
 	}
-	e, token, err := t.control.Grant(ctx, caller, grant, ttl, req.GetReplace())
+	e, token, err := t.writer.Grant(ctx, caller, grant, ttl, req.GetReplace())
 	if err != nil {
 		return nil, err
 	} else if e.GetProposal() != nil {
@@ -47,14 +47,14 @@ func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1
 
 // CreateTaskCredential makes a short-lived token for one task.
 func (t *Tenant) CreateTaskCredential(ctx context.Context, caller *Caller, req *preceptv1.CreateTaskCredentialRequest) (*preceptv1.CreateTaskCredentialResponse, error) {
-	ttl, err := durationOf("ttl", req.GetTtl(), longestTask)
+	ttl, err := durationOf("ttl", req.GetTtl(), maxTaskTTL)
 	if err != nil {
 		return nil, err
 	}
-	e, token, err := t.control.Delegate(ctx, caller, req.GetAgent(), &storedv1.Token{
+	e, token, err := t.writer.Delegate(ctx, caller, req.GetAgent(), &storedv1.Token{
 		Task: req.GetTask(), Principal: req.GetPrincipal(), Actions: req.GetActions(), Effects: req.GetEffects(),
 		Entities: req.GetEntities(), DryRun: req.GetDryRun(),
-	}, cmp.Or(ttl, defaultTask))
+	}, cmp.Or(ttl, defaultTaskTTL))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (t *Tenant) RevokeGrant(ctx context.Context, caller *Caller, req *preceptv1
 	} else if err := checkNote("reason", req.GetReason()); err != nil {
 		return nil, err
 	}
-	grant, revocation, err := t.control.Revoke(ctx, caller, req.GetId(), req.GetName(), req.GetReason())
+	grant, revocation, err := t.writer.Revoke(ctx, caller, req.GetId(), req.GetName(), req.GetReason())
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +81,15 @@ func (t *Tenant) WhoAmI(_ context.Context, caller *Caller, _ *preceptv1.WhoAmIRe
 	if len(caller.Grants) > 0 {
 		g.Id = caller.Grants[0]
 	}
-	actions := t.control.Access.Actions(caller, t.graph.Head().Definitions().Schema)
-	return &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.control.Access.Issuers()}, nil
+	actions := t.writer.Access.Actions(caller, t.graph.Head().Definitions().Schema)
+	return &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.writer.Access.Issuers()}, nil
 }
 
 func grantOf(e *record.Entry) *preceptv1.Grant {
 	g := rightsOf(e.GetToken())
-	g.Id, g.CreatedBy, g.CreatedAt = e.GetRevision(), e.GetActor(), timeOf(e)
+	g.Id = e.GetRevision()
+	g.CreatedBy = e.GetActor()
+	g.CreatedAt = timeOf(e)
 	return g
 }
 

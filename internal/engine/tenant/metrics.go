@@ -13,11 +13,11 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// unknownAction stands for each name that the schema lacks, so that no caller can make a series.
+// unknownAction stands for each name that the schema lacks, so that no caller can create a time series.
 const unknownAction = "(unknown)"
 
-// meters count what this process does for a tenant.
-type meters struct {
+// metrics count what this process does for a tenant.
+type metrics struct {
 	decisions     *prometheus.CounterVec
 	batches, sync prometheus.Histogram
 	failures      prometheus.Counter
@@ -31,8 +31,8 @@ type series struct {
 	verdict      storedv1.Verdict
 }
 
-func newMeters() *meters {
-	return &meters{
+func newMetrics() *metrics {
+	return &metrics{
 		series: map[series]prometheus.Counter{},
 		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "precept_decisions_total", Help: "Decisions made durable."},
 			[]string{"action", "verdict", "kind"}),
@@ -52,44 +52,44 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 	gauge := func(name, help string, read func() int) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
-	m := t.meters
+	m := t.metrics
 	return []prometheus.Collector{
 		m.decisions, m.batches, m.sync, m.failures, m.fetches,
 		gauge("precept_revision", "The last revision that this process knows of.", func() int { return int(t.graph.Head().Revision()) }),
 		gauge("precept_cache_bytes", "About what the graph's cache holds.", func() int { held, _ := t.graph.CacheSize(); return held }),
-		gauge("precept_cache_limit_bytes", "What the graph's cache may hold.", func() int { _, most := t.graph.CacheSize(); return most }),
+		gauge("precept_cache_limit_bytes", "What the graph's cache may hold.", func() int { _, limit := t.graph.CacheSize(); return limit }),
 	}
 }
 
-// decided is told of each decision that this process has made durable.
-func (t *Tenant) decided(e *record.Entry) {
-	t.hooks.Notify(e)
+// onDecision is told of each decision that this process has made durable.
+func (t *Tenant) onDecision(e *record.Entry) {
+	t.webhooks.Notify(e)
 	d := e.GetDecision()
-	action, verdict, kind := unknownAction, d.GetVerdict(), "enforced"
+	s := series{action: unknownAction, kind: "enforced", verdict: d.GetVerdict()}
 	if a := t.graph.Head().Definitions().Schema.Actions[d.GetRequest().GetAction()]; a != nil {
-		action = a.Name
+		s.action = a.Name
 	}
 	switch {
 	case d.GetRequest().GetDryRun():
-		kind = "dry_run"
+		s.kind = "dry_run"
 	case d.GetRedemption() != nil:
-		kind = "redemption"
+		s.kind = "redemption"
 	case d.GetObserved() != nil:
-		verdict, kind = d.GetObserved().GetVerdict(), "observed"
+		s.kind = "observed"
+		s.verdict = d.GetObserved().GetVerdict()
 	}
-	s := series{action, kind, verdict}
-	counter := t.meters.series[s]
+	counter := t.metrics.series[s]
 	if counter == nil {
-		counter = t.meters.decisions.WithLabelValues(action, strings.TrimPrefix(verdict.String(), "VERDICT_"), kind)
-		t.meters.series[s] = counter
+		counter = t.metrics.decisions.WithLabelValues(s.action, strings.TrimPrefix(s.verdict.String(), "VERDICT_"), s.kind)
+		t.metrics.series[s] = counter
 	}
 	counter.Inc()
 }
 
-// A timedStore is the ledger's.
+// A timedStore measures the ledger's commits.
 type timedStore struct {
 	store.Store
-	*meters
+	*metrics
 }
 
 func (s timedStore) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
@@ -97,7 +97,8 @@ func (s timedStore) Append(ctx context.Context, build func(uint64) ([]store.Reco
 	var built time.Time
 	err := s.Store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
 		records, next, err := build(head)
-		entries, built = next-head, time.Now()
+		entries = next - head
+		built = time.Now()
 		return records, next, err
 	})
 	if err != nil {
@@ -109,7 +110,7 @@ func (s timedStore) Append(ctx context.Context, build func(uint64) ([]store.Reco
 	return err
 }
 
-// A countedStore is the graph's.
+// A countedStore counts the graph's reads, which are its cache's misses.
 type countedStore struct {
 	store.Store
 	reads prometheus.Counter

@@ -21,23 +21,23 @@ func (t *Tenant) Redeem(ctx context.Context, caller *Caller, req *preceptv1.Rede
 	if req.GetPermit() == "" || req.GetAction() == "" {
 		return nil, input.Errorf("give the permit, and the action and the arguments that are about to be run")
 	}
-	r, err := t.request(ctx, caller, &preceptv1.ValidateActionRequest{
+	r, err := t.parseRequest(ctx, caller, &preceptv1.ValidateActionRequest{
 		Action: req.GetAction(), Args: req.GetArgs(), ArgsJson: req.GetArgsJson(), IdempotencyKey: req.GetIdempotencyKey(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	outcome := t.control.Redeem(ctx, caller, req.GetPermit(), r.Request)
-	if outcome.Err != nil {
-		return nil, outcome.Err
+	result := t.writer.Redeem(ctx, caller, req.GetPermit(), r.Request)
+	if result.Err != nil {
+		return nil, result.Err
 	}
-	answer, err := t.respond(ctx, caller, outcome.Entry, req.GetOmitTrace())
+	answer, err := t.respond(ctx, caller, result.Entry, req.GetOmitTrace())
 	if err != nil {
 		return nil, err
 	}
 	return &preceptv1.RedeemResponse{
 		DecisionId: answer.GetDecisionId(), Verdict: answer.GetVerdict(), Reasons: answer.GetReasons(), Trace: answer.GetTrace(),
-		Obligations: answer.GetObligations(), PermitDecisionId: outcome.Entry.GetDecision().GetRedemption().GetId(), Repeated: outcome.Repeated,
+		Obligations: answer.GetObligations(), PermitDecisionId: result.Entry.GetDecision().GetRedemption().GetId(), Repeated: result.Repeated,
 	}, nil
 }
 
@@ -48,31 +48,32 @@ func (t *Tenant) ReportOutcome(ctx context.Context, caller *Caller, req *precept
 	if err = cmp.Or(err, timeErr); err != nil {
 		return nil, err
 	}
-	e, err := t.findSoon(ctx, req.GetDecisionId())
+	e, err := t.findSummary(ctx, req.GetDecisionId())
 	if err != nil {
 		return nil, err
 	} else if !mayReport(caller, e.GetDecision()) {
-		return nil, cmp.Or(t.checkInForce(ctx, caller), fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden))
+		err := fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden)
+		return nil, cmp.Or(t.checkInForce(ctx, caller), err)
 	}
-	if e, err = t.control.Report(ctx, caller, e, s, at); err != nil {
+	if e, err = t.writer.Report(ctx, caller, e, s, at); err != nil {
 		return nil, err
 	}
 	return &preceptv1.ReportOutcomeResponse{Outcome: audit.Outcome(e)}, nil
 }
 
-// mayReport keeps a reviewer to what they approved, since a failure releases an ALLOW from every cap.
+// mayReport limits a reviewer to what they approved, since an ALLOW that is reported as failed stops counting against every cap.
 func mayReport(caller *Caller, d *storedv1.Decision) bool {
 	return caller.Is(access.Executor) || len(d.GetLifted()) > 0 && slices.Contains(d.GetApproval().GetApprovers(), caller.GetName())
 }
 
 func settlementOf(req *preceptv1.ReportOutcomeRequest) (*storedv1.Settlement, error) {
-	const longestDigest = 200
+	const maxDigest = 200
 	s := &storedv1.Settlement{Status: storedv1.OutcomeStatus(req.GetStatus()), Digest: req.GetResultDigest(), Record: req.GetRecord()}
 	switch {
 	case s.GetStatus() < storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED || s.GetStatus() > storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE:
 		return nil, input.Errorf("status: give OUTCOME_STATUS_SUCCEEDED, OUTCOME_STATUS_FAILED or OUTCOME_STATUS_UNDONE")
-	case s.GetDigest() != "" && (schema.CheckID(s.GetDigest()) != nil || len(s.GetDigest()) > longestDigest):
-		return nil, input.Errorf("result_digest: give a hash of the result, in at most %d printable bytes", longestDigest)
+	case s.GetDigest() != "" && (schema.CheckID(s.GetDigest()) != nil || len(s.GetDigest()) > maxDigest):
+		return nil, input.Errorf("result_digest: give a hash of the result, in at most %d printable bytes", maxDigest)
 	case s.GetRecord() != "" && schema.CheckID(s.GetRecord()) != nil:
 		return nil, input.Errorf("record: %v", schema.CheckID(s.GetRecord()))
 	case s.GetRecord() != "" && s.GetStatus() != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
@@ -81,8 +82,9 @@ func settlementOf(req *preceptv1.ReportOutcomeRequest) (*storedv1.Settlement, er
 		return s, nil
 	}
 	cost, err := value.ParseStoredMoney(req.GetCost()) // with any number of places
-	if _, code, _ := strings.Cut(req.GetCost(), " "); err == nil {
-		_, err = value.ParseMoney("0 " + code)
+	if err == nil {
+		_, currency, _ := strings.Cut(req.GetCost(), " ")
+		_, err = value.ParseMoney("0 " + currency)
 	}
 	if err != nil {
 		return nil, input.Errorf("cost: %v", err)

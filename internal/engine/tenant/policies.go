@@ -11,7 +11,7 @@ import (
 )
 
 // ListPolicies lists every version of every policy, and the proposals.
-func (t *Tenant) ListPolicies(ctx context.Context, caller *Caller, _ *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error) {
+func (t *Tenant) ListPolicies(ctx context.Context, _ *Caller, _ *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (t *Tenant) DiffPolicy(ctx context.Context, _ *Caller, req *preceptv1.DiffP
 	case req.GetPolicy() != "":
 		return render.Versions(t.graph.Head().Definitions().Policies(), req)
 	}
-	files, release, err := t.files(ctx, req.GetFiles()...)
+	files, release, err := t.readFiles(ctx, req.GetFiles()...)
 	defer release()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *pre
 		return nil, err
 	}
 	res := &preceptv1.SetPolicyApprovalResponse{Revision: revision, ProposalId: proposalID}
-	if (req.GetRequired() || proposalID != "") && t.control.Access.CountApprovers(t.ledger.Now()) < 2 {
+	if (req.GetRequired() || proposalID != "") && t.writer.Access.CountApprovers(t.ledger.Now()) < 2 {
 		res.Warning = "no second author or admin has a grant, and making one needs approval too; to add one, start the server once with --approval-off"
 	}
 	return res, nil
@@ -65,8 +65,8 @@ func (t *Tenant) AnswerProposal(ctx context.Context, caller *Caller, req *precep
 	} else if err := checkNote("note", req.GetNote()); err != nil {
 		return nil, err
 	}
-	if revision, _ := record.RevisionOf(req.GetProposalId()); t.control.Access.BeforeRestore(revision) {
-		if err := t.control.Access.CheckRestored(caller); err != nil {
+	if revision, _ := record.RevisionOf(req.GetProposalId()); t.writer.Access.BeforeRestore(revision) {
+		if err := t.writer.Access.CheckRestored(caller); err != nil {
 			return nil, err
 		}
 	}

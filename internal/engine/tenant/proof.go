@@ -17,8 +17,8 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// head returns the log's head, and who signs for it.
-func (t *Tenant) head(ctx context.Context) (head checkpoint.Checkpoint, _ *checkpoint.Signer, _ error) {
+// headAndSigner returns the log's head, and its signer.
+func (t *Tenant) headAndSigner(ctx context.Context) (head checkpoint.Checkpoint, _ *checkpoint.Signer, _ error) {
 	tree, err := t.ledger.Tree(ctx)
 	if err != nil {
 		return head, nil, err
@@ -42,7 +42,7 @@ func (t *Tenant) head(ctx context.Context) (head checkpoint.Checkpoint, _ *check
 
 // GetCheckpoint signs the head of the log.
 func (t *Tenant) GetCheckpoint(ctx context.Context, _ *Caller, req *preceptv1.GetCheckpointRequest) (*preceptv1.GetCheckpointResponse, error) {
-	head, signer, err := t.head(ctx)
+	head, signer, err := t.headAndSigner(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +63,12 @@ func (t *Tenant) GetCheckpoint(ctx context.Context, _ *Caller, req *preceptv1.Ge
 // ExportDecision returns one decision as an evidence bundle.
 func (t *Tenant) ExportDecision(ctx context.Context, caller *Caller, req *preceptv1.ExportDecisionRequest) (*preceptv1.ExportDecisionResponse, error) {
 	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExportDecisionResponse, error) {
-		e, err := t.find(ctx, req.GetDecisionId())
+		e, err := t.findDecision(ctx, req.GetDecisionId())
 		if err != nil {
 			return nil, err
 		}
 		exporter := evidence.Exporter{Store: budget.Metered(t.store), AnyTimes: t.offline}
-		if exporter.Head, exporter.Signer, err = t.head(ctx); err != nil {
+		if exporter.Head, exporter.Signer, err = t.headAndSigner(ctx); err != nil {
 			return nil, err
 		}
 		res, err := exporter.Export(ctx, e)
@@ -81,7 +81,7 @@ func (t *Tenant) ExportDecision(ctx context.Context, caller *Caller, req *precep
 
 // Erase removes a person's personal values and free text from facts, arguments, messages and notes.
 func (t *Tenant) Erase(ctx context.Context, caller *Caller, req *preceptv1.EraseRequest) (*preceptv1.EraseResponse, error) {
-	const most = 1000
+	const maxNamed = 1000
 	r := erasure.Request{Nodes: req.GetNodes(), Follow: req.GetFollow(), Reason: req.GetReason(), Shared: req.GetShared(), DryRun: req.GetDryRun()}
 	if req.GetNode() != "" {
 		r.Nodes = append([]string{req.GetNode()}, r.Nodes...)
@@ -89,14 +89,14 @@ func (t *Tenant) Erase(ctx context.Context, caller *Caller, req *preceptv1.Erase
 	switch ids := len(req.GetDecisionIds()) + len(req.GetChanges()); {
 	case len(r.Nodes)+ids == 0:
 		return nil, input.Errorf("node: name the person, as in Customer/7")
-	case ids > most || len(r.Follow) > most:
-		return nil, input.Errorf("give at most %d decisions and changes, and as many edges to follow", most)
+	case ids > maxNamed || len(r.Follow) > maxNamed:
+		return nil, input.Errorf("give at most %d decisions and changes, and as many edges to follow", maxNamed)
 	}
 	if err := checkNote("reason", r.Reason); err != nil {
 		return nil, err
 	}
 	for _, id := range req.GetDecisionIds() {
-		e, err := t.findSoon(ctx, id)
+		e, err := t.findSummary(ctx, id)
 		if err != nil {
 			return nil, err
 		}

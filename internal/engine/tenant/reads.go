@@ -26,15 +26,15 @@ func (t *Tenant) GetNodeHistory(ctx context.Context, caller *Caller, req *precep
 	})
 }
 
-func (t *Tenant) find(ctx context.Context, id string) (*record.Entry, error) {
+func (t *Tenant) findDecision(ctx context.Context, id string) (*record.Entry, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	return t.auditor.Find(ctx, id)
 }
 
-// findSoon returns a decision's brief, and does not wait for one that this process already knows of.
-func (t *Tenant) findSoon(ctx context.Context, id string) (*record.Entry, error) {
+// findSummary returns a decision's summary. It catches up with the log only for one that this process has not seen yet.
+func (t *Tenant) findSummary(ctx context.Context, id string) (*record.Entry, error) {
 	if revision, _ := record.RevisionOf(id); revision > t.graph.Head().Revision() {
 		if err := t.ledger.CatchUp(ctx); err != nil {
 			return nil, err
@@ -47,13 +47,13 @@ func (t *Tenant) findSoon(ctx context.Context, id string) (*record.Entry, error)
 // one that asked for review. To an agent only its own exist, and have no trace.
 func (t *Tenant) GetDecision(ctx context.Context, caller *Caller, req *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error) {
 	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.GetDecisionResponse, error) {
-		e, err := t.find(ctx, req.GetDecisionId())
+		e, err := t.findDecision(ctx, req.GetDecisionId())
 		if err != nil {
 			return nil, err
 		}
 		var d *preceptv1.Decision
 		switch stored := e.GetDecision(); {
-		case seesTrace(caller, stored):
+		case maySeeTrace(caller, stored):
 			d, err = t.auditor.Describe(ctx, e)
 		case isAgent(caller) && caller.Owns(stored.GetCaller()) && stored.GetRedemption() == nil:
 			d = t.auditor.ForAgent(e)
@@ -73,7 +73,7 @@ func (t *Tenant) GetDecision(ctx context.Context, caller *Caller, req *preceptv1
 // ReplayDecision decides a recorded request again, and compares.
 func (t *Tenant) ReplayDecision(ctx context.Context, caller *Caller, req *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error) {
 	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ReplayDecisionResponse, error) {
-		e, err := t.find(ctx, req.GetDecisionId())
+		e, err := t.findDecision(ctx, req.GetDecisionId())
 		if err != nil {
 			return nil, err
 		}

@@ -30,8 +30,9 @@ func (t *Tenant) GetBlastRadius(ctx context.Context, _ *Caller, req *preceptv1.G
 	if err = cmp.Or(err, t.ledger.CatchUp(ctx)); err != nil {
 		return nil, err
 	}
-	now, holders := t.ledger.Now(), map[string]audit.Holder{}
-	for _, e := range t.control.Access.InForce(now) {
+	now := t.ledger.Now()
+	holders := map[string]audit.Holder{}
+	for _, e := range t.writer.Access.InForce(now) {
 		if g := e.GetToken(); g.GetTask() == "" && (&Caller{Token: g}).Is(access.Agent) {
 			holders[g.GetName()] = audit.Holder{
 				HasAction: func(a *schema.Action) bool { return access.HasAction(g, a) },

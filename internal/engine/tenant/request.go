@@ -30,8 +30,8 @@ const (
 	structDigits = 15
 )
 
-// request checks what must hold for a request to be recorded at all.
-func (t *Tenant) request(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest) (r commit.Request, err error) {
+// parseRequest converts a request, and checks what must hold for it to be recorded at all.
+func (t *Tenant) parseRequest(ctx context.Context, caller *Caller, req *preceptv1.ValidateActionRequest) (r commit.Request, err error) {
 	args := cmp.Or(req.GetArgsJson(), "{}")
 	if req.GetArgs() != nil {
 		if req.GetArgsJson() != "" {
@@ -43,13 +43,13 @@ func (t *Tenant) request(ctx context.Context, caller *Caller, req *preceptv1.Val
 	}
 	for _, field := range []struct {
 		name, text string
-		most       int
+		maxBytes   int
 	}{
-		{"action", req.GetAction(), maxName}, {"idempotency_key", req.GetIdempotencyKey(), maxName}, {"attempt_id", req.GetAttemptId(), maxName},
-		{"principal", req.GetPrincipal(), maxName + schema.MaxID}, {"args", args, maxArgs},
+		{"action", req.GetAction(), maxName}, {"idempotency_key", req.GetIdempotencyKey(), maxName},
+		{"attempt_id", req.GetAttemptId(), maxName}, {"principal", req.GetPrincipal(), maxName + schema.MaxID}, {"args", args, maxArgs},
 	} {
-		if len(field.text) > field.most {
-			return r, input.Errorf("%s: it has %d bytes, and may have at most %d", field.name, len(field.text), field.most)
+		if len(field.text) > field.maxBytes {
+			return r, input.Errorf("%s: it has %d bytes, and may have at most %d", field.name, len(field.text), field.maxBytes)
 		} else if !utf8.ValidString(field.text) {
 			return r, input.Errorf("%s: it is not UTF-8", field.name)
 		}
@@ -62,32 +62,33 @@ func (t *Tenant) request(ctx context.Context, caller *Caller, req *preceptv1.Val
 		DryRun: req.GetDryRun(), IdempotencyKey: req.GetIdempotencyKey(), AttemptId: req.GetAttemptId(),
 	}
 	r.WantPermit = req.GetWantPermit() || req.GetPermitTtl() != nil
-	if r.PermitTTL, err = durationOf("permit_ttl", req.GetPermitTtl(), signing.MaxTokenLifetime); err == nil {
-		r.At, err = instantOf("at", req.GetAt())
+	if r.PermitTTL, err = durationOf("permit_ttl", req.GetPermitTtl(), signing.MaxTokenLifetime); err != nil {
+		return r, err
 	}
+	r.At, err = instantOf("at", req.GetAt())
 	if err == nil && req.GetReviewId() != "" {
 		r.Case, err = t.findCase(ctx, caller, req.GetReviewId())
 	}
 	return r, err
 }
 
-// durationOf returns zero for a duration that was left out. most is zero for no limit.
-func durationOf(field string, d *durationpb.Duration, most time.Duration) (time.Duration, error) {
+// durationOf returns zero for a duration that was left out. A limit of zero is none.
+func durationOf(field string, d *durationpb.Duration, limit time.Duration) (time.Duration, error) {
 	switch {
 	case d == nil:
 		return 0, nil
-	case !d.IsValid() || d.AsDuration() < 0 || most > 0 && d.AsDuration() < time.Millisecond:
+	case !d.IsValid() || d.AsDuration() < 0 || limit > 0 && d.AsDuration() < time.Millisecond:
 		return 0, input.Errorf(`%s: give a duration above zero, such as "60s"`, field)
-	case most > 0 && d.AsDuration() > most:
-		return 0, input.Errorf("%s: give at most %s", field, strings.TrimSuffix(most.String(), "0m0s"))
+	case limit > 0 && d.AsDuration() > limit:
+		return 0, input.Errorf("%s: give at most %s", field, strings.TrimSuffix(limit.String(), "0m0s"))
 	}
 	return d.AsDuration(), nil
 }
 
 func checkNote(field, text string) error {
-	const most = 2000
-	if len(text) > most || !utf8.ValidString(text) {
-		return input.Errorf("%s: give at most %d bytes of UTF-8", field, most)
+	const maxNote = 2000
+	if len(text) > maxNote || !utf8.ValidString(text) {
+		return input.Errorf("%s: give at most %d bytes of UTF-8", field, maxNote)
 	}
 	return nil
 }
@@ -140,5 +141,6 @@ func CheckStructNumber(number string) error {
 }
 
 func errRounded() error {
-	return input.Errorf("args: a number has more than %d significant digits, and may have been rounded; send the arguments as args_json", structDigits)
+	const format = "args: a number has more than %d significant digits, and may have been rounded; send the arguments as args_json"
+	return input.Errorf(format, structDigits)
 }

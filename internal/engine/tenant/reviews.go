@@ -21,42 +21,43 @@ import (
 )
 
 const (
-	longestWait = time.Minute
-	// lookEvery is how often a waiting caller looks for an answer that another replica took.
-	lookEvery = time.Second
+	maxWait = time.Minute
+	// pollEvery is how often a waiting caller looks for an answer that another replica took.
+	pollEvery = time.Second
 )
 
-// A bell wakes those who wait for a vote. The zero value is ready to use.
-type bell struct {
-	mu   sync.Mutex
-	rung chan struct{}
+// A voteSignal wakes those who wait for a vote. The zero value is ready to use.
+type voteSignal struct {
+	mu    sync.Mutex
+	voted chan struct{} // closed by the next vote
 }
 
-func (b *bell) next() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.rung == nil {
-		b.rung = make(chan struct{})
+func (s *voteSignal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.voted == nil {
+		s.voted = make(chan struct{})
 	}
-	return b.rung
+	return s.voted
 }
 
-func (b *bell) follow(e *record.Entry) {
+func (s *voteSignal) follow(e *record.Entry) {
 	if e.GetVote() == nil {
 		return
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.rung != nil {
-		close(b.rung)
-		b.rung = nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.voted != nil {
+		close(s.voted)
+		s.voted = nil
 	}
 }
 
 // findCase returns the REVIEW that opened a case. To an agent, another's case does not exist.
 func (t *Tenant) findCase(ctx context.Context, caller *Caller, id string) (*record.Entry, error) {
-	e, err := t.findSoon(ctx, id)
-	if Code(err) == Code(audit.ErrNotFound) || err == nil && (!commit.IsCase(e.GetDecision()) || isAgent(caller) && !caller.Owns(e.GetDecision().GetCaller())) {
+	e, err := t.findSummary(ctx, id)
+	isVisible := err == nil && commit.IsCase(e.GetDecision()) && (!isAgent(caller) || caller.Owns(e.GetDecision().GetCaller()))
+	if Code(err) == Code(audit.ErrNotFound) || err == nil && !isVisible {
 		return nil, fmt.Errorf("case %s: %w; give the review_id of a REVIEW", input.Quote(id), audit.ErrNotFound)
 	}
 	return e, err
@@ -72,37 +73,38 @@ func (t *Tenant) GetReview(ctx context.Context, caller *Caller, req *preceptv1.G
 	if err != nil {
 		return nil, err
 	}
-	k, err := t.await(ctx, caller, e, min(wait, longestWait))
+	c, err := t.awaitAnswer(ctx, caller, e, min(wait, maxWait))
 	if err != nil {
 		return nil, err
 	}
-	review, err := t.reviewToAnswer(ctx, caller, k)
+	review, err := t.reviewWithRejections(ctx, caller, c)
 	if err != nil {
 		return nil, err
 	}
 	if !isAgent(caller) {
-		if review.Decision, err = t.describe(ctx, caller, e); err != nil {
+		if review.Decision, err = t.withTrace(ctx, caller, e); err != nil {
 			return nil, err
 		}
 	}
 	return &preceptv1.GetReviewResponse{Review: review}, nil
 }
 
-func (t *Tenant) await(ctx context.Context, caller *Caller, e *record.Entry, wait time.Duration) (*commit.Case, error) {
-	for end := time.Now().Add(wait); ; {
+func (t *Tenant) awaitAnswer(ctx context.Context, caller *Caller, e *record.Entry, wait time.Duration) (*commit.Case, error) {
+	end := time.Now().Add(wait)
+	for {
 		voted := t.votes.next()
 		if err := t.checkInForce(ctx, caller); err != nil {
 			return nil, err
 		}
-		k, err := t.control.Case(ctx, e, t.ledger.Now())
-		if err != nil || k.Status != commit.Open || time.Until(end) <= 0 {
-			return k, err
+		c, err := t.writer.Case(ctx, e, t.ledger.Now())
+		if err != nil || c.Status != commit.Open || time.Until(end) <= 0 {
+			return c, err
 		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-voted:
-		case <-time.After(min(lookEvery, time.Until(end))):
+		case <-time.After(min(pollEvery, time.Until(end))):
 		}
 	}
 }
@@ -119,11 +121,11 @@ func (t *Tenant) AnswerReview(ctx context.Context, caller *Caller, req *preceptv
 	if err != nil {
 		return nil, err
 	}
-	k, err := t.control.Answer(ctx, caller, e, commit.Answer{Approves: req.GetApprove(), Withdraws: req.GetWithdraw(), Note: req.GetNote(), TTL: ttl})
+	c, err := t.writer.Answer(ctx, caller, e, commit.Answer{Approves: req.GetApprove(), Withdraws: req.GetWithdraw(), Note: req.GetNote(), TTL: ttl})
 	if err != nil {
 		return nil, err
 	}
-	review, err := t.reviewToAnswer(ctx, caller, k)
+	review, err := t.reviewWithRejections(ctx, caller, c)
 	return &preceptv1.AnswerReviewResponse{Review: review}, err
 }
 
@@ -132,7 +134,8 @@ func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	statuses, now := req.GetStatuses(), t.ledger.Now()
+	now := t.ledger.Now()
+	statuses := req.GetStatuses()
 	if len(statuses) == 0 {
 		statuses = []preceptv1.ReviewStatus{preceptv1.ReviewStatus_REVIEW_STATUS_OPEN}
 	}
@@ -140,21 +143,24 @@ func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1
 	for e, err := range t.auditor.Reviews(ctx, req.GetPageToken()) {
 		if err != nil {
 			return nil, err
-		} else if value.Instant(e.GetTime()).Add(commit.OpenFor) < now {
+		}
+		if value.Instant(e.GetTime()).Add(commit.OpenFor) < now {
 			break
-		} else if !commit.IsCase(e.GetDecision()) {
+		}
+		if !commit.IsCase(e.GetDecision()) {
 			continue
-		} else if len(res.GetReviews()) == audit.PageSize(req.GetPageSize()) {
+		}
+		if len(res.GetReviews()) == audit.PageSize(req.GetPageSize()) {
 			res.NextPageToken = strconv.FormatUint(e.GetRevision(), 10)
 			break
 		}
-		k, err := t.control.Case(ctx, e, now)
+		c, err := t.writer.Case(ctx, e, now)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(statuses, preceptv1.ReviewStatus(k.Status)) &&
-			(req.GetGroup() == "" || slices.ContainsFunc(k.Needs, func(n commit.RequiredApprovals) bool { return n.Group == req.GetGroup() })) {
-			review, err := t.reviewToAnswer(ctx, caller, k)
+		if slices.Contains(statuses, preceptv1.ReviewStatus(c.Status)) &&
+			(req.GetGroup() == "" || slices.ContainsFunc(c.Needs, func(n commit.RequiredApprovals) bool { return n.Group == req.GetGroup() })) {
+			review, err := t.reviewWithRejections(ctx, caller, c)
 			if err != nil {
 				return nil, err
 			}
@@ -164,28 +170,28 @@ func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1
 	return res, nil
 }
 
-// reviewOf gives an agent only the status: the groups and the notes may tell of a confidential rule.
-func (t *Tenant) reviewOf(caller *Caller, k *commit.Case) *preceptv1.Review {
-	r := &preceptv1.Review{ReviewId: k.ID(), Status: preceptv1.ReviewStatus(k.Status)}
-	if k.Expires != 0 {
-		r.ExpiresAt = timestamppb.New(k.Expires.Time())
+// reviewOf gives an agent only the status: the groups and the notes may reveal a confidential rule.
+func (t *Tenant) reviewOf(caller *Caller, c *commit.Case) *preceptv1.Review {
+	r := &preceptv1.Review{ReviewId: c.ID(), Status: preceptv1.ReviewStatus(c.Status)}
+	if c.Expires != 0 {
+		r.ExpiresAt = timestamppb.New(c.Expires.Time())
 	}
-	if k.UsedBy != nil {
-		r.UsedBy = k.UsedBy.ID()
+	if c.UsedBy != nil {
+		r.UsedBy = c.UsedBy.ID()
 	}
 	if isAgent(caller) {
 		return r
 	}
-	r.Decision = t.auditor.Summary(k.Entry)
-	for _, n := range k.Needs {
+	r.Decision = t.auditor.Summary(c.Entry)
+	for _, n := range c.Needs {
 		r.Needs = append(r.Needs, &preceptv1.ReviewNeed{Group: n.Group, Quorum: n.Quorum, Approved: n.Approved})
 	}
-	for _, e := range k.Votes {
+	for _, e := range c.Votes {
 		if e.GetVote().GetWithdraws() > 0 {
 			continue
 		}
 		answer := answerOf(e)
-		if withdrawal := k.Withdrawal(e); withdrawal != nil {
+		if withdrawal := c.Withdrawal(e); withdrawal != nil {
 			answer.WithdrawnAt = timeOf(withdrawal)
 		}
 		answer.Own = caller.IsVoter(e.Entry)
@@ -194,13 +200,13 @@ func (t *Tenant) reviewOf(caller *Caller, k *commit.Case) *preceptv1.Review {
 	return r
 }
 
-// reviewToAnswer is [Tenant.reviewOf] with the rejections that a reviewer should know of.
-func (t *Tenant) reviewToAnswer(ctx context.Context, caller *Caller, k *commit.Case) (*preceptv1.Review, error) {
-	r := t.reviewOf(caller, k)
+// reviewWithRejections is [Tenant.reviewOf] with the rejections that a reviewer should know of.
+func (t *Tenant) reviewWithRejections(ctx context.Context, caller *Caller, c *commit.Case) (*preceptv1.Review, error) {
+	r := t.reviewOf(caller, c)
 	if isAgent(caller) {
 		return r, nil
 	}
-	similar, err := t.control.SimilarRejections(ctx, k.Entry)
+	similar, err := t.writer.SimilarRejections(ctx, c.Entry)
 	for _, s := range similar {
 		r.SimilarRejections = append(r.SimilarRejections, &preceptv1.SimilarRejection{Decision: t.auditor.Summary(s.Case), Answer: answerOf(s.Vote)})
 	}

@@ -18,9 +18,9 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// set returns the revision from which a change holds or, where it waits for a second person, the id of its proposal.
-func (t *Tenant) set(ctx context.Context, caller *Caller, e *storedv1.Entry, vet func(*ledger.Batch) error) (revision uint64, proposalID string, _ error) {
-	written, err := t.control.Set(ctx, caller, e, vet)
+// commitSetting commits a setting. It returns the revision from which that holds or, where it needs approval, the id of its proposal.
+func (t *Tenant) commitSetting(ctx context.Context, caller *Caller, e *storedv1.Entry, check func(*ledger.Batch) error) (revision uint64, proposalID string, _ error) {
+	written, err := t.writer.Set(ctx, caller, e, check)
 	if err != nil {
 		return 0, "", err
 	} else if written.GetProposal() != nil {
@@ -29,10 +29,10 @@ func (t *Tenant) set(ctx context.Context, caller *Caller, e *storedv1.Entry, vet
 	return written.GetRevision(), "", nil
 }
 
-// SetMode has actions observed, or enforced again.
+// SetMode switches actions between observed and enforced.
 func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.SetModeRequest) (*preceptv1.SetModeResponse, error) {
 	m := &storedv1.Mode{Actions: slices.Compact(slices.Sorted(slices.Values(req.GetActions()))), Observe: req.GetObserve(), Reason: req.GetReason()}
-	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
+	revision, proposalID, err := t.commitSetting(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Mode{Mode: m}}, func(b *ledger.Batch) error {
 		return cmp.Or(checkNote("reason", m.GetReason()), access.CheckMode(m, b.View().Definitions().Schema))
 	})
 	return &preceptv1.SetModeResponse{Revision: revision, ProposalId: proposalID}, err
@@ -40,24 +40,28 @@ func (t *Tenant) SetMode(ctx context.Context, caller *Caller, req *preceptv1.Set
 
 // SetIssuer trusts an OIDC provider, or stops trusting it.
 func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.SetIssuerRequest) (*preceptv1.SetIssuerResponse, error) {
-	given := req.GetIssuer()
-	i := &storedv1.Issuer{Issuer: given.GetIssuer(), JwksUrl: given.GetJwksUrl(), Audience: given.GetAudience(), PrincipalClaim: given.GetPrincipalClaim()}
-	revision, proposalID, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
-		return t.control.Access.CheckIssuer(i)
+	wanted := req.GetIssuer()
+	i := &storedv1.Issuer{
+		Issuer: wanted.GetIssuer(), JwksUrl: wanted.GetJwksUrl(), Audience: wanted.GetAudience(), PrincipalClaim: wanted.GetPrincipalClaim(),
+	}
+	revision, proposalID, err := t.commitSetting(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
+		return t.writer.Access.CheckIssuer(i)
 	})
 	return &preceptv1.SetIssuerResponse{Revision: revision, ProposalId: proposalID}, err
 }
 
 // SetWebhook sets or removes a webhook.
 func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.SetWebhookRequest) (*preceptv1.SetWebhookResponse, error) {
-	given := req.GetWebhook()
-	window, err := durationOf("burst_window", given.GetBurstWindow(), time.Hour)
+	wanted := req.GetWebhook()
+	window, err := durationOf("burst_window", wanted.GetBurstWindow(), time.Hour)
 	if err != nil {
 		return nil, err
 	}
-	w := &storedv1.Webhook{Name: given.GetName(), Url: given.GetUrl(), Events: given.GetEvents(), Burst: given.GetBurst(), BurstWindow: window.Microseconds()}
-	revision, _, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
-		return webhook.Check(w, t.control.Access.Webhooks())
+	w := &storedv1.Webhook{
+		Name: wanted.GetName(), Url: wanted.GetUrl(), Events: wanted.GetEvents(), Burst: wanted.GetBurst(), BurstWindow: window.Microseconds(),
+	}
+	revision, _, err := t.commitSetting(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
+		return webhook.Check(w, t.writer.Access.Webhooks())
 	})
 	return &preceptv1.SetWebhookResponse{Revision: revision}, err
 }
@@ -65,7 +69,7 @@ func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.
 // RotateKeys makes every replica sign with a new key.
 func (t *Tenant) RotateKeys(ctx context.Context, caller *Caller, req *preceptv1.RotateKeysRequest) (*preceptv1.RotateKeysResponse, error) {
 	rotation := &storedv1.Entry{Kind: &storedv1.Entry_Rotation{Rotation: &storedv1.Rotation{Void: req.GetVoidPermits()}}}
-	revision, _, err := t.set(ctx, caller, rotation, func(*ledger.Batch) error { return nil })
+	revision, _, err := t.commitSetting(ctx, caller, rotation, func(*ledger.Batch) error { return nil })
 	return &preceptv1.RotateKeysResponse{Revision: revision}, err
 }
 
@@ -74,7 +78,7 @@ func (t *Tenant) GetKeys(ctx context.Context, _ *Caller, _ *preceptv1.GetKeysReq
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(t.control.Keys.PublicKeys(t.ledger.Now()))
+	text, err := json.Marshal(t.writer.Keys.PublicKeys(t.ledger.Now()))
 	return &preceptv1.GetKeysResponse{JwksJson: string(text)}, err
 }
 
@@ -83,10 +87,10 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	const mostTasks = 1000
+	const maxTasks = 1000
 	res := &preceptv1.GetAccessResponse{}
 	var tasks []*preceptv1.Grant
-	for _, e := range append(t.control.Access.InForce(t.ledger.Now()), t.control.Access.Webhooks()...) {
+	for _, e := range append(t.writer.Access.InForce(t.ledger.Now()), t.writer.Access.Webhooks()...) {
 		switch s, i, w := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(); {
 		case s != nil:
 			reason, err := t.reasonOf(ctx, e)
@@ -97,7 +101,9 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 				Kind: s.GetKind(), Target: s.GetTarget(), Stop: true, Reason: reason, SetBy: e.GetActor(), SetAt: timeOf(e),
 			})
 		case i != nil:
-			res.Issuers = append(res.Issuers, &preceptv1.Issuer{Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim()})
+			res.Issuers = append(res.Issuers, &preceptv1.Issuer{
+				Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim(),
+			})
 		case w != nil:
 			res.Webhooks = append(res.Webhooks, &preceptv1.Webhook{
 				Name: w.GetName(), Url: w.GetUrl(), Events: w.GetEvents(), Burst: w.GetBurst(),
@@ -109,8 +115,8 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 			res.Grants = append(res.Grants, grantOf(e))
 		}
 	}
-	res.Grants = append(res.Grants, tasks[max(0, len(tasks)-mostTasks):]...)
-	observed := t.control.Access.Observed()
+	res.Grants = append(res.Grants, tasks[max(0, len(tasks)-maxTasks):]...)
+	observed := t.writer.Access.Observed()
 	for _, action := range slices.Sorted(maps.Keys(observed)) {
 		e := observed[action]
 		reason, err := t.reasonOf(ctx, e)

@@ -15,12 +15,12 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// SetSwitch throws or lifts a kill switch.
+// SetSwitch turns a kill switch on or off.
 func (t *Tenant) SetSwitch(ctx context.Context, caller *Caller, req *preceptv1.SetSwitchRequest) (*preceptv1.SetSwitchResponse, error) {
-	given := req.GetSwitch()
-	s := &storedv1.Switch{Kind: given.GetKind(), Target: given.GetTarget(), Stop: given.GetStop(), Reason: given.GetReason()}
-	revision, _, err := t.set(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Switch{Switch: s}}, func(b *ledger.Batch) error {
-		return cmp.Or(checkNote("reason", s.GetReason()), t.control.Access.CheckSwitch(s, b.View().Definitions().Schema))
+	wanted := req.GetSwitch()
+	s := &storedv1.Switch{Kind: wanted.GetKind(), Target: wanted.GetTarget(), Stop: wanted.GetStop(), Reason: wanted.GetReason()}
+	revision, _, err := t.commitSetting(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Switch{Switch: s}}, func(b *ledger.Batch) error {
+		return cmp.Or(checkNote("reason", s.GetReason()), t.writer.Access.CheckSwitch(s, b.View().Definitions().Schema))
 	})
 	if err != nil {
 		return nil, err
@@ -28,13 +28,15 @@ func (t *Tenant) SetSwitch(ctx context.Context, caller *Caller, req *preceptv1.S
 	return &preceptv1.SetSwitchResponse{Revision: revision, Warning: t.stopWarning(ctx, s)}, nil
 }
 
-// stopWarning says why a stop may not do what was meant, or returns "". The stop is in force whatever the store answers.
+// stopWarning says why a stop may not do what was meant, or returns "".
+// The stop is already in force, so an error from the store only leads to a warning.
 func (t *Tenant) stopWarning(ctx context.Context, s *storedv1.Switch) string {
 	switch target := s.GetTarget(); {
 	case !s.GetStop():
 	case s.GetKind() == access.ByTask:
 		if found, err := t.store.Get(ctx, []string{record.TaskKey(target, "")}); err != nil || len(found) == 0 {
-			return fmt.Sprintf("no credential is known for the task %s, so nothing that is running has stopped; check its id in precept access", input.Quote(target))
+			return fmt.Sprintf("no credential is known for the task %s, so nothing that is running has stopped; "+
+				"check its id in precept access", input.Quote(target))
 		}
 	case s.GetKind() != access.ByAgent:
 	case strings.Contains(target, "|"):
@@ -43,9 +45,10 @@ func (t *Tenant) stopWarning(ctx context.Context, s *storedv1.Switch) string {
 				return ""
 			}
 		}
-		return fmt.Sprintf("no request is known from %s, and a stop holds back only an agent's requests; check the name, or end a person's grant with precept revoke", input.Quote(target))
+		return fmt.Sprintf("no request is known from %s, and a stop holds back only an agent's requests; "+
+			"check the name, or end a person's grant with precept revoke", input.Quote(target))
 	default:
-		if grant := t.control.Access.IdentityByName(target, t.ledger.Now()); grant != nil && grant.Is(access.Admin) {
+		if grant := t.writer.Access.IdentityByName(target, t.ledger.Now()); grant != nil && grant.Is(access.Admin) {
 			return fmt.Sprintf("%s is an admin, and can still approve, grant and resume; to end that, use precept revoke %[1]s", target)
 		}
 	}
@@ -54,7 +57,7 @@ func (t *Tenant) stopWarning(ctx context.Context, s *storedv1.Switch) string {
 
 // RestoreNotice says what to do before a restored tenant is resumed, and is empty for any other.
 func (t *Tenant) RestoreNotice() string {
-	if stop := t.control.Access.RestoreStop(); stop != nil {
+	if stop := t.writer.Access.RestoreStop(); stop != nil {
 		return stop.GetSwitch().GetReason()
 	}
 	return ""

@@ -1,5 +1,5 @@
 // Package tenant assembles one tenant from its parts, and answers the API's
-// messages for it. Transport and finding a token's tenant are left to the server.
+// messages for it. Transport, and finding a token's tenant, are left to the server.
 package tenant
 
 import (
@@ -7,14 +7,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
-	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/access/signing"
@@ -31,15 +29,9 @@ import (
 // DefaultCacheBytes is about how much of a tenant's graph is kept in memory.
 const DefaultCacheBytes = 256 << 20
 
-const (
-	sweepEvery = time.Hour
-	eraseEvery = time.Minute
-	lapseEvery = time.Second
-)
-
 // Options adjust a tenant. The zero value is right for a server.
 type Options struct {
-	Name       string           // in what it signs; empty for "default"
+	Name       string           // appears in what it signs; empty for "default"
 	Clock      func() time.Time // nil for the host's
 	CacheBytes int              // zero for the default
 	// Offline lets any request set "at", and not only a dry run. It is for a tenant that guards nothing.
@@ -58,23 +50,23 @@ type Tenant struct {
 	store     store.Store
 	graph     *graph.Graph
 	ledger    *ledger.Ledger
-	control   *commit.Writer
+	writer    *commit.Writer
 	loader    *load.Loader
 	auditor   *audit.Auditor
 	backtests *backtest.Runner
 	eraser    *erasure.Eraser
-	hooks     *webhook.Dispatcher
-	meters    *meters
+	webhooks  *webhook.Dispatcher
+	metrics   *metrics
 
 	checkpointKey func() ([]byte, error)
 
-	providers access.Providers
-	votes     bell
-	lapsing   sync.Mutex
-	underWay  sync.Map // each load's progress, by the id that its caller gave it
-	stop      context.CancelFunc
-	sweeping  sync.WaitGroup
-	own       *embedded.DB // of a tenant in memory
+	providers    access.Providers
+	votes        voteSignal
+	lapsing      sync.Mutex // lets one LapsePermits run at a time
+	loadProgress sync.Map   // each load's progress, by the id that its caller gave it
+	stopJobs     context.CancelFunc
+	jobs         sync.WaitGroup
+	memoryDB     *embedded.DB // set only for a tenant in memory
 }
 
 // Open opens the tenant that a store holds, which may be empty.
@@ -82,26 +74,32 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if opts.Clock == nil {
 		opts.Clock = time.Now
 	}
-	if secret := []byte(rand.Text() + rand.Text()); opts.CheckpointKey == nil {
+	if opts.CheckpointKey == nil {
+		secret := []byte(rand.Text() + rand.Text())
 		opts.CheckpointKey = func() ([]byte, error) { return secret, nil }
 	}
-	m := newMeters()
-	g, catalog := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes)), rules.NewCatalog()
-	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, checkpointKey: opts.CheckpointKey, store: s, graph: g, meters: m}
+	m := newMetrics()
+	g := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes))
+	catalog := rules.NewCatalog()
+	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, checkpointKey: opts.CheckpointKey, store: s, graph: g, metrics: m}
 	if opts.Offline {
 		g.AllowFutureDecisions()
 	}
 	c := &commit.Writer{Tenant: cmp.Or(opts.Name, "default"), Store: s, Graph: g, Catalog: catalog, Access: access.NewState(), AnyTime: opts.Offline}
-	t.control, c.Keys = c, &signing.Keys{Publish: c.PublishKey}
-	t.hooks = webhook.New(c)
+	c.Keys = &signing.Keys{Publish: c.PublishKey}
+	c.OnDecision = t.onDecision
+	t.writer = c
+	t.webhooks = webhook.New(c)
 	var err error
-	if t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock, c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.hooks.Follow); err != nil {
+	t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock,
+		c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.webhooks.Follow)
+	if err != nil {
 		return nil, err
 	}
-	c.Ledger, c.OnDecision = t.ledger, t.decided
+	c.Ledger = t.ledger
 	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
 	if err = t.loader.DateSources(ctx); err == nil {
-		err = t.hooks.Resume(ctx)
+		err = t.webhooks.Resume(ctx)
 	}
 	if err != nil {
 		t.ledger.Close()
@@ -110,14 +108,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	t.auditor = audit.New(s, g, catalog)
 	t.backtests = backtest.New(t.auditor)
 	t.eraser = &erasure.Eraser{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
-	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
-	t.sweeping.Go(func() { repeat(ctx, sweepEvery, t.loader.Sweep, "abandoned loads stay until the next sweep") })
-	t.sweeping.Go(func() { repeat(ctx, eraseEvery, t.ResumeErasures, "an erasure is not complete yet") })
-	if !opts.Offline { // there, a decision's time is not the clock's
-		t.sweeping.Go(func() {
-			repeat(ctx, lapseEvery, t.asTimePasses(t.LapsePermits), "unspent permits go on counting for now")
-		})
-	}
+	t.startBackgroundJobs(ctx)
 	return t, nil
 }
 
@@ -131,56 +122,18 @@ func InMemory(ctx context.Context, opts Options) (*Tenant, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	t.own = db
+	t.memoryDB = db
 	return t, nil
 }
 
-// asTimePasses returns a chore that has nothing to do until the log's time has moved since it was last done.
-func (t *Tenant) asTimePasses(chore func(context.Context) error) func(context.Context) error {
-	done := value.Always
-	return func(ctx context.Context) (err error) {
-		if now := t.ledger.Now(); now > done {
-			if err = chore(ctx); err == nil {
-				done = now
-			}
-		}
-		return err
-	}
-}
-
-// repeat does a chore until ctx ends. It warns once of a run of failures.
-func repeat(ctx context.Context, every time.Duration, chore func(context.Context) error, warning string) {
-	for failing := false; ctx.Err() == nil; {
-		err := chore(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			slog.Warn(warning, "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(every):
-			failing = err != nil
-		}
-	}
-}
-
-// LapsePermits releases each ALLOW whose permit had to be redeemed, and has run out. The tenant calls it each second.
-func (t *Tenant) LapsePermits(ctx context.Context) error {
-	t.lapsing.Lock()
-	defer t.lapsing.Unlock()
-	return t.control.LapsePermits(ctx)
-}
-
-// ResumeErasures finishes each erasure that was cut short. The tenant calls it as it opens, and each minute.
-func (t *Tenant) ResumeErasures(ctx context.Context) error { return t.eraser.Resume(ctx) }
-
 // Close stops the tenant. No call on it may be under way.
 func (t *Tenant) Close() error {
-	t.stop()
-	t.sweeping.Wait()
-	t.hooks.Close()
+	t.stopJobs()
+	t.jobs.Wait()
+	t.webhooks.Close()
 	t.ledger.Close()
-	if t.own != nil {
-		return t.own.Close()
+	if t.memoryDB != nil {
+		return t.memoryDB.Close()
 	}
 	return nil
 }
@@ -190,4 +143,4 @@ func (t *Tenant) Close() error {
 func (t *Tenant) Ready(ctx context.Context) error { return t.ledger.CatchUp(ctx) }
 
 // Name returns the tenant's name.
-func (t *Tenant) Name() string { return t.control.Tenant }
+func (t *Tenant) Name() string { return t.writer.Tenant }

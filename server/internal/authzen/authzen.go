@@ -19,7 +19,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// maxExpanded is the bytes of a batch, in which each evaluation has a copy of the defaults.
+// maxExpanded limits the bytes of a batch once each evaluation has its copy of the defaults.
 const maxExpanded = 16 << 20
 
 // An Evaluator answers one agent.
@@ -40,11 +40,11 @@ type batch struct {
 }
 
 type decision struct {
-	Decision bool    `json:"decision"`
-	Context  grounds `json:"context"`
+	Decision bool            `json:"decision"`
+	Context  decisionContext `json:"context"`
 }
 
-type grounds struct {
+type decisionContext struct {
 	DecisionID  string       `json:"decision_id,omitempty"`
 	Verdict     string       `json:"verdict,omitempty"`
 	Reason      string       `json:"reason,omitempty"`
@@ -90,10 +90,10 @@ func (v Evaluator) One(body []byte) ([]byte, error) {
 	if err := decode(body, &e); err != nil {
 		return nil, err
 	}
-	return v.one(e)
+	return v.answerOne(e)
 }
 
-func (v Evaluator) one(e evaluation) ([]byte, error) {
+func (v Evaluator) answerOne(e evaluation) ([]byte, error) {
 	all, err := v.evaluate([]evaluation{e})
 	if err != nil {
 		return nil, err
@@ -109,7 +109,8 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 	if err := decode(body, &b); err != nil {
 		return nil, err
 	}
-	step, stopsAt := 1, b.Options.Semantic == "permit_on_first_permit"
+	step := 1
+	stopsAt := b.Options.Semantic == "permit_on_first_permit" // the decision that ends a short circuit
 	switch b.Options.Semantic {
 	case "", "execute_all":
 		step = tenant.MaxBatch
@@ -118,16 +119,17 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 		return nil, input.Errorf("options.evaluations_semantic: write execute_all, deny_on_first_deny or permit_on_first_permit")
 	}
 	if len(b.Evaluations) == 0 {
-		return v.one(b.evaluation)
+		return v.answerOne(b.evaluation)
 	} else if len(b.Evaluations) > tenant.MaxBatch {
 		return nil, input.Errorf("evaluations: there are %d; send at most %d at a time", len(b.Evaluations), tenant.MaxBatch)
 	}
 	size := 0
 	for i, e := range b.Evaluations {
-		if size += e.or(b.evaluation).size(); size > maxExpanded {
+		b.Evaluations[i] = e.withDefaults(b.evaluation)
+		size += b.Evaluations[i].size()
+		if size > maxExpanded {
 			return nil, input.Errorf("evaluations: with the defaults filled in they are larger than %d bytes; send them in parts", maxExpanded)
 		}
-		b.Evaluations[i] = e.or(b.evaluation)
 		if e.Context == nil && b.Context != nil && b.Context.IdempotencyKey != "" {
 			own := *b.Context // or two equal evaluations would count as one
 			own.IdempotencyKey = fmt.Sprintf("%s/%d", own.IdempotencyKey, i)
@@ -135,11 +137,13 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 		}
 	}
 	var all []decision
-	for some := range slices.Chunk(b.Evaluations, step) {
-		decided, err := v.evaluate(some)
+	for chunk := range slices.Chunk(b.Evaluations, step) {
+		decided, err := v.evaluate(chunk)
 		if err != nil {
 			return nil, err
-		} else if all = append(all, decided...); decided[0].Decision == stopsAt {
+		}
+		all = append(all, decided...)
+		if decided[0].Decision == stopsAt {
 			break
 		}
 	}
@@ -147,69 +151,75 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 }
 
 func (v Evaluator) evaluate(all []evaluation) ([]decision, error) {
-	decisions, sound := make([]decision, len(all)), &preceptv1.ValidateActionsRequest{}
-	var places []int
+	decisions := make([]decision, len(all))
+	valid := &preceptv1.ValidateActionsRequest{}
+	var positions []int // of the valid evaluations, among all
 	for i, e := range all {
 		if req, err := e.request(v.Schema, v.Agent); err != nil {
 			decisions[i] = v.failed(codes.InvalidArgument, err.Error())
 		} else {
-			sound.Requests, places = append(sound.Requests, req), append(places, i)
+			valid.Requests = append(valid.Requests, req)
+			positions = append(positions, i)
 		}
 	}
-	res, err := v.Decide(sound)
+	res, err := v.Decide(valid)
 	for i, result := range res.GetResults() {
 		if f := result.GetFailure(); f != nil {
-			decisions[places[i]] = v.failed(codes.Code(f.GetCode()), f.GetMessage())
+			decisions[positions[i]] = v.failed(codes.Code(f.GetCode()), f.GetMessage())
 		} else {
-			decisions[places[i]] = decisionOf(result.GetResponse(), *cmp.Or(all[places[i]].Context, &terms{}))
+			decisions[positions[i]] = decisionOf(result.GetResponse(), *cmp.Or(all[positions[i]].Context, &requestContext{}))
 		}
 	}
 	return decisions, err
 }
 
 func (v Evaluator) failed(code codes.Code, message string) decision {
-	return decision{Context: grounds{Error: &failure{v.HTTPStatus(code), message, code}}}
+	return decision{Context: decisionContext{Error: &failure{v.HTTPStatus(code), message, code}}}
 }
 
-// decisionOf is true only for the first answer of an ALLOW whose conditions the caller has said that it meets, since most gateways read no context.
-func decisionOf(res *preceptv1.ValidateActionResponse, t terms) decision {
-	g := grounds{
+// decisionOf answers true only for an ALLOW that is not a repeat, and whose conditions the caller
+// has said that it meets. Most gateways read nothing but that boolean.
+func decisionOf(res *preceptv1.ValidateActionResponse, t requestContext) decision {
+	out := decisionContext{
 		DecisionID: res.GetDecisionId(), Verdict: strings.TrimPrefix(res.GetVerdict().String(), "VERDICT_"), ReviewID: res.GetReviewId(),
 		DryRun: res.GetDryRun(), Repeated: res.GetRepeated(),
 	}
 	for _, r := range res.GetReasons() {
-		g.Reasons = append(g.Reasons, reason{strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_"), r.GetRule(), r.GetMessage(), r.GetRemedy(), r.GetRetryable()})
+		code := strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_")
+		out.Reasons = append(out.Reasons, reason{code, r.GetRule(), r.GetMessage(), r.GetRemedy(), r.GetRetryable()})
 	}
 	for _, o := range res.GetObligations() {
-		g.Obligations = append(g.Obligations, obligation{o.GetName(), jsontext.Value(o.GetValueJson())})
+		out.Obligations = append(out.Obligations, obligation{o.GetName(), jsontext.Value(o.GetValueJson())})
 		if !slices.Contains(t.Obligations, o.GetName()) {
-			g.Reasons = append(g.Reasons, reason{
+			out.Reasons = append(out.Reasons, reason{
 				Code: "OBLIGATION_UNMET", Rule: o.GetRule(), Message: fmt.Sprintf("It is allowed only with the obligation %q.", o.GetName()),
 				Remedy: "A gateway that meets it lists it in context.obligations.",
 			})
 		}
 	}
 	if res.GetRedeemRequired() && !t.WantPermit {
-		g.Reasons = append(g.Reasons, reason{
-			Code: "REDEEM_REQUIRED", Message: "It is allowed only once its permit is redeemed.", Remedy: "A gateway that redeems permits sets context.want_permit.",
+		out.Reasons = append(out.Reasons, reason{
+			Code: "REDEEM_REQUIRED", Message: "It is allowed only once its permit is redeemed.",
+			Remedy: "A gateway that redeems permits sets context.want_permit.",
 		})
 	}
 	allows := res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW
 	if allows && res.GetRepeated() {
-		g.Reasons = slices.Insert(g.Reasons, 0, reason{
-			Code: "REPEATED", Message: "This idempotency key was allowed before, so the action may have run.", Remedy: "To run it once more, use a new key.",
+		out.Reasons = slices.Insert(out.Reasons, 0, reason{
+			Code: "REPEATED", Message: "This idempotency key was allowed before, so the action may have run.",
+			Remedy: "To run it once more, use a new key.",
 		})
 	} else if allows && res.GetDryRun() && t.meansToAct() {
-		g.Reasons = append(g.Reasons, reason{
+		out.Reasons = append(out.Reasons, reason{
 			Code: "DRY_RUN", Message: "A dry run allows nothing, and this request is made as if to act.",
 			Remedy: "Leave out dry_run, or else idempotency_key, review_id and want_permit.",
 		})
 	}
-	allowed := allows && len(g.Reasons) == 0
+	allowed := allows && len(out.Reasons) == 0
 	if allowed {
-		g.Permit = res.GetPermit()
-	} else if len(g.Reasons) > 0 {
-		g.Reason = strings.TrimSpace(g.Reasons[0].Message + " " + g.Reasons[0].Remedy)
+		out.Permit = res.GetPermit()
+	} else if len(out.Reasons) > 0 {
+		out.Reason = strings.TrimSpace(out.Reasons[0].Message + " " + out.Reasons[0].Remedy)
 	}
-	return decision{allowed, g}
+	return decision{allowed, out}
 }

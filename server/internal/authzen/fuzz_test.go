@@ -1,9 +1,9 @@
 package authzen_test
 
 import (
-	"encoding/json"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -44,15 +44,17 @@ func FuzzEvaluations(f *testing.F) {
 			if tenant.Code(err) == codes.InvalidArgument || status.Code(err) == codes.InvalidArgument {
 				continue
 			}
-			type decision struct{ Decision bool }
+			type decision struct {
+				Decision bool `json:"decision"`
+			}
 			var got struct {
-				decision
-				Evaluations []decision
+				Decision    bool       `json:"decision"`
+				Evaluations []decision `json:"evaluations"`
 			}
 			if err != nil || json.Unmarshal(text, &got) != nil {
 				t.Fatalf("%s gave %s, %v", body, text, err)
 			}
-			for _, d := range append(got.Evaluations, got.decision) {
+			for _, d := range append(got.Evaluations, decision{got.Decision}) {
 				if d.Decision {
 					allows--
 				}

@@ -16,10 +16,10 @@ import (
 )
 
 type evaluation struct {
-	Subject  *entity `json:"subject"`
-	Action   *action `json:"action"`
-	Resource *entity `json:"resource"`
-	Context  *terms  `json:"context"`
+	Subject  *entity         `json:"subject"`
+	Action   *action         `json:"action"`
+	Resource *entity         `json:"resource"`
+	Context  *requestContext `json:"context"`
 }
 
 // properties keep their text, so that no number passes through a float.
@@ -36,8 +36,8 @@ type action struct {
 	Properties properties `json:"properties"`
 }
 
-// terms are what is read of a request's context.
-type terms struct {
+// requestContext is the part of a request's context that Precept reads.
+type requestContext struct {
 	IdempotencyKey string   `json:"idempotency_key"`
 	ReviewID       string   `json:"review_id"`
 	DryRun         bool     `json:"dry_run"`
@@ -46,15 +46,21 @@ type terms struct {
 }
 
 // meansToAct reports whether a request has what only a gateway that runs the action needs.
-func (t terms) meansToAct() bool { return t.IdempotencyKey != "" || t.ReviewID != "" || t.WantPermit }
+func (t requestContext) meansToAct() bool {
+	return t.IdempotencyKey != "" || t.ReviewID != "" || t.WantPermit
+}
 
-func (e evaluation) or(defaults evaluation) evaluation {
-	return evaluation{cmp.Or(e.Subject, defaults.Subject), cmp.Or(e.Action, defaults.Action), cmp.Or(e.Resource, defaults.Resource), cmp.Or(e.Context, defaults.Context)}
+func (e evaluation) withDefaults(defaults evaluation) evaluation {
+	return evaluation{
+		cmp.Or(e.Subject, defaults.Subject), cmp.Or(e.Action, defaults.Action),
+		cmp.Or(e.Resource, defaults.Resource), cmp.Or(e.Context, defaults.Context),
+	}
 }
 
 // size returns about how many bytes the evaluation would have as a request.
 func (e evaluation) size() int {
-	subject, resource, a, t := cmp.Or(e.Subject, &entity{}), cmp.Or(e.Resource, &entity{}), cmp.Or(e.Action, &action{}), cmp.Or(e.Context, &terms{})
+	subject, resource := cmp.Or(e.Subject, &entity{}), cmp.Or(e.Resource, &entity{})
+	a, t := cmp.Or(e.Action, &action{}), cmp.Or(e.Context, &requestContext{})
 	n := len(subject.Type) + len(subject.ID) + len(resource.Type) + len(resource.ID) + len(a.Name) + len(t.IdempotencyKey) + len(t.ReviewID)
 	for _, p := range []properties{a.Properties, resource.Properties} {
 		for name, v := range p {
@@ -82,7 +88,7 @@ func (e evaluation) request(s *schema.Schema, agent string) (*preceptv1.Validate
 		return nil, err
 	}
 	text, err := json.Marshal(args, json.Deterministic(true))
-	t := cmp.Or(e.Context, &terms{})
+	t := cmp.Or(e.Context, &requestContext{})
 	return &preceptv1.ValidateActionRequest{
 		Action: e.Action.Name, ArgsJson: string(text), Principal: principal, OmitTrace: true,
 		IdempotencyKey: t.IdempotencyKey, ReviewId: t.ReviewID, DryRun: t.DryRun, WantPermit: t.WantPermit,
@@ -117,9 +123,10 @@ func (e *entity) principal(s *schema.Schema, agent string) (string, error) {
 }
 
 // args returns the action's properties, with the resource and those of its properties that the action declares.
-// A resource that fits no argument is added under its type's name, to be refused: it must not go unjudged.
+// A resource that fits no argument is added under its type's name, to be refused: it must not be ignored.
 func (e evaluation) args(s *schema.Schema) (properties, error) {
-	args, declared := properties{}, &schema.Type{}
+	args := properties{}
+	declared := &schema.Type{}
 	if a := s.Actions[e.Action.Name]; a != nil {
 		declared = a.Args
 	}
@@ -134,18 +141,20 @@ func (e evaluation) args(s *schema.Schema) (properties, error) {
 	if e.Resource.Type == "tool" && e.Resource.ID == e.Action.Name {
 		return args, nil
 	}
-	name, id, typ := e.Resource.Type, e.Resource.ID, e.Resource.nodeType(s)
+	name, id := e.Resource.Type, e.Resource.ID
+	typ := e.Resource.nodeType(s)
 	fitting := slices.DeleteFunc(slices.Clone(declared.Fields), func(f *schema.Field) bool { return typ == "" || !f.Type.Admits(typ) })
 	if len(fitting) > 0 {
 		id = typ + "/" + id
-		if slices.ContainsFunc(fitting, func(f *schema.Field) bool { return args.names(s, f, id) }) {
+		if slices.ContainsFunc(fitting, func(f *schema.Field) bool { return args.refersTo(s, f, id) }) {
 			return args, nil
 		}
-		open := slices.DeleteFunc(fitting, func(f *schema.Field) bool { return args[f.Name] != nil })
-		if len(open) != 1 {
-			return nil, input.Errorf("resource: cannot tell which argument %s is; give it in action.properties too, or leave out just the one that it is", input.Quote(id))
+		unset := slices.DeleteFunc(fitting, func(f *schema.Field) bool { return args[f.Name] != nil })
+		if len(unset) != 1 {
+			return nil, input.Errorf("resource: cannot tell which argument %s is; "+
+				"give it in action.properties too, or leave out just the one that it is", input.Quote(id))
 		}
-		name = open[0].Name
+		name = unset[0].Name
 	}
 	text, err := jsontext.AppendQuote(nil, id)
 	return args, cmp.Or(err, args.add(name, text))
@@ -159,8 +168,8 @@ func (p properties) add(name string, v jsontext.Value) error {
 	return nil
 }
 
-// names reports whether an argument is a node.
-func (p properties) names(s *schema.Schema, f *schema.Field, node string) bool {
+// refersTo reports whether an argument refers to the given node.
+func (p properties) refersTo(s *schema.Schema, f *schema.Field, node string) bool {
 	var text string
 	if json.Unmarshal(p[f.Name], &text) != nil {
 		text = string(p[f.Name]) // an id may be written as a number

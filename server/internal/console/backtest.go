@@ -23,24 +23,24 @@ func selection(in *parameters) *v1.Selection {
 	s := &v1.Selection{Action: in.text("action"), Node: in.text("entity"), DryRuns: in.text("dry_runs") != ""}
 	s.Since, s.Until = in.period()
 	if s.GetNode() != "" && !strings.Contains(s.GetNode(), "/") {
-		in.refuse("entity", "an id with its type, such as Customer/7")
+		in.reject("entity", "an id with its type, such as Customer/7")
 	}
 	return s
 }
 
 // backtest runs the version, the proposal or the draft that the address names. With "edit", it only fills the editor.
-func (v *visit) backtest() error {
+func (v *request) backtest() error {
 	var p backtestPage
 	var err error
 	if packed := v.query.Get("draft"); packed != "" {
-		p.Draft, err = unpack(packed)
+		p.Draft, err = decodeDraft(packed)
 	}
 	return v.showBacktest(p, err)
 }
 
 // submitDraft moves a draft into the address, where it fits.
-func (v *visit) submitDraft() error {
-	form, err := v.form(maxDraft)
+func (v *request) submitDraft() error {
+	form, err := v.readForm(maxDraft)
 	if err != nil {
 		return err
 	}
@@ -51,21 +51,21 @@ func (v *visit) submitDraft() error {
 	var p backtestPage
 	var packed string
 	if p.Draft, err = readDraft(form, v.uploads("files")); err == nil {
-		packed, err = pack(p.Draft)
+		packed, err = encodeDraft(p.Draft)
 	}
-	if err == nil && len(packed) <= longestLink {
-		return v.redirect(relink("backtest", v.query, "draft", packed))
+	if err == nil && len(packed) <= maxDraftLink {
+		return v.redirect(linkWithQuery("backtest", v.query, "draft", packed))
 	}
 	p.Unlinked = true
 	return v.showBacktest(p, err)
 }
 
-func (v *visit) showBacktest(p backtestPage, fault error) error {
+func (v *request) showBacktest(p backtestPage, draftErr error) error {
 	list, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
 	}
-	in := parameters{Values: v.query, err: fault}
+	in := parameters{Values: v.query, err: draftErr}
 	req := &v1.BacktestRequest{
 		Files: p.Draft, ProposalId: in.text("proposal"), KeepDates: in.text("keep_dates") != "",
 		Selection: selection(&in), PageSize: pageSize, PageToken: in.text("page"),
@@ -73,9 +73,11 @@ func (v *visit) showBacktest(p backtestPage, fault error) error {
 	if in.text("version") != "" {
 		req.Versions = v.query["version"]
 	}
-	p.Policies, p.Versions = byPolicy(list.GetVersions()), req.GetVersions()
-	switch err = in.err; {
-	case err != nil:
+	p.Policies = byPolicy(list.GetVersions())
+	p.Versions = req.GetVersions()
+	switch {
+	case in.err != nil:
+		err = in.err
 	case len(req.GetFiles())+len(req.GetVersions())+len(req.GetProposalId()) > 0:
 		p.Result, err = v.api.Backtest(v.ctx, req)
 	case in.text("edit") != "":
@@ -85,7 +87,7 @@ func (v *visit) showBacktest(p backtestPage, fault error) error {
 	if len(p.Draft) == 0 && len(req.GetVersions())+len(req.GetProposalId()) == 0 {
 		p.Draft = []*v1.File{{Name: draftName}}
 	}
-	return v.showBeside(err, page{template: "backtest", Title: "Backtest", Section: "backtest", Data: p})
+	return v.showWithError(err, page{template: "backtest", Title: "Backtest", Section: "backtest", Data: p})
 }
 
 // draftOf returns the file of a version such as "refunds.standard@2", or of a policy's version in force.
@@ -105,7 +107,7 @@ type lookBackPage struct {
 }
 
 // lookBack covers the last 30 days, unless the address gives a start or an end.
-func (v *visit) lookBack() error {
+func (v *request) lookBack() error {
 	if !v.query.Has("since") && !v.query.Has("until") && !v.query.Has("page") {
 		v.query.Set("since", time.Now().UTC().AddDate(0, 0, -30).Format(time.DateOnly))
 	}
@@ -116,11 +118,11 @@ func (v *visit) lookBack() error {
 	if err == nil {
 		res, err = v.api.LookBack(v.ctx, req)
 	}
-	return v.showBeside(err, page{template: "look-back", Title: "Look-back", Section: "look-back", Data: lookBackPage{res.GetReport(), message(err)}})
+	return v.showWithError(err, page{template: "look-back", Title: "Look-back", Section: "look-back", Data: lookBackPage{res.GetReport(), message(err)}})
 }
 
-// stakes lists some sums, naming their arguments where those differ.
-func stakes(all []*v1.Stake) (sums []string) {
+// formatStakes lists some sums, naming their arguments where those differ.
+func formatStakes(all []*v1.Stake) (sums []string) {
 	named := slices.ContainsFunc(all, func(s *v1.Stake) bool { return s.GetArgument() != all[0].GetArgument() })
 	for _, s := range all {
 		sum := s.GetAmount()

@@ -7,7 +7,7 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A chart has a stacked column for each day. Its places are in percentages, so that its text keeps its size.
+// A chart has a stacked column for each day. Its positions are in percentages, so that its text keeps its size.
 type chart struct {
 	Grid []gridLine
 	Days []dayColumn
@@ -20,26 +20,34 @@ type dayColumn struct {
 	Slot, Bar         bar
 	Middle            string
 	Label, Hint, Link string
-	Minor             bool // its label gives way on a narrow screen
-	Parts             []part
+	Minor             bool // its label is hidden on a narrow screen
+	Parts             []barSegment
 }
 
-// A part is one verdict's stretch of a stacked bar.
-type part struct{ Verdict, Start, Length string }
+// A barSegment is one verdict's stretch of a stacked bar.
+type barSegment struct{ Verdict, Start, Length string }
 
 func total(c *v1.VerdictCounts) uint64 { return c.GetAllow() + c.GetDeny() + c.GetReview() }
 
+func highestTotal(counts []*v1.VerdictCounts) (highest uint64) {
+	for _, c := range counts {
+		highest = max(highest, total(c))
+	}
+	return highest
+}
+
 // stack returns the parts of a bar that is full at some count. An upright one grows from the far end.
-func stack(c *v1.VerdictCounts, full uint64, upright bool) (parts []part) {
+func stack(c *v1.VerdictCounts, full uint64, upright bool) (parts []barSegment) {
 	reached := 0.0
 	for i, n := range []uint64{c.GetAllow(), c.GetReview(), c.GetDeny()} {
-		start, length := reached, share(n, full)
+		start := reached
+		length := percentOf(n, full)
 		reached += length
 		if upright {
 			start = 100 - reached
 		}
 		if n > 0 {
-			parts = append(parts, part{[]string{"allow", "review", "deny"}[i], percentage(start), percentage(length)})
+			parts = append(parts, barSegment{[]string{"allow", "review", "deny"}[i], percentage(start), percentage(length)})
 		}
 	}
 	return parts
@@ -47,11 +55,11 @@ func stack(c *v1.VerdictCounts, full uint64, upright bool) (parts []part) {
 
 const gridSteps = 4
 
-// gridStep returns the least round number of which gridSteps reach a count.
-func gridStep(most uint64) uint64 {
+// gridStep returns the smallest round step for which gridSteps steps reach the highest count.
+func gridStep(highest uint64) uint64 {
 	for scale := uint64(1); ; scale *= 10 {
 		for _, step := range []uint64{1, 2, 3, 4, 5, 6, 8} {
-			if step*scale*gridSteps >= most {
+			if step*scale*gridSteps >= highest {
 				return step * scale
 			}
 		}
@@ -59,25 +67,27 @@ func gridStep(most uint64) uint64 {
 }
 
 func drawDays(days []*v1.VerdictCounts) (c chart) {
-	var most uint64
-	for _, d := range days {
-		most = max(most, total(d))
-	}
-	step, width, labelEvery := gridStep(most), 100/float64(max(len(days), 1)), (len(days)+7)/8
+	step := gridStep(highestTotal(days))
+	width := 100 / float64(max(len(days), 1))
+	labelEvery := (len(days) + 7) / 8
 	for i := range uint64(gridSteps + 1) {
-		c.Grid = append(c.Grid, gridLine{percentage(100 - share(i, gridSteps)), number(i * step)})
+		c.Grid = append(c.Grid, gridLine{percentage(100 - percentOf(i, gridSteps)), number(i * step)})
 	}
 	for i, d := range days {
-		date, _ := time.Parse(time.DateOnly, d.GetName()) // the API names days so
-		x, fromEnd := width*float64(i), len(days)-1-i
+		date, _ := time.Parse(time.DateOnly, d.GetName()) // the API names each day by its date
+		x := width * float64(i)
+		fromEnd := len(days) - 1 - i
 		column := dayColumn{
-			VerdictCounts: d, Slot: bar{percentage(x), percentage(width)}, Bar: bar{percentage(x + width*0.16), percentage(width * 0.68)}, Middle: percentage(x + width/2),
-			Hint:  fmt.Sprintf("%s: %s allowed, %s sent to review, %s denied", date.Format("Mon 2 Jan"), number(d.GetAllow()), number(d.GetReview()), number(d.GetDeny())),
+			VerdictCounts: d, Slot: bar{percentage(x), percentage(width)}, Bar: bar{percentage(x + width*0.16), percentage(width * 0.68)},
+			Middle: percentage(x + width/2),
+			Hint: fmt.Sprintf("%s: %s allowed, %s sent to review, %s denied",
+				date.Format("Mon 2 Jan"), number(d.GetAllow()), number(d.GetReview()), number(d.GetDeny())),
 			Link:  link("decisions", "since", d.GetName(), "until", d.GetName()),
 			Parts: stack(d, step*gridSteps, true),
 		}
 		if fromEnd%labelEvery == 0 {
-			column.Label, column.Minor = date.Format("2 Jan"), fromEnd/labelEvery%2 == 1
+			column.Label = date.Format("2 Jan")
+			column.Minor = fromEnd/labelEvery%2 == 1
 		}
 		c.Days = append(c.Days, column)
 	}
@@ -87,23 +97,21 @@ func drawDays(days []*v1.VerdictCounts) (c chart) {
 // A ranking is the busiest rules, actions or agents.
 type ranking struct {
 	Title string
-	Rows  []ranked
+	Rows  []rankingRow
 }
 
-type ranked struct {
+type rankingRow struct {
 	*v1.VerdictCounts
 	Total uint64
 	Link  string
-	Parts []part
+	Parts []barSegment
 }
 
 func rank(title, filter string, counts []*v1.VerdictCounts, filters ...any) ranking {
-	r, most := ranking{Title: title}, uint64(0)
+	r := ranking{Title: title}
+	highest := highestTotal(counts)
 	for _, c := range counts {
-		most = max(most, total(c))
-	}
-	for _, c := range counts {
-		r.Rows = append(r.Rows, ranked{c, total(c), link("decisions", append([]any{filter, c.GetName()}, filters...)...), stack(c, most, false)})
+		r.Rows = append(r.Rows, rankingRow{c, total(c), link("decisions", append([]any{filter, c.GetName()}, filters...)...), stack(c, highest, false)})
 	}
 	return r
 }

@@ -1,5 +1,5 @@
 // Package console serves the pages in which people read decisions, answer reviews and try
-// policies. It is a client of the API and no more: each page is made of calls with the visitor's
+// policies. It is a client of the API and no more: each page is made of calls with the user's
 // own token, so who may see or do what is left to the API. It keeps no state.
 package console
 
@@ -22,50 +22,50 @@ const (
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 	writeTimeout = time.Minute // for a page, or for one piece of a download
-	maxForm      = 64 << 10    // bytes, but for a draft's
+	maxForm      = 64 << 10    // bytes; a draft's form may be larger
 )
 
 // A route is a page, a download or a form's target.
 type route struct {
 	pattern string
-	// needs is the method of the API without which it is of no use. Empty where it needs no session.
+	// needs is the API method that the user's roles must cover. It is empty where no session is needed.
 	needs string
-	serve func(*visit) error
+	serve func(*request) error
 }
 
 func routes() []route {
 	return []route{
-		{"GET /console/static/{file}", "", (*visit).asset},
-		{"GET /console/sign-in", "", (*visit).signInForm},
-		{"POST /console/sign-in", "", (*visit).signIn},
-		{"POST /console/sign-out", "", (*visit).signOut},
-		{"GET /console/{$}", "WhoAmI", (*visit).home},
-		{"GET /console/overview", "GetOverview", (*visit).overview},
-		{"GET /console/switch", "SetSwitch", (*visit).confirmSwitch},
-		{"POST /console/switch", "SetSwitch", (*visit).setSwitch},
-		{"GET /console/rollout", "GetOverview", (*visit).rollout},
-		{"GET /console/mode", "SetMode", (*visit).confirmMode},
-		{"POST /console/mode", "SetMode", (*visit).setMode},
-		{"GET /console/search", "ListDecisions", (*visit).search},
-		{"GET /console/decisions", "ListDecisions", (*visit).decisions},
-		{"GET /console/decisions.csv", "ListDecisions", (*visit).exportDecisions},
-		{"GET /console/decisions/{id}", "GetDecision", (*visit).decision},
-		{"GET /console/decisions/{id}/evidence", "ExportDecision", (*visit).evidence},
-		{"GET /console/entity", "GetNodeHistory", (*visit).entity},
-		{"GET /console/reviews", "ListReviews", (*visit).reviews},
-		{"POST /console/reviews/{id}", "AnswerReview", (*visit).answerReview},
-		{"GET /console/policies", "ListPolicies", (*visit).policies},
-		{"GET /console/policies/{name}", "ListPolicies", (*visit).policy},
-		{"GET /console/proposals/{id}", "ListPolicies", (*visit).proposal},
-		{"POST /console/proposals/{id}", "AnswerProposal", (*visit).answerProposal},
-		{"GET /console/backtest", "Backtest", (*visit).backtest},
-		{"POST /console/backtest", "Backtest", (*visit).submitDraft},
-		{"GET /console/look-back", "LookBack", (*visit).lookBack},
-		{"/console/", "WhoAmI", func(*visit) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
+		{"GET /console/static/{file}", "", (*request).asset},
+		{"GET /console/sign-in", "", (*request).signInForm},
+		{"POST /console/sign-in", "", (*request).signIn},
+		{"POST /console/sign-out", "", (*request).signOut},
+		{"GET /console/{$}", "WhoAmI", (*request).home},
+		{"GET /console/overview", "GetOverview", (*request).overview},
+		{"GET /console/switch", "SetSwitch", (*request).confirmSwitch},
+		{"POST /console/switch", "SetSwitch", (*request).setSwitch},
+		{"GET /console/rollout", "GetOverview", (*request).rollout},
+		{"GET /console/mode", "SetMode", (*request).confirmMode},
+		{"POST /console/mode", "SetMode", (*request).setMode},
+		{"GET /console/search", "ListDecisions", (*request).search},
+		{"GET /console/decisions", "ListDecisions", (*request).decisions},
+		{"GET /console/decisions.csv", "ListDecisions", (*request).exportDecisions},
+		{"GET /console/decisions/{id}", "GetDecision", (*request).decision},
+		{"GET /console/decisions/{id}/evidence", "ExportDecision", (*request).evidence},
+		{"GET /console/entity", "GetNodeHistory", (*request).entity},
+		{"GET /console/reviews", "ListReviews", (*request).reviews},
+		{"POST /console/reviews/{id}", "AnswerReview", (*request).answerReview},
+		{"GET /console/policies", "ListPolicies", (*request).policies},
+		{"GET /console/policies/{name}", "ListPolicies", (*request).policy},
+		{"GET /console/proposals/{id}", "ListPolicies", (*request).proposal},
+		{"POST /console/proposals/{id}", "AnswerProposal", (*request).answerProposal},
+		{"GET /console/backtest", "Backtest", (*request).backtest},
+		{"POST /console/backtest", "Backtest", (*request).submitDraft},
+		{"GET /console/look-back", "LookBack", (*request).lookBack},
+		{"/console/", "WhoAmI", func(*request) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
 	}
 }
 
-// api is the calls that pages are made of.
+// api has the calls that pages are made of.
 type api struct {
 	v1.AccessServiceClient
 	v1.AnalysisServiceClient
@@ -98,8 +98,8 @@ func New(conn grpc.ClientConnInterface) http.Handler {
 	for _, to := range routes() {
 		c.needs[to.pattern] = to.needs
 		c.mux.HandleFunc(to.pattern, func(w http.ResponseWriter, r *http.Request) {
-			v := &visit{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}
-			if err := v.follow(to); err != nil {
+			v := &request{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}
+			if err := v.serve(to); err != nil {
 				v.fail(err)
 			}
 		})

@@ -9,15 +9,15 @@ import (
 
 type decisionPage struct {
 	*v1.Decision
-	Judged    *v1.Decision
-	Explained aside[*v1.ExplainDecisionResponse]
-	Replay    aside[*v1.ReplayDecisionResponse]
-	Case      aside[*v1.GetReviewResponse]
-	Causes    *diagram
-	Obstacles []obstacle
+	IfEnforced *v1.Decision // as it would be if its action were enforced, and not observed
+	Explained  optional[*v1.ExplainDecisionResponse]
+	Replay     optional[*v1.ReplayDecisionResponse]
+	Case       optional[*v1.GetReviewResponse]
+	Causes     *diagram
+	Obstacles  []obstacle
 }
 
-// Linked reports whether the decision is linked to a node. It is not to a principal that was refused.
+// Linked reports whether the decision is linked to a node. A principal that was refused is not linked.
 func (p decisionPage) Linked(node string) bool { return slices.Contains(p.GetTrace().GetAbout(), node) }
 
 // An obstacle is a reason, with what would change it.
@@ -28,29 +28,23 @@ type obstacle struct {
 	Change  *v1.Obstacle
 }
 
-func (v *visit) decision() error {
+func (v *request) decision() error {
 	id := v.r.PathValue("id")
 	res, err := v.api.GetDecision(v.ctx, &v1.GetDecisionRequest{DecisionId: id})
 	if err != nil {
 		return err
 	}
 	d := res.GetDecision()
-	p := decisionPage{Decision: d, Judged: record.IfEnforced(d)}
-	p.Explained = ask(v, "ExplainDecision", func() (*v1.ExplainDecisionResponse, error) {
-		return v.api.ExplainDecision(v.ctx, &v1.ExplainDecisionRequest{DecisionId: id})
-	})
-	p.Replay = ask(v, "ReplayDecision", func() (*v1.ReplayDecisionResponse, error) {
-		return v.api.ReplayDecision(v.ctx, &v1.ReplayDecisionRequest{DecisionId: id})
-	})
+	p := decisionPage{Decision: d, IfEnforced: record.IfEnforced(d)}
+	p.Explained = callIfAllowed(v, "ExplainDecision", v.api.ExplainDecision, &v1.ExplainDecisionRequest{DecisionId: id})
+	p.Replay = callIfAllowed(v, "ReplayDecision", v.api.ReplayDecision, &v1.ReplayDecisionRequest{DecisionId: id})
 	if d.GetVerdict() == v1.Verdict_VERDICT_REVIEW && !d.GetDryRun() && d.GetRedeems() == "" {
-		p.Case = ask(v, "GetReview", func() (*v1.GetReviewResponse, error) {
-			return v.api.GetReview(v.ctx, &v1.GetReviewRequest{ReviewId: id})
-		})
+		p.Case = callIfAllowed(v, "GetReview", v.api.GetReview, &v1.GetReviewRequest{ReviewId: id})
 	}
 	if d.GetTrace() != nil {
-		p.Causes = drawCauses(p.Judged)
+		p.Causes = drawCauses(p.IfEnforced)
 	}
-	for _, r := range p.Judged.GetReasons() {
+	for _, r := range p.IfEnforced.GetReasons() {
 		p.Obstacles = append(p.Obstacles, obstacleOf(r, d.GetTrace(), p.Explained.Answer.GetObstacles()))
 	}
 	v.justAnswered = v.query.Has("answered")

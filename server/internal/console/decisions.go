@@ -12,14 +12,14 @@ import (
 
 const (
 	pageSize = 50
-	// searches is how many short pages of the API's may go into one of the console's.
-	searches = 5
+	// maxSearches is how many of the API's pages, which may be short, are read to fill one of the console's.
+	maxSearches = 5
 )
 
 var decisionID = regexp.MustCompile(`^\d+-[0-9a-f]{8}$`)
 
 // search leads to the decision that has an id, or else to those about an entity.
-func (v *visit) search() error {
+func (v *request) search() error {
 	typed := strings.TrimSpace(v.query.Get("q"))
 	if decisionID.MatchString(typed) {
 		if _, err := v.api.GetDecision(v.ctx, &v1.GetDecisionRequest{DecisionId: typed}); status.Code(err) != codes.NotFound {
@@ -40,20 +40,20 @@ type decisionsPage struct {
 }
 
 // filter reads the list's filters. Where the entity is not just one node, it returns those that may be meant.
-func (v *visit) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesResponse, err error) {
+func (v *request) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesResponse, err error) {
 	p := parameters{Values: v.query}
 	req = &v1.ListDecisionsRequest{Node: p.text("entity"), Action: p.text("action"), Agent: p.text("agent"), Rule: p.text("rule")}
 	req.Since, req.Until = p.period()
 	if verdict := p.text("verdict"); verdict != "" {
 		req.Verdict = v1.Verdict(v1.Verdict_value["VERDICT_"+strings.ToUpper(verdict)])
 		if req.GetVerdict() == 0 {
-			p.refuse("verdict", "allow, deny or review")
+			p.reject("verdict", "allow, deny or review")
 		}
 	}
 	if kind := p.text("rollout"); kind != "" {
 		req.Rollout = v1.Rollout(v1.Rollout_value["ROLLOUT_"+strings.ToUpper(kind)])
 		if req.GetRollout() == 0 {
-			p.refuse("rollout", "observed or shadow")
+			p.reject("rollout", "observed or shadow")
 		}
 	}
 	relied := &v1.Reliance{
@@ -76,36 +76,32 @@ func (v *visit) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesRes
 	return req, choices, err
 }
 
-func (v *visit) decisions() error {
+func (v *request) decisions() error {
 	var p decisionsPage
 	var err error
-	if p.Filter, p.Choices, err = v.filter(); err == nil && p.Choices == nil {
-		p.Filtered, p.Export = p.Filter.String() != "", relink("decisions.csv", v.query, "page", "")
-		p.Decisions, p.Next, err = v.fill(p.Filter)
+	p.Filter, p.Choices, err = v.filter()
+	if err == nil && p.Choices == nil {
+		p.Filtered = p.Filter.String() != ""
+		p.Export = linkWithQuery("decisions.csv", v.query, "page", "")
+		p.Decisions, p.Next, err = v.listPage(p.Filter)
 	}
 	p.Problem = message(err)
-	return v.showBeside(err, page{template: "decisions", Title: "Decisions", Section: "decisions", Data: p})
+	return v.showWithError(err, page{template: "decisions", Title: "Decisions", Section: "decisions", Data: p})
 }
 
-// showBeside shows a page whose form led to an error that its user can mend, or to none.
-func (v *visit) showBeside(err error, p page) error {
-	if err != nil && !isUsersFault(err) {
-		return err
-	}
-	code, _ := describe(err)
-	return v.render(code, p)
-}
-
-// fill returns a page of decisions, which is short only at the end or after a long search.
-func (v *visit) fill(req *v1.ListDecisionsRequest) (found []*v1.Decision, next string, _ error) {
+// listPage returns a page of decisions, which is short only at the end or after a long search.
+func (v *request) listPage(req *v1.ListDecisionsRequest) (found []*v1.Decision, next string, _ error) {
 	next = v.query.Get("page")
-	for range searches {
-		req.PageToken, req.PageSize = next, uint32(pageSize-len(found))
+	for range maxSearches {
+		req.PageToken = next
+		req.PageSize = uint32(pageSize - len(found))
 		res, err := v.api.ListDecisions(v.ctx, req)
 		if err != nil {
 			return nil, "", err
 		}
-		if found, next = append(found, res.GetDecisions()...), res.GetNextPageToken(); next == "" || len(found) >= pageSize {
+		found = append(found, res.GetDecisions()...)
+		next = res.GetNextPageToken()
+		if next == "" || len(found) >= pageSize {
 			break
 		}
 	}

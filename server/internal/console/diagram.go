@@ -40,7 +40,7 @@ type box struct {
 type line struct {
 	Class, Text string
 	Y           int
-	wraps       bool // once, before it is cut
+	wraps       bool // it may take a second line before it is cut
 }
 
 type wire struct {
@@ -50,23 +50,24 @@ type wire struct {
 
 // add puts a box at the foot of a column. Its lines are cut to fit, and its hint has them whole.
 func (d *diagram) add(c *column, tone, link string, lines ...line) *box {
-	const longestHint = 600
+	const maxHint = 600
 	widthOfLetter := map[string]float64{"name": 7.3, "value": 7.7, "note": 6.5}
 	d.boxes++
 	b := &box{ID: d.boxes, X: c.X, Width: c.Width, Tone: tone, Link: link}
-	var whole []string
+	var uncut []string
 	for _, l := range lines {
-		text := visible(strings.Join(strings.Fields(clip(longestHint, l.Text)), " "), "")
+		text := escapeControls(strings.Join(strings.Fields(clip(maxHint, l.Text)), " "), "")
 		if text == "" {
 			continue
 		}
-		whole = append(whole, text)
+		uncut = append(uncut, text)
 		for _, l.Text = range fit(text, int(float64(c.Width-2*boxPadding-4)/widthOfLetter[l.Class]), l.wraps) {
 			l.Y = boxPadding + 13 + lineHeight*len(b.Lines)
 			b.Lines = append(b.Lines, l)
 		}
 	}
-	b.Hint, b.Height = strings.Join(whole, "\n"), 2*boxPadding+lineHeight*len(b.Lines)
+	b.Hint = strings.Join(uncut, "\n")
+	b.Height = 2*boxPadding + lineHeight*len(b.Lines)
 	c.Boxes = append(c.Boxes, b)
 	return b
 }
@@ -80,7 +81,7 @@ func fit(text string, letters int, wraps bool) []string {
 	return []string{first}
 }
 
-// join draws one wire between two boxes. The first tone stands.
+// join draws one wire between two boxes. If they are already joined, the first tone is kept.
 func (d *diagram) join(left, right *box, tone string) {
 	if !slices.ContainsFunc(d.Wires, func(w *wire) bool { return w.Left == left && w.Right == right }) {
 		d.Wires = append(d.Wires, &wire{left, right, tone})
@@ -99,7 +100,8 @@ func (d *diagram) arrange() *diagram {
 	for i, c := range d.Columns {
 		y := headingRoom + (tallest-heights[i])/2
 		for _, b := range c.Boxes {
-			b.Y, y = y, y+b.Height+boxGap
+			b.Y = y
+			y += b.Height + boxGap
 		}
 	}
 	slices.Reverse(d.Wires) // the first matter most, so they are drawn on top
@@ -112,7 +114,8 @@ func (*diagram) Width() int { return diagramWidth }
 
 // Path runs from the right box to the left one, where its arrow is.
 func (w *wire) Path() string {
-	x1, y1, x2, y2 := w.Right.X, w.Right.Y+w.Right.Height/2, w.Left.X+w.Left.Width+2, w.Left.Y+w.Left.Height/2
+	x1, y1 := w.Right.X, w.Right.Y+w.Right.Height/2
+	x2, y2 := w.Left.X+w.Left.Width+2, w.Left.Y+w.Left.Height/2
 	const tip = 6
 	middle := (x1 + x2 + tip) / 2
 	return fmt.Sprintf("M%d %dC%d %d %d %d %d %dH%dm5 -4l-5 4l5 4", x1, y1, middle, y1, middle, y2, x2+tip, y2, x2)

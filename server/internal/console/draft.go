@@ -20,9 +20,9 @@ import (
 
 const (
 	maxDraft = 4 << 20 // bytes, of all its files
-	// longestLink is the most that a draft may add to an address, which proxies commonly cut at 8 KiB.
-	longestLink = 6000
-	draftName   = "policies/draft.yaml"
+	// maxDraftLink is the most that a draft may add to an address, which proxies commonly cut at 8 KiB.
+	maxDraftLink = 6000
+	draftName    = "policies/draft.yaml"
 )
 
 // readDraft returns the files that were uploaded, or else those that were typed.
@@ -34,7 +34,7 @@ func readDraft(form url.Values, uploads []*multipart.FileHeader) (draft []*v1.Fi
 		}
 		f, err := input.ReadFile(upload.Filename, content)
 		_ = content.Close()
-		if err != nil { // it is in memory
+		if err != nil { // the upload is in memory, so the fault is in its content
 			return nil, invalid("%v", err)
 		}
 		name := strings.TrimSuffix(f.Name, path.Ext(f.Name)) + ".yaml"
@@ -56,20 +56,21 @@ func readDraft(form url.Values, uploads []*multipart.FileHeader) (draft []*v1.Fi
 	for _, f := range draft {
 		f.Text = strings.ReplaceAll(f.GetText(), "\r\n", "\n") // as a browser sends every text area
 	}
-	if draft = slices.DeleteFunc(draft, func(f *v1.File) bool { return strings.TrimSpace(f.GetText()) == "" }); len(draft) == 0 {
+	draft = slices.DeleteFunc(draft, func(f *v1.File) bool { return strings.TrimSpace(f.GetText()) == "" })
+	if len(draft) == 0 {
 		return nil, invalid("The draft is empty. Write a policy, or upload its file.")
 	}
 	return draft, nil
 }
 
-// pack puts a draft into text for an address, so that its backtest can be linked to with nothing stored.
-func pack(draft []*v1.File) (string, error) {
+// encodeDraft puts a draft into text for an address, so that its backtest can be linked to with nothing stored.
+func encodeDraft(draft []*v1.File) (string, error) {
 	wire, err := proto.Marshal(&v1.BacktestRequest{Files: draft})
 	if err != nil {
 		return "", invalid("The draft is not UTF-8. Save it as UTF-8.")
 	}
 	var packed bytes.Buffer
-	w, _ := flate.NewWriter(&packed, flate.BestCompression) // the level is sound, and a buffer takes all
+	w, _ := flate.NewWriter(&packed, flate.BestCompression) // the level is valid, and writing to a buffer cannot fail
 	_, _ = w.Write(wire)
 	if err := w.Close(); err != nil {
 		return "", fmt.Errorf("pack the draft: %w", err)
@@ -77,9 +78,10 @@ func pack(draft []*v1.File) (string, error) {
 	return base64.RawURLEncoding.EncodeToString(packed.Bytes()), nil
 }
 
-func unpack(text string) ([]*v1.File, error) {
+func decodeDraft(text string) ([]*v1.File, error) {
 	var req v1.BacktestRequest
-	wire, err := io.ReadAll(io.LimitReader(flate.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(text))), maxDraft+1))
+	compressed := base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(text))
+	wire, err := io.ReadAll(io.LimitReader(flate.NewReader(compressed), maxDraft+1))
 	if err != nil || len(wire) > maxDraft || proto.Unmarshal(wire, &req) != nil || len(req.GetFiles()) == 0 {
 		return nil, invalid("The draft in this link is damaged, or was cut short. Ask for the link again.")
 	}

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	factsOfPage = 200
-	// factSearches is how many pages of a history are searched for the fact that a link names.
-	factSearches    = 50
+	factsPerPage = 200
+	// maxFactPages is how many pages of a history are searched for the fact that a link names.
+	maxFactPages    = 50
 	recentDecisions = 8
-	mostNeighbours  = 8 // on each side
+	maxNeighbours   = 8 // on each side
 )
 
 type entityPage struct {
@@ -32,41 +32,39 @@ type entityPage struct {
 	Neighbours     *diagram
 	Timeline       timeline
 	Next           string
-	Decisions      aside[*v1.ListDecisionsResponse]
+	Decisions      optional[*v1.ListDecisionsResponse]
 	Problem        string
 }
 
-func (v *visit) entity() error {
+func (v *request) entity() error {
 	in := parameters{Values: v.query}
 	req := &v1.GetNodeHistoryRequest{Node: in.text("id"), At: in.time("at"), KnownAt: in.time("known"), Revision: in.number("revision", 63), PageSize: 1}
 	p := entityPage{Node: req.GetNode(), At: req.GetAt(), Past: req.GetKnownAt() != nil || req.GetRevision() > 0}
 	if req.GetKnownAt() != nil {
-		req.Revision = 0 // the form keeps the one that it came with
+		req.Revision = 0 // the form still carries the revision of the link that led to it
 	}
 	var typed bool
 	if p.Type, p.ID, typed = strings.Cut(p.Node, "/"); !typed {
 		return v.redirect(link("decisions", "entity", p.Node))
 	}
-	p.Decisions = ask(v, "ListDecisions", func() (*v1.ListDecisionsResponse, error) {
-		return v.api.ListDecisions(v.ctx, &v1.ListDecisionsRequest{Node: p.Node, PageSize: recentDecisions})
-	})
+	p.Decisions = callIfAllowed(v, "ListDecisions", v.api.ListDecisions, &v1.ListDecisionsRequest{Node: p.Node, PageSize: recentDecisions})
 	// The timeline has all that is known now, so that it can show what the view leaves out.
 	history, err := v.history(p.Node)
-	if isUsersFault(err) && !v.query.Has("page") && len(p.Decisions.Answer.GetDecisions()) > 0 {
-		err = nil // an agent, or a record that has yet to arrive
-	} else if err != nil {
+	switch {
+	case isUserError(err) && !v.query.Has("page") && len(p.Decisions.Answer.GetDecisions()) > 0:
+		err = nil // it has decisions and no facts: an agent, or a record that has yet to arrive
+	case err != nil:
 		return err
-	} else if err = in.err; err == nil {
-		var view *v1.GetNodeHistoryResponse
-		if view, err = v.api.GetNodeHistory(v.ctx, req); len(view.GetFields()) > 0 {
-			p.Revision, p.Existence, p.Fields = view.GetRevision(), view.GetFields()[0], view.GetFields()[1:]
-		} else if status.Code(err) == codes.NotFound || strings.HasPrefix(message(err), "node:") {
-			err = nil // the view is from before its first fact, or before its type
-		}
+	case in.err != nil:
+		err = in.err
+	default:
+		err = v.readFields(req, &p)
 	}
-	p.Neighbours, p.Next, p.Problem = v.drawNeighbours(p.Node, p.Fields), history.GetNextPageToken(), message(err)
+	p.Neighbours = v.drawNeighbours(p.Node, p.Fields)
+	p.Next = history.GetNextPageToken()
+	p.Problem = message(err)
 	p.Fields = slices.DeleteFunc(p.Fields, func(r *v1.Reading) bool {
-		empty := answer(r) == none && len(playing(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER)) == 0
+		empty := readingAnswer(r) == none && len(factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER)) == 0
 		if empty {
 			p.Empty = append(p.Empty, r.GetField())
 		}
@@ -76,13 +74,27 @@ func (v *visit) entity() error {
 		p.Revision = history.GetRevision()
 	}
 	p.Timeline = drawTimeline(history, cmp.Or(p.At, timestamppb.Now()).AsTime(), p.Revision, req.GetKnownAt(), time.Now())
-	return v.showBeside(err, page{template: "entity", Title: clip(80, p.Node), Section: "decisions", Data: p})
+	return v.showWithError(err, page{template: "entity", Title: clip(80, p.Node), Section: "decisions", Data: p})
+}
+
+// readFields fills in what is known of the node at the requested view.
+func (v *request) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error {
+	view, err := v.api.GetNodeHistory(v.ctx, req)
+	if fields := view.GetFields(); len(fields) > 0 {
+		p.Revision = view.GetRevision()
+		p.Existence, p.Fields = fields[0], fields[1:]
+	}
+	if status.Code(err) == codes.NotFound || strings.HasPrefix(message(err), "node:") {
+		return nil // the view is from before its first fact, or before its type
+	}
+	return err
 }
 
 // history returns the page of a node's facts that the address names, by its token or by a fact on it.
-func (v *visit) history(node string) (res *v1.GetNodeHistoryResponse, err error) {
-	req, wanted := &v1.GetNodeHistoryRequest{Node: node, PageSize: factsOfPage, PageToken: v.query.Get("page")}, v.query.Get("fact")
-	for range factSearches {
+func (v *request) history(node string) (res *v1.GetNodeHistoryResponse, err error) {
+	req := &v1.GetNodeHistoryRequest{Node: node, PageSize: factsPerPage, PageToken: v.query.Get("page")}
+	wanted := v.query.Get("fact")
+	for range maxFactPages {
 		res, err = v.api.GetNodeHistory(v.ctx, req)
 		req.PageToken = res.GetNextPageToken()
 		if wanted == "" || req.GetPageToken() == "" || slices.ContainsFunc(res.GetFacts(), func(f *v1.Fact) bool { return factKey(f) == wanted }) {
@@ -93,28 +105,32 @@ func (v *visit) history(node string) (res *v1.GetNodeHistoryResponse, err error)
 }
 
 // drawNeighbours draws the edges that hold at the view, or returns nil for none. Its links keep the view.
-func (v *visit) drawNeighbours(node string, fields []*v1.Reading) *diagram {
-	to, self, from := &column{Title: "It points to", X: 1, Width: 320}, &column{X: 420, Width: 260}, &column{Title: "Pointing to it", X: 779, Width: 320}
+func (v *request) drawNeighbours(node string, fields []*v1.Reading) *diagram {
+	to := &column{Title: "It points to", X: 1, Width: 320}
+	self := &column{X: 420, Width: 260}
+	from := &column{Title: "Pointing to it", X: 779, Width: 320}
 	d := &diagram{Label: "The entities that " + clip(80, node) + " is joined to", Columns: []*column{to, self, from}}
-	centre, left := d.add(self, "accent solid", "", line{Class: "name", Text: node}), map[*column]int{}
+	centre := d.add(self, "accent solid", "", line{Class: "name", Text: node})
+	omitted := map[*column]int{}
 	for _, r := range fields {
-		for _, f := range playing(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER) {
+		for _, f := range factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER) {
 			side, other := to, f.GetTo()
 			if f.GetNode() != node {
 				side, other = from, f.GetNode()
 			}
 			if f.GetTo() == "" {
 				continue
-			} else if len(side.Boxes) >= mostNeighbours && !v.query.Has("all") {
-				left[side]++
+			}
+			if len(side.Boxes) >= maxNeighbours && !v.query.Has("all") {
+				omitted[side]++
 				continue
 			}
-			var said []string
-			for _, c := range statement(f)[1:] {
-				said = append(said, c.GetName()+" "+c.GetValue())
+			details := []string{f.GetEdge()}
+			for _, c := range factClaims(f)[1:] {
+				details = append(details, c.GetName()+" "+c.GetValue())
 			}
 			b := d.add(side, "quiet", v.here("id", other, "fact", "", "all", ""), line{Class: "name", Text: other},
-				line{Class: "note", Text: strings.Join(append([]string{f.GetEdge()}, said...), " · ")})
+				line{Class: "note", Text: strings.Join(details, " · ")})
 			if side == to {
 				d.join(b, centre, "quiet")
 			} else {
@@ -123,8 +139,8 @@ func (v *visit) drawNeighbours(node string, fields []*v1.Reading) *diagram {
 		}
 	}
 	for _, side := range d.Columns {
-		if left[side] > 0 {
-			d.add(side, "more", v.here("all", 1)+"#neighbours", line{Class: "note", Text: "Show " + number(left[side]) + " more"})
+		if omitted[side] > 0 {
+			d.add(side, "more", v.here("all", 1)+"#neighbours", line{Class: "note", Text: "Show " + number(omitted[side]) + " more"})
 		}
 	}
 	if len(d.Wires) == 0 {

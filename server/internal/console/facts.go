@@ -11,12 +11,12 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// claims returns a decision's arguments in the order given. Those that are no JSON object are one claim with no name.
+// claims returns a decision's arguments in the order given. Arguments that are not a JSON object become one claim with no name.
 func claims(d *v1.Decision) (all []*v1.Claim) {
-	whole := []*v1.Claim{{Value: d.GetArgsJson()}}
-	in := jsontext.NewDecoder(strings.NewReader(cmp.Or(d.GetArgsJson(), "{}")))
-	if open, err := in.ReadToken(); err != nil || open.Kind() != '{' || d.GetArgsJson() != "" && !jsontext.Value(d.GetArgsJson()).IsValid() {
-		return whole
+	args := cmp.Or(d.GetArgsJson(), "{}")
+	in := jsontext.NewDecoder(strings.NewReader(args))
+	if first, err := in.ReadToken(); err != nil || first.Kind() != '{' || !jsontext.Value(args).IsValid() {
+		return []*v1.Claim{{Value: args}}
 	}
 	for in.PeekKind() == '"' {
 		key, _ := in.ReadToken() // the text is valid
@@ -35,8 +35,8 @@ func unquoted(json string) string {
 	return json
 }
 
-// question returns what a reading asked.
-func question(r *v1.Reading) string {
+// readingQuestion returns what a reading asked.
+func readingQuestion(r *v1.Reading) string {
 	if r.GetQuery() != "" || r.GetField() == "" {
 		return cmp.Or(r.GetQuery(), r.GetNode())
 	}
@@ -46,8 +46,8 @@ func question(r *v1.Reading) string {
 // none is the answer of what is known to be absent, or empty.
 const none = "(none)"
 
-// answer returns what a reading found.
-func answer(r *v1.Reading) string {
+// readingAnswer returns what a reading found.
+func readingAnswer(r *v1.Reading) string {
 	switch {
 	case r.GetState() == v1.ReadingState_READING_STATE_KNOWN && (r.GetValue() == "[]" || r.GetQuery() != "" && r.GetValue() == "none"):
 		return none
@@ -61,7 +61,7 @@ func answer(r *v1.Reading) string {
 	return none
 }
 
-func playing(r *v1.Reading, role v1.EvidenceRole) (facts []*v1.Fact) {
+func factsWithRole(r *v1.Reading, role v1.EvidenceRole) (facts []*v1.Fact) {
 	for _, e := range r.GetEvidence() {
 		if e.GetRole() == role {
 			facts = append(facts, e.GetFact())
@@ -70,24 +70,24 @@ func playing(r *v1.Reading, role v1.EvidenceRole) (facts []*v1.Fact) {
 	return facts
 }
 
-// grounds returns the facts that a reading's answer rests on: its winners, or else what shows that there are none.
-func grounds(r *v1.Reading) []*v1.Fact {
-	if winners := playing(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER); len(winners) > 0 {
+// supportingFacts returns the facts that a reading's answer rests on: its winners, or else what shows that there are none.
+func supportingFacts(r *v1.Reading) []*v1.Fact {
+	if winners := factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER); len(winners) > 0 {
 		return winners
 	}
-	return slices.Concat(playing(r, v1.EvidenceRole_EVIDENCE_ROLE_LAPSED), playing(r, v1.EvidenceRole_EVIDENCE_ROLE_COVER))
+	return slices.Concat(factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_LAPSED), factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_COVER))
 }
 
 // readingLink leads to the one fact that a reading rests on, or else to its node.
 func readingLink(r *v1.Reading) string {
-	if facts := grounds(r); len(facts) > 0 && (len(facts) == 1 || r.GetNode() == "") {
+	if facts := supportingFacts(r); len(facts) > 0 && (len(facts) == 1 || r.GetNode() == "") {
 		return cmp.Or(factLink(facts[0]), entityLink(r.GetNode()))
 	}
 	return entityLink(r.GetNode())
 }
 
-// statement returns what a fact says of its node, as names and values.
-func statement(f *v1.Fact) (said []*v1.Claim) {
+// factClaims returns what a fact says of its node, as names and values.
+func factClaims(f *v1.Fact) (parts []*v1.Claim) {
 	switch {
 	case f.GetSnapshot():
 		return []*v1.Claim{{Name: "a snapshot of", Value: strings.Join(f.GetCovers(), ", ")}}
@@ -96,7 +96,7 @@ func statement(f *v1.Fact) (said []*v1.Claim) {
 	case len(f.GetCovers()) > 0:
 		return []*v1.Claim{{Name: "told all it knows of", Value: strings.Join(f.GetCovers(), ", ")}}
 	case f.GetEdge() != "":
-		said = append(said, &v1.Claim{Name: f.GetEdge(), Value: cmp.Or(f.GetTo(), "nothing")})
+		parts = append(parts, &v1.Claim{Name: f.GetEdge(), Value: cmp.Or(f.GetTo(), "nothing")})
 	case len(f.GetProps()) == 0:
 		return []*v1.Claim{{Value: "exists"}}
 	}
@@ -105,9 +105,9 @@ func statement(f *v1.Fact) (said []*v1.Claim) {
 		if !f.GetRetract() {
 			c.Value = cmp.Or(unquoted(p.GetJson()), "(erased)")
 		}
-		said = append(said, c)
+		parts = append(parts, c)
 	}
-	return said
+	return parts
 }
 
 // dated is a fact, or a policy's version.
@@ -116,16 +116,16 @@ type dated interface {
 	GetValidTo() *timestamppb.Timestamp
 }
 
-// validity says when something holds, by its own account.
+// validity says when something holds, by its own dates.
 func validity(f dated) string {
 	switch from, to := f.GetValidFrom(), f.GetValidTo(); {
 	case from == nil && to == nil:
 		return "always"
 	case to == nil:
-		return "from " + moment(from)
+		return "from " + shortTime(from)
 	case from == nil:
-		return "until " + moment(to)
+		return "until " + shortTime(to)
 	default:
-		return moment(from) + " until " + moment(to)
+		return shortTime(from) + " until " + shortTime(to)
 	}
 }

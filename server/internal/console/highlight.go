@@ -13,7 +13,7 @@ type codeLine struct {
 
 var yamlKey = regexp.MustCompile(`^(\s*(?:- )?)([\w.-]+)(:(?: .*)?)$`)
 
-func split(text string) codeLine {
+func splitYAMLLine(text string) codeLine {
 	if m := yamlKey.FindStringSubmatch(text); m != nil {
 		return codeLine{Lead: m[1], Key: m[2], Rest: m[3]}
 	}
@@ -23,7 +23,7 @@ func split(text string) codeLine {
 // yamlLines gives each rule's first line an anchor.
 func yamlLines(text string) (lines []codeLine) {
 	for text := range strings.Lines(text) {
-		l := split(strings.TrimRight(text, "\r\n"))
+		l := splitYAMLLine(strings.TrimRight(text, "\r\n"))
 		if l.Key == "id" && strings.HasSuffix(l.Lead, "- ") {
 			l.Anchor = "rule-" + strings.Trim(l.Rest, `: "'`)
 		}

@@ -17,24 +17,24 @@ import (
 // A section is an entry of the navigation. Its name is also its path, and its icon's.
 type section struct{ Name, Title string }
 
-// sections returns those that the visitor may open.
-func (v *visit) sections() []section {
+// sections returns those that the user may open.
+func (v *request) sections() []section {
 	return slices.DeleteFunc([]section{
 		{"overview", "Overview"}, {"decisions", "Decisions"}, {"reviews", "Reviews"},
 		{"policies", "Policies"}, {"rollout", "Rollout"}, {"backtest", "Backtest"}, {"look-back", "Look-back"},
-	}, func(s section) bool { return !v.reaches(link(s.Name)) })
+	}, func(s section) bool { return !v.mayOpen(link(s.Name)) })
 }
 
-// home leads to the visitor's first section, or says why there is none.
-func (v *visit) home() error {
+// home leads to the user's first section, or says why there is none.
+func (v *request) home() error {
 	if all := v.sections(); len(all) > 0 {
 		return v.redirect(link(all[0].Name))
 	}
 	return v.show(page{template: "credential", Title: "Your token", Data: v.who.GetGrant()})
 }
 
-// reaches reports whether the visitor's roles cover the page at an address.
-func (v *visit) reaches(address string) bool {
+// mayOpen reports whether the user's roles cover the page at an address.
+func (v *request) mayOpen(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || !strings.HasPrefix(address, Path) {
 		return strings.HasPrefix(address, "#")
@@ -43,19 +43,19 @@ func (v *visit) reaches(address string) bool {
 	return v.may(v.needs[pattern])
 }
 
-// href returns a link's attribute, or none where the visitor could not follow it, which leaves plain text.
-func (v *visit) href(address string) template.HTMLAttr {
-	if !v.reaches(address) {
+// href returns a link's attribute, or none where the user could not follow it, which leaves plain text.
+func (v *request) href(address string) template.HTMLAttr {
+	if !v.mayOpen(address) {
 		return ""
 	}
 	return template.HTMLAttr(`href="` + template.HTMLEscapeString(address) + `"`)
 }
 
-// link returns the address of a page, with those of some names and values whose value is not empty.
-func link(path string, pairs ...any) string { return relink(path, nil, pairs...) }
+// link returns the address of a page, with a query of names and values. Empty values are left out.
+func link(path string, pairs ...any) string { return linkWithQuery(path, nil, pairs...) }
 
-// relink is link on top of a query. An empty value takes its name out.
-func relink(path string, base url.Values, pairs ...any) string {
+// linkWithQuery is link on top of a query. An empty value takes its name out.
+func linkWithQuery(path string, base url.Values, pairs ...any) string {
 	query := url.Values{}
 	maps.Copy(query, base)
 	for pair := range slices.Chunk(pairs, 2) {
@@ -65,9 +65,9 @@ func relink(path string, base url.Values, pairs ...any) string {
 	return strings.TrimSuffix(Path+path+"?"+query.Encode(), "?")
 }
 
-// here returns this page's address with some parameters changed, from its first page on.
-func (v *visit) here(pairs ...any) string {
-	return relink(strings.TrimPrefix(v.r.URL.EscapedPath(), Path), v.query, append([]any{"page", ""}, pairs...)...)
+// here returns this page's address with some parameters changed, and without its page token.
+func (v *request) here(pairs ...any) string {
+	return linkWithQuery(strings.TrimPrefix(v.r.URL.EscapedPath(), Path), v.query, append([]any{"page", ""}, pairs...)...)
 }
 
 func decisionLink(id string) string { return link("decisions/" + url.PathEscape(id)) }

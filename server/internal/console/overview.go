@@ -14,10 +14,10 @@ type overviewPage struct {
 	Chart    chart
 	Rankings []ranking
 	Stale    []string
-	Waiting  aside[*v1.ListReviewsResponse]
+	Waiting  optional[*v1.ListReviewsResponse]
 }
 
-func (v *visit) overview() error {
+func (v *request) overview() error {
 	in := parameters{Values: v.query}
 	days := uint32(in.number("days", 32))
 	res, err := v.api.GetOverview(v.ctx, &v1.GetOverviewRequest{Days: days})
@@ -41,8 +41,6 @@ func (v *visit) overview() error {
 			p.Stale = append(p.Stale, s.GetName())
 		}
 	}
-	p.Waiting = ask(v, "ListReviews", func() (*v1.ListReviewsResponse, error) {
-		return v.api.ListReviews(v.ctx, &v1.ListReviewsRequest{PageSize: 99})
-	})
+	p.Waiting = callIfAllowed(v, "ListReviews", v.api.ListReviews, &v1.ListReviewsRequest{PageSize: 99})
 	return v.show(page{template: "overview", Title: "Overview", Section: "overview", Data: p})
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -110,7 +112,11 @@ func TestPagesAndExportsHoldEveryDecisionOnce(t *testing.T) {
 // shortSighted is a tenant whose search for DENYs looks at two decisions for one page.
 type shortSighted struct{ *shop }
 
-func (s shortSighted) ListDecisions(ctx context.Context, by *tenant.Caller, req *v1.ListDecisionsRequest) (*v1.ListDecisionsResponse, error) {
+func (s shortSighted) Call(ctx context.Context, by *tenant.Caller, m tenant.Method, message proto.Message) (proto.Message, error) {
+	req, _ := message.(*v1.ListDecisionsRequest)
+	if req == nil {
+		return s.shop.Call(ctx, by, m, message)
+	}
 	res, err := s.shop.ListDecisions(ctx, by, &v1.ListDecisionsRequest{PageSize: 2, PageToken: req.GetPageToken()})
 	if err == nil {
 		res.Decisions = slices.DeleteFunc(res.GetDecisions(), func(d *v1.Decision) bool { return d.GetVerdict() != tenanttest.Deny })
@@ -134,7 +140,11 @@ func TestAnEmptyPageIsNotTakenForTheEnd(t *testing.T) {
 // revokedMidway is a tenant in which an analyst's token ends after the first page of a list.
 type revokedMidway struct{ *shop }
 
-func (s revokedMidway) ListDecisions(ctx context.Context, by *tenant.Caller, req *v1.ListDecisionsRequest) (*v1.ListDecisionsResponse, error) {
+func (s revokedMidway) Call(ctx context.Context, by *tenant.Caller, m tenant.Method, message proto.Message) (proto.Message, error) {
+	req, _ := message.(*v1.ListDecisionsRequest)
+	if req == nil {
+		return s.shop.Call(ctx, by, m, message)
+	}
 	req.PageSize = 1
 	res, err := s.shop.ListDecisions(ctx, by, req)
 	_, revokeErr := s.RevokeGrant(ctx, tenant.Admin(), &v1.RevokeGrantRequest{Name: "ana"})

@@ -13,7 +13,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// parameters reads what a person typed, and keeps the first fault.
+// parameters reads what a person typed, and keeps the first error.
 type parameters struct {
 	url.Values
 	err error
@@ -21,14 +21,14 @@ type parameters struct {
 
 func (p *parameters) text(name string) string { return strings.TrimSpace(p.Get(name)) }
 
-func (p *parameters) refuse(name, want string) {
+func (p *parameters) reject(name, want string) {
 	p.err = cmp.Or(p.err, invalid("%s: %s is not %s.", name, input.Quote(p.text(name)), want))
 }
 
 func (p *parameters) number(name string, bits int) uint64 {
 	n, err := strconv.ParseUint(cmp.Or(p.text(name), "0"), 10, bits)
 	if err != nil {
-		p.refuse(name, "a whole number in range")
+		p.reject(name, "a whole number in range")
 	}
 	return n
 }
@@ -42,7 +42,7 @@ func (p *parameters) time(name string) *timestamppb.Timestamp {
 		}
 	}
 	if text != "" {
-		p.refuse(name, "a time; write 2026-03-01, or 2026-03-01 14:30")
+		p.reject(name, "a time; write 2026-03-01, or 2026-03-01 14:30")
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func (p *parameters) period() (since, until *timestamppb.Timestamp) {
 		until = timestamppb.New(until.AsTime().Add(day))
 	}
 	if since != nil && until != nil && !since.AsTime().Before(until.AsTime()) {
-		p.refuse("until", "after the start")
+		p.reject("until", "after the start")
 	}
 	return since, until
 }
@@ -67,17 +67,17 @@ func inputType(text string) string {
 	return "text"
 }
 
-// A sample is the start of a list.
-type sample struct {
+// A truncatedList is the start of a list, and how many items are left out.
+type truncatedList struct {
 	Items any
 	Left  int
 }
 
-// some cuts a slice short, unless the address asks for all.
-func (v *visit) some(most int, list any) sample {
+// truncate cuts a slice short, unless the address asks for all.
+func (v *request) truncate(limit int, list any) truncatedList {
 	all := reflect.ValueOf(list)
-	if all.Len() <= most || v.query.Has("all") {
-		return sample{Items: list}
+	if all.Len() <= limit || v.query.Has("all") {
+		return truncatedList{Items: list}
 	}
-	return sample{all.Slice(0, most).Interface(), all.Len() - most}
+	return truncatedList{all.Slice(0, limit).Interface(), all.Len() - limit}
 }

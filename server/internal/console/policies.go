@@ -37,7 +37,7 @@ type policiesPage struct {
 	Policies []policy
 }
 
-func (v *visit) policies() error {
+func (v *request) policies() error {
 	res, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
@@ -62,10 +62,10 @@ func findPolicy(list *v1.ListPoliciesResponse, name string, version uint32) (pol
 
 type policyPage struct {
 	policy
-	Diff aside[*v1.DiffPolicyResponse]
+	Diff optional[*v1.DiffPolicyResponse]
 }
 
-func (v *visit) policy() error {
+func (v *request) policy() error {
 	in := parameters{Values: v.query}
 	version, from := uint32(in.number("version", 32)), uint32(in.number("from", 32))
 	list, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
@@ -77,14 +77,12 @@ func (v *visit) policy() error {
 		return err
 	}
 	if len(p.Versions) > 1 {
-		p.Diff = ask(v, "DiffPolicy", func() (*v1.DiffPolicyResponse, error) {
-			return v.api.DiffPolicy(v.ctx, &v1.DiffPolicyRequest{Policy: p.GetPolicy(), From: from, To: p.GetVersion()})
-		})
+		p.Diff = callIfAllowed(v, "DiffPolicy", v.api.DiffPolicy, &v1.DiffPolicyRequest{Policy: p.GetPolicy(), From: from, To: p.GetVersion()})
 	}
 	return v.show(page{template: "policy", Title: p.GetPolicy(), Section: "policies", Data: p})
 }
 
-func (v *visit) proposal() error {
+func (v *request) proposal() error {
 	list, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
@@ -97,13 +95,15 @@ func (v *visit) proposal() error {
 	return v.show(page{template: "proposal", Title: "Proposal " + id, Section: "policies", Data: list.GetProposals()[i]})
 }
 
-func (v *visit) answerProposal() error {
-	form, err := v.form(maxForm)
+func (v *request) answerProposal() error {
+	form, err := v.readForm(maxForm)
 	if err != nil {
 		return err
 	}
-	id, answer := v.r.PathValue("id"), form.Get("answer")
-	if _, err := v.api.AnswerProposal(v.ctx, &v1.AnswerProposalRequest{ProposalId: id, Approve: answer == "approve", Reject: answer == "reject", Note: form.Get("note")}); err != nil {
+	id := v.r.PathValue("id")
+	answer := form.Get("answer")
+	req := &v1.AnswerProposalRequest{ProposalId: id, Approve: answer == "approve", Reject: answer == "reject", Note: form.Get("note")}
+	if _, err := v.api.AnswerProposal(v.ctx, req); err != nil {
 		return err
 	}
 	return v.redirect(proposalLink(id))

@@ -36,40 +36,43 @@ type page struct {
 }
 
 func parseTemplates() *template.Template {
-	return template.Must(template.New("").Funcs(new(visit).functions()).ParseFS(files, "templates/*.html"))
+	return template.Must(template.New("").Funcs(new(request).functions()).ParseFS(files, "templates/*.html"))
 }
 
-func (v *visit) functions() template.FuncMap {
+func (v *request) functions() template.FuncMap {
 	return template.FuncMap{
 		"may": v.may, "href": v.href, "here": v.here, "param": func(name string) string { return v.query.Get(name) },
 		"link": link, "decisionLink": decisionLink, "entityLink": entityLink, "policyLink": policyLink, "ruleLink": ruleLink,
 		"proposalLink": proposalLink, "factLink": factLink, "reliedLink": reliedLink, "readingLink": readingLink,
-		"word": word, "slug": slug, "title": title, "clip": clip, "number": number, "count": count, "percent": percent,
-		"moment": moment, "stamp": stamp, "span": span, "ago": ago, "join": strings.Join, "contains": strings.Contains, "fields": strings.Fields,
-		"claims": claims, "grounds": grounds, "question": question, "answer": answer, "statement": statement, "validity": validity, "stakes": stakes,
-		"yaml": yamlLines, "diff": diffLines, "inputType": inputType, "some": v.some, "signer": v.signer, "ownApproval": ownApproval,
-		"ownRejection": ownRejection,
+		"enumText": enumText, "slug": slug, "title": title, "clip": clip, "number": number, "count": count, "percent": percent,
+		"shortTime": shortTime, "fullTime": fullTime, "formatDuration": formatDuration, "ago": ago, "formatStakes": formatStakes,
+		"join": strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": v.truncate, "inputType": inputType,
+		"claims": claims, "factClaims": factClaims, "validity": validity, "yaml": yamlLines, "diff": diffLines,
+		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
+		"signedInAs": v.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection,
 		"justAnswered": func() bool { return v.justAnswered },
 		"pair":         func(a, b any) any { return struct{ A, B any }{a, b} },
 	}
 }
 
-func (v *visit) show(p page) error { return v.render(http.StatusOK, p) }
+func (v *request) show(p page) error { return v.render(http.StatusOK, p) }
 
 // render writes nothing unless the whole page could be drawn.
-func (v *visit) render(code int, p page) error {
-	p.Who, p.Sections, p.Release = v.who, v.sections(), v.release
+func (v *request) render(code int, p page) error {
+	p.Who = v.who
+	p.Sections = v.sections()
+	p.Release = v.release
 	if theme, err := v.r.Cookie("precept_theme"); err == nil && (theme.Value == "light" || theme.Value == "dark") {
 		p.Theme = theme.Value
 	}
-	var body, whole bytes.Buffer
+	var body, framed bytes.Buffer
 	t, err := v.templates.Clone()
 	if err == nil {
 		err = t.Funcs(v.functions()).ExecuteTemplate(&body, p.template, p.Data)
 	}
 	if err == nil {
 		p.Body = template.HTML(body.String())
-		err = t.ExecuteTemplate(&whole, "frame", p)
+		err = t.ExecuteTemplate(&framed, "frame", p)
 	}
 	if err != nil {
 		slog.Error("a page cannot be drawn", "page", p.template, "error", err)
@@ -77,14 +80,14 @@ func (v *visit) render(code int, p page) error {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(code)
-	// The templates have made markup of nobody's text. This does the same for control characters, in one place.
-	_ = v.write([]byte(visible(whole.String(), "\n\t"))) // it fails only when the client has gone
+	// The templates have escaped markup in users' text. This escapes control characters, for every page in one place.
+	_ = v.write([]byte(escapeControls(framed.String(), "\n\t"))) // it fails only when the client has gone
 	return nil
 }
 
 func digestAssets() string {
 	h := sha256.New()
-	names, _ := fs.Glob(files, "static/*") // the pattern is sound, and embedded files can be read
+	names, _ := fs.Glob(files, "static/*") // the pattern is valid, and embedded files can be read
 	for _, name := range names {
 		content, _ := files.ReadFile(name)
 		h.Write(content)
@@ -92,7 +95,7 @@ func digestAssets() string {
 	return hex.EncodeToString(h.Sum(nil)[:6])
 }
 
-func (v *visit) asset() error {
+func (v *request) asset() error {
 	name := v.r.PathValue("file")
 	content, err := files.ReadFile("static/" + name)
 	if err != nil {
@@ -101,7 +104,7 @@ func (v *visit) asset() error {
 	// The host's own table of types may be wrong, and a browser would then refuse the file.
 	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
 	v.w.Header().Set("Content-Type", types[path.Ext(name)])
-	if v.query.Get("v") == v.release { // during an upgrade, another replica's page may ask for another
+	if v.query.Get("v") == v.release { // during an upgrade, another replica's page may ask for another release
 		v.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
 	_ = v.write(content) // it fails only when the client has gone

@@ -8,7 +8,7 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A queue is the cases that stand in some ways.
+// A queue is the cases that have one of some statuses.
 type queue struct {
 	Name, Title string
 	statuses    []v1.ReviewStatus
@@ -28,19 +28,19 @@ type reviewsPage struct {
 	*v1.ListReviewsResponse
 	Queues   []queue
 	Queue    string
-	Answered *v1.Review // the case that the visitor has just left
+	Answered *v1.Review // the case that the user has just left
 }
 
-func (v *visit) reviews() (err error) {
+func (v *request) reviews() (err error) {
 	in := parameters{Values: v.query}
 	p := reviewsPage{Queues: queues(), Queue: cmp.Or(in.text("status"), "open")}
 	i := slices.IndexFunc(p.Queues, func(q queue) bool { return q.Name == p.Queue })
 	if i < 0 {
-		in.refuse("status", "open, needs-facts, approved, rejected or expired")
+		in.reject("status", "open, needs-facts, approved, rejected or expired")
 		return in.err
 	}
-	p.ListReviewsResponse, err = v.api.ListReviews(v.ctx, &v1.ListReviewsRequest{Statuses: p.Queues[i].statuses, Group: in.text("group"), PageToken: in.text("page")})
-	if err != nil {
+	req := &v1.ListReviewsRequest{Statuses: p.Queues[i].statuses, Group: in.text("group"), PageToken: in.text("page")}
+	if p.ListReviewsResponse, err = v.api.ListReviews(v.ctx, req); err != nil {
 		return err
 	}
 	if id := in.text("answered"); id != "" {
@@ -53,29 +53,36 @@ func (v *visit) reviews() (err error) {
 }
 
 // answerReview returns to the queue, or to the decision, whichever had the form.
-func (v *visit) answerReview() error {
-	form, err := v.form(maxForm)
+func (v *request) answerReview() error {
+	form, err := v.readForm(maxForm)
 	if err != nil {
 		return err
 	}
-	id, answer := v.r.PathValue("id"), form.Get("answer")
-	req := &v1.AnswerReviewRequest{ReviewId: id, Approve: answer == "approve", Reject: answer == "reject", Withdraw: answer == "withdraw", Note: form.Get("note")}
+	id := v.r.PathValue("id")
+	answer := form.Get("answer")
+	req := &v1.AnswerReviewRequest{
+		ReviewId: id, Approve: answer == "approve", Reject: answer == "reject", Withdraw: answer == "withdraw", Note: form.Get("note"),
+	}
 	if _, err := v.api.AnswerReview(v.ctx, req); err != nil {
 		return err
 	}
 	if from, err := url.Parse(v.cameFrom()); err == nil && from.Path == link("reviews") {
-		return v.redirect(relink("reviews", from.Query(), "answered", id))
+		return v.redirect(linkWithQuery("reviews", from.Query(), "answered", id))
 	}
 	return v.redirect(decisionLink(id) + "?answered")
 }
 
-// ownApproval reports whether a case has an approval of the visitor's that they can still withdraw.
+// ownApproval reports whether a case has an approval of the user's that they can still withdraw.
 func ownApproval(r *v1.Review) bool {
 	unused := r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_OPEN || r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_APPROVED
-	return unused && slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool { return a.GetOwn() && a.GetApproves() && a.GetWithdrawnAt() == nil })
+	return unused && hasOwnAnswer(r, true)
 }
 
-// ownRejection reports whether the visitor has rejected a case, and so can take that back.
-func ownRejection(r *v1.Review) bool {
-	return slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool { return a.GetOwn() && !a.GetApproves() && a.GetWithdrawnAt() == nil })
+// ownRejection reports whether the user has rejected a case, and so can take that back.
+func ownRejection(r *v1.Review) bool { return hasOwnAnswer(r, false) }
+
+func hasOwnAnswer(r *v1.Review, approves bool) bool {
+	return slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool {
+		return a.GetOwn() && a.GetApproves() == approves && a.GetWithdrawnAt() == nil
+	})
 }

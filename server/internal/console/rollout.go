@@ -17,7 +17,7 @@ type rolloutPage struct {
 	Observed, Shadow unenforced
 }
 
-// unenforced is the verdicts of one kind that were recorded, and not given.
+// unenforced is the verdicts of one kind that were recorded, but not enforced.
 type unenforced struct {
 	Kind, Since string
 	Total       *v1.VerdictCounts
@@ -25,7 +25,7 @@ type unenforced struct {
 	Recent      []*v1.Decision
 }
 
-func (v *visit) rollout() error {
+func (v *request) rollout() error {
 	in := parameters{Values: v.query}
 	res, err := v.api.GetOverview(v.ctx, &v1.GetOverviewRequest{Days: uint32(in.number("days", 32))})
 	if err = cmp.Or(in.err, err); err != nil {
@@ -43,16 +43,18 @@ func (v *visit) rollout() error {
 	since := res.GetDays()[0].GetName()
 	if p.Observed, err = v.unenforced(v1.Rollout_ROLLOUT_OBSERVED, res.GetObserved(), since); err != nil {
 		return err
-	} else if p.Shadow, err = v.unenforced(v1.Rollout_ROLLOUT_SHADOW, res.GetShadow(), since); err != nil {
+	}
+	if p.Shadow, err = v.unenforced(v1.Rollout_ROLLOUT_SHADOW, res.GetShadow(), since); err != nil {
 		return err
 	}
 	return v.show(page{template: "rollout", Title: "Rollout", Section: "rollout", Data: p})
 }
 
-func (v *visit) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since string) (unenforced, error) {
-	u := unenforced{Kind: word(kind), Since: since, Total: counts.GetTotal()}
+func (v *request) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since string) (unenforced, error) {
+	u := unenforced{Kind: enumText(kind), Since: since, Total: counts.GetTotal()}
 	u.Rankings = []ranking{
-		rank("By rule", "rule", counts.GetRules(), "since", since, "rollout", u.Kind), rank("By action", "action", counts.GetActions(), "since", since, "rollout", u.Kind),
+		rank("By rule", "rule", counts.GetRules(), "since", since, "rollout", u.Kind),
+		rank("By action", "action", counts.GetActions(), "since", since, "rollout", u.Kind),
 	}
 	res, err := v.api.ListDecisions(v.ctx, &v1.ListDecisionsRequest{Rollout: kind, PageSize: recentUnenforced})
 	u.Recent = res.GetDecisions()
@@ -60,14 +62,14 @@ func (v *visit) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since stri
 }
 
 // modeOf reads a mode from the address.
-func (v *visit) modeOf() (*v1.SetModeRequest, error) {
+func (v *request) modeOf() (*v1.SetModeRequest, error) {
 	if v.query.Get("action") == "" {
 		return nil, invalid("Name the action.")
 	}
 	return &v1.SetModeRequest{Actions: []string{v.query.Get("action")}, Observe: v.query.Has("observe")}, nil
 }
 
-func (v *visit) confirmMode() error {
+func (v *request) confirmMode() error {
 	m, err := v.modeOf()
 	if err != nil {
 		return err
@@ -75,12 +77,12 @@ func (v *visit) confirmMode() error {
 	return v.show(page{template: "mode", Title: "Mode", Section: "rollout", Data: m})
 }
 
-func (v *visit) setMode() error {
+func (v *request) setMode() error {
 	m, err := v.modeOf()
 	if err != nil {
 		return err
 	}
-	form, err := v.form(maxForm)
+	form, err := v.readForm(maxForm)
 	if err != nil {
 		return err
 	}

@@ -7,19 +7,19 @@ import (
 )
 
 // switchOf reads a switch from the address.
-func (v *visit) switchOf() (*v1.Switch, error) {
+func (v *request) switchOf() (*v1.Switch, error) {
 	in := parameters{Values: v.query}
 	kind := in.text("kind")
 	s := &v1.Switch{Kind: kind, Target: in.text("target"), Stop: !v.query.Has("resume")}
 	if !slices.Contains([]string{"tenant", "agent", "task", "action"}, kind) {
-		in.refuse("kind", "tenant, agent, task or action")
+		in.reject("kind", "tenant, agent, task or action")
 	} else if (kind == "tenant") != (s.GetTarget() == "") {
 		return nil, invalid("Name the agent, the task or the action to stop. To stop everything, leave the name out.")
 	}
 	return s, in.err
 }
 
-func (v *visit) confirmSwitch() error {
+func (v *request) confirmSwitch() error {
 	s, err := v.switchOf()
 	if err != nil {
 		return err
@@ -27,12 +27,12 @@ func (v *visit) confirmSwitch() error {
 	return v.show(page{template: "switch", Title: "Kill switch", Section: "overview", Data: s})
 }
 
-func (v *visit) setSwitch() error {
+func (v *request) setSwitch() error {
 	s, err := v.switchOf()
 	if err != nil {
 		return err
 	}
-	form, err := v.form(maxForm)
+	form, err := v.readForm(maxForm)
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,14 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// visible spells out, as in \u001b, each character that a terminal would obey or that
-// reorders or breaks a line, but for those spared.
-func visible(text, spared string) string {
+// escapeControls escapes, as in \u001b, each character that a terminal would obey or that
+// reorders or breaks a line, except those in keep.
+func escapeControls(text, keep string) string {
 	var b strings.Builder
 	b.Grow(len(text))
 	for _, r := range text {
-		acts := unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-		if acts && !strings.ContainsRune(spared, r) {
+		isControl := unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if isControl && !strings.ContainsRune(keep, r) {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)
@@ -28,16 +28,16 @@ func visible(text, spared string) string {
 	return b.String()
 }
 
-// clip cuts a text to some characters.
-func clip(most int, text string) string {
-	if utf8.RuneCountInString(text) <= most {
+// clip cuts a text to at most maxRunes, with an ellipsis.
+func clip(maxRunes int, text string) string {
+	if utf8.RuneCountInString(text) <= maxRunes {
 		return text
 	}
-	return string([]rune(text)[:max(most-1, 0)]) + "…"
+	return string([]rune(text)[:max(maxRunes-1, 0)]) + "…"
 }
 
-// word returns an enum's value in words, such as "needs facts". Each enum's zero value gives its prefix.
-func word(e protoreflect.Enum) string {
+// enumText returns an enum's value in words, such as "needs fisControl". Each enum's zero value gives its prefix.
+func enumText(e protoreflect.Enum) string {
 	prefix := strings.TrimSuffix(string(e.Descriptor().Values().ByNumber(0).Name()), "UNSPECIFIED")
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(fmt.Sprint(e), prefix), "_", " "))
 }
@@ -69,12 +69,12 @@ func count(n any, noun string) string {
 	return number(n) + " " + noun
 }
 
-// share returns a part of a whole as a percentage.
-func share(part, whole uint64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
+// percentOf returns a part of a whole as a percentage.
+func percentOf(part, whole uint64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
-// percent never rounds some to none, or most to all.
+// percent never rounds a part to 0% or to 100%.
 func percent(part, whole uint64) string {
-	switch p := share(part, whole); {
+	switch p := percentOf(part, whole); {
 	case p > 0 && p < 0.1:
 		return "<0.1%"
 	case p > 99.9 && p < 100:
@@ -84,21 +84,21 @@ func percent(part, whole uint64) string {
 	}
 }
 
-// moment shows a time in UTC to the minute, and midnight as a bare date.
-func moment(t *timestamppb.Timestamp) string {
+// shortTime shows a time in UTC to the minute, and midnight as a bare date.
+func shortTime(t *timestamppb.Timestamp) string {
 	if t.AsTime().Equal(t.AsTime().Truncate(day)) {
 		return t.AsTime().Format("2 Jan 2006")
 	}
 	return t.AsTime().Format("2 Jan 2006, 15:04")
 }
 
-// stamp gives a time in full.
-func stamp(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339Nano) }
+// fullTime gives a time in full.
+func fullTime(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339Nano) }
 
 const day = 24 * time.Hour
 
-// span gives a length of time in its largest fitting unit.
-func span(d time.Duration) string {
+// formatDuration gives a length of time in its largest fitting unit.
+func formatDuration(d time.Duration) string {
 	switch {
 	case d >= 2*day:
 		return count(int64(d/day), "day")
@@ -112,7 +112,7 @@ func span(d time.Duration) string {
 
 func ago(t *timestamppb.Timestamp) string {
 	if since := time.Since(t.AsTime()); since >= time.Minute {
-		return span(since) + " ago"
+		return formatDuration(since) + " ago"
 	}
 	return "just now"
 }

@@ -26,7 +26,7 @@ type timelineRow struct {
 	Outside      bool // by its own dates, it does not hold at the view's time
 }
 
-// A bar's place is in percentages of its track.
+// A bar's position is in percentages of its track.
 type bar struct{ X, Width string }
 
 // An axis runs from its first time to its last, with a margin at each end for what has no bound.
@@ -38,11 +38,11 @@ type axis struct {
 func axisOver(times []time.Time, view time.Time) axis {
 	times = append(times, view)
 	a := axis{First: timestamppb.New(slices.MinFunc(times, time.Time.Compare)), Last: timestamppb.New(slices.MaxFunc(times, time.Time.Compare))}
-	a.Mark = percentage(a.place(timestamppb.New(view), 0))
+	a.Mark = percentage(a.position(timestamppb.New(view), 0))
 	return a
 }
 
-func (a axis) place(t *timestamppb.Timestamp, unbounded float64) float64 {
+func (a axis) position(t *timestamppb.Timestamp, unbounded float64) float64 {
 	const margin = 6
 	if t == nil {
 		return unbounded
@@ -52,8 +52,8 @@ func (a axis) place(t *timestamppb.Timestamp, unbounded float64) float64 {
 }
 
 func (a axis) bar(from, to *timestamppb.Timestamp) bar {
-	start := a.place(from, 0)
-	return bar{percentage(start), percentage(max(a.place(to, 100)-start, 1))}
+	start := a.position(from, 0)
+	return bar{percentage(start), percentage(max(a.position(to, 100)-start, 1))}
 }
 
 func percentage(p float64) string { return fmt.Sprintf("%.2f%%", p) }
@@ -78,10 +78,12 @@ func drawTimeline(history *v1.GetNodeHistoryResponse, at time.Time, revision uin
 	if knownAt != nil {
 		viewed = knownAt.AsTime()
 	}
-	t.Valid, t.Known = axisOver(valid, at), axisOver(append(known, now), viewed)
+	t.Valid = axisOver(valid, at)
+	t.Known = axisOver(append(known, now), viewed)
 	seen := map[string]bool{}
 	for _, f := range history.GetFacts() {
-		key, loaded := factKey(f), history.GetLoadedAt()[f.GetRevision()]
+		key := factKey(f)
+		loaded := history.GetLoadedAt()[f.GetRevision()]
 		t.Rows = append(t.Rows, timelineRow{
 			Fact: f, Key: key, Anchor: !seen[key], LoadedAt: loaded, Unseen: f.GetRevision() > revision,
 			Valid: t.Valid.bar(f.GetValidFrom(), f.GetValidTo()), Known: t.Known.bar(loaded, nil),

@@ -1,6 +1,6 @@
 // Package apijson reads and writes the API's messages as JSON, for HTTP and for
 // the command line. It is the protobuf JSON mapping, except that a request's
-// arguments stay text. Judging them is left to the tenant.
+// arguments stay text. Checking them is left to the tenant.
 package apijson
 
 import (
@@ -34,19 +34,19 @@ func Marshal(m proto.Message) ([]byte, error) {
 // keys. The text of "args" moves to args_json, so no number passes through a
 // float; one that the sender's own floats may have rounded is refused.
 func Unmarshal(body []byte, m proto.Message) error {
-	o, err := split(body, m)
+	o, err := parseObject(body, m)
 	if err != nil {
 		return err
 	}
 	switch m := m.(type) {
 	case *preceptv1.ValidateActionRequest:
-		args := o.take("args")
+		args := o.remove("args")
 		return cmp.Or(fillRequest(o, args, m, &m.ArgsJson), checkNumbers(args))
 	case *preceptv1.RedeemRequest:
-		args := o.take("args")
+		args := o.remove("args")
 		return cmp.Or(fillRequest(o, args, m, &m.ArgsJson), checkNumbers(args))
 	case *preceptv1.ValidateActionsRequest:
-		requests := o.take("requests")
+		requests := o.remove("requests")
 		if err := o.fill(m); err != nil || requests == nil {
 			return err
 		}
@@ -59,13 +59,14 @@ func Unmarshal(body []byte, m proto.Message) error {
 // Unlike [Unmarshal] it takes numbers of any length, and a bare date in "at".
 func UnmarshalLine(line []byte) (*preceptv1.ValidateActionRequest, error) {
 	req := &preceptv1.ValidateActionRequest{}
-	o, err := split(line, req)
-	if _, misshapen := errors.AsType[shapeError](err); misshapen {
+	o, err := parseObject(line, req)
+	if _, isShapeError := errors.AsType[shapeError](err); isShapeError {
 		return nil, fmt.Errorf("%w; write each request whole on a line of its own, as `jq -c` does", err)
 	} else if err != nil {
 		return nil, err
 	}
-	args, at := o.take("args"), o.take("at")
+	args := o.remove("args")
+	at := o.remove("at")
 	if err = fillRequest(o, args, req, &req.ArgsJson); err == nil && at != nil {
 		req.At, err = timeOf(at)
 	}

@@ -25,19 +25,21 @@ type member struct {
 	json  jsontext.Value
 }
 
-// A shapeError says that a text is less, more or other than one object.
+// A shapeError says that a text is not exactly one JSON object.
 type shapeError string
 
 func (e shapeError) Error() string { return string(e) }
 
-// decoder lets repeated keys through: inside arguments they are the tenant's to deny.
+// decoder lets repeated keys through: inside arguments the tenant answers them with a DENY.
 func decoder(text []byte) *jsontext.Decoder {
 	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 }
 
-// split reads a JSON object whose keys are m's fields, each at most once. Its values point into text.
-func split(text []byte, m proto.Message) (*object, error) {
-	d, o, fields := decoder(text), &object{}, m.ProtoReflect().Descriptor().Fields()
+// parseObject reads a JSON object whose keys are m's fields, each at most once. Its values point into text.
+func parseObject(text []byte, m proto.Message) (*object, error) {
+	d := decoder(text)
+	o := &object{}
+	fields := m.ProtoReflect().Descriptor().Fields()
 	if t, err := d.ReadToken(); err == nil && t.Kind() == '[' {
 		return nil, shapeError("expected one JSON object, and this is an array")
 	} else if err != nil || t.Kind() != '{' {
@@ -53,7 +55,7 @@ func split(text []byte, m proto.Message) (*object, error) {
 		key := t.String()
 		field := cmp.Or(fields.ByName(protoreflect.Name(key)), fields.ByJSONName(key))
 		if field == nil {
-			return nil, fmt.Errorf("a request has no key %s%s", input.Quote(key), input.Hint(key, names(fields)))
+			return nil, fmt.Errorf("a request has no key %s%s", input.Quote(key), input.Hint(key, fieldNames(fields)))
 		} else if slices.ContainsFunc(o.members, func(m member) bool { return m.field == field }) {
 			return nil, fmt.Errorf("the key %s is repeated; keep one", input.Quote(key))
 		}
@@ -70,7 +72,7 @@ func split(text []byte, m proto.Message) (*object, error) {
 	return o, nil
 }
 
-func names(fields protoreflect.FieldDescriptors) []string {
+func fieldNames(fields protoreflect.FieldDescriptors) []string {
 	all := make([]string, fields.Len())
 	for i := range all {
 		all[i] = fields.Get(i).TextName()
@@ -85,8 +87,8 @@ func syntaxError(err error) error {
 	return shapeError("the JSON object does not end")
 }
 
-// take removes a field and returns its value, or nil where it is missing or null.
-func (o *object) take(name protoreflect.Name) jsontext.Value {
+// remove removes a field and returns its value, or nil where it is missing or null.
+func (o *object) remove(name protoreflect.Name) jsontext.Value {
 	i := slices.IndexFunc(o.members, func(m member) bool { return m.field.Name() == name })
 	if i < 0 {
 		return nil
@@ -101,20 +103,20 @@ func (o *object) take(name protoreflect.Name) jsontext.Value {
 
 // fill sets m to the fields that have not been taken.
 func (o *object) fill(m proto.Message) error {
-	err := protojson.Unmarshal(join(o.members), m)
+	err := protojson.Unmarshal(encodeMembers(o.members), m)
 	if err == nil {
 		return nil
 	}
 	// protojson places an error in the joined text, which the user never saw. Name the field instead.
 	for i, one := range o.members {
-		if err := protojson.Unmarshal(join(o.members[i:i+1]), m); err != nil {
-			return one.explain(err)
+		if err := protojson.Unmarshal(encodeMembers(o.members[i:i+1]), m); err != nil {
+			return one.explainError(err)
 		}
 	}
 	return err
 }
 
-func (m member) explain(err error) error {
+func (m member) explainError(err error) error {
 	_, what, _ := strings.Cut(err.Error(), "): ")
 	switch {
 	case m.field.IsList():
@@ -128,7 +130,7 @@ func (m member) explain(err error) error {
 	return fmt.Errorf("%s: %.200s", m.field.Name(), cmp.Or(what, err.Error()))
 }
 
-func join(members []member) []byte {
+func encodeMembers(members []member) []byte {
 	text := append(make([]byte, 0, 256), '{')
 	for i, m := range members {
 		if i > 0 {

@@ -2,7 +2,7 @@
 
 const refreshEvery = 3000; // milliseconds
 
-/** Lets a button choose the theme that the system did not. The server reads the choice, so no page flashes. */
+/** Lets a button override the system's theme. The server reads the choice from a cookie, so no page flashes. */
 function offerThemes() {
   const button = document.getElementById("theme");
   if (!button) return;
@@ -46,13 +46,13 @@ function tidyForms() {
         return;
       }
       form.ariaBusy = "true";
-      setTimeout(() => (form.ariaBusy = null), 5000); // the visitor may have stopped it, or come back
+      setTimeout(() => (form.ariaBusy = null), 5000); // the user may have stopped it, or come back
     });
   }
 }
 
 /**
- * Dims all of a diagram that the box under the pointer, or in focus, neither rests on nor leads to.
+ * Dims each part of a diagram that is not connected to the box under the pointer, or in focus.
  * @param {Element} diagram
  */
 function traceWires(diagram) {

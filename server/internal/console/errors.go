@@ -1,0 +1,82 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+func invalid(format string, args ...any) error {
+	return status.Errorf(codes.InvalidArgument, format, args...)
+}
+
+// message returns an error's message, or "" for nil.
+func message(err error) string { return status.Convert(err).Message() }
+
+// isUserError reports whether an error is one to show beside the form that led to it.
+func isUserError(err error) bool {
+	code := status.Code(err)
+	return code == codes.InvalidArgument || code == codes.NotFound || code == codes.FailedPrecondition || code == codes.ResourceExhausted
+}
+
+// httpStatusAndTitle returns the HTTP status of an error, or of none, with a heading.
+func httpStatusAndTitle(err error) (int, string) {
+	switch status.Code(err) {
+	case codes.OK:
+		return http.StatusOK, ""
+	case codes.InvalidArgument:
+		return http.StatusBadRequest, "That cannot be used"
+	case codes.ResourceExhausted:
+		if len(status.Convert(err).Details()) > 0 { // which say when to try again
+			return http.StatusTooManyRequests, "The server is busy"
+		}
+		return http.StatusRequestEntityTooLarge, "That is too large"
+	case codes.Unauthenticated:
+		return http.StatusUnauthorized, "Sign in"
+	case codes.PermissionDenied:
+		return http.StatusForbidden, "That is not allowed"
+	case codes.NotFound:
+		return http.StatusNotFound, "Not found"
+	case codes.FailedPrecondition, codes.AlreadyExists, codes.Aborted:
+		return http.StatusConflict, "That cannot be done now"
+	case codes.Unavailable, codes.Canceled, codes.DeadlineExceeded:
+		return http.StatusServiceUnavailable, "The server cannot answer just now"
+	default:
+		return http.StatusInternalServerError, "Something went wrong"
+	}
+}
+
+func (v *request) fail(err error) {
+	if status.Code(err) == codes.Unauthenticated {
+		v.sendToSignIn()
+		return
+	}
+	code, title := httpStatusAndTitle(err)
+	if err := v.render(code, page{template: "failure", Title: title, Data: failure{code, title, message(err), v.cameFrom()}}); err != nil {
+		http.Error(v.w, "the page cannot be drawn; the server's log has the cause", http.StatusInternalServerError)
+	}
+}
+
+// cameFrom returns the console's page that led here, or else the home page.
+func (v *request) cameFrom() string {
+	if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host {
+		return localAddress(from.RequestURI())
+	}
+	return Path
+}
+
+type failure struct {
+	Status               int
+	Title, Message, Back string
+}
+
+// showWithError shows a page, even after an error that its user can correct in its form. Any other error is returned.
+func (v *request) showWithError(err error, p page) error {
+	if err != nil && !isUserError(err) {
+		return err
+	}
+	code, _ := httpStatusAndTitle(err)
+	return v.render(code, p)
+}
