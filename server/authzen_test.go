@@ -78,8 +78,9 @@ func TestAuthZENGivesTheThreeVerdicts(t *testing.T) {
 	g.ask(customer, order, refundOf(1)).is(t, "past the cap", codes.OK, no, `"reason":"Too much. Ask for less."`, `"rule":"refunds#cap"`)
 }
 
-func TestAuthZENJudgesTheSubjectAndTheResourceThatItIsGiven(t *testing.T) {
-	g, one := newGateway(t), refundOf(1)
+func TestAuthZENDecidesOnTheSubjectAndTheResourceThatItIsGiven(t *testing.T) {
+	g := newGateway(t)
+	one := refundOf(1)
 	for _, c := range []struct {
 		subject, resource, action string
 		code                      codes.Code
@@ -132,7 +133,8 @@ func TestAuthZENBatches(t *testing.T) {
 	for semantic, want := range map[string]string{"execute_all": "false true false true false", "deny_on_first_deny": "false", "permit_on_first_permit": "false true"} {
 		g := newGateway(t)
 		body := strings.Join([]string{customer, order, refundOf(40), items, `"context":{"idempotency_key":"k"}`, `"options":{"evaluations_semantic":"` + semantic + `"}`}, ",")
-		res, got := g.route(g.token, http.MethodPost, "/access/v1/evaluations", "{"+body+"}"), []string{}
+		res := g.route(g.token, http.MethodPost, "/access/v1/evaluations", "{"+body+"}")
+		got := []string{}
 		for _, match := range regexp.MustCompile(`"decision":(\w+)`).FindAllStringSubmatch(res.text, -1) {
 			got = append(got, match[1])
 		}
@@ -165,7 +167,8 @@ func TestAuthZENIsTrueOnceForAKey(t *testing.T) {
 		{"evaluation", ""}, {"evaluations", `,"evaluations":[{}]`}, {"evaluations", `,"evaluations":[` + own + `,` + own + `]`},
 		{"evaluations", `,"evaluations":[{},{}],"options":{"evaluations_semantic":"permit_on_first_permit"}`},
 	} {
-		g, answers := newGateway(t), ""
+		g := newGateway(t)
+		answers := ""
 		body := strings.Join([]string{customer, order, refundOf(50), `"context":{"idempotency_key":"k","want_permit":true}`}, ",")
 		g.ask(customer, order, refundOf(50)).is(t, "half of the cap", codes.OK, yes)
 		for range 5 {

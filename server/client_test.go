@@ -22,7 +22,7 @@ import (
 const validateAction = preceptv1.DecisionService_ValidateAction_FullMethodName
 
 // newTenant returns a tenant that allows grants of up to some number of points.
-func newTenant(t *testing.T, token, most string) *tenanttest.Tenant {
+func newTenant(t *testing.T, token, maxPoints string) *tenanttest.Tenant {
 	t.Helper()
 	tt := tenanttest.New(t, "2026-03-01")
 	tt.Pack(`
@@ -35,7 +35,7 @@ version: 1
 valid_from: 2026-01-01
 permits: [grant]
 rules:
-  - {id: most, require: args.points <= `+most+`, else: deny, because: Too many.}
+  - {id: most, require: args.points <= `+maxPoints+`, else: deny, because: Too many.}
 `)
 	if _, err := tt.EnsureAdmin(t.Context(), token); err != nil {
 		t.Fatal(err)

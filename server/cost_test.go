@@ -27,7 +27,7 @@ func BenchmarkGuard(b *testing.B) {
 	nothing := func(c *call) (any, error) { return req, c.accept(ctx, req) }
 	for name, run := range map[string]func() error{
 		"authentication": func() error { return s.authenticate(ctx, &call{conn: known}) },
-		"whole": func() error {
+		"all": func() error {
 			_, err := s.run(ctx, s.routes[preceptv1.DecisionService_ValidateAction_FullMethodName], nothing)
 			return err
 		},

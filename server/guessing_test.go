@@ -15,14 +15,15 @@ import (
 	"github.com/precept-graph/precept/server"
 )
 
-func TestWrongTokensAreSlowedAtEveryDoorAndGoodOnesNever(t *testing.T) {
+func TestWrongTokensAreSlowedAtEveryEntryPointAndGoodOnesNever(t *testing.T) {
 	ours, _ := twoShops(t)
-	good, pauses := ours.grant(&v1.Grant{Name: "ann", Roles: []string{"admin"}}), make(chan time.Duration, 1000)
+	good := ours.grant(&v1.Grant{Name: "ann", Roles: []string{"admin"}})
+	pauses := make(chan time.Duration, 1000)
 	c := serveWith(t, server.Options{Pause: func(_ context.Context, d time.Duration) { pauses <- d }}, ours.Tenant)
 	byHTTP := func(method, path string) func(string) {
 		return func(token string) { c.send(method, path, "{}", "Bearer "+token) }
 	}
-	doors := map[string]func(token string){
+	entryPoints := map[string]func(token string){
 		"gRPC":    func(token string) { _, _ = v1.NewAccessServiceClient(c.conn).WhoAmI(c.as(token), &v1.WhoAmIRequest{}) },
 		"HTTP":    byHTTP(http.MethodPost, "/precept.v1.AccessService/WhoAmI"),
 		"events":  byHTTP(http.MethodPost, "/events/orders"),
@@ -34,28 +35,28 @@ func TestWrongTokensAreSlowedAtEveryDoorAndGoodOnesNever(t *testing.T) {
 			}
 		},
 	}
-	doors["gRPC"]("a slip")
+	entryPoints["gRPC"]("a slip")
 	if len(pauses) > 0 {
 		t.Errorf("one slip was held for %v", <-pauses)
 	}
 	for range 60 {
-		doors["gRPC"]("a guess")
+		entryPoints["gRPC"]("a guess")
 	}
-	for name, knock := range doors {
+	for name, try := range entryPoints {
 		before := len(pauses)
-		knock(good)
+		try(good)
 		afterGood := len(pauses)
-		knock("a guess")
+		try("a guess")
 		if afterGood != before || len(pauses) != before+1 {
 			t.Errorf("%s: a good token got %d pauses, and a wrong one %d", name, afterGood-before, len(pauses)-afterGood)
 		}
 	}
 }
 
-// outward is a listener on loopback that says that it is on every interface.
-type outward struct{ net.Listener }
+// exposedListener is a listener on loopback that says that it is on every interface.
+type exposedListener struct{ net.Listener }
 
-func (l outward) Addr() net.Addr {
+func (l exposedListener) Addr() net.Addr {
 	return &net.TCPAddr{IP: net.IPv4zero, Port: l.Listener.Addr().(*net.TCPAddr).Port}
 }
 
@@ -65,7 +66,7 @@ func TestAnExposedPortTakesNoGuessableTokenFromAnEarlierStart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := serveOn(t, outward{l}, server.Options{}, ours.Tenant)
+	c := serveOn(t, exposedListener{l}, server.Options{}, ours.Tenant)
 	for token, want := range map[string]codes.Code{"a": codes.Unauthenticated, "aaaaaaaaaaaaaaaaaaaaaaaa": codes.Unauthenticated, "3f9c1e7a40b2d865": codes.OK} {
 		if _, err := ours.EnsureAdmin(t.Context(), token); err != nil {
 			t.Fatal(err)

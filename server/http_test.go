@@ -22,7 +22,8 @@ func TestHTTPAndGRPCGiveTheSameAnswer(t *testing.T) {
 		`{"action":"grant","args_json":"{\"points\":\"many\"}"}`,
 		`{"action":"other","omit_trace":true}`,
 	} {
-		req, overHTTP := &preceptv1.ValidateActionRequest{}, &preceptv1.ValidateActionResponse{}
+		req := &preceptv1.ValidateActionRequest{}
+		overHTTP := &preceptv1.ValidateActionResponse{}
 		if err := protojson.Unmarshal([]byte(body), req); err != nil {
 			t.Fatal(err)
 		}
@@ -34,7 +35,8 @@ func TestHTTPAndGRPCGiveTheSameAnswer(t *testing.T) {
 		if err := protojson.Unmarshal([]byte(text), overHTTP); err != nil || !strings.HasPrefix(text, `{"decision_id":`) {
 			t.Fatalf("%s: %v", text, err)
 		}
-		overHTTP.DecisionId, overHTTP.Revision = overGRPC.GetDecisionId(), overHTTP.GetRevision()-1
+		overHTTP.DecisionId = overGRPC.GetDecisionId()
+		overHTTP.Revision = overHTTP.GetRevision() - 1
 		if !proto.Equal(overHTTP, overGRPC) {
 			t.Errorf("%s\nHTTP: %v\ngRPC: %v", body, overHTTP, overGRPC)
 		}

@@ -17,10 +17,11 @@ import (
 )
 
 func TestAnIngesterSpeaksOnlyForItsSources(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	file := func(lines ...string) *v1.File { return &v1.File{Name: "a.jsonl", Text: strings.Join(lines, "\n")} }
 	table := &v1.File{Name: "a.csv", Text: "id,total,at\n7,5.00,2026-02-01T00:00:00Z\n"}
-	token, before := s.tokens["ingester"], s.records()
+	token := s.tokens["ingester"]
+	before := s.records()
 	for name, req := range map[string]proto.Message{
 		"a line":             &v1.LoadFactsRequest{File: file(orderLine("1", "erp"), orderLine("2", "carrier"))},
 		"a dry run":          &v1.LoadFactsRequest{File: file(orderLine("2", "carrier")), DryRun: true},
@@ -44,7 +45,7 @@ func TestAnIngesterSpeaksOnlyForItsSources(t *testing.T) {
 }
 
 func TestAnAuthorLoadsNoFacts(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	pack := shopPack(&v1.File{Name: "facts/b.jsonl", Text: orderLine("1", "erp")})
 	pack.Files[1].Text = strings.Replace(shopPolicy, "version: 1", "version: 2, valid_from: always", 1)
 	before := s.records()
@@ -57,15 +58,16 @@ func TestAnAuthorLoadsNoFacts(t *testing.T) {
 }
 
 func TestAnAgentReadsOnlyItsOwn(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	agent := s.tokens["agent"]
 	task := func(id string) string {
 		return must(t, s.CreateTaskCredential, s.Recognise(agent), &v1.CreateTaskCredentialRequest{Task: id, Actions: []string{"refund"}}).GetToken()
 	}
-	first, again := task("first"), tenanttest.Refund("ours", 60)
+	first := task("first")
+	again := tenanttest.Refund("ours", 60)
 	again.ReviewId = s.refund(first, 60).GetReviewId()
 	reads := []proto.Message{&v1.GetDecisionRequest{DecisionId: again.GetReviewId()}, &v1.GetReviewRequest{ReviewId: again.GetReviewId()}}
-	for who, token := range map[string]string{"another agent": s.hire("other", "agent"), "another task": task("second")} {
+	for who, token := range map[string]string{"another agent": s.grantRole("other", "agent"), "another task": task("second")} {
 		for _, req := range append(reads, again) {
 			s.byGRPC(token, req).is(t, fmt.Sprintf("%s, %T", who, req), codes.NotFound)
 		}
@@ -85,7 +87,7 @@ func TestAnAgentReadsOnlyItsOwn(t *testing.T) {
 }
 
 func TestATokenThatEndsWhileItsBodyComesIsRefused(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	conn, err := net.Dial("tcp", s.address)
 	if err != nil {
 		t.Fatal(err)

@@ -20,9 +20,10 @@ func TestMetrics(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := serveWith(t, server.Options{Monitor: monitor}, ours, theirs)
-	agent, admin := ours.hire("agent", "agent"), ours.hire("boss", "admin")
+	agent, admin := ours.grantRole("agent", "agent"), ours.grantRole("boss", "admin")
 	once, dry := tenanttest.Refund("ours", 1), tenanttest.Refund("ours", 1)
-	once.IdempotencyKey, dry.DryRun = "k", true
+	once.IdempotencyKey = "k"
+	dry.DryRun = true
 	for _, req := range []*v1.ValidateActionRequest{once, once, tenanttest.Refund("ours", 60), {Action: "made-up-1"}, {Action: "made-up-2"}} {
 		c.byGRPC(agent, req).is(t, "a decision", codes.OK)
 	}
@@ -38,7 +39,7 @@ func TestMetrics(t *testing.T) {
 		`precept_call_duration_seconds_count{code="UNAUTHENTICATED",method="ValidateAction",tenant=""} 1`,
 		`precept_commit_sync_seconds_count{tenant="shop"}`, `precept_cache_bytes{tenant="shop"}`, "go_goroutines",
 	}
-	own := c.route(ours.hire("analyst", "analyst"), http.MethodGet, "/metrics", "")
+	own := c.route(ours.grantRole("analyst", "analyst"), http.MethodGet, "/metrics", "")
 	own.is(t, "an analyst", codes.OK, want...)
 	for _, unwanted := range []string{"shop2", "made-up", `entries_sum{tenant="shop"} 0`, `fetches_total{tenant="shop"} 0`} {
 		if strings.Contains(own.text, unwanted) {

@@ -70,14 +70,16 @@ func TestWhichOIDCTokensAreTaken(t *testing.T) {
 }
 
 func TestAProviderRotatesItsKeys(t *testing.T) {
-	p, next := newProvider(t), newEC(t)
-	old, renewed := p.token(nil), p.sign(jose.ES256, "next", next, nil)
+	p := newProvider(t)
+	next := newEC(t)
+	old := p.token(nil)
+	renewed := p.sign(jose.ES256, "next", next, nil)
 	p.who(old).is(t, "the first key", codes.OK)
 	p.change(func() { p.keys["next"] = next })
-	p.pass(10 * time.Second)
+	p.advanceClock(10 * time.Second)
 	p.who(renewed).is(t, "a new key", codes.OK)
 	p.change(func() { delete(p.keys, "ec") })
-	p.pass(5 * time.Minute)
+	p.advanceClock(5 * time.Minute)
 	p.who(old).is(t, "a withdrawn key", codes.Unauthenticated)
 	p.who(renewed).is(t, "the key that is left", codes.OK)
 }
@@ -93,10 +95,10 @@ func TestAProviderIsAway(t *testing.T) {
 		token := p.token(nil)
 		p.who(token).is(t, name+", before", codes.OK)
 		p.change(func() { p.instead = instead })
-		p.pass(4 * time.Minute)
+		p.advanceClock(4 * time.Minute)
 		p.who(p.sign(jose.ES256, "next", newEC(t), nil)).is(t, name+", a key that may be new", codes.Unavailable)
 		p.who(token).is(t, name+", with the keys in hand", codes.OK)
-		p.pass(time.Minute)
+		p.advanceClock(time.Minute)
 		got := p.who(token)
 		got.is(t, name, codes.Unavailable)
 		if strings.Contains(got.text, "127.0.0.1") {
@@ -104,14 +106,15 @@ func TestAProviderIsAway(t *testing.T) {
 		}
 		p.who(p.tokens["agent"]).is(t, name+", a token of its own", codes.OK)
 		p.change(func() { p.instead = nil })
-		p.pass(10 * time.Second)
+		p.advanceClock(10 * time.Second)
 		p.who(token).is(t, name+", afterwards", codes.OK)
 	}
 }
 
 func TestAKnownKeyDoesNotWaitForAFetch(t *testing.T) {
 	p := newProvider(t)
-	token, unknown := p.token(nil), p.sign(jose.ES256, "next", newEC(t), nil)
+	token := p.token(nil)
+	unknown := p.sign(jose.ES256, "next", newEC(t), nil)
 	p.who(token).is(t, "before", codes.OK)
 	asked, release, answered := make(chan struct{}), make(chan struct{}), make(chan answer)
 	p.change(func() {
@@ -121,7 +124,7 @@ func TestAKnownKeyDoesNotWaitForAFetch(t *testing.T) {
 			_, _ = w.Write([]byte(`{"keys":[]}`))
 		}
 	})
-	p.pass(time.Minute)
+	p.advanceClock(time.Minute)
 	go func() { answered <- p.who(unknown) }()
 	<-asked
 	p.who(token).is(t, "meanwhile", codes.OK)
@@ -180,7 +183,8 @@ func TestOIDCGroups(t *testing.T) {
 }
 
 func TestAGroupsReviewerDoesNotApproveWhatWasAskedForThem(t *testing.T) {
-	p, pack := newProvider(t), shopPack()
+	p := newProvider(t)
+	pack := shopPack()
 	pack.GetFiles()[0].Text = strings.Replace(shopSchema, "nodes: {", "principal: User\nnodes: {User: {name: string}, ", 1)
 	must(t, p.LoadPack, tenant.Admin(), pack)
 	must(t, p.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: issuer, JwksUrl: p.url, Audience: "shop", PrincipalClaim: "email"}})
@@ -207,20 +211,22 @@ func TestAGroupsReviewerDoesNotApproveWhatWasAskedForThem(t *testing.T) {
 		p.byGRPC(c.token, &v1.AnswerReviewRequest{ReviewId: forAnn, Approve: true}).is(t, what, codes.PermissionDenied, c.want)
 	}
 	p.byGRPC(as("desk", "bob@example.com", true), &v1.AnswerReviewRequest{ReviewId: forAnn, Approve: true}).is(t, "another person", codes.OK, "APPROVED")
-	stranger, forNobody := as("desk", nil, nil), p.opened()
+	stranger := as("desk", nil, nil)
+	forNobody := p.opened()
 	p.byGRPC(stranger, &v1.AnswerReviewRequest{ReviewId: forNobody, Approve: true}).is(t, "one who might count twice", codes.PermissionDenied)
 	p.byGRPC(stranger, &v1.AnswerReviewRequest{ReviewId: forNobody, Reject: true}).is(t, "a rejection", codes.OK, "REJECTED")
 }
 
 func TestATaskCredentialEndsWithItsOIDCToken(t *testing.T) {
 	for name, end := range map[string]func(*provider){
-		"the token runs out":   func(p *provider) { p.pass(time.Hour) },
+		"the token runs out":   func(p *provider) { p.advanceClock(time.Hour) },
 		"the grant is revoked": func(p *provider) { must(t, p.replica.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "bot"}) },
 		"the provider is removed": func(p *provider) {
 			must(t, p.replica.SetIssuer, tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: issuer}})
 		},
 	} {
-		p, refund := newProvider(t), tenanttest.Refund("ours", 1)
+		p := newProvider(t)
+		refund := tenanttest.Refund("ours", 1)
 		token := p.token(nil)
 		p.byGRPC(token, &v1.CreateTaskCredentialRequest{Actions: []string{"note"}}).is(t, "a wider one", codes.PermissionDenied)
 		task, err := v1.NewAccessServiceClient(p.conn).CreateTaskCredential(p.as(token),
@@ -302,7 +308,8 @@ func TestAnAgentNeverFallsBackToAPersonsRole(t *testing.T) {
 }
 
 func TestAProvidersPeopleAreKnownWithoutAPrincipalClaim(t *testing.T) {
-	p, pack := newProvider(t), shopPack()
+	p := newProvider(t)
+	pack := shopPack()
 	pack.GetFiles()[0].Text = strings.Replace(shopSchema, "nodes: {", "principal: User\nnodes: {User: {}, ", 1)
 	must(t, p.LoadPack, tenant.Admin(), pack)
 	must(t, p.LoadFacts, tenant.Admin(), &v1.LoadFactsRequest{File: &v1.File{Name: "users.jsonl", Text: `{"source":"erp","node":"User/ann@example.com"}`}})

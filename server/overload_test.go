@@ -32,8 +32,8 @@ func dial(t *testing.T, address string) net.Conn {
 	return conn
 }
 
-// announce sends the headers of a call, and returns what the first reply to them says.
-func announce(t *testing.T, conn net.Conn, token string, length int) (code int, retryAfter string) {
+// sendHeaders sends the headers of a call, and returns what the first reply to them says.
+func sendHeaders(t *testing.T, conn net.Conn, token string, length int) (code int, retryAfter string) {
 	t.Helper()
 	if _, err := fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", validateAction, token, length); err != nil {
 		t.Fatal(err)
@@ -48,9 +48,10 @@ func announce(t *testing.T, conn net.Conn, token string, length int) (code int, 
 func TestACallerPastItsRateIsShedAndNobodyElse(t *testing.T) {
 	ours, _ := twoShops(t)
 	c := serveWith(t, server.Options{Rate: 5}, ours)
-	greedy, modest, admin := ours.hire("greedy", "agent"), ours.hire("modest", "agent"), ours.hire("boss", "admin")
+	greedy, modest, admin := ours.grantRole("greedy", "agent"), ours.grantRole("modest", "agent"), ours.grantRole("boss", "admin")
 	task := must(t, ours.CreateTaskCredential, ours.Recognise(greedy), &v1.CreateTaskCredentialRequest{Task: "t", Actions: []string{"refund"}}).GetToken()
-	refund, batch := tenanttest.Refund("ours", 1), &v1.ValidateActionsRequest{}
+	refund := tenanttest.Refund("ours", 1)
+	batch := &v1.ValidateActionsRequest{}
 	for range 500 {
 		batch.Requests = append(batch.Requests, refund)
 	}
@@ -62,7 +63,7 @@ func TestACallerPastItsRateIsShedAndNobodyElse(t *testing.T) {
 		c.byGRPC(token, refund).is(t, "gRPC", codes.ResourceExhausted, "--rate", "try again in 1m")
 		c.route(token, http.MethodPost, "/access/v1/evaluation", "{}").is(t, "AuthZEN", codes.ResourceExhausted, "--rate")
 	}
-	if code, after := announce(t, dial(t, c.address), greedy, 100); code != http.StatusTooManyRequests || len(after) < 2 {
+	if code, after := sendHeaders(t, dial(t, c.address), greedy, 100); code != http.StatusTooManyRequests || len(after) < 2 {
 		t.Errorf("HTTP: got %d with Retry-After %q", code, after)
 	}
 	if ours.records() != before {
@@ -74,9 +75,11 @@ func TestACallerPastItsRateIsShedAndNobodyElse(t *testing.T) {
 
 func TestOneCallerCannotTakeAllTheRoom(t *testing.T) {
 	ours, _ := twoShops(t)
-	h := &held{Tenant: ours, entered: make(chan struct{}), release: make(chan struct{})}
+	h := &blockingTenant{Tenant: ours, entered: make(chan struct{}), release: make(chan struct{})}
 	c := serveWith(t, server.Options{InFlight: 1 << 20}, h)
-	admin, agent, refund := ours.hire("boss", "admin"), ours.hire("agent", "agent"), tenanttest.Refund("ours", 1)
+	admin := ours.grantRole("boss", "admin")
+	agent := ours.grantRole("agent", "agent")
+	refund := tenanttest.Refund("ours", 1)
 	var calls sync.WaitGroup
 	hold := func(token string, n int) {
 		for range n {
@@ -92,7 +95,7 @@ func TestOneCallerCannotTakeAllTheRoom(t *testing.T) {
 	// There is room for a call of the agent's, but not for its bytes or its work.
 	large := &v1.ValidateActionRequest{ArgsJson: strings.Repeat(" ", 200<<10)}
 	c.byGRPC(agent, large).is(t, "a large request", codes.ResourceExhausted, "--in-flight")
-	if code, _ := announce(t, dial(t, c.address), agent, 200<<10); code != http.StatusTooManyRequests {
+	if code, _ := sendHeaders(t, dial(t, c.address), agent, 200<<10); code != http.StatusTooManyRequests {
 		t.Errorf("a large request over HTTP: got %d before its body was sent", code)
 	}
 	c.byGRPC(agent, &v1.ValidateActionsRequest{Requests: make([]*v1.ValidateActionRequest, 100)}).is(t, "a batch", codes.ResourceExhausted, "--in-flight")
@@ -107,7 +110,7 @@ func TestOneCallerCannotTakeAllTheRoom(t *testing.T) {
 		"precept_in_flight_bytes 0\n", `precept_calls_shed_total{reason="memory",tenant="shop"} 5`)
 }
 
-func TestAStrangersRequestIsNotWaitedFor(t *testing.T) {
+func TestAnUnknownCallersRequestIsNotWaitedFor(t *testing.T) {
 	c := serve(t, newTenant(t, "a", "10"))
 	stream, err := c.conn.NewStream(c.as("b"), &grpc.StreamDesc{ClientStreams: true}, validateAction)
 	if err == nil {
@@ -116,13 +119,14 @@ func TestAStrangersRequestIsNotWaitedFor(t *testing.T) {
 	if status.Code(err) != codes.Unauthenticated {
 		t.Errorf("gRPC: got %v", err)
 	}
-	if code, _ := announce(t, dial(t, c.address), "b", 100); code != http.StatusUnauthorized {
+	if code, _ := sendHeaders(t, dial(t, c.address), "b", 100); code != http.StatusUnauthorized {
 		t.Errorf("HTTP: got %d", code)
 	}
 }
 
 func TestAnOpenMethodTakesLittle(t *testing.T) {
-	c, long := serve(t, newTenant(t, "a", "10")), strings.Repeat("x", 5<<10)
+	c := serve(t, newTenant(t, "a", "10"))
+	long := strings.Repeat("x", 5<<10)
 	if _, err := healthv1.NewHealthClient(c.conn).Check(t.Context(), &healthv1.HealthCheckRequest{Service: long}); status.Code(err) != codes.ResourceExhausted {
 		t.Errorf("health: got %v", err)
 	}
@@ -142,13 +146,13 @@ func TestAnOpenMethodTakesLittle(t *testing.T) {
 	}
 }
 
-func TestStrangersMakeWay(t *testing.T) {
-	const most = 1024
+func TestAnonymousConnectionsMakeWay(t *testing.T) {
+	const limit = 1024
 	c := serve(t, newTenant(t, "a", "10"))
 	known := dial(t, c.address)
-	announce(t, known, "a", 2)
+	sendHeaders(t, known, "a", 2)
 	oldest := dial(t, c.address)
-	for range most - 1 {
+	for range limit - 1 {
 		dial(t, c.address)
 	}
 	c.expect(validateAction, `{"action":"grant","args":{"points":1}}`, http.StatusOK, "VERDICT_ALLOW")
@@ -167,7 +171,7 @@ func TestStrangersMakeWay(t *testing.T) {
 		}
 		return err
 	}
-	for range most {
+	for range limit {
 		if err := watch(); err != nil {
 			t.Fatal(err)
 		}

@@ -11,23 +11,23 @@ import (
 	"github.com/precept-graph/precept/server"
 )
 
-// labelled is a listener on loopback whose connections say that they come from another address.
-type labelled struct {
+// relabellingListener is a listener on loopback whose connections say that they come from another address.
+type relabellingListener struct {
 	net.Listener
 	from net.Addr
 }
 
-type labelledConn struct {
+type relabelledConn struct {
 	net.Conn
 	from net.Addr
 }
 
-func (l labelled) Accept() (net.Conn, error) {
+func (l relabellingListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return labelledConn{conn, l.from}, err
+	return relabelledConn{conn, l.from}, err
 }
 
-func (c labelledConn) RemoteAddr() net.Addr { return c.from }
+func (c relabelledConn) RemoteAddr() net.Addr { return c.from }
 
 func TestPlaintextFromAPublicAddressIsRefused(t *testing.T) {
 	ours, _ := twoShops(t)
@@ -48,7 +48,7 @@ func TestPlaintextFromAPublicAddressIsRefused(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		client := serveOn(t, labelled{l, &net.TCPAddr{IP: net.ParseIP(c.from)}}, server.Options{Plaintext: c.allowed}, ours.Tenant)
+		client := serveOn(t, relabellingListener{l, &net.TCPAddr{IP: net.ParseIP(c.from)}}, server.Options{Plaintext: c.allowed}, ours.Tenant)
 		if _, err := v1.NewAccessServiceClient(client.conn).WhoAmI(client.as(token), &v1.WhoAmIRequest{}); status.Code(err) != c.want {
 			t.Errorf("%+v: %v", c, err)
 		}

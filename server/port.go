@@ -23,7 +23,7 @@ type port struct {
 }
 
 func newPort(l net.Listener) *port {
-	p := &port{listener: l, grpc: newConnQueue(l.Addr()), http: newConnQueue(l.Addr())}
+	p := &port{listener: l, grpc: newConnQueue(l), http: newConnQueue(l)}
 	p.open, p.markClosed = context.WithCancel(context.Background())
 	return p
 }
@@ -94,14 +94,14 @@ func readGreeting(conn net.Conn) ([]byte, error) {
 
 // A connQueue is the listener of one protocol: it accepts the connections that the port hands it.
 type connQueue struct {
-	addr       net.Addr
-	conns      chan net.Conn
-	open       context.Context
-	markClosed context.CancelFunc
+	net.Listener // the port's, for its address
+	conns        chan net.Conn
+	open         context.Context
+	markClosed   context.CancelFunc
 }
 
-func newConnQueue(addr net.Addr) *connQueue {
-	l := &connQueue{addr: addr, conns: make(chan net.Conn)}
+func newConnQueue(port net.Listener) *connQueue {
+	l := &connQueue{Listener: port, conns: make(chan net.Conn)}
 	l.open, l.markClosed = context.WithCancel(context.Background())
 	return l
 }
@@ -119,5 +119,3 @@ func (l *connQueue) Close() error {
 	l.markClosed()
 	return nil
 }
-
-func (l *connQueue) Addr() net.Addr { return l.addr }

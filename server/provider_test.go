@@ -25,7 +25,7 @@ const issuer = "https://login.example.com"
 
 // A provider is an OIDC provider that a scene's first tenant trusts. It starts with the key "ec", and a grant to the subject "s1".
 type provider struct {
-	*scene
+	*fixture
 	url string
 
 	mu      sync.Mutex
@@ -35,7 +35,7 @@ type provider struct {
 }
 
 func newProvider(t *testing.T) *provider {
-	p := &provider{scene: newScene(t), keys: map[string]crypto.Signer{"ec": newEC(t)}}
+	p := &provider{fixture: newFixture(t), keys: map[string]crypto.Signer{"ec": newEC(t)}}
 	s := httptest.NewServer(p)
 	t.Cleanup(s.Close)
 	p.url = s.URL

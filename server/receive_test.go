@@ -73,7 +73,7 @@ func (c *client) sendUnfinished(n int, path, token string) (held int, shed int32
 func TestUnfinishedRequestsCountAgainstTheBudget(t *testing.T) {
 	ours, _ := twoShops(t)
 	c := serveWith(t, server.Options{InFlight: 128 << 20}, ours)
-	slow, other := ours.hire("slow", "agent"), ours.hire("other", "agent")
+	slow, other := ours.grantRole("slow", "agent"), ours.grantRole("other", "agent")
 	if held, shed := c.sendUnfinished(12, validateAction, slow); held > 64<<20 || shed == 0 {
 		t.Errorf("one caller's requests hold %d MiB, and %d were shed", held>>20, shed)
 	}

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"crypto/rand"
-	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -19,8 +18,8 @@ import (
 
 const everyRole = "agent executor ingester author reviewer analyst admin"
 
-// A scene is two tenants behind one server, each with a token of every role. All that is the first's has "ours" in it.
-type scene struct {
+// A fixture is two tenants behind one server, each with a token of every role. All that is the first's has "ours" in it.
+type fixture struct {
 	*shop
 	*client
 	t                *testing.T
@@ -28,29 +27,30 @@ type scene struct {
 	tokens, outsider map[string]string
 }
 
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	ours, theirs := twoShops(t)
-	s := &scene{shop: ours, t: t, theirs: theirs, tokens: map[string]string{}, outsider: map[string]string{}}
+	s := &fixture{shop: ours, t: t, theirs: theirs, tokens: map[string]string{}, outsider: map[string]string{}}
 	for role := range strings.FieldsSeq(everyRole) {
-		s.tokens[role], s.outsider[role] = ours.hire("ours-"+role, role), theirs.hire(role, role)
+		s.tokens[role], s.outsider[role] = ours.grantRole("ours-"+role, role), theirs.grantRole(role, role)
 	}
-	s.replica, s.client = openShop(t, ours.store, ours.Name()), serve(t, ours, theirs)
+	s.replica = openShop(t, ours.store, ours.Name())
+	s.client = serve(t, ours, theirs)
 	return s
 }
 
-func (s *scene) allowed() *v1.ValidateActionResponse { return s.refund(s.tokens["agent"], 1) }
+func (s *fixture) allowed() *v1.ValidateActionResponse { return s.refund(s.tokens["agent"], 1) }
 
-func (s *scene) opened() string { return s.refund(s.tokens["agent"], 60).GetReviewId() }
+func (s *fixture) opened() string { return s.refund(s.tokens["agent"], 60).GetReviewId() }
 
 // approved returns an ALLOW that rests on the reviewer's approval.
-func (s *scene) approved() string {
+func (s *fixture) approved() string {
 	req := tenanttest.Refund("ours", 60)
 	req.ReviewId = s.opened()
 	must(s.t, s.AnswerReview, s.Recognise(s.tokens["reviewer"]), &v1.AnswerReviewRequest{ReviewId: req.GetReviewId(), Approve: true})
 	return must(s.t, s.shop.ValidateAction, s.Recognise(s.tokens["agent"]), req).GetDecisionId()
 }
 
-func (s *scene) uploaded(name, text string) *v1.File {
+func (s *fixture) uploaded(name, text string) *v1.File {
 	id := must(s.t, s.UploadChunk, tenant.Admin(), &v1.UploadChunkRequest{Data: []byte(text)}).GetChunkId()
 	return &v1.File{Name: name, ChunkIds: []string{id}}
 }
@@ -61,58 +61,62 @@ type rule struct {
 	// outside is the status for those roles in another tenant. With OK, they get their own tenant's answer.
 	outside codes.Code
 	// request returns one that succeeds for those roles, with real ids of the first tenant.
-	request func(*scene) proto.Message
+	request func(*fixture) proto.Message
 }
 
-func always(req proto.Message) func(*scene) proto.Message {
-	return func(*scene) proto.Message { return req }
+func always(req proto.Message) func(*fixture) proto.Message {
+	return func(*fixture) proto.Message { return req }
 }
 
 // rules is the specification of who may call what. It is written out, and not taken from the code.
 func rules() map[string]rule {
 	refund := tenanttest.Refund("ours", 1)
+	afterARefund := func(req proto.Message) func(*fixture) proto.Message {
+		return func(s *fixture) proto.Message { s.allowed(); return req }
+	}
+	const draft = `{policy: never, version: 1, restricts: [refund], rules: [{id: r, require: "false"}]}`
 	return map[string]rule{
-		"ValidateAction": {"agent admin", codes.NotFound, func(s *scene) proto.Message {
+		"ValidateAction": {"agent admin", codes.NotFound, func(s *fixture) proto.Message {
 			return &v1.ValidateActionRequest{Action: "refund", ArgsJson: refund.GetArgsJson(), ReviewId: s.opened()}
 		}},
 		"ValidateActions": {"agent admin", codes.OK, always(&v1.ValidateActionsRequest{Requests: []*v1.ValidateActionRequest{refund}})},
-		"Redeem": {"executor admin", codes.InvalidArgument, func(s *scene) proto.Message {
+		"Redeem": {"executor admin", codes.InvalidArgument, func(s *fixture) proto.Message {
 			return &v1.RedeemRequest{Permit: s.allowed().GetPermit(), Action: "refund", ArgsJson: refund.GetArgsJson()}
 		}},
-		"ReportOutcome": {"executor reviewer admin", codes.NotFound, func(s *scene) proto.Message {
+		"ReportOutcome": {"executor reviewer admin", codes.NotFound, func(s *fixture) proto.Message {
 			return &v1.ReportOutcomeRequest{DecisionId: s.approved(), Status: v1.OutcomeStatus_OUTCOME_STATUS_FAILED}
 		}},
 
 		"UploadChunk": {"ingester author admin", codes.OK, always(&v1.UploadChunkRequest{Data: []byte("text")})},
-		"LoadFacts": {"ingester admin", codes.InvalidArgument, func(s *scene) proto.Message {
+		"LoadFacts": {"ingester admin", codes.InvalidArgument, func(s *fixture) proto.Message {
 			return &v1.LoadFactsRequest{File: s.uploaded("a.jsonl", orderLine("ours", "erp"))}
 		}},
 		"GetLoadProgress": {"ingester admin", codes.OK, always(&v1.GetLoadProgressRequest{ProgressId: "1"})},
 		"LoadEvent":       {"ingester admin", codes.OK, always(&v1.LoadEventRequest{Map: "orders", PayloadJson: orderEvent})},
 		"GetNodeHistory":  {"analyst admin", codes.NotFound, always(&v1.GetNodeHistoryRequest{Node: "Order/ours"})},
-		"LoadPack": {"author admin", codes.InvalidArgument, func(s *scene) proto.Message {
+		"LoadPack": {"author admin", codes.InvalidArgument, func(s *fixture) proto.Message {
 			req := shopPack()
 			req.Files[0] = s.uploaded("schema.yaml", shopSchema)
 			return req
 		}},
 
-		"GetDecision":    {"agent reviewer analyst admin", codes.NotFound, func(s *scene) proto.Message { return &v1.GetDecisionRequest{DecisionId: s.opened()} }},
-		"ListDecisions":  {"analyst admin", codes.OK, func(s *scene) proto.Message { s.allowed(); return &v1.ListDecisionsRequest{Node: "Order/ours"} }},
-		"ReplayDecision": {"analyst admin", codes.NotFound, func(s *scene) proto.Message { return &v1.ReplayDecisionRequest{DecisionId: s.opened()} }},
+		"GetDecision":    {"agent reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.GetDecisionRequest{DecisionId: s.opened()} }},
+		"ListDecisions":  {"analyst admin", codes.OK, func(s *fixture) proto.Message { s.allowed(); return &v1.ListDecisionsRequest{Node: "Order/ours"} }},
+		"ReplayDecision": {"analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ReplayDecisionRequest{DecisionId: s.opened()} }},
 		"VerifyLog":      {"analyst admin", codes.OK, always(&v1.VerifyLogRequest{})},
 		"ExportRecords":  {"admin", codes.OK, always(&v1.ExportRecordsRequest{})},
 		"ListChanges":    {"analyst admin", codes.OK, always(&v1.ListChangesRequest{})},
 		"GetBlastRadius": {"analyst admin", codes.NotFound, always(&v1.GetBlastRadiusRequest{Agent: "ours-agent"})},
 
-		"ListReviews":  {"reviewer analyst admin", codes.OK, func(s *scene) proto.Message { s.opened(); return &v1.ListReviewsRequest{} }},
-		"GetReview":    {"agent reviewer analyst admin", codes.NotFound, func(s *scene) proto.Message { return &v1.GetReviewRequest{ReviewId: s.opened()} }},
-		"AnswerReview": {"reviewer admin", codes.NotFound, func(s *scene) proto.Message { return &v1.AnswerReviewRequest{ReviewId: s.opened(), Approve: true} }},
+		"ListReviews":  {"reviewer analyst admin", codes.OK, func(s *fixture) proto.Message { s.opened(); return &v1.ListReviewsRequest{} }},
+		"GetReview":    {"agent reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.GetReviewRequest{ReviewId: s.opened()} }},
+		"AnswerReview": {"reviewer admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.AnswerReviewRequest{ReviewId: s.opened(), Approve: true} }},
 
 		"CreateGrant": {"admin", codes.OK, always(&v1.CreateGrantRequest{Grant: &v1.Grant{Name: "new", Roles: []string{"admin"}}, Replace: true})},
-		"CreateTaskCredential": {"agent admin", codes.OK, func(*scene) proto.Message {
+		"CreateTaskCredential": {"agent admin", codes.OK, func(*fixture) proto.Message {
 			return &v1.CreateTaskCredentialRequest{Task: rand.Text(), Actions: []string{"refund"}}
 		}},
-		"RevokeGrant": {"agent admin", codes.InvalidArgument, func(s *scene) proto.Message {
+		"RevokeGrant": {"agent admin", codes.InvalidArgument, func(s *fixture) proto.Message {
 			task := must(s.t, s.CreateTaskCredential, s.Recognise(s.tokens["agent"]), &v1.CreateTaskCredentialRequest{Actions: []string{"refund"}})
 			return &v1.RevokeGrantRequest{Id: task.GetGrant().GetId()}
 		}},
@@ -122,16 +126,34 @@ func rules() map[string]rule {
 		"SetMode":    {"admin", codes.OK, always(&v1.SetModeRequest{Actions: []string{"refund"}, Observe: true})},
 		"SetIssuer":  {"admin", codes.OK, always(&v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: "idp", JwksUrl: "https://idp.invalid", Audience: "shop"}})},
 		"SetWebhook": {"admin", codes.OK, always(&v1.SetWebhookRequest{Webhook: &v1.Webhook{Name: "ops", Url: "https://ops.invalid"}})},
-		"GetKeys":    {everyRole, codes.OK, func(s *scene) proto.Message { s.allowed(); return &v1.GetKeysRequest{} }},
+		"GetKeys":    {everyRole, codes.OK, func(s *fixture) proto.Message { s.allowed(); return &v1.GetKeysRequest{} }},
 		"RotateKeys": {"admin", codes.OK, always(&v1.RotateKeysRequest{VoidPermits: true})},
+
+		"Backtest":        {"author analyst admin", codes.OK, afterARefund(&v1.BacktestRequest{Files: []*v1.File{{Name: "policies/d.yaml", Text: draft}}})},
+		"LookBack":        {"analyst admin", codes.OK, afterARefund(&v1.LookBackRequest{})},
+		"ExplainDecision": {"reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ExplainDecisionRequest{DecisionId: s.opened()} }},
+		"GetOverview":     {"analyst admin", codes.OK, afterARefund(&v1.GetOverviewRequest{})},
+		"FindNodes":       {"analyst admin", codes.OK, afterARefund(&v1.FindNodesRequest{Query: "ours-agent"})},
+
+		"ListPolicies": {"author analyst admin", codes.OK, func(s *fixture) proto.Message { s.proposed(); return &v1.ListPoliciesRequest{} }},
+		"DiffPolicy": {"author analyst admin", codes.NotFound, func(s *fixture) proto.Message {
+			req, name := packWithNewPolicy()
+			must(s.t, s.LoadPack, tenant.Admin(), req)
+			return &v1.DiffPolicyRequest{Policy: name}
+		}},
+		"SetPolicyApproval": {"admin", codes.OK, always(&v1.SetPolicyApprovalRequest{Required: true})},
+		"AnswerProposal": {"author admin", codes.NotFound, func(s *fixture) proto.Message {
+			return &v1.AnswerProposalRequest{ProposalId: s.proposed(), Approve: true}
+		}},
+
+		"GetCheckpoint":  {"analyst admin", codes.OK, always(&v1.GetCheckpointRequest{EarlierSize: 1})},
+		"ExportDecision": {"analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ExportDecisionRequest{DecisionId: s.opened()} }},
+		"Erase":          {"admin", codes.InvalidArgument, always(&v1.EraseRequest{Node: "Order/ours"})},
 	}
 }
 
 func TestEveryMethodAsEveryCaller(t *testing.T) {
 	table := rules()
-	for _, more := range []map[string]rule{analysisRules(), policyRules(), proofRules()} {
-		maps.Copy(table, more)
-	}
 	for _, method := range apiMethods(t) {
 		r, listed := table[path.Base(method)]
 		delete(table, path.Base(method))
@@ -140,7 +162,7 @@ func TestEveryMethodAsEveryCaller(t *testing.T) {
 			continue
 		}
 		t.Run(path.Base(method), func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			if called, _ := methodOf(t, r.request(s)); called != method {
 				t.Fatalf("its request is one for %s", called)
 			}
@@ -154,7 +176,7 @@ func TestEveryMethodAsEveryCaller(t *testing.T) {
 }
 
 func TestEventsAsEveryCaller(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.tryAll("/events/", rule{"ingester admin", codes.OK, always(nil)}, func(token string, _ proto.Message) answer {
 		return s.route(token, http.MethodPost, "/events/orders", orderEvent)
 	})
@@ -162,7 +184,7 @@ func TestEventsAsEveryCaller(t *testing.T) {
 
 func TestAuthZENAsEveryCaller(t *testing.T) {
 	for _, path := range []string{"/access/v1/evaluation", "/access/v1/evaluations"} {
-		s := newScene(t)
+		s := newFixture(t)
 		s.tryAll(path, rule{"agent admin", codes.OK, always(nil)}, func(token string, _ proto.Message) answer {
 			return s.route(token, http.MethodPost, path,
 				`{"subject":{"type":"user","id":"7"},"action":{"name":"refund","properties":{"amount":"1.00 EUR"}},"resource":{"type":"Order","id":"ours"}}`)
@@ -170,9 +192,9 @@ func TestAuthZENAsEveryCaller(t *testing.T) {
 	}
 }
 
-func (s *scene) tryAll(how string, r rule, call func(token string, req proto.Message) answer) {
-	// barred checks a call that must neither change the first tenant nor learn of it.
-	barred := func(who, token string, req proto.Message, want codes.Code) {
+func (s *fixture) tryAll(how string, r rule, call func(token string, req proto.Message) answer) {
+	// expectNoAccess checks a call that must neither change the first tenant nor learn of it.
+	expectNoAccess := func(who, token string, req proto.Message, want codes.Code) {
 		before := s.records()
 		got := call(token, req)
 		got.is(s.t, how+" "+who, want)
@@ -183,25 +205,26 @@ func (s *scene) tryAll(how string, r rule, call func(token string, req proto.Mes
 			s.checkNothingOfOurs(how+" "+who, got.text)
 		}
 	}
-	barred("with no token", "", r.request(s), codes.Unauthenticated)
+	expectNoAccess("with no token", "", r.request(s), codes.Unauthenticated)
 	for role := range strings.FieldsSeq(everyRole) {
 		if slices.Contains(strings.Fields(r.roles), role) {
 			req := r.request(s)
-			barred("as another tenant's "+role, s.outsider[role], req, r.outside)
+			expectNoAccess("as another tenant's "+role, s.outsider[role], req, r.outside)
 			call(s.tokens[role], req).is(s.t, how+" as "+role, codes.OK) // so the request was a real one, and is not used up
 		} else {
-			barred("as another tenant's "+role, s.outsider[role], r.request(s), codes.PermissionDenied)
-			barred("as "+role, s.tokens[role], r.request(s), codes.PermissionDenied)
+			expectNoAccess("as another tenant's "+role, s.outsider[role], r.request(s), codes.PermissionDenied)
+			expectNoAccess("as "+role, s.tokens[role], r.request(s), codes.PermissionDenied)
 		}
-		req, token := r.request(s), s.hire("gone", role)
+		req := r.request(s)
+		token := s.grantRole("gone", role)
 		must(s.t, s.replica.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "gone"})
-		barred("as "+role+", just revoked on another replica", token, req, codes.Unauthenticated)
-		barred("as "+role+", revoked", token, req, codes.Unauthenticated)
+		expectNoAccess("as "+role+", just revoked on another replica", token, req, codes.Unauthenticated)
+		expectNoAccess("as "+role+", revoked", token, req, codes.Unauthenticated)
 	}
 }
 
 // checkNothingOfOurs looks in a response for the first tenant's grants, facts, verdicts, keys and log.
-func (s *scene) checkNothingOfOurs(what, text string) {
+func (s *fixture) checkNothingOfOurs(what, text string) {
 	head := must(s.t, s.VerifyLog, tenant.Admin(), &v1.VerifyLogRequest{}).GetHead().GetRoot()
 	for _, mark := range append(s.keyIDs(), "ours-", "100.00", "VERDICT_ALLOW", "VERDICT_REVIEW", `"tenant":"shop"`, head) {
 		if strings.Contains(text, mark) {
@@ -219,9 +242,9 @@ func (s *shop) keyIDs() (ids []string) {
 }
 
 func TestOpenRoutesAsEveryCaller(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.allowed()
-	tokens := []string{"", "made-up", s.hire("gone", "admin")}
+	tokens := []string{"", "made-up", s.grantRole("gone", "admin")}
 	must(t, s.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "gone"})
 	for role := range s.tokens {
 		tokens = append(tokens, s.tokens[role], s.outsider[role])
@@ -242,7 +265,7 @@ func TestOpenRoutesAsEveryCaller(t *testing.T) {
 }
 
 func TestABackupHoldsOneTenant(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.allowed()
 	for holder, page := range map[bool]*v1.ExportRecordsResponse{
 		true:  must(t, s.ExportRecords, tenant.Admin(), nil),

@@ -75,14 +75,14 @@ func TestASilentConnectionHoldsUpNobody(t *testing.T) {
 	}
 }
 
-// A held tenant keeps each decision waiting until it is released.
-type held struct {
+// A blockingTenant tenant keeps each decision waiting until it is released.
+type blockingTenant struct {
 	server.Tenant
 	entered, release chan struct{}
 	running          atomic.Int32
 }
 
-func (h *held) Call(ctx context.Context, caller *tenant.Caller, m tenant.Method, req proto.Message) (proto.Message, error) {
+func (h *blockingTenant) Call(ctx context.Context, caller *tenant.Caller, m tenant.Method, req proto.Message) (proto.Message, error) {
 	if m.Name != "ValidateAction" {
 		return h.Tenant.Call(ctx, caller, m, req)
 	}
@@ -94,7 +94,7 @@ func (h *held) Call(ctx context.Context, caller *tenant.Caller, m tenant.Method,
 }
 
 func TestAStopLetsCallsUnderWayFinish(t *testing.T) {
-	h := &held{Tenant: newTenant(t, "a", "10"), entered: make(chan struct{}), release: make(chan struct{})}
+	h := &blockingTenant{Tenant: newTenant(t, "a", "10"), entered: make(chan struct{}), release: make(chan struct{})}
 	c := serve(t, h)
 	watch, err := healthv1.NewHealthClient(c.conn).Watch(t.Context(), &healthv1.HealthCheckRequest{})
 	if err != nil {

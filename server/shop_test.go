@@ -89,7 +89,7 @@ func (s *shop) now() time.Time {
 	return time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(s.elapsed.Load()))
 }
 
-func (s *shop) pass(d time.Duration) { s.elapsed.Add(int64(d)) }
+func (s *shop) advanceClock(d time.Duration) { s.elapsed.Add(int64(d)) }
 
 // must makes a call that must succeed, with no server between.
 func must[Req, Res any](t *testing.T, method func(context.Context, *tenant.Caller, Req) (Res, error), by *tenant.Caller, req Req) Res {
@@ -111,8 +111,8 @@ func (s *shop) grant(g *preceptv1.Grant) string {
 	return res.GetToken()
 }
 
-// hire returns a token with one role. An agent has refunds, and an ingester the source erp.
-func (s *shop) hire(name, role string) string {
+// grantRole returns a token with one role. An agent has refunds, and an ingester the source erp.
+func (s *shop) grantRole(name, role string) string {
 	s.t.Helper()
 	g := &preceptv1.Grant{Name: name, Roles: []string{role}}
 	switch role {
@@ -168,7 +168,8 @@ func (c *client) byGRPC(token string, req proto.Message) answer {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	ctx, res := c.t.Context(), output.New().Interface()
+	ctx := c.t.Context()
+	res := output.New().Interface()
 	if token != "" {
 		ctx = c.as(token)
 	}
@@ -211,11 +212,11 @@ func (c *client) route(token, verb, path, body string) answer {
 // is checks an answer's status, and that it holds some texts.
 func (a answer) is(t *testing.T, what string, code codes.Code, texts ...string) {
 	t.Helper()
-	sound := a.code == code
+	ok := a.code == code
 	for _, text := range texts {
-		sound = sound && strings.Contains(a.text, text)
+		ok = ok && strings.Contains(a.text, text)
 	}
-	if !sound {
+	if !ok {
 		t.Errorf("%s: got %s %.400s; want %s with %q", what, a.code, a.text, code, texts)
 	}
 }

@@ -40,7 +40,8 @@ func newMetrics() *metrics {
 			Name: "precept_commit_entries", Help: "The entries in one commit.", Buckets: prometheus.ExponentialBuckets(1, 2, 11),
 		}),
 		sync: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "precept_commit_sync_seconds", Help: "The time to write one commit and make it durable.", Buckets: prometheus.ExponentialBuckets(.0001, 2, 15),
+			Name: "precept_commit_sync_seconds", Help: "The time to write one commit and make it durable.",
+			Buckets: prometheus.ExponentialBuckets(.0001, 2, 15),
 		}),
 		failures: prometheus.NewCounter(prometheus.CounterOpts{Name: "precept_commit_failures_total", Help: "Commits that failed."}),
 		fetches:  prometheus.NewCounter(prometheus.CounterOpts{Name: "precept_cache_fetches_total", Help: "Reads of the store for what the graph's cache lacked."}),

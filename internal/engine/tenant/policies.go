@@ -48,7 +48,8 @@ func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *pre
 	}
 	res := &preceptv1.SetPolicyApprovalResponse{Revision: revision, ProposalId: proposalID}
 	if (req.GetRequired() || proposalID != "") && t.writer.Access.CountApprovers(t.ledger.Now()) < 2 {
-		res.Warning = "no second author or admin has a grant, and making one needs approval too; to add one, start the server once with --approval-off"
+		res.Warning = "no second author or admin has a grant, and making one needs approval too; " +
+			"to add one, start the server once with --approval-off"
 	}
 	return res, nil
 }

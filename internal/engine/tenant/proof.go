@@ -107,7 +107,8 @@ func (t *Tenant) Erase(ctx context.Context, caller *Caller, req *preceptv1.Erase
 		if err != nil {
 			return nil, err
 		} else if e == nil || record.Note(e.Entry) == "" {
-			return nil, input.Errorf("changes: revision %d is no change with a note or a reason; name a decision by its whole id, and a node as in Customer/7", revision)
+			return nil, input.Errorf("changes: revision %d is no change with a note or a reason; "+
+				"name a decision by its whole id, and a node as in Customer/7", revision)
 		}
 		r.Decisions = append(r.Decisions, revision)
 	}

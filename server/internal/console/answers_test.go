@@ -8,8 +8,9 @@ import (
 
 func TestAFormThatWasDrawnForSomeoneElseIsRefused(t *testing.T) {
 	s := newShop(t)
-	site, id := serve(t, s.Tenant), s.refund(60)
-	first, second := site.as(s.hire("ann", "admin")), site.as(s.hire("bob", "admin"))
+	site := serve(t, s.Tenant)
+	id := s.refund(60)
+	first, second := site.as(s.grantRole("ann", "admin")), site.as(s.grantRole("bob", "admin"))
 	proposal := s.propose("")
 	before := s.revision()
 	for page, target := range map[string]string{
@@ -30,7 +31,8 @@ func TestAFormThatWasDrawnForSomeoneElseIsRefused(t *testing.T) {
 
 func TestAfterAnAnswerEveryFormIsFoldedAway(t *testing.T) {
 	s := newShop(t)
-	id, remy := s.refund(60), serve(t, s.Tenant).as(s.hire("remy", "reviewer"))
+	id := s.refund(60)
+	remy := serve(t, s.Tenant).as(s.grantRole("remy", "reviewer"))
 	s.refund(61)
 	for _, answer := range []string{"approve", "withdraw"} {
 		for _, from := range []string{"reviews", "decisions/" + id} {
@@ -46,7 +48,7 @@ func TestAfterAnAnswerEveryFormIsFoldedAway(t *testing.T) {
 
 func TestACaseShowsTheRejectionOfASimilarRequest(t *testing.T) {
 	s := newShop(t)
-	remy := serve(t, s.Tenant).as(s.hire("remy", "reviewer"))
+	remy := serve(t, s.Tenant).as(s.grantRole("remy", "reviewer"))
 	remy.post("reviews/"+s.refund(60), "answer", "reject", "note", "<b>Not this order.</b>")
 	for _, page := range []string{"reviews", "decisions/" + s.refund(59)} {
 		remy.get(page).is(http.StatusOK, "remy rejected a similar request", "60.00 EUR", "<b>Not this order.</b>")
@@ -55,8 +57,8 @@ func TestACaseShowsTheRejectionOfASimilarRequest(t *testing.T) {
 
 func TestAStopThatHoldsNothingBackSaysSo(t *testing.T) {
 	s := newShop(t)
-	ann := serve(t, s.Tenant).as(s.hire("ann", "admin"))
-	s.hire("remy", "reviewer")
+	ann := serve(t, s.Tenant).as(s.grantRole("ann", "admin"))
+	s.grantRole("remy", "reviewer")
 	ann.post("switch?kind=agent&target=remy").is(http.StatusBadRequest, "precept revoke remy")
 	ann.post("switch?kind=task&target=t-9").is(http.StatusOK, "no credential is known for the task")
 	ann.post("switch?kind=agent&target=ours-bot").leadsTo("/console/overview")
@@ -64,7 +66,7 @@ func TestAStopThatHoldsNothingBackSaysSo(t *testing.T) {
 
 func TestObservingUnderApprovalLeadsToItsProposal(t *testing.T) {
 	s := newShop(t)
-	ann := serve(t, s.Tenant).as(s.hire("ann", "admin"))
+	ann := serve(t, s.Tenant).as(s.grantRole("ann", "admin"))
 	s.propose("")
 	ann.get(ann.post("mode?action=refund&observe", "reason", "a trial").header.Get("Location")).is(http.StatusOK, "To observe refund: a trial", "until a second person approves")
 }

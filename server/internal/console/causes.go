@@ -31,7 +31,8 @@ type cause struct {
 func drawCauses(d *v1.Decision) *diagram {
 	g := causalGraph{
 		diagram: &diagram{Label: "The verdict, the rules behind it, the facts that they read, and the sources of those", Columns: []*column{
-			{Title: "Verdict", X: 1, Width: 150}, {Title: "Rules", X: 205, Width: 310}, {Title: "Facts", X: 595, Width: 310}, {Title: "Sources", X: 975, Width: 124},
+			{Title: "Verdict", X: 1, Width: 150}, {Title: "Rules", X: 205, Width: 310},
+			{Title: "Facts", X: 595, Width: 310}, {Title: "Sources", X: 975, Width: 124},
 		}},
 		facts: map[string]*box{}, sources: map[string]*box{}, omitted: map[string]bool{},
 	}

@@ -111,7 +111,8 @@ func rank(title, filter string, counts []*v1.VerdictCounts, filters ...any) rank
 	r := ranking{Title: title}
 	highest := highestTotal(counts)
 	for _, c := range counts {
-		r.Rows = append(r.Rows, rankingRow{c, total(c), link("decisions", append([]any{filter, c.GetName()}, filters...)...), stack(c, highest, false)})
+		address := link("decisions", append([]any{filter, c.GetName()}, filters...)...)
+		r.Rows = append(r.Rows, rankingRow{c, total(c), address, stack(c, highest, false)})
 	}
 	return r
 }

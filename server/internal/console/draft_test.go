@@ -14,12 +14,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func (v visitor) upload(files map[string]string) answer {
+func (v browser) upload(files map[string]string) answer {
 	v.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for name, text := range files {
-		part, _ := form.CreateFormFile("files", name) // a buffer takes all
+		part, _ := form.CreateFormFile("files", name) // writing to a buffer cannot fail
 		_, _ = part.Write([]byte(text))
 	}
 	_ = form.WriteField("drawn_for", v.signer())
@@ -32,7 +32,8 @@ func TestADraftIsBacktestedHoweverItComes(t *testing.T) {
 	s.refund(10)
 	s.refund(30)
 	s.refund(45)
-	v, draft := serve(t, s).as(s.hire("abe", "author")), fmt.Sprintf(shopPolicy, 2, 20)
+	v := serve(t, s).as(s.grantRole("abe", "author"))
+	draft := fmt.Sprintf(shopPolicy, 2, 20)
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(draft, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
@@ -61,7 +62,7 @@ func TestABadDraftKeepsItsTextAndSaysWhere(t *testing.T) {
 	v.upload(map[string]string{"big.yaml": strings.Repeat("#", 2<<20)}).is(400, "big.yaml", "larger than")
 
 	var bomb bytes.Buffer
-	w, _ := flate.NewWriter(&bomb, flate.BestSpeed) // the level is sound, and a buffer takes all
+	w, _ := flate.NewWriter(&bomb, flate.BestSpeed) // the level is valid, and writing to a buffer cannot fail
 	_, _ = w.Write(make([]byte, 12<<20))
 	_ = w.Close()
 	v.get("backtest?draft="+base64.RawURLEncoding.EncodeToString(bomb.Bytes())).is(400, "damaged")

@@ -74,7 +74,8 @@ var obeyed = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}
 
 func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 	s := hostileShop(t)
-	v, shown := serve(t, s).as(s.hire("boss", "admin")), map[string]bool{}
+	v := serve(t, s).as(s.grantRole("boss", "admin"))
+	shown := map[string]bool{}
 	look := func(a answer) {
 		if a.status != 200 && a.status != 303 {
 			t.Errorf("%s: got %d %.300s", a.what, a.status, a.text())
@@ -102,14 +103,16 @@ func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 
 func TestHostileTextStaysTextInTheExport(t *testing.T) {
 	s := hostileShop(t)
-	a := serve(t, s).as(s.hire("ana", "analyst")).get("decisions.csv").is(200)
+	a := serve(t, s).as(s.grantRole("ana", "analyst")).get("decisions.csv").is(200)
 	if found := obeyed.FindString(a.body); found != "" {
 		t.Errorf("the export has the character %q", found)
 	}
 	formula := regexp.MustCompile(`^[\s"]*[-=+@]`)
 	for _, comma := range []rune{',', ';'} { // as a spreadsheet reads it in one country, or in another
 		in := csv.NewReader(strings.NewReader(a.body))
-		in.Comma, in.LazyQuotes, in.FieldsPerRecord = comma, true, -1
+		in.Comma = comma
+		in.LazyQuotes = true
+		in.FieldsPerRecord = -1
 		rows, err := in.ReadAll()
 		if err != nil || comma == ',' && len(rows) != 7 {
 			t.Fatalf("got %d rows: %v", len(rows), err)

@@ -19,7 +19,7 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-func openAsAdmin(s *shop) visitor { return serve(s.t, s).as(s.hire("boss", "admin")) }
+func openAsAdmin(s *shop) browser { return serve(s.t, s).as(s.grantRole("boss", "admin")) }
 
 func (a answer) decisions() (ids []string) {
 	for _, m := range regexp.MustCompile(`data-decision="([^"]*)"`).FindAllStringSubmatch(a.body, -1) {
@@ -109,15 +109,15 @@ func TestPagesAndExportsHoldEveryDecisionOnce(t *testing.T) {
 	}
 }
 
-// shortSighted is a tenant whose search for DENYs looks at two decisions for one page.
-type shortSighted struct{ *shop }
+// shortPages is a tenant whose search for DENYs looks at two decisions for one page.
+type shortPages struct{ *shop }
 
-func (s shortSighted) Call(ctx context.Context, by *tenant.Caller, m tenant.Method, message proto.Message) (proto.Message, error) {
+func (s shortPages) Call(ctx context.Context, by *tenant.Caller, m tenant.Method, message proto.Message) (proto.Message, error) {
 	req, _ := message.(*v1.ListDecisionsRequest)
 	if req == nil {
 		return s.shop.Call(ctx, by, m, message)
 	}
-	res, err := s.shop.ListDecisions(ctx, by, &v1.ListDecisionsRequest{PageSize: 2, PageToken: req.GetPageToken()})
+	res, err := s.ListDecisions(ctx, by, &v1.ListDecisionsRequest{PageSize: 2, PageToken: req.GetPageToken()})
 	if err == nil {
 		res.Decisions = slices.DeleteFunc(res.GetDecisions(), func(d *v1.Decision) bool { return d.GetVerdict() != tenanttest.Deny })
 	}
@@ -130,7 +130,7 @@ func TestAnEmptyPageIsNotTakenForTheEnd(t *testing.T) {
 	for range 15 {
 		s.refund(1)
 	}
-	v := serve(t, shortSighted{s}).as(s.hire("ana", "analyst"))
+	v := serve(t, shortPages{s}).as(s.grantRole("ana", "analyst"))
 	first := v.get("decisions?verdict=deny").is(200, "The search has not reached the start")
 	if listed, exported := v.get(first.link("page=")).decisions(), v.get(first.link(".csv")).exported(); !slices.Equal(listed, want) || !slices.Equal(exported, want) {
 		t.Errorf("the next page has %v and the export %v, want %v", listed, exported, want)
@@ -146,7 +146,7 @@ func (s revokedMidway) Call(ctx context.Context, by *tenant.Caller, m tenant.Met
 		return s.shop.Call(ctx, by, m, message)
 	}
 	req.PageSize = 1
-	res, err := s.shop.ListDecisions(ctx, by, req)
+	res, err := s.ListDecisions(ctx, by, req)
 	_, revokeErr := s.RevokeGrant(ctx, tenant.Admin(), &v1.RevokeGrantRequest{Name: "ana"})
 	return res, errors.Join(err, revokeErr)
 }
@@ -157,7 +157,7 @@ func TestAnExportThatIsCutShortFails(t *testing.T) {
 	long.ArgsJson = `{"note":"` + strings.Repeat("x", 20_000) + `"}` // so that the first piece has left
 	s.refund(1)
 	must(t, s.ValidateAction, s.agent, long)
-	res := serve(t, revokedMidway{s}).as(s.hire("ana", "analyst")).start(http.MethodGet, "decisions.csv", nil)
+	res := serve(t, revokedMidway{s}).as(s.grantRole("ana", "analyst")).start(http.MethodGet, "decisions.csv", nil)
 	defer func() { _ = res.Body.Close() }()
 	if body, err := io.ReadAll(res.Body); err == nil {
 		t.Errorf("%d bytes passed for the whole", len(body))
@@ -254,7 +254,9 @@ func TestAnEntityOnBothAxes(t *testing.T) {
 
 func TestAnswersAreThoseThatWereSent(t *testing.T) {
 	s := newShop(t)
-	v, approved, rejected := openAsAdmin(s), s.refund(60), s.refund(70)
+	v := openAsAdmin(s)
+	approved := s.refund(60)
+	rejected := s.refund(70)
 	v.post("reviews/"+approved, "note", "Neither").is(400)
 	v.post("reviews/"+approved, "answer", "approve", "note", "\xff").is(400)
 	v.post("reviews/"+approved, "answer", "approve", "note", "Fine by me").leadsTo("/console/decisions/" + approved + "?answered")

@@ -40,8 +40,8 @@ func (v *request) serve(to route) error {
 			return err
 		}
 		if !v.may(to.needs) {
-			return status.Errorf(codes.PermissionDenied, "This page needs the call %s, which is not for the role %s. Ask an admin for a grant that has it.",
-				to.needs, strings.Join(v.who.GetGrant().GetRoles(), " or "))
+			const format = "This page needs the call %s, which is not for the role %s. Ask an admin for a grant that has it."
+			return status.Errorf(codes.PermissionDenied, format, to.needs, strings.Join(v.who.GetGrant().GetRoles(), " or "))
 		}
 	}
 	return to.serve(v)

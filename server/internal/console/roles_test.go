@@ -71,7 +71,7 @@ func rules() map[string]rule {
 	}
 }
 
-func TestEveryRouteAsEveryVisitor(t *testing.T) {
+func TestEveryRouteAsEveryUser(t *testing.T) {
 	table := rules()
 	for _, pattern := range console.Patterns() {
 		r, listed := table[pattern]
@@ -88,12 +88,14 @@ func TestEveryRouteAsEveryVisitor(t *testing.T) {
 }
 
 func tryAll(t *testing.T, posts bool, r rule) {
-	ours, theirs := newShop(t), emptyShop(t)
+	ours := newShop(t)
+	theirs := emptyShop(t)
 	theirs.Pack(shopSchema, "{policy: theirs, version: 1, permits: [refund]}")
 	ours.refund(1)
-	ours.agent = ours.Recognise(ours.hire("ours-agent", "agent"))
-	replica, stranger := tenanttest.Open(t, ours.Store, "2026-03-01T12:00:00Z"), serve(t, ours, theirs)
-	send := func(who string, v visitor, request []string) (a answer) {
+	ours.agent = ours.Recognise(ours.grantRole("ours-agent", "agent"))
+	replica := tenanttest.Open(t, ours.Store, "2026-03-01T12:00:00Z")
+	noSession := serve(t, ours, theirs)
+	send := func(who string, v browser, request []string) (a answer) {
 		if posts {
 			a = v.post(request[0], request[1:]...)
 		} else {
@@ -103,8 +105,8 @@ func tryAll(t *testing.T, posts bool, r rule) {
 		checkHeaders(a)
 		return a
 	}
-	// barred sends a request that must neither change the shop nor learn of it.
-	barred := func(who string, v visitor, request []string) answer {
+	// expectNoAccess sends a request that must neither change the shop nor learn of it.
+	expectNoAccess := func(who string, v browser, request []string) answer {
 		before := ours.revision()
 		a := send(who, v, request)
 		if ours.revision() != before {
@@ -124,7 +126,7 @@ func tryAll(t *testing.T, posts bool, r rule) {
 			a.is(status)
 		}
 	}
-	signedOut := func(a answer) {
+	expectSignIn := func(a answer) {
 		if r.roles == anyone {
 			a.is(r.status)
 		} else if to := a.header.Get("Location"); a.status != http.StatusSeeOther || !strings.HasPrefix(to, "/console/sign-in") {
@@ -132,28 +134,30 @@ func tryAll(t *testing.T, posts bool, r rule) {
 		}
 	}
 
-	signedOut(barred("with no session", stranger, r.request(ours)))
-	signedOut(barred("with the API's header", stranger.with("Authorization", "Bearer "+ours.hire("header", "admin")), r.request(ours)))
+	expectSignIn(expectNoAccess("with no session", noSession, r.request(ours)))
+	expectSignIn(expectNoAccess("with the API's header", noSession.with("Authorization", "Bearer "+ours.grantRole("header", "admin")), r.request(ours)))
 	for role := range strings.FieldsSeq(everyRole) {
-		token := ours.hire("ours-"+role, role)
+		token := ours.grantRole("ours-"+role, role)
 		if role == "agent" {
 			ours.agent = ours.Recognise(token)
 		}
-		request, insider, outsider := r.request(ours), stranger.as(token), stranger.as(theirs.hire(role, role))
+		request := r.request(ours)
+		insider := noSession.as(token)
+		outsider := noSession.as(theirs.grantRole(role, role))
 		if posts {
-			barred("as "+role+", from another site", insider.with("Sec-Fetch-Site", "cross-site"), request).is(403, "another site")
-			barred("as "+role+", from a neighbour", insider.with("Sec-Fetch-Site", "same-site"), request).is(403, "another site")
-			barred("as "+role+", from another origin", insider.with("Origin", "http://127.0.0.1:1"), request).is(403, "another site")
+			expectNoAccess("as "+role+", from another site", insider.with("Sec-Fetch-Site", "cross-site"), request).is(403, "another site")
+			expectNoAccess("as "+role+", from a neighbour", insider.with("Sec-Fetch-Site", "same-site"), request).is(403, "another site")
+			expectNoAccess("as "+role+", from another origin", insider.with("Origin", "http://127.0.0.1:1"), request).is(403, "another site")
 		}
-		gone := stranger.as(ours.hire("gone", role))
+		gone := noSession.as(ours.grantRole("gone", role))
 		must(t, replica.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "gone"})
-		signedOut(barred("as "+role+", revoked on another replica", gone, request))
+		expectSignIn(expectNoAccess("as "+role+", revoked on another replica", gone, request))
 		if r.roles == anyone || slices.Contains(strings.Fields(r.roles), role) {
-			gets(barred("as another tenant's "+role, outsider, request), r.outside)
+			gets(expectNoAccess("as another tenant's "+role, outsider, request), r.outside)
 			gets(send("as "+role, insider, request), r.status) // so the request was a real one, and is not used up
 		} else {
-			barred("as another tenant's "+role, outsider, request).is(403)
-			barred("as "+role, insider, request).is(403)
+			expectNoAccess("as another tenant's "+role, outsider, request).is(403)
+			expectNoAccess("as "+role, insider, request).is(403)
 		}
 	}
 }
@@ -181,7 +185,7 @@ func TestEachRoleIsOfferedOnlyWhatItCanOpen(t *testing.T) {
 		"admin": "Overview Decisions Reviews Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Policies Rollout Backtest Look-back",
 		"reviewer": "Reviews", "author": "Policies Backtest", "executor": "",
 	} {
-		v := site.as(s.hire("a-"+role, role))
+		v := site.as(s.grantRole("a-"+role, role))
 		v.get("nothing").is(404, strings.Join(strings.Fields("/ " + sections + " a-" + role)[1:], " "))
 		pages := v.crawl("", func(a answer) {
 			if a.status != 200 && a.status != 303 || strings.Contains(a.body, `role="alert"`) {
@@ -193,12 +197,12 @@ func TestEachRoleIsOfferedOnlyWhatItCanOpen(t *testing.T) {
 		}
 	}
 
-	reviewer := site.as(s.hire("r", "reviewer"))
+	reviewer := site.as(s.grantRole("r", "reviewer"))
 	reviewer.get("decisions/"+held).is(200, "Approve", "What would change it", "!Evidence", "!Replayed")
 	reviewer.get("decisions/" + denied).is(404)
 	reviewer.get("decisions/" + allowed).is(404)
-	site.as(s.hire("a", "analyst")).get("decisions/"+held).is(200, "It waits for a reviewer", "!Reject", "Evidence", "Exactly as recorded")
-	site.as(s.hire("a", "analyst")).get("overview").is(200, "An admin can stop", "!Stop everything")
-	site.as(s.hire("other", "agent")).get("decisions/" + held).is(404)
-	site.as(s.hire("feed", "ingester")).get("").is(200, "has no pages here", "Sources erp")
+	site.as(s.grantRole("a", "analyst")).get("decisions/"+held).is(200, "It waits for a reviewer", "!Reject", "Evidence", "Exactly as recorded")
+	site.as(s.grantRole("a", "analyst")).get("overview").is(200, "An admin can stop", "!Stop everything")
+	site.as(s.grantRole("other", "agent")).get("decisions/" + held).is(404)
+	site.as(s.grantRole("feed", "ingester")).get("").is(200, "has no pages here", "Sources erp")
 }

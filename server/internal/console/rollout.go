@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -61,26 +62,14 @@ func (v *request) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since st
 	return u, err
 }
 
-// modeOf reads a mode from the address.
-func (v *request) modeOf() (*v1.SetModeRequest, error) {
+// mode asks to confirm the mode that the address names and, on a POST, sets it.
+func (v *request) mode() error {
 	if v.query.Get("action") == "" {
-		return nil, invalid("Name the action.")
+		return invalid("Name the action.")
 	}
-	return &v1.SetModeRequest{Actions: []string{v.query.Get("action")}, Observe: v.query.Has("observe")}, nil
-}
-
-func (v *request) confirmMode() error {
-	m, err := v.modeOf()
-	if err != nil {
-		return err
-	}
-	return v.show(page{template: "mode", Title: "Mode", Section: "rollout", Data: m})
-}
-
-func (v *request) setMode() error {
-	m, err := v.modeOf()
-	if err != nil {
-		return err
+	m := &v1.SetModeRequest{Actions: []string{v.query.Get("action")}, Observe: v.query.Has("observe")}
+	if v.r.Method != http.MethodPost {
+		return v.show(page{template: "mode", Title: "Mode", Section: "rollout", Data: m})
 	}
 	form, err := v.readForm(maxForm)
 	if err != nil {

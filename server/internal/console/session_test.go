@@ -35,12 +35,12 @@ func TestASessionHoldsOnEveryReplicaUntilItsTokenEnds(t *testing.T) {
 		t.Error("the form forgets the page that was asked for")
 	}
 
-	c := first.post(form, "token", " "+s.hire("ana", "analyst")+"\n").leadsTo(wanted).cookie()
+	c := first.post(form, "token", " "+s.grantRole("ana", "analyst")+"\n").leadsTo(wanted).cookie()
 	if !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Path != "/console/" || c.Secure || c.MaxAge != 12*60*60 {
 		t.Errorf("got the cookie %v", c)
 	}
 	second.as(c.Value).get(wanted).is(200, "ana")
-	second.with("Cookie", "precept_session="+c.Value+"; precept_session="+s.hire("planted", "admin")).get(wanted).is(303)
+	second.with("Cookie", "precept_session="+c.Value+"; precept_session="+s.grantRole("planted", "admin")).get(wanted).is(303)
 	if out := second.as(c.Value).post("sign-out").leadsTo("/console/sign-in").cookie(); out.MaxAge >= 0 || out.Value != "" {
 		t.Errorf("signing out sets %v", out)
 	}
@@ -53,7 +53,7 @@ func TestASessionHoldsOnEveryReplicaUntilItsTokenEnds(t *testing.T) {
 
 func TestTheCookieNeverOpensTheAPI(t *testing.T) {
 	s := newShop(t)
-	v := serve(t, s).as(s.hire("boss", "admin"))
+	v := serve(t, s).as(s.grantRole("boss", "admin"))
 	v.get("overview").is(200)
 	for _, path := range []string{v1.AccessService_WhoAmI_FullMethodName, v1.AuditService_ListDecisions_FullMethodName, "/events/orders"} {
 		v.send(http.MethodPost, path, strings.NewReader("{}")).is(401, "the call has no token")
@@ -62,7 +62,8 @@ func TestTheCookieNeverOpensTheAPI(t *testing.T) {
 
 func TestSignInLeadsNowhereElse(t *testing.T) {
 	s := newShop(t)
-	v, token := serve(t, s), s.hire("ana", "analyst")
+	v := serve(t, s)
+	token := s.grantRole("ana", "analyst")
 	for _, next := range []string{
 		"https://example.invalid/console/", "//example.invalid/console/", `/\example.invalid`, "/console/../healthz", "/console/..//example.invalid",
 		"/console/%2e%2e/healthz", `/console/..\..\/example.invalid`, "/console/.\t./x", "/console/x\r\nSet-Cookie: a=b", "javascript:alert(1)", "/consoles", "",
@@ -79,7 +80,7 @@ func TestSignInRefusesWhatCannotWork(t *testing.T) {
 		v.post("sign-in", "token", "\xff\x00<b>").is(401, "not one of this server's"),
 		v.post("sign-in", "token", strings.Repeat("x", 5000)).is(400, "longer than the 4000 bytes"),
 		v.post("sign-in", "token", strings.Repeat("x", 70_000)).is(413),
-		v.with("Sec-Fetch-Site", "cross-site").post("sign-in", "token", s.hire("planted", "admin")).is(403, "another site"),
+		v.with("Sec-Fetch-Site", "cross-site").post("sign-in", "token", s.grantRole("planted", "admin")).is(403, "another site"),
 	} {
 		if set := a.header.Get("Set-Cookie"); set != "" {
 			t.Errorf("a refusal sets %s", set)
@@ -99,14 +100,14 @@ func TestAnyAdminTokenFitsTheCookie(t *testing.T) {
 
 func TestTheCookieIsSecureWhereTheConnectionIs(t *testing.T) {
 	s := newShop(t)
-	token := s.hire("ana", "analyst")
+	token := s.grantRole("ana", "analyst")
 	certified := httptest.NewTLSServer(nil) // only for its certificate, and a client that trusts it
 	certified.Close()
 	direct := serveWith(t, "https", certified.Client().Transport, func(ctx context.Context, l net.Listener) error {
 		return server.Options{TLS: func() *tls.Config { return certified.TLS }}.Serve(ctx, l, s)
 	})
 	proxied := serve(t, s).with("Sec-Fetch-Site", "same-origin")
-	for name, v := range map[string]visitor{
+	for name, v := range map[string]browser{
 		"TLS": direct, "a proxy's header": proxied.with("X-Forwarded-Proto", "https"), "the browser's origin": proxied.with("Origin", "https://precept.example"),
 	} {
 		c := v.post("sign-in", "token", token).cookie()

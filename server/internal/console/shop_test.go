@@ -53,7 +53,8 @@ func newShop(t *testing.T) *shop {
 	s.Pack(shopSchema, fmt.Sprintf(shopPolicy, 1, 50))
 	s.Facts(tenanttest.CoverAll, `{"node":"Customer/ours-buyer","props":{"name":"Nora"},"valid_from":"always","source":"erp"}`, orderLine("ours", "100.00", "always"),
 		`{"edge":"placed_by","from":"Order/ours","to":"Customer/ours-buyer","valid_from":"always","source":"erp"}`)
-	s.agent, s.version = s.Recognise(s.hire("ours-bot", "agent")), 1
+	s.agent = s.Recognise(s.grantRole("ours-bot", "agent"))
+	s.version = 1
 	return s
 }
 
@@ -75,8 +76,8 @@ func must[Req, Res any](t *testing.T, method func(context.Context, *tenant.Calle
 	return res
 }
 
-// hire returns a token with one role.
-func (s *shop) hire(name, role string) string {
+// grantRole returns a token with one role.
+func (s *shop) grantRole(name, role string) string {
 	s.t.Helper()
 	g := &v1.Grant{Name: name, Roles: []string{role}}
 	switch role {
@@ -106,7 +107,7 @@ func (s *shop) propose(policy string) string {
 	if policy == "" {
 		policy = fmt.Sprintf(shopPolicy, s.version, 20)
 	}
-	return must(s.t, s.LoadPack, s.Recognise(s.hire(fmt.Sprint("ours-proposer-", s.version), "author")), &v1.LoadPackRequest{Files: []*v1.File{
+	return must(s.t, s.LoadPack, s.Recognise(s.grantRole(fmt.Sprint("ours-proposer-", s.version), "author")), &v1.LoadPackRequest{Files: []*v1.File{
 		{Name: "schema.yaml", Text: shopSchema}, {Name: "policies/next.yaml", Text: policy},
 	}}).GetProposalId()
 }
@@ -115,21 +116,21 @@ func (s *shop) revision() uint64 {
 	return must(s.t, s.GetOverview, tenant.Admin(), &v1.GetOverviewRequest{Days: 1}).GetRevision()
 }
 
-// A visitor sends what a browser would, and follows no redirect.
-type visitor struct {
+// A browser sends what a browser would, and follows no redirect.
+type browser struct {
 	t      *testing.T
 	client *http.Client
 	origin string
 	header http.Header
 }
 
-func serve(t *testing.T, tenants ...server.Tenant) visitor {
+func serve(t *testing.T, tenants ...server.Tenant) browser {
 	return serveWith(t, "http", &http.Transport{}, func(ctx context.Context, l net.Listener) error {
 		return server.Options{Pause: func(context.Context, time.Duration) {}}.Serve(ctx, l, tenants...)
 	})
 }
 
-func serveWith(t *testing.T, scheme string, transport http.RoundTripper, run func(context.Context, net.Listener) error) visitor {
+func serveWith(t *testing.T, scheme string, transport http.RoundTripper, run func(context.Context, net.Listener) error) browser {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -142,16 +143,16 @@ func serveWith(t *testing.T, scheme string, transport http.RoundTripper, run fun
 		}
 	})
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return visitor{t, client, scheme + "://" + l.Addr().String(), http.Header{}}
+	return browser{t, client, scheme + "://" + l.Addr().String(), http.Header{}}
 }
 
-func (v visitor) with(name, value string) visitor {
+func (v browser) with(name, value string) browser {
 	v.header = v.header.Clone()
 	v.header.Set(name, value)
 	return v
 }
 
-func (v visitor) as(token string) visitor { return v.with("Cookie", "precept_session="+token) }
+func (v browser) as(token string) browser { return v.with("Cookie", "precept_session="+token) }
 
 type answer struct {
 	t      *testing.T
@@ -161,7 +162,7 @@ type answer struct {
 	body   string
 }
 
-func (v visitor) start(method, path string, body io.Reader) *http.Response {
+func (v browser) start(method, path string, body io.Reader) *http.Response {
 	v.t.Helper()
 	if !strings.HasPrefix(path, "/") {
 		path = "/console/" + path
@@ -178,7 +179,7 @@ func (v visitor) start(method, path string, body io.Reader) *http.Response {
 	return res
 }
 
-func (v visitor) send(method, path string, body io.Reader) answer {
+func (v browser) send(method, path string, body io.Reader) answer {
 	v.t.Helper()
 	res := v.start(method, path, body)
 	defer func() { _ = res.Body.Close() }()
@@ -189,13 +190,13 @@ func (v visitor) send(method, path string, body io.Reader) answer {
 	return answer{v.t, method + " " + path, res.StatusCode, res.Header, string(text)}
 }
 
-func (v visitor) get(path string) answer {
+func (v browser) get(path string) answer {
 	v.t.Helper()
 	return v.send(http.MethodGet, path, nil)
 }
 
 // signer returns whom the pages are drawn for, or "" with no session.
-func (v visitor) signer() string {
+func (v browser) signer() string {
 	shown := regexp.MustCompile(`(?s)title="Tenant">([^<]*)<.*<strong title="([^"]*)"`).FindStringSubmatch(v.get("nowhere").body)
 	if shown == nil {
 		return ""
@@ -204,7 +205,7 @@ func (v visitor) signer() string {
 }
 
 // post sends a form of names and values, from a page that was drawn for the visitor.
-func (v visitor) post(path string, pairs ...string) answer {
+func (v browser) post(path string, pairs ...string) answer {
 	v.t.Helper()
 	form := url.Values{}
 	for i := 0; i < len(pairs); i += 2 {
@@ -248,12 +249,13 @@ func (a answer) link(holding string) string {
 // is checks the status, and that a reader sees some texts. One that starts with "!" must be absent.
 func (a answer) is(status int, texts ...string) answer {
 	a.t.Helper()
-	sound, seen := a.status == status, a.text()
+	ok := a.status == status
+	seen := a.text()
 	for _, text := range texts {
 		unwanted, negated := strings.CutPrefix(text, "!")
-		sound = sound && strings.Contains(seen, unwanted) != negated
+		ok = ok && strings.Contains(seen, unwanted) != negated
 	}
-	if !sound {
+	if !ok {
 		a.t.Errorf("%.200s: got %d %.1500s; want %d with %q", a.what, a.status, seen, status, texts)
 	}
 	return a
@@ -268,9 +270,10 @@ func (a answer) leadsTo(address string) answer {
 }
 
 // crawl visits every page that links lead to from one, and returns their number.
-func (v visitor) crawl(from string, look func(answer)) int {
+func (v browser) crawl(from string, look func(answer)) int {
 	v.t.Helper()
-	seen, queue := map[string]bool{}, []string{from}
+	seen := map[string]bool{}
+	queue := []string{from}
 	for ; len(queue) > 0; queue = queue[1:] {
 		address, _, _ := strings.Cut(queue[0], "#")
 		// One of each kind will do: the days of a chart, and the views of an entity, are very many.

@@ -1,36 +1,25 @@
 package console
 
 import (
+	"net/http"
 	"slices"
 
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// switchOf reads a switch from the address.
-func (v *request) switchOf() (*v1.Switch, error) {
+// killSwitch asks to confirm the switch that the address names and, on a POST, sets it.
+func (v *request) killSwitch() error {
 	in := parameters{Values: v.query}
 	kind := in.text("kind")
 	s := &v1.Switch{Kind: kind, Target: in.text("target"), Stop: !v.query.Has("resume")}
-	if !slices.Contains([]string{"tenant", "agent", "task", "action"}, kind) {
+	switch {
+	case !slices.Contains([]string{"tenant", "agent", "task", "action"}, kind):
 		in.reject("kind", "tenant, agent, task or action")
-	} else if (kind == "tenant") != (s.GetTarget() == "") {
-		return nil, invalid("Name the agent, the task or the action to stop. To stop everything, leave the name out.")
-	}
-	return s, in.err
-}
-
-func (v *request) confirmSwitch() error {
-	s, err := v.switchOf()
-	if err != nil {
-		return err
-	}
-	return v.show(page{template: "switch", Title: "Kill switch", Section: "overview", Data: s})
-}
-
-func (v *request) setSwitch() error {
-	s, err := v.switchOf()
-	if err != nil {
-		return err
+		return in.err
+	case (kind == "tenant") != (s.GetTarget() == ""):
+		return invalid("Name the agent, the task or the action to stop. To stop everything, leave the name out.")
+	case v.r.Method != http.MethodPost:
+		return v.show(page{template: "switch", Title: "Kill switch", Section: "overview", Data: s})
 	}
 	form, err := v.readForm(maxForm)
 	if err != nil {
