@@ -17,11 +17,13 @@ import (
 // nothing of a field that the schema gains later.
 func (p *parser) parseCovers(o *object, l *line) {
 	c := &storedv1.Covers{Names: o.texts("covers"), Snapshot: o.flag("snapshot")}
-	named := p.schema.Named
+	named := p.schema.FieldsNamed
 	if o.raw("of") != nil {
 		of := p.parseRef(o, "of", nil)
 		l.Node = string(of)
-		named = func(name string) ([]*schema.Field, error) { return p.schema.NamedOf(p.schema.Nodes[of.Type()], name) }
+		named = func(name string) ([]*schema.Field, error) {
+			return p.schema.NodeFieldsNamed(p.schema.Nodes[of.Type()], name)
+		}
 	}
 	if len(c.GetNames()) == 0 {
 		o.failf(`covers: name at least one type, property or edge, or "*"`)

@@ -45,8 +45,8 @@ type FactFile struct {
 	maySnapshot bool             // some line may take its as_of from a snapshot
 }
 
-// Survey makes the first pass over a file of facts, which gives its digest.
-func Survey(f File) (*FactFile, error) {
+// ScanFacts makes the first pass over a file of facts, which gives its digest.
+func ScanFacts(f File) (*FactFile, error) {
 	file := &FactFile{File: f, lines: f.eachLine}
 	err := file.visitAndDigest(func(l input.Line) error {
 		file.maySnapshot = file.maySnapshot || maySnapshot(l.Text)
@@ -55,8 +55,8 @@ func Survey(f File) (*FactFile, error) {
 	return file, err
 }
 
-// Given returns a file of facts that are already known to be valid, and hold no personal value.
-func Given(name string, facts []*storedv1.Fact) *FactFile {
+// CheckedFacts returns a file of facts that are already known to be valid, and hold no personal value.
+func CheckedFacts(name string, facts []*storedv1.Fact) *FactFile {
 	return &FactFile{File: File{Name: name}, checked: facts, lines: func(func(input.Line) error) error { return nil }}
 }
 

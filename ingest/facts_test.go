@@ -49,7 +49,7 @@ func readAsOf(t *testing.T, asOf *value.Instant, lines ...string) (facts []inges
 	if err = errors.Join(err, linkErr); err != nil {
 		t.Fatal(err)
 	}
-	file, err := ingest.Survey(ingest.Text("f.jsonl", strings.Join(lines, "\n")))
+	file, err := ingest.ScanFacts(ingest.TextFile("f.jsonl", strings.Join(lines, "\n")))
 	if err != nil {
 		return nil, err
 	}
@@ -247,7 +247,7 @@ func TestEveryEncodingGivesTheSameFactsAndDigest(t *testing.T) {
 	text := sound + "\n\n" + sound
 	crlf := strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"
 	digest := func(text string) []byte {
-		f, err := ingest.Survey(ingest.Text("f.jsonl", text))
+		f, err := ingest.ScanFacts(ingest.TextFile("f.jsonl", text))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -56,8 +56,8 @@ func (k HashKey) hasher() func(string) (string, error) {
 	}
 }
 
-// KeyMark returns the mark of the key that made an id, or "" for an id that is no hash.
-func KeyMark(id string) string {
+// KeyFingerprint returns the mark of the key that made an id, or "" for an id that is no hash.
+func KeyFingerprint(id string) string {
 	const digits = "0123456789abcdef"
 	if len(id) != markLength+1+2*hashBytes || !strings.HasPrefix(id, hashPrefix) || strings.Trim(id[len(hashPrefix):], digits) != "-" {
 		return ""

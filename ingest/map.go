@@ -72,17 +72,19 @@ type Conversion struct {
 
 func (c Conversion) source() string { return cmp.Or(c.Source, c.Map.parsed.Source.GetText()) }
 
-// Lacking returns what a schema lacks of the one that a built-in map needs, or nil.
+// MissingSchema returns what a schema lacks of the one that a built-in map needs, or nil.
 // It declares no source but the map's own, since a misspelt one could never be removed.
-func (c Conversion) Lacking(s *schema.Schema) *storedv1.Schema {
+func (c Conversion) MissingSchema(s *schema.Schema) *storedv1.Schema {
 	if c.Map.neededSchema == nil || s.Sources[c.source()] == nil && c.source() != c.Map.parsed.Source.GetText() {
 		return nil
 	}
 	return mapping.MissingSchema(c.Map.neededSchema, s, c.source())
 }
 
-// Fit returns the ways in which the map's facts could not fit a schema.
-func (c Conversion) Fit(s *schema.Schema) error { return c.Map.parsed.CheckSchema(s, c.source()) }
+// CheckSchema returns the ways in which the map's facts could not fit a schema.
+func (c Conversion) CheckSchema(s *schema.Schema) error {
+	return c.Map.parsed.CheckSchema(s, c.source())
+}
 
 // Open returns the facts that a file gives. It reads nothing yet.
 func (c Conversion) Open(f File) *FactFile {

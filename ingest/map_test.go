@@ -29,7 +29,7 @@ func hashed(text string) string {
 }
 
 func parseMap(body string) (*ingest.Map, error) {
-	return ingest.ParseMap(ingest.Text("m.yaml", "map: m\nsource: erp\n"+body))
+	return ingest.ParseMap(ingest.TextFile("m.yaml", "map: m\nsource: erp\n"+body))
 }
 
 func mapOf(t *testing.T, body string) *ingest.Map {
@@ -51,7 +51,7 @@ func converted(c ingest.Conversion, text string) (lines []string) {
 	}
 	c.Key = testKey
 	var out strings.Builder
-	file := c.Open(ingest.Text(name, text))
+	file := c.Open(ingest.TextFile(name, text))
 	if err := file.WriteJSONL(&out); err != nil {
 		return []string{"error: " + err.Error()}
 	}
@@ -263,7 +263,7 @@ func TestAMapMustFitTheSchema(t *testing.T) {
 		{"", "covers: [order], of: {Customer: row.id}", `m.yaml:4:19: Customer has no field "order"…`},
 	} {
 		m := mapOf(t, "columns: {id: , name: {personal: true}}\nfacts: [{"+c.fact+"}]")
-		expectLines(t, c.fact, []string{fmt.Sprint(ingest.Conversion{Map: m, Source: c.source}.Fit(s))}, c.want)
+		expectLines(t, c.fact, []string{fmt.Sprint(ingest.Conversion{Map: m, Source: c.source}.CheckSchema(s))}, c.want)
 	}
 }
 
@@ -310,7 +310,7 @@ func TestNoErrorOfAMapQuotesAPersonalCell(t *testing.T) {
 
 func TestAHashedID(t *testing.T) {
 	for text, same := range map[string]string{"ann@x.example": "ann@x.example", " Ann@X.Example\t": "ann@x.example", "ZOE\u0308": "zo\u00eb"} {
-		if id, err := ingest.HashKey(testKey).ID(text); err != nil || id != hashed(same) || ingest.KeyMark(id) != id[:8] {
+		if id, err := ingest.HashKey(testKey).ID(text); err != nil || id != hashed(same) || ingest.KeyFingerprint(id) != id[:8] {
 			t.Errorf("%q: got %s, %v; want %s", text, id, err, hashed(same))
 		}
 	}
@@ -321,7 +321,7 @@ func TestAHashedID(t *testing.T) {
 		t.Errorf("without a key: %v", err)
 	}
 	for _, id := range []string{"hk1", hashed("a") + "0", strings.Replace(hashed("a"), "-", "0", 1), "xx" + hashed("a")[2:]} {
-		if mark := ingest.KeyMark(id); mark != "" {
+		if mark := ingest.KeyFingerprint(id); mark != "" {
 			t.Errorf("%s has the mark %s", id, mark)
 		}
 	}

@@ -26,8 +26,8 @@ type File struct {
 	Open func() (io.ReadCloser, error)
 }
 
-// Text returns a file that holds a text.
-func Text(name, text string) File {
+// TextFile returns a file that holds a text.
+func TextFile(name, text string) File {
 	return File{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
 }
 
@@ -173,8 +173,8 @@ func (p *Pack) addMap(f File) error {
 	return nil
 }
 
-// A Start is what a new pack starts from. The zero value gives a small example.
-type Start struct {
+// A PackStarter is what a new pack starts from. The zero value gives a small example.
+type PackStarter struct {
 	Map     string // a built-in one; where it is empty, the sample's is recognised or drafted
 	Sample  *File
 	Options map[string]string // how to read the sample
@@ -182,7 +182,7 @@ type Start struct {
 }
 
 // Draft returns the files of a new pack by their paths, and the name of its map.
-func (s Start) Draft() (files map[string]string, mapName string, err error) {
+func (s PackStarter) Draft() (files map[string]string, mapName string, err error) {
 	switch {
 	case s.Sample != nil:
 		file := rows.File{Name: s.Sample.Name, Open: s.Sample.Open}

@@ -48,8 +48,8 @@ func TestNoPolicyOrFactFileIsPassedOver(t *testing.T) {
 }
 
 func TestParsePack(t *testing.T) {
-	schema, policy := ingest.Text("schema.yaml", shop), ingest.Text("policies/a.yaml", "policy: p\nversion: 1\npermits: [act]\n")
-	pack, err := ingest.ParsePack([]ingest.File{ingest.Text("facts/b.jsonl", ""), schema, ingest.Text("facts/a.jsonl", ""), policy})
+	schema, policy := ingest.TextFile("schema.yaml", shop), ingest.TextFile("policies/a.yaml", "policy: p\nversion: 1\npermits: [act]\n")
+	pack, err := ingest.ParsePack([]ingest.File{ingest.TextFile("facts/b.jsonl", ""), schema, ingest.TextFile("facts/a.jsonl", ""), policy})
 	if err != nil || len(pack.Policies) != 1 || len(pack.Schema.GetNodes()) != 2 || namesOf(pack.Facts) != "facts/a.jsonl facts/b.jsonl" {
 		t.Errorf("got %v and %v", pack, err)
 	}
@@ -57,11 +57,11 @@ func TestParsePack(t *testing.T) {
 		"the pack has no schema.yaml":                       {policy},
 		"the pack has no policy":                            {schema},
 		"policies/a.yaml: the pack has this file twice":     {schema, policy, policy},
-		"schema.yml: the pack has this file twice":          {schema, policy, ingest.Text("schema.yml", shop)},
-		"b.yaml: a pack's files are":                        {schema, policy, ingest.Text("b.yaml", "")},
-		"policies/b.yaml:2: these bytes are not UTF-8":      {schema, policy, ingest.Text("policies/b.yaml", "\n# \xe9 \n")},
-		"policies/b.yaml: the file is larger than":          {schema, policy, ingest.Text("policies/b.yaml", strings.Repeat("#\n", 1<<20))},
-		"schema.yaml:1:1: a schema has no key \"policies\"": {ingest.Text("schema.yaml", "policies: {}"), policy},
+		"schema.yml: the pack has this file twice":          {schema, policy, ingest.TextFile("schema.yml", shop)},
+		"b.yaml: a pack's files are":                        {schema, policy, ingest.TextFile("b.yaml", "")},
+		"policies/b.yaml:2: these bytes are not UTF-8":      {schema, policy, ingest.TextFile("policies/b.yaml", "\n# \xe9 \n")},
+		"policies/b.yaml: the file is larger than":          {schema, policy, ingest.TextFile("policies/b.yaml", strings.Repeat("#\n", 1<<20))},
+		"schema.yaml:1:1: a schema has no key \"policies\"": {ingest.TextFile("schema.yaml", "policies: {}"), policy},
 	} {
 		if _, err := ingest.ParsePack(files); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", namesOf(files), err, want)

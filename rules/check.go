@@ -15,7 +15,7 @@ import (
 
 // A checker collects the problems of a set to which some versions are being added.
 type checker struct {
-	*Set
+	*PolicySet
 	input.Problems
 	added []*storedv1.Policy
 	live  []*storedv1.Policy // those that can still govern
@@ -27,17 +27,17 @@ func (c *checker) isLive(p *storedv1.Policy) bool  { return slices.Contains(c.li
 // Check finds what is wrong with a set to which some versions are being added.
 // Those must all be valid, and so must every older version that can still govern.
 // That holds both without the versions in shadow and with them.
-func (s *Set) Check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
+func (s *PolicySet) Check(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
 	if warnings, err = s.checkOne(now, added); err == nil && s.shadow != nil {
 		return s.shadow.checkOne(now, added)
 	}
 	return warnings, err
 }
 
-func (s *Set) checkOne(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
-	c := &checker{Set: s, added: added}
+func (s *PolicySet) checkOne(now value.Instant, added []*storedv1.Policy) (warnings []string, err error) {
+	c := &checker{PolicySet: s, added: added}
 	for _, h := range s.histories {
-		c.live = append(c.live, h.Live(now)...)
+		c.live = append(c.live, h.CanStillGovern(now)...)
 		c.checkClock(h)
 		c.checkHidden(h)
 	}
@@ -64,23 +64,23 @@ func (s *Set) checkOne(now value.Instant, added []*storedv1.Policy) (warnings []
 func (c *checker) report(p *storedv1.Policy, err error) {
 	if e, ok := errors.AsType[*input.Error](err); ok && !c.isAdded(p) {
 		named := *e
-		named.Message = fmt.Sprintf("this pack would break %s, which can still govern: %s", Title(p), e.Message)
+		named.Message = fmt.Sprintf("this pack would break %s, which can still govern: %s", VersionName(p), e.Message)
 		err = &named
 	}
 	c.Add(err)
 }
 
-func (c *checker) checkPlan(plan *Plan) {
+func (c *checker) checkPlan(plan *ActionPlan) {
 	c.Add(plan.err)
 	for _, p := range plan.Policies {
 		for _, v := range p.Versions {
-			if v == nil || !c.isAdded(v.Decl) && !c.isLive(v.Decl) {
+			if v == nil || !c.isAdded(v.Stored) && !c.isLive(v.Stored) {
 				continue
 			}
 			for _, err := range v.errs {
-				c.report(v.Decl, err)
+				c.report(v.Stored, err)
 			}
-			if c.isAdded(v.Decl) && c.isLive(v.Decl) {
+			if c.isAdded(v.Stored) && c.isLive(v.Stored) {
 				c.Add(errors.Join(v.escapableCaps...))
 			}
 		}
@@ -88,7 +88,7 @@ func (c *checker) checkPlan(plan *Plan) {
 }
 
 // checkClock requires a policy's versions to have one clock, since the clock picks among them.
-func (c *checker) checkClock(h History) {
+func (c *checker) checkClock(h VersionHistory) {
 	versions := slices.DeleteFunc(slices.Clone(h), (*storedv1.Policy).GetRetired)
 	if len(versions) < 2 || !slices.ContainsFunc(versions, c.isAdded) {
 		return
@@ -101,7 +101,7 @@ func (c *checker) checkClock(h History) {
 		if clockText(p) != clockText(first) {
 			c.Errorf(cmp.Or(p.GetClock(), p.GetName()).GetPlace(),
 				"all versions of a policy share one clock, and that of %s is %q; use it, or retire this policy and start another",
-				Title(first), clockText(first))
+				VersionName(first), clockText(first))
 		}
 	}
 }
@@ -120,13 +120,13 @@ func clockText(p *storedv1.Policy) string {
 
 // checkHidden refuses a new version that those loaded before would never let govern.
 // Versions that come together may hide each other, since a pack brings its whole history.
-func (c *checker) checkHidden(h History) {
+func (c *checker) checkHidden(h VersionHistory) {
 	loaded := slices.DeleteFunc(slices.Clone(h), c.isAdded)
 	for _, p := range h {
-		if above := Above(loaded, p); c.isAdded(p) && above.Hides(p) {
+		if above := HigherVersions(loaded, p); c.isAdded(p) && above.Hides(p) {
 			c.Errorf(p.GetName().GetPlace(),
 				"%s would never govern, since a higher version, such as v%d, is in force at all its times; make it version %d, or remove it",
-				Title(p), above[0].GetVersion(), h[0].GetVersion()+1)
+				VersionName(p), above[0].GetVersion(), h[0].GetVersion()+1)
 		}
 	}
 }

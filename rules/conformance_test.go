@@ -84,7 +84,7 @@ func evaluate(formulas *rules.Formulas, expression string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := rules.NewRowRun(nil)
+	run := rules.NewRowInterpreter(nil)
 	run.SetRow(&value.Map{}, 0)
 	return run.Eval(f)
 }
@@ -141,11 +141,11 @@ func TestAnEarlierEvaluatorKeepsItsAnswers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		program := rules.NewSet(s, policies).Plan("act").Policies[0].Versions[0].Scope
+		program := rules.NewPolicySet(s, policies).Plan("act").Policies[0].Versions[0].Scope
 		for evaluator, want := range map[uint32]bool{3: true, 4: false} {
 			reader := &graph.Reader{}
 			reader.EvaluateAs(evaluator)
-			if held, _ := rules.NewRun(reader, rules.Inputs{}).Test(program); held != want {
+			if held, _ := rules.NewInterpreter(reader, rules.Inputs{}).EvalCondition(program); held != want {
 				t.Errorf("evaluator %d takes %s for %t", evaluator, scope, held)
 			}
 		}

@@ -11,8 +11,8 @@ import (
 type (
 	// A Program is a compiled expression.
 	Program = expr.Program
-	// A Run evaluates programs for one decision.
-	Run = expr.Run
+	// An Interpreter evaluates programs for one decision.
+	Interpreter = expr.Interpreter
 	// Inputs are what a request gives its expressions.
 	Inputs = expr.Inputs
 
@@ -20,12 +20,14 @@ type (
 	Formulas = expr.Formulas
 	// A Formula is a compiled expression of a map.
 	Formula = expr.Formula
-	// A RowRun evaluates formulas on one row after another.
-	RowRun = expr.RowRun
+	// A RowInterpreter evaluates formulas on one row after another.
+	RowInterpreter = expr.RowInterpreter
 )
 
-// NewRun returns an interpreter that reads the graph through reader.
-func NewRun(reader *graph.Reader, inputs Inputs) *Run { return expr.NewRun(reader, inputs) }
+// NewInterpreter returns an interpreter that reads the graph through reader.
+func NewInterpreter(reader *graph.Reader, inputs Inputs) *Interpreter {
+	return expr.NewInterpreter(reader, inputs)
+}
 
 // ErrUnsaid is the value of a column that a file lacks, and the error of whatever is computed from it.
 var ErrUnsaid = expr.ErrUnsaid
@@ -33,5 +35,7 @@ var ErrUnsaid = expr.ErrUnsaid
 // NewFormulas returns a compiler for rows of a record type. Dates are those of zone.
 func NewFormulas(row *schema.Type, zone *time.Location) *Formulas { return expr.NewFormulas(row, zone) }
 
-// NewRowRun returns an interpreter whose hash() calls hash.
-func NewRowRun(hash func(string) (string, error)) *RowRun { return expr.NewRowRun(hash) }
+// NewRowInterpreter returns an interpreter whose hash() calls hash.
+func NewRowInterpreter(hash func(string) (string, error)) *RowInterpreter {
+	return expr.NewRowInterpreter(hash)
+}

@@ -63,7 +63,7 @@ func (c *checker) targetProblem(amendment *storedv1.Policy, target *storedv1.Tex
 		}
 		rule := ruleOf(p, id)
 		if rule.GetFloor() && live {
-			return fmt.Sprintf("%s is a floor in %s, and nothing overrides a floor; remove the override", target.GetText(), Title(p))
+			return fmt.Sprintf("%s is a floor in %s, and nothing overrides a floor; remove the override", target.GetText(), VersionName(p))
 		}
 		shared = shared || rule != nil && sharesAction(amendment, p)
 	}
@@ -79,7 +79,7 @@ func (c *checker) targetProblem(amendment *storedv1.Policy, target *storedv1.Tex
 
 // sharesAction reports whether v lists one of an amendment's actions.
 func sharesAction(amendment, v *storedv1.Policy) bool {
-	return slices.ContainsFunc(amendment.GetActions(), func(a *storedv1.Text) bool { return Lists(v, a.GetText()) })
+	return slices.ContainsFunc(amendment.GetActions(), func(a *storedv1.Text) bool { return ListsAction(v, a.GetText()) })
 }
 
 func (c *checker) checkCycles(overrides map[string][]override) {
@@ -155,14 +155,14 @@ func (c *checker) checkRename(amendment *storedv1.Policy, r *storedv1.Rule, targ
 			place = v.GetName().GetPlace()
 		}
 		c.Errorf(place, "%s has no rule %q, which %s overrides; keep that id, or add a version of %s that overrides the new one too",
-			Title(v), id, Title(amendment), amendment.GetName().GetText())
+			VersionName(v), id, VersionName(amendment), amendment.GetName().GetText())
 		return
 	}
 	for _, earlier := range c.History(amendment.GetName().GetText()) {
 		for _, was := range earlier.GetRules() {
 			if lost := overridden(was); lost != "" && earlier.GetVersion() < amendment.GetVersion() {
 				c.Errorf(target.GetPlace(), "%s can still govern, and has no rule %q; override %s too, as %s does",
-					Title(v), id, lost, Title(earlier))
+					VersionName(v), id, lost, VersionName(earlier))
 				return
 			}
 		}

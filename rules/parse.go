@@ -47,7 +47,7 @@ func Parse(files []File) (policies []*storedv1.Policy, cutShort map[*storedv1.Po
 		shared.copyInto(p, uses)
 		if i := slices.IndexFunc(policies, func(q *storedv1.Policy) bool { return SameVersion(p, q) }); i >= 0 && p.GetName() != nil {
 			first := policies[i].GetName().GetPlace()
-			doc.Errorf("%s is also at %s:%d; give one of them another version", Title(p), first.GetFile(), first.GetLine())
+			doc.Errorf("%s is also at %s:%d; give one of them another version", VersionName(p), first.GetFile(), first.GetLine())
 		}
 		policies = append(policies, p)
 	}
@@ -70,7 +70,7 @@ func parsePolicy(doc input.Node, problems *input.Problems) (p *storedv1.Policy, 
 		Cites: keys["cites"].Text().GetText(), Scope: keys["scope"].Text(), Clock: keys["clock"].Text(), Timezone: keys["timezone"].Text(),
 		Definitions: parseDefinitions(keys["let"]), Shadow: keys["shadow"].Bool(),
 	}
-	if keys["version"].Set() && p.GetVersion() == 0 {
+	if keys["version"].IsSet() && p.GetVersion() == 0 {
 		keys["version"].Errorf("versions count from 1")
 	}
 	if p.GetClock().GetText() == "now" {
@@ -93,7 +93,7 @@ func parsePolicy(doc input.Node, problems *input.Problems) (p *storedv1.Policy, 
 
 func parseValidity(p *storedv1.Policy, doc input.Node, keys map[string]input.Node) {
 	instant := func(n input.Node, otherwise value.Instant) value.Instant {
-		if !n.Set() {
+		if !n.IsSet() {
 			return otherwise
 		}
 		t, err := value.ParseInstant(n.String())
@@ -107,7 +107,7 @@ func parseValidity(p *storedv1.Policy, doc input.Node, keys map[string]input.Nod
 	if to <= from {
 		keys["valid_to"].Errorf("valid_to must be after valid_from")
 	}
-	if !keys["valid_from"].Set() && p.GetVersion() > 1 {
+	if !keys["valid_from"].IsSet() && p.GetVersion() > 1 {
 		doc.Errorf(`a version after the first needs "valid_from"; write "always" to replace the earlier ones in the past too`)
 	}
 	p.ValidFrom, p.ValidTo = from.Stored(), to.Stored()
@@ -115,7 +115,7 @@ func parseValidity(p *storedv1.Policy, doc input.Node, keys map[string]input.Nod
 
 func parseActions(p *storedv1.Policy, doc input.Node, keys map[string]input.Node, problems *input.Problems) {
 	for i, key := range []string{"permits", "restricts", "amends"} {
-		if !keys[key].Set() {
+		if !keys[key].IsSet() {
 			continue
 		}
 		if len(p.GetActions()) > 0 {
@@ -187,24 +187,24 @@ func requireKeyOf(rule input.Node) string {
 
 // parseObligationsAndApprovers reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
 func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) {
-	if n := keys["obligations"]; n.Set() && !n.IsMap() {
+	if n := keys["obligations"]; n.IsSet() && !n.IsMap() {
 		n.Errorf(`an obligation is a name with an expression, which the executor must know how to carry out; ` +
 			`write them like {notify: '"finance"'}`)
 		return
 	}
 	for name, body := range keys["obligations"].Entries() {
-		if !body.Set() {
+		if !body.IsSet() {
 			name.Errorf(`an obligation needs a value; for one that has none, write "true"`)
 			continue
 		}
 		r.Obligations = append(r.Obligations, &storedv1.Definition{Name: parseName(name), Value: body.Text()})
 	}
 	slices.SortFunc(r.Obligations, byName)
-	if keys["obligations"].Set() && r.GetRequire() == nil {
+	if keys["obligations"].IsSet() && r.GetRequire() == nil {
 		r.Require = &storedv1.Text{Text: "true", Place: keys["obligations"].Place()}
 	}
 	quorum := keys["quorum"].Int()
-	if keys["quorum"].Set() && (quorum < 1 || quorum > maxQuorum) {
+	if keys["quorum"].IsSet() && (quorum < 1 || quorum > maxQuorum) {
 		keys["quorum"].Errorf("a quorum is from 1 to %d people", maxQuorum)
 	}
 	r.Quorum = uint32(max(0, quorum))
@@ -214,7 +214,7 @@ func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) 
 		r.Approvers = parseName(approvers).GetText()
 	}
 	for _, key := range []string{"approvers", "quorum"} {
-		if keys[key].Set() && r.GetFloor() {
+		if keys[key].IsSet() && r.GetFloor() {
 			keys[key].Errorf("nobody can approve a floor; remove %s", key)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/precept-graph/precept/rules/internal/expr"
 )
 
-// A Plan is everything that is evaluated for one action.
-type Plan struct {
+// An ActionPlan is everything that is evaluated for one action.
+type ActionPlan struct {
 	Action   *schema.Action
 	About    []*Program // give the nodes that a decision is linked to
 	Policies []*Policy  // those with a version that lists the action, in order of name
@@ -20,17 +20,17 @@ type Plan struct {
 
 // A Policy is a policy's versions, compiled for one action.
 type Policy struct {
-	History  History
-	Clock    *Program   // gives the time that picks the version; nil for now
-	Versions []*Version // in the order of History; nil for one that does not list the action
-	Possible []int      // the index of each version that is in force at some time, and -1 if at some time none is
+	History     VersionHistory
+	Clock       *Program   // gives the time that picks the version; nil for now
+	Versions    []*Version // in the order of History; nil for one that does not list the action
+	EverInForce []int      // the index of each version that is in force at some time, and -1 if at some time none is
 }
 
 // A Version is a policy version, compiled for one action.
 type Version struct {
-	Decl  *storedv1.Policy // as it was written
-	Scope *Program         // nil for every request
-	Rules []*Rule
+	Stored *storedv1.Policy // as it was written
+	Scope  *Program         // nil for every request
+	Rules  []*Rule
 
 	clock         *Program
 	errs          []error
@@ -39,31 +39,31 @@ type Version struct {
 
 // A Rule is a compiled rule.
 type Rule struct {
-	Decl        *storedv1.Rule // as it was written
-	Name        string         // "policy#rule"
-	When        *Program       // nil for always
-	Require     *Program
-	Values      []*Program // of each ${…} in its message and its remedy; see [Render]
-	Overrides   []string   // the names of the rules that it replaces
-	Obligations []*Program // the value of each
+	Stored       *storedv1.Rule // as it was written
+	Name         string         // "policy#rule"
+	When         *Program       // nil for always
+	Require      *Program
+	Placeholders []*Program // of each ${…} in its message and its remedy; see [RenderMessage]
+	Overrides    []string   // the names of the rules that it replaces
+	Obligations  []*Program // the value of each
 }
 
-func (s *Set) compile(a *schema.Action) *Plan {
+func (s *PolicySet) compile(a *schema.Action) *ActionPlan {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	compiler := s.compiler()
 	about, err := compiler.About(a)
 	if err != nil {
-		return &Plan{Action: a, About: []*Program{expr.AlwaysUnknown(err)}, err: err}
+		return &ActionPlan{Action: a, About: []*Program{expr.AlwaysUnknown(err)}, err: err}
 	}
-	plan := &Plan{Action: a, About: about}
+	plan := &ActionPlan{Action: a, About: about}
 	for _, h := range s.histories {
-		if !slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return Lists(p, a.Name) }) {
+		if !slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return ListsAction(p, a.Name) }) {
 			continue
 		}
-		p := &Policy{History: h, Versions: make([]*Version, len(h)), Possible: h.InForceFrom(value.Always)}
+		p := &Policy{History: h, Versions: make([]*Version, len(h)), EverInForce: h.IndexesInForceFrom(value.Always)}
 		for i, decl := range slices.Backward(h) {
-			if Lists(decl, a.Name) {
+			if ListsAction(decl, a.Name) {
 				p.Versions[i] = compileVersion(compiler, a, decl)
 				p.Clock = p.Versions[i].clock
 			}
@@ -74,7 +74,7 @@ func (s *Set) compile(a *schema.Action) *Plan {
 }
 
 func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Policy) *Version {
-	v := &Version{Decl: decl}
+	v := &Version{Stored: decl}
 	zone, zoneErr := zoneOf(decl)
 	scope := compiler.Scope(a, decl.GetDefinitions(), zone)
 	// compile returns nil for a text that was left out, and a program that is always unknown for one that does not compile.
@@ -99,13 +99,13 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 	v.clock = compile((*expr.Scope).Clock, decl.GetClock())
 	for _, r := range decl.GetRules() {
 		rule := &Rule{
-			Decl: r, Name: RuleName(decl, r),
+			Stored: r, Name: RuleName(decl, r),
 			When: compile((*expr.Scope).Condition, r.GetWhen()), Require: compile((*expr.Scope).Condition, r.GetRequire()),
 		}
 		for _, template := range []*storedv1.Text{r.GetBecause(), r.GetRemedy()} {
 			spans, _ := placeholders(template.GetText())
 			for _, at := range spans {
-				rule.Values = append(rule.Values, compile(func(s *expr.Scope, t *storedv1.Text) (*Program, error) {
+				rule.Placeholders = append(rule.Placeholders, compile(func(s *expr.Scope, t *storedv1.Text) (*Program, error) {
 					return s.Placeholder(t, at.start, at.end)
 				}, template))
 			}

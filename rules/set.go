@@ -14,32 +14,32 @@ import (
 	"github.com/precept-graph/precept/rules/internal/expr"
 )
 
-// A Set is a schema with policies. It compiles them once for each action, when that is first asked for.
-type Set struct {
+// A PolicySet is a schema with policies. It compiles them once for each action, when that is first asked for.
+type PolicySet struct {
 	schema    *schema.Schema
-	histories []History
-	plans     map[string]func() *Plan
-	shadow    *Set
+	histories []VersionHistory
+	plans     map[string]func() *ActionPlan
+	shadow    *PolicySet
 
 	mu       sync.Mutex
 	compiler func() *expr.Compiler
 }
 
-// NewSet returns the set of a schema and every version of its policies. Those in shadow are only in its [Set.Shadow].
-func NewSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
+// NewPolicySet returns the set of a schema and every version of its policies. Those in shadow are only in its [PolicySet.Shadow].
+func NewPolicySet(s *schema.Schema, versions []*storedv1.Policy) *PolicySet {
 	enforced := Enforced(versions)
-	set := newSet(s, enforced)
+	set := newPolicySet(s, enforced)
 	if len(enforced) < len(versions) {
-		set.shadow = newSet(s, versions)
+		set.shadow = newPolicySet(s, versions)
 	}
 	return set
 }
 
-func newSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
-	set := &Set{schema: s, histories: Histories(versions), plans: map[string]func() *Plan{}}
+func newPolicySet(s *schema.Schema, versions []*storedv1.Policy) *PolicySet {
+	set := &PolicySet{schema: s, histories: GroupByPolicy(versions), plans: map[string]func() *ActionPlan{}}
 	set.compiler = sync.OnceValue(func() *expr.Compiler { return expr.NewCompiler(s) })
 	for name, a := range s.Actions {
-		set.plans[name] = sync.OnceValue(func() *Plan { return set.compile(a) })
+		set.plans[name] = sync.OnceValue(func() *ActionPlan { return set.compile(a) })
 	}
 	return set
 }
@@ -47,7 +47,7 @@ func newSet(s *schema.Schema, versions []*storedv1.Policy) *Set {
 // Plan returns an action's plan, or nil if the schema lacks the action. An
 // expression that does not compile, which only a version that no longer governs
 // can have, is in it as one that is always unknown.
-func (s *Set) Plan(action string) *Plan {
+func (s *PolicySet) Plan(action string) *ActionPlan {
 	if plan := s.plans[action]; plan != nil {
 		return plan()
 	}
@@ -55,8 +55,8 @@ func (s *Set) Plan(action string) *Plan {
 }
 
 // History returns a policy's versions, or nil.
-func (s *Set) History(policy string) History {
-	byName := func(h History, name string) int { return strings.Compare(h.Name(), name) }
+func (s *PolicySet) History(policy string) VersionHistory {
+	byName := func(h VersionHistory, name string) int { return strings.Compare(h.Name(), name) }
 	if i, found := slices.BinarySearchFunc(s.histories, policy, byName); found {
 		return s.histories[i]
 	}
@@ -64,8 +64,8 @@ func (s *Set) History(policy string) History {
 }
 
 // Compiles reports whether the given versions, which are in the set, compile for each of their actions that its schema has.
-func (s *Set) Compiles(versions []*storedv1.Policy) bool {
-	isBroken := func(v *Version) bool { return v != nil && len(v.errs) > 0 && slices.Contains(versions, v.Decl) }
+func (s *PolicySet) Compiles(versions []*storedv1.Policy) bool {
+	isBroken := func(v *Version) bool { return v != nil && len(v.errs) > 0 && slices.Contains(versions, v.Stored) }
 	for _, plan := range s.plans {
 		for _, p := range plan().Policies {
 			if slices.ContainsFunc(p.Versions, isBroken) {
@@ -76,10 +76,10 @@ func (s *Set) Compiles(versions []*storedv1.Policy) bool {
 	return true
 }
 
-// Probing returns the set with programs that [Run.Probe] can search for the values in their tests.
+// WithProbes returns the set with programs that [Interpreter.Probe] can search for the values in their tests.
 // They are slower, so no request is decided with them.
-func (s *Set) Probing() *Set {
-	probing := NewSet(s.schema, slices.Concat(s.histories...))
+func (s *PolicySet) WithProbes() *PolicySet {
+	probing := NewPolicySet(s.schema, slices.Concat(s.histories...))
 	probing.compiler = func() *expr.Compiler {
 		c := expr.NewCompiler(s.schema)
 		c.Probing = true
@@ -94,10 +94,10 @@ func Enforced(versions []*storedv1.Policy) []*storedv1.Policy {
 }
 
 // Shadow returns the set in which the versions in shadow govern like any other, or nil if there are none.
-func (s *Set) Shadow() *Set { return s.shadow }
+func (s *PolicySet) Shadow() *PolicySet { return s.shadow }
 
-// ShadowPlan returns an action's plan in [Set.Shadow], or nil unless a version in shadow may govern the action now.
-func (s *Set) ShadowPlan(action string, now value.Instant) *Plan {
+// ShadowPlan returns an action's plan in [PolicySet.Shadow], or nil unless a version in shadow may govern the action now.
+func (s *PolicySet) ShadowPlan(action string, now value.Instant) *ActionPlan {
 	if s.shadow == nil {
 		return nil
 	}
@@ -109,42 +109,42 @@ func (s *Set) ShadowPlan(action string, now value.Instant) *Plan {
 }
 
 // mayPickShadow reports whether a version in shadow is in force now, or can be picked by the policy's clock.
-func (h History) mayPickShadow(now value.Instant) bool {
+func (h VersionHistory) mayPickShadow(now value.Instant) bool {
 	inShadow := func(i int) bool { return i >= 0 && h[i].GetShadow() }
-	current := h.InForce(now)
+	current := h.IndexInForce(now)
 	if inShadow(current) || current >= 0 && h[current].GetRetired() {
 		return inShadow(current)
 	}
-	return h.hasClock() && slices.ContainsFunc(h.InForceFrom(value.Always), inShadow)
+	return h.hasClock() && slices.ContainsFunc(h.IndexesInForceFrom(value.Always), inShadow)
 }
 
-// A Catalog keeps the compiled policies of the views that were used last.
-type Catalog struct {
-	sets *lru.Cache[*graph.Definitions, *Set]
+// A SetCache keeps the compiled policies of the views that were used last.
+type SetCache struct {
+	sets *lru.Cache[*graph.Definitions, *PolicySet]
 }
 
-// NewCatalog returns an empty catalog.
-func NewCatalog() *Catalog {
-	sets, _ := lru.New[*graph.Definitions, *Set](8) // only a size below 1 fails
-	return &Catalog{sets: sets}
+// NewSetCache returns an empty catalog.
+func NewSetCache() *SetCache {
+	sets, _ := lru.New[*graph.Definitions, *PolicySet](8) // only a size below 1 fails
+	return &SetCache{sets: sets}
 }
 
 // Of returns the policies that a view has.
-func (c *Catalog) Of(v graph.View) *Set {
+func (c *SetCache) Of(v graph.View) *PolicySet {
 	d := v.Definitions()
 	if set, ok := c.sets.Get(d); ok {
 		return set
 	}
-	set := NewSet(d.Schema, d.Policies())
+	set := NewPolicySet(d.Schema, d.Policies())
 	if other, raced, _ := c.sets.PeekOrAdd(d, set); raced {
 		return other
 	}
 	return set
 }
 
-// Asking returns the rules behind a reason. That is its own rule or, if it is unknown whether
+// RulesBehind returns the rules behind a reason. That is its own rule or, if it is unknown whether
 // a whole policy applies, each of that policy's rules, since any of them may be the one that fails.
-func (s *Set) Asking(r *storedv1.Reason) (rules []*storedv1.Rule) {
+func (s *PolicySet) RulesBehind(r *storedv1.Reason) (rules []*storedv1.Rule) {
 	for _, version := range s.History(r.GetPolicy()) {
 		for i, rule := range version.GetRules() {
 			if (r.GetVersion() == 0 || r.GetVersion() == version.GetVersion()) && (r.Rule == nil || int(r.GetRule()) == i) {

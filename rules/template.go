@@ -48,8 +48,8 @@ func closingBrace(s string, start int) int {
 	return -1
 }
 
-// Render returns a rule's message and its remedy, with values for their placeholders in that order.
-func Render(r *storedv1.Rule, values []string) (because, remedy string) {
+// RenderMessage returns a rule's message and its remedy, with values for their placeholders in that order.
+func RenderMessage(r *storedv1.Rule, values []string) (because, remedy string) {
 	fill := func(template string) string {
 		var b strings.Builder
 		spans, _ := placeholders(template)

@@ -13,8 +13,8 @@ import (
 
 const everyAction = "*"
 
-// Title returns a version's name, such as "refunds.standard v2".
-func Title(p *storedv1.Policy) string {
+// VersionName returns a version's name, such as "refunds.standard v2".
+func VersionName(p *storedv1.Policy) string {
 	return fmt.Sprintf("%s v%d", p.GetName().GetText(), p.GetVersion())
 }
 
@@ -28,8 +28,8 @@ func SameVersion(p, q *storedv1.Policy) bool {
 	return p.GetVersion() == q.GetVersion() && p.GetName().GetText() == q.GetName().GetText()
 }
 
-// Lists reports whether a version permits, restricts or amends an action.
-func Lists(p *storedv1.Policy, action string) bool {
+// ListsAction reports whether a version permits, restricts or amends an action.
+func ListsAction(p *storedv1.Policy, action string) bool {
 	return !p.GetRetired() && slices.ContainsFunc(p.GetActions(), func(a *storedv1.Text) bool {
 		return a.GetText() == action || a.GetText() == everyAction
 	})
@@ -47,16 +47,16 @@ func zoneOf(p *storedv1.Policy) (*time.Location, error) {
 	return value.Zone(p.GetTimezone().GetText())
 }
 
-// A History is the versions of one policy, the highest first.
-type History []*storedv1.Policy
+// A VersionHistory is the versions of one policy, the highest first.
+type VersionHistory []*storedv1.Policy
 
-// Histories groups versions by policy, in order of name.
-func Histories(versions []*storedv1.Policy) []History {
-	byName := map[string]History{}
+// GroupByPolicy groups versions by policy, in order of name.
+func GroupByPolicy(versions []*storedv1.Policy) []VersionHistory {
+	byName := map[string]VersionHistory{}
 	for _, v := range versions {
 		byName[v.GetName().GetText()] = append(byName[v.GetName().GetText()], v)
 	}
-	var all []History
+	var all []VersionHistory
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		slices.SortFunc(byName[name], highestFirst)
 		all = append(all, byName[name])
@@ -67,38 +67,38 @@ func Histories(versions []*storedv1.Policy) []History {
 func highestFirst(a, b *storedv1.Policy) int { return cmp.Compare(b.GetVersion(), a.GetVersion()) }
 
 // Name returns the policy's name.
-func (h History) Name() string { return h[0].GetName().GetText() }
+func (h VersionHistory) Name() string { return h[0].GetName().GetText() }
 
-// InForce returns the index of the highest version that is valid at t, or -1.
-func (h History) InForce(t value.Instant) int {
+// IndexInForce returns the index of the highest version that is valid at t, or -1.
+func (h VersionHistory) IndexInForce(t value.Instant) int {
 	return slices.IndexFunc(h, func(p *storedv1.Policy) bool {
 		from, to := Validity(p)
 		return from <= t && t < to
 	})
 }
 
-// InForceFrom returns, sorted, each answer that [History.InForce] gives at some time from t on.
-func (h History) InForceFrom(t value.Instant) []int {
-	answers := []int{h.InForce(t)}
+// IndexesInForceFrom returns, sorted, each answer that [VersionHistory.IndexInForce] gives at some time from t on.
+func (h VersionHistory) IndexesInForceFrom(t value.Instant) []int {
+	answers := []int{h.IndexInForce(t)}
 	for _, change := range h.changeTimes() {
 		if t < change {
-			answers = append(answers, h.InForce(change))
+			answers = append(answers, h.IndexInForce(change))
 		}
 	}
 	slices.Sort(answers)
 	return slices.Compact(answers)
 }
 
-func (h History) hasClock() bool {
+func (h VersionHistory) hasClock() bool {
 	return slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return p.GetClock() != nil })
 }
 
-// Live returns the versions that can still govern a request made from now on.
-func (h History) Live(now value.Instant) []*storedv1.Policy {
-	ahead := h.InForceFrom(now)
+// CanStillGovern returns the versions that can still govern a request made from now on.
+func (h VersionHistory) CanStillGovern(now value.Instant) []*storedv1.Policy {
+	ahead := h.IndexesInForceFrom(now)
 	ended := !slices.ContainsFunc(ahead, func(i int) bool { return i < 0 || !h[i].GetRetired() })
 	if !ended && h.hasClock() {
-		ahead = h.InForceFrom(value.Always)
+		ahead = h.IndexesInForceFrom(value.Always)
 	}
 	var live []*storedv1.Policy
 	for _, i := range ahead {
@@ -110,7 +110,7 @@ func (h History) Live(now value.Instant) []*storedv1.Policy {
 }
 
 // changeTimes returns the times at which a version starts or ends, and the start of time.
-func (h History) changeTimes() []value.Instant {
+func (h VersionHistory) changeTimes() []value.Instant {
 	times := []value.Instant{value.Always}
 	for _, p := range h {
 		from, to := Validity(p)
@@ -120,17 +120,17 @@ func (h History) changeTimes() []value.Instant {
 }
 
 // at returns the version in force at t, or nil.
-func (h History) at(t value.Instant) *storedv1.Policy {
-	if i := h.InForce(t); i >= 0 {
+func (h VersionHistory) at(t value.Instant) *storedv1.Policy {
+	if i := h.IndexInForce(t); i >= 0 {
 		return h[i]
 	}
 	return nil
 }
 
-// Needed returns those of the gone versions whose removal would change which version governs some request from now on.
-func (h History) Needed(gone func(*storedv1.Policy) bool, now value.Instant) (needed []*storedv1.Policy) {
+// StillNeeded returns those of the gone versions whose removal would change which version governs some request from now on.
+func (h VersionHistory) StillNeeded(gone func(*storedv1.Policy) bool, now value.Instant) (needed []*storedv1.Policy) {
 	kept := slices.DeleteFunc(slices.Clone(h), gone)
-	live, keptLive := h.Live(now), kept.Live(now)
+	live, keptLive := h.CanStillGovern(now), kept.CanStillGovern(now)
 	for _, t := range append(h.changeTimes(), now) {
 		p := h.at(t)
 		if p == nil || !gone(p) || slices.Contains(needed, p) {
@@ -144,8 +144,8 @@ func (h History) Needed(gone func(*storedv1.Policy) bool, now value.Instant) (ne
 	return needed
 }
 
-// Above returns the higher versions of p's policy that are valid at some of its times. One in shadow is above none that is enforced.
-func Above(all []*storedv1.Policy, p *storedv1.Policy) (above History) {
+// HigherVersions returns the higher versions of p's policy that are valid at some of its times. One in shadow is above none that is enforced.
+func HigherVersions(all []*storedv1.Policy, p *storedv1.Policy) (above VersionHistory) {
 	from, to := Validity(p)
 	for _, q := range all {
 		start, end := Validity(q)
@@ -159,8 +159,8 @@ func Above(all []*storedv1.Policy, p *storedv1.Policy) (above History) {
 }
 
 // Hides reports whether one of the versions is valid at each of p's times.
-func (h History) Hides(p *storedv1.Policy) bool {
+func (h VersionHistory) Hides(p *storedv1.Policy) bool {
 	from, to := Validity(p)
-	isGap := func(t value.Instant) bool { return from <= t && t < to && h.InForce(t) < 0 }
+	isGap := func(t value.Instant) bool { return from <= t && t < to && h.IndexInForce(t) < 0 }
 	return !slices.ContainsFunc(append(h.changeTimes(), from), isGap)
 }

@@ -149,7 +149,7 @@ func asYAML(f input.File) input.File {
 // scalarText returns a scalar's text. It refuses a null, which would otherwise be passed on as the text "null".
 func scalarText(n input.Node) string {
 	text := n.String()
-	if text != "" && !n.Set() {
+	if text != "" && !n.IsSet() {
 		n.Errorf("this has no value; give it one, or remove it")
 	}
 	return text
@@ -171,18 +171,18 @@ func (e Environment) readUpstream(name, body input.Node) (_ Upstream, enabled bo
 		check(n, err)
 		return text
 	}
-	if keys["prefix"].Set() {
+	if keys["prefix"].IsSet() {
 		check(keys["prefix"], u.SetPrefix(keys["prefix"].String()))
 	} else {
 		check(name, u.SetPrefix(u.Name+"__"))
 	}
 	kind := keys["type"].OneOf("stdio", "http", "streamable-http", "streamablehttp")
-	switch hasCommand, hasURL := keys["command"].Set(), keys["url"].Set(); {
+	switch hasCommand, hasURL := keys["command"].IsSet(), keys["url"].IsSet(); {
 	case hasCommand == hasURL:
 		name.Errorf(`a server needs either the key "command" or the key "url"`)
-	case hasCommand && (keys["headers"].Set() || kind != "" && kind != "stdio"):
+	case hasCommand && (keys["headers"].IsSet() || kind != "" && kind != "stdio"):
 		name.Errorf(`a server with a "command" has the type stdio, and no "headers"; remove what does not fit`)
-	case hasURL && (keys["args"].Set() || keys["env"].Set() || keys["cwd"].Set() || kind == "stdio"):
+	case hasURL && (keys["args"].IsSet() || keys["env"].IsSet() || keys["cwd"].IsSet() || kind == "stdio"):
 		name.Errorf(`a server with a "url" has the type http, and no "args", "env" or "cwd"; remove what does not fit`)
 	case hasCommand && keys["command"].String() == "":
 		keys["command"].Errorf("the command is empty; name the server's program")

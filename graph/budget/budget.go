@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// Small is what any call may spend, however many others are under way.
-	Small = 1000
-	// Large is the most that a call may spend without a turn.
-	Large = 50_000
+	// alwaysAllowed is what any call may spend, however many others are under way.
+	alwaysAllowed = 1000
+	// MaxWithoutTurn is the most that a call may spend without a turn.
+	MaxWithoutTurn = 50_000
 	// Unlimited is for work that only its context's end may stop.
 	Unlimited = math.MaxInt64
 
 	// maxShared is the most that all the calls without a turn may have spent between them.
-	maxShared = 6 * Large
+	maxShared = 6 * MaxWithoutTurn
 	// bytesPerUnit is of a record as it is stored. Decoded, it is several times as large.
 	bytesPerUnit = 48
 )
@@ -55,8 +55,8 @@ func (b *Budget) Value(key any) any {
 // Release gives back what was taken from the pool, once the work has ended, and returns all that was spent.
 func (b *Budget) Release() int {
 	spent := b.spent.Load()
-	if b.pool != nil && spent > Small {
-		b.pool.spent.Add(Small - spent)
+	if b.pool != nil && spent > alwaysAllowed {
+		b.pool.spent.Add(alwaysAllowed - spent)
 	}
 	return int(spent)
 }
@@ -75,7 +75,7 @@ func (b *Budget) spend(units int64) error {
 		return nil
 	}
 	spent := b.spent.Add(units)
-	if b.pool != nil && spent > Small && b.pool.spent.Add(min(units, spent-Small)) > maxShared || spent > b.limit {
+	if b.pool != nil && spent > alwaysAllowed && b.pool.spent.Add(min(units, spent-alwaysAllowed)) > maxShared || spent > b.limit {
 		b.exceeded.Store(true)
 		return ErrExceeded
 	}

@@ -11,17 +11,17 @@ import (
 func TestCallsShareAPoolButTheSmallAlwaysRun(t *testing.T) {
 	var p Pool
 	var held []*Budget
-	for err := error(nil); err == nil; err = Spend(held[len(held)-1], Large) {
+	for err := error(nil); err == nil; err = Spend(held[len(held)-1], MaxWithoutTurn) {
 		held = append(held, p.Budget(t.Context()))
 	}
-	if err := Spend(p.Budget(t.Context()), Small); err != nil || len(held) != maxShared/Large+1 {
+	if err := Spend(p.Budget(t.Context()), alwaysAllowed); err != nil || len(held) != maxShared/MaxWithoutTurn+1 {
 		t.Errorf("after %d large calls, a small one got %v", len(held), err)
 	}
 	for _, b := range held {
 		b.Release()
 	}
 	b := p.Budget(t.Context())
-	if fits, over := Spend(b, Large), Spend(b, 1); fits != nil || !errors.Is(over, ErrExceeded) {
+	if fits, over := Spend(b, MaxWithoutTurn), Spend(b, 1); fits != nil || !errors.Is(over, ErrExceeded) {
 		t.Errorf("got %v, and then %v", fits, over)
 	}
 }

@@ -39,7 +39,7 @@ func (l fairLock) release() { <-l }
 
 // Budget returns the budget of a call that has no turn. It must be released.
 func (p *Pool) Budget(ctx context.Context) *Budget {
-	return &Budget{Context: ctx, limit: Large, pool: p}
+	return &Budget{Context: ctx, limit: MaxWithoutTurn, pool: p}
 }
 
 // Turn waits until no other call has the turn. Callers take it in rotation, so a call waits for at most one of each other caller's.

@@ -12,9 +12,9 @@ func (a *Action) HasAbout(expression *storedv1.Text) bool {
 	return slices.ContainsFunc(a.About, func(t *storedv1.Text) bool { return t.GetText() == expression.GetText() })
 }
 
-// NewlyNames returns the types of node that the action's arguments name where those of an earlier form of it did not:
+// NewlyNamedTypes returns the types of node that the action's arguments name where those of an earlier form of it did not:
 // in an argument that had another type, or in a new one that is required.
-func (a *Action) NewlyNames(earlier *Action) []string {
+func (a *Action) NewlyNamedTypes(earlier *Action) []string {
 	return newlyNamedTypes(earlier.Args, a.Args)
 }
 
@@ -58,7 +58,7 @@ func (t *Type) Omits(v any, nodeType string) bool {
 // LinksLike reports whether two forms of an action link the same request to the same nodes.
 func (a *Action) LinksLike(b *Action) bool {
 	lacks := func(a, b *Action) bool {
-		return len(b.NewlyNames(a)) > 0 || slices.ContainsFunc(b.About, func(t *storedv1.Text) bool { return !a.HasAbout(t) })
+		return len(b.NewlyNamedTypes(a)) > 0 || slices.ContainsFunc(b.About, func(t *storedv1.Text) bool { return !a.HasAbout(t) })
 	}
 	return !lacks(a, b) && !lacks(b, a)
 }

@@ -21,7 +21,7 @@ const (
 	fromFact     origin = iota
 	fromArgument        // as a fact, and not negative unless signed
 	fromStore           // it was checked when it came in, perhaps against an older schema
-	fromErased          // from the store, after an erasure: see [Action.Lasting]
+	fromErased          // from the store, after an erasure: see [Action.AfterErasure]
 )
 
 type decoder struct {
@@ -73,7 +73,7 @@ func (s *Schema) ParseArgs(a *Action, json string) (*value.Map, []value.Ref, err
 }
 
 // ParseStoredArgs reads the arguments of an earlier decision. Where they were
-// erased, json is what [Action.Lasting] left of them.
+// erased, json is what [Action.AfterErasure] left of them.
 func (s *Schema) ParseStoredArgs(a *Action, json string, erased bool) (*value.Map, error) {
 	d := decoder{schema: s, origin: fromStore}
 	if erased {

@@ -15,10 +15,10 @@ import (
 // MaxID is the length of the longest id, in bytes.
 const MaxID = 512
 
-// Named returns the fields that a name in feeds or covers stands for: "*", a type
+// FieldsNamed returns the fields that a name in feeds or covers stands for: "*", a type
 // (which nodes exist, and their properties, but not their edges), "Type.id" (only
 // which nodes exist), "Type.field", or an edge.
-func (s *Schema) Named(name string) ([]*Field, error) {
+func (s *Schema) FieldsNamed(name string) ([]*Field, error) {
 	var fields []*Field
 	var known []string
 	match := func(f *Field, names ...string) {
@@ -46,8 +46,8 @@ func (s *Schema) Named(name string) ([]*Field, error) {
 	return fields, nil
 }
 
-// NamedOf is [Schema.Named] for the fields of one node, inverse edges too.
-func (s *Schema) NamedOf(n *Node, name string) ([]*Field, error) {
+// NodeFieldsNamed is [Schema.FieldsNamed] for the fields of one node, inverse edges too.
+func (s *Schema) NodeFieldsNamed(n *Node, name string) ([]*Field, error) {
 	if f := n.Fields[strings.TrimPrefix(name, n.Name+".")]; f != nil {
 		return []*Field{f}, nil
 	}

@@ -44,7 +44,7 @@ func Parse(file, text string) (*storedv1.Schema, error) {
 		docs[1].Errorf(`a schema is one YAML document; remove the "---"`)
 	}
 	top := docs[0].Fields("a schema", "pack", "sources", "records", "nodes", "edges", "principal", "staff", "actions")
-	if top["pack"].Set() {
+	if top["pack"].IsSet() {
 		decl.Pack = dottedSyntax.parseName(top["pack"])
 	}
 	decl.Sources = parseEach(top["sources"], dottedSyntax, parseSource)
@@ -68,7 +68,7 @@ func byName[T named](a, b T) int { return cmp.Compare(a.GetName().GetText(), b.G
 func parseEach[T named](n input.Node, s nameSyntax, parse func(*storedv1.Text, input.Node) T) []T {
 	var all []T
 	for key, body := range n.Entries() {
-		if !body.Set() {
+		if !body.IsSet() {
 			body = key.Empty()
 		}
 		all = append(all, parse(s.parseName(key), body))
@@ -80,12 +80,12 @@ func parseEach[T named](n input.Node, s nameSyntax, parse func(*storedv1.Text, i
 func parseSource(name *storedv1.Text, n input.Node) *storedv1.Source {
 	keys := n.Fields("a source", "rank", "feeds!", "fresh_for")
 	s := &storedv1.Source{Name: name, Feeds: keys["feeds"].Texts()}
-	if keys["rank"].Set() {
+	if keys["rank"].IsSet() {
 		s.Rank = new(keys["rank"].Int())
 	}
 	if fresh := keys["fresh_for"]; strings.EqualFold(fresh.String(), "ever") {
 		s.FreshFor = new(int64(0))
-	} else if fresh.Set() {
+	} else if fresh.IsSet() {
 		d, err := value.ParseDuration(fresh.String())
 		if err != nil || d.Microseconds() <= 0 {
 			fresh.Errorf("fresh_for is a duration above zero, such as 24h or 30d, or the word ever")
@@ -109,7 +109,7 @@ func parseFields(n input.Node, s nameSyntax, flags ...string) []*storedv1.Field 
 		for _, choice := range keys["enum"].List() {
 			f.Enum = append(f.Enum, choice.String())
 		}
-		if keys["enum"].Set() && len(f.GetEnum()) == 0 {
+		if keys["enum"].IsSet() && len(f.GetEnum()) == 0 {
 			keys["enum"].Errorf("an enum needs at least one value")
 		}
 		return f
@@ -140,7 +140,7 @@ func parseEdge(name *storedv1.Text, n input.Node) *storedv1.Edge {
 		MergeByRank: keys["merge"].OneOf("union", "rank") == "rank",
 		Props:       parseFields(keys["props"], identifierSyntax, "signed"),
 	}
-	if keys["inverse"].Set() {
+	if keys["inverse"].IsSet() {
 		e.Inverse = identifierSyntax.parseName(keys["inverse"])
 	}
 	if e.GetOptional() && !e.GetOne() {

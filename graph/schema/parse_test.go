@@ -139,7 +139,7 @@ func TestWhatANameOfOneNodeStandsFor(t *testing.T) {
 		"*": "<placed_by Customer Customer.name knows", "Customer": "Customer Customer.name", "name": "Customer.name",
 		"Customer.name": "Customer.name", "orders": "<placed_by", "placed_by": "<placed_by", "knows": "knows", "total": "", "Order": "",
 	} {
-		fields, err := s.NamedOf(s.Nodes["Customer"], name)
+		fields, err := s.NodeFieldsNamed(s.Nodes["Customer"], name)
 		var topics []string
 		for _, f := range fields {
 			topics = append(topics, f.Topic)

@@ -15,9 +15,9 @@ func (a *Action) Public(args *value.Map) string {
 	return value.JSON(r.redact(a.Args, args))
 }
 
-// Lasting returns what outlives the erasure of some arguments: [Action.Public] without
+// AfterErasure returns what outlives the erasure of some arguments: [Action.Public] without
 // the free text. It reports whether there was any.
-func (a *Action) Lasting(args *value.Map) (json string, hadText bool) {
+func (a *Action) AfterErasure(args *value.Map) (json string, hadText bool) {
 	r := redactor{dropsText: true}
 	return value.JSON(r.redact(a.Args, args)), r.droppedText
 }

@@ -237,7 +237,7 @@ func (res *resolver) resolveSource(decl *storedv1.Source) {
 	s.StaleWhenSilent = decl.FreshFor == nil
 	res.Sources[s.Name] = s
 	for _, name := range decl.GetFeeds() {
-		fields, err := res.Named(name.GetText())
+		fields, err := res.FieldsNamed(name.GetText())
 		if err != nil {
 			res.problems.Errorf(name.GetPlace(), "%v", err)
 		}

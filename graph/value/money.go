@@ -44,8 +44,8 @@ func ParseStoredMoney(s string) (Money, error) {
 	return Money{Amount: amount, Currency: code}, nil
 }
 
-// Shared returns the currency of m and n. It is an error if they have two.
-func (m Money) Shared(n Money) (string, error) {
+// CommonCurrency returns the currency of m and n. It is an error if they have two.
+func (m Money) CommonCurrency(n Money) (string, error) {
 	switch {
 	case m.Currency == "":
 		return n.Currency, nil

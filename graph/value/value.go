@@ -119,7 +119,7 @@ func Compare(a, b any) (int, error) {
 		return compareAs(a, b, (*Decimal).Cmp)
 	case Money:
 		if b, ok := b.(Money); ok {
-			_, err := a.Shared(b)
+			_, err := a.CommonCurrency(b)
 			return a.Amount.Cmp(b.Amount), err
 		}
 	}

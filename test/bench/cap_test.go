@@ -46,7 +46,7 @@ func BenchmarkCap(b *testing.B) {
 }
 
 func benchmarkCap(b *testing.B, g *graph.Graph, now value.Instant, action string) {
-	policies, caller := rules.NewCatalog().Of(g.Head()), &storedv1.Caller{Agent: "bot", Actions: []string{"*"}}
+	policies, caller := rules.NewSetCache().Of(g.Head()), &storedv1.Caller{Agent: "bot", Actions: []string{"*"}}
 	request, ctx := &storedv1.Request{Action: action, Args: &storedv1.Value{Text: `{"amount":"0.50 EUR"}`}}, b.Context()
 	one := func(i int) {
 		reader := g.Head().Reader(ctx, now.Add(time.Duration(i%1000)*time.Millisecond)) // so that the window slides

@@ -19,7 +19,7 @@ func BenchmarkInProcess(b *testing.B) {
 	g := graph.New(s, cacheBytes)
 	l := must(ledger.Open(b.Context(), s, g, time.Now))(b)
 	defer l.Close()
-	policies, caller, ctx := rules.NewCatalog().Of(g.Head()), granted(), b.Context()
+	policies, caller, ctx := rules.NewSetCache().Of(g.Head()), granted(), b.Context()
 	scratch := &decide.Scratch{}
 	var all []*storedv1.Request
 	for _, r := range requests(*orders) {

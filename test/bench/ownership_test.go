@@ -66,7 +66,7 @@ rules:
 func newGroup(tb testing.TB, s store.Store, n int) (t *tenant.Tenant, edges int) {
 	const layers = 25
 	t = open(tb, s)
-	must(t.OfferPack(tb.Context(), []ingest.File{ingest.Text("schema.yaml", groupSchema), ingest.Text("policies/p.yaml", groupPolicies)}))(tb)
+	must(t.OfferPack(tb.Context(), []ingest.File{ingest.TextFile("schema.yaml", groupSchema), ingest.TextFile("policies/p.yaml", groupPolicies)}))(tb)
 	var facts strings.Builder
 	line := func(format string, args ...any) {
 		fmt.Fprintf(&facts, `{"source":"registry","valid_from":"always",%s}`+"\n", fmt.Sprintf(format, args...))
@@ -97,7 +97,7 @@ func newGroup(tb testing.TB, s store.Store, n int) (t *tenant.Tenant, edges int)
 			owns(next+holder, c, 33)
 		}
 	}
-	must(t.LoadFile(tb.Context(), ingest.Text("facts.jsonl", facts.String()), nil))(tb)
+	must(t.LoadFile(tb.Context(), ingest.TextFile("facts.jsonl", facts.String()), nil))(tb)
 	return t, edges
 }
 
@@ -112,7 +112,7 @@ func BenchmarkOwnership(b *testing.B) {
 				g := graph.New(s, cacheBytes)
 				l := must(ledger.Open(b.Context(), s, g, time.Now))(b)
 				defer l.Close()
-				policies := rules.NewCatalog().Of(g.Head())
+				policies := rules.NewSetCache().Of(g.Head())
 				one := func() *storedv1.Decision {
 					reader := g.Head().Reader(b.Context(), l.Now())
 					defer reader.Release()

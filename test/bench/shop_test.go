@@ -53,7 +53,7 @@ func newShop(tb testing.TB, s store.Store, n int) *tenant.Tenant {
 	must(t.OfferPack(tb.Context(), must(ingest.PackFiles(os.DirFS("testdata")))(tb)))(tb)
 	var facts strings.Builder
 	must(shop.WriteFacts(&facts, n, 1))(tb)
-	must(t.LoadFile(tb.Context(), ingest.Text("facts.jsonl", facts.String()), nil))(tb)
+	must(t.LoadFile(tb.Context(), ingest.TextFile("facts.jsonl", facts.String()), nil))(tb)
 	return t
 }
 

@@ -18,7 +18,7 @@ func TestARestartUndoesNoUpdate(t *testing.T) {
 	offer := func(tt *tenanttest.Tenant, name, facts string) {
 		t.Helper()
 		if _, err := tt.OfferPack(t.Context(), []ingest.File{
-			ingest.Text("schema.yaml", schema), ingest.Text("policies/p.yaml", policy), ingest.Text(name, facts),
+			ingest.TextFile("schema.yaml", schema), ingest.TextFile("policies/p.yaml", policy), ingest.TextFile(name, facts),
 		}); err != nil {
 			t.Fatal(err)
 		}

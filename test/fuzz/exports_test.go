@@ -39,7 +39,7 @@ func key() ([]byte, error) { return []byte("a key that only tests use"), nil }
 func converts(t *testing.T, m *ingest.Map, name, content string) {
 	convert := func() (string, error) {
 		var out strings.Builder
-		err := ingest.Conversion{Map: m, AsOf: new(value.Instant(0)), Key: key}.Open(ingest.Text(name, content)).WriteJSONL(&out)
+		err := ingest.Conversion{Map: m, AsOf: new(value.Instant(0)), Key: key}.Open(ingest.TextFile(name, content)).WriteJSONL(&out)
 		return out.String(), err
 	}
 	lines, err := convert()
@@ -64,8 +64,8 @@ func FuzzMapFiles(f *testing.F) {
 	s := shopSchema()
 	f.Add(mapText)
 	f.Fuzz(func(t *testing.T, text string) {
-		if m, err := ingest.ParseMap(ingest.Text("m.yaml", text)); !refused(t, err, "m.yaml", text) {
-			refused(t, ingest.Conversion{Map: m}.Fit(s), "m.yaml", text)
+		if m, err := ingest.ParseMap(ingest.TextFile("m.yaml", text)); !refused(t, err, "m.yaml", text) {
+			refused(t, ingest.Conversion{Map: m}.CheckSchema(s), "m.yaml", text)
 			converts(t, m, "export.csv", table)
 		}
 	})
@@ -76,7 +76,7 @@ func samples(f *testing.F) {
 }
 
 func FuzzRows(f *testing.F) {
-	m := must(ingest.ParseMap(ingest.Text("m.yaml", mapText)))
+	m := must(ingest.ParseMap(ingest.TextFile("m.yaml", mapText)))
 	samples(f)
 	f.Fuzz(func(t *testing.T, content string) { converts(t, m, "export", content) })
 }
@@ -85,7 +85,7 @@ func FuzzRows(f *testing.F) {
 func FuzzDraftsOfSamples(f *testing.F) {
 	samples(f)
 	f.Fuzz(func(t *testing.T, content string) {
-		drafted, _, err := ingest.Start{Sample: new(ingest.Text("export", content)), Key: key}.Draft()
+		drafted, _, err := ingest.PackStarter{Sample: new(ingest.TextFile("export", content)), Key: key}.Draft()
 		if err != nil {
 			return
 		}
@@ -101,7 +101,7 @@ func FuzzDraftsOfSamples(f *testing.F) {
 
 // A workbook's parts are changed before they are zipped, since a changed zip only fails its checksum.
 func FuzzWorkbooks(f *testing.F) {
-	m := must(ingest.ParseMap(ingest.Text("m.yaml", mapText)))
+	m := must(ingest.ParseMap(ingest.TextFile("m.yaml", mapText)))
 	f.Add(`<sheetData><row r="1"><c r="A1" t="s"><v>0</v></c><c r="B1" t="s"><v>1</v></c><c t="inlineStr"><is><t>Total</t></is></c><c t="str"><v>Day</v></c></row>`+
 		`<row r="3"><c r="A3"><v>1</v></c><c r="B3" t="s"><v>1</v></c><c r="C3" s="1"><f>1+1</f><v>2.5</v></c><c r="D3" s="2"><v>46082</v></c></row></sheetData>`+
 		`<mergeCells><mergeCell ref="E1:F2"/></mergeCells>`, `<si><t>Id</t></si><si><r><t>Na</t></r><r><t>me</t></r></si>`, `#,##0.00 [$€-407];[Red]\-0`)

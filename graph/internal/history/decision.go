@@ -228,7 +228,7 @@ func (d *Decision) after(u *update) *Decision {
 func addCost(spent value.Money, text string) (sum value.Money, err error) {
 	more, err := value.ParseStoredMoney(text)
 	if err == nil {
-		sum.Currency, err = spent.Shared(more)
+		sum.Currency, err = spent.CommonCurrency(more)
 	}
 	if err == nil {
 		sum.Amount, err = spent.Amount.Add(more.Amount)

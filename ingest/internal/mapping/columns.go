@@ -61,7 +61,7 @@ func parseColumn(c *rows.Column, n input.Node, currencies map[string]input.Node)
 	keys := n.Fields("a column", "from", "type", "currency", "optional", "missing", "personal", "fields")
 	c.From, c.Optional, c.Personal = texts(keys["from"]), keys["optional"].Bool(), keys["personal"].Bool()
 	c.Missing = parseMissing(keys["missing"], c.Missing)
-	if keys["type"].Set() {
+	if keys["type"].IsSet() {
 		inner, list := strings.CutPrefix(keys["type"].String(), "list<")
 		if list {
 			inner = strings.TrimSuffix(inner, ">")
@@ -72,19 +72,19 @@ func parseColumn(c *rows.Column, n input.Node, currencies map[string]input.Node)
 			keys["type"].Errorf("a column has no type %s%s", input.Quote(inner), input.HintFromKeys(inner, columnKinds()))
 		}
 	}
-	if (c.Kind == schema.Record) != keys["fields"].Set() {
+	if (c.Kind == schema.Record) != keys["fields"].IsSet() {
 		n.Errorf(`"fields" and the type record, or list<record>, go together; give both or neither`)
 	}
 	c.Fields = parseColumns(keys["fields"], c.Missing)
 	currency := keys["currency"]
 	column, namesColumn := strings.CutPrefix(currency.String(), "row.")
 	switch {
-	case (c.Kind == schema.Money) != currency.Set():
+	case (c.Kind == schema.Money) != currency.IsSet():
 		n.Errorf(`"currency" and the type money go together; write "currency: EUR", or name a column, as in "currency: row.currency"`)
 	case namesColumn:
 		c.CurrencyFrom = column
 		currencies[column] = currency
-	case currency.Set():
+	case currency.IsSet():
 		c.Currency = column
 		if _, err := value.ParseMoney("0 " + c.Currency); err != nil {
 			currency.Errorf(`%v, or name a column, as in "row.currency"`, err)

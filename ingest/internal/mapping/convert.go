@@ -35,7 +35,7 @@ type converter struct {
 	Job
 	visit func(input.Line) error
 
-	run        *rules.RowRun
+	run        *rules.RowInterpreter
 	line       jsonLine // that is being written
 	seeds      [2]maphash.Seed
 	recent     map[[2]uint64]struct{} // the last lines, by their hashes under both seeds
@@ -67,7 +67,7 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err e
 		return stats, input.At(m.Name.GetPlace(), `the map has no "snapshot" key to say what a full export lists; add one, or leave out --snapshot`)
 	}
 	c := &converter{
-		Map: m, Job: job, visit: visit, run: rules.NewRowRun(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
+		Map: m, Job: job, visit: visit, run: rules.NewRowInterpreter(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
 		seeds:  [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
 		recent: map[[2]uint64]struct{}{}, groups: map[uint64]group{}, unsaid: map[string]bool{},
 	}

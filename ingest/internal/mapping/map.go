@@ -89,7 +89,7 @@ func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 	m.when = p.formula(scope, keys["when"], "bool")
 	m.group = p.formula(scope, keys["group"], idTypes...)
 	m.same = p.formula(scope, keys["same"])
-	if keys["same"].Set() && !keys["group"].Set() {
+	if keys["same"].IsSet() && !keys["group"].IsSet() {
 		keys["same"].Errorf(`"same" is what the rows of a group agree on; add "group"`)
 	}
 	for _, n := range keys["checks"].List() {

@@ -30,7 +30,7 @@ func (m *Map) CheckSchema(s *schema.Schema, source string) error {
 			c.checkEdge(t, node)
 		case t.covers != nil:
 			for _, name := range t.covers {
-				if _, err := s.NamedOf(node, name.GetText()); err != nil {
+				if _, err := s.NodeFieldsNamed(node, name.GetText()); err != nil {
 					c.Errorf(name.GetPlace(), "%v", err)
 				}
 			}

@@ -50,18 +50,18 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 		scope, err = scope.Each(t.each)
 		p.problems.Add(err)
 	}
-	if scope == nil || keys["each"].Set() && t.each == nil {
+	if scope == nil || keys["each"].IsSet() && t.each == nil {
 		return nil
 	}
 	if scope = p.let(scope, keys["let"]); scope == nil {
 		return nil
 	}
 	for _, key := range []string{"node", "from", "of"} {
-		if keys[key].Set() {
+		if keys[key].IsSet() {
 			t.node = p.parseNode(scope, keys[key])
 		}
 	}
-	if keys["to"].Set() {
+	if keys["to"].IsSet() {
 		t.to = p.parseNode(scope, keys["to"])
 	}
 	for key, body := range keys["props"].Entries() {
@@ -117,7 +117,7 @@ func (p *parser) compile(scope *rules.Formulas, n input.Node) *rules.Formula {
 
 // formula compiles a key's value, which must have one of the types if any are given. It is nil where the key is left out.
 func (p *parser) formula(scope *rules.Formulas, n input.Node, types ...string) *rules.Formula {
-	if !n.Set() {
+	if !n.IsSet() {
 		return nil
 	}
 	return p.checkType(p.compile(scope, n), types)

@@ -21,8 +21,8 @@ type Node struct {
 	yaml *yaml.Node
 }
 
-// Set reports whether the value was given and is not null.
-func (n Node) Set() bool { return n.yaml != nil && n.yaml.Tag != "!!null" }
+// IsSet reports whether the value was given and is not null.
+func (n Node) IsSet() bool { return n.yaml != nil && n.yaml.Tag != "!!null" }
 
 // IsMap reports whether the value is a mapping.
 func (n Node) IsMap() bool { return n.yaml != nil && n.yaml.Kind == yaml.MappingNode }
@@ -114,7 +114,7 @@ func (n Node) Int() int64 {
 
 // List returns the items of a sequence. Any other value is a list of one.
 func (n Node) List() []Node {
-	if !n.Set() {
+	if !n.IsSet() {
 		return nil
 	}
 	if !n.IsList() {
@@ -131,7 +131,7 @@ func (n Node) List() []Node {
 func (n Node) Entries() iter.Seq2[Node, Node] {
 	return func(yield func(Node, Node) bool) {
 		if !n.IsMap() {
-			if n.Set() {
+			if n.IsSet() {
 				n.Errorf(`expected "key: value" lines here`)
 			}
 			return
@@ -152,13 +152,13 @@ func (n Node) Fields(what string, known ...string) map[string]Node {
 	for i, k := range known {
 		names[i] = strings.TrimSuffix(k, "!")
 	}
-	fields, valid := map[string]Node{}, n.IsMap() || !n.Set()
+	fields, valid := map[string]Node{}, n.IsMap() || !n.IsSet()
 	for key, value := range n.Entries() {
 		switch name := key.String(); {
 		case !slices.Contains(names, name):
 			key.errorWithChoices(names, "%s has no key %s%s", what, Quote(name), Hint(name, names))
 			valid = false
-		case !value.Set():
+		case !value.IsSet():
 			key.Errorf("%q has no value; give it one, or remove the key", name)
 			valid = false
 		default:

@@ -34,9 +34,9 @@ func (d *document) sourceText(n *yaml.Node, text string) string {
 
 func nonSpaceBytes(s string) int { return len(strings.Join(strings.Fields(s), "")) }
 
-// Within returns the place of the code point at offset in a text. YAML's quoting
+// PlaceInText returns the place of the code point at offset in a text. YAML's quoting
 // and folding add marks and change white space, but keep the rest in order.
-func Within(t *storedv1.Text, offset int) *storedv1.Place {
+func PlaceInText(t *storedv1.Text, offset int) *storedv1.Place {
 	p := &storedv1.Place{File: t.GetPlace().GetFile(), Line: t.GetPlace().GetLine(), Column: t.GetPlace().GetColumn()}
 	written := []rune(t.GetPlace().GetWritten())
 	if len(written) == 0 {
@@ -65,8 +65,10 @@ func Within(t *storedv1.Text, offset int) *storedv1.Place {
 	return p
 }
 
-// SameMeaning reports whether two declarations differ at most in where they were written.
-func SameMeaning(a, b proto.Message) bool { return proto.Equal(withoutPlaces(a), withoutPlaces(b)) }
+// EqualIgnoringPlaces reports whether two declarations differ at most in where they were written.
+func EqualIgnoringPlaces(a, b proto.Message) bool {
+	return proto.Equal(withoutPlaces(a), withoutPlaces(b))
+}
 
 func withoutPlaces(m proto.Message) proto.Message {
 	m = proto.Clone(m)

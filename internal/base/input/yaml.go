@@ -53,7 +53,7 @@ func readYAML(f File, problems *Problems, secret bool) []Node {
 			return nil
 		}
 		root := d.node(doc.Content[0])
-		if d.check(root) && root.Set() {
+		if d.check(root) && root.IsSet() {
 			roots = append(roots, root)
 		} else if d.tooLarge() {
 			limit := fmt.Sprintf("%d values", maxNodes)

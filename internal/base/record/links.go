@@ -28,9 +28,9 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	switch kind := e.GetKind().(type) {
 	case *storedv1.Entry_Settlement:
 		s := kind.Settlement
-		return nodeLinks([]store.Link{link(LinkFollows, EntryKey(s.GetDecision()))}, s.GetAbout(), s.GetAction(), order, true)
+		return nodeLinks([]store.Link{link(linkFollows, EntryKey(s.GetDecision()))}, s.GetAbout(), s.GetAction(), order, true)
 	case *storedv1.Entry_Vote:
-		return []store.Link{link(LinkFollows, EntryKey(kind.Vote.GetDecision())), link(LinkAccess, TenantTarget)}
+		return []store.Link{link(linkFollows, EntryKey(kind.Vote.GetDecision())), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Erasure:
 		return []store.Link{link(LinkAccess, TenantTarget), link(LinkErases, TenantTarget)}
 	case *storedv1.Entry_Load:
@@ -75,7 +75,7 @@ func decisionLinks(links []store.Link, d *storedv1.Decision, order string) []sto
 		earlier = d.GetApproval().GetRevision()
 	}
 	if earlier > 0 {
-		links = append(links, store.Link{Type: LinkFollows, To: EntryKey(earlier), Order: order})
+		links = append(links, store.Link{Type: linkFollows, To: EntryKey(earlier), Order: order})
 	}
 	return links
 }

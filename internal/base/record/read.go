@@ -123,9 +123,9 @@ func LinkedEntries(ctx context.Context, s store.Store, typ, to string, r store.R
 	return OpenEntries(ctx, s, s.Linked(ctx, typ, to, r))
 }
 
-// FollowUps yields, oldest first, the summaries of the entries that follow a decision: see [LinkFollows].
+// FollowUps yields, oldest first, the summaries of the entries that follow a decision: see [linkFollows].
 func FollowUps(ctx context.Context, s store.Store, decision uint64) iter.Seq2[*Entry, error] {
-	return LinkedSummaries(ctx, s, LinkFollows, EntryKey(decision), store.Range{})
+	return LinkedSummaries(ctx, s, linkFollows, EntryKey(decision), store.Range{})
 }
 
 // OpenEntries yields the entries among some records, and reads their personal values a page at a time.

@@ -15,7 +15,7 @@ func Model() store.Model {
 	return store.Model{
 		Links: []string{
 			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts,
-			LinkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
+			linkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
 			LinkDigest, LinkErases, LinkObserved, LinkShadowed,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},

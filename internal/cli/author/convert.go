@@ -86,7 +86,7 @@ func newConversion(cmd *cobra.Command, flags *mapflags.Flags, pack *ingest.Pack)
 
 func findMap(m *preceptv1.Mapping, pack *ingest.Pack) (*ingest.Map, error) {
 	if file := m.GetFile(); file != nil {
-		return ingest.ParseMap(ingest.Text(file.GetName(), file.GetText()))
+		return ingest.ParseMap(ingest.TextFile(file.GetName(), file.GetText()))
 	}
 	var names []string
 	for _, packMap := range pack.Maps {
@@ -111,14 +111,14 @@ func validateFile(c ingest.Conversion, f ingest.File, pack *ingest.Pack) (notes 
 	if err != nil {
 		return nil, err
 	}
-	if added := c.Lacking(s); added != nil {
+	if added := c.MissingSchema(s); added != nil {
 		s, err = schema.New(schema.Merge(decl, added))
 	} else if pack.Schema == nil {
 		err = facts.WriteJSONL(io.Discard)
 		return facts.Notes, err
 	}
 	if err == nil {
-		err = c.Fit(s)
+		err = c.CheckSchema(s)
 	}
 	if err != nil {
 		return nil, err

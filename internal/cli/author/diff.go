@@ -104,16 +104,16 @@ func diffOffline(req *preceptv1.DiffPolicyRequest, oldDir, dir string) (*precept
 	if err != nil {
 		return nil, err
 	} else if oldDir == "" {
-		return render.Versions(newer.Policies, req)
+		return render.DiffVersions(newer.Policies, req)
 	}
 	older, _, err := parsePack(oldDir)
 	if err != nil {
 		return nil, err
 	}
-	res := render.Packs(render.Stored(older), render.Stored(newer))
+	res := render.DiffPacks(render.Stored(older), render.Stored(newer))
 	for _, p := range older.Policies {
 		if !slices.ContainsFunc(newer.Policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }) {
-			res.Changes = append(res.Changes, rules.Title(p)+": left out, which a server that has it refuses while it can govern")
+			res.Changes = append(res.Changes, rules.VersionName(p)+": left out, which a server that has it refuses while it can govern")
 		}
 	}
 	for _, m := range older.Maps {

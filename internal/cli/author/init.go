@@ -24,7 +24,7 @@ import (
 
 func initCommand() *cobra.Command {
 	var sample string
-	start := ingest.Start{}
+	start := ingest.PackStarter{}
 	cmd := &cobra.Command{
 		Use:   "init [DIR] [--from FILE] [--map NAME]",
 		Short: "Start a pack, from a sample file if given one",
@@ -61,7 +61,7 @@ With a sample, the pack has the built-in map that reads it, or else one drafted 
 	return cmd
 }
 
-func writeDraft(cmd *cobra.Command, dir string, start ingest.Start, sample string) error {
+func writeDraft(cmd *cobra.Command, dir string, start ingest.PackStarter, sample string) error {
 	files, mapName, err := start.Draft()
 	if err == nil {
 		files, err = editor.WithSchemas(files)

@@ -101,7 +101,7 @@ func loadFacts(cmd *cobra.Command, client remote.Client, path string, req *prece
 	}
 	res, err := send()
 	if err != nil && path != fileio.Stdin && isTerminal(cmd.InOrStdin()) {
-		if warning, needsConfirming := strings.CutSuffix(err.Error(), "; "+load.ErrEndsMuch.Error()); needsConfirming {
+		if warning, needsConfirming := strings.CutSuffix(err.Error(), "; "+load.ErrUnconfirmedSnapshot.Error()); needsConfirming {
 			req.ConfirmSnapshot = confirm(cmd, warning)
 			if !req.GetConfirmSnapshot() {
 				return errors.New("nothing was loaded")

@@ -61,7 +61,7 @@ func (w *writer) loads(facts []*preceptv1.Fact) (items []*yaml.Node) {
 		for _, f := range facts[:n] {
 			lines.Content = append(lines.Content, w.fact(f))
 		}
-		item.Word("arrived", arrivalTime(facts[:n]))
+		item.PutText("arrived", arrivalTime(facts[:n]))
 		item.Put("facts", lines)
 		items = append(items, item.Node)
 		facts = facts[n:]
@@ -84,22 +84,22 @@ func (w *writer) fact(f *preceptv1.Fact) *yaml.Node {
 	var fields map[string]*schema.Field
 	switch {
 	case len(f.GetCovers()) > 0:
-		m.Put("covers", render.Words(f.GetCovers()))
-		m.Word("of", f.GetNode())
-		m.Flag("snapshot", f.GetSnapshot())
+		m.Put("covers", render.FlowList(f.GetCovers()))
+		m.PutText("of", f.GetNode())
+		m.PutFlag("snapshot", f.GetSnapshot())
 	case f.GetEdge() != "":
-		m.Word("edge", f.GetEdge())
-		m.Word("from", f.GetNode())
-		m.Word("to", f.GetTo())
+		m.PutText("edge", f.GetEdge())
+		m.PutText("from", f.GetNode())
+		m.PutText("to", f.GetTo())
 		if f.GetTo() == "" && !f.GetRetract() {
 			m.Put("to", null())
 		}
-		m.Word("key", f.GetKey())
+		m.PutText("key", f.GetKey())
 		if w.schema.Edges[f.GetEdge()] != nil {
 			fields = w.schema.Edges[f.GetEdge()].Props
 		}
 	default:
-		m.Word("node", f.GetNode())
+		m.PutText("node", f.GetNode())
 		if typ, _, _ := strings.Cut(f.GetNode(), "/"); w.schema.Nodes[typ] != nil {
 			fields = w.schema.Nodes[typ].Fields
 		}
@@ -111,16 +111,16 @@ func (w *writer) fact(f *preceptv1.Fact) *yaml.Node {
 			props.Put(p.GetName(), w.json(p.GetJson(), fields[p.GetName()], p.GetPersonal()))
 		}
 	}
-	m.Put("props", render.Filled(props.Node))
-	m.Flag("retract", f.GetRetract())
-	m.Flag("correction", f.GetCorrection())
-	m.Word("source", f.GetSource())
-	m.Word("valid_from", cmp.Or(formatTime(f.GetValidFrom()), "always"))
-	m.Word("valid_to", formatTime(f.GetValidTo()))
+	m.Put("props", render.NilIfEmpty(props.Node))
+	m.PutFlag("retract", f.GetRetract())
+	m.PutFlag("correction", f.GetCorrection())
+	m.PutText("source", f.GetSource())
+	m.PutText("valid_from", cmp.Or(formatTime(f.GetValidFrom()), "always"))
+	m.PutText("valid_to", formatTime(f.GetValidTo()))
 	if f.GetDated() {
-		m.Word("as_of", formatTime(f.GetAsOf()))
+		m.PutText("as_of", formatTime(f.GetAsOf()))
 	}
-	m.Word("ref", f.GetRef())
+	m.PutText("ref", f.GetRef())
 	return m.Node
 }
 

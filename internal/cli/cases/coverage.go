@@ -59,8 +59,8 @@ func Coverage(versions []*storedv1.Policy, results []Result, now value.Instant) 
 			counts[r.ruleResults[i]]++
 		}
 	}
-	for _, h := range rules.Histories(rules.Enforced(versions)) {
-		live := h.Live(now)
+	for _, h := range rules.GroupByPolicy(rules.Enforced(versions)) {
+		live := h.CanStillGovern(now)
 		for _, p := range h {
 			for _, r := range p.GetRules() {
 				count := func(result preceptv1.RuleResult) int {

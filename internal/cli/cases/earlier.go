@@ -26,7 +26,7 @@ func isGiven(n input.Node) bool {
 // parseGiven reads an earlier decision that is taken as given and not decided again, since its facts or policies may be gone.
 func parseGiven(n input.Node, s *schema.Schema) step {
 	keys := n.Fields("a given decision", "given!", "action!", "at!", "about!", "args", "args_json", "agent", "task", "outcome")
-	if keys["given"].OneOf("allow", "deny", "review") != "allow" && keys["outcome"].Set() {
+	if keys["given"].OneOf("allow", "deny", "review") != "allow" && keys["outcome"].IsSet() {
 		keys["outcome"].Errorf(`outcome goes only with "given: allow"; write that, or remove it`)
 	}
 	st := parseStep(n, keys, s)

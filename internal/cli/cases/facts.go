@@ -82,7 +82,7 @@ func (all facts) load(ctx context.Context, t *tenant.Tenant, arrived *timestampp
 		places[line] = f.place
 		line++
 	}
-	file := ingest.Text(all[0].place.GetFile(), text.String())
+	file := ingest.TextFile(all[0].place.GetFile(), text.String())
 	if arrived != nil {
 		err = t.AssumeLoad(ctx, file, value.InstantOf(arrived.AsTime()))
 	} else {

@@ -27,10 +27,10 @@ func toJSON(n input.Node, t *schema.Type) string {
 	}
 	text := n.String()
 	switch lower := strings.ToLower(text); {
-	case !n.Set() && text == "":
+	case !n.IsSet() && text == "":
 		n.Errorf(`this has no value; write null for none, and quote a value that starts with "#"`)
 		return "null"
-	case !n.Set():
+	case !n.IsSet():
 		return "null"
 	case t == nil || n.Quoted():
 	case t.Kind == schema.Bool && (lower == "true" || lower == "false"):

@@ -19,7 +19,7 @@ type obligations struct {
 
 // parseObligations takes a mapping, or a list of them where a name repeats.
 func parseObligations(list input.Node) obligations {
-	o := obligations{isChecked: list.Set()}
+	o := obligations{isChecked: list.IsSet()}
 	for _, n := range list.List() {
 		for name, v := range n.Entries() {
 			o.texts = append(o.texts, obligationText(name.String(), toJSON(v, nil)))

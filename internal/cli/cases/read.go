@@ -115,7 +115,7 @@ func parseFile(f input.File, s *schema.Schema, problems *input.Problems) []*test
 func parseCase(n input.Node, s *schema.Schema) *testCase {
 	keys := n.Fields("a case", requestKeys("name!", "action!", "expect!", "facts", "after", "pack_facts")...)
 	c := &testCase{name: nonBlank(keys["name"]), step: parseStep(n, keys, s)}
-	c.omitsPackFacts = keys["pack_facts"].Set() && !keys["pack_facts"].Bool()
+	c.omitsPackFacts = keys["pack_facts"].IsSet() && !keys["pack_facts"].Bool()
 	c.facts = parseFacts(keys["facts"], s)
 	c.request.DryRun = !c.review.isChecked()
 	c.obligations.isChecked = true
@@ -129,20 +129,20 @@ func parseCase(n input.Node, s *schema.Schema) *testCase {
 
 // parseEarlier reads an item of "after". caseKeys are the case's own keys.
 func parseEarlier(n input.Node, caseKeys map[string]input.Node, s *schema.Schema) step {
-	if !n.Set() {
+	if !n.IsSet() {
 		n.Errorf("expected a request here; write one, or remove the item")
 	} else if isGiven(n) {
 		return parseGiven(n, s)
 	}
 	own := n.Fields("an earlier request", requestKeys("action", "expect", "outcome", "approved_by", "rejected_by", "facts", "arrived")...)
-	if load := own["facts"]; load.Set() {
+	if load := own["facts"]; load.IsSet() {
 		arrived := parseTime(own["arrived"])
 		delete(own, "arrived")
 		if len(own) > 1 {
 			load.Errorf("facts come before or after a request, not with it; make them an item of their own")
 		}
 		return step{facts: parseFacts(load, s), arrived: arrived}
-	} else if own["arrived"].Set() {
+	} else if own["arrived"].IsSet() {
 		own["arrived"].Errorf(`arrived is the time of a load of facts; for that of a request, write "at"`)
 	}
 	for _, inherited := range []string{"action", "principal", "agent", "task", "at"} {

@@ -58,7 +58,7 @@ func parsePeople(n input.Node) (groups []string) {
 			groups = append(groups, nonBlank(group))
 		}
 	}
-	if n.Set() && len(groups) == 0 {
+	if n.IsSet() && len(groups) == 0 {
 		n.Errorf("this names no group; write one, or %s for any reviewer", anyone)
 	}
 	return groups
@@ -110,7 +110,7 @@ func (t *runState) answer(ctx context.Context, group string, approves bool) erro
 		return err
 	}
 	reviewer := *t.Recognise(granted.GetToken())
-	reviewer.StandIn = true
+	reviewer.IsTestReviewer = true
 	_, err = t.AnswerReview(ctx, &reviewer, &preceptv1.AnswerReviewRequest{ReviewId: t.lastReview, Approve: approves, Reject: !approves})
 	return err
 }

@@ -35,7 +35,7 @@ func (s *standIns) value(in *jsontext.Decoder, f *schema.Field, t *schema.Type, 
 	if err != nil {
 		return nil, err
 	}
-	n := render.Words(nil)
+	n := render.FlowList(nil)
 	switch token.Kind() {
 	case 'n':
 		return null(), nil

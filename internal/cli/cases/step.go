@@ -64,9 +64,9 @@ func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) step 
 		verdict: strings.ToUpper(cmp.Or(keys["expect"].OneOf("allow", "deny", "review"), "allow")),
 	}
 	switch args := keys["args"]; {
-	case !args.Set():
+	case !args.IsSet():
 		st.request.ArgsJson = keys["args_json"].String()
-	case keys["args_json"].Set():
+	case keys["args_json"].IsSet():
 		keys["args_json"].Errorf("give args or args_json, not both")
 	case !args.IsMap():
 		args.Errorf(`expected "key: value" lines here; to send any other text, use args_json`)
@@ -90,7 +90,7 @@ func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) step 
 
 func (s step) onlyWith(verdict string, keys map[string]input.Node, names ...string) {
 	for _, name := range names {
-		if keys[name].Set() && s.verdict != verdict {
+		if keys[name].IsSet() && s.verdict != verdict {
 			keys[name].Errorf(`%s goes only with "expect: %s"; write that, or remove it`, name, strings.ToLower(verdict))
 		}
 	}
@@ -98,7 +98,7 @@ func (s step) onlyWith(verdict string, keys map[string]input.Node, names ...stri
 
 // parseTime returns nil for a time that was left out.
 func parseTime(n input.Node) *timestamppb.Timestamp {
-	if !n.Set() {
+	if !n.IsSet() {
 		return nil
 	}
 	parsed, err := value.ParseInstant(n.String())

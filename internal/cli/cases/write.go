@@ -29,11 +29,11 @@ func (w *writer) json(text string, f *schema.Field, personal bool) *yaml.Node {
 func (w *writer) write(name string) (string, error) {
 	d := w.decision
 	c, after := render.Block(), render.List()
-	c.Word("name", name)
+	c.PutText("name", name)
 	w.request(c, d)
-	c.Word("principal", d.GetPrincipal())
-	c.Flag("with_approval", w.review != nil)
-	c.Word("expect", verdictWord(d.GetVerdict()))
+	c.PutText("principal", d.GetPrincipal())
+	c.PutFlag("with_approval", w.review != nil)
+	c.PutText("expect", verdictWord(d.GetVerdict()))
 	var reasons []string
 	for _, r := range d.GetReasons() {
 		name := reasonName(r)
@@ -41,15 +41,15 @@ func (w *writer) write(name string) (string, error) {
 			reasons = append(reasons, name)
 		}
 	}
-	c.Put("reasons", render.Filled(render.Words(reasons)))
+	c.Put("reasons", render.NilIfEmpty(render.FlowList(reasons)))
 	obligations := render.List()
 	for _, o := range d.GetObligations() {
 		obligation := render.Flow()
 		obligation.Put(o.GetName(), w.json(o.GetValueJson(), nil, false))
 		obligations.Content = append(obligations.Content, obligation.Node)
 	}
-	c.Put("obligations", render.Filled(obligations))
-	c.Word("pack_facts", "false")
+	c.Put("obligations", render.NilIfEmpty(obligations))
+	c.PutText("pack_facts", "false")
 	after.Content = w.loads(cited(d.GetTrace()))
 	for _, earlier := range w.earlier {
 		after.Content = append(after.Content, w.given(earlier))
@@ -57,7 +57,7 @@ func (w *writer) write(name string) (string, error) {
 	if w.review != nil {
 		after.Content = append(after.Content, w.reviewedRequest())
 	}
-	c.Put("after", render.Filled(after))
+	c.Put("after", render.NilIfEmpty(after))
 	if w.err != nil {
 		return "", w.err
 	}
@@ -71,11 +71,11 @@ func verdictWord(v preceptv1.Verdict) string {
 }
 
 func (w *writer) request(m render.Mapping, d *preceptv1.Decision) {
-	m.Word("action", d.GetAction())
+	m.PutText("action", d.GetAction())
 	w.args(m, d)
-	m.Word("agent", d.GetAgent())
-	m.Word("task", d.GetTask())
-	m.Word("at", formatTime(d.GetTrace().GetNow()))
+	m.PutText("agent", d.GetAgent())
+	m.PutText("task", d.GetTask())
+	m.PutText("at", formatTime(d.GetTrace().GetNow()))
 }
 
 // args leaves out arguments that do not fit the schema, since any part of them may be personal.
@@ -91,9 +91,9 @@ func (w *writer) args(m render.Mapping, d *preceptv1.Decision) {
 
 func (w *writer) given(d *preceptv1.Decision) *yaml.Node {
 	m, outcomes := render.Block(), render.List()
-	m.Word("given", verdictWord(d.GetVerdict()))
+	m.PutText("given", verdictWord(d.GetVerdict()))
 	w.request(m, d)
-	m.Put("about", render.Words(slices.DeleteFunc(slices.Clone(d.GetTrace().GetAbout()), func(node string) bool {
+	m.Put("about", render.FlowList(slices.DeleteFunc(slices.Clone(d.GetTrace().GetAbout()), func(node string) bool {
 		return node == "Agent/"+d.GetAgent() || node == "Task/"+d.GetTask()
 	})))
 	released := false
@@ -106,14 +106,14 @@ func (w *writer) given(d *preceptv1.Decision) *yaml.Node {
 			continue
 		}
 		outcome := render.Flow()
-		outcome.Word("status", status)
-		outcome.Word("record", o.GetRecord())
-		outcome.Word("cost", o.GetCost())
-		outcome.Word("at", formatTime(o.GetAt()))
+		outcome.PutText("status", status)
+		outcome.PutText("record", o.GetRecord())
+		outcome.PutText("cost", o.GetCost())
+		outcome.PutText("at", formatTime(o.GetAt()))
 		outcomes.Content = append(outcomes.Content, outcome.Node)
 		released = released || status == "failed"
 	}
-	m.Put("outcome", render.Filled(outcomes))
+	m.Put("outcome", render.NilIfEmpty(outcomes))
 	return m.Node
 }
 
@@ -121,13 +121,13 @@ func (w *writer) given(d *preceptv1.Decision) *yaml.Node {
 func (w *writer) reviewedRequest() *yaml.Node {
 	m := render.Block()
 	w.args(m, w.decision)
-	m.Word("expect", "review")
+	m.PutText("expect", "review")
 	people := neededApprovers(w.review)
 	if hasReason(w.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
-		m.Word("rejected_by", append(people, anyone)[0])
+		m.PutText("rejected_by", append(people, anyone)[0])
 	} else {
-		m.Put("approvers", render.Words(people))
-		m.Put("approved_by", render.Words(people))
+		m.Put("approvers", render.FlowList(people))
+		m.Put("approved_by", render.FlowList(people))
 	}
 	return m.Node
 }

@@ -111,12 +111,12 @@ func TestEveryFileThatShipsIsValid(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	starts := map[string]ingest.Start{"blank": {}, "drafted": {
-		Sample: new(ingest.Text("people.csv", "Email,Joined,Fee,Points\nann@x.example,2026-04-03,5.00 EUR,5\n")),
+	starts := map[string]ingest.PackStarter{"blank": {}, "drafted": {
+		Sample: new(ingest.TextFile("people.csv", "Email,Joined,Fee,Points\nann@x.example,2026-04-03,5.00 EUR,5\n")),
 		Key:    func() ([]byte, error) { return []byte("a key that only tests use"), nil },
 	}}
 	for _, name := range ingest.BuiltinMaps() {
-		starts[name] = ingest.Start{Map: name}
+		starts[name] = ingest.PackStarter{Map: name}
 	}
 	for name, start := range starts {
 		files, _, err := start.Draft()

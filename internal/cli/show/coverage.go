@@ -16,7 +16,7 @@ func Coverage(all []cases.RuleCoverage) []string {
 			note = "can no longer govern"
 		}
 		rows = append(rows, []string{
-			rules.Title(c.Version) + " #" + c.Rule.GetId().GetText(), fmt.Sprint(c.Held), fmt.Sprint(c.Failed), fmt.Sprint(c.Unknown),
+			rules.VersionName(c.Version) + " #" + c.Rule.GetId().GetText(), fmt.Sprint(c.Held), fmt.Sprint(c.Failed), fmt.Sprint(c.Unknown),
 			fmt.Sprint(at.GetFile(), ":", at.GetLine()), note,
 		})
 	}

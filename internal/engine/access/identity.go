@@ -48,8 +48,8 @@ type Identity struct {
 	Grants []uint64
 	// PrincipalErr is set for a reviewer or an author whose provider should have said which principal they are, and did not.
 	PrincipalErr error
-	// StandIn is set for a reviewer whom a pack's cases make up, and who is therefore none of the staff.
-	StandIn bool
+	// IsTestReviewer is set for a reviewer whom a pack's cases make up, and who is therefore none of the staff.
+	IsTestReviewer bool
 
 	subject string   // "issuer|subject", for someone whom a provider vouches for
 	logins  []string // their names at that provider, which may be personal, and so stay out of the log

@@ -31,7 +31,7 @@ var ErrNotFound = errors.New("not found")
 type Auditor struct {
 	Store   store.Store
 	Graph   *graph.Graph
-	Catalog *rules.Catalog
+	Catalog *rules.SetCache
 	// Large bounds the memory of the calls that make traces, replays and bundles.
 	Large budget.Pool
 
@@ -39,7 +39,7 @@ type Auditor struct {
 }
 
 // New returns an auditor of the log in a store.
-func New(s store.Store, g *graph.Graph, catalog *rules.Catalog) *Auditor {
+func New(s store.Store, g *graph.Graph, catalog *rules.SetCache) *Auditor {
 	return &Auditor{Store: s, Graph: g, Catalog: catalog, activity: activity{lock: semaphore.NewWeighted(1)}}
 }
 
@@ -72,7 +72,7 @@ func NoDecision(id string) error {
 func (a *Auditor) viewOf(e *record.Entry) graph.View { return a.Graph.Head().At(e.GetRevision() - 1) }
 
 // policiesOf returns the policies that a decision was made with.
-func (a *Auditor) policiesOf(e *record.Entry) *rules.Set { return a.Catalog.Of(a.viewOf(e)) }
+func (a *Auditor) policiesOf(e *record.Entry) *rules.PolicySet { return a.Catalog.Of(a.viewOf(e)) }
 
 // Summary returns a decision without its trace.
 func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {

@@ -174,7 +174,7 @@ func describeProposal(p *storedv1.Proposal) (kind, summary string) {
 		parts = append(parts, "a change to the schema")
 	}
 	for _, version := range p.GetPack().GetPolicies() {
-		parts = append(parts, rules.Title(version))
+		parts = append(parts, rules.VersionName(version))
 	}
 	for _, m := range p.GetPack().GetMaps() {
 		if m.GetText() == "" {

@@ -23,7 +23,7 @@ const maxMissing = 20
 // A ruleInspector evaluates the parts of one decision's rules again, to show which of them failed.
 type ruleInspector struct {
 	decision *storedv1.Decision
-	plan     *rules.Plan // nil if the rules cannot be evaluated again
+	plan     *rules.ActionPlan // nil if the rules cannot be evaluated again
 	reader   func() *graph.Reader
 }
 
@@ -35,7 +35,7 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 	d := record.IfEnforced(e.GetDecision())
 	in := ruleInspector{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
-		in.plan = a.Catalog.Of(view).Probing().Plan(d.GetRequest().GetAction())
+		in.plan = a.Catalog.Of(view).WithProbes().Plan(d.GetRequest().GetAction())
 	}
 	for _, r := range slices.Concat(d.GetReasons(), in.outOfScope()) {
 		o := &preceptv1.Obstacle{Missing: missingFacts(view.Definitions().Schema, d, r)}
@@ -63,7 +63,7 @@ func (in ruleInspector) outOfScope() (reasons []*storedv1.Reason) {
 	for _, p := range in.decision.GetPolicies() {
 		for _, v := range p.GetVersions() {
 			r := &storedv1.Reason{Policy: p.GetPolicy(), Version: v.GetVersion(), Supposition: noPolicy.GetSupposition()}
-			if compiled := in.version(r); v.GetOutOfScope() && compiled != nil && compiled.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
+			if compiled := in.version(r); v.GetOutOfScope() && compiled != nil && compiled.Stored.GetPower() == storedv1.Power_POWER_PERMITS {
 				reasons = append(reasons, r)
 			}
 		}
@@ -79,7 +79,7 @@ func (in ruleInspector) version(r *storedv1.Reason) *rules.Version {
 	if p == nil {
 		return nil
 	}
-	return firstMatch(p.Versions, func(v *rules.Version) bool { return v != nil && v.Decl.GetVersion() == r.GetVersion() })
+	return firstMatch(p.Versions, func(v *rules.Version) bool { return v != nil && v.Stored.GetVersion() == r.GetVersion() })
 }
 
 // comparisons returns those that failed in the scope or the rule that a reason names. If none of a rule's did, its guard's are shown.
@@ -248,7 +248,7 @@ func (a *Auditor) whyAllowed(e *record.Entry) string {
 		for _, v := range p.GetVersions() {
 			decl := declaredVersion(policies, p.GetPolicy(), v.GetVersion())
 			if decl.GetPower() == storedv1.Power_POWER_PERMITS && !v.GetOutOfScope() && !v.GetFloorsOnly() {
-				permits = append(permits, rules.Title(decl))
+				permits = append(permits, rules.VersionName(decl))
 			}
 			for _, r := range v.GetRules() {
 				if r.GetResult() == storedv1.Result_RESULT_HELD {

@@ -49,7 +49,7 @@ func (a *Auditor) fillForAgent(e *record.Entry, out *preceptv1.Decision) {
 	out.Reasons = all[:0]
 	hasConfidential := false
 	for i, r := range d.GetReasons() {
-		if slices.ContainsFunc(policies.Asking(r), (*storedv1.Rule).GetConfidential) {
+		if slices.ContainsFunc(policies.RulesBehind(r), (*storedv1.Rule).GetConfidential) {
 			hasConfidential = true
 		} else {
 			out.Reasons = append(out.Reasons, all[i])

@@ -20,7 +20,7 @@ func (a *Auditor) reasons(e *record.Entry, all []*storedv1.Reason) []*preceptv1.
 }
 
 // DescribeReasons returns some of a decision's reasons as the API gives them. policies are those that it was made with.
-func DescribeReasons(policies *rules.Set, d *storedv1.Decision, all []*storedv1.Reason) []*preceptv1.Reason {
+func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*storedv1.Reason) []*preceptv1.Reason {
 	reasons := make([]*preceptv1.Reason, len(all))
 	for i, stored := range all {
 		r := &preceptv1.Reason{
@@ -70,7 +70,7 @@ func firstMatch[T any](items []*T, match func(*T) bool) *T {
 	return nil
 }
 
-func declaredVersion(policies *rules.Set, name string, version uint32) *storedv1.Policy {
+func declaredVersion(policies *rules.PolicySet, name string, version uint32) *storedv1.Policy {
 	return firstMatch(policies.History(name), func(p *storedv1.Policy) bool { return p.GetVersion() == version })
 }
 
@@ -91,7 +91,7 @@ func renderMessages(rule *storedv1.Rule, result *storedv1.RuleResult) (because, 
 	for i, v := range result.GetValues() {
 		values[i] = textOf(v)
 	}
-	return rules.Render(rule, values)
+	return rules.RenderMessage(rule, values)
 }
 
 func causeOf(r *storedv1.RuleResult) string {

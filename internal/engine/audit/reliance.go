@@ -46,7 +46,7 @@ func checkReliedOn(head graph.View, on *preceptv1.Reliance) error {
 // NoVersion returns the error of asking for a policy, or a version of it, that is not loaded.
 func NoVersion(d *graph.Definitions, policy string, version uint32) error {
 	var names []string
-	for _, h := range rules.Histories(d.Policies()) {
+	for _, h := range rules.GroupByPolicy(d.Policies()) {
 		names = append(names, h.Name())
 		if h.Name() == policy {
 			return input.Errorf("%s has no version %d; its highest is %d", policy, version, h[0].GetVersion())

@@ -48,7 +48,7 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 	return nil
 }
 
-func (t *tracer) trace(d *storedv1.Decision, policies *rules.Set) *preceptv1.Trace {
+func (t *tracer) trace(d *storedv1.Decision, policies *rules.PolicySet) *preceptv1.Trace {
 	t.decision = d
 	trace := &preceptv1.Trace{
 		Action: d.GetRequest().GetAction(), Claims: claimsOf(record.Args(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
@@ -108,7 +108,7 @@ func (t *tracer) facts(reads []uint32) (facts []*preceptv1.Reading) {
 }
 
 // policy traces each version of a policy: those that were evaluated, then the rest.
-func (t *tracer) policy(h rules.History, result *storedv1.PolicyResult) []*preceptv1.PolicyTrace {
+func (t *tracer) policy(h rules.VersionHistory, result *storedv1.PolicyResult) []*preceptv1.PolicyTrace {
 	var evaluated, others []*preceptv1.PolicyTrace
 	for i, decl := range h {
 		p := &preceptv1.PolicyTrace{Policy: h.Name(), Version: decl.GetVersion(), Cites: decl.GetCites()}
@@ -162,14 +162,14 @@ func evaluatedStatus(p *storedv1.PolicyResult, v *storedv1.VersionResult) (prece
 }
 
 // skippedStatus says why the version at index i was not evaluated.
-func (t *tracer) skippedStatus(h rules.History, i int, result *storedv1.PolicyResult) (preceptv1.PolicyStatus, string) {
+func (t *tracer) skippedStatus(h rules.VersionHistory, i int, result *storedv1.PolicyResult) (preceptv1.PolicyStatus, string) {
 	clock := t.clock(result)
 	from, to := rules.Validity(h[i])
-	current, picked := h.InForce(value.Instant(t.decision.GetNow())), h.InForce(clock)
+	current, picked := h.IndexInForce(value.Instant(t.decision.GetNow())), h.IndexInForce(clock)
 	switch {
 	case current >= 0 && h[current].GetRetired():
 		return preceptv1.PolicyStatus_POLICY_STATUS_ENDED, fmt.Sprintf("the policy was retired by v%d", h[current].GetVersion())
-	case !h[i].GetRetired() && !rules.Lists(h[i], t.decision.GetRequest().GetAction()):
+	case !h[i].GetRetired() && !rules.ListsAction(h[i], t.decision.GetRequest().GetAction()):
 		return preceptv1.PolicyStatus_POLICY_STATUS_OUT_OF_SCOPE, "it does not list this action"
 	case h[i].GetRetired() && (picked == i || result.GetWhyUnknown() != nil):
 		return preceptv1.PolicyStatus_POLICY_STATUS_ENDED, "the policy was retired from " + from.String()

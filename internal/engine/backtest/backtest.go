@@ -46,7 +46,7 @@ type Draft struct {
 // Loaded returns versions that a view has, by names such as "refunds.standard@2". A bare name means the highest version.
 func Loaded(view graph.View, names []string) (*storedv1.Pack, error) {
 	pack := &storedv1.Pack{}
-	loaded := slices.Concat(rules.Histories(view.Definitions().Policies())...)
+	loaded := slices.Concat(rules.GroupByPolicy(view.Definitions().Policies())...)
 	for _, text := range names {
 		name, number, numbered := strings.Cut(text, "@")
 		version, err := strconv.ParseUint(strings.TrimPrefix(number, "v"), 10, 32)
@@ -78,7 +78,7 @@ func (r *Runner) Backtest(ctx context.Context, head graph.View, draft Draft, req
 		}
 		d.notes = []string{"the schema's changes, at all times"}
 	}
-	for _, h := range rules.Histories(d.versionsToTry(draft.GetPolicies())) {
+	for _, h := range rules.GroupByPolicy(d.versionsToTry(draft.GetPolicies())) {
 		d.addPolicy(h, head.Definitions().Policies(), draft.KeepDates)
 	}
 	report, err := (&run{Runner: r, head: head, masked: masked, substitute: d.ruleset}).report(ctx, req, backtestMethod)
@@ -106,7 +106,7 @@ func (d *draftInForce) versionsToTry(versions []*storedv1.Policy) []*storedv1.Po
 	}
 	for _, p := range versions {
 		if p.GetShadow() {
-			d.notes = append(d.notes, "not "+rules.Title(p)+", which is in shadow; to try it, backtest it alone")
+			d.notes = append(d.notes, "not "+rules.VersionName(p)+", which is in shadow; to try it, backtest it alone")
 		}
 	}
 	return enforced
@@ -115,13 +115,13 @@ func (d *draftInForce) versionsToTry(versions []*storedv1.Policy) []*storedv1.Po
 // addPolicy adds a policy's versions. Normally the highest governs at all times, alone. The versions keep their dates if the
 // user asks for that, if the highest is below a loaded one, or if it is an edit of a loaded one.
 // An edit replaces its original, and so does not govern before the original was loaded.
-func (d *draftInForce) addPolicy(h rules.History, loaded []*storedv1.Policy, keepDates bool) {
+func (d *draftInForce) addPolicy(h rules.VersionHistory, loaded []*storedv1.Policy, keepDates bool) {
 	isEdit := func(p *storedv1.Policy) bool { return hasVersion(loaded, p) && !slices.Contains(loaded, p) }
-	isBelow := !hasVersion(loaded, h[0]) && len(rules.Above(loaded, h[0])) > 0
+	isBelow := !hasVersion(loaded, h[0]) && len(rules.HigherVersions(loaded, h[0])) > 0
 	if keepDates || isEdit(h[0]) || isBelow {
 		for _, p := range h {
-			note := rules.Title(p) + ", " + datesOf(p)
-			if p.ValidFrom != nil && len(rules.Above(slices.Concat(loaded, h), p)) > 0 {
+			note := rules.VersionName(p) + ", " + datesOf(p)
+			if p.ValidFrom != nil && len(rules.HigherVersions(slices.Concat(loaded, h), p)) > 0 {
 				note += ", wherever no higher version governs"
 			}
 			if isEdit(p) {
@@ -133,7 +133,7 @@ func (d *draftInForce) addPolicy(h rules.History, loaded []*storedv1.Policy, kee
 		}
 		return
 	}
-	note := rules.Title(h[0]) + ", at all times"
+	note := rules.VersionName(h[0]) + ", at all times"
 	always := proto.CloneOf(h[0])
 	always.ValidFrom, always.ValidTo = nil, nil
 	if len(h) > 1 {
@@ -174,7 +174,7 @@ func (d *draftInForce) ruleset(then *graph.Definitions) (ruleset, error) {
 	all := append(slices.DeleteFunc(loaded, func(p *storedv1.Policy) bool {
 		return p.GetShadow() || slices.Contains(d.replacedPolicies, p.GetName().GetText()) || hasVersion(versions, p)
 	}), versions...)
-	if policies := rules.NewSet(then.Schema, all); d.schema == d.headSchema && policies.Compiles(versions) {
+	if policies := rules.NewPolicySet(then.Schema, all); d.schema == d.headSchema && policies.Compiles(versions) {
 		return ruleset{then.Schema, policies}, nil
 	}
 	return laterRuleset(d.schema, d.headSchema, then.Schema, all)

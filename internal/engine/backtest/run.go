@@ -29,19 +29,19 @@ const entriesPerStep = 512
 // A ruleset is the schema and the policies that decide a request.
 type ruleset struct {
 	schema   *schema.Schema
-	policies *rules.Set
+	policies *rules.PolicySet
 }
 
 // laterRuleset compiles policies against a later schema, for deciding an earlier request. Actions keep the arguments that
 // they had then, and sources their fresh_for, unless it is the later schema that changes them from the head's.
 func laterRuleset(later, head, then *schema.Schema, policies []*storedv1.Policy) (ruleset, error) {
 	if later == then {
-		return ruleset{then, rules.NewSet(then, policies)}, nil
+		return ruleset{then, rules.NewPolicySet(then, policies)}, nil
 	}
 	decl := proto.CloneOf(later.Decl)
 	for i, action := range decl.GetActions() {
 		old := namesake(then.Decl.GetActions(), action)
-		if old != nil && input.SameMeaning(action, namesake(head.Decl.GetActions(), action)) {
+		if old != nil && input.EqualIgnoringPlaces(action, namesake(head.Decl.GetActions(), action)) {
 			decl.Actions[i] = old
 		}
 	}
@@ -55,7 +55,7 @@ func laterRuleset(later, head, then *schema.Schema, policies []*storedv1.Policy)
 	if err != nil {
 		return ruleset{}, err
 	}
-	return ruleset{s, rules.NewSet(s, policies)}, nil
+	return ruleset{s, rules.NewPolicySet(s, policies)}, nil
 }
 
 // namesake returns the declaration that has the same name as decl, or nil.

@@ -87,7 +87,7 @@ func (w *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (
 func (w *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) {
 	policies := w.Catalog.Of(w.Graph.Head().At(e.GetRevision() - 1))
 	for _, r := range e.GetDecision().GetReasons() {
-		for _, rule := range policies.Asking(r) {
+		for _, rule := range policies.RulesBehind(r) {
 			i := slices.IndexFunc(needs, func(n RequiredApprovals) bool { return n.Group == rule.GetApprovers() })
 			if i < 0 {
 				i = len(needs)

@@ -55,7 +55,7 @@ type attempt struct {
 }
 
 // maxCommitBudget bounds the budget that the decisions of one commit spend, since all are in memory until it ends.
-const maxCommitBudget = 10 * budget.Large
+const maxCommitBudget = 10 * budget.MaxWithoutTurn
 
 // Decide decides requests in order, and makes each durable. Each decision is the one that the entries before it give.
 func (w *Writer) Decide(ctx context.Context, by *access.Identity, requests []Request) []Result {

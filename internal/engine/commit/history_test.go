@@ -269,7 +269,7 @@ func TestWhatAnEarlierAllowWasAboutDoesNotDependOnWhoAskedFirst(t *testing.T) {
 	} {
 		draft := g.Head().At(c.revision).WithSchema(g.Head().Definitions().Schema)
 		reader := draft.Reader(t.Context(), value.InstantOf(tenanttest.Time(t, c.at).AsTime()))
-		got, err := decide.Decide(reader, decide.Input{Policies: rules.NewCatalog().Of(g.Head()), Request: request, Caller: &storedv1.Caller{Agent: "bot", Actions: []string{"pay"}}})
+		got, err := decide.Decide(reader, decide.Input{Policies: rules.NewSetCache().Of(g.Head()), Request: request, Caller: &storedv1.Caller{Agent: "bot", Actions: []string{"pay"}}})
 		if err != nil || got.GetVerdict() != c.want {
 			t.Errorf("at %s: got %s, %v; want %s", c.at, got.GetVerdict(), err, c.want)
 		}

@@ -137,7 +137,7 @@ func (w *Writer) decideLocked(b *ledger.Batch, turn *slowTurn, now value.Instant
 	var limit *budget.Budget
 	switch {
 	case turn == nil:
-		limit = budget.New(b.Deadline(), budget.Large)
+		limit = budget.New(b.Deadline(), budget.MaxWithoutTurn)
 	case turn.tooSlowForLock:
 		return pendingDecision{}, errPutOff
 	default: // with a deadline of its own, which the batch's other decisions cannot use up

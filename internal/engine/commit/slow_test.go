@@ -116,7 +116,7 @@ func TestADecisionThatWaitsForTheStoreHoldsUpNobodyElse(t *testing.T) {
 
 func TestLargeDecisions(t *testing.T) {
 	t.Parallel()
-	d, s := groupFixture(t, tenanttest.InMemory(t), budget.Large/5)
+	d, s := groupFixture(t, tenanttest.InMemory(t), budget.MaxWithoutTurn/5)
 
 	t.Run("are refused if what they read keeps changing", func(t *testing.T) {
 		s.duringEachRead(func() { d.Facts(groupIs(true)) })

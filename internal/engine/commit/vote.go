@@ -88,7 +88,7 @@ func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *a
 		principal, _ = schemaThen.ParseRef(named, schemaThen.Principal) // one that cannot be read is denied, and opens no case
 	}
 	whyUnidentified := by.PrincipalErr
-	if whyUnidentified == nil && !by.StandIn {
+	if whyUnidentified == nil && !by.IsTestReviewer {
 		whyUnidentified = by.CheckStaff(principal, reader)
 	}
 	switch {

@@ -44,7 +44,7 @@ type Writer struct {
 	Store   store.Store
 	Graph   *graph.Graph
 	Ledger  *ledger.Ledger
-	Catalog *rules.Catalog
+	Catalog *rules.SetCache
 	Access  *access.State
 	Keys    *signing.Keys
 	// OnDecision is called with each new decision that this process has made durable. It may be nil, and must not block.

@@ -37,7 +37,7 @@ const (
 
 // An Input is what a decision is made from, apart from the graph and the time.
 type Input struct {
-	Policies *rules.Set // of the reader's view
+	Policies *rules.PolicySet // of the reader's view
 	Request  *storedv1.Request
 	Caller   *storedv1.Caller
 	FollowUp FollowUp

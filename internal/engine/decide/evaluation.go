@@ -13,9 +13,9 @@ import (
 // An evaluation is one pass over the policies for one request. Where a clock, a scope or a guard is
 // unknown, it evaluates every rule that may apply, and notes the branch on which each one does.
 type evaluation struct {
-	run   rules.Run     // the interpreter of expressions
-	arena *record.Arena // memory for the results
-	now   value.Instant
+	interpreter rules.Interpreter // of expressions
+	arena       *record.Arena     // memory for the results
+	now         value.Instant
 
 	results    []*storedv1.PolicyResult // for the trace
 	branches   openBranches
@@ -48,8 +48,8 @@ type candidateRule struct {
 }
 
 // evaluate evaluates the policies of a plan, in place of whatever was evaluated before.
-func (e *evaluation) evaluate(reader *graph.Reader, inputs rules.Inputs, plan *rules.Plan) {
-	e.run.Reset(reader, inputs)
+func (e *evaluation) evaluate(reader *graph.Reader, inputs rules.Inputs, plan *rules.ActionPlan) {
+	e.interpreter.Reset(reader, inputs)
 	e.now = reader.Now()
 	e.results = e.arena.Policies.Empty(len(plan.Policies))
 	e.branches, e.permitting, e.rules = nil, e.permitting[:0], e.rules[:0]
@@ -64,33 +64,33 @@ func (e *evaluation) evaluate(reader *graph.Reader, inputs rules.Inputs, plan *r
 	}
 }
 
-func (e *evaluation) evaluateAbout(plan *rules.Plan) {
+func (e *evaluation) evaluateAbout(plan *rules.ActionPlan) {
 	e.about, e.unknownAbout = nil, nil
 	for _, expression := range plan.About {
 		var whyUnknown *storedv1.Value
-		if e.about, whyUnknown = e.run.Nodes(expression, e.about); whyUnknown != nil {
+		if e.about, whyUnknown = e.interpreter.AppendAboutNodes(expression, e.about); whyUnknown != nil {
 			e.unknownAbout = append(e.unknownAbout, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: whyUnknown})
 		}
 	}
-	e.run.Reads() // drop them, since they belong to no rule
+	e.interpreter.TakeReads() // drop them, since they belong to no rule
 }
 
 // pickVersions adds the version of a policy that its clock picks or, where the clock is unknown, each that it may pick.
 func (e *evaluation) pickVersions(p *rules.Policy) {
 	result := e.arena.Policies.AppendNew(&e.results)
 	result.Policy = p.History.Name()
-	current := p.History.InForce(e.now) // an index, or -1
+	current := p.History.IndexInForce(e.now) // an index, or -1
 	if current >= 0 && p.History[current].GetRetired() {
 		return
 	}
 	picked := []int{current}
 	if p.Clock != nil {
-		time, whyUnknown := e.run.Time(p.Clock)
-		result.WhyUnknown, result.Reads = whyUnknown, e.run.Reads()
+		time, whyUnknown := e.interpreter.EvalClock(p.Clock)
+		result.WhyUnknown, result.Reads = whyUnknown, e.interpreter.TakeReads()
 		if whyUnknown != nil {
-			picked = p.Possible
+			picked = p.EverInForce
 		} else {
-			picked[0] = p.History.InForce(time)
+			picked[0] = p.History.IndexInForce(time)
 			result.Clock = e.arena.Times.New()
 			*result.Clock = int64(time)
 		}
@@ -110,17 +110,17 @@ func (e *evaluation) pickVersions(p *rules.Policy) {
 }
 
 func hasFloor(v *rules.Version) bool {
-	return slices.ContainsFunc(v.Rules, func(r *rules.Rule) bool { return r.Decl.GetFloor() })
+	return slices.ContainsFunc(v.Rules, func(r *rules.Rule) bool { return r.Stored.GetFloor() })
 }
 
 // addVersion evaluates a version's scope, and adds its rules unless that is false.
 // pickedOn is the branch on which the clock picks it, or nil where only its floors apply.
 func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult, pickedOn *branch, inForceNow bool) {
 	result := e.arena.Versions.AppendNew(&policy.Versions)
-	result.Version, result.FloorsOnly = v.Decl.GetVersion(), pickedOn == nil
+	result.Version, result.FloorsOnly = v.Stored.GetVersion(), pickedOn == nil
 	if v.Scope != nil {
-		inScope, whyUnknown := e.run.Test(v.Scope)
-		result.WhyUnknown, result.Reads = whyUnknown, e.run.Reads()
+		inScope, whyUnknown := e.interpreter.EvalCondition(v.Scope)
+		result.WhyUnknown, result.Reads = whyUnknown, e.interpreter.TakeReads()
 		if !inScope && whyUnknown == nil {
 			result.OutOfScope = true
 			return
@@ -130,14 +130,14 @@ func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult,
 	ifPicked := onAnyClock
 	if pickedOn != nil {
 		ifPicked.clock = *pickedOn
-		if v.Decl.GetPower() == storedv1.Power_POWER_PERMITS {
+		if v.Stored.GetPower() == storedv1.Power_POWER_PERMITS {
 			e.permitting = append(e.permitting, ifPicked)
 		}
 	}
 
 	result.Rules = e.arena.Rules.Empty(len(v.Rules))
 	for i, rule := range v.Rules {
-		if rule.Decl.GetFloor() && inForceNow {
+		if rule.Stored.GetFloor() && inForceNow {
 			e.addRule(onAnyClock, i, rule)
 		} else if pickedOn != nil {
 			e.addRule(ifPicked, i, rule)
@@ -150,8 +150,8 @@ func (e *evaluation) addRule(version candidateVersion, index int, rule *rules.Ru
 	result := e.arena.Rules.AppendNew(&version.versionResult.Rules)
 	result.Rule = uint32(index)
 	if rule.When != nil {
-		applies, whyUnknown := e.run.Test(rule.When)
-		result.WhyGuardUnknown, result.Reads = whyUnknown, e.run.Reads()
+		applies, whyUnknown := e.interpreter.EvalCondition(rule.When)
+		result.WhyGuardUnknown, result.Reads = whyUnknown, e.interpreter.TakeReads()
 		if !applies && whyUnknown == nil {
 			result.Result = storedv1.Result_RESULT_NOT_APPLICABLE
 			return
@@ -167,7 +167,7 @@ func (e *evaluation) findOverriders() {
 	for i := range e.rules {
 		for _, name := range e.rules[i].rule.Overrides {
 			for j := range e.rules {
-				if target := &e.rules[j]; target.rule.Name == name && !target.rule.Decl.GetFloor() {
+				if target := &e.rules[j]; target.rule.Name == name && !target.rule.Stored.GetFloor() {
 					target.overriders = append(target.overriders, &e.rules[i])
 				}
 			}
@@ -184,25 +184,25 @@ func (e *evaluation) evaluateRule(r *candidateRule) {
 			return
 		}
 	}
-	switch holds, whyUnknown := e.run.Test(r.rule.Require); {
+	switch holds, whyUnknown := e.interpreter.EvalCondition(r.rule.Require); {
 	case whyUnknown != nil:
 		r.setUnknown(whyUnknown)
 	case holds:
 		r.result.Result = storedv1.Result_RESULT_HELD
 	default:
 		r.verdict, r.result.Result = deny, storedv1.Result_RESULT_FAILED
-		if r.rule.Decl.GetReview() {
+		if r.rule.Stored.GetReview() {
 			r.verdict = review
 		}
-		for _, placeholder := range r.rule.Values { // of its message
-			r.result.Values = append(r.result.Values, e.run.Show(placeholder))
+		for _, placeholder := range r.rule.Placeholders { // of its message
+			r.result.Values = append(r.result.Values, e.interpreter.EvalPlaceholder(placeholder))
 		}
 	}
 	e.evaluateObligations(r)
 	if guardReads := r.result.GetReads(); len(guardReads) > 0 {
-		r.result.Reads = slices.Compact(slices.Sorted(slices.Values(append(guardReads, e.run.Reads()...))))
+		r.result.Reads = slices.Compact(slices.Sorted(slices.Values(append(guardReads, e.interpreter.TakeReads()...))))
 	} else {
-		r.result.Reads = e.run.Reads()
+		r.result.Reads = e.interpreter.TakeReads()
 	}
 }
 

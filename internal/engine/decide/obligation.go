@@ -12,7 +12,7 @@ func (e *evaluation) evaluateObligations(r *candidateRule) {
 		return
 	}
 	for i, expression := range r.rule.Obligations {
-		result, whyUnknown := e.run.Obligation(expression)
+		result, whyUnknown := e.interpreter.EvalObligation(expression)
 		if whyUnknown != nil {
 			r.unknownObligation = true
 			if r.verdict == allow {
@@ -21,8 +21,8 @@ func (e *evaluation) evaluateObligations(r *candidateRule) {
 			return
 		}
 		r.obligations = append(r.obligations, &storedv1.Obligation{
-			Name: r.rule.Decl.GetObligations()[i].GetName().GetText(), Json: result.GetText(), Erasable: result.GetErasable(),
-			Rule: r.rule.Name, Confidential: r.rule.Decl.GetConfidential(),
+			Name: r.rule.Stored.GetObligations()[i].GetName().GetText(), Json: result.GetText(), Erasable: result.GetErasable(),
+			Rule: r.rule.Name, Confidential: r.rule.Stored.GetConfidential(),
 		})
 	}
 }

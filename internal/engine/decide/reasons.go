@@ -54,7 +54,7 @@ func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
 				i, reasons = len(reasons), append(reasons, reason)
 			}
 			if bearsOn != nil {
-				markUnapprovable(reasons[i], bearsOn.rule.Decl.GetFloor(), bearsOn.unknownObligation)
+				markUnapprovable(reasons[i], bearsOn.rule.Stored.GetFloor(), bearsOn.unknownObligation)
 			}
 		}
 	}
@@ -92,7 +92,7 @@ func markUnapprovable(r *storedv1.Reason, floor, needsFacts bool) {
 func (r *candidateRule) reason(code storedv1.Code) *storedv1.Reason {
 	return &storedv1.Reason{
 		Code: code, Policy: r.policyResult.GetPolicy(), Version: r.versionResult.GetVersion(),
-		Rule: new(r.result.GetRule()), RuleId: r.rule.Decl.GetId().GetText(), Floor: r.rule.Decl.GetFloor(),
+		Rule: new(r.result.GetRule()), RuleId: r.rule.Stored.GetId().GetText(), Floor: r.rule.Stored.GetFloor(),
 	}
 }
 

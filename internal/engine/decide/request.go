@@ -28,7 +28,7 @@ type parsedRequest struct {
 }
 
 // checkRequest makes the checks that come before any policy. plan is nil for an unknown action.
-func checkRequest(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, caller *storedv1.Caller) (parsedRequest, []*storedv1.Reason) {
+func checkRequest(reader *graph.Reader, plan *rules.ActionPlan, request *storedv1.Request, caller *storedv1.Caller) (parsedRequest, []*storedv1.Reason) {
 	var p parsedRequest
 	refusals := p.parse(reader, plan, request, caller)
 	if refusal := caller.GetRefusal(); refusal != nil { // from the state of the log, such as a kill switch
@@ -37,7 +37,7 @@ func checkRequest(reader *graph.Reader, plan *rules.Plan, request *storedv1.Requ
 	return p, refusals
 }
 
-func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.Plan, request *storedv1.Request, caller *storedv1.Caller) []*storedv1.Reason {
+func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, request *storedv1.Request, caller *storedv1.Caller) []*storedv1.Reason {
 	p.inputs.Agent = value.Ref("Agent/" + caller.GetAgent())
 	p.nodes = append(make([]value.Ref, 0, 4), p.inputs.Agent)
 	if caller.GetTask() != "" {
@@ -138,7 +138,7 @@ func missingNodes(reader *graph.Reader, refs []value.Ref) (refusals []*storedv1.
 func (p *parsedRequest) findErasableParts(action *schema.Action, args *value.Map) {
 	p.nonPersonal = !action.Args.HoldsPersonal()
 	if !p.nonPersonal || action.Args.HoldsText() {
-		p.argsAfterErasure, p.hasFreeText = action.Lasting(args)
+		p.argsAfterErasure, p.hasFreeText = action.AfterErasure(args)
 	}
 	if p.nonPersonal && !p.hasFreeText {
 		p.argsAfterErasure = ""

@@ -26,7 +26,7 @@ func shadowVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, 
 
 // observe turns the DENY or REVIEW of an observed action into an ALLOW, and records the
 // true verdict. It does so only where every floor is sure to hold, and every cap will count the action.
-func observe(d *storedv1.Decision, plan *rules.Plan, p policyVerdict) {
+func observe(d *storedv1.Decision, plan *rules.ActionPlan, p policyVerdict) {
 	switch {
 	case p.verdict == storedv1.Verdict_VERDICT_UNSPECIFIED: // no policy saw the request
 		onlyLacksANode := d.GetReasons()[0].GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
@@ -44,11 +44,11 @@ func observe(d *storedv1.Decision, plan *rules.Plan, p policyVerdict) {
 }
 
 // mayHaveFloor reports whether any version that a clock could pick has a floor.
-func mayHaveFloor(plan *rules.Plan, now value.Instant) bool {
+func mayHaveFloor(plan *rules.ActionPlan, now value.Instant) bool {
 	for _, p := range plan.Policies {
-		live := p.History.Live(now)
+		live := p.History.CanStillGovern(now)
 		for _, v := range p.Versions {
-			if v != nil && hasFloor(v) && slices.Contains(live, v.Decl) {
+			if v != nil && hasFloor(v) && slices.Contains(live, v.Stored) {
 				return true
 			}
 		}

@@ -28,7 +28,7 @@ type policyVerdict struct {
 // other state that things may really be in. A stale value may still be what it last was, a permit may have been
 // used late, and an ALLOW that only observing gave may not deserve to count. The strictest of the verdicts
 // stands, so uncertainty can forbid an action, and can never permit one.
-func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.Plan, observed bool) policyVerdict {
+func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) policyVerdict {
 	e.evaluate(reader, request.inputs, plan)
 	strictest := e.policyVerdict(observed)
 	if stale := staleNodes(reader, request); len(stale) > 0 && strictest.verdict != deny {
@@ -66,7 +66,7 @@ func (p *policyVerdict) isFinal(observed bool) bool {
 
 func (e *evaluation) policyVerdict(observed bool) policyVerdict {
 	p := policyVerdict{
-		verdict: e.verdict(), results: e.results, obligations: e.obligations(), about: e.about, readProvenance: e.run.ReadProvenance(),
+		verdict: e.verdict(), results: e.results, obligations: e.obligations(), about: e.about, readProvenance: e.interpreter.HasReadProvenance(),
 	}
 	if p.verdict != deny && len(e.unknownAbout) > 0 {
 		// An ALLOW that is not linked to its nodes would escape every cap on them.
@@ -84,7 +84,7 @@ func (e *evaluation) policyVerdict(observed bool) policyVerdict {
 }
 
 func (e *evaluation) isFloorThatMayFail(r candidateRule) bool {
-	return r.rule.Decl.GetFloor() && r.verdict != allow && e.branches.applies(&r) != value.No
+	return r.rule.Stored.GetFloor() && r.verdict != allow && e.branches.applies(&r) != value.No
 }
 
 // staleNodes returns a reason for each node that a request names, and that only a stale fact says to exist.

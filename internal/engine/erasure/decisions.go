@@ -226,7 +226,7 @@ func (s *search) argsWithoutText(e *record.Entry) (json string, hasText bool) {
 	if err != nil {
 		return "", false
 	}
-	return action.Lasting(args)
+	return action.AfterErasure(args)
 }
 
 // quotesInvalid reports whether a decision's complaint about its arguments repeats one of them, and is not sealed.

@@ -452,7 +452,7 @@ func TestALoadThatIsUnderWayLosesWhatItHasStaged(t *testing.T) {
 	s := openShop(t, p)
 	text := `{"node":"Customer/7","props":{"name":"Alice Staged"},"source":"erp"}` + strings.Repeat("\n"+line(`"node":"Product/2"`, `"title":"x"`), 1001)
 	p.then = func() { s.erase(&erase{Node: "Customer/7", Follow: []string{"orders"}}) }
-	_, err := s.LoadFile(t.Context(), ingest.Text("large.jsonl", text), nil)
+	_, err := s.LoadFile(t.Context(), ingest.TextFile("large.jsonl", text), nil)
 	s.must(err)
 	s.lacksAlice()
 	s.verify(nil)

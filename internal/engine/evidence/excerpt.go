@@ -137,7 +137,7 @@ func (x *excerpt) auditor(s store.Store, anyTimes bool) (*audit.Auditor, error) 
 			config = append(config, e.Entry)
 		}
 	}
-	return audit.New(s, g, rules.NewCatalog()), g.Apply(x.decision, config)
+	return audit.New(s, g, rules.NewSetCache()), g.Apply(x.decision, config)
 }
 
 // Replay decides the excerpt's decision again, on nothing but the excerpt.

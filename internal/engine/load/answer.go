@@ -122,9 +122,9 @@ func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed 
 		if stored.GetText() == "" {
 			continue
 		}
-		m, err := ingest.ParseMap(ingest.Text(stored.GetFile(), stored.GetText()))
+		m, err := ingest.ParseMap(ingest.TextFile(stored.GetFile(), stored.GetText()))
 		if err == nil {
-			err = ingest.Conversion{Map: m}.Fit(c.schema)
+			err = ingest.Conversion{Map: m}.CheckSchema(c.schema)
 		}
 		if err != nil {
 			return nil, err
@@ -141,7 +141,7 @@ func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed 
 		c.entry.Files = c.entry.GetFiles()[:1] // the schema file
 		c.entry.Edition.NoFacts = true
 	}
-	_, err = rules.NewSet(c.schema, c.policies).Check(l.Ledger.Now(), c.entry.GetPolicies())
+	_, err = rules.NewPolicySet(c.schema, c.policies).Check(l.Ledger.Now(), c.entry.GetPolicies())
 	return c, err
 }
 

@@ -189,7 +189,7 @@ func TestAPackAtStartIsNeitherLoadedNorProposed(t *testing.T) {
 	start := func() *preceptv1.LoadPackResponse {
 		var files []ingest.File
 		for name, text := range edition(change...) {
-			files = append(files, ingest.Text(name, text))
+			files = append(files, ingest.TextFile(name, text))
 		}
 		res, err := Open(t, d.Store, now).OfferPack(t.Context(), files)
 		if err != nil {

@@ -222,9 +222,9 @@ func (all changeSummary) list() (list []*preceptv1.Change) {
 	return list
 }
 
-// ErrEndsMuch is the error of a snapshot that ends more than a tenth of something, and was not confirmed.
+// ErrUnconfirmedSnapshot is the error of a snapshot that ends more than a tenth of something, and was not confirmed.
 // An export that was filtered or cut short looks the same, and could end holds and listings.
-var ErrEndsMuch = errors.New("if this is the full export, confirm it with --yes")
+var ErrUnconfirmedSnapshot = errors.New("if this is the full export, confirm it with --yes")
 
 func checkSnapshotEndsFew(report *preceptv1.Load) error {
 	var ends []string
@@ -236,5 +236,5 @@ func checkSnapshotEndsFew(report *preceptv1.Load) error {
 	if len(ends) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s: the snapshot would end %s; %w", report.GetFile(), strings.Join(ends, ", "), ErrEndsMuch)
+	return fmt.Errorf("%s: the snapshot would end %s; %w", report.GetFile(), strings.Join(ends, ", "), ErrUnconfirmedSnapshot)
 }

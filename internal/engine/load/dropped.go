@@ -23,10 +23,10 @@ func (c *packChange) dropped(kind func(*storedv1.Edition) []string) []string {
 // droppedVersions returns a problem for each dropped version that still affects verdicts, with how to end it.
 func (c *packChange) droppedVersions(now value.Instant) (problems []string) {
 	titles := c.dropped((*storedv1.Edition).GetVersions)
-	gone := func(p *storedv1.Policy) bool { return slices.Contains(titles, rules.Title(p)) }
-	for _, all := range rules.Histories(c.policies) {
-		h := rules.History(rules.Enforced(all))
-		for _, p := range h.Needed(gone, now) {
+	gone := func(p *storedv1.Policy) bool { return slices.Contains(titles, rules.VersionName(p)) }
+	for _, all := range rules.GroupByPolicy(c.policies) {
+		h := rules.VersionHistory(rules.Enforced(all))
+		for _, p := range h.StillNeeded(gone, now) {
 			does := "can still govern"
 			remedy := fmt.Sprintf("end the policy with {policy: %s, version: %d, valid_from: always, retired: true}", h.Name(), all[0].GetVersion()+1)
 			if slices.ContainsFunc(h, func(q *storedv1.Policy) bool { return !gone(q) }) {
@@ -37,7 +37,7 @@ func (c *packChange) droppedVersions(now value.Instant) (problems []string) {
 				does = "still ends its policy"
 			}
 			problems = append(problems, fmt.Sprintf("%s is missing from the pack, and %s; put it back (precept policy show %s --version %d prints it), or %s",
-				rules.Title(p), does, h.Name(), p.GetVersion(), remedy))
+				rules.VersionName(p), does, h.Name(), p.GetVersion(), remedy))
 		}
 	}
 	return problems
@@ -77,23 +77,23 @@ func (c *packChange) refusal(problems ...string) error {
 func (c *packChange) droppedDeclarations(now value.Instant) (problems []string) {
 	parts := c.dropped((*storedv1.Edition).GetSchemaParts)
 	decl := schema.Without(c.schema.Decl, parts)
-	if input.SameMeaning(decl, c.schema.Decl) {
+	if input.EqualIgnoringPlaces(decl, c.schema.Decl) {
 		return nil
 	}
-	for _, h := range rules.Histories(rules.Enforced(c.policies)) {
-		for _, p := range h.Live(now) {
+	for _, h := range rules.GroupByPolicy(rules.Enforced(c.policies)) {
+		for _, p := range h.CanStillGovern(now) {
 			for _, a := range p.GetActions() {
 				if slices.Contains(parts, "action "+a.GetText()) {
 					problems = append(problems, fmt.Sprintf(
 						"the action %s is missing from the pack's schema, and %s still governs it; put it back, or add a version without it",
-						a.GetText(), rules.Title(p)))
+						a.GetText(), rules.VersionName(p)))
 				}
 			}
 		}
 	}
 	s, err := schema.New(decl)
 	if err == nil {
-		_, err = rules.NewSet(s, c.policies).Check(now, nil)
+		_, err = rules.NewPolicySet(s, c.policies).Check(now, nil)
 	}
 	if err != nil {
 		return append(problems, err.Error(), "so the pack's schema has lost something that is still in use; put it back, or end its use")

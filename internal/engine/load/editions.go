@@ -72,7 +72,7 @@ func addedBy(entry *storedv1.Pack, before *storedv1.Schema) *storedv1.Edition {
 func contentsOf(pack *storedv1.Pack) *storedv1.Edition {
 	contents := &storedv1.Edition{SchemaParts: schema.Parts(pack.GetSchema())}
 	for _, p := range pack.GetPolicies() {
-		contents.Versions = append(contents.Versions, rules.Title(p))
+		contents.Versions = append(contents.Versions, rules.VersionName(p))
 	}
 	for _, m := range pack.GetMaps() {
 		contents.Maps = append(contents.Maps, m.GetName())

@@ -74,7 +74,7 @@ func loadFrom(t *testing.T, tt *Tenant, path string, pack files) error {
 func serveFrom(t *testing.T, tt *Tenant, path string, pack files) error {
 	var offered []ingest.File
 	for name, text := range pack {
-		offered = append(offered, ingest.Text(name, text))
+		offered = append(offered, ingest.TextFile(name, text))
 	}
 	_, err := tt.OfferFolder(t.Context(), folder(path), offered)
 	return err

@@ -29,7 +29,7 @@ type Request struct {
 	Event           bool // its lines are expected to have their own as_of
 	IsTestPremise   bool // a pack's test case gives it, and it replaces whatever it contradicts
 	DryRun          bool
-	ConfirmSnapshot bool // see [ErrEndsMuch]
+	ConfirmSnapshot bool // see [ErrUnconfirmedSnapshot]
 	AcceptNewKey    bool // see [ErrNewKey]
 }
 
@@ -41,7 +41,7 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 	source := req.Progress.track(ctx, req.File)
 	if req.Conversion != nil {
 		file = req.Conversion.Open(source)
-	} else if file, err = ingest.Survey(source); err != nil {
+	} else if file, err = ingest.ScanFacts(source); err != nil {
 		return nil, err
 	}
 	return retryOnConflict(ctx, l, func(view graph.View) (*preceptv1.Load, error) {
@@ -195,7 +195,7 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 		return found.(cachedMap).Map, nil
 	}
 	if stored != nil {
-		m, err = ingest.ParseMap(ingest.Text(stored.GetFile(), stored.GetText()))
+		m, err = ingest.ParseMap(ingest.TextFile(stored.GetFile(), stored.GetText()))
 	} else {
 		var others []string
 		for _, p := range packs {

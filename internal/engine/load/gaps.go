@@ -15,7 +15,7 @@ import (
 // It assumes that the pack is all that its tenant has.
 func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	var problems input.Problems
-	histories := rules.Histories(rules.Enforced(pack.Policies))
+	histories := rules.GroupByPolicy(rules.Enforced(pack.Policies))
 	for _, h := range histories {
 		inForce := func(t value.Instant) *storedv1.Policy { return versionAt(h, t) }
 		for _, g := range gaps(h, inForce) {
@@ -30,7 +30,7 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 		name := action.GetName().GetText()
 		permitting := func(t value.Instant) *storedv1.Policy {
 			for _, h := range histories {
-				if p := versionAt(h, t); p.GetPower() == storedv1.Power_POWER_PERMITS && rules.Lists(p, name) {
+				if p := versionAt(h, t); p.GetPower() == storedv1.Power_POWER_PERMITS && rules.ListsAction(p, name) {
 					return p
 				}
 			}
@@ -46,8 +46,8 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	return problems.Warnings
 }
 
-func versionAt(h rules.History, t value.Instant) *storedv1.Policy {
-	if i := h.InForce(t); i >= 0 {
+func versionAt(h rules.VersionHistory, t value.Instant) *storedv1.Policy {
+	if i := h.IndexInForce(t); i >= 0 {
 		return h[i]
 	}
 	return nil
@@ -87,11 +87,11 @@ func (g gap) describeNoPolicy(action *storedv1.Action, now value.Instant) (at *s
 	case g.before == nil && g.after == nil:
 		return action.GetName(), "", `list it under a policy's "permits", or remove it from the schema`
 	case g.after == nil:
-		when = fmt.Sprintf(" from %s on, when %s stops", g.from, rules.Title(g.before))
+		when = fmt.Sprintf(" from %s on, when %s stops", g.from, rules.VersionName(g.before))
 		return g.before.GetName(), when, "add a version that permits it from then, or remove it from the schema"
 	case g.from > now:
 		when = " from " + g.from.String()
 	}
-	when += fmt.Sprintf(" until %s starts on %s", rules.Title(g.after), g.to)
+	when += fmt.Sprintf(" until %s starts on %s", rules.VersionName(g.after), g.to)
 	return g.after.GetName(), when, "start that earlier, or add a version that permits it until then"
 }

@@ -44,7 +44,7 @@ func TestGaps(t *testing.T) {
 		},
 	} {
 		text := "{" + strings.Join(c.versions, "}\n---\n{") + "}"
-		got := gapsOf(t, []ingest.File{ingest.Text("schema.yaml", "actions: {go: {effect: read}}"), ingest.Text("policies/p.yaml", text)})
+		got := gapsOf(t, []ingest.File{ingest.TextFile("schema.yaml", "actions: {go: {effect: read}}"), ingest.TextFile("policies/p.yaml", text)})
 		if !slices.EqualFunc(got, c.want, strings.Contains) {
 			t.Errorf("%s\ngave %q", text, got)
 		}
@@ -59,11 +59,11 @@ func TestThePacksThatShipHaveNoGaps(t *testing.T) {
 		}
 	}
 	for _, name := range append(ingest.BuiltinMaps(), "") {
-		texts, _, err := ingest.Start{Map: name}.Draft()
+		texts, _, err := ingest.PackStarter{Map: name}.Draft()
 		var files []ingest.File
 		for path, text := range texts {
 			if path == "schema.yaml" || strings.HasPrefix(path, "policies/") {
-				files = append(files, ingest.Text(path, text))
+				files = append(files, ingest.TextFile(path, text))
 			}
 		}
 		if got := gapsOf(t, files); err != nil || len(got) > 0 {

@@ -191,7 +191,7 @@ func TestAPackSkipsTheFactFilesThatHaveNotChanged(t *testing.T) {
 		if step.atStart {
 			var offered []ingest.File
 			for name, text := range files {
-				offered = append(offered, ingest.Text(name, text))
+				offered = append(offered, ingest.TextFile(name, text))
 			}
 			res, err = Open(t, tt.Store, now).OfferPack(t.Context(), offered)
 		} else {

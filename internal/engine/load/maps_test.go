@@ -22,7 +22,7 @@ import (
 func starter(t *testing.T, name string) *Tenant {
 	t.Helper()
 	tt := New(t, now)
-	files, _, err := ingest.Start{Map: name}.Draft()
+	files, _, err := ingest.PackStarter{Map: name}.Draft()
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, "cases/") || name == "requests.jsonl" })
 	if err == nil {
 		_, err = tt.TryPack(files)
@@ -110,7 +110,7 @@ func TestALaterPackReplacesAMapAndARestartDoesNotUndoThat(t *testing.T) {
 		tt := Open(t, s, now)
 		var files []ingest.File
 		for name, text := range times(n) {
-			files = append(files, ingest.Text(name, text))
+			files = append(files, ingest.TextFile(name, text))
 		}
 		if _, err := tt.OfferPack(t.Context(), files); err != nil {
 			t.Fatal(err)

@@ -28,7 +28,7 @@ func (l *Loader) Pack(ctx context.Context, by *access.Identity, files []ingest.F
 	facts := make([]*ingest.FactFile, len(pack.Facts))
 	marks := make([]*storedv1.FileMark, len(pack.Facts))
 	for i, f := range pack.Facts {
-		if facts[i], err = ingest.Survey(f); err != nil {
+		if facts[i], err = ingest.ScanFacts(f); err != nil {
 			return nil, err
 		}
 		marks[i] = &storedv1.FileMark{Name: f.Name, Digest: facts[i].Digest}
@@ -93,7 +93,7 @@ func (l *Loader) loadPack(
 func (c *packChange) report() *preceptv1.LoadPackResponse {
 	report := &preceptv1.LoadPackResponse{SchemaChanged: c.entry.GetSchema() != nil, Warnings: c.warnings}
 	for _, p := range c.entry.GetPolicies() {
-		report.NewVersions = append(report.NewVersions, rules.Title(p))
+		report.NewVersions = append(report.NewVersions, rules.VersionName(p))
 	}
 	for _, m := range c.entry.GetMaps() {
 		if m.GetText() == "" {
@@ -116,7 +116,7 @@ func (l *Loader) stagePackFacts(
 		return nil, err
 	}
 	if len(plan.retractions) > 0 {
-		st, err := l.stage(ctx, by, ingest.Given(deletedLines, plan.retractions), c.schema, times, &Progress{})
+		st, err := l.stage(ctx, by, ingest.CheckedFacts(deletedLines, plan.retractions), c.schema, times, &Progress{})
 		if err != nil {
 			return nil, err
 		}
@@ -147,7 +147,7 @@ func (l *Loader) Draft(
 ) (changes *storedv1.Pack, warnings []string, err error) {
 	hasSchema := slices.ContainsFunc(files, func(f ingest.File) bool { return !strings.Contains(f.Name, "/") })
 	if !hasSchema {
-		files = append(files, ingest.Text("schema.yaml", "{}"))
+		files = append(files, ingest.TextFile("schema.yaml", "{}"))
 	}
 	pack, err := ingest.ParsePack(files)
 	if err != nil {
@@ -169,15 +169,15 @@ func (l *Loader) Draft(
 		switch i := slices.IndexFunc(c.policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }); {
 		case i < 0:
 			c.policies = append(c.policies, p)
-		case input.SameMeaning(c.policies[i], p):
+		case input.EqualIgnoringPlaces(c.policies[i], p):
 			continue
 		default:
 			c.policies[i] = p
-			pack.Warnings = append(pack.Warnings, rules.Title(p)+" is already loaded, and a version never changes; to load this draft, give it a higher version")
+			pack.Warnings = append(pack.Warnings, rules.VersionName(p)+" is already loaded, and a version never changes; to load this draft, give it a higher version")
 		}
 		c.entry.Policies = append(c.entry.Policies, p)
 	}
-	warnings, err = rules.NewSet(c.schema, c.policies).Check(l.Ledger.Now(), c.entry.GetPolicies())
+	warnings, err = rules.NewPolicySet(c.schema, c.policies).Check(l.Ledger.Now(), c.entry.GetPolicies())
 	if err == nil {
 		err = c.checkDropped(l.Ledger.Now())
 	}

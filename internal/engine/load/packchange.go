@@ -95,17 +95,17 @@ func (l *Loader) checkPack(
 			problems.Add(pack.CutShort[p])
 		} else if old.Versions[i].GetShadow() && !p.GetShadow() {
 			problems.Errorf(p.GetName().GetPlace(),
-				"%s was loaded in shadow, and a version never changes; to enforce it, give it a higher version too", rules.Title(p))
-		} else if !input.SameMeaning(old.Versions[i].Policy, p) {
+				"%s was loaded in shadow, and a version never changes; to enforce it, give it a higher version too", rules.VersionName(p))
+		} else if !input.EqualIgnoringPlaces(old.Versions[i].Policy, p) {
 			problems.Errorf(p.GetName().GetPlace(),
 				"%s differs from the version loaded at revision %d, and a version never changes; load the change as a higher version",
-				rules.Title(p), old.Versions[i].Revision)
+				rules.VersionName(p), old.Versions[i].Revision)
 		}
 	}
 	for _, m := range pack.Maps {
 		if !c.isRestart && !proto.Equal(storedMap(old.Packs, m.Name()), m.Stored) {
 			c.entry.Maps = append(c.entry.Maps, m.Stored)
-			problems.Add(ingest.Conversion{Map: m}.Fit(c.schema))
+			problems.Add(ingest.Conversion{Map: m}.CheckSchema(c.schema))
 		}
 	}
 	if c.isRestart {
@@ -116,7 +116,7 @@ func (l *Loader) checkPack(
 	if problems.Err() != nil {
 		return nil, problems.Err()
 	}
-	warnings, err := rules.NewSet(c.schema, c.policies).Check(now, c.entry.GetPolicies())
+	warnings, err := rules.NewPolicySet(c.schema, c.policies).Check(now, c.entry.GetPolicies())
 	if err == nil && !c.isRestart {
 		err = c.checkDropped(now)
 	}
@@ -139,7 +139,7 @@ func (c *packChange) mergedSchema(added *storedv1.Schema) *storedv1.Schema {
 
 // extendSchema merges a declaration into the schema.
 func (c *packChange) extendSchema(added *storedv1.Schema) (err error) {
-	if merged := c.mergedSchema(added); !input.SameMeaning(merged, c.schema.Decl) {
+	if merged := c.mergedSchema(added); !input.EqualIgnoringPlaces(merged, c.schema.Decl) {
 		c.entry.Schema = merged
 		c.schema, err = schema.New(merged)
 	}
@@ -152,17 +152,17 @@ func (l *Loader) checkMap(view graph.View, conversion *ingest.Conversion) (*pack
 	if conversion == nil {
 		return c, nil
 	}
-	if added := conversion.Lacking(c.schema); added != nil {
+	if added := conversion.MissingSchema(c.schema); added != nil {
 		err := c.extendSchema(added)
 		if err == nil {
-			_, err = rules.NewSet(c.schema, view.Definitions().Policies()).Check(l.Ledger.Now(), nil)
+			_, err = rules.NewPolicySet(c.schema, view.Definitions().Policies()).Check(l.Ledger.Now(), nil)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w\nso the schema that %s needs does not fit this tenant's; `precept init --map %[2]s` gives a copy to adapt",
 				err, conversion.Map.Name())
 		}
 	}
-	return c, conversion.Fit(c.schema)
+	return c, conversion.CheckSchema(c.schema)
 }
 
 // checkStoredFacts refuses a new schema that stored facts do not fit, and sets altersTypes.

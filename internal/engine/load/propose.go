@@ -77,7 +77,7 @@ func sameChange(a, b *storedv1.Pack) bool {
 	change := func(p *storedv1.Pack) *storedv1.Pack {
 		return &storedv1.Pack{Schema: p.GetSchema(), Policies: p.GetPolicies(), Maps: p.GetMaps()}
 	}
-	return len(a.GetPolicies()) == len(b.GetPolicies()) && input.SameMeaning(change(a), change(b))
+	return len(a.GetPolicies()) == len(b.GetPolicies()) && input.EqualIgnoringPlaces(change(a), change(b))
 }
 
 // whyStale says why a proposal can no longer be approved, or returns "".
@@ -103,8 +103,8 @@ func (p proposal) whyOutdated(view graph.View) string {
 		}
 	}
 	for _, q := range p.pack().GetPolicies() {
-		if rules.Above(is.Policies(), q).Hides(q) {
-			return rules.Title(q) + " would never govern, since a higher version is in force at all its times"
+		if rules.HigherVersions(is.Policies(), q).Hides(q) {
+			return rules.VersionName(q) + " would never govern, since a higher version is in force at all its times"
 		}
 	}
 	for _, m := range p.pack().GetMaps() {

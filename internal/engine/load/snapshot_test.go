@@ -249,7 +249,7 @@ func TestASnapshotThatEndsMuchMustBeConfirmed(t *testing.T) {
 		tt.SetClock(now)
 		before := keys(t, tt.Store, store.Range{})
 		_, err := tryFile(t, tt, "members", c.text, "--snapshot", "--as-of", c.asOf)
-		if refused := errors.Is(err, load.ErrEndsMuch); refused != (c.want != "") || err != nil && (!refused || !strings.Contains(err.Error(), c.want)) {
+		if refused := errors.Is(err, load.ErrUnconfirmedSnapshot); refused != (c.want != "") || err != nil && (!refused || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		} else if refused && !slices.Equal(before, keys(t, tt.Store, store.Range{})) {
 			t.Errorf("%s: the refused load left records", c.name)

@@ -181,7 +181,7 @@ var ErrNewKey = errors.New("its ids were hashed with another key than this tenan
 // noteHashKey notes the mark of the key that hashed a node's id, if one did.
 func (st *stagedLoad) noteHashKey(node string) {
 	const maxMarks = 16
-	mark := ingest.KeyMark(value.Ref(node).ID())
+	mark := ingest.KeyFingerprint(value.Ref(node).ID())
 	if mark != "" && len(st.hashKeyMarks) < maxMarks && !slices.Contains(st.hashKeyMarks, mark) {
 		st.hashKeyMarks = append(st.hashKeyMarks, mark)
 	}

@@ -42,8 +42,8 @@ func (l *Loader) Policies(ctx context.Context) (*preceptv1.ListPoliciesResponse,
 	for _, v := range view.Definitions().Versions {
 		loaded[v.Policy] = v.Revision
 	}
-	for _, h := range rules.Histories(view.Definitions().Policies()) {
-		live := rules.History(rules.Enforced(h)).Live(now)
+	for _, h := range rules.GroupByPolicy(view.Definitions().Policies()) {
+		live := rules.VersionHistory(rules.Enforced(h)).CanStillGovern(now)
 		for _, p := range h {
 			v := describeVersion(p, known.packs[loaded[p]])
 			v.Standing = versionStatus(h, p, now)
@@ -55,19 +55,19 @@ func (l *Loader) Policies(ctx context.Context) (*preceptv1.ListPoliciesResponse,
 	return res, nil
 }
 
-func versionStatus(h rules.History, p *storedv1.Policy, now value.Instant) string {
+func versionStatus(h rules.VersionHistory, p *storedv1.Policy, now value.Instant) string {
 	if !p.GetShadow() {
 		h = rules.Enforced(h)
 	}
 	i := slices.Index(h, p)
 	switch from, to := rules.Validity(p); {
-	case p.GetShadow() && from <= now && (h.InForce(now) == i || slices.Contains(h.Live(now), p)):
+	case p.GetShadow() && from <= now && (h.IndexInForce(now) == i || slices.Contains(h.CanStillGovern(now), p)):
 		return "in shadow"
-	case h.InForce(now) == i && h[i].GetRetired():
+	case h.IndexInForce(now) == i && h[i].GetRetired():
 		return "retired"
-	case h.InForce(now) == i:
+	case h.IndexInForce(now) == i:
 		return "in force"
-	case from > now && slices.Contains(h.InForceFrom(now), i):
+	case from > now && slices.Contains(h.IndexesInForceFrom(now), i):
 		return "not yet in force"
 	case to <= now:
 		return "ended"
@@ -98,7 +98,7 @@ func timestampOf(stored *int64) *timestamppb.Timestamp {
 func (p proposal) describe(grants *access.State, view graph.View, now value.Instant) *preceptv1.Proposal {
 	difference := &preceptv1.DiffPolicyResponse{Changes: []string{record.DescribeLoosening(p.loosening())}}
 	if p.pack() != nil {
-		difference = render.Packs(asPack(view.At(p.GetRevision()).Definitions()), p.pack())
+		difference = render.DiffPacks(asPack(view.At(p.GetRevision()).Definitions()), p.pack())
 	}
 	out := &preceptv1.Proposal{
 		ProposalId: p.ID(), Status: p.status(), Author: p.GetActor(), ProposedAt: timestampOf(&p.Time),
@@ -141,7 +141,7 @@ func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *precep
 			c.policies = append(c.policies, p)
 		}
 	}
-	res := render.Packs(asPack(view.Definitions()), next)
+	res := render.DiffPacks(asPack(view.Definitions()), next)
 	res.Changes = append(res.Changes, c.droppedVersions(l.Ledger.Now())...)
 	return res
 }

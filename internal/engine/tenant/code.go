@@ -37,7 +37,7 @@ func Code(err error) codes.Code {
 		return codes.NotFound
 	case errors.Is(err, load.ErrConflict), errors.Is(err, commit.ErrKeptChanging):
 		return codes.Aborted
-	case errors.Is(err, commit.ErrState), errors.Is(err, load.ErrEndsMuch), errors.Is(err, load.ErrNewKey), errors.Is(err, load.ErrApproval):
+	case errors.Is(err, commit.ErrState), errors.Is(err, load.ErrUnconfirmedSnapshot), errors.Is(err, load.ErrNewKey), errors.Is(err, load.ErrApproval):
 		return codes.FailedPrecondition
 	case isBadInput:
 		return codes.InvalidArgument

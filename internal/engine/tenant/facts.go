@@ -19,7 +19,7 @@ func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.L
 	}
 	files, release, err := t.readFiles(ctx, req.GetFile())
 	defer func() {
-		if !errors.Is(err, load.ErrEndsMuch) { // the caller may confirm it, and need not upload again
+		if !errors.Is(err, load.ErrUnconfirmedSnapshot) { // the caller may confirm it, and need not upload again
 			release()
 		}
 	}()
@@ -89,7 +89,7 @@ func (t *Tenant) LoadEvent(ctx context.Context, caller *Caller, req *preceptv1.L
 	} else if !c.Map.Dated() {
 		return nil, input.Errorf(`the map %s has no "as_of", so a late event would undo a newer one; take it from the event's own time`, c.Map.Name())
 	}
-	file := ingest.Text(c.Map.Name()+" event", req.GetPayloadJson())
+	file := ingest.TextFile(c.Map.Name()+" event", req.GetPayloadJson())
 	report, err := t.loader.Facts(ctx, caller, load.Request{File: file, Conversion: c, Event: true})
 	if err != nil {
 		return nil, err

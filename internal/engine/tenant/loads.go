@@ -79,7 +79,7 @@ func (t *Tenant) readFiles(ctx context.Context, sent ...*preceptv1.File) (files 
 		case len(ids) > 0:
 			files = append(files, t.loader.Uploaded(ctx, name, ids))
 		default:
-			files = append(files, ingest.Text(name, inline))
+			files = append(files, ingest.TextFile(name, inline))
 		}
 	}
 	return files, func() { t.loader.Release(ctx, chunkIDs) }, cmp.Or(err, checkFileNames(files...))

@@ -26,7 +26,7 @@ func (t *Tenant) DiffPolicy(ctx context.Context, _ *Caller, req *preceptv1.DiffP
 	case (req.GetPolicy() == "") == (len(req.GetFiles()) == 0), req.GetPolicy() == "" && max(req.GetFrom(), req.GetTo()) > 0:
 		return nil, input.Errorf("give a policy, with or without from and to, or else a pack's files")
 	case req.GetPolicy() != "":
-		return render.Versions(t.graph.Head().Definitions().Policies(), req)
+		return render.DiffVersions(t.graph.Head().Definitions().Policies(), req)
 	}
 	files, release, err := t.readFiles(ctx, req.GetFiles()...)
 	defer release()

@@ -80,7 +80,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	}
 	m := newMetrics()
 	g := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes))
-	catalog := rules.NewCatalog()
+	catalog := rules.NewSetCache()
 	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, checkpointKey: opts.CheckpointKey, store: s, graph: g, metrics: m}
 	if opts.Offline {
 		g.AllowFutureDecisions()

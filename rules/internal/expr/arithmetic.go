@@ -15,22 +15,22 @@ import (
 func arithmeticFunctions() map[string]builder {
 	return map[string]builder{
 		operators.Add:      buildPlus,
-		operators.Subtract: binary(func(_ *Run, a, b any) any { return subtract(a, b) }),
-		operators.Multiply: binary(func(_ *Run, a, b any) any { return multiply(a, b) }),
-		operators.Negate:   unary(func(_ *Run, v any) any { return negate(v) }),
-		operators.Divide: binary(func(_ *Run, a, b int64) any {
+		operators.Subtract: binary(func(_ *Interpreter, a, b any) any { return subtract(a, b) }),
+		operators.Multiply: binary(func(_ *Interpreter, a, b any) any { return multiply(a, b) }),
+		operators.Negate:   unary(func(_ *Interpreter, v any) any { return negate(v) }),
+		operators.Divide: binary(func(_ *Interpreter, a, b int64) any {
 			if b != 0 && a%b != 0 {
 				return unknownf("%d / %d is not whole; name the scale and the rounding, as in x.div(y, 0, \"down\")", a, b)
 			}
 			return fromCEL(types.Int(a).Divide(types.Int(b)))
 		}),
-		"math.abs": unary(func(_ *Run, v any) any {
+		"math.abs": unary(func(_ *Interpreter, v any) any {
 			if x, _, ok := amountOf(v); ok && x.Sign() >= 0 {
 				return v
 			}
 			return negate(v)
 		}),
-		"math.sign": overloaded(unary(func(_ *Run, v any) any {
+		"math.sign": overloaded(unary(func(_ *Interpreter, v any) any {
 			if x, ok := asDecimal(v); ok {
 				return int64(x.Sign())
 			}
@@ -44,20 +44,20 @@ func arithmeticFunctions() map[string]builder {
 		"round":      withRounding(2, round),
 		"sum":        buildSum,
 
-		"money": folded(strict(func(_ *Run, args []any) any {
+		"money": folded(strict(func(_ *Interpreter, args []any) any {
 			text := value.Text(args[0])
 			if len(args) == 2 {
 				text += " " + value.Text(args[1])
 			}
 			return valueOrUnknown(value.ParseMoney(text))
 		})),
-		"decimal": folded(unary(func(_ *Run, v any) any {
+		"decimal": folded(unary(func(_ *Interpreter, v any) any {
 			if x, ok := asDecimal(v); ok {
 				return x
 			}
 			return valueOrUnknown(value.ParseDecimal(value.Text(v)))
 		})),
-		"int": overloaded(unary(func(_ *Run, v any) any {
+		"int": overloaded(unary(func(_ *Interpreter, v any) any {
 			if x, ok := asDecimal(v); ok {
 				if i, isWhole := x.Int(); isWhole {
 					return i
@@ -104,7 +104,7 @@ func applyToDecimals(op func(x, y *value.Decimal) (*value.Decimal, error), a, b 
 	}
 	m, _ := a.(value.Money)
 	n, _ := b.(value.Money)
-	currency, err := m.Shared(n)
+	currency, err := m.CommonCurrency(n)
 	money := value.Money{Amount: z, Currency: currency}
 	switch { // zero is often added, and returning the other operand spares an allocation
 	case err == nil && money == m:
@@ -156,7 +156,7 @@ func buildPlus(c *call) code {
 	if c.result.Kind() == types.ListKind {
 		return concatenation(c)
 	}
-	return binary(func(r *Run, a, b any) any {
+	return binary(func(r *Interpreter, a, b any) any {
 		if why := r.spend(0); why != nil { // before two texts become a longer one
 			return why
 		}
@@ -174,7 +174,7 @@ func withRounding(modeArg int, f func(args []any, rounding string) any) builder 
 		if !slices.Contains(value.Roundings(), how) {
 			failf("write the rounding in quotes, as one of %s", strings.Join(value.Roundings(), ", "))
 		}
-		return c.strict(func(r *Run, args []any) any {
+		return c.strict(func(r *Interpreter, args []any) any {
 			r.steps += 20
 			return f(args, how)
 		})
@@ -182,7 +182,7 @@ func withRounding(modeArg int, f func(args []any, rounding string) any) builder 
 }
 
 func roundToWhole(rounding string) builder {
-	return unary(func(_ *Run, v any) any { return round([]any{v, int64(0)}, rounding) })
+	return unary(func(_ *Interpreter, v any) any { return round([]any{v, int64(0)}, rounding) })
 }
 
 func divide(args []any, rounding string) any {
@@ -227,7 +227,7 @@ func buildSum(c *call) code {
 	if c.args[0].evalSubtotals != nil {
 		c.args[0].eval = c.args[0].evalSubtotals
 	}
-	return unary(func(r *Run, v any) any {
+	return unary(func(r *Interpreter, v any) any {
 		var items []any
 		switch v := v.(type) {
 		case subtotals:

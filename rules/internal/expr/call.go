@@ -61,9 +61,9 @@ func (ec *exprCompiler) compileCall(e ast.Expr, t *types.Type) code {
 }
 
 // strict returns code that applies f to the arguments. If any is unknown, even in part, so is the result.
-func (c *call) strict(f func(r *Run, args []any) any) code {
+func (c *call) strict(f func(r *Interpreter, args []any) any) code {
 	args := c.args
-	return combine(func(r *Run) any {
+	return combine(func(r *Interpreter) any {
 		values := make([]any, len(args))
 		for i, arg := range args {
 			values[i] = arg.eval(r)
@@ -77,15 +77,15 @@ func (c *call) strict(f func(r *Run, args []any) any) code {
 }
 
 // strict builds a function that needs all its arguments to be known.
-func strict(f func(r *Run, args []any) any) builder {
+func strict(f func(r *Interpreter, args []any) any) builder {
 	return func(c *call) code { return c.strict(f) }
 }
 
 // unary is [strict] for one argument of type T.
-func unary[T any](f func(r *Run, v T) any) builder {
+func unary[T any](f func(r *Interpreter, v T) any) builder {
 	return func(c *call) code {
 		arg := c.args[0].eval
-		return combine(func(r *Run) any {
+		return combine(func(r *Interpreter) any {
 			v := arg(r)
 			r.countText(v)
 			if why := unknownIn(v); why != nil {
@@ -100,10 +100,10 @@ func unary[T any](f func(r *Run, v T) any) builder {
 }
 
 // binary is [strict] for two arguments of types T and U.
-func binary[T, U any](f func(r *Run, a T, b U) any) builder {
+func binary[T, U any](f func(r *Interpreter, a T, b U) any) builder {
 	return func(c *call) code {
 		left, right := c.args[0].eval, c.args[1].eval
-		return combine(func(r *Run) any {
+		return combine(func(r *Interpreter) any {
 			a := left(r)
 			if why := unknownIn(a); why != nil {
 				return why
@@ -131,7 +131,7 @@ func folded(build builder) builder {
 }
 
 // strictOrConstant is [call.strict] for any arguments, folded if they are all constants.
-func strictOrConstant(args []code, f func(r *Run, args []any) any) code {
+func strictOrConstant(args []code, f func(r *Interpreter, args []any) any) code {
 	return fold((&call{args: args}).strict(f), args)
 }
 
@@ -140,7 +140,7 @@ func fold(c code, parts []code) code {
 	if slices.ContainsFunc(parts, func(p code) bool { return p.constant == nil }) {
 		return c
 	}
-	v := c.eval(&Run{})
+	v := c.eval(&Interpreter{})
 	if why := unknownIn(v); why != nil {
 		failf("%s", why.message)
 	}

@@ -16,7 +16,7 @@ import (
 
 // A code is a compiled part of an expression, with what is known of it before it runs.
 type code struct {
-	eval func(*Run) any
+	eval func(*Interpreter) any
 	typ  *types.Type
 	taint
 	steps int // what one evaluation costs, apart from its loops and reads
@@ -29,8 +29,8 @@ type code struct {
 	alwaysLinked bool          // it is the caller or an argument, to which every decision is linked
 
 	// These replace eval where only the length or the sum of a list of earlier decisions is wanted. See totals.go.
-	evalPriorList func(*Run) any // gives the list as a [*graph.PriorList]
-	evalSubtotals func(*Run) any // for a list of their amounts; may give it as [subtotals]
+	evalPriorList func(*Interpreter) any // gives the list as a [*graph.PriorList]
+	evalSubtotals func(*Interpreter) any // for a list of their amounts; may give it as [subtotals]
 }
 
 // A taint says what a value may have been made from.
@@ -46,11 +46,11 @@ func (t taint) or(u taint) taint {
 }
 
 func constant(t *types.Type, v any) code {
-	return code{typ: t, constant: v, eval: func(*Run) any { return v }}
+	return code{typ: t, constant: v, eval: func(*Interpreter) any { return v }}
 }
 
 // combine returns code that has the taint and the steps of all its parts.
-func combine(eval func(*Run) any, parts ...code) code {
+func combine(eval func(*Interpreter) any, parts ...code) code {
 	c := code{eval: eval}
 	for _, p := range parts {
 		c.taint = c.or(p.taint)
@@ -147,7 +147,7 @@ func (ec *exprCompiler) compileName(name string) code {
 			c.evalPriorList = d.evalPriorList()
 			c.eval = expandingPriors(c.evalPriorList)
 		} else if c.constant == nil {
-			c.eval = func(r *Run) any { return r.evalDefinition(p) }
+			c.eval = func(r *Interpreter) any { return r.evalDefinition(p) }
 		}
 		return c
 	}
@@ -157,7 +157,7 @@ func (ec *exprCompiler) compileName(name string) code {
 	zone := ec.zone
 	switch name {
 	case "today":
-		return code{eval: func(r *Run) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}
+		return code{eval: func(r *Interpreter) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}
 	case typeNames:
 		return code{}
 	}
@@ -169,7 +169,7 @@ func (ec *exprCompiler) declare(name string, like code) int {
 	slot := len(ec.variables)
 	ec.variables = append(ec.variables, variable{name, code{
 		taint: like.taint, path: like.path, readTime: like.readTime, alwaysLinked: like.alwaysLinked,
-		eval: func(r *Run) any { return r.variables[r.base+slot] },
+		eval: func(r *Interpreter) any { return r.variables[r.base+slot] },
 	}})
 	ec.maxVariables = max(ec.maxVariables, len(ec.variables))
 	return slot

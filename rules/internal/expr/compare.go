@@ -17,7 +17,7 @@ import (
 
 func comparisonFunctions() map[string]builder {
 	ordering := func(holds func(int) bool) builder {
-		return binary(func(r *Run, a, b any) any {
+		return binary(func(r *Interpreter, a, b any) any {
 			c, why := r.compare(a, b)
 			return orUnknown(holds(c), why)
 		})
@@ -34,7 +34,7 @@ func comparisonFunctions() map[string]builder {
 }
 
 // compare returns -1, 0 or 1 as a is less than, equal to or greater than b. Nodes compare by id.
-func (r *Run) compare(a, b any) (int, *unknown) {
+func (r *Interpreter) compare(a, b any) (int, *unknown) {
 	r.countText(a)
 	if ref := refOf(a); ref != "" && refOf(b) != "" {
 		return cmp.Compare(ref, refOf(b)), nil
@@ -49,7 +49,7 @@ func (r *Run) compare(a, b any) (int, *unknown) {
 }
 
 // equal compares two values. An error in any part, such as two currencies, is the result of the whole.
-func (r *Run) equal(a, b any) (bool, *unknown) {
+func (r *Interpreter) equal(a, b any) (bool, *unknown) {
 	if why := r.spend(1); why != nil {
 		return false, why
 	}
@@ -88,7 +88,7 @@ func (r *Run) equal(a, b any) (bool, *unknown) {
 	return c == 0 && why == nil, why
 }
 
-func (r *Run) equalItems(a, b []any) (bool, *unknown) {
+func (r *Interpreter) equalItems(a, b []any) (bool, *unknown) {
 	all := len(a) == len(b)
 	for i := range min(len(a), len(b)) {
 		same, why := r.equal(a[i], b[i])
@@ -101,7 +101,7 @@ func (r *Run) equalItems(a, b []any) (bool, *unknown) {
 }
 
 // occurrences counts the items that equal v. It looks at all, so that none can hide an error.
-func (r *Run) occurrences(items []any, v any) (int, *unknown) {
+func (r *Interpreter) occurrences(items []any, v any) (int, *unknown) {
 	n := 0
 	for _, item := range items {
 		same, why := r.equal(v, item)
@@ -116,7 +116,7 @@ func (r *Run) occurrences(items []any, v any) (int, *unknown) {
 }
 
 func buildEquals(want bool) builder {
-	build := binary(func(r *Run, a, b any) any {
+	build := binary(func(r *Interpreter, a, b any) any {
 		same, why := r.equal(a, b)
 		return orUnknown(same == want, why)
 	})
@@ -140,7 +140,7 @@ func buildIn(c *call) code {
 	if haystack.typ.Kind() == types.ListKind {
 		checkPossibleText(haystack, needle.constant)
 	}
-	return combine(func(r *Run) any {
+	return combine(func(r *Interpreter) any {
 		v := needle.eval(r)
 		if why := unknownIn(v); why != nil {
 			return why

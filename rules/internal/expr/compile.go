@@ -26,7 +26,7 @@ func wholeText(t *storedv1.Text) source { return source{t, t.GetText(), 0} }
 
 // place returns where in its file the expression's code point at offset is.
 func (s source) place(offset int32) *storedv1.Place {
-	return input.Within(s.text, s.offset+max(0, int(offset)))
+	return input.PlaceInText(s.text, s.offset+max(0, int(offset)))
 }
 
 // placeOfByte is [source.place] for an offset in bytes.

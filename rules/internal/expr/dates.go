@@ -28,7 +28,7 @@ func dateFunctions() map[string]builder {
 		})),
 		"start":     withZone(func(d value.Date, zone *time.Location) any { return calendar.StartOfDay(d, zone) }),
 		"timestamp": folded((*call).library),
-		"duration": folded(unary(func(_ *Run, v any) any {
+		"duration": folded(unary(func(_ *Interpreter, v any) any {
 			if d, ok := v.(time.Duration); ok {
 				return d
 			}
@@ -36,7 +36,7 @@ func dateFunctions() map[string]builder {
 		})),
 		"addDays":   addToDate(0, 1),
 		"addMonths": addToDate(1, 0),
-		"daysUntil": binary(func(_ *Run, a, b value.Date) any { return int64(b) - int64(a) }),
+		"daysUntil": binary(func(_ *Interpreter, a, b value.Date) any { return int64(b) - int64(a) }),
 	}
 	for _, name := range []string{
 		overloads.TimeGetFullYear, overloads.TimeGetMonth, overloads.TimeGetDayOfYear, overloads.TimeGetDate, overloads.TimeGetDayOfMonth,
@@ -52,7 +52,7 @@ func (c *call) zone(arg int) code {
 	if len(c.args) <= arg {
 		return constant(nil, c.Scope.zone)
 	}
-	return strictOrConstant(c.args[arg:arg+1], func(r *Run, args []any) any {
+	return strictOrConstant(c.args[arg:arg+1], func(r *Interpreter, args []any) any {
 		if why := r.spend(zoneSteps); why != nil {
 			return why
 		}
@@ -63,7 +63,7 @@ func (c *call) zone(arg int) code {
 // withZone builds a function of a value and an optional zone.
 func withZone[T any](f func(v T, zone *time.Location) any) builder {
 	return func(c *call) code {
-		return binary(func(_ *Run, v T, zone *time.Location) any { return f(v, zone) })(&call{args: []code{c.args[0], c.zone(1)}})
+		return binary(func(_ *Interpreter, v T, zone *time.Location) any { return f(v, zone) })(&call{args: []code{c.args[0], c.zone(1)}})
 	}
 }
 
@@ -87,7 +87,7 @@ func buildTimePart(c *call) code {
 func addToDate(months, days int64) builder {
 	return func(c *call) code {
 		zone := c.Scope.zone
-		return binary(func(_ *Run, v any, n int64) any {
+		return binary(func(_ *Interpreter, v any, n int64) any {
 			switch v := v.(type) {
 			case time.Time:
 				return valueOrUnknown(value.AddCalendar(v.In(zone), months*n, days*n))
@@ -128,7 +128,7 @@ func businessDayFunctions() map[string]builder {
 func onCalendar[T, Result any](n int, f func(c *calendar.Calendar, d value.Date, arg T) (Result, error)) builder {
 	return func(c *call) code {
 		checkCalendar(c.args[n].constant)
-		return c.strict(func(r *Run, args []any) any {
+		return c.strict(func(r *Interpreter, args []any) any {
 			d, ok := args[0].(value.Date)
 			if !ok {
 				return wrongType(args[0])
@@ -156,7 +156,7 @@ func checkCalendar(constant any) {
 }
 
 // calendarOf makes a calendar of a code, a list of dates, or both. Each day that it looks at costs steps.
-func (r *Run) calendarOf(args []any) (*calendar.Calendar, *unknown) {
+func (r *Interpreter) calendarOf(args []any) (*calendar.Calendar, *unknown) {
 	c := &calendar.Calendar{Meter: (*dayMeter)(r)}
 	for _, arg := range args {
 		switch arg := arg.(type) {
@@ -183,10 +183,10 @@ func (r *Run) calendarOf(args []any) (*calendar.Calendar, *unknown) {
 	return c, nil
 }
 
-type dayMeter Run
+type dayMeter Interpreter
 
 func (m *dayMeter) CountDay() error {
-	if why := (*Run)(m).spend(daySteps); why != nil {
+	if why := (*Interpreter)(m).spend(daySteps); why != nil {
 		return errors.New(why.message)
 	}
 	return nil

@@ -40,8 +40,8 @@ func NewFormulas(row *schema.Type, zone *time.Location) *Formulas {
 	scope := &Scope{Compiler: c, env: &actionEnv{Env: c.language, inputs: map[string]code{}}, zone: zone, definitions: map[string]*definition{}}
 	root := &Formulas{scope}
 	return root.withInputs(map[string]code{
-		"row":      {typ: c.objects.rowType("row", row), path: "row", eval: func(r *Run) any { return rowRunOf(r).row }},
-		"position": {typ: cel.IntType, eval: func(r *Run) any { return rowRunOf(r).position }},
+		"row":      {typ: c.objects.rowType("row", row), path: "row", eval: func(r *Interpreter) any { return rowInterpreterOf(r).row }},
+		"position": {typ: cel.IntType, eval: func(r *Interpreter) any { return rowInterpreterOf(r).position }},
 	})
 }
 
@@ -66,7 +66,7 @@ func (f *Formulas) Each(list *Formula) (*Formulas, error) {
 		return nil, input.At(list.Place, "each takes a list, and the type of this is %s", typeName(t))
 	}
 	return f.withInputs(map[string]code{
-		"item": {typ: t.Parameters()[0], taint: list.program.taint, path: "item", eval: func(r *Run) any { return rowRunOf(r).item }},
+		"item": {typ: t.Parameters()[0], taint: list.program.taint, path: "item", eval: func(r *Interpreter) any { return rowInterpreterOf(r).item }},
 	}), nil
 }
 
@@ -131,12 +131,12 @@ func (st *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
 		members := map[string]*member{}
 		for i, f := range t.Fields {
 			blank := &unknown{message: name + "." + f.Name + blankAdvice, absent: true}
-			members[f.Name] = &member{typ: st.rowType(name+"."+f.Name, f.Type), field: f, get: func(r *Run, of any) any {
+			members[f.Name] = &member{typ: st.rowType(name+"."+f.Name, f.Type), field: f, get: func(r *Interpreter, of any) any {
 				switch v := of.(*value.Map).Values[i].(type) {
 				case nil:
 					return blank
 				case error:
-					return rowRunOf(r).unknownFor(v)
+					return rowInterpreterOf(r).unknownFor(v)
 				default:
 					return v
 				}
@@ -146,9 +146,9 @@ func (st *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
 	}})
 }
 
-// A RowRun evaluates formulas on one row after another. It is not safe for concurrent use.
-type RowRun struct {
-	run  Run
+// A RowInterpreter evaluates formulas on one row after another. It is not safe for concurrent use.
+type RowInterpreter struct {
+	run  Interpreter
 	hash func(string) (string, error)
 
 	row      *value.Map
@@ -157,18 +157,20 @@ type RowRun struct {
 	errs     []error // that the row's formulas have met
 }
 
-// NewRowRun returns an interpreter whose hash() calls hash.
-func NewRowRun(hash func(string) (string, error)) *RowRun {
-	r := &RowRun{hash: hash}
+// NewRowInterpreter returns an interpreter whose hash() calls hash.
+func NewRowInterpreter(hash func(string) (string, error)) *RowInterpreter {
+	r := &RowInterpreter{hash: hash}
 	r.run.Reset(&graph.Reader{}, Inputs{Args: &value.Map{Values: []any{r}}})
 	return r
 }
 
-// rowRunOf returns the RowRun that r belongs to. It is kept where a request's arguments would be.
-func rowRunOf(r *Run) *RowRun { return r.inputs.Args.Values[0].(*RowRun) }
+// rowInterpreterOf returns the RowInterpreter that r belongs to. It is kept where a request's arguments would be.
+func rowInterpreterOf(r *Interpreter) *RowInterpreter {
+	return r.inputs.Args.Values[0].(*RowInterpreter)
+}
 
 // SetRow moves to the next row.
-func (r *RowRun) SetRow(row *value.Map, position int64) {
+func (r *RowInterpreter) SetRow(row *value.Map, position int64) {
 	r.row, r.position = row, position
 	r.errs = r.errs[:0]
 	*r.run.reader = graph.Reader{}
@@ -177,13 +179,13 @@ func (r *RowRun) SetRow(row *value.Map, position int64) {
 }
 
 // SetItem gives "item" its next value, and forgets the values of the definitions.
-func (r *RowRun) SetItem(item any) {
+func (r *RowInterpreter) SetItem(item any) {
 	r.item = item
 	r.run.memos = r.run.memos[:0]
 }
 
-// unknownFor turns an error into an unknown, and keeps it for [RowRun.errorFor] to give back.
-func (r *RowRun) unknownFor(err error) *unknown {
+// unknownFor turns an error into an unknown, and keeps it for [RowInterpreter.errorFor] to give back.
+func (r *RowInterpreter) unknownFor(err error) *unknown {
 	if len(r.errs) == 0 || !errors.Is(r.errs[len(r.errs)-1], err) {
 		r.errs = append(r.errs, err)
 	}
@@ -193,7 +195,7 @@ func (r *RowRun) unknownFor(err error) *unknown {
 // Eval returns a formula's value. That is nil for null, for an optional that has
 // none, and for a blank column that is the whole formula: what is computed from a
 // blank is an error, so that it never passes for "there is none".
-func (r *RowRun) Eval(f *Formula) (any, error) {
+func (r *RowInterpreter) Eval(f *Formula) (any, error) {
 	v, why := evalAs[any](&r.run, f.program)
 	if o, ok := v.(optional); ok {
 		v = o.value
@@ -211,7 +213,7 @@ func (r *RowRun) Eval(f *Formula) (any, error) {
 const blankAdvice = " is blank; test it with has() first"
 
 // errorFor returns the error behind an unknown. It quotes no personal value.
-func (r *RowRun) errorFor(why *unknown, personal bool) error {
+func (r *RowInterpreter) errorFor(why *unknown, personal bool) error {
 	for _, err := range r.errs {
 		if err.Error() == why.message {
 			return err
@@ -229,7 +231,7 @@ var ErrUnsaid = errors.New("the file does not say")
 // buildSaid builds said(x), which is false where x needs a column that the file lacks.
 func buildSaid(c *call) code {
 	arg := c.args[0]
-	return code{steps: arg.steps, eval: func(r *Run) any {
+	return code{steps: arg.steps, eval: func(r *Interpreter) any {
 		why := unknownIn(arg.eval(r))
 		return why == nil || why.message != ErrUnsaid.Error()
 	}}
@@ -237,8 +239,8 @@ func buildSaid(c *call) code {
 
 // buildHash builds hash(text), whose result is not personal.
 func buildHash(c *call) code {
-	out := unary(func(r *Run, text string) any {
-		run := rowRunOf(r)
+	out := unary(func(r *Interpreter, text string) any {
+		run := rowInterpreterOf(r)
 		id, err := run.hash(text)
 		if err != nil {
 			return run.unknownFor(err)
@@ -250,10 +252,10 @@ func buildHash(c *call) code {
 	}
 	hash := out.eval
 	out.personal = false
-	out.eval = func(r *Run) any {
+	out.eval = func(r *Interpreter) any {
 		id := hash(r)
 		if why := unknownIn(id); why != nil { // its message may quote the personal value
-			return &unknown{message: rowRunOf(r).errorFor(why, true).Error()}
+			return &unknown{message: rowInterpreterOf(r).errorFor(why, true).Error()}
 		}
 		return id
 	}
@@ -262,7 +264,7 @@ func buildHash(c *call) code {
 
 // salesforceID returns the 18-character form of an id that a Salesforce report gives
 // in 15. The last three record the letter case of five characters each. Any other text stays as it is.
-func salesforceID(_ *Run, id string) any {
+func salesforceID(_ *Interpreter, id string) any {
 	const shortLength, suffixes = 15, "ABCDEFGHIJKLMNOPQRSTUVWXYZ012345"
 	isForeign := func(c rune) bool { return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) }
 	if len(id) != shortLength || strings.ContainsFunc(id, isForeign) {

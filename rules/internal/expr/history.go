@@ -35,7 +35,7 @@ func buildHistory(c *call) code {
 		c.args[2].checkNotPersonal("a window")
 	}
 	linkers := c.linkers(c.actionsListed(action))
-	out := c.withoutArg(1).strict(func(r *Run, args []any) any {
+	out := c.withoutArg(1).strict(func(r *Interpreter, args []any) any {
 		ref := refOf(args[0])
 		if ref == "" {
 			return wrongType(args[0])
@@ -144,7 +144,7 @@ func (l *linker) AddsLinksTo(earlier *schema.Action, nodeType string) bool {
 			return true
 		}
 	}
-	return slices.Contains(l.action.NewlyNames(earlier), nodeType)
+	return slices.Contains(l.action.NewlyNamedTypes(earlier), nodeType)
 }
 
 func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType string) ([]value.Ref, error) {
@@ -160,13 +160,13 @@ func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType 
 	if principal != "" && s.Principal != nil {
 		inputs.Principal, _ = s.ParseRef(principal, s.Principal) // without one, what needs it is unknown
 	}
-	nodes, run := appendRefs(nil, args), NewRun(reader, inputs)
+	nodes, run := appendRefs(nil, args), NewInterpreter(reader, inputs)
 	for i, about := range l.about {
 		if !l.types[i].Admits(nodeType) {
 			continue
 		}
 		var why *storedv1.Value
-		if nodes, why = run.Nodes(about, nodes); why != nil {
+		if nodes, why = run.AppendAboutNodes(about, nodes); why != nil {
 			return nil, errors.New(why.GetText())
 		}
 	}

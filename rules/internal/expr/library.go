@@ -26,7 +26,7 @@ func (c *call) library() code {
 		failf("the function %s is not supported", c.name)
 	}
 	name, f := c.name, bindings[i]
-	return c.strict(func(r *Run, values []any) any {
+	return c.strict(func(r *Interpreter, values []any) any {
 		if slices.Contains(values, any(value.Null{})) {
 			return wrongType(values...)
 		}
@@ -49,7 +49,7 @@ func (c *call) library() code {
 
 // checkOffset makes it an error to search from past a text's end, as CEL's specification has it.
 // cel-go gives -1, and so did evaluators before version 4.
-func checkOffset(r *Run, name string, args []any) *unknown {
+func checkOffset(r *Interpreter, name string, args []any) *unknown {
 	if len(args) != 3 || name != "indexOf" && name != "lastIndexOf" || r.reader.Evaluator() < 4 {
 		return nil
 	}
@@ -85,7 +85,7 @@ func extraSteps(name string, args []any) int {
 }
 
 // toCEL converts a value, and counts its size as steps. Past the step limit, the result is of no use.
-func (r *Run) toCEL(v any) ref.Val {
+func (r *Interpreter) toCEL(v any) ref.Val {
 	r.steps++
 	if r.steps > maxSteps {
 		return types.NullValue
@@ -172,7 +172,7 @@ func (o opaque) IsZeroValue() bool {
 }
 
 func textFunctions() map[string]builder {
-	text := unary(func(_ *Run, v any) any {
+	text := unary(func(_ *Interpreter, v any) any {
 		if _, null := v.(value.Null); null {
 			return wrongType(v)
 		}
@@ -194,14 +194,14 @@ func overloaded(build builder, firstArg ...*types.Type) builder {
 // buildMatches compiles a constant pattern once.
 func buildMatches(c *call) code {
 	const compileSteps = 50 // for each byte of a pattern
-	pattern := strictOrConstant(c.args[1:], func(r *Run, args []any) any {
+	pattern := strictOrConstant(c.args[1:], func(r *Interpreter, args []any) any {
 		text := value.Text(args[0])
 		if why := r.spend(compileSteps * len(text)); why != nil {
 			return why
 		}
 		return valueOrUnknown(regexp.Compile(text))
 	})
-	return binary(func(r *Run, s string, re *regexp.Regexp) any {
+	return binary(func(r *Interpreter, s string, re *regexp.Regexp) any {
 		if why := r.spend(len(s) * len(re.String()) / bytesPerStep); why != nil {
 			return why
 		}

@@ -13,27 +13,27 @@ import (
 // listFunctions returns the functions that compare a list's items. cel-go's own would
 // swallow an error, such as two currencies, and count no steps.
 func listFunctions() map[string]builder {
-	bothWays := func(f func(r *Run, a, b []any) any) builder {
-		return binary(func(r *Run, a, b []any) any {
+	bothWays := func(f func(r *Interpreter, a, b []any) any) builder {
+		return binary(func(r *Interpreter, a, b []any) any {
 			if v := f(r, a, b); v != any(true) {
 				return v
 			}
 			return f(r, b, a)
 		})
 	}
-	contains := func(r *Run, a, b []any) any { return r.includes(a, b, false) }
-	containsEach := func(r *Run, a, b []any) any { return r.includes(a, b, true) }
+	contains := func(r *Interpreter, a, b []any) any { return r.includes(a, b, false) }
+	containsEach := func(r *Interpreter, a, b []any) any { return r.includes(a, b, true) }
 	return map[string]builder{
 		"size":                 buildSize,
-		"distinct":             unary((*Run).distinct),
-		"sort":                 unary(func(r *Run, items []any) any { return r.sort(items, items) }),
-		fnSortBy:               binary((*Run).sort),
+		"distinct":             unary((*Interpreter).distinct),
+		"sort":                 unary(func(r *Interpreter, items []any) any { return r.sort(items, items) }),
+		fnSortBy:               binary((*Interpreter).sort),
 		fnLeast:                leastOrGreatest(-1),
 		fnGreatest:             leastOrGreatest(1),
 		fnPick:                 strict(pick),
 		"sets.contains":        binary(contains),
 		"sets.equivalent":      bothWays(contains),
-		"sets.intersects":      binary((*Run).intersects),
+		"sets.intersects":      binary((*Interpreter).intersects),
 		"multisets.contains":   binary(containsEach),
 		"multisets.equivalent": bothWays(containsEach),
 	}
@@ -64,7 +64,7 @@ func listOf(items []any, rest *unknown) any {
 
 func concatenation(c *call) code {
 	left, right := c.args[0].eval, c.args[1].eval
-	return combine(func(r *Run) any {
+	return combine(func(r *Interpreter) any {
 		a, moreA := itemsOf(left(r))
 		b, moreB := itemsOf(right(r))
 		if why := r.spend(len(a) + len(b)); why != nil {
@@ -74,7 +74,7 @@ func concatenation(c *call) code {
 	}, c.args...)
 }
 
-func size(_ *Run, v any) any {
+func size(_ *Interpreter, v any) any {
 	if s, ok := v.(string); ok {
 		return int64(utf8.RuneCountInString(s))
 	}
@@ -83,7 +83,7 @@ func size(_ *Run, v any) any {
 }
 
 // includes reports whether a has each item of b. If asOften is set, a must have it at least as often as b does.
-func (r *Run) includes(a, b []any, asOften bool) any {
+func (r *Interpreter) includes(a, b []any, asOften bool) any {
 	all := true
 	for _, item := range b {
 		have, why := r.occurrences(a, item)
@@ -99,7 +99,7 @@ func (r *Run) includes(a, b []any, asOften bool) any {
 	return all
 }
 
-func (r *Run) intersects(a, b []any) any {
+func (r *Interpreter) intersects(a, b []any) any {
 	shared := 0
 	for _, item := range b {
 		n, why := r.occurrences(a, item)
@@ -111,7 +111,7 @@ func (r *Run) intersects(a, b []any) any {
 	return shared > 0
 }
 
-func (r *Run) distinct(items []any) any {
+func (r *Interpreter) distinct(items []any) any {
 	kept := []any{}
 	for _, item := range items {
 		n, why := r.occurrences(kept, item)
@@ -125,7 +125,7 @@ func (r *Run) distinct(items []any) any {
 	return kept
 }
 
-func (r *Run) sort(items, keys []any) any {
+func (r *Interpreter) sort(items, keys []any) any {
 	order := make([]int, len(items))
 	for i := range order {
 		order[i] = i
@@ -155,7 +155,7 @@ func checkOneCurrency(items []any) *unknown {
 	for _, item := range items {
 		m, _ := item.(value.Money)
 		var err error
-		if seen.Currency, err = seen.Shared(m); err != nil {
+		if seen.Currency, err = seen.CommonCurrency(m); err != nil {
 			return &unknown{message: err.Error()}
 		}
 	}
@@ -163,7 +163,7 @@ func checkOneCurrency(items []any) *unknown {
 }
 
 func leastOrGreatest(sign int) builder {
-	return strict(func(r *Run, items []any) any {
+	return strict(func(r *Interpreter, items []any) any {
 		if list, ok := items[0].([]any); ok {
 			items = list
 		}
@@ -188,7 +188,7 @@ func leastOrGreatest(sign int) builder {
 }
 
 // pick takes, for each wanted key in turn, the first item with that key that is not yet taken.
-func pick(r *Run, args []any) any {
+func pick(r *Interpreter, args []any) any {
 	items, _ := args[0].([]any)
 	keys, _ := args[1].([]any)
 	wanted, ok := args[2].([]any)
@@ -214,7 +214,7 @@ func pick(r *Run, args []any) any {
 
 // compileList compiles [a, ?b].
 func (ec *exprCompiler) compileList(e ast.ListExpr) code {
-	return strictOrConstant(ec.compileAll(e.Elements()...), func(_ *Run, values []any) any {
+	return strictOrConstant(ec.compileAll(e.Elements()...), func(_ *Interpreter, values []any) any {
 		kept := values[:0]
 		for i, v := range values {
 			if v = unwrapIf(v, slices.Contains(e.OptionalIndices(), int32(i))); v != nil {
@@ -231,7 +231,7 @@ func (ec *exprCompiler) compileMap(e ast.MapExpr) code {
 	for _, entry := range e.Entries() {
 		parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
 	}
-	return strictOrConstant(ec.compileAll(parts...), func(_ *Run, pairs []any) any {
+	return strictOrConstant(ec.compileAll(parts...), func(_ *Interpreter, pairs []any) any {
 		var keys, values []any
 		for i, entry := range e.Entries() {
 			if v := unwrapIf(pairs[2*i+1], entry.AsMapEntry().IsOptional()); v != nil {

@@ -10,13 +10,13 @@ func logicFunctions() map[string]builder {
 	return map[string]builder{
 		operators.LogicalAnd:  andOr(false),
 		operators.LogicalOr:   andOr(true),
-		operators.LogicalNot:  unary(func(_ *Run, b bool) any { return !b }),
+		operators.LogicalNot:  unary(func(_ *Interpreter, b bool) any { return !b }),
 		operators.Conditional: buildConditional,
 
-		"optional.none": strict(func(*Run, []any) any { return optional{} }),
-		"optional.of":   unary(func(_ *Run, v any) any { return optional{v} }),
-		"hasValue":      unary(func(_ *Run, o optional) any { return o.value != nil }),
-		"value": unary(func(_ *Run, o optional) any {
+		"optional.none": strict(func(*Interpreter, []any) any { return optional{} }),
+		"optional.of":   unary(func(_ *Interpreter, v any) any { return optional{v} }),
+		"hasValue":      unary(func(_ *Interpreter, o optional) any { return o.value != nil }),
+		"value": unary(func(_ *Interpreter, o optional) any {
 			if o.value == nil {
 				return unknownf("an optional has no value; test it with hasValue() first")
 			}
@@ -42,7 +42,7 @@ func asBool(v any) (bool, *unknown) {
 func andOr(decisive bool) builder {
 	return func(c *call) code {
 		terms := c.args
-		return combine(func(r *Run) any {
+		return combine(func(r *Interpreter) any {
 			var first *unknown
 			for i := range terms {
 				b, why := asBool(terms[i].eval(r))
@@ -58,7 +58,7 @@ func andOr(decisive bool) builder {
 
 func buildConditional(c *call) code {
 	test, then, otherwise := c.args[0].eval, c.args[1].eval, c.args[2].eval
-	return combine(func(r *Run) any {
+	return combine(func(r *Interpreter) any {
 		switch b, why := asBool(test(r)); {
 		case why != nil:
 			return why.asCause()
@@ -73,7 +73,7 @@ func buildConditional(c *call) code {
 func orElse(take func(optional) any) builder {
 	return func(c *call) code {
 		first, second := c.args[0].eval, c.args[1].eval
-		return combine(func(r *Run) any {
+		return combine(func(r *Interpreter) any {
 			switch v := first(r).(type) {
 			case optional:
 				if v.value == nil {

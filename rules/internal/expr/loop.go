@@ -34,11 +34,11 @@ func (ec *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 		filter = step.Args()[0]
 		step = step.Args()[1].AsCall()
 	}
-	var finish func(*loop, *Run) any
+	var finish func(*loop, *Interpreter) any
 	body := step.Args()[1:]
 	switch name, init := step.FunctionName(), e.AccuInit().Kind(); {
 	case name == operators.LogicalAnd || name == operators.LogicalOr:
-		finish = func(l *loop, r *Run) any { return l.allOrExists(r, name == operators.LogicalOr) }
+		finish = func(l *loop, r *Interpreter) any { return l.allOrExists(r, name == operators.LogicalOr) }
 	case init == ast.ListKind:
 		body, finish = body[0].AsList().Elements(), (*loop).collect
 	case init == ast.MapKind:
@@ -49,7 +49,7 @@ func (ec *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 		failf("this macro is not supported")
 	}
 	l := ec.compileLoop(e, filter, body)
-	c := combine(func(r *Run) any { return finish(l, r) }, append(l.body, l.collection)...)
+	c := combine(func(r *Interpreter) any { return finish(l, r) }, append(l.body, l.collection)...)
 	if l.filter != nil {
 		c.taint = c.or(l.filter.taint)
 	}
@@ -98,7 +98,7 @@ func (ec *exprCompiler) compileBind(e ast.ComprehensionExpr) code {
 	defer func(outer []variable) { ec.variables = outer }(ec.variables)
 	slot := ec.declare(e.AccuVar(), bound)
 	body := ec.compile(e.Result())
-	return combine(func(r *Run) any {
+	return combine(func(r *Interpreter) any {
 		v := bound.eval(r)
 		r.variables[r.base+slot] = v
 		return body.eval(r)
@@ -107,7 +107,7 @@ func (ec *exprCompiler) compileBind(e ast.ComprehensionExpr) code {
 
 // each calls visit for each item that passes the filter, until it returns false.
 // failed is an unknown that ended the loop. rest says why the list may have more items.
-func (l *loop) each(r *Run, visit func() bool) (failed, rest *unknown) {
+func (l *loop) each(r *Interpreter, visit func() bool) (failed, rest *unknown) {
 	collection := l.collection.eval(r)
 	items, rest := itemsOf(collection)
 	m, isMap := collection.(*value.Map)
@@ -141,7 +141,7 @@ func (l *loop) each(r *Run, visit func() bool) (failed, rest *unknown) {
 }
 
 // allOrExists finishes "all" and "exists". One item that gives decisive settles it, whatever else is unknown.
-func (l *loop) allOrExists(r *Run, decisive bool) any {
+func (l *loop) allOrExists(r *Interpreter, decisive bool) any {
 	var first *unknown
 	settled := false
 	failed, rest := l.each(r, func() bool {
@@ -156,7 +156,7 @@ func (l *loop) allOrExists(r *Run, decisive bool) any {
 	return orUnknown(!decisive, cmp.Or(failed, first, rest))
 }
 
-func (l *loop) existsOne(r *Run) any {
+func (l *loop) existsOne(r *Interpreter) any {
 	n := 0
 	failed, rest := l.each(r, func() bool { n++; return true })
 	if why := cmp.Or(failed, rest); why != nil && n < 2 {
@@ -169,7 +169,7 @@ func (l *loop) existsOne(r *Run) any {
 }
 
 // bodyValues returns what the body gives in every iteration.
-func (l *loop) bodyValues(r *Run) (values []any, failed, rest *unknown) {
+func (l *loop) bodyValues(r *Interpreter) (values []any, failed, rest *unknown) {
 	var why *unknown
 	failed, rest = l.each(r, func() bool {
 		for i := 0; i < len(l.body) && why == nil; i++ {
@@ -186,14 +186,14 @@ func (l *loop) bodyValues(r *Run) (values []any, failed, rest *unknown) {
 }
 
 // collect finishes "map" and "filter". Of an incomplete list they give an incomplete list.
-func (l *loop) collect(r *Run) any {
+func (l *loop) collect(r *Interpreter) any {
 	items, failed, rest := l.bodyValues(r)
 	return orUnknown(listOf(items, rest), failed)
 }
 
 // collectMap finishes "transformMap", whose body is a key and a value, and
 // "transformMapEntry", whose body is a map.
-func (l *loop) collectMap(r *Run) any {
+func (l *loop) collectMap(r *Interpreter) any {
 	made, failed, rest := l.bodyValues(r)
 	if why := cmp.Or(failed, rest); why != nil {
 		return why

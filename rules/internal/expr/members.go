@@ -17,7 +17,7 @@ import (
 
 // property returns a member that every value of type T has.
 func property[T any](t *types.Type, get func(T) any) *member {
-	return &member{typ: t, get: func(_ *Run, of any) any {
+	return &member{typ: t, get: func(_ *Interpreter, of any) any {
 		if v, ok := of.(T); ok {
 			return get(v)
 		}
@@ -26,8 +26,8 @@ func property[T any](t *types.Type, get func(T) any) *member {
 }
 
 // getterOf makes a getter of a function that takes one type of value.
-func getterOf[T any](get func(*Run, T) any) getter {
-	return func(r *Run, of any) any {
+func getterOf[T any](get func(*Interpreter, T) any) getter {
+	return func(r *Interpreter, of any) any {
 		if v, ok := of.(T); ok {
 			return get(r, v)
 		}
@@ -109,7 +109,7 @@ func (st *schemaTypes) actionType() *types.Type {
 // provenanceMembers returns the members that say where a value or an edge comes from.
 func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
 	field := func(t *types.Type, get func(*graph.Fact) any) *member {
-		return &member{typ: t, get: getterOf(func(r *Run, v T) any {
+		return &member{typ: t, get: getterOf(func(r *Interpreter, v T) any {
 			r.readProvenance = true
 			return get(factOf(v))
 		})}
@@ -132,8 +132,8 @@ func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
 	}
 }
 
-// ReadProvenance reports whether any expression has asked where a value comes from, or when it holds.
-func (r *Run) ReadProvenance() bool { return r.readProvenance }
+// HasReadProvenance reports whether any expression has asked where a value comes from, or when it holds.
+func (r *Interpreter) HasReadProvenance() bool { return r.readProvenance }
 
 func (st *schemaTypes) factType() *types.Type {
 	return st.define("value:fact", &objectType{makeMembers: func() map[string]*member { return provenanceMembers((*graph.Reading).Winner) }})
@@ -174,7 +174,7 @@ func (st *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
 			"action":       text(func(p *graph.Prior) string { return p.Action }),
 			"record":       text((*graph.Prior).RecordID),
 			"verdict":      text(func(p *graph.Prior) string { return strings.TrimPrefix(p.Verdict.String(), "VERDICT_") }),
-			"time":         {typ: cel.TimestampType, get: getterOf(func(r *Run, p *graph.Prior) any { return r.reader.TimeOf(p).Time() })},
+			"time":         {typ: cel.TimestampType, get: getterOf(func(r *Interpreter, p *graph.Prior) any { return r.reader.TimeOf(p).Time() })},
 			"completed_at": property(cel.TimestampType, completedAt),
 			"cost":         property(moneyType, decisionCost),
 			"repeats":      {typ: cel.BoolType, getForAction: st.repeatsGetter},
@@ -207,7 +207,7 @@ func decisionCost(p *graph.Prior) any {
 
 // repeatsGetter returns the getter of whether a decision was on the same action and arguments as the request.
 func (st *schemaTypes) repeatsGetter(a *schema.Action) getter {
-	return getterOf(func(r *Run, p *graph.Prior) any {
+	return getterOf(func(r *Interpreter, p *graph.Prior) any {
 		if p.Action != a.Name {
 			return false
 		}
@@ -229,7 +229,7 @@ func (st *schemaTypes) repeatsGetter(a *schema.Action) getter {
 
 // sameArgument is [value.MayBeSame] that also counts its steps, and sets erased if it met an erased part of a.
 // The steps count toward the limits, so a replay depends on them. Amounts in two currencies simply differ.
-func (r *Run) sameArgument(a, b any, erased *bool) bool {
+func (r *Interpreter) sameArgument(a, b any, erased *bool) bool {
 	r.steps++
 	r.countText(a)
 	switch a := a.(type) {

@@ -32,7 +32,7 @@ func refOf(v any) value.Ref {
 }
 
 // node returns the node that a value is or names, or nil.
-func (r *Run) node(v any) *graph.Node {
+func (r *Interpreter) node(v any) *graph.Node {
 	switch v := v.(type) {
 	case *graph.Node:
 		return v
@@ -60,7 +60,7 @@ type ownedField struct {
 // nodeMembers returns the fields that any of a node's possible types has, where
 // those that have it agree on its type.
 func (st *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
-	members := map[string]*member{"id": {typ: cel.StringType, checkText: bareIDCheck(t), get: func(_ *Run, of any) any {
+	members := map[string]*member{"id": {typ: cel.StringType, checkText: bareIDCheck(t), get: func(_ *Interpreter, of any) any {
 		if ref := refOf(of); ref != "" {
 			return ref.ID()
 		}
@@ -100,7 +100,7 @@ func (st *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
 
 // fieldMember returns a member that reads a field of a node. convert makes a value of the reading.
 func fieldMember(t *types.Type, fields []ownedField, convert func(*graph.Reading) any) *member {
-	return &member{typ: t, get: func(r *Run, of any) any {
+	return &member{typ: t, get: func(r *Interpreter, of any) any {
 		n := r.node(of)
 		if n == nil {
 			return wrongType(of)
@@ -172,14 +172,14 @@ func buildAt(c *call) code {
 	}
 	c.args[1].checkNotPersonal("the time of a read")
 	timeOf := c.args[1].eval
-	c.args[1].eval = func(r *Run) any {
+	c.args[1].eval = func(r *Interpreter) any {
 		t := timeOf(r)
 		if why := unknownIn(t); why != nil {
 			return why.asCause() // a time that is absent does not make the node so
 		}
 		return t
 	}
-	out := binary(func(r *Run, v, when any) any {
+	out := binary(func(r *Interpreter, v, when any) any {
 		n := r.node(v)
 		t, ok := asInstant(when)
 		if n == nil || !ok {
@@ -199,7 +199,7 @@ func buildIs(c *call) code {
 	if nodes == nil || !nodes.Admits(name) {
 		failf("is() takes, in quotes, one of the types that a node can have; this one is %s", typeName(c.args[0].typ))
 	}
-	return unary(func(_ *Run, v any) any {
+	return unary(func(_ *Interpreter, v any) any {
 		if ref := refOf(v); ref != "" {
 			return ref.Type() == name
 		}
@@ -219,7 +219,7 @@ func buildLookup(c *call) code {
 	t := c.objects.of(c.args[0].typ).nodes
 	c.args[1].checkNotPersonal("the id in a lookup")
 	checkPossibleText(code{checkText: bareIDCheck(t)}, c.args[1].constant)
-	out := unary(func(r *Run, id string) any {
+	out := unary(func(r *Interpreter, id string) any {
 		if err := cmp.Or(schema.CheckID(id), r.reader.CheckVisible(id)); err != nil {
 			return &unknown{message: err.Error()}
 		}
@@ -255,7 +255,7 @@ func buildFind(c *call) code {
 	}
 	want.checkNotPersonal("the value in a search")
 	checkPossibleText(code{field: f}, want.constant)
-	return unary(func(r *Run, v any) any {
+	return unary(func(r *Interpreter, v any) any {
 		if _, null := v.(value.Null); null {
 			return wrongType(v)
 		}

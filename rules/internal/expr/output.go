@@ -16,8 +16,8 @@ import (
 // maxShownBytes is the length in bytes past which a value in a message is cut short.
 const maxShownBytes = 2000
 
-// Show evaluates a placeholder of a message.
-func (r *Run) Show(p *Program) *storedv1.Value {
+// EvalPlaceholder evaluates a placeholder of a message.
+func (r *Interpreter) EvalPlaceholder(p *Program) *storedv1.Value {
 	v, why := evalAs[any](r, p)
 	if why != nil {
 		return &storedv1.Value{Text: "(unknown)"}
@@ -149,8 +149,8 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 	return !slices.ContainsFunc(t.Parameters(), func(inner *types.Type) bool { return !s.hasJSON(inner) })
 }
 
-// Obligation evaluates an obligation's value, as JSON, or says why it is unknown.
-func (r *Run) Obligation(p *Program) (result, whyUnknown *storedv1.Value) {
+// EvalObligation evaluates an obligation's value, as JSON, or says why it is unknown.
+func (r *Interpreter) EvalObligation(p *Program) (result, whyUnknown *storedv1.Value) {
 	v, why := evalAs[any](r, p)
 	if why != nil {
 		return nil, why.toStored(p)

@@ -11,7 +11,7 @@ import (
 )
 
 // eval answers a question about ownership, and puts the answer into the trace.
-func (oq *ownershipQuery) eval(r *Run) any {
+func (oq *ownershipQuery) eval(r *Interpreter) any {
 	of, operand := oq.target.eval(r), oq.operand.eval(r)
 	if why := cmp.Or(unknownIn(of), unknownIn(operand)); why != nil {
 		return why.asCause()

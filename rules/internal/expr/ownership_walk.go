@@ -108,7 +108,7 @@ func (w *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
 	outerSteps, first := w.steps, len(w.reads)
 	w.steps = 0
 	w.variables[w.base+w.slot] = n
-	holds, why := asBool(c.eval(w.Run))
+	holds, why := asBool(c.eval(w.Interpreter))
 	w.charge(w.steps)
 	w.facts += max(len(w.reads)-first, w.steps/(2*readSteps))
 	w.steps = outerSteps

@@ -87,7 +87,7 @@ func roleOf(e ast.Expr) role {
 // watch returns c with an eval that also adds its value to the probe's tree.
 func (s *probeSite) watch(c code) code {
 	eval := c.eval
-	c.eval = func(r *Run) any {
+	c.eval = func(r *Interpreter) any {
 		parent := r.probeNode
 		if parent == nil || parent.role == roleOpaque {
 			r.probeNode = nil
@@ -125,10 +125,10 @@ func resultText(v any) string {
 }
 
 // Probe evaluates a condition that a probing compiler made. It returns the tests that kept the result from being want.
-func (r *Run) Probe(p *Program, want bool) (tests []*preceptv1.Comparison) {
+func (r *Interpreter) Probe(p *Program, want bool) (tests []*preceptv1.Comparison) {
 	root := &probeNode{probeSite: &probeSite{role: roleAndOr}}
 	r.probeNode = root
-	r.Test(p)
+	r.EvalCondition(p)
 	r.probeNode = nil
 	for _, s := range root.causes(want) {
 		if len(tests) < maxTests && !s.constant {

@@ -22,7 +22,7 @@ func declareReachability(declare declarer) {
 func buildReaches(c *call) code {
 	rt := c.routeOf(c.expr.AsCall().Target())
 	c.checkGoal(rt, c.args[1])
-	return binary(func(r *Run, from, to any) any {
+	return binary(func(r *Interpreter, from, to any) any {
 		start, goal := r.node(from), refOf(to)
 		if start == nil || goal == "" {
 			return wrongType(from, to)
@@ -49,7 +49,7 @@ func buildReaches(c *call) code {
 // buildReachable builds node.reachable("edge").
 func buildReachable(c *call) code {
 	rt := c.routeOf(c.expr.AsCall().Target())
-	return unary(func(r *Run, from any) any {
+	return unary(func(r *Interpreter, from any) any {
 		start := r.node(from)
 		if start == nil {
 			return wrongType(from)
@@ -92,7 +92,7 @@ type reachedNode struct {
 	edge   *graph.Edge // from the parent
 }
 
-func newSearch(r *Run, rt *route, start *graph.Node) *search {
+func newSearch(r *Interpreter, rt *route, start *graph.Node) *search {
 	return &search{walk: r.startWalk(), route: rt, reached: []reachedNode{{node: start}}}
 }
 

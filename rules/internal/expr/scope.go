@@ -21,7 +21,7 @@ import (
 type Compiler struct {
 	// Warnings collects what compiles, but is probably a mistake.
 	Warnings input.Problems
-	// Probing makes programs for [Run.Probe].
+	// Probing makes programs for [Interpreter.Probe].
 	Probing bool
 
 	objects  *schemaTypes
@@ -71,7 +71,7 @@ func (c *Compiler) envOf(a *schema.Action) *actionEnv {
 	st := c.objects
 	caller := func(name string, t *schema.Type, get func(*Inputs) value.Ref) code {
 		none := unknownf("the request has no %s", name)
-		return code{typ: st.typeOf(t), path: name, alwaysLinked: true, eval: func(r *Run) any {
+		return code{typ: st.typeOf(t), path: name, alwaysLinked: true, eval: func(r *Interpreter) any {
 			if ref := get(&r.inputs); ref != "" {
 				return r.reader.Node(ref)
 			}
@@ -88,12 +88,12 @@ func (c *Compiler) envOf(a *schema.Action) *actionEnv {
 	env := &actionEnv{action: a, inputs: map[string]code{
 		"args": {
 			typ: st.argsType(a), path: "args", alwaysLinked: true, taint: taint{fromArgs: true},
-			eval: func(r *Run) any { return r.inputs.Args },
+			eval: func(r *Interpreter) any { return r.inputs.Args },
 		},
 		"action": constant(st.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
 		"agent":  caller("agent", declared("Agent"), func(in *Inputs) value.Ref { return in.Agent }),
 		"task":   caller("task", declared("Task"), func(in *Inputs) value.Ref { return in.Task }),
-		"now":    {typ: cel.TimestampType, eval: func(r *Run) any { return r.reader.Now().Time() }},
+		"now":    {typ: cel.TimestampType, eval: func(r *Interpreter) any { return r.reader.Now().Time() }},
 	}}
 	if st.schema.Principal != nil {
 		env.inputs["principal"] = caller("principal", st.schema.Principal, func(in *Inputs) value.Ref { return in.Principal })

@@ -10,7 +10,7 @@ import (
 )
 
 // A getter takes a part of a value. It returns an absent unknown where there is none.
-type getter func(r *Run, of any) any
+type getter func(r *Interpreter, of any) any
 
 // bindField returns the getter of a field of operand, which may be an optional, and the selection's code without its eval.
 func (ec *exprCompiler) bindField(operand code, name string) (getter, code) {
@@ -25,7 +25,7 @@ func (ec *exprCompiler) bindField(operand code, name string) (getter, code) {
 	c.alwaysLinked = operand.alwaysLinked && object.nodes == nil
 	if t.Kind() == types.MapKind {
 		var key any = name
-		return func(_ *Run, of any) any { return itemAt(of, key) }, c
+		return func(_ *Interpreter, of any) any { return itemAt(of, key) }, c
 	}
 	m := object.member(name)
 	if m == nil {
@@ -51,7 +51,7 @@ func (ec *exprCompiler) compileSelect(operand code, name string, isOptionalSelec
 	if isOptionalSelect || isOptional(operand.typ) {
 		get = optionally(get)
 	}
-	c.eval = func(r *Run) any {
+	c.eval = func(r *Interpreter) any {
 		v := operand.eval(r)
 		if why := unknownIn(v); why != nil {
 			return why
@@ -63,7 +63,7 @@ func (ec *exprCompiler) compileSelect(operand code, name string, isOptionalSelec
 
 // optionally makes a getter give none for what is known to be absent. An unknown stays unknown.
 func optionally(get getter) getter {
-	return func(r *Run, of any) any {
+	return func(r *Interpreter, of any) any {
 		if o, ok := of.(optional); ok {
 			if of = o.value; of == nil {
 				return o
@@ -82,7 +82,7 @@ func optionally(get getter) getter {
 func (ec *exprCompiler) compileHas(operand code, name string) code {
 	get, bound := ec.bindField(operand, name)
 	edges := bound.field != nil && bound.field.Edge != nil
-	return code{taint: bound.taint, steps: bound.steps, eval: func(r *Run) any {
+	return code{taint: bound.taint, steps: bound.steps, eval: func(r *Interpreter) any {
 		of := operand.eval(r)
 		if o, ok := of.(optional); ok {
 			if of = o.value; of == nil {
@@ -143,9 +143,9 @@ func keyOf(v any) any {
 func buildIndex(isOptionalIndex bool) builder {
 	return func(c *call) code {
 		wrap := isOptionalIndex || isOptional(c.args[0].typ)
-		out := c.strict(func(r *Run, args []any) any {
+		out := c.strict(func(r *Interpreter, args []any) any {
 			if wrap {
-				return optionally(func(_ *Run, of any) any { return itemAt(of, args[1]) })(r, args[0])
+				return optionally(func(_ *Interpreter, of any) any { return itemAt(of, args[1]) })(r, args[0])
 			}
 			return itemAt(args[0], args[1])
 		})

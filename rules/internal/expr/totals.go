@@ -14,12 +14,12 @@ import (
 type subtotals []any
 
 // expandingPriors turns an evalPriorList into an eval that gives the list's items.
-func expandingPriors(listed func(*Run) any) func(*Run) any {
-	return func(r *Run) any { return r.expandPriors(listed(r)) }
+func expandingPriors(listed func(*Interpreter) any) func(*Interpreter) any {
+	return func(r *Interpreter) any { return r.expandPriors(listed(r)) }
 }
 
 // expandPriors turns a list of earlier decisions into its items. It passes an unknown on.
-func (r *Run) expandPriors(v any) any {
+func (r *Interpreter) expandPriors(v any) any {
 	list, ok := v.(*graph.PriorList)
 	if !ok {
 		return v
@@ -33,12 +33,12 @@ func (r *Run) expandPriors(v any) any {
 }
 
 // evalPriorList returns the evalPriorList of a definition that is a list of earlier decisions. It evaluates it once.
-func (d *definition) evalPriorList() func(*Run) any {
+func (d *definition) evalPriorList() func(*Interpreter) any {
 	if d.priorList == nil {
 		d.priorList = &Program{code: code{eval: d.program.evalPriorList}, variableCount: d.program.variableCount}
 	}
 	p := d.priorList
-	return func(r *Run) any { return r.evalDefinition(p) }
+	return func(r *Interpreter) any { return r.evalDefinition(p) }
 }
 
 func buildSize(c *call) code {
@@ -46,7 +46,7 @@ func buildSize(c *call) code {
 		return unary(size)(c)
 	}
 	c.args[0].eval = c.args[0].evalPriorList
-	return unary(func(_ *Run, list *graph.PriorList) any { return int64(list.Len()) })(c)
+	return unary(func(_ *Interpreter, list *graph.PriorList) any { return int64(list.Len()) })(c)
 }
 
 // measureOf returns what a loop maps each of a list of earlier decisions to, if that is its cost or one of its arguments.
@@ -76,8 +76,8 @@ func fieldsFrom(variable string, e ast.Expr) (path []string) {
 
 // subtotalsEval returns the evalSubtotals of a loop that has a measure. If the sum would fail,
 // it runs the loop after all, so that the error is that of the first item at fault.
-func (l *loop) subtotalsEval(m graph.Measure) func(*Run) any {
-	return func(r *Run) any {
+func (l *loop) subtotalsEval(m graph.Measure) func(*Interpreter) any {
+	return func(r *Interpreter) any {
 		over := l.collection.evalPriorList(r)
 		if list, ok := over.(*graph.PriorList); ok {
 			if amounts, ok := list.Subtotals(m); ok && checkOneCurrency(amounts) == nil {
@@ -85,7 +85,7 @@ func (l *loop) subtotalsEval(m graph.Measure) func(*Run) any {
 			}
 		}
 		plain := *l
-		plain.collection.eval = func(r *Run) any { return r.expandPriors(over) }
+		plain.collection.eval = func(r *Interpreter) any { return r.expandPriors(over) }
 		return plain.collect(r)
 	}
 }

@@ -66,7 +66,7 @@ func (st *schemaTypes) routeMember(owner, field string) (*member, error) {
 		}
 	}
 	rt.nodes = schema.Union(reached...)
-	return &member{typ: cel.ListType(st.typeOf(rt.nodes)), route: rt, get: func(_ *Run, of any) any { return of }}, nil
+	return &member{typ: cel.ListType(st.typeOf(rt.nodes)), route: rt, get: func(_ *Interpreter, of any) any { return of }}, nil
 }
 
 // routeOf returns the route that a checked expression selects.
@@ -99,15 +99,15 @@ const (
 
 // A walk is one traversal under way. It bounds the work, and what is left in the trace.
 type walk struct {
-	*Run
+	*Interpreter
 	firstRead    int // in reads
 	firstReading int // of the reader
 	firstStep    int // in walkSteps
 	facts        int // read so far
 }
 
-func (r *Run) startWalk() *walk {
-	return &walk{Run: r, firstRead: len(r.reads), firstReading: r.reader.ReadingCount(), firstStep: r.walkSteps}
+func (r *Interpreter) startWalk() *walk {
+	return &walk{Interpreter: r, firstRead: len(r.reads), firstReading: r.reader.ReadingCount(), firstStep: r.walkSteps}
 }
 
 // charge counts a traversal's work, and returns an unknown once there has been too much.
@@ -184,7 +184,7 @@ func indexIfSmall(reading *graph.Reading) []uint32 {
 }
 
 // subjectText returns a node as the subject of a query, with its time where that is not the decision's.
-func (r *Run) subjectText(n *graph.Node) string {
+func (r *Interpreter) subjectText(n *graph.Node) string {
 	if n.At != r.reader.Now() {
 		return fmt.Sprintf("%s.at(%s)", n.Ref, n.At)
 	}

@@ -27,7 +27,7 @@ var lineBreak = regexp.MustCompile("\r\n|[\r\u0085\u2028\u2029]")
 // findVersion returns a version of a policy, or with zero its highest.
 func findVersion(all []*storedv1.Policy, name string, version uint32) (*storedv1.Policy, error) {
 	var names, numbers []string
-	for _, h := range rules.Histories(all) {
+	for _, h := range rules.GroupByPolicy(all) {
 		names = append(names, h.Name())
 		if h.Name() != name {
 			continue
@@ -56,8 +56,8 @@ func versionBelow(all []*storedv1.Policy, p *storedv1.Policy) (lower *storedv1.P
 	return lower
 }
 
-// Versions compares the two versions that a request names.
-func Versions(all []*storedv1.Policy, req *preceptv1.DiffPolicyRequest) (*preceptv1.DiffPolicyResponse, error) {
+// DiffVersions compares the two versions that a request names.
+func DiffVersions(all []*storedv1.Policy, req *preceptv1.DiffPolicyRequest) (*preceptv1.DiffPolicyResponse, error) {
 	to, err := findVersion(all, req.GetPolicy(), req.GetTo())
 	if err != nil {
 		return nil, err
@@ -76,16 +76,16 @@ func compare(from, to *storedv1.Policy) *preceptv1.DiffPolicyResponse {
 	res := &preceptv1.DiffPolicyResponse{From: from.GetVersion(), To: to.GetVersion(), Changes: []string{"the first version"}}
 	label := "nothing"
 	if from != nil {
-		label = rules.Title(from)
+		label = rules.VersionName(from)
 		res.Changes = describeChanges(policy(from), policy(to), "version")
 	}
-	res.Diff = udiff.Unified(label, rules.Title(to), Policy(from), Policy(to))
+	res.Diff = udiff.Unified(label, rules.VersionName(to), Policy(from), Policy(to))
 	return res
 }
 
-// Packs compares all that two packs define. Where next has no schema, it has that of old.
+// DiffPacks compares all that two packs define. Where next has no schema, it has that of old.
 // Each version that old lacks is compared with the one below it.
-func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
+func DiffPacks(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 	res := &preceptv1.DiffPolicyResponse{}
 	add := func(what, diff string, changes ...string) {
 		for _, w := range changes {
@@ -101,14 +101,14 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 	for _, p := range next.GetPolicies() {
 		if had, _ := findVersion(old.GetPolicies(), p.GetName().GetText(), p.GetVersion()); had == nil {
 			d := compare(versionBelow(both, p), p)
-			if versionBelow(both, p) == nil && len(rules.Above(old.GetPolicies(), p)) > 0 {
+			if versionBelow(both, p) == nil && len(rules.HigherVersions(old.GetPolicies(), p)) > 0 {
 				d.Changes = []string{"lower than every version that is loaded"}
 			} else if len(d.GetChanges()) == 0 {
 				d.Changes = []string{"new, and the same as the one below"}
 			}
-			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), describeHigherVersions(both, p)...)...)
+			add(rules.VersionName(p), d.GetDiff(), append(d.GetChanges(), describeHigherVersions(both, p)...)...)
 		} else if d := compare(had, p); d.GetDiff() != "" {
-			add(rules.Title(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
+			add(rules.VersionName(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
 		}
 	}
 	for _, m := range next.GetMaps() {
@@ -133,7 +133,7 @@ func Packs(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 
 // describeHigherVersions says where higher versions govern in a version's place.
 func describeHigherVersions(all []*storedv1.Policy, p *storedv1.Policy) []string {
-	above := rules.Above(all, p)
+	above := rules.HigherVersions(all, p)
 	if len(above) == 0 {
 		return nil
 	} else if above.Hides(p) {
@@ -142,7 +142,7 @@ func describeHigherVersions(all []*storedv1.Policy, p *storedv1.Policy) []string
 	return []string{fmt.Sprintf("it governs only where no higher version, such as v%d, is valid", above[0].GetVersion())}
 }
 
-// Stored returns what a pack defines, as [Packs] takes it.
+// Stored returns what a pack defines, as [DiffPacks] takes it.
 func Stored(pack *ingest.Pack) *storedv1.Pack {
 	stored := &storedv1.Pack{Schema: pack.Schema, Policies: pack.Policies}
 	for _, m := range pack.Maps {

@@ -31,17 +31,17 @@ func Power(p *storedv1.Policy) string {
 func policy(p *storedv1.Policy) Mapping {
 	m := Block()
 	m.Put("policy", text(p.GetName()))
-	m.Word("version", fmt.Sprint(p.GetVersion()))
+	m.PutText("version", fmt.Sprint(p.GetVersion()))
 	from, to := rules.Validity(p)
 	if from != value.Always || p.GetVersion() > 1 {
-		m.Word("valid_from", from.String())
+		m.PutText("valid_from", from.String())
 	}
 	if to != value.Forever {
-		m.Word("valid_to", to.String())
+		m.PutText("valid_to", to.String())
 	}
-	m.Flag("retired", p.GetRetired())
-	m.Flag("shadow", p.GetShadow())
-	m.Word("cites", p.GetCites())
+	m.PutFlag("retired", p.GetRetired())
+	m.PutFlag("shadow", p.GetShadow())
+	m.PutText("cites", p.GetCites())
 	if Power(p) != "" {
 		m.Put(Power(p), texts(p.GetActions()))
 	}
@@ -53,7 +53,7 @@ func policy(p *storedv1.Policy) Mapping {
 	for _, r := range p.GetRules() {
 		list.Content = append(list.Content, rule(r).Node)
 	}
-	m.Put("rules", Filled(list))
+	m.Put("rules", NilIfEmpty(list))
 	return m
 }
 
@@ -62,29 +62,29 @@ func definitions(all []*storedv1.Definition) *yaml.Node {
 	for _, d := range all {
 		m.Put(d.GetName().GetText(), text(d.GetValue()))
 	}
-	return Filled(m.Node)
+	return NilIfEmpty(m.Node)
 }
 
 func rule(r *storedv1.Rule) Mapping {
 	m := Block()
 	m.Put("id", text(r.GetId()))
-	m.Flag("floor", r.GetFloor())
-	m.Flag("confidential", r.GetConfidential())
-	m.Put("overrides", Filled(texts(r.GetOverrides())))
+	m.PutFlag("floor", r.GetFloor())
+	m.PutFlag("confidential", r.GetConfidential())
+	m.Put("overrides", NilIfEmpty(texts(r.GetOverrides())))
 	m.Put("when", text(r.GetWhen()))
 	m.Put("require", text(r.GetRequire()))
 	if r.GetReview() {
-		m.Word("else", "review")
+		m.PutText("else", "review")
 	} else {
-		m.Word("else", "deny")
+		m.PutText("else", "deny")
 	}
-	m.Word("approvers", r.GetApprovers())
+	m.PutText("approvers", r.GetApprovers())
 	if r.GetQuorum() > 0 {
-		m.Word("quorum", fmt.Sprint(r.GetQuorum()))
+		m.PutText("quorum", fmt.Sprint(r.GetQuorum()))
 	}
 	m.Put("because", text(r.GetBecause()))
 	m.Put("remedy", text(r.GetRemedy()))
-	m.Word("cites", r.GetCites())
+	m.PutText("cites", r.GetCites())
 	m.Put("obligations", definitions(r.GetObligations()))
 	return m
 }
@@ -101,13 +101,13 @@ func schema(s *storedv1.Schema) Mapping {
 	ofStruct := func(t *storedv1.Struct) *yaml.Node { return byName(t.GetFields(), field) }
 	m := Block()
 	m.Put("pack", text(s.GetPack()))
-	m.Put("sources", Filled(byName(s.GetSources(), source)))
-	m.Put("records", Filled(byName(s.GetRecords(), ofStruct)))
-	m.Put("nodes", Filled(byName(s.GetNodes(), ofStruct)))
-	m.Put("edges", Filled(byName(s.GetEdges(), edge)))
-	m.Put("principal", Filled(texts(s.GetPrincipal())))
-	m.Put("staff", Filled(texts(s.GetStaff())))
-	m.Put("actions", Filled(byName(s.GetActions(), action)))
+	m.Put("sources", NilIfEmpty(byName(s.GetSources(), source)))
+	m.Put("records", NilIfEmpty(byName(s.GetRecords(), ofStruct)))
+	m.Put("nodes", NilIfEmpty(byName(s.GetNodes(), ofStruct)))
+	m.Put("edges", NilIfEmpty(byName(s.GetEdges(), edge)))
+	m.Put("principal", NilIfEmpty(texts(s.GetPrincipal())))
+	m.Put("staff", NilIfEmpty(texts(s.GetStaff())))
+	m.Put("actions", NilIfEmpty(byName(s.GetActions(), action)))
 	return m
 }
 
@@ -122,11 +122,11 @@ func byName[T interface{ GetName() *storedv1.Text }](all []T, write func(T) *yam
 func source(s *storedv1.Source) *yaml.Node {
 	m := Block()
 	if s.Rank != nil {
-		m.Word("rank", fmt.Sprint(s.GetRank()))
+		m.PutText("rank", fmt.Sprint(s.GetRank()))
 	}
 	m.Put("feeds", texts(s.GetFeeds()))
 	if s.FreshFor != nil {
-		m.Word("fresh_for", freshFor(time.Duration(s.GetFreshFor())*time.Microsecond))
+		m.PutText("fresh_for", freshFor(time.Duration(s.GetFreshFor())*time.Microsecond))
 	}
 	return m.Node
 }
@@ -141,12 +141,12 @@ func freshFor(d time.Duration) string {
 func field(f *storedv1.Field) *yaml.Node {
 	m := Flow()
 	m.Put("type", text(f.GetType()))
-	m.Flag("optional", f.GetOptional())
-	m.Flag("nullable", f.GetNullable())
-	m.Flag("personal", f.GetPersonal())
-	m.Flag("indexed", f.GetIndexed())
-	m.Flag("signed", f.GetSigned())
-	m.Put("enum", Filled(Words(f.GetEnum())))
+	m.PutFlag("optional", f.GetOptional())
+	m.PutFlag("nullable", f.GetNullable())
+	m.PutFlag("personal", f.GetPersonal())
+	m.PutFlag("indexed", f.GetIndexed())
+	m.PutFlag("signed", f.GetSigned())
+	m.Put("enum", NilIfEmpty(FlowList(f.GetEnum())))
 	if len(m.Content) == 2 {
 		return text(f.GetType())
 	}
@@ -157,23 +157,23 @@ func edge(e *storedv1.Edge) *yaml.Node {
 	m := Block()
 	m.Put("from", texts(e.GetFrom()))
 	m.Put("to", texts(e.GetTo()))
-	m.Flag("one", e.GetOne())
-	m.Flag("optional", e.GetOptional())
+	m.PutFlag("one", e.GetOne())
+	m.PutFlag("optional", e.GetOptional())
 	m.Put("inverse", text(e.GetInverse()))
 	if e.GetMergeByRank() {
-		m.Word("merge", "rank")
+		m.PutText("merge", "rank")
 	}
-	m.Put("props", Filled(byName(e.GetProps(), field)))
+	m.Put("props", NilIfEmpty(byName(e.GetProps(), field)))
 	return m.Node
 }
 
 func action(a *storedv1.Action) *yaml.Node {
 	m := Block()
-	m.Word("effect", a.GetEffect())
-	m.Put("args", Filled(byName(a.GetArgs(), field)))
-	m.Put("about", Filled(texts(a.GetAbout())))
+	m.PutText("effect", a.GetEffect())
+	m.Put("args", NilIfEmpty(byName(a.GetArgs(), field)))
+	m.Put("about", NilIfEmpty(texts(a.GetAbout())))
 	if a.GetRedeemRequired() {
-		m.Word("redeem", "required")
+		m.PutText("redeem", "required")
 	}
 	return m.Node
 }

@@ -60,13 +60,13 @@ func parse(t rapid.TB, text string) []*storedv1.Policy {
 
 func roundTrip(t rapid.TB, p *storedv1.Policy) {
 	t.Helper()
-	if again := parse(t, render.Policy(p)); len(again) != 1 || !input.SameMeaning(p, again[0]) {
+	if again := parse(t, render.Policy(p)); len(again) != 1 || !input.EqualIgnoringPlaces(p, again[0]) {
 		t.Errorf("%v came back as %v, from\n%s", p, again, render.Policy(p))
 	}
 }
 
 func TestFilesReadBackTheSame(t *testing.T) {
-	packs := [][]ingest.File{{ingest.Text("schema.yaml", rareSchema), ingest.Text("policies/p.yaml", rarePolicies)}}
+	packs := [][]ingest.File{{ingest.TextFile("schema.yaml", rareSchema), ingest.TextFile("policies/p.yaml", rarePolicies)}}
 	for _, name := range seed.Names() {
 		files, err := ingest.PackFiles(seed.Pack(name))
 		if err != nil {
@@ -83,7 +83,7 @@ func TestFilesReadBackTheSame(t *testing.T) {
 		for _, p := range pack.Policies {
 			roundTrip(t, p)
 		}
-		if again, err := schema.Parse("schema.yaml", render.Schema(pack.Schema)); err != nil || !input.SameMeaning(pack.Schema, again) {
+		if again, err := schema.Parse("schema.yaml", render.Schema(pack.Schema)); err != nil || !input.EqualIgnoringPlaces(pack.Schema, again) {
 			t.Errorf("the schema came back changed: %v\n%s", err, render.Schema(pack.Schema))
 		}
 		_ = protorange.Range(render.Stored(pack).ProtoReflect(), func(p protopath.Values) error {
@@ -137,7 +137,7 @@ func TestChangesInWords(t *testing.T) {
 			"rule window: require changed", "rule window: else changed from deny to review", "rule new added", "rule gone removed",
 		},
 	} {
-		got, err := render.Versions(all, &preceptv1.DiffPolicyRequest{Policy: "p", To: to})
+		got, err := render.DiffVersions(all, &preceptv1.DiffPolicyRequest{Policy: "p", To: to})
 		if err != nil || !slices.Equal(got.GetChanges(), want) {
 			t.Errorf("to %d: %q, %v", to, got.GetChanges(), err)
 		}
@@ -145,7 +145,7 @@ func TestChangesInWords(t *testing.T) {
 }
 
 func TestAMapHidesNothingBehindAComment(t *testing.T) {
-	got := render.Packs(nil, &storedv1.Pack{Maps: []*storedv1.Map{{Name: "m", Text: "# harmless\u2028source: erp\n"}}})
+	got := render.DiffPacks(nil, &storedv1.Pack{Maps: []*storedv1.Map{{Name: "m", Text: "# harmless\u2028source: erp\n"}}})
 	if !strings.Contains(got.GetDiff(), "\n+source: erp\n") {
 		t.Error(got.GetDiff())
 	}

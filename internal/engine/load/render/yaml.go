@@ -27,22 +27,22 @@ func (m Mapping) Put(key string, v *yaml.Node) {
 	}
 }
 
-// Word adds a key, unless its text is empty.
-func (m Mapping) Word(key, text string) {
+// PutText adds a key, unless its text is empty.
+func (m Mapping) PutText(key, text string) {
 	if text != "" {
 		m.Put(key, Scalar(text))
 	}
 }
 
-// Flag adds a key where it is true.
-func (m Mapping) Flag(key string, set bool) {
+// PutFlag adds a key where it is true.
+func (m Mapping) PutFlag(key string, set bool) {
 	if set {
-		m.Word(key, "true")
+		m.PutText(key, "true")
 	}
 }
 
-// Filled returns a mapping or a sequence, or nil where it is empty.
-func Filled(n *yaml.Node) *yaml.Node {
+// NilIfEmpty returns a mapping or a sequence, or nil where it is empty.
+func NilIfEmpty(n *yaml.Node) *yaml.Node {
 	if len(n.Content) == 0 {
 		return nil
 	}
@@ -62,8 +62,8 @@ func Scalar(text string) *yaml.Node {
 	return n
 }
 
-// Words returns some texts as a list on one line.
-func Words(texts []string) *yaml.Node {
+// FlowList returns some texts as a list on one line.
+func FlowList(texts []string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	for _, t := range texts {
 		n.Content = append(n.Content, Scalar(t))
@@ -89,7 +89,7 @@ func text(t *storedv1.Text) *yaml.Node {
 	return Scalar(t.GetText())
 }
 
-func texts(all []*storedv1.Text) *yaml.Node { return Words(Texts(all)) }
+func texts(all []*storedv1.Text) *yaml.Node { return FlowList(Texts(all)) }
 
 // Texts returns some texts without their places.
 func Texts(all []*storedv1.Text) (words []string) {

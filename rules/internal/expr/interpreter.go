@@ -78,8 +78,8 @@ type Inputs struct {
 	Principal, Agent, Task value.Ref
 }
 
-// A Run evaluates programs for one decision. It is not safe for concurrent use.
-type Run struct {
+// An Interpreter evaluates programs for one decision. It is not safe for concurrent use.
+type Interpreter struct {
 	reader *graph.Reader
 	inputs Inputs
 
@@ -90,11 +90,11 @@ type Run struct {
 	walkSteps       int      // of traversals, which have a budget of their own
 	unreportedSteps int      // of either kind, that the reader has not been told of
 	reads           []uint32 // the indexes of the readings that were used
-	readsTaken      int      // how many of those [Run.Reads] has given out
+	readsTaken      int      // how many of those [Interpreter.TakeReads] has given out
 	memos           []memo
 	memoReads       []uint32 // the memory for the memos' reads
 
-	readProvenance bool       // see [Run.ReadProvenance]
+	readProvenance bool       // see [Interpreter.HasReadProvenance]
 	probeNode      *probeNode // the part that a probe is evaluating
 }
 
@@ -105,12 +105,14 @@ type memo struct {
 	reads   []uint32
 }
 
-// NewRun returns an interpreter that reads through reader.
-func NewRun(reader *graph.Reader, inputs Inputs) *Run { return &Run{reader: reader, inputs: inputs} }
+// NewInterpreter returns an interpreter that reads through reader.
+func NewInterpreter(reader *graph.Reader, inputs Inputs) *Interpreter {
+	return &Interpreter{reader: reader, inputs: inputs}
+}
 
-// Reset readies r for another decision, and reuses its memory. What [Run.Reads] has returned is then no longer valid.
-func (r *Run) Reset(reader *graph.Reader, inputs Inputs) {
-	*r = Run{
+// Reset readies r for another decision, and reuses its memory. What [Interpreter.TakeReads] has returned is then no longer valid.
+func (r *Interpreter) Reset(reader *graph.Reader, inputs Inputs) {
+	*r = Interpreter{
 		reader: reader, inputs: inputs,
 		variables: emptied(r.variables), reads: emptied(r.reads), memos: emptied(r.memos), memoReads: emptied(r.memoReads),
 	}
@@ -126,7 +128,7 @@ func emptied[T any](list []T) []T {
 }
 
 // spend counts work, and returns an unknown once there has been too much.
-func (r *Run) spend(steps int) *unknown {
+func (r *Interpreter) spend(steps int) *unknown {
 	r.steps += steps
 	switch {
 	case r.steps > maxSteps:
@@ -139,7 +141,7 @@ func (r *Run) spend(steps int) *unknown {
 
 // reportSteps passes the steps on to the reader in batches. It returns an unknown if the reader has
 // given up, in which case the decision has no verdict.
-func (r *Run) reportSteps(steps int) *unknown {
+func (r *Interpreter) reportSteps(steps int) *unknown {
 	const stepsPerUnit, batch = 32, 4096
 	r.unreportedSteps += steps
 	if r.unreportedSteps < batch || r.reader == nil {
@@ -153,20 +155,20 @@ func (r *Run) reportSteps(steps int) *unknown {
 }
 
 // countText counts the work of scanning v, if it is a text. The next spend checks the limit.
-func (r *Run) countText(v any) {
+func (r *Interpreter) countText(v any) {
 	if s, ok := v.(string); ok {
 		r.steps += len(s) / bytesPerStep
 	}
 }
 
 // recordRead records a reading for the expression that is running.
-func (r *Run) recordRead(reading *graph.Reading) *unknown {
+func (r *Interpreter) recordRead(reading *graph.Reading) *unknown {
 	r.reads = append(r.reads, reading.Index)
 	return r.spend(readSteps * (1 + len(reading.Evidence)))
 }
 
-// Reads returns the indexes of the readings that were used since it was last called.
-func (r *Run) Reads() []uint32 {
+// TakeReads returns the indexes of the readings that were used since it was last called.
+func (r *Interpreter) TakeReads() []uint32 {
 	reads := r.reads[r.readsTaken:]
 	r.readsTaken = len(r.reads)
 	if len(reads) == 0 {
@@ -177,7 +179,7 @@ func (r *Run) Reads() []uint32 {
 }
 
 // evalProgram runs a program with variables and a budget of its own.
-func (r *Run) evalProgram(p *Program) any {
+func (r *Interpreter) evalProgram(p *Program) any {
 	outerBase, outerSteps, top := r.base, r.steps, len(r.variables)
 	r.base, r.steps = top, 0
 	r.variables = append(r.variables, make([]any, p.variableCount)...)
@@ -189,7 +191,7 @@ func (r *Run) evalProgram(p *Program) any {
 }
 
 // evalDefinition evaluates a definition once. Each expression that uses it is taken to have made its reads.
-func (r *Run) evalDefinition(p *Program) any {
+func (r *Interpreter) evalDefinition(p *Program) any {
 	for _, m := range r.memos {
 		if m.program == p {
 			r.reads = append(r.reads, m.reads...)
@@ -206,7 +208,7 @@ func (r *Run) evalDefinition(p *Program) any {
 }
 
 // evalAs evaluates a program to a value of type T, or else says why it has none.
-func evalAs[T any](r *Run, p *Program) (v T, why *unknown) {
+func evalAs[T any](r *Interpreter, p *Program) (v T, why *unknown) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			why = unknownf("internal error: %v", failure)
@@ -235,14 +237,14 @@ func (u *unknown) toStored(p *Program) *storedv1.Value {
 	return &storedv1.Value{Text: shorten(u.message), Personal: p.personal, Erasable: p.fromFreeText}
 }
 
-// Test evaluates a condition, or says why it is unknown.
-func (r *Run) Test(p *Program) (holds bool, whyUnknown *storedv1.Value) {
+// EvalCondition evaluates a condition, or says why it is unknown.
+func (r *Interpreter) EvalCondition(p *Program) (holds bool, whyUnknown *storedv1.Value) {
 	holds, why := evalAs[bool](r, p)
 	return holds, why.toStored(p)
 }
 
-// Time evaluates a clock, or says why it is unknown.
-func (r *Run) Time(p *Program) (t value.Instant, whyUnknown *storedv1.Value) {
+// EvalClock evaluates a clock, or says why it is unknown.
+func (r *Interpreter) EvalClock(p *Program) (t value.Instant, whyUnknown *storedv1.Value) {
 	v, why := evalAs[any](r, p)
 	t, ok := asInstant(v)
 	if why == nil && !ok {
@@ -261,9 +263,9 @@ func asInstant(v any) (value.Instant, bool) {
 	return 0, false
 }
 
-// Nodes evaluates an action's "about", and appends its nodes to refs. A chain of
+// AppendAboutNodes evaluates an action's "about", and appends its nodes to refs. A chain of
 // fields that is known to lead nowhere adds nothing.
-func (r *Run) Nodes(p *Program, refs []value.Ref) (all []value.Ref, whyUnknown *storedv1.Value) {
+func (r *Interpreter) AppendAboutNodes(p *Program, refs []value.Ref) (all []value.Ref, whyUnknown *storedv1.Value) {
 	v, why := evalAs[any](r, p)
 	if why != nil && (!why.absent || p.path == "") {
 		return refs, why.toStored(p)
