@@ -58,7 +58,10 @@ func (n *Node) contradiction(f *schema.Field, h *fieldHistory, winner *Fact) (da
 		return dated, false
 	}
 	dated = n.fieldState(f, h, true)
-	return dated, mayBeNewer(dated.fact, winner) && !dated.agrees(n.fieldState(f, h, false)) && !n.reader.acceptStale()
+	if !mayBeNewer(dated.fact, winner) || dated.agrees(n.fieldState(f, h, false)) {
+		return dated, false
+	}
+	return dated, !n.reader.noteStale()
 }
 
 // existenceContradiction returns the dated fact that came after an undated export, and contradicts it on whether the node exists, or nil.
@@ -81,13 +84,13 @@ func (n *Node) existenceContradiction(source *schema.Source, claim existenceClai
 	case dated.asserts == nil:
 		opposite = scope.lastSnapshot(source.Name)
 	}
-	if mayBeNewer(opposite, export) && !n.reader.acceptStale() {
+	if mayBeNewer(opposite, export) && !n.reader.noteStale() {
 		return opposite
 	}
 	return nil
 }
 
-// mayBeNewer reports whether a fact arrived after an export, with a date that the export's fact is not known to follow.
+// mayBeNewer reports whether a fact arrived after an undated export, and may also have been written after it.
 func mayBeNewer(dated, export *Fact) bool {
 	if dated == nil || !dated.Dated || dated.Revision <= export.Revision {
 		return false
@@ -108,6 +111,6 @@ func (r *Reading) markContradicted(dated *Fact) {
 	if !slices.ContainsFunc(r.Evidence, func(e Evidence) bool { return e.Fact == dated }) {
 		r.cite(role, dated)
 	}
-	r.markUnknown(storedv1.State_STATE_UNSETTLED, "what "+dated.Source+" said as of "+dated.AsOf.String()+
+	r.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, "what "+dated.Source+" said as of "+dated.AsOf.String()+
 		" contradicts its export that has no date; load the right one again with --as-of now")
 }

@@ -59,7 +59,7 @@ func (c *coverage) add(f *Fact) {
 		}
 		(*lists)[k] = slices.Insert(list, i, f)
 	}
-	for _, name := range f.Covers().GetTopics() {
+	for _, name := range f.Covers().GetQualifiedNames() {
 		insert(&c.all, coverKey{f.Source, name})
 		if f.Covers().GetSnapshot() {
 			insert(&c.snapshots, coverKey{f.Source, name})
@@ -107,16 +107,16 @@ func (n *Node) coverScope(f *schema.Field, target *Node) coverScope {
 
 // lists returns a source's covers lines in each of the scope's three parts.
 func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact) {
-	name := s.field.Topic
+	name := s.field.QualifiedName
 	if s.field.Edge != nil {
 		name = s.field.Edge.Name
 	}
 	lists[0] = s.reader.view.state.coverage.get(coverKey{source, name}, onlySnapshots)
 	if s.ofNode != nil {
-		lists[1] = s.ofNode.get(coverKey{source, s.field.Topic}, onlySnapshots)
+		lists[1] = s.ofNode.get(coverKey{source, s.field.QualifiedName}, onlySnapshots)
 	}
 	if s.ofTarget != nil {
-		lists[2] = s.ofTarget.get(coverKey{source, s.field.Edge.Inverse.Topic}, onlySnapshots)
+		lists[2] = s.ofTarget.get(coverKey{source, s.field.Edge.Inverse.QualifiedName}, onlySnapshots)
 	}
 	return lists
 }
@@ -196,7 +196,7 @@ func (s *coverScope) requireCovered(sources []*schema.Source, out *Reading) {
 	for _, source := range sources {
 		cover := s.lastCover(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predatesSchema(c)) })
 		if cover == nil || cover.retract {
-			out.cite(storedv1.Role_ROLE_LAPSED, cover)
+			out.cite(storedv1.Role_ROLE_INACTIVE, cover)
 			out.markUnknown(storedv1.State_STATE_UNCOVERED, source.Name)
 			continue
 		}

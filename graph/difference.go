@@ -189,9 +189,9 @@ func (np NodePreview) stagedIn(histories []fieldHistory) (staged []*Fact) {
 
 // compareField compares one property or edge.
 func (np NodePreview) compareField(f *schema.Field, histories []fieldHistory) (d Difference, found bool) {
-	d.Name = f.Topic
+	d.Name = f.QualifiedName
 	staged := len(np.stagedIn(histories))
-	all, present := np.periods(f, histories, func(n *Node) string { return n.describe(f, histories) })
+	all, present := np.periods(f, histories, func(n *Node) string { return n.valuesAsText(f, histories) })
 	main := mainPeriod(all, present)
 	if main < 0 {
 		return d, staged > 0 && slices.ContainsFunc(all, func(p period) bool { return p.was != "" })
@@ -260,8 +260,9 @@ func describeChange(f *schema.Field, was, is string) string {
 	return ": " + shorten(was) + " → " + shorten(is)
 }
 
-// describe returns, as text, the values that the sources give one property or edge, from the highest rank down. It is empty where there is none.
-func (n *Node) describe(f *schema.Field, histories []fieldHistory) string {
+// valuesAsText returns, as text, the values that the sources give one property or edge, from the highest rank down.
+// It is empty where there is none. Two states of a field are compared by this text, also to tell whether an approval still holds.
+func (n *Node) valuesAsText(f *schema.Field, histories []fieldHistory) string {
 	var texts []string
 	for _, v := range n.sourceValues(f, histories, nil).values {
 		text := value.Text(v.value)

@@ -6,24 +6,29 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 )
 
-// LatestEvaluator is the version of the code that makes new decisions. It goes up with any change that could alter one.
-// Code that differs from an earlier version asks [Reader.Evaluator], so that a stored decision replays as it was made.
-const LatestEvaluator = 4
+// The evaluator is all the code that can affect a verdict. Its version goes up with any change that could alter one.
+// Each decision records it, and code that has changed since asks the reader, so that the decision replays as it was made.
+const (
+	// LatestEvaluatorVersion makes new decisions.
+	LatestEvaluatorVersion = 4
+	firstReleaseEvaluator  = 3
+)
 
-// oldestEvaluator is the earliest version whose behaviour is kept. Those before it were never released.
-const oldestEvaluator = 3
-
-// EvaluateAs makes the reader behave as an earlier evaluator did. Call it before anything is read.
+// EvaluateAs makes the reader behave as an earlier version of the evaluator did. Call it before anything is read.
 func (r *Reader) EvaluateAs(version uint32) {
-	r.evaluator = min(max(version, oldestEvaluator), LatestEvaluator)
+	r.evaluatorVersion = min(max(version, firstReleaseEvaluator), LatestEvaluatorVersion)
 }
 
-// Evaluator returns the version of the evaluator that the reader serves.
-func (r *Reader) Evaluator() uint32 { return cmp.Or(r.evaluator, LatestEvaluator) }
+// EvaluatorVersion returns the version that the reader behaves as.
+func (r *Reader) EvaluatorVersion() uint32 { return cmp.Or(r.evaluatorVersion, LatestEvaluatorVersion) }
 
-// CheckVisible fails for an id in a request that has an invisible character. Evaluators before version 4 took any.
+// ReplaysFirstRelease reports whether the reader is replaying a decision of Precept's
+// first release, and so must skip the checks that were added after it.
+func (r *Reader) ReplaysFirstRelease() bool { return r.evaluatorVersion == firstReleaseEvaluator }
+
+// CheckVisible fails for an id in a request that has an invisible character.
 func (r *Reader) CheckVisible(id string) error {
-	if r.Evaluator() < 4 {
+	if r.ReplaysFirstRelease() {
 		return nil
 	}
 	return schema.CheckVisible(id)

@@ -21,8 +21,10 @@ type Fact struct {
 	Seq      uint32        // its position in that load
 	Dated    bool          // its source gave its as_of
 
-	retract, correction, hasProps bool
-	undatedExport                 bool // it is from an export that did not say when it was made
+	retract       bool // it withdraws what the source said, over its valid time
+	correction    bool // it replaces what the source said over its valid time only, and not from its start onward
+	hasProps      bool
+	undatedExport bool // it is from an export that did not say when it was made
 
 	Node, Source string
 	Props        []Prop // nil in a retraction

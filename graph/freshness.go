@@ -15,7 +15,7 @@ import (
 func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 	isRecent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
 	if s.reader.isSilentTooLong(source) {
-		return s.reader.acceptStale(), nil
+		return s.reader.noteStale(), nil
 	} else if source.FreshFor == 0 || isRecent(fact) {
 		return true, nil
 	}
@@ -33,7 +33,7 @@ func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 	if isRecent(latest) {
 		return true, latest
 	}
-	return s.reader.acceptStale(), cmp.Or(recentRetraction, latest)
+	return s.reader.noteStale(), cmp.Or(recentRetraction, latest)
 }
 
 // MaxSourceSilence is how old the latest as_of of a source with no fresh_for may be before all its facts are stale.
@@ -78,15 +78,15 @@ func (v View) LatestAsOf(source string) (value.Instant, bool) {
 
 // isSilentTooLong reports whether a source with no fresh_for has gone stale as a whole.
 func (r *Reader) isSilentTooLong(source *schema.Source) bool {
-	if !source.StaleWhenSilent || r.Evaluator() < 4 {
+	if !source.StaleWhenSilent || r.ReplaysFirstRelease() {
 		return false
 	}
 	latest := r.view.latestAsOf(source.Name)
-	if latest.revision > 0 && !slices.Contains(r.freshnessLoads, latest.revision) {
-		r.freshnessLoads = append(r.freshnessLoads, latest.revision)
+	if latest.revision > 0 && !slices.Contains(r.silenceCheckLoads, latest.revision) {
+		r.silenceCheckLoads = append(r.silenceCheckLoads, latest.revision)
 	}
 	return latest.revision > 0 && latest.asOf.Add(MaxSourceSilence) <= r.now
 }
 
-// FreshnessLoads returns the revisions of the loads by which the reader told whether sources have been silent too long.
-func (r *Reader) FreshnessLoads() []uint64 { return slices.Clone(r.freshnessLoads) }
+// SilenceCheckLoads returns the revisions of the loads by which the reader told whether sources have been silent too long.
+func (r *Reader) SilenceCheckLoads() []uint64 { return slices.Clone(r.silenceCheckLoads) }

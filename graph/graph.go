@@ -13,14 +13,18 @@
 //  3. coverage.go and freshness.go tell whether a snapshot has ended that, and whether it is stale.
 //  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges.
 //
-// priors.go reads earlier decisions. preview.go, difference.go and overwrite.go show what a load would change, and take no part in deciding.
+// priors.go reads earlier decisions. unchanged.go tells whether facts have changed since an approval or a rejection.
+// preview.go, difference.go and overwrite.go show what a load would change.
 //
-// Some terms, all from docs/authors/facts.md:
+// Some terms, from docs/concepts.md and docs/authors/facts.md:
 //
-//   - A fact has a valid time, when it holds in the world, and an as_of, when its source knew it. The fact with the later as_of wins.
+//   - A fact has a valid time, when it holds in the world, and an as_of, when its source knew it.
+//     Within one source the later as_of wins. Between sources the higher rank does.
+//   - A load is one file of facts. A pack is an author's folder, with a schema, policies, and perhaps facts too.
 //   - A source "feeds" the fields that the schema lets it assert.
 //   - A covers line is a source's statement that it has sent all it knows of some fields. Only then does no fact mean no value.
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
+//   - An outcome is a report of what became of an ALLOW, such as that its action failed. Its entry is a "settlement".
 //   - A "one" edge has a single target, like a property. Any other edge is a list.
 package graph
 
@@ -101,7 +105,7 @@ func New(s store.Store, cacheBytes int) *Graph {
 }
 
 // AllowFutureDecisions says that a decision may be dated later than its entry, as
-// those of an offline tenant may. Call it before the graph is read.
+// in a test of a pack, which may ask about any date. Call it before the graph is read.
 func (g *Graph) AllowFutureDecisions() { g.history.FutureDecisions = true }
 
 // CacheSize returns about how many bytes the cache holds, and how many it may.
@@ -165,7 +169,7 @@ func (s *state) latestDefinitions() *Definitions { return s.definitions[len(s.de
 
 func (g *Graph) applyLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
-	next.addLatestAsOfs(revision, l.GetNewest())
+	next.addLatestAsOfs(revision, l.GetLatestAsOf())
 	if l.GetTouchesAll() {
 		g.cache.RemoveKinds(func(k cache.Kind) bool { return k == cache.Facts || k == cache.ReverseIndex })
 	}

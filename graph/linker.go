@@ -61,7 +61,7 @@ func (r *Reader) unlinkedUntil(linker Linker, nodeType string) (until uint64) {
 func (r *Reader) addUnlinked(l *PriorList, linker Linker) {
 	query := l.list.Query()
 	until := r.unlinkedUntil(linker, query.Node.Type())
-	if until == 0 || r.Evaluator() < 4 || r.err != nil {
+	if until == 0 || r.ReplaysFirstRelease() || r.err != nil {
 		return
 	}
 	since := value.Always
@@ -82,8 +82,8 @@ func (r *Reader) addUnlinked(l *PriorList, linker Linker) {
 func (r *Reader) addUnresolved(l *PriorList, linker Linker, unresolved []unlinkedDecision) {
 	node := l.list.Query().Node
 	markUnknown := func(format string, args ...any) {
-		if !r.acceptStale() {
-			l.Reading.markUnknown(storedv1.State_STATE_UNSETTLED, fmt.Sprintf(format, args...))
+		if !r.noteStale() {
+			l.Reading.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, fmt.Sprintf(format, args...))
 		}
 	}
 	if len(unresolved) > maxUnresolved {

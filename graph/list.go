@@ -129,7 +129,7 @@ func (l *listBuilder) addIfValueIs(n *Node, f *schema.Field, want any) {
 	// A list's winners are its members. These facts say instead why the node is not one.
 	for i := citedBefore; i < len(l.out.Evidence); i++ {
 		if cited := &l.out.Evidence[i]; cited.Role == storedv1.Role_ROLE_WINNER {
-			cited.Role = storedv1.Role_ROLE_LAPSED
+			cited.Role = storedv1.Role_ROLE_INACTIVE
 		}
 	}
 	if target := n.target(f, all.values[0].fieldValue); target != nil && !target.keepsEdges() {

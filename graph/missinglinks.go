@@ -34,7 +34,7 @@ type missingLinks struct {
 	linker   Linker
 
 	lock        chan struct{} // a channel, so that a reader can give up waiting
-	after, upTo uint64        // it has every decision after the one revision, up to the other
+	after, upTo uint64        // it has every decision with a revision in (after, upTo]
 	since       value.Instant // and up to there, every one whose entry is from this time or later
 	byNode      map[value.Ref][]unlinkedDecision
 	unresolved  []unlinkedDecision // the ALLOWs whose nodes were unknown

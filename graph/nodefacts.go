@@ -225,14 +225,14 @@ func (h *fieldHistory) assertionAt(revision uint64, t value.Instant, skip func(*
 			break
 		}
 		switch {
-		case v.Revision > revision || skip != nil && skip(v.Fact):
+		case v.Revision > revision || skip != nil && skip(v.Fact): // the view lacks it
 		case v.holdsAt(t):
 			return assertion{fieldValue: v, holds: !v.retract, endsEarlier: v.retract}
-		case a.endsEarlier:
+		case a.endsEarlier: // a fact that is as recent has already ended the value
 		case v.From <= t && !v.retract && !v.correction:
 			a = assertion{fieldValue: v, endsEarlier: true} // unless an equally recent fact with an earlier start still holds
-		case v.retract:
-		case a.fieldValue == nil || a.From > t && v.From <= t:
+		case v.retract: // of another time
+		case a.fieldValue == nil || a.From > t && v.From <= t: // keep one to explain why there is no value
 			a.fieldValue = v
 		}
 	}

@@ -40,7 +40,7 @@ func (np NodePreview) OverwrittenDatedFact(since value.Instant) *Overwrite {
 		}
 		for _, at := range np.timesToCompare(f, one) {
 			before, after := np.before.AtTime(at), np.after.AtTime(at)
-			if before.describe(f, one) == after.describe(f, one) {
+			if before.valuesAsText(f, one) == after.valuesAsText(f, one) {
 				continue
 			}
 			if dated, found := before.contradiction(f, &one[0], before.decidingFact(f, &one[0])); found {

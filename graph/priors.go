@@ -48,7 +48,7 @@ type PriorList struct {
 func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window time.Duration, linkers ...Linker) *PriorList {
 	within, text := history.Window{Start: value.Always}, ")"
 	if window > 0 {
-		within = history.Window{Start: r.now.Add(-window), Length: window, WithPermits: kind != AllAttempts && r.Evaluator() >= 4}
+		within = history.Window{Start: r.now.Add(-window), Length: window, WithPermits: kind != AllAttempts && !r.ReplaysFirstRelease()}
 		text = ", " + window.String() + ")"
 		if kind == CountedAllows && (r.shortestWindow == 0 || window < r.shortestWindow) {
 			r.shortestWindow = window
@@ -72,8 +72,8 @@ func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window 
 	}
 	l.list.Init(query, r.supposition, &r.uncertainty)
 	if other := l.list.WithObserved(); other != nil {
-		// Read it too, so that the reader learns of its observed ALLOWs. A rule may come to a
-		// cap only once an observed ALLOW is left out, and those under the cap must still count.
+		// Read the list with its observed ALLOWs too, so that the reader learns of them. A rule may read this list
+		// only when some other observed ALLOW is left out, and a later supposition must then count this list's own.
 		l.withObserved = &PriorList{Reading: &Reading{}, list: *other}
 		r.readPriors(l.withObserved, linkers)
 		if remembered {
@@ -89,7 +89,7 @@ func (r *Reader) readPriors(l *PriorList, linkers []Linker) {
 	for _, linker := range linkers {
 		r.addUnlinked(l, linker)
 	}
-	l.Reading.result = l.list.Count()
+	l.Reading.result = l.list.Finish()
 }
 
 func (r *Reader) loadHistory(l *history.List) {
@@ -140,8 +140,8 @@ func (r *Reader) ExcludeDecisions(revisions ...uint64) { r.excluded = append(r.e
 // ShortestWindow returns the shortest window within which the reader has counted ALLOWs, or zero. A permit must not outlast it.
 func (r *Reader) ShortestWindow() time.Duration { return r.shortestWindow }
 
-// KeepingShortestWindow runs read, whose readings are recorded like any other, but do not change [Reader.ShortestWindow].
-func (r *Reader) KeepingShortestWindow(read func()) {
+// WithoutChangingShortestWindow runs read, whose readings are recorded like any other, but do not change [Reader.ShortestWindow].
+func (r *Reader) WithoutChangingShortestWindow(read func()) {
 	window := r.shortestWindow
 	read()
 	r.shortestWindow = window

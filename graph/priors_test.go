@@ -277,7 +277,7 @@ func (sim *simulation) checkItems(q question, got []any, want []listed) {
 			cost = asText(m)
 		}
 		at, done := p.CompletedAt()
-		if p.ID() != w.id || p.RecordID() != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
+		if p.ID() != w.id || p.ProducedID() != w.record || done != (w.doneAt != 0) || done && int64(at) != w.doneAt || cost != added(w.amounts["cost"]) {
 			sim.t.Fatalf("%+v: item %d is %+v, which cost %s; want %+v", q, i, p, cost, w)
 		}
 	}

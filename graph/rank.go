@@ -31,7 +31,7 @@ type inactiveFact struct {
 
 func (r *Reading) citeInactive(facts []inactiveFact) {
 	for _, f := range facts {
-		r.cite(storedv1.Role_ROLE_LAPSED, f.fact)
+		r.cite(storedv1.Role_ROLE_INACTIVE, f.fact)
 		r.cite(storedv1.Role_ROLE_COVER, f.endedBy)
 	}
 }

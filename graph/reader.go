@@ -17,13 +17,13 @@ import (
 //
 // Where the store fails, or its context's budget is spent, a reader goes on as if nothing were known, and [Reader.Err] says so.
 type Reader struct {
-	ctx       context.Context
-	view      View
-	schema    *schema.Schema
-	now       value.Instant
-	evaluator uint32 // zero for the latest
-	idsOnly   bool   // it only finds which nodes there are, and fetches no facts
-	err       error
+	ctx              context.Context
+	view             View
+	schema           *schema.Schema
+	now              value.Instant
+	evaluatorVersion uint32 // zero for the latest
+	idsOnly          bool   // it only finds which nodes there are, and fetches no facts
+	err              error
 
 	unreportedWork int // units that the budget has not been told of
 
@@ -34,12 +34,12 @@ type Reader struct {
 	priorLists []*PriorList     // of those queries
 
 	// What it has read.
-	readings       []*Reading
-	omittable      [][2]int // ranges of readings; see [Reader.OmitUnreferenced]
-	omitNothing    bool
-	readParts      []uint32 // see [ReadSet]
-	freshnessLoads []uint64
-	shortestWindow time.Duration
+	readings          []*Reading
+	omittable         [][2]int // ranges of readings; see [Reader.OmitUnreferenced]
+	omitNothing       bool
+	readParts         []uint32 // see [ReadSet]
+	silenceCheckLoads []uint64
+	shortestWindow    time.Duration
 
 	excluded      []uint64              // see [Reader.ExcludeDecisions]
 	supposition   *storedv1.Supposition // nil for the graph as it is on record
@@ -77,7 +77,7 @@ func (r *Reader) Release() {
 	r.arena.priorLists.Reset()
 	*r = Reader{
 		nodes: emptied(r.nodes), readings: emptied(r.readings), queries: emptied(r.queries), priorLists: emptied(r.priorLists),
-		readParts: r.readParts[:0], freshnessLoads: r.freshnessLoads[:0], arena: r.arena,
+		readParts: r.readParts[:0], silenceCheckLoads: r.silenceCheckLoads[:0], arena: r.arena,
 	}
 	pool.Put(r)
 }
@@ -94,14 +94,14 @@ func (r *Reader) Schema() *schema.Schema { return r.schema }
 // Now returns the reader's time.
 func (r *Reader) Now() value.Instant { return r.now }
 
-// Err returns the first failure of the store. No reading can be trusted after one.
+// Err returns the first failure of the store, the budget or the context. No reading can be trusted after one.
 func (r *Reader) Err() error { return r.err }
 
 // unitsPerNode is about what a node in a list costs to read, in the units of package budget.
 const unitsPerNode = 3
 
 // Spend counts work against the budget of the reader's context, and reports whether the work may go on.
-// The zero Reader, on which a map's formulas run, has no budget.
+// The zero Reader has no budget. It serves expressions that read no graph, such as those that convert an export's rows.
 func (r *Reader) Spend(units int) bool {
 	const reportEvery = 128
 	r.unreportedWork += units

@@ -25,7 +25,7 @@ type Reading struct {
 	Evidence []Evidence
 
 	state          storedv1.State
-	dueTo          string // the source or the node that an unknown state is due to
+	dueTo          string // the source or the node that an unknown state is due to; for UNKNOWN_OTHER, the whole cause
 	query, result  string // as text, where it is a search, an aggregate or a traversal
 	paths          []*storedv1.Path
 	omitted        uint32 // how many facts a traversal read, and does not cite
@@ -33,7 +33,8 @@ type Reading struct {
 	evidenceBuffer [2]Evidence // Evidence is seldom longer
 }
 
-// Evidence is a fact with its part in a reading. The first winner gave the answer.
+// Evidence is a fact with its part in a reading: a winner, of which the first gave the answer; a loser, which was
+// outranked; a covers line; or an inactive fact, which explains why there is no value, or why a node is not in a list.
 type Evidence struct {
 	Role storedv1.Role
 	Fact *Fact
@@ -73,7 +74,7 @@ func (r *Reader) RecordTraversal(t Traversal) *Reading {
 	out := r.RecordAggregate(t.Query, t.Result)
 	out.omitted = uint32(t.Omitted)
 	if t.WhyUnknown != "" {
-		out.markUnknown(storedv1.State_STATE_UNSETTLED, t.WhyUnknown)
+		out.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, t.WhyUnknown)
 	}
 	for _, p := range t.Paths {
 		path := &storedv1.Path{Text: p.Text}
@@ -206,7 +207,7 @@ func Cause(state storedv1.State, dueTo string) string {
 		return "it was erased"
 	case storedv1.State_STATE_NO_NODE:
 		return fmt.Sprintf("%s is not in the graph at that time", dueTo)
-	case storedv1.State_STATE_UNSETTLED:
+	case storedv1.State_STATE_UNKNOWN_OTHER:
 		return dueTo
 	default:
 		return ""

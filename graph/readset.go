@@ -50,7 +50,8 @@ type changeTracker struct {
 	recentFactsSince uint64
 }
 
-// Each kind of part has its own buckets, since decisions change thousands while others wait their turn, and read few of those.
+// Each kind of part has its own buckets. Histories need far more than facts do: thousands of
+// them change while one decision waits for the committer, and it should seldom collide with any.
 const (
 	factBuckets    = 1 << 13
 	attemptBuckets = 1 << 16
@@ -105,7 +106,7 @@ func (t *changeTracker) add(e *record.Entry) {
 		*storedv1.Entry_Webhook, *storedv1.Entry_Key, *storedv1.Entry_Rotation, *storedv1.Entry_Vote:
 		return // no reader sees them
 	case *storedv1.Entry_Load:
-		if load := kind.Load; !load.GetTouchesAll() && len(load.GetCovers()) == 0 && len(load.GetNewest()) == 0 {
+		if load := kind.Load; !load.GetTouchesAll() && len(load.GetCovers()) == 0 && len(load.GetLatestAsOf()) == 0 {
 			for _, touched := range load.GetTouched() {
 				t.markChanged(touchedKey(touched), e.GetRevision())
 			}

@@ -19,14 +19,14 @@ import (
 
 // Find lists the nodes of a type whose indexed property has a value, at the reader's time.
 func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
-	query := "find(" + f.Topic + " = " + value.JSON(want) + ")"
+	query := "find(" + f.QualifiedName + " = " + value.JSON(want) + ")"
 	if out := r.findQuery(query); out != nil {
 		return out
 	}
 	out := r.newQuery(query)
 	out.Field = f
 	list := listBuilder{out: out}
-	for _, n := range r.nodesWithIndexed(record.IndexedValueTarget(f.Topic, value.JSON(want))) {
+	for _, n := range r.nodesWithIndexed(record.IndexedValueTarget(f.QualifiedName, value.JSON(want))) {
 		list.addIfValueIs(n, f, want)
 	}
 	list.finish()
@@ -42,7 +42,8 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	return out
 }
 
-// NodesWithEdgeKey returns the nodes that have ever had an edge with a key, and that "moves" between ends.
+// NodesWithEdgeKey returns the nodes that have ever had an edge with a key that names it whatever its
+// two ends are. A load that gives such an edge new ends uses this to retract it between the old ones.
 func (r *Reader) NodesWithEdgeKey(edgeKey string) []*Node {
 	return r.nodesWithIndexed(record.EdgeKey(edgeKey))
 }
@@ -105,7 +106,7 @@ func (r *Reader) readReverseIndex(k cache.Key, at value.Instant, scan func(store
 }
 
 // PrefetchEdges fetches what it takes to read the edges of some names on several
-// nodes. The facts of all the nodes at their other ends come in one round trip.
+// nodes. The facts of all the nodes at their other ends come in one round trip. No name may be a property of those nodes.
 func (r *Reader) PrefetchEdges(nodes []*Node, names []string) {
 	r.Prefetch(nodes)
 	var otherEnds []*Node

@@ -13,8 +13,8 @@ import (
 //   - Late: each permit was used as late as it could be, rather than at once.
 //   - WithoutObserved: some ALLOWs that only observing gave were refused.
 
-// acceptStale notes that something stale was read, and reports whether the supposition takes it as it was last known.
-func (r *Reader) acceptStale() bool {
+// noteStale notes that something stale was read, and reports whether the supposition takes it as it was last known.
+func (r *Reader) noteStale() (useLastKnown bool) {
 	r.sawStale = true
 	return r.supposition.GetLastKnown()
 }
@@ -26,7 +26,7 @@ func (r *Reader) AnyStale() bool { return r.sawStale }
 // in what is read meanwhile, since under one supposition a rule may go on to read other uncertain things.
 func (r *Reader) Suppositions() iter.Seq[*storedv1.Supposition] {
 	return func(yield func(*storedv1.Supposition) bool) {
-		if r.Evaluator() < 4 || !r.sawStale && !r.uncertainty.Any() {
+		if r.ReplaysFirstRelease() || !r.sawStale && !r.uncertainty.Any() {
 			return
 		}
 		for observed := range r.uncertainty.ObservedSets {

@@ -14,7 +14,7 @@ import (
 func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.Instant) bool {
 	earlier := r.view.At(revision).Reader(r.ctx, then)
 	defer earlier.Release()
-	earlier.evaluator = r.evaluator
+	earlier.evaluatorVersion = r.evaluatorVersion
 	is, was := r.Node(node), earlier.Node(node)
 	was.fetched = is.facts()
 	if is.Type == nil {
@@ -24,7 +24,7 @@ func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.
 	for i, h := range is.facts().fields {
 		if f := is.Type.Fields[h.field]; same && f != nil {
 			one := is.facts().fields[i : i+1]
-			same = was.describe(f, one) == is.describe(f, one)
+			same = was.valuesAsText(f, one) == is.valuesAsText(f, one)
 		}
 	}
 	if r.err == nil {

@@ -56,7 +56,7 @@ func (c *conflictFinder) add(l line) error {
 			add(node, "", "", "")
 		}
 		for _, p := range l.GetProps() {
-			add(l.fields[p.GetName()].Topic, "", "", p.GetJson())
+			add(l.fields[p.GetName()].QualifiedName, "", "", p.GetJson())
 		}
 	}
 	return c.spillIfFull()

@@ -40,12 +40,12 @@ func (p *parser) parseCovers(o *object, l *line) {
 			o.failf("covers: %s feeds nothing of %s; add that to its feeds in the schema", l.GetSource(), c.GetNames()[i])
 		}
 		for _, f := range fields {
-			c.Topics = append(c.Topics, f.Topic)
+			c.QualifiedNames = append(c.QualifiedNames, f.QualifiedName)
 		}
 	}
 	l.UndatedExport = l.GetUndatedExport() || c.GetSnapshot() && !l.GetDated()
-	slices.Sort(c.Topics)
-	c.Topics = slices.Compact(c.GetTopics())
+	slices.Sort(c.QualifiedNames)
+	c.QualifiedNames = slices.Compact(c.GetQualifiedNames())
 	l.Covers = c
 }
 
@@ -79,7 +79,7 @@ func (f *FactFile) findSnapshots(p *parser) (snapshots, error) {
 		}
 		// An error in the line is reported by the main pass.
 		if l, err := p.parse(in); err == nil && l.GetCovers().GetSnapshot() {
-			for _, topic := range l.GetCovers().GetTopics() {
+			for _, topic := range l.GetCovers().GetQualifiedNames() {
 				key := found.key(l.GetSource(), l.GetNode(), topic)
 				found.dates[key] = laterSnapshot(found.dates[key], snapshotDate{l.GetAsOf(), true, l.GetDated()})
 			}
@@ -123,7 +123,7 @@ func (s snapshots) apply(l line) []line {
 	props := l.GetProps()
 	l.Props = nil
 	for _, p := range props {
-		snapshot := coveringDate(l.fields[p.GetName()].Topic)
+		snapshot := coveringDate(l.fields[p.GetName()].QualifiedName)
 		i := slices.Index(covering, snapshot)
 		if i < 0 {
 			part := l

@@ -127,7 +127,7 @@ func (p *parser) parseRef(o *object, key string, want *schema.Type) value.Ref {
 
 func checkFed(o *object, l *line, f *schema.Field) {
 	if f.Feeder(l.GetSource()) == nil {
-		o.failf("%s does not feed %s; add that to its feeds in the schema, or name another source", l.GetSource(), f.Topic)
+		o.failf("%s does not feed %s; add that to its feeds in the schema, or name another source", l.GetSource(), f.QualifiedName)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -44,7 +43,7 @@ func (s *server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	case s.routes[path] != nil:
 		servePost(w, r, s.routes[path], s.callJSON)
 	default:
-		hint := input.Hint(path, slices.Collect(maps.Keys(s.routes)))
+		hint := input.HintFromKeys(path, s.routes)
 		writeStatus(w, http.StatusNotFound, status.Newf(codes.Unimplemented, "there is no method %s%s", input.Quote(path), hint))
 	}
 }

@@ -3,7 +3,6 @@ package schema
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -31,7 +30,7 @@ func (s *Schema) FieldsNamed(name string) ([]*Field, error) {
 		match(n.Existence, n.Name, n.Name+".id")
 		for _, f := range n.Fields {
 			if f.Edge == nil {
-				match(f, n.Name, f.Topic)
+				match(f, n.Name, f.QualifiedName)
 			} else if len(f.Edge.From.Nodes) == 1 && f == f.Edge.Forward {
 				match(f, n.Name+"."+f.Name)
 			}
@@ -68,7 +67,7 @@ func (s *Schema) NodeFieldsNamed(n *Node, name string) ([]*Field, error) {
 
 // NoField returns the error for a field that the type lacks.
 func (n *Node) NoField(name string) error {
-	return fmt.Errorf("%s has no field %s%s", n.Name, input.Quote(name), input.Hint(name, slices.Collect(maps.Keys(n.Fields))))
+	return fmt.Errorf("%s has no field %s%s", n.Name, input.Quote(name), input.HintFromKeys(name, n.Fields))
 }
 
 // ParseRef reads a node's id. It may leave out its type where want is a single
@@ -82,7 +81,7 @@ func (s *Schema) ParseRef(text string, want *Type) (value.Ref, error) {
 	case want != nil && len(want.Nodes) == 1:
 		id, text = text, want.Name+"/"+text
 	case len(typ) < len(text):
-		return "", fmt.Errorf("there is no node type %s%s", input.Quote(typ), input.Hint(typ, slices.Collect(maps.Keys(s.Nodes))))
+		return "", fmt.Errorf("there is no node type %s%s", input.Quote(typ), input.HintFromKeys(typ, s.Nodes))
 	default:
 		return "", fmt.Errorf(`%s has no type; write it as "Type/id"`, input.Quote(text))
 	}

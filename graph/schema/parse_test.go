@@ -125,7 +125,7 @@ func TestFeedersComeFromTheHighestRankDown(t *testing.T) {
 		customer.Fields["knows"]: "erp", // a type does not stand for its edges
 	} {
 		if got := feeders(f); got != want {
-			t.Errorf("%s is fed by %q, want %q", f.Topic, got, want)
+			t.Errorf("%s is fed by %q, want %q", f.QualifiedName, got, want)
 		}
 	}
 	if got := s.Sources["carrier"].FreshFor; got != 48*time.Hour {
@@ -142,7 +142,7 @@ func TestWhatANameOfOneNodeStandsFor(t *testing.T) {
 		fields, err := s.NodeFieldsNamed(s.Nodes["Customer"], name)
 		var topics []string
 		for _, f := range fields {
-			topics = append(topics, f.Topic)
+			topics = append(topics, f.QualifiedName)
 		}
 		slices.Sort(topics)
 		if strings.Join(topics, " ") != want || (err != nil) != (want == "") {

@@ -27,7 +27,7 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 	for _, n := range decl.GetNodes() {
 		name := n.GetName().GetText()
 		res.checkTypeName(n.GetName())
-		res.Nodes[name] = &Node{Name: name, Existence: &Field{Topic: name}, Fields: map[string]*Field{}}
+		res.Nodes[name] = &Node{Name: name, Existence: &Field{QualifiedName: name}, Fields: map[string]*Field{}}
 	}
 	for _, r := range decl.GetRecords() {
 		res.checkTypeName(r.GetName())
@@ -169,7 +169,7 @@ func (res *resolver) resolveUnion(names []*storedv1.Text) *Type {
 			nodes = append(nodes, n)
 		} else {
 			res.problems.Errorf(name.GetPlace(), "there is no node type %s%s",
-				input.Quote(name.GetText()), input.Hint(name.GetText(), slices.Collect(maps.Keys(res.Nodes))))
+				input.Quote(name.GetText()), input.HintFromKeys(name.GetText(), res.Nodes))
 		}
 	}
 	return Union(nodes...)
@@ -178,7 +178,7 @@ func (res *resolver) resolveUnion(names []*storedv1.Text) *Type {
 // resolveProperty resolves a field that facts give values to.
 func (res *resolver) resolveProperty(decl *storedv1.Field, topic string) *Field {
 	f := res.resolveField(decl)
-	f.Topic = topic
+	f.QualifiedName = topic
 	if len(f.Type.NodeTypes()) > 0 {
 		res.problems.Errorf(f.Place, "the property %s names a node; declare an edge instead", f.Name)
 	}
@@ -213,8 +213,8 @@ func (res *resolver) resolveEdge(decl *storedv1.Edge) {
 	if len(decl.GetFrom()) == 0 || len(decl.GetTo()) == 0 {
 		res.problems.Errorf(place, `the edge %s needs a type for both "from" and "to"`, name)
 	}
-	e.Forward = &Field{Name: name, Place: place, Type: listOf(e.To), Edge: e, Topic: name, Optional: decl.GetOptional()}
-	e.Inverse = &Field{Name: decl.GetInverse().GetText(), Place: decl.GetInverse().GetPlace(), Type: listOf(e.From), Edge: e, Topic: "<" + name}
+	e.Forward = &Field{Name: name, Place: place, Type: listOf(e.To), Edge: e, QualifiedName: name, Optional: decl.GetOptional()}
+	e.Inverse = &Field{Name: decl.GetInverse().GetText(), Place: decl.GetInverse().GetPlace(), Type: listOf(e.From), Edge: e, QualifiedName: "<" + name}
 	if e.One {
 		e.Forward.Type = e.To
 	}

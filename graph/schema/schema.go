@@ -76,9 +76,9 @@ type Field struct {
 	Place    *storedv1.Place
 
 	// For a field of a node:
-	Edge    *Edge     // nil for a property
-	Topic   string    // its name in a covers line, such as "Order.total"
-	Feeders []*Source // the sources that may assert it, from the highest rank down
+	Edge          *Edge     // nil for a property
+	QualifiedName string    // its name in a covers line, such as "Order.total"
+	Feeders       []*Source // the sources that may assert it, from the highest rank down
 
 	signed bool
 }

@@ -45,6 +45,8 @@ const (
 	// Of the items that have no second chance, one in evictOneIn is evicted. If all were, a
 	// scan over a little more than the cache holds would find nothing, however often it ran.
 	evictOneIn = 4
+	// skipsAfterUse is how many second chances a hit gives an item.
+	skipsAfterUse = 4
 	// maxSkipped bounds how many items in a row eviction skips, since every reader waits meanwhile.
 	maxSkipped = 1024
 )
@@ -84,7 +86,7 @@ func (c *Cache) Peek(k Key) *Item {
 func (c *Cache) Get(k Key) *Item {
 	it := c.Peek(k)
 	if it != nil {
-		it.secondChance = evictOneIn
+		it.secondChance = skipsAfterUse
 	}
 	return it
 }

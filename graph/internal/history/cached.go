@@ -37,7 +37,7 @@ type historyCache struct {
 	fetchDone   chan struct{} // nil except during a fetch, at whose end it is closed
 	events      []event
 	totals      *decisionTotals // of the events
-	after, upTo uint64          // it has every event after the one revision, up to the other
+	after, upTo uint64          // it has every event with a revision in (after, upTo]
 	decidedFrom value.Instant   // it has every decision that is dated at this time or later
 	permitsFrom value.Instant   // and every one whose permit may be used at this time or later
 

@@ -43,12 +43,12 @@ type outcome struct {
 	redeemedAt  *value.Instant   // when its permit last was
 	trueVerdict storedv1.Verdict // of that redemption, where only observing let it pass
 
-	status   storedv1.OutcomeStatus
-	at       value.Instant
-	record   string
-	cost     any       // nil while none is reported, else a value.Money or an error
-	revision uint64    // of the last update
-	before   *Decision // as it was before that update
+	status     storedv1.OutcomeStatus
+	at         value.Instant
+	producedID string
+	cost       any       // nil while none is reported, else a value.Money or an error
+	revision   uint64    // of the last update
+	before     *Decision // as it was before that update
 }
 
 type parsedArgs struct {
@@ -137,8 +137,8 @@ func (d *Decision) LatestStart() value.Instant {
 	return d.permitExpires
 }
 
-// RecordID returns the id of what the action produced, if that was reported.
-func (d *Decision) RecordID() string { return d.outcomeOrZero().record }
+// ProducedID returns the id of what the action produced, if that was reported.
+func (d *Decision) ProducedID() string { return d.outcomeOrZero().producedID }
 
 // Args returns the decision's arguments. It fails where they were invalid, or
 // where the action has since changed their types. No error quotes a personal value.
@@ -212,7 +212,7 @@ func (d *Decision) after(u *update) *Decision {
 		return updated
 	}
 	next.status, next.at = u.status, u.at
-	next.record = cmp.Or(u.record, next.record)
+	next.producedID = cmp.Or(u.producedID, next.producedID)
 	switch spent, err := d.Cost(); {
 	case err != nil:
 	case u.cost != "":

@@ -17,12 +17,13 @@ type event struct {
 
 // An update is the outcome of an earlier ALLOW, or the redemption of its permit.
 type update struct {
-	revision     uint64
-	allow        uint64                 // the revision of that ALLOW
-	status       storedv1.OutcomeStatus // unspecified for a redemption
-	trueVerdict  storedv1.Verdict       // of a redemption that only observing let pass
-	at           value.Instant
-	cost, record string
+	revision    uint64
+	allow       uint64                 // the revision of that ALLOW
+	status      storedv1.OutcomeStatus // unspecified for a redemption
+	trueVerdict storedv1.Verdict       // of a redemption that only observing let pass
+	at          value.Instant
+	cost        string
+	producedID  string // of what the action made, such as a refund
 }
 
 // affectedBy returns the nodes whose histories an entry changes, if any, and the action that it is about.
@@ -48,7 +49,7 @@ func newEvent(e *record.Entry) event {
 	switch s, d := e.GetSettlement(), e.GetDecision(); {
 	case s != nil:
 		v.update = &update{
-			revision: v.revision, allow: s.GetDecision(), status: s.GetStatus(), at: value.Instant(s.GetAt()), cost: s.GetCost(), record: s.GetRecord(),
+			revision: v.revision, allow: s.GetDecision(), status: s.GetStatus(), at: value.Instant(s.GetAt()), cost: s.GetCost(), producedID: s.GetRecord(),
 		}
 	case d.GetRedemption() != nil:
 		v.update = &update{revision: v.revision, allow: d.GetRedemption().GetRevision(), trueVerdict: d.GetObserved().GetVerdict(), at: v.time}
@@ -69,7 +70,7 @@ func (v event) countsUntil() value.Instant {
 // size estimates the event's bytes, with its row in the totals.
 func (v event) size() int {
 	if u := v.update; u != nil {
-		return 490 + len(u.cost) + len(u.record)
+		return 490 + len(u.cost) + len(u.producedID)
 	}
 	d := v.decision
 	return 236 + len(d.Agent) + len(d.Task) + len(d.Action) + len(d.argsJSON)

@@ -22,12 +22,12 @@ type Query struct {
 
 	LastDurable uint64         // the last durable revision that the view sees
 	Uncommitted []*Uncommitted // the entries after it that the view sees
-	// UseLiveCache lets a replay read [Index.Live]. A draft's schema must not: its totals would stay there.
+	// UseLiveCache lets a replay read [Index.Live]. One that tries out another schema must not: its totals would stay there.
 	UseLiveCache bool
 }
 
 // A List is the answer to a [Query]. Its length and its sums take logarithmic time, and only [List.All] loops over it.
-// To make one, call [List.Init], then [List.Load], and then [List.Count].
+// To make one, call [List.Init], then [List.Load], and then [List.Finish].
 type List struct {
 	query  Query
 	filter filter
@@ -119,7 +119,7 @@ func (l *List) Find(revision uint64) *Decision {
 	return nil
 }
 
-// Add adds a decision that belongs in the list, but is not linked to its node. Call it before [List.Count].
+// Add adds a decision that belongs in the list, but is not linked to its node. Call it before [List.Finish].
 func (l *List) Add(d *Decision) { l.extra = append(l.extra, d) }
 
 func (l *List) rowInView(i int) *Decision { return l.inView(l.totals.rows[i].Decision) }
@@ -152,8 +152,8 @@ func (l *List) inView(d *Decision) *Decision {
 	return d
 }
 
-// Count counts the list, and returns the count with its last few ids, as a trace shows it.
-func (l *List) Count() string {
+// Finish counts the list. It returns the text for a trace: the count, and the last few ids.
+func (l *List) Finish() string {
 	l.history.mu.Lock()
 	defer l.history.unlock()
 	l.end, _ = l.totals.find(l.query.LastDurable + 1)

@@ -36,7 +36,7 @@ func (u *Uncertainty) Any() bool { return u.LatePermit || len(u.observedIDs) > 0
 
 // ObservedSets yields the sets of observed ALLOWs to leave out: none, all, and then each combination of them.
 // Where they are too many, it combines whole lists instead, and where those are too many, it yields each alone.
-// More may be met between two of its steps.
+// Evaluating under one set may meet more observed ALLOWs, so each loop looks at the lengths anew.
 func (u *Uncertainty) ObservedSets(yield func([]string) bool) {
 	if !yield(nil) || len(u.observedIDs) == 0 || !yield([]string{allObserved}) {
 		return

@@ -55,7 +55,7 @@ func (c *schemaChecker) node(e *nodeTemplate) *schema.Node {
 
 func (c *schemaChecker) checkFed(at *storedv1.Text, field *schema.Field) {
 	if field != nil && field.Feeder(c.source) == nil {
-		c.Errorf(at.GetPlace(), "%s does not feed %s; add that to its feeds in the schema, or name another source", c.source, field.Topic)
+		c.Errorf(at.GetPlace(), "%s does not feed %s; add that to its feeds in the schema, or name another source", c.source, field.QualifiedName)
 	}
 }
 

@@ -34,7 +34,7 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	case *storedv1.Entry_Erasure:
 		return []store.Link{link(LinkAccess, TenantTarget), link(LinkErases, TenantTarget)}
 	case *storedv1.Entry_Load:
-		if len(kind.Load.GetCovers()) == 0 && len(kind.Load.GetNewest()) == 0 {
+		if len(kind.Load.GetCovers()) == 0 && len(kind.Load.GetLatestAsOf()) == 0 {
 			return nil
 		}
 	case *storedv1.Entry_Key:
@@ -71,8 +71,8 @@ func decisionLinks(links []store.Link, d *storedv1.Decision, order string) []sto
 		links = append(links, store.Link{Type: LinkShadowed, To: TenantTarget, Order: order})
 	}
 	earlier := d.GetRedemption().GetRevision()
-	if IsCountedAllow(d) && d.GetApproval().GetVoid() == "" { // only its one use, so that an agent cannot make a case slow to read
-		earlier = d.GetApproval().GetRevision()
+	if IsCountedAllow(d) && d.GetApproval().GetWhyVoid() == "" { // only its one use, so that an agent cannot make a case slow to read
+		earlier = d.GetApproval().GetReviewRevision()
 	}
 	if earlier > 0 {
 		links = append(links, store.Link{Type: linkFollows, To: EntryKey(earlier), Order: order})

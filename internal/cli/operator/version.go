@@ -30,7 +30,7 @@ func Version() string { return thisBuild().Version }
 
 func thisBuild() build {
 	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	b.Format, b.Evaluator = store.Format, graph.LatestEvaluator
+	b.Format, b.Evaluator = store.Format, graph.LatestEvaluatorVersion
 	if info, ok := debug.ReadBuildInfo(); ok {
 		b.Version = cmp.Or(info.Main.Version, b.Version)
 		for _, s := range info.Settings {

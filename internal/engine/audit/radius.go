@@ -88,7 +88,7 @@ func (a *Auditor) BlastRadius(
 	}
 	if only != "" && len(res.GetAgents()) == 0 {
 		return nil, fmt.Errorf("agent %s: %w%s", input.Quote(only), ErrNotFound,
-			cmp.Or(input.Hint(only, slices.Collect(maps.Keys(holders))), "; name one that has a grant, or leave it out"))
+			cmp.Or(input.HintFromKeys(only, holders), "; name one that has a grant, or leave it out"))
 	}
 	return res, nil
 }

@@ -112,7 +112,7 @@ func equalMessages[M proto.Message](a, b []M) bool {
 // DecideWith decides a recorded request again, with its recorded caller, approval and permit. Its arguments must not have been erased.
 func (a *Auditor) DecideWith(ctx context.Context, reader *graph.Reader, set *rules.PolicySet, was *storedv1.Decision) (*storedv1.Decision, error) {
 	followUp := decide.FollowUp{Approval: was.GetApproval(), Redemption: was.GetRedemption()}
-	if approval := was.GetApproval(); approval != nil && approval.GetVoid() == "" {
+	if approval := was.GetApproval(); approval != nil && approval.GetWhyVoid() == "" {
 		approved, err := a.Find(ctx, approval.GetId())
 		if err != nil {
 			return nil, err

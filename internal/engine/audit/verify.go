@@ -217,7 +217,7 @@ func (c *indexChecker) expectPointers(e *record.Entry) {
 	case d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW:
 		c.pointers[record.MilestoneKey(d.GetRedemption().GetRevision(), record.PermitRedeemed)] = e.GetRevision()
 	case record.IsCountedAllow(d) && len(d.GetLifted()) > 0:
-		c.pointers[record.MilestoneKey(d.GetApproval().GetRevision(), record.ApprovalUsed)] = e.GetRevision()
+		c.pointers[record.MilestoneKey(d.GetApproval().GetReviewRevision(), record.ApprovalUsed)] = e.GetRevision()
 	}
 	if key := d.GetRequest().GetIdempotencyKey(); key != "" && record.IsCountedAllow(d) {
 		c.pointers[record.IdempotencyKey(d.GetCaller().GetAgent(), key)] = e.GetRevision()

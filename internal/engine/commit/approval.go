@@ -25,9 +25,9 @@ func (w *Writer) caseInBatch(ctx context.Context, b *ledger.Batch, e *record.Ent
 // addApproval adds the approval of an attempt's case to the input, or says there why it is void.
 // It returns the case's status, or zero if the case is for another request or an erasure has voided it.
 func (w *Writer) addApproval(ctx context.Context, b *ledger.Batch, a *attempt, in *decisionInput) (Status, error) {
-	in.Approval = &storedv1.Approval{Revision: a.Case.GetRevision(), Id: a.Case.ID()}
+	in.Approval = &storedv1.Approval{ReviewRevision: a.Case.GetRevision(), Id: a.Case.ID()}
 	if !a.isSameRequest(a.Case.GetDecision()) {
-		in.Approval.Void = "it was for another request"
+		in.Approval.WhyVoid = "it was for another request"
 		return 0, nil
 	}
 	c, err := w.caseInBatch(ctx, b, a.Case)
@@ -38,14 +38,14 @@ func (w *Writer) addApproval(ctx context.Context, b *ledger.Batch, a *attempt, i
 		in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), rejectedReason(c.Entry))
 	}
 	if c.Status != Approved {
-		in.Approval.Void = "the case " + c.Status.phrase()
+		in.Approval.WhyVoid = "the case " + c.Status.phrase()
 		return c.Status, nil
 	}
 	if a.Case.EncodedSize() > 0 { // its reads are needed, and are too large to decode under the lock
 		return 0, errPutOff
 	}
-	in.Approval.Void, err = w.whyVoidedByErasure(ctx, c.GetRevision(), c.GetDecision())
-	if err != nil || in.Approval.GetVoid() != "" {
+	in.Approval.WhyVoid, err = w.whyVoidedByErasure(ctx, c.GetRevision(), c.GetDecision())
+	if err != nil || in.Approval.GetWhyVoid() != "" {
 		return 0, err
 	}
 	for _, vote := range c.approvals {
@@ -62,7 +62,7 @@ func (w *Writer) whyApprovalEnded(ctx context.Context, allow *record.Entry, now 
 	if len(d.GetLifted()) == 0 {
 		return nil, nil
 	}
-	e, err := w.entrySummary(ctx, d.GetApproval().GetRevision())
+	e, err := w.entrySummary(ctx, d.GetApproval().GetReviewRevision())
 	if err != nil {
 		return nil, err
 	}

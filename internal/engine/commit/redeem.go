@@ -42,7 +42,7 @@ func (w *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 	}}
 	r.followUp.Redemption = &storedv1.Redemption{Revision: allow.GetRevision(), Id: allow.ID(), About: d.GetAbout()}
 	if len(d.GetLifted()) > 0 {
-		approved, err := w.fullEntry(ctx, d.GetApproval().GetRevision())
+		approved, err := w.fullEntry(ctx, d.GetApproval().GetReviewRevision())
 		if err != nil {
 			return Result{Err: err}
 		}
@@ -161,9 +161,9 @@ func (r *redemption) voidErasedApproval(ctx context.Context) error {
 		return nil
 	}
 	was := r.followUp.Approval
-	void, err := r.whyVoidedByErasure(ctx, was.GetRevision(), r.followUp.Reviewed)
+	void, err := r.whyVoidedByErasure(ctx, was.GetReviewRevision(), r.followUp.Reviewed)
 	if void != "" {
-		r.followUp.Approval = &storedv1.Approval{Revision: was.GetRevision(), Id: was.GetId(), Void: void}
+		r.followUp.Approval = &storedv1.Approval{ReviewRevision: was.GetReviewRevision(), Id: was.GetId(), WhyVoid: void}
 		r.followUp.Reviewed = nil
 		r.pendingDecision = pendingDecision{}
 	}

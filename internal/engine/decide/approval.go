@@ -20,10 +20,10 @@ func Approvable(d *storedv1.Decision) bool {
 }
 
 // applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
-func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, readProvenance bool) (err error) {
-	whyNot := f.Approval.GetVoid()
+func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, usedProvenance bool) (err error) {
+	whyNot := f.Approval.GetWhyVoid()
 	if whyNot == "" {
-		if whyNot, err = f.whyNotCovered(reader, d, readProvenance); err != nil {
+		if whyNot, err = f.whyNotCovered(reader, d, usedProvenance); err != nil {
 			return err
 		}
 	}
@@ -39,7 +39,7 @@ func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, read
 
 // whyNotCovered says why the approval of the earlier REVIEW does not cover this one, and is empty where it does.
 // It does only if each objection now was an objection then, and read the same values then.
-func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, readProvenance bool) (string, error) {
+func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, usedProvenance bool) (string, error) {
 	if !Approvable(d) || !Approvable(f.Reviewed) {
 		return "nobody can approve this until the facts arrive", nil
 	}
@@ -53,8 +53,8 @@ func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, read
 		if !slices.ContainsFunc(approved, func(asked *storedv1.Reason) bool { return proto.Equal(asked, r) }) {
 			return "other rules now ask for review", nil
 		}
-		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, readProvenance), valuesRead(d, citedNow, r, readProvenance))
-		// A rule stops at its first unknown, so what such a rule read says too little of what was approved.
+		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, usedProvenance), valuesRead(d, citedNow, r, usedProvenance))
+		// A rule that is unknown stopped early, and never read its later inputs. So compare the whole of the nodes too.
 		isUnknown := r.GetCode() != storedv1.Code_CODE_RULE_FAILED
 		if !sameValues || isUnknown && f.anyNodeChanged(reader, d) {
 			return "the facts that it was given on have changed", nil
@@ -66,12 +66,12 @@ func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, read
 // anyNodeChanged reports whether a node that a decision is about has changed since the earlier REVIEW.
 func (f FollowUp) anyNodeChanged(reader *graph.Reader, d *storedv1.Decision) bool {
 	return slices.ContainsFunc(d.GetAbout(), func(node string) bool {
-		return !reader.NodeUnchangedSince(value.Ref(node), f.Approval.GetRevision(), value.Instant(f.Reviewed.GetNow()))
+		return !reader.NodeUnchangedSince(value.Ref(node), f.Approval.GetReviewRevision(), value.Instant(f.Reviewed.GetNow()))
 	})
 }
 
-// objections returns a REVIEW's reasons, and one for each rule that did not hold. Such a rule is not among
-// the reasons where another rule may override it, and yet the approval was given in view of it.
+// objections returns a REVIEW's reasons, and one for each rule that did not hold. The reasons leave such a rule
+// out if another may override it, but the approver saw its result, so it must not change either.
 func objections(d *storedv1.Decision) []*storedv1.Reason {
 	all := slices.Clone(d.GetReasons())
 	codes := map[storedv1.Result]storedv1.Code{

@@ -16,6 +16,7 @@
 //   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
 //   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.
 //   - A decision is "about" the nodes that it is linked to. A cap is a rule that counts the earlier ALLOWs about a node.
+//   - An action can be "observed" while it is tried out: it then gets ALLOW, and its true verdict is only recorded.
 //   - A permit is a signed ALLOW. Redeeming it, just before the action runs, decides its request once more.
 package decide
 
@@ -46,7 +47,7 @@ type Input struct {
 	Scratch *Scratch
 }
 
-// Decide decides a request at the reader's time. It fails only where the store does.
+// Decide decides a request at the reader's time. It fails only where the reader does: the store is down, or the budget or the time is used up.
 func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	d, scratch := newDecision(reader, in)
 	plan := in.Policies.Plan(in.Request.GetAction())
@@ -68,7 +69,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 
 	err := scratch.recordTrace(reader, request.nodes, result.about)
 	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
-		err = in.FollowUp.applyApproval(reader, d, result.readProvenance)
+		err = in.FollowUp.applyApproval(reader, d, result.usedProvenance)
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err
@@ -95,8 +96,8 @@ type FollowUp struct {
 
 // excludeEarlierDecisions keeps a request from counting against itself in a cap.
 func (f FollowUp) excludeEarlierDecisions(reader *graph.Reader) {
-	if f.Approval != nil && f.Approval.GetVoid() == "" {
-		reader.ExcludeDecisions(f.Approval.GetRevision())
+	if f.Approval != nil && f.Approval.GetWhyVoid() == "" {
+		reader.ExcludeDecisions(f.Approval.GetReviewRevision())
 	}
 	if f.Redemption != nil {
 		reader.ExcludeDecisions(f.Redemption.GetRevision())

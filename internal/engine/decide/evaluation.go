@@ -100,12 +100,11 @@ func (e *evaluation) pickVersions(p *rules.Policy) {
 	result.Versions = e.arena.Versions.Empty(len(picked))
 	for outcome, i := range picked {
 		if i >= 0 && p.Versions[i] != nil {
-			e.addVersion(p.Versions[i], result, &branch{clock, outcome}, i == current)
+			e.addVersion(p.Versions[i], result, versionUse{picked: true, pickedOn: branch{clock, outcome}, inForceNow: i == current})
 		}
 	}
-	// The floors of the version that is in force now apply whatever the clock says.
 	if current >= 0 && p.Versions[current] != nil && !slices.Contains(picked, current) && hasFloor(p.Versions[current]) {
-		e.addVersion(p.Versions[current], result, nil, true)
+		e.addVersion(p.Versions[current], result, versionUse{inForceNow: true})
 	}
 }
 
@@ -113,11 +112,17 @@ func hasFloor(v *rules.Version) bool {
 	return slices.ContainsFunc(v.Rules, func(r *rules.Rule) bool { return r.Stored.GetFloor() })
 }
 
+// A versionUse says why a version is evaluated.
+type versionUse struct {
+	picked     bool // the clock picks it, on the branch pickedOn, so all its rules apply
+	pickedOn   branch
+	inForceNow bool // its floors apply, whatever the clock picks
+}
+
 // addVersion evaluates a version's scope, and adds its rules unless that is false.
-// pickedOn is the branch on which the clock picks it, or nil where only its floors apply.
-func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult, pickedOn *branch, inForceNow bool) {
+func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult, use versionUse) {
 	result := e.arena.Versions.AppendNew(&policy.Versions)
-	result.Version, result.FloorsOnly = v.Stored.GetVersion(), pickedOn == nil
+	result.Version, result.FloorsOnly = v.Stored.GetVersion(), !use.picked
 	if v.Scope != nil {
 		inScope, whyUnknown := e.interpreter.EvalCondition(v.Scope)
 		result.WhyUnknown, result.Reads = whyUnknown, e.interpreter.TakeReads()
@@ -128,8 +133,8 @@ func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult,
 	}
 	onAnyClock := candidateVersion{always, e.branches.addCondition(result.GetWhyUnknown()), policy, result}
 	ifPicked := onAnyClock
-	if pickedOn != nil {
-		ifPicked.clock = *pickedOn
+	if use.picked {
+		ifPicked.clock = use.pickedOn
 		if v.Stored.GetPower() == storedv1.Power_POWER_PERMITS {
 			e.permitting = append(e.permitting, ifPicked)
 		}
@@ -137,9 +142,9 @@ func (e *evaluation) addVersion(v *rules.Version, policy *storedv1.PolicyResult,
 
 	result.Rules = e.arena.Rules.Empty(len(v.Rules))
 	for i, rule := range v.Rules {
-		if rule.Stored.GetFloor() && inForceNow {
+		if rule.Stored.GetFloor() && use.inForceNow {
 			e.addRule(onAnyClock, i, rule)
-		} else if pickedOn != nil {
+		} else if use.picked {
 			e.addRule(ifPicked, i, rule)
 		}
 	}

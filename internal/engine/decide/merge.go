@@ -18,10 +18,10 @@ func (p *policyVerdict) merge(other policyVerdict) (mattered bool) {
 		}
 	}
 	p.about = append(p.about, other.about...)
-	p.readProvenance = p.readProvenance || other.readProvenance
+	p.usedProvenance = p.usedProvenance || other.usedProvenance
 
-	if other.verdict > p.verdict { // from here on, p is the stricter
-		other.obligations, other.about, other.readProvenance = p.obligations, p.about, p.readProvenance
+	if other.verdict > p.verdict { // swap the two, so that from here on p is the stricter and other the milder
+		other.obligations, other.about, other.usedProvenance = p.obligations, p.about, p.usedProvenance
 		*p, other = other, *p
 		mattered = true
 	}

@@ -46,7 +46,7 @@ func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, requ
 	}
 	if code := caller.GetRefusal().GetCode(); code == storedv1.Code_CODE_STOPPED || code == storedv1.Code_CODE_NOT_GRANTED {
 		// Link the decision to no node that such a caller names, or it would count in other people's attempts.
-		return nil
+		return []*storedv1.Reason{caller.GetRefusal()}
 	}
 
 	badPrincipal := p.parsePrincipal(reader, request.GetPrincipal())
@@ -68,7 +68,7 @@ func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, requ
 		return refusals
 	}
 	p.findErasableParts(plan.Action, args)
-	for _, node := range named {
+	for _, node := range named { // the caller's refusal has already said whether it may act for the principal
 		if node != p.inputs.Principal && !GrantCovers(caller.GetEntities(), string(node)) {
 			return reasonf(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted %s.", node)
 		}
@@ -148,7 +148,9 @@ func (p *parsedRequest) findErasableParts(action *schema.Action, args *value.Map
 // toStore returns the request as it came, with its arguments marked where they can be erased.
 // Arguments that could not be parsed are taken to be personal.
 func (p *parsedRequest) toStore(r *storedv1.Request) *storedv1.Request {
-	if args := r.GetArgs(); p.nonPersonal && !p.hasFreeText && !args.GetPersonal() && args.GetSeal() == nil && r.GetPublicArgs() == "" {
+	needsMarks := !p.nonPersonal || p.hasFreeText
+	hasMarks := r.GetArgs().GetPersonal() || r.GetArgs().GetSeal() != nil || r.GetPublicArgs() != "" // as a replayed one may
+	if !needsMarks && !hasMarks {
 		return r
 	}
 	return &storedv1.Request{

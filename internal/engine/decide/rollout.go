@@ -13,14 +13,15 @@ import (
 // recorded. An action that is observed gets ALLOW, and the verdict that it would have had is recorded.
 
 // shadowVerdict evaluates the request again with the versions that are in shadow, and is nil where there are none.
-// It comes after the evaluation that counts, and has limits of its own, so nothing in it can change the verdict.
+// It comes after the evaluation that counts, and has its own limit on steps, so nothing in it can change the verdict.
 func shadowVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, in Input, enforced storedv1.Verdict) *storedv1.Unenforced {
 	plan := in.Policies.ShadowPlan(in.Request.GetAction(), reader.Now())
 	if plan == nil {
 		return nil
 	}
 	var p policyVerdict
-	reader.KeepingShortestWindow(func() { p = strictestVerdict(e, reader, request, plan, false) })
+	// A permit is cut short to the shortest window of any cap that was read. A cap in shadow must not do that.
+	reader.WithoutChangingShortestWindow(func() { p = strictestVerdict(e, reader, request, plan, false) })
 	return &storedv1.Unenforced{Verdict: p.verdict, Reasons: p.reasons, Policies: p.results, Differs: p.verdict != enforced}
 }
 

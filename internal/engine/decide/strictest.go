@@ -17,7 +17,7 @@ type policyVerdict struct {
 	results        []*storedv1.PolicyResult
 	obligations    []*storedv1.Obligation
 	about          []value.Ref
-	readProvenance bool // a rule asked for a fact's source or dates
+	usedProvenance bool // a rule asked for a fact's source or dates
 
 	// An action that is only observed is still stopped while a floor may fail, or while its "about" is unknown.
 	stopsObserved    bool
@@ -66,7 +66,7 @@ func (p *policyVerdict) isFinal(observed bool) bool {
 
 func (e *evaluation) policyVerdict(observed bool) policyVerdict {
 	p := policyVerdict{
-		verdict: e.verdict(), results: e.results, obligations: e.obligations(), about: e.about, readProvenance: e.interpreter.HasReadProvenance(),
+		verdict: e.verdict(), results: e.results, obligations: e.obligations(), about: e.about, usedProvenance: e.interpreter.HasReadProvenance(),
 	}
 	if p.verdict != deny && len(e.unknownAbout) > 0 {
 		// An ALLOW that is not linked to its nodes would escape every cap on them.
@@ -89,7 +89,7 @@ func (e *evaluation) isFloorThatMayFail(r candidateRule) bool {
 
 // staleNodes returns a reason for each node that a request names, and that only a stale fact says to exist.
 func staleNodes(reader *graph.Reader, request *parsedRequest) (reasons []*storedv1.Reason) {
-	if reader.Evaluator() < 4 || !reader.AnyStale() {
+	if reader.ReplaysFirstRelease() || !reader.AnyStale() {
 		return nil
 	}
 	for _, node := range slices.Compact(slices.Sorted(slices.Values(request.nodes))) {

@@ -50,7 +50,7 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 		if _, err := a.DecideAsRecorded(ctx, reader, e); err != nil {
 			return nil, err
 		}
-		in.listedDecisions, in.freshnessLoads = reader.ListedDecisions(), reader.FreshnessLoads()
+		in.listedDecisions, in.freshnessLoads = reader.ListedDecisions(), reader.SilenceCheckLoads()
 	}
 	if _, err := r.Get(ctx, loadEntryKeys(r.read, in.decision)); err != nil {
 		return nil, err
@@ -209,9 +209,9 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 	wanted := map[uint64]bool{}     // the revisions of decisions and loads
 	fields := map[string][]string{} // that were read, by the key of their fact
 	citing := []*storedv1.Decision{own.GetDecision()}
-	if approval := own.GetDecision().GetApproval(); approval != nil && approval.GetVoid() == "" {
-		if approved, read := in.entries[approval.GetRevision()]; read {
-			wanted[approval.GetRevision()] = true
+	if approval := own.GetDecision().GetApproval(); approval != nil && approval.GetWhyVoid() == "" {
+		if approved, read := in.entries[approval.GetReviewRevision()]; read {
+			wanted[approval.GetReviewRevision()] = true
 			citing = append(citing, approved.GetDecision())
 		}
 	}
@@ -254,7 +254,7 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 		if more&earlierArgs != 0 {
 			seals = append(seals, e.GetDecision().GetRequest().GetArgs().GetSeal())
 		}
-		if revision == own.GetDecision().GetApproval().GetRevision() { // the replay compares what the case looked up
+		if revision == own.GetDecision().GetApproval().GetReviewRevision() { // the replay compares what the case looked up
 			seals = append(seals, e.GetTextsSeal())
 		}
 		e.secrets = matchingSecrets(e.secrets, seals...)

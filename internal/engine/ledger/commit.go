@@ -27,8 +27,8 @@ type Write struct {
 	OnDurable func()
 	// PointerKeys are the keys that Build will pass to [Batch.Pointer]. They are read with those of the whole batch.
 	PointerKeys []string
-	// EndsBatch puts later writes in a later batch. Within one batch, a write sees only the decisions,
-	// outcomes and pointers of those before it. So a write of anything else that others may depend on must set it.
+	// EndsBatch puts later calls of Commit in a later batch. Within one batch, a write sees only the decisions, outcomes and
+	// pointers of those before it. So a write of anything else that others may depend on must set it, and come last in its call.
 	EndsBatch bool
 	// OwnBatch gives the writes of one Commit a batch to themselves, so that the store already has every entry before them.
 	OwnBatch bool
@@ -65,17 +65,19 @@ func (l *Ledger) Commit(ctx context.Context, writes ...Write) []error {
 func (l *Ledger) runCommitter(ctx context.Context) {
 	defer close(l.stopped)
 	var gathered []*submission
+	hadSeveralCallers := false // in the last round
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case first := <-l.queue:
-			if len(gathered) > 1 && len(first.writes) == 1 {
-				// The last batch had several callers. Those that are ready to run would miss this sync by a moment, and need another.
+			if hadSeveralCallers && len(first.writes) == 1 {
+				// Other callers that are ready to run would miss this sync by a moment, and need another.
 				runtime.Gosched()
 			}
 			gathered = l.gather(append(gathered[:0], first))
 		}
+		hadSeveralCallers = len(gathered) > 1
 		rest := gathered
 		if last := len(gathered) - 1; last > 0 && slices.ContainsFunc(gathered[last].writes, func(w Write) bool { return w.OwnBatch }) {
 			l.commitBatch(ctx, gathered[:last])

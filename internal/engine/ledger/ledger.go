@@ -7,7 +7,7 @@
 //  3. It runs each write's Build, which adds entries to a [Batch], and so to the log's Merkle [Tree].
 //  4. It stores the whole batch with one sync, applies it to the graph, and only then answers the callers.
 //
-// A decision takes that path by way of package commit. It is made beforehand, in parallel with others and without the lock. Its Build
+// A decision takes that path by way of internal/engine/commit. It is made beforehand, in parallel and without the lock. Its Build
 // asks [Batch.View] whether anything that it read has changed since, and if so decides again on that view, which has the
 // batch's earlier entries too. So each decision is the one that the entries before it give, and no verdict leaves before it is durable.
 package ledger

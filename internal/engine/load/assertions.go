@@ -58,7 +58,7 @@ func assertionsOf(f *storedv1.Fact, file string, s *schema.Schema) (assertions [
 	}
 	switch e := s.Edges[f.GetEdge()]; {
 	case f.GetCovers() != nil:
-		for _, topic := range f.GetCovers().GetTopics() {
+		for _, topic := range f.GetCovers().GetQualifiedNames() {
 			add(ofCover, topic, "", "")
 		}
 	case e != nil && e.One:
@@ -104,7 +104,7 @@ func (a assertion) retraction(p period) *storedv1.Fact {
 	case ofEdge:
 		f.Edge, f.To, f.Key = a.topic, a.fact.GetTo(), a.key
 	case ofCover:
-		f.Covers = &storedv1.Covers{Names: []string{a.topic}, Topics: []string{a.topic}}
+		f.Covers = &storedv1.Covers{Names: []string{a.topic}, QualifiedNames: []string{a.topic}}
 	case ofExistence, ofEnding:
 	}
 	return f

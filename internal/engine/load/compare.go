@@ -48,7 +48,7 @@ func (l *Loader) compare(ctx context.Context, view graph.View, s *schema.Schema,
 
 func snapshotTypes(load *storedv1.Load, s *schema.Schema) (types []string) {
 	for _, line := range load.GetCovers() {
-		for _, topic := range line.GetCovers().GetTopics() {
+		for _, topic := range line.GetCovers().GetQualifiedNames() {
 			typ, _, _ := strings.Cut(topic, ".")
 			switch e := s.Edges[topic]; {
 			case !line.GetCovers().GetSnapshot():
@@ -110,7 +110,7 @@ func readChunk(ctx context.Context, from store.Store, load *storedv1.Load, n uin
 // appendIncoming appends the nodes whose edges to s may be ended by a snapshot of s alone.
 func (c *comparison) appendIncoming(s graph.NodePreview, reached []value.Ref) []value.Ref {
 	for _, f := range s.Staged {
-		for _, topic := range f.Covers().GetTopics() {
+		for _, topic := range f.Covers().GetQualifiedNames() {
 			name, inverse := strings.CutPrefix(topic, "<")
 			unscanned := func(n *schema.Node) bool { return !slices.Contains(c.snapshotTypes, n.Name) }
 			if !inverse || !f.Covers().GetSnapshot() || !slices.ContainsFunc(c.schema.Edges[name].From.Nodes, unscanned) {

@@ -61,8 +61,8 @@ func (f *fileLoad) recordLatestAsOf() (err error) {
 				f.File.Name, source, newest.Time().Format(time.DateOnly)))
 		}
 	}
-	st.load.Newest = st.latest.newerThan(f.view)
-	if len(st.load.GetNewest()) > 0 {
+	st.load.LatestAsOf = st.latest.newerThan(f.view)
+	if len(st.load.GetLatestAsOf()) > 0 {
 		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: f.by.GetName(), Kind: &storedv1.Entry_Load{Load: st.load}})
 	}
 	return err
@@ -90,7 +90,7 @@ func (l *Loader) DateSources(ctx context.Context) error {
 		return err
 	}
 	root := record.Root(nil)
-	load := &storedv1.Load{Id: newID(l.Ledger.Now()), File: "(the sources' newest words)", Root: root[:], Newest: newest}
+	load := &storedv1.Load{Id: newID(l.Ledger.Now()), File: "(the sources' newest words)", Root: root[:], LatestAsOf: newest}
 	prepared, err := record.Prepare(&storedv1.Entry{Actor: access.Host, Kind: &storedv1.Entry_Load{Load: load}})
 	if err != nil || len(newest) == 0 {
 		return err

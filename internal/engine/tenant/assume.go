@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/precept-graph/precept/graph/value"
@@ -50,7 +49,7 @@ func (t *Tenant) Assume(ctx context.Context, caller *Caller, req *preceptv1.Vali
 		}
 		d.About = append(d.About, string(ref))
 	}
-	invalid := input.Errorf("the schema has no action %s%s", input.Quote(req.GetAction()), input.Hint(req.GetAction(), slices.Collect(maps.Keys(s.Actions))))
+	invalid := input.Errorf("the schema has no action %s%s", input.Quote(req.GetAction()), input.HintFromKeys(req.GetAction(), s.Actions))
 	if action := s.Actions[req.GetAction()]; action != nil {
 		_, _, invalid = s.ParseArgs(action, d.GetRequest().GetArgs().GetText())
 	}

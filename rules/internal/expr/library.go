@@ -50,7 +50,7 @@ func (c *call) library() code {
 // checkOffset makes it an error to search from past a text's end, as CEL's specification has it.
 // cel-go gives -1, and so did evaluators before version 4.
 func checkOffset(r *Interpreter, name string, args []any) *unknown {
-	if len(args) != 3 || name != "indexOf" && name != "lastIndexOf" || r.reader.Evaluator() < 4 {
+	if len(args) != 3 || name != "indexOf" && name != "lastIndexOf" || r.reader.ReplaysFirstRelease() {
 		return nil
 	}
 	text, _ := args[0].(string)

@@ -162,7 +162,7 @@ func (l *loop) existsOne(r *Interpreter) any {
 	if why := cmp.Or(failed, rest); why != nil && n < 2 {
 		return why
 	}
-	if failed != nil && failed.reading == nil && r.reader.Evaluator() >= 4 { // as in CEL, an error in any iteration counts
+	if failed != nil && failed.reading == nil && !r.reader.ReplaysFirstRelease() { // as in CEL, an error in any iteration counts
 		return failed
 	}
 	return n == 1

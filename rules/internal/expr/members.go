@@ -172,7 +172,7 @@ func (st *schemaTypes) decisionType(name string, a *schema.Action) *types.Type {
 			"agent":        text(func(p *graph.Prior) string { return p.Agent }),
 			"task":         text(func(p *graph.Prior) string { return p.Task }),
 			"action":       text(func(p *graph.Prior) string { return p.Action }),
-			"record":       text((*graph.Prior).RecordID),
+			"record":       text((*graph.Prior).ProducedID),
 			"verdict":      text(func(p *graph.Prior) string { return strings.TrimPrefix(p.Verdict.String(), "VERDICT_") }),
 			"time":         {typ: cel.TimestampType, get: getterOf(func(r *Interpreter, p *graph.Prior) any { return r.reader.TimeOf(p).Time() })},
 			"completed_at": property(cel.TimestampType, completedAt),

@@ -249,9 +249,9 @@ func buildFind(c *call) code {
 	case f == nil:
 		failf("find needs a property of %s in quotes%s", t.Name, input.HintFromKeys(name, t.Fields))
 	case !f.Indexed:
-		failf("%s cannot be searched; mark it \"indexed: true\" in the schema", f.Topic)
+		failf("%s cannot be searched; mark it \"indexed: true\" in the schema", f.QualifiedName)
 	case !want.typ.IsExactType(c.objects.typeOf(f.Type)):
-		failf("%s is of type %s, not %s", f.Topic, f.Type.Name, typeName(want.typ))
+		failf("%s is of type %s, not %s", f.QualifiedName, f.Type.Name, typeName(want.typ))
 	}
 	want.checkNotPersonal("the value in a search")
 	checkPossibleText(code{field: f}, want.constant)

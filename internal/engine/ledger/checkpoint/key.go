@@ -49,7 +49,7 @@ func (k *Keys) Add(key string) error {
 		return errors.New("it is not a verifier key; give one as `precept checkpoint key` printed it")
 	}
 	for _, other := range *k {
-		if other.Name() == v.Name() && other.KeyHash() == v.KeyHash() { // note takes a key that it has twice for two
+		if other.Name() == v.Name() && other.KeyHash() == v.KeyHash() { // package note would refuse a duplicate as ambiguous
 			return nil
 		}
 	}

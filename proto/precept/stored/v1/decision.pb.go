@@ -274,8 +274,8 @@ const (
 	State_STATE_ERASED State = 7
 	// The node that was read, or an edge's far end, is not in the graph at that time.
 	State_STATE_NO_NODE State = 8
-	// The result depends on an unknown, which the read's due_to describes.
-	State_STATE_UNSETTLED State = 9
+	// It is unknown for another reason, which the read's due_to gives in full.
+	State_STATE_UNKNOWN_OTHER State = 9
 )
 
 // Enum value maps for State.
@@ -290,19 +290,19 @@ var (
 		6: "STATE_DISPUTED",
 		7: "STATE_ERASED",
 		8: "STATE_NO_NODE",
-		9: "STATE_UNSETTLED",
+		9: "STATE_UNKNOWN_OTHER",
 	}
 	State_value = map[string]int32{
-		"STATE_UNSPECIFIED": 0,
-		"STATE_KNOWN":       1,
-		"STATE_ABSENT":      2,
-		"STATE_UNASSERTED":  3,
-		"STATE_UNCOVERED":   4,
-		"STATE_STALE":       5,
-		"STATE_DISPUTED":    6,
-		"STATE_ERASED":      7,
-		"STATE_NO_NODE":     8,
-		"STATE_UNSETTLED":   9,
+		"STATE_UNSPECIFIED":   0,
+		"STATE_KNOWN":         1,
+		"STATE_ABSENT":        2,
+		"STATE_UNASSERTED":    3,
+		"STATE_UNCOVERED":     4,
+		"STATE_STALE":         5,
+		"STATE_DISPUTED":      6,
+		"STATE_ERASED":        7,
+		"STATE_NO_NODE":       8,
+		"STATE_UNKNOWN_OTHER": 9,
 	}
 )
 
@@ -343,8 +343,8 @@ const (
 	Role_ROLE_WINNER Role = 1
 	// It was outranked.
 	Role_ROLE_LOSER Role = 2
-	// It did not hold at the time.
-	Role_ROLE_LAPSED Role = 3
+	// It explains why there is no such value or member: it had ended, had not begun, or says otherwise.
+	Role_ROLE_INACTIVE Role = 3
 	// It is a covers line.
 	Role_ROLE_COVER Role = 4
 )
@@ -355,14 +355,14 @@ var (
 		0: "ROLE_UNSPECIFIED",
 		1: "ROLE_WINNER",
 		2: "ROLE_LOSER",
-		3: "ROLE_LAPSED",
+		3: "ROLE_INACTIVE",
 		4: "ROLE_COVER",
 	}
 	Role_value = map[string]int32{
 		"ROLE_UNSPECIFIED": 0,
 		"ROLE_WINNER":      1,
 		"ROLE_LOSER":       2,
-		"ROLE_LAPSED":      3,
+		"ROLE_INACTIVE":    3,
 		"ROLE_COVER":       4,
 	}
 )
@@ -751,14 +751,14 @@ func (x *Obligation) GetErasable() bool {
 // Approval is a case that was offered with a request.
 type Approval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision of the decision that opened it.
-	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision of the REVIEW that opened it.
+	ReviewRevision uint64 `protobuf:"varint,1,opt,name=review_revision,json=reviewRevision,proto3" json:"review_revision,omitempty"`
 	// That decision's id.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// Who approved.
 	Approvers []string `protobuf:"bytes,3,rep,name=approvers,proto3" json:"approvers,omitempty"`
 	// Why the approval cannot be used, where that is known beforehand.
-	Void          string `protobuf:"bytes,4,opt,name=void,proto3" json:"void,omitempty"`
+	WhyVoid       string `protobuf:"bytes,4,opt,name=why_void,json=whyVoid,proto3" json:"why_void,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -793,9 +793,9 @@ func (*Approval) Descriptor() ([]byte, []int) {
 	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *Approval) GetRevision() uint64 {
+func (x *Approval) GetReviewRevision() uint64 {
 	if x != nil {
-		return x.Revision
+		return x.ReviewRevision
 	}
 	return 0
 }
@@ -814,9 +814,9 @@ func (x *Approval) GetApprovers() []string {
 	return nil
 }
 
-func (x *Approval) GetVoid() string {
+func (x *Approval) GetWhyVoid() string {
 	if x != nil {
-		return x.Void
+		return x.WhyVoid
 	}
 	return ""
 }
@@ -1892,12 +1892,12 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +
 	"\x04rule\x18\x03 \x01(\tR\x04rule\x12\"\n" +
 	"\fconfidential\x18\x04 \x01(\bR\fconfidential\x12\x1a\n" +
-	"\berasable\x18\x05 \x01(\bR\berasable\"h\n" +
-	"\bApproval\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x0e\n" +
+	"\berasable\x18\x05 \x01(\bR\berasable\"|\n" +
+	"\bApproval\x12'\n" +
+	"\x0freview_revision\x18\x01 \x01(\x04R\x0ereviewRevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
-	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x12\n" +
-	"\x04void\x18\x04 \x01(\tR\x04void\"N\n" +
+	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x19\n" +
+	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\"N\n" +
 	"\n" +
 	"Redemption\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x0e\n" +
@@ -2020,7 +2020,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\rRESULT_FAILED\x10\x02\x12\x12\n" +
 	"\x0eRESULT_UNKNOWN\x10\x03\x12\x19\n" +
 	"\x15RESULT_NOT_APPLICABLE\x10\x04\x12\x15\n" +
-	"\x11RESULT_OVERRIDDEN\x10\x05*\xcb\x01\n" +
+	"\x11RESULT_OVERRIDDEN\x10\x05*\xcf\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vSTATE_KNOWN\x10\x01\x12\x10\n" +
@@ -2030,14 +2030,14 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\vSTATE_STALE\x10\x05\x12\x12\n" +
 	"\x0eSTATE_DISPUTED\x10\x06\x12\x10\n" +
 	"\fSTATE_ERASED\x10\a\x12\x11\n" +
-	"\rSTATE_NO_NODE\x10\b\x12\x13\n" +
-	"\x0fSTATE_UNSETTLED\x10\t*^\n" +
+	"\rSTATE_NO_NODE\x10\b\x12\x17\n" +
+	"\x13STATE_UNKNOWN_OTHER\x10\t*`\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROLE_WINNER\x10\x01\x12\x0e\n" +
 	"\n" +
-	"ROLE_LOSER\x10\x02\x12\x0f\n" +
-	"\vROLE_LAPSED\x10\x03\x12\x0e\n" +
+	"ROLE_LOSER\x10\x02\x12\x11\n" +
+	"\rROLE_INACTIVE\x10\x03\x12\x0e\n" +
 	"\n" +
 	"ROLE_COVER\x10\x04BCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 

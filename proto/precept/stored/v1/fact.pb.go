@@ -311,7 +311,7 @@ func (x *Prop) GetIndexed() bool {
 	return false
 }
 
-// Covers says that a source's facts on some topics are complete.
+// Covers says that a source's facts on some fields are complete.
 type Covers struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The names as they were written.
@@ -319,7 +319,7 @@ type Covers struct {
 	// What the names meant when they were loaded: "Order" (which orders exist), "Order.total", an
 	// edge's name, or "<" and an edge's name (the edges that arrive at the node). A field that the
 	// schema gains later is not covered.
-	Topics []string `protobuf:"bytes,2,rep,name=topics,proto3" json:"topics,omitempty"`
+	QualifiedNames []string `protobuf:"bytes,2,rep,name=qualified_names,json=qualifiedNames,proto3" json:"qualified_names,omitempty"`
 	// The load is a full export of what is covered.
 	Snapshot      bool `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -363,9 +363,9 @@ func (x *Covers) GetNames() []string {
 	return nil
 }
 
-func (x *Covers) GetTopics() []string {
+func (x *Covers) GetQualifiedNames() []string {
 	if x != nil {
-		return x.Topics
+		return x.QualifiedNames
 	}
 	return nil
 }
@@ -398,7 +398,7 @@ type Load struct {
 	TouchesAll bool `protobuf:"varint,8,opt,name=touches_all,json=touchesAll,proto3" json:"touches_all,omitempty"`
 	// By source, the date of its newest fact, for a load from outside any pack. A source is left
 	// out unless this is its first such date, or is an hour later than the last that was recorded.
-	Newest        map[string]int64 `protobuf:"bytes,9,rep,name=newest,proto3" json:"newest,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	LatestAsOf    map[string]int64 `protobuf:"bytes,9,rep,name=latest_as_of,json=latestAsOf,proto3" json:"latest_as_of,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -489,9 +489,9 @@ func (x *Load) GetTouchesAll() bool {
 	return false
 }
 
-func (x *Load) GetNewest() map[string]int64 {
+func (x *Load) GetLatestAsOf() map[string]int64 {
 	if x != nil {
-		return x.Newest
+		return x.LatestAsOf
 	}
 	return nil
 }
@@ -699,11 +699,11 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x18\n" +
-	"\aindexed\x18\x04 \x01(\bR\aindexed\"R\n" +
+	"\aindexed\x18\x04 \x01(\bR\aindexed\"c\n" +
 	"\x06Covers\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\x12\x16\n" +
-	"\x06topics\x18\x02 \x03(\tR\x06topics\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xea\x02\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12'\n" +
+	"\x0fqualified_names\x18\x02 \x03(\tR\x0equalifiedNames\x12\x1a\n" +
+	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xfc\x02\n" +
 	"\x04Load\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -713,9 +713,10 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06covers\x18\x06 \x03(\v2\x17.precept.stored.v1.FactR\x06covers\x122\n" +
 	"\atouched\x18\a \x03(\v2\x18.precept.stored.v1.TouchR\atouched\x12\x1f\n" +
 	"\vtouches_all\x18\b \x01(\bR\n" +
-	"touchesAll\x12;\n" +
-	"\x06newest\x18\t \x03(\v2#.precept.stored.v1.Load.NewestEntryR\x06newest\x1a9\n" +
-	"\vNewestEntry\x12\x10\n" +
+	"touchesAll\x12I\n" +
+	"\flatest_as_of\x18\t \x03(\v2'.precept.stored.v1.Load.LatestAsOfEntryR\n" +
+	"latestAsOf\x1a=\n" +
+	"\x0fLatestAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"3\n" +
 	"\x05Touch\x12\x16\n" +
@@ -749,14 +750,14 @@ var file_precept_stored_v1_fact_proto_goTypes = []any{
 	(*Touch)(nil),  // 4: precept.stored.v1.Touch
 	(*Chunk)(nil),  // 5: precept.stored.v1.Chunk
 	(*Commit)(nil), // 6: precept.stored.v1.Commit
-	nil,            // 7: precept.stored.v1.Load.NewestEntry
+	nil,            // 7: precept.stored.v1.Load.LatestAsOfEntry
 }
 var file_precept_stored_v1_fact_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.Fact.props:type_name -> precept.stored.v1.Prop
 	2, // 1: precept.stored.v1.Fact.covers:type_name -> precept.stored.v1.Covers
 	0, // 2: precept.stored.v1.Load.covers:type_name -> precept.stored.v1.Fact
 	4, // 3: precept.stored.v1.Load.touched:type_name -> precept.stored.v1.Touch
-	7, // 4: precept.stored.v1.Load.newest:type_name -> precept.stored.v1.Load.NewestEntry
+	7, // 4: precept.stored.v1.Load.latest_as_of:type_name -> precept.stored.v1.Load.LatestAsOfEntry
 	5, // [5:5] is the sub-list for method output_type
 	5, // [5:5] is the sub-list for method input_type
 	5, // [5:5] is the sub-list for extension type_name
