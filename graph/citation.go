@@ -48,7 +48,7 @@ func (r *Reader) RecordReads(d *storedv1.Decision, arena *record.Arena) error {
 
 // readingsToRecord leaves out those that may be omitted, and renumbers the decision's references to them.
 func (r *Reader) readingsToRecord(d *storedv1.Decision) []*Reading {
-	if len(r.omittable) == 0 || r.omitNothing {
+	if len(r.droppable) == 0 || r.keepAllInTrace {
 		return r.readings
 	}
 	var references [][]uint32
@@ -62,7 +62,7 @@ func (r *Reader) readingsToRecord(d *storedv1.Decision) []*Reading {
 		}
 	}
 	kept := slices.Clone(r.readings)
-	for _, span := range r.omittable {
+	for _, span := range r.droppable {
 		clear(kept[span[0]:span[1]])
 	}
 	for _, i := range slices.Concat(references...) {

@@ -32,7 +32,7 @@ func (n *Node) fieldState(f *schema.Field, h *fieldHistory, withoutUndatedExport
 	switch snapshot := scope.lastSnapshot(h.source); {
 	case a.holds && newer(a.Fact, snapshot) == a.Fact:
 		return fieldState{a.Fact, a.fieldValue}
-	case a.endsEarlier:
+	case a.endsOlderFacts:
 		return fieldState{fact: newer(a.Fact, snapshot)}
 	default:
 		return fieldState{fact: snapshot}

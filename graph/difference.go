@@ -29,7 +29,7 @@ type Difference struct {
 }
 
 // Differences returns what the load does to the node and to the edges from it.
-// A property has one only while its node exists, both before and after, or where it loses a period.
+// Where the node itself is added or ended, its properties are not listed too, unless one of them loses a period.
 func (np NodePreview) Differences() (all []Difference) {
 	t := np.after.Type
 	if t == nil {
@@ -199,7 +199,8 @@ func (np NodePreview) compareField(f *schema.Field, histories []fieldHistory) (d
 	name := np.fieldName(f, histories[0])
 	for i, p := range all {
 		switch {
-		case p.was == "" || !p.differs() || i == main && (!p.isLost() || p.to == value.Forever):
+		case p.was == "" || !p.differs(): // nothing is lost
+		case i == main && (!p.isLost() || p.to == value.Forever): // the text below tells of it
 		case f.Edge == nil && !np.after.AtTime(p.from).Exists(): // the node's own difference tells of that
 		case p.isLost():
 			d.Lost = append(d.Lost, fmt.Sprintf("%s is lost %s", name, p))

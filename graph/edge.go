@@ -27,7 +27,7 @@ func (r *Reading) Edge() *Edge {
 func (e *Edge) Fact() *Fact { return e.sources[0].Fact }
 
 // TopRankFacts returns the facts of the highest rank that asserts the edge, with no
-// property filled in from a lower rank. fresh says whether any of them is.
+// property filled in from a lower rank. fresh says whether at least one of those facts is fresh.
 func (e *Edge) TopRankFacts() (facts []*Fact, fresh bool) {
 	for _, v := range e.sources {
 		if v.source.Rank == e.sources[0].source.Rank {

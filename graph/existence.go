@@ -20,8 +20,8 @@ func (n *Node) Exists() bool {
 	return n.presence == present
 }
 
-// keepsEdges reports whether the edges to the node still hold. A nil node has none.
-func (n *Node) keepsEdges() bool { return n != nil && (n.Exists() || n.presence != gone) }
+// isGone reports whether the node is known not to exist, which ends the edges to it. A nil node is gone.
+func (n *Node) isGone() bool { return n == nil || !n.Exists() && n.presence == gone }
 
 // Existence reads whether the node exists. It is known only by a fresh fact, and absent only where its type is covered.
 func (n *Node) Existence() *Reading {
@@ -131,7 +131,7 @@ func (n *Node) existenceClaim(source *schema.Source, scope *coverScope) existenc
 		a := h.assertionAt(n.reader.view.revision, n.At, skip)
 		switch {
 		case a.fieldValue == nil:
-		case a.endsEarlier:
+		case a.endsOlderFacts:
 			claim.addInactive(terminated, a.Fact, nil)
 			if !h.isProperty {
 				nodeEnd = a.Fact

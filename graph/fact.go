@@ -19,7 +19,7 @@ type Fact struct {
 	AsOf     value.Instant // when its source knew it
 	Revision uint64        // of its load
 	Seq      uint32        // its position in that load
-	Dated    bool          // its source gave its as_of
+	Dated    bool          // its AsOf is one that its source gave, and not the time of its load
 
 	retract       bool // it withdraws what the source said, over its valid time
 	correction    bool // it replaces what the source said over its valid time only, and not from its start onward
@@ -135,6 +135,7 @@ func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *sto
 }
 
 // SourceAsOf returns the as_of that the fact's source gave, or [value.Always] where it gave none.
+// A fact that is not Dated may still have one: a snapshot with no date gives all its facts the time of its load.
 func (f *Fact) SourceAsOf() value.Instant {
 	if f.Dated {
 		return f.AsOf

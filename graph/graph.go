@@ -1,6 +1,6 @@
 // Package graph answers what was true of a node at some valid time, as it was known at some revision of the
 // log. It ranks sources, tells when their facts are stale, and tells "there is none" from "it is not known".
-// It only reads. Writing the log is left to the ledger, and what the answers mean for an action to the rules.
+// It only reads. The ledger writes the log, and the rules say what the answers mean for an action.
 //
 // A [Graph] follows the log. A [View] is the graph at one revision. A [Reader] reads a view for one decision, and
 // keeps a [Reading] of each thing that it was asked. Those become the decision's trace, and its [ReadSet] tells
@@ -13,7 +13,8 @@
 //  3. coverage.go and freshness.go tell whether a snapshot has ended that, and whether it is stale.
 //  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges.
 //
-// priors.go reads earlier decisions. unchanged.go tells whether facts have changed since an approval or a rejection.
+// priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
+// unchanged.go tells whether facts have changed since a reviewer approved or rejected a request.
 // preview.go, difference.go and overwrite.go show what a load would change.
 //
 // Some terms, from docs/concepts.md and docs/authors/facts.md:
@@ -21,8 +22,10 @@
 //   - A fact has a valid time, when it holds in the world, and an as_of, when its source knew it.
 //     Within one source the later as_of wins. Between sources the higher rank does.
 //   - A load is one file of facts. A pack is an author's folder, with a schema, policies, and perhaps facts too.
+//   - An export is a dump from a source's own system. An undated one does not say when it was made.
 //   - A source "feeds" the fields that the schema lets it assert.
-//   - A covers line is a source's statement that it has sent all it knows of some fields. Only then does no fact mean no value.
+//   - A covers line is a source's statement that it has sent all it knows of some fields.
+//     Only then does a missing fact mean that there is no value.
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
 //   - An outcome is a report of what became of an ALLOW, such as that its action failed. Its entry is a "settlement".
 //   - A "one" edge has a single target, like a property. Any other edge is a list.
@@ -76,7 +79,7 @@ type Definitions struct {
 	Versions []Version
 	Packs    []*storedv1.Pack // each that was loaded, oldest first
 
-	pastActions []pastAction
+	formerActions []formerAction
 }
 
 // A Version is a policy version, with the revision at which it was loaded.
@@ -115,8 +118,8 @@ func (g *Graph) CacheSize() (bytes, maxBytes int) {
 	return g.cache.Size()
 }
 
-// Apply moves the graph to a later revision, whose entries are durable. The first call needs only the entries
-// that configure the tenant, such as its packs; later calls need every entry. Only the committer may call it.
+// Apply moves the graph to a later revision, whose entries are durable. The first call needs only the packs, and
+// the loads that cover or date a whole source; later calls need every entry. Only the committer may call it.
 func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	next := *g.head.Load()
 	next.revision = revision
@@ -148,7 +151,7 @@ func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 func (s *state) applyPack(revision uint64, pack *storedv1.Pack) error {
 	last := s.latestDefinitions()
 	d := &Definitions{
-		Revision: revision, Schema: last.Schema, pastActions: last.pastActions,
+		Revision: revision, Schema: last.Schema, formerActions: last.formerActions,
 		Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack),
 	}
 	if pack.GetSchema() != nil {
@@ -156,7 +159,7 @@ func (s *state) applyPack(revision uint64, pack *storedv1.Pack) error {
 		if d.Schema, err = schema.New(pack.GetSchema()); err != nil {
 			return fmt.Errorf("the schema at revision %d is damaged: %s", revision, err.Error())
 		}
-		d.pastActions = last.pastActionsUnder(d.Schema, revision)
+		d.formerActions = last.formerActionsUnder(d.Schema, revision)
 	}
 	for _, p := range pack.GetPolicies() {
 		d.Versions = append(d.Versions, Version{Policy: p, Revision: revision})

@@ -46,7 +46,7 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 	covered := out.subReading()
 	scope.requireCovered(sourcesToCover(edge), &covered)
 	out.mergeSubReading(&covered)
-	out.Covered = out.Known() || covered.Known() && !edge.One // a "one" edge that is uncertain is not kept in Uncertain
+	out.NoOtherEdges = out.Known() || covered.Known() && !edge.One // a "one" edge that is uncertain is not kept in Uncertain
 }
 
 // sourcesToCover returns the sources that must cover a list for it to be complete. Under "merge: rank" only the highest rank must.
@@ -132,7 +132,7 @@ func (l *listBuilder) addIfValueIs(n *Node, f *schema.Field, want any) {
 			cited.Role = storedv1.Role_ROLE_INACTIVE
 		}
 	}
-	if target := n.target(f, all.values[0].fieldValue); target != nil && !target.keepsEdges() {
+	if target := n.target(f, all.values[0].fieldValue); target != nil && target.isGone() {
 		// The winning edge has ended with its target, so the one that it outranked may hold.
 		l.out.markUnknown(storedv1.State_STATE_NO_NODE, string(target.Ref))
 	}
@@ -140,7 +140,7 @@ func (l *listBuilder) addIfValueIs(n *Node, f *schema.Field, want any) {
 
 // dropIfGone reports whether a would-be member has ended, and if so keeps the fact that named it as inactive.
 func (l *listBuilder) dropIfGone(member *Node, fact *Fact) bool {
-	if member.keepsEdges() {
+	if !member.isGone() {
 		return false
 	}
 	l.inactive = append(l.inactive, inactiveFact{fact: fact})
@@ -158,7 +158,7 @@ func (l *listBuilder) dropIfOutranked(e *Edge) bool {
 	for _, source := range topRank {
 		bySource := covered.subReading()
 		scope.requireCovered([]*schema.Source{source}, &bySource)
-		if bySource.Uncovered() {
+		if bySource.LacksCover() {
 			for _, retraction := range bySource.Evidence[len(covered.Evidence):] {
 				l.out.cite(retraction.Role, retraction.Fact)
 			}

@@ -31,7 +31,7 @@ type missingLinks struct {
 	item     *cache.Item
 	schema   *schema.Schema // kept alive, since its address is in the item's key
 	nodeType string
-	linker   Linker
+	relinker Relinker
 
 	lock        chan struct{} // a channel, so that a reader can give up waiting
 	after, upTo uint64        // it has every decision with a revision in (after, upTo]
@@ -41,16 +41,16 @@ type missingLinks struct {
 }
 
 // missingLinks returns them from the cache. New ones are empty, and are filled from a revision outwards.
-func (r *Reader) missingLinks(linker Linker, nodeType string, revision uint64) *missingLinks {
+func (r *Reader) missingLinks(relinker Relinker, nodeType string, revision uint64) *missingLinks {
 	c := r.view.graph.cache
-	k := cache.Key{Kind: cache.MissingLinks, Target: linker.Action().Name, Name: fmt.Sprintf("%s %p", nodeType, r.schema)}
+	k := cache.Key{Kind: cache.MissingLinks, Target: relinker.Action().Name, Name: fmt.Sprintf("%s %p", nodeType, r.schema)}
 	c.Lock()
 	defer c.Unlock()
 	if it := c.Get(k); it != nil {
 		return it.Value.(*missingLinks)
 	}
 	m := &missingLinks{
-		schema: r.schema, nodeType: nodeType, linker: linker, lock: make(chan struct{}, 1),
+		schema: r.schema, nodeType: nodeType, relinker: relinker, lock: make(chan struct{}, 1),
 		after: revision, upTo: revision, since: value.Forever, byNode: map[value.Ref][]unlinkedDecision{},
 	}
 	m.item = c.Add(k, m)
@@ -84,7 +84,8 @@ func (m *missingLinks) find(r *Reader, node value.Ref, since value.Instant, unti
 
 // scan takes in a range of the action's decisions that is next to those that it has. Going backwards, it stops before a time.
 func (m *missingLinks) scan(r *Reader, revisions store.Range, since value.Instant) {
-	for e, err := range record.LinkedSummaries(r.ctx, r.view.graph.store, record.LinkAction, record.ActionTarget(m.item.Target), revisions) {
+	withoutTraces := record.LinkedSummaries(r.ctx, r.view.graph.store, record.LinkAction, record.ActionTarget(m.item.Target), revisions)
+	for e, err := range withoutTraces {
 		if err != nil {
 			r.err = err
 			return
@@ -121,7 +122,7 @@ func (m *missingLinks) add(r *Reader, e *record.Entry) {
 	}
 	g, principal := r.view.graph, d.GetRequest().GetPrincipal()
 	ownView := g.Head().At(u.revision - 1) // the reader's view may be older, and other readers get this answer too
-	nodes, err := r.runLinker(ownView, value.Instant(d.GetNow()), m.linker, history.NewDecision(e), principal, m.nodeType, false)
+	nodes, err := r.runRelinker(ownView, value.Instant(d.GetNow()), m.relinker, history.NewDecision(e), principal, m.nodeType, false)
 	if r.err != nil {
 		return
 	}

@@ -211,9 +211,9 @@ func firstField(fields []fieldHistory) (first, rest []fieldHistory) {
 
 // An assertion is what one source says of one field for one valid time.
 type assertion struct {
-	*fieldValue      // the one that holds, or else the last that had begun, or else any; nil if the view has none
-	holds       bool // it gives the field a value at that time
-	endsEarlier bool // it retracts or replaces whatever the source said before, and gives no value for that time
+	*fieldValue         // the one that holds, or else the last that had begun, or else any; nil if the view has none
+	holds          bool // it gives the field a value at that time
+	endsOlderFacts bool // it retracts or replaces whatever the source said before, and gives no value for that time
 }
 
 // assertionAt finds the most recent fact that bears on a valid time, among those up to a revision. skip may be nil.
@@ -221,16 +221,16 @@ func (h *fieldHistory) assertionAt(revision uint64, t value.Instant, skip func(*
 	var a assertion
 	for i := range h.values {
 		v := &h.values[i]
-		if a.endsEarlier && compareRecency(v.Fact, a.Fact) != 0 {
+		if a.endsOlderFacts && compareRecency(v.Fact, a.Fact) != 0 {
 			break
 		}
 		switch {
 		case v.Revision > revision || skip != nil && skip(v.Fact): // the view lacks it
 		case v.holdsAt(t):
-			return assertion{fieldValue: v, holds: !v.retract, endsEarlier: v.retract}
-		case a.endsEarlier: // a fact that is as recent has already ended the value
+			return assertion{fieldValue: v, holds: !v.retract, endsOlderFacts: v.retract}
+		case a.endsOlderFacts: // a fact that is as recent has already ended the value
 		case v.From <= t && !v.retract && !v.correction:
-			a = assertion{fieldValue: v, endsEarlier: true} // unless an equally recent fact with an earlier start still holds
+			a = assertion{fieldValue: v, endsOlderFacts: true} // unless an equally recent fact with an earlier start still holds
 		case v.retract: // of another time
 		case a.fieldValue == nil || a.From > t && v.From <= t: // keep one to explain why there is no value
 			a.fieldValue = v

@@ -105,7 +105,7 @@ func (n *Node) decidingFact(f *schema.Field, h *fieldHistory) *Fact {
 	case a.holds:
 		scope := n.coverScope(f, n.target(f, a.fieldValue))
 		return newer(a.Fact, scope.snapshotThatEnded(a.Fact))
-	case a.endsEarlier:
+	case a.endsOlderFacts:
 		return a.Fact
 	}
 	return nil
@@ -117,7 +117,7 @@ func (n *Node) datedDecidingFact(f *schema.Field, h *fieldHistory) *Fact {
 	current := h.assertionAt(revision, n.At, nil)
 	dated := h.assertionAt(revision, n.At, func(f *Fact) bool { return f.SourceAsOf() == value.Always })
 	repeatsValue := current.holds && last == current.Fact && dated.holds && value.Same(dated.value, current.value)
-	if repeatsValue || current.endsEarlier && dated.endsEarlier {
+	if repeatsValue || current.endsOlderFacts && dated.endsOlderFacts {
 		return dated.Fact
 	}
 	return last
@@ -140,7 +140,7 @@ func (np NodePreview) DroppedPeriod() *Overwrite {
 		}
 		for _, at := range np.timesToCompare(f, histories[i:i+1]) {
 			was, is := h.assertionAt(np.before.reader.view.revision, at, nil), h.assertionAt(np.after.reader.view.revision, at, nil)
-			if was.holds && is.endsEarlier && !is.retract && !is.Dated && np.isStaged(is.Fact) &&
+			if was.holds && is.endsOlderFacts && !is.retract && !is.Dated && np.isStaged(is.Fact) &&
 				isAnotherPeriod(was.Fact, is.Fact) && np.before.AtTime(at).decidingFact(f, h) == was.Fact {
 				return &Overwrite{what, was.Fact, is.Fact}
 			}
@@ -149,13 +149,14 @@ func (np NodePreview) DroppedPeriod() *Overwrite {
 	return nil
 }
 
-// isAnotherPeriod reports whether a fact that ends is about another period than an earlier fact, and is not just its end.
+// isAnotherPeriod tells a contract for January that is loaded after one for March (true) from a fact
+// that only gives the March contract an end date (false). ending is the new fact, which has a valid_to.
 func isAnotherPeriod(earlier, ending *Fact) bool {
 	startsOnADate := func(f *Fact) bool { return f.From != value.Always && f.From != f.AsOf }
 	switch {
-	case earlier.From == ending.From, !startsOnADate(earlier) && earlier.To == value.Forever:
+	case earlier.From == ending.From, !startsOnADate(earlier) && earlier.To == value.Forever: // the same start, or none to compare
 		return false
-	case ending.To <= earlier.From:
+	case ending.To <= earlier.From: // it is over before the other begins
 		return true
 	}
 	return startsOnADate(ending) && (ending.From < earlier.From || earlier.To < value.Forever)

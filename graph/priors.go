@@ -43,9 +43,9 @@ type PriorList struct {
 	withObserved *PriorList // where a supposition leaves out all its observed ALLOWs, the list with them
 }
 
-// Priors reads the decisions on an action that are linked to a node, or that a linker would link there. A window
+// Priors reads the decisions on an action that are linked to a node, or would have been under today's schema. A window
 // above zero leaves out those that are older than that. One dated after the reader's time counts, so no clock can hide it.
-func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window time.Duration, linkers ...Linker) *PriorList {
+func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window time.Duration, relinkers ...Relinker) *PriorList {
 	within, text := history.Window{Start: value.Always}, ")"
 	if window > 0 {
 		within = history.Window{Start: r.now.Add(-window), Length: window, WithPermits: kind != AllAttempts && !r.ReplaysFirstRelease()}
@@ -72,22 +72,22 @@ func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window 
 	}
 	l.list.Init(query, r.supposition, &r.uncertainty)
 	if other := l.list.WithObserved(); other != nil {
-		// Read the list with its observed ALLOWs too, so that the reader learns of them. A rule may read this list
-		// only when some other observed ALLOW is left out, and a later supposition must then count this list's own.
+		// Read the list with its observed ALLOWs too, so that the reader learns of them. This list might be read
+		// only because another list's observed ALLOW is left out. A later supposition must then try it with its own.
 		l.withObserved = &PriorList{Reading: &Reading{}, list: *other}
-		r.readPriors(l.withObserved, linkers)
+		r.readPriors(l.withObserved, relinkers)
 		if remembered {
 			r.supposedLists = append(r.supposedLists, l.withObserved)
 		}
 	}
-	r.readPriors(l, linkers)
+	r.readPriors(l, relinkers)
 	return l
 }
 
-func (r *Reader) readPriors(l *PriorList, linkers []Linker) {
+func (r *Reader) readPriors(l *PriorList, relinkers []Relinker) {
 	r.loadHistory(&l.list)
-	for _, linker := range linkers {
-		r.addUnlinked(l, linker)
+	for _, relinker := range relinkers {
+		r.addUnlinked(l, relinker)
 	}
 	l.Reading.result = l.list.Finish()
 }

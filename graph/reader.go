@@ -35,10 +35,10 @@ type Reader struct {
 
 	// What it has read.
 	readings          []*Reading
-	omittable         [][2]int // ranges of readings; see [Reader.OmitUnreferenced]
-	omitNothing       bool
+	droppable         [][2]int // ranges of readings; see [Reader.DropFromTraceUnlessCited]
+	keepAllInTrace    bool
 	readParts         []uint32 // see [ReadSet]
-	silenceCheckLoads []uint64
+	silenceCheckLoads []uint64 // the revisions of the loads that showed when each source last sent facts
 	shortestWindow    time.Duration
 
 	excluded      []uint64              // see [Reader.ExcludeDecisions]

@@ -17,8 +17,8 @@ type Reading struct {
 	Edges []*Edge // of a list
 	// Uncertain has the edges that a list leaves out because they may not hold.
 	Uncertain []*Edge
-	// Covered says that a list has no edge but those in Edges and Uncertain.
-	Covered bool
+	// NoOtherEdges says that a list is complete: it has no edge but those in Edges and Uncertain.
+	NoOtherEdges bool
 
 	Node     *Node         // nil for a query
 	Field    *schema.Field // nil for a query, other than a search by that field
@@ -96,13 +96,13 @@ func (r *Reader) RecordTraversal(t Traversal) *Reading {
 // ReadingCount returns how many readings have been made, which is the index of the next.
 func (r *Reader) ReadingCount() int { return len(r.readings) }
 
-// OmitUnreferenced keeps the readings from an index up to now out of the trace, except those that a rule's result refers to.
-func (r *Reader) OmitUnreferenced(from int) {
-	r.omittable = append(r.omittable, [2]int{from, len(r.readings)})
+// DropFromTraceUnlessCited keeps the readings from an index up to now out of the trace, except those that a rule's result refers to.
+func (r *Reader) DropFromTraceUnlessCited(from int) {
+	r.droppable = append(r.droppable, [2]int{from, len(r.readings)})
 }
 
-// OmitNothing keeps every reading in the trace, whatever [Reader.OmitUnreferenced] was told.
-func (r *Reader) OmitNothing() { r.omitNothing = true }
+// KeepAllInTrace keeps every reading in the trace, whatever [Reader.DropFromTraceUnlessCited] was told.
+func (r *Reader) KeepAllInTrace() { r.keepAllInTrace = true }
 
 // findQuery returns the reading of a query that was made before, or nil.
 func (r *Reader) findQuery(query string) *Reading {
@@ -128,9 +128,9 @@ func (r *Reading) Known() bool { return r.state == storedv1.State_STATE_KNOWN }
 // Absent reports whether there is known to be no value.
 func (r *Reading) Absent() bool { return r.state == storedv1.State_STATE_ABSENT }
 
-// Uncovered reports whether the first reason that the reading is unknown is that some source has not covered it.
+// LacksCover reports whether the first reason that the reading is unknown is that some source has not covered it.
 // For a list, every member that it has is then certain.
-func (r *Reading) Uncovered() bool { return r.state == storedv1.State_STATE_UNCOVERED }
+func (r *Reading) LacksCover() bool { return r.state == storedv1.State_STATE_UNCOVERED }
 
 // markUnknown makes the reading unknown. Only the first cause is kept.
 func (r *Reading) markUnknown(state storedv1.State, dueTo string) {

@@ -42,8 +42,8 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	return out
 }
 
-// NodesWithEdgeKey returns the nodes that have ever had an edge with a key that names it whatever its
-// two ends are. A load that gives such an edge new ends uses this to retract it between the old ones.
+// NodesWithEdgeKey returns the nodes that have ever had an edge with this id. Some edges, such as a
+// shareholding in a register, keep their id when their ends change. A load uses this to retract the old ends.
 func (r *Reader) NodesWithEdgeKey(edgeKey string) []*Node {
 	return r.nodesWithIndexed(record.EdgeKey(edgeKey))
 }

@@ -33,8 +33,8 @@ func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.
 	return same
 }
 
-// SameFacts reports whether nothing new is known of the facts that a decision at a revision read. A fact that
-// has become stale or unknown since is nothing new. A search or a traversal is compared with the reader's own, if it made one.
+// SameFacts reports whether nothing new is known of the facts that a decision read, so that a reviewer's rejection of it
+// still stands. A fact that has become stale or unknown since is nothing new. A search or a traversal is compared with the reader's own, if it made one.
 func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
 	view := r.view.WithSchema(r.schema)
 	was, is := view.At(revision-1).Reader(r.ctx, value.Instant(d.GetNow())), view.Reader(r.ctx, r.now)

@@ -219,7 +219,7 @@ func (h *historyCache) endFetch() {
 	h.fetchDone = nil
 }
 
-// entriesBackFrom yields the key's entries from a revision back to the first.
+// entriesBackFrom yields the key's entries, without their traces, from a revision back to the first.
 func (h *historyCache) entriesBackFrom(ctx context.Context, revision uint64) iter.Seq2[*record.Entry, error] {
 	link, orders := record.LinkAbout, store.Range{}
 	if h.item.Kind == cache.Allows {

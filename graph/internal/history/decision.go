@@ -83,7 +83,7 @@ func NewDecision(e *record.Entry) *Decision {
 	if permit := d.GetPermit(); permit != nil {
 		a.permitExpires = max(a.Time, value.Instant(permit.GetExpires()))
 	}
-	a.argsUnchecked = a.argsPersonal && request.GetPublicArgs() == ""
+	a.argsUnchecked = a.argsPersonal && request.GetArgsAfterErasure() == ""
 	if !a.argsInvalid {
 		a.argsJSON = record.Args(request)
 	}

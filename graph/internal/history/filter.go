@@ -10,7 +10,7 @@ type Kind string
 
 // The kinds. None has a dry run or a redemption.
 const (
-	CountedAllows   Kind = "prior"     // the ALLOWs that have not failed, lapsed or been undone
+	CountedAllows   Kind = "prior"     // the ALLOWs that have not failed, been undone, or had a required permit run out unused
 	CompletedAllows Kind = "completed" // those that were reported done
 	AllAttempts     Kind = "attempts"  // every verdict
 )

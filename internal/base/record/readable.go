@@ -206,7 +206,7 @@ func readableEntry(e *Entry) store.Copy {
 	c.verdict("observed_verdict", d.GetObserved().GetVerdict())
 	c.verdict("shadow_verdict", d.GetShadow().GetVerdict())
 	c.text("action", request.GetAction())
-	c.text("args", request.GetArgs().GetText()+strings.ReplaceAll(request.GetPublicArgs(), erasedJSON, `"(text)"`)) // sealed ones have no text
+	c.text("args", request.GetArgs().GetText()+strings.ReplaceAll(request.GetArgsAfterErasure(), erasedJSON, `"(text)"`)) // sealed ones have no text
 	c.text("principal", request.GetPrincipal())
 	c.text("agent", d.GetCaller().GetAgent())
 	c.text("task", d.GetCaller().GetTask())

@@ -125,7 +125,7 @@ func Erased(v *storedv1.Value) bool { return len(v.GetSeal()) > 0 }
 // Args returns the JSON of an [Entry]'s request: where its arguments were erased, what outlives that.
 func Args(r *storedv1.Request) string {
 	if Erased(r.GetArgs()) {
-		return r.GetPublicArgs()
+		return r.GetArgsAfterErasure()
 	}
 	return r.GetArgs().GetText()
 }

@@ -27,7 +27,7 @@ func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *st
 	c := &storedv1.Caller{Agent: id.GetName(), Task: id.GetTask(), Grants: id.Grants, Entities: id.GetEntities()}
 	if a := in.Actions[r.GetAction()]; a != nil && s.mayPropose(id, a) {
 		c.Actions = []string{a.Name}
-		c.Observed = s.Observes(a.Name)
+		c.ActionIsObserved = s.Observes(a.Name)
 	}
 	c.Refusal = s.StopReason(c, r.GetAction(), 0)
 	switch {

@@ -90,12 +90,12 @@ func (a *Auditor) Mask(e *record.Entry) *storedv1.Decision {
 // publicArgs returns personal arguments without their personal parts. Their free text stays, unless it was erased.
 func publicArgs(s *schema.Schema, r *storedv1.Request) string {
 	action := s.Actions[r.GetAction()]
-	if action == nil || record.Erased(r.GetArgs()) || !strings.Contains(r.GetPublicArgs(), record.ErasedText) {
-		return r.GetPublicArgs()
+	if action == nil || record.Erased(r.GetArgs()) || !strings.Contains(r.GetArgsAfterErasure(), record.ErasedText) {
+		return r.GetArgsAfterErasure()
 	}
 	args, err := s.ParseStoredArgs(action, r.GetArgs().GetText(), false)
 	if err != nil {
-		return r.GetPublicArgs()
+		return r.GetArgsAfterErasure()
 	}
 	return action.Public(args)
 }

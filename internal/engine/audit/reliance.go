@@ -120,7 +120,7 @@ func (a *Auditor) hasRead(ctx context.Context, e *record.Entry, on *preceptv1.Re
 	reader := view.Reader(ctx, value.Instant(d.GetNow()))
 	defer reader.Release()
 	if omitsReads(d) && !record.Erased(d.GetRequest().GetArgs()) {
-		reader.OmitNothing()
+		reader.KeepAllInTrace()
 		if d, err = a.DecideAsRecorded(ctx, reader, e); err != nil {
 			return false, err
 		}

@@ -102,7 +102,7 @@ func (r *Runner) decideToday(ctx context.Context, e *record.Entry, now value.Ins
 	if caller.GetRefusal().GetCode() != storedv1.Code_CODE_NOT_GRANTED {
 		caller.Refusal = nil
 	}
-	caller.Observed = false
+	caller.ActionIsObserved = false
 	reader := head.Reader(ctx, now)
 	defer reader.Release()
 	reader.ExcludeDecisions(e.GetRevision(), was.GetRedemption().GetRevision())

@@ -164,7 +164,7 @@ type assumptions struct {
 }
 
 func assumptionsOf(in decisionInput) assumptions {
-	return assumptions{in.caller.GetRefusal(), in.caller.GetObserved(), in.Approval, in.Reviewed, in.approvedAt}
+	return assumptions{in.caller.GetRefusal(), in.caller.GetActionIsObserved(), in.Approval, in.Reviewed, in.approvedAt}
 }
 
 func (a assumptions) equal(other assumptions) bool {

@@ -83,7 +83,7 @@ func (r *redemption) input(refusal *storedv1.Reason) decisionInput {
 	caller := proto.CloneOf(d.GetCaller())
 	epoch := r.Writer.epoch()
 	caller.Refusal = refusal
-	caller.Observed = r.Access.Observes(d.GetRequest().GetAction())
+	caller.ActionIsObserved = r.Access.Observes(d.GetRequest().GetAction())
 	return decisionInput{FollowUp: r.followUp, request: r.offered, caller: caller, actor: r.by.GetName(), epoch: epoch}
 }
 

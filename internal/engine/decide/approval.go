@@ -15,7 +15,7 @@ import (
 // Approvable reports whether a decision is a REVIEW that people can turn into an ALLOW.
 func Approvable(d *storedv1.Decision) bool {
 	return d.GetVerdict() == review && !slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool {
-		return r.GetFloor() || r.GetNeedsFacts() || r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN
+		return r.GetFloor() || r.GetObligationUnknown() || r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN
 	})
 }
 
@@ -70,8 +70,8 @@ func (f FollowUp) anyNodeChanged(reader *graph.Reader, d *storedv1.Decision) boo
 	})
 }
 
-// objections returns a REVIEW's reasons, and one for each rule that did not hold. The reasons leave such a rule
-// out if another may override it, but the approver saw its result, so it must not change either.
+// objections returns a REVIEW's reasons, and one for each rule that did not hold. A failed rule that may be
+// overridden is not among the reasons. But the approver saw its result, so its values must not change either.
 func objections(d *storedv1.Decision) []*storedv1.Reason {
 	all := slices.Clone(d.GetReasons())
 	codes := map[storedv1.Result]storedv1.Code{
@@ -89,8 +89,8 @@ func objections(d *storedv1.Decision) []*storedv1.Reason {
 	return all
 }
 
-// valuesRead returns, as text, what a reason's clock, scope and rule read. It goes by values, so that an export
-// which repeats them changes nothing. withProvenance adds each value's source and dates.
+// valuesRead returns, as text, what a reason's clock, scope and rule read. It goes by values, so that loading
+// the same values again changes nothing. withProvenance adds each value's source and dates.
 func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reason, withProvenance bool) (all []string) {
 	for _, i := range ReadsOf(d, r) {
 		read := d.GetReads()[i]

@@ -17,6 +17,7 @@
 //   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.
 //   - A decision is "about" the nodes that it is linked to. A cap is a rule that counts the earlier ALLOWs about a node.
 //   - An action can be "observed" while it is tried out: it then gets ALLOW, and its true verdict is only recorded.
+//   - Personal values and free text can be erased later. The log has only a "seal", a salted hash, in their place.
 //   - A permit is a signed ALLOW. Redeeming it, just before the action runs, decides its request once more.
 package decide
 
@@ -59,7 +60,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
-		result = strictestVerdict(&scratch.enforced, reader, &request, plan, in.Caller.GetObserved())
+		result = strictestVerdict(&scratch.enforced, reader, &request, plan, in.Caller.GetActionIsObserved())
 		d.Verdict, d.Reasons = result.verdict, result.reasons
 		d.Policies, d.Obligations = result.results, result.obligations
 		if in.FollowUp.Redemption == nil {
@@ -74,7 +75,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err
 	}
-	if in.Caller.GetObserved() && d.GetVerdict() != allow {
+	if in.Caller.GetActionIsObserved() && d.GetVerdict() != allow {
 		observe(d, plan, result)
 	}
 	if d.GetVerdict() == allow && in.FollowUp.isAboutNewNodes(d) {

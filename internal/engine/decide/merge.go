@@ -25,7 +25,7 @@ func (p *policyVerdict) merge(other policyVerdict) (mattered bool) {
 		*p, other = other, *p
 		mattered = true
 	}
-	if other.stopsObserved && !p.stopsObserved {
+	if other.stopsObserved && !p.stopsObserved { // only the milder one would stop an observed action, so keep its reasons for that
 		p.stopsObserved, p.whyStopsObserved = true, other.whyStopsObserved
 		mattered = true
 		if other.verdict == deny { // perhaps by a floor, which is then the better reason
@@ -42,7 +42,7 @@ func (p *policyVerdict) merge(other policyVerdict) (mattered bool) {
 	// Whoever is asked under either supposition must approve.
 	for _, reason := range other.reasons {
 		if i := slices.IndexFunc(p.reasons, func(old *storedv1.Reason) bool { return sameOrigin(old, reason) }); i >= 0 {
-			markUnapprovable(p.reasons[i], reason.GetFloor(), reason.GetNeedsFacts())
+			markUnapprovable(p.reasons[i], reason.GetFloor(), reason.GetObligationUnknown())
 			continue
 		}
 		p.reasons = append(p.reasons, reason)

@@ -83,10 +83,10 @@ func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
 	return reasons
 }
 
-// markUnapprovable adds to a reason that it bears on a floor, or on an obligation that needs more facts.
-func markUnapprovable(r *storedv1.Reason, floor, needsFacts bool) {
+// markUnapprovable adds to a reason that it bears on a floor, or on an unknown obligation.
+func markUnapprovable(r *storedv1.Reason, floor, obligationUnknown bool) {
 	r.Floor = r.GetFloor() || floor
-	r.NeedsFacts = r.GetNeedsFacts() || needsFacts
+	r.ObligationUnknown = r.GetObligationUnknown() || obligationUnknown
 }
 
 func (r *candidateRule) reason(code storedv1.Code) *storedv1.Reason {

@@ -45,7 +45,7 @@ func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, requ
 		p.nodes = append(p.nodes, p.inputs.Task)
 	}
 	if code := caller.GetRefusal().GetCode(); code == storedv1.Code_CODE_STOPPED || code == storedv1.Code_CODE_NOT_GRANTED {
-		// Link the decision to no node that such a caller names, or it would count in other people's attempts.
+		// Link the decision to no node that such a caller names, or a rule that counts the requests on that node would count it.
 		return []*storedv1.Reason{caller.GetRefusal()}
 	}
 
@@ -68,7 +68,7 @@ func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, requ
 		return refusals
 	}
 	p.findErasableParts(plan.Action, args)
-	for _, node := range named { // the caller's refusal has already said whether it may act for the principal
+	for _, node := range named { // a caller that may not act for the principal was refused above
 		if node != p.inputs.Principal && !GrantCovers(caller.GetEntities(), string(node)) {
 			return reasonf(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted %s.", node)
 		}
@@ -149,14 +149,14 @@ func (p *parsedRequest) findErasableParts(action *schema.Action, args *value.Map
 // Arguments that could not be parsed are taken to be personal.
 func (p *parsedRequest) toStore(r *storedv1.Request) *storedv1.Request {
 	needsMarks := !p.nonPersonal || p.hasFreeText
-	hasMarks := r.GetArgs().GetPersonal() || r.GetArgs().GetSeal() != nil || r.GetPublicArgs() != "" // as a replayed one may
+	hasMarks := r.GetArgs().GetPersonal() || r.GetArgs().GetSeal() != nil || r.GetArgsAfterErasure() != "" // as when it is replayed
 	if !needsMarks && !hasMarks {
 		return r
 	}
 	return &storedv1.Request{
-		Action:     r.GetAction(),
-		Args:       &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !p.nonPersonal, Erasable: p.nonPersonal && p.hasFreeText},
-		PublicArgs: p.argsAfterErasure,
-		Principal:  r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(), AttemptId: r.GetAttemptId(),
+		Action:           r.GetAction(),
+		Args:             &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !p.nonPersonal, Erasable: p.nonPersonal && p.hasFreeText},
+		ArgsAfterErasure: p.argsAfterErasure,
+		Principal:        r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(), AttemptId: r.GetAttemptId(),
 	}
 }

@@ -50,7 +50,7 @@ func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedReques
 			reason.Supposition = supposition
 		}
 		if mattered := strictest.merge(other); !mattered {
-			reader.OmitUnreferenced(firstReading)
+			reader.DropFromTraceUnlessCited(firstReading)
 		}
 		if strictest.isFinal(observed) {
 			break

@@ -29,8 +29,8 @@ func (e *evaluation) verdict() storedv1.Verdict {
 	return review
 }
 
-// verdictRange returns two verdicts between which that of every open branch lies. With nothing unknown they
-// are equal, and this is the whole rule: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
+// verdictRange returns a lower and an upper bound for the verdict, over all the open branches. With nothing
+// unknown they are equal, and this is the whole rule: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
 func (e *evaluation) verdictRange(open openBranches) (mildest, strictest storedv1.Verdict) {
 	mildest, strictest = allow, allow
 	include := func(applies value.Truth, v storedv1.Verdict) {
@@ -75,7 +75,7 @@ func (e *evaluation) mayAvoidDeny(v candidateVersion) bool {
 // either it applies, or one of the rules that override it matches too.
 func (r *candidateRule) mildestVerdict() storedv1.Verdict {
 	if r.mildest == storedv1.Verdict_VERDICT_UNSPECIFIED {
-		r.mildest = allow // ends the recursion, should versions of different times override each other
+		r.mildest = allow // ends the recursion in a cycle, which loading refuses among the versions that can still govern
 		mildest := r.verdict
 		for _, other := range r.overriders {
 			mildest = min(mildest, other.mildestVerdict())

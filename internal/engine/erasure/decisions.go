@@ -40,7 +40,7 @@ func (s *search) collectArguments(ctx context.Context) error {
 // collectPersonalArgs adds to the values the arguments that were personal, or have since been marked so.
 func (s *search) collectPersonalArgs(r *storedv1.Request) {
 	var personal []jsontext.Pointer
-	for at, leaf := range leaves(r.GetPublicArgs()) {
+	for at, leaf := range leaves(r.GetArgsAfterErasure()) {
 		if leaf.Kind() == 'n' {
 			personal = append(personal, at)
 		}
@@ -83,7 +83,7 @@ func (s *search) examineDecision(e *record.Entry, sealed bool) {
 	}
 
 	// No link leads to the decision, but it may mention one of the values.
-	unparsed := args.GetPersonal() && request.GetPublicArgs() == ""
+	unparsed := args.GetPersonal() && request.GetArgsAfterErasure() == ""
 	inArgs := args.GetPersonal() && s.values.occursIn(args)
 	inMessages := slices.ContainsFunc(messages, s.values.occursIn)
 	inText := len(s.values) > 0 && (record.NeedsSeal(args) || !record.SealsText(d)) && slices.ContainsFunc(s.freeText(e), s.values.hasWordIn)
@@ -209,7 +209,7 @@ func (s *search) keepsUnsealed(e *record.Entry) bool {
 // argsInLog returns as much of a request's arguments as its entry holds.
 func argsInLog(r *storedv1.Request) string {
 	if record.NeedsSeal(r.GetArgs()) {
-		return r.GetPublicArgs()
+		return r.GetArgsAfterErasure()
 	}
 	return r.GetArgs().GetText()
 }

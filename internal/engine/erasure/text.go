@@ -16,7 +16,7 @@ import (
 // freeText returns the strings in a decision's valid arguments that are free text, and are not marked personal.
 func (s *search) freeText(e *record.Entry) (texts []string) {
 	r := e.GetDecision().GetRequest()
-	withoutText := r.GetPublicArgs()
+	withoutText := r.GetArgsAfterErasure()
 	if !record.SealsText(e.GetDecision()) {
 		withoutText, _ = s.argsWithoutText(e)
 	}

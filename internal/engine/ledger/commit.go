@@ -14,7 +14,7 @@ const (
 	// maxBatchWrites is the number of writes at which the committer stops gathering.
 	maxBatchWrites = 512
 	// maxCatchUpUnderLock is how many entries of other processes the committer reads with the
-	// head locked. It reads more without the lock, so that the others need not wait.
+	// head locked. A longer backlog is read without the lock, so that the others need not wait.
 	maxCatchUpUnderLock = 16 * maxBatchWrites
 )
 
@@ -23,12 +23,13 @@ type Write struct {
 	// Build adds it to a batch. It runs under the log's lock, and is rerun if the store
 	// retries. It must fail, if at all, before it adds anything.
 	Build func(*Batch) error
-	// OnDurable may be nil. It runs once what Build added is durable, even if the caller has stopped waiting. It must not block.
+	// OnDurable may be nil. It runs once what Build added is known to be durable, even if the caller has stopped waiting. It must not block.
 	OnDurable func()
-	// PointerKeys are the keys that Build will pass to [Batch.Pointer]. They are read with those of the whole batch.
+	// PointerKeys are the keys that Build will look up, so that a whole batch's are read in one round trip.
+	// A pointer is a stored record that maps a key, such as an idempotency key, to a revision.
 	PointerKeys []string
-	// EndsBatch puts later calls of Commit in a later batch. Within one batch, a write sees only the decisions, outcomes and
-	// pointers of those before it. So a write of anything else that others may depend on must set it, and come last in its call.
+	// EndsBatch makes this call of Commit the last of its batch. Set it for anything but a decision or an outcome,
+	// such as a load or a grant. Those take effect only once their batch is durable, so no decision may follow them in it.
 	EndsBatch bool
 	// OwnBatch gives the writes of one Commit a batch to themselves, so that the store already has every entry before them.
 	OwnBatch bool

@@ -31,8 +31,8 @@ const RestoreMarker = 1 << 62
 
 var errRestoring = errors.New("the tenant is being restored, or a restore of it was cut short; let precept restore finish, or run it again")
 
-// A Listener is told of the entries that configure the tenant when the ledger opens, and of
-// every entry from then on, in order, once it is durable.
+// A Listener is told of the config entries when the ledger opens, and of every entry from then on, in order, once it is durable.
+// Config entries are those that every process must know: packs, grants, kill switches, keys, and loads that cover or date a whole source.
 type Listener func(*record.Entry)
 
 // A Ledger is one tenant's log.
@@ -75,7 +75,7 @@ func Open(ctx context.Context, s store.Store, g *graph.Graph, hostClock func() t
 	return l, nil
 }
 
-// loadState reads the tree, and the entries that configure the tenant and have not expired. It reads no other entry.
+// loadState reads the tree, and the config entries that have not expired. It reads no other entry.
 func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 	var last *record.Entry
 	if l.tree, last, err = ReadTree(ctx, l.store, head); err != nil {
@@ -127,7 +127,7 @@ func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
 	for l.tree.Size() < head {
 		tree, last := l.tree, min(head, l.tree.Size()+maxCatchUpUnderLock)
 		var entries []*record.Entry
-		for e, err := range record.ScanSummaries(ctx, l.store, tree.Size()+1, last) {
+		for e, err := range record.ScanSummaries(ctx, l.store, tree.Size()+1, last) { // entries without their traces
 			if err != nil {
 				return err
 			}

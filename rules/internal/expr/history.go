@@ -113,7 +113,7 @@ func (c *call) checkLinkable(node code, action *schema.Action) {
 	}
 }
 
-// A linker is a [graph.Linker]: it evaluates an action's "about" for a decision that was made without it.
+// A linker is a [graph.Relinker]: it evaluates an action's "about" for a decision that was made without it.
 type linker struct {
 	action *schema.Action
 	about  []*Program
@@ -121,7 +121,7 @@ type linker struct {
 }
 
 // linkers returns one for each action whose "about" compiles.
-func (c *call) linkers(actions []*schema.Action) (all []graph.Linker) {
+func (c *call) linkers(actions []*schema.Action) (all []graph.Relinker) {
 	for _, a := range actions {
 		about, err := c.About(a)
 		if err != nil {

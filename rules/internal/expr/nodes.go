@@ -134,7 +134,7 @@ func valueOf(reading *graph.Reading) any {
 
 // knownItemsOf takes the known items of a list that no source has covered to be all of them. Any other unknown stays unknown.
 func knownItemsOf(reading *graph.Reading) any {
-	if reading.Uncovered() {
+	if reading.LacksCover() {
 		return reading.Value
 	}
 	return valueOf(reading)

@@ -159,7 +159,7 @@ func farEnd(reading *graph.Reading, e *graph.Edge) *graph.Node {
 // Of a large walk's reads it keeps only the decisive ones.
 func (w *walk) recordResult(traced graph.Traversal, decisive []uint32) *unknown {
 	if w.facts > maxTracedFacts {
-		w.reader.OmitUnreferenced(w.firstReading)
+		w.reader.DropFromTraceUnlessCited(w.firstReading)
 		w.reads = append(w.reads[:w.firstRead], decisive...)
 		traced.Omitted = w.facts
 	}

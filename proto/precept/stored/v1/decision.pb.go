@@ -948,7 +948,7 @@ type Request struct {
 	// The arguments, as JSON. They are personal where any part is, or where they could not be read.
 	Args *Value `protobuf:"bytes,2,opt,name=args,proto3" json:"args,omitempty"`
 	// What outlives the erasure of valid arguments: null for each personal part, and "(erased)" for free text.
-	PublicArgs string `protobuf:"bytes,3,opt,name=public_args,json=publicArgs,proto3" json:"public_args,omitempty"`
+	ArgsAfterErasure string `protobuf:"bytes,3,opt,name=args_after_erasure,json=argsAfterErasure,proto3" json:"args_after_erasure,omitempty"`
 	// The node that the agent acts for, as it was given.
 	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
 	// It is a dry run.
@@ -1005,9 +1005,9 @@ func (x *Request) GetArgs() *Value {
 	return nil
 }
 
-func (x *Request) GetPublicArgs() string {
+func (x *Request) GetArgsAfterErasure() string {
 	if x != nil {
-		return x.PublicArgs
+		return x.ArgsAfterErasure
 	}
 	return ""
 }
@@ -1057,9 +1057,9 @@ type Caller struct {
 	// switch, a permit that is spent, a case that was rejected.
 	Refusal *Reason `protobuf:"bytes,6,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	// The action was being observed.
-	Observed      bool `protobuf:"varint,7,opt,name=observed,proto3" json:"observed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ActionIsObserved bool `protobuf:"varint,7,opt,name=action_is_observed,json=actionIsObserved,proto3" json:"action_is_observed,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Caller) Reset() {
@@ -1134,9 +1134,9 @@ func (x *Caller) GetRefusal() *Reason {
 	return nil
 }
 
-func (x *Caller) GetObserved() bool {
+func (x *Caller) GetActionIsObserved() bool {
 	if x != nil {
-		return x.Observed
+		return x.ActionIsObserved
 	}
 	return false
 }
@@ -1232,7 +1232,7 @@ type Reason struct {
 	// The rule's id, for finding the decision without reading its policies.
 	RuleId string `protobuf:"bytes,7,opt,name=rule_id,json=ruleId,proto3" json:"rule_id,omitempty"`
 	// Nobody can approve it, though it is no floor: one of the rule's obligations is unknown.
-	NeedsFacts bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
+	ObligationUnknown bool `protobuf:"varint,8,opt,name=obligation_unknown,json=obligationUnknown,proto3" json:"obligation_unknown,omitempty"`
 	// What was supposed when it was found. Absent where the graph was read as it stands.
 	Supposition   *Supposition `protobuf:"bytes,9,opt,name=supposition,proto3" json:"supposition,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1318,9 +1318,9 @@ func (x *Reason) GetRuleId() string {
 	return ""
 }
 
-func (x *Reason) GetNeedsFacts() bool {
+func (x *Reason) GetObligationUnknown() bool {
 	if x != nil {
-		return x.NeedsFacts
+		return x.ObligationUnknown
 	}
 	return false
 }
@@ -1905,30 +1905,29 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05about\x18\x03 \x03(\tR\x05about\":\n" +
 	"\x06Permit\x12\x18\n" +
 	"\aexpires\x18\x01 \x01(\x03R\aexpires\x12\x16\n" +
-	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xef\x01\n" +
+	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xfc\x01\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12,\n" +
-	"\x04args\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\x04args\x12\x1f\n" +
-	"\vpublic_args\x18\x03 \x01(\tR\n" +
-	"publicArgs\x12\x1c\n" +
+	"\x04args\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\x04args\x12,\n" +
+	"\x12args_after_erasure\x18\x03 \x01(\tR\x10argsAfterErasure\x12\x1c\n" +
 	"\tprincipal\x18\x04 \x01(\tR\tprincipal\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12'\n" +
 	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
 	"\n" +
-	"attempt_id\x18\a \x01(\tR\tattemptId\"\xd1\x01\n" +
+	"attempt_id\x18\a \x01(\tR\tattemptId\"\xe3\x01\n" +
 	"\x06Caller\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x18\n" +
 	"\aactions\x18\x03 \x03(\tR\aactions\x12\x16\n" +
 	"\x06grants\x18\x04 \x03(\x04R\x06grants\x12\x1a\n" +
 	"\bentities\x18\x05 \x03(\tR\bentities\x123\n" +
-	"\arefusal\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\arefusal\x12\x1a\n" +
-	"\bobserved\x18\a \x01(\bR\bobserved\"g\n" +
+	"\arefusal\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\arefusal\x12,\n" +
+	"\x12action_is_observed\x18\a \x01(\bR\x10actionIsObserved\"g\n" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1a\n" +
-	"\berasable\x18\x04 \x01(\bR\berasable\"\xcf\x02\n" +
+	"\berasable\x18\x04 \x01(\bR\berasable\"\xdd\x02\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -1936,9 +1935,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\aversion\x18\x04 \x01(\rR\aversion\x12\x17\n" +
 	"\x04rule\x18\x05 \x01(\rH\x00R\x04rule\x88\x01\x01\x12\x14\n" +
 	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x17\n" +
-	"\arule_id\x18\a \x01(\tR\x06ruleId\x12\x1f\n" +
-	"\vneeds_facts\x18\b \x01(\bR\n" +
-	"needsFacts\x12@\n" +
+	"\arule_id\x18\a \x01(\tR\x06ruleId\x12-\n" +
+	"\x12obligation_unknown\x18\b \x01(\bR\x11obligationUnknown\x12@\n" +
 	"\vsupposition\x18\t \x01(\v2\x1e.precept.stored.v1.SuppositionR\vsuppositionB\a\n" +
 	"\x05_rule\"k\n" +
 	"\vSupposition\x12\x1d\n" +

@@ -16,8 +16,8 @@ import (
 // maxUnresolved is how many earlier ALLOWs, whose nodes were unknown at their own time, a list looks at again.
 const maxUnresolved = 1000
 
-// A Linker works out the nodes that an action's decisions are about, under the reader's schema.
-type Linker interface {
+// A Relinker works out again the nodes that an action's earlier decisions are about, under the reader's schema.
+type Relinker interface {
 	Action() *schema.Action
 	// AddsLinksTo reports whether it may link to nodes of a type that an earlier form of the action did not.
 	AddsLinksTo(earlier *schema.Action, nodeType string) bool
@@ -25,32 +25,32 @@ type Linker interface {
 	Link(r *Reader, p *Prior, principal, nodeType string) ([]value.Ref, error)
 }
 
-// A pastAction is a form that an action had up to a revision, and that linked to other nodes than the next form.
-type pastAction struct {
+// A formerAction is the definition that an action had up to a revision, if that linked to other nodes than the next one.
+type formerAction struct {
 	*schema.Action
 	until uint64
 }
 
-// pastActionsUnder returns the past actions once a new schema is loaded at a revision.
-func (d *Definitions) pastActionsUnder(next *schema.Schema, revision uint64) []pastAction {
-	past := slices.Clip(d.pastActions)
+// formerActionsUnder returns the former actions once a new schema is loaded at a revision.
+func (d *Definitions) formerActionsUnder(next *schema.Schema, revision uint64) []formerAction {
+	former := slices.Clip(d.formerActions)
 	for name, a := range d.Schema.Actions {
 		if now := next.Actions[name]; now == nil || !a.LinksLike(now) {
-			past = append(past, pastAction{a, revision})
+			former = append(former, formerAction{a, revision})
 		}
 	}
-	return past
+	return former
 }
 
-// unlinkedUntil returns the last revision at which a decision may lack a link that a linker gives, or zero.
-func (r *Reader) unlinkedUntil(linker Linker, nodeType string) (until uint64) {
+// unlinkedUntil returns the last revision at which a decision may lack a link that a relinker gives, or zero.
+func (r *Reader) unlinkedUntil(relinker Relinker, nodeType string) (until uint64) {
 	d := r.view.Definitions()
-	past := d.pastActions
+	former := d.formerActions
 	if r.schema != d.Schema {
-		past = d.pastActionsUnder(r.schema, r.view.revision)
+		former = d.formerActionsUnder(r.schema, r.view.revision)
 	}
-	for _, a := range past {
-		if a.Name == linker.Action().Name && linker.AddsLinksTo(a.Action, nodeType) {
+	for _, a := range former {
+		if a.Name == relinker.Action().Name && relinker.AddsLinksTo(a.Action, nodeType) {
 			until = max(until, a.until)
 		}
 	}
@@ -58,9 +58,9 @@ func (r *Reader) unlinkedUntil(linker Linker, nodeType string) (until uint64) {
 }
 
 // addUnlinked adds to a list the decisions that were made before their action was linked to its node.
-func (r *Reader) addUnlinked(l *PriorList, linker Linker) {
+func (r *Reader) addUnlinked(l *PriorList, relinker Relinker) {
 	query := l.list.Query()
-	until := r.unlinkedUntil(linker, query.Node.Type())
+	until := r.unlinkedUntil(relinker, query.Node.Type())
 	if until == 0 || r.ReplaysFirstRelease() || r.err != nil {
 		return
 	}
@@ -68,18 +68,18 @@ func (r *Reader) addUnlinked(l *PriorList, linker Linker) {
 	if query.Window.Length > 0 && !r.view.graph.history.FutureDecisions {
 		since = query.Window.Start.Add(-record.MaxPermitTTL)
 	}
-	unlinked, unresolved := r.missingLinks(linker, query.Node.Type(), until).find(r, query.Node, since, until)
+	unlinked, unresolved := r.missingLinks(relinker, query.Node.Type(), until).find(r, query.Node, since, until)
 	for _, u := range unlinked {
 		if p := r.findUnlinked(l, u); p != nil {
 			l.list.Add(p)
 		}
 	}
-	r.addUnresolved(l, linker, unresolved)
+	r.addUnresolved(l, relinker, unresolved)
 }
 
 // addUnresolved asks today's facts about the ALLOWs whose nodes were unknown at their own time. While
 // one of them is still unknown, so is the list. Like a stale value, the list without it is what was last known.
-func (r *Reader) addUnresolved(l *PriorList, linker Linker, unresolved []unlinkedDecision) {
+func (r *Reader) addUnresolved(l *PriorList, relinker Relinker, unresolved []unlinkedDecision) {
 	node := l.list.Query().Node
 	markUnknown := func(format string, args ...any) {
 		if !r.noteStale() {
@@ -95,7 +95,7 @@ func (r *Reader) addUnresolved(l *PriorList, linker Linker, unresolved []unlinke
 		if p == nil || slices.Contains(u.about, string(node)) {
 			continue
 		}
-		if nodes, err := r.runLinker(r.view, r.now, linker, p, u.principal, node.Type(), true); err != nil {
+		if nodes, err := r.runRelinker(r.view, r.now, relinker, p, u.principal, node.Type(), true); err != nil {
 			markUnknown("decision %s was made before its action was linked to a %s, and nothing tells which", p.ID(), node.Type())
 		} else if slices.Contains(nodes, node) {
 			l.list.Add(p)
@@ -110,12 +110,12 @@ func (r *Reader) findUnlinked(l *PriorList, u unlinkedDecision) *Prior {
 	return other.Find(u.revision)
 }
 
-// runLinker runs a linker on a view, with stale values as they were last known. It adds no reading.
-func (r *Reader) runLinker(view View, at value.Instant, linker Linker, p *Prior, principal, nodeType string, addToReadSet bool) ([]value.Ref, error) {
+// runRelinker runs a relinker on a view, with stale values as they were last known. It adds no reading.
+func (r *Reader) runRelinker(view View, at value.Instant, relinker Relinker, p *Prior, principal, nodeType string, addToReadSet bool) ([]value.Ref, error) {
 	other := view.WithSchema(r.schema).Reader(r.ctx, at)
 	defer other.Release()
 	other.supposition = &storedv1.Supposition{LastKnown: true}
-	nodes, err := linker.Link(other, p, principal, nodeType)
+	nodes, err := relinker.Link(other, p, principal, nodeType)
 	if addToReadSet {
 		r.readParts = append(r.readParts, other.readParts...)
 	}
