@@ -78,13 +78,19 @@ func (m *meter) remove(r *receiver) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.receivers = slices.DeleteFunc(m.receivers, func(other *receiver) bool { return other == r })
+	m.charge() // the bytes that r was charged for may be another call's, and no more need ever arrive
 }
 
-// count charges for bytes that have just been read, and sheds each call whose caller has no room for its share.
+// count charges for bytes that have just been read.
 func (m *meter) count(bytes int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.total += int64(bytes)
+	m.charge()
+}
+
+// charge reserves each call's share of the bytes, and sheds a call whose caller has no room for it. The lock is held.
+func (m *meter) charge() {
 	var charged int64
 	for _, r := range m.receivers {
 		uncharged := m.total - m.receivers[0].startedAt - charged

@@ -60,7 +60,7 @@ func (t *Tenant) LoadPack(ctx context.Context, caller *Caller, req *preceptv1.Lo
 		return nil, err
 	}
 	if folder := req.GetFolder(); len(folder.GetName()) > 1024 || len(folder.GetLocation()) > 64 {
-		return nil, input.Errorf("folder: a name has at maxFileName 1,024 bytes, and a location 64")
+		return nil, input.Errorf("folder: a name has at most 1,024 bytes, and a location 64")
 	}
 	return t.loader.Pack(ctx, caller, files, load.Origin{Folder: req.GetFolder()})
 }
