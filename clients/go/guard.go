@@ -69,7 +69,7 @@ func copyArgs[A any](args A) (A, json.RawMessage, error) {
 // finish returns what may be seen of a result, and its JSON if it has any.
 func finish[R any](ctx context.Context, c *Clearance, result R) (R, json.RawMessage, error) {
 	text, err := encode(result)
-	if !slices.ContainsFunc(c.handled, func(d handledObligation) bool { return d.After != nil }) {
+	if !slices.ContainsFunc(c.handled, func(o handledObligation) bool { return o.After != nil }) {
 		return result, text, nil
 	} else if err != nil {
 		return result, nil, fmt.Errorf("%w: it is not JSON: %w", ErrWithheld, err)
@@ -108,23 +108,23 @@ func decode[T any](text []byte) (v T, _ error) {
 type Option func(*call)
 
 // Principal names the node that the agent acts for, such as "Customer/7". The default is the token's.
-func Principal(node string) Option { return func(k *call) { k.principal = node } }
+func Principal(node string) Option { return func(c *call) { c.principal = node } }
 
 // CallID gives the host's id of the tool call. A call that comes again with the same id and
 // arguments gets the same decision, and is refused if it may have run.
-func CallID(id string) Option { return func(k *call) { k.id = id } }
+func CallID(id string) Option { return func(c *call) { c.id = id } }
 
 // Approval offers the review that an earlier [Refusal] of the same call named.
-func Approval(reviewID string) Option { return func(k *call) { k.reviewID = reviewID } }
+func Approval(reviewID string) Option { return func(c *call) { c.reviewID = reviewID } }
 
 // Wait holds a REVIEW for up to so long, and asks again once people have answered it.
-func Wait(d time.Duration) Option { return func(k *call) { k.wait = d } }
+func Wait(d time.Duration) Option { return func(c *call) { c.wait = d } }
 
 // Refresh is called before Precept is asked, and again after a wait, to load
 // the facts that the call turns on. If it fails, the tool does not run.
 func Refresh(load func(ctx context.Context, args json.RawMessage) error) Option {
-	return func(k *call) { k.refresh = load }
+	return func(c *call) { c.refresh = load }
 }
 
 // Meet says how to meet the obligations of a name. A call that comes with any other does not run.
-func Meet(name string, h Handler) Option { return func(k *call) { k.handlers[name] = h } }
+func Meet(name string, h Handler) Option { return func(c *call) { c.handlers[name] = h } }

@@ -28,9 +28,9 @@ type handledObligation struct {
 }
 
 // findHandlers fails if an obligation has no handler.
-func (k *call) findHandlers(obligations []*preceptv1.Obligation) (handled []handledObligation, _ error) {
+func (c *call) findHandlers(obligations []*preceptv1.Obligation) (handled []handledObligation, _ error) {
 	for _, o := range obligations {
-		h := k.handlers[o.GetName()]
+		h := c.handlers[o.GetName()]
 		if h.Before == nil && h.After == nil {
 			return nil, fmt.Errorf("it comes with the obligation %.100q, which nothing here meets", o.GetName())
 		}
@@ -40,12 +40,12 @@ func (k *call) findHandlers(obligations []*preceptv1.Obligation) (handled []hand
 }
 
 func runBeforeHandlers(ctx context.Context, handled []handledObligation) error {
-	for _, d := range handled {
-		if d.Before == nil {
+	for _, o := range handled {
+		if o.Before == nil {
 			continue
 		}
-		if err := d.Before(ctx, d.value); err != nil {
-			return fmt.Errorf("the obligation %q was not met: %w", d.name, err)
+		if err := o.Before(ctx, o.value); err != nil {
+			return fmt.Errorf("the obligation %q was not met: %w", o.name, err)
 		}
 	}
 	return nil
@@ -53,12 +53,12 @@ func runBeforeHandlers(ctx context.Context, handled []handledObligation) error {
 
 // Finish returns a tool's result as the obligations leave it, or [ErrWithheld].
 func (c *Clearance) Finish(ctx context.Context, result json.RawMessage) (_ json.RawMessage, err error) {
-	for _, d := range c.handled {
-		if d.After == nil {
+	for _, o := range c.handled {
+		if o.After == nil {
 			continue
 		}
-		if result, err = d.After(ctx, d.value, result); err != nil {
-			return nil, fmt.Errorf("%w: the obligation %q was not met: %w", ErrWithheld, d.name, err)
+		if result, err = o.After(ctx, o.value, result); err != nil {
+			return nil, fmt.Errorf("%w: the obligation %q was not met: %w", ErrWithheld, o.name, err)
 		}
 	}
 	return result, nil

@@ -78,7 +78,7 @@ func hookSettingsCommand() *cobra.Command {
 	return cmd
 }
 
-// hookFlags returns a function that gives the hook, and a command that runs it so whatever the folder and the environment.
+// hookOptions are the flags that precept hook and precept hook settings share.
 type hookOptions struct {
 	hook.Hook
 	server *remote.Server

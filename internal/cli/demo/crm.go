@@ -46,24 +46,24 @@ func planCRM(m *month) {
 		if versions[id] == "" {
 			versions[id] = modified
 		}
-		e := attempt{agent: copilot, rejectionNotes: []string{"Below our margin."}}
-		e.approvalNotes = []string{"Within the quarter's campaign.", "A three-year term pays for it."}
+		a := attempt{agent: copilot, rejectionNotes: []string{"Below our margin."}}
+		a.approvalNotes = []string{"Within the quarter's campaign.", "A three-year term pays for it."}
 		switch roll := m.IntN(100); {
 		case roll < 60:
 			field := pick(m, "Account.phone", "Opportunity.stage", "Opportunity.amount")
-			e.request = request("account.read", rep, `{"account":"a-%d","fields":["Account.name",%q]}`, id, field)
+			a.request = request("account.read", rep, `{"account":"a-%d","fields":["Account.name",%q]}`, id, field)
 		case roll < 62:
-			e.request = request("account.export", rep, `{"accounts":["a-%d"],"fields":["Account.name"]}`, id)
+			a.request = request("account.export", rep, `{"accounts":["a-%d"],"fields":["Account.name"]}`, id)
 		default:
 			discount := pick(m, 2, 5, 5, 8, 10, 10, 15, 25)
-			e.request = request("opportunity.update", rep, `{"opportunity":"o-%d","if_modified_at":%q,"discount":%d}`, id, versions[id], discount)
-			e.run = func() string {
+			a.request = request("opportunity.update", rep, `{"opportunity":"o-%d","if_modified_at":%q,"discount":%d}`, id, versions[id], discount)
+			a.run = func() string {
 				versions[id] = timestamp(m.now())
 				salesforce.add(m.now().Truncate(time.Second), `"node":"Opportunity/o-%d","props":{"discount":%d,"modified_at":%q}`, id, discount, versions[id])
 				salesforce.load()
 				return fmt.Sprint("o-", id)
 			}
 		}
-		m.ask(e)
+		m.ask(a)
 	})
 }

@@ -57,27 +57,27 @@ func request(action, principal, args string, values ...any) *preceptv1.ValidateA
 }
 
 // ask sends a request. An ALLOW is soon carried out, and a REVIEW answered within a day or two.
-func (m *month) ask(e attempt) {
-	res := call(m, m.tenant.ValidateAction, e.agent, e.request)
+func (m *month) ask(a attempt) {
+	res := call(m, m.tenant.ValidateAction, a.agent, a.request)
 	switch {
-	case res.GetReviewId() != "" && e.request.GetReviewId() == "" && e.approvalNotes != nil:
-		m.within(pick(m, 2*time.Hour, 8*time.Hour, 2*day, 4*day), func() { m.review(e, res.GetReviewId()) })
-	case res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && e.run != nil:
+	case res.GetReviewId() != "" && a.request.GetReviewId() == "" && a.approvalNotes != nil:
+		m.within(pick(m, 2*time.Hour, 8*time.Hour, 2*day, 4*day), func() { m.review(a, res.GetReviewId()) })
+	case res.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && a.run != nil:
 		m.within(20*time.Second, func() {
 			outcome := &preceptv1.ReportOutcomeRequest{DecisionId: res.GetDecisionId(), Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED}
 			if !m.chance(2) {
-				outcome.Status, outcome.Record = preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, e.run()
+				outcome.Status, outcome.Record = preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, a.run()
 			}
 			call(m, m.tenant.ReportOutcome, m.executor, outcome)
 		})
 	}
 }
 
-func (m *month) review(e attempt, id string) {
+func (m *month) review(a attempt, id string) {
 	review := call(m, m.tenant.GetReview, tenant.Admin(), &preceptv1.GetReviewRequest{ReviewId: id}).GetReview()
-	answer := &preceptv1.AnswerReviewRequest{ReviewId: id, Approve: true, Note: pick(m, e.approvalNotes...)}
+	answer := &preceptv1.AnswerReviewRequest{ReviewId: id, Approve: true, Note: pick(m, a.approvalNotes...)}
 	if m.chance(25) {
-		answer = &preceptv1.AnswerReviewRequest{ReviewId: id, Reject: true, Note: pick(m, e.rejectionNotes...)}
+		answer = &preceptv1.AnswerReviewRequest{ReviewId: id, Reject: true, Note: pick(m, a.rejectionNotes...)}
 	}
 	for _, need := range review.GetNeeds() {
 		reviewers, first := m.reviewers[need.GetGroup()], m.IntN(2)
@@ -86,7 +86,7 @@ func (m *month) review(e attempt, id string) {
 		}
 	}
 	if review.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_APPROVED {
-		e.request.ReviewId = id
-		m.within(time.Minute, func() { m.ask(e) })
+		a.request.ReviewId = id
+		m.within(time.Minute, func() { m.ask(a) })
 	}
 }

@@ -46,7 +46,7 @@ func Schemas() (map[string]string, error) {
 	return files, nil
 }
 
-// resolve returns a part of a schema with pointers in place of the names after "$ref", and adds what they name to reached.
+// resolve returns a part of a schema with pointers in place of the names after "$ref", and adds what they name to used.
 func resolve(part any, all, used map[string]any) any {
 	switch part := part.(type) {
 	case []any:

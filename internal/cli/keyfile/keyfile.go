@@ -41,13 +41,13 @@ func Checkpoint(cmd *cobra.Command, variable string) func() ([]byte, error) {
 type source struct{ variable, file, purpose, advice string }
 
 // reader returns a function that reads the key once. Without the variable, its first use makes the file.
-func (k source) reader(cmd *cobra.Command) func() ([]byte, error) {
+func (s source) reader(cmd *cobra.Command) func() ([]byte, error) {
 	return sync.OnceValues(func() ([]byte, error) {
-		key, from := os.Getenv(k.variable), k.variable
+		key, from := os.Getenv(s.variable), s.variable
 		if key == "" {
 			var err error
-			if key, from, err = k.readFile(cmd); err != nil {
-				return nil, fmt.Errorf("%w; set %s to a long random text", err, k.variable)
+			if key, from, err = s.readFile(cmd); err != nil {
+				return nil, fmt.Errorf("%w; set %s to a long random text", err, s.variable)
 			}
 		}
 		if key = strings.TrimSpace(key); len(key) < MinLength {
@@ -57,15 +57,15 @@ func (k source) reader(cmd *cobra.Command) func() ([]byte, error) {
 	})
 }
 
-func (k source) readFile(cmd *cobra.Command) (key, path string, err error) {
+func (s source) readFile(cmd *cobra.Command) (key, path string, err error) {
 	dir, err := os.UserConfigDir()
 	if err != nil {
 		return "", "", err
 	}
-	path = filepath.Join(dir, "precept", k.file)
+	path = filepath.Join(dir, "precept", s.file)
 	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err = createFile(path); err == nil {
-			cmd.PrintErrf("made the key for %s, %s; %s\n", k.purpose, path, k.advice)
+			cmd.PrintErrf("made the key for %s, %s; %s\n", s.purpose, path, s.advice)
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {

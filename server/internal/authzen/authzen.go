@@ -85,16 +85,16 @@ func decode(body []byte, into any) error {
 }
 
 // One answers the body of an access evaluation.
-func (v Evaluator) One(body []byte) ([]byte, error) {
+func (ev Evaluator) One(body []byte) ([]byte, error) {
 	var e evaluation
 	if err := decode(body, &e); err != nil {
 		return nil, err
 	}
-	return v.answerOne(e)
+	return ev.answerOne(e)
 }
 
-func (v Evaluator) answerOne(e evaluation) ([]byte, error) {
-	all, err := v.evaluate([]evaluation{e})
+func (ev Evaluator) answerOne(e evaluation) ([]byte, error) {
+	all, err := ev.evaluate([]evaluation{e})
 	if err != nil {
 		return nil, err
 	} else if f := all[0].Context.Error; f != nil {
@@ -104,7 +104,7 @@ func (v Evaluator) answerOne(e evaluation) ([]byte, error) {
 }
 
 // Many answers the body of a batch. Each evaluation sees those before it, and those after a short circuit are not made.
-func (v Evaluator) Many(body []byte) ([]byte, error) {
+func (ev Evaluator) Many(body []byte) ([]byte, error) {
 	var b batch
 	if err := decode(body, &b); err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 		return nil, input.Errorf("options.evaluations_semantic: write execute_all, deny_on_first_deny or permit_on_first_permit")
 	}
 	if len(b.Evaluations) == 0 {
-		return v.answerOne(b.evaluation)
+		return ev.answerOne(b.evaluation)
 	} else if len(b.Evaluations) > tenant.MaxBatch {
 		return nil, input.Errorf("evaluations: there are %d; send at most %d at a time", len(b.Evaluations), tenant.MaxBatch)
 	}
@@ -138,7 +138,7 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 	}
 	var all []decision
 	for chunk := range slices.Chunk(b.Evaluations, step) {
-		decided, err := v.evaluate(chunk)
+		decided, err := ev.evaluate(chunk)
 		if err != nil {
 			return nil, err
 		}
@@ -150,22 +150,22 @@ func (v Evaluator) Many(body []byte) ([]byte, error) {
 	return json.Marshal(map[string][]decision{"evaluations": all})
 }
 
-func (v Evaluator) evaluate(all []evaluation) ([]decision, error) {
+func (ev Evaluator) evaluate(all []evaluation) ([]decision, error) {
 	decisions := make([]decision, len(all))
 	valid := &preceptv1.ValidateActionsRequest{}
 	var positions []int // of the valid evaluations, among all
 	for i, e := range all {
-		if req, err := e.request(v.Schema, v.Agent); err != nil {
-			decisions[i] = v.failed(codes.InvalidArgument, err.Error())
+		if req, err := e.request(ev.Schema, ev.Agent); err != nil {
+			decisions[i] = ev.failed(codes.InvalidArgument, err.Error())
 		} else {
 			valid.Requests = append(valid.Requests, req)
 			positions = append(positions, i)
 		}
 	}
-	res, err := v.Decide(valid)
+	res, err := ev.Decide(valid)
 	for i, result := range res.GetResults() {
 		if f := result.GetFailure(); f != nil {
-			decisions[positions[i]] = v.failed(codes.Code(f.GetCode()), f.GetMessage())
+			decisions[positions[i]] = ev.failed(codes.Code(f.GetCode()), f.GetMessage())
 		} else {
 			decisions[positions[i]] = decisionOf(result.GetResponse(), *cmp.Or(all[positions[i]].Context, &requestContext{}))
 		}
@@ -173,13 +173,13 @@ func (v Evaluator) evaluate(all []evaluation) ([]decision, error) {
 	return decisions, err
 }
 
-func (v Evaluator) failed(code codes.Code, message string) decision {
-	return decision{Context: decisionContext{Error: &failure{v.HTTPStatus(code), message, code}}}
+func (ev Evaluator) failed(code codes.Code, message string) decision {
+	return decision{Context: decisionContext{Error: &failure{ev.HTTPStatus(code), message, code}}}
 }
 
 // decisionOf answers true only for an ALLOW that is not a repeat, and whose conditions the caller
 // has said that it meets. Most gateways read nothing but that boolean.
-func decisionOf(res *preceptv1.ValidateActionResponse, t requestContext) decision {
+func decisionOf(res *preceptv1.ValidateActionResponse, rc requestContext) decision {
 	out := decisionContext{
 		DecisionID: res.GetDecisionId(), Verdict: strings.TrimPrefix(res.GetVerdict().String(), "VERDICT_"), ReviewID: res.GetReviewId(),
 		DryRun: res.GetDryRun(), Repeated: res.GetRepeated(),
@@ -190,14 +190,14 @@ func decisionOf(res *preceptv1.ValidateActionResponse, t requestContext) decisio
 	}
 	for _, o := range res.GetObligations() {
 		out.Obligations = append(out.Obligations, obligation{o.GetName(), jsontext.Value(o.GetValueJson())})
-		if !slices.Contains(t.Obligations, o.GetName()) {
+		if !slices.Contains(rc.Obligations, o.GetName()) {
 			out.Reasons = append(out.Reasons, reason{
 				Code: "OBLIGATION_UNMET", Rule: o.GetRule(), Message: fmt.Sprintf("It is allowed only with the obligation %q.", o.GetName()),
 				Remedy: "A gateway that meets it lists it in context.obligations.",
 			})
 		}
 	}
-	if res.GetRedeemRequired() && !t.WantPermit {
+	if res.GetRedeemRequired() && !rc.WantPermit {
 		out.Reasons = append(out.Reasons, reason{
 			Code: "REDEEM_REQUIRED", Message: "It is allowed only once its permit is redeemed.",
 			Remedy: "A gateway that redeems permits sets context.want_permit.",
@@ -209,7 +209,7 @@ func decisionOf(res *preceptv1.ValidateActionResponse, t requestContext) decisio
 			Code: "REPEATED", Message: "This idempotency key was allowed before, so the action may have run.",
 			Remedy: "To run it once more, use a new key.",
 		})
-	} else if allows && res.GetDryRun() && t.meansToAct() {
+	} else if allows && res.GetDryRun() && rc.meansToAct() {
 		out.Reasons = append(out.Reasons, reason{
 			Code: "DRY_RUN", Message: "A dry run allows nothing, and this request is made as if to act.",
 			Remedy: "Leave out dry_run, or else idempotency_key, review_id and want_permit.",

@@ -46,8 +46,8 @@ type requestContext struct {
 }
 
 // meansToAct reports whether a request has what only a gateway that runs the action needs.
-func (t requestContext) meansToAct() bool {
-	return t.IdempotencyKey != "" || t.ReviewID != "" || t.WantPermit
+func (rc requestContext) meansToAct() bool {
+	return rc.IdempotencyKey != "" || rc.ReviewID != "" || rc.WantPermit
 }
 
 func (e evaluation) withDefaults(defaults evaluation) evaluation {
@@ -88,10 +88,10 @@ func (e evaluation) request(s *schema.Schema, agent string) (*preceptv1.Validate
 		return nil, err
 	}
 	text, err := json.Marshal(args, json.Deterministic(true))
-	t := cmp.Or(e.Context, &requestContext{})
+	rc := cmp.Or(e.Context, &requestContext{})
 	return &preceptv1.ValidateActionRequest{
 		Action: e.Action.Name, ArgsJson: string(text), Principal: principal, OmitTrace: true,
-		IdempotencyKey: t.IdempotencyKey, ReviewId: t.ReviewID, DryRun: t.DryRun, WantPermit: t.WantPermit,
+		IdempotencyKey: rc.IdempotencyKey, ReviewId: rc.ReviewID, DryRun: rc.DryRun, WantPermit: rc.WantPermit,
 	}, err
 }
 

@@ -29,49 +29,49 @@ func selection(in *parameters) *v1.Selection {
 }
 
 // backtest runs the version, the proposal or the draft that the address names. With "edit", it only fills the editor.
-func (v *request) backtest() error {
+func (h *handler) backtest() error {
 	var p backtestPage
 	var err error
-	if packed := v.query.Get("draft"); packed != "" {
+	if packed := h.query.Get("draft"); packed != "" {
 		p.Draft, err = decodeDraft(packed)
 	}
-	return v.showBacktest(p, err)
+	return h.showBacktest(p, err)
 }
 
 // submitDraft moves a draft into the address, where it fits.
-func (v *request) submitDraft() error {
-	form, err := v.readForm(maxDraft)
+func (h *handler) submitDraft() error {
+	form, err := h.readForm(maxDraft)
 	if err != nil {
 		return err
 	}
-	v.query = url.Values{}
+	h.query = url.Values{}
 	for _, name := range []string{"since", "until", "action", "entity", "dry_runs", "keep_dates", "page"} {
-		v.query.Set(name, form.Get(name))
+		h.query.Set(name, form.Get(name))
 	}
 	var p backtestPage
 	var packed string
-	if p.Draft, err = readDraft(form, v.uploads("files")); err == nil {
+	if p.Draft, err = readDraft(form, h.uploads("files")); err == nil {
 		packed, err = encodeDraft(p.Draft)
 	}
 	if err == nil && len(packed) <= maxDraftLink {
-		return v.redirect(linkWithQuery("backtest", v.query, "draft", packed))
+		return h.redirect(linkWithQuery("backtest", h.query, "draft", packed))
 	}
 	p.Unlinked = true
-	return v.showBacktest(p, err)
+	return h.showBacktest(p, err)
 }
 
-func (v *request) showBacktest(p backtestPage, draftErr error) error {
-	list, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
+func (h *handler) showBacktest(p backtestPage, draftErr error) error {
+	list, err := h.api.ListPolicies(h.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
 	}
-	in := parameters{Values: v.query, err: draftErr}
+	in := parameters{Values: h.query, err: draftErr}
 	req := &v1.BacktestRequest{
 		Files: p.Draft, ProposalId: in.text("proposal"), KeepDates: in.text("keep_dates") != "",
 		Selection: selection(&in), PageSize: pageSize, PageToken: in.text("page"),
 	}
 	if in.text("version") != "" {
-		req.Versions = v.query["version"]
+		req.Versions = h.query["version"]
 	}
 	p.Policies = byPolicy(list.GetVersions())
 	p.Versions = req.GetVersions()
@@ -79,7 +79,7 @@ func (v *request) showBacktest(p backtestPage, draftErr error) error {
 	case in.err != nil:
 		err = in.err
 	case len(req.GetFiles())+len(req.GetVersions())+len(req.GetProposalId()) > 0:
-		p.Result, err = v.api.Backtest(v.ctx, req)
+		p.Result, err = h.api.Backtest(h.ctx, req)
 	case in.text("edit") != "":
 		p.Draft, err = draftOf(list, in.text("edit"))
 	}
@@ -87,7 +87,7 @@ func (v *request) showBacktest(p backtestPage, draftErr error) error {
 	if len(p.Draft) == 0 && len(req.GetVersions())+len(req.GetProposalId()) == 0 {
 		p.Draft = []*v1.File{{Name: draftName}}
 	}
-	return v.showWithError(err, page{template: "backtest", Title: "Backtest", Section: "backtest", Data: p})
+	return h.showWithError(err, page{template: "backtest", Title: "Backtest", Section: "backtest", Data: p})
 }
 
 // draftOf returns the file of a version such as "refunds.standard@2", or of a policy's version in force.
@@ -107,18 +107,18 @@ type lookBackPage struct {
 }
 
 // lookBack covers the last 30 days, unless the address gives a start or an end.
-func (v *request) lookBack() error {
-	if !v.query.Has("since") && !v.query.Has("until") && !v.query.Has("page") {
-		v.query.Set("since", time.Now().UTC().AddDate(0, 0, -30).Format(time.DateOnly))
+func (h *handler) lookBack() error {
+	if !h.query.Has("since") && !h.query.Has("until") && !h.query.Has("page") {
+		h.query.Set("since", time.Now().UTC().AddDate(0, 0, -30).Format(time.DateOnly))
 	}
-	in := parameters{Values: v.query}
+	in := parameters{Values: h.query}
 	req := &v1.LookBackRequest{Selection: selection(&in), PageSize: pageSize, PageToken: in.text("page")}
 	var res *v1.LookBackResponse
 	err := in.err
 	if err == nil {
-		res, err = v.api.LookBack(v.ctx, req)
+		res, err = h.api.LookBack(h.ctx, req)
 	}
-	return v.showWithError(err, page{template: "look-back", Title: "Look-back", Section: "look-back", Data: lookBackPage{res.GetReport(), message(err)}})
+	return h.showWithError(err, page{template: "look-back", Title: "Look-back", Section: "look-back", Data: lookBackPage{res.GetReport(), message(err)}})
 }
 
 // formatStakes lists some sums, naming their arguments where those differ.

@@ -163,7 +163,7 @@ func mostInformativeFirst(readings []*v1.Reading) (kept []*v1.Reading) {
 	return kept
 }
 
-// causesOf returns what is isWorthDrawing drawing, the decisive first, and how many other rules there are.
+// causesOf returns what is worth drawing, the decisive first, and how many other rules there are.
 func causesOf(d *v1.Decision) (causes []cause, others int) {
 	allowed := d.GetVerdict() == v1.Verdict_VERDICT_ALLOW
 	tone := enumText(d.GetVerdict())
@@ -228,8 +228,8 @@ func ruleCause(p *v1.PolicyTrace, r *v1.RuleTrace) cause {
 	return c
 }
 
-// policyCause is isWorthDrawing drawing for a policy whose scope or clock is unknown, for one that governs an ALLOW
-// with no rules, and for one that is out of scope because a fact has ended, such as a membership.
+// policyCause returns a policy as a cause. It is worth drawing for a policy whose scope or clock is unknown, for one that
+// governs an ALLOW with no rules, and for one that is out of scope because a fact has ended, such as a membership.
 func policyCause(p *v1.PolicyTrace, allowed bool) (c cause, isWorthDrawing bool) {
 	c = cause{
 		name: fmt.Sprintf("%s v%d", p.GetPolicy(), p.GetVersion()), outcome: title(p.GetExplanation()), tone: "quiet",

@@ -30,38 +30,38 @@ type route struct {
 	pattern string
 	// needs is the API method that the user's roles must cover. It is empty where no session is needed.
 	needs string
-	serve func(*request) error
+	serve func(*handler) error
 }
 
 func routes() []route {
 	return []route{
-		{"GET /console/static/{file}", "", (*request).asset},
-		{"GET /console/sign-in", "", (*request).signInForm},
-		{"POST /console/sign-in", "", (*request).signIn},
-		{"POST /console/sign-out", "", (*request).signOut},
-		{"GET /console/{$}", "WhoAmI", (*request).home},
-		{"GET /console/overview", "GetOverview", (*request).overview},
-		{"GET /console/switch", "SetSwitch", (*request).killSwitch},
-		{"POST /console/switch", "SetSwitch", (*request).killSwitch},
-		{"GET /console/rollout", "GetOverview", (*request).rollout},
-		{"GET /console/mode", "SetMode", (*request).mode},
-		{"POST /console/mode", "SetMode", (*request).mode},
-		{"GET /console/search", "ListDecisions", (*request).search},
-		{"GET /console/decisions", "ListDecisions", (*request).decisions},
-		{"GET /console/decisions.csv", "ListDecisions", (*request).exportDecisions},
-		{"GET /console/decisions/{id}", "GetDecision", (*request).decision},
-		{"GET /console/decisions/{id}/evidence", "ExportDecision", (*request).evidence},
-		{"GET /console/entity", "GetNodeHistory", (*request).entity},
-		{"GET /console/reviews", "ListReviews", (*request).reviews},
-		{"POST /console/reviews/{id}", "AnswerReview", (*request).answerReview},
-		{"GET /console/policies", "ListPolicies", (*request).policies},
-		{"GET /console/policies/{name}", "ListPolicies", (*request).policy},
-		{"GET /console/proposals/{id}", "ListPolicies", (*request).proposal},
-		{"POST /console/proposals/{id}", "AnswerProposal", (*request).answerProposal},
-		{"GET /console/backtest", "Backtest", (*request).backtest},
-		{"POST /console/backtest", "Backtest", (*request).submitDraft},
-		{"GET /console/look-back", "LookBack", (*request).lookBack},
-		{"/console/", "WhoAmI", func(*request) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
+		{"GET /console/static/{file}", "", (*handler).asset},
+		{"GET /console/sign-in", "", (*handler).signInForm},
+		{"POST /console/sign-in", "", (*handler).signIn},
+		{"POST /console/sign-out", "", (*handler).signOut},
+		{"GET /console/{$}", "WhoAmI", (*handler).home},
+		{"GET /console/overview", "GetOverview", (*handler).overview},
+		{"GET /console/switch", "SetSwitch", (*handler).killSwitch},
+		{"POST /console/switch", "SetSwitch", (*handler).killSwitch},
+		{"GET /console/rollout", "GetOverview", (*handler).rollout},
+		{"GET /console/mode", "SetMode", (*handler).mode},
+		{"POST /console/mode", "SetMode", (*handler).mode},
+		{"GET /console/search", "ListDecisions", (*handler).search},
+		{"GET /console/decisions", "ListDecisions", (*handler).decisions},
+		{"GET /console/decisions.csv", "ListDecisions", (*handler).exportDecisions},
+		{"GET /console/decisions/{id}", "GetDecision", (*handler).decision},
+		{"GET /console/decisions/{id}/evidence", "ExportDecision", (*handler).evidence},
+		{"GET /console/entity", "GetNodeHistory", (*handler).entity},
+		{"GET /console/reviews", "ListReviews", (*handler).reviews},
+		{"POST /console/reviews/{id}", "AnswerReview", (*handler).answerReview},
+		{"GET /console/policies", "ListPolicies", (*handler).policies},
+		{"GET /console/policies/{name}", "ListPolicies", (*handler).policy},
+		{"GET /console/proposals/{id}", "ListPolicies", (*handler).proposal},
+		{"POST /console/proposals/{id}", "AnswerProposal", (*handler).answerProposal},
+		{"GET /console/backtest", "Backtest", (*handler).backtest},
+		{"POST /console/backtest", "Backtest", (*handler).submitDraft},
+		{"GET /console/look-back", "LookBack", (*handler).lookBack},
+		{"/console/", "WhoAmI", func(*handler) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
 	}
 }
 
@@ -98,9 +98,9 @@ func New(conn grpc.ClientConnInterface) http.Handler {
 	for _, to := range routes() {
 		c.needs[to.pattern] = to.needs
 		c.mux.HandleFunc(to.pattern, func(w http.ResponseWriter, r *http.Request) {
-			v := &request{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}
-			if err := v.serve(to); err != nil {
-				v.fail(err)
+			h := &handler{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}
+			if err := h.serve(to); err != nil {
+				h.fail(err)
 			}
 		})
 	}

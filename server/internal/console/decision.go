@@ -28,18 +28,18 @@ type obstacle struct {
 	Change  *v1.Obstacle
 }
 
-func (v *request) decision() error {
-	id := v.r.PathValue("id")
-	res, err := v.api.GetDecision(v.ctx, &v1.GetDecisionRequest{DecisionId: id})
+func (h *handler) decision() error {
+	id := h.r.PathValue("id")
+	res, err := h.api.GetDecision(h.ctx, &v1.GetDecisionRequest{DecisionId: id})
 	if err != nil {
 		return err
 	}
 	d := res.GetDecision()
 	p := decisionPage{Decision: d, IfEnforced: record.IfEnforced(d)}
-	p.Explained = callIfAllowed(v, "ExplainDecision", v.api.ExplainDecision, &v1.ExplainDecisionRequest{DecisionId: id})
-	p.Replay = callIfAllowed(v, "ReplayDecision", v.api.ReplayDecision, &v1.ReplayDecisionRequest{DecisionId: id})
+	p.Explained = callIfAllowed(h, "ExplainDecision", h.api.ExplainDecision, &v1.ExplainDecisionRequest{DecisionId: id})
+	p.Replay = callIfAllowed(h, "ReplayDecision", h.api.ReplayDecision, &v1.ReplayDecisionRequest{DecisionId: id})
 	if d.GetVerdict() == v1.Verdict_VERDICT_REVIEW && !d.GetDryRun() && d.GetRedeems() == "" {
-		p.Case = callIfAllowed(v, "GetReview", v.api.GetReview, &v1.GetReviewRequest{ReviewId: id})
+		p.Case = callIfAllowed(h, "GetReview", h.api.GetReview, &v1.GetReviewRequest{ReviewId: id})
 	}
 	if d.GetTrace() != nil {
 		p.Causes = drawCauses(p.IfEnforced)
@@ -47,12 +47,12 @@ func (v *request) decision() error {
 	for _, r := range p.IfEnforced.GetReasons() {
 		p.Obstacles = append(p.Obstacles, obstacleOf(r, d.GetTrace(), p.Explained.Answer.GetObstacles()))
 	}
-	v.justAnswered = v.query.Has("answered")
+	h.justAnswered = h.query.Has("answered")
 	section := "decisions"
-	if !v.may("ListDecisions") {
+	if !h.may("ListDecisions") {
 		section = "reviews"
 	}
-	return v.show(page{template: "decision", Title: "Decision " + id, Section: section, Data: p})
+	return h.show(page{template: "decision", Title: "Decision " + id, Section: section, Data: p})
 }
 
 func obstacleOf(r *v1.Reason, trace *v1.Trace, changes []*v1.Obstacle) obstacle {

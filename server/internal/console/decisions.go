@@ -19,14 +19,14 @@ const (
 var decisionID = regexp.MustCompile(`^\d+-[0-9a-f]{8}$`)
 
 // search leads to the decision that has an id, or else to those about an entity.
-func (v *request) search() error {
-	typed := strings.TrimSpace(v.query.Get("q"))
+func (h *handler) search() error {
+	typed := strings.TrimSpace(h.query.Get("q"))
 	if decisionID.MatchString(typed) {
-		if _, err := v.api.GetDecision(v.ctx, &v1.GetDecisionRequest{DecisionId: typed}); status.Code(err) != codes.NotFound {
-			return v.redirect(decisionLink(typed))
+		if _, err := h.api.GetDecision(h.ctx, &v1.GetDecisionRequest{DecisionId: typed}); status.Code(err) != codes.NotFound {
+			return h.redirect(decisionLink(typed))
 		}
 	}
-	return v.redirect(link("decisions", "entity", typed))
+	return h.redirect(link("decisions", "entity", typed))
 }
 
 type decisionsPage struct {
@@ -40,8 +40,8 @@ type decisionsPage struct {
 }
 
 // filter reads the list's filters. Where the entity is not just one node, it returns those that may be meant.
-func (v *request) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesResponse, err error) {
-	p := parameters{Values: v.query}
+func (h *handler) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesResponse, err error) {
+	p := parameters{Values: h.query}
 	req = &v1.ListDecisionsRequest{Node: p.text("entity"), Action: p.text("action"), Agent: p.text("agent"), Rule: p.text("rule")}
 	req.Since, req.Until = p.period()
 	if verdict := p.text("verdict"); verdict != "" {
@@ -66,7 +66,7 @@ func (v *request) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesR
 	if p.err != nil || req.GetNode() == "" {
 		return req, nil, p.err
 	}
-	found, err := v.api.FindNodes(v.ctx, &v1.FindNodesRequest{Query: req.GetNode()})
+	found, err := h.api.FindNodes(h.ctx, &v1.FindNodesRequest{Query: req.GetNode()})
 	switch exact := found.GetExact(); {
 	case len(exact) == 1:
 		req.Node = exact[0]
@@ -76,26 +76,26 @@ func (v *request) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesR
 	return req, choices, err
 }
 
-func (v *request) decisions() error {
+func (h *handler) decisions() error {
 	var p decisionsPage
 	var err error
-	p.Filter, p.Choices, err = v.filter()
+	p.Filter, p.Choices, err = h.filter()
 	if err == nil && p.Choices == nil {
 		p.Filtered = p.Filter.String() != ""
-		p.Export = linkWithQuery("decisions.csv", v.query, "page", "")
-		p.Decisions, p.Next, err = v.listPage(p.Filter)
+		p.Export = linkWithQuery("decisions.csv", h.query, "page", "")
+		p.Decisions, p.Next, err = h.listPage(p.Filter)
 	}
 	p.Problem = message(err)
-	return v.showWithError(err, page{template: "decisions", Title: "Decisions", Section: "decisions", Data: p})
+	return h.showWithError(err, page{template: "decisions", Title: "Decisions", Section: "decisions", Data: p})
 }
 
 // listPage returns a page of decisions, which is short only at the end or after a long search.
-func (v *request) listPage(req *v1.ListDecisionsRequest) (found []*v1.Decision, next string, _ error) {
-	next = v.query.Get("page")
+func (h *handler) listPage(req *v1.ListDecisionsRequest) (found []*v1.Decision, next string, _ error) {
+	next = h.query.Get("page")
 	for range maxSearches {
 		req.PageToken = next
 		req.PageSize = uint32(pageSize - len(found))
-		res, err := v.api.ListDecisions(v.ctx, req)
+		res, err := h.api.ListDecisions(h.ctx, req)
 		if err != nil {
 			return nil, "", err
 		}

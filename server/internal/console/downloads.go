@@ -15,48 +15,48 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-func (v *request) startDownload(name, mediaType string) {
-	v.w.Header().Set("Content-Type", mediaType)
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+func (h *handler) startDownload(name, mediaType string) {
+	h.w.Header().Set("Content-Type", mediaType)
+	h.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
-func (v *request) evidence() error {
-	res, err := v.api.ExportDecision(v.ctx, &v1.ExportDecisionRequest{DecisionId: v.r.PathValue("id")})
+func (h *handler) evidence() error {
+	res, err := h.api.ExportDecision(h.ctx, &v1.ExportDecisionRequest{DecisionId: h.r.PathValue("id")})
 	if err != nil {
 		return err
 	}
-	v.startDownload(res.GetFileName(), "application/octet-stream")
-	_ = v.write(res.GetBundle()) // it fails only when the client has gone
+	h.startDownload(res.GetFileName(), "application/octet-stream")
+	_ = h.write(res.GetBundle()) // it fails only when the client has gone
 	return nil
 }
 
 // exportDecisions writes all that the filter matches, a page at a time.
-func (v *request) exportDecisions() error {
-	req, choices, err := v.filter()
+func (h *handler) exportDecisions() error {
+	req, choices, err := h.filter()
 	if err != nil {
 		return err
 	} else if choices != nil {
 		return invalid("entity: %s is not the id of just one entity. Pick one in the list of decisions.", input.Quote(req.GetNode()))
 	}
 	req.PageSize = 1000
-	res, err := v.api.ListDecisions(v.ctx, req)
+	res, err := h.api.ListDecisions(h.ctx, req)
 	if err != nil {
 		return err
 	}
-	v.startDownload("decisions.csv", "text/csv; charset=utf-8")
+	h.startDownload("decisions.csv", "text/csv; charset=utf-8")
 	piece := bytes.NewBufferString("\ufeff") // without it, Excel takes the file for a legacy encoding
 	out := csv.NewWriter(piece)
 	rows := [][]string{{
 		"decision_id", "recorded_at", "verdict", "action", "arguments", "principal", "agent", "task", "dry_run",
 		"rules", "reasons", "approvers", "redeems", "observed_verdict", "observed_rules", "shadow_verdict", "shadow_rules",
 	}}
-	for ; err == nil; res, err = v.api.ListDecisions(v.ctx, req) {
+	for ; err == nil; res, err = h.api.ListDecisions(h.ctx, req) {
 		for _, d := range res.GetDecisions() {
 			rows = append(rows, csvRow(d))
 		}
 		_ = out.WriteAll(rows) // writing to a buffer cannot fail
 		req.PageToken = res.GetNextPageToken()
-		if v.write(piece.Bytes()) != nil || req.GetPageToken() == "" {
+		if h.write(piece.Bytes()) != nil || req.GetPageToken() == "" {
 			return nil
 		}
 		rows = rows[:0]

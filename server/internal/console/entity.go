@@ -36,8 +36,8 @@ type entityPage struct {
 	Problem        string
 }
 
-func (v *request) entity() error {
-	in := parameters{Values: v.query}
+func (h *handler) entity() error {
+	in := parameters{Values: h.query}
 	req := &v1.GetNodeHistoryRequest{Node: in.text("id"), At: in.time("at"), KnownAt: in.time("known"), Revision: in.number("revision", 63), PageSize: 1}
 	p := entityPage{Node: req.GetNode(), At: req.GetAt(), Past: req.GetKnownAt() != nil || req.GetRevision() > 0}
 	if req.GetKnownAt() != nil {
@@ -45,22 +45,22 @@ func (v *request) entity() error {
 	}
 	var typed bool
 	if p.Type, p.ID, typed = strings.Cut(p.Node, "/"); !typed {
-		return v.redirect(link("decisions", "entity", p.Node))
+		return h.redirect(link("decisions", "entity", p.Node))
 	}
-	p.Decisions = callIfAllowed(v, "ListDecisions", v.api.ListDecisions, &v1.ListDecisionsRequest{Node: p.Node, PageSize: recentDecisions})
+	p.Decisions = callIfAllowed(h, "ListDecisions", h.api.ListDecisions, &v1.ListDecisionsRequest{Node: p.Node, PageSize: recentDecisions})
 	// The timeline has all that is known now, so that it can show what the view leaves out.
-	history, err := v.history(p.Node)
+	history, err := h.history(p.Node)
 	switch {
-	case isUserError(err) && !v.query.Has("page") && len(p.Decisions.Answer.GetDecisions()) > 0:
+	case isUserError(err) && !h.query.Has("page") && len(p.Decisions.Answer.GetDecisions()) > 0:
 		err = nil // it has decisions and no facts: an agent, or a record that has yet to arrive
 	case err != nil:
 		return err
 	case in.err != nil:
 		err = in.err
 	default:
-		err = v.readFields(req, &p)
+		err = h.readFields(req, &p)
 	}
-	p.Neighbours = v.drawNeighbours(p.Node, p.Fields)
+	p.Neighbours = h.drawNeighbours(p.Node, p.Fields)
 	p.Next = history.GetNextPageToken()
 	p.Problem = message(err)
 	p.Fields = slices.DeleteFunc(p.Fields, func(r *v1.Reading) bool {
@@ -74,12 +74,12 @@ func (v *request) entity() error {
 		p.Revision = history.GetRevision()
 	}
 	p.Timeline = drawTimeline(history, cmp.Or(p.At, timestamppb.Now()).AsTime(), p.Revision, req.GetKnownAt(), time.Now())
-	return v.showWithError(err, page{template: "entity", Title: clip(80, p.Node), Section: "decisions", Data: p})
+	return h.showWithError(err, page{template: "entity", Title: clip(80, p.Node), Section: "decisions", Data: p})
 }
 
 // readFields fills in what is known of the node at the requested view.
-func (v *request) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error {
-	view, err := v.api.GetNodeHistory(v.ctx, req)
+func (h *handler) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error {
+	view, err := h.api.GetNodeHistory(h.ctx, req)
 	if fields := view.GetFields(); len(fields) > 0 {
 		p.Revision = view.GetRevision()
 		p.Existence, p.Fields = fields[0], fields[1:]
@@ -91,11 +91,11 @@ func (v *request) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error
 }
 
 // history returns the page of a node's facts that the address names, by its token or by a fact on it.
-func (v *request) history(node string) (res *v1.GetNodeHistoryResponse, err error) {
-	req := &v1.GetNodeHistoryRequest{Node: node, PageSize: factsPerPage, PageToken: v.query.Get("page")}
-	wanted := v.query.Get("fact")
+func (h *handler) history(node string) (res *v1.GetNodeHistoryResponse, err error) {
+	req := &v1.GetNodeHistoryRequest{Node: node, PageSize: factsPerPage, PageToken: h.query.Get("page")}
+	wanted := h.query.Get("fact")
 	for range maxFactPages {
-		res, err = v.api.GetNodeHistory(v.ctx, req)
+		res, err = h.api.GetNodeHistory(h.ctx, req)
 		req.PageToken = res.GetNextPageToken()
 		if wanted == "" || req.GetPageToken() == "" || slices.ContainsFunc(res.GetFacts(), func(f *v1.Fact) bool { return factKey(f) == wanted }) {
 			break
@@ -105,7 +105,7 @@ func (v *request) history(node string) (res *v1.GetNodeHistoryResponse, err erro
 }
 
 // drawNeighbours draws the edges that hold at the view, or returns nil for none. Its links keep the view.
-func (v *request) drawNeighbours(node string, fields []*v1.Reading) *diagram {
+func (h *handler) drawNeighbours(node string, fields []*v1.Reading) *diagram {
 	to := &column{Title: "It points to", X: 1, Width: 320}
 	self := &column{X: 420, Width: 260}
 	from := &column{Title: "Pointing to it", X: 779, Width: 320}
@@ -121,7 +121,7 @@ func (v *request) drawNeighbours(node string, fields []*v1.Reading) *diagram {
 			if f.GetTo() == "" {
 				continue
 			}
-			if len(side.Boxes) >= maxNeighbours && !v.query.Has("all") {
+			if len(side.Boxes) >= maxNeighbours && !h.query.Has("all") {
 				omitted[side]++
 				continue
 			}
@@ -129,7 +129,7 @@ func (v *request) drawNeighbours(node string, fields []*v1.Reading) *diagram {
 			for _, c := range factClaims(f)[1:] {
 				details = append(details, c.GetName()+" "+c.GetValue())
 			}
-			b := d.add(side, "quiet", v.here("id", other, "fact", "", "all", ""), line{Class: "name", Text: other},
+			b := d.add(side, "quiet", h.here("id", other, "fact", "", "all", ""), line{Class: "name", Text: other},
 				line{Class: "note", Text: strings.Join(details, " · ")})
 			if side == to {
 				d.join(b, centre, "quiet")
@@ -140,7 +140,7 @@ func (v *request) drawNeighbours(node string, fields []*v1.Reading) *diagram {
 	}
 	for _, side := range d.Columns {
 		if omitted[side] > 0 {
-			d.add(side, "more", v.here("all", 1)+"#neighbours", line{Class: "note", Text: "Show " + number(omitted[side]) + " more"})
+			d.add(side, "more", h.here("all", 1)+"#neighbours", line{Class: "note", Text: "Show " + number(omitted[side]) + " more"})
 		}
 	}
 	if len(d.Wires) == 0 {

@@ -48,20 +48,20 @@ func httpStatusAndTitle(err error) (int, string) {
 	}
 }
 
-func (v *request) fail(err error) {
+func (h *handler) fail(err error) {
 	if status.Code(err) == codes.Unauthenticated {
-		v.sendToSignIn()
+		h.sendToSignIn()
 		return
 	}
 	code, title := httpStatusAndTitle(err)
-	if err := v.render(code, page{template: "failure", Title: title, Data: failure{code, title, message(err), v.cameFrom()}}); err != nil {
-		http.Error(v.w, "the page cannot be drawn; the server's log has the cause", http.StatusInternalServerError)
+	if err := h.render(code, page{template: "failure", Title: title, Data: failure{code, title, message(err), h.cameFrom()}}); err != nil {
+		http.Error(h.w, "the page cannot be drawn; the server's log has the cause", http.StatusInternalServerError)
 	}
 }
 
 // cameFrom returns the console's page that led here, or else the home page.
-func (v *request) cameFrom() string {
-	if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host {
+func (h *handler) cameFrom() string {
+	if from, err := url.Parse(h.r.Referer()); err == nil && from.Host == h.r.Host {
 		return localAddress(from.RequestURI())
 	}
 	return Path
@@ -73,10 +73,10 @@ type failure struct {
 }
 
 // showWithError shows a page, even after an error that its user can correct in its form. Any other error is returned.
-func (v *request) showWithError(err error, p page) error {
+func (h *handler) showWithError(err error, p page) error {
 	if err != nil && !isUserError(err) {
 		return err
 	}
 	code, _ := httpStatusAndTitle(err)
-	return v.render(code, p)
+	return h.render(code, p)
 }

@@ -17,8 +17,8 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A request is one HTTP request to the console, with its session and its response.
-type request struct {
+// A handler serves one HTTP request to the console. It holds the session and the response.
+type handler struct {
 	*console
 	w     http.ResponseWriter
 	r     *http.Request
@@ -31,58 +31,58 @@ type request struct {
 }
 
 // serve checks the request's origin, session and roles, and then serves it.
-func (v *request) serve(to route) error {
-	if v.origins.Check(v.r) != nil {
+func (h *handler) serve(to route) error {
+	if h.origins.Check(h.r) != nil {
 		return status.Error(codes.PermissionDenied, "This form was sent from another site, so nothing was done. Open the console and try again.")
 	}
 	if to.needs != "" {
-		if err := v.resumeSession(); err != nil {
+		if err := h.resumeSession(); err != nil {
 			return err
 		}
-		if !v.may(to.needs) {
+		if !h.may(to.needs) {
 			const format = "This page needs the call %s, which is not for the role %s. Ask an admin for a grant that has it."
-			return status.Errorf(codes.PermissionDenied, format, to.needs, strings.Join(v.who.GetGrant().GetRoles(), " or "))
+			return status.Errorf(codes.PermissionDenied, format, to.needs, strings.Join(h.who.GetGrant().GetRoles(), " or "))
 		}
 	}
-	return to.serve(v)
+	return to.serve(h)
 }
 
 // may reports whether the user's roles cover a method of the API.
-func (v *request) may(method string) bool { return tenant.May(v.who.GetGrant().GetRoles(), method) }
+func (h *handler) may(method string) bool { return tenant.May(h.who.GetGrant().GetRoles(), method) }
 
 // readForm reads a form of at most maxBytes, and refuses one that was rendered for another user. None of it goes to disk.
-func (v *request) readForm(maxBytes int64) (url.Values, error) {
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxBytes)
-	err := v.r.ParseForm()
+func (h *handler) readForm(maxBytes int64) (url.Values, error) {
+	h.r.Body = http.MaxBytesReader(h.w, h.r.Body, maxBytes)
+	err := h.r.ParseForm()
 	if err == nil {
-		err = v.r.ParseMultipartForm(maxBytes)
+		err = h.r.ParseMultipartForm(maxBytes)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, status.Errorf(codes.ResourceExhausted, "The form is larger than %d KiB. Send less.", maxBytes>>10)
 	} else if err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return nil, invalid("The form cannot be read: %v.", err)
 	}
-	return v.r.PostForm, v.checkFormUser(v.r.PostForm.Get(formUserField))
+	return h.r.PostForm, h.checkFormUser(h.r.PostForm.Get(formUserField))
 }
 
 // uploads returns the files in one field of the form that was read.
-func (v *request) uploads(field string) []*multipart.FileHeader {
-	if v.r.MultipartForm == nil {
+func (h *handler) uploads(field string) []*multipart.FileHeader {
+	if h.r.MultipartForm == nil {
 		return nil
 	}
-	return v.r.MultipartForm.File[field]
+	return h.r.MultipartForm.File[field]
 }
 
-func (v *request) redirect(to string) error {
-	v.w.Header().Set("Location", to)
-	v.w.WriteHeader(http.StatusSeeOther)
+func (h *handler) redirect(to string) error {
+	h.w.Header().Set("Location", to)
+	h.w.WriteHeader(http.StatusSeeOther)
 	return nil
 }
 
 // write starts the timeout itself, since a backtest may take any time before it.
-func (v *request) write(body []byte) error {
-	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // it fails only when the client has gone
-	_, err := v.w.Write(body)
+func (h *handler) write(body []byte) error {
+	_ = http.NewResponseController(h.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // it fails only when the client has gone
+	_, err := h.w.Write(body)
 	return err
 }
 
@@ -92,10 +92,10 @@ type optional[T any] struct {
 	Problem string
 }
 
-func callIfAllowed[Req, Res any](v *request, method string, call func(context.Context, Req, ...grpc.CallOption) (Res, error), req Req) optional[Res] {
-	if !v.may(method) {
+func callIfAllowed[Req, Res any](h *handler, method string, call func(context.Context, Req, ...grpc.CallOption) (Res, error), req Req) optional[Res] {
+	if !h.may(method) {
 		return optional[Res]{}
 	}
-	res, err := call(v.ctx, req)
+	res, err := call(h.ctx, req)
 	return optional[Res]{res, message(err)}
 }

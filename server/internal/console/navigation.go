@@ -18,34 +18,34 @@ import (
 type section struct{ Name, Title string }
 
 // sections returns those that the user may open.
-func (v *request) sections() []section {
+func (h *handler) sections() []section {
 	return slices.DeleteFunc([]section{
 		{"overview", "Overview"}, {"decisions", "Decisions"}, {"reviews", "Reviews"},
 		{"policies", "Policies"}, {"rollout", "Rollout"}, {"backtest", "Backtest"}, {"look-back", "Look-back"},
-	}, func(s section) bool { return !v.mayOpen(link(s.Name)) })
+	}, func(s section) bool { return !h.mayOpen(link(s.Name)) })
 }
 
 // home leads to the user's first section, or says why there is none.
-func (v *request) home() error {
-	if all := v.sections(); len(all) > 0 {
-		return v.redirect(link(all[0].Name))
+func (h *handler) home() error {
+	if all := h.sections(); len(all) > 0 {
+		return h.redirect(link(all[0].Name))
 	}
-	return v.show(page{template: "credential", Title: "Your token", Data: v.who.GetGrant()})
+	return h.show(page{template: "credential", Title: "Your token", Data: h.who.GetGrant()})
 }
 
 // mayOpen reports whether the user's roles cover the page at an address.
-func (v *request) mayOpen(address string) bool {
+func (h *handler) mayOpen(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || !strings.HasPrefix(address, Path) {
 		return strings.HasPrefix(address, "#")
 	}
-	_, pattern := v.mux.Handler(&http.Request{Method: http.MethodGet, URL: u})
-	return v.may(v.needs[pattern])
+	_, pattern := h.mux.Handler(&http.Request{Method: http.MethodGet, URL: u})
+	return h.may(h.needs[pattern])
 }
 
 // href returns a link's attribute, or none where the user could not follow it, which leaves plain text.
-func (v *request) href(address string) template.HTMLAttr {
-	if !v.mayOpen(address) {
+func (h *handler) href(address string) template.HTMLAttr {
+	if !h.mayOpen(address) {
 		return ""
 	}
 	return template.HTMLAttr(`href="` + template.HTMLEscapeString(address) + `"`)
@@ -66,8 +66,8 @@ func linkWithQuery(path string, base url.Values, pairs ...any) string {
 }
 
 // here returns this page's address with some parameters changed, and without its page token.
-func (v *request) here(pairs ...any) string {
-	return linkWithQuery(strings.TrimPrefix(v.r.URL.EscapedPath(), Path), v.query, append([]any{"page", ""}, pairs...)...)
+func (h *handler) here(pairs ...any) string {
+	return linkWithQuery(strings.TrimPrefix(h.r.URL.EscapedPath(), Path), h.query, append([]any{"page", ""}, pairs...)...)
 }
 
 func decisionLink(id string) string { return link("decisions/" + url.PathEscape(id)) }

@@ -17,10 +17,10 @@ type overviewPage struct {
 	Waiting  optional[*v1.ListReviewsResponse]
 }
 
-func (v *request) overview() error {
-	in := parameters{Values: v.query}
+func (h *handler) overview() error {
+	in := parameters{Values: h.query}
 	days := uint32(in.number("days", 32))
-	res, err := v.api.GetOverview(v.ctx, &v1.GetOverviewRequest{Days: days})
+	res, err := h.api.GetOverview(h.ctx, &v1.GetOverviewRequest{Days: days})
 	if err = cmp.Or(in.err, err); err != nil {
 		return err
 	}
@@ -41,6 +41,6 @@ func (v *request) overview() error {
 			p.Stale = append(p.Stale, s.GetName())
 		}
 	}
-	p.Waiting = callIfAllowed(v, "ListReviews", v.api.ListReviews, &v1.ListReviewsRequest{PageSize: 99})
-	return v.show(page{template: "overview", Title: "Overview", Section: "overview", Data: p})
+	p.Waiting = callIfAllowed(h, "ListReviews", h.api.ListReviews, &v1.ListReviewsRequest{PageSize: 99})
+	return h.show(page{template: "overview", Title: "Overview", Section: "overview", Data: p})
 }

@@ -74,9 +74,9 @@ type truncatedList struct {
 }
 
 // truncate cuts a slice short, unless the address asks for all.
-func (v *request) truncate(limit int, list any) truncatedList {
+func (h *handler) truncate(limit int, list any) truncatedList {
 	all := reflect.ValueOf(list)
-	if all.Len() <= limit || v.query.Has("all") {
+	if all.Len() <= limit || h.query.Has("all") {
 		return truncatedList{Items: list}
 	}
 	return truncatedList{all.Slice(0, limit).Interface(), all.Len() - limit}

@@ -37,12 +37,12 @@ type policiesPage struct {
 	Policies []policy
 }
 
-func (v *request) policies() error {
-	res, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
+func (h *handler) policies() error {
+	res, err := h.api.ListPolicies(h.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "policies", Title: "Policies", Section: "policies", Data: policiesPage{res, byPolicy(res.GetVersions())}})
+	return h.show(page{template: "policies", Title: "Policies", Section: "policies", Data: policiesPage{res, byPolicy(res.GetVersions())}})
 }
 
 // findPolicy returns a policy that shows some version. Zero is the one in force.
@@ -51,7 +51,7 @@ func findPolicy(list *v1.ListPoliciesResponse, name string, version uint32) (pol
 		if p.GetPolicy() != name {
 			continue
 		}
-		i := slices.IndexFunc(p.Versions, func(v *v1.PolicyVersion) bool { return v.GetVersion() == cmp.Or(version, p.GetVersion()) })
+		i := slices.IndexFunc(p.Versions, func(o *v1.PolicyVersion) bool { return o.GetVersion() == cmp.Or(version, p.GetVersion()) })
 		if i < 0 {
 			return p, status.Errorf(codes.NotFound, "The policy %s has no version %d.", input.Quote(name), version)
 		}
@@ -65,46 +65,46 @@ type policyPage struct {
 	Diff optional[*v1.DiffPolicyResponse]
 }
 
-func (v *request) policy() error {
-	in := parameters{Values: v.query}
+func (h *handler) policy() error {
+	in := parameters{Values: h.query}
 	version, from := uint32(in.number("version", 32)), uint32(in.number("from", 32))
-	list, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
+	list, err := h.api.ListPolicies(h.ctx, &v1.ListPoliciesRequest{})
 	if err = cmp.Or(in.err, err); err != nil {
 		return err
 	}
 	var p policyPage
-	if p.policy, err = findPolicy(list, v.r.PathValue("name"), version); err != nil {
+	if p.policy, err = findPolicy(list, h.r.PathValue("name"), version); err != nil {
 		return err
 	}
 	if len(p.Versions) > 1 {
-		p.Diff = callIfAllowed(v, "DiffPolicy", v.api.DiffPolicy, &v1.DiffPolicyRequest{Policy: p.GetPolicy(), From: from, To: p.GetVersion()})
+		p.Diff = callIfAllowed(h, "DiffPolicy", h.api.DiffPolicy, &v1.DiffPolicyRequest{Policy: p.GetPolicy(), From: from, To: p.GetVersion()})
 	}
-	return v.show(page{template: "policy", Title: p.GetPolicy(), Section: "policies", Data: p})
+	return h.show(page{template: "policy", Title: p.GetPolicy(), Section: "policies", Data: p})
 }
 
-func (v *request) proposal() error {
-	list, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
+func (h *handler) proposal() error {
+	list, err := h.api.ListPolicies(h.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
 	}
-	id := v.r.PathValue("id")
+	id := h.r.PathValue("id")
 	i := slices.IndexFunc(list.GetProposals(), func(p *v1.Proposal) bool { return p.GetProposalId() == id })
 	if i < 0 {
 		return status.Errorf(codes.NotFound, "There is no proposal %s.", input.Quote(id))
 	}
-	return v.show(page{template: "proposal", Title: "Proposal " + id, Section: "policies", Data: list.GetProposals()[i]})
+	return h.show(page{template: "proposal", Title: "Proposal " + id, Section: "policies", Data: list.GetProposals()[i]})
 }
 
-func (v *request) answerProposal() error {
-	form, err := v.readForm(maxForm)
+func (h *handler) answerProposal() error {
+	form, err := h.readForm(maxForm)
 	if err != nil {
 		return err
 	}
-	id := v.r.PathValue("id")
+	id := h.r.PathValue("id")
 	answer := form.Get("answer")
 	req := &v1.AnswerProposalRequest{ProposalId: id, Approve: answer == "approve", Reject: answer == "reject", Note: form.Get("note")}
-	if _, err := v.api.AnswerProposal(v.ctx, req); err != nil {
+	if _, err := h.api.AnswerProposal(h.ctx, req); err != nil {
 		return err
 	}
-	return v.redirect(proposalLink(id))
+	return h.redirect(proposalLink(id))
 }

@@ -36,39 +36,39 @@ type page struct {
 }
 
 func parseTemplates() *template.Template {
-	return template.Must(template.New("").Funcs(new(request).functions()).ParseFS(files, "templates/*.html"))
+	return template.Must(template.New("").Funcs(new(handler).functions()).ParseFS(files, "templates/*.html"))
 }
 
-func (v *request) functions() template.FuncMap {
+func (h *handler) functions() template.FuncMap {
 	return template.FuncMap{
-		"may": v.may, "href": v.href, "here": v.here, "param": func(name string) string { return v.query.Get(name) },
+		"may": h.may, "href": h.href, "here": h.here, "param": func(name string) string { return h.query.Get(name) },
 		"link": link, "decisionLink": decisionLink, "entityLink": entityLink, "policyLink": policyLink, "ruleLink": ruleLink,
 		"proposalLink": proposalLink, "factLink": factLink, "reliedLink": reliedLink, "readingLink": readingLink,
 		"enumText": enumText, "slug": slug, "title": title, "clip": clip, "number": number, "count": count, "percent": percent,
 		"shortTime": shortTime, "fullTime": fullTime, "formatDuration": formatDuration, "ago": ago, "formatStakes": formatStakes,
-		"join": strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": v.truncate, "inputType": inputType,
+		"join": strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": h.truncate, "inputType": inputType,
 		"claims": claims, "factClaims": factClaims, "validity": validity, "yaml": yamlLines, "diff": diffLines,
 		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
-		"signedInAs": v.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection,
-		"justAnswered": func() bool { return v.justAnswered },
+		"signedInAs": h.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection,
+		"justAnswered": func() bool { return h.justAnswered },
 		"pair":         func(a, b any) any { return struct{ A, B any }{a, b} },
 	}
 }
 
-func (v *request) show(p page) error { return v.render(http.StatusOK, p) }
+func (h *handler) show(p page) error { return h.render(http.StatusOK, p) }
 
 // render writes nothing unless the whole page could be drawn.
-func (v *request) render(code int, p page) error {
-	p.Who = v.who
-	p.Sections = v.sections()
-	p.Release = v.release
-	if theme, err := v.r.Cookie("precept_theme"); err == nil && (theme.Value == "light" || theme.Value == "dark") {
+func (h *handler) render(code int, p page) error {
+	p.Who = h.who
+	p.Sections = h.sections()
+	p.Release = h.release
+	if theme, err := h.r.Cookie("precept_theme"); err == nil && (theme.Value == "light" || theme.Value == "dark") {
 		p.Theme = theme.Value
 	}
 	var body, framed bytes.Buffer
-	t, err := v.templates.Clone()
+	t, err := h.templates.Clone()
 	if err == nil {
-		err = t.Funcs(v.functions()).ExecuteTemplate(&body, p.template, p.Data)
+		err = t.Funcs(h.functions()).ExecuteTemplate(&body, p.template, p.Data)
 	}
 	if err == nil {
 		p.Body = template.HTML(body.String())
@@ -78,10 +78,10 @@ func (v *request) render(code int, p page) error {
 		slog.Error("a page cannot be drawn", "page", p.template, "error", err)
 		return status.Error(codes.Internal, "The page cannot be drawn. The server's log has the cause.")
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(code)
+	h.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	h.w.WriteHeader(code)
 	// The templates have escaped markup in users' text. This escapes control characters, for every page in one place.
-	_ = v.write([]byte(escapeControls(framed.String(), "\n\t"))) // it fails only when the client has gone
+	_ = h.write([]byte(escapeControls(framed.String(), "\n\t"))) // it fails only when the client has gone
 	return nil
 }
 
@@ -95,18 +95,18 @@ func digestAssets() string {
 	return hex.EncodeToString(h.Sum(nil)[:6])
 }
 
-func (v *request) asset() error {
-	name := v.r.PathValue("file")
+func (h *handler) asset() error {
+	name := h.r.PathValue("file")
 	content, err := files.ReadFile("static/" + name)
 	if err != nil {
 		return status.Error(codes.NotFound, "There is no such file.")
 	}
 	// The host's own table of types may be wrong, and a browser would then refuse the file.
 	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
-	v.w.Header().Set("Content-Type", types[path.Ext(name)])
-	if v.query.Get("v") == v.release { // during an upgrade, another replica's page may ask for another release
-		v.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	h.w.Header().Set("Content-Type", types[path.Ext(name)])
+	if h.query.Get("v") == h.release { // during an upgrade, another replica's page may ask for another release
+		h.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	_ = v.write(content) // it fails only when the client has gone
+	_ = h.write(content) // it fails only when the client has gone
 	return nil
 }

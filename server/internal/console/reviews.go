@@ -31,8 +31,8 @@ type reviewsPage struct {
 	Answered *v1.Review // the case that the user has just left
 }
 
-func (v *request) reviews() (err error) {
-	in := parameters{Values: v.query}
+func (h *handler) reviews() (err error) {
+	in := parameters{Values: h.query}
 	p := reviewsPage{Queues: queues(), Queue: cmp.Or(in.text("status"), "open")}
 	i := slices.IndexFunc(p.Queues, func(q queue) bool { return q.Name == p.Queue })
 	if i < 0 {
@@ -40,36 +40,36 @@ func (v *request) reviews() (err error) {
 		return in.err
 	}
 	req := &v1.ListReviewsRequest{Statuses: p.Queues[i].statuses, Group: in.text("group"), PageToken: in.text("page")}
-	if p.ListReviewsResponse, err = v.api.ListReviews(v.ctx, req); err != nil {
+	if p.ListReviewsResponse, err = h.api.ListReviews(h.ctx, req); err != nil {
 		return err
 	}
 	if id := in.text("answered"); id != "" {
-		res, _ := v.api.GetReview(v.ctx, &v1.GetReviewRequest{ReviewId: id}) // the queue is of use without it
+		res, _ := h.api.GetReview(h.ctx, &v1.GetReviewRequest{ReviewId: id}) // the queue is of use without it
 		p.Answered = res.GetReview()
-		v.justAnswered = true
-		v.query.Del("answered")
+		h.justAnswered = true
+		h.query.Del("answered")
 	}
-	return v.show(page{template: "reviews", Title: "Reviews", Section: "reviews", Data: p})
+	return h.show(page{template: "reviews", Title: "Reviews", Section: "reviews", Data: p})
 }
 
 // answerReview returns to the queue, or to the decision, whichever had the form.
-func (v *request) answerReview() error {
-	form, err := v.readForm(maxForm)
+func (h *handler) answerReview() error {
+	form, err := h.readForm(maxForm)
 	if err != nil {
 		return err
 	}
-	id := v.r.PathValue("id")
+	id := h.r.PathValue("id")
 	answer := form.Get("answer")
 	req := &v1.AnswerReviewRequest{
 		ReviewId: id, Approve: answer == "approve", Reject: answer == "reject", Withdraw: answer == "withdraw", Note: form.Get("note"),
 	}
-	if _, err := v.api.AnswerReview(v.ctx, req); err != nil {
+	if _, err := h.api.AnswerReview(h.ctx, req); err != nil {
 		return err
 	}
-	if from, err := url.Parse(v.cameFrom()); err == nil && from.Path == link("reviews") {
-		return v.redirect(linkWithQuery("reviews", from.Query(), "answered", id))
+	if from, err := url.Parse(h.cameFrom()); err == nil && from.Path == link("reviews") {
+		return h.redirect(linkWithQuery("reviews", from.Query(), "answered", id))
 	}
-	return v.redirect(decisionLink(id) + "?answered")
+	return h.redirect(decisionLink(id) + "?answered")
 }
 
 // ownApproval reports whether a case has an approval of the user's that they can still withdraw.

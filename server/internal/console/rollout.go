@@ -26,13 +26,13 @@ type unenforced struct {
 	Recent      []*v1.Decision
 }
 
-func (v *request) rollout() error {
-	in := parameters{Values: v.query}
-	res, err := v.api.GetOverview(v.ctx, &v1.GetOverviewRequest{Days: uint32(in.number("days", 32))})
+func (h *handler) rollout() error {
+	in := parameters{Values: h.query}
+	res, err := h.api.GetOverview(h.ctx, &v1.GetOverviewRequest{Days: uint32(in.number("days", 32))})
 	if err = cmp.Or(in.err, err); err != nil {
 		return err
 	}
-	policies, err := v.api.ListPolicies(v.ctx, &v1.ListPoliciesRequest{})
+	policies, err := h.api.ListPolicies(h.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
 	}
@@ -42,45 +42,45 @@ func (v *request) rollout() error {
 		return slices.ContainsFunc(res.GetObservedActions(), func(o *v1.Observation) bool { return o.GetAction() == name })
 	})
 	since := res.GetDays()[0].GetName()
-	if p.Observed, err = v.unenforced(v1.Rollout_ROLLOUT_OBSERVED, res.GetObserved(), since); err != nil {
+	if p.Observed, err = h.unenforced(v1.Rollout_ROLLOUT_OBSERVED, res.GetObserved(), since); err != nil {
 		return err
 	}
-	if p.Shadow, err = v.unenforced(v1.Rollout_ROLLOUT_SHADOW, res.GetShadow(), since); err != nil {
+	if p.Shadow, err = h.unenforced(v1.Rollout_ROLLOUT_SHADOW, res.GetShadow(), since); err != nil {
 		return err
 	}
-	return v.show(page{template: "rollout", Title: "Rollout", Section: "rollout", Data: p})
+	return h.show(page{template: "rollout", Title: "Rollout", Section: "rollout", Data: p})
 }
 
-func (v *request) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since string) (unenforced, error) {
+func (h *handler) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since string) (unenforced, error) {
 	u := unenforced{Kind: enumText(kind), Since: since, Total: counts.GetTotal()}
 	u.Rankings = []ranking{
 		rank("By rule", "rule", counts.GetRules(), "since", since, "rollout", u.Kind),
 		rank("By action", "action", counts.GetActions(), "since", since, "rollout", u.Kind),
 	}
-	res, err := v.api.ListDecisions(v.ctx, &v1.ListDecisionsRequest{Rollout: kind, PageSize: recentUnenforced})
+	res, err := h.api.ListDecisions(h.ctx, &v1.ListDecisionsRequest{Rollout: kind, PageSize: recentUnenforced})
 	u.Recent = res.GetDecisions()
 	return u, err
 }
 
 // mode asks to confirm the mode that the address names and, on a POST, sets it.
-func (v *request) mode() error {
-	if v.query.Get("action") == "" {
+func (h *handler) mode() error {
+	if h.query.Get("action") == "" {
 		return invalid("Name the action.")
 	}
-	m := &v1.SetModeRequest{Actions: []string{v.query.Get("action")}, Observe: v.query.Has("observe")}
-	if v.r.Method != http.MethodPost {
-		return v.show(page{template: "mode", Title: "Mode", Section: "rollout", Data: m})
+	m := &v1.SetModeRequest{Actions: []string{h.query.Get("action")}, Observe: h.query.Has("observe")}
+	if h.r.Method != http.MethodPost {
+		return h.show(page{template: "mode", Title: "Mode", Section: "rollout", Data: m})
 	}
-	form, err := v.readForm(maxForm)
+	form, err := h.readForm(maxForm)
 	if err != nil {
 		return err
 	}
 	m.Reason = form.Get("reason")
-	res, err := v.api.SetMode(v.ctx, m)
+	res, err := h.api.SetMode(h.ctx, m)
 	if err != nil {
 		return err
 	} else if res.GetProposalId() != "" {
-		return v.redirect(proposalLink(res.GetProposalId()))
+		return h.redirect(proposalLink(res.GetProposalId()))
 	}
-	return v.redirect(link("rollout"))
+	return h.redirect(link("rollout"))
 }

@@ -28,59 +28,59 @@ type signInPage struct {
 }
 
 // identify makes the request's calls with a token, and fails unless the API knows it.
-func (v *request) identify(token string) (err error) {
-	v.ctx = metadata.NewOutgoingContext(v.r.Context(), metadata.Pairs("authorization", "Bearer "+token))
-	v.who, err = v.api.WhoAmI(v.ctx, &v1.WhoAmIRequest{})
+func (h *handler) identify(token string) (err error) {
+	h.ctx = metadata.NewOutgoingContext(h.r.Context(), metadata.Pairs("authorization", "Bearer "+token))
+	h.who, err = h.api.WhoAmI(h.ctx, &v1.WhoAmIRequest{})
 	return err
 }
 
-func (v *request) resumeSession() error {
+func (h *handler) resumeSession() error {
 	// Two would mean that a neighbouring host has planted one.
-	if cookies := v.r.CookiesNamed(sessionCookie); len(cookies) == 1 {
+	if cookies := h.r.CookiesNamed(sessionCookie); len(cookies) == 1 {
 		if token, err := url.QueryUnescape(cookies[0].Value); err == nil {
-			return v.identify(token)
+			return h.identify(token)
 		}
 	}
 	return status.Error(codes.Unauthenticated, "there is no session")
 }
 
 // signedInAs returns who is signed in. Every posted form carries it.
-func (v *request) signedInAs() string { return v.who.GetGrant().GetName() + " in " + v.who.GetTenant() }
+func (h *handler) signedInAs() string { return h.who.GetGrant().GetName() + " in " + h.who.GetTenant() }
 
 // checkFormUser refuses a form from a page that shows someone else.
 // All tabs share the cookie, so a sign-in in one changes who the others act as.
-func (v *request) checkFormUser(drawnFor string) error {
-	if v.who == nil || drawnFor == v.signedInAs() {
+func (h *handler) checkFormUser(drawnFor string) error {
+	if h.who == nil || drawnFor == h.signedInAs() {
 		return nil
 	}
 	return status.Errorf(codes.FailedPrecondition, "This browser is now signed in as %s, "+
-		"and that page was drawn for someone else, so nothing was done. Go back, and check who the page shows.", v.signedInAs())
+		"and that page was drawn for someone else, so nothing was done. Go back, and check who the page shows.", h.signedInAs())
 }
 
-// setSessionCookie sets the session's cookie. A negative time removes it.
-func (v *request) setSessionCookie(token string, lifetime time.Duration) {
+// setSessionCookie sets the session's cookie. A negative lifetime removes it.
+func (h *handler) setSessionCookie(token string, lifetime time.Duration) {
 	// Behind a proxy that terminates TLS, the browser's Origin header still shows https.
-	secure := v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://") || v.r.Header.Get("X-Forwarded-Proto") == "https"
-	http.SetCookie(v.w, &http.Cookie{
+	secure := h.r.TLS != nil || strings.HasPrefix(h.r.Header.Get("Origin"), "https://") || h.r.Header.Get("X-Forwarded-Proto") == "https"
+	http.SetCookie(h.w, &http.Cookie{
 		Name: sessionCookie, Value: url.QueryEscape(token), Path: Path, MaxAge: int(lifetime.Seconds()),
 		HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode, // Strict would turn away a link in an email
 	})
 }
 
-func (v *request) sendToSignIn() {
+func (h *handler) sendToSignIn() {
 	var ended string
-	next := v.r.URL.RequestURI()
-	if v.r.Method == http.MethodPost {
-		next = v.cameFrom()
+	next := h.r.URL.RequestURI()
+	if h.r.Method == http.MethodPost {
+		next = h.cameFrom()
 	}
-	if len(v.r.CookiesNamed(sessionCookie)) > 0 {
-		v.setSessionCookie("", -time.Second)
+	if len(h.r.CookiesNamed(sessionCookie)) > 0 {
+		h.setSessionCookie("", -time.Second)
 		ended = "1"
 	}
 	if next == Path {
 		next = ""
 	}
-	_ = v.redirect(link("sign-in", "next", next, "ended", ended))
+	_ = h.redirect(link("sign-in", "next", next, "ended", ended))
 }
 
 // localAddress returns an address if it is one of the console's, and otherwise the home page's.
@@ -92,27 +92,27 @@ func localAddress(address string) string {
 	return u.String()
 }
 
-func (v *request) signInForm() error {
-	return v.show(page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: v.query.Get("next"), Ended: v.query.Has("ended")}})
+func (h *handler) signInForm() error {
+	return h.show(page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: h.query.Get("next"), Ended: h.query.Has("ended")}})
 }
 
-func (v *request) signIn() error {
-	form, err := v.readForm(maxForm)
+func (h *handler) signIn() error {
+	form, err := h.readForm(maxForm)
 	if err != nil {
 		return err
 	}
 	token := strings.TrimSpace(form.Get("token"))
-	next := v.query.Get("next")
-	if err := v.tryToken(token); err != nil {
+	next := h.query.Get("next")
+	if err := h.tryToken(token); err != nil {
 		code, _ := httpStatusAndTitle(err)
-		return v.render(code, page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: next, Problem: message(err)}})
+		return h.render(code, page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: next, Problem: message(err)}})
 	}
-	v.setSessionCookie(token, sessionLifetime)
-	return v.redirect(localAddress(next))
+	h.setSessionCookie(token, sessionLifetime)
+	return h.redirect(localAddress(next))
 }
 
 // tryToken says why a token cannot start a session, if it cannot.
-func (v *request) tryToken(token string) error {
+func (h *handler) tryToken(token string) error {
 	if token == "" {
 		return status.Error(codes.Unauthenticated, "An empty token is not one of this server's. Paste yours.")
 	}
@@ -120,14 +120,14 @@ func (v *request) tryToken(token string) error {
 		return invalid("That token is longer than the %d bytes that a browser's cookie can hold. "+
 			"Use one with fewer claims, or a grant's own token.", maxToken)
 	}
-	err := v.identify(token)
+	err := h.identify(token)
 	if status.Code(err) == codes.Unauthenticated {
 		return status.Error(codes.Unauthenticated, "That token cannot be used: "+message(err)+".")
 	}
 	return err
 }
 
-func (v *request) signOut() error {
-	v.setSessionCookie("", -time.Second)
-	return v.redirect(link("sign-in"))
+func (h *handler) signOut() error {
+	h.setSessionCookie("", -time.Second)
+	return h.redirect(link("sign-in"))
 }

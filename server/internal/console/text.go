@@ -36,7 +36,7 @@ func clip(maxRunes int, text string) string {
 	return string([]rune(text)[:max(maxRunes-1, 0)]) + "…"
 }
 
-// enumText returns an enum's value in words, such as "needs fisControl". Each enum's zero value gives its prefix.
+// enumText returns an enum's value in words, such as "needs facts". Each enum's zero value gives its prefix.
 func enumText(e protoreflect.Enum) string {
 	prefix := strings.TrimSuffix(string(e.Descriptor().Values().ByNumber(0).Name()), "UNSPECIFIED")
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(fmt.Sprint(e), prefix), "_", " "))

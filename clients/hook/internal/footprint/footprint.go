@@ -70,18 +70,18 @@ type collector struct {
 }
 
 // unseen notes something that cannot be told without running the call.
-func (t *collector) unseen(format string, args ...any) {
-	if what := fmt.Sprintf("%.200s", fmt.Sprintf(format, args...)); len(t.Unseen) < 10 && !slices.Contains(t.Unseen, what) {
-		t.Unseen = append(t.Unseen, what)
+func (c *collector) unseen(format string, args ...any) {
+	if what := fmt.Sprintf("%.200s", fmt.Sprintf(format, args...)); len(c.Unseen) < 10 && !slices.Contains(c.Unseen, what) {
+		c.Unseen = append(c.Unseen, what)
 	}
 }
 
-// add puts an item in one of the tracer's lists, unless it is there or the list is full.
-func add[T any](t *collector, list *[]T, item T, same func(T, T) bool) {
+// add puts an item in one of the collector's lists, unless it is there or the list is full.
+func add[T any](c *collector, list *[]T, item T, same func(T, T) bool) {
 	switch {
 	case has(*list, item, same):
 	case len(*list) == maxItems:
-		t.unseen("more than %d files, hosts or commands", maxItems)
+		c.unseen("more than %d files, hosts or commands", maxItems)
 	default:
 		*list = append(*list, item)
 	}
@@ -113,4 +113,4 @@ func AddressOf(url string) Address {
 	return Address{strings.TrimSuffix(strings.ToLower(m[2]+m[3]), "."), port}
 }
 
-func (t *collector) addAddress(url string) { add(t, &t.Addresses, AddressOf(url), equal) }
+func (c *collector) addAddress(url string) { add(c, &c.Addresses, AddressOf(url), equal) }

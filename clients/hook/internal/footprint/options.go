@@ -23,72 +23,72 @@ type parsedArgs struct {
 
 var bareNumber = regexp.MustCompile(`^-\d+$`)
 
-func (l parsedArgs) has(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return l.optionValues[name] != nil })
+func (a parsedArgs) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return a.optionValues[name] != nil })
 }
 
-func (l parsedArgs) values(names ...string) (all []string) {
+func (a parsedArgs) values(names ...string) (all []string) {
 	for _, name := range names {
-		all = append(all, l.optionValues[name]...)
+		all = append(all, a.optionValues[name]...)
 	}
 	return all
 }
 
 // parse reads arguments as getopt does. It reports false on an option that is not known.
 func (o options) parse(args []string) (parsedArgs, bool) {
-	l := parsedArgs{optionValues: map[string][]string{}}
+	parsed := parsedArgs{optionValues: map[string][]string{}}
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
 		needsValue, known := "", true
 		switch {
 		case arg == "--":
-			l.operands = append(l.operands, args...)
-			return l, true
+			parsed.operands = append(parsed.operands, args...)
+			return parsed, true
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
-			l.operands = append(l.operands, arg)
+			parsed.operands = append(parsed.operands, arg)
 		case strings.HasPrefix(arg, "--"):
-			needsValue, known = o.readLong(l, arg[2:])
+			needsValue, known = o.readLong(parsed, arg[2:])
 		case !strings.Contains(o.flags, "#") || !bareNumber.MatchString(arg):
-			needsValue, known = o.readShort(l, arg[1:])
+			needsValue, known = o.readShort(parsed, arg[1:])
 		}
 		if !known || needsValue != "" && len(args) == 0 {
-			return l, false
+			return parsed, false
 		} else if needsValue != "" {
-			l.optionValues[needsValue] = append(l.optionValues[needsValue], args[0])
-			if len(l.operands) > 0 {
-				l.lateValues = append(l.lateValues, args[0])
+			parsed.optionValues[needsValue] = append(parsed.optionValues[needsValue], args[0])
+			if len(parsed.operands) > 0 {
+				parsed.lateValues = append(parsed.lateValues, args[0])
 			}
 			args = args[1:]
 		}
 	}
-	return l, true
+	return parsed, true
 }
 
 // readLong and readShort return the option whose value is the next argument, if there is one.
-func (o options) readLong(l parsedArgs, arg string) (needsValue string, known bool) {
+func (o options) readLong(parsed parsedArgs, arg string) (needsValue string, known bool) {
 	name, value, joined := strings.Cut(arg, "=")
 	listed := func(suffix string) bool { return slices.Contains(strings.Fields(o.long), name+suffix) }
 	if listed("=") && !joined {
 		return name, true
 	}
-	l.optionValues[name] = append(l.optionValues[name], value)
+	parsed.optionValues[name] = append(parsed.optionValues[name], value)
 	return "", !strings.HasSuffix(name, "?") && (listed("=") || listed("?") || listed("") && !joined)
 }
 
-func (o options) readShort(l parsedArgs, letters string) (needsValue string, known bool) {
+func (o options) readShort(parsed parsedArgs, letters string) (needsValue string, known bool) {
 	for i, letter := range letters {
 		name := string(letter)
 		switch rest := letters[i+1:]; {
 		case strings.Contains(o.valued, name) && rest == "":
 			return name, true
 		case strings.Contains(o.valued, name):
-			l.optionValues[name] = append(l.optionValues[name], rest)
+			parsed.optionValues[name] = append(parsed.optionValues[name], rest)
 			return "", true
 		case letter == '#' || !strings.Contains(o.flags, name):
 			return "", false
 		}
-		l.optionValues[name] = append(l.optionValues[name], "")
+		parsed.optionValues[name] = append(parsed.optionValues[name], "")
 	}
 	return "", true
 }

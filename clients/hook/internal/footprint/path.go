@@ -94,35 +94,35 @@ func absolute(dir, name string) string {
 }
 
 // addPath lists an absolute path, both as the kernel reads it and as a program that cleans it first does.
-func (t *collector) addPath(list *[]Path, name string, r extent) {
+func (c *collector) addPath(list *[]Path, name string, ext extent) {
 	if len(name) > maxPathBytes {
-		t.unseen("a path of over %d bytes", maxPathBytes)
+		c.unseen("a path of over %d bytes", maxPathBytes)
 		return
 	}
 	for _, spelling := range slices.Compact([]string{name, filepath.Clean(name)}) {
 		p, err := Locate(spelling)
 		if err != nil {
-			t.unseen("where %s leads", name)
-		} else if p.Deep = r.deep && !isFile(p.Real); p.Deep {
-			t.addSensitiveNames(&p, r)
+			c.unseen("where %s leads", name)
+		} else if p.Deep = ext.deep && !isFile(p.Real); p.Deep {
+			c.addSensitiveNames(&p, ext)
 		}
 		if valid := strings.ToValidUTF8(p.Real, "\uFFFD"); valid != p.Real {
-			t.unseen("a path that is not UTF-8")
+			c.unseen("a path that is not UTF-8")
 			p.Real = valid
 		}
-		add(t, list, p, Path.same)
+		add(c, list, p, Path.same)
 	}
 }
 
 // addLink lists a link itself as written, since a write may replace the link and not follow it.
-func (t *collector) addLink(name string) {
+func (c *collector) addLink(name string) {
 	dir, base := filepath.Split(strings.TrimRight(name, "/"))
 	if _, err := os.Readlink(dir + base); err != nil {
 		return
 	}
 	if p, err := Locate(dir); err == nil { // otherwise addPath has noted the failure
 		p.Real = filepath.Join(p.Real, base)
-		add(t, &t.Writes, Path{Real: p.Real, Names: []string{fold(p.Real)}}, Path.same)
+		add(c, &c.Writes, Path{Real: p.Real, Names: []string{fold(p.Real)}}, Path.same)
 	}
 }
 
@@ -146,17 +146,17 @@ func isDir(name string) bool {
 var sensitiveName = regexp.MustCompile(`(?i)/(?:\.config/[^/]+|\.[^/]+|id_[a-z0-9]+$|precept-data\b)`)
 
 // addSensitiveNames adds one path for each sensitive name in a folder. It follows no link.
-func (t *collector) addSensitiveNames(p *Path, r extent) {
+func (c *collector) addSensitiveNames(p *Path, ext extent) {
 	seen := map[string]bool{}
 	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
-		t.entries++
-		if t.entries > maxEntries || len(seen) > maxItems {
-			t.unseen("all that is in %s", p.Real)
+		c.entries++
+		if c.entries > maxEntries || len(seen) > maxItems {
+			c.unseen("all that is in %s", p.Real)
 			return fs.SkipAll
 		}
-		if err == nil && d.IsDir() && r.flat && name != p.Real {
+		if err == nil && d.IsDir() && ext.flat && name != p.Real {
 			return fs.SkipDir
-		} else if err != nil || d.IsDir() || !matchesAny(r.namePatterns, d.Name()) { // what cannot be listed, the call cannot list either
+		} else if err != nil || d.IsDir() || !matchesAny(ext.namePatterns, d.Name()) { // what cannot be listed, the call cannot list either
 			return nil
 		}
 		within := strings.TrimPrefix(name, strings.TrimSuffix(p.Real, "/"))
@@ -182,15 +182,15 @@ var byExtension = regexp.MustCompile(`^(?:\*\*/)?([\w*.-]*)(?:\{([\w,]+)\})?$`)
 
 // searchExtent returns the extent of a search through the files that match any filter. One that it cannot read matches all.
 func searchExtent(filters ...string) extent {
-	r := extent{deep: true}
+	ext := extent{deep: true}
 	for _, filter := range filters {
 		m := byExtension.FindStringSubmatch(filter)
 		if m == nil || m[1]+m[2] == "" {
 			return extent{deep: true}
 		}
 		for ending := range strings.SplitSeq(m[2], ",") {
-			r.namePatterns = append(r.namePatterns, m[1]+ending)
+			ext.namePatterns = append(ext.namePatterns, m[1]+ending)
 		}
 	}
-	return r
+	return ext
 }

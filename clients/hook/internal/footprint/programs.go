@@ -117,27 +117,27 @@ func (s *script) runKnown(name string, args []string, dir string) bool {
 		return s.git(args, dir)
 	}
 	p, known := programNamed(name)
-	l, isParsed := p.parse(args)
-	if !known || !isParsed || slices.ContainsFunc(l.values(slices.Collect(maps.Keys(l.optionValues))...), s.current.isOneOfSeveralMatches) {
+	parsed, isParsed := p.parse(args)
+	if !known || !isParsed || slices.ContainsFunc(parsed.values(slices.Collect(maps.Keys(parsed.optionValues))...), s.current.isOneOfSeveralMatches) {
 		return false
 	}
-	in := invocation{s, l, dir}
+	in := invocation{s, parsed, dir}
 	if name != "curl" && name != "rg" { // each has one implementation
-		in.readAll(l.lateValues, extent{})
+		in.readAll(parsed.lateValues, extent{})
 	}
 	return p.addFootprint(in)
 }
 
-func (in invocation) readAll(names []string, r extent) bool {
+func (in invocation) readAll(names []string, ext extent) bool {
 	for _, name := range names {
-		in.read(in.dir, name, r)
+		in.read(in.dir, name, ext)
 	}
 	return true
 }
 
-func (in invocation) writeAll(names []string, r extent) bool {
+func (in invocation) writeAll(names []string, ext extent) bool {
 	for _, name := range names {
-		in.write(in.dir, name, r)
+		in.write(in.dir, name, ext)
 	}
 	return true
 }
@@ -185,12 +185,12 @@ func (in invocation) searchedFiles() []string {
 
 // grep is ugrep in Claude Code's shell, which even without -r reads the files in a folder that it is given.
 func (in invocation) grep() bool {
-	r := searchExtent(in.values("include")...)
+	ext := searchExtent(in.values("include")...)
 	if in.has("r", "recursive") {
-		return in.readAll(orCurrentDir(in.searchedFiles()), r)
+		return in.readAll(orCurrentDir(in.searchedFiles()), ext)
 	}
-	r.flat = true
-	return in.readAll(in.searchedFiles(), r)
+	ext.flat = true
+	return in.readAll(in.searchedFiles(), ext)
 }
 
 func (in invocation) ripgrep() bool {
@@ -221,14 +221,14 @@ func (in invocation) move() bool {
 
 // writeTarget lists where the operands are copied or moved: to the last operand, and also into it,
 // since an earlier command may have made it a folder or removed it.
-func (in invocation) writeTarget(r extent) bool {
+func (in invocation) writeTarget(ext extent) bool {
 	if len(in.operands) < 2 || in.current.isOneOfSeveralMatches(in.operands[len(in.operands)-1]) {
 		return false
 	}
 	target := in.operands[len(in.operands)-1]
-	in.write(in.dir, target, extent{deep: r.deep && !isDir(absolute(in.dir, target))})
+	in.write(in.dir, target, extent{deep: ext.deep && !isDir(absolute(in.dir, target))})
 	for _, source := range in.operands[:len(in.operands)-1] {
-		in.write(in.dir, target+"/"+filepath.Base(source), r)
+		in.write(in.dir, target+"/"+filepath.Base(source), ext)
 	}
 	return true
 }
@@ -283,14 +283,14 @@ func (s *script) git(args []string, dir string) bool {
 		"rev-parse": {long: "abbrev-ref short show-toplevel"},
 		"status":    {flags: "bs", long: "branch porcelain? short"},
 	}[args[0]]
-	l, isParsed := o.parse(args[1:])
-	if !known || !isParsed || args[0] == "branch" && len(l.operands) > 0 {
+	parsed, isParsed := o.parse(args[1:])
+	if !known || !isParsed || args[0] == "branch" && len(parsed.operands) > 0 {
 		return false
 	}
 	s.read(dir, ".", extent{})
-	for _, operand := range l.operands { // a revision, a path, or both; outside a repository, diff compares two folders
+	for _, operand := range parsed.operands { // a revision, a path, or both; outside a repository, diff compares two folders
 		s.read(dir, operand[strings.LastIndex(operand, ":")+1:], extent{})
-		s.read(dir, operand, extent{deep: args[0] == "diff" && len(l.operands) == 2 && isDir(absolute(dir, operand))})
+		s.read(dir, operand, extent{deep: args[0] == "diff" && len(parsed.operands) == 2 && isDir(absolute(dir, operand))})
 	}
 	return true
 }

@@ -237,10 +237,10 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 	}
 }
 
-func (s *script) read(dir, name string, r extent) { s.addFile(&s.Reads, dir, name, r) }
+func (s *script) read(dir, name string, ext extent) { s.addFile(&s.Reads, dir, name, ext) }
 
-func (s *script) write(dir, name string, r extent) {
-	if s.addFile(&s.Writes, dir, name, r) {
+func (s *script) write(dir, name string, ext extent) {
+	if s.addFile(&s.Writes, dir, name, ext) {
 		s.current.writes = true
 		s.addLink(absolute(dir, name))
 	} else if name != "/dev/null" {
@@ -249,15 +249,15 @@ func (s *script) write(dir, name string, r extent) {
 }
 
 // addFile lists a path, and reports whether it did. It skips /dev/null and the standard streams.
-func (s *script) addFile(list *[]Path, dir, name string, r extent) bool {
-	if name == "/dev/null" || !r.deep && slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name) {
+func (s *script) addFile(list *[]Path, dir, name string, ext extent) bool {
+	if name == "/dev/null" || !ext.deep && slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name) {
 		return false
 	}
 	if strings.IndexAny(name, "~=") == 0 { // as in ~-, or zsh's =program
 		s.unseen("where %s leads", name)
 	}
 	s.current.usesPaths = true
-	s.addPath(list, absolute(dir, name), r)
+	s.addPath(list, absolute(dir, name), ext)
 	return true
 }
 

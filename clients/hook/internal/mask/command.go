@@ -113,8 +113,8 @@ func (c *command) addData(w *syntax.Word) {
 // secrets returns the values that can be masked without hiding what the command does.
 func (c *command) secrets() (secrets []span) {
 	found := find(c.text, commandPatterns())
-	for _, f := range found {
-		if s := c.extend(f); s.end > s.start && !c.mayNotBeData(s) && !c.isUsed(f, found) {
+	for _, m := range found {
+		if s := c.extend(m); s.end > s.start && !c.mayNotBeData(s) && !c.isUsed(m, found) {
 			secrets = append(secrets, s)
 		}
 	}
@@ -122,23 +122,23 @@ func (c *command) secrets() (secrets []span) {
 }
 
 // extend widens a match to the rest of a secret that has spaces or punctuation, where that rest is only data.
-func (c *command) extend(f match) span {
-	i := slices.IndexFunc(c.data, f.startsIn)
-	if i < 0 || f.ends == "" {
-		return f.span
+func (c *command) extend(m match) span {
+	i := slices.IndexFunc(c.data, m.startsIn)
+	if i < 0 || m.ends == "" {
+		return m.span
 	}
-	run, ends := c.data[i], f.ends
-	startsWord := slices.ContainsFunc(c.words, func(w span) bool { return w.start >= f.start-len(f.lead) && w.start <= f.start })
+	run, ends := c.data[i], m.ends
+	startsWord := slices.ContainsFunc(c.words, func(w span) bool { return w.start >= m.start-len(m.lead) && w.start <= m.start })
 	if !startsWord { // it is inside a longer text, such as a query, whose rest is no secret
 		ends += " ;&'\"\\"
 	}
-	if n := strings.IndexAny(c.text[f.start:run.end], ends); n >= 0 {
-		run.end = f.start + n
+	if n := strings.IndexAny(c.text[m.start:run.end], ends); n >= 0 {
+		run.end = m.start + n
 	}
-	if at := nextField.FindStringIndex(c.text[f.start:run.end]); at != nil && !slices.ContainsFunc(c.assigned, f.startsIn) {
-		run.end = f.start + at[0]
+	if at := nextField.FindStringIndex(c.text[m.start:run.end]); at != nil && !slices.ContainsFunc(c.assigned, m.startsIn) {
+		run.end = m.start + at[0]
 	}
-	return span{f.start, max(f.end, f.start+len(strings.TrimRight(c.text[f.start:run.end], `\`)))}
+	return span{m.start, max(m.end, m.start+len(strings.TrimRight(c.text[m.start:run.end], `\`)))}
 }
 
 // mayNotBeData reports whether a value may be code, a path, a URL, an option or a command of its own.
@@ -172,12 +172,12 @@ func (c *command) exists(name string) bool {
 }
 
 // isUsed reports whether the command uses a secret's variable other than as a secret, as in KEY=rm; $KEY a.
-func (c *command) isUsed(f match, found []match) bool {
-	isFormField := f.name != strings.ToUpper(f.name) && slices.ContainsFunc(c.words, f.startsIn) && !slices.ContainsFunc(c.assigned, f.startsIn)
-	if f.name == "" || isFormField {
+func (c *command) isUsed(m match, found []match) bool {
+	isFormField := m.name != strings.ToUpper(m.name) && slices.ContainsFunc(c.words, m.startsIn) && !slices.ContainsFunc(c.assigned, m.startsIn)
+	if m.name == "" || isFormField {
 		return false
 	}
-	for _, at := range regexp.MustCompile(`(?:\$\{?|[^\w-])`+regexp.QuoteMeta(f.name)+`\b *[=:]?`).FindAllStringIndex(c.text, -1) {
+	for _, at := range regexp.MustCompile(`(?:\$\{?|[^\w-])`+regexp.QuoteMeta(m.name)+`\b *[=:]?`).FindAllStringIndex(c.text, -1) {
 		mention := c.text[at[0]:at[1]]
 		isSet := mention[0] != '$' && (strings.IndexAny(mention[len(mention)-1:], "=:") == 0 || passesVariable.MatchString(c.text[:at[0]+1]))
 		asSecret := slices.ContainsFunc(found, func(other match) bool { return other.end == at[0] && other.name == "" })

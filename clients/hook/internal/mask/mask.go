@@ -32,8 +32,8 @@ func Command(text string, place footprint.Place) string {
 // URL masks the credentials in a URL. The result leads to the same host.
 func URL(text string) string {
 	var secrets []span
-	for _, f := range find(text, urlPatterns()) {
-		secrets = append(secrets, f.span)
+	for _, m := range find(text, urlPatterns()) {
+		secrets = append(secrets, m.span)
 	}
 	return maskWhere(text, secrets, func(masked string) bool { return footprint.AddressOf(masked) == footprint.AddressOf(text) })
 }

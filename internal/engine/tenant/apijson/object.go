@@ -87,7 +87,7 @@ func syntaxError(err error) error {
 	return shapeError("the JSON object does not end")
 }
 
-// remove removes a field and returns its value, or nil where it is missing or null.
+// remove deletes a field and returns its value, or nil where it is missing or null.
 func (o *object) remove(name protoreflect.Name) jsontext.Value {
 	i := slices.IndexFunc(o.members, func(m member) bool { return m.field.Name() == name })
 	if i < 0 {
@@ -101,7 +101,7 @@ func (o *object) remove(name protoreflect.Name) jsontext.Value {
 	return raw
 }
 
-// fill sets m to the fields that have not been taken.
+// fill sets m to the fields that have not been removed.
 func (o *object) fill(m proto.Message) error {
 	err := protojson.Unmarshal(encodeMembers(o.members), m)
 	if err == nil {
