@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -43,19 +44,20 @@ func Exposed(l net.Listener) bool {
 
 // wrongTokens counts the recent wrong tokens, from all addresses together. Only wrong tokens wait, so it can lock nobody out.
 type wrongTokens struct {
-	pause func(context.Context, time.Duration) // nil to sleep
+	pause  func(context.Context, time.Duration) // nil to sleep
+	paused atomic.Int32                         // the answers that are waiting
 
 	mu             sync.Mutex
 	allForgottenAt time.Time // when the last of them will have been forgotten
-	paused         int
 }
 
 // slowDown delays the answer to a wrong token. The more of them there have been lately, the longer it waits.
 func (w *wrongTokens) slowDown(ctx context.Context) {
-	wait := w.begin(time.Now())
-	defer w.end()
+	wait := w.count(time.Now())
+	paused := w.paused.Add(1)
+	defer w.paused.Add(-1)
 	switch {
-	case wait <= 0:
+	case wait <= 0, paused > maxPaused: // each answer that waits holds memory
 	case w.pause != nil:
 		w.pause(ctx, wait)
 	default:
@@ -66,21 +68,11 @@ func (w *wrongTokens) slowDown(ctx context.Context) {
 	}
 }
 
-// begin counts a wrong token, and returns its pause. Past [maxPaused] at once there is none, since each holds memory.
-func (w *wrongTokens) begin(now time.Time) time.Duration {
+// count counts a wrong token, and returns its pause.
+func (w *wrongTokens) count(now time.Time) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	recent := min(max(0, w.allForgottenAt.Sub(now))+forgetWrongAfter, maxWrongCounted*forgetWrongAfter)
 	w.allForgottenAt = now.Add(recent)
-	w.paused++
-	if w.paused > maxPaused {
-		return 0
-	}
 	return min((recent/forgetWrongAfter-freeWrongTokens)*pausePerWrong, maxPause)
-}
-
-func (w *wrongTokens) end() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.paused--
 }

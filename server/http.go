@@ -32,7 +32,7 @@ func (s *server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		serveAuthZENConfiguration(w, r)
 	case path == evaluationPath, path == evaluationsPath:
 		servePost(w, r, s.routes[preceptv1.DecisionService_ValidateActions_FullMethodName], s.evaluate)
-	case slices.Contains(probePaths(), path):
+	case slices.Contains(probePaths, path):
 		s.serveProbe(w, r)
 	case path == metricsPath:
 		s.serveMetrics(w, r)

@@ -94,7 +94,7 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 func (s *server) monitorHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc(metricsPath, func(w http.ResponseWriter, r *http.Request) { writeMetrics(w, r, s.metrics.registry) })
-	for _, probe := range probePaths() {
+	for _, probe := range probePaths {
 		mux.HandleFunc(probe, s.serveProbe)
 	}
 	return mux

@@ -17,8 +17,8 @@ const (
 // livePath answers for as long as the process does: a restart would not bring a store back.
 const livePath = "/livez"
 
-// probePaths returns the paths that tell how the server is. All but [livePath] tell whether it is ready.
-func probePaths() []string { return []string{livePath, "/readyz", "/healthz"} }
+// probePaths tell how the server is. All but [livePath] tell whether it is ready.
+var probePaths = []string{livePath, "/readyz", "/healthz"}
 
 func (s *server) serveProbe(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == livePath {

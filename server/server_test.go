@@ -144,7 +144,7 @@ func TestServeReportsAListenerThatFails(t *testing.T) {
 	if err := l.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if server.Serve(t.Context(), l) == nil {
+	if (server.Options{}).Serve(t.Context(), l) == nil {
 		t.Error("Serve returned no error")
 	}
 }

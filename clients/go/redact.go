@@ -55,12 +55,8 @@ func parseFields(value json.RawMessage) (fields []string, _ error) {
 
 // fold puts a name in lower case, without its separators.
 func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsLetter(r) && !unicode.IsNumber(r) {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }
+	return strings.Join(strings.FieldsFunc(strings.ToLower(name), isSeparator), "")
 }
 
 // isKeyed reports whether every value in a tree is under a key, so that a field in it could be found by its name.

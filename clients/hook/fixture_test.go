@@ -37,7 +37,7 @@ func newFixture(t *testing.T) *fixture {
 	l := listen(t)
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error)
-	go func() { served <- server.Serve(ctx, l, tt.Tenant) }()
+	go func() { served <- server.Options{}.Serve(ctx, l, tt.Tenant) }()
 	t.Cleanup(func() { stop(); check(<-served) })
 
 	home := must(filepath.EvalSymlinks(t.TempDir()))

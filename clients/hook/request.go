@@ -69,33 +69,32 @@ type tool struct {
 	footprintOf func(footprint.Place, toolInput) footprint.Footprint
 }
 
-func toolNamed(name string) (tool, bool) {
-	writes := func(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.File) }
-	runs := func(p footprint.Place, in toolInput) footprint.Footprint {
-		f := p.Shell(in.Command)
-		for _, domain := range in.Domains { // which the host's sandbox is asked to admit
-			f.Addresses = append(f.Addresses, footprint.AddressOf("https://"+domain))
-		}
-		return f
+var tools = map[string]tool{
+	"Bash":      {shellAction, "command description timeout run_in_background dangerouslyDisableSandbox allowed_domains", runs},
+	"Monitor":   {shellAction, "command description timeout_ms allowed_domains", runs},
+	"Write":     {writeAction, "file_path content", writes},
+	"Edit":      {writeAction, "file_path old_string new_string replace_all", writes},
+	"MultiEdit": {writeAction, "file_path edits", writes},
+	"NotebookEdit": {writeAction, "notebook_path cell_id new_source cell_type edit_mode",
+		func(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.Notebook) }},
+	"Read": {readAction, "file_path offset limit pages allow_large",
+		func(p footprint.Place, in toolInput) footprint.Footprint { return p.Read(in.File) }},
+	"Glob": {readAction, "pattern path",
+		func(p footprint.Place, in toolInput) footprint.Footprint { return p.List(in.Path, in.Pattern) }},
+	"Grep": {readAction, "pattern path glob type output_mode -A -B -C context -n -i -o head_limit offset multiline",
+		func(p footprint.Place, in toolInput) footprint.Footprint { return p.Search(in.Path, in.Glob) }},
+	"WebFetch": {fetchAction, "url prompt offset",
+		func(_ footprint.Place, in toolInput) footprint.Footprint { return footprint.Fetch(in.URL) }},
+}
+
+func writes(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.File) }
+
+func runs(p footprint.Place, in toolInput) footprint.Footprint {
+	f := p.Shell(in.Command)
+	for _, domain := range in.Domains { // which the host's sandbox is asked to admit
+		f.Addresses = append(f.Addresses, footprint.AddressOf("https://"+domain))
 	}
-	t, known := map[string]tool{
-		"Bash":      {shellAction, "command description timeout run_in_background dangerouslyDisableSandbox allowed_domains", runs},
-		"Monitor":   {shellAction, "command description timeout_ms allowed_domains", runs},
-		"Write":     {writeAction, "file_path content", writes},
-		"Edit":      {writeAction, "file_path old_string new_string replace_all", writes},
-		"MultiEdit": {writeAction, "file_path edits", writes},
-		"NotebookEdit": {writeAction, "notebook_path cell_id new_source cell_type edit_mode",
-			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Write(in.Notebook) }},
-		"Read": {readAction, "file_path offset limit pages allow_large",
-			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Read(in.File) }},
-		"Glob": {readAction, "pattern path",
-			func(p footprint.Place, in toolInput) footprint.Footprint { return p.List(in.Path, in.Pattern) }},
-		"Grep": {readAction, "pattern path glob type output_mode -A -B -C context -n -i -o head_limit offset multiline",
-			func(p footprint.Place, in toolInput) footprint.Footprint { return p.Search(in.Path, in.Glob) }},
-		"WebFetch": {fetchAction, "url prompt offset",
-			func(_ footprint.Place, in toolInput) footprint.Footprint { return footprint.Fetch(in.URL) }},
-	}[name]
-	return t, known
+	return f
 }
 
 func isMCP(name string) bool { return strings.HasPrefix(name, "mcp__") }
@@ -105,8 +104,7 @@ func actionOf(name string) string {
 	if isMCP(name) {
 		return name
 	}
-	t, _ := toolNamed(name)
-	return cmp.Or(t.action, otherAction)
+	return cmp.Or(tools[name].action, otherAction)
 }
 
 // argumentsOf returns what Precept is to decide on. For an MCP tool, that is its input as it is.
@@ -118,7 +116,7 @@ func (h Hook) argumentsOf(e event) (_ []byte, err error) {
 		return e.Input, nil
 	}
 	args := arguments{Tool: e.Tool}
-	if t, known := toolNamed(e.Tool); known {
+	if t, known := tools[e.Tool]; known {
 		err = args.fill(t, footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath}, e.Input, fields)
 	} else if string(fields["isolation"]) == `"remote"` {
 		args.Unseen = []string{"what an agent on another machine does"}

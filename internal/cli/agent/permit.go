@@ -88,17 +88,15 @@ no longer counts against any cap, so report "failed" only where the action surel
 	cmd.Flags().StringVar(&req.Cost, "cost", "", "the `money` that it cost, such as \"0.0042 USD\"")
 	cmd.Flags().StringVar(&req.ResultDigest, "digest", "", "a `hash` of its result, such as sha256:…")
 	command.TimeFlag(cmd, &req.At, "at", "the `time` at which it happened: a date, a timestamp, or how long ago (default: now)")
-	return remote.Call[*preceptv1.ReportOutcomeResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.ReportOutcomeResponse, error) {
-			req.DecisionId = args[0]
-			req.Status = preceptv1.OutcomeStatus(preceptv1.OutcomeStatus_value["OUTCOME_STATUS_"+strings.ToUpper(args[1])])
-			if s := req.GetStatus(); s < preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED || s > preceptv1.OutcomeStatus_OUTCOME_STATUS_UNDONE {
-				return nil, fmt.Errorf("%q is not an outcome; write succeeded, failed or undone", args[1])
-			}
-			return client.ReportOutcome(ctx, req)
-		},
-		Format: func(res *preceptv1.ReportOutcomeResponse) []string {
-			return []string{req.GetDecisionId() + " " + show.Outcome(res.GetOutcome())}
-		},
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.ReportOutcomeResponse, error) {
+		req.DecisionId = args[0]
+		req.Status = preceptv1.OutcomeStatus(preceptv1.OutcomeStatus_value["OUTCOME_STATUS_"+strings.ToUpper(args[1])])
+		if s := req.GetStatus(); s < preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED || s > preceptv1.OutcomeStatus_OUTCOME_STATUS_UNDONE {
+			return nil, fmt.Errorf("%q is not an outcome; write succeeded, failed or undone", args[1])
+		}
+		return client.ReportOutcome(ctx, req)
+	}
+	return remote.Command(cmd, send, func(res *preceptv1.ReportOutcomeResponse) []string {
+		return []string{req.GetDecisionId() + " " + show.Outcome(res.GetOutcome())}
+	})
 }

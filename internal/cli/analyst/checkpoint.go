@@ -9,6 +9,7 @@ import (
 
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/cli/remote"
+	"github.com/precept-graph/precept/internal/cli/show"
 	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -23,16 +24,9 @@ store's operator cannot change it: a later check against it shows any change to 
 		Args:    cobra.NoArgs,
 	}
 	getCheckpoint := remote.Sending(remote.Client.GetCheckpoint, &preceptv1.GetCheckpointRequest{})
-	cmd.AddCommand(remote.Call[*preceptv1.GetCheckpointResponse]{
-		Send:   getCheckpoint,
-		Format: func(res *preceptv1.GetCheckpointResponse) []string { return []string{res.GetSigner()} },
-	}.Command(&cobra.Command{Use: "key", Short: "Print the public key that verifies this log's checkpoints and bundles", Args: cobra.NoArgs}))
-	return remote.Call[*preceptv1.GetCheckpointResponse]{
-		Send: getCheckpoint,
-		Format: func(res *preceptv1.GetCheckpointResponse) []string {
-			return strings.Split(strings.TrimSuffix(res.GetCheckpoint(), "\n"), "\n")
-		},
-	}.Command(cmd)
+	key := &cobra.Command{Use: "key", Short: "Print the public key that verifies this log's checkpoints and bundles", Args: cobra.NoArgs}
+	cmd.AddCommand(remote.Command(key, getCheckpoint, func(res *preceptv1.GetCheckpointResponse) []string { return []string{res.GetSigner()} }))
+	return remote.Command(cmd, getCheckpoint, func(res *preceptv1.GetCheckpointResponse) []string { return show.Text(res.GetCheckpoint()) })
 }
 
 // signerFlag adds --signer, and returns a function that reads its keys once the flags are parsed.

@@ -34,19 +34,17 @@ func listReviewsCommand() *cobra.Command {
 	limit := limitFlag(cmd)
 	statuses := cmd.Flags().StringSlice("status", []string{"open"}, "only these `statuses`: open, approved, rejected, expired, used, needs-facts, or all")
 	cmd.Flags().StringVar(&req.Group, "group", "", "only cases that need this `group`")
-	return remote.Call[*preceptv1.ListReviewsResponse]{
-		Send: func(ctx context.Context, client remote.Client, _ []string) (_ *preceptv1.ListReviewsResponse, err error) {
-			if req.Statuses, err = parseStatuses(*statuses); err != nil {
-				return nil, err
-			}
-			items := (*preceptv1.ListReviewsResponse).GetReviews
-			return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListReviewsResponse, error) {
-				req.PageSize, req.PageToken = size, token
-				return client.ListReviews(ctx, req)
-			})
-		},
-		Format: show.Reviews,
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, _ []string) (_ *preceptv1.ListReviewsResponse, err error) {
+		if req.Statuses, err = parseStatuses(*statuses); err != nil {
+			return nil, err
+		}
+		items := (*preceptv1.ListReviewsResponse).GetReviews
+		return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListReviewsResponse, error) {
+			req.PageSize, req.PageToken = size, token
+			return client.ListReviews(ctx, req)
+		})
+	}
+	return remote.Command(cmd, send, show.Reviews)
 }
 
 func parseStatuses(words []string) (statuses []preceptv1.ReviewStatus, _ error) {
@@ -68,10 +66,8 @@ func showReviewCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show ID", Short: "Show a case, its answers, and why it was opened", Args: command.OneArgument("the case's id")}
 	all := cmd.Flags().Bool("all", false, "show every rule and every fact")
 	req := &preceptv1.GetReviewRequest{}
-	return remote.Call[*preceptv1.GetReviewResponse]{
-		Send:   remote.Sending(remote.Client.GetReview, req, &req.ReviewId),
-		Format: func(res *preceptv1.GetReviewResponse) []string { return show.FullReview(res.GetReview(), *all) },
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.GetReview, req, &req.ReviewId)
+	return remote.Command(cmd, send, func(res *preceptv1.GetReviewResponse) []string { return show.FullReview(res.GetReview(), *all) })
 }
 
 func waitCommand() *cobra.Command {
@@ -123,8 +119,6 @@ func answerCommand(verb, short string) *cobra.Command {
 		command.DurationFlag(cmd, &req.Ttl, "ttl", "the approval lasts this `duration`, at most 7d (default 24h)")
 	}
 	cmd.Flags().StringVar(&req.Note, "note", "", "a `text` that says why; it is kept until it is erased")
-	return remote.Call[*preceptv1.AnswerReviewResponse]{
-		Send:   remote.Sending(remote.Client.AnswerReview, req, &req.ReviewId),
-		Format: func(res *preceptv1.AnswerReviewResponse) []string { return show.Review(res.GetReview()) },
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.AnswerReview, req, &req.ReviewId)
+	return remote.Command(cmd, send, func(res *preceptv1.AnswerReviewResponse) []string { return show.Review(res.GetReview()) })
 }

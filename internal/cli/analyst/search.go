@@ -58,24 +58,22 @@ func decisionsCommand() *cobra.Command {
 		}
 		return nil
 	})
-	return remote.Call[*preceptv1.ListDecisionsResponse]{
-		Send: func(ctx context.Context, client remote.Client, _ []string) (_ *preceptv1.ListDecisionsResponse, err error) {
-			if req.Node, err = findNode(ctx, client, req.GetNode()); err != nil {
-				return nil, err
-			}
-			if *observed {
-				req.Rollout = preceptv1.Rollout_ROLLOUT_OBSERVED
-			} else if *shadow {
-				req.Rollout = preceptv1.Rollout_ROLLOUT_SHADOW
-			}
-			items := (*preceptv1.ListDecisionsResponse).GetDecisions
-			return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {
-				req.PageSize, req.PageToken = size, token
-				return client.ListDecisions(ctx, req)
-			})
-		},
-		Format: show.Decisions,
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, _ []string) (_ *preceptv1.ListDecisionsResponse, err error) {
+		if req.Node, err = findNode(ctx, client, req.GetNode()); err != nil {
+			return nil, err
+		}
+		if *observed {
+			req.Rollout = preceptv1.Rollout_ROLLOUT_OBSERVED
+		} else if *shadow {
+			req.Rollout = preceptv1.Rollout_ROLLOUT_SHADOW
+		}
+		items := (*preceptv1.ListDecisionsResponse).GetDecisions
+		return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {
+			req.PageSize, req.PageToken = size, token
+			return client.ListDecisions(ctx, req)
+		})
+	}
+	return remote.Command(cmd, send, show.Decisions)
 }
 
 func periodFlags(cmd *cobra.Command, since, until **timestamppb.Timestamp) {
@@ -104,15 +102,13 @@ func findNode(ctx context.Context, client remote.Client, id string) (string, err
 func changesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "changes", Short: "List who granted, revoked, approved or stopped what, newest first", Args: cobra.NoArgs}
 	limit := limitFlag(cmd)
-	return remote.Call[*preceptv1.ListChangesResponse]{
-		Send: func(ctx context.Context, client remote.Client, _ []string) (*preceptv1.ListChangesResponse, error) {
-			items := (*preceptv1.ListChangesResponse).GetChanges
-			return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListChangesResponse, error) {
-				return client.ListChanges(ctx, &preceptv1.ListChangesRequest{PageSize: size, PageToken: token})
-			})
-		},
-		Format: show.Changes,
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, _ []string) (*preceptv1.ListChangesResponse, error) {
+		items := (*preceptv1.ListChangesResponse).GetChanges
+		return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListChangesResponse, error) {
+			return client.ListChanges(ctx, &preceptv1.ListChangesRequest{PageSize: size, PageToken: token})
+		})
+	}
+	return remote.Command(cmd, send, show.Changes)
 }
 
 func blastRadiusCommand() *cobra.Command {
@@ -123,8 +119,5 @@ func blastRadiusCommand() *cobra.Command {
 	}
 	req := &preceptv1.GetBlastRadiusRequest{}
 	command.TimeFlag(cmd, &req.Since, "since", "count decisions from this `time`: a date, a timestamp, or how long ago (default 30d)")
-	return remote.Call[*preceptv1.GetBlastRadiusResponse]{
-		Send:   remote.Sending(remote.Client.GetBlastRadius, req, &req.Agent),
-		Format: show.BlastRadius,
-	}.Command(cmd)
+	return remote.Command(cmd, remote.Sending(remote.Client.GetBlastRadius, req, &req.Agent), show.BlastRadius)
 }

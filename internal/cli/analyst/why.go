@@ -33,14 +33,12 @@ func whyCommand() *cobra.Command {
 
 func explainCommand() *cobra.Command {
 	req := &preceptv1.ExplainDecisionRequest{}
-	return remote.Call[*preceptv1.ExplainDecisionResponse]{
-		Send:   remote.Sending(remote.Client.ExplainDecision, req, &req.DecisionId),
-		Format: show.Explanation,
-	}.Command(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "explain ID",
 		Short: "Show what would change a decision, what it would be today, and its precedents",
 		Args:  command.OneArgument("a decision's id"),
-	})
+	}
+	return remote.Command(cmd, remote.Sending(remote.Client.ExplainDecision, req, &req.DecisionId), show.Explanation)
 }
 
 func replayCommand() *cobra.Command {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"slices"
 	"time"
@@ -17,7 +16,6 @@ import (
 
 	precept "github.com/precept-graph/precept/clients/go"
 	"github.com/precept-graph/precept/graph/schema"
-	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/cli/cases"
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/demo"
@@ -94,12 +92,13 @@ func serveExamples(cmd *cobra.Command, address string, examples []example) (err 
 			return err
 		}
 		defer func() { err = errors.Join(err, t.Close()) }()
-		commands, commandsErr := e.tryCommands(token, l.Addr())
-		if commandsErr != nil {
-			return commandsErr
+		var request []byte
+		if request, err = e.request(ctx, t); err != nil {
+			return err
 		}
 		tenants = append(tenants, t)
-		lines = append(lines, commands...)
+		lines = append(lines, "Try "+e.name+":", fmt.Sprintf("  export PRECEPT_SERVER=%s PRECEPT_TOKEN=%s", l.Addr(), token),
+			"  echo "+shellWord(string(request))+" | precept check -", "")
 	}
 	lines = append(lines, "Open the console at http://"+l.Addr().String()+"/console/ and sign in with a token from above.",
 		"Those of refunds, crm and kyc each have a made-up month of business. Ctrl-C ends it all.")
@@ -115,32 +114,10 @@ type example struct {
 	firstTrace *preceptv1.Trace
 }
 
-// tryCommands returns shell commands that send the pack's tenant its first worked request.
-func (e example) tryCommands(token string, address net.Addr) ([]string, error) {
-	request, err := e.request()
-	if err != nil {
-		return nil, err
-	}
-	return []string{
-		"Try " + e.name + ":",
-		fmt.Sprintf("  export PRECEPT_SERVER=%s PRECEPT_TOKEN=%s", address, token),
-		"  echo " + shellWord(string(request)) + " | precept check -",
-		"",
-	}, nil
-}
-
 // request returns the first worked request as a line for precept check.
 // The trace has the arguments without quotes, so the schema says which of them are strings.
-func (e example) request() ([]byte, error) {
-	files, err := ingest.PackFiles(seed.Pack(e.name))
-	if err != nil {
-		return nil, err
-	}
-	pack, err := ingest.ParsePack(files)
-	if err != nil {
-		return nil, err
-	}
-	s, err := schema.New(pack.Schema)
+func (e example) request(ctx context.Context, t *tenant.Tenant) ([]byte, error) {
+	s, err := t.Schema(ctx)
 	if err != nil {
 		return nil, err
 	}

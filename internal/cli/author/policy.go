@@ -22,35 +22,31 @@ func policyCommand() *cobra.Command {
 }
 
 func listPoliciesCommand() *cobra.Command {
-	return remote.Call[*preceptv1.ListPoliciesResponse]{
-		Send:   remote.Sending(remote.Client.ListPolicies, &preceptv1.ListPoliciesRequest{}),
-		Format: show.Policies,
-	}.Command(&cobra.Command{Use: "list", Short: "List every version of every policy", Args: cobra.NoArgs})
+	cmd := &cobra.Command{Use: "list", Short: "List every version of every policy", Args: cobra.NoArgs}
+	return remote.Command(cmd, remote.Sending(remote.Client.ListPolicies, &preceptv1.ListPoliciesRequest{}), show.Policies)
 }
 
 func showPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show POLICY", Short: "Print a version as a policy file that stands alone", Args: command.OneArgument("the policy's name")}
 	version := cmd.Flags().Uint32("version", 0, "the version's `number` (default: the highest)")
-	return remote.Call[*preceptv1.PolicyVersion]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.PolicyVersion, error) {
-			res, err := client.ListPolicies(ctx, &preceptv1.ListPoliciesRequest{})
-			if err != nil {
-				return nil, err
+	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.PolicyVersion, error) {
+		res, err := client.ListPolicies(ctx, &preceptv1.ListPoliciesRequest{})
+		if err != nil {
+			return nil, err
+		}
+		var names []string
+		for _, v := range res.GetVersions() {
+			names = append(names, v.GetPolicy())
+			if v.GetPolicy() == args[0] && (*version == 0 || v.GetVersion() == *version) {
+				return v, nil
 			}
-			var names []string
-			for _, v := range res.GetVersions() {
-				names = append(names, v.GetPolicy())
-				if v.GetPolicy() == args[0] && (*version == 0 || v.GetVersion() == *version) {
-					return v, nil
-				}
-			}
-			if slices.Contains(names, args[0]) {
-				return nil, fmt.Errorf("%s has no version %d; precept policy list has those that it has", args[0], *version)
-			}
-			return nil, fmt.Errorf("there is no policy %s%s", input.Quote(args[0]), input.Hint(args[0], names))
-		},
-		Format: func(v *preceptv1.PolicyVersion) []string { return show.Text(v.GetYaml()) },
-	}.Command(cmd)
+		}
+		if slices.Contains(names, args[0]) {
+			return nil, fmt.Errorf("%s has no version %d; precept policy list has those that it has", args[0], *version)
+		}
+		return nil, fmt.Errorf("there is no policy %s%s", input.Quote(args[0]), input.Hint(args[0], names))
+	}
+	return remote.Command(cmd, send, func(v *preceptv1.PolicyVersion) []string { return show.Text(v.GetYaml()) })
 }
 
 func requireApprovalCommand() *cobra.Command {
@@ -63,24 +59,22 @@ author first. An admin who is left alone can start the server with --approval-of
 		Args: command.Arguments(0, 1, "on, which is the default, or off"),
 	}
 	req := &preceptv1.SetPolicyApprovalRequest{}
-	return remote.Call[*preceptv1.SetPolicyApprovalResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetPolicyApprovalResponse, error) {
-			req.Required = len(args) == 0 || args[0] == "on"
-			if !req.GetRequired() && args[0] != "off" {
-				return nil, fmt.Errorf("%s is neither on nor off", input.Quote(args[0]))
-			}
-			return client.SetPolicyApproval(ctx, req)
-		},
-		Format: func(res *preceptv1.SetPolicyApprovalResponse) []string {
-			if req.GetRequired() {
-				return []string{fmt.Sprint("changes need a second person's approval, revision ", res.GetRevision())}
-			}
-			if res.GetProposalId() != "" {
-				return show.OnlyProposed(res.GetProposalId())
-			}
-			return []string{fmt.Sprint("changes need no approval, revision ", res.GetRevision())}
-		},
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetPolicyApprovalResponse, error) {
+		req.Required = len(args) == 0 || args[0] == "on"
+		if !req.GetRequired() && args[0] != "off" {
+			return nil, fmt.Errorf("%s is neither on nor off", input.Quote(args[0]))
+		}
+		return client.SetPolicyApproval(ctx, req)
+	}
+	return remote.Command(cmd, send, func(res *preceptv1.SetPolicyApprovalResponse) []string {
+		if req.GetRequired() {
+			return []string{fmt.Sprint("changes need a second person's approval, revision ", res.GetRevision())}
+		}
+		if res.GetProposalId() != "" {
+			return show.OnlyProposed(res.GetProposalId())
+		}
+		return []string{fmt.Sprint("changes need no approval, revision ", res.GetRevision())}
+	})
 }
 
 func proposalsCommand() *cobra.Command {
@@ -88,37 +82,33 @@ func proposalsCommand() *cobra.Command {
 	cmd.Args = command.Arguments(0, 1, "at most a proposal's id")
 	all := cmd.Flags().Bool("all", false, "list the last 100 that were answered too")
 	var hasID bool
-	return remote.Call[*preceptv1.ListPoliciesResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.ListPoliciesResponse, error) {
-			res, err := client.ListPolicies(ctx, &preceptv1.ListPoliciesRequest{})
-			hasID = len(args) > 0
-			if err != nil {
-				return nil, err
-			}
-			res.Versions = nil
-			res.Proposals = slices.DeleteFunc(res.Proposals, func(p *preceptv1.Proposal) bool {
-				return hasID && p.GetProposalId() != args[0] || !hasID && !*all && p.GetStatus() != "open"
-			})
-			if hasID && len(res.GetProposals()) == 0 {
-				return nil, fmt.Errorf("there is no proposal %s; precept policy proposals --all lists them", input.Quote(args[0]))
-			}
-			return res, nil
-		},
-		Format: func(res *preceptv1.ListPoliciesResponse) []string {
-			if hasID {
-				return show.FullProposal(res.GetProposals()[0])
-			}
-			return show.Proposals(res)
-		},
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.ListPoliciesResponse, error) {
+		res, err := client.ListPolicies(ctx, &preceptv1.ListPoliciesRequest{})
+		hasID = len(args) > 0
+		if err != nil {
+			return nil, err
+		}
+		res.Versions = nil
+		res.Proposals = slices.DeleteFunc(res.Proposals, func(p *preceptv1.Proposal) bool {
+			return hasID && p.GetProposalId() != args[0] || !hasID && !*all && p.GetStatus() != "open"
+		})
+		if hasID && len(res.GetProposals()) == 0 {
+			return nil, fmt.Errorf("there is no proposal %s; precept policy proposals --all lists them", input.Quote(args[0]))
+		}
+		return res, nil
+	}
+	return remote.Command(cmd, send, func(res *preceptv1.ListPoliciesResponse) []string {
+		if hasID {
+			return show.FullProposal(res.GetProposals()[0])
+		}
+		return show.Proposals(res)
+	})
 }
 
 func answerProposalCommand(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " ID", Short: short, Args: command.OneArgument("the proposal's id")}
 	req := &preceptv1.AnswerProposalRequest{Approve: verb == "approve", Reject: verb == "reject"}
 	cmd.Flags().StringVar(&req.Note, "note", "", "a `text` that says why; it is kept until it is erased")
-	return remote.Call[*preceptv1.AnswerProposalResponse]{
-		Send:   remote.Sending(remote.Client.AnswerProposal, req, &req.ProposalId),
-		Format: func(res *preceptv1.AnswerProposalResponse) []string { return show.Proposal(res.GetProposal()) },
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.AnswerProposal, req, &req.ProposalId)
+	return remote.Command(cmd, send, func(res *preceptv1.AnswerProposalResponse) []string { return show.Proposal(res.GetProposal()) })
 }

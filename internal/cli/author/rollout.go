@@ -37,20 +37,18 @@ func modeCommand(req *preceptv1.SetModeRequest, verb string, cmd *cobra.Command)
 		}
 		return nil
 	}
-	return remote.Call[*preceptv1.SetModeResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetModeResponse, error) {
-			req.Actions = args
-			if *all {
-				caller, err := client.WhoAmI(ctx, &preceptv1.WhoAmIRequest{})
-				if err != nil {
-					return nil, err
-				}
-				req.Actions = caller.GetActions()
+	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.SetModeResponse, error) {
+		req.Actions = args
+		if *all {
+			caller, err := client.WhoAmI(ctx, &preceptv1.WhoAmIRequest{})
+			if err != nil {
+				return nil, err
 			}
-			return client.SetMode(ctx, req)
-		},
-		Format: func(res *preceptv1.SetModeResponse) []string {
-			return show.Written(res, verb+" "+strings.Join(req.GetActions(), ", "))
-		},
-	}.Command(cmd)
+			req.Actions = caller.GetActions()
+		}
+		return client.SetMode(ctx, req)
+	}
+	return remote.Command(cmd, send, func(res *preceptv1.SetModeResponse) []string {
+		return show.Written(res, verb+" "+strings.Join(req.GetActions(), ", "))
+	})
 }

@@ -77,10 +77,10 @@ func (w *writer) try(ctx context.Context, pack []ingest.File, opts SaveOptions) 
 		return nil, "", err
 	}
 	result, err := all[0].runAlone(ctx, pack)
-	saved := &Saved{Text: text, Facts: len(cited(w.decision.GetTrace())), Earlier: len(w.earlier), Replaced: len(w.numbers)}
-	saved.result = result
-	saved.Differences = w.differences(result)
-	return saved, result.Problem, err
+	return &Saved{
+		Text: text, Facts: len(cited(w.decision.GetTrace())), Earlier: len(w.earlier), Replaced: len(w.numbers),
+		Differences: w.differences(result), result: result,
+	}, result.Problem, err
 }
 
 // differences compares the rules' results in a case with those that were recorded.

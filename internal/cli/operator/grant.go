@@ -98,31 +98,25 @@ func revokeCommand() *cobra.Command {
 	}
 	req := &preceptv1.RevokeGrantRequest{}
 	cmd.Flags().StringVar(&req.Reason, "reason", "", "a `text` for the log")
-	return remote.Call[*preceptv1.RevokeGrantResponse]{
-		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.RevokeGrantResponse, error) {
-			if id, err := strconv.ParseUint(args[0], 10, 64); err == nil && id > 0 {
-				req.Id = id
-			} else {
-				req.Name = args[0]
-			}
-			return client.RevokeGrant(ctx, req)
-		},
-		Format: func(res *preceptv1.RevokeGrantResponse) []string {
-			return show.Written(res, fmt.Sprintf("revoked %s, and all that was made from it", show.Holder(res.GetGrant())))
-		},
-	}.Command(cmd)
+	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.RevokeGrantResponse, error) {
+		if id, err := strconv.ParseUint(args[0], 10, 64); err == nil && id > 0 {
+			req.Id = id
+		} else {
+			req.Name = args[0]
+		}
+		return client.RevokeGrant(ctx, req)
+	}
+	return remote.Command(cmd, send, func(res *preceptv1.RevokeGrantResponse) []string {
+		return show.Written(res, fmt.Sprintf("revoked %s, and all that was made from it", show.Holder(res.GetGrant())))
+	})
 }
 
 func accessCommand() *cobra.Command {
-	return remote.Call[*preceptv1.GetAccessResponse]{
-		Send:   remote.Sending(remote.Client.GetAccess, &preceptv1.GetAccessRequest{}),
-		Format: show.Access,
-	}.Command(&cobra.Command{Use: "access", Short: "List the grants, stops, issuers and webhooks that are in force", Args: cobra.NoArgs})
+	cmd := &cobra.Command{Use: "access", Short: "List the grants, stops, issuers and webhooks that are in force", Args: cobra.NoArgs}
+	return remote.Command(cmd, remote.Sending(remote.Client.GetAccess, &preceptv1.GetAccessRequest{}), show.Access)
 }
 
 func whoamiCommand() *cobra.Command {
-	return remote.Call[*preceptv1.WhoAmIResponse]{
-		Send:   remote.Sending(remote.Client.WhoAmI, &preceptv1.WhoAmIRequest{}),
-		Format: show.Caller,
-	}.Command(&cobra.Command{Use: "whoami", Short: "Show whom the token identifies, and its rights", Args: cobra.NoArgs})
+	cmd := &cobra.Command{Use: "whoami", Short: "Show whom the token identifies, and its rights", Args: cobra.NoArgs}
+	return remote.Command(cmd, remote.Sending(remote.Client.WhoAmI, &preceptv1.WhoAmIRequest{}), show.Caller)
 }

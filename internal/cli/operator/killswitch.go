@@ -36,10 +36,8 @@ func switchCommand(s *preceptv1.Switch, verb string, cmd *cobra.Command) *cobra.
 		return nil
 	}
 	cmd.Flags().StringVar(&s.Reason, "reason", "", "a `text` for the log")
-	return remote.Call[*preceptv1.SetSwitchResponse]{
-		Send: remote.Sending(remote.Client.SetSwitch, &preceptv1.SetSwitchRequest{Switch: s}, &s.Kind, &s.Target),
-		Format: func(res *preceptv1.SetSwitchResponse) []string {
-			return show.Written(res, strings.TrimSpace(verb+" the "+s.GetKind()+" "+s.GetTarget()))
-		},
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.SetSwitch, &preceptv1.SetSwitchRequest{Switch: s}, &s.Kind, &s.Target)
+	return remote.Command(cmd, send, func(res *preceptv1.SetSwitchResponse) []string {
+		return show.Written(res, strings.TrimSpace(verb+" the "+s.GetKind()+" "+s.GetTarget()))
+	})
 }

@@ -42,12 +42,10 @@ func issuerCommand() *cobra.Command {
 	addressFlags(cmd, &issuer.JwksUrl, "jwks-url", "the `URL` of its keys")
 	cmd.Flags().StringVar(&issuer.Audience, "audience", "", "the `aud` that its tokens must have; give each tenant its own")
 	cmd.Flags().StringVar(&issuer.PrincipalClaim, "principal-claim", "", "the `claim` with a reviewer's id as a principal, so that they cannot approve what was asked for them")
-	return remote.Call[*preceptv1.SetIssuerResponse]{
-		Send: remote.Sending(remote.Client.SetIssuer, &preceptv1.SetIssuerRequest{Issuer: issuer}, &issuer.Issuer),
-		Format: func(res *preceptv1.SetIssuerResponse) []string {
-			return show.Written(res, setOrRemoved(issuer.GetJwksUrl())+" the issuer "+issuer.GetIssuer())
-		},
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.SetIssuer, &preceptv1.SetIssuerRequest{Issuer: issuer}, &issuer.Issuer)
+	return remote.Command(cmd, send, func(res *preceptv1.SetIssuerResponse) []string {
+		return show.Written(res, setOrRemoved(issuer.GetJwksUrl())+" the issuer "+issuer.GetIssuer())
+	})
 }
 
 func webhookCommand() *cobra.Command {
@@ -62,34 +60,28 @@ func webhookCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&webhook.Events, "event", nil, "the `events` to send: review, floor, denials (default: all)")
 	cmd.Flags().Uint32Var(&webhook.Burst, "burst", 0, "this `many` denials of one agent make a burst (default 10)")
 	command.DurationFlag(cmd, &webhook.BurstWindow, "burst-window", "the `duration` within which they must come, at most 1h (default 1m)")
-	return remote.Call[*preceptv1.SetWebhookResponse]{
-		Send: remote.Sending(remote.Client.SetWebhook, &preceptv1.SetWebhookRequest{Webhook: webhook}, &webhook.Name),
-		Format: func(res *preceptv1.SetWebhookResponse) []string {
-			return show.Written(res, setOrRemoved(webhook.GetUrl())+" the webhook "+webhook.GetName())
-		},
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.SetWebhook, &preceptv1.SetWebhookRequest{Webhook: webhook}, &webhook.Name)
+	return remote.Command(cmd, send, func(res *preceptv1.SetWebhookResponse) []string {
+		return show.Written(res, setOrRemoved(webhook.GetUrl())+" the webhook "+webhook.GetName())
+	})
 }
 
 func keysCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "keys", Short: "Print the public keys of permits and webhooks as a JWKS, or rotate them", Args: cobra.NoArgs}
 	cmd.AddCommand(rotateCommand())
-	return remote.Call[*preceptv1.GetKeysResponse]{
-		Send:   remote.Sending(remote.Client.GetKeys, &preceptv1.GetKeysRequest{}),
-		Format: func(res *preceptv1.GetKeysResponse) []string { return []string{res.GetJwksJson()} },
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.GetKeys, &preceptv1.GetKeysRequest{})
+	return remote.Command(cmd, send, func(res *preceptv1.GetKeysResponse) []string { return []string{res.GetJwksJson()} })
 }
 
 func rotateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "rotate", Short: "Make every replica sign with a new key", Args: cobra.NoArgs}
 	req := &preceptv1.RotateKeysRequest{}
 	cmd.Flags().BoolVar(&req.VoidPermits, "void-permits", false, "withdraw the old keys at once, so that no permit that they signed can be redeemed")
-	return remote.Call[*preceptv1.RotateKeysResponse]{
-		Send: remote.Sending(remote.Client.RotateKeys, req),
-		Format: func(res *preceptv1.RotateKeysResponse) []string {
-			if req.GetVoidPermits() {
-				return show.Written(res, "rotated the keys, and made their permits void")
-			}
-			return show.Written(res, "rotated the keys")
-		},
-	}.Command(cmd)
+	send := remote.Sending(remote.Client.RotateKeys, req)
+	return remote.Command(cmd, send, func(res *preceptv1.RotateKeysResponse) []string {
+		if req.GetVoidPermits() {
+			return show.Written(res, "rotated the keys, and made their permits void")
+		}
+		return show.Written(res, "rotated the keys")
+	})
 }

@@ -15,6 +15,11 @@ import (
 // MaxInlineBytes is how much of its files one request may carry. Larger files are uploaded in chunks.
 const MaxInlineBytes = 4 << 20
 
+// Command makes cmd send a request and print the response. It is a [Call] with no secret and no exit status of its own.
+func Command[R proto.Message](cmd *cobra.Command, send func(context.Context, Client, []string) (R, error), format func(R) []string) *cobra.Command {
+	return Call[R]{Send: send, Format: format}.Command(cmd)
+}
+
 // A Call is a command that sends a request to a server and prints the response.
 type Call[R proto.Message] struct {
 	Send   func(ctx context.Context, client Client, args []string) (R, error)

@@ -43,7 +43,7 @@ func flips(r *preceptv1.FlipReport, noun string, notes []string) []string {
 
 func flip(f *preceptv1.Flip, rule string) []string {
 	d := f.GetDecision()
-	head := strings.Join(slices.Concat([]string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), d.GetAgent(), requestText(d)}, kindMark(d)), "  ")
+	head := strings.Join([]string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), d.GetAgent(), markedRequest(d)}, "  ")
 	var details []string
 	if outcomes := d.GetOutcomes(); len(outcomes) > 0 {
 		head += "  (" + outcomeStatus(outcomes[len(outcomes)-1]) + ")"
@@ -56,14 +56,14 @@ func flip(f *preceptv1.Flip, rule string) []string {
 	return append([]string{head}, indent(append(details, loadedSince(f.GetLearnt())...))...)
 }
 
-// kindMark marks a decision that was not a new attempt to act.
-func kindMark(d *preceptv1.Decision) []string {
+// markedRequest returns a decision's request, with a mark if it was not a new attempt to act.
+func markedRequest(d *preceptv1.Decision) string {
 	if d.GetDryRun() {
-		return []string{"(dry run)"}
+		return requestText(d) + "  (dry run)"
 	} else if d.GetRedeems() != "" {
-		return []string{"(redemption)"}
+		return requestText(d) + "  (redemption)"
 	}
-	return nil
+	return requestText(d)
 }
 
 func loadedSince(facts []*preceptv1.Fact) (lines []string) {
@@ -99,8 +99,7 @@ func Decisions(res *preceptv1.ListDecisionsResponse) []string {
 	}
 	rows := [][]string{{"DECISION", "RECORDED", "VERDICT", "AGENT", "REQUEST"}}
 	for _, d := range res.GetDecisions() {
-		request := strings.Join(append([]string{requestText(d)}, kindMark(d)...), "  ")
-		rows = append(rows, []string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), verdicts(d), d.GetAgent(), request})
+		rows = append(rows, []string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), verdicts(d), d.GetAgent(), markedRequest(d)})
 	}
 	return pagedTable(rows, res.GetNextPageToken())
 }

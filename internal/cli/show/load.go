@@ -44,9 +44,7 @@ func Report(l *preceptv1.Load) []string {
 			}
 		}
 		lines = append(lines, fmt.Sprintf("  %-*s  %s", width, c.GetName(), strings.Join(counts, ", ")))
-		for _, example := range c.GetExamples() {
-			lines = append(lines, fmt.Sprintf("  %*s    %s", width, "", example))
-		}
+		lines = append(lines, prefixed(strings.Repeat(" ", width+6), c.GetExamples())...)
 	}
 	if l.GetDryRun() {
 		lines = append(lines, "dry run: nothing was loaded")
@@ -86,12 +84,4 @@ func Pack(dir string, res *preceptv1.LoadPackResponse) []string {
 // Warnings returns the likely mistakes in a pack or a draft.
 func Warnings(res interface{ GetWarnings() []string }) []string {
 	return prefixed("warning: ", res.GetWarnings())
-}
-
-func prefixed(prefix string, texts []string) []string {
-	lines := make([]string, len(texts))
-	for i, text := range texts {
-		lines[i] = prefix + text
-	}
-	return lines
 }

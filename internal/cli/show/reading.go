@@ -94,19 +94,15 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 	if r.GetAt() != nil {
 		line += " at " + t.time(r.GetAt())
 	}
-	switch r.GetState() {
-	case preceptv1.ReadingState_READING_STATE_KNOWN:
-		if isExistence {
-			line += " exists"
-		} else {
-			line += " = " + t.shorten(cmp.Or(r.GetValue(), `""`))
-		}
-	case preceptv1.ReadingState_READING_STATE_ABSENT:
-		if isExistence {
-			line += " does not exist"
-		} else {
-			line += " is absent"
-		}
+	switch state := r.GetState(); {
+	case state == preceptv1.ReadingState_READING_STATE_KNOWN && isExistence:
+		line += " exists"
+	case state == preceptv1.ReadingState_READING_STATE_KNOWN:
+		line += " = " + t.shorten(cmp.Or(r.GetValue(), `""`))
+	case state == preceptv1.ReadingState_READING_STATE_ABSENT && isExistence:
+		line += " does not exist"
+	case state == preceptv1.ReadingState_READING_STATE_ABSENT:
+		line += " is absent"
 	default:
 		line += " is unknown: " + r.GetCause()
 		if r.GetValue() != "" && r.GetValue() != "[]" {

@@ -51,9 +51,11 @@ func formatTime(at *timestamppb.Timestamp) string {
 	return at.AsTime().Format(time.RFC3339)
 }
 
-func indent(lines []string) []string {
-	for i := range lines {
-		lines[i] = "  " + lines[i]
+func prefixed(prefix string, texts []string) (lines []string) {
+	for _, text := range texts {
+		lines = append(lines, prefix+text)
 	}
 	return lines
 }
+
+func indent(lines []string) []string { return prefixed("  ", lines) }

@@ -51,27 +51,23 @@ func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 			t.notGoverning(), t.skippedRules(), t.held(), t.governing())
 	}
 	branches = slices.Concat(branches, t.shadow(), t.followUps(), next)
+	headline := Verdict(d.GetVerdict()) + "  " + t.request()
 	if len(branches) == 0 {
-		return []string{t.headline(), "└─ " + t.byline()}
+		return []string{headline, "└─ " + t.byline()}
 	}
-	lines := []string{t.headline(), "│  " + t.byline()}
+	lines := []string{headline, "│  " + t.byline()}
 	for i, b := range branches {
 		fork, stem := "├─ ", "│    "
 		if i == len(branches)-1 {
 			fork, stem = "└─ ", "     "
 		}
-		lines = append(lines, fork+b.head)
-		for _, detail := range b.details {
-			lines = append(lines, stem+detail)
-		}
+		lines = slices.Concat(lines, []string{fork + b.head}, prefixed(stem, b.details))
 	}
 	return lines
 }
 
 // Verdict returns a verdict's word, such as "ALLOW".
 func Verdict(v preceptv1.Verdict) string { return strings.TrimPrefix(v.String(), "VERDICT_") }
-
-func (t *tree) headline() string { return Verdict(t.decision.GetVerdict()) + "  " + t.request() }
 
 func requestText(d *preceptv1.Decision) string { return (&tree{decision: d}).request() }
 
@@ -123,14 +119,12 @@ func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
 		if r.GetRetryable() {
 			b.details = append(b.details, "worth a retry: the record may be on its way")
 		}
-		if r.GetCode() >= preceptv1.ReasonCode_REASON_CODE_STOPPED { // no fact led to these
-			branches = append(branches, b)
-			continue
+		if r.GetCode() < preceptv1.ReasonCode_REASON_CODE_STOPPED { // the later codes do not depend on facts
+			missing := slices.DeleteFunc(slices.Clone(t.decision.GetTrace().GetReadings()), func(r *preceptv1.Reading) bool {
+				return r.GetState() == preceptv1.ReadingState_READING_STATE_KNOWN || len(r.GetEvidence()) == 0
+			})
+			b.details = append(b.details, t.readings(t.notYetShown(missing), briefReadings)...)
 		}
-		missing := slices.DeleteFunc(slices.Clone(t.decision.GetTrace().GetReadings()), func(r *preceptv1.Reading) bool {
-			return r.GetState() == preceptv1.ReadingState_READING_STATE_KNOWN || len(r.GetEvidence()) == 0
-		})
-		b.details = append(b.details, t.readings(t.notYetShown(missing), briefReadings)...)
 		branches = append(branches, b)
 	}
 	return branches

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/graph/budget"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
@@ -54,19 +53,13 @@ func (t *Tenant) draft(ctx context.Context, head graph.View, req *preceptv1.Back
 
 // LookBack decides recorded ALLOWs again with all that is now known about their time.
 func (t *Tenant) LookBack(ctx context.Context, _ *Caller, req *preceptv1.LookBackRequest) (*preceptv1.LookBackResponse, error) {
-	if err := t.ledger.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	return t.backtests.LookBack(ctx, req)
+	return afterCatchUp[backtest.Request](ctx, t, t.backtests.LookBack, req)
 }
 
 // ExplainDecision says what would change a decision, for whoever may see its trace.
 func (t *Tenant) ExplainDecision(ctx context.Context, caller *Caller, req *preceptv1.ExplainDecisionRequest) (*preceptv1.ExplainDecisionResponse, error) {
-	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExplainDecisionResponse, error) {
-		e, err := t.findDecision(ctx, req.GetDecisionId())
-		if err != nil {
-			return nil, err
-		} else if !maySeeTrace(caller, e.GetDecision()) {
+	return withDecision(ctx, t, caller, req.GetDecisionId(), func(ctx context.Context, e *record.Entry) (*preceptv1.ExplainDecisionResponse, error) {
+		if !maySeeTrace(caller, e.GetDecision()) {
 			return nil, audit.NoDecision(req.GetDecisionId())
 		}
 		res, err := t.backtests.Explain(ctx, e, t.ledger.Now())
@@ -131,8 +124,5 @@ func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1
 
 // FindNodes finds nodes by their id, or its start.
 func (t *Tenant) FindNodes(ctx context.Context, _ *Caller, req *preceptv1.FindNodesRequest) (*preceptv1.FindNodesResponse, error) {
-	if err := t.ledger.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	return t.auditor.FindNodes(ctx, req.GetQuery())
+	return afterCatchUp(ctx, t, t.auditor.FindNodes, req.GetQuery())
 }

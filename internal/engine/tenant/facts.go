@@ -45,10 +45,7 @@ func (t *Tenant) LoadFacts(ctx context.Context, caller *Caller, req *preceptv1.L
 		defer t.loadProgress.CompareAndDelete(id, r.Progress)
 	}
 	report, err := t.loader.Facts(ctx, caller, r)
-	if err != nil {
-		return nil, err
-	}
-	return &preceptv1.LoadFactsResponse{Load: report}, nil
+	return &preceptv1.LoadFactsResponse{Load: report}, err
 }
 
 // conversion finds or parses a mapping's map.
@@ -91,8 +88,5 @@ func (t *Tenant) LoadEvent(ctx context.Context, caller *Caller, req *preceptv1.L
 	}
 	file := ingest.TextFile(c.Map.Name()+" event", req.GetPayloadJson())
 	report, err := t.loader.Facts(ctx, caller, load.Request{File: file, Conversion: c, Event: true})
-	if err != nil {
-		return nil, err
-	}
-	return &preceptv1.LoadEventResponse{Load: report}, nil
+	return &preceptv1.LoadEventResponse{Load: report}, err
 }

@@ -46,10 +46,7 @@ func hostCaller() *Caller {
 // UploadChunk stores a piece of a file.
 func (t *Tenant) UploadChunk(ctx context.Context, _ *Caller, req *preceptv1.UploadChunkRequest) (*preceptv1.UploadChunkResponse, error) {
 	id, err := t.loader.Upload(ctx, req.GetData())
-	if err != nil {
-		return nil, err
-	}
-	return &preceptv1.UploadChunkResponse{ChunkId: id}, nil
+	return &preceptv1.UploadChunkResponse{ChunkId: id}, err
 }
 
 // LoadPack loads a pack, all or nothing.

@@ -128,6 +128,7 @@ func FindMethod(name string) (_ Method, found bool) {
 func (m Method) Is(trait Trait) bool { return m.traits&trait != 0 }
 
 // Call answers a request of a method. The caller must have passed [Tenant.Authorize].
+// A response that comes with an error may be incomplete, and is not for the caller.
 func (t *Tenant) Call(ctx context.Context, caller *Caller, m Method, req proto.Message) (proto.Message, error) {
 	return m.call(t, ctx, caller, req)
 }

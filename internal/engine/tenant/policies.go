@@ -55,9 +55,7 @@ func (t *Tenant) SetPolicyApproval(ctx context.Context, caller *Caller, req *pre
 }
 
 // EndApproval turns approval off with no second person. It is for whoever starts the process, and the log says so.
-func (t *Tenant) EndApproval(ctx context.Context) error {
-	return t.loader.EndApproval(ctx)
-}
+func (t *Tenant) EndApproval(ctx context.Context) error { return t.loader.EndApproval(ctx) }
 
 // AnswerProposal approves or rejects a proposal.
 func (t *Tenant) AnswerProposal(ctx context.Context, caller *Caller, req *preceptv1.AnswerProposalRequest) (*preceptv1.AnswerProposalResponse, error) {
@@ -72,8 +70,5 @@ func (t *Tenant) AnswerProposal(ctx context.Context, caller *Caller, req *precep
 		}
 	}
 	p, err := t.loader.Answer(ctx, caller, req.GetProposalId(), req.GetApprove(), req.GetNote())
-	if err != nil {
-		return nil, err
-	}
-	return &preceptv1.AnswerProposalResponse{Proposal: p}, nil
+	return &preceptv1.AnswerProposalResponse{Proposal: p}, err
 }

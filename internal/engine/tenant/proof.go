@@ -62,15 +62,12 @@ func (t *Tenant) GetCheckpoint(ctx context.Context, _ *Caller, req *preceptv1.Ge
 
 // ExportDecision returns one decision as an evidence bundle.
 func (t *Tenant) ExportDecision(ctx context.Context, caller *Caller, req *preceptv1.ExportDecisionRequest) (*preceptv1.ExportDecisionResponse, error) {
-	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ExportDecisionResponse, error) {
-		e, err := t.findDecision(ctx, req.GetDecisionId())
+	return withDecision(ctx, t, caller, req.GetDecisionId(), func(ctx context.Context, e *record.Entry) (*preceptv1.ExportDecisionResponse, error) {
+		head, signer, err := t.headAndSigner(ctx)
 		if err != nil {
 			return nil, err
 		}
-		exporter := evidence.Exporter{Store: budget.Metered(t.store), AnyTimes: t.offline}
-		if exporter.Head, exporter.Signer, err = t.headAndSigner(ctx); err != nil {
-			return nil, err
-		}
+		exporter := evidence.Exporter{Store: budget.Metered(t.store), Head: head, Signer: signer, AnyTimes: t.offline}
 		res, err := exporter.Export(ctx, e)
 		if errors.Is(err, evidence.ErrTooLarge) {
 			return nil, fmt.Errorf("%w: %w", commit.ErrState, evidence.ErrTooLarge)

@@ -16,7 +16,13 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// Each read catches up with the log first, so that it sees whatever any replica has acknowledged.
+// afterCatchUp catches up with the log, and then reads. Every read catches up first, to see whatever any replica has acknowledged.
+func afterCatchUp[Q, R any](ctx context.Context, t *Tenant, read func(context.Context, Q) (*R, error), query Q) (*R, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return read(ctx, query)
+}
 
 // GetNodeHistory returns the facts about a node, and its fields at one view.
 func (t *Tenant) GetNodeHistory(ctx context.Context, caller *Caller, req *preceptv1.GetNodeHistoryRequest) (*preceptv1.GetNodeHistoryResponse, error) {
@@ -29,11 +35,15 @@ func (t *Tenant) GetNodeHistory(ctx context.Context, caller *Caller, req *precep
 	})
 }
 
-func (t *Tenant) findDecision(ctx context.Context, id string) (*record.Entry, error) {
-	if err := t.ledger.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	return t.auditor.Find(ctx, id)
+// withDecision finds a decision and answers with it, both within the caller's budget for large reads.
+func withDecision[R any](ctx context.Context, t *Tenant, caller *Caller, id string, answer func(context.Context, *record.Entry) (*R, error)) (*R, error) {
+	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*R, error) {
+		e, err := afterCatchUp(ctx, t, t.auditor.Find, id)
+		if err != nil {
+			return nil, err
+		}
+		return answer(ctx, e)
+	})
 }
 
 // findSummary returns a decision's summary. It catches up with the log only for one that this process has not seen yet.
@@ -49,47 +59,31 @@ func (t *Tenant) findSummary(ctx context.Context, id string) (*record.Entry, err
 // GetDecision returns a recorded decision. An analyst gets any with its trace, and a reviewer
 // one that asked for review. To an agent only its own exist, and have no trace.
 func (t *Tenant) GetDecision(ctx context.Context, caller *Caller, req *preceptv1.GetDecisionRequest) (*preceptv1.GetDecisionResponse, error) {
-	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.GetDecisionResponse, error) {
-		e, err := t.findDecision(ctx, req.GetDecisionId())
-		if err != nil {
-			return nil, err
-		}
+	return withDecision(ctx, t, caller, req.GetDecisionId(), func(ctx context.Context, e *record.Entry) (*preceptv1.GetDecisionResponse, error) {
 		var d *preceptv1.Decision
+		var err error
 		switch stored := e.GetDecision(); {
 		case maySeeTrace(caller, stored):
-			d, err = t.auditor.Describe(ctx, e)
+			if d, err = t.auditor.Describe(ctx, e); err != nil {
+				return nil, err
+			}
 		case isAgent(caller) && caller.Owns(stored.GetCaller()) && stored.GetRedemption() == nil:
 			d = t.auditor.ForAgent(e)
 		default:
-			err = audit.NoDecision(req.GetDecisionId())
+			return nil, audit.NoDecision(req.GetDecisionId())
 		}
-		if err == nil {
-			err = t.auditor.AddFollowUps(ctx, e, d)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return &preceptv1.GetDecisionResponse{Decision: d}, nil
+		return &preceptv1.GetDecisionResponse{Decision: d}, t.auditor.AddFollowUps(ctx, e, d)
 	})
 }
 
 // ReplayDecision decides a recorded request again, and compares.
 func (t *Tenant) ReplayDecision(ctx context.Context, caller *Caller, req *preceptv1.ReplayDecisionRequest) (*preceptv1.ReplayDecisionResponse, error) {
-	return budget.Answer(ctx, &t.auditor.Large, caller.GetName(), func(ctx context.Context) (*preceptv1.ReplayDecisionResponse, error) {
-		e, err := t.findDecision(ctx, req.GetDecisionId())
-		if err != nil {
-			return nil, err
-		}
-		return t.auditor.Replay(ctx, e)
-	})
+	return withDecision(ctx, t, caller, req.GetDecisionId(), t.auditor.Replay)
 }
 
 // ListDecisions returns a page of decisions, newest first.
 func (t *Tenant) ListDecisions(ctx context.Context, _ *Caller, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
-	if err := t.ledger.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	return t.auditor.List(ctx, req)
+	return afterCatchUp(ctx, t, t.auditor.List, req)
 }
 
 // VerifyLog checks the whole log against its Merkle tree.
@@ -126,10 +120,7 @@ const defaultLookBack = 30 * 24 * time.Hour
 
 // ListChanges returns a page of the changes to who may do what, newest first.
 func (t *Tenant) ListChanges(ctx context.Context, _ *Caller, req *preceptv1.ListChangesRequest) (*preceptv1.ListChangesResponse, error) {
-	if err := t.ledger.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	return t.auditor.Changes(ctx, req)
+	return afterCatchUp(ctx, t, t.auditor.Changes, req)
 }
 
 // GetBlastRadius reports what each agent has and never used, and what it asked for and lacked.

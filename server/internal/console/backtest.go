@@ -39,25 +39,20 @@ func (h *handler) backtest() error {
 }
 
 // submitDraft moves a draft into the address, where it fits.
-func (h *handler) submitDraft() error {
-	form, err := h.readForm(maxDraft)
-	if err != nil {
-		return err
-	}
+func (h *handler) submitDraft(form url.Values) error {
 	h.query = url.Values{}
 	for _, name := range []string{"since", "until", "action", "entity", "dry_runs", "keep_dates", "page"} {
 		h.query.Set(name, form.Get(name))
 	}
-	var p backtestPage
 	var packed string
-	if p.Draft, err = readDraft(form, h.uploads("files")); err == nil {
-		packed, err = encodeDraft(p.Draft)
+	draft, err := readDraft(form, h.uploads("files"))
+	if err == nil {
+		packed, err = encodeDraft(draft)
 	}
 	if err == nil && len(packed) <= maxDraftLink {
 		return h.redirect(linkWithQuery("backtest", h.query, "draft", packed))
 	}
-	p.Unlinked = true
-	return h.showBacktest(p, err)
+	return h.showBacktest(backtestPage{Draft: draft, Unlinked: true}, err)
 }
 
 func (h *handler) showBacktest(p backtestPage, draftErr error) error {

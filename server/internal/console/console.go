@@ -33,36 +33,34 @@ type route struct {
 	serve func(*handler) error
 }
 
-func routes() []route {
-	return []route{
-		{"GET /console/static/{file}", "", (*handler).asset},
-		{"GET /console/sign-in", "", (*handler).signInForm},
-		{"POST /console/sign-in", "", (*handler).signIn},
-		{"POST /console/sign-out", "", (*handler).signOut},
-		{"GET /console/{$}", "WhoAmI", (*handler).home},
-		{"GET /console/overview", "GetOverview", (*handler).overview},
-		{"GET /console/switch", "SetSwitch", (*handler).killSwitch},
-		{"POST /console/switch", "SetSwitch", (*handler).killSwitch},
-		{"GET /console/rollout", "GetOverview", (*handler).rollout},
-		{"GET /console/mode", "SetMode", (*handler).mode},
-		{"POST /console/mode", "SetMode", (*handler).mode},
-		{"GET /console/search", "ListDecisions", (*handler).search},
-		{"GET /console/decisions", "ListDecisions", (*handler).decisions},
-		{"GET /console/decisions.csv", "ListDecisions", (*handler).exportDecisions},
-		{"GET /console/decisions/{id}", "GetDecision", (*handler).decision},
-		{"GET /console/decisions/{id}/evidence", "ExportDecision", (*handler).evidence},
-		{"GET /console/entity", "GetNodeHistory", (*handler).entity},
-		{"GET /console/reviews", "ListReviews", (*handler).reviews},
-		{"POST /console/reviews/{id}", "AnswerReview", (*handler).answerReview},
-		{"GET /console/policies", "ListPolicies", (*handler).policies},
-		{"GET /console/policies/{name}", "ListPolicies", (*handler).policy},
-		{"GET /console/proposals/{id}", "ListPolicies", (*handler).proposal},
-		{"POST /console/proposals/{id}", "AnswerProposal", (*handler).answerProposal},
-		{"GET /console/backtest", "Backtest", (*handler).backtest},
-		{"POST /console/backtest", "Backtest", (*handler).submitDraft},
-		{"GET /console/look-back", "LookBack", (*handler).lookBack},
-		{"/console/", "WhoAmI", func(*handler) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
-	}
+var routes = []route{
+	{"GET /console/static/{file}", "", (*handler).asset},
+	{"GET /console/sign-in", "", (*handler).signInForm},
+	{"POST /console/sign-in", "", withForm(maxForm, (*handler).signIn)},
+	{"POST /console/sign-out", "", (*handler).signOut},
+	{"GET /console/{$}", "WhoAmI", (*handler).home},
+	{"GET /console/overview", "GetOverview", (*handler).overview},
+	{"GET /console/switch", "SetSwitch", (*handler).killSwitch},
+	{"POST /console/switch", "SetSwitch", (*handler).killSwitch},
+	{"GET /console/rollout", "GetOverview", (*handler).rollout},
+	{"GET /console/mode", "SetMode", (*handler).mode},
+	{"POST /console/mode", "SetMode", (*handler).mode},
+	{"GET /console/search", "ListDecisions", (*handler).search},
+	{"GET /console/decisions", "ListDecisions", (*handler).decisions},
+	{"GET /console/decisions.csv", "ListDecisions", (*handler).exportDecisions},
+	{"GET /console/decisions/{id}", "GetDecision", (*handler).decision},
+	{"GET /console/decisions/{id}/evidence", "ExportDecision", (*handler).evidence},
+	{"GET /console/entity", "GetNodeHistory", (*handler).entity},
+	{"GET /console/reviews", "ListReviews", (*handler).reviews},
+	{"POST /console/reviews/{id}", "AnswerReview", withForm(maxForm, (*handler).answerReview)},
+	{"GET /console/policies", "ListPolicies", (*handler).policies},
+	{"GET /console/policies/{name}", "ListPolicies", (*handler).policy},
+	{"GET /console/proposals/{id}", "ListPolicies", (*handler).proposal},
+	{"POST /console/proposals/{id}", "AnswerProposal", withForm(maxForm, (*handler).answerProposal)},
+	{"GET /console/backtest", "Backtest", (*handler).backtest},
+	{"POST /console/backtest", "Backtest", withForm(maxDraft, (*handler).submitDraft)},
+	{"GET /console/look-back", "LookBack", (*handler).lookBack},
+	{"/console/", "WhoAmI", func(*handler) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
 }
 
 // api has the calls that pages are made of.
@@ -95,7 +93,7 @@ func New(conn grpc.ClientConnInterface) http.Handler {
 		mux: http.NewServeMux(), needs: map[string]string{}, origins: http.NewCrossOriginProtection(),
 		templates: parseTemplates(), release: digestAssets(),
 	}
-	for _, to := range routes() {
+	for _, to := range routes {
 		c.needs[to.pattern] = to.needs
 		c.mux.HandleFunc(to.pattern, func(w http.ResponseWriter, r *http.Request) {
 			h := &handler{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}

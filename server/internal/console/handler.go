@@ -65,6 +65,17 @@ func (h *handler) readForm(maxBytes int64) (url.Values, error) {
 	return h.r.PostForm, h.checkFormUser(h.r.PostForm.Get(formUserField))
 }
 
+// withForm returns a route's function that reads the form, and then serves it.
+func withForm(maxBytes int64, serve func(*handler, url.Values) error) func(*handler) error {
+	return func(h *handler) error {
+		form, err := h.readForm(maxBytes)
+		if err != nil {
+			return err
+		}
+		return serve(h, form)
+	}
+}
+
 // uploads returns the files in one field of the form that was read.
 func (h *handler) uploads(field string) []*multipart.FileHeader {
 	if h.r.MultipartForm == nil {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -95,11 +96,7 @@ func (h *handler) proposal() error {
 	return h.show(page{template: "proposal", Title: "Proposal " + id, Section: "policies", Data: list.GetProposals()[i]})
 }
 
-func (h *handler) answerProposal() error {
-	form, err := h.readForm(maxForm)
-	if err != nil {
-		return err
-	}
+func (h *handler) answerProposal(form url.Values) error {
 	id := h.r.PathValue("id")
 	answer := form.Get("answer")
 	req := &v1.AnswerProposalRequest{ProposalId: id, Approve: answer == "approve", Reject: answer == "reject", Note: form.Get("note")}

@@ -14,14 +14,12 @@ type queue struct {
 	statuses    []v1.ReviewStatus
 }
 
-func queues() []queue {
-	return []queue{
-		{"open", "Waiting", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_OPEN}},
-		{"needs-facts", "Needs facts", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS}},
-		{"approved", "Approved", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_APPROVED, v1.ReviewStatus_REVIEW_STATUS_USED}},
-		{"rejected", "Rejected", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_REJECTED}},
-		{"expired", "Expired", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_EXPIRED}},
-	}
+var queues = []queue{
+	{"open", "Waiting", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_OPEN}},
+	{"needs-facts", "Needs facts", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS}},
+	{"approved", "Approved", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_APPROVED, v1.ReviewStatus_REVIEW_STATUS_USED}},
+	{"rejected", "Rejected", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_REJECTED}},
+	{"expired", "Expired", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_EXPIRED}},
 }
 
 type reviewsPage struct {
@@ -33,7 +31,7 @@ type reviewsPage struct {
 
 func (h *handler) reviews() (err error) {
 	in := parameters{Values: h.query}
-	p := reviewsPage{Queues: queues(), Queue: cmp.Or(in.text("status"), "open")}
+	p := reviewsPage{Queues: queues, Queue: cmp.Or(in.text("status"), "open")}
 	i := slices.IndexFunc(p.Queues, func(q queue) bool { return q.Name == p.Queue })
 	if i < 0 {
 		in.reject("status", "open, needs-facts, approved, rejected or expired")
@@ -53,11 +51,7 @@ func (h *handler) reviews() (err error) {
 }
 
 // answerReview returns to the queue, or to the decision, whichever had the form.
-func (h *handler) answerReview() error {
-	form, err := h.readForm(maxForm)
-	if err != nil {
-		return err
-	}
+func (h *handler) answerReview(form url.Values) error {
 	id := h.r.PathValue("id")
 	answer := form.Get("answer")
 	req := &v1.AnswerReviewRequest{

@@ -96,11 +96,7 @@ func (h *handler) signInForm() error {
 	return h.show(page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: h.query.Get("next"), Ended: h.query.Has("ended")}})
 }
 
-func (h *handler) signIn() error {
-	form, err := h.readForm(maxForm)
-	if err != nil {
-		return err
-	}
+func (h *handler) signIn(form url.Values) error {
 	token := strings.TrimSpace(form.Get("token"))
 	next := h.query.Get("next")
 	if err := h.tryToken(token); err != nil {

@@ -53,10 +53,8 @@ func Locate(name string) (Path, error) {
 		rest = rest[1:]
 		target, err := os.Readlink(next)
 		switch {
-		case errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR): // no link
-			p.Real = next
-			continue
-		case errors.Is(err, syscall.ENAMETOOLONG) && len(filepath.Base(next)) > 255: // no file can have that name
+		case errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), // no link
+			errors.Is(err, syscall.ENAMETOOLONG) && len(filepath.Base(next)) > 255: // no file can have that name
 			p.Real = next
 			continue
 		case err != nil:

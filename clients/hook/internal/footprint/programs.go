@@ -22,49 +22,48 @@ type program struct {
 	addFootprint func(invocation) bool
 }
 
-func programNamed(name string) (program, bool) {
-	const searchLong = "regexp= line-number ignore-case word-regexp fixed-strings invert-match count files-with-matches only-matching " +
-		"quiet no-filename with-filename max-count= context= after-context= before-context= "
-	p, known := map[string]program{
-		"basename":  {options{}, invocation.touchesNothing},
-		"dirname":   {options{}, invocation.touchesNothing},
-		"false":     {options{}, invocation.touchesNothing},
-		"pwd":       {options{flags: "LP"}, invocation.touchesNothing},
-		"sleep":     {options{}, invocation.touchesNothing},
-		"tr":        {options{flags: "cds"}, invocation.touchesNothing},
-		"true":      {options{}, invocation.touchesNothing},
-		"uname":     {options{flags: "amrs"}, invocation.touchesNothing},
-		"which":     {options{flags: "a"}, invocation.touchesNothing},
-		"whoami":    {options{}, invocation.touchesNothing},
-		"cat":       {options{flags: "AbEensTtv"}, invocation.reads},
-		"cmp":       {options{flags: "ls"}, invocation.reads},
-		"cut":       {options{flags: "s", valued: "bcdf"}, invocation.reads},
-		"head":      {options{flags: "#q", valued: "cn", long: "lines= bytes="}, invocation.reads},
-		"nl":        {options{valued: "bw"}, invocation.reads},
-		"readlink":  {options{flags: "f"}, invocation.reads},
-		"realpath":  {options{}, invocation.reads},
-		"sha256sum": {options{}, invocation.reads},
-		"sort":      {options{flags: "bfhnruV", valued: "kt"}, invocation.reads},
-		"stat":      {options{}, invocation.reads},
-		"tail":      {options{flags: "#fq", valued: "cn", long: "lines= bytes="}, invocation.reads},
-		"wc":        {options{flags: "clmw"}, invocation.reads},
-		"du":        {options{flags: "achks", valued: "d"}, invocation.lists},
-		"ls":        {options{flags: "1AadFhilRrSst", long: "color?"}, invocation.lists},
-		"diff":      {options{flags: "bBiquw", valued: "U"}, invocation.diff},
-		"sed":       {options{flags: "n"}, invocation.sed},
-		"uniq":      {options{flags: "cdiu"}, invocation.uniq},
-		"grep":      {options{"cEFHhIiLlnoPqrsvwx", "ABCem", searchLong + "recursive extended-regexp color? include="}, invocation.grep},
-		"rg":        {options{"cFHIilNnoqSsUvwx", "ABCegmt", searchLong + "color= glob= type= files hidden no-heading no-ignore"}, invocation.ripgrep},
-		"mkdir":     {options{flags: "pv"}, invocation.mkdir},
-		"rmdir":     {options{}, invocation.writes},
-		"tee":       {options{flags: "a"}, invocation.writes},
-		"touch":     {options{}, invocation.writes},
-		"rm":        {options{flags: "fRrv", long: "force recursive"}, invocation.remove},
-		"cp":        {options{flags: "fnpv"}, invocation.copy},
-		"mv":        {options{flags: "fnv"}, invocation.move},
-		"curl":      {options{"fIiSsv", "dHmoX", "fail head include silent show-error compressed data= header= max-time= output= request="}, invocation.curl},
-	}[name]
-	return p, known
+// searchLong are the long options that grep and rg share.
+const searchLong = "regexp= line-number ignore-case word-regexp fixed-strings invert-match count files-with-matches only-matching " +
+	"quiet no-filename with-filename max-count= context= after-context= before-context= "
+
+var programs = map[string]program{
+	"basename":  {options{}, invocation.touchesNothing},
+	"dirname":   {options{}, invocation.touchesNothing},
+	"false":     {options{}, invocation.touchesNothing},
+	"pwd":       {options{flags: "LP"}, invocation.touchesNothing},
+	"sleep":     {options{}, invocation.touchesNothing},
+	"tr":        {options{flags: "cds"}, invocation.touchesNothing},
+	"true":      {options{}, invocation.touchesNothing},
+	"uname":     {options{flags: "amrs"}, invocation.touchesNothing},
+	"which":     {options{flags: "a"}, invocation.touchesNothing},
+	"whoami":    {options{}, invocation.touchesNothing},
+	"cat":       {options{flags: "AbEensTtv"}, invocation.reads},
+	"cmp":       {options{flags: "ls"}, invocation.reads},
+	"cut":       {options{flags: "s", valued: "bcdf"}, invocation.reads},
+	"head":      {options{flags: "#q", valued: "cn", long: "lines= bytes="}, invocation.reads},
+	"nl":        {options{valued: "bw"}, invocation.reads},
+	"readlink":  {options{flags: "f"}, invocation.reads},
+	"realpath":  {options{}, invocation.reads},
+	"sha256sum": {options{}, invocation.reads},
+	"sort":      {options{flags: "bfhnruV", valued: "kt"}, invocation.reads},
+	"stat":      {options{}, invocation.reads},
+	"tail":      {options{flags: "#fq", valued: "cn", long: "lines= bytes="}, invocation.reads},
+	"wc":        {options{flags: "clmw"}, invocation.reads},
+	"du":        {options{flags: "achks", valued: "d"}, invocation.lists},
+	"ls":        {options{flags: "1AadFhilRrSst", long: "color?"}, invocation.lists},
+	"diff":      {options{flags: "bBiquw", valued: "U"}, invocation.diff},
+	"sed":       {options{flags: "n"}, invocation.sed},
+	"uniq":      {options{flags: "cdiu"}, invocation.uniq},
+	"grep":      {options{"cEFHhIiLlnoPqrsvwx", "ABCem", searchLong + "recursive extended-regexp color? include="}, invocation.grep},
+	"rg":        {options{"cFHIilNnoqSsUvwx", "ABCegmt", searchLong + "color= glob= type= files hidden no-heading no-ignore"}, invocation.ripgrep},
+	"mkdir":     {options{flags: "pv"}, invocation.mkdir},
+	"rmdir":     {options{}, invocation.writes},
+	"tee":       {options{flags: "a"}, invocation.writes},
+	"touch":     {options{}, invocation.writes},
+	"rm":        {options{flags: "fRrv", long: "force recursive"}, invocation.remove},
+	"cp":        {options{flags: "fnpv"}, invocation.copy},
+	"mv":        {options{flags: "fnv"}, invocation.move},
+	"curl":      {options{"fIiSsv", "dHmoX", "fail head include silent show-error compressed data= header= max-time= output= request="}, invocation.curl},
 }
 
 // run adds a simple command's footprint.
@@ -116,7 +115,7 @@ func (s *script) runKnown(name string, args []string, dir string) bool {
 	case "git":
 		return s.git(args, dir)
 	}
-	p, known := programNamed(name)
+	p, known := programs[name]
 	parsed, isParsed := p.parse(args)
 	if !known || !isParsed || slices.ContainsFunc(parsed.values(slices.Collect(maps.Keys(parsed.optionValues))...), s.current.isOneOfSeveralMatches) {
 		return false
