@@ -192,3 +192,40 @@ var httpStatuses = map[codes.Code]int{
 	codes.Unavailable:        http.StatusServiceUnavailable,
 	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
 }
+
+// eventsPath, with a map's name after it, is LoadEvent for a relay that can only pass a webhook's body on.
+const eventsPath = "/events/"
+
+func isEvent(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, eventsPath) }
+
+func decodeEvent(r *http.Request, body []byte, req *preceptv1.LoadEventRequest) error {
+	for key, values := range r.URL.Query() {
+		if key != "source" || len(values) > 1 {
+			return status.Errorf(codes.InvalidArgument, "the query has %s; an event takes only source, once", input.Quote(key))
+		}
+		req.Source = values[0]
+	}
+	req.Map = strings.TrimPrefix(r.URL.Path, eventsPath)
+	req.PayloadJson = string(body)
+	return nil
+}
+
+// keysPath, with a tenant's name after it, gives its public keys. JWT libraries fetch them with no token.
+const keysPath = "/jwks/"
+
+func (s *server) serveKeys(w http.ResponseWriter, r *http.Request) {
+	i := slices.IndexFunc(s.tenants, func(t Tenant) bool { return t.Name() == strings.TrimPrefix(r.URL.Path, keysPath) })
+	if i < 0 {
+		writeStatus(w, http.StatusNotFound, status.New(codes.NotFound, "there is no such tenant; ask for "+keysPath+"TENANT"))
+		return
+	}
+	res, err := s.unlessDraining(keysPath, func() (any, error) {
+		getKeys := s.routes[preceptv1.AccessService_GetKeys_FullMethodName].method
+		return s.tenants[i].Call(r.Context(), nil, getKeys, getKeys.NewRequest())
+	})
+	if err != nil { // its cause is not for an anonymous caller
+		writeStatus(w, http.StatusServiceUnavailable, status.New(codes.Unavailable, "the keys cannot be read now; try again"))
+		return
+	}
+	writeJSON(w, http.StatusOK, []byte(res.(*preceptv1.GetKeysResponse).GetJwksJson()))
+}

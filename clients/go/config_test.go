@@ -22,9 +22,9 @@ func TestBadSettingsSayWhatToDo(t *testing.T) {
 		"PRECEPT_EXECUTOR_TOKEN=é":           "the executor's token",
 		"PRECEPT_SERVER=http://127.0.0.1:80": "is not host:port",
 		"PRECEPT_TLS=maybe":                  "set it to true or false",
-		"PRECEPT_CA=config.go":               "holds no certificate",
+		"PRECEPT_CA=client.go":               "holds no certificate",
 		"PRECEPT_CA=missing.pem":             "PRECEPT_CA: open missing.pem",
-		"PRECEPT_KEY=config.go":              "PRECEPT_CERT and PRECEPT_KEY",
+		"PRECEPT_KEY=client.go":              "PRECEPT_CERT and PRECEPT_KEY",
 	} {
 		t.Run(setting, func(t *testing.T) {
 			name, value, _ := strings.Cut(setting, "=")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/internal/cli/command"
@@ -120,4 +121,31 @@ func blastRadiusCommand() *cobra.Command {
 	req := &preceptv1.GetBlastRadiusRequest{}
 	command.TimeFlag(cmd, &req.Since, "since", "count decisions from this `time`: a date, a timestamp, or how long ago (default 30d)")
 	return remote.Command(cmd, remote.Sending(remote.Client.GetBlastRadius, req, &req.Agent), show.BlastRadius)
+}
+
+// A page is one response of an RPC that lists things.
+type page interface {
+	proto.Message
+	GetNextPageToken() string
+}
+
+func limitFlag(cmd *cobra.Command) *uint32 {
+	return cmd.Flags().Uint32("limit", 50, "list at most this `many`")
+}
+
+// fetchPages fetches and merges a list's pages until they hold limit items. The result has a next page token only if there are more.
+func fetchPages[P page, T any](limit uint32, items func(P) []T, get func(size uint32, token string) (P, error)) (all P, err error) {
+	if limit == 0 {
+		return all, errors.New("--limit: give a number above zero")
+	}
+	all, err = get(limit, "")
+	for err == nil && all.GetNextPageToken() != "" && len(items(all)) < int(limit) {
+		var next P
+		if next, err = get(limit-uint32(len(items(all))), all.GetNextPageToken()); err == nil {
+			m := all.ProtoReflect()
+			m.Clear(m.Descriptor().Fields().ByName("next_page_token")) // Merge would keep it where the last page has none
+			proto.Merge(all, next)
+		}
+	}
+	return all, err
 }

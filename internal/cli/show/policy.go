@@ -8,7 +8,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/precept-graph/precept/internal/cli/cases"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
 // Policies lists versions, one a line.
@@ -140,4 +142,20 @@ func packAwaitingApproval(dir string, res *preceptv1.LoadPackResponse) []string 
 		lines = append(lines, "  "+file+": not loaded; load the pack again after the approval")
 	}
 	return append(lines, next)
+}
+
+// Coverage lists rules with how often they came out each way, and what no case showed.
+func Coverage(all []cases.RuleCoverage) []string {
+	rows := [][]string{{"RULE", "HELD", "FAILED", "UNKNOWN", "WHERE", ""}}
+	for _, c := range all {
+		note, at := c.Lacks(), c.Rule.GetId().GetPlace()
+		if !c.Live {
+			note = "can no longer govern"
+		}
+		rows = append(rows, []string{
+			rules.VersionName(c.Version) + " #" + c.Rule.GetId().GetText(), fmt.Sprint(c.Held), fmt.Sprint(c.Failed), fmt.Sprint(c.Unknown),
+			fmt.Sprint(at.GetFile(), ":", at.GetLine()), note,
+		})
+	}
+	return table(rows...)
 }
