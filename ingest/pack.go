@@ -191,6 +191,5 @@ func (s PackStarter) Draft() (files map[string]string, mapName string, err error
 		files, err = scaffold.ForBuiltin(s.Map)
 		return files, s.Map, err
 	}
-	files, err = scaffold.Blank()
-	return files, scaffold.BlankMap, err
+	return scaffold.Blank()
 }

@@ -16,8 +16,7 @@ func byName(a, b *storedv1.Definition) int {
 	return cmp.Compare(a.GetName().GetText(), b.GetName().GetText())
 }
 
-func parseDefinitions(let input.Node) []*storedv1.Definition {
-	var all []*storedv1.Definition
+func parseDefinitions(let input.Node) (all []*storedv1.Definition) {
 	for key, body := range let.Entries() {
 		d := &storedv1.Definition{Name: key.Text(), Value: body.Text()}
 		if name := d.GetName().GetText(); !identifierPattern.MatchString(name) {
@@ -77,8 +76,7 @@ func (s *sharedDefinitions) copyInto(p *storedv1.Policy, uses []*storedv1.Text) 
 }
 
 // usedDefinitions returns the definitions that some expressions use, directly or not, in order of name.
-func usedDefinitions(codes []string, definitions []*storedv1.Definition) []*storedv1.Definition {
-	var found []*storedv1.Definition
+func usedDefinitions(codes []string, definitions []*storedv1.Definition) (found []*storedv1.Definition) {
 	for i := 0; i < len(codes); i++ {
 		free := expr.FreeNames(codes[i])
 		for _, d := range definitions {

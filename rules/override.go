@@ -175,14 +175,14 @@ func (c *checker) canGovernTogether(amendment, v *storedv1.Policy, now value.Ins
 		return false
 	}
 	oneClock := v.GetClock() != nil && clockText(v) == clockText(amendment)
-	times := slices.Concat(c.History(amendment.GetName().GetText()).changeTimes(), c.History(v.GetName().GetText()).changeTimes())
+	times := slices.Concat(c.History(amendment.GetName().GetText()).ChangeTimes(), c.History(v.GetName().GetText()).ChangeTimes())
 	times = append(times, now)
 	governs := func(p *storedv1.Policy, t value.Instant) bool {
 		h := c.History(p.GetName().GetText())
 		if oneClock || p.GetClock() == nil {
-			return h.at(t) == p
+			return h.At(t) == p
 		}
-		return slices.ContainsFunc(times, func(earlier value.Instant) bool { return earlier <= t && h.at(earlier) == p })
+		return slices.ContainsFunc(times, func(earlier value.Instant) bool { return earlier <= t && h.At(earlier) == p })
 	}
 	return slices.ContainsFunc(times, func(t value.Instant) bool { return (oneClock || t >= now) && governs(amendment, t) && governs(v, t) })
 }

@@ -121,8 +121,7 @@ func parseActions(p *storedv1.Policy, doc input.Node, keys map[string]input.Node
 		if len(p.GetActions()) > 0 {
 			keys[key].Errorf("a policy lists its actions under just one of permits, restricts and amends; split it")
 		}
-		p.Power = storedv1.Power_POWER_PERMITS + storedv1.Power(i)
-		p.Actions = keys[key].Texts()
+		p.Power, p.Actions = storedv1.Power_POWER_PERMITS+storedv1.Power(i), keys[key].Texts()
 	}
 	if len(p.GetActions()) == 0 && !p.GetRetired() && problems.Err() == nil {
 		doc.Errorf("a policy needs at least one action under permits, restricts or amends")
@@ -135,7 +134,11 @@ func parseActions(p *storedv1.Policy, doc input.Node, keys map[string]input.Node
 }
 
 func parseRule(n input.Node, power storedv1.Power, problems *input.Problems) *storedv1.Rule {
-	keys := n.Fields("a rule", "id!", "when", requireKeyOf(n), "else", "because", "remedy", "cites", "floor", "confidential", "overrides",
+	require := "require!"
+	if n.Has("obligations") { // only then is it optional
+		require = "require"
+	}
+	keys := n.Fields("a rule", "id!", "when", require, "else", "because", "remedy", "cites", "floor", "confidential", "overrides",
 		"obligations", "approvers", "quorum")
 	r := &storedv1.Rule{
 		Id: parseName(keys["id"]), When: keys["when"].Text(), Require: keys["require"].Text(),
@@ -176,14 +179,6 @@ func splitOverride(o *storedv1.Text) (policy, rule string) {
 
 // maxQuorum is the most people that a rule may ask to approve.
 const maxQuorum = 20
-
-// requireKeyOf returns the key "require" for [input.Node.Fields]. It is optional only in a rule that has obligations.
-func requireKeyOf(rule input.Node) string {
-	if rule.Has("obligations") {
-		return "require"
-	}
-	return "require!"
-}
 
 // parseObligationsAndApprovers reads what a rule asks of others: of the executor after an ALLOW, and of reviewers after a REVIEW.
 func parseObligationsAndApprovers(r *storedv1.Rule, keys map[string]input.Node) {

@@ -123,7 +123,7 @@ type SetCache struct {
 	sets *lru.Cache[*graph.Definitions, *PolicySet]
 }
 
-// NewSetCache returns an empty catalog.
+// NewSetCache returns an empty cache.
 func NewSetCache() *SetCache {
 	sets, _ := lru.New[*graph.Definitions, *PolicySet](8) // only a size below 1 fails
 	return &SetCache{sets: sets}

@@ -51,12 +51,11 @@ func zoneOf(p *storedv1.Policy) (*time.Location, error) {
 type VersionHistory []*storedv1.Policy
 
 // GroupByPolicy groups versions by policy, in order of name.
-func GroupByPolicy(versions []*storedv1.Policy) []VersionHistory {
+func GroupByPolicy(versions []*storedv1.Policy) (all []VersionHistory) {
 	byName := map[string]VersionHistory{}
 	for _, v := range versions {
 		byName[v.GetName().GetText()] = append(byName[v.GetName().GetText()], v)
 	}
-	var all []VersionHistory
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		slices.SortFunc(byName[name], highestFirst)
 		all = append(all, byName[name])
@@ -80,7 +79,7 @@ func (h VersionHistory) IndexInForce(t value.Instant) int {
 // IndexesInForceFrom returns, sorted, each answer that [VersionHistory.IndexInForce] gives at some time from t on.
 func (h VersionHistory) IndexesInForceFrom(t value.Instant) []int {
 	answers := []int{h.IndexInForce(t)}
-	for _, change := range h.changeTimes() {
+	for _, change := range h.ChangeTimes() {
 		if t < change {
 			answers = append(answers, h.IndexInForce(change))
 		}
@@ -94,13 +93,12 @@ func (h VersionHistory) hasClock() bool {
 }
 
 // CanStillGovern returns the versions that can still govern a request made from now on.
-func (h VersionHistory) CanStillGovern(now value.Instant) []*storedv1.Policy {
+func (h VersionHistory) CanStillGovern(now value.Instant) (live []*storedv1.Policy) {
 	ahead := h.IndexesInForceFrom(now)
 	ended := !slices.ContainsFunc(ahead, func(i int) bool { return i < 0 || !h[i].GetRetired() })
 	if !ended && h.hasClock() {
 		ahead = h.IndexesInForceFrom(value.Always)
 	}
-	var live []*storedv1.Policy
 	for _, i := range ahead {
 		if i >= 0 && !h[i].GetRetired() {
 			live = append(live, h[i])
@@ -109,8 +107,8 @@ func (h VersionHistory) CanStillGovern(now value.Instant) []*storedv1.Policy {
 	return live
 }
 
-// changeTimes returns the times at which a version starts or ends, and the start of time.
-func (h VersionHistory) changeTimes() []value.Instant {
+// ChangeTimes returns the times at which a version starts or ends, and the start of time.
+func (h VersionHistory) ChangeTimes() []value.Instant {
 	times := []value.Instant{value.Always}
 	for _, p := range h {
 		from, to := Validity(p)
@@ -119,8 +117,8 @@ func (h VersionHistory) changeTimes() []value.Instant {
 	return slices.DeleteFunc(times, func(t value.Instant) bool { return t == value.Forever })
 }
 
-// at returns the version in force at t, or nil.
-func (h VersionHistory) at(t value.Instant) *storedv1.Policy {
+// At returns the version in force at t, or nil.
+func (h VersionHistory) At(t value.Instant) *storedv1.Policy {
 	if i := h.IndexInForce(t); i >= 0 {
 		return h[i]
 	}
@@ -131,12 +129,12 @@ func (h VersionHistory) at(t value.Instant) *storedv1.Policy {
 func (h VersionHistory) StillNeeded(gone func(*storedv1.Policy) bool, now value.Instant) (needed []*storedv1.Policy) {
 	kept := slices.DeleteFunc(slices.Clone(h), gone)
 	live, keptLive := h.CanStillGovern(now), kept.CanStillGovern(now)
-	for _, t := range append(h.changeTimes(), now) {
-		p := h.at(t)
+	for _, t := range append(h.ChangeTimes(), now) {
+		p := h.At(t)
 		if p == nil || !gone(p) || slices.Contains(needed, p) {
 			continue
 		}
-		revives := p.GetRetired() && (t >= now || h.hasClock()) && slices.Contains(keptLive, kept.at(t))
+		revives := p.GetRetired() && (t >= now || h.hasClock()) && slices.Contains(keptLive, kept.At(t))
 		if revives || slices.Contains(live, p) {
 			needed = append(needed, p)
 		}
@@ -162,5 +160,5 @@ func HigherVersions(all []*storedv1.Policy, p *storedv1.Policy) (above VersionHi
 func (h VersionHistory) Hides(p *storedv1.Policy) bool {
 	from, to := Validity(p)
 	isGap := func(t value.Instant) bool { return from <= t && t < to && h.IndexInForce(t) < 0 }
-	return !slices.ContainsFunc(append(h.changeTimes(), from), isGap)
+	return !slices.ContainsFunc(append(h.ChangeTimes(), from), isGap)
 }

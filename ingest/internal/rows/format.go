@@ -88,27 +88,22 @@ func formatOfText(head []byte) string {
 // whyUnreadable says what a format is and what to do about it, if it is one that is not read.
 func whyUnreadable(format string) string {
 	const noTable = ", not a table; export the rows as CSV, TSV, XLSX, JSON or JSONL, and give that file"
-	switch format {
-	case "xls", "xlsb":
-		return "a binary Excel workbook (.xls or .xlsb), or one with a password; save it as .xlsx with no password, or as CSV"
-	case "ods", "numbers":
-		return "an OpenDocument (.ods) or Numbers spreadsheet; save it as .xlsx or as CSV"
-	case "zip":
-		return "a zip archive; unpack it, and give the file inside"
-	case "gz", "bz2", "xz", "zst":
-		return "a compressed file (gzip or the like); unpack it first"
-	case "pdf", "parquet":
-		return "a " + format + " file; export the data as CSV, XLSX or JSON"
-	case "toml", "yaml", "yml", "xml", "html", "htm", "sql":
-		return strings.ToUpper(format) + noTable
-	case "ini", "cfg", "conf", "env", "properties":
-		return "a file of settings" + noTable
-	case "sqlite", "sqlite3", "duckdb", "mdb", "accdb":
-		return "a database" + noTable
-	case "md", "doc", "docx", "odt", "rtf", "pptx":
-		return "a document" + noTable
-	case "png", "jpg", "jpeg", "gif", "svg":
-		return "an image" + noTable
+	for formats, why := range map[string]string{
+		"xls xlsb":      "a binary Excel workbook (.xls or .xlsb), or one with a password; save it as .xlsx with no password, or as CSV",
+		"ods numbers":   "an OpenDocument (.ods) or Numbers spreadsheet; save it as .xlsx or as CSV",
+		"zip":           "a zip archive; unpack it, and give the file inside",
+		"gz bz2 xz zst": "a compressed file (gzip or the like); unpack it first",
+		"pdf parquet":   "a " + format + " file; export the data as CSV, XLSX or JSON",
+
+		"toml yaml yml xml html htm sql":  strings.ToUpper(format) + noTable,
+		"ini cfg conf env properties":     "a file of settings" + noTable,
+		"sqlite sqlite3 duckdb mdb accdb": "a database" + noTable,
+		"md doc docx odt rtf pptx":        "a document" + noTable,
+		"png jpg jpeg gif svg":            "an image" + noTable,
+	} {
+		if slices.Contains(strings.Fields(formats), format) {
+			return why
+		}
 	}
 	return ""
 }

@@ -19,13 +19,11 @@ import (
 //go:embed blank
 var blank embed.FS
 
-// BlankMap is the name of the example's map.
-const BlankMap = "orders"
-
-// Blank returns the example's files, by path.
-func Blank() (map[string]string, error) {
+// Blank returns the example's files by path, and the name of its map.
+func Blank() (files map[string]string, mapName string, err error) {
 	folder, _ := fs.Sub(blank, "blank") // the path is valid
-	return readFiles(folder)
+	files, err = readFiles(folder)
+	return files, "orders", err
 }
 
 // ForBuiltin returns the files of the pack around a built-in map.

@@ -76,8 +76,7 @@ func (n Node) Text() *storedv1.Text {
 }
 
 // Texts returns the scalars of a list.
-func (n Node) Texts() []*storedv1.Text {
-	var texts []*storedv1.Text
+func (n Node) Texts() (texts []*storedv1.Text) {
 	for _, item := range n.List() {
 		texts = append(texts, item.Text())
 	}

@@ -2,7 +2,6 @@ package access
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"regexp"
@@ -118,11 +117,6 @@ func checkScope(t *storedv1.Token, in *schema.Schema) error {
 
 // maxParents bounds how often a task credential is delegated further.
 const maxParents = 32
-
-// TaskOf returns the task of a credential that is made from parent.
-func TaskOf(parent *Identity, named string) string {
-	return cmp.Or(named, parent.GetTask(), strings.ToLower(rand.Text()))
-}
 
 // Narrow fills in a task credential that is made from parent, and refuses it if it could do anything that parent cannot.
 // The credential keeps the agent's name, so that the agent's caps still count it.

@@ -237,17 +237,15 @@ func (s *State) InForce(now value.Instant) (all []*record.Entry) {
 			all = append(all, e)
 		}
 	}
-	return sortedByRevision(all)
+	slices.SortFunc(all, oldestFirst)
+	return all
 }
 
 // Webhooks returns the entries of the webhooks, oldest first.
 func (s *State) Webhooks() []*record.Entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return sortedByRevision(slices.Collect(maps.Values(s.webhooks)))
+	return slices.SortedFunc(maps.Values(s.webhooks), oldestFirst)
 }
 
-func sortedByRevision(entries []*record.Entry) []*record.Entry {
-	slices.SortFunc(entries, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
-	return entries
-}
+func oldestFirst(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) }

@@ -113,8 +113,7 @@ func (s *State) checkAgent(name string) error {
 	case s.isOidcName(name):
 		return input.Errorf("target: no group of that provider's is an agent, and a stop holds back only an agent's requests; end a grant with precept revoke")
 	}
-	slices.Sort(agents)
-	return input.Errorf("target: there is no agent %s%s", input.Quote(name), cmp.Or(input.Hint(name, slices.Compact(agents)), "; precept access lists them"))
+	return input.Errorf("target: there is no agent %s%s", input.Quote(name), cmp.Or(input.Hint(name, agents), "; precept access lists them"))
 }
 
 func (s *State) followMode(e *record.Entry) {

@@ -90,15 +90,15 @@ func (in ruleInspector) comparisons(r *storedv1.Reason) (failed []*preceptv1.Com
 	}
 	reader := in.reader()
 	defer reader.Release()
-	switch run := decide.Rerun(reader, in.plan, in.decision, r); {
-	case run == nil:
+	switch interpreter := decide.Rerun(reader, in.plan, in.decision, r); {
+	case interpreter == nil:
 	case r.Rule == nil && v.Scope != nil:
-		failed = run.Probe(v.Scope, true)
+		failed = interpreter.Probe(v.Scope, true)
 	case r.Rule != nil && int(r.GetRule()) < len(v.Rules):
 		rule := v.Rules[r.GetRule()]
-		failed = run.Probe(rule.Require, true)
+		failed = interpreter.Probe(rule.Require, true)
 		if rule.When != nil {
-			guard := run.Probe(rule.When, false)
+			guard := interpreter.Probe(rule.When, false)
 			if len(failed) > 0 {
 				guard = slices.DeleteFunc(guard, func(c *preceptv1.Comparison) bool { return c.GetResult() != "unknown" })
 			}
@@ -199,14 +199,12 @@ func (a *Auditor) sentence(e *record.Entry) string {
 
 // shortMessage returns a reason's message. For something unknown it keeps only the cause, which says enough.
 func shortMessage(r *preceptv1.Reason) string {
-	_, cause, found := strings.Cut(r.GetMessage(), ": ")
-	switch r.GetCode() {
-	case preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
-		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY:
-		if found {
-			return strings.ReplaceAll(cause, " is unknown: ", " is unknown, since ")
-		}
-	default:
+	unknowns := []preceptv1.ReasonCode{
+		preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
+		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY,
+	}
+	if _, cause, found := strings.Cut(r.GetMessage(), ": "); found && slices.Contains(unknowns, r.GetCode()) {
+		return strings.ReplaceAll(cause, " is unknown: ", " is unknown, since ")
 	}
 	return r.GetMessage()
 }

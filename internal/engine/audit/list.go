@@ -115,8 +115,7 @@ func checkRule(head graph.View, name string) error {
 	if _, isCode := storedv1.Code_value["CODE_"+name]; name == "" || isCode || slices.Contains(names, name) {
 		return nil
 	}
-	slices.Sort(names)
-	return input.Errorf("rule: there is no policy or rule %s%s", input.Quote(name), input.Hint(name, slices.Compact(names)))
+	return input.Errorf("rule: there is no policy or rule %s%s", input.Quote(name), input.Hint(name, names))
 }
 
 // indexesOf returns the links that every match of a request has, with those that are likely to be selective first.

@@ -74,7 +74,7 @@ func (a *Auditor) History(
 	return res, err
 }
 
-func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, error) {
+func fieldsOf(reader *graph.Reader, node *graph.Node) (fields []*preceptv1.Reading, _ error) {
 	wanted := []uint32{node.Existence().Index}
 	for _, name := range slices.Sorted(maps.Keys(node.Type.Fields)) {
 		wanted = append(wanted, node.Read(node.Type.Fields[name]).Index)
@@ -87,9 +87,8 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) ([]*preceptv1.Reading, err
 	if err != nil {
 		return nil, err
 	}
-	fields := make([]*preceptv1.Reading, len(wanted))
-	for i, index := range wanted {
-		fields[i] = all[index]
+	for _, index := range wanted {
+		fields = append(fields, all[index])
 	}
 	return fields, nil
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,11 +18,16 @@ func Readings(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading,
 	if err != nil {
 		return nil, err
 	}
+	states := map[storedv1.State]preceptv1.ReadingState{ // any other is unknown
+		storedv1.State_STATE_KNOWN:  preceptv1.ReadingState_READING_STATE_KNOWN,
+		storedv1.State_STATE_ABSENT: preceptv1.ReadingState_READING_STATE_ABSENT,
+	}
 	readings := make([]*preceptv1.Reading, len(d.GetReads()))
 	for i, read := range d.GetReads() {
 		r := &preceptv1.Reading{
 			Field: read.GetField(), Query: read.GetQuery(), Value: read.GetResult(),
-			State: stateOf(read.GetState()), Cause: graph.Cause(read.GetState(), read.GetDueTo()), Omitted: read.GetOmitted(),
+			Omitted: read.GetOmitted(),
+			State:   cmp.Or(states[read.GetState()], preceptv1.ReadingState_READING_STATE_UNKNOWN), Cause: graph.Cause(read.GetState(), read.GetDueTo()),
 		}
 		for _, p := range read.GetPaths() {
 			r.Paths = append(r.Paths, &preceptv1.Path{Text: p.GetText(), Evidence: p.GetEvidence()})
@@ -46,17 +52,6 @@ func Readings(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading,
 		readings[i] = r
 	}
 	return readings, nil
-}
-
-func stateOf(s storedv1.State) preceptv1.ReadingState {
-	switch s {
-	case storedv1.State_STATE_KNOWN:
-		return preceptv1.ReadingState_READING_STATE_KNOWN
-	case storedv1.State_STATE_ABSENT:
-		return preceptv1.ReadingState_READING_STATE_ABSENT
-	default:
-		return preceptv1.ReadingState_READING_STATE_UNKNOWN
-	}
 }
 
 // readValue returns the value that a read's winning facts give. field is nil for a node's existence.

@@ -19,7 +19,7 @@ import (
 func checkReliedOn(head graph.View, on *preceptv1.Reliance) error {
 	d := head.Definitions()
 	if name := on.GetSource(); name != "" && d.Schema.Sources[name] == nil {
-		return input.Errorf("there is no source %s%s", input.Quote(name), input.Hint(name, slices.Sorted(maps.Keys(d.Schema.Sources))))
+		return input.Errorf("there is no source %s%s", input.Quote(name), input.HintFromKeys(name, d.Schema.Sources))
 	}
 	hasField := func(n *schema.Node) bool { return n.Fields[on.GetField()] != nil }
 	if on.GetNode() != "" {

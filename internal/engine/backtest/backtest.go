@@ -82,10 +82,7 @@ func (r *Runner) Backtest(ctx context.Context, head graph.View, draft Draft, req
 		d.addPolicy(h, head.Definitions().Policies(), draft.KeepDates)
 	}
 	report, err := (&run{Runner: r, head: head, masked: masked, substitute: d.ruleset}).report(ctx, req, backtestMethod)
-	if err != nil {
-		return nil, err
-	}
-	return &preceptv1.BacktestResponse{Draft: d.notes, Report: report}, nil
+	return &preceptv1.BacktestResponse{Draft: d.notes, Report: report}, err
 }
 
 // A draftInForce is a draft, as if it had been loaded in the past.

@@ -139,7 +139,7 @@ func (r *run) addFlip(ctx context.Context, to *flipReport, result rerun) error {
 		}
 	}
 	flip.Reasons, flip.Learnt, flip.AtStake = again.GetReasons(), again.GetLearnt(), result.amounts().List()
-	to.flips = append(to.flips, flip)
+	to.Flips = append(to.Flips, flip)
 	return nil
 }
 
@@ -165,15 +165,12 @@ func (r rerun) amounts() audit.Amounts {
 
 // A flipReport collects a run's flips: the decisions whose verdict would change.
 type flipReport struct {
+	*preceptv1.FlipReport
 	pageSize     int
 	lastRevision uint64 // of the run
 	isFirstPage  bool   // only the first page has the totals, and so goes through the whole run
-
-	decided, flipped, dryRuns, inconclusive uint64
-	groups                                  map[flipKind]*flipGroup
-	total                                   audit.Amounts
-	flips                                   []*preceptv1.Flip
-	next                                    uint64 // the revision of the first flip that the page has no room for
+	groups       map[flipKind]*flipGroup
+	total        audit.Amounts
 }
 
 // A flipKind is one rule's change of one verdict to another.
@@ -187,19 +184,19 @@ type flipGroup struct {
 	amounts audit.Amounts
 }
 
-func (r *flipReport) wantsMore() bool { return r.isFirstPage || r.next == 0 }
+func (r *flipReport) wantsMore() bool { return r.isFirstPage || r.GetNextPageToken() == "" }
 
 // count adds a rerun to the totals, and reports whether it is a flip that belongs on the page.
 func (r *flipReport) count(result rerun) bool {
 	if result.isInconclusive {
-		r.inconclusive++
+		r.Erased++
 		return false
 	}
-	r.decided++
+	r.Decided++
 	if result.decision == nil {
 		return false
 	}
-	r.flipped++
+	r.Flipped++
 	amounts := result.amounts()
 	r.total.AddAll(amounts)
 	for _, rule := range result.causes() {
@@ -210,21 +207,16 @@ func (r *flipReport) count(result rerun) bool {
 		r.groups[kind].count++
 		r.groups[kind].amounts.AddAll(amounts)
 	}
-	if len(r.flips) == r.pageSize && r.next == 0 {
-		r.next = result.GetRevision()
+	if len(r.Flips) == r.pageSize && r.GetNextPageToken() == "" { // this is the first flip that the page has no room for
+		r.NextPageToken = fmt.Sprintf("%d-%d", result.GetRevision(), r.lastRevision)
 	}
-	return r.next == 0
+	return r.GetNextPageToken() == ""
 }
 
-func (r *flipReport) finish(method string) *preceptv1.FlipReport {
-	out := &preceptv1.FlipReport{Flips: r.flips, Method: method}
-	if r.next != 0 {
-		out.NextPageToken = fmt.Sprintf("%d-%d", r.next, r.lastRevision)
-	}
+func (r *flipReport) finish() *preceptv1.FlipReport {
 	if !r.isFirstPage {
-		return out
+		return &preceptv1.FlipReport{Flips: r.GetFlips(), Method: r.GetMethod(), NextPageToken: r.GetNextPageToken()}
 	}
-	out.Decided, out.Flipped, out.DryRuns, out.Erased = r.decided, r.flipped, r.dryRuns, r.inconclusive
 	rank := map[storedv1.Verdict]int{storedv1.Verdict_VERDICT_ALLOW: -1} // flips to ALLOW come first, then the most frequent
 	order := func(a, b flipKind) int {
 		return cmp.Or(cmp.Compare(rank[a.is], rank[b.is]), cmp.Compare(r.groups[b].count, r.groups[a].count),
@@ -232,10 +224,10 @@ func (r *flipReport) finish(method string) *preceptv1.FlipReport {
 	}
 	for _, kind := range slices.SortedFunc(maps.Keys(r.groups), order) {
 		g := r.groups[kind]
-		out.Groups = append(out.Groups, &preceptv1.FlipGroup{
+		r.Groups = append(r.Groups, &preceptv1.FlipGroup{
 			Rule: kind.rule, Was: audit.Verdict(kind.was), WouldBe: audit.Verdict(kind.is), Count: g.count, AtStake: g.amounts.List(),
 		})
 	}
-	out.AtStake = r.total.List()
-	return out
+	r.AtStake = r.total.List()
+	return r.FlipReport
 }

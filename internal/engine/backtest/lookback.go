@@ -25,10 +25,7 @@ const (
 // LookBack decides recorded ALLOWs again with all that is now known about their time.
 func (r *Runner) LookBack(ctx context.Context, req Request) (*preceptv1.LookBackResponse, error) {
 	report, err := r.lookBackRun(r.auditor.Graph.Head()).report(ctx, req, lookBackMethod)
-	if err != nil {
-		return nil, err
-	}
-	return &preceptv1.LookBackResponse{Report: report}, nil
+	return &preceptv1.LookBackResponse{Report: report}, err
 }
 
 // lookBackRun returns a run with today's facts. It needs today's schema too, for their sources.

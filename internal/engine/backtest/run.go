@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -121,7 +120,8 @@ func (r *run) report(ctx context.Context, req Request, method string) (*preceptv
 	defer r.running.Release(1)
 	r.since = req.GetSelection().GetSince()
 	report := &flipReport{
-		pageSize: min(cmp.Or(int(req.GetPageSize()), audit.MaxPage), audit.MaxPage), isFirstPage: req.GetPageToken() == "",
+		FlipReport: &preceptv1.FlipReport{Method: method},
+		pageSize:   min(cmp.Or(int(req.GetPageSize()), audit.MaxPage), audit.MaxPage), isFirstPage: req.GetPageToken() == "",
 		lastRevision: span.Last, groups: map[flipKind]*flipGroup{}, total: audit.Amounts{},
 	}
 	replay := r.head.Replay(span.First-1, audit.ReplayCacheBytes)
@@ -147,7 +147,7 @@ func (r *run) report(ctx context.Context, req Request, method string) (*preceptv
 			return nil, err
 		}
 	}
-	return report.finish(method), nil
+	return report.finish(), nil
 }
 
 func (r *run) spanFor(ctx context.Context, req Request) (span audit.Span, err error) {
@@ -160,7 +160,7 @@ func (r *run) spanFor(ctx context.Context, req Request) (span audit.Span, err er
 	selection := req.GetSelection()
 	actions := r.head.Definitions().Schema.Actions
 	if name := selection.GetAction(); name != "" && actions[name] == nil {
-		return span, input.Errorf("the schema has no action %s%s", input.Quote(name), input.Hint(name, slices.Sorted(maps.Keys(actions))))
+		return span, input.Errorf("the schema has no action %s%s", input.Quote(name), input.HintFromKeys(name, actions))
 	}
 	if node := selection.GetNode(); node != "" {
 		found, err := r.auditor.FindNodes(ctx, node)
@@ -182,7 +182,7 @@ func (r *run) selects(s *preceptv1.Selection, d *storedv1.Decision, report *flip
 		r.isLookBack && (d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW || d.GetObserved() != nil):
 		return false
 	case d.GetRequest().GetDryRun() && !s.GetDryRuns():
-		report.dryRuns++
+		report.DryRuns++
 		return false
 	}
 	return true

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -87,7 +87,7 @@ func parseToken(token string, head uint64) (size uint64, from string, err error)
 	size, err = strconv.ParseUint(number, 10, 63)
 	key, keyErr := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || keyErr != nil || size > head {
-		return 0, "", input.Errorf("page_token: %s is not one that this call returned", input.Quote(token))
+		return 0, "", audit.BadPageToken(token)
 	}
 	return size, strings.ToValidUTF8(string(key), ""), nil
 }
@@ -129,6 +129,7 @@ func revisionsOf(ctx context.Context, s store.Store, owners []record.WithPersona
 	return revisions, nil
 }
 
+// revisionIn returns the revision that a pointer or a load's commit holds.
 func revisionIn(rec store.Record) (uint64, error) {
 	var pointer storedv1.Pointer
 	var commit storedv1.Commit
@@ -147,12 +148,11 @@ const magic = "precept backup\n"
 const maxPageBytes = 256 << 20
 
 // Write writes a backup from the pages that fetch returns, and returns its head.
-func Write(to io.Writer, fetch func(token string) (*preceptv1.ExportRecordsResponse, error)) (*preceptv1.TreeHead, error) {
+func Write(to io.Writer, fetch func(token string) (*preceptv1.ExportRecordsResponse, error)) (head *preceptv1.TreeHead, _ error) {
 	w, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // it fails only for an invalid level
 	if _, err := io.WriteString(w, magic); err != nil {
 		return nil, err
 	}
-	var head *preceptv1.TreeHead
 	for page, err := range fetchPages(fetch) {
 		if err == nil {
 			_, err = protodelim.MarshalTo(w, page)

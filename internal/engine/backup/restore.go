@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -178,10 +179,7 @@ func (l restoreLock) finish(ctx context.Context, size uint64, now time.Time) err
 	if err != nil {
 		return err
 	}
-	var lastTime int64
-	if last != nil {
-		lastTime = last.GetTime()
-	}
+	lastTime := cmp.Or(last, &record.Entry{}).GetTime() // zero for an empty log
 	reason := fmt.Sprintf(stopReason, time.UnixMicro(lastTime).UTC().Format(time.RFC3339))
 	stop := &storedv1.Switch{Kind: access.ByTenant, Stop: true, Restored: true, Reason: reason}
 	var batch record.WriteBatch

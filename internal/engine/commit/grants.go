@@ -1,10 +1,12 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -81,7 +83,7 @@ func (w *Writer) Delegate(
 		}
 	}
 	token := newToken()
-	task := access.TaskOf(parent, asked.GetTask())
+	task := cmp.Or(asked.GetTask(), parent.GetTask(), strings.ToLower(rand.Text()))
 	usedByAnyone, usedByAgent := record.TaskKey(task, ""), record.TaskKey(task, parent.GetName())
 	e, err := w.commitAndEndBatch(ctx, by, []string{usedByAnyone, usedByAgent}, func(b *ledger.Batch) (*record.Entry, error) {
 		t := proto.CloneOf(asked)

@@ -184,8 +184,7 @@ func (w *Writer) rejectionsSince(ctx context.Context, since value.Instant) ([]in
 		if err != nil {
 			return nil, err
 		}
-		all[i].action = rejected.GetDecision().GetRequest().GetAction()
-		all[i].nodes = comparedNodes(rejected.GetDecision())
+		all[i].action, all[i].nodes = rejected.GetDecision().GetRequest().GetAction(), comparedNodes(rejected.GetDecision())
 	}
 	index.revision = head
 	index.all = slices.DeleteFunc(append(all, index.all...), func(r indexedRejection) bool {

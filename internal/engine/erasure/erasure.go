@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -87,7 +88,7 @@ func (er *Eraser) plan(ctx context.Context, req Request) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newSearch(er.Store, &storedv1.Erasure{Nodes: person.sorted(), Decisions: req.Decisions, Reason: req.Reason})
+	s := newSearch(er.Store, &storedv1.Erasure{Nodes: slices.Sorted(maps.Keys(person.nodes)), Decisions: req.Decisions, Reason: req.Reason})
 	if err := s.catchUp(ctx, view); err != nil {
 		return nil, err
 	} else if err := s.findUploads(ctx, int64(er.Ledger.Now())); err != nil {

@@ -52,8 +52,6 @@ func findPersonNodes(ctx context.Context, st store.Store, s *schema.Schema, node
 	return p, nil
 }
 
-func (p *personNodes) sorted() []string { return slices.Sorted(maps.Keys(p.nodes)) }
-
 func (p *personNodes) typeOf(node string) *schema.Node { return p.schema.Nodes[value.Ref(node).Type()] }
 
 func (p *personNodes) follow(ctx context.Context, path string) error {

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -135,10 +136,7 @@ func (r *recorder) keep(recs ...store.Record) error {
 
 func (r *recorder) Get(ctx context.Context, keys []string) ([]store.Record, error) {
 	recs, err := r.Store.Get(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	return recs, r.keep(recs...)
+	return recs, cmp.Or(err, r.keep(recs...))
 }
 
 func (r *recorder) Scan(ctx context.Context, ranges ...store.Range) iter.Seq2[store.Record, error] {

@@ -127,13 +127,10 @@ func (ex Exporter) proveLoad(ctx context.Context, x *excerpt, load entry) (chunk
 		chunks = append(chunks, p)
 		return ex.proveChunk(ctx, x, c.GetKeys(), p)
 	})
-	if err != nil {
-		return nil, err
-	}
 	for _, p := range chunks {
 		p.Path = tree.path(p.GetIndex())
 	}
-	return chunks, nil
+	return chunks, err
 }
 
 func (ex Exporter) proveChunk(ctx context.Context, x *excerpt, keys []string, p *storedv1.ProvenChunk) error {

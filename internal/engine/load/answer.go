@@ -94,7 +94,7 @@ func (l *Loader) approve(ctx context.Context, by *access.Identity, view graph.Vi
 		return p, err
 	}
 	return l.commitAnswer(ctx, by, p, func(b *ledger.Batch) (*record.Entry, error) {
-		if c.conflicts(view, b.View()) {
+		if c.conflicts(b.View()) {
 			return nil, ErrConflict
 		} else if why := p.whyStale(l.Access, b.View(), b.Now()); why != "" {
 			return nil, p.staleError(why)
@@ -108,13 +108,13 @@ func (l *Loader) approve(ctx context.Context, by *access.Identity, view graph.Vi
 // recheckProposed checks a proposed pack again, against the facts and the policies that the tenant has by now.
 func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed *storedv1.Pack) (_ *packChange, err error) {
 	old := view.Definitions()
-	c := &packChange{entry: proto.CloneOf(proposed), schema: old.Schema}
+	c := &packChange{view: view, entry: proto.CloneOf(proposed), schema: old.Schema}
 	c.policies = append(old.Policies(), c.entry.GetPolicies()...)
 	if c.entry.GetSchema() != nil {
 		if c.schema, err = schema.New(c.entry.GetSchema()); err != nil {
 			return nil, err
 		}
-		if err := l.checkStoredFacts(ctx, c, old.Schema); err != nil {
+		if err := l.checkStoredFacts(ctx, c); err != nil {
 			return nil, err
 		}
 	}

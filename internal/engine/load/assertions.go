@@ -123,20 +123,18 @@ type affectedKeys struct {
 	topics, snapshots map[[2]string]bool    // by source and topic
 }
 
-func newAffectedKeys() affectedKeys {
-	return affectedKeys{map[assertionKey]bool{}, map[[2]string]bool{}, map[[2]string]bool{}}
-}
-
 func (a assertion) sourceTopic() [2]string {
 	return [2]string{a.source, strings.TrimPrefix(a.topic, "<")}
 }
 
-func (affected affectedKeys) add(a assertion) {
-	affected.keys[a.assertionKey] = affected.keys[a.assertionKey] || a.retract
-	if a.fact.GetCovers().GetSnapshot() {
-		affected.snapshots[a.sourceTopic()] = true
-	} else if a.kind != ofCover {
-		affected.topics[a.sourceTopic()] = true
+func (affected affectedKeys) add(assertions []assertion) {
+	for _, a := range assertions {
+		affected.keys[a.assertionKey] = affected.keys[a.assertionKey] || a.retract
+		if a.fact.GetCovers().GetSnapshot() {
+			affected.snapshots[a.sourceTopic()] = true
+		} else if a.kind != ofCover {
+			affected.topics[a.sourceTopic()] = true
+		}
 	}
 }
 

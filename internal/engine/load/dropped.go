@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -124,12 +123,12 @@ func lostField(was, is *schema.Type) string {
 }
 
 // droppedMaps returns a map with no text for each that the pack has dropped.
-func (c *packChange) droppedMaps(old *graph.Definitions) (removed []*storedv1.Map) {
+func (c *packChange) droppedMaps() (removed []*storedv1.Map) {
 	for _, name := range c.dropped((*storedv1.Edition).GetMaps) {
 		had := func(e edition) bool {
 			return e.isSurelySamePack(c.entry.GetEdition()) && slices.Contains(e.contents.GetMaps(), name)
 		}
-		if storedMap(old.Packs, name) != nil && slices.ContainsFunc(c.earlierEditions, had) {
+		if storedMap(c.view.Definitions().Packs, name) != nil && slices.ContainsFunc(c.earlierEditions, had) {
 			removed = append(removed, &storedv1.Map{Name: name})
 		}
 	}

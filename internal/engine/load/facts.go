@@ -63,7 +63,7 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 		// A repeated file must be recognised. Loaded again, it would override a later-loaded fact of the same as_of.
 		digest := sha256.Sum256(fmt.Append(slices.Clip(file.Digest), req.AsOf))
 		f := &fileLoad{
-			Loader: l, Request: req, by: by, view: view, change: change, staged: st, digestKey: record.DigestKey(digest[:]),
+			Loader: l, Request: req, packChange: change, by: by, staged: st, digestKey: record.DigestKey(digest[:]),
 			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: file.Notes, DryRun: req.DryRun},
 		}
 		if req.Event && !st.allDated {
@@ -77,10 +77,7 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 		} else {
 			err = l.commit(ctx, []*stagedLoad{st}, []string{f.digestKey}, func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })
 		}
-		if err != nil {
-			return nil, err
-		}
-		return f.report, nil
+		return f.report, err
 	})
 }
 
@@ -88,18 +85,17 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 type fileLoad struct {
 	*Loader
 	Request
-	by        *access.Identity
-	view      graph.View
-	change    *packChange
-	staged    *stagedLoad
-	digestKey string // of the pointer to an earlier load of the same lines
-	report    *preceptv1.Load
+	*packChange // what a built-in map adds to the schema, if anything
+	by          *access.Identity
+	staged      *stagedLoad
+	digestKey   string // of the pointer to an earlier load of the same lines
+	report      *preceptv1.Load
 }
 
 // preview reports what a dry run or a snapshot would change, and refuses a load
 // that would lose facts by mistake. It runs without the log's lock.
 func (f *fileLoad) preview(ctx context.Context) error {
-	snapshot := len(snapshotTypes(f.staged.load, f.change.schema)) > 0
+	snapshot := len(snapshotTypes(f.staged.load, f.schema)) > 0
 	isReported := f.DryRun || snapshot
 	order := f.staged.undated.orderCheck(f.view, f.File.Name, false)
 	if f.IsTestPremise || !isReported && !order.needed() {
@@ -115,7 +111,7 @@ func (f *fileLoad) preview(ctx context.Context) error {
 	f.report.Facts, f.report.Revision = uint64(f.staged.load.GetFacts()), f.view.Revision()
 	f.report.SchemaChanged = f.changesSchema()
 	all := changeSummary{}
-	err = f.compare(ctx, f.view, f.change.schema, f.staged, func(s graph.NodePreview) {
+	err = f.compare(ctx, f.view, f.schema, f.staged, func(s graph.NodePreview) {
 		order.visit(s)
 		if isReported {
 			for _, d := range s.Differences() {
@@ -148,7 +144,7 @@ func (f *fileLoad) reportRepeat(earlier uint64) {
 }
 
 func (f *fileLoad) changesSchema() bool {
-	return f.change.entry.GetSchema() != nil && f.staged.load.GetFacts() > 0
+	return f.entry.GetSchema() != nil && f.staged.load.GetFacts() > 0
 }
 
 func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
@@ -167,7 +163,7 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 		if err := f.checkMayExtendSchema(ctx, f.by, f.Conversion); err != nil {
 			return false, err
 		}
-		prepared, err := record.Prepare(&storedv1.Entry{Actor: f.by.GetName(), Kind: &storedv1.Entry_Pack{Pack: f.change.entry}})
+		prepared, err := record.Prepare(&storedv1.Entry{Actor: f.by.GetName(), Kind: &storedv1.Entry_Pack{Pack: f.entry}})
 		if err != nil {
 			return false, err
 		}
@@ -189,8 +185,8 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 	if err := l.Ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	packs := l.Graph.Head().Definitions().Packs
-	stored := storedMap(packs, name)
+	defined := l.Graph.Head().Definitions()
+	stored := storedMap(defined.Packs, name)
 	if found, _ := l.maps.Load(name); found != nil && found.(cachedMap).stored == stored {
 		return found.(cachedMap).Map, nil
 	}
@@ -198,11 +194,9 @@ func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error
 		m, err = ingest.ParseMap(ingest.TextFile(stored.GetFile(), stored.GetText()))
 	} else {
 		var others []string
-		for _, p := range packs {
-			for _, other := range p.GetMaps() {
-				if storedMap(packs, other.GetName()) != nil {
-					others = append(others, other.GetName())
-				}
+		for _, other := range asPack(defined).GetMaps() {
+			if storedMap(defined.Packs, other.GetName()) != nil {
+				others = append(others, other.GetName())
 			}
 		}
 		m, err = ingest.BuiltinMap(name, others...)

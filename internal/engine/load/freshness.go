@@ -55,7 +55,7 @@ func (f *fileLoad) recordLatestAsOf() (err error) {
 		if recorded, known := f.view.LatestAsOf(source); known {
 			newest = max(newest, recorded)
 		}
-		if f.change.schema.Sources[source].StaleWhenSilent && newest.Add(graph.MaxSourceSilence) <= st.began {
+		if f.schema.Sources[source].StaleWhenSilent && newest.Add(graph.MaxSourceSilence) <= st.began {
 			f.report.Notes = append(f.report.Notes, fmt.Sprintf(
 				"%s: the newest word from %s is of %s, so its facts are stale; if the file is newer, give --as-of, and if they do not age, give the source \"fresh_for: ever\"",
 				f.File.Name, source, newest.Time().Format(time.DateOnly)))

@@ -17,8 +17,7 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	var problems input.Problems
 	histories := rules.GroupByPolicy(rules.Enforced(pack.Policies))
 	for _, h := range histories {
-		inForce := func(t value.Instant) *storedv1.Policy { return versionAt(h, t) }
-		for _, g := range gaps(h, inForce) {
+		for _, g := range gaps(h, h.At) {
 			if g.before != nil && g.after != nil {
 				problems.Warnf(g.after.GetName().GetPlace(),
 					`no version of %s is in force from %s, when v%d ends, until v%d starts on %s; make the dates meet, or fill the gap with a version that has "retired: true"`,
@@ -30,7 +29,7 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 		name := action.GetName().GetText()
 		permitting := func(t value.Instant) *storedv1.Policy {
 			for _, h := range histories {
-				if p := versionAt(h, t); p.GetPower() == storedv1.Power_POWER_PERMITS && rules.ListsAction(p, name) {
+				if p := h.At(t); p.GetPower() == storedv1.Power_POWER_PERMITS && rules.ListsAction(p, name) {
 					return p
 				}
 			}
@@ -46,13 +45,6 @@ func Gaps(pack *ingest.Pack, now value.Instant) []string {
 	return problems.Warnings
 }
 
-func versionAt(h rules.VersionHistory, t value.Instant) *storedv1.Policy {
-	if i := h.IndexInForce(t); i >= 0 {
-		return h[i]
-	}
-	return nil
-}
-
 // A gap is a period without a version. before and after are the versions on either side, or nil.
 type gap struct {
 	from, to      value.Instant
@@ -60,12 +52,8 @@ type gap struct {
 }
 
 // gaps returns the longest periods in which at returns nil. at may change only where one of the versions starts or ends.
-func gaps(versions []*storedv1.Policy, at func(value.Instant) *storedv1.Policy) (all []gap) {
-	times := []value.Instant{value.Always, value.Forever}
-	for _, p := range versions {
-		from, to := rules.Validity(p)
-		times = append(times, from, to)
-	}
+func gaps(versions rules.VersionHistory, at func(value.Instant) *storedv1.Policy) (all []gap) {
+	times := append(versions.ChangeTimes(), value.Forever)
 	slices.Sort(times)
 	times = slices.Compact(times)
 	g := gap{from: value.Always}

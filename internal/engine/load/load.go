@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -62,7 +63,7 @@ func (l *Loader) commit(ctx context.Context, loads []*stagedLoad, keys []string,
 			if err := s.checkHashKeys(b.Pointer); err != nil {
 				return err
 			}
-			if s.moves.conflictsWith(b.View()) {
+			if slices.ContainsFunc(s.moves.readSets, b.View().ConflictsWith) {
 				return ErrConflict
 			}
 		}

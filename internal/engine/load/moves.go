@@ -21,7 +21,7 @@ import (
 type moves struct {
 	edges    []movingEdge // in the order of the file
 	lines    map[movingEdge][]placement
-	readSets []graph.ReadSet // of the searches for their keys
+	readSets []graph.ReadSet // of the searches for their keys; a later load that touches one is a conflict
 }
 
 // maxConflictCheckedEdges is the most moving edges for which a load, such as an event, is made again after a conflict.
@@ -138,9 +138,4 @@ func (e movingEdge) retractions(file string, all []placement) (retractions []*st
 		}
 	}
 	return retractions, nil
-}
-
-// conflictsWith reports whether a load in view has touched one of the edges since they were looked up.
-func (m *moves) conflictsWith(view graph.View) bool {
-	return slices.ContainsFunc(m.readSets, view.ConflictsWith)
 }

@@ -34,64 +34,68 @@ func (l *Loader) Pack(ctx context.Context, by *access.Identity, files []ingest.F
 		marks[i] = &storedv1.FileMark{Name: f.Name, Digest: facts[i].Digest}
 	}
 	return retryOnConflict(ctx, l, func(view graph.View) (*preceptv1.LoadPackResponse, error) {
-		c, err := l.checkPack(ctx, view, pack, marks, from)
-		if err != nil {
+		c := identifyPack(view, pack, marks, from)
+		if err := l.checkPack(ctx, c, pack); err != nil {
 			return nil, err
 		}
-		return l.loadPack(ctx, by, view, c, facts)
+		p := &packLoad{Loader: l, packChange: c, by: by, files: facts, report: c.newReport()}
+		return p.report, p.run(ctx)
 	})
 }
 
-func (l *Loader) loadPack(
-	ctx context.Context, by *access.Identity, view graph.View, c *packChange, facts []*ingest.FactFile,
-) (*preceptv1.LoadPackResponse, error) {
-	report := c.report()
-	loads, err := l.stagePackFacts(ctx, by, view, c, facts, report)
-	if err != nil {
-		l.discard(ctx, loads...)
-		return nil, err
+// A packLoad is one try at loading a pack whose schema and policies have been checked.
+type packLoad struct {
+	*Loader
+	*packChange
+	by          *access.Identity
+	files       []*ingest.FactFile
+	mustLoad    []bool // for each file
+	retractions []*storedv1.Fact
+	staged      []*stagedLoad // one for each load in the report that is not skipped
+	report      *preceptv1.LoadPackResponse
+}
+
+func (p *packLoad) run(ctx context.Context) error {
+	if err := p.stageFacts(ctx); err != nil {
+		p.discard(ctx, p.staged...)
+		return err
 	}
-	if !c.isNewEdition && len(c.entry.GetPolicies())+len(c.entry.GetMaps())+len(loads) == 0 {
-		report.Revision = view.Revision()
-		return report, nil
+	if !p.isNewEdition && len(p.entry.GetPolicies())+len(p.entry.GetMaps())+len(p.staged) == 0 {
+		return nil
 	}
-	if needed, err := l.needsApproval(ctx, c.entry); err != nil || needed {
-		l.discard(ctx, loads...) // they were staged only to find their mistakes now
+	if needed, err := p.needsApproval(ctx, p.entry); err != nil || needed {
+		p.discard(ctx, p.staged...) // they were staged only to find their mistakes now
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return l.propose(ctx, by, view, c.entry, report)
+		return p.propose(ctx)
 	}
-	prepared, err := record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Pack{Pack: c.entry}})
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: p.by.GetName(), Kind: &storedv1.Entry_Pack{Pack: p.entry}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	loadReports := slices.DeleteFunc(slices.Clone(report.GetLoads()), (*preceptv1.Load).GetSkipped) // one for each of loads
-	err = l.commit(ctx, loads, nil, func(b *ledger.Batch) (bool, error) {
-		if c.conflicts(view, b.View()) {
+	loadReports := slices.DeleteFunc(slices.Clone(p.report.GetLoads()), (*preceptv1.Load).GetSkipped)
+	return p.commit(ctx, p.staged, nil, func(b *ledger.Batch) (bool, error) {
+		if p.conflicts(b.View()) {
 			return false, ErrConflict
 		}
-		if err := l.Access.CheckInForce(by, b.Now()); err != nil {
+		if err := p.Access.CheckInForce(p.by, b.Now()); err != nil {
 			return false, err
 		}
-		if needed, err := l.needsApproval(ctx, c.entry); err != nil || needed {
+		if needed, err := p.needsApproval(ctx, p.entry); err != nil || needed {
 			return false, cmp.Or(err, ErrConflict)
 		}
-		c.addTo(b, prepared)
-		for i, st := range loads {
+		p.addTo(b, prepared)
+		for i, st := range p.staged {
 			st.addTo(b, loadReports[i])
 		}
-		report.Revision = b.View().Revision()
+		p.report.Revision = b.View().Revision()
 		return true, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return report, nil
 }
 
-func (c *packChange) report() *preceptv1.LoadPackResponse {
-	report := &preceptv1.LoadPackResponse{SchemaChanged: c.entry.GetSchema() != nil, Warnings: c.warnings}
+func (c *packChange) newReport() *preceptv1.LoadPackResponse {
+	report := &preceptv1.LoadPackResponse{Revision: c.view.Revision(), SchemaChanged: c.entry.GetSchema() != nil, Warnings: c.warnings}
 	for _, p := range c.entry.GetPolicies() {
 		report.NewVersions = append(report.NewVersions, rules.VersionName(p))
 	}
@@ -105,39 +109,34 @@ func (c *packChange) report() *preceptv1.LoadPackResponse {
 	return report
 }
 
-// stagePackFacts stages the retractions and the files that a pack needs, and lists every file in the report.
-// With an error, it returns what it had staged by then.
-func (l *Loader) stagePackFacts(
-	ctx context.Context, by *access.Identity, view graph.View, c *packChange, files []*ingest.FactFile, report *preceptv1.LoadPackResponse,
-) (loads []*stagedLoad, _ error) {
-	times := ingest.Times{Now: l.Ledger.Now()}
-	plan, err := l.planFacts(ctx, view, c, files, times)
-	if err != nil {
-		return nil, err
+// stageFacts stages the retractions and the files that the pack needs, and lists every file in the report.
+func (p *packLoad) stageFacts(ctx context.Context) error {
+	times := ingest.Times{Now: p.Ledger.Now()}
+	if err := p.planFacts(ctx, times); err != nil {
+		return err
 	}
-	if len(plan.retractions) > 0 {
-		st, err := l.stage(ctx, by, ingest.CheckedFacts(deletedLines, plan.retractions), c.schema, times, &Progress{})
+	if len(p.retractions) > 0 {
+		st, err := p.stage(ctx, p.by, ingest.CheckedFacts(deletedLines, p.retractions), p.schema, times, &Progress{})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		report.Loads = []*preceptv1.Load{{File: deletedLines}}
-		loads = append(loads, st)
+		p.report.Loads, p.staged = []*preceptv1.Load{{File: deletedLines}}, []*stagedLoad{st}
 	}
-	for i, f := range files {
-		report.Loads = append(report.Loads, &preceptv1.Load{File: f.Name, Skipped: !plan.mustLoad[i]})
-		if !plan.mustLoad[i] {
+	for i, f := range p.files {
+		p.report.Loads = append(p.report.Loads, &preceptv1.Load{File: f.Name, Skipped: !p.mustLoad[i]})
+		if !p.mustLoad[i] {
 			continue
 		}
-		st, err := l.stage(ctx, by, f, c.schema, times, &Progress{})
+		st, err := p.stage(ctx, p.by, f, p.schema, times, &Progress{})
 		if err != nil {
-			return loads, err
+			return err
 		}
-		loads = append(loads, st)
-		if err := l.checkPackFile(ctx, view, c.schema, st); err != nil {
-			return loads, err
+		p.staged = append(p.staged, st)
+		if err := p.checkUndated(ctx, st); err != nil {
+			return err
 		}
 	}
-	return loads, nil
+	return nil
 }
 
 // Draft checks a pack's schema and policies as a load would, and returns what they would change.
@@ -158,10 +157,7 @@ func (l *Loader) Draft(
 		c.earlierEditions = nil
 	}
 	if c.hasNewSchemaFile {
-		if err = c.extendSchema(pack.Schema); err == nil {
-			err = l.checkStoredFacts(ctx, c, view.Definitions().Schema)
-		}
-		if err != nil {
+		if err := l.mergeSchemaFile(ctx, c, pack); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -21,6 +21,7 @@ import (
 
 // A packChange is what loading a pack would make of a tenant's schema, policies and maps.
 type packChange struct {
+	view        graph.View // that it was checked against
 	entry       *storedv1.Pack
 	schema      *schema.Schema
 	policies    []*storedv1.Policy // old and new
@@ -39,7 +40,7 @@ type packChange struct {
 func identifyPack(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin) *packChange {
 	old := view.Definitions()
 	c := &packChange{
-		entry: newPackEntry(pack, from), schema: old.Schema, policies: old.Policies(),
+		view: view, entry: newPackEntry(pack, from), schema: old.Schema, policies: old.Policies(),
 		warnings: slices.Clone(pack.Warnings), otherPacks: packsAt(view),
 	}
 	c.entry.Files = append(c.entry.Files, facts...)
@@ -63,26 +64,19 @@ func identifyPack(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark
 	return c
 }
 
-// conflicts reports whether the change, which was checked on one view, must be checked again for a later one.
-func (c *packChange) conflicts(checked, now graph.View) bool {
-	return now.Definitions() != checked.Definitions() || c.altersTypes && now.LastLoad() != checked.LastLoad()
+// conflicts reports whether the change must be checked again for a later view.
+func (c *packChange) conflicts(later graph.View) bool {
+	return later.Definitions() != c.view.Definitions() || c.altersTypes && later.LastLoad() != c.view.LastLoad()
 }
 
-// checkPack checks a pack's schema and policies against what the tenant has.
-func (l *Loader) checkPack(
-	ctx context.Context, view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark, from Origin,
-) (*packChange, error) {
-	old := view.Definitions()
-	now := l.Ledger.Now()
-	c := identifyPack(view, pack, facts, from)
+// checkPack checks a pack's schema and policies against what the tenant has, and adds what is new to the change.
+func (l *Loader) checkPack(ctx context.Context, c *packChange, pack *ingest.Pack) error {
+	old, now := c.view.Definitions(), l.Ledger.Now()
 	if c.hasNewSchemaFile {
-		if err := c.extendSchema(pack.Schema); err != nil {
-			return nil, err
+		if err := l.mergeSchemaFile(ctx, c, pack); err != nil {
+			return err
 		}
 		c.isNewEdition = true
-		if err := l.checkStoredFacts(ctx, c, old.Schema); err != nil {
-			return nil, err
-		}
 		c.warnings = append(c.warnings, newNodeArgumentWarnings(old.Schema, c.schema)...)
 	}
 
@@ -111,17 +105,25 @@ func (l *Loader) checkPack(
 	if c.isRestart {
 		c.warnings = append(c.warnings, c.droppedVersions(now)...)
 	} else {
-		c.entry.Maps = append(c.entry.Maps, c.droppedMaps(old)...)
+		c.entry.Maps = append(c.entry.Maps, c.droppedMaps()...)
 	}
 	if problems.Err() != nil {
-		return nil, problems.Err()
+		return problems.Err()
 	}
 	warnings, err := rules.NewPolicySet(c.schema, c.policies).Check(now, c.entry.GetPolicies())
 	if err == nil && !c.isRestart {
 		err = c.checkDropped(now)
 	}
 	c.warnings = append(c.warnings, warnings...)
-	return c, err
+	return err
+}
+
+// mergeSchemaFile merges a pack's schema into the tenant's, and refuses a result that stored facts do not fit.
+func (l *Loader) mergeSchemaFile(ctx context.Context, c *packChange, pack *ingest.Pack) error {
+	if err := c.extendSchema(pack.Schema); err != nil {
+		return err
+	}
+	return l.checkStoredFacts(ctx, c)
 }
 
 // addTo writes the pack's entry, which prepared encodes, and a record for each of its versions.
@@ -148,7 +150,7 @@ func (c *packChange) extendSchema(added *storedv1.Schema) (err error) {
 
 // checkMap checks a conversion's map against the tenant's schema, to which a built-in map may add. The conversion may be nil.
 func (l *Loader) checkMap(view graph.View, conversion *ingest.Conversion) (*packChange, error) {
-	c := &packChange{entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
+	c := &packChange{view: view, entry: &storedv1.Pack{}, schema: view.Definitions().Schema}
 	if conversion == nil {
 		return c, nil
 	}
@@ -166,8 +168,8 @@ func (l *Loader) checkMap(view graph.View, conversion *ingest.Conversion) (*pack
 }
 
 // checkStoredFacts refuses a new schema that stored facts do not fit, and sets altersTypes.
-func (l *Loader) checkStoredFacts(ctx context.Context, c *packChange, old *schema.Schema) error {
-	for _, change := range c.schema.Changes(old) {
+func (l *Loader) checkStoredFacts(ctx context.Context, c *packChange) error {
+	for _, change := range c.schema.Changes(c.view.Definitions().Schema) {
 		c.altersTypes = true
 		var ranges []store.Range
 		for _, t := range change.Types {

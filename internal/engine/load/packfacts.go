@@ -16,77 +16,66 @@ import (
 // deletedLines names the load that retracts the lines that were deleted from a pack's fact files.
 const deletedLines = "deleted lines"
 
-// A factPlan is what to load and retract, so that a tenant holds just the facts that a pack has now.
-type factPlan struct {
-	mustLoad    []bool // for each file
-	retractions []*storedv1.Fact
-}
-
-// planFacts picks the files that have changed, and those that must be loaded again after them to keep
+// planFacts works out what to load and retract, so that the tenant holds just the facts that the pack has now.
+// It picks the files that have changed, and those that must be loaded again after them to keep
 // the pack's order. It retracts what the last edition asserted and this one does not.
-func (l *Loader) planFacts(
-	ctx context.Context, view graph.View, change *packChange, files []*ingest.FactFile, times ingest.Times,
-) (*factPlan, error) {
-	plan := &factPlan{mustLoad: make([]bool, len(files))}
-	oldFiles, newFiles := change.earlierEditions.factFiles(), change.entry.GetFiles()[1:]
-	last := change.earlierEditions.last()
-	awaitedApproval := last.contents.GetNoFacts() && last.hasSameContents(change.entry)
-	if change.isRestart && !awaitedApproval || sameContent(oldFiles, newFiles) && change.entry.GetSchema() == nil {
-		return plan, nil
+func (p *packLoad) planFacts(ctx context.Context, times ingest.Times) error {
+	p.mustLoad = make([]bool, len(p.files))
+	oldFiles, newFiles := p.earlierEditions.factFiles(), p.entry.GetFiles()[1:]
+	last, renamed := p.earlierEditions.last(), sameContent(oldFiles, newFiles)
+	awaitedApproval := last.contents.GetNoFacts() && last.hasSameContents(p.entry)
+	if p.isRestart && !awaitedApproval || renamed && p.entry.GetSchema() == nil {
+		return nil
 	}
-	isSurelySamePack := change.earlierEditions.lastWithFacts().isSurelySamePack(change.entry.GetEdition())
-	if len(files) == 0 && (!isSurelySamePack || packName(change.entry.GetEdition()) == "") { // someone sends only the rules
-		change.entry.Edition.NoFacts = len(oldFiles) > 0
-		return plan, nil
+	isSurelySamePack := p.earlierEditions.lastWithFacts().isSurelySamePack(p.entry.GetEdition())
+	if len(p.files) == 0 && (!isSurelySamePack || packName(p.entry.GetEdition()) == "") { // someone sends only the rules
+		p.entry.Edition.NoFacts = len(oldFiles) > 0
+		return nil
 	}
 	var shared []*storedv1.FileMark
-	for _, p := range change.otherPacks {
-		shared = append(shared, p.factFiles()...)
+	for _, other := range p.otherPacks {
+		shared = append(shared, other.factFiles()...)
 	}
-	renamed := sameContent(oldFiles, newFiles)
 	for i, m := range newFiles {
-		plan.mustLoad[i] = !renamed && !hasFile(oldFiles, m) && !hasFile(shared, m)
+		p.mustLoad[i] = !renamed && !hasFile(oldFiles, m) && !hasFile(shared, m)
 	}
 	if len(oldFiles) == 0 {
-		return plan, nil
+		return nil
 	}
 
-	assertions := make([][]assertion, len(files)) // reading every file also checks that it still fits the schema
-	for i, file := range files {
-		for f, err := range file.Facts(change.schema, times) {
+	assertions := make([][]assertion, len(p.files)) // reading every file also checks that it still fits the schema
+	for i, file := range p.files {
+		for f, err := range file.Facts(p.schema, times) {
 			if err != nil {
-				return nil, err
+				return err
 			}
-			assertions[i] = append(assertions[i], assertionsOf(f.Fact, file.Name, change.schema)...)
+			assertions[i] = append(assertions[i], assertionsOf(f.Fact, file.Name, p.schema)...)
 		}
 	}
 	replaced := slices.DeleteFunc(slices.Clone(oldFiles), func(m *storedv1.FileMark) bool {
 		return renamed || hasFile(newFiles, m) || hasFile(shared, m)
 	})
-	old, ownLoads, err := l.earlierAssertions(ctx, change, replaced)
+	old, ownLoads, err := p.earlierAssertions(ctx, replaced)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	current := indexAssertions(assertions, plan.mustLoad, times.Now)
-	affected := newAffectedKeys()
+
+	current := indexAssertions(assertions, p.mustLoad, times.Now)
 	old = slices.DeleteFunc(old, func(a assertion) bool { return len(current.periodsToRetract(a)) == 0 })
-	for _, a := range old {
-		affected.add(a)
-	}
-	for i := range files {
-		plan.mustLoad[i] = plan.mustLoad[i] || slices.ContainsFunc(assertions[i], affected.orderMatters)
-		if plan.mustLoad[i] {
-			for _, a := range assertions[i] {
-				affected.add(a)
-			}
+	affected := affectedKeys{keys: map[assertionKey]bool{}, topics: map[[2]string]bool{}, snapshots: map[[2]string]bool{}}
+	affected.add(old)
+	for i := range p.files {
+		if p.mustLoad[i] || slices.ContainsFunc(assertions[i], affected.orderMatters) {
+			p.mustLoad[i] = true
+			affected.add(assertions[i])
 		}
 	}
-	plan.retractions, err = indexAssertions(assertions, plan.mustLoad, times.Now).retract(ctx, view, old, ownLoads)
-	if err == nil && !isSurelySamePack && len(plan.retractions) > 0 {
-		first := plan.retractions[0]
-		err = change.refusal(fmt.Sprintf("the pack has lost facts, such as line %d, %s%s", first.GetLine(), first.GetRef(), loadFirstHint))
+	p.retractions, err = indexAssertions(assertions, p.mustLoad, times.Now).retract(ctx, p.view, old, ownLoads)
+	if err == nil && !isSurelySamePack && len(p.retractions) > 0 {
+		first := p.retractions[0]
+		err = p.refusal(fmt.Sprintf("the pack has lost facts, such as line %d, %s%s", first.GetLine(), first.GetRef(), loadFirstHint))
 	}
-	return plan, err
+	return err
 }
 
 func hasFile(all []*storedv1.FileMark, m *storedv1.FileMark) bool {
@@ -96,17 +85,15 @@ func hasFile(all []*storedv1.FileMark, m *storedv1.FileMark) bool {
 }
 
 // earlierAssertions reads what some fact files asserted when they were last loaded. ownLoads has the revisions of all the pack's loads.
-func (l *Loader) earlierAssertions(
-	ctx context.Context, change *packChange, files []*storedv1.FileMark,
-) (assertions []assertion, ownLoads map[uint64]bool, _ error) {
+func (p *packLoad) earlierAssertions(ctx context.Context, files []*storedv1.FileMark) (all []assertion, ownLoads map[uint64]bool, _ error) {
 	ownLoads = map[uint64]bool{}
 	// The other packs are searched too, since a file that two packs had was loaded by only one.
-	for i, p := range append(packs{change.earlierEditions}, change.otherPacks...) {
-		for _, e := range slices.Backward(p) {
+	for i, pack := range append(packs{p.earlierEditions}, p.otherPacks...) {
+		for _, e := range slices.Backward(pack) {
 			if len(files) == 0 && i > 0 {
 				break
 			}
-			loads, err := l.loadsOf(ctx, e)
+			loads, err := p.loadsOf(ctx, e)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -118,17 +105,14 @@ func (l *Loader) earlierAssertions(
 				if at < 0 {
 					continue
 				}
-				err := l.eachFact(ctx, load, func(f *storedv1.Fact) {
-					assertions = append(assertions, assertionsOf(f, load.GetFile(), change.schema)...)
-				})
-				if err != nil {
+				if all, err = p.appendAssertions(ctx, all, load); err != nil {
 					return nil, nil, err
 				}
 				files = slices.Delete(files, at, at+1)
 			}
 		}
 	}
-	return assertions, ownLoads, nil
+	return all, ownLoads, nil
 }
 
 // loadsOf returns the loads that were written with an edition. Their entries come right after its own.
@@ -151,27 +135,28 @@ func (l *Loader) loadsOf(ctx context.Context, e edition) (loads []*storedv1.Load
 	return loads, nil
 }
 
-func (l *Loader) eachFact(ctx context.Context, load *storedv1.Load, visit func(*storedv1.Fact)) error {
+// appendAssertions appends those of an earlier load's stored facts.
+func (p *packLoad) appendAssertions(ctx context.Context, all []assertion, load *storedv1.Load) ([]assertion, error) {
 	for n := range load.GetChunks() {
-		chunk, err := readChunk(ctx, l.Store, load, n)
+		chunk, err := readChunk(ctx, p.Store, load, n)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		recs, err := l.Store.Get(ctx, chunk.GetKeys())
+		recs, err := p.Store.Get(ctx, chunk.GetKeys())
 		if err != nil {
-			return err
+			return nil, err
 		} else if len(recs) != len(chunk.GetKeys()) {
-			return fmt.Errorf("the store has lost facts of %s", load.GetFile())
+			return nil, fmt.Errorf("the store has lost facts of %s", load.GetFile())
 		}
 		for _, rec := range recs {
 			f := &storedv1.Fact{}
 			if err := record.Decode(rec, f); err != nil {
-				return err
+				return nil, err
 			}
-			visit(f)
+			all = append(all, assertionsOf(f, load.GetFile(), p.schema)...)
 		}
 	}
-	return nil
+	return all, nil
 }
 
 // packAssertions is what a pack's files assert now.

@@ -11,7 +11,6 @@ import (
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
-	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
 )
 
@@ -31,31 +30,30 @@ func (l *Loader) needsApproval(ctx context.Context, entry *storedv1.Pack) (bool,
 //
 // A pack that a server offers at its start is not even proposed: nobody can
 // tell who put it there, so that person could approve it alone.
-func (l *Loader) propose(
-	ctx context.Context, by *access.Identity, view graph.View, entry *storedv1.Pack, report *preceptv1.LoadPackResponse,
-) (*preceptv1.LoadPackResponse, error) {
+func (p *packLoad) propose(ctx context.Context) error {
+	entry, report := p.entry, p.report
 	for _, load := range report.GetLoads() {
 		if !load.GetSkipped() {
 			report.WaitingFacts = append(report.WaitingFacts, load.GetFile())
 		}
 	}
-	report.NeedsApproval, report.Loads, report.Revision = true, nil, view.Revision()
+	report.NeedsApproval, report.Loads = true, nil
 	if entry.GetAtStart() {
-		return report, nil
+		return nil
 	}
 	entry.Files = slices.DeleteFunc(entry.Files, func(m *storedv1.FileMark) bool { return slices.Contains(report.GetWaitingFacts(), m.GetName()) })
 	entry.Edition.NoFacts = entry.GetEdition().GetNoFacts() || len(report.GetWaitingFacts()) > 0
-	prepared, err := prepareApprovalStep(by, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
+	prepared, err := prepareApprovalStep(p.by, &storedv1.Proposal{Pack: entry, WaitingFacts: report.GetWaitingFacts()})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = l.withApprovals(ctx, by, func(b *ledger.Batch, known *approvalState) error {
-		if !known.required || b.View().Definitions() != view.Definitions() {
+	return p.withApprovals(ctx, p.by, func(b *ledger.Batch, known *approvalState) error {
+		if !known.required || b.View().Definitions() != p.view.Definitions() {
 			return ErrConflict
 		}
-		open := slices.DeleteFunc(slices.Clone(known.proposals), func(p proposal) bool { return p.answer != nil })
-		isSame := func(p proposal) bool {
-			return p.pack() != nil && sameChange(p.pack(), entry) && p.whyStale(l.Access, b.View(), b.Now()) == ""
+		open := slices.DeleteFunc(slices.Clone(known.proposals), func(other proposal) bool { return other.answer != nil })
+		isSame := func(other proposal) bool {
+			return other.pack() != nil && sameChange(other.pack(), entry) && other.whyStale(p.Access, b.View(), b.Now()) == ""
 		}
 		if i := slices.IndexFunc(open, isSame); i >= 0 {
 			report.ProposalId = open[i].ID()
@@ -67,10 +65,6 @@ func (l *Loader) propose(
 		report.Revision = b.View().Revision()
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return report, nil
 }
 
 func sameChange(a, b *storedv1.Pack) bool {

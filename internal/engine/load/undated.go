@@ -1,11 +1,11 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/precept-graph/precept/graph"
-	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -84,14 +84,12 @@ func until(end value.Instant) string {
 	return " to " + end.String()
 }
 
-// checkPackFile refuses a pack's fact file whose undated lines would undo newer ones.
-func (l *Loader) checkPackFile(ctx context.Context, view graph.View, s *schema.Schema, st *stagedLoad) error {
-	c := st.undated.orderCheck(view, st.load.GetFile(), true)
+// checkUndated refuses a pack's fact file whose undated lines would undo newer ones.
+func (p *packLoad) checkUndated(ctx context.Context, st *stagedLoad) error {
+	c := st.undated.orderCheck(p.view, st.load.GetFile(), true)
 	if !c.needed() {
 		return nil
 	}
-	if err := l.compare(ctx, view, s, st, c.visit); err != nil {
-		return err
-	}
-	return c.err
+	err := p.compare(ctx, p.view, p.schema, st, c.visit)
+	return cmp.Or(err, c.err)
 }

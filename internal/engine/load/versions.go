@@ -131,7 +131,7 @@ func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *precep
 	view := l.Graph.Head()
 	next := render.Stored(pack)
 	c := identifyPack(view, pack, nil, Origin{Folder: folder})
-	next.Maps = append(next.Maps, c.droppedMaps(view.Definitions())...)
+	next.Maps = append(next.Maps, c.droppedMaps()...)
 	next.Schema = nil
 	if c.hasNewSchemaFile {
 		next.Schema = c.mergedSchema(pack.Schema)

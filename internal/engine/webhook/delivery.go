@@ -26,11 +26,6 @@ type queueLimits struct {
 	closeTimeout time.Duration // for the queues to empty when the dispatcher closes
 }
 
-func defaultLimits() queueLimits {
-	retryDelays := []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}
-	return queueLimits{capacity: 1000, retryDelays: retryDelays, closeTimeout: 2 * time.Second}
-}
-
 // A queue sends one webhook's events, one at a time, until its channel is closed.
 type queue struct {
 	events  chan event

@@ -52,7 +52,9 @@ func denialOf(e *record.Entry) denial {
 
 // New returns a dispatcher that signs with a tenant's keys. It must follow that tenant's ledger.
 func New(w *commit.Writer) *Dispatcher {
-	d := &Dispatcher{writer: w, client: newClient(), limits: defaultLimits(), hooks: map[string]*hook{}}
+	retryDelays := []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}
+	limits := queueLimits{capacity: 1000, retryDelays: retryDelays, closeTimeout: 2 * time.Second}
+	d := &Dispatcher{writer: w, client: newClient(), limits: limits, hooks: map[string]*hook{}}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
 }

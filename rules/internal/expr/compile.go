@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -54,10 +55,14 @@ func (s *Scope) compile(src source) (_ *Program, err error) {
 	}
 	ec := &exprCompiler{Scope: s, source: src, ast: parsed.NativeRep(), current: parsed.NativeRep().Expr()}
 	defer func() {
-		failure := recover()
-		if e, ok := failure.(compileError); ok {
-			err = withPlace(ec.placeOf(ec.current), e.error)
-		} else if failure != nil {
+		switch failure := recover().(type) {
+		case nil:
+		case compileError:
+			err = failure.error
+			if _, hasPlace := errors.AsType[*input.Error](err); !hasPlace {
+				err = input.At(ec.placeOf(ec.current), "%v", err)
+			}
+		default:
 			panic(failure)
 		}
 	}()

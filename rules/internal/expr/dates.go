@@ -70,16 +70,13 @@ func withZone[T any](f func(v T, zone *time.Location) any) builder {
 // buildTimePart builds getHours, getMonth and so on. It gives cel-go an offset in place of a zone's name,
 // so that only [value.Zone] ever finds a zone, and the host's own is never used.
 func buildTimePart(c *call) code {
-	if len(c.args) < 2 {
-		return c.library()
+	last := len(c.args) - 1
+	if zone, _ := c.args[last].constant.(string); last > 0 && !strings.Contains(zone, ":") { // with a colon it is an offset
+		c.args[1] = withZone(func(v any, zone *time.Location) any {
+			t, _ := v.(time.Time)
+			return t.In(zone).Format("-07:00")
+		})(c)
 	}
-	if zone, _ := c.args[1].constant.(string); strings.Contains(zone, ":") { // already an offset
-		return c.library()
-	}
-	c.args[1] = withZone(func(v any, zone *time.Location) any {
-		t, _ := v.(time.Time)
-		return t.In(zone).Format("-07:00")
-	})(c)
 	return c.library()
 }
 

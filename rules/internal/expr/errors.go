@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 	"cel.dev/cel-go/common/operators"
 
 	"github.com/precept-graph/precept/internal/base/input"
-	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A compileError ends the compiling of an expression. As in go/parser, it is raised by a panic,
@@ -28,14 +26,6 @@ func failIf(err error) {
 	if err != nil {
 		panic(compileError{err})
 	}
-}
-
-// withPlace gives an error a place, unless it has one.
-func withPlace(p *storedv1.Place, err error) error {
-	if _, has := errors.AsType[*input.Error](err); has {
-		return err
-	}
-	return input.At(p, "%v", err)
 }
 
 // typeError rewords the first of cel-go's errors. The rest mostly follow from it.

@@ -48,14 +48,9 @@ func NewFormulas(row *schema.Type, zone *time.Location) *Formulas {
 // withInputs returns a copy of the compiler that has some more variables.
 func (f *Formulas) withInputs(inputs map[string]code) *Formulas {
 	scope := *f.scope
-	scope.env = &actionEnv{inputs: maps.Clone(scope.env.inputs)}
+	scope.env = &actionEnv{Env: withVariables(scope.env.Env, inputs), inputs: maps.Clone(scope.env.inputs)}
+	maps.Copy(scope.env.inputs, inputs)
 	scope.definitions = maps.Clone(scope.definitions)
-	var opts []cel.EnvOption
-	for name, in := range inputs {
-		scope.env.inputs[name] = in
-		opts = append(opts, cel.Variable(name, in.typ))
-	}
-	scope.env.Env = must(f.scope.env.Extend(opts...))
 	return &Formulas{&scope}
 }
 

@@ -6,7 +6,7 @@
 //  2. What CEL's checker could not type is rewritten into what it can (rewrite.go).
 //  3. cel-go type-checks it against the functions (language.go) and the schema (types.go, members.go).
 //  4. Each node of the tree is compiled to a closure, a [code] (code.go, call.go, select.go, loop.go).
-//  5. The [Interpreter] calls the closures, counts their steps, and records what they read (run.go).
+//  5. The [Interpreter] calls the closures, counts their steps, and records what they read (interpreter.go).
 //
 // We do not use cel-go's interpreter, because Precept needs an unknown that no operator swallows, lists that
 // are known only in part, fields that are bound when compiling, a record of each read, and a bound on the work.
@@ -192,7 +192,8 @@ func declarations() []cel.EnvOption {
 		declare(name, list(a), dyn, a)
 		declare(name, list(a), dyn, a, cel.DurationType)
 	}
-	declareReachability(declare)
+	declare(".reaches", boolean, list(a), dyn) // as they are once the edge's name has become a route; see walk.go
+	declare(".reachable", list(a), list(a))
 	declareOwnership(declare)
 	declareBusinessDays(declare)
 	return opts

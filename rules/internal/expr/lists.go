@@ -180,10 +180,7 @@ func leastOrGreatest(sign int) builder {
 				best = item
 			}
 		}
-		if why := checkOneCurrency(items); why != nil {
-			return why
-		}
-		return best
+		return orUnknown(best, checkOneCurrency(items))
 	})
 }
 

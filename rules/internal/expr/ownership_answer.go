@@ -55,10 +55,9 @@ func (oq *ownershipQuery) eval(r *Interpreter) any {
 // describe returns the terms as the trace shows them.
 func (oq *ownershipQuery) describe(operand string) string {
 	shares, rest := oq.route.names, ""
-	switch {
-	case oq.pooled:
+	if oq.pooled {
 		rest = ", pooled"
-	case oq.question == controlledBy:
+	} else if oq.question == controlledBy {
 		rest = ", singly"
 	}
 	if oq.control {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"cel.dev/cel-go/common/ast"
@@ -63,6 +64,10 @@ func roleOf(e ast.Expr) role {
 	name, loop := e.AsCall().FunctionName(), e.AsComprehension()
 	isLoop := e.Kind() == ast.ComprehensionKind
 	_, isOwnership := questionOf(name)
+	operatorRoles := map[string]role{
+		operators.LogicalAnd: roleAndOr, operators.LogicalOr: roleAndOr, operators.LogicalNot: roleNot,
+		operators.Conditional: roleConditional, operators.Add: roleSum, operators.Subtract: roleSum,
+	}
 	switch {
 	case isOwnership: // the trace has its paths
 		return roleOpaque
@@ -70,16 +75,8 @@ func roleOf(e ast.Expr) role {
 		return roleName
 	case isLoop && (loop.AccuInit().AsLiteral() == types.True || loop.AccuInit().AsLiteral() == types.False):
 		return roleAllOrExists
-	case name == operators.LogicalAnd || name == operators.LogicalOr:
-		return roleAndOr
-	case name == operators.LogicalNot:
-		return roleNot
-	case name == operators.Conditional:
-		return roleConditional
-	case name == operators.Add || name == operators.Subtract:
-		return roleSum
 	case name != "":
-		return roleTest
+		return cmp.Or(operatorRoles[name], roleTest)
 	}
 	return roleOpaque
 }

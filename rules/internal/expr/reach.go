@@ -5,18 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"cel.dev/cel-go/cel"
-
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 )
-
-// declareReachability declares the functions as they are once their edge's name has become a route.
-func declareReachability(declare declarer) {
-	nodes := cel.ListType(cel.TypeParamType("A"))
-	declare(".reaches", cel.BoolType, nodes, cel.DynType)
-	declare(".reachable", nodes, nodes)
-}
 
 // buildReaches builds node.reaches("edge", other).
 func buildReaches(c *call) code {

@@ -98,13 +98,17 @@ func (c *Compiler) envOf(a *schema.Action) *actionEnv {
 	if st.schema.Principal != nil {
 		env.inputs["principal"] = caller("principal", st.schema.Principal, func(in *Inputs) value.Ref { return in.Principal })
 	}
-	opts := []cel.EnvOption{cel.Variable("today", dateType)}
-	for name, in := range env.inputs {
-		opts = append(opts, cel.Variable(name, in.typ))
-	}
-	env.Env = must(c.language.Extend(opts...))
+	env.Env = withVariables(c.language, env.inputs, cel.Variable("today", dateType))
 	c.actions[a] = env
 	return env
+}
+
+// withVariables returns an environment that also declares some inputs.
+func withVariables(env *cel.Env, inputs map[string]code, more ...cel.EnvOption) *cel.Env {
+	for name, in := range inputs {
+		more = append(more, cel.Variable(name, in.typ))
+	}
+	return must(env.Extend(more...))
 }
 
 // About compiles an action's "about".
@@ -125,8 +129,7 @@ func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
 			s.env.about = append(s.env.about, p)
 		}
 	}
-	s.env.aboutCompiled = true
-	s.env.aboutErr = problems.Err()
+	s.env.aboutCompiled, s.env.aboutErr = true, problems.Err()
 	return s.env.about, s.env.aboutErr
 }
 

@@ -246,9 +246,8 @@ func (r Range) String() string {
 		return least.Percent() + "% or more"
 	case r.Exact() && r.Least.places <= 5*shown:
 		return r.Least.Percent() + "%"
-	default:
-		return least.Percent() + "–" + most.Percent() + "%"
 	}
+	return least.Percent() + "–" + most.Percent() + "%"
 }
 
 // A Threshold is a share to reach or, if it is strict, to exceed. 0% never meets a valid one, and 100% always does.

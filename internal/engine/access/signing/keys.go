@@ -56,11 +56,9 @@ func (k *Keys) Follow(e *record.Entry) {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	maps.DeleteFunc(k.public, func(_ string, old *record.Entry) bool {
-		return e.GetRotation().GetVoid() || old.GetKey().GetExpires() <= e.GetTime()
-	})
+	maps.DeleteFunc(k.public, func(_ string, old *record.Entry) bool { return old.GetKey().GetExpires() <= e.GetTime() })
 	if e.GetRotation().GetVoid() {
-		k.lastVoiding = e.GetRevision()
+		k.public, k.lastVoiding = nil, e.GetRevision()
 	}
 	switch {
 	case e.GetRotation() != nil:

@@ -111,14 +111,13 @@ func DiffPacks(old, next *storedv1.Pack) *preceptv1.DiffPolicyResponse {
 			add(rules.VersionName(p), d.GetDiff(), append(d.GetChanges(), "a version never changes once it is loaded; make the change a higher version")...)
 		}
 	}
+	oldMaps := map[string]string{}
+	for _, m := range old.GetMaps() {
+		oldMaps[m.GetName()] = m.GetText()
+	}
 	for _, m := range next.GetMaps() {
 		name := "map " + m.GetName()
-		change, was := "changed", ""
-		for _, had := range old.GetMaps() {
-			if had.GetName() == m.GetName() {
-				was = had.GetText()
-			}
-		}
+		change, was := "changed", oldMaps[m.GetName()]
 		if m.GetText() == "" {
 			change = "removed"
 		} else if was == "" {
@@ -151,40 +150,29 @@ func Stored(pack *ingest.Pack) *storedv1.Pack {
 	return stored
 }
 
-// An orderedMap is a YAML mapping's values by key, with the keys in order.
-type orderedMap struct {
-	keys   []string
-	values map[string]*yaml.Node
-}
-
-// orderedMapOf takes a mapping, a list of rules, whose ids are its keys, or nil.
-func orderedMapOf(n *yaml.Node) orderedMap {
-	o := orderedMap{values: map[string]*yaml.Node{}}
-	add := func(key string, v *yaml.Node) {
-		o.keys = append(o.keys, key)
-		o.values[key] = v
-	}
+// entriesOf returns the keys, in order, and the values of a mapping, of a list of rules, whose ids are its keys, or of nil.
+func entriesOf(n *yaml.Node) (keys []string, values map[string]*yaml.Node) {
+	values = map[string]*yaml.Node{}
 	for i := 0; n != nil && i < len(n.Content); i++ {
+		key := n.Content[i]
 		if n.Kind == yaml.SequenceNode {
-			add(n.Content[i].Content[1].Value, n.Content[i])
-		} else if i%2 == 0 {
-			add(n.Content[i].Value, n.Content[i+1])
+			key = key.Content[1]
+		} else {
+			i++ // a mapping has each key before its value
 		}
+		keys = append(keys, key.Value)
+		values[key.Value] = n.Content[i]
 	}
-	return o
-}
-
-// itemNames maps each section of a file to what one of its items is called.
-func itemNames() map[string]string {
-	return map[string]string{
-		"rules": "rule", "let": "definition", "sources": "source", "records": "record", "nodes": "type", "edges": "edge", "actions": "action",
-	}
+	return keys, values
 }
 
 // describeChanges says how two files differ, down to the keys of each item of a section.
 func describeChanges(old, next Mapping, ignored ...string) (changes []string) {
+	itemNames := map[string]string{ // what one item of each section is called
+		"rules": "rule", "let": "definition", "sources": "source", "records": "record", "nodes": "type", "edges": "edge", "actions": "action",
+	}
 	eachChange(old.Node, next.Node, func(section string, was, is *yaml.Node) {
-		item, isSection := itemNames()[section]
+		item, isSection := itemNames[section]
 		if !isSection {
 			if !slices.Contains(ignored, section) {
 				changes = append(changes, describeChange(section, was, is))
@@ -209,15 +197,12 @@ func describeChanges(old, next Mapping, ignored ...string) (changes []string) {
 }
 
 func eachChange(old, next *yaml.Node, visit func(key string, was, is *yaml.Node)) {
-	a, b := orderedMapOf(old), orderedMapOf(next)
-	for _, key := range b.keys {
-		if !sameYAML(a.values[key], b.values[key]) {
-			visit(key, a.values[key], b.values[key])
-		}
-	}
-	for _, key := range a.keys {
-		if b.values[key] == nil {
-			visit(key, a.values[key], nil)
+	oldKeys, was := entriesOf(old)
+	keys, is := entriesOf(next)
+	removed := slices.DeleteFunc(oldKeys, func(key string) bool { return is[key] != nil })
+	for _, key := range append(keys, removed...) {
+		if !sameYAML(was[key], is[key]) {
+			visit(key, was[key], is[key])
 		}
 	}
 }

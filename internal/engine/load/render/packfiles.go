@@ -33,12 +33,8 @@ func policy(p *storedv1.Policy) Mapping {
 	m.Put("policy", text(p.GetName()))
 	m.PutText("version", fmt.Sprint(p.GetVersion()))
 	from, to := rules.Validity(p)
-	if from != value.Always || p.GetVersion() > 1 {
-		m.PutText("valid_from", from.String())
-	}
-	if to != value.Forever {
-		m.PutText("valid_to", to.String())
-	}
+	m.PutIf(from != value.Always || p.GetVersion() > 1, "valid_from", from.String())
+	m.PutIf(to != value.Forever, "valid_to", to.String())
 	m.PutFlag("retired", p.GetRetired())
 	m.PutFlag("shadow", p.GetShadow())
 	m.PutText("cites", p.GetCites())
@@ -58,11 +54,7 @@ func policy(p *storedv1.Policy) Mapping {
 }
 
 func definitions(all []*storedv1.Definition) *yaml.Node {
-	m := Block()
-	for _, d := range all {
-		m.Put(d.GetName().GetText(), text(d.GetValue()))
-	}
-	return NilIfEmpty(m.Node)
+	return NilIfEmpty(byName(all, func(d *storedv1.Definition) *yaml.Node { return text(d.GetValue()) }))
 }
 
 func rule(r *storedv1.Rule) Mapping {
@@ -73,15 +65,10 @@ func rule(r *storedv1.Rule) Mapping {
 	m.Put("overrides", NilIfEmpty(texts(r.GetOverrides())))
 	m.Put("when", text(r.GetWhen()))
 	m.Put("require", text(r.GetRequire()))
-	if r.GetReview() {
-		m.PutText("else", "review")
-	} else {
-		m.PutText("else", "deny")
-	}
+	m.PutIf(r.GetReview(), "else", "review")
+	m.PutIf(!r.GetReview(), "else", "deny")
 	m.PutText("approvers", r.GetApprovers())
-	if r.GetQuorum() > 0 {
-		m.PutText("quorum", fmt.Sprint(r.GetQuorum()))
-	}
+	m.PutIf(r.GetQuorum() > 0, "quorum", fmt.Sprint(r.GetQuorum()))
 	m.Put("because", text(r.GetBecause()))
 	m.Put("remedy", text(r.GetRemedy()))
 	m.PutText("cites", r.GetCites())
@@ -121,13 +108,9 @@ func byName[T interface{ GetName() *storedv1.Text }](all []T, write func(T) *yam
 
 func source(s *storedv1.Source) *yaml.Node {
 	m := Block()
-	if s.Rank != nil {
-		m.PutText("rank", fmt.Sprint(s.GetRank()))
-	}
+	m.PutIf(s.Rank != nil, "rank", fmt.Sprint(s.GetRank()))
 	m.Put("feeds", texts(s.GetFeeds()))
-	if s.FreshFor != nil {
-		m.PutText("fresh_for", freshFor(time.Duration(s.GetFreshFor())*time.Microsecond))
-	}
+	m.PutIf(s.FreshFor != nil, "fresh_for", freshFor(time.Duration(s.GetFreshFor())*time.Microsecond))
 	return m.Node
 }
 
@@ -160,9 +143,7 @@ func edge(e *storedv1.Edge) *yaml.Node {
 	m.PutFlag("one", e.GetOne())
 	m.PutFlag("optional", e.GetOptional())
 	m.Put("inverse", text(e.GetInverse()))
-	if e.GetMergeByRank() {
-		m.PutText("merge", "rank")
-	}
+	m.PutIf(e.GetMergeByRank(), "merge", "rank")
 	m.Put("props", NilIfEmpty(byName(e.GetProps(), field)))
 	return m.Node
 }
@@ -172,8 +153,6 @@ func action(a *storedv1.Action) *yaml.Node {
 	m.PutText("effect", a.GetEffect())
 	m.Put("args", NilIfEmpty(byName(a.GetArgs(), field)))
 	m.Put("about", NilIfEmpty(texts(a.GetAbout())))
-	if a.GetRedeemRequired() {
-		m.PutText("redeem", "required")
-	}
+	m.PutIf(a.GetRedeemRequired(), "redeem", "required")
 	return m.Node
 }

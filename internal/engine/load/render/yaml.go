@@ -27,19 +27,18 @@ func (m Mapping) Put(key string, v *yaml.Node) {
 	}
 }
 
-// PutText adds a key, unless its text is empty.
-func (m Mapping) PutText(key, text string) {
-	if text != "" {
+// PutIf adds a key with a text, if a condition holds.
+func (m Mapping) PutIf(condition bool, key, text string) {
+	if condition {
 		m.Put(key, Scalar(text))
 	}
 }
 
+// PutText adds a key, unless its text is empty.
+func (m Mapping) PutText(key, text string) { m.PutIf(text != "", key, text) }
+
 // PutFlag adds a key where it is true.
-func (m Mapping) PutFlag(key string, set bool) {
-	if set {
-		m.PutText(key, "true")
-	}
-}
+func (m Mapping) PutFlag(key string, set bool) { m.PutIf(set, key, "true") }
 
 // NilIfEmpty returns a mapping or a sequence, or nil where it is empty.
 func NilIfEmpty(n *yaml.Node) *yaml.Node {
