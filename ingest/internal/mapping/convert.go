@@ -35,13 +35,13 @@ type converter struct {
 	Job
 	visit func(input.Line) error
 
-	run        *rules.RowInterpreter
-	line       jsonLine // that is being written
-	seeds      [2]maphash.Seed
-	recent     map[[2]uint64]struct{} // the last lines, by their hashes under both seeds
-	groups     map[uint64]group
-	newestAsOf *value.Instant  // see [converter.noteDate]
-	unsaid     map[string]bool // the topics that some row had no column for
+	interpreter *rules.RowInterpreter
+	line        jsonLine // that is being written
+	seeds       [2]maphash.Seed
+	recent      map[[2]uint64]struct{} // the last lines, by their hashes under both seeds
+	groups      map[uint64]group
+	newestAsOf  *value.Instant  // see [converter.noteDate]
+	unsaid      map[string]bool // the topics that some row had no column for
 
 	// Of the current row:
 	row         input.Line
@@ -67,7 +67,7 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err e
 		return stats, input.At(m.Name.GetPlace(), `the map has no "snapshot" key to say what a full export lists; add one, or leave out --snapshot`)
 	}
 	c := &converter{
-		Map: m, Job: job, visit: visit, run: rules.NewRowInterpreter(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
+		Map: m, Job: job, visit: visit, interpreter: rules.NewRowInterpreter(m.refusingNulls(job.Hash)), row: input.Line{File: job.File.Name},
 		seeds:  [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
 		recent: map[[2]uint64]struct{}{}, groups: map[uint64]group{}, unsaid: map[string]bool{},
 	}
@@ -94,10 +94,10 @@ func (c *converter) convert(row rows.Row) error {
 	c.row.Number = row.Line
 	c.rowGaveFact, c.rowUnsaid = false, c.rowUnsaid[:0]
 	c.cells = recordOf(c.columns, row.Values, false)
-	c.run.SetRow(c.cells, 1)
+	c.interpreter.SetRow(c.cells, 1)
 	wanted := c.holds(c.when, true)
 	if wanted && c.group != nil {
-		c.run.SetRow(c.cells, c.joinGroup())
+		c.interpreter.SetRow(c.cells, c.joinGroup())
 	}
 	for _, check := range c.checks {
 		if wanted && !c.holds(check.require, true) && c.err == nil {
@@ -144,7 +144,7 @@ func (c *converter) emitTemplate(t *template) {
 	c.skipIfUnsaid(t)
 	for i := 0; c.err == nil && i < len(items); i++ {
 		c.item = items[i]
-		c.run.SetItem(c.item)
+		c.interpreter.SetItem(c.item)
 		c.emitLine(t)
 		c.skipIfUnsaid(t)
 	}
@@ -175,7 +175,7 @@ func (c *converter) eval(f *rules.Formula) any {
 	if f == nil || c.err != nil {
 		return nil
 	}
-	v, err := c.run.Eval(f)
+	v, err := c.interpreter.Eval(f)
 	if _, hasPlace := errors.AsType[*input.Error](err); hasPlace || errors.Is(err, rules.ErrUnsaid) {
 		c.err = err
 	} else if err != nil {

@@ -55,10 +55,10 @@ func (c *converter) nullMarkIn(formula *rules.Formula, id string) string {
 func (c *converter) dependsOn(formula *rules.Formula, id string, column int) bool {
 	cell := c.cells.Values[column].(string)
 	c.cells.Values[column] = cell + "'"
-	c.run.SetItem(c.item)
-	other, err := c.run.Eval(formula)
+	c.interpreter.SetItem(c.item)
+	other, err := c.interpreter.Eval(formula)
 	c.cells.Values[column] = cell
-	c.run.SetItem(c.item) // to forget the definitions that were computed from the changed cell
+	c.interpreter.SetItem(c.item) // to forget the definitions that were computed from the changed cell
 	text, _ := other.(string)
 	return err == nil && text != id && containsFold(text, cell+"'")
 }

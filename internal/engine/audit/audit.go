@@ -39,8 +39,8 @@ type Auditor struct {
 }
 
 // New returns an auditor of the log in a store.
-func New(s store.Store, g *graph.Graph, catalog *rules.SetCache) *Auditor {
-	return &Auditor{Store: s, Graph: g, Catalog: catalog, activity: activity{lock: semaphore.NewWeighted(1)}}
+func New(s store.Store, g *graph.Graph, sets *rules.SetCache) *Auditor {
+	return &Auditor{Store: s, Graph: g, Catalog: sets, activity: activity{lock: semaphore.NewWeighted(1)}}
 }
 
 // Find returns the entry of a decision.

@@ -10,7 +10,7 @@
 //  3. If so, append the decision. If not, decide again under the lock (decideLocked), and append that.
 //  4. If that is too slow for the lock, put the decision off: release the lock, and start again at 1 (retryPutOff).
 //
-// decide.go has that path, pending.go its steps, and slow.go the putting off. [Writer.Redeem] takes the same steps.
+// decide.go has that path, and pending.go its steps. [Writer.Redeem] takes the same steps.
 package commit
 
 import (

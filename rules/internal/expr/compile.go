@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,8 +11,10 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/precept-graph/precept/graph/schema"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
@@ -127,4 +130,172 @@ func freeNames(a *ast.AST) []string {
 	}
 	walk(ast.NavigateAST(a), nil)
 	return slices.Sorted(maps.Keys(free))
+}
+
+// A code is a compiled part of an expression, with what is known of it before it runs.
+type code struct {
+	eval func(*Interpreter) any
+	typ  *types.Type
+	taint
+	steps int // what one evaluation costs, apart from its loops and reads
+
+	constant     any           // its value, if that is fixed
+	field        *schema.Field // the field that it selects
+	checkText    func(string)  // as in [member]
+	path         string        // the chain of fields that it is, such as "args.order.placed_by"
+	readTime     string        // the time in node.at(time), which is part of its fields' paths
+	alwaysLinked bool          // it is the caller or an argument, to which every decision is linked
+
+	// These replace eval where only the length or the sum of a list of earlier decisions is wanted. See history.go.
+	evalPriorList func(*Interpreter) any // gives the list as a [*graph.PriorList]
+	evalSubtotals func(*Interpreter) any // for a list of their amounts; may give it as [subtotals]
+}
+
+// A taint says what a value may have been made from.
+type taint struct {
+	personal     bool
+	fromArgs     bool // the arguments, but not the facts of a node in them
+	fromClaim    bool // an argument that is not a node, and so is only the caller's claim
+	fromFreeText bool // free text in the arguments of this request or an earlier one
+}
+
+func (t taint) or(u taint) taint {
+	return taint{t.personal || u.personal, t.fromArgs || u.fromArgs, t.fromClaim || u.fromClaim, t.fromFreeText || u.fromFreeText}
+}
+
+func constant(t *types.Type, v any) code {
+	return code{typ: t, constant: v, eval: func(*Interpreter) any { return v }}
+}
+
+// combine returns code that has the taint and the steps of all its parts.
+func combine(eval func(*Interpreter) any, parts ...code) code {
+	c := code{eval: eval}
+	for _, p := range parts {
+		c.taint = c.or(p.taint)
+		c.steps += p.steps
+	}
+	return c
+}
+
+// An exprCompiler compiles one checked expression.
+type exprCompiler struct {
+	*Scope
+	source       source
+	current      ast.Expr // the part that is being compiled, which an error points to
+	ast          *ast.AST
+	sumTexts     map[int64]string     // the text of each sum
+	sites        map[int64]*probeSite // if the compiler is probing
+	variables    []variable           // those in scope, innermost last
+	maxVariables int                  // that are ever in scope at once
+	loopDepth    int                  // how many loops enclose what is being compiled
+}
+
+type variable struct {
+	name string
+	code
+}
+
+func (ec *exprCompiler) placeOf(e ast.Expr) *storedv1.Place {
+	at, _ := ec.ast.SourceInfo().GetOffsetRange(e.ID())
+	return ec.source.place(at.Start)
+}
+
+func (ec *exprCompiler) compile(e ast.Expr) code {
+	outer, t := ec.current, ec.ast.GetType(e.ID())
+	ec.current = e
+	switch t.Kind() {
+	case types.DoubleKind:
+		failf("this is a double" + noFloats)
+	case types.UintKind, types.BytesKind, types.TypeKind:
+		failf("values of type %s are not supported; use int, decimal or string", t.TypeName())
+	}
+	c := ec.compileByKind(e, t)
+	if s := ec.sites[e.ID()]; s != nil && c.eval != nil {
+		c = s.watch(c)
+	}
+	c.typ = t
+	c.steps++
+	ec.current = outer
+	return c
+}
+
+func (ec *exprCompiler) compileAll(exprs ...ast.Expr) (all []code) {
+	for _, e := range exprs {
+		all = append(all, ec.compile(e))
+	}
+	return all
+}
+
+func (ec *exprCompiler) compileByKind(e ast.Expr, t *types.Type) code {
+	switch e.Kind() {
+	case ast.LiteralKind:
+		return constant(t, fromCEL(e.AsLiteral()))
+	case ast.IdentKind:
+		return ec.compileName(e.AsIdent())
+	case ast.SelectKind:
+		sel := e.AsSelect()
+		if sel.IsTestOnly() {
+			return ec.compileHas(ec.compile(sel.Operand()), sel.FieldName())
+		}
+		return ec.compileSelect(ec.compile(sel.Operand()), sel.FieldName(), false)
+	case ast.CallKind:
+		return ec.compileCall(e, t)
+	case ast.ListKind:
+		return ec.compileList(e.AsList())
+	case ast.MapKind:
+		return ec.compileMap(e.AsMap())
+	case ast.ComprehensionKind:
+		return ec.compileComprehension(e.AsComprehension())
+	}
+	panic(compileError{errors.New("a rule cannot construct an object; use a map")})
+}
+
+func (ec *exprCompiler) compileName(name string) code {
+	for _, v := range slices.Backward(ec.variables) {
+		if v.name == name {
+			return v.code
+		}
+	}
+	name = strings.TrimPrefix(name, ".")
+	if d := ec.definitions[name]; d != nil {
+		p := d.program
+		c := p.code
+		c.steps, c.evalSubtotals = 0, nil
+		if c.evalPriorList != nil {
+			c.evalPriorList = d.evalPriorList()
+			c.eval = expandingPriors(c.evalPriorList)
+		} else if c.constant == nil {
+			c.eval = func(r *Interpreter) any { return r.evalDefinition(p) }
+		}
+		return c
+	}
+	if c, ok := ec.env.inputs[name]; ok {
+		return c
+	}
+	zone := ec.zone
+	switch name {
+	case "today":
+		return code{eval: func(r *Interpreter) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}
+	case typeNames:
+		return code{}
+	}
+	panic(compileError{fmt.Errorf("there is no name %q", name)})
+}
+
+// declare brings a variable into scope, and returns its slot. like says what its values are made from.
+func (ec *exprCompiler) declare(name string, like code) int {
+	slot := len(ec.variables)
+	ec.variables = append(ec.variables, variable{name, code{
+		taint: like.taint, path: like.path, readTime: like.readTime, alwaysLinked: like.alwaysLinked,
+		eval: func(r *Interpreter) any { return r.variables[r.base+slot] },
+	}})
+	ec.maxVariables = max(ec.maxVariables, len(ec.variables))
+	return slot
+}
+
+// checkNotPersonal refuses a personal value where the trace would keep it in the clear.
+func (t taint) checkNotPersonal(what string) {
+	if t.personal {
+		failf("%s may not be made from a personal value, since the trace keeps it for ever; use an id or a keyed hash", what)
+	}
 }

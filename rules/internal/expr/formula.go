@@ -143,8 +143,8 @@ func (st *schemaTypes) rowType(name string, t *schema.Type) *types.Type {
 
 // A RowInterpreter evaluates formulas on one row after another. It is not safe for concurrent use.
 type RowInterpreter struct {
-	run  Interpreter
-	hash func(string) (string, error)
+	interpreter Interpreter
+	hash        func(string) (string, error)
 
 	row      *value.Map
 	position int64
@@ -155,7 +155,7 @@ type RowInterpreter struct {
 // NewRowInterpreter returns an interpreter whose hash() calls hash.
 func NewRowInterpreter(hash func(string) (string, error)) *RowInterpreter {
 	r := &RowInterpreter{hash: hash}
-	r.run.Reset(&graph.Reader{}, Inputs{Args: &value.Map{Values: []any{r}}})
+	r.interpreter.Reset(&graph.Reader{}, Inputs{Args: &value.Map{Values: []any{r}}})
 	return r
 }
 
@@ -168,15 +168,15 @@ func rowInterpreterOf(r *Interpreter) *RowInterpreter {
 func (r *RowInterpreter) SetRow(row *value.Map, position int64) {
 	r.row, r.position = row, position
 	r.errs = r.errs[:0]
-	*r.run.reader = graph.Reader{}
-	r.run.reads, r.run.finishedSteps = r.run.reads[:0], 0
+	*r.interpreter.reader = graph.Reader{}
+	r.interpreter.reads, r.interpreter.finishedSteps = r.interpreter.reads[:0], 0
 	r.SetItem(nil)
 }
 
 // SetItem gives "item" its next value, and forgets the values of the definitions.
 func (r *RowInterpreter) SetItem(item any) {
 	r.item = item
-	r.run.memos = r.run.memos[:0]
+	r.interpreter.memos = r.interpreter.memos[:0]
 }
 
 // unknownFor turns an error into an unknown, and keeps it for [RowInterpreter.errorFor] to give back.
@@ -191,7 +191,7 @@ func (r *RowInterpreter) unknownFor(err error) *unknown {
 // none, and for a blank column that is the whole formula: what is computed from a
 // blank is an error, so that it never passes for "there is none".
 func (r *RowInterpreter) Eval(f *Formula) (any, error) {
-	v, why := evalAs[any](&r.run, f.program)
+	v, why := evalAs[any](&r.interpreter, f.program)
 	if o, ok := v.(optional); ok {
 		v = o.value
 	}
@@ -235,10 +235,10 @@ func buildSaid(c *call) code {
 // buildHash builds hash(text), whose result is not personal.
 func buildHash(c *call) code {
 	out := unary(func(r *Interpreter, text string) any {
-		run := rowInterpreterOf(r)
-		id, err := run.hash(text)
+		rows := rowInterpreterOf(r)
+		id, err := rows.hash(text)
 		if err != nil {
-			return run.unknownFor(err)
+			return rows.unknownFor(err)
 		}
 		return id
 	})(c)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"cel.dev/cel-go/common/ast"
+
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
@@ -34,7 +36,7 @@ func buildHistory(c *call) code {
 	if len(c.args) > 2 {
 		c.args[2].checkNotPersonal("a window")
 	}
-	linkers := c.linkers(c.actionsListed(action))
+	relinkers := c.relinkers(c.actionsListed(action))
 	out := c.withoutArg(1).strict(func(r *Interpreter, args []any) any {
 		ref := refOf(args[0])
 		if ref == "" {
@@ -46,7 +48,7 @@ func buildHistory(c *call) code {
 				return unknownf("the window of %s must be above zero", kind)
 			}
 		}
-		list := r.reader.Priors(kind, ref, name, window, linkers...)
+		list := r.reader.Priors(kind, ref, name, window, relinkers...)
 		if why := r.recordRead(list.Reading); why != nil {
 			return why
 		}
@@ -113,21 +115,21 @@ func (c *call) checkLinkable(node code, action *schema.Action) {
 	}
 }
 
-// A linker is a [graph.Relinker]: it evaluates an action's "about" for a decision that was made without it.
-type linker struct {
+// A relinker is a [graph.Relinker]: it evaluates an action's "about" for a decision that was made without it.
+type relinker struct {
 	action *schema.Action
 	about  []*Program
 	types  []*schema.Type // of the nodes that each of those gives
 }
 
-// linkers returns one for each action whose "about" compiles.
-func (c *call) linkers(actions []*schema.Action) (all []graph.Relinker) {
+// relinkers returns one for each action whose "about" compiles.
+func (c *call) relinkers(actions []*schema.Action) (all []graph.Relinker) {
 	for _, a := range actions {
 		about, err := c.About(a)
 		if err != nil {
 			continue
 		}
-		l := &linker{action: a, about: about}
+		l := &relinker{action: a, about: about}
 		for _, p := range about {
 			l.types = append(l.types, c.objects.nodesIn(p.typ))
 		}
@@ -136,9 +138,9 @@ func (c *call) linkers(actions []*schema.Action) (all []graph.Relinker) {
 	return all
 }
 
-func (l *linker) Action() *schema.Action { return l.action }
+func (l *relinker) Action() *schema.Action { return l.action }
 
-func (l *linker) AddsLinksTo(earlier *schema.Action, nodeType string) bool {
+func (l *relinker) AddsLinksTo(earlier *schema.Action, nodeType string) bool {
 	for i, expression := range l.action.About {
 		if l.types[i].Admits(nodeType) && !earlier.HasAbout(expression) {
 			return true
@@ -147,7 +149,7 @@ func (l *linker) AddsLinksTo(earlier *schema.Action, nodeType string) bool {
 	return slices.Contains(l.action.NewlyNamedTypes(earlier), nodeType)
 }
 
-func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType string) ([]value.Ref, error) {
+func (l *relinker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType string) ([]value.Ref, error) {
 	s := reader.Schema()
 	args, err := p.Args(s, l.action)
 	if err != nil {
@@ -160,13 +162,13 @@ func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType 
 	if principal != "" && s.Principal != nil {
 		inputs.Principal, _ = s.ParseRef(principal, s.Principal) // without one, what needs it is unknown
 	}
-	nodes, run := appendRefs(nil, args), NewInterpreter(reader, inputs)
+	nodes, interpreter := appendRefs(nil, args), NewInterpreter(reader, inputs)
 	for i, about := range l.about {
 		if !l.types[i].Admits(nodeType) {
 			continue
 		}
 		var why *storedv1.Value
-		if nodes, why = run.AppendAboutNodes(about, nodes); why != nil {
+		if nodes, why = interpreter.AppendAboutNodes(about, nodes); why != nil {
 			return nil, errors.New(why.GetText())
 		}
 	}
@@ -176,4 +178,88 @@ func (l *linker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType 
 		return nil, errors.New("its arguments named no " + nodeType)
 	}
 	return nodes, nil
+}
+
+// What follows lets size and sum use the running totals of a list of earlier decisions, in place of
+// iterating over it. The result and the readings are the same. Whether the totals can be used
+// depends only on what is in the list, never on the cache, so a replay takes the same steps.
+
+// subtotals stand for a list of amounts, and add up to the same. There are none only for an empty list.
+type subtotals []any
+
+// expandingPriors turns an evalPriorList into an eval that gives the list's items.
+func expandingPriors(listed func(*Interpreter) any) func(*Interpreter) any {
+	return func(r *Interpreter) any { return r.expandPriors(listed(r)) }
+}
+
+// expandPriors turns a list of earlier decisions into its items. It passes an unknown on.
+func (r *Interpreter) expandPriors(v any) any {
+	list, ok := v.(*graph.PriorList)
+	if !ok {
+		return v
+	}
+	if list.Reading.Value == nil {
+		if why := r.spend(list.Len()); why != nil {
+			return why
+		}
+	}
+	return list.All()
+}
+
+// evalPriorList returns the evalPriorList of a definition that is a list of earlier decisions. It evaluates it once.
+func (d *definition) evalPriorList() func(*Interpreter) any {
+	if d.priorList == nil {
+		d.priorList = &Program{code: code{eval: d.program.evalPriorList}, variableCount: d.program.variableCount}
+	}
+	p := d.priorList
+	return func(r *Interpreter) any { return r.evalDefinition(p) }
+}
+
+func buildSize(c *call) code {
+	if c.args[0].evalPriorList == nil {
+		return unary(size)(c)
+	}
+	c.args[0].eval = c.args[0].evalPriorList
+	return unary(func(_ *Interpreter, list *graph.PriorList) any { return int64(list.Len()) })(c)
+}
+
+// measureOf returns what a loop maps each of a list of earlier decisions to, if that is its cost or one of its arguments.
+func (ec *exprCompiler) measureOf(l *loop, variable string, body []ast.Expr) (graph.Measure, bool) {
+	if l.collection.evalPriorList == nil || l.filter != nil || l.secondSlot >= 0 || len(body) != 1 {
+		return graph.Measure{}, false
+	}
+	switch path := fieldsFrom(variable, body[0]); {
+	case len(path) == 1 && path[0] == "cost":
+		return graph.CostMeasure(), true
+	case len(path) > 1 && path[0] == "args":
+		return graph.ArgMeasure(ec.objects.schema, ec.objects.of(l.collection.typ.Parameters()[0]).action, path[1:])
+	}
+	return graph.Measure{}, false
+}
+
+// fieldsFrom returns the names in e if it is a chain of fields that starts at a variable, and else none.
+func fieldsFrom(variable string, e ast.Expr) (path []string) {
+	for ; e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly(); e = e.AsSelect().Operand() {
+		path = append([]string{e.AsSelect().FieldName()}, path...)
+	}
+	if e.Kind() != ast.IdentKind || e.AsIdent() != variable {
+		return nil
+	}
+	return path
+}
+
+// subtotalsEval returns the evalSubtotals of a loop that has a measure. If the sum would fail,
+// it runs the loop after all, so that the error is that of the first item at fault.
+func (l *loop) subtotalsEval(m graph.Measure) func(*Interpreter) any {
+	return func(r *Interpreter) any {
+		over := l.collection.evalPriorList(r)
+		if list, ok := over.(*graph.PriorList); ok {
+			if amounts, ok := list.Subtotals(m); ok && checkOneCurrency(amounts) == nil {
+				return subtotals(amounts)
+			}
+		}
+		plain := *l
+		plain.collection.eval = func(r *Interpreter) any { return r.expandPriors(over) }
+		return plain.collect(r)
+	}
 }

@@ -5,7 +5,7 @@
 //  1. cel-go parses it, and expands its macros (language.go).
 //  2. What CEL's checker could not type is rewritten into what it can (rewrite.go).
 //  3. cel-go type-checks it against the functions (language.go) and the schema (types.go, members.go).
-//  4. Each node of the tree is compiled to a closure, a [code] (code.go, call.go, select.go, loop.go).
+//  4. Each node of the tree is compiled to a closure, a [code] (compile.go, call.go, select.go, loop.go).
 //  5. The [Interpreter] calls the closures, counts their steps, and records what they read (interpreter.go).
 //
 // We do not use cel-go's interpreter, because Precept needs an unknown that no operator swallows, lists that

@@ -193,27 +193,27 @@ func (h holding) shareText() string {
 }
 
 // explain puts an unknown into words, and returns the reads that show it.
-func (w *ownershipWalk) explain(d *ownership.Unknown) (string, []uint32) {
-	switch d.Kind {
+func (w *ownershipWalk) explain(u *ownership.Unknown) (string, []uint32) {
+	switch u.Kind {
 	case ownership.WhetherWanted:
-		p := w.parties[d.Index]
+		p := w.parties[u.Index]
 		return fmt.Sprintf("it turns on whether %s meets the condition, and %s", p.node.Ref, p.wanted.whyUnknown.reason()), w.readsOf(p.wanted)
 	case ownership.WhetherJoint:
-		r := w.registers[d.Index]
+		r := w.registers[u.Index]
 		held := w.parties[r.party].node.Ref
 		return fmt.Sprintf("it turns on whether %s is held jointly, and %s", held, r.joint.whyUnknown.reason()), w.readsOf(r.joint)
 	case ownership.OtherHolders:
-		r := w.registers[d.Index]
+		r := w.registers[u.Index]
 		held := w.parties[r.party].node.Ref
 		return fmt.Sprintf("it turns on who else holds %s, and %s", held, r.reading.Problem()), indexIfSmall(r.reading)
 	case ownership.Digits:
-		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", w.parties[d.Index].node.Ref), nil
+		return fmt.Sprintf("it turns on digits of the share of %s past the 200 places that are kept", w.parties[u.Index].node.Ref), nil
 	}
-	h, step := w.holdings[d.Index], w.hopOf(d.Index)
+	h, step := w.holdings[u.Index], w.hopOf(u.Index)
 	reading := w.registers[h.register].reading
 	text := fmt.Sprintf("it turns on the holding %s ─%s→ %s, ", w.parties[h.holder].node.Ref, step.label, step.to.Ref)
 	switch {
-	case d.Kind == ownership.Cycle:
+	case u.Kind == ownership.Cycle:
 		text += "which is part of a circle"
 	case h.uncertain || !reading.Known() && statedHolding(h.edges[0]).Exact():
 		text += "and " + reading.Problem()

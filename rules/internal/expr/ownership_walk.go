@@ -112,13 +112,13 @@ func (w *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
 	w.charge(w.steps)
 	w.facts += max(len(w.reads)-first, w.steps/(2*readSteps))
 	w.steps = outerSteps
-	t := conditionResult{whyUnknown: why, firstRead: first, endRead: len(w.reads)}
+	result := conditionResult{whyUnknown: why, firstRead: first, endRead: len(w.reads)}
 	if why != nil {
-		t.truth = value.Maybe
+		result.truth = value.Maybe
 	} else if holds {
-		t.truth = value.Yes
+		result.truth = value.Yes
 	}
-	return t
+	return result
 }
 
 // addRegister adds the holdings in party v that a reading of its edges gives.

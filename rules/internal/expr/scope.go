@@ -152,7 +152,7 @@ type Scope struct {
 type definition struct {
 	text      *storedv1.Text
 	program   *Program
-	priorList *Program // gives the value unexpanded, if it is a list of earlier decisions; see totals.go
+	priorList *Program // gives the value unexpanded, if it is a list of earlier decisions; see history.go
 	err       error
 }
 

@@ -66,26 +66,26 @@ func newSchemaTypes(s *schema.Schema) *schemaTypes {
 	return st
 }
 
-func (st *schemaTypes) define(name string, s *objectType) *types.Type {
+func (st *schemaTypes) define(name string, o *objectType) *types.Type {
 	if st.byName[name] == nil {
-		st.byName[name] = s
+		st.byName[name] = o
 	}
 	return cel.ObjectType(name)
 }
 
 // of returns a type's fields, of which there are none unless it is an object type.
 func (st *schemaTypes) of(t *types.Type) *objectType {
-	if s := st.byName[t.TypeName()]; s != nil {
-		return s
+	if o := st.byName[t.TypeName()]; o != nil {
+		return o
 	}
 	return &objectType{members: map[string]*member{}}
 }
 
-func (s *objectType) member(name string) *member {
-	if s.members == nil {
-		s.members = s.makeMembers()
+func (o *objectType) member(name string) *member {
+	if o.members == nil {
+		o.members = o.makeMembers()
 	}
-	return s.members[name]
+	return o.members[name]
 }
 
 func (st *schemaTypes) FindStructType(name string) (*types.Type, bool) {

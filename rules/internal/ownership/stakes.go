@@ -242,9 +242,9 @@ func (g *Graph) StakeOf() Answer {
 // widestUnknown returns the unknown that leaves the most of a holder's stake open. For none, that is an unlisted holder's.
 func (s *stakes) widestUnknown(holder int) *Unknown {
 	unknown, widest := &Unknown{Digits, holder}, Share{}
-	weigh := func(d Unknown, party int, width Share) {
+	weigh := func(u Unknown, party int, width Share) {
 		if width = lesser(s.most[party], whole).times(width, up); width.Cmp(widest) > 0 {
-			unknown, widest = &d, width
+			unknown, widest = &u, width
 		}
 	}
 	for i, r := range s.registers {
@@ -260,11 +260,11 @@ func (s *stakes) widestUnknown(holder int) *Unknown {
 		if _, reached := below[h.Holder]; !reached || h.held == holder {
 			continue
 		}
-		d := Unknown{Size, i}
+		u := Unknown{Size, i}
 		if s.registers[h.register].joint == value.Maybe {
-			d = Unknown{WhetherJoint, h.register}
+			u = Unknown{WhetherJoint, h.register}
 		}
-		weigh(d, h.held, h.Most.minus(h.Least))
+		weigh(u, h.held, h.Most.minus(h.Least))
 		if cycle == none && s.componentOf[h.Holder] == s.componentOf[h.held] && below[h.held] != i {
 			cycle = i
 		}
