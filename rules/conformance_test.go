@@ -19,6 +19,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
@@ -137,7 +138,7 @@ func TestAnEarlierEvaluatorKeepsItsAnswers(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, scope := range []string{`"tacocat".indexOf("a", 30) == -1`, `![3, 2, 0].exists_one(n, 6 / n > 1)`} {
-		policies, _, _, err := rules.Parse([]rules.File{{Name: "p.yaml", Text: "{policy: p, version: 1, permits: [act], scope: '" + scope + "'}"}})
+		policies, _, _, err := rules.Parse([]input.File{{Name: "p.yaml", Text: "{policy: p, version: 1, permits: [act], scope: '" + scope + "'}"}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -17,13 +17,10 @@ var (
 	overridePattern = regexp.MustCompile(`^[^#\s]+#[^#\s]+$`)
 )
 
-// A File is the text of one of a pack's policy files.
-type File = input.File
-
 // Parse reads a pack's policy files. Each version comes back self-contained, with a copy
 // of the shared definitions that it uses, so that it means the same for ever.
 // cutShort has the versions in which YAML took part of a value, such as "#7", for a comment. A load refuses any that is new.
-func Parse(files []File) (policies []*storedv1.Policy, cutShort map[*storedv1.Policy]error, warnings []string, err error) {
+func Parse(files []input.File) (policies []*storedv1.Policy, cutShort map[*storedv1.Policy]error, warnings []string, err error) {
 	var problems input.Problems
 	cutShort = map[*storedv1.Policy]error{}
 	shared := sharedDefinitions{sets: map[string][]*storedv1.Definition{}, problems: &problems}

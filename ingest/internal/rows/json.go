@@ -38,9 +38,8 @@ type jsonValue struct {
 }
 
 func (r *reader) openJSON(text io.Reader) *jsonFile {
-	s := &jsonFile{reader: r, limiter: &rowLimiter{text: text}, rowShape: &jsonShape{}}
-	s.decoder = jsontext.NewDecoder(s.limiter)
-	return s
+	limiter := &rowLimiter{text: text}
+	return &jsonFile{reader: r, limiter: limiter, decoder: jsontext.NewDecoder(limiter), rowShape: &jsonShape{}}
 }
 
 func (s *jsonFile) read(emit func(Row) error) error {

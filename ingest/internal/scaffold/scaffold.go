@@ -50,8 +50,7 @@ func readFiles(folder fs.FS) (map[string]string, error) {
 // ForSample returns a pack that reads a sample: with the named built-in map, else with one
 // that is recognised, else with one that is drafted from its columns. The pack holds
 // nothing of the sample but its headers, and the request's id and amount.
-func ForSample(job mapping.Job, builtin string) (files map[string]string, mapName string, err error) {
-	mapName = builtin
+func ForSample(job mapping.Job, mapName string) (files map[string]string, _ string, err error) {
 	if mapName == "" {
 		mapName = mapping.Recognise(job.File, job.Options)
 	}

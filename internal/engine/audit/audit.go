@@ -119,9 +119,8 @@ func Verdict(v storedv1.Verdict) preceptv1.Verdict {
 		return preceptv1.Verdict_VERDICT_ALLOW
 	case storedv1.Verdict_VERDICT_REVIEW:
 		return preceptv1.Verdict_VERDICT_REVIEW
-	default:
-		return preceptv1.Verdict_VERDICT_DENY
 	}
+	return preceptv1.Verdict_VERDICT_DENY
 }
 
 func textOf(v *storedv1.Value) string {

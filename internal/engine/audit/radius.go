@@ -55,15 +55,15 @@ func (a *Auditor) BlastRadius(
 	ctx context.Context, holders map[string]Holder, only string, since value.Instant,
 ) (*preceptv1.GetBlastRadiusResponse, error) {
 	view := a.Graph.Head()
-	c := &usageCounter{actions: view.Definitions().Schema.Actions, holders: holders, agents: map[string]*agentUsage{}}
+	shared, err := a.sharedGrants(ctx, holders)
+	if err != nil {
+		return nil, err
+	}
+	c := &usageCounter{actions: view.Definitions().Schema.Actions, holders: holders, shared: shared, agents: map[string]*agentUsage{}}
 	for name, h := range holders {
 		if !h.IfActive || name == only {
 			c.agent(name, name)
 		}
-	}
-	var err error
-	if c.shared, err = a.sharedGrants(ctx, holders); err != nil {
-		return nil, err
 	}
 	for rec, err := range a.latestFirst(ctx, view.Revision(), only, holders[only].Shared) {
 		if err != nil {

@@ -334,3 +334,16 @@ func TestAProposalIsBacktestedBeforeItGoverns(t *testing.T) {
 	tt.Expect(Refund(1, 5), Allow)
 	expectSummary(t, backtest(t, tt, &preceptv1.BacktestRequest{ProposalId: id}), "2 of 2; returns#window ALLOW>DENY 2 amount=15.00 EUR")
 }
+
+func TestTheFlipOfAnObservedDecisionKeepsItsObligations(t *testing.T) {
+	tt := New(t, "2026-06-01")
+	tt.Pack(RefundSchema, `{policy: refunds, version: 1, permits: [refund], rules: [
+		{id: tell, obligations: {notify: '"finance"'}}, {id: never, require: "false"}]}`)
+	tt.Facts(CoverAll, Order(1))
+	tt.Observe(true, "refund")
+	tt.Expect(Refund(1, 10), Allow)
+	flips := backtest(t, tt, draft(`{policy: refunds, version: 2, valid_from: always, permits: [refund]}`)).GetFlips()
+	if len(flips) != 1 || flips[0].GetDecision().GetVerdict() != Deny || len(flips[0].GetDecision().GetObligations()) != 1 {
+		t.Errorf("the flips are %v", flips)
+	}
+}

@@ -75,8 +75,9 @@ func (r *run) findFlip(ctx context.Context, view graph.View, e *record.Entry) (r
 // rerun decides a request again with the run's change. For an observed action it has the true verdicts, old and new.
 func (r *run) rerun(ctx context.Context, view graph.View, e *record.Entry) (result rerun, err error) {
 	result = rerun{Entry: e, view: view.At(e.GetRevision() - 1)}
-	if e.GetDecision().GetObserved() != nil {
-		result.Entry = audit.WithDecision(e, record.IfEnforced(e.GetDecision()))
+	if was := e.GetDecision(); was.GetObserved() != nil {
+		result.Entry = audit.WithDecision(e, record.IfEnforced(was))
+		result.GetDecision().Obligations = was.GetObligations() // its executor was given them all the same
 	}
 	result.originalSchema = result.view.Definitions().Schema
 	if result.ruleset, err = r.rulesetFor(result.view.Definitions()); err != nil {

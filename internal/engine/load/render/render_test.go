@@ -51,7 +51,7 @@ rules:
 
 func parse(t rapid.TB, text string) []*storedv1.Policy {
 	t.Helper()
-	policies, _, warnings, err := rules.Parse([]rules.File{{Name: "p.yaml", Text: text}})
+	policies, _, warnings, err := rules.Parse([]input.File{{Name: "p.yaml", Text: text}})
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("%v %v, in\n%s", err, warnings, text)
 	}
