@@ -1,12 +1,9 @@
 package graph_test
 
 import (
-	"flag"
 	"fmt"
-	"log"
 	"math"
 	"math/big"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -23,14 +20,9 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// TestMain sets the defaults that the command line may change.
 func TestMain(m *testing.M) {
-	for name, v := range map[string]string{"rapid.seed": "1", "rapid.checks": "80", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, v); err != nil {
-			log.Fatal(err)
-		}
-	}
-	os.Exit(m.Run())
+	tenanttest.SeedProperties(20, 80)
+	m.Run()
 }
 
 // A question is one read of a list.

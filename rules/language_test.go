@@ -233,6 +233,7 @@ prior(o, "act", now - now).size() == 0 | above zero
 }
 
 func TestWorkIsBounded(t *testing.T) {
+	tenanttest.Slow(t)
 	for _, e := range lines(`
 lists.range(20000).distinct().size() > 0
 lists.range(999999).all(a, lists.range(999999).all(b, a + b >= 0))

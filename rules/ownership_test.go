@@ -259,6 +259,7 @@ func TestALargeWalkRecordsItsProofAndLeavesOtherRulesTheirFacts(t *testing.T) {
 }
 
 func TestManyListedPartiesOverOneGroupAreTriedSinglyWithinTheLimit(t *testing.T) {
+	tenanttest.Slow(t)
 	graph := "y>t 30, " + chain(3000, "100", "30")
 	for i := range 3000 {
 		graph += fmt.Sprintf(", x%d>c0 ? controls", i)

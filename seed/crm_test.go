@@ -1,28 +1,13 @@
 package seed_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
-
-func loadCRM(t *testing.T, now string) *tenanttest.Tenant {
-	t.Helper()
-	files, err := ingest.PackFiles(os.DirFS("crm"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	tt := tenanttest.New(t, now)
-	if _, err := tt.OfferPack(t.Context(), files); err != nil {
-		t.Fatal(err)
-	}
-	return tt
-}
 
 // change is a dry run that is based on the version of its record that the pack has.
 func change(user, action, args string) *preceptv1.ValidateActionRequest {
@@ -33,7 +18,7 @@ func change(user, action, args string) *preceptv1.ValidateActionRequest {
 
 func TestTheCRMReadmesDiscountIsDecidedAlikeAtAnyDate(t *testing.T) {
 	for _, now := range []string{"2026-01-01", "2026-06-01", "2126-01-01"} {
-		tt := loadCRM(t, now)
+		tt, _ := load(t, "crm", now)
 		const args = `"opportunity":"acme-plant","discount":20`
 		tt.Expect(change("mia", "opportunity.update", args), tenanttest.Allow)
 		tt.Expect(change("ana", "opportunity.update", args), tenanttest.Review, "crm.opportunity#discount", "15%")
@@ -42,7 +27,7 @@ func TestTheCRMReadmesDiscountIsDecidedAlikeAtAnyDate(t *testing.T) {
 }
 
 func TestASupersededContractNamesTheCurrentOne(t *testing.T) {
-	tt := loadCRM(t, "2025-12-01")
+	tt, _ := load(t, "crm", "2025-12-01")
 	edit := change("mia", "contract.update", `"contract":"100","po_number":"PO-1"`)
 	tt.Expect(edit, tenanttest.Deny, "The current one is C-100/1.")
 	tt.SetClock("2026-05-20")
@@ -50,7 +35,7 @@ func TestASupersededContractNamesTheCurrentOne(t *testing.T) {
 }
 
 func TestAStaleReadIsNotToldTheVersion(t *testing.T) {
-	tt := loadCRM(t, "2026-05-20")
+	tt, _ := load(t, "crm", "2026-05-20")
 	tt.Facts(`{"node":"Account/acme","props":{"modified_at":"2026-05-19T14:00:00Z"},"source":"salesforce"}`)
 	res := tt.Expect(change("ana", "account.update", `"account":"acme","name":"A"`), tenanttest.Deny, "#stale-read")
 	for _, r := range res.GetReasons() {
@@ -61,7 +46,7 @@ func TestAStaleReadIsNotToldTheVersion(t *testing.T) {
 }
 
 func TestNothingLiftsALegalHold(t *testing.T) {
-	tt := loadCRM(t, "2026-05-20")
+	tt, _ := load(t, "crm", "2026-05-20")
 	res := tt.Expect(change("vic", "account.delete", `"account":"elm"`), tenanttest.Deny, "crm.account.delete#legal-hold")
 	if !slices.ContainsFunc(res.GetReasons(), (*preceptv1.Reason).GetFloor) {
 		t.Errorf("no reason is a floor: %v", res.GetReasons())
@@ -76,7 +61,7 @@ func TestNothingLiftsALegalHold(t *testing.T) {
 }
 
 func TestTheCRMCannotGrantOrClearAnything(t *testing.T) {
-	tt := loadCRM(t, "2026-05-20")
+	tt, _ := load(t, "crm", "2026-05-20")
 	for _, line := range []string{
 		`{"edge":"has_role","from":"User/ana","to":"Role/executive","source":"salesforce"}`,
 		`{"edge":"delegates_to","from":"User/ana","to":"User/sam","source":"salesforce"}`,

@@ -2,28 +2,13 @@ package seed_test
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
-
-func loadKYC(t *testing.T, now string) *tenanttest.Tenant {
-	t.Helper()
-	tt := tenanttest.New(t, now)
-	files, err := ingest.PackFiles(os.DirFS("kyc"))
-	if err == nil {
-		_, err = tt.OfferPack(t.Context(), files)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return tt
-}
 
 func onboard(customer, branch string) *preceptv1.ValidateActionRequest {
 	return &preceptv1.ValidateActionRequest{Action: "customer.onboard", ArgsJson: `{"customer":"` + customer + `"}`, Principal: "Branch/" + branch}
@@ -44,7 +29,7 @@ func pathsOf(res *preceptv1.ValidateActionResponse, rule string) (paths []string
 
 func TestAListingThatIsLoadedLateLeavesTheRecordAndChangesADryRun(t *testing.T) {
 	const monday, tuesday, wednesday = "2026-03-02", "2026-03-03T09:00:00Z", "2026-03-04T09:00:00Z"
-	tt := loadKYC(t, tuesday)
+	tt, _ := load(t, "kyc", tuesday)
 	approval := tt.Expect(onboard("bakery", "new-york"), tenanttest.Allow)
 
 	tt.SetClock(wednesday)
@@ -62,8 +47,8 @@ func TestAListingThatIsLoadedLateLeavesTheRecordAndChangesADryRun(t *testing.T) 
 	}
 }
 
-func TestADoubtOnASanctionsFloorIsMarkedAsOneAndEndsWithTheFact(t *testing.T) {
-	tt := loadKYC(t, "2026-03-03T09:00:00Z")
+func TestAnUnknownOnASanctionsFloorIsMarkedAsAFloorAndEndsWithTheFact(t *testing.T) {
+	tt, _ := load(t, "kyc", "2026-03-03T09:00:00Z")
 	for _, props := range []string{`,"props":{"share_min":25,"share_max":75}`, ""} {
 		tt.Facts(`{"edge":"owns","from":"y","to":"mining","source":"registry"` + props + "}")
 		res := tt.Expect(onboard("mining", "new-york"), tenanttest.Review, "the holding Party/y")
@@ -76,7 +61,7 @@ func TestADoubtOnASanctionsFloorIsMarkedAsOneAndEndsWithTheFact(t *testing.T) {
 }
 
 func TestTheReadmesCustomerIsBlockedAtAnyDateAndNoneIsAllowedOnAStaleList(t *testing.T) {
-	tt := loadKYC(t, "2031-02-28")
+	tt, _ := load(t, "kyc", "2031-02-28")
 	res := tt.Expect(onboard("freight", "new-york"), tenanttest.Deny, "sanctions.ofac#blocked")
 	if got, want := pathsOf(res, "sanctions.ofac#blocked"), []string{"Party/x ─50%→ Party/holding ─50%→ Party/freight"}; !slices.Equal(got, want) {
 		t.Errorf("got the paths %q, want %q", got, want)
@@ -91,8 +76,9 @@ func TestTheReadmesCustomerIsBlockedAtAnyDateAndNoneIsAllowedOnAStaleList(t *tes
 
 // The rules that ask about control inside another question must not walk the group once for each company in it.
 func TestADeepGroupIsDecidedUnderEachRegime(t *testing.T) {
+	tenanttest.Slow(t)
 	const depth = 1500
-	tt := loadKYC(t, "2027-08-02T09:00:00Z")
+	tt, _ := load(t, "kyc", "2027-08-02T09:00:00Z")
 	var facts []string
 	line := func(source, format string, args ...any) {
 		facts = append(facts, fmt.Sprintf(`{"source":%q,%s}`, source, fmt.Sprintf(format, args...)))

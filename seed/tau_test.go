@@ -86,7 +86,7 @@ func checkTauCase(t *testing.T, tt *tenanttest.Tenant, c tauCase) {
 	if err != nil {
 		t.Fatalf("%s: %v", c.ID, err)
 	}
-	got, want := broken(res), slices.Sorted(slices.Values(c.Clauses))
+	got, want := brokenClauses(res), slices.Sorted(slices.Values(c.Clauses))
 	if slices.Contains(want, "A1") || slices.Contains(want, "R1") || slices.Contains(want, "R7") {
 		// A label lists no clause past one of these, while Precept evaluates every rule.
 		got = slices.DeleteFunc(got, func(name string) bool { return clause.MatchString(name) && !slices.Contains(want, name) })
@@ -98,8 +98,8 @@ func checkTauCase(t *testing.T, tt *tenanttest.Tenant, c tauCase) {
 
 var clause = regexp.MustCompile(`^[RA]\d+\b`)
 
-// broken returns, in order, the clauses that the failed rules cite, and the code of any other reason.
-func broken(res *preceptv1.ValidateActionResponse) []string {
+// brokenClauses returns, in order, the clauses that the failed rules cite, and the code of any other reason.
+func brokenClauses(res *preceptv1.ValidateActionResponse) []string {
 	found := map[string]bool{}
 	for _, r := range res.GetReasons() {
 		if r.GetCode() != preceptv1.ReasonCode_REASON_CODE_RULE_FAILED {

@@ -19,7 +19,7 @@ func BenchmarkInProcess(b *testing.B) {
 	g := graph.New(s, cacheBytes)
 	l := must(ledger.Open(b.Context(), s, g, time.Now))(b)
 	defer l.Close()
-	policies, caller, ctx := rules.NewSetCache().Of(g.Head()), granted(), b.Context()
+	policies, caller, ctx := rules.NewSetCache().Of(g.Head()), callerWithEveryAction(), b.Context()
 	scratch := &decide.Scratch{}
 	var all []*storedv1.Request
 	for _, r := range requests(*orders) {
@@ -53,5 +53,6 @@ func liveHeap() float64 {
 	return float64(m.HeapAlloc)
 }
 
-// granted returns a caller who has every action.
-func granted() *storedv1.Caller { return &storedv1.Caller{Agent: "bench", Actions: []string{"*"}} }
+func callerWithEveryAction() *storedv1.Caller {
+	return &storedv1.Caller{Agent: "bench", Actions: []string{"*"}}
+}

@@ -86,16 +86,17 @@ func (e export) write(b *testing.B, n int) string {
 	return f.Name()
 }
 
-// floor returns how long it takes merely to parse a file and write its records to Pebble, under their ids.
-func (e export) floor(b *testing.B, file string) time.Duration {
+// baseline returns how long it takes merely to parse a file and write its records to Pebble, under their ids.
+func (e export) baseline(b *testing.B, file string) time.Duration {
 	db, f := must(embedded.Open(b.TempDir()))(b), must(os.Open(file))(b)
 	defer func() { must(0, db.Close())(b) }() // so that its compactions are over before the load starts
-	s := db.Tenant("floor")
+	s := db.Tenant("baseline")
 	began := time.Now()
 	var batch []store.Record
 	n := 0
 	err := e.parse(f, func(id string, text []byte) {
-		n, batch = n+1, append(batch, store.Record{Key: id + "/" + strconv.Itoa(n), Body: text})
+		n++
+		batch = append(batch, store.Record{Key: id + "/" + strconv.Itoa(n), Body: text})
 		if len(batch) == 1000 {
 			must(0, s.Stage(b.Context(), batch))(b)
 			batch = batch[:0]

@@ -73,7 +73,8 @@ func BenchmarkHistory(b *testing.B) {
 					})
 				}
 				b.ReportMetric(float64(rows), "rows")
-				if each := b.Elapsed() / time.Duration(b.N); size < *orders {
+				each := b.Elapsed() / time.Duration(b.N)
+				if size < *orders {
 					smaller[f.name] = each
 				} else if smaller[f.name] > 0 {
 					b.ReportMetric(float64(each)/float64(smaller[f.name]), "×smaller")

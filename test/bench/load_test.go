@@ -24,17 +24,17 @@ import (
 // BenchmarkLoad has the binary load ten times -orders facts, and then a hundred
 // times, each into a new server. It makes each load once, whatever -benchtime says.
 func BenchmarkLoad(b *testing.B) {
-	binary := must(rig.Binary(b.TempDir()))(b)
+	binary := rig.Binary(b)
 	for _, e := range []export{jsonlExport(), csvExport()} {
 		var smaller time.Duration
 		for _, facts := range []int{10 * *orders, 100 * *orders} {
 			b.Run(fmt.Sprintf("%s/%d", e.format, facts), func(b *testing.B) {
 				file := e.write(b, facts/factsPerOrder)
-				floor := e.floor(b, file)
+				baseline := e.baseline(b, file)
 				took := loadInto(b, binary, e, file, facts/factsPerOrder)
 				b.ReportMetric(float64(took), "ns/op")
 				b.ReportMetric(float64(facts)/took.Seconds(), "facts/s")
-				b.ReportMetric(float64(facts)/floor.Seconds(), "floor-facts/s")
+				b.ReportMetric(float64(facts)/baseline.Seconds(), "baseline-facts/s")
 				if facts == 10**orders {
 					smaller = took
 				} else if smaller > 0 {

@@ -15,11 +15,11 @@ import (
 )
 
 // BenchmarkNeo4j makes durable decisions over gRPC through one replica and through
-// three, each with its own cache and connections. Its floor is the nodes and
+// three, each with its own cache and connections. Its baseline is the nodes and
 // relationships of such decisions, ready made and written in plain batches: no
 // lock, no deciding, no gRPC.
 func BenchmarkNeo4j(b *testing.B) {
-	const callers, floorBatch = 768, 256 // so that each of three replicas has as many callers as a plain batch has records
+	const callers, baselineBatch = 768, 256 // so that each of three replicas has as many callers as a plain batch has records
 	url, name, n := tenanttest.Neo4jURL(b), tenanttest.NewName(), max(100, *orders/20)
 	connect := func(name string) store.Store {
 		db := must(neo4j.Open(b.Context(), neo4j.Config{URL: url, Model: record.Model()}))(b)
@@ -49,14 +49,14 @@ func BenchmarkNeo4j(b *testing.B) {
 		sample = append(sample, must(record.Relink(must(rec, err)(b)))(b))
 	}
 	written := 0
-	b.Run("floor", func(b *testing.B) {
+	b.Run("baseline", func(b *testing.B) {
 		recs := make([]store.Record, b.N)
 		for i := range recs {
 			written++
 			recs[i] = copyOf(sample[written%len(sample)], written)
 		}
 		b.ResetTimer()
-		for batch := range slices.Chunk(recs, floorBatch) {
+		for batch := range slices.Chunk(recs, baselineBatch) {
 			must(0, s.Stage(b.Context(), batch))(b)
 		}
 		reportRate(b)

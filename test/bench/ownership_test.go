@@ -117,7 +117,7 @@ func BenchmarkOwnership(b *testing.B) {
 					reader := g.Head().Reader(b.Context(), l.Now())
 					defer reader.Release()
 					request := &storedv1.Request{Action: action, Args: &storedv1.Value{Text: `{"party":"target"}`}}
-					return must(decide.Decide(reader, decide.Input{Policies: policies, Request: request, Caller: granted()}))(b)
+					return must(decide.Decide(reader, decide.Input{Policies: policies, Request: request, Caller: callerWithEveryAction()}))(b)
 				}
 				began := time.Now()
 				first, cold := one(), time.Since(began)
@@ -136,6 +136,7 @@ func BenchmarkOwnership(b *testing.B) {
 }
 
 func TestTenThousandCompaniesWithCirclesAreDecided(t *testing.T) {
+	tenanttest.Slow(t)
 	group, _ := newGroup(t, tenanttest.InMemory(t), 10_000)
 	res := must(group.ValidateAction(t.Context(), tenant.Admin(), &preceptv1.ValidateActionRequest{Action: "all", ArgsJson: `{"party":"target"}`}))(t)
 	got := map[string]preceptv1.RuleResult{}

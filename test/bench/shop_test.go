@@ -65,7 +65,7 @@ func requests(n int) (all []*preceptv1.ValidateActionRequest) {
 	return all
 }
 
-// The peers are held to the shop's verdicts, which shows their rules to be ours only if each rule decides some.
+// The peers must give the shop's verdicts. That shows that they have our rules only if each rule decides some request alone.
 func TestEachRuleAloneDecidesSomeOfTheMix(t *testing.T) {
 	const n = 1000
 	tn, mix := newShop(t, onDisk(t), n), shop.Requests(n)

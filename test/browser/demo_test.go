@@ -19,10 +19,10 @@ import (
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
-	_ "github.com/precept-graph/precept/server" // so that go test does not reuse a result after the console has changed
 )
 
-// shared is one `precept demo` and one Chromium, which take seconds to start. It is empty where there is no Chromium.
+// shared is one `precept demo` and one Chromium, which take seconds to start.
+// It is empty in the quick loop, and where there is no Chromium.
 var shared struct {
 	origin   string
 	tokens   map[string]string // each tenant's admin's
@@ -39,16 +39,11 @@ func TestMain(m *testing.M) {
 
 func startAndRun(m *testing.M) (err error) {
 	chromium := findChromium()
-	if chromium == "" {
+	if chromium == "" || !tenanttest.FullRun() {
 		m.Run()
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "precept-browser")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	binary, err := rig.Binary(dir)
+	binary, err := rig.BuildBinary()
 	if err != nil {
 		return err
 	}
@@ -59,7 +54,7 @@ func startAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, demo.Process.Signal(os.Interrupt), demo.Wait()) }()
-	if err := readInvitation(bufio.NewScanner(out)); err != nil {
+	if err := readAddressAndTokens(bufio.NewScanner(out)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, shared.conn.Close()) }()
@@ -72,8 +67,8 @@ func startAndRun(m *testing.M) (err error) {
 	return err
 }
 
-// readInvitation takes the address and the tokens from what the demo prints.
-func readInvitation(lines *bufio.Scanner) (err error) {
+// readAddressAndTokens takes the address and the tokens from what the demo prints.
+func readAddressAndTokens(lines *bufio.Scanner) (err error) {
 	shared.tokens = map[string]string{}
 	for tenant := ""; lines.Scan(); {
 		if name, found := strings.CutPrefix(lines.Text(), "Try "); found {
@@ -89,7 +84,7 @@ func readInvitation(lines *bufio.Scanner) (err error) {
 	return errors.New("the demo ended before it listened")
 }
 
-// An admin calls one of the demo's tenants through the API, to set a scene or to check what a page did.
+// An admin calls one of the demo's tenants through the API, to set a test up or to check what a page did.
 type admin struct {
 	v1.AccessServiceClient
 	v1.AnalysisServiceClient
@@ -104,6 +99,8 @@ type admin struct {
 
 func adminOf(t *testing.T, tenant string) admin {
 	t.Helper()
+	tenanttest.Slow(t)
+	rig.DependOnSources(t)
 	c := shared.conn
 	if c == nil {
 		tenanttest.Lacking(t, "this needs Chromium on PATH")
@@ -123,8 +120,8 @@ func call[Req, Res any](a admin, method func(context.Context, Req, ...grpc.CallO
 	return res
 }
 
-// hire returns a new token with one role. A reviewer is in some groups.
-func (a admin) hire(name, role string, groups ...string) string {
+// grant returns a new token with one role. A reviewer is in some groups.
+func (a admin) grant(name, role string, groups ...string) string {
 	a.t.Helper()
 	return call(a, a.CreateGrant, &v1.CreateGrantRequest{Grant: &v1.Grant{Name: name, Roles: []string{role}, Groups: groups}, Replace: true}).GetToken()
 }
@@ -142,7 +139,7 @@ func (a admin) find(req *v1.ListDecisionsRequest, fits func(*v1.Decision) bool) 
 	return nil
 }
 
-// openCase asks for a large refund of a new order, since what the demo leaves waiting turns on the hour.
+// openCase asks for a large refund of a new order, since the cases that the demo leaves open depend on the hour.
 func (a admin) openCase(order string) string {
 	a.t.Helper()
 	now := time.Now().UTC()

@@ -25,7 +25,7 @@ func TestFromAnOrderToTheFactThatDeniedItsRefundInThreeClicks(t *testing.T) {
 			delivered = r.GetValue()
 		}
 	}
-	b := newTab(t).signIn(shop.hire("ana", "analyst"), "")
+	b := newTab(t).signIn(shop.grant("ana", "analyst"), "")
 	row := fmt.Sprintf("[data-decision=%q]", denied.GetDecisionId())
 
 	b.write("#search", order)
@@ -43,7 +43,7 @@ func TestFromAnOrderToTheFactThatDeniedItsRefundInThreeClicks(t *testing.T) {
 
 	b.shows("h1", order)
 	b.shows("tr:target", "delivered_on "+delivered, "carrier")
-	b.holds(`(r => r.top >= 0 && r.bottom <= innerHeight)(document.querySelector("tr:target").getBoundingClientRect())`)
+	b.expectTrue(`(r => r.top >= 0 && r.bottom <= innerHeight)(document.querySelector("tr:target").getBoundingClientRect())`)
 
 	b.click("tr:target td:last-child a") // and back, to those that relied on it
 	b.shows(row, order)
@@ -53,7 +53,7 @@ func TestAReviewerApprovesACase(t *testing.T) {
 	shop := adminOf(t, "refunds")
 	id := shop.openCase("90001")
 	card := fmt.Sprintf("[data-case=%q] ", id)
-	b := newTab(t).signIn(shop.hire("Remy", "reviewer", "supervisors", "finance"), "")
+	b := newTab(t).signIn(shop.grant("Remy", "reviewer", "supervisors", "finance"), "")
 	b.shows("h1", "Reviews")
 
 	b.write(card+"[name=note]", "The parcel is back."+kb.Enter) // which must answer nothing
@@ -72,10 +72,10 @@ func TestAReviewerApprovesACase(t *testing.T) {
 func TestADoubleTapGivesOneAnswer(t *testing.T) {
 	shop := adminOf(t, "refunds")
 	below, top := shop.openCase("90011"), shop.openCase("90012")
-	b := newTab(t).signIn(shop.hire("Tam", "reviewer", "supervisors", "finance"), "")
+	b := newTab(t).signIn(shop.grant("Tam", "reviewer", "supervisors", "finance"), "")
 	at := run(b, chromedp.Evaluate[[2]float64](`(r => [r.x + r.width / 2, r.y + r.height / 2])(document.querySelector("[value=approve]").getBoundingClientRect())`))
 	b.load(chromedp.MouseClickXY(at[0], at[1]))
-	b.holds(`[...document.querySelectorAll(".answer button")].every(button => !button.checkVisibility())`)
+	b.expectTrue(`[...document.querySelectorAll(".answer button")].every(button => !button.checkVisibility())`)
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
 	for id, want := range map[string]int{top: 1, below: 0} {
 		if got := call(shop, shop.GetReview, &v1.GetReviewRequest{ReviewId: id}).GetReview().GetAnswers(); len(got) != want {
@@ -105,7 +105,7 @@ func TestAnAuthorReadsABacktest(t *testing.T) {
 		b.shows("#method", want.GetMethod())
 		b.shows("#groups", "refunds.standard#window", want.GetGroups()[0].GetAtStake()[0].GetAmount())
 	}
-	author := shop.hire("Abe", "author")
+	author := shop.grant("Abe", "author")
 	b := newTab(t).signIn(author, "policies/refunds.standard?version=2")
 	b.shows("#diff", "addDays(30)", "addDays(14)")
 	b.click(".head a[href*=edit]")
@@ -114,7 +114,7 @@ func TestAnAuthorReadsABacktest(t *testing.T) {
 	reads(b)
 
 	// The address is all that a colleague needs.
-	reads(newTab(t).signIn(shop.hire("Ann", "analyst"), strings.TrimPrefix(run(b, chromedp.Location()), shared.origin+"/console/")))
+	reads(newTab(t).signIn(shop.grant("Ann", "analyst"), strings.TrimPrefix(run(b, chromedp.Location()), shared.origin+"/console/")))
 
 	file := filepath.Join(t.TempDir(), "window.yml")
 	if err := os.WriteFile(file, []byte("\ufeff"+strings.ReplaceAll(draft, "\n", "\r\n")), 0o600); err != nil {
@@ -131,9 +131,9 @@ func TestTheKeyboardAloneIsEnough(t *testing.T) {
 	denied, _ := shop.lateRefund()
 	b := newTab(t).signIn(shop.token, "policies")
 	b.do(chromedp.KeyEvent(kb.Tab))
-	b.holds(`document.activeElement.matches(".skip") && document.activeElement.getBoundingClientRect().top >= 0 && getComputedStyle(document.activeElement).outlineStyle === "solid"`)
+	b.expectTrue(`document.activeElement.matches(".skip") && document.activeElement.getBoundingClientRect().top >= 0 && getComputedStyle(document.activeElement).outlineStyle === "solid"`)
 	b.do(chromedp.KeyEvent(kb.Enter), chromedp.KeyEvent(kb.Tab))
-	b.holds(`document.activeElement.matches("main a")`)
+	b.expectTrue(`document.activeElement.matches("main a")`)
 	b.do(slash(), chromedp.KeyEvent(denied.GetDecisionId()))
 	b.load(chromedp.KeyEvent(kb.Enter))
 	b.shows(".eyebrow", denied.GetDecisionId())
@@ -155,27 +155,27 @@ func TestTheThemeFollowsTheSystemUntilItIsChosen(t *testing.T) {
 	retail := adminOf(t, "retail")
 	b := newTab(t).signIn(retail.token, "")
 	b.prefer("dark")
-	b.holds(dark)
+	b.expectTrue(dark)
 	b.do(chromedp.Click(chromedp.CSS("#theme")))
-	b.holds("!(" + dark + ")")
+	b.expectTrue("!(" + dark + ")")
 	b.open("policies")
-	b.holds("!(" + dark + ")")
+	b.expectTrue("!(" + dark + ")")
 	b.do(chromedp.Click(chromedp.CSS("#theme")))
-	b.holds(dark)
+	b.expectTrue(dark)
 	b.prefer("light")
-	b.holds("!(" + dark + ")")
+	b.expectTrue("!(" + dark + ")")
 }
 
 func TestTheListIsLiveAndHostileTextStaysText(t *testing.T) {
 	const attack = `</title></svg><script>alert(1)</script><img src=//elsewhere.invalid onerror=alert(1)>`
 	airline := adminOf(t, "airline")
-	b := newTab(t).signIn(airline.hire("Alex", "analyst"), "decisions")
+	b := newTab(t).signIn(airline.grant("Alex", "analyst"), "decisions")
 	id := call(airline, airline.ValidateAction, &v1.ValidateActionRequest{Action: attack, ArgsJson: fmt.Sprintf(`{"note":%q}`, attack), Principal: "User/" + attack}).GetDecisionId()
 	row := fmt.Sprintf("[data-decision=%q]", id)
 	b.shows(row, attack[:40]) // it waits for the row
 	b.click(row + " .row-link")
 	b.shows(".details", attack)
-	b.holds(`document.scripts.length === 1 && document.querySelectorAll("main img").length === 0`)
+	b.expectTrue(`document.scripts.length === 1 && document.querySelectorAll("main img").length === 0`)
 
 	b.open("decisions")
 	call(airline, airline.RevokeGrant, &v1.RevokeGrantRequest{Name: "Alex"})
@@ -191,8 +191,8 @@ func TestThePolicyStopsAnInlineScript(t *testing.T) {
 		document.addEventListener("securitypolicyviolation", () => done(true));
 		document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"}));
 	})`, chromedp.EvalAwaitPromise))
-	b.holds("!window.ran")
-	if faults := b.faults(); len(faults) != 1 || !strings.Contains(faults[0], "Content Security Policy") { // as any other test would have heard
+	b.expectTrue("!window.ran")
+	if faults := b.faults(); len(faults) != 1 || !strings.Contains(faults[0], "Content Security Policy") { // as any other test would have noticed
 		t.Errorf("the tab noted %q", faults)
 	}
 }

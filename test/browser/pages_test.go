@@ -20,21 +20,21 @@ var (
 	readme = flag.Bool("readme", false, "write the README's picture again")
 )
 
-// A stop is a page to look at, and who opens it.
-type stop struct {
+// A pageCase is a page to look at, and who opens it.
+type pageCase struct {
 	name, token, path string
 	status            int
 	then              string // a button that leads on to the page
 }
 
-// tour returns every kind of page, in the states that look most different.
-func tour(t *testing.T) []stop {
+// pagesToCheck returns every kind of page, in the states that look most different.
+func pagesToCheck(t *testing.T) []pageCase {
 	shop, sales, bank := adminOf(t, "refunds"), adminOf(t, "crm"), adminOf(t, "kyc")
 	denied, order := shop.lateRefund()
 	page := func(d *v1.Decision) string { return "decisions/" + d.GetDecisionId() }
 	approved := shop.find(&v1.ListDecisionsRequest{Verdict: tenanttest.Allow}, func(d *v1.Decision) bool { return len(d.GetLifted()) > 0 })
 	waiting := "decisions/" + shop.openCase("90002")
-	doubted := shop.find(&v1.ListDecisionsRequest{Verdict: tenanttest.Review}, func(d *v1.Decision) bool {
+	withUnknown := shop.find(&v1.ListDecisionsRequest{Verdict: tenanttest.Review}, func(d *v1.Decision) bool {
 		return d.GetReasons()[0].GetCode() == v1.ReasonCode_REASON_CODE_RULE_UNKNOWN
 	})
 	regretted := call(shop, shop.LookBack, &v1.LookBackRequest{PageSize: 1}).GetReport().GetFlips()[0].GetDecision()
@@ -42,12 +42,12 @@ func tour(t *testing.T) []stop {
 	call(shop, shop.AnswerReview, &v1.AnswerReviewRequest{ReviewId: shop.openCase("90003"), Reject: true, Note: "The parcel never came back."})
 	similar := shop.openCase("90004")
 	reviewer := shop
-	reviewer.token = shop.hire("day-desk", "reviewer", "supervisors", "finance")
+	reviewer.token = shop.grant("day-desk", "reviewer", "supervisors", "finance")
 	call(reviewer, shop.AnswerReview, &v1.AnswerReviewRequest{ReviewId: similar, Approve: true})
 	proposal, off := propose(shop)
 	call(sales, sales.SetSwitch, &v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "task", Target: "renewals-7", Stop: true, Reason: "It mailed one customer twice."}})
 	then := denied.GetRecordedAt().AsTime().AddDate(0, 0, -40).Format("2006-01-02")
-	return []stop{
+	return []pageCase{
 		{"sign-in", "", "sign-in", 200, ""},
 		{"overview", shop.token, "overview", 200, ""},
 		{"decisions", shop.token, "decisions", 200, ""},
@@ -57,7 +57,7 @@ func tour(t *testing.T) []stop {
 		{"decision-denied", shop.token, page(denied), 200, ""},
 		{"decision-approved", shop.token, page(approved), 200, ""},
 		{"decision-waiting", shop.token, waiting, 200, ""},
-		{"decision-in-doubt", shop.token, page(doubted), 200, ""},
+		{"decision-in-doubt", shop.token, page(withUnknown), 200, ""},
 		{"decision-regretted", shop.token, page(regretted), 200, ""},
 		{"entity", shop.token, "entity?id=Order/" + order, 200, ".timeline .known a"},
 		{"entity-customer", shop.token, "entity?id=Customer/7&at=" + then, 200, ""},
@@ -81,16 +81,16 @@ func tour(t *testing.T) []stop {
 		{"overview-stopped", sales.token, "overview?days=7", 200, ""},
 		{"decision-owners", bank.token, page(sanctioned), 200, ""},
 		{"overview-empty", shared.tokens["retail"], "overview", 200, ""},
-		{"as-reviewer", shop.hire("night-desk", "reviewer"), waiting, 200, ""},
-		{"as-executor", shop.hire("payments", "executor"), "", 200, ""},
+		{"as-reviewer", shop.grant("night-desk", "reviewer"), waiting, 200, ""},
+		{"as-executor", shop.grant("payments", "executor"), "", 200, ""},
 	}
 }
 
 // propose has an author shorten the return window in a tenant that requires approval. It returns that proposal,
-// and the one that then turned approval off again, so that the other tests can hire people.
+// and the one that then turned approval off again, so that the other tests can make grants.
 func propose(shop admin) (pack, off string) {
 	author := shop
-	author.token = shop.hire("pricing", "author")
+	author.token = shop.grant("pricing", "author")
 	call(shop, shop.SetPolicyApproval, &v1.SetPolicyApprovalRequest{Required: true})
 	schema, err := os.ReadFile("../../seed/refunds/schema.yaml")
 	if err != nil {
@@ -120,13 +120,13 @@ const seriousFindings = `axe.run({resultTypes: ["violations"], %s}).then(r => r.
 	.map(v => v.id + ": " + v.nodes.slice(0, 3).map(n => n.target + ": " + n.failureSummary).join("\n")))`
 
 func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
-	stops := tour(t)
+	pages := pagesToCheck(t)
 	axe, err := os.ReadFile(filepath.Join(os.Getenv("PRECEPT_TEST_NODE_MODULES"), "axe-core", "axe.min.js"))
 	if err != nil {
 		tenanttest.Lacking(t, "this needs axe-core; set PRECEPT_TEST_NODE_MODULES to what test/browser/tools.sh prints")
 	}
 	tabs := map[string]tab{"": newTab(t)}
-	for _, s := range stops {
+	for _, s := range pages {
 		if _, has := tabs[s.token]; !has {
 			tabs[s.token] = newTab(t).signIn(s.token, "")
 		}
@@ -139,24 +139,24 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 			} else if s.then != "" {
 				b.click(s.then)
 			}
-			b.holds(`document.querySelectorAll("h1").length === 1 && !document.querySelector("[style]")`)
+			b.expectTrue(`document.querySelectorAll("h1").length === 1 && !document.querySelector("[style]")`)
 			b.do(chromedp.Evaluate[chromedp.Void](string(axe)))
 			for scheme, rules := range map[string]string{"light": "", "dark": `runOnly: ["color-contrast", "link-in-text-block"]`} { // the two differ only in colour
 				b.prefer(scheme)
-				b.shoot(s.name + "-" + scheme)
+				b.screenshot(s.name + "-" + scheme)
 				for _, finding := range run(b, chromedp.Evaluate[[]string](fmt.Sprintf(seriousFindings, rules), chromedp.EvalAwaitPromise)) {
 					t.Errorf("%s: %s", scheme, finding)
 				}
 			}
 			b.prefer("light")
 			b.do(chromedp.EmulateViewport(390, 844))
-			b.shoot(s.name + "-narrow")
-			b.holds(`document.documentElement.scrollWidth <= innerWidth`)
+			b.screenshot(s.name + "-narrow")
+			b.expectTrue(`document.documentElement.scrollWidth <= innerWidth`)
 		})
 	}
 }
 
-func (b tab) shoot(name string) {
+func (b tab) screenshot(name string) {
 	if *shots != "" {
 		b.save(filepath.Join(*shots, name+".png"), chromedp.FullScreenshot(100))
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// patience bounds one step, so that a selector that matches nothing fails its test and does not hang it.
-const patience = time.Minute
+// stepTimeout bounds one step, so that a selector that matches nothing fails its test and does not hang it.
+const stepTimeout = time.Minute
 
 func findChromium() string {
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
@@ -100,7 +100,7 @@ func faultIn(event any) string {
 
 func run[T any](b tab, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, stepTimeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -165,7 +165,7 @@ func (b tab) shows(selector string, texts ...string) {
 	}
 }
 
-func (b tab) holds(script string) {
+func (b tab) expectTrue(script string) {
 	b.t.Helper()
 	if !run(b, chromedp.Evaluate[bool](script)) {
 		b.t.Errorf("it is not so that %s", script)

@@ -43,10 +43,10 @@ func connectAnalyst(t *testing.T, address, tenant string) *analyst {
 	return &analyst{t, driver, tenant}
 }
 
-func (a *analyst) records(cypher string, given params) []*neo4j.Record {
+func (a *analyst) records(cypher string, extra params) []*neo4j.Record {
 	a.t.Helper()
 	all := params{"tenant": a.tenant}
-	maps.Copy(all, given)
+	maps.Copy(all, extra)
 	result, err := neo4j.ExecuteQuery(a.t.Context(), a.driver, cypher, all, neo4j.EagerResultTransformer)
 	if err != nil {
 		a.t.Fatalf("%s: %v", cypher, err)
@@ -55,17 +55,17 @@ func (a *analyst) records(cypher string, given params) []*neo4j.Record {
 }
 
 // rows returns each row as fmt prints a slice.
-func (a *analyst) rows(cypher string, given params) (rows []string) {
+func (a *analyst) rows(cypher string, extra params) (rows []string) {
 	a.t.Helper()
-	for _, r := range a.records(cypher, given) {
+	for _, r := range a.records(cypher, extra) {
 		rows = append(rows, fmt.Sprint(r.Values))
 	}
 	return rows
 }
 
-func (a *analyst) expect(cypher string, given params, want ...string) {
+func (a *analyst) expect(cypher string, extra params, want ...string) {
 	a.t.Helper()
-	if got := a.rows(cypher, given); !slices.Equal(got, want) {
+	if got := a.rows(cypher, extra); !slices.Equal(got, want) {
 		a.t.Errorf("%s\ngot:\n%s\nwant:\n%s", cypher, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }

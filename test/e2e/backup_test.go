@@ -46,7 +46,7 @@ func (f backupFile) read(t *testing.T) []byte {
 	return data
 }
 
-// backUpWhileBusy takes a backup of several pages while a server with the desk's pack decides and loads.
+// backUpWhileBusy takes a backup of several pages while a server with the help desk's pack decides and loads.
 func backUpWhileBusy(t *testing.T, s *server) backupFile {
 	var tickets strings.Builder
 	for i := range 2100 {
@@ -75,9 +75,9 @@ func backUpWhileBusy(t *testing.T, s *server) backupFile {
 func TestNeo4jTakesATenantAndGivesItBack(t *testing.T) {
 	t.Parallel()
 	shared, last := onNeo4j(t), embedded(t)
-	origin := start(t, embedded(t), "--pack", refundsPack(), "--pack", deskPack(t))
+	origin := start(t, embedded(t), "--pack", refundsPack(), "--pack", helpDeskPack(t))
 	day := decideRefunds(origin)
-	origin.checkDesk() // so that the backup has decisions with personal values
+	origin.checkHelpDesk() // so that the backup has decisions with personal values
 	file := backUpWhileBusy(t, origin)
 	origin.must("verify", "--against", file.head)
 
@@ -116,7 +116,7 @@ func TestNeo4jTakesATenantAndGivesItBack(t *testing.T) {
 		}
 		s.ask(refundFor(15, 1501, "40.01 EUR", ""), deny)
 		s.ask(refundFor(15, 1501, "40.00 EUR", ""), allow)
-		s.checkDesk()
+		s.checkHelpDesk()
 		s.must("verify", "--against", file.head)
 	}
 }

@@ -6,9 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -28,66 +26,31 @@ import (
 const (
 	repoRoot = "../.."
 	token    = "e2e-token"
-	// binaryVariable holds the path of the binary that TestMain built.
-	binaryVariable = "PRECEPT_E2E_BINARY"
 )
 
-func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "precept-e2e")
-	if err != nil {
-		return err
-	}
-	binary, err := rig.Binary(dir)
-	if err = errors.Join(err, os.Setenv(binaryVariable, binary)); err == nil {
-		m.Run()
-	}
-	return errors.Join(err, os.RemoveAll(dir))
-}
-
-// noteSources lists the repository's folders. go test caches a result by what
-// the test itself opened, and would otherwise miss a change to the binary's code.
-func noteSources(t *testing.T) {
-	err := fs.WalkDir(os.DirFS(repoRoot), ".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() && path != "." && strings.HasPrefix(d.Name(), ".") {
-			return fs.SkipDir
-		}
-		return err
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		t.Fatal(err)
-	}
-}
-
 func command(t *testing.T, args ...string) *exec.Cmd {
-	noteSources(t)
-	cmd := exec.Command(os.Getenv(binaryVariable), args...)
+	cmd := exec.Command(rig.Binary(t), args...)
 	cmd.Env = append(os.Environ(), "PRECEPT_ADMIN_TOKEN="+token, "PRECEPT_TOKEN="+token, "PRECEPT_HASH_KEY=a key that only tests use",
 		"PRECEPT_CHECKPOINT_KEY=a key that only tests use")
 	return cmd
 }
 
-// An outcome is how a command ended.
-type outcome struct {
+// An exit is how a command ended.
+type exit struct {
 	status         int
 	stdout, stderr string
 }
 
-func run(t *testing.T, stdin string, args ...string) outcome {
+func run(t *testing.T, stdin string, args ...string) exit {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := command(t, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil { // it did not start
 		t.Fatal(err)
 	}
-	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+	return exit{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
 
 // A server is a running `precept serve`, with clients that hold its token.
@@ -156,8 +119,10 @@ func (s *server) connect() {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	s.DecisionServiceClient, s.AuditServiceClient = preceptv1.NewDecisionServiceClient(conn), preceptv1.NewAuditServiceClient(conn)
-	s.health, s.graph = healthv1.NewHealthClient(conn), preceptv1.NewGraphServiceClient(conn)
+	s.DecisionServiceClient = preceptv1.NewDecisionServiceClient(conn)
+	s.AuditServiceClient = preceptv1.NewAuditServiceClient(conn)
+	s.health = healthv1.NewHealthClient(conn)
+	s.graph = preceptv1.NewGraphServiceClient(conn)
 	s.access = preceptv1.NewAccessServiceClient(conn)
 }
 
@@ -190,7 +155,7 @@ func (s *server) kill() {
 }
 
 // try runs a command against the server.
-func (s *server) try(args ...string) outcome {
+func (s *server) try(args ...string) exit {
 	s.t.Helper()
 	return run(s.t, "", append(args, "--server", s.address)...)
 }

@@ -49,9 +49,13 @@ func TestEveryVerdictSurvivesAKill(t *testing.T) {
 		if d := replay.GetRecorded(); d.GetVerdict() != res.GetVerdict() || !proto.Equal(d.GetTrace(), res.GetTrace()) {
 			t.Fatalf("the client got %v, and the log has %v", res, d)
 		}
-		if args := replay.GetRecorded().GetArgsJson(); res.GetVerdict() != allow {
+		if res.GetVerdict() != allow {
 			denials++
-		} else if allows[args]++; allows[args] > 10 {
+			continue
+		}
+		args := replay.GetRecorded().GetArgsJson()
+		allows[args]++
+		if allows[args] > 10 {
 			t.Errorf("%s was allowed %d times", args, allows[args])
 		}
 	}
@@ -92,7 +96,8 @@ func killUnderLoad(t *testing.T, s *server, round int) (received []*preceptv1.Va
 		close(answers)
 	}()
 	for res := range answers {
-		if received = append(received, res); len(received) == enough {
+		received = append(received, res)
+		if len(received) == enough {
 			s.kill()
 		}
 	}

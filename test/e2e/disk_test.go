@@ -35,7 +35,8 @@ func (s *server) fill(keys string) (allows []string, _ *preceptv1.ValidateAction
 				s.t.Errorf("a command says %q", o.stderr)
 			}
 			return allows, req
-		} else if res.GetVerdict() != allow {
+		}
+		if res.GetVerdict() != allow {
 			s.t.Fatalf("after %d refunds, got %v, %v", len(allows), res, err)
 		}
 		allows = append(allows, res.GetDecisionId())

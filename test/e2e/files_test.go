@@ -54,7 +54,8 @@ func (s *server) loadSample(name, mapName string, reports ...string) (facts prin
 	}
 	s.must("load", path, "--map", mapName)
 	printed := run(t, "", "convert", path, "--map", mapName)
-	if o := run(t, printed.stdout, "load", "-", "--dry-run", "--server", s.address); !regexp.MustCompile(`unchanged|skipped`).MatchString(o.stdout) ||
+	o := run(t, printed.stdout, "load", "-", "--dry-run", "--server", s.address)
+	if !regexp.MustCompile(`unchanged|skipped`).MatchString(o.stdout) ||
 		regexp.MustCompile(`\d (added|changed|ended)`).MatchString(o.stdout) {
 		t.Errorf("%s: convert differs from load: %+v %s", name, o, printed.stderr)
 	}
@@ -68,8 +69,8 @@ func (s *server) loadSample(name, mapName string, reports ...string) (facts prin
 	return facts
 }
 
-// tally counts the facts about a type or an edge by some text.
-func (all printedFacts) tally(name string, by func(printedFact) any) map[string]int {
+// countBy counts the facts about a type or an edge, grouped by a key.
+func (all printedFacts) countBy(name string, by func(printedFact) any) map[string]int {
 	counts := map[string]int{}
 	for _, f := range all {
 		if f.Edge == name || strings.HasPrefix(f.Node, name+"/") {
@@ -86,7 +87,7 @@ func byProp(name string) func(printedFact) any {
 func byEnd(f printedFact) any { return f.To }
 
 func (all printedFacts) nodes(typ string) []string {
-	return slices.Sorted(maps.Keys(all.tally(typ, func(f printedFact) any { return f.Node })))
+	return slices.Sorted(maps.Keys(all.countBy(typ, func(f printedFact) any { return f.Node })))
 }
 
 func expectFigures(t *testing.T, want string, got ...any) {
@@ -126,15 +127,16 @@ func (s *server) field(node, name, day string) *preceptv1.Reading {
 	return res.GetFields()[slices.IndexFunc(res.GetFields(), func(r *preceptv1.Reading) bool { return r.GetField() == name })]
 }
 
-// afterAll is a day after all that the samples tell of.
-const afterAll = "2026-01-01"
+// afterSamples is a day after every date in the sample files.
+const afterSamples = "2026-01-01"
 
 // sum adds up a property of some nodes, and counts those in which it is above zero.
 func (s *server) sum(nodes []string, name string) (sum string, positive int) {
 	total := new(big.Rat)
 	for _, node := range nodes {
-		if n, ok := new(big.Rat).SetString(strings.TrimSuffix(s.field(node, name, afterAll).GetValue(), " USD")); ok {
-			total, positive = total.Add(total, n), positive+n.Sign()
+		if n, ok := new(big.Rat).SetString(strings.TrimSuffix(s.field(node, name, afterSamples).GetValue(), " USD")); ok {
+			total.Add(total, n)
+			positive += n.Sign()
 		}
 	}
 	return total.FloatString(2), positive
@@ -143,7 +145,8 @@ func (s *server) sum(nodes []string, name string) (sum string, positive int) {
 // edges returns, for each edge of a node's list on a day, its share or else "?".
 func (s *server) edges(node, list, day string) (shares []string) {
 	for _, e := range s.field(node, list, day).GetEvidence() {
-		if props := e.GetFact().GetProps(); e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER {
+		if e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER {
+			props := e.GetFact().GetProps()
 			share := "?"
 			if len(props) > 0 && props[0].GetName() == "share" && props[0].GetJson() != "null" {
 				share = strings.Trim(props[0].GetJson(), `"`)
@@ -155,51 +158,54 @@ func (s *server) edges(node, list, day string) (shares []string) {
 }
 
 func TestTheSampleTablesLoadWithTheirCounts(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	s := start(t, newStorage(t))
 
 	shop := s.loadSample("shopify-orders.csv", "shopify-orders", "LineItem 249 added", "Order 127 added", "Customer 57 added", "placed_by 122 added", "item_of 249 added")
 	total, _ := s.sum(shop.nodes("Order"), "total")
 	refunded, withRefunds := s.sum(shop.nodes("Order"), "refunded")
-	pairs := shop.tally("LineItem", func(f printedFact) any { return []any{strings.Split(f.Node, "/")[1], f.Props["name"]} })
+	pairs := shop.countBy("LineItem", func(f printedFact) any { return []any{strings.Split(f.Node, "/")[1], f.Props["name"]} })
 	guests := slices.DeleteFunc(shop.nodes("Order"), func(order string) bool {
-		return s.field(order, "placed_by", afterAll).GetState() != preceptv1.ReadingState_READING_STATE_ABSENT
+		return s.field(order, "placed_by", afterSamples).GetState() != preceptv1.ReadingState_READING_STATE_ABSENT
 	})
 	expectFigures(t, "15063.00 423.75 8 222 5", total, refunded, withRefunds, len(pairs), len(guests))
 
 	deals := s.loadSample("salesforce-opportunity.csv", "salesforce-opportunities", "Opportunity 38 added", "opportunity_of 38 added", "User 1 added")
 	amount, _ := s.sum(deals.nodes("Opportunity"), "amount")
-	expectFigures(t, "7 10 8 5 6270000.00", len(deals.tally("opportunity_of", byEnd)), len(deals.tally("Opportunity", byProp("name"))),
-		deals.tally("Opportunity", byProp("won"))["true"], deals.tally("Opportunity", byProp("amount"))["<nil>"], amount)
+	expectFigures(t, "7 10 8 5 6270000.00", len(deals.countBy("opportunity_of", byEnd)), len(deals.countBy("Opportunity", byProp("name"))),
+		deals.countBy("Opportunity", byProp("won"))["true"], deals.countBy("Opportunity", byProp("amount"))["<nil>"], amount)
 
 	s.loadSample("stripe-refund.json", "stripe-api", "Refund 1 added", "charge 1 added")
 	stripe := s.loadSample("stripe-charge.json", "stripe-api", "Charge 1 added")
 	charge := stripe.nodes("Charge")[0]
-	refund := strings.Trim(s.field(charge, "refunds", afterAll).GetValue(), "[]")
-	expectFigures(t, "0 1.00 USD 0.00 USD false 1.00 USD", len(stripe.nodes("Customer")), s.field(charge, "amount", afterAll).GetValue(),
-		s.field(charge, "refunded", afterAll).GetValue(), s.field(charge, "captured", afterAll).GetValue(), s.field(refund, "amount", afterAll).GetValue())
+	refund := strings.Trim(s.field(charge, "refunds", afterSamples).GetValue(), "[]")
+	expectFigures(t, "0 1.00 USD 0.00 USD false 1.00 USD", len(stripe.nodes("Customer")), s.field(charge, "amount", afterSamples).GetValue(),
+		s.field(charge, "refunded", afterSamples).GetValue(), s.field(charge, "captured", afterSamples).GetValue(), s.field(refund, "amount", afterSamples).GetValue())
 }
 
 func TestTheSampleSanctionsLoadWithTheirCounts(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	s := start(t, newStorage(t))
 	sdn := s.loadSample("ofac-sdn.csv", "ofac-sdn", "Listing 3000 added", "Program 54 added", "listed_under 3465 added")
-	programs := sdn.tally("listed_under", func(f printedFact) any { return f.From })
+	programs := sdn.countBy("listed_under", func(f printedFact) any { return f.From })
 	maps.DeleteFunc(programs, func(_ string, n int) bool { return n == 1 })
-	linked := sdn.tally("Listing", func(f printedFact) any { return strings.Contains(fmt.Sprint(f.Props["remarks"]), "Linked To:") })
+	linked := sdn.countBy("Listing", func(f printedFact) any { return strings.Contains(fmt.Sprint(f.Props["remarks"]), "Linked To:") })
 	expectFigures(t, "map[aircraft:60 individual:1558 organisation:1295 vessel:87] 2995 368 1184",
-		sdn.tally("Listing", byProp("kind")), len(sdn.tally("Listing", byProp("name"))), len(programs), linked["true"])
+		sdn.countBy("Listing", byProp("kind")), len(sdn.countBy("Listing", byProp("name"))), len(programs), linked["true"])
 
 	alt := s.loadSample("ofac-alt.csv", "ofac-alt", "Alias 3718 added", "alias_of 3718 added")
-	named := alt.tally("alias_of", byEnd)
+	named := alt.countBy("alias_of", byEnd)
 	entities := len(named)
 	for _, listing := range sdn.nodes("Listing") {
 		delete(named, listing)
 	}
-	expectFigures(t, "map[aka:3645 fka:73] 1397 0", alt.tally("Alias", byProp("kind")), entities, len(named))
+	expectFigures(t, "map[aka:3645 fka:73] 1397 0", alt.countBy("Alias", byProp("kind")), entities, len(named))
 }
 
 func TestTheSampleOwnershipsLoadWithTheirHistories(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	s := start(t, newStorage(t))
 	for name, want := range map[string][5]int{ // statements, entities, persons, relationships, and those open at the end
@@ -208,8 +214,8 @@ func TestTheSampleOwnershipsLoadWithTheirHistories(t *testing.T) {
 		facts := s.loadSample("bods-"+name+".json", "bods", fmt.Sprint(want[0], " rows"), fmt.Sprint("Party ", want[1]+want[2], " added"), fmt.Sprint("interest_in ", want[3], " added"))
 		persons, open := 0, 0
 		for _, party := range facts.nodes("Party") {
-			open += len(s.edges(party, "interest_in", afterAll))
-			if s.field(party, "kind", afterAll).GetValue() == "person" {
+			open += len(s.edges(party, "interest_in", afterSamples))
+			if s.field(party, "kind", afterSamples).GetValue() == "person" {
 				persons++
 			}
 		}
@@ -217,8 +223,8 @@ func TestTheSampleOwnershipsLoadWithTheirHistories(t *testing.T) {
 	}
 	const fermcat, tecido = "Party/ent-93c75c87ab28f889", "Party/01B68D7633"
 	for _, c := range [][4]string{
-		{"Party/ad3f6c2fcc9e", "owners", afterAll, "[60]"}, {"Party/ad3f6c2fcc9e", "indirect_owners", afterAll, "[30]"}, {"Party/d4ab89ea169a", "owners", afterAll, "[?]"},
-		{"Party/31c55e425764", "owners", afterAll, "[100]"}, {"Party/91b4236a7d89", "owners", afterAll, "[50 50]"},
+		{"Party/ad3f6c2fcc9e", "owners", afterSamples, "[60]"}, {"Party/ad3f6c2fcc9e", "indirect_owners", afterSamples, "[30]"}, {"Party/d4ab89ea169a", "owners", afterSamples, "[?]"},
+		{"Party/31c55e425764", "owners", afterSamples, "[100]"}, {"Party/91b4236a7d89", "owners", afterSamples, "[50 50]"},
 		{fermcat, "owners", "2019-09-10", "[]"}, {fermcat, "owners", "2022-01-21", "[50]"}, {fermcat, "owners", "2022-01-22", "[100]"},
 		{"Party/per-5faa4103dee78621", "owns", "2021-04-02", "[50]"}, {"Party/per-5faa4103dee78621", "owns", "2021-04-03", "[]"},
 		{tecido, "owners", "2021-09-23", "[100]"}, {tecido, "owners", "2021-09-24", "[40 60]"}, {tecido, "owners", "2022-09-20", "[40 60]"},
@@ -227,7 +233,7 @@ func TestTheSampleOwnershipsLoadWithTheirHistories(t *testing.T) {
 	} {
 		expectFigures(t, strings.Join(c[:], " "), c[0], c[1], c[2], s.edges(c[0], c[1], c[2]))
 	}
-	expectFigures(t, "arrangement", s.field("Party/91b4236a7d89", "kind", afterAll).GetValue())
+	expectFigures(t, "arrangement", s.field("Party/91b4236a7d89", "kind", afterSamples).GetValue())
 	for day := time.Date(2019, 9, 11, 0, 0, 0, 0, time.UTC); day.Before(time.Date(2022, 1, 21, 0, 0, 0, 0, time.UTC)); day = day.AddDate(0, 0, 10) {
 		on := day.Format(time.DateOnly)
 		expectFigures(t, on+" [50 50]", on, s.edges(fermcat, "owners", on))
@@ -243,7 +249,7 @@ func TestFromTheShopifyFileToAVerdict(t *testing.T) {
 	})]
 	buyer := facts[slices.IndexFunc(facts, func(f printedFact) bool { return f.Edge == "placed_by" && f.From == part.Node })].To
 	inFull := fmt.Sprintf(`{"action":"refund.issue","args":{"order":%q,"amount":%q},"principal":%q}`, part.Node, part.Props["total"], buyer)
-	expect := func(o outcome, status int, mentions ...string) {
+	expect := func(o exit, status int, mentions ...string) {
 		t.Helper()
 		if o.status != status || slices.ContainsFunc(mentions, func(m string) bool { return !strings.Contains(o.stdout, m) }) {
 			t.Errorf("got %+v, want exit status %d and %q", o, status, mentions)

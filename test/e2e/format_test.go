@@ -13,9 +13,9 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// openOld serves a data folder in testdata, and a restore of its backup. Each must verify, and replay all
+// openOldFolder serves a data folder in testdata, and a restore of its backup. Each must verify, and replay all
 // its decisions. The first release wrote those folders, in format 5, and every later one must open them.
-func openOld(t *testing.T, folder, head string, decisions int) []*server {
+func openOldFolder(t *testing.T, folder, head string, decisions int) []*server {
 	data := t.TempDir()
 	if err := os.CopyFS(data, os.DirFS(filepath.Join("testdata", folder))); err != nil {
 		t.Fatal(err)
@@ -61,7 +61,7 @@ func refreshSources(t *testing.T, servers []*server) []*server {
 func TestTheFifthFormatsControlsStayInForce(t *testing.T) {
 	t.Parallel()
 	const agent, revoked = "precept_GID42K4NPVCOJDKENG7KXKJ2EZ", "precept_5MBUYXJ52CBNI43KJPB5Q7JKNB"
-	for i, s := range refreshSources(t, openOld(t, "format5-controls", "25:45bf2aebacd0c6600eb0d15490e0033f9c49e5585f46c2d2ce6241227d86fec1", 11)) {
+	for i, s := range refreshSources(t, openOldFolder(t, "format5-controls", "25:45bf2aebacd0c6600eb0d15490e0033f9c49e5585f46c2d2ce6241227d86fec1", 11)) {
 		s.expect(1, "40.00 EUR", allow) // 60.00 succeeded, and 40.00 failed
 		s.expect(1, "40.01 EUR", deny)
 		s.expect(2, "20.01 EUR", deny)
@@ -94,7 +94,7 @@ func TestTheFifthFormatsProposalsErasuresAndProofsHold(t *testing.T) {
 	if o := run(t, "", "verify", filepath.Join(kept, "bundle.json"), "--signer", signer); o.status != 0 {
 		t.Errorf("the bundle gave %+v", o)
 	}
-	for _, s := range refreshSources(t, openOld(t, "format5-proposals", filepath.Join(kept, "checkpoint"), 3)) {
+	for _, s := range refreshSources(t, openOldFolder(t, "format5-proposals", filepath.Join(kept, "checkpoint"), 3)) {
 		if list := s.must("policy", "proposals"); !strings.Contains(list, "refunds v3") {
 			t.Errorf("the open proposals are\n%s", list)
 		}
@@ -112,7 +112,7 @@ func TestTheFifthFormatsProposalsErasuresAndProofsHold(t *testing.T) {
 // This folder has an action that is observed, and a version in shadow.
 func TestTheFifthFormatsRolloutGoesOn(t *testing.T) {
 	t.Parallel()
-	for _, s := range refreshSources(t, openOld(t, "format5-rollout", "8:b76a5719cd9cd998598e14dd73bff263a765af3bbe7604a0905adec1de76311c", 4)) {
+	for _, s := range refreshSources(t, openOldFolder(t, "format5-rollout", "8:b76a5719cd9cd998598e14dd73bff263a765af3bbe7604a0905adec1de76311c", 4)) {
 		s.expect(1, "0.01 EUR", allow)
 		s.expect(1, "500.01 EUR", deny)
 		for flag, want := range map[string]string{"--observed": "ALLOW (observed DENY", "--shadow": "shadow REVIEW)"} {
@@ -126,13 +126,13 @@ func TestTheFifthFormatsRolloutGoesOn(t *testing.T) {
 // This folder's decisions record the results of traversals, business days and CEL's library, so their replays notice a change in any.
 func TestTheFifthFormatsFunctionsGiveWhatTheyGave(t *testing.T) {
 	t.Parallel()
-	openOld(t, "format5-functions", "6:09e33fafe37a1b3add5424145dd45989f7be30b781b55fb2e3c62f2646776a02", 3)
+	openOldFolder(t, "format5-functions", "6:09e33fafe37a1b3add5424145dd45989f7be30b781b55fb2e3c62f2646776a02", 3)
 }
 
 // This folder has decisions that were made in batches, and a provider with a principal claim.
 func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
 	t.Parallel()
-	for _, s := range refreshSources(t, openOld(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8)) {
+	for _, s := range refreshSources(t, openOldFolder(t, "format5", "12:4340d85e4f8f4429cdf049cf8b7b53494856459fb3551a57c60c51a7df67160b", 8)) {
 		for want, filter := range map[int]*preceptv1.ListDecisionsRequest{3: {Verdict: deny}, 6: {Node: "Order/1"}, 8: {Action: "refund.issue"}} {
 			if list, err := s.ListDecisions(t.Context(), filter); err != nil || len(list.GetDecisions()) != want {
 				t.Errorf("%v lists %d decisions, %v; want %d", filter, len(list.GetDecisions()), err, want)
@@ -150,7 +150,7 @@ func TestTheFifthFormatOpensVerifiesAndReplays(t *testing.T) {
 // been silent for years, a payment after an approval that was only observed, and one past a cap whose "about" came late.
 func TestTheThirdEvaluatorsDecisionsReplayAndBindTheFourth(t *testing.T) {
 	t.Parallel()
-	for _, s := range openOld(t, "evaluator3", "14:2df8f384ad64fef0284e2f579251cf4d89908d63273f4daf23bd66a29f76d751", 6) {
+	for _, s := range openOldFolder(t, "evaluator3", "14:2df8f384ad64fef0284e2f579251cf4d89908d63273f4daf23bd66a29f76d751", 6) {
 		expect := func(action, args string, want preceptv1.Verdict) {
 			t.Helper()
 			if res, err := s.ValidateAction(t.Context(), &preceptv1.ValidateActionRequest{Action: action, ArgsJson: args}); err != nil || res.GetVerdict() != want {
@@ -158,7 +158,7 @@ func TestTheThirdEvaluatorsDecisionsReplayAndBindTheFourth(t *testing.T) {
 			}
 		}
 		expect("approve", `{"invoice":"1"}`, preceptv1.Verdict_VERDICT_REVIEW)
-		expect("sit", `{"desk":"1"}`, allow) // only the pack speaks of desks
+		expect("sit", `{"desk":"1"}`, allow) // only the pack has facts about desks
 		expect("draw", `{"account":"1"}`, deny)
 		s.loadLines(`{"node":"Vendor/b","source":"erp"}`)
 		expect("approve", `{"invoice":"1"}`, allow)
@@ -174,7 +174,7 @@ func TestTheThirdEvaluatorsDecisionsReplayAndBindTheFourth(t *testing.T) {
 // This folder of the fifth format has notes in arguments, in a message, in obligations and in a rejection, all in the log itself.
 func TestFreeTextOfTheFifthFormatReplaysAndIsNotSaidToBeErased(t *testing.T) {
 	t.Parallel()
-	for _, s := range openOld(t, "cleartext", "10:c8619f269b809b53e232dc7ed3a0b24061b09aa574cca2585c17f2c1bfe7c751", 5) {
+	for _, s := range openOldFolder(t, "cleartext", "10:c8619f269b809b53e232dc7ed3a0b24061b09aa574cca2585c17f2c1bfe7c751", 5) {
 		o := s.try("erase", "Customer/7", "--yes")
 		if o.status != 1 || !strings.Contains(o.stdout, "of 1 fact") || !strings.HasSuffix(o.stdout, "\n  5-27f880de 7-38d371b2 10-fb82638e\n") {
 			t.Errorf("a person with such text gave %+v", o)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 const modulePath = "github.com/precept-graph/precept"
@@ -17,12 +18,11 @@ const modulePath = "github.com/precept-graph/precept"
 // What is installed is the working tree, as the one commit of a repository of the test's own.
 func TestTheBinaryInstalledFromAGitURLRunsTheDemo(t *testing.T) {
 	t.Parallel()
-	if tenanttest.OnNeo4j() {
-		return // the demo has no store
-	} else if _, err := exec.LookPath("git"); err != nil {
+	tenanttest.Slow(t)
+	if _, err := exec.LookPath("git"); err != nil {
 		tenanttest.Lacking(t, "this needs git")
 	}
-	noteSources(t)
+	rig.DependOnSources(t)
 	dir, env := t.TempDir(), os.Environ()
 	must := func(name string, args ...string) string {
 		t.Helper()

@@ -18,11 +18,12 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// capped has the system end a command at 768 MiB of memory, or at 20 seconds of the processor.
-func capped(cmd *exec.Cmd) *exec.Cmd {
+// withLimits has the system end a command at 768 MiB of memory, or at 20 seconds of processor time.
+func withLimits(cmd *exec.Cmd) *exec.Cmd {
 	sh := exec.Command("sh", append([]string{"-c", `ulimit -d 786432 && ulimit -t 20 && exec "$@"`, "sh"}, cmd.Args...)...)
 	sh.Env = append(cmd.Env, "GOMAXPROCS=2")
 	return sh
@@ -52,8 +53,9 @@ const (
 )
 
 func TestRequestsPastALimit(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
-	s := &server{t: t, cmd: capped(serve(t, embedded(t), "--pack", shop(t, nil)))}
+	s := &server{t: t, cmd: withLimits(serve(t, embedded(t), "--pack", shop(t, nil)))}
 	s.launch()
 	s.connect()
 	repeat := strings.Repeat
@@ -113,8 +115,8 @@ func TestRequestsPastALimit(t *testing.T) {
 		flood.Go(func() {
 			if i%2 == 0 {
 				errs[i] = one(large)
-			} else if _, err := s.ValidateAction(as(t.Context(), "a stranger's"), large); status.Code(err) != codes.Unauthenticated {
-				t.Errorf("a stranger in a flood: got %v", err)
+			} else if _, err := s.ValidateAction(as(t.Context(), "an unknown token"), large); status.Code(err) != codes.Unauthenticated {
+				t.Errorf("an unknown token in a flood: got %v", err)
 			}
 		})
 	}
@@ -126,6 +128,7 @@ func TestRequestsPastALimit(t *testing.T) {
 }
 
 func TestFilesPastALimit(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	repeat := strings.Repeat
 	policy := func(require string) string {
@@ -160,7 +163,7 @@ func TestFilesPastALimit(t *testing.T) {
 		}, 3, "steps"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cmd := capped(command(t, "check", "--pack", shop(t, c.pack), "-"))
+			cmd := withLimits(command(t, "check", "--pack", shop(t, c.pack), "-"))
 			cmd.Stdin = strings.NewReader(`{"action":"refund.issue","args":{"order":"1","amount":"1.00 EUR"}}`)
 			expectEnd(t, cmd, c.status, c.want)
 		})
@@ -185,7 +188,7 @@ func TestFilesPastALimit(t *testing.T) {
 			t.Fatal(err)
 		}
 		path := filepath.Join(files{"a.xlsx": book.String()}.write(t), "a.xlsx")
-		expectEnd(t, capped(command(t, "convert", "--map", filepath.Join(dir, "map.yaml"), path)), 1, want)
+		expectEnd(t, withLimits(command(t, "convert", "--map", filepath.Join(dir, "map.yaml"), path)), 1, want)
 	}
 }
 

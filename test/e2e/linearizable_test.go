@@ -28,42 +28,44 @@ type step struct {
 	order, key, euros int
 }
 
-// A standing is how far one idempotency key's refund has come.
-type standing uint8
+// A keyState is how far one idempotency key's refund has come.
+type keyState uint8
 
 const (
-	unasked standing = iota
+	unasked keyState = iota
 	denied
 	allowed
 	redeemed
 	released
 )
 
-// A book is the model of one order of 100 EUR.
-type book struct {
+// An orderModel is the model of one order of 100 EUR.
+type orderModel struct {
 	refunded int
-	keys     [keysPerOrder]standing
+	keys     [keysPerOrder]keyState
 }
 
-func (b book) after(s step) (_ book, allows bool) {
-	switch was := b.keys[s.key]; {
-	case s.call == "ask" && was == unasked && b.refunded+s.euros <= 100:
-		b.keys[s.key], b.refunded = allowed, b.refunded+s.euros
-		return b, true
+func (m orderModel) after(s step) (_ orderModel, allows bool) {
+	switch was := m.keys[s.key]; {
+	case s.call == "ask" && was == unasked && m.refunded+s.euros <= 100:
+		m.keys[s.key] = allowed
+		m.refunded += s.euros
+		return m, true
 	case s.call == "ask" && was == unasked:
-		b.keys[s.key] = denied
+		m.keys[s.key] = denied
 	case s.call == "ask":
-		return b, was == allowed || was == redeemed
+		return m, was == allowed || was == redeemed
 	case s.call == "redeem" && was == allowed:
-		b.keys[s.key] = redeemed
-		return b, true
+		m.keys[s.key] = redeemed
+		return m, true
 	case s.call == "fail" && (was == allowed || was == redeemed):
-		b.keys[s.key], b.refunded = released, b.refunded-s.euros
+		m.keys[s.key] = released
+		m.refunded -= s.euros
 	}
-	return b, false
+	return m, false
 }
 
-func bookModel() porcupine.Model {
+func keyedRefundModel() porcupine.Model {
 	return porcupine.Model{
 		Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
 			byOrder := make([][]porcupine.Operation, racedOrders)
@@ -72,9 +74,9 @@ func bookModel() porcupine.Model {
 			}
 			return byOrder
 		},
-		Init: func() any { return book{} },
+		Init: func() any { return orderModel{} },
 		Step: func(state, input, output any) (bool, any) {
-			next, allows := state.(book).after(input.(step))
+			next, allows := state.(orderModel).after(input.(step))
 			return allows == output.(bool), next
 		},
 	}
@@ -99,7 +101,8 @@ func (r *race) do(s step, call func(*server) (allows bool, _ error)) bool {
 			r.retries.Add(1)
 			time.Sleep(5 * time.Millisecond)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			r.t.Errorf("%+v: %v", s, err)
 		}
 		op.Output, op.Return = allows, r.clock.Add(1)
@@ -126,9 +129,9 @@ func (r *race) refund(key int, random *rand.Rand) {
 			return res.GetVerdict() == allow, err
 		})
 	}
-	var twin sync.WaitGroup
-	twin.Go(func() { ask() })
-	defer twin.Wait()
+	var duplicate sync.WaitGroup
+	duplicate.Go(func() { ask() })
+	defer duplicate.Wait()
 	if !ask() {
 		return
 	}
@@ -167,7 +170,8 @@ func TestNeo4jRefundsRetriesFailuresAndKillsAreLinearizableOnTwoReplicas(t *test
 }
 
 func raceWithKills(t *testing.T, where storage, replicas int) {
-	pack, r := shop(t, nil), &race{t: t, servers: make([]atomic.Pointer[server], replicas)}
+	pack := shop(t, nil)
+	r := &race{t: t, servers: make([]atomic.Pointer[server], replicas)}
 	for i, s := range startTogether(t, replicas, where, "--pack", pack) {
 		r.servers[i].Store(s)
 	}
@@ -192,7 +196,7 @@ func raceWithKills(t *testing.T, where storage, replicas int) {
 	}
 	callers.Wait()
 
-	if result := porcupine.CheckOperationsTimeout(bookModel(), r.history, 2*time.Minute); result != porcupine.Ok {
+	if result := porcupine.CheckOperationsTimeout(keyedRefundModel(), r.history, 2*time.Minute); result != porcupine.Ok {
 		t.Errorf("the history of %d calls is %s", len(r.history), result)
 	}
 	calls, last := map[string]int{}, r.servers[0].Load()
@@ -238,7 +242,8 @@ func TestNeo4jATokenMadeOrRevokedOnOneReplicaIsSoOnTheNextCallToAnother(t *testi
 		}
 		if _, err := maker.access.RevokeGrant(t.Context(), &preceptv1.RevokeGrantRequest{Name: "bot"}); err != nil {
 			t.Fatal(err)
-		} else if err := call(); status.Code(err) != codes.Unauthenticated {
+		}
+		if err := call(); status.Code(err) != codes.Unauthenticated {
 			t.Errorf("the revoked token: %v", err)
 		}
 	}

@@ -17,20 +17,20 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/rig"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 func notesPack(t *testing.T) string {
-	t.Setenv("PRECEPT_CHECKPOINT_KEY", tenanttest.CheckpointKey)
 	return files{
 		"schema.yaml":       tenanttest.RefundSchema,
 		"policies/cap.yaml": tenanttest.RefundPolicy + "---\n{policy: notes, version: 1, permits: [note]}",
 	}.write(t)
 }
 
-// keep writes what a command prints to a file.
-func (s *server) keep(args ...string) string {
+// saveOutput writes what a command prints to a file, and returns its path.
+func (s *server) saveOutput(args ...string) string {
 	return filepath.Join(files{"kept": s.must(args...)}.write(s.t), "kept")
 }
 
@@ -53,7 +53,8 @@ func rewrite(t *testing.T, s store.Store, change func([]*storedv1.Entry) []*stor
 		if err != nil || decodeErr != nil {
 			t.Fatal(err, decodeErr)
 		}
-		entries, keys = append(entries, e.Entry), append(keys, owner.Key, record.PersonalKey(owner.Key))
+		entries = append(entries, e.Entry)
+		keys = append(keys, owner.Key, record.PersonalKey(owner.Key))
 	}
 	var tree ledger.Tree
 	var recs []store.Record
@@ -68,14 +69,12 @@ func rewrite(t *testing.T, s store.Store, change func([]*storedv1.Entry) []*stor
 		rec, _ := record.Relink(store.Record{Key: record.EntryKey(e.GetRevision()), Label: record.LabelEntry, Body: leaf})
 		recs = append(recs, rec)
 	}
-	if err := s.Purge(t.Context(), keys); err != nil {
-		t.Fatal(err)
-	} else if err := s.Append(t.Context(), func(uint64) ([]store.Record, uint64, error) { return recs, tree.Size(), nil }); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, s.Purge(t.Context(), keys))
+	rig.Check(t, s.Append(t.Context(), func(uint64) ([]store.Record, uint64, error) { return recs, tree.Size(), nil }))
 }
 
 func TestARewrittenLogPassesByItselfAndFailsAgainstACheckpoint(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func([]*storedv1.Entry) []*storedv1.Entry{
 		"changed": func(all []*storedv1.Entry) []*storedv1.Entry {
 			all[4].GetDecision().Verdict = storedv1.Verdict_VERDICT_ALLOW
@@ -92,15 +91,16 @@ func TestARewrittenLogPassesByItselfAndFailsAgainstACheckpoint(t *testing.T) {
 			s := start(t, where, "--pack", notesPack(t))
 			s.loadLines(tenanttest.CoverAll, tenanttest.Order(1))
 			s.decideAll(tenanttest.Refund(1, 60), tenanttest.Refund(1, 61), tenanttest.Refund(1, 1))
-			against := []string{"verify", "--against", s.keep("checkpoint"), "--signer", s.keep("checkpoint", "key")}
+			against := []string{"verify", "--against", s.saveOutput("checkpoint"), "--signer", s.saveOutput("checkpoint", "key")}
 			s.must(against...)
 			s.stop()
 			if tenanttest.OnNeo4j() {
 				rewrite(t, tenanttest.Neo4j(t).Tenant(where[3]), change)
-			} else if db, err := pebble.Open(where[1]); err != nil {
-				t.Fatal(err)
-			} else if rewrite(t, db.Tenant("default"), change); db.Close() != nil {
-				t.Fatal("the folder did not close")
+			} else {
+				db, err := pebble.Open(where[1])
+				rig.Check(t, err)
+				rewrite(t, db.Tenant("default"), change)
+				rig.Check(t, db.Close())
 			}
 			s = start(t, where)
 			s.must("verify")
@@ -126,6 +126,7 @@ func filesWith(t *testing.T, dir, text string) (names []string) {
 }
 
 func TestAnErasedValueIsInNoFileOfTheDataFolder(t *testing.T) {
+	t.Parallel()
 	where, pack := append(embedded(t), "--no-compression"), notesPack(t)
 	order := func(id int, buyer string) string {
 		return fmt.Sprintf(`{"node":"Order/%d","props":{"total":"100.00 EUR","buyer":%q},"valid_from":"always","source":"erp"}`, id, buyer)
@@ -155,7 +156,7 @@ func TestAnErasedValueIsInNoFileOfTheDataFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.decideAll(tenanttest.Refund(2, 1)) // whose sync takes the upload to the disk
-	kept := s.keep("checkpoint")
+	kept := s.saveOutput("checkpoint")
 	for name, value := range values {
 		if len(filesWith(t, where[1], value)) == 0 {
 			t.Errorf("%s is in no file before the erasure, so this proves nothing", name)

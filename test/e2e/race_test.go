@@ -23,11 +23,11 @@ func raceRefunds(t *testing.T, servers ...*server) {
 		amount          string
 		callers, allows int
 	}{{"10.00 EUR", 200, 10}, {"60.00 EUR", 50, 1}} {
-		verdicts, gun := make([]preceptv1.Verdict, race.callers), make(chan struct{})
+		verdicts, begin := make([]preceptv1.Verdict, race.callers), make(chan struct{})
 		var callers sync.WaitGroup
 		for i := range verdicts {
 			callers.Go(func() {
-				<-gun
+				<-begin
 				res, err := servers[i%len(servers)].ValidateAction(t.Context(), refund(order, race.amount))
 				verdicts[i] = res.GetVerdict()
 				if err != nil {
@@ -35,7 +35,7 @@ func raceRefunds(t *testing.T, servers ...*server) {
 				}
 			})
 		}
-		close(gun)
+		close(begin)
 		callers.Wait()
 		count := map[preceptv1.Verdict]int{}
 		for _, v := range verdicts {

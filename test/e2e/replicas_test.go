@@ -91,21 +91,21 @@ func TestNeo4jWhatOneReplicaAcknowledgedGovernsTheOthers(t *testing.T) {
 	replicas := startTogether(t, 3, onNeo4j(t), "--pack", shop(t, nil))
 	for round, writer := range replicas {
 		// Each answer also leaves the order in that replica's cache for the next change.
-		expect := func(most int) {
+		expect := func(maxEuros int) {
 			t.Helper()
 			for i := range replicas {
 				s := replicas[(round+1+i)%len(replicas)]
-				s.expect(0, fmt.Sprintf("%d.01 EUR", most), deny)
-				s.expect(0, fmt.Sprintf("%d.00 EUR", most), allow)
+				s.expect(0, fmt.Sprintf("%d.01 EUR", maxEuros), deny)
+				s.expect(0, fmt.Sprintf("%d.00 EUR", maxEuros), allow)
 			}
 		}
-		most := 100 - 20*round
-		expect(most)
-		writer.must("load", factsFile(t, orders(1, fmt.Sprintf("%d.00 EUR", most-10))))
-		expect(most - 10)
-		limit := strings.NewReplacer("version: 1", fmt.Sprint("version: ", round+1), "2020-01-01", fmt.Sprint(2020+round, "-01-01"), "5.00", fmt.Sprint(most-20, ".00"))
+		maxEuros := 100 - 20*round
+		expect(maxEuros)
+		writer.must("load", factsFile(t, orders(1, fmt.Sprintf("%d.00 EUR", maxEuros-10))))
+		expect(maxEuros - 10)
+		limit := strings.NewReplacer("version: 1", fmt.Sprint("version: ", round+1), "2020-01-01", fmt.Sprint(2020+round, "-01-01"), "5.00", fmt.Sprint(maxEuros-20, ".00"))
 		writer.must("load", files{"schema.yaml": shopSchema, "policies/cap.yaml": limit.Replace(capPolicy)}.write(t))
-		expect(most - 20)
+		expect(maxEuros - 20)
 	}
 }
 

@@ -32,6 +32,7 @@ func tauData(t *testing.T) string {
 }
 
 func TestTauCasesGetTheirVerdicts(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	data := tauData(t)
 	total := 0
@@ -88,7 +89,7 @@ func TestNeo4jGivesTheTauCasesTheSameTraces(t *testing.T) {
 					if len(res.GetTrace().GetClaims()) == 0 {
 						t.Fatalf("%s has no trace", c.ID)
 					}
-					answers[i] = append(answers[i], timeless(res))
+					answers[i] = append(answers[i], withoutRunTimes(res))
 				}
 			}
 			for i, c := range cases {
@@ -100,8 +101,8 @@ func TestNeo4jGivesTheTauCasesTheSameTraces(t *testing.T) {
 	}
 }
 
-// timeless clears what depends on when a server ran: the hash in the id, and the as_of of the pack's own facts.
-func timeless(res *preceptv1.ValidateActionResponse) *preceptv1.ValidateActionResponse {
+// withoutRunTimes clears what depends on when a server ran: the hash in the id, and the as_of of the pack's own facts.
+func withoutRunTimes(res *preceptv1.ValidateActionResponse) *preceptv1.ValidateActionResponse {
 	res.DecisionId = ""
 	for _, f := range factsIn(res) {
 		if strings.HasPrefix(f.GetFile(), "facts/") {

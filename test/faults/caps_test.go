@@ -47,7 +47,7 @@ func TestACapThatCouldNeverFireIsRefused(t *testing.T) {
 		`prior(args.order, "refund").all(d, d.args.amuont == "1")`: "amuont",
 	} {
 		_, err := tryPolicies(t, requiring(condition))
-		refused(t, err, "policies/p.yaml:6:", mention)
+		expectRefusal(t, err, "policies/p.yaml:6:", mention)
 	}
 }
 

@@ -47,16 +47,16 @@ func (d *drive) tenant(t *testing.T) (*tenanttest.Tenant, *embedded.DB) {
 	return tenanttest.Open(t, db.Tenant("shop"), "2026-06-01"), db
 }
 
-func (d *drive) set(fault errorfs.InjectorFunc) { d.fault.Store(&fault) }
+func (d *drive) setFault(fault errorfs.InjectorFunc) { d.fault.Store(&fault) }
 
-func (d *drive) mend() { d.fault.Store(nil) }
+func (d *drive) clearFault() { d.fault.Store(nil) }
 
 // afterPowerLoss returns a drive with what was synced, and a share of the rest.
 func (d *drive) afterPowerLoss(percent int, seed uint64) *drive {
 	return &drive{MemFS: d.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: percent, RNG: rand.New(rand.NewPCG(seed, 0))})}
 }
 
-func full(op errorfs.Op) error {
+func diskFull(op errorfs.Op) error {
 	if op.Kind == errorfs.OpCreate || op.Kind == errorfs.OpFileWrite {
 		return syscall.ENOSPC
 	}
@@ -73,8 +73,8 @@ func keyed(key string, euros int) *preceptv1.ValidateActionRequest {
 	return req
 }
 
-// unavailable checks that a request, its retry, a dry run, a load and the probe of readiness all fail, and say why.
-func unavailable(t *testing.T, tt *tenanttest.Tenant, req *preceptv1.ValidateActionRequest, why string) {
+// expectUnavailable checks that a request, its retry, a dry run, a load and the probe of readiness all fail, and say why.
+func expectUnavailable(t *testing.T, tt *tenanttest.Tenant, req *preceptv1.ValidateActionRequest, why string) {
 	t.Helper()
 	dry := tenanttest.Refund(1, 1)
 	dry.DryRun = true
@@ -91,8 +91,8 @@ func unavailable(t *testing.T, tt *tenanttest.Tenant, req *preceptv1.ValidateAct
 	}
 }
 
-// holds checks that a tenant's log verifies, and has each of some answers.
-func holds(t *testing.T, tt *tenanttest.Tenant, answers ...*preceptv1.ValidateActionResponse) {
+// expectInLog checks that a tenant's log verifies, and has each of some answers.
+func expectInLog(t *testing.T, tt *tenanttest.Tenant, answers ...*preceptv1.ValidateActionResponse) {
 	t.Helper()
 	for _, res := range answers {
 		got, err := tt.ReplayDecision(t.Context(), tenant.Admin(), &preceptv1.ReplayDecisionRequest{DecisionId: res.GetDecisionId()})
@@ -109,18 +109,18 @@ func TestAFullDiskRefusesEveryCallUntilItHasRoom(t *testing.T) {
 	d := newDrive()
 	tt, _ := d.tenant(t)
 	first := tt.Refunds(1).Expect(keyed("first", 30), allow)
-	d.set(full)
-	unavailable(t, tt, keyed("second", 40), "the disk is full")
+	d.setFault(diskFull)
+	expectUnavailable(t, tt, keyed("second", 40), "the disk is full")
 
 	crashed, _ := d.afterPowerLoss(0, 0).tenant(t)
-	holds(t, crashed, first)
+	expectInLog(t, crashed, first)
 	crashed.Expect(tenanttest.Refund(1, 70), allow)
 
-	d.mend()
+	d.clearFault()
 	rig.Eventually(t, "the tenant is ready", func() bool { return tt.Ready(t.Context()) == nil })
 	second := tt.Expect(keyed("second", 40), allow)
 	restarted, _ := d.afterPowerLoss(0, 0).tenant(t)
-	holds(t, restarted, first, second)
+	expectInLog(t, restarted, first, second)
 	tt.Expect(tenanttest.Refund(1, 31), deny)
 	tt.Expect(tenanttest.Refund(1, 30), allow) // so the second counts once, and the load that was refused not at all
 }
@@ -130,11 +130,11 @@ func TestNoRetryRestsOnAWriteThatHasRoomAndIsNotYetSynced(t *testing.T) {
 	d := newDrive()
 	tt, _ := d.tenant(t)
 	tt.Refunds(1)
-	d.set(full)
-	unavailable(t, tt, keyed("k", 40), "the disk is full")
+	d.setFault(diskFull)
+	expectUnavailable(t, tt, keyed("k", 40), "the disk is full")
 	syncing, synced := make(chan struct{}), make(chan struct{})
 	begin := sync.OnceFunc(func() { close(syncing) })
-	d.set(func(op errorfs.Op) error {
+	d.setFault(func(op errorfs.Op) error {
 		if isSync(op) {
 			begin()
 			<-synced
@@ -142,7 +142,7 @@ func TestNoRetryRestsOnAWriteThatHasRoomAndIsNotYetSynced(t *testing.T) {
 		return nil
 	})
 	<-syncing
-	unavailable(t, tt, keyed("k", 40), "the disk is full")
+	expectUnavailable(t, tt, keyed("k", 40), "the disk is full")
 	close(synced)
 	rig.Eventually(t, "the tenant is ready", func() bool { return tt.Ready(t.Context()) == nil })
 }
@@ -157,20 +157,20 @@ func TestAFailedWriteOrSyncIsNeverTriedAgain(t *testing.T) {
 			d := newDrive()
 			tt, db := d.tenant(t)
 			first := tt.Refunds(1).Expect(keyed("first", 30), allow)
-			d.set(func(op errorfs.Op) error {
+			d.setFault(func(op errorfs.Op) error {
 				if !c.on(op) {
 					return nil
 				}
-				d.mend() // as Linux reports a lost write only once
+				d.clearFault() // as Linux reports a lost write only once
 				return c.err
 			})
-			unavailable(t, tt, keyed("second", 40), "the disk failed")
+			expectUnavailable(t, tt, keyed("second", 40), "the disk failed")
 			if err := <-db.Failed(); !strings.Contains(err.Error(), c.err.Error()) {
 				t.Errorf("it failed with %v", err)
 			}
 			for _, kept := range []int{0, 100} {
 				restarted, _ := d.afterPowerLoss(kept, 0).tenant(t)
-				holds(t, restarted, first, restarted.Expect(keyed("second", 40), allow))
+				expectInLog(t, restarted, first, restarted.Expect(keyed("second", 40), allow))
 				restarted.Expect(tenanttest.Refund(1, 31), deny)
 				restarted.Expect(tenanttest.Refund(1, 30), allow)
 			}
@@ -184,9 +184,9 @@ func TestAStartOnAFullDiskSaysSo(t *testing.T) {
 	tt, _ := d.tenant(t)
 	first := tt.Refunds(1).Expect(keyed("first", 30), allow)
 	d = d.afterPowerLoss(0, 0)
-	d.set(func(op errorfs.Op) error {
+	d.setFault(func(op errorfs.Op) error {
 		if strings.HasSuffix(op.Path, ".sst") {
-			return full(op)
+			return diskFull(op)
 		}
 		return nil
 	})
@@ -194,8 +194,8 @@ func TestAStartOnAFullDiskSaysSo(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	restarted, _ := d.afterPowerLoss(100, 0).tenant(t)
-	holds(t, restarted, first)
-	d.mend()
+	expectInLog(t, restarted, first)
+	d.clearFault()
 }
 
 // The power fails before each sync of a start, of decisions, of a load and of a scrub, which writes tables and manifests.
@@ -213,7 +213,7 @@ func TestATornWriteLosesNothingAcknowledged(t *testing.T) {
 	var crashes []crash
 	now := crash{answers: 1}
 	d = d.afterPowerLoss(0, 0)
-	d.set(func(op errorfs.Op) error {
+	d.setFault(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if isSync(op) {
@@ -239,14 +239,14 @@ func TestATornWriteLosesNothingAcknowledged(t *testing.T) {
 		mu.Unlock()
 	}
 	mu.Lock()
-	d.mend()
+	d.clearFault()
 	all := crashes
 	mu.Unlock()
 
 	for i, c := range all {
 		t.Run(fmt.Sprint("sync ", i), func(t *testing.T) {
 			tt, _ := c.tenant(t)
-			holds(t, tt, answers[:c.answers]...)
+			expectInLog(t, tt, answers[:c.answers]...)
 			first, last := tt.Ask(tenanttest.Refund(2, 1)).GetVerdict(), tt.Ask(tenanttest.Refund(201, 1)).GetVerdict()
 			if first != last || c.loaded && first != allow {
 				t.Errorf("the load's first order gives %s and its last %s; acknowledged: %t", first, last, c.loaded)

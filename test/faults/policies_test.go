@@ -21,7 +21,7 @@ func TestYAMLDoesNotDropANegation(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := tryPolicies(t, permitAll+text)
-			refused(t, err, "policies/p.yaml:", "quote")
+			expectRefusal(t, err, "policies/p.yaml:", "quote")
 		})
 	}
 }
@@ -36,7 +36,7 @@ func TestYAMLDoesNotCutATextUnnoticed(t *testing.T) {
 	} {
 		res, err := tryPolicies(t, requiring("false")+text)
 		if cut {
-			refused(t, err, `"#7`, "quote")
+			expectRefusal(t, err, `"#7`, "quote")
 		} else if err != nil || len(res.GetWarnings()) > 0 {
 			t.Errorf("%q: got the warnings %q and %v", text, res.GetWarnings(), err)
 		}
@@ -55,7 +55,7 @@ actions: {refund: {effect: read, args: {order: Order}}}
 	}
 	for _, country := range []string{"false", "12", "10", "1.1"} {
 		_, err := tt.TryFacts(`{"node":"Order/0012","props":{"country":"` + country + `"},"source":"NO"}`)
-		refused(t, err, "enum")
+		expectRefusal(t, err, "enum")
 	}
 	for id, reason := range map[string]string{"0012": "0012#1.10: NO", "12": "UNKNOWN_ENTITY"} {
 		req := withArgs(`{"order":"` + id + `"}`)
@@ -106,7 +106,7 @@ func TestNamesDoNotCollide(t *testing.T) {
 	})
 	t.Run("another policy's name", func(t *testing.T) {
 		_, err := tryPolicies(t, requiring("!late")+policy("b", "restricts", "2026-03-01"))
-		refused(t, err, "policies/p.yaml:6:", "late")
+		expectRefusal(t, err, "policies/p.yaml:6:", "late")
 	})
 }
 
@@ -125,13 +125,13 @@ func TestACycleIsALoadError(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := tryPolicies(t, permitAll+c.policies)
-			refused(t, err, "policies/p.yaml:", c.mention)
+			expectRefusal(t, err, "policies/p.yaml:", c.mention)
 		})
 	}
 	t.Run("across packs", func(t *testing.T) {
 		tt := shop(t, requiring("false")+amendment("a", "p")+amendment("b", "a"))
 		closing := strings.Replace(amendment("a", "b"), "version: 1", "version: 2\nvalid_from: 2026-01-01", 1)
 		_, err := tt.TryPack(map[string]string{"schema.yaml": schema, "policies/q.yaml": closing})
-		refused(t, err, ".yaml:", "a#r")
+		expectRefusal(t, err, ".yaml:", "a#r")
 	})
 }

@@ -110,8 +110,8 @@ func refundAt(t *testing.T, at string) *preceptv1.ValidateActionRequest {
 
 func lines(all ...string) string { return strings.Join(all, "\n") }
 
-// refused checks that an error mentions each of some texts.
-func refused(t *testing.T, err error, mentions ...string) {
+// expectRefusal checks that an error mentions each of some texts.
+func expectRefusal(t *testing.T, err error, mentions ...string) {
 	t.Helper()
 	for _, m := range mentions {
 		if err == nil || !strings.Contains(err.Error(), m) {

@@ -10,7 +10,7 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// The carrier and the bank last spoke a month ago.
+// The carrier and the bank were last loaded a month ago.
 const lastKnown = `
 {"node":"Order/1","props":{"delivered_on":"2026-01-05"},"source":"carrier","valid_from":"always","as_of":"2026-07-15"}
 {"node":"Dispute/9","props":{"status":"open"},"source":"bank","as_of":"2026-07-15"}
@@ -64,7 +64,7 @@ func TestObservingLiftsNoStaleDenialThatAFloorMayShare(t *testing.T) {
 	tt.Expect(refund("1.00 EUR"), deny, "p#floor")
 }
 
-func TestANodeThatOnlyAStaleWordVouchesForIsNotActedOnUnasked(t *testing.T) {
+func TestANodeKnownOnlyFromAStaleSourceNeedsAReview(t *testing.T) {
 	tt := shop(t, permitAll, lastKnown)
 	tt.Pack(`{actions: {concede: {effect: irreversible, args: {dispute: Dispute}}}}`, "{policy: conceding, version: 1, permits: [concede]}")
 	req := &preceptv1.ValidateActionRequest{Action: "concede", ArgsJson: `{"dispute":"9"}`}
@@ -91,7 +91,7 @@ func TestASourceWithNoFreshForIsStaleAfterThirtyDaysOfSilence(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		tt.Expect(tenanttest.Refund(1, 10), allow) // only the pack has spoken
+		tt.Expect(tenanttest.Refund(1, 10), allow) // only the pack's facts are loaded
 		tt.Facts(fmt.Sprintf(order, 2, `,"as_of":"2020-08-15"`))
 		return tt
 	}

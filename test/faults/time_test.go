@@ -81,7 +81,7 @@ func TestABackwardIntervalIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tt := shop(t, requiring(isMember), holdsCovered)
 			_, err := tt.TryFacts(membership(`"key":"sound"`), bad)
-			refused(t, err, "facts.jsonl:2: valid_to")
+			expectRefusal(t, err, "facts.jsonl:2: valid_to")
 			tt.Expect(refund("1.00 EUR"), deny, "RULE_FAILED")
 		})
 	}

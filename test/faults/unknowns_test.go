@@ -2,7 +2,7 @@ package faults
 
 import "testing"
 
-func TestAnUnknownDisarmsNoRule(t *testing.T) {
+func TestAnUnknownSwitchesOffNoRule(t *testing.T) {
 	const (
 		brazil    = `args.order.placed_by.country == "BR"`
 		restricts = permitAll + "---\npolicy: br\nversion: 1\nvalid_from: 2026-01-01\nrestricts: [refund]\n"
@@ -55,7 +55,7 @@ func TestAnEmptyListDoesNotPass(t *testing.T) {
 	expectEach(t, allow, "", []string{`{"covers":["screenings"],"source":"bank"}`}, conditions...)
 }
 
-func TestOneEventDoesNotSpeakForAll(t *testing.T) {
+func TestOneEventDoesNotMakeAListComplete(t *testing.T) {
 	const undisputed = "size(args.order.disputed_in) == 0"
 	other := lines(`{"node":"Dispute/9","props":{"status":"won"},"source":"bank"}`, `{"edge":"disputes","from":"Dispute/9","to":"Order/2","source":"bank"}`)
 	expectEach(t, review, "bank", []string{other}, undisputed, `!lookup("Dispute", "1").hasValue()`, `size(find("Dispute", "status", "open")) == 0`)
@@ -74,7 +74,7 @@ func TestOneEventDoesNotSpeakForAll(t *testing.T) {
 	expectEach(t, allow, "", []string{other, `{"covers":["disputed_in"],"of":"Order/1","source":"bank"}`}, undisputed)
 }
 
-func TestOneLineDoesNotReviveADeadFeed(t *testing.T) {
+func TestOneLineDoesNotMakeAStaleSourceFresh(t *testing.T) {
 	const delivered = "args.order.delivered_on <= today"
 	monthAgo := lines(
 		`{"node":"Order/1","props":{"delivered_on":"2026-07-01"},"source":"carrier","as_of":"2026-07-15"}`,

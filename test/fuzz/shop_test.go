@@ -97,7 +97,7 @@ func refused(t *testing.T, err error, file, text string) bool {
 	if err == nil {
 		return false
 	}
-	t.Log("refused:", err) // so that -v shows a seed that no longer gets past the first check
+	t.Log("refused:", err) // so that -v shows a seed that does not get past the first check
 	ends := strings.Count(text, "\n") + strings.Count(text, "\r")
 	if e, ok := errors.AsType[*input.Error](err); !ok || e.File != file || e.Message == "" || e.Line > ends+2 {
 		t.Fatalf("%q gave %T: %v", text, err, err)

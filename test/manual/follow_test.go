@@ -47,13 +47,13 @@ func TestThePagesWorkAsWritten(t *testing.T) {
 				t.Fatal("the page has no commands")
 			}
 			sh.run(block{passage: passage{"before " + c.page, c.before}})
-			own := ids{}
+			ids := idMap{}
 			for _, b := range blocks {
 				if strings.Contains(b.text, "example.com") {
 					continue // it is for a host of the reader's
 				}
-				b.text = own.replace(b.text)
-				if printed := sh.run(b); b.shown != "" && !own.match(b.shown, printed) {
+				b.text = ids.replace(b.text)
+				if printed := sh.run(b); b.shown != "" && !ids.match(b.shown, printed) {
 					t.Fatalf("%s: it prints\n%s\nbut the page shows\n%s", b.place, printed, b.shown)
 				}
 			}
@@ -66,12 +66,12 @@ var (
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
 )
 
-// ids has, for each id that a page shows, the one that this reader got.
-type ids map[string]string
+// An idMap has, for each id that a page shows, the one that this reader got.
+type idMap map[string]string
 
-func (own ids) replace(text string) string {
+func (ids idMap) replace(text string) string {
 	return decisionID.ReplaceAllStringFunc(text, func(id string) string {
-		if got, known := own[id]; known {
+		if got, known := ids[id]; known {
 			return got
 		}
 		return id
@@ -80,12 +80,13 @@ func (own ids) replace(text string) string {
 
 // match reports whether a page shows what was printed, and notes the new ids in it. Times may differ, and
 // so may the end of a new id. In the page, "…" stands for any text in a line, or alone for any lines.
-func (own ids) match(shown, printed string) bool {
-	pattern := timestamp.ReplaceAllLiteralString(regexp.QuoteMeta(own.replace(shown)), timestamp.String())
+func (ids idMap) match(shown, printed string) bool {
+	pattern := timestamp.ReplaceAllLiteralString(regexp.QuoteMeta(ids.replace(shown)), timestamp.String())
 	var fresh []string
 	for _, id := range decisionID.FindAllStringSubmatch(shown, -1) {
-		if _, known := own[id[0]]; !known {
-			fresh, pattern = append(fresh, id[0]), strings.Replace(pattern, id[0], `(`+id[1]+`-[0-9a-f]{8})`, 1)
+		if _, known := ids[id[0]]; !known {
+			fresh = append(fresh, id[0])
+			pattern = strings.Replace(pattern, id[0], `(`+id[1]+`-[0-9a-f]{8})`, 1)
 		}
 	}
 	pattern = regexp.MustCompile(`(?m)^…\n`).ReplaceAllLiteralString(pattern, `(?:.*\n)*?`)
@@ -94,7 +95,7 @@ func (own ids) match(shown, printed string) bool {
 		return false
 	}
 	for i, id := range fresh {
-		own[id] = found[i+1]
+		ids[id] = found[i+1]
 	}
 	return true
 }
@@ -109,9 +110,9 @@ func TestOutputIsComparedButForIdsAndTimes(t *testing.T) {
 		"DENY 7-12345678 at 2027-02-03T04:05:06Z\nafter 6-87654321: 4000 EUR\n":       false,
 		"DENY 7-12345678 at 2027-02-03T04:05:06Z\nafter 6-87654321: 4.00 EUR\nmore\n": false,
 	} {
-		own := ids{"6-0000bbbb": "6-87654321"}
-		if got := own.match(shown, printed); got != want || want && own.replace("why 7-0000aaaa") != "why 7-12345678" {
-			t.Errorf("%q: got %v with %v, want %v", printed, got, own, want)
+		ids := idMap{"6-0000bbbb": "6-87654321"}
+		if got := ids.match(shown, printed); got != want || want && ids.replace("why 7-0000aaaa") != "why 7-12345678" {
+			t.Errorf("%q: got %v with %v, want %v", printed, got, ids, want)
 		}
 	}
 }

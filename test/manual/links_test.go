@@ -33,7 +33,8 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			if err != nil {
 				t.Errorf("%s: %v", link.place, err)
 				continue
-			} else if to.IsAbs() {
+			}
+			if to.IsAbs() {
 				continue
 			}
 			target := p.path

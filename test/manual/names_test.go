@@ -22,15 +22,15 @@ var (
 	helpFlag    = regexp.MustCompile(`(?m)^  (?:-\w,|   ) (--[a-z-]+)`)
 )
 
-// helps has the help of each command that has been asked for it.
-type helps map[string]string
+// A helpCache has the help of each command that has been asked for it.
+type helpCache map[string]string
 
 // list returns what a pattern finds in a command's help.
-func (h helps) list(t *testing.T, command []string, pattern *regexp.Regexp) (names []string) {
+func (h helpCache) list(t *testing.T, command []string, pattern *regexp.Regexp) (names []string) {
 	t.Helper()
 	key := strings.Join(command, " ")
 	if h[key] == "" {
-		out, err := exec.Command(binary, append([]string{"help"}, command...)...).Output()
+		out, err := exec.Command(rig.Binary(t), append([]string{"help"}, command...)...).Output()
 		rig.Check(t, err)
 		_, h[key], _ = strings.Cut(string(out), "Usage:")
 	}
@@ -41,7 +41,7 @@ func (h helps) list(t *testing.T, command []string, pattern *regexp.Regexp) (nam
 }
 
 // unknown returns the commands and the flags that a text names and the binary lacks.
-func (h helps) unknown(t *testing.T, text string) (lacked []string) {
+func (h helpCache) unknown(t *testing.T, text string) (missing []string) {
 	t.Helper()
 	text = prose.ReplaceAllString(continuation.ReplaceAllString(text, " "), "")
 	for _, call := range invocation.FindAllStringSubmatch(text, -1) {
@@ -50,24 +50,25 @@ func (h helps) unknown(t *testing.T, text string) (lacked []string) {
 			below := h.list(t, command, helpCommand)
 			if len(below) == 0 || !commandName.MatchString(word) {
 				break
-			} else if !slices.Contains(below, word) {
-				lacked = append(lacked, strings.Join(append(command, word), " "))
+			}
+			if !slices.Contains(below, word) {
+				missing = append(missing, strings.Join(append(command, word), " "))
 				break
 			}
 			command = append(command, word)
 		}
 		for _, flag := range flagName.FindAllStringSubmatch(call[1], -1) {
 			if !slices.Contains(h.list(t, command, helpFlag), flag[1]) {
-				lacked = append(lacked, strings.Join(append(command, flag[1]), " "))
+				missing = append(missing, strings.Join(append(command, flag[1]), " "))
 			}
 		}
 	}
-	return lacked
+	return missing
 }
 
 func TestEveryCommandAndFlagExists(t *testing.T) {
 	t.Parallel()
-	h := helps{}
+	h := helpCache{}
 	const mistaken = `t=$(precept grant bot --role agent \
   --actions pay) # precept says --nothing
 ./precept review accept ID

@@ -1,10 +1,9 @@
-// Package manual holds the project's Markdown to the product: it follows the pages as a reader would, and checks
+// Package manual checks the project's Markdown against the product: it follows the pages as a reader would, and checks
 // their links and the commands that they name. The clients' own tests run the pages on Python, TypeScript and Go.
 package manual
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,22 +20,6 @@ import (
 )
 
 const root = "../.."
-
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "precept-manual")
-	if err == nil {
-		if binary, err = rig.Binary(dir); err == nil {
-			m.Run()
-		}
-		err = errors.Join(err, os.RemoveAll(dir))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
 
 // A page is what the tests need of a Markdown file.
 type page struct {

@@ -26,13 +26,14 @@ const usualAddress = "127.0.0.1:7450"
 // A shell is a reader's terminal, with a home of its own and none of Precept's variables.
 type shell struct {
 	t       *testing.T
+	binary  string
 	runner  *interp.Runner
 	printed bytes.Buffer
 	address string
 }
 
 func newShell(t *testing.T, dir string) *shell {
-	sh := &shell{t: t, address: "127.0.0.1:0"} // which reaches nobody's server
+	sh := &shell{t: t, binary: rig.Binary(t), address: "127.0.0.1:0"} // which reaches nobody's server
 	var err error
 	sh.runner, err = interp.New(interp.Dir(dir), interp.StdIO(nil, &sh.printed, &sh.printed), interp.Params("-eu", "-o", "pipefail"),
 		interp.Env(expand.ListEnviron("PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())),
@@ -56,11 +57,12 @@ func (sh *shell) run(b block) string {
 	return strings.ReplaceAll(sh.printed.String(), sh.address, usualAddress)
 }
 
-// exec runs one program. Any failure ends the page, but the status by which check tells a verdict is none.
+// exec runs one program. Any failure ends the page, except the exit status by which check reports a verdict.
 func (sh *shell) exec(ctx context.Context, args []string) error {
+	binary := sh.binary
 	switch line := strings.Join(args, " "); {
 	case line == "test/run", line == "go install ./cmd/precept":
-		return nil // the one is running, and test/e2e tries the other
+		return nil // test/run is what runs this, and test/e2e tries the install
 	case strings.HasPrefix(line, "go run ./cmd/precept "):
 		args = append([]string{binary}, args[3:]...)
 	case args[0] == "precept":
@@ -76,7 +78,8 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 			cmd.Env = append(cmd.Env, name+"="+v.String())
 		}
 	}
-	cmd.Dir, cmd.Env = call.Dir, append(cmd.Env, "PRECEPT_SERVER="+sh.address)
+	cmd.Dir = call.Dir
+	cmd.Env = append(cmd.Env, "PRECEPT_SERVER="+sh.address)
 	is := func(command string) bool { return slices.Equal(args[:min(2, len(args))], []string{binary, command}) }
 	if is("serve") {
 		return sh.serve(cmd)
@@ -90,7 +93,8 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 
 // serve returns once the server listens, and leaves it running until the test ends. Its log is not among what is printed.
 func (sh *shell) serve(cmd *exec.Cmd) error {
-	cmd.Args, cmd.Stderr = append(cmd.Args, "--listen", "127.0.0.1:0"), sh.t.Output()
+	cmd.Args = append(cmd.Args, "--listen", "127.0.0.1:0")
+	cmd.Stderr = sh.t.Output()
 	out, err := cmd.StdoutPipe()
 	if err = errors.Join(err, cmd.Start()); err != nil {
 		return err

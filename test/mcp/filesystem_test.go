@@ -37,6 +37,7 @@ func loadNotes(t *testing.T, upstream, root string) {
 }
 
 func TestTheTypeScriptClientWorksTheFilesystemServer(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	if _, err := exec.LookPath("node"); err != nil {
 		tenanttest.Lacking(t, "this needs Node.js 20 and npm")

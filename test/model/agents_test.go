@@ -61,7 +61,7 @@ func (s *story) retry() {
 
 // askWithCase offers a case, whatever has become of it.
 func (s *story) askWithCase() {
-	if r, ok := pickLate(s, s.reviewsWhere(func(r review) bool { return len(r.approvals) > 0 || s.chance(20) })); ok {
+	if r, ok := pickRecent(s, s.reviewsWhere(func(r review) bool { return len(r.approvals) > 0 || s.chance(20) })); ok {
 		s.send([]call{r.call}, r.id)
 	}
 }
@@ -83,16 +83,16 @@ func (s *story) send(calls []call, reviewID string) {
 	}
 	s.must(err)
 	for i, result := range res.GetResults() {
-		s.note("%v with case %q: %v", calls[i], reviewID, brief(result))
+		s.note("%v with case %q: %v", calls[i], reviewID, summarize(result))
 		if result.GetResponse() != nil {
-			s.take(server, calls[i], reviewID, result.GetResponse())
+			s.handleAnswer(server, calls[i], reviewID, result.GetResponse())
 		} else if codes.Code(result.GetFailure().GetCode()) != codes.NotFound {
 			s.fail("the request failed")
 		}
 	}
 }
 
-func brief(result *preceptv1.ValidateActionResult) string {
+func summarize(result *preceptv1.ValidateActionResult) string {
 	res := result.GetResponse()
 	text := fmt.Sprint(res.GetDecisionId(), " ", res.GetVerdict(), " repeated=", res.GetRepeated(), " ", result.GetFailure())
 	for _, r := range res.GetReasons() {
@@ -101,8 +101,8 @@ func brief(result *preceptv1.ValidateActionResult) string {
 	return text
 }
 
-// take checks an answer, enters it in the account, and acts on it as a guard would.
-func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *preceptv1.ValidateActionResponse) {
+// handleAnswer checks an answer, enters it in the model, and acts on it as a guard would.
+func (s *story) handleAnswer(server *tenanttest.Tenant, c call, reviewID string, res *preceptv1.ValidateActionResponse) {
 	id := res.GetDecisionId()
 	for _, r := range res.GetReasons() {
 		s.reach(r.GetCode().String() + " " + r.GetRule())
@@ -114,7 +114,7 @@ func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *pr
 	if res.GetVerdict() != tenanttest.Allow {
 		return
 	}
-	s.checkStanding(c)
+	s.checkNotRevokedOrStopped(c)
 	if a, known := s.allows[id]; known {
 		s.reach("a repeated ALLOW")
 		if !res.GetRepeated() || a.released || a.done || a.void || a.observed && !s.observed[c.action] && !s.redeemedObserved(a) {
@@ -136,7 +136,8 @@ func (s *story) take(server *tenanttest.Tenant, c call, reviewID string, res *pr
 		}
 		s.checkRejections(c, r.approvedAt)
 		r.used = true
-		s.reviews[reviewID], a.review = r, &r
+		s.reviews[reviewID] = r
+		a.review = &r
 	}
 	if a.observed && !s.observed[c.action] {
 		s.fail("%s is observed, though its action is enforced", id)
@@ -160,15 +161,16 @@ func (s *story) recorded(server *tenanttest.Tenant, id string) *preceptv1.Decisi
 	return res.GetDecision()
 }
 
-// redeem offers a permit, whatever has become of it. One that stands on its signature is run without asking.
+// redeem offers a permit, whatever has become of it. One that its executor checks offline is run without asking.
 func (s *story) redeem() {
-	a, ok := pickLate(s, s.allowsWhere(func(a allow) bool {
+	a, ok := pickRecent(s, s.allowsWhere(func(a allow) bool {
 		_, ran := s.ranAt[a.id]
 		return a.permit != "" && (!ran && s.now.Before(a.expires) || s.chance(15))
 	}))
 	if _, ran := s.ranAt[a.id]; !ok || a.offline && (ran || a.void || a.released || !s.now.Before(a.expires)) {
 		return
-	} else if a.offline {
+	}
+	if a.offline {
 		s.note("%s runs on its signature", a.id)
 		s.run(a)
 		return
@@ -184,7 +186,7 @@ func (s *story) redeem() {
 		return
 	}
 	s.reach("a redemption")
-	s.checkStanding(a.call)
+	s.checkNotRevokedOrStopped(a.call)
 	if a.void || !s.now.Before(a.expires) {
 		s.fail("the permit of %s had ended", a.id)
 	}
@@ -199,7 +201,7 @@ func (s *story) redeem() {
 
 // report tells the truth about an ALLOW: that it ran, that it never will, or that it has now been undone.
 func (s *story) report() {
-	a, ok := pickLate(s, s.allowsWhere(func(a allow) bool { return !a.released }))
+	a, ok := pickRecent(s, s.allowsWhere(func(a allow) bool { return !a.released }))
 	if !ok {
 		return
 	}
@@ -214,13 +216,15 @@ func (s *story) report() {
 	if err != nil {
 		return
 	}
-	a.done, a.released = status == preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, status != preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
-	s.allows[a.id], s.undone[a.id] = a, s.undone[a.id] || status == preceptv1.OutcomeStatus_OUTCOME_STATUS_UNDONE
+	a.done = status == preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+	a.released = !a.done
+	s.allows[a.id] = a
+	s.undone[a.id] = s.undone[a.id] || status == preceptv1.OutcomeStatus_OUTCOME_STATUS_UNDONE
 }
 
 // answer has some reviewers approve a case, or one reject it or take an approval back.
 func (s *story) answer() {
-	r, ok := pickLate(s, s.reviewsWhere(func(r review) bool { return !r.used && r.rejectedAt == 0 }))
+	r, ok := pickRecent(s, s.reviewsWhere(func(r review) bool { return !r.used && r.rejectedAt == 0 }))
 	for i := 0; ok && i < 3 && r.rejectedAt == 0; i++ {
 		name, req := pick(s, s.reviewers...), &preceptv1.AnswerReviewRequest{ReviewId: r.id}
 		req.Reject = s.chance(12)
@@ -237,7 +241,8 @@ func (s *story) answer() {
 		case req.GetWithdraw():
 			r.approvals = slices.DeleteFunc(slices.Clone(r.approvals), func(other string) bool { return other == name })
 		default:
-			r.approvals, r.approvedAt = append(slices.Clip(r.approvals), name), s.step
+			r.approvals = append(slices.Clip(r.approvals), name)
+			r.approvedAt = s.step
 		}
 		s.reviews[r.id] = r
 	}

@@ -1,6 +1,6 @@
 // Package model holds one seeded test that looks for wrong ALLOWs. It runs a shop through random
 // requests, retries, reviews, permits, outcomes, observing, revocations, pack changes, restarts and
-// restores, keeps its own account of what ran, and holds that to the shop's rules.
+// restores, keeps its own record of what ran, and checks that against the shop's rules.
 //
 // To search further, give it more stories or another seed. A failure names the seed that repeats it.
 //

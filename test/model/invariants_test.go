@@ -9,14 +9,14 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// checkStanding holds any ALLOW, observed or repeated too, to what has ended.
-func (s *story) checkStanding(c call) {
+// checkNotRevokedOrStopped applies to every ALLOW, an observed or repeated one too.
+func (s *story) checkNotRevokedOrStopped(c call) {
 	if s.stopped || s.revoked[c.agent] {
 		s.fail("%v was allowed, though its agent is revoked or the tenant is stopped", c)
 	}
 }
 
-// checkRules holds an enforced ALLOW or redemption to the rules, as the facts and the other ALLOWs stand.
+// checkRules checks an enforced ALLOW or redemption against the rules, as the facts and the other ALLOWs stand.
 func (s *story) checkRules(a allow) {
 	others := func(action string) []allow {
 		return s.allowsWhere(func(o allow) bool {
@@ -47,7 +47,7 @@ func (s *story) checkRules(a allow) {
 	}
 }
 
-// mayBeReleased takes in a permit that has run out, whose lapse the tenant may or may not have written yet.
+// mayBeReleased is also true of a permit that has run out, whose lapse the tenant may or may not have written yet.
 func (s *story) mayBeReleased(a allow) bool {
 	_, ran := s.ranAt[a.id]
 	return a.released || a.lapses && !a.done && !s.now.Before(a.expires) && (!ran || a.void)
@@ -68,7 +68,7 @@ func (s *story) checkApprovers(a allow) {
 	s.fail("%s of %d rests on the approvals of %v", a.id, a.amount, approvers)
 }
 
-// checkRejections holds a new case, or the use of an approval, to the rejections of the same request.
+// checkRejections checks a new case, or the use of an approval, against the rejections of the same request.
 func (s *story) checkRejections(c call, approvedAt int) {
 	for _, r := range s.reviewsWhere(func(r review) bool { return r.rejectedAt > approvedAt }) {
 		if r.action == c.action && r.order == c.order && r.amount == c.amount && r.facts == s.changes[c.order] {
@@ -77,7 +77,7 @@ func (s *story) checkRejections(c call, approvedAt int) {
 	}
 }
 
-// run does an action in the world, and holds all that has run to the caps.
+// run does an action in the world, and checks all that has run against the caps.
 func (s *story) run(a allow) {
 	for _, o := range s.allowsWhere(func(o allow) bool { return o.id == a.id || o.key != "" && o.call == a.call }) {
 		if _, ran := s.ranAt[o.id]; ran {
@@ -130,11 +130,11 @@ func (s *story) probe(on *tenanttest.Tenant, orders ...int) (verdicts []preceptv
 	return verdicts
 }
 
-func trueVerdict(given preceptv1.Verdict, observed *preceptv1.Unenforced) preceptv1.Verdict {
+func trueVerdict(returned preceptv1.Verdict, observed *preceptv1.Unenforced) preceptv1.Verdict {
 	if observed != nil {
 		return observed.GetVerdict()
 	}
-	return given
+	return returned
 }
 
 // checkAgainstPack compares the tenant with a new one that has only the pack as it is now, as `check --pack` makes.
@@ -145,7 +145,7 @@ func (s *story) checkAgainstPack() {
 	fresh := tenanttest.Open(s, tenanttest.InMemory(s), s.clock())
 	s.must(loadPack(s, fresh, s.pack))
 	fresh.Facts(erpLines(s.closed)...)
-	if got, want := s.probe(s.server(), spare), s.probe(fresh, spare); !slices.Equal(got, want) {
+	if got, want := s.probe(s.server(), spareOrder), s.probe(fresh, spareOrder); !slices.Equal(got, want) {
 		s.fail("the tenant gives %v, and its pack alone %v", got, want)
 	}
 	s.reach("a comparison with the pack")

@@ -23,7 +23,7 @@ const (
 
 func (s *story) clock() string { return s.now.Format(time.RFC3339) }
 
-func (s *story) stale() bool { return s.now.Sub(s.heardAt) > freshFor }
+func (s *story) stale() bool { return s.now.Sub(s.loadedAt) > freshFor }
 
 func (s *story) wait() {
 	s.now = s.now.Add(pick(s, time.Second, time.Minute, 4*time.Minute, 4*time.Minute, 20*time.Minute, 45*time.Minute, 57*time.Minute, 57*time.Minute, 7*time.Hour))
@@ -36,36 +36,38 @@ func (s *story) wait() {
 	}
 }
 
-// speak has the ERP say that nothing has changed.
-func (s *story) speak() {
-	all := []int{0, 1, 2, 3, 4, 5, spare}
+// reloadFacts loads the ERP's facts again, which makes them fresh.
+func (s *story) reloadFacts() {
+	all := []int{0, 1, 2, 3, 4, 5, spareOrder}
 	var stale []preceptv1.Verdict
 	if s.stale() && !s.stopped {
 		s.must(s.server().LapsePermits(s.Context())) // so that none lapses between the probes
 		stale = s.probe(s.server(), all...)
 	}
 	s.server().Facts(erpLines(s.closed)...)
-	s.heardAt = s.now
-	s.note("the ERP speaks")
+	s.loadedAt = s.now
+	s.note("the ERP's facts are loaded")
 	if stale != nil {
 		s.checkNoMilder(stale, s.probe(s.server(), all...))
 	}
 }
 
-func (s *story) speakIfStale() {
+func (s *story) reloadIfStale() {
 	if s.stale() {
-		s.speak()
+		s.reloadFacts()
 	}
 }
 
-func (s *story) closeOrOpen() { s.toggleOrder(pick(s, 0, guardedOrder, guardedOrder, 2, 3, spare)) }
+func (s *story) closeOrOpen() {
+	s.toggleOrder(pick(s, 0, guardedOrder, guardedOrder, 2, 3, spareOrder))
+}
 
 func (s *story) toggleOrder(order int) {
-	s.speakIfStale()
+	s.reloadIfStale()
 	s.closed[order] = !s.closed[order]
 	s.changes[order]++
 	s.note("order %d is closed: %t", order, s.closed[order])
-	s.speak()
+	s.reloadFacts()
 }
 
 func (s *story) observeOrEnforce() { s.toggleMode(pick(s, "inspect", "inspect", "refund")) }
@@ -88,7 +90,8 @@ func loadPack(t testing.TB, into *tenanttest.Tenant, p pack) error {
 // editPack changes the folder, rightly or not, and loads it. If that is refused, the author takes the change back.
 func (s *story) editPack() {
 	edited := s.pack.clone()
-	switch customer := s.IntN(customers + 1); s.IntN(7) {
+	customer := s.IntN(customers + 1)
+	switch s.IntN(7) {
 	case 0, 1:
 		edited.hourlyCaps = append(edited.hourlyCaps, pick(s, 40, 60, 90))
 	case 2:
@@ -127,7 +130,9 @@ func (s *story) grant(groups ...string) {
 	if len(groups) > 0 {
 		g, names = &preceptv1.Grant{Name: fmt.Sprint("reviewer", len(s.callers)), Roles: []string{"reviewer"}, Groups: groups}, &s.reviewers
 	}
-	*names, s.groups[g.GetName()], s.callers[g.GetName()] = append(*names, g.GetName()), groups, s.server().Grant(g)
+	*names = append(*names, g.GetName())
+	s.groups[g.GetName()] = groups
+	s.callers[g.GetName()] = s.server().Grant(g)
 }
 
 // revoke ends someone's grant. They go on trying, beside their successor.
@@ -173,10 +178,10 @@ func (s *story) restart() {
 	s.note("a new process starts")
 }
 
-// A saved is a backup, with the model's account of it.
-type saved struct {
+// A savedState is a backup, with the model's state at that time.
+type savedState struct {
 	file []byte
-	account
+	logModel
 	agents, reviewers []string
 	revoked           map[string]bool
 }
@@ -188,7 +193,7 @@ func (s *story) backUp() {
 		return server.ExportRecords(s.Context(), tenant.Admin(), &preceptv1.ExportRecordsRequest{PageToken: token})
 	})
 	s.must(err)
-	s.saved = &saved{file.Bytes(), s.clone(), slices.Clone(s.agents), slices.Clone(s.reviewers), maps.Clone(s.revoked)}
+	s.saved = &savedState{file.Bytes(), s.clone(), slices.Clone(s.agents), slices.Clone(s.reviewers), maps.Clone(s.revoked)}
 	s.note("a backup is made")
 }
 
@@ -200,7 +205,9 @@ func (s *story) restore() {
 	s.store, s.servers = tenanttest.NewStore(s), nil
 	_, err := backup.Restore(s.Context(), s.store, "the backup", bytes.NewReader(s.saved.file), s.now)
 	s.must(err)
-	s.account, s.agents, s.reviewers, s.stopped = s.saved.clone(), slices.Clone(s.saved.agents), slices.Clone(s.saved.reviewers), true
+	s.logModel = s.saved.clone()
+	s.agents, s.reviewers = slices.Clone(s.saved.agents), slices.Clone(s.saved.reviewers)
+	s.stopped = true
 	for id, a := range s.allows {
 		a.void = true
 		s.allows[id] = a

@@ -15,13 +15,13 @@ const (
 	guardedOrder = 1   // needs an earlier "inspect"
 	exceptedBy   = 0   // the customer whose closed orders the exception lets be refunded
 
-	orders    = 6
-	spare     = orders // one more order, of a customer of its own, about which nothing is ever asked in earnest
-	customers = 2
+	orders     = 6
+	spareOrder = orders // one more order, of a customer of its own, that only dry runs ask about
+	customers  = 2
 )
 
 func customerOf(order int) int {
-	if order == spare {
+	if order == spareOrder {
 		return customers
 	}
 	return order % customers
@@ -86,9 +86,9 @@ rules:
   - {id: legal, require: args.amount <= %d, else: review, approvers: legal}
 `, orderCap, financeAbove, legalAbove),
 	}
-	for i, most := range p.hourlyCaps {
+	for i, limit := range p.hourlyCaps {
 		files[fmt.Sprintf("policies/hourly%d.yaml", i+1)] = fmt.Sprintf(`{policy: hourly, version: %d, valid_from: always, restricts: [refund], rules: [
-  {id: cap, require: 'prior(args.order.placed_by, "refund", duration("1h")).sum(d, d.args.amount) + args.amount <= %d'}]}`, i+1, most)
+  {id: cap, require: 'prior(args.order.placed_by, "refund", duration("1h")).sum(d, d.args.amount) + args.amount <= %d'}]}`, i+1, limit)
 	}
 	if p.exception != absent {
 		files["policies/exception.yaml"] = `{policy: exception, version: 1, amends: [refund], scope: args.order.placed_by.excepted,
@@ -110,7 +110,7 @@ func erpLines(closed map[int]bool) (lines []string) {
 	for customer := range customers + 1 {
 		lines = append(lines, fmt.Sprintf(`{"node":"Customer/%d","props":{"excepted":%t},"source":"erp"}`, customer, customer == exceptedBy || customer == customers))
 	}
-	for order := range spare + 1 {
+	for order := range spareOrder + 1 {
 		lines = append(lines,
 			fmt.Sprintf(`{"node":"Order/%d","props":{"open":%t,"guarded":%t},"source":"erp"}`, order, !closed[order], order == guardedOrder),
 			fmt.Sprintf(`{"edge":"placed_by","from":"Order/%d","to":"Customer/%d","source":"erp"}`, order, customerOf(order)))

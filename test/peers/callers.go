@@ -21,8 +21,8 @@ type stream struct {
 
 func (s stream) next() error { return s.call(int(s.cursor.Add(int64(s.size))) - s.size) }
 
-// while has each caller make one call and then more, each as soon as the last is answered.
-func (s stream) while(callers int, more func() bool) error {
+// runWhile has each caller make one call and then more, each as soon as the last is answered.
+func (s stream) runWhile(callers int, more func() bool) error {
 	var group errgroup.Group
 	for range callers {
 		group.Go(func() error {
@@ -36,15 +36,15 @@ func (s stream) while(callers int, more func() bool) error {
 	return group.Wait()
 }
 
-// upTo makes calls until the cursor has passed n.
-func (s stream) upTo(callers, n int) error {
-	return s.while(callers, func() bool { return s.cursor.Load() < int64(n) })
+// runUpTo makes calls until the cursor has passed n.
+func (s stream) runUpTo(callers, n int) error {
+	return s.runWhile(callers, func() bool { return s.cursor.Load() < int64(n) })
 }
 
 // closedLoop keeps some callers busy for a time. It returns how many requests were answered, and in how long.
 func (s stream) closedLoop(callers int, d time.Duration) (float64, time.Duration, error) {
 	first, began := s.cursor.Load(), time.Now()
-	err := s.while(callers, func() bool { return time.Since(began) < d })
+	err := s.runWhile(callers, func() bool { return time.Since(began) < d })
 	return float64(s.cursor.Load() - first), time.Since(began), err
 }
 
@@ -66,8 +66,8 @@ func (s stream) openLoop(rate float64, d time.Duration) (latencies, error) {
 	for i := range took {
 		due := began.Add(time.Duration(float64(i) / rate * float64(time.Second)))
 		for wait := time.Until(due); wait > 0; wait = time.Until(due) {
-			nap := syscall.NsecToTimespec(int64(wait)) // time.Sleep may be a millisecond late
-			_ = syscall.Nanosleep(&nap, nil)
+			sleep := syscall.NsecToTimespec(int64(wait)) // time.Sleep may be a millisecond late
+			_ = syscall.Nanosleep(&sleep, nil)
 		}
 		group.Go(func() error {
 			err := s.next()

@@ -26,7 +26,7 @@ func (b *bench) large(ctx context.Context) error {
 		return err
 	}
 	defer s.stop()
-	facts, err := b.fill(ctx, s, shape{orders: orders, versions: 1})
+	facts, err := b.fill(ctx, s, shopSize{orders: orders, versions: 1})
 	_, loading, memoryErr := s.memory()
 	agent, agentErr := s.asAgent(ctx)
 	if err = cmp.Or(err, memoryErr, agentErr); err != nil {
@@ -37,7 +37,7 @@ func (b *bench) large(ctx context.Context) error {
 
 	m, began := newMix(orders), time.Now()
 	batches := stream{s.batches(agent, m, b.batch), b.batch, &atomic.Int64{}}
-	err = batches.upTo(b.callers, b.decisions)
+	err = batches.runUpTo(b.callers, b.decisions)
 	_, peak, memoryErr := s.memory()
 	if err = cmp.Or(err, memoryErr); err != nil {
 		return err

@@ -29,7 +29,7 @@ type bench struct {
 	round                   time.Duration
 	rate                    float64
 
-	folders map[shape]string
+	folders map[shopSize]string
 	report
 }
 
@@ -52,7 +52,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) (err error) {
-	b := &bench{folders: map[shape]string{}, report: report{}}
+	b := &bench{folders: map[shopSize]string{}, report: report{}}
 	if err := b.parse(args); err != nil {
 		return err
 	}
@@ -121,7 +121,8 @@ func (b *bench) parse(args []string) error {
 	if *large && !slices.Contains(b.parts, "large") {
 		b.parts = append(b.parts, "large")
 	}
-	switch b.checked = min(b.checked, b.orders); {
+	b.checked = min(b.checked, b.orders)
+	switch {
 	case flags.NArg() > 0:
 		return fmt.Errorf("%q is not a flag; see --help", flags.Arg(0))
 	case min(b.checked, b.rounds, b.callers, b.batch, b.otherPolicies, b.facts, b.decisions) < 1 || b.round <= 0 || b.rate < 0:

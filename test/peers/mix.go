@@ -22,7 +22,8 @@ type mix struct {
 func newMix(orders int) *mix {
 	m := &mix{}
 	for _, r := range shop.Requests(orders) {
-		m.requests, m.verdicts = append(m.requests, r.Message()), append(m.verdicts, r.Verdict())
+		m.requests = append(m.requests, r.Message())
+		m.verdicts = append(m.verdicts, r.Verdict())
 	}
 	return m
 }
@@ -30,7 +31,8 @@ func newMix(orders int) *mix {
 func (m *mix) request(i int) *preceptv1.ValidateActionRequest { return m.requests[i%len(m.requests)] }
 
 func (m *mix) check(engine string, i int, got verdict) error {
-	if r, want := m.request(i), m.verdicts[i%len(m.verdicts)]; got != want {
+	if want := m.verdicts[i%len(m.verdicts)]; got != want {
+		r := m.request(i)
 		return fmt.Errorf("the verdicts differ: %s gave %s, not %s, to %s for %s", engine, got, want, r.GetArgsJson(), r.GetPrincipal())
 	}
 	return nil

@@ -116,7 +116,8 @@ func (s *opaServer) single(m *mix) (call, error) {
 		input, err := parseRefund(r)
 		if err != nil {
 			return nil, err
-		} else if bodies[i], err = json.Marshal(map[string]refund{"input": input}); err != nil {
+		}
+		if bodies[i], err = json.Marshal(map[string]refund{"input": input}); err != nil {
 			return nil, err
 		}
 	}

@@ -90,11 +90,11 @@ func (s *preceptServer) stop() {
 
 // command runs the CLI as the admin, and returns what it prints.
 func (s *preceptServer) command(ctx context.Context, args ...string) (string, error) {
-	cmd, complaint := exec.CommandContext(ctx, s.cmd.Path, args...), &strings.Builder{}
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PRECEPT_TOKEN="+s.admin, "PRECEPT_SERVER="+s.address), complaint
+	cmd, stderr := exec.CommandContext(ctx, s.cmd.Path, args...), &strings.Builder{}
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PRECEPT_TOKEN="+s.admin, "PRECEPT_SERVER="+s.address), stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("precept %s: %w\n%s", args[0], err, complaint)
+		return "", fmt.Errorf("precept %s: %w\n%s", args[0], err, stderr)
 	}
 	return strings.TrimSpace(string(out)), nil
 }
@@ -127,13 +127,15 @@ func (s *preceptServer) batches(agent context.Context, m *mix, size int) call {
 		res, err := client.ValidateActions(agent, batch)
 		if err != nil {
 			return err
-		} else if len(res.GetResults()) != size {
+		}
+		if len(res.GetResults()) != size {
 			return fmt.Errorf("a batch of %d has %d results", size, len(res.GetResults()))
 		}
 		for i, r := range res.GetResults() {
 			if r.GetFailure() != nil {
 				return errors.New(r.GetFailure().GetMessage())
-			} else if err := m.check("Precept's batch call", first+i, r.GetResponse().GetVerdict()); err != nil {
+			}
+			if err := m.check("Precept's batch call", first+i, r.GetResponse().GetVerdict()); err != nil {
 				return err
 			}
 		}
@@ -141,11 +143,11 @@ func (s *preceptServer) batches(agent context.Context, m *mix, size int) call {
 	}
 }
 
-// A shape is what a data folder holds.
-type shape struct{ orders, versions, otherPolicies int }
+// A shopSize is what a data folder holds.
+type shopSize struct{ orders, versions, otherPolicies int }
 
 // fill loads the pack and a shop as a user would, and returns the number of facts.
-func (b *bench) fill(ctx context.Context, s *preceptServer, of shape) (facts int, err error) {
+func (b *bench) fill(ctx context.Context, s *preceptServer, of shopSize) (facts int, err error) {
 	f, err := os.Create(filepath.Join(b.dir, "facts.jsonl"))
 	if err != nil {
 		return 0, err
@@ -156,8 +158,10 @@ func (b *bench) fill(ctx context.Context, s *preceptServer, of shape) (facts int
 		return 0, err
 	}
 	paths := []string{b.pack, f.Name()}
-	if others := filepath.Join(b.dir, "others"); of.otherPolicies > 0 {
-		paths, err = append(paths, others), writeOtherPack(others, of.otherPolicies)
+	if of.otherPolicies > 0 {
+		others := filepath.Join(b.dir, "others")
+		paths = append(paths, others)
+		err = writeOtherPack(others, of.otherPolicies)
 	}
 	for _, path := range paths {
 		if err == nil {
@@ -167,8 +171,8 @@ func (b *bench) fill(ctx context.Context, s *preceptServer, of shape) (facts int
 	return facts, err
 }
 
-// folder returns a new data folder. Each shape is loaded only once, and then copied.
-func (b *bench) folder(ctx context.Context, of shape) (string, error) {
+// folder returns a new data folder. Each size is loaded only once, and then copied.
+func (b *bench) folder(ctx context.Context, of shopSize) (string, error) {
 	if b.folders[of] == "" {
 		original := filepath.Join(b.dir, fmt.Sprint("original", len(b.folders)))
 		s, err := b.startPrecept(ctx, original)
@@ -176,7 +180,7 @@ func (b *bench) folder(ctx context.Context, of shape) (string, error) {
 			return "", err
 		}
 		if _, err = b.fill(ctx, s, of); err == nil {
-			_, err = s.settle()
+			_, err = s.awaitIdle()
 		}
 		s.stop()
 		if err != nil {
@@ -197,7 +201,7 @@ func (b *bench) sizeOf(ctx context.Context, data string) (size int64, err error)
 	if err != nil {
 		return 0, err
 	}
-	_, err = s.settle()
+	_, err = s.awaitIdle()
 	s.stop()
 	if err != nil {
 		return 0, err

@@ -49,7 +49,9 @@ func (p *process) await(prefix string) (string, error) {
 
 // end closes its input, sends a signal and waits. It does nothing to a process that it has ended.
 func (p *process) end(signal syscall.Signal) {
-	_, _, _ = p.in.Close(), p.cmd.Process.Signal(signal), p.cmd.Wait()
+	_ = p.in.Close()
+	_ = p.cmd.Process.Signal(signal)
+	_ = p.cmd.Wait()
 }
 
 func (p *process) stop() { p.end(syscall.SIGTERM) }
@@ -66,9 +68,9 @@ func (p *process) memory() (now, peak float64, err error) {
 	return float64(status.VmRSS) / (1 << 20), float64(status.VmHWM) / (1 << 20), err
 }
 
-// settle waits until it is idle, and returns the processor time that it used meanwhile:
+// awaitIdle waits until it is idle, and returns the processor time that it used meanwhile:
 // compactions and garbage collection, which must not run in another's round.
-func (p *process) settle() (time.Duration, error) {
+func (p *process) awaitIdle() (time.Duration, error) {
 	const poll, idle = 100 * time.Millisecond, 15 * time.Millisecond // the kernel counts in ticks of 10 ms
 	first, err := p.cpu()
 	for last, deadline := first, time.Now().Add(10*time.Minute); err == nil && time.Now().Before(deadline); {

@@ -20,8 +20,8 @@ func (s series) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
-// over divides round by round, so that what slows both for a while cancels out.
-func (s series) over(other series) series {
+// dividedBy divides round by round, so that what slows both for a while cancels out.
+func (s series) dividedBy(other series) series {
 	ratios := make(series, len(s))
 	for i := range s {
 		ratios[i] = s[i] / other[i]
@@ -34,9 +34,9 @@ func (r report) add(name, note string, rounds ...float64) {
 	r[name], _ = strconv.ParseFloat(strconv.FormatFloat(series(rounds).median(), 'g', 4, 64), 64)
 	spread := ""
 	if len(rounds) > 1 {
-		spread = short(slices.Min(rounds)) + " to " + short(slices.Max(rounds))
+		spread = formatFigure(slices.Min(rounds)) + " to " + formatFigure(slices.Max(rounds))
 	}
-	fmt.Printf("%-34s %9s  %-18s %s\n", name, short(r[name]), spread, note)
+	fmt.Printf("%-34s %9s  %-18s %s\n", name, formatFigure(r[name]), spread, note)
 }
 
 func (r report) finish() error {
@@ -47,7 +47,7 @@ func (r report) finish() error {
 	return err
 }
 
-func short(v float64) string {
+func formatFigure(v float64) string {
 	if v >= 100 {
 		return fmt.Sprintf("%.0f", v)
 	}
@@ -56,14 +56,14 @@ func short(v float64) string {
 
 func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
-// A trial is one measurement of one round.
-type trial func() error
+// A measurement takes one figure, for one round.
+type measurement func() error
 
-// interleave runs each trial once a round. The first of one round is the last of the next.
-func interleave(rounds int, trials ...trial) error {
+// interleave runs each measurement once a round. The first of one round is the last of the next.
+func interleave(rounds int, measurements ...measurement) error {
 	for round := range rounds {
-		for i := range trials {
-			if err := trials[(round+i)%len(trials)](); err != nil {
+		for i := range measurements {
+			if err := measurements[(round+i)%len(measurements)](); err != nil {
 				return err
 			}
 		}

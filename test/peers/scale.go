@@ -14,16 +14,16 @@ import (
 func (b *bench) scale(ctx context.Context) error {
 	shops := []struct {
 		name string
-		shape
+		shopSize
 	}{
-		{"base", shape{b.orders, 1, 0}},
-		{"facts", shape{10 * b.orders, 1, 0}},
-		{"versions", shape{b.orders, 10, 0}},
-		{"policies", shape{b.orders, 1, b.otherPolicies}},
+		{"base", shopSize{b.orders, 1, 0}},
+		{"facts", shopSize{10 * b.orders, 1, 0}},
+		{"versions", shopSize{b.orders, 10, 0}},
+		{"policies", shopSize{b.orders, 1, b.otherPolicies}},
 	}
 	var jobs []job
 	for _, s := range shops {
-		j, err := b.preceptJob(ctx, s.shape)
+		j, err := b.preceptJob(ctx, s.shopSize)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (b *bench) scale(ctx context.Context) error {
 	for i, w := range workers {
 		b.addWorker("scale_"+shops[i].name, w)
 		if i > 0 {
-			b.add("scale_"+shops[i].name+"_vs_base", "target: at most 1.2", w.micros.over(workers[0].micros)...)
+			b.add("scale_"+shops[i].name+"_vs_base", "target: at most 1.2", w.micros.dividedBy(workers[0].micros)...)
 		}
 	}
 	return nil

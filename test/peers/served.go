@@ -25,43 +25,45 @@ func newSubject(name string, server *process, c call) *subject {
 }
 
 // throughput adds to a round's time the work that the server put off until after it.
-func (s *subject) throughput(callers int, d time.Duration) trial {
+func (s *subject) throughput(callers int, d time.Duration) measurement {
 	return func() error {
 		before, beforeErr := s.server.cpu()
 		answered, took, err := s.closedLoop(callers, d)
-		late, settleErr := s.server.settle()
+		late, idleErr := s.server.awaitIdle()
 		after, afterErr := s.server.cpu()
 		took += late / time.Duration(runtime.NumCPU())
-		s.rate, s.cpu = append(s.rate, answered/took.Seconds()), append(s.cpu, micros(after-before)/answered)
-		return cmp.Or(err, beforeErr, settleErr, afterErr)
+		s.rate = append(s.rate, answered/took.Seconds())
+		s.cpu = append(s.cpu, micros(after-before)/answered)
+		return cmp.Or(err, beforeErr, idleErr, afterErr)
 	}
 }
 
-func (s *subject) oneCaller(d time.Duration) trial {
+func (s *subject) oneCaller(d time.Duration) measurement {
 	return func() error {
 		took, err := s.stream.alone(d)
 		s.alone = append(s.alone, took.percentile(50))
-		return cmp.Or(err, s.rest())
+		return cmp.Or(err, s.awaitServerIdle())
 	}
 }
 
-func (s *subject) latency(rate float64, d time.Duration) trial {
+func (s *subject) latency(rate float64, d time.Duration) measurement {
 	return func() error {
 		took, err := s.openLoop(rate, d)
-		s.p50, s.p99 = append(s.p50, took.percentile(50)), append(s.p99, took.percentile(99))
-		return cmp.Or(err, s.rest())
+		s.p50 = append(s.p50, took.percentile(50))
+		s.p99 = append(s.p99, took.percentile(99))
+		return cmp.Or(err, s.awaitServerIdle())
 	}
 }
 
-func (s *subject) rest() (err error) {
+func (s *subject) awaitServerIdle() (err error) {
 	if s.server != nil {
-		_, err = s.server.settle()
+		_, err = s.server.awaitIdle()
 	}
 	return err
 }
 
 func (b *bench) served(ctx context.Context) error {
-	data, err := b.folder(ctx, shape{orders: b.orders, versions: 1})
+	data, err := b.folder(ctx, shopSize{orders: b.orders, versions: 1})
 	if err != nil {
 		return err
 	}
@@ -108,16 +110,20 @@ func (b *bench) serveBoth(ctx context.Context, data string) (int64, error) {
 	if err := cmp.Or(agentErr, opaErr); err != nil {
 		return 0, err
 	}
-	precept, opa, empty := newSubject("precept", ours.process, ours.single(agent, m)), newSubject("opa", theirs.process, opaCall), newSubject("empty_call", bare, emptyCall)
+	precept := newSubject("precept", ours.process, ours.single(agent, m))
+	opa := newSubject("opa", theirs.process, opaCall)
+	empty := newSubject("empty_call", bare, emptyCall)
 	batch := &subject{name: "batch", server: ours.process, stream: stream{ours.batches(agent, m, b.batch), b.batch, precept.cursor}}
 	// One pass over every order warms Precept's cache.
-	if err := cmp.Or(batch.upTo(b.callers, b.orders), opa.upTo(b.callers, b.checked), empty.upTo(b.callers, 1000), precept.rest(), opa.rest()); err != nil {
+	if err := cmp.Or(batch.runUpTo(b.callers, b.orders), opa.runUpTo(b.callers, b.checked), empty.runUpTo(b.callers, 1000),
+		precept.awaitServerIdle(), opa.awaitServerIdle()); err != nil {
 		return 0, err
 	}
 	fmt.Println("the verdicts agree")
 	if err := b.throughputs(precept, batch, opa, empty); err != nil {
 		return 0, err
-	} else if err := b.latencies(precept, opa, empty); err != nil {
+	}
+	if err := b.latencies(precept, opa, empty); err != nil {
 		return 0, err
 	}
 	for _, s := range []*subject{precept, opa} {
@@ -141,8 +147,8 @@ func (b *bench) throughputs(precept, batch, opa, empty *subject) error {
 		b.add("served_"+s.name+"_per_s", fmt.Sprintf("%d callers, %d a call", b.callers, s.size), s.rate...)
 		b.add("served_"+s.name+"_cpu_us", "the server's, for each", s.cpu...)
 	}
-	b.add("served_vs_opa", "target: at least 2", precept.rate.over(opa.rate)...)
-	b.add("batch_vs_opa", "target: at least 4", batch.rate.over(opa.rate)...)
+	b.add("served_vs_opa", "target: at least 2", precept.rate.dividedBy(opa.rate)...)
+	b.add("batch_vs_opa", "target: at least 4", batch.rate.dividedBy(opa.rate)...)
 	return nil
 }
 
@@ -151,10 +157,12 @@ func (b *bench) latencies(precept, opa, empty *subject) error {
 	if err != nil {
 		return err
 	}
-	fsync, rate, brief := newSubject("fsync", nil, fsyncs(f)), cmp.Or(b.rate, min(precept.rate.median(), opa.rate.median())/2), b.round/4
+	fsync := newSubject("fsync", nil, fsyncs(f))
+	rate := cmp.Or(b.rate, min(precept.rate.median(), opa.rate.median())/2)
+	shortRound := b.round / 4
 	if err := cmp.Or(interleave(b.rounds,
 		precept.latency(rate, b.round), opa.latency(rate, b.round),
-		precept.oneCaller(brief), empty.oneCaller(brief), fsync.oneCaller(brief), opa.oneCaller(brief)), f.Close()); err != nil {
+		precept.oneCaller(shortRound), empty.oneCaller(shortRound), fsync.oneCaller(shortRound), opa.oneCaller(shortRound)), f.Close()); err != nil {
 		return err
 	}
 	b.add("open_loop_per_s", "", rate)
@@ -165,10 +173,10 @@ func (b *bench) latencies(precept, opa, empty *subject) error {
 	for _, s := range []*subject{precept, opa, empty, fsync} {
 		b.add("one_caller_"+s.name+"_p50_us", "", s.alone...)
 	}
-	floor := make(series, b.rounds)
-	for i := range floor {
-		floor[i] = empty.alone[i] + fsync.alone[i]
+	baseline := make(series, b.rounds)
+	for i := range baseline {
+		baseline[i] = empty.alone[i] + fsync.alone[i]
 	}
-	b.add("one_caller_vs_floor", "over an empty call and an fsync; target: at most 1.5", precept.alone.over(floor)...)
+	b.add("one_caller_vs_floor", "over the baseline of an empty call and an fsync; target: at most 1.5", precept.alone.dividedBy(baseline)...)
 	return nil
 }

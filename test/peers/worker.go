@@ -45,31 +45,32 @@ func startWorker(ctx context.Context, j job) (w *worker, err error) {
 	if w.process, err = start(ctx, nil, self, workerRole, string(text)); err != nil {
 		return nil, err
 	}
-	if err = w.figures(&w.heapMiB); err != nil {
+	if err = w.readFigures(&w.heapMiB); err != nil {
 		w.stop()
 	}
 	return w, err
 }
 
-// figures reads the worker's next line, and waits until it is idle.
-func (w *worker) figures(into ...any) error {
+// readFigures reads the worker's next line, and waits until it is idle.
+func (w *worker) readFigures(into ...any) error {
 	text, err := w.await("= ")
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Sscan(text, into...)
-	_, settleErr := w.settle()
-	return cmp.Or(err, settleErr)
+	_, idleErr := w.awaitIdle()
+	return cmp.Or(err, idleErr)
 }
 
-func (w *worker) trial(d time.Duration) trial {
+func (w *worker) measurement(d time.Duration) measurement {
 	return func() error {
 		var decisions, took float64
 		before, beforeErr := w.cpu()
 		_, askErr := fmt.Fprintln(w.in, d)
-		err := w.figures(&decisions, &took)
+		err := w.readFigures(&decisions, &took)
 		after, afterErr := w.cpu()
-		w.micros, w.used = append(w.micros, took/decisions), append(w.used, micros(after-before)/decisions)
+		w.micros = append(w.micros, took/decisions)
+		w.used = append(w.used, micros(after-before)/decisions)
 		return cmp.Or(err, beforeErr, askErr, afterErr)
 	}
 }
@@ -88,18 +89,20 @@ func work(ctx context.Context, text string) (err error) {
 		return err
 	}
 	next := 0
-	some := func(n int) error {
+	decideNext := func(n int) error {
 		for range n {
-			if got, err := decide(next); err != nil {
+			got, err := decide(next)
+			if err != nil {
 				return err
-			} else if err := m.check(j.Engine, next, got); err != nil {
+			}
+			if err := m.check(j.Engine, next, got); err != nil {
 				return err
 			}
 			next++
 		}
 		return nil
 	}
-	if err := some(j.Checked); err != nil {
+	if err := decideNext(j.Checked); err != nil {
 		return err
 	}
 	fmt.Println("=", liveHeap()-before)
@@ -107,7 +110,8 @@ func work(ctx context.Context, text string) (err error) {
 		f, createErr := os.Create(j.Profile)
 		if createErr != nil {
 			return createErr
-		} else if err := pprof.StartCPUProfile(f); err != nil {
+		}
+		if err := pprof.StartCPUProfile(f); err != nil {
 			return err
 		}
 		defer func() {
@@ -119,7 +123,7 @@ func work(ctx context.Context, text string) (err error) {
 		d, err := time.ParseDuration(lines.Text())
 		first, began := next, time.Now()
 		for err == nil && (next == first || time.Since(began) < d) {
-			err = some(100)
+			err = decideNext(100)
 		}
 		if err != nil {
 			return err

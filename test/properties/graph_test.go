@@ -20,8 +20,8 @@ import (
 )
 
 func fieldsOf(node string) []string {
-	leaving, inverse, _ := edgesOf(node)
-	return append(propertyNames(), "", leaving, inverse)
+	outgoing, inverse, _ := edgesOf(node)
+	return append(propertyNames(), "", outgoing, inverse)
 }
 
 func instant(day int) value.Instant {
@@ -29,7 +29,7 @@ func instant(day int) value.Instant {
 }
 
 // follow returns a function that gives the latest view of a graph of its own on the tenant's store.
-func follow(t trial, tt *tenanttest.Tenant, cacheBytes int) func() graph.View {
+func follow(t sample, tt *tenanttest.Tenant, cacheBytes int) func() graph.View {
 	g := graph.New(tt.Store, cacheBytes)
 	l, err := ledger.Open(t.Context(), tt.Store, g, instant(0).Time)
 	if err != nil {
@@ -74,7 +74,7 @@ type question struct {
 }
 
 // readAll reads every field on every day, judging freshness by one day.
-func readAll(t trial, view graph.View, now int) map[question]answer {
+func readAll(t sample, view graph.View, now int) map[question]answer {
 	reader, all := view.Reader(t.Context(), instant(now)), map[question]answer{}
 	for day := range days {
 		for _, ref := range nodes() {
@@ -111,7 +111,7 @@ func differences(got map[question]answer, want func(question) answer) string {
 }
 
 // history reads every field on one day through the API, which shows no members of an incomplete list as known.
-func history(t trial, tt *tenanttest.Tenant, revision uint64, day int) map[question]answer {
+func history(t sample, tt *tenanttest.Tenant, revision uint64, day int) map[question]answer {
 	all := map[question]answer{}
 	for _, node := range nodes() {
 		res, err := tt.GetNodeHistory(t.Context(), tenant.Admin(), &preceptv1.GetNodeHistoryRequest{Node: node, Revision: revision, At: tenanttest.Time(t, date(day))})
@@ -135,8 +135,8 @@ func TestTheGraphEqualsTheNaiveModel(t *testing.T) {
 	check(t, []string{
 		"dispute", "stale winner", "outranked value", "null", "known list with members", "unknown list with members",
 		"edge to a node that is gone", "outranked edge", "edge under a stale cover", "parallel edges", "repeat",
-	}, func(t trial) {
-		s := t.setting()
+	}, func(t sample) {
+		s := t.schemaSpec()
 		tt := s.open(t)
 		head := follow(t, tt, pick(t, 1, 4000, 1<<20))
 		var loads [][]line
@@ -161,16 +161,16 @@ func TestTheGraphEqualsTheNaiveModel(t *testing.T) {
 			for _, now := range []int{t.below(days), days - 1} {
 				if diff := differences(readAll(t, head().At(revision), now), func(q question) answer {
 					if q.node == "" {
-						return moment{m, q.day, now, t.reached}.find(q.field)
+						return modelAt{m, q.day, now, t.reached}.find(q.field)
 					}
-					return moment{m, q.day, now, t.reached}.read(q.node, q.field)
+					return modelAt{m, q.day, now, t.reached}.read(q.node, q.field)
 				}); diff != "" {
 					t.Fatalf("after load %d, with now %s:\n%s\n%s", i+1, date(now), diff, describe(s, loads))
 				}
 			}
 			day := t.below(days)
 			if diff := differences(history(t, tt, revision, day), func(q question) answer {
-				a := moment{m, day, day, t.reached}.read(q.node, q.field)
+				a := modelAt{m, day, day, t.reached}.read(q.node, q.field)
 				if a.state == unknown {
 					a.value = ""
 				}
@@ -183,14 +183,14 @@ func TestTheGraphEqualsTheNaiveModel(t *testing.T) {
 }
 
 func TestLoadsWithDistinctAsOfsCommute(t *testing.T) {
-	check(t, []string{"reordered"}, func(t trial) {
-		s := t.setting()
+	check(t, []string{"reordered"}, func(t sample) {
+		s := t.schemaSpec()
 		var loads [][]line
 		for i, load := range t.loads(s, days-2) {
 			for j := range load {
 				load[j].asOf = i + 1
 			}
-			if sound(s, load) {
+			if isValidLoad(s, load) {
 				loads = append(loads, load)
 			}
 		}

@@ -8,11 +8,11 @@ import (
 // This is a naive model of ownership. It knows no bounds: it lists every way in
 // which the unknowns could turn out, and in each of them lists every path.
 
-// A stake is one edge. Shares are in tenths, and a missing one is from 0 to 10.
-type stake struct {
-	holder, held int
-	least, most  int
-	control      bool // it gives control, and has no share
+// A holding is one edge. Shares are in tenths, and a missing one is from 0 to 10.
+type holding struct {
+	holder, held       int
+	minShare, maxShare int
+	control            bool // it gives control, and has no share
 }
 
 // A company is what is known of one party. Party 0 is the one that is asked about.
@@ -23,16 +23,16 @@ type company struct {
 }
 
 type structure struct {
-	parties []company
-	stakes  []stake
+	parties  []company
+	holdings []holding
 }
 
-// A completion is a structure with no unknowns. Its last party is a listed stranger.
+// A completion is a structure with no unknowns. Its last party is a listed party from outside it.
 type completion struct {
-	listed []bool
-	shares [][]int  // by the party held, then by its holder
-	rules  [][]bool // plain control, likewise
-	taker  int      // who has what the open lists leave out
+	listed          []bool
+	shares          [][]int  // by the party held, then by its holder
+	rules           [][]bool // plain control, likewise
+	remainderHolder int      // who has what the open lists leave out
 }
 
 // completions returns each way for the unknowns to turn out. Shares fit in the whole unless they are stated not to.
@@ -41,8 +41,8 @@ func (s structure) completions() (all []completion) {
 	var choose func(shares []int, listed []bool)
 	choose = func(shares []int, listed []bool) {
 		switch {
-		case len(shares) < len(s.stakes):
-			for share := s.stakes[len(shares)].least; share <= s.stakes[len(shares)].most; share++ {
+		case len(shares) < len(s.holdings):
+			for share := s.holdings[len(shares)].minShare; share <= s.holdings[len(shares)].maxShare; share++ {
 				choose(append(slices.Clip(shares), share), listed)
 			}
 		case len(listed) < n:
@@ -52,8 +52,8 @@ func (s structure) completions() (all []completion) {
 				choose(shares, append(slices.Clip(listed), true))
 			}
 		default:
-			for taker := -1; taker <= n; taker++ {
-				if c, fits := s.complete(shares, append(slices.Clip(listed), true), taker); fits {
+			for remainderHolder := -1; remainderHolder <= n; remainderHolder++ {
+				if c, fits := s.complete(shares, append(slices.Clip(listed), true), remainderHolder); fits {
 					all = append(all, c)
 				}
 				if !slices.ContainsFunc(s.parties, func(p company) bool { return p.open }) {
@@ -66,11 +66,11 @@ func (s structure) completions() (all []completion) {
 	return all
 }
 
-func (s structure) complete(shares []int, listed []bool, taker int) (c completion, fits bool) {
-	c = completion{listed: listed, taker: taker}
+func (s structure) complete(shares []int, listed []bool, remainderHolder int) (c completion, fits bool) {
+	c = completion{listed: listed, remainderHolder: remainderHolder}
 	for v, p := range s.parties {
 		row, rules, stated, total := make([]int, len(listed)), make([]bool, len(listed)), 0, 0
-		for i, e := range s.stakes {
+		for i, e := range s.holdings {
 			switch {
 			case e.held != v:
 			case e.control:
@@ -78,16 +78,19 @@ func (s structure) complete(shares []int, listed []bool, taker int) (c completio
 			case p.joint:
 				row[e.holder] = 10
 			default:
-				row[e.holder], stated, total = row[e.holder]+shares[i], stated+e.least, total+shares[i]
+				row[e.holder] += shares[i]
+				stated += e.minShare
+				total += shares[i]
 			}
 		}
 		if stated <= 10 && total > 10 {
 			return c, false
 		}
-		if p.open && taker >= 0 {
-			row[taker], rules[taker] = row[taker]+10, true
+		if p.open && remainderHolder >= 0 {
+			row[remainderHolder] += 10
+			rules[remainderHolder] = true
 			if stated <= 10 {
-				row[taker] -= total
+				row[remainderHolder] -= total
 			}
 		}
 		c.shares, c.rules = append(c.shares, row), append(c.rules, rules)
@@ -95,22 +98,22 @@ func (s structure) complete(shares []int, listed []bool, taker int) (c completio
 	return c, true
 }
 
-// A bar is a threshold.
-type bar struct {
+// A threshold is the share that a holder must reach, or exceed if it is strict.
+type threshold struct {
 	percent int
 	strict  bool
 }
 
-func (b bar) String() string {
+func (b threshold) String() string {
 	return fmt.Sprintf("%s: %d", map[bool]string{false: "at_least", true: "more_than"}[b.strict], b.percent)
 }
 
-func (b bar) passed(share, whole int64) bool {
-	bar := whole / 100 * int64(b.percent)
-	return share > bar || share == bar && !b.strict
+func (b threshold) passed(share, whole int64) bool {
+	needed := whole / 100 * int64(b.percent)
+	return share > needed || share == needed && !b.strict
 }
 
-func (c completion) controlled(seeds []bool, b bar, byRule bool) bool {
+func (c completion) controlled(seeds []bool, b threshold, byRule bool) bool {
 	in := slices.Clone(seeds)
 	for range c.shares {
 		for v, row := range c.shares {
@@ -127,7 +130,7 @@ func (c completion) controlled(seeds []bool, b bar, byRule bool) bool {
 	return in[0]
 }
 
-func (c completion) controlledSingly(b bar, byRule bool) bool {
+func (c completion) controlledSingly(b threshold, byRule bool) bool {
 	for v, listed := range c.listed {
 		alone := make([]bool, len(c.listed))
 		alone[v] = true
@@ -138,14 +141,14 @@ func (c completion) controlledSingly(b bar, byRule bool) bool {
 	return false
 }
 
-// The whole, in a unit in which a product of up to longest tenths is exact.
+// fullShare is 100%, in a unit in which a product of up to maxPathLength tenths is exact.
 const (
-	longest = 10
-	entire  = int64(1e12)
+	maxPathLength = 10
+	fullShare     = int64(1e12)
 )
 
-// simple sums the paths from a holder to a party that repeat no party.
-func (c completion) simple(holder, v int, weight int64, passed []int) (sum int64) {
+// sumSimplePaths sums the paths from a holder to a party that repeat no party.
+func (c completion) sumSimplePaths(holder, v int, weight int64, passed []int) (sum int64) {
 	if v == holder {
 		return weight
 	} else if v >= len(c.shares) {
@@ -153,23 +156,23 @@ func (c completion) simple(holder, v int, weight int64, passed []int) (sum int64
 	}
 	for u, share := range c.shares[v] {
 		if passed := append(slices.Clip(passed), v); share > 0 && !slices.Contains(passed, u) {
-			sum += c.simple(holder, u, weight*int64(share)/10, passed)
+			sum += c.sumSimplePaths(holder, u, weight*int64(share)/10, passed)
 		}
 	}
 	return sum
 }
 
-// roundabout sums the paths of up to longest edges that do not come back to the holder.
-func (c completion) roundabout(holder int) int64 {
+// sumWithCircles sums the paths of up to maxPathLength edges that do not come back to the holder.
+func (c completion) sumWithCircles(holder int) int64 {
 	of := make([]int64, len(c.listed))
-	of[holder] = entire
-	for range longest {
+	of[holder] = fullShare
+	for range maxPathLength {
 		next := slices.Clone(of)
 		for v, row := range c.shares {
 			if v != holder {
 				next[v] = 0
 				for u, share := range row {
-					next[v] = min(next[v]+of[u]*int64(share)/10, 1000*entire)
+					next[v] = min(next[v]+of[u]*int64(share)/10, 1000*fullShare)
 				}
 			}
 		}
@@ -178,18 +181,18 @@ func (c completion) roundabout(holder int) int64 {
 	return of[0]
 }
 
-// owns reports whether a listed party passes the bar, by each way to read a circle.
-func (c completion) owns(holder int, b bar) []bool {
+// owns reports whether a listed party passes the threshold, by each way to read a circle.
+func (c completion) owns(holder int, b threshold) []bool {
 	if holder == 0 || !c.listed[holder] {
 		return []bool{false, false}
 	}
-	return []bool{b.passed(c.simple(holder, 0, entire, nil), entire), b.passed(c.roundabout(holder), entire)}
+	return []bool{b.passed(c.sumSimplePaths(holder, 0, fullShare, nil), fullShare), b.passed(c.sumWithCircles(holder), fullShare)}
 }
 
 // above returns the parties that hold v at any remove.
 func (s structure) above(v int) (found []int) {
 	for queue := []int{v}; len(queue) > 0; queue = queue[1:] {
-		for _, e := range s.stakes {
+		for _, e := range s.holdings {
 			if e.held == queue[0] && !e.control && !slices.Contains(found, e.holder) {
 				found, queue = append(found, e.holder), append(queue, e.holder)
 			}

@@ -17,26 +17,26 @@ const (
 // An answer is a field's state, with its value or with the known members of its list.
 type answer struct{ state, value string }
 
-// A moment is a model at a valid day, with the day by which freshness is judged.
-type moment struct {
+// A modelAt is a model at a valid day, with the day by which freshness is judged.
+type modelAt struct {
 	*model
 	day, now int
 	reached  map[string]int
 }
 
-// A voice is a source's cell that holds.
-type voice struct {
+// A sourceValue is what one source asserts of a slot on the day.
+type sourceValue struct {
 	source
 	value string
 	fresh bool
 }
 
-func (m moment) coversOver(s slot, far string) []line {
+func (m modelAt) coversOver(s slot, far string) []line {
 	return slices.DeleteFunc(slices.Clone(m.covers), func(c line) bool { return !m.spans(c, s, far) })
 }
 
-// fresh reports whether a word is recent, by its own date or by that of a covers line that still stands.
-func (m moment) fresh(src source, asOf int, covers []line) bool {
+// fresh reports whether an assertion is recent, by its own date or by that of a covers line that still stands.
+func (m modelAt) fresh(src source, asOf int, covers []line) bool {
 	for i, c := range covers {
 		if !c.retract && !slices.ContainsFunc(covers[i+1:], func(r line) bool {
 			return r.retract && (r.from <= m.day && m.day < r.until || r.from <= c.from && c.until <= r.until)
@@ -48,32 +48,33 @@ func (m moment) fresh(src source, asOf int, covers []line) bool {
 }
 
 // covered reports whether all the sources cover a field on the day, and whether all do so freshly.
-func (m moment) covered(sources []source, node, field, far string) (all, freshly bool) {
+func (m modelAt) covered(sources []source, node, field, far string) (all, freshly bool) {
 	all, freshly = true, true
 	for _, src := range sources {
-		var told row
+		var coverage row
 		covers := m.coversOver(slot{source: src.name, node: node, field: field}, far)
 		for _, c := range covers {
-			told.fill(c.from, c.until, cell{holds: !c.retract, asOf: c.asOf})
+			coverage.fill(c.from, c.until, cell{holds: !c.retract, asOf: c.asOf})
 		}
-		all, freshly = all && told[m.day].holds, freshly && m.fresh(src, told[m.day].asOf, covers)
+		all = all && coverage[m.day].holds
+		freshly = freshly && m.fresh(src, coverage[m.day].asOf, covers)
 	}
 	return all, all && freshly
 }
 
-func (m moment) complete(sources []source, node, field, far string) bool {
+func (m modelAt) complete(sources []source, node, field, far string) bool {
 	_, freshly := m.covered(sources, node, field, far)
 	return freshly
 }
 
-func (m moment) voices(s slot) (voices []voice) {
+func (m modelAt) values(s slot) (values []sourceValue) {
 	for _, src := range m.feeders(s.node, s.field) {
 		s.source = src.name
 		if c := rowIn(m.rows, s)[m.day]; c.holds {
-			voices = append(voices, voice{src, c.value, m.fresh(src, c.asOf, m.coversOver(s, c.value))})
+			values = append(values, sourceValue{src, c.value, m.fresh(src, c.asOf, m.coversOver(s, c.value))})
 		}
 	}
-	return voices
+	return values
 }
 
 func highest[T any](all []T, rank func(T) int) []T {
@@ -81,22 +82,24 @@ func highest[T any](all []T, rank func(T) int) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return rank(v) < top })
 }
 
-func winners(voices []voice) []voice { return highest(voices, func(v voice) int { return v.rank }) }
-
-func anyFresh(voices []voice) bool {
-	return slices.ContainsFunc(voices, func(v voice) bool { return v.fresh })
+func winners(values []sourceValue) []sourceValue {
+	return highest(values, func(v sourceValue) int { return v.rank })
 }
 
-// settled returns the value of the highest rank, or "" if it is disputed or stale.
-func (m moment) settled(voices []voice) string {
-	top := winners(voices)
+func anyFresh(values []sourceValue) bool {
+	return slices.ContainsFunc(values, func(v sourceValue) bool { return v.fresh })
+}
+
+// agreedValue returns the value of the highest rank, or "" if it is disputed or stale.
+func (m modelAt) agreedValue(values []sourceValue) string {
+	top := winners(values)
 	switch {
-	case slices.ContainsFunc(top, func(v voice) bool { return v.value != top[0].value }):
+	case slices.ContainsFunc(top, func(v sourceValue) bool { return v.value != top[0].value }):
 		m.reached["dispute"]++
 	case !anyFresh(top):
 		m.reached["stale winner"]++
 	default:
-		if slices.ContainsFunc(voices, func(v voice) bool { return v.value != top[0].value }) {
+		if slices.ContainsFunc(values, func(v sourceValue) bool { return v.value != top[0].value }) {
 			m.reached["outranked value"]++
 		}
 		return top[0].value
@@ -104,27 +107,29 @@ func (m moment) settled(voices []voice) string {
 	return ""
 }
 
-// life says whether a node exists, whether it is gone with its edges, and what reading its existence gives.
-func (m moment) life(node string) (exists, gone bool, state string) {
-	var fresh, ended, staleEnd, heardOf bool
+// existence says whether a node exists, whether it is gone with its edges, and what reading its existence gives.
+func (m modelAt) existence(node string) (exists, gone bool, state string) {
+	var fresh, ended, staleEnd, everAsserted bool
 	feeders := m.feeders(node, "")
 	for _, src := range feeders {
 		held, over, outlived := 0, 0, 0
 		for _, field := range append(propertyNames(), "") {
 			s := slot{source: src.name, node: node, field: field}
-			passed := rowIn(m.passed, s)
-			if c := rowIn(m.lives, s)[m.day]; c.holds {
+			started := rowIn(m.started, s)
+			if c := rowIn(m.existenceRows, s)[m.day]; c.holds {
 				held = max(held, c.asOf)
 			} else {
-				over, outlived = max(over, c.asOf), max(outlived, passed[m.day].asOf)
+				over, outlived = max(over, c.asOf), max(outlived, started[m.day].asOf)
 			}
-			heardOf = heardOf || passed[days-1].holds
+			everAsserted = everAsserted || started[days-1].holds
 		}
 		covers := m.coversOver(slot{source: src.name, node: node}, "")
 		if held > 0 {
-			exists, fresh = true, fresh || m.fresh(src, held, covers)
+			exists = true
+			fresh = fresh || m.fresh(src, held, covers)
 		} else if over = cmp.Or(over, outlived); over > 0 {
-			ended, staleEnd = true, staleEnd || !m.fresh(src, over, covers)
+			ended = true
+			staleEnd = staleEnd || !m.fresh(src, over, covers)
 		}
 	}
 	covered := m.complete(feeders, node, "", "")
@@ -134,62 +139,62 @@ func (m moment) life(node string) (exists, gone bool, state string) {
 	} else if !exists && covered {
 		state = absent
 	}
-	return exists, !exists && (ended && !staleEnd || !ended && heardOf && covered), state
+	return exists, !exists && (ended && !staleEnd || !ended && everAsserted && covered), state
 }
 
-func (m moment) exists(node string) bool {
-	exists, _, _ := m.life(node)
+func (m modelAt) exists(node string) bool {
+	exists, _, _ := m.existence(node)
 	return exists
 }
 
-func (m moment) gone(node string) bool {
-	_, gone, _ := m.life(node)
+func (m modelAt) gone(node string) bool {
+	_, gone, _ := m.existence(node)
 	return gone
 }
 
 // read answers for a field of a node, or for its existence if the field is empty.
-func (m moment) read(node, field string) answer {
-	_, inverse, arriving := edgesOf(node)
+func (m modelAt) read(node, field string) answer {
+	_, inverse, incoming := edgesOf(node)
 	switch {
 	case field == "":
-		_, _, state := m.life(node)
+		_, _, state := m.existence(node)
 		return answer{state: state}
 	case !m.exists(node):
 		return answer{state: unknown}
 	case field == "links":
-		return m.list(nodesOf("Item"), m.complete(m.deciders("links"), node, "links", ""), func(item string) string { return m.link(node, item, item) })
-	case field == inverse && arriving == "links":
-		return m.list(nodesOf("Acct"), m.complete(m.deciders("links"), "Acct/any", "links", node), func(acct string) string { return m.link(acct, node, acct) })
+		return m.list(nodesOf("Item"), m.complete(m.decidingSources("links"), node, "links", ""), func(item string) string { return m.link(node, item, item) })
+	case field == inverse && incoming == "links":
+		return m.list(nodesOf("Acct"), m.complete(m.decidingSources("links"), "Acct/any", "links", node), func(acct string) string { return m.link(acct, node, acct) })
 	case field == inverse:
-		return m.list(nodesOf("Item"), m.complete(m.deciders("owner"), "Item/any", "owner", node), func(item string) string { return m.has(item, "owner", node) })
+		return m.list(nodesOf("Item"), m.complete(m.decidingSources("owner"), "Item/any", "owner", node), func(item string) string { return m.has(item, "owner", node) })
 	}
 	return m.single(node, field)
 }
 
-func (m moment) single(node, field string) answer {
+func (m modelAt) single(node, field string) answer {
 	silence := answer{state: unknown}
 	if optional := field == "hold" || field == "owner" && m.optionalOwner; optional && m.complete(m.feeders(node, field), node, field, "") {
 		silence.state = absent
 	}
-	voices := m.voices(slot{node: node, field: field})
-	if len(voices) == 0 {
+	values := m.values(slot{node: node, field: field})
+	if len(values) == 0 {
 		return silence
 	}
-	switch v := m.settled(voices); {
+	switch v := m.agreedValue(values); {
 	case v == "":
 	case v == "null":
 		m.reached["null"]++
 		return answer{state: absent}
 	case field != "owner" || m.exists(v):
 		return answer{known, v}
-	case m.gone(v) && !slices.ContainsFunc(voices, func(o voice) bool { return o.value != "null" && !m.gone(o.value) }):
+	case m.gone(v) && !slices.ContainsFunc(values, func(o sourceValue) bool { return o.value != "null" && !m.gone(o.value) }):
 		return silence
 	}
 	return answer{state: unknown}
 }
 
 // list gathers candidates, each of which is known to be a member, absent, or unknown.
-func (m moment) list(candidates []string, complete bool, member func(string) string) answer {
+func (m modelAt) list(candidates []string, complete bool, member func(string) string) answer {
 	var members []string
 	for _, c := range candidates {
 		state := member(c)
@@ -208,7 +213,7 @@ func (m moment) list(candidates []string, complete bool, member func(string) str
 	return a
 }
 
-func (m moment) deciders(edge string) []source {
+func (m modelAt) decidingSources(edge string) []source {
 	all := m.feeders("", edge)
 	if m.byRank[edge] {
 		return highest(all, func(s source) int { return s.rank })
@@ -216,17 +221,17 @@ func (m moment) deciders(edge string) []source {
 	return all
 }
 
-// standing judges an edge before its own freshness: absent if its end is gone or its rank
+// edgeState returns the state of an edge, leaving out its own freshness: absent if its end is gone or its rank
 // has lost, unknown if it may have lost, and otherwise known.
-func (m moment) standing(voices []voice, edge, from, to, member string) string {
+func (m modelAt) edgeState(values []sourceValue, edge, from, to, member string) string {
 	if m.gone(member) {
 		m.reached["edge to a node that is gone"]++
 		return absent
 	}
-	if !m.byRank[edge] || winners(voices)[0].rank == m.deciders(edge)[0].rank {
+	if !m.byRank[edge] || winners(values)[0].rank == m.decidingSources(edge)[0].rank {
 		return known
 	}
-	switch covered, freshly := m.covered(m.deciders(edge), from, edge, to); {
+	switch covered, freshly := m.covered(m.decidingSources(edge), from, edge, to); {
 	case freshly:
 		m.reached["outranked edge"]++
 		return absent
@@ -237,19 +242,19 @@ func (m moment) standing(voices []voice, edge, from, to, member string) string {
 	return known
 }
 
-// link judges the parallel edges between two nodes. One may be known and the other unknown.
-func (m moment) link(from, to, member string) string {
+// link returns the states of the parallel edges between two nodes. One may be known and the other unknown.
+func (m modelAt) link(from, to, member string) string {
 	var states []string
 	for _, key := range []string{"", "k"} {
-		voices := m.voices(slot{node: from, field: "links", to: to, key: key})
-		if len(voices) == 0 {
+		values := m.values(slot{node: from, field: "links", to: to, key: key})
+		if len(values) == 0 {
 			continue
 		}
-		state := m.standing(voices, "links", from, to, member)
+		state := m.edgeState(values, "links", from, to, member)
 		if m.byRank["links"] {
-			voices = winners(voices)
+			values = winners(values)
 		}
-		if state == known && (!anyFresh(voices) || !m.exists(member)) {
+		if state == known && (!anyFresh(values) || !m.exists(member)) {
 			state = unknown
 		}
 		if state != absent {
@@ -263,16 +268,16 @@ func (m moment) link(from, to, member string) string {
 	return strings.Join(states, " ")
 }
 
-// has judges whether a node's property or "one" edge has a value.
-func (m moment) has(node, field, want string) string {
-	voices := m.voices(slot{node: node, field: field})
-	if !slices.ContainsFunc(voices, func(v voice) bool { return v.value == want }) {
+// has returns whether it is known, absent or unknown that a node's property or "one" edge has a value.
+func (m modelAt) has(node, field, want string) string {
+	values := m.values(slot{node: node, field: field})
+	if !slices.ContainsFunc(values, func(v sourceValue) bool { return v.value == want }) {
 		return absent
 	}
-	if state := m.standing(voices, field, node, want, node); state != known {
+	if state := m.edgeState(values, field, node, want, node); state != known {
 		return state
 	}
-	switch v := m.settled(voices); {
+	switch v := m.agreedValue(values); {
 	case v == want && m.exists(node):
 		return known
 	case v == "" || v == want || field == "owner" && v != "null" && m.gone(v):
@@ -282,7 +287,7 @@ func (m moment) has(node, field, want string) string {
 }
 
 // find searches the items by tier.
-func (m moment) find(want string) answer {
+func (m modelAt) find(want string) answer {
 	const item = "Item/any"
 	complete := m.complete(m.feeders(item, ""), item, "", "") && m.complete(m.feeders(item, "tier"), item, "tier", "")
 	return m.list(nodesOf("Item"), complete, func(item string) string { return m.has(item, "tier", want) })

@@ -23,7 +23,7 @@ actions:
 `
 
 // structure draws a few parties, with few enough unknowns that all their completions can be listed.
-func (t trial) structure() (s structure) {
+func (t sample) structure() (s structure) {
 	unknowns := 3
 	unknown := func(percent int) bool {
 		drawn := unknowns > 0 && t.chance(percent)
@@ -34,8 +34,8 @@ func (t trial) structure() (s structure) {
 	}
 	n, circles := 2+t.upTo(3), t.chance(50)
 	for range n - 1 + t.below(4) {
-		e := stake{held: t.below(n - 1), least: t.upTo(7)}
-		e.holder, e.most = e.held+t.upTo(n-1-e.held), e.least
+		e := holding{held: t.below(n - 1), minShare: t.upTo(7)}
+		e.holder, e.maxShare = e.held+t.upTo(n-1-e.held), e.minShare
 		if circles && t.chance(35) {
 			e.holder, e.held = t.below(e.holder+1), e.holder
 		}
@@ -43,11 +43,11 @@ func (t trial) structure() (s structure) {
 		case t.chance(8):
 			e.control = true
 		case unknown(15):
-			e.most += t.upTo(3)
+			e.maxShare += t.upTo(3)
 		case unknown(10):
-			e.least, e.most = 0, 10
+			e.minShare, e.maxShare = 0, 10
 		}
-		s.stakes = append(s.stakes, e)
+		s.holdings = append(s.holdings, e)
 	}
 	for v := range n {
 		p := company{listed: v > 0 && t.chance(35), open: unknown(12), joint: t.chance(6)}
@@ -71,47 +71,47 @@ func (s structure) facts(prefix string) (lines []string) {
 			line(`"covers":["owners","controllers"],"of":"Party/%s%d"`, prefix, v)
 		}
 	}
-	for i, e := range s.stakes {
+	for i, e := range s.holdings {
 		edge := `"owns"`
 		switch {
 		case e.control:
 			edge = `"controls"`
-		case e.least == e.most:
-			edge += fmt.Sprintf(`,"props":{"share":%d}`, 10*e.least)
-		case e.least > 0:
-			edge += fmt.Sprintf(`,"props":{"share_min":%d,"share_max":%d}`, 10*e.least, 10*e.most)
+		case e.minShare == e.maxShare:
+			edge += fmt.Sprintf(`,"props":{"share":%d}`, 10*e.minShare)
+		case e.minShare > 0:
+			edge += fmt.Sprintf(`,"props":{"share_min":%d,"share_max":%d}`, 10*e.minShare, 10*e.maxShare)
 		}
 		line(`"edge":%s,"from":"%s%d","to":"%[2]s%[4]d","key":"%d"`, edge, prefix, e.holder, e.held, i)
 	}
 	return lines
 }
 
-// A claim is an expression, with what the model makes of it in one completion: one answer for each reading.
-type claim struct {
+// A modelledRule is an expression, with what the model makes of it in one completion: one answer for each reading.
+type modelledRule struct {
 	text     string
 	model    func(completion) []bool
 	multiply bool // it is about effective shares, which inside a circle are only bounded
 }
 
-func claims() (all []claim) {
+func modelledRules() (all []modelledRule) {
 	const terms = `shares: "owners", joint: p.joint`
-	for _, b := range []bar{{50, false}, {50, true}} {
+	for _, b := range []threshold{{50, false}, {50, true}} {
 		for _, control := range []string{"", `, control: "controllers"`} {
-			all = append(all, claim{
+			all = append(all, modelledRule{
 				text:  fmt.Sprintf(`args.party.controlledBy(p, p.listed, {%s, %s, pooled: true%s})`, terms, b, control),
 				model: func(c completion) []bool { return []bool{c.controlled(c.listed, b, control != "")} },
-			}, claim{
+			}, modelledRule{
 				text:  fmt.Sprintf(`args.party.controlledBy(p, p.listed, {%s, %s, pooled: false%s})`, terms, b, control),
 				model: func(c completion) []bool { return []bool{c.controlledSingly(b, control != "")} },
 			})
 		}
 	}
-	for _, b := range []bar{{20, false}, {20, true}, {30, false}, {42, true}} {
+	for _, b := range []threshold{{20, false}, {20, true}, {30, false}, {42, true}} {
 		anyHolder := func(c completion) []bool {
 			answers := []bool{false, false}
 			for holder := range c.listed {
 				// What an open list leaves out counts most for a holder if it has all of it itself.
-				if owns := c.owns(holder, b); c.taker < 0 || c.taker == holder {
+				if owns := c.owns(holder, b); c.remainderHolder < 0 || c.remainderHolder == holder {
 					answers[0], answers[1] = answers[0] || owns[0], answers[1] || owns[1]
 				} else if owns[0] {
 					return nil
@@ -120,14 +120,14 @@ func claims() (all []claim) {
 			return answers
 		}
 		all = append(all,
-			claim{fmt.Sprintf(`args.party.ownedBy(p, p.listed, {%s, %s})`, terms, b), anyHolder, true},
-			claim{fmt.Sprintf(`args.party.holders(p, p.listed, {%s, %s}).exists(h, true)`, terms, b), anyHolder, true})
+			modelledRule{fmt.Sprintf(`args.party.ownedBy(p, p.listed, {%s, %s})`, terms, b), anyHolder, true},
+			modelledRule{fmt.Sprintf(`args.party.holders(p, p.listed, {%s, %s}).exists(h, true)`, terms, b), anyHolder, true})
 	}
 	return all
 }
 
 func TestAnAnswerOnOwnershipIsDefiniteJustWhereEveryCompletionAgrees(t *testing.T) {
-	all, policy := claims(), "policy: p\nversion: 1\npermits: [act]\nrules:\n"
+	all, policy := modelledRules(), "policy: p\nversion: 1\npermits: [act]\nrules:\n"
 	for i, c := range all {
 		policy += fmt.Sprintf("  - {id: r%d, require: '%s'}\n", i, c.text)
 	}
@@ -137,14 +137,14 @@ func TestAnAnswerOnOwnershipIsDefiniteJustWhereEveryCompletionAgrees(t *testing.
 	for _, result := range []string{"HELD", "FAILED", "UNKNOWN"} {
 		states = append(states, result+" in a circle", result+" with unknowns")
 	}
-	check(t, states, func(t trial) {
+	check(t, states, func(t sample) {
 		asked++
 		s, prefix := t.structure(), fmt.Sprint(asked, "-")
 		facts, completions := s.facts(prefix), s.completions()
 		tt.Facts(facts...)
 		res := tt.Ask(&preceptv1.ValidateActionRequest{Action: "act", ArgsJson: fmt.Sprintf(`{"party":"%s0","other":"%[1]s1"}`, prefix)})
 		for _, rule := range res.GetTrace().GetPolicies()[0].GetRules() {
-			c := all[slices.IndexFunc(all, func(c claim) bool { return c.text == rule.GetRequire() })]
+			c := all[slices.IndexFunc(all, func(c modelledRule) bool { return c.text == rule.GetRequire() })]
 			var answers []bool
 			for _, completion := range completions {
 				answers = append(answers, c.model(completion)...)
@@ -156,7 +156,8 @@ func TestAnAnswerOnOwnershipIsDefiniteJustWhereEveryCompletionAgrees(t *testing.
 				want = "FAILED"
 			}
 			got := strings.TrimPrefix(rule.GetResult().String(), "RULE_RESULT_")
-			if bounded := c.multiply && s.circular(); got != want && (got != "UNKNOWN" || !bounded) || strings.Contains(rule.GetCause(), "internal error") {
+			bounded := c.multiply && s.circular()
+			if got != want && (got != "UNKNOWN" || !bounded) || strings.Contains(rule.GetCause(), "internal error") {
 				t.Fatalf("%s\ngave %s %s, want %s\n%s", c.text, got, rule.GetCause(), want, strings.Join(facts, "\n"))
 			}
 			if s.circular() {
@@ -180,7 +181,7 @@ rules:
     require: "false"
     because: '${int(args.party.shareOf(args.other, p, {shares: "owners", joint: p.joint}) * 10000000000)} ${args.party.reaches("owners", args.other)}'
 `)
-	check(t, []string{"exact", "unknown"}, func(t trial) {
+	check(t, []string{"exact", "unknown"}, func(t sample) {
 		asked++
 		s, prefix := t.structure(), fmt.Sprint(asked, "-")
 		holder := len(s.parties) - 1
@@ -188,8 +189,8 @@ rules:
 		res := tt.Ask(&preceptv1.ValidateActionRequest{Action: "act", ArgsJson: fmt.Sprintf(`{"party":"%s0","other":"%[1]s%d"}`, prefix, holder)})
 		shares := map[string]bool{}
 		for _, c := range s.completions() {
-			if c.taker < 0 || c.taker == holder {
-				shares[fmt.Sprint(c.simple(holder, 0, entire, nil))], shares[fmt.Sprint(c.roundabout(holder))] = true, true
+			if c.remainderHolder < 0 || c.remainderHolder == holder {
+				shares[fmt.Sprint(c.sumSimplePaths(holder, 0, fullShare, nil))], shares[fmt.Sprint(c.sumWithCircles(holder))] = true, true
 			}
 		}
 		share, reaches, _ := strings.Cut(res.GetReasons()[0].GetMessage(), " ")

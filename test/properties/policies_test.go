@@ -11,18 +11,20 @@ import (
 // today is the day on which actions are decided.
 const today = days - 1
 
-func (t trial) comparison() string { return pick(t, " == ", " != ", " < ", " >= ") + pick(t, "1", "2") }
+func (t sample) comparison() string {
+	return pick(t, " == ", " != ", " < ", " >= ") + pick(t, "1", "2")
+}
 
-func (t trial) acct() string {
+func (t sample) acct() string {
 	return pick(t, "args.acct", "args.acct", "args.item.owner", fmt.Sprintf(`args.acct.at(timestamp("%sT00:00:00Z"))`, date(2)))
 }
 
 // about returns a condition on one node.
-func (t trial) about(node string) string {
+func (t sample) about(node string) string {
 	return pick(t, node+".tier"+t.comparison(), node+".tier"+t.comparison(), "has("+node+".hold)", node+".?hold.orValue(0)"+t.comparison())
 }
 
-func (t trial) atom() string {
+func (t sample) atom() string {
 	list := pick(t, t.acct()+".links", t.acct()+".links", t.acct()+".items", "args.item.linkers", `find("Item", "tier", 1)`)
 	return pick(t,
 		func() string { return t.about(t.acct()) },
@@ -40,7 +42,7 @@ func (t trial) atom() string {
 	)()
 }
 
-func (t trial) condition(depth int) string {
+func (t sample) condition(depth int) string {
 	if depth == 0 || !t.chance(45) {
 		return pick(t, "", "!") + "(" + t.atom() + ")"
 	}
@@ -52,7 +54,7 @@ func (t trial) condition(depth int) string {
 }
 
 // policies returns versions of a permitting policy, and of up to two others of any kind.
-func (t trial) policies() (versions []string) {
+func (t sample) policies() (versions []string) {
 	for p := range t.upTo(3) {
 		power, clocked := "permits", t.chance(35)
 		if p > 0 {
@@ -82,7 +84,7 @@ func (t trial) policies() (versions []string) {
 }
 
 // rule returns a rule. The first of a policy is never a floor, so that it can be overridden.
-func (t trial) rule(n int, power string) string {
+func (t sample) rule(n int, power string) string {
 	text := fmt.Sprintf("  - id: r%d\n    require: '%s'\n", n, t.condition(2))
 	if t.chance(35) {
 		text += fmt.Sprintf("    when: '%s'\n", t.condition(1))
@@ -96,8 +98,8 @@ func (t trial) rule(n int, power string) string {
 	return text + "    else: " + pick(t, "deny", "deny", "review") + "\n"
 }
 
-// everything returns lines by which each source has freshly told all, and no field is unknown.
-func (t trial) everything(s setting) (load []line) {
+// completeLoad returns fresh facts and covers lines from each source, so that no field is unknown.
+func (t sample) completeLoad(s schemaSpec) (load []line) {
 	add := func(l line) {
 		l.asOf, l.until = today, days
 		if l.source == "" {
@@ -114,9 +116,9 @@ func (t trial) everything(s setting) (load []line) {
 		if t.chance(60) {
 			add(line{node: node, props: map[string]string{"hold": pick(t, "1", "2", "null")}})
 		}
-		leaving, inverse, _ := edgesOf(node)
+		outgoing, inverse, _ := edgesOf(node)
 		for _, src := range s.sources {
-			add(line{source: src.name, covers: []string{leaving}, node: node})
+			add(line{source: src.name, covers: []string{outgoing}, node: node})
 			add(line{source: src.name, covers: []string{inverse}, node: node})
 		}
 	}
@@ -138,6 +140,6 @@ func (t trial) everything(s setting) (load []line) {
 	return load
 }
 
-func decide(t trial, tt *tenanttest.Tenant) *preceptv1.ValidateActionResponse {
+func decide(t sample, tt *tenanttest.Tenant) *preceptv1.ValidateActionResponse {
 	return tt.Ask(&preceptv1.ValidateActionRequest{Action: "act", ArgsJson: `{"acct":"1","item":"1"}`, DryRun: true, At: tenanttest.Time(t, date(today))})
 }

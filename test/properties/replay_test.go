@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// This file is the first half of the naive model: it replays every word, in
-// order, onto a row of days for each thing that a source can speak of.
+// This file is the first half of the naive model: it replays every assertion, in
+// order, onto a row of days for each thing that a source can assert.
 
-// A slot is one thing that a word can be about. field is empty for a node's
+// A slot is one thing that an assertion can be about. field is empty for a node's
 // existence, and to and key are set only for an edge of a list.
 type slot struct{ source, node, field, to, key string }
 
@@ -17,7 +17,7 @@ type slot struct{ source, node, field, to, key string }
 type cell struct {
 	holds bool
 	value string // JSON, or an edge's far end
-	asOf  int    // of the word that set or cleared it; zero if there was none
+	asOf  int    // of the assertion that set or cleared it; zero if there was none
 }
 
 type row [days]cell
@@ -30,14 +30,14 @@ func (r *row) fill(from, to int, c cell) {
 
 // A model is the graph after some loads.
 type model struct {
-	setting
+	schemaSpec
 	rows map[slot]*row
-	// lives are the rows that say whether a node exists: those of its properties,
-	// but deaf to their retraction, and that of the node as a whole.
-	lives map[slot]*row
-	// passed is, on each day after a line's start, when that was last said.
-	passed map[slot]*row
-	covers []line // in the order in which they apply
+	// existenceRows say whether a node exists: those of its properties,
+	// ignoring their retraction, and that of the node as a whole.
+	existenceRows map[slot]*row
+	// started has, on each day after a line's start, when that was last asserted.
+	started map[slot]*row
+	covers  []line // in the order in which they apply
 }
 
 func rowIn(rows map[slot]*row, s slot) *row {
@@ -47,19 +47,19 @@ func rowIn(rows map[slot]*row, s slot) *row {
 	return rows[s]
 }
 
-func replay(s setting, loads [][]line) *model {
-	m := &model{setting: s, rows: map[slot]*row{}, lives: map[slot]*row{}, passed: map[slot]*row{}}
+func replay(s schemaSpec, loads [][]line) *model {
+	m := &model{schemaSpec: s, rows: map[slot]*row{}, existenceRows: map[slot]*row{}, started: map[slot]*row{}}
 	for asOf := 1; asOf < days; asOf++ {
 		for _, load := range loads {
-			m.hear(asOf, slices.DeleteFunc(settle(s, load), func(l line) bool { return l.asOf != asOf }))
+			m.apply(asOf, slices.DeleteFunc(normalize(s, load), func(l line) bool { return l.asOf != asOf }))
 		}
 	}
 	return m
 }
 
-// settle gives each property a line of its own, each line the as_of of the
+// normalize gives each property a line of its own, each line the as_of of the
 // latest snapshot over it, and then a start.
-func settle(s setting, load []line) (lines []line) {
+func normalize(s schemaSpec, load []line) (lines []line) {
 	for _, l := range load {
 		if l.covers == nil && l.edge == "" && len(l.props) > 0 {
 			for _, name := range slices.Sorted(maps.Keys(l.props)) {
@@ -86,9 +86,9 @@ func settle(s setting, load []line) (lines []line) {
 	return lines
 }
 
-// hear applies the lines that one load has at one as_of: first what they
+// apply applies the lines that one load has at one as_of: first what they
 // displace, then what they say, so that the later start is written last.
-func (m *model) hear(asOf int, lines []line) {
+func (m *model) apply(asOf int, lines []line) {
 	last := map[bool]int{true: 1} // of two covers lines with one start, the retraction stands
 	slices.SortStableFunc(lines, func(a, b line) int { return cmp.Or(a.from-b.from, last[a.retract]-last[b.retract]) })
 	cleared := cell{asOf: asOf}
@@ -100,23 +100,23 @@ func (m *model) hear(asOf int, lines []line) {
 		switch {
 		case l.covers != nil:
 			m.covers = append(m.covers, l)
-		case l.whole() && l.retract:
+		case l.isWholeNode() && l.retract:
 			for _, field := range append(propertyNames(), "") {
 				s := slot{source: l.source, node: l.node, field: field}
 				rowIn(m.rows, s).fill(l.from, l.until, cleared)
-				rowIn(m.lives, s).fill(l.from, l.until, cleared)
+				rowIn(m.existenceRows, s).fill(l.from, l.until, cleared)
 			}
 		default:
 			rowIn(m.rows, l.slot()).fill(l.from, l.until, said)
 			if l.edge == "" && !l.retract {
-				rowIn(m.lives, l.slot()).fill(l.from, l.until, cell{true, "alive", asOf})
-				rowIn(m.passed, l.slot()).fill(l.from, days, said)
+				rowIn(m.existenceRows, l.slot()).fill(l.from, l.until, cell{true, "alive", asOf})
+				rowIn(m.started, l.slot()).fill(l.from, days, said)
 			}
 		}
 	}
 }
 
-// displace clears what a line replaces of earlier words, beyond its own interval.
+// displace clears what a line replaces of earlier assertions, beyond its own interval.
 func (m *model) displace(l line, cleared cell) {
 	switch {
 	case l.snapshot:
@@ -126,21 +126,21 @@ func (m *model) displace(l line, cleared cell) {
 					r[d] = cleared
 				}
 			}
-			for s, r := range m.lives {
+			for s, r := range m.existenceRows {
 				if r[d].value != "" && m.spans(l, slot{source: s.source, node: s.node}, "") {
 					r[d] = cell{value: r[d].value, asOf: l.asOf}
 				}
 			}
 		}
 	case l.covers != nil || l.retract || l.correction:
-	case l.whole():
+	case l.isWholeNode():
 		for _, field := range append(propertyNames(), "") {
-			rowIn(m.lives, slot{source: l.source, node: l.node, field: field}).fill(l.from, days, cleared)
+			rowIn(m.existenceRows, slot{source: l.source, node: l.node, field: field}).fill(l.from, days, cleared)
 		}
 	default:
 		rowIn(m.rows, l.slot()).fill(l.from, days, cleared)
 		if l.edge == "" {
-			rowIn(m.lives, l.slot()).fill(l.from, days, cleared)
+			rowIn(m.existenceRows, l.slot()).fill(l.from, days, cleared)
 		}
 	}
 }

@@ -45,29 +45,29 @@ func lineOf(e *preceptv1.Evidence) line {
 		l.props[p.GetName()] = cmp.Or(p.GetJson(), "null")
 	}
 	// A line that shows only that its node exists has been cut down to no props. It must not come to end the others.
-	l.correction = l.correction || l.whole() && e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER
+	l.correction = l.correction || l.isWholeNode() && e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_WINNER
 	return l
 }
 
-// wordsIn returns a trace's facts, as one load for each revision and as_of.
-func wordsIn(trace *preceptv1.Trace) (loads [][]line) {
-	words := map[int][]line{}
+// loadsIn returns a trace's facts, as one load for each revision and as_of.
+func loadsIn(trace *preceptv1.Trace) (loads [][]line) {
+	byAssertion := map[int][]line{}
 	for _, r := range readingsIn(trace) {
 		for _, e := range r.GetEvidence() {
 			l := lineOf(e)
-			word := int(e.GetFact().GetRevision())*days + l.asOf
-			words[word] = append(words[word], l)
+			assertion := int(e.GetFact().GetRevision())*days + l.asOf
+			byAssertion[assertion] = append(byAssertion[assertion], l)
 		}
 	}
-	for _, word := range slices.Sorted(maps.Keys(words)) {
-		loads = append(loads, words[word])
+	for _, assertion := range slices.Sorted(maps.Keys(byAssertion)) {
+		loads = append(loads, byAssertion[assertion])
 	}
 	return loads
 }
 
-// eventful returns loads that tell everything early on, and then change some of it.
-func (t trial) eventful(s setting) [][]line {
-	base := t.everything(s)
+// changingLoads returns loads that assert everything early on, and then change some of it.
+func (t sample) changingLoads(s schemaSpec) [][]line {
+	base := t.completeLoad(s)
 	for i, l := range base {
 		if l.covers == nil || t.chance(15) {
 			base[i].asOf = 1
@@ -77,27 +77,27 @@ func (t trial) eventful(s setting) [][]line {
 }
 
 func TestATracesFactsGiveItsVerdict(t *testing.T) {
-	check(t, []string{"ALLOW", "DENY", "REVIEW", "EVIDENCE_ROLE_LOSER", "EVIDENCE_ROLE_LAPSED", "EVIDENCE_ROLE_COVER"}, func(t trial) {
-		s := t.setting()
-		policies, loads := t.policies(), t.eventful(s)
-		whole, part := s.open(t, policies...), s.open(t, policies...)
+	check(t, []string{"ALLOW", "DENY", "REVIEW", "EVIDENCE_ROLE_LOSER", "EVIDENCE_ROLE_LAPSED", "EVIDENCE_ROLE_COVER"}, func(t sample) {
+		s := t.schemaSpec()
+		policies, loads := t.policies(), t.changingLoads(s)
+		original, traceOnly := s.open(t, policies...), s.open(t, policies...)
 		for _, load := range loads {
-			whole.Facts(texts(load)...)
+			original.Facts(texts(load)...)
 		}
-		first := decide(t, whole)
+		first := decide(t, original)
 		t.reached[short(first.GetVerdict())]++
 		for _, r := range readingsIn(first.GetTrace()) {
 			for _, e := range r.GetEvidence() {
 				t.reached[e.GetRole().String()]++
 			}
 		}
-		cited := wordsIn(first.GetTrace())
+		cited := loadsIn(first.GetTrace())
 		for i, load := range cited {
 			lines := texts(load)
 			lines[0] = fmt.Sprintf(`{"ref":"%d",%s`, i, lines[0][1:]) // so that no load is a repeat
-			part.Facts(lines...)
+			traceOnly.Facts(lines...)
 		}
-		if second := decide(t, part); second.GetVerdict() != first.GetVerdict() {
+		if second := decide(t, traceOnly); second.GetVerdict() != first.GetVerdict() {
 			t.Fatalf("%s %v, but on the trace's facts %s %v\n%s\n%s\nthe trace's facts:\n%s", first.GetVerdict(), first.GetReasons(),
 				second.GetVerdict(), second.GetReasons(), strings.Join(policies, "---\n"), describe(s, loads), describe(s, cited))
 		}
@@ -106,11 +106,11 @@ func TestATracesFactsGiveItsVerdict(t *testing.T) {
 
 func TestAFactThatNoRuleReadIsInNoTrace(t *testing.T) {
 	const marker = "424242"
-	check(t, []string{"a field that no policy names"}, func(t trial) {
-		s := t.setting()
+	check(t, []string{"a field that no policy names"}, func(t sample) {
+		s := t.schemaSpec()
 		policies := t.policies()
 		tt := s.open(t, policies...)
-		for _, load := range t.eventful(s) {
+		for _, load := range t.changingLoads(s) {
 			for i, l := range load { // on the very lines that rules do read
 				if l.source == "a" && typeOf(l.node) == "Acct" && len(l.props) > 0 && !l.retract {
 					load[i].props = maps.Clone(l.props)
@@ -129,7 +129,7 @@ func TestAFactThatNoRuleReadIsInNoTrace(t *testing.T) {
 				continue
 			}
 			t.reached["a field that no policy names"]++
-			for _, load := range wordsIn(trace) {
+			for _, load := range loadsIn(trace) {
 				for _, l := range load {
 					if _, shown := l.props[field]; shown || l.edge == field {
 						t.Fatalf("no policy names %s, but the trace has %s\n%s", field, l, text)

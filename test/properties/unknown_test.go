@@ -9,10 +9,10 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// obscure makes one thing in a load unknown, and says how. It never makes anything else known.
-func (t trial) obscure(s setting, load []line) ([]line, string) {
+// makeUnknown makes one thing in a load unknown, and says how. It never makes anything else known.
+func (t sample) makeUnknown(s schemaSpec, load []line) ([]line, string) {
 	load = slices.Clone(load)
-	facts := slices.DeleteFunc(slices.Clone(load), func(l line) bool { return l.covers != nil || l.whole() || l.source != "a" })
+	facts := slices.DeleteFunc(slices.Clone(load), func(l line) bool { return l.covers != nil || l.isWholeNode() || l.source != "a" })
 	target := pick(t, facts...)
 	// about reports whether a line gives the target's field, for any source, or covers it.
 	about := func(l line) bool {
@@ -64,9 +64,9 @@ func TestAnUnknownNeverGivesAllow(t *testing.T) {
 		"DENY to REVIEW", "ALLOW to REVIEW", "ALLOW to ALLOW", "DENY to DENY", "REVIEW to REVIEW",
 		"changed by dispute", "changed by staleness", "changed by missing cover", "changed by never asserted", "changed by far end",
 		"POLICY_STATUS_IN_DOUBT", "POLICY_STATUS_FLOORS_ONLY", "RULE_RESULT_OVERRIDDEN", "RULE_RESULT_NOT_APPLICABLE",
-	}, func(t trial) {
-		s := setting{optionalOwner: t.chance(50), sources: []source{{"a", 10, 3, []string{"*"}}, {"b", 10, 0, []string{"*"}}}}
-		policies, load := t.policies(), t.everything(s)
+	}, func(t sample) {
+		s := schemaSpec{optionalOwner: t.chance(50), sources: []source{{"a", 10, 3, []string{"*"}}, {"b", 10, 0, []string{"*"}}}}
+		policies, load := t.policies(), t.completeLoad(s)
 		verdictOn := func(load []line) preceptv1.Verdict {
 			tt := s.open(t, policies...)
 			tt.Facts(texts(load)...)
@@ -81,7 +81,7 @@ func TestAnUnknownNeverGivesAllow(t *testing.T) {
 		}
 		before := verdictOn(load)
 		for range 5 {
-			less, how := t.obscure(s, load)
+			less, how := t.makeUnknown(s, load)
 			after := verdictOn(less)
 			t.reached[short(before)+" to "+short(after)]++
 			if after == before {

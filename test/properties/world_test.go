@@ -30,8 +30,8 @@ func nodesOf(typ string) []string {
 	return slices.DeleteFunc(nodes(), func(n string) bool { return typeOf(n) != typ })
 }
 
-// edgesOf returns the edge that leaves a node, and the field and the edge by which others arrive.
-func edgesOf(node string) (leaving, inverse, arriving string) {
+// edgesOf returns the edge that leaves a node, and the inverse field and the name of its incoming edge.
+func edgesOf(node string) (outgoing, inverse, incoming string) {
 	if typeOf(node) == "Acct" {
 		return "links", "items", "owner"
 	}
@@ -45,14 +45,14 @@ type source struct {
 	feeds    []string
 }
 
-// A setting is a schema.
-type setting struct {
+// A schemaSpec is what varies in the schema.
+type schemaSpec struct {
 	sources       []source
 	optionalOwner bool
 	byRank        map[string]bool // by edge
 }
 
-func (s setting) yaml() string {
+func (s schemaSpec) yaml() string {
 	text := "sources:\n"
 	for _, src := range s.sources {
 		freshFor := "ever"
@@ -74,7 +74,7 @@ actions:
 }
 
 // open returns a tenant with the schema and some policies, or else one that permits everything.
-func (s setting) open(t trial, policies ...string) *tenanttest.Tenant {
+func (s schemaSpec) open(t sample, policies ...string) *tenanttest.Tenant {
 	if len(policies) == 0 {
 		policies = []string{"policy: p\nversion: 1\nvalid_from: 2020-01-01\npermits: [act]\n"}
 	}
@@ -91,23 +91,23 @@ func named(names []string, node, field string) bool {
 	})
 }
 
-func (s setting) feeders(node, field string) []source {
+func (s schemaSpec) feeders(node, field string) []source {
 	return slices.DeleteFunc(slices.Clone(s.sources), func(src source) bool { return !named(src.feeds, node, field) })
 }
 
-func (s setting) feeds(name, node, field string) bool {
+func (s schemaSpec) feeds(name, node, field string) bool {
 	return slices.ContainsFunc(s.feeders(node, field), func(src source) bool { return src.name == name })
 }
 
-// spans reports whether a covers line speaks of a slot. far is the edge's far end, if there is one.
-func (s setting) spans(c line, of slot, far string) bool {
+// spans reports whether a covers line includes a slot. far is the edge's far end, if there is one.
+func (s schemaSpec) spans(c line, of slot, far string) bool {
 	if c.source != of.source || !s.feeds(c.source, of.node, of.field) {
 		return false
 	} else if c.node == "" || c.node == of.node {
 		return named(c.covers, of.node, of.field)
 	}
-	_, inverse, arriving := edgesOf(c.node)
-	return c.node == far && of.field == arriving && (slices.Contains(c.covers, "*") || slices.Contains(c.covers, inverse))
+	_, inverse, incoming := edgesOf(c.node)
+	return c.node == far && of.field == incoming && (slices.Contains(c.covers, "*") || slices.Contains(c.covers, inverse))
 }
 
 // A line is one line of a load.
@@ -122,8 +122,8 @@ type line struct {
 	retract, correction, snapshot bool
 }
 
-// whole reports whether the line speaks of a node as a whole.
-func (l line) whole() bool { return l.covers == nil && l.edge == "" && len(l.props) == 0 }
+// isWholeNode reports whether the line is about a node itself, and none of its fields.
+func (l line) isWholeNode() bool { return l.covers == nil && l.edge == "" && len(l.props) == 0 }
 
 // slot returns what a line of at most one property is about.
 func (l line) slot() slot {
@@ -151,8 +151,8 @@ func (l line) value() string {
 
 func (l line) String() string {
 	o := map[string]any{"source": l.source, "as_of": date(l.asOf)}
-	set := func(key string, v any, given bool) {
-		if given {
+	set := func(key string, v any, present bool) {
+		if present {
 			o[key] = v
 		}
 	}
@@ -191,7 +191,7 @@ func texts(load []line) []string {
 }
 
 // describe prints a case, for a failure.
-func describe(s setting, loads [][]line) string {
+func describe(s schemaSpec, loads [][]line) string {
 	text := s.yaml()
 	for i, load := range loads {
 		text += fmt.Sprintf("load %d:\n  %s\n", i+1, strings.Join(texts(load), "\n  "))

@@ -37,36 +37,36 @@ func appending(body string) func(uint64) ([]store.Record, uint64, error) {
 func TestNeo4jCutCommitIsNeitherLostNorDoubled(t *testing.T) {
 	db, proxy := proxied(t)
 	next := appending("same") // both processes write the same bytes at a position, so only the mark tells whose they are
-	reply, commit := boltproxy.Fate{LoseReply: true}, boltproxy.Fate{LoseCommit: true}
+	reply, commit := boltproxy.Fault{LoseReply: true}, boltproxy.Fault{LoseCommit: true}
 	for _, c := range []struct {
 		name    string
-		fates   []boltproxy.Fate
+		faults  []boltproxy.Fault
 		between bool     // another process appends after each cut
 		builds  []uint64 // the heads that build is given
 		head    uint64
 	}{
-		{"the reply", []boltproxy.Fate{reply}, false, []uint64{0}, 1},
-		{"the commit", []boltproxy.Fate{commit}, false, []uint64{0, 0}, 1},
-		{"the reply, and another appends", []boltproxy.Fate{reply}, true, []uint64{0}, 2},
-		{"the commit, and another appends", []boltproxy.Fate{commit}, true, []uint64{0, 1}, 2},
-		{"the commit and then the reply, and another appends", []boltproxy.Fate{commit, reply}, true, []uint64{0, 1}, 3},
+		{"the reply", []boltproxy.Fault{reply}, false, []uint64{0}, 1},
+		{"the commit", []boltproxy.Fault{commit}, false, []uint64{0, 0}, 1},
+		{"the reply, and another appends", []boltproxy.Fault{reply}, true, []uint64{0}, 2},
+		{"the commit, and another appends", []boltproxy.Fault{commit}, true, []uint64{0, 1}, 2},
+		{"the commit and then the reply, and another appends", []boltproxy.Fault{commit, reply}, true, []uint64{0, 1}, 3},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			name, fates := tenanttest.NewName(), c.fates
+			name, faults := tenanttest.NewName(), c.faults
 			other := tenanttest.Neo4j(t).Tenant(name)
 			commits, replies := proxy.Lost()
-			proxy.AtCommit(func() (fate boltproxy.Fate) {
-				if len(fates) > 0 {
-					fate, fates = fates[0], fates[1:]
+			proxy.AtCommit(func() (fault boltproxy.Fault) {
+				if len(faults) > 0 {
+					fault, faults = faults[0], faults[1:]
 				}
 				if c.between {
-					fate.Meanwhile = func() {
+					fault.Meanwhile = func() {
 						if err := other.Append(t.Context(), next); err != nil {
 							t.Error(err)
 						}
 					}
 				}
-				return fate
+				return fault
 			})
 			var builds []uint64
 			err := db.Tenant(name).Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
@@ -76,7 +76,7 @@ func TestNeo4jCutCommitIsNeitherLostNorDoubled(t *testing.T) {
 			if err != nil || !slices.Equal(builds, c.builds) {
 				t.Errorf("built at %v, %v; want %v", builds, err, c.builds)
 			}
-			if moreCommits, moreReplies := proxy.Lost(); moreCommits+moreReplies-commits-replies != len(c.fates) {
+			if moreCommits, moreReplies := proxy.Lost(); moreCommits+moreReplies-commits-replies != len(c.faults) {
 				t.Errorf("the proxy cut %d commits and %d replies", moreCommits-commits, moreReplies-replies)
 			}
 			var head, records uint64

@@ -10,6 +10,7 @@ import (
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/engine/evidence"
 	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/seed"
 )
@@ -18,6 +19,7 @@ var everyCase = flag.Bool("every-case", false, "export the decisions of every ca
 
 // Offline, each decision must come out as it does on the server, with the same trace.
 func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
+	tenanttest.Slow(t)
 	for _, name := range seed.Names() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -66,6 +66,7 @@ func offTheMillisecond() time.Time {
 }
 
 func TestTheExamplePacksDecisionsReadTheSameAsCases(t *testing.T) {
+	tenanttest.Slow(t)
 	for _, name := range seed.Names() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAMonthHasEveryVerdictAndEachIsExplained(t *testing.T) {
+	tenanttest.Slow(t)
 	for pack, hindsight := range map[string]bool{"refunds": true, "crm": false, "kyc": true} {
 		t.Run(pack, func(t *testing.T) {
 			t.Parallel()

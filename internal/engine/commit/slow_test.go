@@ -115,6 +115,7 @@ func TestADecisionThatWaitsForTheStoreHoldsUpNobodyElse(t *testing.T) {
 }
 
 func TestLargeDecisions(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	d, s := groupFixture(t, tenanttest.InMemory(t), budget.MaxWithoutTurn/5)
 

@@ -1,10 +1,7 @@
 package load_test
 
 import (
-	"flag"
 	"fmt"
-	"log"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,15 +13,13 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// TestMain sets the defaults that the command line may change.
 func TestMain(m *testing.M) {
-	checks := map[bool]string{false: "40", true: "5"}[OnNeo4j()]
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			log.Fatal(err)
-		}
+	if OnNeo4j() {
+		SeedProperties(5, 5)
+	} else {
+		SeedProperties(10, 40)
 	}
-	os.Exit(m.Run())
+	m.Run()
 }
 
 func tryEvent(t *testing.T, tt *Tenant, name, payload string) (*preceptv1.Load, error) {

@@ -16,11 +16,11 @@ import (
 // commit is Bolt's COMMIT: one chunk of two bytes, and the end of the message.
 const commit = "\x00\x02\xb0\x12\x00\x00"
 
-// A Fate is what becomes of a commit. The zero value lets it through.
-type Fate struct {
-	// LoseCommit cuts the connection before Neo4j hears of the commit.
+// A Fault is what goes wrong with a commit. The zero value lets it through.
+type Fault struct {
+	// LoseCommit cuts the connection before the commit reaches Neo4j.
 	LoseCommit bool
-	// LoseReply cuts it once Neo4j has answered, before the client hears.
+	// LoseReply cuts it once Neo4j has answered, before the answer reaches the client.
 	LoseReply bool
 	// Meanwhile, if it is set, runs after Neo4j's side is cut and before the client's.
 	Meanwhile func()
@@ -33,8 +33,8 @@ type Proxy struct {
 
 	trips, lostCommits, lostReplies atomic.Int64
 
-	mu   sync.Mutex
-	fate func() Fate
+	mu    sync.Mutex
+	fault func() Fault
 }
 
 // New returns a proxy on loopback to the Neo4j at a URL.
@@ -60,14 +60,14 @@ func New(t testing.TB, neo4jURL string) *Proxy {
 	return p
 }
 
-// AtCommit has fate asked about each commit from now on, one at a time. It may be nil.
-func (p *Proxy) AtCommit(fate func() Fate) {
+// AtCommit sets the function that chooses the fault of each commit from now on. It is called for one at a time, and may be nil.
+func (p *Proxy) AtCommit(fault func() Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.fate = fate
+	p.fault = fault
 }
 
-// RoundTrips returns how often clients have spoken after Neo4j had answered them.
+// RoundTrips returns how often a client has sent more after an answer from Neo4j.
 func (p *Proxy) RoundTrips() int { return int(p.trips.Load()) }
 
 // Lost returns how many commits were cut, and how many replies to others.
@@ -75,13 +75,13 @@ func (p *Proxy) Lost() (commits, replies int) {
 	return int(p.lostCommits.Load()), int(p.lostReplies.Load())
 }
 
-func (p *Proxy) fateOf(sent []byte) Fate {
+func (p *Proxy) faultFor(sent []byte) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.fate == nil || !bytes.Equal(sent, []byte(commit)) { // a client sends it alone
-		return Fate{}
+	if p.fault == nil || !bytes.Equal(sent, []byte(commit)) { // a client sends it alone
+		return Fault{}
 	}
-	return p.fate()
+	return p.fault()
 }
 
 // replies passes Neo4j's side of a connection on to the client.
@@ -105,7 +105,8 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		return
 	}
 	defer func() { _ = server.Close() }()
-	back, ended := &replies{client: client}, make(chan struct{})
+	back := &replies{client: client}
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		_, _ = io.Copy(back, server)
@@ -121,20 +122,25 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		if back.answered.Swap(false) {
 			p.trips.Add(1)
 		}
-		fate := p.fateOf(buf[:n])
-		back.mute.Store(fate.LoseCommit || fate.LoseReply)
-		if fate.LoseCommit {
+		fault := p.faultFor(buf[:n])
+		back.mute.Store(fault.LoseCommit || fault.LoseReply)
+		if fault.LoseCommit {
 			p.lostCommits.Add(1)
-		} else if _, err := server.Write(buf[:n]); err != nil {
-			return
-		} else if !fate.LoseReply {
-			continue
-		} else if <-ended; back.answered.Load() {
-			p.lostReplies.Add(1)
+		} else {
+			if _, err := server.Write(buf[:n]); err != nil {
+				return
+			}
+			if !fault.LoseReply {
+				continue
+			}
+			<-ended // the muted reply ends the copy
+			if back.answered.Load() {
+				p.lostReplies.Add(1)
+			}
 		}
 		_ = server.Close()
-		if fate.Meanwhile != nil {
-			fate.Meanwhile()
+		if fault.Meanwhile != nil {
+			fault.Meanwhile()
 		}
 		return
 	}

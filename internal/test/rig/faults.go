@@ -44,12 +44,12 @@ func Faults() map[string]Fault {
 	}
 }
 
-// raw passes messages on unread.
-type raw struct{}
+// rawCodec passes messages on unread.
+type rawCodec struct{}
 
-func (raw) Name() string                  { return "proto" }
-func (raw) Marshal(v any) ([]byte, error) { return *v.(*[]byte), nil }
-func (raw) Unmarshal(data []byte, v any) error {
+func (rawCodec) Name() string                  { return "proto" }
+func (rawCodec) Marshal(v any) ([]byte, error) { return *v.(*[]byte), nil }
+func (rawCodec) Unmarshal(data []byte, v any) error {
 	*v.(*[]byte) = bytes.Clone(data)
 	return nil
 }
@@ -63,14 +63,16 @@ func listen(t testing.TB) net.Listener {
 
 // Faulty returns the address of a proxy to the server, in which one method, such as "Redeem", has a fault.
 func (s *Server) Faulty(t testing.TB, method string, fault Fault) string {
-	conn, err := grpc.NewClient(s.Address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultCallOptions(grpc.ForceCodec(raw{})))
+	conn, err := grpc.NewClient(s.Address, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.ForceCodec(rawCodec{})))
 	Check(t, err)
-	proxy := grpc.NewServer(grpc.ForceServerCodec(raw{}), grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
+	proxy := grpc.NewServer(grpc.ForceServerCodec(rawCodec{}), grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 		var req []byte
 		if err := stream.RecvMsg(&req); err != nil {
 			return err
 		}
-		ctx := metadata.NewOutgoingContext(stream.Context(), metadata.MD{"authorization": metadata.ValueFromIncomingContext(stream.Context(), "authorization")})
+		authorization := metadata.ValueFromIncomingContext(stream.Context(), "authorization")
+		ctx := metadata.NewOutgoingContext(stream.Context(), metadata.MD{"authorization": authorization})
 		called, _ := grpc.Method(ctx)
 		forward := func() (res []byte, err error) {
 			err = conn.Invoke(ctx, called, &req, &res)
@@ -95,15 +97,15 @@ func (s *Server) Faulty(t testing.TB, method string, fault Fault) string {
 	return l.Addr().String()
 }
 
-// Impostors are, by name, the ways to make an address at which there is no server at all.
+// Impostors returns, by name, functions that make an address where no Precept server answers: a closed port, or something else.
 func Impostors() map[string]func(testing.TB) string {
-	talking := func(talk func(net.Conn)) func(testing.TB) string {
+	serving := func(handle func(net.Conn)) func(testing.TB) string {
 		return func(t testing.TB) string {
 			l := listen(t)
 			go func() {
 				for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
 					go func() {
-						talk(conn)
+						handle(conn)
 						_ = conn.Close() // the client may have gone
 					}()
 				}
@@ -117,10 +119,10 @@ func Impostors() map[string]func(testing.TB) string {
 			Check(t, l.Close())
 			return l.Addr().String()
 		},
-		"hanging up": talking(func(net.Conn) {}),
-		"silent":     talking(func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }),
-		"html":       talking(func(c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1 200 OK\r\n\r\n<html>VERDICT_ALLOW</html>") }),
-		"dripping": talking(func(c net.Conn) { // the start of a long SETTINGS frame
+		"hanging up": serving(func(net.Conn) {}),
+		"silent":     serving(func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }),
+		"html":       serving(func(c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1 200 OK\r\n\r\n<html>VERDICT_ALLOW</html>") }),
+		"dripping": serving(func(c net.Conn) { // the start of a long SETTINGS frame
 			for _, err := c.Write([]byte{0, 0x3c, 0, 4, 0, 0, 0, 0, 0}); err == nil; _, err = c.Write([]byte{0}) {
 				time.Sleep(20 * time.Millisecond)
 			}

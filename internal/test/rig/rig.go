@@ -1,4 +1,5 @@
-// Package rig runs the real binary as the server that the tests of a guard share, and stands in for one that has broken.
+// Package rig builds the real binary for tests, runs it as a server that a package's tests share,
+// and fakes servers that are broken. Tests of a tenant in process use tenanttest.
 package rig
 
 import (
@@ -28,7 +29,7 @@ type Server struct {
 	admin *precept.Client
 }
 
-// Main fills in a server that has some packs, and runs a package's tests while it listens.
+// Main starts the server with some packs, runs a package's tests, and stops it. Call it from TestMain.
 func (s *Server) Main(m *testing.M, packs ...string) {
 	dir, err := os.MkdirTemp("", "precept-rig")
 	if err == nil {
@@ -40,20 +41,8 @@ func (s *Server) Main(m *testing.M, packs ...string) {
 	}
 }
 
-// Binary returns the path in PRECEPT_TEST_BINARY, or else builds the binary in a folder.
-func Binary(dir string) (string, error) {
-	if built := os.Getenv("PRECEPT_TEST_BINARY"); built != "" {
-		return built, nil
-	}
-	binary := filepath.Join(dir, "precept")
-	if out, err := exec.Command("go", "build", "-o", binary, "github.com/precept-graph/precept/cmd/precept").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	return binary, nil
-}
-
 func (s *Server) run(m *testing.M, dir string, packs []string) (err error) {
-	if s.Binary, err = Binary(dir); err != nil {
+	if s.Binary, err = BuildBinary(); err != nil {
 		return err
 	}
 	args := []string{"serve", "--listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data")}
@@ -65,10 +54,12 @@ func (s *Server) run(m *testing.M, dir string, packs []string) (err error) {
 	}
 	s.token = rand.Text()
 	cmd := exec.Command(s.Binary, args...)
-	cmd.Env = append(os.Environ(), "PRECEPT_ADMIN_TOKEN="+s.token, "PRECEPT_HASH_KEY=a key that only tests use", "PRECEPT_CHECKPOINT_KEY=another that only tests use")
+	cmd.Env = append(os.Environ(), "PRECEPT_ADMIN_TOKEN="+s.token,
+		"PRECEPT_HASH_KEY=a key that only tests use", "PRECEPT_CHECKPOINT_KEY=another that only tests use")
 	if s.Address, err = Listening(cmd); err != nil {
 		return err
-	} else if s.admin, err = precept.New(precept.Config{Server: s.Address, Token: s.token}); err == nil {
+	}
+	if s.admin, err = precept.New(precept.Config{Server: s.Address, Token: s.token}); err == nil {
 		m.Run()
 		err = s.admin.Close()
 	}
@@ -97,7 +88,7 @@ func Listening(cmd *exec.Cmd) (string, error) {
 	return "", errors.Join(errors.New("it ended before it listened"), cmd.Wait())
 }
 
-// An Agent is one test's own, with an executor and a reviewer, so that tests share no count.
+// An Agent belongs to one test, and has its own executor and reviewer, so that one test's decisions never count in another's caps.
 type Agent struct {
 	precept.Config
 	Name string
@@ -109,13 +100,15 @@ type Agent struct {
 // Agent grants some actions to a new agent.
 func (s *Server) Agent(t testing.TB, actions ...string) *Agent {
 	t.Helper()
+	DependOnSources(t)
 	a := &Agent{Name: tenanttest.NewName(), t: t, admin: s.admin}
 	grant := func(g *preceptv1.Grant) string {
 		res, err := preceptv1.NewAccessServiceClient(s.admin.Conn()).CreateGrant(t.Context(), &preceptv1.CreateGrantRequest{Grant: g})
 		Check(t, err)
 		return res.GetToken()
 	}
-	a.Server, a.Token = s.Address, grant(&preceptv1.Grant{Name: a.Name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
+	a.Server = s.Address
+	a.Token = grant(&preceptv1.Grant{Name: a.Name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
 	a.ExecutorToken = grant(&preceptv1.Grant{Name: a.Name + "-executor", Roles: []string{"executor"}})
 	a.reviewer = s.admin.As(grant(&preceptv1.Grant{Name: a.Name + "-reviewer", Roles: []string{"reviewer"}}))
 	return a
@@ -200,14 +193,15 @@ func (a *Agent) Review() (id string) {
 // Answer approves or rejects a case.
 func (a *Agent) Answer(id string, approve bool) {
 	a.t.Helper()
-	_, err := preceptv1.NewReviewServiceClient(a.reviewer.Conn()).AnswerReview(a.t.Context(), &preceptv1.AnswerReviewRequest{ReviewId: id, Approve: approve, Reject: !approve})
+	req := &preceptv1.AnswerReviewRequest{ReviewId: id, Approve: approve, Reject: !approve}
+	_, err := preceptv1.NewReviewServiceClient(a.reviewer.Conn()).AnswerReview(a.t.Context(), req)
 	Check(a.t, err)
 }
 
 // Stop sets the agent's kill switch, or lifts it. Any goroutine may call it.
 func (a *Agent) Stop(stop bool) {
-	_, err := preceptv1.NewAccessServiceClient(a.admin.Conn()).SetSwitch(context.Background(), &preceptv1.SetSwitchRequest{Switch: &preceptv1.Switch{Kind: "agent", Target: a.Name, Stop: stop}})
-	if err != nil {
+	req := &preceptv1.SetSwitchRequest{Switch: &preceptv1.Switch{Kind: "agent", Target: a.Name, Stop: stop}}
+	if _, err := preceptv1.NewAccessServiceClient(a.admin.Conn()).SetSwitch(context.Background(), req); err != nil {
 		a.t.Error(err)
 	}
 }

@@ -17,30 +17,30 @@ func WriteFacts(to io.Writer, orders, versions int) (int, error) {
 	_, _ = w.WriteString(`{"source":"erp","valid_from":"always","covers":["*"]}` + "\n")     // Flush reports any error
 	_, _ = w.WriteString(`{"source":"carrier","valid_from":"always","covers":["*"]}` + "\n") // or a year's silence would make it stale
 	for age := versions - 1; age >= 0; age-- {
-		said := DaysAgo(365 + age).Format(time.RFC3339)
+		asOf := DaysAgo(365 + age).Format(time.RFC3339)
 		fact := func(source, from, format string, args ...any) {
 			facts++
-			_, _ = fmt.Fprintf(w, `{"source":%q,"as_of":%q,"valid_from":%q,%s}`+"\n", source, said, from, fmt.Sprintf(format, args...))
+			_, _ = fmt.Fprintf(w, `{"source":%q,"as_of":%q,"valid_from":%q,%s}`+"\n", source, asOf, from, fmt.Sprintf(format, args...))
 		}
-		fact("erp", said, `"node":"Entitlement/plus","props":{"kind":%q}`, []string{"plus", "basic"}[age%2])
+		fact("erp", asOf, `"node":"Entitlement/plus","props":{"kind":%q}`, []string{"plus", "basic"}[age%2])
 		for id := range Customers(orders) {
 			c := CustomerAt(id)
-			fact("erp", said, `"node":"Customer/%d","props":{"country":%q}`, id, []string{c.Country, "FR"}[age%2])
+			fact("erp", asOf, `"node":"Customer/%d","props":{"country":%q}`, id, []string{c.Country, "FR"}[age%2])
 			if c.MemberFor > 0 && age == 0 {
 				fact("erp", DaysAgo(c.MemberFor).Format(time.DateOnly), `"edge":"holds","from":"%d","to":"plus"`, id)
 			} else if c.MemberFor > 0 {
-				fact("erp", said, `"edge":"holds","from":"%d","to":"plus","valid_to":%q`, id, DaysAgo(365+age).Add(time.Hour).Format(time.RFC3339))
+				fact("erp", asOf, `"edge":"holds","from":"%d","to":"plus","valid_to":%q`, id, DaysAgo(365+age).Add(time.Hour).Format(time.RFC3339))
 			}
 		}
 		for id := range orders {
 			o := OrderAt(id)
-			fact("erp", said, `"node":"Order/%d","props":{"total":%q,"placed_at":%q,"final_sale":%t}`,
+			fact("erp", asOf, `"node":"Order/%d","props":{"total":%q,"placed_at":%q,"final_sale":%t}`,
 				id, euros(Total+age), DaysAgo(o.Placed+age).Format(time.RFC3339), o.FinalSale != (age%2 == 1))
-			fact("erp", said, `"edge":"placed_by","from":"%d","to":"%d"`, id, (o.Customer+age)%Customers(orders))
-			fact("carrier", said, `"node":"Order/%d","props":{"delivered_on":%q}`, id, DaysAgo(o.Delivered+age).Format(time.DateOnly))
+			fact("erp", asOf, `"edge":"placed_by","from":"%d","to":"%d"`, id, (o.Customer+age)%Customers(orders))
+			fact("carrier", asOf, `"node":"Order/%d","props":{"delivered_on":%q}`, id, DaysAgo(o.Delivered+age).Format(time.DateOnly))
 			for i, cents := range o.Refunds {
-				fact("erp", said, `"node":"Refund/%d-%d","props":{"amount":%q}`, id, i, euros(cents+age))
-				fact("erp", said, `"edge":"refund_of","from":"%d-%d","to":"%[1]d"`, id, i)
+				fact("erp", asOf, `"node":"Refund/%d-%d","props":{"amount":%q}`, id, i, euros(cents+age))
+				fact("erp", asOf, `"edge":"refund_of","from":"%d-%d","to":"%[1]d"`, id, i)
 			}
 		}
 	}

@@ -57,8 +57,8 @@ type Customer struct {
 	MemberFor int
 }
 
-// CustomerAt returns the customer with that id. One in four is a member
-// of long standing, and one in eight joined after some of their orders.
+// CustomerAt returns the customer with that id. One in four has been a member
+// for a year, and one in eight joined after some of their orders.
 func CustomerAt(id int) Customer {
 	c := Customer{Country: "DE"}
 	if id%50 == 49 {

@@ -9,8 +9,8 @@ import (
 
 // Encode returns the bytes that the log would have for an entry. A decision's reads come last in them.
 func Encode(e *storedv1.Entry) []byte {
-	if e = proto.CloneOf(e); e.GetDecision() != nil {
-		d := e.GetDecision()
+	e = proto.CloneOf(e)
+	if d := e.GetDecision(); d != nil {
 		d.ProtoReflect().SetUnknown(record.Encode(&storedv1.Decision{Reads: d.GetReads(), Loads: d.GetLoads()}))
 		d.Reads, d.Loads = nil, nil
 	}

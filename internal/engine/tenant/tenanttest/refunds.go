@@ -30,7 +30,7 @@ rules:
   - id: hold
     require: '!args.order.?held.orValue(false)'
 `
-	// CoverAll says that there is nothing more to know.
+	// CoverAll is a covers line: the ERP has told all that it knows, so what it has not asserted is absent.
 	CoverAll = `{"covers":["*"],"valid_from":"always","source":"erp"}`
 )
 

@@ -51,7 +51,8 @@ func ListAll(t *testing.T, tt *Tenant, req *preceptv1.ListDecisionsRequest) (all
 		if err != nil {
 			t.Fatal(err)
 		}
-		all, req.PageToken = append(all, res.GetDecisions()...), res.GetNextPageToken()
+		all = append(all, res.GetDecisions()...)
+		req.PageToken = res.GetNextPageToken()
 	}
 	return all
 }

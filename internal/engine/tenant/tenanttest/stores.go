@@ -49,15 +49,6 @@ func InMemory(t testing.TB) store.Store {
 	return db.Tenant("test")
 }
 
-// Lacking skips a test that needs something which is not there. In CI it fails instead.
-func Lacking(t testing.TB, why string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatal(why)
-	}
-	t.Skip(why)
-}
-
 // Neo4jURL returns the URL of the Neo4j that the tests share.
 func Neo4jURL(t testing.TB) string {
 	t.Helper()
@@ -68,7 +59,7 @@ func Neo4jURL(t testing.TB) string {
 	return url
 }
 
-// shared is connected once, since that checks every index. It lasts as long as the process.
+// shared is the one connection to Neo4j of a test process. Connecting is slow, since it checks every index.
 var shared struct {
 	sync.Once
 	db  *neo4j.DB

@@ -1,4 +1,4 @@
-// Package tenanttest drives a tenant in tests, as its users would.
+// Package tenanttest drives a tenant in process, as its users would. Tests of the real binary use internal/test/rig.
 package tenanttest
 
 import (
@@ -131,8 +131,10 @@ func (tt *Tenant) Replays(id string) {
 	}
 }
 
-// Expect asks, and checks the verdict and that the reasons mention each of some texts.
-func (tt *Tenant) Expect(req *preceptv1.ValidateActionRequest, want preceptv1.Verdict, mentions ...string) *preceptv1.ValidateActionResponse {
+// Expect sends a request, and checks the verdict and that the reasons mention each of some texts.
+func (tt *Tenant) Expect(
+	req *preceptv1.ValidateActionRequest, want preceptv1.Verdict, mentions ...string,
+) *preceptv1.ValidateActionResponse {
 	tt.t.Helper()
 	res := tt.Ask(req)
 	var reasons string

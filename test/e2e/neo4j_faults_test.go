@@ -34,8 +34,8 @@ const (
 // A ticket is one refund that a caller wants, however often it asks.
 type ticket struct{ number, order, euros int }
 
-// A desk's callers ask some replicas for refunds, and note what they saw.
-type desk struct {
+// refunders are callers that ask some replicas for refunds, and note what they saw.
+type refunders struct {
 	t        *testing.T
 	replicas [3]atomic.Pointer[server]
 	failures [3]atomic.Int64 // of calls to each
@@ -47,60 +47,61 @@ type desk struct {
 }
 
 // refund asks for one ticket. Most have a key, and go from replica to replica until one answers.
-func (d *desk) refund(random *rand.Rand) {
+func (r *refunders) refund(random *rand.Rand) {
 	time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond) // so that a fast machine does not use the orders up
-	number := int(d.tickets.Add(1))
-	wish := ticket{number, number / ticketsPerOrder % faultOrders, 10 * (1 + random.IntN(4))}
+	number := int(r.tickets.Add(1))
+	wanted := ticket{number, number / ticketsPerOrder % faultOrders, 10 * (1 + random.IntN(4))}
 	req := &preceptv1.ValidateActionRequest{
-		Action: "refund.issue", ArgsJson: fmt.Sprintf(`{"order":"%d","amount":"%d.00 EUR","ticket":%d}`, wish.order, wish.euros, number),
+		Action: "refund.issue", ArgsJson: fmt.Sprintf(`{"order":"%d","amount":"%d.00 EUR","ticket":%d}`, wanted.order, wanted.euros, number),
 	}
 	if random.IntN(3) > 0 {
 		req.IdempotencyKey = fmt.Sprint("ticket-", number)
 	}
-	op := porcupine.Operation{Input: wish, Call: d.ticks.Add(1), Return: math.MaxInt64}
-	for i := random.IntN(len(d.replicas)); d.t.Context().Err() == nil; i = (i + 1) % len(d.replicas) {
-		res, err := d.replicas[i].Load().ValidateAction(d.t.Context(), req)
+	op := porcupine.Operation{Input: wanted, Call: r.ticks.Add(1), Return: math.MaxInt64}
+	for i := random.IntN(len(r.replicas)); r.t.Context().Err() == nil; i = (i + 1) % len(r.replicas) {
+		res, err := r.replicas[i].Load().ValidateAction(r.t.Context(), req)
 		if err == nil {
-			op.Output, op.Return = res, d.ticks.Add(1)
+			op.Output, op.Return = res, r.ticks.Add(1)
 			if res.GetVerdict() == allow {
-				d.allows.Add(1)
+				r.allows.Add(1)
 			} else {
-				d.denials.Add(1)
+				r.denials.Add(1)
 			}
 			break
-		} else if status.Code(err) != codes.Unavailable {
-			d.t.Errorf("ticket %d: %v", number, err)
 		}
-		d.failures[i].Add(1)
-		if req.GetIdempotencyKey() == "" || d.t.Failed() {
-			d.open.Add(1)
+		if status.Code(err) != codes.Unavailable {
+			r.t.Errorf("ticket %d: %v", number, err)
+		}
+		r.failures[i].Add(1)
+		if req.GetIdempotencyKey() == "" || r.t.Failed() {
+			r.open.Add(1)
 			break
 		}
-		d.retried.Add(1)
+		r.retried.Add(1)
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.history = append(d.history, op)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history = append(r.history, op)
 }
 
-// goOn waits until the callers have had more of both verdicts.
-func (d *desk) goOn() {
-	d.t.Helper()
-	allows, denials := d.allows.Load(), d.denials.Load()
-	eventually(d.t, "refunds go on", func() bool { return d.allows.Load() > allows+60 && d.denials.Load() > denials+60 || d.t.Failed() })
+// awaitMoreVerdicts waits until the callers have had more of both verdicts.
+func (r *refunders) awaitMoreVerdicts() {
+	r.t.Helper()
+	allows, denials := r.allows.Load(), r.denials.Load()
+	eventually(r.t, "refunds go on", func() bool { return r.allows.Load() > allows+60 && r.denials.Load() > denials+60 || r.t.Failed() })
 }
 
 // awaitHealth waits until each replica gives a status, over both HTTP and gRPC.
-func (d *desk) awaitHealth(want healthv1.HealthCheckResponse_ServingStatus, code int) {
-	d.t.Helper()
-	for i := range d.replicas {
-		s := d.replicas[i].Load()
-		eventually(d.t, fmt.Sprint("replica ", i, " is ", want), func() bool {
+func (r *refunders) awaitHealth(want healthv1.HealthCheckResponse_ServingStatus, code int) {
+	r.t.Helper()
+	for i := range r.replicas {
+		s := r.replicas[i].Load()
+		eventually(r.t, fmt.Sprint("replica ", i, " is ", want), func() bool {
 			res, err := http.Get("http://" + s.address + "/healthz")
 			if err != nil || res.Body.Close() != nil {
-				d.t.Fatal(err)
+				r.t.Fatal(err)
 			}
-			health, _ := s.health.Check(d.t.Context(), &healthv1.HealthCheckRequest{})
+			health, _ := s.health.Check(r.t.Context(), &healthv1.HealthCheckRequest{})
 			return res.StatusCode == code && health.GetStatus() == want
 		})
 	}
@@ -113,73 +114,73 @@ func refundThroughFaults(t *testing.T, n *privateNeo4j) {
 		"schema.yaml":        strings.Replace(shopSchema, "amount: money", "amount: money, ticket: {type: int, optional: true}", 1),
 		"facts/orders.jsonl": orders(faultOrders, fmt.Sprint(orderEuros, ".00 EUR")),
 	})
-	d := &desk{t: t}
-	for i := range d.replicas {
-		d.replicas[i].Store(start(t, where, "--pack", pack))
+	r := &refunders{t: t}
+	for i := range r.replicas {
+		r.replicas[i].Store(start(t, where, "--pack", pack))
 	}
-	dice := rand.New(rand.NewPCG(0, 0))
-	proxy.AtCommit(func() boltproxy.Fate {
-		roll := dice.IntN(10)
-		return boltproxy.Fate{LoseReply: roll < 2, LoseCommit: roll == 2}
+	random := rand.New(rand.NewPCG(0, 0))
+	proxy.AtCommit(func() boltproxy.Fault {
+		roll := random.IntN(10)
+		return boltproxy.Fault{LoseReply: roll < 2, LoseCommit: roll == 2}
 	})
 	callers := make([]*rand.Rand, 12)
 	for i := range callers {
 		callers[i] = rand.New(rand.NewPCG(1, uint64(i)))
 	}
-	stop := keepDoing(t, len(callers), func(i int) { d.refund(callers[i]) })
-	d.goOn()
+	stop := keepDoing(t, len(callers), func(i int) { r.refund(callers[i]) })
+	r.awaitMoreVerdicts()
 
-	before := d.failures[0].Load()
-	d.replicas[0].Load().kill()
-	d.goOn()
-	if d.failures[0].Load() == before {
+	before := r.failures[0].Load()
+	r.replicas[0].Load().kill()
+	r.awaitMoreVerdicts()
+	if r.failures[0].Load() == before {
 		t.Error("no call failed when its replica was killed")
 	}
-	d.replicas[0].Store(start(t, where, "--pack", pack))
-	d.goOn()
+	r.replicas[0].Store(start(t, where, "--pack", pack))
+	r.awaitMoreVerdicts()
 
 	n.kill()
-	d.awaitHealth(healthv1.HealthCheckResponse_NOT_SERVING, http.StatusServiceUnavailable)
+	r.awaitHealth(healthv1.HealthCheckResponse_NOT_SERVING, http.StatusServiceUnavailable)
 	dry := refund(0, "1.00 EUR")
 	dry.DryRun = true
-	if res, err := d.replicas[1].Load().ValidateAction(t.Context(), dry); status.Code(err) != codes.Unavailable {
+	if res, err := r.replicas[1].Load().ValidateAction(t.Context(), dry); status.Code(err) != codes.Unavailable {
 		t.Errorf("without Neo4j, got %v, %v", res, err)
 	}
 	n.start(t)
-	d.awaitHealth(healthv1.HealthCheckResponse_SERVING, http.StatusOK)
-	d.goOn()
+	r.awaitHealth(healthv1.HealthCheckResponse_SERVING, http.StatusOK)
+	r.awaitMoreVerdicts()
 	stop()
 
 	commits, replies := proxy.Lost()
 	t.Logf("%d ALLOWs, %d DENYs, %d retries and %d tickets left open; %d commits and %d replies were cut",
-		d.allows.Load(), d.denials.Load(), d.retried.Load(), d.open.Load(), commits, replies)
-	if commits == 0 || replies == 0 || d.retried.Load() == 0 || d.open.Load() == 0 {
+		r.allows.Load(), r.denials.Load(), r.retried.Load(), r.open.Load(), commits, replies)
+	if commits == 0 || replies == 0 || r.retried.Load() == 0 || r.open.Load() == 0 {
 		t.Error("a kind of fault never happened")
 	}
-	d.checkLog()
-	if result := porcupine.CheckOperationsTimeout(refundModel(), d.history, time.Minute); result != porcupine.Ok {
-		t.Errorf("the history of %d tickets is %s", len(d.history), result)
+	r.checkLog()
+	if result := porcupine.CheckOperationsTimeout(refundModel(), r.history, time.Minute); result != porcupine.Ok {
+		t.Errorf("the history of %d tickets is %s", len(r.history), result)
 	}
-	for i := range d.replicas {
-		d.replicas[i].Load().must("verify")
+	for i := range r.replicas {
+		r.replicas[i].Load().must("verify")
 	}
 }
 
 // checkLog checks that the log has each answer that a caller got, no ticket twice, and no order past its total.
 // It then drops from the history the open tickets that the log lacks, which had no effect.
-func (d *desk) checkLog() {
+func (r *refunders) checkLog() {
 	logged := map[int]*preceptv1.Decision{}
 	for req := (&preceptv1.ListDecisionsRequest{Action: "refund.issue", PageSize: 200}); ; {
-		res, err := d.replicas[0].Load().ListDecisions(d.t.Context(), req)
+		res, err := r.replicas[0].Load().ListDecisions(r.t.Context(), req)
 		if err != nil {
-			d.t.Fatal(err)
+			r.t.Fatal(err)
 		}
 		for _, decision := range res.GetDecisions() {
 			var args struct {
 				Ticket int `json:"ticket"`
 			}
 			if err := json.Unmarshal([]byte(decision.GetArgsJson()), &args); err != nil || logged[args.Ticket] != nil {
-				d.t.Errorf("%v repeats %v: %v", decision, logged[args.Ticket], err)
+				r.t.Errorf("%v repeats %v: %v", decision, logged[args.Ticket], err)
 			}
 			logged[args.Ticket] = decision
 		}
@@ -189,20 +190,21 @@ func (d *desk) checkLog() {
 		}
 	}
 	refunded := map[int]int{}
-	for _, op := range d.history {
-		wish := op.Input.(ticket)
-		decision := logged[wish.number]
+	for _, op := range r.history {
+		wanted := op.Input.(ticket)
+		decision := logged[wanted.number]
 		if res, ok := op.Output.(*preceptv1.ValidateActionResponse); ok &&
 			(res.GetDecisionId() != decision.GetDecisionId() || res.GetVerdict() != decision.GetVerdict()) {
-			d.t.Errorf("a caller got %s %s, and the log has %v", res.GetVerdict(), res.GetDecisionId(), decision)
+			r.t.Errorf("a caller got %s %s, and the log has %v", res.GetVerdict(), res.GetDecisionId(), decision)
 		}
 		if decision.GetVerdict() == allow {
-			if refunded[wish.order] += wish.euros; refunded[wish.order] > orderEuros {
-				d.t.Errorf("order %d was refunded %d EUR", wish.order, refunded[wish.order])
+			refunded[wanted.order] += wanted.euros
+			if refunded[wanted.order] > orderEuros {
+				r.t.Errorf("order %d was refunded %d EUR", wanted.order, refunded[wanted.order])
 			}
 		}
 	}
-	d.history = slices.DeleteFunc(d.history, func(op porcupine.Operation) bool {
+	r.history = slices.DeleteFunc(r.history, func(op porcupine.Operation) bool {
 		return op.Output == nil && logged[op.Input.(ticket).number] == nil
 	})
 }

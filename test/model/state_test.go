@@ -42,25 +42,25 @@ type review struct {
 	used       bool
 }
 
-// An account is what the model knows of the log. A restore puts an earlier one back.
-type account struct {
+// A logModel is what the model knows of the log. A restore puts an earlier one back.
+type logModel struct {
 	pack     pack
 	closed   map[int]bool // orders
-	heardAt  time.Time    // when the ERP last spoke
+	loadedAt time.Time    // when the ERP's facts were last loaded
 	changes  map[int]int  // how often the facts of each order have changed
 	observed map[string]bool
 	allows   map[string]allow  // by id
 	reviews  map[string]review // by id
 }
 
-func (a account) clone() account {
+func (a logModel) clone() logModel {
 	a.pack, a.closed, a.changes, a.observed = a.pack.clone(), maps.Clone(a.closed), maps.Clone(a.changes), maps.Clone(a.observed)
 	a.allows, a.reviews = maps.Clone(a.allows), maps.Clone(a.reviews)
 	return a
 }
 
 // allowsWhere returns some ALLOWs in the order of the log.
-func (a account) allowsWhere(match func(allow) bool) (some []allow) {
+func (a logModel) allowsWhere(match func(allow) bool) (some []allow) {
 	for _, one := range a.allows {
 		if match(one) {
 			some = append(some, one)
@@ -70,7 +70,7 @@ func (a account) allowsWhere(match func(allow) bool) (some []allow) {
 	return some
 }
 
-func (a account) reviewsWhere(match func(review) bool) (some []review) {
+func (a logModel) reviewsWhere(match func(review) bool) (some []review) {
 	for _, id := range slices.Sorted(maps.Keys(a.reviews)) {
 		if match(a.reviews[id]) {
 			some = append(some, a.reviews[id])

@@ -14,8 +14,8 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// deskPack is a help desk, whose rules read an inverse edge and an index, and whose data is partly personal.
-func deskPack(t *testing.T) string {
+// helpDeskPack is a help desk, whose rules read an inverse edge and an index, and whose data is partly personal.
+func helpDeskPack(t *testing.T) string {
 	return files{
 		"schema.yaml": `sources:
   erp: {rank: 10, feeds: ["*"]}
@@ -69,8 +69,8 @@ func closing(args string) *preceptv1.ValidateActionRequest {
 	return &preceptv1.ValidateActionRequest{Action: "queue.close", ArgsJson: args}
 }
 
-// checkDesk checks the rules that read the desk's inverse edge and its index.
-func (s *server) checkDesk() {
+// checkHelpDesk checks the rules that read the help desk's inverse edge and its index.
+func (s *server) checkHelpDesk() {
 	s.t.Helper()
 	s.ask(closing(`{"queue":"free"}`), allow)
 	s.ask(&preceptv1.ValidateActionRequest{Action: "queue.rename", ArgsJson: `{"queue":"free","title":"Public"}`}, deny)
@@ -112,7 +112,7 @@ func TestNeo4jKeepsUsersTextAsText(t *testing.T) {
 		anything  = printable + "\x00\x1f\n\u2028"
 	)
 	where := onNeo4j(t)
-	s, a := start(t, where, "--pack", deskPack(t)), analystOf(t, where)
+	s, a := start(t, where, "--pack", helpDeskPack(t)), analystOf(t, where)
 	name := strings.ReplaceAll(printable, "/", "") + ".jsonl"
 	s.must("load", filepath.Join(files{name: strings.Join([]string{
 		jsonOf(t, params{"node": "Queue/" + printable, "props": params{"title": anything}, "source": "erp", "ref": anything}),
@@ -143,8 +143,8 @@ func TestNeo4jKeepsUsersTextAsText(t *testing.T) {
 func TestNeo4jShowsNoPersonalValue(t *testing.T) {
 	t.Parallel()
 	where := onNeo4j(t)
-	s, a := start(t, where, "--pack", deskPack(t)), analystOf(t, where)
-	s.checkDesk()
+	s, a := start(t, where, "--pack", helpDeskPack(t)), analystOf(t, where)
+	s.checkHelpDesk()
 	s.ask(closing(`{"queue":"free","why":"Public","contact":"Private Contact"}`), allow)
 	s.ask(closing(`{"queue":"free","contact":["Private Contact"]}`), deny)
 	s.ask(closing(`{"queue":"free","contatc":"Private Contact"}`), deny)
@@ -155,7 +155,8 @@ func TestNeo4jShowsNoPersonalValue(t *testing.T) {
 	var shown string
 	for _, r := range a.records(ofTenant+"RETURN n.label, n {.*, body: null}, [(n)-[l]->() | properties(l)], n.body", nil) {
 		text := fmt.Sprint(r.Values[:3])
-		if body, _ := r.Values[3].([]byte); r.Values[0] != "Personal" {
+		if r.Values[0] != "Personal" {
+			body, _ := r.Values[3].([]byte)
 			text += string(body)
 		}
 		shown += text
@@ -194,7 +195,7 @@ func quoted(cell, pattern string) (words []string) {
 func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 	t.Parallel()
 	where := onNeo4j(t)
-	s, a := start(t, where, "--pack", refundsPack(), "--pack", deskPack(t)), analystOf(t, where)
+	s, a := start(t, where, "--pack", refundsPack(), "--pack", helpDeskPack(t)), analystOf(t, where)
 	schema, err := os.ReadFile(filepath.Join(refundsPack(), "schema.yaml"))
 	if err != nil {
 		t.Fatal(err)
@@ -206,7 +207,7 @@ func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 		"facts/keyed.jsonl": `{"edge":"holds","from":"Customer/14","to":"Entitlement/basic","key":"card 9","source":"erp"}`,
 	}.write(t))
 	decideRefunds(s)
-	s.checkDesk()
+	s.checkHelpDesk()
 	s.touchTicket()
 	s.must("observe", "refund.issue")
 	s.ask(refundFor(7, 1001, "10.00 EUR", ""), allow)

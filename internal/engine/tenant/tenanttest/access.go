@@ -28,7 +28,9 @@ func (tt *Tenant) Approve(id string) {
 	tt.t.Helper()
 	if id == "" {
 		return
-	} else if _, err := tt.AnswerProposal(tt.t.Context(), SecondAdmin(), &preceptv1.AnswerProposalRequest{ProposalId: id, Approve: true}); err != nil {
+	}
+	req := &preceptv1.AnswerProposalRequest{ProposalId: id, Approve: true}
+	if _, err := tt.AnswerProposal(tt.t.Context(), SecondAdmin(), req); err != nil {
 		tt.t.Fatal(err)
 	}
 }
@@ -39,10 +41,20 @@ func (tt *Tenant) Agent(name string, actions ...string) *tenant.Caller {
 	return tt.Grant(&preceptv1.Grant{Name: name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
 }
 
-// Observe has some actions observed, or enforced again.
+// Observe switches some actions to observe mode, or back to being enforced.
 func (tt *Tenant) Observe(on bool, actions ...string) {
 	tt.t.Helper()
 	if _, err := tt.SetMode(tt.t.Context(), tenant.Admin(), &preceptv1.SetModeRequest{Actions: actions, Observe: on}); err != nil {
 		tt.t.Fatal(err)
 	}
+}
+
+// Resume lifts the tenant's stop, such as the one that a restore leaves.
+func (tt *Tenant) Resume() *Tenant {
+	tt.t.Helper()
+	req := &preceptv1.SetSwitchRequest{Switch: &preceptv1.Switch{Kind: "tenant"}}
+	if _, err := tt.SetSwitch(tt.t.Context(), tenant.Admin(), req); err != nil {
+		tt.t.Fatal(err)
+	}
+	return tt
 }
