@@ -1,9 +1,10 @@
 version: "2"
 linters:
-  default: standard
+  default: standard # with govet, which has every analyzer of go vet
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gochecknoinits
     - misspell
@@ -13,6 +14,18 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    depguard:
+      rules:
+        one-json-library:
+          # clients/go is for other people's programs, and its API has encoding/json's types.
+          files: ["!$test", "!**/clients/go/*.go"]
+          deny:
+            - pkg: encoding/json
+              desc: use github.com/go-json-experiment/json
+        one-jwt-library:
+          deny:
+            - pkg: github.com/golang-jwt
+              desc: use github.com/go-jose/go-jose/v4
     revive:
       rules:
         - name: exported
@@ -20,7 +33,10 @@ linters:
         - name: receiver-naming
         - name: var-naming
   exclusions:
-    generated: strict
+    generated: disable # so that govet checks generated code too
+    rules:
+      - path: \.pb\.go$
+        linters: [errcheck, errorlint, gochecknoinits, ineffassign, misspell, revive, staticcheck, unconvert, unparam, unused]
 formatters:
   enable:
     - gofmt
