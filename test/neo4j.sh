@@ -4,6 +4,7 @@
 #
 #   test/neo4j.sh [serve [DIR [PORT]]]   serve in the foreground, with the data in DIR
 #   test/neo4j.sh with COMMAND...        run COMMAND with PRECEPT_TEST_NEO4J set to a new server's URL
+#   test/neo4j.sh download               only download Neo4j, as the other two do the first time
 #
 # Bolt also takes TLS if DIR/certificates/bolt has private.key and public.crt.
 set -euo pipefail
@@ -91,5 +92,6 @@ serve | with)
   resolve
   "${1:-serve}" "${@:2}"
   ;;
-*) fail "use: test/neo4j.sh [serve [DIR [PORT]]], or test/neo4j.sh with COMMAND..." ;;
+download) resolve ;;
+*) fail "use: test/neo4j.sh [serve [DIR [PORT]]], test/neo4j.sh with COMMAND..., or test/neo4j.sh download" ;;
 esac
