@@ -229,9 +229,10 @@ func TestATornWriteLosesNothingAcknowledged(t *testing.T) {
 	}
 	for step := range 6 {
 		answers = append(answers, tt.Ask(tenanttest.Refund(1, 30)))
-		if step == 1 {
+		switch step {
+		case 1:
 			tt.Facts(lines...)
-		} else if step == 3 {
+		case 3:
 			rig.Check(t, tt.Store.(store.Scrubber).Scrub(t.Context()))
 		}
 		mu.Lock()
