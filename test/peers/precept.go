@@ -41,7 +41,7 @@ func embedPrecept(ctx context.Context, m *mix, data string) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	policies, caller := rules.NewCatalog().Of(g.Head()), &storedv1.Caller{Agent: "bench", Actions: []string{"*"}}
+	policies, caller := rules.NewSetCache().Of(g.Head()), &storedv1.Caller{Agent: "bench", Actions: []string{"*"}}
 	scratch, verdicts := &decide.Scratch{}, map[storedv1.Verdict]verdict{}
 	for number, name := range storedv1.Verdict_name {
 		verdicts[storedv1.Verdict(number)] = verdict(preceptv1.Verdict_value[name])
