@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // A Pool is what concurrent calls share: a number of units for those of middling size,
@@ -13,29 +15,15 @@ type Pool struct {
 	spent atomic.Int64
 
 	mu      sync.Mutex
-	turn    fairLock
+	turn    *semaphore.Weighted // of one: a mutex that is first come, first served, and that a waiter can give up on
 	callers map[string]*callerQueue
 }
 
 // A callerQueue is one caller's calls that want the turn.
 type callerQueue struct {
-	front fairLock
+	front *semaphore.Weighted // held by the one that waits for the turn, or has it
 	calls int
 }
-
-// A fairLock is a mutex that is first come, first served, and that a waiter can give up on.
-type fairLock chan struct{}
-
-func (l fairLock) acquire(ctx context.Context) error {
-	select {
-	case l <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (l fairLock) release() { <-l }
 
 // Budget returns the budget of a call that has no turn. It must be released.
 func (p *Pool) Budget(ctx context.Context) *Budget {
@@ -45,20 +33,20 @@ func (p *Pool) Budget(ctx context.Context) *Budget {
 // Turn waits until no other call has the turn. Callers take it in rotation, so a call waits for at most one of each other caller's.
 func (p *Pool) Turn(ctx context.Context, caller string) (end func(), _ error) {
 	q := p.join(caller)
-	if err := q.front.acquire(ctx); err != nil {
+	if err := q.front.Acquire(ctx, 1); err != nil {
 		p.leave(caller, q)
 		return nil, err
 	}
 	leave := func() {
-		q.front.release()
+		q.front.Release(1)
 		p.leave(caller, q)
 	}
-	if err := p.turn.acquire(ctx); err != nil {
+	if err := p.turn.Acquire(ctx, 1); err != nil {
 		leave()
 		return nil, err
 	}
 	return sync.OnceFunc(func() {
-		p.turn.release()
+		p.turn.Release(1)
 		leave()
 	}), nil
 }
@@ -67,10 +55,10 @@ func (p *Pool) join(caller string) *callerQueue {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.turn == nil {
-		p.turn, p.callers = make(fairLock, 1), map[string]*callerQueue{}
+		p.turn, p.callers = semaphore.NewWeighted(1), map[string]*callerQueue{}
 	}
 	if p.callers[caller] == nil {
-		p.callers[caller] = &callerQueue{front: make(fairLock, 1)}
+		p.callers[caller] = &callerQueue{front: semaphore.NewWeighted(1)}
 	}
 	p.callers[caller].calls++
 	return p.callers[caller]
