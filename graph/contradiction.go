@@ -61,7 +61,7 @@ func (n *Node) contradiction(f *schema.Field, h *fieldHistory, winner *Fact) (da
 	if !mayBeNewer(dated.fact, winner) || dated.agrees(n.fieldState(f, h, false)) {
 		return dated, false
 	}
-	return dated, !n.reader.noteStale()
+	return dated, !n.reader.noteStaleAndUseLastKnown()
 }
 
 // existenceContradiction returns the dated fact that came after an undated export, and contradicts it on whether the node exists, or nil.
@@ -84,7 +84,7 @@ func (n *Node) existenceContradiction(source *schema.Source, claim existenceClai
 	case dated.asserts == nil:
 		opposite = scope.lastSnapshot(source.Name)
 	}
-	if mayBeNewer(opposite, export) && !n.reader.noteStale() {
+	if mayBeNewer(opposite, export) && !n.reader.noteStaleAndUseLastKnown() {
 		return opposite
 	}
 	return nil

@@ -168,7 +168,7 @@ func (np NodePreview) compareExistence(histories []fieldHistory) Difference {
 		d.Effect, d.Text = Changed, string(np.Ref)+" ends at "+p.from.String()
 	case len(d.Lost) > 0:
 		d.Effect = Changed
-	case main == present || !np.hasEarlierFacts(histories, staged):
+	case main == present || !np.hasEarlierFacts(histories):
 		d.Effect = Added
 	default:
 		d.Effect, d.Text = Changed, string(np.Ref)+" exists at "+p.from.String()+" too"
@@ -215,7 +215,7 @@ func (np NodePreview) compareField(f *schema.Field, histories []fieldHistory) (d
 		d.Effect = Changed
 	case p.was == "" && all[present].was == "" && f.Edge != nil && p.is == value.Text(value.Null{}):
 		return d, false
-	case p.was == "" && (main == present || !np.hasEarlierFacts(histories, staged)):
+	case p.was == "" && (main == present || !np.hasEarlierFacts(histories)):
 		d.Effect = Added
 	case main == present:
 		d.Effect, d.Text = Changed, name+describeChange(f, p.was, p.is)
@@ -225,11 +225,11 @@ func (np NodePreview) compareField(f *schema.Field, histories []fieldHistory) (d
 	return d, true
 }
 
-func (NodePreview) hasEarlierFacts(histories []fieldHistory, staged int) bool {
-	for _, h := range histories {
-		staged -= len(h.values)
-	}
-	return staged < 0
+// hasEarlierFacts reports whether some histories have a fact from before the load.
+func (np NodePreview) hasEarlierFacts(histories []fieldHistory) bool {
+	return slices.ContainsFunc(histories, func(h fieldHistory) bool {
+		return slices.ContainsFunc(h.values, func(v fieldValue) bool { return !np.isStaged(v.Fact) })
+	})
 }
 
 func (np NodePreview) fieldName(f *schema.Field, h fieldHistory) string {

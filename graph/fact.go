@@ -135,7 +135,7 @@ func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *sto
 }
 
 // SourceAsOf returns the as_of that the fact's source gave, or [value.Always] where it gave none.
-// A fact that is not Dated may still have one: a snapshot with no date gives all its facts the time of its load.
+// That differs from AsOf in a snapshot with no date, whose facts all take the time of its load, even if they gave their own.
 func (f *Fact) SourceAsOf() value.Instant {
 	if f.Dated {
 		return f.AsOf

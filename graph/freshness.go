@@ -12,10 +12,11 @@ import (
 
 // isFresh reports whether a fact is within its source's fresh_for, by its own as_of or by that of the source's latest
 // covers line. For the trace it returns that covers line if it needed one, or the retraction that made the fact stale.
+// Under the supposition that stale values are as they were last known, every fact counts as fresh.
 func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 	isRecent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
 	if s.reader.isSilentTooLong(source) {
-		return s.reader.noteStale(), nil
+		return s.reader.noteStaleAndUseLastKnown(), nil
 	} else if source.FreshFor == 0 || isRecent(fact) {
 		return true, nil
 	}
@@ -33,7 +34,7 @@ func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 	if isRecent(latest) {
 		return true, latest
 	}
-	return s.reader.noteStale(), cmp.Or(recentRetraction, latest)
+	return s.reader.noteStaleAndUseLastKnown(), cmp.Or(recentRetraction, latest)
 }
 
 // MaxSourceSilence is how old the latest as_of of a source with no fresh_for may be before all its facts are stale.

@@ -27,6 +27,7 @@
 //   - A covers line is a source's statement that it has sent all it knows of some fields.
 //     Only then does a missing fact mean that there is no value.
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
+//   - An attempt is an earlier decision with any verdict. Rules can count a node's attempts, or only its ALLOWs.
 //   - An outcome is a report of what became of an ALLOW, such as that its action failed. Its entry is a "settlement".
 //   - A "one" edge has a single target, like a property. Any other edge is a list.
 package graph
@@ -119,7 +120,7 @@ func (g *Graph) CacheSize() (bytes, maxBytes int) {
 }
 
 // Apply moves the graph to a later revision, whose entries are durable. The first call needs only the packs, and
-// the loads that cover or date a whole source; later calls need every entry. Only the committer may call it.
+// the loads that bear on a whole source's freshness; later calls need every entry. Only the committer may call it.
 func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	next := *g.head.Load()
 	next.revision = revision

@@ -115,7 +115,7 @@ func (m *missingLinks) add(r *Reader, e *record.Entry) {
 	}
 	u := unlinkedDecision{revision: e.GetRevision(), time: value.Instant(e.GetTime()), linkedTo: value.Ref("Agent/" + d.GetCaller().GetAgent())}
 	for _, node := range d.GetAbout() {
-		if !strings.HasPrefix(node, "Agent/") { // its history is likely the shorter
+		if !strings.HasPrefix(node, "Agent/") { // any other node is likely to have fewer decisions than the agent
 			u.linkedTo = value.Ref(node)
 			break
 		}

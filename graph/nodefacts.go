@@ -211,7 +211,7 @@ func firstField(fields []fieldHistory) (first, rest []fieldHistory) {
 
 // An assertion is what one source says of one field for one valid time.
 type assertion struct {
-	*fieldValue         // the one that holds, or else the last that had begun, or else any; nil if the view has none
+	*fieldValue         // the value that holds, or else one that explains why none does; nil if the source has said nothing
 	holds          bool // it gives the field a value at that time
 	endsOlderFacts bool // it retracts or replaces whatever the source said before, and gives no value for that time
 }

@@ -72,8 +72,8 @@ func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window 
 	}
 	l.list.Init(query, r.supposition, &r.uncertainty)
 	if other := l.list.WithObserved(); other != nil {
-		// Read the list with its observed ALLOWs too, so that the reader learns of them. This list might be read
-		// only because another list's observed ALLOW is left out. A later supposition must then try it with its own.
+		// Read the list with its observed ALLOWs too, so that the reader learns of them. Take the rule `size(a) > 0 || size(b) < 3`:
+		// it reads b only once a's observed ALLOWs are left out, and b's own must then be tried as well.
 		l.withObserved = &PriorList{Reading: &Reading{}, list: *other}
 		r.readPriors(l.withObserved, relinkers)
 		if remembered {

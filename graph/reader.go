@@ -45,7 +45,7 @@ type Reader struct {
 	supposition   *storedv1.Supposition // nil for the graph as it is on record
 	supposedLists []*PriorList          // those that were read under a supposition
 	sawStale      bool
-	uncertainty   history.Uncertainty
+	uncertainty   history.Uncertainty // the earlier ALLOWs that may or may not count
 
 	arena readerArena
 }

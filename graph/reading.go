@@ -17,7 +17,7 @@ type Reading struct {
 	Edges []*Edge // of a list
 	// Uncertain has the edges that a list leaves out because they may not hold.
 	Uncertain []*Edge
-	// NoOtherEdges says that a list is complete: it has no edge but those in Edges and Uncertain.
+	// NoOtherEdges says that a list has no edge but those in Edges and Uncertain. A list is Known only if none is uncertain too.
 	NoOtherEdges bool
 
 	Node     *Node         // nil for a query

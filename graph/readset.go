@@ -44,13 +44,13 @@ type changeTracker struct {
 	everything uint64 // the last revision that may have changed any part, as a pack does
 	buckets    [factBuckets + attemptBuckets + allowBuckets]uint64
 
-	// A decision that reads very many nodes is in every bucket of facts, and any load would conflict with it.
+	// A read set of very many nodes touches every bucket of facts, and any load would conflict with it.
 	// So the facts that loads have changed since some revision are also kept by their full hashes.
 	recentFacts      map[uint32]uint64
 	recentFactsSince uint64
 }
 
-// Each kind of part has its own buckets. Histories need far more than facts do: thousands of
+// Each kind of part has its own buckets. Lists of earlier decisions need far more than facts do: thousands of
 // them change while one decision waits for the committer, and it should seldom collide with any.
 const (
 	factBuckets    = 1 << 13

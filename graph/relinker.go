@@ -25,7 +25,7 @@ type Relinker interface {
 	Link(r *Reader, p *Prior, principal, nodeType string) ([]value.Ref, error)
 }
 
-// A formerAction is the definition that an action had up to a revision, if that linked to other nodes than the next one.
+// A formerAction is how an action was defined until a new schema, at some revision, changed the nodes that it is about.
 type formerAction struct {
 	*schema.Action
 	until uint64
@@ -82,7 +82,7 @@ func (r *Reader) addUnlinked(l *PriorList, relinker Relinker) {
 func (r *Reader) addUnresolved(l *PriorList, relinker Relinker, unresolved []unlinkedDecision) {
 	node := l.list.Query().Node
 	markUnknown := func(format string, args ...any) {
-		if !r.noteStale() {
+		if !r.noteStaleAndUseLastKnown() {
 			l.Reading.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, fmt.Sprintf(format, args...))
 		}
 	}

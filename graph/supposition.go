@@ -13,8 +13,8 @@ import (
 //   - Late: each permit was used as late as it could be, rather than at once.
 //   - WithoutObserved: some ALLOWs that only observing gave were refused.
 
-// noteStale notes that something stale was read, and reports whether the supposition takes it as it was last known.
-func (r *Reader) noteStale() (useLastKnown bool) {
+// noteStaleAndUseLastKnown notes that something stale was read, and reports whether the supposition takes it as it was last known.
+func (r *Reader) noteStaleAndUseLastKnown() bool {
 	r.sawStale = true
 	return r.supposition.GetLastKnown()
 }

@@ -177,8 +177,8 @@ func (h *historyCache) fetchOlder(ctx context.Context, w Window) error {
 		if err != nil {
 			return err
 		}
-		// No decision is dated after its entry, and entries' times never decrease. Growing
-		// by half keeps a run of ever older readers from rebuilding the totals for each.
+		// No decision is dated after its entry, and entries' times never decrease. Each fetch rebuilds the
+		// totals, so it adds at least half as many events as are cached, as a growing slice does.
 		if value.Instant(e.GetTime()) < start && len(older) >= cached/2 {
 			tooOld = e
 			break
@@ -221,9 +221,9 @@ func (h *historyCache) endFetch() {
 
 // entriesBackFrom yields the key's entries, without their traces, from a revision back to the first.
 func (h *historyCache) entriesBackFrom(ctx context.Context, revision uint64) iter.Seq2[*record.Entry, error] {
-	link, orders := record.LinkAbout, store.Range{}
+	link, orders := record.LinkAbout, store.Range{} // the store's index of all decisions on a node
 	if h.item.Kind == cache.Allows {
-		link, orders = record.LinkCounts, record.GroupRange(h.item.Name)
+		link, orders = record.LinkCounts, record.GroupRange(h.item.Name) // and of the ALLOWs that count against its caps, by action
 	}
 	orders.To, orders.Reverse = orders.From+record.Order(revision+1), true
 	return record.LinkedSummaries(ctx, h.index.Store, link, record.NodeTarget(h.item.Target), orders)

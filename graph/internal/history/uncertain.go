@@ -18,7 +18,7 @@ const allObserved = "*"
 const (
 	// maxCombined is how many observed ALLOWs, or lists of them, are left out in every combination.
 	maxCombined = 4
-	// maxSingly is how many lists are left out one at a time, where they are too many for that.
+	// maxSingly is how many lists are left out one at a time, where there are more than maxCombined.
 	maxSingly = 16
 )
 

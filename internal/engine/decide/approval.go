@@ -20,10 +20,10 @@ func Approvable(d *storedv1.Decision) bool {
 }
 
 // applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
-func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, usedProvenance bool) (err error) {
+func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, readSourceOrDates bool) (err error) {
 	whyNot := f.Approval.GetWhyVoid()
 	if whyNot == "" {
-		if whyNot, err = f.whyNotCovered(reader, d, usedProvenance); err != nil {
+		if whyNot, err = f.whyNotCovered(reader, d, readSourceOrDates); err != nil {
 			return err
 		}
 	}
@@ -39,7 +39,7 @@ func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, used
 
 // whyNotCovered says why the approval of the earlier REVIEW does not cover this one, and is empty where it does.
 // It does only if each objection now was an objection then, and read the same values then.
-func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, usedProvenance bool) (string, error) {
+func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, readSourceOrDates bool) (string, error) {
 	if !Approvable(d) || !Approvable(f.Reviewed) {
 		return "nobody can approve this until the facts arrive", nil
 	}
@@ -53,7 +53,7 @@ func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, used
 		if !slices.ContainsFunc(approved, func(asked *storedv1.Reason) bool { return proto.Equal(asked, r) }) {
 			return "other rules now ask for review", nil
 		}
-		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, usedProvenance), valuesRead(d, citedNow, r, usedProvenance))
+		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, readSourceOrDates), valuesRead(d, citedNow, r, readSourceOrDates))
 		// A rule that is unknown stopped early, and never read its later inputs. So compare the whole of the nodes too.
 		isUnknown := r.GetCode() != storedv1.Code_CODE_RULE_FAILED
 		if !sameValues || isUnknown && f.anyNodeChanged(reader, d) {
@@ -90,8 +90,8 @@ func objections(d *storedv1.Decision) []*storedv1.Reason {
 }
 
 // valuesRead returns, as text, what a reason's clock, scope and rule read. It goes by values, so that loading
-// the same values again changes nothing. withProvenance adds each value's source and dates.
-func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reason, withProvenance bool) (all []string) {
+// the same values again changes nothing. withSourceAndDates is for a rule that asked where a fact came from, or when.
+func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reason, withSourceAndDates bool) (all []string) {
 	for _, i := range ReadsOf(d, r) {
 		read := d.GetReads()[i]
 		parts := []string{d.GetNodes()[read.GetNode()], read.GetField(), read.GetState().String(), read.GetQuery(), read.GetResult()}
@@ -102,7 +102,7 @@ func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reas
 			if e.Role != storedv1.Role_ROLE_WINNER {
 				continue
 			}
-			if withProvenance {
+			if withSourceAndDates {
 				parts = append(parts, e.Fact.Source, e.Fact.From.String(), e.Fact.To.String(), e.Fact.AsOf.String())
 			}
 			switch f := e.Fact.Stored(); {

@@ -12,13 +12,17 @@
 //
 // Some terms, all from docs/concepts.md:
 //
+//   - A policy's version either "permits" its actions, subject to its rules, or only restricts them. What none permits is denied.
 //   - A policy's clock is an expression for the time that picks its version, such as the day of the purchase.
 //   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
+//   - A rule "matches" a request that is within its version's scope and its own guard. It "applies" unless another rule overrides it.
 //   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.
-//   - A decision is "about" the nodes that it is linked to. A cap is a rule that counts the earlier ALLOWs about a node.
+//   - A decision is linked to the nodes that it is "about": those in its request, and any extra ones that its
+//     action's "about" key gives. A cap is a rule that counts the earlier ALLOWs about a node.
 //   - An action can be "observed" while it is tried out: it then gets ALLOW, and its true verdict is only recorded.
+//   - A version can be "in shadow" while it is tried out: it is evaluated, and its verdict is only recorded.
 //   - Personal values and free text can be erased later. The log has only a "seal", a salted hash, in their place.
-//   - A permit is a signed ALLOW. Redeeming it, just before the action runs, decides its request once more.
+//   - A permit, the noun, is a signed ALLOW. Redeeming it, just before the action runs, decides its request once more.
 package decide
 
 import (
@@ -56,7 +60,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 
 	request, refusals := checkRequest(reader, plan, in.Request, in.Caller)
 	d.Request = request.toStore(in.Request)
-	var result policyVerdict
+	var result combinedVerdict
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, refusals
 	} else {
@@ -68,9 +72,9 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 		}
 	}
 
-	err := scratch.recordTrace(reader, request.nodes, result.about)
+	err := scratch.recordTrace(reader, request.nodes, result.extraNodes)
 	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
-		err = in.FollowUp.applyApproval(reader, d, result.usedProvenance)
+		err = in.FollowUp.applyApproval(reader, d, result.readSourceOrDates)
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err

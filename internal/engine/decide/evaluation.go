@@ -11,7 +11,7 @@ import (
 )
 
 // An evaluation is one pass over the policies for one request. Where a clock, a scope or a guard is
-// unknown, it evaluates every rule that may apply, and notes the branch on which each one does.
+// unknown, it evaluates every rule that may apply, and notes the [branch], or outcome of that unknown, on which each does.
 type evaluation struct {
 	interpreter rules.Interpreter // of expressions
 	arena       *record.Arena     // memory for the results
@@ -22,13 +22,13 @@ type evaluation struct {
 	permitting []candidateVersion // the versions that permit the action, if they govern
 	rules      []candidateRule
 
-	about        []value.Ref        // the nodes that the action's "about" gives
+	extraNodes   []value.Ref        // the nodes that the action's "about" gives
 	unknownAbout []*storedv1.Reason // why it could not give others
 }
 
 // A candidateVersion is a policy version that may govern the request.
 type candidateVersion struct {
-	clock, scope  branch // on which the clock picks it, and on which the request is in its scope
+	clock, scope  branch // the outcomes that it needs of its clock and its scope, where those are unknown
 	policyResult  *storedv1.PolicyResult
 	versionResult *storedv1.VersionResult
 }
@@ -36,7 +36,7 @@ type candidateVersion struct {
 // A candidateRule is a rule that may apply to the request.
 type candidateRule struct {
 	candidateVersion
-	guard      branch // on which its guard is true
+	guard      branch // likewise of its guard
 	rule       *rules.Rule
 	result     *storedv1.RuleResult
 	overriders []*candidateRule // the rules that take its place, where they match the request
@@ -65,10 +65,10 @@ func (e *evaluation) evaluate(reader *graph.Reader, inputs rules.Inputs, plan *r
 }
 
 func (e *evaluation) evaluateAbout(plan *rules.ActionPlan) {
-	e.about, e.unknownAbout = nil, nil
+	e.extraNodes, e.unknownAbout = nil, nil
 	for _, expression := range plan.About {
 		var whyUnknown *storedv1.Value
-		if e.about, whyUnknown = e.interpreter.AppendAboutNodes(expression, e.about); whyUnknown != nil {
+		if e.extraNodes, whyUnknown = e.interpreter.AppendAboutNodes(expression, e.extraNodes); whyUnknown != nil {
 			e.unknownAbout = append(e.unknownAbout, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: whyUnknown})
 		}
 	}
@@ -96,11 +96,11 @@ func (e *evaluation) pickVersions(p *rules.Policy) {
 		}
 	}
 
-	clock := e.branches.addUnknown(len(picked))
+	clockUnknown := e.branches.addUnknown(len(picked))
 	result.Versions = e.arena.Versions.Empty(len(picked))
 	for outcome, i := range picked {
-		if i >= 0 && p.Versions[i] != nil {
-			e.addVersion(p.Versions[i], result, versionUse{picked: true, pickedOn: branch{clock, outcome}, inForceNow: i == current})
+		if i >= 0 && p.Versions[i] != nil { // a version is nil if it is retired, or does not list this action
+			e.addVersion(p.Versions[i], result, versionUse{picked: true, pickedOn: branch{clockUnknown, outcome}, inForceNow: i == current})
 		}
 	}
 	if current >= 0 && p.Versions[current] != nil && !slices.Contains(picked, current) && hasFloor(p.Versions[current]) {
@@ -155,9 +155,9 @@ func (e *evaluation) addRule(version candidateVersion, index int, rule *rules.Ru
 	result := e.arena.Rules.AppendNew(&version.versionResult.Rules)
 	result.Rule = uint32(index)
 	if rule.When != nil {
-		applies, whyUnknown := e.interpreter.EvalCondition(rule.When)
+		guardHolds, whyUnknown := e.interpreter.EvalCondition(rule.When)
 		result.WhyGuardUnknown, result.Reads = whyUnknown, e.interpreter.TakeReads()
-		if !applies && whyUnknown == nil {
+		if !guardHolds && whyUnknown == nil {
 			result.Result = storedv1.Result_RESULT_NOT_APPLICABLE
 			return
 		}

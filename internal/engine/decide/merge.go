@@ -8,7 +8,7 @@ import (
 
 // merge takes in what the policies give under another supposition. It keeps the stricter verdict, the obligations
 // of both, and for a REVIEW the reasons of both. It reports whether the trace needs any of the other's results.
-func (p *policyVerdict) merge(other policyVerdict) (mattered bool) {
+func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 	for _, o := range other.obligations {
 		same := func(old *storedv1.Obligation) bool {
 			return old.GetName() == o.GetName() && old.GetJson() == o.GetJson() && old.GetRule() == o.GetRule()
@@ -17,18 +17,18 @@ func (p *policyVerdict) merge(other policyVerdict) (mattered bool) {
 			p.obligations = append(p.obligations, o)
 		}
 	}
-	p.about = append(p.about, other.about...)
-	p.usedProvenance = p.usedProvenance || other.usedProvenance
+	p.extraNodes = append(p.extraNodes, other.extraNodes...)
+	p.readSourceOrDates = p.readSourceOrDates || other.readSourceOrDates
 
-	if other.verdict > p.verdict { // swap the two, so that from here on p is the stricter and other the milder
-		other.obligations, other.about, other.usedProvenance = p.obligations, p.about, p.usedProvenance
+	if other.verdict > p.verdict { // swap the two, so that from here on p is at least as strict as other
+		other.obligations, other.extraNodes, other.readSourceOrDates = p.obligations, p.extraNodes, p.readSourceOrDates
 		*p, other = other, *p
 		mattered = true
 	}
-	if other.stopsObserved && !p.stopsObserved { // only the milder one would stop an observed action, so keep its reasons for that
+	if other.stopsObserved && !p.stopsObserved { // keep the reasons for which other would stop an observed action
 		p.stopsObserved, p.whyStopsObserved = true, other.whyStopsObserved
 		mattered = true
-		if other.verdict == deny { // perhaps by a floor, which is then the better reason
+		if other.verdict == deny { // both deny, and other's reasons may name the floor
 			p.reasons, p.results = other.reasons, other.results
 		} else if p.verdict == deny {
 			for _, reason := range other.whyStopsObserved {
@@ -61,7 +61,7 @@ func sameOrigin(a, b *storedv1.Reason) bool {
 }
 
 // copyResult copies the result that a reason names from another supposition's results, so that the trace explains the reason.
-func (p *policyVerdict) copyResult(results []*storedv1.PolicyResult, r *storedv1.Reason) {
+func (p *combinedVerdict) copyResult(results []*storedv1.PolicyResult, r *storedv1.Reason) {
 	i := slices.IndexFunc(results, func(policy *storedv1.PolicyResult) bool { return policy.GetPolicy() == r.GetPolicy() })
 	if i < 0 {
 		return

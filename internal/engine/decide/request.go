@@ -68,7 +68,7 @@ func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, requ
 		return refusals
 	}
 	p.findErasableParts(plan.Action, args)
-	for _, node := range named { // a caller that may not act for the principal was refused above
+	for _, node := range named { // the grant's own principal is checked beforehand, and gives the caller a refusal
 		if node != p.inputs.Principal && !GrantCovers(caller.GetEntities(), string(node)) {
 			return reasonf(storedv1.Code_CODE_NOT_GRANTED, "The caller was not granted %s.", node)
 		}

@@ -19,7 +19,7 @@ func shadowVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, 
 	if plan == nil {
 		return nil
 	}
-	var p policyVerdict
+	var p combinedVerdict
 	// A permit is cut short to the shortest window of any cap that was read. A cap in shadow must not do that.
 	reader.WithoutChangingShortestWindow(func() { p = strictestVerdict(e, reader, request, plan, false) })
 	return &storedv1.Unenforced{Verdict: p.verdict, Reasons: p.reasons, Policies: p.results, Differs: p.verdict != enforced}
@@ -27,7 +27,7 @@ func shadowVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, 
 
 // observe turns the DENY or REVIEW of an observed action into an ALLOW, and records the
 // true verdict. It does so only where every floor is sure to hold, and every cap will count the action.
-func observe(d *storedv1.Decision, plan *rules.ActionPlan, p policyVerdict) {
+func observe(d *storedv1.Decision, plan *rules.ActionPlan, p combinedVerdict) {
 	switch {
 	case p.verdict == storedv1.Verdict_VERDICT_UNSPECIFIED: // no policy saw the request
 		onlyLacksANode := d.GetReasons()[0].GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
@@ -36,7 +36,7 @@ func observe(d *storedv1.Decision, plan *rules.ActionPlan, p policyVerdict) {
 		}
 	case p.stopsObserved:
 		if d.GetVerdict() == deny && !slices.ContainsFunc(d.GetReasons(), (*storedv1.Reason).GetFloor) {
-			d.Reasons = slices.Concat(p.whyStopsObserved, d.GetReasons()) // its own reasons would not have stopped it
+			d.Reasons = slices.Concat(p.whyStopsObserved, d.GetReasons()) // say first why observing did not let the action through
 		}
 		return
 	}

@@ -33,10 +33,10 @@ func newDecision(reader *graph.Reader, in Input) (*storedv1.Decision, *Scratch) 
 }
 
 // recordTrace gives the decision all that the reader read, and the nodes that it is about:
-// those that its request names, and those that its action's "about" adds.
-func (s *Scratch) recordTrace(reader *graph.Reader, named, added []value.Ref) error {
-	about := s.arena.Texts.Empty(len(named) + len(added))
-	for _, nodes := range [][]value.Ref{named, added} {
+// those that its request names, and the extra ones from its action's "about".
+func (s *Scratch) recordTrace(reader *graph.Reader, named, extra []value.Ref) error {
+	about := s.arena.Texts.Empty(len(named) + len(extra))
+	for _, nodes := range [][]value.Ref{named, extra} {
 		for _, node := range nodes {
 			about = append(about, string(node))
 		}

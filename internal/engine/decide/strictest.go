@@ -9,15 +9,15 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// A policyVerdict is what the policies give a request, before any approval or observing.
+// A combinedVerdict is what all the policies together give a request, before any approval or observing.
 // The zero value is that of a request that was refused before any policy saw it.
-type policyVerdict struct {
-	verdict        storedv1.Verdict
-	reasons        []*storedv1.Reason
-	results        []*storedv1.PolicyResult
-	obligations    []*storedv1.Obligation
-	about          []value.Ref
-	usedProvenance bool // a rule asked for a fact's source or dates
+type combinedVerdict struct {
+	verdict           storedv1.Verdict
+	reasons           []*storedv1.Reason
+	results           []*storedv1.PolicyResult
+	obligations       []*storedv1.Obligation
+	extraNodes        []value.Ref // from the action's "about"
+	readSourceOrDates bool        // a rule asked where a fact came from, or when
 
 	// An action that is only observed is still stopped while a floor may fail, or while its "about" is unknown.
 	stopsObserved    bool
@@ -28,9 +28,9 @@ type policyVerdict struct {
 // other state that things may really be in. A stale value may still be what it last was, a permit may have been
 // used late, and an ALLOW that only observing gave may not deserve to count. The strictest of the verdicts
 // stands, so uncertainty can forbid an action, and can never permit one.
-func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) policyVerdict {
+func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
 	e.evaluate(reader, request.inputs, plan)
-	strictest := e.policyVerdict(observed)
+	strictest := e.combinedVerdict(observed)
 	if stale := staleNodes(reader, request); len(stale) > 0 && strictest.verdict != deny {
 		strictest.verdict = review
 		strictest.reasons = append(strictest.reasons, stale...)
@@ -45,7 +45,7 @@ func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedReques
 		again.evaluate(reader, request.inputs, plan)
 		stopSupposing()
 
-		other := again.policyVerdict(observed)
+		other := again.combinedVerdict(observed)
 		for _, reason := range slices.Concat(other.reasons, other.whyStopsObserved) {
 			reason.Supposition = supposition
 		}
@@ -60,13 +60,13 @@ func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedReques
 }
 
 // isFinal reports whether no supposition could make the answer stricter.
-func (p *policyVerdict) isFinal(observed bool) bool {
+func (p *combinedVerdict) isFinal(observed bool) bool {
 	return p.verdict == deny && (!observed || p.stopsObserved)
 }
 
-func (e *evaluation) policyVerdict(observed bool) policyVerdict {
-	p := policyVerdict{
-		verdict: e.verdict(), results: e.results, obligations: e.obligations(), about: e.about, usedProvenance: e.interpreter.HasReadProvenance(),
+func (e *evaluation) combinedVerdict(observed bool) combinedVerdict {
+	p := combinedVerdict{
+		verdict: e.verdict(), results: e.results, obligations: e.obligations(), extraNodes: e.extraNodes, readSourceOrDates: e.interpreter.HasReadProvenance(),
 	}
 	if p.verdict != deny && len(e.unknownAbout) > 0 {
 		// An ALLOW that is not linked to its nodes would escape every cap on them.

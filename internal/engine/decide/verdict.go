@@ -75,7 +75,7 @@ func (e *evaluation) mayAvoidDeny(v candidateVersion) bool {
 // either it applies, or one of the rules that override it matches too.
 func (r *candidateRule) mildestVerdict() storedv1.Verdict {
 	if r.mildest == storedv1.Verdict_VERDICT_UNSPECIFIED {
-		r.mildest = allow // ends the recursion in a cycle, which loading refuses among the versions that can still govern
+		r.mildest = allow // ends the recursion should overrides form a cycle, which only versions that are no longer in force can
 		mildest := r.verdict
 		for _, other := range r.overriders {
 			mildest = min(mildest, other.mildestVerdict())

@@ -24,7 +24,8 @@ type Batch struct {
 	cancel   context.CancelFunc
 }
 
-// maxWorkUnderLock is how long all of a batch's writes together may spend on work, such as deciding again, that they could also do without the lock.
+// maxWorkUnderLock is how long all of a batch's writes together may spend deciding again.
+// One that runs out of time fails, and its caller decides again without the lock.
 const maxWorkUnderLock = 100 * time.Millisecond
 
 // Deadline returns a context that ends once the batch has used its time for work under the lock.

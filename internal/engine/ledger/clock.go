@@ -15,8 +15,8 @@ const (
 	maxQuietLag = 5 * time.Second
 )
 
-// A clock gives the log's time, which is the host's unless that would take it back. It then goes on by the
-// host's monotonic clock. If it stood still, no permit would lapse and no fact go stale until the host caught up.
+// A clock gives the log's time, which never goes backwards. Usually that is the host's time. If the host's time steps back, the
+// log's time goes on by the host's monotonic clock. Standing still instead would keep permits from lapsing and facts from going stale.
 type clock struct {
 	host func() time.Time
 

@@ -32,7 +32,7 @@ const RestoreMarker = 1 << 62
 var errRestoring = errors.New("the tenant is being restored, or a restore of it was cut short; let precept restore finish, or run it again")
 
 // A Listener is told of the config entries when the ledger opens, and of every entry from then on, in order, once it is durable.
-// Config entries are those that every process must know: packs, grants, kill switches, keys, and loads that cover or date a whole source.
+// Config entries are those that every process must know: packs, grants, kill switches, keys, and the loads that bear on a whole source's freshness.
 type Listener func(*record.Entry)
 
 // A Ledger is one tenant's log.
