@@ -29,9 +29,9 @@ var ErrNotFound = errors.New("not found")
 
 // An Auditor reads one tenant's log, as far as its graph has followed it.
 type Auditor struct {
-	Store   store.Store
-	Graph   *graph.Graph
-	Catalog *rules.SetCache
+	Store      store.Store
+	Graph      *graph.Graph
+	PolicySets *rules.SetCache
 	// Large bounds the memory of the calls that make traces, replays and bundles.
 	Large budget.Pool
 
@@ -40,7 +40,7 @@ type Auditor struct {
 
 // New returns an auditor of the log in a store.
 func New(s store.Store, g *graph.Graph, sets *rules.SetCache) *Auditor {
-	return &Auditor{Store: s, Graph: g, Catalog: sets, activity: activity{lock: semaphore.NewWeighted(1)}}
+	return &Auditor{Store: s, Graph: g, PolicySets: sets, activity: activity{lock: semaphore.NewWeighted(1)}}
 }
 
 // Find returns the entry of a decision.
@@ -72,7 +72,7 @@ func NoDecision(id string) error {
 func (a *Auditor) viewOf(e *record.Entry) graph.View { return a.Graph.Head().At(e.GetRevision() - 1) }
 
 // policiesOf returns the policies that a decision was made with.
-func (a *Auditor) policiesOf(e *record.Entry) *rules.PolicySet { return a.Catalog.Of(a.viewOf(e)) }
+func (a *Auditor) policiesOf(e *record.Entry) *rules.PolicySet { return a.PolicySets.Of(a.viewOf(e)) }
 
 // Summary returns a decision without its trace.
 func (a *Auditor) Summary(e *record.Entry) *preceptv1.Decision {

@@ -35,7 +35,7 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 	d := record.IfEnforced(e.GetDecision())
 	in := ruleInspector{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
-		in.plan = a.Catalog.Of(view).WithProbes().Plan(d.GetRequest().GetAction())
+		in.plan = a.PolicySets.Of(view).WithProbes().Plan(d.GetRequest().GetAction())
 	}
 	for _, r := range slices.Concat(d.GetReasons(), in.outOfScope()) {
 		o := &preceptv1.Obstacle{Missing: missingFacts(view.Definitions().Schema, d, r)}

@@ -35,7 +35,7 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 		return err
 	}
 	t := &tracer{versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}
-	policies := a.Catalog.Of(view)
+	policies := a.PolicySets.Of(view)
 	to.Trace = t.trace(record.IfEnforced(d), policies)
 	if to.GetShadow() != nil {
 		to.Shadow.Trace = t.trace(inShadow(d), policies.Shadow())

@@ -194,7 +194,7 @@ func (r *Runner) lookBackRun(head graph.View) *run {
 	today := head.Definitions().Schema
 	return &run{Runner: r, head: head, isLookBack: true, substitute: func(then *graph.Definitions) (ruleset, error) {
 		if then.Schema == today {
-			return ruleset{today, r.auditor.Catalog.Of(head.At(then.Revision))}, nil
+			return ruleset{today, r.auditor.PolicySets.Of(head.At(then.Revision))}, nil
 		}
 		return laterRuleset(today, today, then.Schema, rules.Enforced(then.Policies()))
 	}}
@@ -270,7 +270,7 @@ func (r *Runner) decideToday(ctx context.Context, e *record.Entry, now value.Ins
 		}
 		reader.ExcludeDecisions(later.GetRevision())
 	}
-	policies := r.auditor.Catalog.Of(head)
+	policies := r.auditor.PolicySets.Of(head)
 	d, err := decide.Decide(reader, decide.Input{Policies: policies, Request: was.GetRequest(), Caller: caller})
 	if err != nil {
 		return nil, err

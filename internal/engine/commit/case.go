@@ -88,7 +88,7 @@ func (w *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (
 
 // requiredApprovals lists the groups that the rules which asked for review name, each with its highest quorum.
 func (w *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) {
-	policies := w.Catalog.Of(w.Graph.Head().At(e.GetRevision() - 1))
+	policies := w.PolicySets.Of(w.Graph.Head().At(e.GetRevision() - 1))
 	for _, r := range e.GetDecision().GetReasons() {
 		for _, rule := range policies.RulesBehind(r) {
 			i := slices.IndexFunc(needs, func(n RequiredApprovals) bool { return n.Group == rule.GetApprovers() })

@@ -53,7 +53,7 @@ func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant,
 	}
 	defer w.scratches.Put(scratch)
 	d, err := decide.Decide(reader, decide.Input{
-		Policies: w.Catalog.Of(view), Request: in.request, Caller: in.caller, FollowUp: in.FollowUp, Scratch: scratch,
+		Policies: w.PolicySets.Of(view), Request: in.request, Caller: in.caller, FollowUp: in.FollowUp, Scratch: scratch,
 	})
 	if err != nil {
 		return pendingDecision{}, err

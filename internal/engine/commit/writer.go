@@ -40,13 +40,13 @@ var (
 
 // A Writer writes one tenant's log.
 type Writer struct {
-	Tenant  string // its name
-	Store   store.Store
-	Graph   *graph.Graph
-	Ledger  *ledger.Ledger
-	Catalog *rules.SetCache
-	Access  *access.State
-	Keys    *signing.Keys
+	Tenant     string // its name
+	Store      store.Store
+	Graph      *graph.Graph
+	Ledger     *ledger.Ledger
+	PolicySets *rules.SetCache
+	Access     *access.State
+	Keys       *signing.Keys
 	// OnDecision is called with each new decision that this process has made durable. It may be nil, and must not block.
 	OnDecision func(*record.Entry)
 	// AnyTime accepts outcomes that are dated in the future. It is for an offline tenant, which guards nothing.

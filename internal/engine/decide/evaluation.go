@@ -99,7 +99,7 @@ func (e *evaluation) pickVersions(p *rules.Policy) {
 	clockUnknown := e.branches.addUnknown(len(picked))
 	result.Versions = e.arena.Versions.Empty(len(picked))
 	for outcome, i := range picked {
-		if i >= 0 && p.Versions[i] != nil { // a version is nil if it is retired, or does not list this action
+		if i >= 0 && p.Versions[i] != nil { // a version is nil if it does not list this action
 			e.addVersion(p.Versions[i], result, versionUse{picked: true, pickedOn: branch{clockUnknown, outcome}, inForceNow: i == current})
 		}
 	}

@@ -85,7 +85,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if opts.Offline {
 		g.AllowFutureDecisions()
 	}
-	c := &commit.Writer{Tenant: cmp.Or(opts.Name, "default"), Store: s, Graph: g, Catalog: catalog, Access: access.NewState(), AnyTime: opts.Offline}
+	c := &commit.Writer{Tenant: cmp.Or(opts.Name, "default"), Store: s, Graph: g, PolicySets: catalog, Access: access.NewState(), AnyTime: opts.Offline}
 	c.Keys = &signing.Keys{Publish: c.PublishKey}
 	c.OnDecision = t.onDecision
 	t.writer = c
