@@ -92,7 +92,7 @@ func (n *Node) existenceContradiction(source *schema.Source, claim existenceClai
 
 // mayBeNewer reports whether a fact arrived after an undated export, and may also have been written after it.
 func mayBeNewer(dated, export *Fact) bool {
-	if dated == nil || !dated.Dated || dated.Revision <= export.Revision {
+	if dated == nil || !dated.AsOfFromSource || dated.Revision <= export.Revision {
 		return false
 	}
 	startsLater := export.From != export.AsOf && export.From > dated.AsOf

@@ -81,7 +81,7 @@ func (n *Node) Existence() *Reading {
 		out.citeInactive(inactive)
 		out.state = storedv1.State_STATE_ABSENT
 		scope.requireCovered(field.Feeders, out)
-		knownToBeginLater := !ended && len(inactive) > 0 && out.Absent()
+		knownToBeginLater := !ended && len(inactive) > 0 && out.KnownAbsent()
 		if ended && endIsFresh || knownToBeginLater {
 			n.presence = gone
 		}

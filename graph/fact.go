@@ -15,11 +15,11 @@ import (
 // A Fact is one line of a load that was committed. It is never modified. It has what
 // deciding needs, and keeps the rest encoded, since facts are most of the cache.
 type Fact struct {
-	From, To value.Instant // its valid time; To is the first moment at which it does not hold
-	AsOf     value.Instant // when its source knew it
-	Revision uint64        // of its load
-	Seq      uint32        // its position in that load
-	Dated    bool          // its AsOf is one that its source gave, and not the time of its load
+	From, To       value.Instant // its valid time; To is the first moment at which it does not hold
+	AsOf           value.Instant // when its source knew it
+	Revision       uint64        // of its load
+	Seq            uint32        // its position in that load
+	AsOfFromSource bool          // else AsOf is the time of its load; see also [Fact.SourceAsOf]
 
 	retract       bool // it withdraws what the source said, over its valid time
 	correction    bool // it replaces what the source said over its valid time only, and not from its start onward
@@ -62,7 +62,7 @@ func (f *Fact) id() factID { return factID{f.load.id, f.Seq} }
 func newFact(stored *storedv1.Fact, encoded []byte, load *committedLoad) Fact {
 	f := Fact{
 		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever),
-		AsOf: value.Instant(stored.GetAsOf()), Dated: stored.GetDated(), undatedExport: stored.GetUndatedExport(),
+		AsOf: value.Instant(stored.GetAsOf()), AsOfFromSource: stored.GetDated(), undatedExport: stored.GetUndatedExport(),
 		Revision: load.revision, Seq: stored.GetSeq(), Node: stored.GetNode(), Source: stored.GetSource(), load: load, encoded: encoded,
 		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0,
 	}
@@ -137,7 +137,7 @@ func (f *Fact) parseProps(s *schema.Schema, stored *storedv1.Fact, personal *sto
 // SourceAsOf returns the as_of that the fact's source gave, or [value.Always] where it gave none.
 // That differs from AsOf in a snapshot with no date, whose facts all take the time of its load, even if they gave their own.
 func (f *Fact) SourceAsOf() value.Instant {
-	if f.Dated {
+	if f.AsOfFromSource {
 		return f.AsOf
 	}
 	return value.InstantOr(f.Stored().OwnAsOf, value.Always)

@@ -11,7 +11,8 @@
 //  1. fetch.go gets all the facts about the node, from the cache or the store. nodefacts.go sorts them by field and source.
 //  2. nodefacts.go finds what each source last asserted for that time.
 //  3. coverage.go and freshness.go tell whether a snapshot has ended that, and whether it is stale.
-//  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges.
+//  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges or, where
+//     the schema says "merge: rank", only those of the highest rank once it has covered the list.
 //
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
 // unchanged.go tells whether facts have changed since a reviewer approved or rejected a request.
@@ -29,6 +30,8 @@
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
 //   - An attempt is an earlier decision with any verdict. Rules can count a node's attempts, or only its ALLOWs.
 //   - An outcome is a report of what became of an ALLOW, such as that its action failed. Its entry is a "settlement".
+//   - A value is "stale" where only its last known state is on record. Mostly that is because its source has not confirmed
+//     it lately. A value from an undated export that a dated fact contradicts is treated alike.
 //   - A "one" edge has a single target, like a property. Any other edge is a list.
 package graph
 

@@ -46,7 +46,7 @@ func (n *Node) readList(f *schema.Field, out *Reading) {
 	covered := out.subReading()
 	scope.requireCovered(sourcesToCover(edge), &covered)
 	out.mergeSubReading(&covered)
-	out.NoOtherEdges = out.Known() || covered.Known() && !edge.One // a "one" edge that is uncertain is not kept in Uncertain
+	out.NoOtherEdges = out.KnownPresent() || covered.KnownPresent() && !edge.One // a "one" edge that is uncertain is not kept in Uncertain
 }
 
 // sourcesToCover returns the sources that must cover a list for it to be complete. Under "merge: rank" only the highest rank must.
@@ -120,7 +120,7 @@ func (l *listBuilder) addIfValueIs(n *Node, f *schema.Field, want any) {
 	single := l.out.subReading()
 	winner := pickByRank(all.values, ownValue, &single)
 	l.out.mergeSubReading(&single)
-	if !single.Known() {
+	if !single.KnownPresent() {
 		return
 	} else if value.Same(winner, want) {
 		l.add(n, e)
@@ -172,7 +172,7 @@ func (l *listBuilder) dropIfOutranked(e *Edge) bool {
 	for _, c := range covered.Evidence {
 		l.out.cite(c.Role, c.Fact)
 	}
-	if !covered.Known() { // a stale cover neither removes the edge nor lets it stand
+	if !covered.KnownPresent() { // a stale cover neither removes the edge nor lets it stand
 		l.out.markUnknown(covered.state, covered.dueTo)
 		l.out.Uncertain = append(l.out.Uncertain, e)
 	}

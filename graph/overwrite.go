@@ -18,7 +18,7 @@ type Overwrite struct {
 // without showing that it is newer, or nil. The load is known to be no older than since.
 func (np NodePreview) OverwrittenDatedFact(since value.Instant) *Overwrite {
 	overwrites := func(staged, earlier *Fact) bool {
-		if staged == nil || earlier == nil || !np.isStaged(staged) || staged.Dated {
+		if staged == nil || earlier == nil || !np.isStaged(staged) || staged.AsOfFromSource {
 			return false
 		}
 		if asOf := staged.SourceAsOf(); asOf != value.Always {
@@ -140,7 +140,7 @@ func (np NodePreview) DroppedPeriod() *Overwrite {
 		}
 		for _, at := range np.timesToCompare(f, histories[i:i+1]) {
 			was, is := h.assertionAt(np.before.reader.view.revision, at, nil), h.assertionAt(np.after.reader.view.revision, at, nil)
-			if was.holds && is.endsOlderFacts && !is.retract && !is.Dated && np.isStaged(is.Fact) &&
+			if was.holds && is.endsOlderFacts && !is.retract && !is.AsOfFromSource && np.isStaged(is.Fact) &&
 				isAnotherPeriod(was.Fact, is.Fact) && np.before.AtTime(at).decidingFact(f, h) == was.Fact {
 				return &Overwrite{what, was.Fact, is.Fact}
 			}

@@ -48,7 +48,7 @@ type PriorList struct {
 func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window time.Duration, relinkers ...Relinker) *PriorList {
 	within, text := history.Window{Start: value.Always}, ")"
 	if window > 0 {
-		within = history.Window{Start: r.now.Add(-window), Length: window, WithPermits: kind != AllAttempts && !r.ReplaysFirstRelease()}
+		within = history.Window{Start: r.now.Add(-window), Length: window, IncludeLatePermits: kind != AllAttempts && !r.ReplaysFirstRelease()}
 		text = ", " + window.String() + ")"
 		if kind == CountedAllows && (r.shortestWindow == 0 || window < r.shortestWindow) {
 			r.shortestWindow = window
@@ -106,7 +106,7 @@ func (r *Reader) loadHistory(l *history.List) {
 func (l *PriorList) Len() int { return l.list.Len() }
 
 // Subtotals returns a few values that add up, in any order, to the sum of a measure over the list.
-// It reports false where that takes a loop: one of the decisions has no such amount, or a very long one.
+// It reports false where that takes a loop: one of the decisions has no such amount, or one with too many digits for 64 bits.
 func (l *PriorList) Subtotals(m Measure) ([]any, bool) { return l.list.Subtotals(m) }
 
 // All returns each [*Prior] in the order of the log, and keeps them as the reading's value.

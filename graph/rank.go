@@ -125,7 +125,7 @@ func (n *Node) readSingle(f *schema.Field, out *Reading) {
 	}
 	winner := pickByRank(all.values, ownValue, out)
 	out.citeInactive(all.inactive)
-	if !out.Known() {
+	if !out.KnownPresent() {
 		return
 	}
 	target := n.target(f, all.values[0].fieldValue)

@@ -17,7 +17,7 @@ type Reading struct {
 	Edges []*Edge // of a list
 	// Uncertain has the edges that a list leaves out because they may not hold.
 	Uncertain []*Edge
-	// NoOtherEdges says that a list has no edge but those in Edges and Uncertain. A list is Known only if none is uncertain too.
+	// NoOtherEdges says that a list has no edge but those in Edges and Uncertain. A list is KnownPresent only if none is uncertain too.
 	NoOtherEdges bool
 
 	Node     *Node         // nil for a query
@@ -122,11 +122,11 @@ func (r *Reader) newQuery(query string) *Reading {
 	return out
 }
 
-// Known reports whether the reading has a value, or is a complete list.
-func (r *Reading) Known() bool { return r.state == storedv1.State_STATE_KNOWN }
+// KnownPresent reports whether the reading has a value, or is a complete list.
+func (r *Reading) KnownPresent() bool { return r.state == storedv1.State_STATE_KNOWN }
 
-// Absent reports whether there is known to be no value.
-func (r *Reading) Absent() bool { return r.state == storedv1.State_STATE_ABSENT }
+// KnownAbsent reports whether there is known to be no value.
+func (r *Reading) KnownAbsent() bool { return r.state == storedv1.State_STATE_ABSENT }
 
 // LacksCover reports whether the first reason that the reading is unknown is that some source has not covered it.
 // For a list, every member that it has is then certain.
@@ -134,7 +134,7 @@ func (r *Reading) LacksCover() bool { return r.state == storedv1.State_STATE_UNC
 
 // markUnknown makes the reading unknown. Only the first cause is kept.
 func (r *Reading) markUnknown(state storedv1.State, dueTo string) {
-	if r.Known() || r.Absent() {
+	if r.KnownPresent() || r.KnownAbsent() {
 		r.state, r.dueTo = state, dueTo
 	}
 }
@@ -147,7 +147,7 @@ func (r *Reading) subReading() Reading {
 // mergeSubReading takes in such a part. If that is unknown, so is the whole.
 func (r *Reading) mergeSubReading(part *Reading) {
 	r.Evidence = part.Evidence
-	if !part.Known() {
+	if !part.KnownPresent() {
 		r.markUnknown(part.state, part.dueTo)
 	}
 }
@@ -180,7 +180,7 @@ func (r *Reading) Problem() string {
 			what += " at " + r.Node.At.String()
 		}
 	}
-	if r.Absent() {
+	if r.KnownAbsent() {
 		return what + " has no value; test it with has() first"
 	}
 	return what + " is unknown: " + r.Cause()

@@ -10,7 +10,7 @@ import (
 // A supposition is a what-if: another state that things may really be in, where the log cannot tell. It has up to three parts:
 //
 //   - LastKnown: stale values are still what they last were, rather than unknown.
-//   - Late: each permit was used as late as it could be, rather than at once.
+//   - Late: each ALLOW's action ran as late as its permit allows, rather than at once.
 //   - WithoutObserved: some ALLOWs that only observing gave were refused.
 
 // noteStaleAndUseLastKnown notes that something stale was read, and reports whether the supposition takes it as it was last known.
@@ -19,7 +19,7 @@ func (r *Reader) noteStaleAndUseLastKnown() bool {
 	return r.supposition.GetLastKnown()
 }
 
-// AnyStale reports whether anything that the reader has read was stale.
+// AnyStale reports whether the reader has met anything of which it has only the last known state.
 func (r *Reader) AnyStale() bool { return r.sawStale }
 
 // Suppositions yields each supposition that could change something that the reader has read. It takes

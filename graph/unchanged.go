@@ -47,7 +47,7 @@ func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
 		}
 		node := value.Ref(d.GetNodes()[read.GetNode()])
 		then, now := was.readAgain(node, read), is.readAgain(node, read)
-		return now != nil && (now.Known() || now.Absent() || now.Value != nil) && then.resultText() != now.resultText()
+		return now != nil && (now.KnownPresent() || now.KnownAbsent() || now.Value != nil) && then.resultText() != now.resultText()
 	})
 	r.readParts = append(r.readParts, is.readParts...)
 	r.err = cmp.Or(r.err, was.err, is.err)
@@ -61,7 +61,7 @@ func (r *Reader) hasOtherResult(read *storedv1.Read) bool {
 		return false // earlier decisions are no facts, and the agent can add to them
 	}
 	i := slices.IndexFunc(r.readings, func(now *Reading) bool { return now.query == read.GetQuery() })
-	if i < 0 || !r.readings[i].Known() {
+	if i < 0 || !r.readings[i].KnownPresent() {
 		return false
 	}
 	return r.readings[i].result != read.GetResult() || read.GetState() != storedv1.State_STATE_KNOWN

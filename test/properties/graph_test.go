@@ -46,9 +46,9 @@ func follow(t sample, tt *tenanttest.Tenant, cacheBytes int) func() graph.View {
 
 func answerOf(r *graph.Reading) answer {
 	a := answer{state: unknown}
-	if r.Known() {
+	if r.KnownPresent() {
 		a.state = known
-	} else if r.Absent() {
+	} else if r.KnownAbsent() {
 		a.state = absent
 	}
 	switch v := r.Value.(type) {

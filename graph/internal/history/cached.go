@@ -63,14 +63,14 @@ func (h *historyCache) unlock() {
 
 // A Window is the stretch of time whose decisions a list has.
 type Window struct {
-	Start       value.Instant // [value.Always] where all are wanted
-	Length      time.Duration // zero where all are wanted
-	WithPermits bool          // an earlier decision is in it too, if its permit may be used in it
+	Start              value.Instant // [value.Always] where all are wanted
+	Length             time.Duration // zero where all are wanted
+	IncludeLatePermits bool          // an earlier decision is in it too, if its permit may be used in it
 }
 
 // covers reports whether the history reaches back far enough.
 func (h *historyCache) covers(w Window) bool {
-	return w.Start >= h.decidedFrom && (!w.WithPermits || w.Start >= h.permitsFrom)
+	return w.Start >= h.decidedFrom && (!w.IncludeLatePermits || w.Start >= h.permitsFrom)
 }
 
 // read returns totals that have a window's decisions, up to a revision.
@@ -165,7 +165,7 @@ func (h *historyCache) fetchOlder(ctx context.Context, w Window) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	case start != value.Always && w.WithPermits:
+	case start != value.Always && w.IncludeLatePermits:
 		start = start.Add(-margin - record.MaxPermitTTL)
 	case start != value.Always:
 		start = start.Add(-margin)

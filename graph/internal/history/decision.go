@@ -16,8 +16,8 @@ import (
 // A Decision is an earlier decision, with what had become of it at some revision. It is never modified.
 type Decision struct {
 	asDecided
-	outcome *outcome // nil until its first update
-	parsed  atomic.Pointer[parsedArgs]
+	later  *laterState // nil until its permit is redeemed, or an outcome is reported
+	parsed atomic.Pointer[parsedArgs]
 }
 
 // asDecided is the part of a [Decision] that no update changes.
@@ -38,8 +38,8 @@ type asDecided struct {
 	argsJSON            string
 }
 
-// An outcome is what the updates of a decision have said so far.
-type outcome struct {
+// A laterState is what has happened since a decision: the redemption of its permit, and its outcomes. Each of those is an [update].
+type laterState struct {
 	redeemedAt  *value.Instant   // when its permit last was
 	trueVerdict storedv1.Verdict // of that redemption, where only observing let it pass
 
@@ -96,31 +96,31 @@ func (d *Decision) ID() string { return d.id.String() }
 // Revision returns the revision of the decision's entry.
 func (d *Decision) Revision() uint64 { return d.id.Revision }
 
-// outcomeOrZero returns the decision's outcome, which is the zero value until it has one.
-func (d *Decision) outcomeOrZero() outcome {
-	if d.outcome == nil {
-		return outcome{}
+// laterOrZero returns the zero value until something has happened.
+func (d *Decision) laterOrZero() laterState {
+	if d.later == nil {
+		return laterState{}
 	}
-	return *d.outcome
+	return *d.later
 }
 
 // original returns the decision before any update. It keeps the parsed arguments for all its later states.
 func (d *Decision) original() *Decision {
-	for d.outcome != nil {
-		d = d.outcome.before
+	for d.later != nil {
+		d = d.later.before
 	}
 	return d
 }
 
 // onlyObserved reports whether the action would not have run, had it been enforced.
 func (d *Decision) onlyObserved() bool {
-	return d.trueVerdict != 0 || d.outcome != nil && d.outcome.trueVerdict != 0
+	return d.trueVerdict != 0 || d.later != nil && d.later.trueVerdict != 0
 }
 
 // asRefused returns an ALLOW that only observing gave as the DENY or REVIEW that it would have been.
 func (d *Decision) asRefused() *Decision {
 	a := d.asDecided
-	a.Verdict = cmp.Or(a.trueVerdict, d.outcomeOrZero().trueVerdict)
+	a.Verdict = cmp.Or(a.trueVerdict, d.laterOrZero().trueVerdict)
 	a.trueVerdict = 0
 	return &Decision{asDecided: a}
 }
@@ -128,7 +128,7 @@ func (d *Decision) asRefused() *Decision {
 // LatestStart returns the latest time at which the action may be started. A permit that
 // nobody has redeemed can be used on its signature alone, for as long as it lasts.
 func (d *Decision) LatestStart() value.Instant {
-	switch o := d.outcome; {
+	switch o := d.later; {
 	case o != nil && o.redeemedAt != nil:
 		return max(d.Time, *o.redeemedAt)
 	case o != nil && o.status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
@@ -138,7 +138,7 @@ func (d *Decision) LatestStart() value.Instant {
 }
 
 // ProducedID returns the id of what the action produced, if that was reported.
-func (d *Decision) ProducedID() string { return d.outcomeOrZero().producedID }
+func (d *Decision) ProducedID() string { return d.laterOrZero().producedID }
 
 // Args returns the decision's arguments. It fails where they were invalid, or
 // where the action has since changed their types. No error quotes a personal value.
@@ -186,13 +186,13 @@ func (d *Decision) parseArgs(s *schema.Schema, a *schema.Action) (*value.Map, er
 
 // CompletedAt returns when the action was done, if its last outcome says that it was.
 func (d *Decision) CompletedAt() (at value.Instant, done bool) {
-	o := d.outcomeOrZero()
+	o := d.laterOrZero()
 	return o.at, o.status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
 }
 
 // Cost returns the sum of the costs that the decision's outcomes reported. At first that is zero in any currency.
 func (d *Decision) Cost() (value.Money, error) {
-	switch cost := d.outcomeOrZero().cost.(type) {
+	switch cost := d.laterOrZero().cost.(type) {
 	case value.Money:
 		return cost, nil
 	case error:
@@ -203,9 +203,9 @@ func (d *Decision) Cost() (value.Money, error) {
 
 // after returns the decision as an update leaves it.
 func (d *Decision) after(u *update) *Decision {
-	next := d.outcomeOrZero()
+	next := d.laterOrZero()
 	next.revision, next.before = u.revision, d
-	updated := &Decision{asDecided: d.asDecided, outcome: &next}
+	updated := &Decision{asDecided: d.asDecided, later: &next}
 	if u.status == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED {
 		next.redeemedAt = &u.at
 		next.trueVerdict = cmp.Or(next.trueVerdict, u.trueVerdict)

@@ -42,8 +42,8 @@ func (f filter) matches(d *Decision) bool {
 		return false
 	case f.kind == AllAttempts:
 		return true
-	case f.kind == CompletedAllows && d.outcomeOrZero().status != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
+	case f.kind == CompletedAllows && d.laterOrZero().status != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		return false
 	}
-	return d.Verdict == storedv1.Verdict_VERDICT_ALLOW && !record.ReleasesAllow(d.outcomeOrZero().status)
+	return d.Verdict == storedv1.Verdict_VERDICT_ALLOW && !record.ReleasesAllow(d.laterOrZero().status)
 }

@@ -128,11 +128,11 @@ func (l *List) rowInView(i int) *Decision { return l.inView(l.totals.rows[i].Dec
 func (l *List) inView(d *Decision) *Decision {
 	window := l.query.Window
 	beforeWindow := d.Time < window.Start
-	if beforeWindow && (!window.WithPermits || d.permitExpires < window.Start) || slices.Contains(l.query.Excluded, d.id.Revision) {
+	if beforeWindow && (!window.IncludeLatePermits || d.permitExpires < window.Start) || slices.Contains(l.query.Excluded, d.id.Revision) {
 		return nil
 	}
-	for d.outcome != nil && d.outcome.revision > l.query.LastDurable {
-		d = d.outcome.before
+	for d.later != nil && d.later.revision > l.query.LastDurable {
+		d = d.later.before
 	}
 	for _, u := range l.uncommittedUpdates[d.id.Revision] {
 		d = d.after(u)
@@ -264,7 +264,7 @@ func (l *List) fillLastIDs(ids []record.ID, toRecheck []int) {
 func (l *List) Len() int { return l.length }
 
 // Subtotals returns a few values that add up, in any order, to the sum of a measure over the list.
-// It reports false where that takes a loop: one of the decisions has no such amount, or a very long one.
+// It reports false where that takes a loop: one of the decisions has no such amount, or one with too many digits for 64 bits.
 func (l *List) Subtotals(m Measure) ([]any, bool) {
 	if l.length == 0 {
 		return nil, true

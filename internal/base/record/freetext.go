@@ -64,7 +64,7 @@ func SealsText(d *storedv1.Decision) bool { return d.GetEvaluator() >= 4 }
 
 // LacksObligations reports whether the value of one of a decision's obligations was erased.
 func LacksObligations(d *storedv1.Decision) bool {
-	return slices.ContainsFunc(d.GetObligations(), func(o *storedv1.Obligation) bool { return o.GetErasable() && o.GetJson() == erasedJSON })
+	return slices.ContainsFunc(d.GetObligations(), func(o *storedv1.Obligation) bool { return o.GetFreeText() && o.GetJson() == erasedJSON })
 }
 
 // textFields yields the text fields of a decision, in an order that is part of the format. Nodes and reads come last,
@@ -72,7 +72,7 @@ func LacksObligations(d *storedv1.Decision) bool {
 func textFields(d *storedv1.Decision, requestHasText bool) iter.Seq[textField] {
 	return func(yield func(textField) bool) {
 		for _, o := range d.GetObligations() {
-			if !yield(textField{&o.Json, erasedJSON, o.GetErasable()}) {
+			if !yield(textField{&o.Json, erasedJSON, o.GetFreeText()}) {
 				return
 			}
 		}

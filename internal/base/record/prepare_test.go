@@ -113,10 +113,10 @@ func TestEveryFieldOfADecisionIsEncodedAsProtobufDoes(t *testing.T) {
 	full := &storedv1.Decision{}
 	fill(t, full.ProtoReflect())
 	for v := range record.SealedValues(full) {
-		v.Personal, v.Erasable = false, false
+		v.Personal, v.FreeText = false, false
 	}
 	for _, o := range full.GetObligations() {
-		o.Erasable = false
+		o.FreeText = false
 	}
 	full.Request.Args.Seal, full.Request.IdempotencyKey = nil, ""
 	bare := &storedv1.Decision{

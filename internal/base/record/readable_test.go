@@ -33,7 +33,7 @@ func TestACopyHasFreeTextOnlyWhereItCanBeErased(t *testing.T) {
 	const args = `{"note":"hello"}`
 	for personal, want := range map[bool]any{false: args, true: nil} {
 		prepared, err := record.PrepareDecision("bot", &storedv1.Decision{Request: &storedv1.Request{
-			Args: &storedv1.Value{Text: args, Personal: personal, Erasable: !personal}, ArgsAfterErasure: `{"note":"(erased)"}`,
+			Args: &storedv1.Value{Text: args, Personal: personal, FreeText: !personal}, ArgsAfterErasure: `{"note":"(erased)"}`,
 		}})
 		if err != nil {
 			t.Fatal(err)

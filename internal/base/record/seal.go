@@ -43,7 +43,7 @@ func sealOf(s *storedv1.Secret) [sha256.Size]byte {
 }
 
 // NeedsSeal reports whether a value is stored beside its entry, so that it can be erased.
-func NeedsSeal(v *storedv1.Value) bool { return v.GetPersonal() || v.GetErasable() }
+func NeedsSeal(v *storedv1.Value) bool { return v.GetPersonal() || v.GetFreeText() }
 
 // SealedValues yields each value of a decision that is [NeedsSeal], the arguments first.
 func SealedValues(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
@@ -93,11 +93,11 @@ func sealDecision(d *storedv1.Decision, p *storedv1.Personal) (textsSeal []byte,
 	for _, v := range values {
 		v.Seal, v.Text = Seal(p, v.GetText()), ""
 	}
-	p.PlainArgs = d.GetRequest().GetArgs().GetErasable()
+	p.PlainArgs = d.GetRequest().GetArgs().GetFreeText()
 
 	restoreTexts := func() {}
 	readsMayQuote := len(values) > 0 && slices.ContainsFunc(d.GetReads(), mayHoldText)
-	if readsMayQuote || slices.ContainsFunc(d.GetObligations(), (*storedv1.Obligation).GetErasable) {
+	if readsMayQuote || slices.ContainsFunc(d.GetObligations(), (*storedv1.Obligation).GetFreeText) {
 		textsSeal, restoreTexts, err = sealTexts(p, textFields(d, true))
 	}
 	return textsSeal, func() {

@@ -49,10 +49,10 @@ func (a *Auditor) DecideAsRecorded(ctx context.Context, reader *graph.Reader, e 
 	is, err := a.DecideWith(ctx, reader, a.policiesOf(e), e.GetDecision())
 	if !record.SealsText(e.GetDecision()) { // format 5 marked no text as erasable
 		for v := range record.Messages(is) {
-			v.Erasable = false
+			v.FreeText = false
 		}
 		for _, o := range is.GetObligations() {
-			o.Erasable = false
+			o.FreeText = false
 		}
 	}
 	return is, err

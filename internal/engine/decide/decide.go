@@ -17,6 +17,7 @@
 //   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
 //   - A rule "matches" a request that is within its version's scope and its own guard. It "applies" unless another rule overrides it.
 //   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.
+//   - An obligation is something that a rule tells the caller to do along with an ALLOW, such as to redact a field.
 //   - A decision is linked to the nodes that it is "about": those in its request, and any extra ones that its
 //     action's "about" key gives. A cap is a rule that counts the earlier ALLOWs about a node.
 //   - An action can be "observed" while it is tried out: it then gets ALLOW, and its true verdict is only recorded.

@@ -21,7 +21,7 @@ func (e *evaluation) evaluateObligations(r *candidateRule) {
 			return
 		}
 		r.obligations = append(r.obligations, &storedv1.Obligation{
-			Name: r.rule.Stored.GetObligations()[i].GetName().GetText(), Json: result.GetText(), Erasable: result.GetErasable(),
+			Name: r.rule.Stored.GetObligations()[i].GetName().GetText(), Json: result.GetText(), FreeText: result.GetFreeText(),
 			Rule: r.rule.Name, Confidential: r.rule.Stored.GetConfidential(),
 		})
 	}

@@ -64,7 +64,7 @@ func (p *parsedRequest) parse(reader *graph.Reader, plan *rules.ActionPlan, requ
 	if err != nil {
 		refusals := reasonf(storedv1.Code_CODE_INVALID_ARGUMENTS, "%v", err)
 		refusals[0].Message.Personal = plan.Action.Args.HoldsPersonal() // it may quote a value that was put in the wrong place
-		refusals[0].Message.Erasable = true
+		refusals[0].Message.FreeText = true
 		return refusals
 	}
 	p.findErasableParts(plan.Action, args)
@@ -155,7 +155,7 @@ func (p *parsedRequest) toStore(r *storedv1.Request) *storedv1.Request {
 	}
 	return &storedv1.Request{
 		Action:           r.GetAction(),
-		Args:             &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !p.nonPersonal, Erasable: p.nonPersonal && p.hasFreeText},
+		Args:             &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !p.nonPersonal, FreeText: p.nonPersonal && p.hasFreeText},
 		ArgsAfterErasure: p.argsAfterErasure,
 		Principal:        r.GetPrincipal(), DryRun: r.GetDryRun(), IdempotencyKey: r.GetIdempotencyKey(), AttemptId: r.GetAttemptId(),
 	}

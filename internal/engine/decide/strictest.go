@@ -24,10 +24,14 @@ type combinedVerdict struct {
 	whyStopsObserved []*storedv1.Reason
 }
 
-// strictestVerdict evaluates the policies on the graph as it is on record, and then under each supposition: each
-// other state that things may really be in. A stale value may still be what it last was, a permit may have been
-// used late, and an ALLOW that only observing gave may not deserve to count. The strictest of the verdicts
-// stands, so uncertainty can forbid an action, and can never permit one.
+// strictestVerdict evaluates the policies on the graph as it is on record, and then under each
+// supposition, which is another state that things may really be in:
+//
+//   - A stale value may still be what it last was.
+//   - An earlier ALLOW's action may have run as late as its permit allows, and so fall within a cap's window of time.
+//   - An earlier ALLOW that only observing gave may not deserve to count.
+//
+// The strictest of the verdicts stands, so uncertainty can forbid an action, and can never permit one.
 func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
 	e.evaluate(reader, request.inputs, plan)
 	strictest := e.combinedVerdict(observed)
@@ -96,7 +100,7 @@ func staleNodes(reader *graph.Reader, request *parsedRequest) (reasons []*stored
 		if node == request.inputs.Agent || node == request.inputs.Task || len(reasons) == maxNodeReasons {
 			continue
 		}
-		if exists := reader.Node(node).Existence(); !exists.Known() {
+		if exists := reader.Node(node).Existence(); !exists.KnownPresent() {
 			reasons = append(reasons, reasonf(storedv1.Code_CODE_STALE_ENTITY, "Cannot tell whether %s still exists: %s.", node, exists.Cause())...)
 		}
 	}

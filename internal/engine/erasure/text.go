@@ -71,7 +71,7 @@ func (s *search) findQuotes(e *record.Entry, sealed bool) {
 		}
 	}
 	for _, o := range d.GetObligations() {
-		if o.GetErasable() || !record.SealsText(d) {
+		if o.GetFreeText() || !record.SealsText(d) {
 			for _, leaf := range leaves(o.GetJson()) {
 				copies = append(copies, leaf.String())
 			}

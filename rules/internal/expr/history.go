@@ -52,7 +52,7 @@ func buildHistory(c *call) code {
 		if why := r.recordRead(list.Reading); why != nil {
 			return why
 		}
-		if !list.Reading.Known() {
+		if !list.Reading.KnownPresent() {
 			return unknownReading(list.Reading)
 		}
 		return list

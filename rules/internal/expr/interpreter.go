@@ -232,9 +232,9 @@ func (u *unknown) toStored(p *Program) *storedv1.Value {
 	case u == nil:
 		return nil
 	case u.reading != nil:
-		return &storedv1.Value{Text: u.reading.Problem(), Erasable: p.fromFreeText}
+		return &storedv1.Value{Text: u.reading.Problem(), FreeText: p.fromFreeText}
 	}
-	return &storedv1.Value{Text: shorten(u.message), Personal: p.personal, Erasable: p.fromFreeText}
+	return &storedv1.Value{Text: shorten(u.message), Personal: p.personal, FreeText: p.fromFreeText}
 }
 
 // EvalCondition evaluates a condition, or says why it is unknown.

@@ -124,7 +124,7 @@ func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
 			return f.To.Time()
 		}),
 		"as_of": field(cel.TimestampType, func(f *graph.Fact) any {
-			if !f.Dated {
+			if !f.AsOfFromSource {
 				return absent("as_of")
 			}
 			return f.AsOf.Time()

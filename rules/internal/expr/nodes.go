@@ -119,11 +119,11 @@ func fieldMember(t *types.Type, fields []ownedField, convert func(*graph.Reading
 }
 
 func unknownReading(reading *graph.Reading) *unknown {
-	return &unknown{reading: reading, absent: reading.Absent()}
+	return &unknown{reading: reading, absent: reading.KnownAbsent()}
 }
 
 func valueOf(reading *graph.Reading) any {
-	if reading.Known() {
+	if reading.KnownPresent() {
 		return reading.Value
 	}
 	if items, ok := reading.Value.([]any); ok {
@@ -141,7 +141,7 @@ func knownItemsOf(reading *graph.Reading) any {
 }
 
 func factOf(reading *graph.Reading) any {
-	if reading.Known() {
+	if reading.KnownPresent() {
 		return reading
 	}
 	return unknownReading(reading)
@@ -153,7 +153,7 @@ func edgesOf(reading *graph.Reading) any {
 	for i, e := range known {
 		edges[i] = e
 	}
-	if !reading.Known() && !reading.Absent() {
+	if !reading.KnownPresent() && !reading.KnownAbsent() {
 		return &partialList{edges, unknownReading(reading)}
 	}
 	return edges
@@ -228,9 +228,9 @@ func buildLookup(c *call) code {
 		switch why := r.recordRead(reading); {
 		case why != nil:
 			return why
-		case reading.Known():
+		case reading.KnownPresent():
 			return optional{n}
-		case reading.Absent():
+		case reading.KnownAbsent():
 			return optional{}
 		}
 		return unknownReading(reading)

@@ -22,7 +22,7 @@ func (r *Interpreter) EvalPlaceholder(p *Program) *storedv1.Value {
 	if why != nil {
 		return &storedv1.Value{Text: "(unknown)"}
 	}
-	return &storedv1.Value{Text: show(v), Personal: p.personal, Erasable: p.mayHoldFreeText(v)}
+	return &storedv1.Value{Text: show(v), Personal: p.personal, FreeText: p.mayHoldFreeText(v)}
 }
 
 // mayHoldFreeText reports whether v may hold free text from the arguments. A record always may, since it has all its fields.
@@ -160,7 +160,7 @@ func (r *Interpreter) EvalObligation(p *Program) (result, whyUnknown *storedv1.V
 	if room < 0 || len(json) > maxObligationBytes {
 		return nil, unknownf("an obligation's value is larger than %d bytes", maxObligationBytes).toStored(p)
 	}
-	return &storedv1.Value{Text: json, Erasable: p.mayHoldFreeText(v)}, nil
+	return &storedv1.Value{Text: json, FreeText: p.mayHoldFreeText(v)}, nil
 }
 
 // plainValue returns a value with ids in place of its nodes, and null for none. It stops once it has used up room, in bytes.

@@ -215,7 +215,7 @@ func (w *ownershipWalk) explain(u *ownership.Unknown) (string, []uint32) {
 	switch {
 	case u.Kind == ownership.Cycle:
 		text += "which is part of a circle"
-	case h.uncertain || !reading.Known() && statedHolding(h.edges[0]).Exact():
+	case h.uncertain || !reading.KnownPresent() && statedHolding(h.edges[0]).Exact():
 		text += "and " + reading.Problem()
 	case h.shareText() == "?%":
 		text += "whose share is missing, stale or no percentage"

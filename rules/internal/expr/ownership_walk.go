@@ -125,7 +125,7 @@ func (w *ownershipWalk) evalCondition(c *code, n *graph.Node) conditionResult {
 func (w *ownershipWalk) addRegister(v int, reading *graph.Reading) {
 	n, known := w.parties[v].node, knownEdges(reading)
 	edges := slices.Concat(known, reading.Uncertain)
-	open := !reading.Known() && !reading.Absent() && !reading.NoOtherEdges
+	open := !reading.KnownPresent() && !reading.KnownAbsent() && !reading.NoOtherEdges
 	if len(edges) == 0 && v > 0 { // the trace shows an empty list only if the answer turns on it
 		w.reads = w.reads[:len(w.reads)-1]
 	}

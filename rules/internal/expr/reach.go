@@ -106,7 +106,7 @@ func (s *search) run(goal value.Ref) (found bool, limit *unknown) {
 		if reading == nil {
 			continue
 		}
-		if s.firstUnknown == nil && !reading.Known() && !reading.Absent() {
+		if s.firstUnknown == nil && !reading.KnownPresent() && !reading.KnownAbsent() {
 			s.firstUnknown, s.firstUnknownAt = reading, i
 		}
 		for _, e := range knownEdges(reading) {

@@ -141,7 +141,7 @@ func (w *walk) read(n *graph.Node, name string) (*graph.Reading, *unknown) {
 
 // knownEdges returns those of a reading's edges that are known to hold.
 func knownEdges(reading *graph.Reading) []*graph.Edge {
-	if reading.Known() && reading.Field.Type.Kind != schema.List {
+	if reading.KnownPresent() && reading.Field.Type.Kind != schema.List {
 		return []*graph.Edge{reading.Edge()}
 	}
 	return reading.Edges

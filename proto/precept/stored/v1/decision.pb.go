@@ -678,7 +678,7 @@ type Obligation struct {
 	// That rule's name is not for agents.
 	Confidential bool `protobuf:"varint,4,opt,name=confidential,proto3" json:"confidential,omitempty"`
 	// Its value may hold free text, and is sealed with the entry's other texts.
-	Erasable      bool `protobuf:"varint,5,opt,name=erasable,proto3" json:"erasable,omitempty"`
+	FreeText      bool `protobuf:"varint,5,opt,name=free_text,json=freeText,proto3" json:"free_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -741,9 +741,9 @@ func (x *Obligation) GetConfidential() bool {
 	return false
 }
 
-func (x *Obligation) GetErasable() bool {
+func (x *Obligation) GetFreeText() bool {
 	if x != nil {
-		return x.Erasable
+		return x.FreeText
 	}
 	return false
 }
@@ -1141,7 +1141,7 @@ func (x *Caller) GetActionIsObserved() bool {
 	return false
 }
 
-// Value is a text. One that is personal or erasable is stored as its seal alone.
+// Value is a text. One that is personal or free text is stored as its seal alone.
 type Value struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The text.
@@ -1151,7 +1151,7 @@ type Value struct {
 	// The text's seal.
 	Seal []byte `protobuf:"bytes,3,opt,name=seal,proto3" json:"seal,omitempty"`
 	// It may hold free text. That hides it from nobody.
-	Erasable      bool `protobuf:"varint,4,opt,name=erasable,proto3" json:"erasable,omitempty"`
+	FreeText      bool `protobuf:"varint,4,opt,name=free_text,json=freeText,proto3" json:"free_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1207,9 +1207,9 @@ func (x *Value) GetSeal() []byte {
 	return nil
 }
 
-func (x *Value) GetErasable() bool {
+func (x *Value) GetFreeText() bool {
 	if x != nil {
-		return x.Erasable
+		return x.FreeText
 	}
 	return false
 }
@@ -1885,14 +1885,14 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\averdict\x18\x01 \x01(\x0e2\x1a.precept.stored.v1.VerdictR\averdict\x123\n" +
 	"\areasons\x18\x02 \x03(\v2\x19.precept.stored.v1.ReasonR\areasons\x12;\n" +
 	"\bpolicies\x18\x03 \x03(\v2\x1f.precept.stored.v1.PolicyResultR\bpolicies\x12\x18\n" +
-	"\adiffers\x18\x04 \x01(\bR\adiffers\"\x88\x01\n" +
+	"\adiffers\x18\x04 \x01(\bR\adiffers\"\x89\x01\n" +
 	"\n" +
 	"Obligation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +
 	"\x04rule\x18\x03 \x01(\tR\x04rule\x12\"\n" +
-	"\fconfidential\x18\x04 \x01(\bR\fconfidential\x12\x1a\n" +
-	"\berasable\x18\x05 \x01(\bR\berasable\"|\n" +
+	"\fconfidential\x18\x04 \x01(\bR\fconfidential\x12\x1b\n" +
+	"\tfree_text\x18\x05 \x01(\bR\bfreeText\"|\n" +
 	"\bApproval\x12'\n" +
 	"\x0freview_revision\x18\x01 \x01(\x04R\x0ereviewRevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
@@ -1922,12 +1922,12 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x06grants\x18\x04 \x03(\x04R\x06grants\x12\x1a\n" +
 	"\bentities\x18\x05 \x03(\tR\bentities\x123\n" +
 	"\arefusal\x18\x06 \x01(\v2\x19.precept.stored.v1.ReasonR\arefusal\x12,\n" +
-	"\x12action_is_observed\x18\a \x01(\bR\x10actionIsObserved\"g\n" +
+	"\x12action_is_observed\x18\a \x01(\bR\x10actionIsObserved\"h\n" +
 	"\x05Value\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
-	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1a\n" +
-	"\berasable\x18\x04 \x01(\bR\berasable\"\xdd\x02\n" +
+	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1b\n" +
+	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xdd\x02\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
