@@ -25,7 +25,7 @@ type Difference struct {
 	Name   string // of the type, the property or the edge, as a covers line has it
 	Effect Effect
 	Text   string   // what changes or ends, without personal values; it may be empty
-	Lost   []string // each further period of which the sources no longer say what they did
+	Lost   []string // the periods that the load removes or changes, apart from the one in Text
 }
 
 // Differences returns what the load does to the node and to the edges from it.

@@ -25,7 +25,7 @@
 //   - A load is one file of facts. A pack is an author's folder, with a schema, policies, and perhaps facts too.
 //   - An export is a dump from a source's own system. An undated one does not say when it was made.
 //   - A source "feeds" the fields that the schema lets it assert.
-//   - A covers line is a source's statement that it has sent all it knows of some fields.
+//   - A covers line is a source's statement that it has sent all it knows of some fields, for all nodes or for one.
 //     Only then does a missing fact mean that there is no value.
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
 //   - An attempt is an earlier decision with any verdict. Rules can count a node's attempts, or only its ALLOWs.
@@ -60,7 +60,7 @@ type Graph struct {
 
 	// The cache's lock also orders a fetch against the entries that would make it out of date.
 	cache        *cache.Cache
-	globalCovers map[factID]*Fact // the covers lines that are not of one node; the cache's lock guards it
+	globalCovers map[factID]*Fact // the covers lines for all nodes; the cache's lock guards it
 
 	readers   sync.Pool
 	fieldKeys keyInterner
@@ -71,7 +71,7 @@ type Graph struct {
 type state struct {
 	revision    uint64
 	definitions []*Definitions // oldest first
-	coverage    coverage       // the covers lines that are not of one node
+	coverage    coverage       // the covers lines for all nodes
 	lastLoad    uint64
 	latestAsOfs map[string][]latestAsOf // by source, oldest first
 }
@@ -83,7 +83,7 @@ type Definitions struct {
 	Versions []Version
 	Packs    []*storedv1.Pack // each that was loaded, oldest first
 
-	formerActions []formerAction
+	formerActions []formerAction // how actions were defined before a schema changed which nodes they are about
 }
 
 // A Version is a policy version, with the revision at which it was loaded.
@@ -123,7 +123,7 @@ func (g *Graph) CacheSize() (bytes, maxBytes int) {
 }
 
 // Apply moves the graph to a later revision, whose entries are durable. The first call needs only the packs, and
-// the loads that bear on a whole source's freshness; later calls need every entry. Only the committer may call it.
+// the loads that cover all nodes or advance a source's latest as_of; later calls need every entry. Only the committer may call it.
 func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	next := *g.head.Load()
 	next.revision = revision

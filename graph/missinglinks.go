@@ -82,7 +82,8 @@ func (m *missingLinks) find(r *Reader, node value.Ref, since value.Instant, unti
 	return inRange(m.byNode[node]), inRange(m.unresolved)
 }
 
-// scan takes in a range of the action's decisions that is next to those that it has. Going backwards, it stops before a time.
+// scan takes in a range of the action's decisions, next to those that it has, from the store's index by action. That
+// index's sort key, record.Order, is the revision. Going backwards, it stops before a time.
 func (m *missingLinks) scan(r *Reader, revisions store.Range, since value.Instant) {
 	withoutTraces := record.LinkedSummaries(r.ctx, r.view.graph.store, record.LinkAction, record.ActionTarget(m.item.Target), revisions)
 	for e, err := range withoutTraces {

@@ -10,7 +10,7 @@ type Kind string
 
 // The kinds. None has a dry run or a redemption.
 const (
-	CountedAllows   Kind = "prior"     // the ALLOWs that have not failed, been undone, or had a required permit run out unused
+	CountedAllows   Kind = "prior"     // the ALLOWs that still count: no outcome says that the action failed, was undone or never ran
 	CompletedAllows Kind = "completed" // those that were reported done
 	AllAttempts     Kind = "attempts"  // every verdict
 )

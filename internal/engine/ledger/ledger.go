@@ -32,7 +32,8 @@ const RestoreMarker = 1 << 62
 var errRestoring = errors.New("the tenant is being restored, or a restore of it was cut short; let precept restore finish, or run it again")
 
 // A Listener is told of the config entries when the ledger opens, and of every entry from then on, in order, once it is durable.
-// Config entries are those that every process must know: packs, grants, kill switches, keys, and the loads that bear on a whole source's freshness.
+// Config entries are those that every process must know: packs, grants, kill switches, keys, and the
+// loads that cover all nodes or advance a source's latest as_of.
 type Listener func(*record.Entry)
 
 // A Ledger is one tenant's log.
@@ -85,6 +86,7 @@ func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 		l.clock.advanceTo(value.Instant(last.GetTime()))
 	}
 	var config []*record.Entry
+	// The store's secondary indexes are called links. These two list the config entries.
 	links := map[string]store.Range{record.LinkConfig: {}, record.LinkExpiringConfig: record.ExpiringAfter(int64(l.clock.latest))}
 	for link, r := range links {
 		for e, err := range record.LinkedEntries(ctx, l.store, link, record.TenantTarget, r) {
