@@ -93,11 +93,6 @@ type server struct {
 	http   *http.Server
 }
 
-// Serve is [Options.Serve] with the defaults.
-func Serve(ctx context.Context, l net.Listener, tenants ...Tenant) error {
-	return Options{}.Serve(ctx, l, tenants...)
-}
-
 // Serve answers calls on l until ctx ends or l fails, and closes l. As it stops,
 // health turns to NOT_SERVING, new calls are refused, and those under way have
 // 20 seconds to finish before they are cancelled. When it returns, no call is running on a tenant.

@@ -25,7 +25,7 @@ func serve(b *testing.B, t *tenant.Tenant) *grpc.ClientConn {
 	must(t.EnsureAdmin(b.Context(), token))(b)
 	l := must(net.Listen("tcp", "127.0.0.1:0"))(b)
 	ended := make(chan error)
-	go func() { ended <- server.Serve(b.Context(), l, t) }()
+	go func() { ended <- server.Options{}.Serve(b.Context(), l, t) }()
 	b.Cleanup(func() { must(0, <-ended)(b) })
 	conn := must(grpc.NewClient(l.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials())))(b)
 	tenanttest.CloseAfter(b, conn)
