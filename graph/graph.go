@@ -28,10 +28,10 @@
 //   - A covers line is a source's statement that it has sent all it knows of some fields, for all nodes or for one.
 //     Only then does a missing fact mean that there is no value.
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
-//   - An attempt is an earlier decision with any verdict. Rules can count a node's attempts, or only its ALLOWs.
+//   - An attempt is an earlier decision with any verdict, other than a dry run or the redemption of a permit.
 //   - An outcome is a report of what became of an ALLOW, such as that its action failed. Its entry is a "settlement".
-//   - A value is "stale" where only its last known state is on record. Mostly that is because its source has not confirmed
-//     it lately. A value from an undated export that a dated fact contradicts is treated alike.
+//   - A value is "stale", and reads as unknown, where its source has not confirmed it lately. A value from an
+//     undated export that a dated fact contradicts is treated alike.
 //   - A "one" edge has a single target, like a property. Any other edge is a list.
 package graph
 

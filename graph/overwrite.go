@@ -7,7 +7,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// An Overwrite is something that a source said earlier, and that a staged fact with no date would replace.
+// An Overwrite is something that a source said earlier, and that a staged fact with no as_of would replace.
 type Overwrite struct {
 	What    string // a node, a value or an edge
 	Earlier *Fact
@@ -124,7 +124,7 @@ func (n *Node) datedDecidingFact(f *schema.Field, h *fieldHistory) *Fact {
 }
 
 // DroppedPeriod returns an earlier period that the load would drop only because a fact
-// about another period has an end and no date, or nil.
+// about another period has a valid_to, and no as_of from its source, or nil.
 func (np NodePreview) DroppedPeriod() *Overwrite {
 	if np.after.Type == nil || len(np.before.History()) == 0 {
 		return nil
@@ -152,12 +152,12 @@ func (np NodePreview) DroppedPeriod() *Overwrite {
 // isAnotherPeriod tells a contract for January that is loaded after one for March (true) from a fact
 // that only gives the March contract an end date (false). ending is the new fact, which has a valid_to.
 func isAnotherPeriod(earlier, ending *Fact) bool {
-	startsOnADate := func(f *Fact) bool { return f.From != value.Always && f.From != f.AsOf }
+	hasOwnValidFrom := func(f *Fact) bool { return f.From != value.Always && f.From != f.AsOf }
 	switch {
-	case earlier.From == ending.From, !startsOnADate(earlier) && earlier.To == value.Forever: // the same start, or none to compare
+	case earlier.From == ending.From, !hasOwnValidFrom(earlier) && earlier.To == value.Forever: // the same start, or none to compare
 		return false
 	case ending.To <= earlier.From: // it is over before the other begins
 		return true
 	}
-	return startsOnADate(ending) && (ending.From < earlier.From || earlier.To < value.Forever)
+	return hasOwnValidFrom(ending) && (ending.From < earlier.From || earlier.To < value.Forever)
 }

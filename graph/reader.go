@@ -42,7 +42,7 @@ type Reader struct {
 	shortestWindow    time.Duration
 
 	excluded      []uint64              // see [Reader.ExcludeDecisions]
-	supposition   *storedv1.Supposition // nil for the graph as it is on record
+	supposition   *storedv1.Supposition // nil where nothing is supposed
 	supposedLists []*PriorList          // those that were read under a supposition
 	sawStale      bool
 	uncertainty   history.Uncertainty // the earlier ALLOWs that may or may not count

@@ -59,7 +59,7 @@ func (r *Reader) NodesWithEdgeTo(to value.Ref, edge string) []*Node {
 func (r *Reader) nodesWithEdgeTo(n *Node, edge *schema.Edge) []*Node {
 	k := cache.Key{Kind: cache.ReverseIndex, Target: string(n.Ref), Name: edge.Name}
 	return r.readReverseIndex(k, n.At, func(s store.Store) iter.Seq2[store.Record, error] {
-		return s.Linked(r.ctx, record.LinkIncoming, record.NodeTarget(k.Target), record.GroupRange(edge.Name))
+		return s.Linked(r.ctx, record.LinkIncoming, record.NodeTarget(k.Target), record.OrdersWithPrefix(edge.Name))
 	})
 }
 

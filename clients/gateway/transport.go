@@ -54,7 +54,11 @@ func (c command) Connect(ctx context.Context) (mcp.Connection, error) {
 		return nil, err
 	}
 	defer func() { _ = stderr.Close() }() // the command has its own copy
-	go c.logStderr(stderrReader)
+	logged := make(chan struct{})
+	go func() {
+		defer close(logged)
+		c.logStderr(stderrReader)
+	}()
 	runCtx, terminate := context.WithCancel(context.WithoutCancel(ctx))
 	cmd := exec.CommandContext(runCtx, c.Command[0], c.Command[1:]...)
 	cmd.Dir, cmd.Stderr = c.Dir, stderr
@@ -72,7 +76,7 @@ func (c command) Connect(ctx context.Context) (mcp.Connection, error) {
 	}
 	messages, filtered := io.Pipe()
 	go func() { filtered.CloseWithError(c.filterMessages(filtered, stdout)) }()
-	conn, err := (&mcp.IOTransport{Reader: messages, Writer: commandInput{stdin, cmd, terminate}}).Connect(ctx)
+	conn, err := (&mcp.IOTransport{Reader: messages, Writer: commandInput{stdin, cmd, terminate, logged}}).Connect(ctx)
 	return &tappedConnection{Connection: conn}, err
 }
 
@@ -81,12 +85,18 @@ type commandInput struct {
 	io.WriteCloser
 	cmd       *exec.Cmd
 	terminate context.CancelFunc
+	logged    <-chan struct{} // closed once all of its stderr is in the log
 }
 
 func (in commandInput) Close() error {
 	defer in.terminate()
 	defer time.AfterFunc(exitWait, in.terminate).Stop()
-	return errors.Join(in.WriteCloser.Close(), in.cmd.Wait())
+	err := errors.Join(in.WriteCloser.Close(), in.cmd.Wait())
+	select { // its last lines may say why it ended
+	case <-in.logged:
+	case <-time.After(exitWait): // a child of the command still has its stderr
+	}
+	return err
 }
 
 // filterMessages passes on the lines of a command's output that are messages. It logs the others, at which the SDK would end the session.

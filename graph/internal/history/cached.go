@@ -223,7 +223,7 @@ func (h *historyCache) endFetch() {
 func (h *historyCache) entriesBackFrom(ctx context.Context, revision uint64) iter.Seq2[*record.Entry, error] {
 	link, orders := record.LinkAbout, store.Range{} // the store's index of all decisions on a node
 	if h.item.Kind == cache.Allows {
-		link, orders = record.LinkCounts, record.GroupRange(h.item.Name) // and of the ALLOWs that count against its caps, by action
+		link, orders = record.LinkCounts, record.OrdersWithPrefix(h.item.Name) // and of the ALLOWs that count against its caps, by action
 	}
 	orders.To, orders.Reverse = orders.From+record.Order(revision+1), true
 	return record.LinkedSummaries(ctx, h.index.Store, link, record.NodeTarget(h.item.Target), orders)

@@ -216,8 +216,8 @@ func IndexedValueTarget(property, json string) string {
 	return valuePrefix + property + "/" + digest(json)
 }
 
-// GroupRange returns the range of the links that are grouped under an edge's or an action's name.
-func GroupRange(name string) store.Range { return store.Prefix(name + sep) }
+// OrdersWithPrefix returns the range of the links that are grouped under an edge's or an action's name.
+func OrdersWithPrefix(name string) store.Range { return store.Prefix(name + sep) }
 
 func digest(parts ...string) string {
 	var b []byte

@@ -6,7 +6,7 @@
 //  1. request.go refuses a request that is not granted, or does not fit the schema and the graph.
 //  2. evaluation.go picks each policy's version, and evaluates its rules.
 //  3. verdict.go combines their results: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
-//  4. strictest.go repeats 2 and 3 where the graph may differ from what is on record, and keeps the strictest verdict.
+//  4. strictest.go repeats 2 and 3 under what-ifs, such as that a stale value still holds, and keeps the strictest verdict.
 //  5. approval.go turns a REVIEW that people have approved into an ALLOW.
 //  6. rollout.go handles policies and actions that are being tried out, and are not yet enforced.
 //
@@ -75,7 +75,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 
 	err := scratch.recordTrace(reader, request.nodes, result.extraNodes)
 	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
-		err = in.FollowUp.applyApproval(reader, d, result.readSourceOrDates)
+		err = in.FollowUp.applyApproval(reader, d, result.rulesReadProvenance)
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err

@@ -96,11 +96,11 @@ func (e *evaluation) pickVersions(p *rules.Policy) {
 		}
 	}
 
-	clockUnknown := e.branches.addUnknown(len(picked))
+	clockUnknownIndex := e.branches.addUnknown(len(picked))
 	result.Versions = e.arena.Versions.Empty(len(picked))
 	for outcome, i := range picked {
 		if i >= 0 && p.Versions[i] != nil { // a version is nil if it does not list this action
-			e.addVersion(p.Versions[i], result, versionUse{picked: true, pickedOn: branch{clockUnknown, outcome}, inForceNow: i == current})
+			e.addVersion(p.Versions[i], result, versionUse{picked: true, pickedOn: branch{clockUnknownIndex, outcome}, inForceNow: i == current})
 		}
 	}
 	if current >= 0 && p.Versions[current] != nil && !slices.Contains(picked, current) && hasFloor(p.Versions[current]) {

@@ -18,10 +18,10 @@ func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 		}
 	}
 	p.extraNodes = append(p.extraNodes, other.extraNodes...)
-	p.readSourceOrDates = p.readSourceOrDates || other.readSourceOrDates
+	p.rulesReadProvenance = p.rulesReadProvenance || other.rulesReadProvenance
 
 	if other.verdict > p.verdict { // swap the two, so that from here on p is at least as strict as other
-		other.obligations, other.extraNodes, other.readSourceOrDates = p.obligations, p.extraNodes, p.readSourceOrDates
+		other.obligations, other.extraNodes, other.rulesReadProvenance = p.obligations, p.extraNodes, p.rulesReadProvenance
 		*p, other = other, *p
 		mattered = true
 	}

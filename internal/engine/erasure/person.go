@@ -134,7 +134,7 @@ func (p *personNodes) addUnshared(ctx context.Context, found []string, node stri
 // neighbours yields the other end of each fact of an edge from a node, or to it.
 func (p *personNodes) neighbours(ctx context.Context, node string, edge *schema.Edge, forward bool) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		recs := p.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.GroupRange(edge.Name))
+		recs := p.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.OrdersWithPrefix(edge.Name))
 		if forward {
 			recs = p.store.Scan(ctx, record.NodeRange(node))
 		}

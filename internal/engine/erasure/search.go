@@ -124,7 +124,7 @@ func (s *search) findFacts(ctx context.Context) error {
 			if !edge.To.Admits(value.Ref(node).Type()) || !holdsPersonal(edge.Props) {
 				continue
 			}
-			for rec, err := range s.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.GroupRange(edge.Name)) {
+			for rec, err := range s.store.Linked(ctx, record.LinkIncoming, record.NodeTarget(node), record.OrdersWithPrefix(edge.Name)) {
 				if err != nil {
 					return err
 				}
