@@ -95,7 +95,7 @@ func TestSweepsOverMoreThanTheCacheHoldsStillFindMuchOfIt(t *testing.T) {
 func TestALoadDuringAFetchLeavesNothingStale(t *testing.T) {
 	for name, load := range map[string]*storedv1.Load{
 		"a small load": {Touched: []*storedv1.Touch{{Target: "A/1"}, {Target: "A/1", Edge: "e"}}},
-		"a large load": {TouchesAll: true},
+		"a large load": {TouchesTooManyToList: true},
 	} {
 		for _, k := range []cache.Key{factsOf("A/1"), {Kind: cache.ReverseIndex, Target: "A/1", Name: "e"}} {
 			for _, refetched := range []bool{false, true} {

@@ -95,8 +95,8 @@ func mayBeNewer(dated, export *Fact) bool {
 	if dated == nil || !dated.AsOfFromSource || dated.Revision <= export.Revision {
 		return false
 	}
-	startsLater := export.From != export.AsOf && export.From > dated.AsOf
-	if dated.Covers() != nil && startsLater { // an old snapshot could not have listed it
+	hasOwnValidFrom := export.From != export.AsOf
+	if dated.Covers() != nil && hasOwnValidFrom && export.From > dated.AsOf { // it began after that snapshot, which so could not list it
 		return false
 	}
 	return dated.AsOf > export.SourceAsOf()

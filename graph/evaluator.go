@@ -14,8 +14,8 @@ const (
 	firstReleaseEvaluator  = 3
 )
 
-// EvaluateAs makes the reader behave as an earlier version of the evaluator did. Call it before anything is read.
-func (r *Reader) EvaluateAs(version uint32) {
+// UseEvaluatorVersion makes the reader behave as an earlier version of the evaluator did. Call it before anything is read.
+func (r *Reader) UseEvaluatorVersion(version uint32) {
 	r.evaluatorVersion = min(max(version, firstReleaseEvaluator), LatestEvaluatorVersion)
 }
 
@@ -26,10 +26,10 @@ func (r *Reader) EvaluatorVersion() uint32 { return cmp.Or(r.evaluatorVersion, L
 // first release, and so must skip the checks that were added after it.
 func (r *Reader) ReplaysFirstRelease() bool { return r.evaluatorVersion == firstReleaseEvaluator }
 
-// CheckVisible fails for an id in a request that has an invisible character.
-func (r *Reader) CheckVisible(id string) error {
+// CheckNoInvisibleChars fails for an id in a request that has an invisible character.
+func (r *Reader) CheckNoInvisibleChars(id string) error {
 	if r.ReplaysFirstRelease() {
 		return nil
 	}
-	return schema.CheckVisible(id)
+	return schema.CheckNoInvisibleChars(id)
 }

@@ -15,7 +15,7 @@ import (
 // A Fact is one line of a load that was committed. It is never modified. It has what
 // deciding needs, and keeps the rest encoded, since facts are most of the cache.
 type Fact struct {
-	From, To       value.Instant // its valid time; To is the first moment at which it does not hold
+	From, To       value.Instant // its valid time, up to but not including To; From is AsOf where it gave no valid_from
 	AsOf           value.Instant // when its source knew it
 	Revision       uint64        // of its load
 	Seq            uint32        // its position in that load

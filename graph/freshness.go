@@ -83,11 +83,12 @@ func (r *Reader) isSilentTooLong(source *schema.Source) bool {
 		return false
 	}
 	latest := r.view.latestAsOf(source.Name)
-	if latest.revision > 0 && !slices.Contains(r.silenceCheckLoads, latest.revision) {
-		r.silenceCheckLoads = append(r.silenceCheckLoads, latest.revision)
+	if latest.revision > 0 && !slices.Contains(r.latestAsOfLoads, latest.revision) {
+		r.latestAsOfLoads = append(r.latestAsOfLoads, latest.revision)
 	}
 	return latest.revision > 0 && latest.asOf.Add(MaxSourceSilence) <= r.now
 }
 
-// SilenceCheckLoads returns the revisions of the loads by which the reader told whether sources have been silent too long.
-func (r *Reader) SilenceCheckLoads() []uint64 { return slices.Clone(r.silenceCheckLoads) }
+// LatestAsOfLoads returns the revisions of the loads that told the reader each source's latest as_of.
+// An export of the decision must include them, for it to replay without the store.
+func (r *Reader) LatestAsOfLoads() []uint64 { return slices.Clone(r.latestAsOfLoads) }

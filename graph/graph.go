@@ -177,7 +177,7 @@ func (s *state) latestDefinitions() *Definitions { return s.definitions[len(s.de
 func (g *Graph) applyLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
 	next.addLatestAsOfs(revision, l.GetLatestAsOf())
-	if l.GetTouchesAll() {
+	if l.GetTouchesTooManyToList() {
 		g.cache.RemoveKinds(func(k cache.Kind) bool { return k == cache.Facts || k == cache.ReverseIndex })
 	}
 	for _, t := range l.GetTouched() {

@@ -34,12 +34,12 @@ type Reader struct {
 	priorLists []*PriorList     // of those queries
 
 	// What it has read.
-	readings          []*Reading
-	droppable         [][2]int // ranges of readings; see [Reader.DropFromTraceUnlessCited]
-	keepAllInTrace    bool
-	readParts         []uint32 // see [ReadSet]
-	silenceCheckLoads []uint64 // the revisions of the loads that showed when each source last sent facts
-	shortestWindow    time.Duration
+	readings        []*Reading
+	droppable       [][2]int // ranges of readings; see [Reader.DropFromTraceUnlessCited]
+	keepAllInTrace  bool
+	readParts       []uint32 // see [ReadSet]
+	latestAsOfLoads []uint64 // see [Reader.LatestAsOfLoads]
+	shortestWindow  time.Duration
 
 	excluded      []uint64              // see [Reader.ExcludeDecisions]
 	supposition   *storedv1.Supposition // nil where nothing is supposed
@@ -77,7 +77,7 @@ func (r *Reader) Release() {
 	r.arena.priorLists.Reset()
 	*r = Reader{
 		nodes: emptied(r.nodes), readings: emptied(r.readings), queries: emptied(r.queries), priorLists: emptied(r.priorLists),
-		readParts: r.readParts[:0], silenceCheckLoads: r.silenceCheckLoads[:0], arena: r.arena,
+		readParts: r.readParts[:0], latestAsOfLoads: r.latestAsOfLoads[:0], arena: r.arena,
 	}
 	pool.Put(r)
 }

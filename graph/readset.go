@@ -106,7 +106,7 @@ func (t *changeTracker) add(e *record.Entry) {
 		*storedv1.Entry_Webhook, *storedv1.Entry_Key, *storedv1.Entry_Rotation, *storedv1.Entry_Vote:
 		return // no reader sees them
 	case *storedv1.Entry_Load:
-		if load := kind.Load; !load.GetTouchesAll() && len(load.GetCovers()) == 0 && len(load.GetLatestAsOf()) == 0 {
+		if load := kind.Load; !load.GetTouchesTooManyToList() && len(load.GetCovers()) == 0 && len(load.GetLatestAsOf()) == 0 {
 			for _, touched := range load.GetTouched() {
 				t.markChanged(touchedKey(touched), e.GetRevision())
 			}

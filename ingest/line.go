@@ -115,7 +115,7 @@ func (l line) setValidFrom() error {
 func (p *parser) parseRef(o *object, key string, want *schema.Type) value.Ref {
 	ref, err := p.schema.ParseRef(o.text(key), want)
 	if err == nil {
-		err = schema.CheckVisible(string(ref))
+		err = schema.CheckNoInvisibleChars(string(ref))
 	}
 	if !o.has(key) {
 		o.failf("the line needs a node in %q", key)
@@ -149,7 +149,7 @@ func (p *parser) parseNode(o *object, l *line) {
 
 func (p *parser) parseEdge(o *object, l *line) {
 	l.Edge, l.Key, l.Moves = o.text("edge"), o.text("key"), o.flag("moves")
-	if err := schema.CheckVisible(l.GetKey()); err != nil {
+	if err := schema.CheckNoInvisibleChars(l.GetKey()); err != nil {
 		o.failf("key: %v", err)
 	}
 	e := p.schema.Edges[l.GetEdge()]

@@ -145,7 +145,7 @@ func TestAnEarlierEvaluatorKeepsItsAnswers(t *testing.T) {
 		program := rules.NewPolicySet(s, policies).Plan("act").Policies[0].Versions[0].Scope
 		for evaluator, want := range map[uint32]bool{3: true, 4: false} {
 			reader := &graph.Reader{}
-			reader.EvaluateAs(evaluator)
+			reader.UseEvaluatorVersion(evaluator)
 			if held, _ := rules.NewInterpreter(reader, rules.Inputs{}).EvalCondition(program); held != want {
 				t.Errorf("evaluator %d takes %s for %t", evaluator, scope, held)
 			}

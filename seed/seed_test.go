@@ -62,6 +62,9 @@ func TestOnlyNamedPacksAreGiven(t *testing.T) {
 func TestCasesPassAndTryEachRuleBothWays(t *testing.T) {
 	for _, pack := range seed.Names() {
 		t.Run(pack, func(t *testing.T) {
+			if pack == "crm" || pack == "kyc" || pack == "refunds" { // they have the most cases
+				tenanttest.Slow(t)
+			}
 			t.Parallel()
 			results, err := cases.Run(t.Context(), seed.Pack(pack), "*")
 			if err != nil {

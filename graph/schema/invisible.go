@@ -9,9 +9,9 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
-// CheckVisible refuses an id with a character that cannot be seen, since it would name
+// CheckNoInvisibleChars refuses an id with a character that cannot be seen, since it would name
 // another node than it seems to. It is for ids as they come in: stored ones may have them.
-func CheckVisible(id string) error {
+func CheckNoInvisibleChars(id string) error {
 	for _, c := range id {
 		if isInvisible(c) {
 			return fmt.Errorf("the id %s has the invisible character %U; remove it", input.Quote(id), c)
@@ -20,7 +20,7 @@ func CheckVisible(id string) error {
 	return nil
 }
 
-// Visible returns a text without the characters that [CheckVisible] refuses.
+// Visible returns a text without the characters that [CheckNoInvisibleChars] refuses.
 func Visible(text string) string {
 	return strings.Map(func(c rune) rune {
 		if isInvisible(c) {

@@ -51,7 +51,7 @@ func (d *decoder) text(t *Type, f *Field, text string) (any, error) {
 	case NodeRef:
 		ref, err := d.schema.ParseRef(text, t)
 		if err == nil && d.origin == fromFact {
-			err = CheckVisible(text)
+			err = CheckNoInvisibleChars(text)
 		}
 		if d.origin == fromArgument {
 			d.refs = append(d.refs, ref)

@@ -10,12 +10,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 func TestMain(m *testing.M) {
@@ -30,6 +33,9 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		UpdateScripts:       flag.Lookup("update").Value.String() == "true",
 		Setup: func(env *testscript.Env) error {
+			if slices.Contains([]string{"script-demo", "script-init"}, filepath.Base(env.WorkDir)) {
+				tenanttest.Slow(env.T().(testing.TB))
+			}
 			env.Values[backgroundKey{}] = &background{}
 			// The scripts start some 600 short processes, in which collecting garbage only costs time.
 			env.Setenv("GOGC", "off")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -46,6 +47,7 @@ func (s *server) expectUntouched(verified string) {
 }
 
 func TestAFileThatFailsOnItsLastRowLoadsNothing(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	const n = 3500 // so that some of it has been staged by then
 	s := start(t, newStorage(t), "--pack", shop(t, files{"maps/orders.yaml": ordersMap}))

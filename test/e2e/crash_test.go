@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -20,6 +21,7 @@ const ordersPerRound = 20
 var killRounds = flag.Int("kills", 3, "how many times TestEveryVerdictSurvivesAKill kills the server")
 
 func TestEveryVerdictSurvivesAKill(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	facts := orders(*killRounds*ordersPerRound, "100.00 EUR")
 	where, pack := newStorage(t), shop(t, files{"facts/orders.jsonl": facts})

@@ -14,6 +14,7 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -44,6 +45,7 @@ func (s *server) fill(keys string) (allows []string, _ *preceptv1.ValidateAction
 }
 
 func TestAServerOutlastsAFullDisk(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	where := embedded(t)
 	s := start(t, where, "--pack", shop(t, nil))

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -144,6 +145,7 @@ func TestTracesJoinTheCallersAndNeitherTheyNorTheLogHoldAValue(t *testing.T) {
 }
 
 func TestACommandWaitsOutTheRate(t *testing.T) {
+	tenanttest.Slow(t)
 	t.Parallel()
 	s := start(t, embedded(t), "--rate", "1")
 	s.must("decisions")

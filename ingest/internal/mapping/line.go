@@ -91,7 +91,7 @@ func (c *converter) nodeID(e *nodeTemplate, mayBeBlank bool) any {
 	}
 	if v == nil {
 		c.failf(e.id, `the id of the %s is blank; fill it in, or pass over such rows with "when"`, e.typ.GetText())
-	} else if err := cmp.Or(schema.CheckID(value.Text(v)), schema.CheckVisible(value.Text(v))); err != nil {
+	} else if err := cmp.Or(schema.CheckID(value.Text(v)), schema.CheckNoInvisibleChars(value.Text(v))); err != nil {
 		c.failf(e.id, "%v", err)
 	} else {
 		c.checkNotNull(e.id, v)

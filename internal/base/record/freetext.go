@@ -60,7 +60,7 @@ func noteOf(e *storedv1.Entry) *string {
 }
 
 // SealsText reports whether a decision's free text was sealed. Evaluators before the fourth left it in the entry.
-func SealsText(d *storedv1.Decision) bool { return d.GetEvaluator() >= 4 }
+func SealsText(d *storedv1.Decision) bool { return d.GetEvaluatorVersion() >= 4 }
 
 // LacksObligations reports whether the value of one of a decision's obligations was erased.
 func LacksObligations(d *storedv1.Decision) bool {

@@ -120,7 +120,7 @@ func IsCountedAllow(d *storedv1.Decision) bool {
 // IsAllowedRedemption reports whether a decision is a redemption that passed, and so tells when its
 // action ran. Those of evaluators before the fourth have no links by which a cap could find them.
 func IsAllowedRedemption(d *storedv1.Decision) bool {
-	return d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && d.GetEvaluator() >= 4
+	return d.GetRedemption() != nil && d.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW && d.GetEvaluatorVersion() >= 4
 }
 
 // MaxPermitTTL is the most that a permit may last, and so how far past a window a cap must look.

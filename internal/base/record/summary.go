@@ -15,7 +15,7 @@ import (
 // a message. That is enough to count the decision and to answer its caller, and shares no memory with an [Arena].
 func summarize(d *storedv1.Decision) *storedv1.Decision {
 	summary := &storedv1.Decision{
-		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), Evaluator: d.GetEvaluator(),
+		Request: d.GetRequest(), Caller: d.GetCaller(), Now: d.GetNow(), EvaluatorVersion: d.GetEvaluatorVersion(),
 		Verdict: d.GetVerdict(), Reasons: d.GetReasons(), Policies: withMessages(d.GetPolicies()), Obligations: d.GetObligations(),
 		About: slices.Clone(d.GetAbout()), Approval: d.GetApproval(), Lifted: d.GetLifted(),
 		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),

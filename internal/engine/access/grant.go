@@ -102,7 +102,7 @@ func checkScope(t *storedv1.Token, in *schema.Schema) error {
 	}
 	for _, entity := range t.GetEntities() {
 		_, err := in.ParseRef(entity, nil)
-		if err = cmp.Or(err, schema.CheckVisible(entity)); err != nil {
+		if err = cmp.Or(err, schema.CheckNoInvisibleChars(entity)); err != nil {
 			return input.Errorf("entities: %v", err)
 		}
 	}
@@ -113,7 +113,7 @@ func checkScope(t *storedv1.Token, in *schema.Schema) error {
 	}
 	principal, err := in.ParseRef(t.GetPrincipal(), in.Principal)
 	t.Principal = string(principal)
-	if err = cmp.Or(err, schema.CheckVisible(t.GetPrincipal())); err != nil {
+	if err = cmp.Or(err, schema.CheckNoInvisibleChars(t.GetPrincipal())); err != nil {
 		return input.Errorf("principal: %v", err)
 	}
 	return nil

@@ -87,7 +87,7 @@ func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 		DecisionId: e.ID(), Revision: e.GetRevision(), RecordedAt: timestampOf(value.Instant(e.GetTime())),
 		Action: d.GetRequest().GetAction(), ArgsJson: record.Args(d.GetRequest()), Principal: d.GetRequest().GetPrincipal(),
 		Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(), DryRun: d.GetRequest().GetDryRun(),
-		Verdict: Verdict(d.GetVerdict()), Reasons: a.reasons(e, d.GetReasons()), EvaluatorVersion: d.GetEvaluator(),
+		Verdict: Verdict(d.GetVerdict()), Reasons: a.reasons(e, d.GetReasons()), EvaluatorVersion: d.GetEvaluatorVersion(),
 		ReviewId: d.GetApproval().GetId(), Approvers: d.GetApproval().GetApprovers(), Lifted: a.reasons(e, d.GetLifted()),
 		Redeems: d.GetRedemption().GetId(),
 	}

@@ -45,7 +45,7 @@ func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.Repla
 
 // DecideAsRecorded decides a recorded request as its own evaluator version did. reader must be new, with its view and its time.
 func (a *Auditor) DecideAsRecorded(ctx context.Context, reader *graph.Reader, e *record.Entry) (*storedv1.Decision, error) {
-	reader.EvaluateAs(e.GetDecision().GetEvaluator())
+	reader.UseEvaluatorVersion(e.GetDecision().GetEvaluatorVersion())
 	is, err := a.DecideWith(ctx, reader, a.policiesOf(e), e.GetDecision())
 	if !record.SealsText(e.GetDecision()) { // format 5 marked no text as erasable
 		for v := range record.Messages(is) {
@@ -94,8 +94,8 @@ func Differences(was, is *storedv1.Decision) (all []string) {
 		ReadErased(is) || blamesErasure(is)
 	differs := len(all) > 0
 	note(differs && erased, lacksErased)
-	note(differs && was.GetEvaluator() != is.GetEvaluator(),
-		"it was decided by evaluator version %d, and this is version %d", was.GetEvaluator(), is.GetEvaluator())
+	note(differs && was.GetEvaluatorVersion() != is.GetEvaluatorVersion(),
+		"it was decided by evaluator version %d, and this is version %d", was.GetEvaluatorVersion(), is.GetEvaluatorVersion())
 	return all
 }
 

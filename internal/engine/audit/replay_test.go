@@ -14,7 +14,7 @@ func TestAReplayThatDiffersSaysHowAndNamesTheEvaluators(t *testing.T) {
 	l := newLog(t)
 	entries := l.entries()
 	first := entries[3].GetDecision()
-	first.Verdict, first.Evaluator = storedv1.Verdict_VERDICT_REVIEW, 0
+	first.Verdict, first.EvaluatorVersion = storedv1.Verdict_VERDICT_REVIEW, 0
 	l.must(l.store.Stage(t.Context(), forge(entries)))
 
 	tt := Open(t, l.store, "2026-06-02")

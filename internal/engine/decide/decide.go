@@ -75,7 +75,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 
 	err := scratch.recordTrace(reader, request.nodes, result.extraNodes)
 	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
-		err = in.FollowUp.applyApproval(reader, d, result.rulesReadProvenance)
+		err = in.FollowUp.applyApproval(reader, d, result.anyRuleReadSourceOrDate)
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err

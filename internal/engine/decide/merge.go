@@ -18,10 +18,10 @@ func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 		}
 	}
 	p.extraNodes = append(p.extraNodes, other.extraNodes...)
-	p.rulesReadProvenance = p.rulesReadProvenance || other.rulesReadProvenance
+	p.anyRuleReadSourceOrDate = p.anyRuleReadSourceOrDate || other.anyRuleReadSourceOrDate
 
 	if other.verdict > p.verdict { // swap the two, so that from here on p is at least as strict as other
-		other.obligations, other.extraNodes, other.rulesReadProvenance = p.obligations, p.extraNodes, p.rulesReadProvenance
+		other.obligations, other.extraNodes, other.anyRuleReadSourceOrDate = p.obligations, p.extraNodes, p.anyRuleReadSourceOrDate
 		*p, other = other, *p
 		mattered = true
 	}

@@ -96,7 +96,7 @@ func (p *parsedRequest) parsePrincipal(reader *graph.Reader, principal string) e
 	}
 	ref, err := s.ParseRef(principal, s.Principal)
 	if err == nil {
-		err = reader.CheckVisible(principal)
+		err = reader.CheckNoInvisibleChars(principal)
 	}
 	if err == nil {
 		p.inputs.Principal = ref
@@ -112,7 +112,7 @@ func parseArgs(reader *graph.Reader, action *schema.Action, json string) (*value
 		err = fmt.Errorf("args: they name more than %d nodes; split the action", maxNodes)
 	}
 	for i := 0; err == nil && i < len(named); i++ {
-		err = reader.CheckVisible(string(named[i]))
+		err = reader.CheckNoInvisibleChars(string(named[i]))
 	}
 	return args, named, err
 }

@@ -9,7 +9,7 @@ import (
 // Rerun returns an interpreter in which the expressions behind one reason of a stored decision
 // give what they gave then, so that the reason can be explained. It is nil for a decision that no policy saw.
 func Rerun(reader *graph.Reader, plan *rules.ActionPlan, d *storedv1.Decision, reason *storedv1.Reason) *rules.Interpreter {
-	reader.EvaluateAs(d.GetEvaluator())
+	reader.UseEvaluatorVersion(d.GetEvaluatorVersion())
 	FollowUp{Approval: d.GetApproval(), Redemption: d.GetRedemption()}.excludeEarlierDecisions(reader)
 	request, refusals := checkRequest(reader, plan, d.GetRequest(), d.GetCaller())
 	if len(refusals) > 0 {

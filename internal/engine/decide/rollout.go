@@ -13,7 +13,8 @@ import (
 // recorded. An action that is observed gets ALLOW, and the verdict that it would have had is recorded.
 
 // shadowVerdict evaluates the request again with the versions that are in shadow, and is nil where there are none.
-// It comes after the evaluation that counts, and has its own limit on steps, so no rule in it can change the verdict. It does share the reader, and its failures.
+// It comes after the evaluation that counts, in its own interpreter with its own limit on work,
+// so no rule in it can change the verdict. It does share the reader, and its failures.
 func shadowVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, in Input, enforced storedv1.Verdict) *storedv1.Unenforced {
 	plan := in.Policies.ShadowPlan(in.Request.GetAction(), reader.Now())
 	if plan == nil {

@@ -26,7 +26,7 @@ func newDecision(reader *graph.Reader, in Input) (*storedv1.Decision, *Scratch) 
 	s.arena.Reset()
 	s.enforced.arena, s.shadow.arena = &s.arena, &s.arena
 	s.decision = storedv1.Decision{
-		Caller: in.Caller, Now: int64(reader.Now()), Evaluator: reader.EvaluatorVersion(),
+		Caller: in.Caller, Now: int64(reader.Now()), EvaluatorVersion: reader.EvaluatorVersion(),
 		Approval: in.FollowUp.Approval, Redemption: in.FollowUp.Redemption,
 	}
 	return &s.decision, s

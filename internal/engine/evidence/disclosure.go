@@ -51,7 +51,7 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 		if _, err := a.DecideAsRecorded(ctx, reader, e); err != nil {
 			return nil, err
 		}
-		in.listedDecisions, in.freshnessLoads = reader.ListedDecisions(), reader.SilenceCheckLoads()
+		in.listedDecisions, in.freshnessLoads = reader.ListedDecisions(), reader.LatestAsOfLoads()
 	}
 	if _, err := r.Get(ctx, loadEntryKeys(r.read, in.decision)); err != nil {
 		return nil, err

@@ -130,9 +130,9 @@ func (st *stagedLoad) add(f ingest.Fact) {
 
 func (st *stagedLoad) touch(target, edge string) {
 	switch k := [2]string{target, edge}; {
-	case st.load.GetTouchesAll() || st.touched[k]:
+	case st.load.GetTouchesTooManyToList() || st.touched[k]:
 	case len(st.touched) == maxTouched:
-		st.load.Touched, st.load.TouchesAll = nil, true
+		st.load.Touched, st.load.TouchesTooManyToList = nil, true
 	default:
 		st.touched[k] = true
 		st.load.Touched = append(st.load.Touched, &storedv1.Touch{Target: target, Edge: edge})

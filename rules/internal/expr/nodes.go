@@ -220,7 +220,7 @@ func buildLookup(c *call) code {
 	c.args[1].checkNotPersonal("the id in a lookup")
 	checkPossibleText(code{checkText: bareIDCheck(t)}, c.args[1].constant)
 	out := unary(func(r *Interpreter, id string) any {
-		if err := cmp.Or(schema.CheckID(id), r.reader.CheckVisible(id)); err != nil {
+		if err := cmp.Or(schema.CheckID(id), r.reader.CheckNoInvisibleChars(id)); err != nil {
 			return &unknown{message: err.Error()}
 		}
 		n := r.reader.Node(value.Ref(t.Name + "/" + id))

@@ -404,7 +404,7 @@ type Decision struct {
 	// The time at which it was decided.
 	Now int64 `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
 	// The version of the evaluator.
-	Evaluator uint32 `protobuf:"varint,4,opt,name=evaluator,proto3" json:"evaluator,omitempty"`
+	EvaluatorVersion uint32 `protobuf:"varint,4,opt,name=evaluator_version,json=evaluatorVersion,proto3" json:"evaluator_version,omitempty"`
 	// The answer.
 	Verdict Verdict `protobuf:"varint,5,opt,name=verdict,proto3,enum=precept.stored.v1.Verdict" json:"verdict,omitempty"`
 	// What stands against the action.
@@ -488,9 +488,9 @@ func (x *Decision) GetNow() int64 {
 	return 0
 }
 
-func (x *Decision) GetEvaluator() uint32 {
+func (x *Decision) GetEvaluatorVersion() uint32 {
 	if x != nil {
-		return x.Evaluator
+		return x.EvaluatorVersion
 	}
 	return 0
 }
@@ -1857,12 +1857,12 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\"\xcd\x06\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\"\xdc\x06\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
-	"\x03now\x18\x03 \x01(\x03R\x03now\x12\x1c\n" +
-	"\tevaluator\x18\x04 \x01(\rR\tevaluator\x124\n" +
+	"\x03now\x18\x03 \x01(\x03R\x03now\x12+\n" +
+	"\x11evaluator_version\x18\x04 \x01(\rR\x10evaluatorVersion\x124\n" +
 	"\averdict\x18\x05 \x01(\x0e2\x1a.precept.stored.v1.VerdictR\averdict\x123\n" +
 	"\areasons\x18\x06 \x03(\v2\x19.precept.stored.v1.ReasonR\areasons\x12;\n" +
 	"\bpolicies\x18\a \x03(\v2\x1f.precept.stored.v1.PolicyResultR\bpolicies\x12-\n" +

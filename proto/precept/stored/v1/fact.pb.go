@@ -395,7 +395,7 @@ type Load struct {
 	// What a small load changes, so that caches can keep the rest.
 	Touched []*Touch `protobuf:"bytes,7,rep,name=touched,proto3" json:"touched,omitempty"`
 	// The load is too large to list what it changes.
-	TouchesAll bool `protobuf:"varint,8,opt,name=touches_all,json=touchesAll,proto3" json:"touches_all,omitempty"`
+	TouchesTooManyToList bool `protobuf:"varint,8,opt,name=touches_too_many_to_list,json=touchesTooManyToList,proto3" json:"touches_too_many_to_list,omitempty"`
 	// By source, the date of its newest fact, for a load from outside any pack. A source is left
 	// out unless this is its first such date, or is an hour later than the last that was recorded.
 	LatestAsOf    map[string]int64 `protobuf:"bytes,9,rep,name=latest_as_of,json=latestAsOf,proto3" json:"latest_as_of,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -482,9 +482,9 @@ func (x *Load) GetTouched() []*Touch {
 	return nil
 }
 
-func (x *Load) GetTouchesAll() bool {
+func (x *Load) GetTouchesTooManyToList() bool {
 	if x != nil {
-		return x.TouchesAll
+		return x.TouchesTooManyToList
 	}
 	return false
 }
@@ -703,7 +703,7 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06Covers\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12'\n" +
 	"\x0fqualified_names\x18\x02 \x03(\tR\x0equalifiedNames\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xfc\x02\n" +
+	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\x93\x03\n" +
 	"\x04Load\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -711,9 +711,8 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06chunks\x18\x04 \x01(\rR\x06chunks\x12\x12\n" +
 	"\x04root\x18\x05 \x01(\fR\x04root\x12/\n" +
 	"\x06covers\x18\x06 \x03(\v2\x17.precept.stored.v1.FactR\x06covers\x122\n" +
-	"\atouched\x18\a \x03(\v2\x18.precept.stored.v1.TouchR\atouched\x12\x1f\n" +
-	"\vtouches_all\x18\b \x01(\bR\n" +
-	"touchesAll\x12I\n" +
+	"\atouched\x18\a \x03(\v2\x18.precept.stored.v1.TouchR\atouched\x126\n" +
+	"\x18touches_too_many_to_list\x18\b \x01(\bR\x14touchesTooManyToList\x12I\n" +
 	"\flatest_as_of\x18\t \x03(\v2'.precept.stored.v1.Load.LatestAsOfEntryR\n" +
 	"latestAsOf\x1a=\n" +
 	"\x0fLatestAsOfEntry\x12\x10\n" +
