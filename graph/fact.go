@@ -15,14 +15,15 @@ import (
 // A Fact is one line of a load that was committed. It is never modified. It has what
 // deciding needs, and keeps the rest encoded, since facts are most of the cache.
 type Fact struct {
-	From, To       value.Instant // its valid time, up to but not including To; From is AsOf where it gave no valid_from
+	From, To       value.Instant // its valid time, up to but not including To; the load set From to AsOf if the line had no valid_from
 	AsOf           value.Instant // when its source knew it
 	Revision       uint64        // of its load
 	Seq            uint32        // its position in that load
-	AsOfFromSource bool          // else AsOf is the time of its load; see also [Fact.SourceAsOf]
+	AsOfFromSource bool          // else AsOf is its load's time, as in a snapshot with no date, even if the line gave its own
 
+	// An ordinary fact ends what its source said before from its own start onward, even past its To.
 	retract       bool // it withdraws what the source said, over its valid time
-	correction    bool // it replaces what the source said over its valid time only, and not from its start onward
+	correction    bool // it replaces what the source said, over its valid time only
 	hasProps      bool
 	undatedExport bool // it is from an export that did not say when it was made
 
@@ -82,7 +83,8 @@ func (f *Fact) Stored() *storedv1.Fact {
 // File returns the name of the file that it was loaded from.
 func (f *Fact) File() string { return f.load.file }
 
-// Key returns what tells an edge from others between the same two nodes.
+// Key returns an edge's own id in its source, or "". It tells the edge from others between
+// the same two nodes, and identifies an edge whose ends may change.
 func (f *Fact) Key() string {
 	if f.rare == nil {
 		return ""

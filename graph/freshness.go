@@ -90,5 +90,5 @@ func (r *Reader) isSilentTooLong(source *schema.Source) bool {
 }
 
 // LatestAsOfLoads returns the revisions of the loads that told the reader each source's latest as_of.
-// An export of the decision must include them, for it to replay without the store.
+// The decision's evidence bundle must include them, for it to replay without the store.
 func (r *Reader) LatestAsOfLoads() []uint64 { return slices.Clone(r.latestAsOfLoads) }

@@ -48,7 +48,7 @@ type PriorList struct {
 func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window time.Duration, relinkers ...Relinker) *PriorList {
 	within, text := history.Window{Start: value.Always}, ")"
 	if window > 0 {
-		within = history.Window{Start: r.now.Add(-window), Length: window, IncludeLatePermits: kind != AllAttempts && !r.ReplaysFirstRelease()}
+		within = history.Window{Start: r.now.Add(-window), Length: window, MayHaveLatePermits: kind != AllAttempts && !r.ReplaysFirstRelease()}
 		text = ", " + window.String() + ")"
 		if kind == CountedAllows && (r.shortestWindow == 0 || window < r.shortestWindow) {
 			r.shortestWindow = window

@@ -42,8 +42,8 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	return out
 }
 
-// NodesWithEdgeKey returns the nodes that have ever had an edge with this id. Some edges, such as a
-// shareholding in a register, keep their id when their ends change. A load uses this to retract the old ends.
+// NodesWithEdgeKey returns the nodes that have ever had an edge with this [Fact.Key]. Some edges, such as a
+// shareholding in a register, keep their key when their ends change. A load uses this to retract the old ends.
 func (r *Reader) NodesWithEdgeKey(edgeKey string) []*Node {
 	return r.nodesWithIndexed(record.EdgeKey(edgeKey))
 }

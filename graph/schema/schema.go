@@ -55,7 +55,7 @@ type Edge struct {
 // An Action is something that an agent may propose.
 type Action struct {
 	Name   string
-	Effect string
+	Effect string           // "read", "reversible" or "irreversible"
 	Args   *Type            // a record
 	About  []*storedv1.Text // expressions for further nodes to link its decisions to
 
@@ -80,7 +80,7 @@ type Field struct {
 	QualifiedName string    // its name in a covers line, such as "Order.total"
 	Feeders       []*Source // the sources that may assert it, from the highest rank down
 
-	signed bool
+	mayBeNegative bool // as an argument; a fact always may
 }
 
 // Feeder returns the source of that name if it may assert the field, or nil.

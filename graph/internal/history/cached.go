@@ -65,12 +65,12 @@ func (h *historyCache) unlock() {
 type Window struct {
 	Start              value.Instant // [value.Always] where all are wanted
 	Length             time.Duration // zero where all are wanted
-	IncludeLatePermits bool          // an earlier decision is in it too, if its permit may be used in it
+	MayHaveLatePermits bool          // also look at earlier decisions whose permits may be used in it; they count only if supposed late
 }
 
 // covers reports whether the history reaches back far enough.
 func (h *historyCache) covers(w Window) bool {
-	return w.Start >= h.decidedFrom && (!w.IncludeLatePermits || w.Start >= h.permitsFrom)
+	return w.Start >= h.decidedFrom && (!w.MayHaveLatePermits || w.Start >= h.permitsFrom)
 }
 
 // read returns totals that have a window's decisions, up to a revision.
@@ -165,7 +165,7 @@ func (h *historyCache) fetchOlder(ctx context.Context, w Window) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	case start != value.Always && w.IncludeLatePermits:
+	case start != value.Always && w.MayHaveLatePermits:
 		start = start.Add(-margin - record.MaxPermitTTL)
 	case start != value.Always:
 		start = start.Add(-margin)

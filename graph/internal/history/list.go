@@ -128,7 +128,7 @@ func (l *List) rowInView(i int) *Decision { return l.inView(l.totals.rows[i].Dec
 func (l *List) inView(d *Decision) *Decision {
 	window := l.query.Window
 	beforeWindow := d.Time < window.Start
-	if beforeWindow && (!window.IncludeLatePermits || d.permitExpires < window.Start) || slices.Contains(l.query.Excluded, d.id.Revision) {
+	if beforeWindow && (!window.MayHaveLatePermits || d.permitExpires < window.Start) || slices.Contains(l.query.Excluded, d.id.Revision) {
 		return nil
 	}
 	for d.later != nil && d.later.revision > l.query.LastDurable {

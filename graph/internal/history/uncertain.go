@@ -93,7 +93,7 @@ func (l *List) WithObserved() *List {
 
 // addLatePermits looks at the decisions before the window whose permits may have been used in it. The history must be locked.
 func (l *List) addLatePermits() {
-	if !l.query.Window.IncludeLatePermits || len(l.totals.latestStarts) == 0 {
+	if !l.query.Window.MayHaveLatePermits || len(l.totals.latestStarts) == 0 {
 		return
 	}
 	// The totals have the latest state of each permit, from which the view's may differ.

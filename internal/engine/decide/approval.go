@@ -20,10 +20,10 @@ func Approvable(d *storedv1.Decision) bool {
 }
 
 // applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
-func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, anyRuleReadSourceOrDate bool) (err error) {
+func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, anyRuleReadProvenance bool) (err error) {
 	whyNot := f.Approval.GetWhyVoid()
 	if whyNot == "" {
-		if whyNot, err = f.whyNotCovered(reader, d, anyRuleReadSourceOrDate); err != nil {
+		if whyNot, err = f.whyNotCovered(reader, d, anyRuleReadProvenance); err != nil {
 			return err
 		}
 	}
@@ -39,7 +39,7 @@ func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, anyR
 
 // whyNotCovered says why the approval of the earlier REVIEW does not cover this one, and is empty where it does.
 // It does only if each objection now was an objection then, and read the same values then.
-func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, anyRuleReadSourceOrDate bool) (string, error) {
+func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, anyRuleReadProvenance bool) (string, error) {
 	if !Approvable(d) || !Approvable(f.Reviewed) {
 		return "nobody can approve this until the facts arrive", nil
 	}
@@ -53,7 +53,7 @@ func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, anyR
 		if !slices.ContainsFunc(approved, func(asked *storedv1.Reason) bool { return proto.Equal(asked, r) }) {
 			return "other rules now ask for review", nil
 		}
-		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, anyRuleReadSourceOrDate), valuesRead(d, citedNow, r, anyRuleReadSourceOrDate))
+		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, anyRuleReadProvenance), valuesRead(d, citedNow, r, anyRuleReadProvenance))
 		// A rule that is unknown stopped early, and never read its later inputs. So compare the whole of the nodes too.
 		isUnknown := r.GetCode() != storedv1.Code_CODE_RULE_FAILED
 		if !sameValues || isUnknown && f.anyNodeChanged(reader, d) {

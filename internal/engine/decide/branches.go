@@ -21,6 +21,7 @@ var always = branch{unknown: noUnknown}
 type openBranches [][]bool
 
 // addUnknown adds an unknown with some number of outcomes, and returns its index.
+// With fewer than two outcomes nothing is unknown, so it adds nothing and returns noUnknown.
 func (o *openBranches) addUnknown(outcomes int) int {
 	if outcomes <= 1 {
 		return noUnknown

@@ -15,6 +15,7 @@
 //   - A policy's version either "permits" its actions, subject to its rules, or only restricts them. What none permits is denied.
 //   - A policy's clock is an expression for the time that picks its version, such as the day of the purchase.
 //   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
+//   - A version "governs" a request if the clock picks it and the request is within its scope.
 //   - A rule "matches" a request that is within its version's scope and its own guard. It "applies" unless another rule overrides it.
 //   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.
 //   - An obligation is something that a rule tells the caller to do along with an ALLOW, such as to redact a field.
@@ -75,7 +76,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 
 	err := scratch.recordTrace(reader, request.nodes, result.extraNodes)
 	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
-		err = in.FollowUp.applyApproval(reader, d, result.anyRuleReadSourceOrDate)
+		err = in.FollowUp.applyApproval(reader, d, result.anyRuleReadProvenance)
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err

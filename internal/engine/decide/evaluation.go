@@ -42,7 +42,7 @@ type candidateRule struct {
 	overriders []*candidateRule // the rules that take its place, where they match the request
 
 	verdict           storedv1.Verdict // that it gives if it applies
-	mildest           storedv1.Verdict // kept by [candidateRule.mildestVerdict]
+	mildest           storedv1.Verdict // a cache of the mildest of its own verdict and its overriders'; unspecified until computed
 	obligations       []*storedv1.Obligation
 	unknownObligation bool
 }

@@ -18,10 +18,10 @@ func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 		}
 	}
 	p.extraNodes = append(p.extraNodes, other.extraNodes...)
-	p.anyRuleReadSourceOrDate = p.anyRuleReadSourceOrDate || other.anyRuleReadSourceOrDate
+	p.anyRuleReadProvenance = p.anyRuleReadProvenance || other.anyRuleReadProvenance
 
 	if other.verdict > p.verdict { // swap the two, so that from here on p is at least as strict as other
-		other.obligations, other.extraNodes, other.anyRuleReadSourceOrDate = p.obligations, p.extraNodes, p.anyRuleReadSourceOrDate
+		other.obligations, other.extraNodes, other.anyRuleReadProvenance = p.obligations, p.extraNodes, p.anyRuleReadProvenance
 		*p, other = other, *p
 		mattered = true
 	}

@@ -12,12 +12,12 @@ import (
 // A combinedVerdict is what all the policies together give a request, before any approval or observing.
 // The zero value is that of a request that was refused before any policy saw it.
 type combinedVerdict struct {
-	verdict                 storedv1.Verdict
-	reasons                 []*storedv1.Reason
-	results                 []*storedv1.PolicyResult
-	obligations             []*storedv1.Obligation
-	extraNodes              []value.Ref // from the action's "about"
-	anyRuleReadSourceOrDate bool        // so an approval must be bound to those too
+	verdict               storedv1.Verdict
+	reasons               []*storedv1.Reason
+	results               []*storedv1.PolicyResult
+	obligations           []*storedv1.Obligation
+	extraNodes            []value.Ref // from the action's "about"
+	anyRuleReadProvenance bool        // a fact's source, valid time or as_of, which an approval is then bound to as well
 
 	// An action that is only observed is still stopped while a floor may fail, or while its "about" is unknown.
 	stopsObserved    bool
@@ -70,7 +70,7 @@ func (p *combinedVerdict) isFinal(observed bool) bool {
 
 func (e *evaluation) combinedVerdict(observed bool) combinedVerdict {
 	p := combinedVerdict{
-		verdict: e.verdict(), results: e.results, obligations: e.obligations(), extraNodes: e.extraNodes, anyRuleReadSourceOrDate: e.interpreter.HasReadProvenance(),
+		verdict: e.verdict(), results: e.results, obligations: e.obligations(), extraNodes: e.extraNodes, anyRuleReadProvenance: e.interpreter.HasReadProvenance(),
 	}
 	if p.verdict != deny && len(e.unknownAbout) > 0 {
 		// An ALLOW that is not linked to its nodes would escape every cap on them.
