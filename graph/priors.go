@@ -20,9 +20,9 @@ type (
 
 // The kinds of list, and the name that stands for all actions.
 const (
-	CountedAllows   = history.CountedAllows
-	CompletedAllows = history.CompletedAllows
-	AllAttempts     = history.AllAttempts
+	CountedAllows   = history.CountedAllows   // those that no outcome says failed, were undone or never ran
+	CompletedAllows = history.CompletedAllows // those that were reported done
+	AllAttempts     = history.AllAttempts     // every verdict
 	AnyAction       = history.AnyAction
 )
 

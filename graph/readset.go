@@ -14,6 +14,7 @@ import (
 // read. Under the log's lock, the committer checks whether a later entry changed any of them, and if so decides again.
 
 // A ReadSet is the parts of the graph that a reader depended on, those that it found empty included.
+// A part is, for example, one node's facts, or the ALLOWs of one action on one node.
 // The zero value conflicts with every view.
 type ReadSet struct {
 	revision uint64   // of the reader's view

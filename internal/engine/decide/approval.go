@@ -32,7 +32,7 @@ func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, anyR
 		d.Reasons = append(d.Reasons, void...)
 		return nil
 	}
-	d.Lifted = d.GetReasons()
+	d.Lifted = d.GetReasons() // keep the reasons that the approval sets aside
 	d.Verdict, d.Reasons = allow, nil
 	return nil
 }

@@ -12,6 +12,8 @@
 //
 // Some terms, all from docs/concepts.md:
 //
+//   - A decision's trace is its stored record of each rule's result, and of all that it read.
+//   - A plan is one action's schema and compiled policies.
 //   - A policy's version either "permits" its actions, subject to its rules, or only restricts them. What none permits is denied.
 //   - A policy's clock is an expression for the time that picks its version, such as the day of the purchase.
 //   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
