@@ -112,6 +112,7 @@ func (r *Reader) Prefetch(nodes []*Node) {
 			n.fetched = facts
 		}
 	}
+	r.warmSum += warmCPUCache(unfetched[:min(len(unfetched), onStack)])
 }
 
 // fetchNodeFacts reads several nodes' facts in one scan.

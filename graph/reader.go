@@ -47,7 +47,8 @@ type Reader struct {
 	sawStale      bool
 	uncertainty   history.Uncertainty // the earlier ALLOWs that may or may not count
 
-	arena readerArena
+	arena   readerArena
+	warmSum int // see [warmCPUCache]
 }
 
 // A readerArena is the memory of what a reader hands out.
