@@ -61,8 +61,8 @@ func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window 
 
 	l := r.arena.priorLists.New()
 	l.Reading = r.newQuery(text)
-	remembered := r.findQuery(text) != nil
-	if remembered {
+	isCached := r.findQuery(text) != nil // only a reader's first few queries are
+	if isCached {
 		r.priorLists = append(r.priorLists, l)
 	}
 	query := history.Query{
@@ -76,7 +76,7 @@ func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window 
 		// it reads b only once a's observed ALLOWs are left out, and b's own must then be tried as well.
 		l.withObserved = &PriorList{Reading: &Reading{}, list: *other}
 		r.readPriors(l.withObserved, relinkers)
-		if remembered {
+		if isCached {
 			r.supposedLists = append(r.supposedLists, l.withObserved)
 		}
 	}
@@ -147,7 +147,8 @@ func (r *Reader) WithoutChangingShortestWindow(read func()) {
 	r.shortestWindow = window
 }
 
-// ListedDecisions returns the revisions of the earlier decisions in the lists that the reader remembers having read.
+// ListedDecisions returns the revisions of the earlier decisions in the lists that the reader has read,
+// as far as it has kept them: see [Reader.newQuery].
 func (r *Reader) ListedDecisions() (revisions []uint64) {
 	for _, list := range slices.Concat(r.priorLists, r.supposedLists) {
 		for _, p := range list.All() {

@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
 	"google.golang.org/protobuf/proto"
@@ -66,7 +67,9 @@ func encodeDecision(actor string, d *storedv1.Decision) ([]byte, error) {
 		d.Request.IdempotencyKey = ""
 	}
 	if d.GetApproval() == nil { // the reads then come last, which is where protobuf writes a message's raw fields
-		raw, err := proto.Marshal(&storedv1.Decision{Reads: reads, Loads: loads})
+		buffer := readsBuffers.Get().(*readsBuffer)
+		defer readsBuffers.Put(buffer)
+		raw, err := buffer.encode(reads, loads)
 		if err != nil {
 			return nil, err
 		}
@@ -74,6 +77,22 @@ func encodeDecision(actor string, d *storedv1.Decision) ([]byte, error) {
 		d.ProtoReflect().SetUnknown(raw)
 	}
 	return proto.Marshal(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Decision{Decision: d}})
+}
+
+// A readsBuffer is reusable memory for encoding a decision's reads.
+type readsBuffer struct {
+	message storedv1.Decision
+	encoded []byte
+}
+
+var readsBuffers = sync.Pool{New: func() any { return &readsBuffer{} }}
+
+// encode returns bytes that are valid until its next call.
+func (b *readsBuffer) encode(reads []*storedv1.Read, loads [][]byte) (_ []byte, err error) {
+	b.message.Reads, b.message.Loads = reads, loads
+	b.encoded, err = proto.MarshalOptions{}.MarshalAppend(b.encoded[:0], &b.message)
+	b.message.Reads, b.message.Loads = nil, nil
+	return b.encoded, err
 }
 
 // newPrepared takes an entry with its encoding, or with the error of making that.
@@ -98,6 +117,10 @@ func (p *PreparedEntry) Decision() *storedv1.Decision { return p.entry.GetDecisi
 type WriteBatch struct {
 	Records []store.Record
 	links   []store.Link // of all those records, in one array
+
+	// Memory that each entry reuses while it is appended.
+	encoded []byte
+	leaf    storedv1.Leaf
 }
 
 // Reset empties the batch, and keeps its memory for the next.
@@ -111,10 +134,13 @@ func (b *WriteBatch) Reset() {
 // again, as when a commit is retried; that does not change what was appended before.
 func (p *PreparedEntry) AppendTo(batch *WriteBatch, revision uint64, time int64, addLeaf func(tlog.Hash) []byte) *Entry {
 	e := &Entry{Entry: &storedv1.Entry{Revision: revision, Time: time}, personal: p.personal}
-	encoded := append(Encode(e.Entry), p.encoded...) // in protobuf, two encodings in a row are one message
+	// In protobuf, two encodings in a row are one message.
+	batch.encoded, _ = proto.MarshalOptions{}.MarshalAppend(batch.encoded[:0], e.Entry) // two numbers cannot fail
+	batch.encoded = append(batch.encoded, p.encoded...)
 	e.Actor, e.Kind = p.entry.GetActor(), p.entry.GetKind()
-	e.Hash = tlog.RecordHash(encoded)
-	e.leaf = Encode(&storedv1.Leaf{Entry: encoded, Hashes: addLeaf(e.Hash)})
+	e.Hash = tlog.RecordHash(batch.encoded)
+	batch.leaf.Entry, batch.leaf.Hashes = batch.encoded, addLeaf(e.Hash)
+	e.leaf = Encode(&batch.leaf)
 
 	key, firstLink := EntryKey(revision), len(batch.links)
 	batch.links = appendLinks(batch.links, e.Entry, key[len(EntryPrefix):])

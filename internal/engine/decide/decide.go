@@ -13,10 +13,12 @@
 // Some terms, all from docs/concepts.md:
 //
 //   - A decision's trace is its stored record of each rule's result, and of all that it read.
+//   - A grant is the actions and the nodes that a caller's token may ask about.
 //   - A plan is one action's schema and compiled policies.
 //   - A policy's version either "permits" its actions, subject to its rules, or only restricts them. What none permits is denied.
 //   - A policy's clock is an expression for the time that picks its version, such as the day of the purchase.
 //   - A version's scope, and a rule's guard, are conditions on which requests they apply to.
+//   - The version "in force" at some time is the highest one that is valid then.
 //   - A version "governs" a request if the clock picks it and the request is within its scope.
 //   - A rule "matches" a request that is within its version's scope and its own guard. It "applies" unless another rule overrides it.
 //   - A floor is a rule that no other overrides, that nobody can approve, and that observing does not relax.

@@ -28,7 +28,7 @@ type Write struct {
 	// PointerKeys are the keys that Build will look up, so that a whole batch's are read in one round trip.
 	// A pointer is a stored record that maps a key, such as an idempotency key, to a revision.
 	PointerKeys []string
-	// EndsBatch makes this call of Commit the last of its batch. Set it for anything but a decision or an outcome,
+	// EndsBatch makes this call of Commit the last of its batch. Set it for anything but a decision or a report of its outcome,
 	// such as a load or a grant. Those take effect only once their batch is durable, so no decision may follow them in it.
 	EndsBatch bool
 	// OwnBatch gives the writes of one Commit a batch to themselves, so that the store already has every entry before them.

@@ -10,6 +10,8 @@
 // A decision takes that path by way of internal/engine/commit. It is made beforehand, in parallel and without the lock. Its Build
 // asks [Batch.View] whether anything that it read has changed since, and if so decides again on that view, which has the
 // batch's earlier entries too. So each decision is the one that the entries before it give, and no verdict leaves before it is durable.
+//
+// The doc comment of package graph explains the terms pack, load, covers line, as_of and outcome.
 package ledger
 
 import (
