@@ -90,5 +90,5 @@ func (r *Reader) isSilentTooLong(source *schema.Source) bool {
 }
 
 // LatestAsOfLoads returns the revisions of the loads that told the reader each source's latest as_of.
-// The decision's evidence bundle must include them, for it to replay without the store.
+// A file that lets an auditor replay the decision without the store must include them.
 func (r *Reader) LatestAsOfLoads() []uint64 { return slices.Clone(r.latestAsOfLoads) }

@@ -14,6 +14,7 @@
 //
 //   - A decision's trace is its stored record of each rule's result, and of all that it read.
 //   - A grant is the actions and the nodes that a caller's token may ask about.
+//   - A request's principal is the node that the agent acts for, such as a customer.
 //   - A plan is one action's schema and compiled policies.
 //   - A policy's version either "permits" its actions, subject to its rules, or only restricts them. What none permits is denied.
 //   - A policy's clock is an expression for the time that picks its version, such as the day of the purchase.
