@@ -15,6 +15,7 @@
 //     the schema says "merge: rank", only those of the highest rank once it has covered the list.
 //
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
+// supposition.go reads under what-ifs, such as LastKnown: that a stale value still holds.
 // unchanged.go tells whether facts have changed since a reviewer approved or rejected a request.
 // preview.go, difference.go and overwrite.go show what a load would change.
 //

@@ -65,6 +65,9 @@ func (r *Reader) nodeAt(ref value.Ref, at value.Instant) *Node {
 	return n
 }
 
+// IsCreatedByChange reports whether the node is one that an earlier ALLOW creates, and that no source has booked.
+func (n *Node) IsCreatedByChange() bool { return false }
+
 // facts returns the facts about the node, of every revision.
 func (n *Node) facts() *nodeFacts {
 	if n.fetched == nil {

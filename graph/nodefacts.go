@@ -15,7 +15,7 @@ import (
 // nodeFacts is every fact about one node, arranged for reading. It is never modified.
 type nodeFacts struct {
 	all      []Fact         // in the order of loading
-	fields   []fieldHistory // in order of key
+	fields   []fieldHistory // one for each field and source, and for each edge of a list; in order of key
 	coverage *coverage      // the covers lines that are of this node; nil for most
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 )
 
-// Package history keeps the earlier decisions. These are the names by which rules know its parts.
+// These are the names by which rules know the parts of internal/history, which keeps the earlier decisions.
 type (
 	// A Prior is an earlier decision, with what had become of it at some revision.
 	Prior = history.Decision

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 type ActionPlan struct {
 	Action   *schema.Action
 	About    []*Program // give the nodes that a decision is linked to
+	Changes  []*Change  // what it does to the graph
 	Policies []*Policy  // those with a version that lists the action, in order of name
 
 	err error
@@ -56,10 +58,11 @@ func (s *PolicySet) compile(a *schema.Action) *ActionPlan {
 	defer s.mu.Unlock()
 	compiler := s.compiler()
 	about, err := compiler.About(a)
-	if err != nil {
+	changes, changesErr := compiler.Changes(a)
+	if err = errors.Join(err, changesErr); err != nil {
 		return &ActionPlan{Action: a, About: []*Program{expr.AlwaysUnknown(err)}, err: err}
 	}
-	plan := &ActionPlan{Action: a, About: about}
+	plan := &ActionPlan{Action: a, About: about, Changes: changes}
 	for _, h := range s.histories {
 		if !slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return ListsAction(p, a.Name) }) {
 			continue
@@ -128,6 +131,8 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 type (
 	// A Program is a compiled expression.
 	Program = expr.Program
+	// A Change is one entry of an action's "changes", compiled.
+	Change = expr.Change
 	// An Interpreter evaluates programs for one decision.
 	Interpreter = expr.Interpreter
 	// Inputs are what a request gives its expressions.

@@ -10,7 +10,7 @@ import (
 
 // Merge adds a pack's declaration to a tenant's. It removes nothing: types
 // gain fields, sources gain feeds, edges gain ends, and whatever is declared
-// again takes its new form. A source keeps a rank or a fresh_for that is not
+// again takes its new form. A source keeps a rank, a fresh_for or a lag that is not
 // given again, and a field or an argument stays personal.
 func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 	added = proto.CloneOf(added)
@@ -23,6 +23,9 @@ func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 			}
 			if s.FreshFor == nil {
 				s.FreshFor = old.FreshFor
+			}
+			if s.Lag == nil {
+				s.Lag = old.Lag
 			}
 		}),
 		Nodes:   mergeEach(old.GetNodes(), added.GetNodes(), mergeStruct),

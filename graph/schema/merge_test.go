@@ -122,7 +122,7 @@ edges:
 		{"edges: {many: {from: A, to: A, merge: rank, inverse: back}}", edge("many", "A/2"), ""},
 	} {
 		var got []string
-		for _, change := range mustLink(t, old, c.change).Changes(mustLink(t, old)) {
+		for _, change := range mustLink(t, old, c.change).Redefinitions(mustLink(t, old)) {
 			if change.Breaks(c.stored) && change.Place.GetLine() > 0 && slices.ContainsFunc(change.Types, func(n *schema.Node) bool { return n.Name == "A" }) {
 				got = append(got, change.What)
 			}

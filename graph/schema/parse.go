@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -78,7 +79,7 @@ func parseEach[T named](n input.Node, s nameSyntax, parse func(*storedv1.Text, i
 }
 
 func parseSource(name *storedv1.Text, n input.Node) *storedv1.Source {
-	keys := n.Fields("a source", "rank", "feeds!", "fresh_for")
+	keys := n.Fields("a source", "rank", "feeds!", "fresh_for", "lag")
 	s := &storedv1.Source{Name: name, Feeds: keys["feeds"].Texts()}
 	if keys["rank"].IsSet() {
 		s.Rank = new(keys["rank"].Int())
@@ -92,7 +93,20 @@ func parseSource(name *storedv1.Text, n input.Node) *storedv1.Source {
 		}
 		s.FreshFor = new(d.Microseconds())
 	}
+	s.Lag = parseDuration(keys["lag"], 0, "lag is a duration, such as 1h, or 0s for a source that shows an action at once")
 	return s
+}
+
+// parseDuration returns microseconds, or nil for a key that is not set.
+func parseDuration(n input.Node, least time.Duration, advice string) *int64 {
+	if !n.IsSet() {
+		return nil
+	}
+	d, err := value.ParseDuration(n.String())
+	if err != nil || d < least {
+		n.Errorf("%s", advice)
+	}
+	return new(d.Microseconds())
 }
 
 func parseFields(n input.Node, s nameSyntax, flags ...string) []*storedv1.Field {
@@ -153,7 +167,7 @@ func parseEdge(name *storedv1.Text, n input.Node) *storedv1.Edge {
 func Effects() []string { return []string{"read", "reversible", "irreversible"} }
 
 func parseAction(name *storedv1.Text, n input.Node) *storedv1.Action {
-	keys := n.Fields("an action", "effect!", "args", "about", "redeem")
+	keys := n.Fields("an action", "effect!", "args", "about", "redeem", "changes", "record", "runs_within")
 	return &storedv1.Action{
 		Name:   name,
 		Effect: keys["effect"].OneOf(Effects()...),
@@ -161,5 +175,9 @@ func parseAction(name *storedv1.Text, n input.Node) *storedv1.Action {
 		About:  keys["about"].Texts(),
 
 		RedeemRequired: keys["redeem"].OneOf("optional", "required") == "required",
+
+		Changes:    parseChanges(keys["changes"]),
+		Record:     parseRecordPath(keys["record"]),
+		RunsWithin: parseDuration(keys["runs_within"], time.Second, "runs_within is a duration of a second or more, such as 10m"),
 	}
 }

@@ -47,6 +47,9 @@ func filterParts(decl *storedv1.Schema, keep func(part string) bool) *storedv1.S
 		if s.FreshFor != nil && !keep(part+" fresh_for") {
 			s.FreshFor = nil
 		}
+		if s.Lag != nil && !keep(part+" lag") {
+			s.Lag = nil
+		}
 	})
 	decl.Records = filterEach("record", decl.GetRecords(), keep, fields)
 	decl.Nodes = filterEach("type", decl.GetNodes(), keep, fields)

@@ -49,7 +49,9 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 		res.Actions[name] = &Action{
 			Name: name, Effect: a.GetEffect(), About: a.GetAbout(), RedeemRequired: a.GetRedeemRequired(),
 			Args: args, argsField: Field{Name: "args", Type: args},
+			Changes: a.GetChanges(), RecordPath: a.GetRecord().GetText(), RunsWithin: time.Duration(a.GetRunsWithin()) * time.Microsecond,
 		}
+		res.markChangedFields(a.GetChanges())
 	}
 	// From the highest rank down, so that each field's feeders end up in that order.
 	for _, s := range slices.SortedStableFunc(slices.Values(decl.GetSources()), func(a, b *storedv1.Source) int {
@@ -235,6 +237,9 @@ func (res *resolver) resolveEdge(decl *storedv1.Edge) {
 func (res *resolver) resolveSource(decl *storedv1.Source) {
 	s := &Source{Name: decl.GetName().GetText(), Rank: decl.GetRank(), FreshFor: time.Duration(decl.GetFreshFor()) * time.Microsecond}
 	s.StaleWhenSilent = decl.FreshFor == nil
+	if decl.Lag != nil {
+		s.Lag = new(time.Duration(decl.GetLag()) * time.Microsecond)
+	}
 	res.Sources[s.Name] = s
 	for _, name := range decl.GetFeeds() {
 		fields, err := res.FieldsNamed(name.GetText())

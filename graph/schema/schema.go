@@ -32,6 +32,8 @@ type Source struct {
 
 	// StaleWhenSilent says that it states no fresh_for. Its facts are then fresh for as long as it keeps sending new ones.
 	StaleWhenSilent bool
+	// Lag is how long after an action is done its facts may not show it. It is nil where the schema does not say.
+	Lag *time.Duration
 }
 
 // A Node is a type of node.
@@ -61,6 +63,10 @@ type Action struct {
 
 	RedeemRequired bool // an ALLOW lapses unless its permit is redeemed
 
+	Changes    []*storedv1.ChangeRule // what it does to the graph
+	RecordPath string                 // where its tool's result has the id of what it made, such as "refund.id"
+	RunsWithin time.Duration          // how long after its ALLOW it may still run; zero where that is not stated
+
 	argsField Field // its arguments, as they are read
 }
 
@@ -79,6 +85,9 @@ type Field struct {
 	Edge          *Edge     // nil for a property
 	QualifiedName string    // its name in a covers line, such as "Order.total"
 	Feeders       []*Source // the sources that may assert it, from the highest rank down
+
+	MayChange       bool // an action's changes may alter its value, or its list
+	SearchMayChange bool // they may alter what a search by it finds
 
 	mayBeNegative bool // as an argument; a fact always may
 }
@@ -157,6 +166,11 @@ func (t *Type) Leaf() *Type {
 		t = t.Elem
 	}
 	return t
+}
+
+// IsAmount reports whether values of the type can be added up.
+func (t *Type) IsAmount() bool {
+	return t.Kind == Int || t.Kind == Decimal || t.Kind == Money || t.Kind == Duration
 }
 
 // HoldsPersonal reports whether some part of a value of the type is personal.

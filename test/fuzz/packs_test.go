@@ -33,7 +33,7 @@ func FuzzSchemaFiles(f *testing.F) {
 		if refused(t, err, "schema.yaml", text) {
 			return
 		}
-		if again, err := schema.New(schema.Merge(decl, decl)); err != nil || len(again.Changes(s)) > 0 {
+		if again, err := schema.New(schema.Merge(decl, decl)); err != nil || len(again.Redefinitions(s)) > 0 {
 			t.Fatalf("loading %q twice changes it: %v", text, err)
 		}
 	})

@@ -29,8 +29,7 @@ func ArgMeasure(s *schema.Schema, a *schema.Action, path []string) (Measure, boo
 		}
 		t = t.Field(name).Type
 	}
-	isAmount := t.Kind == schema.Int || t.Kind == schema.Decimal || t.Kind == schema.Money || t.Kind == schema.Duration
-	return Measure{schema: s, action: a, path: strings.Join(path, ".")}, isAmount
+	return Measure{schema: s, action: a, path: strings.Join(path, ".")}, t.IsAmount()
 }
 
 // amountOf returns a decision's amount. Where it has none, that is nil or some value that is no amount.

@@ -36,6 +36,7 @@ const (
 	LinkAccess         = "GOVERNS"     // an entry that changes who may do what, to [TenantTarget]
 	LinkAbout          = "ABOUT"       // a decision, or a settlement of it, to each of its nodes
 	LinkCounts         = "COUNTS_FOR"  // an ALLOW that counts at first, or its redemption or settlement, to each of its nodes
+	LinkChanges        = "CHANGES"     // an ALLOW with changes, or its redemption or settlement, to each node or indexed value that they bear on
 	linkFollows        = "FOLLOWS"     // a settlement, a vote, a redemption or a use of an approval, to the decision that it is about
 	LinkAction         = "OF_ACTION"   // a decision, to its action
 	LinkVerdict        = "ANSWERED"    // a decision, to its verdict

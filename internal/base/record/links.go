@@ -10,6 +10,9 @@ import (
 
 // appendLinks appends an entry's links, by which the store's indexes find it.
 func appendLinks(links []store.Link, e *storedv1.Entry, order string) []store.Link {
+	for _, f := range FieldsChangedIn(e) {
+		links = append(links, store.Link{Type: LinkChanges, To: ChangesTarget(f.GetTarget(), f.GetName()), Order: f.GetName() + sep + order})
+	}
 	if d := e.GetDecision(); d != nil {
 		return decisionLinks(links, d, order)
 	}

@@ -36,9 +36,9 @@ func Relink(rec store.Record) (store.Record, error) {
 // LinksOf returns the links that an entry was written with.
 func LinksOf(e *Entry) []store.Link { return appendLinks(nil, e.Entry, Order(e.GetRevision())) }
 
-// ListOf returns the action or the edge whose list a link is in, where its target has several, and else "".
+// ListOf returns the action, the edge or the field whose list a link is in, where its target has several, and else "".
 func ListOf(l store.Link) string {
-	if l.Type != LinkCounts && l.Type != LinkIncoming {
+	if l.Type != LinkCounts && l.Type != LinkIncoming && l.Type != LinkChanges {
 		return ""
 	}
 	name, _, _ := strings.Cut(l.Order, sep)

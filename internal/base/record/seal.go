@@ -55,7 +55,7 @@ func SealedValues(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 	}
 }
 
-// Messages yields each value of a decision but its arguments: messages, their parts, and causes.
+// Messages yields each value of a decision but its arguments: messages, their parts, causes, and the values of changes.
 func Messages(d *storedv1.Decision) iter.Seq[*storedv1.Value] {
 	return func(yield func(*storedv1.Value) bool) { forEachMessage(d, yield) }
 }
@@ -70,6 +70,11 @@ func forEachMessage(d *storedv1.Decision, yield func(*storedv1.Value) bool) {
 	for _, reasons := range [][]*storedv1.Reason{d.GetReasons(), d.GetObserved().GetReasons(), d.GetShadow().GetReasons()} {
 		for _, r := range reasons {
 			visit(r.GetMessage())
+		}
+	}
+	for _, changes := range [][]*storedv1.Change{d.GetChanges(), d.GetRedemption().GetChanges()} {
+		for _, c := range changes {
+			visit(c.GetValue())
 		}
 	}
 	for _, policies := range [][]*storedv1.PolicyResult{d.GetPolicies(), d.GetShadow().GetPolicies()} {

@@ -127,7 +127,7 @@ func missingNodes(reader *graph.Reader, refs []value.Ref) (refusals []*storedv1.
 	}
 	reader.Prefetch(nodes)
 	for _, n := range nodes {
-		if len(refusals) < maxNodeReasons && !n.Exists() {
+		if len(refusals) < maxNodeReasons && !n.Exists() { // a stale fact is enough here; see staleNodes
 			refusals = append(refusals, reasonf(storedv1.Code_CODE_UNKNOWN_ENTITY, "%s is not in the graph at this time.", n.Ref)...)
 		}
 	}

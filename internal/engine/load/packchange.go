@@ -169,7 +169,7 @@ func (l *Loader) checkMap(view graph.View, conversion *ingest.Conversion) (*pack
 
 // checkStoredFacts refuses a new schema that stored facts do not fit, and sets altersTypes.
 func (l *Loader) checkStoredFacts(ctx context.Context, c *packChange) error {
-	for _, change := range c.schema.Changes(c.view.Definitions().Schema) {
+	for _, change := range c.schema.Redefinitions(c.view.Definitions().Schema) {
 		c.altersTypes = true
 		var ranges []store.Range
 		for _, t := range change.Types {

@@ -184,6 +184,8 @@ const (
 	ReasonCode_REASON_CODE_ALREADY_DONE ReasonCode = 15
 	// A node that the request names may be gone: the last fact that it exists is stale.
 	ReasonCode_REASON_CODE_STALE_ENTITY ReasonCode = 16
+	// What the action would change is unknown. Nobody can approve it.
+	ReasonCode_REASON_CODE_CHANGE_UNKNOWN ReasonCode = 17
 )
 
 // Enum value maps for ReasonCode.
@@ -206,6 +208,7 @@ var (
 		14: "REASON_CODE_RELEASED",
 		15: "REASON_CODE_ALREADY_DONE",
 		16: "REASON_CODE_STALE_ENTITY",
+		17: "REASON_CODE_CHANGE_UNKNOWN",
 	}
 	ReasonCode_value = map[string]int32{
 		"REASON_CODE_UNSPECIFIED":       0,
@@ -225,6 +228,7 @@ var (
 		"REASON_CODE_RELEASED":          14,
 		"REASON_CODE_ALREADY_DONE":      15,
 		"REASON_CODE_STALE_ENTITY":      16,
+		"REASON_CODE_CHANGE_UNKNOWN":    17,
 	}
 )
 
@@ -1601,7 +1605,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x10\n" +
 	"\fVERDICT_DENY\x10\x02\x12\x12\n" +
-	"\x0eVERDICT_REVIEW\x10\x03*\x86\x04\n" +
+	"\x0eVERDICT_REVIEW\x10\x03*\xa6\x04\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x1e\n" +
@@ -1621,7 +1625,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x19REASON_CODE_APPROVAL_VOID\x10\r\x12\x18\n" +
 	"\x14REASON_CODE_RELEASED\x10\x0e\x12\x1c\n" +
 	"\x18REASON_CODE_ALREADY_DONE\x10\x0f\x12\x1c\n" +
-	"\x18REASON_CODE_STALE_ENTITY\x10\x102\xdd\x02\n" +
+	"\x18REASON_CODE_STALE_ENTITY\x10\x10\x12\x1e\n" +
+	"\x1aREASON_CODE_CHANGE_UNKNOWN\x10\x112\xdd\x02\n" +
 	"\x0fDecisionService\x12W\n" +
 	"\x0eValidateAction\x12!.precept.v1.ValidateActionRequest\x1a\".precept.v1.ValidateActionResponse\x12Z\n" +
 	"\x0fValidateActions\x12\".precept.v1.ValidateActionsRequest\x1a#.precept.v1.ValidateActionsResponse\x12?\n" +

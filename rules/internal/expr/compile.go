@@ -145,6 +145,7 @@ type code struct {
 	path         string        // the chain of fields that it is, such as "args.order.placed_by"
 	readTime     string        // the time in node.at(time), which is part of its fields' paths
 	alwaysLinked bool          // it is the caller or an argument, to which every decision is linked
+	hasPlainKeys bool          // it is a map that is written out, with no key made from free text
 
 	// These replace eval where only the length or the sum of a list of earlier decisions is wanted. See history.go.
 	evalPriorList func(*Interpreter) any // gives the list as a [*graph.PriorList]

@@ -75,8 +75,8 @@ func (c *call) actionsListed(action *schema.Action) []*schema.Action {
 func (c *call) checkLinkable(node code, action *schema.Action) {
 	nodes := c.objects.of(node.typ).nodes
 	switch {
-	case c.inAbout:
-		failf("about cannot use %s", c.name)
+	case c.schemaKey != "":
+		failf("%s cannot use %s", c.schemaKey, c.name)
 	case nodes == nil:
 		failf("%s counts the decisions on a node, not on %s", c.name, typeName(node.typ))
 	case node.path == "principal" || node.path == "agent" || node.path == "task":

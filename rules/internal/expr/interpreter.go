@@ -82,6 +82,7 @@ type Inputs struct {
 type Interpreter struct {
 	reader *graph.Reader
 	inputs Inputs
+	item   any // of the "each" of the change that is being worked out
 
 	variables       []any    // a stack of loop variables
 	base            int      // where the running program's variables start

@@ -228,7 +228,8 @@ func (ec *exprCompiler) compileMap(e ast.MapExpr) code {
 	for _, entry := range e.Entries() {
 		parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
 	}
-	return strictOrConstant(ec.compileAll(parts...), func(_ *Interpreter, pairs []any) any {
+	compiled := ec.compileAll(parts...)
+	out := strictOrConstant(compiled, func(_ *Interpreter, pairs []any) any {
 		var keys, values []any
 		for i, entry := range e.Entries() {
 			if v := unwrapIf(pairs[2*i+1], entry.AsMapEntry().IsOptional()); v != nil {
@@ -237,6 +238,11 @@ func (ec *exprCompiler) compileMap(e ast.MapExpr) code {
 		}
 		return valueOrUnknown(value.NewMap(keys, values))
 	})
+	out.hasPlainKeys = true
+	for pair := range slices.Chunk(compiled, 2) {
+		out.hasPlainKeys = out.hasPlainKeys && !pair[0].fromFreeText
+	}
+	return out
 }
 
 // unwrapIf returns an optional's value, or nil for none, if the item was marked with "?".

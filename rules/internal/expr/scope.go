@@ -118,7 +118,7 @@ func (c *Compiler) About(a *schema.Action) ([]*Program, error) {
 		return s.env.about, s.env.aboutErr
 	}
 	var problems input.Problems
-	s.inAbout = true
+	s.schemaKey = "about"
 	for _, text := range a.About {
 		p, err := s.compile(wholeText(text))
 		if err == nil && c.objects.nodesIn(p.typ) == nil {
@@ -142,7 +142,7 @@ type Scope struct {
 	zone        *time.Location
 	definitions map[string]*definition
 	compiling   []string // the definitions that are being compiled
-	inAbout     bool
+	schemaKey   string   // "about" or "changes", where it compiles that and no policy
 
 	// EscapableCaps has an error for each count of earlier decisions that this action's decisions may be missing from.
 	// It refuses only a new version.

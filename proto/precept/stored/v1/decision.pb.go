@@ -116,6 +116,8 @@ const (
 	Code_CODE_ALREADY_DONE Code = 15
 	// A node that exists only by a stale fact.
 	Code_CODE_STALE_ENTITY Code = 16
+	// An unknown change.
+	Code_CODE_CHANGE_UNKNOWN Code = 17
 )
 
 // Enum value maps for Code.
@@ -138,6 +140,7 @@ var (
 		14: "CODE_RELEASED",
 		15: "CODE_ALREADY_DONE",
 		16: "CODE_STALE_ENTITY",
+		17: "CODE_CHANGE_UNKNOWN",
 	}
 	Code_value = map[string]int32{
 		"CODE_UNSPECIFIED":       0,
@@ -157,6 +160,7 @@ var (
 		"CODE_RELEASED":          14,
 		"CODE_ALREADY_DONE":      15,
 		"CODE_STALE_ENTITY":      16,
+		"CODE_CHANGE_UNKNOWN":    17,
 	}
 )
 
@@ -432,7 +436,11 @@ type Decision struct {
 	// The true verdict, where this is an ALLOW only because its action was being observed.
 	Observed *Unenforced `protobuf:"bytes,17,opt,name=observed,proto3" json:"observed,omitempty"`
 	// What the policies give with their versions in shadow, where one of those may govern.
-	Shadow        *Unenforced `protobuf:"bytes,18,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Shadow *Unenforced `protobuf:"bytes,18,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// What an ALLOW's action changes, in order of node and field.
+	Changes []*Change `protobuf:"bytes,19,rep,name=changes,proto3" json:"changes,omitempty"`
+	// The time by which an ALLOW's action has run, if it ever does. Absent where the action states no runs_within.
+	RunsBy        *int64 `protobuf:"varint,20,opt,name=runs_by,json=runsBy,proto3,oneof" json:"runs_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -593,6 +601,111 @@ func (x *Decision) GetShadow() *Unenforced {
 	return nil
 }
 
+func (x *Decision) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *Decision) GetRunsBy() int64 {
+	if x != nil && x.RunsBy != nil {
+		return *x.RunsBy
+	}
+	return 0
+}
+
+// Change is what an action does to one field.
+type Change struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node. One that the action creates has a number for its id, as in "Refund/1".
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The property or the "one" edge.
+	Field string `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
+	// What is done to it.
+	Operation Operation `protobuf:"varint,3,opt,name=operation,proto3,enum=precept.stored.v1.Operation" json:"operation,omitempty"`
+	// The value, as JSON. It is absent only where a change was worked out after its ALLOW, and is unknown.
+	Value *Value `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
+	// For an edge, its far end. Empty for none.
+	To string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
+	// Rules can search by the property. Its value is then never sealed.
+	Indexed       bool `protobuf:"varint,6,opt,name=indexed,proto3" json:"indexed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change) Reset() {
+	*x = Change{}
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change) ProtoMessage() {}
+
+func (x *Change) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change.ProtoReflect.Descriptor instead.
+func (*Change) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Change) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Change) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *Change) GetOperation() Operation {
+	if x != nil {
+		return x.Operation
+	}
+	return Operation_OPERATION_UNSPECIFIED
+}
+
+func (x *Change) GetValue() *Value {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *Change) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *Change) GetIndexed() bool {
+	if x != nil {
+		return x.Indexed
+	}
+	return false
+}
+
 // Unenforced is a verdict that was recorded, but not enforced.
 type Unenforced struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -610,7 +723,7 @@ type Unenforced struct {
 
 func (x *Unenforced) Reset() {
 	*x = Unenforced{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +735,7 @@ func (x *Unenforced) String() string {
 func (*Unenforced) ProtoMessage() {}
 
 func (x *Unenforced) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[1]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +748,7 @@ func (x *Unenforced) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unenforced.ProtoReflect.Descriptor instead.
 func (*Unenforced) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{1}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Unenforced) GetVerdict() Verdict {
@@ -685,7 +798,7 @@ type Obligation struct {
 
 func (x *Obligation) Reset() {
 	*x = Obligation{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +810,7 @@ func (x *Obligation) String() string {
 func (*Obligation) ProtoMessage() {}
 
 func (x *Obligation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +823,7 @@ func (x *Obligation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Obligation.ProtoReflect.Descriptor instead.
 func (*Obligation) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{2}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Obligation) GetName() string {
@@ -765,7 +878,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +890,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +903,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{3}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Approval) GetReviewRevision() uint64 {
@@ -829,14 +942,16 @@ type Redemption struct {
 	// Its id.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// The nodes that it is linked to.
-	About         []string `protobuf:"bytes,3,rep,name=about,proto3" json:"about,omitempty"`
+	About []string `protobuf:"bytes,3,rep,name=about,proto3" json:"about,omitempty"`
+	// What it changes.
+	Changes       []*Change `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Redemption) Reset() {
 	*x = Redemption{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +963,7 @@ func (x *Redemption) String() string {
 func (*Redemption) ProtoMessage() {}
 
 func (x *Redemption) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +976,7 @@ func (x *Redemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redemption.ProtoReflect.Descriptor instead.
 func (*Redemption) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Redemption) GetRevision() uint64 {
@@ -885,6 +1000,13 @@ func (x *Redemption) GetAbout() []string {
 	return nil
 }
 
+func (x *Redemption) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 // Permit is the terms of an ALLOW's permit.
 type Permit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -898,7 +1020,7 @@ type Permit struct {
 
 func (x *Permit) Reset() {
 	*x = Permit{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1032,7 @@ func (x *Permit) String() string {
 func (*Permit) ProtoMessage() {}
 
 func (x *Permit) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1045,7 @@ func (x *Permit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Permit.ProtoReflect.Descriptor instead.
 func (*Permit) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Permit) GetExpires() int64 {
@@ -963,7 +1085,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1097,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1110,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Request) GetAction() string {
@@ -1064,7 +1186,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1076,7 +1198,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1089,7 +1211,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Caller) GetAgent() string {
@@ -1158,7 +1280,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1292,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1305,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Value) GetText() string {
@@ -1234,14 +1356,18 @@ type Reason struct {
 	// Nobody can approve it, though it is no floor: one of the rule's obligations is unknown.
 	ObligationUnknown bool `protobuf:"varint,8,opt,name=obligation_unknown,json=obligationUnknown,proto3" json:"obligation_unknown,omitempty"`
 	// What was supposed when it was found. Absent where the graph was read as it stands.
-	Supposition   *Supposition `protobuf:"bytes,9,opt,name=supposition,proto3" json:"supposition,omitempty"`
+	Supposition *Supposition `protobuf:"bytes,9,opt,name=supposition,proto3" json:"supposition,omitempty"`
+	// Which of the doubtful changes were taken to have happened when it was found.
+	Assumptions []*Assumption `protobuf:"bytes,10,rep,name=assumptions,proto3" json:"assumptions,omitempty"`
+	// The last few ALLOWs whose changes it rests on, and whose outcomes nobody has reported.
+	Unreported    []string `protobuf:"bytes,11,rep,name=unreported,proto3" json:"unreported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1379,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1392,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Reason) GetCode() Code {
@@ -1332,6 +1458,20 @@ func (x *Reason) GetSupposition() *Supposition {
 	return nil
 }
 
+func (x *Reason) GetAssumptions() []*Assumption {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
+func (x *Reason) GetUnreported() []string {
+	if x != nil {
+		return x.Unreported
+	}
+	return nil
+}
+
 // Supposition is another state that things may really be in, where the log cannot tell.
 type Supposition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1348,7 +1488,7 @@ type Supposition struct {
 
 func (x *Supposition) Reset() {
 	*x = Supposition{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1500,7 @@ func (x *Supposition) String() string {
 func (*Supposition) ProtoMessage() {}
 
 func (x *Supposition) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1513,7 @@ func (x *Supposition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Supposition.ProtoReflect.Descriptor instead.
 func (*Supposition) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Supposition) GetLastKnown() bool {
@@ -1416,7 +1556,7 @@ type PolicyResult struct {
 
 func (x *PolicyResult) Reset() {
 	*x = PolicyResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1428,7 +1568,7 @@ func (x *PolicyResult) String() string {
 func (*PolicyResult) ProtoMessage() {}
 
 func (x *PolicyResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1441,7 +1581,7 @@ func (x *PolicyResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyResult.ProtoReflect.Descriptor instead.
 func (*PolicyResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PolicyResult) GetPolicy() string {
@@ -1500,7 +1640,7 @@ type VersionResult struct {
 
 func (x *VersionResult) Reset() {
 	*x = VersionResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1652,7 @@ func (x *VersionResult) String() string {
 func (*VersionResult) ProtoMessage() {}
 
 func (x *VersionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1665,7 @@ func (x *VersionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionResult.ProtoReflect.Descriptor instead.
 func (*VersionResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *VersionResult) GetVersion() uint32 {
@@ -1593,7 +1733,7 @@ type RuleResult struct {
 
 func (x *RuleResult) Reset() {
 	*x = RuleResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1745,7 @@ func (x *RuleResult) String() string {
 func (*RuleResult) ProtoMessage() {}
 
 func (x *RuleResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1758,7 @@ func (x *RuleResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuleResult.ProtoReflect.Descriptor instead.
 func (*RuleResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RuleResult) GetRule() uint32 {
@@ -1693,14 +1833,16 @@ type Read struct {
 	// The paths that a traversal's result rests on.
 	Paths []*Path `protobuf:"bytes,9,rep,name=paths,proto3" json:"paths,omitempty"`
 	// How many facts a large traversal read and did not record.
-	Omitted       uint32 `protobuf:"varint,10,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	Omitted uint32 `protobuf:"varint,10,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// What earlier ALLOWs change of the answer. The state and the evidence are the sources' alone.
+	Changes       []*ChangeSummary `protobuf:"bytes,11,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1854,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1867,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Read) GetNode() uint32 {
@@ -1798,6 +1940,13 @@ func (x *Read) GetOmitted() uint32 {
 	return 0
 }
 
+func (x *Read) GetChanges() []*ChangeSummary {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 // Path is a chain of edges.
 type Path struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1811,7 +1960,7 @@ type Path struct {
 
 func (x *Path) Reset() {
 	*x = Path{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +1972,7 @@ func (x *Path) String() string {
 func (*Path) ProtoMessage() {}
 
 func (x *Path) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +1985,7 @@ func (x *Path) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Path.ProtoReflect.Descriptor instead.
 func (*Path) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{15}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Path) GetText() string {
@@ -1857,7 +2006,7 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\"\xdc\x06\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\"\xbb\a\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
@@ -1879,7 +2028,18 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"redemption\x121\n" +
 	"\x06permit\x18\x10 \x01(\v2\x19.precept.stored.v1.PermitR\x06permit\x129\n" +
 	"\bobserved\x18\x11 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\bobserved\x125\n" +
-	"\x06shadow\x18\x12 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\x06shadow\"\xce\x01\n" +
+	"\x06shadow\x18\x12 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\x06shadow\x123\n" +
+	"\achanges\x18\x13 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\x12\x1c\n" +
+	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01B\n" +
+	"\n" +
+	"\b_runs_by\"\xc8\x01\n" +
+	"\x06Change\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05field\x18\x02 \x01(\tR\x05field\x12:\n" +
+	"\toperation\x18\x03 \x01(\x0e2\x1c.precept.stored.v1.OperationR\toperation\x12.\n" +
+	"\x05value\x18\x04 \x01(\v2\x18.precept.stored.v1.ValueR\x05value\x12\x0e\n" +
+	"\x02to\x18\x05 \x01(\tR\x02to\x12\x18\n" +
+	"\aindexed\x18\x06 \x01(\bR\aindexed\"\xce\x01\n" +
 	"\n" +
 	"Unenforced\x124\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x1a.precept.stored.v1.VerdictR\averdict\x123\n" +
@@ -1897,12 +2057,13 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x0freview_revision\x18\x01 \x01(\x04R\x0ereviewRevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
 	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x19\n" +
-	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\"N\n" +
+	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\"\x83\x01\n" +
 	"\n" +
 	"Redemption\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
-	"\x05about\x18\x03 \x03(\tR\x05about\":\n" +
+	"\x05about\x18\x03 \x03(\tR\x05about\x123\n" +
+	"\achanges\x18\x04 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\":\n" +
 	"\x06Permit\x12\x18\n" +
 	"\aexpires\x18\x01 \x01(\x03R\aexpires\x12\x16\n" +
 	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xfc\x01\n" +
@@ -1927,7 +2088,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1b\n" +
-	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xdd\x02\n" +
+	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xbe\x03\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -1937,7 +2098,12 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x17\n" +
 	"\arule_id\x18\a \x01(\tR\x06ruleId\x12-\n" +
 	"\x12obligation_unknown\x18\b \x01(\bR\x11obligationUnknown\x12@\n" +
-	"\vsupposition\x18\t \x01(\v2\x1e.precept.stored.v1.SuppositionR\vsuppositionB\a\n" +
+	"\vsupposition\x18\t \x01(\v2\x1e.precept.stored.v1.SuppositionR\vsupposition\x12?\n" +
+	"\vassumptions\x18\n" +
+	" \x03(\v2\x1d.precept.stored.v1.AssumptionR\vassumptions\x12\x1e\n" +
+	"\n" +
+	"unreported\x18\v \x03(\tR\n" +
+	"unreportedB\a\n" +
 	"\x05_rule\"k\n" +
 	"\vSupposition\x12\x1d\n" +
 	"\n" +
@@ -1971,7 +2137,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x11why_guard_unknown\x18\x04 \x01(\v2\x18.precept.stored.v1.ValueR\x0fwhyGuardUnknown\x120\n" +
 	"\x06values\x18\x05 \x03(\v2\x18.precept.stored.v1.ValueR\x06values\x12#\n" +
 	"\roverridden_by\x18\x06 \x01(\tR\foverriddenBy\x12\x14\n" +
-	"\x05reads\x18\a \x03(\rR\x05reads\"\xa6\x02\n" +
+	"\x05reads\x18\a \x03(\rR\x05reads\"\xe2\x02\n" +
 	"\x04Read\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x13\n" +
@@ -1983,7 +2149,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x06result\x18\b \x01(\tR\x06result\x12-\n" +
 	"\x05paths\x18\t \x03(\v2\x17.precept.stored.v1.PathR\x05paths\x12\x18\n" +
 	"\aomitted\x18\n" +
-	" \x01(\rR\aomittedB\x05\n" +
+	" \x01(\rR\aomitted\x12:\n" +
+	"\achanges\x18\v \x03(\v2 .precept.stored.v1.ChangeSummaryR\achangesB\x05\n" +
 	"\x03_at\"6\n" +
 	"\x04Path\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
@@ -1992,7 +2159,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x12\n" +
 	"\x0eVERDICT_REVIEW\x10\x02\x12\x10\n" +
-	"\fVERDICT_DENY\x10\x03*\x89\x03\n" +
+	"\fVERDICT_DENY\x10\x03*\xa2\x03\n" +
 	"\x04Code\x12\x14\n" +
 	"\x10CODE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CODE_UNKNOWN_ACTION\x10\x01\x12\x14\n" +
@@ -2011,7 +2178,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x12CODE_APPROVAL_VOID\x10\r\x12\x11\n" +
 	"\rCODE_RELEASED\x10\x0e\x12\x15\n" +
 	"\x11CODE_ALREADY_DONE\x10\x0f\x12\x15\n" +
-	"\x11CODE_STALE_ENTITY\x10\x10*\x8a\x01\n" +
+	"\x11CODE_STALE_ENTITY\x10\x10\x12\x17\n" +
+	"\x13CODE_CHANGE_UNKNOWN\x10\x11*\x8a\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vRESULT_HELD\x10\x01\x12\x11\n" +
@@ -2052,7 +2220,7 @@ func file_precept_stored_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_stored_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(Verdict)(0),          // 0: precept.stored.v1.Verdict
 	(Code)(0),             // 1: precept.stored.v1.Code
@@ -2060,59 +2228,69 @@ var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(State)(0),            // 3: precept.stored.v1.State
 	(Role)(0),             // 4: precept.stored.v1.Role
 	(*Decision)(nil),      // 5: precept.stored.v1.Decision
-	(*Unenforced)(nil),    // 6: precept.stored.v1.Unenforced
-	(*Obligation)(nil),    // 7: precept.stored.v1.Obligation
-	(*Approval)(nil),      // 8: precept.stored.v1.Approval
-	(*Redemption)(nil),    // 9: precept.stored.v1.Redemption
-	(*Permit)(nil),        // 10: precept.stored.v1.Permit
-	(*Request)(nil),       // 11: precept.stored.v1.Request
-	(*Caller)(nil),        // 12: precept.stored.v1.Caller
-	(*Value)(nil),         // 13: precept.stored.v1.Value
-	(*Reason)(nil),        // 14: precept.stored.v1.Reason
-	(*Supposition)(nil),   // 15: precept.stored.v1.Supposition
-	(*PolicyResult)(nil),  // 16: precept.stored.v1.PolicyResult
-	(*VersionResult)(nil), // 17: precept.stored.v1.VersionResult
-	(*RuleResult)(nil),    // 18: precept.stored.v1.RuleResult
-	(*Read)(nil),          // 19: precept.stored.v1.Read
-	(*Path)(nil),          // 20: precept.stored.v1.Path
+	(*Change)(nil),        // 6: precept.stored.v1.Change
+	(*Unenforced)(nil),    // 7: precept.stored.v1.Unenforced
+	(*Obligation)(nil),    // 8: precept.stored.v1.Obligation
+	(*Approval)(nil),      // 9: precept.stored.v1.Approval
+	(*Redemption)(nil),    // 10: precept.stored.v1.Redemption
+	(*Permit)(nil),        // 11: precept.stored.v1.Permit
+	(*Request)(nil),       // 12: precept.stored.v1.Request
+	(*Caller)(nil),        // 13: precept.stored.v1.Caller
+	(*Value)(nil),         // 14: precept.stored.v1.Value
+	(*Reason)(nil),        // 15: precept.stored.v1.Reason
+	(*Supposition)(nil),   // 16: precept.stored.v1.Supposition
+	(*PolicyResult)(nil),  // 17: precept.stored.v1.PolicyResult
+	(*VersionResult)(nil), // 18: precept.stored.v1.VersionResult
+	(*RuleResult)(nil),    // 19: precept.stored.v1.RuleResult
+	(*Read)(nil),          // 20: precept.stored.v1.Read
+	(*Path)(nil),          // 21: precept.stored.v1.Path
+	(Operation)(0),        // 22: precept.stored.v1.Operation
+	(*Assumption)(nil),    // 23: precept.stored.v1.Assumption
+	(*ChangeSummary)(nil), // 24: precept.stored.v1.ChangeSummary
 }
 var file_precept_stored_v1_decision_proto_depIdxs = []int32{
-	11, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
-	12, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
+	12, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
+	13, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
 	0,  // 2: precept.stored.v1.Decision.verdict:type_name -> precept.stored.v1.Verdict
-	14, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
-	16, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
-	19, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
-	7,  // 6: precept.stored.v1.Decision.obligations:type_name -> precept.stored.v1.Obligation
-	8,  // 7: precept.stored.v1.Decision.approval:type_name -> precept.stored.v1.Approval
-	14, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
-	9,  // 9: precept.stored.v1.Decision.redemption:type_name -> precept.stored.v1.Redemption
-	10, // 10: precept.stored.v1.Decision.permit:type_name -> precept.stored.v1.Permit
-	6,  // 11: precept.stored.v1.Decision.observed:type_name -> precept.stored.v1.Unenforced
-	6,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
-	0,  // 13: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
-	14, // 14: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
-	16, // 15: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
-	13, // 16: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
-	14, // 17: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
-	1,  // 18: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
-	13, // 19: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	15, // 20: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
-	13, // 21: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
-	17, // 22: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	13, // 23: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
-	18, // 24: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
-	2,  // 25: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	13, // 26: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
-	13, // 27: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
-	13, // 28: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
-	3,  // 29: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
-	20, // 30: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	15, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
+	17, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
+	20, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
+	8,  // 6: precept.stored.v1.Decision.obligations:type_name -> precept.stored.v1.Obligation
+	9,  // 7: precept.stored.v1.Decision.approval:type_name -> precept.stored.v1.Approval
+	15, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
+	10, // 9: precept.stored.v1.Decision.redemption:type_name -> precept.stored.v1.Redemption
+	11, // 10: precept.stored.v1.Decision.permit:type_name -> precept.stored.v1.Permit
+	7,  // 11: precept.stored.v1.Decision.observed:type_name -> precept.stored.v1.Unenforced
+	7,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
+	6,  // 13: precept.stored.v1.Decision.changes:type_name -> precept.stored.v1.Change
+	22, // 14: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
+	14, // 15: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
+	0,  // 16: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
+	15, // 17: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
+	17, // 18: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
+	6,  // 19: precept.stored.v1.Redemption.changes:type_name -> precept.stored.v1.Change
+	14, // 20: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
+	15, // 21: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
+	1,  // 22: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
+	14, // 23: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
+	16, // 24: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
+	23, // 25: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
+	14, // 26: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
+	18, // 27: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
+	14, // 28: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
+	19, // 29: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
+	2,  // 30: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
+	14, // 31: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
+	14, // 32: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
+	14, // 33: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
+	3,  // 34: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
+	21, // 35: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
+	24, // 36: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_decision_proto_init() }
@@ -2120,16 +2298,18 @@ func file_precept_stored_v1_decision_proto_init() {
 	if File_precept_stored_v1_decision_proto != nil {
 		return
 	}
-	file_precept_stored_v1_decision_proto_msgTypes[9].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[11].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[14].OneofWrappers = []any{}
+	file_precept_stored_v1_change_proto_init()
+	file_precept_stored_v1_decision_proto_msgTypes[0].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[12].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_decision_proto_rawDesc), len(file_precept_stored_v1_decision_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

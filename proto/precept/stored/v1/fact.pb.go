@@ -64,6 +64,10 @@ type Fact struct {
 	Moves bool `protobuf:"varint,19,opt,name=moves,proto3" json:"moves,omitempty"`
 	// It is from an export with no date, so its source knew it at some time before its as_of.
 	UndatedExport bool `protobuf:"varint,20,opt,name=undated_export,json=undatedExport,proto3" json:"undated_export,omitempty"`
+	// The id of the ALLOW whose action it shows.
+	Decision string `protobuf:"bytes,21,opt,name=decision,proto3" json:"decision,omitempty"`
+	// The time of its load, where its as_of is later than that.
+	LoadedAt      *int64 `protobuf:"varint,22,opt,name=loaded_at,json=loadedAt,proto3,oneof" json:"loaded_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +240,20 @@ func (x *Fact) GetUndatedExport() bool {
 		return x.UndatedExport
 	}
 	return false
+}
+
+func (x *Fact) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *Fact) GetLoadedAt() int64 {
+	if x != nil && x.LoadedAt != nil {
+		return *x.LoadedAt
+	}
+	return 0
 }
 
 // Prop is one property of a fact. In a retraction it has only a name.
@@ -665,7 +683,7 @@ var File_precept_stored_v1_fact_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xc7\x04\n" +
+	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\x93\x05\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04load\x18\x01 \x01(\fR\x04load\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\rR\x03seq\x12\x12\n" +
@@ -690,11 +708,15 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06covers\x18\x11 \x01(\v2\x19.precept.stored.v1.CoversR\x06covers\x12\x1f\n" +
 	"\town_as_of\x18\x12 \x01(\x03H\x02R\aownAsOf\x88\x01\x01\x12\x14\n" +
 	"\x05moves\x18\x13 \x01(\bR\x05moves\x12%\n" +
-	"\x0eundated_export\x18\x14 \x01(\bR\rundatedExportB\r\n" +
+	"\x0eundated_export\x18\x14 \x01(\bR\rundatedExport\x12\x1a\n" +
+	"\bdecision\x18\x15 \x01(\tR\bdecision\x12 \n" +
+	"\tloaded_at\x18\x16 \x01(\x03H\x03R\bloadedAt\x88\x01\x01B\r\n" +
 	"\v_valid_fromB\v\n" +
 	"\t_valid_toB\f\n" +
 	"\n" +
-	"_own_as_of\"\\\n" +
+	"_own_as_ofB\f\n" +
+	"\n" +
+	"_loaded_at\"\\\n" +
 	"\x04Prop\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +

@@ -654,7 +654,9 @@ type Source struct {
 	Feeds []*Text `protobuf:"bytes,3,rep,name=feeds,proto3" json:"feeds,omitempty"`
 	// How long its facts stay fresh, in microseconds. Zero means for ever. Absent means for as long as
 	// the source keeps sending facts or, before evaluator 4, for ever.
-	FreshFor      *int64 `protobuf:"varint,4,opt,name=fresh_for,json=freshFor,proto3,oneof" json:"fresh_for,omitempty"`
+	FreshFor *int64 `protobuf:"varint,4,opt,name=fresh_for,json=freshFor,proto3,oneof" json:"fresh_for,omitempty"`
+	// How long after an action is done its facts may not show it, in microseconds.
+	Lag           *int64 `protobuf:"varint,5,opt,name=lag,proto3,oneof" json:"lag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,6 +715,13 @@ func (x *Source) GetFeeds() []*Text {
 func (x *Source) GetFreshFor() int64 {
 	if x != nil && x.FreshFor != nil {
 		return *x.FreshFor
+	}
+	return 0
+}
+
+func (x *Source) GetLag() int64 {
+	if x != nil && x.Lag != nil {
+		return *x.Lag
 	}
 	return 0
 }
@@ -1003,8 +1012,14 @@ type Action struct {
 	About []*Text `protobuf:"bytes,4,rep,name=about,proto3" json:"about,omitempty"`
 	// Each ALLOW has a permit, and stops counting if that runs out unspent.
 	RedeemRequired bool `protobuf:"varint,5,opt,name=redeem_required,json=redeemRequired,proto3" json:"redeem_required,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// What it changes.
+	Changes []*ChangeRule `protobuf:"bytes,6,rep,name=changes,proto3" json:"changes,omitempty"`
+	// Where the tool's result has the id of the node that it creates, as keys with dots between them.
+	Record *Text `protobuf:"bytes,7,opt,name=record,proto3" json:"record,omitempty"`
+	// How long after its ALLOW it may still run, in microseconds.
+	RunsWithin    *int64 `protobuf:"varint,8,opt,name=runs_within,json=runsWithin,proto3,oneof" json:"runs_within,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Action) Reset() {
@@ -1072,6 +1087,127 @@ func (x *Action) GetRedeemRequired() bool {
 	return false
 }
 
+func (x *Action) GetChanges() []*ChangeRule {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *Action) GetRecord() *Text {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *Action) GetRunsWithin() int64 {
+	if x != nil && x.RunsWithin != nil {
+		return *x.RunsWithin
+	}
+	return 0
+}
+
+// ChangeRule is one entry of an action's changes. It has either a node or a type to create.
+type ChangeRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An expression for a list. The rule then applies to each item.
+	Each *Text `protobuf:"bytes,1,opt,name=each,proto3" json:"each,omitempty"`
+	// A condition on whether it applies.
+	When *Text `protobuf:"bytes,2,opt,name=when,proto3" json:"when,omitempty"`
+	// An expression for the node that changes.
+	Node *Text `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	// The type of the node that is created.
+	Create *Text `protobuf:"bytes,4,opt,name=create,proto3" json:"create,omitempty"`
+	// The fields that get a new value, in order of name.
+	Set []*Definition `protobuf:"bytes,5,rep,name=set,proto3" json:"set,omitempty"`
+	// The fields that are added to, in order of name.
+	Add []*Definition `protobuf:"bytes,6,rep,name=add,proto3" json:"add,omitempty"`
+	// The fields that are subtracted from, in order of name.
+	Subtract      []*Definition `protobuf:"bytes,7,rep,name=subtract,proto3" json:"subtract,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeRule) Reset() {
+	*x = ChangeRule{}
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeRule) ProtoMessage() {}
+
+func (x *ChangeRule) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeRule.ProtoReflect.Descriptor instead.
+func (*ChangeRule) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ChangeRule) GetEach() *Text {
+	if x != nil {
+		return x.Each
+	}
+	return nil
+}
+
+func (x *ChangeRule) GetWhen() *Text {
+	if x != nil {
+		return x.When
+	}
+	return nil
+}
+
+func (x *ChangeRule) GetNode() *Text {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *ChangeRule) GetCreate() *Text {
+	if x != nil {
+		return x.Create
+	}
+	return nil
+}
+
+func (x *ChangeRule) GetSet() []*Definition {
+	if x != nil {
+		return x.Set
+	}
+	return nil
+}
+
+func (x *ChangeRule) GetAdd() []*Definition {
+	if x != nil {
+		return x.Add
+	}
+	return nil
+}
+
+func (x *ChangeRule) GetSubtract() []*Definition {
+	if x != nil {
+		return x.Subtract
+	}
+	return nil
+}
+
 // Policy is one version of a policy.
 type Policy struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1109,7 +1245,7 @@ type Policy struct {
 
 func (x *Policy) Reset() {
 	*x = Policy{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1257,7 @@ func (x *Policy) String() string {
 func (*Policy) ProtoMessage() {}
 
 func (x *Policy) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1270,7 @@ func (x *Policy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Policy.ProtoReflect.Descriptor instead.
 func (*Policy) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{12}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Policy) GetName() *Text {
@@ -1248,7 +1384,7 @@ type Definition struct {
 
 func (x *Definition) Reset() {
 	*x = Definition{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1396,7 @@ func (x *Definition) String() string {
 func (*Definition) ProtoMessage() {}
 
 func (x *Definition) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1409,7 @@ func (x *Definition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Definition.ProtoReflect.Descriptor instead.
 func (*Definition) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{13}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Definition) GetName() *Text {
@@ -1325,7 +1461,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1337,7 +1473,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_pack_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_pack_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1350,7 +1486,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{14}
+	return file_precept_stored_v1_pack_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Rule) GetId() *Text {
@@ -1489,15 +1625,17 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\tprincipal\x18\x05 \x03(\v2\x17.precept.stored.v1.TextR\tprincipal\x123\n" +
 	"\aactions\x18\x06 \x03(\v2\x19.precept.stored.v1.ActionR\aactions\x12-\n" +
 	"\x05staff\x18\a \x03(\v2\x17.precept.stored.v1.TextR\x05staff\x12+\n" +
-	"\x04pack\x18\b \x01(\v2\x17.precept.stored.v1.TextR\x04pack\"\xb6\x01\n" +
+	"\x04pack\x18\b \x01(\v2\x17.precept.stored.v1.TextR\x04pack\"\xd5\x01\n" +
 	"\x06Source\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x17\n" +
 	"\x04rank\x18\x02 \x01(\x03H\x00R\x04rank\x88\x01\x01\x12-\n" +
 	"\x05feeds\x18\x03 \x03(\v2\x17.precept.stored.v1.TextR\x05feeds\x12 \n" +
-	"\tfresh_for\x18\x04 \x01(\x03H\x01R\bfreshFor\x88\x01\x01B\a\n" +
+	"\tfresh_for\x18\x04 \x01(\x03H\x01R\bfreshFor\x88\x01\x01\x12\x15\n" +
+	"\x03lag\x18\x05 \x01(\x03H\x02R\x03lag\x88\x01\x01B\a\n" +
 	"\x05_rankB\f\n" +
 	"\n" +
-	"_fresh_for\"g\n" +
+	"_fresh_forB\x06\n" +
+	"\x04_lag\"g\n" +
 	"\x06Struct\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x120\n" +
 	"\x06fields\x18\x02 \x03(\v2\x18.precept.stored.v1.FieldR\x06fields\"\xfb\x01\n" +
@@ -1518,13 +1656,27 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\boptional\x18\x05 \x01(\bR\boptional\x121\n" +
 	"\ainverse\x18\x06 \x01(\v2\x17.precept.stored.v1.TextR\ainverse\x12\"\n" +
 	"\rmerge_by_rank\x18\a \x01(\bR\vmergeByRank\x12.\n" +
-	"\x05props\x18\b \x03(\v2\x18.precept.stored.v1.FieldR\x05props\"\xd3\x01\n" +
+	"\x05props\x18\b \x03(\v2\x18.precept.stored.v1.FieldR\x05props\"\xf3\x02\n" +
 	"\x06Action\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x16\n" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12,\n" +
 	"\x04args\x18\x03 \x03(\v2\x18.precept.stored.v1.FieldR\x04args\x12-\n" +
 	"\x05about\x18\x04 \x03(\v2\x17.precept.stored.v1.TextR\x05about\x12'\n" +
-	"\x0fredeem_required\x18\x05 \x01(\bR\x0eredeemRequired\"\xdd\x04\n" +
+	"\x0fredeem_required\x18\x05 \x01(\bR\x0eredeemRequired\x127\n" +
+	"\achanges\x18\x06 \x03(\v2\x1d.precept.stored.v1.ChangeRuleR\achanges\x12/\n" +
+	"\x06record\x18\a \x01(\v2\x17.precept.stored.v1.TextR\x06record\x12$\n" +
+	"\vruns_within\x18\b \x01(\x03H\x00R\n" +
+	"runsWithin\x88\x01\x01B\x0e\n" +
+	"\f_runs_within\"\xe1\x02\n" +
+	"\n" +
+	"ChangeRule\x12+\n" +
+	"\x04each\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04each\x12+\n" +
+	"\x04when\x18\x02 \x01(\v2\x17.precept.stored.v1.TextR\x04when\x12+\n" +
+	"\x04node\x18\x03 \x01(\v2\x17.precept.stored.v1.TextR\x04node\x12/\n" +
+	"\x06create\x18\x04 \x01(\v2\x17.precept.stored.v1.TextR\x06create\x12/\n" +
+	"\x03set\x18\x05 \x03(\v2\x1d.precept.stored.v1.DefinitionR\x03set\x12/\n" +
+	"\x03add\x18\x06 \x03(\v2\x1d.precept.stored.v1.DefinitionR\x03add\x129\n" +
+	"\bsubtract\x18\a \x03(\v2\x1d.precept.stored.v1.DefinitionR\bsubtract\"\xdd\x04\n" +
 	"\x06Policy\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12\"\n" +
@@ -1582,7 +1734,7 @@ func file_precept_stored_v1_pack_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_stored_v1_pack_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_precept_stored_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_precept_stored_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_precept_stored_v1_pack_proto_goTypes = []any{
 	(Power)(0),         // 0: precept.stored.v1.Power
 	(*Pack)(nil),       // 1: precept.stored.v1.Pack
@@ -1597,13 +1749,14 @@ var file_precept_stored_v1_pack_proto_goTypes = []any{
 	(*Field)(nil),      // 10: precept.stored.v1.Field
 	(*Edge)(nil),       // 11: precept.stored.v1.Edge
 	(*Action)(nil),     // 12: precept.stored.v1.Action
-	(*Policy)(nil),     // 13: precept.stored.v1.Policy
-	(*Definition)(nil), // 14: precept.stored.v1.Definition
-	(*Rule)(nil),       // 15: precept.stored.v1.Rule
+	(*ChangeRule)(nil), // 13: precept.stored.v1.ChangeRule
+	(*Policy)(nil),     // 14: precept.stored.v1.Policy
+	(*Definition)(nil), // 15: precept.stored.v1.Definition
+	(*Rule)(nil),       // 16: precept.stored.v1.Rule
 }
 var file_precept_stored_v1_pack_proto_depIdxs = []int32{
 	7,  // 0: precept.stored.v1.Pack.schema:type_name -> precept.stored.v1.Schema
-	13, // 1: precept.stored.v1.Pack.policies:type_name -> precept.stored.v1.Policy
+	14, // 1: precept.stored.v1.Pack.policies:type_name -> precept.stored.v1.Policy
 	4,  // 2: precept.stored.v1.Pack.files:type_name -> precept.stored.v1.FileMark
 	3,  // 3: precept.stored.v1.Pack.maps:type_name -> precept.stored.v1.Map
 	2,  // 4: precept.stored.v1.Pack.edition:type_name -> precept.stored.v1.Edition
@@ -1630,28 +1783,37 @@ var file_precept_stored_v1_pack_proto_depIdxs = []int32{
 	6,  // 25: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
 	10, // 26: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
 	6,  // 27: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
-	6,  // 28: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
-	0,  // 29: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
-	6,  // 30: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
-	6,  // 31: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
-	6,  // 32: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
-	6,  // 33: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
-	14, // 34: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
-	15, // 35: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
-	6,  // 36: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
-	6,  // 37: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
-	6,  // 38: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
-	6,  // 39: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
-	6,  // 40: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
-	6,  // 41: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
-	6,  // 42: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
-	6,  // 43: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
-	14, // 44: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	13, // 28: precept.stored.v1.Action.changes:type_name -> precept.stored.v1.ChangeRule
+	6,  // 29: precept.stored.v1.Action.record:type_name -> precept.stored.v1.Text
+	6,  // 30: precept.stored.v1.ChangeRule.each:type_name -> precept.stored.v1.Text
+	6,  // 31: precept.stored.v1.ChangeRule.when:type_name -> precept.stored.v1.Text
+	6,  // 32: precept.stored.v1.ChangeRule.node:type_name -> precept.stored.v1.Text
+	6,  // 33: precept.stored.v1.ChangeRule.create:type_name -> precept.stored.v1.Text
+	15, // 34: precept.stored.v1.ChangeRule.set:type_name -> precept.stored.v1.Definition
+	15, // 35: precept.stored.v1.ChangeRule.add:type_name -> precept.stored.v1.Definition
+	15, // 36: precept.stored.v1.ChangeRule.subtract:type_name -> precept.stored.v1.Definition
+	6,  // 37: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
+	0,  // 38: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
+	6,  // 39: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
+	6,  // 40: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
+	6,  // 41: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
+	6,  // 42: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
+	15, // 43: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
+	16, // 44: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
+	6,  // 45: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
+	6,  // 46: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
+	6,  // 47: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
+	6,  // 48: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
+	6,  // 49: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
+	6,  // 50: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
+	6,  // 51: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
+	6,  // 52: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
+	15, // 53: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_pack_proto_init() }
@@ -1660,14 +1822,15 @@ func file_precept_stored_v1_pack_proto_init() {
 		return
 	}
 	file_precept_stored_v1_pack_proto_msgTypes[7].OneofWrappers = []any{}
-	file_precept_stored_v1_pack_proto_msgTypes[12].OneofWrappers = []any{}
+	file_precept_stored_v1_pack_proto_msgTypes[11].OneofWrappers = []any{}
+	file_precept_stored_v1_pack_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_pack_proto_rawDesc), len(file_precept_stored_v1_pack_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

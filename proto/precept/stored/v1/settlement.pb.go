@@ -104,7 +104,11 @@ type Settlement struct {
 	// What it cost, as money with any number of places. Empty where that was not said.
 	Cost string `protobuf:"bytes,7,opt,name=cost,proto3" json:"cost,omitempty"`
 	// The id of what it produced.
-	Record        string `protobuf:"bytes,8,opt,name=record,proto3" json:"record,omitempty"`
+	Record string `protobuf:"bytes,8,opt,name=record,proto3" json:"record,omitempty"`
+	// The fields that the ALLOW changes.
+	Changed []*ChangedField `protobuf:"bytes,9,rep,name=changed,proto3" json:"changed,omitempty"`
+	// Its time is taken as stated, even where its entry is later. Only a pack's tests, which ask about any date, set it.
+	TimeAsStated  bool `protobuf:"varint,10,opt,name=time_as_stated,json=timeAsStated,proto3" json:"time_as_stated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +197,20 @@ func (x *Settlement) GetRecord() string {
 		return x.Record
 	}
 	return ""
+}
+
+func (x *Settlement) GetChanged() []*ChangedField {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *Settlement) GetTimeAsStated() bool {
+	if x != nil {
+		return x.TimeAsStated
+	}
+	return false
 }
 
 // Vote is one reviewer's answer to a REVIEW.
@@ -317,7 +335,7 @@ var File_precept_stored_v1_settlement_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\n" +
-	"\"precept/stored/v1/settlement.proto\x12\x11precept.stored.v1\"\xe4\x01\n" +
+	"\"precept/stored/v1/settlement.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\"\xc5\x02\n" +
 	"\n" +
 	"Settlement\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x16\n" +
@@ -327,7 +345,10 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x02at\x18\x05 \x01(\x03R\x02at\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04cost\x18\a \x01(\tR\x04cost\x12\x16\n" +
-	"\x06record\x18\b \x01(\tR\x06record\"\xf2\x01\n" +
+	"\x06record\x18\b \x01(\tR\x06record\x129\n" +
+	"\achanged\x18\t \x03(\v2\x1f.precept.stored.v1.ChangedFieldR\achanged\x12$\n" +
+	"\x0etime_as_stated\x18\n" +
+	" \x01(\bR\ftimeAsStated\"\xf2\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x1a\n" +
 	"\bapproves\x18\x02 \x01(\bR\bapproves\x12\x16\n" +
@@ -361,17 +382,19 @@ func file_precept_stored_v1_settlement_proto_rawDescGZIP() []byte {
 var file_precept_stored_v1_settlement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_precept_stored_v1_settlement_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_precept_stored_v1_settlement_proto_goTypes = []any{
-	(OutcomeStatus)(0), // 0: precept.stored.v1.OutcomeStatus
-	(*Settlement)(nil), // 1: precept.stored.v1.Settlement
-	(*Vote)(nil),       // 2: precept.stored.v1.Vote
+	(OutcomeStatus)(0),   // 0: precept.stored.v1.OutcomeStatus
+	(*Settlement)(nil),   // 1: precept.stored.v1.Settlement
+	(*Vote)(nil),         // 2: precept.stored.v1.Vote
+	(*ChangedField)(nil), // 3: precept.stored.v1.ChangedField
 }
 var file_precept_stored_v1_settlement_proto_depIdxs = []int32{
 	0, // 0: precept.stored.v1.Settlement.status:type_name -> precept.stored.v1.OutcomeStatus
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 1: precept.stored.v1.Settlement.changed:type_name -> precept.stored.v1.ChangedField
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_settlement_proto_init() }
@@ -379,6 +402,7 @@ func file_precept_stored_v1_settlement_proto_init() {
 	if File_precept_stored_v1_settlement_proto != nil {
 		return
 	}
+	file_precept_stored_v1_change_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

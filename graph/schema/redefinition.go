@@ -8,8 +8,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Change is a redefinition that stored facts may not survive.
-type Change struct {
+// A Redefinition is a redefinition that stored facts may not survive.
+type Redefinition struct {
 	Place *storedv1.Place
 	Types []*Node // whose facts it concerns
 	What  string  // such as "Order.total changes from money to int"
@@ -18,17 +18,17 @@ type Change struct {
 }
 
 // Breaks reports whether a stored fact would be misread after the change.
-func (c Change) Breaks(f *storedv1.Fact) bool { return c.breaks(f) }
+func (c Redefinition) Breaks(f *storedv1.Fact) bool { return c.breaks(f) }
 
-// Changes lists what s redefines of the schema that it was merged onto.
-func (s *Schema) Changes(old *Schema) []Change {
-	var changes []Change
+// Redefinitions lists what s redefines of the schema that it was merged onto.
+func (s *Schema) Redefinitions(old *Schema) []Redefinition {
+	var changes []Redefinition
 	property := func(owner string, types []*Node, edge string, was, f *Field) {
 		what, byValue := howNarrowed(was, f)
 		if what == "" {
 			return
 		}
-		changes = append(changes, Change{f.Place, types, owner + "." + f.Name + " " + what, func(fact *storedv1.Fact) bool {
+		changes = append(changes, Redefinition{f.Place, types, owner + "." + f.Name + " " + what, func(fact *storedv1.Fact) bool {
 			return fact.GetEdge() == edge && slices.ContainsFunc(fact.GetProps(), func(p *storedv1.Prop) bool {
 				if p.GetName() != f.Name || fact.GetRetract() {
 					return false
@@ -51,16 +51,16 @@ func (s *Schema) Changes(old *Schema) []Change {
 			property(name, was.From.Nodes, name, f, e.Props[f.Name])
 		}
 		if e.One != was.One {
-			changes = append(changes, Change{e.Forward.Place, was.From.Nodes, name + " changes how many edges a node has",
+			changes = append(changes, Redefinition{e.Forward.Place, was.From.Nodes, name + " changes how many edges a node has",
 				func(fact *storedv1.Fact) bool { return fact.GetEdge() == name }})
 		} else if was.Forward.Optional && !e.Forward.Optional {
-			changes = append(changes, Change{e.Forward.Place, was.From.Nodes, name + " becomes required",
+			changes = append(changes, Redefinition{e.Forward.Place, was.From.Nodes, name + " becomes required",
 				func(fact *storedv1.Fact) bool {
 					return fact.GetEdge() == name && fact.GetTo() == "" && !fact.GetRetract()
 				}})
 		}
 	}
-	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.What, b.What) })
+	slices.SortFunc(changes, func(a, b Redefinition) int { return cmp.Compare(a.What, b.What) })
 	return changes
 }
 
