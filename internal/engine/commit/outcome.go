@@ -66,6 +66,7 @@ type preparedSettlement struct {
 
 func prepareSettlement(actor string, allow *record.Entry, s *storedv1.Settlement) (preparedSettlement, error) {
 	s.Decision, s.Action, s.About = allow.GetRevision(), allow.GetDecision().GetRequest().GetAction(), allow.GetDecision().GetAbout()
+	s.Changed = record.ChangedFields(allow.GetDecision().GetChanges())
 	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Settlement{Settlement: s}})
 	return preparedSettlement{prepared, record.OutcomeKey(allow.GetRevision(), s.GetStatus())}, err
 }
@@ -96,6 +97,7 @@ func (w *Writer) Report(
 		now = *at
 	}
 	s.At = max(int64(now), allow.GetDecision().GetNow()) // the reporter's clock may be behind
+	s.TimeAsStated = w.AnyTime
 	settlement, err := prepareSettlement(by.GetName(), allow, s)
 	if err != nil {
 		return nil, err
