@@ -283,3 +283,13 @@ func TestBytesThatCannotBeRead(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestALineNamesItsDecision(t *testing.T) {
+	line := func(decision string) string { return `{"node":"Order/1","source":"erp","decision":` + decision + `}` }
+	facts, err := read(t, line(`"6-8c41aa07"`), line(`null`))
+	if err != nil || facts[0].GetDecision() != "6-8c41aa07" || facts[1].GetDecision() != "" {
+		t.Errorf("%v, %v", facts, err)
+	}
+	expectError(t, 2, `decision: "6-8c41" is not a decision's id`, sound, line(`"6-8c41"`))
+	expectError(t, 1, "decision: expected a string", line(`6`))
+}

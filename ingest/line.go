@@ -12,6 +12,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/ingest/internal/mapping"
 	"github.com/precept-graph/precept/internal/base/input"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
@@ -40,9 +41,9 @@ func (p *parser) parse(in input.Line) (line, error) {
 	}
 	l := line{Fact: &storedv1.Fact{
 		Line: uint32(in.Number), Source: o.text("source"), Ref: o.text("ref"), Retract: o.flag("retract"), Correction: o.flag("correction"),
-		UndatedExport: o.flag("export"),
+		UndatedExport: o.flag("export"), Decision: parseDecision(o),
 	}}
-	shared := append(make([]string, 0, 14), "source", "ref", "as_of", "valid_from", "valid_to", "retract", "correction", "export")
+	shared := append(make([]string, 0, 15), "source", "ref", "decision", "as_of", "valid_from", "valid_to", "retract", "correction", "export")
 	var subject func(*object, *line)
 	switch {
 	case o.raw("node") != nil:
@@ -70,6 +71,14 @@ func (p *parser) parse(in input.Line) (line, error) {
 		subject(o, &l)
 	}
 	return l, o.err
+}
+
+func parseDecision(o *object) string {
+	id := o.text("decision")
+	if o.has("decision") && !mapping.IsDecisionID(id) {
+		o.failf("decision: %s is not a decision's id; give the whole decision_id of the ALLOW, such as 41-9f3c2ab1, or leave this out", input.Quote(id))
+	}
+	return id
 }
 
 func (p *parser) parseDates(o *object, l *line) {

@@ -326,3 +326,35 @@ func TestAHashedID(t *testing.T) {
 		}
 	}
 }
+
+func TestARowNamesItsDecision(t *testing.T) {
+	m := mapOf(t, `columns: {id: , by: {from: meta.by, missing: unsaid}, other: {optional: true, missing: blank}}
+decision: row.by
+facts: [{node: {Order: row.id}}, {node: {Item: row.id}, when: has(row.other), decision: row.other.lowerAscii()}]`)
+	named := func(meta string) []string { return converted(ingest.Conversion{Map: m}, `{"id":"1",`+meta+`}`) }
+	expectLines(t, "for the row, and for one fact", named(`"meta":{"by":" 6-8c41aa07 "},"other":"7-8C41AA07"`),
+		"node:Order/1,decision:6-8c41aa07", "node:Item/1,decision:7-8c41aa07")
+	for _, meta := range []string{
+		`{}`, `null`, `"text"`, `{"by":null}`, `{"by":""}`, `{"by":6}`, `{"by":{"a":1}}`, `{"by":["6-8c41aa07"]}`, `{"by":"\ufffd"}`,
+		`{"by":"6-8c41"}`, `{"by":"06-8c41aa07"}`, `{"by":"see 6-8c41aa07"}`, `{"by":"6-8c41aa07\nann@x.example"}`,
+	} {
+		expectLines(t, meta, named(`"meta":`+meta), "node:Order/1")
+	}
+	expectLines(t, "in a table", converted(ingest.Conversion{Map: m}, "id,meta.by\n1,6-8c41aa07\n2,\n3,#REF!\n4,1.2E+15"),
+		"node:Order/1,decision:6-8c41aa07", "node:Order/2", "node:Order/3", "node:Order/4")
+}
+
+// A later as_of could book a change that was made during that day.
+func TestABareDateIsNeverLaterThanItsDaysStart(t *testing.T) {
+	const facts = "\nas_of: row.d\nfacts: [{node: {Order: row.id}}]"
+	for columns, want := range map[string]string{
+		"timezone: America/Los_Angeles\ncolumns: {id: , d: {type: date}}":      "2026-03-04",
+		"timezone: Asia/Tokyo\ncolumns: {id: , d: {type: date}}":               "2026-03-04", // midnight UTC, which stands for a bare date
+		"timezone: Asia/Tokyo\ncolumns: {id: , d: {type: timestamp}}":          "2026-03-03T15:00:00Z",
+		"timezone: America/Los_Angeles\ncolumns: {id: , d: {type: timestamp}}": "2026-03-04T08:00:00Z",
+	} {
+		expectLines(t, columns, converted(ingest.Conversion{Map: mapOf(t, columns+facts)}, "id,d\n1,2026-03-04"), "node:Order/1,as_of:"+want)
+	}
+	undated := mapOf(t, "timezone: America/Los_Angeles\ncolumns: {id: }\nfacts: [{node: {Order: row.id}}]")
+	expectLines(t, "--as-of", converted(ingest.Conversion{Map: undated, AsOf: new(instant(t, "2026-03-04"))}, "id\n1"), "node:Order/1,as_of:2026-03-04")
+}

@@ -35,6 +35,7 @@ func (c *converter) emitLine(t *template) {
 	if ref, _ := c.evalIfSaid(t.ref); ref != nil {
 		l.add("ref", value.Text(ref))
 	}
+	l.addIfSet("decision", c.namedDecision(t.decision))
 	asOf, _ := c.evalIfSaid(t.asOf)
 	if c.err == nil {
 		c.noteDate(asOf)

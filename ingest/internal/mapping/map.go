@@ -53,7 +53,8 @@ func Parse(f input.File) (*Map, error) {
 		return nil, cmp.Or[error](p.problems.Err(), &input.Error{File: f.Name, Message: "a map's file holds one map, as one YAML document"})
 	}
 	keys := docs[0].Fields("a map", slices.Concat(
-		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "as_of", "current", "ref", "snapshot"},
+		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "snapshot"},
+		[]string{"as_of", "current", "ref", "decision"},
 		[]string{"header", "nulls", "not_nulls", "within"}, optionKeys())...)
 	if p.problems.Err() != nil {
 		return nil, p.problems.Err()
@@ -97,9 +98,10 @@ func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 		m.checks = append(m.checks, check{p.formula(scope, c["require"], "bool"), c["because"].String()})
 	}
 	asOf, ref := p.permanentFormula(scope, keys["as_of"], timeTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
+	decision := p.permanentFormula(scope, keys["decision"], "string")
 	for _, n := range keys["facts"].List() {
 		if t := p.parseTemplate(scope, n); t != nil {
-			t.asOf, t.ref = cmp.Or(t.asOf, asOf), cmp.Or(t.ref, ref)
+			t.asOf, t.ref, t.decision = cmp.Or(t.asOf, asOf), cmp.Or(t.ref, ref), cmp.Or(t.decision, decision)
 			m.facts = append(m.facts, t)
 		}
 	}

@@ -25,6 +25,7 @@ type template struct {
 	covers   []*storedv1.Text
 	props    []prop
 	key, ref *rules.Formula
+	decision *rules.Formula
 
 	asOf, validFrom, validTo, retract        *rules.Formula
 	validAlways, correction, snapshot, moves bool
@@ -70,6 +71,7 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 	t.edge, t.covers = keys["edge"].Text(), keys["covers"].Texts()
 	t.when, t.retract = p.formula(scope, keys["when"], "bool"), p.formula(scope, keys["retract"], "bool")
 	t.key, t.ref = p.permanentFormula(scope, keys["key"], idTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
+	t.decision = p.permanentFormula(scope, keys["decision"], "string")
 	t.asOf, t.validTo = p.permanentFormula(scope, keys["as_of"], timeTypes...), p.permanentFormula(scope, keys["valid_to"], timeTypes...)
 	t.validAlways = strings.EqualFold(keys["valid_from"].String(), "always")
 	if !t.validAlways {
@@ -80,7 +82,7 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 }
 
 func templateKeys(n input.Node) map[string]input.Node {
-	shared := []string{"each", "let", "when", "ref", "as_of", "valid_from", "valid_to", "retract", "correction"}
+	shared := []string{"each", "let", "when", "ref", "decision", "as_of", "valid_from", "valid_to", "retract", "correction"}
 	for key := range n.Entries() {
 		switch key.String() {
 		case "node":

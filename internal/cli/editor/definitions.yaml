@@ -8,6 +8,7 @@ name: &name {type: [string, number], pattern: '^\w[\w.:/-]{0,199}$'}
 identifier: &identifier {type: string, pattern: '^[A-Za-z_]\w{0,99}$'}
 time: &time {type: string, pattern: '^\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d(:\d\d([.,]\d+)?)? ?([Zz]|UTC|[+-]\d\d(:?\d\d)?))?$'}
 start: &start {anyOf: [{const: always}, *time]}
+duration: &duration {type: string, pattern: '^(\d+d|([\d.]+(h|m|s|ms|us|µs|ns))+)$'}
 expressions: &expressions {type: object, propertyNames: *identifier, additionalProperties: *text}
 
 schema file:
@@ -47,6 +48,7 @@ source:
       description: "How long its word stays fresh, such as 90m or 30d, or ever. After that its values are unknown. Default: until the source has been silent for 30 days."
       type: string
       pattern: '^(ever|\d+d|([\d.]+(h|m|s|ms|us|µs|ns))+)$'
+    lag: {<<: *duration, description: "How long after an action is done its facts may not show it, such as 1h or 0s. Required if it feeds a field that an action changes."}
 
 type:
   description: A scalar type, list<T>, map<T>, a record's name or, in an argument, a node type.
@@ -110,6 +112,25 @@ action:
     args: {$ref: arguments}
     about: {<<: *texts, description: "Expressions for further nodes that its decisions link to, so that prior can count them there."}
     redeem: {enum: [optional, required], description: "With required, each ALLOW has a permit, and stops counting if that runs out unspent."}
+    changes: {description: "What it does to the graph. Later decisions read that, until the sources show it.", type: array, items: {$ref: change}}
+    record: {<<: *text, description: "Where the tool's result has the id of the node that it creates, such as refund.id."}
+    runs_within: {<<: *duration, description: "How long after its ALLOW it may still run, such as 10m. Without it, a change is pending until its outcome is reported."}
+
+change:
+  type: object
+  additionalProperties: false
+  oneOf:
+    - {required: [node], anyOf: [{required: [set]}, {required: [add]}, {required: [subtract]}]}
+    - {required: [create, set], properties: {add: false, subtract: false}}
+  not: {required: [node, create]}
+  properties:
+    each: {<<: *text, description: "A list. The change is made for each of its items, which is item."}
+    when: {<<: *text, description: "A condition, without which nothing changes."}
+    node: {<<: *text, description: "An expression for the node that changes, such as args.order."}
+    create: {<<: *identifier, description: The type of the node that the action creates.}
+    set: {<<: *expressions, description: 'An expression for the new value of each property or "one" edge.'}
+    add: {<<: *expressions, description: An expression for what is added to each property.}
+    subtract: {<<: *expressions, description: An expression for what is subtracted from each property.}
 
 policy file:
   title: Precept policy
@@ -200,6 +221,7 @@ map file:
     checks: {description: What must be true of every row., if: {type: array}, then: {items: {$ref: check}}, else: {$ref: check}}
     as_of: &as-of {<<: *text, description: "An expression for when the source knew it. Default: the time of the load."}
     ref: &ref {<<: *text, description: "An expression for the source's own reference, which traces show."}
+    decision: &decision {<<: *text, description: "An expression for the id of the ALLOW that the row came from. Any other text names none."}
     snapshot: {<<: *texts, description: The types and edges that a full export lists in full.}
     header: {<<: *texts, description: The columns of a table that has no header row.}
     nulls: {type: [string, number, boolean, array], description: "Texts that stand for a blank, such as N/A."}
@@ -266,6 +288,7 @@ node template:
       let: *let
       when: {<<: *text, description: "A condition, without which the row gives no such line."}
       ref: *ref
+      decision: *decision
       as_of: *as-of
       valid_from: {<<: *text, description: "An expression for when it starts to hold, or always. Default: its as_of."}
       valid_to: {<<: *text, description: An expression for the first moment at which it no longer holds.}
@@ -312,6 +335,7 @@ node line:
     <<: &line
       source: {<<: *name, description: Who asserts it. The source must feed what the line speaks of.}
       ref: {type: [string, number, "null"], description: "The source's own reference, which traces show."}
+      decision: {type: [string, "null"], pattern: '^[1-9]\d*-[0-9a-f]{8}$', description: "The id of the ALLOW whose action it shows, such as 41-9f3c2ab1."}
       as_of: {anyOf: [*time, {type: "null"}], description: "When the source knew it. The later word wins. Default: the time of the load."}
       valid_from: {anyOf: [*start, {type: "null"}], description: "When it starts to hold, or always. Default: its as_of."}
       valid_to: {anyOf: [*time, {type: "null"}], description: The first moment at which it no longer holds.}

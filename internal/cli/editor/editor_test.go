@@ -168,6 +168,9 @@ func TestTypicalMistakesFailBothWays(t *testing.T) {
 			"{node: {}}", "{sources: {erp: {rank: 1}}}", "{sources: {erp: {feeds: A, fresh_for: 24}}}", "{nodes: {A: {x: {optional: true}}}}",
 			"{nodes: {A: {x: {type: int, optional: yes}}}}", "{nodes: {A: {x: {type: int, nullable: true}}}}", "{nodes: {A b: }}",
 			"{edges: {e: {from: A}}}", "{actions: {go: {effect: write}}}", "{actions: {go: {effect: read, args: [a]}}}",
+			"{sources: {erp: {feeds: A, lag: soon}}}", "{actions: {go: {effect: read, runs_within: 10}}}",
+			"{actions: {go: {effect: read, changes: {node: x}}}}", "{actions: {go: {effect: read, changes: [{node: x}]}}}",
+			"{actions: {go: {effect: read, changes: [{create: A, add: {x: 1}}]}}}", "{actions: {go: {effect: read, changes: [{set: {x: 1}}]}}}",
 		},
 		policyFile: {
 			"{policy: p, permits: [go]}", "{policy: p, version: 1}", "{policy: p, version: 2, permits: [go]}", "{policy: p, version: 0, permits: [go]}",
@@ -188,6 +191,7 @@ func TestTypicalMistakesFailBothWays(t *testing.T) {
 		factFile: {
 			`{"node":"A/1"}`, `{"node":"1","source":"erp"}`, `{"source":"erp"}`, `{"node":"A/1","source":"erp","retract":"true"}`,
 			`{"node":"A/1","source":"erp","valid_to":"always"}`, `{"node":"A/1","source":"erp","properties":{}}`,
+			`{"node":"A/1","source":"erp","decision":"41"}`,
 		},
 	} {
 		for _, text := range texts {
@@ -205,6 +209,7 @@ func TestTheSchemasHaveTheParsersKeys(t *testing.T) {
 	places := map[string][2]string{
 		"schema file": {schemaFile, "{%s}"}, "source": {schemaFile, "{sources: {s: {%s}}}"}, "property": {schemaFile, "{nodes: {A: {x: {%s}}}}"},
 		"argument": {schemaFile, "{records: {A: {x: {%s}}}}"}, "edge": {schemaFile, "{edges: {e: {%s}}}"}, "action": {schemaFile, "{actions: {a: {%s}}}"},
+		"change":        {schemaFile, "{actions: {a: {effect: read, changes: [{%s}]}}}"},
 		"edge property": {schemaFile, "{edges: {e: {from: A, to: A, props: {x: {%s}}}}}"},
 		"policy":        {policyFile, "{%s}"}, "shared definitions": {policyFile, "{definitions: d, %s}"}, "rule": {policyFile, "{" + aPolicy + ", rules: [{%s}]}"},
 		"map file": {mapFile, "{%s}"}, "column": {mapFile, "{map: m, source: erp, facts: [], columns: {x: {%s}}}"}, "check": {mapFile, "{" + aMap + ", facts: [], checks: {%s}}"},

@@ -144,7 +144,7 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 		switch e.GetRole() {
 		case winner:
 			isDatedEdge := r.GetAt() != nil && f.GetEdge() != "" && f.GetValidFrom() != nil
-			if t.all || unknown && !hasPaths(r) || f.GetValidTo() != nil || f.GetRef() != "" || isDatedEdge {
+			if t.all || unknown && !hasPaths(r) || f.GetValidTo() != nil || f.GetRef() != "" || f.GetDecisionId() != "" || isDatedEdge {
 				line = t.statement(f) + t.validity(f)
 			}
 		case loser:
@@ -165,6 +165,9 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 		line += t.sources(f)
 		if f.GetRef() != "" {
 			line += ", " + t.shorten(f.GetRef())
+		}
+		if f.GetDecisionId() != "" {
+			line += ", from decision " + f.GetDecisionId()
 		}
 		if t.all {
 			line += fmt.Sprintf(", %s:%d", f.GetFile(), f.GetLine())

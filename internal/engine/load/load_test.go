@@ -12,11 +12,14 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/load"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -222,5 +225,32 @@ func TestAPackWarnsOfWhatItsChangesLeaveBehind(t *testing.T) {
 	got := strings.Join(tt.Pack(fmt.Sprintf(schema, "order: Order"), "{policy: new, version: 1, permits: [act]}").GetWarnings(), "\n")
 	if !strings.Contains(got, "earlier ALLOWs of act lack this argument") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAFactThatIsDatedAheadKeepsTheTimeOfItsLoad(t *testing.T) {
+	tt := New(t, now).Refunds(1)
+	lines := []string{
+		`{"node":"Order/ahead","source":"erp","as_of":"2026-06-01T00:04:00Z"}`,
+		`{"covers":"Order","source":"erp","as_of":"2026-06-01T00:04:00Z"}`,
+		`{"node":"Order/level","source":"erp","as_of":"2026-06-01"}`,
+	}
+	tt.Facts(lines...)
+	var got []string
+	for rec, err := range tt.Store.Scan(t.Context(), store.Prefix(record.FactPrefix)) {
+		f := &storedv1.Fact{}
+		if err = errors.Join(err, record.Decode(rec, f)); err != nil {
+			t.Fatal(err)
+		}
+		if f.LoadedAt != nil {
+			got = append(got, f.GetNode()+"@"+value.Instant(f.GetLoadedAt()).String())
+		}
+	}
+	if want := []string{"@" + now, "Order/ahead@" + now}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	tt.SetClock("2026-06-02")
+	if !tt.Facts(lines...).GetSkipped() {
+		t.Error("the same file was loaded again")
 	}
 }

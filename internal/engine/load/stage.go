@@ -35,6 +35,7 @@ type stagedLoad struct {
 	load        *storedv1.Load
 	prepared    *record.PreparedEntry
 	began       value.Instant
+	arrived     value.Instant  // the time that its lines were checked against; only an offline tenant sets it apart from began
 	allDated    bool           // no line took the time of the load as its as_of
 	spilled     bool           // some of it is in the store
 	unwritten   []store.Record // the rest
@@ -57,7 +58,7 @@ func (l *Loader) stage(
 ) (*stagedLoad, error) {
 	now := l.Ledger.Now()
 	st := &stagedLoad{
-		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, allDated: true,
+		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, arrived: times.Now, allDated: true,
 		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{},
 	}
 	err := st.fill(ctx, l.Store, by, file.Facts(s, times))
@@ -100,6 +101,9 @@ func (st *stagedLoad) fill(ctx context.Context, to store.Store, by *access.Ident
 
 func (st *stagedLoad) add(f ingest.Fact) {
 	f.Load, f.Seq = st.load.GetId(), st.load.GetFacts()
+	if value.Instant(f.GetAsOf()) > st.arrived { // the source's clock is ahead, and must not book what was done after the load
+		f.LoadedAt = st.arrived.Stored()
+	}
 	st.load.Facts++
 	st.allDated = st.allDated && f.GetDated()
 	st.undated.add(f.Fact)

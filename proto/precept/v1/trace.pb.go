@@ -1001,7 +1001,9 @@ type Fact struct {
 	// It is a covers line whose load was a full export of what it covers.
 	Snapshot bool `protobuf:"varint,17,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// Its source gave the as_of. Otherwise that is the time of its load.
-	Dated         bool `protobuf:"varint,18,opt,name=dated,proto3" json:"dated,omitempty"`
+	Dated bool `protobuf:"varint,18,opt,name=dated,proto3" json:"dated,omitempty"`
+	// The id of the ALLOW whose action it shows, by its source's account.
+	DecisionId    string `protobuf:"bytes,19,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1162,6 +1164,13 @@ func (x *Fact) GetDated() bool {
 	return false
 }
 
+func (x *Fact) GetDecisionId() string {
+	if x != nil {
+		return x.DecisionId
+	}
+	return ""
+}
+
 // Property is one value of a fact.
 type Property struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1288,7 +1297,7 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\bevidence\x18\x02 \x03(\rR\bevidence\"^\n" +
 	"\bEvidence\x12,\n" +
 	"\x04role\x18\x01 \x01(\x0e2\x18.precept.v1.EvidenceRoleR\x04role\x12$\n" +
-	"\x04fact\x18\x02 \x01(\v2\x10.precept.v1.FactR\x04fact\"\x91\x04\n" +
+	"\x04fact\x18\x02 \x01(\v2\x10.precept.v1.FactR\x04fact\"\xb2\x04\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04edge\x18\x02 \x01(\tR\x04edge\x12\x0e\n" +
@@ -1311,7 +1320,9 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"correction\x18\x10 \x01(\bR\n" +
 	"correction\x12\x1a\n" +
 	"\bsnapshot\x18\x11 \x01(\bR\bsnapshot\x12\x14\n" +
-	"\x05dated\x18\x12 \x01(\bR\x05dated\"N\n" +
+	"\x05dated\x18\x12 \x01(\bR\x05dated\x12\x1f\n" +
+	"\vdecision_id\x18\x13 \x01(\tR\n" +
+	"decisionId\"N\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x1a\n" +

@@ -25,11 +25,19 @@ import (
 const (
 	rareSchema = `
 pack: rare
-sources: {a: {rank: 0, feeds: [], fresh_for: ever}, b: {rank: -3, feeds: "*", fresh_for: 90m10s}}
+sources: {a: {rank: 0, feeds: [], fresh_for: ever, lag: 0s}, b: {rank: -3, feeds: "*", fresh_for: 90m10s, lag: 1h}}
 records: {R: {"a b": {type: decimal, signed: true, nullable: true}}}
 nodes: {Empty: , N: {e: {type: list<string>, enum: ["null", "", " x", "a, b", "#1"], indexed: true}}}
 edges: {e: {from: N, to: [N, Empty], one: true, optional: true, merge: rank, props: {p: int}}}
-actions: {do: {effect: read, redeem: required}}
+actions:
+  do:
+    effect: read
+    redeem: required
+    record: data.0.id
+    runs_within: 10m
+    changes:
+      - {each: args.all, when: "!item.skip", node: item.n, set: {e: "null", s: '"a: b"'}, add: {x: 1}, subtract: {y: '{args.k: 2}'}}
+      - {create: N, set: {e: args.e}}
 `
 	rarePolicies = `
 {policy: p, version: 2, valid_from: always, valid_to: "2027-01-01T10:00:00.000001+02:00", retired: true}
@@ -95,7 +103,8 @@ func TestFilesReadBackTheSame(t *testing.T) {
 	}
 	// A field that no file here sets could be left out of a diff, and so be approved unseen.
 	for _, m := range []proto.Message{
-		&storedv1.Schema{}, &storedv1.Source{}, &storedv1.Struct{}, &storedv1.Field{}, &storedv1.Edge{}, &storedv1.Action{}, &storedv1.Policy{}, &storedv1.Rule{},
+		&storedv1.Schema{}, &storedv1.Source{}, &storedv1.Struct{}, &storedv1.Field{}, &storedv1.Edge{}, &storedv1.Action{}, &storedv1.ChangeRule{},
+		&storedv1.Policy{}, &storedv1.Rule{},
 	} {
 		for fields, i := m.ProtoReflect().Descriptor().Fields(), 0; i < fields.Len(); i++ {
 			if !seen[fields.Get(i).FullName()] {
@@ -140,6 +149,27 @@ func TestChangesInWords(t *testing.T) {
 		got, err := render.DiffVersions(all, &preceptv1.DiffPolicyRequest{Policy: "p", To: to})
 		if err != nil || !slices.Equal(got.GetChanges(), want) {
 			t.Errorf("to %d: %q, %v", to, got.GetChanges(), err)
+		}
+	}
+}
+
+func TestAChangeToWhatAnActionChangesIsSeen(t *testing.T) {
+	packOf := func(text string) *storedv1.Pack {
+		s, err := schema.Parse("schema.yaml", text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return &storedv1.Pack{Schema: s}
+	}
+	for want, edit := range map[string][2]string{
+		"source b: lag changed from 1h to 0s":           {"lag: 1h", "lag: 0s"},
+		"action do: record removed":                     {"record: data.0.id", ""},
+		"action do: runs_within changed from 10m to 1s": {"runs_within: 10m", "runs_within: 1s"},
+		"action do: changes changed":                    {"add: {x: 1}", "add: {x: -1}"},
+	} {
+		got := render.DiffPacks(packOf(rareSchema), packOf(strings.Replace(rareSchema, edit[0], edit[1], 1)))
+		if !slices.Equal(got.GetChanges(), []string{"schema: " + want}) || got.GetDiff() == "" {
+			t.Errorf("want %s: %v", want, got)
 		}
 	}
 }

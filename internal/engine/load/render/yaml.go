@@ -200,14 +200,20 @@ func source(s *storedv1.Source) *yaml.Node {
 	m := Block()
 	m.PutIf(s.Rank != nil, "rank", fmt.Sprint(s.GetRank()))
 	m.Put("feeds", texts(s.GetFeeds()))
-	m.PutIf(s.FreshFor != nil, "fresh_for", freshFor(time.Duration(s.GetFreshFor())*time.Microsecond))
+	m.PutIf(s.FreshFor != nil, "fresh_for", freshFor(s.GetFreshFor()))
+	m.PutIf(s.Lag != nil, "lag", duration(s.GetLag()))
 	return m.Node
 }
 
-func freshFor(d time.Duration) string {
-	if d == 0 {
+func freshFor(micros int64) string {
+	if micros == 0 {
 		return "ever"
 	}
+	return duration(micros)
+}
+
+func duration(micros int64) string {
+	d := time.Duration(micros) * time.Microsecond
 	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }
 
@@ -244,5 +250,24 @@ func action(a *storedv1.Action) *yaml.Node {
 	m.Put("args", NilIfEmpty(byName(a.GetArgs(), field)))
 	m.Put("about", NilIfEmpty(texts(a.GetAbout())))
 	m.PutIf(a.GetRedeemRequired(), "redeem", "required")
+	list := List()
+	for _, c := range a.GetChanges() {
+		list.Content = append(list.Content, changeRule(c))
+	}
+	m.Put("changes", NilIfEmpty(list))
+	m.Put("record", text(a.GetRecord()))
+	m.PutIf(a.RunsWithin != nil, "runs_within", duration(a.GetRunsWithin()))
+	return m.Node
+}
+
+func changeRule(c *storedv1.ChangeRule) *yaml.Node {
+	m := Block()
+	m.Put("each", text(c.GetEach()))
+	m.Put("when", text(c.GetWhen()))
+	m.Put("node", text(c.GetNode()))
+	m.Put("create", text(c.GetCreate()))
+	m.Put("set", definitions(c.GetSet()))
+	m.Put("add", definitions(c.GetAdd()))
+	m.Put("subtract", definitions(c.GetSubtract()))
 	return m.Node
 }
