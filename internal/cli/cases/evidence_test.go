@@ -42,7 +42,7 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 					in, err = openTenant(t.Context(), files)
 					check(t, err)
 				}
-				_, err = c.run(t.Context(), in)
+				_, err = c.runOn(t.Context(), in)
 				check(t, err)
 				if in != shared {
 					exported += exportAll(t, c.name, in)

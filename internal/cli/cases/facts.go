@@ -1,12 +1,14 @@
 package cases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -18,42 +20,73 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A fact is one line of a case's load.
+// A load is some facts that arrive together.
+type load struct {
+	facts   []fact
+	asOf    *timestamppb.Timestamp // the date of the lines that have none; may be nil
+	arrived *timestamppb.Timestamp // nil for the real time
+}
+
+// A fact is one line of a load, which is where it is checked.
 type fact struct {
-	place *storedv1.Place
-	json  string
+	place    *storedv1.Place
+	members  []string // of its JSON object
+	decision *step    // the ALLOW that it names, or nil
 }
 
-type facts []fact
-
-func parseFacts(list input.Node, s *schema.Schema) (all facts) {
-	for _, n := range list.List() {
-		all = append(all, fact{n.Place(), lineJSON(n, s)})
+// parseLoad reads the keys "facts", "as_of" and "arrived".
+func (c *testCase) parseLoad(keys map[string]input.Node, s *schema.Schema) *load {
+	l := &load{asOf: parseTime(keys["as_of"])}
+	l.arrived = cmp.Or(parseTime(keys["arrived"]), l.asOf)
+	for _, n := range keys["facts"].List() {
+		l.facts = append(l.facts, c.parseFact(n, l.asOf, s))
 	}
-	return all
+	return l
 }
 
-// lineJSON writes a fact as a line of a load, which is where it is checked.
-func lineJSON(n input.Node, s *schema.Schema) string {
+func (c *testCase) parseFact(n input.Node, asOf *timestamppb.Timestamp, s *schema.Schema) fact {
 	keys := map[string]input.Node{}
 	for key, v := range n.Entries() {
 		keys[key.String()] = v
 	}
-	line := members(n, func(key string, v input.Node) string {
-		switch key {
+	f := fact{place: n.Place()}
+	for key, v := range n.Entries() {
+		switch name := key.String(); name {
+		case "decision":
+			f.decision = c.allowNamed(v)
 		case "props":
-			return toJSON(v, propsOf(keys, s))
+			f.add(name, toJSON(v, propsOf(keys, s)))
 		case "retract", "correction", "snapshot":
-			return toJSON(v, &schema.Type{Kind: schema.Bool})
+			f.add(name, toJSON(v, &schema.Type{Kind: schema.Bool}))
+		default:
+			f.add(name, toJSON(v, nil))
 		}
-		return toJSON(v, nil)
-	})
-	// An undated line would hold from the real time of the load, and a case set earlier would silently miss it.
-	_, hasStart := keys["valid_from"]
-	if _, dated := keys["as_of"]; !hasStart && !dated {
-		line = append(line, `"valid_from":"always"`)
 	}
-	return object(line)
+	switch {
+	case hasKey(n, "as_of"):
+	case asOf != nil:
+		f.add("as_of", value.JSON(formatTime(asOf)))
+	case !hasKey(n, "valid_from"): // it would hold from the real time of the load, and a case set earlier would silently miss it
+		f.add("valid_from", `"always"`)
+	}
+	return f
+}
+
+func (f *fact) add(key, json string) { f.members = append(slices.Clip(f.members), member(key, json)) }
+
+// backdateLoads has each load with no time arrive just before the earliest as_of of the loads that follow it. At the real
+// time, it would supersede them. It returns that time for facts that come before all the events, or nil if no load has an as_of.
+func backdateLoads(events []event) (before *timestamppb.Timestamp) {
+	for _, e := range slices.Backward(events) {
+		switch l, isLoad := e.(*load); {
+		case !isLoad:
+		case l.asOf == nil:
+			l.arrived = cmp.Or(l.arrived, before)
+		case before == nil || !l.asOf.AsTime().After(before.AsTime()):
+			before = timestamppb.New(l.asOf.AsTime().Add(-time.Microsecond))
+		}
+	}
+	return before
 }
 
 // propsOf returns the properties of a line's node or edge, as a record.
@@ -67,31 +100,37 @@ func propsOf(keys map[string]input.Node, s *schema.Schema) *schema.Type {
 	return &schema.Type{Kind: schema.Record, Fields: slices.Collect(maps.Values(fields))}
 }
 
-// load loads the facts as if they had arrived at a time, or at the real time if that is nil.
-// Each keeps its line number in the case's file where it can, so that traces and errors point there.
-func (all facts) load(ctx context.Context, t *tenant.Tenant, arrived *timestamppb.Timestamp) (err error) {
-	if len(all) == 0 {
+// run loads the facts. Each keeps its line number in the case's file where it can, so that traces and errors point there.
+func (l *load) run(ctx context.Context, t *runState) error {
+	if len(l.facts) == 0 {
 		return nil
 	}
 	var text strings.Builder
 	places, line := map[int]*storedv1.Place{}, 1
-	for _, f := range all {
+	for _, f := range l.facts {
 		for ; line < int(f.place.GetLine()); line++ {
 			text.WriteByte('\n')
 		}
-		text.WriteString(f.json + "\n")
+		if f.decision != nil {
+			f.add("decision", value.JSON(t.decisions[f.decision]))
+		}
+		text.WriteString(object(f.members) + "\n")
 		places[line] = f.place
 		line++
 	}
-	file := ingest.TextFile(all[0].place.GetFile(), text.String())
-	if arrived != nil {
-		err = t.AssumeLoad(ctx, file, value.InstantOf(arrived.AsTime()))
-	} else {
-		_, err = t.LoadFile(ctx, file, nil)
-	}
+	err := loadFile(ctx, t.Tenant, ingest.TextFile(l.facts[0].place.GetFile(), text.String()), l.arrived)
 	if e, ok := errors.AsType[*input.Error](err); ok && places[e.Line] != nil {
 		return input.At(places[e.Line], "%s", e.Message)
 	}
+	return err
+}
+
+// loadFile loads facts as if they had arrived at a time, or at the real time if that is nil.
+func loadFile(ctx context.Context, t *tenant.Tenant, file ingest.File, arrived *timestamppb.Timestamp) error {
+	if arrived != nil {
+		return t.AssumeLoad(ctx, file, value.InstantOf(arrived.AsTime()))
+	}
+	_, err := t.LoadFile(ctx, file, nil)
 	return err
 }
 
@@ -103,7 +142,11 @@ var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 func toJSON(n input.Node, t *schema.Type) string {
 	switch {
 	case n.IsMap():
-		return object(members(n, func(key string, v input.Node) string { return toJSON(v, elementType(t, key)) }))
+		var members []string
+		for key, v := range n.Entries() {
+			members = append(members, member(key.String(), toJSON(v, elementType(t, key.String()))))
+		}
+		return object(members)
 	case n.IsList():
 		var items []string
 		for _, item := range n.List() {
@@ -138,13 +181,6 @@ func elementType(t *schema.Type, key string) *schema.Type {
 	return t.Elem
 }
 
-// members returns a mapping's entries as those of a JSON object.
-func members(n input.Node, write func(key string, v input.Node) string) []string {
-	var all []string
-	for key, v := range n.Entries() {
-		all = append(all, value.JSON(key.String())+":"+write(key.String(), v))
-	}
-	return all
-}
+func member(key, json string) string { return value.JSON(key) + ":" + json }
 
 func object(members []string) string { return "{" + strings.Join(members, ",") + "}" }

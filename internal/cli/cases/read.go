@@ -2,11 +2,14 @@ package cases
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -16,10 +19,16 @@ const folder = "cases"
 
 // A testCase is a request, with what must come before it.
 type testCase struct {
-	step
-	name           string
-	after          []step
+	*step
+	after          []event          // its own facts come first
+	named          map[string]*step // the earlier requests that have a name
 	omitsPackFacts bool
+	packArrived    *timestamppb.Timestamp // when the pack's facts are taken to have been loaded; nil for the real time
+}
+
+// An event comes before a case's own request. It is a request, a given decision, an outcome or a load.
+type event interface {
+	run(context.Context, *runState) error
 }
 
 // read returns the cases of the files that match a pattern, or all that is wrong with them.
@@ -114,46 +123,96 @@ func parseFile(f input.File, s *schema.Schema, problems *input.Problems) []*test
 
 func parseCase(n input.Node, s *schema.Schema) *testCase {
 	keys := n.Fields("a case", requestKeys("name!", "action!", "expect!", "facts", "after", "pack_facts")...)
-	c := &testCase{name: nonBlank(keys["name"]), step: parseStep(n, keys, s)}
+	c := &testCase{step: parseStep(n, keys, s), named: map[string]*step{}}
 	c.omitsPackFacts = keys["pack_facts"].IsSet() && !keys["pack_facts"].Bool()
-	c.facts = parseFacts(keys["facts"], s)
 	c.request.DryRun = !c.review.isChecked()
 	c.obligations.isChecked = true
-	for _, item := range keys["after"].List() {
-		c.after = append(c.after, parseEarlier(item, keys, s))
-		c.checkApproval(c.after[len(c.after)-1], item, len(c.after)-1)
+	if keys["facts"].IsSet() {
+		c.after = append(c.after, c.parseLoad(keys, s))
 	}
-	c.checkApproval(c.step, keys["with_approval"], len(c.after))
+	for _, item := range keys["after"].List() {
+		c.after = append(c.after, c.parseEarlier(item, keys, s))
+	}
+	c.checkApproval(c.step, keys["with_approval"])
+	c.packArrived = backdateLoads(c.after)
 	return c
 }
 
 // parseEarlier reads an item of "after". caseKeys are the case's own keys.
-func parseEarlier(n input.Node, caseKeys map[string]input.Node, s *schema.Schema) step {
-	if !n.IsSet() {
+func (c *testCase) parseEarlier(n input.Node, caseKeys map[string]input.Node, s *schema.Schema) event {
+	switch {
+	case !n.IsSet():
 		n.Errorf("expected a request here; write one, or remove the item")
-	} else if isGiven(n) {
-		return parseGiven(n, s)
+	case hasKey(n, "given"):
+		given := parseGiven(n, s)
+		c.addName(given.step, n)
+		return given
+	case hasKey(n, "outcome_of"):
+		return c.parseLateOutcome(n)
 	}
-	own := n.Fields("an earlier request", requestKeys("action", "expect", "outcome", "approved_by", "rejected_by", "facts", "arrived")...)
-	if load := own["facts"]; load.IsSet() {
-		arrived := parseTime(own["arrived"])
+	own := n.Fields("an earlier request", requestKeys("name", "action", "expect", "outcome", "approved_by", "rejected_by", "facts", "arrived", "as_of")...)
+	if own["facts"].IsSet() {
+		l := c.parseLoad(own, s)
 		delete(own, "arrived")
+		delete(own, "as_of")
 		if len(own) > 1 {
-			load.Errorf("facts come before or after a request, not with it; make them an item of their own")
+			own["facts"].Errorf("facts come before or after a request, not with it; make them an item of their own")
 		}
-		return step{facts: parseFacts(load, s), arrived: arrived}
-	} else if own["arrived"].IsSet() {
-		own["arrived"].Errorf(`arrived is the time of a load of facts; for that of a request, write "at"`)
+		return l
+	}
+	for _, key := range []string{"arrived", "as_of"} {
+		if own[key].IsSet() {
+			own[key].Errorf(`%s is the time of a load of facts; for that of a request, write "at"`, key)
+		}
 	}
 	for _, inherited := range []string{"action", "principal", "agent", "task", "at"} {
 		own[inherited] = cmp.Or(own[inherited], caseKeys[inherited])
 	}
-	return parseStep(n, own, s)
+	earlier := parseStep(n, own, s)
+	c.checkApproval(earlier, n)
+	c.addName(earlier, n)
+	return earlier
 }
 
-// checkApproval refuses a step that offers an approval unless one of the steps before it expects a REVIEW. earlier is their number.
-func (c *testCase) checkApproval(s step, n input.Node, earlier int) {
-	if s.withApproval && !slices.ContainsFunc(c.after[:earlier], func(e step) bool { return e.verdict == "REVIEW" }) {
+func hasKey(n input.Node, name string) bool {
+	for key := range n.Entries() {
+		if key.String() == name {
+			return true
+		}
+	}
+	return false
+}
+
+// addName lets later items refer to an earlier request, if it has a name.
+func (c *testCase) addName(s *step, n input.Node) {
+	if other := c.named[s.name]; other != nil {
+		n.Errorf("the request on line %d is also named %s; give each its own name", other.place.GetLine(), input.Quote(s.name))
+	} else if s.name != "" {
+		c.named[s.name] = s
+	}
+}
+
+// allowNamed returns the earlier ALLOW that n names. If there is none, it reports that and returns an empty step.
+func (c *testCase) allowNamed(n input.Node) *step {
+	name := nonBlank(n)
+	switch s := c.named[name]; {
+	case s == nil:
+		n.Errorf(`no request before this is named %s%s; give one that "name"`, input.Quote(name), input.HintFromKeys(name, c.named))
+	case s.verdict != "ALLOW":
+		n.Errorf("the request on line %d gets %s, so nothing came of it; name an ALLOW", s.place.GetLine(), s.verdict)
+	default:
+		return s
+	}
+	return &step{}
+}
+
+// checkApproval refuses a step that offers an approval unless one of the requests that have been read expects a REVIEW.
+func (c *testCase) checkApproval(s *step, n input.Node) {
+	opensReview := func(e event) bool {
+		earlier, isRequest := e.(*step)
+		return isRequest && earlier.verdict == "REVIEW"
+	}
+	if s.withApproval && !slices.ContainsFunc(c.after, opensReview) {
 		n.Errorf(`with_approval needs an earlier request with "expect: review"; add one under after`)
 	}
 }

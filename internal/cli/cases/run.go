@@ -5,7 +5,6 @@ package cases
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err
 		if c.needsOwnTenant() {
 			results[i], err = c.runAlone(ctx, files)
 		} else {
-			results[i], err = c.run(ctx, shared)
+			results[i], err = c.runOn(ctx, shared)
 		}
 		if err != nil {
 			return nil, err
@@ -85,40 +84,43 @@ func schemaOf(files []ingest.File) (*schema.Schema, error) {
 
 // needsOwnTenant reports whether the case would leave something that another could see, or must not see the pack's facts.
 func (c *testCase) needsOwnTenant() bool {
-	return c.omitsPackFacts || len(c.facts) > 0 || len(c.after) > 0 || !c.request.GetDryRun()
+	return c.omitsPackFacts || len(c.after) > 0 || !c.request.GetDryRun()
 }
 
-func (c *testCase) runAlone(ctx context.Context, files []ingest.File) (Result, error) {
-	if c.omitsPackFacts {
-		files = slices.DeleteFunc(slices.Clone(files), func(f ingest.File) bool { return strings.HasPrefix(strings.ToLower(f.Name), "facts/") })
+func (c *testCase) runAlone(ctx context.Context, files []ingest.File) (_ Result, err error) {
+	var factFiles, others []ingest.File
+	for _, f := range files {
+		if (c.omitsPackFacts || c.packArrived != nil) && strings.HasPrefix(strings.ToLower(f.Name), "facts/") {
+			factFiles = append(factFiles, f)
+		} else {
+			others = append(others, f)
+		}
 	}
-	t, err := openTenant(ctx, files)
+	t, err := openTenant(ctx, others)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := c.run(ctx, t)
-	return result, errors.Join(err, t.Close())
+	defer func() { err = errors.Join(err, t.Close()) }()
+	if !c.omitsPackFacts {
+		slices.SortFunc(factFiles, func(a, b ingest.File) int { return strings.Compare(a.Name, b.Name) })
+		for _, f := range factFiles {
+			if err := loadFile(ctx, t, f, c.packArrived); err != nil {
+				return Result{}, err
+			}
+		}
+	}
+	return c.runOn(ctx, t)
 }
 
-func (c *testCase) run(ctx context.Context, t *tenant.Tenant) (result Result, err error) {
+func (c *testCase) runOn(ctx context.Context, t *tenant.Tenant) (result Result, err error) {
 	result = Result{Name: c.name, File: c.place.GetFile(), Line: int(c.place.GetLine())}
-	if err := c.facts.load(ctx, t, nil); err != nil {
-		return result, err
-	}
-	state := &runState{Tenant: t}
+	state := &runState{Tenant: t, decisions: map[*step]string{}}
 	for _, earlier := range c.after {
-		switch {
-		case earlier.request == nil:
-			err = earlier.facts.load(ctx, t, earlier.arrived)
-		case earlier.given != 0:
-			err = earlier.assume(ctx, state)
-		default:
-			result.Response, result.Problem, err = earlier.send(ctx, state)
-		}
-		if result.Problem != "" {
-			result.Problem = fmt.Sprintf("the earlier request on line %d: %s", earlier.place.GetLine(), result.Problem)
-		}
-		if err != nil || result.Problem != "" {
+		err := earlier.run(ctx, state)
+		if wrong, ok := errors.AsType[*wrongAnswerError](err); ok {
+			result.Response, result.Problem = wrong.response, wrong.problem
+			return result, nil
+		} else if err != nil {
 			return result, err
 		}
 	}

@@ -88,7 +88,7 @@ func TestTheExamplePacksDecisionsReadTheSameAsCases(t *testing.T) {
 				if c.needsOwnTenant() {
 					tt = open()
 				}
-				original := must(c.run(t.Context(), tt)).Response
+				original := must(c.runOn(t.Context(), tt)).Response
 				recorded := must(Fetch(t.Context(), localLog{tt}, original.GetDecisionId()))
 				if tt != shared {
 					check(t, tt.Close())

@@ -24,30 +24,28 @@ const (
 	codePrefix    = "REASON_CODE_"
 )
 
-// A step is one request, with the answer that it should get and what happens afterwards. Or it is a load of facts.
+// A step is one request, with the answer that it should get and what happens afterwards.
 type step struct {
 	place        *storedv1.Place
-	facts        facts
-	arrived      *timestamppb.Timestamp           // the time of their load; nil for the real one
-	request      *preceptv1.ValidateActionRequest // nil for a load
+	name         string // an earlier one may have none
+	request      *preceptv1.ValidateActionRequest
 	agent, task  string
 	withApproval bool
-
-	given storedv1.Verdict // of a decision that is taken as given
-	about []string         // the nodes that such a decision is linked to
 
 	verdict     string   // ALLOW, DENY or REVIEW
 	reasons     []string // each a "policy#rule", a policy or a code
 	obligations obligations
 	review      review
-	outcomes    []outcome
+	outcomes    []*outcome             // those that follow at once
+	reportedAt  *timestamppb.Timestamp // the time of the last outcome that has been read, or else of the request
 }
 
 // A runState is one case's tenant, with what its steps have left for later ones.
 type runState struct {
 	*tenant.Tenant
-	lastReview  string // the id of the latest REVIEW's case
-	reviewers   int    // how many have been made
+	decisions   map[*step]string // the id of each one's decision
+	lastReview  string           // the id of the latest REVIEW's case
+	reviewers   int              // how many have been made
 	ruleResults []ruleResult
 }
 
@@ -56,9 +54,9 @@ func requestKeys(own ...string) []string {
 	return append(own, "args", "args_json", "principal", "agent", "task", "at", "with_approval", "reasons", "obligations", "approvers", "review")
 }
 
-func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) step {
-	st := step{
-		place:   n.Place(),
+func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) *step {
+	st := &step{
+		place: n.Place(), name: nonBlank(keys["name"]),
 		request: &preceptv1.ValidateActionRequest{Action: keys["action"].String(), Principal: keys["principal"].String(), At: parseTime(keys["at"])},
 		agent:   nonBlank(keys["agent"]), task: nonBlank(keys["task"]), withApproval: keys["with_approval"].Bool(),
 		verdict: strings.ToUpper(cmp.Or(keys["expect"].OneOf("allow", "deny", "review"), "allow")),
@@ -82,13 +80,14 @@ func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) step 
 	}
 	st.obligations = parseObligations(keys["obligations"])
 	st.review = parseReview(keys)
-	st.outcomes = parseOutcomes(keys["outcome"], st.request.GetAt())
+	st.reportedAt = st.request.GetAt()
+	st.outcomes = st.parseOutcomes(keys["outcome"])
 	st.onlyWith("ALLOW", keys, "obligations", "outcome")
 	st.onlyWith("REVIEW", keys, "approvers", "review", "approved_by", "rejected_by")
 	return st
 }
 
-func (s step) onlyWith(verdict string, keys map[string]input.Node, names ...string) {
+func (s *step) onlyWith(verdict string, keys map[string]input.Node, names ...string) {
 	for _, name := range names {
 		if keys[name].IsSet() && s.verdict != verdict {
 			keys[name].Errorf(`%s goes only with "expect: %s"; write that, or remove it`, name, strings.ToLower(verdict))
@@ -109,13 +108,14 @@ func parseTime(n input.Node) *timestamppb.Timestamp {
 }
 
 // send makes the request, and then its review or its outcomes. The problem says how anything differs from what was expected.
-func (s step) send(ctx context.Context, t *runState) (res *preceptv1.ValidateActionResponse, problem string, err error) {
+func (s *step) send(ctx context.Context, t *runState) (res *preceptv1.ValidateActionResponse, problem string, err error) {
 	if s.withApproval {
 		s.request.ReviewId = t.lastReview
 	}
 	if res, err = t.ValidateAction(ctx, s.caller(), s.request); err != nil {
 		return nil, "", withPlace(s.place, err)
 	}
+	t.decisions[s] = res.GetDecisionId()
 	t.ruleResults = append(t.ruleResults, ruleResults(res.GetTrace())...)
 	if problem = cmp.Or(s.mismatch(res), s.obligations.mismatch(res.GetObligations())); problem != "" {
 		return res, problem, nil
@@ -124,11 +124,28 @@ func (s step) send(ctx context.Context, t *runState) (res *preceptv1.ValidateAct
 		problem, err = s.review.play(ctx, t)
 		return res, problem, withPlace(s.place, err)
 	}
-	return res, "", s.reportOutcomes(ctx, t, res.GetDecisionId())
+	return res, "", s.reportOutcomes(ctx, t)
 }
 
+// run sends an earlier request.
+func (s *step) run(ctx context.Context, t *runState) error {
+	res, problem, err := s.send(ctx, t)
+	if err == nil && problem != "" {
+		return &wrongAnswerError{res, fmt.Sprintf("the earlier request on line %d: %s", s.place.GetLine(), problem)}
+	}
+	return err
+}
+
+// A wrongAnswerError fails a case because an earlier request was not answered as expected.
+type wrongAnswerError struct {
+	response *preceptv1.ValidateActionResponse
+	problem  string
+}
+
+func (e *wrongAnswerError) Error() string { return e.problem }
+
 // caller has every right, whatever its name, since a case tests policies and not grants.
-func (s step) caller() *tenant.Caller {
+func (s *step) caller() *tenant.Caller {
 	caller := tenant.Admin()
 	caller.Name, caller.Task = cmp.Or(s.agent, caller.GetName()), s.task
 	return caller
@@ -145,7 +162,7 @@ func withPlace(place *storedv1.Place, err error) error {
 }
 
 // mismatch says how a response differs from the one expected, or returns "".
-func (s step) mismatch(res *preceptv1.ValidateActionResponse) string {
+func (s *step) mismatch(res *preceptv1.ValidateActionResponse) string {
 	verdict := strings.TrimPrefix(res.GetVerdict().String(), verdictPrefix)
 	missing := slices.DeleteFunc(slices.Clone(s.reasons), func(name string) bool {
 		return slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return isNameOf(name, r) })
@@ -176,68 +193,4 @@ func describe(reasons []*preceptv1.Reason) string {
 // reasonName returns a reason's rule, or its code if it has no rule.
 func reasonName(r *preceptv1.Reason) string {
 	return cmp.Or(r.GetRule(), strings.TrimPrefix(r.GetCode().String(), codePrefix))
-}
-
-func isGiven(n input.Node) bool {
-	for key := range n.Entries() {
-		if key.String() == "given" {
-			return true
-		}
-	}
-	return false
-}
-
-// parseGiven reads an earlier decision that is taken as given and not decided again, since its facts or policies may be gone.
-func parseGiven(n input.Node, s *schema.Schema) step {
-	keys := n.Fields("a given decision", "given!", "action!", "at!", "about!", "args", "args_json", "agent", "task", "outcome")
-	if keys["given"].OneOf("allow", "deny", "review") != "allow" && keys["outcome"].IsSet() {
-		keys["outcome"].Errorf(`outcome goes only with "given: allow"; write that, or remove it`)
-	}
-	st := parseStep(n, keys, s)
-	st.given = storedv1.Verdict(storedv1.Verdict_value[verdictPrefix+strings.ToUpper(keys["given"].String())])
-	for _, node := range keys["about"].List() {
-		st.about = append(st.about, nonBlank(node))
-	}
-	return st
-}
-
-func (s step) assume(ctx context.Context, t *runState) error {
-	id, err := t.Assume(ctx, s.caller(), s.request, s.given, s.about)
-	if err != nil {
-		return withPlace(s.place, err)
-	}
-	return s.reportOutcomes(ctx, t, id)
-}
-
-// An outcome is what an executor reports of an earlier ALLOW.
-type outcome struct {
-	place   *storedv1.Place
-	request *preceptv1.ReportOutcomeRequest
-}
-
-// parseOutcomes takes a status, a mapping, or a list of those. One with no "at" has the time of the one before it.
-func parseOutcomes(list input.Node, at *timestamppb.Timestamp) (all []outcome) {
-	for _, n := range list.List() {
-		keys := map[string]input.Node{"status": n}
-		if n.IsMap() {
-			keys = n.Fields("an outcome", "status!", "record", "cost", "at")
-		}
-		status := strings.ToUpper(keys["status"].OneOf("succeeded", "failed", "undone"))
-		at = cmp.Or(parseTime(keys["at"]), at)
-		all = append(all, outcome{n.Place(), &preceptv1.ReportOutcomeRequest{
-			Status: preceptv1.OutcomeStatus(preceptv1.OutcomeStatus_value["OUTCOME_STATUS_"+status]),
-			Record: nonBlank(keys["record"]), Cost: nonBlank(keys["cost"]), At: at,
-		}})
-	}
-	return all
-}
-
-func (s step) reportOutcomes(ctx context.Context, t *runState, decisionID string) error {
-	for _, o := range s.outcomes {
-		o.request.DecisionId = decisionID
-		if _, err := t.ReportOutcome(ctx, tenant.Admin(), o.request); err != nil {
-			return withPlace(o.place, err)
-		}
-	}
-	return nil
 }

@@ -399,22 +399,24 @@ case:
     name: {<<: *text, description: Unique in its file.}
     facts: &facts {description: Facts for this case only. One with no date holds always., if: {type: array}, then: {items: {$ref: fact line}}, else: {$ref: fact line}}
     pack_facts: {<<: *flag, description: "With false, the case sees none of the pack's own facts."}
-    after: {description: "What comes first, in order: requests, given decisions and facts.", if: {type: array}, then: {items: {$ref: earlier}}, else: {$ref: earlier}}
+    after: {description: "What comes first, in order: requests, given decisions, outcomes and facts.", if: {type: array}, then: {items: {$ref: earlier}}, else: {$ref: earlier}}
 
-earlier: {if: {required: [given]}, then: {$ref: given decision}, else: {$ref: earlier request}}
+earlier: {if: {required: [given]}, then: {$ref: given decision}, else: {if: {required: [outcome_of]}, then: {$ref: late outcome}, else: {$ref: earlier request}}}
 
 earlier request:
   type: object
   additionalProperties: false
   if: {required: [facts]}
-  then: {propertyNames: {enum: [facts, arrived]}}
+  then: {propertyNames: {enum: [facts, arrived, as_of]}}
   properties:
     <<: *request
+    name: &label {<<: *text, description: "What outcome_of, or a fact's decision, calls it."}
     outcome: &outcomes {description: What became of its ALLOW., if: {type: array}, then: {items: {$ref: status or outcome}}, else: {$ref: status or outcome}}
     approved_by: {<<: *people, description: The groups from which a reviewer approves it. anyone stands for any reviewer.}
     rejected_by: {<<: *people, description: The groups from which a reviewer rejects it.}
     facts: *facts
     arrived: {<<: *time, description: "With facts: the time of their load, which is the as_of of those that give none. Default: the real time."}
+    as_of: {<<: *time, description: "With facts: the date that their source gives them. They then supersede the undated facts before them."}
 
 given decision:
   type: object
@@ -424,6 +426,7 @@ given decision:
     <<: *asked
     given: {enum: [allow, deny, review], description: "Its verdict, which is taken as it is and not judged again."}
     about: {<<: *texts, description: "The nodes that it counts for, as Type/id, beside its agent and its task."}
+    name: *label
     outcome: *outcomes
 
 status or outcome: {if: {type: object}, then: {$ref: outcome}, else: &status {enum: [succeeded, failed, undone], description: What became of the action.}}
@@ -432,8 +435,16 @@ outcome:
   type: object
   additionalProperties: false
   required: [status]
-  properties:
+  properties: &reported
     status: *status
     record: {<<: *text, description: "The id of what it produced, without a type."}
     cost: {type: string, description: "Money, such as 0.0042 USD."}
     at: {<<: *time, description: "When it happened. Default: the time of what came before."}
+
+late outcome:
+  type: object
+  additionalProperties: false
+  required: [outcome_of, status]
+  properties:
+    <<: *reported
+    outcome_of: {<<: *text, description: The name of the earlier ALLOW that it is about.}

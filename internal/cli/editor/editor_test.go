@@ -217,7 +217,7 @@ func TestTheSchemasHaveTheParsersKeys(t *testing.T) {
 		"covers template": {mapFile, within(inMap, "%s, covers: x")},
 		"node line":       {factFile, `{%s, "node": "A/1"}`}, "edge line": {factFile, `{%s, "edge": "e"}`}, "covers line": {factFile, `{%s, "covers": "A"}`},
 		"case": {casesFile, "{%s}"}, "earlier request": {casesFile, inCase}, "given decision": {casesFile, within(inCase, "%s, given: allow")},
-		"outcome": {casesFile, within(inCase, "outcome: {%s}")},
+		"outcome": {casesFile, within(inCase, "outcome: {%s}")}, "late outcome": {casesFile, within(inCase, "%s, outcome_of: a")},
 	}
 	var all map[string]struct {
 		Properties map[string]struct{ Enum []string }
