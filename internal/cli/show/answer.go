@@ -66,9 +66,7 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	switch {
 	case id == "":
 		return nil
-	case slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool {
-		return r.GetFloor() || r.GetCode() == preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN
-	}):
+	case slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return r.GetFloor() || isUnknownEffect(r) }):
 		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once the facts have arrived"}}
 	}
 	return []branch{{"→ case " + id, []string{

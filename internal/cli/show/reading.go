@@ -60,7 +60,7 @@ func importance(r *preceptv1.Reading, starts map[string]bool) int {
 	switch {
 	case hasPaths(r) || r.GetOmitted() > 0:
 		return 4
-	case r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN:
+	case r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN || len(r.GetChanges()) > 0:
 		return 3
 	case starts[r.GetNode()] && r.GetValue() != "[]":
 		return 2
@@ -108,8 +108,9 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 		if r.GetValue() != "" && r.GetValue() != "[]" {
 			line += "; known so far: " + t.shorten(r.GetValue())
 		}
-		return line
+		return line + t.earlierChanges(r)
 	}
+	line += t.earlierChanges(r)
 	if hasPaths(r) { // each path names its own sources
 		return line
 	}

@@ -50,7 +50,7 @@ func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.objections(), t.suppositions(), t.obligations(),
 			t.notGoverning(), t.skippedRules(), t.held(), t.governing())
 	}
-	branches = slices.Concat(branches, t.shadow(), t.followUps(), next)
+	branches = slices.Concat(branches, t.shadow(), t.changes(), t.followUps(), next)
 	headline := Verdict(d.GetVerdict()) + "  " + t.request()
 	if len(branches) == 0 {
 		return []string{headline, "└─ " + t.byline()}
@@ -112,22 +112,27 @@ func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
 			continue
 		}
 		mark := "✗ "
-		if r.GetCode() == preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN || r.GetCode() == preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY {
+		if isUnknownEffect(r) || r.GetCode() == preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY {
 			mark = "? "
 		}
 		b := branch{head: mark + strings.TrimPrefix(r.GetCode().String(), "REASON_CODE_") + ": " + r.GetMessage()}
 		if r.GetRetryable() {
 			b.details = append(b.details, "worth a retry: the record may be on its way")
 		}
-		if r.GetCode() < preceptv1.ReasonCode_REASON_CODE_STOPPED { // the later codes do not depend on facts
+		if r.GetCode() < preceptv1.ReasonCode_REASON_CODE_STOPPED || isUnknownEffect(r) { // the other codes do not depend on facts
 			missing := slices.DeleteFunc(slices.Clone(t.decision.GetTrace().GetReadings()), func(r *preceptv1.Reading) bool {
-				return r.GetState() == preceptv1.ReadingState_READING_STATE_KNOWN || len(r.GetEvidence()) == 0
+				return len(r.GetChanges()) == 0 && (r.GetState() == preceptv1.ReadingState_READING_STATE_KNOWN || len(r.GetEvidence()) == 0)
 			})
 			b.details = append(b.details, t.readings(t.notYetShown(missing), briefReadings)...)
 		}
 		branches = append(branches, b)
 	}
 	return branches
+}
+
+// isUnknownEffect reports whether a reason is that the action's nodes or changes are unknown. Nobody can approve that.
+func isUnknownEffect(r *preceptv1.Reason) bool {
+	return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN || r.GetCode() == preceptv1.ReasonCode_REASON_CODE_CHANGE_UNKNOWN
 }
 
 // objections returns the rules that failed or are unknown, and the policies that may or may not govern. The decisive ones come first.

@@ -102,13 +102,16 @@ func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 	}
 }
 
-// Describe returns a decision with its trace.
+// Describe returns a decision with its trace and its changes.
 func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Decision, error) {
 	e, err := logread.Full(ctx, e)
 	if err != nil {
 		return nil, err
 	}
 	d := a.Summary(e)
+	for _, c := range e.GetDecision().GetChanges() {
+		d.Changes = append(d.Changes, fieldChangeOf(c))
+	}
 	return d, a.addTraces(ctx, e, d)
 }
 

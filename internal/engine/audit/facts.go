@@ -166,8 +166,8 @@ func Readings(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading,
 	for i, read := range d.GetReads() {
 		r := &preceptv1.Reading{
 			Field: read.GetField(), Query: read.GetQuery(), Value: read.GetResult(),
-			Omitted: read.GetOmitted(),
-			State:   cmp.Or(states[read.GetState()], preceptv1.ReadingState_READING_STATE_UNKNOWN), Cause: graph.Cause(read.GetState(), read.GetDueTo()),
+			Omitted: read.GetOmitted(), Changes: changeSummariesOf(read),
+			State: cmp.Or(states[read.GetState()], preceptv1.ReadingState_READING_STATE_UNKNOWN), Cause: graph.Cause(read.GetState(), read.GetDueTo()),
 		}
 		for _, p := range read.GetPaths() {
 			r.Paths = append(r.Paths, &preceptv1.Path{Text: p.GetText(), Evidence: p.GetEvidence()})
@@ -186,7 +186,7 @@ func Readings(reader *graph.Reader, d *storedv1.Decision) ([]*preceptv1.Reading,
 		for _, e := range cited[i] {
 			r.Evidence = append(r.Evidence, &preceptv1.Evidence{Role: preceptv1.EvidenceRole(e.Role), Fact: factOf(e.Fact, wasRead)})
 		}
-		if r.GetQuery() == "" {
+		if r.GetQuery() == "" && r.GetValue() == "" { // a field of a node that an earlier ALLOW creates has its value, and no facts
 			r.Value = readValue(field, read.GetState() == storedv1.State_STATE_KNOWN, cited[i])
 		}
 		readings[i] = r

@@ -172,6 +172,9 @@ func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, tod
 func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.SourceState) {
 	for _, source := range head.Definitions().Schema.Sources {
 		state := &preceptv1.SourceState{Name: source.Name}
+		if source.Lag != nil {
+			state.Lag = durationpb.New(*source.Lag)
+		}
 		if source.FreshFor > 0 {
 			state.FreshFor = durationpb.New(source.FreshFor)
 		}

@@ -1609,7 +1609,9 @@ type SourceState struct {
 	// The types, properties and edges that are stale.
 	StaleTopics []string `protobuf:"bytes,5,rep,name=stale_topics,json=staleTopics,proto3" json:"stale_topics,omitempty"`
 	// Where it states no fresh_for, when all its facts go stale unless it sends more.
-	StaleAt       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stale_at,json=staleAt,proto3" json:"stale_at,omitempty"`
+	StaleAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stale_at,json=staleAt,proto3" json:"stale_at,omitempty"`
+	// How long after an action is done its facts may not show it. Absent where the schema does not say.
+	Lag           *durationpb.Duration `protobuf:"bytes,7,opt,name=lag,proto3" json:"lag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1682,6 +1684,13 @@ func (x *SourceState) GetStaleTopics() []string {
 func (x *SourceState) GetStaleAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.StaleAt
+	}
+	return nil
+}
+
+func (x *SourceState) GetLag() *durationpb.Duration {
+	if x != nil {
+		return x.Lag
 	}
 	return nil
 }
@@ -1911,7 +1920,7 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05allow\x18\x02 \x01(\x04R\x05allow\x12\x12\n" +
 	"\x04deny\x18\x03 \x01(\x04R\x04deny\x12\x16\n" +
-	"\x06review\x18\x04 \x01(\x04R\x06review\"\x84\x02\n" +
+	"\x06review\x18\x04 \x01(\x04R\x06review\"\xb1\x02\n" +
 	"\vSourceState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x126\n" +
 	"\tfresh_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bfreshFor\x129\n" +
@@ -1919,7 +1928,8 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"covered_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tcoveredAt\x12\x14\n" +
 	"\x05stale\x18\x04 \x01(\bR\x05stale\x12!\n" +
 	"\fstale_topics\x18\x05 \x03(\tR\vstaleTopics\x125\n" +
-	"\bstale_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\astaleAt\"(\n" +
+	"\bstale_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\astaleAt\x12+\n" +
+	"\x03lag\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03lag\"(\n" +
 	"\x10FindNodesRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\"C\n" +
 	"\x11FindNodesResponse\x12\x14\n" +
@@ -2032,21 +2042,22 @@ var file_precept_v1_analysis_proto_depIdxs = []int32{
 	35, // 45: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
 	24, // 46: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
 	24, // 47: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
-	1,  // 48: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
-	3,  // 49: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
-	9,  // 50: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
-	17, // 51: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
-	22, // 52: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
-	2,  // 53: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
-	4,  // 54: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
-	10, // 55: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
-	18, // 56: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
-	23, // 57: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
-	53, // [53:58] is the sub-list for method output_type
-	48, // [48:53] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	35, // 48: precept.v1.SourceState.lag:type_name -> google.protobuf.Duration
+	1,  // 49: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
+	3,  // 50: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
+	9,  // 51: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
+	17, // 52: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
+	22, // 53: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
+	2,  // 54: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
+	4,  // 55: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
+	10, // 56: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
+	18, // 57: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
+	23, // 58: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
+	54, // [54:59] is the sub-list for method output_type
+	49, // [49:54] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_analysis_proto_init() }

@@ -22,6 +22,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// ChangeOperation is what a change does to a field.
+type ChangeOperation int32
+
+const (
+	// Nothing.
+	ChangeOperation_CHANGE_OPERATION_UNSPECIFIED ChangeOperation = 0
+	// It replaces the value.
+	ChangeOperation_CHANGE_OPERATION_SET ChangeOperation = 1
+	// It adds to an amount, or to each of a map's amounts.
+	ChangeOperation_CHANGE_OPERATION_ADD ChangeOperation = 2
+	// It gives a value to a field of a new node.
+	ChangeOperation_CHANGE_OPERATION_CREATE ChangeOperation = 3
+)
+
+// Enum value maps for ChangeOperation.
+var (
+	ChangeOperation_name = map[int32]string{
+		0: "CHANGE_OPERATION_UNSPECIFIED",
+		1: "CHANGE_OPERATION_SET",
+		2: "CHANGE_OPERATION_ADD",
+		3: "CHANGE_OPERATION_CREATE",
+	}
+	ChangeOperation_value = map[string]int32{
+		"CHANGE_OPERATION_UNSPECIFIED": 0,
+		"CHANGE_OPERATION_SET":         1,
+		"CHANGE_OPERATION_ADD":         2,
+		"CHANGE_OPERATION_CREATE":      3,
+	}
+)
+
+func (x ChangeOperation) Enum() *ChangeOperation {
+	p := new(ChangeOperation)
+	*p = x
+	return p
+}
+
+func (x ChangeOperation) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChangeOperation) Descriptor() protoreflect.EnumDescriptor {
+	return file_precept_v1_audit_proto_enumTypes[0].Descriptor()
+}
+
+func (ChangeOperation) Type() protoreflect.EnumType {
+	return &file_precept_v1_audit_proto_enumTypes[0]
+}
+
+func (x ChangeOperation) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ChangeOperation.Descriptor instead.
+func (ChangeOperation) EnumDescriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{0}
+}
+
 // Rollout is a way of recording a verdict without enforcing it.
 type Rollout int32
 
@@ -59,11 +116,11 @@ func (x Rollout) String() string {
 }
 
 func (Rollout) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_audit_proto_enumTypes[0].Descriptor()
+	return file_precept_v1_audit_proto_enumTypes[1].Descriptor()
 }
 
 func (Rollout) Type() protoreflect.EnumType {
-	return &file_precept_v1_audit_proto_enumTypes[0]
+	return &file_precept_v1_audit_proto_enumTypes[1]
 }
 
 func (x Rollout) Number() protoreflect.EnumNumber {
@@ -72,7 +129,7 @@ func (x Rollout) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Rollout.Descriptor instead.
 func (Rollout) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{0}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{1}
 }
 
 // Decision is a recorded decision.
@@ -123,7 +180,9 @@ type Decision struct {
 	// The true verdict, where this is an ALLOW only because its action was being observed. The trace is that verdict's.
 	Observed *Unenforced `protobuf:"bytes,22,opt,name=observed,proto3" json:"observed,omitempty"`
 	// What the policy versions in shadow would have given.
-	Shadow        *Unenforced `protobuf:"bytes,23,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Shadow *Unenforced `protobuf:"bytes,23,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// What an ALLOW's action changes, as it was recorded. It comes only with the trace, since it may be worked out from facts.
+	Changes       []*FieldChange `protobuf:"bytes,24,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -319,6 +378,140 @@ func (x *Decision) GetShadow() *Unenforced {
 	return nil
 }
 
+func (x *Decision) GetChanges() []*FieldChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// FieldChange is what an allowed action does to one field.
+type FieldChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node, such as "Order/1001". Empty where the action creates it, or where it is unknown.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The type of the node that the action creates. The second of a type is as in "Refund 2".
+	NewNode string `protobuf:"bytes,2,opt,name=new_node,json=newNode,proto3" json:"new_node,omitempty"`
+	// The property or the "one" edge.
+	Field string `protobuf:"bytes,3,opt,name=field,proto3" json:"field,omitempty"`
+	// What is done to it.
+	Operation ChangeOperation `protobuf:"varint,4,opt,name=operation,proto3,enum=precept.v1.ChangeOperation" json:"operation,omitempty"`
+	// The value, as JSON. What is subtracted is negative. Empty where it was erased, or is unknown.
+	ValueJson string `protobuf:"bytes,5,opt,name=value_json,json=valueJson,proto3" json:"value_json,omitempty"`
+	// The value is personal.
+	Personal bool `protobuf:"varint,6,opt,name=personal,proto3" json:"personal,omitempty"`
+	// The operation and the value in words, such as "less 40.00 EUR" or "set to cancelled".
+	Effect string `protobuf:"bytes,7,opt,name=effect,proto3" json:"effect,omitempty"`
+	// How far it has come by now. Only GetDecision and ListUnsettled give it.
+	State ChangeState `protobuf:"varint,8,opt,name=state,proto3,enum=precept.v1.ChangeState" json:"state,omitempty"`
+	// The action was reported undone. The state is then that of the reversal.
+	Undone bool `protobuf:"varint,9,opt,name=undone,proto3" json:"undone,omitempty"`
+	// It was reported more than the source's lag ago, and the source is not known to show it.
+	Overdue       bool `protobuf:"varint,10,opt,name=overdue,proto3" json:"overdue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FieldChange) Reset() {
+	*x = FieldChange{}
+	mi := &file_precept_v1_audit_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FieldChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FieldChange) ProtoMessage() {}
+
+func (x *FieldChange) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FieldChange.ProtoReflect.Descriptor instead.
+func (*FieldChange) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *FieldChange) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *FieldChange) GetNewNode() string {
+	if x != nil {
+		return x.NewNode
+	}
+	return ""
+}
+
+func (x *FieldChange) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *FieldChange) GetOperation() ChangeOperation {
+	if x != nil {
+		return x.Operation
+	}
+	return ChangeOperation_CHANGE_OPERATION_UNSPECIFIED
+}
+
+func (x *FieldChange) GetValueJson() string {
+	if x != nil {
+		return x.ValueJson
+	}
+	return ""
+}
+
+func (x *FieldChange) GetPersonal() bool {
+	if x != nil {
+		return x.Personal
+	}
+	return false
+}
+
+func (x *FieldChange) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *FieldChange) GetState() ChangeState {
+	if x != nil {
+		return x.State
+	}
+	return ChangeState_CHANGE_STATE_UNSPECIFIED
+}
+
+func (x *FieldChange) GetUndone() bool {
+	if x != nil {
+		return x.Undone
+	}
+	return false
+}
+
+func (x *FieldChange) GetOverdue() bool {
+	if x != nil {
+		return x.Overdue
+	}
+	return false
+}
+
 // GetDecisionRequest names a decision.
 type GetDecisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -330,7 +523,7 @@ type GetDecisionRequest struct {
 
 func (x *GetDecisionRequest) Reset() {
 	*x = GetDecisionRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[1]
+	mi := &file_precept_v1_audit_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +535,7 @@ func (x *GetDecisionRequest) String() string {
 func (*GetDecisionRequest) ProtoMessage() {}
 
 func (x *GetDecisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[1]
+	mi := &file_precept_v1_audit_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +548,7 @@ func (x *GetDecisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDecisionRequest.ProtoReflect.Descriptor instead.
 func (*GetDecisionRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *GetDecisionRequest) GetDecisionId() string {
@@ -376,7 +569,7 @@ type GetDecisionResponse struct {
 
 func (x *GetDecisionResponse) Reset() {
 	*x = GetDecisionResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[2]
+	mi := &file_precept_v1_audit_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +581,7 @@ func (x *GetDecisionResponse) String() string {
 func (*GetDecisionResponse) ProtoMessage() {}
 
 func (x *GetDecisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[2]
+	mi := &file_precept_v1_audit_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +594,7 @@ func (x *GetDecisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDecisionResponse.ProtoReflect.Descriptor instead.
 func (*GetDecisionResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetDecisionResponse) GetDecision() *Decision {
@@ -442,7 +635,7 @@ type ListDecisionsRequest struct {
 
 func (x *ListDecisionsRequest) Reset() {
 	*x = ListDecisionsRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[3]
+	mi := &file_precept_v1_audit_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +647,7 @@ func (x *ListDecisionsRequest) String() string {
 func (*ListDecisionsRequest) ProtoMessage() {}
 
 func (x *ListDecisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[3]
+	mi := &file_precept_v1_audit_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +660,7 @@ func (x *ListDecisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDecisionsRequest.ProtoReflect.Descriptor instead.
 func (*ListDecisionsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListDecisionsRequest) GetNode() string {
@@ -570,7 +763,7 @@ type Reliance struct {
 
 func (x *Reliance) Reset() {
 	*x = Reliance{}
-	mi := &file_precept_v1_audit_proto_msgTypes[4]
+	mi := &file_precept_v1_audit_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +775,7 @@ func (x *Reliance) String() string {
 func (*Reliance) ProtoMessage() {}
 
 func (x *Reliance) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[4]
+	mi := &file_precept_v1_audit_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +788,7 @@ func (x *Reliance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reliance.ProtoReflect.Descriptor instead.
 func (*Reliance) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Reliance) GetNode() string {
@@ -661,7 +854,7 @@ type ListDecisionsResponse struct {
 
 func (x *ListDecisionsResponse) Reset() {
 	*x = ListDecisionsResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[5]
+	mi := &file_precept_v1_audit_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -673,7 +866,7 @@ func (x *ListDecisionsResponse) String() string {
 func (*ListDecisionsResponse) ProtoMessage() {}
 
 func (x *ListDecisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[5]
+	mi := &file_precept_v1_audit_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -686,7 +879,7 @@ func (x *ListDecisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDecisionsResponse.ProtoReflect.Descriptor instead.
 func (*ListDecisionsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListDecisionsResponse) GetDecisions() []*Decision {
@@ -714,7 +907,7 @@ type ReplayDecisionRequest struct {
 
 func (x *ReplayDecisionRequest) Reset() {
 	*x = ReplayDecisionRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[6]
+	mi := &file_precept_v1_audit_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +919,7 @@ func (x *ReplayDecisionRequest) String() string {
 func (*ReplayDecisionRequest) ProtoMessage() {}
 
 func (x *ReplayDecisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[6]
+	mi := &file_precept_v1_audit_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +932,7 @@ func (x *ReplayDecisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayDecisionRequest.ProtoReflect.Descriptor instead.
 func (*ReplayDecisionRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReplayDecisionRequest) GetDecisionId() string {
@@ -766,7 +959,7 @@ type ReplayDecisionResponse struct {
 
 func (x *ReplayDecisionResponse) Reset() {
 	*x = ReplayDecisionResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[7]
+	mi := &file_precept_v1_audit_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +971,7 @@ func (x *ReplayDecisionResponse) String() string {
 func (*ReplayDecisionResponse) ProtoMessage() {}
 
 func (x *ReplayDecisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[7]
+	mi := &file_precept_v1_audit_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +984,7 @@ func (x *ReplayDecisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayDecisionResponse.ProtoReflect.Descriptor instead.
 func (*ReplayDecisionResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReplayDecisionResponse) GetSame() bool {
@@ -835,7 +1028,7 @@ type TreeHead struct {
 
 func (x *TreeHead) Reset() {
 	*x = TreeHead{}
-	mi := &file_precept_v1_audit_proto_msgTypes[8]
+	mi := &file_precept_v1_audit_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1040,7 @@ func (x *TreeHead) String() string {
 func (*TreeHead) ProtoMessage() {}
 
 func (x *TreeHead) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[8]
+	mi := &file_precept_v1_audit_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1053,7 @@ func (x *TreeHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeHead.ProtoReflect.Descriptor instead.
 func (*TreeHead) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TreeHead) GetSize() uint64 {
@@ -888,7 +1081,7 @@ type VerifyLogRequest struct {
 
 func (x *VerifyLogRequest) Reset() {
 	*x = VerifyLogRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[9]
+	mi := &file_precept_v1_audit_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -900,7 +1093,7 @@ func (x *VerifyLogRequest) String() string {
 func (*VerifyLogRequest) ProtoMessage() {}
 
 func (x *VerifyLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[9]
+	mi := &file_precept_v1_audit_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -913,7 +1106,7 @@ func (x *VerifyLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyLogRequest.ProtoReflect.Descriptor instead.
 func (*VerifyLogRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *VerifyLogRequest) GetEarlier() *TreeHead {
@@ -938,7 +1131,7 @@ type VerifyLogResponse struct {
 
 func (x *VerifyLogResponse) Reset() {
 	*x = VerifyLogResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	mi := &file_precept_v1_audit_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1143,7 @@ func (x *VerifyLogResponse) String() string {
 func (*VerifyLogResponse) ProtoMessage() {}
 
 func (x *VerifyLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	mi := &file_precept_v1_audit_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1156,7 @@ func (x *VerifyLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyLogResponse.ProtoReflect.Descriptor instead.
 func (*VerifyLogResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *VerifyLogResponse) GetHead() *TreeHead {
@@ -998,7 +1191,7 @@ type ExportRecordsRequest struct {
 
 func (x *ExportRecordsRequest) Reset() {
 	*x = ExportRecordsRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[11]
+	mi := &file_precept_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1203,7 @@ func (x *ExportRecordsRequest) String() string {
 func (*ExportRecordsRequest) ProtoMessage() {}
 
 func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[11]
+	mi := &file_precept_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1216,7 @@ func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ExportRecordsRequest) GetPageToken() string {
@@ -1050,7 +1243,7 @@ type ExportRecordsResponse struct {
 
 func (x *ExportRecordsResponse) Reset() {
 	*x = ExportRecordsResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[12]
+	mi := &file_precept_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1255,7 @@ func (x *ExportRecordsResponse) String() string {
 func (*ExportRecordsResponse) ProtoMessage() {}
 
 func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[12]
+	mi := &file_precept_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1268,7 @@ func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExportRecordsResponse) GetFormat() uint32 {
@@ -1121,7 +1314,7 @@ type StoredRecord struct {
 
 func (x *StoredRecord) Reset() {
 	*x = StoredRecord{}
-	mi := &file_precept_v1_audit_proto_msgTypes[13]
+	mi := &file_precept_v1_audit_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1326,7 @@ func (x *StoredRecord) String() string {
 func (*StoredRecord) ProtoMessage() {}
 
 func (x *StoredRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[13]
+	mi := &file_precept_v1_audit_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1339,7 @@ func (x *StoredRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRecord.ProtoReflect.Descriptor instead.
 func (*StoredRecord) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{13}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StoredRecord) GetKey() string {
@@ -1183,7 +1376,7 @@ type ListChangesRequest struct {
 
 func (x *ListChangesRequest) Reset() {
 	*x = ListChangesRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[14]
+	mi := &file_precept_v1_audit_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1388,7 @@ func (x *ListChangesRequest) String() string {
 func (*ListChangesRequest) ProtoMessage() {}
 
 func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[14]
+	mi := &file_precept_v1_audit_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1401,7 @@ func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesRequest.ProtoReflect.Descriptor instead.
 func (*ListChangesRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{14}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListChangesRequest) GetPageSize() uint32 {
@@ -1238,7 +1431,7 @@ type ListChangesResponse struct {
 
 func (x *ListChangesResponse) Reset() {
 	*x = ListChangesResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[15]
+	mi := &file_precept_v1_audit_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1443,7 @@ func (x *ListChangesResponse) String() string {
 func (*ListChangesResponse) ProtoMessage() {}
 
 func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[15]
+	mi := &file_precept_v1_audit_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1456,7 @@ func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesResponse.ProtoReflect.Descriptor instead.
 func (*ListChangesResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{15}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListChangesResponse) GetChanges() []*AccessChange {
@@ -1300,7 +1493,7 @@ type AccessChange struct {
 
 func (x *AccessChange) Reset() {
 	*x = AccessChange{}
-	mi := &file_precept_v1_audit_proto_msgTypes[16]
+	mi := &file_precept_v1_audit_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1505,7 @@ func (x *AccessChange) String() string {
 func (*AccessChange) ProtoMessage() {}
 
 func (x *AccessChange) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[16]
+	mi := &file_precept_v1_audit_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1518,7 @@ func (x *AccessChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessChange.ProtoReflect.Descriptor instead.
 func (*AccessChange) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{16}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AccessChange) GetRevision() uint64 {
@@ -1376,7 +1569,7 @@ type GetBlastRadiusRequest struct {
 
 func (x *GetBlastRadiusRequest) Reset() {
 	*x = GetBlastRadiusRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[17]
+	mi := &file_precept_v1_audit_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1581,7 @@ func (x *GetBlastRadiusRequest) String() string {
 func (*GetBlastRadiusRequest) ProtoMessage() {}
 
 func (x *GetBlastRadiusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[17]
+	mi := &file_precept_v1_audit_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1594,7 @@ func (x *GetBlastRadiusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlastRadiusRequest.ProtoReflect.Descriptor instead.
 func (*GetBlastRadiusRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{17}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetBlastRadiusRequest) GetAgent() string {
@@ -1431,7 +1624,7 @@ type GetBlastRadiusResponse struct {
 
 func (x *GetBlastRadiusResponse) Reset() {
 	*x = GetBlastRadiusResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[18]
+	mi := &file_precept_v1_audit_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1443,7 +1636,7 @@ func (x *GetBlastRadiusResponse) String() string {
 func (*GetBlastRadiusResponse) ProtoMessage() {}
 
 func (x *GetBlastRadiusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[18]
+	mi := &file_precept_v1_audit_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1456,7 +1649,7 @@ func (x *GetBlastRadiusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlastRadiusResponse.ProtoReflect.Descriptor instead.
 func (*GetBlastRadiusResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{18}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetBlastRadiusResponse) GetAgents() []*AgentReach {
@@ -1490,7 +1683,7 @@ type AgentReach struct {
 
 func (x *AgentReach) Reset() {
 	*x = AgentReach{}
-	mi := &file_precept_v1_audit_proto_msgTypes[19]
+	mi := &file_precept_v1_audit_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1502,7 +1695,7 @@ func (x *AgentReach) String() string {
 func (*AgentReach) ProtoMessage() {}
 
 func (x *AgentReach) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[19]
+	mi := &file_precept_v1_audit_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1515,7 +1708,7 @@ func (x *AgentReach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentReach.ProtoReflect.Descriptor instead.
 func (*AgentReach) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{19}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AgentReach) GetAgent() string {
@@ -1565,7 +1758,7 @@ type ActionUse struct {
 
 func (x *ActionUse) Reset() {
 	*x = ActionUse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[20]
+	mi := &file_precept_v1_audit_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1577,7 +1770,7 @@ func (x *ActionUse) String() string {
 func (*ActionUse) ProtoMessage() {}
 
 func (x *ActionUse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[20]
+	mi := &file_precept_v1_audit_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1590,7 +1783,7 @@ func (x *ActionUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActionUse.ProtoReflect.Descriptor instead.
 func (*ActionUse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{20}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ActionUse) GetAction() string {
@@ -1633,7 +1826,7 @@ var File_precept_v1_audit_proto protoreflect.FileDescriptor
 const file_precept_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/audit.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\xde\x06\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\x91\a\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x1a\n" +
@@ -1663,7 +1856,21 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"redemption\x18\x15 \x01(\tR\n" +
 	"redemption\x122\n" +
 	"\bobserved\x18\x16 \x01(\v2\x16.precept.v1.UnenforcedR\bobserved\x12.\n" +
-	"\x06shadow\x18\x17 \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\"5\n" +
+	"\x06shadow\x18\x17 \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\x121\n" +
+	"\achanges\x18\x18 \x03(\v2\x17.precept.v1.FieldChangeR\achanges\"\xc1\x02\n" +
+	"\vFieldChange\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x19\n" +
+	"\bnew_node\x18\x02 \x01(\tR\anewNode\x12\x14\n" +
+	"\x05field\x18\x03 \x01(\tR\x05field\x129\n" +
+	"\toperation\x18\x04 \x01(\x0e2\x1b.precept.v1.ChangeOperationR\toperation\x12\x1d\n" +
+	"\n" +
+	"value_json\x18\x05 \x01(\tR\tvalueJson\x12\x1a\n" +
+	"\bpersonal\x18\x06 \x01(\bR\bpersonal\x12\x16\n" +
+	"\x06effect\x18\a \x01(\tR\x06effect\x12-\n" +
+	"\x05state\x18\b \x01(\x0e2\x17.precept.v1.ChangeStateR\x05state\x12\x16\n" +
+	"\x06undone\x18\t \x01(\bR\x06undone\x12\x18\n" +
+	"\aoverdue\x18\n" +
+	" \x01(\bR\aoverdue\"5\n" +
 	"\x12GetDecisionRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\"G\n" +
@@ -1754,7 +1961,12 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x1a\n" +
 	"\brequests\x18\x03 \x01(\x04R\brequests\x12\x18\n" +
 	"\aallowed\x18\x04 \x01(\x04R\aallowed\x123\n" +
-	"\alast_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lastAt*L\n" +
+	"\alast_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lastAt*\x84\x01\n" +
+	"\x0fChangeOperation\x12 \n" +
+	"\x1cCHANGE_OPERATION_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14CHANGE_OPERATION_SET\x10\x01\x12\x18\n" +
+	"\x14CHANGE_OPERATION_ADD\x10\x02\x12\x1b\n" +
+	"\x17CHANGE_OPERATION_CREATE\x10\x03*L\n" +
 	"\aRollout\x12\x17\n" +
 	"\x13ROLLOUT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ROLLOUT_OBSERVED\x10\x01\x12\x12\n" +
@@ -1780,90 +1992,96 @@ func file_precept_v1_audit_proto_rawDescGZIP() []byte {
 	return file_precept_v1_audit_proto_rawDescData
 }
 
-var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_precept_v1_audit_proto_goTypes = []any{
-	(Rollout)(0),                   // 0: precept.v1.Rollout
-	(*Decision)(nil),               // 1: precept.v1.Decision
-	(*GetDecisionRequest)(nil),     // 2: precept.v1.GetDecisionRequest
-	(*GetDecisionResponse)(nil),    // 3: precept.v1.GetDecisionResponse
-	(*ListDecisionsRequest)(nil),   // 4: precept.v1.ListDecisionsRequest
-	(*Reliance)(nil),               // 5: precept.v1.Reliance
-	(*ListDecisionsResponse)(nil),  // 6: precept.v1.ListDecisionsResponse
-	(*ReplayDecisionRequest)(nil),  // 7: precept.v1.ReplayDecisionRequest
-	(*ReplayDecisionResponse)(nil), // 8: precept.v1.ReplayDecisionResponse
-	(*TreeHead)(nil),               // 9: precept.v1.TreeHead
-	(*VerifyLogRequest)(nil),       // 10: precept.v1.VerifyLogRequest
-	(*VerifyLogResponse)(nil),      // 11: precept.v1.VerifyLogResponse
-	(*ExportRecordsRequest)(nil),   // 12: precept.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),  // 13: precept.v1.ExportRecordsResponse
-	(*StoredRecord)(nil),           // 14: precept.v1.StoredRecord
-	(*ListChangesRequest)(nil),     // 15: precept.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),    // 16: precept.v1.ListChangesResponse
-	(*AccessChange)(nil),           // 17: precept.v1.AccessChange
-	(*GetBlastRadiusRequest)(nil),  // 18: precept.v1.GetBlastRadiusRequest
-	(*GetBlastRadiusResponse)(nil), // 19: precept.v1.GetBlastRadiusResponse
-	(*AgentReach)(nil),             // 20: precept.v1.AgentReach
-	(*ActionUse)(nil),              // 21: precept.v1.ActionUse
-	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
-	(Verdict)(0),                   // 23: precept.v1.Verdict
-	(*Reason)(nil),                 // 24: precept.v1.Reason
-	(*Trace)(nil),                  // 25: precept.v1.Trace
-	(*Obligation)(nil),             // 26: precept.v1.Obligation
-	(*Outcome)(nil),                // 27: precept.v1.Outcome
-	(*Unenforced)(nil),             // 28: precept.v1.Unenforced
+	(ChangeOperation)(0),           // 0: precept.v1.ChangeOperation
+	(Rollout)(0),                   // 1: precept.v1.Rollout
+	(*Decision)(nil),               // 2: precept.v1.Decision
+	(*FieldChange)(nil),            // 3: precept.v1.FieldChange
+	(*GetDecisionRequest)(nil),     // 4: precept.v1.GetDecisionRequest
+	(*GetDecisionResponse)(nil),    // 5: precept.v1.GetDecisionResponse
+	(*ListDecisionsRequest)(nil),   // 6: precept.v1.ListDecisionsRequest
+	(*Reliance)(nil),               // 7: precept.v1.Reliance
+	(*ListDecisionsResponse)(nil),  // 8: precept.v1.ListDecisionsResponse
+	(*ReplayDecisionRequest)(nil),  // 9: precept.v1.ReplayDecisionRequest
+	(*ReplayDecisionResponse)(nil), // 10: precept.v1.ReplayDecisionResponse
+	(*TreeHead)(nil),               // 11: precept.v1.TreeHead
+	(*VerifyLogRequest)(nil),       // 12: precept.v1.VerifyLogRequest
+	(*VerifyLogResponse)(nil),      // 13: precept.v1.VerifyLogResponse
+	(*ExportRecordsRequest)(nil),   // 14: precept.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),  // 15: precept.v1.ExportRecordsResponse
+	(*StoredRecord)(nil),           // 16: precept.v1.StoredRecord
+	(*ListChangesRequest)(nil),     // 17: precept.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),    // 18: precept.v1.ListChangesResponse
+	(*AccessChange)(nil),           // 19: precept.v1.AccessChange
+	(*GetBlastRadiusRequest)(nil),  // 20: precept.v1.GetBlastRadiusRequest
+	(*GetBlastRadiusResponse)(nil), // 21: precept.v1.GetBlastRadiusResponse
+	(*AgentReach)(nil),             // 22: precept.v1.AgentReach
+	(*ActionUse)(nil),              // 23: precept.v1.ActionUse
+	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
+	(Verdict)(0),                   // 25: precept.v1.Verdict
+	(*Reason)(nil),                 // 26: precept.v1.Reason
+	(*Trace)(nil),                  // 27: precept.v1.Trace
+	(*Obligation)(nil),             // 28: precept.v1.Obligation
+	(*Outcome)(nil),                // 29: precept.v1.Outcome
+	(*Unenforced)(nil),             // 30: precept.v1.Unenforced
+	(ChangeState)(0),               // 31: precept.v1.ChangeState
 }
 var file_precept_v1_audit_proto_depIdxs = []int32{
-	22, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
-	23, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
-	24, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
-	25, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
-	26, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
-	24, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
-	27, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
-	28, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
-	28, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
-	1,  // 9: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
-	23, // 10: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
-	22, // 11: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
-	22, // 12: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
-	5,  // 13: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
-	0,  // 14: precept.v1.ListDecisionsRequest.rollout:type_name -> precept.v1.Rollout
-	1,  // 15: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
-	1,  // 16: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
-	1,  // 17: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
-	9,  // 18: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
-	9,  // 19: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
-	9,  // 20: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
-	14, // 21: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
-	17, // 22: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
-	22, // 23: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
-	22, // 24: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
-	20, // 25: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
-	22, // 26: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
-	21, // 27: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
-	21, // 28: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
-	21, // 29: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
-	22, // 30: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
-	2,  // 31: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
-	4,  // 32: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
-	7,  // 33: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
-	10, // 34: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
-	12, // 35: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
-	15, // 36: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
-	18, // 37: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
-	3,  // 38: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
-	6,  // 39: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
-	8,  // 40: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
-	11, // 41: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
-	13, // 42: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
-	16, // 43: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
-	19, // 44: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
-	38, // [38:45] is the sub-list for method output_type
-	31, // [31:38] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	24, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
+	25, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
+	26, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
+	27, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
+	28, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
+	26, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
+	29, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
+	30, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
+	30, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
+	3,  // 9: precept.v1.Decision.changes:type_name -> precept.v1.FieldChange
+	0,  // 10: precept.v1.FieldChange.operation:type_name -> precept.v1.ChangeOperation
+	31, // 11: precept.v1.FieldChange.state:type_name -> precept.v1.ChangeState
+	2,  // 12: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
+	25, // 13: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
+	24, // 14: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
+	24, // 15: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
+	7,  // 16: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
+	1,  // 17: precept.v1.ListDecisionsRequest.rollout:type_name -> precept.v1.Rollout
+	2,  // 18: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
+	2,  // 19: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
+	2,  // 20: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
+	11, // 21: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
+	11, // 22: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
+	11, // 23: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
+	16, // 24: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
+	19, // 25: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
+	24, // 26: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
+	24, // 27: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
+	22, // 28: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
+	24, // 29: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
+	23, // 30: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
+	23, // 31: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
+	23, // 32: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
+	24, // 33: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
+	4,  // 34: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
+	6,  // 35: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
+	9,  // 36: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
+	12, // 37: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
+	14, // 38: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
+	17, // 39: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
+	20, // 40: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
+	5,  // 41: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
+	8,  // 42: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
+	10, // 43: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
+	13, // 44: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
+	15, // 45: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
+	18, // 46: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
+	21, // 47: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
+	41, // [41:48] is the sub-list for method output_type
+	34, // [34:41] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_audit_proto_init() }
@@ -1878,8 +2096,8 @@ func file_precept_v1_audit_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_audit_proto_rawDesc), len(file_precept_v1_audit_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   21,
+			NumEnums:      2,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -160,6 +160,71 @@ func (RuleResult) EnumDescriptor() ([]byte, []int) {
 	return file_precept_v1_trace_proto_rawDescGZIP(), []int{1}
 }
 
+// ChangeState says how far an action's change has come.
+type ChangeState int32
+
+const (
+	// No state.
+	ChangeState_CHANGE_STATE_UNSPECIFIED ChangeState = 0
+	// Its ALLOW counts, and no success is reported. A rule must hold with it and without it.
+	ChangeState_CHANGE_STATE_PENDING ChangeState = 1
+	// Success is reported, and the source has not spoken since the ALLOW. A rule reads the value with it.
+	ChangeState_CHANGE_STATE_DONE ChangeState = 2
+	// Success, or an undoing, is reported, and the source's value may or may not hold it. A rule must hold either way.
+	ChangeState_CHANGE_STATE_UNCLEAR ChangeState = 3
+	// The source's value is known to hold it.
+	ChangeState_CHANGE_STATE_BOOKED ChangeState = 4
+	// It did not happen.
+	ChangeState_CHANGE_STATE_RELEASED ChangeState = 5
+)
+
+// Enum value maps for ChangeState.
+var (
+	ChangeState_name = map[int32]string{
+		0: "CHANGE_STATE_UNSPECIFIED",
+		1: "CHANGE_STATE_PENDING",
+		2: "CHANGE_STATE_DONE",
+		3: "CHANGE_STATE_UNCLEAR",
+		4: "CHANGE_STATE_BOOKED",
+		5: "CHANGE_STATE_RELEASED",
+	}
+	ChangeState_value = map[string]int32{
+		"CHANGE_STATE_UNSPECIFIED": 0,
+		"CHANGE_STATE_PENDING":     1,
+		"CHANGE_STATE_DONE":        2,
+		"CHANGE_STATE_UNCLEAR":     3,
+		"CHANGE_STATE_BOOKED":      4,
+		"CHANGE_STATE_RELEASED":    5,
+	}
+)
+
+func (x ChangeState) Enum() *ChangeState {
+	p := new(ChangeState)
+	*p = x
+	return p
+}
+
+func (x ChangeState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChangeState) Descriptor() protoreflect.EnumDescriptor {
+	return file_precept_v1_trace_proto_enumTypes[2].Descriptor()
+}
+
+func (ChangeState) Type() protoreflect.EnumType {
+	return &file_precept_v1_trace_proto_enumTypes[2]
+}
+
+func (x ChangeState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ChangeState.Descriptor instead.
+func (ChangeState) EnumDescriptor() ([]byte, []int) {
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{2}
+}
+
 // ReadingState says whether a reading had an answer.
 type ReadingState int32
 
@@ -201,11 +266,11 @@ func (x ReadingState) String() string {
 }
 
 func (ReadingState) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_trace_proto_enumTypes[2].Descriptor()
+	return file_precept_v1_trace_proto_enumTypes[3].Descriptor()
 }
 
 func (ReadingState) Type() protoreflect.EnumType {
-	return &file_precept_v1_trace_proto_enumTypes[2]
+	return &file_precept_v1_trace_proto_enumTypes[3]
 }
 
 func (x ReadingState) Number() protoreflect.EnumNumber {
@@ -214,7 +279,7 @@ func (x ReadingState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ReadingState.Descriptor instead.
 func (ReadingState) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{3}
 }
 
 // EvidenceRole is the part that a fact played in a reading.
@@ -262,11 +327,11 @@ func (x EvidenceRole) String() string {
 }
 
 func (EvidenceRole) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_trace_proto_enumTypes[3].Descriptor()
+	return file_precept_v1_trace_proto_enumTypes[4].Descriptor()
 }
 
 func (EvidenceRole) Type() protoreflect.EnumType {
-	return &file_precept_v1_trace_proto_enumTypes[3]
+	return &file_precept_v1_trace_proto_enumTypes[4]
 }
 
 func (x EvidenceRole) Number() protoreflect.EnumNumber {
@@ -275,7 +340,7 @@ func (x EvidenceRole) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EvidenceRole.Descriptor instead.
 func (EvidenceRole) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{4}
 }
 
 // Trace leads from a verdict to its rules, their facts and those facts' sources.
@@ -748,7 +813,9 @@ type Reading struct {
 	// The paths that a traversal's answer rests on, or that lead to what is unknown.
 	Paths []*Path `protobuf:"bytes,9,rep,name=paths,proto3" json:"paths,omitempty"`
 	// How many facts a large traversal read that the trace leaves out. A replay reads them again.
-	Omitted       uint32 `protobuf:"varint,10,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	Omitted uint32 `protobuf:"varint,10,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// What earlier ALLOWs change of the answer. The state, the value and the evidence are the sources' alone.
+	Changes       []*ChangeSummary `protobuf:"bytes,11,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -853,6 +920,86 @@ func (x *Reading) GetOmitted() uint32 {
 	return 0
 }
 
+func (x *Reading) GetChanges() []*ChangeSummary {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// ChangeSummary is the changes of one state that a reading found on top of what the sources say.
+type ChangeSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their state: pending, done or unclear.
+	State ChangeState `protobuf:"varint,1,opt,name=state,proto3,enum=precept.v1.ChangeState" json:"state,omitempty"`
+	// What they do together, such as "less 40.00 EUR". It holds no personal value and no free text.
+	Effect string `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"`
+	// How many ALLOWs made them.
+	Count uint32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// The ids of the last three of those, newest first.
+	DecisionIds   []string `protobuf:"bytes,4,rep,name=decision_ids,json=decisionIds,proto3" json:"decision_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeSummary) Reset() {
+	*x = ChangeSummary{}
+	mi := &file_precept_v1_trace_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeSummary) ProtoMessage() {}
+
+func (x *ChangeSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_trace_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeSummary.ProtoReflect.Descriptor instead.
+func (*ChangeSummary) Descriptor() ([]byte, []int) {
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ChangeSummary) GetState() ChangeState {
+	if x != nil {
+		return x.State
+	}
+	return ChangeState_CHANGE_STATE_UNSPECIFIED
+}
+
+func (x *ChangeSummary) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *ChangeSummary) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ChangeSummary) GetDecisionIds() []string {
+	if x != nil {
+		return x.DecisionIds
+	}
+	return nil
+}
+
 // Path is a chain of edges.
 type Path struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -866,7 +1013,7 @@ type Path struct {
 
 func (x *Path) Reset() {
 	*x = Path{}
-	mi := &file_precept_v1_trace_proto_msgTypes[5]
+	mi := &file_precept_v1_trace_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1025,7 @@ func (x *Path) String() string {
 func (*Path) ProtoMessage() {}
 
 func (x *Path) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[5]
+	mi := &file_precept_v1_trace_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1038,7 @@ func (x *Path) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Path.ProtoReflect.Descriptor instead.
 func (*Path) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Path) GetText() string {
@@ -921,7 +1068,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_precept_v1_trace_proto_msgTypes[6]
+	mi := &file_precept_v1_trace_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1080,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[6]
+	mi := &file_precept_v1_trace_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1093,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Evidence) GetRole() EvidenceRole {
@@ -1010,7 +1157,7 @@ type Fact struct {
 
 func (x *Fact) Reset() {
 	*x = Fact{}
-	mi := &file_precept_v1_trace_proto_msgTypes[7]
+	mi := &file_precept_v1_trace_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1169,7 @@ func (x *Fact) String() string {
 func (*Fact) ProtoMessage() {}
 
 func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[7]
+	mi := &file_precept_v1_trace_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1182,7 @@ func (x *Fact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fact.ProtoReflect.Descriptor instead.
 func (*Fact) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Fact) GetNode() string {
@@ -1186,7 +1333,7 @@ type Property struct {
 
 func (x *Property) Reset() {
 	*x = Property{}
-	mi := &file_precept_v1_trace_proto_msgTypes[8]
+	mi := &file_precept_v1_trace_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1345,7 @@ func (x *Property) String() string {
 func (*Property) ProtoMessage() {}
 
 func (x *Property) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[8]
+	mi := &file_precept_v1_trace_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1358,7 @@ func (x *Property) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Property.ProtoReflect.Descriptor instead.
 func (*Property) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Property) GetName() string {
@@ -1279,7 +1426,7 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	" \x01(\bR\fconfidential\x12\x1a\n" +
 	"\bdecisive\x18\v \x01(\bR\bdecisive\x12)\n" +
 	"\x05facts\x18\f \x03(\v2\x13.precept.v1.ReadingR\x05facts\x12\x1a\n" +
-	"\bapproved\x18\r \x01(\bR\bapproved\"\xc5\x02\n" +
+	"\bapproved\x18\r \x01(\bR\bapproved\"\xfa\x02\n" +
 	"\aReading\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x14\n" +
@@ -1291,7 +1438,13 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\bevidence\x18\b \x03(\v2\x14.precept.v1.EvidenceR\bevidence\x12&\n" +
 	"\x05paths\x18\t \x03(\v2\x10.precept.v1.PathR\x05paths\x12\x18\n" +
 	"\aomitted\x18\n" +
-	" \x01(\rR\aomitted\"6\n" +
+	" \x01(\rR\aomitted\x123\n" +
+	"\achanges\x18\v \x03(\v2\x19.precept.v1.ChangeSummaryR\achanges\"\x8f\x01\n" +
+	"\rChangeSummary\x12-\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x17.precept.v1.ChangeStateR\x05state\x12\x16\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\rR\x05count\x12!\n" +
+	"\fdecision_ids\x18\x04 \x03(\tR\vdecisionIds\"6\n" +
 	"\x04Path\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bevidence\x18\x02 \x03(\rR\bevidence\"^\n" +
@@ -1343,7 +1496,14 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\x12RULE_RESULT_FAILED\x10\x02\x12\x17\n" +
 	"\x13RULE_RESULT_UNKNOWN\x10\x03\x12\x1e\n" +
 	"\x1aRULE_RESULT_NOT_APPLICABLE\x10\x04\x12\x1a\n" +
-	"\x16RULE_RESULT_OVERRIDDEN\x10\x05*{\n" +
+	"\x16RULE_RESULT_OVERRIDDEN\x10\x05*\xaa\x01\n" +
+	"\vChangeState\x12\x1c\n" +
+	"\x18CHANGE_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14CHANGE_STATE_PENDING\x10\x01\x12\x15\n" +
+	"\x11CHANGE_STATE_DONE\x10\x02\x12\x18\n" +
+	"\x14CHANGE_STATE_UNCLEAR\x10\x03\x12\x17\n" +
+	"\x13CHANGE_STATE_BOOKED\x10\x04\x12\x19\n" +
+	"\x15CHANGE_STATE_RELEASED\x10\x05*{\n" +
 	"\fReadingState\x12\x1d\n" +
 	"\x19READING_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13READING_STATE_KNOWN\x10\x01\x12\x18\n" +
@@ -1368,50 +1528,54 @@ func file_precept_v1_trace_proto_rawDescGZIP() []byte {
 	return file_precept_v1_trace_proto_rawDescData
 }
 
-var file_precept_v1_trace_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_precept_v1_trace_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_precept_v1_trace_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_precept_v1_trace_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_precept_v1_trace_proto_goTypes = []any{
 	(PolicyStatus)(0),             // 0: precept.v1.PolicyStatus
 	(RuleResult)(0),               // 1: precept.v1.RuleResult
-	(ReadingState)(0),             // 2: precept.v1.ReadingState
-	(EvidenceRole)(0),             // 3: precept.v1.EvidenceRole
-	(*Trace)(nil),                 // 4: precept.v1.Trace
-	(*Claim)(nil),                 // 5: precept.v1.Claim
-	(*PolicyTrace)(nil),           // 6: precept.v1.PolicyTrace
-	(*RuleTrace)(nil),             // 7: precept.v1.RuleTrace
-	(*Reading)(nil),               // 8: precept.v1.Reading
-	(*Path)(nil),                  // 9: precept.v1.Path
-	(*Evidence)(nil),              // 10: precept.v1.Evidence
-	(*Fact)(nil),                  // 11: precept.v1.Fact
-	(*Property)(nil),              // 12: precept.v1.Property
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(ChangeState)(0),              // 2: precept.v1.ChangeState
+	(ReadingState)(0),             // 3: precept.v1.ReadingState
+	(EvidenceRole)(0),             // 4: precept.v1.EvidenceRole
+	(*Trace)(nil),                 // 5: precept.v1.Trace
+	(*Claim)(nil),                 // 6: precept.v1.Claim
+	(*PolicyTrace)(nil),           // 7: precept.v1.PolicyTrace
+	(*RuleTrace)(nil),             // 8: precept.v1.RuleTrace
+	(*Reading)(nil),               // 9: precept.v1.Reading
+	(*ChangeSummary)(nil),         // 10: precept.v1.ChangeSummary
+	(*Path)(nil),                  // 11: precept.v1.Path
+	(*Evidence)(nil),              // 12: precept.v1.Evidence
+	(*Fact)(nil),                  // 13: precept.v1.Fact
+	(*Property)(nil),              // 14: precept.v1.Property
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
 }
 var file_precept_v1_trace_proto_depIdxs = []int32{
-	5,  // 0: precept.v1.Trace.claims:type_name -> precept.v1.Claim
-	13, // 1: precept.v1.Trace.now:type_name -> google.protobuf.Timestamp
-	6,  // 2: precept.v1.Trace.policies:type_name -> precept.v1.PolicyTrace
-	8,  // 3: precept.v1.Trace.readings:type_name -> precept.v1.Reading
+	6,  // 0: precept.v1.Trace.claims:type_name -> precept.v1.Claim
+	15, // 1: precept.v1.Trace.now:type_name -> google.protobuf.Timestamp
+	7,  // 2: precept.v1.Trace.policies:type_name -> precept.v1.PolicyTrace
+	9,  // 3: precept.v1.Trace.readings:type_name -> precept.v1.Reading
 	0,  // 4: precept.v1.PolicyTrace.status:type_name -> precept.v1.PolicyStatus
-	13, // 5: precept.v1.PolicyTrace.clock:type_name -> google.protobuf.Timestamp
-	8,  // 6: precept.v1.PolicyTrace.facts:type_name -> precept.v1.Reading
-	7,  // 7: precept.v1.PolicyTrace.rules:type_name -> precept.v1.RuleTrace
+	15, // 5: precept.v1.PolicyTrace.clock:type_name -> google.protobuf.Timestamp
+	9,  // 6: precept.v1.PolicyTrace.facts:type_name -> precept.v1.Reading
+	8,  // 7: precept.v1.PolicyTrace.rules:type_name -> precept.v1.RuleTrace
 	1,  // 8: precept.v1.RuleTrace.result:type_name -> precept.v1.RuleResult
-	8,  // 9: precept.v1.RuleTrace.facts:type_name -> precept.v1.Reading
-	13, // 10: precept.v1.Reading.at:type_name -> google.protobuf.Timestamp
-	2,  // 11: precept.v1.Reading.state:type_name -> precept.v1.ReadingState
-	10, // 12: precept.v1.Reading.evidence:type_name -> precept.v1.Evidence
-	9,  // 13: precept.v1.Reading.paths:type_name -> precept.v1.Path
-	3,  // 14: precept.v1.Evidence.role:type_name -> precept.v1.EvidenceRole
-	11, // 15: precept.v1.Evidence.fact:type_name -> precept.v1.Fact
-	12, // 16: precept.v1.Fact.props:type_name -> precept.v1.Property
-	13, // 17: precept.v1.Fact.valid_from:type_name -> google.protobuf.Timestamp
-	13, // 18: precept.v1.Fact.valid_to:type_name -> google.protobuf.Timestamp
-	13, // 19: precept.v1.Fact.as_of:type_name -> google.protobuf.Timestamp
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	9,  // 9: precept.v1.RuleTrace.facts:type_name -> precept.v1.Reading
+	15, // 10: precept.v1.Reading.at:type_name -> google.protobuf.Timestamp
+	3,  // 11: precept.v1.Reading.state:type_name -> precept.v1.ReadingState
+	12, // 12: precept.v1.Reading.evidence:type_name -> precept.v1.Evidence
+	11, // 13: precept.v1.Reading.paths:type_name -> precept.v1.Path
+	10, // 14: precept.v1.Reading.changes:type_name -> precept.v1.ChangeSummary
+	2,  // 15: precept.v1.ChangeSummary.state:type_name -> precept.v1.ChangeState
+	4,  // 16: precept.v1.Evidence.role:type_name -> precept.v1.EvidenceRole
+	13, // 17: precept.v1.Evidence.fact:type_name -> precept.v1.Fact
+	14, // 18: precept.v1.Fact.props:type_name -> precept.v1.Property
+	15, // 19: precept.v1.Fact.valid_from:type_name -> google.protobuf.Timestamp
+	15, // 20: precept.v1.Fact.valid_to:type_name -> google.protobuf.Timestamp
+	15, // 21: precept.v1.Fact.as_of:type_name -> google.protobuf.Timestamp
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_trace_proto_init() }
@@ -1424,8 +1588,8 @@ func file_precept_v1_trace_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_trace_proto_rawDesc), len(file_precept_v1_trace_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   9,
+			NumEnums:      5,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

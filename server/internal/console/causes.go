@@ -127,6 +127,8 @@ func remark(r *v1.Reading) string {
 	switch {
 	case r.GetCause() != "":
 		return r.GetCause()
+	case len(r.GetChanges()) > 0:
+		return changeEffects(r)
 	case len(r.GetPaths()) > 0:
 		return r.GetPaths()[0].GetText()
 	case len(losers) > 0:
@@ -152,7 +154,7 @@ func mostInformativeFirst(readings []*v1.Reading) (kept []*v1.Reading) {
 		switch {
 		case len(r.GetPaths()) > 0:
 			return 2
-		case isUnknown(r):
+		case isUnknown(r), len(r.GetChanges()) > 0:
 			return 3
 		case readingAnswer(r) != none:
 			return 1
@@ -170,9 +172,9 @@ func causesOf(d *v1.Decision) (causes []cause, others int) {
 	for _, r := range d.GetReasons() {
 		if r.GetRule() == "" {
 			c := cause{name: title(enumText(r.GetCode())), outcome: r.GetMessage(), tone: tone, link: "#why", decisive: true}
-			if r.GetCode() < v1.ReasonCode_REASON_CODE_STOPPED { // the later codes do not depend on facts
+			if r.GetCode() < v1.ReasonCode_REASON_CODE_STOPPED || r.GetCode() == v1.ReasonCode_REASON_CODE_CHANGE_UNKNOWN { // the others rest on no fact
 				c.readings = slices.DeleteFunc(slices.Clone(d.GetTrace().GetReadings()), func(r *v1.Reading) bool {
-					return r.GetState() == v1.ReadingState_READING_STATE_KNOWN
+					return r.GetState() == v1.ReadingState_READING_STATE_KNOWN && len(r.GetChanges()) == 0
 				})
 			}
 			causes = append(causes, c)

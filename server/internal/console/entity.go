@@ -64,7 +64,7 @@ func (h *handler) entity() error {
 	p.Next = history.GetNextPageToken()
 	p.Problem = message(err)
 	p.Fields = slices.DeleteFunc(p.Fields, func(r *v1.Reading) bool {
-		empty := readingAnswer(r) == none && len(factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER)) == 0
+		empty := readingAnswer(r) == none && len(factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER))+len(r.GetChanges()) == 0
 		if empty {
 			p.Empty = append(p.Empty, r.GetField())
 		}

@@ -78,6 +78,31 @@ func supportingFacts(r *v1.Reading) []*v1.Fact {
 	return slices.Concat(factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_LAPSED), factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_COVER))
 }
 
+// answeringSources returns the sources that gave a reading its value.
+func answeringSources(r *v1.Reading) (names []string) {
+	if r.GetState() != v1.ReadingState_READING_STATE_KNOWN {
+		return nil
+	}
+	for _, f := range factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_WINNER) {
+		names = append(names, f.GetSource())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// changeEffects says what earlier ALLOWs change of a reading's answer, such as "less 40.00 EUR pending".
+func changeEffects(r *v1.Reading) string {
+	var effects []string
+	for _, s := range r.GetChanges() {
+		effects = append(effects, s.GetEffect()+" "+enumText(s.GetState()))
+	}
+	return strings.Join(effects, ", ")
+}
+
+func unlistedDecisions(s *v1.ChangeSummary) int {
+	return max(0, int(s.GetCount())-len(s.GetDecisionIds()))
+}
+
 // readingLink leads to the one fact that a reading rests on, or else to its node.
 func readingLink(r *v1.Reading) string {
 	if facts := supportingFacts(r); len(facts) > 0 && (len(facts) == 1 || r.GetNode() == "") {

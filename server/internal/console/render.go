@@ -49,6 +49,7 @@ func (h *handler) functions() template.FuncMap {
 		"join": strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": h.truncate, "inputType": inputType,
 		"claims": claims, "factClaims": factClaims, "validity": validity, "yaml": yamlLines, "diff": diffLines,
 		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
+		"answeringSources": answeringSources, "unlistedDecisions": unlistedDecisions,
 		"signedInAs": h.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection,
 		"justAnswered": func() bool { return h.justAnswered },
 		"pair":         func(a, b any) any { return struct{ A, B any }{a, b} },
