@@ -28,7 +28,11 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.C
 	if err != nil {
 		return errorResult(err, "")
 	}
-	result, err := u.call(ctx, name, args)
+	var meta mcp.Meta
+	if clearance.HasChanges {
+		meta = mcp.Meta{decisionMeta: clearance.DecisionID}
+	}
+	result, err := u.call(ctx, name, args, meta)
 	outcome := precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}
 	switch {
 	case errors.Is(err, errDown) || errors.Is(err, errNoTool):
@@ -40,6 +44,7 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.C
 		}
 		return errorResult(fmt.Errorf("%s failed, and may have had an effect: %w", name, err), clearance.DecisionID)
 	default:
+		outcome.Record = precept.RecordIn(result, clearance.RecordPath)
 		err = meetObligations(ctx, clearance, result)
 	}
 	if err == nil {

@@ -178,7 +178,7 @@ func (u *upstream) has(name string) bool {
 }
 
 // call sends a call once. Its errors are fit for the agent, and the rest goes to the log.
-func (u *upstream) call(ctx context.Context, name string, args jsontext.Value) (*mcp.CallToolResult, error) {
+func (u *upstream) call(ctx context.Context, name string, args jsontext.Value, meta mcp.Meta) (*mcp.CallToolResult, error) {
 	if !u.has(name) {
 		return nil, errNoTool
 	}
@@ -190,7 +190,7 @@ func (u *upstream) call(ctx context.Context, name string, args jsontext.Value) (
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
 	ctx, tap := withTap(ctx)
-	_, err := s.CallTool(ctx, &mcp.CallToolParams{Name: strings.TrimPrefix(name, u.Prefix), Arguments: args})
+	_, err := s.CallTool(ctx, &mcp.CallToolParams{Name: strings.TrimPrefix(name, u.Prefix), Arguments: args, Meta: meta})
 	switch reply := tap.reply(); {
 	case reply != nil && reply.Error != nil:
 		return nil, fmt.Errorf("%.1000s", u.secrets.Replace(reply.Error.Error()))

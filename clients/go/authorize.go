@@ -28,12 +28,21 @@ const (
 	releaseTimeout = 2 * time.Second
 )
 
-var errNoVerdict = errors.New("the answer is not a verdict")
+var (
+	errNoVerdict = errors.New("the answer is not a verdict")
+	errTooLate   = errors.New("its ALLOW ran out before it could start; call it again")
+)
 
 // A Clearance is permission to run one call, once, now.
 type Clearance struct {
 	// DecisionID names the ALLOW to [Client.Report].
 	DecisionID string
+	// RecordPath is the schema's `record`, for [RecordIn]. It may be empty.
+	RecordPath string
+	// StartBy is the time, by this machine's clock, after which the call must not start. It is zero where there is none.
+	StartBy time.Time
+	// HasChanges says that the action has `changes`, which a source books once its record names the DecisionID.
+	HasChanges bool
 
 	handled []handledObligation
 }
@@ -51,6 +60,7 @@ type call struct {
 	hasStableKey bool   // the key was made from the id, so an ALLOW may be one that an earlier attempt has run
 	attemptID    string // tells this attempt from others with the same key
 	decisionID   string
+	askedAt      time.Time // by the wall clock, which unlike the monotonic one runs on while the machine sleeps
 }
 
 // Authorize is the first half of [Guard]: it validates a call, waits for a review if asked to,
@@ -104,14 +114,22 @@ func (c *call) authorize(ctx context.Context) (*Clearance, error) {
 			handled, err = c.findHandlers(obligations)
 		}
 	}
+	execution := res.GetExecution()
+	clearance := &Clearance{DecisionID: c.decisionID, RecordPath: execution.GetRecordPath(), HasChanges: execution.GetHasChanges(), handled: handled}
+	if execution.GetTimeLeft() != nil {
+		clearance.StartBy = c.askedAt.Add(execution.GetTimeLeft().AsDuration())
+	}
 	if err == nil {
 		err = cmp.Or(runBeforeHandlers(ctx, handled), ctx.Err())
+	}
+	if err == nil && !clearance.StartBy.IsZero() && time.Now().After(clearance.StartBy) {
+		err = errTooLate
 	}
 	if err != nil {
 		c.release(ctx)
 		return nil, err
 	}
-	return &Clearance{DecisionID: c.decisionID, handled: handled}, nil
+	return clearance, nil
 }
 
 // An answer is the response to a request, or to a redemption.
@@ -166,6 +184,7 @@ func (c *call) validate(ctx context.Context) (*preceptv1.ValidateActionResponse,
 			AttemptId: c.attemptID, WantPermit: c.config.ExecutorToken != "", OmitTrace: true,
 		})
 	}
+	c.askedAt = time.Now().Round(0)
 	res, err := ask()
 	if c.hasStableKey && status.Code(err) == codes.AlreadyExists { // another task used the same id, so this is a new call
 		c.key = rand.Text()

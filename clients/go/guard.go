@@ -11,6 +11,9 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -32,9 +35,12 @@ func Guard[A, R any](
 			return none, err
 		}
 		outcome := &Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}
-		result, err := tool(context.WithValue(ctx, outcomeKey{}, outcome), args)
+		result, err := tool(context.WithValue(ctx, runKey{}, run{clearance.DecisionID, outcome}), args)
 		switch _, isFromNestedTool := errors.AsType[reportedNoEffect](err); {
 		case err == nil:
+			if outcome.Record == "" {
+				outcome.Record = RecordIn(result, clearance.RecordPath)
+			}
 			result, outcome.Result, err = finish(ctx, clearance, result)
 		case errors.Is(err, ErrNoEffect) && !isFromNestedTool:
 			outcome.Status, outcome.Record = preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, ""
@@ -42,9 +48,7 @@ func Guard[A, R any](
 		default:
 			return none, err
 		}
-		if err := c.Report(context.WithoutCancel(ctx), clearance.DecisionID, *outcome); err != nil {
-			slog.Warn("Precept was not told an action's outcome", "decision", clearance.DecisionID, "error", err)
-		}
+		c.reportOrLog(context.WithoutCancel(ctx), clearance.DecisionID, *outcome)
 		if err != nil {
 			return none, err
 		}
@@ -167,14 +171,44 @@ func (c *Client) Report(ctx context.Context, decisionID string, o Outcome) error
 	return err
 }
 
+// reportOrLog reports an outcome, without its record or its cost if Precept refuses them.
+func (c *Client) reportOrLog(ctx context.Context, decisionID string, o Outcome) {
+	if o.Record != "" && !isID(o.Record) {
+		slog.Warn("an outcome will lack its record, which is not an id", "decision", decisionID)
+		o.Record = ""
+	}
+	err := c.Report(ctx, decisionID, o)
+	if status.Code(err) == codes.InvalidArgument && o.Cost != "" {
+		slog.Warn("an outcome will lack its cost", "decision", decisionID, "error", err)
+		o.Cost = ""
+		err = c.Report(ctx, decisionID, o)
+	}
+	if err != nil {
+		slog.Warn("Precept was not told an action's outcome", "decision", decisionID, "error", err)
+	}
+}
+
 func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
-type outcomeKey struct{}
+// A run is what a guarded tool's context holds, under runKey.
+type run struct {
+	decisionID string
+	outcome    *Outcome
+}
+
+type runKey struct{}
+
+// DecisionID returns the id of the ALLOW under which a guarded tool runs, given the tool's context. Elsewhere it returns "".
+func DecisionID(ctx context.Context) string {
+	r, _ := ctx.Value(runKey{}).(run)
+	return r.decisionID
+}
 
 // Produced is for a guarded tool to call with its context, before it returns. It
 // puts the id of the record that it made, and its cost, in the outcome. Either may be empty.
+// With no record, the guard takes the one that the schema's `record` finds in the result.
 func Produced(ctx context.Context, record, cost string) {
-	if o, guarded := ctx.Value(outcomeKey{}).(*Outcome); guarded {
-		o.Record, o.Cost = record, cost
+	if r, guarded := ctx.Value(runKey{}).(run); guarded {
+		r.outcome.Record, r.outcome.Cost = record, cost
 	}
 }

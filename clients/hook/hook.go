@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -97,6 +98,7 @@ func (h Hook) answer(ctx context.Context, e event) error {
 }
 
 // beforeCall asks Precept about a call. The hook can meet no obligation, so an ALLOW that has any is refused.
+// So is one that must start by some time, since the host may go on to ask its user, for however long.
 func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) error {
 	args, err := h.argumentsOf(e)
 	if err != nil {
@@ -125,7 +127,12 @@ func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) e
 		return err
 	}
 	review.remove()
-	if err = h.noteFor("call", e.Session, e.CallID).write(clearance.DecisionID); err != nil {
+	if clearance.StartBy.IsZero() {
+		err = h.noteFor("call", e.Session, e.CallID).write(strings.TrimSpace(clearance.DecisionID + " " + clearance.RecordPath))
+	} else {
+		err = errors.New("its action has runs_within, and a hook cannot tell when a call starts; remove that key, or guard the tool with precept gateway")
+	}
+	if err != nil {
 		return errors.Join(err, client.Report(ctx, clearance.DecisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED}))
 	}
 	return nil
@@ -134,13 +141,16 @@ func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) e
 // afterCall reports a call's outcome. It reports a failure only of a tool that reads: a command that fails may have done much.
 func (h Hook) afterCall(ctx context.Context, client *precept.Client, e event) error {
 	call := h.noteFor("call", e.Session, e.CallID)
-	decisionID, err := call.read()
+	noted, err := call.read()
+	decisionID, recordPath, _ := strings.Cut(noted, " ")
 	switch {
 	case err != nil:
 	case decisionID == "":
 		err = fmt.Errorf("no %s hook allowed the call %.100s", preToolUse, e.CallID)
 	case e.Name == postToolUse:
-		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Result: e.Response})
+		err = client.Report(ctx, decisionID, precept.Outcome{
+			Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Result: e.Response, Record: precept.RecordIn(e.Response, recordPath),
+		})
 	case actionOf(e.Tool) == readAction:
 		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED})
 	}

@@ -201,3 +201,28 @@ rules:
 		t.Errorf("an ALLOW whose obligation is not known still counts: %v", outcomes)
 	}
 }
+
+func TestAnMCPToolReportsItsRecordAndMayHaveNoTimeLimit(t *testing.T) {
+	d := newFixture(t)
+	d.tenant.Pack(`
+actions:
+  mcp__tracker__open: {effect: reversible, record: issue.id}
+  mcp__tracker__close: {effect: reversible, runs_within: 10m}
+`, `
+policy: tracker
+version: 1
+permits: [mcp__tracker__open, mcp__tracker__close]
+rules: [{id: any, require: "true"}]
+`)
+	c := d.call("mcp__tracker__open", `{}`)
+	d.allowed(d.before(c))
+	c["tool_response"] = []map[string]string{{"type": "text", "text": `{"issue":{"id":381}}`}}
+	d.allowed(d.Run(t.Context(), c.as("PostToolUse")))
+	if outcomes := d.latest().GetOutcomes(); len(outcomes) != 1 || outcomes[0].GetRecord() != "381" {
+		t.Errorf("the outcomes are %v", outcomes)
+	}
+	d.refusal(d.before(d.call("mcp__tracker__close", `{}`)), "its action has runs_within")
+	if outcomes := d.latest().GetOutcomes(); len(outcomes) != 1 || outcomes[0].GetStatus() != v1.OutcomeStatus_OUTCOME_STATUS_FAILED {
+		t.Errorf("an ALLOW that was refused still counts: %v", outcomes)
+	}
+}

@@ -13,7 +13,7 @@ import (
 // noteLifetime is longer than a review can last. A note stays that long only if no hook follows, as when the user refuses the call.
 const noteLifetime = 8 * 24 * time.Hour
 
-// A note is an id that one run of the hook leaves for another. It allows nothing by itself.
+// A note is what one run of the hook leaves for another, such as an id. It allows nothing by itself.
 type note string
 
 // noteFor returns the note that has a key.

@@ -208,3 +208,16 @@ func TestOverHTTPEachRequestIsItsTokensAgent(t *testing.T) {
 	payer.Expect("")
 	sayer.Expect("DENY")
 }
+
+func TestTheRecordIsReportedBeforeItIsRedacted(t *testing.T) {
+	eachWay(t, nil, func(t *testing.T, a *rig.Agent, _ *shop, h *host) {
+		for i, c := range []struct{ result, record string }{
+			{`{"iban":9007199254740993,"n":1}`, "9007199254740993"}, {`{"iban":" x","n":1}`, ""}, {`{"n":1}`, ""},
+		} {
+			h.gets("say", fmt.Sprintf(`{"result":%q,"duty":"redact"}`, c.result), `{"n":1}`)
+			if o := a.Decisions()[i].GetOutcomes(); len(o) != 1 || o[0].GetRecord() != c.record {
+				t.Errorf("%s: the outcomes are %v", c.result, o)
+			}
+		}
+	})
+}

@@ -25,7 +25,7 @@ export interface ToolsOptions<Tools extends ToolSet> extends GuardOptions {
 
 type Approval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; toolContext: unknown }) => Promise<ToolApprovalStatus>;
 type NeedsApproval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; context: unknown }) => PromiseLike<boolean>;
-type Execute = (input: object, call: { toolCallId: string; messages: ModelMessage[]; abortSignal?: AbortSignal }) => unknown;
+type Execute = (input: object, call: { toolCallId: string; messages: ModelMessage[]; abortSignal?: AbortSignal; decisionId?: string }) => unknown;
 
 /** Returns `tools` and `toolApproval`, to spread into generateText, streamText or a ToolLoopAgent. */
 export function guardTools<Tools extends ToolSet>(
@@ -46,6 +46,11 @@ export function guardTools<Tools extends ToolSet>(
     tools: { ...tools, ...Object.fromEntries(guarded.map((g) => [g.name, g.tool])) },
     toolApproval: Object.fromEntries(guarded.map((g) => [g.name, g.approval])) as { [Name in keyof Tools]?: Approval },
   };
+}
+
+/** Returns the id of the ALLOW under which a guarded tool runs, given the second argument of its `execute`. */
+export function decisionIdIn(options: { toolCallId: string; decisionId?: string }): string | undefined {
+  return options.decisionId;
 }
 
 function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], options: ToolOptions) {
@@ -92,7 +97,7 @@ function guardTool(precept: Precept, toolName: string, tool: ToolSet[string], op
   const execute: Execute = async (input, call) => {
     const earlier = allowed.get(input);
     allowed.delete(input);
-    return guard.run(earlier ?? (await ask(input, call)), (exact) => lastValue(run(exact, call)), call.abortSignal);
+    return guard.run(earlier ?? (await ask(input, call)), (exact, decisionId) => lastValue(run(exact, { ...call, decisionId })), call.abortSignal);
   };
   return { tool: { ...tool, needsApproval, execute }, approval }; // code mode knows no toolApproval, and asks the tool
 }

@@ -48,8 +48,14 @@ function oneOf<T extends string>(m: Message, name: string, prefix: string, value
   return found;
 }
 
-export function readDecision(answer: unknown): Decision {
+/** `askedAt` is when the request was sent, by Date.now. */
+export function readDecision(answer: unknown, askedAt: number): Decision {
   const m = message(answer);
+  const execution = message(m.execution ?? {});
+  const timeLeft = text(execution, "time_left");
+  if (!/^(-?\d{1,10}(\.\d+)?s)?$/.test(timeLeft)) {
+    throw malformedAnswer("time_left is not in seconds");
+  }
   return {
     verdict: oneOf(m, "verdict", "VERDICT_", verdicts),
     decisionId: required(m, "decision_id"),
@@ -62,6 +68,8 @@ export function readDecision(answer: unknown): Decision {
     repeated: flag(m, "repeated"),
     attemptId: text(m, "attempt_id") || undefined,
     permitDecisionId: text(m, "permit_decision_id") || undefined,
+    recordPath: text(execution, "record_path") || undefined,
+    startBy: timeLeft ? new Date(askedAt + parseFloat(timeLeft) * 1000) : undefined,
   };
 }
 
@@ -86,14 +94,14 @@ function readObligation(m: Message): Obligation {
   }
 }
 
-export function readBatch(answer: unknown, size: number): (Decision | PreceptError)[] {
+export function readBatch(answer: unknown, size: number, askedAt: number): (Decision | PreceptError)[] {
   const results = list(message(answer), "results").map(message);
   if (results.length !== size) {
     throw malformedAnswer(`it has ${results.length} results for ${size} requests`);
   }
   return results.map((result) => {
     if (result.failure === undefined) {
-      return readDecision(result.response);
+      return readDecision(result.response, askedAt);
     }
     const failure = message(result.failure);
     return new PreceptError(statusCodes[Number(failure.code)] ?? "UNKNOWN", text(failure, "message"));

@@ -38,29 +38,34 @@ export class Precept {
   /** Returns a function that runs the tool only if Precept allows it, and otherwise throws a Refusal. */
   guard<Args extends object, Result>(
     action: string,
-    tool: (args: Args, call: { signal?: AbortSignal }) => Result,
+    tool: (args: Args, call: { signal?: AbortSignal; decisionId: string }) => Result,
     options: GuardOptions<Args, Awaited<Result>> = {},
   ): (args: Args, call?: CallOptions) => Promise<Awaited<Result>> {
     const guard = new Guard(this, action, options);
-    return async (args, call = {}): Promise<Awaited<Result>> =>
-      await guard.run(await guard.ask(args, call), (exact) => Promise.resolve(tool(exact, { signal: call.signal })), call.signal);
+    return async (args, call = {}): Promise<Awaited<Result>> => {
+      const { signal } = call;
+      return await guard.run(await guard.ask(args, call), (exact, decisionId) => Promise.resolve(tool(exact, { signal, decisionId })), signal);
+    };
   }
 
   /** Decides one action. A DENY or a REVIEW is an answer, not an error. */
   async validate(proposal: Proposal, signal?: AbortSignal): Promise<Decision> {
-    return answers.readDecision(await this.#call("DecisionService/ValidateAction", requestOf(proposal), signal));
+    const askedAt = Date.now();
+    return answers.readDecision(await this.#call("DecisionService/ValidateAction", requestOf(proposal), signal), askedAt);
   }
 
   /** Decides up to 1,000 actions in order. Each sees the decisions before it. */
   async validateAll(proposals: Proposal[], signal?: AbortSignal): Promise<(Decision | PreceptError)[]> {
     const requests = proposals.map(requestOf);
-    return answers.readBatch(await this.#call("DecisionService/ValidateActions", { requests }, signal), requests.length);
+    const askedAt = Date.now();
+    return answers.readBatch(await this.#call("DecisionService/ValidateActions", { requests }, signal), requests.length, askedAt);
   }
 
   /** Spends a permit, as the executor. Each call is a new attempt to run the action, and only one gets ALLOW. */
   async redeem({ permit, action, args }: Redemption, signal?: AbortSignal): Promise<Decision> {
     const request = { permit, action, args_json: jsonOf(args), idempotency_key: crypto.randomUUID(), omit_trace: true };
-    return answers.readDecision(await this.#callAsExecutor("DecisionService/Redeem", request, signal));
+    const askedAt = Date.now();
+    return answers.readDecision(await this.#callAsExecutor("DecisionService/Redeem", request, signal), askedAt);
   }
 
   /** Says what became of an ALLOW, as the executor. */

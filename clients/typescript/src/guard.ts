@@ -1,9 +1,10 @@
 // The steps around one tool: ask, then redeem, run, meet the obligations and report.
 
-import { malformedAnswer, MayHaveRun, messageOf, NoEffect, Refusal, Withheld } from "./errors.ts";
+import { malformedAnswer, MayHaveRun, messageOf, NoEffect, PreceptError, Refusal, Withheld } from "./errors.ts";
 import { encode, sha256, snapshot } from "./json.ts";
 import type { Decision, Obligation, Outcome, Proposal, Redemption, Review } from "./messages.ts";
 import type { Handler } from "./obligations.ts";
+import { isId, recordIn, textOf } from "./record.ts";
 import { milliseconds } from "./settings.ts";
 
 // The NoEffects that a guard has reported. If a guarded tool calls another, the inner one's does not show that the outer had no effect.
@@ -27,7 +28,7 @@ export interface GuardOptions<Args = unknown, Result = unknown> {
   refresh?: (args: Args, call: { signal?: AbortSignal }) => unknown;
   /** A handler for each obligation, by name. With any other, the tool does not run. */
   obligations?: Record<string, Handler<Args>>;
-  /** What a run cost, such as `0.0042 USD`, and the id of the record that it produced. */
+  /** What a run cost, such as `0.0042 USD`, and the id of the record that it produced. The default record is the schema's. */
   outcome?: (result: Result) => Pick<Outcome, "cost" | "record">;
   /** Is told of an outcome that could not be reported in full. The default is console.warn. */
   onReportError?: (error: unknown) => void;
@@ -111,13 +112,18 @@ export class Guard<Args extends object, Result> {
   }
 
   /** Runs the tool on an ALLOW that is still good, or throws a Refusal. */
-  async run({ decision, args, hasRandomKey }: Allowed<Args>, tool: (args: Args) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+  async run(
+    { decision, args, hasRandomKey }: Allowed<Args>,
+    tool: (args: Args, decisionId: string) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result> {
     const { decisionId } = decision;
     let canRelease = hasRandomKey; // true once no other attempt can have run it
     let handled: [Obligation, Handler<Args>][];
     try {
       if (canRelease) { // with a reused key, redeem first: only that shows that no other attempt ran it
         this.#findHandlers(decision);
+        throwIfTooLate(decision);
       }
       const redeemed = await this.#redeem({ decision, args, hasRandomKey }, signal);
       canRelease = true;
@@ -131,6 +137,7 @@ export class Guard<Args extends object, Result> {
         }
       }
       signal?.throwIfAborted();
+      throwIfTooLate(decision);
     } catch (error) {
       if (error instanceof Refusal) { // a refused redemption is the server's to release
         throw error;
@@ -144,7 +151,7 @@ export class Guard<Args extends object, Result> {
 
     let result: Result;
     try {
-      result = await tool(args);
+      result = await tool(args, decisionId);
     } catch (error) {
       if (error instanceof NoEffect && !reported.has(error)) {
         reported.add(error);
@@ -152,7 +159,7 @@ export class Guard<Args extends object, Result> {
       }
       throw error;
     }
-    const outcomeDetails = await this.#outcomeDetails(result);
+    const outcomeDetails = await this.#outcomeDetails(decision, result);
     try {
       return await this.#meetObligations(handled, result);
     } finally {
@@ -214,23 +221,44 @@ export class Guard<Args extends object, Result> {
     return result;
   }
 
-  async #outcomeDetails(result: Result): Promise<Pick<Outcome, "resultDigest" | "cost" | "record">> {
+  async #outcomeDetails({ recordPath }: Decision, result: Result): Promise<Pick<Outcome, "resultDigest" | "cost" | "record">> {
     if (!this.#client.executes) {
       return {};
     }
     const resultDigest = await digestOf(result);
+    const given = this.#warnIfThrows(() => this.#options.outcome?.(result));
+    const record = this.#warnIfThrows(() => {
+      if (!given?.record) {
+        return recordPath && recordIn(result, recordPath);
+      } else if (!isId(textOf(given.record))) { // code without types may give a number
+        throw new TypeError("its record is not an id, and is left out");
+      }
+      return textOf(given.record);
+    });
+    return { resultDigest, cost: given?.cost, record };
+  }
+
+  #warnIfThrows<T>(get: () => T): T | undefined {
     try {
-      return { ...this.#options.outcome?.(result), resultDigest };
+      return get();
     } catch (error) {
       this.#warn(error);
-      return { resultDigest };
+      return undefined;
     }
   }
 
   // It takes no signal, since the outcome must be reported even if the caller has gone.
   async #report(outcome: Outcome): Promise<void> {
-    if (this.#client.executes) {
-      await this.#client.reportOutcome(outcome).catch((error: unknown) => this.#warn(error));
+    if (!this.#client.executes) {
+      return;
+    }
+    try {
+      await this.#client.reportOutcome(outcome);
+    } catch (error) {
+      this.#warn(error);
+      if (error instanceof PreceptError && error.code === "INVALID_ARGUMENT" && outcome.cost !== undefined) {
+        await this.#report({ ...outcome, cost: undefined });
+      }
     }
   }
 
@@ -240,6 +268,12 @@ export class Guard<Args extends object, Result> {
     } catch {
       // Nothing may hide the tool's result.
     }
+  }
+}
+
+function throwIfTooLate({ startBy }: Decision): void {
+  if (startBy !== undefined && Date.now() > startBy.getTime()) {
+    throw new Error("its ALLOW ran out before it could start; call it again");
   }
 }
 

@@ -62,6 +62,11 @@ export function decodeExact(text: string): unknown {
   return exactJson.parse(text, (_, value, { source }) => (typeof value === "number" ? exactJson.rawJSON(source) : value));
 }
 
+/** Reads JSON, with a bigint for each number that is written as a whole one. */
+export function decodeBigInts(text: string): unknown {
+  return exactJson.parse(text, (_, value, { source }) => (typeof value === "number" && /^-?\d+$/.test(source) ? BigInt(source) : value));
+}
+
 /** Tells a plain object from anything else, the numbers of decodeExact included. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return isPlain(value) && !exactJson.isRawJSON(value);

@@ -41,7 +41,7 @@ export interface Outcome {
   resultDigest?: string;
   /** Such as `0.0042 USD`. */
   cost?: string;
-  /** The id of what it produced, without a type. */
+  /** The id of what it produced, without a type. To add it to a success that lacks one, report that again with it. */
   record?: string;
 }
 
@@ -74,6 +74,10 @@ export interface Decision {
   attemptId: string | undefined;
   /** For a redemption, the ALLOW whose permit it was. */
   permitDecisionId: string | undefined;
+  /** Where the tool's result has the id to report as the outcome's record, such as `refund.id`. */
+  recordPath: string | undefined;
+  /** The time, by this machine's clock, after which the action must not start. */
+  startBy: Date | undefined;
 }
 
 /** One thing that stands against an action. */

@@ -79,7 +79,8 @@ func outcomeCommand() *cobra.Command {
 		Use:   "outcome ID succeeded|failed|undone",
 		Short: "Report what became of an ALLOW",
 		Long: `Report what became of an ALLOW, by its id or its redemption's. One that failed or was undone
-no longer counts against any cap, so report "failed" only where the action surely had no effect.`,
+no longer counts against any cap, so report "failed" only where the action surely had no effect.
+To add the record to a success that lacks one, report "succeeded" again with --record.`,
 		Example: `  precept outcome 41-5d1c09be succeeded --record re_381 --cost "0.25 EUR"`,
 		Args:    command.Arguments(2, 2, "a decision's id, and one of succeeded, failed and undone"),
 	}

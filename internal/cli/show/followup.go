@@ -62,6 +62,10 @@ func (t *tree) followUps() (branches []branch) {
 
 // Outcome tells what became of an ALLOW.
 func Outcome(o *preceptv1.Outcome) string {
+	if o.GetAddsRecord() {
+		parts := slices.Concat(labelled("record", o.GetRecord()), labelled("added by", o.GetReportedBy()))
+		return fmt.Sprintf("%s · revision %d", strings.Join(parts, " · "), o.GetRevision())
+	}
 	parts := slices.Concat([]string{outcomeStatus(o) + " at " + formatTime(o.GetAt())},
 		labelled("record", o.GetRecord()), labelled("cost", o.GetCost()), labelled("digest", o.GetResultDigest()),
 		labelled("reported by", o.GetReportedBy()))

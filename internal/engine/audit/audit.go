@@ -165,7 +165,9 @@ func (a *Auditor) AddFollowUps(ctx context.Context, e *record.Entry, d *preceptv
 		case err != nil:
 			return err
 		case later.GetSettlement() != nil:
-			d.Outcomes = append(d.Outcomes, Outcome(later))
+			o := Outcome(later)
+			o.AddsRecord = len(d.Outcomes) > 0 && d.Outcomes[len(d.Outcomes)-1].GetStatus() == o.GetStatus()
+			d.Outcomes = append(d.Outcomes, o)
 		case later.GetRevision() == pointers[redeemedKey]:
 			d.Redemption = later.ID()
 		}

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,7 +112,7 @@ func (w *Writer) Report(
 		case earlier > 0:
 			return nil, nil
 		case isReported(undone):
-			return nil, fmt.Errorf("%w: decision %s was undone, which is final", ErrState, allow.ID())
+			return nil, undoneIsFinal(allow)
 		case s.GetStatus() == failed && isReported(succeeded):
 			return nil, fmt.Errorf("%w: decision %s is known to have succeeded; if it was reversed, report it as undone", ErrState, allow.ID())
 		}
@@ -120,19 +121,78 @@ func (w *Writer) Report(
 	if err != nil || earlier == 0 {
 		return e, err
 	}
-	return w.sameEarlierReport(ctx, earlier, s)
+	return w.reportAgain(ctx, by, allow, earlier, s)
 }
 
-// sameEarlierReport returns the earlier report of the same status, or an error if that said something else.
-func (w *Writer) sameEarlierReport(ctx context.Context, revision uint64, s *storedv1.Settlement) (*record.Entry, error) {
+// reportAgain answers a report whose status was already reported, at a revision. It returns that first report, unless this one
+// adds the record that the first lacks. Then it need not repeat the digest and the cost.
+func (w *Writer) reportAgain(ctx context.Context, by *access.Identity, allow *record.Entry, revision uint64, s *storedv1.Settlement) (*record.Entry, error) {
 	e, err := w.entrySummary(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
-	if was := e.GetSettlement(); was.GetDigest() != s.GetDigest() || was.GetCost() != s.GetCost() || was.GetRecord() != s.GetRecord() {
-		return nil, fmt.Errorf("%w: that outcome was reported at revision %d with another digest, cost or record, and a report never changes", ErrConflict, revision)
+	first := e.GetSettlement()
+	digest, cost := s.GetDigest(), s.GetCost()
+	if s.GetRecord() != "" {
+		digest, cost = cmp.Or(digest, first.GetDigest()), cmp.Or(cost, first.GetCost())
 	}
-	return e, nil
+	switch {
+	case digest != first.GetDigest() || cost != first.GetCost():
+		return nil, changedReport(revision)
+	case s.GetRecord() == first.GetRecord():
+		return e, nil
+	case first.GetRecord() != "":
+		return nil, changedReport(revision)
+	}
+	return w.addRecord(ctx, by, allow, &storedv1.Settlement{
+		Status: succeeded, Record: s.GetRecord(), At: first.GetAt(), TimeAsStated: first.GetTimeAsStated(),
+	})
+}
+
+// addRecord logs a second success that has only a record, or returns the one that did so before.
+// It ends its batch, so that the next addition finds it in the store.
+func (w *Writer) addRecord(ctx context.Context, by *access.Identity, allow *record.Entry, s *storedv1.Settlement) (*record.Entry, error) {
+	addition, err := prepareSettlement(by.GetName(), allow, s)
+	if err != nil {
+		return nil, err
+	}
+	undoneKey := record.OutcomeKey(allow.GetRevision(), undone)
+	var earlier *record.Entry
+	e, err := w.commitAndEndBatch(ctx, by, []string{undoneKey}, func(b *ledger.Batch) (_ *record.Entry, err error) {
+		if earlier, err = w.reportWithRecord(ctx, allow); err != nil || earlier != nil {
+			return nil, err
+		}
+		if b.Pointer(undoneKey) > 0 {
+			return nil, undoneIsFinal(allow)
+		}
+		return b.Add(addition.entry), nil // the status's pointer stays with the first report
+	})
+	if err != nil || earlier == nil {
+		return e, err
+	}
+	if earlier.GetSettlement().GetRecord() != s.GetRecord() {
+		return nil, changedReport(earlier.GetRevision())
+	}
+	return earlier, nil
+}
+
+// reportWithRecord returns the settlement that gave an ALLOW its record, or nil.
+func (w *Writer) reportWithRecord(ctx context.Context, allow *record.Entry) (*record.Entry, error) {
+	for e, err := range record.FollowUps(ctx, w.Store, allow.GetRevision()) {
+		if err != nil || e.GetSettlement().GetRecord() != "" {
+			return e, err
+		}
+	}
+	return nil, nil
+}
+
+func undoneIsFinal(allow *record.Entry) error {
+	return fmt.Errorf("%w: decision %s was undone, which is final", ErrState, allow.ID())
+}
+
+func changedReport(revision uint64) error {
+	return fmt.Errorf("%w: that outcome was reported at revision %d with another digest, cost or record, and a report never changes; "+
+		"only a missing record can be added", ErrConflict, revision)
 }
 
 // LapsePermits releases each ALLOW whose permit had to be redeemed, and has run out

@@ -86,6 +86,7 @@ func (t *Tenant) respondWithPermit(ctx context.Context, caller *Caller, omitTrac
 	}
 	res.Repeated = result.Repeated
 	res.AttemptId = result.FirstAttempt()
+	res.Execution = t.execution(e)
 	return res, nil
 }
 

@@ -35,9 +35,14 @@ func (t *Tenant) Redeem(ctx context.Context, caller *Caller, req *preceptv1.Rede
 	if err != nil {
 		return nil, err
 	}
+	execution, err := t.executionOfRedemption(ctx, result.Entry)
+	if err != nil {
+		return nil, err
+	}
 	return &preceptv1.RedeemResponse{
 		DecisionId: answer.GetDecisionId(), Verdict: answer.GetVerdict(), Reasons: answer.GetReasons(), Trace: answer.GetTrace(),
 		Obligations: answer.GetObligations(), PermitDecisionId: result.Entry.GetDecision().GetRedemption().GetId(), Repeated: result.Repeated,
+		Execution: execution,
 	}, nil
 }
 

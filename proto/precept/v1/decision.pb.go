@@ -444,7 +444,9 @@ type ValidateActionResponse struct {
 	// already: run it only if you know that no earlier call was answered, or once its permit is redeemed.
 	Repeated bool `protobuf:"varint,14,opt,name=repeated,proto3" json:"repeated,omitempty"`
 	// The attempt_id of the request that first got this answer. If it is your own, nobody else got this ALLOW.
-	AttemptId     string `protobuf:"bytes,15,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	AttemptId string `protobuf:"bytes,15,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	// With an ALLOW, what the schema says about running the action. Absent where it says nothing.
+	Execution     *Execution `protobuf:"bytes,16,opt,name=execution,proto3" json:"execution,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -584,6 +586,88 @@ func (x *ValidateActionResponse) GetAttemptId() string {
 	return ""
 }
 
+func (x *ValidateActionResponse) GetExecution() *Execution {
+	if x != nil {
+		return x.Execution
+	}
+	return nil
+}
+
+// Execution is what an executor needs to know so that an allowed action is counted once.
+type Execution struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the tool's result has the id to report as the outcome's record: keys or indexes with dots
+	// between them, such as "data.0.id".
+	RecordPath string `protobuf:"bytes,1,opt,name=record_path,json=recordPath,proto3" json:"record_path,omitempty"`
+	// The action must not start after this time. Absent where it states no runs_within.
+	RunsBy *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=runs_by,json=runsBy,proto3" json:"runs_by,omitempty"`
+	// How long it was until runs_by when this answer was made, for an executor whose clock may differ
+	// from the server's. Count it from when the request was sent. It is negative once that time has passed.
+	TimeLeft *durationpb.Duration `protobuf:"bytes,3,opt,name=time_left,json=timeLeft,proto3" json:"time_left,omitempty"`
+	// The action has changes, which a source books once one of its records names the ALLOW's id.
+	HasChanges    bool `protobuf:"varint,4,opt,name=has_changes,json=hasChanges,proto3" json:"has_changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Execution) Reset() {
+	*x = Execution{}
+	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Execution) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Execution) ProtoMessage() {}
+
+func (x *Execution) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Execution.ProtoReflect.Descriptor instead.
+func (*Execution) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Execution) GetRecordPath() string {
+	if x != nil {
+		return x.RecordPath
+	}
+	return ""
+}
+
+func (x *Execution) GetRunsBy() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RunsBy
+	}
+	return nil
+}
+
+func (x *Execution) GetTimeLeft() *durationpb.Duration {
+	if x != nil {
+		return x.TimeLeft
+	}
+	return nil
+}
+
+func (x *Execution) GetHasChanges() bool {
+	if x != nil {
+		return x.HasChanges
+	}
+	return false
+}
+
 // Unenforced is a verdict that was recorded, but not enforced.
 type Unenforced struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -601,7 +685,7 @@ type Unenforced struct {
 
 func (x *Unenforced) Reset() {
 	*x = Unenforced{}
-	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_v1_decision_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +697,7 @@ func (x *Unenforced) String() string {
 func (*Unenforced) ProtoMessage() {}
 
 func (x *Unenforced) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[2]
+	mi := &file_precept_v1_decision_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +710,7 @@ func (x *Unenforced) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unenforced.ProtoReflect.Descriptor instead.
 func (*Unenforced) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Unenforced) GetVerdict() Verdict {
@@ -672,7 +756,7 @@ type Obligation struct {
 
 func (x *Obligation) Reset() {
 	*x = Obligation{}
-	mi := &file_precept_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_v1_decision_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +768,7 @@ func (x *Obligation) String() string {
 func (*Obligation) ProtoMessage() {}
 
 func (x *Obligation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[3]
+	mi := &file_precept_v1_decision_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +781,7 @@ func (x *Obligation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Obligation.ProtoReflect.Descriptor instead.
 func (*Obligation) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Obligation) GetName() string {
@@ -743,7 +827,7 @@ type RedeemRequest struct {
 
 func (x *RedeemRequest) Reset() {
 	*x = RedeemRequest{}
-	mi := &file_precept_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_v1_decision_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -755,7 +839,7 @@ func (x *RedeemRequest) String() string {
 func (*RedeemRequest) ProtoMessage() {}
 
 func (x *RedeemRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[4]
+	mi := &file_precept_v1_decision_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -768,7 +852,7 @@ func (x *RedeemRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeemRequest.ProtoReflect.Descriptor instead.
 func (*RedeemRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RedeemRequest) GetPermit() string {
@@ -829,14 +913,16 @@ type RedeemResponse struct {
 	// The permit's own decision.
 	PermitDecisionId string `protobuf:"bytes,6,opt,name=permit_decision_id,json=permitDecisionId,proto3" json:"permit_decision_id,omitempty"`
 	// The idempotency key has had this ALLOW before, so the action may have run already.
-	Repeated      bool `protobuf:"varint,7,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	Repeated bool `protobuf:"varint,7,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	// With an ALLOW, what the schema says about running the action. Its runs_by is that of the permit's own decision.
+	Execution     *Execution `protobuf:"bytes,8,opt,name=execution,proto3" json:"execution,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RedeemResponse) Reset() {
 	*x = RedeemResponse{}
-	mi := &file_precept_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_v1_decision_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +934,7 @@ func (x *RedeemResponse) String() string {
 func (*RedeemResponse) ProtoMessage() {}
 
 func (x *RedeemResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[5]
+	mi := &file_precept_v1_decision_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +947,7 @@ func (x *RedeemResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeemResponse.ProtoReflect.Descriptor instead.
 func (*RedeemResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RedeemResponse) GetDecisionId() string {
@@ -913,6 +999,13 @@ func (x *RedeemResponse) GetRepeated() bool {
 	return false
 }
 
+func (x *RedeemResponse) GetExecution() *Execution {
+	if x != nil {
+		return x.Execution
+	}
+	return nil
+}
+
 // ReportOutcomeRequest is what became of an ALLOW.
 type ReportOutcomeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -924,7 +1017,8 @@ type ReportOutcomeRequest struct {
 	ResultDigest string `protobuf:"bytes,3,opt,name=result_digest,json=resultDigest,proto3" json:"result_digest,omitempty"`
 	// What it cost, such as "0.0042 USD".
 	Cost string `protobuf:"bytes,4,opt,name=cost,proto3" json:"cost,omitempty"`
-	// The id of the record that it produced, without a type. It may not be personal.
+	// The id of the record that it produced, without a type. It may not be personal. To add it to
+	// a success that was reported without one, report SUCCEEDED again with it.
 	Record string `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
 	// When it happened. The default is now.
 	At            *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
@@ -934,7 +1028,7 @@ type ReportOutcomeRequest struct {
 
 func (x *ReportOutcomeRequest) Reset() {
 	*x = ReportOutcomeRequest{}
-	mi := &file_precept_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_v1_decision_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1040,7 @@ func (x *ReportOutcomeRequest) String() string {
 func (*ReportOutcomeRequest) ProtoMessage() {}
 
 func (x *ReportOutcomeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[6]
+	mi := &file_precept_v1_decision_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1053,7 @@ func (x *ReportOutcomeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportOutcomeRequest.ProtoReflect.Descriptor instead.
 func (*ReportOutcomeRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReportOutcomeRequest) GetDecisionId() string {
@@ -1015,7 +1109,7 @@ type ReportOutcomeResponse struct {
 
 func (x *ReportOutcomeResponse) Reset() {
 	*x = ReportOutcomeResponse{}
-	mi := &file_precept_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_v1_decision_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1121,7 @@ func (x *ReportOutcomeResponse) String() string {
 func (*ReportOutcomeResponse) ProtoMessage() {}
 
 func (x *ReportOutcomeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[7]
+	mi := &file_precept_v1_decision_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1134,7 @@ func (x *ReportOutcomeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportOutcomeResponse.ProtoReflect.Descriptor instead.
 func (*ReportOutcomeResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReportOutcomeResponse) GetOutcome() *Outcome {
@@ -1066,14 +1160,16 @@ type Outcome struct {
 	// The id of the record that it produced.
 	Record string `protobuf:"bytes,6,opt,name=record,proto3" json:"record,omitempty"`
 	// Its position in the tenant's log.
-	Revision      uint64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	// In a decision's outcomes: this is no second success, and only adds its record to the one before it.
+	AddsRecord    bool `protobuf:"varint,8,opt,name=adds_record,json=addsRecord,proto3" json:"adds_record,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_precept_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1181,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1194,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetStatus() OutcomeStatus {
@@ -1150,6 +1246,13 @@ func (x *Outcome) GetRevision() uint64 {
 	return 0
 }
 
+func (x *Outcome) GetAddsRecord() bool {
+	if x != nil {
+		return x.AddsRecord
+	}
+	return false
+}
+
 // ValidateActionsRequest is a list of proposed actions.
 type ValidateActionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1161,7 +1264,7 @@ type ValidateActionsRequest struct {
 
 func (x *ValidateActionsRequest) Reset() {
 	*x = ValidateActionsRequest{}
-	mi := &file_precept_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1173,7 +1276,7 @@ func (x *ValidateActionsRequest) String() string {
 func (*ValidateActionsRequest) ProtoMessage() {}
 
 func (x *ValidateActionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1186,7 +1289,7 @@ func (x *ValidateActionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionsRequest.ProtoReflect.Descriptor instead.
 func (*ValidateActionsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ValidateActionsRequest) GetRequests() []*ValidateActionRequest {
@@ -1207,7 +1310,7 @@ type ValidateActionsResponse struct {
 
 func (x *ValidateActionsResponse) Reset() {
 	*x = ValidateActionsResponse{}
-	mi := &file_precept_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1219,7 +1322,7 @@ func (x *ValidateActionsResponse) String() string {
 func (*ValidateActionsResponse) ProtoMessage() {}
 
 func (x *ValidateActionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1232,7 +1335,7 @@ func (x *ValidateActionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionsResponse.ProtoReflect.Descriptor instead.
 func (*ValidateActionsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ValidateActionsResponse) GetResults() []*ValidateActionResult {
@@ -1258,7 +1361,7 @@ type ValidateActionResult struct {
 
 func (x *ValidateActionResult) Reset() {
 	*x = ValidateActionResult{}
-	mi := &file_precept_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1270,7 +1373,7 @@ func (x *ValidateActionResult) String() string {
 func (*ValidateActionResult) ProtoMessage() {}
 
 func (x *ValidateActionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1283,7 +1386,7 @@ func (x *ValidateActionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionResult.ProtoReflect.Descriptor instead.
 func (*ValidateActionResult) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ValidateActionResult) GetResult() isValidateActionResult_Result {
@@ -1342,7 +1445,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1457,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1470,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Failure) GetCode() uint32 {
@@ -1407,7 +1510,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_precept_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_v1_decision_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1522,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_v1_decision_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1535,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{13}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Reason) GetCode() ReasonCode {
@@ -1507,7 +1610,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tpermitTtl\x12\x1b\n" +
 	"\treview_id\x18\v \x01(\tR\breviewId\x12\x1d\n" +
 	"\n" +
-	"attempt_id\x18\f \x01(\tR\tattemptId\"\xf3\x04\n" +
+	"attempt_id\x18\f \x01(\tR\tattemptId\"\xa8\x05\n" +
 	"\x16ValidateActionResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12-\n" +
@@ -1526,7 +1629,15 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x06shadow\x18\r \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\x12\x1a\n" +
 	"\brepeated\x18\x0e \x01(\bR\brepeated\x12\x1d\n" +
 	"\n" +
-	"attempt_id\x18\x0f \x01(\tR\tattemptId\"\xac\x01\n" +
+	"attempt_id\x18\x0f \x01(\tR\tattemptId\x123\n" +
+	"\texecution\x18\x10 \x01(\v2\x15.precept.v1.ExecutionR\texecution\"\xba\x01\n" +
+	"\tExecution\x12\x1f\n" +
+	"\vrecord_path\x18\x01 \x01(\tR\n" +
+	"recordPath\x123\n" +
+	"\aruns_by\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x06runsBy\x126\n" +
+	"\ttime_left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\x12\x1f\n" +
+	"\vhas_changes\x18\x04 \x01(\bR\n" +
+	"hasChanges\"\xac\x01\n" +
 	"\n" +
 	"Unenforced\x12-\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x13.precept.v1.VerdictR\averdict\x12,\n" +
@@ -1546,7 +1657,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\targs_json\x18\x04 \x01(\tR\bargsJson\x12'\n" +
 	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
 	"\n" +
-	"omit_trace\x18\x06 \x01(\bR\tomitTrace\"\xbb\x02\n" +
+	"omit_trace\x18\x06 \x01(\bR\tomitTrace\"\xf0\x02\n" +
 	"\x0eRedeemResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12-\n" +
@@ -1555,7 +1666,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x05trace\x18\x04 \x01(\v2\x11.precept.v1.TraceR\x05trace\x128\n" +
 	"\vobligations\x18\x05 \x03(\v2\x16.precept.v1.ObligationR\vobligations\x12,\n" +
 	"\x12permit_decision_id\x18\x06 \x01(\tR\x10permitDecisionId\x12\x1a\n" +
-	"\brepeated\x18\a \x01(\bR\brepeated\"\xe7\x01\n" +
+	"\brepeated\x18\a \x01(\bR\brepeated\x123\n" +
+	"\texecution\x18\b \x01(\v2\x15.precept.v1.ExecutionR\texecution\"\xe7\x01\n" +
 	"\x14ReportOutcomeRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x121\n" +
@@ -1565,7 +1677,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x06record\x18\x05 \x01(\tR\x06record\x12*\n" +
 	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"F\n" +
 	"\x15ReportOutcomeResponse\x12-\n" +
-	"\aoutcome\x18\x01 \x01(\v2\x13.precept.v1.OutcomeR\aoutcome\"\xf6\x01\n" +
+	"\aoutcome\x18\x01 \x01(\v2\x13.precept.v1.OutcomeR\aoutcome\"\x97\x02\n" +
 	"\aOutcome\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.precept.v1.OutcomeStatusR\x06status\x12\x1f\n" +
 	"\vreported_by\x18\x02 \x01(\tR\n" +
@@ -1574,7 +1686,9 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\rresult_digest\x18\x04 \x01(\tR\fresultDigest\x12\x12\n" +
 	"\x04cost\x18\x05 \x01(\tR\x04cost\x12\x16\n" +
 	"\x06record\x18\x06 \x01(\tR\x06record\x12\x1a\n" +
-	"\brevision\x18\a \x01(\x04R\brevision\"W\n" +
+	"\brevision\x18\a \x01(\x04R\brevision\x12\x1f\n" +
+	"\vadds_record\x18\b \x01(\bR\n" +
+	"addsRecord\"W\n" +
 	"\x16ValidateActionsRequest\x12=\n" +
 	"\brequests\x18\x01 \x03(\v2!.precept.v1.ValidateActionRequestR\brequests\"U\n" +
 	"\x17ValidateActionsResponse\x12:\n" +
@@ -1646,72 +1760,77 @@ func file_precept_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_precept_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_precept_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_precept_v1_decision_proto_goTypes = []any{
 	(OutcomeStatus)(0),              // 0: precept.v1.OutcomeStatus
 	(Verdict)(0),                    // 1: precept.v1.Verdict
 	(ReasonCode)(0),                 // 2: precept.v1.ReasonCode
 	(*ValidateActionRequest)(nil),   // 3: precept.v1.ValidateActionRequest
 	(*ValidateActionResponse)(nil),  // 4: precept.v1.ValidateActionResponse
-	(*Unenforced)(nil),              // 5: precept.v1.Unenforced
-	(*Obligation)(nil),              // 6: precept.v1.Obligation
-	(*RedeemRequest)(nil),           // 7: precept.v1.RedeemRequest
-	(*RedeemResponse)(nil),          // 8: precept.v1.RedeemResponse
-	(*ReportOutcomeRequest)(nil),    // 9: precept.v1.ReportOutcomeRequest
-	(*ReportOutcomeResponse)(nil),   // 10: precept.v1.ReportOutcomeResponse
-	(*Outcome)(nil),                 // 11: precept.v1.Outcome
-	(*ValidateActionsRequest)(nil),  // 12: precept.v1.ValidateActionsRequest
-	(*ValidateActionsResponse)(nil), // 13: precept.v1.ValidateActionsResponse
-	(*ValidateActionResult)(nil),    // 14: precept.v1.ValidateActionResult
-	(*Failure)(nil),                 // 15: precept.v1.Failure
-	(*Reason)(nil),                  // 16: precept.v1.Reason
-	(*structpb.Struct)(nil),         // 17: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil),   // 18: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 19: google.protobuf.Duration
-	(*Trace)(nil),                   // 20: precept.v1.Trace
+	(*Execution)(nil),               // 5: precept.v1.Execution
+	(*Unenforced)(nil),              // 6: precept.v1.Unenforced
+	(*Obligation)(nil),              // 7: precept.v1.Obligation
+	(*RedeemRequest)(nil),           // 8: precept.v1.RedeemRequest
+	(*RedeemResponse)(nil),          // 9: precept.v1.RedeemResponse
+	(*ReportOutcomeRequest)(nil),    // 10: precept.v1.ReportOutcomeRequest
+	(*ReportOutcomeResponse)(nil),   // 11: precept.v1.ReportOutcomeResponse
+	(*Outcome)(nil),                 // 12: precept.v1.Outcome
+	(*ValidateActionsRequest)(nil),  // 13: precept.v1.ValidateActionsRequest
+	(*ValidateActionsResponse)(nil), // 14: precept.v1.ValidateActionsResponse
+	(*ValidateActionResult)(nil),    // 15: precept.v1.ValidateActionResult
+	(*Failure)(nil),                 // 16: precept.v1.Failure
+	(*Reason)(nil),                  // 17: precept.v1.Reason
+	(*structpb.Struct)(nil),         // 18: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 20: google.protobuf.Duration
+	(*Trace)(nil),                   // 21: precept.v1.Trace
 }
 var file_precept_v1_decision_proto_depIdxs = []int32{
-	17, // 0: precept.v1.ValidateActionRequest.args:type_name -> google.protobuf.Struct
-	18, // 1: precept.v1.ValidateActionRequest.at:type_name -> google.protobuf.Timestamp
-	19, // 2: precept.v1.ValidateActionRequest.permit_ttl:type_name -> google.protobuf.Duration
+	18, // 0: precept.v1.ValidateActionRequest.args:type_name -> google.protobuf.Struct
+	19, // 1: precept.v1.ValidateActionRequest.at:type_name -> google.protobuf.Timestamp
+	20, // 2: precept.v1.ValidateActionRequest.permit_ttl:type_name -> google.protobuf.Duration
 	1,  // 3: precept.v1.ValidateActionResponse.verdict:type_name -> precept.v1.Verdict
-	16, // 4: precept.v1.ValidateActionResponse.reasons:type_name -> precept.v1.Reason
-	20, // 5: precept.v1.ValidateActionResponse.trace:type_name -> precept.v1.Trace
-	6,  // 6: precept.v1.ValidateActionResponse.obligations:type_name -> precept.v1.Obligation
-	18, // 7: precept.v1.ValidateActionResponse.permit_expires_at:type_name -> google.protobuf.Timestamp
-	5,  // 8: precept.v1.ValidateActionResponse.observed:type_name -> precept.v1.Unenforced
-	5,  // 9: precept.v1.ValidateActionResponse.shadow:type_name -> precept.v1.Unenforced
-	1,  // 10: precept.v1.Unenforced.verdict:type_name -> precept.v1.Verdict
-	16, // 11: precept.v1.Unenforced.reasons:type_name -> precept.v1.Reason
-	20, // 12: precept.v1.Unenforced.trace:type_name -> precept.v1.Trace
-	17, // 13: precept.v1.RedeemRequest.args:type_name -> google.protobuf.Struct
-	1,  // 14: precept.v1.RedeemResponse.verdict:type_name -> precept.v1.Verdict
-	16, // 15: precept.v1.RedeemResponse.reasons:type_name -> precept.v1.Reason
-	20, // 16: precept.v1.RedeemResponse.trace:type_name -> precept.v1.Trace
-	6,  // 17: precept.v1.RedeemResponse.obligations:type_name -> precept.v1.Obligation
-	0,  // 18: precept.v1.ReportOutcomeRequest.status:type_name -> precept.v1.OutcomeStatus
-	18, // 19: precept.v1.ReportOutcomeRequest.at:type_name -> google.protobuf.Timestamp
-	11, // 20: precept.v1.ReportOutcomeResponse.outcome:type_name -> precept.v1.Outcome
-	0,  // 21: precept.v1.Outcome.status:type_name -> precept.v1.OutcomeStatus
-	18, // 22: precept.v1.Outcome.at:type_name -> google.protobuf.Timestamp
-	3,  // 23: precept.v1.ValidateActionsRequest.requests:type_name -> precept.v1.ValidateActionRequest
-	14, // 24: precept.v1.ValidateActionsResponse.results:type_name -> precept.v1.ValidateActionResult
-	4,  // 25: precept.v1.ValidateActionResult.response:type_name -> precept.v1.ValidateActionResponse
-	15, // 26: precept.v1.ValidateActionResult.failure:type_name -> precept.v1.Failure
-	2,  // 27: precept.v1.Reason.code:type_name -> precept.v1.ReasonCode
-	3,  // 28: precept.v1.DecisionService.ValidateAction:input_type -> precept.v1.ValidateActionRequest
-	12, // 29: precept.v1.DecisionService.ValidateActions:input_type -> precept.v1.ValidateActionsRequest
-	7,  // 30: precept.v1.DecisionService.Redeem:input_type -> precept.v1.RedeemRequest
-	9,  // 31: precept.v1.DecisionService.ReportOutcome:input_type -> precept.v1.ReportOutcomeRequest
-	4,  // 32: precept.v1.DecisionService.ValidateAction:output_type -> precept.v1.ValidateActionResponse
-	13, // 33: precept.v1.DecisionService.ValidateActions:output_type -> precept.v1.ValidateActionsResponse
-	8,  // 34: precept.v1.DecisionService.Redeem:output_type -> precept.v1.RedeemResponse
-	10, // 35: precept.v1.DecisionService.ReportOutcome:output_type -> precept.v1.ReportOutcomeResponse
-	32, // [32:36] is the sub-list for method output_type
-	28, // [28:32] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	17, // 4: precept.v1.ValidateActionResponse.reasons:type_name -> precept.v1.Reason
+	21, // 5: precept.v1.ValidateActionResponse.trace:type_name -> precept.v1.Trace
+	7,  // 6: precept.v1.ValidateActionResponse.obligations:type_name -> precept.v1.Obligation
+	19, // 7: precept.v1.ValidateActionResponse.permit_expires_at:type_name -> google.protobuf.Timestamp
+	6,  // 8: precept.v1.ValidateActionResponse.observed:type_name -> precept.v1.Unenforced
+	6,  // 9: precept.v1.ValidateActionResponse.shadow:type_name -> precept.v1.Unenforced
+	5,  // 10: precept.v1.ValidateActionResponse.execution:type_name -> precept.v1.Execution
+	19, // 11: precept.v1.Execution.runs_by:type_name -> google.protobuf.Timestamp
+	20, // 12: precept.v1.Execution.time_left:type_name -> google.protobuf.Duration
+	1,  // 13: precept.v1.Unenforced.verdict:type_name -> precept.v1.Verdict
+	17, // 14: precept.v1.Unenforced.reasons:type_name -> precept.v1.Reason
+	21, // 15: precept.v1.Unenforced.trace:type_name -> precept.v1.Trace
+	18, // 16: precept.v1.RedeemRequest.args:type_name -> google.protobuf.Struct
+	1,  // 17: precept.v1.RedeemResponse.verdict:type_name -> precept.v1.Verdict
+	17, // 18: precept.v1.RedeemResponse.reasons:type_name -> precept.v1.Reason
+	21, // 19: precept.v1.RedeemResponse.trace:type_name -> precept.v1.Trace
+	7,  // 20: precept.v1.RedeemResponse.obligations:type_name -> precept.v1.Obligation
+	5,  // 21: precept.v1.RedeemResponse.execution:type_name -> precept.v1.Execution
+	0,  // 22: precept.v1.ReportOutcomeRequest.status:type_name -> precept.v1.OutcomeStatus
+	19, // 23: precept.v1.ReportOutcomeRequest.at:type_name -> google.protobuf.Timestamp
+	12, // 24: precept.v1.ReportOutcomeResponse.outcome:type_name -> precept.v1.Outcome
+	0,  // 25: precept.v1.Outcome.status:type_name -> precept.v1.OutcomeStatus
+	19, // 26: precept.v1.Outcome.at:type_name -> google.protobuf.Timestamp
+	3,  // 27: precept.v1.ValidateActionsRequest.requests:type_name -> precept.v1.ValidateActionRequest
+	15, // 28: precept.v1.ValidateActionsResponse.results:type_name -> precept.v1.ValidateActionResult
+	4,  // 29: precept.v1.ValidateActionResult.response:type_name -> precept.v1.ValidateActionResponse
+	16, // 30: precept.v1.ValidateActionResult.failure:type_name -> precept.v1.Failure
+	2,  // 31: precept.v1.Reason.code:type_name -> precept.v1.ReasonCode
+	3,  // 32: precept.v1.DecisionService.ValidateAction:input_type -> precept.v1.ValidateActionRequest
+	13, // 33: precept.v1.DecisionService.ValidateActions:input_type -> precept.v1.ValidateActionsRequest
+	8,  // 34: precept.v1.DecisionService.Redeem:input_type -> precept.v1.RedeemRequest
+	10, // 35: precept.v1.DecisionService.ReportOutcome:input_type -> precept.v1.ReportOutcomeRequest
+	4,  // 36: precept.v1.DecisionService.ValidateAction:output_type -> precept.v1.ValidateActionResponse
+	14, // 37: precept.v1.DecisionService.ValidateActions:output_type -> precept.v1.ValidateActionsResponse
+	9,  // 38: precept.v1.DecisionService.Redeem:output_type -> precept.v1.RedeemResponse
+	11, // 39: precept.v1.DecisionService.ReportOutcome:output_type -> precept.v1.ReportOutcomeResponse
+	36, // [36:40] is the sub-list for method output_type
+	32, // [32:36] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_decision_proto_init() }
@@ -1720,7 +1839,7 @@ func file_precept_v1_decision_proto_init() {
 		return
 	}
 	file_precept_v1_trace_proto_init()
-	file_precept_v1_decision_proto_msgTypes[11].OneofWrappers = []any{
+	file_precept_v1_decision_proto_msgTypes[12].OneofWrappers = []any{
 		(*ValidateActionResult_Response)(nil),
 		(*ValidateActionResult_Failure)(nil),
 	}
@@ -1730,7 +1849,7 @@ func file_precept_v1_decision_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_decision_proto_rawDesc), len(file_precept_v1_decision_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

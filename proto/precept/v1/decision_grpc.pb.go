@@ -38,7 +38,8 @@ type DecisionServiceClient interface {
 	ValidateActions(ctx context.Context, in *ValidateActionsRequest, opts ...grpc.CallOption) (*ValidateActionsResponse, error)
 	// Redeem spends a permit, once, and decides again first. Run the action only on VERDICT_ALLOW.
 	Redeem(ctx context.Context, in *RedeemRequest, opts ...grpc.CallOption) (*RedeemResponse, error)
-	// ReportOutcome says what became of an ALLOW. Repeating a report changes nothing.
+	// ReportOutcome says what became of an ALLOW. Repeating a report changes nothing, except that
+	// it adds the record to a success that has none.
 	ReportOutcome(ctx context.Context, in *ReportOutcomeRequest, opts ...grpc.CallOption) (*ReportOutcomeResponse, error)
 }
 
@@ -103,7 +104,8 @@ type DecisionServiceServer interface {
 	ValidateActions(context.Context, *ValidateActionsRequest) (*ValidateActionsResponse, error)
 	// Redeem spends a permit, once, and decides again first. Run the action only on VERDICT_ALLOW.
 	Redeem(context.Context, *RedeemRequest) (*RedeemResponse, error)
-	// ReportOutcome says what became of an ALLOW. Repeating a report changes nothing.
+	// ReportOutcome says what became of an ALLOW. Repeating a report changes nothing, except that
+	// it adds the record to a success that has none.
 	ReportOutcome(context.Context, *ReportOutcomeRequest) (*ReportOutcomeResponse, error)
 	mustEmbedUnimplementedDecisionServiceServer()
 }

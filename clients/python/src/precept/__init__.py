@@ -13,7 +13,7 @@ from precept._errors import (
     Undecided,
     Withheld,
 )
-from precept._gate import GuardOptions
+from precept._gate import GuardOptions, decision_id
 from precept._messages import Decision, Failure, Load, Obligation, Reason, Request, TaskCredential
 from precept._obligations import Handler, redact
 
@@ -39,5 +39,6 @@ __all__ = [
     "TaskCredential",
     "Undecided",
     "Withheld",
+    "decision_id",
     "redact",
 ]

@@ -50,7 +50,7 @@ class Api:
 
     async def decide(self, request: Request) -> Decision:
         return await self.channel.post(
-            "DecisionService/ValidateAction", self._token, request._message(), Decision._read
+            "DecisionService/ValidateAction", self._token, request._message(), Decision._reader()
         )
 
     async def validate(
@@ -99,7 +99,7 @@ class Api:
             "omit_trace": True,
         }
         token = self._executor_token or self._token
-        return await self.channel.post("DecisionService/Redeem", token, message, Decision._read)
+        return await self.channel.post("DecisionService/Redeem", token, message, Decision._reader())
 
     async def report_outcome(
         self,
@@ -111,7 +111,10 @@ class Api:
         record: str = "",
         at: datetime | None = None,
     ) -> None:
-        """Say what became of an ALLOW. Report FAILED only where the action surely had no effect."""
+        """Say what became of an ALLOW. Report FAILED only where the action surely had no effect.
+
+        To add the record to a success that lacks one, report SUCCEEDED again with it.
+        """
         message = {
             "decision_id": decision_id,
             "status": f"OUTCOME_STATUS_{status}",
@@ -177,11 +180,13 @@ def _read_revision(message: object) -> int:
 
 
 def _batch_reader(count: int) -> Callable[[object], list[Decision | Failure]]:
+    read_decision = Decision._reader()
+
     def result(message: object) -> Decision | Failure:
         failure: object = get_field(message, "failure", {})
         if failure:
             return Failure(_CODES.get(get_field(failure, "code", 0), "UNKNOWN"), get_field(failure, "message", ""))
-        return Decision._read(get_field(message, "response", {}))
+        return read_decision(get_field(message, "response", {}))
 
     def read(message: object) -> list[Decision | Failure]:
         if len(results := get_field(message, "results", list[object]())) != count:

@@ -5,6 +5,7 @@ import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar
 
@@ -15,11 +16,20 @@ from precept._messages import Decision, OutcomeStatus, Request
 from precept._modes import Mode
 from precept._obligations import Handler
 from precept._recent import Recent
+from precept._record import is_id, record_in
 from precept._values import digest
 
 T = TypeVar("T")
 
 _log = logging.getLogger("precept")
+_running_allow: ContextVar[str] = ContextVar("precept_decision_id", default="")
+
+TOO_LATE = "its ALLOW ran out before it could start; call it again"
+
+
+def decision_id() -> str:
+    """Return the id of the ALLOW under which the calling tool runs. Outside a guarded tool, return ""."""
+    return _running_allow.get()
 
 
 class GuardOptions(TypedDict, total=False):
@@ -36,7 +46,7 @@ class GuardOptions(TypedDict, total=False):
     cost: Callable[[Call, Any], str | Awaitable[str | None] | None]
     """Tells from the result what the call cost, such as "0.0042 USD"."""
     record: Callable[[Call, Any], str | Awaitable[str | None] | None]
-    """Tells from the result the id of the record that the call produced."""
+    """Tells from the result the id of the record that the call produced. The default is the schema's `record`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,10 @@ class Result:
     value: Any
     done: bool = True  # False where a framework made an answer of the tool's exception
     sealed: bool = False  # it is an order to the framework, such as a Command, and no handler can read it
+    other_forms: tuple[object, ...] = ()  # of the value, such as the object that a framework has made text of
+
+    def record_at(self, path: str) -> str:
+        return next(filter(None, (record_in(form, path) for form in (self.value, *self.other_forms))), "")
 
 
 class Gate:
@@ -111,9 +125,12 @@ class GuardedCall:
         redeemed = await self._redeem(allow)
         try:
             await self._run_before_handlers(redeemed)
+            if allow._is_too_late:
+                raise Undecided(self.call.action, allow, TOO_LATE)
         except Refusal:
             await self._report(allow, "FAILED")
             raise
+        outer = _running_allow.set(allow.id)
         try:
             result = await tool()
         except NoEffect as error:
@@ -121,7 +138,9 @@ class GuardedCall:
                 error._reported = True
                 await self._report(allow, "FAILED")
             raise
-        details = await self._outcome_details(result.value) if result.done else {}
+        finally:
+            _running_allow.reset(outer)
+        details = await self._outcome_details(allow, result) if result.done else {}
         try:
             return await self._run_after_handlers(redeemed, result)
         finally:
@@ -223,21 +242,22 @@ class GuardedCall:
                     raise Withheld(self.call.action, obligation.name) from error
         return value
 
-    async def _outcome_details(self, value: object) -> dict[str, str]:
+    async def _outcome_details(self, allow: Decision, result: Result) -> dict[str, str]:
         """Return an outcome's digest, cost and record. Errors are only logged, so that none hides the result."""
         details: dict[str, str] = {}
-        getters = {
-            "result_digest": lambda _, value: digest(value),
-            "cost": self._options.get("cost"),
-            "record": self._options.get("record"),
-        }
-        for name, get_detail in getters.items():
+        if not self._api.executes:
+            return details
+        getters = [
+            ("result_digest", lambda _, value: digest(value)),
+            ("cost", self._options.get("cost")),
+            ("record", self._options.get("record")),
+            ("record", (lambda *_: result.record_at(allow.record_path)) if allow.record_path else None),
+        ]
+        for name, get_detail in getters:
+            if name in details or not get_detail:
+                continue
             try:
-                if (
-                    self._api.executes
-                    and get_detail
-                    and (detail := await self._mode.call(get_detail, self.call, value))
-                ):
+                if detail := await self._mode.call(get_detail, self.call, result.value):
                     details[name] = str(detail)
             except Exception:
                 _log.exception("the outcome of %s will lack its %s", self.call.action, name)
@@ -248,14 +268,17 @@ class GuardedCall:
     ) -> None:
         if not self._api.executes:
             return
+        if record and not is_id(record):
+            _log.warning("the outcome of decision %r will lack its record, which is not an id", allow.id)
+            record = ""
         try:
             await self._mode.request(
                 self._api.report_outcome(allow.id, status, result_digest=result_digest, cost=cost, record=record)
             )
         except ApiError as error:
             _log.warning("decision %r could not be reported as %s: %r", allow.id, status, error.message)
-            if error.code == "INVALID_ARGUMENT" and (cost or record):
-                await self._report(allow, status, result_digest)
+            if error.code == "INVALID_ARGUMENT" and cost:
+                await self._report(allow, status, result_digest, record=record)
 
     async def _request(self, request: Coroutine[Any, Any, T]) -> T:
         try:

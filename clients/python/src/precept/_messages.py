@@ -1,9 +1,10 @@
 """What is sent to Precept and what comes back. An answer of the wrong shape is a ValueError."""
 
+import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, Self, TypeVar, cast, get_args
 
 from precept._values import decode, encode
@@ -45,6 +46,12 @@ def text_of(value: Json | list[Any], where: str) -> str:
 
 def duration(seconds: float | None) -> str | None:
     return None if seconds is None else f"{seconds:.3f}s"
+
+
+def _read_duration(text: str) -> timedelta:
+    if not re.fullmatch(r"-?[0-9]{1,10}(\.[0-9]+)?s", text):
+        raise ValueError("a duration is not in seconds")
+    return timedelta(seconds=float(text[:-1]))
 
 
 def timestamp(at: datetime | None) -> str | None:
@@ -139,6 +146,10 @@ class Decision:
     """The idempotency key has had this answer before. After such an ALLOW the action may have run."""
     attempt_id: str = ""
     """The `attempt_id` of the request that first got this answer."""
+    record_path: str = ""
+    """Where the tool's result has the id to report as the outcome's record, such as "refund.id"."""
+    start_by: datetime | None = None
+    """The time, by this machine's clock, after which the action must not start."""
 
     @property
     def allowed(self) -> bool:
@@ -149,8 +160,20 @@ class Decision:
         """Keep `if client.validate(...)` from taking a DENY for a yes."""
         return self.allowed
 
+    @property
+    def _is_too_late(self) -> bool:
+        return self.start_by is not None and datetime.now(UTC) > self.start_by
+
     @classmethod
-    def _read(cls, message: object) -> Self:
+    def _reader(cls) -> Callable[[object], Self]:
+        """Return what reads the answer to a request that is about to be sent."""
+        asked_at = datetime.now(UTC)
+        return lambda message: cls._read(message, asked_at)
+
+    @classmethod
+    def _read(cls, message: object, asked_at: datetime) -> Self:
+        execution: object = get_field(message, "execution", {})
+        time_left = get_field(execution, "time_left", "")
         return cls(
             verdict=_enum(message, "verdict", "VERDICT_", Verdict),
             id=_required(message, "decision_id"),
@@ -162,6 +185,8 @@ class Decision:
             dry_run=get_field(message, "dry_run", False),
             repeated=get_field(message, "repeated", False),
             attempt_id=get_field(message, "attempt_id", ""),
+            record_path=get_field(execution, "record_path", ""),
+            start_by=asked_at + _read_duration(time_left) if time_left else None,
         )
 
 

@@ -25,7 +25,8 @@ from pydantic import BaseModel, create_model
 from precept._call import Call
 from precept._client import AsyncClient, Client
 from precept._errors import MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
-from precept._gate import Gate, GuardOptions, Result
+from precept._gate import TOO_LATE, Gate, GuardOptions, Result
+from precept._messages import Decision
 from precept._modes import AWAITING, BLOCKING, Mode, run_blocking
 from precept._tools import Schema, normalize_args
 
@@ -104,14 +105,14 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
 
         async def run() -> Result:
             nonlocal answer
-            once = _RunOnce(action, copy.deepcopy(args))
+            once = _RunOnce(action, copy.deepcopy(args), allow)
             allowed = request.override(tool_call={**request.tool_call, "args": args})
             answer = await handler(allowed.override(tool=once.around(request.tool)) if request.tool else allowed)
-            if once.changed:
-                raise NoEffect(str(once.changed))
+            if once.refused:
+                raise NoEffect(str(once.refused))
             if isinstance(answer, ToolMessage):
-                return Result(answer.content, done=answer.status != "error")
-            return Result(answer, sealed=True)
+                return Result(answer.content, done=answer.status != "error", other_forms=(once.returned, answer.artifact))
+            return Result(answer, sealed=True, other_forms=_contents_for(call_id, answer))
 
         try:
             schema, injected = _parameters(action, request.tool)
@@ -135,13 +136,18 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
 class _RunOnce:
     """Lets a tool run once, with the allowed arguments. It wraps the tool itself, inside any later middleware."""
 
-    def __init__(self, action: str, args: dict[str, Any]) -> None:
-        self._action, self._args = action, args
+    def __init__(self, action: str, args: dict[str, Any], allow: Decision) -> None:
+        self._action, self._args, self._allow = action, args, allow
         self._started = threading.Lock()
-        self.changed: Refusal | None = None
-        """Set if the tool has not run, since its arguments were changed after the verdict."""
+        self.refused: Refusal | None = None
+        """Set if the tool has not run, since its arguments were changed after the verdict, or it came too late."""
+        self.returned: object = None
+        """What the tool returned, before LangChain made text of it. It is kept only where a record is looked for."""
 
     def around(self, tool: BaseTool) -> BaseTool:
+        if self._allow.record_path:
+            tool = self._keeping_result(tool)
+
         def invoke(call: ToolCall, config: RunnableConfig | None = None, **options: Any) -> Any:
             return self._refuse(tool, call) or tool.invoke(call, config, **options)
 
@@ -152,17 +158,46 @@ class _RunOnce:
         vars(guarded).update(invoke=invoke, ainvoke=ainvoke)
         return guarded
 
+    def _keeping_result(self, tool: BaseTool) -> BaseTool:
+        def keep(response: Any) -> Any:
+            is_pair = tool.response_format == "content_and_artifact" and isinstance(response, tuple) and response
+            self.returned = response[0] if is_pair else response
+            return response
+
+        @functools.wraps(tool._run)  # LangChain reads the signature to see what to pass
+        def run(*args: Any, **kwargs: Any) -> Any:
+            return keep(tool._run(*args, **kwargs))
+
+        @functools.wraps(tool._arun)
+        async def arun(*args: Any, **kwargs: Any) -> Any:
+            return keep(await tool._arun(*args, **kwargs))
+
+        keeping = tool.model_copy()
+        vars(keeping).update(_run=run, _arun=arun)
+        return keeping
+
     def _refuse(self, tool: BaseTool, call: ToolCall) -> ToolMessage | None:
         names = self._args.keys() | tool.args.keys()  # the graph injects the others
         refusal: Refusal
         if not self._started.acquire(blocking=False):
-            refusal = self.changed or MayHaveRun(self._action)
+            refusal = self.refused or MayHaveRun(self._action)
         elif {name: value for name, value in call["args"].items() if name in names} != self._args:
             cause = "other middleware changed its arguments after the verdict; list PreceptMiddleware last"
-            refusal = self.changed = Undecided(self._action, cause=cause)
+            refusal = self.refused = Undecided(self._action, cause=cause)
+        elif self._allow._is_too_late:
+            refusal = self.refused = Undecided(self._action, self._allow, TOO_LATE)
         else:
             return None
         return ToolMessage(str(refusal), name=call["name"], tool_call_id=call["id"], status="error")
+
+
+def _contents_for(call_id: str | None, command: object) -> tuple[object, ...]:
+    """Return what a tool's Command tells the model about its call."""
+    update = getattr(command, "update", None)
+    messages = update.get("messages") if isinstance(update, Mapping) else None
+    if not isinstance(messages, list):
+        return ()
+    return tuple(m.content for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
 
 
 def _interrupt(call: Call, request: ToolCallRequest, review: NeedsReview) -> bool:

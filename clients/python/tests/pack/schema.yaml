@@ -13,3 +13,8 @@ actions:
       at: {type: timestamp, optional: true}
       lasts: {type: duration, optional: true}
       memo: {type: string, nullable: true}
+  receipt.issue:
+    effect: irreversible
+    args: {order: Order}
+    record: receipt.id
+    runs_within: 10m

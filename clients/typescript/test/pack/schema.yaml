@@ -12,3 +12,8 @@ actions:
   fee.charge:
     effect: irreversible
     args: {order: Order}
+  receipt.issue:
+    effect: irreversible
+    args: {order: Order}
+    record: receipt.id
+    runs_within: 10m

@@ -8,9 +8,10 @@ rules:
 ---
 policy: look
 version: 1
-permits: [look]
+permits: [look, issue]
 rules:
   - {id: hide, when: args.duty == "redact", obligations: {redact: '["bank_details"]'}}
+  - {id: unnamed, when: args.duty == "hide the id", obligations: {redact: '["id"]'}}
   - {id: tell, when: args.duty == "notify", obligations: {notify: '"legal"'}}
 ---
 policy: launch

@@ -13,3 +13,11 @@ rules:
   - id: rate
     require: args.rate <= decimal("0.1")
     because: The rate is too high.
+---
+policy: tests.receipts
+version: 1
+permits: [receipt.issue]
+rules:
+  - id: hide
+    obligations:
+      hide: "true"

@@ -18,3 +18,12 @@ rules:
     when: args.order.total > money("5000 EUR")
     obligations:
       countersign: "true"
+---
+policy: receipts
+version: 1
+valid_from: always
+permits: [receipt.issue]
+rules:
+  - id: hide
+    obligations:
+      hide: "true"
