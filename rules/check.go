@@ -72,6 +72,7 @@ func (c *checker) report(p *storedv1.Policy, err error) {
 
 func (c *checker) checkPlan(plan *ActionPlan) {
 	c.Add(plan.err)
+	c.checkRunningTotals(plan)
 	for _, p := range plan.Policies {
 		for _, v := range p.Versions {
 			if v == nil || !c.isAdded(v.Stored) && !c.isLive(v.Stored) {
@@ -79,6 +80,9 @@ func (c *checker) checkPlan(plan *ActionPlan) {
 			}
 			for _, err := range v.errs {
 				c.report(v.Stored, err)
+			}
+			if c.isLive(v.Stored) {
+				c.checkDoubleCounts(plan.Action, v.Stored)
 			}
 			if c.isAdded(v.Stored) && c.isLive(v.Stored) {
 				c.Add(errors.Join(v.escapableCaps...))

@@ -110,11 +110,12 @@ func (l *Loader) checkPack(ctx context.Context, c *packChange, pack *ingest.Pack
 	if problems.Err() != nil {
 		return problems.Err()
 	}
-	warnings, err := rules.NewPolicySet(c.schema, c.policies).Check(now, c.entry.GetPolicies())
+	set := rules.NewPolicySet(c.schema, c.policies)
+	warnings, err := set.Check(now, c.entry.GetPolicies())
 	if err == nil && !c.isRestart {
 		err = c.checkDropped(now)
 	}
-	c.warnings = append(c.warnings, warnings...)
+	c.warnings = slices.Concat(c.warnings, warnings, pack.BookingWarnings(set))
 	return err
 }
 
