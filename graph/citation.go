@@ -22,6 +22,9 @@ func (r *Reader) RecordReads(d *storedv1.Decision, arena *record.Arena) error {
 	for _, reading := range readings {
 		read := arena.Reads.AppendNew(&d.Reads)
 		read.State, read.DueTo = reading.state, reading.dueTo
+		if c := reading.changed; c != nil {
+			read.State, read.DueTo, read.Changes = c.fromSources.state, c.fromSources.dueTo, c.summaries
+		}
 		read.Query, read.Result = reading.query, reading.result
 		read.Paths, read.Omitted = reading.paths, reading.omitted
 		if reading.Field != nil {

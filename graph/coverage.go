@@ -188,13 +188,18 @@ func (s *coverScope) predatesSchema(cover *Fact) bool {
 	return !then.From.Admits(s.node.Type.Name) || then.To.Name != edge.To.Name
 }
 
+// lastCoverOrRetraction returns a source's last covers line for the scope's time, which may be a retraction, or nil.
+func (s *coverScope) lastCoverOrRetraction(source string) *Fact {
+	return s.lastCover(source, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predatesSchema(c)) })
+}
+
 // requireCovered marks out as unknown unless each of some sources has a fresh covers line for the scope's time. There must be a source.
 func (s *coverScope) requireCovered(sources []*schema.Source, out *Reading) {
 	if len(sources) == 0 {
 		out.markUnknown(storedv1.State_STATE_UNCOVERED, "")
 	}
 	for _, source := range sources {
-		cover := s.lastCover(source.Name, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predatesSchema(c)) })
+		cover := s.lastCoverOrRetraction(source.Name)
 		if cover == nil || cover.retract {
 			out.cite(storedv1.Role_ROLE_INACTIVE, cover)
 			out.markUnknown(storedv1.State_STATE_UNCOVERED, source.Name)

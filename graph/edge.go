@@ -14,17 +14,33 @@ type Edge struct {
 	Kind     *schema.Edge
 	From, To *Node
 
-	sources []sourceValue // that assert it, from the highest rank down
+	sources []sourceValue // that assert it, from the highest rank down; none if only an earlier ALLOW's change gives it
 }
 
 // Edge returns the "one" edge that a known reading followed.
 func (r *Reading) Edge() *Edge {
+	if r.Node.created != nil || r.changed != nil && r.Value != r.changed.fromSources.Value {
+		return &Edge{Kind: r.Field.Edge, From: r.Node, To: r.Value.(*Node)}
+	}
 	all := r.Node.sourceValues(r.Field, r.Node.facts().field(r.Field.Name), nil)
 	return &Edge{Kind: r.Field.Edge, From: r.Node, To: r.Value.(*Node), sources: all.values}
 }
 
-// Fact returns the fact of the highest-ranked source that asserts the edge.
-func (e *Edge) Fact() *Fact { return e.sources[0].Fact }
+// Fact returns the fact of the highest-ranked source that asserts the edge, or nil if no source has booked it.
+func (e *Edge) Fact() *Fact {
+	if len(e.sources) == 0 {
+		return nil
+	}
+	return e.sources[0].Fact
+}
+
+// Key returns the edge's [Fact.Key].
+func (e *Edge) Key() string {
+	if len(e.sources) == 0 {
+		return ""
+	}
+	return e.Fact().Key()
+}
 
 // TopRankFacts returns the facts of the highest rank that asserts the edge, with no
 // property filled in from a lower rank. fresh says whether at least one of those facts is fresh.
@@ -39,7 +55,9 @@ func (e *Edge) TopRankFacts() (facts []*Fact, fresh bool) {
 }
 
 // HasTopRank reports whether no source that feeds the edge could outrank those that assert it.
-func (e *Edge) HasTopRank() bool { return e.sources[0].source.Rank == e.Kind.Forward.Feeders[0].Rank }
+func (e *Edge) HasTopRank() bool {
+	return len(e.sources) > 0 && e.sources[0].source.Rank == e.Kind.Forward.Feeders[0].Rank
+}
 
 // Prop returns one of the edge's properties, ranked as a node's are: nil where it is known to have
 // no value, and an error where it is unknown. The facts behind it are those that the edge's own reading cites.
@@ -50,6 +68,8 @@ func (e *Edge) Prop(f *schema.Field) (any, error) {
 		return v.Value(f.Name) == nil || v.value != any(e.To.Ref)
 	})
 	switch {
+	case len(e.sources) == 0:
+		out.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, notBooked)
 	case len(withProp) > 0:
 		winner = pickByRank(withProp, func(v sourceValue) any { return v.Value(f.Name) }, &out)
 	case f.Optional:

@@ -36,6 +36,10 @@ func (n *Node) Existence() *Reading {
 	}
 	out := n.reader.newReading(n, field)
 	n.existence = out
+	if n.created != nil {
+		n.readCreatedExistence(out)
+		return out
+	}
 	scope := n.coverScope(field, nil)
 
 	var stale, staleCover, contradictedBy *Fact

@@ -43,8 +43,10 @@ type Prop struct {
 
 // rareFields are the parts that few facts have.
 type rareFields struct {
-	key    string
-	covers *storedv1.Covers
+	key      string
+	covers   *storedv1.Covers
+	decision string // the id of the ALLOW whose action it shows
+	loadedAt *int64 // the time of its load, if its as_of is later
 }
 
 // A committedLoad is the load that a fact came in.
@@ -67,8 +69,8 @@ func newFact(stored *storedv1.Fact, encoded []byte, load *committedLoad) Fact {
 		Revision: load.revision, Seq: stored.GetSeq(), Node: stored.GetNode(), Source: stored.GetSource(), load: load, encoded: encoded,
 		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0,
 	}
-	if stored.GetKey() != "" || stored.GetCovers() != nil {
-		f.rare = &rareFields{stored.GetKey(), stored.GetCovers()}
+	if rare := (rareFields{stored.GetKey(), stored.GetCovers(), stored.GetDecision(), stored.LoadedAt}); rare != (rareFields{}) {
+		f.rare = new(rare)
 	}
 	return f
 }

@@ -14,6 +14,13 @@
 //  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges or, where
 //     the schema says "merge: rank", only those of the highest rank once it has covered the list.
 //
+// An earlier ALLOW may change the field too, as a refund adds to what was refunded, before any source shows that:
+//
+//  5. booking.go tells whether the source's facts hold such a change yet. If they do, it is "booked".
+//  6. fieldchanges.go and listchanges.go put the others on top of what the sources say.
+//  7. doubt.go lets the reader try each thing that the field may be, where a change may or may not have happened.
+//
+// derived.go works out the changes of ALLOWs from before their action had any.
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
 // supposition.go reads under what-ifs, such as LastKnown: that a stale value still holds.
 // unchanged.go tells whether facts have changed since a reviewer approved or rejected a request.
@@ -84,7 +91,8 @@ type Definitions struct {
 	Versions []Version
 	Packs    []*storedv1.Pack // each that was loaded, oldest first
 
-	formerActions []formerAction // how actions were defined before a schema changed which nodes they are about
+	formerActions []formerAction    // how actions were defined before a schema changed which nodes they are about
+	changesSince  map[string]uint64 // the revision from which an action has had its changes, if it had others or none before
 }
 
 // A Version is a policy version, with the revision at which it was loaded.
@@ -156,7 +164,7 @@ func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 func (s *state) applyPack(revision uint64, pack *storedv1.Pack) error {
 	last := s.latestDefinitions()
 	d := &Definitions{
-		Revision: revision, Schema: last.Schema, formerActions: last.formerActions,
+		Revision: revision, Schema: last.Schema, formerActions: last.formerActions, changesSince: last.changesSince,
 		Versions: slices.Clip(last.Versions), Packs: append(slices.Clip(last.Packs), pack),
 	}
 	if pack.GetSchema() != nil {
@@ -165,6 +173,7 @@ func (s *state) applyPack(revision uint64, pack *storedv1.Pack) error {
 			return fmt.Errorf("the schema at revision %d is damaged: %s", revision, err.Error())
 		}
 		d.formerActions = last.formerActionsUnder(d.Schema, revision)
+		d.changesSince = last.changesSinceUnder(d.Schema, revision)
 	}
 	for _, p := range pack.GetPolicies() {
 		d.Versions = append(d.Versions, Version{Policy: p, Revision: revision})

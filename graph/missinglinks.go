@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/precept-graph/precept/graph/internal/cache"
 	"github.com/precept-graph/precept/graph/internal/history"
@@ -114,13 +113,7 @@ func (m *missingLinks) add(r *Reader, e *record.Entry) {
 	if !record.IsCountedAllow(d) && (!record.IsAttempt(d) || len(d.GetPolicies()) == 0) { // what no policy saw has no "about"
 		return
 	}
-	u := unlinkedDecision{revision: e.GetRevision(), time: value.Instant(e.GetTime()), linkedTo: value.Ref("Agent/" + d.GetCaller().GetAgent())}
-	for _, node := range d.GetAbout() {
-		if !strings.HasPrefix(node, "Agent/") { // any other node is likely to have fewer decisions than the agent
-			u.linkedTo = value.Ref(node)
-			break
-		}
-	}
+	u := unlinkedDecision{revision: e.GetRevision(), time: value.Instant(e.GetTime()), linkedTo: leastBusyNode(d)}
 	g, principal := r.view.graph, d.GetRequest().GetPrincipal()
 	ownView := g.Head().At(u.revision - 1) // the reader's view may be older, and other readers get this answer too
 	nodes, err := r.runRelinker(ownView, value.Instant(d.GetNow()), m.relinker, history.NewDecision(e), principal, m.nodeType, false)

@@ -17,10 +17,11 @@ type Node struct {
 	At   value.Instant
 
 	reader       *Reader
-	fetched      *nodeFacts // nil until it is needed
-	existence    *Reading   // likewise
-	presence     presence   // set with existence
-	firstReading *Reading   // of its fields; the others follow through Reading.nextOfNode
+	fetched      *nodeFacts   // nil until it is needed
+	existence    *Reading     // likewise
+	presence     presence     // set with existence
+	created      *createdNode // nil unless only an earlier ALLOW's change created it
+	firstReading *Reading     // of its fields; the others follow through Reading.nextOfNode
 }
 
 type nodeAt struct {
@@ -35,6 +36,7 @@ func (r *Reader) Node(ref value.Ref) *Node { return r.nodeAt(ref, r.now) }
 func (n *Node) AtTime(at value.Instant) *Node {
 	other := n.reader.nodeAt(n.Ref, at)
 	other.fetched = cmp.Or(other.fetched, n.fetched)
+	other.created = n.created
 	return other
 }
 
@@ -65,9 +67,6 @@ func (r *Reader) nodeAt(ref value.Ref, at value.Instant) *Node {
 	return n
 }
 
-// IsCreatedByChange reports whether the node is one that an earlier ALLOW creates, and that no source has booked.
-func (n *Node) IsCreatedByChange() bool { return false }
-
 // facts returns the facts about the node, of every revision.
 func (n *Node) facts() *nodeFacts {
 	if n.fetched == nil {
@@ -83,10 +82,11 @@ func (n *Node) History() []Fact {
 }
 
 // Read reads one of the fields of the node's type. Nothing is known of a node that does not exist.
+// After [Reader.ApplyChanges], the answer has what earlier ALLOWs change of it.
 func (n *Node) Read(f *schema.Field) *Reading {
 	for r := n.firstReading; r != nil; r = r.nextOfNode {
 		if r.Field == f {
-			return r
+			return r.underAssumptions()
 		}
 	}
 	exists := n.Exists()
@@ -95,10 +95,18 @@ func (n *Node) Read(f *schema.Field) *Reading {
 	switch {
 	case !exists:
 		out.markUnknown(storedv1.State_STATE_NO_NODE, string(n.Ref))
+	case n.created != nil:
+		n.readCreated(f, out)
 	case f.Edge == nil || f.Type.Kind != schema.List:
 		n.readSingle(f, out)
+		if f.MayChange && n.reader.deriver != nil {
+			n.changesOn(f, out).applyTo(out)
+		}
 	default:
 		n.readList(f, out)
+		if f.MayChange && n.reader.deriver != nil {
+			n.incomingChanges(f.Edge, out).applyTo(out)
+		}
 	}
-	return out
+	return out.underAssumptions()
 }

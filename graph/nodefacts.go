@@ -14,9 +14,10 @@ import (
 
 // nodeFacts is every fact about one node, arranged for reading. It is never modified.
 type nodeFacts struct {
-	all      []Fact         // in the order of loading
-	fields   []fieldHistory // one for each field and source, and for each edge of a list; in order of key
-	coverage *coverage      // the covers lines that are of this node; nil for most
+	all        []Fact             // in the order of loading
+	fields     []fieldHistory     // one for each field and source, and for each edge of a list; in order of key
+	coverage   *coverage          // the covers lines that are of this node; nil for most
+	byDecision map[string][]*Fact // the facts that name a decision; nil for most
 }
 
 // A fieldKey names one field of a node, from one source. Each edge of a list is a field of its own.
@@ -95,6 +96,12 @@ func newNodeFacts(s *schema.Schema, keys *keyInterner, node string, stored []com
 			facts.coverage.add(f)
 			continue
 		}
+		if id := from.GetDecision(); id != "" {
+			if facts.byDecision == nil {
+				facts.byDecision = map[string][]*Fact{}
+			}
+			facts.byDecision[id] = append(facts.byDecision[id], f)
+		}
 		keyed = f.appendValues(keyed, s, from.Fact)
 		if f.retract && !f.hasProps && from.GetEdge() == "" {
 			nodeRetractions = append(nodeRetractions, f)
@@ -161,6 +168,7 @@ func (facts *nodeFacts) size() (n int) {
 	for i := range facts.all {
 		n += 160 + 2*len(facts.all[i].encoded) + 64*len(facts.all[i].Props)
 	}
+	n += 160 * len(facts.byDecision)
 	if facts.coverage != nil {
 		n += facts.coverage.size()
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -148,12 +149,15 @@ func (r *Reader) WithoutChangingShortestWindow(read func()) {
 }
 
 // ListedDecisions returns the revisions of the earlier decisions in the lists that the reader has read,
-// as far as it has kept them: see [Reader.newQuery].
+// as far as it has kept them: see [Reader.newQuery]. It has those with unbooked changes to what it read too.
 func (r *Reader) ListedDecisions() (revisions []uint64) {
 	for _, list := range slices.Concat(r.priorLists, r.supposedLists) {
 		for _, p := range list.All() {
 			revisions = append(revisions, p.(*Prior).Revision())
 		}
 	}
-	return revisions
+	for _, reading := range r.changedReadings {
+		revisions = slices.AppendSeq(revisions, maps.Keys(reading.changed.states()))
+	}
+	return append(revisions, r.unplacedRead...)
 }

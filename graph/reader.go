@@ -47,6 +47,8 @@ type Reader struct {
 	sawStale      bool
 	uncertainty   history.Uncertainty // the earlier ALLOWs that may or may not count
 
+	changeReader
+
 	arena   readerArena
 	warmSum int // see [warmCPUCache]
 }

@@ -28,7 +28,8 @@ type Reading struct {
 	dueTo          string // the source or the node that an unknown state is due to; for UNKNOWN_OTHER, the whole cause
 	query, result  string // as text, where it is a search, an aggregate or a traversal
 	paths          []*storedv1.Path
-	omitted        uint32 // how many facts a traversal read, and does not cite
+	omitted        uint32          // how many facts a traversal read, and does not cite
+	changed        *changedReading // nil unless earlier ALLOWs have unbooked changes to it
 	nextOfNode     *Reading
 	evidenceBuffer [2]Evidence // Evidence is seldom longer
 }

@@ -66,7 +66,7 @@ const (
 func (t *changeTracker) hash(k cache.Key) uint32 {
 	sum := maphash.String(t.seed, k.Target)
 	switch k.Kind {
-	case cache.Allows:
+	case cache.Allows, cache.Changes:
 		return factBuckets + attemptBuckets + uint32(sum^maphash.String(t.seed, k.Name))%allowBuckets
 	case cache.Attempts:
 		return factBuckets + uint32(sum)%attemptBuckets

@@ -114,7 +114,7 @@ func (r *Reader) findUnlinked(l *PriorList, u unlinkedDecision) *Prior {
 func (r *Reader) runRelinker(view View, at value.Instant, relinker Relinker, p *Prior, principal, nodeType string, addToReadSet bool) ([]value.Ref, error) {
 	other := view.WithSchema(r.schema).Reader(r.ctx, at)
 	defer other.Release()
-	other.supposition = &storedv1.Supposition{LastKnown: true}
+	other.supposition, other.deriver = lastKnown(), r.deriver
 	nodes, err := relinker.Link(other, p, principal, nodeType)
 	if addToReadSet {
 		r.readParts = append(r.readParts, other.readParts...)

@@ -21,7 +21,7 @@ import (
 func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	query := "find(" + f.QualifiedName + " = " + value.JSON(want) + ")"
 	if out := r.findQuery(query); out != nil {
-		return out
+		return out.underAssumptions()
 	}
 	out := r.newQuery(query)
 	out.Field = f
@@ -39,7 +39,10 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 		refs[i] = n.(*Node).Ref
 	}
 	out.result = value.JSON(refs)
-	return out
+	if f.SearchMayChange && r.deriver != nil {
+		r.searchChanges(t, f, want, out).applyTo(out)
+	}
+	return out.underAssumptions()
 }
 
 // NodesWithEdgeKey returns the nodes that have ever had an edge with this [Fact.Key]. Some edges, such as a

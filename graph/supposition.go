@@ -62,3 +62,6 @@ func (r *Reader) Suppose(s *storedv1.Supposition) (stop func()) {
 		r.queries, r.priorLists = queries, priorLists
 	}
 }
+
+// lastKnown returns the supposition that stale values are still what they last were.
+func lastKnown() *storedv1.Supposition { return &storedv1.Supposition{LastKnown: true} }

@@ -40,7 +40,7 @@ func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
 	was, is := view.At(revision-1).Reader(r.ctx, value.Instant(d.GetNow())), view.Reader(r.ctx, r.now)
 	defer was.Release()
 	defer is.Release()
-	was.supposition, is.supposition = &storedv1.Supposition{LastKnown: true}, &storedv1.Supposition{LastKnown: true}
+	was.supposition, is.supposition = lastKnown(), lastKnown()
 	changed := slices.ContainsFunc(d.GetReads(), func(read *storedv1.Read) bool {
 		if read.GetQuery() != "" {
 			return r.hasOtherResult(read)

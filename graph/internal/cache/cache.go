@@ -12,12 +12,14 @@ type Kind uint8
 
 // The kinds, each with what its [Key] names.
 const (
-	Facts        Kind = iota // the facts about a node
-	ReverseIndex             // the nodes that have an edge of some name to a node, or that have an indexed value
-	Allows                   // the earlier ALLOWs of one action on a node
-	Attempts                 // the earlier decisions on a node, whatever their action and verdict
-	LoadCommit               // the revision at which a load was committed
-	MissingLinks             // the links to one type of node that an action's earlier decisions lack
+	Facts          Kind = iota // the facts about a node
+	ReverseIndex               // the nodes that have an edge of some name to a node, or that have an indexed value
+	Allows                     // the earlier ALLOWs of one action on a node
+	Attempts                   // the earlier decisions on a node, whatever their action and verdict
+	LoadCommit                 // the revision at which a load was committed
+	MissingLinks               // the links to one type of node that an action's earlier decisions lack
+	Changes                    // the earlier ALLOWs that change one field
+	DerivedChanges             // the changes of the ALLOWs from before their actions had them
 )
 
 // A Key names a part of the graph that is fetched, cached and invalidated as one.

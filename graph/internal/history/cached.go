@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	historyCacheSize = 272 // bytes, while it is empty
+	historyCacheSize = 280 // bytes, while it is empty
 	// margin is how far before a window's start a history is kept, since readers come a little out of order.
 	margin = 2 * time.Second
 	// minToTrim is the number of events below which a history keeps them all.
@@ -222,9 +222,15 @@ func (h *historyCache) endFetch() {
 // entriesBackFrom yields the key's entries, without their traces, from a revision back to the first.
 func (h *historyCache) entriesBackFrom(ctx context.Context, revision uint64) iter.Seq2[*record.Entry, error] {
 	link, orders := record.LinkAbout, store.Range{} // the store's index of all decisions on a node
-	if h.item.Kind == cache.Allows {
-		link, orders = record.LinkCounts, record.OrdersWithPrefix(h.item.Name) // and of the ALLOWs that count against its caps, by action
+	target := record.NodeTarget(h.item.Target)
+	switch h.item.Kind {
+	case cache.Allows: // of the ALLOWs that count against its caps, by action
+		link, orders = record.LinkCounts, record.OrdersWithPrefix(h.item.Name)
+	case cache.Changes: // of the ALLOWs that change it, by field
+		link, orders = record.LinkChanges, record.OrdersWithPrefix(h.item.Name)
+		target = record.ChangesTarget(h.item.Target, h.item.Name)
+	default:
 	}
 	orders.To, orders.Reverse = orders.From+record.Order(revision+1), true
-	return record.LinkedSummaries(ctx, h.index.Store, link, record.NodeTarget(h.item.Target), orders)
+	return record.LinkedSummaries(ctx, h.index.Store, link, target, orders)
 }

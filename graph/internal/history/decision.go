@@ -36,6 +36,7 @@ type asDecided struct {
 
 	Action, Agent, Task string
 	argsJSON            string
+	effects             *effects // nil where it has no changes
 }
 
 // A laterState is what has happened since a decision: the redemption of its permit, and its outcomes. Each of those is an [update].
@@ -43,8 +44,8 @@ type laterState struct {
 	redeemedAt  *value.Instant   // when its permit last was
 	trueVerdict storedv1.Verdict // of that redemption, where only observing let it pass
 
-	status     storedv1.OutcomeStatus
-	at         value.Instant
+	report     Report
+	at         value.Instant // as that was stated
 	producedID string
 	cost       any       // nil while none is reported, else a value.Money or an error
 	revision   uint64    // of the last update
@@ -83,6 +84,9 @@ func NewDecision(e *record.Entry) *Decision {
 	if permit := d.GetPermit(); permit != nil {
 		a.permitExpires = max(a.Time, value.Instant(permit.GetExpires()))
 	}
+	if len(d.GetChanges()) > 0 || d.RunsBy != nil {
+		a.effects = &effects{NewChanges(d.GetChanges()), d.RunsBy}
+	}
 	a.argsUnchecked = a.argsPersonal && request.GetArgsAfterErasure() == ""
 	if !a.argsInvalid {
 		a.argsJSON = record.Args(request)
@@ -112,11 +116,6 @@ func (d *Decision) original() *Decision {
 	return d
 }
 
-// onlyObserved reports whether the action would not have run, had it been enforced.
-func (d *Decision) onlyObserved() bool {
-	return d.trueVerdict != 0 || d.later != nil && d.later.trueVerdict != 0
-}
-
 // asRefused returns an ALLOW that only observing gave as the DENY or REVIEW that it would have been.
 func (d *Decision) asRefused() *Decision {
 	a := d.asDecided
@@ -131,7 +130,7 @@ func (d *Decision) LatestStart() value.Instant {
 	switch o := d.later; {
 	case o != nil && o.redeemedAt != nil:
 		return max(d.Time, *o.redeemedAt)
-	case o != nil && o.status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
+	case o != nil && o.report.Status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		return max(d.Time, min(d.permitExpires, o.at))
 	}
 	return d.permitExpires
@@ -187,7 +186,7 @@ func (d *Decision) parseArgs(s *schema.Schema, a *schema.Action) (*value.Map, er
 // CompletedAt returns when the action was done, if its last outcome says that it was.
 func (d *Decision) CompletedAt() (at value.Instant, done bool) {
 	o := d.laterOrZero()
-	return o.at, o.status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+	return o.at, o.report.Status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
 }
 
 // Cost returns the sum of the costs that the decision's outcomes reported. At first that is zero in any currency.
@@ -206,20 +205,23 @@ func (d *Decision) after(u *update) *Decision {
 	next := d.laterOrZero()
 	next.revision, next.before = u.revision, d
 	updated := &Decision{asDecided: d.asDecided, later: &next}
-	if u.status == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED {
+	if u.report.Status == storedv1.OutcomeStatus_OUTCOME_STATUS_UNSPECIFIED {
 		next.redeemedAt = &u.at
 		next.trueVerdict = cmp.Or(next.trueVerdict, u.trueVerdict)
 		return updated
 	}
-	next.status, next.at = u.status, u.at
 	next.producedID = cmp.Or(u.producedID, next.producedID)
+	if u.report.Status == next.report.Status { // it only adds the record that the first report lacked
+		return updated
+	}
+	next.report, next.at = u.report, u.at
 	switch spent, err := d.Cost(); {
 	case err != nil:
 	case u.cost != "":
 		if next.cost, err = addCost(spent, u.cost); err != nil {
 			next.cost = fmt.Errorf("the cost of decision %s is unknown: %w", d.id, err)
 		}
-	case u.status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
+	case u.report.Status == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		next.cost = ErrNoCost
 	}
 	return updated

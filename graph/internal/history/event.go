@@ -1,6 +1,8 @@
 package history
 
 import (
+	"slices"
+
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -18,9 +20,9 @@ type event struct {
 // An update is the outcome of an earlier ALLOW, or the redemption of its permit.
 type update struct {
 	revision    uint64
-	allow       uint64                 // the revision of that ALLOW
-	status      storedv1.OutcomeStatus // unspecified for a redemption
-	trueVerdict storedv1.Verdict       // of a redemption that only observing let pass
+	allow       uint64           // the revision of that ALLOW
+	report      Report           // the zero value for a redemption
+	trueVerdict storedv1.Verdict // of a redemption that only observing let pass
 	at          value.Instant
 	cost        string
 	producedID  string // of what the action made, such as a refund
@@ -49,7 +51,11 @@ func newEvent(e *record.Entry) event {
 	switch s, d := e.GetSettlement(), e.GetDecision(); {
 	case s != nil:
 		v.update = &update{
-			revision: v.revision, allow: s.GetDecision(), status: s.GetStatus(), at: value.Instant(s.GetAt()), cost: s.GetCost(), producedID: s.GetRecord(),
+			revision: v.revision, allow: s.GetDecision(), at: value.Instant(s.GetAt()), cost: s.GetCost(), producedID: s.GetRecord(),
+			report: Report{Status: s.GetStatus(), Revision: v.revision, At: value.Instant(s.GetAt()), AsStated: s.GetTimeAsStated()},
+		}
+		if !s.GetTimeAsStated() {
+			v.update.report.At = max(v.update.at, v.time)
 		}
 	case d.GetRedemption() != nil:
 		v.update = &update{revision: v.revision, allow: d.GetRedemption().GetRevision(), trueVerdict: d.GetObserved().GetVerdict(), at: v.time}
@@ -70,14 +76,26 @@ func (v event) countsUntil() value.Instant {
 // size estimates the event's bytes, with its row in the totals.
 func (v event) size() int {
 	if u := v.update; u != nil {
-		return 490 + len(u.cost) + len(u.producedID)
+		return 550 + len(u.cost) + len(u.producedID)
 	}
 	d := v.decision
-	return 236 + len(d.Agent) + len(d.Task) + len(d.Action) + len(d.argsJSON)
+	return 244 + d.effects.size() + len(d.Agent) + len(d.Task) + len(d.Action) + len(d.argsJSON)
 }
 
 // An Uncommitted is an entry of the batch that the committer is building. Later decisions of that batch must see it.
 type Uncommitted struct {
-	Entry *record.Entry
-	event event // once a list has needed it
+	Entry   *record.Entry
+	event   event                    // once a list has needed it
+	changed []*storedv1.ChangedField // likewise
+}
+
+// isIn reports whether the entry belongs in the history that a query reads.
+func (u *Uncommitted) isIn(q *Query) bool {
+	if q.Kind != FieldChanges {
+		nodes, action, _ := affectedBy(u.Entry)
+		return (q.Action == AnyAction || q.Action == action) && slices.Contains(nodes, string(q.Node))
+	} else if u.changed == nil {
+		u.changed = record.FieldsChangedIn(u.Entry.Entry)
+	}
+	return slices.ContainsFunc(u.changed, func(f *storedv1.ChangedField) bool { return f.GetTarget() == string(q.Node) && f.GetName() == q.Field })
 }

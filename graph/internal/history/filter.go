@@ -13,6 +13,10 @@ const (
 	CountedAllows   Kind = "prior"     // the ALLOWs that still count: no outcome says that the action failed, was undone or never ran
 	CompletedAllows Kind = "completed" // those that were reported done
 	AllAttempts     Kind = "attempts"  // every verdict
+
+	// Rules cannot name these. Each has the ALLOWs that still count, and those that were undone.
+	FieldChanges   Kind = "changes" // those that change one field
+	AllowsOrUndone Kind = "allows"  // those on one action
 )
 
 // AnyAction stands for all actions.
@@ -27,7 +31,7 @@ type filter struct {
 
 // apply returns a decision as the filter's list has it, or nil. It takes nil too.
 func (f filter) apply(d *Decision) *Decision {
-	if d != nil && f.withoutObserved && d.onlyObserved() {
+	if d != nil && f.withoutObserved && d.OnlyObserved() {
 		d = d.asRefused()
 	}
 	if d == nil || !f.matches(d) {
@@ -42,8 +46,10 @@ func (f filter) matches(d *Decision) bool {
 		return false
 	case f.kind == AllAttempts:
 		return true
-	case f.kind == CompletedAllows && d.laterOrZero().status != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
+	case (f.kind == FieldChanges || f.kind == AllowsOrUndone) && d.Report().Status == storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE:
+		return true
+	case f.kind == CompletedAllows && d.Report().Status != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		return false
 	}
-	return d.Verdict == storedv1.Verdict_VERDICT_ALLOW && !record.ReleasesAllow(d.laterOrZero().status)
+	return d.Verdict == storedv1.Verdict_VERDICT_ALLOW && !record.ReleasesAllow(d.Report().Status)
 }

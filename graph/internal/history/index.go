@@ -3,6 +3,7 @@
 //
 // An [Index] caches the recent events of each node: decisions, and their outcomes. Running totals over those
 // make a count or a sum take logarithmic time. A [List] is one query on them, as one view sees it.
+// It keeps the ALLOWs that change one field in the same way; what their changes come to is left to package graph.
 package history
 
 import (
@@ -48,6 +49,9 @@ func ForEachKey(e *record.Entry, visit func(cache.Key)) {
 		if changesAllows {
 			visit(cache.Key{Kind: cache.Allows, Target: node, Name: action})
 		}
+	}
+	for _, f := range record.FieldsChangedIn(e.Entry) {
+		visit(cache.Key{Kind: cache.Changes, Target: f.GetTarget(), Name: f.GetName()})
 	}
 }
 

@@ -17,6 +17,7 @@ type Query struct {
 	Kind     Kind
 	Node     value.Ref
 	Action   string // or [AnyAction]
+	Field    string // for [FieldChanges]; with Node, it is as in a ChangedField
 	Window   Window
 	Excluded []uint64 // the revisions of decisions to leave out
 
@@ -52,7 +53,9 @@ func (l *List) Query() *Query { return &l.query }
 
 // Key returns the part of the graph that the list depends on.
 func (l *List) Key() cache.Key {
-	if l.query.Kind == AllAttempts || l.query.Action == AnyAction {
+	if l.query.Kind == FieldChanges {
+		return cache.Key{Kind: cache.Changes, Target: string(l.query.Node), Name: l.query.Field}
+	} else if l.query.Kind == AllAttempts || l.query.Action == AnyAction {
 		return cache.Key{Kind: cache.Attempts, Target: string(l.query.Node)}
 	}
 	return cache.Key{Kind: cache.Allows, Target: string(l.query.Node), Name: l.query.Action}
@@ -83,8 +86,7 @@ func (l *List) SetEmpty() {
 
 func (l *List) loadUncommitted() {
 	for _, u := range l.query.Uncommitted {
-		nodes, action, _ := affectedBy(u.Entry)
-		if l.query.Action != AnyAction && l.query.Action != action || !slices.Contains(nodes, string(l.query.Node)) {
+		if !u.isIn(&l.query) {
 			continue
 		}
 		if u.event == (event{}) {
@@ -137,7 +139,7 @@ func (l *List) inView(d *Decision) *Decision {
 	for _, u := range l.uncommittedUpdates[d.id.Revision] {
 		d = d.after(u)
 	}
-	if slices.Contains(l.refused, d.id.Revision) && d.onlyObserved() {
+	if slices.Contains(l.refused, d.id.Revision) && d.OnlyObserved() {
 		d = d.asRefused()
 	}
 	if d = l.filter.apply(d); d == nil || !beforeWindow {
@@ -280,6 +282,25 @@ func (l *List) All() []any {
 	defer l.history.unlock()
 	l.totals.chargeParsedArgs(l.end)
 	all := make([]any, 0, l.length)
+	for _, d := range l.decisions() {
+		all = append(all, d)
+	}
+	if l.query.Kind == AllAttempts {
+		l.noteObserved()
+	}
+	return all
+}
+
+// Decisions is [List.All] for a list with no window, which need not be finished.
+func (l *List) Decisions() []*Decision {
+	l.history.mu.Lock()
+	defer l.history.unlock()
+	l.end, _ = l.totals.find(l.query.LastDurable + 1)
+	return l.decisions()
+}
+
+func (l *List) decisions() []*Decision {
+	all := make([]*Decision, 0, l.length)
 	add := func(d *Decision) {
 		if d != nil {
 			all = append(all, d)
@@ -295,10 +316,7 @@ func (l *List) All() []any {
 		add(d)
 	}
 	if len(l.extra) > 0 {
-		slices.SortFunc(all, func(a, b any) int { return cmp.Compare(a.(*Decision).id.Revision, b.(*Decision).id.Revision) })
-	}
-	if l.query.Kind == AllAttempts {
-		l.noteObserved()
+		slices.SortFunc(all, func(a, b *Decision) int { return cmp.Compare(a.id.Revision, b.id.Revision) })
 	}
 	return all
 }

@@ -16,6 +16,7 @@ type decisionTotals struct {
 	rows      []row
 	columns   []column
 	updates   []rowUpdate // in the order of the log
+	groups    *groupIndex // nil until [List.Groups] is called
 	timeIndex *timeIndex  // nil until a window has been read
 
 	observed     []int           // the rows of the ALLOWs that only observing gave, in order
@@ -53,7 +54,7 @@ const rowsPerBlock = 32
 // indexRow brings observed and latestStarts up to date with a row.
 func (t *decisionTotals) indexRow(i int) {
 	d := t.rows[i].Decision
-	if d.onlyObserved() {
+	if d.OnlyObserved() {
 		if at, listed := slices.BinarySearch(t.observed, i); !listed {
 			t.observed = slices.Insert(t.observed, at, i)
 			t.size += 16

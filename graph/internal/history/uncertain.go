@@ -124,7 +124,7 @@ func (l *List) noteObserved() {
 	}
 	var ids []record.ID
 	addIfObserved := func(d *Decision) {
-		if d != nil && d.onlyObserved() && !slices.Contains(ids, d.id) {
+		if d != nil && d.OnlyObserved() && !slices.Contains(ids, d.id) {
 			ids = append(ids, d.id)
 		}
 	}

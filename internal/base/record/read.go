@@ -196,3 +196,36 @@ func unsealPage(ctx context.Context, s store.Store, entries []*Entry) error {
 	}
 	return nil
 }
+
+// InLogOrder merges lists of entries that are each in the order of the log. It ends at the first error.
+func InLogOrder(lists []iter.Seq2[*Entry, error]) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		heads, nexts := make([]*Entry, len(lists)), make([]func() (*Entry, error, bool), len(lists))
+		advance := func(i int) (ok bool) {
+			var err error
+			if heads[i], err, _ = nexts[i](); err != nil {
+				yield(nil, err)
+			}
+			return err == nil
+		}
+		for i, list := range lists {
+			next, stop := iter.Pull2(list)
+			defer stop()
+			nexts[i] = next
+			if !advance(i) {
+				return
+			}
+		}
+		for {
+			first := -1
+			for i, e := range heads {
+				if e != nil && (first < 0 || e.GetRevision() < heads[first].GetRevision()) {
+					first = i
+				}
+			}
+			if first < 0 || !yield(heads[first], nil) || !advance(first) {
+				return
+			}
+		}
+	}
+}

@@ -113,6 +113,7 @@ func readableFact(f *storedv1.Fact) store.Copy {
 	c.time("valid_from", f.ValidFrom)
 	c.time("valid_to", f.ValidTo)
 	c.text("ref", f.GetRef())
+	c.text("decision", f.GetDecision())
 	c.text("edge", f.GetEdge())
 	c.text("edge_key", f.GetKey())
 	if covers := f.GetCovers(); covers != nil {

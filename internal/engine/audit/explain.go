@@ -23,6 +23,7 @@ const maxMissing = 20
 // A ruleInspector evaluates the parts of one decision's rules again, to show which of them failed.
 type ruleInspector struct {
 	decision *storedv1.Decision
+	policies *rules.PolicySet
 	plan     *rules.ActionPlan // nil if the rules cannot be evaluated again
 	reader   func() *graph.Reader
 }
@@ -35,7 +36,8 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 	d := record.IfEnforced(e.GetDecision())
 	in := ruleInspector{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {
-		in.plan = a.PolicySets.Of(view).WithProbes().Plan(d.GetRequest().GetAction())
+		in.policies = a.PolicySets.Of(view).WithProbes()
+		in.plan = in.policies.Plan(d.GetRequest().GetAction())
 	}
 	for _, r := range slices.Concat(d.GetReasons(), in.outOfScope()) {
 		o := &preceptv1.Obstacle{Missing: missingFacts(view.Definitions().Schema, d, r)}
@@ -63,6 +65,7 @@ func (in ruleInspector) outOfScope() (reasons []*storedv1.Reason) {
 	for _, p := range in.decision.GetPolicies() {
 		for _, v := range p.GetVersions() {
 			r := &storedv1.Reason{Policy: p.GetPolicy(), Version: v.GetVersion(), Supposition: noPolicy.GetSupposition()}
+			r.Assumptions = noPolicy.GetAssumptions()
 			if compiled := in.version(r); v.GetOutOfScope() && compiled != nil && compiled.Stored.GetPower() == storedv1.Power_POWER_PERMITS {
 				reasons = append(reasons, r)
 			}
@@ -90,7 +93,7 @@ func (in ruleInspector) comparisons(r *storedv1.Reason) (failed []*preceptv1.Com
 	}
 	reader := in.reader()
 	defer reader.Release()
-	switch interpreter := decide.Rerun(reader, in.plan, in.decision, r); {
+	switch interpreter := decide.Rerun(reader, in.policies, in.decision, r); {
 	case interpreter == nil:
 	case r.Rule == nil && v.Scope != nil:
 		failed = interpreter.Probe(v.Scope, true)
@@ -111,7 +114,7 @@ func (in ruleInspector) comparisons(r *storedv1.Reason) (failed []*preceptv1.Com
 // missingFacts lists what a reason needed, and the graph did not know.
 func missingFacts(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (facts []*preceptv1.MissingFact) {
 	noNode := r.GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
-	if r.GetPolicy() == "" && !noNode && r.GetCode() != storedv1.Code_CODE_ABOUT_UNKNOWN {
+	if r.GetPolicy() == "" && !noNode && r.GetCode() != storedv1.Code_CODE_ABOUT_UNKNOWN && r.GetCode() != storedv1.Code_CODE_CHANGE_UNKNOWN {
 		return nil
 	}
 	for _, i := range ReadsBehind(d, r) {
@@ -202,6 +205,7 @@ func shortMessage(r *preceptv1.Reason) string {
 	unknowns := []preceptv1.ReasonCode{
 		preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
 		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY,
+		preceptv1.ReasonCode_REASON_CODE_CHANGE_UNKNOWN,
 	}
 	if _, cause, found := strings.Cut(r.GetMessage(), ": "); found && slices.Contains(unknowns, r.GetCode()) {
 		return strings.ReplaceAll(cause, " is unknown: ", " is unknown, since ")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -35,6 +36,8 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 			r.Message = fmt.Sprintf("No policy that permits %s is in force for this request.", d.GetRequest().GetAction())
 		case storedv1.Code_CODE_ABOUT_UNKNOWN:
 			r.Message = "Cannot tell what this action is about: " + r.GetMessage() + "."
+		case storedv1.Code_CODE_CHANGE_UNKNOWN:
+			r.Message = "Cannot tell what this action would change: " + r.GetMessage() + "."
 		case storedv1.Code_CODE_POLICY_UNKNOWN:
 			r.Message = "Cannot tell whether this policy applies: " + textOf(version.GetWhyUnknown()) + "."
 			if version == nil {
@@ -50,6 +53,7 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 			r.Rule = rules.RuleName(decl, rule)
 			if stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
 				r.Message, r.Remedy = renderMessages(rule, result)
+				r.Remedy = strings.TrimSpace(r.GetRemedy() + " " + describeUnreported(stored.GetUnreported()))
 			} else if result.GetWhyUnknown() != nil {
 				r.Message = "Cannot tell whether this rule holds: " + causeOf(result) + "."
 			} else {
@@ -60,6 +64,18 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 		reasons[i] = r
 	}
 	return reasons
+}
+
+// describeUnreported says that a reason rests on the changes of some ALLOWs that nobody reported, and what settles that.
+func describeUnreported(ids []string) string {
+	switch len(ids) {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("This rests on decision %s, whose outcome nobody has reported. Reporting whether it succeeded or failed settles that.", ids[0])
+	}
+	return fmt.Sprintf("This rests on decisions whose outcomes nobody has reported, such as %s. Reporting whether each succeeded or failed settles that.",
+		strings.Join(ids, ", "))
 }
 
 // firstMatch returns the first item that matches, or nil.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
@@ -73,7 +74,7 @@ func (a *attempt) isSameRequest(d *storedv1.Decision) bool {
 
 // answerRetry answers an attempt whose idempotency key already has an answer. Mostly it returns that answer.
 // It writes a new DENY instead if the answer was:
-//   - an ALLOW whose action is done, or may be;
+//   - an ALLOW whose action is done, or may be, or is past its runs_within;
 //   - an ALLOW that no longer counts, since acting on it would escape every cap;
 //   - an ALLOW whose permit or approval has been withdrawn;
 //   - a REVIEW that has been rejected.
@@ -108,6 +109,9 @@ func (w *Writer) answerRetry(ctx context.Context, a *attempt) Result {
 	case w.Access.BeforeRestore(a.earlierAnswer):
 		refusal = access.Refusal(storedv1.Code_CODE_ALREADY_DONE,
 			"The key's action may have been done, under %s: the tenant has since been restored from a backup. Find out before you ask with a new key.", e.ID())
+	case d.RunsBy != nil && value.Instant(d.GetRunsBy()) <= w.Ledger.Now():
+		refusal = access.Refusal(storedv1.Code_CODE_ALREADY_DONE,
+			"The key's action may have been done, under %s, and the time to run it is over. Find out before you ask with a new key.", e.ID())
 	case d.GetObserved() != nil && !w.Access.Observes(a.GetAction()):
 		return w.decideNowEnforced(ctx, a, e)
 	case d.GetPermit() != nil && w.whyPermitWithdrawn(e, w.Ledger.Now()) != nil:

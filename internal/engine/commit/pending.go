@@ -72,6 +72,9 @@ func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant,
 		if reader.ShortestWindow() > 0 {
 			in.permit.Expires = min(in.permit.GetExpires(), int64(now.Add(reader.ShortestWindow())))
 		}
+		if d.RunsBy != nil {
+			in.permit.Expires = min(in.permit.GetExpires(), d.GetRunsBy())
+		}
 	}
 	prepared, err := record.PrepareDecision(in.actor, d)
 	if err != nil {

@@ -118,6 +118,10 @@ func (w *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 		Action: offered.GetAction(), Args: offered.GetArgs(), Principal: d.GetRequest().GetPrincipal(), IdempotencyKey: offered.GetIdempotencyKey(),
 	}}
 	r.followUp.Redemption = &storedv1.Redemption{Revision: allow.GetRevision(), Id: allow.ID(), About: d.GetAbout()}
+	for _, c := range d.GetChanges() {
+		r.followUp.Redemption.Changes = append(r.followUp.Redemption.Changes, proto.CloneOf(c)) // sealing the entry writes to them
+		r.followUp.Redemption.Now = new(d.GetNow())
+	}
 	if len(d.GetLifted()) > 0 {
 		approved, err := w.fullEntry(ctx, d.GetApproval().GetReviewRevision())
 		if err != nil {

@@ -9,13 +9,15 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // Approvable reports whether a decision is a REVIEW that people can turn into an ALLOW.
 func Approvable(d *storedv1.Decision) bool {
 	return d.GetVerdict() == review && !slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool {
-		return r.GetFloor() || r.GetObligationUnknown() || r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN
+		isUnknownEffect := r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN || r.GetCode() == storedv1.Code_CODE_CHANGE_UNKNOWN
+		return r.GetFloor() || r.GetObligationUnknown() || isUnknownEffect
 	})
 }
 
@@ -73,7 +75,12 @@ func (f FollowUp) anyNodeChanged(reader *graph.Reader, d *storedv1.Decision) boo
 // objections returns a REVIEW's reasons, and one for each rule that did not hold. A failed rule that may be
 // overridden is not among the reasons. But the approver saw its result, so its values must not change either.
 func objections(d *storedv1.Decision) []*storedv1.Reason {
-	all := slices.Clone(d.GetReasons())
+	var all []*storedv1.Reason
+	for _, r := range d.GetReasons() {
+		r = proto.CloneOf(r)
+		r.Assumptions, r.Unreported = nil, nil // that a pending change has since been reported done is no new objection
+		all = append(all, r)
+	}
 	codes := map[storedv1.Result]storedv1.Code{
 		storedv1.Result_RESULT_FAILED: storedv1.Code_CODE_RULE_FAILED, storedv1.Result_RESULT_UNKNOWN: storedv1.Code_CODE_RULE_UNKNOWN,
 	}
@@ -95,6 +102,9 @@ func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reas
 	for _, i := range ReadsOf(d, r) {
 		read := d.GetReads()[i]
 		parts := []string{d.GetNodes()[read.GetNode()], read.GetField(), read.GetState().String(), read.GetQuery(), read.GetResult()}
+		if len(read.GetChanges()) > 0 {
+			parts = append(parts, unbookedAsText(read))
+		}
 		for _, path := range read.GetPaths() {
 			parts = append(parts, path.GetText())
 		}
@@ -119,6 +129,16 @@ func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reas
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// unbookedAsText tells one set of a read's unbooked changes from another, whatever their states: by their number, and the newest.
+func unbookedAsText(read *storedv1.Read) string {
+	var count, newest uint64
+	for _, summary := range read.GetChanges() {
+		revision, _ := record.RevisionOf(summary.GetDecisions()[0])
+		count, newest = count+uint64(summary.GetCount()), max(newest, revision)
+	}
+	return fmt.Sprint(count, " up to ", newest)
 }
 
 // ReadsOf returns the indexes of what a reason's clock, scope and rule read.

@@ -7,6 +7,7 @@
 //  2. evaluation.go picks each policy's version, and evaluates its rules.
 //  3. verdict.go combines their results: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
 //  4. strictest.go repeats 2 and 3 under what-ifs, such as that a stale value still holds, and keeps the strictest verdict.
+//     doubt.go does the same where an earlier ALLOW's change may or may not have happened.
 //  5. approval.go turns a REVIEW that people have approved into an ALLOW.
 //  6. rollout.go handles policies and actions that are being tried out, and are not yet enforced.
 //
@@ -26,6 +27,7 @@
 //   - An obligation is something that a rule tells the caller to do along with an ALLOW, such as to redact a field.
 //   - A decision is linked to the nodes that it is "about": those in its request, and any extra ones that its
 //     action's "about" key gives. A cap is a rule that counts the earlier ALLOWs about a node.
+//   - An action's "changes" say what it does to the graph, such as to subtract from a balance. Later decisions read them.
 //   - An action can be "observed" while it is tried out: it then gets ALLOW, and its true verdict is only recorded.
 //   - A version can be "in shadow" while it is tried out: it is evaluated, and its verdict is only recorded.
 //   - Personal values and free text can be erased later. The log has only a "seal", a salted hash, in their place.
@@ -37,6 +39,7 @@ import (
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
@@ -63,9 +66,11 @@ type Input struct {
 func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	d, scratch := newDecision(reader, in)
 	plan := in.Policies.Plan(in.Request.GetAction())
+	reader.ApplyChanges(in.Policies)
 	in.FollowUp.excludeEarlierDecisions(reader)
 
 	request, refusals := checkRequest(reader, plan, in.Request, in.Caller)
+	request.allowedAt = in.FollowUp.allowedAt(reader.Now())
 	d.Request = request.toStore(in.Request)
 	var result combinedVerdict
 	if len(refusals) > 0 {
@@ -89,12 +94,18 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	if in.Caller.GetActionIsObserved() && d.GetVerdict() != allow {
 		observe(d, plan, result)
 	}
-	if d.GetVerdict() == allow && in.FollowUp.isAboutNewNodes(d) {
-		d.Verdict = deny
-		d.Reasons = reasonf(storedv1.Code_CODE_PERMIT_REFUSED, "What the action is about has changed since the permit. Ask again.")
+	if d.GetVerdict() == allow {
+		if refusal := in.FollowUp.refuseOtherEffects(d, result.changes); refusal != nil {
+			d.Verdict, d.Reasons = deny, refusal
+		}
 	}
 	if d.GetVerdict() != allow {
 		d.Obligations = nil
+		return d, nil
+	}
+	d.Changes = result.changes
+	if plan.Action.RunsWithin > 0 && d.GetRedemption() == nil {
+		d.RunsBy = new(int64(reader.Now().Add(plan.Action.RunsWithin)))
 	}
 	return d, nil
 }
@@ -104,6 +115,14 @@ type FollowUp struct {
 	Approval   *storedv1.Approval   // people's answer to an earlier REVIEW, which the request offers
 	Reviewed   *storedv1.Decision   // that REVIEW; not needed where the approval is already known to be void
 	Redemption *storedv1.Redemption // the earlier ALLOW whose permit the request redeems
+}
+
+// allowedAt returns the time of the ALLOW that a request would rest on: its own, unless it is a redemption.
+func (f FollowUp) allowedAt(now value.Instant) value.Instant {
+	if f.Redemption == nil {
+		return now
+	}
+	return value.InstantOr(f.Redemption.Now, now)
 }
 
 // excludeEarlierDecisions keeps a request from counting against itself in a cap.
@@ -116,10 +135,15 @@ func (f FollowUp) excludeEarlierDecisions(reader *graph.Reader) {
 	}
 }
 
-// isAboutNewNodes reports whether a redemption is about a node that its permit's ALLOW was not.
-// Caps count that ALLOW, and not the redemption, so a cap on such a node would miss the action.
-func (f FollowUp) isAboutNewNodes(d *storedv1.Decision) bool {
-	return f.Redemption != nil && slices.ContainsFunc(d.GetAbout(), func(node string) bool {
-		return !slices.Contains(f.Redemption.GetAbout(), node)
-	})
+// refuseOtherEffects refuses a redemption that is about a node that its permit's ALLOW was not, or that has other changes.
+// Caps and balances count that ALLOW, and not the redemption, so they would miss what the action does.
+func (f FollowUp) refuseOtherEffects(d *storedv1.Decision, changes []*storedv1.Change) []*storedv1.Reason {
+	switch {
+	case f.Redemption == nil:
+	case slices.ContainsFunc(d.GetAbout(), func(node string) bool { return !slices.Contains(f.Redemption.GetAbout(), node) }):
+		return reasonf(storedv1.Code_CODE_PERMIT_REFUSED, "What the action is about has changed since the permit. Ask again.")
+	case !sameChanges(changes, f.Redemption.GetChanges()):
+		return reasonf(storedv1.Code_CODE_PERMIT_REFUSED, "What the action would change is no longer what the permit was for. Ask again.")
+	}
+	return nil
 }

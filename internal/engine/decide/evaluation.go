@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
@@ -22,8 +23,11 @@ type evaluation struct {
 	permitting []candidateVersion // the versions that permit the action, if they govern
 	rules      []candidateRule
 
-	extraNodes   []value.Ref        // the nodes that the action's "about" gives
-	unknownAbout []*storedv1.Reason // why it could not give others
+	extraNodes     []value.Ref        // the nodes that the action's "about" gives, and those that it changes
+	changes        []*storedv1.Change // nil unless all are known
+	unknownEffects []*storedv1.Reason // why some of those nodes or changes are unknown
+
+	doubt *graph.Doubt // one that left something unknown, or nil
 }
 
 // A candidateVersion is a policy version that may govern the request.
@@ -48,31 +52,62 @@ type candidateRule struct {
 }
 
 // evaluate evaluates the policies of a plan, in place of whatever was evaluated before.
-func (e *evaluation) evaluate(reader *graph.Reader, inputs rules.Inputs, plan *rules.ActionPlan) {
-	e.interpreter.Reset(reader, inputs)
+func (e *evaluation) evaluate(reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan) {
+	e.interpreter.Reset(reader, request.inputs)
 	e.now = reader.Now()
 	e.results = e.arena.Policies.Empty(len(plan.Policies))
 	e.branches, e.permitting, e.rules = nil, e.permitting[:0], e.rules[:0]
 
 	e.evaluateAbout(plan)
+	e.evaluateChanges(plan, request.allowedAt)
 	for _, policy := range plan.Policies {
 		e.pickVersions(policy)
 	}
 	e.findOverriders()
+	e.doubt = e.interpreter.TakeDoubt()
+	var ofReviewRule *graph.Doubt // it comes last, since such a rule needs to fail only once
 	for i := range e.rules {
 		e.evaluateRule(&e.rules[i])
+		if doubt := e.interpreter.TakeDoubt(); e.rules[i].rule.Stored.GetReview() {
+			ofReviewRule = cmp.Or(ofReviewRule, doubt)
+		} else {
+			e.doubt = cmp.Or(e.doubt, doubt)
+		}
 	}
+	e.doubt = cmp.Or(e.doubt, ofReviewRule)
 }
 
 func (e *evaluation) evaluateAbout(plan *rules.ActionPlan) {
-	e.extraNodes, e.unknownAbout = nil, nil
+	e.extraNodes, e.unknownEffects = nil, nil
 	for _, expression := range plan.About {
 		var whyUnknown *storedv1.Value
 		if e.extraNodes, whyUnknown = e.interpreter.AppendAboutNodes(expression, e.extraNodes); whyUnknown != nil {
-			e.unknownAbout = append(e.unknownAbout, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: whyUnknown})
+			e.unknownEffects = append(e.unknownEffects, &storedv1.Reason{Code: storedv1.Code_CODE_ABOUT_UNKNOWN, Message: whyUnknown})
 		}
 	}
 	e.interpreter.TakeReads() // drop them, since they belong to no rule
+}
+
+func (e *evaluation) evaluateChanges(plan *rules.ActionPlan, allowedAt value.Instant) {
+	e.changes = nil
+	if len(plan.Changes) == 0 {
+		return
+	}
+	changes, whyUnknown := e.interpreter.EvalChanges(plan.Changes, allowedAt)
+	e.interpreter.TakeReads() // they too belong to no rule
+	if whyUnknown != nil {
+		e.unknownEffects = append(e.unknownEffects, &storedv1.Reason{Code: storedv1.Code_CODE_CHANGE_UNKNOWN, Message: whyUnknown})
+		return
+	}
+	e.changes = changes
+	for _, c := range changes {
+		if c.GetOperation() != storedv1.Operation_OPERATION_CREATE {
+			e.extraNodes = append(e.extraNodes, value.Ref(c.GetNode()))
+		}
+		if c.GetTo() != "" {
+			e.extraNodes = append(e.extraNodes, value.Ref(c.GetTo()))
+		}
+	}
 }
 
 // pickVersions adds the version of a policy that its clock picks or, where the clock is unknown, each that it may pick.

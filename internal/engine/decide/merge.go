@@ -6,17 +6,17 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// merge takes in what the policies give under another supposition. It keeps the stricter verdict, the obligations
+// merge takes in what the policies give under another supposition or assumption. It keeps the stricter verdict, the obligations
 // of both, and for a REVIEW the reasons of both. It reports whether the trace needs any of the other's results.
 func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
-	for _, o := range other.obligations {
-		same := func(old *storedv1.Obligation) bool {
-			return old.GetName() == o.GetName() && old.GetJson() == o.GetJson() && old.GetRule() == o.GetRule()
-		}
-		if !slices.ContainsFunc(p.obligations, same) {
-			p.obligations = append(p.obligations, o)
-		}
+	if p.verdict == storedv1.Verdict_VERDICT_UNSPECIFIED { // it is the first
+		*p = other
+		return true
 	}
+	if !sameChanges(p.changes, other.changes) && !p.hasUnknownChange() {
+		other.markChangesDiffer()
+	}
+	p.addObligations(other.obligations)
 	p.extraNodes = append(p.extraNodes, other.extraNodes...)
 	p.anyRuleReadProvenance = p.anyRuleReadProvenance || other.anyRuleReadProvenance
 
@@ -50,6 +50,45 @@ func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 		mattered = true
 	}
 	return mattered
+}
+
+func (p *combinedVerdict) addObligations(others []*storedv1.Obligation) {
+	for _, o := range others {
+		same := func(old *storedv1.Obligation) bool {
+			return old.GetName() == o.GetName() && old.GetJson() == o.GetJson() && old.GetRule() == o.GetRule()
+		}
+		if !slices.ContainsFunc(p.obligations, same) {
+			p.obligations = append(p.obligations, o)
+		}
+	}
+}
+
+// sameChanges reports whether two lists have the same changes. A value that was erased is like no other.
+func sameChanges(a, b []*storedv1.Change) bool {
+	return slices.EqualFunc(a, b, func(x, y *storedv1.Change) bool {
+		return x.GetNode() == y.GetNode() && x.GetField() == y.GetField() && x.GetOperation() == y.GetOperation() &&
+			x.GetValue().GetText() == y.GetValue().GetText()
+	})
+}
+
+func (p *combinedVerdict) hasUnknownChange() bool {
+	return slices.ContainsFunc(slices.Concat(p.reasons, p.whyStopsObserved), func(r *storedv1.Reason) bool {
+		return r.GetCode() == storedv1.Code_CODE_CHANGE_UNKNOWN
+	})
+}
+
+// markChangesDiffer makes the action's changes unknown, since they turn on what is supposed or assumed.
+func (p *combinedVerdict) markChangesDiffer() {
+	if p.hasUnknownChange() {
+		return
+	}
+	reason := reasonf(storedv1.Code_CODE_CHANGE_UNKNOWN, "that turns on earlier changes which may or may not have happened")
+	if p.verdict != deny {
+		p.verdict, p.reasons = review, slices.Concat(p.reasons, reason)
+	}
+	if p.isObserved {
+		p.stopsObserved, p.whyStopsObserved = true, slices.Concat(p.whyStopsObserved, reason)
+	}
 }
 
 // sameOrigin reports whether two reasons come from the same rule, version or policy.

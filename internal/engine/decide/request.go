@@ -19,8 +19,9 @@ const (
 
 // A parsedRequest is as much of a request as could be parsed.
 type parsedRequest struct {
-	inputs rules.Inputs // the variables of the rules
-	nodes  []value.Ref  // its agent, task and principal, and the nodes in its arguments
+	inputs    rules.Inputs  // the variables of the rules
+	nodes     []value.Ref   // its agent, task and principal, and the nodes in its arguments
+	allowedAt value.Instant // now or, for a redemption, the time of its permit's ALLOW
 
 	nonPersonal      bool   // the arguments were parsed, and no part of them is personal
 	hasFreeText      bool   // some part of them is free text

@@ -8,13 +8,15 @@ import (
 
 // Rerun returns an interpreter in which the expressions behind one reason of a stored decision
 // give what they gave then, so that the reason can be explained. It is nil for a decision that no policy saw.
-func Rerun(reader *graph.Reader, plan *rules.ActionPlan, d *storedv1.Decision, reason *storedv1.Reason) *rules.Interpreter {
+func Rerun(reader *graph.Reader, policies *rules.PolicySet, d *storedv1.Decision, reason *storedv1.Reason) *rules.Interpreter {
 	reader.UseEvaluatorVersion(d.GetEvaluatorVersion())
+	reader.ApplyChanges(policies)
 	FollowUp{Approval: d.GetApproval(), Redemption: d.GetRedemption()}.excludeEarlierDecisions(reader)
-	request, refusals := checkRequest(reader, plan, d.GetRequest(), d.GetCaller())
+	request, refusals := checkRequest(reader, policies.Plan(d.GetRequest().GetAction()), d.GetRequest(), d.GetCaller())
 	if len(refusals) > 0 {
 		return nil
 	}
 	reader.Suppose(reason.GetSupposition())
+	reader.Assume(reason.GetAssumptions())
 	return rules.NewInterpreter(reader, request.inputs)
 }

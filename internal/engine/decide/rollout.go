@@ -32,7 +32,7 @@ func observe(d *storedv1.Decision, plan *rules.ActionPlan, p combinedVerdict) {
 	switch {
 	case p.verdict == storedv1.Verdict_VERDICT_UNSPECIFIED: // no policy saw the request
 		onlyLacksANode := d.GetReasons()[0].GetCode() == storedv1.Code_CODE_UNKNOWN_ENTITY
-		if !onlyLacksANode || len(plan.About) > 0 || mayHaveFloor(plan, value.Instant(d.GetNow())) {
+		if !onlyLacksANode || len(plan.About)+len(plan.Changes) > 0 || mayHaveFloor(plan, value.Instant(d.GetNow())) {
 			return
 		}
 	case p.stopsObserved:

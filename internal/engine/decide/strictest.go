@@ -16,10 +16,12 @@ type combinedVerdict struct {
 	reasons               []*storedv1.Reason
 	results               []*storedv1.PolicyResult
 	obligations           []*storedv1.Obligation
-	extraNodes            []value.Ref // from the action's "about"
-	anyRuleReadProvenance bool        // a fact's source, valid time or as_of, which an approval is then bound to as well
+	extraNodes            []value.Ref // from the action's "about" and its changes
+	changes               []*storedv1.Change
+	anyRuleReadProvenance bool // a fact's source, valid time or as_of, which an approval is then bound to as well
 
-	// An action that is only observed is still stopped while a floor may fail, or while its "about" is unknown.
+	// An action that is only observed is still stopped while a floor may fail, or while its "about" or its changes are unknown.
+	isObserved       bool
 	stopsObserved    bool
 	whyStopsObserved []*storedv1.Reason
 }
@@ -33,30 +35,28 @@ type combinedVerdict struct {
 //
 // The strictest of the verdicts stands, so uncertainty can forbid an action, and can never permit one.
 func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
-	e.evaluate(reader, request.inputs, plan)
-	strictest := e.combinedVerdict(observed)
+	search := doubtSearch{reader: reader, request: request, plan: plan, observed: observed}
+	strictest := search.strictestVerdict(e)
 	if stale := staleNodes(reader, request); len(stale) > 0 && strictest.verdict != deny {
 		strictest.verdict = review
 		strictest.reasons = append(strictest.reasons, stale...)
 	}
-	if strictest.isFinal(observed) {
+	if strictest.isFinal() {
 		return strictest
 	}
 	for supposition := range reader.Suppositions() {
 		firstReading := reader.ReadingCount()
-		again := &evaluation{arena: e.arena}
 		stopSupposing := reader.Suppose(supposition)
-		again.evaluate(reader, request.inputs, plan)
+		other := search.strictestVerdict(&evaluation{arena: e.arena})
 		stopSupposing()
 
-		other := again.combinedVerdict(observed)
 		for _, reason := range slices.Concat(other.reasons, other.whyStopsObserved) {
 			reason.Supposition = supposition
 		}
 		if mattered := strictest.merge(other); !mattered {
 			reader.DropFromTraceUnlessCited(firstReading)
 		}
-		if strictest.isFinal(observed) {
+		if strictest.isFinal() {
 			break
 		}
 	}
@@ -64,25 +64,26 @@ func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedReques
 }
 
 // isFinal reports whether no supposition could make the answer stricter.
-func (p *combinedVerdict) isFinal(observed bool) bool {
-	return p.verdict == deny && (!observed || p.stopsObserved)
+func (p *combinedVerdict) isFinal() bool {
+	return p.verdict == deny && (!p.isObserved || p.stopsObserved)
 }
 
 func (e *evaluation) combinedVerdict(observed bool) combinedVerdict {
 	p := combinedVerdict{
-		verdict: e.verdict(), results: e.results, obligations: e.obligations(), extraNodes: e.extraNodes, anyRuleReadProvenance: e.interpreter.HasReadProvenance(),
+		verdict: e.verdict(), results: e.results, obligations: e.obligations(), extraNodes: e.extraNodes, changes: e.changes,
+		isObserved: observed, anyRuleReadProvenance: e.interpreter.HasReadProvenance(),
 	}
-	if p.verdict != deny && len(e.unknownAbout) > 0 {
-		// An ALLOW that is not linked to its nodes would escape every cap on them.
+	if p.verdict != deny && len(e.unknownEffects) > 0 {
+		// An ALLOW that is not linked to its nodes would escape every cap on them, and one without its changes every balance.
 		p.verdict = review
-		p.reasons = append(e.reasons(review), e.unknownAbout...)
+		p.reasons = append(e.reasons(review), e.unknownEffects...)
 	} else {
 		p.reasons = e.reasons(p.verdict)
 	}
-	p.stopsObserved = observed && p.verdict != allow && (len(e.unknownAbout) > 0 || slices.ContainsFunc(e.rules, e.isFloorThatMayFail))
+	p.stopsObserved = observed && p.verdict != allow && (len(e.unknownEffects) > 0 || slices.ContainsFunc(e.rules, e.isFloorThatMayFail))
 	if p.stopsObserved {
 		floors := slices.DeleteFunc(e.reviewReasons(), func(r *storedv1.Reason) bool { return !r.GetFloor() })
-		p.whyStopsObserved = append(floors, e.unknownAbout...)
+		p.whyStopsObserved = append(floors, e.unknownEffects...)
 	}
 	return p
 }

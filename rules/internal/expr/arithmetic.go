@@ -227,7 +227,7 @@ func buildSum(c *call) code {
 	if c.args[0].evalSubtotals != nil {
 		c.args[0].eval = c.args[0].evalSubtotals
 	}
-	return unary(func(r *Interpreter, v any) any {
+	sum := unary(func(r *Interpreter, v any) any {
 		var items []any
 		switch v := v.(type) {
 		case subtotals:
@@ -250,5 +250,12 @@ func buildSum(c *call) code {
 			r.reads = append(r.reads, r.reader.RecordAggregate(query, value.Text(total)).Index)
 		}
 		return total
-	})(c)
+	})
+	return c.withListInDoubt(sum, func(r *Interpreter, items []doubtfulItem, why *unknown) any {
+		total := r.sumOfPossible(items, why, zero)
+		if p, isRange := total.(*possible); isRange && traced {
+			r.reads = append(r.reads, r.reader.RecordAggregate(query, value.Text(p.values[0])+" to "+value.Text(p.values[1])).Index)
+		}
+		return total
+	})
 }

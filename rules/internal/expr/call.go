@@ -54,10 +54,16 @@ func (ec *exprCompiler) compileCall(e ast.Expr, t *types.Type) code {
 		return ec.compileSelect(ec.compile(args[0]), fmt.Sprint(args[1].AsLiteral()), true)
 	}
 	c := &call{exprCompiler: ec, expr: e, name: node.FunctionName(), args: ec.compileAll(args...), result: t}
-	if build := ec.builders[c.name]; build != nil {
-		return build(c)
+	build := ec.builders[c.name]
+	if build == nil {
+		build = (*call).library
 	}
-	return c.library()
+	if combine(nil, c.args...).mayBeInDoubt {
+		if rangeArgs, takesDoubt := rangeArguments()[c.name]; takesDoubt {
+			return c.overPossible(build, rangeArgs)
+		}
+	}
+	return build(c)
 }
 
 // strict returns code that applies f to the arguments. If any is unknown, even in part, so is the result.

@@ -30,7 +30,9 @@ type changedValue struct {
 
 // EvalChanges works out what the request changes, in order of node and field. Where some of that is
 // unknown it says why, and the changes in question have no value, or no node either.
-func (r *Interpreter) EvalChanges(rules []*Change) (_ []*storedv1.Change, whyUnknown *storedv1.Value) {
+// To their expressions, now is allowedAt, so that they come out alike when a permit is redeemed.
+func (r *Interpreter) EvalChanges(rules []*Change, allowedAt value.Instant) (_ []*storedv1.Change, whyUnknown *storedv1.Value) {
+	r.allowedAt = allowedAt
 	s := &changeSet{Interpreter: r, values: map[[2]string]changedValue{}, created: map[*schema.Node]int{}}
 	for _, c := range rules {
 		items := []any{nil}

@@ -158,10 +158,14 @@ type taint struct {
 	fromArgs     bool // the arguments, but not the facts of a node in them
 	fromClaim    bool // an argument that is not a node, and so is only the caller's claim
 	fromFreeText bool // free text in the arguments of this request or an earlier one
+	mayBeInDoubt bool // a field that actions change; see possible.go
 }
 
 func (t taint) or(u taint) taint {
-	return taint{t.personal || u.personal, t.fromArgs || u.fromArgs, t.fromClaim || u.fromClaim, t.fromFreeText || u.fromFreeText}
+	return taint{
+		t.personal || u.personal, t.fromArgs || u.fromArgs, t.fromClaim || u.fromClaim, t.fromFreeText || u.fromFreeText,
+		t.mayBeInDoubt || u.mayBeInDoubt,
+	}
 }
 
 func constant(t *types.Type, v any) code {
@@ -270,13 +274,20 @@ func (ec *exprCompiler) compileName(name string) code {
 		}
 		return c
 	}
-	if c, ok := ec.env.inputs[name]; ok {
+	now := func(r *Interpreter) value.Instant { return r.reader.Now() }
+	if ec.schemaKey == "changes" {
+		now = func(r *Interpreter) value.Instant { return r.allowedAt }
+	}
+	if c, ok := ec.env.inputs[name]; ok && name == "now" {
+		c.eval = func(r *Interpreter) any { return now(r).Time() }
+		return c
+	} else if ok {
 		return c
 	}
 	zone := ec.zone
 	switch name {
 	case "today":
-		return code{eval: func(r *Interpreter) any { return value.DateOf(r.reader.Now().Time().In(zone)) }}
+		return code{eval: func(r *Interpreter) any { return value.DateOf(now(r).Time().In(zone)) }}
 	case typeNames:
 		return code{}
 	}

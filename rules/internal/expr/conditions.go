@@ -52,15 +52,16 @@ func andOr(decisive bool) builder {
 	return func(c *call) code {
 		terms := c.args
 		return combine(func(r *Interpreter) any {
-			var first *unknown
+			var open undecided
 			for i := range terms {
-				b, why := asBool(terms[i].eval(r))
-				if why == nil && b == decisive {
+				v := terms[i].eval(r)
+				if b, isKnown := v.(bool); !isKnown {
+					open.add(v)
+				} else if b == decisive {
 					return decisive
 				}
-				first = cmp.Or(first, why)
 			}
-			return orUnknown(!decisive, first)
+			return open.or(!decisive)
 		}, terms...)
 	}
 }
@@ -68,7 +69,11 @@ func andOr(decisive bool) builder {
 func buildConditional(c *call) code {
 	test, then, otherwise := c.args[0].eval, c.args[1].eval, c.args[2].eval
 	return combine(func(r *Interpreter) any {
-		switch b, why := asBool(test(r)); {
+		v := test(r)
+		_, isInDoubt := v.(*possible)
+		switch b, why := asBool(v); {
+		case isInDoubt:
+			return anyOf([]any{then(r), otherwise(r)}, false, why)
 		case why != nil:
 			return why.asCause()
 		case b:
@@ -164,7 +169,7 @@ func (r *Interpreter) equal(a, b any) (bool, *unknown) {
 		}
 	case *graph.Edge:
 		if b, ok := b.(*graph.Edge); ok {
-			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Fact().Key() == b.Fact().Key(), nil
+			return a.From.Ref == b.From.Ref && a.To.Ref == b.To.Ref && a.Key() == b.Key(), nil
 		}
 	}
 	c, why := r.compare(a, b)

@@ -149,12 +149,9 @@ func (l *relinker) AddsLinksTo(earlier *schema.Action, nodeType string) bool {
 	return slices.Contains(l.action.NewlyNamedTypes(earlier), nodeType)
 }
 
-func (l *relinker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType string) ([]value.Ref, error) {
-	s := reader.Schema()
-	args, err := p.Args(s, l.action)
-	if err != nil {
-		return nil, err
-	}
+// InputsOf returns what an earlier decision's request gives its expressions, under today's form of its action.
+func InputsOf(s *schema.Schema, a *schema.Action, p *graph.Prior, principal string) (Inputs, error) {
+	args, err := p.Args(s, a)
 	inputs := Inputs{Args: args, Agent: value.Ref("Agent/" + p.Agent)}
 	if p.Task != "" {
 		inputs.Task = value.Ref("Task/" + p.Task)
@@ -162,7 +159,15 @@ func (l *relinker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeTyp
 	if principal != "" && s.Principal != nil {
 		inputs.Principal, _ = s.ParseRef(principal, s.Principal) // without one, what needs it is unknown
 	}
-	nodes, interpreter := appendRefs(nil, args), NewInterpreter(reader, inputs)
+	return inputs, err
+}
+
+func (l *relinker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeType string) ([]value.Ref, error) {
+	inputs, err := InputsOf(reader.Schema(), l.action, p, principal)
+	if err != nil {
+		return nil, err
+	}
+	nodes, interpreter := appendRefs(nil, inputs.Args), NewInterpreter(reader, inputs)
 	for i, about := range l.about {
 		if !l.types[i].Admits(nodeType) {
 			continue
@@ -174,7 +179,7 @@ func (l *relinker) Link(reader *graph.Reader, p *graph.Prior, principal, nodeTyp
 	}
 	slices.Sort(nodes)
 	nodes = slices.DeleteFunc(slices.Compact(nodes), func(n value.Ref) bool { return n.Type() != nodeType })
-	if len(nodes) == 0 && inputs.Principal.Type() != nodeType && l.action.Args.Omits(args, nodeType) {
+	if len(nodes) == 0 && inputs.Principal.Type() != nodeType && l.action.Args.Omits(inputs.Args, nodeType) {
 		return nil, errors.New("its arguments named no " + nodeType)
 	}
 	return nodes, nil
@@ -217,7 +222,7 @@ func (d *definition) evalPriorList() func(*Interpreter) any {
 
 func buildSize(c *call) code {
 	if c.args[0].evalPriorList == nil {
-		return unary(size)(c)
+		return c.withListInDoubt(unary(size), sizeOfPossible)
 	}
 	c.args[0].eval = c.args[0].evalPriorList
 	return unary(func(_ *Interpreter, list *graph.PriorList) any { return int64(list.Len()) })(c)

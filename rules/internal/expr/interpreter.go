@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -21,7 +22,7 @@ const (
 )
 
 // While evaluating, a value is one of package value's, or a [*graph.Node], a
-// [*graph.Edge], a [*graph.Prior], a [*graph.Reading], or one of these:
+// [*graph.Edge], a [*graph.Prior], a [*graph.Reading], a [*possible], or one of these:
 type (
 	// An unknown is an unknown fact, an error or a limit that was reached. All three propagate in the same way.
 	unknown struct {
@@ -33,6 +34,7 @@ type (
 	partialList struct {
 		items         []any
 		whyIncomplete *unknown
+		doubtful      []doubtfulItem // all its further items, where those are known; see possible_lists.go
 	}
 	// An optional holds nil for none.
 	optional struct{ value any }
@@ -68,6 +70,8 @@ func unknownIn(v any) *unknown {
 		return v
 	case *partialList:
 		return v.whyIncomplete
+	case *possible:
+		return v.why
 	}
 	return nil
 }
@@ -80,9 +84,10 @@ type Inputs struct {
 
 // An Interpreter evaluates programs for one decision. It is not safe for concurrent use.
 type Interpreter struct {
-	reader *graph.Reader
-	inputs Inputs
-	item   any // of the "each" of the change that is being worked out
+	reader    *graph.Reader
+	inputs    Inputs
+	item      any           // of the "each" of the change that is being worked out
+	allowedAt value.Instant // see [Interpreter.EvalChanges]
 
 	variables       []any    // a stack of loop variables
 	base            int      // where the running program's variables start
@@ -94,6 +99,9 @@ type Interpreter struct {
 	readsTaken      int      // how many of those [Interpreter.TakeReads] has given out
 	memos           []memo
 	memoReads       []uint32 // the memory for the memos' reads
+
+	operands []any        // of the call that is being applied to possible values
+	doubt    *graph.Doubt // see [Interpreter.TakeDoubt]
 
 	readProvenance bool       // see [Interpreter.HasReadProvenance]
 	probeNode      *probeNode // the part that a probe is evaluating
@@ -179,6 +187,16 @@ func (r *Interpreter) TakeReads() []uint32 {
 	return slices.Clip(slices.Compact(reads))
 }
 
+// TakeDoubt returns a doubt that may have made an expression unknown since it was last called, or nil.
+func (r *Interpreter) TakeDoubt() *graph.Doubt {
+	doubt := r.doubt
+	r.doubt = nil
+	return doubt
+}
+
+// Steps returns how much work its expressions have taken.
+func (r *Interpreter) Steps() int { return r.finishedSteps + r.walkSteps }
+
 // evalProgram runs a program with variables and a budget of its own.
 func (r *Interpreter) evalProgram(p *Program) any {
 	outerBase, outerSteps, top := r.base, r.steps, len(r.variables)
@@ -216,8 +234,10 @@ func evalAs[T any](r *Interpreter, p *Program) (v T, why *unknown) {
 			r.base, r.variables = 0, r.variables[:0]
 		}
 	}()
+	firstRead := len(r.reads)
 	out := r.evalProgram(p)
 	if why = unknownIn(out); why != nil {
+		r.doubt = cmp.Or(r.doubt, why.reading.Doubt(), r.reader.DoubtIn(r.reads[firstRead:]))
 		return v, why
 	}
 	v, ok := out.(T)

@@ -57,7 +57,7 @@ func itemsOf(v any) ([]any, *unknown) {
 // listOf returns items as a list. That is a [partialList] if rest gives a reason why there may be more.
 func listOf(items []any, rest *unknown) any {
 	if rest != nil {
-		return &partialList{items, rest.asCause()}
+		return &partialList{items: items, whyIncomplete: rest.asCause()}
 	}
 	return items
 }

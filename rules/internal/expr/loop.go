@@ -49,6 +49,13 @@ func (ec *exprCompiler) compileComprehension(e ast.ComprehensionExpr) code {
 		failf("this macro is not supported")
 	}
 	l := ec.compileLoop(e, filter, body)
+	if l.mayMeetDoubt() && e.AccuInit().Kind() == ast.ListKind {
+		finish = l.overPossible(finish, l.collectPossible)
+	} else if name := step.FunctionName(); l.mayMeetDoubt() && (name == operators.LogicalAnd || name == operators.LogicalOr) {
+		finish = l.overPossible(finish, func(r *Interpreter, items []doubtfulItem, why *unknown) any {
+			return l.allOrExistsPossible(r, items, why, name == operators.LogicalOr)
+		})
+	}
 	c := combine(func(r *Interpreter) any { return finish(l, r) }, append(l.body, l.collection)...)
 	if l.filter != nil {
 		c.taint = c.or(l.filter.taint)
@@ -83,6 +90,10 @@ func (ec *exprCompiler) compileLoop(e ast.ComprehensionExpr, filter ast.Expr, bo
 		failf("only a list or a map can be looped over")
 	}
 	return l
+}
+
+func (l *loop) mayMeetDoubt() bool {
+	return l.collection.mayBeInDoubt || combine(nil, l.body...).mayBeInDoubt || l.filter != nil && l.filter.mayBeInDoubt
 }
 
 // enterLoop notes that a loop's body is being compiled. Calling leave takes the loop's variables out of scope.

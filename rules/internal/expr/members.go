@@ -111,6 +111,9 @@ func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
 	field := func(t *types.Type, get func(*graph.Fact) any) *member {
 		return &member{typ: t, get: getterOf(func(r *Interpreter, v T) any {
 			r.readProvenance = true
+			if factOf(v) == nil {
+				return unknownf("an earlier ALLOW gives this edge, and no source has booked it yet")
+			}
 			return get(factOf(v))
 		})}
 	}
@@ -145,7 +148,7 @@ func (st *schemaTypes) edgeType(e *schema.Edge) *types.Type {
 		maps.Copy(members, map[string]*member{
 			"from": property(st.typeOf(e.From), func(e *graph.Edge) any { return e.From }),
 			"to":   property(st.typeOf(e.To), func(e *graph.Edge) any { return e.To }),
-			"key":  property(cel.StringType, func(e *graph.Edge) any { return e.Fact().Key() }),
+			"key":  property(cel.StringType, func(e *graph.Edge) any { return e.Key() }),
 		})
 		for name, f := range e.Props {
 			members[name] = property(st.typeOf(f.Type), func(e *graph.Edge) any {

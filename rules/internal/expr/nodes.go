@@ -78,7 +78,7 @@ func (st *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
 			continue
 		}
 		for _, o := range fields[1:] {
-			f.Personal = f.Personal || o.field.Personal
+			f.Personal, f.MayChange = f.Personal || o.field.Personal, f.MayChange || o.field.MayChange
 			if !slices.Equal(f.Enum, o.field.Enum) {
 				f.Enum = nil
 			}
@@ -126,21 +126,28 @@ func valueOf(reading *graph.Reading) any {
 	if reading.KnownPresent() {
 		return reading.Value
 	}
+	if v := possibleOf(reading); v != nil {
+		return v
+	}
 	if items, ok := reading.Value.([]any); ok {
-		return &partialList{items, unknownReading(reading)}
+		return &partialList{items: items, whyIncomplete: unknownReading(reading)}
 	}
 	return unknownReading(reading)
 }
 
 // knownItemsOf takes the known items of a list that no source has covered to be all of them. Any other unknown stays unknown.
 func knownItemsOf(reading *graph.Reading) any {
-	if reading.LacksCover() {
-		return reading.Value
+	switch {
+	case !reading.LacksCover():
+		return valueOf(reading)
+	case reading.Doubt() != nil:
+		return listInDoubt(reading, reading.Value.([]any))
 	}
-	return valueOf(reading)
+	return reading.Value
 }
 
 func factOf(reading *graph.Reading) any {
+	reading = reading.ForProvenance()
 	if reading.KnownPresent() {
 		return reading
 	}
@@ -154,7 +161,7 @@ func edgesOf(reading *graph.Reading) any {
 		edges[i] = e
 	}
 	if !reading.KnownPresent() && !reading.KnownAbsent() {
-		return &partialList{edges, unknownReading(reading)}
+		return &partialList{items: edges, whyIncomplete: unknownReading(reading)}
 	}
 	return edges
 }
@@ -255,7 +262,7 @@ func buildFind(c *call) code {
 	}
 	want.checkNotPersonal("the value in a search")
 	checkPossibleText(code{field: f}, want.constant)
-	return unary(func(r *Interpreter, v any) any {
+	out := unary(func(r *Interpreter, v any) any {
 		if _, null := v.(value.Null); null {
 			return wrongType(v)
 		}
@@ -265,4 +272,6 @@ func buildFind(c *call) code {
 		}
 		return valueOf(reading)
 	})(c.withoutArg(0).withoutArg(0))
+	out.mayBeInDoubt = out.mayBeInDoubt || f.SearchMayChange
+	return out
 }

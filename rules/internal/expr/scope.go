@@ -93,7 +93,7 @@ func (c *Compiler) envOf(a *schema.Action) *actionEnv {
 		"action": constant(st.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),
 		"agent":  caller("agent", declared("Agent"), func(in *Inputs) value.Ref { return in.Agent }),
 		"task":   caller("task", declared("Task"), func(in *Inputs) value.Ref { return in.Task }),
-		"now":    {typ: cel.TimestampType, eval: func(r *Interpreter) any { return r.reader.Now().Time() }},
+		"now":    {typ: cel.TimestampType}, // see [exprCompiler.compileName]
 	}}
 	if st.schema.Principal != nil {
 		env.inputs["principal"] = caller("principal", st.schema.Principal, func(in *Inputs) value.Ref { return in.Principal })

@@ -35,6 +35,7 @@ func (ec *exprCompiler) bindField(operand code, name string) (getter, code) {
 	c.fromArgs = c.fromArgs && object.nodes == nil
 	if m.field != nil {
 		c.personal = c.personal || m.field.Personal
+		c.mayBeInDoubt = c.mayBeInDoubt || m.field.MayChange
 		c.fromFreeText = c.fromFreeText || object.nodes == nil && m.field.HoldsText()
 		c.fromClaim = c.fromClaim || c.fromArgs && m.field.Type.Leaf().Kind < schema.Record
 	}
@@ -52,11 +53,14 @@ func (ec *exprCompiler) compileSelect(operand code, name string, isOptionalSelec
 		get = optionally(get)
 	}
 	c.eval = func(r *Interpreter) any {
-		v := operand.eval(r)
-		if why := unknownIn(v); why != nil {
-			return why
+		switch v := operand.eval(r).(type) {
+		case *possible:
+			return v.apply(func(one any) any { return get(r, one) })
+		case *unknown, *partialList:
+			return unknownIn(v)
+		default:
+			return get(r, v)
 		}
-		return get(r, v)
 	}
 	return c
 }
@@ -70,6 +74,9 @@ func optionally(get getter) getter {
 			}
 		}
 		v := get(r, of)
+		if p, isInDoubt := v.(*possible); isInDoubt {
+			return p.apply(func(one any) any { return optional{one} })
+		}
 		why := unknownIn(v)
 		if why != nil && why.absent {
 			return optional{}

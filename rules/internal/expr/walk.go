@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -136,6 +137,10 @@ func (w *walk) read(n *graph.Node, name string) (*graph.Reading, *unknown) {
 	reading := n.Read(f)
 	w.reads = append(w.reads, reading.Index)
 	w.facts += max(1, len(reading.Evidence))
+	if doubt := reading.Doubt(); doubt != nil { // a walk goes on only once that is settled
+		w.doubt = cmp.Or(w.doubt, doubt)
+		return nil, unknownf("%s", reading.Problem())
+	}
 	return reading, w.charge(2 * readSteps * (1 + len(reading.Evidence)))
 }
 

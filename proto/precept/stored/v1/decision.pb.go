@@ -944,7 +944,9 @@ type Redemption struct {
 	// The nodes that it is linked to.
 	About []string `protobuf:"bytes,3,rep,name=about,proto3" json:"about,omitempty"`
 	// What it changes.
-	Changes       []*Change `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
+	Changes []*Change `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
+	// Its time, which is "now" to those changes. Absent where it has none.
+	Now           *int64 `protobuf:"varint,5,opt,name=now,proto3,oneof" json:"now,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1005,6 +1007,13 @@ func (x *Redemption) GetChanges() []*Change {
 		return x.Changes
 	}
 	return nil
+}
+
+func (x *Redemption) GetNow() int64 {
+	if x != nil && x.Now != nil {
+		return *x.Now
+	}
+	return 0
 }
 
 // Permit is the terms of an ALLOW's permit.
@@ -2057,13 +2066,15 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x0freview_revision\x18\x01 \x01(\x04R\x0ereviewRevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
 	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x19\n" +
-	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\"\x83\x01\n" +
+	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\"\xa2\x01\n" +
 	"\n" +
 	"Redemption\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
 	"\x05about\x18\x03 \x03(\tR\x05about\x123\n" +
-	"\achanges\x18\x04 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\":\n" +
+	"\achanges\x18\x04 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\x12\x15\n" +
+	"\x03now\x18\x05 \x01(\x03H\x00R\x03now\x88\x01\x01B\x06\n" +
+	"\x04_now\":\n" +
 	"\x06Permit\x12\x18\n" +
 	"\aexpires\x18\x01 \x01(\x03R\aexpires\x12\x16\n" +
 	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xfc\x01\n" +
@@ -2300,6 +2311,7 @@ func file_precept_stored_v1_decision_proto_init() {
 	}
 	file_precept_stored_v1_change_proto_init()
 	file_precept_stored_v1_decision_proto_msgTypes[0].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[5].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[12].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[15].OneofWrappers = []any{}
