@@ -94,8 +94,9 @@ func (b *books) notePeriod(f *Fact, at value.Instant) {
 }
 
 // lastStandingCover returns a source's last covers line for the scope's time, or nil if there is none or it was retracted.
-func (s *coverScope) lastStandingCover(source string) *Fact {
-	cover := s.lastCoverOrRetraction(source)
+// nextPeriod is when the facts that are read give way to others. A covers line from then on speaks for those, and is left out.
+func (s *coverScope) lastStandingCover(source string, nextPeriod value.Instant) *Fact {
+	cover := s.lastCoverOrRetraction(source, nextPeriod)
 	if cover == nil || cover.retract {
 		return nil
 	}
@@ -105,11 +106,19 @@ func (s *coverScope) lastStandingCover(source string) *Fact {
 // coveredBooks returns the books of what is known only by covers lines: a list, or that there is no value.
 // out is its reading. Each scope must be covered by each of the sources of its field.
 func coveredBooks(out *Reading, at value.Instant, scopes []coverScope, sources func(*schema.Field) []*schema.Source) books {
-	b, dates := noBooks(), map[*schema.Source]value.Instant{}
+	b, dates, nextPeriod := noBooks(), map[*schema.Source]value.Instant{}, value.Forever
+	for _, e := range out.Evidence {
+		b.revision = max(b.revision, e.Fact.Revision)
+		b.notePeriod(e.Fact, at)
+		// One that gives no start of its own may have been true for some time before it was known.
+		if e.Role == storedv1.Role_ROLE_INACTIVE && e.Fact.From > at && (e.Fact.From == e.Fact.AsOf || e.Fact.Value(out.Field.Name) != nil) {
+			nextPeriod = at + 1
+		}
+	}
 	for _, scope := range scopes {
 		for _, source := range sources(scope.field) {
 			date := value.Always
-			if cover := scope.lastStandingCover(source.Name); cover != nil {
+			if cover := scope.lastStandingCover(source.Name, nextPeriod); cover != nil {
 				date = cover.earliestAsOf()
 			}
 			if other, isSet := dates[source]; !isSet || date < other {
@@ -118,10 +127,6 @@ func coveredBooks(out *Reading, at value.Instant, scopes []coverScope, sources f
 		}
 	}
 	b.setDates(dates)
-	for _, e := range out.Evidence {
-		b.revision = max(b.revision, e.Fact.Revision)
-		b.notePeriod(e.Fact, at)
-	}
 	return b
 }
 
@@ -132,13 +137,14 @@ func (n *Node) booksOf(f *schema.Field, out *Reading) (_ books, covers []*Fact) 
 		return coveredBooks(out, n.At, []coverScope{scope}, func(f *schema.Field) []*schema.Source { return f.Feeders }), nil
 	}
 	b, dates := noBooks(), map[*schema.Source]value.Instant{}
+	nextPeriod := n.notePeriods(&b, f, out.Winner())
 	for _, e := range out.Evidence {
 		if e.Role != storedv1.Role_ROLE_WINNER {
 			continue
 		}
 		date := e.Fact.earliestAsOf()
 		b.revision = max(b.revision, e.Fact.Revision)
-		if cover := scope.lastStandingCover(e.Fact.Source); cover != nil && compareRecency(cover, e.Fact) >= 0 {
+		if cover := scope.lastStandingCover(e.Fact.Source, nextPeriod); cover != nil && compareRecency(cover, e.Fact) >= 0 {
 			date = max(date, cover.earliestAsOf())
 			b.revision = max(b.revision, cover.Revision)
 			covers = append(covers, cover)
@@ -146,21 +152,29 @@ func (n *Node) booksOf(f *schema.Field, out *Reading) (_ books, covers []*Fact) 
 		dates[f.Feeder(e.Fact.Source)] = date
 	}
 	b.setDates(dates)
+	return b, covers
+}
 
-	winner := out.Winner()
-	for _, h := range n.facts().field(f.Name) { // a period also begins where a fact that hid the winner ends
+// notePeriods takes in a field's winning fact, and those that hide it at other times. It returns when the next of those begins.
+func (n *Node) notePeriods(b *books, f *schema.Field, winner *Fact) (next value.Instant) {
+	next = value.Forever
+	for _, h := range n.facts().field(f.Name) {
 		if source := f.Feeder(h.source); source == nil || source.Rank < f.Feeder(winner.Source).Rank {
 			continue
 		}
 		for _, v := range h.values {
 			if h.source == winner.Source && compareRecency(v.Fact, winner) < 0 {
 				break
-			} else if v.Revision <= n.reader.view.revision {
-				b.notePeriod(v.Fact, n.At)
+			} else if v.Revision > n.reader.view.revision {
+				continue
+			}
+			b.notePeriod(v.Fact, n.At)
+			if v.From > n.At {
+				next = min(next, v.From)
 			}
 		}
 	}
-	return b, covers
+	return next
 }
 
 // predates reports whether the books were logged before an ALLOW, and so cannot hold its change.

@@ -188,9 +188,10 @@ func (s *coverScope) predatesSchema(cover *Fact) bool {
 	return !then.From.Admits(s.node.Type.Name) || then.To.Name != edge.To.Name
 }
 
-// lastCoverOrRetraction returns a source's last covers line for the scope's time, which may be a retraction, or nil.
-func (s *coverScope) lastCoverOrRetraction(source string) *Fact {
-	return s.lastCover(source, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || !s.predatesSchema(c)) })
+// lastCoverOrRetraction returns a source's last covers line for the scope's time, among those that are dated before some time.
+// It may be a retraction of any date, or nil.
+func (s *coverScope) lastCoverOrRetraction(source string, before value.Instant) *Fact {
+	return s.lastCover(source, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || c.AsOf < before && !s.predatesSchema(c)) })
 }
 
 // requireCovered marks out as unknown unless each of some sources has a fresh covers line for the scope's time. There must be a source.
@@ -199,7 +200,7 @@ func (s *coverScope) requireCovered(sources []*schema.Source, out *Reading) {
 		out.markUnknown(storedv1.State_STATE_UNCOVERED, "")
 	}
 	for _, source := range sources {
-		cover := s.lastCoverOrRetraction(source.Name)
+		cover := s.lastCoverOrRetraction(source.Name, value.Forever)
 		if cover == nil || cover.retract {
 			out.cite(storedv1.Role_ROLE_INACTIVE, cover)
 			out.markUnknown(storedv1.State_STATE_UNCOVERED, source.Name)

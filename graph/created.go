@@ -142,7 +142,7 @@ func (n *Node) isNewSince(d *Prior, f *schema.Field) bool {
 	return len(facts) > 0 && facts[0].Revision > d.Revision() && slices.ContainsFunc(n.facts().field(f.Name), func(h fieldHistory) bool {
 		return f.Feeder(h.source) != nil && slices.ContainsFunc(h.values, func(v fieldValue) bool {
 			// One that starts later is in no list yet, so its stand-in must stay.
-			return v.Revision <= n.reader.view.revision && (v.From <= n.At || n.At < n.reader.now)
+			return v.Revision <= n.reader.view.revision && v.From <= n.At
 		})
 	})
 }

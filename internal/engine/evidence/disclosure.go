@@ -168,6 +168,7 @@ type disclosure uint
 const (
 	unreadValues   disclosure = 1 << iota // the personal properties of its nodes that no rule asked for
 	earlierArgs                           // the personal values and the free text in the arguments of earlier decisions
+	changeValues                          // the personal values and the free text that earlier decisions give to fields that it read
 	edgeValues                            // the personal properties of edges, whose use leaves no read
 	otherDecisions                        // the other decisions that were fetched for its history lists
 	otherFacts                            // the other facts about the nodes that it read
@@ -251,6 +252,12 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 		var seals [][]byte
 		if more&earlierArgs != 0 {
 			seals = append(seals, e.GetDecision().GetRequest().GetArgs().GetSeal())
+		}
+		for _, c := range e.GetDecision().GetChanges() {
+			isRead := func(read *storedv1.Read) bool { return read.GetField() == c.GetField() }
+			if more&changeValues != 0 && slices.ContainsFunc(own.GetDecision().GetReads(), isRead) {
+				seals = append(seals, c.GetValue().GetSeal())
+			}
 		}
 		if revision == own.GetDecision().GetApproval().GetReviewRevision() { // the replay compares what the case looked up
 			seals = append(seals, e.GetTextsSeal())
