@@ -164,11 +164,14 @@ func request(action, args string) *preceptv1.ValidateActionRequest {
 	return &preceptv1.ValidateActionRequest{Action: action, ArgsJson: strings.Replace(`{"account":"1",`+args+`}`, ",}", "}", 1)}
 }
 
-// expect checks a request's verdict, and that its decision replays, exports and can be explained.
+// expect checks a request's verdict, and that its decision replays. A full run also exports it, which replays it from a bundle, and explains it.
 func (b *bank) expect(req *preceptv1.ValidateActionRequest, want preceptv1.Verdict, mentions ...string) *preceptv1.ValidateActionResponse {
 	b.t.Helper()
 	b.wait(time.Second)
 	res := b.Expect(req, want, mentions...)
+	if !tenanttest.FullRun() {
+		return res
+	}
 	_, err := b.ExportDecision(b.t.Context(), tenant.Admin(), &preceptv1.ExportDecisionRequest{DecisionId: res.GetDecisionId()})
 	b.must(err)
 	_, err = b.ExplainDecision(b.t.Context(), tenant.Admin(), &preceptv1.ExplainDecisionRequest{DecisionId: res.GetDecisionId()})

@@ -210,8 +210,9 @@ func (d *Decision) after(u *update) *Decision {
 		next.trueVerdict = cmp.Or(next.trueVerdict, u.trueVerdict)
 		return updated
 	}
+	onlyAddsRecord := u.report.Status == next.report.Status && u.cost == "" && u.producedID != "" && next.producedID == ""
 	next.producedID = cmp.Or(u.producedID, next.producedID)
-	if u.report.Status == next.report.Status { // it only adds the record that the first report lacked
+	if onlyAddsRecord { // which the first report lacked
 		return updated
 	}
 	next.report, next.at = u.report, u.at

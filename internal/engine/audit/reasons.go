@@ -53,7 +53,7 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 			r.Rule = rules.RuleName(decl, rule)
 			if stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
 				r.Message, r.Remedy = renderMessages(rule, result)
-				r.Remedy = strings.TrimSpace(r.GetRemedy() + " " + describeUnreported(stored.GetUnreported()))
+				r.Remedy = withUnreported(r.GetRemedy(), stored)
 			} else if result.GetWhyUnknown() != nil {
 				r.Message = "Cannot tell whether this rule holds: " + causeOf(result) + "."
 			} else {
@@ -66,16 +66,17 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 	return reasons
 }
 
-// describeUnreported says that a reason rests on the changes of some ALLOWs that nobody reported, and what settles that.
-func describeUnreported(ids []string) string {
-	switch len(ids) {
-	case 0:
-		return ""
-	case 1:
-		return fmt.Sprintf("This rests on decision %s, whose outcome nobody has reported. Reporting whether it succeeded or failed settles that.", ids[0])
+// withUnreported adds to a remedy, where a reason rests on changes that nobody reported, that it does and what settles that.
+func withUnreported(remedy string, r *storedv1.Reason) string {
+	ids := r.GetUnreported()
+	if len(ids) == 0 {
+		return remedy
 	}
-	return fmt.Sprintf("This rests on decisions whose outcomes nobody has reported, such as %s. Reporting whether each succeeded or failed settles that.",
-		strings.Join(ids, ", "))
+	sentence := "This rests on decision %s, whose outcome nobody has reported. Reporting whether it succeeded or failed settles that."
+	if len(ids) > 1 {
+		sentence = "This rests on decisions whose outcomes nobody has reported, such as %s. Reporting whether each succeeded or failed settles that."
+	}
+	return strings.TrimSpace(strings.TrimSpace(remedy) + " " + fmt.Sprintf(sentence, strings.Join(ids, ", ")))
 }
 
 // firstMatch returns the first item that matches, or nil.

@@ -199,6 +199,7 @@ func (t *tracer) rule(policy *storedv1.Policy, result *storedv1.RuleResult) *pre
 	r.Approved = slices.ContainsFunc(t.decision.GetLifted(), namesRule)
 	if result.GetResult() == storedv1.Result_RESULT_FAILED {
 		r.Message, r.Remedy = renderMessages(decl, result)
+		r.Remedy = withUnreported(r.GetRemedy(), firstMatch(t.decision.GetReasons(), namesRule))
 	}
 	return r
 }
