@@ -102,6 +102,7 @@ func rules() map[string]rule {
 
 		"GetDecision":    {"agent reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.GetDecisionRequest{DecisionId: s.opened()} }},
 		"ListDecisions":  {"analyst admin", codes.OK, func(s *fixture) proto.Message { s.allowed(); return &v1.ListDecisionsRequest{Node: "Order/ours"} }},
+		"ListUnsettled":  {"analyst admin", codes.OK, always(&v1.ListUnsettledRequest{})},
 		"ReplayDecision": {"analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ReplayDecisionRequest{DecisionId: s.opened()} }},
 		"VerifyLog":      {"analyst admin", codes.OK, always(&v1.VerifyLogRequest{})},
 		"ExportRecords":  {"admin", codes.OK, always(&v1.ExportRecordsRequest{})},

@@ -168,3 +168,19 @@ func (a admin) lateRefund() (d *v1.Decision, order string) {
 	}
 	return d, order
 }
+
+// leaveUnsettled makes two payments from a new wallet, whose source has no lag. It reports only the second.
+func (a admin) leaveUnsettled(wallet string) (unreported, overdue string) {
+	a.t.Helper()
+	call(a, a.LoadPack, &v1.LoadPackRequest{Files: []*v1.File{
+		{Name: "schema.yaml", Text: "pack: wallets" + strings.Replace(tenanttest.WalletSchema, "lag: 1h", "lag: 0s", 1)},
+		{Name: "policies/wallets.yaml", Text: tenanttest.WalletPolicy},
+	}})
+	call(a, a.LoadFacts, &v1.LoadFactsRequest{File: &v1.File{Name: "wallets.jsonl", Text: tenanttest.Wallet(wallet)}})
+	pay := func(euros int) string {
+		return call(a, a.ValidateAction, tenanttest.Pay(wallet, euros)).GetDecisionId()
+	}
+	unreported, overdue = pay(40), pay(15)
+	call(a, a.ReportOutcome, &v1.ReportOutcomeRequest{DecisionId: overdue, Status: v1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED})
+	return unreported, overdue
+}

@@ -221,3 +221,23 @@ func TestTheKillSwitchAsksFirst(t *testing.T) {
 		t.Error("it did not resume")
 	}
 }
+
+func TestFromTheOverviewToAChangeThatNobodyReported(t *testing.T) {
+	till := adminOf(t, "airline")
+	unreported, overdue := till.leaveUnsettled("w2")
+	card := func(id string) string { return fmt.Sprintf("[data-decision=%q] ", id) }
+	b := newTab(t).signIn(till.grant("ana", "analyst"), "overview")
+
+	b.click("#sources header a")
+	b.write("[name=entity]", "w2")
+	b.click(".filters button")
+	b.shows(card(unreported), "Wallet/w2.balance less 40.00 EUR", "Pending", "precept outcome "+unreported+" failed")
+
+	b.click(".tabs a:last-child")
+	b.shows(card(overdue), "Never booked", "less 15.00 EUR")
+	b.expectTrue(`document.querySelectorAll("[data-decision]").length === 1`)
+
+	b.click(card(overdue) + "h2 a")
+	b.shows("#changes", "Wallet/w2.balance less 15.00 EUR", "Overdue")
+	b.shows("#trace", "100.00 EUR from bank, less 40.00 EUR pending (decision "+unreported+")")
+}

@@ -47,7 +47,13 @@ func pagesToCheck(t *testing.T) []pageCase {
 	proposal, off := propose(shop)
 	call(sales, sales.SetSwitch, &v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "task", Target: "renewals-7", Stop: true, Reason: "It mailed one customer twice."}})
 	then := denied.GetRecordedAt().AsTime().AddDate(0, 0, -40).Format("2006-01-02")
+	till := adminOf(t, "airline")
+	_, overdue := till.leaveUnsettled("w1")
 	return []pageCase{
+		{"unsettled", till.token, "unsettled?action=pay", 200, ""},
+		{"unsettled-empty", till.token, "unsettled?agent=nobody", 200, ""},
+		{"decision-with-changes", till.token, "decisions/" + overdue + "?all=1", 200, ""},
+		{"entity-with-changes", till.token, "entity?id=Wallet/w1", 200, ""},
 		{"sign-in", "", "sign-in", 200, ""},
 		{"overview", shop.token, "overview", 200, ""},
 		{"decisions", shop.token, "decisions", 200, ""},

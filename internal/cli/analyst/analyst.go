@@ -6,7 +6,7 @@ import "github.com/spf13/cobra"
 // Commands returns the package's top-level commands.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		decisionsCommand(), whyCommand(), explainCommand(), replayCommand(), backtestCommand(), lookBackCommand(),
+		decisionsCommand(), unsettledCommand(), whyCommand(), explainCommand(), replayCommand(), backtestCommand(), lookBackCommand(),
 		reviewCommand(), changesCommand(), blastRadiusCommand(), checkpointCommand(), verifyCommand(), exportCommand(), eraseCommand(),
 	}
 }

@@ -52,7 +52,7 @@ func Difference(res *preceptv1.DiffPolicyResponse) []string {
 	if res.GetDiff() == "" && len(res.GetChanges()) == 0 {
 		return []string{"no difference"}
 	}
-	lines := prefixed("• ", res.GetChanges())
+	lines := append(prefixed("• ", res.GetChanges()), Warnings(res)...)
 	if len(lines) > 0 && res.GetDiff() != "" {
 		lines = append(lines, "")
 	}

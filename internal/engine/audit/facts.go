@@ -40,7 +40,7 @@ func (a *Auditor) History(
 		}
 		view = view.At(next - 1)
 	}
-	reader := view.Reader(ctx, at)
+	reader := a.readerOfChanges(ctx, view, at)
 	ref, err := reader.Schema().ParseRef(req.GetNode(), nil)
 	if err != nil {
 		return nil, input.Errorf("node: %v", err)
@@ -212,10 +212,16 @@ func readValue(field *schema.Field, known bool, evidence []graph.Evidence) strin
 	}
 	if field != nil && field.Edge != nil && field.Type.Kind == schema.List {
 		return "[" + strings.Join(slices.Compact(values), ", ") + "]"
-	} else if known && len(values) > 0 {
-		return values[0]
 	}
-	return ""
+	switch {
+	case !known:
+		return ""
+	case len(values) > 0:
+		return values[0]
+	case field == nil: // only a node that an earlier ALLOW creates is known without a fact
+		return "exists"
+	}
+	return "(as its ALLOW set it)" // a read does not repeat a value that can be erased
 }
 
 // factOf returns a fact with those of its properties that are wanted.

@@ -2,10 +2,14 @@ package audit
 
 import (
 	"cmp"
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -70,4 +74,32 @@ func changeSummariesOf(read *storedv1.Read) (all []*preceptv1.ChangeSummary) {
 		})
 	}
 	return all
+}
+
+// readerOfChanges returns a reader that reads earlier ALLOWs' changes on top of the facts.
+func (a *Auditor) readerOfChanges(ctx context.Context, view graph.View, now value.Instant) *graph.Reader {
+	reader := view.Reader(ctx, now)
+	reader.ApplyChanges(a.PolicySets.Of(view))
+	return reader
+}
+
+func withStatus(c *preceptv1.FieldChange, s graph.ChangeStatus) *preceptv1.FieldChange {
+	c.State, c.Undone, c.Overdue = preceptv1.ChangeState(s.State), s.Undone, s.Overdue
+	return c
+}
+
+// AddChangeStates says, in a decision from [Auditor.Describe], how far each of its changes has come by now.
+func (a *Auditor) AddChangeStates(ctx context.Context, e *record.Entry, d *preceptv1.Decision, now value.Instant) error {
+	if !record.IsCountedAllow(e.GetDecision()) || len(d.GetChanges()) == 0 {
+		return nil
+	}
+	reader := a.readerOfChanges(ctx, a.Graph.Head(), now)
+	defer reader.Release()
+	statuses := reader.ChangesOf(e)
+	for i, recorded := range e.GetDecision().GetChanges() {
+		if at := slices.IndexFunc(statuses, func(s graph.ChangeStatus) bool { return proto.Equal(s.Change, recorded) }); at >= 0 {
+			withStatus(d.GetChanges()[i], statuses[at])
+		}
+	}
+	return reader.Err()
 }

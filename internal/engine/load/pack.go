@@ -173,9 +173,14 @@ func (l *Loader) Draft(
 		}
 		c.entry.Policies = append(c.entry.Policies, p)
 	}
-	warnings, err = rules.NewPolicySet(c.schema, c.policies).Check(l.Ledger.Now(), c.entry.GetPolicies())
+	set := rules.NewPolicySet(c.schema, c.policies)
+	warnings, err = set.Check(l.Ledger.Now(), c.entry.GetPolicies())
 	if err == nil {
 		err = c.checkDropped(l.Ledger.Now())
 	}
-	return c.entry, append(pack.Warnings, warnings...), err
+	if err != nil {
+		return nil, nil, err
+	}
+	unreported, err := l.unreportedWarnings(ctx, view, c.schema, set)
+	return c.entry, slices.Concat(pack.Warnings, warnings, unreported), err
 }

@@ -115,7 +115,11 @@ func (l *Loader) checkPack(ctx context.Context, c *packChange, pack *ingest.Pack
 	if err == nil && !c.isRestart {
 		err = c.checkDropped(now)
 	}
-	c.warnings = slices.Concat(c.warnings, warnings, pack.BookingWarnings(set))
+	if err != nil {
+		return err
+	}
+	unreported, err := l.unreportedWarnings(ctx, c.view, c.schema, set)
+	c.warnings = slices.Concat(c.warnings, warnings, pack.BookingWarnings(set), unreported)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -129,7 +130,7 @@ func asPack(d *graph.Definitions) *storedv1.Pack {
 }
 
 // Difference says what a pack would change in the tenant's schema, policies and maps. It does not check the pack.
-func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *preceptv1.DiffPolicyResponse {
+func (l *Loader) Difference(ctx context.Context, pack *ingest.Pack, folder *preceptv1.Folder) (*preceptv1.DiffPolicyResponse, error) {
 	view := l.Graph.Head()
 	next := render.Stored(pack)
 	c := identifyPack(view, pack, nil, Origin{Folder: folder})
@@ -145,7 +146,27 @@ func (l *Loader) Difference(pack *ingest.Pack, folder *preceptv1.Folder) *precep
 	}
 	res := render.DiffPacks(asPack(view.Definitions()), next)
 	res.Changes = append(res.Changes, c.droppedVersions(l.Ledger.Now())...)
-	return res
+	var err error
+	if s, set := l.compiled(next.GetSchema(), c.policies); set != nil {
+		res.Warnings, err = l.unreportedWarnings(ctx, view, s, set)
+	}
+	return res, err
+}
+
+// compiled returns a new schema with its policies, or nil if there is none or they could not be loaded.
+func (l *Loader) compiled(decl *storedv1.Schema, policies []*storedv1.Policy) (*schema.Schema, *rules.PolicySet) {
+	if decl == nil {
+		return nil, nil
+	}
+	s, err := schema.New(decl)
+	if err != nil {
+		return nil, nil
+	}
+	set := rules.NewPolicySet(s, policies)
+	if _, err := set.Check(l.Ledger.Now(), nil); err != nil {
+		return nil, nil
+	}
+	return s, set
 }
 
 // Gaps warns of the times between a policy's versions, and of future times at which nothing permits an action.

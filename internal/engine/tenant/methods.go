@@ -32,6 +32,7 @@ var methods = byName(
 
 	rpc((*Tenant).GetDecision, plain, access.Agent, access.Reviewer, access.Analyst),
 	rpc((*Tenant).ListDecisions, Bulk, access.Analyst),
+	rpc((*Tenant).ListUnsettled, Bulk, access.Analyst),
 	rpc((*Tenant).ReplayDecision, plain, access.Analyst),
 	rpc((*Tenant).VerifyLog, Bulk, access.Analyst),
 	rpc((*Tenant).ExportRecords, Bulk),

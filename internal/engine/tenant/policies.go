@@ -37,7 +37,7 @@ func (t *Tenant) DiffPolicy(ctx context.Context, _ *Caller, req *preceptv1.DiffP
 	if err != nil {
 		return nil, err
 	}
-	return t.loader.Difference(pack, req.GetFolder()), nil
+	return t.loader.Difference(ctx, pack, req.GetFolder())
 }
 
 // SetPolicyApproval says whether a second person must approve a change before it governs. Turning that off needs one too.

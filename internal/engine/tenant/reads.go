@@ -64,7 +64,10 @@ func (t *Tenant) GetDecision(ctx context.Context, caller *Caller, req *preceptv1
 		var err error
 		switch stored := e.GetDecision(); {
 		case maySeeTrace(caller, stored):
-			if d, err = t.auditor.Describe(ctx, e); err != nil {
+			if d, err = t.auditor.Describe(ctx, e); err == nil {
+				err = t.auditor.AddChangeStates(ctx, e, d, t.ledger.Now())
+			}
+			if err != nil {
 				return nil, err
 			}
 		case isAgent(caller) && caller.Owns(stored.GetCaller()) && stored.GetRedemption() == nil:
@@ -84,6 +87,14 @@ func (t *Tenant) ReplayDecision(ctx context.Context, caller *Caller, req *precep
 // ListDecisions returns a page of decisions, newest first.
 func (t *Tenant) ListDecisions(ctx context.Context, _ *Caller, req *preceptv1.ListDecisionsRequest) (*preceptv1.ListDecisionsResponse, error) {
 	return afterCatchUp(ctx, t, t.auditor.List, req)
+}
+
+// ListUnsettled returns a page of the ALLOWs whose changes are neither booked nor released, oldest first.
+func (t *Tenant) ListUnsettled(ctx context.Context, _ *Caller, req *preceptv1.ListUnsettledRequest) (*preceptv1.ListUnsettledResponse, error) {
+	if err := t.ledger.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return t.auditor.Unsettled(ctx, req, t.ledger.Now())
 }
 
 // VerifyLog checks the whole log against its Merkle tree.

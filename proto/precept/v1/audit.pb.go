@@ -9,6 +9,7 @@ package preceptv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -132,6 +133,63 @@ func (Rollout) EnumDescriptor() ([]byte, []int) {
 	return file_precept_v1_audit_proto_rawDescGZIP(), []int{1}
 }
 
+// Wait says why an ALLOW is unsettled.
+type Wait int32
+
+const (
+	// No reason.
+	Wait_WAIT_UNSPECIFIED Wait = 0
+	// Nobody has reported its outcome.
+	Wait_WAIT_UNREPORTED Wait = 1
+	// Its success or its undoing was reported, and the source's lag has not passed.
+	Wait_WAIT_REPORTED Wait = 2
+	// That was reported more than the source's lag ago, and the source has not booked it.
+	Wait_WAIT_OVERDUE Wait = 3
+)
+
+// Enum value maps for Wait.
+var (
+	Wait_name = map[int32]string{
+		0: "WAIT_UNSPECIFIED",
+		1: "WAIT_UNREPORTED",
+		2: "WAIT_REPORTED",
+		3: "WAIT_OVERDUE",
+	}
+	Wait_value = map[string]int32{
+		"WAIT_UNSPECIFIED": 0,
+		"WAIT_UNREPORTED":  1,
+		"WAIT_REPORTED":    2,
+		"WAIT_OVERDUE":     3,
+	}
+)
+
+func (x Wait) Enum() *Wait {
+	p := new(Wait)
+	*p = x
+	return p
+}
+
+func (x Wait) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Wait) Descriptor() protoreflect.EnumDescriptor {
+	return file_precept_v1_audit_proto_enumTypes[2].Descriptor()
+}
+
+func (Wait) Type() protoreflect.EnumType {
+	return &file_precept_v1_audit_proto_enumTypes[2]
+}
+
+func (x Wait) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Wait.Descriptor instead.
+func (Wait) EnumDescriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{2}
+}
+
 // Decision is a recorded decision.
 type Decision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -173,15 +231,16 @@ type Decision struct {
 	Redeems string `protobuf:"bytes,18,opt,name=redeems,proto3" json:"redeems,omitempty"`
 	// The executor who offered that permit.
 	RedeemedBy string `protobuf:"bytes,19,opt,name=redeemed_by,json=redeemedBy,proto3" json:"redeemed_by,omitempty"`
-	// What became of an ALLOW, oldest first. Only GetDecision gives them.
+	// What became of an ALLOW, oldest first. Only GetDecision and ListUnsettled give them.
 	Outcomes []*Outcome `protobuf:"bytes,20,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
-	// The decision that spent this one's permit. Only GetDecision gives it.
+	// The decision that spent this one's permit. Only GetDecision and ListUnsettled give it.
 	Redemption string `protobuf:"bytes,21,opt,name=redemption,proto3" json:"redemption,omitempty"`
 	// The true verdict, where this is an ALLOW only because its action was being observed. The trace is that verdict's.
 	Observed *Unenforced `protobuf:"bytes,22,opt,name=observed,proto3" json:"observed,omitempty"`
 	// What the policy versions in shadow would have given.
 	Shadow *Unenforced `protobuf:"bytes,23,opt,name=shadow,proto3" json:"shadow,omitempty"`
-	// What an ALLOW's action changes, as it was recorded. It comes only with the trace, since it may be worked out from facts.
+	// What an ALLOW's action changes, as it was recorded. An agent does not get it, since it may be worked out from facts.
+	// ListDecisions leaves it out.
 	Changes       []*FieldChange `protobuf:"bytes,24,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -406,7 +465,8 @@ type FieldChange struct {
 	State ChangeState `protobuf:"varint,8,opt,name=state,proto3,enum=precept.v1.ChangeState" json:"state,omitempty"`
 	// The action was reported undone. The state is then that of the reversal.
 	Undone bool `protobuf:"varint,9,opt,name=undone,proto3" json:"undone,omitempty"`
-	// It was reported more than the source's lag ago, and the source is not known to show it.
+	// It was reported more than the source's lag ago, and the source is not known to show it. It may be booked
+	// all the same, where the source has spoken since and its value never moved.
 	Overdue       bool `protobuf:"varint,10,opt,name=overdue,proto3" json:"overdue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -896,6 +956,300 @@ func (x *ListDecisionsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// ListUnsettledRequest filters unsettled ALLOWs. An empty field matches all.
+type ListUnsettledRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those that change this node, give it an edge, or are linked to it, such as "Order/1001".
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Only those on this action.
+	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
+	// Only those of this agent.
+	Agent string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Only those that wait for this.
+	Wait Wait `protobuf:"varint,4,opt,name=wait,proto3,enum=precept.v1.Wait" json:"wait,omitempty"`
+	// Only those recorded at or after this time.
+	Since *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`
+	// Only those recorded before this time.
+	Until *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
+	// The most ALLOWs to return: 50 by default, 1,000 at most.
+	PageSize uint32 `protobuf:"varint,7,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,8,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUnsettledRequest) Reset() {
+	*x = ListUnsettledRequest{}
+	mi := &file_precept_v1_audit_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUnsettledRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUnsettledRequest) ProtoMessage() {}
+
+func (x *ListUnsettledRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUnsettledRequest.ProtoReflect.Descriptor instead.
+func (*ListUnsettledRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListUnsettledRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ListUnsettledRequest) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *ListUnsettledRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ListUnsettledRequest) GetWait() Wait {
+	if x != nil {
+		return x.Wait
+	}
+	return Wait_WAIT_UNSPECIFIED
+}
+
+func (x *ListUnsettledRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ListUnsettledRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *ListUnsettledRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListUnsettledRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListUnsettledResponse is one page of unsettled ALLOWs.
+type ListUnsettledResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ALLOWs, oldest first.
+	Allows []*UnsettledAllow `protobuf:"bytes,1,rep,name=allows,proto3" json:"allows,omitempty"`
+	// Asks for the next page. Empty on the last. A search looks at up to 2,500 decisions for one page,
+	// so a page that is not the last may be short, or empty.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUnsettledResponse) Reset() {
+	*x = ListUnsettledResponse{}
+	mi := &file_precept_v1_audit_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUnsettledResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUnsettledResponse) ProtoMessage() {}
+
+func (x *ListUnsettledResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUnsettledResponse.ProtoReflect.Descriptor instead.
+func (*ListUnsettledResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListUnsettledResponse) GetAllows() []*UnsettledAllow {
+	if x != nil {
+		return x.Allows
+	}
+	return nil
+}
+
+func (x *ListUnsettledResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// UnsettledAllow is an ALLOW that has a change which is overdue, or neither booked nor released.
+type UnsettledAllow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The decision with its outcomes, and without its trace. Its changes are those that count now,
+	// also where its action gained or altered them later.
+	Decision *Decision `protobuf:"bytes,1,opt,name=decision,proto3" json:"decision,omitempty"`
+	// How long ago it was recorded.
+	Age *durationpb.Duration `protobuf:"bytes,2,opt,name=age,proto3" json:"age,omitempty"`
+	// Why it is unsettled.
+	Wait Wait `protobuf:"varint,3,opt,name=wait,proto3,enum=precept.v1.Wait" json:"wait,omitempty"`
+	// The ways to settle it.
+	Steps         []*SettlingStep `protobuf:"bytes,4,rep,name=steps,proto3" json:"steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnsettledAllow) Reset() {
+	*x = UnsettledAllow{}
+	mi := &file_precept_v1_audit_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnsettledAllow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnsettledAllow) ProtoMessage() {}
+
+func (x *UnsettledAllow) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnsettledAllow.ProtoReflect.Descriptor instead.
+func (*UnsettledAllow) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *UnsettledAllow) GetDecision() *Decision {
+	if x != nil {
+		return x.Decision
+	}
+	return nil
+}
+
+func (x *UnsettledAllow) GetAge() *durationpb.Duration {
+	if x != nil {
+		return x.Age
+	}
+	return nil
+}
+
+func (x *UnsettledAllow) GetWait() Wait {
+	if x != nil {
+		return x.Wait
+	}
+	return Wait_WAIT_UNSPECIFIED
+}
+
+func (x *UnsettledAllow) GetSteps() []*SettlingStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+// SettlingStep is one way to settle an ALLOW.
+type SettlingStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it is the right one, such as "if it ran".
+	When string `protobuf:"bytes,1,opt,name=when,proto3" json:"when,omitempty"`
+	// The command. Words in capitals are to be filled in.
+	Command       string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettlingStep) Reset() {
+	*x = SettlingStep{}
+	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettlingStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettlingStep) ProtoMessage() {}
+
+func (x *SettlingStep) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettlingStep.ProtoReflect.Descriptor instead.
+func (*SettlingStep) Descriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *SettlingStep) GetWhen() string {
+	if x != nil {
+		return x.When
+	}
+	return ""
+}
+
+func (x *SettlingStep) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
 // ReplayDecisionRequest names a decision.
 type ReplayDecisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -907,7 +1261,7 @@ type ReplayDecisionRequest struct {
 
 func (x *ReplayDecisionRequest) Reset() {
 	*x = ReplayDecisionRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[7]
+	mi := &file_precept_v1_audit_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +1273,7 @@ func (x *ReplayDecisionRequest) String() string {
 func (*ReplayDecisionRequest) ProtoMessage() {}
 
 func (x *ReplayDecisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[7]
+	mi := &file_precept_v1_audit_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1286,7 @@ func (x *ReplayDecisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayDecisionRequest.ProtoReflect.Descriptor instead.
 func (*ReplayDecisionRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReplayDecisionRequest) GetDecisionId() string {
@@ -959,7 +1313,7 @@ type ReplayDecisionResponse struct {
 
 func (x *ReplayDecisionResponse) Reset() {
 	*x = ReplayDecisionResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[8]
+	mi := &file_precept_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1325,7 @@ func (x *ReplayDecisionResponse) String() string {
 func (*ReplayDecisionResponse) ProtoMessage() {}
 
 func (x *ReplayDecisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[8]
+	mi := &file_precept_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1338,7 @@ func (x *ReplayDecisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayDecisionResponse.ProtoReflect.Descriptor instead.
 func (*ReplayDecisionResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReplayDecisionResponse) GetSame() bool {
@@ -1028,7 +1382,7 @@ type TreeHead struct {
 
 func (x *TreeHead) Reset() {
 	*x = TreeHead{}
-	mi := &file_precept_v1_audit_proto_msgTypes[9]
+	mi := &file_precept_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1394,7 @@ func (x *TreeHead) String() string {
 func (*TreeHead) ProtoMessage() {}
 
 func (x *TreeHead) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[9]
+	mi := &file_precept_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1407,7 @@ func (x *TreeHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeHead.ProtoReflect.Descriptor instead.
 func (*TreeHead) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TreeHead) GetSize() uint64 {
@@ -1081,7 +1435,7 @@ type VerifyLogRequest struct {
 
 func (x *VerifyLogRequest) Reset() {
 	*x = VerifyLogRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	mi := &file_precept_v1_audit_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1447,7 @@ func (x *VerifyLogRequest) String() string {
 func (*VerifyLogRequest) ProtoMessage() {}
 
 func (x *VerifyLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[10]
+	mi := &file_precept_v1_audit_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1460,7 @@ func (x *VerifyLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyLogRequest.ProtoReflect.Descriptor instead.
 func (*VerifyLogRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *VerifyLogRequest) GetEarlier() *TreeHead {
@@ -1131,7 +1485,7 @@ type VerifyLogResponse struct {
 
 func (x *VerifyLogResponse) Reset() {
 	*x = VerifyLogResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[11]
+	mi := &file_precept_v1_audit_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1497,7 @@ func (x *VerifyLogResponse) String() string {
 func (*VerifyLogResponse) ProtoMessage() {}
 
 func (x *VerifyLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[11]
+	mi := &file_precept_v1_audit_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1510,7 @@ func (x *VerifyLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyLogResponse.ProtoReflect.Descriptor instead.
 func (*VerifyLogResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *VerifyLogResponse) GetHead() *TreeHead {
@@ -1191,7 +1545,7 @@ type ExportRecordsRequest struct {
 
 func (x *ExportRecordsRequest) Reset() {
 	*x = ExportRecordsRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[12]
+	mi := &file_precept_v1_audit_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1557,7 @@ func (x *ExportRecordsRequest) String() string {
 func (*ExportRecordsRequest) ProtoMessage() {}
 
 func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[12]
+	mi := &file_precept_v1_audit_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1570,7 @@ func (x *ExportRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExportRecordsRequest) GetPageToken() string {
@@ -1243,7 +1597,7 @@ type ExportRecordsResponse struct {
 
 func (x *ExportRecordsResponse) Reset() {
 	*x = ExportRecordsResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[13]
+	mi := &file_precept_v1_audit_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1609,7 @@ func (x *ExportRecordsResponse) String() string {
 func (*ExportRecordsResponse) ProtoMessage() {}
 
 func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[13]
+	mi := &file_precept_v1_audit_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1622,7 @@ func (x *ExportRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{13}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExportRecordsResponse) GetFormat() uint32 {
@@ -1314,7 +1668,7 @@ type StoredRecord struct {
 
 func (x *StoredRecord) Reset() {
 	*x = StoredRecord{}
-	mi := &file_precept_v1_audit_proto_msgTypes[14]
+	mi := &file_precept_v1_audit_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1680,7 @@ func (x *StoredRecord) String() string {
 func (*StoredRecord) ProtoMessage() {}
 
 func (x *StoredRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[14]
+	mi := &file_precept_v1_audit_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1693,7 @@ func (x *StoredRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRecord.ProtoReflect.Descriptor instead.
 func (*StoredRecord) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{14}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StoredRecord) GetKey() string {
@@ -1376,7 +1730,7 @@ type ListChangesRequest struct {
 
 func (x *ListChangesRequest) Reset() {
 	*x = ListChangesRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[15]
+	mi := &file_precept_v1_audit_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1742,7 @@ func (x *ListChangesRequest) String() string {
 func (*ListChangesRequest) ProtoMessage() {}
 
 func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[15]
+	mi := &file_precept_v1_audit_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1755,7 @@ func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesRequest.ProtoReflect.Descriptor instead.
 func (*ListChangesRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{15}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListChangesRequest) GetPageSize() uint32 {
@@ -1431,7 +1785,7 @@ type ListChangesResponse struct {
 
 func (x *ListChangesResponse) Reset() {
 	*x = ListChangesResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[16]
+	mi := &file_precept_v1_audit_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1443,7 +1797,7 @@ func (x *ListChangesResponse) String() string {
 func (*ListChangesResponse) ProtoMessage() {}
 
 func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[16]
+	mi := &file_precept_v1_audit_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1456,7 +1810,7 @@ func (x *ListChangesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChangesResponse.ProtoReflect.Descriptor instead.
 func (*ListChangesResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{16}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListChangesResponse) GetChanges() []*AccessChange {
@@ -1493,7 +1847,7 @@ type AccessChange struct {
 
 func (x *AccessChange) Reset() {
 	*x = AccessChange{}
-	mi := &file_precept_v1_audit_proto_msgTypes[17]
+	mi := &file_precept_v1_audit_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1505,7 +1859,7 @@ func (x *AccessChange) String() string {
 func (*AccessChange) ProtoMessage() {}
 
 func (x *AccessChange) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[17]
+	mi := &file_precept_v1_audit_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1872,7 @@ func (x *AccessChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AccessChange.ProtoReflect.Descriptor instead.
 func (*AccessChange) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{17}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AccessChange) GetRevision() uint64 {
@@ -1569,7 +1923,7 @@ type GetBlastRadiusRequest struct {
 
 func (x *GetBlastRadiusRequest) Reset() {
 	*x = GetBlastRadiusRequest{}
-	mi := &file_precept_v1_audit_proto_msgTypes[18]
+	mi := &file_precept_v1_audit_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1581,7 +1935,7 @@ func (x *GetBlastRadiusRequest) String() string {
 func (*GetBlastRadiusRequest) ProtoMessage() {}
 
 func (x *GetBlastRadiusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[18]
+	mi := &file_precept_v1_audit_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1594,7 +1948,7 @@ func (x *GetBlastRadiusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlastRadiusRequest.ProtoReflect.Descriptor instead.
 func (*GetBlastRadiusRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{18}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetBlastRadiusRequest) GetAgent() string {
@@ -1624,7 +1978,7 @@ type GetBlastRadiusResponse struct {
 
 func (x *GetBlastRadiusResponse) Reset() {
 	*x = GetBlastRadiusResponse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[19]
+	mi := &file_precept_v1_audit_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1990,7 @@ func (x *GetBlastRadiusResponse) String() string {
 func (*GetBlastRadiusResponse) ProtoMessage() {}
 
 func (x *GetBlastRadiusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[19]
+	mi := &file_precept_v1_audit_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +2003,7 @@ func (x *GetBlastRadiusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlastRadiusResponse.ProtoReflect.Descriptor instead.
 func (*GetBlastRadiusResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{19}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetBlastRadiusResponse) GetAgents() []*AgentReach {
@@ -1683,7 +2037,7 @@ type AgentReach struct {
 
 func (x *AgentReach) Reset() {
 	*x = AgentReach{}
-	mi := &file_precept_v1_audit_proto_msgTypes[20]
+	mi := &file_precept_v1_audit_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +2049,7 @@ func (x *AgentReach) String() string {
 func (*AgentReach) ProtoMessage() {}
 
 func (x *AgentReach) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[20]
+	mi := &file_precept_v1_audit_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +2062,7 @@ func (x *AgentReach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentReach.ProtoReflect.Descriptor instead.
 func (*AgentReach) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{20}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AgentReach) GetAgent() string {
@@ -1758,7 +2112,7 @@ type ActionUse struct {
 
 func (x *ActionUse) Reset() {
 	*x = ActionUse{}
-	mi := &file_precept_v1_audit_proto_msgTypes[21]
+	mi := &file_precept_v1_audit_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1770,7 +2124,7 @@ func (x *ActionUse) String() string {
 func (*ActionUse) ProtoMessage() {}
 
 func (x *ActionUse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_audit_proto_msgTypes[21]
+	mi := &file_precept_v1_audit_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1783,7 +2137,7 @@ func (x *ActionUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActionUse.ProtoReflect.Descriptor instead.
 func (*ActionUse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{21}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ActionUse) GetAction() string {
@@ -1826,7 +2180,7 @@ var File_precept_v1_audit_proto protoreflect.FileDescriptor
 const file_precept_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/audit.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\x91\a\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\x91\a\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x1a\n" +
@@ -1900,7 +2254,28 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\aversion\x18\a \x01(\rR\aversion\"s\n" +
 	"\x15ListDecisionsResponse\x122\n" +
 	"\tdecisions\x18\x01 \x03(\v2\x14.precept.v1.DecisionR\tdecisions\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"8\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9e\x02\n" +
+	"\x14ListUnsettledRequest\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\x12$\n" +
+	"\x04wait\x18\x04 \x01(\x0e2\x10.precept.v1.WaitR\x04wait\x120\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x1b\n" +
+	"\tpage_size\x18\a \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\b \x01(\tR\tpageToken\"s\n" +
+	"\x15ListUnsettledResponse\x122\n" +
+	"\x06allows\x18\x01 \x03(\v2\x1a.precept.v1.UnsettledAllowR\x06allows\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc5\x01\n" +
+	"\x0eUnsettledAllow\x120\n" +
+	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\x12+\n" +
+	"\x03age\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12$\n" +
+	"\x04wait\x18\x03 \x01(\x0e2\x10.precept.v1.WaitR\x04wait\x12.\n" +
+	"\x05steps\x18\x04 \x03(\v2\x18.precept.v1.SettlingStepR\x05steps\"<\n" +
+	"\fSettlingStep\x12\x12\n" +
+	"\x04when\x18\x01 \x01(\tR\x04when\x12\x18\n" +
+	"\acommand\x18\x02 \x01(\tR\acommand\"8\n" +
 	"\x15ReplayDecisionRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\"\xb2\x01\n" +
@@ -1970,10 +2345,16 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\aRollout\x12\x17\n" +
 	"\x13ROLLOUT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ROLLOUT_OBSERVED\x10\x01\x12\x12\n" +
-	"\x0eROLLOUT_SHADOW\x10\x022\xd6\x04\n" +
+	"\x0eROLLOUT_SHADOW\x10\x02*V\n" +
+	"\x04Wait\x12\x14\n" +
+	"\x10WAIT_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fWAIT_UNREPORTED\x10\x01\x12\x11\n" +
+	"\rWAIT_REPORTED\x10\x02\x12\x10\n" +
+	"\fWAIT_OVERDUE\x10\x032\xac\x05\n" +
 	"\fAuditService\x12N\n" +
 	"\vGetDecision\x12\x1e.precept.v1.GetDecisionRequest\x1a\x1f.precept.v1.GetDecisionResponse\x12T\n" +
-	"\rListDecisions\x12 .precept.v1.ListDecisionsRequest\x1a!.precept.v1.ListDecisionsResponse\x12W\n" +
+	"\rListDecisions\x12 .precept.v1.ListDecisionsRequest\x1a!.precept.v1.ListDecisionsResponse\x12T\n" +
+	"\rListUnsettled\x12 .precept.v1.ListUnsettledRequest\x1a!.precept.v1.ListUnsettledResponse\x12W\n" +
 	"\x0eReplayDecision\x12!.precept.v1.ReplayDecisionRequest\x1a\".precept.v1.ReplayDecisionResponse\x12H\n" +
 	"\tVerifyLog\x12\x1c.precept.v1.VerifyLogRequest\x1a\x1d.precept.v1.VerifyLogResponse\x12T\n" +
 	"\rExportRecords\x12 .precept.v1.ExportRecordsRequest\x1a!.precept.v1.ExportRecordsResponse\x12N\n" +
@@ -1992,96 +2373,112 @@ func file_precept_v1_audit_proto_rawDescGZIP() []byte {
 	return file_precept_v1_audit_proto_rawDescData
 }
 
-var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_precept_v1_audit_proto_goTypes = []any{
 	(ChangeOperation)(0),           // 0: precept.v1.ChangeOperation
 	(Rollout)(0),                   // 1: precept.v1.Rollout
-	(*Decision)(nil),               // 2: precept.v1.Decision
-	(*FieldChange)(nil),            // 3: precept.v1.FieldChange
-	(*GetDecisionRequest)(nil),     // 4: precept.v1.GetDecisionRequest
-	(*GetDecisionResponse)(nil),    // 5: precept.v1.GetDecisionResponse
-	(*ListDecisionsRequest)(nil),   // 6: precept.v1.ListDecisionsRequest
-	(*Reliance)(nil),               // 7: precept.v1.Reliance
-	(*ListDecisionsResponse)(nil),  // 8: precept.v1.ListDecisionsResponse
-	(*ReplayDecisionRequest)(nil),  // 9: precept.v1.ReplayDecisionRequest
-	(*ReplayDecisionResponse)(nil), // 10: precept.v1.ReplayDecisionResponse
-	(*TreeHead)(nil),               // 11: precept.v1.TreeHead
-	(*VerifyLogRequest)(nil),       // 12: precept.v1.VerifyLogRequest
-	(*VerifyLogResponse)(nil),      // 13: precept.v1.VerifyLogResponse
-	(*ExportRecordsRequest)(nil),   // 14: precept.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),  // 15: precept.v1.ExportRecordsResponse
-	(*StoredRecord)(nil),           // 16: precept.v1.StoredRecord
-	(*ListChangesRequest)(nil),     // 17: precept.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),    // 18: precept.v1.ListChangesResponse
-	(*AccessChange)(nil),           // 19: precept.v1.AccessChange
-	(*GetBlastRadiusRequest)(nil),  // 20: precept.v1.GetBlastRadiusRequest
-	(*GetBlastRadiusResponse)(nil), // 21: precept.v1.GetBlastRadiusResponse
-	(*AgentReach)(nil),             // 22: precept.v1.AgentReach
-	(*ActionUse)(nil),              // 23: precept.v1.ActionUse
-	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
-	(Verdict)(0),                   // 25: precept.v1.Verdict
-	(*Reason)(nil),                 // 26: precept.v1.Reason
-	(*Trace)(nil),                  // 27: precept.v1.Trace
-	(*Obligation)(nil),             // 28: precept.v1.Obligation
-	(*Outcome)(nil),                // 29: precept.v1.Outcome
-	(*Unenforced)(nil),             // 30: precept.v1.Unenforced
-	(ChangeState)(0),               // 31: precept.v1.ChangeState
+	(Wait)(0),                      // 2: precept.v1.Wait
+	(*Decision)(nil),               // 3: precept.v1.Decision
+	(*FieldChange)(nil),            // 4: precept.v1.FieldChange
+	(*GetDecisionRequest)(nil),     // 5: precept.v1.GetDecisionRequest
+	(*GetDecisionResponse)(nil),    // 6: precept.v1.GetDecisionResponse
+	(*ListDecisionsRequest)(nil),   // 7: precept.v1.ListDecisionsRequest
+	(*Reliance)(nil),               // 8: precept.v1.Reliance
+	(*ListDecisionsResponse)(nil),  // 9: precept.v1.ListDecisionsResponse
+	(*ListUnsettledRequest)(nil),   // 10: precept.v1.ListUnsettledRequest
+	(*ListUnsettledResponse)(nil),  // 11: precept.v1.ListUnsettledResponse
+	(*UnsettledAllow)(nil),         // 12: precept.v1.UnsettledAllow
+	(*SettlingStep)(nil),           // 13: precept.v1.SettlingStep
+	(*ReplayDecisionRequest)(nil),  // 14: precept.v1.ReplayDecisionRequest
+	(*ReplayDecisionResponse)(nil), // 15: precept.v1.ReplayDecisionResponse
+	(*TreeHead)(nil),               // 16: precept.v1.TreeHead
+	(*VerifyLogRequest)(nil),       // 17: precept.v1.VerifyLogRequest
+	(*VerifyLogResponse)(nil),      // 18: precept.v1.VerifyLogResponse
+	(*ExportRecordsRequest)(nil),   // 19: precept.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),  // 20: precept.v1.ExportRecordsResponse
+	(*StoredRecord)(nil),           // 21: precept.v1.StoredRecord
+	(*ListChangesRequest)(nil),     // 22: precept.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),    // 23: precept.v1.ListChangesResponse
+	(*AccessChange)(nil),           // 24: precept.v1.AccessChange
+	(*GetBlastRadiusRequest)(nil),  // 25: precept.v1.GetBlastRadiusRequest
+	(*GetBlastRadiusResponse)(nil), // 26: precept.v1.GetBlastRadiusResponse
+	(*AgentReach)(nil),             // 27: precept.v1.AgentReach
+	(*ActionUse)(nil),              // 28: precept.v1.ActionUse
+	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
+	(Verdict)(0),                   // 30: precept.v1.Verdict
+	(*Reason)(nil),                 // 31: precept.v1.Reason
+	(*Trace)(nil),                  // 32: precept.v1.Trace
+	(*Obligation)(nil),             // 33: precept.v1.Obligation
+	(*Outcome)(nil),                // 34: precept.v1.Outcome
+	(*Unenforced)(nil),             // 35: precept.v1.Unenforced
+	(ChangeState)(0),               // 36: precept.v1.ChangeState
+	(*durationpb.Duration)(nil),    // 37: google.protobuf.Duration
 }
 var file_precept_v1_audit_proto_depIdxs = []int32{
-	24, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
-	25, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
-	26, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
-	27, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
-	28, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
-	26, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
-	29, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
-	30, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
-	30, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
-	3,  // 9: precept.v1.Decision.changes:type_name -> precept.v1.FieldChange
+	29, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
+	30, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
+	31, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
+	32, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
+	33, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
+	31, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
+	34, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
+	35, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
+	35, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
+	4,  // 9: precept.v1.Decision.changes:type_name -> precept.v1.FieldChange
 	0,  // 10: precept.v1.FieldChange.operation:type_name -> precept.v1.ChangeOperation
-	31, // 11: precept.v1.FieldChange.state:type_name -> precept.v1.ChangeState
-	2,  // 12: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
-	25, // 13: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
-	24, // 14: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
-	24, // 15: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
-	7,  // 16: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
+	36, // 11: precept.v1.FieldChange.state:type_name -> precept.v1.ChangeState
+	3,  // 12: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
+	30, // 13: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
+	29, // 14: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
+	29, // 15: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
+	8,  // 16: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
 	1,  // 17: precept.v1.ListDecisionsRequest.rollout:type_name -> precept.v1.Rollout
-	2,  // 18: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
-	2,  // 19: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
-	2,  // 20: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
-	11, // 21: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
-	11, // 22: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
-	11, // 23: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
-	16, // 24: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
-	19, // 25: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
-	24, // 26: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
-	24, // 27: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
-	22, // 28: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
-	24, // 29: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
-	23, // 30: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
-	23, // 31: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
-	23, // 32: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
-	24, // 33: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
-	4,  // 34: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
-	6,  // 35: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
-	9,  // 36: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
-	12, // 37: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
-	14, // 38: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
-	17, // 39: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
-	20, // 40: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
-	5,  // 41: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
-	8,  // 42: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
-	10, // 43: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
-	13, // 44: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
-	15, // 45: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
-	18, // 46: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
-	21, // 47: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
-	41, // [41:48] is the sub-list for method output_type
-	34, // [34:41] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	3,  // 18: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
+	2,  // 19: precept.v1.ListUnsettledRequest.wait:type_name -> precept.v1.Wait
+	29, // 20: precept.v1.ListUnsettledRequest.since:type_name -> google.protobuf.Timestamp
+	29, // 21: precept.v1.ListUnsettledRequest.until:type_name -> google.protobuf.Timestamp
+	12, // 22: precept.v1.ListUnsettledResponse.allows:type_name -> precept.v1.UnsettledAllow
+	3,  // 23: precept.v1.UnsettledAllow.decision:type_name -> precept.v1.Decision
+	37, // 24: precept.v1.UnsettledAllow.age:type_name -> google.protobuf.Duration
+	2,  // 25: precept.v1.UnsettledAllow.wait:type_name -> precept.v1.Wait
+	13, // 26: precept.v1.UnsettledAllow.steps:type_name -> precept.v1.SettlingStep
+	3,  // 27: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
+	3,  // 28: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
+	16, // 29: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
+	16, // 30: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
+	16, // 31: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
+	21, // 32: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
+	24, // 33: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
+	29, // 34: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
+	29, // 35: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
+	27, // 36: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
+	29, // 37: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
+	28, // 38: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
+	28, // 39: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
+	28, // 40: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
+	29, // 41: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
+	5,  // 42: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
+	7,  // 43: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
+	10, // 44: precept.v1.AuditService.ListUnsettled:input_type -> precept.v1.ListUnsettledRequest
+	14, // 45: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
+	17, // 46: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
+	19, // 47: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
+	22, // 48: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
+	25, // 49: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
+	6,  // 50: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
+	9,  // 51: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
+	11, // 52: precept.v1.AuditService.ListUnsettled:output_type -> precept.v1.ListUnsettledResponse
+	15, // 53: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
+	18, // 54: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
+	20, // 55: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
+	23, // 56: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
+	26, // 57: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
+	50, // [50:58] is the sub-list for method output_type
+	42, // [42:50] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_audit_proto_init() }
@@ -2096,8 +2493,8 @@ func file_precept_v1_audit_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_audit_proto_rawDesc), len(file_precept_v1_audit_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   22,
+			NumEnums:      3,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	AuditService_GetDecision_FullMethodName    = "/precept.v1.AuditService/GetDecision"
 	AuditService_ListDecisions_FullMethodName  = "/precept.v1.AuditService/ListDecisions"
+	AuditService_ListUnsettled_FullMethodName  = "/precept.v1.AuditService/ListUnsettled"
 	AuditService_ReplayDecision_FullMethodName = "/precept.v1.AuditService/ReplayDecision"
 	AuditService_VerifyLog_FullMethodName      = "/precept.v1.AuditService/VerifyLog"
 	AuditService_ExportRecords_FullMethodName  = "/precept.v1.AuditService/ExportRecords"
@@ -39,6 +40,8 @@ type AuditServiceClient interface {
 	GetDecision(ctx context.Context, in *GetDecisionRequest, opts ...grpc.CallOption) (*GetDecisionResponse, error)
 	// ListDecisions lists recorded decisions, newest first, without their traces.
 	ListDecisions(ctx context.Context, in *ListDecisionsRequest, opts ...grpc.CallOption) (*ListDecisionsResponse, error)
+	// ListUnsettled lists the ALLOWs that have a change which is overdue, or neither booked nor released, oldest first.
+	ListUnsettled(ctx context.Context, in *ListUnsettledRequest, opts ...grpc.CallOption) (*ListUnsettledResponse, error)
 	// ReplayDecision decides a recorded request again on the view that it had, and compares.
 	ReplayDecision(ctx context.Context, in *ReplayDecisionRequest, opts ...grpc.CallOption) (*ReplayDecisionResponse, error)
 	// VerifyLog checks every entry, fact and personal value against the log's Merkle tree.
@@ -74,6 +77,16 @@ func (c *auditServiceClient) ListDecisions(ctx context.Context, in *ListDecision
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListDecisionsResponse)
 	err := c.cc.Invoke(ctx, AuditService_ListDecisions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *auditServiceClient) ListUnsettled(ctx context.Context, in *ListUnsettledRequest, opts ...grpc.CallOption) (*ListUnsettledResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListUnsettledResponse)
+	err := c.cc.Invoke(ctx, AuditService_ListUnsettled_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +154,8 @@ type AuditServiceServer interface {
 	GetDecision(context.Context, *GetDecisionRequest) (*GetDecisionResponse, error)
 	// ListDecisions lists recorded decisions, newest first, without their traces.
 	ListDecisions(context.Context, *ListDecisionsRequest) (*ListDecisionsResponse, error)
+	// ListUnsettled lists the ALLOWs that have a change which is overdue, or neither booked nor released, oldest first.
+	ListUnsettled(context.Context, *ListUnsettledRequest) (*ListUnsettledResponse, error)
 	// ReplayDecision decides a recorded request again on the view that it had, and compares.
 	ReplayDecision(context.Context, *ReplayDecisionRequest) (*ReplayDecisionResponse, error)
 	// VerifyLog checks every entry, fact and personal value against the log's Merkle tree.
@@ -167,6 +182,9 @@ func (UnimplementedAuditServiceServer) GetDecision(context.Context, *GetDecision
 }
 func (UnimplementedAuditServiceServer) ListDecisions(context.Context, *ListDecisionsRequest) (*ListDecisionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDecisions not implemented")
+}
+func (UnimplementedAuditServiceServer) ListUnsettled(context.Context, *ListUnsettledRequest) (*ListUnsettledResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListUnsettled not implemented")
 }
 func (UnimplementedAuditServiceServer) ReplayDecision(context.Context, *ReplayDecisionRequest) (*ReplayDecisionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReplayDecision not implemented")
@@ -236,6 +254,24 @@ func _AuditService_ListDecisions_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AuditServiceServer).ListDecisions(ctx, req.(*ListDecisionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AuditService_ListUnsettled_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListUnsettledRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).ListUnsettled(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_ListUnsettled_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).ListUnsettled(ctx, req.(*ListUnsettledRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -344,6 +380,10 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListDecisions",
 			Handler:    _AuditService_ListDecisions_Handler,
+		},
+		{
+			MethodName: "ListUnsettled",
+			Handler:    _AuditService_ListUnsettled_Handler,
 		},
 		{
 			MethodName: "ReplayDecision",

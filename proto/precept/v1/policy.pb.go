@@ -779,7 +779,9 @@ type DiffPolicyResponse struct {
 	// Each change in words, such as "rule window: require changed".
 	Changes []string `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// A unified diff of the two as policy files.
-	Diff          string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
+	Diff string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
+	// For a pack whose actions gain or alter their changes, the earlier ALLOWs that nobody reported.
+	Warnings      []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -840,6 +842,13 @@ func (x *DiffPolicyResponse) GetDiff() string {
 		return x.Diff
 	}
 	return ""
+}
+
+func (x *DiffPolicyResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // SetPolicyApprovalRequest turns approval on or off.
@@ -1144,12 +1153,13 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\rR\x02to\x12&\n" +
 	"\x05files\x18\x04 \x03(\v2\x10.precept.v1.FileR\x05files\x12*\n" +
-	"\x06folder\x18\x05 \x01(\v2\x12.precept.v1.FolderR\x06folder\"f\n" +
+	"\x06folder\x18\x05 \x01(\v2\x12.precept.v1.FolderR\x06folder\"\x82\x01\n" +
 	"\x12DiffPolicyResponse\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\rR\x02to\x12\x18\n" +
 	"\achanges\x18\x03 \x03(\tR\achanges\x12\x12\n" +
-	"\x04diff\x18\x04 \x01(\tR\x04diff\"6\n" +
+	"\x04diff\x18\x04 \x01(\tR\x04diff\x12\x1a\n" +
+	"\bwarnings\x18\x05 \x03(\tR\bwarnings\"6\n" +
 	"\x18SetPolicyApprovalRequest\x12\x1a\n" +
 	"\brequired\x18\x01 \x01(\bR\brequired\"r\n" +
 	"\x19SetPolicyApprovalResponse\x12\x1a\n" +

@@ -50,6 +50,7 @@ var routes = []route{
 	{"GET /console/decisions.csv", "ListDecisions", (*handler).exportDecisions},
 	{"GET /console/decisions/{id}", "GetDecision", (*handler).decision},
 	{"GET /console/decisions/{id}/evidence", "ExportDecision", (*handler).evidence},
+	{"GET /console/unsettled", "ListUnsettled", (*handler).unsettled},
 	{"GET /console/entity", "GetNodeHistory", (*handler).entity},
 	{"GET /console/reviews", "ListReviews", (*handler).reviews},
 	{"POST /console/reviews/{id}", "AnswerReview", withForm(maxForm, (*handler).answerReview)},

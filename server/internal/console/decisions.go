@@ -63,17 +63,25 @@ func (h *handler) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesR
 	if relied.String() != "" {
 		req.ReliedOn = relied
 	}
-	if p.err != nil || req.GetNode() == "" {
+	if p.err != nil {
 		return req, nil, p.err
 	}
-	found, err := h.api.FindNodes(h.ctx, &v1.FindNodesRequest{Query: req.GetNode()})
-	switch exact := found.GetExact(); {
-	case len(exact) == 1:
-		req.Node = exact[0]
-	case err == nil:
-		choices = found
-	}
+	req.Node, choices, err = h.findNode(req.GetNode())
 	return req, choices, err
+}
+
+// findNode returns the one node that a typed id names. Otherwise it returns the id, and the nodes that may be meant.
+func (h *handler) findNode(typed string) (node string, choices *v1.FindNodesResponse, _ error) {
+	if typed == "" {
+		return "", nil, nil
+	}
+	found, err := h.api.FindNodes(h.ctx, &v1.FindNodesRequest{Query: typed})
+	if err != nil {
+		return typed, nil, err
+	} else if exact := found.GetExact(); len(exact) == 1 {
+		return exact[0], nil, nil
+	}
+	return typed, found, nil
 }
 
 func (h *handler) decisions() error {
@@ -83,24 +91,25 @@ func (h *handler) decisions() error {
 	if err == nil && p.Choices == nil {
 		p.Filtered = p.Filter.String() != ""
 		p.Export = linkWithQuery("decisions.csv", h.query, "page", "")
-		p.Decisions, p.Next, err = h.listPage(p.Filter)
+		p.Decisions, p.Next, err = fillPage(h, func(size uint32, token string) ([]*v1.Decision, string, error) {
+			p.Filter.PageSize, p.Filter.PageToken = size, token
+			res, err := h.api.ListDecisions(h.ctx, p.Filter)
+			return res.GetDecisions(), res.GetNextPageToken(), err
+		})
 	}
 	p.Problem = message(err)
 	return h.showWithError(err, page{template: "decisions", Title: "Decisions", Section: "decisions", Data: p})
 }
 
-// listPage returns a page of decisions, which is short only at the end or after a long search.
-func (h *handler) listPage(req *v1.ListDecisionsRequest) (found []*v1.Decision, next string, _ error) {
+// fillPage returns a page of a list, which is short only at the end or after a long search. get returns one of the API's pages.
+func fillPage[T any](h *handler, get func(size uint32, token string) (_ []T, next string, _ error)) (found []T, next string, _ error) {
 	next = h.query.Get("page")
 	for range maxSearches {
-		req.PageToken = next
-		req.PageSize = uint32(pageSize - len(found))
-		res, err := h.api.ListDecisions(h.ctx, req)
+		some, token, err := get(uint32(pageSize-len(found)), next)
 		if err != nil {
 			return nil, "", err
 		}
-		found = append(found, res.GetDecisions()...)
-		next = res.GetNextPageToken()
+		found, next = append(found, some...), token
 		if next == "" || len(found) >= pageSize {
 			break
 		}

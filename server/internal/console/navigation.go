@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,7 @@ type section struct{ Name, Title string }
 // sections returns those that the user may open.
 func (h *handler) sections() []section {
 	return slices.DeleteFunc([]section{
-		{"overview", "Overview"}, {"decisions", "Decisions"}, {"reviews", "Reviews"},
+		{"overview", "Overview"}, {"decisions", "Decisions"}, {"reviews", "Reviews"}, {"unsettled", "Unsettled"},
 		{"policies", "Policies"}, {"rollout", "Rollout"}, {"backtest", "Backtest"}, {"look-back", "Look-back"},
 	}, func(s section) bool { return !h.mayOpen(link(s.Name)) })
 }
@@ -74,9 +75,15 @@ func decisionLink(id string) string { return link("decisions/" + url.PathEscape(
 
 func proposalLink(id string) string { return link("proposals/" + url.PathEscape(id)) }
 
+// standIn matches a node that only an ALLOW has created so far, such as "Refund/(6-8c41a2b3)".
+var standIn = regexp.MustCompile(`^\w+/\((\d+-[0-9a-f]{8})( \d+)?\)$`)
+
+// entityLink leads to a node's page or, for a stand-in, to the decision that creates it.
 func entityLink(node string) string {
 	if node == "" {
 		return ""
+	} else if match := standIn.FindStringSubmatch(node); match != nil {
+		return decisionLink(match[1])
 	}
 	return link("entity", "id", node)
 }

@@ -51,6 +51,7 @@ func rules() map[string]rule {
 
 		"GET /console/search":        {analysts, 303, 303, func(s *shop) []string { return []string{"search?q=" + s.refund(1)} }},
 		"GET /console/decisions":     {analysts, 200, 200, always("decisions")},
+		"GET /console/unsettled":     {analysts, 200, 200, always("unsettled")},
 		"GET /console/decisions.csv": {analysts, 200, 200, always("decisions.csv")},
 		"GET /console/decisions/{id}": {"agent reviewer analyst admin", 200, 404, func(s *shop) []string {
 			return []string{"decisions/" + s.refund(60)}
@@ -182,7 +183,7 @@ func TestEachRoleIsOfferedOnlyWhatItCanOpen(t *testing.T) {
 	s.propose("")
 	site := serve(t, s)
 	for role, sections := range map[string]string{
-		"admin": "Overview Decisions Reviews Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Policies Rollout Backtest Look-back",
+		"admin": "Overview Decisions Reviews Unsettled Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Unsettled Policies Rollout Backtest Look-back",
 		"reviewer": "Reviews", "author": "Policies Backtest", "executor": "",
 	} {
 		v := site.as(s.grantRole("a-"+role, role))
