@@ -35,7 +35,8 @@ func (a *Auditor) Unsettled(ctx context.Context, req *preceptv1.ListUnsettledReq
 			return nil, err
 		}
 		var changes []graph.ChangeStatus
-		if d := e.GetDecision(); record.IsCountedAllow(d) && passes(req.GetAgent(), d.GetCaller().GetAgent()) {
+		if d := e.GetDecision(); record.IsCountedAllow(d) &&
+			passes(req.GetAction(), d.GetRequest().GetAction()) && passes(req.GetAgent(), d.GetCaller().GetAgent()) {
 			changes = reader.ChangesOf(e)
 		}
 		if reader.Err() != nil {
@@ -95,14 +96,43 @@ func (a *Auditor) unsettledCandidates(
 	if err != nil {
 		return nil, err
 	}
-	orders := store.Range{From: record.Order(max(within.First, first)), To: record.Order(within.Last + 1), Limit: maxSearched + 1}
+	within.First = max(within.First, first)
 	var lists []iter.Seq2[*record.Entry, error]
-	for name, action := range actions {
-		if len(action.Changes) > 0 && passes(req.GetAction(), name) && orders.From < orders.To {
-			lists = append(lists, record.LinkedSummaries(ctx, a.Store, record.LinkAction, record.ActionTarget(name), orders))
+	search := func(link, to string, span Span) {
+		if !span.IsEmpty() {
+			orders := store.Range{From: record.Order(span.First), To: record.Order(span.Last + 1), Limit: maxSearched + 1}
+			lists = append(lists, record.LinkedSummaries(ctx, a.Store, link, to, orders))
 		}
 	}
+	changing, lastAltered := actionsWithChanges(head, req.GetAction())
+	if req.GetNode() != "" { // an ALLOW is linked to the nodes that it changes, unless its action gained those changes later
+		search(record.LinkAbout, record.NodeTarget(req.GetNode()), Span{max(within.First, lastAltered+1), within.Last})
+		within.Last = min(within.Last, lastAltered)
+	}
+	for name := range changing {
+		search(record.LinkAction, record.ActionTarget(name), within)
+	}
 	return record.InLogOrder(lists), nil
+}
+
+// actionsWithChanges returns the actions that pass a filter and ever had changes, since an ALLOW keeps those that it
+// stored. lastAltered is the last revision at which one of them, already declared, got other changes.
+func actionsWithChanges(head graph.View, filter string) (names map[string]bool, lastAltered uint64) {
+	names = map[string]bool{}
+	for d := head.Definitions(); d.Revision > 0; {
+		before := head.At(d.Revision - 1).Definitions()
+		for name, is := range d.Schema.Actions {
+			if d.Schema == before.Schema || len(is.Changes) == 0 || !passes(filter, name) {
+				continue
+			}
+			names[name] = true
+			if was := before.Schema.Actions[name]; lastAltered == 0 && was != nil && !was.ChangesLike(is) {
+				lastAltered = d.Revision
+			}
+		}
+		d = before
+	}
+	return names, lastAltered
 }
 
 // waitOf returns what an ALLOW waits for, or zero where all its changes are settled.

@@ -155,3 +155,24 @@ func TestAChangesPersonalValueIsHiddenFromItsAgentAndCanBeErased(t *testing.T) {
 		}
 	}
 }
+
+func TestUnsettledAllowsAreFoundAcrossChangesOfTheSchema(t *testing.T) {
+	tt := New(t, "2026-06-01T08:00:00Z")
+	payFrom := func(changes string) string {
+		tt.Pack(strings.Replace(WalletSchema, "[{node: args.wallet, subtract: {balance: args.amount}}]", changes, 1)+`
+  charge: {effect: irreversible, args: {wallet: Wallet}, changes: [{node: args.wallet, subtract: {balance: 'money("1.00 EUR")'}}]}`, WalletPolicy)
+		tt.Facts(Wallet(1), Wallet("fees"))
+		return tt.Expect(Pay(1, 5), Allow).GetDecisionId()
+	}
+	before, after := payFrom("[]"), payFrom(`[{node: 'lookup("Wallet", "fees")', add: {balance: args.amount}}]`)
+	expect := func(req *preceptv1.ListUnsettledRequest, want ...string) {
+		t.Helper()
+		if got := idsOf(slices.Concat(unsettled(t, tt, req)...)); !slices.Equal(got, want) {
+			t.Errorf("%v: got %v, want %v", req, got, want)
+		}
+	}
+	expect(&preceptv1.ListUnsettledRequest{Node: "Wallet/fees", PageSize: 1}, before, after)
+	expect(&preceptv1.ListUnsettledRequest{Node: "Wallet/fees", Action: "reward"})
+	payFrom("[]")
+	expect(&preceptv1.ListUnsettledRequest{}, after) // it keeps the change that it stored
+}
