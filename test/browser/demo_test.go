@@ -172,11 +172,12 @@ func (a admin) lateRefund() (d *v1.Decision, order string) {
 // leaveUnsettled makes two payments from a new wallet, whose source has no lag. It reports only the second.
 func (a admin) leaveUnsettled(wallet string) (unreported, overdue string) {
 	a.t.Helper()
+	adapted := strings.NewReplacer("bank", "backend", "lag: 1h", "lag: 0s").Replace // the airline's source feeds everything
 	call(a, a.LoadPack, &v1.LoadPackRequest{Files: []*v1.File{
-		{Name: "schema.yaml", Text: "pack: wallets" + strings.Replace(tenanttest.WalletSchema, "lag: 1h", "lag: 0s", 1)},
+		{Name: "schema.yaml", Text: "pack: wallets" + adapted(tenanttest.WalletSchema)},
 		{Name: "policies/wallets.yaml", Text: tenanttest.WalletPolicy},
 	}})
-	call(a, a.LoadFacts, &v1.LoadFactsRequest{File: &v1.File{Name: "wallets.jsonl", Text: tenanttest.Wallet(wallet)}})
+	call(a, a.LoadFacts, &v1.LoadFactsRequest{File: &v1.File{Name: "wallets.jsonl", Text: adapted(tenanttest.Wallet(wallet))}})
 	pay := func(euros int) string {
 		return call(a, a.ValidateAction, tenanttest.Pay(wallet, euros)).GetDecisionId()
 	}

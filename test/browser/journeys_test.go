@@ -239,5 +239,5 @@ func TestFromTheOverviewToAChangeThatNobodyReported(t *testing.T) {
 
 	b.click(card(overdue) + "h2 a")
 	b.shows("#changes", "Wallet/w2.balance less 15.00 EUR", "Overdue")
-	b.shows("#trace", "100.00 EUR from bank, less 40.00 EUR pending (decision "+unreported+")")
+	b.shows("#trace", "100.00 EUR from backend, less 40.00 EUR pending (decision "+unreported+")")
 }
