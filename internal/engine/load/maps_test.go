@@ -21,7 +21,12 @@ import (
 // starter returns a tenant with the pack that init writes for a built-in map.
 func starter(t *testing.T, name string) *Tenant {
 	t.Helper()
-	tt := New(t, now)
+	return starterAt(t, name, now)
+}
+
+func starterAt(t *testing.T, name, clock string) *Tenant {
+	t.Helper()
+	tt := New(t, clock)
 	files, _, err := ingest.PackStarter{Map: name}.Draft()
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, "cases/") || name == "requests.jsonl" })
 	if err == nil {

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -21,10 +23,12 @@ func expectLeft(tt *Tenant, kind, id string, euros int) {
 	tt.Expect(refund("01"), Deny, "#within-")
 }
 
+// paid returns a charge of 100 euros.
+func paid(refunded int) string {
+	return charge{id: "ch_1", status: "succeeded", captured: 10000, refunded: 100 * refunded}.String()
+}
+
 func TestAStripeRefundCountsWithoutItsChargesEvent(t *testing.T) {
-	paid := func(refunded int) string {
-		return charge{id: "ch_1", status: "succeeded", captured: 10000, refunded: 100 * refunded}.String()
-	}
 	refund := func(second int, id, status string, euros int) string {
 		return stripeEvent(second, strings.Replace(outcome("refund", id, "ch_1", status, 100*euros), fmt.Sprint(lateMay), fmt.Sprint(lateMay+second), 1))
 	}
@@ -38,6 +42,8 @@ func TestAStripeRefundCountsWithoutItsChargesEvent(t *testing.T) {
 		"with the charge's":    {[]string{refund(5, "a", "succeeded", 70), stripeEvent(5, paid(70))}, 30},
 		"after an untold one":  {[]string{stripeEvent(5, paid(30)), refund(9, "b", "succeeded", 20)}, 50},
 		"after a bare charge":  {[]string{paid(30), refund(9, "b", "succeeded", 20)}, 50},
+		"bare, both":           {[]string{paid(50), refundObject(9, "b", 40, "{}")}, 10},
+		"bare, and the same":   {[]string{paid(40), refundObject(9, "b", 40, "{}")}, 60},
 		"one that then failed": {[]string{stripeEvent(0, paid(0)), refund(5, "a", "pending", 70), refund(9, "a", "failed", 70)}, 100},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -160,4 +166,164 @@ func TestAMoveThatArrivesWithItsFirstStatementEndsTheOldEdge(t *testing.T) {
 		both.Wait()
 		expectFields(t, tt, "Party/"+id, "owns=[]?")
 	}
+}
+
+// A stripeStory is a tenant with the Stripe starter, whose charge of 100 an agent has just been allowed to refund 40 of.
+type stripeStory struct {
+	*Tenant
+	t     *testing.T
+	allow string
+}
+
+const allowedAt = 100 // seconds after lateMay
+
+func newStripeStory(t *testing.T) stripeStory {
+	s := stripeStory{Tenant: starterAt(t, "stripe-api", "2026-05-20T00:00:01Z"), t: t}
+	send(t, s.Tenant, "stripe-api", chargeEvent(0, 0))
+	s.waitUntil(allowedAt)
+	s.allow = s.Expect(refundOfCharge(40, false), Allow).GetDecisionId()
+	s.waitUntil(allowedAt + 10)
+	return s
+}
+
+func (s stripeStory) waitUntil(second int) {
+	s.SetClock(time.Unix(int64(lateMay+second), 0).UTC().Format(time.RFC3339))
+}
+
+func (s stripeStory) report(record string) {
+	req := &preceptv1.ReportOutcomeRequest{DecisionId: s.allow, Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Record: record}
+	if _, err := s.ReportOutcome(s.t.Context(), tenant.Admin(), req); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func refundOfCharge(euros int, dryRun bool) *preceptv1.ValidateActionRequest {
+	return &preceptv1.ValidateActionRequest{Action: "refund.issue", ArgsJson: fmt.Sprintf(`{"charge":"ch_1","amount":"%d.00 EUR"}`, euros), DryRun: dryRun}
+}
+
+func chargeEvent(second, refunded int) string {
+	return stripeEvent(second, paid(refunded))
+}
+
+func refundObject(second int, id string, euros int, metadata string) string {
+	return fmt.Sprintf(`{"object":"refund","id":%q,"charge":"ch_1","created":%d,"currency":"eur","amount":%d,"status":"succeeded","metadata":%s}`,
+		id, lateMay+second, 100*euros, metadata)
+}
+
+func refundEvent(second int, id string, euros int) string {
+	return stripeEvent(second, refundObject(second, id, euros, "{}"))
+}
+
+func permutations(items []string) (all [][]string) {
+	if len(items) < 2 {
+		return [][]string{items}
+	}
+	for i, first := range items {
+		for _, rest := range permutations(slices.Delete(slices.Clone(items), i, i+1)) {
+			all = append(all, append([]string{first}, rest...))
+		}
+	}
+	return all
+}
+
+func TestAnAgentsStripeRefundAddsToAnothersInEveryOrder(t *testing.T) {
+	const ours = allowedAt + 1
+	for _, theirs := range []int{10, 40} {
+		others := []string{chargeEvent(50, theirs), chargeEvent(ours, theirs+40)}
+		left := 60 - theirs
+		for _, order := range permutations([]string{others[0], others[1], refundEvent(ours, "re_1", 40), "report"}) {
+			s, most := newStripeStory(t), 60
+			for _, step := range order {
+				if step == "report" {
+					s.report("re_1")
+				} else {
+					send(t, s.Tenant, "stripe-api", step)
+				}
+				if slices.Contains(others, step) {
+					most = left
+				}
+				s.Expect(refundOfCharge(most+1, true), Deny, "#within-amount")
+			}
+			expectLeft(s.Tenant, "charge", "ch_1", left)
+		}
+	}
+}
+
+func TestAStripeRefundThatNobodyReportedComesRight(t *testing.T) {
+	const late = allowedAt + 70*60
+	export := func(s stripeStory, refunded int, asOf string) {
+		file(s.t, s.Tenant, "stripe-payments", fmt.Sprintf("id,Created (UTC),Amount,Amount Refunded,Currency,Status,Captured,Dispute Status\n"+
+			"ch_1,%s,100,%d,eur,Paid,true,", time.Unix(lateMay, 0).UTC().Format(time.DateTime), refunded), "--as-of", asOf)
+	}
+	events := func(all ...string) func(stripeStory) {
+		return func(s stripeStory) { send(s.t, s.Tenant, "stripe-api", all...) }
+	}
+	ran := []string{chargeEvent(allowedAt+1, 40), refundEvent(allowedAt+1, "re_1", 40)}
+	named := func(s stripeStory) string {
+		return refundObject(allowedAt+1, "re_1", 40, `{"precept_decision":"`+s.allow+`"}`)
+	}
+	for name, c := range map[string]struct {
+		then func(stripeStory)
+		left int
+	}{
+		"not yet":            {events(append(ran, chargeEvent(late-1, 40))...), 20},
+		"by a later event":   {events(append(ran, chargeEvent(late, 40))...), 60},
+		"one that never ran": {events(chargeEvent(late, 0)), 100},
+		"by a later export":  {func(s stripeStory) { export(s, 40, "2026-05-31T09:00:00Z") }, 60},
+		"by a record, later": {func(s stripeStory) { events(ran...)(s); s.report(""); s.report("re_1") }, 60},
+		"by its metadata":    {func(s stripeStory) { events(ran[0], stripeEvent(allowedAt+1, named(s)))(s) }, 60},
+		"by other metadata":  {events(ran[0], stripeEvent(allowedAt+1, refundObject(allowedAt+1, "re_1", 40, `{"precept_decision":{"a":1}}`))), 20},
+		"by a charge's list": {func(s stripeStory) {
+			whole := charge{id: "ch_1", status: "succeeded", captured: 10000, refunded: 4000, more: `,"refunds":{"has_more":false,"data":[` + named(s) + `]}`}
+			events(stripeEvent(allowedAt+1, whole.String()))(s)
+		}, 60},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStripeStory(t)
+			s.SetClock(now)
+			c.then(s)
+			expectLeft(s.Tenant, "charge", "ch_1", c.left)
+		})
+	}
+}
+
+// In Tokyo, an export of 2 June can be older than a refund that is made at 20:00 UTC on 1 June.
+func TestABareDateOnAStripeTotalEndsNoRefundOfThatDay(t *testing.T) {
+	tt := starter(t, "stripe-api")
+	send(t, tt, "stripe-api", chargeEvent(0, 0))
+	tt.SetClock("2026-06-01T20:00:00Z")
+	tt.Expect(refundOfCharge(40, false), Allow)
+	tt.SetClock("2026-06-02T01:00:00Z")
+	tt.Facts(`{"node":"Charge/ch_1","props":{"refunded":"0.00 EUR"},"valid_from":"2026-01-01","as_of":"2026-06-02","source":"stripe"}`)
+	expectLeft(tt, "charge", "ch_1", 60)
+}
+
+func TestManyUnreportedStripeRefundsLeaveTheRest(t *testing.T) {
+	s := newStripeStory(t)
+	for range 12 {
+		s.Expect(refundOfCharge(1, false), Allow)
+	}
+	expectLeft(s.Tenant, "charge", "ch_1", 48)
+	s.Expect(refundOfCharge(49, true), Deny, "already refunded 0.00 EUR of the 100.00 EUR paid, and agents have requested 52.00 EUR more")
+}
+
+func TestABuiltInMapLeavesATenantsChanges(t *testing.T) {
+	tt := New(t, now)
+	tt.Pack(`
+sources: {stripe: {feeds: [Charge], lag: 5m}}
+nodes: {Charge: {refunded: money}}
+actions:
+  refund.issue:
+    effect: irreversible
+    args: {charge: Charge, amount: money}
+    changes: [{node: args.charge, add: {refunded: args.amount}}]
+`, `
+policy: refunds
+version: 1
+permits: [refund.issue]
+rules: [{id: within-amount, require: args.charge.refunded + args.amount <= money("100 EUR")}]
+`)
+	send(t, tt, "stripe-api", chargeEvent(0, 10))
+	tt.Expect(refundOfCharge(40, false), Allow)
+	expectLeft(tt, "charge", "ch_1", 50)
 }

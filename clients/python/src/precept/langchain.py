@@ -111,7 +111,9 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
             if once.refused:
                 raise NoEffect(str(once.refused))
             if isinstance(answer, ToolMessage):
-                return Result(answer.content, done=answer.status != "error", other_forms=(once.returned, answer.artifact))
+                return Result(
+                    answer.content, done=answer.status != "error", other_forms=(once.returned, answer.artifact)
+                )
             return Result(answer, sealed=True, other_forms=_contents_for(call_id, answer))
 
         try:

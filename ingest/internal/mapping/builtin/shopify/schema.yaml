@@ -1,5 +1,5 @@
 sources:
-  shopify: {feeds: [Order, LineItem, Customer, placed_by, item_of]}
+  shopify: {feeds: [Order, LineItem, Customer, placed_by, item_of], lag: 1h}
 nodes:
   Customer:                                     # its id is a keyed hash of the email
     email: {type: string, personal: true}
@@ -24,3 +24,6 @@ actions:
   refund.issue:
     effect: irreversible
     args: {order: Order, amount: money}
+    changes:                                    # counts until an export's --as-of is late enough to hold it
+      - {node: args.order, add: {refunded: args.amount}}
+    runs_within: 10m

@@ -1,5 +1,5 @@
 sources:
-  stripe: {feeds: [Charge, Refund, Dispute, Customer, paid_by, charge, contests]}
+  stripe: {feeds: [Charge, Refund, Dispute, Customer, paid_by, charge, contests], lag: 1h}
 nodes:
   Customer:                                     # its id is Stripe's, such as cus_…
   Charge:
@@ -15,7 +15,7 @@ nodes:
   Refund:
     created_at: timestamp
     amount: money
-    status: string                              # a failed or canceled refund stays listed
+    status: string                              # "requested" until Stripe lists it; a failed or canceled one stays listed
     reason: {type: string, optional: true}
   Dispute:
     created_at: timestamp
@@ -31,3 +31,7 @@ actions:
   refund.issue:
     effect: irreversible
     args: {charge: Charge, amount: money}
+    changes:
+      - {create: Refund, set: {charge: args.charge, amount: args.amount, status: '"requested"', created_at: now}}
+    record: id                                  # where the tool's result has Stripe's re_…
+    runs_within: 10m

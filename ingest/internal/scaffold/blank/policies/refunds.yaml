@@ -3,7 +3,7 @@ version: 1                              # a version never changes once a server 
 valid_from: always
 permits: [refund.issue]
 let:
-  refunded: prior(args.order, "refund.issue").sum(d, d.args.amount)
+  refunded: args.order.known("refunds").sum(r, r.amount)
 rules:
   - id: within-total
     require: refunded + args.amount <= args.order.total

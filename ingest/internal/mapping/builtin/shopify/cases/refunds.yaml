@@ -21,3 +21,22 @@
   args: {order: 1, amount: 40.00 USD}
   expect: deny
   reasons: [refunds#within-total]
+- name: An agent's refund counts before an export shows it
+  facts: *order
+  after:
+    - args: {order: 1, amount: 40.00 USD}
+  action: refund.issue
+  args: {order: 1, amount: 30.01 USD}
+  expect: deny
+  reasons: [refunds#within-total]
+- name: It counts once when a later export does
+  facts: *order
+  after:
+    - {args: {order: 1, amount: 40.00 USD}, at: 2026-03-02T10:00:00Z}
+    - as_of: 2026-03-03T06:00:00Z
+      facts:
+        - {node: Order/1, props: {refunded: 70.00 USD}, source: shopify}
+  action: refund.issue
+  args: {order: 1, amount: 30.00 USD}
+  at: 2026-03-03T09:00:00Z
+  expect: allow

@@ -9,7 +9,6 @@ let:
   paid: >
     order.financial_status == "refunded" ? math.least(order.refunded, order.total)
     : has(order.outstanding) ? math.least(order.total - order.outstanding, order.total) : order.total
-  by_agents: prior(order, "refund.issue").sum(d, d.args.amount)
 rules:
   - id: paid
     require: order.financial_status in ["paid", "partially_refunded", "refunded"]
@@ -17,7 +16,7 @@ rules:
     because: The order is ${order.financial_status}, so it may not have been paid in full.
   - id: within-total
     floor: true
-    require: order.refunded + by_agents + args.amount <= paid
+    require: order.refunded + args.amount <= paid
     else: deny
-    because: The shop has already refunded ${order.refunded} of the ${paid} paid, and agents ${by_agents} more.
-    remedy: At most ${paid - order.refunded - by_agents} is left to refund.
+    because: The shop and its agents have already refunded ${order.refunded} of the ${paid} paid.
+    remedy: At most ${paid - order.refunded} is left to refund.

@@ -23,3 +23,26 @@
   args: {charge: ch_1, amount: 100.00 USD}
   expect: deny
   reasons: [refunds#within-amount]
+- name: An agent's refund counts before Stripe shows it
+  facts: *charge
+  after:
+    - args: {charge: ch_1, amount: 40.00 USD}
+  action: refund.issue
+  args: {charge: ch_1, amount: 30.01 USD}
+  expect: deny
+  reasons: [refunds#within-amount]
+- name: It counts once when Stripe lists it
+  facts: *charge
+  after:
+    - args: {charge: ch_1, amount: 40.00 USD}
+      at: 2026-03-02T10:00:00Z
+      outcome: {status: succeeded, record: re_1}
+    - as_of: 2026-03-02T10:00:01Z
+      facts:
+        - {node: Charge/ch_1, props: {refunded: 70.00 USD}, source: stripe}
+        - {node: Refund/re_1, props: {amount: 40.00 USD, status: succeeded, created_at: 2026-03-02T10:00:01Z}, source: stripe}
+        - {edge: charge, from: Refund/re_1, to: Charge/ch_1, source: stripe}
+  action: refund.issue
+  args: {charge: ch_1, amount: 30.00 USD}
+  at: 2026-03-02T10:01:00Z
+  expect: allow

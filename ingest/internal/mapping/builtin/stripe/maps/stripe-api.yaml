@@ -15,6 +15,7 @@ columns:
   status:   [data.object.status, status]
   live:     {from: [data.object.livemode, livemode], type: bool, missing: unsaid}
   reason:   {from: [data.object.reason, reason], missing: blank}
+  allow:    {from: [data.object.metadata.precept_decision, metadata.precept_decision], missing: blank}
   charge:   {from: [data.object.charge.id, data.object.charge, charge.id, charge], optional: true}
   customer: {from: [data.object.customer.id, data.object.customer, customer.id, customer], optional: true, missing: unsaid}
   refunded: {from: [data.object.amount_refunded, amount_refunded], type: int}
@@ -32,6 +33,7 @@ columns:
       amount:  {type: int, missing: error}
       status:  {missing: error}
       reason:
+      allow:   {from: metadata.precept_decision}
 when: row.kind in ["charge", "refund", "dispute"]
 let:
   is_charge: row.kind == "charge"
@@ -89,6 +91,7 @@ facts:
   - node: {Refund: item.id}
     each: &within 'is_charge ? row.?refunds.orValue([]) : []'
     as_of: &within_as_of second.optMap(t, t + duration(string(stages[?item.status].orValue(0)) + "us"))
+    decision: item.allow
     valid_from: timestamp(item.created)
     props:
       created_at: timestamp(item.created)
@@ -98,6 +101,7 @@ facts:
   - edge: charge
     each: *within
     as_of: *within_as_of
+    decision: item.allow
     from: {Refund: item.id}
     to: {Charge: row.id}
     valid_from: timestamp(item.created)
@@ -110,10 +114,12 @@ facts:
 
   - node: {Refund: row.id}
     when: row.kind == "refund"
+    decision: row.allow         # the ALLOW, where the tool put its id in the refund's metadata
     valid_from: created
     props: &outcome {created_at: created, amount: amount, status: row.status, reason: row.reason}
   - edge: charge
     when: row.kind == "refund"
+    decision: row.allow
     from: {Refund: row.id}
     to: {Charge: row.charge}
     valid_from: created

@@ -6,17 +6,20 @@ permits: [refund.issue]
 let:
   charge: args.charge
   paid: 'has(charge.captured_amount) ? charge.captured_amount : charge.amount'
-  # A refund's own event may come before the charge's, or without it. So the charge's running
-  # total counts with the refunds that it may not hold yet, and never as less than all that are known.
-  refunds: charge.known("refunds").filter(r, !(r.status in ["failed", "canceled"]))
-  total: charge.fact("refunded")
+  # Stripe's running total, and the earliest time that it can be from. A bare date begins 14 hours early in some zones.
+  total: charge.refunded
+  dated: 'charge.fact("refunded").?as_of.optMap(t, t == t.date("UTC").start("UTC") ? t - duration("14h") : t)'
+  # A refund's own event may come before the charge's. So the total counts with the refunds that it may not hold yet.
+  listed: charge.known("refunds").filter(r, !(r.status in ["requested", "failed", "canceled"]))
+  sum_listed: listed.sum(r, r.amount)
   since: >
-    refunds.filter(r, r.amount > charge.refunded
-      || (has(total.as_of) ? r.created_at > total.as_of : has(r.fact("amount").as_of)))
-  refunded: >
-    refunds.size() == 0 ? charge.refunded
-    : math.greatest(refunds.sum(r, r.amount), since.sum(r, r.amount) + charge.refunded)
-  by_agents: prior(charge, "refund.issue").sum(d, d.args.amount)
+    listed.filter(r, r.amount > total
+      || (dated.hasValue() ? r.created_at > dated.value() : has(r.fact("amount").as_of) || sum_listed != total))
+  refunded: math.greatest(total + since.sum(r, r.amount), sum_listed)
+  # One that Stripe has not listed counts too, until the total is later by runs_within plus lag.
+  requested: >
+    charge.known("refunds").filter(r, r.status == "requested"
+      && !(dated.hasValue() && dated.value() >= r.created_at + duration("70m"))).sum(r, r.amount)
 rules:
   - id: paid
     require: charge.status == "succeeded" && charge.captured
@@ -29,7 +32,7 @@ rules:
     because: The payment is disputed, so a refund could pay the customer twice.
   - id: within-amount
     floor: true
-    require: refunded + by_agents + args.amount <= paid
+    require: refunded + requested + args.amount <= paid
     else: deny
-    because: Stripe has already refunded ${refunded} of the ${paid} paid, and agents ${by_agents} more.
-    remedy: At most ${paid - refunded - by_agents} is left to refund.
+    because: Stripe has already refunded ${refunded} of the ${paid} paid, and agents have requested ${requested} more.
+    remedy: At most ${paid - refunded - requested} is left to refund.
