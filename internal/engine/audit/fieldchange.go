@@ -47,7 +47,7 @@ func effectOf(c *storedv1.Change) string {
 	}
 	var parts []string
 	for _, member := range claimsOf(json) {
-		parts = append(parts, signedAmount(member.GetValue())+" for "+member.GetName())
+		parts = append(parts, signedAmount(member.GetValue())+" of "+member.GetName())
 	}
 	return cmp.Or(strings.Join(parts, ", "), "unchanged")
 }

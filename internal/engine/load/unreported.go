@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
@@ -17,6 +18,7 @@ import (
 
 const (
 	maxSearchedForUnreported = 1000 // of one action's latest decisions, so that a long history does not slow a load
+	maxTimeForPending        = time.Second
 	maxUnreportedListed      = 5
 )
 
@@ -35,28 +37,59 @@ func (l *Loader) unreportedWarnings(ctx context.Context, view graph.View, s *sch
 			return nil, err
 		}
 		isCut := len(decisions) > maxSearchedForUnreported
-		ids, err := l.unreported(ctx, view.WithSchema(s), policies, decisions[:min(len(decisions), maxSearchedForUnreported)])
+		allows, err := l.withoutOutcome(ctx, decisions[:min(len(decisions), maxSearchedForUnreported)])
 		if err != nil {
 			return nil, err
-		} else if len(ids) > 0 || isCut {
+		}
+		var ids []string
+		for _, e := range slices.Backward(l.stillPending(ctx, view.WithSchema(s), policies, allows)) {
+			ids = append(ids, e.ID())
+		}
+		if len(ids) > 0 || isCut {
 			warnings = append(warnings, describeUnreported(name, ids, isCut))
 		}
 	}
 	return warnings, nil
 }
 
-// unreported returns the ids of those decisions that have a pending change. It takes them newest first, and returns the oldest first.
-func (l *Loader) unreported(ctx context.Context, view graph.View, policies *rules.PolicySet, decisions []*record.Entry) (ids []string, _ error) {
+// withoutOutcome returns the ALLOWs among some decisions that have no outcome of any status.
+func (l *Loader) withoutOutcome(ctx context.Context, decisions []*record.Entry) ([]*record.Entry, error) {
+	outcomeKeys := func(e *record.Entry) (keys []string) {
+		for status := range storedv1.OutcomeStatus_name {
+			keys = append(keys, record.OutcomeKey(e.GetRevision(), storedv1.OutcomeStatus(status)))
+		}
+		return keys
+	}
+	allows := slices.DeleteFunc(decisions, func(e *record.Entry) bool { return !record.IsCountedAllow(e.GetDecision()) })
+	var keys []string
+	for _, e := range allows {
+		keys = append(keys, outcomeKeys(e)...)
+	}
+	pointers, err := logread.Pointers(ctx, l.Store, keys...)
+	return slices.DeleteFunc(allows, func(e *record.Entry) bool {
+		return slices.ContainsFunc(outcomeKeys(e), func(key string) bool { return pointers[key] > 0 })
+	}), err
+}
+
+// stillPending returns those of some unreported ALLOWs that have a pending change: others may change nothing, or be booked.
+// To tell, the graph works out the changes of every earlier ALLOW. If that cannot be done quickly, all are returned.
+func (l *Loader) stillPending(ctx context.Context, view graph.View, policies *rules.PolicySet, allows []*record.Entry) []*record.Entry {
+	ctx, cancel := context.WithTimeout(ctx, maxTimeForPending)
+	defer cancel()
 	reader := view.Reader(ctx, l.Ledger.Now())
 	defer reader.Release()
 	reader.ApplyChanges(policies)
 	isPending := func(s graph.ChangeStatus) bool { return s.State == storedv1.ChangeState_CHANGE_STATE_PENDING }
-	for _, e := range slices.Backward(decisions) {
-		if record.IsCountedAllow(e.GetDecision()) && slices.ContainsFunc(reader.ChangesOf(e), isPending) {
-			ids = append(ids, e.ID())
+	var pending []*record.Entry
+	for _, e := range allows {
+		changes := reader.ChangesOf(e)
+		if reader.Err() != nil {
+			return allows
+		} else if slices.ContainsFunc(changes, isPending) {
+			pending = append(pending, e)
 		}
 	}
-	return ids, reader.Err()
+	return pending
 }
 
 func describeUnreported(action string, ids []string, isCut bool) string {

@@ -80,3 +80,15 @@ func TestWhatAnActionChangesNeedsApproval(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnreportedAllowThatChangesNothingIsNotListed(t *testing.T) {
+	tt := New(t, now)
+	tt.Pack(walletsWithoutPayChanges, WalletPolicy)
+	tt.Facts(Wallet(1))
+	tt.Expect(Pay(1, 1), Allow)
+	large := tt.Expect(Pay(1, 10), Allow).GetDecisionId()
+	onlyLarge := strings.Replace(WalletSchema, "subtract:", `when: 'args.amount > money("5.00 EUR")', subtract:`, 1)
+	if got := unreportedWarning(tt.Pack(onlyLarge, WalletPolicy).GetWarnings()); !strings.Contains(got, "1 of them ("+large+")") {
+		t.Errorf("got %q", got)
+	}
+}
