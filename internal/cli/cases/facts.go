@@ -91,12 +91,21 @@ func backdateLoads(events []event) (before *timestamppb.Timestamp) {
 
 // propsOf returns the properties of a line's node or edge, as a record.
 func propsOf(keys map[string]input.Node, s *schema.Schema) *schema.Type {
-	var fields map[string]*schema.Field
-	if typ, _, _ := strings.Cut(keys["node"].String(), "/"); s.Nodes[typ] != nil {
-		fields = s.Nodes[typ].Fields
-	} else if e := s.Edges[keys["edge"].String()]; e != nil {
-		fields = e.Props
+	if e := s.Edges[keys["edge"].String()]; e != nil {
+		return recordOf(e.Props)
 	}
+	return fieldsOf(keys["node"].String(), s)
+}
+
+// fieldsOf returns the fields of a node such as "Order/1", as a record. It has none if the schema lacks the type.
+func fieldsOf(node string, s *schema.Schema) *schema.Type {
+	if typ, _, _ := strings.Cut(node, "/"); s.Nodes[typ] != nil {
+		return recordOf(s.Nodes[typ].Fields)
+	}
+	return recordOf(nil)
+}
+
+func recordOf(fields map[string]*schema.Field) *schema.Type {
 	return &schema.Type{Kind: schema.Record, Fields: slices.Collect(maps.Values(fields))}
 }
 

@@ -182,7 +182,7 @@ func TestMistakesSayWhere(t *testing.T) {
 		head + "  args: [1]":                       `4:9: expected "key: value" lines`,
 		head + "  args: {}\n  args_json: x":        `5:14: give args or args_json, not both`,
 		head + "  args:\n    order: #W1":           `5:11: this has no value`,
-		head + "  after: [{nme: x}]":              `4:12: an earlier request has no key "nme"`,
+		head + "  after: [{nme: x}]":               `4:12: an earlier request has no key "nme"`,
 		head + "  after: [null]":                   `4:11: expected a request`,
 		head + "  with_approval: true":             `4:18: with_approval needs an earlier request with "expect: review"`,
 		head + "  after: [{with_approval: true, expect: review}]":                                           `4:11: with_approval needs an earlier request`,

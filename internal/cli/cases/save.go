@@ -128,11 +128,23 @@ func (r *Recorded) cause(saved *Saved, s *schema.Schema) string {
 		return "a source had been silent for 30 days, and in a case only a source with fresh_for goes stale"
 	case !stale && len(r.decision.GetTrace().GetSuppositions()) > 0:
 		return "it turned on an ALLOW that only observing gave, or on when a permit ran, and a case can state neither"
+	case len(saved.Differences) > 0 && !slices.Equal(changesRead(r.decision.GetTrace()), changesRead(saved.result.Response.GetTrace())):
+		return "it read earlier ALLOWs' changes, and they come out otherwise in the case, as when an outcome was reported long after its stated time"
 	case slices.ContainsFunc(all, r.listsUnfetched):
 		return `it counted decisions from before their action had its "about"; write the case by hand, with those as given`
 	}
 	const cause = "the pack's policies or schema may not be those that it had; compare them with precept policy diff --pack"
 	return strings.Join(append([]string{cause}, saved.Differences...), "\n  ")
+}
+
+// changesRead lists the unbooked changes that a decision read, without the ids of their ALLOWs.
+func changesRead(trace *preceptv1.Trace) (all []string) {
+	for _, reading := range readings(trace) {
+		for _, s := range reading.GetChanges() {
+			all = append(all, fmt.Sprintln(reading.GetNode(), reading.GetField(), s.GetState(), s.GetCount()))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
 // listsUnfetched reports whether a list of earlier decisions names one that a search by its node does not find.

@@ -55,10 +55,10 @@ func must[T any](v T, err error) T {
 // answers lists what a decision's questions to the graph gave, without the ids of earlier decisions.
 func answers(trace *preceptv1.Trace) (all []string) {
 	for _, r := range readings(trace) {
-		answer := regexp.MustCompile(`\d+-[0-9a-f]{8}`).ReplaceAllString(r.GetValue(), "id")
-		all = append(all, fmt.Sprint(r.GetNode(), " ", r.GetField(), r.GetQuery(), " ", r.GetState(), " ", answer, " ", r.GetCause()))
+		answer := fmt.Sprint(r.GetNode(), " ", r.GetField(), r.GetQuery(), " ", r.GetState(), " ", r.GetValue(), " ", r.GetCause())
+		all = append(all, regexp.MustCompile(`\d+-[0-9a-f]{8}`).ReplaceAllString(answer, "id"))
 	}
-	return slices.Compact(slices.Sorted(slices.Values(all)))
+	return append(slices.Compact(slices.Sorted(slices.Values(all))), changesRead(trace)...)
 }
 
 func offTheMillisecond() time.Time {
@@ -81,7 +81,7 @@ func TestTheExamplePacksDecisionsReadTheSameAsCases(t *testing.T) {
 			shared := open() // each tenant compiles the pack again
 			defer func() { check(t, shared.Close()) }()
 			for i, c := range must(read(pack, "*", s)) {
-				if i%*every != 0 && !c.withApproval {
+				if i%*every != 0 && !c.withApproval && !strings.HasSuffix(c.place.GetFile(), "sequences.yaml") {
 					continue
 				}
 				tt := shared
@@ -241,7 +241,78 @@ actions: {check: {effect: read, args: {order: Order}}, ship: {effect: irreversib
 
 func TestOnlyAnOfflineTenantTakesADecisionAsGiven(t *testing.T) {
 	tt := tenanttest.New(t, "2026-06-01").Refunds(1)
-	if _, err := tt.Assume(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100), storedv1.Verdict_VERDICT_ALLOW, []string{"Order/1"}); err == nil {
+	if _, err := tt.Assume(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100), tenant.Given{Verdict: storedv1.Verdict_VERDICT_ALLOW}); err == nil {
 		t.Error("it was taken")
 	}
+}
+
+func TestACaseHasTheChangesThatWereRead(t *testing.T) {
+	const (
+		schema = `
+sources: {erp: {feeds: ["*"], lag: 1h}}
+nodes: {Account: {balance: int, email: {type: string, personal: true}}, Tariff: {fee: int}, Payment: {amount: int}}
+edges: {paid_from: {from: Payment, to: Account, one: true, inverse: payments}}
+actions:
+  check: {effect: read, args: {account: Account, balance: int, paid: int}}
+  pay:
+    effect: irreversible
+    args: {account: Account, amount: int, email: {type: string, personal: true}}
+    record: id
+    changes:
+      - {node: args.account, subtract: {balance: 'args.amount + lookup("Tariff", "t").value().fee'}, set: {email: args.email}}
+      - {create: Payment, set: {amount: args.amount, paid_from: args.account}}
+`
+		policy = `
+{policy: pay, version: 1, permits: [pay]}
+---
+{policy: check, version: 1, permits: [check], rules: [
+  {id: balance, require: args.account.balance >= args.balance}, {id: paid, require: 'args.account.payments.sum(p, p.amount) <= args.paid'}]}`
+	)
+	tt := tenanttest.New(t, "2026-06-01T09:00:00Z")
+	tt.Pack(schema, policy)
+	tt.Facts(`{"covers":["*"],"source":"erp"}`, `{"node":"Account/a","props":{"balance":100},"source":"erp"}`, `{"node":"Tariff/t","props":{"fee":1},"source":"erp"}`)
+	pay := func() string {
+		req := &preceptv1.ValidateActionRequest{Action: "pay", ArgsJson: `{"account":"a","amount":9,"email":"ann@secret"}`}
+		return tt.Expect(req, tenanttest.Allow).GetDecisionId()
+	}
+	report := func(id string, status preceptv1.OutcomeStatus, record string) {
+		must(tt.ReportOutcome(t.Context(), tenant.Admin(), &preceptv1.ReportOutcomeRequest{DecisionId: id, Status: status, Record: record}))
+	}
+	// expect saves the decisions on either side of the least balance and the greatest sum that there may be.
+	expect := func(balance, paid int) {
+		t.Helper()
+		for args, verdict := range map[[2]int]preceptv1.Verdict{
+			{balance, paid}: tenanttest.Allow, {balance + 1, paid}: tenanttest.Deny, {balance, paid - 1}: tenanttest.Deny,
+		} {
+			req := &preceptv1.ValidateActionRequest{Action: "check", ArgsJson: fmt.Sprintf(`{"account":"a","balance":%d,"paid":%d}`, args[0], args[1])}
+			original := tt.Expect(req, verdict)
+			saved, err := save(t, tt, original.GetDecisionId(), packOf(schema, policy), false)
+			if err != nil {
+				t.Fatalf("%v: %v", args, err)
+			}
+			was, is := changesRead(original.GetTrace()), changesRead(saved.result.Response.GetTrace())
+			if !slices.Equal(was, is) || strings.Contains(saved.Text, "secret") {
+				t.Errorf("%v: read %q in place of %q\n%s", args, is, was, saved.Text)
+			}
+		}
+	}
+	const succeeded = preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED
+
+	ids := []string{pay(), pay(), pay(), pay(), pay(), pay()} // more than a trace names
+	report(ids[2], preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, "")
+	expect(50, 45)
+
+	tt.SetClock("2026-06-01T09:10:00Z")
+	tt.Facts(`{"node":"Account/a","props":{"balance":90},"source":"erp"}`,
+		`{"node":"Payment/p","props":{"amount":9},"source":"erp"}`, `{"edge":"paid_from","from":"p","to":"a","source":"erp"}`,
+		`{"node":"Payment/q","props":{"amount":9},"source":"erp","decision":"`+ids[1]+`"}`, `{"edge":"paid_from","from":"q","to":"a","source":"erp"}`)
+	report(ids[0], succeeded, "")
+	report(ids[0], succeeded, "p")
+	report(pay(), succeeded, "")
+	expect(30, 54)
+
+	tt.SetClock("2026-06-01T11:00:00Z")
+	tt.Facts(`{"node":"Account/a","props":{"balance":80},"source":"erp","as_of":"2026-06-01T10:30:00Z"}`)
+	report(ids[3], preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED, "")
+	expect(50, 45)
 }

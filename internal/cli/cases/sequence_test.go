@@ -48,3 +48,33 @@ func TestMistakesInASequence(t *testing.T) {
 		}
 	}
 }
+
+func TestTheChangesOfAGivenDecision(t *testing.T) {
+	files := map[string]string{
+		"schema.yaml": strings.NewReplacer(`["*"]`, `["*"], lag: 1h`,
+			"args: {order: Order}}", "args: {order: Order}, changes: [{node: args.order, subtract: {units: size(args.order.country) - 1}}]}").Replace(shopSchema),
+		"policies/p.yaml": "{policy: p, version: 1, permits: [ship], rules: [{id: stock, require: args.order.units > 0}]}",
+	}
+	for keys, want := range map[string]string{
+		ship:                   "expected ALLOW, got DENY",
+		ship + ", changes: []": "",
+		ship + ", changes: [{node: Order/0012, add: {units: -1}}]":   "expected ALLOW, got DENY",
+		ship + ", changes: [{node: Order/0012, set: {units: 5}}]":    "",
+		"action: ship, args: {order: 9}":                             `what this decision changes is unknown`,
+		ship + ", changes: [{node: Order/0012, add: {unit: -1}}]":    `did you mean "units"`,
+		ship + ", changes: [{node: Order/0012, add: {open: true}}]":  "Order.open is no amount",
+		ship + ", changes: [{node: Order/0012, set: {open: false}}]": "no action of the schema changes Order.open",
+		ship + ", changes: [{node: Order/0012, set: {units: many}}]": "cases/c.yaml:1:",
+		ship + ", changes: [{create: Order, add: {units: 1}}]":       `or {create: Type} with "set"`,
+	} {
+		files["cases/c.yaml"] = "{name: n, " + ship + ", expect: allow, after: [{given: allow, at: 2021-01-01, about: Order/0012, " + keys + "}]}"
+		results, err := cases.Run(t.Context(), pack(files), "*")
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = results[0].Problem
+		}
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s:\n got %q\nwant %q", keys, got, want)
+		}
+	}
+}

@@ -54,10 +54,7 @@ func (w *writer) write(name string) (string, error) {
 	}
 	c.Put("obligations", render.NilIfEmpty(obligations))
 	c.PutText("pack_facts", "false")
-	after.Content = w.loads(cited(d.GetTrace()))
-	for _, earlier := range w.earlier {
-		after.Content = append(after.Content, w.given(earlier))
-	}
+	after.Content = w.history()
 	if w.review != nil {
 		after.Content = append(after.Content, w.reviewedRequest())
 	}
@@ -91,34 +88,6 @@ func (w *writer) args(m render.Mapping, d *preceptv1.Decision) {
 		}
 	}
 	m.Put("args_json", render.Scalar(w.text(d.GetArgsJson(), nil, nil, true)))
-}
-
-func (w *writer) given(d *preceptv1.Decision) *yaml.Node {
-	m, outcomes := render.Block(), render.List()
-	m.PutText("given", verdictWord(d.GetVerdict()))
-	w.request(m, d)
-	m.Put("about", render.FlowList(slices.DeleteFunc(slices.Clone(d.GetTrace().GetAbout()), func(node string) bool {
-		return node == "Agent/"+d.GetAgent() || node == "Task/"+d.GetTask()
-	})))
-	released := false
-	for _, o := range d.GetOutcomes() {
-		status := strings.ToLower(strings.TrimPrefix(o.GetStatus().String(), "OUTCOME_STATUS_"))
-		if status == "lapsed" || status == "refused" { // they release it as a failure does, and only those can be reported
-			status = "failed"
-		}
-		if o.GetRevision() > w.decision.GetRevision() || released && status == "failed" {
-			continue
-		}
-		outcome := render.Flow()
-		outcome.PutText("status", status)
-		outcome.PutText("record", o.GetRecord())
-		outcome.PutText("cost", o.GetCost())
-		outcome.PutText("at", formatTime(o.GetAt()))
-		outcomes.Content = append(outcomes.Content, outcome.Node)
-		released = released || status == "failed"
-	}
-	m.Put("outcome", render.NilIfEmpty(outcomes))
-	return m.Node
 }
 
 // reviewedRequest returns the REVIEW that the decision followed. It is asked again, so that the case also tests who must approve.
@@ -171,7 +140,7 @@ func cited(trace *preceptv1.Trace) (all []*preceptv1.Fact) {
 }
 
 // loads returns an item of "after" for each load that some facts came in, since facts with the same as_of apply in order of loading.
-func (w *writer) loads(facts []*preceptv1.Fact) (items []*yaml.Node) {
+func (w *writer) loads(facts []*preceptv1.Fact) (items []loggedItem) {
 	for len(facts) > 0 {
 		n := 1
 		for n < len(facts) && facts[n].GetRevision() == facts[0].GetRevision() {
@@ -183,7 +152,7 @@ func (w *writer) loads(facts []*preceptv1.Fact) (items []*yaml.Node) {
 		}
 		item.PutText("arrived", arrivalTime(facts[:n]))
 		item.Put("facts", lines)
-		items = append(items, item.Node)
+		items = append(items, loggedItem{facts[0].GetRevision(), item.Node})
 		facts = facts[n:]
 	}
 	return items
@@ -241,6 +210,7 @@ func (w *writer) fact(f *preceptv1.Fact) *yaml.Node {
 		m.PutText("as_of", formatTime(f.GetAsOf()))
 	}
 	m.PutText("ref", f.GetRef())
+	m.PutIf(w.hasAllow(f), "decision", f.GetDecisionId())
 	return m.Node
 }
 

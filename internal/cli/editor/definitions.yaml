@@ -335,7 +335,7 @@ node line:
     <<: &line
       source: {<<: *name, description: Who asserts it. The source must feed what the line speaks of.}
       ref: {type: [string, number, "null"], description: "The source's own reference, which traces show."}
-      decision: {type: [string, "null"], pattern: '^[1-9]\d*-[0-9a-f]{8}$', description: "The id of the ALLOW whose action it shows, such as 41-9f3c2ab1."}
+      decision: {type: [string, "null"], pattern: '^([1-9]\d*-[0-9a-f]{8}$|\D)', description: "The id of the ALLOW whose action it shows, such as 41-9f3c2ab1. In a case, the name of an earlier request."}
       as_of: {anyOf: [*time, {type: "null"}], description: "When the source knew it. The later word wins. Default: the time of the load."}
       valid_from: {anyOf: [*start, {type: "null"}], description: "When it starts to hold, or always. Default: its as_of."}
       valid_to: {anyOf: [*time, {type: "null"}], description: The first moment at which it no longer holds.}
@@ -427,6 +427,7 @@ given decision:
     given: {enum: [allow, deny, review], description: "Its verdict, which is taken as it is and not judged again."}
     about: {<<: *texts, description: "The nodes that it counts for, as Type/id, beside its agent and its task."}
     name: *label
+    changes: {type: array, items: {type: object}, description: "What it changes, as values, such as {node: Order/1, add: {refunded: 5.00 EUR}}. Default: what its action's changes give."}
     outcome: *outcomes
 
 status or outcome: {if: {type: object}, then: {$ref: outcome}, else: &status {enum: [succeeded, failed, undone], description: What became of the action.}}
