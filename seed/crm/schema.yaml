@@ -3,6 +3,7 @@
 sources:
   salesforce:
     rank: 10
+    lag: 15m
     feeds: [User, Account, Opportunity, Contract, owner, parent, opportunity_of, opportunity_owner, contract_of, contract_owner]
   hr:     {rank: 20, feeds: [User.active, reports_to]}
   access: {rank: 20, feeds: [Role, has_role, delegates_to]}
@@ -81,9 +82,11 @@ actions:
       phone: {type: string, nullable: true, personal: true}
       parent: {type: Account, nullable: true}
       credit_limit: {type: money, optional: true}
+    changes: [{when: has(args.parent), node: args.account, set: {parent: args.parent}}]
   account.reassign:
     effect: reversible
     args: {account: Account, if_modified_at: timestamp, owner: User}
+    changes: [{node: args.account, set: {owner: args.owner}}]
   account.delete:
     effect: irreversible
     args: {account: Account, if_modified_at: timestamp}

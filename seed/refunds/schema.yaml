@@ -1,5 +1,5 @@
 sources:                                # who may assert what; the higher rank wins
-  erp:     {rank: 10, feeds: ["*"]}
+  erp:     {rank: 10, feeds: ["*"], lag: 72h}   # it books a refund within three days
   # Once a live feed is connected, add "fresh_for: 24h", so that its silence is noticed within a day.
   carrier: {rank: 20, feeds: [Order.delivered_on]}
 nodes:
@@ -43,3 +43,7 @@ actions:
     effect: irreversible
     args: {order: Order, amount: money, note: {type: string, optional: true}}
     about: [args.order.placed_by]
+    record: id
+    changes:                            # the shop may keep records, a running total, or both
+      - {create: Refund, set: {amount: args.amount, refund_of: args.order}}
+      - {node: args.order, add: {refunded: args.amount}}

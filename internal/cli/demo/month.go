@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -163,10 +165,11 @@ func (f *feed) add(from time.Time, members string, args ...any) {
 	f.lines = append(f.lines, fmt.Sprintf(`{%s,"valid_from":%q,"source":%q}`, fmt.Sprintf(members, args...), since, f.source))
 }
 
+// load dates the lines, so that they book the changes of earlier ALLOWs.
 func (f *feed) load() {
 	if len(f.lines) > 0 {
 		file := &preceptv1.File{Name: f.source + "-" + date(f.now()) + ".jsonl", Text: strings.Join(f.lines, "\n")}
-		call(f.month, f.tenant.LoadFacts, f.loader, &preceptv1.LoadFactsRequest{File: file})
+		call(f.month, f.tenant.LoadFacts, f.loader, &preceptv1.LoadFactsRequest{File: file, AsOf: timestamppb.New(f.now())})
 	}
 	f.lines = nil
 }

@@ -229,7 +229,7 @@
     insurance: "no"
   principal: User/noor
   expect: deny
-  reasons: [airline.booking#certificate-unused]
+  reasons: [airline.booking#balances]
 
 - name: No flight
   action: book_reservation

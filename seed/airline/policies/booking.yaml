@@ -1,5 +1,6 @@
 policy: airline.booking
-version: 1
+version: 2
+valid_from: always
 permits: [book_reservation]
 use: [flights, bags]
 let:
@@ -44,14 +45,7 @@ rules:
     require: overdrawn.size() == 0
     else: deny
     because: More is charged to ${overdrawn.map(m, m.id).join(", ")} than the balance covers.
-    remedy: Charge at most the balance, and put the rest on another method.
-  - id: certificate-unused
-    cites: A4; Book flight, Payment
-    require: >
-      args.payment_methods.all(p, p.payment_id.kind != "certificate" || prior(p.payment_id, "book_reservation").size() == 0)
-    else: deny
-    because: The certificate already paid for a booking, and whatever was left on it is forfeit.
-    remedy: Ask for another payment method.
+    remedy: Charge at most the balance, and put the rest on another method. A certificate pays only once.
   - id: seats
     cites: A5; Flight
     when: all_exist

@@ -1,11 +1,11 @@
 policy: airline.cancel
-version: 1
+version: 2
+valid_from: always
 permits: [cancel_reservation]
 use: [reservation]
 let:
   free_to_cancel: >
-    now - reservation.created_at <= duration("24h") || reservation.cabin == "business"
-    || reservation.legs.exists(l, l.departure.status == "cancelled")
+    now - reservation.created_at <= duration("24h") || reservation.cabin == "business" || held.exists(d, d.status == "cancelled")
 rules:
   - id: not-flown
     cites: A14; Cancel flight

@@ -22,22 +22,21 @@ rules:
     remedy: Ask for a credit card or a gift card.
 ---
 policy: airline.change-flights
-version: 1
+version: 2
+valid_from: always
 permits: [update_reservation_flights]
 use: [reservation, flights, payment]
 let:
-  same_flights: sets.equivalent(listed, held)
+  same_flights: sets.equivalent(listed, held.map(d, d.id))
   same_cabin: args.cabin == reservation.cabin
   # A leg that stays in its cabin keeps its seats and its price. Every other flight is bought anew.
-  kept: reservation.legs.filter(l, same_cabin && l.departure.id in listed)
-  bought: departures.filter(d, !(same_cabin && d.id in held))
+  dropped: paid.filter(id, !(same_cabin && id in listed))
+  bought: departures.filter(d, !(same_cabin && d in held))
   closed: >
     bought.filter(d, !(d.status == "available" && d.?seats[?args.cabin].orValue(0) >= reservation.passengers
       && d.?fares[?args.cabin].hasValue()))
   priced: all_exist && bought.all(d, d.?fares[?args.cabin].hasValue())
-  difference: >
-    (bought.sum(d, d.fares[args.cabin]) + kept.sum(l, l.price) - reservation.legs.sum(l, l.price))
-    * reservation.passengers
+  difference: (bought.sum(d, d.fares[args.cabin]) - dropped.sum(id, paid[id])) * reservation.passengers
   last_stop: 'reservation.trip == "round_trip" ? reservation.origin : reservation.destination'
 rules:
   - id: seats
@@ -79,7 +78,8 @@ rules:
     remedy: Ask for another card.
 ---
 policy: airline.change-bags
-version: 1
+version: 2
+valid_from: always
 permits: [update_reservation_baggages]
 use: [reservation, bags, payment]
 let:
@@ -87,10 +87,6 @@ let:
     reservation.passengers * (bags_by_cabin[reservation.cabin] + bags_by_membership[reservation.booked_by.membership])
   paid_bags: 'args.total_baggages > free_bags ? args.total_baggages - free_bags : 0'
   charge: bag_fee * (decimal(args.nonfree_baggages) - reservation.paid_bags)
-  # Bags that an agent added count before the airline's records show them.
-  checked: >
-    math.greatest([reservation.total_bags]
-      + prior(reservation, "update_reservation_baggages").map(d, d.args.total_baggages))
 rules:
   - id: paid-bags
     cites: A6; Book flight, Checked bag allowance
@@ -107,9 +103,9 @@ rules:
     remedy: Ask for another card.
   - id: none-removed
     cites: A12; Change baggage and insurance
-    require: args.total_baggages >= checked
+    require: args.total_baggages >= reservation.total_bags
     else: deny
-    because: Checked bags cannot be taken off a reservation, and this one has ${checked}.
+    because: Checked bags cannot be taken off a reservation, and this one has ${reservation.total_bags}.
     remedy: Give the new total, not the number of bags to add.
 ---
 policy: airline.change-passengers

@@ -2,8 +2,9 @@
 definitions: reservation
 let:
   reservation: args.reservation_id
-  flown: reservation.legs.exists(l, l.departure.status in ["flying", "landed"])
-  held: reservation.legs.map(l, l.departure.id)
+  paid: 'has(reservation.itinerary) ? reservation.itinerary : reservation.legs.transformMapEntry(i, l, {l.departure.id: l.price})'
+  held: paid.map(id, lookup("Departure", id).value())
+  flown: held.exists(d, d.status in ["flying", "landed"])
 ---
 # The flights that a request lists. A rule that reads `departures` first checks `all_exist`.
 definitions: flights

@@ -10,7 +10,8 @@ rules:
     remedy: Act only for the customer in this conversation.
 ---
 policy: airline.reservation
-version: 1
+version: 2
+valid_from: always
 restricts: [update_reservation_flights, update_reservation_baggages, update_reservation_passengers, cancel_reservation]
 use: [reservation]
 rules:
@@ -22,7 +23,7 @@ rules:
     remedy: Act only on the reservations of the customer in this conversation.
   - id: not-cancelled
     cites: Cancel flight
-    require: prior(reservation, "cancel_reservation").size() == 0
+    require: '!has(reservation.status)'
     else: deny
     because: Reservation ${reservation.id} has already been cancelled.
     remedy: Offer a new booking.

@@ -123,3 +123,46 @@
   principal: User/mia
   at: 2026-05-20
   expect: allow
+
+- name: The old owner reads an account before its reassignment is in the CRM
+  after:
+    - &to-ben
+      action: account.reassign
+      principal: User/mia
+      args: {account: acme, if_modified_at: "2026-05-01T09:00:00Z", owner: ben}
+      outcome: succeeded
+  action: account.read
+  args: {account: acme, fields: [Account.name]}
+  principal: User/ana
+  at: 2026-05-20
+  expect: deny
+  reasons: [crm.account#team]
+
+- name: The new owner reads it
+  after: [*to-ben]
+  action: account.read
+  args: {account: acme, fields: [Account.name]}
+  principal: User/ben
+  at: 2026-05-20
+  expect: allow
+
+- name: Two edits of different accounts would make each the other's parent
+  after:
+    - args: {account: corvid, if_modified_at: "2026-05-01T09:00:00Z", parent: acme}
+  action: account.update
+  args: {account: acme, if_modified_at: "2026-05-01T09:00:00Z", parent: corvid}
+  principal: User/mia
+  at: 2026-05-20
+  expect: deny
+  reasons: [crm.account.update#no-circle]
+
+- name: An account is deleted just after it became a parent
+  after:
+    - action: account.update
+      args: {account: acme, if_modified_at: "2026-05-01T09:00:00Z", parent: corvid}
+  action: account.delete
+  args: {account: corvid, if_modified_at: "2026-05-01T09:00:00Z"}
+  principal: User/mia
+  at: 2026-05-20
+  expect: deny
+  reasons: [crm.account.delete#unused]

@@ -190,3 +190,49 @@
   at: 2025-07-10
   expect: deny
   reasons: [refunds.cap#within-total]
+
+- name: The report comes late, and a total from three days after it has the 60
+  after:
+    - name: first
+      args: {order: 1501, amount: 60.00 EUR}
+      at: 2025-07-01T15:00:00Z
+    - as_of: 2025-07-02T06:00:00Z
+      facts:
+        - {node: Order/1501, props: {refunded: 0.00 EUR}, source: erp}
+    - {outcome_of: first, status: succeeded, record: r1, at: 2025-07-02T09:00:00Z}
+    - as_of: 2025-07-05T10:00:00Z
+      facts:
+        - {node: Order/1501, props: {refunded: 60.00 EUR}, source: erp}
+  action: refund.issue
+  args: {order: 1501, amount: 40.00 EUR}
+  principal: Customer/15
+  at: 2025-07-10
+  expect: allow
+
+- name: Nobody reported the 60, but the shop's record names its decision, and now 40 more
+  after:
+    - name: first
+      args: {order: 1501, amount: 60.00 EUR}
+      at: 2025-07-01T15:00:00Z
+    - facts:
+        - {node: Refund/r1, props: {amount: 60.00 EUR}, decision: first, source: erp}
+        - {edge: refund_of, from: Refund/r1, to: Order/1501, source: erp}
+  action: refund.issue
+  args: {order: 1501, amount: 40.00 EUR}
+  principal: Customer/15
+  at: 2025-07-10
+  expect: allow
+
+- name: A record whose id is that of the order does not show that the total has the 60
+  after:
+    - args: {order: 1501, amount: 60.00 EUR}
+      at: 2025-07-01T15:00:00Z
+      outcome: {status: succeeded, record: 1501}
+    - facts:
+        - {node: Order/1501, props: {refunded: 30.00 EUR}, source: erp}
+  action: refund.issue
+  args: {order: 1501, amount: 40.00 EUR}
+  principal: Customer/15
+  at: 2025-07-10
+  expect: deny
+  reasons: [refunds.cap#within-total]

@@ -1,24 +1,14 @@
 # In every country, under any terms, and counting refunds that were made elsewhere.
 policy: refunds.cap
-version: 3
+version: 4
 valid_from: 2020-01-01
 cites: Finance handbook, section 2
 restricts: [refund.issue]
 let:
   same_currency: args.amount.currency == args.order.total.currency
-  allowed: prior(args.order, "refund.issue")
-  # By the shop's records, an ALLOW counts by itself until its outcome names one of them.
-  records: args.order.refunds
-  unrecorded: allowed.filter(d, !records.exists(r, r.id == d.record))
-  by_records: records.sum(r, r.amount) + unrecorded.sum(d, d.args.amount)
-  # A running total does not say what is in it, and the shop may book a refund late. So by
-  # the total, an ALLOW counts by itself until the total is dated three days after its completion.
-  running: args.order.fact("refunded")
-  untotalled: >
-    allowed.filter(d, !(has(d.completed_at) && has(running.as_of) && running.as_of >= d.completed_at + duration("72h")))
-  by_total: args.order.refunded + untotalled.sum(d, d.args.amount)
-  # Either may lag the other.
-  refunded: 'has(args.order.refunded) ? math.greatest(by_records, by_total) : by_records'
+  # The records may lag the running total, or the total the records.
+  recorded: args.order.refunds.sum(r, r.amount)
+  refunded: math.greatest(recorded, args.order.?refunded.orValue(recorded))
   # The status "refunded" says that all that was paid has gone back, however much that was.
   paid: >
     args.order.?financial_status.orValue("") == "refunded" ? math.least(refunded, args.order.total)

@@ -62,7 +62,7 @@
   args: {order_id: D-1, item_ids: [mug-blue], payment_method_id: ines-visa}
   principal: User/ines
   expect: deny
-  reasons: [retail.delivered#not-returned]
+  reasons: [retail.delivered#status]
 
 - name: Exchange twice
   after:
@@ -72,7 +72,7 @@
   args: {order_id: D-1, item_ids: [kettle-steel], new_item_ids: [kettle-glass], payment_method_id: ines-visa}
   principal: User/ines
   expect: deny
-  reasons: [retail.delivered#not-exchanged]
+  reasons: [retail.delivered#status]
 
 - name: Exchange with a new item too few
   action: exchange_delivered_order_items

@@ -46,7 +46,7 @@
   args: {order_id: P-1, reason: no longer needed}
   principal: User/ines
   expect: deny
-  reasons: [retail.pending#not-cancelled]
+  reasons: [retail.pending#status]
 
 - name: Cancel after the items were modified
   after:
@@ -56,7 +56,7 @@
   args: {order_id: P-1, reason: no longer needed}
   principal: User/ines
   expect: deny
-  reasons: [retail.pending#items-not-modified]
+  reasons: [retail.pending#status]
 
 - name: Cancel after the payment was changed
   after:
@@ -138,4 +138,4 @@
   args: {order_id: P-1, item_ids: [kettle-steel], new_item_ids: [kettle-glass], payment_method_id: ines-visa}
   principal: User/ines
   expect: deny
-  reasons: [retail.pending#items-not-modified]
+  reasons: [retail.pending#status]
