@@ -89,6 +89,9 @@ func MissingSchema(needs *storedv1.Schema, have *schema.Schema, source string) *
 	if len(feeds.GetFeeds()) == 0 {
 		return nil
 	}
+	if have.Sources[source] == nil { // it may feed a field that an action of the tenant changes
+		feeds.Lag = needs.GetSources()[0].Lag
+	}
 	added.Sources = []*storedv1.Source{feeds}
 	return proto.CloneOf(added)
 }
