@@ -136,15 +136,11 @@ func (r *Reader) reportedNodes(d *Prior, names []string, at value.Instant) (node
 	return slices.Compact(nodes)
 }
 
-// isNewSince reports whether a source has spoken of one of the node's fields, and none knew of the node before an ALLOW.
+// isNewSince reports whether the sources give one of the node's fields a value, and knew nothing of the node before an ALLOW.
+// A node that has ended is not: an export that is dated by the day can seem to be ended by an older one.
 func (n *Node) isNewSince(d *Prior, f *schema.Field) bool {
 	facts := n.History()
-	return len(facts) > 0 && facts[0].Revision > d.Revision() && slices.ContainsFunc(n.facts().field(f.Name), func(h fieldHistory) bool {
-		return f.Feeder(h.source) != nil && slices.ContainsFunc(h.values, func(v fieldValue) bool {
-			// One that starts later is in no list yet, so its stand-in must stay.
-			return v.Revision <= n.reader.view.revision && v.From <= n.At
-		})
-	})
+	return len(facts) > 0 && facts[0].Revision > d.Revision() && len(n.sourceValues(f, n.facts().field(f.Name), nil).values) > 0 && n.Exists()
 }
 
 // addCreatedBy adds the nodes that one ALLOW creates. real are those of the sources' nodes that are known to be them.

@@ -59,6 +59,10 @@ func listByLoop(log []*record.Entry, q question) (list []listed) {
 			if s.GetDecision() != e.GetRevision() {
 				continue
 			}
+			if s.GetStatus() == last && s.GetCost() == "" && s.GetRecord() != "" && l.record == "" { // it only adds a record
+				l.record = s.GetRecord()
+				continue
+			}
 			last, l.doneAt = s.GetStatus(), 0
 			if last == storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {
 				l.doneAt = s.GetAt()

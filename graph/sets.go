@@ -70,21 +70,20 @@ func (c *fieldChanges) sourceMovedTo(set fieldChange, all []fieldChange) bool {
 			return false
 		}
 	}
-	return shown != nil && c.isOnlyCause(set, all, nil, shown)
+	return false // it may always have had the value
 }
 
-// isOnlyCause reports whether no ALLOW but a set's can have taken its field from one fact's value to the next's. before may be nil.
+// isOnlyCause reports whether no ALLOW but a set's can have taken its field from one fact's value to the next's.
 func (c *fieldChanges) isOnlyCause(set fieldChange, all []fieldChange, before, shown *Fact) bool {
-	if shown.Revision < set.Revision() || shown.earliestAsOf() < set.Time || !c.sources.Winner().isSurelyAfter(shown) {
+	if shown.Revision < set.Revision() || shown.earliestAsOf() < set.Time || !shown.isSurelyAfter(before) || !c.sources.Winner().isSurelyAfter(shown) {
 		return false
 	}
 	earlier := noBooks()
-	if before != nil {
-		earlier.revision = before.Revision
-		earlier.setDates(map[*schema.Source]value.Instant{c.field.Feeder(before.Source): before.earliestAsOf()})
-	}
+	earlier.revision = before.Revision
+	earlier.setDates(map[*schema.Source]value.Instant{c.field.Feeder(before.Source): before.earliestAsOf()})
 	return !slices.ContainsFunc(all, func(other fieldChange) bool {
-		return other.Prior != set.Prior && other.Revision() < shown.Revision && (!other.hasValue() || value.Same(other.value, set.value)) &&
+		mayGiveValue := !other.hasValue() || !other.isSet() || other.isUndone() || value.Same(other.value, set.value)
+		return other.Prior != set.Prior && other.Revision() < shown.Revision && mayGiveValue &&
 			c.node.reader.stateAt(c.node.reader.now, earlier, other.Prior) != booked
 	})
 }
@@ -99,6 +98,7 @@ func (c *fieldChanges) startsOf(sets []fieldChange) (starts []start) {
 			if values = c.valuesBefore(set.Prior); values == nil || hasAdds {
 				c.whyUnknown = "decision " + set.ID() + " was undone, and nothing tells what it was before"
 			}
+			values = append(slices.Clip(values), c.valuesDuring(set)...)
 		}
 		for _, v := range values {
 			isListed := slices.ContainsFunc(starts, func(old start) bool { return value.Same(old.value, v) })
@@ -132,6 +132,20 @@ func (c *fieldChanges) sumsAfter(set fieldChange, hasAdds bool) []*keySum {
 		groups[groupOf(add)].add(add)
 	}
 	return c.sumsOf(groups, nil)
+}
+
+// valuesDuring returns what other sets gave the field between an ALLOW and its undoing. Its action may have run after any of them.
+func (c *fieldChanges) valuesDuring(undone fieldChange) (values []any) {
+	for _, other := range c.all() {
+		if other.Revision() <= undone.Revision() || other.Revision() > undone.Report().Revision || !other.isSet() {
+			continue
+		} else if !other.hasValue() {
+			c.whyUnknown = whyNoValue(other.Prior, other.value)
+			continue
+		}
+		values = append(values, other.value)
+	}
+	return values
 }
 
 type earlierValueKey struct {

@@ -55,6 +55,14 @@ func TestALaggingSourceDoesNotBookASetByAnEarlierOnesValue(t *testing.T) {
 	b.status("open", "frozen")
 }
 
+func TestAValueThatTheSourceAlwaysHadBooksNoSet(t *testing.T) {
+	b := newBank(t)
+	b.allowed("mark", `"status":"open"`)
+	b.says("cards", account(`"status":"open"`))
+	b.did("mark", `"status":"closed"`)
+	b.status("open", "closed") // the first may yet run
+}
+
 func TestAnUndoneSetReadsTheEarlierValueToo(t *testing.T) {
 	b := newBank(t)
 	b.did("mark", `"status":"frozen"`)
