@@ -23,6 +23,11 @@ type fieldChanges struct {
 	// all returns each change in the order of the log, booked or not. It takes a loop, which sums alone do not need.
 	all func() []fieldChange
 
+	changeResult
+}
+
+// A changeResult is what a field's unbooked changes come to.
+type changeResult struct {
 	starts     []start // what the field may be before any amounts are added; none where all is booked
 	summaries  []*storedv1.ChangeSummary
 	whyUnknown string // where a change has no value to go by
@@ -75,11 +80,44 @@ func (n *Node) changesOn(f *schema.Field, sources *Reading) *fieldChanges {
 	c := &fieldChanges{node: n, field: f, sources: sources, list: list}
 	c.books, c.covers = n.booksOf(f, sources)
 	c.all = sync.OnceValue(c.loadAll)
-	c.whyUnknown = r.whyUnplaced(n.At, c.books, unplaced)
-	if n.At < r.now || !c.addUpFromTotals() {
+	if n.At < r.now {
 		c.addUpOneByOne()
+	} else if !c.addUpFromTotals() {
+		c.addUpOnce()
 	}
+	c.whyUnknown = cmp.Or(c.whyUnknown, r.whyUnplaced(n.At, c.books, unplaced))
 	return c
+}
+
+// A stateKey holds all that the present state of a field's changes depends on, apart from those changes.
+type stateKey struct {
+	field   *schema.Field
+	books   books
+	facts   int // how many the view has about the node
+	winner  factID
+	isKnown bool
+}
+
+func (c *fieldChanges) stateKey() stateKey {
+	key := stateKey{field: c.field, books: c.books, facts: len(c.node.History()), isKnown: c.sources.plainValue() != nil}
+	if winner := c.sources.Winner(); winner != nil {
+		key.winner = winner.id()
+	}
+	return key
+}
+
+// addUpOnce is [fieldChanges.addUpOneByOne], and shares the result with other readers until the field or its changes change.
+func (c *fieldChanges) addUpOnce() {
+	shared := c.list.Memoize(c.stateKey(), func() any {
+		c.addUpOneByOne()
+		if c.node.reader.err != nil || slices.ContainsFunc(c.starts, func(from start) bool { return len(from.sums) > 0 }) {
+			return nil // a sum refers to its reader
+		}
+		return c.changeResult
+	})
+	if shared != nil {
+		c.changeResult = shared.(changeResult)
+	}
 }
 
 // changeOf returns an ALLOW's change to the field, with its state. For a set, [fieldChanges.settleSets] may know better.

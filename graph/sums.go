@@ -92,22 +92,10 @@ func (g *changeGroup) add(c fieldChange) {
 	}
 }
 
-// A weighingKey holds all that the state of a field's changes depends on, apart from those changes.
-type weighingKey struct {
-	field  *schema.Field
-	books  books
-	facts  int // how many the view has about the node
-	winner factID
-}
-
 // addUpFromTotals is [fieldChanges.addUpOneByOne] in a time that does not grow with the number of changes.
 // It reports false where there are more than amounts to add up, and has then done nothing.
 func (c *fieldChanges) addUpFromTotals() bool {
-	key := weighingKey{field: c.field, books: c.books, facts: len(c.node.History())}
-	if winner := c.sources.Winner(); winner != nil {
-		key.winner = winner.id()
-	}
-	totals := c.list.Groups(key, c.weigh)
+	totals := c.list.Groups(c.stateKey(), c.weigh)
 	var groups [groupCount]changeGroup
 	for i, total := range totals {
 		g := &groups[i]

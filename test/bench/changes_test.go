@@ -26,12 +26,15 @@ actions:
     effect: reversible
     args: {account: Account, tier: int}
     changes: [{node: args.account, set: {tier: args.tier}}]
+  use_perk: {effect: read, args: {account: Account, tier: int}}
 `
 
 const accountPolicies = `
 {policy: funds, version: 1, permits: [withdraw], rules: [{id: funds, require: args.account.balance >= args.amount}]}
 ---
-{policy: tiers, version: 1, permits: [promote], rules: [{id: tier, require: args.account.tier < 5}]}
+{policy: tiers, version: 1, permits: [promote]}
+---
+{policy: perks, version: 1, permits: [use_perk], rules: [{id: tier, require: args.account.tier < 5}]}
 `
 
 // BenchmarkChanges is a whole warm decision, in process, that reads a field with 10 unsettled changes, and with a tenth of -orders.
@@ -45,7 +48,8 @@ func BenchmarkChanges(b *testing.B) {
 		}{
 			{"sum-allow", "withdraw", `"amount":"0.50 EUR"`, storedv1.Verdict_VERDICT_ALLOW},
 			{"sum-deny", "withdraw", fmt.Sprintf(`"amount":"%d EUR"`, 1_000_000-n), storedv1.Verdict_VERDICT_DENY},
-			{"set", "promote", `"tier":1`, storedv1.Verdict_VERDICT_ALLOW},
+			{"set", "use_perk", `"tier":1`, storedv1.Verdict_VERDICT_ALLOW},
+			{"set-just-changed", "use_perk", `"tier":1`, storedv1.Verdict_VERDICT_ALLOW},
 		} {
 			b.Run(fmt.Sprint(c.name, "/", n), func(b *testing.B) {
 				in := decide.Input{
@@ -55,6 +59,9 @@ func BenchmarkChanges(b *testing.B) {
 				one := func() {
 					reader := g.Head().Reader(b.Context(), l.Now())
 					defer reader.Release()
+					if c.name == "set-just-changed" { // a view that lacks the last change shares no result
+						reader = g.Head().At(g.Head().Revision()-2).Reader(b.Context(), l.Now())
+					}
 					if d, err := decide.Decide(reader, in); err != nil || d.GetVerdict() != c.want {
 						b.Fatal(d, err)
 					}

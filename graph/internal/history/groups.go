@@ -184,3 +184,31 @@ func (x *groupIndex) totalBefore(group, end int, without []int, all []row) Group
 	}
 	return total
 }
+
+// A memo is what was last worked out from a whole history.
+type memo struct {
+	key           any
+	rows, updates int // how many the history had
+	result        any
+}
+
+// Memoize returns what compute does. It keeps that for the next list with an equal key and the very same decisions,
+// unless it is nil. compute may use the list, and must depend on nothing else but the key.
+func (l *List) Memoize(key any, compute func() any) any {
+	l.history.mu.Lock()
+	t := l.totals
+	l.end, _ = t.find(l.query.LastDurable + 1)
+	isWhole := l.end == len(t.rows) && len(l.rowsToRecheck())+len(l.uncommitted)+len(l.extra) == 0
+	wanted, kept := memo{key: key, rows: len(t.rows), updates: len(t.updates)}, t.memo
+	l.history.unlock()
+	if isWhole && kept != nil && kept.key == key && kept.rows == wanted.rows && kept.updates == wanted.updates {
+		return kept.result
+	}
+	wanted.result = compute()
+	if isWhole && wanted.result != nil {
+		l.history.mu.Lock()
+		defer l.history.unlock()
+		t.memo = &wanted
+	}
+	return wanted.result
+}

@@ -17,6 +17,7 @@ type decisionTotals struct {
 	columns   []column
 	updates   []rowUpdate // in the order of the log
 	groups    *groupIndex // nil until [List.Groups] is called
+	memo      *memo       // see [List.Memoize]
 	timeIndex *timeIndex  // nil until a window has been read
 
 	observed     []int           // the rows of the ALLOWs that only observing gave, in order
