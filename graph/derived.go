@@ -138,7 +138,8 @@ func (x *derivedChanges) fill(r *Reader, until uint64) {
 		}
 	}
 	for e, err := range record.InLogOrder(lists) {
-		if r.err = err; err == nil && record.IsCountedAllow(e.GetDecision()) {
+		r.err = err
+		if err == nil && record.IsCountedAllow(e.GetDecision()) {
 			x.add(r, e)
 		}
 		if r.err != nil {
@@ -158,7 +159,8 @@ func (x *derivedChanges) add(r *Reader, e *record.Entry) {
 	allow := &derivedAllow{e.GetRevision(), d.GetRequest().GetAction(), leastBusyNode(d), history.NewChanges(changes)}
 	stored, size := record.ChangedFields(d.GetChanges()), 0
 	for _, f := range record.ChangedFields(changes) {
-		if key := [2]string{f.GetTarget(), f.GetName()}; !slices.ContainsFunc(stored, func(old *storedv1.ChangedField) bool { return record.SameField(old, f) }) {
+		if !slices.ContainsFunc(stored, func(old *storedv1.ChangedField) bool { return record.SameField(old, f) }) {
+			key := [2]string{f.GetTarget(), f.GetName()}
 			x.byField[key] = append(x.byField[key], allow)
 			size += 96 + len(f.GetTarget())
 		}
@@ -204,19 +206,27 @@ func leastBusyNode(d *storedv1.Decision) value.Ref {
 	return value.Ref("Agent/" + d.GetCaller().GetAgent())
 }
 
-// findAllow returns the ALLOW at a revision, with its outcome, or nil if it does not count and was not undone.
-func (r *Reader) findAllow(linkedTo value.Ref, action string, revision uint64) *Prior {
-	var l history.List
-	l.Init(r.historyQuery(history.AllowsOrUndone, linkedTo, action, ""), nil, &history.Uncertainty{})
-	r.loadHistory(&l)
-	return l.Find(revision)
+// allowsOn loads the ALLOWs of an action on a node that still count or were undone, with their outcomes.
+func (r *Reader) allowsOn(node value.Ref, action string) *history.List {
+	l := &history.List{}
+	l.Init(r.historyQuery(history.AllowsOrUndone, node, action, ""), nil, &history.Uncertainty{})
+	r.loadHistory(l)
+	return l
 }
 
 // withOutcomes returns those of some ALLOWs that still count or were undone.
 func (r *Reader) withOutcomes(allows []*derivedAllow) (all []*Prior) {
-	for i := 0; i < len(allows) && r.Spend(unitsPerNode); i++ {
-		if d := r.findAllow(allows[i].linkedTo, allows[i].action, allows[i].revision); d != nil {
-			all = append(all, d.WithChanges(allows[i].changes))
+	if len(allows) == 0 || !r.Spend(len(allows)) {
+		return nil
+	}
+	lists := map[[2]string]*history.List{}
+	for _, a := range allows {
+		key := [2]string{string(a.linkedTo), a.action}
+		if lists[key] == nil {
+			lists[key] = r.allowsOn(a.linkedTo, a.action)
+		}
+		if d := lists[key].Find(a.revision); d != nil {
+			all = append(all, d.WithChanges(a.changes))
 		}
 	}
 	return all

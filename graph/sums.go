@@ -152,7 +152,8 @@ func (s *keySum) addTo(sum *any, amount any) {
 		*sum = value.Zero(amount)
 	}
 	total, err := value.Add(*sum, amount)
-	if s.err = cmp.Or(s.err, err); err == nil {
+	s.err = cmp.Or(s.err, err)
+	if err == nil {
 		*sum = total
 	}
 }
@@ -178,7 +179,8 @@ func sumFor(sums *[]*keySum, key string) *keySum {
 func (c *fieldChanges) sumsOf(groups [groupCount]changeGroup, oneByOne func() [groupCount]changeGroup) (sums []*keySum) {
 	for i, g := range groups {
 		for _, a := range g.amounts {
-			if sum := sumFor(&sums, a.key); i == groupDone {
+			sum := sumFor(&sums, a.key)
+			if i == groupDone {
 				sum.addTo(&sum.sure, a.amount)
 			} else {
 				sum.addDoubtful(a.amount)

@@ -33,7 +33,7 @@ func (r *Reader) ChangesOf(e *record.Entry) (all []ChangeStatus) {
 			changes = append(changes, c)
 		}
 	}
-	d := r.findAllow(leastBusyNode(stored), stored.GetRequest().GetAction(), e.GetRevision())
+	d := r.allowsOn(leastBusyNode(stored), stored.GetRequest().GetAction()).Find(e.GetRevision())
 	for _, c := range changes {
 		status := ChangeStatus{Change: c, State: released}
 		if d != nil {

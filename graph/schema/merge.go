@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -11,7 +12,7 @@ import (
 // Merge adds a pack's declaration to a tenant's. It removes nothing: types
 // gain fields, sources gain feeds, edges gain ends, and whatever is declared
 // again takes its new form. A source keeps a rank, a fresh_for or a lag that is not
-// given again, and a field or an argument stays personal.
+// given again, an action its changes, record and runs_within, and a field or an argument stays personal.
 func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 	added = proto.CloneOf(added)
 	mergeStruct := func(old, s *storedv1.Struct) { s.Fields = mergeFields(old.GetFields(), s.GetFields()) }
@@ -40,6 +41,10 @@ func Merge(old, added *storedv1.Schema) *storedv1.Schema {
 		Principal: mergeNames(old.GetPrincipal(), added.GetPrincipal()),
 		Staff:     mergeNames(old.GetStaff(), added.GetStaff()),
 		Actions: mergeEach(old.GetActions(), added.GetActions(), func(old, a *storedv1.Action) {
+			if len(a.GetChanges()) == 0 {
+				a.Changes = old.GetChanges()
+			}
+			a.Record, a.RunsWithin = cmp.Or(a.GetRecord(), old.GetRecord()), cmp.Or(a.RunsWithin, old.RunsWithin)
 			for _, f := range a.GetArgs() {
 				if i, found := slices.BinarySearchFunc(old.GetArgs(), f, byName); found {
 					keepPersonal(old.GetArgs()[i], f)

@@ -27,8 +27,9 @@ func Without(decl *storedv1.Schema, parts []string) *storedv1.Schema {
 // Removable reports whether a tenant's schema can lose a part. Types, edges and
 // actions stay, since stored facts and decisions are read by them.
 func Removable(part string) bool {
-	kind, _, _ := strings.Cut(part, " ")
-	return kind == "source" || kind == "principal" || kind == "staff"
+	kind, rest, _ := strings.Cut(part, " ")
+	isKeyOfAction := kind == "action" && strings.Contains(rest, " ")
+	return kind == "source" || kind == "principal" || kind == "staff" || isKeyOfAction
 }
 
 func filterParts(decl *storedv1.Schema, keep func(part string) bool) *storedv1.Schema {
@@ -61,7 +62,17 @@ func filterParts(decl *storedv1.Schema, keep func(part string) bool) *storedv1.S
 		}
 	})
 	decl.Principal, decl.Staff = names("principal", decl.GetPrincipal()), names("staff", decl.GetStaff())
-	decl.Actions = filterEach("action", decl.GetActions(), keep, nil)
+	decl.Actions = filterEach("action", decl.GetActions(), keep, func(part string, a *storedv1.Action) {
+		if len(a.GetChanges()) > 0 && !keep(part+" changes") {
+			a.Changes = nil
+		}
+		if a.GetRecord() != nil && !keep(part+" record") {
+			a.Record = nil
+		}
+		if a.RunsWithin != nil && !keep(part+" runs_within") {
+			a.RunsWithin = nil
+		}
+	})
 	return decl
 }
 

@@ -113,6 +113,28 @@ func TestABacktestDerivesTheChangesOfADraft(t *testing.T) {
 	}
 }
 
+func TestABacktestOfARuleUsesTheChangesThatAreLoadedNow(t *testing.T) {
+	b := newBankWith(t, withoutChanges)
+	b.allowed("withdraw", `"n":60`)
+	b.allowed("withdraw", `"n":60`)
+	b.load(schema, policies)
+	res, err := b.Backtest(t.Context(), tenant.Admin(), &preceptv1.BacktestRequest{Versions: []string{"withdrawals"}})
+	b.must(err)
+	if flips := res.GetReport().GetFlips(); len(flips) != 1 {
+		t.Errorf("got %v", flips)
+	}
+}
+
+func TestOnlyThePackThatGaveChangesDropsThem(t *testing.T) {
+	b := newBank(t)
+	b.did("withdraw", `"n":40`)
+	b.Pack("{pack: other, actions: {withdraw: {effect: irreversible, args: {account: Account, n: int}}}}", "{policy: other, version: 1, restricts: [withdraw]}")
+	b.did("withdraw", `"n":10`)
+	b.balance(50, 50)
+	b.load(withoutChanges, policies)
+	b.balance(100, 100)
+}
+
 func TestALookBackCountsEachChangeOnce(t *testing.T) {
 	b := newBank(t)
 	b.did("withdraw", `"n":60`)

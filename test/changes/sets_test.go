@@ -106,7 +106,8 @@ func TestAPersonalValueIsErasedWithItsField(t *testing.T) {
 	_, err := b.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{Nodes: []string{"Account/1"}})
 	b.must(err)
 	for rec, err := range b.Store.Scan(t.Context(), store.Range{}) {
-		if b.must(err); strings.Contains(string(rec.Body), "DE02") {
+		b.must(err)
+		if strings.Contains(string(rec.Body), "DE02") {
 			t.Errorf("the record %q has it, of %s and %s", rec.Key, id, read.GetDecisionId())
 		}
 	}

@@ -136,9 +136,12 @@ func (l *List) Groups(key any, weigh Weigher) (groups [MaxGroups]GroupTotal) {
 
 	add := func(d *Decision) {
 		if group, amount := weighListed(d); group != 0 {
-			groups[group].Count++
-			groups[group].Last = append(groups[group].Last, d)
-			groups[group].add(amount, totals.Sum.Plus)
+			g := &groups[group]
+			g.Count++
+			g.add(amount, totals.Sum.Plus)
+			at, _ := slices.BinarySearchFunc(g.Last, d, func(a, b *Decision) int { return cmp.Compare(b.id.Revision, a.id.Revision) })
+			g.Last = slices.Insert(g.Last, at, d)
+			g.Last = g.Last[:min(len(g.Last), lastShown)]
 		}
 	}
 	for _, i := range toRecheck {
@@ -149,11 +152,6 @@ func (l *List) Groups(key any, weigh Weigher) (groups [MaxGroups]GroupTotal) {
 	}
 	for _, d := range l.extra {
 		add(d)
-	}
-	for i := range groups {
-		last := groups[i].Last
-		slices.SortFunc(last, func(a, b *Decision) int { return cmp.Compare(b.id.Revision, a.id.Revision) })
-		groups[i].Last = last[:min(len(last), lastShown)]
 	}
 	return groups
 }

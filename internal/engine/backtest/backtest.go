@@ -171,10 +171,20 @@ func (d *draftInForce) ruleset(then *graph.Definitions) (ruleset, error) {
 	all := append(slices.DeleteFunc(loaded, func(p *storedv1.Policy) bool {
 		return p.GetShadow() || slices.Contains(d.replacedPolicies, p.GetName().GetText()) || hasVersion(versions, p)
 	}), versions...)
-	if policies := rules.NewPolicySet(then.Schema, all); d.schema == d.headSchema && policies.Compiles(versions) {
+	if policies := rules.NewPolicySet(then.Schema, all); d.schema == d.headSchema && changeAlike(then.Schema, d.schema) && policies.Compiles(versions) {
 		return ruleset{then.Schema, policies}, nil
 	}
-	return laterRuleset(d.schema, d.headSchema, then.Schema, all)
+	return laterRuleset(d.schema, d.headSchema, then.Schema, all, true)
+}
+
+// changeAlike reports whether each action of an earlier schema has the changes that it has in a later one.
+func changeAlike(earlier, later *schema.Schema) bool {
+	for name, a := range earlier.Actions {
+		if now := later.Actions[name]; now != nil && !a.ChangesLike(now) {
+			return false
+		}
+	}
+	return true
 }
 
 const (
@@ -196,7 +206,7 @@ func (r *Runner) lookBackRun(head graph.View) *run {
 		if then.Schema == today {
 			return ruleset{today, r.auditor.PolicySets.Of(head.At(then.Revision))}, nil
 		}
-		return laterRuleset(today, today, then.Schema, rules.Enforced(then.Policies()))
+		return laterRuleset(today, today, then.Schema, rules.Enforced(then.Policies()), false)
 	}}
 }
 

@@ -33,7 +33,8 @@ type ruleset struct {
 
 // laterRuleset compiles policies against a later schema, for deciding an earlier request. Actions keep the arguments that
 // they had then, and sources their fresh_for, unless it is the later schema that changes them from the head's.
-func laterRuleset(later, head, then *schema.Schema, policies []*storedv1.Policy) (ruleset, error) {
+// withLaterChanges gives an action its later changes too, which a draft's rules rely on, where its arguments are still the same.
+func laterRuleset(later, head, then *schema.Schema, policies []*storedv1.Policy, withLaterChanges bool) (ruleset, error) {
 	if later == then {
 		return ruleset{then, rules.NewPolicySet(then, policies)}, nil
 	}
@@ -41,7 +42,10 @@ func laterRuleset(later, head, then *schema.Schema, policies []*storedv1.Policy)
 	for i, action := range decl.GetActions() {
 		old := namesake(then.Decl.GetActions(), action)
 		if old != nil && input.EqualIgnoringPlaces(action, namesake(head.Decl.GetActions(), action)) {
-			decl.Actions[i] = old
+			decl.Actions[i] = proto.CloneOf(old)
+			if withLaterChanges && input.EqualIgnoringPlaces(&storedv1.Action{Args: old.GetArgs()}, &storedv1.Action{Args: action.GetArgs()}) {
+				decl.Actions[i].Changes, decl.Actions[i].RunsWithin = action.GetChanges(), action.RunsWithin
+			}
 		}
 	}
 	for _, source := range decl.GetSources() {

@@ -68,7 +68,8 @@ func (e *evaluation) evaluate(reader *graph.Reader, request *parsedRequest, plan
 	var ofReviewRule *graph.Doubt // it comes last, since such a rule needs to fail only once
 	for i := range e.rules {
 		e.evaluateRule(&e.rules[i])
-		if doubt := e.interpreter.TakeDoubt(); e.rules[i].rule.Stored.GetReview() {
+		doubt := e.interpreter.TakeDoubt()
+		if e.rules[i].rule.Stored.GetReview() {
 			ofReviewRule = cmp.Or(ofReviewRule, doubt)
 		} else {
 			e.doubt = cmp.Or(e.doubt, doubt)

@@ -114,7 +114,8 @@ func (s *Scope) declareItem(each *storedv1.Text) (*Program, error) {
 func (s *Scope) compileSubject(c *Change, decl *storedv1.ChangeRule) (_ []*schema.Node, err error) {
 	if name := decl.GetCreate(); name != nil {
 		nodes := s.objects.schema.Nodes
-		if c.creates = nodes[name.GetText()]; c.creates == nil {
+		c.creates = nodes[name.GetText()]
+		if c.creates == nil {
 			return nil, input.At(name.GetPlace(), "there is no node type %s%s", input.Quote(name.GetText()), input.HintFromKeys(name.GetText(), nodes))
 		}
 		return []*schema.Node{c.creates}, nil
@@ -126,7 +127,8 @@ func (s *Scope) compileSubject(c *Change, decl *storedv1.ChangeRule) (_ []*schem
 	if isOptional(t) {
 		t = t.Parameters()[0]
 	}
-	switch at := decl.GetNode().GetPlace(); {
+	at := decl.GetNode().GetPlace()
+	switch {
 	case t.Kind() == types.ListKind:
 		return nil, input.At(at, `this is a list; to change each of its nodes, put it under "each", and write node: item`)
 	case s.objects.of(t).nodes == nil:
