@@ -92,6 +92,16 @@ func TestAChangeThatCannotBeDerivedIsUnknownUntilItIsBooked(t *testing.T) {
 	b.balance(0, 0)
 }
 
+func TestAChangeThatCannotBeDerivedLeavesOtherNodesAlone(t *testing.T) {
+	b := newBankWith(t, withoutChanges)
+	b.says("core", `"node":"Account/2","props":{"balance":5}`)
+	b.did("deposit", `"n":1`)
+	b.load(strings.Replace(schema, "[{node: args.account, add: {balance: args.n}}]",
+		"[{each: '[int(args.account.refunded.amount)]', node: args.account, add: {balance: item}}]", 1), policies)
+	b.rule("a.balance > 0", review, "nothing tells how")
+	b.rule(`lookup("Account", "2").value().balance == 5`, allow)
+}
+
 func TestAFurtherChangeOfAnActionIsDerivedAndTheStoredOneCountsOnce(t *testing.T) {
 	b := newBank(t)
 	b.did("withdraw", `"n":40`)

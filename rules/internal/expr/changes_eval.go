@@ -39,7 +39,9 @@ func (r *Interpreter) EvalChanges(rules []*Change, allowedAt value.Instant) (_ [
 		if c.each != nil {
 			var why *unknown
 			if items, why = evalAs[[]any](r, c.each); why != nil {
-				s.addUnknown(c, "", why.toStored(c.each))
+				r.item = why.asCause()
+				node, _ := s.subjectOf(c) // which is known if it does not use the item
+				s.addUnknown(c, node, why.toStored(c.each))
 			}
 		}
 		for _, r.item = range items {
