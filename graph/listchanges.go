@@ -192,10 +192,12 @@ func (c *listChanges) answer(out *Reading) (open *Doubt) {
 		}
 	}
 	for n, has := range c.members {
-		if has == value.Yes {
+		switch has {
+		case value.Yes:
 			members = append(members, n)
-		} else if has == value.Maybe {
+		case value.Maybe:
 			doubtful = append(doubtful, n)
+		case value.No:
 		}
 	}
 	if len(doubtful) > 0 {

@@ -79,7 +79,7 @@ func (res *resolver) markChangedFields(changes []*storedv1.ChangeRule) {
 				if f.Edge != nil {
 					f.Edge.Inverse.MayChange = true
 				}
-				f.SearchMayChange = f.Indexed
+				f.MayBeSet, f.SearchMayChange = true, f.Indexed
 			}
 		}
 	}

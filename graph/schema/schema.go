@@ -87,6 +87,7 @@ type Field struct {
 	Feeders       []*Source // the sources that may assert it, from the highest rank down
 
 	MayChange       bool // an action's changes may alter its value, or its list
+	MayBeSet        bool // they may give it a value, if only on a node that they create
 	SearchMayChange bool // they may alter what a search by it finds
 
 	mayBeNegative bool // as an argument; a fact always may

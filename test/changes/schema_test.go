@@ -23,7 +23,7 @@ func TestMistakesInChangesAreRefusedAtTheirLine(t *testing.T) {
 		"[{node: '[args.account]', add: {balance: args.n}}]":              `put it under "each"`,
 		"[{each: args.n, node: item, add: {balance: args.n}}]":            "each takes a list",
 		"[{when: args.n, node: args.account, add: {balance: args.n}}]":    "must be true or false",
-		"[{node: args.account, add: {balanse: args.n}}]":                  `did you mean "balance"`,
+		"[{node: args.account, add: {balanc: args.n}}]":                  `did you mean "balance"`,
 		"[{node: args.account, add: {refunded: args.n}}]":                 "is of type money, and this is int",
 		"[{node: args.account, add: {status: args.n}}]":                   "can be added to",
 		"[{node: args.account, set: {status: frozen}}]":                   "needs quotes of its own",

@@ -101,21 +101,51 @@ func TestWhereAValueCameFromIsUnknownUntilItIsBooked(t *testing.T) {
 
 func TestAPersonalValueIsErasedWithItsField(t *testing.T) {
 	b := newBank(t)
-	id := b.did("set_iban", `"iban":"DE02"`)
-	read := b.rule(`a.iban.endsWith("02")`, allow)
+	b.did("set_iban", `"iban":"DE02"`)
+	b.rule(`a.iban.endsWith("02")`, allow)
 	_, err := b.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{Nodes: []string{"Account/1"}})
 	b.must(err)
-	for rec, err := range b.Store.Scan(t.Context(), store.Range{}) {
-		b.must(err)
-		if strings.Contains(string(rec.Body), "DE02") {
-			t.Errorf("the record %q has it, of %s and %s", rec.Key, id, read.GetDecisionId())
-		}
-	}
+	b.storeLacks("DE02")
 	b.says("core", account(`"iban":"DE01"`))
 	b.rule(`a.iban != ""`, review, "erased")
 	b.wait(time.Hour)
 	b.says("core", account(`"iban":"DE02"`))
 	b.rule(`a.iban != ""`, allow)
+}
+
+func TestFreeTextThatAChangeCarriesIsErasedFromLaterMessages(t *testing.T) {
+	withNote := strings.Replace(schema, "    seats: map<int>\n", "    seats: map<int>\n    note: {type: string, optional: true}\n", 1) + `
+  annotate:
+    effect: reversible
+    args: {account: Account, text: string}
+    changes: [{node: args.account, set: {note: args.text}}]
+`
+	b := newBank(t)
+	b.load(withNote, policies+"---\n{policy: notes, version: 1, permits: [annotate]}")
+	b.says("core", account(`"note":"none"`))
+	id := b.did("annotate", `"text":"the password is swordfish"`)
+	b.rules(`{id: r, require: a.note == "", because: "It says ${a.note}."}`)
+	b.expect(request("check", ""), deny, "swordfish")
+	_, err := b.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{DecisionIds: []string{id}})
+	b.must(err)
+	b.storeLacks("swordfish")
+}
+
+func (b *bank) storeLacks(text string) {
+	b.t.Helper()
+	for rec, err := range b.Store.Scan(b.t.Context(), store.Range{}) {
+		b.must(err)
+		if strings.Contains(string(rec.Body), text) {
+			b.t.Errorf("the record %q has %q", rec.Key, text)
+		}
+	}
+}
+
+func TestNothingIsDoneToANodeThatIsNotBooked(t *testing.T) {
+	b := newBank(t)
+	b.did("post", `"n":5`)
+	b.rules(`{id: r, obligations: {void: a.entries}}`)
+	b.expect(request("check", ""), review, "is not booked yet")
 }
 
 func TestEveryWayOfLookingSeesASetEdge(t *testing.T) {

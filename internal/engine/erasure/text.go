@@ -48,7 +48,7 @@ func (s *search) freeText(e *record.Entry) (texts []string) {
 func (s *search) collectFreeText(e *record.Entry) {
 	const maxQuoted = 64 // characters, since a message cuts a long text short
 	for _, text := range s.freeText(e) {
-		for _, node := range e.GetDecision().GetAbout() {
+		for _, node := range append(slices.Clip(e.GetDecision().GetAbout()), "") { // see [listedNodes]
 			if s.freeTextByNode[node] == nil {
 				s.freeTextByNode[node] = textSet{}
 			}
@@ -98,9 +98,12 @@ func (s *search) findQuotes(e *record.Entry, sealed bool) {
 	}
 }
 
-// listedNodes returns the nodes whose earlier decisions a decision read.
+// listedNodes returns the nodes whose earlier decisions, or their changes, a decision read. For a search that is "".
 func listedNodes(d *storedv1.Decision) (nodes []string) {
 	for _, r := range d.GetReads() {
+		if len(r.GetChanges()) > 0 {
+			nodes = append(nodes, d.GetNodes()[r.GetNode()])
+		}
 		listing, terms, _ := strings.Cut(r.GetQuery(), "(")
 		if !slices.Contains([]graph.HistoryKind{graph.CountedAllows, graph.CompletedAllows, graph.AllAttempts}, graph.HistoryKind(listing)) {
 			continue

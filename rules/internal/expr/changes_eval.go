@@ -95,12 +95,21 @@ func (s *changeSet) subjectOf(c *Change) (_ value.Ref, whyUnknown *storedv1.Valu
 	return refOf(v), nil
 }
 
-// checkBooked refuses a node that only an earlier change created, since its real id is not known.
-func checkBooked(v any) *unknown {
-	if n, ok := v.(*graph.Node); ok && n.IsCreatedByChange() {
-		return unknownf("%s is not booked yet", n.Ref)
+// checkBooked refuses a value with a node that only an earlier change created, since its real id is not known.
+func checkBooked(v any) (why *unknown) {
+	switch v := v.(type) {
+	case *graph.Node:
+		if v.IsCreatedByChange() {
+			return unknownf("%s is not booked yet", v.Ref)
+		}
+	case optional:
+		return checkBooked(v.value)
+	case []any:
+		for _, item := range v {
+			why = cmp.Or(why, checkBooked(item))
+		}
 	}
-	return nil
+	return why
 }
 
 // addUnknown notes that a rule may change its fields in some unknown way. node is empty where that is unknown too.

@@ -288,7 +288,7 @@ func asInstant(v any) (value.Instant, bool) {
 // fields that is known to lead nowhere adds nothing.
 func (r *Interpreter) AppendAboutNodes(p *Program, refs []value.Ref) (all []value.Ref, whyUnknown *storedv1.Value) {
 	v, why := evalAs[any](r, p)
-	if why != nil && (!why.absent || p.path == "") {
+	if why = cmp.Or(why, checkBooked(v)); why != nil && (!why.absent || p.path == "") {
 		return refs, why.toStored(p)
 	}
 	return appendRefs(refs, v), nil

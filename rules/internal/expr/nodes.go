@@ -78,7 +78,8 @@ func (st *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
 			continue
 		}
 		for _, o := range fields[1:] {
-			f.Personal, f.MayChange = f.Personal || o.field.Personal, f.MayChange || o.field.MayChange
+			f.Personal = f.Personal || o.field.Personal
+			f.MayChange, f.MayBeSet = f.MayChange || o.field.MayChange, f.MayBeSet || o.field.MayBeSet
 			if !slices.Equal(f.Enum, o.field.Enum) {
 				f.Enum = nil
 			}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -152,7 +153,7 @@ func (s *Scope) hasJSON(t *types.Type) bool {
 // EvalObligation evaluates an obligation's value, as JSON, or says why it is unknown.
 func (r *Interpreter) EvalObligation(p *Program) (result, whyUnknown *storedv1.Value) {
 	v, why := evalAs[any](r, p)
-	if why != nil {
+	if why = cmp.Or(why, checkBooked(v)); why != nil {
 		return nil, why.toStored(p)
 	}
 	room := maxObligationBytes

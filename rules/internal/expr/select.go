@@ -36,7 +36,7 @@ func (ec *exprCompiler) bindField(operand code, name string) (getter, code) {
 	if m.field != nil {
 		c.personal = c.personal || m.field.Personal
 		c.mayBeInDoubt = c.mayBeInDoubt || m.field.MayChange
-		c.fromFreeText = c.fromFreeText || object.nodes == nil && m.field.HoldsText()
+		c.fromFreeText = c.fromFreeText || (object.nodes == nil || m.field.MayBeSet && !m.field.Indexed) && m.field.HoldsText()
 		c.fromClaim = c.fromClaim || c.fromArgs && m.field.Type.Leaf().Kind < schema.Record
 	}
 	if m.getForAction != nil {
