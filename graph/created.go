@@ -63,7 +63,7 @@ func (n *Node) readCreated(f *schema.Field, out *Reading) {
 		out.markUnknown(storedv1.State_STATE_ERASED, "")
 	default:
 		n.setValue(out, v)
-		if !record.NeedsSeal(change.GetValue()) && out.KnownPresent() {
+		if !record.NeedsSeal(change.GetValue()) && !f.HoldsPersonal() && out.KnownPresent() {
 			out.result = value.Text(v)
 		}
 	}
@@ -93,7 +93,11 @@ func (c *listChanges) addCreated(decisions []*Prior, candidates []*Node) {
 	}
 	var open []*Prior
 	var reported []*Node
+	firstToReport := map[string]*Prior{} // one record books one ALLOW, even if two report it
 	for _, d := range decisions {
+		if id := d.ProducedID(); firstToReport[id] == nil {
+			firstToReport[id] = d
+		}
 		if names := c.createdBy(d); len(names) > 0 && isUnbooked(r.stateAt(c.at, c.books, d)) {
 			open = append(open, d)
 			reported = append(reported, r.reportedNodes(d, names, c.at)...)
@@ -101,12 +105,17 @@ func (c *listChanges) addCreated(decisions []*Prior, candidates []*Node) {
 	}
 	r.Prefetch(reported)
 
-	bookedFor := map[*Node]*Prior{} // one real node books one ALLOW, even if two report it
+	bookedFor := map[*Node]*Prior{}
 	for _, d := range open {
 		names := c.createdBy(d)
 		found := slices.DeleteFunc(slices.Clone(byDecision[d.ID()]), func(n *Node) bool { return len(n.factsNaming(d)) == 0 })
+		for _, n := range r.reportedNodes(d, names, c.at) {
+			if firstToReport[d.ProducedID()] == d && !n.hasOtherEdges(d, names) {
+				found = append(found, n)
+			}
+		}
 		var real []*Node
-		for _, n := range append(found, r.reportedNodes(d, names, c.at)...) {
+		for _, n := range found {
 			if bookedFor[n] == nil && n.isNewSince(d, c.field) {
 				bookedFor[n] = d
 				real = append(real, n)
@@ -134,6 +143,20 @@ func (r *Reader) reportedNodes(d *Prior, names []string, at value.Instant) (node
 		}
 	}
 	return slices.Compact(nodes)
+}
+
+// hasOtherEdges reports whether the sources link the node elsewhere than an ALLOW links each of some nodes that it creates.
+func (n *Node) hasOtherEdges(d *Prior, names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(d.Changes(), func(c *history.Change) bool {
+			f := n.Type.Fields[c.GetField()]
+			if c.GetOperation() != storedv1.Operation_OPERATION_CREATE || c.GetNode() != name || c.GetTo() == "" || f == nil {
+				return false
+			}
+			asserted := n.sourceValues(f, n.facts().field(f.Name), nil).values
+			return len(asserted) > 0 && asserted[0].value != any(value.Ref(c.GetTo()))
+		})
+	})
 }
 
 // isNewSince reports whether the sources give one of the node's fields a value, and knew nothing of the node before an ALLOW.

@@ -19,7 +19,7 @@ type Edge struct {
 
 // Edge returns the "one" edge that a known reading followed.
 func (r *Reading) Edge() *Edge {
-	if r.Node.created != nil || r.changed != nil && r.Value != r.changed.fromSources.Value {
+	if from := r.ForProvenance(); !from.KnownPresent() || from.Value != r.Value {
 		return &Edge{Kind: r.Field.Edge, From: r.Node, To: r.Value.(*Node)}
 	}
 	all := r.Node.sourceValues(r.Field, r.Node.facts().field(r.Field.Name), nil)

@@ -43,7 +43,10 @@ type fieldChange struct {
 
 func (c fieldChange) isSet() bool    { return c.change.GetOperation() == storedv1.Operation_OPERATION_SET }
 func (c fieldChange) isUndone() bool { return c.Report().Status == undone }
-func (c fieldChange) hasValue() bool { return c.value != nil && c.value != any(value.Erased{}) }
+
+// isReversed reports whether it stands for an undoing. At a time before that, it is a change like any other.
+func (c fieldChange) isReversed() bool { return c.isUndone() && c.state != pending }
+func (c fieldChange) hasValue() bool   { return c.value != nil && c.value != any(value.Erased{}) }
 
 // A start is a value that a field may have, with the amounts that may be added to it.
 type start struct {
@@ -123,13 +126,16 @@ func (c *fieldChanges) addUpOnce() {
 // changeOf returns an ALLOW's change to the field, with its state. For a set, [fieldChanges.settleSets] may know better.
 func (c *fieldChanges) changeOf(d *Prior) fieldChange {
 	n := c.node
-	i := slices.IndexFunc(d.Changes(), func(change *history.Change) bool {
-		return change.GetNode() == string(n.Ref) && change.GetField() == c.field.Name && change.GetOperation() != storedv1.Operation_OPERATION_CREATE
-	})
-	if i < 0 { // only a damaged entry could be listed without it
-		return fieldChange{Prior: d, change: &history.Change{}, state: pending}
+	change := fieldChange{Prior: d, state: n.reader.stateAt(n.At, c.books, d)}
+	for _, other := range d.Changes() { // there are two only where one is unknown, and then so is their sum
+		isOfField := other.GetNode() == string(n.Ref) && other.GetField() == c.field.Name && other.GetOperation() != storedv1.Operation_OPERATION_CREATE
+		if isOfField && (change.change == nil || other.GetValue() == nil) {
+			change.change = other
+		}
 	}
-	change := fieldChange{Prior: d, change: d.Changes()[i], state: n.reader.stateAt(n.At, c.books, d)}
+	if change.change == nil { // only a damaged entry could be listed without it
+		change.change = &history.Change{}
+	}
 	change.value = change.change.ValueOf(n.reader.schema, c.field)
 	if isUnbooked(change.state) && !change.isUndone() && n.namesDecision(c.field, c.sources.Evidence, d) {
 		change.state = booked
@@ -165,7 +171,7 @@ func (c *fieldChanges) addUpOneByOne() {
 			c.summaries = addToSummaries(c.summaries, change.state, "changed to what is unknown", change.Prior)
 		case change.isSet():
 			sets = append(sets, change)
-			c.summaries = addToSummaries(c.summaries, change.state, describeSet(change), change.Prior)
+			c.summaries = addToSummaries(c.summaries, change.state, c.describeSet(change), change.Prior)
 		default:
 			groups[groupOf(change)].add(change)
 		}
@@ -187,8 +193,11 @@ func whyNoValue(d *Prior, v any) string {
 // addToSummaries counts an ALLOW in the summary of its state and effect. ALLOWs must come newest first.
 func addToSummaries(all []*storedv1.ChangeSummary, state storedv1.ChangeState, effect string, d *Prior) []*storedv1.ChangeSummary {
 	const maxEffects, maxIDs = 8, 3
+	isUndone := d.Report().Status == undone
 	find := func() int {
-		return slices.IndexFunc(all, func(s *storedv1.ChangeSummary) bool { return s.GetState() == state && s.GetEffect() == effect })
+		return slices.IndexFunc(all, func(s *storedv1.ChangeSummary) bool {
+			return s.GetState() == state && s.GetEffect() == effect && s.GetUndone() == isUndone
+		})
 	}
 	i := find()
 	if i < 0 && len(all) >= maxEffects {
@@ -197,7 +206,7 @@ func addToSummaries(all []*storedv1.ChangeSummary, state storedv1.ChangeState, e
 	}
 	if i < 0 {
 		i = len(all)
-		all = append(all, &storedv1.ChangeSummary{State: state, Effect: effect})
+		all = append(all, &storedv1.ChangeSummary{State: state, Effect: effect, Undone: isUndone})
 	}
 	all[i].Count++
 	if len(all[i].GetDecisions()) < maxIDs {

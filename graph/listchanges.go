@@ -16,13 +16,14 @@ import (
 // listChanges is what earlier ALLOWs do to a list of the nodes whose field has some value: the nodes
 // with an edge to one node, or those that a search finds. They create members, and move nodes in and out.
 type listChanges struct {
-	reader  *Reader
-	at      value.Instant
-	field   *schema.Field // of the members
-	want    any           // its value
-	sources *Reading      // the list as the sources have it
-	books   books
-	name    string // of its doubt
+	reader    *Reader
+	at        value.Instant
+	field     *schema.Field // of the members
+	want      any           // its value
+	indexedAs string        // the link target of that value, for a search
+	sources   *Reading      // the list as the sources have it
+	books     books
+	name      string // of its doubt
 
 	members    map[*Node]value.Truth // whether it has each node on which the changes bear
 	unbooked   []listChange
@@ -48,11 +49,13 @@ func (n *Node) incomingChanges(edge *schema.Edge, sources *Reading) *listChanges
 // searchChanges is [Node.incomingChanges] for a search.
 func (r *Reader) searchChanges(t *schema.Node, f *schema.Field, want any, sources *Reading) *listChanges {
 	target := record.IndexedValueTarget(f.QualifiedName, value.JSON(want))
-	c := &listChanges{reader: r, at: r.now, field: f, want: want, sources: sources}
+	c := &listChanges{reader: r, at: r.now, field: f, want: want, indexedAs: target, sources: sources}
 	c.name = "find(" + f.QualifiedName + ")" + strconv.Itoa(r.searchNumber(target))
 	decisions := r.changesTo(target, "").Decisions()
 	if f.MayChange && f.Type.IsAmount() {
 		decisions = append(decisions, r.changesTo(record.IndexedValueTarget(f.QualifiedName, record.AnyIndexedValue), "").Decisions()...)
+		slices.SortFunc(decisions, func(a, b *Prior) int { return cmp.Compare(a.Revision(), b.Revision()) })
+		decisions = slices.CompactFunc(decisions, func(a, b *Prior) bool { return a.Revision() == b.Revision() })
 	}
 	return c.find(decisions, func() []*Node { return r.nodesWithIndexed(target) }, func() books {
 		scopes := []coverScope{{reader: r, at: r.now, field: t.Existence}, {reader: r, at: r.now, field: f}}
@@ -84,7 +87,7 @@ func (c *listChanges) find(decisions []*Prior, candidates func() []*Node, findBo
 		c.addCreated(decisions, candidates())
 	}
 	if c.field.MayChange {
-		c.addMoved(decisions)
+		c.addMoved(decisions, candidates())
 	}
 	slices.SortStableFunc(c.unbooked, func(a, b listChange) int { return cmp.Compare(b.Revision(), a.Revision()) })
 	return c
@@ -96,7 +99,10 @@ func (c *listChanges) bearsOn(change *history.Change) bool {
 	if t == nil || t.Fields[change.GetField()] != c.field {
 		return false
 	}
-	return change.GetOperation() == storedv1.Operation_OPERATION_ADD || value.Same(change.ValueOf(c.reader.schema, c.field), c.want)
+	if c.field.Edge != nil {
+		return value.Ref(change.GetTo()) == c.want
+	}
+	return change.GetOperation() == storedv1.Operation_OPERATION_ADD || change.GetIndexedAs() == c.indexedAs
 }
 
 func (c *listChanges) sourceMembers() []any {
@@ -104,13 +110,12 @@ func (c *listChanges) sourceMembers() []any {
 	return members
 }
 
-// addMoved finds the nodes whose field has an unbooked change, among the list's members and those that were set to its value.
-func (c *listChanges) addMoved(decisions []*Prior) {
+// addMoved finds the nodes whose field has an unbooked change, among those that a source or a change ever gave the list's value.
+func (c *listChanges) addMoved(decisions []*Prior, candidates []*Node) {
 	isMember := map[*Node]bool{}
-	var nodes []*Node
+	nodes := slices.Clone(candidates)
 	for _, member := range c.sourceMembers() {
 		isMember[member.(*Node)] = true
-		nodes = append(nodes, member.(*Node))
 	}
 	for _, d := range decisions {
 		for _, change := range d.Changes() {
@@ -129,7 +134,10 @@ func (c *listChanges) addMoved(decisions []*Prior) {
 		if len(changes.starts) == 0 || !n.Exists() {
 			continue
 		}
-		has := c.hasWanted(changes.starts, isMember[n])
+		has := changes.has(c.want, isMember[n])
+		if has == value.No && !isMember[n] { // its changes are of no concern to this list
+			continue
+		}
 		if mayBeUndone := c.members[n] == value.Maybe; mayBeUndone {
 			has = min(has, value.Maybe)
 		}
@@ -146,23 +154,22 @@ func (c *listChanges) addMoved(decisions []*Prior) {
 
 func compareNodes(a, b *Node) int { return strings.Compare(string(a.Ref), string(b.Ref)) }
 
-// hasWanted tells whether a field with some starts has the list's value. bySources says whether the sources give it that.
-func (c *listChanges) hasWanted(starts []start, bySources bool) value.Truth {
-	matching := 0
-	for _, from := range starts {
-		if len(from.sums) > 0 || len(starts) > maxChoices {
-			return value.Maybe
-		} else if from.value == nil && bySources || from.value != nil && value.Same(from.value, c.want) {
-			matching++
+// has tells whether a field with unbooked changes has some value. bySources says whether the sources give it that.
+func (c *fieldChanges) has(want any, bySources bool) value.Truth {
+	least, most := value.Yes, value.No
+	for _, from := range c.starts {
+		has := value.No
+		if len(from.sums) > 0 {
+			has = from.sums[0].reaches(cmp.Or(from.value, c.sources.plainValue()), c.field, want)
+		} else if from.value == nil && bySources || from.value != nil && value.Same(from.value, want) {
+			has = value.Yes
 		}
+		least, most = min(least, has), max(most, has)
 	}
-	switch matching {
-	case 0:
-		return value.No
-	case len(starts):
-		return value.Yes
+	if least != most || len(c.starts) > maxChoices {
+		return value.Maybe
 	}
-	return value.Maybe
+	return least
 }
 
 // applyTo puts the unbooked changes on top of the list's reading.
@@ -251,9 +258,14 @@ func (c *listChanges) setMembers(out *Reading, members []*Node) {
 	out.Edges = nil
 	for i, n := range members {
 		values[i] = n
-		if c.field.Edge != nil {
-			out.Edges = append(out.Edges, cmp.Or(asserted[n], &Edge{Kind: c.field.Edge, From: n, To: out.Node}))
+		if c.field.Edge == nil {
+			continue
 		}
+		edge := asserted[n]
+		if _, isChanged := c.members[n]; edge == nil || isChanged && !c.reader.noteStaleAndUseLastKnown() { // see [Reading.ForProvenance]
+			edge = &Edge{Kind: c.field.Edge, From: n, To: out.Node}
+		}
+		out.Edges = append(out.Edges, edge)
 	}
 	out.Value = values
 }

@@ -13,6 +13,9 @@ func (c *fieldChanges) settleSets(all []fieldChange) {
 	var last *fieldChange // the last set that is known to have happened
 	for i := range all {
 		set := &all[i]
+		if set.isSet() && set.isUndone() && set.state == released && !c.isAfterRead(*set) && c.overlapsAnother(*set, all) {
+			set.state = unclear // undoing it may have taken back the other too
+		}
 		if !set.isSet() || set.isUndone() || set.state == released {
 			continue
 		}
@@ -29,8 +32,8 @@ func (c *fieldChanges) settleSets(all []fieldChange) {
 			set.state = booked
 		}
 	}
-	if slices.ContainsFunc(all, func(set fieldChange) bool { return set.isSet() && set.state == done }) {
-		return // the source's value is out of date, so it stands for no set
+	if slices.ContainsFunc(all, func(other fieldChange) bool { return other.state == done || !other.isSet() && isUnbooked(other.state) }) {
+		return // the field may have moved on from the source's value, so that stands for no set
 	}
 	for i := range all {
 		set := &all[i]
@@ -39,6 +42,18 @@ func (c *fieldChanges) settleSets(all []fieldChange) {
 			set.state = booked
 		}
 	}
+}
+
+// isAfterRead reports whether a change was allowed after the time that is being read.
+func (c *fieldChanges) isAfterRead(change fieldChange) bool {
+	return c.node.At < min(change.Time, c.node.reader.now)
+}
+
+// overlapsAnother reports whether another change may have happened between one's ALLOW and its last report.
+func (c *fieldChanges) overlapsAnother(change fieldChange, all []fieldChange) bool {
+	return slices.ContainsFunc(all, func(other fieldChange) bool {
+		return other.Prior != change.Prior && !c.endedBefore(other, change) && !c.endedBefore(change, other)
+	})
 }
 
 // endedBefore reports whether one change was over before another was allowed.
@@ -94,7 +109,7 @@ func (c *fieldChanges) startsOf(sets []fieldChange) (starts []start) {
 	hasAdds := slices.ContainsFunc(c.all(), func(change fieldChange) bool { return !change.isSet() })
 	for _, set := range sets {
 		values := []any{set.value}
-		if set.isUndone() {
+		if set.isReversed() {
 			if values = c.valuesBefore(set.Prior); values == nil || hasAdds {
 				c.whyUnknown = "decision " + set.ID() + " was undone, and nothing tells what it was before"
 			}
@@ -118,16 +133,17 @@ func (c *fieldChanges) sumsAfter(set fieldChange, hasAdds bool) []*keySum {
 	var groups [groupCount]changeGroup
 	for i := 0; hasAdds && i < len(c.all()); i++ {
 		add := c.all()[i]
-		if add.isSet() || add.isUndone() || add.state == released || c.endedBefore(add, set) {
+		if add.isSet() || c.isAfterRead(add) || c.endedBefore(add, set) {
 			continue
 		} else if !add.hasValue() {
 			c.whyUnknown = whyNoValue(add.Prior, add.value)
 			continue
 		}
 		isSure := add.Report().Status == succeeded && add.state != pending && !add.OnlyObserved() && c.endedBefore(set, add)
-		add.state = pending
 		if isSure {
 			add.state = done
+		} else if add.state != pending {
+			add.state = unclear
 		}
 		groups[groupOf(add)].add(add)
 	}
@@ -190,11 +206,11 @@ func (c *fieldChanges) valuesBefore(d *Prior) (values []any) {
 }
 
 // describeSet returns a set's effect for a trace, which keeps it for ever.
-func describeSet(set fieldChange) string {
+func (c *fieldChanges) describeSet(set fieldChange) string {
 	switch {
-	case set.isUndone():
+	case set.isReversed():
 		return "set back"
-	case record.NeedsSeal(set.change.GetValue()):
+	case record.NeedsSeal(set.change.GetValue()) || c.field.HoldsPersonal():
 		return "set anew"
 	case set.value == any(value.Null{}):
 		return "cleared"

@@ -47,7 +47,7 @@ func groupOf(c fieldChange) int {
 		return groupDone
 	case c.state == pending && !c.isUndone():
 		return groupPending
-	case c.isUndone() && c.state != pending:
+	case c.isReversed():
 		return groupUndone
 	}
 	return groupUnclear
@@ -56,7 +56,7 @@ func groupOf(c fieldChange) int {
 // weigh is the [history.Weigher] of the field's changes.
 func (c *fieldChanges) weigh(d *Prior) (group int, amount any) {
 	change := c.changeOf(d)
-	if isUnbooked(change.state) && (change.isSet() || !change.hasValue()) {
+	if isUnbooked(change.state) && !change.hasValue() || change.isSet() && change.state != booked {
 		return groupOther, nil
 	}
 	return groupOf(change), amountOf(change)
@@ -118,6 +118,7 @@ func (c *fieldChanges) addSums(groups [groupCount]changeGroup) {
 		}
 		hasAny = true
 		summary := &storedv1.ChangeSummary{State: states[i], Effect: c.describeAmounts(g, i == groupUndone), Count: uint32(g.count)}
+		summary.Undone = i == groupUndone
 		for _, d := range g.last {
 			summary.Decisions = append(summary.Decisions, d.ID())
 		}
@@ -177,10 +178,13 @@ func sumFor(sums *[]*keySum, key string) *keySum {
 
 // sumsOf adds up some groups, key by key. If they hold subtotals, oneByOne returns them with each change's own amounts; else it is nil.
 func (c *fieldChanges) sumsOf(groups [groupCount]changeGroup, oneByOne func() [groupCount]changeGroup) (sums []*keySum) {
+	currency := c.currencyOf(groups)
 	for i, g := range groups {
 		for _, a := range g.amounts {
 			sum := sumFor(&sums, a.key)
-			if i == groupDone {
+			if m, isMoney := a.amount.(value.Money); isMoney && c.field.Type.Kind == schema.Money && m.Currency != currency {
+				sum.err = errors.New("another currency")
+			} else if i == groupDone {
 				sum.addTo(&sum.sure, a.amount)
 			} else {
 				sum.addDoubtful(a.amount)
@@ -198,6 +202,21 @@ func (c *fieldChanges) sumsOf(groups [groupCount]changeGroup, oneByOne func() [g
 	return sums
 }
 
+// currencyOf returns the currency of a field of money: the sources', or else the first of its changes', the done ones first.
+func (c *fieldChanges) currencyOf(groups [groupCount]changeGroup) (currency string) {
+	if m, isMoney := c.sources.Value.(value.Money); isMoney {
+		return m.Currency
+	}
+	for i := 0; i < len(groups) && currency == ""; i++ {
+		for _, a := range groups[i].amounts {
+			if m, isMoney := a.amount.(value.Money); isMoney {
+				currency = min(m.Currency, cmp.Or(currency, m.Currency))
+			}
+		}
+	}
+	return currency
+}
+
 // extremes returns the greatest and the least sum of the doubtful amounts, the one with some of them first.
 func (s *keySum) extremes() []any {
 	zero := value.Zero(cmp.Or(s.above, s.below))
@@ -205,6 +224,23 @@ func (s *keySum) extremes() []any {
 		return []any{s.below, cmp.Or(s.above, zero)}
 	}
 	return []any{s.above, zero}
+}
+
+// reaches tells whether the sum takes a field from one value, which is nil if it is unknown, to another.
+func (s *keySum) reaches(from any, f *schema.Field, want any) value.Truth {
+	least, lowErr := addAt(from, f, "", s.sure, s.below)
+	greatest, highErr := addAt(from, f, "", s.sure, s.above)
+	toLeast, _ := value.Compare(want, least)
+	toGreatest, _ := value.Compare(want, greatest)
+	switch {
+	case from == nil || errors.Join(s.err, lowErr, highErr) != nil:
+		return value.Maybe
+	case toLeast < 0 || toGreatest > 0:
+		return value.No
+	case value.Same(least, greatest):
+		return value.Yes
+	}
+	return value.Maybe
 }
 
 // subsetSums returns the sums of the subsets of the key's doubtful amounts, the extremes first, and whether those are all.
@@ -232,7 +268,8 @@ func (r *Reader) addSumsTo(out *Reading, sums []*keySum, name string) (open *Dou
 	hasBounds := true
 	for i, sum := range sums {
 		doubtName := name + "#" + strconv.Itoa(i)
-		if sum.sure == nil && amountAt(out.Value, sum.key) == nil { // only a doubtful change would give it a value
+		mayHaveNone := sum.sure == nil && amountAt(out.Value, sum.key) == nil // only a doubtful change would give it a value
+		if mayHaveNone {
 			hasValue := &Doubt{Name: doubtName + "?", choices: exactly(2)}
 			if choice, isSettled := r.choiceFor(hasValue); !isSettled {
 				open, hasBounds = hasValue, false
@@ -242,15 +279,16 @@ func (r *Reader) addSumsTo(out *Reading, sums []*keySum, name string) (open *Dou
 			}
 		}
 		low, high, doubt := r.doubtfulPart(sum, doubtName)
+		if mayHaveNone && doubt == nil && sum.key == "" && (sum.above == nil || sum.below == nil) && value.Same(low, value.Zero(low)) {
+			continue // none of them happened
+		}
 		open = cmp.Or(open, doubt)
 		var lowErr, highErr error
 		least, lowErr = addAt(least, out.Field, sum.key, sum.sure, low)
 		greatest, highErr = addAt(greatest, out.Field, sum.key, sum.sure, high)
-		if errors.Join(sum.err, lowErr, highErr) != nil {
-			if !r.noteStaleAndUseLastKnown() {
-				out.Value = nil
-				out.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, "the amounts of earlier ALLOWs cannot be added to it: they are in another currency, or too large")
-			}
+		if errors.Join(sum.err, lowErr, highErr) != nil && !r.noteStaleAndUseLastKnown() { // the other amounts are what was last known
+			out.Value = nil
+			out.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, "the amounts of earlier ALLOWs cannot be added to it: they are in another currency, or too large")
 			return nil
 		}
 	}
@@ -299,20 +337,23 @@ func amountAt(v any, key string) any {
 }
 
 // addAt adds amounts to a field's value, or to one key of its map. The value and each amount may be nil for none.
-func addAt(v any, f *schema.Field, key string, amounts ...any) (_ any, err error) {
+// It leaves out an amount that cannot be added, and returns that error too.
+func addAt(v any, f *schema.Field, key string, amounts ...any) (_ any, failed error) {
 	for _, amount := range amounts {
-		if amount == nil || err != nil {
+		if amount == nil {
 			continue
 		} else if f.Type.Kind == schema.Map {
 			amount = &value.Map{Keys: []any{key}, Values: []any{amount}}
 		}
 		if v == nil {
 			v = amount
+		} else if sum, err := value.Add(v, amount); err != nil {
+			failed = err
 		} else {
-			v, err = value.Add(v, amount)
+			v = sum
 		}
 	}
-	return v, err
+	return v, failed
 }
 
 // describeAmounts returns a group's effect for a trace, which keeps it for ever, as in "less 40.00 EUR".

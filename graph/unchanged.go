@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // NodeUnchangedSince reports whether the sources say the same of a node's properties, and of
-// the edges from it, as they did at an earlier revision and time. It adds no reading.
+// the edges from it, as they did at an earlier revision and time, and no ALLOW has changed it since. It adds no reading.
 func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.Instant) bool {
 	earlier := r.view.At(revision).Reader(r.ctx, then)
 	defer earlier.Release()
@@ -30,7 +31,24 @@ func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.
 	if r.err == nil {
 		r.err = earlier.err
 	}
-	return same
+	return same && !is.isChangedSince(revision)
+}
+
+// isChangedSince reports whether an ALLOW that changes one of the node's fields or lists was given, or undone, after a revision.
+func (n *Node) isChangedSince(revision uint64) bool {
+	isLater := func(d *Prior) bool {
+		return d.Revision() > revision || d.Report().Status == undone && d.Report().Revision > revision
+	}
+	for _, key := range slices.Sorted(maps.Keys(n.Type.Fields)) {
+		f, name := n.Type.Fields[key], key
+		if f.Edge != nil {
+			name = f.QualifiedName
+		}
+		if f.MayChange && n.reader.deriver != nil && slices.ContainsFunc(n.reader.changesTo(string(n.Ref), name).Decisions(), isLater) {
+			return true
+		}
+	}
+	return false
 }
 
 // SameFacts reports whether nothing new is known of the facts that a decision read, so that a reviewer's rejection of it
@@ -41,9 +59,12 @@ func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
 	defer was.Release()
 	defer is.Release()
 	was.supposition, is.supposition = lastKnown(), lastKnown()
+	// A sum or a traversal may rest on changes, which are no facts either. The facts that it read are compared by themselves.
+	hasChanges := len(r.changedReadings) > 0 || slices.ContainsFunc(d.GetReads(), func(read *storedv1.Read) bool { return len(read.GetChanges()) > 0 })
 	changed := slices.ContainsFunc(d.GetReads(), func(read *storedv1.Read) bool {
 		if read.GetQuery() != "" {
-			return r.hasOtherResult(read)
+			isSearch := read.GetField() != ""
+			return (isSearch || !hasChanges) && r.hasOtherResult(read)
 		}
 		node := value.Ref(d.GetNodes()[read.GetNode()])
 		then, now := was.readAgain(node, read), is.readAgain(node, read)

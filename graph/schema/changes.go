@@ -85,6 +85,25 @@ func (res *resolver) markChangedFields(changes []*storedv1.ChangeRule) {
 	}
 }
 
+// markLeftOutFields sets [Field.LeftOutBy].
+func (res *resolver) markLeftOutFields(action string, changes []*storedv1.ChangeRule) {
+	for _, c := range changes {
+		created := res.Nodes[c.GetCreate().GetText()]
+		if created == nil {
+			continue
+		}
+		for name, f := range created.Fields {
+			switch {
+			case slices.ContainsFunc(c.GetSet(), func(d *storedv1.Definition) bool { return d.GetName().GetText() == name }):
+			case f.Indexed:
+				f.LeftOutBy = action
+			case f.Edge != nil && f.Edge.One && f == f.Edge.Forward:
+				f.Edge.Inverse.LeftOutBy = action
+			}
+		}
+	}
+}
+
 // ChangesLike reports whether two forms of an action give the same request the same changes.
 func (a *Action) ChangesLike(b *Action) bool {
 	return slices.EqualFunc(a.Changes, b.Changes, func(x, y *storedv1.ChangeRule) bool { return input.EqualIgnoringPlaces(x, y) })

@@ -52,6 +52,7 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 			Changes: a.GetChanges(), RecordPath: a.GetRecord().GetText(), RunsWithin: time.Duration(a.GetRunsWithin()) * time.Microsecond,
 		}
 		res.markChangedFields(a.GetChanges())
+		res.markLeftOutFields(name, a.GetChanges())
 	}
 	// From the highest rank down, so that each field's feeders end up in that order.
 	for _, s := range slices.SortedStableFunc(slices.Values(decl.GetSources()), func(a, b *storedv1.Source) int {

@@ -89,6 +89,8 @@ type Field struct {
 	MayChange       bool // an action's changes may alter its value, or its list
 	MayBeSet        bool // they may give it a value, if only on a node that they create
 	SearchMayChange bool // they may alter what a search by it finds
+	// LeftOutBy names an action that creates nodes without this indexed property or, for an inverse edge, without that edge.
+	LeftOutBy string
 
 	mayBeNegative bool // as an argument; a fact always may
 }

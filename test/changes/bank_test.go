@@ -221,14 +221,13 @@ func (b *bank) rules(rules ...string) {
 }
 
 // rule checks the verdict that a condition gives.
-func (b *bank) rule(condition string, want preceptv1.Verdict, mentions ...string) *preceptv1.ValidateActionResponse {
+func (b *bank) rule(condition string, want preceptv1.Verdict, mentions ...string) {
 	b.t.Helper()
 	b.rules(fmt.Sprintf("{id: r, require: '%s'}", condition))
 	res := b.expect(request("check", ""), want, mentions...)
 	if res.GetVerdict() != want {
 		b.t.Errorf("that was for %s", condition)
 	}
-	return res
 }
 
 // between checks that a number may be least, may be greatest, and is nothing outside them.

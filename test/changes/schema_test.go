@@ -23,7 +23,7 @@ func TestMistakesInChangesAreRefusedAtTheirLine(t *testing.T) {
 		"[{node: '[args.account]', add: {balance: args.n}}]":              `put it under "each"`,
 		"[{each: args.n, node: item, add: {balance: args.n}}]":            "each takes a list",
 		"[{when: args.n, node: args.account, add: {balance: args.n}}]":    "must be true or false",
-		"[{node: args.account, add: {balanc: args.n}}]":                  `did you mean "balance"`,
+		"[{node: args.account, add: {balanc: args.n}}]":                   `did you mean "balance"`,
 		"[{node: args.account, add: {refunded: args.n}}]":                 "is of type money, and this is int",
 		"[{node: args.account, add: {status: args.n}}]":                   "can be added to",
 		"[{node: args.account, set: {status: frozen}}]":                   "needs quotes of its own",
@@ -156,5 +156,35 @@ func TestALookBackCountsEachChangeOnce(t *testing.T) {
 	b.must(err)
 	if flips := res.GetReport().GetFlips(); len(flips) > 0 {
 		t.Errorf("got %v", flips)
+	}
+}
+
+func TestADerivedChangeIsUnknownIfOneOfItsAmountsIs(t *testing.T) {
+	b := newBankWith(t, withoutChanges)
+	b.did("withdraw", `"n":40`)
+	const withFee = `subtract: {balance: args.n}}, {node: args.account, subtract: {balance: 'args.account.seats["fee"]'}}]`
+	b.load(strings.Replace(schema, "subtract: {balance: args.n}}]", withFee, 1), policies)
+	b.rule("a.balance >= 60", review)
+}
+
+func TestNoRuleLooksByAFieldThatACreateLeavesOut(t *testing.T) {
+	for leftOut, looks := range map[string][]string{
+		`, tag: '"agent"'`:         {`find("Entry", "tag", "x").size() == 0`},
+		", entry_of: args.account": {"args.account.entries.size() == 0", `args.account.reachable("entries").size() == 0`, `args.account.edges("entries").size() == 0`},
+	} {
+		field, _, _ := strings.Cut(leftOut, ":")
+		for _, look := range looks {
+			files := map[string]string{
+				"schema.yaml":     strings.Replace(schema, leftOut, "", 1),
+				"policies/p.yaml": "{policy: p, version: 1, permits: [check], rules: [{id: r, require: '" + look + "'}]}",
+			}
+			if _, err := tenanttest.New(t, "2026-03-10").TryPack(files); !strings.Contains(fmt.Sprint(err), "those that post creates without it") {
+				t.Errorf("%s: got %v", look, err)
+			}
+			files["schema.yaml"] = strings.Replace(schema, leftOut, field+": 'null'", 1)
+			if _, err := tenanttest.New(t, "2026-03-10").TryPack(files); err != nil {
+				t.Errorf("%s, with null: %v", look, err)
+			}
+		}
 	}
 }

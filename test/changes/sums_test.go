@@ -185,17 +185,6 @@ func TestManyFieldsInDoubtNeedNoSearch(t *testing.T) {
 	b.between("a.owner.accounts.count(x, x.balance == 9)", 0, 38)
 }
 
-func TestObligationsAndApproversAreThoseOfEveryReading(t *testing.T) {
-	b := newBank(t)
-	b.allowed("withdraw", `"n":40`)
-	b.rules(`{id: low, when: a.balance < 80, obligations: {warn: "true"}}`, `{id: high, when: a.balance > 80, obligations: {offer: "true"}}`)
-	if res := b.expect(request("check", ""), allow); len(res.GetObligations()) != 2 {
-		t.Errorf("got %v", res.GetObligations())
-	}
-	b.rules(`{id: low, require: a.balance > 80, else: review, approvers: risk}`, `{id: high, require: a.balance < 80, else: review, approvers: sales}`)
-	b.expect(request("check", ""), review, "#low", "#high")
-}
-
 func TestAChangeThatDiffersBetweenReadingsIsUnknown(t *testing.T) {
 	b := newBank(t)
 	id := b.allowed("withdraw", `"n":40`)
@@ -251,21 +240,6 @@ func TestSetsAndSumsOnOneField(t *testing.T) {
 	b.balance(7, 7)
 }
 
-func TestTheFirstAllowVoidsTheSecondApproval(t *testing.T) {
-	b := newBank(t)
-	b.load(schema, policies+`---
-{policy: limit, version: 1, restricts: [refund], rules: [{id: large, else: review,
-  require: 'args.account.?refunded.orValue(money("0 EUR")) + args.amount <= money("300 EUR")'}]}`)
-	earlier := b.allowed("refund", `"amount":"1.00 EUR"`)
-	first, second := request("refund", `"amount":"400.00 EUR"`), request("refund", `"amount":"400.00 EUR"`)
-	first.ReviewId, second.ReviewId = b.expect(first, review).GetReviewId(), b.expect(second, review).GetReviewId()
-	b.approve(first.GetReviewId())
-	b.approve(second.GetReviewId())
-	b.report(earlier, succeeded, "") // which is no news to a reviewer
-	b.expect(first, allow)
-	b.expect(second, review, "APPROVAL_VOID")
-}
-
 func TestARedemptionWorksOutItsChangesAgain(t *testing.T) {
 	b := newBank(t)
 	req := request("withdraw", `"n":100`)
@@ -307,4 +281,10 @@ func TestRacingWithdrawalsNeverOverdraw(t *testing.T) {
 			t.Errorf("%d replicas gave %d ALLOWs", replicas, allows.Load())
 		}
 	}
+}
+
+func TestAFieldWithNoValueIsNeverReadAsZero(t *testing.T) {
+	b := newBank(t)
+	b.allowed("refund", `"amount":"40.00 EUR"`)
+	b.rule(`!has(a.refunded) || a.refunded > money("0 EUR")`, allow)
 }

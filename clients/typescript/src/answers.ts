@@ -82,6 +82,7 @@ function readReason(m: Message): Reason {
     retryable: flag(m, "retryable"),
     floor: flag(m, "floor"),
     approvers: text(m, "approvers"),
+    needsFacts: flag(m, "needs_facts"),
   };
 }
 

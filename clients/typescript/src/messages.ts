@@ -93,6 +93,8 @@ export interface Reason {
   floor: boolean;
   /** The group that must approve. */
   approvers: string;
+  /** In a REVIEW: nobody can approve it, until what is unknown is known. */
+  needsFacts: boolean;
 }
 
 /** Something that whoever acts on an ALLOW must do, such as to redact a field. */

@@ -2,13 +2,21 @@ package record
 
 import (
 	"slices"
-	"strings"
 
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // IncomingPrefix comes before an edge's name in a [storedv1.ChangedField] of the edges that arrive at a node.
 const IncomingPrefix = "<"
+
+// SetIndexedAs lets a search by an indexed property find a change to it. It needs the change's operation and value.
+func SetIndexedAs(c *storedv1.Change, property string) {
+	json := c.GetValue().GetText()
+	if c.GetOperation() == storedv1.Operation_OPERATION_ADD {
+		json = AnyIndexedValue
+	}
+	c.IndexedAs = IndexedValueTarget(property, json)
+}
 
 // FieldsChangedBy returns what a change can alter the reading of: the field itself, unless its node is new;
 // the list at the far end of its edge; and the search by its indexed value.
@@ -19,13 +27,8 @@ func FieldsChangedBy(c *storedv1.Change) (fields []*storedv1.ChangedField) {
 	if c.GetTo() != "" {
 		fields = append(fields, &storedv1.ChangedField{Target: c.GetTo(), Name: IncomingPrefix + c.GetField()})
 	}
-	if c.GetIndexed() {
-		typ, _, _ := strings.Cut(c.GetNode(), "/")
-		json := c.GetValue().GetText()
-		if c.GetOperation() == storedv1.Operation_OPERATION_ADD {
-			json = AnyIndexedValue
-		}
-		fields = append(fields, &storedv1.ChangedField{Target: IndexedValueTarget(typ+"."+c.GetField(), json)})
+	if c.GetIndexedAs() != "" {
+		fields = append(fields, &storedv1.ChangedField{Target: c.GetIndexedAs()})
 	}
 	return fields
 }

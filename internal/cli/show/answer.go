@@ -66,7 +66,7 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	switch {
 	case id == "":
 		return nil
-	case slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool { return r.GetFloor() || isUnknownEffect(r) }):
+	case slices.ContainsFunc(res.GetReasons(), (*preceptv1.Reason).GetNeedsFacts):
 		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once the facts have arrived"}}
 	}
 	return []branch{{"→ case " + id, []string{

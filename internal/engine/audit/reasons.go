@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
@@ -26,6 +27,7 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 	for i, stored := range all {
 		r := &preceptv1.Reason{
 			Code: preceptv1.ReasonCode(stored.GetCode()), Rule: stored.GetPolicy(), Message: textOf(stored.GetMessage()), Floor: stored.GetFloor(),
+			NeedsFacts: d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && decide.NeedsFacts(stored),
 		}
 		policy := firstMatch(d.GetPolicies(), func(p *storedv1.PolicyResult) bool { return p.GetPolicy() == stored.GetPolicy() })
 		version := versionResult(policy, stored.GetVersion())

@@ -95,7 +95,7 @@ func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *a
 	case reader.Err() != nil:
 		return reader.Err()
 	case c.Status == NeedsFacts:
-		return fmt.Errorf("%w: nobody can approve case %s, since a floor, an obligation or what it is about is in doubt; load the facts that it lacks", ErrState, c.ID())
+		return fmt.Errorf("%w: nobody can approve case %s, since a floor, an obligation, a denial or the action's effect is in doubt; supply the facts or the outcomes that it lacks", ErrState, c.ID())
 	case c.Status != Open:
 		return c.closedError()
 	case by.IsRequester(c.GetDecision().GetCaller().GetAgent(), principal):

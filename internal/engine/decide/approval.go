@@ -15,10 +15,13 @@ import (
 
 // Approvable reports whether a decision is a REVIEW that people can turn into an ALLOW.
 func Approvable(d *storedv1.Decision) bool {
-	return d.GetVerdict() == review && !slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool {
-		isUnknownEffect := r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN || r.GetCode() == storedv1.Code_CODE_CHANGE_UNKNOWN
-		return r.GetFloor() || r.GetObligationUnknown() || isUnknownEffect
-	})
+	return d.GetVerdict() == review && !slices.ContainsFunc(d.GetReasons(), NeedsFacts)
+}
+
+// NeedsFacts reports whether a reason for REVIEW is one that no approval can lift.
+func NeedsFacts(r *storedv1.Reason) bool {
+	isUnknownEffect := r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN || r.GetCode() == storedv1.Code_CODE_CHANGE_UNKNOWN
+	return r.GetFloor() || r.GetObligationUnknown() || r.GetMayDeny() || isUnknownEffect
 }
 
 // applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
@@ -56,13 +59,19 @@ func (f FollowUp) whyNotCovered(reader *graph.Reader, d *storedv1.Decision, anyR
 			return "other rules now ask for review", nil
 		}
 		sameValues := slices.Equal(valuesRead(f.Reviewed, citedThen, r, anyRuleReadProvenance), valuesRead(d, citedNow, r, anyRuleReadProvenance))
-		// A rule that is unknown stopped early, and never read its later inputs. So compare the whole of the nodes too.
-		isUnknown := r.GetCode() != storedv1.Code_CODE_RULE_FAILED
-		if !sameValues || isUnknown && f.anyNodeChanged(reader, d) {
+		// A rule that is unknown stopped early, and never read its later inputs. Nor does one that failed under some
+		// assumptions show what it reads under others. So compare the whole of the nodes too.
+		mayReadMore := r.GetCode() != storedv1.Code_CODE_RULE_FAILED || failedByAssuming(f.Reviewed, r) || failedByAssuming(d, r)
+		if !sameValues || mayReadMore && f.anyNodeChanged(reader, d) {
 			return "the facts that it was given on have changed", nil
 		}
 	}
 	return "", nil
+}
+
+// failedByAssuming reports whether a decision found an objection only once it had settled some doubts.
+func failedByAssuming(d *storedv1.Decision, objection *storedv1.Reason) bool {
+	return slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return sameOrigin(r, objection) && len(r.GetAssumptions()) > 0 })
 }
 
 // anyNodeChanged reports whether a node that a decision is about has changed since the earlier REVIEW.
@@ -131,14 +140,18 @@ func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reas
 	return slices.Compact(all)
 }
 
-// unbookedAsText tells one set of a read's unbooked changes from another, whatever their states: by their number, and the newest.
+// unbookedAsText tells one set of a read's unbooked changes from another, whatever their states: by their number,
+// the newest, and how many were undone.
 func unbookedAsText(read *storedv1.Read) string {
-	var count, newest uint64
+	var count, newest, undone uint64
 	for _, summary := range read.GetChanges() {
 		revision, _ := record.RevisionOf(summary.GetDecisions()[0])
 		count, newest = count+uint64(summary.GetCount()), max(newest, revision)
+		if summary.GetUndone() {
+			undone += uint64(summary.GetCount())
+		}
 	}
-	return fmt.Sprint(count, " up to ", newest)
+	return fmt.Sprint(count, newest, undone)
 }
 
 // ReadsOf returns the indexes of what a reason's clock, scope and rule read.

@@ -13,7 +13,8 @@ import (
 // field in doubt as all that it may be, such as a balance between 70 and 100. That mostly settles every rule. Where it
 // leaves one unknown, the search assumes each choice of that doubt in turn, and keeps the strictest verdict.
 
-// The most that one decision spends on such evaluations. Past either limit, a rule that is still in doubt stays unknown.
+// The most that one decision spends on such evaluations. Past either limit, a rule that is still in doubt stays unknown,
+// and nobody can approve it if it would deny.
 const (
 	maxDoubtEvaluations = 256
 	maxDoubtSteps       = 6_000_000
@@ -54,6 +55,7 @@ func (s *doubtSearch) isSpent() bool {
 
 // settle takes in an evaluation that left a doubt open, by trying each choice of that doubt. p is its own verdict.
 func (s *doubtSearch) settle(e *evaluation, p combinedVerdict, assumed []*storedv1.Assumption) {
+	s.markMayDeny(e, p)
 	for choice := 0; !s.strictest.isFinal(); choice++ {
 		switch {
 		case s.strictest.covers(e, p):
@@ -67,6 +69,17 @@ func (s *doubtSearch) settle(e *evaluation, p combinedVerdict, assumed []*stored
 			s.strictest.merge(p) // in which what turns on the doubt is unknown
 			return
 		}
+	}
+}
+
+// markMayDeny marks each reason that turns on an open doubt, unless it is of a rule that can only ask for review.
+// Call it before the next evaluation.
+func (s *doubtSearch) markMayDeny(e *evaluation, p combinedVerdict) {
+	for _, reason := range p.reasons {
+		onlyAsks := slices.ContainsFunc(e.rules, func(r candidateRule) bool {
+			return r.rule.Stored.GetReview() && len(r.rule.Overrides) == 0 && sameOrigin(r.reason(reason.GetCode()), reason)
+		})
+		reason.MayDeny = p.verdict == review && !onlyAsks && s.reader.DoubtIn(ReadsOf(&storedv1.Decision{Policies: p.results}, reason)) != nil
 	}
 }
 

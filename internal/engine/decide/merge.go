@@ -43,6 +43,7 @@ func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 	for _, reason := range other.reasons {
 		if i := slices.IndexFunc(p.reasons, func(old *storedv1.Reason) bool { return sameOrigin(old, reason) }); i >= 0 {
 			markUnapprovable(p.reasons[i], reason.GetFloor(), reason.GetObligationUnknown())
+			p.reasons[i].MayDeny = p.reasons[i].GetMayDeny() || reason.GetMayDeny()
 			continue
 		}
 		p.reasons = append(p.reasons, reason)

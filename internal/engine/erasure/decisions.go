@@ -100,6 +100,32 @@ func (s *search) examineDecision(e *record.Entry, sealed bool) {
 	s.findQuotes(e, sealed)
 }
 
+// examineOutcome erases the ALLOW that created one of the nodes, which only the record of its outcome tells.
+func (s *search) examineOutcome(ctx context.Context, outcome *storedv1.Settlement) error {
+	nodes := s.byID[outcome.GetRecord()]
+	if s.nodes[outcome.GetRecord()] {
+		nodes = []value.Ref{value.Ref(outcome.GetRecord())}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	e, err := record.GetEntry(ctx, s.store, outcome.GetDecision())
+	if e == nil {
+		return err
+	}
+	creates := func(c *storedv1.Change) bool {
+		isOfType := func(node value.Ref) bool { return node.Type() == value.Ref(c.GetNode()).Type() }
+		return c.GetOperation() == storedv1.Operation_OPERATION_CREATE && slices.ContainsFunc(nodes, isOfType)
+	}
+	if d := e.GetDecision(); slices.ContainsFunc(d.GetChanges(), creates) {
+		isSealed := slices.ContainsFunc(slices.Collect(record.SealedValues(d)), func(v *storedv1.Value) bool { return !record.Erased(v) })
+		s.collectPersonalArgs(d.GetRequest())
+		s.requests[requestKeyOf(d.GetRequest())] = true
+		s.eraseDecision(&s.decisions, e, isSealed)
+	}
+	return nil
+}
+
 // eraseDecision adds a decision's personal values to one of the lists of keys to delete.
 func (s *search) eraseDecision(list *[]string, e *record.Entry, sealed bool) {
 	if sealed {
@@ -143,7 +169,7 @@ func (s *search) isAbout(e *record.Entry) bool {
 	d := e.GetDecision()
 	principal, err := s.schema.ParseRef(d.GetRequest().GetPrincipal(), s.schema.Principal)
 	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(d.GetAbout(), s.isSubject) ||
-		err == nil && s.nodes[string(principal)]
+		err == nil && s.nodes[string(principal)] || len(d.GetChanges()) > 0 && s.shownByFacts[e.ID()]
 }
 
 // readErasedValue reports whether a decision read a value that is being erased.

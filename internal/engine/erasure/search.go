@@ -33,6 +33,7 @@ type search struct {
 	values       textSet             // the values that are being erased
 
 	requests       map[requestKey]bool // those of the decisions that were named
+	shownByFacts   map[string]bool     // the ids of the decisions that the nodes' facts name
 	cases          map[uint64]bool     // the REVIEWs that are being erased
 	freeTextByNode map[string]textSet  // the free text of each node's decisions that are being erased
 
@@ -51,7 +52,7 @@ func newSearch(from store.Store, e *storedv1.Erasure) *search {
 		store: from, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
 		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealedFields: map[string][]string{}, loads: map[string]bool{},
 		values: textSet{}, found: map[string]bool{}, otherPeople: map[string][]string{},
-		requests: map[requestKey]bool{}, cases: map[uint64]bool{}, freeTextByNode: map[string]textSet{},
+		shownByFacts: map[string]bool{}, requests: map[requestKey]bool{}, cases: map[uint64]bool{}, freeTextByNode: map[string]textSet{},
 	}
 	for _, node := range e.GetNodes() {
 		ref := value.Ref(node)
@@ -107,8 +108,10 @@ func (s *search) catchUp(ctx context.Context, view graph.View) error {
 		e.Unseal(owner.Personal)
 		if e.GetDecision() != nil {
 			s.examineDecision(e, owner.Personal != nil)
-		} else {
+		} else if e.GetSettlement() == nil {
 			s.examineNote(e, owner.Personal != nil)
+		} else if err := s.examineOutcome(ctx, e.GetSettlement()); err != nil {
+			return err
 		}
 	}
 	s.readTo = view.Revision()
@@ -139,6 +142,9 @@ func (s *search) findFacts(ctx context.Context) error {
 }
 
 func (s *search) addFact(owner record.WithPersonal, f *storedv1.Fact) {
+	if f.GetDecision() != "" {
+		s.shownByFacts[f.GetDecision()] = true
+	}
 	var fields []string
 	for _, p := range f.GetProps() {
 		if p.GetSeal() != nil {

@@ -148,10 +148,14 @@ func completeChanges(s *schema.Schema, stated []*storedv1.Change) (all []*stored
 			return nil, input.Errorf("changes: %v", err)
 		}
 		to, _ := v.(value.Ref)
-		all = append(all, &storedv1.Change{
-			Node: string(node), Field: f.Name, Operation: c.GetOperation(), To: string(to), Indexed: f.Indexed,
+		change := &storedv1.Change{
+			Node: string(node), Field: f.Name, Operation: c.GetOperation(), To: string(to),
 			Value: &storedv1.Value{Text: value.JSON(v), Personal: f.HoldsPersonal()},
-		})
+		}
+		if f.Indexed {
+			record.SetIndexedAs(change, f.QualifiedName)
+		}
+		all = append(all, change)
 	}
 	slices.SortStableFunc(all, func(a, b *storedv1.Change) int {
 		return cmp.Or(cmp.Compare(a.GetNode(), b.GetNode()), cmp.Compare(a.GetField(), b.GetField()))

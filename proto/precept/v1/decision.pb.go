@@ -1503,7 +1503,9 @@ type Reason struct {
 	// A floor is false, or depends on this unknown. Nothing overrides a floor, and nobody can approve it.
 	Floor bool `protobuf:"varint,6,opt,name=floor,proto3" json:"floor,omitempty"`
 	// The group that must approve, where the rule names one.
-	Approvers     string `protobuf:"bytes,7,opt,name=approvers,proto3" json:"approvers,omitempty"`
+	Approvers string `protobuf:"bytes,7,opt,name=approvers,proto3" json:"approvers,omitempty"`
+	// In a REVIEW: nobody can approve it. The verdict changes only once what is unknown is known.
+	NeedsFacts    bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1585,6 +1587,13 @@ func (x *Reason) GetApprovers() string {
 		return x.Approvers
 	}
 	return ""
+}
+
+func (x *Reason) GetNeedsFacts() bool {
+	if x != nil {
+		return x.NeedsFacts
+	}
+	return false
 }
 
 var File_precept_v1_decision_proto protoreflect.FileDescriptor
@@ -1699,7 +1708,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x06result\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\rR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xcc\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xed\x01\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.precept.v1.ReasonCodeR\x04code\x12\x12\n" +
 	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x18\n" +
@@ -1707,7 +1716,9 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x06remedy\x18\x04 \x01(\tR\x06remedy\x12\x1c\n" +
 	"\tretryable\x18\x05 \x01(\bR\tretryable\x12\x14\n" +
 	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x1c\n" +
-	"\tapprovers\x18\a \x01(\tR\tapprovers*\xba\x01\n" +
+	"\tapprovers\x18\a \x01(\tR\tapprovers\x12\x1f\n" +
+	"\vneeds_facts\x18\b \x01(\bR\n" +
+	"needsFacts*\xba\x01\n" +
 	"\rOutcomeStatus\x12\x1e\n" +
 	"\x1aOUTCOME_STATUS_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18OUTCOME_STATUS_SUCCEEDED\x10\x01\x12\x19\n" +

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -191,6 +192,7 @@ func (s *Scope) checkAssignable(a *assignment, f *schema.Field, at *storedv1.Pla
 		t, mayBeNone = t.Parameters()[0], true
 	}
 	switch {
+	case a.leavesUnknown(f):
 	case mayBeNone && (!f.Optional || a.operation == storedv1.Operation_OPERATION_ADD):
 		return input.At(at, `%s needs a value, and this may have none; use .orValue(…), or give the change a "when"`, f.QualifiedName)
 	case t.Kind() != types.NullTypeKind && !s.fits(t, f.Type):
@@ -205,6 +207,19 @@ func (s *Scope) checkAssignable(a *assignment, f *schema.Field, at *storedv1.Pla
 		}
 	}
 	return nil
+}
+
+// checkSetByCreates refuses to look for nodes by a field that an action creates them without, since that would miss them.
+func checkSetByCreates(f *schema.Field) error {
+	if f.LeftOutBy == "" {
+		return nil
+	}
+	name := f.Name
+	if f.Edge != nil {
+		name = f.Edge.Name
+	}
+	return fmt.Errorf("this looks for nodes by %s, and would miss those that %s creates without it; "+
+		"set %[1]s in that change, to 'null' if no rule should find them by it", name, f.LeftOutBy)
 }
 
 // fits reports whether every value of an expression's type is one of a field's type. An int is also a decimal.

@@ -8,6 +8,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -73,7 +74,8 @@ func (s *changeSet) evalRule(c *Change) {
 		return
 	}
 	for _, a := range c.assignments {
-		if i := slices.IndexFunc(a.fields, func(o ownedField) bool { return o.owner.Name == node.Type() }); i >= 0 {
+		i := slices.IndexFunc(a.fields, func(o ownedField) bool { return o.owner.Name == node.Type() })
+		if i >= 0 && !a.leavesUnknown(a.fields[i].field) {
 			s.assign(node, a.fields[i].field, a)
 		}
 	}
@@ -117,13 +119,13 @@ func (s *changeSet) addUnknown(c *Change, node value.Ref, why *storedv1.Value) {
 	s.whyUnknown = cmp.Or(s.whyUnknown, why)
 	for _, a := range c.assignments {
 		f := a.fields[0].field
-		s.changes = append(s.changes, &storedv1.Change{Node: string(node), Field: f.Name, Operation: a.operation, Indexed: f.Indexed})
+		s.changes = append(s.changes, &storedv1.Change{Node: string(node), Field: f.Name, Operation: a.operation})
 	}
 }
 
 // assign adds a change of one field. Two amounts for the same field are added up, since they happen together or not at all.
 func (s *changeSet) assign(node value.Ref, f *schema.Field, a assignment) {
-	change := &storedv1.Change{Node: string(node), Field: f.Name, Operation: a.operation, Indexed: f.Indexed}
+	change := &storedv1.Change{Node: string(node), Field: f.Name, Operation: a.operation}
 	v, why := s.valueFor(f, a)
 	earlier, isRepeated := s.values[[2]string{string(node), f.Name}]
 	if isRepeated && why == nil {
@@ -135,7 +137,7 @@ func (s *changeSet) assign(node value.Ref, f *schema.Field, a assignment) {
 		return
 	} else if isRepeated {
 		change = earlier.change
-	} else if m, isMoney := v.(value.Money); isMoney && m.Currency == "" { // the sum of nothing
+	} else if a.isAdd() && value.Same(v, value.Zero(v)) { // it changes nothing
 		return
 	} else {
 		s.changes = append(s.changes, change)
@@ -143,7 +145,10 @@ func (s *changeSet) assign(node value.Ref, f *schema.Field, a assignment) {
 	s.values[[2]string{string(node), f.Name}] = changedValue{change, v}
 	change.To = string(refOf(v))
 	change.Value = &storedv1.Value{
-		Text: value.JSON(v), Personal: f.HoldsPersonal(), FreeText: change.GetValue().GetFreeText() || a.mayHoldFreeText(v) && !f.Indexed,
+		Text: value.JSON(v), Personal: f.HoldsPersonal(), FreeText: change.GetValue().GetFreeText() || a.mayHoldFreeText(v),
+	}
+	if f.Indexed {
+		record.SetIndexedAs(change, f.QualifiedName)
 	}
 }
 
@@ -175,6 +180,11 @@ func (s *changeSet) valueFor(f *schema.Field, a assignment) (any, *unknown) {
 		return nil, &unknown{message: err.Error()}
 	}
 	return v, nil
+}
+
+// leavesUnknown reports whether the assignment gives null to a required field of a new node, which says only that it is not known.
+func (a assignment) leavesUnknown(f *schema.Field) bool {
+	return a.operation == storedv1.Operation_OPERATION_CREATE && !f.Optional && a.value.constant == any(value.Null{})
 }
 
 func (a assignment) isAdd() bool { return a.operation == storedv1.Operation_OPERATION_ADD }

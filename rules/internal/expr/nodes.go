@@ -101,7 +101,7 @@ func (st *schemaTypes) nodeMembers(t *schema.Type) map[string]*member {
 
 // fieldMember returns a member that reads a field of a node. convert makes a value of the reading.
 func fieldMember(t *types.Type, fields []ownedField, convert func(*graph.Reading) any) *member {
-	return &member{typ: t, get: func(r *Interpreter, of any) any {
+	return &member{typ: t, reads: fields, get: func(r *Interpreter, of any) any {
 		n := r.node(of)
 		if n == nil {
 			return wrongType(of)
@@ -261,6 +261,7 @@ func buildFind(c *call) code {
 	case !want.typ.IsExactType(c.objects.typeOf(f.Type)):
 		failf("%s is of type %s, not %s", f.QualifiedName, f.Type.Name, typeName(want.typ))
 	}
+	failIf(checkSetByCreates(f))
 	want.checkNotPersonal("the value in a search")
 	checkPossibleText(code{field: f}, want.constant)
 	out := unary(func(r *Interpreter, v any) any {

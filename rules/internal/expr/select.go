@@ -31,12 +31,17 @@ func (ec *exprCompiler) bindField(operand code, name string) (getter, code) {
 	if m == nil {
 		failf("the type of this is not known, so the field %q cannot be checked", name)
 	}
+	for _, o := range m.reads {
+		if o.field.Edge != nil {
+			failIf(checkSetByCreates(o.field))
+		}
+	}
 	c.field, c.checkText = m.field, m.checkText
 	c.fromArgs = c.fromArgs && object.nodes == nil
 	if m.field != nil {
 		c.personal = c.personal || m.field.Personal
 		c.mayBeInDoubt = c.mayBeInDoubt || m.field.MayChange
-		c.fromFreeText = c.fromFreeText || (object.nodes == nil || m.field.MayBeSet && !m.field.Indexed) && m.field.HoldsText()
+		c.fromFreeText = c.fromFreeText || (object.nodes == nil || m.field.MayBeSet) && m.field.HoldsText()
 		c.fromClaim = c.fromClaim || c.fromArgs && m.field.Type.Leaf().Kind < schema.Record
 	}
 	if m.getForAction != nil {

@@ -33,6 +33,7 @@ type member struct {
 	typ       *types.Type
 	get       getter
 	field     *schema.Field // if the schema declares it
+	reads     []ownedField  // the fields of a node that it reads
 	checkText func(string)  // refuses a text that it can never be; may be nil
 	route     *route        // if it stands for the start of a traversal
 

@@ -57,6 +57,9 @@ func (st *schemaTypes) routeMember(owner, field string) (*member, error) {
 			if f.Edge == nil {
 				return nil, fmt.Errorf("this can reach a %s, whose %q is a property and no edge; rename one of the two", queue[0].Name, name)
 			}
+			if err := checkSetByCreates(f); err != nil {
+				return nil, err
+			}
 			rt.fields = append(rt.fields, f)
 			for _, n := range f.Type.Leaf().Nodes {
 				if !slices.Contains(reached, n) {

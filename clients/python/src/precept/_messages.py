@@ -103,6 +103,7 @@ class Reason:
     retryable: bool = False
     floor: bool = False
     approvers: str = ""
+    needs_facts: bool = False
 
     @classmethod
     def _read(cls, message: object) -> Self:
@@ -114,6 +115,7 @@ class Reason:
             retryable=get_field(message, "retryable", False),
             floor=get_field(message, "floor", False),
             approvers=get_field(message, "approvers", ""),
+            needs_facts=get_field(message, "needs_facts", False),
         )
 
 

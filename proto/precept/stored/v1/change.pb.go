@@ -208,7 +208,9 @@ type ChangeSummary struct {
 	// How many ALLOWs made them.
 	Count uint32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	// The ids of the last few of those, newest first.
-	Decisions     []string `protobuf:"bytes,4,rep,name=decisions,proto3" json:"decisions,omitempty"`
+	Decisions []string `protobuf:"bytes,4,rep,name=decisions,proto3" json:"decisions,omitempty"`
+	// Those ALLOWs were undone.
+	Undone        bool `protobuf:"varint,5,opt,name=undone,proto3" json:"undone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +271,13 @@ func (x *ChangeSummary) GetDecisions() []string {
 		return x.Decisions
 	}
 	return nil
+}
+
+func (x *ChangeSummary) GetUndone() bool {
+	if x != nil {
+		return x.Undone
+	}
+	return false
 }
 
 // Assumption settles one doubt about whether changes have happened.
@@ -333,12 +342,13 @@ const file_precept_stored_v1_change_proto_rawDesc = "" +
 	"\x1eprecept/stored/v1/change.proto\x12\x11precept.stored.v1\":\n" +
 	"\fChangedField\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x91\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xa9\x01\n" +
 	"\rChangeSummary\x124\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x1e.precept.stored.v1.ChangeStateR\x05state\x12\x16\n" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\rR\x05count\x12\x1c\n" +
-	"\tdecisions\x18\x04 \x03(\tR\tdecisions\":\n" +
+	"\tdecisions\x18\x04 \x03(\tR\tdecisions\x12\x16\n" +
+	"\x06undone\x18\x05 \x01(\bR\x06undone\":\n" +
 	"\n" +
 	"Assumption\x12\x14\n" +
 	"\x05doubt\x18\x01 \x01(\tR\x05doubt\x12\x16\n" +

@@ -628,8 +628,8 @@ type Change struct {
 	Value *Value `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
 	// For an edge, its far end. Empty for none.
 	To string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
-	// Rules can search by the property. Its value is then never sealed.
-	Indexed       bool `protobuf:"varint,6,opt,name=indexed,proto3" json:"indexed,omitempty"`
+	// Where rules can search by the property, the link target of its value, which is a hash.
+	IndexedAs     string `protobuf:"bytes,6,opt,name=indexed_as,json=indexedAs,proto3" json:"indexed_as,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -699,11 +699,11 @@ func (x *Change) GetTo() string {
 	return ""
 }
 
-func (x *Change) GetIndexed() bool {
+func (x *Change) GetIndexedAs() string {
 	if x != nil {
-		return x.Indexed
+		return x.IndexedAs
 	}
-	return false
+	return ""
 }
 
 // Unenforced is a verdict that was recorded, but not enforced.
@@ -1369,7 +1369,9 @@ type Reason struct {
 	// Which of the doubtful changes were taken to have happened when it was found.
 	Assumptions []*Assumption `protobuf:"bytes,10,rep,name=assumptions,proto3" json:"assumptions,omitempty"`
 	// The last few ALLOWs whose changes it rests on, and whose outcomes nobody has reported.
-	Unreported    []string `protobuf:"bytes,11,rep,name=unreported,proto3" json:"unreported,omitempty"`
+	Unreported []string `protobuf:"bytes,11,rep,name=unreported,proto3" json:"unreported,omitempty"`
+	// Nobody can approve it: it is unknown because a doubt has too many choices to try, and one of those may deny.
+	MayDeny       bool `protobuf:"varint,12,opt,name=may_deny,json=mayDeny,proto3" json:"may_deny,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1479,6 +1481,13 @@ func (x *Reason) GetUnreported() []string {
 		return x.Unreported
 	}
 	return nil
+}
+
+func (x *Reason) GetMayDeny() bool {
+	if x != nil {
+		return x.MayDeny
+	}
+	return false
 }
 
 // Supposition is another state that things may really be in, where the log cannot tell.
@@ -2041,14 +2050,15 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\achanges\x18\x13 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\x12\x1c\n" +
 	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01B\n" +
 	"\n" +
-	"\b_runs_by\"\xc8\x01\n" +
+	"\b_runs_by\"\xcd\x01\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12:\n" +
 	"\toperation\x18\x03 \x01(\x0e2\x1c.precept.stored.v1.OperationR\toperation\x12.\n" +
 	"\x05value\x18\x04 \x01(\v2\x18.precept.stored.v1.ValueR\x05value\x12\x0e\n" +
-	"\x02to\x18\x05 \x01(\tR\x02to\x12\x18\n" +
-	"\aindexed\x18\x06 \x01(\bR\aindexed\"\xce\x01\n" +
+	"\x02to\x18\x05 \x01(\tR\x02to\x12\x1d\n" +
+	"\n" +
+	"indexed_as\x18\x06 \x01(\tR\tindexedAs\"\xce\x01\n" +
 	"\n" +
 	"Unenforced\x124\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x1a.precept.stored.v1.VerdictR\averdict\x123\n" +
@@ -2099,7 +2109,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1b\n" +
-	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xbe\x03\n" +
+	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xd9\x03\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -2114,7 +2124,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	" \x03(\v2\x1d.precept.stored.v1.AssumptionR\vassumptions\x12\x1e\n" +
 	"\n" +
 	"unreported\x18\v \x03(\tR\n" +
-	"unreportedB\a\n" +
+	"unreported\x12\x19\n" +
+	"\bmay_deny\x18\f \x01(\bR\amayDenyB\a\n" +
 	"\x05_rule\"k\n" +
 	"\vSupposition\x12\x1d\n" +
 	"\n" +
