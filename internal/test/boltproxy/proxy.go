@@ -7,10 +7,11 @@ import (
 	"bytes"
 	"io"
 	"net"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/precept-graph/precept/internal/test/tcpproxy"
 )
 
 // commit is Bolt's COMMIT: one chunk of two bytes, and the end of the message.
@@ -40,23 +41,10 @@ type Proxy struct {
 // New returns a proxy on loopback to the Neo4j at a URL.
 func New(t testing.TB, neo4jURL string) *Proxy {
 	t.Helper()
-	u, err := url.Parse(neo4jURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = l.Close() })
-	target := u.Host
-	u.Scheme, u.Host = "bolt", l.Addr().String()
-	p := &Proxy{URL: u.String()}
-	go func() {
-		for client, err := l.Accept(); err == nil; client, err = l.Accept() {
-			go p.serve(client, target)
-		}
-	}()
+	p := &Proxy{}
+	u := tcpproxy.Listen(t, neo4jURL, p.serve)
+	u.Scheme = "bolt"
+	p.URL = u.String()
 	return p
 }
 
@@ -98,13 +86,7 @@ func (r *replies) Write(b []byte) (int, error) {
 	return r.client.Write(b)
 }
 
-func (p *Proxy) serve(client net.Conn, target string) {
-	defer func() { _ = client.Close() }()
-	server, err := net.Dial("tcp", target)
-	if err != nil {
-		return
-	}
-	defer func() { _ = server.Close() }()
+func (p *Proxy) serve(client, server net.Conn) {
 	back := &replies{client: client}
 	ended := make(chan struct{})
 	go func() {
