@@ -119,3 +119,19 @@
   principal: User/noor
   at: 2026-03-01T12:00:00Z
   expect: allow
+
+- name: The airline moved a changed trip again, to a flight that has flown
+  after:
+    - action: update_reservation_flights
+      args: {reservation_id: basic, cabin: business, flights: [{flight_number: PX1, date: 2026-03-10}], payment_id: noor-visa}
+      at: 2026-02-20T10:00:00Z
+      outcome: succeeded
+    - as_of: 2026-03-01T20:00:00Z
+      facts:
+        - {edge: departure, from: Leg/basic-1, to: Departure/PX1@2026-03-01, source: backend}
+  action: cancel_reservation
+  args: {reservation_id: basic}
+  principal: User/noor
+  at: 2026-03-02
+  expect: deny
+  reasons: [airline.cancel#not-flown]

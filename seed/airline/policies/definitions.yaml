@@ -4,7 +4,8 @@ let:
   reservation: args.reservation_id
   paid: 'has(reservation.itinerary) ? reservation.itinerary : reservation.legs.transformMapEntry(i, l, {l.departure.id: l.price})'
   held: paid.map(id, lookup("Departure", id).value())
-  flown: held.exists(d, d.status in ["flying", "landed"])
+  # The legs count too, since they may be newer than an itinerary that no covers line has booked.
+  flown: (held + reservation.legs.map(l, l.departure)).exists(d, d.status in ["flying", "landed"])
 ---
 # The flights that a request lists. A rule that reads `departures` first checks `all_exist`.
 definitions: flights
