@@ -160,6 +160,9 @@ func (c *testCase) parseEarlier(n input.Node, caseKeys map[string]input.Node, s 
 		}
 		return l
 	}
+	if len(own) == 1 && own["outcome"].IsSet() && needsArgs(s.Actions[c.request.GetAction()]) {
+		own["outcome"].Errorf(`this outcome has no request; put it in its request's item, or "name" that request and write {outcome_of: NAME, status: succeeded}`)
+	}
 	for _, key := range []string{"arrived", "as_of"} {
 		if own[key].IsSet() {
 			own[key].Errorf(`%s is the time of a load of facts; for that of a request, write "at"`, key)
@@ -172,6 +175,11 @@ func (c *testCase) parseEarlier(n input.Node, caseKeys map[string]input.Node, s 
 	c.checkApproval(earlier, n)
 	c.addName(earlier, n)
 	return earlier
+}
+
+// needsArgs reports whether a request for the action, which may be nil, must have an argument.
+func needsArgs(a *schema.Action) bool {
+	return a != nil && slices.ContainsFunc(a.Args.Fields, func(f *schema.Field) bool { return !f.Optional })
 }
 
 func hasKey(n input.Node, name string) bool {
@@ -197,7 +205,8 @@ func (c *testCase) allowNamed(n input.Node) *step {
 	name := nonBlank(n)
 	switch s := c.named[name]; {
 	case s == nil:
-		n.Errorf(`no request before this is named %s%s; give one that "name"`, input.Quote(name), input.HintFromKeys(name, c.named))
+		hint := cmp.Or(input.HintFromKeys(name, c.named), `; give the request that "name"`)
+		n.Errorf("no request before this is named %s%s", input.Quote(name), hint)
 	case s.verdict != "ALLOW":
 		n.Errorf("the request on line %d gets %s, so nothing came of it; name an ALLOW", s.place.GetLine(), s.verdict)
 	default:

@@ -192,7 +192,7 @@ func TestMistakesSayWhere(t *testing.T) {
 		head + "  after: [{approved_by: legal}]":                                                            `4:25: approved_by goes only with "expect: review"`,
 		head + "  after: [{expect: review, approved_by: []}]":                                               `4:41: this names no group`,
 		head + "  after: [{expect: review, approved_by: {a: 0}}]":                                           `4:45: give a number of people`,
-		head + "  after: [{outcome: done}]":                                                                 `4:21: "done" is not allowed here`,
+		head + "  after: [{outcome: done, name: a}]":                                                        `4:21: "done" is not allowed here`,
 		head + "  after: [{facts: [], at: 2021-01-01}]":                                                     `4:19: facts come before or after a request`,
 		head + "  after: [{args: {order: 0012}, outcome: {status: failed, cost: free}}]":                    `4:42: cost: `,
 		head + "  after: [{args: {order: 0012}, outcome: [succeeded, failed]}]":                             `4:54: `,

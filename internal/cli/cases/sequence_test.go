@@ -38,6 +38,8 @@ func TestMistakesInASequence(t *testing.T) {
 		"{name: first, expect: deny}, {outcome_of: first, status: failed}":       "the request on line 1 gets DENY",
 		"{name: first}, {name: first}":                                           `the request on line 1 is also named "first"`,
 		"{facts: [{node: Order/1, decision: 6-8c41aa02, source: erp}]}":          `no request before this is named "6-8c41aa02"`,
+		"{name: first}, {outcome: succeeded}":                                    "this outcome has no request",
+		"{outcome_of: first, status: failed}":                                    `named "first"; give the request that "name"`,
 		"{as_of: 2021-01-01}":                                                    "as_of is the time of a load",
 		"{name: first, outcome: undone}, {outcome_of: first, status: succeeded}": "was undone, which is final",
 	} {

@@ -66,6 +66,10 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	switch {
 	case id == "":
 		return nil
+	case slices.ContainsFunc(res.GetReasons(), isChangeUnknown):
+		return []branch{{"→ case " + id + ": nobody can approve it", []string{
+			"ask again once the facts have arrived, or the earlier ALLOWs are settled: precept unsettled",
+		}}}
 	case slices.ContainsFunc(res.GetReasons(), (*preceptv1.Reason).GetNeedsFacts):
 		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once the facts have arrived"}}
 	}
@@ -73,6 +77,10 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 		"wait for its answer: precept review wait " + id,
 		`once it is approved, ask again with "review_id":"` + id + `"`,
 	}}}
+}
+
+func isChangeUnknown(r *preceptv1.Reason) bool {
+	return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_CHANGE_UNKNOWN
 }
 
 // untracedReason returns a rule's reason for a caller who gets no trace.
