@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -38,7 +40,7 @@ func mayBeBareDate(t value.Instant) bool {
 // a load tells nothing, since an export may be older, and no fact was known after it was loaded.
 func (f *Fact) earliestAsOf() value.Instant {
 	earliest := f.SourceAsOf()
-	if mayBeBareDate(earliest) {
+	if mayBeBareDate(earliest) && !f.isLive {
 		earliest = earliest.Add(earliestInDate)
 	}
 	if f.rare != nil {
@@ -53,7 +55,7 @@ func (f *Fact) isSurelyAfter(other *Fact) bool {
 	if other.AsOfFromSource && mayBeBareDate(latest) {
 		latest = latest.Add(latestInDate)
 	}
-	return f == other || f.Source == other.Source && f.earliestAsOf() > latest
+	return f == other || f.Source == other.Source && (f.earliestAsOf() > latest || f.isLive && other.isLive)
 }
 
 // books is what is known of the facts that give a field or a list its value. A covers line counts as such a fact.
@@ -62,6 +64,15 @@ type books struct {
 	holdUpTo    value.Instant // they hold each action that was done by this time: datedAt, less the source's lag
 	revision    uint64        // at which the last of them was logged
 	periodStart value.Instant // the last time at which they began to hold by a date of their own
+	readAfter   uint64        // where some were read live, a revision that the log had before; else zero
+}
+
+// noteLogged takes in when a fact was logged. A live read may go on past any entry, and so predates none.
+func (b *books) noteLogged(f *Fact) {
+	b.revision = max(b.revision, f.Revision)
+	if f.isLive {
+		b.revision, b.readAfter = math.MaxUint64, min(f.Revision, cmp.Or(b.readAfter, f.Revision))
+	}
 }
 
 func noBooks() books {
@@ -108,7 +119,7 @@ func (s *coverScope) lastStandingCover(source string, nextPeriod value.Instant) 
 func coveredBooks(out *Reading, at value.Instant, scopes []coverScope, sources func(*schema.Field) []*schema.Source) books {
 	b, dates, nextPeriod := noBooks(), map[*schema.Source]value.Instant{}, value.Forever
 	for _, e := range out.Evidence {
-		b.revision = max(b.revision, e.Fact.Revision)
+		b.noteLogged(e.Fact)
 		b.notePeriod(e.Fact, at)
 		// One that gives no start of its own may have been true for some time before it was known.
 		if e.Role == storedv1.Role_ROLE_INACTIVE && e.Fact.From > at && (e.Fact.From == e.Fact.AsOf || e.Fact.Value(out.Field.Name) != nil) {
@@ -143,10 +154,10 @@ func (n *Node) booksOf(f *schema.Field, out *Reading) (_ books, covers []*Fact) 
 			continue
 		}
 		date := e.Fact.earliestAsOf()
-		b.revision = max(b.revision, e.Fact.Revision)
+		b.noteLogged(e.Fact)
 		if cover := scope.lastStandingCover(e.Fact.Source, nextPeriod); cover != nil && compareRecency(cover, e.Fact) >= 0 {
 			date = max(date, cover.earliestAsOf())
-			b.revision = max(b.revision, cover.Revision)
+			b.noteLogged(cover)
 			covers = append(covers, cover)
 		}
 		dates[f.Feeder(e.Fact.Source)] = date
@@ -184,6 +195,9 @@ func (b books) predates(d *Prior) bool { return b.revision < d.Revision() && b.p
 // holdReported reports whether the books are late enough to hold what an ALLOW's last outcome reported.
 func (b books) holdReported(d *Prior) bool {
 	report := d.Report()
+	if b.readAfter > 0 && b.readAfter < report.Revision { // the read may have begun before the action
+		return false
+	}
 	return report.At <= b.holdUpTo && (b.revision > report.Revision || report.AsStated && report.At < b.holdUpTo)
 }
 

@@ -42,6 +42,7 @@ func (r *Reader) RecordReads(d *storedv1.Decision, arena *record.Arena) error {
 			read.Evidence = append(read.Evidence, uint32(e.Role), nodes.index(e.Fact.Node), loads.index(e.Fact.load.id), e.Fact.Seq)
 		}
 	}
+	d.SourceReads = r.SourceReads()
 	d.Nodes, d.Loads = nodes.texts, arena.Loads.Empty(len(loads.texts))
 	for _, id := range loads.texts {
 		d.Loads = append(d.Loads, []byte(id))
@@ -115,6 +116,7 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 		nodes[i] = r.Node(value.Ref(ref))
 	}
 	r.Prefetch(nodes[min(1, len(nodes)):]) // the first stands for no node
+	reads := r.ReadsOf(d)
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -123,7 +125,11 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 		for ref := range slices.Chunk(read.GetEvidence(), 4) { // a role, a node, a load, and a position in that load
 			var f *Fact
 			if len(ref) == 4 && int(ref[1]) < len(nodes) && int(ref[2]) < len(d.GetLoads()) {
-				f = r.findFact(nodes[ref[1]], factID{string(d.GetLoads()[ref[2]]), ref[3]}, indexes)
+				if id := (factID{string(d.GetLoads()[ref[2]]), ref[3]}); record.IsAnswer(id.load) {
+					f = answeredFactOf(reads, id)
+				} else {
+					f = r.findFact(nodes[ref[1]], id, indexes)
+				}
 			}
 			if f == nil {
 				return nil, fmt.Errorf("the decision cites a fact that the store lacks, in its reading %d; run precept verify", i)

@@ -47,7 +47,10 @@ func (c *coverage) get(k coverKey, onlySnapshots bool) []*Fact {
 	return c.all[k]
 }
 
-func (c *coverage) add(f *Fact) {
+func (c *coverage) add(f *Fact) { c.addExcept(f, nil) }
+
+// addExcept adds a covers line for all that it covers but some fields.
+func (c *coverage) addExcept(f *Fact, ignored map[coverKey]bool) {
 	insert := func(lists *map[coverKey][]*Fact, k coverKey) {
 		if *lists == nil {
 			*lists = map[coverKey][]*Fact{}
@@ -60,6 +63,9 @@ func (c *coverage) add(f *Fact) {
 		(*lists)[k] = slices.Insert(list, i, f)
 	}
 	for _, name := range f.Covers().GetQualifiedNames() {
+		if ignored[coverKey{f.Source, name}] {
+			continue
+		}
 		insert(&c.all, coverKey{f.Source, name})
 		if f.Covers().GetSnapshot() {
 			insert(&c.snapshots, coverKey{f.Source, name})
@@ -111,7 +117,9 @@ func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact)
 	if s.field.Edge != nil {
 		name = s.field.Edge.Name
 	}
-	lists[0] = s.reader.view.state.coverage.get(coverKey{source, name}, onlySnapshots)
+	if live := s.reader.live; live == nil || !live.IsLive(source, s.field) {
+		lists[0] = s.reader.view.state.coverage.get(coverKey{source, name}, onlySnapshots)
+	}
 	if s.ofNode != nil {
 		lists[1] = s.ofNode.get(coverKey{source, s.field.QualifiedName}, onlySnapshots)
 	}

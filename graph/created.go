@@ -162,8 +162,9 @@ func (n *Node) hasOtherEdges(d *Prior, names []string) bool {
 // isNewSince reports whether the sources give one of the node's fields a value, and knew nothing of the node before an ALLOW.
 // A node that has ended is not: an export that is dated by the day can seem to be ended by an older one.
 func (n *Node) isNewSince(d *Prior, f *schema.Field) bool {
-	facts := n.History()
-	return len(facts) > 0 && facts[0].Revision > d.Revision() && len(n.sourceValues(f, n.facts().field(f.Name), nil).values) > 0 && n.Exists()
+	facts, values := n.History(), n.sourceValues(f, n.facts().field(f.Name), nil).values
+	mayBeNew := len(values) > 0 && (values[0].isLive || len(facts) > 0 && facts[0].Revision > d.Revision()) // earlier reads are not the decision's facts
+	return mayBeNew && n.Exists()
 }
 
 // addCreatedBy adds the nodes that one ALLOW creates. real are those of the sources' nodes that are known to be them.

@@ -186,7 +186,7 @@ func (r *Reader) derive(e *record.Entry, filling *derivedChanges) []*storedv1.Ch
 	if is := r.schema.Actions[name]; is == nil || changesAlike(then, r.schema, then.Actions[name], is) {
 		return nil
 	}
-	other := ownView.WithSchema(r.schema).Reader(r.ctx, value.Instant(d.GetNow()))
+	other := ownView.WithReadsOf(e).WithSchema(r.schema).Reader(r.ctx, value.Instant(d.GetNow()))
 	defer other.Release()
 	other.supposition, other.deriver, other.deriving = lastKnown(), r.deriver, filling
 	changes := r.deriver.DeriveChanges(other, history.NewDecision(e), d.GetRequest().GetPrincipal())

@@ -20,6 +20,14 @@ func (n *Node) Exists() bool {
 	return n.presence == present
 }
 
+// markMissing makes the reading unknown because it leads to a node that is not known to exist.
+func (r *Reading) markMissing(n *Node) {
+	if exists := n.Existence(); exists.IsUnanswered() {
+		r.markUnknown(exists.state, exists.dueTo)
+	}
+	r.markUnknown(storedv1.State_STATE_NO_NODE, string(n.Ref))
+}
+
 // isGone reports whether the node is known not to exist, which ends the edges to it. A nil node is gone.
 func (n *Node) isGone() bool { return n == nil || !n.Exists() && n.presence == gone }
 
@@ -38,6 +46,8 @@ func (n *Node) Existence() *Reading {
 	n.existence = out
 	if n.created != nil {
 		n.readCreatedExistence(out)
+		return out
+	} else if !n.isAnswered(field, out) {
 		return out
 	}
 	scope := n.coverScope(field, nil)

@@ -25,6 +25,7 @@ type Fact struct {
 	retract       bool // it withdraws what the source said, over its valid time
 	correction    bool // it replaces what the source said, over its valid time only
 	hasProps      bool
+	isLive        bool // it is from a live source's answer; its Revision is then one that the log had before the read
 	undatedExport bool // it is from an export that did not say when it was made
 
 	Node, Source string
@@ -82,8 +83,17 @@ func (f *Fact) Stored() *storedv1.Fact {
 	return stored
 }
 
-// File returns the name of the file that it was loaded from.
+// File returns the name of the file that it was loaded from, or the query that it answers.
 func (f *Fact) File() string { return f.load.file }
+
+// LoadRevision returns the revision of its load. That differs from Revision only where it was read live.
+func (f *Fact) LoadRevision() uint64 { return f.load.revision }
+
+// IsLive reports whether it was read from a live source for one decision.
+func (f *Fact) IsLive() bool { return f.isLive }
+
+// HasKnownStart reports whether From is more than the time at which a live source happened to be read.
+func (f *Fact) HasKnownStart() bool { return !f.isLive || f.From != f.AsOf }
 
 // Key returns an edge's own id in its source, or "". It tells the edge from others between
 // the same two nodes, and identifies an edge whose ends may change.

@@ -108,7 +108,9 @@ func (r *Reader) Prefetch(nodes []*Node) {
 	values := append(make([]any, 0, onStack), make([]any, len(keys))...)
 	r.getParts(keys, values, r.fetchNodeFacts)
 	for i, n := range unfetched {
-		if facts, ok := values[i].(*nodeFacts); ok {
+		if facts, ok := values[i].(*nodeFacts); ok && r.live != nil {
+			n.fetched = r.live.merge(n, facts, &r.view.graph.fieldKeys)
+		} else if ok {
 			n.fetched = facts
 		}
 	}

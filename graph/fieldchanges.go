@@ -272,7 +272,7 @@ func (n *Node) setValue(out *Reading, v any) {
 		out.Value = target
 		if !target.Exists() {
 			out.Value = nil
-			out.markUnknown(storedv1.State_STATE_NO_NODE, string(ref))
+			out.markMissing(target)
 		}
 	}
 }
@@ -307,6 +307,8 @@ func (r *Reading) plainValue() any {
 // readUntraced reads a property or a "one" edge from the sources, and adds nothing to the trace.
 func (n *Node) readUntraced(f *schema.Field) *Reading {
 	out := &Reading{Node: n, Field: f, state: storedv1.State_STATE_KNOWN}
-	n.readSingle(f, out)
+	if n.isAnswered(f, out) {
+		n.readSingle(f, out)
+	}
 	return out
 }

@@ -15,7 +15,9 @@ import (
 // Under the supposition that stale values are as they were last known, every fact counts as fresh.
 func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 	isRecent := func(f *Fact) bool { return f != nil && f.AsOf.Add(source.FreshFor) >= s.reader.now }
-	if s.reader.isSilentTooLong(source) {
+	if fact.isLive {
+		return true, nil
+	} else if s.reader.isSilentTooLong(source) {
 		return s.reader.noteStaleAndUseLastKnown(), nil
 	} else if source.FreshFor == 0 || isRecent(fact) { // zero is "fresh_for: ever", or no fresh_for, which was checked above
 		return true, nil

@@ -20,6 +20,9 @@
 //  6. fieldchanges.go and listchanges.go put the others on top of what the sources say.
 //  7. doubt.go lets the reader try each thing that the field may be, where a change may or may not have happened.
 //
+// A live source is read when a decision needs it. livesources.go tells which fields come from one, livereads.go which
+// answers a field needs, and livefacts.go puts the facts of those answers (liveanswer.go) in place of loaded ones.
+//
 // derived.go works out the changes of ALLOWs from before their action had any.
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
 // supposition.go reads under what-ifs, such as LastKnown: that a stale value still holds.
@@ -81,6 +84,8 @@ type state struct {
 	definitions []*Definitions // oldest first
 	coverage    coverage       // the covers lines for all nodes
 	lastLoad    uint64
+	lastErasure uint64
+	liveSources []*LiveSources          // oldest first
 	latestAsOfs map[string][]latestAsOf // by source, oldest first
 }
 
@@ -151,7 +156,11 @@ func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 		if load := e.GetLoad(); load != nil {
 			g.applyLoad(&next, e.GetRevision(), load)
 		}
+		if live := e.GetLiveSources(); live != nil {
+			next.liveSources = append(slices.Clip(next.liveSources), &LiveSources{LiveSources: live, revision: e.GetRevision()})
+		}
 		if e.GetErasure() != nil {
+			next.lastErasure = e.GetRevision()
 			g.cache.RemoveKinds(func(cache.Kind) bool { return true }) // any of it may hold an erased value
 		}
 		g.history.Apply(e)

@@ -101,6 +101,9 @@ func (l *listBuilder) addEdges(kind *schema.Edge, from *Node, histories []fieldH
 
 // addIfValueIs adds a node if its property or "one" edge has the wanted value.
 func (l *listBuilder) addIfValueIs(n *Node, f *schema.Field, want any) {
+	if !n.isAnswered(f, l.out) {
+		return
+	}
 	all := n.sourceValues(f, n.facts().field(f.Name), nil)
 	l.inactive = append(l.inactive, all.inactive...)
 	if !slices.ContainsFunc(all.values, func(v sourceValue) bool { return value.Same(v.value, want) }) {
@@ -182,7 +185,7 @@ func (l *listBuilder) dropIfOutranked(e *Edge) bool {
 // add adds a member with its edge, which is nil in a search by a property.
 func (l *listBuilder) add(member *Node, e *Edge) {
 	if !member.Exists() {
-		l.out.markUnknown(storedv1.State_STATE_NO_NODE, string(member.Ref))
+		l.out.markMissing(member)
 		if e != nil {
 			l.out.Uncertain = append(l.out.Uncertain, e)
 		}

@@ -47,7 +47,7 @@ func (n *Node) incomingChanges(edge *schema.Edge, sources *Reading) *listChanges
 }
 
 // searchChanges is [Node.incomingChanges] for a search.
-func (r *Reader) searchChanges(t *schema.Node, f *schema.Field, want any, sources *Reading) *listChanges {
+func (r *Reader) searchChanges(f *schema.Field, want any, scopes []coverScope, sources *Reading) *listChanges {
 	target := record.IndexedValueTarget(f.QualifiedName, value.JSON(want))
 	c := &listChanges{reader: r, at: r.now, field: f, want: want, indexedAs: target, sources: sources}
 	c.name = "find(" + f.QualifiedName + ")" + strconv.Itoa(r.searchNumber(target))
@@ -58,7 +58,6 @@ func (r *Reader) searchChanges(t *schema.Node, f *schema.Field, want any, source
 		decisions = slices.CompactFunc(decisions, func(a, b *Prior) bool { return a.Revision() == b.Revision() })
 	}
 	return c.find(decisions, func() []*Node { return r.nodesWithIndexed(target) }, func() books {
-		scopes := []coverScope{{reader: r, at: r.now, field: t.Existence}, {reader: r, at: r.now, field: f}}
 		return coveredBooks(sources, r.now, scopes, func(f *schema.Field) []*schema.Source { return f.Feeders })
 	})
 }

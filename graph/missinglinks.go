@@ -115,7 +115,7 @@ func (m *missingLinks) add(r *Reader, e *record.Entry) {
 	}
 	u := unlinkedDecision{revision: e.GetRevision(), time: value.Instant(e.GetTime()), linkedTo: leastBusyNode(d)}
 	g, principal := r.view.graph, d.GetRequest().GetPrincipal()
-	ownView := g.Head().At(u.revision - 1) // the reader's view may be older, and other readers get this answer too
+	ownView := g.Head().At(u.revision - 1).WithReadsOf(e) // the reader's view may be older, and other readers get this answer too
 	nodes, err := r.runRelinker(ownView, value.Instant(d.GetNow()), m.relinker, history.NewDecision(e), principal, m.nodeType, false)
 	if r.err != nil {
 		return

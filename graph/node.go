@@ -7,7 +7,6 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
-	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A Node is a node at one valid time, as one reader sees it. It need not exist.
@@ -92,9 +91,11 @@ func (n *Node) Read(f *schema.Field) *Reading {
 	exists := n.Exists()
 	out := n.reader.newReading(n, f)
 	out.nextOfNode, n.firstReading = n.firstReading, out
+	mayExist := exists || n.existence.IsUnanswered() // so a node and its lists are asked for together
 	switch {
+	case mayExist && !n.isAnswered(f, out):
 	case !exists:
-		out.markUnknown(storedv1.State_STATE_NO_NODE, string(n.Ref))
+		out.markMissing(n)
 	case n.created != nil:
 		n.readCreated(f, out)
 	case f.Edge == nil || f.Type.Kind != schema.List:

@@ -35,6 +35,10 @@ func (k *fieldKey) sameField(other *fieldKey) bool {
 	return k.field == other.field && k.to == other.to && k.edgeKey == other.edgeKey
 }
 
+func compareKeys(a, b *fieldKey) int {
+	return cmp.Or(strings.Compare(a.field, b.field), strings.Compare(a.to, b.to), strings.Compare(a.edgeKey, b.edgeKey), strings.Compare(a.source, b.source))
+}
+
 // A keyInterner lets all nodes share the keys that name no other node, of which a schema has few.
 type keyInterner struct{ shared sync.Map }
 
@@ -96,12 +100,7 @@ func newNodeFacts(s *schema.Schema, keys *keyInterner, node string, stored []com
 			facts.coverage.add(f)
 			continue
 		}
-		if id := from.GetDecision(); id != "" {
-			if facts.byDecision == nil {
-				facts.byDecision = map[string][]*Fact{}
-			}
-			facts.byDecision[id] = append(facts.byDecision[id], f)
-		}
+		facts.noteDecision(f)
 		keyed = f.appendValues(keyed, s, from.Fact)
 		if f.retract && !f.hasProps && from.GetEdge() == "" {
 			nodeRetractions = append(nodeRetractions, f)
@@ -109,6 +108,16 @@ func newNodeFacts(s *schema.Schema, keys *keyInterner, node string, stored []com
 	}
 	facts.fields = groupByKey(keyed, keys, nodeRetractions)
 	return facts, nil
+}
+
+// noteDecision lists a fact under the decision that it names, if any.
+func (facts *nodeFacts) noteDecision(f *Fact) {
+	if f.rare == nil || f.rare.decision == "" {
+		return
+	} else if facts.byDecision == nil {
+		facts.byDecision = map[string][]*Fact{}
+	}
+	facts.byDecision[f.rare.decision] = append(facts.byDecision[f.rare.decision], f)
 }
 
 // appendValues appends what a fact says of each field. It must not be a covers line.
@@ -138,11 +147,7 @@ func (f *Fact) appendValues(keyed []keyedValue, s *schema.Schema, stored *stored
 
 // groupByKey makes a history for each key. A source that retracts a node retracts each property that it gave it.
 func groupByKey(keyed []keyedValue, keys *keyInterner, nodeRetractions []*Fact) []fieldHistory {
-	slices.SortStableFunc(keyed, func(x, y keyedValue) int {
-		a, b := &x.key, &y.key
-		return cmp.Or(strings.Compare(a.field, b.field), strings.Compare(a.to, b.to),
-			strings.Compare(a.edgeKey, b.edgeKey), strings.Compare(a.source, b.source))
-	})
+	slices.SortStableFunc(keyed, func(a, b keyedValue) int { return compareKeys(&a.key, &b.key) })
 	values, fields, start := make([]fieldValue, len(keyed)), make([]fieldHistory, 0, 16), 0
 	for i, v := range keyed {
 		values[i] = v.fieldValue

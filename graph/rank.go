@@ -139,7 +139,7 @@ func (n *Node) readSingle(f *schema.Field, out *Reading) {
 	case f.Optional && !slices.ContainsFunc(all.values, func(v sourceValue) bool { return !n.target(f, v.fieldValue).isGone() }):
 		n.readUnasserted(f, out) // every edge that is asserted has ended with its target
 	default:
-		out.markUnknown(storedv1.State_STATE_NO_NODE, string(target.Ref))
+		out.markMissing(target)
 	}
 }
 

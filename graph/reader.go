@@ -48,6 +48,7 @@ type Reader struct {
 	uncertainty   history.Uncertainty // the earlier ALLOWs that may or may not count
 
 	changeReader
+	live *liveReader // nil where no source is read live
 
 	arena   readerArena
 	warmSum int // see [warmCPUCache]
@@ -68,6 +69,9 @@ func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
 	}
 	r.ctx, r.view, r.now = ctx, v, now
 	r.schema = cmp.Or(v.schema, v.Definitions().Schema)
+	if sources := v.LiveSources(); sources != nil {
+		r.startLive(sources)
+	}
 	return r
 }
 

@@ -208,6 +208,8 @@ func Cause(state storedv1.State, dueTo string) string {
 		return "it was erased"
 	case storedv1.State_STATE_NO_NODE:
 		return fmt.Sprintf("%s is not in the graph at that time", dueTo)
+	case storedv1.State_STATE_UNANSWERED:
+		return fmt.Sprintf("%s is read live, and gave this decision no answer on it", dueTo)
 	case storedv1.State_STATE_UNKNOWN_OTHER:
 		return dueTo
 	default:

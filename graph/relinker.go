@@ -118,6 +118,7 @@ func (r *Reader) runRelinker(view View, at value.Instant, relinker Relinker, p *
 	nodes, err := relinker.Link(other, p, principal, nodeType)
 	if addToReadSet {
 		r.readParts = append(r.readParts, other.readParts...)
+		r.takeUnanswered(other)
 	}
 	if r.err == nil {
 		r.err = other.err

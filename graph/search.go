@@ -25,14 +25,15 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	}
 	out := r.newQuery(query)
 	out.Field = f
-	list := listBuilder{out: out}
-	for _, n := range r.nodesWithIndexed(record.IndexedValueTarget(f.QualifiedName, value.JSON(want))) {
+	list, target := listBuilder{out: out}, record.IndexedValueTarget(f.QualifiedName, value.JSON(want))
+	answered := r.answeredSearch(f, want, target, out)
+	for _, n := range r.nodesWithIndexed(target) {
 		list.addIfValueIs(n, f, want)
 	}
 	list.finish()
-	for _, field := range []*schema.Field{t.Existence, f} {
-		scope := coverScope{reader: r, at: r.now, field: field}
-		scope.requireCovered(field.Feeders, out)
+	scopes := []coverScope{{reader: r, at: r.now, field: t.Existence, ofNode: answered}, {reader: r, at: r.now, field: f, ofNode: answered}}
+	for _, scope := range scopes {
+		scope.requireCovered(scope.field.Feeders, out)
 	}
 	refs := make([]any, len(list.nodes))
 	for i, n := range list.nodes {
@@ -40,7 +41,7 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	}
 	out.result = value.JSON(refs)
 	if f.SearchMayChange && r.deriver != nil {
-		r.searchChanges(t, f, want, out).applyTo(out)
+		r.searchChanges(f, want, scopes, out).applyTo(out)
 	}
 	return out.underAssumptions()
 }
@@ -104,6 +105,7 @@ func (r *Reader) readReverseIndex(k cache.Key, at value.Instant, scan func(store
 			nodes = append(nodes, r.nodeAt(n.ref, at))
 		}
 	}
+	nodes = r.withAnswered(nodes, [2]string{k.Target, k.Name}, at)
 	r.Prefetch(nodes)
 	return nodes
 }

@@ -6,32 +6,36 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// NodeUnchangedSince reports whether the sources say the same of a node's properties, and of
-// the edges from it, as they did at an earlier revision and time, and no ALLOW has changed it since. It adds no reading.
-func (r *Reader) NodeUnchangedSince(node value.Ref, revision uint64, then value.Instant) bool {
-	earlier := r.view.At(revision).Reader(r.ctx, then)
+// NodeUnchangedSince reports whether the sources say the same of a node's properties, and of the edges from it, as they did
+// when an earlier decision was made, and no ALLOW has changed it since. revision is that decision's. It adds no reading.
+func (r *Reader) NodeUnchangedSince(node value.Ref, d *storedv1.Decision, revision uint64) bool {
+	earlier := r.view.At(revision).withReadsOf(d, revision).Reader(r.ctx, value.Instant(d.GetNow()))
 	defer earlier.Release()
 	earlier.evaluatorVersion = r.evaluatorVersion
 	is, was := r.Node(node), earlier.Node(node)
-	was.fetched = is.facts()
 	if is.Type == nil {
 		return true
 	}
-	same := true
-	for i, h := range is.facts().fields {
-		if f := is.Type.Fields[h.field]; same && f != nil {
-			one := is.facts().fields[i : i+1]
-			same = was.valuesAsText(f, one) == is.valuesAsText(f, one)
+	same := maps.Equal(was.allValuesAsText(is.Type), is.allValuesAsText(is.Type))
+	r.err = cmp.Or(r.err, earlier.err)
+	return same && !is.isChangedSince(revision)
+}
+
+// allValuesAsText returns each source's value of each field that it gives one, for the fields that a type has.
+func (n *Node) allValuesAsText(t *schema.Node) map[fieldKey]string {
+	texts := map[fieldKey]string{}
+	for i, h := range n.facts().fields {
+		if f := t.Fields[h.field]; f != nil {
+			texts[*h.fieldKey] = n.valuesAsText(f, n.facts().fields[i:i+1])
 		}
 	}
-	if r.err == nil {
-		r.err = earlier.err
-	}
-	return same && !is.isChangedSince(revision)
+	maps.DeleteFunc(texts, func(_ fieldKey, text string) bool { return text == "" })
+	return texts
 }
 
 // isChangedSince reports whether an ALLOW that changes one of the node's fields or lists was given, or undone, after a revision.
@@ -55,7 +59,7 @@ func (n *Node) isChangedSince(revision uint64) bool {
 // still stands. A fact that has become stale or unknown since is nothing new. A search or a traversal is compared with the reader's own, if it made one.
 func (r *Reader) SameFacts(d *storedv1.Decision, revision uint64) bool {
 	view := r.view.WithSchema(r.schema)
-	was, is := view.At(revision-1).Reader(r.ctx, value.Instant(d.GetNow())), view.Reader(r.ctx, r.now)
+	was, is := view.At(revision-1).withReadsOf(d, revision).Reader(r.ctx, value.Instant(d.GetNow())), view.Reader(r.ctx, r.now)
 	defer was.Release()
 	defer is.Release()
 	was.supposition, is.supposition = lastKnown(), lastKnown()

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -51,6 +52,12 @@ func (r *Reader) statusOf(d *Prior, c *storedv1.Change) ChangeStatus {
 	switch {
 	case f == nil: // its node is unknown, so nothing can be said to hold it
 		status.State = r.stateAt(r.now, books{datedAt: value.Always, holdUpTo: value.Always, revision: r.view.revision}, d)
+		return status
+	case r.live != nil && r.live.SourceOf(f) != nil: // it is as a read that began now would find it
+		b := noBooks()
+		b.setDates(map[*schema.Source]value.Instant{r.live.SourceOf(f): r.now})
+		b.revision = math.MaxUint64
+		status.State = r.stateAt(r.now, b, d)
 		return status
 	case c.GetOperation() == storedv1.Operation_OPERATION_CREATE:
 		status.State = r.stateOfCreated(d, c.GetNode())

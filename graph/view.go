@@ -17,6 +17,7 @@ type View struct {
 
 	decisionsBefore uint64         // zero for no such limit; see [View.WithDecisionsBefore]
 	schema          *schema.Schema // nil for its own; see [View.WithSchema]
+	reads           *viewReads     // nil for none; see [View.WithReads]
 }
 
 // Head returns the latest view.
@@ -25,8 +26,11 @@ func (g *Graph) Head() View {
 	return View{graph: g, state: s, revision: s.revision}
 }
 
-// At returns the view at an earlier revision. A later one gives v itself.
+// At returns the view at an earlier revision, without the reads of live sources that it had. A later one gives v itself.
 func (v View) At(revision uint64) View {
+	if revision < v.revision {
+		v.reads = nil
+	}
 	v.revision = min(v.revision, revision)
 	v.uncommitted = upToRevision(v.uncommitted, v.revision, func(u *history.Uncommitted) uint64 { return u.Entry.GetRevision() })
 	return v

@@ -29,6 +29,8 @@ type Fact struct {
 type Times struct {
 	Now  value.Instant
 	AsOf *value.Instant // for the lines that have none; nil for Now
+
+	ofAnswer bool // the lines are a live source's answer, which each read dates anew
 }
 
 // A FactFile is the lines of a JSONL file, or those that a map makes of another.
@@ -134,7 +136,9 @@ func (f *FactFile) parse(s *schema.Schema, times Times, yield func(Fact, error) 
 			return l.Errorf("%v", err)
 		}
 		for _, part := range snapshots.apply(parsed) {
-			if err := part.setValidFrom(); err != nil {
+			if times.ofAnswer {
+				part.removeDates()
+			} else if err := part.setValidFrom(); err != nil {
 				return l.Errorf("%v", err)
 			}
 			if err := conflicts.add(part); err != nil {

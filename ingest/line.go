@@ -96,7 +96,7 @@ func (p *parser) parseDates(o *object, l *line) {
 		return t
 	}
 	asOf := instant("as_of", *cmp.Or(p.times.AsOf, &p.times.Now))
-	if asOf > p.times.Now.Add(maxAhead) {
+	if asOf > p.times.Now.Add(maxAhead) && !p.times.ofAnswer {
 		o.failf("as_of %s is more than five minutes ahead; it is when the source knew this, so put a future start in valid_from", asOf)
 	}
 	l.AsOf = int64(asOf)

@@ -39,6 +39,7 @@ type Version struct {
 
 	clock         *Program
 	errs          []error
+	lookups       []expr.Lookup
 	escapableCaps []error // see [expr.Scope.EscapableCaps]
 }
 
@@ -124,7 +125,7 @@ func compileVersion(compiler *expr.Compiler, a *schema.Action, decl *storedv1.Po
 		}
 		v.Rules = append(v.Rules, rule)
 	}
-	v.escapableCaps = scope.EscapableCaps
+	v.escapableCaps, v.lookups = scope.EscapableCaps, scope.Lookups
 	return v
 }
 

@@ -80,7 +80,7 @@ func ParseFile(f input.File, lookupEnv func(string) (string, bool)) ([]*Source, 
 		const message = `a sources file is one YAML document, with a key for each source; to read no source live, write {}`
 		return nil, cmp.Or[error](p.problems.Err(), &input.Error{File: f.Name, Message: message})
 	}
-	var sources []*Source
+	sources := []*Source{} // nil would mean that there is no file
 	for name, body := range docs[0].Entries() {
 		sources = append(sources, p.source(name, body))
 	}

@@ -20,7 +20,7 @@ import (
 // helpSections lists the commands under each heading of precept --help.
 var helpSections = []struct{ title, commands string }{
 	{"Write a pack", "demo init actions test lint convert hash"},
-	{"Run a server", "serve load backup restore version"},
+	{"Run a server", "serve sources load backup restore version"},
 	{"Decide and act", "check gateway hook review redeem outcome"},
 	{"Say who may do what", "grant task revoke access whoami stop resume observe enforce issuer webhook keys"},
 	{"Change a policy", "policy case schemas backtest"},

@@ -27,7 +27,7 @@ var rows = []string{
 	"ingest",
 	"internal/engine/decide",
 	"internal/engine/ledger internal/engine/access internal/engine/internal",
-	"internal/engine/commit internal/engine/load internal/engine/erasure internal/engine/webhook",
+	"internal/engine/commit internal/engine/load internal/engine/sources internal/engine/erasure internal/engine/webhook",
 	"internal/engine/audit internal/engine/backtest internal/engine/evidence internal/engine/backup",
 	"internal/engine/tenant",
 	"server",
@@ -55,7 +55,7 @@ var never = map[string]string{
 	"internal/engine/evidence": writers,
 }
 
-const writers = "internal/engine/commit internal/engine/load internal/engine/erasure internal/engine/webhook"
+const writers = "internal/engine/commit internal/engine/load internal/engine/sources internal/engine/erasure internal/engine/webhook"
 
 // isUnder reports whether a package is in one of some folders, which are separated by spaces.
 func isUnder(pkg, folders string) bool {

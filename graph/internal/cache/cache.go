@@ -20,6 +20,8 @@ const (
 	MissingLinks               // the links to one type of node that an action's earlier decisions lack
 	Changes                    // the earlier ALLOWs that change one field
 	DerivedChanges             // the changes of the ALLOWs from before their actions had them
+	Answer                     // the facts of one stored answer of a live source
+	Memo                       // something that the engine remembers of a live source
 )
 
 // A Key names a part of the graph that is fetched, cached and invalidated as one.

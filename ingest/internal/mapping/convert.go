@@ -27,6 +27,8 @@ type Stats struct {
 	RowsWithoutFact uint64
 	// Unsaid has the types and edges of which some row gave no fact, for lack of a column.
 	Unsaid []string
+	// UnsaidTopics has each topic for which some row lacked a column.
+	UnsaidTopics map[string]bool
 }
 
 // A converter turns one file's rows into lines.
@@ -83,7 +85,7 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err e
 			stats.RowsWithoutFact++
 		}
 	}
-	stats.Unsaid = c.unsaidNames()
+	stats.Unsaid, stats.UnsaidTopics = c.unsaidNames(), c.unsaid
 	if !job.Snapshot {
 		return stats, nil
 	}

@@ -18,6 +18,9 @@ func Fact(f *storedv1.Fact) store.Record {
 }
 
 func factLinks(key string, f *storedv1.Fact) (links []store.Link) {
+	if IsAnswer(f.GetLoad()) {
+		return answerLinks(key, f)
+	}
 	if f.GetTo() != "" {
 		links = append(links, store.Link{Type: LinkIncoming, To: NodeTarget(f.GetTo()), Order: f.GetEdge() + sep + key})
 	}

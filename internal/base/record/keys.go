@@ -31,6 +31,7 @@ const (
 const (
 	LinkIncoming       = "TO"          // an edge's fact, to the node at its far end
 	LinkIndexed        = "HAS_VALUE"   // a fact, to an indexed value
+	LinkAnswered       = "READ_OF"     // a fact in a live source's answer, to each node that it names
 	LinkConfig         = "CONFIGURES"  // an entry that every process must know, to [TenantTarget]
 	LinkExpiringConfig = "LASTS"       // an entry that every process must know until some time, to [TenantTarget], in order of that time
 	LinkAccess         = "GOVERNS"     // an entry that changes who may do what, to [TenantTarget]
@@ -125,6 +126,9 @@ func NodeRange(node string) store.Range { return store.Prefix(FactPrefix + node 
 
 // FactKey returns the key of a fact.
 func FactKey(node string, load []byte, seq uint32) string {
+	if IsAnswer(load) {
+		return AnswerRange(load).From + Order(uint64(seq))[8:]
+	}
 	return FactPrefix + node + sep + hex.EncodeToString(load) + Order(uint64(seq))[8:]
 }
 

@@ -49,7 +49,8 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 		return []store.Link{config(nil), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Revocation:
 		return []store.Link{config(kind.Revocation.Expires), link(LinkAccess, TenantTarget)}
-	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal:
+	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal,
+		*storedv1.Entry_LiveSources:
 		return []store.Link{config(nil), link(LinkAccess, TenantTarget)}
 	}
 	return []store.Link{config(nil)}

@@ -25,7 +25,7 @@ const checkTimeout = 2 * time.Minute
 
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [--pack DIR [--facts FILE [--map MAP]]...] [--json] FILE|-",
+		Use:   "check [--pack DIR [--sources FILE] [--facts FILE [--map MAP]]...] [--json] FILE|-",
 		Short: "Decide requests, one JSON object a line",
 		Long: `Decide requests in order, on a server, or with --pack in memory.
 Exit 0 when all were allowed, 2 on any DENY, else 3 on any REVIEW, and 1 on an error.`,
@@ -35,12 +35,15 @@ Exit 0 when all were allowed, 2 on any DENY, else 3 on any REVIEW, and 1 on an e
 	server := remote.Flags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print one response a line, as JSON")
 	pack := cmd.Flags().String("pack", "", "decide in memory, on the pack in this `folder`")
+	cmd.Flags().String("sources", "", "with --pack, "+packdir.SourcesUsage)
 	facts := factFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		offline := cmd.Flags().Changed("pack") // an empty --pack must not fall through to a live server
 		switch {
 		case offline && cmd.Flags().Changed("server"):
 			return errors.New("--pack decides in memory, with no server; leave out --pack or --server")
+		case !offline && cmd.Flags().Changed("sources"):
+			return errors.New("--sources needs --pack; a server reads the sources that `precept serve` was given")
 		case !offline && len(*facts) > 0:
 			return errors.New("--facts needs --pack; to give facts to a server, use `precept load`")
 		case args[0] == fileio.Stdin && slices.ContainsFunc(*facts, func(f factFile) bool { return f.path == fileio.Stdin }):
@@ -78,7 +81,11 @@ type checker struct {
 type decideFunc func(context.Context, *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
 
 func (c *checker) runInMemory(cmd *cobra.Command, pack string, facts []factFile) error {
-	return packdir.WithTenant(cmd, pack, func(t *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
+	sources, err := packdir.SourcesOf(cmd)
+	if err != nil {
+		return err
+	}
+	return packdir.WithTenant(cmd, pack, sources, func(t *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
 		if err := show.Lines(cmd.ErrOrStderr(), show.Warnings(report)...); err != nil {
 			return err
 		}
@@ -86,6 +93,9 @@ func (c *checker) runInMemory(cmd *cobra.Command, pack string, facts []factFile)
 			if err := loadInMemory(cmd, t, file); err != nil {
 				return err
 			}
+		}
+		if err := packdir.StartSources(cmd, t, true); err != nil {
+			return err
 		}
 		c.getDecision = func(ctx context.Context, req *preceptv1.GetDecisionRequest, _ ...grpc.CallOption) (*preceptv1.GetDecisionResponse, error) {
 			return t.GetDecision(ctx, tenant.Admin(), req)

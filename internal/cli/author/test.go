@@ -11,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/cli/cases"
 	"github.com/precept-graph/precept/internal/cli/command"
+	"github.com/precept-graph/precept/internal/cli/keyfile"
 	"github.com/precept-graph/precept/internal/cli/packdir"
 	"github.com/precept-graph/precept/internal/cli/show"
 	"github.com/precept-graph/precept/internal/engine/load"
@@ -26,6 +27,7 @@ func testCommand() *cobra.Command {
 A rule is covered once the cases have seen it both hold and fail.`,
 		Args: command.OneArgument("the pack's folder"),
 	}
+	cmd.Flags().String("sources", "", packdir.SourcesUsage)
 	listAll := cmd.Flags().Bool("coverage", false, "list each rule, with how often it held, failed and was unknown")
 	minPercent := cmd.Flags().Float64("min-coverage", 0, "exit 1 unless this `percentage` of the rules that can still govern is covered")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -36,7 +38,11 @@ A rule is covered once the cases have seen it both hold and fail.`,
 		if err != nil {
 			return err
 		}
-		results, err := cases.Run(cmd.Context(), folder, "*")
+		sources, err := packdir.SourcesOf(cmd)
+		if err != nil {
+			return err
+		}
+		results, err := cases.RunLive(cmd.Context(), folder, "*", cases.Live{Sources: sources, HashKey: keyfile.Hash(cmd)})
 		if err != nil {
 			return err
 		} else if len(results) == 0 {
@@ -109,7 +115,7 @@ It warns too of actions that nothing permits, now or later, and of gaps between 
 	}
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on a warning too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return packdir.WithTenant(cmd, args[0], func(_ *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
+		return packdir.WithTenant(cmd, args[0], nil, func(_ *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
 			pack, _, err := parsePack(args[0])
 			if err != nil {
 				return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -30,12 +31,23 @@ type Result struct {
 // Run runs the cases in the files under cases/ whose base name, with or without
 // its extension, matches a pattern of [path.Match]. The results are in order of
 // file and line. An error means that the pack or a case is unsound, not that a case failed.
-func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err error) {
+func Run(ctx context.Context, pack fs.FS, pattern string) ([]Result, error) {
+	return RunLive(ctx, pack, pattern, Live{})
+}
+
+// Live is what it takes to read sources live. The zero value reads none.
+type Live struct {
+	Sources []*live.Source
+	HashKey ingest.HashKey
+}
+
+// RunLive is [Run] with live sources. A case that leaves out the pack's facts brings all its own, and reads no source.
+func RunLive(ctx context.Context, pack fs.FS, pattern string, from Live) (results []Result, err error) {
 	files, err := ingest.PackFiles(pack)
 	if err != nil {
 		return nil, err
 	}
-	shared, err := openTenant(ctx, files)
+	shared, err := openTenant(ctx, files, from)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +63,7 @@ func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err
 	results = make([]Result, len(all))
 	for i, c := range all {
 		if c.needsOwnTenant() {
-			results[i], err = c.runAlone(ctx, files)
+			results[i], err = c.runAlone(ctx, files, from)
 		} else {
 			results[i], err = c.runOn(ctx, shared)
 		}
@@ -63,12 +75,15 @@ func Run(ctx context.Context, pack fs.FS, pattern string) (results []Result, err
 }
 
 // openTenant returns a new tenant that holds a pack.
-func openTenant(ctx context.Context, files []ingest.File) (*tenant.Tenant, error) {
-	t, err := tenant.InMemory(ctx, tenant.Options{Offline: true})
+func openTenant(ctx context.Context, files []ingest.File, from Live) (*tenant.Tenant, error) {
+	t, err := tenant.InMemory(ctx, tenant.Options{Offline: true, Sources: from.Sources, HashKey: from.HashKey})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := t.OfferPack(ctx, files); err != nil {
+	if _, err = t.OfferPack(ctx, files); err == nil {
+		_, err = t.StartSources(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
@@ -87,7 +102,10 @@ func (c *testCase) needsOwnTenant() bool {
 	return c.omitsPackFacts || len(c.after) > 0 || !c.request.GetDryRun()
 }
 
-func (c *testCase) runAlone(ctx context.Context, files []ingest.File) (_ Result, err error) {
+func (c *testCase) runAlone(ctx context.Context, files []ingest.File, from Live) (_ Result, err error) {
+	if c.omitsPackFacts {
+		from = Live{}
+	}
 	var factFiles, others []ingest.File
 	for _, f := range files {
 		if (c.omitsPackFacts || c.packArrived != nil) && strings.HasPrefix(strings.ToLower(f.Name), "facts/") {
@@ -96,7 +114,7 @@ func (c *testCase) runAlone(ctx context.Context, files []ingest.File) (_ Result,
 			others = append(others, f)
 		}
 	}
-	t, err := openTenant(ctx, others)
+	t, err := openTenant(ctx, others, from)
 	if err != nil {
 		return Result{}, err
 	}

@@ -6,7 +6,7 @@ import "github.com/spf13/cobra"
 // Commands returns the package's top-level commands.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		serveCommand(), backupCommand(), restoreCommand(), versionCommand(), grantCommand(), taskCommand(), revokeCommand(),
+		serveCommand(), sourcesCommand(), backupCommand(), restoreCommand(), versionCommand(), grantCommand(), taskCommand(), revokeCommand(),
 		accessCommand(), whoamiCommand(), stopCommand(), resumeCommand(), issuerCommand(), webhookCommand(), keysCommand(),
 	}
 }

@@ -55,6 +55,7 @@ its first start makes one and prints it, once.`,
 	cmd.Flags().StringVar(&o.address, "listen", precept.DefaultServer, "the `host:port` to listen on; port 0 picks a free one")
 	cmd.Flags().BoolVar(&o.plaintext, "plaintext", false, "take calls without TLS from public addresses too, on a network that is encrypted by other means")
 	cmd.Flags().Func("pack", "load the pack in this `folder` first, into the --tenant before it or else the first; may be repeated", o.store.tenants.addPack)
+	cmd.Flags().Func("sources", packdir.SourcesUsage+", for the --tenant before it or else the first", o.store.tenants.setSources)
 	cmd.Flags().BoolFunc("approval-off", "stop requiring a second person's approval, in the --tenant before it or else the first; the log records it", o.store.tenants.setApprovalOff)
 	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", tenant.DefaultCacheBytes>>20, "about how many `MiB` of the graph to keep in memory, shared out among the tenants")
 	cmd.Flags().Uint16Var(&o.inFlightMiB, "in-flight", server.DefaultInFlight>>20, "about how many `MiB` the calls under way may take, before more are shed")
@@ -72,7 +73,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	admins, adminErr := o.store.tenants.adminTokens()
 	keys, keyErr := o.store.tenants.hashKeys(cmd)
 	useTLS, tlsErr := o.tls.Load(cmd)
-	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, tlsErr); err != nil {
+	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, tlsErr, o.store.tenants.readSources()); err != nil {
 		return err
 	}
 	tuneGC(int64(o.cacheMiB) << 20)
@@ -108,7 +109,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 		for i, named := range o.store.tenants.all {
 			var t *tenant.Tenant
 			cacheShare := max(1, int(o.cacheMiB)<<20/len(o.store.tenants.all))
-			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd)}
+			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources}
 			if t, err = tenant.Open(ctx, db.Tenant(named.name), opts); err != nil {
 				return fmt.Errorf("the tenant %s: %w", named.name, err)
 			}
@@ -135,6 +136,9 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 			if err := loadPack(ctx, cmd, tenants[i].Tenant, dir); err != nil {
 				return fmt.Errorf("%w\nthe pack %s was not loaded, so the server did not start", err, dir)
 			}
+		}
+		if err := packdir.StartSources(cmd, tenants[i].Tenant, len(named.packs) > 0); err != nil {
+			return fmt.Errorf("%w\nthe sources file has a mistake, so the server did not start", err)
 		}
 	}
 	var served []server.Tenant

@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/cli/keyfile"
+	"github.com/precept-graph/precept/internal/cli/packdir"
 	"github.com/precept-graph/precept/server"
 )
 
@@ -21,8 +23,10 @@ const defaultTenant = "default"
 
 // A namedTenant is a tenant on the command line, with its packs.
 type namedTenant struct {
-	name  string
-	packs []string
+	name        string
+	packs       []string
+	sourcesFile *string // nil where it has none
+	sources     []*live.Source
 	// approvalOff ends the need for a second person, as the server starts.
 	approvalOff bool
 }
@@ -52,6 +56,25 @@ func (l *tenantList) addPack(dir string) error {
 	last := &l.all[len(l.all)-1]
 	last.packs = append(last.packs, dir)
 	return nil
+}
+
+func (l *tenantList) setSources(path string) error {
+	last := &l.all[len(l.all)-1]
+	if last.sourcesFile != nil {
+		return errors.New("a tenant has one sources file; put all its sources in that")
+	}
+	last.sourcesFile = &path
+	return nil
+}
+
+// readSources reads each tenant's sources file.
+func (l *tenantList) readSources() (err error) {
+	for i := 0; err == nil && i < len(l.all); i++ {
+		if t := &l.all[i]; t.sourcesFile != nil {
+			t.sources, err = packdir.ReadSources(*t.sourcesFile)
+		}
+	}
+	return err
 }
 
 func (l *tenantList) setApprovalOff(text string) (err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/cli/keyfile"
 	"github.com/precept-graph/precept/internal/cli/show"
 	"github.com/precept-graph/precept/internal/engine/tenant"
@@ -53,13 +54,13 @@ func Identity(dir string) *preceptv1.Folder {
 	return &preceptv1.Folder{Name: strings.ToValidUTF8(filepath.Base(path), "?"), Location: location[:]}
 }
 
-// WithTenant loads a pack into a tenant in memory, which lasts until use returns.
-func WithTenant(cmd *cobra.Command, dir string, use func(*tenant.Tenant, *preceptv1.LoadPackResponse) error) (err error) {
+// WithTenant loads a pack into a tenant in memory, which lasts until use returns. sources may be nil.
+func WithTenant(cmd *cobra.Command, dir string, sources []*live.Source, use func(*tenant.Tenant, *preceptv1.LoadPackResponse) error) (err error) {
 	files, err := Files(dir)
 	if err != nil {
 		return err
 	}
-	t, err := tenant.InMemory(cmd.Context(), tenant.Options{Offline: true, HashKey: keyfile.Hash(cmd)})
+	t, err := tenant.InMemory(cmd.Context(), tenant.Options{Offline: true, HashKey: keyfile.Hash(cmd), Sources: sources})
 	if err != nil {
 		return err
 	}

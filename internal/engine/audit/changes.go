@@ -73,6 +73,8 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 	switch s, i, w, v := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(), e.GetVote(); {
 	case e.GetErasure() != nil:
 		return describeErasure(e.GetErasure())
+	case e.GetLiveSources() != nil:
+		return "sources", describeLiveSources(e.GetLiveSources())
 	case e.GetProposal() != nil:
 		return describeProposal(e.GetProposal())
 	case e.GetToken() != nil:
@@ -110,6 +112,17 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 		return "rotation", "rotated the keys, and made the earlier permits void"
 	}
 	return "rotation", "rotated the keys"
+}
+
+func describeLiveSources(live *storedv1.LiveSources) string {
+	var parts []string
+	for _, s := range live.GetSources() {
+		parts = append(parts, s.GetName()+" ("+strings.Join(s.GetReads(), ", ")+")")
+	}
+	if len(parts) == 0 {
+		return "stopped reading any source live"
+	}
+	return "set the live sources to " + strings.Join(parts, "; ")
 }
 
 func holderOf(t *storedv1.Token) string {

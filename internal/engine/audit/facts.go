@@ -230,7 +230,7 @@ func factOf(f *graph.Fact, wanted func(*storedv1.Fact, *storedv1.Prop) bool) *pr
 	fact := &preceptv1.Fact{
 		Node: s.GetNode(), Edge: s.GetEdge(), To: s.GetTo(), Key: s.GetKey(), Covers: s.GetCovers().GetNames(), Source: s.GetSource(),
 		ValidFrom: timestampOf(f.From), ValidTo: timestampOf(f.To), AsOf: timestampOf(f.AsOf),
-		Revision: f.Revision, File: f.File(), Line: s.GetLine(), Ref: s.GetRef(), DecisionId: s.GetDecision(),
+		Revision: f.LoadRevision(), Live: f.IsLive(), File: f.File(), Line: s.GetLine(), Ref: s.GetRef(), DecisionId: s.GetDecision(),
 		Retract: s.GetRetract(), Correction: s.GetCorrection(), Snapshot: s.GetCovers().GetSnapshot(), Dated: s.GetDated(),
 	}
 	for _, p := range s.GetProps() {

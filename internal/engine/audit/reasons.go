@@ -32,7 +32,7 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 		policy := firstMatch(d.GetPolicies(), func(p *storedv1.PolicyResult) bool { return p.GetPolicy() == stored.GetPolicy() })
 		version := versionResult(policy, stored.GetVersion())
 		switch stored.GetCode() {
-		case storedv1.Code_CODE_UNKNOWN_ENTITY:
+		case storedv1.Code_CODE_UNKNOWN_ENTITY, storedv1.Code_CODE_SOURCE_UNAVAILABLE:
 			r.Retryable = true
 		case storedv1.Code_CODE_NO_POLICY:
 			r.Message = fmt.Sprintf("No policy that permits %s is in force for this request.", d.GetRequest().GetAction())

@@ -115,7 +115,7 @@ func omitsReads(d *storedv1.Decision) bool {
 func (a *Auditor) hasRead(ctx context.Context, e *record.Entry, on *preceptv1.Reliance) (_ bool, err error) {
 	d, view := e.GetDecision(), a.viewOf(e)
 	if omitsReads(d) {
-		view = a.GraphFor(e).At(view.Revision())
+		view = a.GraphFor(e).At(view.Revision()).WithReadsOf(e)
 	}
 	reader := view.Reader(ctx, value.Instant(d.GetNow()))
 	defer reader.Release()
@@ -134,7 +134,7 @@ func (a *Auditor) hasRead(ctx context.Context, e *record.Entry, on *preceptv1.Re
 		matches := func(e graph.Evidence) bool {
 			f := e.Fact.Stored()
 			return e.Role != storedv1.Role_ROLE_LOSER && (asked || passes(on.GetNode(), f.GetNode()) && passes(on.GetField(), f.GetEdge())) &&
-				passes(on.GetSource(), f.GetSource()) && passes(on.GetRevision(), e.Fact.Revision) && passes(on.GetLine(), f.GetLine())
+				passes(on.GetSource(), f.GetSource()) && passes(on.GetRevision(), e.Fact.LoadRevision()) && passes(on.GetLine(), f.GetLine())
 		}
 		if asked && !namesLine(on) || slices.ContainsFunc(cited[i], matches) {
 			return true, nil

@@ -37,6 +37,7 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 	t := &tracer{versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}
 	policies := a.PolicySets.Of(view)
 	to.Trace = t.trace(record.IfEnforced(d), policies)
+	to.Trace.SourceReads = describeSourceReads(reader.ReadsOf(d))
 	if to.GetShadow() != nil {
 		to.Shadow.Trace = t.trace(inShadow(d), policies.Shadow())
 	}
@@ -45,7 +46,20 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 			to.Trace.Readings = append(to.Trace.Readings, reading)
 		}
 	}
-	return nil
+	return reader.Err()
+}
+
+func describeSourceReads(reads []graph.SourceRead) (all []*preceptv1.SourceRead) {
+	for _, read := range reads {
+		out := &preceptv1.SourceRead{Source: read.GetSource(), BeganAt: timestampOf(value.Instant(read.GetBeganAt())), Failure: read.GetFailure()}
+		for _, a := range read.Answers {
+			if a != nil {
+				out.Queries = append(out.Queries, &preceptv1.SourceQuery{Read: a.Read, Node: a.Node(), Query: a.Query()})
+			}
+		}
+		all = append(all, out)
+	}
+	return all
 }
 
 func (t *tracer) trace(d *storedv1.Decision, policies *rules.PolicySet) *preceptv1.Trace {

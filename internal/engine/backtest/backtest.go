@@ -282,7 +282,7 @@ func (r *Runner) decideToday(ctx context.Context, e *record.Entry, now value.Ins
 	}
 	policies := r.auditor.PolicySets.Of(head)
 	d, err := decide.Decide(reader, decide.Input{Policies: policies, Request: was.GetRequest(), Caller: caller})
-	if err != nil {
+	if err != nil || len(reader.Unanswered()) > 0 { // an explanation reads no live source
 		return nil, err
 	}
 	return describeRerun(ctx, rerun{Entry: e, decision: d, view: head, ruleset: ruleset{reader.Schema(), policies}})

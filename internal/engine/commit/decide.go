@@ -12,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/sources"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -45,7 +46,8 @@ type attempt struct {
 	by              *access.Identity
 	idempotencyKeys []string
 	forcedRefusal   *storedv1.Reason // denies it even if the caller's grant would not; may be nil
-	noPermit        bool             // an earlier ALLOW of its key may have run
+	reads           sources.Reads
+	noPermit        bool // an earlier ALLOW of its key may have run
 
 	// What was found under the lock.
 	entry          *record.Entry // the one that it added, or its case if that is still open
@@ -60,9 +62,17 @@ const maxCommitBudget = 10 * budget.MaxWithoutTurn
 // Decide decides requests in order, and makes each durable. Each decision is the one that the entries before it give.
 func (w *Writer) Decide(ctx context.Context, by *access.Identity, requests []Request) []Result {
 	attempts := make([]attempt, len(requests))
+	var timedOut map[string]string
+	if len(requests) > 1 {
+		timedOut = map[string]string{}
+	}
 	for i, r := range requests {
 		r.Principal = by.ActingFor(r.GetPrincipal())
 		attempts[i] = attempt{Request: r, by: by, idempotencyKeys: idempotencyKeys(by, r)}
+		attempts[i].reads.TimedOut = timedOut
+		if w.AnyTime {
+			attempts[i].reads.DatedAt = r.At
+		}
 	}
 	results := make([]Result, 0, len(requests))
 	for len(results) < len(attempts) {
@@ -131,7 +141,7 @@ func (w *Writer) prepareAttempt(ctx context.Context, a *attempt, turn *slowTurn)
 			return err
 		}
 	}
-	a.pendingDecision, err = w.decideUnlocked(ctx, turn, a.At, func(view graph.View, now value.Instant) decisionInput {
+	a.pendingDecision, err = w.decideUnlocked(ctx, turn, a.At, &a.reads, func(view graph.View, now value.Instant) decisionInput {
 		in := w.inputFor(a, view, now)
 		in.Approval, in.Reviewed, in.approvedAt = a.foundUnderLock.approval, a.foundUnderLock.reviewed, a.foundUnderLock.approvedAt
 		in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), a.foundUnderLock.refusal)
@@ -143,7 +153,7 @@ func (w *Writer) prepareAttempt(ctx context.Context, a *attempt, turn *slowTurn)
 // writeFor returns the write that appends an attempt. previous is the attempt before it in the same commit, or nil.
 // If that one is put off, so is this one, which keeps a caller's decisions in order.
 func (w *Writer) writeFor(ctx context.Context, a, previous *attempt, turn *slowTurn, prepareErr error) (write ledger.Write) {
-	write.PointerKeys = slices.Clip(a.idempotencyKeys)
+	write.PointerKeys = append(slices.Clip(a.idempotencyKeys), a.reads.PointerKeys()...)
 	if a.Case != nil {
 		write.PointerKeys = append(write.PointerKeys, record.MilestoneKey(a.Case.GetRevision(), record.ApprovalUsed))
 	}
@@ -159,7 +169,8 @@ func (w *Writer) writeFor(ctx context.Context, a, previous *attempt, turn *slowT
 		return err
 	}
 	write.OnDurable = func() {
-		if a.entry != a.Case {
+		if a.entry != nil && a.entry != a.Case {
+			a.answers.SetLogged()
 			w.notify(a.entry)
 		}
 	}
@@ -167,7 +178,7 @@ func (w *Writer) writeFor(ctx context.Context, a, previous *attempt, turn *slowT
 }
 
 func (w *Writer) inputFor(a *attempt, view graph.View, now value.Instant) decisionInput {
-	in := decisionInput{request: a.Request.Request, actor: a.by.GetName(), epoch: w.epoch()}
+	in := decisionInput{request: a.Request.Request, actor: a.by.GetName(), epoch: w.epoch(), reads: &a.reads}
 	s := view.Definitions().Schema
 	in.caller = w.Access.Caller(a.by, in.request, s)
 	in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), a.forcedRefusal)
@@ -218,7 +229,9 @@ func (w *Writer) appendAttempt(ctx context.Context, a *attempt, b *ledger.Batch,
 		a.entry = a.Case
 		return nil
 	}
-	a.entry = b.Add(a.prepared)
+	if a.entry, err = a.addTo(b); err != nil {
+		return err
+	}
 	if key != "" && earlier == 0 && isFinalAnswer(d) {
 		b.SetPointer(key, a.entry)
 	}

@@ -54,10 +54,10 @@ func refusesCaller(d *storedv1.Decision) bool {
 	return hasReason(d, storedv1.Code_CODE_STOPPED, storedv1.Code_CODE_NOT_GRANTED)
 }
 
-// isFinalAnswer reports whether a decision answers its idempotency key for good. Two do not: a missing
-// node may have been loaded by the time of the retry, and a kill switch may have been lifted.
+// isFinalAnswer reports whether a decision answers its idempotency key for good. Three do not: by the time
+// of the retry a missing node may have been loaded, a live source may be back, and a kill switch may have been lifted.
 func isFinalAnswer(d *storedv1.Decision) bool {
-	return !hasReason(d, storedv1.Code_CODE_UNKNOWN_ENTITY, storedv1.Code_CODE_STOPPED)
+	return !hasReason(d, storedv1.Code_CODE_UNKNOWN_ENTITY, storedv1.Code_CODE_SOURCE_UNAVAILABLE, storedv1.Code_CODE_STOPPED)
 }
 
 // sameCall reports whether a request has a recorded one's action and arguments.

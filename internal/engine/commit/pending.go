@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -14,6 +15,8 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/decide"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/load"
+	"github.com/precept-graph/precept/internal/engine/sources"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -31,6 +34,7 @@ type decisionInput struct {
 	permit  *storedv1.Permit // for an ALLOW; may be nil
 
 	approvedAt uint64 // the revision of its case's last approval
+	reads      *sources.Reads
 }
 
 // A pendingDecision is a decision that is not in the log yet. The zero value is always outdated.
@@ -41,11 +45,15 @@ type pendingDecision struct {
 	epoch       epoch
 	assumptions assumptions
 	budgetSpent int
+
+	answers   load.LiveAnswers   // that it rests on
+	questions []graph.Unanswered // where there are any, it is no decision yet: the live sources must first answer these
+	isUnclear bool               // it is not allowed, and a live source may or may not have held a change that it read
 }
 
 // decide makes a decision on a view, and encodes its entry.
 func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant, in decisionInput) (pendingDecision, error) {
-	reader := view.Reader(ctx, now)
+	reader := in.reads.On(view).Reader(ctx, now)
 	defer reader.Release()
 	scratch, reused := w.scratches.Get().(*decide.Scratch)
 	if !reused {
@@ -57,6 +65,8 @@ func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant,
 	})
 	if err != nil {
 		return pendingDecision{}, err
+	} else if questions := reader.Unanswered(); in.reads.WillAsk(questions) {
+		return pendingDecision{questions: questions}, nil
 	}
 	if rejection, err := w.earlierRejection(ctx, reader, d, in); err != nil {
 		return pendingDecision{}, err
@@ -80,7 +90,26 @@ func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant,
 	if err != nil {
 		return pendingDecision{}, err
 	}
-	return pendingDecision{decision: prepared.Decision(), prepared: prepared, readSet: reader.ReadSet(), epoch: in.epoch}, nil
+	return pendingDecision{
+		decision: prepared.Decision(), prepared: prepared, readSet: reader.ReadSet(), epoch: in.epoch,
+		answers: in.reads.Answers(view), isUnclear: restsOnUnclearRead(d),
+	}, nil
+}
+
+// restsOnUnclearRead reports whether a decision that read a live source may have been refused only
+// because an action was reported done after that read began, and so counted twice.
+func restsOnUnclearRead(d *storedv1.Decision) bool {
+	isUnclear := func(s *storedv1.ChangeSummary) bool { return s.GetState() == storedv1.ChangeState_CHANGE_STATE_UNCLEAR }
+	return len(d.GetSourceReads()) > 0 && d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW &&
+		slices.ContainsFunc(d.GetReads(), func(r *storedv1.Read) bool { return slices.ContainsFunc(r.GetChanges(), isUnclear) })
+}
+
+// addTo adds the decision's entry to a batch, after those of its answers that the log lacks.
+func (p *pendingDecision) addTo(b *ledger.Batch) (*record.Entry, error) {
+	if err := p.answers.AddTo(b); err != nil {
+		return nil, err
+	}
+	return b.Add(p.prepared), nil
 }
 
 // An epoch changes whenever something outside the graph that affects decisions does.
@@ -98,9 +127,24 @@ func (w *Writer) isOutdated(pending pendingDecision, b *ledger.Batch, isForPrese
 	return b.View().ConflictsWith(pending.readSet) || pending.epoch.rejections != w.epoch().rejections || wrongTime
 }
 
-// decideUnlocked decides without the lock, on the latest view. at is nil for the present.
+// decideUnlocked decides without the lock, on the latest view, and reads the live sources that it needs. at is nil for the present.
 // Outside a slow turn, it fails with [budget.ErrExceeded] if the decision is large.
 func (w *Writer) decideUnlocked(
+	ctx context.Context, turn *slowTurn, at *value.Instant, reads *sources.Reads, inputAt func(graph.View, value.Instant) decisionInput,
+) (pendingDecision, error) {
+	defer reads.Release()
+	for {
+		pending, err := w.decideOnHead(ctx, turn, at, inputAt)
+		if err != nil || pending.questions == nil {
+			return pending, err
+		} else if err := w.Sources.Ask(ctx, reads, pending.questions); err != nil {
+			return pendingDecision{}, err
+		}
+	}
+}
+
+// decideOnHead is one round of [Writer.decideUnlocked].
+func (w *Writer) decideOnHead(
 	ctx context.Context, turn *slowTurn, at *value.Instant, inputAt func(graph.View, value.Instant) decisionInput,
 ) (pendingDecision, error) {
 	view := w.Graph.Head() // before reading the clock, so that no entry in the view is later than now
@@ -126,7 +170,7 @@ func (w *Writer) decideUnlocked(
 	took, end := time.Since(began), w.Ledger.Now()
 	turn.tooSlowForLock = took > maxTimeUnderLock
 	turn.postdateBy = max(0, min(took, end.Time().Sub(start.Time()))*5/4-maxDecisionAge/2)
-	if err != nil || at != nil || end >= now {
+	if err != nil || at != nil || end >= now || pending.questions != nil {
 		return pending, err
 	}
 	select { // wait for its date, since no decision is dated after its entry
@@ -151,7 +195,11 @@ func (w *Writer) decideLocked(b *ledger.Batch, turn *slowTurn, now value.Instant
 		limit = budget.New(ctx, budget.Unlimited)
 	}
 	pending, err := w.decide(limit, b.View(), now, in)
-	if err != nil && limit.Err() != nil {
+	switch {
+	case err != nil && limit.Err() != nil, pending.questions != nil:
+		return pendingDecision{}, errPutOff
+	case pending.isUnclear && !in.reads.Fresh: // it was overtaken, perhaps by that report; a new read books the change
+		in.reads.Forget()
 		return pendingDecision{}, errPutOff
 	}
 	pending.readSet = graph.ReadSet{} // always outdated: if the batch is built again, it may hold other entries

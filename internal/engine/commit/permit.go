@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -19,6 +20,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/decide"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/sources"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -101,8 +103,9 @@ type redemption struct {
 	offered        *storedv1.Request // what the executor is about to do
 	followUp       decide.FollowUp
 	by             *access.Identity
-	idempotencyKey string           // of its pointer; empty for none
-	earlierAnswer  uint64           // the revision of the redemption that the key already had
+	idempotencyKey string // of its pointer; empty for none
+	earlierAnswer  uint64 // the revision of the redemption that the key already had
+	reads          sources.Reads
 	refusal        *storedv1.Reason // as it was last found under the lock
 }
 
@@ -117,6 +120,7 @@ func (w *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 	r := &redemption{Writer: w, allow: allow, by: by, offered: &storedv1.Request{
 		Action: offered.GetAction(), Args: offered.GetArgs(), Principal: d.GetRequest().GetPrincipal(), IdempotencyKey: offered.GetIdempotencyKey(),
 	}}
+	r.reads.Fresh = true
 	r.followUp.Redemption = &storedv1.Redemption{Revision: allow.GetRevision(), Id: allow.ID(), About: d.GetAbout()}
 	for _, c := range d.GetChanges() {
 		r.followUp.Redemption.Changes = append(r.followUp.Redemption.Changes, proto.CloneOf(c)) // sealing the entry writes to them
@@ -139,9 +143,9 @@ func (w *Writer) Redeem(ctx context.Context, by *access.Identity, permit string,
 	}
 	var e *record.Entry
 	try := func(turn *slowTurn) (err error) {
-		r.pendingDecision, err = w.decideUnlocked(ctx, turn, nil, func(graph.View, value.Instant) decisionInput { return r.input(r.refusal) })
+		r.pendingDecision, err = w.decideUnlocked(ctx, turn, nil, &r.reads, func(graph.View, value.Instant) decisionInput { return r.input(r.refusal) })
 		if err == nil {
-			e, err = w.commit(ctx, by, ledger.Write{PointerKeys: keys}, func(b *ledger.Batch) (*record.Entry, error) {
+			e, err = w.commit(ctx, by, ledger.Write{PointerKeys: slices.Concat(keys, r.reads.PointerKeys())}, func(b *ledger.Batch) (*record.Entry, error) {
 				return r.appendTo(ctx, b, turn)
 			})
 		}
@@ -165,7 +169,7 @@ func (r *redemption) input(refusal *storedv1.Reason) decisionInput {
 	epoch := r.Writer.epoch()
 	caller.Refusal = refusal
 	caller.ActionIsObserved = r.Access.Observes(d.GetRequest().GetAction())
-	return decisionInput{FollowUp: r.followUp, request: r.offered, caller: caller, actor: r.by.GetName(), epoch: epoch}
+	return decisionInput{FollowUp: r.followUp, request: r.offered, caller: caller, actor: r.by.GetName(), epoch: epoch, reads: &r.reads}
 }
 
 // revalidate runs under the lock, and decides again unless the pending decision is still right.
@@ -204,13 +208,16 @@ func (r *redemption) appendTo(ctx context.Context, b *ledger.Batch, turn *slowTu
 		r.earlierAnswer = spent
 		return nil, r.logLateRetry(ctx, b)
 	} else if spent > 0 || unusable != nil {
-		return b.Add(r.prepared), nil
+		return r.addTo(b)
 	}
 	release, err := prepareSettlement(r.by.GetName(), r.allow, &storedv1.Settlement{Status: redemptionRefused, At: int64(b.Now())})
 	if err != nil {
 		return nil, err
 	}
-	e := b.Add(r.prepared)
+	e, err := r.addTo(b)
+	if err != nil {
+		return nil, err
+	}
 	b.SetPointer(spentKey, e)
 	switch {
 	case allows && r.idempotencyKey != "":
@@ -231,7 +238,7 @@ func (r *redemption) logLateRetry(ctx context.Context, b *ledger.Batch) error {
 	}
 	first, err := r.entrySummary(ctx, r.earlierAnswer)
 	if err == nil && value.Instant(first.GetTime()).Add(maxDecisionAge) < b.Now() {
-		b.Add(r.prepared)
+		_, err = r.addTo(b)
 	}
 	return err
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/sources"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -33,7 +35,15 @@ func isRejection(e *record.Entry) bool {
 // Answer records a reviewer's answer, and returns the case after it. Repeating an answer changes nothing.
 func (w *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entry, a Answer) (*Case, error) {
 	usedKey := record.MilestoneKey(e.GetRevision(), record.ApprovalUsed)
-	_, err := w.commitAndEndBatch(ctx, by, []string{usedKey}, func(b *ledger.Batch) (*record.Entry, error) {
+	reads, err := w.Sources.Read(ctx, func(reader *graph.Reader) {
+		if a.Approves && by.GetPrincipal() != "" && reader.Schema().Staff != nil { // see [access.Identity.CheckStaff]
+			reader.Node(value.Ref(by.GetPrincipal())).Exists()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.commitAndEndBatch(ctx, by, []string{usedKey}, func(b *ledger.Batch) (*record.Entry, error) {
 		c, err := w.caseInBatch(ctx, b, e)
 		if err != nil || c.hasSameAnswer(by, a) {
 			return nil, err
@@ -46,7 +56,7 @@ func (w *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entr
 		case a.Withdraws:
 			vote.Withdraws, err = c.answerToWithdraw(by)
 		case a.Approves:
-			err = w.mayApprove(ctx, b, c, by)
+			err = w.mayApprove(ctx, b, c, by, reads)
 		default:
 			err = c.mayReject(by)
 		}
@@ -79,8 +89,8 @@ func (c *Case) hasSameAnswer(by *access.Identity, a Answer) bool {
 	return c.Status != Rejected && has(c.approvals, inForce)
 }
 
-func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *access.Identity) error {
-	reader := b.View().Reader(ctx, b.Now())
+func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *access.Identity, reads *sources.Reads) error {
+	reader := reads.On(b.View()).Reader(ctx, b.Now())
 	defer reader.Release()
 	var principal value.Ref
 	schemaThen := b.View().At(c.GetRevision()).Definitions().Schema

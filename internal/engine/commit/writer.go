@@ -5,10 +5,11 @@
 // So [Writer.Decide] is optimistic:
 //
 //  1. Decide without the lock, on the latest view, and keep the read set (decideUnlocked).
+//     Where that needs a live source, ask it and decide again, until nothing is lacking.
 //  2. Under the lock, check that no entry since then conflicts with the read set (isOutdated), and that the
 //     caller's rights and the case's approvals are as they were assumed to be.
-//  3. If so, append the decision. If not, decide again under the lock (decideLocked), and append that.
-//  4. If that is too slow for the lock, put the decision off: release the lock, and start again at 1 (retryPutOff).
+//  3. If so, append the decision, after any new answers that it rests on. If not, decide again under the lock (decideLocked), and append that.
+//  4. If that is too slow for the lock, or needs a live source, put the decision off: release the lock, and start again at 1 (retryPutOff).
 //
 // decide.go has that path, and pending.go its steps. [Writer.Redeem] takes the same steps.
 package commit
@@ -27,6 +28,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/access/signing"
 	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/sources"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	"github.com/precept-graph/precept/rules"
 )
@@ -47,6 +49,7 @@ type Writer struct {
 	PolicySets *rules.SetCache
 	Access     *access.State
 	Keys       *signing.Keys
+	Sources    *sources.Set
 	// OnDecision is called with each new decision that this process has made durable. It may be nil, and must not block.
 	OnDecision func(*record.Entry)
 	// AnyTime accepts outcomes that are dated in the future. It is for an offline tenant, which guards nothing.

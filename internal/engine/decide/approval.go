@@ -21,7 +21,7 @@ func Approvable(d *storedv1.Decision) bool {
 // NeedsFacts reports whether a reason for REVIEW is one that no approval can lift.
 func NeedsFacts(r *storedv1.Reason) bool {
 	isUnknownEffect := r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN || r.GetCode() == storedv1.Code_CODE_CHANGE_UNKNOWN
-	return r.GetFloor() || r.GetObligationUnknown() || r.GetMayDeny() || isUnknownEffect
+	return r.GetFloor() || r.GetObligationUnknown() || r.GetMayDeny() || isUnknownEffect || r.GetCode() == storedv1.Code_CODE_SOURCE_UNAVAILABLE
 }
 
 // applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
@@ -77,7 +77,7 @@ func failedByAssuming(d *storedv1.Decision, objection *storedv1.Reason) bool {
 // anyNodeChanged reports whether a node that a decision is about has changed since the earlier REVIEW.
 func (f FollowUp) anyNodeChanged(reader *graph.Reader, d *storedv1.Decision) bool {
 	return slices.ContainsFunc(d.GetAbout(), func(node string) bool {
-		return !reader.NodeUnchangedSince(value.Ref(node), f.Approval.GetReviewRevision(), value.Instant(f.Reviewed.GetNow()))
+		return !reader.NodeUnchangedSince(value.Ref(node), f.Reviewed, f.Approval.GetReviewRevision())
 	})
 }
 
@@ -122,7 +122,7 @@ func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reas
 				continue
 			}
 			if withSourceAndDates {
-				parts = append(parts, e.Fact.Source, e.Fact.From.String(), e.Fact.To.String(), e.Fact.AsOf.String())
+				parts = append(parts, provenanceAsText(e.Fact)...)
 			}
 			switch f := e.Fact.Stored(); {
 			case f.GetEdge() != "":
@@ -138,6 +138,18 @@ func valuesRead(d *storedv1.Decision, cited [][]graph.Evidence, r *storedv1.Reas
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// provenanceAsText returns a fact's source and dates, but for those that only say when a live source was read.
+func provenanceAsText(f *graph.Fact) []string {
+	parts := []string{f.Source, f.To.String()}
+	if f.HasKnownStart() {
+		parts = append(parts, f.From.String())
+	}
+	if !f.IsLive() {
+		parts = append(parts, f.AsOf.String())
+	}
+	return parts
 }
 
 // unbookedAsText tells one set of a read's unbooked changes from another, whatever their states: by their number,

@@ -8,6 +8,7 @@
 //  3. verdict.go combines their results: some policy must permit the action, and DENY beats REVIEW beats ALLOW.
 //  4. strictest.go repeats 2 and 3 under what-ifs, such as that a stale value still holds, and keeps the strictest verdict.
 //     doubt.go does the same where an earlier ALLOW's change may or may not have happened.
+//     live.go holds the request back if a live source has not answered what the policies needed.
 //  5. approval.go turns a REVIEW that people have approved into an ALLOW.
 //  6. rollout.go handles policies and actions that are being tried out, and are not yet enforced.
 //
@@ -74,7 +75,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	d.Request = request.toStore(in.Request)
 	var result combinedVerdict
 	if len(refusals) > 0 {
-		d.Verdict, d.Reasons = deny, refusals
+		d.Verdict, d.Reasons = deny, append(unavailableSources(reader), refusals...)
 	} else {
 		result = strictestVerdict(&scratch.enforced, reader, &request, plan, in.Caller.GetActionIsObserved())
 		d.Verdict, d.Reasons = result.verdict, result.reasons

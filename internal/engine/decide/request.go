@@ -128,7 +128,8 @@ func missingNodes(reader *graph.Reader, refs []value.Ref) (refusals []*storedv1.
 	}
 	reader.Prefetch(nodes)
 	for _, n := range nodes {
-		if len(refusals) < maxNodeReasons && !n.Exists() { // a stale fact is enough here; see staleNodes
+		// A stale fact is enough here; see staleNodes. So is a live source that has not answered; see requireAnswers.
+		if len(refusals) < maxNodeReasons && !n.Exists() && !n.Existence().IsUnanswered() {
 			refusals = append(refusals, reasonf(storedv1.Code_CODE_UNKNOWN_ENTITY, "%s is not in the graph at this time.", n.Ref)...)
 		}
 	}

@@ -35,6 +35,12 @@ type combinedVerdict struct {
 //
 // The strictest of the verdicts stands, so uncertainty can forbid an action, and can never permit one.
 func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
+	p := strictestUnderSuppositions(e, reader, request, plan, observed)
+	p.requireAnswers(reader)
+	return p
+}
+
+func strictestUnderSuppositions(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
 	search := doubtSearch{reader: reader, request: request, plan: plan, observed: observed}
 	strictest := search.strictestVerdict(e)
 	if stale := staleNodes(reader, request); len(stale) > 0 && strictest.verdict != deny {
@@ -101,7 +107,7 @@ func staleNodes(reader *graph.Reader, request *parsedRequest) (reasons []*stored
 		if node == request.inputs.Agent || node == request.inputs.Task || len(reasons) == maxNodeReasons {
 			continue
 		}
-		if exists := reader.Node(node).Existence(); !exists.KnownPresent() {
+		if exists := reader.Node(node).Existence(); !exists.KnownPresent() && !exists.IsUnanswered() {
 			reasons = append(reasons, reasonf(storedv1.Code_CODE_STALE_ENTITY, "Cannot tell whether %s still exists: %s.", node, exists.Cause())...)
 		}
 	}

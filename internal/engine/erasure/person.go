@@ -138,17 +138,20 @@ func (p *personNodes) neighbours(ctx context.Context, node string, edge *schema.
 		if forward {
 			recs = p.store.Scan(ctx, record.NodeRange(node))
 		}
-		for rec, err := range recs {
-			var f storedv1.Fact
-			if err == nil && rec.Label == record.LabelFact {
-				err = record.Decode(rec, &f)
-			}
-			end := f.GetNode()
-			if forward {
-				end = f.GetTo()
-			}
-			if (err != nil || f.GetEdge() == edge.Name && end != "") && !yield(end, err) {
-				return
+		answered := p.store.Linked(ctx, record.LinkAnswered, record.NodeTarget(node), store.Range{})
+		for _, recs := range []iter.Seq2[store.Record, error]{recs, answered} {
+			for rec, err := range recs {
+				var f storedv1.Fact
+				if err == nil && rec.Label == record.LabelFact {
+					err = record.Decode(rec, &f)
+				}
+				near, far := f.GetTo(), f.GetNode()
+				if forward {
+					near, far = far, near
+				}
+				if (err != nil || f.GetEdge() == edge.Name && near == node && far != "") && !yield(far, err) {
+					return
+				}
 			}
 		}
 	}

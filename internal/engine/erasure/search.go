@@ -118,11 +118,17 @@ func (s *search) catchUp(ctx context.Context, view graph.View) error {
 	return nil
 }
 
-// findFacts finds every version of the nodes' properties, and of the edges from them and to them, staged or not.
+// findFacts finds every version of the nodes' properties, and of the edges from them and to them: loaded, staged or read live.
 func (s *search) findFacts(ctx context.Context) error {
 	var ranges []store.Range
 	for _, node := range s.erasure.GetNodes() {
 		ranges = append(ranges, record.NodeRange(node))
+		for rec, err := range s.store.Linked(ctx, record.LinkAnswered, record.NodeTarget(node), store.Range{}) {
+			if err != nil {
+				return err
+			}
+			ranges = append(ranges, record.RangeWithPersonal(rec.Key))
+		}
 		for _, edge := range s.schema.Edges {
 			if !edge.To.Admits(value.Ref(node).Type()) || !holdsPersonal(edge.Props) {
 				continue
@@ -249,7 +255,7 @@ func (s *search) isKnownNode(ctx context.Context, node string) (bool, error) {
 	for _, err := range s.store.Scan(ctx, facts) {
 		return true, err
 	}
-	for _, link := range []string{record.LinkIncoming, record.LinkAbout} {
+	for _, link := range []string{record.LinkIncoming, record.LinkAbout, record.LinkAnswered} {
 		for _, err := range s.store.Linked(ctx, link, record.NodeTarget(node), store.Range{Limit: 1}) {
 			return true, err
 		}

@@ -47,7 +47,7 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 		return nil, err
 	}
 	if in.replayed.GetReplayed() != nil {
-		reader := a.Graph.Head().At(in.decision-1).Reader(ctx, value.Instant(e.GetDecision().GetNow()))
+		reader := a.Graph.Head().At(in.decision-1).WithReadsOf(e).Reader(ctx, value.Instant(e.GetDecision().GetNow()))
 		if _, err := a.DecideAsRecorded(ctx, reader, e); err != nil {
 			return nil, err
 		}
@@ -103,7 +103,7 @@ func (in *replayInputs) addEntry(rec store.Record, secrets []*storedv1.Secret) e
 	if e.GetLoad() != nil {
 		in.loads[string(e.GetLoad().GetId())] = e.GetRevision()
 	}
-	if e.GetPack() != nil || e.GetLoad() != nil || e.GetDecision() != nil || e.GetSettlement() != nil {
+	if e.GetPack() != nil || e.GetLiveSources() != nil || e.GetLoad() != nil || e.GetDecision() != nil || e.GetSettlement() != nil {
 		in.entries[e.GetRevision()] = e
 	}
 	return nil
@@ -221,6 +221,12 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 		for _, load := range decision.GetLoads() {
 			wanted[in.loads[string(load)]] = true
 		}
+		for _, read := range decision.GetSourceReads() {
+			for _, answer := range read.GetAnswers() { // its first fact says what it answers
+				first := record.FactKey("", answer, 0)
+				fields[first] = append(fields[first], "")
+			}
+		}
 	}
 	for _, revision := range in.listedDecisions {
 		wanted[revision] = true
@@ -242,7 +248,7 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 		wanted[in.loads[string(f.GetLoad())]] = true
 	}
 	for revision, e := range in.entries {
-		keep := e.GetPack() != nil || wanted[revision] || wanted[e.GetSettlement().GetDecision()] && e.GetSettlement() != nil
+		keep := e.GetPack() != nil || e.GetLiveSources() != nil || wanted[revision] || wanted[e.GetSettlement().GetDecision()] && e.GetSettlement() != nil
 		if e.GetLoad() != nil {
 			keep = keep || more&otherCovers != 0 && len(e.GetLoad().GetCovers()) > 0 ||
 				more&newestLoads != 0 && slices.Contains(in.freshnessLoads, revision)

@@ -133,7 +133,7 @@ func (x *excerpt) auditor(s store.Store, anyTimes bool) (*audit.Auditor, error) 
 	}
 	var config []*record.Entry
 	for _, revision := range x.revisions() {
-		if e := x.entries[revision]; e.GetPack() != nil || e.GetLoad() != nil {
+		if e := x.entries[revision]; e.GetPack() != nil || e.GetLoad() != nil || e.GetLiveSources() != nil {
 			config = append(config, e.Entry)
 		}
 	}
@@ -182,7 +182,7 @@ func (x *excerpt) Contents() *preceptv1.BundleContents {
 			c.Loads++
 		case e.GetSettlement() != nil:
 			c.Outcomes++
-		case revision != x.decision:
+		case e.GetDecision() != nil && revision != x.decision:
 			c.Decisions++
 		}
 	}

@@ -93,5 +93,12 @@ func (b *Batch) SetPointer(key string, e *record.Entry) {
 	b.Put(record.Pointer(key, &storedv1.Pointer{Revision: e.GetRevision(), Load: e.GetLoad().GetId()}))
 }
 
+// PutCommit stores the record that makes the facts of a load's entry visible. It also serves as a pointer to that entry.
+func (b *Batch) PutCommit(e *record.Entry) {
+	commit := record.Commit(e.GetLoad(), e.GetRevision())
+	b.pointers[commit.Key] = e.GetRevision()
+	b.Put(commit)
+}
+
 // Pointer returns the revision that one of a write's PointerKeys leads to, or zero.
 func (b *Batch) Pointer(key string) uint64 { return b.pointers[key] }

@@ -99,7 +99,7 @@ func (l *Loader) DateSources(ctx context.Context) error {
 	}
 	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
 		if !hasSourceDates(b.View()) { // else another replica was quicker
-			b.Put(record.Commit(load, b.Add(prepared).GetRevision()))
+			b.PutCommit(b.Add(prepared))
 		}
 		return nil
 	}})[0]

@@ -181,11 +181,14 @@ type cachedMap struct {
 }
 
 // Map returns the latest map of a name that a pack brought, or else the built-in one.
-func (l *Loader) Map(ctx context.Context, name string) (m *ingest.Map, err error) {
+func (l *Loader) Map(ctx context.Context, name string) (*ingest.Map, error) {
 	if err := l.Ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	defined := l.Graph.Head().Definitions()
+	return l.mapIn(l.Graph.Head().Definitions(), name)
+}
+
+func (l *Loader) mapIn(defined *graph.Definitions, name string) (m *ingest.Map, err error) {
 	stored := storedMap(defined.Packs, name)
 	if found, _ := l.maps.Load(name); found != nil && found.(cachedMap).stored == stored {
 		return found.(cachedMap).Map, nil

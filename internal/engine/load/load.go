@@ -16,6 +16,7 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 )
@@ -26,6 +27,8 @@ type Loader struct {
 	Graph  *graph.Graph
 	Ledger *ledger.Ledger
 	Access *access.State
+	// Sources is this process's sources file, or nil if it has none. A pack must fit it.
+	Sources []*live.Source
 
 	maps      sync.Map // of each cachedMap that has been used, by name, since compiling one costs more than loading an event
 	approvals atomic.Pointer[approvalState]

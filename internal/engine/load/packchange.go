@@ -10,6 +10,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
@@ -115,6 +116,9 @@ func (l *Loader) checkPack(ctx context.Context, c *packChange, pack *ingest.Pack
 	if err == nil && !c.isRestart {
 		err = c.checkDropped(now)
 	}
+	if err == nil {
+		err = l.checkPackFitsSources(c, set)
+	}
 	if err != nil {
 		return err
 	}
@@ -176,12 +180,13 @@ func (l *Loader) checkMap(view graph.View, conversion *ingest.Conversion) (*pack
 func (l *Loader) checkStoredFacts(ctx context.Context, c *packChange) error {
 	for _, change := range c.schema.Redefinitions(c.view.Definitions().Schema) {
 		c.altersTypes = true
-		var ranges []store.Range
+		ranges := []store.Range{store.Prefix(record.AnswerPrefix)}
 		for _, t := range change.Types {
 			ranges = append(ranges, store.Prefix(record.FactPrefix+t.Name+"/"))
 		}
 		err := logread.Each(l.Store.Scan(ctx, ranges...), func(_ record.WithPersonal, f *storedv1.Fact) error {
-			if !change.Breaks(f) {
+			isOfType := func(t *schema.Node) bool { return t.Name == value.Ref(f.GetNode()).Type() }
+			if !slices.ContainsFunc(change.Types, isOfType) || !change.Breaks(f) {
 				return nil
 			}
 			return input.At(change.Place, "%s, which would break stored facts such as one about %s; declare it under a new name",

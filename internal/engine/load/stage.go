@@ -66,16 +66,22 @@ func (l *Loader) stage(
 		err = st.fill(ctx, l.Store, by, st.moves.endings(ctx, l.Graph.Head(), file.Name))
 	}
 	if err == nil {
-		st.closeChunk()
-		root := record.Root(st.chunkHashes)
-		st.load.Root, st.load.Chunks = root[:], uint32(len(st.chunkHashes))
-		st.prepared, err = record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Load{Load: st.load}})
+		err = st.finish(by.GetName())
 	}
 	if err != nil {
 		l.discard(ctx, st)
 		return nil, err
 	}
 	return st, nil
+}
+
+// finish encodes the load's entry, once it has all its facts.
+func (st *stagedLoad) finish(actor string) (err error) {
+	st.closeChunk()
+	root := record.Root(st.chunkHashes)
+	st.load.Root, st.load.Chunks = root[:], uint32(len(st.chunkHashes))
+	st.prepared, err = record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Load{Load: st.load}})
+	return err
 }
 
 func (st *stagedLoad) fill(ctx context.Context, to store.Store, by *access.Identity, facts iter.Seq2[ingest.Fact, error]) error {
@@ -100,15 +106,31 @@ func (st *stagedLoad) fill(ctx context.Context, to store.Store, by *access.Ident
 }
 
 func (st *stagedLoad) add(f ingest.Fact) {
-	f.Load, f.Seq = st.load.GetId(), st.load.GetFacts()
 	if value.Instant(f.GetAsOf()) > st.arrived { // the source's clock is ahead, and must not book what was done after the load
 		f.LoadedAt = st.arrived.Stored()
 	}
-	st.load.Facts++
+	st.addRecord(f)
 	st.allDated = st.allDated && f.GetDated()
 	st.undated.add(f.Fact)
 	st.moves.add(f.Fact)
 	st.latest.add(f.Fact)
+	if f.GetNode() == "" {
+		st.load.Covers = append(st.load.Covers, f.Fact)
+		return
+	}
+	st.touch(f.GetNode(), "")
+	if f.GetTo() != "" {
+		st.touch(f.GetTo(), f.GetEdge())
+	}
+	for _, v := range record.IndexedValues(f.Fact) {
+		st.touch(v, record.LinkIndexed)
+	}
+}
+
+// addRecord gives a fact its place in the load, and returns its record.
+func (st *stagedLoad) addRecord(f ingest.Fact) store.Record {
+	f.Load, f.Seq = st.load.GetId(), st.load.GetFacts()
+	st.load.Facts++
 	rec := record.Fact(f.Fact)
 	st.chunkFacts = append(st.chunkFacts, rec)
 	st.chunkBytes += len(rec.Body)
@@ -117,19 +139,9 @@ func (st *stagedLoad) add(f ingest.Fact) {
 		st.unwritten = append(st.unwritten, personal)
 		st.chunkBytes += len(personal.Body)
 	}
-	if f.GetNode() == "" {
-		st.load.Covers = append(st.load.Covers, f.Fact)
-		return
-	}
-	st.touch(f.GetNode(), "")
 	st.noteHashKey(f.GetNode())
-	if f.GetTo() != "" {
-		st.touch(f.GetTo(), f.GetEdge())
-		st.noteHashKey(f.GetTo())
-	}
-	for _, v := range record.IndexedValues(f.Fact) {
-		st.touch(v, record.LinkIndexed)
-	}
+	st.noteHashKey(f.GetTo())
+	return rec
 }
 
 func (st *stagedLoad) touch(target, edge string) {
@@ -169,12 +181,17 @@ func stagingKey(load []byte) string { return record.StagingPrefix + hex.EncodeTo
 // addTo commits the load, and fills in its report. A load of nothing gets no entry.
 func (st *stagedLoad) addTo(b *ledger.Batch, report *preceptv1.Load) (e *record.Entry) {
 	if st.load.GetFacts() > 0 {
-		e = b.Add(st.prepared)
-		b.Put(st.unwritten...)
-		b.Put(record.Commit(st.load, e.GetRevision()))
-		st.putHashKeys(b, e)
+		e = st.commit(b)
 	}
 	report.Facts, report.Revision = uint64(st.load.GetFacts()), b.View().Revision()
+	return e
+}
+
+func (st *stagedLoad) commit(b *ledger.Batch) *record.Entry {
+	e := b.Add(st.prepared)
+	b.Put(st.unwritten...)
+	b.PutCommit(e)
+	st.putHashKeys(b, e)
 	return e
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/internal/engine/access"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
@@ -86,9 +87,14 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	if claims == nil {
 		return nil, err
 	}
-	reader := t.graph.Head().Reader(ctx, t.ledger.Now())
-	defer reader.Release()
-	return t.writer.Access.IdentityFromClaims(issuer, claims, until, reader)
+	var caller *Caller
+	_, readErr := t.writer.Sources.Read(ctx, func(reader *graph.Reader) {
+		caller, err = t.writer.Access.IdentityFromClaims(issuer, claims, until, reader)
+	})
+	if readErr != nil {
+		return nil, readErr
+	}
+	return caller, err
 }
 
 // EnsureAdmin makes token the one named admin, in place of any other. If token is empty and there

@@ -54,12 +54,12 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
 	m := t.metrics
-	return []prometheus.Collector{
+	return append(t.writer.Sources.Metrics(),
 		m.decisions, m.batches, m.sync, m.failures, m.fetches,
 		gauge("precept_revision", "The last revision that this process knows of.", func() int { return int(t.graph.Head().Revision()) }),
 		gauge("precept_cache_bytes", "About what the graph's cache holds.", func() int { held, _ := t.graph.CacheSize(); return held }),
 		gauge("precept_cache_limit_bytes", "What the graph's cache may hold.", func() int { _, limit := t.graph.CacheSize(); return limit }),
-	}
+	)
 }
 
 // onDecision is told of each decision that this process has made durable.

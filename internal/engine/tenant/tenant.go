@@ -14,6 +14,7 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/ingest"
+	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/access/signing"
 	"github.com/precept-graph/precept/internal/engine/audit"
@@ -22,6 +23,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/erasure"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/load"
+	"github.com/precept-graph/precept/internal/engine/sources"
 	"github.com/precept-graph/precept/internal/engine/webhook"
 	"github.com/precept-graph/precept/rules"
 )
@@ -41,12 +43,15 @@ type Options struct {
 	// CheckpointKey gives the secret that the key for checkpoints is derived from. It never
 	// enters the store. With nil the secret is random, and is lost when the tenant closes.
 	CheckpointKey func() ([]byte, error)
+	// Sources is the operator's sources file, or nil for none. They are read live from [Tenant.StartSources] on.
+	Sources []*live.Source
 }
 
 // A Tenant is one log with its graph. It is safe for concurrent use.
 type Tenant struct {
 	offline   bool
 	hashKey   ingest.HashKey
+	sources   []*live.Source
 	store     store.Store
 	graph     *graph.Graph
 	ledger    *ledger.Ledger
@@ -81,7 +86,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	m := newMetrics()
 	g := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes))
 	catalog := rules.NewSetCache()
-	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, checkpointKey: opts.CheckpointKey, store: s, graph: g, metrics: m}
+	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, sources: opts.Sources, checkpointKey: opts.CheckpointKey, store: s, graph: g, metrics: m}
 	if opts.Offline {
 		g.AllowFutureDecisions()
 	}
@@ -97,9 +102,12 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		return nil, err
 	}
 	c.Ledger = t.ledger
-	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
+	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access, Sources: opts.Sources}
 	if err = t.loader.DateSources(ctx); err == nil {
 		err = t.webhooks.Resume(ctx)
+	}
+	if err == nil {
+		c.Sources, err = sources.Open(c.Tenant, t.loader, opts.HashKey)
 	}
 	if err != nil {
 		t.ledger.Close()
@@ -131,6 +139,7 @@ func (t *Tenant) Close() error {
 	t.stopJobs()
 	t.jobs.Wait()
 	t.webhooks.Close()
+	t.writer.Sources.Close()
 	t.ledger.Close()
 	if t.memoryDB != nil {
 		return t.memoryDB.Close()

@@ -186,6 +186,8 @@ const (
 	ReasonCode_REASON_CODE_STALE_ENTITY ReasonCode = 16
 	// What the action would change is unknown. Nobody can approve it.
 	ReasonCode_REASON_CODE_CHANGE_UNKNOWN ReasonCode = 17
+	// A live source that the decision needs is down, is slow, or gave an answer that could not be read. Nobody can approve it.
+	ReasonCode_REASON_CODE_SOURCE_UNAVAILABLE ReasonCode = 18
 )
 
 // Enum value maps for ReasonCode.
@@ -209,26 +211,28 @@ var (
 		15: "REASON_CODE_ALREADY_DONE",
 		16: "REASON_CODE_STALE_ENTITY",
 		17: "REASON_CODE_CHANGE_UNKNOWN",
+		18: "REASON_CODE_SOURCE_UNAVAILABLE",
 	}
 	ReasonCode_value = map[string]int32{
-		"REASON_CODE_UNSPECIFIED":       0,
-		"REASON_CODE_UNKNOWN_ACTION":    1,
-		"REASON_CODE_NOT_GRANTED":       2,
-		"REASON_CODE_INVALID_ARGUMENTS": 3,
-		"REASON_CODE_UNKNOWN_ENTITY":    4,
-		"REASON_CODE_NO_POLICY":         5,
-		"REASON_CODE_RULE_FAILED":       6,
-		"REASON_CODE_RULE_UNKNOWN":      7,
-		"REASON_CODE_POLICY_UNKNOWN":    8,
-		"REASON_CODE_ABOUT_UNKNOWN":     9,
-		"REASON_CODE_STOPPED":           10,
-		"REASON_CODE_PERMIT_REFUSED":    11,
-		"REASON_CODE_REJECTED":          12,
-		"REASON_CODE_APPROVAL_VOID":     13,
-		"REASON_CODE_RELEASED":          14,
-		"REASON_CODE_ALREADY_DONE":      15,
-		"REASON_CODE_STALE_ENTITY":      16,
-		"REASON_CODE_CHANGE_UNKNOWN":    17,
+		"REASON_CODE_UNSPECIFIED":        0,
+		"REASON_CODE_UNKNOWN_ACTION":     1,
+		"REASON_CODE_NOT_GRANTED":        2,
+		"REASON_CODE_INVALID_ARGUMENTS":  3,
+		"REASON_CODE_UNKNOWN_ENTITY":     4,
+		"REASON_CODE_NO_POLICY":          5,
+		"REASON_CODE_RULE_FAILED":        6,
+		"REASON_CODE_RULE_UNKNOWN":       7,
+		"REASON_CODE_POLICY_UNKNOWN":     8,
+		"REASON_CODE_ABOUT_UNKNOWN":      9,
+		"REASON_CODE_STOPPED":            10,
+		"REASON_CODE_PERMIT_REFUSED":     11,
+		"REASON_CODE_REJECTED":           12,
+		"REASON_CODE_APPROVAL_VOID":      13,
+		"REASON_CODE_RELEASED":           14,
+		"REASON_CODE_ALREADY_DONE":       15,
+		"REASON_CODE_STALE_ENTITY":       16,
+		"REASON_CODE_CHANGE_UNKNOWN":     17,
+		"REASON_CODE_SOURCE_UNAVAILABLE": 18,
 	}
 )
 
@@ -1730,7 +1734,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x10\n" +
 	"\fVERDICT_DENY\x10\x02\x12\x12\n" +
-	"\x0eVERDICT_REVIEW\x10\x03*\xa6\x04\n" +
+	"\x0eVERDICT_REVIEW\x10\x03*\xca\x04\n" +
 	"\n" +
 	"ReasonCode\x12\x1b\n" +
 	"\x17REASON_CODE_UNSPECIFIED\x10\x00\x12\x1e\n" +
@@ -1751,7 +1755,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x14REASON_CODE_RELEASED\x10\x0e\x12\x1c\n" +
 	"\x18REASON_CODE_ALREADY_DONE\x10\x0f\x12\x1c\n" +
 	"\x18REASON_CODE_STALE_ENTITY\x10\x10\x12\x1e\n" +
-	"\x1aREASON_CODE_CHANGE_UNKNOWN\x10\x112\xdd\x02\n" +
+	"\x1aREASON_CODE_CHANGE_UNKNOWN\x10\x11\x12\"\n" +
+	"\x1eREASON_CODE_SOURCE_UNAVAILABLE\x10\x122\xdd\x02\n" +
 	"\x0fDecisionService\x12W\n" +
 	"\x0eValidateAction\x12!.precept.v1.ValidateActionRequest\x1a\".precept.v1.ValidateActionResponse\x12Z\n" +
 	"\x0fValidateActions\x12\".precept.v1.ValidateActionsRequest\x1a#.precept.v1.ValidateActionsResponse\x12?\n" +

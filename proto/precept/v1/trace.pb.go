@@ -363,7 +363,9 @@ type Trace struct {
 	About []string `protobuf:"bytes,7,rep,name=about,proto3" json:"about,omitempty"`
 	// What had to be supposed to find some of the reasons, in sentences: for example, that stale
 	// values are as they were last known. The strictest of the possible verdicts stands.
-	Suppositions  []string `protobuf:"bytes,8,rep,name=suppositions,proto3" json:"suppositions,omitempty"`
+	Suppositions []string `protobuf:"bytes,8,rep,name=suppositions,proto3" json:"suppositions,omitempty"`
+	// The decision's read of each live source that it needed.
+	SourceReads   []*SourceRead `protobuf:"bytes,9,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +456,150 @@ func (x *Trace) GetSuppositions() []string {
 	return nil
 }
 
+func (x *Trace) GetSourceReads() []*SourceRead {
+	if x != nil {
+		return x.SourceReads
+	}
+	return nil
+}
+
+// SourceRead is one decision's read of one live source.
+type SourceRead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The source.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// When the read began.
+	BeganAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=began_at,json=beganAt,proto3" json:"began_at,omitempty"`
+	// What it answered.
+	Queries []*SourceQuery `protobuf:"bytes,3,rep,name=queries,proto3" json:"queries,omitempty"`
+	// Why it could not answer the rest.
+	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SourceRead) Reset() {
+	*x = SourceRead{}
+	mi := &file_precept_v1_trace_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SourceRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SourceRead) ProtoMessage() {}
+
+func (x *SourceRead) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_trace_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SourceRead.ProtoReflect.Descriptor instead.
+func (*SourceRead) Descriptor() ([]byte, []int) {
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SourceRead) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *SourceRead) GetBeganAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.BeganAt
+	}
+	return nil
+}
+
+func (x *SourceRead) GetQueries() []*SourceQuery {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
+func (x *SourceRead) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+// SourceQuery is one query that a live source answered.
+type SourceQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The read's name in the sources file, such as "Order.refunds".
+	Read string `protobuf:"bytes,1,opt,name=read,proto3" json:"read,omitempty"`
+	// The node that it was for. Empty for a search.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// Its SQL, or its path.
+	Query         string `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SourceQuery) Reset() {
+	*x = SourceQuery{}
+	mi := &file_precept_v1_trace_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SourceQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SourceQuery) ProtoMessage() {}
+
+func (x *SourceQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_trace_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SourceQuery.ProtoReflect.Descriptor instead.
+func (*SourceQuery) Descriptor() ([]byte, []int) {
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SourceQuery) GetRead() string {
+	if x != nil {
+		return x.Read
+	}
+	return ""
+}
+
+func (x *SourceQuery) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *SourceQuery) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
 // Claim is one argument as the caller gave it.
 type Claim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -467,7 +613,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_precept_v1_trace_proto_msgTypes[1]
+	mi := &file_precept_v1_trace_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +625,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[1]
+	mi := &file_precept_v1_trace_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +638,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Claim) GetName() string {
@@ -538,7 +684,7 @@ type PolicyTrace struct {
 
 func (x *PolicyTrace) Reset() {
 	*x = PolicyTrace{}
-	mi := &file_precept_v1_trace_proto_msgTypes[2]
+	mi := &file_precept_v1_trace_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +696,7 @@ func (x *PolicyTrace) String() string {
 func (*PolicyTrace) ProtoMessage() {}
 
 func (x *PolicyTrace) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[2]
+	mi := &file_precept_v1_trace_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +709,7 @@ func (x *PolicyTrace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyTrace.ProtoReflect.Descriptor instead.
 func (*PolicyTrace) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PolicyTrace) GetPolicy() string {
@@ -671,7 +817,7 @@ type RuleTrace struct {
 
 func (x *RuleTrace) Reset() {
 	*x = RuleTrace{}
-	mi := &file_precept_v1_trace_proto_msgTypes[3]
+	mi := &file_precept_v1_trace_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +829,7 @@ func (x *RuleTrace) String() string {
 func (*RuleTrace) ProtoMessage() {}
 
 func (x *RuleTrace) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[3]
+	mi := &file_precept_v1_trace_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +842,7 @@ func (x *RuleTrace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuleTrace.ProtoReflect.Descriptor instead.
 func (*RuleTrace) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RuleTrace) GetRule() string {
@@ -822,7 +968,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_precept_v1_trace_proto_msgTypes[4]
+	mi := &file_precept_v1_trace_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +980,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[4]
+	mi := &file_precept_v1_trace_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +993,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Reading) GetNode() string {
@@ -944,7 +1090,7 @@ type ChangeSummary struct {
 
 func (x *ChangeSummary) Reset() {
 	*x = ChangeSummary{}
-	mi := &file_precept_v1_trace_proto_msgTypes[5]
+	mi := &file_precept_v1_trace_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1102,7 @@ func (x *ChangeSummary) String() string {
 func (*ChangeSummary) ProtoMessage() {}
 
 func (x *ChangeSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[5]
+	mi := &file_precept_v1_trace_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -969,7 +1115,7 @@ func (x *ChangeSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSummary.ProtoReflect.Descriptor instead.
 func (*ChangeSummary) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ChangeSummary) GetState() ChangeState {
@@ -1013,7 +1159,7 @@ type Path struct {
 
 func (x *Path) Reset() {
 	*x = Path{}
-	mi := &file_precept_v1_trace_proto_msgTypes[6]
+	mi := &file_precept_v1_trace_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1171,7 @@ func (x *Path) String() string {
 func (*Path) ProtoMessage() {}
 
 func (x *Path) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[6]
+	mi := &file_precept_v1_trace_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1184,7 @@ func (x *Path) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Path.ProtoReflect.Descriptor instead.
 func (*Path) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Path) GetText() string {
@@ -1068,7 +1214,7 @@ type Evidence struct {
 
 func (x *Evidence) Reset() {
 	*x = Evidence{}
-	mi := &file_precept_v1_trace_proto_msgTypes[7]
+	mi := &file_precept_v1_trace_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1226,7 @@ func (x *Evidence) String() string {
 func (*Evidence) ProtoMessage() {}
 
 func (x *Evidence) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[7]
+	mi := &file_precept_v1_trace_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1239,7 @@ func (x *Evidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
 func (*Evidence) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Evidence) GetRole() EvidenceRole {
@@ -1150,14 +1296,16 @@ type Fact struct {
 	// Its source gave the as_of. Otherwise that is the time of its load.
 	Dated bool `protobuf:"varint,18,opt,name=dated,proto3" json:"dated,omitempty"`
 	// The id of the ALLOW whose action it shows, by its source's account.
-	DecisionId    string `protobuf:"bytes,19,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	DecisionId string `protobuf:"bytes,19,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// It was read live for this decision. Its as_of is then the time of the read, and its file is the query.
+	Live          bool `protobuf:"varint,20,opt,name=live,proto3" json:"live,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fact) Reset() {
 	*x = Fact{}
-	mi := &file_precept_v1_trace_proto_msgTypes[8]
+	mi := &file_precept_v1_trace_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1317,7 @@ func (x *Fact) String() string {
 func (*Fact) ProtoMessage() {}
 
 func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[8]
+	mi := &file_precept_v1_trace_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1330,7 @@ func (x *Fact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fact.ProtoReflect.Descriptor instead.
 func (*Fact) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Fact) GetNode() string {
@@ -1318,6 +1466,13 @@ func (x *Fact) GetDecisionId() string {
 	return ""
 }
 
+func (x *Fact) GetLive() bool {
+	if x != nil {
+		return x.Live
+	}
+	return false
+}
+
 // Property is one value of a fact.
 type Property struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1333,7 +1488,7 @@ type Property struct {
 
 func (x *Property) Reset() {
 	*x = Property{}
-	mi := &file_precept_v1_trace_proto_msgTypes[9]
+	mi := &file_precept_v1_trace_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1500,7 @@ func (x *Property) String() string {
 func (*Property) ProtoMessage() {}
 
 func (x *Property) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_trace_proto_msgTypes[9]
+	mi := &file_precept_v1_trace_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1513,7 @@ func (x *Property) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Property.ProtoReflect.Descriptor instead.
 func (*Property) Descriptor() ([]byte, []int) {
-	return file_precept_v1_trace_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_trace_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Property) GetName() string {
@@ -1387,7 +1542,7 @@ var File_precept_v1_trace_proto protoreflect.FileDescriptor
 const file_precept_v1_trace_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/trace.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x02\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x02\n" +
 	"\x05Trace\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12)\n" +
 	"\x06claims\x18\x02 \x03(\v2\x11.precept.v1.ClaimR\x06claims\x12\x1c\n" +
@@ -1396,7 +1551,18 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\bpolicies\x18\x05 \x03(\v2\x17.precept.v1.PolicyTraceR\bpolicies\x12/\n" +
 	"\breadings\x18\x06 \x03(\v2\x13.precept.v1.ReadingR\breadings\x12\x14\n" +
 	"\x05about\x18\a \x03(\tR\x05about\x12\"\n" +
-	"\fsuppositions\x18\b \x03(\tR\fsuppositions\"1\n" +
+	"\fsuppositions\x18\b \x03(\tR\fsuppositions\x129\n" +
+	"\fsource_reads\x18\t \x03(\v2\x16.precept.v1.SourceReadR\vsourceReads\"\xa8\x01\n" +
+	"\n" +
+	"SourceRead\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x125\n" +
+	"\bbegan_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x121\n" +
+	"\aqueries\x18\x03 \x03(\v2\x17.precept.v1.SourceQueryR\aqueries\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"K\n" +
+	"\vSourceQuery\x12\x12\n" +
+	"\x04read\x18\x01 \x01(\tR\x04read\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x14\n" +
+	"\x05query\x18\x03 \x01(\tR\x05query\"1\n" +
 	"\x05Claim\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"\xeb\x02\n" +
@@ -1450,7 +1616,7 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\bevidence\x18\x02 \x03(\rR\bevidence\"^\n" +
 	"\bEvidence\x12,\n" +
 	"\x04role\x18\x01 \x01(\x0e2\x18.precept.v1.EvidenceRoleR\x04role\x12$\n" +
-	"\x04fact\x18\x02 \x01(\v2\x10.precept.v1.FactR\x04fact\"\xb2\x04\n" +
+	"\x04fact\x18\x02 \x01(\v2\x10.precept.v1.FactR\x04fact\"\xc6\x04\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04edge\x18\x02 \x01(\tR\x04edge\x12\x0e\n" +
@@ -1475,7 +1641,8 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\bsnapshot\x18\x11 \x01(\bR\bsnapshot\x12\x14\n" +
 	"\x05dated\x18\x12 \x01(\bR\x05dated\x12\x1f\n" +
 	"\vdecision_id\x18\x13 \x01(\tR\n" +
-	"decisionId\"N\n" +
+	"decisionId\x12\x12\n" +
+	"\x04live\x18\x14 \x01(\bR\x04live\"N\n" +
 	"\bProperty\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x1a\n" +
@@ -1529,7 +1696,7 @@ func file_precept_v1_trace_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_v1_trace_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_precept_v1_trace_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_precept_v1_trace_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_precept_v1_trace_proto_goTypes = []any{
 	(PolicyStatus)(0),             // 0: precept.v1.PolicyStatus
 	(RuleResult)(0),               // 1: precept.v1.RuleResult
@@ -1537,45 +1704,50 @@ var file_precept_v1_trace_proto_goTypes = []any{
 	(ReadingState)(0),             // 3: precept.v1.ReadingState
 	(EvidenceRole)(0),             // 4: precept.v1.EvidenceRole
 	(*Trace)(nil),                 // 5: precept.v1.Trace
-	(*Claim)(nil),                 // 6: precept.v1.Claim
-	(*PolicyTrace)(nil),           // 7: precept.v1.PolicyTrace
-	(*RuleTrace)(nil),             // 8: precept.v1.RuleTrace
-	(*Reading)(nil),               // 9: precept.v1.Reading
-	(*ChangeSummary)(nil),         // 10: precept.v1.ChangeSummary
-	(*Path)(nil),                  // 11: precept.v1.Path
-	(*Evidence)(nil),              // 12: precept.v1.Evidence
-	(*Fact)(nil),                  // 13: precept.v1.Fact
-	(*Property)(nil),              // 14: precept.v1.Property
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*SourceRead)(nil),            // 6: precept.v1.SourceRead
+	(*SourceQuery)(nil),           // 7: precept.v1.SourceQuery
+	(*Claim)(nil),                 // 8: precept.v1.Claim
+	(*PolicyTrace)(nil),           // 9: precept.v1.PolicyTrace
+	(*RuleTrace)(nil),             // 10: precept.v1.RuleTrace
+	(*Reading)(nil),               // 11: precept.v1.Reading
+	(*ChangeSummary)(nil),         // 12: precept.v1.ChangeSummary
+	(*Path)(nil),                  // 13: precept.v1.Path
+	(*Evidence)(nil),              // 14: precept.v1.Evidence
+	(*Fact)(nil),                  // 15: precept.v1.Fact
+	(*Property)(nil),              // 16: precept.v1.Property
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_precept_v1_trace_proto_depIdxs = []int32{
-	6,  // 0: precept.v1.Trace.claims:type_name -> precept.v1.Claim
-	15, // 1: precept.v1.Trace.now:type_name -> google.protobuf.Timestamp
-	7,  // 2: precept.v1.Trace.policies:type_name -> precept.v1.PolicyTrace
-	9,  // 3: precept.v1.Trace.readings:type_name -> precept.v1.Reading
-	0,  // 4: precept.v1.PolicyTrace.status:type_name -> precept.v1.PolicyStatus
-	15, // 5: precept.v1.PolicyTrace.clock:type_name -> google.protobuf.Timestamp
-	9,  // 6: precept.v1.PolicyTrace.facts:type_name -> precept.v1.Reading
-	8,  // 7: precept.v1.PolicyTrace.rules:type_name -> precept.v1.RuleTrace
-	1,  // 8: precept.v1.RuleTrace.result:type_name -> precept.v1.RuleResult
-	9,  // 9: precept.v1.RuleTrace.facts:type_name -> precept.v1.Reading
-	15, // 10: precept.v1.Reading.at:type_name -> google.protobuf.Timestamp
-	3,  // 11: precept.v1.Reading.state:type_name -> precept.v1.ReadingState
-	12, // 12: precept.v1.Reading.evidence:type_name -> precept.v1.Evidence
-	11, // 13: precept.v1.Reading.paths:type_name -> precept.v1.Path
-	10, // 14: precept.v1.Reading.changes:type_name -> precept.v1.ChangeSummary
-	2,  // 15: precept.v1.ChangeSummary.state:type_name -> precept.v1.ChangeState
-	4,  // 16: precept.v1.Evidence.role:type_name -> precept.v1.EvidenceRole
-	13, // 17: precept.v1.Evidence.fact:type_name -> precept.v1.Fact
-	14, // 18: precept.v1.Fact.props:type_name -> precept.v1.Property
-	15, // 19: precept.v1.Fact.valid_from:type_name -> google.protobuf.Timestamp
-	15, // 20: precept.v1.Fact.valid_to:type_name -> google.protobuf.Timestamp
-	15, // 21: precept.v1.Fact.as_of:type_name -> google.protobuf.Timestamp
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	8,  // 0: precept.v1.Trace.claims:type_name -> precept.v1.Claim
+	17, // 1: precept.v1.Trace.now:type_name -> google.protobuf.Timestamp
+	9,  // 2: precept.v1.Trace.policies:type_name -> precept.v1.PolicyTrace
+	11, // 3: precept.v1.Trace.readings:type_name -> precept.v1.Reading
+	6,  // 4: precept.v1.Trace.source_reads:type_name -> precept.v1.SourceRead
+	17, // 5: precept.v1.SourceRead.began_at:type_name -> google.protobuf.Timestamp
+	7,  // 6: precept.v1.SourceRead.queries:type_name -> precept.v1.SourceQuery
+	0,  // 7: precept.v1.PolicyTrace.status:type_name -> precept.v1.PolicyStatus
+	17, // 8: precept.v1.PolicyTrace.clock:type_name -> google.protobuf.Timestamp
+	11, // 9: precept.v1.PolicyTrace.facts:type_name -> precept.v1.Reading
+	10, // 10: precept.v1.PolicyTrace.rules:type_name -> precept.v1.RuleTrace
+	1,  // 11: precept.v1.RuleTrace.result:type_name -> precept.v1.RuleResult
+	11, // 12: precept.v1.RuleTrace.facts:type_name -> precept.v1.Reading
+	17, // 13: precept.v1.Reading.at:type_name -> google.protobuf.Timestamp
+	3,  // 14: precept.v1.Reading.state:type_name -> precept.v1.ReadingState
+	14, // 15: precept.v1.Reading.evidence:type_name -> precept.v1.Evidence
+	13, // 16: precept.v1.Reading.paths:type_name -> precept.v1.Path
+	12, // 17: precept.v1.Reading.changes:type_name -> precept.v1.ChangeSummary
+	2,  // 18: precept.v1.ChangeSummary.state:type_name -> precept.v1.ChangeState
+	4,  // 19: precept.v1.Evidence.role:type_name -> precept.v1.EvidenceRole
+	15, // 20: precept.v1.Evidence.fact:type_name -> precept.v1.Fact
+	16, // 21: precept.v1.Fact.props:type_name -> precept.v1.Property
+	17, // 22: precept.v1.Fact.valid_from:type_name -> google.protobuf.Timestamp
+	17, // 23: precept.v1.Fact.valid_to:type_name -> google.protobuf.Timestamp
+	17, // 24: precept.v1.Fact.as_of:type_name -> google.protobuf.Timestamp
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_trace_proto_init() }
@@ -1589,7 +1761,7 @@ func file_precept_v1_trace_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_trace_proto_rawDesc), len(file_precept_v1_trace_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

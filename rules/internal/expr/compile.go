@@ -218,6 +218,9 @@ func (ec *exprCompiler) compile(e ast.Expr) code {
 	if s := ec.sites[e.ID()]; s != nil && c.eval != nil {
 		c = s.watch(c)
 	}
+	if f := c.field; f != nil && f.Edge != nil && f.Type.Kind == schema.List && e.Kind() == ast.SelectKind {
+		ec.Lookups = append(ec.Lookups, Lookup{f, ec.placeOf(e)})
+	}
 	c.typ = t
 	c.steps++
 	ec.current = outer

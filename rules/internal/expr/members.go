@@ -118,8 +118,13 @@ func provenanceMembers[T any](factOf func(T) *graph.Fact) map[string]*member {
 		})}
 	}
 	return map[string]*member{
-		"source":     field(cel.StringType, func(f *graph.Fact) any { return f.Source }),
-		"valid_from": field(cel.TimestampType, func(f *graph.Fact) any { return max(f.From, value.InstantOf(time.Time{})).Time() }),
+		"source": field(cel.StringType, func(f *graph.Fact) any { return f.Source }),
+		"valid_from": field(cel.TimestampType, func(f *graph.Fact) any {
+			if !f.HasKnownStart() {
+				return unknownf("%s is read live, and its row does not say since when this holds", f.Source)
+			}
+			return max(f.From, value.InstantOf(time.Time{})).Time()
+		}),
 		"valid_to": field(cel.TimestampType, func(f *graph.Fact) any {
 			if f.To == value.Forever {
 				return absent("valid_to")

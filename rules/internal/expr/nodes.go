@@ -262,6 +262,7 @@ func buildFind(c *call) code {
 		failf("%s is of type %s, not %s", f.QualifiedName, f.Type.Name, typeName(want.typ))
 	}
 	failIf(checkSetByCreates(f))
+	c.Lookups = append(c.Lookups, Lookup{f, c.placeOf(c.expr)})
 	want.checkNotPersonal("the value in a search")
 	checkPossibleText(code{field: f}, want.constant)
 	out := unary(func(r *Interpreter, v any) any {

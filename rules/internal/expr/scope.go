@@ -147,6 +147,14 @@ type Scope struct {
 	// EscapableCaps has an error for each count of earlier decisions that this action's decisions may be missing from.
 	// It refuses only a new version.
 	EscapableCaps []error
+	// Lookups are its searches, and its reads of lists.
+	Lookups []Lookup
+}
+
+// A Lookup is a place where an expression searches by a property, or reads a list of nodes.
+type Lookup struct {
+	Field *schema.Field
+	Place *storedv1.Place
 }
 
 type definition struct {

@@ -118,6 +118,8 @@ const (
 	Code_CODE_STALE_ENTITY Code = 16
 	// An unknown change.
 	Code_CODE_CHANGE_UNKNOWN Code = 17
+	// A live source did not answer.
+	Code_CODE_SOURCE_UNAVAILABLE Code = 18
 )
 
 // Enum value maps for Code.
@@ -141,26 +143,28 @@ var (
 		15: "CODE_ALREADY_DONE",
 		16: "CODE_STALE_ENTITY",
 		17: "CODE_CHANGE_UNKNOWN",
+		18: "CODE_SOURCE_UNAVAILABLE",
 	}
 	Code_value = map[string]int32{
-		"CODE_UNSPECIFIED":       0,
-		"CODE_UNKNOWN_ACTION":    1,
-		"CODE_NOT_GRANTED":       2,
-		"CODE_INVALID_ARGUMENTS": 3,
-		"CODE_UNKNOWN_ENTITY":    4,
-		"CODE_NO_POLICY":         5,
-		"CODE_RULE_FAILED":       6,
-		"CODE_RULE_UNKNOWN":      7,
-		"CODE_POLICY_UNKNOWN":    8,
-		"CODE_ABOUT_UNKNOWN":     9,
-		"CODE_STOPPED":           10,
-		"CODE_PERMIT_REFUSED":    11,
-		"CODE_REJECTED":          12,
-		"CODE_APPROVAL_VOID":     13,
-		"CODE_RELEASED":          14,
-		"CODE_ALREADY_DONE":      15,
-		"CODE_STALE_ENTITY":      16,
-		"CODE_CHANGE_UNKNOWN":    17,
+		"CODE_UNSPECIFIED":        0,
+		"CODE_UNKNOWN_ACTION":     1,
+		"CODE_NOT_GRANTED":        2,
+		"CODE_INVALID_ARGUMENTS":  3,
+		"CODE_UNKNOWN_ENTITY":     4,
+		"CODE_NO_POLICY":          5,
+		"CODE_RULE_FAILED":        6,
+		"CODE_RULE_UNKNOWN":       7,
+		"CODE_POLICY_UNKNOWN":     8,
+		"CODE_ABOUT_UNKNOWN":      9,
+		"CODE_STOPPED":            10,
+		"CODE_PERMIT_REFUSED":     11,
+		"CODE_REJECTED":           12,
+		"CODE_APPROVAL_VOID":      13,
+		"CODE_RELEASED":           14,
+		"CODE_ALREADY_DONE":       15,
+		"CODE_STALE_ENTITY":       16,
+		"CODE_CHANGE_UNKNOWN":     17,
+		"CODE_SOURCE_UNAVAILABLE": 18,
 	}
 )
 
@@ -280,21 +284,24 @@ const (
 	State_STATE_NO_NODE State = 8
 	// It is unknown for another reason, which the read's due_to gives in full.
 	State_STATE_UNKNOWN_OTHER State = 9
+	// The live source in the read's due_to gave this decision no answer on it.
+	State_STATE_UNANSWERED State = 10
 )
 
 // Enum value maps for State.
 var (
 	State_name = map[int32]string{
-		0: "STATE_UNSPECIFIED",
-		1: "STATE_KNOWN",
-		2: "STATE_ABSENT",
-		3: "STATE_UNASSERTED",
-		4: "STATE_UNCOVERED",
-		5: "STATE_STALE",
-		6: "STATE_DISPUTED",
-		7: "STATE_ERASED",
-		8: "STATE_NO_NODE",
-		9: "STATE_UNKNOWN_OTHER",
+		0:  "STATE_UNSPECIFIED",
+		1:  "STATE_KNOWN",
+		2:  "STATE_ABSENT",
+		3:  "STATE_UNASSERTED",
+		4:  "STATE_UNCOVERED",
+		5:  "STATE_STALE",
+		6:  "STATE_DISPUTED",
+		7:  "STATE_ERASED",
+		8:  "STATE_NO_NODE",
+		9:  "STATE_UNKNOWN_OTHER",
+		10: "STATE_UNANSWERED",
 	}
 	State_value = map[string]int32{
 		"STATE_UNSPECIFIED":   0,
@@ -307,6 +314,7 @@ var (
 		"STATE_ERASED":        7,
 		"STATE_NO_NODE":       8,
 		"STATE_UNKNOWN_OTHER": 9,
+		"STATE_UNANSWERED":    10,
 	}
 )
 
@@ -440,7 +448,9 @@ type Decision struct {
 	// What an ALLOW's action changes, in order of node and field.
 	Changes []*Change `protobuf:"bytes,19,rep,name=changes,proto3" json:"changes,omitempty"`
 	// The time by which an ALLOW's action has run, if it ever does. Absent where the action states no runs_within.
-	RunsBy        *int64 `protobuf:"varint,20,opt,name=runs_by,json=runsBy,proto3,oneof" json:"runs_by,omitempty"`
+	RunsBy *int64 `protobuf:"varint,20,opt,name=runs_by,json=runsBy,proto3,oneof" json:"runs_by,omitempty"`
+	// Its read of each live source that it needed.
+	SourceReads   []*SourceRead `protobuf:"bytes,21,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -613,6 +623,13 @@ func (x *Decision) GetRunsBy() int64 {
 		return *x.RunsBy
 	}
 	return 0
+}
+
+func (x *Decision) GetSourceReads() []*SourceRead {
+	if x != nil {
+		return x.SourceReads
+	}
+	return nil
 }
 
 // Change is what an action does to one field.
@@ -2024,7 +2041,7 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\"\xbb\a\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xfd\a\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
@@ -2048,7 +2065,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\bobserved\x18\x11 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\bobserved\x125\n" +
 	"\x06shadow\x18\x12 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\x06shadow\x123\n" +
 	"\achanges\x18\x13 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\x12\x1c\n" +
-	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01B\n" +
+	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01\x12@\n" +
+	"\fsource_reads\x18\x15 \x03(\v2\x1d.precept.stored.v1.SourceReadR\vsourceReadsB\n" +
 	"\n" +
 	"\b_runs_by\"\xcd\x01\n" +
 	"\x06Change\x12\x12\n" +
@@ -2181,7 +2199,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x12\n" +
 	"\x0eVERDICT_REVIEW\x10\x02\x12\x10\n" +
-	"\fVERDICT_DENY\x10\x03*\xa2\x03\n" +
+	"\fVERDICT_DENY\x10\x03*\xbf\x03\n" +
 	"\x04Code\x12\x14\n" +
 	"\x10CODE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CODE_UNKNOWN_ACTION\x10\x01\x12\x14\n" +
@@ -2201,14 +2219,15 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\rCODE_RELEASED\x10\x0e\x12\x15\n" +
 	"\x11CODE_ALREADY_DONE\x10\x0f\x12\x15\n" +
 	"\x11CODE_STALE_ENTITY\x10\x10\x12\x17\n" +
-	"\x13CODE_CHANGE_UNKNOWN\x10\x11*\x8a\x01\n" +
+	"\x13CODE_CHANGE_UNKNOWN\x10\x11\x12\x1b\n" +
+	"\x17CODE_SOURCE_UNAVAILABLE\x10\x12*\x8a\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vRESULT_HELD\x10\x01\x12\x11\n" +
 	"\rRESULT_FAILED\x10\x02\x12\x12\n" +
 	"\x0eRESULT_UNKNOWN\x10\x03\x12\x19\n" +
 	"\x15RESULT_NOT_APPLICABLE\x10\x04\x12\x15\n" +
-	"\x11RESULT_OVERRIDDEN\x10\x05*\xcf\x01\n" +
+	"\x11RESULT_OVERRIDDEN\x10\x05*\xe5\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vSTATE_KNOWN\x10\x01\x12\x10\n" +
@@ -2219,7 +2238,9 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x0eSTATE_DISPUTED\x10\x06\x12\x10\n" +
 	"\fSTATE_ERASED\x10\a\x12\x11\n" +
 	"\rSTATE_NO_NODE\x10\b\x12\x17\n" +
-	"\x13STATE_UNKNOWN_OTHER\x10\t*`\n" +
+	"\x13STATE_UNKNOWN_OTHER\x10\t\x12\x14\n" +
+	"\x10STATE_UNANSWERED\x10\n" +
+	"*`\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROLE_WINNER\x10\x01\x12\x0e\n" +
@@ -2266,9 +2287,10 @@ var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(*RuleResult)(nil),    // 19: precept.stored.v1.RuleResult
 	(*Read)(nil),          // 20: precept.stored.v1.Read
 	(*Path)(nil),          // 21: precept.stored.v1.Path
-	(Operation)(0),        // 22: precept.stored.v1.Operation
-	(*Assumption)(nil),    // 23: precept.stored.v1.Assumption
-	(*ChangeSummary)(nil), // 24: precept.stored.v1.ChangeSummary
+	(*SourceRead)(nil),    // 22: precept.stored.v1.SourceRead
+	(Operation)(0),        // 23: precept.stored.v1.Operation
+	(*Assumption)(nil),    // 24: precept.stored.v1.Assumption
+	(*ChangeSummary)(nil), // 25: precept.stored.v1.ChangeSummary
 }
 var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	12, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
@@ -2285,34 +2307,35 @@ var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	7,  // 11: precept.stored.v1.Decision.observed:type_name -> precept.stored.v1.Unenforced
 	7,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
 	6,  // 13: precept.stored.v1.Decision.changes:type_name -> precept.stored.v1.Change
-	22, // 14: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
-	14, // 15: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
-	0,  // 16: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
-	15, // 17: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
-	17, // 18: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
-	6,  // 19: precept.stored.v1.Redemption.changes:type_name -> precept.stored.v1.Change
-	14, // 20: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
-	15, // 21: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
-	1,  // 22: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
-	14, // 23: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	16, // 24: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
-	23, // 25: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
-	14, // 26: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
-	18, // 27: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	14, // 28: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
-	19, // 29: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
-	2,  // 30: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	14, // 31: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
-	14, // 32: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
-	14, // 33: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
-	3,  // 34: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
-	21, // 35: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
-	24, // 36: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	22, // 14: precept.stored.v1.Decision.source_reads:type_name -> precept.stored.v1.SourceRead
+	23, // 15: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
+	14, // 16: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
+	0,  // 17: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
+	15, // 18: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
+	17, // 19: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
+	6,  // 20: precept.stored.v1.Redemption.changes:type_name -> precept.stored.v1.Change
+	14, // 21: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
+	15, // 22: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
+	1,  // 23: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
+	14, // 24: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
+	16, // 25: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
+	24, // 26: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
+	14, // 27: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
+	18, // 28: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
+	14, // 29: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
+	19, // 30: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
+	2,  // 31: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
+	14, // 32: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
+	14, // 33: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
+	14, // 34: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
+	3,  // 35: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
+	21, // 36: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
+	25, // 37: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_decision_proto_init() }
@@ -2321,6 +2344,7 @@ func file_precept_stored_v1_decision_proto_init() {
 		return
 	}
 	file_precept_stored_v1_change_proto_init()
+	file_precept_stored_v1_live_proto_init()
 	file_precept_stored_v1_decision_proto_msgTypes[0].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[5].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}

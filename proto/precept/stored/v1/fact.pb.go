@@ -67,7 +67,9 @@ type Fact struct {
 	// The id of the ALLOW whose action it shows.
 	Decision string `protobuf:"bytes,21,opt,name=decision,proto3" json:"decision,omitempty"`
 	// The time of its load, where its as_of is later than that.
-	LoadedAt      *int64 `protobuf:"varint,22,opt,name=loaded_at,json=loadedAt,proto3,oneof" json:"loaded_at,omitempty"`
+	LoadedAt *int64 `protobuf:"varint,22,opt,name=loaded_at,json=loadedAt,proto3,oneof" json:"loaded_at,omitempty"`
+	// In a live source's answer: its row states no start, so it holds from the time of each read that gives it.
+	HoldsFromRead bool `protobuf:"varint,23,opt,name=holds_from_read,json=holdsFromRead,proto3" json:"holds_from_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +258,13 @@ func (x *Fact) GetLoadedAt() int64 {
 	return 0
 }
 
+func (x *Fact) GetHoldsFromRead() bool {
+	if x != nil {
+		return x.HoldsFromRead
+	}
+	return false
+}
+
 // Prop is one property of a fact. In a retraction it has only a name.
 type Prop struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -395,7 +404,9 @@ func (x *Covers) GetSnapshot() bool {
 	return false
 }
 
-// Load commits staged facts.
+// Load commits staged facts. A live source's answer is a load too, with an id of 13 bytes in place of 12, and its query for a file.
+// Its facts have no as_of, and only the decisions that name it see them. The first is a covers line whose one name is the read's.
+// That line is of the node that was asked for or, for a search, has the link target of the value as its key.
 type Load struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The id that its facts carry.
@@ -683,7 +694,7 @@ var File_precept_stored_v1_fact_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\x93\x05\n" +
+	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xbb\x05\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04load\x18\x01 \x01(\fR\x04load\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\rR\x03seq\x12\x12\n" +
@@ -710,7 +721,8 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x05moves\x18\x13 \x01(\bR\x05moves\x12%\n" +
 	"\x0eundated_export\x18\x14 \x01(\bR\rundatedExport\x12\x1a\n" +
 	"\bdecision\x18\x15 \x01(\tR\bdecision\x12 \n" +
-	"\tloaded_at\x18\x16 \x01(\x03H\x03R\bloadedAt\x88\x01\x01B\r\n" +
+	"\tloaded_at\x18\x16 \x01(\x03H\x03R\bloadedAt\x88\x01\x01\x12&\n" +
+	"\x0fholds_from_read\x18\x17 \x01(\bR\rholdsFromReadB\r\n" +
 	"\v_valid_fromB\v\n" +
 	"\t_valid_toB\f\n" +
 	"\n" +

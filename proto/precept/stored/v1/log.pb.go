@@ -108,6 +108,7 @@ type Entry struct {
 	//	*Entry_Erasure
 	//	*Entry_Proposal
 	//	*Entry_Mode
+	//	*Entry_LiveSources
 	Kind isEntry_Kind `protobuf_oneof:"kind"`
 	// The seal of the free texts that are no Values, as a JSON list. Each has "(erased)" in its place.
 	TextsSeal     []byte `protobuf:"bytes,19,opt,name=texts_seal,json=textsSeal,proto3" json:"texts_seal,omitempty"`
@@ -308,6 +309,15 @@ func (x *Entry) GetMode() *Mode {
 	return nil
 }
 
+func (x *Entry) GetLiveSources() *LiveSources {
+	if x != nil {
+		if x, ok := x.Kind.(*Entry_LiveSources); ok {
+			return x.LiveSources
+		}
+	}
+	return nil
+}
+
 func (x *Entry) GetTextsSeal() []byte {
 	if x != nil {
 		return x.TextsSeal
@@ -394,6 +404,11 @@ type Entry_Mode struct {
 	Mode *Mode `protobuf:"bytes,18,opt,name=mode,proto3,oneof"`
 }
 
+type Entry_LiveSources struct {
+	// Which sources are read live.
+	LiveSources *LiveSources `protobuf:"bytes,20,opt,name=live_sources,json=liveSources,proto3,oneof"`
+}
+
 func (*Entry_Pack) isEntry_Kind() {}
 
 func (*Entry_Load) isEntry_Kind() {}
@@ -423,6 +438,8 @@ func (*Entry_Erasure) isEntry_Kind() {}
 func (*Entry_Proposal) isEntry_Kind() {}
 
 func (*Entry_Mode) isEntry_Kind() {}
+
+func (*Entry_LiveSources) isEntry_Kind() {}
 
 // Pointer leads from a key to an entry.
 type Pointer struct {
@@ -602,10 +619,10 @@ var File_precept_stored_v1_log_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\"4\n" +
+	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/live.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\"4\n" +
 	"\x04Leaf\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\fR\x05entry\x12\x16\n" +
-	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\x9b\a\n" +
+	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xe0\a\n" +
 	"\x05Entry\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x14\n" +
@@ -629,7 +646,8 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\x04vote\x18\x0f \x01(\v2\x17.precept.stored.v1.VoteH\x00R\x04vote\x126\n" +
 	"\aerasure\x18\x10 \x01(\v2\x1a.precept.stored.v1.ErasureH\x00R\aerasure\x129\n" +
 	"\bproposal\x18\x11 \x01(\v2\x1b.precept.stored.v1.ProposalH\x00R\bproposal\x12-\n" +
-	"\x04mode\x18\x12 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04mode\x12\x1d\n" +
+	"\x04mode\x18\x12 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04mode\x12C\n" +
+	"\flive_sources\x18\x14 \x01(\v2\x1e.precept.stored.v1.LiveSourcesH\x00R\vliveSources\x12\x1d\n" +
 	"\n" +
 	"texts_seal\x18\x13 \x01(\fR\ttextsSealB\x06\n" +
 	"\x04kind\"9\n" +
@@ -659,26 +677,27 @@ func file_precept_stored_v1_log_proto_rawDescGZIP() []byte {
 
 var file_precept_stored_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_precept_stored_v1_log_proto_goTypes = []any{
-	(*Leaf)(nil),       // 0: precept.stored.v1.Leaf
-	(*Entry)(nil),      // 1: precept.stored.v1.Entry
-	(*Pointer)(nil),    // 2: precept.stored.v1.Pointer
-	(*Personal)(nil),   // 3: precept.stored.v1.Personal
-	(*Secret)(nil),     // 4: precept.stored.v1.Secret
-	(*Pack)(nil),       // 5: precept.stored.v1.Pack
-	(*Load)(nil),       // 6: precept.stored.v1.Load
-	(*Decision)(nil),   // 7: precept.stored.v1.Decision
-	(*Token)(nil),      // 8: precept.stored.v1.Token
-	(*Revocation)(nil), // 9: precept.stored.v1.Revocation
-	(*Switch)(nil),     // 10: precept.stored.v1.Switch
-	(*Issuer)(nil),     // 11: precept.stored.v1.Issuer
-	(*Webhook)(nil),    // 12: precept.stored.v1.Webhook
-	(*Key)(nil),        // 13: precept.stored.v1.Key
-	(*Rotation)(nil),   // 14: precept.stored.v1.Rotation
-	(*Settlement)(nil), // 15: precept.stored.v1.Settlement
-	(*Vote)(nil),       // 16: precept.stored.v1.Vote
-	(*Erasure)(nil),    // 17: precept.stored.v1.Erasure
-	(*Proposal)(nil),   // 18: precept.stored.v1.Proposal
-	(*Mode)(nil),       // 19: precept.stored.v1.Mode
+	(*Leaf)(nil),        // 0: precept.stored.v1.Leaf
+	(*Entry)(nil),       // 1: precept.stored.v1.Entry
+	(*Pointer)(nil),     // 2: precept.stored.v1.Pointer
+	(*Personal)(nil),    // 3: precept.stored.v1.Personal
+	(*Secret)(nil),      // 4: precept.stored.v1.Secret
+	(*Pack)(nil),        // 5: precept.stored.v1.Pack
+	(*Load)(nil),        // 6: precept.stored.v1.Load
+	(*Decision)(nil),    // 7: precept.stored.v1.Decision
+	(*Token)(nil),       // 8: precept.stored.v1.Token
+	(*Revocation)(nil),  // 9: precept.stored.v1.Revocation
+	(*Switch)(nil),      // 10: precept.stored.v1.Switch
+	(*Issuer)(nil),      // 11: precept.stored.v1.Issuer
+	(*Webhook)(nil),     // 12: precept.stored.v1.Webhook
+	(*Key)(nil),         // 13: precept.stored.v1.Key
+	(*Rotation)(nil),    // 14: precept.stored.v1.Rotation
+	(*Settlement)(nil),  // 15: precept.stored.v1.Settlement
+	(*Vote)(nil),        // 16: precept.stored.v1.Vote
+	(*Erasure)(nil),     // 17: precept.stored.v1.Erasure
+	(*Proposal)(nil),    // 18: precept.stored.v1.Proposal
+	(*Mode)(nil),        // 19: precept.stored.v1.Mode
+	(*LiveSources)(nil), // 20: precept.stored.v1.LiveSources
 }
 var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	5,  // 0: precept.stored.v1.Entry.pack:type_name -> precept.stored.v1.Pack
@@ -696,12 +715,13 @@ var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	17, // 12: precept.stored.v1.Entry.erasure:type_name -> precept.stored.v1.Erasure
 	18, // 13: precept.stored.v1.Entry.proposal:type_name -> precept.stored.v1.Proposal
 	19, // 14: precept.stored.v1.Entry.mode:type_name -> precept.stored.v1.Mode
-	4,  // 15: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	20, // 15: precept.stored.v1.Entry.live_sources:type_name -> precept.stored.v1.LiveSources
+	4,  // 16: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_log_proto_init() }
@@ -713,6 +733,7 @@ func file_precept_stored_v1_log_proto_init() {
 	file_precept_stored_v1_decision_proto_init()
 	file_precept_stored_v1_erasure_proto_init()
 	file_precept_stored_v1_fact_proto_init()
+	file_precept_stored_v1_live_proto_init()
 	file_precept_stored_v1_pack_proto_init()
 	file_precept_stored_v1_proposal_proto_init()
 	file_precept_stored_v1_settlement_proto_init()
@@ -732,6 +753,7 @@ func file_precept_stored_v1_log_proto_init() {
 		(*Entry_Erasure)(nil),
 		(*Entry_Proposal)(nil),
 		(*Entry_Mode)(nil),
+		(*Entry_LiveSources)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
