@@ -5,7 +5,10 @@ package live
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,6 +53,16 @@ type Read struct {
 	Query    string // SQL with one parameter
 	Get      string // a path, with {id} where the id goes
 	AbsentOn []int  // the HTTP statuses that mean "there is none"
+
+	Rows     string    // the path to the list in an HTTP answer, if it is not to be guessed
+	NextPage *NextPage // likewise, how to ask for the next page
+}
+
+// NextPage says how an API pages a list. The zero value says that it never does.
+type NextPage struct {
+	Param string // the query parameter that asks for a page
+	From  string // the path to that parameter's next value in an answer, or else:
+	Count string // what it counts: "pages" or "rows"
 }
 
 // Text returns the read's query or path.
@@ -99,10 +112,10 @@ func (p *parser) source(name, body input.Node) *Source {
 		MaxAge: parseDuration(keys["max_age"], 0), Timeout: parseDuration(keys["timeout"], defaultTimeout), Connections: defaultConnections,
 	}
 	for _, kind := range []Kind{Postgres, MySQL, HTTP} {
-		if url := keys[string(kind)]; url.IsSet() && s.Kind != "" {
-			url.Errorf("%s is already read by %s; give each system a source of its own", s.Name, s.Kind)
-		} else if url.IsSet() {
-			s.Kind, s.URL = kind, p.expand(url)
+		if address := keys[string(kind)]; address.IsSet() && s.Kind != "" {
+			address.Errorf("%s is already read by %s; give each system a source of its own", s.Name, s.Kind)
+		} else if address.IsSet() {
+			s.Kind, s.URL = kind, p.expand(address)
 		}
 	}
 	for header, text := range keys["headers"].Entries() {
@@ -135,14 +148,65 @@ func (p *parser) source(name, body input.Node) *Source {
 func parseRead(kind Kind, name, body input.Node) *Read {
 	known := []string{"query!", "map!"}
 	if kind == HTTP || kind == "" && body.Has("get") {
-		known = []string{"get!", "map!", "absent_on"}
+		known = []string{"get!", "map!", "absent_on", "rows", "next_page"}
 	}
 	keys := body.Fields("a read", known...)
 	r := &Read{Name: name.String(), Place: name.Place(), Map: keys["map"].Text(), Query: keys["query"].String(), Get: keys["get"].String()}
 	for _, status := range keys["absent_on"].List() {
+		if !slices.Contains([]string{"204", "404", "410"}, status.String()) {
+			status.Errorf("only 404, 410 and 204 can mean that there is none; any other status is an error")
+			continue
+		}
 		r.AbsentOn = append(r.AbsentOn, int(status.Int()))
 	}
+	if !validReadName.MatchString(r.Name) {
+		name.Errorf("a read is named for a type, or for one of its lists or indexed properties, such as Order or Order.refunds")
+	}
+	if query := keys["query"]; query.IsSet() && strings.TrimSpace(r.Query) == "" {
+		query.Errorf("the query is empty; write a SELECT with one parameter")
+	}
+	if get := keys["get"]; get.IsSet() {
+		checkPath(get)
+	}
+	r.Rows = keys["rows"].String()
+	r.NextPage = parseNextPage(keys["next_page"], r.Get)
 	return r
+}
+
+var validReadName = regexp.MustCompile(`^[^.\s]+(\.[^.\s]+)?$`)
+
+func checkPath(get input.Node) {
+	path := get.String()
+	_, err := url.Parse(path)
+	switch rest := strings.ReplaceAll(path, idMark, ""); {
+	case !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//"):
+		get.Errorf("this is a path under the source's URL; start it with one /")
+	case strings.ContainsAny(rest, "{}"):
+		get.Errorf("only {id} is filled in here; put a key in a header, and write any other brace as %%7B or %%7D")
+	case rest == path:
+		get.Errorf("the path has no {id}; write that where the id goes")
+	case err != nil || strings.ContainsAny(path, "# "):
+		get.Errorf("this is not a valid path; write a space as %%20, # as %%23, and %% as %%25")
+	}
+}
+
+func parseNextPage(n input.Node, get string) *NextPage {
+	if !n.IsSet() {
+		return nil
+	} else if !n.IsMap() {
+		n.OneOf("none")
+		return &NextPage{}
+	}
+	keys := n.Fields("next_page", "param!", "from", "count")
+	next := &NextPage{Param: keys["param"].String(), From: keys["from"].String(), Count: keys["count"].OneOf("pages", "rows")}
+	_, query, _ := strings.Cut(get, "?")
+	params, _ := url.ParseQuery(query) // what is valid of it is enough
+	if next.Param == "" || (next.From == "") == (next.Count == "") {
+		n.Errorf(`give "param", and either "from", the path to the cursor in an answer, or "count"`)
+	} else if _, err := strconv.Atoi(params.Get(next.Param)); next.Count != "" && err != nil {
+		n.Errorf(`APIs count from 0 or from 1; ask for the first page in "get", as in ?%s=0 or ?%[1]s=1`, next.Param)
+	}
+	return next
 }
 
 func (p *parser) events(mapName, body input.Node) *Events {

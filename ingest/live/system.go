@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/precept-graph/precept/internal/base/input"
 )
 
 // A System is a pool of connections to one source. It is safe for concurrent use.
@@ -45,6 +47,13 @@ const (
 // Open returns the system of a source that has reads. It does not connect yet.
 // lag is what the schema says of the source, or zero. A standby is refused unless that is above zero.
 func Open(s *Source, lag func() time.Duration) (System, error) {
-	_ = lag
-	return nil, errors.New("there is no driver for " + string(s.Kind))
+	switch s.Kind {
+	case Postgres:
+		return openDatabase(s, lag, postgresConnector)
+	case MySQL:
+		return openDatabase(s, lag, mysqlConnector)
+	case HTTP:
+		return openAPI(s, lag)
+	}
+	return nil, input.At(s.Place, `%s has nothing to read from; add "postgres", "mysql" or "http", with a URL`, s.Name)
 }
