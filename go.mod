@@ -26,6 +26,8 @@ require (
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10 // v1.1.0 prints [=true|false] after every switch in --help
+	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
+	github.com/stripe/stripe-go/v84 v84.4.1
 	github.com/xuri/excelize/v2 v2.11.1
 	github.com/xuri/nfp v0.0.2-0.20250530014748-2ddeb826f9a9
 	github.com/yuin/goldmark v1.8.8

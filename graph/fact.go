@@ -47,6 +47,7 @@ type rareFields struct {
 	key      string
 	covers   *storedv1.Covers
 	decision string // the id of the ALLOW whose action it shows
+	sequence string // see [CompareSequences]
 	loadedAt *int64 // the time of its load, if its as_of is later
 }
 
@@ -70,7 +71,7 @@ func newFact(stored *storedv1.Fact, encoded []byte, load *committedLoad) Fact {
 		Revision: load.revision, Seq: stored.GetSeq(), Node: stored.GetNode(), Source: stored.GetSource(), load: load, encoded: encoded,
 		retract: stored.GetRetract(), correction: stored.GetCorrection(), hasProps: len(stored.GetProps()) > 0,
 	}
-	if rare := (rareFields{stored.GetKey(), stored.GetCovers(), stored.GetDecision(), stored.LoadedAt}); rare != (rareFields{}) {
+	if rare := (rareFields{stored.GetKey(), stored.GetCovers(), stored.GetDecision(), stored.GetSequence(), stored.LoadedAt}); rare != (rareFields{}) {
 		f.rare = new(rare)
 	}
 	return f
@@ -169,9 +170,22 @@ func (f *Fact) Value(name string) any {
 
 func (f *Fact) holdsAt(t value.Instant) bool { return f.From <= t && t < f.To }
 
-// compareRecency orders facts from the oldest to the newest: by as_of, and then by the order of loading.
+// compareRecency orders facts from the oldest to the newest: by as_of, then by their source's sequence, and then by the order of loading.
 func compareRecency(a, b *Fact) int {
-	return cmp.Or(cmp.Compare(a.AsOf, b.AsOf), cmp.Compare(a.Revision, b.Revision))
+	if a.AsOf != b.AsOf {
+		return cmp.Compare(a.AsOf, b.AsOf)
+	}
+	return cmp.Or(CompareSequences(a.sequence(), b.sequence()), cmp.Compare(a.Revision, b.Revision))
+}
+
+// CompareSequences compares the numbers that order a source's facts within one as_of. Each is digits with no zero first, or empty.
+func CompareSequences(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
+func (f *Fact) sequence() string {
+	if f.rare == nil {
+		return ""
+	}
+	return f.rare.sequence
 }
 
 // newer returns the more recent of two facts. Either may be nil.

@@ -28,9 +28,9 @@ func (c *conflictFinder) add(l line) error {
 			c.names[name] = uint32(len(c.names))
 		}
 		subject := maphash.Comparable(c.seed, struct {
-			source, node, name, to, key string
-			asOf, from                  value.Instant
-		}{l.GetSource(), l.GetNode(), name, to, key, value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
+			source, node, name, to, key, sequence string
+			asOf, from                            value.Instant
+		}{l.GetSource(), l.GetNode(), name, to, key, l.GetSequence(), value.Instant(l.GetAsOf()), value.InstantOr(l.ValidFrom, value.Always)})
 		c.put(valueHash{subject, maphash.String(c.seed, content), l.GetLine(), c.names[name]})
 	}
 	node := value.Ref(l.GetNode()).Type()

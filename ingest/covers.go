@@ -2,11 +2,13 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"hash/maphash"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -59,6 +61,7 @@ type snapshots struct {
 // A snapshotDate is a snapshot's as_of. The zero value is no snapshot.
 type snapshotDate struct {
 	asOf     int64
+	sequence string
 	exists   bool
 	explicit bool // the file or the load gave it, so it is not just the time of loading
 }
@@ -81,7 +84,7 @@ func (f *FactFile) findSnapshots(p *parser) (snapshots, error) {
 		if l, err := p.parse(in); err == nil && l.GetCovers().GetSnapshot() {
 			for _, topic := range l.GetCovers().GetQualifiedNames() {
 				key := found.key(l.GetSource(), l.GetNode(), topic)
-				found.dates[key] = laterSnapshot(found.dates[key], snapshotDate{l.GetAsOf(), true, l.GetDated()})
+				found.dates[key] = laterSnapshot(found.dates[key], snapshotDate{l.GetAsOf(), l.GetSequence(), true, l.GetDated()})
 			}
 		}
 		return nil
@@ -89,7 +92,7 @@ func (f *FactFile) findSnapshots(p *parser) (snapshots, error) {
 }
 
 func laterSnapshot(a, b snapshotDate) snapshotDate {
-	if !a.exists || b.exists && b.asOf > a.asOf {
+	if !a.exists || b.exists && cmp.Or(cmp.Compare(b.asOf, a.asOf), graph.CompareSequences(b.sequence, a.sequence)) > 0 {
 		return b
 	}
 	return a
@@ -108,7 +111,7 @@ func (s snapshots) apply(l line) []line {
 			l.OwnAsOf = new(l.GetAsOf())
 		}
 		if snapshot.exists {
-			l.AsOf, l.Dated, l.UndatedExport = snapshot.asOf, snapshot.explicit, !snapshot.explicit
+			l.AsOf, l.Sequence, l.Dated, l.UndatedExport = snapshot.asOf, snapshot.sequence, snapshot.explicit, !snapshot.explicit
 		}
 		return l
 	}

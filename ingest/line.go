@@ -41,9 +41,9 @@ func (p *parser) parse(in input.Line) (line, error) {
 	}
 	l := line{Fact: &storedv1.Fact{
 		Line: uint32(in.Number), Source: o.text("source"), Ref: o.text("ref"), Retract: o.flag("retract"), Correction: o.flag("correction"),
-		UndatedExport: o.flag("export"), Decision: parseDecision(o),
+		UndatedExport: o.flag("export"), Decision: parseDecision(o), Sequence: parseSequence(o),
 	}}
-	shared := append(make([]string, 0, 15), "source", "ref", "decision", "as_of", "valid_from", "valid_to", "retract", "correction", "export")
+	shared := append(make([]string, 0, 16), "source", "ref", "decision", "as_of", "sequence", "valid_from", "valid_to", "retract", "correction", "export")
 	var subject func(*object, *line)
 	switch {
 	case o.raw("node") != nil:
@@ -79,6 +79,19 @@ func parseDecision(o *object) string {
 		o.failf("decision: %s is not a decision's id; give the whole decision_id of the ALLOW, such as 41-9f3c2ab1, or leave this out", input.Quote(id))
 	}
 	return id
+}
+
+// parseSequence reads a number that may be too large for JSON's, and so may be in quotes. Zero is the same as none.
+func parseSequence(o *object) string {
+	const maxDigits = 40
+	if !o.has("sequence") {
+		return ""
+	}
+	digits := strings.Trim(string(o.raw("sequence")), `"`)
+	if digits == "" || len(digits) > maxDigits || strings.Trim(digits, "0123456789") != "" {
+		o.failf("sequence: expected a whole number from 0 up, of at most %d digits", maxDigits)
+	}
+	return strings.TrimLeft(digits, "0")
 }
 
 func (p *parser) parseDates(o *object, l *line) {

@@ -36,6 +36,7 @@ type guard struct {
 	gate             *admission.Gate
 	urgentGate       *admission.Gate
 	openGate         *admission.Gate
+	unverifiedGate   *admission.Gate
 	anonymousCalls   atomic.Int32 // under way; see [guard.asAnonymous]
 	metrics          *metrics
 	tracer           trace.Tracer // nil for no traces
@@ -54,7 +55,15 @@ func (g *guard) invoke(ctx context.Context, to *route, read requestReader) (any,
 }
 
 // run finds who is calling, and does their work if there is room for it. Authorizing the call is left to work.
-func (g *guard) run(ctx context.Context, to *route, work func(*call) (any, error)) (res any, err error) {
+func (g *guard) run(ctx context.Context, to *route, work func(*call) (any, error)) (any, error) {
+	return g.runAs(ctx, to, g.authenticate, work)
+}
+
+// An authenticator sets a call's tenant and its caller, or fails.
+type authenticator func(context.Context, *call) error
+
+// runAs is [guard.run] with some way to tell who is calling.
+func (g *guard) runAs(ctx context.Context, to *route, authenticate authenticator, work func(*call) (any, error)) (res any, err error) {
 	c := &call{route: to, conn: connOf(ctx), start: time.Now()}
 	defer func() {
 		if p := recover(); p != nil {
@@ -73,7 +82,9 @@ func (g *guard) run(ctx context.Context, to *route, work func(*call) (any, error
 		return g.asAnonymous(c, work)
 	}
 	return g.unlessDraining(to.path, func() (any, error) {
-		if err := g.admit(ctx, c); err != nil {
+		if err := authenticate(ctx, c); err != nil {
+			return nil, err
+		} else if err := g.admit(ctx, c); err != nil {
 			return nil, err
 		}
 		res, err := work(c)
@@ -109,12 +120,8 @@ func (g *guard) unlessDraining(path string, work func() (any, error)) (any, erro
 	return nil, status.Error(code, strings.ToValidUTF8(err.Error(), "?"))
 }
 
-// admit finds who is calling, and gets them a ticket. An agent's task credentials all count as the agent.
+// admit gets a known caller a ticket. An agent's task credentials all count as the agent.
 func (g *guard) admit(ctx context.Context, c *call) error {
-	if err := g.authenticate(ctx, c); err != nil {
-		return err
-	}
-	c.conn.leaveLobby()
 	g.startSpan(ctx, c)
 	gate := g.gate
 	if c.method.Is(tenant.Urgent) && c.caller.Is(access.Admin) {
@@ -155,6 +162,9 @@ func (g *guard) authenticate(ctx context.Context, c *call) error {
 	if c.caller == nil && err == nil {
 		g.wrongTokens.slowDown(ctx)
 		err = status.Error(codes.Unauthenticated, "the token is not one of this server's, or has ended")
+	}
+	if err == nil {
+		c.conn.leaveLobby()
 	}
 	return err
 }

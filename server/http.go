@@ -38,6 +38,8 @@ func (s *server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		s.serveMetrics(w, r)
 	case strings.HasPrefix(path, keysPath):
 		s.serveKeys(w, r)
+	case isSignedEvent(r):
+		s.serveSignedEvent(w, r)
 	case isEvent(r):
 		servePost(w, r, s.routes[preceptv1.GraphService_LoadEvent_FullMethodName], s.callJSON)
 	case s.routes[path] != nil:
@@ -72,13 +74,17 @@ func contextOf(r *http.Request) context.Context {
 }
 
 func (s *server) callJSON(r *http.Request, to *route) ([]byte, error) {
-	res, err := s.invoke(contextOf(r), to, func(c *call, req proto.Message) error {
+	return marshalResponse(s.invoke(contextOf(r), to, func(c *call, req proto.Message) error {
 		body, err := readBody(c, r)
 		if err != nil {
 			return err
 		}
 		return decodeBody(r, body, req)
-	})
+	}))
+}
+
+// marshalResponse returns a call's result as JSON, or its error.
+func marshalResponse(res any, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -99,31 +105,32 @@ func readBody(c *call, r *http.Request) ([]byte, error) {
 	if r.ContentLength > int64(c.maxBytes()) {
 		return nil, c.tooLarge()
 	}
-	var body []byte
-	// A body of unknown length reserves its memory in steps that double. Asking for one byte too many shows where it ends.
-	step := max(int(r.ContentLength)+1, smallRequest/2)
+	body, err := readInSteps(c, r.Body, max(int(r.ContentLength)+1, smallRequest/2), c.maxBytes(), c.tooLarge)
+	if err != nil || len(body) <= smallRequest || isEvent(r) { // an event is read as a stream
+		return body, err
+	}
+	return body, c.reserveValues(countJSONValues(body))
+}
+
+// readInSteps reserves a body's memory in steps that double, from a first one. Asking for one byte too many shows where it ends.
+func readInSteps(c *call, from io.Reader, step, maxBytes int, tooLarge func() error) (body []byte, _ error) {
 	for {
 		if err := c.reserve(step); err != nil {
 			return nil, err
 		}
 		read := bytes.NewBuffer(slices.Grow(body, step+bytes.MinRead))
-		n, err := read.ReadFrom(io.LimitReader(r.Body, int64(step)))
+		n, err := read.ReadFrom(io.LimitReader(from, int64(step)))
 		body = read.Bytes()
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, status.Errorf(codes.InvalidArgument, "read the request: %v", err)
+		case n < int64(step):
+			return body, nil
+		case len(body) > maxBytes:
+			return nil, tooLarge()
 		}
-		if n < int64(step) {
-			break
-		}
-		if len(body) > c.maxBytes() {
-			return nil, c.tooLarge()
-		}
-		step = min(len(body), c.maxBytes()+1-len(body))
+		step = min(len(body), maxBytes+1-len(body))
 	}
-	if len(body) <= smallRequest || isEvent(r) { // an event is read as a stream
-		return body, nil
-	}
-	return body, c.reserveValues(countJSONValues(body))
 }
 
 func decodeBody(r *http.Request, body []byte, req proto.Message) error {
@@ -191,23 +198,6 @@ var httpStatuses = map[codes.Code]int{
 	codes.Unimplemented:      http.StatusNotImplemented,
 	codes.Unavailable:        http.StatusServiceUnavailable,
 	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
-}
-
-// eventsPath, with a map's name after it, is LoadEvent for a relay that can only pass a webhook's body on.
-const eventsPath = "/events/"
-
-func isEvent(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, eventsPath) }
-
-func decodeEvent(r *http.Request, body []byte, req *preceptv1.LoadEventRequest) error {
-	for key, values := range r.URL.Query() {
-		if key != "source" || len(values) > 1 {
-			return status.Errorf(codes.InvalidArgument, "the query has %s; an event takes only source, once", input.Quote(key))
-		}
-		req.Source = values[0]
-	}
-	req.Map = strings.TrimPrefix(r.URL.Path, eventsPath)
-	req.PayloadJson = string(body)
-	return nil
 }
 
 // keysPath, with a tenant's name after it, gives its public keys. JWT libraries fetch them with no token.

@@ -52,6 +52,7 @@ type Tenant interface {
 	Name() string
 	Recognise(token string) *tenant.Caller
 	Authenticate(ctx context.Context, token string) (*tenant.Caller, error)
+	Senders() []*tenant.Sender
 	Authorize(ctx context.Context, caller *tenant.Caller, method string) error
 	Call(context.Context, *tenant.Caller, tenant.Method, proto.Message) (proto.Message, error)
 	ErrorFor(context.Context, *tenant.Caller, tenant.Method, error) error
@@ -133,6 +134,7 @@ func newServer(o Options, tenants []Tenant) *server {
 		gate:             gate,
 		urgentGate:       admission.NewGate(urgentBudget, 0),
 		openGate:         admission.NewGate(openBudget, 0),
+		unverifiedGate:   admission.NewGate(unverifiedBudget, 0),
 		metrics:          newMetrics(tenants, gate),
 		tracer:           o.Tracer,
 		allowsAnyAddress: o.TLS != nil || o.Plaintext,

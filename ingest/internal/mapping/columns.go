@@ -58,7 +58,8 @@ func parseColumns(n input.Node, missing rows.Missing) (columns []rows.Column) {
 
 // parseColumn reads a column's keys. If it names a column for its currency, that key is added to currencies, by the name.
 func parseColumn(c *rows.Column, n input.Node, currencies map[string]input.Node) {
-	keys := n.Fields("a column", "from", "type", "currency", "optional", "missing", "personal", "fields")
+	keys := n.Fields("a column", "from", "type", "currency", "optional", "missing", "personal", "fields", "encoded")
+	c.Encoded = parseEncoded(keys["encoded"])
 	c.From, c.Optional, c.Personal = texts(keys["from"]), keys["optional"].Bool(), keys["personal"].Bool()
 	c.Missing = parseMissing(keys["missing"], c.Missing)
 	if keys["type"].IsSet() {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"slices"
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest/internal/rows"
@@ -48,6 +49,7 @@ type converter struct {
 	// Of the current row:
 	row         input.Line
 	cells       *value.Map
+	change      *rows.Change // nil unless the map has an envelope
 	item        any
 	rowGaveFact bool
 	rowUnsaid   []unsaidTopic
@@ -93,11 +95,14 @@ func (m *Map) Convert(job Job, visit func(input.Line) error) (stats Stats, err e
 }
 
 func (c *converter) convert(row rows.Row) error {
-	c.row.Number = row.Line
+	c.row.Number, c.change = row.Line, row.Change
 	c.rowGaveFact, c.rowUnsaid = false, c.rowUnsaid[:0]
 	c.cells = recordOf(c.columns, row.Values, false)
 	c.interpreter.SetRow(c.cells, 1)
-	wanted := c.holds(c.when, true)
+	if c.change != nil && c.change.Op != rows.Written {
+		return c.convertRemoval()
+	}
+	wanted := slices.ContainsFunc(c.facts, c.applies) && c.holds(c.when, true)
 	if wanted && c.group != nil {
 		c.interpreter.SetRow(c.cells, c.joinGroup())
 	}
@@ -111,7 +116,9 @@ func (c *converter) convert(row rows.Row) error {
 			`add the column, or test it with said()`)
 	}
 	for i := 0; wanted && c.err == nil && i < len(c.facts); i++ {
-		c.emitTemplate(c.facts[i])
+		if c.applies(c.facts[i]) {
+			c.emitTemplate(c.facts[i])
+		}
 	}
 	return c.err
 }

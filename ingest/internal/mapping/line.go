@@ -19,7 +19,7 @@ func (c *converter) emitLine(t *template) {
 	if !c.holds(t.when, true) {
 		return
 	}
-	retract, l := c.holds(t.retract, false), c.line.reset()
+	retract, l := c.holds(t.retract, t.isEnding), c.line.reset()
 	if !c.writeSubject(l, t) || !retract && !c.writeProperties(l, t) {
 		return
 	}
@@ -37,6 +37,15 @@ func (c *converter) emitLine(t *template) {
 	}
 	l.addIfSet("decision", c.namedDecision(t.decision))
 	asOf, _ := c.evalIfSaid(t.asOf)
+	if sequence, _ := c.evalIfSaid(t.sequence); sequence != nil {
+		l.add("sequence", value.Text(sequence))
+	}
+	if c.change != nil {
+		asOf = c.change.At
+	}
+	if c.change != nil && c.change.Sequence != "" {
+		l.add("sequence", c.change.Sequence)
+	}
 	if c.err == nil {
 		c.noteDate(asOf)
 		c.err = c.emit(l, asOf)

@@ -54,7 +54,7 @@ func Parse(f input.File) (*Map, error) {
 	}
 	keys := docs[0].Fields("a map", slices.Concat(
 		[]string{"map!", "source!", "columns!", "facts!", "missing", "let", "when", "group", "same", "checks", "snapshot"},
-		[]string{"as_of", "current", "ref", "decision"},
+		[]string{"as_of", "current", "ref", "decision", "sequence", "envelope", "table"},
 		[]string{"header", "nulls", "not_nulls", "within"}, optionKeys())...)
 	if p.problems.Err() != nil {
 		return nil, p.problems.Err()
@@ -70,6 +70,7 @@ func Parse(f input.File) (*Map, error) {
 	}
 	if p.problems.Err() == nil {
 		p.checkSnapshot(m)
+		p.checkEnvelope(m, keys)
 	}
 	return m, p.problems.Err()
 }
@@ -99,9 +100,11 @@ func (p *parser) parseFormulas(m *Map, keys map[string]input.Node) {
 	}
 	asOf, ref := p.permanentFormula(scope, keys["as_of"], timeTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
 	decision := p.permanentFormula(scope, keys["decision"], "string")
+	sequence := p.permanentFormula(scope, keys["sequence"], "int")
 	for _, n := range keys["facts"].List() {
 		if t := p.parseTemplate(scope, n); t != nil {
 			t.asOf, t.ref, t.decision = cmp.Or(t.asOf, asOf), cmp.Or(t.ref, ref), cmp.Or(t.decision, decision)
+			t.sequence, t.table = sequence, cmp.Or(t.table, keys["table"].Text())
 			m.facts = append(m.facts, t)
 		}
 	}
@@ -138,12 +141,12 @@ func parseIdentifier(key input.Node) *storedv1.Text {
 
 // Dated reports whether each of the map's facts can take its as_of from the row.
 func (m *Map) Dated() bool {
-	return !slices.ContainsFunc(m.facts, func(t *template) bool { return t.asOf == nil })
+	return m.readsChanges() || !slices.ContainsFunc(m.facts, func(t *template) bool { return t.asOf == nil })
 }
 
 // SnapshotMayRedate reports whether a snapshot could give some of the map's lines another as_of than their own.
 func (m *Map) SnapshotMayRedate(snapshot bool) bool {
-	return slices.ContainsFunc(m.facts, func(t *template) bool { return t.asOf != nil }) &&
+	return (m.readsChanges() || slices.ContainsFunc(m.facts, func(t *template) bool { return t.asOf != nil })) &&
 		(snapshot || slices.ContainsFunc(m.facts, func(t *template) bool { return t.snapshot }))
 }
 
@@ -160,6 +163,7 @@ func optionKeys() []string { return slices.Sorted(maps.Keys(loadOptions(&rows.Op
 
 func parseOptions(keys map[string]input.Node) rows.Options {
 	o := rows.Options{Header: texts(keys["header"]), Nulls: texts(keys["nulls"]), Within: keys["within"].String()}
+	o.Envelope = keys["envelope"].OneOf(rows.Debezium)
 	for key, option := range loadOptions(&o) {
 		*option = keys[key].String()
 	}

@@ -26,15 +26,22 @@ type template struct {
 	props    []prop
 	key, ref *rules.Formula
 	decision *rules.Formula
+	sequence *rules.Formula
 
 	asOf, validFrom, validTo, retract        *rules.Formula
 	validAlways, correction, snapshot, moves bool
+
+	// In a map with an envelope:
+	table       *storedv1.Text
+	endsWithRow bool // a delete of the row withdraws it
+	isEnding    bool // it is that withdrawal
 }
 
 // A nodeTemplate is a node type, with a formula for the id.
 type nodeTemplate struct {
-	typ *storedv1.Text
-	id  *rules.Formula
+	typ    *storedv1.Text
+	id     *rules.Formula
+	idText string // that formula, as it was written
 }
 
 type prop struct {
@@ -68,7 +75,7 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 	for key, body := range keys["props"].Entries() {
 		t.props = append(t.props, prop{parseIdentifier(key), p.compile(scope, body)})
 	}
-	t.edge, t.covers = keys["edge"].Text(), keys["covers"].Texts()
+	t.edge, t.covers, t.table = keys["edge"].Text(), keys["covers"].Texts(), keys["table"].Text()
 	t.when, t.retract = p.formula(scope, keys["when"], "bool"), p.formula(scope, keys["retract"], "bool")
 	t.key, t.ref = p.permanentFormula(scope, keys["key"], idTypes...), p.permanentFormula(scope, keys["ref"], idTypes...)
 	t.decision = p.permanentFormula(scope, keys["decision"], "string")
@@ -82,7 +89,7 @@ func (p *parser) parseTemplate(scope *rules.Formulas, n input.Node) *template {
 }
 
 func templateKeys(n input.Node) map[string]input.Node {
-	shared := []string{"each", "let", "when", "ref", "decision", "as_of", "valid_from", "valid_to", "retract", "correction"}
+	shared := []string{"each", "let", "when", "ref", "decision", "as_of", "valid_from", "valid_to", "retract", "correction", "table"}
 	for key := range n.Entries() {
 		switch key.String() {
 		case "node":
@@ -101,7 +108,7 @@ func (p *parser) parseNode(scope *rules.Formulas, n input.Node) *nodeTemplate {
 	var nodes []*nodeTemplate
 	if n.IsMap() {
 		for typ, id := range n.Entries() {
-			nodes = append(nodes, &nodeTemplate{parseIdentifier(typ), p.checkNotPersonal(p.checkType(p.compile(scope, id), idTypes))})
+			nodes = append(nodes, &nodeTemplate{parseIdentifier(typ), p.checkNotPersonal(p.checkType(p.compile(scope, id), idTypes)), id.String()})
 		}
 	}
 	if len(nodes) != 1 {

@@ -35,6 +35,10 @@ type jsonValue struct {
 
 	exactCase bool // its key is in the letter case that was asked for
 	ambiguous bool // there are two keys, both in other letter cases
+
+	// In a change event:
+	unavailable bool   // it stands for a value that was not sent
+	encoding    string // as the event's schema gives it; see [Encodings]
 }
 
 func (r *reader) openJSON(text io.Reader) *jsonFile {
@@ -44,6 +48,9 @@ func (r *reader) openJSON(text io.Reader) *jsonFile {
 
 func (s *jsonFile) read(emit func(Row) error) error {
 	s.rowShape.addColumns(s.columns, "")
+	if s.file.Envelope != "" {
+		return s.readChanges(emit)
+	}
 	return s.rows(func(line int, row jsonValue) error {
 		return emit(Row{Line: line, Values: s.recordOf(s.columns, row, line)})
 	})
@@ -56,11 +63,16 @@ func (s *jsonFile) rows(emit func(line int, row jsonValue) error) error {
 	if s.file.Within != "" {
 		within = strings.Split(s.file.Within, ".")
 	}
+	return s.eachTopValue(func() error { return s.list(within) }, func() error { return s.object(within) })
+}
+
+// eachTopValue reads the file's values, each with the function for its kind.
+func (s *jsonFile) eachTopValue(list, other func() error) error {
 	for isFirst := true; ; isFirst = false {
 		var err error
 		switch s.decoder.PeekKind() {
 		case '[':
-			err = s.list(within)
+			err = list()
 		case 0:
 			_, err = s.decoder.ReadToken()
 			if errors.Is(err, io.EOF) && isFirst {
@@ -70,7 +82,7 @@ func (s *jsonFile) rows(emit func(line int, row jsonValue) error) error {
 			}
 			err = s.explain(err)
 		default:
-			err = s.object(within)
+			err = other()
 		}
 		if err != nil {
 			return err
@@ -97,11 +109,17 @@ func (s *jsonFile) list(within []string) error {
 	return s.each(']', func() error { return s.object(within) })
 }
 
+// beginRow starts a row at the next value, and returns its line.
+func (s *jsonFile) beginRow() int {
+	unread := s.decoder.UnreadBuffer()
+	s.line = s.limiter.beginRow(s.decoder.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ", \t\r\n"))))
+	return s.line
+}
+
 // object reads a row, or an object that has a list of rows at the path within.
 func (s *jsonFile) object(within []string) error {
-	unread := s.decoder.UnreadBuffer()
-	line := s.limiter.beginRow(s.decoder.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ", \t\r\n"))))
-	s.line, s.hadNestedRows = line, false
+	line := s.beginRow()
+	s.hadNestedRows = false
 	if kind := s.decoder.PeekKind(); kind != '{' {
 		if err := s.decoder.SkipValue(); err != nil {
 			return s.explain(err)

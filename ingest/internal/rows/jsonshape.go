@@ -104,6 +104,8 @@ func (r *reader) recordOf(columns []*column, object jsonValue, line int) Record 
 			switch n := object.follow(p.steps); {
 			case n.ambiguous:
 				return r.errorf(line, "%s is there twice, in other letter cases; keep one", p.column.label)
+			case n.unavailable:
+				return Unsaid{}
 			case n.kind == 'n':
 				return r.blankValue(p.column, line)
 			case n.kind != 0 && c.List:
@@ -116,11 +118,11 @@ func (r *reader) recordOf(columns []*column, object jsonValue, line int) Record 
 	})
 }
 
-// follow returns the value at the end of the steps, or the null or the ambiguous key that stops them.
+// follow returns the value at the end of the steps, or the null, the stand-in or the ambiguous key that stops them.
 func (n jsonValue) follow(steps []int) jsonValue {
 	for _, i := range steps {
 		switch {
-		case n.kind == 'n' || n.ambiguous:
+		case n.kind == 'n' || n.ambiguous || n.unavailable:
 			return n
 		case i >= len(n.members):
 			return jsonValue{}
@@ -158,7 +160,14 @@ func (r *reader) itemOf(at cellAt, n jsonValue, currency any) any {
 	case n.kind == '{' || n.kind == '[':
 		return r.errorf(at.line, "%s has %s, where the map expects a single value", at.label, describeKind(n.kind))
 	}
-	return r.cellValue(at, n.cell(), currency)
+	if r.file.Envelope == "" || n.text == "" || slices.Contains(r.nulls, n.text) {
+		return r.cellValue(at, n.cell(), currency)
+	}
+	decoded, err := decodedCell(n, at.column)
+	if err != nil {
+		return r.errorf(at.line, "%s %v", at.label, err)
+	}
+	return r.cellValue(at, decoded, currency)
 }
 
 func (n jsonValue) cell() cell {

@@ -41,6 +41,8 @@ type Options struct {
 	Header []string // header: the columns of a table that has no header row
 	Nulls  []string // nulls: the texts that stand for a blank
 	Within string   // within: the path of the list of rows in a JSON object
+
+	Envelope string // envelope: [Debezium], where each row comes within a change event
 }
 
 // A Column is one value that a map takes from each row.
@@ -56,6 +58,9 @@ type Column struct {
 	// Money takes its currency from one of these:
 	Currency     string // a code
 	CurrencyFrom string // the name of a string column beside it
+
+	// Encoded says how a change event that has no schema sends the value. See [Encodings].
+	Encoded string
 
 	Optional bool // it may be blank
 	Missing  Missing
@@ -81,6 +86,7 @@ type Row struct {
 	// An error belongs to one cell, and matters only if the cell is used. It is an
 	// [*input.Error] with the file and the line, and names the column.
 	Values Record
+	Change *Change // nil unless the file has an envelope
 }
 
 // A Record has a value for each of its columns, in their order.
@@ -160,7 +166,7 @@ func (r *reader) open(asTable func(*table) error, asJSON func(*jsonFile) error) 
 		t, err = r.openWorkbook(raw)
 	} else {
 		text := bufio.NewReader(input.Decode(raw, r.encoding))
-		r.isJSON = format == "json" || format == "jsonl" || format == "" && startsJSON(text)
+		r.isJSON = r.file.Envelope != "" || format == "json" || format == "jsonl" || format == "" && startsJSON(text)
 		if r.isJSON {
 			return asJSON(r.openJSON(text))
 		}

@@ -146,6 +146,9 @@ func ChunkKey(load []byte, n uint32) string { return ChunkRange(load).From + Ord
 // DigestKey returns the key of the pointer to the dated load with this digest.
 func DigestKey(digest []byte) string { return "d/" + hex.EncodeToString(digest) }
 
+// SignedEventKey returns the key of the pointer to the load of the signed event with this fingerprint.
+func SignedEventKey(fingerprint []byte) string { return "w/" + hex.EncodeToString(fingerprint) }
+
 // HashKeyKey returns the key of the pointer to the first load whose ids were hashed with
 // the key that has this mark. With no mark, it is that of the first with any hashed id.
 func HashKeyKey(mark string) string { return "k/" + mark }

@@ -222,6 +222,9 @@ map file:
     as_of: &as-of {<<: *text, description: "An expression for when the source knew it. Default: the time of the load."}
     ref: &ref {<<: *text, description: "An expression for the source's own reference, which traces show."}
     decision: &decision {<<: *text, description: "An expression for the id of the ALLOW that the row came from. Any other text names none."}
+    sequence: {<<: *text, description: "An expression for an int that orders rows with the same as_of. The highest wins."}
+    envelope: {enum: [debezium], description: "Each row comes within a change event, which dates it and may delete it."}
+    table: &table {<<: *text, description: "With an envelope: the table whose rows give the fact, as in orders or public.orders."}
     snapshot: {<<: *texts, description: The types and edges that a full export lists in full.}
     header: {<<: *texts, description: The columns of a table that has no header row.}
     nulls: {type: [string, number, boolean, array], description: "Texts that stand for a blank, such as N/A."}
@@ -259,6 +262,7 @@ column:
       examples: [string, bool, int, decimal, money, date, timestamp, duration, record, list<record>]
     currency: {type: string, description: "For money: a code, or another column, as in row.currency."}
     fields: {$ref: columns}
+    encoded: {type: string, pattern: '^(base64 -?\d+|text|days|ms|us|ns)$', description: "How a change event with no schema sends it: base64 and a scale, text, days, ms, us or ns."}
     optional: {<<: *flag, description: The cell may be blank.}
     missing: *missing
     personal: {<<: *flag, description: "No message quotes it, and it can become an id only through hash()."}
@@ -289,6 +293,7 @@ node template:
       when: {<<: *text, description: "A condition, without which the row gives no such line."}
       ref: *ref
       decision: *decision
+      table: *table
       as_of: *as-of
       valid_from: {<<: *text, description: "An expression for when it starts to hold, or always. Default: its as_of."}
       valid_to: {<<: *text, description: An expression for the first moment at which it no longer holds.}
@@ -337,6 +342,7 @@ node line:
       ref: {type: [string, number, "null"], description: "The source's own reference, which traces show."}
       decision: {type: [string, "null"], pattern: '^([1-9]\d*-[0-9a-f]{8}$|\D)', description: "The id of the ALLOW whose action it shows, such as 41-9f3c2ab1. In a case, the name of an earlier request."}
       as_of: {anyOf: [*time, {type: "null"}], description: "When the source knew it. The later word wins. Default: the time of the load."}
+      sequence: {type: [integer, string, "null"], minimum: 0, pattern: '^\d{1,40}$', description: "Orders its source's lines with the same as_of. The highest wins."}
       valid_from: {anyOf: [*start, {type: "null"}], description: "When it starts to hold, or always. Default: its as_of."}
       valid_to: {anyOf: [*time, {type: "null"}], description: The first moment at which it no longer holds.}
       retract: {<<: *flag, description: "It withdraws what the source said, over this interval."}

@@ -141,6 +141,9 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 			return fmt.Errorf("%w\nthe sources file has a mistake, so the server did not start", err)
 		}
 	}
+	if err := checkSenders(ctx, tenants); err != nil {
+		return err
+	}
 	var served []server.Tenant
 	for _, t := range tenants {
 		if err := t.ensureAdmin(context.WithoutCancel(ctx), cmd, len(tenants) > 1); err != nil {
@@ -161,6 +164,15 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 	slog.Info("serving", "address", l.Addr().String(), "tenants", len(served), "version", Version())
 	defer slog.Info("stopped")
 	return options.Serve(ctx, l, served...)
+}
+
+// checkSenders checks the sources' events, in all the tenants together, since a signature must lead to just one.
+func checkSenders(ctx context.Context, served []servedTenant) error {
+	var tenants []*tenant.Tenant
+	for _, t := range served {
+		tenants = append(tenants, t.Tenant)
+	}
+	return tenant.CheckSenders(ctx, tenants...)
 }
 
 // refuseSharedTokens refuses an admin token that another tenant got at an earlier start, and would keep.

@@ -25,6 +25,8 @@ type Request struct {
 	Arrived    *value.Instant     // replaces the time of the load, in an offline tenant
 	Conversion *ingest.Conversion // for a file that is not JSONL facts
 	Progress   *Progress
+	// Fingerprint identifies a signed event, which anyone who has seen it could send again. It then loads only once, and must be dated.
+	Fingerprint []byte
 
 	Event           bool // its lines are expected to have their own as_of
 	IsTestPremise   bool // a pack's test case gives it, and it replaces whatever it contradicts
@@ -69,13 +71,16 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 		if req.Event && !st.allDated {
 			f.report.Notes = append(f.report.Notes, file.Name+": it gives no as_of, so it counts as the latest word")
 		}
-		if err = f.preview(ctx); err == nil && !req.IsTestPremise { // a test case is part of its pack
+		if err = f.checkSignedIsDated(); err == nil {
+			err = f.preview(ctx)
+		}
+		if err == nil && !req.IsTestPremise { // a test case is part of its pack
 			err = f.recordLatestAsOf()
 		}
 		if err != nil || req.DryRun {
 			l.discard(ctx, st)
 		} else {
-			err = l.commit(ctx, []*stagedLoad{st}, []string{f.digestKey}, func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })
+			err = l.commit(ctx, []*stagedLoad{st}, append(f.signedKeys(), f.digestKey), func(b *ledger.Batch) (bool, error) { return f.build(ctx, b) })
 		}
 		return f.report, err
 	})
@@ -150,8 +155,9 @@ func (f *fileLoad) changesSchema() bool {
 func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ error) {
 	if err := f.Access.CheckInForce(f.by, b.Now()); err != nil {
 		return false, err
-	} else if earlier := b.Pointer(f.digestKey); earlier > 0 {
+	} else if earlier := cmp.Or(f.signedBefore(b), b.Pointer(f.digestKey)); earlier > 0 {
 		f.reportRepeat(earlier)
+		f.rememberSigned(b, earlier)
 		return false, nil
 	}
 	was, is := f.view.Definitions(), b.View().Definitions()
@@ -171,6 +177,7 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 	}
 	if e := f.staged.addTo(b, f.report); e != nil && f.staged.allDated {
 		b.SetPointer(f.digestKey, e)
+		f.rememberSigned(b, e.GetRevision())
 	}
 	return true, nil
 }

@@ -36,6 +36,7 @@ type placement struct {
 	from, to    string
 	asOf, start value.Instant
 	ref         string
+	sequence    string
 	line        uint32 // zero in an earlier load
 
 	dated, retract, moves bool
@@ -44,7 +45,7 @@ type placement struct {
 func placementOf(f *storedv1.Fact) placement {
 	return placement{
 		from: f.GetNode(), to: f.GetTo(), asOf: value.Instant(f.GetAsOf()), start: value.InstantOr(f.ValidFrom, value.Always),
-		ref: f.GetRef(), dated: f.GetDated(), retract: f.GetRetract(), moves: f.GetMoves(),
+		ref: f.GetRef(), sequence: f.GetSequence(), dated: f.GetDated(), retract: f.GetRetract(), moves: f.GetMoves(),
 	}
 }
 
@@ -116,21 +117,21 @@ func (m *moves) storedPlacements(ctx context.Context, view graph.View, e movingE
 func (e movingEdge) retractions(file string, all []placement) (retractions []*storedv1.Fact, _ error) {
 	for _, move := range all {
 		for _, old := range all {
-			switch {
+			switch order := cmp.Or(cmp.Compare(old.asOf, move.asOf), graph.CompareSequences(old.sequence, move.sequence)); {
 			case !move.moves || old.retract || old.from == move.from && old.to == move.to:
 				continue // there is nothing to end
-			case old.asOf > move.asOf, move.line == 0 && (old.line == 0 || old.asOf == move.asOf):
+			case order > 0, move.line == 0 && (old.line == 0 || order == 0):
 				continue // the place is newer than the move, or an earlier load has already ended it
-			case old.asOf == move.asOf && old.line > 0 && (move.retract || old.start > move.start):
+			case order == 0 && old.line > 0 && (move.retract || old.start > move.start):
 				continue // this file gives the place with the same as_of, and the move is a retraction or starts before it
-			case old.asOf == move.asOf && old.line > 0 && old.start == move.start:
+			case order == 0 && old.line > 0 && old.start == move.start:
 				return nil, &input.Error{File: file, Line: int(max(old.line, move.line)), Message: fmt.Sprintf(
 					"this line and line %d give the %s edge %s different ends from the same start; remove one, or give it a later as_of",
 					min(old.line, move.line), e.edge, input.Quote(e.key))}
 			}
 			f := &storedv1.Fact{
 				Line: cmp.Or(move.line, old.line), Source: e.source, Ref: move.ref, Edge: e.edge, Key: e.key, Node: old.from, To: old.to,
-				AsOf: int64(move.asOf), Dated: move.dated, ValidFrom: move.start.Stored(), Retract: true,
+				AsOf: int64(move.asOf), Sequence: move.sequence, Dated: move.dated, ValidFrom: move.start.Stored(), Retract: true,
 			}
 			if !slices.ContainsFunc(retractions, func(other *storedv1.Fact) bool { return proto.Equal(f, other) }) {
 				retractions = append(retractions, f)

@@ -156,18 +156,30 @@ func (t *Tenant) GetLoadProgress(_ context.Context, _ *Caller, req *preceptv1.Ge
 
 // LoadEvent loads one JSON payload through a map.
 func (t *Tenant) LoadEvent(ctx context.Context, caller *Caller, req *preceptv1.LoadEventRequest) (*preceptv1.LoadEventResponse, error) {
+	return t.loadEvent(ctx, caller, req, nil)
+}
+
+// loadEvent takes the fingerprint of an event that was signed, and nil for any other.
+func (t *Tenant) loadEvent(ctx context.Context, caller *Caller, req *preceptv1.LoadEventRequest, fingerprint []byte) (*preceptv1.LoadEventResponse, error) {
 	if req.GetMap() == "" {
 		return nil, input.Errorf("name the event's map, as in /events/stripe-api")
 	} else if strings.TrimSpace(req.GetPayloadJson()) == "" {
 		return nil, input.Errorf("the event is empty; send its JSON as the body")
 	}
-	c, err := t.conversion(ctx, &preceptv1.Mapping{Name: req.GetMap(), Source: req.GetSource(), Options: map[string]string{"format": "json"}})
+	c, err := t.eventConversion(ctx, req.GetMap(), req.GetSource())
 	if err != nil {
 		return nil, err
-	} else if !c.Map.Dated() {
-		return nil, input.Errorf(`the map %s has no "as_of", so a late event would undo a newer one; take it from the event's own time`, c.Map.Name())
 	}
 	file := ingest.TextFile(c.Map.Name()+" event", req.GetPayloadJson())
-	report, err := t.loader.Facts(ctx, caller, load.Request{File: file, Conversion: c, Event: true})
+	report, err := t.loader.Facts(ctx, caller, load.Request{File: file, Conversion: c, Event: true, Fingerprint: fingerprint})
 	return &preceptv1.LoadEventResponse{Load: report}, err
+}
+
+// eventConversion finds a map that can read events.
+func (t *Tenant) eventConversion(ctx context.Context, mapName, source string) (*ingest.Conversion, error) {
+	c, err := t.conversion(ctx, &preceptv1.Mapping{Name: mapName, Source: source, Options: map[string]string{"format": "json"}})
+	if err == nil && !c.Map.Dated() {
+		err = input.Errorf(`the map %s has no "as_of", so a late event would undo a newer one; take it from the event's own time`, c.Map.Name())
+	}
+	return c, err
 }

@@ -62,6 +62,7 @@ type Tenant struct {
 	eraser    *erasure.Eraser
 	webhooks  *webhook.Dispatcher
 	metrics   *metrics
+	senders   []*Sender
 
 	checkpointKey func() ([]byte, error)
 
@@ -96,6 +97,9 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	t.writer = c
 	t.webhooks = webhook.New(c)
 	var err error
+	if t.senders, err = t.newSenders(opts.Sources); err != nil {
+		return nil, err
+	}
 	t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock,
 		c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.webhooks.Follow)
 	if err != nil {

@@ -70,6 +70,8 @@ type Fact struct {
 	LoadedAt *int64 `protobuf:"varint,22,opt,name=loaded_at,json=loadedAt,proto3,oneof" json:"loaded_at,omitempty"`
 	// In a live source's answer: its row states no start, so it holds from the time of each read that gives it.
 	HoldsFromRead bool `protobuf:"varint,23,opt,name=holds_from_read,json=holdsFromRead,proto3" json:"holds_from_read,omitempty"`
+	// Its order among its source's facts of the same as_of: a number in digits, with no zero first. Empty for zero.
+	Sequence      string `protobuf:"bytes,24,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +265,13 @@ func (x *Fact) GetHoldsFromRead() bool {
 		return x.HoldsFromRead
 	}
 	return false
+}
+
+func (x *Fact) GetSequence() string {
+	if x != nil {
+		return x.Sequence
+	}
+	return ""
 }
 
 // Prop is one property of a fact. In a retraction it has only a name.
@@ -694,7 +703,7 @@ var File_precept_stored_v1_fact_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xbb\x05\n" +
+	"\x1cprecept/stored/v1/fact.proto\x12\x11precept.stored.v1\"\xd7\x05\n" +
 	"\x04Fact\x12\x12\n" +
 	"\x04load\x18\x01 \x01(\fR\x04load\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\rR\x03seq\x12\x12\n" +
@@ -722,7 +731,8 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x0eundated_export\x18\x14 \x01(\bR\rundatedExport\x12\x1a\n" +
 	"\bdecision\x18\x15 \x01(\tR\bdecision\x12 \n" +
 	"\tloaded_at\x18\x16 \x01(\x03H\x03R\bloadedAt\x88\x01\x01\x12&\n" +
-	"\x0fholds_from_read\x18\x17 \x01(\bR\rholdsFromReadB\r\n" +
+	"\x0fholds_from_read\x18\x17 \x01(\bR\rholdsFromRead\x12\x1a\n" +
+	"\bsequence\x18\x18 \x01(\tR\bsequenceB\r\n" +
 	"\v_valid_fromB\v\n" +
 	"\t_valid_toB\f\n" +
 	"\n" +
