@@ -72,7 +72,7 @@ func TestDebeziumEncodings(t *testing.T) {
 		{"type: int, from: v.a", "", `"__debezium_unavailable_value"`, unavailable},
 		{"", "", `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`, unavailable},
 		{"type: list<string>", "", `[ "__debezium_unavailable_value" ]`, unavailable},
-		{"type: list<int>", "", strings.ReplaceAll(fmt.Sprint([]byte("__debezium_unavailable_value")), " ", ","), unavailable},
+		{"type: list<int>", "", strings.ReplaceAll(fmt.Sprintf("%d", []byte("__debezium_unavailable_value")), " ", ","), unavailable},
 	} {
 		event := change("u", "orders", `{"id":1,"v":`+c.value+"}")
 		if c.schema != "" {

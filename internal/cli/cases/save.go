@@ -76,7 +76,7 @@ func (w *writer) try(ctx context.Context, pack []ingest.File, opts SaveOptions) 
 	if err != nil {
 		return nil, "", err
 	}
-	result, err := all[0].runAlone(ctx, pack)
+	result, err := all[0].runAlone(ctx, pack, Live{})
 	return &Saved{
 		Text: text, Facts: len(cited(w.decision.GetTrace())), Earlier: len(w.earlier), Replaced: len(w.numbers),
 		Differences: w.differences(result), result: result,

@@ -142,7 +142,7 @@ func (o *serveOptions) serve(ctx context.Context, cmd *cobra.Command, l net.List
 		}
 	}
 	if err := checkSenders(ctx, tenants); err != nil {
-		return err
+		return fmt.Errorf("%w\nthe sources file has a mistake, so the server did not start", err)
 	}
 	var served []server.Tenant
 	for _, t := range tenants {

@@ -52,6 +52,7 @@ or if a source cannot be reached. FILE is by default the pack's sources.yaml, an
 
 func checkSources(cmd *cobra.Command, t *tenant.Tenant) error {
 	findings, warnings, err := t.CheckSources(cmd.Context())
+	err = errors.Join(err, tenant.CheckSenders(cmd.Context(), t))
 	var lines []string
 	for _, f := range findings {
 		s := f.Source

@@ -71,9 +71,12 @@ func TestChangeEventsEndAsTheTablesDo(t *testing.T) {
 		}
 		tt.Facts(fmt.Sprintf(`{"covers":["tagged"],"of":"Order/%d","source":"db","valid_from":"always"}`, run))
 		got := strings.Join(fields(t, tt, fmt.Sprint("Order/", run), now), " ")
-		if status == "" && (strings.Contains(got, "status=") && !strings.Contains(got, "status=?")) ||
-			status != "" && !(strings.Contains(got, "status="+status) && strings.Contains(got, "note="+note) &&
-				strings.Count(got, "Tag/") == len(tag) && (tag == "" || strings.Contains(got, "Tag/"+tag))) {
+		has := func(text string) bool { return strings.Contains(got, text) }
+		isRight := has("status="+status) && has("note="+note) && strings.Count(got, "Tag/") == len(tag) && (tag == "" || has("Tag/"+tag))
+		if status == "" {
+			isRight = has("status=?") || !has("status=")
+		}
+		if !isRight {
 			rt.Fatalf("the tables end with %q, %q and %q, and the graph with %s", status, note, tag, got)
 		}
 	})
