@@ -148,8 +148,8 @@ func (r *Reader) DoubtIn(indexes []uint32) (first *Doubt) {
 	return first
 }
 
-// UnreportedIn returns the ids of the last few ALLOWs whose changes are pending in the readings with some indexes.
-func (r *Reader) UnreportedIn(indexes []uint32) (ids []string) {
+// ChangesIn returns the ids of the last few ALLOWs whose changes have some state in the readings with some indexes.
+func (r *Reader) ChangesIn(indexes []uint32, state storedv1.ChangeState) (ids []string) {
 	const maxIDs = 3
 	for _, i := range indexes {
 		if r.readings[i].changed == nil {
@@ -157,7 +157,7 @@ func (r *Reader) UnreportedIn(indexes []uint32) (ids []string) {
 		}
 		for _, summary := range r.readings[i].changed.summaries {
 			for _, id := range summary.GetDecisions() {
-				if summary.GetState() == pending && len(ids) < maxIDs && !slices.Contains(ids, id) {
+				if summary.GetState() == state && len(ids) < maxIDs && !slices.Contains(ids, id) {
 					ids = append(ids, id)
 				}
 			}

@@ -85,6 +85,23 @@ func (res *resolver) markChangedFields(changes []*storedv1.ChangeRule) {
 	}
 }
 
+// FormerChanges returns the changes that a tenant's schema has or once had, and that the next one lacks.
+func FormerChanges(old, next *storedv1.Schema) (former []*storedv1.ChangeRule) {
+	changesOf := func(s *storedv1.Schema) (all []*storedv1.ChangeRule) {
+		for _, a := range s.GetActions() {
+			all = append(all, a.GetChanges()...)
+		}
+		return all
+	}
+	kept := changesOf(next)
+	for _, c := range slices.Concat(old.GetFormerChanges(), changesOf(old)) {
+		if !slices.ContainsFunc(slices.Concat(kept, former), func(other *storedv1.ChangeRule) bool { return input.EqualIgnoringPlaces(c, other) }) {
+			former = append(former, c)
+		}
+	}
+	return former
+}
+
 // markLeftOutFields sets [Field.LeftOutBy].
 func (res *resolver) markLeftOutFields(action string, changes []*storedv1.ChangeRule) {
 	for _, c := range changes {

@@ -54,6 +54,7 @@ func New(decl *storedv1.Schema) (*Schema, error) {
 		res.markChangedFields(a.GetChanges())
 		res.markLeftOutFields(name, a.GetChanges())
 	}
+	res.markChangedFields(decl.GetFormerChanges())
 	// From the highest rank down, so that each field's feeders end up in that order.
 	for _, s := range slices.SortedStableFunc(slices.Values(decl.GetSources()), func(a, b *storedv1.Source) int {
 		return cmp.Compare(b.GetRank(), a.GetRank())
@@ -237,7 +238,7 @@ func (res *resolver) resolveEdge(decl *storedv1.Edge) {
 
 func (res *resolver) resolveSource(decl *storedv1.Source) {
 	s := &Source{Name: decl.GetName().GetText(), Rank: decl.GetRank(), FreshFor: time.Duration(decl.GetFreshFor()) * time.Microsecond}
-	s.StaleWhenSilent = decl.FreshFor == nil
+	s.Place, s.StaleWhenSilent = decl.GetName().GetPlace(), decl.FreshFor == nil
 	if decl.Lag != nil {
 		s.Lag = new(time.Duration(decl.GetLag()) * time.Microsecond)
 	}

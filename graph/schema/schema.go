@@ -27,6 +27,7 @@ type Schema struct {
 // A Source is a system that asserts facts.
 type Source struct {
 	Name     string
+	Place    *storedv1.Place
 	Rank     int64         // the higher wins
 	FreshFor time.Duration // how long its facts stay fresh; zero for ever
 

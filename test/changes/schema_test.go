@@ -42,7 +42,7 @@ func TestMistakesInChangesAreRefusedAtTheirLine(t *testing.T) {
 		}
 	}
 	_, err := tenanttest.New(t, "2026-03-10").TryPack(map[string]string{"schema.yaml": strings.Replace(schema, "lag: 2h, ", "", 1), "policies/p.yaml": policies})
-	if !strings.Contains(fmt.Sprint(err), "the source cards feeds Account.balance, so it must state its lag") {
+	if strings.Count(fmt.Sprint(err), "the source cards feeds a field that an action changes, so it must state its lag") != 1 {
 		t.Errorf("with no lag: %v", err)
 	}
 }
@@ -142,7 +142,11 @@ func TestOnlyThePackThatGaveChangesDropsThem(t *testing.T) {
 	b.did("withdraw", `"n":10`)
 	b.balance(50, 50)
 	b.load(withoutChanges, policies)
-	b.balance(100, 100)
+	b.did("withdraw", `"n":5`)
+	b.balance(50, 50) // the earlier ones count until they are booked
+	b.wait(3 * time.Hour)
+	b.says("core", account(`"balance":45`))
+	b.balance(45, 45)
 }
 
 func TestALookBackCountsEachChangeOnce(t *testing.T) {

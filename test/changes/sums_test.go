@@ -288,3 +288,13 @@ func TestAFieldWithNoValueIsNeverReadAsZero(t *testing.T) {
 	b.allowed("refund", `"amount":"40.00 EUR"`)
 	b.rule(`!has(a.refunded) || a.refunded > money("0 EUR")`, allow)
 }
+
+func TestADenialSaysWhatSettlesAnUnclearChange(t *testing.T) {
+	b := newBank(t)
+	id := b.did("withdraw", `"n":40`)
+	b.says("core", account(`"balance":60`))
+	remedy := b.expect(request("withdraw", `"n":60`), deny).GetReasons()[0].GetRemedy()
+	if !strings.Contains(remedy, "already hold decision "+id) || !strings.Contains(remedy, "--as-of") {
+		t.Errorf("the remedy is %q", remedy)
+	}
+}

@@ -68,17 +68,23 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 	return reasons
 }
 
-// withUnreported adds to a remedy, where a reason rests on changes that nobody reported, that it does and what settles that.
+// withUnreported adds to a remedy, where a reason rests on changes that nobody reported or that may count twice, that it does and what settles that.
 func withUnreported(remedy string, r *storedv1.Reason) string {
-	ids := r.GetUnreported()
-	if len(ids) == 0 {
+	sentences := []string{strings.TrimSpace(remedy)}
+	if ids := r.GetUnreported(); len(ids) == 1 {
+		sentences = append(sentences, "This rests on decision "+ids[0]+", whose outcome nobody has reported. Reporting whether it succeeded or failed settles that.")
+	} else if len(ids) > 1 {
+		sentences = append(sentences, "This rests on decisions whose outcomes nobody has reported, such as "+strings.Join(ids, ", ")+
+			". Reporting whether each succeeded or failed settles that.")
+	}
+	if ids := r.GetUnclear(); len(ids) > 0 {
+		sentences = append(sentences, "Nothing tells whether the source's facts already hold decision "+strings.Join(ids, ", ")+
+			". Facts that are dated at least the source's lag after its outcome settle that; an export needs --as-of.")
+	}
+	if len(sentences) == 1 {
 		return remedy
 	}
-	sentence := "This rests on decision %s, whose outcome nobody has reported. Reporting whether it succeeded or failed settles that."
-	if len(ids) > 1 {
-		sentence = "This rests on decisions whose outcomes nobody has reported, such as %s. Reporting whether each succeeded or failed settles that."
-	}
-	return strings.TrimSpace(strings.TrimSpace(remedy) + " " + fmt.Sprintf(sentence, strings.Join(ids, ", ")))
+	return strings.TrimSpace(strings.Join(sentences, " "))
 }
 
 // firstMatch returns the first item that matches, or nil.

@@ -87,7 +87,7 @@ func objections(d *storedv1.Decision) []*storedv1.Reason {
 	var all []*storedv1.Reason
 	for _, r := range d.GetReasons() {
 		r = proto.CloneOf(r)
-		r.Assumptions, r.Unreported = nil, nil // that a pending change has since been reported done is no new objection
+		r.Assumptions, r.Unreported, r.Unclear = nil, nil, nil // that a pending change has since been reported done is no new objection
 		all = append(all, r)
 	}
 	codes := map[storedv1.Result]storedv1.Code{

@@ -99,7 +99,9 @@ func (s *doubtSearch) tryAssuming(first *evaluation, assumed []*storedv1.Assumpt
 			return sameOrigin(other, reason) && other.GetCode() == storedv1.Code_CODE_RULE_FAILED
 		})
 		if reason.GetCode() == storedv1.Code_CODE_RULE_FAILED && !failsAnyway {
-			reason.Unreported = s.reader.UnreportedIn(ReadsOf(&storedv1.Decision{Policies: p.results}, reason))
+			reads := ReadsOf(&storedv1.Decision{Policies: p.results}, reason)
+			reason.Unreported = s.reader.ChangesIn(reads, storedv1.ChangeState_CHANGE_STATE_PENDING)
+			reason.Unclear = s.reader.ChangesIn(reads, storedv1.ChangeState_CHANGE_STATE_UNCLEAR)
 		}
 	}
 	if e.doubt != nil && p.verdict != allow {

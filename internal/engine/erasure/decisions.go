@@ -122,6 +122,7 @@ func (s *search) examineOutcome(ctx context.Context, outcome *storedv1.Settlemen
 		s.collectPersonalArgs(d.GetRequest())
 		s.requests[requestKeyOf(d.GetRequest())] = true
 		s.eraseDecision(&s.decisions, e, isSealed)
+		s.remaining = slices.DeleteFunc(s.remaining, func(id string) bool { return id == e.ID() })
 	}
 	return nil
 }

@@ -145,7 +145,9 @@ func (c *packChange) addTo(b *ledger.Batch, prepared *record.PreparedEntry) {
 
 // mergedSchema returns the tenant's schema with added, and without the removable parts that the pack has dropped.
 func (c *packChange) mergedSchema(added *storedv1.Schema) *storedv1.Schema {
-	return schema.Without(schema.Merge(c.schema.Decl, added), c.removedParts())
+	merged := schema.Without(schema.Merge(c.schema.Decl, added), c.removedParts())
+	merged.FormerChanges = schema.FormerChanges(c.schema.Decl, merged)
+	return merged
 }
 
 // extendSchema merges a declaration into the schema.

@@ -178,8 +178,8 @@ func checkChangeable(f *schema.Field, operation storedv1.Operation, at *storedv1
 	}
 	for _, source := range f.Feeders {
 		if source.Lag == nil {
-			return input.At(at, `the source %s feeds %s, so it must state its lag: how long after an action is done its facts may not show it; `+
-				`add "lag: 1h" to it, or "lag: 0s" if they show it at once`, source.Name, f.QualifiedName)
+			return input.At(source.Place, `the source %s feeds a field that an action changes, so it must state its lag: how long after an action is done `+
+				`its facts may not show it; add "lag: 1h" to it, or "lag: 0s" if they show it at once`, source.Name)
 		}
 	}
 	return nil

@@ -47,14 +47,22 @@ func New(t testing.TB, now string) *Tenant {
 // Open returns the tenant in a store. A second one on the same store is a replica, or a restart.
 func Open(t testing.TB, s store.Store, now string) *Tenant {
 	t.Helper()
+	return OpenWith(t, s, now, func(*tenant.Options) {})
+}
+
+// OpenWith is [Open] with other options, such as the host's own clock.
+func OpenWith(t testing.TB, s store.Store, now string, adjust func(*tenant.Options)) *Tenant {
+	t.Helper()
 	tt := &Tenant{Store: s, HashKey: "a key that only tests use", t: t}
 	tt.SetClock(now)
-	var err error
-	if tt.Tenant, err = tenant.Open(t.Context(), s, tenant.Options{
+	opts := tenant.Options{
 		Clock:         func() time.Time { return time.UnixMicro(tt.now.Load()) },
 		HashKey:       func() ([]byte, error) { return []byte(tt.HashKey), nil },
 		CheckpointKey: func() ([]byte, error) { return []byte(CheckpointKey), nil },
-	}); err != nil {
+	}
+	adjust(&opts)
+	var err error
+	if tt.Tenant, err = tenant.Open(t.Context(), s, opts); err != nil {
 		t.Fatal(err)
 	}
 	CloseAfter(t, tt)

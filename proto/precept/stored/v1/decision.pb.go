@@ -1388,7 +1388,9 @@ type Reason struct {
 	// The last few ALLOWs whose changes it rests on, and whose outcomes nobody has reported.
 	Unreported []string `protobuf:"bytes,11,rep,name=unreported,proto3" json:"unreported,omitempty"`
 	// Nobody can approve it: it is unknown because a doubt has too many choices to try, and one of those may deny.
-	MayDeny       bool `protobuf:"varint,12,opt,name=may_deny,json=mayDeny,proto3" json:"may_deny,omitempty"`
+	MayDeny bool `protobuf:"varint,12,opt,name=may_deny,json=mayDeny,proto3" json:"may_deny,omitempty"`
+	// The last few ALLOWs whose changes it rests on, and which were reported done, but which their source may or may not hold.
+	Unclear       []string `protobuf:"bytes,13,rep,name=unclear,proto3" json:"unclear,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1505,6 +1507,13 @@ func (x *Reason) GetMayDeny() bool {
 		return x.MayDeny
 	}
 	return false
+}
+
+func (x *Reason) GetUnclear() []string {
+	if x != nil {
+		return x.Unclear
+	}
+	return nil
 }
 
 // Supposition is another state that things may really be in, where the log cannot tell.
@@ -2127,7 +2136,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1b\n" +
-	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xd9\x03\n" +
+	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xf3\x03\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -2143,7 +2152,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
 	"unreported\x18\v \x03(\tR\n" +
 	"unreported\x12\x19\n" +
-	"\bmay_deny\x18\f \x01(\bR\amayDenyB\a\n" +
+	"\bmay_deny\x18\f \x01(\bR\amayDeny\x12\x18\n" +
+	"\aunclear\x18\r \x03(\tR\aunclearB\a\n" +
 	"\x05_rule\"k\n" +
 	"\vSupposition\x12\x1d\n" +
 	"\n" +

@@ -552,7 +552,9 @@ type Schema struct {
 	// Of the types that agents act for, those whose people may be reviewers too.
 	Staff []*Text `protobuf:"bytes,7,rep,name=staff,proto3" json:"staff,omitempty"`
 	// In a pack's own schema, the pack's name. A tenant's has none.
-	Pack          *Text `protobuf:"bytes,8,opt,name=pack,proto3" json:"pack,omitempty"`
+	Pack *Text `protobuf:"bytes,8,opt,name=pack,proto3" json:"pack,omitempty"`
+	// The changes that its actions once had. The ALLOWs that stored those still count until they are booked.
+	FormerChanges []*ChangeRule `protobuf:"bytes,9,rep,name=former_changes,json=formerChanges,proto3" json:"former_changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -639,6 +641,13 @@ func (x *Schema) GetStaff() []*Text {
 func (x *Schema) GetPack() *Text {
 	if x != nil {
 		return x.Pack
+	}
+	return nil
+}
+
+func (x *Schema) GetFormerChanges() []*ChangeRule {
+	if x != nil {
+		return x.FormerChanges
 	}
 	return nil
 }
@@ -1616,7 +1625,7 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\awritten\x18\x04 \x01(\tR\awritten\"J\n" +
 	"\x04Text\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12.\n" +
-	"\x05place\x18\x02 \x01(\v2\x18.precept.stored.v1.PlaceR\x05place\"\x9a\x03\n" +
+	"\x05place\x18\x02 \x01(\v2\x18.precept.stored.v1.PlaceR\x05place\"\xe0\x03\n" +
 	"\x06Schema\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.precept.stored.v1.SourceR\asources\x12/\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x19.precept.stored.v1.StructR\x05nodes\x123\n" +
@@ -1625,7 +1634,8 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\tprincipal\x18\x05 \x03(\v2\x17.precept.stored.v1.TextR\tprincipal\x123\n" +
 	"\aactions\x18\x06 \x03(\v2\x19.precept.stored.v1.ActionR\aactions\x12-\n" +
 	"\x05staff\x18\a \x03(\v2\x17.precept.stored.v1.TextR\x05staff\x12+\n" +
-	"\x04pack\x18\b \x01(\v2\x17.precept.stored.v1.TextR\x04pack\"\xd5\x01\n" +
+	"\x04pack\x18\b \x01(\v2\x17.precept.stored.v1.TextR\x04pack\x12D\n" +
+	"\x0eformer_changes\x18\t \x03(\v2\x1d.precept.stored.v1.ChangeRuleR\rformerChanges\"\xd5\x01\n" +
 	"\x06Source\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12\x17\n" +
 	"\x04rank\x18\x02 \x01(\x03H\x00R\x04rank\x88\x01\x01\x12-\n" +
@@ -1769,51 +1779,52 @@ var file_precept_stored_v1_pack_proto_depIdxs = []int32{
 	12, // 11: precept.stored.v1.Schema.actions:type_name -> precept.stored.v1.Action
 	6,  // 12: precept.stored.v1.Schema.staff:type_name -> precept.stored.v1.Text
 	6,  // 13: precept.stored.v1.Schema.pack:type_name -> precept.stored.v1.Text
-	6,  // 14: precept.stored.v1.Source.name:type_name -> precept.stored.v1.Text
-	6,  // 15: precept.stored.v1.Source.feeds:type_name -> precept.stored.v1.Text
-	6,  // 16: precept.stored.v1.Struct.name:type_name -> precept.stored.v1.Text
-	10, // 17: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
-	6,  // 18: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
-	6,  // 19: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
-	6,  // 20: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
-	6,  // 21: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
-	6,  // 22: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
-	6,  // 23: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
-	10, // 24: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
-	6,  // 25: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
-	10, // 26: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
-	6,  // 27: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
-	13, // 28: precept.stored.v1.Action.changes:type_name -> precept.stored.v1.ChangeRule
-	6,  // 29: precept.stored.v1.Action.record:type_name -> precept.stored.v1.Text
-	6,  // 30: precept.stored.v1.ChangeRule.each:type_name -> precept.stored.v1.Text
-	6,  // 31: precept.stored.v1.ChangeRule.when:type_name -> precept.stored.v1.Text
-	6,  // 32: precept.stored.v1.ChangeRule.node:type_name -> precept.stored.v1.Text
-	6,  // 33: precept.stored.v1.ChangeRule.create:type_name -> precept.stored.v1.Text
-	15, // 34: precept.stored.v1.ChangeRule.set:type_name -> precept.stored.v1.Definition
-	15, // 35: precept.stored.v1.ChangeRule.add:type_name -> precept.stored.v1.Definition
-	15, // 36: precept.stored.v1.ChangeRule.subtract:type_name -> precept.stored.v1.Definition
-	6,  // 37: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
-	0,  // 38: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
-	6,  // 39: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
-	6,  // 40: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
-	6,  // 41: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
-	6,  // 42: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
-	15, // 43: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
-	16, // 44: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
-	6,  // 45: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
-	6,  // 46: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
-	6,  // 47: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
-	6,  // 48: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
-	6,  // 49: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
-	6,  // 50: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
-	6,  // 51: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
-	6,  // 52: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
-	15, // 53: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
-	54, // [54:54] is the sub-list for method output_type
-	54, // [54:54] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	13, // 14: precept.stored.v1.Schema.former_changes:type_name -> precept.stored.v1.ChangeRule
+	6,  // 15: precept.stored.v1.Source.name:type_name -> precept.stored.v1.Text
+	6,  // 16: precept.stored.v1.Source.feeds:type_name -> precept.stored.v1.Text
+	6,  // 17: precept.stored.v1.Struct.name:type_name -> precept.stored.v1.Text
+	10, // 18: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
+	6,  // 19: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
+	6,  // 20: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
+	6,  // 21: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
+	6,  // 22: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
+	6,  // 23: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
+	6,  // 24: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
+	10, // 25: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
+	6,  // 26: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
+	10, // 27: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
+	6,  // 28: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
+	13, // 29: precept.stored.v1.Action.changes:type_name -> precept.stored.v1.ChangeRule
+	6,  // 30: precept.stored.v1.Action.record:type_name -> precept.stored.v1.Text
+	6,  // 31: precept.stored.v1.ChangeRule.each:type_name -> precept.stored.v1.Text
+	6,  // 32: precept.stored.v1.ChangeRule.when:type_name -> precept.stored.v1.Text
+	6,  // 33: precept.stored.v1.ChangeRule.node:type_name -> precept.stored.v1.Text
+	6,  // 34: precept.stored.v1.ChangeRule.create:type_name -> precept.stored.v1.Text
+	15, // 35: precept.stored.v1.ChangeRule.set:type_name -> precept.stored.v1.Definition
+	15, // 36: precept.stored.v1.ChangeRule.add:type_name -> precept.stored.v1.Definition
+	15, // 37: precept.stored.v1.ChangeRule.subtract:type_name -> precept.stored.v1.Definition
+	6,  // 38: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
+	0,  // 39: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
+	6,  // 40: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
+	6,  // 41: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
+	6,  // 42: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
+	6,  // 43: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
+	15, // 44: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
+	16, // 45: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
+	6,  // 46: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
+	6,  // 47: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
+	6,  // 48: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
+	6,  // 49: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
+	6,  // 50: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
+	6,  // 51: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
+	6,  // 52: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
+	6,  // 53: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
+	15, // 54: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
+	55, // [55:55] is the sub-list for method output_type
+	55, // [55:55] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_pack_proto_init() }
