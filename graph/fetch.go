@@ -114,7 +114,9 @@ func (r *Reader) Prefetch(nodes []*Node) {
 			n.fetched = facts
 		}
 	}
-	r.warmSum += warmCPUCache(unfetched[:min(len(unfetched), onStack)])
+	if r.live == nil { // else they have just been put together
+		r.warmSum += warmCPUCache(unfetched[:min(len(unfetched), onStack)])
+	}
 }
 
 // fetchNodeFacts reads several nodes' facts in one scan.

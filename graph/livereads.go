@@ -40,7 +40,7 @@ func (v View) WithReadsOf(e *record.Entry) View {
 }
 
 func (v View) withReadsOf(d *storedv1.Decision, revision uint64) View {
-	if len(v.state.liveSources) > 0 {
+	if v.HasEverReadLive() {
 		v.reads = &viewReads{all: readsOf(d), decidedAt: revision}
 	}
 	return v

@@ -29,6 +29,9 @@ func (v View) LiveSources() *LiveSources {
 	return all[len(all)-1]
 }
 
+// HasEverReadLive reports whether any source has been live.
+func (v View) HasEverReadLive() bool { return len(v.state.liveSources) > 0 }
+
 // LiveFields tell which fields of a schema come from live sources.
 //
 // Of such a field, a source's loaded facts and covers lines are ignored. They may be out of date, and only a read is not.

@@ -74,7 +74,7 @@ func (f *fileLoad) recordLatestAsOf() (err error) {
 // all the facts once, and writes a load without facts. For any other tenant it does nothing.
 func (l *Loader) DateSources(ctx context.Context) error {
 	view := l.Graph.Head()
-	if hasSourceDates(view) {
+	if hasSourceDates(view) || view.HasEverReadLive() { // no tenant of format 5 has
 		return nil
 	}
 	outside, err := l.loadsOutsidePacks(ctx, view)

@@ -1,0 +1,2 @@
+// Package live tests decisions on sources that are read live, against real databases.
+package live
