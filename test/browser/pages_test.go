@@ -49,7 +49,7 @@ func pagesToCheck(t *testing.T) []pageCase {
 	then := denied.GetRecordedAt().AsTime().AddDate(0, 0, -40).Format("2006-01-02")
 	till := adminOf(t, "airline")
 	_, overdue := till.leaveUnsettled("w1")
-	return []pageCase{
+	return append(livePages(t), []pageCase{
 		{"unsettled", till.token, "unsettled?action=pay", 200, ""},
 		{"unsettled-empty", till.token, "unsettled?agent=nobody", 200, ""},
 		{"decision-with-changes", till.token, "decisions/" + overdue + "?all=1", 200, ""},
@@ -89,7 +89,7 @@ func pagesToCheck(t *testing.T) []pageCase {
 		{"overview-empty", shared.tokens["retail"], "overview", 200, ""},
 		{"as-reviewer", shop.grant("night-desk", "reviewer"), waiting, 200, ""},
 		{"as-executor", shop.grant("payments", "executor"), "", 200, ""},
-	}
+	}...)
 }
 
 // propose has an author shorten the return window in a tenant that requires approval. It returns that proposal,
@@ -134,7 +134,11 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 	tabs := map[string]tab{"": newTab(t)}
 	for _, s := range pages {
 		if _, has := tabs[s.token]; !has {
-			tabs[s.token] = newTab(t).signIn(s.token, "")
+			start := ""
+			if isAbsolute(s.path) {
+				start = s.path
+			}
+			tabs[s.token] = newTab(t).signIn(s.token, start)
 		}
 		t.Run(s.name, func(t *testing.T) {
 			b := tabs[s.token]

@@ -124,7 +124,10 @@ func (b tab) load(steps ...chromedp.Action[chromedp.Void]) int {
 
 func (b tab) open(path string) int {
 	b.t.Helper()
-	return b.load(chromedp.Navigate(shared.origin + "/console/" + path))
+	if !isAbsolute(path) {
+		path = shared.origin + "/console/" + path
+	}
+	return b.load(chromedp.Navigate(path))
 }
 
 // click presses the mouse on a link or a button, and waits for the page that it leads to.

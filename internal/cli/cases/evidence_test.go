@@ -29,7 +29,7 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 			check(t, err)
 			all, err := read(seed.Pack(name), "*", s)
 			check(t, err)
-			shared, err := openTenant(t.Context(), files)
+			shared, err := openTenant(t.Context(), files, Live{})
 			check(t, err)
 			tried, exported := 0, 0
 			for i, c := range all {
@@ -39,7 +39,7 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 				in := shared
 				tried++
 				if c.needsOwnTenant() {
-					in, err = openTenant(t.Context(), files)
+					in, err = openTenant(t.Context(), files, Live{})
 					check(t, err)
 				}
 				_, err = c.runOn(t.Context(), in)

@@ -19,7 +19,7 @@ type loggedItem struct {
 
 // history returns the loads, the earlier decisions and their outcomes in the order of the log, which decides what is booked.
 func (w *writer) history() (nodes []*yaml.Node) {
-	facts := cited(w.decision.GetTrace())
+	facts := w.liveAsLoaded(cited(w.decision.GetTrace()))
 	items := w.loads(facts)
 	var others []uint64 // the revisions that an outcome must not be moved before
 	for _, item := range items {

@@ -47,6 +47,9 @@ func (r *Recorded) Save(ctx context.Context, pack fs.FS, opts SaveOptions) (*Sav
 		w := &writer{Recorded: r, schema: s, standIns: standIns{keepPersonal: keepPersonal, numbers: map[string]int{}}}
 		return w.try(ctx, files, opts)
 	}
+	if hasReason(r.decision, preceptv1.ReasonCode_REASON_CODE_SOURCE_UNAVAILABLE) {
+		return nil, fmt.Errorf("a live source failed decision %s, and a case tests only policies; ask again once it answers, and save that", r.decision.GetDecisionId())
+	}
 	saved, problem, err := try(opts.KeepPersonal)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nso decision %s does not fit this pack, and no case was written; use the pack that the server has", err, r.decision.GetDecisionId())

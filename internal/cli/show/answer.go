@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -66,6 +67,8 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	switch {
 	case id == "":
 		return nil
+	case slices.ContainsFunc(res.GetReasons(), record.IsSourceUnavailable):
+		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once the source answers"}}
 	case slices.ContainsFunc(res.GetReasons(), isChangeUnknown):
 		return []branch{{"→ case " + id + ": nobody can approve it", []string{
 			"ask again once the facts have arrived, or the earlier ALLOWs are settled: precept unsettled",

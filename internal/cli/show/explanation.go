@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -16,10 +17,14 @@ func Explanation(res *preceptv1.ExplainDecisionResponse) []string {
 			lines = append(append(lines, "", cmp.Or(o.GetRule(), "the request")), indent(details)...)
 		}
 	}
-	if res.GetToday() == nil {
+	if res.GetInHindsight() == nil {
 		return append(lines, "", "Its arguments were erased, so it cannot be decided again.")
 	}
-	return slices.Concat(lines, []string{""}, rerun("in hindsight", res.GetInHindsight()), rerun("today", res.GetToday()))
+	today := []string{"today: that takes a live read; to find out, ask again as a dry run"}
+	if res.GetToday() != nil {
+		today = rerun("today", res.GetToday())
+	}
+	return slices.Concat(lines, []string{""}, rerun("in hindsight", res.GetInHindsight()), today)
 }
 
 func obstacle(o *preceptv1.Obstacle) (lines []string) {
@@ -60,7 +65,7 @@ func operands(all []*preceptv1.Operand) (lines []string) {
 
 func rerun(when string, r *preceptv1.Rerun) []string {
 	var details []string
-	for _, reason := range r.GetReasons() {
+	for _, reason := range record.BriefReasons(r.GetReasons()) {
 		details = append(details, strings.TrimPrefix(reason.GetRule()+": ", ": ")+strings.TrimSpace(reason.GetMessage()))
 	}
 	return append([]string{when + ": " + Verdict(r.GetVerdict())}, indent(append(details, loadedSince(r.GetLearnt())...))...)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -60,7 +61,7 @@ func importance(r *preceptv1.Reading, starts map[string]bool) int {
 	switch {
 	case hasPaths(r) || r.GetOmitted() > 0:
 		return 4
-	case r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN || len(r.GetChanges()) > 0:
+	case isUnknown(r) || len(r.GetChanges()) > 0:
 		return 3
 	case starts[r.GetNode()] && r.GetValue() != "[]":
 		return 2
@@ -68,6 +69,11 @@ func importance(r *preceptv1.Reading, starts map[string]bool) int {
 		return 1
 	}
 	return 0
+}
+
+// isUnknown reports whether a reading lacks an answer that was needed.
+func isUnknown(r *preceptv1.Reading) bool {
+	return r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN && !r.GetKnownPartSufficed()
 }
 
 // notYetShown returns the readings that the tree has yet to show.
@@ -103,6 +109,8 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 		line += " does not exist"
 	case state == preceptv1.ReadingState_READING_STATE_ABSENT:
 		line += " is absent"
+	case r.GetKnownPartSufficed():
+		line += " = " + t.shorten(r.GetValue()) + " as far as is known"
 	default:
 		line += " is unknown: " + r.GetCause()
 		if r.GetValue() != "" && r.GetValue() != "[]" {
@@ -125,7 +133,13 @@ func (t *tree) answer(r *preceptv1.Reading) string {
 func (t *tree) sources(facts ...*preceptv1.Fact) string {
 	var all []string
 	for _, f := range facts {
-		if one := fmt.Sprintf("%s, revision %d", f.GetSource(), f.GetRevision()); !slices.Contains(all, one) {
+		one := fmt.Sprintf("%s, revision %d", f.GetSource(), f.GetRevision())
+		if f.GetLive() && !t.all {
+			one = f.GetSource() + ", live"
+		} else if f.GetLive() {
+			one = fmt.Sprintf("%s, live, revision %d", f.GetSource(), f.GetRevision())
+		}
+		if !slices.Contains(all, one) {
 			all = append(all, one)
 		}
 	}
@@ -139,7 +153,7 @@ func (t *tree) sources(facts ...*preceptv1.Fact) string {
 
 // evidence returns a line for each fact that adds to a reading's own line.
 func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
-	unknown := r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN
+	unknown := isUnknown(r)
 	for _, e := range r.GetEvidence() {
 		f, line := e.GetFact(), ""
 		switch e.GetRole() {
@@ -170,7 +184,7 @@ func (t *tree) evidence(r *preceptv1.Reading) (lines []string) {
 		if f.GetDecisionId() != "" {
 			line += ", from decision " + f.GetDecisionId()
 		}
-		if t.all {
+		if t.all && !f.GetLive() { // its query has a branch of its own
 			line += fmt.Sprintf(", %s:%d", f.GetFile(), f.GetLine())
 		}
 		lines = append(lines, "  "+line)
@@ -233,7 +247,7 @@ func propertyText(p *preceptv1.Property) string {
 }
 
 func (t *tree) validity(f *preceptv1.Fact) (text string) {
-	if f.GetValidFrom() != nil {
+	if f.GetValidFrom() != nil && !record.HoldsFromRead(f) {
 		text = " from " + t.time(f.GetValidFrom())
 	}
 	if f.GetValidTo() != nil {

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// What a brief tree shows, so that it fits a screen. It never leaves out a reason.
+// What a brief tree shows, so that it fits a screen. It leaves out no reason, but for the unknowns of a source that failed.
 const (
 	briefReadings     = 6   // under a reason, or a policy that did not govern
 	briefHeldReadings = 3   // under a rule that held
@@ -47,10 +48,10 @@ func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 	if d.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW && d.GetObserved() == nil {
 		branches = slices.Concat(t.obligations(), t.approval(), t.held(), t.objections(), t.notGoverning(), t.skippedRules(), t.governing())
 	} else {
-		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.objections(), t.suppositions(), t.obligations(),
+		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.objections(), t.unjudged(), t.suppositions(), t.obligations(),
 			t.notGoverning(), t.skippedRules(), t.held(), t.governing())
 	}
-	branches = slices.Concat(branches, t.shadow(), t.changes(), t.followUps(), next)
+	branches = slices.Concat(branches, t.sourceReads(), t.shadow(), t.changes(), t.followUps(), next)
 	headline := Verdict(d.GetVerdict()) + "  " + t.request()
 	if len(branches) == 0 {
 		return []string{headline, "└─ " + t.byline()}
@@ -104,8 +105,14 @@ func (t *tree) byline() string {
 
 // reasons returns the reasons that name no policy. The trace has the others, if there is one.
 func (t *tree) reasons(all []*preceptv1.Reason) (branches []branch) {
+	if !t.all {
+		all = record.BriefReasons(all)
+	}
 	for _, r := range all {
-		if r.GetRule() != "" {
+		if record.IsSourceUnavailable(r) {
+			branches = append(branches, unavailableSource(r))
+			continue
+		} else if r.GetRule() != "" {
 			if t.decision.GetTrace() == nil {
 				branches = append(branches, untracedReason(r))
 			}
@@ -146,13 +153,14 @@ func (t *tree) objections() []branch {
 		}
 	}
 	for _, p := range t.decision.GetTrace().GetPolicies() {
-		if p.GetStatus() == preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT {
+		if p.GetStatus() == preceptv1.PolicyStatus_POLICY_STATUS_IN_DOUBT && !t.hidesUnknowns() {
 			b := t.policy("? ", p)
 			b.details = append(t.approvers(p.GetPolicy()), b.details...)
 			add(p.GetDecisive(), b)
 		}
 		for _, r := range p.GetRules() {
-			if isObjection(r) {
+			isHidden := t.hidesUnknowns() && r.GetResult() != preceptv1.RuleResult_RULE_RESULT_FAILED
+			if isObjection(r) && !isHidden {
 				add(r.GetDecisive(), t.objection(p, r))
 			}
 		}

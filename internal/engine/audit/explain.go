@@ -39,7 +39,7 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 		in.policies = a.PolicySets.Of(view).WithProbes()
 		in.plan = in.policies.Plan(d.GetRequest().GetAction())
 	}
-	for _, r := range slices.Concat(d.GetReasons(), in.outOfScope()) {
+	for _, r := range slices.Concat(briefReasons(d.GetReasons()), in.outOfScope()) {
 		o := &preceptv1.Obstacle{Missing: missingFacts(view.Definitions().Schema, d, r)}
 		if r.GetPolicy() != "" {
 			o.Rule = ReasonName(r)
@@ -53,6 +53,14 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 		}
 	}
 	return res, nil
+}
+
+// briefReasons is [record.BriefReasons] for stored ones.
+func briefReasons(all []*storedv1.Reason) []*storedv1.Reason {
+	return slices.DeleteFunc(slices.Clone(all), func(r *storedv1.Reason) bool {
+		return record.SaysUnknown(preceptv1.ReasonCode(r.GetCode())) &&
+			slices.ContainsFunc(all, func(r *storedv1.Reason) bool { return r.GetCode() == storedv1.Code_CODE_SOURCE_UNAVAILABLE })
+	})
 }
 
 // outOfScope returns a reason for each version that would have permitted the action if it had been in scope.
@@ -119,6 +127,9 @@ func missingFacts(s *schema.Schema, d *storedv1.Decision, r *storedv1.Reason) (f
 	}
 	for _, i := range ReadsBehind(d, r) {
 		read := d.GetReads()[i]
+		if read.GetState() == storedv1.State_STATE_UNANSWERED { // no load would help
+			continue
+		}
 		m := &preceptv1.MissingFact{Node: d.GetNodes()[read.GetNode()], Field: read.GetField(), Cause: graph.Cause(read.GetState(), read.GetDueTo())}
 		if noNode && read.GetField() == "" && read.GetState() != storedv1.State_STATE_KNOWN {
 			m.Cause = graph.Cause(storedv1.State_STATE_NO_NODE, m.GetNode())
@@ -185,7 +196,7 @@ func (a *Auditor) sentence(e *record.Entry) string {
 		was += " allowed only because the action was being observed, and would have been"
 	}
 	var because string
-	reasons := a.reasons(e, d.GetReasons())
+	reasons := a.reasons(e, briefReasons(d.GetReasons()))
 	switch len(reasons) {
 	case 0:
 		outcome, because = "allowed", a.whyAllowed(e)
@@ -202,12 +213,8 @@ func (a *Auditor) sentence(e *record.Entry) string {
 
 // shortMessage returns a reason's message. For something unknown it keeps only the cause, which says enough.
 func shortMessage(r *preceptv1.Reason) string {
-	unknowns := []preceptv1.ReasonCode{
-		preceptv1.ReasonCode_REASON_CODE_RULE_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_POLICY_UNKNOWN,
-		preceptv1.ReasonCode_REASON_CODE_ABOUT_UNKNOWN, preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY,
-		preceptv1.ReasonCode_REASON_CODE_CHANGE_UNKNOWN,
-	}
-	if _, cause, found := strings.Cut(r.GetMessage(), ": "); found && slices.Contains(unknowns, r.GetCode()) {
+	isUnknown := record.SaysUnknown(r.GetCode()) || r.GetCode() == preceptv1.ReasonCode_REASON_CODE_STALE_ENTITY
+	if _, cause, found := strings.Cut(r.GetMessage(), ": "); found && isUnknown {
 		return strings.ReplaceAll(cause, " is unknown: ", " is unknown, since ")
 	}
 	return r.GetMessage()

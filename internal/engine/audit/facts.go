@@ -40,8 +40,7 @@ func (a *Auditor) History(
 		}
 		view = view.At(next - 1)
 	}
-	reader := a.readerOfChanges(ctx, view, at)
-	ref, err := reader.Schema().ParseRef(req.GetNode(), nil)
+	ref, err := view.Definitions().Schema.ParseRef(req.GetNode(), nil)
 	if err != nil {
 		return nil, input.Errorf("node: %v", err)
 	}
@@ -49,15 +48,26 @@ func (a *Auditor) History(
 	if err != nil {
 		return nil, err
 	}
+	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision(), LiveSources: liveSourcesOf(view, view.Definitions().Schema.Nodes[ref.Type()])}
+	if len(res.GetLiveSources()) > 0 && start == 0 {
+		if view, res.LastRead, err = a.withLastRead(ctx, view, string(ref)); err != nil {
+			return nil, err
+		}
+	}
+	reader := a.readerOfChanges(ctx, view, at)
 	node := reader.Node(ref)
 	facts := node.History()
-	if reader.Err() != nil {
+	switch {
+	case reader.Err() != nil:
 		return nil, reader.Err()
-	} else if len(facts) == 0 {
+	case len(facts) > 0 || res.GetLastRead() != nil:
+	case len(res.GetLiveSources()) > 0:
+		return nil, fmt.Errorf("%s: %w; it is read live from %s, and no decision had read it at revision %d",
+			ref, ErrNotFound, strings.Join(res.GetLiveSources(), " and "), view.Revision())
+	default:
 		return nil, fmt.Errorf("%s: %w; no fact is about it at revision %d", ref, ErrNotFound, view.Revision())
 	}
 
-	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision()}
 	facts = facts[min(start, uint64(len(facts))):]
 	if size := min(cmp.Or(int(req.GetPageSize()), MaxPage), MaxPage); len(facts) > size {
 		facts = facts[:size]
@@ -88,6 +98,9 @@ func fieldsOf(reader *graph.Reader, node *graph.Node) (fields []*preceptv1.Readi
 		return nil, err
 	}
 	for _, index := range wanted {
+		if read := reads.GetReads()[index]; read.GetState() == storedv1.State_STATE_UNANSWERED {
+			all[index].Cause = "it is read live from " + read.GetDueTo() + ", which was not asked for it"
+		}
 		fields = append(fields, all[index])
 	}
 	return fields, nil
@@ -120,7 +133,11 @@ func (a *Auditor) FindNodes(ctx context.Context, query string) (*preceptv1.FindN
 		decided, err := logread.Collect(record.LinkedEntries(ctx, a.Store, record.LinkAbout, record.NodeTarget(ref), store.Range{Limit: 1}))
 		if err != nil {
 			return nil, err
-		} else if len(decided) > 0 || slices.Contains(found, ref) {
+		}
+		wasRead, err := a.isNamedByAnswer(ctx, ref)
+		if err != nil {
+			return nil, err
+		} else if len(decided) > 0 || wasRead || slices.Contains(found, ref) {
 			res.Exact = append(res.Exact, ref)
 		}
 		res.Similar = append(res.Similar, slices.DeleteFunc(found, func(node string) bool { return node == ref })...)

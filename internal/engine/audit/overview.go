@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
 	"golang.org/x/sync/semaphore"
 
 	"github.com/precept-graph/precept/graph"
@@ -167,35 +165,4 @@ func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, tod
 		}
 	}
 	return nil
-}
-
-func sourceStates(head graph.View, now value.Instant) (states []*preceptv1.SourceState) {
-	for _, source := range head.Definitions().Schema.Sources {
-		state := &preceptv1.SourceState{Name: source.Name}
-		if source.Lag != nil {
-			state.Lag = durationpb.New(*source.Lag)
-		}
-		if source.FreshFor > 0 {
-			state.FreshFor = durationpb.New(source.FreshFor)
-		}
-		if newest, known := head.LatestAsOf(source.Name); known && source.StaleWhenSilent {
-			staleAt := newest.Add(graph.MaxSourceSilence)
-			state.StaleAt, state.Stale = timestampOf(staleAt), staleAt <= now
-		}
-		oldest := value.Forever
-		for topic, at := range head.CoveredAsOf(source.Name) {
-			oldest = min(oldest, at)
-			if source.FreshFor > 0 && at.Add(source.FreshFor) < now {
-				state.Stale = true
-				state.StaleTopics = append(state.StaleTopics, topic)
-			}
-		}
-		slices.Sort(state.GetStaleTopics())
-		state.CoveredAt = timestampOf(oldest)
-		states = append(states, state)
-	}
-	slices.SortFunc(states, func(a, b *preceptv1.SourceState) int {
-		return cmp.Or(trueFirst(a.GetStale(), b.GetStale()), cmp.Compare(a.GetName(), b.GetName()))
-	})
-	return states
 }

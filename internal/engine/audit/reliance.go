@@ -111,9 +111,13 @@ func omitsReads(d *storedv1.Decision) bool {
 	return slices.ContainsFunc(d.GetReads(), func(r *storedv1.Read) bool { return r.GetOmitted() > 0 })
 }
 
-// hasRead reports whether a decision read a field, or cited a fact that was not outranked.
+// hasRead reports whether a decision read a field, cited a fact that was not outranked, or asked a live source.
 func (a *Auditor) hasRead(ctx context.Context, e *record.Entry, on *preceptv1.Reliance) (_ bool, err error) {
 	d, view := e.GetDecision(), a.viewOf(e)
+	namesOnlySource := on.GetNode() == "" && on.GetField() == "" && on.GetRevision() == 0
+	if namesOnlySource && slices.ContainsFunc(d.GetSourceReads(), func(r *storedv1.SourceRead) bool { return r.GetSource() == on.GetSource() }) {
+		return true, nil // even if the read failed, and so gave no fact
+	}
 	if omitsReads(d) {
 		view = a.GraphFor(e).At(view.Revision()).WithReadsOf(e)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -34,6 +35,7 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 	if err != nil {
 		return err
 	}
+	markSufficientParts(d, readings)
 	t := &tracer{versions: view.Definitions().Versions, readings: readings, used: make([]bool, len(readings))}
 	policies := a.PolicySets.Of(view)
 	to.Trace = t.trace(record.IfEnforced(d), policies)
@@ -49,17 +51,28 @@ func (a *Auditor) addTraces(ctx context.Context, e *record.Entry, to *preceptv1.
 	return reader.Err()
 }
 
-func describeSourceReads(reads []graph.SourceRead) (all []*preceptv1.SourceRead) {
-	for _, read := range reads {
-		out := &preceptv1.SourceRead{Source: read.GetSource(), BeganAt: timestampOf(value.Instant(read.GetBeganAt())), Failure: read.GetFailure()}
-		for _, a := range read.Answers {
-			if a != nil {
-				out.Queries = append(out.Queries, &preceptv1.SourceQuery{Read: a.Read, Node: a.Node(), Query: a.Query()})
+// markSufficientParts marks the incomplete lists that a rule or a scope read, and that left none of them unknown.
+func markSufficientParts(d *storedv1.Decision, readings []*preceptv1.Reading) {
+	sufficed := map[uint32]bool{}
+	note := func(reads []uint32, isKnown bool) {
+		for _, i := range reads {
+			if soFar, isNoted := sufficed[i]; soFar || !isNoted {
+				sufficed[i] = isKnown
 			}
 		}
-		all = append(all, out)
 	}
-	return all
+	for _, p := range slices.Concat(d.GetPolicies(), d.GetShadow().GetPolicies()) {
+		for _, v := range p.GetVersions() {
+			note(v.GetReads(), v.GetWhyUnknown() == nil)
+			for _, r := range v.GetRules() {
+				note(r.GetReads(), causeOf(r) == "")
+			}
+		}
+	}
+	for i, r := range readings {
+		isPartOfList := d.GetReads()[i].GetState() == storedv1.State_STATE_UNCOVERED && r.GetQuery() == "" && strings.HasPrefix(r.GetValue(), "[")
+		r.KnownPartSufficed = isPartOfList && sufficed[uint32(i)]
+	}
 }
 
 func (t *tracer) trace(d *storedv1.Decision, policies *rules.PolicySet) *preceptv1.Trace {
@@ -113,7 +126,9 @@ func (t *tracer) facts(reads []uint32) (facts []*preceptv1.Reading) {
 			t.used[i] = true
 		}
 	}
-	unknown := func(r *preceptv1.Reading) bool { return r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN }
+	unknown := func(r *preceptv1.Reading) bool {
+		return r.GetState() == preceptv1.ReadingState_READING_STATE_UNKNOWN && !r.GetKnownPartSufficed()
+	}
 	traversal := func(r *preceptv1.Reading) bool { return len(r.GetPaths()) > 0 || r.GetOmitted() > 0 }
 	slices.SortStableFunc(facts, func(a, b *preceptv1.Reading) int {
 		return cmp.Or(trueFirst(traversal(a), traversal(b)), trueFirst(unknown(a), unknown(b)))

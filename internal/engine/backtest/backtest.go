@@ -189,7 +189,8 @@ func changeAlike(earlier, later *schema.Schema) bool {
 
 const (
 	lookBackMethod = "Each ALLOW is judged at its own time, by the policies of that time and the earlier decisions as they really " +
-		"came out, with all the facts that have been loaded since. A fact bears on it only if it is valid at that time."
+		"came out, with all the facts that have been loaded since. A fact bears on it only if it is valid at that time. " +
+		"No live source is read again: each decision keeps its own reads."
 	maxLaterFacts = 10
 )
 

@@ -107,7 +107,7 @@ func (t *Tenant) precedents(ctx context.Context, caller *Caller, e *record.Entry
 	return slices.Concat(answered, others)[:min(shown, len(answered)+len(others))], err
 }
 
-// GetOverview counts the recent decisions, and says which sources are stale and what is stopped.
+// GetOverview counts the recent decisions, and says how each source fares and what is stopped.
 func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1.GetOverviewRequest) (*preceptv1.GetOverviewResponse, error) {
 	inForce, err := t.GetAccess(ctx, caller, nil)
 	if err != nil {
@@ -116,6 +116,9 @@ func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1
 	res, err := t.auditor.Overview(ctx, req.GetDays(), t.ledger.Now())
 	if err != nil {
 		return nil, err
+	}
+	for _, state := range res.GetSources() {
+		t.addHealth(state)
 	}
 	res.Switches = inForce.GetSwitches()
 	res.ObservedActions = inForce.GetObserved()

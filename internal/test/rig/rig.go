@@ -54,8 +54,7 @@ func (s *Server) run(m *testing.M, dir string, packs []string) (err error) {
 	}
 	s.token = rand.Text()
 	cmd := exec.Command(s.Binary, args...)
-	cmd.Env = append(os.Environ(), "PRECEPT_ADMIN_TOKEN="+s.token,
-		"PRECEPT_HASH_KEY=a key that only tests use", "PRECEPT_CHECKPOINT_KEY=another that only tests use")
+	cmd.Env = s.serverEnv()
 	if s.Address, err = Listening(cmd); err != nil {
 		return err
 	}

@@ -792,7 +792,7 @@ type ExplainDecisionResponse struct {
 	// What it would have been with all that is now known about its time. Absent where its arguments were erased.
 	InHindsight *Rerun `protobuf:"bytes,3,opt,name=in_hindsight,json=inHindsight,proto3" json:"in_hindsight,omitempty"`
 	// What the same request would get now, from today's policies and facts, leaving out its own
-	// count and any approval. Absent where its arguments were erased.
+	// count and any approval. Absent where its arguments were erased, or where it would take a read of a live source.
 	Today         *Rerun `protobuf:"bytes,4,opt,name=today,proto3" json:"today,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1611,7 +1611,13 @@ type SourceState struct {
 	// Where it states no fresh_for, when all its facts go stale unless it sends more.
 	StaleAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=stale_at,json=staleAt,proto3" json:"stale_at,omitempty"`
 	// How long after an action is done its facts may not show it. Absent where the schema does not say.
-	Lag           *durationpb.Duration `protobuf:"bytes,7,opt,name=lag,proto3" json:"lag,omitempty"`
+	Lag *durationpb.Duration `protobuf:"bytes,7,opt,name=lag,proto3" json:"lag,omitempty"`
+	// For a live source, when it last answered this process. For any other, its latest as_of, to within an hour. Absent for never.
+	HeardAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=heard_at,json=heardAt,proto3" json:"heard_at,omitempty"`
+	// Present where it is read live. Only what it still loads can then be stale.
+	Live *LiveHealth `protobuf:"bytes,9,opt,name=live,proto3" json:"live,omitempty"`
+	// Some of the fields that it feeds come from its loads.
+	Loaded        bool `protobuf:"varint,10,opt,name=loaded,proto3" json:"loaded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1695,6 +1701,127 @@ func (x *SourceState) GetLag() *durationpb.Duration {
 	return nil
 }
 
+func (x *SourceState) GetHeardAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.HeardAt
+	}
+	return nil
+}
+
+func (x *SourceState) GetLive() *LiveHealth {
+	if x != nil {
+		return x.Live
+	}
+	return nil
+}
+
+func (x *SourceState) GetLoaded() bool {
+	if x != nil {
+		return x.Loaded
+	}
+	return false
+}
+
+// LiveHealth is how a live source has fared since the process that answers this call started. Each replica has its own.
+type LiveHealth struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "postgres", "mysql" or "http". Empty where this process has no sources file that reads it.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// How many queries it was sent.
+	Queries uint64 `protobuf:"varint,2,opt,name=queries,proto3" json:"queries,omitempty"`
+	// How many decisions and checks it failed.
+	Failures uint64 `protobuf:"varint,3,opt,name=failures,proto3" json:"failures,omitempty"`
+	// How long it takes to answer one round of queries, as a moving average. Absent before the first.
+	Latency *durationpb.Duration `protobuf:"bytes,4,opt,name=latency,proto3" json:"latency,omitempty"`
+	// It has answered nothing since its last failure, or this process cannot read it.
+	Failing bool `protobuf:"varint,5,opt,name=failing,proto3" json:"failing,omitempty"`
+	// When it last failed. Absent for never.
+	FailedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=failed_at,json=failedAt,proto3" json:"failed_at,omitempty"`
+	// Why it last failed.
+	LastFailure   string `protobuf:"bytes,7,opt,name=last_failure,json=lastFailure,proto3" json:"last_failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LiveHealth) Reset() {
+	*x = LiveHealth{}
+	mi := &file_precept_v1_analysis_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LiveHealth) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LiveHealth) ProtoMessage() {}
+
+func (x *LiveHealth) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_analysis_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LiveHealth.ProtoReflect.Descriptor instead.
+func (*LiveHealth) Descriptor() ([]byte, []int) {
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *LiveHealth) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *LiveHealth) GetQueries() uint64 {
+	if x != nil {
+		return x.Queries
+	}
+	return 0
+}
+
+func (x *LiveHealth) GetFailures() uint64 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *LiveHealth) GetLatency() *durationpb.Duration {
+	if x != nil {
+		return x.Latency
+	}
+	return nil
+}
+
+func (x *LiveHealth) GetFailing() bool {
+	if x != nil {
+		return x.Failing
+	}
+	return false
+}
+
+func (x *LiveHealth) GetFailedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FailedAt
+	}
+	return nil
+}
+
+func (x *LiveHealth) GetLastFailure() string {
+	if x != nil {
+		return x.LastFailure
+	}
+	return ""
+}
+
 // FindNodesRequest is what a person typed.
 type FindNodesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1706,7 +1833,7 @@ type FindNodesRequest struct {
 
 func (x *FindNodesRequest) Reset() {
 	*x = FindNodesRequest{}
-	mi := &file_precept_v1_analysis_proto_msgTypes[22]
+	mi := &file_precept_v1_analysis_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1718,7 +1845,7 @@ func (x *FindNodesRequest) String() string {
 func (*FindNodesRequest) ProtoMessage() {}
 
 func (x *FindNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_analysis_proto_msgTypes[22]
+	mi := &file_precept_v1_analysis_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1731,7 +1858,7 @@ func (x *FindNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindNodesRequest.ProtoReflect.Descriptor instead.
 func (*FindNodesRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{22}
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FindNodesRequest) GetQuery() string {
@@ -1741,12 +1868,12 @@ func (x *FindNodesRequest) GetQuery() string {
 	return ""
 }
 
-// FindNodesResponse lists up to 20 nodes that facts or decisions are about.
+// FindNodesResponse lists up to 20 nodes that facts, decisions or live answers are about.
 type FindNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Those with exactly that id.
 	Exact []string `protobuf:"bytes,1,rep,name=exact,proto3" json:"exact,omitempty"`
-	// Those whose id starts with the query.
+	// Those whose id starts with the query. Only nodes with loaded facts are found so.
 	Similar       []string `protobuf:"bytes,2,rep,name=similar,proto3" json:"similar,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1754,7 +1881,7 @@ type FindNodesResponse struct {
 
 func (x *FindNodesResponse) Reset() {
 	*x = FindNodesResponse{}
-	mi := &file_precept_v1_analysis_proto_msgTypes[23]
+	mi := &file_precept_v1_analysis_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1766,7 +1893,7 @@ func (x *FindNodesResponse) String() string {
 func (*FindNodesResponse) ProtoMessage() {}
 
 func (x *FindNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_analysis_proto_msgTypes[23]
+	mi := &file_precept_v1_analysis_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1779,7 +1906,7 @@ func (x *FindNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindNodesResponse.ProtoReflect.Descriptor instead.
 func (*FindNodesResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{23}
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *FindNodesResponse) GetExact() []string {
@@ -1920,7 +2047,7 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05allow\x18\x02 \x01(\x04R\x05allow\x12\x12\n" +
 	"\x04deny\x18\x03 \x01(\x04R\x04deny\x12\x16\n" +
-	"\x06review\x18\x04 \x01(\x04R\x06review\"\xb1\x02\n" +
+	"\x06review\x18\x04 \x01(\x04R\x06review\"\xac\x03\n" +
 	"\vSourceState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x126\n" +
 	"\tfresh_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bfreshFor\x129\n" +
@@ -1929,7 +2056,20 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x05stale\x18\x04 \x01(\bR\x05stale\x12!\n" +
 	"\fstale_topics\x18\x05 \x03(\tR\vstaleTopics\x125\n" +
 	"\bstale_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\astaleAt\x12+\n" +
-	"\x03lag\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03lag\"(\n" +
+	"\x03lag\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03lag\x125\n" +
+	"\bheard_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aheardAt\x12*\n" +
+	"\x04live\x18\t \x01(\v2\x16.precept.v1.LiveHealthR\x04live\x12\x16\n" +
+	"\x06loaded\x18\n" +
+	" \x01(\bR\x06loaded\"\x81\x02\n" +
+	"\n" +
+	"LiveHealth\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
+	"\aqueries\x18\x02 \x01(\x04R\aqueries\x12\x1a\n" +
+	"\bfailures\x18\x03 \x01(\x04R\bfailures\x123\n" +
+	"\alatency\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\alatency\x12\x18\n" +
+	"\afailing\x18\x05 \x01(\bR\afailing\x127\n" +
+	"\tfailed_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\bfailedAt\x12!\n" +
+	"\flast_failure\x18\a \x01(\tR\vlastFailure\"(\n" +
 	"\x10FindNodesRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\"C\n" +
 	"\x11FindNodesResponse\x12\x14\n" +
@@ -1954,7 +2094,7 @@ func file_precept_v1_analysis_proto_rawDescGZIP() []byte {
 	return file_precept_v1_analysis_proto_rawDescData
 }
 
-var file_precept_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_precept_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_precept_v1_analysis_proto_goTypes = []any{
 	(*Selection)(nil),               // 0: precept.v1.Selection
 	(*BacktestRequest)(nil),         // 1: precept.v1.BacktestRequest
@@ -1978,86 +2118,91 @@ var file_precept_v1_analysis_proto_goTypes = []any{
 	(*RolloutCounts)(nil),           // 19: precept.v1.RolloutCounts
 	(*VerdictCounts)(nil),           // 20: precept.v1.VerdictCounts
 	(*SourceState)(nil),             // 21: precept.v1.SourceState
-	(*FindNodesRequest)(nil),        // 22: precept.v1.FindNodesRequest
-	(*FindNodesResponse)(nil),       // 23: precept.v1.FindNodesResponse
-	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
-	(*File)(nil),                    // 25: precept.v1.File
-	(*Folder)(nil),                  // 26: precept.v1.Folder
-	(Verdict)(0),                    // 27: precept.v1.Verdict
-	(*Decision)(nil),                // 28: precept.v1.Decision
-	(*Reason)(nil),                  // 29: precept.v1.Reason
-	(*Fact)(nil),                    // 30: precept.v1.Fact
-	(ReviewStatus)(0),               // 31: precept.v1.ReviewStatus
-	(*ReviewAnswer)(nil),            // 32: precept.v1.ReviewAnswer
-	(*Switch)(nil),                  // 33: precept.v1.Switch
-	(*Observation)(nil),             // 34: precept.v1.Observation
-	(*durationpb.Duration)(nil),     // 35: google.protobuf.Duration
+	(*LiveHealth)(nil),              // 22: precept.v1.LiveHealth
+	(*FindNodesRequest)(nil),        // 23: precept.v1.FindNodesRequest
+	(*FindNodesResponse)(nil),       // 24: precept.v1.FindNodesResponse
+	(*timestamppb.Timestamp)(nil),   // 25: google.protobuf.Timestamp
+	(*File)(nil),                    // 26: precept.v1.File
+	(*Folder)(nil),                  // 27: precept.v1.Folder
+	(Verdict)(0),                    // 28: precept.v1.Verdict
+	(*Decision)(nil),                // 29: precept.v1.Decision
+	(*Reason)(nil),                  // 30: precept.v1.Reason
+	(*Fact)(nil),                    // 31: precept.v1.Fact
+	(ReviewStatus)(0),               // 32: precept.v1.ReviewStatus
+	(*ReviewAnswer)(nil),            // 33: precept.v1.ReviewAnswer
+	(*Switch)(nil),                  // 34: precept.v1.Switch
+	(*Observation)(nil),             // 35: precept.v1.Observation
+	(*durationpb.Duration)(nil),     // 36: google.protobuf.Duration
 }
 var file_precept_v1_analysis_proto_depIdxs = []int32{
-	24, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
-	24, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
-	25, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
+	25, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
+	25, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
+	26, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
 	0,  // 3: precept.v1.BacktestRequest.selection:type_name -> precept.v1.Selection
-	26, // 4: precept.v1.BacktestRequest.folder:type_name -> precept.v1.Folder
+	27, // 4: precept.v1.BacktestRequest.folder:type_name -> precept.v1.Folder
 	5,  // 5: precept.v1.BacktestResponse.report:type_name -> precept.v1.FlipReport
 	0,  // 6: precept.v1.LookBackRequest.selection:type_name -> precept.v1.Selection
 	5,  // 7: precept.v1.LookBackResponse.report:type_name -> precept.v1.FlipReport
 	6,  // 8: precept.v1.FlipReport.groups:type_name -> precept.v1.FlipGroup
 	7,  // 9: precept.v1.FlipReport.at_stake:type_name -> precept.v1.Stake
 	8,  // 10: precept.v1.FlipReport.flips:type_name -> precept.v1.Flip
-	27, // 11: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
-	27, // 12: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
+	28, // 11: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
+	28, // 12: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
 	7,  // 13: precept.v1.FlipGroup.at_stake:type_name -> precept.v1.Stake
-	28, // 14: precept.v1.Flip.decision:type_name -> precept.v1.Decision
-	27, // 15: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
-	29, // 16: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
+	29, // 14: precept.v1.Flip.decision:type_name -> precept.v1.Decision
+	28, // 15: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
+	30, // 16: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
 	7,  // 17: precept.v1.Flip.at_stake:type_name -> precept.v1.Stake
-	30, // 18: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
+	31, // 18: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
 	12, // 19: precept.v1.ExplainDecisionResponse.obstacles:type_name -> precept.v1.Obstacle
 	11, // 20: precept.v1.ExplainDecisionResponse.in_hindsight:type_name -> precept.v1.Rerun
 	11, // 21: precept.v1.ExplainDecisionResponse.today:type_name -> precept.v1.Rerun
-	27, // 22: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
-	29, // 23: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
-	30, // 24: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
+	28, // 22: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
+	30, // 23: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
+	31, // 24: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
 	13, // 25: precept.v1.Obstacle.comparisons:type_name -> precept.v1.Comparison
 	15, // 26: precept.v1.Obstacle.missing:type_name -> precept.v1.MissingFact
 	16, // 27: precept.v1.Obstacle.precedents:type_name -> precept.v1.Precedent
 	14, // 28: precept.v1.Comparison.operands:type_name -> precept.v1.Operand
 	14, // 29: precept.v1.Operand.terms:type_name -> precept.v1.Operand
-	28, // 30: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
-	31, // 31: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
-	32, // 32: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
+	29, // 30: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
+	32, // 31: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
+	33, // 32: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
 	20, // 33: precept.v1.GetOverviewResponse.days:type_name -> precept.v1.VerdictCounts
 	20, // 34: precept.v1.GetOverviewResponse.actions:type_name -> precept.v1.VerdictCounts
 	20, // 35: precept.v1.GetOverviewResponse.agents:type_name -> precept.v1.VerdictCounts
 	20, // 36: precept.v1.GetOverviewResponse.rules:type_name -> precept.v1.VerdictCounts
 	21, // 37: precept.v1.GetOverviewResponse.sources:type_name -> precept.v1.SourceState
-	33, // 38: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
-	34, // 39: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
+	34, // 38: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
+	35, // 39: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
 	19, // 40: precept.v1.GetOverviewResponse.observed:type_name -> precept.v1.RolloutCounts
 	19, // 41: precept.v1.GetOverviewResponse.shadow:type_name -> precept.v1.RolloutCounts
 	20, // 42: precept.v1.RolloutCounts.total:type_name -> precept.v1.VerdictCounts
 	20, // 43: precept.v1.RolloutCounts.actions:type_name -> precept.v1.VerdictCounts
 	20, // 44: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
-	35, // 45: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
-	24, // 46: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
-	24, // 47: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
-	35, // 48: precept.v1.SourceState.lag:type_name -> google.protobuf.Duration
-	1,  // 49: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
-	3,  // 50: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
-	9,  // 51: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
-	17, // 52: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
-	22, // 53: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
-	2,  // 54: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
-	4,  // 55: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
-	10, // 56: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
-	18, // 57: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
-	23, // 58: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
-	54, // [54:59] is the sub-list for method output_type
-	49, // [49:54] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	36, // 45: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
+	25, // 46: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
+	25, // 47: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
+	36, // 48: precept.v1.SourceState.lag:type_name -> google.protobuf.Duration
+	25, // 49: precept.v1.SourceState.heard_at:type_name -> google.protobuf.Timestamp
+	22, // 50: precept.v1.SourceState.live:type_name -> precept.v1.LiveHealth
+	36, // 51: precept.v1.LiveHealth.latency:type_name -> google.protobuf.Duration
+	25, // 52: precept.v1.LiveHealth.failed_at:type_name -> google.protobuf.Timestamp
+	1,  // 53: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
+	3,  // 54: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
+	9,  // 55: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
+	17, // 56: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
+	23, // 57: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
+	2,  // 58: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
+	4,  // 59: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
+	10, // 60: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
+	18, // 61: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
+	24, // 62: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
+	58, // [58:63] is the sub-list for method output_type
+	53, // [53:58] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_analysis_proto_init() }
@@ -2078,7 +2223,7 @@ func file_precept_v1_analysis_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_analysis_proto_rawDesc), len(file_precept_v1_analysis_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -958,7 +958,11 @@ type GetNodeHistoryResponse struct {
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,4,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// When each of the page's facts was loaded, by its revision.
-	LoadedAt      map[uint64]*timestamppb.Timestamp `protobuf:"bytes,5,rep,name=loaded_at,json=loadedAt,proto3" json:"loaded_at,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	LoadedAt map[uint64]*timestamppb.Timestamp `protobuf:"bytes,5,rep,name=loaded_at,json=loadedAt,proto3" json:"loaded_at,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The sources from which some of its fields are read live. What they have loaded of those fields counts for nothing.
+	LiveSources []string `protobuf:"bytes,6,rep,name=live_sources,json=liveSources,proto3" json:"live_sources,omitempty"`
+	// The read that those fields are taken from. Absent where no decision has read it. On the first page only.
+	LastRead      *LastRead `protobuf:"bytes,7,opt,name=last_read,json=lastRead,proto3" json:"last_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1024,6 +1028,75 @@ func (x *GetNodeHistoryResponse) GetNextPageToken() string {
 func (x *GetNodeHistoryResponse) GetLoadedAt() map[uint64]*timestamppb.Timestamp {
 	if x != nil {
 		return x.LoadedAt
+	}
+	return nil
+}
+
+func (x *GetNodeHistoryResponse) GetLiveSources() []string {
+	if x != nil {
+		return x.LiveSources
+	}
+	return nil
+}
+
+func (x *GetNodeHistoryResponse) GetLastRead() *LastRead {
+	if x != nil {
+		return x.LastRead
+	}
+	return nil
+}
+
+// LastRead is the latest read of a live node that could be found. A later decision that was not about the node may have read it too.
+type LastRead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The decision that made it.
+	DecisionId string `protobuf:"bytes,1,opt,name=decision_id,json=decisionId,proto3" json:"decision_id,omitempty"`
+	// When it began.
+	At            *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LastRead) Reset() {
+	*x = LastRead{}
+	mi := &file_precept_v1_graph_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LastRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LastRead) ProtoMessage() {}
+
+func (x *LastRead) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_graph_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LastRead.ProtoReflect.Descriptor instead.
+func (*LastRead) Descriptor() ([]byte, []int) {
+	return file_precept_v1_graph_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *LastRead) GetDecisionId() string {
+	if x != nil {
+		return x.DecisionId
+	}
+	return ""
+}
+
+func (x *LastRead) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
 	}
 	return nil
 }
@@ -1102,16 +1175,22 @@ const file_precept_v1_graph_proto_rawDesc = "" +
 	"\tpage_size\x18\x04 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x125\n" +
-	"\bknown_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aknownAt\"\xd9\x02\n" +
+	"\bknown_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aknownAt\"\xaf\x03\n" +
 	"\x16GetNodeHistoryResponse\x12&\n" +
 	"\x05facts\x18\x01 \x03(\v2\x10.precept.v1.FactR\x05facts\x12+\n" +
 	"\x06fields\x18\x02 \x03(\v2\x13.precept.v1.ReadingR\x06fields\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\x12&\n" +
 	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken\x12M\n" +
-	"\tloaded_at\x18\x05 \x03(\v20.precept.v1.GetNodeHistoryResponse.LoadedAtEntryR\bloadedAt\x1aW\n" +
+	"\tloaded_at\x18\x05 \x03(\v20.precept.v1.GetNodeHistoryResponse.LoadedAtEntryR\bloadedAt\x12!\n" +
+	"\flive_sources\x18\x06 \x03(\tR\vliveSources\x121\n" +
+	"\tlast_read\x18\a \x01(\v2\x14.precept.v1.LastReadR\blastRead\x1aW\n" +
 	"\rLoadedAtEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x120\n" +
-	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x012\xa7\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"W\n" +
+	"\bLastRead\x12\x1f\n" +
+	"\vdecision_id\x18\x01 \x01(\tR\n" +
+	"decisionId\x12*\n" +
+	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at2\xa7\x03\n" +
 	"\fGraphService\x12N\n" +
 	"\vUploadChunk\x12\x1e.precept.v1.UploadChunkRequest\x1a\x1f.precept.v1.UploadChunkResponse\x12H\n" +
 	"\tLoadFacts\x12\x1c.precept.v1.LoadFactsRequest\x1a\x1d.precept.v1.LoadFactsResponse\x12Z\n" +
@@ -1131,7 +1210,7 @@ func file_precept_v1_graph_proto_rawDescGZIP() []byte {
 	return file_precept_v1_graph_proto_rawDescData
 }
 
-var file_precept_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_precept_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_precept_v1_graph_proto_goTypes = []any{
 	(*File)(nil),                    // 0: precept.v1.File
 	(*UploadChunkRequest)(nil),      // 1: precept.v1.UploadChunkRequest
@@ -1147,42 +1226,45 @@ var file_precept_v1_graph_proto_goTypes = []any{
 	(*LoadEventResponse)(nil),       // 11: precept.v1.LoadEventResponse
 	(*GetNodeHistoryRequest)(nil),   // 12: precept.v1.GetNodeHistoryRequest
 	(*GetNodeHistoryResponse)(nil),  // 13: precept.v1.GetNodeHistoryResponse
-	nil,                             // 14: precept.v1.Mapping.OptionsEntry
-	nil,                             // 15: precept.v1.GetNodeHistoryResponse.LoadedAtEntry
-	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
-	(*Fact)(nil),                    // 17: precept.v1.Fact
-	(*Reading)(nil),                 // 18: precept.v1.Reading
+	(*LastRead)(nil),                // 14: precept.v1.LastRead
+	nil,                             // 15: precept.v1.Mapping.OptionsEntry
+	nil,                             // 16: precept.v1.GetNodeHistoryResponse.LoadedAtEntry
+	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
+	(*Fact)(nil),                    // 18: precept.v1.Fact
+	(*Reading)(nil),                 // 19: precept.v1.Reading
 }
 var file_precept_v1_graph_proto_depIdxs = []int32{
 	0,  // 0: precept.v1.LoadFactsRequest.file:type_name -> precept.v1.File
-	16, // 1: precept.v1.LoadFactsRequest.as_of:type_name -> google.protobuf.Timestamp
+	17, // 1: precept.v1.LoadFactsRequest.as_of:type_name -> google.protobuf.Timestamp
 	4,  // 2: precept.v1.LoadFactsRequest.mapping:type_name -> precept.v1.Mapping
 	0,  // 3: precept.v1.Mapping.file:type_name -> precept.v1.File
-	14, // 4: precept.v1.Mapping.options:type_name -> precept.v1.Mapping.OptionsEntry
+	15, // 4: precept.v1.Mapping.options:type_name -> precept.v1.Mapping.OptionsEntry
 	6,  // 5: precept.v1.LoadFactsResponse.load:type_name -> precept.v1.Load
 	7,  // 6: precept.v1.Load.changes:type_name -> precept.v1.Change
 	6,  // 7: precept.v1.LoadEventResponse.load:type_name -> precept.v1.Load
-	16, // 8: precept.v1.GetNodeHistoryRequest.at:type_name -> google.protobuf.Timestamp
-	16, // 9: precept.v1.GetNodeHistoryRequest.known_at:type_name -> google.protobuf.Timestamp
-	17, // 10: precept.v1.GetNodeHistoryResponse.facts:type_name -> precept.v1.Fact
-	18, // 11: precept.v1.GetNodeHistoryResponse.fields:type_name -> precept.v1.Reading
-	15, // 12: precept.v1.GetNodeHistoryResponse.loaded_at:type_name -> precept.v1.GetNodeHistoryResponse.LoadedAtEntry
-	16, // 13: precept.v1.GetNodeHistoryResponse.LoadedAtEntry.value:type_name -> google.protobuf.Timestamp
-	1,  // 14: precept.v1.GraphService.UploadChunk:input_type -> precept.v1.UploadChunkRequest
-	3,  // 15: precept.v1.GraphService.LoadFacts:input_type -> precept.v1.LoadFactsRequest
-	8,  // 16: precept.v1.GraphService.GetLoadProgress:input_type -> precept.v1.GetLoadProgressRequest
-	10, // 17: precept.v1.GraphService.LoadEvent:input_type -> precept.v1.LoadEventRequest
-	12, // 18: precept.v1.GraphService.GetNodeHistory:input_type -> precept.v1.GetNodeHistoryRequest
-	2,  // 19: precept.v1.GraphService.UploadChunk:output_type -> precept.v1.UploadChunkResponse
-	5,  // 20: precept.v1.GraphService.LoadFacts:output_type -> precept.v1.LoadFactsResponse
-	9,  // 21: precept.v1.GraphService.GetLoadProgress:output_type -> precept.v1.GetLoadProgressResponse
-	11, // 22: precept.v1.GraphService.LoadEvent:output_type -> precept.v1.LoadEventResponse
-	13, // 23: precept.v1.GraphService.GetNodeHistory:output_type -> precept.v1.GetNodeHistoryResponse
-	19, // [19:24] is the sub-list for method output_type
-	14, // [14:19] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	17, // 8: precept.v1.GetNodeHistoryRequest.at:type_name -> google.protobuf.Timestamp
+	17, // 9: precept.v1.GetNodeHistoryRequest.known_at:type_name -> google.protobuf.Timestamp
+	18, // 10: precept.v1.GetNodeHistoryResponse.facts:type_name -> precept.v1.Fact
+	19, // 11: precept.v1.GetNodeHistoryResponse.fields:type_name -> precept.v1.Reading
+	16, // 12: precept.v1.GetNodeHistoryResponse.loaded_at:type_name -> precept.v1.GetNodeHistoryResponse.LoadedAtEntry
+	14, // 13: precept.v1.GetNodeHistoryResponse.last_read:type_name -> precept.v1.LastRead
+	17, // 14: precept.v1.LastRead.at:type_name -> google.protobuf.Timestamp
+	17, // 15: precept.v1.GetNodeHistoryResponse.LoadedAtEntry.value:type_name -> google.protobuf.Timestamp
+	1,  // 16: precept.v1.GraphService.UploadChunk:input_type -> precept.v1.UploadChunkRequest
+	3,  // 17: precept.v1.GraphService.LoadFacts:input_type -> precept.v1.LoadFactsRequest
+	8,  // 18: precept.v1.GraphService.GetLoadProgress:input_type -> precept.v1.GetLoadProgressRequest
+	10, // 19: precept.v1.GraphService.LoadEvent:input_type -> precept.v1.LoadEventRequest
+	12, // 20: precept.v1.GraphService.GetNodeHistory:input_type -> precept.v1.GetNodeHistoryRequest
+	2,  // 21: precept.v1.GraphService.UploadChunk:output_type -> precept.v1.UploadChunkResponse
+	5,  // 22: precept.v1.GraphService.LoadFacts:output_type -> precept.v1.LoadFactsResponse
+	9,  // 23: precept.v1.GraphService.GetLoadProgress:output_type -> precept.v1.GetLoadProgressResponse
+	11, // 24: precept.v1.GraphService.LoadEvent:output_type -> precept.v1.LoadEventResponse
+	13, // 25: precept.v1.GraphService.GetNodeHistory:output_type -> precept.v1.GetNodeHistoryResponse
+	21, // [21:26] is the sub-list for method output_type
+	16, // [16:21] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_graph_proto_init() }
@@ -1197,7 +1279,7 @@ func file_precept_v1_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_graph_proto_rawDesc), len(file_precept_v1_graph_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -961,9 +961,11 @@ type Reading struct {
 	// How many facts a large traversal read that the trace leaves out. A replay reads them again.
 	Omitted uint32 `protobuf:"varint,10,opt,name=omitted,proto3" json:"omitted,omitempty"`
 	// What earlier ALLOWs change of the answer. The state, the value and the evidence are the sources' alone.
-	Changes       []*ChangeSummary `protobuf:"bytes,11,rep,name=changes,proto3" json:"changes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Changes []*ChangeSummary `protobuf:"bytes,11,rep,name=changes,proto3" json:"changes,omitempty"`
+	// It is a list that no source has said is complete, and the rules that read it needed only the part in value, as with known().
+	KnownPartSufficed bool `protobuf:"varint,12,opt,name=known_part_sufficed,json=knownPartSufficed,proto3" json:"known_part_sufficed,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Reading) Reset() {
@@ -1071,6 +1073,13 @@ func (x *Reading) GetChanges() []*ChangeSummary {
 		return x.Changes
 	}
 	return nil
+}
+
+func (x *Reading) GetKnownPartSufficed() bool {
+	if x != nil {
+		return x.KnownPartSufficed
+	}
+	return false
 }
 
 // ChangeSummary is the changes of one state that a reading found on top of what the sources say.
@@ -1592,7 +1601,7 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	" \x01(\bR\fconfidential\x12\x1a\n" +
 	"\bdecisive\x18\v \x01(\bR\bdecisive\x12)\n" +
 	"\x05facts\x18\f \x03(\v2\x13.precept.v1.ReadingR\x05facts\x12\x1a\n" +
-	"\bapproved\x18\r \x01(\bR\bapproved\"\xfa\x02\n" +
+	"\bapproved\x18\r \x01(\bR\bapproved\"\xaa\x03\n" +
 	"\aReading\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x14\n" +
@@ -1605,7 +1614,8 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\x05paths\x18\t \x03(\v2\x10.precept.v1.PathR\x05paths\x12\x18\n" +
 	"\aomitted\x18\n" +
 	" \x01(\rR\aomitted\x123\n" +
-	"\achanges\x18\v \x03(\v2\x19.precept.v1.ChangeSummaryR\achanges\"\x8f\x01\n" +
+	"\achanges\x18\v \x03(\v2\x19.precept.v1.ChangeSummaryR\achanges\x12.\n" +
+	"\x13known_part_sufficed\x18\f \x01(\bR\x11knownPartSufficed\"\x8f\x01\n" +
 	"\rChangeSummary\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.precept.v1.ChangeStateR\x05state\x12\x16\n" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x14\n" +

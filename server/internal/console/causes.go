@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -69,7 +70,9 @@ type causalGraph struct {
 
 func readingKey(r *v1.Reading) string { return readingQuestion(r) + "@" + fullTime(r.GetAt()) }
 
-func isUnknown(r *v1.Reading) bool { return r.GetState() == v1.ReadingState_READING_STATE_UNKNOWN }
+func isUnknown(r *v1.Reading) bool {
+	return r.GetState() == v1.ReadingState_READING_STATE_UNKNOWN && !r.GetKnownPartSufficed()
+}
 
 // addReadings draws what a cause read. Where its result is unknown, only the unknown facts count as decisive.
 func (g causalGraph) addReadings(rule *box, c cause, tone string) {
@@ -125,7 +128,7 @@ func remark(r *v1.Reading) string {
 	lapsed := factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_LAPSED)
 	losers := factsWithRole(r, v1.EvidenceRole_EVIDENCE_ROLE_LOSER)
 	switch {
-	case r.GetCause() != "":
+	case isUnknown(r):
 		return r.GetCause()
 	case len(r.GetChanges()) > 0:
 		return changeEffects(r)
@@ -169,7 +172,8 @@ func mostInformativeFirst(readings []*v1.Reading) (kept []*v1.Reading) {
 func causesOf(d *v1.Decision) (causes []cause, others int) {
 	allowed := d.GetVerdict() == v1.Verdict_VERDICT_ALLOW
 	tone := enumText(d.GetVerdict())
-	for _, r := range d.GetReasons() {
+	lacksSource := slices.ContainsFunc(d.GetReasons(), record.IsSourceUnavailable)
+	for _, r := range record.BriefReasons(d.GetReasons()) {
 		if r.GetRule() == "" {
 			c := cause{name: title(enumText(r.GetCode())), outcome: r.GetMessage(), tone: tone, link: "#why", decisive: true}
 			if r.GetCode() < v1.ReasonCode_REASON_CODE_STOPPED || r.GetCode() == v1.ReasonCode_REASON_CODE_CHANGE_UNKNOWN { // the others rest on no fact
@@ -182,14 +186,18 @@ func causesOf(d *v1.Decision) (causes []cause, others int) {
 	}
 	var lesser []cause
 	for _, p := range d.GetTrace().GetPolicies() {
-		if c, isWorthDrawing := policyCause(p, allowed); isWorthDrawing && c.decisive {
+		switch c, isWorthDrawing := policyCause(p, allowed); {
+		case !isWorthDrawing, lacksSource && c.isUnknown:
+		case c.decisive:
 			causes = append(causes, c)
-		} else if isWorthDrawing {
+		default:
 			lesser = append(lesser, c)
 		}
 		held := 0
 		for _, r := range p.GetRules() {
 			switch c := ruleCause(p, r); {
+			case lacksSource && c.isUnknown:
+				others++
 			case r.GetDecisive():
 				c.decisive = true
 				c.tone = tone

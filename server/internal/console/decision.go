@@ -20,6 +20,11 @@ type decisionPage struct {
 // Linked reports whether the decision is linked to a node. A principal that was refused is not linked.
 func (p decisionPage) Linked(node string) bool { return slices.Contains(p.GetTrace().GetAbout(), node) }
 
+// LacksSource reports whether a live source gave no answer.
+func (p decisionPage) LacksSource() bool {
+	return slices.ContainsFunc(p.IfEnforced.GetReasons(), record.IsSourceUnavailable)
+}
+
 // An obstacle is a reason, with what would change it.
 type obstacle struct {
 	*v1.Reason
@@ -44,7 +49,7 @@ func (h *handler) decision() error {
 	if d.GetTrace() != nil {
 		p.Causes = drawCauses(p.IfEnforced)
 	}
-	for _, r := range p.IfEnforced.GetReasons() {
+	for _, r := range record.BriefReasons(p.IfEnforced.GetReasons()) {
 		p.Obstacles = append(p.Obstacles, obstacleOf(r, d.GetTrace(), p.Explained.Answer.GetObstacles()))
 	}
 	h.justAnswered = h.query.Has("answered")
@@ -57,6 +62,9 @@ func (h *handler) decision() error {
 
 func obstacleOf(r *v1.Reason, trace *v1.Trace, changes []*v1.Obstacle) obstacle {
 	o := obstacle{Reason: r}
+	if record.IsSourceUnavailable(r) {
+		return o
+	}
 	if i := slices.IndexFunc(changes, func(c *v1.Obstacle) bool { return c.GetRule() == r.GetRule() }); i >= 0 {
 		o.Change = changes[i]
 	}

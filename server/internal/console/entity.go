@@ -26,6 +26,8 @@ type entityPage struct {
 	At             *timestamppb.Timestamp // nil for the present
 	Past           bool                   // some of what was loaded is left out
 	Revision       uint64
+	LiveSources    []string
+	LastRead       *v1.LastRead
 	Existence      *v1.Reading // nil where nothing was known
 	Fields         []*v1.Reading
 	Empty          []string // the fields that are known to have no value
@@ -81,7 +83,7 @@ func (h *handler) entity() error {
 func (h *handler) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error {
 	view, err := h.api.GetNodeHistory(h.ctx, req)
 	if fields := view.GetFields(); len(fields) > 0 {
-		p.Revision = view.GetRevision()
+		p.Revision, p.LiveSources, p.LastRead = view.GetRevision(), view.GetLiveSources(), view.GetLastRead()
 		p.Existence, p.Fields = fields[0], fields[1:]
 	}
 	if status.Code(err) == codes.NotFound || strings.HasPrefix(message(err), "node:") {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -49,6 +50,10 @@ const none = "(none)"
 // readingAnswer returns what a reading found.
 func readingAnswer(r *v1.Reading) string {
 	switch {
+	case r.GetKnownPartSufficed() && r.GetValue() == "[]":
+		return "none as far as is known"
+	case r.GetKnownPartSufficed():
+		return r.GetValue() + " as far as is known"
 	case r.GetState() == v1.ReadingState_READING_STATE_KNOWN && (r.GetValue() == "[]" || r.GetQuery() != "" && r.GetValue() == "none"):
 		return none
 	case r.GetState() == v1.ReadingState_READING_STATE_KNOWN:
@@ -143,6 +148,9 @@ type dated interface {
 
 // validity says when something holds, by its own dates.
 func validity(f dated) string {
+	if fact, _ := f.(*v1.Fact); record.HoldsFromRead(fact) && f.GetValidTo() == nil {
+		return "as read on " + shortTime(fact.GetAsOf())
+	}
 	switch from, to := f.GetValidFrom(), f.GetValidTo(); {
 	case from == nil && to == nil:
 		return "always"

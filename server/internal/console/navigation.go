@@ -111,6 +111,8 @@ func factKey(f *v1.Fact) string {
 func factLink(f *v1.Fact) string {
 	if f.GetNode() == "" {
 		return ""
+	} else if f.GetLive() { // it is on no timeline
+		return entityLink(f.GetNode())
 	}
 	return link("entity", "id", f.GetNode(), "fact", factKey(f)) + "#fact-" + factKey(f)
 }

@@ -10,13 +10,14 @@ import (
 
 type overviewPage struct {
 	*v1.GetOverviewResponse
-	Total    *v1.VerdictCounts
-	Sum      uint64
-	Since    string
-	Chart    chart
-	Rankings []ranking
-	Stale    []string
-	Waiting  optional[*v1.ListReviewsResponse]
+	Total          *v1.VerdictCounts
+	Sum            uint64
+	Since          string
+	Chart          chart
+	Rankings       []ranking
+	Stale, Failing []string
+	Live, Loaded   []*v1.SourceState
+	Waiting        optional[*v1.ListReviewsResponse]
 }
 
 func (h *handler) overview() error {
@@ -41,6 +42,15 @@ func (h *handler) overview() error {
 	for _, s := range res.GetSources() {
 		if s.GetStale() {
 			p.Stale = append(p.Stale, s.GetName())
+		}
+		if s.GetLive().GetFailing() {
+			p.Failing = append(p.Failing, s.GetName())
+		}
+		if s.GetLive() != nil {
+			p.Live = append(p.Live, s)
+		}
+		if s.GetLoaded() {
+			p.Loaded = append(p.Loaded, s)
 		}
 	}
 	p.Waiting = callIfAllowed(h, "ListReviews", h.api.ListReviews, &v1.ListReviewsRequest{PageSize: 99})

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -45,8 +46,9 @@ func (h *handler) functions() template.FuncMap {
 		"link": link, "decisionLink": decisionLink, "entityLink": entityLink, "policyLink": policyLink, "ruleLink": ruleLink,
 		"proposalLink": proposalLink, "factLink": factLink, "reliedLink": reliedLink, "readingLink": readingLink,
 		"enumText": enumText, "slug": slug, "title": title, "clip": clip, "number": number, "count": count, "percent": percent,
-		"shortTime": shortTime, "fullTime": fullTime, "formatDuration": formatDuration, "ago": ago, "formatStakes": formatStakes,
-		"join": strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": h.truncate, "inputType": inputType,
+		"shortTime": shortTime, "fullTime": fullTime, "formatDuration": formatDuration, "ago": ago, "milliseconds": milliseconds, "briefReasons": record.BriefReasons,
+		"formatStakes": formatStakes,
+		"join":         strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": h.truncate, "inputType": inputType,
 		"claims": claims, "factClaims": factClaims, "validity": validity, "yaml": yamlLines, "diff": diffLines,
 		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
 		"answeringSources": answeringSources, "unlistedDecisions": unlistedDecisions,

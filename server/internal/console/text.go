@@ -110,6 +110,10 @@ func formatDuration(d time.Duration) string {
 	return count(int64(d/time.Second), "second")
 }
 
+func milliseconds(d time.Duration) string {
+	return strconv.FormatFloat(float64(d)/float64(time.Millisecond), 'f', 1, 64) + " ms"
+}
+
 func ago(t *timestamppb.Timestamp) string {
 	if since := time.Since(t.AsTime()); since >= time.Minute {
 		return formatDuration(since) + " ago"
