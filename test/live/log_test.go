@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/engine/backup"
 	"github.com/precept-graph/precept/internal/engine/evidence"
 	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -47,6 +50,26 @@ func TestAReplayNeedsNoSource(t *testing.T) {
 		restarted.exports(res)
 	}
 	restarted.verifies()
+}
+
+func TestABackupHasTheAnswers(t *testing.T) {
+	s := newShop(t, "")
+	res := s.rule(`o.placed_by.email != ""`, allow)
+	var file bytes.Buffer
+	_, err := backup.Write(&file, func(token string) (*preceptv1.ExportRecordsResponse, error) {
+		return s.ExportRecords(t.Context(), tenant.Admin(), &preceptv1.ExportRecordsRequest{PageToken: token})
+	})
+	s.must(err)
+	into := tenanttest.NewStore(t)
+	_, err = backup.Restore(t.Context(), into, "backup", &file, time.Now())
+	s.must(err)
+	s.Tenant = open(t, into, s.file).Resume()
+	s.Replays(res.GetDecisionId())
+	s.Expect(check(1), allow)
+	s.verifies()
+	if erased, err := s.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{Nodes: []string{"Customer/7"}}); err != nil || erased.GetFacts() != 1 {
+		t.Errorf("erasing gave %v %v", erased, err)
+	}
 }
 
 func TestABundleHasOnlyThePersonalValuesThatWereRead(t *testing.T) {

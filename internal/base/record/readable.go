@@ -16,7 +16,7 @@ func Model() store.Model {
 		Links: []string{
 			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts,
 			linkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
-			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges,
+			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges, LinkAnswered,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
 		Copy:    readableCopy,
@@ -109,7 +109,11 @@ func (c *copyBuilder) link(typ, to string) { c.Links = append(c.Links, store.Lin
 
 func readableFact(f *storedv1.Fact) store.Copy {
 	c := copyBuilder{Props: props{"source": f.GetSource(), "line": int64(f.GetLine()), "retract": f.GetRetract(), "correction": f.GetCorrection()}}
-	c.time("as_of", &f.AsOf)
+	if IsAnswer(f.GetLoad()) { // each decision that names it has its own time
+		c.Props["live"] = true
+	} else {
+		c.time("as_of", &f.AsOf)
+	}
 	c.time("valid_from", f.ValidFrom)
 	c.time("valid_to", f.ValidTo)
 	c.text("ref", f.GetRef())
