@@ -3,6 +3,7 @@
 package ingest
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -192,4 +193,12 @@ func (s PackStarter) Draft() (files map[string]string, mapName string, err error
 		return files, s.Map, err
 	}
 	return scaffold.Blank()
+}
+
+// A DatabasePack is a new pack that reads a database live.
+type DatabasePack = scaffold.DatabasePack
+
+// DraftFromDatabase drafts a pack with some name, and its sources file, from the tables of the database at a URL. No error quotes the URL.
+func DraftFromDatabase(ctx context.Context, url, name string) (*DatabasePack, error) {
+	return scaffold.ForDatabase(ctx, url, name)
 }

@@ -37,7 +37,7 @@ func (f File) Sample() ([]Column, error) {
 		if g.notScalar {
 			continue
 		}
-		base := identifier(g.from)
+		base := Identifier(g.from)
 		name := base
 		for n := 2; taken[name]; n++ {
 			name = fmt.Sprintf("%s_%d", base, n)
@@ -213,12 +213,16 @@ func (s *sampler) kind(g *columnGuess, name string) schema.Kind {
 }
 
 func (s *sampler) isPersonal(g *columnGuess, name string, kind schema.Kind) bool {
-	return g.emails > 0 || 2*g.phones > g.filled || birthPattern.MatchString(name) ||
-		kind == schema.String && personalPattern.MatchString(name) && !impersonalPattern.MatchString(name)
+	return g.emails > 0 || 2*g.phones > g.filled || IsPersonalName(name, kind == schema.String)
 }
 
-// identifier returns a name in snake case that CEL can use.
-func identifier(from string) string {
+// IsPersonalName reports whether a column's [Identifier] suggests personal data.
+func IsPersonalName(name string, isText bool) bool {
+	return birthPattern.MatchString(name) || isText && personalPattern.MatchString(name) && !impersonalPattern.MatchString(name)
+}
+
+// Identifier returns a name in snake case that CEL can use.
+func Identifier(from string) string {
 	name := accentPattern.ReplaceAllString(norm.NFKD.String(strings.ReplaceAll(from, "ß", "ss")), "")
 	name = camelCasePattern.ReplaceAllString(name, "${1}${3}_${2}${4}")
 	name = nonWordPattern.ReplaceAllString(strings.ToLower(name), "_")

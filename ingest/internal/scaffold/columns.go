@@ -130,11 +130,5 @@ func idColumn(columns []rows.Column) int {
 func typeName(file string) string {
 	base := path.Base(strings.ReplaceAll(file, `\`, "/"))
 	word := strings.ToLower(regexp.MustCompile(`[A-Za-z]{3,40}`).FindString(strings.TrimSuffix(base, path.Ext(base))))
-	if stem, plural := strings.CutSuffix(word, "ies"); plural {
-		word = stem + "y"
-	} else if !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") {
-		word = strings.TrimSuffix(word, "s")
-	}
-	word = cmp.Or(strings.TrimPrefix(word, "stdin"), "record")
-	return strings.ToUpper(word[:1]) + word[1:]
+	return camelCase(cmp.Or(strings.TrimPrefix(singular(word), "stdin"), "record"))
 }

@@ -1,5 +1,5 @@
 // Package scaffold drafts a pack: a small example, one around a built-in map, or one
-// that fits a sample file. Writing it to a folder is left to the command.
+// that fits a sample file or a database. Writing it to a folder is left to the command.
 package scaffold
 
 import (

@@ -26,22 +26,25 @@ func initCommand() *cobra.Command {
 	var sample string
 	start := ingest.PackStarter{}
 	cmd := &cobra.Command{
-		Use:   "init [DIR] [--from FILE] [--map NAME]",
-		Short: "Start a pack, from a sample file if given one",
+		Use:   "init [DIR] [--from FILE|URL] [--map NAME]",
+		Short: "Start a pack, from a database or a sample file if given one",
 		Long: `Write a pack to start from into DIR, or into this folder. No file is overwritten.
-With a sample, the pack has the built-in map that reads it, or else one drafted from its columns.`,
-		Example: "  precept init shop --from orders_export.csv",
+With a sample, the pack has the built-in map that reads it, or else one drafted from its columns.
+With a database, it has a type and a map for each table, and a sources file that reads them live.`,
+		Example: "  precept init shop --from postgres://precept@localhost/shop\n  precept init shop --from orders_export.csv",
 		Args:    cobra.MaximumNArgs(2),
 	}
-	cmd.Flags().StringVar(&sample, "from", "", "a sample `file`: CSV, TSV, XLSX, JSON or JSONL")
+	cmd.Flags().StringVar(&sample, "from", "", "a postgres:// or mysql:// URL, or a sample `file`: CSV, TSV, XLSX, JSON or JSONL")
 	cmd.Flags().StringVar(&start.Map, "map", "", "start from this built-in `map`: "+strings.Join(ingest.BuiltinMaps(), ", "))
 	mapflags.AddFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if info, err := os.Stat(strings.Join(args, "")); len(args) == 1 && sample == "" && err == nil && !info.IsDir() {
+		if len(args) == 1 && sample == "" && (isURL(args[0]) || isFile(args[0])) {
 			args = []string{".", args[0]} // the one argument is a sample, not a folder
 		}
 		dir := append(slices.Clip(args), ".")[0]
-		if len(args) == 2 && sample != "" {
+		if isURL(dir) { // no error quotes a URL, since it may hold a password
+			return errors.New("the folder comes first; give the URL with --from")
+		} else if len(args) == 2 && sample != "" {
 			return errors.New("init takes one sample file; give it after the folder, or with --from")
 		} else if len(args) == 2 {
 			sample = args[1]
@@ -50,8 +53,10 @@ With a sample, the pack has the built-in map that reads it, or else one drafted 
 		start.Key = keyfile.Hash(cmd)
 		if sample == "" {
 			return writeDraft(cmd, dir, start, "")
-		} else if strings.Contains(sample, "://") { // the error does not quote it, since it may hold a password
-			return errors.New("--from takes a file, not an address; export the rows as CSV, TSV, XLSX, JSON or JSONL, and give that file")
+		} else if isURL(sample) && (start.Map != "" || len(start.Options) > 0) {
+			return errors.New("--map and the options for reading a file do not go with a database; leave them out")
+		} else if isURL(sample) {
+			return writeDatabaseDraft(cmd, dir, sample)
 		}
 		return fileio.WithRereadable(cmd, sample, func(f ingest.File) error {
 			start.Sample = &f
@@ -61,24 +66,63 @@ With a sample, the pack has the built-in map that reads it, or else one drafted 
 	return cmd
 }
 
-func writeDraft(cmd *cobra.Command, dir string, start ingest.PackStarter, sample string) error {
-	files, mapName, err := start.Draft()
-	if err == nil {
-		files, err = editor.WithSchemas(files)
+// isURL also knows PostgreSQL's other form, host=… password=…, so that no error quotes that as a file's name.
+func isURL(s string) bool { return strings.Contains(s, "://") || strings.Contains(s, "password=") }
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// writePack writes a new pack with its JSON Schemas, and returns the lines that say so.
+func writePack(dir string, files map[string]string) ([]string, error) {
+	lines := []string{"wrote a pack in " + dir + ":"}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		lines = append(lines, "  "+name)
 	}
-	if err == nil {
-		err = writeNew(dir, files)
+	files, err := editor.WithSchemas(files)
+	if err != nil {
+		return nil, err
 	}
+	return append(lines, "  "+editor.Folder+"/, with JSON Schemas for your editor"), writeNew(dir, files)
+}
+
+func writeDatabaseDraft(cmd *cobra.Command, dir, url string) error {
+	folder, err := filepath.Abs(dir)
 	if err != nil {
 		return err
 	}
-	lines := []string{"wrote a pack in " + dir + ":"}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !strings.HasPrefix(name, editor.Folder+"/") {
-			lines = append(lines, "  "+name)
-		}
+	pack, err := ingest.DraftFromDatabase(cmd.Context(), url, filepath.Base(folder))
+	if err != nil {
+		return err
 	}
-	lines = append(lines, "  "+editor.Folder+"/, with JSON Schemas for your editor")
+	lines, err := writePack(dir, pack.Files)
+	if err != nil {
+		return err
+	}
+	if len(pack.Notes) > 0 {
+		lines = append(lines, "", "Notes:")
+	}
+	for _, note := range pack.Notes {
+		lines = append(lines, "  "+note)
+	}
+	flags := " --pack " + shellWord(dir) + " --sources " + shellWord(filepath.Join(dir, "sources.yaml"))
+	return show.Lines(cmd.OutOrStdout(), append(lines, "", "Next:",
+		"  export "+pack.Variable+"='…'   # the URL that you gave, which no file holds",
+		"  precept check"+flags+" "+shellWord(filepath.Join(dir, "requests.jsonl")),
+		"  precept test "+shellWord(dir),
+		"  precept serve"+flags)...)
+}
+
+func writeDraft(cmd *cobra.Command, dir string, start ingest.PackStarter, sample string) error {
+	files, mapName, err := start.Draft()
+	if err != nil {
+		return err
+	}
+	lines, err := writePack(dir, files)
+	if err != nil {
+		return err
+	}
 	mapArgs := " --map " + mapName
 	for _, key := range slices.Sorted(maps.Keys(start.Options)) {
 		mapArgs += " --" + strings.ReplaceAll(key, "_", "-") + " " + shellWord(start.Options[key])
