@@ -39,6 +39,13 @@ func TestWhichFilesOfAFolderAreRead(t *testing.T) {
 	}
 }
 
+func TestASourcesFileIsNoPartOfItsPack(t *testing.T) {
+	files, err := ingest.PackFiles(folder("schema.yaml", "sources.yaml"))
+	if got := namesOf(files); err != nil || got != "schema.yaml" {
+		t.Errorf("got %s and %v", got, err)
+	}
+}
+
 func TestNoPolicyOrFactFileIsPassedOver(t *testing.T) {
 	for _, name := range []string{"policies/a.json", "policies/a.yaml.txt", "policies/eu/a", "facts/a.csv", "facts/a.json"} {
 		if _, err := ingest.PackFiles(folder("schema.yaml", name)); err == nil || !strings.HasPrefix(err.Error(), name+": ") {

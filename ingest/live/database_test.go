@@ -222,7 +222,7 @@ func TestAnErrorQuotesNoValue(t *testing.T) {
 			`create function complain(x text) returns int language plpgsql as $$ begin raise '%', x using errcode = '42501'; end $$`,
 			`create function complain(x text) returns int deterministic begin signal sqlstate '42000' set message_text = x, mysql_errno = 1142; return 1; end`))
 		s := db.open(db.URL, "Order: select complain(code) as n from orders where code = $1",
-			"Order.cast: select "+db.either("code::int", "json_extract(code, '$.a')")+" as n from orders where code = $1")
+			"Order.cast: select "+db.either("code::int", "exp(1000 + length(code))")+" as n from orders where code = $1")
 		s.wantFailure("Order: ", "Order", "secret-code")
 		s.wantFailure("Order.cast: ", "Order.cast", "secret-code")
 

@@ -253,7 +253,7 @@ var (
 		`(^|_)(fax|ssn|iban|ip|tel|tax_id|national_id)(_|$)|^name$|` +
 		`(first|last|middle|full|given|family|user|customer|contact|person|buyer|owner|holder|employee|billing|shipping|card|details)_?name`)
 	impersonalPattern = regexp.MustCompile(`capacity|_(status|check|type)$`)
-	birthPattern      = regexp.MustCompile(`birth|(^|_)dob(_|$)`)
+	birthPattern      = regexp.MustCompile(`birth|(^|_)(dob|born)(_|$)`)
 
 	// In cells:
 	emailPattern = regexp.MustCompile(`[^\s@]+@[^\s@]+\.\pL{2,}`)

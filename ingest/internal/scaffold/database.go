@@ -67,6 +67,9 @@ func (m *model) noteGuesses() {
 			local = append(local, t.mapName)
 		}
 	}
+	if m.unindexed != nil {
+		m.notef("Reading a list scans its whole table, until these columns have an index: %s.", strings.Join(m.unindexed, ", "))
+	}
 	if local != nil {
 		m.notef("Times with no zone are read as UTC. If they are not, change the timezone in these maps: %s.", strings.Join(local, ", "))
 	}

@@ -80,7 +80,7 @@ func (m *model) foreignKeys(t *nodeType) (edges []*edge) {
 		f.isLink, f.personal = true, false
 		edges = append(edges, &edge{from: t, to: m.types[i], rows: t, toField: f})
 		if !slices.ContainsFunc(t.table.keys, func(index *key) bool { return index.Kind != "foreign" && index.Column == k.Column }) {
-			m.notef("%s has no index on %s, so reading a list by it scans the table.", shown(t.table.Name), shown(k.Column))
+			m.unindexed = append(m.unindexed, shown(t.table.Name)+"."+shown(k.Column))
 		}
 	}
 	slices.SortFunc(edges, func(a, b *edge) int { return slices.Index(t.fields, a.toField) - slices.Index(t.fields, b.toField) })

@@ -18,6 +18,8 @@ type model struct {
 	joins []*nodeType // tables that only link two others, and so are an edge each and no type
 	edges []*edge
 	notes []string // what was left out or guessed, for the user
+
+	unindexed []string // the foreign keys with no index
 }
 
 // A nodeType is a table whose rows are nodes.

@@ -97,8 +97,8 @@ func looksPersonal(t *table, name, typ string) bool {
 
 // yamlString quotes a text, in single quotes where it can, since SQL is full of double ones.
 func yamlString(text string) string {
-	if quoted := strconv.Quote(text); !strings.Contains(text, `"`) || strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) }) {
-		return quoted
+	if !strings.Contains(text, `"`) || strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) }) {
+		return strconv.Quote(text)
 	}
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 }
