@@ -122,3 +122,17 @@ func TestPostgresTakesOneRoundTripToReadAndOneToEnd(t *testing.T) {
 		}
 	})
 }
+
+func TestATableThatBecomesSubscribedIsAReplica(t *testing.T) {
+	db := newShop(t, Postgres, "")
+	user, url := db.NewUser()
+	db.Exec("grant select on orders, refunds to " + user + "; create publication p for table refunds")
+	s := db.open(url, orderRead, refundsRead)
+	s.wantRows(firstOrder+" []", "Order", "1", "Order.refunds", "2")
+
+	// It subscribes to itself, and never starts.
+	db.Exec("create subscription s connection '" + db.URL + "' publication p with (create_slot = false, enabled = false, slot_name = none)")
+	defer db.Exec("drop subscription s")
+	s.wantRows(firstOrder, "Order", "1")
+	s.wantFailure("replica", "Order.refunds", "2")
+}
