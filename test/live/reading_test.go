@@ -60,7 +60,7 @@ func TestAListsRowsNeedNoQueryOfTheirOwn(t *testing.T) {
 func TestWhatALiveSourceLoadedIsIgnored(t *testing.T) {
 	s := newShop(t, "")
 	soon := time.Now().Add(time.Minute).Format(time.RFC3339)
-	s.Facts(
+	load := s.Facts(
 		`{"node":"Order/2","props":{"status":"paid"},"source":"erp","valid_from":"always","as_of":"`+soon+`"}`,
 		`{"node":"Order/9","props":{"status":"paid","total":100},"source":"erp","valid_from":"always"}`,
 		`{"node":"Refund/5","props":{"amount":100},"source":"erp","valid_from":"always"}`,
@@ -68,6 +68,9 @@ func TestWhatALiveSourceLoadedIsIgnored(t *testing.T) {
 		`{"covers":["*"],"source":"erp","valid_from":"always"}`,
 		`{"covers":["*"],"of":"Order/1","source":"erp","valid_from":"always"}`,
 	)
+	if !strings.Contains(fmt.Sprint(load.GetNotes()), "no decision sees 4 of its facts") {
+		t.Errorf("the load's notes are %q", load.GetNotes())
+	}
 	s.Expect(dry(refund(2, 10)), deny, "not paid")
 	s.Expect(dry(refund(9, 10)), deny, "UNKNOWN_ENTITY")
 	s.Expect(dry(refund(1, 10)), allow)

@@ -5,10 +5,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/databases"
 	"github.com/precept-graph/precept/internal/test/rig"
 )
 
@@ -21,9 +23,11 @@ func TestThePagesWorkAsWritten(t *testing.T) {
 	for _, c := range []struct {
 		page, before, needs string
 		inClone             bool
+		withDatabase        bool // it follows the part of the page that reads a database, and not the part before
 	}{
 		{page: "README.md", needs: "curl grpcurl", inClone: true},
 		{page: "docs/tutorial.md"},
+		{page: "docs/tutorial.md", withDatabase: true},
 		{page: "docs/operators/access.md", before: readmesServer, inClone: true},
 		{page: "docs/reference/api.md", needs: "curl grpcurl", inClone: true},
 		{page: "docs/agents/authzen.md", before: readmesServer, needs: "curl", inClone: true},
@@ -43,6 +47,13 @@ func TestThePagesWorkAsWritten(t *testing.T) {
 				rig.Check(t, os.CopyFS(dir, os.DirFS("testdata")))
 			}
 			sh, blocks := newShell(t, dir), readPage(t, c.page).blocks
+			i := slices.IndexFunc(blocks, func(b block) bool { return strings.HasPrefix(b.text, "psql ") })
+			if c.withDatabase {
+				blocks = blocks[i:]
+				c.before = "export SHOP_URL='" + databases.Postgres(t).URL + "'"
+			} else if i >= 0 {
+				blocks = blocks[:i]
+			}
 			if len(blocks) == 0 {
 				t.Fatal("the page has no commands")
 			}

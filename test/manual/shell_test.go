@@ -17,6 +17,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/precept-graph/precept/internal/test/databases"
 	"github.com/precept-graph/precept/internal/test/rig"
 )
 
@@ -67,6 +68,12 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 		args = append([]string{binary}, args[3:]...)
 	case args[0] == "precept":
 		args = append([]string{binary}, args[1:]...)
+	case args[0] == "psql":
+		psql, err := databases.Psql()
+		if err != nil {
+			return err
+		}
+		args = append([]string{psql}, args[1:]...)
 	}
 	call := interp.HandlerCtx(ctx)
 	cmd := exec.Command(args[0])

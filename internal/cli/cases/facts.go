@@ -30,6 +30,7 @@ type load struct {
 // A fact is one line of a load, which is where it is checked.
 type fact struct {
 	place    *storedv1.Place
+	source   string
 	members  []string // of its JSON object
 	decision *step    // the ALLOW that it names, or nil
 }
@@ -49,7 +50,7 @@ func (c *testCase) parseFact(n input.Node, asOf *timestamppb.Timestamp, s *schem
 	for key, v := range n.Entries() {
 		keys[key.String()] = v
 	}
-	f := fact{place: n.Place()}
+	f := fact{place: n.Place(), source: keys["source"].String()}
 	for key, v := range n.Entries() {
 		switch name := key.String(); name {
 		case "decision":

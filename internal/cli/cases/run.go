@@ -41,7 +41,7 @@ type Live struct {
 	HashKey ingest.HashKey
 }
 
-// RunLive is [Run] with live sources. A case that leaves out the pack's facts brings all its own, and reads no source.
+// RunLive is [Run] with live sources. A case that brings its own facts in their place reads none.
 func RunLive(ctx context.Context, pack fs.FS, pattern string, from Live) (results []Result, err error) {
 	files, err := ingest.PackFiles(pack)
 	if err != nil {
@@ -103,7 +103,7 @@ func (c *testCase) needsOwnTenant() bool {
 }
 
 func (c *testCase) runAlone(ctx context.Context, files []ingest.File, from Live) (_ Result, err error) {
-	if c.omitsPackFacts {
+	if c.omitsPackFacts || slices.ContainsFunc(from.Sources, c.hasFactsOf) {
 		from = Live{}
 	}
 	var factFiles, others []ingest.File
@@ -128,6 +128,16 @@ func (c *testCase) runAlone(ctx context.Context, files []ingest.File, from Live)
 		}
 	}
 	return c.runOn(ctx, t)
+}
+
+// hasFactsOf reports whether the case loads facts from a source that has reads, and which those would hide.
+func (c *testCase) hasFactsOf(source *live.Source) bool {
+	for _, earlier := range c.after {
+		if l, isLoad := earlier.(*load); isLoad && slices.ContainsFunc(l.facts, func(f fact) bool { return f.source == source.Name }) {
+			return len(source.Reads) > 0
+		}
+	}
+	return false
 }
 
 func (c *testCase) runOn(ctx context.Context, t *tenant.Tenant) (result Result, err error) {

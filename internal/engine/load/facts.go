@@ -66,7 +66,7 @@ func (l *Loader) Facts(ctx context.Context, by *access.Identity, req Request) (*
 		digest := sha256.Sum256(fmt.Append(slices.Clip(file.Digest), req.AsOf))
 		f := &fileLoad{
 			Loader: l, Request: req, packChange: change, by: by, staged: st, digestKey: record.DigestKey(digest[:]),
-			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: file.Notes, DryRun: req.DryRun},
+			report: &preceptv1.Load{File: file.Name, Rows: file.Rows, Notes: append(file.Notes, st.ignored.notes(file.Name)...), DryRun: req.DryRun},
 		}
 		if req.Event && !st.allDated {
 			f.report.Notes = append(f.report.Notes, file.Name+": it gives no as_of, so it counts as the latest word")

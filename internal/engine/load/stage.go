@@ -46,6 +46,7 @@ type stagedLoad struct {
 	undated     undatedLines
 	moves       moves
 	latest      latestAsOf
+	ignored     ignoredLines
 
 	hashKeyMarks []string // of the keys that hashed its ids
 	acceptNewKey bool     // those keys need not be the tenant's
@@ -59,7 +60,7 @@ func (l *Loader) stage(
 	now := l.Ledger.Now()
 	st := &stagedLoad{
 		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, arrived: times.Now, allDated: true,
-		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{},
+		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{}, ignored: newIgnoredLines(l.Graph.Head(), s),
 	}
 	err := st.fill(ctx, l.Store, by, file.Facts(s, times))
 	if err == nil {
@@ -114,6 +115,7 @@ func (st *stagedLoad) add(f ingest.Fact) {
 	st.undated.add(f.Fact)
 	st.moves.add(f.Fact)
 	st.latest.add(f.Fact)
+	st.ignored.add(f.Fact)
 	if f.GetNode() == "" {
 		st.load.Covers = append(st.load.Covers, f.Fact)
 		return

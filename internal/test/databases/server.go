@@ -55,6 +55,9 @@ func findProgram(name string) (string, error) {
 	return "", fmt.Errorf("this needs %s; %w", name, errNotInstalled)
 }
 
+// Psql returns the path of PostgreSQL's client, which comes with its server.
+func Psql() (string, error) { return findProgram("psql") }
+
 func newServer(p product) (*server, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
