@@ -107,6 +107,7 @@ func (b *books) notePeriod(f *Fact, at value.Instant) {
 // lastStandingCover returns a source's last covers line for the scope's time, or nil if there is none or it was retracted.
 // nextPeriod is when the facts that are read give way to others. A covers line from then on speaks for those, and is left out.
 func (s *coverScope) lastStandingCover(source string, nextPeriod value.Instant) *Fact {
+	s.reader.noteHeartbeatMatters()
 	cover := s.lastCoverOrRetraction(source, nextPeriod)
 	if cover == nil || cover.retract {
 		return nil

@@ -131,7 +131,9 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 					f = r.findFact(nodes[ref[1]], id, indexes)
 				}
 			}
-			if f == nil {
+			if r.err != nil {
+				return nil, r.err
+			} else if f == nil {
 				return nil, fmt.Errorf("the decision cites a fact that the store lacks, in its reading %d; run precept verify", i)
 			}
 			cited[i] = append(cited[i], Evidence{storedv1.Role(ref[0]), f})
@@ -144,8 +146,12 @@ func (r *Reader) CitedFacts(d *storedv1.Decision) ([][]Evidence, error) {
 func (r *Reader) findFact(n *Node, id factID, indexes map[*Node]map[factID]*Fact) *Fact {
 	if n.Ref == "" {
 		r.view.graph.cache.Lock()
-		defer r.view.graph.cache.Unlock()
-		return r.view.graph.globalCovers[id]
+		line := r.view.graph.globalCovers[id]
+		r.view.graph.cache.Unlock()
+		if line == nil {
+			return r.citedHeartbeat(id)
+		}
+		return line
 	}
 	history := n.History()
 	if len(history) > 2*maxLinearSearch {

@@ -84,6 +84,7 @@ func (v View) CoveredAsOf(source string) map[string]value.Instant {
 			}
 		}
 	}
+	v.addRunDates(source, latest)
 	return latest
 }
 
@@ -111,14 +112,18 @@ func (n *Node) coverScope(f *schema.Field, target *Node) coverScope {
 	return s
 }
 
-// lists returns a source's covers lines in each of the scope's three parts.
-func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact) {
-	name := s.field.QualifiedName
-	if s.field.Edge != nil {
-		name = s.field.Edge.Name
+// globalCoverName returns a field's name in a covers line for all nodes, which covers an edge from both its ends.
+func globalCoverName(f *schema.Field) string {
+	if f.Edge != nil {
+		return f.Edge.Name
 	}
+	return f.QualifiedName
+}
+
+// lists returns a source's covers lines in each of the scope's three parts, apart from heartbeats.
+func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact) {
 	if live := s.reader.live; live == nil || !live.IsLive(source, s.field) {
-		lists[0] = s.reader.view.state.coverage.get(coverKey{source, name}, onlySnapshots)
+		lists[0] = s.reader.view.state.coverage.get(coverKey{source, globalCoverName(s.field)}, onlySnapshots)
 	}
 	if s.ofNode != nil {
 		lists[1] = s.ofNode.get(coverKey{source, s.field.QualifiedName}, onlySnapshots)
@@ -129,7 +134,7 @@ func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact)
 	return lists
 }
 
-// lastCover returns the source's last covers line that the view has and that matches, or nil.
+// lastCover returns the source's last covers line that the view has and that matches, or nil. It leaves out heartbeats.
 func (s *coverScope) lastCover(source string, onlySnapshots bool, matches func(*Fact) bool) *Fact {
 	var last *Fact
 	for _, covers := range s.lists(source, onlySnapshots) {
@@ -199,7 +204,8 @@ func (s *coverScope) predatesSchema(cover *Fact) bool {
 // lastCoverOrRetraction returns a source's last covers line for the scope's time, among those that are dated before some time.
 // It may be a retraction of any date, or nil.
 func (s *coverScope) lastCoverOrRetraction(source string, before value.Instant) *Fact {
-	return s.lastCover(source, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || c.AsOf < before && !s.predatesSchema(c)) })
+	last := s.lastCover(source, false, func(c *Fact) bool { return c.holdsAt(s.at) && (c.retract || c.AsOf < before && !s.predatesSchema(c)) })
+	return s.orLaterHeartbeat(last, source, func(r *run) *Fact { return s.lastHoldingBefore(r, before) })
 }
 
 // requireCovered marks out as unknown unless each of some sources has a fresh covers line for the scope's time. There must be a source.
@@ -210,6 +216,7 @@ func (s *coverScope) requireCovered(sources []*schema.Source, out *Reading) {
 	for _, source := range sources {
 		cover := s.lastCoverOrRetraction(source.Name, value.Forever)
 		if cover == nil || cover.retract {
+			s.reader.noteHeartbeatMatters()
 			out.cite(storedv1.Role_ROLE_INACTIVE, cover)
 			out.markUnknown(storedv1.State_STATE_UNCOVERED, source.Name)
 			continue

@@ -8,6 +8,8 @@ import (
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // isFresh reports whether a fact is within its source's fresh_for, by its own as_of or by that of the source's latest
@@ -23,7 +25,7 @@ func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 		return true, nil
 	}
 	var recentRetraction *Fact
-	latest := s.lastCover(source.Name, false, func(cover *Fact) bool {
+	stands := func(cover *Fact) bool {
 		if cover.retract {
 			return false
 		}
@@ -32,7 +34,8 @@ func (s *coverScope) isFresh(source *schema.Source, fact *Fact) (bool, *Fact) {
 			recentRetraction = newer(recentRetraction, retraction)
 		}
 		return retraction == nil
-	})
+	}
+	latest := s.orLaterHeartbeat(s.lastCover(source.Name, false, stands), source.Name, func(r *run) *Fact { return s.lastUnretracted(r, stands) })
 	if isRecent(latest) {
 		return true, latest
 	}
@@ -45,12 +48,14 @@ const MaxSourceSilence = 30 * 24 * time.Hour
 
 // A latestAsOf is the latest as_of among a source's facts, from some revision on.
 type latestAsOf struct {
-	revision uint64
-	asOf     value.Instant
+	revision    uint64
+	asOf        value.Instant
+	isHeartbeat bool
 }
 
 // addLatestAsOfs takes in the dates that a load noted, by source.
-func (s *state) addLatestAsOfs(revision uint64, asOfs map[string]int64) {
+func (s *state) addLatestAsOfs(revision uint64, l *storedv1.Load) {
+	asOfs := l.GetLatestAsOf()
 	if len(asOfs) == 0 {
 		return
 	}
@@ -58,7 +63,7 @@ func (s *state) addLatestAsOfs(revision uint64, asOfs map[string]int64) {
 	maps.Copy(bySource, s.latestAsOfs)
 	for source, asOf := range asOfs {
 		if all := bySource[source]; len(all) == 0 || all[len(all)-1].asOf < value.Instant(asOf) {
-			bySource[source] = append(all, latestAsOf{revision, value.Instant(asOf)}) // older states do not see what is appended
+			bySource[source] = append(all, latestAsOf{revision, value.Instant(asOf), record.IsHeartbeat(l)}) // older states do not see what is appended
 		}
 	}
 	s.latestAsOfs = bySource
@@ -67,10 +72,12 @@ func (s *state) addLatestAsOfs(revision uint64, asOfs map[string]int64) {
 // latestAsOf returns the zero value for a source that has sent nothing from outside a pack.
 func (v View) latestAsOf(source string) latestAsOf {
 	all := upToRevision(v.state.latestAsOfs[source], v.revision, func(l latestAsOf) uint64 { return l.revision })
-	if len(all) == 0 {
-		return latestAsOf{}
+	for _, latest := range slices.Backward(all) {
+		if !latest.isHeartbeat || latest.revision <= v.lastHeartbeat() {
+			return latest
+		}
 	}
-	return all[len(all)-1]
+	return latestAsOf{}
 }
 
 // LatestAsOf returns the latest as_of of a source's facts from outside a pack, to within an hour, if it has any.

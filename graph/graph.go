@@ -23,6 +23,7 @@
 // A live source is read when a decision needs it. livesources.go tells which fields come from one, livereads.go which
 // answers a field needs, and livefacts.go puts the facts of those answers (liveanswer.go) in place of loaded ones.
 //
+// heartbeat.go keeps the covers lines that a source repeats, and heartbeatread.go finds the one that a view needs.
 // derived.go works out the changes of ALLOWs from before their action had any.
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
 // supposition.go reads under what-ifs, such as LastKnown: that a stale value still holds.
@@ -39,6 +40,7 @@
 //   - A covers line is a source's statement that it has sent all it knows of some fields, for all nodes or for one.
 //     Only then does a missing fact mean that there is no value.
 //   - A snapshot is a covers line that also ends whatever its load leaves out.
+//   - A heartbeat is a load whose covers lines for all nodes only repeat earlier ones, with a later as_of.
 //   - An attempt is an earlier decision with any verdict, other than a dry run or the redemption of a permit.
 //   - An outcome is a report of what became of an ALLOW, such as that its action failed. Its entry is a "settlement".
 //   - A value is "stale", and reads as unknown, where its source has not confirmed it lately. A value from an
@@ -71,7 +73,7 @@ type Graph struct {
 
 	// The cache's lock also orders a fetch against the entries that would make it out of date.
 	cache        *cache.Cache
-	globalCovers map[factID]*Fact // the covers lines for all nodes; the cache's lock guards it
+	globalCovers map[factID]*Fact // the covers lines for all nodes, apart from heartbeats; the cache's lock guards it
 
 	readers   sync.Pool
 	fieldKeys keyInterner
@@ -82,7 +84,8 @@ type Graph struct {
 type state struct {
 	revision    uint64
 	definitions []*Definitions // oldest first
-	coverage    coverage       // the covers lines for all nodes
+	coverage    coverage       // the covers lines for all nodes, apart from heartbeats
+	heartbeats  heartbeats
 	lastLoad    uint64
 	lastErasure uint64
 	liveSources []*LiveSources          // oldest first
@@ -136,8 +139,8 @@ func (g *Graph) CacheSize() (bytes, maxBytes int) {
 	return g.cache.Size()
 }
 
-// Apply moves the graph to a later revision, whose entries are durable. The first call needs only the packs, and
-// the loads that cover all nodes or advance a source's latest as_of; later calls need every entry. Only the committer may call it.
+// Apply moves the graph to a later revision, whose entries are durable. The first call needs only the config
+// entries and the last heartbeat of each run; later calls need every entry. Only the committer may call it.
 func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	next := *g.head.Load()
 	next.revision = revision
@@ -152,7 +155,7 @@ func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 	g.cache.Lock()
 	defer g.cache.Unlock()
 	for _, e := range entries {
-		g.changes.add(e)
+		g.changes.addDurable(e)
 		if load := e.GetLoad(); load != nil {
 			g.applyLoad(&next, e.GetRevision(), load)
 		}
@@ -195,19 +198,22 @@ func (s *state) latestDefinitions() *Definitions { return s.definitions[len(s.de
 
 func (g *Graph) applyLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
-	next.addLatestAsOfs(revision, l.GetLatestAsOf())
+	next.addLatestAsOfs(revision, l)
 	if l.GetTouchesTooManyToList() {
 		g.cache.RemoveKinds(func(k cache.Kind) bool { return k == cache.Facts || k == cache.ReverseIndex })
 	}
 	for _, t := range l.GetTouched() {
 		g.cache.Remove(g.cache.Peek(touchedKey(t)))
 	}
-	if len(l.GetCovers()) > 0 {
+	if record.IsHeartbeat(l) {
+		next.heartbeats = next.heartbeats.with(l, revision)
+		return
+	} else if len(l.GetCovers()) > 0 {
 		next.coverage = next.coverage.clone()
 	}
 	for _, stored := range l.GetCovers() {
-		f := newFact(stored, record.Encode(stored), &committedLoad{string(stored.GetLoad()), l.GetFile(), revision})
-		g.globalCovers[f.id()] = &f
-		next.coverage.add(&f)
+		f := globalLine(stored, l, revision)
+		g.globalCovers[f.id()] = f
+		next.coverage.add(f)
 	}
 }

@@ -34,7 +34,7 @@ func (v View) WithReads(reads []SourceRead) View {
 	return v
 }
 
-// WithReadsOf returns the view with a recorded decision's reads, and with the sources that were live then.
+// WithReadsOf returns the view with a recorded decision's reads, with the sources that were live then, and with the heartbeats that it saw.
 func (v View) WithReadsOf(e *record.Entry) View {
 	return v.withReadsOf(e.GetDecision(), e.GetRevision())
 }
@@ -43,7 +43,7 @@ func (v View) withReadsOf(d *storedv1.Decision, revision uint64) View {
 	if v.HasEverReadLive() {
 		v.reads = &viewReads{all: readsOf(d), decidedAt: revision}
 	}
-	return v
+	return v.withHeartbeatsOf(d, revision)
 }
 
 func readsOf(d *storedv1.Decision) (reads []SourceRead) {

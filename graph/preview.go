@@ -26,7 +26,7 @@ type Preview struct {
 func (v View) Preview(load *storedv1.Load, s *schema.Schema, now value.Instant) *Preview {
 	schemaRevision, loadRevision := v.revision+1, v.revision+2
 	g := New(previewStore{v.graph.store, v.revision, record.Commit(load, loadRevision)}, previewCacheBytes)
-	next := &state{revision: loadRevision, coverage: v.state.coverage.clone()}
+	next := &state{revision: loadRevision, coverage: v.state.coverage.clone(), heartbeats: v.state.heartbeats}
 	next.definitions = append(slices.Clip(v.state.definitions), &Definitions{Revision: schemaRevision, Schema: s})
 	for _, lists := range []map[coverKey][]*Fact{next.coverage.all, next.coverage.snapshots} {
 		for k, list := range maps.Clone(lists) {

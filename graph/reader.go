@@ -41,6 +41,9 @@ type Reader struct {
 	latestAsOfLoads []uint64 // see [Reader.LatestAsOfLoads]
 	shortestWindow  time.Duration
 
+	heartbeatLines   map[factID]*Fact // those that it has fetched
+	heartbeatMatters bool             // see [Reader.noteHeartbeatMatters]
+
 	excluded      []uint64              // see [Reader.ExcludeDecisions]
 	supposition   *storedv1.Supposition // nil where nothing is supposed
 	supposedLists []*PriorList          // those that were read under a supposition

@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/precept-graph/precept/graph/internal/cache"
 	"github.com/precept-graph/precept/graph/internal/history"
 	"github.com/precept-graph/precept/internal/base/record"
@@ -49,6 +51,8 @@ type changeTracker struct {
 	// So the facts that loads have changed since some revision are also kept by their full hashes.
 	recentFacts      map[uint32]uint64
 	recentFactsSince uint64
+
+	ownHeartbeat tlog.Hash // of the last heartbeat that this process wrote
 }
 
 // Each kind of part has its own buckets. Lists of earlier decisions need far more than facts do: thousands of
@@ -97,6 +101,26 @@ func (t *changeTracker) changedAfter(part uint32, revision uint64) bool {
 	return t.buckets[part%factBuckets] > revision && (revision < t.recentFactsSince || t.recentFacts[part] > revision)
 }
 
+// addOwn takes in an entry that this process is writing.
+func (t *changeTracker) addOwn(e *record.Entry) {
+	if record.IsHeartbeat(e.GetLoad()) {
+		t.ownHeartbeat = e.Hash
+	}
+	t.add(e)
+}
+
+// addDurable takes in an entry that is in the log.
+//
+// A heartbeat of this process is acknowledged only once the head has it. So a decision that lacks one began before that, and may
+// count as the earlier of the two. Another replica's may have been acknowledged before the decision began, so it
+// conflicts with those that it could change: the ones that found something stale or not covered, or read a change.
+func (t *changeTracker) addDurable(e *record.Entry) {
+	if record.IsHeartbeat(e.GetLoad()) && e.Hash != t.ownHeartbeat {
+		t.markChanged(cache.Key{Kind: cache.Heartbeat}, e.GetRevision())
+	}
+	t.add(e)
+}
+
 // add marks the parts that an entry changes. One of a kind that it does not know changes everything.
 func (t *changeTracker) add(e *record.Entry) {
 	switch kind := e.GetKind().(type) {
@@ -107,7 +131,9 @@ func (t *changeTracker) add(e *record.Entry) {
 		*storedv1.Entry_Webhook, *storedv1.Entry_Key, *storedv1.Entry_Rotation, *storedv1.Entry_Vote:
 		return // no reader sees them
 	case *storedv1.Entry_Load:
-		if load := kind.Load; !load.GetTouchesTooManyToList() && len(load.GetCovers()) == 0 && len(load.GetLatestAsOf()) == 0 {
+		load := kind.Load
+		isAboutSources := len(load.GetCovers())+len(load.GetLatestAsOf()) > 0
+		if !load.GetTouchesTooManyToList() && (!isAboutSources || record.IsHeartbeat(load)) { // see [View.HeartbeatsSeen]
 			for _, touched := range load.GetTouched() {
 				t.markChanged(touchedKey(touched), e.GetRevision())
 			}

@@ -16,6 +16,7 @@ import (
 // noteStaleAndUseLastKnown notes that something stale was read, and reports whether the supposition takes it as it was last known.
 func (r *Reader) noteStaleAndUseLastKnown() bool {
 	r.sawStale = true
+	r.noteHeartbeatMatters()
 	return r.supposition.GetLastKnown()
 }
 

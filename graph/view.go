@@ -16,6 +16,7 @@ type View struct {
 	uncommitted []*history.Uncommitted // after the state's revision; see [View.WithUncommitted]
 
 	decisionsBefore uint64         // zero for no such limit; see [View.WithDecisionsBefore]
+	heartbeatsSeen  uint64         // zero for no such limit; see [View.withHeartbeatsOf]
 	schema          *schema.Schema // nil for its own; see [View.WithSchema]
 	reads           *viewReads     // nil for none; see [View.WithReads]
 }
@@ -56,7 +57,7 @@ func (v View) Definitions() *Definitions {
 // WithUncommitted returns the view after one more entry, which is not durable yet. Only the
 // committer may call it, and only a decision or an outcome has any effect on what is read.
 func (v View) WithUncommitted(e *record.Entry) View {
-	v.graph.changes.add(e)
+	v.graph.changes.addOwn(e)
 	v.revision = e.GetRevision()
 	if history.ChangesHistory(e) {
 		v.uncommitted = append(v.uncommitted, &history.Uncommitted{Entry: e})

@@ -21,6 +21,7 @@ const (
 	Changes                    // the earlier ALLOWs that change one field
 	DerivedChanges             // the changes of the ALLOWs from before their actions had them
 	Answer                     // the facts of one stored answer of a live source
+	Heartbeat                  // one line of a run of covers lines
 	Memo                       // something that the engine remembers of a live source
 )
 

@@ -48,6 +48,7 @@ const (
 	linkSupersedes     = "SUPERSEDES"  // a policy version, to the next lower one
 	linkOverrides      = "OVERRIDES"   // a policy version, to the policies whose rules it overrides
 	LinkErases         = "ERASES_IN"   // an erasure's entry, to [TenantTarget]
+	linkRepeats        = "REPEATS"     // a heartbeat, to the run of each of its covers lines
 	LinkDigest         = "IDENTIFIES"  // the digest of a load, to that load
 )
 
@@ -74,6 +75,7 @@ const (
 	valuePrefix   = "x/"
 	policyPrefix  = "p/" // name, and for a version its number
 	sourcePrefix  = "o/"
+	runPrefix     = "b/"
 )
 
 // sep ends an id within a key. No id holds a control character.

@@ -37,9 +37,7 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	case *storedv1.Entry_Erasure:
 		return []store.Link{link(LinkAccess, TenantTarget), link(LinkErases, TenantTarget)}
 	case *storedv1.Entry_Load:
-		if len(kind.Load.GetCovers()) == 0 && len(kind.Load.GetLatestAsOf()) == 0 {
-			return nil
-		}
+		return loadLinks(kind.Load, order)
 	case *storedv1.Entry_Key:
 		return []store.Link{config(&kind.Key.Expires)}
 	case *storedv1.Entry_Token:

@@ -19,7 +19,7 @@ func summarize(d *storedv1.Decision) *storedv1.Decision {
 		Verdict: d.GetVerdict(), Reasons: d.GetReasons(), Policies: withMessages(d.GetPolicies()), Obligations: d.GetObligations(),
 		About: slices.Clone(d.GetAbout()), Approval: d.GetApproval(), Lifted: d.GetLifted(),
 		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),
-		Changes: d.GetChanges(), RunsBy: d.RunsBy, SourceReads: d.GetSourceReads(),
+		Changes: d.GetChanges(), RunsBy: d.RunsBy, SourceReads: d.GetSourceReads(), HeartbeatsSeen: d.GetHeartbeatsSeen(),
 	}
 	if s := d.GetShadow(); s != nil {
 		summary.Shadow = &storedv1.Unenforced{

@@ -86,6 +86,7 @@ func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant,
 			in.permit.Expires = min(in.permit.GetExpires(), d.GetRunsBy())
 		}
 	}
+	d.HeartbeatsSeen = view.HeartbeatsSeen()
 	prepared, err := record.PrepareDecision(in.actor, d)
 	if err != nil {
 		return pendingDecision{}, err

@@ -37,6 +37,9 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 			return nil, err
 		}
 	}
+	if err := in.addLastHeartbeats(ctx, r); err != nil {
+		return nil, err
+	}
 	a, err := in.auditor(r, anyTimes)
 	if err != nil {
 		return nil, err
@@ -57,6 +60,19 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 		return nil, err
 	}
 	return in, in.addAll(r.read)
+}
+
+// addLastHeartbeats adds what a process would read, beside the config entries, if it started just before the decision.
+func (in *replayInputs) addLastHeartbeats(ctx context.Context, r *recorder) error {
+	var config []*record.Entry
+	for _, e := range in.entries {
+		config = append(config, e.Entry)
+	}
+	heartbeats, err := record.LastHeartbeats(ctx, r, config, in.decision-1)
+	for i := 0; err == nil && i < len(heartbeats); i++ {
+		err = in.addEntry(r.read[record.EntryKey(heartbeats[i].GetRevision())], nil)
+	}
+	return err
 }
 
 // loadEntryKeys returns the keys of the entries, before a revision, of the loads among some records.

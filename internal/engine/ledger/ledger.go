@@ -35,7 +35,7 @@ var errRestoring = errors.New("the tenant is being restored, or a restore of it 
 
 // A Listener is told of the config entries when the ledger opens, and of every entry from then on, in order, once it is durable.
 // Config entries are those that every process must know: packs, grants, kill switches, keys, and the
-// loads that cover all nodes or advance a source's latest as_of.
+// loads that cover all nodes or advance a source's latest as_of. Of a run of heartbeats, only the first is one.
 type Listener func(*record.Entry)
 
 // A Ledger is one tenant's log.
@@ -78,7 +78,7 @@ func Open(ctx context.Context, s store.Store, g *graph.Graph, hostClock func() t
 	return l, nil
 }
 
-// loadState reads the tree, and the config entries that have not expired. It reads no other entry.
+// loadState reads the tree, the config entries that have not expired, and the last heartbeat of each run. It reads no other entry.
 func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 	var last *record.Entry
 	if l.tree, last, err = ReadTree(ctx, l.store, head); err != nil {
@@ -99,6 +99,11 @@ func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 			}
 		}
 	}
+	heartbeats, err := record.LastHeartbeats(ctx, l.store, config, head)
+	if err != nil {
+		return err
+	}
+	config = append(config, heartbeats...)
 	slices.SortFunc(config, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
 	return l.publish(l.tree, config)
 }

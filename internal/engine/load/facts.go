@@ -174,6 +174,8 @@ func (f *fileLoad) build(ctx context.Context, b *ledger.Batch) (added bool, _ er
 			return false, err
 		}
 		b.Add(prepared)
+	} else if err := f.staged.markHeartbeat(b.View(), f.by.GetName()); err != nil {
+		return false, err
 	}
 	if e := f.staged.addTo(b, f.report); e != nil && f.staged.allDated {
 		b.SetPointer(f.digestKey, e)

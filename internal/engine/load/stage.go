@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
@@ -81,6 +82,17 @@ func (st *stagedLoad) finish(actor string) (err error) {
 	st.closeChunk()
 	root := record.Root(st.chunkHashes)
 	st.load.Root, st.load.Chunks = root[:], uint32(len(st.chunkHashes))
+	st.prepared, err = record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Load{Load: st.load}})
+	return err
+}
+
+// markHeartbeat says in the load's entry whether it is a heartbeat. That depends on the entries just before it, so view is that of its batch.
+func (st *stagedLoad) markHeartbeat(view graph.View, actor string) (err error) {
+	runs, startsRun := view.RunsOf(st.load)
+	if runs == nil && !record.IsHeartbeat(st.load) { // a batch may be built more than once
+		return nil
+	}
+	st.load.Runs, st.load.StartsRun = runs, startsRun
 	st.prepared, err = record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Load{Load: st.load}})
 	return err
 }

@@ -450,9 +450,11 @@ type Decision struct {
 	// The time by which an ALLOW's action has run, if it ever does. Absent where the action states no runs_within.
 	RunsBy *int64 `protobuf:"varint,20,opt,name=runs_by,json=runsBy,proto3,oneof" json:"runs_by,omitempty"`
 	// Its read of each live source that it needed.
-	SourceReads   []*SourceRead `protobuf:"bytes,21,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SourceReads []*SourceRead `protobuf:"bytes,21,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
+	// The revision up to which it saw heartbeats. Later ones, though before its entry, are not its facts. Zero for all of them.
+	HeartbeatsSeen uint64 `protobuf:"varint,23,opt,name=heartbeats_seen,json=heartbeatsSeen,proto3" json:"heartbeats_seen,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
@@ -630,6 +632,13 @@ func (x *Decision) GetSourceReads() []*SourceRead {
 		return x.SourceReads
 	}
 	return nil
+}
+
+func (x *Decision) GetHeartbeatsSeen() uint64 {
+	if x != nil {
+		return x.HeartbeatsSeen
+	}
+	return 0
 }
 
 // Change is what an action does to one field.
@@ -2050,7 +2059,7 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xfd\a\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xa6\b\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
@@ -2075,7 +2084,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x06shadow\x18\x12 \x01(\v2\x1d.precept.stored.v1.UnenforcedR\x06shadow\x123\n" +
 	"\achanges\x18\x13 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\x12\x1c\n" +
 	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01\x12@\n" +
-	"\fsource_reads\x18\x15 \x03(\v2\x1d.precept.stored.v1.SourceReadR\vsourceReadsB\n" +
+	"\fsource_reads\x18\x15 \x03(\v2\x1d.precept.stored.v1.SourceReadR\vsourceReads\x12'\n" +
+	"\x0fheartbeats_seen\x18\x17 \x01(\x04R\x0eheartbeatsSeenB\n" +
 	"\n" +
 	"\b_runs_by\"\xcd\x01\n" +
 	"\x06Change\x12\x12\n" +

@@ -436,7 +436,12 @@ type Load struct {
 	TouchesTooManyToList bool `protobuf:"varint,8,opt,name=touches_too_many_to_list,json=touchesTooManyToList,proto3" json:"touches_too_many_to_list,omitempty"`
 	// By source, the date of its newest fact, for a load from outside any pack. A source is left
 	// out unless this is its first such date, or is an hour later than the last that was recorded.
-	LatestAsOf    map[string]int64 `protobuf:"bytes,9,rep,name=latest_as_of,json=latestAsOf,proto3" json:"latest_as_of,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	LatestAsOf map[string]int64 `protobuf:"bytes,9,rep,name=latest_as_of,json=latestAsOf,proto3" json:"latest_as_of,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// In a heartbeat, the run of each line in covers: a hash of all that the line says but its
+	// as_of, and then the revision of its schema. Within a run, as_of never falls.
+	Runs [][]byte `protobuf:"bytes,10,rep,name=runs,proto3" json:"runs,omitempty"`
+	// One of those runs has no earlier line.
+	StartsRun     bool `protobuf:"varint,11,opt,name=starts_run,json=startsRun,proto3" json:"starts_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +537,20 @@ func (x *Load) GetLatestAsOf() map[string]int64 {
 		return x.LatestAsOf
 	}
 	return nil
+}
+
+func (x *Load) GetRuns() [][]byte {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *Load) GetStartsRun() bool {
+	if x != nil {
+		return x.StartsRun
+	}
+	return false
 }
 
 // Touch is something that a load changes.
@@ -747,7 +766,7 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06Covers\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12'\n" +
 	"\x0fqualified_names\x18\x02 \x03(\tR\x0equalifiedNames\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\x93\x03\n" +
+	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xc6\x03\n" +
 	"\x04Load\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -758,7 +777,11 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\atouched\x18\a \x03(\v2\x18.precept.stored.v1.TouchR\atouched\x126\n" +
 	"\x18touches_too_many_to_list\x18\b \x01(\bR\x14touchesTooManyToList\x12I\n" +
 	"\flatest_as_of\x18\t \x03(\v2'.precept.stored.v1.Load.LatestAsOfEntryR\n" +
-	"latestAsOf\x1a=\n" +
+	"latestAsOf\x12\x12\n" +
+	"\x04runs\x18\n" +
+	" \x03(\fR\x04runs\x12\x1d\n" +
+	"\n" +
+	"starts_run\x18\v \x01(\bR\tstartsRun\x1a=\n" +
 	"\x0fLatestAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"3\n" +
