@@ -37,7 +37,7 @@ func (l *Loader) LiveAnswer(ctx context.Context, view graph.View, query string, 
 		}
 		recs[i] = record.WithPersonal{Record: st.addRecord(f), Personal: f.Personal}
 	}
-	if err := st.finish("source/" + facts[0].GetSource()); err != nil {
+	if err := st.finish("source:" + facts[0].GetSource()); err != nil {
 		return nil, err
 	}
 	a.unlogged.Store(st)
