@@ -32,7 +32,9 @@ func ForBuiltin(name string) (map[string]string, error) {
 	if folder == nil {
 		return nil, input.Errorf("there is no built-in map %s%s", input.Quote(name), input.Hint(name, mapping.BuiltinNames()))
 	}
-	return readFiles(folder)
+	files, err := readFiles(folder)
+	fitToMap(files, name)
+	return files, err
 }
 
 func readFiles(folder fs.FS) (map[string]string, error) {

@@ -141,6 +141,11 @@ func writeDraft(cmd *cobra.Command, dir string, start ingest.PackStarter, sample
 	if sample != "" {
 		lines = append(lines, "  precept load "+shellWord(sample)+mapArgs)
 	}
+	if files["sources.yaml"] != "" {
+		sources := shellWord(filepath.Join(dir, "sources.yaml"))
+		lines = append(lines, "", "Or, to read it live, export the key that "+sources+" names, and run:",
+			"  precept sources check "+sources, "  precept serve --pack "+shellWord(dir)+" --sources "+sources)
+	}
 	return show.Lines(cmd.OutOrStdout(), lines...)
 }
 

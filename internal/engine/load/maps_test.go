@@ -28,7 +28,9 @@ func starterAt(t *testing.T, name, clock string) *Tenant {
 	t.Helper()
 	tt := New(t, clock)
 	files, _, err := ingest.PackStarter{Map: name}.Draft()
-	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, "cases/") || name == "requests.jsonl" })
+	maps.DeleteFunc(files, func(name, _ string) bool {
+		return strings.HasPrefix(name, "cases/") || name == "requests.jsonl" || name == "sources.yaml"
+	})
 	if err == nil {
 		_, err = tt.TryPack(files)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -81,7 +82,12 @@ func ReadingLive(t testing.TB, files map[string]string, env map[string]string) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	tt := OpenWith(t, NewStore(t), "2026-03-01", func(o *tenant.Options) { o.Clock, o.Sources = nil, sources })
+	ahead := new(atomic.Int64)
+	tt := OpenWith(t, NewStore(t), "2026-03-01", func(o *tenant.Options) {
+		o.Sources = sources
+		o.Clock = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
+	})
+	tt.ahead = ahead
 	pack := maps.Clone(files)
 	delete(pack, "sources.yaml")
 	if _, err = tt.TryPack(pack); err == nil {
@@ -92,3 +98,6 @@ func ReadingLive(t testing.TB, files map[string]string, env map[string]string) *
 	}
 	return tt
 }
+
+// Skip moves the clock of a tenant from [ReadingLive] forward.
+func (tt *Tenant) Skip(d time.Duration) { tt.ahead.Add(int64(d)) }

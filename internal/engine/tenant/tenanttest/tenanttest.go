@@ -34,8 +34,9 @@ type Tenant struct {
 	// HashKey is the secret behind a map's hash(). A test may change it between loads.
 	HashKey string
 
-	t   testing.TB
-	now atomic.Int64
+	t     testing.TB
+	now   atomic.Int64
+	ahead *atomic.Int64 // of the host's clock, if it follows that
 }
 
 // New returns an empty tenant at a time.

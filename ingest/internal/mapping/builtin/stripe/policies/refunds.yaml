@@ -16,7 +16,7 @@ let:
     listed.filter(r, r.amount > total
       || (dated.hasValue() ? r.created_at > dated.value() : has(r.fact("amount").as_of) || sum_listed != total))
   refunded: math.greatest(total + since.sum(r, r.amount), sum_listed)
-  # One that Stripe has not listed counts too, until the total is later by runs_within plus lag.
+  # One that Stripe has not listed counts too, until the total is later by runs_within plus the hour that an export may lag.
   requested: >
     charge.known("refunds").filter(r, r.status == "requested"
       && !(dated.hasValue() && dated.value() >= r.created_at + duration("70m"))).sum(r, r.amount)
