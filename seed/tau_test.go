@@ -33,12 +33,17 @@ type tauCase struct {
 	} `json:"request"`
 }
 
-func TestTauVerdictsAndClauses(t *testing.T) {
-	// The data is not ours, so it lies beside the repository.
+// tauFolder returns that of the data, which is not ours, and so lies beside the repository.
+func tauFolder(t *testing.T) string {
 	dir := filepath.Join("..", "..", "shared", "tau")
 	if _, err := os.Stat(dir); err != nil {
 		tenanttest.Lacking(t, "this needs the τ-bench data: "+err.Error())
 	}
+	return dir
+}
+
+func TestTauVerdictsAndClauses(t *testing.T) {
+	dir := tauFolder(t)
 	for pack, want := range map[string]int{"retail": 255, "airline": 336} {
 		t.Run(pack, func(t *testing.T) {
 			t.Parallel()
@@ -77,12 +82,13 @@ func readTauCases(t *testing.T, name string) (all []tauCase) {
 	return all
 }
 
-func checkTauCase(t *testing.T, tt *tenanttest.Tenant, c tauCase) {
+func checkTauCase(t *testing.T, tt *tenanttest.Tenant, c tauCase) (decisionID string) {
 	t.Helper()
-	res, err := tt.ValidateAction(t.Context(), tenant.Admin(), &preceptv1.ValidateActionRequest{
-		Action: c.Request.Action, ArgsJson: string(c.Request.Args), Principal: c.Request.Principal,
-		DryRun: true, At: tenanttest.Time(t, c.Request.At),
-	})
+	req := &preceptv1.ValidateActionRequest{Action: c.Request.Action, ArgsJson: string(c.Request.Args), Principal: c.Request.Principal, DryRun: true}
+	if c.Request.At != "" {
+		req.At = tenanttest.Time(t, c.Request.At)
+	}
+	res, err := tt.ValidateAction(t.Context(), tenant.Admin(), req)
 	if err != nil {
 		t.Fatalf("%s: %v", c.ID, err)
 	}
@@ -94,6 +100,7 @@ func checkTauCase(t *testing.T, tt *tenanttest.Tenant, c tauCase) {
 	if res.GetVerdict().String() != "VERDICT_"+c.Expect || !slices.Equal(got, want) {
 		t.Errorf("%s: got %s for %v, want %s for %v\n\t%s\n\t%v", c.ID, res.GetVerdict(), got, c.Expect, want, c.Request.Args, res.GetReasons())
 	}
+	return res.GetDecisionId()
 }
 
 var clause = regexp.MustCompile(`^[RA]\d+\b`)
