@@ -3,6 +3,7 @@ package browser_test
 import (
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
@@ -13,11 +14,20 @@ import (
 // isAbsolute tells the address of a page on another server from a path in the demo's console.
 func isAbsolute(path string) bool { return strings.HasPrefix(path, "http://") }
 
+// liveOrigin is that of the server of livePages, once it has started.
+var liveOrigin atomic.Value
+
+func isOfOurServers(url string) bool {
+	origin, isSet := liveOrigin.Load().(string)
+	return strings.HasPrefix(url, shared.origin+"/") || isSet && strings.HasPrefix(url, origin+"/")
+}
+
 // livePages returns the pages of a server of its own, whose live source has answered and then failed. The demo has no such source.
 func livePages(t *testing.T) []pageCase {
 	bank := tenanttest.NewBank(t, "w1")
 	pack := rig.Folder(t, bank.Files())
 	s := rig.Serve(t, "--pack", pack, "--sources", filepath.Join(pack, "sources.yaml"))
+	liveOrigin.Store("http://" + s.Address)
 	console := "http://" + s.Address + "/console/"
 	reward := func() string {
 		res, err := v1.NewDecisionServiceClient(s.Admin().Conn()).ValidateAction(t.Context(), tenanttest.Reward("w1", 5))

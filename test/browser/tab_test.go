@@ -83,7 +83,7 @@ func faultIn(event any) string {
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		// Chromium draws its own date picker from a data: address.
-		if url := e.Request.URL; !strings.HasPrefix(url, shared.origin+"/") && !strings.HasPrefix(url, "data:") {
+		if url := e.Request.URL; !isOfOurServers(url) && !strings.HasPrefix(url, "data:") {
 			return "a request went to " + url
 		}
 	case *cdplog.EventEntryAdded:

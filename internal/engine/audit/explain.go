@@ -55,7 +55,7 @@ func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry)
 	return res, nil
 }
 
-// briefReasons is [record.BriefReasons] for stored ones.
+// briefReasons is [record.BriefReasons] for stored ones. It returns a new slice.
 func briefReasons(all []*storedv1.Reason) []*storedv1.Reason {
 	return slices.DeleteFunc(slices.Clone(all), func(r *storedv1.Reason) bool {
 		return record.SaysUnknown(preceptv1.ReasonCode(r.GetCode())) &&

@@ -62,7 +62,7 @@ func (c verdictCounts) addDecision(d *storedv1.Decision, s *schema.Schema) {
 	c.add(countKey{enforced, inTotal, ""}, d.GetVerdict(), 1)
 	c.add(countKey{enforced, byAgent, d.GetCaller().GetAgent()}, d.GetVerdict(), 1)
 	namesNoPolicy := func(r *storedv1.Reason) bool { return r.GetPolicy() == "" }
-	for _, name := range ReasonNames(slices.DeleteFunc(slices.Clone(d.GetReasons()), namesNoPolicy)) {
+	for _, name := range ReasonNames(slices.DeleteFunc(briefReasons(d.GetReasons()), namesNoPolicy)) {
 		c.add(countKey{enforced, byRule, name}, d.GetVerdict(), 1)
 	}
 	action := d.GetRequest().GetAction()

@@ -45,6 +45,9 @@ func TestLiveReadsOnEachPage(t *testing.T) {
 	v.get("decisions/"+ids[4]).is(200, "was held for review: Cannot read bank", "Worth a retry once the source answers",
 		"!more reason", "!Facts that are missing", "!Cannot tell whether")
 	v.get("overview").is(200, "Cannot read bank.", "Failing", "503")
+	if rules := must(t, s.GetOverview, tenant.Admin(), &v1.GetOverviewRequest{}).GetRules(); rules[0].GetReview() > 0 {
+		t.Errorf("the outage counts against a rule: %v", rules)
+	}
 	v.get("reviews?status=needs-facts").is(200, "Cannot read bank", "!Cannot tell whether")
 	slices.Reverse(ids)
 	if got := v.get("decisions?source=bank").is(200).decisions(); !slices.Equal(got, ids) {
