@@ -141,6 +141,9 @@ type answer interface {
 
 // refusal turns an answer that is not an ALLOW into an error. With a stable key, a refused permit may have been spent by another attempt.
 func (c *call) refusal(res answer, reviewID string) *Refusal {
+	if why := whySourceFailed(res); why != "" { // the review that the call offered may still be good, and the new one is not
+		return &Refusal{Action: c.action, Reasons: res.GetReasons(), DecisionID: res.GetDecisionId(), ReviewID: c.reviewID, Cause: errors.New(why)}
+	}
 	spent := slices.ContainsFunc(res.GetReasons(), func(r *preceptv1.Reason) bool {
 		return r.GetCode() == preceptv1.ReasonCode_REASON_CODE_PERMIT_REFUSED
 	})
@@ -150,12 +153,25 @@ func (c *call) refusal(res answer, reviewID string) *Refusal {
 	}
 }
 
+// whySourceFailed returns, for a REVIEW that a live source's failure gave, the text for the model. Nobody can approve such a case.
+func whySourceFailed(res answer) string {
+	for _, r := range res.GetReasons() {
+		if res.GetVerdict() == review && r.GetCode() == preceptv1.ReasonCode_REASON_CODE_SOURCE_UNAVAILABLE {
+			return r.GetMessage() + " " + tryAgain
+		}
+	}
+	return ""
+}
+
 // decide asks for a verdict. After a REVIEW it waits as long as it may, and asks again each time that the case is answered.
 func (c *call) decide(ctx context.Context) (*preceptv1.ValidateActionResponse, error) {
 	res, err := c.validate(ctx)
 	until := time.Now().Add(c.wait)
 	// A stable key keeps getting its first REVIEW, so that case is checked once even with no wait.
 	for again := c.wait > 0 || c.hasStableKey; again && err == nil && res.GetVerdict() == review; again = time.Now().Before(until) {
+		if whySourceFailed(res) != "" {
+			break
+		}
 		c.reviewID = res.GetReviewId()
 		if answered, err := c.awaitReview(ctx, until); !answered {
 			return res, err

@@ -11,6 +11,8 @@ import (
 // maxReasons keeps a refusal's text short. The decisive ones come first.
 const maxReasons = 3
 
+const tryAgain = "It may be worth trying again."
+
 // A Refusal is why a tool did not run. Its text is written for the model.
 type Refusal struct {
 	Action string
@@ -20,7 +22,7 @@ type Refusal struct {
 	DecisionID string
 	// ReviewID is the case to offer with [Approval], once people have answered it.
 	ReviewID string
-	// Cause is why there is no verdict, or why an ALLOW could not be used.
+	// Cause is why there is no verdict, or why an ALLOW could not be used. A live source's failure is one, and has Reasons too.
 	Cause error
 	// MayHaveRun is set where an earlier call with the same [CallID] was allowed, and may have acted.
 	MayHaveRun bool
@@ -48,7 +50,7 @@ func (r *Refusal) Error() string {
 		}
 	}
 	if slices.ContainsFunc(r.Reasons, (*preceptv1.Reason).GetRetryable) {
-		text = append(text, "It may be worth trying again.")
+		text = append(text, tryAgain)
 	}
 	return strings.Join(text, " ")
 }

@@ -21,8 +21,8 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Shop:
-    def __init__(self, binary, folder, *flags):
-        packs = ["--pack", PROJECT / "examples/shop", "--pack", PROJECT / "tests/pack"]
+    def __init__(self, binary, folder, *flags, packs=(PROJECT / "examples/shop", PROJECT / "tests/pack")):
+        packs = [f"--pack={pack}" for pack in packs]
         self._server = subprocess.Popen(
             [binary, "serve", "--listen", "127.0.0.1:0", "--data", folder / "data", *packs, *flags],
             env={**os.environ, "PRECEPT_ADMIN_TOKEN": ADMIN, "XDG_CONFIG_HOME": str(folder)},
@@ -44,13 +44,13 @@ class Shop:
         with _direct.open(urllib.request.Request(url, json.dumps(message).encode(), headers)) as response:
             return json.load(response)
 
-    def grant_all(self):
+    def grant_all(self, source="erp"):
         def grant(role, **rights):
             return self.call("AccessService/CreateGrant", grant={"name": role, "roles": [role], **rights})["token"]
 
         self.agent = grant("agent", actions=["*"], principal="*", dry_run=True)
         self.executor, self.reviewer = grant("executor"), grant("reviewer")
-        self.erp = precept.Client(self.address, token=grant("ingester", sources=["erp"]))
+        self.erp = precept.Client(self.address, token=grant("ingester", sources=[source]))
 
     def client(self, kind=precept.Client, server=None, **settings):
         return kind(server or self.address, **{"token": self.agent, "executor_token": self.executor, **settings})

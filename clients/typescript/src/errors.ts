@@ -21,7 +21,7 @@ export function malformedAnswer(what: string): PreceptError {
 /** The tool did not run. The message is for the model. */
 export class Refusal extends Error {
   override name = "Refusal";
-  /** Undefined where Precept could not decide, or its ALLOW could not be acted on; see `cause`. */
+  /** Undefined where Precept could not decide, a live source gave no answer, or its ALLOW could not be acted on. */
   readonly verdict: "DENY" | "REVIEW" | undefined;
   readonly action: string;
   readonly reasons: Reason[];
@@ -31,11 +31,12 @@ export class Refusal extends Error {
 
   constructor(action: string, decision: Decision | undefined, cause?: unknown) {
     super(refusalText(action, decision, cause), { cause });
-    this.verdict = decision?.verdict === "ALLOW" ? undefined : decision?.verdict;
+    const lacksSource = sourceFailure(decision) !== undefined;
+    this.verdict = decision?.verdict === "ALLOW" || lacksSource ? undefined : decision?.verdict;
     this.action = action;
     this.reasons = decision?.reasons ?? [];
     this.decisionId = decision?.decisionId;
-    this.reviewId = decision?.reviewId;
+    this.reviewId = lacksSource ? undefined : decision?.reviewId;
   }
 
   /** Frameworks give the model this, so it leaves out the class's name. */
@@ -74,7 +75,16 @@ export function messageOf(cause: unknown): string {
   return cause instanceof Error ? cause.message : String(cause);
 }
 
+/** Returns the reason of a REVIEW that a live source's failure gave. Nobody can approve such a case. */
+function sourceFailure(decision: Decision | undefined): Reason | undefined {
+  return decision?.verdict === "REVIEW" ? decision.reasons.find((r) => r.code === "SOURCE_UNAVAILABLE") : undefined;
+}
+
 function refusalText(action: string, decision: Decision | undefined, cause: unknown): string {
+  const failure = sourceFailure(decision);
+  if (failure !== undefined) {
+    return `Precept could not decide, so ${action} did not run: ${failure.message} It may be worth trying again.`;
+  }
   if (decision === undefined || decision.verdict === "ALLOW") {
     return `Precept could not decide, so ${action} did not run: ${messageOf(cause)}`;
   }

@@ -6,6 +6,7 @@ import "./guard.js";
 import "./ai.js";
 import "./record.js";
 import "./outages.js";
+import "./live.js";
 import "./tls.js";
 import "./docs.js";
 import { shop } from "./server.js";

@@ -16,8 +16,11 @@ for (const name of Object.keys(process.env).filter((variable) => /^PRECEPT_(?!TE
   Reflect.deleteProperty(process.env, name);
 }
 
-export async function serve(...flags) {
-  const args = ["serve", "--listen", "127.0.0.1:0", "--data", crypto.randomUUID(), "--pack", "examples/pack", "--pack", "test/pack", ...flags];
+export const serve = (...flags) => serveOnly("--pack", "examples/pack", "--pack", "test/pack", ...flags);
+
+/** Starts a server with no pack but those among the flags. */
+export async function serveOnly(...flags) {
+  const args = ["serve", "--listen", "127.0.0.1:0", "--data", crypto.randomUUID(), ...flags];
   const child = spawn(binary, args, { env: { ...process.env, PRECEPT_ADMIN_TOKEN: adminToken }, stdio: ["ignore", "pipe", "inherit"] });
   process.on("exit", () => child.kill());
   const exited = once(child, "exit");

@@ -47,3 +47,8 @@ func Folder(t testing.TB, files map[string]string) string {
 	}
 	return dir
 }
+
+// As returns the server as the admin of another of its tenants has it.
+func (s *Server) As(adminToken string) *Server {
+	return &Server{Binary: s.Binary, Address: s.Address, token: adminToken, admin: s.admin.As(adminToken)}
+}

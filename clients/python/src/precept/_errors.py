@@ -54,7 +54,7 @@ class NeedsReview(Refusal):
 
 
 class Undecided(Refusal):
-    """There was no verdict, or an ALLOW whose terms could not be met."""
+    """There was no verdict, a live source gave no answer, or there was an ALLOW whose terms could not be met."""
 
     def __str__(self) -> str:
         return f"Precept could not decide, so {self.action} did not run: {self.cause}"

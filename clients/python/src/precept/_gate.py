@@ -62,6 +62,12 @@ class Result:
         return next(filter(None, (record_in(form, path) for form in (self.value, *self.other_forms))), "")
 
 
+def _why_source_failed(decision: Decision) -> str:
+    """Return the message of a REVIEW that a live source's failure gave, or else nothing."""
+    messages = (reason.message for reason in decision.reasons if reason.code == "SOURCE_UNAVAILABLE")
+    return next(messages, "") if decision.verdict == "REVIEW" else ""
+
+
 class Gate:
     """What the calls of one guard share: its options, and the cases that they are waiting on."""
 
@@ -166,6 +172,8 @@ class GuardedCall:
             if error.code == "NOT_FOUND":  # the server no longer has the case
                 self._gate.reviews_by_request.pop(call._request_key)
             raise Undecided(call.action, cause=error.message) from error
+        if _why_source_failed(decision):  # nobody can approve its case, and the one that was offered may still be good
+            raise self._refusal(decision)
         if decision.verdict == "REVIEW":
             self._gate.reviews_by_request.put(call._request_key, decision)
         else:
@@ -289,6 +297,8 @@ class GuardedCall:
     def _refusal(self, decision: Decision) -> Refusal:
         if decision.dry_run:
             return Undecided(self.call.action, decision, "the answer was that of a dry run")
+        if why := _why_source_failed(decision):
+            return Undecided(self.call.action, decision, f"{why} It may be worth trying again.")
         if self._key and any(reason.code == "PERMIT_REFUSED" for reason in decision.reasons):
             return MayHaveRun(self.call.action, decision)  # an earlier attempt may have spent it
         return (NeedsReview if decision.verdict == "REVIEW" else Denied)(self.call.action, decision)
