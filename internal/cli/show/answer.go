@@ -67,14 +67,12 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	switch {
 	case id == "":
 		return nil
-	case slices.ContainsFunc(res.GetReasons(), record.IsSourceUnavailable):
-		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once the source answers"}}
-	case slices.ContainsFunc(res.GetReasons(), isChangeUnknown):
+	case slices.ContainsFunc(record.BriefReasons(res.GetReasons()), isChangeUnknown):
 		return []branch{{"→ case " + id + ": nobody can approve it", []string{
 			"ask again once the facts have arrived, or the earlier ALLOWs are settled: precept unsettled",
 		}}}
 	case slices.ContainsFunc(res.GetReasons(), (*preceptv1.Reason).GetNeedsFacts):
-		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once the facts have arrived"}}
+		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once " + awaited(res.GetReasons())}}
 	}
 	return []branch{{"→ case " + id, []string{
 		"wait for its answer: precept review wait " + id,

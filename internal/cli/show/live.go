@@ -77,3 +77,11 @@ func (t *tree) queries(all []*preceptv1.SourceQuery) (lines []string) {
 	}
 	return lines
 }
+
+// awaited says what a case that nobody can approve is waiting for.
+func awaited(reasons []*preceptv1.Reason) string {
+	if slices.ContainsFunc(reasons, record.IsSourceUnavailable) {
+		return "the source answers"
+	}
+	return "the facts have arrived"
+}

@@ -31,7 +31,7 @@ func Review(r *preceptv1.Review) []string {
 	case preceptv1.ReviewStatus_REVIEW_STATUS_APPROVED:
 		details = append(details, `the agent may ask again, with "review_id":"`+r.GetReviewId()+`"`)
 	case preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS:
-		details = append(details, "nobody can approve it; ask again once the facts have arrived")
+		details = append(details, "nobody can approve it; ask again once "+awaited(r.GetDecision().GetReasons()))
 	}
 	return append([]string{strings.Join(head, " ")}, indent(details)...)
 }
