@@ -50,12 +50,13 @@ func (f *Fact) earliestAsOf() value.Instant {
 }
 
 // isSurelyAfter reports whether a fact is another, or is from the same source and cannot be the older of the two.
+// Of two live answers, either may be the older.
 func (f *Fact) isSurelyAfter(other *Fact) bool {
 	latest := other.AsOf
 	if other.AsOfFromSource && mayBeBareDate(latest) {
 		latest = latest.Add(latestInDate)
 	}
-	return f == other || f.Source == other.Source && (f.earliestAsOf() > latest || f.isLive && other.isLive)
+	return f == other || f.Source == other.Source && (f.earliestAsOf() > latest || f.isLive && f.load == other.load)
 }
 
 // books is what is known of the facts that give a field or a list its value. A covers line counts as such a fact.

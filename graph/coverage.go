@@ -49,8 +49,8 @@ func (c *coverage) get(k coverKey, onlySnapshots bool) []*Fact {
 
 func (c *coverage) add(f *Fact) { c.addExcept(f, nil) }
 
-// addExcept adds a covers line for all that it covers but some fields.
-func (c *coverage) addExcept(f *Fact, ignored map[coverKey]bool) {
+// addExcept adds a covers line for all that it covers but some fields. isIgnored may be nil.
+func (c *coverage) addExcept(f *Fact, isIgnored func(qualifiedName string) bool) {
 	insert := func(lists *map[coverKey][]*Fact, k coverKey) {
 		if *lists == nil {
 			*lists = map[coverKey][]*Fact{}
@@ -63,7 +63,7 @@ func (c *coverage) addExcept(f *Fact, ignored map[coverKey]bool) {
 		(*lists)[k] = slices.Insert(list, i, f)
 	}
 	for _, name := range f.Covers().GetQualifiedNames() {
-		if ignored[coverKey{f.Source, name}] {
+		if isIgnored != nil && isIgnored(name) {
 			continue
 		}
 		insert(&c.all, coverKey{f.Source, name})
@@ -122,7 +122,7 @@ func globalCoverName(f *schema.Field) string {
 
 // lists returns a source's covers lines in each of the scope's three parts, apart from heartbeats.
 func (s *coverScope) lists(source string, onlySnapshots bool) (lists [3][]*Fact) {
-	if live := s.reader.live; live == nil || !live.IsLive(source, s.field) {
+	if !s.ignoresLoadedCovers(source) {
 		lists[0] = s.reader.view.state.coverage.get(coverKey{source, globalCoverName(s.field)}, onlySnapshots)
 	}
 	if s.ofNode != nil {

@@ -163,8 +163,25 @@ func (n *Node) hasOtherEdges(d *Prior, names []string) bool {
 // A node that has ended is not: an export that is dated by the day can seem to be ended by an older one.
 func (n *Node) isNewSince(d *Prior, f *schema.Field) bool {
 	facts, values := n.History(), n.sourceValues(f, n.facts().field(f.Name), nil).values
-	mayBeNew := len(values) > 0 && (values[0].isLive || len(facts) > 0 && facts[0].Revision > d.Revision()) // earlier reads are not the decision's facts
-	return mayBeNew && n.Exists()
+	if len(values) > 0 && values[0].isLive {
+		return n.Exists() && !n.wasReadBy(d)
+	}
+	return len(values) > 0 && len(facts) > 0 && facts[0].Revision > d.Revision() && n.Exists()
+}
+
+// wasReadBy reports whether a live source's answer to an earlier ALLOW had the node.
+func (n *Node) wasReadBy(d *Prior) bool {
+	r := n.reader
+	if r.err != nil || d.Revision() > r.view.state.revision { // no tool can have run for an ALLOW that is not yet durable
+		return true
+	}
+	var e *record.Entry
+	if e, r.err = record.GetSummary(r.ctx, r.view.graph.store, d.Revision()); e == nil {
+		return true
+	}
+	return slices.ContainsFunc(r.withAnswers(readsOf(e.GetDecision())), func(read SourceRead) bool {
+		return slices.ContainsFunc(read.Answers, func(a *Answer) bool { return a != nil && slices.Contains(a.members, string(n.Ref)) })
+	})
 }
 
 // addCreatedBy adds the nodes that one ALLOW creates. real are those of the sources' nodes that are known to be them.

@@ -135,7 +135,7 @@ func (c *existenceClaim) addInactive(why whyInactive, fact, endedBy *Fact) {
 func (n *Node) existenceClaim(source *schema.Source, scope *coverScope) existenceClaim {
 	var claim existenceClaim
 	var nodeEnd *Fact
-	skip := func(f *Fact) bool { return f.retract && f.hasProps || scope.skips(f) }
+	skip := func(f *Fact) bool { return f.retract && f.hasProps || scope.skips(f) || n.saysNothingOfExistence(f) }
 	fields := n.facts().fields
 	for i := range fields { // the history of the node as a whole comes first
 		h := &fields[i]

@@ -237,6 +237,7 @@ func (c *fieldChanges) applyTo(out *Reading) {
 func (c *fieldChanges) answer(out *Reading) *Doubt {
 	r, name := c.node.reader, c.node.doubtName(c.field.Name)
 	if c.whyUnknown != "" && !r.noteStaleAndUseLastKnown() { // the other changes are what was last known
+		r.noteUnknownChange(c.node.Type, c.field)
 		out.markUnknown(storedv1.State_STATE_UNKNOWN_OTHER, c.whyUnknown)
 		return nil
 	} else if len(c.starts) == 0 {

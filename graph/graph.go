@@ -20,8 +20,8 @@
 //  6. fieldchanges.go and listchanges.go put the others on top of what the sources say.
 //  7. doubt.go lets the reader try each thing that the field may be, where a change may or may not have happened.
 //
-// A live source is read when a decision needs it. livesources.go tells which fields come from one, livereads.go which
-// answers a field needs, and livefacts.go puts the facts of those answers (liveanswer.go) in place of loaded ones.
+// A live source is read when a decision needs it. livesources.go tells which fields come from one, livequestions.go which
+// answers a field needs, livereads.go which it has, and livefacts.go puts the facts of those answers (liveanswer.go) in place of loaded ones.
 //
 // heartbeat.go keeps the covers lines that a source repeats, and heartbeatread.go finds the one that a view needs.
 // derived.go works out the changes of ALLOWs from before their action had any.
@@ -160,7 +160,7 @@ func (g *Graph) Apply(revision uint64, entries []*record.Entry) error {
 			g.applyLoad(&next, e.GetRevision(), load)
 		}
 		if live := e.GetLiveSources(); live != nil {
-			next.liveSources = append(slices.Clip(next.liveSources), &LiveSources{LiveSources: live, revision: e.GetRevision()})
+			next.liveSources = append(slices.Clip(next.liveSources), NewLiveSources(live, e.GetRevision()))
 		}
 		if e.GetErasure() != nil {
 			next.lastErasure = e.GetRevision()

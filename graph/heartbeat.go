@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -142,12 +141,12 @@ func (v View) withHeartbeatsOf(d *storedv1.Decision, revision uint64) View {
 	return v
 }
 
-// runsFor returns the indexes of a source's runs that cover a field.
-func (r *Reader) runsFor(source string, f *schema.Field) []int {
-	if r.live != nil && r.live.IsLive(source, f) {
+// runs returns the indexes of a source's runs that cover the scope's field.
+func (s *coverScope) runs(source string) []int {
+	if s.ignoresLoadedCovers(source) {
 		return nil
 	}
-	return r.view.state.heartbeats.byKey[coverKey{source, globalCoverName(f)}]
+	return s.reader.view.state.heartbeats.byKey[coverKey{source, globalCoverName(s.field)}]
 }
 
 // addRunDates moves on the date of each thing that one of a source's runs has covered since.

@@ -18,7 +18,7 @@ func (s *coverScope) orLaterHeartbeat(last *Fact, source string, pick func(*run)
 	if len(s.reader.view.state.heartbeats.runs) == 0 {
 		return last
 	}
-	for _, i := range slices.Backward(s.reader.runsFor(source, s.field)) {
+	for _, i := range slices.Backward(s.runs(source)) {
 		r := &s.reader.view.state.heartbeats.runs[i]
 		if last != nil && !appliesAfter(r.last, last) {
 			continue // so an old run costs no read of the store

@@ -101,7 +101,9 @@ func (l *listBuilder) addEdges(kind *schema.Edge, from *Node, histories []fieldH
 
 // addIfValueIs adds a node if its property or "one" edge has the wanted value.
 func (l *listBuilder) addIfValueIs(n *Node, f *schema.Field, want any) {
-	if !n.isAnswered(f, l.out) {
+	if n.reader.live != nil && len(n.facts().field(f.Name)) == 0 { // only a live source's loads, which are ignored, gave it the value
+		return
+	} else if !n.isAnswered(f, l.out) {
 		return
 	}
 	all := n.sourceValues(f, n.facts().field(f.Name), nil)

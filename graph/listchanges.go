@@ -125,6 +125,9 @@ func (c *listChanges) addMoved(decisions []*Prior, candidates []*Node) {
 	}
 	c.reader.Prefetch(nodes)
 	for _, n := range slices.Compact(slices.SortedFunc(slices.Values(nodes), compareNodes)) {
+		if c.reader.live != nil && c.reader.changesTo(string(n.Ref), c.field.Name).IsEmpty() { // it is not worth a query
+			continue
+		}
 		changes := n.changesOn(c.field, n.readUntraced(c.field))
 		if changes == nil {
 			continue
@@ -215,6 +218,11 @@ func (c *listChanges) answer(out *Reading) (open *Doubt) {
 	slices.SortFunc(members, compareNodes)
 	c.setMembers(out, members)
 	if c.whyUnknown != "" && !c.reader.noteStaleAndUseLastKnown() {
+		if out.Node != nil {
+			c.reader.noteUnknownChange(out.Node.Type, out.Field)
+		} else {
+			c.reader.noteUnknownChange(nil, c.field)
+		}
 		out.state, out.dueTo = storedv1.State_STATE_UNKNOWN_OTHER, c.whyUnknown
 		out.Value, out.Edges, out.NoOtherEdges = []any{}, nil, false // any member may have been moved out
 		return nil

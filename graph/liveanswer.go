@@ -96,9 +96,6 @@ func (a *Answer) Query() string { return a.facts[0].File() }
 // Node returns the node that was asked about, or "" for a search.
 func (a *Answer) Node() string { return a.facts[0].Node }
 
-// saysNone reports whether the source had no row.
-func (a *Answer) saysNone() bool { return len(a.facts) == 1 }
-
 // HasErasedValue reports whether one of its personal values is gone.
 func (a *Answer) HasErasedValue() bool {
 	return slices.ContainsFunc(a.facts, func(f answeredFact) bool {

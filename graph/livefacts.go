@@ -3,6 +3,8 @@ package graph
 import (
 	"cmp"
 	"slices"
+
+	"github.com/precept-graph/precept/graph/schema"
 )
 
 // merge returns a node's facts as the decision has them: its answers', in place of those that live sources have loaded.
@@ -15,7 +17,7 @@ func (l *liveReader) merge(n *Node, loaded *nodeFacts, keys *keyInterner) *nodeF
 	for _, h := range loaded.fields {
 		f := cmp.Or(n.Type.Fields[h.field], n.Type.Existence)
 		isReplaced := slices.ContainsFunc(answered, func(other fieldHistory) bool { return *other.fieldKey == *h.fieldKey })
-		if !isReplaced && !l.IsLive(h.source, f) {
+		if !isReplaced && !l.IsLive(h.source, n.Type, f) {
 			merged.fields = append(merged.fields, h)
 		}
 	}
@@ -23,17 +25,41 @@ func (l *liveReader) merge(n *Node, loaded *nodeFacts, keys *keyInterner) *nodeF
 	slices.SortFunc(merged.fields, func(a, b fieldHistory) int { return compareKeys(a.fieldKey, b.fieldKey) })
 	for i := range loaded.all {
 		f := &loaded.all[i]
+		merged.noteDecision(f)
 		if f.Covers() != nil {
 			merged.coverage = cmp.Or(merged.coverage, &coverage{})
-			merged.coverage.addExcept(f, l.fields)
-		} else if !l.IsLive(f.Source, n.Type.Existence) {
-			merged.noteDecision(f)
+			merged.coverage.addExcept(f, func(name string) bool { return l.IsLive(f.Source, n.Type, fieldNamed(n.Type, name)) })
 		}
 	}
 	for _, naming := range merged.byDecision {
 		slices.SortStableFunc(naming, func(a, b *Fact) int { return cmp.Compare(a.Revision, b.Revision) })
 	}
 	return merged
+}
+
+// fieldNamed returns the field of a type that has a qualified name, or else its existence.
+func fieldNamed(t *schema.Node, qualifiedName string) *schema.Field {
+	for _, f := range t.Fields {
+		if f.QualifiedName == qualifiedName {
+			return f
+		}
+	}
+	return t.Existence
+}
+
+// ownAnswer returns a source's answer to the question for the node itself, or nil.
+func (n *Node) ownAnswer(source string) *Answer {
+	return n.reader.live.answered[Question{source, n.Type.Name, string(n.Ref)}].Answer
+}
+
+// saysNothingOfExistence reports whether a fact is from a source that says only by reads whether the node exists, and is
+// not from the answer that does. Neither a loaded property nor a mention in another row brings back a deleted node.
+func (n *Node) saysNothingOfExistence(f *Fact) bool {
+	if n.reader.live == nil || n.Type == nil || !n.reader.live.IsLive(f.Source, n.Type, n.Type.Existence) {
+		return false
+	}
+	own := n.ownAnswer(f.Source)
+	return !f.isLive || own != nil && f.load != own.facts[0].load
 }
 
 // datedFacts returns what the answers say of each of a node's fields. It adds their covers lines, and the decisions that they name, to facts.
@@ -49,12 +75,14 @@ func (l *liveReader) datedFacts(n *Node, facts *nodeFacts, keys *keyInterner) []
 			facts.coverage = cmp.Or(facts.coverage, &coverage{})
 			facts.coverage.add(f)
 			continue
-		} else if own := l.answered[Question{f.Source, n.Type.Name, f.Node}]; own.Answer != nil && own.saysNone() && !from.values[0].key.isEdge() {
-			continue // another row only mentions it
 		}
 		facts.noteDecision(f)
+		own := n.ownAnswer(f.Source)
 		for _, v := range from.values {
-			keyed = append(keyed, keyedValue{v.key, fieldValue{f, v.value}})
+			field := cmp.Or(n.Type.Fields[v.key.field], n.Type.Existence)
+			if own == nil || f.load == own.facts[0].load || !slices.Contains(own.facts[0].Covers().GetQualifiedNames(), field.QualifiedName) {
+				keyed = append(keyed, keyedValue{v.key, fieldValue{f, v.value}})
+			}
 		}
 		if f.retract && !f.hasProps && !from.values[0].key.isEdge() {
 			nodeRetractions = append(nodeRetractions, f)

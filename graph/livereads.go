@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -62,16 +61,17 @@ func (v View) Outdates(revision uint64) bool {
 
 // A liveReader is the part of a [Reader] that reads live sources.
 type liveReader struct {
-	*LiveFields
+	*LiveSources
 	reads []SourceRead
 
 	answered map[Question]readAnswer
-	byNode   map[string][]readFact  // a node's own answer comes first
+	byNode   map[string][]readFact
 	members  map[[2]string]bool     // by source and node: a list or a search has the node's row
 	pointing map[[2]string][]string // the nodes with an edge to a node, by that and the edge; or with an indexed value, by its target
 
 	unanswered []Unanswered // in the order of asking
 	isListed   map[Question]bool
+	gaps       []Gap
 }
 
 // A readAnswer is an answer within one read, and a readFact one of its facts.
@@ -86,15 +86,9 @@ type (
 	}
 )
 
-// An Unanswered is a question that a reader's reads do not answer.
-type Unanswered struct {
-	Question
-	Key string // the id or the value for its query
-}
-
 // startLive gives the reader its view's reads.
 func (r *Reader) startLive(sources *LiveSources) {
-	r.live = &liveReader{LiveFields: sources.In(r.schema)}
+	r.live = &liveReader{LiveSources: sources}
 	if r.view.reads == nil {
 		return
 	}
@@ -126,15 +120,9 @@ func (l *liveReader) add(a readAnswer) {
 	for _, node := range a.members {
 		l.members[[2]string{a.Source, node}] = true
 	}
-	own := 0
 	for i := range a.facts {
 		f := &a.facts[i]
-		if f.Node == a.Subject && !a.IsOfList() {
-			l.byNode[f.Node] = slices.Insert(l.byNode[f.Node], own, readFact{f, a.read})
-			own++
-		} else {
-			l.byNode[f.Node] = append(l.byNode[f.Node], readFact{f, a.read})
-		}
+		l.byNode[f.Node] = append(l.byNode[f.Node], readFact{f, a.read})
 		for _, target := range f.indexed {
 			key := [2]string{target, record.LinkIndexed}
 			l.pointing[key] = append(l.pointing[key], f.Node)
@@ -148,6 +136,9 @@ func (l *liveReader) add(a readAnswer) {
 	}
 }
 
+// ReadsLive reports whether any source is live for the reader.
+func (r *Reader) ReadsLive() bool { return r.live != nil }
+
 // SourceReads returns the reads that the reader was given, as a decision stores them.
 func (r *Reader) SourceReads() (stored []*storedv1.SourceRead) {
 	if r.view.reads != nil {
@@ -156,98 +147,6 @@ func (r *Reader) SourceReads() (stored []*storedv1.SourceRead) {
 		}
 	}
 	return stored
-}
-
-// Unanswered returns the questions for live sources that the reader lacked an answer to, in the order in which it met them.
-func (r *Reader) Unanswered() []Unanswered {
-	if r.live == nil {
-		return nil
-	}
-	return r.live.unanswered
-}
-
-// has reports whether a question was answered, and notes it if not.
-func (l *liveReader) has(q Question, key string) bool {
-	if _, isAnswered := l.answered[q]; isAnswered {
-		return true
-	}
-	if l.isListed == nil {
-		l.isListed = map[Question]bool{}
-	}
-	if !l.isListed[q] {
-		l.isListed[q] = true
-		l.unanswered = append(l.unanswered, Unanswered{q, key})
-	}
-	return false
-}
-
-// takeUnanswered notes the questions of another reader, which worked for this one on the same reads.
-func (r *Reader) takeUnanswered(other *Reader) {
-	for _, q := range other.Unanswered() {
-		r.live.has(q.Question, q.Key)
-	}
-}
-
-// isAnswered reports whether each live source has answered what it takes to read one of the node's fields, or its
-// existence. If not, it marks out as unknown.
-func (n *Node) isAnswered(f *schema.Field, out *Reading) bool {
-	l := n.reader.live
-	if l == nil || n.Type == nil || n.created != nil {
-		return true
-	}
-	all := true
-	for _, source := range f.Feeders {
-		read := n.readThatGives(source.Name, f)
-		if read != "" && !l.has(Question{source.Name, read, string(n.Ref)}, n.Ref.ID()) {
-			out.markUnknown(storedv1.State_STATE_UNANSWERED, source.Name)
-			all = false
-		}
-	}
-	return all
-}
-
-// readThatGives returns the name of the source's read that one of the node's fields needs, or "" for none.
-func (n *Node) readThatGives(source string, f *schema.Field) string {
-	l := n.reader.live
-	isList := f.Edge != nil && f.Type.Kind == schema.List
-	switch {
-	case isList && l.HasRead(source, n.Type.Name+"."+f.Name):
-		return n.Type.Name + "." + f.Name
-	case !l.HasRead(source, n.Type.Name):
-		return ""
-	case isList || !l.members[[2]string{source, string(n.Ref)}]:
-		return n.Type.Name // a mention in another node's row is no substitute
-	case f == n.Type.Existence:
-		if slices.ContainsFunc(n.facts().fields, func(h fieldHistory) bool { return h.source == source && !h.isEdge() }) {
-			return ""
-		}
-	case slices.ContainsFunc(n.facts().field(f.Name), func(h fieldHistory) bool { return h.source == source }):
-		return ""
-	}
-	return n.Type.Name
-}
-
-// IsUnanswered reports whether the reading is unknown because a live source gave no answer on it.
-func (r *Reading) IsUnanswered() bool { return r.state == storedv1.State_STATE_UNANSWERED }
-
-// answeredSearch returns the covers lines of the answers to a search. It marks out as unknown if one is lacking.
-func (r *Reader) answeredSearch(f *schema.Field, want any, target string, out *Reading) (covers *coverage) {
-	if r.live == nil {
-		return nil
-	}
-	for _, source := range f.Feeders {
-		q := Question{source.Name, f.QualifiedName, target}
-		if !r.live.HasRead(q.Source, q.Read) {
-			continue
-		} else if !r.live.has(q, value.Text(want)) {
-			out.markUnknown(storedv1.State_STATE_UNANSWERED, source.Name)
-			continue
-		}
-		a := r.live.answered[q]
-		covers = cmp.Or(covers, &coverage{})
-		covers.add(new(a.facts[0].datedBy(a.read)))
-	}
-	return covers
 }
 
 // withAnswered adds to some nodes, which are in order of id, those that an answer gives an edge or an indexed value.

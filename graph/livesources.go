@@ -3,17 +3,34 @@ package graph
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/precept-graph/precept/graph/schema"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// LiveSources say which sources are read live from one revision on, and with which reads.
+// LiveSources say which sources are read live from one revision on, and which fields their reads give.
+//
+// Of such a field, a source's loaded facts and covers lines are ignored. They may be out of date, and only a read is not.
 type LiveSources struct {
 	*storedv1.LiveSources
 	revision uint64
-	resolved atomic.Pointer[LiveFields] // for the schema that was last asked for
+	reads    map[[2]string]bool // by source and name
+	fields   map[[3]string]bool // by source, and the two parts of a [LiveName]
+}
+
+// NewLiveSources returns those that an entry describes.
+func NewLiveSources(stored *storedv1.LiveSources, revision uint64) *LiveSources {
+	l := &LiveSources{LiveSources: stored, revision: revision, reads: map[[2]string]bool{}, fields: map[[3]string]bool{}}
+	for _, source := range stored.GetSources() {
+		for _, read := range source.GetReads() {
+			l.reads[[2]string{source.GetName(), read.GetName()}] = true
+		}
+		for _, field := range source.GetFields() {
+			typ, name, _ := strings.Cut(field, ".")
+			l.fields[[3]string{source.GetName(), typ, name}] = true
+		}
+	}
+	return l
 }
 
 // LiveSources returns those that a view has, or nil if it reads no source live.
@@ -32,76 +49,47 @@ func (v View) LiveSources() *LiveSources {
 // HasEverReadLive reports whether any source has been live.
 func (v View) HasEverReadLive() bool { return len(v.state.liveSources) > 0 }
 
-// LiveFields tell which fields of a schema come from live sources.
-//
-// Of such a field, a source's loaded facts and covers lines are ignored. They may be out of date, and only a read is not.
-type LiveFields struct {
-	schema *schema.Schema
-	fields map[coverKey]bool // by qualified name
-	reads  map[coverKey]bool // by the read's name
+// LiveName returns the name by which the log says that a field of some type is live.
+func LiveName(owner *schema.Node, f *schema.Field) string {
+	typ, name := liveNameParts(owner, f)
+	return strings.TrimSuffix(typ+"."+name, ".")
 }
 
-// In resolves the reads' names in a schema. It passes over those that the schema lacks.
-func (l *LiveSources) In(s *schema.Schema) *LiveFields {
-	if last := l.resolved.Load(); last != nil && last.schema == s {
-		return last
+// liveNameParts needs the owner only for an edge that leads from it, since several types may share such an edge.
+func liveNameParts(owner *schema.Node, f *schema.Field) (typ, name string) {
+	if f.Edge != nil && f.QualifiedName == f.Edge.Name {
+		return owner.Name, f.Name
 	}
-	live := &LiveFields{schema: s, fields: map[coverKey]bool{}, reads: map[coverKey]bool{}}
-	for _, source := range l.GetSources() {
-		for _, read := range source.GetReads() {
-			live.addRead(source.GetName(), read)
-		}
-	}
-	l.resolved.Store(live)
-	return live
+	typ, name, _ = strings.Cut(f.QualifiedName, ".")
+	return typ, name
 }
 
-// addRead marks what a read gives: a list, and the nodes of which it returns rows.
-func (l *LiveFields) addRead(source, read string) {
-	l.reads[coverKey{source, read}] = true
-	typ, name, _ := strings.Cut(read, ".")
-	t := l.schema.Nodes[typ]
-	if t == nil {
-		return
-	}
-	rowTypes := []*schema.Node{t}
-	if f := t.Fields[name]; f != nil && f.Edge != nil {
-		l.addField(source, f)
-		rowTypes = nil
-		if f == f.Edge.Inverse {
-			rowTypes = f.Edge.From.Nodes
-		}
-	}
-	for _, t := range rowTypes {
-		l.addField(source, t.Existence)
-		for _, f := range t.Fields {
-			if f.Edge == nil || f == f.Edge.Forward {
-				l.addField(source, f)
-			}
-		}
-	}
-}
-
-func (l *LiveFields) addField(source string, f *schema.Field) {
-	if f.Edge != nil {
-		l.fields[coverKey{source, f.Edge.Inverse.QualifiedName}] = true
-		f = f.Edge.Forward
-	}
-	l.fields[coverKey{source, f.QualifiedName}] = true
-}
-
-// IsLive reports whether a source gives a field only by reads.
-func (l *LiveFields) IsLive(source string, f *schema.Field) bool {
-	return l.fields[coverKey{source, f.QualifiedName}]
+// IsLive reports whether a source gives a field of some type only by reads.
+func (l *LiveSources) IsLive(source string, owner *schema.Node, f *schema.Field) bool {
+	typ, name := liveNameParts(owner, f)
+	return l.fields[[3]string{source, typ, name}]
 }
 
 // HasRead reports whether a source has a read of some name, such as "Order.refunds".
-func (l *LiveFields) HasRead(source, read string) bool { return l.reads[coverKey{source, read}] }
+func (l *LiveSources) HasRead(source, read string) bool { return l.reads[[2]string{source, read}] }
 
-// SourceOf returns the highest-ranked source that gives a field only by reads, or nil.
-func (l *LiveFields) SourceOf(f *schema.Field) *schema.Source {
-	if i := slices.IndexFunc(f.Feeders, func(s *schema.Source) bool { return l.IsLive(s.Name, f) }); i >= 0 {
+// liveSourceOf returns the highest-ranked source that gives a field only by reads, or nil.
+func (r *Reader) liveSourceOf(owner *schema.Node, f *schema.Field) *schema.Source {
+	if r.live == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(f.Feeders, func(s *schema.Source) bool { return r.live.IsLive(s.Name, owner, f) }); i >= 0 {
 		return f.Feeders[i]
 	}
 	return nil
+}
+
+// ignoresLoadedCovers reports whether a source gives the scope's field only by reads.
+func (s *coverScope) ignoresLoadedCovers(source string) bool {
+	if s.reader.live == nil {
+		return false
+	} else if s.node == nil {
+		return s.reader.live.IsLive(source, nil, s.field)
+	}
+	return s.node.Type != nil && s.reader.live.IsLive(source, s.node.Type, s.field)
 }

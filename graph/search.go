@@ -26,7 +26,7 @@ func (r *Reader) Find(t *schema.Node, f *schema.Field, want any) *Reading {
 	out := r.newQuery(query)
 	out.Field = f
 	list, target := listBuilder{out: out}, record.IndexedValueTarget(f.QualifiedName, value.JSON(want))
-	answered := r.answeredSearch(f, want, target, out)
+	answered := r.answeredSearch(t, f, want, target, out)
 	for _, n := range r.nodesWithIndexed(target) {
 		list.addIfValueIs(n, f, want)
 	}

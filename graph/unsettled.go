@@ -48,14 +48,18 @@ func (r *Reader) ChangesOf(e *record.Entry) (all []ChangeStatus) {
 func (r *Reader) statusOf(d *Prior, c *storedv1.Change) ChangeStatus {
 	status := ChangeStatus{Change: c, State: booked, Undone: d.Report().Status == undone}
 	f := r.fieldOf(c)
+	var live *schema.Source
+	if f != nil {
+		live = r.liveSourceOf(r.schema.Nodes[value.Ref(c.GetNode()).Type()], f)
+	}
 	var neverShown bool
 	switch {
 	case f == nil: // its node is unknown, so nothing can be said to hold it
 		status.State = r.stateAt(r.now, books{datedAt: value.Always, holdUpTo: value.Always, revision: r.view.revision}, d)
 		return status
-	case r.live != nil && r.live.SourceOf(f) != nil: // it is as a read that began now would find it
+	case live != nil: // it is as a read that began now would find it
 		b := noBooks()
-		b.setDates(map[*schema.Source]value.Instant{r.live.SourceOf(f): r.now})
+		b.setDates(map[*schema.Source]value.Instant{live: r.now})
 		b.revision = math.MaxUint64
 		status.State = r.stateAt(r.now, b, d)
 		return status

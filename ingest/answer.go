@@ -19,65 +19,13 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A LiveRead is a read of a sources file, with its names resolved.
-type LiveRead struct {
-	*live.Read
-	Conversion
-	Type  *schema.Node
-	Field *schema.Field // the list or the indexed property; nil where it reads a node
-
-	schema *schema.Schema
-}
-
-// ResolveRead checks a read against a schema, and against the map in its conversion.
-func ResolveRead(s *schema.Schema, read *live.Read, c Conversion) (*LiveRead, error) {
-	typ, name, isOfField := strings.Cut(read.Name, ".")
-	r := &LiveRead{Read: read, Conversion: c, Type: s.Nodes[typ], schema: s}
-	if r.Type == nil {
-		return nil, input.At(read.Place, "the schema has no node type %s%s", input.Quote(typ), input.HintFromKeys(typ, s.Nodes))
-	}
-	gives, topic := r.Type.Existence, typ+".id"
-	if isOfField {
-		r.Field = r.Type.Fields[name]
-		switch f := r.Field; {
-		case f == nil:
-			return nil, input.At(read.Place, "%v", r.Type.NoField(name))
-		case f.Indexed:
-			gives, topic = f, f.QualifiedName
-		case f.Edge != nil && f.Type.Kind == schema.List:
-			gives, topic = f, f.Edge.Name
-		default:
-			return nil, input.At(read.Place, "%s is neither a list nor an indexed property; have the read %s give it", read.Name, typ)
-		}
-	}
-	switch {
-	case gives.Feeder(c.source()) == nil:
-		return nil, input.At(read.Place, "%s does not feed %s; add that to its feeds in the schema", c.source(), strings.TrimSuffix(topic, ".id"))
-	case !c.Map.parsed.Writes(topic):
-		return nil, input.At(read.Map.GetPlace(), "the map %s gives no %s, which this read is for; add that to its facts, or name another map",
-			c.Map.Name(), strings.TrimSuffix(topic, ".id"))
-	}
-	return r, c.CheckSchema(s)
-}
-
-// CheckColumns fails if a query with some columns lacks one that the read's map needs.
-func (r *LiveRead) CheckColumns(names []string) error {
-	missing := r.Conversion.Map.parsed.MissingColumns(names)
-	if len(missing) == 0 {
-		return nil
-	}
-	return input.At(r.Place, "the map %s needs the column %s, and the query of %s has none; select it%s",
-		r.Conversion.Map.Name(), input.Quote(missing[0]), r.Name, input.Hint(missing[0], names))
-}
-
-// MayCoverLists reports whether the read is of a node, and its map can say that a list of that node is complete.
-func (r *LiveRead) MayCoverLists() bool {
-	return r.Field == nil && r.Conversion.Map.parsed.HasCoversLineOf(r.Type.Name)
-}
-
 // Answer turns the rows that a source gave, as a JSON array, into facts that have no as_of.
 // The first is a covers line for what was asked, since an answer is all that the source has of that.
 func (r *LiveRead) Answer(q graph.Question, json []byte) ([]Fact, error) {
+	keyFits := !bytes.Equal(json, live.KeyDoesNotFit())
+	if !keyFits {
+		json = []byte("[]")
+	}
 	var stats mapping.Stats
 	file := &FactFile{File: File{Name: "the answer to " + r.Name}, Digest: []byte{}}
 	file.lines = func(visit func(input.Line) error) (err error) {
@@ -91,23 +39,71 @@ func (r *LiveRead) Answer(q graph.Question, json []byte) ([]Fact, error) {
 	for f, err := range file.Facts(r.schema, Times{ofAnswer: true}) {
 		if err != nil {
 			return nil, err
+		} else if f.GetCovers() == nil || !f.GetRetract() { // there is no earlier covers line to take back
+			facts = append(facts, f)
 		}
-		facts = append(facts, f)
 	}
 	if err := r.checkAnswers(q, facts[1:], stats); err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	}
-	facts[0].Fact = &storedv1.Fact{
-		Source: q.Source, Node: q.Subject, Dated: true, HoldsFromRead: true,
-		Covers: &storedv1.Covers{Names: []string{r.Name}, QualifiedNames: r.covered(stats.UnsaidTopics)},
-	}
+	facts[0] = coversLine(q.Source, q.Subject, []string{r.Name}, r.covered(stats.UnsaidTopics))
 	if r.isSearch() {
 		facts[0].Node, facts[0].Key = "", q.Subject
 	}
-	return facts, nil
+	// That a query was given a key which its column cannot hold, or a hash of the real key, says nothing of what there is.
+	isHash := r.Conversion.Map.parsed.MayHash && KeyFingerprint(value.Ref(q.Subject).ID()) != ""
+	if stats.Rows == 0 && (isHash || !keyFits && r.Field != nil) {
+		facts[0].Covers.QualifiedNames = nil
+	}
+	return append(facts, r.coverMembers(q, facts[1:], stats.UnsaidTopics)...), nil
 }
 
-func (r *LiveRead) isSearch() bool { return r.Field != nil && r.Field.Indexed }
+func coversLine(source, node string, names, qualifiedNames []string) Fact {
+	return Fact{Fact: &storedv1.Fact{
+		Source: source, Node: node, Dated: true, HoldsFromRead: true, Covers: &storedv1.Covers{Names: names, QualifiedNames: qualifiedNames},
+	}}
+}
+
+// coverMembers returns a covers line for each row of a list that leaves out an optional field which the map gives others.
+func (r *LiveRead) coverMembers(q graph.Question, facts []Fact, unsaid map[string]bool) (lines []Fact) {
+	if r.Field == nil {
+		return nil
+	}
+	var members []string
+	given := map[[2]string]bool{} // by node and field
+	for _, f := range facts {
+		given[[2]string{f.GetNode(), f.GetEdge()}] = true
+		for _, p := range f.GetProps() {
+			given[[2]string{f.GetNode(), p.GetName()}] = given[[2]string{f.GetNode(), p.GetName()}] || f.GetEdge() == ""
+		}
+		if f.GetNode() != q.Subject && (f.GetTo() == q.Subject || slices.Contains(record.IndexedValues(f.Fact), q.Subject)) {
+			members = append(members, f.GetNode())
+		}
+	}
+	slices.Sort(members)
+	for _, node := range slices.Compact(members) {
+		var names, qualifiedNames []string
+		for _, f := range r.singleFields(r.schema.Nodes[value.Ref(node).Type()], unsaid) {
+			if f.Optional && !given[[2]string{node, f.Name}] {
+				names, qualifiedNames = append(names, f.Name), append(qualifiedNames, f.QualifiedName)
+			}
+		}
+		if names != nil {
+			lines = append(lines, coversLine(q.Source, node, names, qualifiedNames))
+		}
+	}
+	return lines
+}
+
+// singleFields returns a type's properties and "one" edges that the map gives, and that no row lacked a column for, in order of name.
+func (r *LiveRead) singleFields(t *schema.Node, unsaid map[string]bool) (fields []*schema.Field) {
+	for _, name := range slices.Sorted(maps.Keys(t.Fields)) {
+		if f := t.Fields[name]; !f.IsList() && r.writes(t, f) && !unsaid[f.QualifiedName] {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
 
 // removeDates leaves a line only the times that its row states.
 func (l line) removeDates() {
@@ -126,13 +122,9 @@ func (r *LiveRead) covered(unsaid map[string]bool) []string {
 		return []string{r.Field.QualifiedName}
 	}
 	names := []string{r.Type.Name}
-	for _, f := range r.Type.Fields {
-		isList := f.Edge != nil && f.Type.Kind == schema.List
-		if !isList && r.Conversion.Map.parsed.Writes(f.QualifiedName) && !unsaid[f.QualifiedName] {
-			names = append(names, f.QualifiedName)
-		}
+	for _, f := range r.singleFields(r.Type, unsaid) {
+		names = append(names, f.QualifiedName)
 	}
-	slices.Sort(names)
 	return names
 }
 

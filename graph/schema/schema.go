@@ -106,6 +106,9 @@ func (f *Field) Feeder(name string) *Source {
 	return nil
 }
 
+// IsList reports whether the field is a list of nodes: an inverse edge, or an edge that is not "one".
+func (f *Field) IsList() bool { return f.Edge != nil && f.Type.Kind == List }
+
 // HoldsPersonal reports whether the field's value, or any part of it, is personal.
 func (f *Field) HoldsPersonal() bool { return f.Personal || f.Type.HoldsPersonal() }
 

@@ -92,7 +92,7 @@ func TestASnapshotLastsOverItsFetches(t *testing.T) {
 		db.Exec("update orders set total = 40 where id = 1; update orders set total = 60 where id = 2; delete from refunds where id = 13")
 		second, err2 := s.fetchIn(t.Context(), snapshot, "Order", "abc", "Order", "2", "Order.refunds", "2")
 		snapshot.Close()
-		if first != firstOrder || second != `[] [{"id":2,"total":0.00}] [{"id":13}]` {
+		if first != firstOrder || second != `null [{"id":2,"total":0.00}] [{"id":13}]` {
 			t.Errorf("got %s, %v and %s, %v", first, err1, second, err2)
 		}
 		s.wantRows(`[{"id":2,"total":60.00}] []`, "Order", "2", "Order.refunds", "2")
@@ -137,20 +137,25 @@ func TestAKeyStaysAValue(t *testing.T) {
 			"Big: select id from big where id = $1", "Big.day: select id from big where day = $1",
 			"Order.count: select count(*) as n from refunds where order_id = $1")
 		for _, key := range []string{"abc", "1abc", "1; drop table orders", "1 or 1=1", "' or ''='", "../x", "1é", "é", "1\x00", "", "1.4", "99999999999999999999999", "1" + strings.Repeat("x", 300)} {
-			s.wantRows("[] [] [] [] "+firstOrder, "Order", key, "Order.refunds", key, "Big", key, "Big.day", key, "Order", "1")
+			snapshot := s.Begin()
+			got, err := s.fetchIn(t.Context(), snapshot, "Order", key, "Order.refunds", key, "Big", key, "Big.day", key, "Order", "1")
+			snapshot.Close()
+			if strings.ReplaceAll(got, "null", "[]") != "[] [] [] [] "+firstOrder {
+				t.Errorf("%q gave %s, %v", key, got, err)
+			}
 		}
 		s.wantRows(`[{"id":2}] [{"id":0}] []`, "Order.code", "1; drop table orders", "Order.code", "0", "Order.code", "1")
-		s.wantRows(`[{"id":9007199254740993}] [{"id":9007199254740992}] []`, "Big", "9007199254740993", "Big.day", "2026-01-02", "Big.day", "2026-02-30")
-		s.wantRows(`[{"n":2}] []`, "Order.count", "1", "Order.count", "1x")
+		s.wantRows(`[{"id":9007199254740993}] [{"id":9007199254740992}] `+db.either("null", "[]"), "Big", "9007199254740993", "Big.day", "2026-01-02", "Big.day", "2026-02-30")
+		s.wantRows(`[{"n":2}] null`, "Order.count", "1", "Order.count", "1x")
 	})
 }
 
 func TestAReadFollowsAnAlteredTable(t *testing.T) {
 	onEveryDatabase(t, func(_ *testing.T, db *shop) {
 		s := db.open(db.URL, "Order.refunds: select * from refunds where order_id = $1", "Refund: select order_id from refunds where id = $1")
-		s.wantRows(`[] []`, "Order.refunds", "2", "Refund", "r1")
+		s.wantRows(db.either(`[] null`, `[] []`), "Order.refunds", "2", "Refund", "r1")
 		db.Exec("alter table refunds add note int; insert into refunds values (13, 2, 5)")
-		s.wantRows(`[{"id":13,"order_id":2,"note":5}] []`, "Order.refunds", "2", "Refund", "r1")
+		s.wantRows(`[{"id":13,"order_id":2,"note":5}] `+db.either("null", "[]"), "Order.refunds", "2", "Refund", "r1")
 		db.Exec(db.either("alter table refunds alter id type text", "alter table refunds modify id varchar(9)") + "; insert into refunds values ('r1', 0, 0)")
 		s.wantRows(`[{"order_id":0}]`, "Refund", "r1")
 		db.Exec("alter table refunds drop column order_id")

@@ -90,7 +90,7 @@ func ParseFile(f input.File, lookupEnv func(string) (string, bool)) ([]*Source, 
 	p := &parser{lookupEnv: lookupEnv}
 	docs := input.SecretYAML(f, &p.problems)
 	if len(docs) != 1 {
-		const message = `a sources file is one YAML document, with a key for each source; to read no source live, write {}`
+		const message = `a sources file is one YAML document, with a key for each source`
 		return nil, cmp.Or[error](p.problems.Err(), &input.Error{File: f.Name, Message: message})
 	}
 	sources := []*Source{} // nil would mean that there is no file

@@ -135,9 +135,9 @@ func (p *page) findList(body jsontext.Value, path string) (jsontext.Value, error
 		switch simpleName(key) {
 		case "data", "items", "results", "records", "value":
 			usual = append(usual, v)
-		case "errors", "warnings", "messages", "details", "links", "included":
+		case "errors", "warnings", "messages", "details", "links", "included", "meta", "metadata", "paging", "pagination", "pageinfo", "cursor", "cursors":
 		default:
-			if v.Kind() == '[' {
+			if v.Kind() == '[' || v.Kind() == '{' { // an object may be the list in another shape
 				others = append(others, v)
 			}
 		}

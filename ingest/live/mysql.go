@@ -143,7 +143,7 @@ func (s *mySession) fetch(ctx context.Context, queries []Query) ([][]byte, error
 	for i, q := range queries {
 		r, err := s.prepare(ctx, q.Read)
 		if err == nil {
-			answers[i], err = s.rowsFor(ctx, r, q.Key)
+			answers[i], err = s.rowsFor(ctx, r, q)
 		}
 		if err != nil {
 			return nil, s.failure(q.Read, err)

@@ -52,12 +52,13 @@ func (s *mySession) prepare(ctx context.Context, read *Read) (*myRead, error) {
 	return r, nil
 }
 
-// rowsFor returns the rows for a key. To compare "7abc" with a number, MySQL converts it to 7, and only warns. Such a key has no rows.
-func (s *mySession) rowsFor(ctx context.Context, r *myRead, key string) ([]byte, error) {
+// rowsFor returns the rows for a key. To compare "7abc" with a number, MySQL converts it to 7, and only warns. Such a key does not fit.
+func (s *mySession) rowsFor(ctx context.Context, r *myRead, q Query) ([]byte, error) {
+	key := q.Key
 	rows, err := r.run(ctx, key)
 	if err != nil && !errors.Is(err, errBadValue) {
 		return nil, err
-	} else if err == nil && (len(rows.rows) == 0 || r.takesText || plainInteger.MatchString(key)) {
+	} else if err == nil && (len(rows.rows) == 0 && q.Read.IsOfNode() || r.takesText || plainInteger.MatchString(key)) {
 		return r.layout.array(rows), nil
 	}
 	converted, warningErr := s.warnedOf(ctx, key)
@@ -72,11 +73,11 @@ func (s *mySession) rowsFor(ctx context.Context, r *myRead, key string) ([]byte,
 	case warningErr != nil:
 		return nil, warningErr
 	case converted:
-		return noRows(), nil
+		return KeyDoesNotFit(), nil
 	case err != nil:
 		return nil, err
 	}
-	r.takesText = plainWord.MatchString(key)
+	r.takesText = len(rows.rows) > 0 && plainWord.MatchString(key)
 	return r.layout.array(rows), nil
 }
 

@@ -79,7 +79,7 @@ type pgStep struct {
 
 func (s *pgSession) fetch(ctx context.Context, queries []Query) ([][]byte, error) {
 	reads := make([]*pgRead, len(queries))
-	rows := make([]answer, len(queries))
+	rows, answers := make([]answer, len(queries)), make([][]byte, len(queries))
 	var steps []pgStep
 	var tables []string
 	for i, q := range queries {
@@ -91,14 +91,17 @@ func (s *pgSession) fetch(ctx context.Context, queries []Query) ([][]byte, error
 		tables = append(tables, r.tables...)
 		if fits {
 			steps = append(steps, r.step([]byte(q.Key), &rows[i]))
+		} else {
+			answers[i] = KeyDoesNotFit()
 		}
 	}
 	if err := s.run(ctx, append(steps, s.verify(tables))...); err != nil {
 		return nil, err
 	}
-	answers := make([][]byte, len(queries))
 	for i, r := range reads {
-		answers[i] = r.layout.array(&rows[i])
+		if answers[i] == nil {
+			answers[i] = r.layout.array(&rows[i])
+		}
 	}
 	return answers, nil
 }

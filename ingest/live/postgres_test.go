@@ -54,7 +54,7 @@ func TestPostgresKeysOfOtherTypes(t *testing.T) {
 		const id = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 		db.Exec("create type mood as enum ('sad', 'glad'); create table t (id uuid, mood mood, ip inet); insert into t values ('" + id + "', 'sad', '10.0.0.1')")
 		s := db.open(db.URL, "T: select 1 as n from t where id = $1", "T.mood: select 1 as n from t where mood = $1", "T.ip: select 1 as n from t where ip = $1")
-		s.wantRows(`[] [] [] [{"n":1}] [{"n":1}] [{"n":1}]`, "T", "abc", "T.mood", "mad", "T.ip", "x", "T", id, "T.mood", "sad", "T.ip", "10.0.0.1")
+		s.wantRows(`null null null [{"n":1}] [{"n":1}] [{"n":1}]`, "T", "abc", "T.mood", "mad", "T.ip", "x", "T", id, "T.mood", "sad", "T.ip", "10.0.0.1")
 		db.Exec("alter type mood add value 'mad'")
 		db.Exec("update t set mood = 'mad'")
 		s.wantRows(`[{"n":1}]`, "T.mood", "mad")

@@ -26,11 +26,14 @@ var ErrUnreachable = errors.New("it cannot be reached")
 // A Snapshot is one read-only transaction or, over HTTP, some calls. It is for one goroutine at a time.
 type Snapshot interface {
 	// Fetch runs some queries, in one round trip where it can. For each it returns all its rows as one JSON array of objects,
-	// or else it fails: an answer is never short. After a failure the snapshot can only be closed.
+	// or else it fails: an answer is never short. It may also return [KeyDoesNotFit]. After a failure the snapshot can only be closed.
 	Fetch(ctx context.Context, queries []Query) ([][]byte, error)
 	// Close ends the transaction, and frees its connection.
 	Close()
 }
+
+// KeyDoesNotFit is the answer to a query whose key is no value of its parameter's type, such as "abc" for an integer.
+func KeyDoesNotFit() []byte { return []byte("null") }
 
 // A Query is a read, with the id or the value that it is for.
 type Query struct {

@@ -1,13 +1,17 @@
 package live
 
 import (
+	"bytes"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -79,7 +83,7 @@ func TestAReplicaWithNoSourcesFileAllowsNothingThatNeedsOne(t *testing.T) {
 	s.Facts(`{"node":"Order/1","props":{"status":"paid","total":100},"source":"erp"}`, `{"covers":["*"],"source":"erp"}`)
 	s.replica("").heldBack(refund(1, 10), "not started with a sources file")
 
-	loadedOnly := s.replica("{}")
+	loadedOnly := tenanttest.OpenWith(t, s.Store, "2026-03-10", func(o *tenant.Options) { o.Clock, o.StopReading = time.Now, true })
 	_, err := loadedOnly.StartSources(t.Context())
 	s.must(err)
 	s.proxy.Stop()
@@ -156,4 +160,51 @@ func TestAnObjectOfAnotherShapeIsNeverAnAbsence(t *testing.T) {
 		s.must(err)
 		s.heldBack(check(1), "Cannot read risk")
 	}
+}
+
+func TestAnotherReplicasFileDoesNotBringBackLoadedFacts(t *testing.T) {
+	s := newShop(t, "")
+	s.Facts(`{"node":"Order/2","props":{"status":"paid","total":100},"source":"erp"}`, `{"covers":["*"],"source":"erp"}`)
+	s.Expect(dry(refund(2, 10)), deny)
+	_, err := s.replica("{}").StartSources(t.Context())
+	s.must(err)
+	if res := s.Ask(dry(refund(2, 10))); res.GetVerdict() == allow {
+		t.Error("a server whose own file reads Order live allowed a refund of a cancelled order, on a loaded fact")
+	}
+}
+
+func TestTheServersLogNamesTheColumnAndNoPersonalValue(t *testing.T) {
+	var log bytes.Buffer
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	s := variant{
+		sql:  "alter table orders alter total type text; update orders set total = 'a secret'",
+		maps: map[string]string{"orders": strings.Replace(maps["orders"], "total: {type: int}", "total: {type: int, personal: true}", 1)}, schema: []string{"total: int", "total: {type: int, personal: true}"},
+	}.open(t)
+	s.Expect(refund(1, 10), review)
+	if strings.Contains(log.String(), "a secret") || !strings.Contains(log.String(), "total") {
+		t.Errorf("it logged %s", &log)
+	}
+}
+
+func TestAShadowRuleCannotHoldBackTheVerdict(t *testing.T) {
+	s := newShop(t, "")
+	s.db.Exec("insert into refunds values (1, 1, null)")
+	s.Expect(check(1), allow)
+	_, err := s.TryPack(map[string]string{
+		"schema.yaml": "pack: shadow", "policies/p.yaml": "{policy: shadow, version: 1, shadow: true, restricts: [check], rules: [{id: r, require: args.order.refunds.size() < 5}]}",
+	})
+	s.must(err)
+	s.Expect(check(1), allow)
+}
+
+func TestWaitingForAClockCountsAgainstTheTimeout(t *testing.T) {
+	s := variant{
+		sql:   "insert into customers select i, 'x', 0, i + 1 from generate_series(100, 110) i; update customers set boss = 100 where id = 7",
+		reads: strings.Replace(reads, "* from customers", "*, clock_timestamp() + interval '600 ms' as at from customers", 1),
+		maps:  map[string]string{"customers": strings.NewReplacer("columns: {", "columns: {at: {type: timestamp}, ", "props:", "valid_from: row.at, props:").Replace(maps["customers"])},
+	}.open(t)
+	_, err := s.tryRule("require: o.placed_by.reports_to.reports_to.reports_to.reports_to.balance == 0")
+	s.must(err)
+	s.replica(strings.Replace(s.file, "timeout: 1m", "timeout: 1s", 1)).heldBack(check(1), "did not answer within 1s")
 }

@@ -103,3 +103,14 @@ func TestOnlyWhatNobodyReportedIsUnsettled(t *testing.T) {
 		t.Errorf("got %v", res)
 	}
 }
+
+func TestAnApprovalEndsWithAListThatAnUnknownRuleNeverReached(t *testing.T) {
+	s, req := tags("", tagsRead).open(t), check(1)
+	_, err := s.tryRule(`require: 'o.note.size() + o.tags.size() < 1'`)
+	s.must(err)
+	res := s.Expect(req, review)
+	s.must(s.answer(res, true))
+	req.ReviewId = res.GetReviewId()
+	s.db.Exec("insert into tags values (1, 'fraud')")
+	s.Expect(req, review, "APPROVAL_VOID")
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/precept-graph/precept/internal/test/databases"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 func TestADecisionSeesTheRowsAsTheyAreNow(t *testing.T) {
@@ -68,13 +69,13 @@ func TestWhatALiveSourceLoadedIsIgnored(t *testing.T) {
 		`{"covers":["*"],"source":"erp","valid_from":"always"}`,
 		`{"covers":["*"],"of":"Order/1","source":"erp","valid_from":"always"}`,
 	)
-	if !strings.Contains(fmt.Sprint(load.GetNotes()), "no decision sees 4 of its facts") {
+	if !strings.Contains(fmt.Sprint(load.GetNotes()), "4 of its facts") {
 		t.Errorf("the load's notes are %q", load.GetNotes())
 	}
 	s.Expect(dry(refund(2, 10)), deny, "not paid")
 	s.Expect(dry(refund(9, 10)), deny, "UNKNOWN_ENTITY")
 	s.Expect(dry(refund(1, 10)), allow)
-	s.rule(`lookup("Refund", "6").hasValue()`, review) // no read gives a refund by its id
+	s.rule(`lookup("Refund", "6").hasValue()`, review, "none of its reads gives Refund/6")
 	s.proxy.Stop()
 	s.heldBack(refund(9, 10))
 }
@@ -149,4 +150,79 @@ func TestAChainThatIsTooLongRunsOutOfRounds(t *testing.T) {
 	_, err := s.tryRule(fmt.Sprintf("require: 'o.placed_by%s.balance == 0'", strings.Repeat(".reports_to", 40)))
 	s.must(err)
 	s.heldBack(check(1), "rounds")
+}
+
+func TestAMentionDoesNotBringBackASoftDeletedNode(t *testing.T) {
+	for name, end := range map[string]string{"retract": "retract: has(row.deleted)", "valid_to": "valid_from: always, valid_to: row.deleted"} {
+		t.Run(name, func(t *testing.T) {
+			s := variant{
+				sql:   "alter table customers add deleted timestamptz; update customers set deleted = '2020-01-01' where id = 7",
+				reads: strings.Replace(reads, "from orders where", "from orders, lateral (select email from customers c where c.id = customer_id) c where", 3),
+				maps: map[string]string{
+					"customers": strings.NewReplacer("columns: {", "columns: {deleted: {type: timestamp, optional: true}, ", "props:", end+", props:").Replace(maps["customers"]),
+					"orders": strings.Replace(maps["orders"], "columns: {", "columns: {email: {personal: true}, ", 1) + `
+  - {node: {Customer: row.customer_id}, props: {email: row.email}}`,
+				},
+			}.open(t)
+			req := dry(withdraw(1))
+			s.Expect(req, deny, "UNKNOWN_ENTITY")
+			req = dry(refund(1, 10))
+			req.Principal = "7"
+			s.Expect(req, deny, "UNKNOWN_ENTITY")
+		})
+	}
+}
+
+func TestAHashedIdIsNoKeyForARead(t *testing.T) {
+	s, err := variant{
+		sql:    "create table disputes (id int, email text); insert into disputes values (1, 'zebedee@example.com')",
+		schema: []string{"Refund, placed_by", "Refund, Dispute, raised_by, placed_by", "  Score:", "  Dispute: {}\n  Score:", "  reports_to:", "  raised_by: {from: Dispute, to: Customer, one: true, inverse: disputes}\n  reports_to:"},
+		maps: map[string]string{"orders": `
+columns: {id: {type: int}, email: {personal: true}, status: , total: {type: int}}
+facts:
+  - {node: {Order: row.id}, props: {status: row.status, total: row.total}}
+  - {node: {Customer: hash(row.email)}, props: {email: row.email}}
+  - {edge: placed_by, from: {Order: row.id}, to: {Customer: hash(row.email)}}`, "disputes": `
+columns: {id: {type: int}, email: {personal: true}}
+facts:
+  - {node: {Dispute: row.id}}
+  - {edge: raised_by, from: {Dispute: row.id}, to: {Customer: hash(row.email)}}`},
+		reads: `
+  read:
+    Order: {query: "select o.*, email from orders o join customers c on c.id = customer_id where o.id = $1", map: orders}
+    Customer.disputes: {query: "select * from disputes where email = $1", map: disputes}`,
+	}.try(t)
+	if err != nil {
+		t.Log("refused:", err)
+		return
+	}
+	s.neverPasses(`o.placed_by.disputes.size() == 0`)
+}
+
+func TestASearchByAValueThatTheColumnCannotHoldIsNoEmptyList(t *testing.T) {
+	s := variant{
+		sql:    "alter table orders add held smallint default 0; update orders set held = 1 where id = 2",
+		schema: []string{"total: int, note", "held: {type: bool, indexed: true}, total: int, note"},
+		maps:   map[string]string{"orders": strings.NewReplacer("columns: {", "columns: {held: {type: bool}, ", "props: {", "props: {held: row.held, ").Replace(maps["orders"])},
+		reads:  reads + `    Order.held: {query: "select * from orders where held = $1", map: orders}`,
+	}.open(t)
+	s.rule(`lookup("Order", "2").value().held`, allow)
+	s.neverPasses(`find("Order", "held", true).size() == 0`)
+}
+
+func TestMaxAgeDoesNotPileUpOtherDecisionsQueries(t *testing.T) {
+	s := variant{reads: reads + "  max_age: 1h", schema: []string{"  ping:", "  pay: {effect: read, args: {payee: string}}\n  ping:"}}.open(t)
+	_, err := s.TryPack(map[string]string{
+		"schema.yaml": "pack: pays", "policies/p.yaml": `{policy: pays, version: 1, permits: [pay], rules: [{id: r, require: 'principal.balance > 0 ? !lookup("Customer", args.payee).hasValue() : false'}]}`,
+	})
+	s.must(err)
+	var last *preceptv1.ValidateActionResponse
+	for i := range 30 {
+		req := action("pay", fmt.Sprintf(`{"payee":"%d"}`, 100+i))
+		req.Principal = "7"
+		last = s.Expect(req, allow)
+	}
+	if got := queriesOf(last); len(got) > 2 {
+		t.Errorf("the last decision needs 2 answers, and has %d; all took %v queries", len(got), s.metric("precept_source_queries_total"))
+	}
 }

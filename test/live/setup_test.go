@@ -51,11 +51,28 @@ func TestAPackMustFitTheReads(t *testing.T) {
 	if err != nil || !strings.Contains(fmt.Sprint(res.GetWarnings()), "add the read Customer.orders") {
 		t.Errorf("a list gave %v %v", res.GetWarnings(), err)
 	}
-	s.Expect(check(1), review)
+	s.heldBack(check(1), "none of its reads gives Customer/7.orders")
 
 	files := packFiles()
 	delete(files, "maps/refunds.yaml")
 	if _, err := s.TryPack(files); !strings.Contains(fmt.Sprint(err), `there is no map "refunds"`) {
 		t.Errorf("dropping a map gave %v", err)
+	}
+}
+
+const tagsRead = `    Order.tags: {query: "select * from tags where order_id = $1", map: tags}`
+
+func TestALiveMapMovesNoEdge(t *testing.T) {
+	if _, err := tags(", key: row.slot, moves: true, valid_from: row.since", tagsRead).try(t); !strings.Contains(fmt.Sprint(err), "works only in a load") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheWarningNamesTheListThatLacksARead(t *testing.T) {
+	s := tags("", tagsRead).open(t)
+	res, err := s.tryRule("require: o.tags.size() == 0")
+	s.must(err)
+	if len(res.GetWarnings()) > 0 {
+		t.Errorf("Order.tags has a read, and the warnings are %q", res.GetWarnings())
 	}
 }

@@ -21,7 +21,26 @@ func (m *Map) MissingColumns(names []string) (missing []string) {
 	return missing
 }
 
-// HasCoversLineOf reports whether the map can say that something of a node of some type is complete.
-func (m *Map) HasCoversLineOf(nodeType string) bool {
-	return slices.ContainsFunc(m.facts, func(t *template) bool { return t.covers != nil && t.node.typ.GetText() == nodeType })
+// WritesEdge reports whether the map gives an edge from one type to another. An empty type stands for any.
+func (m *Map) WritesEdge(name, from, to string) bool {
+	return slices.ContainsFunc(m.facts, func(t *template) bool {
+		return t.edge.GetText() == name && (from == "" || t.node.typ.GetText() == from) && (to == "" || t.to.typ.GetText() == to)
+	})
+}
+
+// CoveredOf returns the names in the map's covers lines of a type's nodes.
+func (m *Map) CoveredOf(nodeType string) (names []string) {
+	for _, t := range m.facts {
+		for _, name := range t.covers {
+			if t.node.typ.GetText() == nodeType {
+				names = append(names, name.GetText())
+			}
+		}
+	}
+	return names
+}
+
+// MovesEdges reports whether one of the map's edges has "moves".
+func (m *Map) MovesEdges() bool {
+	return slices.ContainsFunc(m.facts, func(t *template) bool { return t.moves })
 }

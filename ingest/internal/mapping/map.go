@@ -22,6 +22,8 @@ type Map struct {
 	Source *storedv1.Text
 	// Current says that a file is up to date when it is loaded, however old the dates of its rows.
 	Current bool
+	// MayHash says that it may make ids with hash().
+	MayHash bool
 
 	options  rows.Options
 	notNulls []string // real ids that look like marks for no value
@@ -60,6 +62,7 @@ func Parse(f input.File) (*Map, error) {
 		return nil, p.problems.Err()
 	}
 	m := &Map{Name: keys["map"].Text(), Source: keys["source"].Text(), snapshot: keys["snapshot"].Texts(), options: parseOptions(keys)}
+	m.MayHash = strings.Contains(f.Text, "hash(")
 	m.notNulls, m.Current = texts(keys["not_nulls"]), keys["current"].Bool()
 	if !mapName.MatchString(m.Name.GetText()) {
 		keys["map"].Errorf(`%s is not a name; use letters, digits and the marks "_.-"`, input.Quote(m.Name.GetText()))

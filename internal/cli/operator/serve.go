@@ -56,6 +56,7 @@ its first start makes one and prints it, once.`,
 	cmd.Flags().BoolVar(&o.plaintext, "plaintext", false, "take calls without TLS from public addresses too, on a network that is encrypted by other means")
 	cmd.Flags().Func("pack", "load the pack in this `folder` first, into the --tenant before it or else the first; may be repeated", o.store.tenants.addPack)
 	cmd.Flags().Func("sources", packdir.SourcesUsage+", for the --tenant before it or else the first", o.store.tenants.setSources)
+	cmd.Flags().BoolFunc("stop-reading", "go back to loaded facts for what the sources file no longer reads live, in the --tenant before it or else the first", o.store.tenants.setStopReading)
 	cmd.Flags().BoolFunc("approval-off", "stop requiring a second person's approval, in the --tenant before it or else the first; the log records it", o.store.tenants.setApprovalOff)
 	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", tenant.DefaultCacheBytes>>20, "about how many `MiB` of the graph to keep in memory, shared out among the tenants")
 	cmd.Flags().Uint16Var(&o.inFlightMiB, "in-flight", server.DefaultInFlight>>20, "about how many `MiB` the calls under way may take, before more are shed")
@@ -109,7 +110,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 		for i, named := range o.store.tenants.all {
 			var t *tenant.Tenant
 			cacheShare := max(1, int(o.cacheMiB)<<20/len(o.store.tenants.all))
-			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources}
+			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources, StopReading: named.stopReading}
 			if t, err = tenant.Open(ctx, db.Tenant(named.name), opts); err != nil {
 				return fmt.Errorf("the tenant %s: %w", named.name, err)
 			}

@@ -29,6 +29,8 @@ type namedTenant struct {
 	sources     []*live.Source
 	// approvalOff ends the need for a second person, as the server starts.
 	approvalOff bool
+	// stopReading drops the live reads that its sources file lacks.
+	stopReading bool
 }
 
 // variable returns the tenant's own form of an environment variable, such as PRECEPT_ADMIN_TOKEN_EU.
@@ -79,6 +81,11 @@ func (l *tenantList) readSources() (err error) {
 
 func (l *tenantList) setApprovalOff(text string) (err error) {
 	l.all[len(l.all)-1].approvalOff, err = strconv.ParseBool(text)
+	return err
+}
+
+func (l *tenantList) setStopReading(text string) (err error) {
+	l.all[len(l.all)-1].stopReading, err = strconv.ParseBool(text)
 	return err
 }
 

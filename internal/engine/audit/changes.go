@@ -117,7 +117,11 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 func describeLiveSources(live *storedv1.LiveSources) string {
 	var parts []string
 	for _, s := range live.GetSources() {
-		parts = append(parts, s.GetName()+" ("+strings.Join(s.GetReads(), ", ")+")")
+		var reads []string
+		for _, read := range s.GetReads() {
+			reads = append(reads, read.GetName())
+		}
+		parts = append(parts, s.GetName()+" ("+strings.Join(reads, ", ")+")")
 	}
 	if len(parts) == 0 {
 		return "stopped reading any source live"

@@ -39,9 +39,8 @@ func liveSourcesOf(view graph.View, n *schema.Node) (names []string) {
 	if sources == nil || n == nil {
 		return nil
 	}
-	live := sources.In(view.Definitions().Schema)
 	for _, source := range sources.GetSources() {
-		if slices.ContainsFunc(fieldsAndExistence(n), func(f *schema.Field) bool { return live.IsLive(source.GetName(), f) }) {
+		if slices.ContainsFunc(fieldsAndExistence(n), func(f *schema.Field) bool { return sources.IsLive(source.GetName(), n, f) }) {
 			names = append(names, source.GetName())
 		}
 	}
@@ -55,7 +54,7 @@ func loadedFields(view graph.View, source string) (names map[string]bool, isLive
 	names = map[string]bool{}
 	for _, n := range s.Nodes {
 		for _, f := range fieldsAndExistence(n) {
-			if f.Feeder(source) != nil && (!isLive || !sources.In(s).IsLive(source, f)) {
+			if f.Feeder(source) != nil && (!isLive || !sources.IsLive(source, n, f)) {
 				names[f.QualifiedName] = true
 			}
 		}

@@ -80,7 +80,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 		result = strictestVerdict(&scratch.enforced, reader, &request, plan, in.Caller.GetActionIsObserved())
 		d.Verdict, d.Reasons = result.verdict, result.reasons
 		d.Policies, d.Obligations = result.results, result.obligations
-		if in.FollowUp.Redemption == nil {
+		if in.FollowUp.Redemption == nil && len(reader.Unanswered()) == 0 { // a shadow's query must not fail with one that counts
 			d.Shadow = shadowVerdict(&scratch.shadow, reader, &request, in, d.GetVerdict())
 		}
 	}

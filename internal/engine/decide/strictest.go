@@ -36,7 +36,7 @@ type combinedVerdict struct {
 // The strictest of the verdicts stands, so uncertainty can forbid an action, and can never permit one.
 func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
 	p := strictestUnderSuppositions(e, reader, request, plan, observed)
-	p.requireAnswers(reader)
+	p.requireAnswers(reader, request)
 	return p
 }
 

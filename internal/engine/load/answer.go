@@ -130,6 +130,9 @@ func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed 
 			return nil, err
 		}
 	}
+	if err := l.checkPackFitsSources(c, rules.NewPolicySet(c.schema, c.policies)); err != nil {
+		return nil, err
+	}
 	// The entry must not list fact files that another edition has replaced meanwhile.
 	hasSameFacts := func(p editions) bool {
 		return p[0].revision == c.entry.GetEdition().GetFirst() && sameContent(p.factFiles(), c.entry.GetFiles()[1:])

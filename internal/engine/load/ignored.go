@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/schema"
@@ -12,27 +13,27 @@ import (
 // ignoredLines counts a load's lines that no decision will see, since their source is read live for those fields.
 type ignoredLines struct {
 	schema *schema.Schema
-	live   *graph.LiveFields // nil where no source is live
+	live   *graph.LiveSources // nil where no source is live
 	count  int
 	first  *storedv1.Fact
-}
-
-func newIgnoredLines(view graph.View, s *schema.Schema) ignoredLines {
-	if sources := view.LiveSources(); sources != nil {
-		return ignoredLines{schema: s, live: sources.In(s)}
-	}
-	return ignoredLines{}
 }
 
 func (ig *ignoredLines) add(f *storedv1.Fact) {
 	if ig.live == nil || f.GetCovers() != nil {
 		return
 	}
-	field := ig.schema.Nodes[value.Ref(f.GetNode()).Type()].Existence
-	if edge := ig.schema.Edges[f.GetEdge()]; edge != nil {
-		field = edge.Forward
+	t := ig.schema.Nodes[value.Ref(f.GetNode()).Type()]
+	isLive := func(p *storedv1.Prop) bool { return ig.live.IsLive(f.GetSource(), t, t.Fields[p.GetName()]) }
+	var isIgnored bool
+	switch {
+	case f.GetEdge() != "":
+		isIgnored = ig.live.IsLive(f.GetSource(), t, t.Fields[f.GetEdge()])
+	case len(f.GetProps()) == 0:
+		isIgnored = ig.live.IsLive(f.GetSource(), t, t.Existence)
+	default:
+		isIgnored = slices.ContainsFunc(f.GetProps(), isLive)
 	}
-	if !ig.live.IsLive(f.GetSource(), field) {
+	if !isIgnored {
 		return
 	}
 	ig.count++
@@ -45,6 +46,6 @@ func (ig *ignoredLines) notes(file string) []string {
 	if ig.count == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s: no decision sees %d of its facts, such as that about %s, since those are read live from %s; change them there",
+	return []string{fmt.Sprintf("%s: %d of its facts, such as one about %s, are of what is read live from %s, so no decision sees those values; change them there",
 		file, ig.count, ig.first.GetNode(), ig.first.GetSource())}
 }

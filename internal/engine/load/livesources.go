@@ -3,7 +3,9 @@ package load
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -39,97 +41,170 @@ func (l *Loader) CheckSources() (warnings []string, err error) {
 			problems.Errorf(s.Place, "the schema has no source %s%s", input.Quote(s.Name), input.HintFromKeys(s.Name, d.Schema.Sources))
 		}
 	}
-	l.checkReads(d, rules.NewPolicySet(d.Schema, d.Policies()), &problems)
+	l.resolveReads(d, l.Sources, &problems).checkLookups(rules.NewPolicySet(d.Schema, d.Policies()).Lookups(l.Ledger.Now()), &problems)
 	return problems.Warnings, problems.Err()
 }
 
 // checkPackFitsSources refuses a pack with which a read could not work, or that searches what no read serves.
+// If the pack's maps give other fields live than before, it notes that in the change.
 func (l *Loader) checkPackFitsSources(c *packChange, set *rules.PolicySet) error {
-	var problems input.Problems
-	l.checkReads(&graph.Definitions{Schema: c.schema, Packs: append(slices.Clip(c.view.Definitions().Packs), c.entry)}, set, &problems)
+	logged := c.view.LiveSources()
+	if logged == nil && l.Sources == nil {
+		return nil
+	}
+	d := &graph.Definitions{Schema: c.schema, Packs: append(slices.Clip(c.view.Definitions().Packs), c.entry)}
+	var problems, ofLogged input.Problems
+	sources := l.Sources
+	if sources == nil {
+		sources = loggedSources(logged)
+	}
+	l.resolveReads(d, sources, &problems).checkLookups(set.Lookups(l.Ledger.Now()), &problems)
 	c.warnings = append(c.warnings, problems.Warnings...)
-	return problems.Err()
+	if err := problems.Err(); err != nil || logged == nil {
+		return err
+	}
+	// If a logged read no longer fits, this process is starting with another file, and is about to log that.
+	if now := l.resolveReads(d, loggedSources(logged), &ofLogged).stored; ofLogged.Err() == nil && !proto.Equal(now, logged.LiveSources) {
+		var err error
+		c.liveSources, err = prepareSources(now)
+		return err
+	}
+	return nil
 }
 
-func (l *Loader) checkReads(d *graph.Definitions, set *rules.PolicySet, problems *input.Problems) {
-	sources := l.Graph.Head().LiveSources()
-	if l.Sources != nil {
-		sources = &graph.LiveSources{LiveSources: l.liveSources()}
-	} else if sources == nil {
-		return
+// loggedSources returns the reads that the log has, without their queries. It takes nil for none.
+func loggedSources(logged *graph.LiveSources) (sources []*live.Source) {
+	if logged == nil {
+		return nil
 	}
-	coversLists := map[[2]string]bool{} // by source and type
-	for _, s := range l.Sources {
-		for i := 0; i < len(s.Reads) && d.Schema.Sources[s.Name] != nil; i++ {
-			read, err := l.ResolveRead(d, s, s.Reads[i], nil)
+	for _, stored := range logged.GetSources() {
+		s := &live.Source{Name: stored.GetName()}
+		for _, read := range stored.GetReads() {
+			s.Reads = append(s.Reads, &live.Read{Name: read.GetName(), Map: &storedv1.Text{Text: read.GetMap()}})
+		}
+		sources = append(sources, s)
+	}
+	return sources
+}
+
+// resolvedReads are the reads of some sources under some definitions.
+type resolvedReads struct {
+	schema *schema.Schema
+	reads  map[string][]*ingest.LiveRead // by source
+	stored *storedv1.LiveSources         // what the log keeps of them
+}
+
+// resolveReads resolves those whose sources the schema has. A source may come more than once.
+func (l *Loader) resolveReads(d *graph.Definitions, sources []*live.Source, problems *input.Problems) resolvedReads {
+	all := resolvedReads{d.Schema, map[string][]*ingest.LiveRead{}, &storedv1.LiveSources{}}
+	byName := map[string]*storedv1.LiveSource{}
+	for _, s := range sources {
+		for _, read := range s.Reads {
+			stored := cmp.Or(byName[s.Name], &storedv1.LiveSource{Name: s.Name})
+			byName[s.Name] = stored
+			stored.Reads = append(stored.Reads, &storedv1.LiveRead{Name: read.Name, Map: read.Map.GetText()})
+			if d.Schema.Sources[s.Name] == nil {
+				continue
+			}
+			resolved, err := l.ResolveRead(d, s, read, nil)
 			problems.Add(err)
-			if err == nil && read.MayCoverLists() {
-				coversLists[[2]string{s.Name, read.Name}] = true
+			if err == nil {
+				all.reads[s.Name] = append(all.reads[s.Name], resolved)
+				stored.Fields = append(stored.Fields, resolved.Gives()...)
 			}
 		}
 	}
-	fields := sources.In(d.Schema)
-	for _, lookup := range set.Lookups(l.Ledger.Now()) {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		s := byName[name]
+		slices.SortFunc(s.Reads, func(a, b *storedv1.LiveRead) int { return cmp.Compare(a.GetName(), b.GetName()) })
+		s.Fields = slices.Compact(slices.Sorted(slices.Values(s.GetFields())))
+		all.stored.Sources = append(all.stored.Sources, s)
+	}
+	return all
+}
+
+// checkLookups refuses each search of a live type that no read serves, and warns of each live list that no read gives whole.
+func (all resolvedReads) checkLookups(lookups []rules.Lookup, problems *input.Problems) {
+	sources := graph.NewLiveSources(all.stored, 0)
+	for _, lookup := range lookups {
 		f := lookup.Field
 		for _, source := range f.Feeders {
-			if !fields.IsLive(source.Name, f) {
-				continue
-			} else if f.Edge == nil && !fields.HasRead(source.Name, f.QualifiedName) {
-				problems.Errorf(lookup.Place, "%s is read live from %s, and no read serves this search; add the read %[1]s to the sources file", f.QualifiedName, source.Name)
-			}
-			for _, owner := range ownersOfList(f) {
-				if name := owner.Name + "." + f.Name; !fields.HasRead(source.Name, name) && !coversLists[[2]string{source.Name, owner.Name}] {
-					problems.Warnf(lookup.Place, "%s is read live from %s, and no read gives the whole list; add the read %[1]s to the sources file", name, source.Name)
+			for _, owner := range all.ownersOf(f) {
+				name := owner.Name + "." + f.Name
+				covers := func(read *ingest.LiveRead) bool { return read.Covers(owner, f) }
+				switch isLive := sources.IsLive(source.Name, owner, f); {
+				case sources.HasRead(source.Name, name):
+				case f.Edge == nil && (isLive || sources.IsLive(source.Name, owner, owner.Existence)):
+					problems.Errorf(lookup.Place, "%s is read live from %s, and no read serves this search; add the read %s to the sources file", owner.Name, source.Name, name)
+				case isLive && !slices.ContainsFunc(all.reads[source.Name], covers):
+					problems.Warnf(lookup.Place, "%s is read live from %s, and no read gives the whole list, so a request that needs it is held back; "+
+						"add the read %[1]s to the sources file", name, source.Name)
 				}
 			}
 		}
 	}
 }
 
-// ownersOfList returns the types that have a list. There are none for a property.
-func ownersOfList(f *schema.Field) []*schema.Node {
+// ownersOf returns the types that have a field.
+func (all resolvedReads) ownersOf(f *schema.Field) []*schema.Node {
 	switch {
 	case f.Edge == nil:
-		return nil
-	case f == f.Edge.Forward:
+		typ, _, _ := strings.Cut(f.QualifiedName, ".")
+		return []*schema.Node{all.schema.Nodes[typ]}
+	case f.QualifiedName == f.Edge.Name:
 		return f.Edge.From.Nodes
 	}
 	return f.Edge.To.Nodes
 }
 
-// liveSources returns what the log keeps of the sources file.
-func (l *Loader) liveSources() *storedv1.LiveSources {
-	all := &storedv1.LiveSources{}
-	for _, s := range l.Sources {
-		source := &storedv1.LiveSource{Name: s.Name}
-		for _, read := range s.Reads {
-			source.Reads = append(source.Reads, read.Name)
-		}
-		slices.Sort(source.Reads)
-		if len(source.GetReads()) > 0 {
-			all.Sources = append(all.Sources, source)
-		}
-	}
-	slices.SortFunc(all.Sources, func(a, b *storedv1.LiveSource) int { return cmp.Compare(a.GetName(), b.GetName()) })
-	return all
+func prepareSources(sources *storedv1.LiveSources) (*record.PreparedEntry, error) {
+	return record.Prepare(&storedv1.Entry{Actor: access.Host, Kind: &storedv1.Entry_LiveSources{LiveSources: sources}})
 }
 
-// LogSources records which sources the sources file reads live, unless the log says the same. From then on
-// every replica ignores what those sources have loaded, even one that cannot read them.
-func (l *Loader) LogSources(ctx context.Context) error {
-	wanted := l.liveSources()
-	prepared, err := record.Prepare(&storedv1.Entry{Actor: access.Host, Kind: &storedv1.Entry_LiveSources{LiveSources: wanted}})
-	if err != nil {
-		return err
-	}
-	return l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
-		logged := &storedv1.LiveSources{}
-		if sources := b.View().LiveSources(); sources != nil {
-			logged = sources.LiveSources
+// LogSources records what the sources file reads live, unless the log says the same. From then on
+// every replica ignores what those sources have loaded of it, even one that cannot read them.
+//
+// To drop a read that the log has would bring back old loaded facts, on every replica. So unless mayDrop is set, it keeps such reads, and returns them.
+func (l *Loader) LogSources(ctx context.Context, mayDrop bool) (kept []string, _ error) {
+	err := l.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
+		d, logged := b.View().Definitions(), b.View().LiveSources()
+		wanted := l.resolveReads(d, l.Sources, &input.Problems{}).stored
+		kept = nil
+		if !mayDrop {
+			var more []*live.Source
+			more, kept = l.readsToKeep(d, logged, graph.NewLiveSources(wanted, 0))
+			wanted = l.resolveReads(d, slices.Concat(l.Sources, more), &input.Problems{}).stored
 		}
-		if !proto.Equal(logged, wanted) {
+		if logged == nil && len(wanted.GetSources()) == 0 || logged != nil && proto.Equal(logged.LiveSources, wanted) {
+			return nil
+		}
+		prepared, err := prepareSources(wanted)
+		if err == nil {
 			b.Add(prepared)
 		}
-		return nil
+		return err
 	}})[0]
+	return kept, err
+}
+
+// readsToKeep returns the logged reads that a sources file lacks, and that give something which it does not. It also returns their names.
+func (l *Loader) readsToKeep(d *graph.Definitions, logged, wanted *graph.LiveSources) (sources []*live.Source, names []string) {
+	for _, s := range loggedSources(logged) {
+		var given []string
+		for _, other := range wanted.GetSources() {
+			if other.GetName() == s.Name {
+				given = other.GetFields()
+			}
+		}
+		s.Reads = slices.DeleteFunc(s.Reads, func(read *live.Read) bool {
+			resolved, err := l.ResolveRead(d, s, read, nil)
+			return err != nil || wanted.HasRead(s.Name, read.Name) ||
+				!slices.ContainsFunc(resolved.Gives(), func(field string) bool { return !slices.Contains(given, field) })
+		})
+		for _, read := range s.Reads {
+			names = append(names, s.Name+"'s "+read.Name)
+		}
+		sources = append(sources, s)
+	}
+	return sources, names
 }

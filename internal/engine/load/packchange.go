@@ -28,6 +28,7 @@ type packChange struct {
 	policies    []*storedv1.Policy // old and new
 	altersTypes bool               // it was checked against the stored facts, and so is sound only until more arrive
 	warnings    []string
+	liveSources *record.PreparedEntry // nil unless its maps change which fields are live
 
 	earlierEditions  editions // of this pack
 	otherPacks       packs
@@ -67,7 +68,8 @@ func identifyPack(view graph.View, pack *ingest.Pack, facts []*storedv1.FileMark
 
 // conflicts reports whether the change must be checked again for a later view.
 func (c *packChange) conflicts(later graph.View) bool {
-	return later.Definitions() != c.view.Definitions() || c.altersTypes && later.LastLoad() != c.view.LastLoad()
+	return later.Definitions() != c.view.Definitions() || later.LiveSources() != c.view.LiveSources() ||
+		c.altersTypes && later.LastLoad() != c.view.LastLoad()
 }
 
 // checkPack checks a pack's schema and policies against what the tenant has, and adds what is new to the change.
@@ -140,6 +142,9 @@ func (c *packChange) addTo(b *ledger.Batch, prepared *record.PreparedEntry) {
 	b.Add(prepared)
 	for _, p := range c.entry.GetPolicies() {
 		b.Put(record.Policy(p, c.policies))
+	}
+	if c.liveSources != nil {
+		b.Add(c.liveSources)
 	}
 }
 

@@ -61,7 +61,7 @@ func (l *Loader) stage(
 	now := l.Ledger.Now()
 	st := &stagedLoad{
 		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, arrived: times.Now, allDated: true,
-		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{}, ignored: newIgnoredLines(l.Graph.Head(), s),
+		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{}, ignored: ignoredLines{schema: s, live: l.Graph.Head().LiveSources()},
 	}
 	err := st.fill(ctx, l.Store, by, file.Facts(s, times))
 	if err == nil {

@@ -47,6 +47,8 @@ type read struct {
 	asked   []graph.Unanswered
 	stored  *storedv1.SourceRead // never modified
 	answers load.LiveAnswers
+
+	mayRecall, isRecalled bool // see [source.recall]
 }
 
 // isUsable reports whether a decision on a view may rest on the read.
@@ -108,7 +110,10 @@ func (set *Set) Ask(ctx context.Context, rs *Reads, questions []graph.Unanswered
 		rs.fail(r, fmt.Sprintf("the decision still needed more after %d rounds of reading", maxRounds))
 	case len(r.asked)+len(questions) > maxQuestions:
 		rs.fail(r, fmt.Sprintf("the decision needs more than %d queries of it", maxQuestions))
-	case r.stored == nil && !rs.Fresh && s.recall(r):
+	case r.isRecalled: // it is another decision's, and lacks something; start over with this one's own questions
+		r.asked, r.stored, r.answers, r.isRecalled = nil, nil, nil, false
+		r.mayRecall = false
+	case r.mayRecall && !rs.Fresh && s.recall(r):
 	default:
 		return rs.fetch(ctx, s, r, questions)
 	}
@@ -119,7 +124,7 @@ func (rs *Reads) readOf(name string, questions []graph.Unanswered) *read {
 	if i := slices.IndexFunc(rs.all, func(r *read) bool { return r.name == name }); i >= 0 {
 		return rs.all[i]
 	}
-	rs.all = append(rs.all, &read{name: name, key: keyOf(questions)})
+	rs.all = append(rs.all, &read{name: name, key: keyOf(questions), mayRecall: true})
 	return rs.all[len(rs.all)-1]
 }
 
@@ -150,9 +155,15 @@ func (rs *Reads) fetch(ctx context.Context, s *source, r *read, questions []grap
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 	err := rs.fetchInOneSnapshot(limited, s, r, questions)
-	r.spent += time.Since(began)
 	if err == nil {
-		return rs.waitOutSkew(ctx, r)
+		if err = rs.waitOutSkew(limited, r); err != nil {
+			r.stored = nil // a row that seems not to have begun would pass for none
+		}
+	}
+	r.spent += time.Since(began)
+	r.mayRecall = false
+	if err == nil {
+		return nil
 	}
 	f := s.asFailure(err)
 	if f == nil {
@@ -226,7 +237,7 @@ func (rs *Reads) Forget() {
 	rs.Release()
 	rs.Fresh, rs.failed = true, false
 	for _, r := range rs.all {
-		r.asked, r.stored, r.answers = nil, nil, nil
+		r.asked, r.stored, r.answers, r.isRecalled = nil, nil, nil, false
 	}
 }
 
@@ -251,7 +262,7 @@ func (s *source) recall(r *read) bool {
 	if last == nil || !last.isUsable(s.set.Graph.Head()) || value.Instant(last.stored.GetBeganAt()).Add(s.MaxAge) <= s.set.Ledger.Now() {
 		return false
 	}
-	r.asked, r.stored, r.answers = last.asked, last.stored, last.answers
+	r.asked, r.stored, r.answers, r.isRecalled = last.asked, last.stored, last.answers, true
 	return true
 }
 

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -125,9 +126,9 @@ func (s *source) check(ctx context.Context) error {
 }
 
 // Start checks the sources file, and records in the log which sources it reads. A source that is
-// down does not stop it: only the decisions that need that source are held back.
-func (set *Set) Start(ctx context.Context) (warnings []string, err error) {
-	if set.Sources == nil {
+// down does not stop it: only the decisions that need that source are held back. See [load.Loader.LogSources] for mayDrop.
+func (set *Set) Start(ctx context.Context, mayDrop bool) (warnings []string, err error) {
+	if set.Sources == nil && !mayDrop {
 		if logged := set.Graph.Head().LiveSources(); logged != nil {
 			slog.Warn("the tenant reads sources live, and this process has no sources file; no decision that needs them will be ALLOW", "tenant", set.tenant)
 		}
@@ -142,5 +143,10 @@ func (set *Set) Start(ctx context.Context) (warnings []string, err error) {
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return warnings, err
 	}
-	return warnings, set.LogSources(ctx)
+	kept, err := set.LogSources(ctx, mayDrop)
+	if len(kept) > 0 {
+		slog.Warn("the sources file lacks reads that the tenant has, so no decision that needs them will be ALLOW here; "+
+			"to go back to loaded facts for those, on every replica, start once with --stop-reading", "tenant", set.tenant, "reads", strings.Join(kept, ", "))
+	}
+	return warnings, err
 }

@@ -31,7 +31,7 @@ type sharedRead struct {
 	beganAt    value.Instant
 	beganAfter uint64
 	answers    map[graph.Question]*load.LiveAnswer
-	err        error // ends it for all
+	err        error // that broke the snapshot, and so ends it for all
 }
 
 // maxWaitingWhileHanging is how many decisions may wait for each connection of a source whose last read timed out.
@@ -97,11 +97,10 @@ func (r *sharedRead) ask(ctx context.Context, questions []graph.Unanswered) (loa
 			missing = append(missing, q)
 		}
 	}
-	if len(missing) > 0 && r.err == nil {
-		r.err = r.fetch(ctx, missing)
-	}
-	if len(missing) > 0 && r.err != nil {
-		return nil, r.err
+	if len(missing) > 0 {
+		if err := r.fetch(ctx, missing); err != nil {
+			return nil, err
+		}
 	}
 	answers := make(load.LiveAnswers, len(questions))
 	for i, q := range questions {
@@ -133,6 +132,9 @@ func (r *sharedRead) begin(ctx context.Context) error {
 
 // fetch runs on behalf of all the users, so it keeps its caller's deadline, but goes on if that caller gives up.
 func (r *sharedRead) fetch(ctx context.Context, questions []graph.Unanswered) error {
+	if r.err != nil {
+		return r.err
+	}
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer cancel()
@@ -149,9 +151,12 @@ func (r *sharedRead) fetch(ctx context.Context, questions []graph.Unanswered) er
 	rows, err := r.snapshot.Fetch(ctx, queries)
 	r.noteFetch(len(queries), time.Since(began))
 	if err != nil && !time.Now().Before(deadline) {
-		return context.DeadlineExceeded
+		r.err = context.DeadlineExceeded
 	} else if err != nil {
-		return &failure{message: err.Error()}
+		r.err = &failure{message: err.Error()}
+	}
+	if r.err != nil {
+		return r.err
 	}
 	for i, q := range questions {
 		answer, err := r.answerOf(ctx, view, reads[i], q.Question, rows[i])

@@ -9,7 +9,7 @@ import (
 // StartSources checks the sources file against the packs and the systems, and begins to read those live.
 // Call it once the packs that the process starts with are loaded.
 func (t *Tenant) StartSources(ctx context.Context) (warnings []string, err error) {
-	return t.writer.Sources.Start(ctx)
+	return t.writer.Sources.Start(ctx, t.stopReading)
 }
 
 // CheckSources makes the same checks as [Tenant.StartSources], and changes nothing.

@@ -45,24 +45,27 @@ type Options struct {
 	CheckpointKey func() ([]byte, error)
 	// Sources is the operator's sources file, or nil for none. They are read live from [Tenant.StartSources] on.
 	Sources []*live.Source
+	// StopReading lets that file drop reads that the log has, whose fields then come from loads again.
+	StopReading bool
 }
 
 // A Tenant is one log with its graph. It is safe for concurrent use.
 type Tenant struct {
-	offline   bool
-	hashKey   ingest.HashKey
-	sources   []*live.Source
-	store     store.Store
-	graph     *graph.Graph
-	ledger    *ledger.Ledger
-	writer    *commit.Writer
-	loader    *load.Loader
-	auditor   *audit.Auditor
-	backtests *backtest.Runner
-	eraser    *erasure.Eraser
-	webhooks  *webhook.Dispatcher
-	metrics   *metrics
-	senders   []*Sender
+	offline     bool
+	stopReading bool
+	hashKey     ingest.HashKey
+	sources     []*live.Source
+	store       store.Store
+	graph       *graph.Graph
+	ledger      *ledger.Ledger
+	writer      *commit.Writer
+	loader      *load.Loader
+	auditor     *audit.Auditor
+	backtests   *backtest.Runner
+	eraser      *erasure.Eraser
+	webhooks    *webhook.Dispatcher
+	metrics     *metrics
+	senders     []*Sender
 
 	checkpointKey func() ([]byte, error)
 
@@ -87,7 +90,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	m := newMetrics()
 	g := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes))
 	catalog := rules.NewSetCache()
-	t := &Tenant{offline: opts.Offline, hashKey: opts.HashKey, sources: opts.Sources, checkpointKey: opts.CheckpointKey, store: s, graph: g, metrics: m}
+	t := &Tenant{offline: opts.Offline, stopReading: opts.StopReading, hashKey: opts.HashKey, sources: opts.Sources, checkpointKey: opts.CheckpointKey, store: s, graph: g, metrics: m}
 	if opts.Offline {
 		g.AllowFutureDecisions()
 	}

@@ -72,8 +72,11 @@ type LiveSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name in the schema.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The names of its reads, such as "Order" and "Order.refunds", sorted.
-	Reads         []string `protobuf:"bytes,2,rep,name=reads,proto3" json:"reads,omitempty"`
+	// Its reads, in order of name.
+	Reads []*LiveRead `protobuf:"bytes,2,rep,name=reads,proto3" json:"reads,omitempty"`
+	// What their maps give, sorted: "Order" (which orders exist), "Order.total", "Order.placed_by", or
+	// "<placed_by" (the edges that arrive at a node). What the source has loaded of those is ignored.
+	Fields        []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -115,11 +118,73 @@ func (x *LiveSource) GetName() string {
 	return ""
 }
 
-func (x *LiveSource) GetReads() []string {
+func (x *LiveSource) GetReads() []*LiveRead {
 	if x != nil {
 		return x.Reads
 	}
 	return nil
+}
+
+func (x *LiveSource) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+// LiveRead is one read of a live source.
+type LiveRead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name, such as "Order" or "Order.refunds".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The name of its map.
+	Map           string `protobuf:"bytes,2,opt,name=map,proto3" json:"map,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LiveRead) Reset() {
+	*x = LiveRead{}
+	mi := &file_precept_stored_v1_live_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LiveRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LiveRead) ProtoMessage() {}
+
+func (x *LiveRead) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_live_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LiveRead.ProtoReflect.Descriptor instead.
+func (*LiveRead) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_live_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LiveRead) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LiveRead) GetMap() string {
+	if x != nil {
+		return x.Map
+	}
+	return ""
 }
 
 // SourceRead is one decision's read of one live source.
@@ -141,7 +206,7 @@ type SourceRead struct {
 
 func (x *SourceRead) Reset() {
 	*x = SourceRead{}
-	mi := &file_precept_stored_v1_live_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_live_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -153,7 +218,7 @@ func (x *SourceRead) String() string {
 func (*SourceRead) ProtoMessage() {}
 
 func (x *SourceRead) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_live_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_live_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -166,7 +231,7 @@ func (x *SourceRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceRead.ProtoReflect.Descriptor instead.
 func (*SourceRead) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_live_proto_rawDescGZIP(), []int{2}
+	return file_precept_stored_v1_live_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SourceRead) GetSource() string {
@@ -210,11 +275,15 @@ const file_precept_stored_v1_live_proto_rawDesc = "" +
 	"\n" +
 	"\x1cprecept/stored/v1/live.proto\x12\x11precept.stored.v1\"F\n" +
 	"\vLiveSources\x127\n" +
-	"\asources\x18\x01 \x03(\v2\x1d.precept.stored.v1.LiveSourceR\asources\"6\n" +
+	"\asources\x18\x01 \x03(\v2\x1d.precept.stored.v1.LiveSourceR\asources\"k\n" +
 	"\n" +
 	"LiveSource\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05reads\x18\x02 \x03(\tR\x05reads\"\x94\x01\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
+	"\x05reads\x18\x02 \x03(\v2\x1b.precept.stored.v1.LiveReadR\x05reads\x12\x16\n" +
+	"\x06fields\x18\x03 \x03(\tR\x06fields\"0\n" +
+	"\bLiveRead\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03map\x18\x02 \x01(\tR\x03map\"\x94\x01\n" +
 	"\n" +
 	"SourceRead\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x19\n" +
@@ -236,19 +305,21 @@ func file_precept_stored_v1_live_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_live_proto_rawDescData
 }
 
-var file_precept_stored_v1_live_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_precept_stored_v1_live_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_precept_stored_v1_live_proto_goTypes = []any{
 	(*LiveSources)(nil), // 0: precept.stored.v1.LiveSources
 	(*LiveSource)(nil),  // 1: precept.stored.v1.LiveSource
-	(*SourceRead)(nil),  // 2: precept.stored.v1.SourceRead
+	(*LiveRead)(nil),    // 2: precept.stored.v1.LiveRead
+	(*SourceRead)(nil),  // 3: precept.stored.v1.SourceRead
 }
 var file_precept_stored_v1_live_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.LiveSources.sources:type_name -> precept.stored.v1.LiveSource
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 1: precept.stored.v1.LiveSource.reads:type_name -> precept.stored.v1.LiveRead
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_live_proto_init() }
@@ -262,7 +333,7 @@ func file_precept_stored_v1_live_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_live_proto_rawDesc), len(file_precept_stored_v1_live_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
