@@ -70,18 +70,20 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	reader.ApplyChanges(in.Policies)
 	in.FollowUp.excludeEarlierDecisions(reader)
 
-	request, refusals := checkRequest(reader, plan, in.Request, in.Caller)
+	var refusals []*storedv1.Reason
+	request := &scratch.request
+	*request, refusals = checkRequest(reader, plan, in.Request, in.Caller)
 	request.allowedAt = in.FollowUp.allowedAt(reader.Now())
 	d.Request = request.toStore(in.Request)
 	var result combinedVerdict
 	if len(refusals) > 0 {
 		d.Verdict, d.Reasons = deny, append(unavailableSources(reader), refusals...)
 	} else {
-		result = strictestVerdict(&scratch.enforced, reader, &request, plan, in.Caller.GetActionIsObserved())
+		result = strictestVerdict(&scratch.enforced, reader, request, plan, in.Caller.GetActionIsObserved())
 		d.Verdict, d.Reasons = result.verdict, result.reasons
 		d.Policies, d.Obligations = result.results, result.obligations
 		if in.FollowUp.Redemption == nil && len(reader.Unanswered()) == 0 { // a shadow's query must not fail with one that counts
-			d.Shadow = shadowVerdict(&scratch.shadow, reader, &request, in, d.GetVerdict())
+			d.Shadow = shadowVerdict(&scratch.shadow, reader, request, in, d.GetVerdict())
 		}
 	}
 

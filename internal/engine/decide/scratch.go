@@ -13,6 +13,7 @@ import (
 // quarter faster. It has no bearing on any verdict. The zero value is ready for use.
 type Scratch struct {
 	decision         storedv1.Decision
+	request          parsedRequest
 	enforced, shadow evaluation
 	arena            record.Arena
 }
