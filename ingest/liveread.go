@@ -78,7 +78,8 @@ func (r *LiveRead) rowTypes() []*schema.Node {
 
 // writes reports whether the read's map gives a field of some type.
 func (r *LiveRead) writes(t *schema.Node, f *schema.Field) bool {
-	switch m := r.Conversion.Map.parsed; {
+	m := r.Conversion.Map.parsed
+	switch {
 	case f == t.Existence:
 		return m.Writes(t.Name + ".id")
 	case f.Edge == nil:

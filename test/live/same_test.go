@@ -169,7 +169,8 @@ func TestReadingLiveGivesTheVerdictOfAFullSnapshot(t *testing.T) {
 			}
 			for range 3 { // with more pending changes each time
 				for i, condition := range conditions {
-					if res := both(fmt.Sprint("c", i), condition); i%10 == 0 {
+					res := both(fmt.Sprint("c", i), condition)
+					if i%10 == 0 {
 						live.exports(res)
 					}
 				}

@@ -185,7 +185,7 @@ func schemasCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "schemas DIR",
 		Short: "Write the JSON Schemas of a pack's files, for editors",
-		Long: `Write this release's five JSON Schemas into DIR, in place of any earlier ones. An editor with
+		Long: `Write this release's six JSON Schemas into DIR, in place of any earlier ones. An editor with
 yaml-language-server finds one by a comment, such as this first line of policies/refunds.yaml:
 
   # yaml-language-server: $schema=../schemas/policy.schema.json`,

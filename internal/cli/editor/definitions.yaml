@@ -455,3 +455,49 @@ late outcome:
   properties:
     <<: *reported
     outcome_of: {<<: *text, description: The name of the earlier ALLOW that it is about.}
+
+sources file:
+  title: Precept sources
+  description: How each of the schema's sources is read live, or signs its events.
+  type: object
+  propertyNames: *name
+  additionalProperties:
+    type: object
+    additionalProperties: false
+    properties:
+      postgres: {type: string, description: "Its URL. ${NAME} takes a value from the environment."}
+      mysql: {type: string, description: "Its URL. ${NAME} takes a value from the environment."}
+      http: {type: string, description: The URL under which its reads' paths lie.}
+      headers: {type: object, additionalProperties: *text, description: "For http: the headers of every call."}
+      max_age: {type: string, description: "For how long a read may serve further decisions. The default, 0s, reads for each one."}
+      timeout: {type: string, description: "For all of one decision's reading. The default is 2s."}
+      connections: {type: [integer, string], description: "How many connections, or calls, it may have at once. The default is 8."}
+      read:
+        description: Its reads, each named for a type, a list such as Order.refunds, or an indexed property.
+        type: object
+        additionalProperties: {$ref: live read}
+      events:
+        description: How it signs the events that it posts.
+        type: object
+        additionalProperties: false
+        required: [signature, secret]
+        properties: {signature: {enum: [stripe, shopify, standard]}, secret: {type: string}}
+
+live read:
+  type: object
+  additionalProperties: false
+  required: [map]
+  properties:
+    map: {<<: *name, description: The pack's map that turns its rows into facts.}
+    query: {type: string, description: "For a database: one SELECT, with the key as its one parameter."}
+    get: {type: string, description: "For http: a path under the URL, with {id} for the key."}
+    absent_on: {<<: *texts, description: "For http: the statuses that mean no rows, such as 404."}
+    rows: {type: string, description: "For http: the path to the answer's list."}
+    next_page:
+      description: "For http: how to ask for the next page, or none."
+      anyOf:
+        - const: none
+        - type: object
+          additionalProperties: false
+          required: [param]
+          properties: {param: {type: string}, from: {type: string}, count: {enum: [pages, rows]}}

@@ -23,7 +23,7 @@ var definitions []byte
 // roots gives the definition at the root of each schema, by the schema's file name.
 var roots = map[string]string{
 	"schema.schema.json": "schema file", "policy.schema.json": "policy file", "map.schema.json": "map file",
-	"cases.schema.json": "cases file", "fact.schema.json": "fact line",
+	"cases.schema.json": "cases file", "fact.schema.json": "fact line", "sources.schema.json": "sources file",
 }
 
 // Schemas returns the text of each JSON Schema by its file name. Each stands alone.
@@ -81,6 +81,7 @@ func schemaOf(file string) string {
 	folder, _, _ := strings.Cut(file, "/")
 	return map[string]string{
 		"schema.yaml": "schema.schema.json", "policies": "policy.schema.json", "maps": "map.schema.json", "cases": "cases.schema.json",
+		"sources.yaml": "sources.schema.json",
 	}[folder]
 }
 

@@ -238,7 +238,7 @@ func TestTheSchemasHaveTheParsersKeys(t *testing.T) {
 		return nil
 	}
 	for name, definition := range all {
-		if len(definition.Properties) == 0 {
+		if len(definition.Properties) == 0 || name == "live read" { // whose keys turn on the kind of its source
 			continue
 		} else if places[name][0] == "" {
 			t.Fatalf("say where a %s stands", name)
