@@ -89,6 +89,67 @@ func (OutcomeStatus) EnumDescriptor() ([]byte, []int) {
 	return file_precept_v1_decision_proto_rawDescGZIP(), []int{0}
 }
 
+// Outlook is the best verdict that an option can get.
+type Outlook int32
+
+const (
+	// No outlook.
+	Outlook_OUTLOOK_UNSPECIFIED Outlook = 0
+	// Some values of the other arguments get ALLOW now.
+	Outlook_OUTLOOK_OPEN Outlook = 1
+	// None gets ALLOW, and some get REVIEW.
+	Outlook_OUTLOOK_NEEDS_REVIEW Outlook = 2
+	// Every value gets DENY.
+	Outlook_OUTLOOK_CLOSED Outlook = 3
+	// Precept cannot tell, or may not.
+	Outlook_OUTLOOK_DEPENDS Outlook = 4
+)
+
+// Enum value maps for Outlook.
+var (
+	Outlook_name = map[int32]string{
+		0: "OUTLOOK_UNSPECIFIED",
+		1: "OUTLOOK_OPEN",
+		2: "OUTLOOK_NEEDS_REVIEW",
+		3: "OUTLOOK_CLOSED",
+		4: "OUTLOOK_DEPENDS",
+	}
+	Outlook_value = map[string]int32{
+		"OUTLOOK_UNSPECIFIED":  0,
+		"OUTLOOK_OPEN":         1,
+		"OUTLOOK_NEEDS_REVIEW": 2,
+		"OUTLOOK_CLOSED":       3,
+		"OUTLOOK_DEPENDS":      4,
+	}
+)
+
+func (x Outlook) Enum() *Outlook {
+	p := new(Outlook)
+	*p = x
+	return p
+}
+
+func (x Outlook) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Outlook) Descriptor() protoreflect.EnumDescriptor {
+	return file_precept_v1_decision_proto_enumTypes[1].Descriptor()
+}
+
+func (Outlook) Type() protoreflect.EnumType {
+	return &file_precept_v1_decision_proto_enumTypes[1]
+}
+
+func (x Outlook) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Outlook.Descriptor instead.
+func (Outlook) EnumDescriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{1}
+}
+
 // Verdict is the answer to a proposed action.
 type Verdict int32
 
@@ -130,11 +191,11 @@ func (x Verdict) String() string {
 }
 
 func (Verdict) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_decision_proto_enumTypes[1].Descriptor()
+	return file_precept_v1_decision_proto_enumTypes[2].Descriptor()
 }
 
 func (Verdict) Type() protoreflect.EnumType {
-	return &file_precept_v1_decision_proto_enumTypes[1]
+	return &file_precept_v1_decision_proto_enumTypes[2]
 }
 
 func (x Verdict) Number() protoreflect.EnumNumber {
@@ -143,7 +204,7 @@ func (x Verdict) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Verdict.Descriptor instead.
 func (Verdict) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{2}
 }
 
 // ReasonCode is the kind of a Reason.
@@ -247,11 +308,11 @@ func (x ReasonCode) String() string {
 }
 
 func (ReasonCode) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_decision_proto_enumTypes[2].Descriptor()
+	return file_precept_v1_decision_proto_enumTypes[3].Descriptor()
 }
 
 func (ReasonCode) Type() protoreflect.EnumType {
-	return &file_precept_v1_decision_proto_enumTypes[2]
+	return &file_precept_v1_decision_proto_enumTypes[3]
 }
 
 func (x ReasonCode) Number() protoreflect.EnumNumber {
@@ -260,7 +321,7 @@ func (x ReasonCode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ReasonCode.Descriptor instead.
 func (ReasonCode) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{3}
 }
 
 // ValidateActionRequest is one proposed action.
@@ -1349,6 +1410,98 @@ func (x *ValidateActionsResponse) GetResults() []*ValidateActionResult {
 	return nil
 }
 
+// ValidatePlanRequest is a list of steps that an agent has in mind.
+type ValidatePlanRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The steps, in the order in which they would run.
+	Requests      []*ValidateActionRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidatePlanRequest) Reset() {
+	*x = ValidatePlanRequest{}
+	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidatePlanRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidatePlanRequest) ProtoMessage() {}
+
+func (x *ValidatePlanRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidatePlanRequest.ProtoReflect.Descriptor instead.
+func (*ValidatePlanRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ValidatePlanRequest) GetRequests() []*ValidateActionRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+// ValidatePlanResponse has one result for each step, in the same order.
+type ValidatePlanResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The results.
+	Results       []*ValidateActionResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidatePlanResponse) Reset() {
+	*x = ValidatePlanResponse{}
+	mi := &file_precept_v1_decision_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidatePlanResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidatePlanResponse) ProtoMessage() {}
+
+func (x *ValidatePlanResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidatePlanResponse.ProtoReflect.Descriptor instead.
+func (*ValidatePlanResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ValidatePlanResponse) GetResults() []*ValidateActionResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
 // ValidateActionResult is what ValidateAction would have returned for one request of a batch.
 type ValidateActionResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1365,7 +1518,7 @@ type ValidateActionResult struct {
 
 func (x *ValidateActionResult) Reset() {
 	*x = ValidateActionResult{}
-	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_v1_decision_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1530,7 @@ func (x *ValidateActionResult) String() string {
 func (*ValidateActionResult) ProtoMessage() {}
 
 func (x *ValidateActionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_v1_decision_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1543,7 @@ func (x *ValidateActionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionResult.ProtoReflect.Descriptor instead.
 func (*ValidateActionResult) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ValidateActionResult) GetResult() isValidateActionResult_Result {
@@ -1449,7 +1602,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_precept_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_v1_decision_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +1614,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_v1_decision_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +1627,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{13}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Failure) GetCode() uint32 {
@@ -1489,6 +1642,344 @@ func (x *Failure) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+// ListOptionsRequest asks what is open.
+type ListOptionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node that the agent acts for, as in ValidateActionRequest.
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Only this action. The default is every action that the caller was granted.
+	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
+	// Some of that action's arguments. Set this or args_json, not both.
+	Args *structpb.Struct `protobuf:"bytes,3,opt,name=args,proto3" json:"args,omitempty"`
+	// Some of its arguments, as JSON text.
+	ArgsJson string `protobuf:"bytes,4,opt,name=args_json,json=argsJson,proto3" json:"args_json,omitempty"`
+	// The most options to return: 100 by default, 1,000 at most.
+	PageSize uint32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOptionsRequest) Reset() {
+	*x = ListOptionsRequest{}
+	mi := &file_precept_v1_decision_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOptionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOptionsRequest) ProtoMessage() {}
+
+func (x *ListOptionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOptionsRequest.ProtoReflect.Descriptor instead.
+func (*ListOptionsRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListOptionsRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *ListOptionsRequest) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *ListOptionsRequest) GetArgs() *structpb.Struct {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *ListOptionsRequest) GetArgsJson() string {
+	if x != nil {
+		return x.ArgsJson
+	}
+	return ""
+}
+
+func (x *ListOptionsRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListOptionsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListOptionsResponse is one page of options, in order of action and then of node.
+type ListOptionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The options.
+	Options []*Option `protobuf:"bytes,1,rep,name=options,proto3" json:"options,omitempty"`
+	// Asks for the next page. Empty on the last.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The position in the tenant's log of the entry that records this call.
+	Revision      uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOptionsResponse) Reset() {
+	*x = ListOptionsResponse{}
+	mi := &file_precept_v1_decision_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOptionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOptionsResponse) ProtoMessage() {}
+
+func (x *ListOptionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOptionsResponse.ProtoReflect.Descriptor instead.
+func (*ListOptionsResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ListOptionsResponse) GetOptions() []*Option {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *ListOptionsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListOptionsResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// Option is an action on some nodes, with what a request for it would get now.
+type Option struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The action.
+	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// The arguments that are settled: those that were given, and the nodes that were tried.
+	Args *structpb.Struct `protobuf:"bytes,2,opt,name=args,proto3" json:"args,omitempty"`
+	// The best that any values of the other arguments get.
+	Outlook Outlook `protobuf:"varint,3,opt,name=outlook,proto3,enum=precept.v1.Outlook" json:"outlook,omitempty"`
+	// The limits of each other argument that has any. A value that no range of its argument holds gets DENY.
+	// Where several arguments have ranges, a request gets the strictest of their verdicts.
+	Ranges []*Range `protobuf:"bytes,4,rep,name=ranges,proto3" json:"ranges,omitempty"`
+	// What stands against an option that is CLOSED or NEEDS_REVIEW.
+	Reasons []*Reason `protobuf:"bytes,5,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// The arguments that bear on the verdict in a way that no range tells. Give them, and ask again.
+	DependsOn []string `protobuf:"bytes,6,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
+	// All of that in one line of plain text, for a model.
+	Text          string `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Option) Reset() {
+	*x = Option{}
+	mi := &file_precept_v1_decision_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Option) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Option) ProtoMessage() {}
+
+func (x *Option) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Option.ProtoReflect.Descriptor instead.
+func (*Option) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Option) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *Option) GetArgs() *structpb.Struct {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *Option) GetOutlook() Outlook {
+	if x != nil {
+		return x.Outlook
+	}
+	return Outlook_OUTLOOK_UNSPECIFIED
+}
+
+func (x *Option) GetRanges() []*Range {
+	if x != nil {
+		return x.Ranges
+	}
+	return nil
+}
+
+func (x *Option) GetReasons() []*Reason {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *Option) GetDependsOn() []string {
+	if x != nil {
+		return x.DependsOn
+	}
+	return nil
+}
+
+func (x *Option) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// Range is some values of one argument that get one verdict.
+type Range struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The argument.
+	Arg string `protobuf:"bytes,1,opt,name=arg,proto3" json:"arg,omitempty"`
+	// The greatest of the values, written as an argument is. They start just above the range before. Empty where there is no end.
+	UpTo string `protobuf:"bytes,2,opt,name=up_to,json=upTo,proto3" json:"up_to,omitempty"`
+	// Their verdict.
+	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=precept.v1.Verdict" json:"verdict,omitempty"`
+	// For an enum, a bool or a text, the values themselves, in place of up_to.
+	Values []string `protobuf:"bytes,4,rep,name=values,proto3" json:"values,omitempty"`
+	// For a REVIEW, what it waits for.
+	Reasons       []*Reason `protobuf:"bytes,5,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Range) Reset() {
+	*x = Range{}
+	mi := &file_precept_v1_decision_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Range) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Range) ProtoMessage() {}
+
+func (x *Range) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_decision_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Range.ProtoReflect.Descriptor instead.
+func (*Range) Descriptor() ([]byte, []int) {
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Range) GetArg() string {
+	if x != nil {
+		return x.Arg
+	}
+	return ""
+}
+
+func (x *Range) GetUpTo() string {
+	if x != nil {
+		return x.UpTo
+	}
+	return ""
+}
+
+func (x *Range) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Range) GetValues() []string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Range) GetReasons() []*Reason {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
 }
 
 // Reason is one thing that stands against an action.
@@ -1509,14 +2000,16 @@ type Reason struct {
 	// The group that must approve, where the rule names one.
 	Approvers string `protobuf:"bytes,7,opt,name=approvers,proto3" json:"approvers,omitempty"`
 	// In a REVIEW: nobody can approve it. The verdict changes only once what is unknown is known.
-	NeedsFacts    bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
+	NeedsFacts bool `protobuf:"varint,8,opt,name=needs_facts,json=needsFacts,proto3" json:"needs_facts,omitempty"`
+	// In a REVIEW: the principal must confirm it, and no reviewer can in their place.
+	Confirm       bool `protobuf:"varint,9,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_precept_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_v1_decision_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +2021,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_v1_decision_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +2034,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_precept_v1_decision_proto_rawDescGZIP(), []int{14}
+	return file_precept_v1_decision_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Reason) GetCode() ReasonCode {
@@ -1596,6 +2089,13 @@ func (x *Reason) GetApprovers() string {
 func (x *Reason) GetNeedsFacts() bool {
 	if x != nil {
 		return x.NeedsFacts
+	}
+	return false
+}
+
+func (x *Reason) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
 	}
 	return false
 }
@@ -1705,6 +2205,10 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x16ValidateActionsRequest\x12=\n" +
 	"\brequests\x18\x01 \x03(\v2!.precept.v1.ValidateActionRequestR\brequests\"U\n" +
 	"\x17ValidateActionsResponse\x12:\n" +
+	"\aresults\x18\x01 \x03(\v2 .precept.v1.ValidateActionResultR\aresults\"T\n" +
+	"\x13ValidatePlanRequest\x12=\n" +
+	"\brequests\x18\x01 \x03(\v2!.precept.v1.ValidateActionRequestR\brequests\"R\n" +
+	"\x14ValidatePlanResponse\x12:\n" +
 	"\aresults\x18\x01 \x03(\v2 .precept.v1.ValidateActionResultR\aresults\"\x93\x01\n" +
 	"\x14ValidateActionResult\x12@\n" +
 	"\bresponse\x18\x01 \x01(\v2\".precept.v1.ValidateActionResponseH\x00R\bresponse\x12/\n" +
@@ -1712,7 +2216,34 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x06result\"7\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\rR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xed\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xd0\x01\n" +
+	"\x12ListOptionsRequest\x12\x1c\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x16\n" +
+	"\x06action\x18\x02 \x01(\tR\x06action\x12+\n" +
+	"\x04args\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x04args\x12\x1b\n" +
+	"\targs_json\x18\x04 \x01(\tR\bargsJson\x12\x1b\n" +
+	"\tpage_size\x18\x05 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x06 \x01(\tR\tpageToken\"\x87\x01\n" +
+	"\x13ListOptionsResponse\x12,\n" +
+	"\aoptions\x18\x01 \x03(\v2\x12.precept.v1.OptionR\aoptions\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\"\x88\x02\n" +
+	"\x06Option\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12+\n" +
+	"\x04args\x18\x02 \x01(\v2\x17.google.protobuf.StructR\x04args\x12-\n" +
+	"\aoutlook\x18\x03 \x01(\x0e2\x13.precept.v1.OutlookR\aoutlook\x12)\n" +
+	"\x06ranges\x18\x04 \x03(\v2\x11.precept.v1.RangeR\x06ranges\x12,\n" +
+	"\areasons\x18\x05 \x03(\v2\x12.precept.v1.ReasonR\areasons\x12\x1d\n" +
+	"\n" +
+	"depends_on\x18\x06 \x03(\tR\tdependsOn\x12\x12\n" +
+	"\x04text\x18\a \x01(\tR\x04text\"\xa3\x01\n" +
+	"\x05Range\x12\x10\n" +
+	"\x03arg\x18\x01 \x01(\tR\x03arg\x12\x13\n" +
+	"\x05up_to\x18\x02 \x01(\tR\x04upTo\x12-\n" +
+	"\averdict\x18\x03 \x01(\x0e2\x13.precept.v1.VerdictR\averdict\x12\x16\n" +
+	"\x06values\x18\x04 \x03(\tR\x06values\x12,\n" +
+	"\areasons\x18\x05 \x03(\v2\x12.precept.v1.ReasonR\areasons\"\x87\x02\n" +
 	"\x06Reason\x12*\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x16.precept.v1.ReasonCodeR\x04code\x12\x12\n" +
 	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x18\n" +
@@ -1722,14 +2253,21 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x05floor\x18\x06 \x01(\bR\x05floor\x12\x1c\n" +
 	"\tapprovers\x18\a \x01(\tR\tapprovers\x12\x1f\n" +
 	"\vneeds_facts\x18\b \x01(\bR\n" +
-	"needsFacts*\xba\x01\n" +
+	"needsFacts\x12\x18\n" +
+	"\aconfirm\x18\t \x01(\bR\aconfirm*\xba\x01\n" +
 	"\rOutcomeStatus\x12\x1e\n" +
 	"\x1aOUTCOME_STATUS_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18OUTCOME_STATUS_SUCCEEDED\x10\x01\x12\x19\n" +
 	"\x15OUTCOME_STATUS_FAILED\x10\x02\x12\x19\n" +
 	"\x15OUTCOME_STATUS_UNDONE\x10\x03\x12\x19\n" +
 	"\x15OUTCOME_STATUS_LAPSED\x10\x04\x12\x1a\n" +
-	"\x16OUTCOME_STATUS_REFUSED\x10\x05*[\n" +
+	"\x16OUTCOME_STATUS_REFUSED\x10\x05*w\n" +
+	"\aOutlook\x12\x17\n" +
+	"\x13OUTLOOK_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fOUTLOOK_OPEN\x10\x01\x12\x18\n" +
+	"\x14OUTLOOK_NEEDS_REVIEW\x10\x02\x12\x12\n" +
+	"\x0eOUTLOOK_CLOSED\x10\x03\x12\x13\n" +
+	"\x0fOUTLOOK_DEPENDS\x10\x04*[\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x10\n" +
@@ -1756,10 +2294,12 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x18REASON_CODE_ALREADY_DONE\x10\x0f\x12\x1c\n" +
 	"\x18REASON_CODE_STALE_ENTITY\x10\x10\x12\x1e\n" +
 	"\x1aREASON_CODE_CHANGE_UNKNOWN\x10\x11\x12\"\n" +
-	"\x1eREASON_CODE_SOURCE_UNAVAILABLE\x10\x122\xdd\x02\n" +
+	"\x1eREASON_CODE_SOURCE_UNAVAILABLE\x10\x122\x80\x04\n" +
 	"\x0fDecisionService\x12W\n" +
 	"\x0eValidateAction\x12!.precept.v1.ValidateActionRequest\x1a\".precept.v1.ValidateActionResponse\x12Z\n" +
-	"\x0fValidateActions\x12\".precept.v1.ValidateActionsRequest\x1a#.precept.v1.ValidateActionsResponse\x12?\n" +
+	"\x0fValidateActions\x12\".precept.v1.ValidateActionsRequest\x1a#.precept.v1.ValidateActionsResponse\x12Q\n" +
+	"\fValidatePlan\x12\x1f.precept.v1.ValidatePlanRequest\x1a .precept.v1.ValidatePlanResponse\x12N\n" +
+	"\vListOptions\x12\x1e.precept.v1.ListOptionsRequest\x1a\x1f.precept.v1.ListOptionsResponse\x12?\n" +
 	"\x06Redeem\x12\x19.precept.v1.RedeemRequest\x1a\x1a.precept.v1.RedeemResponse\x12T\n" +
 	"\rReportOutcome\x12 .precept.v1.ReportOutcomeRequest\x1a!.precept.v1.ReportOutcomeResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
@@ -1775,78 +2315,99 @@ func file_precept_v1_decision_proto_rawDescGZIP() []byte {
 	return file_precept_v1_decision_proto_rawDescData
 }
 
-var file_precept_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_precept_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_precept_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_precept_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_precept_v1_decision_proto_goTypes = []any{
 	(OutcomeStatus)(0),              // 0: precept.v1.OutcomeStatus
-	(Verdict)(0),                    // 1: precept.v1.Verdict
-	(ReasonCode)(0),                 // 2: precept.v1.ReasonCode
-	(*ValidateActionRequest)(nil),   // 3: precept.v1.ValidateActionRequest
-	(*ValidateActionResponse)(nil),  // 4: precept.v1.ValidateActionResponse
-	(*Execution)(nil),               // 5: precept.v1.Execution
-	(*Unenforced)(nil),              // 6: precept.v1.Unenforced
-	(*Obligation)(nil),              // 7: precept.v1.Obligation
-	(*RedeemRequest)(nil),           // 8: precept.v1.RedeemRequest
-	(*RedeemResponse)(nil),          // 9: precept.v1.RedeemResponse
-	(*ReportOutcomeRequest)(nil),    // 10: precept.v1.ReportOutcomeRequest
-	(*ReportOutcomeResponse)(nil),   // 11: precept.v1.ReportOutcomeResponse
-	(*Outcome)(nil),                 // 12: precept.v1.Outcome
-	(*ValidateActionsRequest)(nil),  // 13: precept.v1.ValidateActionsRequest
-	(*ValidateActionsResponse)(nil), // 14: precept.v1.ValidateActionsResponse
-	(*ValidateActionResult)(nil),    // 15: precept.v1.ValidateActionResult
-	(*Failure)(nil),                 // 16: precept.v1.Failure
-	(*Reason)(nil),                  // 17: precept.v1.Reason
-	(*structpb.Struct)(nil),         // 18: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 20: google.protobuf.Duration
-	(*Trace)(nil),                   // 21: precept.v1.Trace
+	(Outlook)(0),                    // 1: precept.v1.Outlook
+	(Verdict)(0),                    // 2: precept.v1.Verdict
+	(ReasonCode)(0),                 // 3: precept.v1.ReasonCode
+	(*ValidateActionRequest)(nil),   // 4: precept.v1.ValidateActionRequest
+	(*ValidateActionResponse)(nil),  // 5: precept.v1.ValidateActionResponse
+	(*Execution)(nil),               // 6: precept.v1.Execution
+	(*Unenforced)(nil),              // 7: precept.v1.Unenforced
+	(*Obligation)(nil),              // 8: precept.v1.Obligation
+	(*RedeemRequest)(nil),           // 9: precept.v1.RedeemRequest
+	(*RedeemResponse)(nil),          // 10: precept.v1.RedeemResponse
+	(*ReportOutcomeRequest)(nil),    // 11: precept.v1.ReportOutcomeRequest
+	(*ReportOutcomeResponse)(nil),   // 12: precept.v1.ReportOutcomeResponse
+	(*Outcome)(nil),                 // 13: precept.v1.Outcome
+	(*ValidateActionsRequest)(nil),  // 14: precept.v1.ValidateActionsRequest
+	(*ValidateActionsResponse)(nil), // 15: precept.v1.ValidateActionsResponse
+	(*ValidatePlanRequest)(nil),     // 16: precept.v1.ValidatePlanRequest
+	(*ValidatePlanResponse)(nil),    // 17: precept.v1.ValidatePlanResponse
+	(*ValidateActionResult)(nil),    // 18: precept.v1.ValidateActionResult
+	(*Failure)(nil),                 // 19: precept.v1.Failure
+	(*ListOptionsRequest)(nil),      // 20: precept.v1.ListOptionsRequest
+	(*ListOptionsResponse)(nil),     // 21: precept.v1.ListOptionsResponse
+	(*Option)(nil),                  // 22: precept.v1.Option
+	(*Range)(nil),                   // 23: precept.v1.Range
+	(*Reason)(nil),                  // 24: precept.v1.Reason
+	(*structpb.Struct)(nil),         // 25: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 27: google.protobuf.Duration
+	(*Trace)(nil),                   // 28: precept.v1.Trace
 }
 var file_precept_v1_decision_proto_depIdxs = []int32{
-	18, // 0: precept.v1.ValidateActionRequest.args:type_name -> google.protobuf.Struct
-	19, // 1: precept.v1.ValidateActionRequest.at:type_name -> google.protobuf.Timestamp
-	20, // 2: precept.v1.ValidateActionRequest.permit_ttl:type_name -> google.protobuf.Duration
-	1,  // 3: precept.v1.ValidateActionResponse.verdict:type_name -> precept.v1.Verdict
-	17, // 4: precept.v1.ValidateActionResponse.reasons:type_name -> precept.v1.Reason
-	21, // 5: precept.v1.ValidateActionResponse.trace:type_name -> precept.v1.Trace
-	7,  // 6: precept.v1.ValidateActionResponse.obligations:type_name -> precept.v1.Obligation
-	19, // 7: precept.v1.ValidateActionResponse.permit_expires_at:type_name -> google.protobuf.Timestamp
-	6,  // 8: precept.v1.ValidateActionResponse.observed:type_name -> precept.v1.Unenforced
-	6,  // 9: precept.v1.ValidateActionResponse.shadow:type_name -> precept.v1.Unenforced
-	5,  // 10: precept.v1.ValidateActionResponse.execution:type_name -> precept.v1.Execution
-	19, // 11: precept.v1.Execution.runs_by:type_name -> google.protobuf.Timestamp
-	20, // 12: precept.v1.Execution.time_left:type_name -> google.protobuf.Duration
-	1,  // 13: precept.v1.Unenforced.verdict:type_name -> precept.v1.Verdict
-	17, // 14: precept.v1.Unenforced.reasons:type_name -> precept.v1.Reason
-	21, // 15: precept.v1.Unenforced.trace:type_name -> precept.v1.Trace
-	18, // 16: precept.v1.RedeemRequest.args:type_name -> google.protobuf.Struct
-	1,  // 17: precept.v1.RedeemResponse.verdict:type_name -> precept.v1.Verdict
-	17, // 18: precept.v1.RedeemResponse.reasons:type_name -> precept.v1.Reason
-	21, // 19: precept.v1.RedeemResponse.trace:type_name -> precept.v1.Trace
-	7,  // 20: precept.v1.RedeemResponse.obligations:type_name -> precept.v1.Obligation
-	5,  // 21: precept.v1.RedeemResponse.execution:type_name -> precept.v1.Execution
+	25, // 0: precept.v1.ValidateActionRequest.args:type_name -> google.protobuf.Struct
+	26, // 1: precept.v1.ValidateActionRequest.at:type_name -> google.protobuf.Timestamp
+	27, // 2: precept.v1.ValidateActionRequest.permit_ttl:type_name -> google.protobuf.Duration
+	2,  // 3: precept.v1.ValidateActionResponse.verdict:type_name -> precept.v1.Verdict
+	24, // 4: precept.v1.ValidateActionResponse.reasons:type_name -> precept.v1.Reason
+	28, // 5: precept.v1.ValidateActionResponse.trace:type_name -> precept.v1.Trace
+	8,  // 6: precept.v1.ValidateActionResponse.obligations:type_name -> precept.v1.Obligation
+	26, // 7: precept.v1.ValidateActionResponse.permit_expires_at:type_name -> google.protobuf.Timestamp
+	7,  // 8: precept.v1.ValidateActionResponse.observed:type_name -> precept.v1.Unenforced
+	7,  // 9: precept.v1.ValidateActionResponse.shadow:type_name -> precept.v1.Unenforced
+	6,  // 10: precept.v1.ValidateActionResponse.execution:type_name -> precept.v1.Execution
+	26, // 11: precept.v1.Execution.runs_by:type_name -> google.protobuf.Timestamp
+	27, // 12: precept.v1.Execution.time_left:type_name -> google.protobuf.Duration
+	2,  // 13: precept.v1.Unenforced.verdict:type_name -> precept.v1.Verdict
+	24, // 14: precept.v1.Unenforced.reasons:type_name -> precept.v1.Reason
+	28, // 15: precept.v1.Unenforced.trace:type_name -> precept.v1.Trace
+	25, // 16: precept.v1.RedeemRequest.args:type_name -> google.protobuf.Struct
+	2,  // 17: precept.v1.RedeemResponse.verdict:type_name -> precept.v1.Verdict
+	24, // 18: precept.v1.RedeemResponse.reasons:type_name -> precept.v1.Reason
+	28, // 19: precept.v1.RedeemResponse.trace:type_name -> precept.v1.Trace
+	8,  // 20: precept.v1.RedeemResponse.obligations:type_name -> precept.v1.Obligation
+	6,  // 21: precept.v1.RedeemResponse.execution:type_name -> precept.v1.Execution
 	0,  // 22: precept.v1.ReportOutcomeRequest.status:type_name -> precept.v1.OutcomeStatus
-	19, // 23: precept.v1.ReportOutcomeRequest.at:type_name -> google.protobuf.Timestamp
-	12, // 24: precept.v1.ReportOutcomeResponse.outcome:type_name -> precept.v1.Outcome
+	26, // 23: precept.v1.ReportOutcomeRequest.at:type_name -> google.protobuf.Timestamp
+	13, // 24: precept.v1.ReportOutcomeResponse.outcome:type_name -> precept.v1.Outcome
 	0,  // 25: precept.v1.Outcome.status:type_name -> precept.v1.OutcomeStatus
-	19, // 26: precept.v1.Outcome.at:type_name -> google.protobuf.Timestamp
-	3,  // 27: precept.v1.ValidateActionsRequest.requests:type_name -> precept.v1.ValidateActionRequest
-	15, // 28: precept.v1.ValidateActionsResponse.results:type_name -> precept.v1.ValidateActionResult
-	4,  // 29: precept.v1.ValidateActionResult.response:type_name -> precept.v1.ValidateActionResponse
-	16, // 30: precept.v1.ValidateActionResult.failure:type_name -> precept.v1.Failure
-	2,  // 31: precept.v1.Reason.code:type_name -> precept.v1.ReasonCode
-	3,  // 32: precept.v1.DecisionService.ValidateAction:input_type -> precept.v1.ValidateActionRequest
-	13, // 33: precept.v1.DecisionService.ValidateActions:input_type -> precept.v1.ValidateActionsRequest
-	8,  // 34: precept.v1.DecisionService.Redeem:input_type -> precept.v1.RedeemRequest
-	10, // 35: precept.v1.DecisionService.ReportOutcome:input_type -> precept.v1.ReportOutcomeRequest
-	4,  // 36: precept.v1.DecisionService.ValidateAction:output_type -> precept.v1.ValidateActionResponse
-	14, // 37: precept.v1.DecisionService.ValidateActions:output_type -> precept.v1.ValidateActionsResponse
-	9,  // 38: precept.v1.DecisionService.Redeem:output_type -> precept.v1.RedeemResponse
-	11, // 39: precept.v1.DecisionService.ReportOutcome:output_type -> precept.v1.ReportOutcomeResponse
-	36, // [36:40] is the sub-list for method output_type
-	32, // [32:36] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	26, // 26: precept.v1.Outcome.at:type_name -> google.protobuf.Timestamp
+	4,  // 27: precept.v1.ValidateActionsRequest.requests:type_name -> precept.v1.ValidateActionRequest
+	18, // 28: precept.v1.ValidateActionsResponse.results:type_name -> precept.v1.ValidateActionResult
+	4,  // 29: precept.v1.ValidatePlanRequest.requests:type_name -> precept.v1.ValidateActionRequest
+	18, // 30: precept.v1.ValidatePlanResponse.results:type_name -> precept.v1.ValidateActionResult
+	5,  // 31: precept.v1.ValidateActionResult.response:type_name -> precept.v1.ValidateActionResponse
+	19, // 32: precept.v1.ValidateActionResult.failure:type_name -> precept.v1.Failure
+	25, // 33: precept.v1.ListOptionsRequest.args:type_name -> google.protobuf.Struct
+	22, // 34: precept.v1.ListOptionsResponse.options:type_name -> precept.v1.Option
+	25, // 35: precept.v1.Option.args:type_name -> google.protobuf.Struct
+	1,  // 36: precept.v1.Option.outlook:type_name -> precept.v1.Outlook
+	23, // 37: precept.v1.Option.ranges:type_name -> precept.v1.Range
+	24, // 38: precept.v1.Option.reasons:type_name -> precept.v1.Reason
+	2,  // 39: precept.v1.Range.verdict:type_name -> precept.v1.Verdict
+	24, // 40: precept.v1.Range.reasons:type_name -> precept.v1.Reason
+	3,  // 41: precept.v1.Reason.code:type_name -> precept.v1.ReasonCode
+	4,  // 42: precept.v1.DecisionService.ValidateAction:input_type -> precept.v1.ValidateActionRequest
+	14, // 43: precept.v1.DecisionService.ValidateActions:input_type -> precept.v1.ValidateActionsRequest
+	16, // 44: precept.v1.DecisionService.ValidatePlan:input_type -> precept.v1.ValidatePlanRequest
+	20, // 45: precept.v1.DecisionService.ListOptions:input_type -> precept.v1.ListOptionsRequest
+	9,  // 46: precept.v1.DecisionService.Redeem:input_type -> precept.v1.RedeemRequest
+	11, // 47: precept.v1.DecisionService.ReportOutcome:input_type -> precept.v1.ReportOutcomeRequest
+	5,  // 48: precept.v1.DecisionService.ValidateAction:output_type -> precept.v1.ValidateActionResponse
+	15, // 49: precept.v1.DecisionService.ValidateActions:output_type -> precept.v1.ValidateActionsResponse
+	17, // 50: precept.v1.DecisionService.ValidatePlan:output_type -> precept.v1.ValidatePlanResponse
+	21, // 51: precept.v1.DecisionService.ListOptions:output_type -> precept.v1.ListOptionsResponse
+	10, // 52: precept.v1.DecisionService.Redeem:output_type -> precept.v1.RedeemResponse
+	12, // 53: precept.v1.DecisionService.ReportOutcome:output_type -> precept.v1.ReportOutcomeResponse
+	48, // [48:54] is the sub-list for method output_type
+	42, // [42:48] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_decision_proto_init() }
@@ -1855,7 +2416,7 @@ func file_precept_v1_decision_proto_init() {
 		return
 	}
 	file_precept_v1_trace_proto_init()
-	file_precept_v1_decision_proto_msgTypes[12].OneofWrappers = []any{
+	file_precept_v1_decision_proto_msgTypes[14].OneofWrappers = []any{
 		(*ValidateActionResult_Response)(nil),
 		(*ValidateActionResult_Failure)(nil),
 	}
@@ -1864,8 +2425,8 @@ func file_precept_v1_decision_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_decision_proto_rawDesc), len(file_precept_v1_decision_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   15,
+			NumEnums:      4,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,8 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	DecisionService_ValidateAction_FullMethodName  = "/precept.v1.DecisionService/ValidateAction"
 	DecisionService_ValidateActions_FullMethodName = "/precept.v1.DecisionService/ValidateActions"
+	DecisionService_ValidatePlan_FullMethodName    = "/precept.v1.DecisionService/ValidatePlan"
+	DecisionService_ListOptions_FullMethodName     = "/precept.v1.DecisionService/ListOptions"
 	DecisionService_Redeem_FullMethodName          = "/precept.v1.DecisionService/Redeem"
 	DecisionService_ReportOutcome_FullMethodName   = "/precept.v1.DecisionService/ReportOutcome"
 )
@@ -36,6 +38,11 @@ type DecisionServiceClient interface {
 	ValidateAction(ctx context.Context, in *ValidateActionRequest, opts ...grpc.CallOption) (*ValidateActionResponse, error)
 	// ValidateActions decides up to 1,000 actions in order. Each sees the decisions before it.
 	ValidateActions(ctx context.Context, in *ValidateActionsRequest, opts ...grpc.CallOption) (*ValidateActionsResponse, error)
+	// ValidatePlan judges up to 100 steps in order, each as if the allowed steps before it were done.
+	// Each is a dry run: it reserves nothing, and allows nothing.
+	ValidatePlan(ctx context.Context, in *ValidatePlanRequest, opts ...grpc.CallOption) (*ValidatePlanResponse, error)
+	// ListOptions tells what is open for a principal now, and within which limits. It allows nothing.
+	ListOptions(ctx context.Context, in *ListOptionsRequest, opts ...grpc.CallOption) (*ListOptionsResponse, error)
 	// Redeem spends a permit, once, and decides again first. Run the action only on VERDICT_ALLOW.
 	Redeem(ctx context.Context, in *RedeemRequest, opts ...grpc.CallOption) (*RedeemResponse, error)
 	// ReportOutcome says what became of an ALLOW. Repeating a report changes nothing, except that
@@ -65,6 +72,26 @@ func (c *decisionServiceClient) ValidateActions(ctx context.Context, in *Validat
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ValidateActionsResponse)
 	err := c.cc.Invoke(ctx, DecisionService_ValidateActions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *decisionServiceClient) ValidatePlan(ctx context.Context, in *ValidatePlanRequest, opts ...grpc.CallOption) (*ValidatePlanResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ValidatePlanResponse)
+	err := c.cc.Invoke(ctx, DecisionService_ValidatePlan_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *decisionServiceClient) ListOptions(ctx context.Context, in *ListOptionsRequest, opts ...grpc.CallOption) (*ListOptionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListOptionsResponse)
+	err := c.cc.Invoke(ctx, DecisionService_ListOptions_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +129,11 @@ type DecisionServiceServer interface {
 	ValidateAction(context.Context, *ValidateActionRequest) (*ValidateActionResponse, error)
 	// ValidateActions decides up to 1,000 actions in order. Each sees the decisions before it.
 	ValidateActions(context.Context, *ValidateActionsRequest) (*ValidateActionsResponse, error)
+	// ValidatePlan judges up to 100 steps in order, each as if the allowed steps before it were done.
+	// Each is a dry run: it reserves nothing, and allows nothing.
+	ValidatePlan(context.Context, *ValidatePlanRequest) (*ValidatePlanResponse, error)
+	// ListOptions tells what is open for a principal now, and within which limits. It allows nothing.
+	ListOptions(context.Context, *ListOptionsRequest) (*ListOptionsResponse, error)
 	// Redeem spends a permit, once, and decides again first. Run the action only on VERDICT_ALLOW.
 	Redeem(context.Context, *RedeemRequest) (*RedeemResponse, error)
 	// ReportOutcome says what became of an ALLOW. Repeating a report changes nothing, except that
@@ -122,6 +154,12 @@ func (UnimplementedDecisionServiceServer) ValidateAction(context.Context, *Valid
 }
 func (UnimplementedDecisionServiceServer) ValidateActions(context.Context, *ValidateActionsRequest) (*ValidateActionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ValidateActions not implemented")
+}
+func (UnimplementedDecisionServiceServer) ValidatePlan(context.Context, *ValidatePlanRequest) (*ValidatePlanResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ValidatePlan not implemented")
+}
+func (UnimplementedDecisionServiceServer) ListOptions(context.Context, *ListOptionsRequest) (*ListOptionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOptions not implemented")
 }
 func (UnimplementedDecisionServiceServer) Redeem(context.Context, *RedeemRequest) (*RedeemResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Redeem not implemented")
@@ -186,6 +224,42 @@ func _DecisionService_ValidateActions_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _DecisionService_ValidatePlan_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ValidatePlanRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecisionServiceServer).ValidatePlan(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DecisionService_ValidatePlan_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecisionServiceServer).ValidatePlan(ctx, req.(*ValidatePlanRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _DecisionService_ListOptions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListOptionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecisionServiceServer).ListOptions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DecisionService_ListOptions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecisionServiceServer).ListOptions(ctx, req.(*ListOptionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _DecisionService_Redeem_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RedeemRequest)
 	if err := dec(in); err != nil {
@@ -236,6 +310,14 @@ var DecisionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ValidateActions",
 			Handler:    _DecisionService_ValidateActions_Handler,
+		},
+		{
+			MethodName: "ValidatePlan",
+			Handler:    _DecisionService_ValidatePlan_Handler,
+		},
+		{
+			MethodName: "ListOptions",
+			Handler:    _DecisionService_ListOptions_Handler,
 		},
 		{
 			MethodName: "Redeem",

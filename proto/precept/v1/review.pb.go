@@ -113,8 +113,10 @@ type Review struct {
 	// The latest five rejections, within 90 days, of other requests for the same action that share a principal, a
 	// task or a node with this one. Newest first.
 	SimilarRejections []*SimilarRejection `protobuf:"bytes,8,rep,name=similar_rejections,json=similarRejections,proto3" json:"similar_rejections,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// What its principal must confirm. Absent where no rule asks for that.
+	Confirmation  *Confirmation `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Review) Reset() {
@@ -203,6 +205,77 @@ func (x *Review) GetSimilarRejections() []*SimilarRejection {
 	return nil
 }
 
+func (x *Review) GetConfirmation() *Confirmation {
+	if x != nil {
+		return x.Confirmation
+	}
+	return nil
+}
+
+// Confirmation is a question to a case's principal, with its answer.
+type Confirmation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who must be asked, such as "Customer/7".
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// The text to show them: the message of each rule that asks, one to a line.
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// The answer. Its reviewer is the confirmer who relayed it. Absent until there is one.
+	Answer        *ReviewAnswer `protobuf:"bytes,3,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Confirmation) Reset() {
+	*x = Confirmation{}
+	mi := &file_precept_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Confirmation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Confirmation) ProtoMessage() {}
+
+func (x *Confirmation) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Confirmation.ProtoReflect.Descriptor instead.
+func (*Confirmation) Descriptor() ([]byte, []int) {
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Confirmation) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *Confirmation) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Confirmation) GetAnswer() *ReviewAnswer {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
 // SimilarRejection is the rejection of a request that is like a case's own.
 type SimilarRejection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -216,7 +289,7 @@ type SimilarRejection struct {
 
 func (x *SimilarRejection) Reset() {
 	*x = SimilarRejection{}
-	mi := &file_precept_v1_review_proto_msgTypes[1]
+	mi := &file_precept_v1_review_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -228,7 +301,7 @@ func (x *SimilarRejection) String() string {
 func (*SimilarRejection) ProtoMessage() {}
 
 func (x *SimilarRejection) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[1]
+	mi := &file_precept_v1_review_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,7 +314,7 @@ func (x *SimilarRejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SimilarRejection.ProtoReflect.Descriptor instead.
 func (*SimilarRejection) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SimilarRejection) GetDecision() *Decision {
@@ -273,7 +346,7 @@ type ReviewNeed struct {
 
 func (x *ReviewNeed) Reset() {
 	*x = ReviewNeed{}
-	mi := &file_precept_v1_review_proto_msgTypes[2]
+	mi := &file_precept_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +358,7 @@ func (x *ReviewNeed) String() string {
 func (*ReviewNeed) ProtoMessage() {}
 
 func (x *ReviewNeed) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[2]
+	mi := &file_precept_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +371,7 @@ func (x *ReviewNeed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewNeed.ProtoReflect.Descriptor instead.
 func (*ReviewNeed) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ReviewNeed) GetGroup() string {
@@ -343,7 +416,7 @@ type ReviewAnswer struct {
 
 func (x *ReviewAnswer) Reset() {
 	*x = ReviewAnswer{}
-	mi := &file_precept_v1_review_proto_msgTypes[3]
+	mi := &file_precept_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +428,7 @@ func (x *ReviewAnswer) String() string {
 func (*ReviewAnswer) ProtoMessage() {}
 
 func (x *ReviewAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[3]
+	mi := &file_precept_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +441,7 @@ func (x *ReviewAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewAnswer.ProtoReflect.Descriptor instead.
 func (*ReviewAnswer) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ReviewAnswer) GetReviewer() string {
@@ -430,7 +503,7 @@ type ListReviewsRequest struct {
 
 func (x *ListReviewsRequest) Reset() {
 	*x = ListReviewsRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[4]
+	mi := &file_precept_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +515,7 @@ func (x *ListReviewsRequest) String() string {
 func (*ListReviewsRequest) ProtoMessage() {}
 
 func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[4]
+	mi := &file_precept_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +528,7 @@ func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListReviewsRequest) GetStatuses() []ReviewStatus {
@@ -499,7 +572,7 @@ type ListReviewsResponse struct {
 
 func (x *ListReviewsResponse) Reset() {
 	*x = ListReviewsResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[5]
+	mi := &file_precept_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -511,7 +584,7 @@ func (x *ListReviewsResponse) String() string {
 func (*ListReviewsResponse) ProtoMessage() {}
 
 func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[5]
+	mi := &file_precept_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -524,7 +597,7 @@ func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListReviewsResponse) GetReviews() []*Review {
@@ -554,7 +627,7 @@ type GetReviewRequest struct {
 
 func (x *GetReviewRequest) Reset() {
 	*x = GetReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[6]
+	mi := &file_precept_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +639,7 @@ func (x *GetReviewRequest) String() string {
 func (*GetReviewRequest) ProtoMessage() {}
 
 func (x *GetReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[6]
+	mi := &file_precept_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +652,7 @@ func (x *GetReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReviewRequest.ProtoReflect.Descriptor instead.
 func (*GetReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetReviewRequest) GetReviewId() string {
@@ -607,7 +680,7 @@ type GetReviewResponse struct {
 
 func (x *GetReviewResponse) Reset() {
 	*x = GetReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[7]
+	mi := &file_precept_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +692,7 @@ func (x *GetReviewResponse) String() string {
 func (*GetReviewResponse) ProtoMessage() {}
 
 func (x *GetReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[7]
+	mi := &file_precept_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +705,7 @@ func (x *GetReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReviewResponse.ProtoReflect.Descriptor instead.
 func (*GetReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetReviewResponse) GetReview() *Review {
@@ -664,7 +737,7 @@ type AnswerReviewRequest struct {
 
 func (x *AnswerReviewRequest) Reset() {
 	*x = AnswerReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[8]
+	mi := &file_precept_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +749,7 @@ func (x *AnswerReviewRequest) String() string {
 func (*AnswerReviewRequest) ProtoMessage() {}
 
 func (x *AnswerReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[8]
+	mi := &file_precept_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +762,7 @@ func (x *AnswerReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReviewRequest.ProtoReflect.Descriptor instead.
 func (*AnswerReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AnswerReviewRequest) GetReviewId() string {
@@ -745,7 +818,7 @@ type AnswerReviewResponse struct {
 
 func (x *AnswerReviewResponse) Reset() {
 	*x = AnswerReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[9]
+	mi := &file_precept_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +830,7 @@ func (x *AnswerReviewResponse) String() string {
 func (*AnswerReviewResponse) ProtoMessage() {}
 
 func (x *AnswerReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[9]
+	mi := &file_precept_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,10 +843,129 @@ func (x *AnswerReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReviewResponse.ProtoReflect.Descriptor instead.
 func (*AnswerReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AnswerReviewResponse) GetReview() *Review {
+	if x != nil {
+		return x.Review
+	}
+	return nil
+}
+
+// ConfirmReviewRequest is a principal's answer, as the host that asked them relays it.
+type ConfirmReviewRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The case's id.
+	ReviewId string `protobuf:"bytes,1,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
+	// Who answered. It must be the case's principal.
+	Principal string `protobuf:"bytes,2,opt,name=principal,proto3" json:"principal,omitempty"`
+	// The text that they were shown. If it is set, it must be the confirmation's own.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// They said no, which ends the case.
+	Decline       bool `protobuf:"varint,4,opt,name=decline,proto3" json:"decline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmReviewRequest) Reset() {
+	*x = ConfirmReviewRequest{}
+	mi := &file_precept_v1_review_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmReviewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmReviewRequest) ProtoMessage() {}
+
+func (x *ConfirmReviewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_review_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmReviewRequest.ProtoReflect.Descriptor instead.
+func (*ConfirmReviewRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ConfirmReviewRequest) GetReviewId() string {
+	if x != nil {
+		return x.ReviewId
+	}
+	return ""
+}
+
+func (x *ConfirmReviewRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *ConfirmReviewRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ConfirmReviewRequest) GetDecline() bool {
+	if x != nil {
+		return x.Decline
+	}
+	return false
+}
+
+// ConfirmReviewResponse is the case after the answer.
+type ConfirmReviewResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The case, as GetReview gives it to the caller.
+	Review        *Review `protobuf:"bytes,1,opt,name=review,proto3" json:"review,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmReviewResponse) Reset() {
+	*x = ConfirmReviewResponse{}
+	mi := &file_precept_v1_review_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmReviewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmReviewResponse) ProtoMessage() {}
+
+func (x *ConfirmReviewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_review_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmReviewResponse.ProtoReflect.Descriptor instead.
+func (*ConfirmReviewResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ConfirmReviewResponse) GetReview() *Review {
 	if x != nil {
 		return x.Review
 	}
@@ -785,7 +977,7 @@ var File_precept_v1_review_proto protoreflect.FileDescriptor
 const file_precept_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"\x17precept/v1/review.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/audit.proto\"\x8c\x03\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/audit.proto\"\xca\x03\n" +
 	"\x06Review\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x120\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x18.precept.v1.ReviewStatusR\x06status\x120\n" +
@@ -795,7 +987,12 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x17\n" +
 	"\aused_by\x18\a \x01(\tR\x06usedBy\x12K\n" +
-	"\x12similar_rejections\x18\b \x03(\v2\x1c.precept.v1.SimilarRejectionR\x11similarRejections\"v\n" +
+	"\x12similar_rejections\x18\b \x03(\v2\x1c.precept.v1.SimilarRejectionR\x11similarRejections\x12<\n" +
+	"\fconfirmation\x18\t \x01(\v2\x18.precept.v1.ConfirmationR\fconfirmation\"r\n" +
+	"\fConfirmation\x12\x1c\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x120\n" +
+	"\x06answer\x18\x03 \x01(\v2\x18.precept.v1.ReviewAnswerR\x06answer\"v\n" +
 	"\x10SimilarRejection\x120\n" +
 	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\x120\n" +
 	"\x06answer\x18\x02 \x01(\v2\x18.precept.v1.ReviewAnswerR\x06answer\"V\n" +
@@ -833,6 +1030,13 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1a\n" +
 	"\bwithdraw\x18\x06 \x01(\bR\bwithdraw\"B\n" +
 	"\x14AnswerReviewResponse\x12*\n" +
+	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review\"\x7f\n" +
+	"\x14ConfirmReviewRequest\x12\x1b\n" +
+	"\treview_id\x18\x01 \x01(\tR\breviewId\x12\x1c\n" +
+	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
+	"\adecline\x18\x04 \x01(\bR\adecline\"C\n" +
+	"\x15ConfirmReviewResponse\x12*\n" +
 	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review*\xcf\x01\n" +
 	"\fReviewStatus\x12\x1d\n" +
 	"\x19REVIEW_STATUS_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -841,11 +1045,12 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\x16REVIEW_STATUS_REJECTED\x10\x03\x12\x19\n" +
 	"\x15REVIEW_STATUS_EXPIRED\x10\x04\x12\x16\n" +
 	"\x12REVIEW_STATUS_USED\x10\x05\x12\x1d\n" +
-	"\x19REVIEW_STATUS_NEEDS_FACTS\x10\x062\xfc\x01\n" +
+	"\x19REVIEW_STATUS_NEEDS_FACTS\x10\x062\xd2\x02\n" +
 	"\rReviewService\x12N\n" +
 	"\vListReviews\x12\x1e.precept.v1.ListReviewsRequest\x1a\x1f.precept.v1.ListReviewsResponse\x12H\n" +
 	"\tGetReview\x12\x1c.precept.v1.GetReviewRequest\x1a\x1d.precept.v1.GetReviewResponse\x12Q\n" +
-	"\fAnswerReview\x12\x1f.precept.v1.AnswerReviewRequest\x1a .precept.v1.AnswerReviewResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
+	"\fAnswerReview\x12\x1f.precept.v1.AnswerReviewRequest\x1a .precept.v1.AnswerReviewResponse\x12T\n" +
+	"\rConfirmReview\x12 .precept.v1.ConfirmReviewRequest\x1a!.precept.v1.ConfirmReviewResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
 var (
 	file_precept_v1_review_proto_rawDescOnce sync.Once
@@ -860,51 +1065,59 @@ func file_precept_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_precept_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_precept_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_precept_v1_review_proto_goTypes = []any{
 	(ReviewStatus)(0),             // 0: precept.v1.ReviewStatus
 	(*Review)(nil),                // 1: precept.v1.Review
-	(*SimilarRejection)(nil),      // 2: precept.v1.SimilarRejection
-	(*ReviewNeed)(nil),            // 3: precept.v1.ReviewNeed
-	(*ReviewAnswer)(nil),          // 4: precept.v1.ReviewAnswer
-	(*ListReviewsRequest)(nil),    // 5: precept.v1.ListReviewsRequest
-	(*ListReviewsResponse)(nil),   // 6: precept.v1.ListReviewsResponse
-	(*GetReviewRequest)(nil),      // 7: precept.v1.GetReviewRequest
-	(*GetReviewResponse)(nil),     // 8: precept.v1.GetReviewResponse
-	(*AnswerReviewRequest)(nil),   // 9: precept.v1.AnswerReviewRequest
-	(*AnswerReviewResponse)(nil),  // 10: precept.v1.AnswerReviewResponse
-	(*Decision)(nil),              // 11: precept.v1.Decision
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
+	(*Confirmation)(nil),          // 2: precept.v1.Confirmation
+	(*SimilarRejection)(nil),      // 3: precept.v1.SimilarRejection
+	(*ReviewNeed)(nil),            // 4: precept.v1.ReviewNeed
+	(*ReviewAnswer)(nil),          // 5: precept.v1.ReviewAnswer
+	(*ListReviewsRequest)(nil),    // 6: precept.v1.ListReviewsRequest
+	(*ListReviewsResponse)(nil),   // 7: precept.v1.ListReviewsResponse
+	(*GetReviewRequest)(nil),      // 8: precept.v1.GetReviewRequest
+	(*GetReviewResponse)(nil),     // 9: precept.v1.GetReviewResponse
+	(*AnswerReviewRequest)(nil),   // 10: precept.v1.AnswerReviewRequest
+	(*AnswerReviewResponse)(nil),  // 11: precept.v1.AnswerReviewResponse
+	(*ConfirmReviewRequest)(nil),  // 12: precept.v1.ConfirmReviewRequest
+	(*ConfirmReviewResponse)(nil), // 13: precept.v1.ConfirmReviewResponse
+	(*Decision)(nil),              // 14: precept.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
 }
 var file_precept_v1_review_proto_depIdxs = []int32{
 	0,  // 0: precept.v1.Review.status:type_name -> precept.v1.ReviewStatus
-	11, // 1: precept.v1.Review.decision:type_name -> precept.v1.Decision
-	3,  // 2: precept.v1.Review.needs:type_name -> precept.v1.ReviewNeed
-	4,  // 3: precept.v1.Review.answers:type_name -> precept.v1.ReviewAnswer
-	12, // 4: precept.v1.Review.expires_at:type_name -> google.protobuf.Timestamp
-	2,  // 5: precept.v1.Review.similar_rejections:type_name -> precept.v1.SimilarRejection
-	11, // 6: precept.v1.SimilarRejection.decision:type_name -> precept.v1.Decision
-	4,  // 7: precept.v1.SimilarRejection.answer:type_name -> precept.v1.ReviewAnswer
-	12, // 8: precept.v1.ReviewAnswer.at:type_name -> google.protobuf.Timestamp
-	12, // 9: precept.v1.ReviewAnswer.withdrawn_at:type_name -> google.protobuf.Timestamp
-	0,  // 10: precept.v1.ListReviewsRequest.statuses:type_name -> precept.v1.ReviewStatus
-	1,  // 11: precept.v1.ListReviewsResponse.reviews:type_name -> precept.v1.Review
-	13, // 12: precept.v1.GetReviewRequest.wait:type_name -> google.protobuf.Duration
-	1,  // 13: precept.v1.GetReviewResponse.review:type_name -> precept.v1.Review
-	13, // 14: precept.v1.AnswerReviewRequest.ttl:type_name -> google.protobuf.Duration
-	1,  // 15: precept.v1.AnswerReviewResponse.review:type_name -> precept.v1.Review
-	5,  // 16: precept.v1.ReviewService.ListReviews:input_type -> precept.v1.ListReviewsRequest
-	7,  // 17: precept.v1.ReviewService.GetReview:input_type -> precept.v1.GetReviewRequest
-	9,  // 18: precept.v1.ReviewService.AnswerReview:input_type -> precept.v1.AnswerReviewRequest
-	6,  // 19: precept.v1.ReviewService.ListReviews:output_type -> precept.v1.ListReviewsResponse
-	8,  // 20: precept.v1.ReviewService.GetReview:output_type -> precept.v1.GetReviewResponse
-	10, // 21: precept.v1.ReviewService.AnswerReview:output_type -> precept.v1.AnswerReviewResponse
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 1: precept.v1.Review.decision:type_name -> precept.v1.Decision
+	4,  // 2: precept.v1.Review.needs:type_name -> precept.v1.ReviewNeed
+	5,  // 3: precept.v1.Review.answers:type_name -> precept.v1.ReviewAnswer
+	15, // 4: precept.v1.Review.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 5: precept.v1.Review.similar_rejections:type_name -> precept.v1.SimilarRejection
+	2,  // 6: precept.v1.Review.confirmation:type_name -> precept.v1.Confirmation
+	5,  // 7: precept.v1.Confirmation.answer:type_name -> precept.v1.ReviewAnswer
+	14, // 8: precept.v1.SimilarRejection.decision:type_name -> precept.v1.Decision
+	5,  // 9: precept.v1.SimilarRejection.answer:type_name -> precept.v1.ReviewAnswer
+	15, // 10: precept.v1.ReviewAnswer.at:type_name -> google.protobuf.Timestamp
+	15, // 11: precept.v1.ReviewAnswer.withdrawn_at:type_name -> google.protobuf.Timestamp
+	0,  // 12: precept.v1.ListReviewsRequest.statuses:type_name -> precept.v1.ReviewStatus
+	1,  // 13: precept.v1.ListReviewsResponse.reviews:type_name -> precept.v1.Review
+	16, // 14: precept.v1.GetReviewRequest.wait:type_name -> google.protobuf.Duration
+	1,  // 15: precept.v1.GetReviewResponse.review:type_name -> precept.v1.Review
+	16, // 16: precept.v1.AnswerReviewRequest.ttl:type_name -> google.protobuf.Duration
+	1,  // 17: precept.v1.AnswerReviewResponse.review:type_name -> precept.v1.Review
+	1,  // 18: precept.v1.ConfirmReviewResponse.review:type_name -> precept.v1.Review
+	6,  // 19: precept.v1.ReviewService.ListReviews:input_type -> precept.v1.ListReviewsRequest
+	8,  // 20: precept.v1.ReviewService.GetReview:input_type -> precept.v1.GetReviewRequest
+	10, // 21: precept.v1.ReviewService.AnswerReview:input_type -> precept.v1.AnswerReviewRequest
+	12, // 22: precept.v1.ReviewService.ConfirmReview:input_type -> precept.v1.ConfirmReviewRequest
+	7,  // 23: precept.v1.ReviewService.ListReviews:output_type -> precept.v1.ListReviewsResponse
+	9,  // 24: precept.v1.ReviewService.GetReview:output_type -> precept.v1.GetReviewResponse
+	11, // 25: precept.v1.ReviewService.AnswerReview:output_type -> precept.v1.AnswerReviewResponse
+	13, // 26: precept.v1.ReviewService.ConfirmReview:output_type -> precept.v1.ConfirmReviewResponse
+	23, // [23:27] is the sub-list for method output_type
+	19, // [19:23] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_review_proto_init() }
@@ -919,7 +1132,7 @@ func file_precept_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_review_proto_rawDesc), len(file_precept_v1_review_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ReviewService_ListReviews_FullMethodName  = "/precept.v1.ReviewService/ListReviews"
-	ReviewService_GetReview_FullMethodName    = "/precept.v1.ReviewService/GetReview"
-	ReviewService_AnswerReview_FullMethodName = "/precept.v1.ReviewService/AnswerReview"
+	ReviewService_ListReviews_FullMethodName   = "/precept.v1.ReviewService/ListReviews"
+	ReviewService_GetReview_FullMethodName     = "/precept.v1.ReviewService/GetReview"
+	ReviewService_AnswerReview_FullMethodName  = "/precept.v1.ReviewService/AnswerReview"
+	ReviewService_ConfirmReview_FullMethodName = "/precept.v1.ReviewService/ConfirmReview"
 )
 
 // ReviewServiceClient is the client API for ReviewService service.
@@ -34,9 +35,12 @@ type ReviewServiceClient interface {
 	// ListReviews lists the cases of the last seven days, newest first.
 	ListReviews(ctx context.Context, in *ListReviewsRequest, opts ...grpc.CallOption) (*ListReviewsResponse, error)
 	// GetReview returns a case, and can wait for its answer. An agent gets only the status of its own.
+	// A confirmer gets only the status and the confirmation, of a case that has one.
 	GetReview(ctx context.Context, in *GetReviewRequest, opts ...grpc.CallOption) (*GetReviewResponse, error)
 	// AnswerReview approves or rejects a case, or withdraws an answer to it.
 	AnswerReview(ctx context.Context, in *AnswerReviewRequest, opts ...grpc.CallOption) (*AnswerReviewResponse, error)
+	// ConfirmReview relays the principal's yes or no to a case's confirmation. Only a confirmer may call it.
+	ConfirmReview(ctx context.Context, in *ConfirmReviewRequest, opts ...grpc.CallOption) (*ConfirmReviewResponse, error)
 }
 
 type reviewServiceClient struct {
@@ -77,6 +81,16 @@ func (c *reviewServiceClient) AnswerReview(ctx context.Context, in *AnswerReview
 	return out, nil
 }
 
+func (c *reviewServiceClient) ConfirmReview(ctx context.Context, in *ConfirmReviewRequest, opts ...grpc.CallOption) (*ConfirmReviewResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ConfirmReviewResponse)
+	err := c.cc.Invoke(ctx, ReviewService_ConfirmReview_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ReviewServiceServer is the server API for ReviewService service.
 // All implementations must embed UnimplementedReviewServiceServer
 // for forward compatibility.
@@ -87,9 +101,12 @@ type ReviewServiceServer interface {
 	// ListReviews lists the cases of the last seven days, newest first.
 	ListReviews(context.Context, *ListReviewsRequest) (*ListReviewsResponse, error)
 	// GetReview returns a case, and can wait for its answer. An agent gets only the status of its own.
+	// A confirmer gets only the status and the confirmation, of a case that has one.
 	GetReview(context.Context, *GetReviewRequest) (*GetReviewResponse, error)
 	// AnswerReview approves or rejects a case, or withdraws an answer to it.
 	AnswerReview(context.Context, *AnswerReviewRequest) (*AnswerReviewResponse, error)
+	// ConfirmReview relays the principal's yes or no to a case's confirmation. Only a confirmer may call it.
+	ConfirmReview(context.Context, *ConfirmReviewRequest) (*ConfirmReviewResponse, error)
 	mustEmbedUnimplementedReviewServiceServer()
 }
 
@@ -108,6 +125,9 @@ func (UnimplementedReviewServiceServer) GetReview(context.Context, *GetReviewReq
 }
 func (UnimplementedReviewServiceServer) AnswerReview(context.Context, *AnswerReviewRequest) (*AnswerReviewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AnswerReview not implemented")
+}
+func (UnimplementedReviewServiceServer) ConfirmReview(context.Context, *ConfirmReviewRequest) (*ConfirmReviewResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ConfirmReview not implemented")
 }
 func (UnimplementedReviewServiceServer) mustEmbedUnimplementedReviewServiceServer() {}
 func (UnimplementedReviewServiceServer) testEmbeddedByValue()                       {}
@@ -184,6 +204,24 @@ func _ReviewService_AnswerReview_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ReviewService_ConfirmReview_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ConfirmReviewRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ReviewServiceServer).ConfirmReview(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ReviewService_ConfirmReview_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ReviewServiceServer).ConfirmReview(ctx, req.(*ConfirmReviewRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ReviewService_ServiceDesc is the grpc.ServiceDesc for ReviewService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -202,6 +240,10 @@ var ReviewService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AnswerReview",
 			Handler:    _ReviewService_AnswerReview_Handler,
+		},
+		{
+			MethodName: "ConfirmReview",
+			Handler:    _ReviewService_ConfirmReview_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -52,7 +52,9 @@ type Token struct {
 	// The revisions of the entries that a task credential rests on, its parent's first.
 	Parents []uint64 `protobuf:"varint,13,rep,packed,name=parents,proto3" json:"parents,omitempty"`
 	// Whom an OIDC grant is for.
-	Oidc          *Oidc `protobuf:"bytes,14,opt,name=oidc,proto3" json:"oidc,omitempty"`
+	Oidc *Oidc `protobuf:"bytes,14,opt,name=oidc,proto3" json:"oidc,omitempty"`
+	// An agent may list its options.
+	Options       bool `protobuf:"varint,15,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,6 +185,13 @@ func (x *Token) GetOidc() *Oidc {
 		return x.Oidc
 	}
 	return nil
+}
+
+func (x *Token) GetOptions() bool {
+	if x != nil {
+		return x.Options
+	}
+	return false
 }
 
 // Oidc matches a provider's tokens.
@@ -719,7 +728,7 @@ var File_precept_stored_v1_access_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x1eprecept/stored/v1/access.proto\x12\x11precept.stored.v1\"\x84\x03\n" +
+	"\x1eprecept/stored/v1/access.proto\x12\x11precept.stored.v1\"\x9e\x03\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x14\n" +
@@ -735,7 +744,8 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\aexpires\x18\v \x01(\x03H\x00R\aexpires\x88\x01\x01\x12\x12\n" +
 	"\x04task\x18\f \x01(\tR\x04task\x12\x18\n" +
 	"\aparents\x18\r \x03(\x04R\aparents\x12+\n" +
-	"\x04oidc\x18\x0e \x01(\v2\x17.precept.stored.v1.OidcR\x04oidcB\n" +
+	"\x04oidc\x18\x0e \x01(\v2\x17.precept.stored.v1.OidcR\x04oidc\x12\x18\n" +
+	"\aoptions\x18\x0f \x01(\bR\aoptionsB\n" +
 	"\n" +
 	"\b_expires\"J\n" +
 	"\x04Oidc\x12\x16\n" +

@@ -808,7 +808,9 @@ type Field struct {
 	// As an argument, it may be null.
 	Nullable bool `protobuf:"varint,7,opt,name=nullable,proto3" json:"nullable,omitempty"`
 	// The only strings that it may hold.
-	Enum          []string `protobuf:"bytes,8,rep,name=enum,proto3" json:"enum,omitempty"`
+	Enum []string `protobuf:"bytes,8,rep,name=enum,proto3" json:"enum,omitempty"`
+	// As an argument, an expression for the values that a list of options tries.
+	Candidates    *Text `protobuf:"bytes,9,opt,name=candidates,proto3" json:"candidates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -895,6 +897,13 @@ func (x *Field) GetNullable() bool {
 func (x *Field) GetEnum() []string {
 	if x != nil {
 		return x.Enum
+	}
+	return nil
+}
+
+func (x *Field) GetCandidates() *Text {
+	if x != nil {
+		return x.Candidates
 	}
 	return nil
 }
@@ -1463,7 +1472,9 @@ type Rule struct {
 	// The group that must approve its REVIEW. Empty for any reviewer.
 	Approvers string `protobuf:"bytes,12,opt,name=approvers,proto3" json:"approvers,omitempty"`
 	// How many of them must. Zero for one.
-	Quorum        uint32 `protobuf:"varint,13,opt,name=quorum,proto3" json:"quorum,omitempty"`
+	Quorum uint32 `protobuf:"varint,13,opt,name=quorum,proto3" json:"quorum,omitempty"`
+	// Its REVIEW is for the request's principal to confirm, and not for reviewers.
+	Confirm       bool `protobuf:"varint,14,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1589,6 +1600,13 @@ func (x *Rule) GetQuorum() uint32 {
 	return 0
 }
 
+func (x *Rule) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
 var File_precept_stored_v1_pack_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_pack_proto_rawDesc = "" +
@@ -1648,7 +1666,7 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\x04_lag\"g\n" +
 	"\x06Struct\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x120\n" +
-	"\x06fields\x18\x02 \x03(\v2\x18.precept.stored.v1.FieldR\x06fields\"\xfb\x01\n" +
+	"\x06fields\x18\x02 \x03(\v2\x18.precept.stored.v1.FieldR\x06fields\"\xb4\x02\n" +
 	"\x05Field\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12+\n" +
 	"\x04type\x18\x02 \x01(\v2\x17.precept.stored.v1.TextR\x04type\x12\x1a\n" +
@@ -1657,7 +1675,10 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\aindexed\x18\x05 \x01(\bR\aindexed\x12\x16\n" +
 	"\x06signed\x18\x06 \x01(\bR\x06signed\x12\x1a\n" +
 	"\bnullable\x18\a \x01(\bR\bnullable\x12\x12\n" +
-	"\x04enum\x18\b \x03(\tR\x04enum\"\xbe\x02\n" +
+	"\x04enum\x18\b \x03(\tR\x04enum\x127\n" +
+	"\n" +
+	"candidates\x18\t \x01(\v2\x17.precept.stored.v1.TextR\n" +
+	"candidates\"\xbe\x02\n" +
 	"\x04Edge\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12+\n" +
 	"\x04from\x18\x02 \x03(\v2\x17.precept.stored.v1.TextR\x04from\x12'\n" +
@@ -1709,7 +1730,7 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	"\n" +
 	"Definition\x12+\n" +
 	"\x04name\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x04name\x12-\n" +
-	"\x05value\x18\x02 \x01(\v2\x17.precept.stored.v1.TextR\x05value\"\x89\x04\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.precept.stored.v1.TextR\x05value\"\xa3\x04\n" +
 	"\x04Rule\x12'\n" +
 	"\x02id\x18\x01 \x01(\v2\x17.precept.stored.v1.TextR\x02id\x12+\n" +
 	"\x04when\x18\x02 \x01(\v2\x17.precept.stored.v1.TextR\x04when\x121\n" +
@@ -1724,7 +1745,8 @@ const file_precept_stored_v1_pack_proto_rawDesc = "" +
 	" \x03(\v2\x17.precept.stored.v1.TextR\toverrides\x12?\n" +
 	"\vobligations\x18\v \x03(\v2\x1d.precept.stored.v1.DefinitionR\vobligations\x12\x1c\n" +
 	"\tapprovers\x18\f \x01(\tR\tapprovers\x12\x16\n" +
-	"\x06quorum\x18\r \x01(\rR\x06quorum*X\n" +
+	"\x06quorum\x18\r \x01(\rR\x06quorum\x12\x18\n" +
+	"\aconfirm\x18\x0e \x01(\bR\aconfirm*X\n" +
 	"\x05Power\x12\x15\n" +
 	"\x11POWER_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPOWER_PERMITS\x10\x01\x12\x13\n" +
@@ -1786,45 +1808,46 @@ var file_precept_stored_v1_pack_proto_depIdxs = []int32{
 	10, // 18: precept.stored.v1.Struct.fields:type_name -> precept.stored.v1.Field
 	6,  // 19: precept.stored.v1.Field.name:type_name -> precept.stored.v1.Text
 	6,  // 20: precept.stored.v1.Field.type:type_name -> precept.stored.v1.Text
-	6,  // 21: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
-	6,  // 22: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
-	6,  // 23: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
-	6,  // 24: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
-	10, // 25: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
-	6,  // 26: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
-	10, // 27: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
-	6,  // 28: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
-	13, // 29: precept.stored.v1.Action.changes:type_name -> precept.stored.v1.ChangeRule
-	6,  // 30: precept.stored.v1.Action.record:type_name -> precept.stored.v1.Text
-	6,  // 31: precept.stored.v1.ChangeRule.each:type_name -> precept.stored.v1.Text
-	6,  // 32: precept.stored.v1.ChangeRule.when:type_name -> precept.stored.v1.Text
-	6,  // 33: precept.stored.v1.ChangeRule.node:type_name -> precept.stored.v1.Text
-	6,  // 34: precept.stored.v1.ChangeRule.create:type_name -> precept.stored.v1.Text
-	15, // 35: precept.stored.v1.ChangeRule.set:type_name -> precept.stored.v1.Definition
-	15, // 36: precept.stored.v1.ChangeRule.add:type_name -> precept.stored.v1.Definition
-	15, // 37: precept.stored.v1.ChangeRule.subtract:type_name -> precept.stored.v1.Definition
-	6,  // 38: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
-	0,  // 39: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
-	6,  // 40: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
-	6,  // 41: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
-	6,  // 42: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
-	6,  // 43: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
-	15, // 44: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
-	16, // 45: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
-	6,  // 46: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
-	6,  // 47: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
-	6,  // 48: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
-	6,  // 49: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
-	6,  // 50: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
-	6,  // 51: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
-	6,  // 52: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
-	6,  // 53: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
-	15, // 54: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
-	55, // [55:55] is the sub-list for method output_type
-	55, // [55:55] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	6,  // 21: precept.stored.v1.Field.candidates:type_name -> precept.stored.v1.Text
+	6,  // 22: precept.stored.v1.Edge.name:type_name -> precept.stored.v1.Text
+	6,  // 23: precept.stored.v1.Edge.from:type_name -> precept.stored.v1.Text
+	6,  // 24: precept.stored.v1.Edge.to:type_name -> precept.stored.v1.Text
+	6,  // 25: precept.stored.v1.Edge.inverse:type_name -> precept.stored.v1.Text
+	10, // 26: precept.stored.v1.Edge.props:type_name -> precept.stored.v1.Field
+	6,  // 27: precept.stored.v1.Action.name:type_name -> precept.stored.v1.Text
+	10, // 28: precept.stored.v1.Action.args:type_name -> precept.stored.v1.Field
+	6,  // 29: precept.stored.v1.Action.about:type_name -> precept.stored.v1.Text
+	13, // 30: precept.stored.v1.Action.changes:type_name -> precept.stored.v1.ChangeRule
+	6,  // 31: precept.stored.v1.Action.record:type_name -> precept.stored.v1.Text
+	6,  // 32: precept.stored.v1.ChangeRule.each:type_name -> precept.stored.v1.Text
+	6,  // 33: precept.stored.v1.ChangeRule.when:type_name -> precept.stored.v1.Text
+	6,  // 34: precept.stored.v1.ChangeRule.node:type_name -> precept.stored.v1.Text
+	6,  // 35: precept.stored.v1.ChangeRule.create:type_name -> precept.stored.v1.Text
+	15, // 36: precept.stored.v1.ChangeRule.set:type_name -> precept.stored.v1.Definition
+	15, // 37: precept.stored.v1.ChangeRule.add:type_name -> precept.stored.v1.Definition
+	15, // 38: precept.stored.v1.ChangeRule.subtract:type_name -> precept.stored.v1.Definition
+	6,  // 39: precept.stored.v1.Policy.name:type_name -> precept.stored.v1.Text
+	0,  // 40: precept.stored.v1.Policy.power:type_name -> precept.stored.v1.Power
+	6,  // 41: precept.stored.v1.Policy.actions:type_name -> precept.stored.v1.Text
+	6,  // 42: precept.stored.v1.Policy.scope:type_name -> precept.stored.v1.Text
+	6,  // 43: precept.stored.v1.Policy.clock:type_name -> precept.stored.v1.Text
+	6,  // 44: precept.stored.v1.Policy.timezone:type_name -> precept.stored.v1.Text
+	15, // 45: precept.stored.v1.Policy.definitions:type_name -> precept.stored.v1.Definition
+	16, // 46: precept.stored.v1.Policy.rules:type_name -> precept.stored.v1.Rule
+	6,  // 47: precept.stored.v1.Definition.name:type_name -> precept.stored.v1.Text
+	6,  // 48: precept.stored.v1.Definition.value:type_name -> precept.stored.v1.Text
+	6,  // 49: precept.stored.v1.Rule.id:type_name -> precept.stored.v1.Text
+	6,  // 50: precept.stored.v1.Rule.when:type_name -> precept.stored.v1.Text
+	6,  // 51: precept.stored.v1.Rule.require:type_name -> precept.stored.v1.Text
+	6,  // 52: precept.stored.v1.Rule.because:type_name -> precept.stored.v1.Text
+	6,  // 53: precept.stored.v1.Rule.remedy:type_name -> precept.stored.v1.Text
+	6,  // 54: precept.stored.v1.Rule.overrides:type_name -> precept.stored.v1.Text
+	15, // 55: precept.stored.v1.Rule.obligations:type_name -> precept.stored.v1.Definition
+	56, // [56:56] is the sub-list for method output_type
+	56, // [56:56] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_pack_proto_init() }
