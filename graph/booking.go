@@ -192,12 +192,14 @@ func (n *Node) notePeriods(b *books, f *schema.Field, winner *Fact) (next value.
 
 // predates reports whether the books were logged before an ALLOW, and so cannot hold its change.
 // That goes by the log's order, and never by two clocks.
-func (b books) predates(d *Prior) bool { return b.revision < d.Revision() && b.periodStart <= d.Time }
+func (b books) predates(d *Prior) bool {
+	return (b.revision < d.Revision() || isAssumed(d)) && b.periodStart <= d.Time
+}
 
 // holdReported reports whether the books are late enough to hold what an ALLOW's last outcome reported.
 func (b books) holdReported(d *Prior) bool {
 	report := d.Report()
-	if b.readAfter > 0 && b.readAfter < report.Revision { // the read may have begun before the action
+	if isAssumed(d) || b.readAfter > 0 && b.readAfter < report.Revision { // the read may have begun before the action
 		return false
 	}
 	return report.At <= b.holdUpTo && (b.revision > report.Revision || report.AsStated && report.At < b.holdUpTo)
@@ -235,7 +237,7 @@ func isUnbooked(state storedv1.ChangeState) bool { return state != booked && sta
 // factsNaming returns the view's facts about the node that name a decision.
 func (n *Node) factsNaming(d *Prior) []*Fact {
 	byDecision := n.facts().byDecision
-	if byDecision == nil {
+	if byDecision == nil || isAssumed(d) {
 		return nil
 	}
 	return upToRevision(byDecision[d.ID()], n.reader.view.revision, func(f *Fact) uint64 { return f.Revision })

@@ -26,6 +26,7 @@
 // heartbeat.go keeps the covers lines that a source repeats, and heartbeatread.go finds the one that a view needs.
 // derived.go works out the changes of ALLOWs from before their action had any.
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
+// plan.go lets a step of a plan read the steps before it as if they had been run.
 // supposition.go reads under what-ifs, such as LastKnown: that a stale value still holds.
 // unchanged.go tells whether facts have changed since a reviewer approved or rejected a request.
 // preview.go, difference.go and overwrite.go show what a load would change.

@@ -72,6 +72,9 @@ func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
 	}
 	r.ctx, r.view, r.now = ctx, v, now
 	r.schema = cmp.Or(v.schema, v.Definitions().Schema)
+	if v.step != nil {
+		r.fetchEarlierSteps()
+	}
 	if sources := v.LiveSources(); sources != nil {
 		r.startLive(sources)
 	}

@@ -28,6 +28,9 @@ func (r *Reader) ReadSet() ReadSet {
 	return ReadSet{r.view.revision, append(make([]uint32, 0, len(r.readParts)), r.readParts...)}
 }
 
+// EmptyReadSet returns one that conflicts only with an entry that may change any part, such as a pack or an erasure.
+func (v View) EmptyReadSet() ReadSet { return ReadSet{v.revision, []uint32{}} }
+
 func (r *Reader) addToReadSet(k cache.Key) {
 	r.readParts = append(r.readParts, r.view.graph.changes.hash(k))
 }

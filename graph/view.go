@@ -13,7 +13,8 @@ type View struct {
 	graph       *Graph
 	state       *state
 	revision    uint64
-	uncommitted []*history.Uncommitted // after the state's revision; see [View.WithUncommitted]
+	uncommitted []*history.Uncommitted // after the state's revision; see [View.WithUncommitted] and [View.WithStep]
+	step        *record.Entry          // a recorded step, whose earlier steps each reader fetches; see [View.WithInputsOf]
 
 	decisionsBefore uint64         // zero for no such limit; see [View.WithDecisionsBefore]
 	heartbeatsSeen  uint64         // zero for no such limit; see [View.withHeartbeatsOf]
@@ -27,13 +28,15 @@ func (g *Graph) Head() View {
 	return View{graph: g, state: s, revision: s.revision}
 }
 
-// At returns the view at an earlier revision, without the reads of live sources that it had. A later one gives v itself.
+// At returns the view at an earlier revision, without the reads of live sources that it had.
+// A later one gives v itself. Neither has the steps of a plan.
 func (v View) At(revision uint64) View {
 	if revision < v.revision {
 		v.reads = nil
 	}
+	v.step = nil
 	v.revision = min(v.revision, revision)
-	v.uncommitted = upToRevision(v.uncommitted, v.revision, func(u *history.Uncommitted) uint64 { return u.Entry.GetRevision() })
+	v.uncommitted = upToRevision(v.uncommitted, revision, func(u *history.Uncommitted) uint64 { return u.Entry.GetRevision() })
 	return v
 }
 

@@ -61,14 +61,19 @@ func (c *call) accept(ctx context.Context, req proto.Message) error {
 	if err := c.reserve(workWeight(c.method, req)); err != nil {
 		return err
 	}
-	if batch, ok := req.(*preceptv1.ValidateActionsRequest); ok {
+	if batch, ok := req.(batchRequest); ok {
 		c.ticket.Charge(extraDecisions(batch))
 	}
 	return c.authorize(ctx)
 }
 
+// A batchRequest asks for several decisions, as a batch and a plan do.
+type batchRequest interface {
+	GetRequests() []*preceptv1.ValidateActionRequest
+}
+
 // extraDecisions returns how many decisions a batch has after its first.
-func extraDecisions(batch *preceptv1.ValidateActionsRequest) int {
+func extraDecisions(batch batchRequest) int {
 	return max(0, min(len(batch.GetRequests()), tenant.MaxBatch)-1)
 }
 
@@ -76,7 +81,7 @@ func extraDecisions(batch *preceptv1.ValidateActionsRequest) int {
 func workWeight(m tenant.Method, req proto.Message) int {
 	var files []*preceptv1.File
 	switch req := req.(type) {
-	case *preceptv1.ValidateActionsRequest:
+	case batchRequest:
 		return extraDecisions(req) * decisionWeight
 	case *preceptv1.LoadFactsRequest:
 		files = append(files, req.GetFile())

@@ -94,7 +94,9 @@ func decisionAttributes(res any) []attribute.KeyValue {
 		return []attribute.KeyValue{
 			attribute.String("decision_id", res.GetDecisionId()), attribute.String("verdict", verdictName(res.GetVerdict())),
 		}
-	case *preceptv1.ValidateActionsResponse:
+	case interface {
+		GetResults() []*preceptv1.ValidateActionResult
+	}:
 		results := res.GetResults()
 		if len(results) == 1 && results[0].GetResponse() != nil {
 			return decisionAttributes(results[0].GetResponse())

@@ -80,6 +80,7 @@ func rules() map[string]rule {
 			return &v1.ValidateActionRequest{Action: "refund", ArgsJson: refund.GetArgsJson(), ReviewId: s.opened()}
 		}},
 		"ValidateActions": {"agent admin", codes.OK, always(&v1.ValidateActionsRequest{Requests: []*v1.ValidateActionRequest{refund}})},
+		"ValidatePlan":    {"agent admin", codes.OK, always(&v1.ValidatePlanRequest{Requests: []*v1.ValidateActionRequest{refund}})},
 		"Redeem": {"executor admin", codes.InvalidArgument, func(s *fixture) proto.Message {
 			return &v1.RedeemRequest{Permit: s.allowed().GetPermit(), Action: "refund", ArgsJson: refund.GetArgsJson()}
 		}},

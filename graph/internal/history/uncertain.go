@@ -72,7 +72,7 @@ func (l *List) Init(q Query, s *storedv1.Supposition, u *Uncertainty) {
 	for _, name := range s.GetWithoutObserved() {
 		if name == allObserved || name == l.name() {
 			l.filter.withoutObserved = true
-		} else if revision, isID := record.RevisionOf(name); isID {
+		} else if revision, isID := record.AssumedRevisionOf(name); isID {
 			l.refused = append(l.refused, revision)
 		}
 	}

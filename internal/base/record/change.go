@@ -61,6 +61,12 @@ func FieldsChangedIn(e *storedv1.Entry) []*storedv1.ChangedField {
 	return e.GetSettlement().GetChanged()
 }
 
+// SetAllow makes an outcome that of an ALLOW, so that it is found wherever the ALLOW is.
+func SetAllow(s *storedv1.Settlement, allow *Entry) {
+	d := allow.GetDecision()
+	s.Decision, s.Action, s.About, s.Changed = allow.GetRevision(), d.GetRequest().GetAction(), d.GetAbout(), ChangedFields(d.GetChanges())
+}
+
 // ChangesTarget returns the link target of a changed field's target.
 func ChangesTarget(target, name string) string {
 	if name == "" {

@@ -50,6 +50,9 @@ type ID struct {
 
 // Append appends the id as text.
 func (id ID) Append(b []byte) []byte {
+	if IsAssumed(id.Revision) {
+		return strconv.AppendUint(append(b, stepPrefix...), (id.Revision-firstAssumed)/2, 10)
+	}
 	return hex.AppendEncode(append(strconv.AppendUint(b, id.Revision, 10), '-'), id.hash[:])
 }
 

@@ -113,6 +113,9 @@ func notUTF8(err error) error { return fmt.Errorf("the entry has text that is no
 // Decision returns the summary of the entry's decision, or nil.
 func (p *PreparedEntry) Decision() *storedv1.Decision { return p.entry.GetDecision() }
 
+// Size returns about how many bytes the entry takes.
+func (p *PreparedEntry) Size() int { return len(p.encoded) + len(p.personal) }
+
 // A WriteBatch is the records of one commit. The zero value is empty.
 type WriteBatch struct {
 	Records []store.Record

@@ -32,7 +32,7 @@ type ruleInspector struct {
 // failed, and which facts it lacked. view is that of [Auditor.GraphFor].
 func (a *Auditor) Explain(ctx context.Context, view graph.View, e *record.Entry) (_ *preceptv1.ExplainDecisionResponse, err error) {
 	res := &preceptv1.ExplainDecisionResponse{Sentence: a.sentence(e)}
-	view = view.At(e.GetRevision() - 1).WithReadsOf(e)
+	view = view.At(e.GetRevision() - 1).WithInputsOf(e)
 	d := record.IfEnforced(e.GetDecision())
 	in := ruleInspector{decision: d, reader: func() *graph.Reader { return view.Reader(ctx, value.Instant(d.GetNow())) }}
 	if len(d.GetReasons()) > 0 && !record.Erased(d.GetRequest().GetArgs()) {

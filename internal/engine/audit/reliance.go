@@ -119,7 +119,7 @@ func (a *Auditor) hasRead(ctx context.Context, e *record.Entry, on *preceptv1.Re
 		return true, nil // even if the read failed, and so gave no fact
 	}
 	if omitsReads(d) {
-		view = a.GraphFor(e).At(view.Revision()).WithReadsOf(e)
+		view = a.GraphFor(e).At(view.Revision()).WithInputsOf(e)
 	}
 	reader := view.Reader(ctx, value.Instant(d.GetNow()))
 	defer reader.Release()

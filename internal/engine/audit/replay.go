@@ -31,7 +31,7 @@ func (a *Auditor) Replay(ctx context.Context, e *record.Entry) (*preceptv1.Repla
 		res.Differences = []string{lacksErased + ": the decision's arguments"}
 		return res, nil
 	}
-	is, err := a.DecideAsRecorded(ctx, a.GraphFor(e).At(e.GetRevision()-1).WithReadsOf(e).Reader(ctx, value.Instant(was.GetNow())), e)
+	is, err := a.DecideAsRecorded(ctx, a.GraphFor(e).At(e.GetRevision()-1).WithInputsOf(e).Reader(ctx, value.Instant(was.GetNow())), e)
 	if err != nil {
 		return nil, err
 	}

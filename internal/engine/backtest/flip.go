@@ -46,7 +46,7 @@ func (r *run) findFlip(ctx context.Context, view graph.View, e *record.Entry) (r
 		return noFlip, nil
 	}
 	// A replay without the run's change shows whether something else, such as an erasure, explains the difference.
-	reader := view.At(e.GetRevision()-1).WithReadsOf(e).Reader(ctx, value.Instant(was.GetNow()))
+	reader := view.At(e.GetRevision()-1).WithInputsOf(e).Reader(ctx, value.Instant(was.GetNow()))
 	defer reader.Release()
 	replayed, err := r.auditor.DecideAsRecorded(ctx, reader, e)
 	switch {
@@ -86,7 +86,7 @@ func (r *run) rerun(ctx context.Context, view graph.View, e *record.Entry) (resu
 	if r.isLookBack {
 		result.view = view.WithDecisionsBefore(e.GetRevision())
 	}
-	result.view = result.view.WithReadsOf(e).WithSchema(result.ruleset.schema)
+	result.view = result.view.WithInputsOf(e).WithSchema(result.ruleset.schema)
 	reader := result.view.Reader(ctx, value.Instant(e.GetDecision().GetNow()))
 	defer reader.Release()
 	d, err := r.auditor.DecideWith(ctx, reader, result.ruleset.policies, e.GetDecision())

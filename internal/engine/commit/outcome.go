@@ -66,8 +66,7 @@ type preparedSettlement struct {
 }
 
 func prepareSettlement(actor string, allow *record.Entry, s *storedv1.Settlement) (preparedSettlement, error) {
-	s.Decision, s.Action, s.About = allow.GetRevision(), allow.GetDecision().GetRequest().GetAction(), allow.GetDecision().GetAbout()
-	s.Changed = record.ChangedFields(allow.GetDecision().GetChanges())
+	record.SetAllow(s, allow)
 	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Settlement{Settlement: s}})
 	return preparedSettlement{prepared, record.OutcomeKey(allow.GetRevision(), s.GetStatus())}, err
 }

@@ -12,6 +12,7 @@
 //  4. If that is too slow for the lock, or needs a live source, put the decision off: release the lock, and start again at 1 (retryPutOff).
 //
 // decide.go has that path, and pending.go its steps. [Writer.Redeem] takes the same steps.
+// [Writer.DecidePlan] needs no second look at what it read, since a plan counts for nothing.
 package commit
 
 import (

@@ -159,7 +159,7 @@ func (p *parsedRequest) toStore(r *storedv1.Request) *storedv1.Request {
 		Action:           r.GetAction(),
 		Args:             &storedv1.Value{Text: r.GetArgs().GetText(), Personal: !p.nonPersonal, FreeText: p.nonPersonal && p.hasFreeText},
 		ArgsAfterErasure: p.argsAfterErasure,
-		Principal:        r.GetPrincipal(), DryRun: r.GetDryRun(),
+		Principal:        r.GetPrincipal(), DryRun: r.GetDryRun(), Step: r.GetStep(),
 		IdempotencyKey: r.GetIdempotencyKey(), AttemptId: r.GetAttemptId(), // which tells a client's retries of that key apart
 	}
 }

@@ -50,7 +50,7 @@ func gather(ctx context.Context, s store.Store, e *record.Entry, anyTimes bool) 
 		return nil, err
 	}
 	if in.replayed.GetReplayed() != nil {
-		reader := a.Graph.Head().At(in.decision-1).WithReadsOf(e).Reader(ctx, value.Instant(e.GetDecision().GetNow()))
+		reader := a.Graph.Head().At(in.decision-1).WithInputsOf(e).Reader(ctx, value.Instant(e.GetDecision().GetNow()))
 		if _, err := a.DecideAsRecorded(ctx, reader, e); err != nil {
 			return nil, err
 		}
@@ -177,7 +177,8 @@ func (r *recorder) keepAll(recs iter.Seq2[store.Record, error]) iter.Seq2[store.
 }
 
 // A disclosure is a set of kinds of data that an excerpt holds only if the replay needs them. An excerpt always
-// holds the packs, the decision, its approved case, the facts that those cite, and the earlier decisions that its rules saw.
+// holds the packs, the decision, its approved case, the earlier steps of its plan,
+// the facts that those cite, and the earlier decisions that its rules saw.
 type disclosure uint
 
 // The most private come first, and are the first that an excerpt tries to do without.
@@ -246,6 +247,9 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 	}
 	for _, revision := range in.listedDecisions {
 		wanted[revision] = true
+	}
+	for step := record.FirstStepOf(own.Entry); step < in.decision; step++ {
+		wanted[step] = true
 	}
 
 	for key, f := range in.facts {

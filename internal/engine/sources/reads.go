@@ -31,6 +31,8 @@ type Reads struct {
 	DatedAt *value.Instant
 	// TimedOut is shared by the decisions of one call, so that only the first waits for a source that hangs. It may be nil.
 	TimedOut map[string]string
+	// Shared says that the steps of a plan rest on them. One source's failure then does not end the reading of the others.
+	Shared bool
 
 	set    *Set
 	all    []*read
@@ -91,13 +93,20 @@ func (rs *Reads) PointerKeys() (keys []string) {
 }
 
 // WillAsk reports whether there are questions, and it is worth asking them. It is not, once a source has failed.
-func (rs *Reads) WillAsk(questions []graph.Unanswered) bool { return len(questions) > 0 && !rs.failed }
+func (rs *Reads) WillAsk(questions []graph.Unanswered) bool {
+	return slices.ContainsFunc(questions, rs.mayAsk)
+}
 
-// Ask asks the source of the first question all those that are for it. The other sources wait for a later round,
-// since with these answers the decision may not need them. A source's failure is no error: the decision records it.
+func (rs *Reads) mayAsk(q graph.Unanswered) bool {
+	hasFailed := func(r *read) bool { return r.name == q.Source && r.stored.GetFailure() != "" }
+	return !rs.failed || rs.Shared && !slices.ContainsFunc(rs.all, hasFailed)
+}
+
+// Ask takes questions that [Reads.WillAsk], and asks one source all those that are for it. The other sources wait for a later
+// round, since with these answers the decision may not need them. A source's failure is no error: the decision records it.
 func (set *Set) Ask(ctx context.Context, rs *Reads, questions []graph.Unanswered) error {
 	rs.set = set
-	name := questions[0].Source
+	name := questions[slices.IndexFunc(questions, rs.mayAsk)].Source
 	questions = slices.DeleteFunc(slices.Clone(questions), func(q graph.Unanswered) bool { return q.Source != name })
 	r, s := rs.readOf(name, questions), rs.set.byName[name]
 	rs.rounds++

@@ -15,6 +15,7 @@ import (
 var methods = byName(
 	rpc((*Tenant).ValidateAction, rechecksCaller|openAfterRestore, access.Agent),
 	rpc((*Tenant).ValidateActions, rechecksCaller|openAfterRestore, access.Agent),
+	rpc((*Tenant).ValidatePlan, rechecksCaller|openAfterRestore, access.Agent),
 	rpc((*Tenant).Redeem, rechecksCaller|openAfterRestore, access.Executor),
 	rpc((*Tenant).ReportOutcome, rechecksCaller, access.Executor, access.Reviewer),
 

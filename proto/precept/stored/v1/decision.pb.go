@@ -1113,7 +1113,9 @@ type Request struct {
 	// The idempotency key. From format 6 on it is not stored: its pointer has its hash.
 	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// The caller's id for this attempt with that key, if it gave one.
-	AttemptId     string `protobuf:"bytes,7,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	AttemptId string `protobuf:"bytes,7,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	// Set where it is a step of a plan, and so a dry run.
+	Step          *PlanStep `protobuf:"bytes,8,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1197,6 +1199,86 @@ func (x *Request) GetAttemptId() string {
 	return ""
 }
 
+func (x *Request) GetStep() *PlanStep {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+// PlanStep places a dry run in its plan. The plan's earlier steps are the entries just before its own.
+type PlanStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its position in the plan, from 1. A step that was invalid has a position, and no entry.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The revision on which every step of the plan was judged.
+	JudgedOn uint64 `protobuf:"varint,2,opt,name=judged_on,json=judgedOn,proto3" json:"judged_on,omitempty"`
+	// The earlier steps that were allowed. It assumes that they were done.
+	Done []uint32 `protobuf:"varint,3,rep,packed,name=done,proto3" json:"done,omitempty"`
+	// The earlier steps that were not. It assumes that they were attempted.
+	Refused       []uint32 `protobuf:"varint,4,rep,packed,name=refused,proto3" json:"refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanStep) Reset() {
+	*x = PlanStep{}
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanStep) ProtoMessage() {}
+
+func (x *PlanStep) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanStep.ProtoReflect.Descriptor instead.
+func (*PlanStep) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PlanStep) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *PlanStep) GetJudgedOn() uint64 {
+	if x != nil {
+		return x.JudgedOn
+	}
+	return 0
+}
+
+func (x *PlanStep) GetDone() []uint32 {
+	if x != nil {
+		return x.Done
+	}
+	return nil
+}
+
+func (x *PlanStep) GetRefused() []uint32 {
+	if x != nil {
+		return x.Refused
+	}
+	return nil
+}
+
 // Caller is who made a request, by their credential.
 type Caller struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1221,7 +1303,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1315,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1328,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{8}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Caller) GetAgent() string {
@@ -1315,7 +1397,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1409,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[9]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1422,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{9}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Value) GetText() string {
@@ -1406,7 +1488,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1418,7 +1500,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[10]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1431,7 +1513,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{10}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Reason) GetCode() Code {
@@ -1541,7 +1623,7 @@ type Supposition struct {
 
 func (x *Supposition) Reset() {
 	*x = Supposition{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +1635,7 @@ func (x *Supposition) String() string {
 func (*Supposition) ProtoMessage() {}
 
 func (x *Supposition) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[11]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +1648,7 @@ func (x *Supposition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Supposition.ProtoReflect.Descriptor instead.
 func (*Supposition) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{11}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Supposition) GetLastKnown() bool {
@@ -1609,7 +1691,7 @@ type PolicyResult struct {
 
 func (x *PolicyResult) Reset() {
 	*x = PolicyResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1703,7 @@ func (x *PolicyResult) String() string {
 func (*PolicyResult) ProtoMessage() {}
 
 func (x *PolicyResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[12]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1716,7 @@ func (x *PolicyResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyResult.ProtoReflect.Descriptor instead.
 func (*PolicyResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{12}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PolicyResult) GetPolicy() string {
@@ -1693,7 +1775,7 @@ type VersionResult struct {
 
 func (x *VersionResult) Reset() {
 	*x = VersionResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1787,7 @@ func (x *VersionResult) String() string {
 func (*VersionResult) ProtoMessage() {}
 
 func (x *VersionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[13]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1800,7 @@ func (x *VersionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionResult.ProtoReflect.Descriptor instead.
 func (*VersionResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{13}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *VersionResult) GetVersion() uint32 {
@@ -1786,7 +1868,7 @@ type RuleResult struct {
 
 func (x *RuleResult) Reset() {
 	*x = RuleResult{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +1880,7 @@ func (x *RuleResult) String() string {
 func (*RuleResult) ProtoMessage() {}
 
 func (x *RuleResult) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[14]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +1893,7 @@ func (x *RuleResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuleResult.ProtoReflect.Descriptor instead.
 func (*RuleResult) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{14}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RuleResult) GetRule() uint32 {
@@ -1895,7 +1977,7 @@ type Read struct {
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1907,7 +1989,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[15]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +2002,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{15}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Read) GetNode() uint32 {
@@ -2013,7 +2095,7 @@ type Path struct {
 
 func (x *Path) Reset() {
 	*x = Path{}
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[16]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2025,7 +2107,7 @@ func (x *Path) String() string {
 func (*Path) ProtoMessage() {}
 
 func (x *Path) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_decision_proto_msgTypes[16]
+	mi := &file_precept_stored_v1_decision_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,7 +2120,7 @@ func (x *Path) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Path.ProtoReflect.Descriptor instead.
 func (*Path) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{16}
+	return file_precept_stored_v1_decision_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Path) GetText() string {
@@ -2124,7 +2206,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04_now\":\n" +
 	"\x06Permit\x12\x18\n" +
 	"\aexpires\x18\x01 \x01(\x03R\aexpires\x12\x16\n" +
-	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xfc\x01\n" +
+	"\x06lapses\x18\x02 \x01(\bR\x06lapses\"\xad\x02\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12,\n" +
 	"\x04args\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\x04args\x12,\n" +
@@ -2133,7 +2215,13 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12'\n" +
 	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
 	"\n" +
-	"attempt_id\x18\a \x01(\tR\tattemptId\"\xe3\x01\n" +
+	"attempt_id\x18\a \x01(\tR\tattemptId\x12/\n" +
+	"\x04step\x18\b \x01(\v2\x1b.precept.stored.v1.PlanStepR\x04step\"m\n" +
+	"\bPlanStep\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x1b\n" +
+	"\tjudged_on\x18\x02 \x01(\x04R\bjudgedOn\x12\x12\n" +
+	"\x04done\x18\x03 \x03(\rR\x04done\x12\x18\n" +
+	"\arefused\x18\x04 \x03(\rR\arefused\"\xe3\x01\n" +
 	"\x06Caller\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\tR\x04task\x12\x18\n" +
@@ -2283,7 +2371,7 @@ func file_precept_stored_v1_decision_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_stored_v1_decision_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_precept_stored_v1_decision_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(Verdict)(0),          // 0: precept.stored.v1.Verdict
 	(Code)(0),             // 1: precept.stored.v1.Code
@@ -2298,64 +2386,66 @@ var file_precept_stored_v1_decision_proto_goTypes = []any{
 	(*Redemption)(nil),    // 10: precept.stored.v1.Redemption
 	(*Permit)(nil),        // 11: precept.stored.v1.Permit
 	(*Request)(nil),       // 12: precept.stored.v1.Request
-	(*Caller)(nil),        // 13: precept.stored.v1.Caller
-	(*Value)(nil),         // 14: precept.stored.v1.Value
-	(*Reason)(nil),        // 15: precept.stored.v1.Reason
-	(*Supposition)(nil),   // 16: precept.stored.v1.Supposition
-	(*PolicyResult)(nil),  // 17: precept.stored.v1.PolicyResult
-	(*VersionResult)(nil), // 18: precept.stored.v1.VersionResult
-	(*RuleResult)(nil),    // 19: precept.stored.v1.RuleResult
-	(*Read)(nil),          // 20: precept.stored.v1.Read
-	(*Path)(nil),          // 21: precept.stored.v1.Path
-	(*SourceRead)(nil),    // 22: precept.stored.v1.SourceRead
-	(Operation)(0),        // 23: precept.stored.v1.Operation
-	(*Assumption)(nil),    // 24: precept.stored.v1.Assumption
-	(*ChangeSummary)(nil), // 25: precept.stored.v1.ChangeSummary
+	(*PlanStep)(nil),      // 13: precept.stored.v1.PlanStep
+	(*Caller)(nil),        // 14: precept.stored.v1.Caller
+	(*Value)(nil),         // 15: precept.stored.v1.Value
+	(*Reason)(nil),        // 16: precept.stored.v1.Reason
+	(*Supposition)(nil),   // 17: precept.stored.v1.Supposition
+	(*PolicyResult)(nil),  // 18: precept.stored.v1.PolicyResult
+	(*VersionResult)(nil), // 19: precept.stored.v1.VersionResult
+	(*RuleResult)(nil),    // 20: precept.stored.v1.RuleResult
+	(*Read)(nil),          // 21: precept.stored.v1.Read
+	(*Path)(nil),          // 22: precept.stored.v1.Path
+	(*SourceRead)(nil),    // 23: precept.stored.v1.SourceRead
+	(Operation)(0),        // 24: precept.stored.v1.Operation
+	(*Assumption)(nil),    // 25: precept.stored.v1.Assumption
+	(*ChangeSummary)(nil), // 26: precept.stored.v1.ChangeSummary
 }
 var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	12, // 0: precept.stored.v1.Decision.request:type_name -> precept.stored.v1.Request
-	13, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
+	14, // 1: precept.stored.v1.Decision.caller:type_name -> precept.stored.v1.Caller
 	0,  // 2: precept.stored.v1.Decision.verdict:type_name -> precept.stored.v1.Verdict
-	15, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
-	17, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
-	20, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
+	16, // 3: precept.stored.v1.Decision.reasons:type_name -> precept.stored.v1.Reason
+	18, // 4: precept.stored.v1.Decision.policies:type_name -> precept.stored.v1.PolicyResult
+	21, // 5: precept.stored.v1.Decision.reads:type_name -> precept.stored.v1.Read
 	8,  // 6: precept.stored.v1.Decision.obligations:type_name -> precept.stored.v1.Obligation
 	9,  // 7: precept.stored.v1.Decision.approval:type_name -> precept.stored.v1.Approval
-	15, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
+	16, // 8: precept.stored.v1.Decision.lifted:type_name -> precept.stored.v1.Reason
 	10, // 9: precept.stored.v1.Decision.redemption:type_name -> precept.stored.v1.Redemption
 	11, // 10: precept.stored.v1.Decision.permit:type_name -> precept.stored.v1.Permit
 	7,  // 11: precept.stored.v1.Decision.observed:type_name -> precept.stored.v1.Unenforced
 	7,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
 	6,  // 13: precept.stored.v1.Decision.changes:type_name -> precept.stored.v1.Change
-	22, // 14: precept.stored.v1.Decision.source_reads:type_name -> precept.stored.v1.SourceRead
-	23, // 15: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
-	14, // 16: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
+	23, // 14: precept.stored.v1.Decision.source_reads:type_name -> precept.stored.v1.SourceRead
+	24, // 15: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
+	15, // 16: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
 	0,  // 17: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
-	15, // 18: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
-	17, // 19: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
+	16, // 18: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
+	18, // 19: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
 	6,  // 20: precept.stored.v1.Redemption.changes:type_name -> precept.stored.v1.Change
-	14, // 21: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
-	15, // 22: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
-	1,  // 23: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
-	14, // 24: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	16, // 25: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
-	24, // 26: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
-	14, // 27: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
-	18, // 28: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	14, // 29: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
-	19, // 30: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
-	2,  // 31: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	14, // 32: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
-	14, // 33: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
-	14, // 34: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
-	3,  // 35: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
-	21, // 36: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
-	25, // 37: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	15, // 21: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
+	13, // 22: precept.stored.v1.Request.step:type_name -> precept.stored.v1.PlanStep
+	16, // 23: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
+	1,  // 24: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
+	15, // 25: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
+	17, // 26: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
+	25, // 27: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
+	15, // 28: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
+	19, // 29: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
+	15, // 30: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
+	20, // 31: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
+	2,  // 32: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
+	15, // 33: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
+	15, // 34: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
+	15, // 35: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
+	3,  // 36: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
+	22, // 37: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
+	26, // 38: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_decision_proto_init() }
@@ -2367,16 +2457,16 @@ func file_precept_stored_v1_decision_proto_init() {
 	file_precept_stored_v1_live_proto_init()
 	file_precept_stored_v1_decision_proto_msgTypes[0].OneofWrappers = []any{}
 	file_precept_stored_v1_decision_proto_msgTypes[5].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[10].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[12].OneofWrappers = []any{}
-	file_precept_stored_v1_decision_proto_msgTypes[15].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[11].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[13].OneofWrappers = []any{}
+	file_precept_stored_v1_decision_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_decision_proto_rawDesc), len(file_precept_stored_v1_decision_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
