@@ -54,6 +54,7 @@ func (s *PolicySet) checkOne(now value.Instant, added []*storedv1.Policy) (warni
 		c.checkPlan(s.Plan(name))
 	}
 	c.checkOverrides()
+	c.checkConfirmations()
 	if c.Err() == nil {
 		c.checkRenames(now)
 	}
@@ -131,6 +132,18 @@ func (c *checker) checkHidden(h VersionHistory) {
 			c.Errorf(p.GetName().GetPlace(),
 				"%s would never govern, since a higher version, such as v%d, is in force at all its times; make it version %d, or remove it",
 				VersionName(p), above[0].GetVersion(), h[0].GetVersion()+1)
+		}
+	}
+}
+
+// checkConfirmations refuses a rule that asks the principal, where the schema has none.
+func (c *checker) checkConfirmations() {
+	for _, p := range c.live {
+		for _, r := range p.GetRules() {
+			if r.GetConfirm() && c.schema.Principal == nil {
+				c.report(p, input.At(r.GetId().GetPlace(),
+					`"else: confirm" asks the principal, and the schema names none; add a line such as "principal: Customer" to it`))
+			}
 		}
 	}
 }

@@ -137,15 +137,18 @@ func parseRule(n input.Node, power storedv1.Power, problems *input.Problems) *st
 	}
 	keys := n.Fields("a rule", "id!", "when", require, "else", "because", "remedy", "cites", "floor", "confidential", "overrides",
 		"obligations", "approvers", "quorum")
+	otherwise := keys["else"].OneOf("deny", "review", "confirm")
 	r := &storedv1.Rule{
 		Id: parseName(keys["id"]), When: keys["when"].Text(), Require: keys["require"].Text(),
-		Review:  keys["else"].OneOf("deny", "review") == "review",
+		Review: otherwise == "review" || otherwise == "confirm", Confirm: otherwise == "confirm",
 		Because: keys["because"].Text(), Remedy: keys["remedy"].Text(), Cites: keys["cites"].Text().GetText(),
 		Floor: keys["floor"].Bool(), Confidential: keys["confidential"].Bool(), Overrides: keys["overrides"].Texts(),
 	}
 	parseObligationsAndApprovers(r, keys)
 	if r.GetFloor() && r.GetReview() {
 		keys["else"].Errorf(`a floor cannot be approved, so it cannot ask for review; write "else: deny"`)
+	} else if r.GetConfirm() {
+		checkConfirmation(r, keys)
 	}
 	for _, o := range r.GetOverrides() {
 		if power != storedv1.Power_POWER_AMENDS {
@@ -160,6 +163,21 @@ func parseRule(n input.Node, power storedv1.Power, problems *input.Problems) *st
 		}
 	}
 	return r
+}
+
+// checkConfirmation refuses what makes no sense in a rule that asks the principal.
+func checkConfirmation(r *storedv1.Rule, keys map[string]input.Node) {
+	if strings.TrimSpace(r.GetBecause().GetText()) == "" {
+		keys["else"].Errorf(`the principal confirms the rule's "because"; add one that says what they agree to`)
+	}
+	if r.GetConfidential() {
+		keys["confidential"].Errorf("the principal is shown this rule's message, so it cannot be confidential; remove confidential")
+	}
+	for _, key := range []string{"approvers", "quorum"} {
+		if keys[key].IsSet() {
+			keys[key].Errorf(`only the principal can confirm; remove %s, or add a second rule with "else: review"`, key)
+		}
+	}
 }
 
 func ruleOf(p *storedv1.Policy, id string) *storedv1.Rule {

@@ -16,7 +16,7 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-const everyRole = "agent executor ingester author reviewer analyst admin"
+const everyRole = "agent executor confirmer ingester author reviewer analyst admin"
 
 // A fixture is two tenants behind one server, each with a token of every role. All that is the first's has "ours" in it.
 type fixture struct {
@@ -48,6 +48,17 @@ func (s *fixture) approved() string {
 	req.ReviewId = s.opened()
 	must(s.t, s.AnswerReview, s.Recognise(s.tokens["reviewer"]), &v1.AnswerReviewRequest{ReviewId: req.GetReviewId(), Approve: true})
 	return must(s.t, s.shop.ValidateAction, s.Recognise(s.tokens["agent"]), req).GetDecisionId()
+}
+
+// asksPrincipal returns a caller's case that a rule with "else: confirm" opened.
+func (s *fixture) asksPrincipal(by *tenant.Caller, principal string) string {
+	const policy = `{policy: ask, version: 1, restricts: [refund], rules: [{id: r, require: "false", else: confirm, because: Agreed}]}`
+	pack := shopPack(&v1.File{Name: "policies/ask.yaml", Text: policy})
+	pack.Files[0].Text += "principal: Order\n"
+	must(s.t, s.LoadPack, tenant.Admin(), pack)
+	req := tenanttest.Refund("ours", 1)
+	req.Principal = principal
+	return must(s.t, s.shop.ValidateAction, by, req).GetReviewId()
 }
 
 func (s *fixture) uploaded(name, text string) *v1.File {
@@ -110,8 +121,13 @@ func rules() map[string]rule {
 		"ListChanges":    {"analyst admin", codes.OK, always(&v1.ListChangesRequest{})},
 		"GetBlastRadius": {"analyst admin", codes.NotFound, always(&v1.GetBlastRadiusRequest{Agent: "ours-agent"})},
 
-		"ListReviews":  {"reviewer analyst admin", codes.OK, func(s *fixture) proto.Message { s.opened(); return &v1.ListReviewsRequest{} }},
-		"GetReview":    {"agent reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.GetReviewRequest{ReviewId: s.opened()} }},
+		"ListReviews": {"reviewer analyst admin", codes.OK, func(s *fixture) proto.Message { s.opened(); return &v1.ListReviewsRequest{} }},
+		"GetReview": {"agent confirmer reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message {
+			return &v1.GetReviewRequest{ReviewId: s.asksPrincipal(s.Recognise(s.tokens["agent"]), "")}
+		}},
+		"ConfirmReview": {"confirmer", codes.NotFound, func(s *fixture) proto.Message {
+			return &v1.ConfirmReviewRequest{ReviewId: s.asksPrincipal(tenant.Admin(), "ours"), Principal: "ours"}
+		}},
 		"AnswerReview": {"reviewer admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.AnswerReviewRequest{ReviewId: s.opened(), Approve: true} }},
 
 		"CreateGrant": {"admin", codes.OK, always(&v1.CreateGrantRequest{Grant: &v1.Grant{Name: "new", Roles: []string{"admin"}}, Replace: true})},

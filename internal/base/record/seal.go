@@ -72,7 +72,7 @@ func forEachMessage(d *storedv1.Decision, yield func(*storedv1.Value) bool) {
 			visit(r.GetMessage())
 		}
 	}
-	for _, changes := range [][]*storedv1.Change{d.GetChanges(), d.GetRedemption().GetChanges()} {
+	for _, changes := range [][]*storedv1.Change{d.GetChanges(), d.GetRedemption().GetChanges(), d.GetProposedChanges()} {
 		for _, c := range changes {
 			visit(c.GetValue())
 		}

@@ -36,7 +36,7 @@ rights to that provider's tokens instead. A list takes commas, or its flag again
 	g, oidc := &preceptv1.Grant{}, &preceptv1.OidcMatch{}
 	req := &preceptv1.CreateGrantRequest{Grant: g}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&g.Roles, "role", nil, "its `roles`: agent, executor, ingester, author, reviewer, analyst, admin")
+	flags.StringSliceVar(&g.Roles, "role", nil, "its `roles`: agent, executor, confirmer, ingester, author, reviewer, analyst, admin")
 	scopeFlags(cmd, &g.Actions, &g.Effects, &g.Entities, &g.DryRun)
 	flags.StringVar(&g.Principal, "principal", "", "the `node` that an agent acts for (* lets it name any), or that a reviewer, an author or an admin is")
 	flags.StringSliceVar(&g.Sources, "source", nil, "the `sources` that an ingester may speak for")

@@ -181,7 +181,7 @@ func extraRight(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
 }
 
 // NeedsApproval returns the proposal to write in place of an entry, or nil if one admin may write the entry alone.
-// If the tenant requires approval, it takes two people to observe an action, to grant a role that can approve, or to
+// If the tenant requires approval, it takes two people to observe an action, to grant a role that can approve or confirm, or to
 // trust a provider, whose keys could vouch for an approver. A change that only takes rights away never needs approval.
 func (s *State) NeedsApproval(e *storedv1.Entry) *storedv1.Loosening {
 	s.mu.RLock()
@@ -190,7 +190,7 @@ func (s *State) NeedsApproval(e *storedv1.Entry) *storedv1.Loosening {
 	switch t := e.GetToken(); {
 	case !s.approvalRequired:
 		return nil
-	case t != nil && (canApprove(t) || !isAgent(t) && s.isAgentGroup[matchOf(t)]):
+	case t != nil && (canApprove(t) || slices.Contains(t.GetRoles(), Confirmer) || !isAgent(t) && s.isAgentGroup[matchOf(t)]):
 		l.Kind = &storedv1.Loosening_Token{Token: t}
 	case e.GetIssuer().GetJwksUrl() != "":
 		l.Kind = &storedv1.Loosening_Issuer{Issuer: e.GetIssuer()}

@@ -17,17 +17,20 @@ import (
 
 // The roles.
 const (
-	Agent    = "agent"
-	Executor = "executor"
-	Ingester = "ingester"
-	Author   = "author"
-	Reviewer = "reviewer"
-	Analyst  = "analyst"
-	Admin    = "admin"
+	Agent     = "agent"
+	Executor  = "executor"
+	Confirmer = "confirmer"
+	Ingester  = "ingester"
+	Author    = "author"
+	Reviewer  = "reviewer"
+	Analyst   = "analyst"
+	Admin     = "admin"
 )
 
 // Roles lists the roles.
-func Roles() []string { return []string{Agent, Executor, Ingester, Author, Reviewer, Analyst, Admin} }
+func Roles() []string {
+	return []string{Agent, Executor, Confirmer, Ingester, Author, Reviewer, Analyst, Admin}
+}
 
 // wildcard stands for all actions, principals or sources.
 const wildcard = "*"
@@ -58,9 +61,11 @@ type Identity struct {
 // Root returns an admin that depends on no grant. A process calls its own tenant with it.
 func Root() *Identity { return &Identity{Token: &storedv1.Token{Name: Admin, Roles: []string{Admin}}} }
 
-// Is reports whether the identity has any of the roles. An admin has them all.
+// Is reports whether the identity has any of the roles. An admin has them all
+// but the confirmer's, which vouches for what a principal said, and so must be granted by name.
 func (id *Identity) Is(roles ...string) bool {
-	return slices.ContainsFunc(id.GetRoles(), func(r string) bool { return r == Admin || slices.Contains(roles, r) })
+	adminWillDo := len(roles) != 1 || roles[0] != Confirmer
+	return slices.ContainsFunc(id.GetRoles(), func(r string) bool { return r == Admin && adminWillDo || slices.Contains(roles, r) })
 }
 
 // ExpiresAt returns when the identity runs out.

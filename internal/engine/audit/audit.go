@@ -89,7 +89,7 @@ func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 		Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(), DryRun: d.GetRequest().GetDryRun(),
 		Verdict: Verdict(d.GetVerdict()), Reasons: a.reasons(e, d.GetReasons()), EvaluatorVersion: d.GetEvaluatorVersion(),
 		ReviewId: d.GetApproval().GetId(), Approvers: d.GetApproval().GetApprovers(), Lifted: a.reasons(e, d.GetLifted()),
-		Redeems: d.GetRedemption().GetId(),
+		Redeems: d.GetRedemption().GetId(), ConfirmedBy: confirmerOf(d),
 	}
 	if d.GetRedemption() != nil {
 		out.RedeemedBy = e.GetActor()
@@ -111,6 +111,9 @@ func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Dec
 	d := a.Summary(e)
 	for _, c := range e.GetDecision().GetChanges() {
 		d.Changes = append(d.Changes, fieldChangeOf(c))
+	}
+	if err := a.addConfirmedText(ctx, d); err != nil {
+		return nil, err
 	}
 	return d, a.addTraces(ctx, e, d)
 }

@@ -82,6 +82,10 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 	case e.GetRevocation() != nil:
 		revoked := fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken()))
 		return "revocation", withNote(revoked, e.GetRevocation().GetReason())
+	case v.GetRelayedFor() != "" && v.GetApproves():
+		return "confirmation", "relayed the yes of " + v.GetRelayedFor() + " to " + describeCase(target)
+	case v.GetRelayedFor() != "":
+		return "decline", "relayed the no of " + v.GetRelayedFor() + " to " + describeCase(target)
 	case v.GetApproves():
 		return "approval", withNote(fmt.Sprintf("approved %s until %s", describeCase(target), toSecond(v.GetExpires())), v.GetNote())
 	case v.GetWithdraws() > 0:

@@ -248,8 +248,14 @@ func (a *Auditor) describeRequest(e *record.Entry) string {
 // whyAllowed says which policies permitted an ALLOW, or who approved it.
 func (a *Auditor) whyAllowed(e *record.Entry) string {
 	d, policies := e.GetDecision(), a.policiesOf(e)
-	if len(d.GetLifted()) > 0 {
-		return fmt.Sprintf("it needed a review, and %s approved it.", strings.Join(d.GetApproval().GetApprovers(), " and "))
+	approvers := strings.Join(d.GetApproval().GetApprovers(), " and ")
+	switch confirmer := confirmerOf(d); {
+	case confirmer != "" && approvers != "":
+		return fmt.Sprintf("it needed a review and the principal's yes; %s approved it, and %s relayed the yes.", approvers, confirmer)
+	case confirmer != "":
+		return fmt.Sprintf("it needed the principal's yes, and %s relayed it.", confirmer)
+	case len(d.GetLifted()) > 0:
+		return fmt.Sprintf("it needed a review, and %s approved it.", approvers)
 	}
 	var permits []string
 	held := 0

@@ -27,7 +27,7 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 	for i, stored := range all {
 		r := &preceptv1.Reason{
 			Code: preceptv1.ReasonCode(stored.GetCode()), Rule: stored.GetPolicy(), Message: textOf(stored.GetMessage()), Floor: stored.GetFloor(),
-			NeedsFacts: d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && decide.NeedsFacts(stored),
+			NeedsFacts: d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW && decide.NeedsFacts(stored), Confirm: stored.GetConfirm(),
 		}
 		policy := firstMatch(d.GetPolicies(), func(p *storedv1.PolicyResult) bool { return p.GetPolicy() == stored.GetPolicy() })
 		version := versionResult(policy, stored.GetVersion())
@@ -55,7 +55,7 @@ func DescribeReasons(policies *rules.PolicySet, d *storedv1.Decision, all []*sto
 			r.Rule = rules.RuleName(decl, rule)
 			if stored.GetCode() == storedv1.Code_CODE_RULE_FAILED {
 				r.Message, r.Remedy = renderMessages(rule, result)
-				r.Remedy = withUnreported(r.GetRemedy(), stored)
+				r.Remedy = withUnreported(withWhyUnconfirmable(r.GetRemedy(), d, stored), stored)
 			} else if result.GetWhyUnknown() != nil {
 				r.Message = "Cannot tell whether this rule holds: " + causeOf(result) + "."
 			} else {

@@ -82,7 +82,8 @@ func Differences(was, is *storedv1.Decision) (all []string) {
 	note(!proto.Equal(was.GetObserved(), is.GetObserved()), "the true verdict, which was only observed, or its reasons differ")
 	note(!proto.Equal(was.GetShadow(), is.GetShadow()), "the results in shadow differ")
 	note(!equalMessages(was.GetObligations(), is.GetObligations()), "the obligations differ")
-	note(!equalMessages(was.GetChanges(), is.GetChanges()) || was.GetRunsBy() != is.GetRunsBy(), "what it changes differs")
+	note(!equalMessages(was.GetChanges(), is.GetChanges()) || !equalMessages(was.GetProposedChanges(), is.GetProposedChanges()) ||
+		was.GetRunsBy() != is.GetRunsBy(), "what it changes differs")
 	note(len(was.GetPolicies()) != len(is.GetPolicies()), "other policies were considered")
 	for i, p := range was.GetPolicies()[:min(len(was.GetPolicies()), len(is.GetPolicies()))] {
 		note(!proto.Equal(p, is.GetPolicies()[i]), "the results of %s differ", p.GetPolicy())

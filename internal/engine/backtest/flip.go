@@ -104,7 +104,7 @@ func hasNewUnknown(was, is *storedv1.Decision) bool {
 
 func hasSameReason(reasons []*storedv1.Reason, r *storedv1.Reason) bool {
 	return slices.ContainsFunc(reasons, func(other *storedv1.Reason) bool {
-		return other.GetCode() == r.GetCode() && audit.ReasonName(other) == audit.ReasonName(r)
+		return other.GetCode() == r.GetCode() && other.GetConfirm() == r.GetConfirm() && audit.ReasonName(other) == audit.ReasonName(r)
 	})
 }
 

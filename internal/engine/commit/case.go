@@ -43,12 +43,14 @@ func (s Status) phrase() string {
 type Case struct {
 	*record.Entry
 	Status  Status
-	Needs   []RequiredApprovals
-	Votes   []*record.Entry
+	Needs   []RequiredApprovals // none where it asks only its principal
+	Votes   []*record.Entry     // of reviewers
+	Replies []*record.Entry     // of its principal, as confirmers relayed them
 	Expires value.Instant
 	UsedBy  *record.Entry
 
-	approvals []*record.Entry // the votes that still count
+	approvals     []*record.Entry // the votes that still count
+	confirmations []*record.Entry // the replies that do
 }
 
 // Withdrawal returns the vote that took an answer back, or nil.
@@ -76,6 +78,8 @@ func (w *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (
 		switch {
 		case err != nil:
 			return nil, err
+		case isReply(later):
+			c.Replies = append(c.Replies, later)
 		case later.GetVote() != nil:
 			c.Votes = append(c.Votes, later)
 		default:
@@ -88,9 +92,15 @@ func (w *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (
 
 // requiredApprovals lists the groups that the rules which asked for review name, each with its highest quorum.
 func (w *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) {
+	if !decide.AsksReviewers(e.GetDecision().GetReasons()) {
+		return nil
+	}
 	policies := w.PolicySets.Of(w.Graph.Head().At(e.GetRevision() - 1))
 	for _, r := range e.GetDecision().GetReasons() {
 		for _, rule := range policies.RulesBehind(r) {
+			if rule.GetConfirm() {
+				continue
+			}
 			i := slices.IndexFunc(needs, func(n RequiredApprovals) bool { return n.Group == rule.GetApprovers() })
 			if i < 0 {
 				i = len(needs)
@@ -109,15 +119,16 @@ func (w *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) 
 // setStatus works out a case's status. An approval counts until it runs out or is withdrawn, or its reviewer's grant ends.
 func (w *Writer) setStatus(c *Case, now value.Instant) {
 	closes := value.Instant(c.GetTime()).Add(OpenFor)
-	c.approvals = w.approvalsAt(c, math.MaxUint64, now, now)
+	c.approvals = w.approvalsAt(c, c.Votes, math.MaxUint64, now, now)
+	c.confirmations = w.approvalsAt(c, c.Replies, math.MaxUint64, now, now)
 	firstExpiry := value.Forever
-	for _, e := range c.approvals {
+	for _, e := range slices.Concat(c.approvals, c.confirmations) {
 		firstExpiry = min(firstExpiry, value.Instant(e.GetVote().GetExpires()))
 	}
-	switch met := meetsQuorums(c.Needs, c.approvals); {
+	switch met := meetsQuorums(c.Needs, c.approvals) && !c.lacksConfirmation(); {
 	case c.UsedBy != nil:
 		c.Status = Used
-	case slices.ContainsFunc(c.Votes, c.isRejectionInForce):
+	case slices.ContainsFunc(c.Votes, c.isRejectionInForce), c.isDeclined():
 		c.Status = Rejected
 	case slices.ContainsFunc(c.Votes, isRejection): // withdrawing a rejection brings back no approval
 		c.Status = Expired
@@ -132,11 +143,11 @@ func (w *Writer) setStatus(c *Case, now value.Instant) {
 	}
 }
 
-// approvalsAt returns the approvals that had been given by a revision, and had not run out at a time.
+// approvalsAt returns the approvals, among some answers to a case, that had been given by a revision, and had not run out at a time.
 // Those that were withdrawn, or whose reviewers' grants have ended by now, are left out. So are those
 // from a backup, which may have been used since it was made.
-func (w *Writer) approvalsAt(c *Case, revision uint64, at, now value.Instant) []*record.Entry {
-	return slices.DeleteFunc(slices.Clone(c.Votes), func(e *record.Entry) bool {
+func (w *Writer) approvalsAt(c *Case, answers []*record.Entry, revision uint64, at, now value.Instant) []*record.Entry {
+	return slices.DeleteFunc(slices.Clone(answers), func(e *record.Entry) bool {
 		v := e.GetVote()
 		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || c.Withdrawal(e) != nil ||
 			!w.Access.AllInForce(v.GetGrants(), now) || c.UsedBy == nil && w.Access.BeforeRestore(e.GetRevision())
@@ -145,9 +156,15 @@ func (w *Writer) approvalsAt(c *Case, revision uint64, at, now value.Instant) []
 
 // wasEverApproved reports whether the case once had all its approvals, counting only those that are not withdrawn.
 func (w *Writer) wasEverApproved(c *Case, now value.Instant) bool {
-	return slices.ContainsFunc(c.Votes, func(then *record.Entry) bool {
-		return meetsQuorums(slices.Clone(c.Needs), w.approvalsAt(c, then.GetRevision(), value.Instant(then.GetTime()), now))
-	})
+	return slices.ContainsFunc(slices.Concat(c.Votes, c.Replies), func(then *record.Entry) bool { return w.wasApprovedAt(c, then, now) })
+}
+
+// wasApprovedAt reports whether the answers that had been given by an entry, and still count, were all that the case needs.
+func (w *Writer) wasApprovedAt(c *Case, then *record.Entry, now value.Instant) bool {
+	counted := func(answers []*record.Entry) []*record.Entry {
+		return w.approvalsAt(c, answers, then.GetRevision(), value.Instant(then.GetTime()), now)
+	}
+	return meetsQuorums(slices.Clone(c.Needs), counted(c.Votes)) && (!c.AsksPrincipal() || len(counted(c.Replies)) > 0)
 }
 
 // RequiredApprovals is how many approvals a case needs from one group, and how many it has.
@@ -225,7 +242,7 @@ func (w *Writer) addApproval(ctx context.Context, b *ledger.Batch, a *attempt, i
 		return 0, err
 	}
 	if c.Status == Rejected {
-		in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), rejectedReason(c.Entry))
+		in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), rejectedReason(c.Entry, c.isDeclined()))
 	}
 	if c.Status != Approved {
 		in.Approval.WhyVoid = "the case " + c.Status.phrase()
@@ -238,10 +255,13 @@ func (w *Writer) addApproval(ctx context.Context, b *ledger.Batch, a *attempt, i
 	if err != nil || in.Approval.GetWhyVoid() != "" {
 		return 0, err
 	}
+	in.Reviewed = c.GetDecision()
+	for _, reply := range c.confirmations {
+		in.Approval.ConfirmedBy, in.answeredAt.confirmation = reply.GetActor(), reply.GetRevision()
+	}
 	for _, vote := range c.approvals {
-		in.Reviewed = c.GetDecision()
 		in.Approval.Approvers = append(in.Approval.Approvers, vote.GetActor())
-		in.approvedAt = vote.GetRevision()
+		in.answeredAt.approval = vote.GetRevision()
 	}
 	return Approved, nil
 }
@@ -257,11 +277,15 @@ func (w *Writer) whyApprovalEnded(ctx context.Context, allow *record.Entry, now 
 		return nil, err
 	}
 	c, err := w.Case(ctx, e, now)
-	if err != nil || meetsQuorums(c.Needs, w.approvalsAt(c, allow.GetRevision(), value.Instant(allow.GetTime()), now)) {
+	if err != nil || w.wasApprovedAt(c, allow, now) {
 		return nil, err
 	}
+	who := "a reviewer"
+	if c.AsksPrincipal() {
+		who = "a reviewer or a confirmer"
+	}
 	return access.Refusal(storedv1.Code_CODE_PERMIT_REFUSED,
-		"The ALLOW %s rests on the approval of a reviewer whose grant has ended. Ask again.", allow.ID()), nil
+		"The ALLOW %s rests on the approval of %s whose grant has ended. Ask again.", allow.ID(), who), nil
 }
 
 // whyVoidedByErasure says why a case's approval is void if one of its nodes has since been erased, or else returns "".

@@ -143,7 +143,7 @@ func (w *Writer) prepareAttempt(ctx context.Context, a *attempt, turn *slowTurn)
 	}
 	a.pendingDecision, err = w.decideUnlocked(ctx, turn, a.At, &a.reads, func(view graph.View, now value.Instant) decisionInput {
 		in := w.inputFor(a, view, now)
-		in.Approval, in.Reviewed, in.approvedAt = a.foundUnderLock.approval, a.foundUnderLock.reviewed, a.foundUnderLock.approvedAt
+		in.Approval, in.Reviewed, in.answeredAt = a.foundUnderLock.approval, a.foundUnderLock.reviewed, a.foundUnderLock.answeredAt
 		in.caller.Refusal = cmp.Or(in.caller.GetRefusal(), a.foundUnderLock.refusal)
 		return in
 	})

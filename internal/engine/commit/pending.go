@@ -33,9 +33,12 @@ type decisionInput struct {
 	epoch   epoch            // read before caller was worked out, so that no change between the two is missed
 	permit  *storedv1.Permit // for an ALLOW; may be nil
 
-	approvedAt uint64 // the revision of its case's last approval
+	answeredAt answeredAt
 	reads      *sources.Reads
 }
+
+// answeredAt is the revisions of a case's last approval and of its confirmation, or zero.
+type answeredAt struct{ approval, confirmation uint64 }
 
 // A pendingDecision is a decision that is not in the log yet. The zero value is always outdated.
 type pendingDecision struct {
@@ -214,16 +217,16 @@ type assumptions struct {
 	observed   bool
 	approval   *storedv1.Approval
 	reviewed   *storedv1.Decision
-	approvedAt uint64
+	answeredAt answeredAt
 }
 
 func assumptionsOf(in decisionInput) assumptions {
-	return assumptions{in.caller.GetRefusal(), in.caller.GetActionIsObserved(), in.Approval, in.Reviewed, in.approvedAt}
+	return assumptions{in.caller.GetRefusal(), in.caller.GetActionIsObserved(), in.Approval, in.Reviewed, in.answeredAt}
 }
 
 func (a assumptions) equal(other assumptions) bool {
 	return proto.Equal(a.refusal, other.refusal) && proto.Equal(a.approval, other.approval) &&
-		a.observed == other.observed && a.reviewed == other.reviewed && a.approvedAt == other.approvedAt
+		a.observed == other.observed && a.reviewed == other.reviewed && a.answeredAt == other.answeredAt
 }
 
 // Everyone waits for what is done under the log's lock, so a decision that turns out to be slow is put off:

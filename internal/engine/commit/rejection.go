@@ -15,10 +15,14 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-func rejectedReason(c *record.Entry) *storedv1.Reason {
+func rejectedReason(c *record.Entry, isDeclined bool) *storedv1.Reason {
+	if isDeclined {
+		return access.Refusal(storedv1.Code_CODE_REJECTED, "The principal declined this request, in case %s.", c.ID())
+	}
 	return access.Refusal(storedv1.Code_CODE_REJECTED, "A reviewer rejected this request, in case %s.", c.ID())
 }
 
@@ -34,20 +38,33 @@ func (w *Writer) earlierRejection(ctx context.Context, reader *graph.Reader, d *
 		if err != nil {
 			return nil, err
 		}
-		if len(d.GetLifted()) > 0 && r.Vote.GetRevision() < in.approvedAt {
-			break
-		}
-		if !sameByValue(reader.Schema(), r.Case.GetDecision().GetRequest(), in.request) {
+		isDecline := isReply(r.Vote)
+		if !w.bearsOn(r.Vote, d, in.answeredAt) || !sameByValue(reader.Schema(), r.Case.GetDecision().GetRequest(), in.request) {
 			continue
+		} else if isDecline && len(d.GetLifted()) > 0 { // a no takes back each earlier yes, whatever has changed since
+			return rejectedReason(r.Case, true), reader.Err()
 		}
 		rejected, err := w.fullEntry(ctx, r.Case.GetRevision())
 		if err != nil {
 			return nil, err
 		} else if reader.SameFacts(rejected.GetDecision(), rejected.GetRevision()) {
-			return rejectedReason(rejected), reader.Err()
+			return rejectedReason(rejected, isDecline), reader.Err()
 		}
 	}
 	return nil, reader.Err()
+}
+
+// bearsOn reports whether a rejection can stand against a decision. Only a reviewer's
+// later approval outweighs a reviewer's rejection, and only the principal's later yes their no.
+func (w *Writer) bearsOn(rejection *record.Entry, d *storedv1.Decision, answered answeredAt) bool {
+	isLifted := len(d.GetLifted()) > 0
+	switch {
+	case !isReply(rejection):
+		return !isLifted || rejection.GetRevision() > answered.approval
+	case isLifted:
+		return decide.AsksPrincipal(d.GetLifted()) && rejection.GetRevision() > answered.confirmation
+	}
+	return decide.AsksPrincipal(record.IfEnforced(d).GetReasons()) && w.Ledger.Now() < value.Instant(rejection.GetTime()).Add(declineTTL)
 }
 
 // sameByValue reports whether two requests for one action have the same principal and arguments, however they are spelt.
@@ -108,7 +125,7 @@ func (w *Writer) SimilarRejections(ctx context.Context, e *record.Entry) (simila
 	for r, err := range w.rejectionsLike(ctx, e.GetDecision()) {
 		if err != nil {
 			return nil, err
-		} else if r.Case.GetRevision() == e.GetRevision() {
+		} else if r.Case.GetRevision() == e.GetRevision() || isReply(r.Vote) {
 			continue
 		}
 		vote, err := w.entrySummary(ctx, r.Vote.GetRevision()) // the index may have a note that has since been erased

@@ -108,6 +108,8 @@ func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *a
 		return fmt.Errorf("%w: nobody can approve case %s, since a floor, an obligation, a denial or the action's effect is in doubt; supply the facts or the outcomes that it lacks", ErrState, c.ID())
 	case c.Status != Open:
 		return c.closedError()
+	case len(c.Needs) == 0:
+		return c.checkGroups(by)
 	case by.IsRequester(c.GetDecision().GetCaller().GetAgent(), principal):
 		return fmt.Errorf("%w: nobody approves their own request; ask another reviewer", access.ErrForbidden)
 	case whyUnidentified != nil:
@@ -147,6 +149,9 @@ func (c *Case) closedError() error {
 }
 
 func (c *Case) checkGroups(by *access.Identity) error {
+	if len(c.Needs) == 0 {
+		return fmt.Errorf("%w: case %s is for its principal to confirm, and no reviewer can answer in their place", access.ErrForbidden, c.ID())
+	}
 	var groups []string
 	for _, n := range c.Needs {
 		if n.Group == "" || slices.Contains(by.GetGroups(), n.Group) {

@@ -21,16 +21,20 @@ func Approvable(d *storedv1.Decision) bool {
 // NeedsFacts reports whether a reason for REVIEW is one that no approval can lift.
 func NeedsFacts(r *storedv1.Reason) bool {
 	isUnknownEffect := r.GetCode() == storedv1.Code_CODE_ABOUT_UNKNOWN || r.GetCode() == storedv1.Code_CODE_CHANGE_UNKNOWN
-	return r.GetFloor() || r.GetObligationUnknown() || r.GetMayDeny() || isUnknownEffect || r.GetCode() == storedv1.Code_CODE_SOURCE_UNAVAILABLE
+	return r.GetFloor() || r.GetObligationUnknown() || r.GetMayDeny() || r.GetUnconfirmable() || isUnknownEffect ||
+		r.GetCode() == storedv1.Code_CODE_SOURCE_UNAVAILABLE
 }
 
 // applyApproval turns a REVIEW, whose reads are recorded, into an ALLOW. Where the approval does not cover it, it adds why not.
-func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, anyRuleReadProvenance bool) (err error) {
+func (f FollowUp) applyApproval(reader *graph.Reader, d *storedv1.Decision, result combinedVerdict, changesAt changesAt) (err error) {
 	whyNot := f.Approval.GetWhyVoid()
 	if whyNot == "" {
-		if whyNot, err = f.whyNotCovered(reader, d, anyRuleReadProvenance); err != nil {
+		if whyNot, err = f.whyNotCovered(reader, d, result.anyRuleReadProvenance); err != nil {
 			return err
 		}
+	}
+	if whyNot == "" && AsksPrincipal(d.GetReasons()) {
+		whyNot = f.whyNotConfirmed(d, result.changes, changesAt)
 	}
 	if whyNot != "" {
 		void := reasonf(storedv1.Code_CODE_APPROVAL_VOID, "The approval of %s does not apply: %s.", f.Approval.GetId(), whyNot)

@@ -10,6 +10,7 @@
 //     doubt.go does the same where an earlier ALLOW's change may or may not have happened.
 //     live.go holds the request back if a live source has not answered what the policies needed.
 //  5. approval.go turns a REVIEW that people have approved into an ALLOW.
+//     confirmation.go adds what is special where the principal must say yes.
 //  6. rollout.go handles policies and actions that are being tried out, and are not yet enforced.
 //
 // Some terms, all from docs/concepts.md:
@@ -89,7 +90,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 
 	err := scratch.recordTrace(reader, request.nodes, result.extraNodes)
 	if err == nil && in.FollowUp.Approval != nil && d.GetVerdict() == review {
-		err = in.FollowUp.applyApproval(reader, d, result.anyRuleReadProvenance)
+		err = in.FollowUp.applyApproval(reader, d, result, changesOf(reader, request, plan))
 	}
 	if err = cmp.Or(err, reader.Err()); err != nil {
 		return nil, err
@@ -104,6 +105,9 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	}
 	if d.GetVerdict() != allow {
 		d.Obligations = nil
+		if Approvable(d) && AsksPrincipal(d.GetReasons()) {
+			d.ProposedChanges = proposed(result.changes)
+		}
 		return d, nil
 	}
 	d.Changes = result.changes

@@ -49,6 +49,7 @@ type candidateRule struct {
 	mildest           storedv1.Verdict // a cache of the mildest of its own verdict and its overriders'; unspecified until computed
 	obligations       []*storedv1.Obligation
 	unknownObligation bool
+	hasWholeMessage   bool // it failed, and each placeholder of its message is shown in full
 }
 
 // evaluate evaluates the policies of a plan, in place of whatever was evaluated before.
@@ -235,8 +236,11 @@ func (e *evaluation) evaluateRule(r *candidateRule) {
 		if r.rule.Stored.GetReview() {
 			r.verdict = review
 		}
-		for _, placeholder := range r.rule.Placeholders { // of its message
-			r.result.Values = append(r.result.Values, e.interpreter.EvalPlaceholder(placeholder))
+		r.hasWholeMessage = true
+		for _, placeholder := range r.rule.Placeholders {
+			shown, isWhole := e.interpreter.EvalPlaceholder(placeholder)
+			r.result.Values = append(r.result.Values, shown)
+			r.hasWholeMessage = r.hasWholeMessage && isWhole
 		}
 	}
 	e.evaluateObligations(r)

@@ -93,6 +93,7 @@ func (r *candidateRule) reason(code storedv1.Code) *storedv1.Reason {
 	return &storedv1.Reason{
 		Code: code, Policy: r.policyResult.GetPolicy(), Version: r.versionResult.GetVersion(),
 		Rule: new(r.result.GetRule()), RuleId: r.rule.Stored.GetId().GetText(), Floor: r.rule.Stored.GetFloor(),
+		Confirm: r.rule.Stored.GetConfirm(), Unconfirmable: r.isUnconfirmable(),
 	}
 }
 

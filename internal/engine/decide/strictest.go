@@ -37,6 +37,7 @@ type combinedVerdict struct {
 func strictestVerdict(e *evaluation, reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan, observed bool) combinedVerdict {
 	p := strictestUnderSuppositions(e, reader, request, plan, observed)
 	p.requireAnswers(reader, request)
+	p.requirePrincipal(request)
 	return p
 }
 

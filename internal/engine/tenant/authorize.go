@@ -36,7 +36,10 @@ func (t *Tenant) Authorize(ctx context.Context, caller *Caller, method string) e
 		}
 	}
 	if !hasRole {
-		needed := strings.Join(slices.Concat(m.roles, []string{access.Admin}), " or ")
+		needed := strings.Join(m.roles, " or ")
+		if Admin().Is(m.roles...) {
+			needed = strings.Join(slices.Concat(m.roles, []string{access.Admin}), " or ")
+		}
 		held := strings.Join(caller.GetRoles(), " and ")
 		return fmt.Errorf("%w: %s is for the role %s, and %s has %s", access.ErrForbidden, method, needed, caller.GetName(), held)
 	}

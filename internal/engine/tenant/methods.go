@@ -41,8 +41,9 @@ var methods = byName(
 	rpc((*Tenant).GetBlastRadius, Bulk, access.Analyst),
 
 	rpc((*Tenant).ListReviews, Bulk, access.Reviewer, access.Analyst),
-	rpc((*Tenant).GetReview, plain, access.Agent, access.Reviewer, access.Analyst),
+	rpc((*Tenant).GetReview, plain, access.Agent, access.Confirmer, access.Reviewer, access.Analyst),
 	rpc((*Tenant).AnswerReview, plain, access.Reviewer),
+	rpc((*Tenant).ConfirmReview, plain, access.Confirmer), // and not the admin
 
 	rpc((*Tenant).CreateGrant, plain),
 	rpc((*Tenant).CreateTaskCredential, plain, access.Agent),

@@ -17,6 +17,8 @@ import (
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/commit"
+	"github.com/precept-graph/precept/internal/engine/decide"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -53,14 +55,19 @@ func (s *voteSignal) follow(e *record.Entry) {
 	}
 }
 
-// findCase returns the REVIEW that opened a case. To an agent, another's case does not exist.
+// findCase returns the REVIEW that opened a case. To an agent, another's case does
+// not exist, and to a confirmer one that does not ask its principal.
 func (t *Tenant) findCase(ctx context.Context, caller *Caller, id string) (*record.Entry, error) {
 	e, err := t.findSummary(ctx, id)
-	isVisible := err == nil && commit.IsCase(e.GetDecision()) && (!isAgent(caller) || caller.Owns(e.GetDecision().GetCaller()))
+	isVisible := err == nil && commit.IsCase(e.GetDecision()) && maySeeCase(caller, e.GetDecision())
 	if Code(err) == Code(audit.ErrNotFound) || err == nil && !isVisible {
 		return nil, fmt.Errorf("case %s: %w; give the review_id of a REVIEW", input.Quote(id), audit.ErrNotFound)
 	}
 	return e, err
+}
+
+func maySeeCase(caller *Caller, d *storedv1.Decision) bool {
+	return !isAgent(caller) || caller.Owns(d.GetCaller()) || caller.Is(access.Confirmer) && decide.AsksPrincipal(d.GetReasons())
 }
 
 // GetReview returns a case, once it is no longer open or the wait is over.
@@ -158,7 +165,7 @@ func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(statuses, preceptv1.ReviewStatus(c.Status)) &&
+		if slices.Contains(statuses, preceptv1.ReviewStatus(c.Status)) && !c.IsForPrincipalAlone() &&
 			(req.GetGroup() == "" || slices.ContainsFunc(c.Needs, func(n commit.RequiredApprovals) bool { return n.Group == req.GetGroup() })) {
 			review, err := t.reviewWithRejections(ctx, caller, c)
 			if err != nil {
@@ -178,6 +185,9 @@ func (t *Tenant) reviewOf(caller *Caller, c *commit.Case) *preceptv1.Review {
 	}
 	if c.UsedBy != nil {
 		r.UsedBy = c.UsedBy.ID()
+	}
+	if !isAgent(caller) || caller.Is(access.Confirmer) {
+		r.Confirmation = t.confirmationOf(c)
 	}
 	if isAgent(caller) {
 		return r

@@ -11,6 +11,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/commit"
+	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -140,7 +141,7 @@ func (d *Dispatcher) Notify(e *record.Entry) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, h := range d.hooks {
-		if commit.IsCase(decision) {
+		if commit.IsCase(decision) && (decide.AsksReviewers(decision.GetReasons()) || !decide.Approvable(decision)) {
 			d.enqueue(h, reviewEvent, e)
 		}
 		if hitsFloor(decision) {

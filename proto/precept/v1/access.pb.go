@@ -28,7 +28,7 @@ type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whom it identifies. It is an agent's id in rules.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Any of agent, executor, ingester, author, reviewer, analyst and admin. An agent has no other.
+	// Any of agent, executor, confirmer, ingester, author, reviewer, analyst and admin. An agent has no other.
 	Roles []string `protobuf:"bytes,2,rep,name=roles,proto3" json:"roles,omitempty"`
 	// The actions that an agent may propose, or "*".
 	Actions []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`

@@ -241,7 +241,11 @@ type Decision struct {
 	Shadow *Unenforced `protobuf:"bytes,23,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	// What an ALLOW's action changes, as it was recorded. An agent does not get it, since it may be worked out from facts.
 	// ListDecisions leaves it out.
-	Changes       []*FieldChange `protobuf:"bytes,24,rep,name=changes,proto3" json:"changes,omitempty"`
+	Changes []*FieldChange `protobuf:"bytes,24,rep,name=changes,proto3" json:"changes,omitempty"`
+	// The confirmer who relayed the principal's yes, where this decision rests on one.
+	ConfirmedBy string `protobuf:"bytes,30,opt,name=confirmed_by,json=confirmedBy,proto3" json:"confirmed_by,omitempty"`
+	// The text that the principal said yes to. It comes only with the trace.
+	ConfirmedText string `protobuf:"bytes,31,opt,name=confirmed_text,json=confirmedText,proto3" json:"confirmed_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +446,20 @@ func (x *Decision) GetChanges() []*FieldChange {
 		return x.Changes
 	}
 	return nil
+}
+
+func (x *Decision) GetConfirmedBy() string {
+	if x != nil {
+		return x.ConfirmedBy
+	}
+	return ""
+}
+
+func (x *Decision) GetConfirmedText() string {
+	if x != nil {
+		return x.ConfirmedText
+	}
+	return ""
 }
 
 // FieldChange is what an allowed action does to one field.
@@ -2180,7 +2198,7 @@ var File_precept_v1_audit_proto protoreflect.FileDescriptor
 const file_precept_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/audit.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\x91\a\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\xdb\a\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x1a\n" +
@@ -2211,7 +2229,9 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"redemption\x122\n" +
 	"\bobserved\x18\x16 \x01(\v2\x16.precept.v1.UnenforcedR\bobserved\x12.\n" +
 	"\x06shadow\x18\x17 \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\x121\n" +
-	"\achanges\x18\x18 \x03(\v2\x17.precept.v1.FieldChangeR\achanges\"\xc1\x02\n" +
+	"\achanges\x18\x18 \x03(\v2\x17.precept.v1.FieldChangeR\achanges\x12!\n" +
+	"\fconfirmed_by\x18\x1e \x01(\tR\vconfirmedBy\x12%\n" +
+	"\x0econfirmed_text\x18\x1f \x01(\tR\rconfirmedText\"\xc1\x02\n" +
 	"\vFieldChange\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x19\n" +
 	"\bnew_node\x18\x02 \x01(\tR\anewNode\x12\x14\n" +

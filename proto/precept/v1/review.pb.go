@@ -29,11 +29,11 @@ type ReviewStatus int32
 const (
 	// No status.
 	ReviewStatus_REVIEW_STATUS_UNSPECIFIED ReviewStatus = 0
-	// It waits for approvals.
+	// It waits for approvals, or for its principal's confirmation.
 	ReviewStatus_REVIEW_STATUS_OPEN ReviewStatus = 1
 	// It has them all. Ask again with its review_id.
 	ReviewStatus_REVIEW_STATUS_APPROVED ReviewStatus = 2
-	// A reviewer rejected it.
+	// A reviewer rejected it, or its principal declined.
 	ReviewStatus_REVIEW_STATUS_REJECTED ReviewStatus = 3
 	// It, or its approval, ran out.
 	ReviewStatus_REVIEW_STATUS_EXPIRED ReviewStatus = 4
@@ -113,7 +113,7 @@ type Review struct {
 	// The latest five rejections, within 90 days, of other requests for the same action that share a principal, a
 	// task or a node with this one. Newest first.
 	SimilarRejections []*SimilarRejection `protobuf:"bytes,8,rep,name=similar_rejections,json=similarRejections,proto3" json:"similar_rejections,omitempty"`
-	// What its principal must confirm. Absent where no rule asks for that.
+	// What its principal must confirm. Absent where no rule asks for that, or the case needs facts. An agent does not get it.
 	Confirmation  *Confirmation `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -17,13 +17,15 @@ import (
 // maxShownBytes is the length in bytes past which a value in a message is cut short.
 const maxShownBytes = 2000
 
-// EvalPlaceholder evaluates a placeholder of a message.
-func (r *Interpreter) EvalPlaceholder(p *Program) *storedv1.Value {
+// EvalPlaceholder evaluates a placeholder of a message. The text is not whole if the value is unknown, erased in part, or cut short.
+func (r *Interpreter) EvalPlaceholder(p *Program) (_ *storedv1.Value, isWhole bool) {
 	v, why := evalAs[any](r, p)
 	if why != nil {
-		return &storedv1.Value{Text: "(unknown)"}
+		return &storedv1.Value{Text: "(unknown)"}, false
 	}
-	return &storedv1.Value{Text: show(v), Personal: p.personal, FreeText: p.mayHoldFreeText(v)}
+	text := show(v)
+	isWhole = len(text) < maxShownBytes && !strings.Contains(text, value.Text(value.Erased{}))
+	return &storedv1.Value{Text: text, Personal: p.personal, FreeText: p.mayHoldFreeText(v)}, isWhole
 }
 
 // mayHoldFreeText reports whether v may hold free text from the arguments. A record always may, since it has all its fields.

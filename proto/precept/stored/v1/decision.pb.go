@@ -453,8 +453,10 @@ type Decision struct {
 	SourceReads []*SourceRead `protobuf:"bytes,21,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
 	// The revision up to which it saw heartbeats. Later ones, though before its entry, are not its facts. Zero for all of them.
 	HeartbeatsSeen uint64 `protobuf:"varint,23,opt,name=heartbeats_seen,json=heartbeatsSeen,proto3" json:"heartbeats_seen,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// For a REVIEW that its principal can confirm, what the action would change. A confirmation is bound to that.
+	ProposedChanges []*Change `protobuf:"bytes,30,rep,name=proposed_changes,json=proposedChanges,proto3" json:"proposed_changes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
@@ -639,6 +641,13 @@ func (x *Decision) GetHeartbeatsSeen() uint64 {
 		return x.HeartbeatsSeen
 	}
 	return 0
+}
+
+func (x *Decision) GetProposedChanges() []*Change {
+	if x != nil {
+		return x.ProposedChanges
+	}
+	return nil
 }
 
 // Change is what an action does to one field.
@@ -897,7 +906,9 @@ type Approval struct {
 	// Who approved.
 	Approvers []string `protobuf:"bytes,3,rep,name=approvers,proto3" json:"approvers,omitempty"`
 	// Why the approval cannot be used, where that is known beforehand.
-	WhyVoid       string `protobuf:"bytes,4,opt,name=why_void,json=whyVoid,proto3" json:"why_void,omitempty"`
+	WhyVoid string `protobuf:"bytes,4,opt,name=why_void,json=whyVoid,proto3" json:"why_void,omitempty"`
+	// The confirmer who relayed the principal's yes.
+	ConfirmedBy   string `protobuf:"bytes,5,opt,name=confirmed_by,json=confirmedBy,proto3" json:"confirmed_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -956,6 +967,13 @@ func (x *Approval) GetApprovers() []string {
 func (x *Approval) GetWhyVoid() string {
 	if x != nil {
 		return x.WhyVoid
+	}
+	return ""
+}
+
+func (x *Approval) GetConfirmedBy() string {
+	if x != nil {
+		return x.ConfirmedBy
 	}
 	return ""
 }
@@ -1481,7 +1499,11 @@ type Reason struct {
 	// Nobody can approve it: it is unknown because a doubt has too many choices to try, and one of those may deny.
 	MayDeny bool `protobuf:"varint,12,opt,name=may_deny,json=mayDeny,proto3" json:"may_deny,omitempty"`
 	// The last few ALLOWs whose changes it rests on, and which were reported done, but which their source may or may not hold.
-	Unclear       []string `protobuf:"bytes,13,rep,name=unclear,proto3" json:"unclear,omitempty"`
+	Unclear []string `protobuf:"bytes,13,rep,name=unclear,proto3" json:"unclear,omitempty"`
+	// It is of a rule that asks the principal, and not reviewers.
+	Confirm bool `protobuf:"varint,14,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// Nobody can confirm it: the request has no principal, or the rule or its text is not known in full.
+	Unconfirmable bool `protobuf:"varint,15,opt,name=unconfirmable,proto3" json:"unconfirmable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1605,6 +1627,20 @@ func (x *Reason) GetUnclear() []string {
 		return x.Unclear
 	}
 	return nil
+}
+
+func (x *Reason) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
+func (x *Reason) GetUnconfirmable() bool {
+	if x != nil {
+		return x.Unconfirmable
+	}
+	return false
 }
 
 // Supposition is another state that things may really be in, where the log cannot tell.
@@ -2141,7 +2177,7 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xa6\b\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xec\b\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
@@ -2167,7 +2203,8 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\achanges\x18\x13 \x03(\v2\x19.precept.stored.v1.ChangeR\achanges\x12\x1c\n" +
 	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01\x12@\n" +
 	"\fsource_reads\x18\x15 \x03(\v2\x1d.precept.stored.v1.SourceReadR\vsourceReads\x12'\n" +
-	"\x0fheartbeats_seen\x18\x17 \x01(\x04R\x0eheartbeatsSeenB\n" +
+	"\x0fheartbeats_seen\x18\x17 \x01(\x04R\x0eheartbeatsSeen\x12D\n" +
+	"\x10proposed_changes\x18\x1e \x03(\v2\x19.precept.stored.v1.ChangeR\x0fproposedChangesB\n" +
 	"\n" +
 	"\b_runs_by\"\xcd\x01\n" +
 	"\x06Change\x12\x12\n" +
@@ -2190,12 +2227,13 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x12\n" +
 	"\x04rule\x18\x03 \x01(\tR\x04rule\x12\"\n" +
 	"\fconfidential\x18\x04 \x01(\bR\fconfidential\x12\x1b\n" +
-	"\tfree_text\x18\x05 \x01(\bR\bfreeText\"|\n" +
+	"\tfree_text\x18\x05 \x01(\bR\bfreeText\"\x9f\x01\n" +
 	"\bApproval\x12'\n" +
 	"\x0freview_revision\x18\x01 \x01(\x04R\x0ereviewRevision\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
 	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x19\n" +
-	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\"\xa2\x01\n" +
+	"\bwhy_void\x18\x04 \x01(\tR\awhyVoid\x12!\n" +
+	"\fconfirmed_by\x18\x05 \x01(\tR\vconfirmedBy\"\xa2\x01\n" +
 	"\n" +
 	"Redemption\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x0e\n" +
@@ -2234,7 +2272,7 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\bpersonal\x18\x02 \x01(\bR\bpersonal\x12\x12\n" +
 	"\x04seal\x18\x03 \x01(\fR\x04seal\x12\x1b\n" +
-	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xf3\x03\n" +
+	"\tfree_text\x18\x04 \x01(\bR\bfreeText\"\xb3\x04\n" +
 	"\x06Reason\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.precept.stored.v1.CodeR\x04code\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.precept.stored.v1.ValueR\amessage\x12\x16\n" +
@@ -2251,7 +2289,9 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"unreported\x18\v \x03(\tR\n" +
 	"unreported\x12\x19\n" +
 	"\bmay_deny\x18\f \x01(\bR\amayDeny\x12\x18\n" +
-	"\aunclear\x18\r \x03(\tR\aunclearB\a\n" +
+	"\aunclear\x18\r \x03(\tR\aunclear\x12\x18\n" +
+	"\aconfirm\x18\x0e \x01(\bR\aconfirm\x12$\n" +
+	"\runconfirmable\x18\x0f \x01(\bR\runconfirmableB\a\n" +
 	"\x05_rule\"k\n" +
 	"\vSupposition\x12\x1d\n" +
 	"\n" +
@@ -2417,35 +2457,36 @@ var file_precept_stored_v1_decision_proto_depIdxs = []int32{
 	7,  // 12: precept.stored.v1.Decision.shadow:type_name -> precept.stored.v1.Unenforced
 	6,  // 13: precept.stored.v1.Decision.changes:type_name -> precept.stored.v1.Change
 	23, // 14: precept.stored.v1.Decision.source_reads:type_name -> precept.stored.v1.SourceRead
-	24, // 15: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
-	15, // 16: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
-	0,  // 17: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
-	16, // 18: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
-	18, // 19: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
-	6,  // 20: precept.stored.v1.Redemption.changes:type_name -> precept.stored.v1.Change
-	15, // 21: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
-	13, // 22: precept.stored.v1.Request.step:type_name -> precept.stored.v1.PlanStep
-	16, // 23: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
-	1,  // 24: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
-	15, // 25: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
-	17, // 26: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
-	25, // 27: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
-	15, // 28: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
-	19, // 29: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
-	15, // 30: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
-	20, // 31: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
-	2,  // 32: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
-	15, // 33: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
-	15, // 34: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
-	15, // 35: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
-	3,  // 36: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
-	22, // 37: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
-	26, // 38: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	6,  // 15: precept.stored.v1.Decision.proposed_changes:type_name -> precept.stored.v1.Change
+	24, // 16: precept.stored.v1.Change.operation:type_name -> precept.stored.v1.Operation
+	15, // 17: precept.stored.v1.Change.value:type_name -> precept.stored.v1.Value
+	0,  // 18: precept.stored.v1.Unenforced.verdict:type_name -> precept.stored.v1.Verdict
+	16, // 19: precept.stored.v1.Unenforced.reasons:type_name -> precept.stored.v1.Reason
+	18, // 20: precept.stored.v1.Unenforced.policies:type_name -> precept.stored.v1.PolicyResult
+	6,  // 21: precept.stored.v1.Redemption.changes:type_name -> precept.stored.v1.Change
+	15, // 22: precept.stored.v1.Request.args:type_name -> precept.stored.v1.Value
+	13, // 23: precept.stored.v1.Request.step:type_name -> precept.stored.v1.PlanStep
+	16, // 24: precept.stored.v1.Caller.refusal:type_name -> precept.stored.v1.Reason
+	1,  // 25: precept.stored.v1.Reason.code:type_name -> precept.stored.v1.Code
+	15, // 26: precept.stored.v1.Reason.message:type_name -> precept.stored.v1.Value
+	17, // 27: precept.stored.v1.Reason.supposition:type_name -> precept.stored.v1.Supposition
+	25, // 28: precept.stored.v1.Reason.assumptions:type_name -> precept.stored.v1.Assumption
+	15, // 29: precept.stored.v1.PolicyResult.why_unknown:type_name -> precept.stored.v1.Value
+	19, // 30: precept.stored.v1.PolicyResult.versions:type_name -> precept.stored.v1.VersionResult
+	15, // 31: precept.stored.v1.VersionResult.why_unknown:type_name -> precept.stored.v1.Value
+	20, // 32: precept.stored.v1.VersionResult.rules:type_name -> precept.stored.v1.RuleResult
+	2,  // 33: precept.stored.v1.RuleResult.result:type_name -> precept.stored.v1.Result
+	15, // 34: precept.stored.v1.RuleResult.why_unknown:type_name -> precept.stored.v1.Value
+	15, // 35: precept.stored.v1.RuleResult.why_guard_unknown:type_name -> precept.stored.v1.Value
+	15, // 36: precept.stored.v1.RuleResult.values:type_name -> precept.stored.v1.Value
+	3,  // 37: precept.stored.v1.Read.state:type_name -> precept.stored.v1.State
+	22, // 38: precept.stored.v1.Read.paths:type_name -> precept.stored.v1.Path
+	26, // 39: precept.stored.v1.Read.changes:type_name -> precept.stored.v1.ChangeSummary
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_decision_proto_init() }

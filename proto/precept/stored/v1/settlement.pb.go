@@ -213,7 +213,7 @@ func (x *Settlement) GetTimeAsStated() bool {
 	return false
 }
 
-// Vote is one reviewer's answer to a REVIEW.
+// Vote is an answer to a REVIEW: a reviewer's own, or the principal's as a confirmer relays it.
 type Vote struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The decision's revision.
@@ -233,7 +233,9 @@ type Vote struct {
 	// All that the reviewer is known by: a name, a principal, a provider's subject.
 	Aliases []string `protobuf:"bytes,8,rep,name=aliases,proto3" json:"aliases,omitempty"`
 	// The revision of the reviewer's own approval that it takes back. It is then no rejection.
-	Withdraws     uint64 `protobuf:"varint,9,opt,name=withdraws,proto3" json:"withdraws,omitempty"`
+	Withdraws uint64 `protobuf:"varint,9,opt,name=withdraws,proto3" json:"withdraws,omitempty"`
+	// The principal whose yes or no this is. It is then no reviewer's answer, and its entry's actor is the confirmer.
+	RelayedFor    string `protobuf:"bytes,10,opt,name=relayed_for,json=relayedFor,proto3" json:"relayed_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *Vote) GetWithdraws() uint64 {
 	return 0
 }
 
+func (x *Vote) GetRelayedFor() string {
+	if x != nil {
+		return x.RelayedFor
+	}
+	return ""
+}
+
 var File_precept_stored_v1_settlement_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_settlement_proto_rawDesc = "" +
@@ -348,7 +357,7 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x06record\x18\b \x01(\tR\x06record\x129\n" +
 	"\achanged\x18\t \x03(\v2\x1f.precept.stored.v1.ChangedFieldR\achanged\x12$\n" +
 	"\x0etime_as_stated\x18\n" +
-	" \x01(\bR\ftimeAsStated\"\xf2\x01\n" +
+	" \x01(\bR\ftimeAsStated\"\x93\x02\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x1a\n" +
 	"\bapproves\x18\x02 \x01(\bR\bapproves\x12\x16\n" +
@@ -358,7 +367,10 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12\x1c\n" +
 	"\tprincipal\x18\a \x01(\tR\tprincipal\x12\x18\n" +
 	"\aaliases\x18\b \x03(\tR\aaliases\x12\x1c\n" +
-	"\twithdraws\x18\t \x01(\x04R\twithdraws*\xba\x01\n" +
+	"\twithdraws\x18\t \x01(\x04R\twithdraws\x12\x1f\n" +
+	"\vrelayed_for\x18\n" +
+	" \x01(\tR\n" +
+	"relayedFor*\xba\x01\n" +
 	"\rOutcomeStatus\x12\x1e\n" +
 	"\x1aOUTCOME_STATUS_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18OUTCOME_STATUS_SUCCEEDED\x10\x01\x12\x19\n" +
