@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -170,4 +171,12 @@ func TestAYesEndsWithItsConfirmersGrant(t *testing.T) {
 	if err != nil || res.GetVerdict() != deny {
 		t.Errorf("the redemption: %v, %v", res, err)
 	}
+}
+
+func TestTheSchemaMustHaveAPrincipal(t *testing.T) {
+	_, err := tenanttest.New(t, "2026-03-01").TryPack(map[string]string{
+		"schema.yaml":     "actions: {buy: {effect: irreversible}}",
+		"policies/p.yaml": `{policy: p, version: 1, permits: [buy], rules: [{id: r, require: "false", else: confirm, because: Agreed}]}`,
+	})
+	wantError(t, err, codes.InvalidArgument, `policies/p.yaml:1:54: "else: confirm" asks the principal, and the schema names none`)
 }

@@ -146,3 +146,23 @@ func TestErasureReachesTheText(t *testing.T) {
 	wantError(t, err, codes.FailedPrecondition, "has been erased")
 	s.nobodyCanAnswer(buy(""))
 }
+
+func TestAStalePriceCannotBeConfirmed(t *testing.T) {
+	s := newShop(t, askPrice)
+	s.Pack(strings.Replace(schema, "lag: 1h", "lag: 1h, fresh_for: 2h", 1), fmt.Sprintf(pricePolicy, askPrice))
+	s.setItem(`"price":"10.00 EUR"`)
+	id := s.confirmed()
+	s.SetClock("2026-03-01T13:00:00Z")
+	s.nobodyCanAnswer(buy(id), "until the facts arrive")
+}
+
+func TestAnObservedActionRecordsThatNobodyConfirmed(t *testing.T) {
+	s := newShop(t, askPrice)
+	s.Observe(true, "buy")
+	d := s.decision(tenant.Admin(), s.expect(buy(""), allow).GetDecisionId())
+	if o := d.GetObserved(); o.GetVerdict() != review || !o.GetReasons()[0].GetConfirm() || d.GetConfirmedBy() != "" {
+		t.Errorf("the decision: %v", d)
+	}
+	s.Observe(false, "buy")
+	s.expect(buy(""), review)
+}

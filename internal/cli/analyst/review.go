@@ -20,12 +20,14 @@ const longPoll = 30 * time.Second
 func reviewCommand() *cobra.Command {
 	return command.Parent(&cobra.Command{
 		Use:   "review",
-		Short: "List, show, wait for, approve and reject the cases that REVIEWs open",
+		Short: "List, show, wait for and answer the cases that REVIEWs open",
 		Long:  "Each REVIEW opens a case. An approved case allows nothing by itself: the agent asks again, with its review_id.",
 	}, listReviewsCommand(), showReviewCommand(), waitCommand(),
 		answerCommand("approve", "Approve a case"),
 		answerCommand("reject", "Reject a case, which ends it"),
-		answerCommand("withdraw", "Take back your rejection of a case, or your approval unless it has been used"))
+		answerCommand("withdraw", "Take back your rejection of a case, or your approval unless it has been used"),
+		replyCommand("confirm", "Relay the yes of a case's principal, with a confirmer's token"),
+		replyCommand("decline", "Relay the no of a case's principal, which ends the case"))
 }
 
 func listReviewsCommand() *cobra.Command {
@@ -110,6 +112,17 @@ func awaitReview(ctx context.Context, client remote.Client, id string, timeout *
 			return res, err
 		}
 	}
+}
+
+func replyCommand(verb, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: verb + " ID", Short: short, Args: command.OneArgument("the case's id")}
+	req := &preceptv1.ConfirmReviewRequest{Decline: verb == "decline"}
+	cmd.Flags().StringVar(&req.Principal, "principal", "", "the `node` that answered, such as Customer/7")
+	if !req.GetDecline() {
+		cmd.Flags().StringVar(&req.Text, "text", "", "the `text` that they were shown; any but the case's own is refused")
+	}
+	send := remote.Sending(remote.Client.ConfirmReview, req, &req.ReviewId)
+	return remote.Command(cmd, send, func(res *preceptv1.ConfirmReviewResponse) []string { return show.Review(res.GetReview()) })
 }
 
 func answerCommand(verb, short string) *cobra.Command {

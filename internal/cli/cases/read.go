@@ -150,7 +150,8 @@ func (c *testCase) parseEarlier(n input.Node, caseKeys map[string]input.Node, s 
 	case hasKey(n, "outcome_of"):
 		return c.parseLateOutcome(n)
 	}
-	own := n.Fields("an earlier request", requestKeys("name", "action", "expect", "outcome", "approved_by", "rejected_by", "facts", "arrived", "as_of")...)
+	own := n.Fields("an earlier request", requestKeys(
+		"name", "action", "expect", "outcome", "approved_by", "rejected_by", "confirmed", "declined", "facts", "arrived", "as_of")...)
 	if own["facts"].IsSet() {
 		l := c.parseLoad(own, s)
 		delete(own, "arrived")

@@ -51,7 +51,7 @@ type runState struct {
 
 // requestKeys returns the keys that a case and an earlier request share, after their own.
 func requestKeys(own ...string) []string {
-	return append(own, "args", "args_json", "principal", "agent", "task", "at", "with_approval", "reasons", "obligations", "approvers", "review")
+	return append(own, "args", "args_json", "principal", "agent", "task", "at", "with_approval", "reasons", "obligations", "approvers", "review", "asks")
 }
 
 func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) *step {
@@ -83,7 +83,7 @@ func parseStep(n input.Node, keys map[string]input.Node, s *schema.Schema) *step
 	st.reportedAt = st.request.GetAt()
 	st.outcomes = st.parseOutcomes(keys["outcome"])
 	st.onlyWith("ALLOW", keys, "obligations", "outcome")
-	st.onlyWith("REVIEW", keys, "approvers", "review", "approved_by", "rejected_by")
+	st.onlyWith("REVIEW", keys, "approvers", "review", "asks", "approved_by", "rejected_by", "confirmed", "declined")
 	return st
 }
 

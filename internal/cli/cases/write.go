@@ -96,11 +96,15 @@ func (w *writer) reviewedRequest() *yaml.Node {
 	w.args(m, w.decision)
 	m.PutText("expect", "review")
 	people := neededApprovers(w.review)
-	if hasReason(w.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
+	switch reply := w.review.GetConfirmation().GetAnswer(); {
+	case reply != nil && !reply.GetApproves():
+		m.PutFlag("declined", true)
+	case hasReason(w.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED):
 		m.PutText("rejected_by", append(people, anyone)[0])
-	} else {
-		m.Put("approvers", render.FlowList(people))
-		m.Put("approved_by", render.FlowList(people))
+	default:
+		m.Put("approvers", render.NilIfEmpty(render.FlowList(people)))
+		m.Put("approved_by", render.NilIfEmpty(render.FlowList(people)))
+		m.PutFlag("confirmed", reply != nil)
 	}
 	return m.Node
 }

@@ -183,11 +183,13 @@ rule:
       else: {required: [require]}
     - if: {required: [floor], properties: {floor: {const: true}}}
       then: {properties: {else: {const: deny}, approvers: false, quorum: false}}
+    - if: {required: [else], properties: {else: {const: confirm}}}
+      then: {required: [because], properties: {confidential: {const: false}, approvers: false, quorum: false}}
   properties:
     id: {<<: *name, description: "Its name in the policy. Elsewhere it is policy#id."}
     when: {<<: *text, description: "A guard: the rule applies only where this is true."}
     require: {<<: *text, description: 'What must be true. Unknown gives REVIEW. Quote an expression that starts with "!" or holds ": ".'}
-    else: {enum: [deny, review], description: "The verdict where it is false. Default: deny."}
+    else: {enum: [deny, review, confirm], description: "The verdict where it is false. confirm is a REVIEW that only the principal can lift. Default: deny."}
     because: {<<: *text, description: "What the agent is told. ${…} holds an expression."}
     remedy: {<<: *text, description: "What the agent can do instead. ${…} holds an expression."}
     cites: {<<: *text, description: "Its own citation. Default: the policy's."}
@@ -402,6 +404,7 @@ case:
       with_approval: {<<: *flag, description: Offer the approval of the latest earlier REVIEW.}
       approvers: &people {type: [string, array, object], description: "Exactly who must approve: a group, a list with an item for each person, or groups with numbers."}
       review: {enum: [open, approved, rejected, needs-facts], description: Where the review stands after its answers.}
+      asks: {<<: *text, description: The exact text that its principal is asked to confirm.}
     name: {<<: *text, description: Unique in its file.}
     facts: &facts {description: Facts for this case only. One with no date holds always., if: {type: array}, then: {items: {$ref: fact line}}, else: {$ref: fact line}}
     pack_facts: {<<: *flag, description: "With false, the case sees none of the pack's own facts."}
@@ -420,6 +423,8 @@ earlier request:
     outcome: &outcomes {description: What became of its ALLOW., if: {type: array}, then: {items: {$ref: status or outcome}}, else: {$ref: status or outcome}}
     approved_by: {<<: *people, description: The groups from which a reviewer approves it. anyone stands for any reviewer.}
     rejected_by: {<<: *people, description: The groups from which a reviewer rejects it.}
+    confirmed: {<<: *flag, description: Its principal says yes.}
+    declined: {<<: *flag, description: Its principal says no.}
     facts: *facts
     arrived: {<<: *time, description: "With facts: the time of their load, which is the as_of of those that give none. Default: the real time."}
     as_of: {<<: *time, description: "With facts: the date that their source gives them. They then supersede the undated facts before them."}

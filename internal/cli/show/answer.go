@@ -74,8 +74,12 @@ func openedCase(res *preceptv1.ValidateActionResponse) []branch {
 	case slices.ContainsFunc(res.GetReasons(), (*preceptv1.Reason).GetNeedsFacts):
 		return []branch{{head: "→ case " + id + ": nobody can approve it; ask again once " + awaited(res.GetReasons())}}
 	}
+	next := "wait for its answer: precept review wait " + id
+	if slices.ContainsFunc(res.GetReasons(), (*preceptv1.Reason).GetConfirm) {
+		next = "a confirmer relays the principal's yes: precept review confirm " + id + " --principal NODE"
+	}
 	return []branch{{"→ case " + id, []string{
-		"wait for its answer: precept review wait " + id,
+		next,
 		`once it is approved, ask again with "review_id":"` + id + `"`,
 	}}}
 }
@@ -95,7 +99,7 @@ func untracedReason(r *preceptv1.Reason) branch {
 	}
 	return branch{
 		mark + title + ": " + strings.TrimSpace(r.GetMessage()),
-		slices.Concat(labelled("remedy:", strings.TrimSpace(r.GetRemedy())), labelled("approvers:", r.GetApprovers())),
+		slices.Concat(labelled("remedy:", strings.TrimSpace(r.GetRemedy())), whoAnswers(r)),
 	}
 }
 

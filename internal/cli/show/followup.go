@@ -1,6 +1,7 @@
 package show
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,27 +17,43 @@ func (t *tree) obligations() (branches []branch) {
 	return branches
 }
 
-// approval returns the case that an ALLOW rests on, with what it lifted.
+// approval returns the case that an ALLOW rests on, with what its reviewers and its principal lifted.
 func (t *tree) approval() []branch {
 	d := t.decision
-	if len(d.GetLifted()) == 0 {
-		return nil
+	approved := branch{head: "✓ approved by " + strings.Join(d.GetApprovers(), ", ") + ", in case " + d.GetReviewId()}
+	confirmed := branch{head: fmt.Sprintf("✓ confirmed by %s, as %s relayed, in case %s",
+		cmp.Or(d.GetTrace().GetPrincipal(), d.GetPrincipal()), d.GetConfirmedBy(), d.GetReviewId())}
+	if d.GetConfirmedText() != "" {
+		confirmed.details = quoted(d.GetConfirmedText())
 	}
-	b := branch{head: "✓ approved by " + strings.Join(d.GetApprovers(), ", ") + ", in case " + d.GetReviewId()}
 	for _, r := range d.GetLifted() {
-		b.details = append(b.details, "lifts "+r.GetRule())
+		if r.GetConfirm() {
+			confirmed.details = append(confirmed.details, "lifts "+r.GetRule())
+		} else {
+			approved.details = append(approved.details, "lifts "+r.GetRule())
+		}
 	}
-	return []branch{b}
+	return slices.DeleteFunc([]branch{approved, confirmed}, func(b branch) bool { return len(b.details) == 0 })
+}
+
+// whoAnswers tells who can lift a reason, where that is not any reviewer.
+func whoAnswers(r *preceptv1.Reason) []string {
+	if r.GetConfirm() && !r.GetNeedsFacts() {
+		return []string{"for the principal to confirm"}
+	}
+	return labelled("approvers:", r.GetApprovers())
 }
 
 // approvers tells, of a rule or a policy that asked for review, who must approve it or that they have.
 func (t *tree) approvers(rule string) []string {
 	named := func(r *preceptv1.Reason) bool { return r.GetRule() == rule }
-	if slices.ContainsFunc(t.decision.GetLifted(), named) {
+	if i := slices.IndexFunc(t.decision.GetLifted(), named); i >= 0 && t.decision.GetLifted()[i].GetConfirm() {
+		return []string{"lifted by the confirmation"}
+	} else if i >= 0 {
 		return []string{"lifted by the approval"}
 	}
 	if i := slices.IndexFunc(t.decision.GetReasons(), named); i >= 0 {
-		return labelled("approvers:", t.decision.GetReasons()[i].GetApprovers())
+		return whoAnswers(t.decision.GetReasons()[i])
 	}
 	return nil
 }

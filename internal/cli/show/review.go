@@ -22,6 +22,7 @@ func Review(r *preceptv1.Review) []string {
 	for _, a := range r.GetAnswers() {
 		details = append(details, reviewAnswer(a))
 	}
+	details = append(details, confirmation(r.GetConfirmation())...)
 	for _, s := range r.GetSimilarRejections() {
 		d := s.GetDecision()
 		details = append(details, fmt.Sprintf("! a similar request was rejected, in case %s: %s", d.GetDecisionId(), requestText(d)),
@@ -34,6 +35,30 @@ func Review(r *preceptv1.Review) []string {
 		details = append(details, "nobody can approve it; ask again once "+awaited(r.GetDecision().GetReasons()))
 	}
 	return append([]string{strings.Join(head, " ")}, indent(details)...)
+}
+
+// confirmation tells what a principal is asked, and what they have said.
+func confirmation(c *preceptv1.Confirmation) []string {
+	if c == nil {
+		return nil
+	}
+	head := c.GetPrincipal() + " is asked to confirm:"
+	if a := c.GetAnswer(); a != nil {
+		verb := "declined"
+		if a.GetApproves() {
+			verb = "confirmed"
+		}
+		head = fmt.Sprintf("%s %s at %s, as %s relayed:", c.GetPrincipal(), verb, formatTime(a.GetAt()), a.GetReviewer())
+	}
+	return append([]string{head}, quoted(c.GetText())...)
+}
+
+// quoted returns each line of a text whole, and marked as a quotation.
+func quoted(text string) (lines []string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		lines = append(lines, "> "+line)
+	}
+	return lines
 }
 
 func reviewAnswer(a *preceptv1.ReviewAnswer) string {

@@ -52,7 +52,7 @@ func (w *Writer) Confirm(ctx context.Context, by *access.Identity, e *record.Ent
 			return nil, fmt.Errorf("%w: nobody confirms their own request; give the agent a token of its own", access.ErrForbidden)
 		case yes && c.Status != Rejected && len(c.confirmations) > 0, !yes && c.isDeclined():
 			return nil, nil
-		case c.Status != Open && c.Status != Approved:
+		case c.Status != Open && c.Status != Approved && (yes || c.Status != NeedsFacts):
 			return nil, c.closedError()
 		}
 		vote := &storedv1.Vote{

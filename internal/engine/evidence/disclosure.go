@@ -12,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -286,7 +287,7 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 			}
 		}
 		if revision == own.GetDecision().GetApproval().GetReviewRevision() { // the replay compares what the case looked up
-			seals = append(seals, e.GetTextsSeal())
+			seals = append(append(seals, e.GetTextsSeal()), confirmedSeals(e.GetDecision())...)
 		}
 		e.secrets = matchingSecrets(e.secrets, seals...)
 		if keep {
@@ -295,6 +296,21 @@ func (in *replayInputs) excerptWith(more disclosure) *excerpt {
 	}
 	excerpt.entries[in.decision] = own
 	return excerpt
+}
+
+// confirmedSeals returns the seals of what a case's confirmation is bound to: the values in its text, and its changes.
+func confirmedSeals(d *storedv1.Decision) (seals [][]byte) {
+	for _, r := range d.GetReasons() {
+		for _, v := range decide.MessageValues(d.GetPolicies(), r) {
+			if r.GetConfirm() {
+				seals = append(seals, v.GetSeal())
+			}
+		}
+	}
+	for _, c := range d.GetProposedChanges() {
+		seals = append(seals, c.GetValue().GetSeal())
+	}
+	return seals
 }
 
 // matchingSecrets returns the secrets that match one of the seals.

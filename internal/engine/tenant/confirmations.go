@@ -26,7 +26,7 @@ func (t *Tenant) ConfirmReview(ctx context.Context, caller *Caller, req *precept
 	switch text, isErased := t.auditor.ConfirmationText(e); {
 	case !decide.AsksPrincipal(e.GetDecision().GetReasons()):
 		return nil, fmt.Errorf("%w: case %s asks nothing of its principal; a reviewer answers it", commit.ErrState, e.ID())
-	case !decide.Approvable(e.GetDecision()):
+	case principal == "" || !decide.Approvable(e.GetDecision()) && !req.GetDecline():
 		return nil, fmt.Errorf("%w: nobody can confirm case %s, since it lacks facts or a principal; its reasons say which", commit.ErrState, e.ID())
 	case req.GetPrincipal() == "":
 		return nil, input.Errorf("principal: say who answered, such as Customer/7")

@@ -1854,8 +1854,8 @@ type AccessChange struct {
 	RecordedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=recorded_at,json=recordedAt,proto3" json:"recorded_at,omitempty"`
 	// Who made it.
 	Actor string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
-	// One of grant, revocation, approval, rejection, switch, issuer, webhook, rotation, proposal, setting,
-	// erasure and erased.
+	// One of grant, revocation, approval, rejection, confirmation, decline, switch, issuer, webhook, rotation,
+	// proposal, setting, erasure and erased.
 	Kind string `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
 	// What it did, in words.
 	Summary       string `protobuf:"bytes,5,opt,name=summary,proto3" json:"summary,omitempty"`

@@ -52,7 +52,7 @@ func (h *handler) functions() template.FuncMap {
 		"claims": claims, "factClaims": factClaims, "validity": validity, "yaml": yamlLines, "diff": diffLines,
 		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
 		"answeringSources": answeringSources, "unlistedDecisions": unlistedDecisions,
-		"signedInAs": h.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection,
+		"signedInAs": h.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection, "lacksApprovals": lacksApprovals,
 		"justAnswered": func() bool { return h.justAnswered },
 		"pair":         func(a, b any) any { return struct{ A, B any }{a, b} },
 	}

@@ -66,6 +66,11 @@ func (h *handler) answerReview(form url.Values) error {
 	return h.redirect(decisionLink(id) + "?answered")
 }
 
+// lacksApprovals reports whether a case needs more reviewers to approve it.
+func lacksApprovals(r *v1.Review) bool {
+	return slices.ContainsFunc(r.GetNeeds(), func(n *v1.ReviewNeed) bool { return n.GetApproved() < n.GetQuorum() })
+}
+
 // ownApproval reports whether a case has an approval of the user's that they can still withdraw.
 func ownApproval(r *v1.Review) bool {
 	unused := r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_OPEN || r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_APPROVED
