@@ -8,11 +8,13 @@ import (
 	"slices"
 )
 
-//go:embed refunds crm kyc retail airline agent-floor
+//go:embed refunds crm kyc retail airline telecom agent-floor
 var packs embed.FS
 
 // Names returns the names of the packs, with the one to read first in front.
-func Names() []string { return []string{"refunds", "crm", "kyc", "retail", "airline", "agent-floor"} }
+func Names() []string {
+	return []string{"refunds", "crm", "kyc", "retail", "airline", "telecom", "agent-floor"}
+}
 
 // Pack returns the folder of the pack of that name, or nil where there is none.
 func Pack(name string) fs.FS {

@@ -96,7 +96,8 @@ func TestCasesPassAndTryEachRuleBothWays(t *testing.T) {
 			for _, p := range parsed.Policies {
 				for _, r := range p.GetRules() {
 					name, canFail := p.GetName().GetText()+"#"+r.GetId().GetText(), r.GetRequire().GetText() != "true"
-					if !held[name] || canFail && !failed[name] {
+					canHold := r.GetRequire().GetText() != "false"
+					if canHold && !held[name] || canFail && !failed[name] {
 						t.Errorf("%s: held in a case: %t; failed in a case: %t", name, held[name], failed[name])
 					}
 				}
