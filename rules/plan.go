@@ -20,6 +20,8 @@ type ActionPlan struct {
 	Changes  []*Change  // what it does to the graph
 	Policies []*Policy  // those with a version that lists the action, in order of name
 
+	Candidates map[string]*Program // of each argument that names its own
+
 	err error
 }
 
@@ -63,7 +65,13 @@ func (s *PolicySet) compile(a *schema.Action) *ActionPlan {
 	if err = errors.Join(err, changesErr); err != nil {
 		return &ActionPlan{Action: a, About: []*Program{expr.AlwaysUnknown(err)}, err: err}
 	}
-	plan := &ActionPlan{Action: a, About: about, Changes: changes}
+	plan := &ActionPlan{Action: a, About: about, Changes: changes, Candidates: map[string]*Program{}}
+	for _, arg := range a.Args.Fields {
+		if arg.Candidates != nil {
+			plan.Candidates[arg.Name], err = compiler.Candidates(a, arg)
+			plan.err = errors.Join(plan.err, err)
+		}
+	}
 	for _, h := range s.histories {
 		if !slices.ContainsFunc(h, func(p *storedv1.Policy) bool { return ListsAction(p, a.Name) }) {
 			continue

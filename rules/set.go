@@ -20,6 +20,7 @@ type PolicySet struct {
 	histories []VersionHistory
 	plans     map[string]func() *ActionPlan
 	shadow    *PolicySet
+	watching  func() *PolicySet
 
 	mu       sync.Mutex
 	compiler func() *expr.Compiler
@@ -38,6 +39,7 @@ func NewPolicySet(s *schema.Schema, versions []*storedv1.Policy) *PolicySet {
 func newPolicySet(s *schema.Schema, versions []*storedv1.Policy) *PolicySet {
 	set := &PolicySet{schema: s, histories: GroupByPolicy(versions), plans: map[string]func() *ActionPlan{}}
 	set.compiler = sync.OnceValue(func() *expr.Compiler { return expr.NewCompiler(s) })
+	set.watching = sync.OnceValue(set.newWatching)
 	for name, a := range s.Actions {
 		set.plans[name] = sync.OnceValue(func() *ActionPlan { return set.compile(a) })
 	}

@@ -92,6 +92,7 @@ func rules() map[string]rule {
 		}},
 		"ValidateActions": {"agent admin", codes.OK, always(&v1.ValidateActionsRequest{Requests: []*v1.ValidateActionRequest{refund}})},
 		"ValidatePlan":    {"agent admin", codes.OK, always(&v1.ValidatePlanRequest{Requests: []*v1.ValidateActionRequest{refund}})},
+		"ListOptions":     {"analyst admin", codes.OK, always(&v1.ListOptionsRequest{})}, // and an agent that was granted options
 		"Redeem": {"executor admin", codes.InvalidArgument, func(s *fixture) proto.Message {
 			return &v1.RedeemRequest{Permit: s.allowed().GetPermit(), Action: "refund", ArgsJson: refund.GetArgsJson()}
 		}},

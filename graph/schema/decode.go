@@ -72,6 +72,19 @@ func (s *Schema) ParseArgs(a *Action, json string) (*value.Map, []value.Ref, err
 	return args, d.refs, err
 }
 
+// ParseSomeArgs is [Schema.ParseArgs] for a request that may leave out any of its arguments.
+func (s *Schema) ParseSomeArgs(a *Action, json string) (*value.Map, error) {
+	some := *a.Args
+	some.Fields = nil
+	for _, f := range a.Args.Fields {
+		optional := *f
+		optional.Optional = true
+		some.Fields = append(some.Fields, &optional)
+	}
+	args, _, err := s.ParseArgs(&Action{argsField: Field{Name: "args", Type: &some}}, json)
+	return args, err
+}
+
 // ParseStoredArgs reads the arguments of an earlier decision. Where they were
 // erased, json is what [Action.AfterErasure] left of them.
 func (s *Schema) ParseStoredArgs(a *Action, json string, erased bool) (*value.Map, error) {

@@ -120,6 +120,9 @@ func parseFields(n input.Node, s nameSyntax, flags ...string) []*storedv1.Field 
 			Optional: keys["optional"].Bool(), Personal: keys["personal"].Bool(), Indexed: keys["indexed"].Bool(),
 			Signed: keys["signed"].Bool(), Nullable: keys["nullable"].Bool(),
 		}
+		if keys["candidates"].IsSet() {
+			f.Candidates = keys["candidates"].Text()
+		}
 		for _, choice := range keys["enum"].List() {
 			f.Enum = append(f.Enum, choice.String())
 		}
@@ -171,7 +174,7 @@ func parseAction(name *storedv1.Text, n input.Node) *storedv1.Action {
 	return &storedv1.Action{
 		Name:   name,
 		Effect: keys["effect"].OneOf(Effects()...),
-		Args:   parseFields(keys["args"], jsonKeySyntax, "signed", "nullable"),
+		Args:   parseFields(keys["args"], jsonKeySyntax, "signed", "nullable", "candidates"),
 		About:  keys["about"].Texts(),
 
 		RedeemRequired: keys["redeem"].OneOf("optional", "required") == "required",

@@ -109,7 +109,7 @@ func (res *resolver) resolveField(decl *storedv1.Field) *Field {
 	f := &Field{
 		Name: decl.GetName().GetText(), Place: decl.GetName().GetPlace(), Type: res.resolveType(decl.GetType().GetText(), decl.GetType()),
 		Optional: decl.GetOptional() || decl.GetNullable(), Personal: decl.GetPersonal(), Indexed: decl.GetIndexed(),
-		mayBeNegative: decl.GetSigned(), Nullable: decl.GetNullable(), Enum: decl.GetEnum(),
+		Signed: decl.GetSigned(), Nullable: decl.GetNullable(), Enum: decl.GetEnum(), Candidates: decl.GetCandidates(),
 	}
 	switch {
 	case len(f.Enum) > 0 && f.Type.Leaf().Kind != String:

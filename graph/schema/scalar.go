@@ -66,7 +66,7 @@ func (d *decoder) text(t *Type, f *Field, text string) (any, error) {
 }
 
 func (d *decoder) checkSign(f *Field, n *value.Decimal) error {
-	if d.origin == fromArgument && !f.mayBeNegative && n.Sign() < 0 {
+	if d.origin == fromArgument && !f.Signed && n.Sign() < 0 {
 		return errors.New("it may not be negative")
 	}
 	return nil

@@ -79,8 +79,11 @@ type Field struct {
 	Personal bool
 	Indexed  bool
 	Nullable bool
+	Signed   bool // as an argument it may be negative; a fact always may
 	Enum     []string
 	Place    *storedv1.Place
+
+	Candidates *storedv1.Text // for an argument that names nodes, an expression for those that a list of options tries; may be nil
 
 	// For a field of a node:
 	Edge          *Edge     // nil for a property
@@ -92,8 +95,6 @@ type Field struct {
 	SearchMayChange bool // they may alter what a search by it finds
 	// LeftOutBy names an action that creates nodes without this indexed property or, for an inverse edge, without that edge.
 	LeftOutBy string
-
-	mayBeNegative bool // as an argument; a fact always may
 }
 
 // Feeder returns the source of that name if it may assert the field, or nil.

@@ -3,6 +3,8 @@ package value
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/big"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -89,6 +91,15 @@ func (x *Decimal) smallDigits() (int64, bool) {
 func (x *Decimal) Int() (int64, bool) {
 	i, err := x.d.Int64()
 	return i, err == nil
+}
+
+// Rat returns x as a fraction.
+func (x *Decimal) Rat() *big.Rat {
+	if n, isSmall := x.smallDigits(); isSmall && -int64Digits <= x.d.Exponent && x.d.Exponent <= 0 {
+		return big.NewRat(n, int64(math.Pow10(int(-x.d.Exponent))))
+	}
+	r, _ := new(big.Rat).SetString(x.String())
+	return r
 }
 
 func (x *Decimal) String() string { return x.d.Text('f') }

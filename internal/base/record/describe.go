@@ -27,6 +27,9 @@ func DescribeRights(t *storedv1.Token) string {
 	if t.GetDryRun() {
 		parts = append(parts, "dry runs")
 	}
+	if t.GetOptions() {
+		parts = append(parts, "options")
+	}
 	if m := t.GetOidc(); m != nil {
 		parts = append(parts, fmt.Sprintf("for tokens of %s with %s %s", m.GetIssuer(), m.GetClaim(), m.GetValue()))
 	}

@@ -34,6 +34,8 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 		return nodeLinks([]store.Link{link(linkFollows, EntryKey(s.GetDecision()))}, s.GetAbout(), s.GetAction(), order, true)
 	case *storedv1.Entry_Vote:
 		return []store.Link{link(linkFollows, EntryKey(kind.Vote.GetDecision())), link(LinkAccess, TenantTarget)}
+	case *storedv1.Entry_Options:
+		return nil
 	case *storedv1.Entry_Erasure:
 		return []store.Link{link(LinkAccess, TenantTarget), link(LinkErases, TenantTarget)}
 	case *storedv1.Entry_Load:

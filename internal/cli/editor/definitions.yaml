@@ -74,13 +74,22 @@ property:
     <<: *field
     indexed: {<<: *flag, description: "Rules can search by it with find. For a string, int, bool or date that is not personal."}
 
+action argument:
+  type: object
+  additionalProperties: false
+  required: [type]
+  properties:
+    <<: *field
+    nullable: &nullable {<<: *flag, description: "It may be left out or be null, and rules can tell which."}
+    candidates: {<<: *text, description: "For nodes: an expression for those that a list of options tries. The default is the principal and its neighbours."}
+
 argument:
   type: object
   additionalProperties: false
   required: [type]
   properties:
     <<: *field
-    nullable: {<<: *flag, description: "It may be left out or be null, and rules can tell which."}
+    nullable: *nullable
 
 arguments:
   description: Its fields, each a type or a mapping with one.

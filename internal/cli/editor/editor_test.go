@@ -209,9 +209,10 @@ func TestTheSchemasHaveTheParsersKeys(t *testing.T) {
 	places := map[string][2]string{
 		"schema file": {schemaFile, "{%s}"}, "source": {schemaFile, "{sources: {s: {%s}}}"}, "property": {schemaFile, "{nodes: {A: {x: {%s}}}}"},
 		"argument": {schemaFile, "{records: {A: {x: {%s}}}}"}, "edge": {schemaFile, "{edges: {e: {%s}}}"}, "action": {schemaFile, "{actions: {a: {%s}}}"},
-		"change":        {schemaFile, "{actions: {a: {effect: read, changes: [{%s}]}}}"},
-		"edge property": {schemaFile, "{edges: {e: {from: A, to: A, props: {x: {%s}}}}}"},
-		"policy":        {policyFile, "{%s}"}, "shared definitions": {policyFile, "{definitions: d, %s}"}, "rule": {policyFile, "{" + aPolicy + ", rules: [{%s}]}"},
+		"action argument": {schemaFile, "{actions: {a: {effect: read, args: {x: {%s}}}}}"},
+		"change":          {schemaFile, "{actions: {a: {effect: read, changes: [{%s}]}}}"},
+		"edge property":   {schemaFile, "{edges: {e: {from: A, to: A, props: {x: {%s}}}}}"},
+		"policy":          {policyFile, "{%s}"}, "shared definitions": {policyFile, "{definitions: d, %s}"}, "rule": {policyFile, "{" + aPolicy + ", rules: [{%s}]}"},
 		"map file": {mapFile, "{%s}"}, "column": {mapFile, "{map: m, source: erp, facts: [], columns: {x: {%s}}}"}, "check": {mapFile, "{" + aMap + ", facts: [], checks: {%s}}"},
 		"node template": {mapFile, within(inMap, "%s, node: {A: row.id}")}, "edge template": {mapFile, within(inMap, "%s, edge: e")},
 		"covers template": {mapFile, within(inMap, "%s, covers: x")},

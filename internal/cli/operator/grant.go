@@ -16,11 +16,12 @@ import (
 )
 
 // scopeFlags adds the flags that say what an agent may propose.
-func scopeFlags(cmd *cobra.Command, actions, effects, entities *[]string, dryRuns *bool) {
+func scopeFlags(cmd *cobra.Command, actions, effects, entities *[]string, dryRuns, options *bool) {
 	cmd.Flags().StringSliceVar(actions, "action", nil, "the `actions` that the agent may propose, or * for all")
 	cmd.Flags().StringSliceVar(effects, "effect", nil, "or all actions with these `effects`: read, reversible, irreversible")
 	cmd.Flags().StringSliceVar(entities, "entity", nil, "the only `nodes` that its arguments may name, such as Order/1001 or Order/*")
 	cmd.Flags().BoolVar(dryRuns, "dry-runs", false, "the agent may make dry runs")
+	cmd.Flags().BoolVar(options, "options", false, "the agent may list what is open for its principal, with the limits")
 }
 
 func grantCommand() *cobra.Command {
@@ -37,7 +38,7 @@ rights to that provider's tokens instead. A list takes commas, or its flag again
 	req := &preceptv1.CreateGrantRequest{Grant: g}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&g.Roles, "role", nil, "its `roles`: agent, executor, confirmer, ingester, author, reviewer, analyst, admin")
-	scopeFlags(cmd, &g.Actions, &g.Effects, &g.Entities, &g.DryRun)
+	scopeFlags(cmd, &g.Actions, &g.Effects, &g.Entities, &g.DryRun, &g.Options)
 	flags.StringVar(&g.Principal, "principal", "", "the `node` that an agent acts for (* lets it name any), or that a reviewer, an author or an admin is")
 	flags.StringSliceVar(&g.Sources, "source", nil, "the `sources` that an ingester may speak for")
 	flags.StringSliceVar(&g.Groups, "group", nil, "the `groups` that a reviewer is in")
@@ -78,7 +79,7 @@ whatever is left out then stays as it was. The task's id is random unless given.
 		Args:    command.Arguments(0, 1, "at most one argument, the task's id"),
 	}
 	req := &preceptv1.CreateTaskCredentialRequest{}
-	scopeFlags(cmd, &req.Actions, &req.Effects, &req.Entities, &req.DryRun)
+	scopeFlags(cmd, &req.Actions, &req.Effects, &req.Entities, &req.DryRun, &req.Options)
 	cmd.Flags().StringVar(&req.Principal, "principal", "", "the `node` that the agent acts for throughout")
 	cmd.Flags().StringVar(&req.Agent, "agent", "", "for an admin: the `name` of the agent whose grant it is made from")
 	command.DurationFlag(cmd, &req.Ttl, "ttl", "end it after this `duration`, at most 24h (default 15m)")

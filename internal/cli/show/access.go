@@ -51,6 +51,9 @@ func rights(g *preceptv1.Grant) []string {
 	if g.GetDryRun() {
 		parts = append(parts, "dry runs")
 	}
+	if g.GetOptions() {
+		parts = append(parts, "options")
+	}
 	if m := g.GetOidc(); m != nil {
 		parts = append(parts, fmt.Sprintf("tokens of %s with %s %s", m.GetIssuer(), m.GetClaim(), m.GetValue()))
 	}

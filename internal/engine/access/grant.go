@@ -77,8 +77,8 @@ func checkRoles(t *storedv1.Token) error {
 		return input.Errorf("roles: an agent can have no other role, or it could undo its own limits; give that role a token of its own")
 	case has(Agent) && !proposes:
 		return input.Errorf(`actions: an agent needs actions or effects; "*" is all actions`)
-	case !has(Agent) && (proposes || len(t.GetEntities()) > 0 || t.GetDryRun() || t.GetPrincipal() == wildcard):
-		return input.Errorf(`roles: actions, effects, entities, dry runs and the principal "*" are for an agent; leave them out`)
+	case !has(Agent) && (proposes || len(t.GetEntities()) > 0 || t.GetDryRun() || t.GetOptions() || t.GetPrincipal() == wildcard):
+		return input.Errorf(`roles: actions, effects, entities, dry runs, options and the principal "*" are for an agent; leave them out`)
 	case has(Ingester) != (len(t.GetSources()) > 0):
 		return input.Errorf("sources: an ingester needs sources, and only an ingester has them")
 	case len(t.GetGroups()) > 0 && !has(Reviewer) && !has(Admin):
@@ -176,6 +176,8 @@ func extraRight(parent *Identity, t *storedv1.Token, in *schema.Schema) string {
 		return "the principal " + t.GetPrincipal()
 	case t.GetDryRun() && !mayDryRun(parent.Token):
 		return "dry runs"
+	case t.GetOptions() && !isAdmin(parent.Token) && !parent.GetOptions():
+		return "options"
 	}
 	return ""
 }

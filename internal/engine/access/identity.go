@@ -209,6 +209,11 @@ func (s *State) mayPropose(id *Identity, a *schema.Action) bool {
 	})
 }
 
+// MayActFor reports whether the identity may make requests for a principal, which may be empty.
+func (id *Identity) MayActFor(principal string, in *schema.Schema) bool {
+	return mayActFor(id.Token, principal, in)
+}
+
 func mayActFor(t *storedv1.Token, principal string, in *schema.Schema) bool {
 	if mayActForAnyone(t) || principal == t.GetPrincipal() {
 		return true

@@ -126,6 +126,7 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 		id.Sources = union(id.GetSources(), g.GetSources())
 		id.Groups = union(id.GetGroups(), g.GetGroups())
 		id.DryRun = id.GetDryRun() || g.GetDryRun()
+		id.Options = id.GetOptions() || g.GetOptions()
 		id.Grants = append(id.Grants, g.Grants[0])
 		until = min(until, g.ExpiresAt())
 	}

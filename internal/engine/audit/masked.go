@@ -12,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+	"github.com/precept-graph/precept/rules"
 )
 
 // What an agent is told in place of a personal value, and of a confidential rule.
@@ -42,26 +43,43 @@ func (a *Auditor) fillForAgent(e *record.Entry, out *preceptv1.Decision) {
 			out.Obligations[i].Rule = ""
 		}
 	}
-	if len(d.GetReasons()) == 0 {
-		return
+	if len(d.GetReasons()) > 0 {
+		out.Reasons = withoutConfidential(a.policiesOf(e), d.GetVerdict(), d.GetReasons(), out.GetReasons())
 	}
-	policies := a.policiesOf(e)
-	all := out.GetReasons()
-	out.Reasons = all[:0]
-	hasConfidential := false
-	for i, r := range d.GetReasons() {
-		if slices.ContainsFunc(policies.RulesBehind(r), (*storedv1.Rule).GetConfidential) {
-			hasConfidential = true
-		} else {
-			out.Reasons = append(out.Reasons, all[i])
+}
+
+// ReasonsForAgent describes some of the reasons of a decision that is in no log, as [Auditor.ForAgent] would. It masks d's own messages.
+func ReasonsForAgent(policies *rules.PolicySet, d *storedv1.Decision, reasons []*storedv1.Reason) []*preceptv1.Reason {
+	if len(reasons) == 0 {
+		return nil
+	}
+	maskMessages(d)
+	return withoutConfidential(policies, d.GetVerdict(), reasons, DescribeReasons(policies, d, reasons))
+}
+
+// withoutConfidential replaces the described reasons that come from confidential rules with a neutral one.
+func withoutConfidential(policies *rules.PolicySet, v storedv1.Verdict, reasons []*storedv1.Reason, described []*preceptv1.Reason) []*preceptv1.Reason {
+	shown := described[:0]
+	for i, r := range reasons {
+		if !slices.ContainsFunc(policies.RulesBehind(r), (*storedv1.Rule).GetConfidential) {
+			shown = append(shown, described[i])
 		}
 	}
-	if hasConfidential {
-		neutral := &preceptv1.Reason{Code: preceptv1.ReasonCode_REASON_CODE_RULE_FAILED, Message: confidentialDeny}
-		if d.GetVerdict() == storedv1.Verdict_VERDICT_REVIEW {
-			neutral.Message = confidentialReview
+	if len(shown) == len(reasons) {
+		return shown
+	}
+	neutral := &preceptv1.Reason{Code: preceptv1.ReasonCode_REASON_CODE_RULE_FAILED, Message: confidentialDeny}
+	if v == storedv1.Verdict_VERDICT_REVIEW {
+		neutral.Message = confidentialReview
+	}
+	return append(shown, neutral)
+}
+
+func maskMessages(d *storedv1.Decision) {
+	for v := range record.Messages(d) {
+		if v.GetPersonal() {
+			v.Text, v.Seal = Masked, nil
 		}
-		out.Reasons = append(out.Reasons, neutral)
 	}
 }
 
@@ -77,11 +95,7 @@ func (a *Auditor) Mask(e *record.Entry) *storedv1.Decision {
 			r.Message = &storedv1.Value{Text: maskQuotedValues(r.GetMessage().GetText(), action.Args)}
 		}
 	}
-	for v := range record.Messages(d) {
-		if v.GetPersonal() {
-			v.Text, v.Seal = Masked, nil
-		}
-	}
+	maskMessages(d)
 	if request.GetArgs().GetPersonal() {
 		request.Args.Text, request.Args.Seal = publicArgs(s, request), nil
 	}

@@ -62,6 +62,8 @@ type Input struct {
 
 	// Scratch is memory to reuse, or nil. The decision is then valid only until the scratch is used again.
 	Scratch *Scratch
+	// Watch, which may be nil, learns what the verdict owes to some of the arguments. It has no bearing on the verdict.
+	Watch *rules.Watch
 }
 
 // Decide decides a request at the reader's time. It fails only where the reader does: the store is down, or the budget or the time is used up.
@@ -74,7 +76,7 @@ func Decide(reader *graph.Reader, in Input) (*storedv1.Decision, error) {
 	var refusals []*storedv1.Reason
 	request := &scratch.request
 	*request, refusals = checkRequest(reader, plan, in.Request, in.Caller)
-	request.allowedAt = in.FollowUp.allowedAt(reader.Now())
+	request.allowedAt, request.inputs.Watch = in.FollowUp.allowedAt(reader.Now()), in.Watch
 	d.Request = request.toStore(in.Request)
 	var result combinedVerdict
 	if len(refusals) > 0 {

@@ -31,7 +31,7 @@ func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1
 	}
 	grant := &storedv1.Token{
 		Name: g.GetName(), Roles: g.GetRoles(), Actions: g.GetActions(), Effects: g.GetEffects(), Entities: g.GetEntities(),
-		Principal: g.GetPrincipal(), DryRun: g.GetDryRun(), Sources: g.GetSources(), Groups: g.GetGroups(),
+		Principal: g.GetPrincipal(), DryRun: g.GetDryRun(), Options: g.GetOptions(), Sources: g.GetSources(), Groups: g.GetGroups(),
 	}
 	if m := g.GetOidc(); m != nil {
 		grant.Oidc = &storedv1.Oidc{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}
@@ -53,7 +53,7 @@ func (t *Tenant) CreateTaskCredential(ctx context.Context, caller *Caller, req *
 	}
 	e, token, err := t.writer.Delegate(ctx, caller, req.GetAgent(), &storedv1.Token{
 		Task: req.GetTask(), Principal: req.GetPrincipal(), Actions: req.GetActions(), Effects: req.GetEffects(),
-		Entities: req.GetEntities(), DryRun: req.GetDryRun(),
+		Entities: req.GetEntities(), DryRun: req.GetDryRun(), Options: req.GetOptions(),
 	}, cmp.Or(ttl, defaultTaskTTL))
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func grantOf(e *record.Entry) *preceptv1.Grant {
 func rightsOf(t *storedv1.Token) *preceptv1.Grant {
 	g := &preceptv1.Grant{
 		Name: t.GetName(), Roles: t.GetRoles(), Actions: t.GetActions(), Effects: t.GetEffects(), Entities: t.GetEntities(),
-		Principal: t.GetPrincipal(), DryRun: t.GetDryRun(), Sources: t.GetSources(), Groups: t.GetGroups(), Task: t.GetTask(),
+		Principal: t.GetPrincipal(), DryRun: t.GetDryRun(), Options: t.GetOptions(), Sources: t.GetSources(), Groups: t.GetGroups(), Task: t.GetTask(),
 	}
 	if m := t.GetOidc(); m != nil {
 		g.Oidc = &preceptv1.OidcMatch{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}

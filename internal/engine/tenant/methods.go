@@ -16,6 +16,7 @@ var methods = byName(
 	rpc((*Tenant).ValidateAction, rechecksCaller|openAfterRestore, access.Agent),
 	rpc((*Tenant).ValidateActions, rechecksCaller|openAfterRestore, access.Agent),
 	rpc((*Tenant).ValidatePlan, rechecksCaller|openAfterRestore, access.Agent),
+	rpc((*Tenant).ListOptions, Bulk, access.Agent, access.Analyst),
 	rpc((*Tenant).Redeem, rechecksCaller|openAfterRestore, access.Executor),
 	rpc((*Tenant).ReportOutcome, rechecksCaller, access.Executor, access.Reviewer),
 

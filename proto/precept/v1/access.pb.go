@@ -425,7 +425,9 @@ type CreateTaskCredentialRequest struct {
 	// How long it lasts: 15 minutes by default, 24 hours at most, and never past its parent's end.
 	Ttl *durationpb.Duration `protobuf:"bytes,7,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// For an admin: the agent whose grant it is made from.
-	Agent         string `protobuf:"bytes,8,opt,name=agent,proto3" json:"agent,omitempty"`
+	Agent string `protobuf:"bytes,8,opt,name=agent,proto3" json:"agent,omitempty"`
+	// It may list its options. This is never inherited.
+	Options       bool `protobuf:"varint,9,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -514,6 +516,13 @@ func (x *CreateTaskCredentialRequest) GetAgent() string {
 		return x.Agent
 	}
 	return ""
+}
+
+func (x *CreateTaskCredentialRequest) GetOptions() bool {
+	if x != nil {
+		return x.Options
+	}
+	return false
 }
 
 // CreateTaskCredentialResponse is a task credential that is now in force.
@@ -1867,7 +1876,7 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x1f\n" +
 	"\vproposal_id\x18\x03 \x01(\tR\n" +
-	"proposalId\"\xfb\x01\n" +
+	"proposalId\"\x95\x02\n" +
 	"\x1bCreateTaskCredentialRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12\x18\n" +
@@ -1876,7 +1885,8 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\bentities\x18\x05 \x03(\tR\bentities\x12\x17\n" +
 	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x12+\n" +
 	"\x03ttl\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x14\n" +
-	"\x05agent\x18\b \x01(\tR\x05agent\"]\n" +
+	"\x05agent\x18\b \x01(\tR\x05agent\x12\x18\n" +
+	"\aoptions\x18\t \x01(\bR\aoptions\"]\n" +
 	"\x1cCreateTaskCredentialResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\"P\n" +

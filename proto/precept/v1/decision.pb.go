@@ -1905,7 +1905,8 @@ type Range struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The argument.
 	Arg string `protobuf:"bytes,1,opt,name=arg,proto3" json:"arg,omitempty"`
-	// The greatest of the values, written as an argument is. They start just above the range before. Empty where there is no end.
+	// The greatest of the values, written as an argument is. They start just above the range before.
+	// A range with neither this nor values holds all the rest.
 	UpTo string `protobuf:"bytes,2,opt,name=up_to,json=upTo,proto3" json:"up_to,omitempty"`
 	// Their verdict.
 	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=precept.v1.Verdict" json:"verdict,omitempty"`

@@ -45,6 +45,15 @@ func (c *Compiler) Changes(a *schema.Action) ([]*Change, error) {
 // Creates returns the type of node that the change creates, or nil.
 func (c *Change) Creates() *schema.Node { return c.creates }
 
+// Programs returns all of the change's expressions. Some may be nil.
+func (c *Change) Programs() []*Program {
+	all := []*Program{c.each, c.when, c.node}
+	for _, a := range c.assignments {
+		all = append(all, a.value)
+	}
+	return all
+}
+
 // Fields returns the fields that the change gives a value, or adds to, with its operation on each.
 func (c *Change) Fields() map[*schema.Field]storedv1.Operation {
 	fields := map[*schema.Field]storedv1.Operation{}
@@ -155,6 +164,7 @@ func (s *Scope) compileAssignment(a *assignment, owners []*schema.Node, decl *st
 		}
 		return err
 	}
+	a.value.takesAnyValue = !slices.ContainsFunc(a.fields, func(o ownedField) bool { return len(o.field.Enum) > 0 })
 	for _, o := range a.fields {
 		if err := s.checkAssignable(a, o.field, text.GetPlace()); err != nil {
 			return err

@@ -73,6 +73,9 @@ func (s *Scope) compile(src source) (_ *Program, err error) {
 	if s.Probing {
 		ec.findSites()
 	}
+	if s.Watching {
+		ec.watchSites = map[int64]*watchSite{}
+	}
 	env := s.envWithDefinitions(freeNames(ec.ast))
 	ec.rewrite()
 	s.objects.fieldErrors = nil
@@ -147,6 +150,9 @@ type code struct {
 	alwaysLinked bool          // it is the caller or an argument, to which every decision is linked
 	hasPlainKeys bool          // it is a map that is written out, with no key made from free text
 
+	isArgs  bool       // it is the name "args"
+	boundAt *watchSite // for a name that cel.bind gave, if the compiler is watching
+
 	// These replace eval where only the length or the sum of a list of earlier decisions is wanted. See history.go.
 	evalPriorList func(*Interpreter) any // gives the list as a [*graph.PriorList]
 	evalSubtotals func(*Interpreter) any // for a list of their amounts; may give it as [subtotals]
@@ -190,6 +196,7 @@ type exprCompiler struct {
 	ast          *ast.AST
 	sumTexts     map[int64]string     // the text of each sum
 	sites        map[int64]*probeSite // if the compiler is probing
+	watchSites   map[int64]*watchSite // if it is watching
 	variables    []variable           // those in scope, innermost last
 	maxVariables int                  // that are ever in scope at once
 	loopDepth    int                  // how many loops enclose what is being compiled
@@ -217,6 +224,9 @@ func (ec *exprCompiler) compile(e ast.Expr) code {
 	c := ec.compileByKind(e, t)
 	if s := ec.sites[e.ID()]; s != nil && c.eval != nil {
 		c = s.watch(c)
+	}
+	if ec.watchSites != nil && c.eval != nil {
+		c = ec.watched(e, c)
 	}
 	if f := c.field; f != nil && f.Edge != nil && f.Type.Kind == schema.List && e.Kind() == ast.SelectKind {
 		ec.Lookups = append(ec.Lookups, Lookup{f, ec.placeOf(e)})

@@ -80,6 +80,9 @@ func unknownIn(v any) *unknown {
 type Inputs struct {
 	Args                   *value.Map
 	Principal, Agent, Task value.Ref
+
+	// Watch, which may be nil, is told what the expressions do with some of the arguments.
+	Watch *Watch
 }
 
 // An Interpreter evaluates programs for one decision. It is not safe for concurrent use.
@@ -112,6 +115,7 @@ type memo struct {
 	program *Program
 	value   any
 	reads   []uint32
+	watched *watchRecord
 }
 
 // NewInterpreter returns an interpreter that reads through reader.
@@ -214,15 +218,16 @@ func (r *Interpreter) evalDefinition(p *Program) any {
 	for _, m := range r.memos {
 		if m.program == p {
 			r.reads = append(r.reads, m.reads...)
+			r.inputs.Watch.repeat(m.watched)
 			return orUnknown(m.value, r.spend(len(m.reads)))
 		}
 	}
-	start := len(r.reads)
+	start, mark := len(r.reads), r.inputs.Watch.mark()
 	v := r.evalProgram(p)
 	r.memoReads = append(r.memoReads, r.reads[start:]...)
 	reads := r.memoReads[len(r.memoReads)-len(r.reads[start:]):]
 	slices.Sort(reads)
-	r.memos = append(r.memos, memo{p, v, slices.Compact(reads)})
+	r.memos = append(r.memos, memo{p, v, slices.Compact(reads), r.inputs.Watch.since(mark)})
 	return v
 }
 
@@ -232,6 +237,9 @@ func evalAs[T any](r *Interpreter, p *Program) (v T, why *unknown) {
 		if failure := recover(); failure != nil {
 			why = unknownf("internal error: %v", failure)
 			r.base, r.variables = 0, r.variables[:0]
+		}
+		if r.inputs.Watch != nil {
+			r.inputs.Watch.finish(p)
 		}
 	}()
 	firstRead := len(r.reads)

@@ -108,6 +108,7 @@ func (ec *exprCompiler) compileBind(e ast.ComprehensionExpr) code {
 	bound := ec.compile(e.AccuInit())
 	defer func(outer []variable) { ec.variables = outer }(ec.variables)
 	slot := ec.declare(e.AccuVar(), bound)
+	ec.variables[slot].boundAt = ec.watchSites[e.AccuInit().ID()]
 	body := ec.compile(e.Result())
 	return combine(func(r *Interpreter) any {
 		v := bound.eval(r)

@@ -134,6 +134,7 @@ func (s *Scope) Obligation(t *storedv1.Text) (*Program, error) {
 	case !s.hasJSON(p.typ):
 		return nil, input.At(t.GetPlace(), "an obligation's value cannot be of type %s; take one of its fields", typeName(p.typ))
 	}
+	p.takesAnyValue = true
 	return p, nil
 }
 

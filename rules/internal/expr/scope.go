@@ -23,6 +23,8 @@ type Compiler struct {
 	Warnings input.Problems
 	// Probing makes programs for [Interpreter.Probe].
 	Probing bool
+	// Watching makes programs that tell a [Watch] what they do with the arguments.
+	Watching bool
 
 	objects  *schemaTypes
 	language *cel.Env
@@ -44,7 +46,8 @@ type actionEnv struct {
 // A Program is a compiled expression.
 type Program struct {
 	code
-	variableCount int // how many loop variables are in scope at once, at most
+	variableCount int  // how many loop variables are in scope at once, at most
+	takesAnyValue bool // its value is only passed on, so the verdict is the same whatever that is
 }
 
 // AlwaysUnknown returns a program that is always unknown, in place of one that does not compile.
@@ -87,7 +90,7 @@ func (c *Compiler) envOf(a *schema.Action) *actionEnv {
 	}
 	env := &actionEnv{action: a, inputs: map[string]code{
 		"args": {
-			typ: st.argsType(a), path: "args", alwaysLinked: true, taint: taint{fromArgs: true},
+			typ: st.argsType(a), path: "args", isArgs: true, alwaysLinked: true, taint: taint{fromArgs: true},
 			eval: func(r *Interpreter) any { return r.inputs.Args },
 		},
 		"action": constant(st.actionType(), &value.Map{Keys: []any{"effect", "name"}, Values: []any{a.Effect, a.Name}}),

@@ -33,6 +33,7 @@ actions:
   do:
     effect: read
     redeem: required
+    args: {n: {type: N, candidates: principal.all}}
     record: data.0.id
     runs_within: 10m
     changes:

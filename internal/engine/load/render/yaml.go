@@ -227,6 +227,7 @@ func field(f *storedv1.Field) *yaml.Node {
 	m.PutFlag("indexed", f.GetIndexed())
 	m.PutFlag("signed", f.GetSigned())
 	m.Put("enum", NilIfEmpty(FlowList(f.GetEnum())))
+	m.Put("candidates", text(f.GetCandidates()))
 	if len(m.Content) == 2 {
 		return text(f.GetType())
 	}

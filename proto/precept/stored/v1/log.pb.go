@@ -109,6 +109,7 @@ type Entry struct {
 	//	*Entry_Proposal
 	//	*Entry_Mode
 	//	*Entry_LiveSources
+	//	*Entry_Options
 	Kind isEntry_Kind `protobuf_oneof:"kind"`
 	// The seal of the free texts that are no Values, as a JSON list. Each has "(erased)" in its place.
 	TextsSeal     []byte `protobuf:"bytes,19,opt,name=texts_seal,json=textsSeal,proto3" json:"texts_seal,omitempty"`
@@ -318,6 +319,15 @@ func (x *Entry) GetLiveSources() *LiveSources {
 	return nil
 }
 
+func (x *Entry) GetOptions() *Options {
+	if x != nil {
+		if x, ok := x.Kind.(*Entry_Options); ok {
+			return x.Options
+		}
+	}
+	return nil
+}
+
 func (x *Entry) GetTextsSeal() []byte {
 	if x != nil {
 		return x.TextsSeal
@@ -409,6 +419,11 @@ type Entry_LiveSources struct {
 	LiveSources *LiveSources `protobuf:"bytes,20,opt,name=live_sources,json=liveSources,proto3,oneof"`
 }
 
+type Entry_Options struct {
+	// What a caller was told is open.
+	Options *Options `protobuf:"bytes,21,opt,name=options,proto3,oneof"`
+}
+
 func (*Entry_Pack) isEntry_Kind() {}
 
 func (*Entry_Load) isEntry_Kind() {}
@@ -440,6 +455,8 @@ func (*Entry_Proposal) isEntry_Kind() {}
 func (*Entry_Mode) isEntry_Kind() {}
 
 func (*Entry_LiveSources) isEntry_Kind() {}
+
+func (*Entry_Options) isEntry_Kind() {}
 
 // Pointer leads from a key to an entry.
 type Pointer struct {
@@ -619,10 +636,10 @@ var File_precept_stored_v1_log_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/live.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\"4\n" +
+	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/live.proto\x1a\x1fprecept/stored/v1/options.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\"4\n" +
 	"\x04Leaf\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\fR\x05entry\x12\x16\n" +
-	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xe0\a\n" +
+	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\x98\b\n" +
 	"\x05Entry\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x14\n" +
@@ -647,7 +664,8 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\aerasure\x18\x10 \x01(\v2\x1a.precept.stored.v1.ErasureH\x00R\aerasure\x129\n" +
 	"\bproposal\x18\x11 \x01(\v2\x1b.precept.stored.v1.ProposalH\x00R\bproposal\x12-\n" +
 	"\x04mode\x18\x12 \x01(\v2\x17.precept.stored.v1.ModeH\x00R\x04mode\x12C\n" +
-	"\flive_sources\x18\x14 \x01(\v2\x1e.precept.stored.v1.LiveSourcesH\x00R\vliveSources\x12\x1d\n" +
+	"\flive_sources\x18\x14 \x01(\v2\x1e.precept.stored.v1.LiveSourcesH\x00R\vliveSources\x126\n" +
+	"\aoptions\x18\x15 \x01(\v2\x1a.precept.stored.v1.OptionsH\x00R\aoptions\x12\x1d\n" +
 	"\n" +
 	"texts_seal\x18\x13 \x01(\fR\ttextsSealB\x06\n" +
 	"\x04kind\"9\n" +
@@ -698,6 +716,7 @@ var file_precept_stored_v1_log_proto_goTypes = []any{
 	(*Proposal)(nil),    // 18: precept.stored.v1.Proposal
 	(*Mode)(nil),        // 19: precept.stored.v1.Mode
 	(*LiveSources)(nil), // 20: precept.stored.v1.LiveSources
+	(*Options)(nil),     // 21: precept.stored.v1.Options
 }
 var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	5,  // 0: precept.stored.v1.Entry.pack:type_name -> precept.stored.v1.Pack
@@ -716,12 +735,13 @@ var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	18, // 13: precept.stored.v1.Entry.proposal:type_name -> precept.stored.v1.Proposal
 	19, // 14: precept.stored.v1.Entry.mode:type_name -> precept.stored.v1.Mode
 	20, // 15: precept.stored.v1.Entry.live_sources:type_name -> precept.stored.v1.LiveSources
-	4,  // 16: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	21, // 16: precept.stored.v1.Entry.options:type_name -> precept.stored.v1.Options
+	4,  // 17: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_log_proto_init() }
@@ -734,6 +754,7 @@ func file_precept_stored_v1_log_proto_init() {
 	file_precept_stored_v1_erasure_proto_init()
 	file_precept_stored_v1_fact_proto_init()
 	file_precept_stored_v1_live_proto_init()
+	file_precept_stored_v1_options_proto_init()
 	file_precept_stored_v1_pack_proto_init()
 	file_precept_stored_v1_proposal_proto_init()
 	file_precept_stored_v1_settlement_proto_init()
@@ -754,6 +775,7 @@ func file_precept_stored_v1_log_proto_init() {
 		(*Entry_Proposal)(nil),
 		(*Entry_Mode)(nil),
 		(*Entry_LiveSources)(nil),
+		(*Entry_Options)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
