@@ -118,7 +118,10 @@ action:
   required: [effect]
   properties:
     effect: {enum: [read, reversible, irreversible], description: What the action does to the world. A grant can name effects in place of actions.}
-    args: {$ref: arguments}
+    args:
+      description: Its arguments, each a type or a mapping with one.
+      type: [object, "null"]
+      additionalProperties: {if: {type: object}, then: {$ref: action argument}, else: {$ref: type}}
     about: {<<: *texts, description: "Expressions for further nodes that its decisions link to, so that prior can count them there."}
     redeem: {enum: [optional, required], description: "With required, each ALLOW has a permit, and stops counting if that runs out unspent."}
     changes: {description: "What it does to the graph. Later decisions read that, until the sources show it.", type: array, items: {$ref: change}}

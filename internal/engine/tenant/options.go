@@ -161,7 +161,7 @@ func (l *optionLister) setPrincipal(ctx context.Context, named string) (err erro
 	}
 	return l.read(ctx, func(reader *graph.Reader) error {
 		if n := reader.Node(l.principal); !n.Exists() && !n.Existence().IsUnanswered() && !l.isStopped("") {
-			return fmt.Errorf("principal %s: %w", l.principal, audit.ErrNotFound)
+			return fmt.Errorf("principal: %s was %w in the graph at this time", l.principal, audit.ErrNotFound)
 		}
 		return nil
 	})

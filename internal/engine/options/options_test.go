@@ -1,0 +1,237 @@
+package options_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/tenant"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+type request = preceptv1.ListOptionsRequest
+
+const shopSchema = `
+sources: {erp: {feeds: ["*"], lag: 1h, fresh_for: ever}}
+principal: Customer
+nodes:
+  Customer: {limit: {type: money, personal: true}, pin: string}
+  Order: {total: money, refunded: money, open: bool}
+  Card:
+edges:
+  placed_by: {from: Order, to: Customer, one: true, inverse: orders}
+  paid_with: {from: Order, to: Card}
+actions:
+  refund:
+    effect: irreversible
+    args: {order: Order, amount: money, note: {type: string, optional: true, personal: true}%s}
+    changes: [{node: args.order, add: {refunded: args.amount}}]
+`
+
+const (
+	withinTotal = `{id: total, require: args.order.refunded + args.amount <= args.order.total, because: "${args.amount} is too much."}`
+	isOpen      = `{id: open, require: args.order.open, because: "No refund of ${args.amount} on a closed order.", remedy: "Offer\ncredit."}`
+	supervisor  = `{id: limit, require: args.amount <= money("75 EUR"), else: review, approvers: supervisors}`
+)
+
+// newShop returns a customer with the orders 1, of 100.00 EUR, and 2, which is closed. moreArgs are further arguments of a refund.
+func newShop(t *testing.T, moreArgs string, rules ...string) *tenanttest.Tenant {
+	tt := tenanttest.New(t, "2026-06-01")
+	tt.Pack(fmt.Sprintf(shopSchema, moreArgs), "{policy: p, version: 1, permits: [refund], rules: ["+strings.Join(rules, ", ")+"]}")
+	tt.Facts(`{"covers":["*"],"source":"erp"}`, `{"node":"Customer/7","props":{"limit":"63.00 EUR","pin":"4711"},"source":"erp"}`,
+		`{"node":"Customer/8","source":"erp"}`, `{"node":"Card/visa","source":"erp"}`, `{"edge":"paid_with","from":"Order/1","to":"Card/visa","source":"erp"}`,
+		orderOf("7", "1", true), orderOf("7", "2", false))
+	return tt
+}
+
+func orderOf(customer, id string, open bool) string {
+	return fmt.Sprintf(`{"node":"Order/%s","props":{"total":"100.00 EUR","refunded":"0.00 EUR","open":%t},"source":"erp"}
+{"edge":"placed_by","from":"Order/%[1]s","to":"Customer/%[3]s","source":"erp"}`, id, open, customer)
+}
+
+func list(t *testing.T, tt *tenanttest.Tenant, caller *tenant.Caller, req *request) []*preceptv1.Option {
+	t.Helper()
+	res, err := tt.ListOptions(t.Context(), caller, req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return res.GetOptions()
+}
+
+func expectLines(t *testing.T, options []*preceptv1.Option, want ...string) {
+	t.Helper()
+	var got []string
+	for _, o := range options {
+		got = append(got, o.GetText())
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
+	}
+}
+
+func TestRangesFollowWhatWasAllowedAndCountForNothing(t *testing.T) {
+	tt := newShop(t, "", withinTotal, isOpen, supervisor)
+	const closed = `refund {"order":"2"}: Not possible. No refund of … on a closed order. Offer credit.`
+	for range 2 {
+		expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"}), `refund {"order":"1"}: Open. amount: up to 75.00 EUR is allowed; `+
+			`over 75.00 EUR and up to 100.00 EUR needs approval by supervisors; over 100.00 EUR is denied.`, closed)
+	}
+	tt.Expect(&preceptv1.ValidateActionRequest{Action: "refund", ArgsJson: `{"order":"1","amount":"40.00 EUR"}`}, tenanttest.Allow)
+	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"}),
+		`refund {"order":"1"}: Open. amount: up to 60.00 EUR is allowed; over 60.00 EUR is denied.`, closed)
+}
+
+func TestEachKindOfArgument(t *testing.T) {
+	for _, c := range []struct{ args, require, want string }{
+		{"why: {type: string, enum: [late, broken, other]}", `args.why != "other"`, `Open. why: "late" or "broken" is allowed; anything else is denied.`},
+		{"why: string", `args.why in ["late", "a\"b"]`, `Open. why: "late" or "a\"b" is allowed; anything else is denied.`},
+		{"why: string", `args.why != "fraud"`, `Open. why: "fraud" is denied; anything else is allowed.`},
+		{"why: string", `args.why.matches("^T-[0-9]+$")`, `Cannot tell yet. It depends on why, so ask again with that.`},
+		{"why: {type: string, optional: true}", `has(args.why)`, `Open. That depends on why.`},
+		{"pin: string", `args.pin == principal.pin`, `Open. That depends on pin.`},
+		{"rush: bool", `!args.rush`, `Open. rush: false is allowed; anything else is denied.`},
+		{"n: int", `args.n > 0 && 3 * args.n < 10`, `Open. n: up to 0 is denied; over 0 and up to 3 is allowed; over 3 is denied.`},
+		{"n: int", `args.n > 5 && args.n < 6`, `Not possible. This does not hold: args.n > 5 && args.n < 6`},
+		{"share: decimal", `args.share < decimal("0.2")`, `Open. share: below 0.2 is allowed; from 0.2 is denied.`},
+		{"day: date", `args.day <= today.addDays(14)`, `Open. day: up to 2026-06-15 is allowed; after 2026-06-15 is denied.`},
+		{"at: timestamp", `args.at < now + duration("1h")`, `Open. at: before 2026-06-01T01:00:00Z is allowed; from 2026-06-01T01:00:00Z is denied.`},
+		{"hold: duration", `args.hold <= duration("90m")`, `Open. hold: up to 1h30m0s is allowed; over 1h30m0s is denied.`},
+		{"a: int, b: bool", `args.a <= (args.b ? 5 : 9)`, `Open. That depends on a and b.`},
+		{"a: int, b: int", `args.a + args.b == 7`, `Open. That depends on a and b.`},
+		{"tags: list<string>", `size(args.tags) == 3`, `Open. That depends on tags.`},
+		{"cards: {type: list<Card>, candidates: args.order.paid_with}", `size(args.cards) > 0 && args.cards[0] in args.order.paid_with`, `Open. That depends on cards.`},
+	} {
+		tt := newShop(t, ", "+c.args, fmt.Sprintf("{id: r, require: '%s'}", c.require))
+		expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7", Action: "refund", ArgsJson: `{"order":"1"}`}), `refund {"order":"1"}: `+c.want)
+	}
+}
+
+func TestNothingConfidentialOrPersonalShows(t *testing.T) {
+	for _, rule := range []string{
+		`{id: secret, require: args.amount <= money("63 EUR"), confidential: true, because: Over 63}`,
+		`{id: secret, when: args.amount > money("63 EUR"), require: "false", confidential: true}`,
+		`{id: r, require: args.amount <= principal.limit}`,
+		`{id: r, require: args.amount - principal.limit <= money("0 EUR")}`,
+	} {
+		tt := newShop(t, "", withinTotal, isOpen, rule)
+		options := list(t, tt, tenant.Admin(), &request{Principal: "7"})
+		expectLines(t, options[:1], `refund {"order":"1"}: Cannot tell yet. It depends on amount, so ask again with that.`)
+		if all := fmt.Sprint(options); strings.Contains(all, "63") || strings.Contains(all, "secret") || options[1].GetOutlook() != preceptv1.Outlook_OUTLOOK_CLOSED {
+			t.Errorf("%s: %s", rule, all)
+		}
+	}
+	tt := newShop(t, "", `{id: secret, require: args.order.open, confidential: true, because: Fraud}`,
+		`{id: r, require: args.order.open, because: "Your limit is ${principal.limit}."}`)
+	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"})[1:], `refund {"order":"2"}: Not possible. Your limit is (personal). This action cannot go ahead.`)
+}
+
+func TestAnAgentSeesOnlyWhatItsGrantCovers(t *testing.T) {
+	tt := newShop(t, "", isOpen)
+	grant := func(name string, options bool, entities ...string) *tenant.Caller {
+		return tt.Grant(&preceptv1.Grant{Name: name, Roles: []string{"agent"}, Actions: []string{"refund"}, Principal: "7", Options: options, Entities: entities})
+	}
+	narrow := grant("narrow", true, "Order/1")
+	expectLines(t, list(t, tt, narrow, &request{}), `refund {"order":"1"}: Open.`)
+	expectLines(t, list(t, tt, narrow, &request{Action: "refund", ArgsJson: `{"order":"2"}`}), `refund {"order":"2"}: Not possible. The caller was not granted Order/2.`)
+	for caller, req := range map[*tenant.Caller]*request{grant("plain", false): {}, narrow: {Principal: "8"}} {
+		if _, err := tt.ListOptions(t.Context(), caller, req); !errors.Is(err, access.ErrForbidden) {
+			t.Errorf("%s: %v", caller.GetName(), err)
+		}
+	}
+	task := &preceptv1.CreateTaskCredentialRequest{Actions: []string{"refund"}, Options: true}
+	if _, err := tt.CreateTaskCredential(t.Context(), grant("other", false), task); !errors.Is(err, access.ErrForbidden) {
+		t.Errorf("a task gained options: %v", err)
+	}
+	stop := &preceptv1.SetSwitchRequest{Switch: &preceptv1.Switch{Kind: "agent", Target: "narrow", Stop: true}}
+	if _, err := tt.SetSwitch(t.Context(), tenant.Admin(), stop); err != nil {
+		t.Fatal(err)
+	}
+	if got := list(t, tt, narrow, &request{}); len(got) != 1 || got[0].GetOutlook() != preceptv1.Outlook_OUTLOOK_CLOSED || len(got[0].GetArgs().GetFields()) > 0 {
+		t.Errorf("a stopped agent got %v", got)
+	}
+}
+
+func TestCandidatesComeFromThePrincipalOrTheSchema(t *testing.T) {
+	tt := newShop(t, ", card: {type: Card, candidates: args.order.paid_with}", isOpen)
+	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"}), `refund {"card":"visa","order":"1"}: Open.`,
+		`refund {"order":"2"}: Cannot tell yet. It depends on card, so ask again with that.`)
+	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "8"}), `refund {}: Cannot tell yet. It depends on card and order, so ask again with that.`)
+	for args, want := range map[string]string{
+		", n: {type: int, candidates: principal.orders}": "only an argument that names nodes", ", c: {type: Card, candidates: principal.orders}": "must be a list of Card",
+	} {
+		if _, err := tenanttest.New(t, "2026-06-01").TryPack(map[string]string{"schema.yaml": fmt.Sprintf(shopSchema, args)}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: %v", args, err)
+		}
+	}
+}
+
+func TestPagesHoldEachOptionOnce(t *testing.T) {
+	tt := newShop(t, ", other: Order", isOpen)
+	tt.Facts(orderOf("7", "3", true), orderOf("7", "a/b", true))
+	var want, got []string
+	for _, o := range list(t, tt, tenant.Admin(), &request{Principal: "7"}) {
+		want = append(want, o.GetText())
+	}
+	for req := (&request{Principal: "7", PageSize: 3}); ; {
+		res, err := tt.ListOptions(t.Context(), tenant.Admin(), req)
+		if err != nil || len(res.GetOptions()) > 3 {
+			t.Fatal(res, err)
+		}
+		for _, o := range res.GetOptions() {
+			got = append(got, o.GetText())
+		}
+		if req.PageToken = res.GetNextPageToken(); req.GetPageToken() == "" {
+			break
+		}
+	}
+	if len(want) != 16 || !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestARejectedRequestIsClosed(t *testing.T) {
+	tt := newShop(t, "", supervisor)
+	const args = `{"amount":"80.00 EUR","note":"x","order":"1"}`
+	req := &request{Principal: "7", Action: "refund", ArgsJson: args}
+	expectLines(t, list(t, tt, tenant.Admin(), req), "refund "+args+": It needs approval by supervisors.")
+	id := tt.Expect(&preceptv1.ValidateActionRequest{Action: "refund", ArgsJson: args, Principal: "7"}, tenanttest.Review).GetReviewId()
+	reviewer := tt.Grant(&preceptv1.Grant{Name: "dana", Roles: []string{"reviewer"}, Groups: []string{"supervisors"}})
+	if _, err := tt.AnswerReview(t.Context(), reviewer, &preceptv1.AnswerReviewRequest{ReviewId: id, Reject: true}); err != nil {
+		t.Fatal(err)
+	}
+	expectLines(t, list(t, tt, tenant.Admin(), req), "refund "+args+": Not possible. A reviewer rejected this request, in case "+id+".")
+}
+
+func TestACallIsOneEntryWithNoPersonalValue(t *testing.T) {
+	tt := newShop(t, "", withinTotal)
+	before, _ := tt.ListOptions(t.Context(), tenant.Admin(), &request{Principal: "7"})
+	res, err := tt.ListOptions(t.Context(), tenant.Admin(), &request{Principal: "7", Action: "refund", ArgsJson: `{"note":"Ann Lee"}`})
+	if err != nil || res.GetRevision() != before.GetRevision()+1 {
+		t.Fatal(res, err)
+	}
+	e, err := record.GetSummary(t.Context(), tt.Store, res.GetRevision())
+	if logged := fmt.Sprint(e.GetOptions()); err != nil || strings.Contains(logged, "Ann") || !strings.Contains(logged, "amount up to 100.00 EUR: ALLOW") {
+		t.Error(logged, err)
+	}
+	replica := tenanttest.Open(t, tt.Store, "2026-06-01")
+	if verified, err := replica.VerifyLog(t.Context(), tenant.Admin(), &preceptv1.VerifyLogRequest{}); err != nil || len(verified.GetProblems()) > 0 {
+		t.Error(verified, err)
+	}
+}
+
+func TestBadRequestsSayWhatToDo(t *testing.T) {
+	tt := newShop(t, "", isOpen)
+	for want, req := range map[string]*request{
+		"name it": {ArgsJson: `{"order":"1"}`}, `did you mean "refund"`: {Action: "refunds"}, "page_token": {PageToken: "!"},
+		`there is no field "ordr"`: {Action: "refund", ArgsJson: `{"ordr":"1"}`}, "Customer/9 was not found": {Principal: "9"},
+	} {
+		if _, err := tt.ListOptions(t.Context(), tenant.Admin(), req); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%v: %v", req, err)
+		}
+	}
+}
