@@ -113,6 +113,14 @@ func TestATextThatAPendingChangeLeavesInDoubt(t *testing.T) {
 	}
 }
 
+func TestAnotherRulesDoubtDoesNotHideThatOfTheText(t *testing.T) {
+	s := newShop(t, `{id: r, require: "false", else: confirm, because: "You have ${principal.balance}."}`,
+		`{id: fee, require: 'args.item.fee != money("1.00 EUR")', else: review}`)
+	s.expect(&v1.ValidateActionRequest{Action: "deposit", Principal: "7", ArgsJson: `{"amount":"5.00 EUR"}`}, allow)
+	s.expect(&v1.ValidateActionRequest{Action: "raise_fee", ArgsJson: `{"item":"1"}`}, allow)
+	s.nobodyCanAnswer(&v1.ValidateActionRequest{Action: "look", Principal: "7", ArgsJson: `{"item":"1"}`})
+}
+
 func TestAPendingChangeThatMayNeedAYesAsksForOne(t *testing.T) {
 	s := newShop(t, `{id: r, require: 'principal.balance > money("100.00 EUR")', else: confirm, because: "Your balance may be low."}`)
 	s.expect(&v1.ValidateActionRequest{Action: "deposit", Principal: "7", ArgsJson: `{"amount":"5.00 EUR"}`}, allow)

@@ -41,6 +41,10 @@ actions:
     effect: reversible
     args: {amount: money}
     changes: [{node: principal, add: {balance: args.amount}}]
+  raise_fee:
+    effect: reversible
+    args: {item: Item}
+    changes: [{node: args.item, add: {fee: money("1.00 EUR")}}]
   look: {effect: reversible, args: {item: Item, note: {type: string, optional: true}}}
 `
 
@@ -50,7 +54,7 @@ const (
 	askFinance  = `{id: large, require: "false", else: review, approvers: finance}`
 	pricePolicy = `{policy: p, version: 1, permits: [buy, look], rules: [%s]}
 ---
-{policy: deposits, version: 1, permits: [deposit]}`
+{policy: deposits, version: 1, permits: [deposit, raise_fee]}`
 )
 
 // A shop is a tenant with one customer, and one item whose tax nobody has stated.

@@ -51,6 +51,27 @@ func TestAnApprovalHoldsWhileTheRowsAreTheSame(t *testing.T) {
 	}
 }
 
+func TestAConfirmationHoldsWhileTheRowsAreTheSame(t *testing.T) {
+	s := newShop(t, "")
+	_, err := s.tryRule(`require: "false", else: confirm, because: "Pay ${o.total}?"`)
+	s.must(err)
+	host := s.Grant(&preceptv1.Grant{Name: "host", Roles: []string{"confirmer"}})
+	confirmed := func() *preceptv1.ValidateActionRequest {
+		req := check(1)
+		req.Principal, req.WantPermit = "7", true
+		req.ReviewId = s.Expect(req, review, "Pay 100?").GetReviewId()
+		_, err := s.ConfirmReview(t.Context(), host, &preceptv1.ConfirmReviewRequest{ReviewId: req.GetReviewId(), Principal: "7"})
+		s.must(err)
+		return req
+	}
+	used, unused := confirmed(), confirmed()
+	allowed := s.Expect(used, allow)
+	s.exports(allowed)
+	s.db.Exec("update orders set total = 101")
+	s.redeem(used, allowed, review)
+	s.Expect(unused, review, "APPROVAL_VOID", "Pay 101?")
+}
+
 func TestARejectionStandsUntilTheRowsChange(t *testing.T) {
 	s := newShop(t, "")
 	s.must(s.answer(s.Expect(refund(1, 95), review), false))

@@ -40,6 +40,11 @@ func (p *combinedVerdict) requirePrincipal(request *parsedRequest) {
 	}
 }
 
+// mayTellOtherwise reports whether a reason of another evaluation asks the principal, and not surely in the words that p does.
+func (p *combinedVerdict) mayTellOtherwise(other combinedVerdict, r *storedv1.Reason) bool {
+	return r.GetConfirm() && (r.GetUnconfirmable() || !sameMessage(p.results, other.results, r))
+}
+
 // MessageValues returns the values for the placeholders of the rule that a reason names.
 func MessageValues(results []*storedv1.PolicyResult, r *storedv1.Reason) []*storedv1.Value {
 	for _, p := range results {

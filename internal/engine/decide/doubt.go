@@ -127,6 +127,6 @@ func (p *combinedVerdict) covers(e *evaluation, other combinedVerdict) bool {
 		}
 		reason := r.reason(storedv1.Code_CODE_RULE_FAILED)
 		isAsked := slices.ContainsFunc(p.reasons, func(old *storedv1.Reason) bool { return sameOrigin(old, reason) })
-		return !isAsked || !r.rule.Stored.GetReview() || r.unknownObligation || r.isUnconfirmable()
+		return !isAsked || !r.rule.Stored.GetReview() || r.unknownObligation || p.mayTellOtherwise(other, reason)
 	})
 }

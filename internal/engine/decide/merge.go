@@ -44,7 +44,7 @@ func (p *combinedVerdict) merge(other combinedVerdict) (mattered bool) {
 		if i := slices.IndexFunc(p.reasons, func(old *storedv1.Reason) bool { return sameOrigin(old, reason) }); i >= 0 {
 			markUnapprovable(p.reasons[i], reason.GetFloor(), reason.GetObligationUnknown())
 			p.reasons[i].MayDeny = p.reasons[i].GetMayDeny() || reason.GetMayDeny()
-			if reason.GetConfirm() && (reason.GetUnconfirmable() || !sameMessage(p.results, other.results, reason)) {
+			if p.mayTellOtherwise(other, reason) {
 				p.reasons[i].Unconfirmable = true
 			}
 			continue

@@ -196,6 +196,18 @@ func TestReviewsAndFloors(t *testing.T) {
 	}
 }
 
+func TestACaseForThePrincipalAloneIsNoEvent(t *testing.T) {
+	tt := newShop(t)
+	tt.Pack(tenanttest.RefundSchema+"\nprincipal: Order\n", `{policy: refunds, version: 2, valid_from: always, permits: [refund], rules: [
+  {id: agreed, require: "false", else: confirm, because: Agreed},
+  {id: large, require: args.amount <= money("50.00 EUR"), else: review}]}`)
+	all := listen(t, tt, &preceptv1.Webhook{Name: "all"}, nil)
+	small, large := tenanttest.Refund(1, 10), tenanttest.Refund(1, 60)
+	small.Principal, large.Principal = "1", "1"
+	tt.Expect(small, tenanttest.Review)
+	all.expect("review", tt.Expect(large, tenanttest.Review).GetDecisionId())
+}
+
 func TestABurstIsSentOnceAcrossReplicasAndRestarts(t *testing.T) {
 	a := newShop(t)
 	b := tenanttest.Open(t, a.Store, today)
