@@ -32,6 +32,8 @@ func (s *server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		serveAuthZENConfiguration(w, r)
 	case path == evaluationPath, path == evaluationsPath:
 		servePost(w, r, s.routes[preceptv1.DecisionService_ValidateActions_FullMethodName], s.evaluate)
+	case path == actionSearchPath:
+		servePost(w, r, s.routes[preceptv1.DecisionService_ListOptions_FullMethodName], s.searchActions)
 	case slices.Contains(probePaths, path):
 		s.serveProbe(w, r)
 	case path == metricsPath:

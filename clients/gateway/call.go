@@ -15,17 +15,35 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
+// answer answers a call of the gateway's own tool, and guards any other.
+func (g *Gateway) answer(ctx context.Context, name string, req *mcp.CallToolRequest) *mcp.CallToolResult {
+	c := g.callerOf(req)
+	if name == optionsToolName {
+		who, err := c.identify(ctx)
+		if err != nil {
+			return errorResult(fmt.Errorf("%s did not run: %w", name, err), "")
+		} else if hasOptionsTool(who) {
+			return g.listOptions(ctx, c, compactArguments(req.Params.Arguments))
+		}
+	}
+	defer g.recheckClosed(c)
+	return g.call(ctx, c, name, req)
+}
+
 // call guards one tool call. Of the request, only the name and the arguments go upstream.
-func (g *Gateway) call(ctx context.Context, c caller, name string, params *mcp.CallToolParamsRaw) *mcp.CallToolResult {
+func (g *Gateway) call(ctx context.Context, c caller, name string, req *mcp.CallToolRequest) *mcp.CallToolResult {
 	g.calls.RLock()
 	defer g.calls.RUnlock()
 	u := g.upstreams.owner(name)
 	if u.has(name) && !u.awaitSession(ctx) { // asking would only use up a cap, or a person's approval
 		return errorResult(fmt.Errorf("%s did not run: %w", name, errDown), "")
 	}
-	args := compactArguments(params.Arguments)
-	clearance, err := g.authorize(ctx, c, name, args, params.Meta)
-	if err != nil {
+	args := compactArguments(req.Params.Arguments)
+	d := &dialog{req: req, key: keyOf(c, name, args), secret: []byte(g.Secret)}
+	clearance, err := g.authorize(ctx, c, name, args, d)
+	if d.question != nil {
+		return d.questionResult(name)
+	} else if err != nil {
 		return errorResult(err, "")
 	}
 	var meta mcp.Meta
@@ -72,8 +90,8 @@ func compactArguments(sent []byte) jsontext.Value {
 	return args
 }
 
-// authorize offers the review that the same call opened before, and waits for one if it is set to.
-func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jsontext.Value, meta mcp.Meta) (*precept.Clearance, error) {
+// authorize offers the review that the same call opened before, asks the customer where a rule says so, and waits for one if it is set to.
+func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jsontext.Value, d *dialog) (*precept.Clearance, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for _, other := range []context.Context{c.requestCtx, g.accepting} {
@@ -82,18 +100,22 @@ func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jso
 			cancel()
 		}
 	}
-	key := keyOf(c, name, args)
+	answered, err := d.relayAnswer(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	key, meta := d.key, d.req.Params.Meta
 	offered, _ := meta[reviewMeta].(string)
 	callID, _ := meta[callMeta].(string)
 	ask := func(reviewID string, more ...precept.Option) (*precept.Clearance, error) {
-		options := append(more, precept.CallID(callID), precept.Approval(reviewID),
+		options := append(more, precept.CallID(callID), precept.Approval(reviewID), d.option(),
 			precept.Principal(g.Principal), precept.Meet("redact", precept.Redact()))
 		clearance, err := c.Authorize(ctx, name, []byte(args), options...)
 		g.approvals.update(key, reviewID, err)
 		return clearance, err
 	}
 	// The review is remembered before the wait, so that a host which gives up and calls again opens no second one.
-	clearance, err := ask(cmp.Or(offered, g.approvals.pending(key)))
+	clearance, err := ask(cmp.Or(answered, offered, g.approvals.pending(key)))
 	if r, refused := errors.AsType[*precept.Refusal](err); refused && g.Wait > 0 && r.Cause == nil && r.ReviewID != "" {
 		return ask(r.ReviewID, precept.Wait(g.Wait))
 	}
@@ -125,14 +147,28 @@ func (c caller) name() string {
 	return fmt.Sprintf("%q", []string{c.who.GetTenant(), grant.GetName(), grant.GetTask(), grant.GetPrincipal()})
 }
 
-// list returns the tools whose actions the caller was granted.
-func (g *Gateway) list(ctx context.Context, c caller, version string) (_ mcp.Result, err error) {
-	if c.who == nil {
-		if c.who, err = c.WhoAmI(ctx); err != nil {
-			return nil, fmt.Errorf("no tool is listed, since Precept could not say which were granted: %w", err)
-		}
+// identify returns whose token the caller has.
+func (c caller) identify(ctx context.Context) (*preceptv1.WhoAmIResponse, error) {
+	if c.who != nil {
+		return c.who, nil
 	}
-	tools := slices.DeleteFunc(g.upstreams.Tools(), func(t *mcp.Tool) bool { return !slices.Contains(c.who.GetActions(), t.Name) })
+	return c.WhoAmI(ctx)
+}
+
+// list returns the tools whose actions the caller was granted.
+func (g *Gateway) list(ctx context.Context, c caller, version string) (mcp.Result, error) {
+	who, err := c.identify(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("no tool is listed, since Precept could not say which were granted: %w", err)
+	}
+	var hidden map[string]bool
+	if g.HideClosed && who.GetGrant().GetOptions() {
+		hidden = g.toolsToHide(ctx, c)
+	}
+	tools := slices.DeleteFunc(g.upstreams.Tools(), func(t *mcp.Tool) bool { return hidden[t.Name] || !slices.Contains(who.GetActions(), t.Name) })
+	if hasOptionsTool(who) {
+		tools = append(tools, optionsTool())
+	}
 	for i, t := range tools {
 		tools[i] = toolFor(version, t)
 	}

@@ -5,7 +5,9 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"runtime/debug"
@@ -30,6 +32,10 @@ type Options struct {
 	Principal string
 	// Wait is how long a call is held for its review.
 	Wait time.Duration
+	// HideClosed leaves out of a list each tool whose options are all CLOSED.
+	HideClosed bool
+	// Secret signs the questions to customers. A replica with the same one takes their answers. The default is a random one.
+	Secret string
 }
 
 // A Gateway guards some upstreams.
@@ -38,6 +44,7 @@ type Gateway struct {
 	upstreams *Upstreams
 	server    *mcp.Server
 	approvals *approvals
+	hidden    *hiddenTools
 	issuers   issuerCache
 
 	accepting     context.Context // ends when no more calls may start
@@ -47,7 +54,8 @@ type Gateway struct {
 
 // New returns a gateway, and from then on keeps its upstreams connected, until they are closed.
 func New(upstreams *Upstreams, o Options) *Gateway {
-	g := &Gateway{Options: o, upstreams: upstreams, approvals: newApprovals()}
+	o.Secret = cmp.Or(o.Secret, rand.Text())
+	g := &Gateway{Options: o, upstreams: upstreams, approvals: newApprovals(), hidden: newHiddenTools()}
 	g.accepting, g.stopAccepting = context.WithCancel(context.Background())
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
 	g.server = mcp.NewServer(identity(), &mcp.ServerOptions{Capabilities: capabilities})
@@ -76,7 +84,7 @@ func (g *Gateway) announceTools() {
 	tool := &mcp.Tool{Name: catchAllTool, InputSchema: map[string]any{"type": "object"}}
 	g.server.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		name, _ := ctx.Value(nameKey{}).(string)
-		return resultFor(req.ProtocolVersion(), g.call(ctx, g.callerOf(req), name, req.Params)), nil
+		return resultFor(req.ProtocolVersion(), g.answer(ctx, name, req)), nil
 	})
 }
 

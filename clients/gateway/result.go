@@ -33,7 +33,9 @@ func errorResult(err error, decisionID string) *mcp.CallToolResult {
 		}
 		if r.ReviewID != "" && r.Verdict == preceptv1.Verdict_VERDICT_REVIEW {
 			meta[reviewMeta] = r.ReviewID
-			text += " Once it is approved, make the same call again."
+			if !r.NeedsConfirmation() {
+				text += " Once it is approved, make the same call again."
+			}
 		}
 	}
 	if decisionID != "" {

@@ -54,6 +54,7 @@ type call struct {
 	id, principal, reviewID string
 	wait                    time.Duration
 	refresh                 func(context.Context, json.RawMessage) error
+	askCustomer             func(context.Context, Confirmation) (bool, error)
 	handlers                map[string]Handler
 
 	key          string // the idempotency key
@@ -63,7 +64,7 @@ type call struct {
 	askedAt      time.Time // by the wall clock, which unlike the monotonic one runs on while the machine sleeps
 }
 
-// Authorize is the first half of [Guard]: it validates a call, waits for a review if asked to,
+// Authorize is the first half of [Guard]: it validates a call, asks the customer and waits for a review if asked to,
 // redeems the permit, and does what the obligations need before the run. Every error is a [*Refusal].
 //
 // The caller then runs exactly these arguments, passes the result through [Clearance.Finish], and calls [Client.Report].
@@ -165,18 +166,19 @@ func whySourceFailed(res answer) string {
 
 // decide asks for a verdict. After a REVIEW it waits as long as it may, and asks again each time that the case is answered.
 func (c *call) decide(ctx context.Context) (*preceptv1.ValidateActionResponse, error) {
-	res, err := c.validate(ctx)
+	res, err := c.validateAndConfirm(ctx)
 	until := time.Now().Add(c.wait)
 	// A stable key keeps getting its first REVIEW, so that case is checked once even with no wait.
 	for again := c.wait > 0 || c.hasStableKey; again && err == nil && res.GetVerdict() == review; again = time.Now().Before(until) {
 		if whySourceFailed(res) != "" {
 			break
 		}
-		c.reviewID = res.GetReviewId()
+		awaited := res.GetReviewId()
+		c.reviewID = awaited
 		if answered, err := c.awaitReview(ctx, until); !answered {
 			return res, err
 		}
-		if res, err = c.validate(ctx); err != nil || res.GetReviewId() == c.reviewID {
+		if res, err = c.validateAndConfirm(ctx); err != nil || res.GetReviewId() == awaited {
 			return res, err
 		}
 	}

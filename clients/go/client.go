@@ -50,6 +50,7 @@ func New(config Config) (*Client, error) {
 	config.Server = cmp.Or(config.Server, DefaultServer)
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	config.Token, config.ExecutorToken = strings.TrimSpace(config.Token), strings.TrimSpace(config.ExecutorToken)
+	config.ConfirmerToken = cmp.Or(strings.TrimSpace(config.ConfirmerToken), config.ExecutorToken)
 	switch _, _, err := net.SplitHostPort(config.Server); {
 	case err != nil || strings.Contains(config.Server, "/"):
 		return nil, fmt.Errorf("the server %q is not host:port; write it like %s", config.Server, DefaultServer)
@@ -57,6 +58,8 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("the token has a space, or a character that is not printable ASCII; remove it")
 	case isInvalidToken(config.ExecutorToken):
 		return nil, errors.New("the executor's token has a space, or a character that is not printable ASCII; remove it")
+	case isInvalidToken(config.ConfirmerToken):
+		return nil, errors.New("the confirmer's token has a space, or a character that is not printable ASCII; remove it")
 	case config.Timeout < 0:
 		return nil, fmt.Errorf("the timeout is %s; give one above zero", config.Timeout)
 	}
@@ -129,16 +132,21 @@ type Config struct {
 	// ExecutorToken redeems permits and reports outcomes. Without it the client does
 	// neither, and refuses an action whose permit must be redeemed.
 	ExecutorToken string
+	// ConfirmerToken relays the customer's answers. The default is ExecutorToken. The agent's own is never used.
+	ConfirmerToken string
 	// TLS is nil for plaintext.
 	TLS *tls.Config
 	// Timeout bounds each request to Precept, with all its retries. The default is ten seconds.
 	Timeout time.Duration
 }
 
-// FromEnv reads PRECEPT_SERVER, PRECEPT_TOKEN and PRECEPT_EXECUTOR_TOKEN, and for
+// FromEnv reads PRECEPT_SERVER, PRECEPT_TOKEN, PRECEPT_EXECUTOR_TOKEN and PRECEPT_CONFIRMER_TOKEN, and for
 // TLS, PRECEPT_TLS, PRECEPT_CA, PRECEPT_CERT and PRECEPT_KEY. Any of the files turns TLS on.
 func FromEnv() (Config, error) {
-	c := Config{Server: os.Getenv("PRECEPT_SERVER"), Token: os.Getenv("PRECEPT_TOKEN"), ExecutorToken: os.Getenv("PRECEPT_EXECUTOR_TOKEN")}
+	c := Config{
+		Server: os.Getenv("PRECEPT_SERVER"), Token: os.Getenv("PRECEPT_TOKEN"),
+		ExecutorToken: os.Getenv("PRECEPT_EXECUTOR_TOKEN"), ConfirmerToken: os.Getenv("PRECEPT_CONFIRMER_TOKEN"),
+	}
 	ca, cert, key := os.Getenv("PRECEPT_CA"), os.Getenv("PRECEPT_CERT"), os.Getenv("PRECEPT_KEY")
 	secure, err := strconv.ParseBool(cmp.Or(os.Getenv("PRECEPT_TLS"), "false"))
 	if err != nil {

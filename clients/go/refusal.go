@@ -26,6 +26,13 @@ type Refusal struct {
 	Cause error
 	// MayHaveRun is set where an earlier call with the same [CallID] was allowed, and may have acted.
 	MayHaveRun bool
+	// Declined is set where the customer said no. The Verdict is then DENY.
+	Declined bool
+}
+
+// NeedsConfirmation reports whether the call waits for the customer, who has not been asked.
+func (r *Refusal) NeedsConfirmation() bool {
+	return r.Verdict == review && needsConfirmation(r.Reasons)
 }
 
 func (r *Refusal) Error() string {
@@ -33,6 +40,12 @@ func (r *Refusal) Error() string {
 	switch {
 	case r.MayHaveRun:
 		return fmt.Sprintf("This call of %s was allowed before, so it may have run. It was not run again; check what it did before you make a new call.", r.Action)
+	case r.Declined:
+		return fmt.Sprintf("The customer declined, so %s did not run.", r.Action)
+	case r.NeedsConfirmation() && r.ReviewID != "":
+		text = append(text, fmt.Sprintf("%s needs the customer's confirmation (review %s): This host cannot ask for it.", r.Action, r.ReviewID))
+	case r.NeedsConfirmation():
+		text = append(text, fmt.Sprintf("%s needs the customer's confirmation, so call it again to ask for one.", r.Action))
 	case r.Verdict == deny:
 		text = append(text, fmt.Sprintf("Precept denied %s:", r.Action))
 	case r.Verdict == review && r.ReviewID != "":
@@ -42,7 +55,8 @@ func (r *Refusal) Error() string {
 	default:
 		return fmt.Sprintf("Precept could not decide, so %s did not run: %v", r.Action, r.Cause)
 	}
-	for _, reason := range r.Reasons[:min(len(r.Reasons), maxReasons)] {
+	forModel := slices.DeleteFunc(slices.Clone(r.Reasons), isForCustomer)
+	for _, reason := range forModel[:min(len(forModel), maxReasons)] {
 		for _, sentence := range []string{reason.GetMessage(), reason.GetRemedy()} {
 			if sentence != "" && !slices.Contains(text, sentence) {
 				text = append(text, sentence)
@@ -54,6 +68,8 @@ func (r *Refusal) Error() string {
 	}
 	return strings.Join(text, " ")
 }
+
+func isForCustomer(r *preceptv1.Reason) bool { return r.GetConfirm() && !r.GetNeedsFacts() }
 
 // Unwrap returns the Cause.
 func (r *Refusal) Unwrap() error { return r.Cause }

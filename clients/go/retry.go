@@ -74,7 +74,7 @@ func (f failure) GRPCStatus() *status.Status { return status.New(f.code, f.text)
 // failure words a status. It trusts nothing in the message: whatever answered may have sent a whole web page, or echoed the token.
 func (c *Client) failure(s *status.Status) error {
 	text := s.Message()
-	for _, token := range []string{c.config.Token, c.config.ExecutorToken} {
+	for _, token := range []string{c.config.Token, c.config.ExecutorToken, c.config.ConfirmerToken} {
 		if token != "" {
 			text = strings.ReplaceAll(text, token, "(token)")
 		}

@@ -2,7 +2,10 @@ import js from "@eslint/js";
 import ts from "typescript-eslint";
 
 // Each module of src may import only those before it, types included, so there can be no circle.
-const modules = ["json", "messages", "errors", "answers", "settings", "obligations", "record", "tls", "transport", "guard", "client", "history", "ai", "index"];
+const modules = [
+  "json", "messages", "errors", "answers", "settings", "obligations", "record", "tls", "transport",
+  "confirm", "guard", "client", "history", "options-tool", "ai", "index",
+];
 
 const mayImport = (files, allowed) => ({
   files: [files],

@@ -5,45 +5,55 @@ import type { Precept } from "./client.ts";
 import { Refusal } from "./errors.ts";
 import { type Allowed, Guard, type GuardOptions } from "./guard.ts";
 import { latestReview, resumingApprovalId } from "./history.ts";
+import { newOptionsTool, type OptionsTool, optionsToolName } from "./options-tool.ts";
 
 export { reviewIn } from "./errors.ts";
 
 export interface ToolOptions<Input = unknown, Output = unknown> extends GuardOptions<Input, Output> {
   /** The action's name in the schema. The default is the tool's. */
   action?: string;
-  /** Asks the user first, and Precept after. The default is the tool's own `needsApproval`. */
+  /** Asks the user first, and Precept after. The default is the tool's own `needsApproval`. It is no yes to a rule's confirmation. */
   confirm?: boolean | ((input: Input) => boolean | PromiseLike<boolean>);
 }
 
 /** The guard's options hold for each tool that does not give its own. */
-export interface ToolsOptions<Tools extends ToolSet> extends GuardOptions {
+export interface ToolsOptions<Tools extends ToolSet, WithOptions extends boolean = boolean> extends GuardOptions {
   /** By tool: its action's name, or its options. */
   actions?: { [Name in keyof Tools]?: string | ToolOptions<InferToolInput<Tools[Name]>, InferToolOutput<Tools[Name]>> };
   /** The tools that run without Precept. One that it cannot see must be listed. */
   unguarded?: (keyof Tools & string)[];
+  /** Adds the tool `precept_options`, which tells the model what is open. */
+  optionsTool?: WithOptions;
 }
+
+type Offered<Tools, WithOptions> = WithOptions extends true ? Tools & { [optionsToolName]: OptionsTool } : Tools;
 
 type Approval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; toolContext: unknown }) => Promise<ToolApprovalStatus>;
 type NeedsApproval = (input: unknown, call: { toolCallId: string; messages: ModelMessage[]; context: unknown }) => PromiseLike<boolean>;
 type Execute = (input: object, call: { toolCallId: string; messages: ModelMessage[]; abortSignal?: AbortSignal; decisionId?: string }) => unknown;
 
 /** Returns `tools` and `toolApproval`, to spread into generateText, streamText or a ToolLoopAgent. */
-export function guardTools<Tools extends ToolSet>(
+export function guardTools<Tools extends ToolSet, WithOptions extends boolean = false>(
   precept: Precept,
   tools: Tools,
-  { actions = {}, unguarded = [], ...shared }: ToolsOptions<Tools> = {},
-): { tools: Tools; toolApproval: { [Name in keyof Tools]?: Approval } } {
+  { actions = {}, unguarded = [], optionsTool, ...shared }: ToolsOptions<Tools, WithOptions> = {},
+): { tools: Offered<Tools, WithOptions>; toolApproval: { [Name in keyof Tools]?: Approval } } {
   for (const name of [...Object.keys(actions), ...unguarded]) {
     if (!Object.hasOwn(tools, name)) {
       throw new TypeError(`there is no tool ${name}; in actions and unguarded, name only ${Object.keys(tools).join(", ")}`);
     }
   }
+  if (optionsTool && Object.hasOwn(tools, optionsToolName)) {
+    throw new TypeError(`there is a tool ${optionsToolName} already; rename it, or leave out optionsTool`);
+  }
   const guarded = Object.entries(tools).filter(([name]) => !unguarded.includes(name)).map(([name, tool]) => {
     const own = (Object.hasOwn(actions, name) ? actions[name] : undefined) as string | ToolOptions | undefined;
-    return { name, ...guardTool(precept, name, tool, { ...shared, ...(typeof own === "string" ? { action: own } : own) }) };
+    const options: ToolOptions = { ...shared, ...(typeof own === "string" ? { action: own } : own) };
+    return { name, action: options.action ?? name, principal: options.principal, ...guardTool(precept, name, tool, options) };
   });
+  const added = optionsTool ? { [optionsToolName]: newOptionsTool(precept, guarded, shared.principal) } : {};
   return {
-    tools: { ...tools, ...Object.fromEntries(guarded.map((g) => [g.name, g.tool])) },
+    tools: { ...tools, ...Object.fromEntries(guarded.map((g) => [g.name, g.tool])), ...added } as Offered<Tools, WithOptions>,
     toolApproval: Object.fromEntries(guarded.map((g) => [g.name, g.approval])) as { [Name in keyof Tools]?: Approval },
   };
 }

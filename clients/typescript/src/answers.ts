@@ -2,8 +2,8 @@
 
 import { malformedAnswer, PreceptError } from "./errors.ts";
 import { decode, isPlain } from "./json.ts";
-import type { Decision, Load, Obligation, Reason, Review, TaskCredential } from "./messages.ts";
-import { reviewStatuses, verdicts } from "./messages.ts";
+import type { Confirmation, Decision, Forecast, Load, Obligation, Option, OptionsPage, Range, Reason, Review, TaskCredential } from "./messages.ts";
+import { outlooks, reviewStatuses, verdicts } from "./messages.ts";
 
 const statusCodes = [
   "OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED",
@@ -59,7 +59,7 @@ export function readDecision(answer: unknown, askedAt: number): Decision {
   return {
     verdict: oneOf(m, "verdict", "VERDICT_", verdicts),
     decisionId: required(m, "decision_id"),
-    reasons: list(m, "reasons").map(message).map(readReason),
+    reasons: readReasons(m),
     obligations: list(m, "obligations").map(message).map(readObligation),
     permit: text(m, "permit") || undefined,
     redeemRequired: flag(m, "redeem_required"),
@@ -73,6 +73,8 @@ export function readDecision(answer: unknown, askedAt: number): Decision {
   };
 }
 
+const readReasons = (m: Message) => list(m, "reasons").map(message).map(readReason);
+
 function readReason(m: Message): Reason {
   return {
     code: String(m.code ?? "UNSPECIFIED").replace(/^REASON_CODE_/, ""),
@@ -83,6 +85,7 @@ function readReason(m: Message): Reason {
     floor: flag(m, "floor"),
     approvers: text(m, "approvers"),
     needsFacts: flag(m, "needs_facts"),
+    confirm: flag(m, "confirm"),
   };
 }
 
@@ -95,14 +98,14 @@ function readObligation(m: Message): Obligation {
   }
 }
 
-export function readBatch(answer: unknown, size: number, askedAt: number): (Decision | PreceptError)[] {
+export function readBatch<T>(answer: unknown, size: number, read: (response: unknown) => T): (T | PreceptError)[] {
   const results = list(message(answer), "results").map(message);
   if (results.length !== size) {
     throw malformedAnswer(`it has ${results.length} results for ${size} requests`);
   }
   return results.map((result) => {
     if (result.failure === undefined) {
-      return readDecision(result.response, askedAt);
+      return read(result.response);
     }
     const failure = message(result.failure);
     return new PreceptError(statusCodes[Number(failure.code)] ?? "UNKNOWN", text(failure, "message"));
@@ -112,6 +115,43 @@ export function readBatch(answer: unknown, size: number, askedAt: number): (Deci
 export function readReview(answer: unknown): Review {
   const m = message(message(answer).review);
   return { reviewId: required(m, "review_id"), status: oneOf(m, "status", "REVIEW_STATUS_", reviewStatuses) };
+}
+
+export function readConfirmation(answer: unknown): Confirmation {
+  const m = message(message(message(answer).review).confirmation);
+  return { ...readReview(answer), principal: required(m, "principal"), text: required(m, "text"), answered: isPlain(m.answer) };
+}
+
+export function readForecast(answer: unknown): Forecast {
+  const m = message(answer);
+  return { wouldGet: oneOf(m, "verdict", "VERDICT_", verdicts), reasons: readReasons(m), obligations: list(m, "obligations").map(message).map(readObligation) };
+}
+
+export function readOptions(answer: unknown): OptionsPage {
+  const m = message(answer);
+  return { options: list(m, "options").map(message).map(readOption), nextPageToken: text(m, "next_page_token") || undefined };
+}
+
+function readOption(m: Message): Option {
+  return {
+    action: required(m, "action"),
+    args: message(m.args ?? {}),
+    outlook: oneOf(m, "outlook", "OUTLOOK_", outlooks),
+    ranges: list(m, "ranges").map(message).map(readRange),
+    reasons: readReasons(m),
+    dependsOn: list(m, "depends_on").map(String),
+    text: text(m, "text"),
+  };
+}
+
+function readRange(m: Message): Range {
+  return {
+    arg: required(m, "arg"),
+    verdict: oneOf(m, "verdict", "VERDICT_", verdicts),
+    upTo: text(m, "up_to") || undefined,
+    values: list(m, "values").map(String),
+    reasons: readReasons(m),
+  };
 }
 
 export function readOutcome(answer: unknown): void {

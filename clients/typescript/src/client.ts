@@ -4,7 +4,8 @@ import * as answers from "./answers.ts";
 import { PreceptError } from "./errors.ts";
 import { type CallOptions, Guard, type GuardOptions } from "./guard.ts";
 import { encode } from "./json.ts";
-import type { Decision, Load, Outcome, Proposal, Redemption, Review, TaskCredential, TaskRequest } from "./messages.ts";
+import type { Confirmation, Decision, Forecast, Load, OptionsPage, OptionsQuery, Outcome } from "./messages.ts";
+import type { Proposal, Redemption, Review, Step, TaskCredential, TaskRequest } from "./messages.ts";
 import { milliseconds, resolve, type Settings } from "./settings.ts";
 import { sleep, Transport } from "./transport.ts";
 
@@ -16,6 +17,7 @@ export class Precept {
   readonly #transport: Transport;
   readonly #token: string | undefined;
   readonly #executorToken: string | undefined;
+  readonly #confirmerToken: string | undefined;
 
   constructor(settings: Settings = {}) {
     const resolved = resolve(settings);
@@ -23,6 +25,7 @@ export class Precept {
     this.#transport = new Transport(resolved);
     this.#token = resolved.token;
     this.#executorToken = resolved.executorToken;
+    this.#confirmerToken = resolved.confirmerToken ?? resolved.executorToken;
   }
 
   /** Whether it has an executor's token, and so can redeem and report. */
@@ -58,7 +61,20 @@ export class Precept {
   async validateAll(proposals: Proposal[], signal?: AbortSignal): Promise<(Decision | PreceptError)[]> {
     const requests = proposals.map(requestOf);
     const askedAt = Date.now();
-    return answers.readBatch(await this.#call("DecisionService/ValidateActions", { requests }, signal), requests.length, askedAt);
+    const answer = await this.#call("DecisionService/ValidateActions", { requests }, signal);
+    return answers.readBatch(answer, requests.length, (response) => answers.readDecision(response, askedAt));
+  }
+
+  /** Judges up to 100 steps in order, each as if the allowed steps before it were done. It allows nothing. */
+  async validatePlan(steps: Step[], signal?: AbortSignal): Promise<(Forecast | PreceptError)[]> {
+    const requests = steps.map(({ action, args, principal }) => ({ action, args_json: jsonOf(args), principal, omit_trace: true }));
+    return answers.readBatch(await this.#call("DecisionService/ValidatePlan", { requests }, signal), requests.length, answers.readForecast);
+  }
+
+  /** Returns a page of what is open for a principal now. It allows nothing. */
+  async listOptions({ action, args, principal, pageSize, pageToken }: OptionsQuery = {}, signal?: AbortSignal): Promise<OptionsPage> {
+    const request = { principal, action, args_json: args && jsonOf(args), page_size: pageSize, page_token: pageToken };
+    return answers.readOptions(await this.#call("DecisionService/ListOptions", request, signal));
   }
 
   /** Spends a permit, as the executor. Each call is a new attempt to run the action, and only one gets ALLOW. */
@@ -89,6 +105,20 @@ export class Precept {
     }
   }
 
+  /** Returns what a case's principal must confirm, as the confirmer. */
+  async getConfirmation(reviewId: string, signal?: AbortSignal): Promise<Confirmation> {
+    return answers.readConfirmation(await this.#callAsConfirmer("ReviewService/GetReview", { review_id: reviewId }, signal));
+  }
+
+  /** Relays the principal's yes or no to the text that they were shown, as the confirmer. */
+  async confirmReview({ reviewId, principal, text }: Confirmation, yes: boolean, signal?: AbortSignal): Promise<Confirmation> {
+    if (typeof yes !== "boolean" || !text) { // the server would not compare an empty text
+      throw new TypeError("pass the confirmation that getConfirmation returned, and true or false");
+    }
+    const request = { review_id: reviewId, principal, text, decline: !yes };
+    return answers.readConfirmation(await this.#callAsConfirmer("ReviewService/ConfirmReview", request, signal));
+  }
+
   /** Makes a short-lived token for one task. Use it through `withToken`. */
   async createTaskCredential({ dryRun, ttlMs, ...rights }: TaskRequest, signal?: AbortSignal): Promise<TaskCredential> {
     const request = { ...rights, dry_run: dryRun, ttl: duration(ttlMs) };
@@ -106,6 +136,14 @@ export class Precept {
 
   #callAsExecutor(method: string, request: object, signal?: AbortSignal): Promise<unknown> {
     return this.#transport.call({ method, token: requireToken(this.#executorToken, "PRECEPT_EXECUTOR_TOKEN"), request, signal });
+  }
+
+  #callAsConfirmer(method: string, request: object, signal?: AbortSignal): Promise<unknown> {
+    const token = this.#confirmerToken;
+    if (token === undefined || token === this.#token) {
+      throw new PreceptError("UNAUTHENTICATED", "there is no confirmer's token other than the agent's; set PRECEPT_CONFIRMER_TOKEN");
+    }
+    return this.#transport.call({ method, token, request, signal });
   }
 }
 

@@ -56,6 +56,18 @@ export class MayHaveRun extends Refusal {
   }
 }
 
+/** The customer said no. */
+export class Declined extends Refusal {
+  override name = "Declined";
+  override readonly verdict = "DENY";
+  override readonly reviewId = undefined;
+
+  constructor(action: string, decision: Decision) {
+    super(action, decision);
+    this.message = `The customer declined, so ${action} did not run.`;
+  }
+}
+
 /** The tool ran, but an obligation could not be met on its result. */
 export class Withheld extends Error {
   override name = "Withheld";
@@ -80,6 +92,11 @@ function sourceFailure(decision: Decision | undefined): Reason | undefined {
   return decision?.verdict === "REVIEW" ? decision.reasons.find((r) => r.code === "SOURCE_UNAVAILABLE") : undefined;
 }
 
+/** Tells a REVIEW that waits for the customer. Where facts are missing, their yes would not help. */
+export function needsConfirmation({ verdict, reasons }: Decision): boolean {
+  return verdict === "REVIEW" && reasons.some((r) => r.confirm) && !reasons.some((r) => r.needsFacts);
+}
+
 function refusalText(action: string, decision: Decision | undefined, cause: unknown): string {
   const failure = sourceFailure(decision);
   if (failure !== undefined) {
@@ -88,17 +105,25 @@ function refusalText(action: string, decision: Decision | undefined, cause: unkn
   if (decision === undefined || decision.verdict === "ALLOW") {
     return `Precept could not decide, so ${action} did not run: ${messageOf(cause)}`;
   }
-  const { verdict, reasons, reviewId } = decision;
-  const sentences = reasons.slice(0, 3).flatMap((r) => [r.message, r.remedy]); // the decisive ones come first
+  const { reasons } = decision;
+  const forModel = reasons.filter((r) => !r.confirm || r.needsFacts); // the others are the customer's
+  const sentences = forModel.slice(0, 3).flatMap((r) => [r.message, r.remedy]); // the decisive ones come first
   if (reasons.some((r) => r.retryable)) {
     sentences.push("It may be worth trying again.");
   }
+  return [leadOf(action, decision), ...new Set(sentences)].filter(Boolean).join(" ");
+}
+
+function leadOf(action: string, decision: Decision): string {
+  const { verdict, reviewId } = decision;
   const review = reviewId === undefined ? ", so call it again to ask for one" : ` (review ${reviewId})`;
-  const lead = verdict === "DENY" ? `Precept denied ${action}:` : `${action} needs a person's approval${review}:`;
-  return [lead, ...new Set(sentences)].filter(Boolean).join(" ");
+  if (needsConfirmation(decision)) {
+    return `${action} needs the customer's confirmation${review}${reviewId === undefined ? "." : ": This host cannot ask for it."}`;
+  }
+  return verdict === "DENY" ? `Precept denied ${action}:` : `${action} needs a person's approval${review}:`;
 }
 
 /** Reads back the case that the text of a refusal names. */
 export function reviewIn(text = ""): string | undefined {
-  return /^\S+ needs a person's approval \(review ([\w-]+)\):/.exec(text)?.[1];
+  return /^\S+ needs (?:a person's approval|the customer's confirmation) \(review ([\w-]+)\):/.exec(text)?.[1];
 }

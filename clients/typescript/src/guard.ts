@@ -1,8 +1,9 @@
 // The steps around one tool: ask, then redeem, run, meet the obligations and report.
 
-import { malformedAnswer, MayHaveRun, messageOf, NoEffect, PreceptError, Refusal, Withheld } from "./errors.ts";
+import { confirm, type Confirmer, maxConfirmations } from "./confirm.ts";
+import { malformedAnswer, MayHaveRun, messageOf, needsConfirmation, NoEffect, PreceptError, Refusal, Withheld } from "./errors.ts";
 import { encode, sha256, snapshot } from "./json.ts";
-import type { Decision, Obligation, Outcome, Proposal, Redemption, Review } from "./messages.ts";
+import type { Confirmation, Decision, Obligation, Outcome, Proposal, Redemption, Review } from "./messages.ts";
 import type { Handler } from "./obligations.ts";
 import { isId, recordIn, textOf } from "./record.ts";
 import { milliseconds } from "./settings.ts";
@@ -11,7 +12,7 @@ import { milliseconds } from "./settings.ts";
 const reported = new WeakSet<NoEffect>();
 
 /** The part of the client that a guard uses. */
-interface Client {
+interface Client extends Confirmer {
   readonly executes: boolean;
   validate(proposal: Proposal, signal?: AbortSignal): Promise<Decision>;
   getReview(reviewId: string, options: { waitMs?: number; signal?: AbortSignal }): Promise<Review>;
@@ -22,6 +23,8 @@ interface Client {
 export interface GuardOptions<Args = unknown, Result = unknown> {
   /** Whom the agent acts for, such as `Customer/7`. The default is the credential's. */
   principal?: string;
+  /** Shows a confirmation's text to its principal. True is a yes, and false a no. Nothing else is an answer. */
+  askCustomer?: (confirmation: Confirmation, call: { signal?: AbortSignal }) => boolean | PromiseLike<boolean>;
   /** How long to wait for a person on REVIEW. The default is not to. */
   waitMs?: number;
   /** Brings the facts up to date before each question. If it throws, the tool does not run. */
@@ -96,7 +99,7 @@ export class Guard<Args extends object, Result> {
       }
       return this.#client.validate({ ...proposal, reviewId }, signal);
     };
-    let decision = await validate(proposal.reviewId);
+    let decision = await this.#validateAndConfirm(validate, proposal.reviewId, signal);
     const deadline = performance.now() + (this.#options.waitMs ?? 0);
     // A key that was used before gets its first REVIEW again, though the case may have been answered since.
     let mustCheck = !hasRandomKey;
@@ -105,6 +108,24 @@ export class Guard<Args extends object, Result> {
       const { status } = await this.#client.getReview(decision.reviewId, { waitMs: Math.max(deadline - performance.now(), 0), signal });
       if (status === "OPEN" || status === "NEEDS_FACTS") {
         break;
+      }
+      decision = await this.#validateAndConfirm(validate, decision.reviewId, signal);
+    }
+    return decision;
+  }
+
+  /** Asks for a verdict, and again after each yes. A confirmed REVIEW keeps only its reasons for reviewers. */
+  async #validateAndConfirm(validate: (reviewId?: string) => Promise<Decision>, reviewId?: string, signal?: AbortSignal): Promise<Decision> {
+    const { askCustomer } = this.#options;
+    let decision = await validate(reviewId);
+    for (let round = 0; askCustomer && needsConfirmation(decision); round++) {
+      if (round === maxConfirmations) {
+        throw new Error("what the customer must confirm keeps changing");
+      }
+      const ask = (confirmation: Confirmation) => askCustomer(confirmation, { signal });
+      const { status, answered } = await confirm(this.#client, { action: this.#action, review: decision, ask, signal });
+      if (status === "OPEN" && answered) {
+        return { ...decision, reasons: decision.reasons.filter((reason) => !reason.confirm) };
       }
       decision = await validate(decision.reviewId);
     }

@@ -2,7 +2,9 @@
 
 export const verdicts = ["ALLOW", "DENY", "REVIEW"] as const;
 export const reviewStatuses = ["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS"] as const;
+export const outlooks = ["OPEN", "NEEDS_REVIEW", "CLOSED", "DEPENDS"] as const;
 
+export type Outlook = (typeof outlooks)[number];
 export type Verdict = (typeof verdicts)[number];
 export type ReviewStatus = (typeof reviewStatuses)[number];
 
@@ -53,6 +55,8 @@ export interface TaskRequest {
   effects?: ("read" | "reversible" | "irreversible")[];
   entities?: string[];
   dryRun?: boolean;
+  /** It may list its options. */
+  options?: boolean;
   ttlMs?: number;
 }
 
@@ -95,6 +99,8 @@ export interface Reason {
   approvers: string;
   /** In a REVIEW: nobody can approve it, until what is unknown is known. */
   needsFacts: boolean;
+  /** In a REVIEW: the principal must confirm it, and no reviewer can in their place. */
+  confirm: boolean;
 }
 
 /** Something that whoever acts on an ALLOW must do, such as to redact a field. */
@@ -108,6 +114,62 @@ export interface Obligation {
 export interface Review {
   reviewId: string;
   status: ReviewStatus;
+}
+
+/** What a rule with `else: confirm` asks the customer. After a yes, its case is still OPEN if a reviewer must approve too. */
+export interface Confirmation extends Review {
+  /** Who must be asked, such as `Customer/7`. */
+  principal: string;
+  /** What to show them. It may hold personal values, so keep it from the model. */
+  text: string;
+  answered: boolean;
+}
+
+/** One action of a plan. */
+export type Step = Pick<Proposal, "action" | "args" | "principal">;
+
+/** What a step of a plan would get. It allows nothing. */
+export interface Forecast {
+  wouldGet: Verdict;
+  reasons: Reason[];
+  obligations: Obligation[];
+}
+
+/** Asks what is open, perhaps of one action with some of its arguments. */
+export interface OptionsQuery extends Partial<Step> {
+  pageSize?: number;
+  /** The `nextPageToken` of the page before. */
+  pageToken?: string;
+}
+
+/** Some options, in order of action and then of node. */
+export interface OptionsPage {
+  options: Option[];
+  nextPageToken: string | undefined;
+}
+
+/** An action on some nodes, with what a request for it would get now. It allows nothing. */
+export interface Option {
+  action: string;
+  args: Record<string, unknown>;
+  outlook: Outlook;
+  ranges: Range[];
+  reasons: Reason[];
+  /** The arguments that bear on the verdict in a way that no range tells. */
+  dependsOn: string[];
+  /** All of it in one line, for a model. */
+  text: string;
+}
+
+/** Some values of one argument that get one verdict. */
+export interface Range {
+  arg: string;
+  verdict: Verdict;
+  /** The greatest of them. They start just above the range before. Undefined where there is no end. */
+  upTo: string | undefined;
+  /** For an enum, a bool or a text, the values themselves. */
+  values: string[];
+  reasons: Reason[];
 }
 
 export interface TaskCredential {

@@ -8,6 +8,8 @@ export interface Settings {
   token?: string;
   /** An executor's token, with which guards redeem and report; null for none. PRECEPT_EXECUTOR_TOKEN. */
   executorToken?: string | null;
+  /** A confirmer's token, with which guards relay the customer's answers. PRECEPT_CONFIRMER_TOKEN, else the executor's. */
+  confirmerToken?: string;
   /** Speak TLS. `ca`, `cert` and `key` imply it. PRECEPT_TLS. */
   tls?: boolean;
   /** A PEM file with the only authorities to trust. PRECEPT_CA. */
@@ -23,6 +25,7 @@ export interface Resolved {
   origin: string;
   token: string | undefined;
   executorToken: string | undefined;
+  confirmerToken: string | undefined;
   /** Undefined without TLS, or where the platform's own authorities are enough. */
   files: { ca: string; cert: string; key: string } | undefined;
   timeoutMs: number;
@@ -49,6 +52,7 @@ export function resolve(settings: Settings): Resolved {
     // An unset variable of the caller's must not bring in another token, nor turn redeeming off.
     token: cleanToken("token" in settings ? settings.token : env.PRECEPT_TOKEN, "token"),
     executorToken: settings.executorToken === null ? undefined : cleanToken(settings.executorToken || env.PRECEPT_EXECUTOR_TOKEN, "executor's token"),
+    confirmerToken: cleanToken(settings.confirmerToken || env.PRECEPT_CONFIRMER_TOKEN, "confirmer's token"),
     files: secure && hasFile ? files : undefined,
     timeoutMs: milliseconds(settings.timeoutMs ?? 10_000, "timeoutMs", 1),
   };

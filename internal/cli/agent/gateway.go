@@ -1,9 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"net"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -34,13 +37,15 @@ func gatewayCommand() *cobra.Command {
 		Use:   "gateway " + upstreamUsage,
 		Short: "Stand in front of MCP servers, and pass on only the calls that are allowed",
 		Long: `Serve MCP on standard input and output as the agent of PRECEPT_TOKEN, or with --http as the agent of
-each request's bearer token. With PRECEPT_EXECUTOR_TOKEN it redeems permits and reports outcomes.`,
+each request's bearer token. With PRECEPT_EXECUTOR_TOKEN it redeems permits and reports outcomes.
+If that token or PRECEPT_CONFIRMER_TOKEN is a confirmer's, it asks the host's user for confirmations.`,
 		Example: "  precept gateway -- npx -y @modelcontextprotocol/server-filesystem /srv/notes\n  precept gateway --http --config servers.json",
 	}
 	o := &gatewayOptions{server: remote.Flags(cmd), upstreams: upstreamFlags(cmd), tls: network.ServerTLSFlags(cmd)}
 	cmd.Flags().BoolVar(&o.useHTTP, "http", false, "serve streamable HTTP at "+gateway.Path+"; --listen implies it")
 	cmd.Flags().StringVar(&o.address, "listen", defaultGatewayAddress, "serve HTTP on this `host:port`")
 	cmd.Flags().StringVar(&o.Principal, "principal", "", "the `node` that the calls are for, if the token may name one")
+	cmd.Flags().BoolVar(&o.HideClosed, "hide-closed", false, "do not list a tool whose options are all closed; the agent's grant needs --options")
 	cmd.Flags().DurationVar(&o.Wait, "wait", 0, "hold a call this long for its review; keep it under the host's own timeout")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 10*time.Second, "how long Precept has to answer, retries included")
 	cmd.RunE = o.run
@@ -78,6 +83,7 @@ func (o *gatewayOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer upstreams.Close()
+	o.Secret = strings.TrimSpace(cmp.Or(config.ConfirmerToken, config.ExecutorToken))
 	g := gateway.New(upstreams, o.Options)
 	if l == nil {
 		return g.ServeOne(ctx, &mcp.StdioTransport{})
@@ -91,6 +97,7 @@ func (o *gatewayOptions) run(cmd *cobra.Command, args []string) error {
 func (o *gatewayOptions) config(cmd *cobra.Command) (precept.Config, error) {
 	config, err := o.server.Config()
 	config.Timeout = o.timeout
+	config.ConfirmerToken = os.Getenv("PRECEPT_CONFIRMER_TOKEN")
 	o.useHTTP = o.useHTTP || cmd.Flags().Changed("listen")
 	switch {
 	case err != nil:

@@ -1,4 +1,4 @@
-// Package authzen translates between the OpenID AuthZEN 1.0 evaluation API and ValidateActions.
+// Package authzen translates OpenID AuthZEN 1.0 evaluations to ValidateActions, and action searches to ListOptions.
 // HTTP and authentication are left to the server, and every verdict to the tenant.
 package authzen
 

@@ -71,13 +71,8 @@ func (e evaluation) size() int {
 }
 
 func (e evaluation) request(s *schema.Schema, agent string) (*preceptv1.ValidateActionRequest, error) {
-	switch {
-	case e.Subject == nil || e.Subject.Type == "" || e.Subject.ID == "":
-		return nil, input.Errorf("subject: give its type and its id")
-	case e.Action == nil || e.Action.Name == "":
-		return nil, input.Errorf("action: give its name")
-	case e.Resource == nil || e.Resource.Type == "" || e.Resource.ID == "":
-		return nil, input.Errorf("resource: give its type and its id")
+	if err := cmp.Or(e.Subject.check("subject"), e.Action.check(), e.Resource.check("resource")); err != nil {
+		return nil, err
 	}
 	principal, err := e.Subject.principal(s, agent)
 	if err != nil {
@@ -93,6 +88,26 @@ func (e evaluation) request(s *schema.Schema, agent string) (*preceptv1.Validate
 		Action: e.Action.Name, ArgsJson: string(text), Principal: principal, OmitTrace: true,
 		IdempotencyKey: rc.IdempotencyKey, ReviewId: rc.ReviewID, DryRun: rc.DryRun, WantPermit: rc.WantPermit,
 	}, err
+}
+
+func (a *action) check() error {
+	if a == nil || a.Name == "" {
+		return input.Errorf("action: give its name")
+	}
+	return nil
+}
+
+func (e *entity) check(member string) error {
+	if e == nil || e.Type == "" || e.ID == "" {
+		return input.Errorf("%s: give its type and its id", member)
+	}
+	return nil
+}
+
+// fitting returns the arguments that take a node of the entity's type.
+func (e *entity) fitting(s *schema.Schema, args []*schema.Field) []*schema.Field {
+	typ := e.nodeType(s)
+	return slices.DeleteFunc(slices.Clone(args), func(f *schema.Field) bool { return typ == "" || !f.Type.Admits(typ) })
 }
 
 // nodeType returns the schema's spelling of an entity's type, or nothing. Gateways mostly write types in lower case.
@@ -142,10 +157,8 @@ func (e evaluation) args(s *schema.Schema) (properties, error) {
 		return args, nil
 	}
 	name, id := e.Resource.Type, e.Resource.ID
-	typ := e.Resource.nodeType(s)
-	fitting := slices.DeleteFunc(slices.Clone(declared.Fields), func(f *schema.Field) bool { return typ == "" || !f.Type.Admits(typ) })
-	if len(fitting) > 0 {
-		id = typ + "/" + id
+	if fitting := e.Resource.fitting(s, declared.Fields); len(fitting) > 0 {
+		id = e.Resource.nodeType(s) + "/" + id
 		if slices.ContainsFunc(fitting, func(f *schema.Field) bool { return args.refersTo(s, f, id) }) {
 			return args, nil
 		}

@@ -4,8 +4,10 @@ from precept._call import Call
 from precept._client import AsyncClient, Client
 from precept._errors import (
     ApiError,
+    Declined,
     Denied,
     MayHaveRun,
+    NeedsConfirmation,
     NeedsReview,
     NoEffect,
     PreceptError,
@@ -14,7 +16,21 @@ from precept._errors import (
     Withheld,
 )
 from precept._gate import GuardOptions, decision_id
-from precept._messages import Decision, Failure, Load, Obligation, Reason, Request, TaskCredential
+from precept._messages import (
+    Confirmation,
+    Decision,
+    Failure,
+    Forecast,
+    Load,
+    Obligation,
+    Option,
+    OptionsPage,
+    Range,
+    Reason,
+    Request,
+    Step,
+    TaskCredential,
+)
 from precept._obligations import Handler, redact
 
 __all__ = [
@@ -22,20 +38,28 @@ __all__ = [
     "AsyncClient",
     "Call",
     "Client",
+    "Confirmation",
     "Decision",
+    "Declined",
     "Denied",
     "Failure",
+    "Forecast",
     "GuardOptions",
     "Handler",
     "Load",
     "MayHaveRun",
+    "NeedsConfirmation",
     "NeedsReview",
     "NoEffect",
     "Obligation",
+    "Option",
+    "OptionsPage",
     "PreceptError",
+    "Range",
     "Reason",
     "Refusal",
     "Request",
+    "Step",
     "TaskCredential",
     "Undecided",
     "Withheld",

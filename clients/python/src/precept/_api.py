@@ -4,17 +4,22 @@ import asyncio
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from precept._channel import Channel
+from precept._errors import ApiError
 from precept._messages import (
+    Confirmation,
     Decision,
     Failure,
+    Forecast,
     Json,
     Load,
+    OptionsPage,
     OutcomeStatus,
     Request,
     ReviewStatus,
+    Step,
     TaskCredential,
     duration,
     get_field,
@@ -23,6 +28,8 @@ from precept._messages import (
     text_of,
     timestamp,
 )
+
+T = TypeVar("T")
 
 _MAX_LONG_POLL = 25  # seconds; proxies often drop a request that is silent for 30
 _CODES = {
@@ -40,9 +47,10 @@ _CODES = {
 
 
 class Api:
-    def __init__(self, channel: Channel, token: str, executor_token: str) -> None:
+    def __init__(self, channel: Channel, token: str, executor_token: str, confirmer_token: str) -> None:
         self.channel = channel
         self._token, self._executor_token = token, executor_token
+        self._confirmer_token = confirmer_token or executor_token
 
     @property
     def executes(self) -> bool:
@@ -86,8 +94,33 @@ class Api:
     async def validate_all(self, requests: Iterable[Request]) -> list[Decision | Failure]:
         """Decide up to 1,000 actions in order, and return a result for each."""
         batch = [request._message() for request in requests]
-        read = _batch_reader(len(batch))
+        read = _batch_reader(len(batch), Decision._reader())
         return await self.channel.post("DecisionService/ValidateActions", self._token, {"requests": batch}, read)
+
+    async def validate_plan(self, steps: Iterable[Step]) -> list[Forecast | Failure]:
+        """Judge up to 100 steps in order, each as if the allowed steps before it were done. It allows nothing."""
+        plan = [step._message() for step in steps]
+        read = _batch_reader(len(plan), Forecast._read)
+        return await self.channel.post("DecisionService/ValidatePlan", self._token, {"requests": plan}, read)
+
+    async def list_options(
+        self,
+        action: str = "",
+        args: Json | None = None,
+        *,
+        principal: str = "",
+        page_size: int = 0,
+        page_token: str = "",
+    ) -> OptionsPage:
+        """Return a page of what is open for a principal now, perhaps of one action with some of its arguments."""
+        message = {
+            "principal": principal,
+            "action": action,
+            "args_json": text_of(args, "args") if args else "",
+            "page_size": page_size,
+            "page_token": page_token,
+        }
+        return await self.channel.post("DecisionService/ListOptions", self._token, message, OptionsPage._read)
 
     async def redeem(self, permit: str, action: str, args: Json) -> Decision:
         """Spend a permit, which decides again. Each call is a new attempt to run the action, so only one is allowed."""
@@ -138,6 +171,25 @@ class Api:
                 return status
             await asyncio.sleep(min(0.1, deadline - now()))  # a server that is stopping answers at once
 
+    async def get_confirmation(self, review_id: str) -> Confirmation:
+        """Return what a case's principal must confirm. It uses the confirmer's token."""
+        return await self._as_confirmer("ReviewService/GetReview", {"review_id": review_id})
+
+    async def confirm_review(self, shown: Confirmation, yes: bool) -> Confirmation:
+        """Relay the principal's yes or no to the text that they were shown. It uses the confirmer's token."""
+        if not isinstance(yes, bool):
+            raise TypeError("the answer is neither True nor False; pass one of those")
+        if not shown.text:  # the server would not compare it
+            raise ValueError("the confirmation has no text; pass the one that get_confirmation returned")
+        message = {"review_id": shown.review_id, "principal": shown.principal, "text": shown.text, "decline": not yes}
+        return await self._as_confirmer("ReviewService/ConfirmReview", message)
+
+    async def _as_confirmer(self, method: str, message: dict[str, Any]) -> Confirmation:
+        if self._confirmer_token in ("", self._token):
+            why = "there is no confirmer's token other than the agent's; set PRECEPT_CONFIRMER_TOKEN"
+            raise ApiError("UNAUTHENTICATED", why)
+        return await self.channel.post(method, self._confirmer_token, message, Confirmation._read)
+
     async def create_task(
         self,
         *,
@@ -148,6 +200,7 @@ class Api:
         task: str = "",
         ttl: float | None = None,
         dry_run: bool = False,
+        options: bool = False,
     ) -> TaskCredential:
         """Make a short-lived token for one task and principal, with no more than this client's own rights."""
         message = {
@@ -158,6 +211,7 @@ class Api:
             "entities": entities,
             "ttl": duration(ttl),
             "dry_run": dry_run,
+            "options": options,
         }
         return await self.channel.post("AccessService/CreateTaskCredential", self._token, message, TaskCredential._read)
 
@@ -179,16 +233,14 @@ def _read_revision(message: object) -> int:
     return int(get_field(message, "revision", ""))
 
 
-def _batch_reader(count: int) -> Callable[[object], list[Decision | Failure]]:
-    read_decision = Decision._reader()
-
-    def result(message: object) -> Decision | Failure:
+def _batch_reader(count: int, read_response: Callable[[object], T]) -> Callable[[object], list[T | Failure]]:
+    def result(message: object) -> T | Failure:
         failure: object = get_field(message, "failure", {})
         if failure:
             return Failure(_CODES.get(get_field(failure, "code", 0), "UNKNOWN"), get_field(failure, "message", ""))
-        return read_decision(get_field(message, "response", {}))
+        return read_response(get_field(message, "response", {}))
 
-    def read(message: object) -> list[Decision | Failure]:
+    def read(message: object) -> list[T | Failure]:
         if len(results := get_field(message, "results", list[object]())) != count:
             raise ValueError(f"{count} requests have {len(results)} results")
         return [result(r) for r in results]

@@ -24,6 +24,7 @@ class BaseClient:
         *,
         token: str | None = None,
         executor_token: str | None = None,
+        confirmer_token: str | None = None,
         timeout: float = 10,
         tls: bool | None = None,
         ca: File | None = None,
@@ -39,7 +40,8 @@ class BaseClient:
         if not (token := token_of(token, "PRECEPT_TOKEN")):
             raise ValueError("there is no token; set PRECEPT_TOKEN or token to one that `precept grant` printed")
         channel = Channel(server_of(server, tls, ca, cert, key), timeout)
-        self._api = Api(channel, token, token_of(executor_token, "PRECEPT_EXECUTOR_TOKEN"))
+        executor_token = token_of(executor_token, "PRECEPT_EXECUTOR_TOKEN")
+        self._api = Api(channel, token, executor_token, token_of(confirmer_token, "PRECEPT_CONFIRMER_TOKEN"))
 
     def guard(
         self,
@@ -83,9 +85,13 @@ class Client(BaseClient):
 
     validate = _blocking(Api.validate)
     validate_all = _blocking(Api.validate_all)
+    validate_plan = _blocking(Api.validate_plan)
+    list_options = _blocking(Api.list_options)
     redeem = _blocking(Api.redeem)
     report_outcome = _blocking(Api.report_outcome)
     get_review = _blocking(Api.get_review)
+    get_confirmation = _blocking(Api.get_confirmation)
+    confirm_review = _blocking(Api.confirm_review)
     create_task = _blocking(Api.create_task)
     revoke_task = _blocking(Api.revoke_task)
     load_event = _blocking(Api.load_event)
@@ -103,9 +109,13 @@ class AsyncClient(BaseClient):
 
     validate = _awaiting(Api.validate)
     validate_all = _awaiting(Api.validate_all)
+    validate_plan = _awaiting(Api.validate_plan)
+    list_options = _awaiting(Api.list_options)
     redeem = _awaiting(Api.redeem)
     report_outcome = _awaiting(Api.report_outcome)
     get_review = _awaiting(Api.get_review)
+    get_confirmation = _awaiting(Api.get_confirmation)
+    confirm_review = _awaiting(Api.confirm_review)
     create_task = _awaiting(Api.create_task)
     revoke_task = _awaiting(Api.revoke_task)
     load_event = _awaiting(Api.load_event)

@@ -32,7 +32,8 @@ class Refusal(PreceptError):
         self.review_id = "" if decision is None else decision.review_id
 
     def _reasons_text(self) -> str:
-        sentences = [text for r in self.reasons[:_MAX_REASONS] for text in (r.message, r.remedy) if text]
+        for_model = [r for r in self.reasons if not r.confirm or r.needs_facts]  # the others are the customer's
+        sentences = [text for r in for_model[:_MAX_REASONS] for text in (r.message, r.remedy) if text]
         if any(r.retryable for r in self.reasons):
             sentences.append("It may be worth trying again.")
         return " ".join(dict.fromkeys(sentences))
@@ -51,6 +52,27 @@ class NeedsReview(Refusal):
     def __str__(self) -> str:
         case = f" (review {self.review_id})" if self.review_id else ", so call it again to ask for one"
         return f"{self.action} needs a person's approval{case}: {self._reasons_text()}"
+
+
+class NeedsConfirmation(NeedsReview):
+    """The verdict was a REVIEW that the customer must confirm, and they have not been asked."""
+
+    def __str__(self) -> str:
+        case = ", so call it again to ask for one."
+        if self.review_id:
+            case = f" (review {self.review_id}): This host cannot ask for it."
+        return f"{self.action} needs the customer's confirmation{case} {self._reasons_text()}".rstrip()
+
+
+class Declined(Denied):
+    """The customer said no."""
+
+    def __init__(self, action: str, decision: Decision | None = None, cause: str = "") -> None:
+        super().__init__(action, decision, cause)
+        self.verdict, self.review_id = "DENY", ""
+
+    def __str__(self) -> str:
+        return f"The customer declined, so {self.action} did not run."
 
 
 class Undecided(Refusal):

@@ -11,8 +11,19 @@ from typing import Any, TypedDict, TypeVar
 
 from precept._api import Api
 from precept._call import Call
-from precept._errors import ApiError, Denied, MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
-from precept._messages import Decision, OutcomeStatus, Request
+from precept._errors import (
+    ApiError,
+    Declined,
+    Denied,
+    MayHaveRun,
+    NeedsConfirmation,
+    NeedsReview,
+    NoEffect,
+    Refusal,
+    Undecided,
+    Withheld,
+)
+from precept._messages import Confirmation, Decision, OutcomeStatus, Request
 from precept._modes import Mode
 from precept._obligations import Handler
 from precept._recent import Recent
@@ -23,6 +34,8 @@ T = TypeVar("T")
 
 _log = logging.getLogger("precept")
 _running_allow: ContextVar[str] = ContextVar("precept_decision_id", default="")
+
+_MAX_CONFIRMATIONS = 3  # of one call, where a change of the facts voids each yes
 
 TOO_LATE = "its ALLOW ran out before it could start; call it again"
 
@@ -37,6 +50,8 @@ class GuardOptions(TypedDict, total=False):
 
     principal: str | Callable[[Call], str | Awaitable[str]]
     """Whom the agent acts for. The default is the credential's."""
+    ask_customer: Callable[[Confirmation, Call], bool | Awaitable[bool]]
+    """Shows a confirmation's text to its principal. True is a yes, and False a no. Nothing else is an answer."""
     wait: float
     """How many seconds to wait for a review. The default is none."""
     refresh: Callable[[Call], object]
@@ -66,6 +81,10 @@ def _why_source_failed(decision: Decision) -> str:
     """Return the message of a REVIEW that a live source's failure gave, or else nothing."""
     messages = (reason.message for reason in decision.reasons if reason.code == "SOURCE_UNAVAILABLE")
     return next(messages, "") if decision.verdict == "REVIEW" else ""
+
+
+def _needs_review(action: str, review: Decision) -> NeedsReview:
+    return (NeedsConfirmation if review.needs_confirmation else NeedsReview)(action, review)
 
 
 class Gate:
@@ -113,7 +132,7 @@ class GuardedCall:
             decision = await self._ask(decision.review_id)  # a replay, for which nobody need be asked again
         if decision.verdict == "REVIEW" and pause:
             gate.paused_by_call.put(call._key, decision)
-            should_continue = pause(NeedsReview(call.action, decision))
+            should_continue = pause(_needs_review(call.action, decision))
             gate.paused_by_call.pop(call._key)
             if not should_continue:
                 raise Undecided(call.action, decision, "it was called off while it waited for review")
@@ -154,6 +173,43 @@ class GuardedCall:
                 await self._report(allow, "SUCCEEDED", **details)
 
     async def _ask(self, review_id: str) -> Decision:
+        """Ask for a verdict, and again after each yes. A confirmed REVIEW keeps only its reasons for reviewers."""
+        decision = await self._validate(review_id)
+        rounds = 0
+        while decision.needs_confirmation and (ask_customer := self._options.get("ask_customer")):
+            if rounds == _MAX_CONFIRMATIONS:
+                raise Undecided(self.call.action, decision, "what the customer must confirm keeps changing")
+            rounds += 1
+            confirmation = await self._confirm(decision, ask_customer)
+            if confirmation.status == "OPEN" and confirmation.answered:
+                return dataclasses.replace(decision, reasons=tuple(r for r in decision.reasons if not r.confirm))
+            decision = await self._validate(decision.review_id)
+        return decision
+
+    async def _confirm(self, review: Decision, ask_customer: Callable[[Confirmation, Call], object]) -> Confirmation:
+        """Put a case to the customer, unless it is answered or over, and return how it then stands."""
+        call = self.call
+        try:
+            shown = await self._mode.request(self._api.get_confirmation(review.review_id))
+        except ApiError as error:
+            raise Undecided(call.action, review, f"the customer could not be asked: {error}") from error
+        if shown.answered or shown.status != "OPEN":
+            return shown
+        yes = await _call_back(self._mode, call, "the customer gave no answer", ask_customer, shown, call)
+        if not isinstance(yes, bool):
+            raise Undecided(call.action, review, "the customer gave no answer (ask_customer must return a bool)")
+        try:
+            shown = await self._mode.request(self._api.confirm_review(shown, yes))
+        except ApiError as error:
+            if not yes:
+                _log.warning("Precept was not told that the customer declined %r: %r", shown.review_id, error.message)
+            elif error.code != "FAILED_PRECONDITION":  # else the case ended meanwhile, and the next verdict says how
+                raise Undecided(call.action, review, f"the customer's yes could not be relayed: {error}") from error
+        if not yes:  # Precept is not asked again, since the rules may by now allow the call by themselves
+            raise Declined(call.action, review)
+        return shown
+
+    async def _validate(self, review_id: str) -> Decision:
         call = self.call
         if refresh := self._options.get("refresh"):
             await _call_back(self._mode, call, "the facts could not be refreshed", refresh, call)
@@ -301,7 +357,7 @@ class GuardedCall:
             return Undecided(self.call.action, decision, f"{why} It may be worth trying again.")
         if self._key and any(reason.code == "PERMIT_REFUSED" for reason in decision.reasons):
             return MayHaveRun(self.call.action, decision)  # an earlier attempt may have spent it
-        return (NeedsReview if decision.verdict == "REVIEW" else Denied)(self.call.action, decision)
+        return (_needs_review if decision.verdict == "REVIEW" else Denied)(self.call.action, decision)
 
 
 async def _call_back(mode: Mode, call: Call, failure: str, callback: Callable[..., Any], *args: object) -> Any:

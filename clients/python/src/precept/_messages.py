@@ -11,6 +11,7 @@ from precept._values import decode, encode
 
 Verdict = Literal["ALLOW", "DENY", "REVIEW"]
 ReviewStatus = Literal["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS"]
+Outlook = Literal["OPEN", "NEEDS_REVIEW", "CLOSED", "DEPENDS"]
 OutcomeStatus = Literal["SUCCEEDED", "FAILED", "UNDONE"]
 Json = Mapping[str, Any] | str
 """An object, or its JSON text."""
@@ -38,6 +39,10 @@ def _enum(message: object, name: str, prefix: str, literal: object) -> Any:
     if (value := _required(message, name)) in [prefix + known for known in get_args(literal)]:
         return value.removeprefix(prefix)
     raise ValueError(f"the {name} is unknown")
+
+
+def _texts(message: object, name: str) -> tuple[str, ...]:
+    return tuple(map(str, get_field(message, name, list[object]())))
 
 
 def text_of(value: Json | list[Any], where: str) -> str:
@@ -104,6 +109,8 @@ class Reason:
     floor: bool = False
     approvers: str = ""
     needs_facts: bool = False
+    confirm: bool = False
+    """The principal must confirm it, and no reviewer can in their place."""
 
     @classmethod
     def _read(cls, message: object) -> Self:
@@ -116,7 +123,12 @@ class Reason:
             floor=get_field(message, "floor", False),
             approvers=get_field(message, "approvers", ""),
             needs_facts=get_field(message, "needs_facts", False),
+            confirm=get_field(message, "confirm", False),
         )
+
+
+def read_reasons(message: object) -> tuple[Reason, ...]:
+    return tuple(map(Reason._read, get_field(message, "reasons", list[object]())))
 
 
 @dataclass(frozen=True)
@@ -163,6 +175,12 @@ class Decision:
         return self.allowed
 
     @property
+    def needs_confirmation(self) -> bool:
+        """It is a REVIEW that waits for the customer. Where facts are missing, their yes would not help."""
+        can_be_approved = self.verdict == "REVIEW" and not any(reason.needs_facts for reason in self.reasons)
+        return can_be_approved and any(reason.confirm for reason in self.reasons)
+
+    @property
     def _is_too_late(self) -> bool:
         return self.start_by is not None and datetime.now(UTC) > self.start_by
 
@@ -179,7 +197,7 @@ class Decision:
         return cls(
             verdict=_enum(message, "verdict", "VERDICT_", Verdict),
             id=_required(message, "decision_id"),
-            reasons=tuple(map(Reason._read, get_field(message, "reasons", list[object]()))),
+            reasons=read_reasons(message),
             obligations=tuple(map(Obligation._read, get_field(message, "obligations", list[object]()))),
             review_id=get_field(message, "review_id", ""),
             permit=get_field(message, "permit", ""),
@@ -206,6 +224,126 @@ class Failure:
 
 def read_review(message: object) -> ReviewStatus:
     return cast(ReviewStatus, _enum(get_field(message, "review", {}), "status", "REVIEW_STATUS_", ReviewStatus))
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """What a rule with `else: confirm` asks the customer."""
+
+    review_id: str
+    principal: str
+    """Who must be asked, such as "Customer/7"."""
+    text: str = field(repr=False)
+    """What to show them. It may hold personal values, so keep it from the model."""
+    answered: bool = False
+    status: ReviewStatus = "OPEN"
+    """The case's. After a yes it is still OPEN if a reviewer must approve too."""
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        review: object = get_field(message, "review", {})
+        asked: object = get_field(review, "confirmation", {})
+        return cls(
+            review_id=_required(review, "review_id"),
+            principal=_required(asked, "principal"),
+            text=_required(asked, "text"),
+            answered=bool(get_field(asked, "answer", {})),
+            status=read_review(message),
+        )
+
+
+@dataclass(frozen=True)
+class Step:
+    """One action of a plan."""
+
+    action: str
+    args: Json
+    _: KW_ONLY
+    principal: str = ""
+
+    def _message(self) -> dict[str, Any]:
+        args_json = text_of(self.args, "args")
+        return {"action": self.action, "args_json": args_json, "principal": self.principal, "omit_trace": True}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a step of a plan would get. It allows nothing, and so is false."""
+
+    would_get: Verdict
+    reasons: tuple[Reason, ...] = ()
+    obligations: tuple[Obligation, ...] = ()
+    allowed: Literal[False] = False
+
+    def __bool__(self) -> bool:
+        return False
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        obligations = tuple(map(Obligation._read, get_field(message, "obligations", list[object]())))
+        return cls(_enum(message, "verdict", "VERDICT_", Verdict), read_reasons(message), obligations)
+
+
+@dataclass(frozen=True)
+class Range:
+    """Some values of one argument that get one verdict."""
+
+    arg: str
+    verdict: Verdict
+    up_to: str = ""
+    """The greatest of them. They start just above the range before. It is empty where there is no end."""
+    values: tuple[str, ...] = ()
+    """For an enum, a bool or a text, the values themselves."""
+    reasons: tuple[Reason, ...] = ()
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        return cls(
+            arg=_required(message, "arg"),
+            verdict=_enum(message, "verdict", "VERDICT_", Verdict),
+            up_to=get_field(message, "up_to", ""),
+            values=_texts(message, "values"),
+            reasons=read_reasons(message),
+        )
+
+
+@dataclass(frozen=True)
+class Option:
+    """An action on some nodes, with what a request for it would get now. It allows nothing."""
+
+    action: str
+    args: Mapping[str, Any]
+    outlook: Outlook
+    text: str
+    """All of it in one line, for a model."""
+    ranges: tuple[Range, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+    depends_on: tuple[str, ...] = ()
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        return cls(
+            action=_required(message, "action"),
+            args=get_field(message, "args", dict[str, Any]()),
+            outlook=_enum(message, "outlook", "OUTLOOK_", Outlook),
+            text=get_field(message, "text", ""),
+            ranges=tuple(map(Range._read, get_field(message, "ranges", list[object]()))),
+            reasons=read_reasons(message),
+            depends_on=_texts(message, "depends_on"),
+        )
+
+
+@dataclass(frozen=True)
+class OptionsPage:
+    """Some options, in order of action and then of node. The last page has no `next_page_token`."""
+
+    options: tuple[Option, ...]
+    next_page_token: str = ""
+
+    @classmethod
+    def _read(cls, message: object) -> Self:
+        options = tuple(map(Option._read, get_field(message, "options", list[object]())))
+        return cls(options, get_field(message, "next_page_token", ""))
 
 
 def read_outcome(message: object) -> None:
@@ -241,5 +379,5 @@ class Load:
         load: object = get_field(message, "load", {})
         if not load:
             raise ValueError("load is missing")
-        notes = tuple(map(str, get_field(load, "notes", list[object]())))
+        notes = _texts(load, "notes")
         return cls(int(get_field(load, "facts", "0")), int(get_field(load, "revision", "0")), notes)

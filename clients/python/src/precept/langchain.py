@@ -12,16 +12,18 @@ from typing import Any, Unpack, cast
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.errors import GraphInterrupt
 from langgraph.func import task
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, create_model
 
+from precept import _options_tool
 from precept._call import Call
 from precept._client import AsyncClient, Client
 from precept._errors import MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
@@ -55,6 +57,23 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
         self._gate = Gate(client._api, options)
         self._actions, self._unguarded = dict(actions or {}), frozenset(unguarded)
         self._pause = pause and not options.get("wait")
+        self._options_tool = self._new_options_tool()
+
+    def options_tool(self) -> BaseTool:
+        """Return a tool that tells the model what is open for this guard's principal."""
+        return self._options_tool
+
+    def _new_options_tool(self) -> BaseTool:
+        async def answer(mode: Mode, query: dict[str, Any]) -> str:
+            return await _options_tool.answer(self._gate, mode, self._actions, query, get_runtime().context)
+
+        return StructuredTool(
+            name=_options_tool.NAME,
+            description=_options_tool.DESCRIPTION,
+            args_schema=_options_tool.parameters(),
+            func=lambda **query: run_blocking(answer(BLOCKING, query)),
+            coroutine=lambda **query: answer(AWAITING, query),
+        )
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]], **options: Any) -> ToolNode:
         """Return a guarded ToolNode, for a graph of your own. The options are ToolNode's."""
@@ -97,7 +116,7 @@ class PreceptMiddleware(AgentMiddleware[Any, Any]):
         self, mode: Mode, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
     ) -> _Answer:
         name, call_id = request.tool_call["name"], request.tool_call["id"]
-        if name in self._unguarded:
+        if name in self._unguarded or request.tool is self._options_tool:
             return await handler(request)
         action, runtime = self._actions.get(name, name), request.runtime
         step = runtime.execution_info

@@ -30,6 +30,7 @@ from agents.tool import (
 )
 from agents.tool_context import ToolContext
 
+from precept import _options_tool
 from precept._call import Call
 from precept._client import AsyncClient, Client
 from precept._errors import NeedsReview, NoEffect, Refusal, Undecided, Withheld
@@ -92,6 +93,19 @@ class PreceptGuard:
             return None
         return self._reviews.get(digest([interruption.name, interruption.call_id, params]))
 
+    def options_tool(self) -> FunctionTool:
+        """Return a tool that tells the model what is open for this guard's principal."""
+        return FunctionTool(
+            _options_tool.NAME,
+            _options_tool.DESCRIPTION,
+            _options_tool.parameters(),
+            self._list_options,
+            strict_json_schema=False,
+        )
+
+    async def _list_options(self, ctx: ToolContext[Any], arguments: str) -> str:
+        return await _options_tool.answer(self._gate, AWAITING, self._actions, arguments, ctx.context)
+
     def _keep_protected(self, agent: Agent[Any]) -> None:
         """Protect an agent's clones, and the agent again before each turn, since it can get new tools at any time."""
         listed, cloned = agent.get_all_tools, agent.clone
@@ -125,14 +139,15 @@ class PreceptGuard:
 
     def _guarded(self, agent: Agent[Any], tool: Tool) -> Tool:
         owner = getattr(getattr(tool, "on_invoke_tool", None), "__self__", None)
-        if isinstance(owner, _GuardedTool) and owner._guard is not self:
+        owning_guard = owner._guard if isinstance(owner, _GuardedTool) else owner
+        if isinstance(owning_guard, PreceptGuard) and owning_guard is not self:
             raise UserError(
                 f"another PreceptGuard has the tool {tool.name} of the agent {agent.name}; "
                 "make a new agent for each guard, or give one guard a function as its principal"
             )
         if _agent_of(tool) and tool.name in self._actions:
             raise UserError(f"{tool.name} is an agent, whose own tools are guarded instead; take it out of actions")
-        if isinstance(owner, _GuardedTool) or tool.name in self._unguarded or _agent_of(tool):
+        if owning_guard is self or tool.name in self._unguarded or _agent_of(tool):
             return tool
         if not isinstance(tool, FunctionTool):
             raise _unguardable(agent, f"the {type(tool).__name__}", tool.name)
