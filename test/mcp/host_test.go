@@ -29,10 +29,14 @@ type host struct {
 
 func connect(t *testing.T, transport mcp.Transport, version string) *host {
 	t.Helper()
+	return connectWith(t, transport, version, mcp.ClientOptions{})
+}
+
+func connectWith(t *testing.T, transport mcp.Transport, version string, options mcp.ClientOptions) *host {
+	t.Helper()
 	h := &host{t: t}
-	client := mcp.NewClient(&mcp.Implementation{Name: "host"}, &mcp.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { h.changes.Add(1) },
-	})
+	options.ToolListChangedHandler = func(context.Context, *mcp.ToolListChangedRequest) { h.changes.Add(1) }
+	client := mcp.NewClient(&mcp.Implementation{Name: "host"}, &options)
 	var err error
 	h.ClientSession, err = client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	rig.Check(t, err)

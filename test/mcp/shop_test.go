@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 		_ = s.Run(context.Background(), &mcp.StdioTransport{}) // it ends when the gateway hangs up
 		return
 	}
-	server.Main(m, "testdata/shop")
+	server.Main(m, "testdata/shop", "../guards/kiosk")
 }
 
 func logToStdout(next mcp.MethodHandler) mcp.MethodHandler {

@@ -45,12 +45,13 @@ class Shop:
             return json.load(response)
 
     def grant_all(self, source="erp"):
-        def grant(role, **rights):
-            return self.call("AccessService/CreateGrant", grant={"name": role, "roles": [role], **rights})["token"]
+        def grant(*roles, **rights):
+            return self.call("AccessService/CreateGrant", grant={"name": roles[0], "roles": roles, **rights})["token"]
 
-        self.agent = grant("agent", actions=["*"], principal="*", dry_run=True)
-        self.executor, self.reviewer = grant("executor"), grant("reviewer")
-        self.erp = precept.Client(self.address, token=grant("ingester", sources=[source]))
+        self.agent = grant("agent", actions=["*"], principal="*", dry_run=True, options=True)
+        self.executor, self.reviewer = grant("executor", "confirmer"), grant("reviewer")
+        self.erp_token = grant("ingester", sources=[source])
+        self.erp = precept.Client(self.address, token=self.erp_token)
 
     def client(self, kind=precept.Client, server=None, **settings):
         return kind(server or self.address, **{"token": self.agent, "executor_token": self.executor, **settings})

@@ -4,6 +4,7 @@ import { after } from "node:test";
 import "./client.js";
 import "./guard.js";
 import "./ai.js";
+import "./kiosk.js";
 import "./record.js";
 import "./outages.js";
 import "./live.js";

@@ -36,8 +36,8 @@ export async function serveOnly(...flags) {
 
 export const shop = await serve();
 
-export async function api(method, request, token = adminToken) {
-  const response = await fetch(`http://${shop.address}/precept.v1.${method}`, {
+export async function api(method, request, token = adminToken, server = shop) {
+  const response = await fetch(`http://${server.address}/precept.v1.${method}`, {
     method: "POST", headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(request),
   });
   const answer = await response.json();

@@ -101,16 +101,18 @@ func (s *Server) Agent(t testing.TB, actions ...string) *Agent {
 	t.Helper()
 	DependOnSources(t)
 	a := &Agent{Name: tenanttest.NewName(), t: t, admin: s.admin}
-	grant := func(g *preceptv1.Grant) string {
-		res, err := preceptv1.NewAccessServiceClient(s.admin.Conn()).CreateGrant(t.Context(), &preceptv1.CreateGrantRequest{Grant: g})
-		Check(t, err)
-		return res.GetToken()
-	}
 	a.Server = s.Address
-	a.Token = grant(&preceptv1.Grant{Name: a.Name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
-	a.ExecutorToken = grant(&preceptv1.Grant{Name: a.Name + "-executor", Roles: []string{"executor"}})
-	a.reviewer = s.admin.As(grant(&preceptv1.Grant{Name: a.Name + "-reviewer", Roles: []string{"reviewer"}}))
+	a.Token = s.grant(t, &preceptv1.Grant{Name: a.Name, Roles: []string{"agent"}, Actions: actions, Principal: "*"})
+	a.ExecutorToken = s.grant(t, &preceptv1.Grant{Name: a.Name + "-executor", Roles: []string{"executor"}})
+	a.reviewer = s.admin.As(s.grant(t, &preceptv1.Grant{Name: a.Name + "-reviewer", Roles: []string{"reviewer"}}))
 	return a
+}
+
+func (s *Server) grant(t testing.TB, g *preceptv1.Grant) (token string) {
+	t.Helper()
+	res, err := preceptv1.NewAccessServiceClient(s.admin.Conn()).CreateGrant(t.Context(), &preceptv1.CreateGrantRequest{Grant: g})
+	Check(t, err)
+	return res.GetToken()
 }
 
 // Check ends a test on an error.

@@ -26,7 +26,7 @@ from pydantic import BaseModel, create_model
 from precept import _options_tool
 from precept._call import Call
 from precept._client import AsyncClient, Client
-from precept._errors import MayHaveRun, NeedsReview, NoEffect, Refusal, Undecided, Withheld
+from precept._errors import MayHaveRun, NeedsConfirmation, NeedsReview, NoEffect, Refusal, Undecided, Withheld
 from precept._gate import TOO_LATE, Gate, GuardOptions, Result
 from precept._messages import Decision
 from precept._modes import AWAITING, BLOCKING, Mode, run_blocking
@@ -225,6 +225,7 @@ def _interrupt(call: Call, request: ToolCallRequest, review: NeedsReview) -> boo
     value = {
         "type": "precept_review",
         "review_id": review.review_id,
+        "needs_confirmation": isinstance(review, NeedsConfirmation),
         "message": str(review),
         "action": call.action,
         "args": call.args,
