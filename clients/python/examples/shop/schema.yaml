@@ -15,3 +15,6 @@ actions:
   order.read:
     effect: read
     args: {order: Order}
+  order.cancel:
+    effect: irreversible
+    args: {order: Order}

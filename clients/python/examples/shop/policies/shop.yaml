@@ -1,6 +1,6 @@
 policy: shop.own-order
 version: 1
-restricts: [refund.issue, order.read]
+restricts: [refund.issue, order.read, order.cancel]
 rules:
   - id: own-order
     require: args.order.placed_by == principal
@@ -27,3 +27,12 @@ rules:
   - id: card
     obligations:
       redact: '["Order.card_number"]'
+---
+policy: shop.cancelling
+version: 1
+permits: [order.cancel]
+rules:
+  - id: agreed
+    require: "false"
+    else: confirm
+    because: Cancel this order of ${args.order.total}?

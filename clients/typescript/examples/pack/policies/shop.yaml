@@ -23,3 +23,13 @@ rules:
   - id: hide-card
     obligations:
       redact: '["card_number"]'
+---
+policy: cancelling
+version: 1
+valid_from: always
+permits: [order.cancel]
+rules:
+  - id: agreed
+    require: "false"
+    else: confirm
+    because: Cancel this order of ${args.order.total}?
