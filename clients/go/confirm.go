@@ -94,8 +94,10 @@ func needsConfirmation(reasons []*preceptv1.Reason) bool {
 func (c *call) validateAndConfirm(ctx context.Context) (*preceptv1.ValidateActionResponse, error) {
 	for round := 0; ; round++ {
 		res, err := c.validate(ctx)
-		if err != nil || c.askCustomer == nil || res.GetVerdict() != review || !needsConfirmation(res.GetReasons()) {
+		if err != nil || res.GetVerdict() != review || !needsConfirmation(res.GetReasons()) {
 			return res, err
+		} else if c.askCustomer == nil {
+			return c.withoutConfirmedReasons(ctx, res), nil
 		}
 		c.reviewID = res.GetReviewId()
 		if round == MaxConfirmations {
@@ -109,6 +111,18 @@ func (c *call) validateAndConfirm(ctx context.Context) (*preceptv1.ValidateActio
 			return res, nil
 		}
 	}
+}
+
+// withoutConfirmedReasons drops the customer's reasons from a case that the host has had them confirm between two calls.
+// That changes only the refusal's text, so a failure to find out is no error.
+func (c *call) withoutConfirmedReasons(ctx context.Context, res *preceptv1.ValidateActionResponse) *preceptv1.ValidateActionResponse {
+	if res.GetReviewId() != c.reviewID && !res.GetRepeated() {
+		return res
+	}
+	if confirmation, err := c.GetConfirmation(ctx, res.GetReviewId()); err == nil && confirmation.Answered {
+		res.Reasons = slices.DeleteFunc(res.Reasons, (*preceptv1.Reason).GetConfirm)
+	}
+	return res
 }
 
 // confirm puts the call's case to the customer, unless it is answered or over, and returns how it then stands.

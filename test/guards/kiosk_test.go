@@ -147,6 +147,7 @@ func TestAConfirmedCaseStillWaitsForItsReviewer(t *testing.T) {
 	r := k.refuel(6, k.answers(yes))
 	k.expect(r, "refuel needs a person's approval (review "+r.ReviewID+"): That is a lot.", "2.00")
 	k.expect(k.refuel(6, k.answers(yes), precept.Approval(r.ReviewID)), "That is a lot.", "2.00")
+	k.expect(k.refuel(6, precept.Approval(r.ReviewID)), "needs a person's approval", "2.00")
 	k.Answer(r.ReviewID, true)
 	k.expect(k.refuel(6, k.answers(yes), precept.Approval(r.ReviewID)), "", "2.00")
 }

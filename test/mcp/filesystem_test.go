@@ -36,9 +36,10 @@ func loadNotes(t *testing.T, upstream, root string) {
 	}
 }
 
-func TestTheTypeScriptClientWorksTheFilesystemServer(t *testing.T) {
+// nodeModules returns the folder of the npm packages that host.cjs needs.
+func nodeModules(t *testing.T) string {
+	t.Helper()
 	tenanttest.Slow(t)
-	t.Parallel()
 	if _, err := exec.LookPath("node"); err != nil {
 		tenanttest.Lacking(t, "this needs Node.js 20 and npm")
 	}
@@ -48,7 +49,12 @@ func TestTheTypeScriptClientWorksTheFilesystemServer(t *testing.T) {
 	if err != nil {
 		tenanttest.Lacking(t, "this needs the npm packages of test/mcp/tools.sh: "+err.Error())
 	}
-	modules := strings.TrimSpace(string(out))
+	return strings.TrimSpace(string(out))
+}
+
+func TestTheTypeScriptClientWorksTheFilesystemServer(t *testing.T) {
+	modules := nodeModules(t)
+	t.Parallel()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	rig.Check(t, errors.Join(err, os.Mkdir(filepath.Join(root, "drafts"), 0o700)))
 	upstream := filepath.Join(modules, ".bin", "mcp-server-filesystem")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -116,6 +117,21 @@ func TestAClientAsksForOptionsGetsAConfirmationAndActs(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheTypeScriptClientConfirms(t *testing.T) {
+	modules := nodeModules(t)
+	k := newKiosk(t)
+	for _, target := range [][]string{{server.Binary, "gateway", "--url", k.url}, {listen(t, k.Agent, "--url", k.url)}} {
+		node := exec.Command("node", append([]string{"host.cjs"}, target...)...)
+		node.Env, node.Stderr = append(k.Env(), "NODE_PATH="+modules), t.Output()
+		node.Stdin = strings.NewReader("list\n" + `{"name":"refuel","arguments":` + k.args(1) + "}\n")
+		out, err := node.Output()
+		if err != nil || !strings.Contains(string(out), "precept_options") || !strings.Contains(string(out), k.Question("2.00")) {
+			t.Errorf("the host printed %s, %v", out, err)
+		}
+	}
+	k.upstream.got(t, "refuel "+k.args(1), "refuel "+k.args(1))
 }
 
 func TestOnlyAPlainYesRunsTheTool(t *testing.T) {

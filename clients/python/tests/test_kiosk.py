@@ -10,7 +10,7 @@ from agents import Agent, UserError, function_tool
 from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 import precept
 from hosts import HOSTS, chat_model, langchain_told, openai_model, openai_run, openai_told
@@ -167,10 +167,26 @@ def test_a_confirmed_case_still_pauses_for_its_reviewer(kiosk, client, line):
     assert line.saw("2.00")
 
 
+def test_a_case_that_was_confirmed_between_two_calls_waits_for_its_reviewer(client, line):
+    refuel = client.guard("refuel", principal=line.customer, on_refusal=lambda refusal: refusal)(line.tool)
+    client.confirm_review(client.get_confirmation(refuel(**line.args(6)).review_id), True)
+    assert type(refuel(**line.args(6))) is precept.NeedsReview
+
+
+def test_the_callback_cannot_take_a_graphs_resume_for_a_yes(client, line):
+    guard = PreceptMiddleware(client, actions=ACTIONS, principal=line.customer, ask_customer=lambda *_: interrupt("?"))
+    model = chat_model("add_data", line.args())
+    agent = create_agent(model, [line.tool], middleware=[guard], checkpointer=InMemorySaver())
+    (told,) = langchain_told(agent.invoke({"messages": ["Help."]}, {"configurable": {"thread_id": "1"}}))
+    assert told.startswith(NO_ANSWER)
+
+
 @pytest.mark.parametrize("relayed", [False, True])
 def test_resuming_the_agents_sdk_is_no_yes(client, line, relayed):
     guard = PreceptGuard(client, actions=ACTIONS, principal=line.customer)
-    agent = guard.protect(Agent("Support", model=openai_model("add_data", line.args()), tools=[function_tool(line.tool)]))
+    agent = guard.protect(
+        Agent("Support", model=openai_model("add_data", line.args()), tools=[function_tool(line.tool)])
+    )
     paused = openai_run(agent)
     (interruption,) = paused.interruptions
     review = guard.review(interruption)
@@ -189,10 +205,10 @@ def test_resuming_a_graph_is_no_yes(client, line, relayed):
     model = chat_model("add_data", line.args())
     agent = create_agent(model, [line.tool], middleware=[guard], checkpointer=InMemorySaver())
     config = {"configurable": {"thread_id": "1"}}
-    (interrupt,) = agent.invoke({"messages": ["Help."]}, config)["__interrupt__"]
-    assert interrupt.value["needs_confirmation"]
+    (pause,) = agent.invoke({"messages": ["Help."]}, config)["__interrupt__"]
+    assert pause.value["needs_confirmation"]
     if relayed:
-        client.confirm_review(client.get_confirmation(interrupt.value["review_id"]), True)
+        client.confirm_review(client.get_confirmation(pause.value["review_id"]), True)
     agent.invoke(Command(resume=True), config)
     assert line.ran == [1] * relayed
 

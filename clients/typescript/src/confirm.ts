@@ -49,3 +49,12 @@ export async function confirm(client: Confirmer, { action, review, ask, signal }
     throw new Error(`the customer's yes could not be relayed: ${messageOf(cause)}`, { cause });
   });
 }
+
+/** Tells whether the host has relayed an answer between two calls. That changes only the refusal's text. */
+export function isConfirmed(client: Confirmer, review: Decision, signal?: AbortSignal): Promise<boolean> {
+  return client.getConfirmation(review.reviewId ?? "", signal).then(({ answered }) => answered, () => false);
+}
+
+export function forReviewers(confirmed: Decision): Decision {
+  return { ...confirmed, reasons: confirmed.reasons.filter((reason) => !reason.confirm) };
+}

@@ -1,6 +1,6 @@
 // The steps around one tool: ask, then redeem, run, meet the obligations and report.
 
-import { confirm, type Confirmer, maxConfirmations } from "./confirm.ts";
+import { confirm, type Confirmer, forReviewers, isConfirmed, maxConfirmations } from "./confirm.ts";
 import { malformedAnswer, MayHaveRun, messageOf, needsConfirmation, NoEffect, PreceptError, Refusal, Withheld } from "./errors.ts";
 import { encode, sha256, snapshot } from "./json.ts";
 import type { Confirmation, Decision, Obligation, Outcome, Proposal, Redemption, Review } from "./messages.ts";
@@ -118,14 +118,18 @@ export class Guard<Args extends object, Result> {
   async #validateAndConfirm(validate: (reviewId?: string) => Promise<Decision>, reviewId?: string, signal?: AbortSignal): Promise<Decision> {
     const { askCustomer } = this.#options;
     let decision = await validate(reviewId);
-    for (let round = 0; askCustomer && needsConfirmation(decision); round++) {
+    if (!askCustomer) {
+      const isEarlierCase = needsConfirmation(decision) && (decision.repeated || decision.reviewId === reviewId);
+      return isEarlierCase && (await isConfirmed(this.#client, decision, signal)) ? forReviewers(decision) : decision;
+    }
+    for (let round = 0; needsConfirmation(decision); round++) {
       if (round === maxConfirmations) {
         throw new Error("what the customer must confirm keeps changing");
       }
       const ask = (confirmation: Confirmation) => askCustomer(confirmation, { signal });
       const { status, answered } = await confirm(this.#client, { action: this.#action, review: decision, ask, signal });
       if (status === "OPEN" && answered) {
-        return { ...decision, reasons: decision.reasons.filter((reason) => !reason.confirm) };
+        return forReviewers(decision);
       }
       decision = await validate(decision.reviewId);
     }

@@ -110,6 +110,7 @@ test("a confirmed case still needs its reviewer", async () => {
   const line = await newLine();
   const { message, reviewId } = await thrown(line.refuel(line.answers(true), { gb: 6 }));
   assert.equal(message, `refuel needs a person's approval (review ${reviewId}): That is a lot.`);
+  assert.equal((await thrown(line.refuel(undefined, { gb: 6, reviewId }))).message, message);
   await api("ReviewService/AnswerReview", { review_id: reviewId, approve: true }, tokens.reviewer, kiosk);
   assert.equal(await line.refuel(line.answers(true), { gb: 6, reviewId }), "Added.");
   assert.deepEqual(line.shown, questions("2.00"));

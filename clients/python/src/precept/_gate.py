@@ -87,6 +87,10 @@ def _needs_review(action: str, review: Decision) -> NeedsReview:
     return (NeedsConfirmation if review.needs_confirmation else NeedsReview)(action, review)
 
 
+def _for_reviewers(confirmed: Decision) -> Decision:
+    return dataclasses.replace(confirmed, reasons=tuple(r for r in confirmed.reasons if not r.confirm))
+
+
 class Gate:
     """What the calls of one guard share: its options, and the cases that they are waiting on."""
 
@@ -175,16 +179,26 @@ class GuardedCall:
     async def _ask(self, review_id: str) -> Decision:
         """Ask for a verdict, and again after each yes. A confirmed REVIEW keeps only its reasons for reviewers."""
         decision = await self._validate(review_id)
+        if (ask_customer := self._options.get("ask_customer")) is None:
+            is_earlier_case = decision.needs_confirmation and (decision.repeated or decision.review_id == review_id)
+            return _for_reviewers(decision) if is_earlier_case and await self._is_confirmed(decision) else decision
         rounds = 0
-        while decision.needs_confirmation and (ask_customer := self._options.get("ask_customer")):
+        while decision.needs_confirmation:
             if rounds == _MAX_CONFIRMATIONS:
                 raise Undecided(self.call.action, decision, "what the customer must confirm keeps changing")
             rounds += 1
             confirmation = await self._confirm(decision, ask_customer)
             if confirmation.status == "OPEN" and confirmation.answered:
-                return dataclasses.replace(decision, reasons=tuple(r for r in decision.reasons if not r.confirm))
+                return _for_reviewers(decision)
             decision = await self._validate(decision.review_id)
         return decision
+
+    async def _is_confirmed(self, review: Decision) -> bool:
+        """Say whether the host has relayed an answer between two calls. That changes only the refusal's text."""
+        try:
+            return (await self._mode.request(self._api.get_confirmation(review.review_id))).answered
+        except ApiError:
+            return False
 
     async def _confirm(self, review: Decision, ask_customer: Callable[[Confirmation, Call], object]) -> Confirmation:
         """Put a case to the customer, unless it is answered or over, and return how it then stands."""
