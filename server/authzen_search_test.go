@@ -38,6 +38,9 @@ func TestAuthZENSearchFindsTheOpenActions(t *testing.T) {
 	g.search(customer, `"resource":{"type":"Order","id":"1","properties":{"amount":"60.00 EUR"}}`).is(t, "a review", codes.OK, found("pay", "read"))
 	g.search(customer, `"resource":{"type":"route","id":"/b"}`).is(t, "a closed route", codes.OK, found())
 	g.search(customer, `"resource":{"type":"planet","id":"1"}`).is(t, "no argument", codes.OK, found())
+	g.search(`"subject":{"type":"user","id":"nobody"}`, order).is(t, "an unknown subject", codes.OK, found())
+	g.search(customer, `"resource":{"type":"Order","id":"none"}`).is(t, "an unknown resource", codes.OK, found())
+	g.search(customer, `"resource":{"type":"Order","id":"1","properties":{"amount":"much"}}`).is(t, "a bad amount", codes.OK, found("pay", "read"))
 	for range 2 {
 		g.ask(customer, refundOf(50), order).is(t, "an evaluation", codes.OK, yes)
 	}

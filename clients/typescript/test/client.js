@@ -26,7 +26,7 @@ test("a batch has a decision or an error for each request", async () => {
   assert.equal(reused.code, "ALREADY_EXISTS");
   assert.deepEqual(second.reasons, [{
     code: "RULE_FAILED", rule: "refunds#within-total", message: "Refunds would pass the 100.00 EUR paid.",
-    remedy: "At most 40.00 EUR is left to refund.", retryable: false, floor: true, approvers: "", needsFacts: false,
+    remedy: "At most 40.00 EUR is left to refund.", retryable: false, floor: true, approvers: "", needsFacts: false, confirm: false,
   }]);
 });
 

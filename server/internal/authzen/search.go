@@ -130,7 +130,9 @@ func (s Searcher) isOpen(principal, name string, ways []properties) (bool, error
 	for _, args := range ways {
 		text, _ := json.Marshal(args, json.Deterministic(true)) // it was read from JSON
 		page, err := s.ListOptions(&preceptv1.ListOptionsRequest{Principal: principal, Action: name, ArgsJson: string(text)})
-		if err != nil && tenant.Code(err) != codes.InvalidArgument { // what does not fit this action may fit the next
+		switch tenant.Code(err) {
+		case codes.OK, codes.InvalidArgument, codes.NotFound: // an evaluation would deny a bad argument, or an unknown subject
+		default:
 			return false, err
 		}
 		if slices.ContainsFunc(page.GetOptions(), func(o *preceptv1.Option) bool { return o.GetOutlook() == preceptv1.Outlook_OUTLOOK_OPEN }) {
