@@ -271,5 +271,5 @@ def test_a_plan_allows_nothing(client, line):
     resume = precept.Step("resume", {"line": line.id}, principal=line.customer)
     first, second = client.validate_plan([resume, resume])
     assert (first.would_get, second.would_get, second.reasons[0].message) == ("ALLOW", "DENY", "It has been resumed.")
-    assert not (first or first.allowed or hasattr(first, "verdict"))
+    assert not any([first, first.allowed, hasattr(first, "verdict")])
     assert client.validate("resume", {"line": line.id}, principal=line.customer)

@@ -1,5 +1,5 @@
 sources:
-  telco: {feeds: ["*"]}
+  telco: {feeds: [Customer, Line, owned_by]}
 nodes:
   Customer:
     card: {type: string, personal: true}
