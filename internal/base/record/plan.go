@@ -24,19 +24,32 @@ func IsAssumed(revision uint64) bool { return revision >= firstAssumed }
 
 func assumedRevision(step uint32) uint64 { return firstAssumed + 2*uint64(step) }
 
-// StepOf returns the position in the id of an assumed step.
-func StepOf(id string) (uint32, bool) {
-	text, isStep := strings.CutPrefix(id, stepPrefix)
-	number, err := strconv.ParseUint(text, 10, 32)
-	return uint32(number), isStep && err == nil
-}
-
 // AssumedRevisionOf is [RevisionOf], and takes the id of an assumed step too.
 func AssumedRevisionOf(id string) (uint64, bool) {
-	if step, isStep := StepOf(id); isStep {
-		return assumedRevision(step), true
+	if text, isStep := strings.CutPrefix(id, stepPrefix); isStep {
+		step, err := strconv.ParseUint(text, 10, 32)
+		return assumedRevision(uint32(step)), err == nil
 	}
 	return RevisionOf(id)
+}
+
+// SplitSteps names the assumed steps among some ids, as in "step 1 of this plan", and returns the other ids.
+func SplitSteps(ids []string) (steps string, others []string) {
+	var numbers []string
+	for _, id := range ids {
+		if number, isStep := strings.CutPrefix(id, stepPrefix); isStep {
+			numbers = append(numbers, number)
+		} else {
+			others = append(others, id)
+		}
+	}
+	switch len(numbers) {
+	case 0:
+		return "", others
+	case 1:
+		return "step " + numbers[0] + " of this plan", others
+	}
+	return "steps " + strings.Join(numbers, ", ") + " of this plan", others
 }
 
 // AssumedEntries returns what running a step would add to the log: its decision and, for an ALLOW, a success at the same time.

@@ -25,15 +25,17 @@ const checkTimeout = 2 * time.Minute
 
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [--pack DIR [--sources FILE] [--facts FILE [--map MAP]]...] [--json] FILE|-",
+		Use:   "check [--pack DIR [--sources FILE] [--facts FILE [--map MAP]]...] [--plan] [--json] FILE|-",
 		Short: "Decide requests, one JSON object a line",
 		Long: `Decide requests in order, on a server, or with --pack in memory.
+With --plan they are the steps of one plan: each is a dry run, judged as if the allowed steps before it were done.
 Exit 0 when all were allowed, 2 on any DENY, else 3 on any REVIEW, and 1 on an error.`,
 		Example: `  echo '{"action":"refund.issue","args":{"order":"1001","amount":"40.00 EUR"},"principal":"Customer/7"}' | precept check -`,
 		Args:    command.OneArgument("a file of requests or - for standard input"),
 	}
 	server := remote.Flags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print one response a line, as JSON")
+	isPlan := cmd.Flags().Bool("plan", false, "judge the requests as the steps of one plan, which reserves nothing")
 	pack := cmd.Flags().String("pack", "", "decide in memory, on the pack in this `folder`")
 	cmd.Flags().String("sources", "", "with --pack, "+packdir.SourcesUsage)
 	facts := factFlags(cmd)
@@ -54,7 +56,8 @@ Exit 0 when all were allowed, 2 on any DENY, else 3 on any REVIEW, and 1 on an e
 			return err
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
-		c := &checker{name: name, in: file, out: cmd.OutOrStdout(), asJSON: *asJSON, isOffline: offline}
+		c := &checker{name: name, in: file, out: cmd.OutOrStdout(), asJSON: *asJSON, isPlan: *isPlan, isOffline: offline}
+		c.verdicts = map[preceptv1.Verdict]int{}
 		if offline {
 			return c.runInMemory(cmd, *pack, *facts)
 		}
@@ -72,6 +75,7 @@ type checker struct {
 	in     io.Reader
 	out    io.Writer
 	asJSON bool
+	isPlan bool
 
 	isOffline   bool
 	getDecision getDecisionFunc
@@ -100,6 +104,11 @@ func (c *checker) runInMemory(cmd *cobra.Command, pack string, facts []factFile)
 		c.getDecision = func(ctx context.Context, req *preceptv1.GetDecisionRequest, _ ...grpc.CallOption) (*preceptv1.GetDecisionResponse, error) {
 			return t.GetDecision(ctx, tenant.Admin(), req)
 		}
+		if c.isPlan {
+			return c.runPlan(cmd.Context(), func(ctx context.Context, req *preceptv1.ValidatePlanRequest, _ ...grpc.CallOption) (*preceptv1.ValidatePlanResponse, error) {
+				return t.ValidatePlan(ctx, tenant.Admin(), req)
+			})
+		}
 		return c.run(cmd.Context(), func(ctx context.Context, req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
 			return t.ValidateActions(ctx, tenant.Admin(), req)
 		})
@@ -108,6 +117,9 @@ func (c *checker) runInMemory(cmd *cobra.Command, pack string, facts []factFile)
 
 func (c *checker) runOnServer(ctx context.Context, client remote.Client) error {
 	c.getDecision = client.GetDecision
+	if c.isPlan {
+		return c.runPlan(ctx, client.ValidatePlan)
+	}
 	return c.run(ctx, func(ctx context.Context, req *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error) {
 		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()
@@ -117,7 +129,6 @@ func (c *checker) runOnServer(ctx context.Context, client remote.Client) error {
 
 // run returns nil only if there were requests, and all were allowed.
 func (c *checker) run(ctx context.Context, decide decideFunc) error {
-	c.verdicts = map[preceptv1.Verdict]int{}
 	for b, err := range batches(c.name, c.in) {
 		if err != nil {
 			return err
@@ -133,6 +144,11 @@ func (c *checker) run(ctx context.Context, decide decideFunc) error {
 			return err
 		}
 	}
+	return c.exitStatus()
+}
+
+// exitStatus returns that of the worst verdict so far.
+func (c *checker) exitStatus() error {
 	switch {
 	case len(c.verdicts) == 0:
 		return fmt.Errorf("%s has no requests; write one JSON object a line", c.name)
@@ -151,9 +167,7 @@ func (c *checker) report(ctx context.Context, b batch, results []*preceptv1.Vali
 	}
 	for i, result := range results {
 		res := result.GetResponse()
-		switch res.GetVerdict() {
-		case preceptv1.Verdict_VERDICT_ALLOW, preceptv1.Verdict_VERDICT_DENY, preceptv1.Verdict_VERDICT_REVIEW:
-		default:
+		if !hasVerdict(res) {
 			return c.failure(b.lines[i:], results[i:])
 		}
 		if err := c.print(ctx, b.requests[i], res); err != nil {
@@ -162,6 +176,11 @@ func (c *checker) report(ctx context.Context, b batch, results []*preceptv1.Vali
 		c.verdicts[res.GetVerdict()]++
 	}
 	return nil
+}
+
+func hasVerdict(res *preceptv1.ValidateActionResponse) bool {
+	known := []preceptv1.Verdict{preceptv1.Verdict_VERDICT_ALLOW, preceptv1.Verdict_VERDICT_DENY, preceptv1.Verdict_VERDICT_REVIEW}
+	return slices.Contains(known, res.GetVerdict())
 }
 
 // failure returns the error of the first of some results. It names any ALLOW among the others, since that ALLOW counts already.
@@ -185,7 +204,11 @@ func (c *checker) print(ctx context.Context, req *preceptv1.ValidateActionReques
 	if c.isOffline {
 		res.ReviewId = "" // nobody can answer a case in memory
 	}
-	lines := show.Reply(withApprovers(ctx, c.getDecision, show.Decision(req, res)), res)
+	return c.printAnswer(show.Reply(withApprovers(ctx, c.getDecision, show.Decision(req, res)), res)...)
+}
+
+// printAnswer prints one answer's lines, after an empty line unless it is the first.
+func (c *checker) printAnswer(lines ...string) error {
 	if len(c.verdicts) > 0 {
 		lines = slices.Insert(lines, 0, "")
 	}

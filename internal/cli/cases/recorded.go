@@ -44,6 +44,8 @@ func Fetch(ctx context.Context, log Log, id string) (*Recorded, error) {
 	r := &Recorded{decision: record.IfEnforced(res.GetDecision())} // a case tests the policies, so it expects the true verdict
 	if r.decision.GetTrace() == nil {
 		return nil, fmt.Errorf("decision %s came without its trace; use an analyst's token", id)
+	} else if r.decision.GetTrace().GetPlan() != "" {
+		return nil, fmt.Errorf("decision %s is a step of a plan, and rests on steps that never ran; write its case by hand", id)
 	}
 	if len(r.decision.GetLifted()) > 0 || r.decision.GetReviewId() != "" && hasReason(r.decision, preceptv1.ReasonCode_REASON_CODE_REJECTED) {
 		answered, err := log.GetReview(ctx, &preceptv1.GetReviewRequest{ReviewId: r.decision.GetReviewId()})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/precept-graph/precept/internal/base/record"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -27,14 +28,21 @@ func (t *tree) earlierChanges(r *preceptv1.Reading) (text string) {
 }
 
 func decisionsBehind(s *preceptv1.ChangeSummary) string {
-	ids := strings.Join(s.GetDecisionIds(), ", ")
-	switch unlisted := int(s.GetCount()) - len(s.GetDecisionIds()); {
-	case unlisted > 0:
-		return fmt.Sprintf("decisions %s and %d more", ids, unlisted)
-	case s.GetCount() > 1:
-		return "decisions " + ids
+	var parts []string
+	steps, ids := record.SplitSteps(s.GetDecisionIds())
+	if steps != "" {
+		parts = append(parts, steps)
 	}
-	return "decision " + ids
+	unlisted := int(s.GetCount()) - len(s.GetDecisionIds())
+	if len(ids) > 1 || len(ids) == 1 && unlisted > 0 {
+		parts = append(parts, "decisions "+strings.Join(ids, ", "))
+	} else if len(ids) == 1 {
+		parts = append(parts, "decision "+ids[0])
+	}
+	if unlisted > 0 {
+		parts = append(parts, fmt.Sprint(unlisted, " more"))
+	}
+	return strings.Join(parts, " and ")
 }
 
 func changeState(s preceptv1.ChangeState) string {

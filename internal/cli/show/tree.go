@@ -51,7 +51,7 @@ func draw(d *preceptv1.Decision, all bool, next []branch) []string {
 		branches = slices.Concat(t.observed(), t.reasons(d.GetReasons()), t.objections(), t.unjudged(), t.suppositions(), t.obligations(),
 			t.notGoverning(), t.skippedRules(), t.held(), t.governing())
 	}
-	branches = slices.Concat(branches, t.sourceReads(), t.shadow(), t.changes(), t.followUps(), next)
+	branches = slices.Concat(branches, t.plan(), t.sourceReads(), t.shadow(), t.changes(), t.followUps(), next)
 	headline := Verdict(d.GetVerdict()) + "  " + t.request()
 	if len(branches) == 0 {
 		return []string{headline, "└─ " + t.byline()}
@@ -174,6 +174,14 @@ func (t *tree) suppositions() (branches []branch) {
 		branches = append(branches, branch{head: "! " + sentence})
 	}
 	return branches
+}
+
+// plan returns what a step of a plan assumed.
+func (t *tree) plan() []branch {
+	if sentence := t.decision.GetTrace().GetPlan(); sentence != "" {
+		return []branch{{head: "– " + sentence}}
+	}
+	return nil
 }
 
 func isObjection(r *preceptv1.RuleTrace) bool {

@@ -80,6 +80,7 @@ func (t *tracer) trace(d *storedv1.Decision, policies *rules.PolicySet) *precept
 	trace := &preceptv1.Trace{
 		Action: d.GetRequest().GetAction(), Claims: claimsOf(record.Args(d.GetRequest())), Principal: d.GetRequest().GetPrincipal(),
 		Now: timestampOf(value.Instant(d.GetNow())), About: d.GetAbout(), Suppositions: describeSuppositions(d),
+		Plan: describeStep(d.GetRequest().GetStep()),
 	}
 	for _, p := range d.GetPolicies() {
 		trace.Policies = append(trace.Policies, t.policy(policies.History(p.GetPolicy()), p)...)

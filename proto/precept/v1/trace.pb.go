@@ -365,7 +365,10 @@ type Trace struct {
 	// values are as they were last known. The strictest of the possible verdicts stands.
 	Suppositions []string `protobuf:"bytes,8,rep,name=suppositions,proto3" json:"suppositions,omitempty"`
 	// The decision's read of each live source that it needed.
-	SourceReads   []*SourceRead `protobuf:"bytes,9,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
+	SourceReads []*SourceRead `protobuf:"bytes,9,rep,name=source_reads,json=sourceReads,proto3" json:"source_reads,omitempty"`
+	// For a step of a plan: its position, and what it assumed of the steps before it, in a sentence.
+	// A reading names such a step as "step-1", where it would have a decision's id.
+	Plan          string `protobuf:"bytes,10,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -461,6 +464,13 @@ func (x *Trace) GetSourceReads() []*SourceRead {
 		return x.SourceReads
 	}
 	return nil
+}
+
+func (x *Trace) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
 }
 
 // SourceRead is one decision's read of one live source.
@@ -1551,7 +1561,7 @@ var File_precept_v1_trace_proto protoreflect.FileDescriptor
 const file_precept_v1_trace_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/trace.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x02\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x03\n" +
 	"\x05Trace\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12)\n" +
 	"\x06claims\x18\x02 \x03(\v2\x11.precept.v1.ClaimR\x06claims\x12\x1c\n" +
@@ -1561,7 +1571,9 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\breadings\x18\x06 \x03(\v2\x13.precept.v1.ReadingR\breadings\x12\x14\n" +
 	"\x05about\x18\a \x03(\tR\x05about\x12\"\n" +
 	"\fsuppositions\x18\b \x03(\tR\fsuppositions\x129\n" +
-	"\fsource_reads\x18\t \x03(\v2\x16.precept.v1.SourceReadR\vsourceReads\"\xa8\x01\n" +
+	"\fsource_reads\x18\t \x03(\v2\x16.precept.v1.SourceReadR\vsourceReads\x12\x12\n" +
+	"\x04plan\x18\n" +
+	" \x01(\tR\x04plan\"\xa8\x01\n" +
 	"\n" +
 	"SourceRead\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x125\n" +

@@ -104,6 +104,16 @@ func changeEffects(r *v1.Reading) string {
 	return strings.Join(effects, ", ")
 }
 
+func stepsAmong(ids []string) string {
+	steps, _ := record.SplitSteps(ids)
+	return steps
+}
+
+func decisionsAmong(ids []string) []string {
+	_, decisions := record.SplitSteps(ids)
+	return decisions
+}
+
 func unlistedDecisions(s *v1.ChangeSummary) int {
 	return max(0, int(s.GetCount())-len(s.GetDecisionIds()))
 }

@@ -53,6 +53,7 @@ func (h *handler) functions() template.FuncMap {
 		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
 		"answeringSources": answeringSources, "unlistedDecisions": unlistedDecisions,
 		"signedInAs": h.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection, "lacksApprovals": lacksApprovals,
+		"stepsAmong": stepsAmong, "decisionsAmong": decisionsAmong,
 		"justAnswered": func() bool { return h.justAnswered },
 		"pair":         func(a, b any) any { return struct{ A, B any }{a, b} },
 	}
