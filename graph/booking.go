@@ -237,7 +237,7 @@ func isUnbooked(state storedv1.ChangeState) bool { return state != booked && sta
 // factsNaming returns the view's facts about the node that name a decision.
 func (n *Node) factsNaming(d *Prior) []*Fact {
 	byDecision := n.facts().byDecision
-	if byDecision == nil || isAssumed(d) {
+	if byDecision == nil {
 		return nil
 	}
 	return upToRevision(byDecision[d.ID()], n.reader.view.revision, func(f *Fact) uint64 { return f.Revision })

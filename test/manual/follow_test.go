@@ -31,6 +31,7 @@ func TestThePagesWorkAsWritten(t *testing.T) {
 		{page: "docs/operators/access.md", before: readmesServer, inClone: true},
 		{page: "docs/reference/api.md", needs: "curl grpcurl", inClone: true},
 		{page: "docs/agents/authzen.md", before: readmesServer, needs: "curl", inClone: true},
+		{page: "docs/agents/plans.md", inClone: true},
 		{page: "docs/agents/hook.md", before: "ADMIN=secret", inClone: true},
 		{page: "docs/authors/rollout.md", before: readmesServer, inClone: true},
 	} {

@@ -90,7 +90,7 @@ func TestABacktestAssumesTheStepsAsTheyCameOut(t *testing.T) {
 	tt := tenanttest.New(t, today).Wallets(1)
 	pay := tenanttest.Pay(1, 40)
 	planned := tt.ExpectPlan(steps{pay, pay, pay}, allow, allow, deny)
-	draft := `{policy: payments, version: 2, permits: [pay], rules: [{id: funds, require: args.amount * 2 <= args.wallet.balance}]}`
+	draft := `{policy: payments, version: 2, valid_from: always, permits: [pay], rules: [{id: funds, require: args.amount * 2 <= args.wallet.balance}]}`
 	report := must(tt.Backtest(t.Context(), tenant.Admin(), &v1.BacktestRequest{
 		Selection: &v1.Selection{DryRuns: true},
 		Files:     []*v1.File{{Name: "schema.yaml", Data: []byte(tenanttest.WalletSchema)}, {Name: "policies/p.yaml", Data: []byte(draft)}},

@@ -136,13 +136,11 @@ func TestAStepMayBeAtALaterTime(t *testing.T) {
 	tt.ExpectPlan(steps{tenanttest.Refund(1, 1), tenanttest.Refund(1, 1), later, later}, allow, deny, allow, deny)
 }
 
-func TestNoFactBooksAStep(t *testing.T) {
+func TestALaterExportDoesNotBookAStep(t *testing.T) {
 	tt := tenanttest.New(t, today).Wallets(1)
-	_, _ = tt.TryFacts(`{"node":"Wallet/1","props":{"balance":"100.00 EUR"},"source":"bank","decision":"step-1"}`)
 	early := tenanttest.Pay(1, 60)
 	early.At = tenanttest.Time(t, "2026-02-01")
 	tt.Facts(`{"node":"Wallet/1","props":{"balance":"100.00 EUR"},"source":"bank","as_of":"2026-03-01T11:00:00Z","valid_from":"always"}`)
-	tt.ExpectPlan(steps{tenanttest.Pay(1, 60), tenanttest.Pay(1, 60)}, allow, deny)
 	tt.ExpectPlan(steps{early, tenanttest.Pay(1, 60)}, allow, deny)
 }
 

@@ -47,7 +47,7 @@ func (t *Tenant) parseStep(ctx context.Context, caller *Caller, req *preceptv1.V
 	if req.GetReviewId() != "" {
 		return commit.Request{}, input.Errorf("review_id: a step of a plan cannot offer an approval; leave it out")
 	}
-	req = proto.CloneOf(req)
-	req.DryRun = true
-	return t.parseRequest(ctx, caller, req)
+	dryRun := &preceptv1.ValidateActionRequest{DryRun: true}
+	proto.Merge(dryRun, req)
+	return t.parseRequest(ctx, caller, dryRun)
 }
