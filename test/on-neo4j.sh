@@ -22,7 +22,7 @@ engine=$(go list ./internal/engine/... | grep -vE "$store_independent")
 with_neo4j_tests=$(grep -rl --include='*_test.go' '^func TestNeo4j' . | xargs -n1 dirname | sort -u)
 
 # The two lists of packages are split into words on purpose. On a busy machine, test/e2e can pass the usual ten minutes.
-go test -count=1 -vet=off -timeout 30m -skip "$skip" ./graph/store/neo4j ./clients/go $engine ./test/{e2e,faults,changes,live} $with_neo4j_tests
+go test -count=1 -vet=off -timeout 30m -skip "$skip" ./graph/store/neo4j ./clients/go $engine ./test/{e2e,faults,changes,live,plans} $with_neo4j_tests
 go test -count=1 -vet=off -run 'Cap|ALoop|WaitForAnother' ./rules
 go test -count=1 -vet=off -run '^TestTheGraphEqualsTheNaiveModel$' ./test/properties -short -rapid.checks 30
 # Each benchmark runs once, and small, to show that it still does.
