@@ -15,6 +15,7 @@ import (
 	"github.com/precept-graph/precept/internal/cli/packdir"
 	"github.com/precept-graph/precept/internal/cli/show"
 	"github.com/precept-graph/precept/internal/engine/load"
+	"github.com/precept-graph/precept/internal/engine/options"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -110,17 +111,19 @@ func lintCommand() *cobra.Command {
 		Use:   "lint PACK",
 		Short: "Find the errors and likely mistakes in a pack",
 		Long: `Load a pack in memory, and print its errors (exit 1) or its warnings (exit 0).
-It warns too of actions that nothing permits, now or later, and of gaps between a policy's versions.`,
+It warns too of actions that nothing permits, now or later, of gaps between a policy's versions,
+of rules that can never hold or never fail, and of a threshold for review that two smaller requests get round.`,
 		Args: command.OneArgument("the pack's folder"),
 	}
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on a warning too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return packdir.WithTenant(cmd, args[0], nil, func(_ *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
-			pack, _, err := parsePack(args[0])
+			pack, s, err := parsePack(args[0])
 			if err != nil {
 				return err
 			}
-			report.Warnings = append(report.Warnings, load.Gaps(pack, value.InstantOf(time.Now()))...)
+			now := value.InstantOf(time.Now())
+			report.Warnings = slices.Concat(report.Warnings, load.Gaps(pack, now), options.Lint(s, pack.Policies, now))
 			var facts uint64
 			for _, l := range report.GetLoads() {
 				facts += l.GetFacts()

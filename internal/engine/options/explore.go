@@ -39,8 +39,8 @@ type cell struct {
 	reasons []*preceptv1.Reason
 
 	opaque     []*argument // those on whose very values the verdict may turn
-	isHidden   bool // agents may not learn how it does
-	isMismatch bool // its currency is one that the rules cannot compare with their own
+	isHidden   bool        // agents may not learn how it does
+	isMismatch bool        // its currency is one that the rules cannot compare with their own
 }
 
 // explore splits a space into cells. It tries one point of what is left, takes all the points for which
@@ -60,7 +60,7 @@ func (s *space) explore(try func(point) (*trial, error)) (cells []cell, _ error)
 			}
 		}
 		if t == nil {
-			cells = append(cells, cell{region: r, verdict: noVerdict, mildest: allow, opaque: s.boundBy(r)})
+			cells = append(cells, cell{region: r, verdict: noVerdict, mildest: allow, opaque: s.untried(r, p)})
 			continue
 		}
 		c := s.cellAround(p, t)
@@ -74,13 +74,18 @@ func (s *space) explore(try func(point) (*trial, error)) (cells []cell, _ error)
 	return cells, nil
 }
 
-// boundBy returns the arguments that a region does not leave free or, if there are none, all of them.
-func (s *space) boundBy(r region) []*argument {
-	bound := slices.DeleteFunc(slices.Clone(s.arguments), func(arg *argument) bool { return !arg.isBoundIn(r) })
-	if len(bound) == 0 {
-		return s.arguments
+// untried returns the arguments that kept a point of a region from being tried: those that have no value there,
+// or else those that the region does not leave free, or else all.
+func (s *space) untried(r region, p point) []*argument {
+	for _, isInnocent := range []func(*argument) bool{
+		func(arg *argument) bool { _, ok := s.valueAt(arg, p); return ok },
+		func(arg *argument) bool { return !arg.isBoundIn(r) },
+	} {
+		if found := slices.DeleteFunc(slices.Clone(s.arguments), isInnocent); len(found) > 0 {
+			return found
+		}
 	}
-	return bound
+	return s.arguments
 }
 
 func (arg *argument) isBoundIn(r region) bool {

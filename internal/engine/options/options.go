@@ -131,24 +131,25 @@ func (at *attempt) candidates(arg *schema.Field, t *schema.Type) []value.Ref {
 
 // try decides the request at a point. It returns nil if there is no valid request there that it can make up.
 func (at *attempt) try(p point) (*trial, error) {
-	args := maps.Clone(at.settled)
+	args, isWhole := maps.Clone(at.settled), true
 	for _, arg := range at.arguments {
-		v, ok := at.valueAt(arg, p)
-		if !ok {
-			return nil, at.err
+		if v, ok := at.valueAt(arg, p); !ok {
+			isWhole = false
 		} else if v != nil {
 			args[arg.name] = v
 		}
 	}
 	watch := &rules.Watch{Open: at.open}
 	d, err := at.Decide(value.JSON(args.Record()), watch)
-	if err != nil {
+	if err = cmp.Or(err, at.err); err != nil {
 		return nil, err
 	}
 	watched := watchedDecision{d, at.Plan, watch}
 	t, reasons := watched.toTrial()
 	code := firstCode(d.GetReasons())
-	if code == storedv1.Code_CODE_INVALID_ARGUMENTS {
+	if code == storedv1.Code_CODE_STOPPED { // whatever the arguments are
+		t.mildest = deny
+	} else if !isWhole || code == storedv1.Code_CODE_INVALID_ARGUMENTS {
 		return nil, nil
 	}
 	for _, arg := range at.arguments { // a rejection is of these very values, and other nodes may be missing or stale

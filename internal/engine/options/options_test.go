@@ -164,7 +164,7 @@ func TestCandidatesComeFromThePrincipalOrTheSchema(t *testing.T) {
 	for args, want := range map[string]string{
 		", n: {type: int, candidates: principal.orders}": "only an argument that names nodes", ", c: {type: Card, candidates: principal.orders}": "must be a list of Card",
 	} {
-		if _, err := tenanttest.New(t, "2026-06-01").TryPack(map[string]string{"schema.yaml": fmt.Sprintf(shopSchema, args)}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := tenanttest.New(t, "2026-06-01").TryPack(map[string]string{"schema.yaml": fmt.Sprintf(shopSchema, args), "policies/p.yaml": "{policy: p, version: 1, permits: [refund]}"}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", args, err)
 		}
 	}
@@ -219,7 +219,7 @@ func TestACallIsOneEntryWithNoPersonalValue(t *testing.T) {
 		t.Error(logged, err)
 	}
 	replica := tenanttest.Open(t, tt.Store, "2026-06-01")
-	if verified, err := replica.VerifyLog(t.Context(), tenant.Admin(), &preceptv1.VerifyLogRequest{}); err != nil || len(verified.GetProblems()) > 0 {
+	if verified, err := replica.VerifyLog(t.Context(), tenant.Admin(), &preceptv1.VerifyLogRequest{}); err != nil || len(verified.GetFaults()) > 0 {
 		t.Error(verified, err)
 	}
 }
