@@ -121,7 +121,7 @@ func TestNineInTenOptionsAreKnown(t *testing.T) {
 			maps.DeleteFunc(c.Args, func(arg string, _ any) bool {
 				return action.Args.Field(arg) == nil || len(action.Args.Field(arg).Type.NodeTypes()) == 0
 			})
-			args, err := json.Marshal(c.Args)
+			args, err := json.Marshal(c.Args, json.StringifyNumbers(true)) // an id is a text
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -133,9 +133,6 @@ func TestNineInTenOptionsAreKnown(t *testing.T) {
 			for _, o := range res.GetOptions() {
 				outlooks[o.GetOutlook()]++
 				all++
-				if os.Getenv("SHOW") != "" {
-					t.Log(o.GetText())
-				}
 			}
 		}
 		unknown += outlooks[preceptv1.Outlook_OUTLOOK_DEPENDS]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/cli/cases"
 	"github.com/precept-graph/precept/internal/cli/command"
@@ -118,7 +119,11 @@ of rules that can never hold or never fail, and of a threshold for review that t
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on a warning too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return packdir.WithTenant(cmd, args[0], nil, func(_ *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
-			pack, s, err := parsePack(args[0])
+			pack, _, err := parsePack(args[0])
+			if err != nil {
+				return err
+			}
+			s, err := schema.New(pack.Schema)
 			if err != nil {
 				return err
 			}

@@ -60,6 +60,8 @@ type attempt struct {
 	space
 	settled Args
 	open    []*schema.Field
+	claims  []*schema.Field // the settled arguments that name no node
+	probed  []string        // those of them that a confidential rule tests, or that are tested against a personal value
 	err     error // of finding candidates
 }
 
@@ -71,6 +73,8 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 		if settled[f.Name] == nil {
 			at.open = append(at.open, f)
 			at.add(f.Name, f, f.Signed)
+		} else if len(f.Type.NodeTypes()) == 0 {
+			at.claims = append(at.claims, f)
 		}
 	}
 	cells, err := at.explore(at.try)
@@ -79,6 +83,9 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 	}
 	s := newSurvey(&at.space, cells)
 	option := &preceptv1.Option{Action: a.Plan.Action.Name, Args: &structpb.Struct{}, Outlook: s.outlook()}
+	if len(at.probed) > 0 { // or a caller could find the hidden value by trying one claim after another
+		option.Outlook = preceptv1.Outlook_OUTLOOK_DEPENDS
+	}
 	shown := value.AppendJSON(nil, asWritten(settled.Record()))
 	if err := option.GetArgs().UnmarshalJSON(shown); err != nil {
 		return nil, err
@@ -88,7 +95,10 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 	case preceptv1.Outlook_OUTLOOK_CLOSED:
 		option.Reasons = s.allReasons()
 	case preceptv1.Outlook_OUTLOOK_DEPENDS:
-		option.DependsOn = names(s.unexplained())
+		option.DependsOn = slices.Compact(slices.Sorted(slices.Values(at.probed)))
+		if len(at.probed) == 0 {
+			option.DependsOn = names(s.unexplained())
+		}
 	case preceptv1.Outlook_OUTLOOK_NEEDS_REVIEW:
 		option.Reasons = best.reasons
 		fallthrough
@@ -129,9 +139,9 @@ func (at *attempt) candidates(arg *schema.Field, t *schema.Type) []value.Ref {
 	return nodes
 }
 
-// try decides the request at a point. It returns nil if there is no valid request there that it can make up.
-func (at *attempt) try(p point) (*trial, error) {
-	args, isWhole := maps.Clone(at.settled), true
+// decide decides the request at a point. isWhole is false if it lacks an argument for which no value can be made up.
+func (at *attempt) decide(p point, watch *rules.Watch) (d *storedv1.Decision, args Args, isWhole bool, err error) {
+	args, isWhole = maps.Clone(at.settled), true
 	for _, arg := range at.arguments {
 		if v, ok := at.valueAt(arg, p); !ok {
 			isWhole = false
@@ -139,9 +149,18 @@ func (at *attempt) try(p point) (*trial, error) {
 			args[arg.name] = v
 		}
 	}
+	d, err = at.Decide(value.JSON(args.Record()), watch)
+	return d, args, isWhole, cmp.Or(err, at.err)
+}
+
+// try returns what the decision at a point shows, or nil if there is no valid request there that it can make up.
+func (at *attempt) try(p point) (*trial, error) {
+	if err := at.findProbed(p); err != nil {
+		return nil, err
+	}
 	watch := &rules.Watch{Open: at.open}
-	d, err := at.Decide(value.JSON(args.Record()), watch)
-	if err = cmp.Or(err, at.err); err != nil {
+	d, args, isWhole, err := at.decide(p, watch)
+	if err != nil {
 		return nil, err
 	}
 	watched := watchedDecision{d, at.Plan, watch}
@@ -162,6 +181,24 @@ func (at *attempt) try(p point) (*trial, error) {
 	watched.blankTriedValues()
 	t.reasons = at.Describe(d, reasons)
 	return t, nil
+}
+
+// findProbed notes each claim that the decision at a point tests against something that agents may not learn.
+func (at *attempt) findProbed(p point) error {
+	if len(at.claims) == 0 {
+		return nil
+	}
+	watch := &rules.Watch{Open: at.claims}
+	d, _, _, err := at.decide(p, watch)
+	if err != nil {
+		return err
+	}
+	for _, c := range (watchedDecision{d, at.Plan, watch}).allConditions() {
+		if c.IsHidden {
+			at.probed = append(at.probed, c.Name)
+		}
+	}
+	return nil
 }
 
 func firstCode(reasons []*storedv1.Reason) storedv1.Code {
@@ -210,7 +247,7 @@ func (at *attempt) confirm(l *limit) (bool, error) {
 		if edge.tried == nil || maps.EqualFunc(p, edge.tried, func(a, b *big.Int) bool { return a.Cmp(b) == 0 }) {
 			continue
 		}
-		if t, err := at.try(p); t == nil || t.verdict != edge.verdict {
+		if d, _, _, err := at.decide(p, nil); err != nil || d.GetVerdict() != edge.verdict {
 			return false, err
 		}
 	}

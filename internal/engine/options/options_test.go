@@ -79,11 +79,11 @@ func TestRangesFollowWhatWasAllowedAndCountForNothing(t *testing.T) {
 	const closed = `refund {"order":"2"}: Not possible. No refund of … on a closed order. Offer credit.`
 	for range 2 {
 		expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"}), `refund {"order":"1"}: Open. amount: up to 75.00 EUR is allowed; `+
-			`over 75.00 EUR and up to 100.00 EUR needs approval by supervisors; over 100.00 EUR is denied.`, closed)
+			`over 75.00 EUR and up to 100.00 EUR needs approval by supervisors; anything else is denied.`, closed)
 	}
 	tt.Expect(&preceptv1.ValidateActionRequest{Action: "refund", ArgsJson: `{"order":"1","amount":"40.00 EUR"}`}, tenanttest.Allow)
 	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"}),
-		`refund {"order":"1"}: Open. amount: up to 60.00 EUR is allowed; over 60.00 EUR is denied.`, closed)
+		`refund {"order":"1"}: Open. amount: up to 60.00 EUR is allowed; anything else is denied.`, closed)
 }
 
 func TestEachKindOfArgument(t *testing.T) {
@@ -91,16 +91,17 @@ func TestEachKindOfArgument(t *testing.T) {
 		{"why: {type: string, enum: [late, broken, other]}", `args.why != "other"`, `Open. why: "late" or "broken" is allowed; anything else is denied.`},
 		{"why: string", `args.why in ["late", "a\"b"]`, `Open. why: "late" or "a\"b" is allowed; anything else is denied.`},
 		{"why: string", `args.why != "fraud"`, `Open. why: "fraud" is denied; anything else is allowed.`},
-		{"why: string", `args.why.matches("^T-[0-9]+$")`, `Cannot tell yet. It depends on why, so ask again with that.`},
+		{"why: string", `args.why.matches("^T-[0-9]+$")`, `Cannot tell yet. That depends on why.`},
 		{"why: {type: string, optional: true}", `has(args.why)`, `Open. That depends on why.`},
 		{"pin: string", `args.pin == principal.pin`, `Open. That depends on pin.`},
 		{"rush: bool", `!args.rush`, `Open. rush: false is allowed; anything else is denied.`},
-		{"n: int", `args.n > 0 && 3 * args.n < 10`, `Open. n: up to 0 is denied; over 0 and up to 3 is allowed; over 3 is denied.`},
+		{"n: int", `args.n > 0 && 3 * args.n < 10`, `Open. n: from 1 and up to 3 is allowed; anything else is denied.`},
+		{"n: int", `args.n == 2 || args.n > 9`, `Open. n: exactly 2 is allowed; from 10 is allowed; anything else is denied.`},
 		{"n: int", `args.n > 5 && args.n < 6`, `Not possible. This does not hold: args.n > 5 && args.n < 6`},
-		{"share: decimal", `args.share < decimal("0.2")`, `Open. share: below 0.2 is allowed; from 0.2 is denied.`},
-		{"day: date", `args.day <= today.addDays(14)`, `Open. day: up to 2026-06-15 is allowed; after 2026-06-15 is denied.`},
-		{"at: timestamp", `args.at < now + duration("1h")`, `Open. at: before 2026-06-01T01:00:00Z is allowed; from 2026-06-01T01:00:00Z is denied.`},
-		{"hold: duration", `args.hold <= duration("90m")`, `Open. hold: up to 1h30m0s is allowed; over 1h30m0s is denied.`},
+		{"share: decimal", `args.share < decimal("0.2")`, `Open. share: below 0.2 is allowed; anything else is denied.`},
+		{"day: date", `args.day <= today.addDays(14)`, `Open. day: up to 2026-06-15 is allowed; anything else is denied.`},
+		{"at: timestamp", `args.at < now + duration("1h")`, `Open. at: before 2026-06-01T01:00:00Z is allowed; anything else is denied.`},
+		{"hold: duration", `args.hold <= duration("90m")`, `Open. hold: up to 1h30m0s is allowed; anything else is denied.`},
 		{"a: int, b: bool", `args.a <= (args.b ? 5 : 9)`, `Open. That depends on a and b.`},
 		{"a: int, b: int", `args.a + args.b == 7`, `Open. That depends on a and b.`},
 		{"tags: list<string>", `size(args.tags) == 3`, `Open. That depends on tags.`},
@@ -120,7 +121,11 @@ func TestNothingConfidentialOrPersonalShows(t *testing.T) {
 	} {
 		tt := newShop(t, "", withinTotal, isOpen, rule)
 		options := list(t, tt, tenant.Admin(), &request{Principal: "7"})
-		expectLines(t, options[:1], `refund {"order":"1"}: Cannot tell yet. It depends on amount, so ask again with that.`)
+		expectLines(t, options[:1], `refund {"order":"1"}: Cannot tell yet. That depends on amount.`)
+		for _, amount := range []string{`"63.00 EUR"`, `"63.01 EUR"`} { // nor can it be found by trying
+			args := `{"amount":` + amount + `,"order":"1"}`
+			expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7", Action: "refund", ArgsJson: args}), "refund "+args+": Cannot tell yet. That depends on amount.")
+		}
 		if all := fmt.Sprint(options); strings.Contains(all, "63") || strings.Contains(all, "secret") || options[1].GetOutlook() != preceptv1.Outlook_OUTLOOK_CLOSED {
 			t.Errorf("%s: %s", rule, all)
 		}
@@ -159,8 +164,8 @@ func TestAnAgentSeesOnlyWhatItsGrantCovers(t *testing.T) {
 func TestCandidatesComeFromThePrincipalOrTheSchema(t *testing.T) {
 	tt := newShop(t, ", card: {type: Card, candidates: args.order.paid_with}", isOpen)
 	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"}), `refund {"card":"visa","order":"1"}: Open.`,
-		`refund {"order":"2"}: Cannot tell yet. It depends on card, so ask again with that.`)
-	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "8"}), `refund {}: Cannot tell yet. It depends on card and order, so ask again with that.`)
+		`refund {"order":"2"}: Cannot tell yet. That depends on card.`)
+	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "8"}), `refund {}: Cannot tell yet. That depends on card and order.`)
 	for args, want := range map[string]string{
 		", n: {type: int, candidates: principal.orders}": "only an argument that names nodes", ", c: {type: Card, candidates: principal.orders}": "must be a list of Card",
 	} {
@@ -234,4 +239,18 @@ func TestBadRequestsSayWhatToDo(t *testing.T) {
 			t.Errorf("%v: %v", req, err)
 		}
 	}
+}
+
+func TestALiveSourceIsReadNow(t *testing.T) {
+	bank := tenanttest.NewBank(t, "w1")
+	tt := tenanttest.ReadingLive(t, bank.Files(), nil)
+	req := &request{Action: tenanttest.Pay("w1", 1).GetAction(), ArgsJson: `{"wallet":"w1"}`}
+	for _, euros := range []int{100, 80} {
+		bank.SetBalance("w1", euros)
+		if o := list(t, tt, tenant.Admin(), req)[0]; len(o.GetRanges()) != 1 || o.GetRanges()[0].GetUpTo() != fmt.Sprint(euros, ".00 EUR") {
+			t.Error(o)
+		}
+	}
+	bank.Down.Store(true)
+	expectLines(t, list(t, tt, tenant.Admin(), req), req.GetAction()+` {"wallet":"w1"}: It must wait for facts that are missing.`)
 }

@@ -262,7 +262,10 @@ func (s *space) valueAt(arg *argument, p point) (v any, ok bool) {
 
 func decimalOf(n *big.Int, places int) *value.Decimal {
 	text := new(big.Rat).SetFrac(n, powerOfTen(int64(places))).FloatString(places)
-	d, _ := value.ParseDecimal(strings.TrimSuffix(strings.TrimRight(text, "0"), ".")) // no axis has more digits than it takes
+	if places > 0 {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	d, _ := value.ParseDecimal(text) // no axis has more digits than it takes
 	return d
 }
 

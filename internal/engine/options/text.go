@@ -1,6 +1,8 @@
 package options
 
 import (
+	"cmp"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -23,7 +25,7 @@ func describe(o *preceptv1.Option, args string, action *schema.Action) string {
 			sentences = append(sentences, strings.Fields(r.GetMessage()+" "+r.GetRemedy())...)
 		}
 	default:
-		return o.GetAction() + " " + args + ": Cannot tell yet. It depends on " + listed(o.GetDependsOn(), "and") + ", so ask again with that."
+		sentences = []string{"Cannot tell yet."}
 	}
 	for _, f := range action.Args.Fields {
 		ranges := slices.DeleteFunc(slices.Clone(o.GetRanges()), func(r *preceptv1.Range) bool { return r.GetArg() != f.Name })
@@ -38,69 +40,91 @@ func describe(o *preceptv1.Option, args string, action *schema.Action) string {
 	return o.GetAction() + " " + args + ": " + strings.Join(sentences, " ")
 }
 
-// describeRanges gives a sentence such as "amount: up to 75.00 EUR is allowed; over 75.00 EUR is denied."
+// describeRanges gives a sentence such as "amount: up to 75.00 EUR is allowed; anything else is denied."
 func describeRanges(f *schema.Field, ranges []*preceptv1.Range) string {
-	if last := ranges[len(ranges)-1]; last.GetUpTo() != "" || last.GetValues() != nil {
-		ranges = append(ranges, &preceptv1.Range{Verdict: preceptv1.Verdict_VERDICT_DENY})
-	}
 	var clauses []string
-	after, listedValues := "", 0
+	after, choices, last := "", len(f.Enum), ranges[len(ranges)-1]
+	if f.Type.Kind == schema.Bool {
+		choices = 2
+	}
+	isRestDenied := last.GetUpTo() != "" || last.GetValues() != nil
 	for _, r := range ranges {
-		var which []string
-		for _, v := range r.GetValues() {
-			if f.Type.Kind == schema.String {
-				v = value.JSON(v)
-			}
-			which = append(which, v)
+		which := slices.Clone(r.GetValues())
+		for i := 0; i < len(which) && f.Type.Kind == schema.String; i++ {
+			which[i] = value.JSON(which[i])
 		}
-		listedValues += len(which)
-		switch isOrdered := f.Type.Kind > schema.Bool; {
-		case isOrdered:
-			which = []string{describeSpan(f, after, r.GetUpTo())}
-		case which == nil && (listedValues == len(f.Enum) || f.Type.Kind == schema.Bool && listedValues == 2):
-			continue
-		case which == nil:
-			which = []string{"anything else"}
+		if choices -= len(which); choices == 0 && which != nil {
+			isRestDenied = false
 		}
-		fate := map[preceptv1.Verdict]string{preceptv1.Verdict_VERDICT_ALLOW: "is allowed", preceptv1.Verdict_VERDICT_DENY: "is denied"}[r.GetVerdict()]
-		if fate == "" {
-			fate = waitsFor(r.GetReasons())
+		if f.Type.Kind > schema.Bool {
+			which, after = []string{describeSpan(f, after, r.GetUpTo())}, r.GetUpTo()
 		}
-		clauses, after = append(clauses, listed(which, "or")+" "+fate), r.GetUpTo()
+		subject := cmp.Or(listed(which, "or"), "anything else")
+		switch {
+		case r.GetVerdict() == preceptv1.Verdict_VERDICT_ALLOW:
+			clauses = append(clauses, subject+" is allowed")
+		case r.GetVerdict() == preceptv1.Verdict_VERDICT_REVIEW:
+			clauses = append(clauses, subject+" "+waitsFor(r.GetReasons()))
+		case r.GetValues() != nil:
+			clauses = append(clauses, subject+" is denied")
+		default:
+			isRestDenied = true
+		}
+	}
+	if isRestDenied {
+		clauses = append(clauses, "anything else is denied")
 	}
 	return f.Name + ": " + strings.Join(clauses, "; ") + "."
 }
 
 // describeSpan names the values above one and up to another. Either may be empty.
 func describeSpan(f *schema.Field, after, upTo string) string {
-	words := [4]string{"over ", "from ", "up to ", "below "}
+	over, below := "over ", "below "
 	if f.Type.Kind == schema.Date || f.Type.Kind == schema.Timestamp {
-		words = [4]string{"after ", "from ", "up to ", "before "}
+		over, below = "after ", "before "
 	}
 	var ends []string
-	for i, end := range []string{after, upTo} {
-		if round := roundAbove(f, end); round != "" {
-			ends = append(ends, words[2*i+1]+round)
-		} else if end != "" {
-			ends = append(ends, words[2*i]+end)
-		}
+	switch first := following(f, after); {
+	case after == "":
+	case first == upTo:
+		return "exactly " + upTo
+	case len(first) < len(after)-2 || f.Type.Kind == schema.Int || f.Type.Kind == schema.Date:
+		ends = append(ends, "from "+first)
+	default:
+		ends = append(ends, over+after)
+	}
+	if past := following(f, upTo); len(past) < len(upTo)-2 { // such as 100 for 99.999999999999999999
+		ends = append(ends, below+past)
+	} else if upTo != "" {
+		ends = append(ends, "up to "+upTo)
 	}
 	return strings.Join(ends, " and ")
 }
 
-// roundAbove returns the next value of a decimal or a time, if that is shorter to write: 100 for 99.999999999999999999.
-func roundAbove(f *schema.Field, text string) string {
-	var above string
-	if d, err := value.ParseDecimal(text); err == nil && f.Type.Kind == schema.Decimal {
-		sum, _ := d.Add(decimalOf(one, decimalPlaces))
-		above = strings.TrimSuffix(strings.TrimRight(sum.String(), "0"), ".")
-	} else if t, err := value.ParseTimestamp(text); err == nil && f.Type.Kind == schema.Timestamp {
-		above = value.Text(t.Add(1))
-	}
-	if len(above) >= len(text) {
+// following returns the value that comes just after one, or "" after "".
+func following(f *schema.Field, text string) string {
+	if text == "" {
 		return ""
 	}
-	return above
+	switch f.Type.Kind {
+	case schema.Date:
+		d, _ := value.ParseDate(text)
+		return value.Text(d + 1)
+	case schema.Timestamp:
+		t, _ := value.ParseTimestamp(text)
+		return value.Text(t.Add(1))
+	case schema.Duration:
+		d, _ := value.ParseDuration(text)
+		return value.Text(d + 1)
+	case schema.Money:
+		m, _ := value.ParseMoney(text)
+		m.Amount, _ = m.Amount.Add(decimalOf(stepOf(m.Currency), moneyPlaces))
+		return m.String()
+	}
+	places := map[schema.Kind]int{schema.Decimal: decimalPlaces}[f.Type.Kind]
+	n, _ := value.ParseDecimal(text)
+	scaled := new(big.Rat).Mul(n.Rat(), new(big.Rat).SetInt(powerOfTen(int64(places))))
+	return decimalOf(next(scaled.Num()), places).String()
 }
 
 // waitsFor says what a REVIEW needs, as in "needs approval by finance".

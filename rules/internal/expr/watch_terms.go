@@ -73,11 +73,11 @@ func (w *Watch) argumentTerm(name string, f *schema.Field, v any) *term {
 	case string:
 		t.text = &content
 	case []any:
-		t.holds, t.length = []Variable{content}, &slope{name, big.NewRat(1, 1), big.NewRat(int64(len(v)), 1)}
+		t.holds, t.length = []Variable{content}, &slope{name, plusOne, big.NewRat(int64(len(v)), 1)}
 	case *value.Map, value.Ref:
 		t.holds = []Variable{content}
 	default:
-		t.slopes = []slope{{name, big.NewRat(1, 1), numberOf(v)}}
+		t.slopes = []slope{{name, plusOne, numberOf(v)}}
 		if _, isMoney := v.(value.Money); isMoney {
 			t.currency = name
 		}
@@ -229,18 +229,24 @@ func isUnusable(o operand) bool {
 	return false
 }
 
+var (
+	plusOne, minusOne = big.NewRat(1, 1), big.NewRat(-1, 1)
+
+	// linearFunctions gives by how much each function's result grows with each of its operands.
+	linearFunctions = map[string][]*big.Rat{
+		operators.Add: {plusOne, plusOne}, operators.Subtract: {plusOne, minusOne}, operators.Negate: {minusOne}, "daysUntil": {minusOne, plusOne},
+	}
+)
+
 func (w *Watch) termOfArithmetic(out operand, args []operand) (_ *term, isKnown bool) {
-	rates := map[string][]*big.Rat{
-		operators.Add: {big.NewRat(1, 1), big.NewRat(1, 1)}, operators.Subtract: {big.NewRat(1, 1), big.NewRat(-1, 1)},
-		operators.Negate: {big.NewRat(-1, 1)}, "daysUntil": {big.NewRat(-1, 1), big.NewRat(1, 1)},
-	}[out.site.name]
+	rates := linearFunctions[out.site.name]
 	_, isDate := args[0].value.(value.Date)
 	_, isText := out.value.(string)
 	switch name := out.site.name; {
 	case name == operators.Add && isText:
 		return w.holding(args), true
 	case name == "addDays" && isDate:
-		rates = []*big.Rat{big.NewRat(1, 1), big.NewRat(1, 1)}
+		rates = linearFunctions[operators.Add]
 	case name == operators.Multiply && (args[0].term == nil || args[1].term == nil):
 		rates = []*big.Rat{numberOf(args[1].value), numberOf(args[0].value)}
 	}
@@ -361,7 +367,7 @@ func (w *Watch) noteComparison(out, a, b operand, holds func(order int) bool) bo
 	}
 	slopes := a.term.slopes
 	if b.term != nil {
-		slopes = addSlopes(slopes, b.term.slopes, big.NewRat(-1, 1))
+		slopes = addSlopes(slopes, b.term.slopes, minusOne)
 	}
 	slopes = slices.DeleteFunc(slices.Clone(slopes), func(s slope) bool { return s.rate.Sign() == 0 })
 	as, bs := valuesOf(a), valuesOf(b)

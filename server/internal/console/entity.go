@@ -18,6 +18,7 @@ const (
 	// maxFactPages is how many pages of a history are searched for the fact that a link names.
 	maxFactPages    = 50
 	recentDecisions = 8
+	optionsPerPage  = 20
 	maxNeighbours   = 8 // on each side
 )
 
@@ -35,6 +36,7 @@ type entityPage struct {
 	Timeline       timeline
 	Next           string
 	Decisions      optional[*v1.ListDecisionsResponse]
+	Options        optional[*v1.ListOptionsResponse] // for a principal, at present
 	Problem        string
 }
 
@@ -62,6 +64,9 @@ func (h *handler) entity() error {
 	default:
 		err = h.readFields(req, &p)
 	}
+	if p.At == nil && !p.Past && err == nil {
+		p.Options = h.optionsOf(p.Node)
+	}
 	p.Neighbours = h.drawNeighbours(p.Node, p.Fields)
 	p.Next = history.GetNextPageToken()
 	p.Problem = message(err)
@@ -77,6 +82,16 @@ func (h *handler) entity() error {
 	}
 	p.Timeline = drawTimeline(history, cmp.Or(p.At, timestamppb.Now()).AsTime(), p.Revision, req.GetKnownAt(), time.Now())
 	return h.showWithError(err, page{template: "entity", Title: clip(80, p.Node), Section: "decisions", Data: p})
+}
+
+// optionsOf returns what is open for a node, which is nothing unless agents act for it.
+func (h *handler) optionsOf(node string) optional[*v1.ListOptionsResponse] {
+	req := &v1.ListOptionsRequest{Principal: node, PageSize: optionsPerPage, PageToken: h.query.Get("options")}
+	options := callIfAllowed(h, "ListOptions", h.api.ListOptions, req)
+	if strings.HasPrefix(strings.ToLower(options.Problem), "principal:") {
+		options.Problem = ""
+	}
+	return options
 }
 
 // readFields fills in what is known of the node at the requested view.

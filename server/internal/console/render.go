@@ -50,7 +50,7 @@ func (h *handler) functions() template.FuncMap {
 		"formatStakes": formatStakes,
 		"join":         strings.Join, "contains": strings.Contains, "fields": strings.Fields, "truncate": h.truncate, "inputType": inputType,
 		"claims": claims, "factClaims": factClaims, "validity": validity, "yaml": yamlLines, "diff": diffLines,
-		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer,
+		"supportingFacts": supportingFacts, "readingQuestion": readingQuestion, "readingAnswer": readingAnswer, "optionParts": optionParts,
 		"answeringSources": answeringSources, "unlistedDecisions": unlistedDecisions,
 		"signedInAs": h.signedInAs, "ownApproval": ownApproval, "ownRejection": ownRejection, "lacksApprovals": lacksApprovals,
 		"stepsAmong": stepsAmong, "decisionsAmong": decisionsAmong,
