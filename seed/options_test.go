@@ -96,7 +96,8 @@ func TestTauOrdersThatCanBeCancelled(t *testing.T) {
 				allowed = append(allowed, order)
 			}
 		}
-		if cancellable += len(allowed); !slices.Equal(open, allowed) {
+		cancellable += len(allowed)
+		if !slices.Equal(open, allowed) {
 			t.Errorf("%s: the options say %v, and decisions %v", user, open, allowed)
 		}
 	}

@@ -28,7 +28,7 @@ var rows = []string{
 	"internal/engine/decide",
 	"internal/engine/ledger internal/engine/access internal/engine/internal",
 	"internal/engine/commit internal/engine/load internal/engine/sources internal/engine/erasure internal/engine/webhook",
-	"internal/engine/audit internal/engine/backtest internal/engine/evidence internal/engine/backup",
+	"internal/engine/audit internal/engine/backtest internal/engine/options internal/engine/evidence internal/engine/backup",
 	"internal/engine/tenant",
 	"server",
 	"clients",
@@ -52,6 +52,7 @@ var never = map[string]string{
 	"internal/engine/decide":   "graph/store", // it reads only through a graph.Reader
 	"internal/engine/audit":    writers,
 	"internal/engine/backtest": writers,
+	"internal/engine/options":  writers,
 	"internal/engine/evidence": writers,
 }
 

@@ -40,14 +40,10 @@ Exit 0 when all were allowed, 2 on any DENY, else 3 on any REVIEW, and 1 on an e
 	cmd.Flags().String("sources", "", "with --pack, "+packdir.SourcesUsage)
 	facts := factFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		offline := cmd.Flags().Changed("pack") // an empty --pack must not fall through to a live server
+		offline, err := isOffline(cmd, *facts)
 		switch {
-		case offline && cmd.Flags().Changed("server"):
-			return errors.New("--pack decides in memory, with no server; leave out --pack or --server")
-		case !offline && cmd.Flags().Changed("sources"):
-			return errors.New("--sources needs --pack; a server reads the sources that `precept serve` was given")
-		case !offline && len(*facts) > 0:
-			return errors.New("--facts needs --pack; to give facts to a server, use `precept load`")
+		case err != nil:
+			return err
 		case args[0] == fileio.Stdin && slices.ContainsFunc(*facts, func(f factFile) bool { return f.path == fileio.Stdin }):
 			return errors.New("standard input cannot hold both the facts and the requests; put one in a file")
 		}
@@ -85,22 +81,7 @@ type checker struct {
 type decideFunc func(context.Context, *preceptv1.ValidateActionsRequest) (*preceptv1.ValidateActionsResponse, error)
 
 func (c *checker) runInMemory(cmd *cobra.Command, pack string, facts []factFile) error {
-	sources, err := packdir.SourcesOf(cmd)
-	if err != nil {
-		return err
-	}
-	return packdir.WithTenant(cmd, pack, sources, func(t *tenant.Tenant, report *preceptv1.LoadPackResponse) error {
-		if err := show.Lines(cmd.ErrOrStderr(), show.Warnings(report)...); err != nil {
-			return err
-		}
-		for _, file := range facts {
-			if err := loadInMemory(cmd, t, file); err != nil {
-				return err
-			}
-		}
-		if err := packdir.StartSources(cmd, t, true); err != nil {
-			return err
-		}
+	return inMemory(cmd, pack, facts, func(t *tenant.Tenant) error {
 		c.getDecision = func(ctx context.Context, req *preceptv1.GetDecisionRequest, _ ...grpc.CallOption) (*preceptv1.GetDecisionResponse, error) {
 			return t.GetDecision(ctx, tenant.Admin(), req)
 		}

@@ -36,7 +36,8 @@ func (a *Asker) Choices(given Args, from []value.Ref, visit func(settled Args, p
 		}
 		if len(from) > 0 {
 			start, isThere := slices.BinarySearch(nodes, from[0])
-			if nodes, from = nodes[start:], from[1:]; !isThere {
+			nodes, from = nodes[start:], from[1:]
+			if !isThere {
 				from = nil
 			}
 		}

@@ -43,7 +43,8 @@ func Lint(s *schema.Schema, versions []*storedv1.Policy, now value.Instant) (war
 		}
 	}
 	for _, r := range all {
-		switch f, at := findings[r], r.GetRequire().GetPlace(); {
+		f, at := findings[r], r.GetRequire().GetPlace()
+		switch {
 		case r.GetRequire().GetText() == "true" || r.GetRequire().GetText() == "false": // which is meant
 		case !f.mayHold && !f.mayFail:
 			problems.Warnf(r.GetWhen().GetPlace(), "%s never applies, since its guard is false whatever the request and the facts are; correct the guard", f.name)

@@ -190,7 +190,8 @@ func TestPagesHoldEachOptionOnce(t *testing.T) {
 		for _, o := range res.GetOptions() {
 			got = append(got, o.GetText())
 		}
-		if req.PageToken = res.GetNextPageToken(); req.GetPageToken() == "" {
+		req.PageToken = res.GetNextPageToken()
+		if req.GetPageToken() == "" {
 			break
 		}
 	}

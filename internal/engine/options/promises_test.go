@@ -224,9 +224,10 @@ func promised(o *preceptv1.Option, args map[string]string) (level int, isCovered
 			holds := r.GetUpTo() == "" && r.GetValues() == nil || slices.Contains(r.GetValues(), text)
 			if r.GetUpTo() != "" {
 				order, err := value.Compare(parse(name, text), parse(name, r.GetUpTo()))
-				if holds = order <= 0; err != nil {
+				if err != nil {
 					return level, false
 				}
+				holds = order <= 0
 			}
 			if holds {
 				of = strictness[r.GetVerdict()]
@@ -309,13 +310,14 @@ func (d drawer) check(t *testing.T, tt *tenanttest.Tenant, o *preceptv1.Option) 
 		}
 		for i, args := range chunk {
 			got := res.GetResults()[i].GetResponse()
-			real := strictness[got.GetVerdict()]
+			actual := strictness[got.GetVerdict()]
 			level, isCovered := promised(o, args)
 			isForeign := args["amount"] != "" && !strings.Contains(args["amount"], "EUR")
-			if best = min(best, real); isForeign && real == 1 { // a currency that the rules cannot compare
+			best = min(best, actual)
+			if isForeign && actual == 1 { // a currency that the rules cannot compare
 				continue
 			}
-			if real < level || real > level && isCovered && !isForeign && len(o.GetDependsOn()) == 0 {
+			if actual < level || actual > level && isCovered && !isForeign && len(o.GetDependsOn()) == 0 {
 				return fmt.Sprintf("%s gets %v: %v", jsonOf(args), got.GetVerdict(), got.GetReasons())
 			}
 		}

@@ -108,9 +108,10 @@ func (s survey) limitOf(arg *argument) *limit {
 	}
 	for i := range l.pieces {
 		best, mildest := s.best(l.pieces[i].region)
-		if l.pieces[i].cell = best; best.verdict != mildest {
+		if best.verdict != mildest {
 			return nil
 		}
+		l.pieces[i].cell = best
 	}
 	return l
 }
@@ -186,7 +187,8 @@ func (l *limit) merged() (pieces []piece, texts [][]string) {
 		if i < 0 || !fareAlike(pieces[i], p) {
 			i, pieces, texts = len(pieces), append(pieces, p), append(texts, nil)
 		}
-		if pieces[i] = p; p.step == nil && !p.isRest {
+		pieces[i] = p
+		if p.step == nil && !p.isRest {
 			texts[i] = append(texts[i], p.text)
 		}
 	}

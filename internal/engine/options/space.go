@@ -130,8 +130,10 @@ func (s *space) add(name string, f *schema.Field, isSigned bool) *argument {
 	case schema.Bool:
 		arg.content = s.newChoice([]string{"false", "true"})
 	case schema.String:
-		if arg.content = s.newAxis(between(big.NewInt(-1), infinity)); len(f.Enum) > 0 {
+		if len(f.Enum) > 0 {
 			arg.content = s.newChoice(f.Enum)
+		} else {
+			arg.content = s.newAxis(between(big.NewInt(-1), infinity))
 		}
 	case schema.Int, schema.Duration:
 		ordered(one, big.NewInt(math.MinInt64), big.NewInt(math.MaxInt64))
@@ -164,7 +166,8 @@ func (s *space) argument(name string) *argument {
 
 // axisOf returns a variable's axis, or nil for an aspect that its argument lacks.
 func (s *space) axisOf(v rules.Variable) *axis {
-	switch arg := s.argument(v.Name); v.Aspect {
+	arg := s.argument(v.Name)
+	switch v.Aspect {
 	case rules.Presence:
 		return arg.presence
 	case rules.Currency:
@@ -228,7 +231,8 @@ func (s *space) valueAt(arg *argument, p point) (v any, ok bool) {
 	} else if arg.presence != nil && p[arg.presence].Int64() == null {
 		return value.Null{}, true
 	}
-	switch n := p[arg.content]; arg.Type.Kind {
+	n := p[arg.content]
+	switch arg.Type.Kind {
 	case schema.Bool:
 		return n.Sign() > 0, true
 	case schema.String:

@@ -27,7 +27,7 @@ const maxClockSkew = time.Second
 type Reads struct {
 	// Fresh refuses a read from before the decision arrived, whatever the source's max_age.
 	Fresh bool
-	// DatedAt is the latest time to date a read with. Only an offline tenant sets it, whose decisions may be at any time.
+	// DatedAt is the latest time to date a read with. It is for decisions whose time is fixed beforehand: an offline tenant's, and those behind options.
 	DatedAt *value.Instant
 	// TimedOut is shared by the decisions of one call, so that only the first waits for a source that hangs. It may be nil.
 	TimedOut map[string]string

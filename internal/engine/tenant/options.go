@@ -22,7 +22,6 @@ import (
 	"github.com/precept-graph/precept/internal/engine/sources"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
-	"github.com/precept-graph/precept/rules"
 )
 
 const defaultOptions = 100 // on one page
@@ -101,7 +100,7 @@ func (l *optionLister) list(ctx context.Context, req *preceptv1.ListOptionsReque
 				l.nextPageToken = base64.RawURLEncoding.EncodeToString(token)
 				return false, err
 			}
-			*reads = sources.Reads{TimedOut: l.timedOut} // each option reads the sources as one decision would
+			*reads = sources.Reads{TimedOut: l.timedOut, DatedAt: &l.now} // each option reads the sources as one decision would
 			defer reads.Release()
 			option, err := asker.Option(settled)
 			l.options, l.stored = append(l.options, option), append(l.stored, storedOption(option, asker.Plan.Action, settled))
@@ -165,81 +164,6 @@ func (l *optionLister) setPrincipal(ctx context.Context, named string) (err erro
 		}
 		return nil
 	})
-}
-
-func (l *optionLister) callerFor(action string) *storedv1.Caller {
-	return l.writer.Access.Caller(l.caller, &storedv1.Request{Action: action, Principal: string(l.principal)}, l.view.Definitions().Schema)
-}
-
-// isStopped reports whether a kill switch is on, in which case the caller learns nothing of the graph.
-func (l *optionLister) isStopped(action string) bool { return l.callerFor(action).GetRefusal() != nil }
-
-// read reads the view, with what that needs of the live sources.
-func (l *optionLister) read(ctx context.Context, read func(*graph.Reader) error) error {
-	reads := &sources.Reads{TimedOut: l.timedOut}
-	defer reads.Release()
-	for {
-		reader := reads.On(l.view).Reader(ctx, l.now)
-		reader.ApplyChanges(l.writer.PolicySets.Of(l.view))
-		err := read(reader)
-		questions := reader.Unanswered()
-		err = cmp.Or(reader.Err(), err)
-		reader.Release()
-		if !reads.WillAsk(questions) {
-			return err
-		} else if err := l.writer.Sources.Ask(ctx, reads, questions); err != nil {
-			return err
-		}
-	}
-}
-
-func (l *optionLister) asker(ctx context.Context, action string, reads *sources.Reads) *options.Asker {
-	policies, caller := l.writer.PolicySets.Of(l.view).Watching(), l.callerFor(action)
-	plan := policies.Plan(action)
-	return &options.Asker{
-		Plan: plan,
-		Decide: func(args string, watch *rules.Watch) (*storedv1.Decision, error) {
-			request := &storedv1.Request{Action: action, Args: &storedv1.Value{Text: args}, Principal: string(l.principal)}
-			return l.writer.Try(ctx, l.view, l.now, reads, decide.Input{Policies: policies, Request: request, Caller: caller, Scratch: &l.scratch, Watch: watch})
-		},
-		Describe: func(d *storedv1.Decision, reasons []*storedv1.Reason) []*preceptv1.Reason {
-			return audit.ReasonsForAgent(policies, d, reasons)
-		},
-		Candidates: func(arg *schema.Field, t *schema.Type, others options.Args) ([]value.Ref, error) {
-			if caller.GetRefusal() != nil {
-				return nil, nil
-			}
-			return l.candidates(ctx, plan.Candidates[arg.Name], t, others)
-		},
-	}
-}
-
-// candidates returns, in order, the nodes of a type that an argument's own program gives or,
-// if that is nil, the principal and its neighbours. It leaves out those that the caller may not name.
-func (l *optionLister) candidates(ctx context.Context, own *rules.Program, t *schema.Type, others options.Args) (nodes []value.Ref, _ error) {
-	if found, isKnown := l.neighbours[t.Name]; isKnown && own == nil {
-		return found, nil
-	}
-	mayName := func(node value.Ref) bool {
-		return node == l.principal || decide.GrantCovers(l.caller.GetEntities(), string(node))
-	}
-	err := l.read(ctx, func(reader *graph.Reader) error {
-		switch inputs := (rules.Inputs{Args: others.Record(), Principal: l.principal, Agent: value.Ref("Agent/" + l.caller.GetName())}); {
-		case own != nil && !slices.ContainsFunc(rules.NodesIn(inputs.Args), func(node value.Ref) bool { return !mayName(node) }):
-			nodes = rules.NewInterpreter(reader, inputs).EvalCandidates(own)
-		case own == nil && l.principal != "":
-			nodes = append(rules.Neighbours(reader, l.principal, t), l.principal)
-		}
-		nodes = slices.DeleteFunc(nodes, func(node value.Ref) bool {
-			return !t.Admits(node.Type()) || !mayName(node) || reader.Node(node).IsCreatedByChange()
-		})
-		return nil
-	})
-	slices.Sort(nodes)
-	if nodes = slices.Compact(nodes); own == nil {
-		l.neighbours[t.Name] = nodes
-	}
-	return nodes, err
 }
 
 // storedOption returns what the log keeps of an option.

@@ -98,7 +98,8 @@ type watchSite struct {
 func (ec *exprCompiler) watchSiteOf(e ast.Expr, c code) *watchSite {
 	s := &watchSite{kind: e.Kind(), bound: c.boundAt, isConstant: c.constant != nil, isPersonal: c.personal}
 	var operands []ast.Expr
-	switch call, loop := e.AsCall(), e.AsComprehension(); e.Kind() {
+	call, loop := e.AsCall(), e.AsComprehension()
+	switch e.Kind() {
 	case ast.IdentKind:
 		s.name = e.AsIdent()
 	case ast.SelectKind:
@@ -112,8 +113,8 @@ func (ec *exprCompiler) watchSiteOf(e ast.Expr, c code) *watchSite {
 			s.kind, s.name, operands = ast.SelectKind, value.Text(fromCEL(operands[1].AsLiteral())), operands[:1]
 		}
 	case ast.ComprehensionKind:
-		if s.isBinding = loop.IterVar() == unusedVariable; s.isBinding {
-			operands = []ast.Expr{loop.AccuInit(), loop.Result()}
+		if loop.IterVar() == unusedVariable {
+			s.isBinding, operands = true, []ast.Expr{loop.AccuInit(), loop.Result()}
 		}
 	default:
 	}

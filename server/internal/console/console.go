@@ -73,6 +73,7 @@ type api struct {
 	v1.PolicyServiceClient
 	v1.ProofServiceClient
 	v1.ReviewServiceClient
+	v1.DecisionServiceClient
 }
 
 type console struct {
@@ -89,7 +90,7 @@ func New(conn grpc.ClientConnInterface) http.Handler {
 	c := &console{
 		api: api{
 			v1.NewAccessServiceClient(conn), v1.NewAnalysisServiceClient(conn), v1.NewAuditServiceClient(conn), v1.NewGraphServiceClient(conn),
-			v1.NewPolicyServiceClient(conn), v1.NewProofServiceClient(conn), v1.NewReviewServiceClient(conn),
+			v1.NewPolicyServiceClient(conn), v1.NewProofServiceClient(conn), v1.NewReviewServiceClient(conn), v1.NewDecisionServiceClient(conn),
 		},
 		mux: http.NewServeMux(), needs: map[string]string{}, origins: http.NewCrossOriginProtection(),
 		templates: parseTemplates(), release: digestAssets(),
