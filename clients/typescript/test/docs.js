@@ -49,7 +49,7 @@ test("the example refunds the allowed order, never the denied one, and the third
   assert.deepEqual(lines, [
     "refunded 40.00 EUR of order 1001",
     "Precept denied refund.issue: Refunds would pass the 80.00 EUR paid. At most 80.00 EUR is left to refund.",
-    "refund.issue needs a person's approval (review ID): Agents may refund up to 250.00 EUR at once.",
+    "refund.issue needs a person's approval (review ID): Agents may refund up to 250.00 EUR on one order.",
     "waiting for: precept review approve ID",
     "APPROVED",
     "refunded 300.00 EUR of order 1003",

@@ -35,7 +35,7 @@ test("an approval releases its own call, once", async () => {
   const [tool, args] = [spy(), { order: await order(), amount: "300.00 EUR" }];
   const refund = client().guard("refund.issue", tool);
   const { reviewId, message } = await thrown(refund(args));
-  assert.equal(message, `refund.issue needs a person's approval (review ${reviewId}): Agents may refund up to 250.00 EUR at once.`);
+  assert.equal(message, `refund.issue needs a person's approval (review ${reviewId}): Agents may refund up to 250.00 EUR on one order.`);
   assert.equal((await thrown(refund(args, { reviewId }))).reviewId, reviewId);
   await approve(reviewId);
   await assert.rejects(refund({ ...args, amount: "301.00 EUR" }, { reviewId }), { verdict: "REVIEW" });

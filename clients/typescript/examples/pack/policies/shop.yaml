@@ -11,9 +11,9 @@ rules:
     because: Refunds would pass the ${args.order.total} paid.
     remedy: At most ${args.order.total - refunded} is left to refund.
   - id: limit
-    require: args.amount <= money("250 EUR")
+    require: refunded + args.amount <= money("250 EUR")
     else: review
-    because: Agents may refund up to 250.00 EUR at once.
+    because: Agents may refund up to 250.00 EUR on one order.
 ---
 policy: orders
 version: 1
