@@ -36,6 +36,13 @@ func TestATextThatTurnsOnTheTimeIsBound(t *testing.T) {
 	s.expect(buy(id), review, "the text that was confirmed has changed", "Pay 9?")
 }
 
+func TestALineThatDropsOutOfTheTextVoidsAYes(t *testing.T) {
+	s := newShop(t, askPrice, `{id: offer, when: "now < timestamp('2026-03-01T12:00:00Z')", require: "false", else: confirm, because: "Delivery is free."}`)
+	id := s.confirmed()
+	s.SetClock("2026-03-01T12:00:00Z")
+	s.expect(buy(id), review, "the text that was confirmed has changed")
+}
+
 func TestAYesIsForOneRequest(t *testing.T) {
 	s := newShop(t, askPrice)
 	req := buy(s.confirmed())

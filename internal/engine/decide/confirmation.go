@@ -75,11 +75,14 @@ func (f FollowUp) whyNotConfirmed(d *storedv1.Decision, changes []*storedv1.Chan
 	hasOtherText := func(r *storedv1.Reason) bool {
 		return r.GetConfirm() && !sameMessage(f.Reviewed.GetPolicies(), d.GetPolicies(), r)
 	}
+	isNoLongerTold := func(then *storedv1.Reason) bool { // such a line may have been why they agreed, as with a discount
+		return then.GetConfirm() && !slices.ContainsFunc(d.GetReasons(), func(r *storedv1.Reason) bool { return sameOrigin(then, r) })
+	}
 	confirmed := f.Reviewed.GetProposedChanges()
 	switch {
 	case f.Approval.GetConfirmedBy() == "":
 		return "the principal has not confirmed it"
-	case slices.ContainsFunc(d.GetReasons(), hasOtherText):
+	case slices.ContainsFunc(d.GetReasons(), hasOtherText), slices.ContainsFunc(f.Reviewed.GetReasons(), isNoLongerTold):
 		return "the text that was confirmed has changed"
 	case !slices.Equal(d.GetAbout(), f.Reviewed.GetAbout()):
 		return "what the action is about has changed"
