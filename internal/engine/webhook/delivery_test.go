@@ -203,6 +203,8 @@ func TestACaseForThePrincipalAloneIsNoEvent(t *testing.T) {
   {id: large, require: args.amount <= money("50.00 EUR"), else: review}]}`)
 	all := listen(t, tt, &preceptv1.Webhook{Name: "all"}, nil)
 	small, large := tenanttest.Refund(1, 10), tenanttest.Refund(1, 60)
+	tt.Expect(small, tenanttest.Review) // with no principal, nobody can answer either
+	tt.Expect(large, tenanttest.Review)
 	small.Principal, large.Principal = "1", "1"
 	tt.Expect(small, tenanttest.Review)
 	all.expect("review", tt.Expect(large, tenanttest.Review).GetDecisionId())

@@ -141,7 +141,7 @@ func (d *Dispatcher) Notify(e *record.Entry) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, h := range d.hooks {
-		if commit.IsCase(decision) && (decide.AsksReviewers(decision.GetReasons()) || !decide.Approvable(decision)) {
+		if needsStaff(decision) {
 			d.enqueue(h, reviewEvent, e)
 		}
 		if hitsFloor(decision) {
@@ -178,4 +178,10 @@ func (d *Dispatcher) Close() {
 	d.sending.Wait()
 	d.cancel()
 	d.client.CloseIdleConnections()
+}
+
+// needsStaff reports whether a decision opens a case that someone could move, by approving it or by supplying its facts.
+func needsStaff(d *storedv1.Decision) bool {
+	asksNobody := decide.AsksPrincipal(d.GetReasons()) && d.GetRequest().GetPrincipal() == ""
+	return commit.IsCase(d) && !asksNobody && (decide.AsksReviewers(d.GetReasons()) || !decide.Approvable(d))
 }
