@@ -86,16 +86,16 @@ func TestAPlanIsJudgedAgainAfterANewPolicyOrAStop(t *testing.T) {
 	}
 }
 
-func TestABacktestAssumesTheStepsAsTheyCameOut(t *testing.T) {
+func TestABacktestLeavesOutAPlan(t *testing.T) {
 	tt := tenanttest.New(t, today).Wallets(1)
 	pay := tenanttest.Pay(1, 40)
-	planned := tt.ExpectPlan(steps{pay, pay, pay}, allow, allow, deny)
+	tt.ExpectPlan(steps{pay, pay, pay}, allow, allow, deny)
 	draft := `{policy: payments, version: 2, valid_from: always, permits: [pay], rules: [{id: funds, require: args.amount * 2 <= args.wallet.balance}]}`
 	report := must(tt.Backtest(t.Context(), tenant.Admin(), &v1.BacktestRequest{
 		Selection: &v1.Selection{DryRuns: true},
 		Files:     []*v1.File{{Name: "schema.yaml", Data: []byte(tenanttest.WalletSchema)}, {Name: "policies/p.yaml", Data: []byte(draft)}},
 	})).GetReport()
-	if flips := report.GetFlips(); len(flips) != 1 || flips[0].GetDecision().GetDecisionId() != planned[1].GetDecisionId() {
+	if report.GetDecided() > 0 || report.GetDryRuns() != 3 {
 		t.Errorf("got %v", report)
 	}
 	if report := must(tt.LookBack(t.Context(), tenant.Admin(), &v1.LookBackRequest{Selection: &v1.Selection{DryRuns: true}})).GetReport(); len(report.GetFlips()) > 0 {

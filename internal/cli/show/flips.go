@@ -19,7 +19,7 @@ func LookBack(res *preceptv1.LookBackResponse) []string { return flips(res.GetRe
 func flips(r *preceptv1.FlipReport, noun string, notes []string) []string {
 	lines := append([]string{fmt.Sprintf("%d of %s would flip%s", r.GetFlipped(), Count(r.GetDecided(), noun), atStake(r.GetAtStake()))}, notes...)
 	if n := r.GetDryRuns(); n > 0 {
-		lines = append(lines, "left out: "+Count(n, "dry run")+"; add --dry-runs")
+		lines = append(lines, "left out: "+Count(n, "dry run")+"; add --dry-runs, which takes all but a plan's steps")
 	}
 	if n := r.GetErased(); n > 0 {
 		lines = append(lines, "not judged: "+Count(n, noun)+" whose data was erased, or that replay differently")

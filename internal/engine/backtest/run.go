@@ -185,7 +185,8 @@ func (r *run) selects(s *preceptv1.Selection, d *storedv1.Decision, report *flip
 		s.GetNode() != "" && !slices.Contains(d.GetAbout(), s.GetNode()),
 		r.isLookBack && (d.GetVerdict() != storedv1.Verdict_VERDICT_ALLOW || d.GetObserved() != nil):
 		return false
-	case d.GetRequest().GetDryRun() && !s.GetDryRuns():
+	case d.GetRequest().GetDryRun() && !s.GetDryRuns(),
+		d.GetRequest().GetStep() != nil: // it assumed earlier steps, which the run's change could give other verdicts and changes
 		report.DryRuns++
 		return false
 	}

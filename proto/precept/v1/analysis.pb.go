@@ -34,7 +34,7 @@ type Selection struct {
 	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
 	// Only those linked to this node, such as "Customer/7".
 	Node string `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
-	// Take dry runs too. They put no amount at stake.
+	// Take dry runs too, but for the steps of plans. They put no amount at stake.
 	DryRuns       bool `protobuf:"varint,5,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
