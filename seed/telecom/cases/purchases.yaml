@@ -55,6 +55,13 @@
   expect: deny
   reasons: [telecom.refuel#some-data]
 
+- name: So little data that its price would round to nothing
+  action: refuel_data
+  args: {line: noor-phone, gb: 0.001}
+  principal: Customer/noor
+  expect: deny
+  reasons: [telecom.refuel#some-data]
+
 - name: More than 2 GB
   action: refuel_data
   args: {line: noor-phone, gb: 2.1}

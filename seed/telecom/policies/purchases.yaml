@@ -4,9 +4,9 @@ permits: [refuel_data]
 rules:
   - id: some-data
     cites: T8; Data Refueling
-    require: args.gb > 0
+    require: args.gb >= decimal("0.1")
     else: deny
-    because: No data is asked for.
+    because: Data is sold in amounts of 0.1 GB or more.
     remedy: Ask the customer how much they want.
   - id: limit
     cites: T8; Data Refueling
