@@ -226,7 +226,8 @@ func (t *tracer) rule(policy *storedv1.Policy, result *storedv1.RuleResult) *pre
 			r.Rule != nil && r.GetRule() == result.GetRule()
 	}
 	r.Decisive = slices.ContainsFunc(t.decision.GetReasons(), namesRule)
-	r.Approved = slices.ContainsFunc(t.decision.GetLifted(), namesRule)
+	isLifted := slices.ContainsFunc(t.decision.GetLifted(), namesRule)
+	r.Approved, r.Confirmed = isLifted && !decl.GetConfirm(), isLifted && decl.GetConfirm()
 	if result.GetResult() == storedv1.Result_RESULT_FAILED {
 		r.Message, r.Remedy = renderMessages(decl, result)
 		r.Remedy = withUnreported(r.GetRemedy(), firstMatch(t.decision.GetReasons(), namesRule))

@@ -820,7 +820,9 @@ type RuleTrace struct {
 	// What it read, absences included.
 	Facts []*Reading `protobuf:"bytes,12,rep,name=facts,proto3" json:"facts,omitempty"`
 	// It asked for review, and an approval lifted that.
-	Approved      bool `protobuf:"varint,13,opt,name=approved,proto3" json:"approved,omitempty"`
+	Approved bool `protobuf:"varint,13,opt,name=approved,proto3" json:"approved,omitempty"`
+	// It asked the principal, and their yes lifted that.
+	Confirmed     bool `protobuf:"varint,14,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -942,6 +944,13 @@ func (x *RuleTrace) GetFacts() []*Reading {
 func (x *RuleTrace) GetApproved() bool {
 	if x != nil {
 		return x.Approved
+	}
+	return false
+}
+
+func (x *RuleTrace) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
 	}
 	return false
 }
@@ -1598,7 +1607,7 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	"\x05rules\x18\b \x03(\v2\x15.precept.v1.RuleTraceR\x05rules\x12\x1a\n" +
 	"\brevision\x18\t \x01(\x04R\brevision\x12\x1a\n" +
 	"\bdecisive\x18\n" +
-	" \x01(\bR\bdecisive\"\x89\x03\n" +
+	" \x01(\bR\bdecisive\"\xa7\x03\n" +
 	"\tRuleTrace\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12.\n" +
 	"\x06result\x18\x02 \x01(\x0e2\x16.precept.v1.RuleResultR\x06result\x12\x18\n" +
@@ -1613,7 +1622,8 @@ const file_precept_v1_trace_proto_rawDesc = "" +
 	" \x01(\bR\fconfidential\x12\x1a\n" +
 	"\bdecisive\x18\v \x01(\bR\bdecisive\x12)\n" +
 	"\x05facts\x18\f \x03(\v2\x13.precept.v1.ReadingR\x05facts\x12\x1a\n" +
-	"\bapproved\x18\r \x01(\bR\bapproved\"\xaa\x03\n" +
+	"\bapproved\x18\r \x01(\bR\bapproved\x12\x1c\n" +
+	"\tconfirmed\x18\x0e \x01(\bR\tconfirmed\"\xaa\x03\n" +
 	"\aReading\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x14\n" +

@@ -203,7 +203,7 @@ func causesOf(d *v1.Decision) (causes []cause, others int) {
 				c.tone = tone
 				c.scopeReadings = p.GetFacts()
 				causes = append(causes, c)
-			case r.GetApproved():
+			case r.GetApproved(), r.GetConfirmed():
 				c.decisive = true
 				causes = slices.Insert(causes, 0, c)
 			case allowed && c.tone == "allow":
@@ -227,6 +227,8 @@ func ruleCause(p *v1.PolicyTrace, r *v1.RuleTrace) cause {
 	switch {
 	case r.GetApproved():
 		c.tone, c.outcome = "review", "Asked for review, and was approved"
+	case r.GetConfirmed():
+		c.tone, c.outcome = "review", "Asked the principal, who confirmed"
 	case r.GetCause() != "": // even where it held, or failed: its guard may be what is unknown
 		c.tone, c.outcome = "quiet", "Cannot tell: "+r.GetCause()
 		c.isUnknown = true

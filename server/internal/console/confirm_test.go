@@ -31,4 +31,9 @@ func TestStaffAreNotAskedWhatOnlyThePrincipalCanAnswer(t *testing.T) {
 	must(t, s.ConfirmReview, host, &v1.ConfirmReviewRequest{ReviewId: large, Principal: "7"})
 	remy.get("decisions/"+large).is(http.StatusOK, "Customer/7 confirmed", "as host relayed")
 	remy.get("decisions/"+ask("60.00 EUR", large)).is(http.StatusOK, "Approved by remy", "Confirmed by Customer/7", "as host relayed", "Send <b>60.00 EUR</b>?")
+
+	must(t, s.ConfirmReview, host, &v1.ConfirmReviewRequest{ReviewId: small, Principal: "7"})
+	ana := serve(t, s.Tenant).as(s.grantRole("ana", "analyst"))
+	ana.get("decisions/"+ask("10.00 EUR", small)).is(http.StatusOK, "Asked the principal, who confirmed", "!approved", "!Approved")
+	ana.get("decisions").is(http.StatusOK, "Confirmed by the principal", "Approved by remy")
 }
