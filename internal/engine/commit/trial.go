@@ -15,7 +15,7 @@ import (
 
 // Try returns the decision that a first request would get on a view, and writes nothing. It adds to reads what it needs of the live sources.
 func (w *Writer) Try(ctx context.Context, view graph.View, now value.Instant, reads *sources.Reads, in decide.Input) (*storedv1.Decision, error) {
-	for {
+	for ctx.Err() == nil { // a reader does not look at it while it has all that it needs in memory
 		reader := reads.On(view).Reader(ctx, now)
 		d, err := decide.Decide(reader, in)
 		questions := reader.Unanswered()
@@ -40,6 +40,7 @@ func (w *Writer) Try(ctx context.Context, view graph.View, now value.Instant, re
 			return nil, err
 		}
 	}
+	return nil, ctx.Err()
 }
 
 // RecordOptions writes what a caller is about to be told is open.

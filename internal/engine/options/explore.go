@@ -38,9 +38,18 @@ type cell struct {
 	mildest storedv1.Verdict
 	reasons []*preceptv1.Reason
 
-	opaque     []*argument // those on whose very values the verdict may turn
-	isHidden   bool        // agents may not learn how it does
-	isMismatch bool        // its currency is one that the rules cannot compare with their own
+	opaque   []*argument // those on whose very values the verdict may turn
+	isHidden bool        // agents may not learn how it does
+	mismatch *axis       // of a currency that a rule could not compare with its own, or nil
+}
+
+// isMismatch reports whether a cell has only currencies that no rule goes by, and surely no ALLOW.
+func (c cell) isMismatch() bool {
+	if c.mismatch == nil || c.mildest == allow {
+		return false
+	}
+	_, isNamed := c.on(c.mismatch).single()
+	return !isNamed
 }
 
 // explore splits a space into cells. It tries one point of what is left, takes all the points for which
@@ -114,7 +123,9 @@ func (s *space) cellAround(p point, t *trial) cell {
 		if isText := condition.Kind == rules.IsText || condition.Kind == rules.IsNotText; isText && !a.isFinite && !condition.IsWritten {
 			a.hasFactText = true
 		}
-		c.isMismatch = c.isMismatch || condition.IsError && t.verdict == review
+		if condition.IsError && !condition.IsHidden && t.verdict == review {
+			c.mismatch = a
+		}
 	}
 	return c
 }

@@ -32,7 +32,10 @@ func TestLint(t *testing.T) {
 		`when: args.amount > money("75 EUR"), require: "false", else: review`:                         split,
 		`require: args.amount <= money("75 EUR"), else: review}, ` + withinTotal[:len(withinTotal)-1]: split,
 
-		`require: "false"`: "",
+		`require: "false"`:                                                            "",
+		`require: args.rush != null`:                                                  "",
+		`when: args.rush == null, require: args.order.open`:                           "",
+		`require: 'args.?rush.hasValue()'`:                                            "",
 		`require: args.order.total >= money("0 EUR")`:                                 "", // a fact may be negative
 		`require: args.n >= 0`:                                                        "",
 		`require: today < date("2999-01-01")`:                                         "",
@@ -51,7 +54,7 @@ func TestLint(t *testing.T) {
 		`require: args.amount <= money("75 EUR"), else: confirm, because: Sure`:                                       "",
 	} {
 		pack, err := ingest.ParsePack([]ingest.File{
-			ingest.TextFile("schema.yaml", fmt.Sprintf(shopSchema, ", n: int, why: {type: string, enum: [late, broken]}")),
+			ingest.TextFile("schema.yaml", fmt.Sprintf(shopSchema, ", n: int, rush: {type: bool, nullable: true}, why: {type: string, enum: [late, broken]}")),
 			ingest.TextFile("policies/p.yaml", "{policy: p, version: 1, permits: [refund], rules: [{id: r, "+rules+"}]}"),
 		})
 		if err != nil {

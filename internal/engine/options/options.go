@@ -58,11 +58,11 @@ func (args Args) Record() *value.Map {
 type attempt struct {
 	*Asker
 	space
-	settled Args
-	open    []*schema.Field
-	claims  []*schema.Field // the settled arguments that name no node
-	probed  []string        // those of them that a confidential rule tests, or that are tested against a personal value
-	err     error // of finding candidates
+	settled  Args
+	open     []*schema.Field
+	claims   []*schema.Field // the settled arguments that are not just nodes
+	isProbed bool            // a confidential rule tests one of them, or some rule does so against a personal value
+	err      error           // of finding candidates
 }
 
 // Option works out what the requests with some arguments get, whatever their others are.
@@ -73,7 +73,7 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 		if settled[f.Name] == nil {
 			at.open = append(at.open, f)
 			at.add(f.Name, f, f.Signed)
-		} else if len(f.Type.NodeTypes()) == 0 {
+		} else if f.Type.Leaf().Kind != schema.NodeRef {
 			at.claims = append(at.claims, f)
 		}
 	}
@@ -83,7 +83,7 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 	}
 	s := newSurvey(&at.space, cells)
 	option := &preceptv1.Option{Action: a.Plan.Action.Name, Args: &structpb.Struct{}, Outlook: s.outlook()}
-	if len(at.probed) > 0 { // or a caller could find the hidden value by trying one claim after another
+	if at.isProbed { // or a caller could find the hidden value by trying one claim after another
 		option.Outlook = preceptv1.Outlook_OUTLOOK_DEPENDS
 	}
 	shown := value.AppendJSON(nil, asWritten(settled.Record()))
@@ -95,10 +95,7 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 	case preceptv1.Outlook_OUTLOOK_CLOSED:
 		option.Reasons = s.allReasons()
 	case preceptv1.Outlook_OUTLOOK_DEPENDS:
-		option.DependsOn = slices.Compact(slices.Sorted(slices.Values(at.probed)))
-		if len(at.probed) == 0 {
-			option.DependsOn = names(s.unexplained())
-		}
+		option.DependsOn = at.dependsOn(s)
 	case preceptv1.Outlook_OUTLOOK_NEEDS_REVIEW:
 		option.Reasons = best.reasons
 		fallthrough
@@ -112,6 +109,18 @@ func (a *Asker) Option(settled Args) (*preceptv1.Option, error) {
 	}
 	option.Text = describe(option, string(shown), a.Plan.Action)
 	return option, err
+}
+
+// dependsOn names the arguments that keep the outlook from being known. Of the claims it names all or none,
+// since which of them a hidden test gets to may turn on the outcome of another.
+func (at *attempt) dependsOn(s survey) (all []string) {
+	if !at.isProbed {
+		return names(s.unexplained())
+	}
+	for _, f := range at.claims {
+		all = append(all, f.Name)
+	}
+	return all
 }
 
 // asWritten returns a value with each node as its bare id, which is how an argument is usually given.
@@ -183,9 +192,9 @@ func (at *attempt) try(p point) (*trial, error) {
 	return t, nil
 }
 
-// findProbed notes each claim that the decision at a point tests against something that agents may not learn.
+// findProbed notes whether the decision at a point tests a claim against something that agents may not learn.
 func (at *attempt) findProbed(p point) error {
-	if len(at.claims) == 0 {
+	if len(at.claims) == 0 || at.isProbed {
 		return nil
 	}
 	watch := &rules.Watch{Open: at.claims}
@@ -193,11 +202,7 @@ func (at *attempt) findProbed(p point) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range (watchedDecision{d, at.Plan, watch}).allConditions() {
-		if c.IsHidden {
-			at.probed = append(at.probed, c.Name)
-		}
-	}
+	at.isProbed = slices.ContainsFunc(watchedDecision{d, at.Plan, watch}.allConditions(), func(c rules.Condition) bool { return c.IsHidden })
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package options_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ type request = preceptv1.ListOptionsRequest
 const shopSchema = `
 sources: {erp: {feeds: ["*"], lag: 1h, fresh_for: ever}}
 principal: Customer
+records: {Line: {card: Card, n: int}}
 nodes:
   Customer: {limit: {type: money, personal: true}, pin: string}
   Order: {total: money, refunded: money, open: bool}
@@ -45,13 +47,13 @@ func newShop(t *testing.T, moreArgs string, rules ...string) *tenanttest.Tenant 
 	tt.Pack(fmt.Sprintf(shopSchema, moreArgs), "{policy: p, version: 1, permits: [refund], rules: ["+strings.Join(rules, ", ")+"]}")
 	tt.Facts(`{"covers":["*"],"source":"erp"}`, `{"node":"Customer/7","props":{"limit":"63.00 EUR","pin":"4711"},"source":"erp"}`,
 		`{"node":"Customer/8","source":"erp"}`, `{"node":"Card/visa","source":"erp"}`, `{"edge":"paid_with","from":"Order/1","to":"Card/visa","source":"erp"}`,
-		orderOf("7", "1", true), orderOf("7", "2", false))
+		orderOf("1", true), orderOf("2", false))
 	return tt
 }
 
-func orderOf(customer, id string, open bool) string {
+func orderOf(id string, open bool) string {
 	return fmt.Sprintf(`{"node":"Order/%s","props":{"total":"100.00 EUR","refunded":"0.00 EUR","open":%t},"source":"erp"}
-{"edge":"placed_by","from":"Order/%[1]s","to":"Customer/%[3]s","source":"erp"}`, id, open, customer)
+{"edge":"placed_by","from":"Order/%[1]s","to":"Customer/7","source":"erp"}`, id, open)
 }
 
 func list(t *testing.T, tt *tenanttest.Tenant, caller *tenant.Caller, req *request) []*preceptv1.Option {
@@ -102,6 +104,7 @@ func TestEachKindOfArgument(t *testing.T) {
 		{"day: date", `args.day <= today.addDays(14)`, `Open. day: up to 2026-06-15 is allowed; anything else is denied.`},
 		{"at: timestamp", `args.at < now + duration("1h")`, `Open. at: before 2026-06-01T01:00:00Z is allowed; anything else is denied.`},
 		{"hold: duration", `args.hold <= duration("90m")`, `Open. hold: up to 1h30m0s is allowed; anything else is denied.`},
+		{"hold: duration", `args.hold > duration("0s") && size(prior(args.order, "refund", args.hold)) == 0`, `Open. That depends on hold.`},
 		{"a: int, b: bool", `args.a <= (args.b ? 5 : 9)`, `Open. That depends on a and b.`},
 		{"a: int, b: int", `args.a + args.b == 7`, `Open. That depends on a and b.`},
 		{"tags: list<string>", `size(args.tags) == 3`, `Open. That depends on tags.`},
@@ -124,7 +127,8 @@ func TestNothingConfidentialOrPersonalShows(t *testing.T) {
 		expectLines(t, options[:1], `refund {"order":"1"}: Cannot tell yet. That depends on amount.`)
 		for _, amount := range []string{`"63.00 EUR"`, `"63.01 EUR"`} { // nor can it be found by trying
 			args := `{"amount":` + amount + `,"order":"1"}`
-			expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7", Action: "refund", ArgsJson: args}), "refund "+args+": Cannot tell yet. That depends on amount.")
+			expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7", Action: "refund", ArgsJson: args}),
+				"refund "+args+": Cannot tell in advance. Only requesting the action will tell.")
 		}
 		if all := fmt.Sprint(options); strings.Contains(all, "63") || strings.Contains(all, "secret") || options[1].GetOutlook() != preceptv1.Outlook_OUTLOOK_CLOSED {
 			t.Errorf("%s: %s", rule, all)
@@ -133,6 +137,68 @@ func TestNothingConfidentialOrPersonalShows(t *testing.T) {
 	tt := newShop(t, "", `{id: secret, require: args.order.open, confidential: true, because: Fraud}`,
 		`{id: r, require: args.order.open, because: "Your limit is ${principal.limit}."}`)
 	expectLines(t, list(t, tt, tenant.Admin(), &request{Principal: "7"})[1:], `refund {"order":"2"}: Not possible. Your limit is (personal). This action cannot go ahead.`)
+}
+
+// lineFor returns what is said of a refund on order 1, with some more arguments given.
+func lineFor(t *testing.T, tt *tenanttest.Tenant, moreArgs string) string {
+	t.Helper()
+	o := list(t, tt, tenant.Admin(), &request{Principal: "7", Action: "refund", ArgsJson: `{"order":"1"` + moreArgs + `}`})[0]
+	_, line, _ := strings.Cut(o.GetText(), "}: ")
+	return line + fmt.Sprint(o.GetDependsOn())
+}
+
+func TestTryingValuesFindsOutNothing(t *testing.T) {
+	for _, c := range []struct{ args, rule, below, above string }{
+		{"", `require: args.amount.round(0) <= principal.limit`, `"amount":"63 EUR"`, `"amount":"64 EUR"`},
+		{"", `require: args.amount <= principal.limit`, `"amount":"1 EUR"`, `"amount":"1 USD"`},
+		{", code: string", `require: args.code.trim() == string(principal.limit)`, `"code":"63.00 EUR"`, `"code":"x"`},
+		{", b: bool", `require: 'args.b == (principal.limit > money("1 EUR"))'`, `"b":true`, `"b":false`},
+		{", n: int", `require: args.amount <= money("63 EUR") || args.n > 0, confidential: true`, `"n":1,"amount":"63 EUR"`, `"n":1,"amount":"64 EUR"`},
+		{", line: Line", `require: args.line.n <= 63, confidential: true`, `"line":{"card":"visa","n":63}`, `"line":{"card":"visa","n":64}`},
+	} {
+		t.Run(c.rule, func(t *testing.T) {
+			tt := newShop(t, c.args, "{id: r, "+c.rule+"}")
+			if below, above := lineFor(t, tt, ","+c.below), lineFor(t, tt, ","+c.above); below != above {
+				t.Errorf("%s\n%s", below, above)
+			}
+		})
+	}
+}
+
+func TestAnotherCurrencyClosesNothingThatIsOpen(t *testing.T) {
+	for _, rules := range [][]string{
+		{withinTotal, `{id: r, require: args.amount <= money("75 USD"), else: review}`},
+		{`{id: a, require: args.b}`, `{id: r, require: args.amount <= money("63 EUR"), confidential: true}`},
+		{`{id: a, require: args.amount.currency != "EUR"}`, `{id: r, require: args.amount <= money("5 EUR") || args.b}`, `{id: c, require: "false", else: review}`},
+		{`{id: a, require: args.amount.currency != "EUR"}`, `{id: r, require: args.amount.amount.round(0) > 5 || args.amount < money("3 EUR")}`},
+	} {
+		if line := lineFor(t, newShop(t, ", b: bool", rules...), ""); strings.HasPrefix(line, "Not possible") {
+			t.Error(rules, line)
+		}
+	}
+}
+
+func TestAMessageShowsNoCurrencyThatWasOnlyTried(t *testing.T) {
+	tt := newShop(t, "", `{id: r, require: "false", because: "Not in ${args.amount.currency}."}`)
+	if line := lineFor(t, tt, ""); !strings.Contains(line, "Not in ….") {
+		t.Error(line)
+	}
+}
+
+func TestALongListOfTextsIsNotTriedOneByOne(t *testing.T) {
+	tt := newShop(t, ", code: string", `{id: r, require: 'args.code in lists.range(5000).map(i, string(i))'}`)
+	if line := lineFor(t, tt, ""); !strings.Contains(line, "That depends on code.") {
+		t.Error(line)
+	}
+}
+
+func TestACancelledCallEnds(t *testing.T) {
+	tt := newShop(t, "", withinTotal)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := tt.ListOptions(ctx, tenant.Admin(), &request{Principal: "7"}); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 }
 
 func TestAnAgentSeesOnlyWhatItsGrantCovers(t *testing.T) {
@@ -177,7 +243,7 @@ func TestCandidatesComeFromThePrincipalOrTheSchema(t *testing.T) {
 
 func TestPagesHoldEachOptionOnce(t *testing.T) {
 	tt := newShop(t, ", other: Order", isOpen)
-	tt.Facts(orderOf("7", "3", true), orderOf("7", "a/b", true))
+	tt.Facts(orderOf("3", true), orderOf("a/b", true))
 	var want, got []string
 	for _, o := range list(t, tt, tenant.Admin(), &request{Principal: "7"}) {
 		want = append(want, o.GetText())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/engine/tenant"
@@ -37,10 +38,20 @@ var randomArgs = map[string]randomArg{
 		math.least(args.amount, args.order.total) ~ money("# EUR"); cel.bind(a, args.amount + args.amount, a ~ args.order.total);
 		(args.order.vip ? args.amount : -args.amount) ~ money("# EUR"); args.amount.round(0) ~ money("# EUR"); args.amount ~ args.order.limit;
 		{"EUR": #, "USD": #}[?args.amount.currency].orValue(0) ~ args.amount.amount; args.amount ~ principal.salary;
-		[args.amount, args.order.total].sum() ~ money("# EUR"); prior(args.order, "act").all(d, d.args.amount ~ args.amount)`,
-		append(numbers(`"%.2f EUR"`, 0, 26, 2), `"0.01 EUR"`, `"900.00 EUR"`, `"2.00 USD"`, `"2 JPY"`)},
+		[args.amount, args.order.total].sum() ~ money("# EUR"); prior(args.order, "act").all(d, d.args.amount ~ args.amount);
+		args.amount ~ money("# USD"); args.amount.amount.round(0) ~ #; args.amount in [money("# EUR"), args.order.total];
+		[#, #].exists(n, cel.bind(a, args.amount * n, a ~ args.order.total)); math.greatest(args.amount, args.order.refunded) ~ args.order.total;
+		args.order.?limit.orValue(args.amount) ~ money("# EUR"); (args.order.refunded > money("1 EUR") ? args.amount : args.order.total) ~ money("# EUR")`,
+		append(numbers(`"%.2f EUR"`, 0, 26, 2), `"0.01 EUR"`, `"900.00 EUR"`, `"2.00 USD"`, `"2 JPY"`, `"0 JPY"`, `"0.00 USD"`, `"900.00 USD"`)},
 	"qty": {"int", `args.qty ~ #; 2 * args.qty - # ~ args.order.units; args.qty in [#, #]; # - args.qty ~ #; args.qty % 2 == 0;
 		math.greatest(args.qty, #) ~ args.order.units; args.qty * args.qty ~ #; args.order.due.addDays(args.qty) ~ today`, numbers("%.0f", -8, 9, 1)},
+	"hold": {"duration", `args.hold ~ duration("#h"); now + args.hold ~ now + duration("#h"); size(prior(args.order, "act", args.hold)) ~ #;
+		args.hold - duration("#h") ~ args.hold + args.hold; prior(args.order, "act", args.hold).sum(d, 1) ~ #`, append(numbers(`"%.0fh"`, 1, 8, 1), `"0s"`, `"-1h"`)},
+	"at": {"timestamp", `args.at ~ now; args.at - now ~ duration("#h"); args.at.addDays(1) ~ now; args.at + duration("#h") ~ now`,
+		slices.Concat(numbers(`"2026-06-13T%02.0f:00:00Z"`, 0, 8, 1), numbers(`"2026-06-12T%02.0f:00:00Z"`, 18, 23, 1),
+			[]string{`"1970-01-01T00:00:00Z"`, `"2026-06-12T00:00:00Z"`, `"2027-01-01T00:00:00Z"`})},
+	"delta": {"{type: money, signed: true, nullable: true}", `args.delta ~ money("-# KWD"); args.delta * 3 ~ money("# KWD"); args.delta == null;
+		args.?delta.orValue(money("# KWD")) ~ money("# KWD"); math.abs(args.delta) ~ money("# KWD")`, append(numbers(`"%.3f KWD"`, -14, 14, 2), "null", "")},
 	"rate": {"{type: decimal, optional: true}", `has(args.rate); args.?rate.orValue(decimal(#)) ~ #; args.rate * 3 ~ #; args.rate * args.order.units ~ #`,
 		append(numbers(`"%.2f"`, 0, 14, 2), `"0.1"`, "")},
 	"kind": {"{type: string, enum: [a, b, c]}", `args.kind == "a"; args.kind in ["b", "c"]; args.kind.startsWith("c"); args.kind != args.order.kind`,
@@ -51,6 +62,17 @@ var randomArgs = map[string]randomArg{
 	"day": {"date", `args.day ~ args.order.due; today.daysUntil(args.day) ~ #; args.day.addDays(#) ~ today; args.day.weekday ~ #`,
 		append(numbers(`"2026-06-%02.0f"`, 3, 23, 1), `"1970-01-01"`)},
 	"tags": {"list<string>", `size(args.tags) ~ #; "x" in args.tags`, append([]string{`[]`, `["x"]`}, listsOfExamples(7)...)},
+}
+
+// randomChanges are what an action may do to its order, by its first argument.
+var randomChanges = map[string][]string{
+	"amount": {
+		"add: {refunded: args.amount}", "add: {refunded: args.amount}", "set: {refunded: args.order.total - args.amount}",
+		`add: {refunded: args.amount * decimal("0.5")}`, `when: args.amount > money("2 EUR"), add: {refunded: args.order.limit}`,
+		`each: "[args.amount, args.order.total]", add: {refunded: item}`,
+	},
+	"qty":  {"subtract: {units: args.qty}", "add: {refunded: args.order.total * args.qty}", `add: {refunded: 'money("1 EUR") * decimal("0.125") * args.qty'}`},
+	"rate": {"set: {vip: has(args.rate)}", `add: {refunded: 'money("0.01 EUR") * args.?rate.orValue(decimal(0))'}`},
 }
 
 func listsOfExamples(longest int) (all []string) {
@@ -90,8 +112,10 @@ func (d drawer) pack() (schema, policies string) {
 		declared += ", " + name + ": " + randomArgs[name].declaration
 	}
 	if slices.Contains(d.args, "amount") {
-		changes = "changes: [{node: args.order, add: {refunded: args.amount}}]"
 		let = `let: {spent: 'args.amount + prior(args.order, "act").sum(d, d.args.amount)'}`
+	}
+	if choices := randomChanges[d.args[0]]; choices != nil {
+		changes = "changes: [{node: args.order, " + d.pick(choices...) + "}]"
 	}
 	schema = fmt.Sprintf(`
 sources: {erp: {feeds: ["*"], lag: 1h, fresh_for: 30d}}
@@ -113,6 +137,9 @@ actions: {act: {effect: irreversible, args: {order: Order%s}, %s}}`, declared, c
 				policies += fmt.Sprintf("    when: '%s'\n", d.condition(0))
 			}
 			kind := d.pick("else: deny", "else: deny", "else: review", "else: review\n    approvers: finance", "floor: true", "confidential: true")
+			if d.IntN(10) == 0 {
+				kind = "else: confirm\n    because: Sure?"
+			}
 			if power == "amends" && j == 0 {
 				kind = "overrides: [p0#r0]"
 			} else if j == 0 && kind == "floor: true" {
@@ -164,12 +191,16 @@ func beside(name, edge string) (all []string) {
 			v = at + value.Date(by)
 		case int64:
 			v = at + by
+		case time.Duration:
+			v = at + time.Duration(by)
+		case time.Time:
+			v = at.Add(time.Duration(by))
 		case value.Money:
-			v, _ = value.Add(at, value.Money{Amount: scaled(by, "0.01")})
+			v, _ = value.Add(at, value.Money{Amount: scaled(by, "0."+strings.Repeat("0", int(at.Places())-1)+"1")})
 		default:
 			v, _ = value.Add(at, scaled(by, "0.000000000000000001"))
 		}
-		if name == "qty" || !value.IsNegative(v) {
+		if name != "amount" && name != "rate" || !value.IsNegative(v) {
 			all = append(all, value.JSON(v))
 		}
 	}
@@ -184,8 +215,12 @@ func scaled(n int64, unit string) *value.Decimal {
 
 func parse(name, text string) (v any) {
 	switch name {
-	case "amount":
+	case "amount", "delta":
 		v, _ = value.ParseMoney(text)
+	case "hold":
+		v, _ = value.ParseDuration(text)
+	case "at":
+		v, _ = value.ParseTimestamp(text)
 	case "day":
 		v, _ = value.ParseDate(text)
 	case "qty":
@@ -248,7 +283,7 @@ func TestEveryPromiseHoldsOfRealDecisions(t *testing.T) {
 	}
 	for seed := range uint64(packs) {
 		d := drawer{Rand: rand.New(rand.NewPCG(seed, 18))}
-		d.args = slices.Compact([]string{d.pick("amount", "amount", "qty", "rate", "day"), d.pick("kind", "rush", "note", "tags", "qty", "kind")})
+		d.args = slices.Compact([]string{d.pick("amount", "amount", "amount", "qty", "rate", "day", "hold", "at", "delta"), d.pick("kind", "rush", "note", "tags", "qty", "kind")})
 		schema, policies := d.pack()
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			tt := tenanttest.New(t, "2026-06-13")

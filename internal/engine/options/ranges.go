@@ -21,8 +21,8 @@ type survey struct {
 
 // newSurvey takes a currency that the rules cannot compare to be no valid value, unless they can compare none.
 func newSurvey(s *space, cells []cell) survey {
-	if slices.ContainsFunc(cells, func(c cell) bool { return !c.isMismatch }) {
-		cells = slices.DeleteFunc(cells, func(c cell) bool { return c.isMismatch })
+	if slices.ContainsFunc(cells, func(c cell) bool { return !c.isMismatch() }) {
+		cells = slices.DeleteFunc(cells, cell.isMismatch)
 	}
 	return survey{s, cells}
 }
@@ -209,7 +209,7 @@ func (l *limit) edges() (edges []piece) {
 		for _, at := range []*big.Int{end.last, new(big.Int).Add(end.last, end.step)} {
 			i := slices.IndexFunc(l.pieces, func(p piece) bool { return p.isValue && len(p.region[l.content].intersect(between(at, at))) > 0 })
 			edge := l.pieces[i]
-			edge.region = edge.cell.intersect(edge.region.with(l.content, between(at, at)))
+			edge.region = edge.cell.intersect(edge.with(l.content, between(at, at)))
 			edges = append(edges, edge)
 		}
 	}
@@ -232,7 +232,7 @@ func (s survey) ranges(l *limit) (all []*preceptv1.Range) {
 		case p.step == nil:
 			r.Values = texts[i]
 		default:
-			last, _ := s.valueAt(l.argument, s.pick(p.region.with(l.content, between(p.last, p.last))))
+			last, _ := s.valueAt(l.argument, s.pick(p.with(l.content, between(p.last, p.last))))
 			r.UpTo = value.Text(last)
 		}
 		all = append(all, r)

@@ -34,8 +34,10 @@ func describe(o *preceptv1.Option, args string, action *schema.Action) string {
 			sentences = append(sentences, describeRanges(f, ranges))
 		}
 	}
-	if len(o.GetDependsOn()) > 0 {
-		sentences = append(sentences, "That depends on "+listed(o.GetDependsOn(), "and")+".")
+	if on := o.GetDependsOn(); len(on) > 0 && o.GetArgs().GetFields()[on[0]] != nil { // so asking again would not help
+		sentences = []string{"Cannot tell in advance. Only requesting the action will tell."}
+	} else if len(on) > 0 {
+		sentences = append(sentences, "That depends on "+listed(on, "and")+".")
 	}
 	return o.GetAction() + " " + args + ": " + strings.Join(sentences, " ")
 }

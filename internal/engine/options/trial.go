@@ -128,11 +128,11 @@ func (d watchedDecision) conditionsOf(reason *storedv1.Reason) (all []rules.Cond
 
 // blankTriedValues takes out of the rules' messages each value that was made from a value which was only tried.
 func (d watchedDecision) blankTriedValues() {
-	isOfContent := func(c rules.Condition) bool { return c.Aspect == rules.Content && c.Kind == rules.Opaque }
+	isShown := func(c rules.Condition) bool { return c.Aspect != rules.Presence && c.Kind == rules.Opaque }
 	d.versions(func(_ *rules.Policy, v *rules.Version, version *storedv1.VersionResult, _ bool) {
 		for _, result := range version.GetRules() {
 			for i, shown := range result.GetValues() {
-				if slices.ContainsFunc(d.watch.Conditions[v.Rules[result.GetRule()].Placeholders[i]], isOfContent) {
+				if slices.ContainsFunc(d.watch.Conditions[v.Rules[result.GetRule()].Placeholders[i]], isShown) {
 					shown.Text = "…"
 				}
 			}

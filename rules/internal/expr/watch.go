@@ -16,7 +16,7 @@ import (
 // evaluation itself is the ordinary one, on one value of each argument. Beside each value that is computed from an
 // open argument, the watch carries a [term] that says how; and each test of such a value leaves a [Condition].
 // So `refunded + args.amount <= total`, with 30 refunded of 100 and an amount of 5, leaves "amount is at most 70".
-// Any use that terms.go does not know leaves an [Opaque] condition, so that nothing is ever taken to be irrelevant.
+// Any use that watch_terms.go does not know leaves an [Opaque] condition, so that nothing is ever taken to be irrelevant.
 
 // A Variable is one aspect of an open argument.
 type Variable struct {
@@ -48,7 +48,7 @@ type Condition struct {
 	IsWritten bool // the text stands in the policy, and is no fact's
 
 	IsHidden bool // agents may not learn it, since it rests on a personal value
-	IsError    bool // the expression failed because of it: two currencies met
+	IsError  bool // the expression failed because of it: two currencies met
 }
 
 // A ConditionKind is what a condition says of its variable.
@@ -82,6 +82,8 @@ type operand struct {
 	site  *watchSite
 	value any
 	term  *term // nil unless the value is computed from an open argument
+
+	madeFrom []Variable // those that went into the value by a way that the watch could not follow
 }
 
 // A watchSite is a part of an expression, as a watch needs to know it.
@@ -143,12 +145,49 @@ func (ec *exprCompiler) watched(e ast.Expr, c code) code {
 			out.value, out.term = eval(r), &term{isArgs: true}
 		default:
 			out.value = eval(r)
+			noted := len(w.pending)
 			out.term = w.termOf(r, out, w.stack[start:])
+			out.madeFrom = w.madeFrom(out, w.stack[start:], w.pending[noted:])
 		}
 		w.stack = append(w.stack[:start], out)
 		return out.value
 	}
 	return c
+}
+
+// madeFrom returns an [operand]'s madeFrom, given its parts and the conditions that it has just left. Where such a
+// value meets a personal one, as in `args.pin.trim() == principal.pin`, it notes that agents may not learn the outcome.
+func (w *Watch) madeFrom(out operand, parts []operand, noted []Condition) (all []Variable) {
+	s := out.site
+	if s.bound != nil {
+		return find(w.stack, s.bound).madeFrom
+	} else if s.name == operators.LogicalAnd || s.name == operators.LogicalOr {
+		return nil
+	}
+	add := func(v Variable) {
+		if v.Aspect == Content && !slices.Contains(all, v) {
+			all = append(all, v)
+		}
+	}
+	for _, c := range noted {
+		if c.Kind == Opaque {
+			add(c.Variable)
+		}
+	}
+	meetsPersonal := false
+	for _, o := range parts {
+		for _, v := range o.madeFrom {
+			add(v)
+		}
+		meetsPersonal = meetsPersonal || o.site.isPersonal && o.term == nil && o.madeFrom == nil
+	}
+	for i := 0; meetsPersonal && i < len(all); i++ {
+		w.pending = append(w.pending, Condition{Variable: all[i], IsHidden: true})
+	}
+	if _, isTest := out.value.(bool); isTest && s.kind != ast.SelectKind && s.kind != ast.IdentKind {
+		return nil
+	}
+	return all
 }
 
 // standInFor returns what [Watch.Suppose] puts in the place of a part, or nil for a part that is evaluated as usual.
@@ -160,7 +199,7 @@ func (ec *exprCompiler) standInFor(e ast.Expr, c code) func(*Watch) (any, *term)
 		name, f = "now", &schema.Field{Type: &schema.Type{Kind: schema.Timestamp}}
 	case e.AsIdent() == "today" && ec.ast.GetType(e.ID()).IsExactType(dateType):
 		name, f = "today", &schema.Field{Type: &schema.Type{Kind: schema.Date}}
-	case isSelection && name != "" && !strings.Contains(name, "[]") && ec.loopDepth == 0 && f != nil && f.Type.Kind < schema.List:
+	case isSelection && name != "" && !strings.Contains(name, "[]") && ec.loopDepth == 0 && f != nil && !f.Nullable && f.Type.Kind < schema.List:
 	case c.isArgs || ec.objects.nodesIn(ec.ast.GetType(e.ID())) != nil:
 		return func(*Watch) (any, *term) { return unknownf("it is not supposed"), nil }
 	default:
@@ -213,11 +252,21 @@ func (w *Watch) repeat(seen *watchRecord) {
 	}
 }
 
+// maxTextTests is the most conditions that a program may leave and still have its tests of a text followed.
+const maxTextTests = 1000
+
 // finish files the conditions of a program that has ended.
 func (w *Watch) finish(p *Program) {
 	for _, result := range w.stack {
-		if !p.takesAnyValue || !result.term.keepsPrecision() {
+		if !p.takesAnyValue || !result.keepsPrecision() {
 			w.giveUp(result)
+		}
+	}
+	hasFailed := slices.ContainsFunc(w.stack, isUnusable) // or else another operand of && or || made up for any error
+	for i, c := range w.pending {
+		w.pending[i].IsError = c.IsError && hasFailed
+		if len(w.pending) > maxTextTests && c.Aspect == Content && c.Kind != Sides {
+			w.pending[i].Kind = Opaque
 		}
 	}
 	if len(w.pending) > 0 {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"math"
 	"math/big"
 	"slices"
 	"time"
@@ -29,6 +30,7 @@ type term struct {
 type slope struct {
 	name     string
 	rate, at *big.Rat
+	isWhole  bool // the argument is an int, or a list's length
 }
 
 func (w *Watch) variablesOf(t *term) []Variable {
@@ -52,9 +54,19 @@ func (w *Watch) variablesOf(t *term) []Variable {
 	return all
 }
 
-// keepsPrecision reports whether a value has no more decimal places for one value of the arguments than for another.
-func (t *term) keepsPrecision() bool {
-	return t == nil || t.currency == "" || !slices.ContainsFunc(t.slopes, func(s slope) bool { return !s.rate.IsInt() })
+// keepsPrecision is false for money that fits its currency's decimal places for only some values of the arguments.
+func (o operand) keepsPrecision() bool {
+	m, isMoney := unwrapIf(o.value, true).(value.Money)
+	if o.term == nil || !isMoney {
+		return true
+	}
+	perUnit := big.NewRat(int64(math.Pow10(int(m.Places()))), 1)
+	return !slices.ContainsFunc(o.term.slopes, func(s slope) bool {
+		if s.isWhole {
+			return !new(big.Rat).Mul(s.rate, perUnit).IsInt()
+		}
+		return s.name != o.term.currency || !s.rate.IsInt()
+	})
 }
 
 // argumentTerm returns the term of an open argument's value, which may be absent or null.
@@ -73,11 +85,11 @@ func (w *Watch) argumentTerm(name string, f *schema.Field, v any) *term {
 	case string:
 		t.text = &content
 	case []any:
-		t.holds, t.length = []Variable{content}, &slope{name, plusOne, big.NewRat(int64(len(v)), 1)}
+		t.holds, t.length = []Variable{content}, &slope{name, plusOne, big.NewRat(int64(len(v)), 1), true}
 	case *value.Map, value.Ref:
 		t.holds = []Variable{content}
 	default:
-		t.slopes = []slope{{name, plusOne, numberOf(v)}}
+		t.slopes = []slope{{name, plusOne, numberOf(v), f.Type.Kind == schema.Int}}
 		if _, isMoney := v.(value.Money); isMoney {
 			t.currency = name
 		}
@@ -121,6 +133,7 @@ func (w *Watch) termOf(r *Interpreter, out operand, parts []operand) *term {
 	for i, site := range s.operands {
 		operands[i] = find(parts, site)
 	}
+	isOfNoOperand := func(o operand) bool { return !slices.Contains(s.operands, o.site) } // size(prior(…)) skips its own
 	switch {
 	case s.kind == ast.IdentKind && len(parts) == 1: // a definition
 		return parts[0].term
@@ -130,7 +143,7 @@ func (w *Watch) termOf(r *Interpreter, out operand, parts []operand) *term {
 		return w.holding(parts)
 	case s.kind == ast.SelectKind && len(parts) == 1:
 		return w.termOfField(r, s, parts[0])
-	case s.kind == ast.CallKind:
+	case s.kind == ast.CallKind && !slices.ContainsFunc(parts, isOfNoOperand):
 		if t, isKnown := w.termOfCall(out, operands); isKnown {
 			return t
 		}
@@ -142,6 +155,9 @@ func (w *Watch) termOf(r *Interpreter, out operand, parts []operand) *term {
 func (w *Watch) holding(parts []operand) *term {
 	t := &term{}
 	for _, o := range parts {
+		if !o.keepsPrecision() {
+			w.giveUp(o)
+		}
 		t.holds = append(t.holds, w.variablesOf(o.term)...)
 	}
 	return t
@@ -325,6 +341,7 @@ func (w *Watch) noteCurrencies(out, a, b operand) (agree bool) {
 	for _, v := range valuesOf(b) {
 		if other, _ := v.(value.Money); other.Currency != "" {
 			c := textCondition(Variable{a.term.currency, Currency}, own.Currency, other.Currency)
+			c.IsHidden = anyPersonal(a, b)
 			c.IsWritten, c.IsError = true, c.Kind == IsNotText && out.site != nil && isUnusable(out)
 			w.pending, agree = append(w.pending, c), agree && c.Kind == IsText
 		}
