@@ -189,7 +189,19 @@ func (at *attempt) try(p point) (*trial, error) {
 	}
 	watched.blankTriedValues()
 	t.reasons = at.Describe(d, reasons)
+	if slices.ContainsFunc(at.arguments, func(arg *argument) bool { return arg.content.hasFactText }) {
+		dropCauses(t.reasons)
+	}
 	return t, nil
+}
+
+// dropCauses takes out of some reasons why a value is unknown, since that may quote a text that was only tried.
+func dropCauses(reasons []*preceptv1.Reason) {
+	for _, r := range reasons {
+		if what, _, hasCause := strings.Cut(r.GetMessage(), ": "); hasCause && r.GetCode() != preceptv1.ReasonCode_REASON_CODE_RULE_FAILED {
+			r.Message = what + "."
+		}
+	}
 }
 
 // findProbed notes whether the decision at a point tests a claim against something that agents may not learn.

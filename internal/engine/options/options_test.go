@@ -105,6 +105,7 @@ func TestEachKindOfArgument(t *testing.T) {
 		{"at: timestamp", `args.at < now + duration("1h")`, `Open. at: before 2026-06-01T01:00:00Z is allowed; anything else is denied.`},
 		{"hold: duration", `args.hold <= duration("90m")`, `Open. hold: up to 1h30m0s is allowed; anything else is denied.`},
 		{"hold: duration", `args.hold > duration("0s") && size(prior(args.order, "refund", args.hold)) == 0`, `Open. That depends on hold.`},
+		{"fee: money", `args.fee <= args.order.refunded`, `Open. fee: only 0.00 EUR is allowed; anything else is denied.`},
 		{"a: int, b: bool", `args.a <= (args.b ? 5 : 9)`, `Open. That depends on a and b.`},
 		{"a: int, b: int", `args.a + args.b == 7`, `Open. That depends on a and b.`},
 		{"tags: list<string>", `size(args.tags) == 3`, `Open. That depends on tags.`},
@@ -182,6 +183,13 @@ func TestAMessageShowsNoCurrencyThatWasOnlyTried(t *testing.T) {
 	tt := newShop(t, "", `{id: r, require: "false", because: "Not in ${args.amount.currency}."}`)
 	if line := lineFor(t, tt, ""); !strings.Contains(line, "Not in ….") {
 		t.Error(line)
+	}
+}
+
+func TestNoReasonQuotesAFactThatWasTried(t *testing.T) {
+	tt := newShop(t, ", code: string", `{id: r, require: 'args.code == principal.pin && {"a": 1}[args.code] > 0'}`)
+	if all := fmt.Sprint(list(t, tt, tenant.Admin(), &request{Principal: "7"})); strings.Contains(all, "4711") || !strings.Contains(all, "NEEDS_REVIEW") {
+		t.Error(all)
 	}
 }
 

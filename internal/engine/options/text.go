@@ -87,6 +87,8 @@ func describeSpan(f *schema.Field, after, upTo string) string {
 	}
 	var ends []string
 	switch first := following(f, after); {
+	case after == "" && f.Type.Kind == schema.Money && !f.Signed && strings.HasPrefix(strings.TrimLeft(upTo, "0."), " "):
+		return "only " + upTo
 	case after == "":
 	case first == upTo:
 		return "exactly " + upTo
