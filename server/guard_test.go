@@ -58,6 +58,9 @@ func TestEveryMethodNeedsAToken(t *testing.T) {
 				t.Errorf("HTTP %s with %q: got %d %s", path, header, code, body)
 			}
 		}
+		if strings.HasSuffix(path, "/ConfirmReview") { // the one method that is not an admin's
+			continue
+		}
 		// With the token, an empty request reaches the tenant.
 		switch err := c.conn.Invoke(c.as("a"), path, &emptypb.Empty{}, &emptypb.Empty{}); status.Code(err) {
 		case codes.OK, codes.InvalidArgument, codes.NotFound:

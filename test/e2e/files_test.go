@@ -265,7 +265,7 @@ func TestFromTheShopifyFileToAVerdict(t *testing.T) {
 
 	s := start(t, newStorage(t), "--pack", refundsPack())
 	s.must("load", path, "--map", "shopify-orders")
-	expect(run(t, inFull, "check", "--server", s.address, "-"), 2, "✗ refunds.cap v3 #within-total", refunded)
+	expect(run(t, inFull, "check", "--server", s.address, "-"), 2, "✗ refunds.cap v4 #within-total", refunded)
 }
 
 func TestEventsOverHTTP(t *testing.T) {

@@ -3,6 +3,7 @@ package tenant
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
@@ -79,19 +80,36 @@ func (l *optionLister) candidates(ctx context.Context, own *rules.Program, t *sc
 		inputs := rules.Inputs{Args: others.Record(), Principal: l.principal, Agent: value.Ref("Agent/" + l.caller.GetName())}
 		switch {
 		case own != nil && !slices.ContainsFunc(rules.NodesIn(inputs.Args), func(node value.Ref) bool { return !mayName(node) }):
-			nodes = rules.NewInterpreter(reader, inputs).EvalCandidates(own)
+			nodes = nameable(reader, t, rules.NewInterpreter(reader, inputs).EvalCandidates(own))
 		case own == nil && l.principal != "":
-			nodes = append(rules.Neighbours(reader, l.principal, t), l.principal)
+			nodes = l.neighboursOf(reader, t)
 		}
-		nodes = slices.DeleteFunc(nodes, func(node value.Ref) bool {
-			return !t.Admits(node.Type()) || !mayName(node) || reader.Node(node).IsCreatedByChange()
-		})
 		return nil
 	})
-	slices.Sort(nodes)
-	nodes = slices.Compact(nodes)
+	nodes = slices.DeleteFunc(nodes, func(node value.Ref) bool { return !mayName(node) })
 	if own == nil {
 		l.neighbours[t.Name] = nodes
 	}
 	return nodes, err
+}
+
+// neighboursOf returns those of the principal and its neighbours that are of a type.
+// A list that fills many pages is read for the first, and is kept in the cache for the others.
+func (l *optionLister) neighboursOf(reader *graph.Reader, t *schema.Type) []value.Ref {
+	name := fmt.Sprint("neighbours ", t.Name, " ", l.firstPageAt)
+	if kept, isKept := l.graph.Recall(name, string(l.principal)).([]value.Ref); isKept && l.isLaterPage {
+		return slices.Clone(kept)
+	}
+	nodes := nameable(reader, t, append(rules.Neighbours(reader, l.principal, t), l.principal))
+	if len(nodes) > audit.MaxPage && reader.Err() == nil && len(reader.Unanswered()) == 0 {
+		l.graph.Remember(name, string(l.principal), slices.Clone(nodes), 64*len(nodes))
+	}
+	return nodes
+}
+
+// nameable returns, in order, those of some nodes that a request could name as an argument of a type.
+func nameable(reader *graph.Reader, t *schema.Type, nodes []value.Ref) []value.Ref {
+	nodes = slices.DeleteFunc(nodes, func(node value.Ref) bool { return !t.Admits(node.Type()) || reader.Node(node).IsCreatedByChange() })
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }

@@ -59,6 +59,9 @@ type optionLister struct {
 	now       value.Instant
 	principal value.Ref
 
+	firstPageAt uint64
+	isLaterPage bool
+
 	timedOut   map[string]string // see [sources.Reads]
 	neighbours map[string][]value.Ref
 	scratch    decide.Scratch
@@ -72,6 +75,8 @@ type optionLister struct {
 type optionPosition struct {
 	Action string
 	Nodes  []value.Ref
+
+	FirstPageAt uint64 // the revision that the first page read
 }
 
 func (l *optionLister) list(ctx context.Context, req *preceptv1.ListOptionsRequest) error {
@@ -79,12 +84,13 @@ func (l *optionLister) list(ctx context.Context, req *preceptv1.ListOptionsReque
 	if err != nil {
 		return err
 	}
-	var from optionPosition
+	from := optionPosition{FirstPageAt: l.view.Revision()}
 	if token := req.GetPageToken(); token != "" {
 		if text, err := base64.RawURLEncoding.DecodeString(token); err != nil || json.Unmarshal(text, &from) != nil {
 			return input.Errorf("page_token: it is not one that ListOptions gave; leave it out to start again")
 		}
 	}
+	l.firstPageAt, l.isLaterPage = from.FirstPageAt, req.GetPageToken() != ""
 	size := min(cmp.Or(int(req.GetPageSize()), defaultOptions), audit.MaxPage)
 	for _, action := range actions {
 		if action < from.Action {
@@ -96,7 +102,7 @@ func (l *optionLister) list(ctx context.Context, req *preceptv1.ListOptionsReque
 		asker := l.asker(ctx, action, reads)
 		more, err := asker.Choices(given, from.Nodes, func(settled options.Args, position []value.Ref) (bool, error) {
 			if len(l.options) == size {
-				token, err := json.Marshal(optionPosition{action, position})
+				token, err := json.Marshal(optionPosition{action, position, l.firstPageAt})
 				l.nextPageToken = base64.RawURLEncoding.EncodeToString(token)
 				return false, err
 			}
