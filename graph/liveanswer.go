@@ -160,7 +160,7 @@ func (g *Graph) fetchAnswers(ctx context.Context, keys []cache.Key, upTo *state)
 	return values, sizes, err
 }
 
-// Remember keeps something that was read of a live source in the cache, in place of whatever had its name and its key.
+// Remember keeps something in the cache that is costly to find again, such as what a live source gave, in place of whatever had its name and its key.
 func (g *Graph) Remember(name, key string, v any, bytes int) {
 	k := cache.Key{Kind: cache.Memo, Target: key, Name: name}
 	g.cache.Lock()

@@ -12,7 +12,7 @@ func TestLaterPagesOfALongListAreDecidedAnewAndKeepToTheGrant(t *testing.T) {
 	tt := newShop(t, "", isOpen)
 	var lines []string
 	for id := range 1100 {
-		lines = append(lines, orderOf("7", fmt.Sprintf("a%04d", id), true))
+		lines = append(lines, orderOf(fmt.Sprintf("a%04d", id), true))
 	}
 	tt.Facts(lines...)
 	first, err := tt.ListOptions(t.Context(), tenant.Admin(), &request{Principal: "7", PageSize: 2})
@@ -20,7 +20,7 @@ func TestLaterPagesOfALongListAreDecidedAnewAndKeepToTheGrant(t *testing.T) {
 		t.Fatal(err)
 	}
 	tt.SetClock("2026-06-02")
-	tt.Facts(orderOf("7", "a0000", false))
+	tt.Facts(orderOf("a0000", false))
 	next := &request{Principal: "7", PageSize: 2, PageToken: first.GetNextPageToken()}
 	expectLines(t, list(t, tt, tenant.Admin(), next),
 		`refund {"order":"a0000"}: Not possible. No refund of … on a closed order. Offer credit.`, `refund {"order":"a0001"}: Open.`)
