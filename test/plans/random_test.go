@@ -105,6 +105,9 @@ func TestOnRandomPacksAPlanIsJudgedAsRunningItIs(t *testing.T) {
 				earlier, outcome := randomRequest(r), pick(r, "", "", "SUCCEEDED", "FAILED", "UNDONE")
 				for _, tt := range []*tenanttest.Tenant{planner, twin} {
 					tt.SetClock(now.Format(time.RFC3339))
+					if err := tt.LapsePermits(t.Context()); err != nil { // or it would happen at some moment of its own in each
+						t.Fatal(err)
+					}
 					if isLoaded {
 						tt.Facts(lines...)
 					}
