@@ -17,7 +17,11 @@ embedded_only=(
   TestAFullDiskRefusesEveryCallUntilItHasRoom TestNoRetryRestsOnAWriteThatHasRoomAndIsNotYetSynced
   TestAFailedWriteOrSyncIsNeverTriedAgain TestAStartOnAFullDiskSaysSo TestATornWriteLosesNothingAcknowledged
 )
-skip=$(IFS='|' && echo "^(${embedded_only[*]})\$")
+# These try many random rules, and so test the evaluator. The other tests of their packages cover the store.
+random_rules=(
+  TestARandomRuleGetsTheStrictestVerdictOfAllReadings TestReadingLiveGivesTheVerdictOfAFullSnapshot TestEveryPromiseHoldsOfRealDecisions
+)
+skip=$(IFS='|' && echo "^(${embedded_only[*]}|${random_rules[*]})\$")
 engine=$(go list ./internal/engine/... | grep -vE "$store_independent")
 with_neo4j_tests=$(grep -rl --include='*_test.go' '^func TestNeo4j' . | xargs -n1 dirname | sort -u)
 

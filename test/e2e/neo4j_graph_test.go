@@ -2,12 +2,15 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -192,10 +195,29 @@ func quoted(cell, pattern string) (words []string) {
 	return words
 }
 
+// livePack writes a pack with a sources file, by which a line, and the exchange that it is on, are read from an API.
+func livePack(t *testing.T) string {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprint(w, `{"id":"1","exchange":"north"}`)
+	}))
+	t.Cleanup(api.Close)
+	return files{
+		"schema.yaml": `{sources: {network: {feeds: [Line, Exchange, wired_to]}}, nodes: {Line: , Exchange: }, edges: {wired_to: {from: Line, to: Exchange, one: true}},
+  actions: {line.test: {effect: read, args: {line: Line}}}}`,
+		"policies/lines.yaml": "{policy: lines, version: 1, permits: [line.test]}",
+		"maps/lines.yaml": `{map: lines, source: network, columns: {id: , exchange: },
+  facts: [{node: {Line: row.id}}, {edge: wired_to, from: {Line: row.id}, to: {Exchange: row.exchange}}]}`,
+		"sources.yaml": `network: {http: "` + api.URL + `", timeout: 30s, read: {Line: {get: "/lines/{id}", map: lines}}}`,
+	}.write(t)
+}
+
 func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 	t.Parallel()
 	where := onNeo4j(t)
-	s, a := start(t, where, "--pack", refundsPack(), "--pack", helpDeskPack(t)), analystOf(t, where)
+	live := livePack(t)
+	s := start(t, where, "--pack", refundsPack(), "--pack", helpDeskPack(t), "--pack", live, "--sources", filepath.Join(live, "sources.yaml"))
+	a := analystOf(t, where)
 	schema, err := os.ReadFile(filepath.Join(refundsPack(), "schema.yaml"))
 	if err != nil {
 		t.Fatal(err)
@@ -209,6 +231,12 @@ func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 	decideRefunds(s)
 	s.checkHelpDesk()
 	s.touchTicket()
+	s.ask(&preceptv1.ValidateActionRequest{Action: "line.test", ArgsJson: `{"line":"1"}`}, allow)
+	for second := range 3 { // the repeats of a covers line are heartbeats
+		asOf := time.Now().Add(time.Duration(second-3) * time.Second).Format(time.RFC3339)
+		line := `{"covers":["Queue"],"valid_from":"always","as_of":"` + asOf + `","source":"erp"}`
+		s.must("load", filepath.Join(files{"covers.jsonl": line}.write(t), "covers.jsonl"))
+	}
 	s.must("observe", "refund.issue")
 	s.ask(refundFor(7, 1001, "10.00 EUR", ""), allow)
 

@@ -110,7 +110,7 @@ func (day dayOfRefunds) checkQueries(a *analyst) {
 
 	versions := ofRefunds(queries[4])
 	if want := []string{
-		"[refunds.cap 3 <nil> ALLOW 3]", "[refunds.cap 3 <nil> DENY 3]", "[refunds.eu 2 <nil> DENY 1]",
+		"[refunds.cap 4 <nil> ALLOW 3]", "[refunds.cap 4 <nil> DENY 3]", "[refunds.eu 2 <nil> DENY 1]",
 		"[refunds.lifetime 1 <nil> ALLOW 3]", "[refunds.lifetime 1 <nil> DENY 1]",
 		"[refunds.limit 4 3 ALLOW 3]", "[refunds.limit 4 3 DENY 3]",
 		"[refunds.standard 1 <nil> ALLOW 3]", "[refunds.standard 1 <nil> DENY 3]",
