@@ -280,15 +280,24 @@ func (s *source) recall(r *read) bool {
 func (set *Set) Read(ctx context.Context, read func(*graph.Reader)) (*Reads, error) {
 	rs := &Reads{}
 	defer rs.Release()
-	for {
+	return rs, set.ReadInRounds(ctx, rs, func() *graph.Reader {
 		reader := rs.On(set.Graph.Head()).Reader(ctx, set.Ledger.Now())
 		read(reader)
+		return reader
+	})
+}
+
+// ReadInRounds calls round until the reader that it returns lacks no answer, or a source has failed.
+// It adds the answers to rs, and releases each reader.
+func (set *Set) ReadInRounds(ctx context.Context, rs *Reads, round func() *graph.Reader) error {
+	for {
+		reader := round()
 		questions := reader.Unanswered()
 		reader.Release()
 		if !rs.WillAsk(questions) {
-			return rs, nil
+			return nil
 		} else if err := set.Ask(ctx, rs, questions); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

@@ -31,19 +31,15 @@ func (l *optionLister) isStopped(action string) bool { return l.callerFor(action
 func (l *optionLister) read(ctx context.Context, read func(*graph.Reader) error) error {
 	reads := &sources.Reads{TimedOut: l.timedOut, DatedAt: &l.now}
 	defer reads.Release()
-	for {
+	var readErr error
+	err := l.writer.Sources.ReadInRounds(ctx, reads, func() *graph.Reader {
 		reader := reads.On(l.view).Reader(ctx, l.now)
 		reader.ApplyChanges(l.writer.PolicySets.Of(l.view))
 		err := read(reader)
-		questions := reader.Unanswered()
-		err = cmp.Or(reader.Err(), err)
-		reader.Release()
-		if !reads.WillAsk(questions) {
-			return err
-		} else if err := l.writer.Sources.Ask(ctx, reads, questions); err != nil {
-			return err
-		}
-	}
+		readErr = cmp.Or(reader.Err(), err)
+		return reader
+	})
+	return cmp.Or(err, readErr)
 }
 
 func (l *optionLister) asker(ctx context.Context, action string, reads *sources.Reads) *options.Asker {
