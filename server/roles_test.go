@@ -119,6 +119,7 @@ func rules() map[string]rule {
 		"ReplayDecision": {"analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ReplayDecisionRequest{DecisionId: s.opened()} }},
 		"VerifyLog":      {"analyst admin", codes.OK, always(&v1.VerifyLogRequest{})},
 		"ExportRecords":  {"admin", codes.OK, always(&v1.ExportRecordsRequest{})},
+		"ListLooks":      {"admin", codes.OK, always(&v1.ListLooksRequest{})},
 		"ListChanges":    {"analyst admin", codes.OK, always(&v1.ListChangesRequest{})},
 		"GetBlastRadius": {"analyst admin", codes.NotFound, always(&v1.GetBlastRadiusRequest{Agent: "ours-agent"})},
 

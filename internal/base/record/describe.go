@@ -24,6 +24,8 @@ func DescribeRights(t *storedv1.Token) string {
 	list("principal", t.GetPrincipal())
 	list("sources", t.GetSources()...)
 	list("groups", t.GetGroups()...)
+	list("Slack user", t.GetSlackUser())
+	list("same as", t.GetSameAs())
 	if t.GetDryRun() {
 		parts = append(parts, "dry runs")
 	}

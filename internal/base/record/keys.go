@@ -48,6 +48,7 @@ const (
 	linkSupersedes     = "SUPERSEDES"  // a policy version, to the next lower one
 	linkOverrides      = "OVERRIDES"   // a policy version, to the policies whose rules it overrides
 	LinkErases         = "ERASES_IN"   // an erasure's entry, to [TenantTarget]
+	LinkLooked         = "LOOKED_IN"   // a look at personal values, to [TenantTarget]
 	linkRepeats        = "REPEATS"     // a heartbeat, to the run of each of its covers lines
 	LinkDigest         = "IDENTIFIES"  // the digest of a load, to that load
 )

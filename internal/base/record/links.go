@@ -36,6 +36,8 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 		return []store.Link{link(linkFollows, EntryKey(kind.Vote.GetDecision())), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Options:
 		return nil
+	case *storedv1.Entry_Look:
+		return []store.Link{link(LinkLooked, TenantTarget)}
 	case *storedv1.Entry_Erasure:
 		return []store.Link{link(LinkAccess, TenantTarget), link(LinkErases, TenantTarget)}
 	case *storedv1.Entry_Load:

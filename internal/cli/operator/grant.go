@@ -47,6 +47,8 @@ rights to that provider's tokens instead. A list takes commas, or its flag again
 	flags.StringVar(&oidc.Issuer, "oidc-issuer", "", "the trusted `issuer` whose tokens get the rights")
 	flags.StringVar(&oidc.Claim, "oidc-claim", "", "the `claim` that picks those tokens (default sub)")
 	flags.StringVar(&oidc.Value, "oidc-value", "", "the `value` that the claim must have or hold")
+	flags.StringVar(&g.SlackUser, "slack-user", "", "make no token, and let the Slack user with this member `id` answer cases")
+	flags.StringVar(&g.SameAs, "same-as", "", "the `person` whom that Slack user is: the name of their grant, or ISSUER|SUB")
 	return remote.Call[*preceptv1.CreateGrantResponse]{
 		Send: func(ctx context.Context, client remote.Client, args []string) (*preceptv1.CreateGrantResponse, error) {
 			g.Name = args[0]

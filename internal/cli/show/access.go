@@ -20,7 +20,7 @@ func Holder(g *preceptv1.Grant) string {
 // Granted tells of a grant that was just made.
 func Granted(g *preceptv1.Grant) []string {
 	lines := append([]string{"granted " + Holder(g)}, grantDetails(g)...)
-	if g.GetOidc() == nil {
+	if hasToken(g) {
 		lines = append(lines, "Its token is shown only this once.")
 	}
 	return lines
@@ -29,11 +29,13 @@ func Granted(g *preceptv1.Grant) []string {
 // ProposedGrant tells of a grant that waits for a second person.
 func ProposedGrant(g *preceptv1.Grant, proposalID string) []string {
 	lines := slices.Concat([]string{"NOT yet granted: " + g.GetName()}, grantDetails(g), OnlyProposed(proposalID))
-	if g.GetOidc() == nil {
+	if hasToken(g) {
 		lines = append(lines, "Its token is shown only this once, and works from the approval on.")
 	}
 	return lines
 }
+
+func hasToken(g *preceptv1.Grant) bool { return g.GetOidc() == nil && g.GetSlackUser() == "" }
 
 // Caller tells whom a token identifies.
 func Caller(res *preceptv1.WhoAmIResponse) []string {
@@ -57,6 +59,7 @@ func rights(g *preceptv1.Grant) []string {
 	if m := g.GetOidc(); m != nil {
 		parts = append(parts, fmt.Sprintf("tokens of %s with %s %s", m.GetIssuer(), m.GetClaim(), m.GetValue()))
 	}
+	parts = slices.Concat(parts, labelled("Slack user", g.GetSlackUser()), labelled("same as", g.GetSameAs()))
 	if g.GetParent() != 0 {
 		parts = append(parts, fmt.Sprint("made from id ", g.GetParent()))
 	}
@@ -65,7 +68,7 @@ func rights(g *preceptv1.Grant) []string {
 
 // Access lists what is in force, first what is stopped.
 func Access(res *preceptv1.GetAccessResponse) (lines []string) {
-	var stops, observed, grants, tasks, issuers, webhooks [][]string
+	var stops, observed, grants, tasks, issuers [][]string
 	for _, s := range res.GetSwitches() {
 		stops = append(stops, []string{s.GetKind() + " " + s.GetTarget(), formatTime(s.GetSetAt()), s.GetSetBy(), s.GetReason()})
 	}
@@ -83,10 +86,6 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 	for _, i := range res.GetIssuers() {
 		issuers = append(issuers, []string{i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), i.GetPrincipalClaim()})
 	}
-	for _, w := range res.GetWebhooks() {
-		burst := fmt.Sprintf("%d in %v", w.GetBurst(), w.GetBurstWindow().AsDuration())
-		webhooks = append(webhooks, []string{w.GetName(), strings.Join(w.GetEvents(), ","), burst, w.GetUrl()})
-	}
 	section := func(rows [][]string, heads ...string) {
 		if len(rows) > 0 {
 			lines = slices.Concat(lines, []string{""}, table(slices.Insert(rows, 0, heads)...))
@@ -97,7 +96,7 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 	section(grants, "GRANT", "ID", "ROLES", "ENDS", "BY", "RIGHTS")
 	section(tasks, "AGENT", "ID", "TASK", "ENDS", "BY", "RIGHTS")
 	section(issuers, "ISSUER", "AUDIENCE", "KEYS", "PRINCIPAL CLAIM")
-	section(webhooks, "WEBHOOK", "EVENTS", "BURST", "URL")
+	lines = append(lines, webhooks(res.GetWebhooks())...)
 	return lines[min(1, len(lines)):]
 }
 

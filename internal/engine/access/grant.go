@@ -57,9 +57,9 @@ func checkKnown(field, what string, names, known []string) error {
 }
 
 // CheckGrant checks a new grant, and writes out its principal in full: "7" becomes "Customer/7".
-func (s *State) CheckGrant(t *storedv1.Token, in *schema.Schema) error {
+func (s *State) CheckGrant(t *storedv1.Token, in *schema.Schema, now value.Instant) error {
 	err := cmp.Or(CheckName(t.GetName()), checkKnown("roles", "role", t.GetRoles(), Roles()), checkRoles(t), checkScope(t, in),
-		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.checkOidc(t))
+		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.checkOidc(t), s.checkSlackUser(t, now))
 	for _, group := range t.GetGroups() {
 		err = cmp.Or(err, checkLabel("groups", group))
 	}
@@ -226,7 +226,7 @@ func (s *State) CheckProposed(l *storedv1.Loosening, in *schema.Schema, now valu
 	case value.InstantOr(t.Expires, value.Forever) <= now:
 		return errors.New("its grant would have run out by now")
 	default:
-		return s.CheckGrant(proto.CloneOf(t), in)
+		return s.CheckGrant(proto.CloneOf(t), in, now)
 	}
 }
 

@@ -108,10 +108,8 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 		return "issuer", trust
 	case i != nil:
 		return "issuer", "stopped trusting " + i.GetIssuer()
-	case w.GetUrl() != "":
-		return "webhook", fmt.Sprintf("set the webhook %s to send %s to %s", w.GetName(), strings.Join(w.GetEvents(), ", "), hostOf(w.GetUrl()))
 	case w != nil:
-		return "webhook", "removed the webhook " + w.GetName()
+		return "webhook", describeWebhook(w)
 	case e.GetRotation().GetVoid():
 		return "rotation", "rotated the keys, and made the earlier permits void"
 	}

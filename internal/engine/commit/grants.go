@@ -46,17 +46,17 @@ func (w *Writer) EnsureAdmin(ctx context.Context, wanted string) (generated stri
 	return generated, err
 }
 
-// Grant writes a grant, and returns its token unless it is for an OIDC provider's tokens. A ttl of zero is for ever.
+// Grant writes a grant, and returns its token unless it is for an OIDC provider's tokens or a Slack user. A ttl of zero is for ever.
 // The entry is a proposal if the grant needs a second person's approval.
 func (w *Writer) Grant(
 	ctx context.Context, by *access.Identity, grant *storedv1.Token, ttl time.Duration, replace bool,
 ) (e *record.Entry, token string, err error) {
-	if grant.GetOidc() == nil {
+	if grant.GetOidc() == nil && grant.GetSlackUser() == "" {
 		token = newToken()
 		grant.Hash = access.Hash(token)
 	}
 	e, err = w.commitAndEndBatch(ctx, by, nil, func(b *ledger.Batch) (*record.Entry, error) {
-		if err := w.Access.CheckGrant(grant, b.View().Definitions().Schema); err != nil {
+		if err := w.Access.CheckGrant(grant, b.View().Definitions().Schema, b.Now()); err != nil {
 			return nil, err
 		} else if !replace && w.Access.IdentityByName(grant.GetName(), b.Now()) != nil {
 			return nil, fmt.Errorf("%w: %s already has a grant; choose another name, or replace it, which ends the old one", ErrConflict, grant.GetName())

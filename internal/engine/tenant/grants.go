@@ -32,6 +32,7 @@ func (t *Tenant) CreateGrant(ctx context.Context, caller *Caller, req *preceptv1
 	grant := &storedv1.Token{
 		Name: g.GetName(), Roles: g.GetRoles(), Actions: g.GetActions(), Effects: g.GetEffects(), Entities: g.GetEntities(),
 		Principal: g.GetPrincipal(), DryRun: g.GetDryRun(), Options: g.GetOptions(), Sources: g.GetSources(), Groups: g.GetGroups(),
+		SlackUser: g.GetSlackUser(), SameAs: g.GetSameAs(),
 	}
 	if m := g.GetOidc(); m != nil {
 		grant.Oidc = &storedv1.Oidc{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}
@@ -97,6 +98,7 @@ func rightsOf(t *storedv1.Token) *preceptv1.Grant {
 	g := &preceptv1.Grant{
 		Name: t.GetName(), Roles: t.GetRoles(), Actions: t.GetActions(), Effects: t.GetEffects(), Entities: t.GetEntities(),
 		Principal: t.GetPrincipal(), DryRun: t.GetDryRun(), Options: t.GetOptions(), Sources: t.GetSources(), Groups: t.GetGroups(), Task: t.GetTask(),
+		SlackUser: t.GetSlackUser(), SameAs: t.GetSameAs(),
 	}
 	if m := t.GetOidc(); m != nil {
 		g.Oidc = &preceptv1.OidcMatch{Issuer: m.GetIssuer(), Claim: m.GetClaim(), Value: m.GetValue()}

@@ -39,6 +39,7 @@ var methods = byName(
 	rpc((*Tenant).VerifyLog, Bulk, access.Analyst),
 	rpc((*Tenant).ExportRecords, Bulk),
 	rpc((*Tenant).ListChanges, Bulk, access.Analyst),
+	rpc((*Tenant).ListLooks, Bulk),
 	rpc((*Tenant).GetBlastRadius, Bulk, access.Analyst),
 
 	rpc((*Tenant).ListReviews, Bulk, access.Reviewer, access.Analyst),
@@ -130,9 +131,3 @@ func FindMethod(name string) (_ Method, found bool) {
 
 // Is reports whether the method has a trait.
 func (m Method) Is(trait Trait) bool { return m.traits&trait != 0 }
-
-// Call answers a request of a method. The caller must have passed [Tenant.Authorize].
-// A response that comes with an error may be incomplete, and is not for the caller.
-func (t *Tenant) Call(ctx context.Context, caller *Caller, m Method, req proto.Message) (proto.Message, error) {
-	return m.call(t, ctx, caller, req)
-}

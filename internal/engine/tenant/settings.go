@@ -7,17 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
-	"github.com/precept-graph/precept/internal/engine/webhook"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -52,22 +49,6 @@ func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.S
 		return t.writer.Access.CheckIssuer(i)
 	})
 	return &preceptv1.SetIssuerResponse{Revision: revision, ProposalId: proposalID}, err
-}
-
-// SetWebhook sets or removes a webhook.
-func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.SetWebhookRequest) (*preceptv1.SetWebhookResponse, error) {
-	wanted := req.GetWebhook()
-	window, err := durationOf("burst_window", wanted.GetBurstWindow(), time.Hour)
-	if err != nil {
-		return nil, err
-	}
-	w := &storedv1.Webhook{
-		Name: wanted.GetName(), Url: wanted.GetUrl(), Events: wanted.GetEvents(), Burst: wanted.GetBurst(), BurstWindow: window.Microseconds(),
-	}
-	revision, _, err := t.commitSetting(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Webhook{Webhook: w}}, func(*ledger.Batch) error {
-		return webhook.Check(w, t.writer.Access.Webhooks())
-	})
-	return &preceptv1.SetWebhookResponse{Revision: revision}, err
 }
 
 // RotateKeys makes every replica sign with a new key.
@@ -109,10 +90,7 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 				Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim(),
 			})
 		case w != nil:
-			res.Webhooks = append(res.Webhooks, &preceptv1.Webhook{
-				Name: w.GetName(), Url: w.GetUrl(), Events: w.GetEvents(), Burst: w.GetBurst(),
-				BurstWindow: durationpb.New(time.Duration(w.GetBurstWindow()) * time.Microsecond),
-			})
+			res.Webhooks = append(res.Webhooks, t.webhookOf(e))
 		case e.GetToken().GetTask() != "":
 			tasks = append(tasks, grantOf(e))
 		default:

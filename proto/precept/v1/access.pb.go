@@ -60,7 +60,11 @@ type Grant struct {
 	// Set by the server: when it was made.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// An agent may list its options.
-	Options       bool `protobuf:"varint,17,opt,name=options,proto3" json:"options,omitempty"`
+	Options bool `protobuf:"varint,17,opt,name=options,proto3" json:"options,omitempty"`
+	// Makes it the enrolment of this Slack user, such as "U024BE7LH", as a reviewer. It has no token.
+	SlackUser string `protobuf:"bytes,18,opt,name=slack_user,json=slackUser,proto3" json:"slack_user,omitempty"`
+	// The person whom that Slack user is: the name of their grant, or "ISSUER|SUB". They answer with that person's groups and principal.
+	SameAs        string `protobuf:"bytes,19,opt,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,6 +218,20 @@ func (x *Grant) GetOptions() bool {
 	return false
 }
 
+func (x *Grant) GetSlackUser() string {
+	if x != nil {
+		return x.SlackUser
+	}
+	return ""
+}
+
+func (x *Grant) GetSameAs() string {
+	if x != nil {
+		return x.SameAs
+	}
+	return ""
+}
+
 // OidcMatch picks some of a provider's tokens.
 type OidcMatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -347,7 +365,7 @@ type CreateGrantResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The grant.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
-	// Its token, which is shown only this once. Empty for an OIDC grant.
+	// Its token, which is shown only this once. Empty for an OIDC grant, and for a Slack user.
 	Token string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	// Set where the tenant requires approval: the grant has no id, and its token does not work, until a second person
 	// approves this proposal.
@@ -1487,180 +1505,6 @@ func (x *SetIssuerResponse) GetProposalId() string {
 	return ""
 }
 
-// Webhook is an address to which events are sent.
-type Webhook struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name.
-	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The address: https, or http on loopback. Empty removes the webhook.
-	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	// Any of review, floor and denials. The default is all.
-	Events []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
-	// How many denials of one agent make a burst. The default is 10.
-	Burst uint32 `protobuf:"varint,4,opt,name=burst,proto3" json:"burst,omitempty"`
-	// The time within which they must come. The default is a minute.
-	BurstWindow   *durationpb.Duration `protobuf:"bytes,5,opt,name=burst_window,json=burstWindow,proto3" json:"burst_window,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Webhook) Reset() {
-	*x = Webhook{}
-	mi := &file_precept_v1_access_proto_msgTypes[21]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Webhook) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Webhook) ProtoMessage() {}
-
-func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[21]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
-func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{21}
-}
-
-func (x *Webhook) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Webhook) GetUrl() string {
-	if x != nil {
-		return x.Url
-	}
-	return ""
-}
-
-func (x *Webhook) GetEvents() []string {
-	if x != nil {
-		return x.Events
-	}
-	return nil
-}
-
-func (x *Webhook) GetBurst() uint32 {
-	if x != nil {
-		return x.Burst
-	}
-	return 0
-}
-
-func (x *Webhook) GetBurstWindow() *durationpb.Duration {
-	if x != nil {
-		return x.BurstWindow
-	}
-	return nil
-}
-
-// SetWebhookRequest sets a webhook.
-type SetWebhookRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The webhook.
-	Webhook       *Webhook `protobuf:"bytes,1,opt,name=webhook,proto3" json:"webhook,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetWebhookRequest) Reset() {
-	*x = SetWebhookRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[22]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetWebhookRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetWebhookRequest) ProtoMessage() {}
-
-func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[22]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
-func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{22}
-}
-
-func (x *SetWebhookRequest) GetWebhook() *Webhook {
-	if x != nil {
-		return x.Webhook
-	}
-	return nil
-}
-
-// SetWebhookResponse reports a webhook.
-type SetWebhookResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision from which it holds.
-	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetWebhookResponse) Reset() {
-	*x = SetWebhookResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[23]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetWebhookResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetWebhookResponse) ProtoMessage() {}
-
-func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[23]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
-func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{23}
-}
-
-func (x *SetWebhookResponse) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
 // GetKeysRequest is empty.
 type GetKeysRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1670,7 +1514,7 @@ type GetKeysRequest struct {
 
 func (x *GetKeysRequest) Reset() {
 	*x = GetKeysRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[24]
+	mi := &file_precept_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1682,7 +1526,7 @@ func (x *GetKeysRequest) String() string {
 func (*GetKeysRequest) ProtoMessage() {}
 
 func (x *GetKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[24]
+	mi := &file_precept_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1695,7 +1539,7 @@ func (x *GetKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeysRequest.ProtoReflect.Descriptor instead.
 func (*GetKeysRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 // GetKeysResponse is the public keys.
@@ -1709,7 +1553,7 @@ type GetKeysResponse struct {
 
 func (x *GetKeysResponse) Reset() {
 	*x = GetKeysResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[25]
+	mi := &file_precept_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1721,7 +1565,7 @@ func (x *GetKeysResponse) String() string {
 func (*GetKeysResponse) ProtoMessage() {}
 
 func (x *GetKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[25]
+	mi := &file_precept_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1734,7 +1578,7 @@ func (x *GetKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeysResponse.ProtoReflect.Descriptor instead.
 func (*GetKeysResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{25}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetKeysResponse) GetJwksJson() string {
@@ -1755,7 +1599,7 @@ type RotateKeysRequest struct {
 
 func (x *RotateKeysRequest) Reset() {
 	*x = RotateKeysRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[26]
+	mi := &file_precept_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1767,7 +1611,7 @@ func (x *RotateKeysRequest) String() string {
 func (*RotateKeysRequest) ProtoMessage() {}
 
 func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[26]
+	mi := &file_precept_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1780,7 +1624,7 @@ func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeysRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{26}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RotateKeysRequest) GetVoidPermits() bool {
@@ -1801,7 +1645,7 @@ type RotateKeysResponse struct {
 
 func (x *RotateKeysResponse) Reset() {
 	*x = RotateKeysResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[27]
+	mi := &file_precept_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +1657,7 @@ func (x *RotateKeysResponse) String() string {
 func (*RotateKeysResponse) ProtoMessage() {}
 
 func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[27]
+	mi := &file_precept_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +1670,7 @@ func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeysResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{27}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RotateKeysResponse) GetRevision() uint64 {
@@ -1841,7 +1685,7 @@ var File_precept_v1_access_proto protoreflect.FileDescriptor
 const file_precept_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"\x17precept/v1/access.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x04\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18precept/v1/webhook.proto\"\xb8\x04\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x18\n" +
@@ -1863,7 +1707,10 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"created_by\x18\x0f \x01(\tR\tcreatedBy\x129\n" +
 	"\n" +
 	"created_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n" +
-	"\aoptions\x18\x11 \x01(\bR\aoptions\"O\n" +
+	"\aoptions\x18\x11 \x01(\bR\aoptions\x12\x1d\n" +
+	"\n" +
+	"slack_user\x18\x12 \x01(\tR\tslackUser\x12\x17\n" +
+	"\asame_as\x18\x13 \x01(\tR\x06sameAs\"O\n" +
 	"\tOidcMatch\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x14\n" +
 	"\x05claim\x18\x02 \x01(\tR\x05claim\x12\x14\n" +
@@ -1945,17 +1792,7 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x11SetIssuerResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1f\n" +
 	"\vproposal_id\x18\x02 \x01(\tR\n" +
-	"proposalId\"\x9b\x01\n" +
-	"\aWebhook\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
-	"\x06events\x18\x03 \x03(\tR\x06events\x12\x14\n" +
-	"\x05burst\x18\x04 \x01(\rR\x05burst\x12<\n" +
-	"\fburst_window\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\vburstWindow\"B\n" +
-	"\x11SetWebhookRequest\x12-\n" +
-	"\awebhook\x18\x01 \x01(\v2\x13.precept.v1.WebhookR\awebhook\"0\n" +
-	"\x12SetWebhookResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\x10\n" +
+	"proposalId\"\x10\n" +
 	"\x0eGetKeysRequest\".\n" +
 	"\x0fGetKeysResponse\x12\x1b\n" +
 	"\tjwks_json\x18\x01 \x01(\tR\bjwksJson\"6\n" +
@@ -1990,7 +1827,7 @@ func file_precept_v1_access_proto_rawDescGZIP() []byte {
 	return file_precept_v1_access_proto_rawDescData
 }
 
-var file_precept_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_precept_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_precept_v1_access_proto_goTypes = []any{
 	(*Grant)(nil),                        // 0: precept.v1.Grant
 	(*OidcMatch)(nil),                    // 1: precept.v1.OidcMatch
@@ -2013,65 +1850,63 @@ var file_precept_v1_access_proto_goTypes = []any{
 	(*Issuer)(nil),                       // 18: precept.v1.Issuer
 	(*SetIssuerRequest)(nil),             // 19: precept.v1.SetIssuerRequest
 	(*SetIssuerResponse)(nil),            // 20: precept.v1.SetIssuerResponse
-	(*Webhook)(nil),                      // 21: precept.v1.Webhook
-	(*SetWebhookRequest)(nil),            // 22: precept.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),           // 23: precept.v1.SetWebhookResponse
-	(*GetKeysRequest)(nil),               // 24: precept.v1.GetKeysRequest
-	(*GetKeysResponse)(nil),              // 25: precept.v1.GetKeysResponse
-	(*RotateKeysRequest)(nil),            // 26: precept.v1.RotateKeysRequest
-	(*RotateKeysResponse)(nil),           // 27: precept.v1.RotateKeysResponse
-	(*timestamppb.Timestamp)(nil),        // 28: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 29: google.protobuf.Duration
+	(*GetKeysRequest)(nil),               // 21: precept.v1.GetKeysRequest
+	(*GetKeysResponse)(nil),              // 22: precept.v1.GetKeysResponse
+	(*RotateKeysRequest)(nil),            // 23: precept.v1.RotateKeysRequest
+	(*RotateKeysResponse)(nil),           // 24: precept.v1.RotateKeysResponse
+	(*timestamppb.Timestamp)(nil),        // 25: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 26: google.protobuf.Duration
+	(*Webhook)(nil),                      // 27: precept.v1.Webhook
+	(*SetWebhookRequest)(nil),            // 28: precept.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),           // 29: precept.v1.SetWebhookResponse
 }
 var file_precept_v1_access_proto_depIdxs = []int32{
 	1,  // 0: precept.v1.Grant.oidc:type_name -> precept.v1.OidcMatch
-	28, // 1: precept.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
-	28, // 2: precept.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	25, // 1: precept.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	25, // 2: precept.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 3: precept.v1.CreateGrantRequest.grant:type_name -> precept.v1.Grant
-	29, // 4: precept.v1.CreateGrantRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 4: precept.v1.CreateGrantRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 5: precept.v1.CreateGrantResponse.grant:type_name -> precept.v1.Grant
-	29, // 6: precept.v1.CreateTaskCredentialRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 6: precept.v1.CreateTaskCredentialRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 7: precept.v1.CreateTaskCredentialResponse.grant:type_name -> precept.v1.Grant
 	0,  // 8: precept.v1.RevokeGrantResponse.grant:type_name -> precept.v1.Grant
 	0,  // 9: precept.v1.GetAccessResponse.grants:type_name -> precept.v1.Grant
 	12, // 10: precept.v1.GetAccessResponse.switches:type_name -> precept.v1.Switch
 	18, // 11: precept.v1.GetAccessResponse.issuers:type_name -> precept.v1.Issuer
-	21, // 12: precept.v1.GetAccessResponse.webhooks:type_name -> precept.v1.Webhook
+	27, // 12: precept.v1.GetAccessResponse.webhooks:type_name -> precept.v1.Webhook
 	17, // 13: precept.v1.GetAccessResponse.observed:type_name -> precept.v1.Observation
 	0,  // 14: precept.v1.WhoAmIResponse.grant:type_name -> precept.v1.Grant
-	28, // 15: precept.v1.Switch.set_at:type_name -> google.protobuf.Timestamp
+	25, // 15: precept.v1.Switch.set_at:type_name -> google.protobuf.Timestamp
 	12, // 16: precept.v1.SetSwitchRequest.switch:type_name -> precept.v1.Switch
-	28, // 17: precept.v1.Observation.set_at:type_name -> google.protobuf.Timestamp
+	25, // 17: precept.v1.Observation.set_at:type_name -> google.protobuf.Timestamp
 	18, // 18: precept.v1.SetIssuerRequest.issuer:type_name -> precept.v1.Issuer
-	29, // 19: precept.v1.Webhook.burst_window:type_name -> google.protobuf.Duration
-	21, // 20: precept.v1.SetWebhookRequest.webhook:type_name -> precept.v1.Webhook
-	2,  // 21: precept.v1.AccessService.CreateGrant:input_type -> precept.v1.CreateGrantRequest
-	4,  // 22: precept.v1.AccessService.CreateTaskCredential:input_type -> precept.v1.CreateTaskCredentialRequest
-	6,  // 23: precept.v1.AccessService.RevokeGrant:input_type -> precept.v1.RevokeGrantRequest
-	8,  // 24: precept.v1.AccessService.GetAccess:input_type -> precept.v1.GetAccessRequest
-	10, // 25: precept.v1.AccessService.WhoAmI:input_type -> precept.v1.WhoAmIRequest
-	13, // 26: precept.v1.AccessService.SetSwitch:input_type -> precept.v1.SetSwitchRequest
-	15, // 27: precept.v1.AccessService.SetMode:input_type -> precept.v1.SetModeRequest
-	19, // 28: precept.v1.AccessService.SetIssuer:input_type -> precept.v1.SetIssuerRequest
-	22, // 29: precept.v1.AccessService.SetWebhook:input_type -> precept.v1.SetWebhookRequest
-	24, // 30: precept.v1.AccessService.GetKeys:input_type -> precept.v1.GetKeysRequest
-	26, // 31: precept.v1.AccessService.RotateKeys:input_type -> precept.v1.RotateKeysRequest
-	3,  // 32: precept.v1.AccessService.CreateGrant:output_type -> precept.v1.CreateGrantResponse
-	5,  // 33: precept.v1.AccessService.CreateTaskCredential:output_type -> precept.v1.CreateTaskCredentialResponse
-	7,  // 34: precept.v1.AccessService.RevokeGrant:output_type -> precept.v1.RevokeGrantResponse
-	9,  // 35: precept.v1.AccessService.GetAccess:output_type -> precept.v1.GetAccessResponse
-	11, // 36: precept.v1.AccessService.WhoAmI:output_type -> precept.v1.WhoAmIResponse
-	14, // 37: precept.v1.AccessService.SetSwitch:output_type -> precept.v1.SetSwitchResponse
-	16, // 38: precept.v1.AccessService.SetMode:output_type -> precept.v1.SetModeResponse
-	20, // 39: precept.v1.AccessService.SetIssuer:output_type -> precept.v1.SetIssuerResponse
-	23, // 40: precept.v1.AccessService.SetWebhook:output_type -> precept.v1.SetWebhookResponse
-	25, // 41: precept.v1.AccessService.GetKeys:output_type -> precept.v1.GetKeysResponse
-	27, // 42: precept.v1.AccessService.RotateKeys:output_type -> precept.v1.RotateKeysResponse
-	32, // [32:43] is the sub-list for method output_type
-	21, // [21:32] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	2,  // 19: precept.v1.AccessService.CreateGrant:input_type -> precept.v1.CreateGrantRequest
+	4,  // 20: precept.v1.AccessService.CreateTaskCredential:input_type -> precept.v1.CreateTaskCredentialRequest
+	6,  // 21: precept.v1.AccessService.RevokeGrant:input_type -> precept.v1.RevokeGrantRequest
+	8,  // 22: precept.v1.AccessService.GetAccess:input_type -> precept.v1.GetAccessRequest
+	10, // 23: precept.v1.AccessService.WhoAmI:input_type -> precept.v1.WhoAmIRequest
+	13, // 24: precept.v1.AccessService.SetSwitch:input_type -> precept.v1.SetSwitchRequest
+	15, // 25: precept.v1.AccessService.SetMode:input_type -> precept.v1.SetModeRequest
+	19, // 26: precept.v1.AccessService.SetIssuer:input_type -> precept.v1.SetIssuerRequest
+	28, // 27: precept.v1.AccessService.SetWebhook:input_type -> precept.v1.SetWebhookRequest
+	21, // 28: precept.v1.AccessService.GetKeys:input_type -> precept.v1.GetKeysRequest
+	23, // 29: precept.v1.AccessService.RotateKeys:input_type -> precept.v1.RotateKeysRequest
+	3,  // 30: precept.v1.AccessService.CreateGrant:output_type -> precept.v1.CreateGrantResponse
+	5,  // 31: precept.v1.AccessService.CreateTaskCredential:output_type -> precept.v1.CreateTaskCredentialResponse
+	7,  // 32: precept.v1.AccessService.RevokeGrant:output_type -> precept.v1.RevokeGrantResponse
+	9,  // 33: precept.v1.AccessService.GetAccess:output_type -> precept.v1.GetAccessResponse
+	11, // 34: precept.v1.AccessService.WhoAmI:output_type -> precept.v1.WhoAmIResponse
+	14, // 35: precept.v1.AccessService.SetSwitch:output_type -> precept.v1.SetSwitchResponse
+	16, // 36: precept.v1.AccessService.SetMode:output_type -> precept.v1.SetModeResponse
+	20, // 37: precept.v1.AccessService.SetIssuer:output_type -> precept.v1.SetIssuerResponse
+	29, // 38: precept.v1.AccessService.SetWebhook:output_type -> precept.v1.SetWebhookResponse
+	22, // 39: precept.v1.AccessService.GetKeys:output_type -> precept.v1.GetKeysResponse
+	24, // 40: precept.v1.AccessService.RotateKeys:output_type -> precept.v1.RotateKeysResponse
+	30, // [30:41] is the sub-list for method output_type
+	19, // [19:30] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_access_proto_init() }
@@ -2079,13 +1914,14 @@ func file_precept_v1_access_proto_init() {
 	if File_precept_v1_access_proto != nil {
 		return
 	}
+	file_precept_v1_webhook_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_access_proto_rawDesc), len(file_precept_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

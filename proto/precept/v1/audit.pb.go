@@ -706,7 +706,9 @@ type ListDecisionsRequest struct {
 	// Only decisions that relied on this.
 	ReliedOn *Reliance `protobuf:"bytes,10,opt,name=relied_on,json=reliedOn,proto3" json:"relied_on,omitempty"`
 	// Only decisions with another verdict that was not enforced. The verdict and the rule above are then that one's.
-	Rollout       Rollout `protobuf:"varint,11,opt,name=rollout,proto3,enum=precept.v1.Rollout" json:"rollout,omitempty"`
+	Rollout Rollout `protobuf:"varint,11,opt,name=rollout,proto3,enum=precept.v1.Rollout" json:"rollout,omitempty"`
+	// The list goes into a file. A page with personal values is then recorded as an export; see ListLooks.
+	Export        bool `protobuf:"varint,20,opt,name=export,proto3" json:"export,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -816,6 +818,13 @@ func (x *ListDecisionsRequest) GetRollout() Rollout {
 		return x.Rollout
 	}
 	return Rollout_ROLLOUT_UNSPECIFIED
+}
+
+func (x *ListDecisionsRequest) GetExport() bool {
+	if x != nil {
+		return x.Export
+	}
+	return false
 }
 
 // Reliance names facts, or a policy, that a decision may have relied on. An empty field matches all.
@@ -2198,7 +2207,7 @@ var File_precept_v1_audit_proto protoreflect.FileDescriptor
 const file_precept_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/audit.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x16precept/v1/trace.proto\"\xdb\a\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x15precept/v1/look.proto\x1a\x16precept/v1/trace.proto\"\xdb\a\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x1a\n" +
@@ -2249,7 +2258,7 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\"G\n" +
 	"\x13GetDecisionResponse\x120\n" +
-	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\"\x9d\x03\n" +
+	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\"\xb5\x03\n" +
 	"\x14ListDecisionsRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12-\n" +
@@ -2263,7 +2272,8 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x05until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x121\n" +
 	"\trelied_on\x18\n" +
 	" \x01(\v2\x14.precept.v1.RelianceR\breliedOn\x12-\n" +
-	"\arollout\x18\v \x01(\x0e2\x13.precept.v1.RolloutR\arollout\"\xae\x01\n" +
+	"\arollout\x18\v \x01(\x0e2\x13.precept.v1.RolloutR\arollout\x12\x16\n" +
+	"\x06export\x18\x14 \x01(\bR\x06export\"\xae\x01\n" +
 	"\bReliance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x1a\n" +
@@ -2370,7 +2380,7 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x10WAIT_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fWAIT_UNREPORTED\x10\x01\x12\x11\n" +
 	"\rWAIT_REPORTED\x10\x02\x12\x10\n" +
-	"\fWAIT_OVERDUE\x10\x032\xac\x05\n" +
+	"\fWAIT_OVERDUE\x10\x032\xf6\x05\n" +
 	"\fAuditService\x12N\n" +
 	"\vGetDecision\x12\x1e.precept.v1.GetDecisionRequest\x1a\x1f.precept.v1.GetDecisionResponse\x12T\n" +
 	"\rListDecisions\x12 .precept.v1.ListDecisionsRequest\x1a!.precept.v1.ListDecisionsResponse\x12T\n" +
@@ -2378,7 +2388,8 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x0eReplayDecision\x12!.precept.v1.ReplayDecisionRequest\x1a\".precept.v1.ReplayDecisionResponse\x12H\n" +
 	"\tVerifyLog\x12\x1c.precept.v1.VerifyLogRequest\x1a\x1d.precept.v1.VerifyLogResponse\x12T\n" +
 	"\rExportRecords\x12 .precept.v1.ExportRecordsRequest\x1a!.precept.v1.ExportRecordsResponse\x12N\n" +
-	"\vListChanges\x12\x1e.precept.v1.ListChangesRequest\x1a\x1f.precept.v1.ListChangesResponse\x12W\n" +
+	"\vListChanges\x12\x1e.precept.v1.ListChangesRequest\x1a\x1f.precept.v1.ListChangesResponse\x12H\n" +
+	"\tListLooks\x12\x1c.precept.v1.ListLooksRequest\x1a\x1d.precept.v1.ListLooksResponse\x12W\n" +
 	"\x0eGetBlastRadius\x12!.precept.v1.GetBlastRadiusRequest\x1a\".precept.v1.GetBlastRadiusResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
 var (
@@ -2434,6 +2445,8 @@ var file_precept_v1_audit_proto_goTypes = []any{
 	(*Unenforced)(nil),             // 35: precept.v1.Unenforced
 	(ChangeState)(0),               // 36: precept.v1.ChangeState
 	(*durationpb.Duration)(nil),    // 37: google.protobuf.Duration
+	(*ListLooksRequest)(nil),       // 38: precept.v1.ListLooksRequest
+	(*ListLooksResponse)(nil),      // 39: precept.v1.ListLooksResponse
 }
 var file_precept_v1_audit_proto_depIdxs = []int32{
 	29, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
@@ -2485,17 +2498,19 @@ var file_precept_v1_audit_proto_depIdxs = []int32{
 	17, // 46: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
 	19, // 47: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
 	22, // 48: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
-	25, // 49: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
-	6,  // 50: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
-	9,  // 51: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
-	11, // 52: precept.v1.AuditService.ListUnsettled:output_type -> precept.v1.ListUnsettledResponse
-	15, // 53: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
-	18, // 54: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
-	20, // 55: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
-	23, // 56: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
-	26, // 57: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
-	50, // [50:58] is the sub-list for method output_type
-	42, // [42:50] is the sub-list for method input_type
+	38, // 49: precept.v1.AuditService.ListLooks:input_type -> precept.v1.ListLooksRequest
+	25, // 50: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
+	6,  // 51: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
+	9,  // 52: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
+	11, // 53: precept.v1.AuditService.ListUnsettled:output_type -> precept.v1.ListUnsettledResponse
+	15, // 54: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
+	18, // 55: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
+	20, // 56: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
+	23, // 57: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
+	39, // 58: precept.v1.AuditService.ListLooks:output_type -> precept.v1.ListLooksResponse
+	26, // 59: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
+	51, // [51:60] is the sub-list for method output_type
+	42, // [42:51] is the sub-list for method input_type
 	42, // [42:42] is the sub-list for extension type_name
 	42, // [42:42] is the sub-list for extension extendee
 	0,  // [0:42] is the sub-list for field type_name
@@ -2507,6 +2522,7 @@ func file_precept_v1_audit_proto_init() {
 		return
 	}
 	file_precept_v1_decision_proto_init()
+	file_precept_v1_look_proto_init()
 	file_precept_v1_trace_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

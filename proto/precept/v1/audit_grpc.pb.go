@@ -26,6 +26,7 @@ const (
 	AuditService_VerifyLog_FullMethodName      = "/precept.v1.AuditService/VerifyLog"
 	AuditService_ExportRecords_FullMethodName  = "/precept.v1.AuditService/ExportRecords"
 	AuditService_ListChanges_FullMethodName    = "/precept.v1.AuditService/ListChanges"
+	AuditService_ListLooks_FullMethodName      = "/precept.v1.AuditService/ListLooks"
 	AuditService_GetBlastRadius_FullMethodName = "/precept.v1.AuditService/GetBlastRadius"
 )
 
@@ -51,6 +52,8 @@ type AuditServiceClient interface {
 	ExportRecords(ctx context.Context, in *ExportRecordsRequest, opts ...grpc.CallOption) (*ExportRecordsResponse, error)
 	// ListChanges lists the entries that changed who may do what, newest first, each with who made it.
 	ListChanges(ctx context.Context, in *ListChangesRequest, opts ...grpc.CallOption) (*ListChangesResponse, error)
+	// ListLooks lists who was shown personal values, or exported any, newest first. Only an admin may call it.
+	ListLooks(ctx context.Context, in *ListLooksRequest, opts ...grpc.CallOption) (*ListLooksResponse, error)
 	// GetBlastRadius reports what each agent was granted and never used, and what it asked for and lacked.
 	GetBlastRadius(ctx context.Context, in *GetBlastRadiusRequest, opts ...grpc.CallOption) (*GetBlastRadiusResponse, error)
 }
@@ -133,6 +136,16 @@ func (c *auditServiceClient) ListChanges(ctx context.Context, in *ListChangesReq
 	return out, nil
 }
 
+func (c *auditServiceClient) ListLooks(ctx context.Context, in *ListLooksRequest, opts ...grpc.CallOption) (*ListLooksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListLooksResponse)
+	err := c.cc.Invoke(ctx, AuditService_ListLooks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *auditServiceClient) GetBlastRadius(ctx context.Context, in *GetBlastRadiusRequest, opts ...grpc.CallOption) (*GetBlastRadiusResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetBlastRadiusResponse)
@@ -165,6 +178,8 @@ type AuditServiceServer interface {
 	ExportRecords(context.Context, *ExportRecordsRequest) (*ExportRecordsResponse, error)
 	// ListChanges lists the entries that changed who may do what, newest first, each with who made it.
 	ListChanges(context.Context, *ListChangesRequest) (*ListChangesResponse, error)
+	// ListLooks lists who was shown personal values, or exported any, newest first. Only an admin may call it.
+	ListLooks(context.Context, *ListLooksRequest) (*ListLooksResponse, error)
 	// GetBlastRadius reports what each agent was granted and never used, and what it asked for and lacked.
 	GetBlastRadius(context.Context, *GetBlastRadiusRequest) (*GetBlastRadiusResponse, error)
 	mustEmbedUnimplementedAuditServiceServer()
@@ -197,6 +212,9 @@ func (UnimplementedAuditServiceServer) ExportRecords(context.Context, *ExportRec
 }
 func (UnimplementedAuditServiceServer) ListChanges(context.Context, *ListChangesRequest) (*ListChangesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListChanges not implemented")
+}
+func (UnimplementedAuditServiceServer) ListLooks(context.Context, *ListLooksRequest) (*ListLooksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListLooks not implemented")
 }
 func (UnimplementedAuditServiceServer) GetBlastRadius(context.Context, *GetBlastRadiusRequest) (*GetBlastRadiusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetBlastRadius not implemented")
@@ -348,6 +366,24 @@ func _AuditService_ListChanges_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AuditService_ListLooks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListLooksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).ListLooks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_ListLooks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).ListLooks(ctx, req.(*ListLooksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AuditService_GetBlastRadius_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetBlastRadiusRequest)
 	if err := dec(in); err != nil {
@@ -400,6 +436,10 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListChanges",
 			Handler:    _AuditService_ListChanges_Handler,
+		},
+		{
+			MethodName: "ListLooks",
+			Handler:    _AuditService_ListLooks_Handler,
 		},
 		{
 			MethodName: "GetBlastRadius",

@@ -6,6 +6,7 @@ package console
 import (
 	"html/template"
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -33,11 +34,8 @@ type route struct {
 	serve func(*handler) error
 }
 
-var routes = []route{
+var routes = slices.Concat(sessionRoutes, authorRoutes, changeRoutes, []route{
 	{"GET /console/static/{file}", "", (*handler).asset},
-	{"GET /console/sign-in", "", (*handler).signInForm},
-	{"POST /console/sign-in", "", withForm(maxForm, (*handler).signIn)},
-	{"POST /console/sign-out", "", (*handler).signOut},
 	{"GET /console/{$}", "WhoAmI", (*handler).home},
 	{"GET /console/overview", "GetOverview", (*handler).overview},
 	{"GET /console/switch", "SetSwitch", (*handler).killSwitch},
@@ -54,15 +52,8 @@ var routes = []route{
 	{"GET /console/entity", "GetNodeHistory", (*handler).entity},
 	{"GET /console/reviews", "ListReviews", (*handler).reviews},
 	{"POST /console/reviews/{id}", "AnswerReview", withForm(maxForm, (*handler).answerReview)},
-	{"GET /console/policies", "ListPolicies", (*handler).policies},
-	{"GET /console/policies/{name}", "ListPolicies", (*handler).policy},
-	{"GET /console/proposals/{id}", "ListPolicies", (*handler).proposal},
-	{"POST /console/proposals/{id}", "AnswerProposal", withForm(maxForm, (*handler).answerProposal)},
-	{"GET /console/backtest", "Backtest", (*handler).backtest},
-	{"POST /console/backtest", "Backtest", withForm(maxDraft, (*handler).submitDraft)},
-	{"GET /console/look-back", "LookBack", (*handler).lookBack},
 	{"/console/", "WhoAmI", func(*handler) error { return status.Error(codes.NotFound, "There is no page at this address.") }},
-}
+})
 
 // api has the calls that pages are made of.
 type api struct {

@@ -14,6 +14,16 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
+var authorRoutes = []route{
+	{"GET /console/policies", "ListPolicies", (*handler).policies},
+	{"GET /console/policies/{name}", "ListPolicies", (*handler).policy},
+	{"GET /console/proposals/{id}", "ListPolicies", (*handler).proposal},
+	{"POST /console/proposals/{id}", "AnswerProposal", withForm(maxForm, (*handler).answerProposal)},
+	{"GET /console/backtest", "Backtest", (*handler).backtest},
+	{"POST /console/backtest", "Backtest", withForm(maxDraft, (*handler).submitDraft)},
+	{"GET /console/look-back", "LookBack", (*handler).lookBack},
+}
+
 // A policy is its versions, the highest first, with the one to show.
 type policy struct {
 	*v1.PolicyVersion

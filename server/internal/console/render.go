@@ -2,14 +2,10 @@ package console
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"html/template"
-	"io/fs"
 	"log/slog"
 	"net/http"
-	"path"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -86,31 +82,5 @@ func (h *handler) render(code int, p page) error {
 	h.w.WriteHeader(code)
 	// The templates have escaped markup in users' text. This escapes control characters, for every page in one place.
 	_ = h.write([]byte(escapeControls(framed.String(), "\n\t"))) // it fails only when the client has gone
-	return nil
-}
-
-func digestAssets() string {
-	h := sha256.New()
-	names, _ := fs.Glob(files, "static/*") // the pattern is valid, and embedded files can be read
-	for _, name := range names {
-		content, _ := files.ReadFile(name)
-		h.Write(content)
-	}
-	return hex.EncodeToString(h.Sum(nil)[:6])
-}
-
-func (h *handler) asset() error {
-	name := h.r.PathValue("file")
-	content, err := files.ReadFile("static/" + name)
-	if err != nil {
-		return status.Error(codes.NotFound, "There is no such file.")
-	}
-	// The host's own table of types may be wrong, and a browser would then refuse the file.
-	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
-	h.w.Header().Set("Content-Type", types[path.Ext(name)])
-	if h.query.Get("v") == h.release { // during an upgrade, another replica's page may ask for another release
-		h.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
-	}
-	_ = h.write(content) // it fails only when the client has gone
 	return nil
 }

@@ -22,6 +22,12 @@ const (
 	maxToken        = 4000 // bytes; a browser drops a cookie of over 4,096
 )
 
+var sessionRoutes = []route{
+	{"GET /console/sign-in", "", (*handler).signInForm},
+	{"POST /console/sign-in", "", withForm(maxForm, (*handler).signIn)},
+	{"POST /console/sign-out", "", (*handler).signOut},
+}
+
 type signInPage struct {
 	Next, Problem string
 	Ended         bool

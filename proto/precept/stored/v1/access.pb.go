@@ -27,7 +27,7 @@ type Token struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whom the token identifies: an agent, a person or a system.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The token's SHA-256. Empty for an OIDC grant.
+	// The token's SHA-256. Empty for an OIDC grant, and for a Slack user.
 	Hash []byte `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
 	// What the token may call.
 	Roles []string `protobuf:"bytes,3,rep,name=roles,proto3" json:"roles,omitempty"`
@@ -54,7 +54,11 @@ type Token struct {
 	// Whom an OIDC grant is for.
 	Oidc *Oidc `protobuf:"bytes,14,opt,name=oidc,proto3" json:"oidc,omitempty"`
 	// An agent may list its options.
-	Options       bool `protobuf:"varint,15,opt,name=options,proto3" json:"options,omitempty"`
+	Options bool `protobuf:"varint,15,opt,name=options,proto3" json:"options,omitempty"`
+	// The Slack user whom it enrols. Such a grant has no token.
+	SlackUser string `protobuf:"bytes,16,opt,name=slack_user,json=slackUser,proto3" json:"slack_user,omitempty"`
+	// The person whom that user is: a grant's name, or "issuer|subject".
+	SameAs        string `protobuf:"bytes,17,opt,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +196,20 @@ func (x *Token) GetOptions() bool {
 		return x.Options
 	}
 	return false
+}
+
+func (x *Token) GetSlackUser() string {
+	if x != nil {
+		return x.SlackUser
+	}
+	return ""
+}
+
+func (x *Token) GetSameAs() string {
+	if x != nil {
+		return x.SameAs
+	}
+	return ""
 }
 
 // Oidc matches a provider's tokens.
@@ -541,88 +559,6 @@ func (x *Issuer) GetPrincipalClaim() string {
 	return ""
 }
 
-// Webhook sets where some events are sent, in place of any earlier entry of its name.
-type Webhook struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name.
-	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The address. Empty where it is removed.
-	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	// "review", "floor" and "denials".
-	Events []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
-	// How many denials of one agent make a burst.
-	Burst uint32 `protobuf:"varint,4,opt,name=burst,proto3" json:"burst,omitempty"`
-	// The time within which they must come, in microseconds.
-	BurstWindow   int64 `protobuf:"varint,5,opt,name=burst_window,json=burstWindow,proto3" json:"burst_window,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Webhook) Reset() {
-	*x = Webhook{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Webhook) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Webhook) ProtoMessage() {}
-
-func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
-func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Webhook) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Webhook) GetUrl() string {
-	if x != nil {
-		return x.Url
-	}
-	return ""
-}
-
-func (x *Webhook) GetEvents() []string {
-	if x != nil {
-		return x.Events
-	}
-	return nil
-}
-
-func (x *Webhook) GetBurst() uint32 {
-	if x != nil {
-		return x.Burst
-	}
-	return 0
-}
-
-func (x *Webhook) GetBurstWindow() int64 {
-	if x != nil {
-		return x.BurstWindow
-	}
-	return 0
-}
-
 // Key publishes the public half of a key with which one process signs.
 type Key struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -636,7 +572,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +584,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +597,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Key) GetPublic() []byte {
@@ -689,7 +625,7 @@ type Rotation struct {
 
 func (x *Rotation) Reset() {
 	*x = Rotation{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +637,7 @@ func (x *Rotation) String() string {
 func (*Rotation) ProtoMessage() {}
 
 func (x *Rotation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[8]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +650,7 @@ func (x *Rotation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rotation.ProtoReflect.Descriptor instead.
 func (*Rotation) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Rotation) GetVoid() bool {
@@ -728,7 +664,7 @@ var File_precept_stored_v1_access_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x1eprecept/stored/v1/access.proto\x12\x11precept.stored.v1\"\x9e\x03\n" +
+	"\x1eprecept/stored/v1/access.proto\x12\x11precept.stored.v1\"\xd6\x03\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x14\n" +
@@ -745,7 +681,10 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x04task\x18\f \x01(\tR\x04task\x12\x18\n" +
 	"\aparents\x18\r \x03(\x04R\aparents\x12+\n" +
 	"\x04oidc\x18\x0e \x01(\v2\x17.precept.stored.v1.OidcR\x04oidc\x12\x18\n" +
-	"\aoptions\x18\x0f \x01(\bR\aoptionsB\n" +
+	"\aoptions\x18\x0f \x01(\bR\aoptions\x12\x1d\n" +
+	"\n" +
+	"slack_user\x18\x10 \x01(\tR\tslackUser\x12\x17\n" +
+	"\asame_as\x18\x11 \x01(\tR\x06sameAsB\n" +
 	"\n" +
 	"\b_expires\"J\n" +
 	"\x04Oidc\x12\x16\n" +
@@ -773,13 +712,7 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
 	"\baudience\x18\x03 \x01(\tR\baudience\x12'\n" +
-	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\"\x80\x01\n" +
-	"\aWebhook\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
-	"\x06events\x18\x03 \x03(\tR\x06events\x12\x14\n" +
-	"\x05burst\x18\x04 \x01(\rR\x05burst\x12!\n" +
-	"\fburst_window\x18\x05 \x01(\x03R\vburstWindow\"7\n" +
+	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\"7\n" +
 	"\x03Key\x12\x16\n" +
 	"\x06public\x18\x01 \x01(\fR\x06public\x12\x18\n" +
 	"\aexpires\x18\x02 \x01(\x03R\aexpires\"\x1e\n" +
@@ -798,7 +731,7 @@ func file_precept_stored_v1_access_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_access_proto_rawDescData
 }
 
-var file_precept_stored_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_precept_stored_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_precept_stored_v1_access_proto_goTypes = []any{
 	(*Token)(nil),      // 0: precept.stored.v1.Token
 	(*Oidc)(nil),       // 1: precept.stored.v1.Oidc
@@ -806,9 +739,8 @@ var file_precept_stored_v1_access_proto_goTypes = []any{
 	(*Switch)(nil),     // 3: precept.stored.v1.Switch
 	(*Mode)(nil),       // 4: precept.stored.v1.Mode
 	(*Issuer)(nil),     // 5: precept.stored.v1.Issuer
-	(*Webhook)(nil),    // 6: precept.stored.v1.Webhook
-	(*Key)(nil),        // 7: precept.stored.v1.Key
-	(*Rotation)(nil),   // 8: precept.stored.v1.Rotation
+	(*Key)(nil),        // 6: precept.stored.v1.Key
+	(*Rotation)(nil),   // 7: precept.stored.v1.Rotation
 }
 var file_precept_stored_v1_access_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.Token.oidc:type_name -> precept.stored.v1.Oidc
@@ -832,7 +764,7 @@ func file_precept_stored_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_access_proto_rawDesc), len(file_precept_stored_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
