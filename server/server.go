@@ -78,6 +78,8 @@ type Options struct {
 	TLS func() *tls.Config
 	// Plaintext takes calls without TLS from public addresses too.
 	Plaintext bool
+	// PublicURL is where people reach the server, such as "https://precept.example.com". It has no path, and may be empty.
+	PublicURL string
 	// Monitor serves the probes and every tenant's metrics to anyone who reaches it. It is closed with the server.
 	Monitor net.Listener
 	// Tracer gets a span for each call whose token is known.
@@ -92,6 +94,8 @@ type server struct {
 	health *health.Server
 	grpc   *grpc.Server
 	http   *http.Server
+
+	publicURL string
 }
 
 // Serve answers calls on l until ctx ends or l fails, and closes l. As it stops,
@@ -128,7 +132,7 @@ func (o Options) Serve(ctx context.Context, l net.Listener, tenants ...Tenant) e
 
 func newServer(o Options, tenants []Tenant) *server {
 	gate := admission.NewGate(cmp.Or(o.InFlight, DefaultInFlight), cmp.Or(o.Rate, DefaultRate))
-	s := &server{routes: map[string]*route{}, health: health.NewServer()}
+	s := &server{routes: map[string]*route{}, health: health.NewServer(), publicURL: o.PublicURL}
 	s.guard = &guard{
 		tenants:          tenants,
 		gate:             gate,

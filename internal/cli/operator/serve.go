@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +26,7 @@ import (
 type serveOptions struct {
 	address        string
 	monitorAddress string
+	publicURL      string
 	plaintext      bool
 	cacheMiB       uint16
 	inFlightMiB    uint16
@@ -53,6 +56,7 @@ its first start makes one and prints it, once.`,
 	cmd.RunE = o.run
 	cmd.Flags().Lookup("tenant").Usage += "; may be repeated"
 	cmd.Flags().StringVar(&o.address, "listen", precept.DefaultServer, "the `host:port` to listen on; port 0 picks a free one")
+	cmd.Flags().Func("public-url", "the `URL` at which people reach this server, such as https://precept.example.com, for links to the console", o.setPublicURL)
 	cmd.Flags().BoolVar(&o.plaintext, "plaintext", false, "take calls without TLS from public addresses too, on a network that is encrypted by other means")
 	cmd.Flags().Func("pack", "load the pack in this `folder` first, into the --tenant before it or else the first; may be repeated", o.store.tenants.addPack)
 	cmd.Flags().Func("sources", packdir.SourcesUsage+", for the --tenant before it or else the first", o.store.tenants.setSources)
@@ -63,6 +67,16 @@ its first start makes one and prints it, once.`,
 	cmd.Flags().Uint32Var(&o.rate, "rate", server.DefaultRate, "the `number` of calls, or decisions in batches, that one caller may make a second; 0 for no limit")
 	cmd.Flags().StringVar(&o.monitorAddress, "metrics-listen", "", "serve every tenant's metrics, and the probes, on this `host:port` with no token")
 	return cmd
+}
+
+func (o *serveOptions) setPublicURL(text string) error {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || len(text) > 300 ||
+		!strings.EqualFold(strings.TrimSuffix(text, "/"), u.Scheme+"://"+u.Host) {
+		return errors.New("give only a scheme, a host and perhaps a port, as in https://precept.example.com")
+	}
+	o.publicURL = u.Scheme + "://" + u.Host
+	return nil
 }
 
 func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
@@ -90,7 +104,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	if err := refuseGuessable(l, admins); err != nil {
 		return err
 	}
-	options := server.Options{Rate: cmp.Or(int(o.rate), -1), InFlight: int(o.inFlightMiB) << 20, Plaintext: o.plaintext}
+	options := server.Options{Rate: cmp.Or(int(o.rate), -1), InFlight: int(o.inFlightMiB) << 20, Plaintext: o.plaintext, PublicURL: o.publicURL}
 	if useTLS {
 		options.TLS = o.tls.Current
 	}
@@ -111,6 +125,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 			var t *tenant.Tenant
 			cacheShare := max(1, int(o.cacheMiB)<<20/len(o.store.tenants.all))
 			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources, StopReading: named.stopReading}
+			opts.PublicURL = o.publicURL
 			if t, err = tenant.Open(ctx, db.Tenant(named.name), opts); err != nil {
 				return fmt.Errorf("the tenant %s: %w", named.name, err)
 			}

@@ -47,6 +47,8 @@ type Options struct {
 	Sources []*live.Source
 	// StopReading lets that file drop reads that the log has, whose fields then come from loads again.
 	StopReading bool
+	// PublicURL is where people reach the server, with no path. Without it, events have no link to the console.
+	PublicURL string
 }
 
 // A Tenant is one log with its graph. It is safe for concurrent use.
