@@ -60,8 +60,7 @@ func parseName(n input.Node) *storedv1.Text {
 }
 
 func parsePolicy(doc input.Node, problems *input.Problems) (p *storedv1.Policy, uses []*storedv1.Text) {
-	keys := doc.Fields("a policy", "policy!", "version!", "valid_from", "valid_to", "retired", "shadow", "cites",
-		"permits", "restricts", "amends", "scope", "clock", "timezone", "use", "let", "rules")
+	keys := doc.Fields("a policy", required(PolicyKeys(), "policy", "version")...)
 	p = &storedv1.Policy{
 		Name: parseName(keys["policy"]), Version: uint32(max(0, keys["version"].Int())), Retired: keys["retired"].Bool(),
 		Cites: keys["cites"].Text().GetText(), Scope: keys["scope"].Text(), Clock: keys["clock"].Text(), Timezone: keys["timezone"].Text(),
@@ -131,12 +130,11 @@ func parseActions(p *storedv1.Policy, doc input.Node, keys map[string]input.Node
 }
 
 func parseRule(n input.Node, power storedv1.Power, problems *input.Problems) *storedv1.Rule {
-	require := "require!"
-	if n.Has("obligations") { // only then is it optional
-		require = "require"
+	known := required(RuleKeys(), "id")
+	if !n.Has("obligations") {
+		known = required(known, "require")
 	}
-	keys := n.Fields("a rule", "id!", "when", require, "else", "because", "remedy", "cites", "floor", "confidential", "overrides",
-		"obligations", "approvers", "quorum")
+	keys := n.Fields("a rule", known...)
 	otherwise := keys["else"].OneOf("deny", "review", "confirm")
 	r := &storedv1.Rule{
 		Id: parseName(keys["id"]), When: keys["when"].Text(), Require: keys["require"].Text(),

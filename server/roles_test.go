@@ -162,6 +162,9 @@ func rules() map[string]rule {
 			return &v1.DiffPolicyRequest{Policy: name}
 		}},
 		"SetPolicyApproval": {"admin", codes.OK, always(&v1.SetPolicyApprovalRequest{Required: true})},
+		"DescribeSchema":    {"author analyst admin", codes.OK, always(&v1.DescribeSchemaRequest{})},
+		"CheckDraft":        {"author analyst admin", codes.OK, always(&v1.CheckDraftRequest{Files: []*v1.File{{Name: "policies/a.yaml", Text: draft}}})},
+		"ProposeDraft":      {"author admin", codes.OK, always(&v1.ProposeDraftRequest{Files: []*v1.File{{Name: "policies/a.yaml", Text: draft}}})},
 		"AnswerProposal": {"author admin", codes.NotFound, func(s *fixture) proto.Message {
 			return &v1.AnswerProposalRequest{ProposalId: s.proposed(), Approve: true}
 		}},

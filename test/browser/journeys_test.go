@@ -109,7 +109,7 @@ func TestAnAuthorReadsABacktest(t *testing.T) {
 	b := newTab(t).signIn(author, "policies/refunds.standard?version=2")
 	b.shows("#diff", "addDays(30)", "addDays(14)")
 	b.click(".head a[href*=edit]")
-	b.do(chromedp.Focus(chromedp.CSS("textarea")), chromedp.Evaluate[chromedp.Void](`(e => e.setSelectionRange(e.value.indexOf("14)"), e.value.indexOf("14)") + 2))(document.activeElement)`), chromedp.KeyEvent("10"))
+	b.typeInEditor("14", "10")
 	b.click("#draft .primary")
 	reads(b)
 

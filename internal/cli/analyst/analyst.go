@@ -7,6 +7,6 @@ import "github.com/spf13/cobra"
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		decisionsCommand(), unsettledCommand(), whyCommand(), explainCommand(), replayCommand(), backtestCommand(), lookBackCommand(),
-		reviewCommand(), changesCommand(), blastRadiusCommand(), checkpointCommand(), verifyCommand(), exportCommand(), eraseCommand(),
+		reviewCommand(), changesCommand(), looksCommand(), blastRadiusCommand(), checkpointCommand(), verifyCommand(), exportCommand(), eraseCommand(),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -89,7 +90,7 @@ func (a *Auditor) fillSummary(e *record.Entry, out *preceptv1.Decision) {
 		Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(), DryRun: d.GetRequest().GetDryRun(),
 		Verdict: Verdict(d.GetVerdict()), Reasons: a.reasons(e, d.GetReasons()), EvaluatorVersion: d.GetEvaluatorVersion(),
 		ReviewId: d.GetApproval().GetId(), Approvers: d.GetApproval().GetApprovers(), Lifted: a.reasons(e, d.GetLifted()),
-		Redeems: d.GetRedemption().GetId(), ConfirmedBy: confirmerOf(d),
+		Redeems: d.GetRedemption().GetId(), ConfirmedBy: confirmerOf(d), Personal: SummaryIsPersonal(d),
 	}
 	if d.GetRedemption() != nil {
 		out.RedeemedBy = e.GetActor()
@@ -109,6 +110,7 @@ func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Dec
 		return nil, err
 	}
 	d := a.Summary(e)
+	d.Personal = slices.ContainsFunc(slices.Collect(record.SealedValues(e.GetDecision())), isPersonal)
 	for _, c := range e.GetDecision().GetChanges() {
 		d.Changes = append(d.Changes, fieldChangeOf(c))
 	}

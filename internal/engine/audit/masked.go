@@ -37,7 +37,7 @@ func (a *Auditor) fillForAgent(e *record.Entry, out *preceptv1.Decision) {
 	d := e.GetDecision()
 	a.fillSummary(e, out)
 	out.Lifted, out.Approvers, out.RedeemedBy, out.Observed, out.Shadow = nil, nil, "", nil, nil // none of these is for an agent
-	out.ConfirmedBy = ""
+	out.ConfirmedBy, out.Personal = "", false
 	for i, o := range d.GetObligations() {
 		if o.GetConfidential() {
 			out.Obligations[i].Rule = ""

@@ -139,6 +139,7 @@ func (r *run) addFlip(ctx context.Context, to *flipReport, result rerun) error {
 			reason.Message, reason.Remedy = audit.Masked, ""
 		}
 	}
+	flip.Decision.Personal = !r.masked && (flip.GetDecision().GetPersonal() || audit.SummaryIsPersonal(result.decision))
 	flip.Reasons, flip.Learnt, flip.AtStake = again.GetReasons(), again.GetLearnt(), result.amounts().List()
 	to.Flips = append(to.Flips, flip)
 	return nil

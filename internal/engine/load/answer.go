@@ -50,7 +50,7 @@ func (l *Loader) Answer(ctx context.Context, by *access.Identity, id string, app
 	if err != nil {
 		return nil, err
 	}
-	return p.describe(l.Access, l.Graph.Head(), l.Ledger.Now()), nil
+	return p.describe(by, l.Access, l.Graph.Head(), l.Ledger.Now()), nil
 }
 
 // isAuthorOf reports whether someone wrote a proposal or an answer, under any of their credentials.
@@ -74,10 +74,8 @@ func (l *Loader) commitAnswer(ctx context.Context, by *access.Identity, p propos
 type addFunc func(*ledger.Batch) (*record.Entry, error)
 
 func (l *Loader) approve(ctx context.Context, by *access.Identity, view graph.View, p proposal, answer *record.PreparedEntry) (proposal, error) {
-	if isAuthorOf(by, p.Entry) {
-		return p, fmt.Errorf("%w: nobody approves their own proposal, under any of their credentials; ask another author", access.ErrForbidden)
-	} else if by.PrincipalErr != nil {
-		return p, fmt.Errorf("%w: only a known person can approve, and %w", access.ErrForbidden, by.PrincipalErr)
+	if why := p.whyNotApprover(by); why != "" {
+		return p, fmt.Errorf("%w: %s", access.ErrForbidden, why)
 	} else if p.loosening() != nil {
 		return l.approveLoosening(ctx, by, p, answer)
 	} else if why := p.whyOutdated(view); why != "" {
@@ -103,6 +101,19 @@ func (l *Loader) approve(ctx context.Context, by *access.Identity, view graph.Vi
 		c.addTo(b, pack)
 		return e, nil
 	})
+}
+
+// whyNotApprover says why a person may not approve a proposal, or returns "".
+func (p proposal) whyNotApprover(by *access.Identity) string {
+	switch {
+	case !by.Is(access.Author):
+		return "only an author or an admin approves a proposal"
+	case isAuthorOf(by, p.Entry):
+		return "nobody approves their own proposal, under any of their credentials; ask another author"
+	case by.PrincipalErr != nil:
+		return "only a known person can approve, and " + by.PrincipalErr.Error()
+	}
+	return ""
 }
 
 // recheckProposed checks a proposed pack again, against the facts and the policies that the tenant has by now.
@@ -137,7 +148,7 @@ func (l *Loader) recheckProposed(ctx context.Context, view graph.View, proposed 
 	hasSameFacts := func(p editions) bool {
 		return p[0].revision == c.entry.GetEdition().GetFirst() && sameContent(p.factFiles(), c.entry.GetFiles()[1:])
 	}
-	if !slices.ContainsFunc(packsAt(view), hasSameFacts) {
+	if isPack := len(c.entry.GetFiles()) > 0; isPack && !slices.ContainsFunc(packsAt(view), hasSameFacts) {
 		if c.entry.GetEdition() == nil {
 			c.entry.Edition = addedBy(c.entry, old.Schema.Decl)
 		}

@@ -36,7 +36,7 @@ func packsAt(view graph.View) (all packs) {
 	}
 	for _, d := range slices.Backward(history) {
 		e := edition{Pack: d.Packs[len(d.Packs)-1], revision: d.Revision}
-		if len(e.GetFiles()) == 0 { // a built-in map added to the schema
+		if len(e.GetFiles()) == 0 { // a draft, or what a built-in map added to the schema
 			continue
 		}
 		i := slices.IndexFunc(all, func(p editions) bool { return p[0].revision == e.GetEdition().GetFirst() })

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/ingest"
-	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
@@ -137,50 +135,4 @@ func (p *packLoad) stageFacts(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// Draft checks a pack's schema and policies as a load would, and returns what they would change.
-// Unlike a load, it takes a pack with no schema, and a version that was edited in place.
-func (l *Loader) Draft(
-	ctx context.Context, view graph.View, files []ingest.File, folder *preceptv1.Folder,
-) (changes *storedv1.Pack, warnings []string, err error) {
-	hasSchema := slices.ContainsFunc(files, func(f ingest.File) bool { return !strings.Contains(f.Name, "/") })
-	if !hasSchema {
-		files = append(files, ingest.TextFile("schema.yaml", "{}"))
-	}
-	pack, err := ingest.ParsePack(files)
-	if err != nil {
-		return nil, nil, err
-	}
-	c := identifyPack(view, pack, nil, Origin{Folder: folder})
-	if !hasSchema {
-		c.earlierEditions = nil
-	}
-	if c.hasNewSchemaFile {
-		if err := l.mergeSchemaFile(ctx, c, pack); err != nil {
-			return nil, nil, err
-		}
-	}
-	for _, p := range pack.Policies {
-		switch i := slices.IndexFunc(c.policies, func(q *storedv1.Policy) bool { return rules.SameVersion(p, q) }); {
-		case i < 0:
-			c.policies = append(c.policies, p)
-		case input.EqualIgnoringPlaces(c.policies[i], p):
-			continue
-		default:
-			c.policies[i] = p
-			pack.Warnings = append(pack.Warnings, rules.VersionName(p)+" is already loaded, and a version never changes; to load this draft, give it a higher version")
-		}
-		c.entry.Policies = append(c.entry.Policies, p)
-	}
-	set := rules.NewPolicySet(c.schema, c.policies)
-	warnings, err = set.Check(l.Ledger.Now(), c.entry.GetPolicies())
-	if err == nil {
-		err = c.checkDropped(l.Ledger.Now())
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	unreported, err := l.unreportedWarnings(ctx, view, c.schema, set)
-	return c.entry, slices.Concat(pack.Warnings, warnings, unreported), err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -51,20 +52,24 @@ func (p *packLoad) propose(ctx context.Context) error {
 		if !known.required || b.View().Definitions() != p.view.Definitions() {
 			return ErrConflict
 		}
-		open := slices.DeleteFunc(slices.Clone(known.proposals), func(other proposal) bool { return other.answer != nil })
-		isSame := func(other proposal) bool {
-			return other.pack() != nil && sameChange(other.pack(), entry) && other.whyStale(p.Access, b.View(), b.Now()) == ""
-		}
-		if i := slices.IndexFunc(open, isSame); i >= 0 {
-			report.ProposalId = open[i].ID()
-		} else if len(open) >= maxProposals {
-			return fmt.Errorf("%w: %d proposals are open, which is the most; approve or reject some first", ErrApproval, len(open))
-		} else {
-			report.ProposalId = b.Add(prepared).ID()
-		}
+		report.ProposalId, err = p.addProposal(b, known, entry, prepared)
 		report.Revision = b.View().Revision()
-		return nil
+		return err
 	})
+}
+
+// addProposal writes the proposal of a change, which prepared encodes, unless the same is open. It returns the id of either.
+func (l *Loader) addProposal(b *ledger.Batch, known *approvalState, change *storedv1.Pack, prepared *record.PreparedEntry) (string, error) {
+	open := slices.DeleteFunc(slices.Clone(known.proposals), func(other proposal) bool { return other.answer != nil })
+	isSame := func(other proposal) bool {
+		return other.pack() != nil && sameChange(other.pack(), change) && other.whyStale(l.Access, b.View(), b.Now()) == ""
+	}
+	if i := slices.IndexFunc(open, isSame); i >= 0 {
+		return open[i].ID(), nil
+	} else if len(open) >= maxProposals {
+		return "", fmt.Errorf("%w: %d proposals are open, which is the most; approve or reject some first", ErrApproval, len(open))
+	}
+	return b.Add(prepared).ID(), nil
 }
 
 func sameChange(a, b *storedv1.Pack) bool {
@@ -136,7 +141,7 @@ func (p proposal) alreadyAnsweredError() error {
 
 func (p proposal) staleError(why string) error {
 	again := "load the pack again"
-	if p.pack() == nil {
+	if len(p.pack().GetFiles()) == 0 {
 		again = "make the change again"
 	}
 	return fmt.Errorf("%w: proposal %s is stale: %s; reject it, and %s", ErrApproval, p.ID(), why, again)

@@ -20,14 +20,14 @@ import (
 	"github.com/precept-graph/precept/rules"
 )
 
-// Policies lists every version that was loaded, and the proposals.
-func (l *Loader) Policies(ctx context.Context) (*preceptv1.ListPoliciesResponse, error) {
+// Policies lists every version that was loaded, and the proposals as they are for one caller.
+func (l *Loader) Policies(ctx context.Context, by *access.Identity) (*preceptv1.ListPoliciesResponse, error) {
 	known, err := l.readApprovals(ctx)
 	if err != nil {
 		return nil, err
 	}
 	view, now := l.Graph.Head().At(known.revision), l.Ledger.Now()
-	res := &preceptv1.ListPoliciesResponse{ApprovalRequired: known.required}
+	res := &preceptv1.ListPoliciesResponse{ApprovalRequired: known.required, Now: timestamppb.New(now.Time())}
 	approvers := map[uint64]string{} // by the revision of the pack that they approved
 	answered := 0
 	for _, p := range slices.Backward(known.proposals) {
@@ -38,7 +38,7 @@ func (l *Loader) Policies(ctx context.Context) (*preceptv1.ListPoliciesResponse,
 			approvers[p.answer.GetRevision()+1] = p.answer.GetActor()
 		}
 		if p.answer == nil || answered <= maxProposals {
-			res.Proposals = append(res.Proposals, p.describe(l.Access, view, now))
+			res.Proposals = append(res.Proposals, p.describe(by, l.Access, view, now))
 		}
 	}
 	loaded := map[*storedv1.Policy]uint64{}
@@ -98,7 +98,7 @@ func timestampOf(stored *int64) *timestamppb.Timestamp {
 	return timestamppb.New(value.Instant(*stored).Time())
 }
 
-func (p proposal) describe(grants *access.State, view graph.View, now value.Instant) *preceptv1.Proposal {
+func (p proposal) describe(by *access.Identity, grants *access.State, view graph.View, now value.Instant) *preceptv1.Proposal {
 	difference := &preceptv1.DiffPolicyResponse{Changes: []string{record.DescribeLoosening(p.loosening())}}
 	if p.pack() != nil {
 		difference = render.DiffPacks(asPack(view.At(p.GetRevision()).Definitions()), p.pack())
@@ -108,7 +108,7 @@ func (p proposal) describe(grants *access.State, view graph.View, now value.Inst
 		Diff: difference.GetDiff(), Changes: difference.GetChanges(), WaitingFacts: p.GetProposal().GetWaitingFacts(),
 	}
 	if p.answer == nil {
-		out.Stale = p.whyNotApprovable(grants, view, now)
+		out.Stale, out.WhyNotCaller = p.whyNotApprovable(grants, view, now), p.whyNotApprover(by)
 	} else {
 		out.AnsweredBy, out.AnsweredAt, out.Note = p.answer.GetActor(), timestampOf(&p.answer.Time), p.answer.GetProposal().GetNote()
 	}

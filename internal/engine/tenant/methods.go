@@ -29,6 +29,9 @@ var methods = byName(
 	rpc((*Tenant).LoadPack, Bulk, access.Author),
 	rpc((*Tenant).ListPolicies, plain, access.Author, access.Analyst),
 	rpc((*Tenant).DiffPolicy, plain, access.Author, access.Analyst),
+	rpc((*Tenant).DescribeSchema, plain, access.Author, access.Analyst),
+	rpc((*Tenant).CheckDraft, Bulk, access.Author, access.Analyst),
+	rpc((*Tenant).ProposeDraft, Bulk, access.Author),
 	rpc((*Tenant).SetPolicyApproval, plain),
 	rpc((*Tenant).AnswerProposal, openAfterRestore, access.Author),
 

@@ -11,11 +11,11 @@ import (
 )
 
 // ListPolicies lists every version of every policy, and the proposals.
-func (t *Tenant) ListPolicies(ctx context.Context, _ *Caller, _ *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error) {
+func (t *Tenant) ListPolicies(ctx context.Context, caller *Caller, _ *preceptv1.ListPoliciesRequest) (*preceptv1.ListPoliciesResponse, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	return t.loader.Policies(ctx)
+	return t.loader.Policies(ctx, caller)
 }
 
 // DiffPolicy compares two versions of one policy, or a pack with what is loaded.

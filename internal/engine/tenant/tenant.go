@@ -73,6 +73,7 @@ type Tenant struct {
 
 	providers    access.Providers
 	votes        voteSignal
+	recentLooks  recentLooks
 	lapsing      sync.Mutex // lets one LapsePermits run at a time
 	loadProgress sync.Map   // each load's progress, by the id that its caller gave it
 	stopJobs     context.CancelFunc

@@ -246,6 +246,8 @@ type Decision struct {
 	ConfirmedBy string `protobuf:"bytes,30,opt,name=confirmed_by,json=confirmedBy,proto3" json:"confirmed_by,omitempty"`
 	// The text that the principal said yes to. It comes only with the trace.
 	ConfirmedText string `protobuf:"bytes,31,opt,name=confirmed_text,json=confirmedText,proto3" json:"confirmed_text,omitempty"`
+	// A personal value is among the arguments or the messages that are given here. The facts in its trace are marked one by one.
+	Personal      bool `protobuf:"varint,40,opt,name=personal,proto3" json:"personal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -460,6 +462,13 @@ func (x *Decision) GetConfirmedText() string {
 		return x.ConfirmedText
 	}
 	return ""
+}
+
+func (x *Decision) GetPersonal() bool {
+	if x != nil {
+		return x.Personal
+	}
+	return false
 }
 
 // FieldChange is what an allowed action does to one field.
@@ -2207,7 +2216,7 @@ var File_precept_v1_audit_proto protoreflect.FileDescriptor
 const file_precept_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"\x16precept/v1/audit.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x15precept/v1/look.proto\x1a\x16precept/v1/trace.proto\"\xdb\a\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19precept/v1/decision.proto\x1a\x15precept/v1/look.proto\x1a\x16precept/v1/trace.proto\"\xf7\a\n" +
 	"\bDecision\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x1a\n" +
@@ -2240,7 +2249,8 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x06shadow\x18\x17 \x01(\v2\x16.precept.v1.UnenforcedR\x06shadow\x121\n" +
 	"\achanges\x18\x18 \x03(\v2\x17.precept.v1.FieldChangeR\achanges\x12!\n" +
 	"\fconfirmed_by\x18\x1e \x01(\tR\vconfirmedBy\x12%\n" +
-	"\x0econfirmed_text\x18\x1f \x01(\tR\rconfirmedText\"\xc1\x02\n" +
+	"\x0econfirmed_text\x18\x1f \x01(\tR\rconfirmedText\x12\x1a\n" +
+	"\bpersonal\x18( \x01(\bR\bpersonal\"\xc1\x02\n" +
 	"\vFieldChange\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x19\n" +
 	"\bnew_node\x18\x02 \x01(\tR\anewNode\x12\x14\n" +

@@ -306,8 +306,10 @@ type ListPoliciesResponse struct {
 	Proposals []*Proposal `protobuf:"bytes,2,rep,name=proposals,proto3" json:"proposals,omitempty"`
 	// A second person must approve each change.
 	ApprovalRequired bool `protobuf:"varint,3,opt,name=approval_required,json=approvalRequired,proto3" json:"approval_required,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The time for which each version's standing is given.
+	Now           *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=now,proto3" json:"now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListPoliciesResponse) Reset() {
@@ -359,6 +361,13 @@ func (x *ListPoliciesResponse) GetApprovalRequired() bool {
 		return x.ApprovalRequired
 	}
 	return false
+}
+
+func (x *ListPoliciesResponse) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
 }
 
 // PolicyVersion is one version of a policy.
@@ -568,7 +577,9 @@ type Proposal struct {
 	// The pack's fact files that had changed. They load when the pack is loaded again, after its approval.
 	WaitingFacts []string `protobuf:"bytes,11,rep,name=waiting_facts,json=waitingFacts,proto3" json:"waiting_facts,omitempty"`
 	// When it was answered.
-	AnsweredAt    *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=answered_at,json=answeredAt,proto3" json:"answered_at,omitempty"`
+	AnsweredAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=answered_at,json=answeredAt,proto3" json:"answered_at,omitempty"`
+	// Why the caller may not approve an open proposal that another author could. Empty where they may.
+	WhyNotCaller  string `protobuf:"bytes,13,opt,name=why_not_caller,json=whyNotCaller,proto3" json:"why_not_caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -685,6 +696,13 @@ func (x *Proposal) GetAnsweredAt() *timestamppb.Timestamp {
 		return x.AnsweredAt
 	}
 	return nil
+}
+
+func (x *Proposal) GetWhyNotCaller() string {
+	if x != nil {
+		return x.WhyNotCaller
+	}
+	return ""
 }
 
 // DiffPolicyRequest names two versions, or gives a pack.
@@ -1085,7 +1103,7 @@ var File_precept_v1_policy_proto protoreflect.FileDescriptor
 const file_precept_v1_policy_proto_rawDesc = "" +
 	"\n" +
 	"\x17precept/v1/policy.proto\x12\n" +
-	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/graph.proto\"e\n" +
+	"precept.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/draft.proto\x1a\x16precept/v1/graph.proto\"e\n" +
 	"\x0fLoadPackRequest\x12&\n" +
 	"\x05files\x18\x01 \x03(\v2\x10.precept.v1.FileR\x05files\x12*\n" +
 	"\x06folder\x18\x02 \x01(\v2\x12.precept.v1.FolderR\x06folder\"8\n" +
@@ -1105,11 +1123,12 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\rwaiting_facts\x18\t \x03(\tR\fwaitingFacts\x12!\n" +
 	"\fremoved_maps\x18\n" +
 	" \x03(\tR\vremovedMaps\"\x15\n" +
-	"\x13ListPoliciesRequest\"\xae\x01\n" +
+	"\x13ListPoliciesRequest\"\xdc\x01\n" +
 	"\x14ListPoliciesResponse\x125\n" +
 	"\bversions\x18\x01 \x03(\v2\x19.precept.v1.PolicyVersionR\bversions\x122\n" +
 	"\tproposals\x18\x02 \x03(\v2\x14.precept.v1.ProposalR\tproposals\x12+\n" +
-	"\x11approval_required\x18\x03 \x01(\bR\x10approvalRequired\"\xff\x03\n" +
+	"\x11approval_required\x18\x03 \x01(\bR\x10approvalRequired\x12,\n" +
+	"\x03now\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\"\xff\x03\n" +
 	"\rPolicyVersion\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1a\n" +
@@ -1129,7 +1148,7 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\bapprover\x18\x0e \x01(\tR\bapprover\x12\x1d\n" +
 	"\n" +
 	"can_govern\x18\x0f \x01(\bR\tcanGovern\x12\x16\n" +
-	"\x06shadow\x18\x10 \x01(\bR\x06shadow\"\xaa\x03\n" +
+	"\x06shadow\x18\x10 \x01(\bR\x06shadow\"\xd0\x03\n" +
 	"\bProposal\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +
@@ -1147,7 +1166,8 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	" \x01(\tR\x05stale\x12#\n" +
 	"\rwaiting_facts\x18\v \x03(\tR\fwaitingFacts\x12;\n" +
 	"\vanswered_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"answeredAt\"\xa3\x01\n" +
+	"answeredAt\x12$\n" +
+	"\x0ewhy_not_caller\x18\r \x01(\tR\fwhyNotCaller\"\xa3\x01\n" +
 	"\x11DiffPolicyRequest\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
@@ -1174,13 +1194,17 @@ const file_precept_v1_policy_proto_rawDesc = "" +
 	"\x06reject\x18\x03 \x01(\bR\x06reject\x12\x12\n" +
 	"\x04note\x18\x04 \x01(\tR\x04note\"J\n" +
 	"\x16AnswerProposalResponse\x120\n" +
-	"\bproposal\x18\x01 \x01(\v2\x14.precept.v1.ProposalR\bproposal2\xb1\x03\n" +
+	"\bproposal\x18\x01 \x01(\v2\x14.precept.v1.ProposalR\bproposal2\xaa\x05\n" +
 	"\rPolicyService\x12E\n" +
 	"\bLoadPack\x12\x1b.precept.v1.LoadPackRequest\x1a\x1c.precept.v1.LoadPackResponse\x12Q\n" +
 	"\fListPolicies\x12\x1f.precept.v1.ListPoliciesRequest\x1a .precept.v1.ListPoliciesResponse\x12K\n" +
 	"\n" +
 	"DiffPolicy\x12\x1d.precept.v1.DiffPolicyRequest\x1a\x1e.precept.v1.DiffPolicyResponse\x12`\n" +
 	"\x11SetPolicyApproval\x12$.precept.v1.SetPolicyApprovalRequest\x1a%.precept.v1.SetPolicyApprovalResponse\x12W\n" +
+	"\x0eDescribeSchema\x12!.precept.v1.DescribeSchemaRequest\x1a\".precept.v1.DescribeSchemaResponse\x12K\n" +
+	"\n" +
+	"CheckDraft\x12\x1d.precept.v1.CheckDraftRequest\x1a\x1e.precept.v1.CheckDraftResponse\x12Q\n" +
+	"\fProposeDraft\x12\x1f.precept.v1.ProposeDraftRequest\x1a .precept.v1.ProposeDraftResponse\x12W\n" +
 	"\x0eAnswerProposal\x12!.precept.v1.AnswerProposalRequest\x1a\".precept.v1.AnswerProposalResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
 var (
@@ -1213,6 +1237,12 @@ var file_precept_v1_policy_proto_goTypes = []any{
 	(*File)(nil),                      // 13: precept.v1.File
 	(*Load)(nil),                      // 14: precept.v1.Load
 	(*timestamppb.Timestamp)(nil),     // 15: google.protobuf.Timestamp
+	(*DescribeSchemaRequest)(nil),     // 16: precept.v1.DescribeSchemaRequest
+	(*CheckDraftRequest)(nil),         // 17: precept.v1.CheckDraftRequest
+	(*ProposeDraftRequest)(nil),       // 18: precept.v1.ProposeDraftRequest
+	(*DescribeSchemaResponse)(nil),    // 19: precept.v1.DescribeSchemaResponse
+	(*CheckDraftResponse)(nil),        // 20: precept.v1.CheckDraftResponse
+	(*ProposeDraftResponse)(nil),      // 21: precept.v1.ProposeDraftResponse
 }
 var file_precept_v1_policy_proto_depIdxs = []int32{
 	13, // 0: precept.v1.LoadPackRequest.files:type_name -> precept.v1.File
@@ -1220,30 +1250,37 @@ var file_precept_v1_policy_proto_depIdxs = []int32{
 	14, // 2: precept.v1.LoadPackResponse.loads:type_name -> precept.v1.Load
 	5,  // 3: precept.v1.ListPoliciesResponse.versions:type_name -> precept.v1.PolicyVersion
 	6,  // 4: precept.v1.ListPoliciesResponse.proposals:type_name -> precept.v1.Proposal
-	15, // 5: precept.v1.PolicyVersion.valid_from:type_name -> google.protobuf.Timestamp
-	15, // 6: precept.v1.PolicyVersion.valid_to:type_name -> google.protobuf.Timestamp
-	15, // 7: precept.v1.PolicyVersion.loaded_at:type_name -> google.protobuf.Timestamp
-	15, // 8: precept.v1.Proposal.proposed_at:type_name -> google.protobuf.Timestamp
-	5,  // 9: precept.v1.Proposal.versions:type_name -> precept.v1.PolicyVersion
-	15, // 10: precept.v1.Proposal.answered_at:type_name -> google.protobuf.Timestamp
-	13, // 11: precept.v1.DiffPolicyRequest.files:type_name -> precept.v1.File
-	1,  // 12: precept.v1.DiffPolicyRequest.folder:type_name -> precept.v1.Folder
-	6,  // 13: precept.v1.AnswerProposalResponse.proposal:type_name -> precept.v1.Proposal
-	0,  // 14: precept.v1.PolicyService.LoadPack:input_type -> precept.v1.LoadPackRequest
-	3,  // 15: precept.v1.PolicyService.ListPolicies:input_type -> precept.v1.ListPoliciesRequest
-	7,  // 16: precept.v1.PolicyService.DiffPolicy:input_type -> precept.v1.DiffPolicyRequest
-	9,  // 17: precept.v1.PolicyService.SetPolicyApproval:input_type -> precept.v1.SetPolicyApprovalRequest
-	11, // 18: precept.v1.PolicyService.AnswerProposal:input_type -> precept.v1.AnswerProposalRequest
-	2,  // 19: precept.v1.PolicyService.LoadPack:output_type -> precept.v1.LoadPackResponse
-	4,  // 20: precept.v1.PolicyService.ListPolicies:output_type -> precept.v1.ListPoliciesResponse
-	8,  // 21: precept.v1.PolicyService.DiffPolicy:output_type -> precept.v1.DiffPolicyResponse
-	10, // 22: precept.v1.PolicyService.SetPolicyApproval:output_type -> precept.v1.SetPolicyApprovalResponse
-	12, // 23: precept.v1.PolicyService.AnswerProposal:output_type -> precept.v1.AnswerProposalResponse
-	19, // [19:24] is the sub-list for method output_type
-	14, // [14:19] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	15, // 5: precept.v1.ListPoliciesResponse.now:type_name -> google.protobuf.Timestamp
+	15, // 6: precept.v1.PolicyVersion.valid_from:type_name -> google.protobuf.Timestamp
+	15, // 7: precept.v1.PolicyVersion.valid_to:type_name -> google.protobuf.Timestamp
+	15, // 8: precept.v1.PolicyVersion.loaded_at:type_name -> google.protobuf.Timestamp
+	15, // 9: precept.v1.Proposal.proposed_at:type_name -> google.protobuf.Timestamp
+	5,  // 10: precept.v1.Proposal.versions:type_name -> precept.v1.PolicyVersion
+	15, // 11: precept.v1.Proposal.answered_at:type_name -> google.protobuf.Timestamp
+	13, // 12: precept.v1.DiffPolicyRequest.files:type_name -> precept.v1.File
+	1,  // 13: precept.v1.DiffPolicyRequest.folder:type_name -> precept.v1.Folder
+	6,  // 14: precept.v1.AnswerProposalResponse.proposal:type_name -> precept.v1.Proposal
+	0,  // 15: precept.v1.PolicyService.LoadPack:input_type -> precept.v1.LoadPackRequest
+	3,  // 16: precept.v1.PolicyService.ListPolicies:input_type -> precept.v1.ListPoliciesRequest
+	7,  // 17: precept.v1.PolicyService.DiffPolicy:input_type -> precept.v1.DiffPolicyRequest
+	9,  // 18: precept.v1.PolicyService.SetPolicyApproval:input_type -> precept.v1.SetPolicyApprovalRequest
+	16, // 19: precept.v1.PolicyService.DescribeSchema:input_type -> precept.v1.DescribeSchemaRequest
+	17, // 20: precept.v1.PolicyService.CheckDraft:input_type -> precept.v1.CheckDraftRequest
+	18, // 21: precept.v1.PolicyService.ProposeDraft:input_type -> precept.v1.ProposeDraftRequest
+	11, // 22: precept.v1.PolicyService.AnswerProposal:input_type -> precept.v1.AnswerProposalRequest
+	2,  // 23: precept.v1.PolicyService.LoadPack:output_type -> precept.v1.LoadPackResponse
+	4,  // 24: precept.v1.PolicyService.ListPolicies:output_type -> precept.v1.ListPoliciesResponse
+	8,  // 25: precept.v1.PolicyService.DiffPolicy:output_type -> precept.v1.DiffPolicyResponse
+	10, // 26: precept.v1.PolicyService.SetPolicyApproval:output_type -> precept.v1.SetPolicyApprovalResponse
+	19, // 27: precept.v1.PolicyService.DescribeSchema:output_type -> precept.v1.DescribeSchemaResponse
+	20, // 28: precept.v1.PolicyService.CheckDraft:output_type -> precept.v1.CheckDraftResponse
+	21, // 29: precept.v1.PolicyService.ProposeDraft:output_type -> precept.v1.ProposeDraftResponse
+	12, // 30: precept.v1.PolicyService.AnswerProposal:output_type -> precept.v1.AnswerProposalResponse
+	23, // [23:31] is the sub-list for method output_type
+	15, // [15:23] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_policy_proto_init() }
@@ -1251,6 +1288,7 @@ func file_precept_v1_policy_proto_init() {
 	if File_precept_v1_policy_proto != nil {
 		return
 	}
+	file_precept_v1_draft_proto_init()
 	file_precept_v1_graph_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -23,6 +23,9 @@ const (
 	PolicyService_ListPolicies_FullMethodName      = "/precept.v1.PolicyService/ListPolicies"
 	PolicyService_DiffPolicy_FullMethodName        = "/precept.v1.PolicyService/DiffPolicy"
 	PolicyService_SetPolicyApproval_FullMethodName = "/precept.v1.PolicyService/SetPolicyApproval"
+	PolicyService_DescribeSchema_FullMethodName    = "/precept.v1.PolicyService/DescribeSchema"
+	PolicyService_CheckDraft_FullMethodName        = "/precept.v1.PolicyService/CheckDraft"
+	PolicyService_ProposeDraft_FullMethodName      = "/precept.v1.PolicyService/ProposeDraft"
 	PolicyService_AnswerProposal_FullMethodName    = "/precept.v1.PolicyService/AnswerProposal"
 )
 
@@ -40,6 +43,13 @@ type PolicyServiceClient interface {
 	DiffPolicy(ctx context.Context, in *DiffPolicyRequest, opts ...grpc.CallOption) (*DiffPolicyResponse, error)
 	// SetPolicyApproval says whether a second person must approve a change before it governs.
 	SetPolicyApproval(ctx context.Context, in *SetPolicyApprovalRequest, opts ...grpc.CallOption) (*SetPolicyApprovalResponse, error)
+	// DescribeSchema gives the names that a policy may use, for an editor to offer.
+	DescribeSchema(ctx context.Context, in *DescribeSchemaRequest, opts ...grpc.CallOption) (*DescribeSchemaResponse, error)
+	// CheckDraft finds the mistakes in some policy files, and changes nothing.
+	CheckDraft(ctx context.Context, in *CheckDraftRequest, opts ...grpc.CallOption) (*CheckDraftResponse, error)
+	// ProposeDraft proposes some policy files, which belong to no pack. They govern once a second person approves them,
+	// whether or not the tenant requires approval of packs.
+	ProposeDraft(ctx context.Context, in *ProposeDraftRequest, opts ...grpc.CallOption) (*ProposeDraftResponse, error)
 	// AnswerProposal approves or rejects a proposal. Nobody approves their own.
 	AnswerProposal(ctx context.Context, in *AnswerProposalRequest, opts ...grpc.CallOption) (*AnswerProposalResponse, error)
 }
@@ -92,6 +102,36 @@ func (c *policyServiceClient) SetPolicyApproval(ctx context.Context, in *SetPoli
 	return out, nil
 }
 
+func (c *policyServiceClient) DescribeSchema(ctx context.Context, in *DescribeSchemaRequest, opts ...grpc.CallOption) (*DescribeSchemaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeSchemaResponse)
+	err := c.cc.Invoke(ctx, PolicyService_DescribeSchema_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *policyServiceClient) CheckDraft(ctx context.Context, in *CheckDraftRequest, opts ...grpc.CallOption) (*CheckDraftResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckDraftResponse)
+	err := c.cc.Invoke(ctx, PolicyService_CheckDraft_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *policyServiceClient) ProposeDraft(ctx context.Context, in *ProposeDraftRequest, opts ...grpc.CallOption) (*ProposeDraftResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ProposeDraftResponse)
+	err := c.cc.Invoke(ctx, PolicyService_ProposeDraft_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *policyServiceClient) AnswerProposal(ctx context.Context, in *AnswerProposalRequest, opts ...grpc.CallOption) (*AnswerProposalResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AnswerProposalResponse)
@@ -116,6 +156,13 @@ type PolicyServiceServer interface {
 	DiffPolicy(context.Context, *DiffPolicyRequest) (*DiffPolicyResponse, error)
 	// SetPolicyApproval says whether a second person must approve a change before it governs.
 	SetPolicyApproval(context.Context, *SetPolicyApprovalRequest) (*SetPolicyApprovalResponse, error)
+	// DescribeSchema gives the names that a policy may use, for an editor to offer.
+	DescribeSchema(context.Context, *DescribeSchemaRequest) (*DescribeSchemaResponse, error)
+	// CheckDraft finds the mistakes in some policy files, and changes nothing.
+	CheckDraft(context.Context, *CheckDraftRequest) (*CheckDraftResponse, error)
+	// ProposeDraft proposes some policy files, which belong to no pack. They govern once a second person approves them,
+	// whether or not the tenant requires approval of packs.
+	ProposeDraft(context.Context, *ProposeDraftRequest) (*ProposeDraftResponse, error)
 	// AnswerProposal approves or rejects a proposal. Nobody approves their own.
 	AnswerProposal(context.Context, *AnswerProposalRequest) (*AnswerProposalResponse, error)
 	mustEmbedUnimplementedPolicyServiceServer()
@@ -139,6 +186,15 @@ func (UnimplementedPolicyServiceServer) DiffPolicy(context.Context, *DiffPolicyR
 }
 func (UnimplementedPolicyServiceServer) SetPolicyApproval(context.Context, *SetPolicyApprovalRequest) (*SetPolicyApprovalResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetPolicyApproval not implemented")
+}
+func (UnimplementedPolicyServiceServer) DescribeSchema(context.Context, *DescribeSchemaRequest) (*DescribeSchemaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeSchema not implemented")
+}
+func (UnimplementedPolicyServiceServer) CheckDraft(context.Context, *CheckDraftRequest) (*CheckDraftResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckDraft not implemented")
+}
+func (UnimplementedPolicyServiceServer) ProposeDraft(context.Context, *ProposeDraftRequest) (*ProposeDraftResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ProposeDraft not implemented")
 }
 func (UnimplementedPolicyServiceServer) AnswerProposal(context.Context, *AnswerProposalRequest) (*AnswerProposalResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AnswerProposal not implemented")
@@ -236,6 +292,60 @@ func _PolicyService_SetPolicyApproval_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PolicyService_DescribeSchema_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeSchemaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PolicyServiceServer).DescribeSchema(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PolicyService_DescribeSchema_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PolicyServiceServer).DescribeSchema(ctx, req.(*DescribeSchemaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PolicyService_CheckDraft_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckDraftRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PolicyServiceServer).CheckDraft(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PolicyService_CheckDraft_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PolicyServiceServer).CheckDraft(ctx, req.(*CheckDraftRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PolicyService_ProposeDraft_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProposeDraftRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PolicyServiceServer).ProposeDraft(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PolicyService_ProposeDraft_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PolicyServiceServer).ProposeDraft(ctx, req.(*ProposeDraftRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PolicyService_AnswerProposal_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AnswerProposalRequest)
 	if err := dec(in); err != nil {
@@ -276,6 +386,18 @@ var PolicyService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetPolicyApproval",
 			Handler:    _PolicyService_SetPolicyApproval_Handler,
+		},
+		{
+			MethodName: "DescribeSchema",
+			Handler:    _PolicyService_DescribeSchema_Handler,
+		},
+		{
+			MethodName: "CheckDraft",
+			Handler:    _PolicyService_CheckDraft_Handler,
+		},
+		{
+			MethodName: "ProposeDraft",
+			Handler:    _PolicyService_ProposeDraft_Handler,
 		},
 		{
 			MethodName: "AnswerProposal",

@@ -16,7 +16,9 @@
 package expr
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -59,6 +61,28 @@ func newLanguage(objects *schemaTypes) *cel.Env {
 		cel.Variable(typeNames, cel.ObjectType(typeNames)),
 		cel.CustomTypeProvider(objects),
 	)...))
+}
+
+// Functions lists the functions and macros that an expression can call, in order. A method starts with a dot.
+func (c *Compiler) Functions() (names []string) {
+	add := func(name string, isMethod bool) {
+		if !unicode.IsLetter(rune(name[0])) || strings.Contains(name, "@") || name == "in" { // an operator, or hidden
+			return
+		} else if isMethod {
+			name = "." + name
+		}
+		names = append(names, name)
+	}
+	for name, function := range c.language.Functions() {
+		for _, overload := range function.OverloadDecls() {
+			add(name, overload.IsMemberFunction())
+		}
+	}
+	for _, macro := range c.language.Macros() {
+		add(macro.Function(), macro.IsReceiverStyle())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // must is for setting up cel-go. That fails only if our own declarations are wrong, and never for a user's text.

@@ -1,22 +1,11 @@
 package console
 
 import (
-	"bytes"
-	"compress/flate"
-	"encoding/base64"
-	"fmt"
-	"io"
-	"mime/multipart"
 	"net/url"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/precept-graph/precept/internal/base/input"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -24,7 +13,9 @@ type backtestPage struct {
 	Policies []policy
 	Versions []string
 	Draft    []*v1.File
-	Unlinked bool // the draft is too large for an address
+	Packed   string // the draft that the result is of, as [encodeDraft] gives it
+	Unlinked bool   // that is too large for an address
+	Release  string // for the addresses of the editor's files
 	Result   *v1.BacktestResponse
 	Problem  string
 }
@@ -43,6 +34,7 @@ func (h *handler) backtest() error {
 	var p backtestPage
 	var err error
 	if packed := h.query.Get("draft"); packed != "" {
+		p.Packed = packed
 		p.Draft, err = decodeDraft(packed)
 	}
 	return h.showBacktest(p, err)
@@ -54,15 +46,32 @@ func (h *handler) submitDraft(form url.Values) error {
 	for _, name := range []string{"since", "until", "action", "entity", "dry_runs", "keep_dates", "page"} {
 		h.query.Set(name, form.Get(name))
 	}
-	var packed string
-	draft, err := readDraft(form, h.uploads("files"))
-	if err == nil {
-		packed, err = encodeDraft(draft)
+	p := backtestPage{Draft: typedDraft(form), Unlinked: true}
+	uploaded, err := uploadedDraft(h.uploads("files"))
+	if err == nil && len(uploaded) > 0 && len(p.Draft) > 0 {
+		err = h.checkUpload(uploaded)
 	}
-	if err == nil && len(packed) <= maxDraftLink {
-		return h.redirect(linkWithQuery("backtest", h.query, "draft", packed))
+	switch {
+	case err != nil:
+		return h.showBacktest(p, err)
+	case len(uploaded) > 0:
+		p.Draft = uploaded
+	case len(p.Draft) == 0:
+		return h.showBacktest(p, invalid("The draft is empty. Write a policy, or upload its file."))
 	}
-	return h.showBacktest(backtestPage{Draft: draft, Unlinked: true}, err)
+	if p.Packed, err = encodeDraft(p.Draft); err == nil && len(p.Packed) <= maxDraftLink {
+		return h.redirect(linkWithQuery("backtest", h.query, "draft", p.Packed))
+	}
+	return h.showBacktest(p, err)
+}
+
+// checkUpload refuses files with mistakes, which are not worth the loss of what was typed.
+func (h *handler) checkUpload(files []*v1.File) error {
+	res, err := h.api.CheckDraft(h.ctx, &v1.CheckDraftRequest{Files: files})
+	if len(res.GetErrors()) > 0 {
+		return invalid("%s\nSo the upload has not replaced your draft.", strings.Join(res.GetErrors(), "\n"))
+	}
+	return err
 }
 
 func (h *handler) showBacktest(p backtestPage, draftErr error) error {
@@ -79,14 +88,14 @@ func (h *handler) showBacktest(p backtestPage, draftErr error) error {
 		req.Versions = h.query["version"]
 	}
 	p.Policies = byPolicy(list.GetVersions())
-	p.Versions = req.GetVersions()
+	p.Versions, p.Release = req.GetVersions(), h.release
 	switch {
 	case in.err != nil:
 		err = in.err
 	case len(req.GetFiles())+len(req.GetVersions())+len(req.GetProposalId()) > 0:
 		p.Result, err = h.api.Backtest(h.ctx, req)
 	case in.text("edit") != "":
-		p.Draft, err = draftOf(list, in.text("edit"))
+		p.Draft, err = nextVersionOf(list, in.text("edit"))
 	}
 	p.Problem = message(err)
 	if len(p.Draft) == 0 && len(req.GetVersions())+len(req.GetProposalId()) == 0 {
@@ -95,25 +104,14 @@ func (h *handler) showBacktest(p backtestPage, draftErr error) error {
 	return h.showWithError(err, page{template: "backtest", Title: "Backtest", Section: "backtest", Data: p})
 }
 
-// draftOf returns the file of a version such as "refunds.standard@2", or of a policy's version in force.
-func draftOf(list *v1.ListPoliciesResponse, named string) ([]*v1.File, error) {
-	name, digits, _ := strings.Cut(named, "@")
-	version, _ := strconv.ParseUint(digits, 10, 32)
-	p, err := findPolicy(list, name, uint32(version))
-	if err != nil {
-		return nil, err
-	}
-	return []*v1.File{{Name: "policies/" + name + ".yaml", Text: p.GetYaml()}}, nil
-}
-
 type lookBackPage struct {
 	Report  *v1.FlipReport
 	Problem string
 }
 
-// lookBack covers the last 30 days, unless the address gives a start or an end.
+// lookBack covers the last 30 days, unless the address gives a start or an end, or comes from the page's own form.
 func (h *handler) lookBack() error {
-	if !h.query.Has("since") && !h.query.Has("until") && !h.query.Has("page") {
+	if !h.query.Has("since") && !h.query.Has("until") && !h.query.Has("page") && !h.query.Has("period") {
 		h.query.Set("since", time.Now().UTC().AddDate(0, 0, -30).Format(time.DateOnly))
 	}
 	in := parameters{Values: h.query}
@@ -137,78 +135,4 @@ func formatStakes(all []*v1.Stake) (sums []string) {
 		sums = append(sums, sum)
 	}
 	return sums
-}
-
-const (
-	maxDraft = 4 << 20 // bytes, of all its files
-	// maxDraftLink is the most that a draft may add to an address, which proxies commonly cut at 8 KiB.
-	maxDraftLink = 6000
-	draftName    = "policies/draft.yaml"
-)
-
-// readDraft returns the files that were uploaded, or else those that were typed.
-func readDraft(form url.Values, uploads []*multipart.FileHeader) (draft []*v1.File, _ error) {
-	for _, upload := range uploads {
-		content, err := upload.Open()
-		if err != nil {
-			return nil, err
-		}
-		f, err := input.ReadFile(upload.Filename, content)
-		_ = content.Close()
-		if err != nil { // the upload is in memory, so the fault is in its content
-			return nil, invalid("%v", err)
-		}
-		name := strings.TrimSuffix(f.Name, path.Ext(f.Name)) + ".yaml"
-		if name != "schema.yaml" {
-			name = "policies/" + name
-		}
-		draft = append(draft, &v1.File{Name: name, Text: f.Text})
-	}
-	if len(draft) == 0 {
-		names := form["name"]
-		for i, text := range form["text"] {
-			name := draftName
-			if i < len(names) {
-				name = names[i]
-			}
-			draft = append(draft, &v1.File{Name: name, Text: text})
-		}
-	}
-	for _, f := range draft {
-		f.Text = strings.ReplaceAll(f.GetText(), "\r\n", "\n") // as a browser sends every text area
-	}
-	draft = slices.DeleteFunc(draft, func(f *v1.File) bool { return strings.TrimSpace(f.GetText()) == "" })
-	if len(draft) == 0 {
-		return nil, invalid("The draft is empty. Write a policy, or upload its file.")
-	}
-	return draft, nil
-}
-
-// encodeDraft puts a draft into text for an address, so that its backtest can be linked to with nothing stored.
-func encodeDraft(draft []*v1.File) (string, error) {
-	wire, err := proto.Marshal(&v1.BacktestRequest{Files: draft})
-	if err != nil {
-		return "", invalid("The draft is not UTF-8. Save it as UTF-8.")
-	}
-	var packed bytes.Buffer
-	w, _ := flate.NewWriter(&packed, flate.BestCompression) // the level is valid, and writing to a buffer cannot fail
-	_, _ = w.Write(wire)
-	if err := w.Close(); err != nil {
-		return "", fmt.Errorf("pack the draft: %w", err)
-	}
-	return base64.RawURLEncoding.EncodeToString(packed.Bytes()), nil
-}
-
-func decodeDraft(text string) ([]*v1.File, error) {
-	var req v1.BacktestRequest
-	compressed := base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(text))
-	wire, err := io.ReadAll(io.LimitReader(flate.NewReader(compressed), maxDraft+1))
-	if err != nil || len(wire) > maxDraft || proto.Unmarshal(wire, &req) != nil || len(req.GetFiles()) == 0 {
-		return nil, invalid("The draft in this link is damaged, or was cut short. Ask for the link again.")
-	}
-	var draft []*v1.File
-	for _, f := range req.GetFiles() { // only what the page shows: a link may not use up somebody's uploaded chunks
-		draft = append(draft, &v1.File{Name: f.GetName(), Text: f.GetText()})
-	}
-	return draft, nil
 }

@@ -38,7 +38,7 @@ func (h *handler) exportDecisions() error {
 	} else if choices != nil {
 		return invalid("entity: %s is not the id of just one entity. Pick one in the list of decisions.", input.Quote(req.GetNode()))
 	}
-	req.PageSize = 1000
+	req.PageSize, req.Export = 1000, true
 	res, err := h.api.ListDecisions(h.ctx, req)
 	if err != nil {
 		return err

@@ -70,6 +70,8 @@ func hostileShop(t *testing.T) *shop {
 	return s
 }
 
+const ownScript = `<script type="module" src="/console/static/`
+
 var obeyed = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}\x{2028}\x{2029}]`)
 
 func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
@@ -83,7 +85,7 @@ func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 		if !strings.HasPrefix(a.header.Get("Content-Type"), "text/html") {
 			return
 		}
-		if found := obeyed.FindString(a.body); found != "" || strings.Count(a.body, "<script") != 1 || strings.Contains(a.body, `"'>`) || strings.Contains(a.body, "ZgotmplZ") {
+		if found := obeyed.FindString(a.body); found != "" || strings.Count(a.body, "<script") != strings.Count(a.body, ownScript) || strings.Contains(a.body, `"'>`) || strings.Contains(a.body, "ZgotmplZ") {
 			t.Errorf("%s has markup of the text's, a broken address, or the character %q", a.what, found)
 		}
 		if strings.Contains(a.text(), `<script>x()</script>/`) {

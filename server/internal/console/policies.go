@@ -14,7 +14,7 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-var authorRoutes = []route{
+var authorRoutes = append([]route{
 	{"GET /console/policies", "ListPolicies", (*handler).policies},
 	{"GET /console/policies/{name}", "ListPolicies", (*handler).policy},
 	{"GET /console/proposals/{id}", "ListPolicies", (*handler).proposal},
@@ -22,7 +22,7 @@ var authorRoutes = []route{
 	{"GET /console/backtest", "Backtest", (*handler).backtest},
 	{"POST /console/backtest", "Backtest", withForm(maxDraft, (*handler).submitDraft)},
 	{"GET /console/look-back", "LookBack", (*handler).lookBack},
-}
+}, editorRoutes...)
 
 // A policy is its versions, the highest first, with the one to show.
 type policy struct {
@@ -90,12 +90,21 @@ func (h *handler) policy() error {
 		return err
 	}
 	if len(p.Versions) > 1 {
-		p.Diff = callIfAllowed(h, "DiffPolicy", h.api.DiffPolicy, &v1.DiffPolicyRequest{Policy: p.GetPolicy(), From: from, To: p.GetVersion()})
+		olderFirst := &v1.DiffPolicyRequest{Policy: p.GetPolicy(), From: min(from, p.GetVersion()), To: max(from, p.GetVersion())}
+		p.Diff = callIfAllowed(h, "DiffPolicy", h.api.DiffPolicy, olderFirst)
 	}
 	return h.show(page{template: "policy", Title: p.GetPolicy(), Section: "policies", Data: p})
 }
 
-func (h *handler) proposal() error {
+type proposalPage struct {
+	*v1.Proposal
+	TypedNote, Problem string
+}
+
+func (h *handler) proposal() error { return h.showProposal("", nil) }
+
+// showProposal shows a proposal, with the note of an answer that was refused, and why.
+func (h *handler) showProposal(typedNote string, refusal error) error {
 	list, err := h.api.ListPolicies(h.ctx, &v1.ListPoliciesRequest{})
 	if err != nil {
 		return err
@@ -105,7 +114,9 @@ func (h *handler) proposal() error {
 	if i < 0 {
 		return status.Errorf(codes.NotFound, "There is no proposal %s.", input.Quote(id))
 	}
-	return h.show(page{template: "proposal", Title: "Proposal " + id, Section: "policies", Data: list.GetProposals()[i]})
+	code, _ := httpStatusAndTitle(refusal)
+	data := proposalPage{list.GetProposals()[i], typedNote, message(refusal)}
+	return h.render(code, page{template: "proposal", Title: "Proposal " + id, Section: "policies", Data: data})
 }
 
 func (h *handler) answerProposal(form url.Values) error {
@@ -113,7 +124,7 @@ func (h *handler) answerProposal(form url.Values) error {
 	answer := form.Get("answer")
 	req := &v1.AnswerProposalRequest{ProposalId: id, Approve: answer == "approve", Reject: answer == "reject", Note: form.Get("note")}
 	if _, err := h.api.AnswerProposal(h.ctx, req); err != nil {
-		return err
+		return h.showProposal(req.GetNote(), err)
 	}
 	return h.redirect(proposalLink(id))
 }

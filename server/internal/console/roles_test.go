@@ -68,6 +68,12 @@ func rules() map[string]rule {
 		"POST /console/proposals/{id}": {"author admin", 303, 404, func(s *shop) []string { return []string{"proposals/" + s.propose(""), "answer", "approve"} }},
 		"GET /console/backtest":        {readers, 200, 400, always("backtest?version=refunds@1")},
 		"POST /console/backtest":       {readers, 303, 303, always("backtest", "text", fmt.Sprintf(shopPolicy, 1, 5))},
+		"GET /console/draft/names":     {readers, 200, 200, always("draft/names")},
+		"POST /console/draft/check":    {readers, 200, 200, always("draft/check", "text", "policy: [")},
+		"POST /console/draft/download": {readers, 200, 200, func(s *shop) []string { return []string{"draft/download", "draft", packed(s.t, neverPolicy)} }},
+		"POST /console/draft/propose":  {"author admin", 303, 303, func(s *shop) []string { return []string{"draft/propose", "draft", packed(s.t, neverPolicy)} }},
+		"GET /console/changes":         {analysts, 200, 200, always("changes")},
+		"GET /console/looks":           {"admin", 200, 200, always("looks")},
 		"GET /console/look-back":       {analysts, 200, 200, always("look-back?since=2026-01-01")},
 	}
 }

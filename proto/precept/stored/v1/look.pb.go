@@ -26,8 +26,8 @@ type Look struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The method of the API that gave them.
 	Method string `protobuf:"bytes,1,opt,name=method,proto3" json:"method,omitempty"`
-	// The revisions of the decisions whose values they were.
-	Decisions []uint64 `protobuf:"varint,2,rep,packed,name=decisions,proto3" json:"decisions,omitempty"`
+	// The decisions whose values they were.
+	DecisionIds []string `protobuf:"bytes,2,rep,name=decision_ids,json=decisionIds,proto3" json:"decision_ids,omitempty"`
 	// The nodes whose values they were, where no decision had them.
 	Nodes []string `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// They were taken as a file: an evidence bundle, a list of decisions or a backup.
@@ -73,9 +73,9 @@ func (x *Look) GetMethod() string {
 	return ""
 }
 
-func (x *Look) GetDecisions() []uint64 {
+func (x *Look) GetDecisionIds() []string {
 	if x != nil {
-		return x.Decisions
+		return x.DecisionIds
 	}
 	return nil
 }
@@ -98,10 +98,10 @@ var File_precept_stored_v1_look_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_look_proto_rawDesc = "" +
 	"\n" +
-	"\x1cprecept/stored/v1/look.proto\x12\x11precept.stored.v1\"j\n" +
+	"\x1cprecept/stored/v1/look.proto\x12\x11precept.stored.v1\"o\n" +
 	"\x04Look\x12\x16\n" +
-	"\x06method\x18\x01 \x01(\tR\x06method\x12\x1c\n" +
-	"\tdecisions\x18\x02 \x03(\x04R\tdecisions\x12\x14\n" +
+	"\x06method\x18\x01 \x01(\tR\x06method\x12!\n" +
+	"\fdecision_ids\x18\x02 \x03(\tR\vdecisionIds\x12\x14\n" +
 	"\x05nodes\x18\x03 \x03(\tR\x05nodes\x12\x16\n" +
 	"\x06export\x18\x04 \x01(\bR\x06exportBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 

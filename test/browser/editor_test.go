@@ -1,0 +1,89 @@
+package browser_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+const editorRoot = `document.querySelector(".code-editor").shadowRoot`
+
+// waitUntil waits for a script to give true.
+func (b tab) waitUntil(script string) {
+	b.t.Helper()
+	run(b, chromedp.Poll[bool](`!!(`+script+`)`))
+}
+
+// typeInEditor selects the first place of a text in the editor, and types over it.
+func (b tab) typeInEditor(over, keys string) {
+	b.t.Helper()
+	b.waitUntil(`document.querySelector(".code-editor")`)
+	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`{
+		const root = %s, over = %q, texts = document.createTreeWalker(root.querySelector(".cm-content"), NodeFilter.SHOW_TEXT);
+		root.querySelector(".cm-content").focus();
+		while (over && texts.nextNode() && !texts.currentNode.data.includes(over));
+		const node = texts.currentNode, at = over ? node.data.indexOf(over) : 0;
+		if (over) root.getSelection().setBaseAndExtent(node, at, node, at + over.length);
+		document.dispatchEvent(new Event("selectionchange"));
+	}`, editorRoot, over)), chromedp.KeyEvent(keys))
+}
+
+func (b tab) draftHolds(text string) {
+	b.t.Helper()
+	b.waitUntil(fmt.Sprintf(`document.querySelector(".code-editor") && document.querySelector("textarea").value.includes(%q)`, text))
+}
+
+// offers waits until the editor's list of completions has a name.
+func (b tab) offers(name string) {
+	b.t.Helper()
+	b.waitUntil(fmt.Sprintf(`[...%s.querySelectorAll(".cm-completionLabel")].some((label) => label.textContent === %q)`, editorRoot, name))
+}
+
+func TestTheEditorMarksAMistakeOnItsLineAndCompletesFromTheSchema(t *testing.T) {
+	b := newTab(t).signIn(adminOf(t, "refunds").grant("Eda", "author"), "backtest?edit=refunds.standard")
+	b.typeInEditor("delivered_on", "delivered_at")
+	b.waitUntil(editorRoot + `.querySelector(".cm-lintRange-error")?.closest(".cm-line").textContent.includes("deadline: args.order.delivered_at")`)
+	b.expectTrue(editorRoot + `.querySelector(".cm-lint-marker-error") !== null && ` + editorRoot + `.querySelector(".cm-lineNumbers").textContent.includes("123")`)
+	b.shows("#draft-status", `did you mean "delivered_on"`)
+
+	b.typeInEditor("delivered_at", "placed_by.bus")
+	b.offers("business")
+	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, len("placed_by.bus")) + "deliv"))
+	b.offers("delivered_on")
+	b.do(chromedp.KeyEvent("ered_on"))
+	b.waitUntil(`document.querySelector("#draft-status").textContent === "No mistake was found."`)
+
+	for keys, name := range map[string]string{
+		"vali": "valid_from", "permits: [ref": "refund.issue", "scope: principal.orders.exists(o, o.tot": "total", "clock: now.addD": "addDays",
+		"rules:\n  - requ": "require",
+	} {
+		b.do(chromedp.Evaluate[chromedp.Void](`sessionStorage.clear()`))
+		b.open("backtest")
+		b.typeInEditor("", strings.ReplaceAll(keys, "\n", kb.Enter))
+		b.offers(name)
+	}
+}
+
+func TestWhatWasTypedOutlivesALinkAndASession(t *testing.T) {
+	shop := adminOf(t, "refunds")
+	token := shop.grant("Kay", "author")
+	b := newTab(t).signIn(token, "backtest?edit=refunds.standard")
+	b.typeInEditor("final sale", "last/chance")
+	b.click(`nav a[href$=policies]`)
+	b.open("backtest?edit=refunds.standard")
+	b.draftHolds("last/chance")
+
+	b.click(`[action$=sign-out] button`)
+	b.signIn(shop.grant("Other", "author"), "backtest")
+	b.waitUntil(`document.querySelector(".code-editor") && document.querySelector("textarea").value === ""`)
+	b.click(`[action$=sign-out] button`)
+	b.signIn(token, "backtest")
+	b.draftHolds("last/chance")
+
+	b.do(chromedp.Click(chromedp.CSS("#draft-restored button")))
+	b.open("backtest?edit=refunds.standard")
+	b.draftHolds("final sale")
+}
