@@ -153,6 +153,7 @@ func rules() map[string]rule {
 		"LookBack":        {"analyst admin", codes.OK, afterARefund(&v1.LookBackRequest{})},
 		"ExplainDecision": {"reviewer analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ExplainDecisionRequest{DecisionId: s.opened()} }},
 		"GetOverview":     {"analyst admin", codes.OK, afterARefund(&v1.GetOverviewRequest{})},
+		"ListNames":       {"analyst admin", codes.OK, afterARefund(&v1.ListNamesRequest{})},
 		"FindNodes":       {"analyst admin", codes.OK, afterARefund(&v1.FindNodesRequest{Query: "ours-agent"})},
 
 		"ListPolicies": {"author analyst admin", codes.OK, func(s *fixture) proto.Message { s.proposed(); return &v1.ListPoliciesRequest{} }},

@@ -233,7 +233,7 @@ func (c *call) awaitReview(ctx context.Context, until time.Time) (bool, error) {
 		}
 		switch res.GetReview().GetStatus() {
 		case preceptv1.ReviewStatus_REVIEW_STATUS_APPROVED, preceptv1.ReviewStatus_REVIEW_STATUS_REJECTED,
-			preceptv1.ReviewStatus_REVIEW_STATUS_EXPIRED, preceptv1.ReviewStatus_REVIEW_STATUS_USED:
+			preceptv1.ReviewStatus_REVIEW_STATUS_EXPIRED, preceptv1.ReviewStatus_REVIEW_STATUS_USED, preceptv1.ReviewStatus_REVIEW_STATUS_RAN:
 			return true, nil
 		case preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS:
 			return c.hasStableKey && c.wait == 0, nil // the facts may have arrived since the key's first answer

@@ -1,7 +1,7 @@
 // What is sent to Precept and what comes back, as types. Reading an answer is left to answers.ts.
 
 export const verdicts = ["ALLOW", "DENY", "REVIEW"] as const;
-export const reviewStatuses = ["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS"] as const;
+export const reviewStatuses = ["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS", "RAN"] as const;
 export const outlooks = ["OPEN", "NEEDS_REVIEW", "CLOSED", "DEPENDS"] as const;
 
 export type Outlook = (typeof outlooks)[number];

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/hex"
 	"slices"
 	"time"
 
@@ -14,6 +15,12 @@ func decisionLinks(links []store.Link, d *storedv1.Decision, order string) []sto
 		store.Link{Type: LinkAction, To: ActionTarget(action), Order: order},
 		store.Link{Type: LinkVerdict, To: VerdictTarget(d.GetVerdict()), Order: order})
 	links = nodeLinks(links, d.GetAbout(), action, order, IsCountedAllow(d) || IsAllowedRedemption(d))
+	for _, node := range d.GetNamed() {
+		links = append(links, store.Link{Type: LinkNamed, To: NodeTarget(node), Order: order})
+	}
+	if digest := d.GetRequestDigest(); digest != nil {
+		links = append(links, store.Link{Type: LinkObservedRun, To: RequestTarget(digest), Order: order})
+	}
 	for _, rule := range decidingRules(d) {
 		links = append(links, store.Link{Type: LinkRule, To: RuleTarget(rule), Order: order})
 	}
@@ -59,6 +66,9 @@ func decidingRules(d *storedv1.Decision) (rules []string) {
 
 // VerdictTarget returns the link target of a verdict.
 func VerdictTarget(v storedv1.Verdict) string { return verdictPrefix + storedv1.Verdict_name[int32(v)] }
+
+// RequestTarget returns the link target of a request's digest.
+func RequestTarget(digest []byte) string { return requestPrefix + hex.EncodeToString(digest) }
 
 // IsAttempt reports whether a decision was an agent's attempt to act: neither a dry run nor the redemption of a permit.
 func IsAttempt(d *storedv1.Decision) bool {

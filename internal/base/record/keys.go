@@ -36,6 +36,8 @@ const (
 	LinkExpiringConfig = "LASTS"       // an entry that every process must know until some time, to [TenantTarget], in order of that time
 	LinkAccess         = "GOVERNS"     // an entry that changes who may do what, to [TenantTarget]
 	LinkAbout          = "ABOUT"       // a decision, or a settlement of it, to each of its nodes
+	LinkNamed          = "NAMED"       // a refused request, to each node that it named and is not about
+	LinkObservedRun    = "RAN_AS"      // an ALLOW that only observing gave, to the digest of its request
 	LinkCounts         = "COUNTS_FOR"  // an ALLOW that counts at first, or its redemption or settlement, to each of its nodes
 	LinkChanges        = "CHANGES"     // an ALLOW with changes, or its redemption or settlement, to each node or indexed value that they bear on
 	linkFollows        = "FOLLOWS"     // a settlement, a vote, a redemption or a use of an approval, to the decision that it is about
@@ -76,6 +78,7 @@ const (
 	valuePrefix   = "x/"
 	policyPrefix  = "p/" // name, and for a version its number
 	sourcePrefix  = "o/"
+	requestPrefix = "m/"
 	runPrefix     = "b/"
 )
 

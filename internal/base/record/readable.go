@@ -14,7 +14,7 @@ import (
 func Model() store.Model {
 	return store.Model{
 		Links: []string{
-			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts,
+			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts, LinkNamed, LinkObservedRun,
 			linkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
 			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges, linkRepeats, LinkAnswered,
 		},
@@ -39,6 +39,8 @@ func describeTarget(key string) (string, props) {
 		return "Verdict", props{"name": strings.TrimPrefix(name, "VERDICT_")}
 	case rulePrefix:
 		return "Rule", props{"name": name}
+	case requestPrefix:
+		return "Request", nil
 	case sourcePrefix:
 		return "Source", props{"name": name}
 	case valuePrefix:

@@ -20,7 +20,7 @@ func summarize(d *storedv1.Decision) *storedv1.Decision {
 		About: slices.Clone(d.GetAbout()), Approval: d.GetApproval(), Lifted: d.GetLifted(),
 		Redemption: d.GetRedemption(), Permit: d.GetPermit(), Observed: d.GetObserved(),
 		Changes: d.GetChanges(), RunsBy: d.RunsBy, SourceReads: d.GetSourceReads(), HeartbeatsSeen: d.GetHeartbeatsSeen(),
-		ProposedChanges: d.GetProposedChanges(),
+		ProposedChanges: d.GetProposedChanges(), Named: d.GetNamed(), RequestDigest: d.GetRequestDigest(),
 	}
 	if s := d.GetShadow(); s != nil {
 		summary.Shadow = &storedv1.Unenforced{

@@ -34,8 +34,9 @@ func listReviewsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the cases of the last seven days, newest first", Args: cobra.NoArgs}
 	req := &preceptv1.ListReviewsRequest{}
 	limit := limitFlag(cmd)
-	statuses := cmd.Flags().StringSlice("status", []string{"open"}, "only these `statuses`: open, approved, rejected, expired, used, needs-facts, or all")
+	statuses := cmd.Flags().StringSlice("status", []string{"open"}, "only these `statuses`: open, approved, rejected, expired, used, needs-facts, ran, or all")
 	cmd.Flags().StringVar(&req.Group, "group", "", "only cases that need this `group`")
+	cmd.Flags().BoolVar(&req.ForPrincipal, "for-principal", false, "list the cases that only their principal can answer, which are otherwise left out")
 	send := func(ctx context.Context, client remote.Client, _ []string) (_ *preceptv1.ListReviewsResponse, err error) {
 		if req.Statuses, err = parseStatuses(*statuses); err != nil {
 			return nil, err
@@ -52,13 +53,13 @@ func listReviewsCommand() *cobra.Command {
 func parseStatuses(words []string) (statuses []preceptv1.ReviewStatus, _ error) {
 	for _, word := range words {
 		before := len(statuses)
-		for s := preceptv1.ReviewStatus_REVIEW_STATUS_OPEN; s <= preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS; s++ {
+		for s := preceptv1.ReviewStatus_REVIEW_STATUS_OPEN; s <= preceptv1.ReviewStatus_REVIEW_STATUS_RAN; s++ {
 			if word == "all" || word == show.ReviewStatus(s) {
 				statuses = append(statuses, s)
 			}
 		}
 		if len(statuses) == before {
-			return nil, fmt.Errorf("--status: there is no status %q; write open, approved, rejected, expired, used, needs-facts or all", word)
+			return nil, fmt.Errorf("--status: there is no status %q; write open, approved, rejected, expired, used, needs-facts, ran or all", word)
 		}
 	}
 	return statuses, nil
@@ -76,8 +77,8 @@ func waitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait ID",
 		Short: "Wait while a case is open",
-		Long: `Wait while a case is open. Exit 0 when it is approved, 2 when it was rejected, has run out
-or has been used, 3 when it needs facts or is still open at the timeout, and 1 on an error.`,
+		Long: `Wait while a case is open. Exit 0 when it is approved, 2 when it was rejected, has run out,
+has been used or ran under observe, 3 when it needs facts or is still open at the timeout, and 1 on an error.`,
 		Args: command.OneArgument("the case's id"),
 	}
 	var timeout *durationpb.Duration

@@ -31,7 +31,7 @@ func decisionsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	limit := limitFlag(cmd)
 	periodFlags(cmd, &req.Since, &req.Until)
-	flags.StringVar(&req.Node, "node", "", "only those linked to this `node`, such as Order/1001, or just 1001")
+	flags.StringVar(&req.Node, "node", "", "only those that named or are linked to this `node`, such as Order/1001, or just 1001")
 	flags.StringVar(&req.Agent, "agent", "", "only this `agent`'s")
 	flags.StringVar(&req.Action, "action", "", "only those on this `action`")
 	flags.StringVar(&req.Rule, "rule", "", "only those that this `rule`, or a rule of this policy, stood against")
@@ -39,6 +39,13 @@ func decisionsCommand() *cobra.Command {
 		req.Verdict = preceptv1.Verdict(preceptv1.Verdict_value["VERDICT_"+strings.ToUpper(text)])
 		if req.GetVerdict() == preceptv1.Verdict_VERDICT_UNSPECIFIED {
 			return errors.New("write allow, deny or review")
+		}
+		return nil
+	})
+	flags.Func("kind", "only this `kind`: attempt, which is what the overview counts, dry-run or redemption", func(text string) error {
+		req.Kind = preceptv1.DecisionKind(preceptv1.DecisionKind_value["DECISION_KIND_"+strings.ToUpper(strings.ReplaceAll(text, "-", "_"))])
+		if req.GetKind() == preceptv1.DecisionKind_DECISION_KIND_UNSPECIFIED {
+			return errors.New("write attempt, dry-run or redemption")
 		}
 		return nil
 	})
@@ -71,6 +78,7 @@ func decisionsCommand() *cobra.Command {
 		items := (*preceptv1.ListDecisionsResponse).GetDecisions
 		return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListDecisionsResponse, error) {
 			req.PageSize, req.PageToken = size, token
+			req.Count = token == ""
 			return client.ListDecisions(ctx, req)
 		})
 	}

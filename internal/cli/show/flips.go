@@ -101,5 +101,11 @@ func Decisions(res *preceptv1.ListDecisionsResponse) []string {
 	for _, d := range res.GetDecisions() {
 		rows = append(rows, []string{d.GetDecisionId(), formatTime(d.GetRecordedAt()), verdicts(d), d.GetAgent(), markedRequest(d)})
 	}
-	return pagedTable(rows, res.GetNextPageToken())
+	lines := pagedTable(rows, res.GetNextPageToken())
+	if res.GetTotalIsLowerBound() {
+		return append(lines, fmt.Sprintf("at least %d match", max(res.GetTotal(), uint64(len(res.GetDecisions())))))
+	} else if res.GetNextPageToken() != "" {
+		return append(lines, fmt.Sprintf("%d match in all", res.GetTotal()))
+	}
+	return lines
 }

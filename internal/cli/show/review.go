@@ -33,6 +33,8 @@ func Review(r *preceptv1.Review) []string {
 		details = append(details, `the agent may ask again, with "review_id":"`+r.GetReviewId()+`"`)
 	case preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS:
 		details = append(details, "nobody can approve it; ask again once "+awaited(r.GetDecision().GetReasons()))
+	case preceptv1.ReviewStatus_REVIEW_STATUS_RAN:
+		details = append(details, "the action ran while it was only observed; the case is closed, and no approval of it allows a second run")
 	}
 	return append([]string{strings.Join(head, " ")}, indent(details)...)
 }
@@ -82,7 +84,11 @@ func FullReview(r *preceptv1.Review, all bool) []string {
 	if r.GetDecision() == nil {
 		return Review(r)
 	}
-	return slices.Concat(Review(r), []string{""}, draw(r.GetDecision(), all, nil))
+	var refusal []string
+	if r.GetStatus() == preceptv1.ReviewStatus_REVIEW_STATUS_OPEN {
+		refusal = indent(labelled("you cannot approve it:", r.GetRights().GetWhyNotApprove()))
+	}
+	return slices.Concat(Review(r), refusal, []string{""}, draw(r.GetDecision(), all, nil))
 }
 
 // Reviews lists cases, one a line.

@@ -16,14 +16,14 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
-	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// History returns a page of the facts about a node, and its fields at one valid time.
+// History returns a page of the facts about a node, and its fields at one valid time. Where that is nil, it is the time
+// of the view: a source that was fresh then would otherwise be stale, for lack of all that it has said since.
 func (a *Auditor) History(
-	ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at value.Instant,
+	ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at *value.Instant, now value.Instant,
 ) (*preceptv1.GetNodeHistoryResponse, error) {
 	view := a.Graph.Head()
 	if req.GetRevision() > view.Revision() {
@@ -39,7 +39,15 @@ func (a *Auditor) History(
 			return nil, err
 		}
 		view = view.At(next - 1)
+		now = min(now, value.InstantOf(known.AsTime()))
+	} else if view.Revision() < a.Graph.Head().Revision() && req.GetRevision() > 0 {
+		times, err := a.timesOf(ctx, view.Revision())
+		if err != nil {
+			return nil, err
+		}
+		now = value.InstantOf(times[view.Revision()].AsTime())
 	}
+	at = cmp.Or(at, &now)
 	ref, err := view.Definitions().Schema.ParseRef(req.GetNode(), nil)
 	if err != nil {
 		return nil, input.Errorf("node: %v", err)
@@ -48,13 +56,15 @@ func (a *Auditor) History(
 	if err != nil {
 		return nil, err
 	}
-	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision(), LiveSources: liveSourcesOf(view, view.Definitions().Schema.Nodes[ref.Type()])}
+	res := &preceptv1.GetNodeHistoryResponse{
+		Revision: view.Revision(), At: timestampOf(*at), LiveSources: liveSourcesOf(view, view.Definitions().Schema.Nodes[ref.Type()]),
+	}
 	if len(res.GetLiveSources()) > 0 && start == 0 {
 		if view, res.LastRead, err = a.withLastRead(ctx, view, string(ref)); err != nil {
 			return nil, err
 		}
 	}
-	reader := a.readerOfChanges(ctx, view, at)
+	reader := a.readerOfChanges(ctx, view, *at)
 	node := reader.Node(ref)
 	facts := node.History()
 	switch {
@@ -130,7 +140,7 @@ func (a *Auditor) FindNodes(ctx context.Context, query string) (*preceptv1.FindN
 		if err != nil {
 			return nil, err
 		}
-		decided, err := logread.Collect(record.LinkedEntries(ctx, a.Store, record.LinkAbout, record.NodeTarget(ref), store.Range{Limit: 1}))
+		decided, _, err := nodeIndex(ref).read(ctx, a.Store, store.Range{Reverse: true, Limit: 1})
 		if err != nil {
 			return nil, err
 		}

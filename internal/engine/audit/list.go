@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/input"
@@ -22,7 +24,8 @@ const MaxPage = 1000
 
 const (
 	defaultPage = 50
-	maxSearched = 2500 // about how many entries are read for one page
+	maxSearched = 2500   // about how many entries are read for one page
+	maxCounted  = 10_000 // and for a total
 )
 
 func parsePageToken(token string) (uint64, error) {
@@ -68,27 +71,31 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 		return nil, input.Errorf("verdict: there is no verdict %d", req.GetVerdict())
 	} else if _, known := preceptv1.Rollout_name[int32(req.GetRollout())]; !known {
 		return nil, input.Errorf("rollout: there is no kind %d", req.GetRollout())
+	} else if _, known := preceptv1.DecisionKind_name[int32(req.GetKind())]; !known {
+		return nil, input.Errorf("kind: there is no kind %d", req.GetKind())
 	}
-	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetRule()), checkReliedOn(a.Graph.Head(), req.GetReliedOn())); err != nil {
+	if err := cmp.Or(checkRule(a.Graph.Head(), req.GetReason()), checkRule(a.Graph.Head(), req.GetRule()), checkReliedOn(a.Graph.Head(), req.GetReliedOn())); err != nil {
 		return nil, err
 	}
-	within, err := a.SpanOf(ctx, req.GetSince(), req.GetUntil(), last)
+	within, err := a.SpanOf(ctx, req.GetSince(), req.GetUntil(), a.Graph.Head().Revision())
 	if err != nil {
 		return nil, err
 	}
 	within.First = max(within.First, reliedSince(a.Graph.Head(), req.GetReliedOn()))
 	res := &preceptv1.ListDecisionsResponse{}
+	if req.GetCount() {
+		if res.Total, res.TotalIsLowerBound, err = a.count(ctx, req, within); err != nil {
+			return nil, err
+		}
+	}
+	within.Last = min(within.Last, last)
 	size := PageSize(req.GetPageSize())
 	for s := (search{store: a.Store, Span: within, indexes: indexesOf(req)}); !s.IsEmpty(); {
 		if s.read >= maxSearched {
 			res.NextPageToken = strconv.FormatUint(s.Last, 10)
 			break
 		}
-		entries, err := s.next(ctx, size+1)
-		entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !matchesFilters(req, e.GetDecision()) })
-		if err == nil {
-			entries, err = a.filterReliedOn(ctx, entries, req.GetReliedOn())
-		}
+		entries, err := a.nextMatches(ctx, &s, req, size+1)
 		if err != nil {
 			return nil, err
 		}
@@ -101,6 +108,33 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 		}
 	}
 	return res, nil
+}
+
+// nextMatches takes one step of a search, and returns the decisions in it that match.
+func (a *Auditor) nextMatches(ctx context.Context, s *search, req *preceptv1.ListDecisionsRequest, minEntries int) ([]*record.Entry, error) {
+	entries, err := s.next(ctx, minEntries)
+	if err != nil {
+		return nil, err
+	}
+	entries = slices.DeleteFunc(entries, func(e *record.Entry) bool { return !matchesFilters(req, e.GetDecision()) })
+	return a.filterReliedOn(ctx, entries, req.GetReliedOn())
+}
+
+// count counts the matches in a span, or as many as a bounded search finds.
+func (a *Auditor) count(ctx context.Context, req *preceptv1.ListDecisionsRequest, within Span) (total uint64, isLowerBound bool, _ error) {
+	limit := maxCounted
+	if proto.Size(req.GetReliedOn()) > 0 { // that reads each decision's facts too
+		limit = maxSearched
+	}
+	s := search{store: a.Store, Span: within, indexes: indexesOf(req)}
+	for !s.IsEmpty() && s.read < limit {
+		entries, err := a.nextMatches(ctx, &s, req, defaultPage)
+		if err != nil {
+			return 0, false, err
+		}
+		total += uint64(len(entries))
+	}
+	return total, !s.IsEmpty(), nil
 }
 
 // checkRule refuses a name that [ReasonName] gives to no reason, since an empty list would mislead.
@@ -122,20 +156,37 @@ func checkRule(head graph.View, name string) error {
 func indexesOf(req *preceptv1.ListDecisionsRequest) (all []searchIndex) {
 	add := func(has bool, link, to string) {
 		if has {
-			all = append(all, searchIndex{link: link, to: to})
+			all = append(all, searchIndex{links: []string{link}, to: to})
 		}
 	}
-	add(req.GetNode() != "", record.LinkAbout, record.NodeTarget(req.GetNode()))
+	if req.GetNode() != "" {
+		all = append(all, nodeIndex(req.GetNode()))
+	}
 	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_OBSERVED, record.LinkObserved, record.TenantTarget)
 	add(req.GetRollout() == preceptv1.Rollout_ROLLOUT_SHADOW, record.LinkShadowed, record.TenantTarget)
 	isEnforced := req.GetRollout() == preceptv1.Rollout_ROLLOUT_UNSPECIFIED // only the verdict that was given has links
 	add(isEnforced && strings.Contains(req.GetRule(), "#"), record.LinkRule, record.RuleTarget(req.GetRule()))
+	add(isEnforced && strings.Contains(req.GetReason(), "#"), record.LinkRule, record.RuleTarget(req.GetReason()))
 	add(req.GetAgent() != "", record.LinkAbout, record.NodeTarget("Agent/"+req.GetAgent()))
 	add(req.GetAction() != "", record.LinkAction, record.ActionTarget(req.GetAction()))
 	verdict := storedv1.Verdict(storedv1.Verdict_value[req.GetVerdict().String()])
 	add(isEnforced && req.GetVerdict() != preceptv1.Verdict_VERDICT_UNSPECIFIED, record.LinkVerdict, record.VerdictTarget(verdict))
+	isRefusal := req.GetReason() == "STOPPED" || req.GetReason() == "NOT_GRANTED"
+	add(isEnforced && isRefusal, record.LinkVerdict, record.VerdictTarget(storedv1.Verdict_VERDICT_DENY))
 	return all
 }
+
+func kindOf(d *storedv1.Decision) preceptv1.DecisionKind {
+	if record.IsAttempt(d) {
+		return preceptv1.DecisionKind_DECISION_KIND_ATTEMPT
+	} else if d.GetRedemption() != nil {
+		return preceptv1.DecisionKind_DECISION_KIND_REDEMPTION
+	}
+	return preceptv1.DecisionKind_DECISION_KIND_DRY_RUN
+}
+
+// rankedNames returns the names under which an overview counts some reasons.
+func rankedNames(reasons []*storedv1.Reason) []string { return ReasonNames(briefReasons(reasons)) }
 
 func matchesFilters(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) bool {
 	namesRule := func(r *storedv1.Reason) bool { return r.GetPolicy() == req.GetRule() || ReasonName(r) == req.GetRule() }
@@ -148,7 +199,9 @@ func matchesFilters(req *preceptv1.ListDecisionsRequest, d *storedv1.Decision) b
 		verdict, reasons = other.GetVerdict(), other.GetReasons()
 	}
 	return d != nil && passes(req.GetAction(), d.GetRequest().GetAction()) && passes(req.GetAgent(), d.GetCaller().GetAgent()) &&
-		passes(req.GetVerdict(), Verdict(verdict)) && (req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode())) &&
+		passes(req.GetVerdict(), Verdict(verdict)) && passes(req.GetKind(), kindOf(d)) &&
+		(req.GetNode() == "" || slices.Contains(d.GetAbout(), req.GetNode()) || slices.Contains(d.GetNamed(), req.GetNode())) &&
+		(req.GetReason() == "" || slices.Contains(rankedNames(reasons), req.GetReason())) &&
 		(req.GetRule() == "" || slices.ContainsFunc(reasons, namesRule))
 }
 

@@ -29,6 +29,9 @@ type activity struct {
 	from value.Date          // the first day that it has
 	next uint64              // the revision to read next; zero at first
 	days map[value.Date]verdictCounts
+
+	actions  []string // those that it has counted
+	settings settingHistory
 }
 
 // A countKey names one row of an overview.
@@ -61,20 +64,18 @@ func (c verdictCounts) add(key countKey, v storedv1.Verdict, n uint64) {
 func (c verdictCounts) addDecision(d *storedv1.Decision, s *schema.Schema) {
 	c.add(countKey{enforced, inTotal, ""}, d.GetVerdict(), 1)
 	c.add(countKey{enforced, byAgent, d.GetCaller().GetAgent()}, d.GetVerdict(), 1)
-	namesNoPolicy := func(r *storedv1.Reason) bool { return r.GetPolicy() == "" }
-	for _, name := range ReasonNames(slices.DeleteFunc(briefReasons(d.GetReasons()), namesNoPolicy)) {
+	for _, name := range rankedNames(d.GetReasons()) {
 		c.add(countKey{enforced, byRule, name}, d.GetVerdict(), 1)
 	}
 	action := d.GetRequest().GetAction()
-	if s.Actions[action] == nil { // a caller can make up any number of those
-		return
+	if s.Actions[action] != nil { // a caller can make up any number of others
+		c.add(countKey{enforced, byAction, action}, d.GetVerdict(), 1)
 	}
-	c.add(countKey{enforced, byAction, action}, d.GetVerdict(), 1)
 	for _, rollout := range []preceptv1.Rollout{preceptv1.Rollout_ROLLOUT_OBSERVED, preceptv1.Rollout_ROLLOUT_SHADOW} {
 		if u := unenforced(d, rollout); u != nil {
 			c.add(countKey{rollout, inTotal, ""}, u.GetVerdict(), 1)
 			c.add(countKey{rollout, byAction, action}, u.GetVerdict(), 1)
-			for _, name := range ReasonNames(u.GetReasons()) {
+			for _, name := range rankedNames(u.GetReasons()) {
 				c.add(countKey{rollout, byRule, name}, u.GetVerdict(), 1)
 			}
 		}
@@ -123,7 +124,7 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 		return nil, err
 	}
 	res := &preceptv1.GetOverviewResponse{
-		Revision: head.Revision(), ActionNames: slices.Sorted(maps.Keys(head.Definitions().Schema.Actions)), Sources: sourceStates(head, now),
+		Revision: head.Revision(), ActionNames: slices.Clone(a.activity.actions), Sources: sourceStates(head, now),
 	}
 	sum := verdictCounts{}
 	for date := from; date <= today; date++ {
@@ -137,18 +138,20 @@ func (a *Auditor) Overview(ctx context.Context, days uint32, now value.Instant) 
 	}
 	res.Actions, res.Agents, res.Rules = sum.ranked(enforced, byAction), sum.ranked(enforced, byAgent), sum.ranked(enforced, byRule)
 	res.Observed, res.Shadow = sum.ofRollout(preceptv1.Rollout_ROLLOUT_OBSERVED), sum.ofRollout(preceptv1.Rollout_ROLLOUT_SHADOW)
-	return res, nil
+	return res, a.addSettingHistory(ctx, res)
 }
 
 // updateActivity counts the decisions up to the head. If it is interrupted, the next call goes on from there.
 func (a *Auditor) updateActivity(ctx context.Context, head graph.View, from, today value.Date) error {
 	c := &a.activity
-	if c.next == 0 || from < c.from {
+	actions := slices.Sorted(maps.Keys(head.Definitions().Schema.Actions))
+	if c.next == 0 || from < c.from || !slices.Equal(actions, c.actions) {
 		first, err := a.firstRevisionAt(ctx, value.InstantOf(from.Time()), head.Revision())
 		if err != nil {
 			return err
 		}
 		c.from, c.next, c.days = from, first, map[value.Date]verdictCounts{}
+		c.actions = actions
 	}
 	maps.DeleteFunc(c.days, func(date value.Date, _ verdictCounts) bool { return date < today-maxDays })
 	for e, err := range record.ScanSummaries(ctx, a.Store, c.next, head.Revision()) {

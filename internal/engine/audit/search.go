@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"sort"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -14,10 +16,31 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// A searchIndex is a link that every match of a search has.
+// A searchIndex is some types of link to one target. Every match of a search has one of them.
 type searchIndex struct {
-	link, to         string
+	links            []string
+	to               string
 	revisionsPer1000 uint64 // how far back 1,000 of its entries reached when it was last read; zero until then
+}
+
+// nodeIndex has the decisions about a node, and the refused requests that named it.
+func nodeIndex(node string) searchIndex {
+	return searchIndex{links: []string{record.LinkAbout, record.LinkNamed}, to: record.NodeTarget(node)}
+}
+
+// read returns the index's entries in a reversed range that has a limit. It has left none out that is newer than unread, which is zero if it has them all.
+func (index searchIndex) read(ctx context.Context, s store.Store, orders store.Range) (all []*record.Entry, unread uint64, _ error) {
+	for _, link := range index.links {
+		entries, isCut, err := CollectBounded(record.LinkedEntries(ctx, s, link, index.to, orders))
+		if err != nil {
+			return nil, 0, err
+		} else if isCut || len(entries) == orders.Limit {
+			unread = max(unread, entries[len(entries)-1].GetRevision()-1)
+		}
+		all = append(all, entries...)
+	}
+	slices.SortFunc(all, func(a, b *record.Entry) int { return cmp.Compare(b.GetRevision(), a.GetRevision()) })
+	return slices.DeleteFunc(all, func(e *record.Entry) bool { return e.GetRevision() <= unread }), unread, nil
 }
 
 // A search reads a span of the log backwards. Every match is in each of its indexes, so any of them can
@@ -52,11 +75,8 @@ func (s *search) next(ctx context.Context, minEntries int) ([]*record.Entry, err
 		}
 	}
 	orders := store.Range{From: record.Order(s.First), To: record.Order(s.Last + 1), Reverse: true, Limit: n}
-	entries, isCut, err := CollectBounded(record.LinkedEntries(ctx, s.store, best.link, best.to, orders))
-	next := s.First - 1
-	if isCut || len(entries) == n {
-		next = entries[len(entries)-1].GetRevision() - 1
-	}
+	entries, unread, err := best.read(ctx, s.store, orders)
+	next := max(s.First-1, unread)
 	best.revisionsPer1000 = 1000 * (s.Last - next) / uint64(n)
 	s.Last = next
 	return entries, err

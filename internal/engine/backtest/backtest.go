@@ -18,7 +18,6 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/audit"
-	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/rules"
@@ -211,11 +210,11 @@ func (r *Runner) lookBackRun(head graph.View) *run {
 	}}
 }
 
-// describeRerun returns a rerun as the API gives it. If its view has later facts, it lists those that its reasons read.
+// describeRerun returns a rerun as the API gives it. If its view has later facts, it lists those that bear on its verdict.
 func describeRerun(ctx context.Context, r rerun) (*preceptv1.Rerun, error) {
 	d := r.decision
 	out := &preceptv1.Rerun{Verdict: audit.Verdict(d.GetVerdict()), Reasons: audit.DescribeReasons(r.ruleset.policies, d, d.GetReasons())}
-	if r.view.Revision() < r.GetRevision() || len(out.GetReasons()) == 0 {
+	if r.view.Revision() < r.GetRevision() || len(out.GetReasons())+len(record.IfEnforced(r.GetDecision()).GetReasons()) == 0 {
 		return out, nil
 	}
 	reader := r.view.Reader(ctx, value.Instant(d.GetNow()))
@@ -225,7 +224,7 @@ func describeRerun(ctx context.Context, r rerun) (*preceptv1.Rerun, error) {
 		return nil, err
 	}
 	var covers []*preceptv1.Fact
-	for _, i := range audit.ReadsBehind(d, d.GetReasons()...) {
+	for _, i := range r.decisiveReads() {
 		for _, e := range readings[i].GetEvidence() {
 			list := &out.Learnt
 			if e.GetRole() == preceptv1.EvidenceRole_EVIDENCE_ROLE_COVER {
@@ -242,49 +241,4 @@ func describeRerun(ctx context.Context, r rerun) (*preceptv1.Rerun, error) {
 		out.Learnt = covers
 	}
 	return out, nil
-}
-
-// Explain says what would change a decision, and what it would be in hindsight and today. It leaves the precedents out.
-func (r *Runner) Explain(ctx context.Context, e *record.Entry, now value.Instant) (*preceptv1.ExplainDecisionResponse, error) {
-	view := r.auditor.GraphFor(e)
-	res, err := r.auditor.Explain(ctx, view, e)
-	if err != nil || record.Erased(e.GetDecision().GetRequest().GetArgs()) {
-		return res, err
-	}
-	inHindsight, err := r.lookBackRun(view).rerun(ctx, view, e)
-	if err != nil {
-		return nil, err
-	}
-	if res.InHindsight, err = describeRerun(ctx, inHindsight); err != nil {
-		return nil, err
-	}
-	res.Today, err = r.decideToday(ctx, e, now)
-	return res, err
-}
-
-// decideToday decides a recorded request as a new one, which does not count against itself. The caller's
-// grant is taken as it was, but a kill switch, a spent permit or a rejection of that time is ignored.
-func (r *Runner) decideToday(ctx context.Context, e *record.Entry, now value.Instant) (*preceptv1.Rerun, error) {
-	was := e.GetDecision()
-	head := r.auditor.Graph.Head()
-	caller := proto.CloneOf(was.GetCaller())
-	if caller.GetRefusal().GetCode() != storedv1.Code_CODE_NOT_GRANTED {
-		caller.Refusal = nil
-	}
-	caller.ActionIsObserved = false
-	reader := head.Reader(ctx, now)
-	defer reader.Release()
-	reader.ExcludeDecisions(e.GetRevision(), was.GetRedemption().GetRevision())
-	for later, err := range record.FollowUps(ctx, r.auditor.Store, e.GetRevision()) { // the ALLOW that its approval gave
-		if err != nil {
-			return nil, err
-		}
-		reader.ExcludeDecisions(later.GetRevision())
-	}
-	policies := r.auditor.PolicySets.Of(head)
-	d, err := decide.Decide(reader, decide.Input{Policies: policies, Request: was.GetRequest(), Caller: caller})
-	if err != nil || len(reader.Unanswered()) > 0 { // an explanation reads no live source
-		return nil, err
-	}
-	return describeRerun(ctx, rerun{Entry: e, decision: d, view: head, ruleset: ruleset{reader.Schema(), policies}})
 }

@@ -30,12 +30,13 @@ const (
 	Expired
 	Used
 	NeedsFacts
+	Ran
 )
 
 func (s Status) phrase() string {
 	return map[Status]string{
 		Open: "is still open", Approved: "already has its approvals", Rejected: "was rejected", Expired: "has run out",
-		Used: "has been used", NeedsFacts: "cannot be approved",
+		Used: "has been used", NeedsFacts: "cannot be approved", Ran: "is closed, since its action has run",
 	}[s]
 }
 
@@ -48,6 +49,7 @@ type Case struct {
 	Replies []*record.Entry     // of its principal, as confirmers relayed them
 	Expires value.Instant
 	UsedBy  *record.Entry
+	RanIn   *record.Entry // an ALLOW of the same request, which only observing gave
 
 	approvals     []*record.Entry // the votes that still count
 	confirmations []*record.Entry // the replies that do
@@ -86,8 +88,38 @@ func (w *Writer) Case(ctx context.Context, e *record.Entry, now value.Instant) (
 			c.UsedBy = later
 		}
 	}
+	if c.UsedBy == nil {
+		run, err := w.observedRun(ctx, e)
+		if err != nil {
+			return nil, err
+		} else if run != nil && (value.Instant(run.GetTime()) < c.closes() || w.wasApprovedAt(c, run, now)) {
+			c.RanIn = run
+		}
+	}
 	w.setStatus(c, now)
 	return c, nil
+}
+
+// closes returns when the case stops taking answers.
+func (c *Case) closes() value.Instant { return value.Instant(c.GetTime()).Add(OpenFor) }
+
+// ApprovalEnd returns when an answer to a case stops counting, or zero if it is no approval that counts now.
+func (w *Writer) ApprovalEnd(c *Case, answer *record.Entry, now value.Instant) value.Instant {
+	if c.Status != Open && c.Status != Approved || !slices.Contains(c.approvals, answer) {
+		return 0
+	}
+	return w.endOf(answer.GetVote(), now)
+}
+
+// endOf returns the earliest of an approval's own end and the ends of the grants that it rests on.
+func (w *Writer) endOf(approval *storedv1.Vote, now value.Instant) value.Instant {
+	end := value.Instant(approval.GetExpires())
+	for _, revision := range approval.GetGrants() {
+		if grant := w.Access.Grant(revision, now); grant != nil {
+			end = min(end, value.InstantOr(grant.GetToken().Expires, value.Forever))
+		}
+	}
+	return end
 }
 
 // requiredApprovals lists the groups that the rules which asked for review name, each with its highest quorum.
@@ -118,12 +150,11 @@ func (w *Writer) requiredApprovals(e *record.Entry) (needs []RequiredApprovals) 
 
 // setStatus works out a case's status. An approval counts until it runs out or is withdrawn, or its reviewer's grant ends.
 func (w *Writer) setStatus(c *Case, now value.Instant) {
-	closes := value.Instant(c.GetTime()).Add(OpenFor)
 	c.approvals = w.approvalsAt(c, c.Votes, math.MaxUint64, now, now)
 	c.confirmations = w.approvalsAt(c, c.Replies, math.MaxUint64, now, now)
 	firstExpiry := value.Forever
 	for _, e := range slices.Concat(c.approvals, c.confirmations) {
-		firstExpiry = min(firstExpiry, value.Instant(e.GetVote().GetExpires()))
+		firstExpiry = min(firstExpiry, w.endOf(e.GetVote(), now))
 	}
 	switch met := meetsQuorums(c.Needs, c.approvals) && !c.lacksConfirmation(); {
 	case c.UsedBy != nil:
@@ -132,14 +163,16 @@ func (w *Writer) setStatus(c *Case, now value.Instant) {
 		c.Status = Rejected
 	case slices.ContainsFunc(c.Votes, isRejection): // withdrawing a rejection brings back no approval
 		c.Status = Expired
+	case c.RanIn != nil:
+		c.Status = Ran
 	case !decide.Approvable(c.GetDecision()):
 		c.Status = NeedsFacts
 	case met:
 		c.Status, c.Expires = Approved, firstExpiry
-	case now >= closes || w.wasEverApproved(c, now):
+	case now >= c.closes() || w.wasEverApproved(c, now):
 		c.Status = Expired
 	default:
-		c.Status, c.Expires = Open, closes
+		c.Status, c.Expires = Open, c.closes()
 	}
 }
 

@@ -89,6 +89,12 @@ func (w *Writer) decide(ctx context.Context, view graph.View, now value.Instant,
 			in.permit.Expires = min(in.permit.GetExpires(), d.GetRunsBy())
 		}
 	}
+	if record.IsCountedAllow(d) && d.GetObserved() != nil {
+		d.RequestDigest = requestDigest(reader.Schema(), d)
+	}
+	if d.Named, err = w.namedNodes(ctx, reader.Schema(), d); err != nil {
+		return pendingDecision{}, err
+	}
 	d.HeartbeatsSeen = view.HeartbeatsSeen()
 	prepared, err := record.PrepareDecision(in.actor, d)
 	if err != nil {

@@ -70,14 +70,8 @@ func (w *Writer) bearsOn(rejection *record.Entry, d *storedv1.Decision, answered
 // sameByValue reports whether two requests for one action have the same principal and arguments, however they are spelt.
 // An erased argument counts as the same, unless the request has no principal and names no node to go by.
 func sameByValue(s *schema.Schema, recorded, r *storedv1.Request) bool {
-	principal := func(r *storedv1.Request) (ref value.Ref) {
-		if r.GetPrincipal() != "" && s.Principal != nil {
-			ref, _ = s.ParseRef(r.GetPrincipal(), s.Principal)
-		}
-		return ref
-	}
 	action := s.Actions[r.GetAction()]
-	if action == nil || principal(recorded) != principal(r) {
+	if action == nil || principalOf(s, recorded) != principalOf(s, r) {
 		return false
 	}
 	erased := record.Erased(recorded.GetArgs())
@@ -86,7 +80,19 @@ func sameByValue(s *schema.Schema, recorded, r *storedv1.Request) bool {
 		return false
 	}
 	is, named, err := s.ParseArgs(action, r.GetArgs().GetText())
-	return err == nil && value.MayBeSame(was, is) && (!erased || len(named) > 0 || principal(r) != "")
+	return err == nil && value.MayBeSame(was, is) && (!erased || len(named) > 0 || principalOf(s, r) != "")
+}
+
+// principalOf returns the node that a request acts for. It is empty where there is none, or it cannot be read.
+func principalOf(s *schema.Schema, r *storedv1.Request) value.Ref {
+	if r.GetPrincipal() == "" || s.Principal == nil {
+		return ""
+	}
+	ref, err := s.ParseRef(r.GetPrincipal(), s.Principal)
+	if err != nil {
+		return ""
+	}
+	return ref
 }
 
 const (

@@ -35,11 +35,7 @@ func isRejection(e *record.Entry) bool {
 // Answer records a reviewer's answer, and returns the case after it. Repeating an answer changes nothing.
 func (w *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entry, a Answer) (*Case, error) {
 	usedKey := record.MilestoneKey(e.GetRevision(), record.ApprovalUsed)
-	reads, err := w.Sources.Read(ctx, func(reader *graph.Reader) {
-		if a.Approves && by.GetPrincipal() != "" && reader.Schema().Staff != nil { // see [access.Identity.CheckStaff]
-			reader.Node(value.Ref(by.GetPrincipal())).Exists()
-		}
-	})
+	reviewer, err := w.reviewer(ctx, by, a.Approves)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +48,8 @@ func (w *Writer) Answer(ctx context.Context, by *access.Identity, e *record.Entr
 			Decision: e.GetRevision(), Approves: a.Approves, Note: a.Note, Expires: int64(b.Now().Add(cmp.Or(a.TTL, defaultApprovalTTL))),
 			Groups: by.GetGroups(), Grants: by.Grants, Principal: by.GetPrincipal(), Aliases: by.Aliases(),
 		}
-		switch {
-		case a.Withdraws:
-			vote.Withdraws, err = c.answerToWithdraw(by)
-		case a.Approves:
-			err = w.mayApprove(ctx, b, c, by, reads)
-		default:
-			err = c.mayReject(by)
-		}
+		vote.Expires = int64(w.endOf(vote, b.Now()))
+		vote.Withdraws, err = reviewer.check(ctx, b.View(), b.Now(), c, a)
 		if err != nil {
 			return nil, err
 		}
@@ -89,14 +79,59 @@ func (c *Case) hasSameAnswer(by *access.Identity, a Answer) bool {
 	return c.Status != Rejected && has(c.approvals, inForce)
 }
 
-func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *access.Identity, reads *sources.Reads) error {
-	reader := reads.On(b.View()).Reader(ctx, b.Now())
-	defer reader.Release()
-	var principal value.Ref
-	schemaThen := b.View().At(c.GetRevision()).Definitions().Schema
-	if named := c.GetDecision().GetRequest().GetPrincipal(); named != "" {
-		principal, _ = schemaThen.ParseRef(named, schemaThen.Principal) // one that cannot be read is denied, and opens no case
+// A reviewer is someone who answers cases, with what the live sources say of them.
+type reviewer struct {
+	*access.Identity
+	reads *sources.Reads
+}
+
+// reviewer reads what an approval needs to know of a person, if they are to approve.
+func (w *Writer) reviewer(ctx context.Context, by *access.Identity, approves bool) (reviewer, error) {
+	reads, err := w.Sources.Read(ctx, func(reader *graph.Reader) {
+		if approves && by.GetPrincipal() != "" && reader.Schema().Staff != nil { // see [access.Identity.CheckStaff]
+			reader.Node(value.Ref(by.GetPrincipal())).Exists()
+		}
+	})
+	return reviewer{by, reads}, err
+}
+
+// check says why the reviewer cannot give an answer. For a withdrawal it returns the revision of the answer that is taken back.
+func (r reviewer) check(ctx context.Context, view graph.View, now value.Instant, c *Case, a Answer) (withdraws uint64, _ error) {
+	switch {
+	case a.Withdraws:
+		return c.answerToWithdraw(r.Identity)
+	case a.Approves:
+		reader := r.reads.On(view).Reader(ctx, now)
+		defer reader.Release()
+		return 0, c.mayApprove(r.Identity, principalOf(view.At(c.GetRevision()).Definitions().Schema, c.GetDecision().GetRequest()), reader)
 	}
+	return 0, c.mayReject(r.Identity)
+}
+
+// Rights says why a reviewer cannot give each answer to a case. An error is nil where they can.
+type Rights struct{ Approve, Reject, Withdraw error }
+
+// Rights returns, for each case, what [Writer.Answer] would now say to a reviewer's answers. One that they have given already is refused here.
+func (w *Writer) Rights(ctx context.Context, by *access.Identity, cases []*Case) []Rights {
+	reviewer, readErr := w.reviewer(ctx, by, slices.ContainsFunc(cases, func(c *Case) bool { return c.Status == Open }))
+	view, now := w.Graph.Head(), w.Ledger.Now()
+	whyNot := func(c *Case, a Answer) error {
+		if c.hasSameAnswer(by, a) {
+			return fmt.Errorf("%w: you have given that answer already", ErrState)
+		} else if a.Approves && readErr != nil {
+			return readErr
+		}
+		_, err := reviewer.check(ctx, view, now, c, a)
+		return err
+	}
+	rights := make([]Rights, len(cases))
+	for i, c := range cases {
+		rights[i] = Rights{whyNot(c, Answer{Approves: true}), whyNot(c, Answer{}), whyNot(c, Answer{Withdraws: true})}
+	}
+	return rights
+}
+
+func (c *Case) mayApprove(by *access.Identity, principal value.Ref, reader *graph.Reader) error {
 	whyUnidentified := by.PrincipalErr
 	if whyUnidentified == nil && !by.IsTestReviewer {
 		whyUnidentified = by.CheckStaff(principal, reader)
@@ -119,7 +154,7 @@ func (w *Writer) mayApprove(ctx context.Context, b *ledger.Batch, c *Case, by *a
 }
 
 func (c *Case) mayReject(by *access.Identity) error {
-	if c.Status == Used || c.Status == Rejected || c.Status == Expired {
+	if c.Status == Used || c.Status == Rejected || c.Status == Expired || c.Status == Ran {
 		return c.closedError()
 	} else if by.Is(access.Admin) {
 		return nil

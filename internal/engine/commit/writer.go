@@ -60,6 +60,7 @@ type Writer struct {
 	scratches     sync.Pool
 	slowDecisions budget.Pool
 	rejections    rejectionIndex
+	runSearches   runSearches
 }
 
 func addEntry(b *ledger.Batch, actor string, e *storedv1.Entry) (*record.Entry, error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
@@ -18,11 +17,13 @@ import (
 // It runs before any other decision is searched for them.
 func (s *search) collectArguments(ctx context.Context) error {
 	for _, node := range slices.DeleteFunc(slices.Clone(s.erasure.GetNodes()), isCaller) {
-		for e, err := range record.LinkedSummaries(ctx, s.store, record.LinkAbout, record.NodeTarget(node), store.Range{}) {
-			if err != nil {
-				return err
+		for _, link := range []string{record.LinkAbout, record.LinkNamed} {
+			for e, err := range record.LinkedSummaries(ctx, s.store, link, record.NodeTarget(node), store.Range{}) {
+				if err != nil {
+					return err
+				}
+				s.collectPersonalArgs(e.GetDecision().GetRequest())
 			}
-			s.collectPersonalArgs(e.GetDecision().GetRequest())
 		}
 	}
 	for _, revision := range s.erasure.GetDecisions() {
@@ -48,7 +49,7 @@ func (s *search) collectPersonalArgs(r *storedv1.Request) {
 	action := s.schema.Actions[r.GetAction()]
 	s.values.add(r.GetArgs().GetText(), func(at jsontext.Pointer) bool {
 		wasPersonal := slices.ContainsFunc(personal, func(part jsontext.Pointer) bool { return part.Contains(at) })
-		return wasPersonal || action != nil && isPersonal(action.Args, at)
+		return wasPersonal || action != nil && action.Args.IsPersonalAt(at)
 	})
 }
 
@@ -165,11 +166,11 @@ func isCaller(node string) bool {
 
 func (s *search) isSubject(node string) bool { return s.nodes[node] && !isCaller(node) }
 
-// isAbout reports whether a decision was named, or is about one of the nodes. One that refused its caller is not linked to its principal.
+// isAbout reports whether a decision was named, or is about one of the nodes, or was refused and named one. An old refusal lists no nodes, and so its principal is read.
 func (s *search) isAbout(e *record.Entry) bool {
 	d := e.GetDecision()
 	principal, err := s.schema.ParseRef(d.GetRequest().GetPrincipal(), s.schema.Principal)
-	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(d.GetAbout(), s.isSubject) ||
+	return slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) || slices.ContainsFunc(slices.Concat(d.GetAbout(), d.GetNamed()), s.isSubject) ||
 		err == nil && s.nodes[string(principal)] || len(d.GetChanges()) > 0 && s.shownByFacts[e.ID()]
 }
 
@@ -226,7 +227,7 @@ func (s *search) keepsUnsealed(e *record.Entry) bool {
 	}
 	action := s.schema.Actions[r.GetAction()]
 	for at, leaf := range leaves(argsInLog(r)) {
-		if action != nil && leaf.Kind() != 'n' && leaf.String() != record.ErasedText && leaf.String() != "" && isPersonal(action.Args, at) {
+		if action != nil && leaf.Kind() != 'n' && leaf.String() != record.ErasedText && leaf.String() != "" && action.Args.IsPersonalAt(at) {
 			return true
 		}
 	}
@@ -277,19 +278,4 @@ func (s *search) unmarkedFields() (fields []string) {
 	}
 	slices.Sort(fields)
 	return slices.Compact(fields)
-}
-
-// isPersonal reports whether a place in a value of a type is, or is within, a personal field.
-func isPersonal(t *schema.Type, at jsontext.Pointer) bool {
-	for name := range at.Tokens() {
-		switch f := t.Field(name); {
-		case t.Elem != nil:
-			t = t.Elem
-		case f == nil || f.Personal:
-			return f != nil
-		default:
-			t = f.Type
-		}
-	}
-	return false
 }

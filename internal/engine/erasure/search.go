@@ -232,7 +232,7 @@ func (s *search) isPerson(node string) bool {
 // checkNamed refuses a node that the store does not know, and one that is not a person and that several people share.
 func (s *search) checkNamed(ctx context.Context, named []string, shared bool) error {
 	for _, node := range named {
-		known, err := s.isKnownNode(ctx, node)
+		known, err := logread.IsKnownNode(ctx, s.store, node)
 		switch {
 		case err != nil:
 			return err
@@ -247,20 +247,6 @@ func (s *search) checkNamed(ctx context.Context, named []string, shared bool) er
 		}
 	}
 	return nil
-}
-
-func (s *search) isKnownNode(ctx context.Context, node string) (bool, error) {
-	facts := record.NodeRange(node)
-	facts.Limit = 1
-	for _, err := range s.store.Scan(ctx, facts) {
-		return true, err
-	}
-	for _, link := range []string{record.LinkIncoming, record.LinkAbout, record.LinkAnswered} {
-		for _, err := range s.store.Linked(ctx, link, record.NodeTarget(node), store.Range{Limit: 1}) {
-			return true, err
-		}
-	}
-	return false, nil
 }
 
 // notes says what is not erased, and may still reveal the values.

@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/precept-graph/precept/graph"
@@ -62,7 +63,7 @@ func (t *Tenant) ExplainDecision(ctx context.Context, caller *Caller, req *prece
 		if !maySeeTrace(caller, e.GetDecision()) {
 			return nil, audit.NoDecision(req.GetDecisionId())
 		}
-		res, err := t.backtests.Explain(ctx, e, t.ledger.Now())
+		res, err := t.backtests.Explain(ctx, e, t.ledger.Now(), t.writer.DecideAgain)
 		if err != nil {
 			return nil, err
 		}
@@ -128,4 +129,20 @@ func (t *Tenant) GetOverview(ctx context.Context, caller *Caller, req *preceptv1
 // FindNodes finds nodes by their id, or its start.
 func (t *Tenant) FindNodes(ctx context.Context, _ *Caller, req *preceptv1.FindNodesRequest) (*preceptv1.FindNodesResponse, error) {
 	return afterCatchUp(ctx, t, t.auditor.FindNodes, req.GetQuery())
+}
+
+// ListNames lists the actions and the agents that a search can be narrowed to.
+func (t *Tenant) ListNames(ctx context.Context, _ *Caller, _ *preceptv1.ListNamesRequest) (*preceptv1.ListNamesResponse, error) {
+	s, err := t.Schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	res := &preceptv1.ListNamesResponse{Actions: slices.Sorted(maps.Keys(s.Actions))}
+	for _, e := range t.writer.Access.InForce(t.ledger.Now()) {
+		if g := e.GetToken(); g.GetTask() == "" && slices.Contains(g.GetRoles(), access.Agent) && !access.IsShared(g) {
+			res.Agents = append(res.Agents, g.GetName())
+		}
+	}
+	slices.Sort(res.GetAgents())
+	return res, nil
 }

@@ -67,6 +67,7 @@ var methods = byName(
 	rpc((*Tenant).ExplainDecision, plain, access.Reviewer, access.Analyst),
 	rpc((*Tenant).GetOverview, plain, access.Analyst),
 	rpc((*Tenant).FindNodes, plain, access.Analyst),
+	rpc((*Tenant).ListNames, plain, access.Analyst),
 
 	rpc((*Tenant).GetCheckpoint, plain, access.Analyst),
 	rpc((*Tenant).ExportDecision, Bulk, access.Analyst),

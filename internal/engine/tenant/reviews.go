@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
@@ -84,10 +81,11 @@ func (t *Tenant) GetReview(ctx context.Context, caller *Caller, req *preceptv1.G
 	if err != nil {
 		return nil, err
 	}
-	review, err := t.reviewWithRejections(ctx, caller, c)
+	reviews, err := t.reviewsFor(ctx, caller, c)
 	if err != nil {
 		return nil, err
 	}
+	review := reviews[0]
 	if !isAgent(caller) {
 		if review.Decision, err = t.withTrace(ctx, caller, e); err != nil {
 			return nil, err
@@ -132,49 +130,11 @@ func (t *Tenant) AnswerReview(ctx context.Context, caller *Caller, req *preceptv
 	if err != nil {
 		return nil, err
 	}
-	review, err := t.reviewWithRejections(ctx, caller, c)
-	return &preceptv1.AnswerReviewResponse{Review: review}, err
-}
-
-// ListReviews returns a page of the recent cases, newest first.
-func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1.ListReviewsRequest) (*preceptv1.ListReviewsResponse, error) {
-	if err := t.ledger.CatchUp(ctx); err != nil {
+	reviews, err := t.reviewsFor(ctx, caller, c)
+	if err != nil {
 		return nil, err
 	}
-	now := t.ledger.Now()
-	statuses := req.GetStatuses()
-	if len(statuses) == 0 {
-		statuses = []preceptv1.ReviewStatus{preceptv1.ReviewStatus_REVIEW_STATUS_OPEN}
-	}
-	res := &preceptv1.ListReviewsResponse{}
-	for e, err := range t.auditor.Reviews(ctx, req.GetPageToken()) {
-		if err != nil {
-			return nil, err
-		}
-		if value.Instant(e.GetTime()).Add(commit.OpenFor) < now {
-			break
-		}
-		if !commit.IsCase(e.GetDecision()) {
-			continue
-		}
-		if len(res.GetReviews()) == audit.PageSize(req.GetPageSize()) {
-			res.NextPageToken = strconv.FormatUint(e.GetRevision(), 10)
-			break
-		}
-		c, err := t.writer.Case(ctx, e, now)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(statuses, preceptv1.ReviewStatus(c.Status)) && !c.IsForPrincipalAlone() &&
-			(req.GetGroup() == "" || slices.ContainsFunc(c.Needs, func(n commit.RequiredApprovals) bool { return n.Group == req.GetGroup() })) {
-			review, err := t.reviewWithRejections(ctx, caller, c)
-			if err != nil {
-				return nil, err
-			}
-			res.Reviews = append(res.Reviews, review)
-		}
-	}
-	return res, nil
+	return &preceptv1.AnswerReviewResponse{Review: reviews[0]}, nil
 }
 
 // reviewOf gives an agent only the status: the groups and the notes may reveal a confidential rule.
@@ -185,6 +145,11 @@ func (t *Tenant) reviewOf(caller *Caller, c *commit.Case) *preceptv1.Review {
 	}
 	if c.UsedBy != nil {
 		r.UsedBy = c.UsedBy.ID()
+	} else if c.Status == commit.Ran {
+		r.UsedBy = c.RanIn.ID()
+	}
+	if c.Status == commit.Ran && isAgent(caller) { // it is never told that an action is observed
+		r.Status = preceptv1.ReviewStatus_REVIEW_STATUS_USED
 	}
 	if !isAgent(caller) || caller.Is(access.Confirmer) {
 		r.Confirmation = t.confirmationOf(c)
@@ -203,6 +168,9 @@ func (t *Tenant) reviewOf(caller *Caller, c *commit.Case) *preceptv1.Review {
 		answer := answerOf(e)
 		if withdrawal := c.Withdrawal(e); withdrawal != nil {
 			answer.WithdrawnAt = timeOf(withdrawal)
+		}
+		if end := t.writer.ApprovalEnd(c, e, t.ledger.Now()); end != 0 {
+			answer.ExpiresAt = timestamppb.New(end.Time())
 		}
 		answer.Own = caller.IsVoter(e.Entry)
 		r.Answers = append(r.Answers, answer)

@@ -791,7 +791,7 @@ type ExplainDecisionResponse struct {
 	Obstacles []*Obstacle `protobuf:"bytes,2,rep,name=obstacles,proto3" json:"obstacles,omitempty"`
 	// What it would have been with all that is now known about its time. Absent where its arguments were erased.
 	InHindsight *Rerun `protobuf:"bytes,3,opt,name=in_hindsight,json=inHindsight,proto3" json:"in_hindsight,omitempty"`
-	// What the same request would get now, from today's policies and facts, leaving out its own
+	// What the same request would get now, from today's policies, facts, grants, stops and rejections, leaving out its own
 	// count and any approval. Absent where its arguments were erased, or where it would take a read of a live source.
 	Today         *Rerun `protobuf:"bytes,4,opt,name=today,proto3" json:"today,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -863,7 +863,7 @@ type Rerun struct {
 	Verdict Verdict `protobuf:"varint,1,opt,name=verdict,proto3,enum=precept.v1.Verdict" json:"verdict,omitempty"`
 	// What stands against the action.
 	Reasons []*Reason `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
-	// The facts behind those reasons that were loaded after the decision.
+	// The facts that were loaded after the decision, and are behind those reasons or the ones that it had.
 	Learnt        []*Fact `protobuf:"bytes,3,rep,name=learnt,proto3" json:"learnt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1331,7 +1331,7 @@ type GetOverviewResponse struct {
 	Actions []*VerdictCounts `protobuf:"bytes,2,rep,name=actions,proto3" json:"actions,omitempty"`
 	// The 20 busiest agents.
 	Agents []*VerdictCounts `protobuf:"bytes,3,rep,name=agents,proto3" json:"agents,omitempty"`
-	// The 20 rules that stood against the most decisions.
+	// The 20 rules that stood against the most decisions or, where no rule did, the reason's code, such as "STOPPED".
 	Rules []*VerdictCounts `protobuf:"bytes,4,rep,name=rules,proto3" json:"rules,omitempty"`
 	// The schema's sources, stale ones first.
 	Sources []*SourceState `protobuf:"bytes,5,rep,name=sources,proto3" json:"sources,omitempty"`
@@ -1346,7 +1346,11 @@ type GetOverviewResponse struct {
 	// The true verdicts of the actions that went ahead only because they were observed.
 	Observed *RolloutCounts `protobuf:"bytes,10,opt,name=observed,proto3" json:"observed,omitempty"`
 	// The verdicts of versions in shadow, where they differed.
-	Shadow        *RolloutCounts `protobuf:"bytes,11,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Shadow *RolloutCounts `protobuf:"bytes,11,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// The last 100 stops and resumptions, newest first, whatever their age.
+	SwitchHistory []*AccessChange `protobuf:"bytes,12,rep,name=switch_history,json=switchHistory,proto3" json:"switch_history,omitempty"`
+	// The last 100 changes between observing and enforcing, likewise.
+	ModeHistory   []*AccessChange `protobuf:"bytes,13,rep,name=mode_history,json=modeHistory,proto3" json:"mode_history,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1454,6 +1458,20 @@ func (x *GetOverviewResponse) GetObserved() *RolloutCounts {
 func (x *GetOverviewResponse) GetShadow() *RolloutCounts {
 	if x != nil {
 		return x.Shadow
+	}
+	return nil
+}
+
+func (x *GetOverviewResponse) GetSwitchHistory() []*AccessChange {
+	if x != nil {
+		return x.SwitchHistory
+	}
+	return nil
+}
+
+func (x *GetOverviewResponse) GetModeHistory() []*AccessChange {
+	if x != nil {
+		return x.ModeHistory
 	}
 	return nil
 }
@@ -1923,6 +1941,98 @@ func (x *FindNodesResponse) GetSimilar() []string {
 	return nil
 }
 
+// ListNamesRequest asks for the names.
+type ListNamesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListNamesRequest) Reset() {
+	*x = ListNamesRequest{}
+	mi := &file_precept_v1_analysis_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListNamesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListNamesRequest) ProtoMessage() {}
+
+func (x *ListNamesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_analysis_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListNamesRequest.ProtoReflect.Descriptor instead.
+func (*ListNamesRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{25}
+}
+
+// ListNamesResponse has the names, each list in order.
+type ListNamesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The schema's actions.
+	Actions []string `protobuf:"bytes,1,rep,name=actions,proto3" json:"actions,omitempty"`
+	// The agents that have a grant of their own.
+	Agents        []string `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListNamesResponse) Reset() {
+	*x = ListNamesResponse{}
+	mi := &file_precept_v1_analysis_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListNamesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListNamesResponse) ProtoMessage() {}
+
+func (x *ListNamesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_analysis_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListNamesResponse.ProtoReflect.Descriptor instead.
+func (*ListNamesResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_analysis_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ListNamesResponse) GetActions() []string {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+func (x *ListNamesResponse) GetAgents() []string {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
 var File_precept_v1_analysis_proto protoreflect.FileDescriptor
 
 const file_precept_v1_analysis_proto_rawDesc = "" +
@@ -2025,7 +2135,7 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x06status\x18\x02 \x01(\x0e2\x18.precept.v1.ReviewStatusR\x06status\x122\n" +
 	"\aanswers\x18\x03 \x03(\v2\x18.precept.v1.ReviewAnswerR\aanswers\"(\n" +
 	"\x12GetOverviewRequest\x12\x12\n" +
-	"\x04days\x18\x01 \x01(\rR\x04days\"\xad\x04\n" +
+	"\x04days\x18\x01 \x01(\rR\x04days\"\xab\x05\n" +
 	"\x13GetOverviewResponse\x12-\n" +
 	"\x04days\x18\x01 \x03(\v2\x19.precept.v1.VerdictCountsR\x04days\x123\n" +
 	"\aactions\x18\x02 \x03(\v2\x19.precept.v1.VerdictCountsR\aactions\x121\n" +
@@ -2038,7 +2148,9 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x10observed_actions\x18\t \x03(\v2\x17.precept.v1.ObservationR\x0fobservedActions\x125\n" +
 	"\bobserved\x18\n" +
 	" \x01(\v2\x19.precept.v1.RolloutCountsR\bobserved\x121\n" +
-	"\x06shadow\x18\v \x01(\v2\x19.precept.v1.RolloutCountsR\x06shadow\"\xa6\x01\n" +
+	"\x06shadow\x18\v \x01(\v2\x19.precept.v1.RolloutCountsR\x06shadow\x12?\n" +
+	"\x0eswitch_history\x18\f \x03(\v2\x18.precept.v1.AccessChangeR\rswitchHistory\x12;\n" +
+	"\fmode_history\x18\r \x03(\v2\x18.precept.v1.AccessChangeR\vmodeHistory\"\xa6\x01\n" +
 	"\rRolloutCounts\x12/\n" +
 	"\x05total\x18\x01 \x01(\v2\x19.precept.v1.VerdictCountsR\x05total\x123\n" +
 	"\aactions\x18\x02 \x03(\v2\x19.precept.v1.VerdictCountsR\aactions\x12/\n" +
@@ -2074,13 +2186,18 @@ const file_precept_v1_analysis_proto_rawDesc = "" +
 	"\x05query\x18\x01 \x01(\tR\x05query\"C\n" +
 	"\x11FindNodesResponse\x12\x14\n" +
 	"\x05exact\x18\x01 \x03(\tR\x05exact\x12\x18\n" +
-	"\asimilar\x18\x02 \x03(\tR\asimilar2\x95\x03\n" +
+	"\asimilar\x18\x02 \x03(\tR\asimilar\"\x12\n" +
+	"\x10ListNamesRequest\"E\n" +
+	"\x11ListNamesResponse\x12\x18\n" +
+	"\aactions\x18\x01 \x03(\tR\aactions\x12\x16\n" +
+	"\x06agents\x18\x02 \x03(\tR\x06agents2\xdf\x03\n" +
 	"\x0fAnalysisService\x12E\n" +
 	"\bBacktest\x12\x1b.precept.v1.BacktestRequest\x1a\x1c.precept.v1.BacktestResponse\x12E\n" +
 	"\bLookBack\x12\x1b.precept.v1.LookBackRequest\x1a\x1c.precept.v1.LookBackResponse\x12Z\n" +
 	"\x0fExplainDecision\x12\".precept.v1.ExplainDecisionRequest\x1a#.precept.v1.ExplainDecisionResponse\x12N\n" +
 	"\vGetOverview\x12\x1e.precept.v1.GetOverviewRequest\x1a\x1f.precept.v1.GetOverviewResponse\x12H\n" +
-	"\tFindNodes\x12\x1c.precept.v1.FindNodesRequest\x1a\x1d.precept.v1.FindNodesResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
+	"\tFindNodes\x12\x1c.precept.v1.FindNodesRequest\x1a\x1d.precept.v1.FindNodesResponse\x12H\n" +
+	"\tListNames\x12\x1c.precept.v1.ListNamesRequest\x1a\x1d.precept.v1.ListNamesResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
 var (
 	file_precept_v1_analysis_proto_rawDescOnce sync.Once
@@ -2094,7 +2211,7 @@ func file_precept_v1_analysis_proto_rawDescGZIP() []byte {
 	return file_precept_v1_analysis_proto_rawDescData
 }
 
-var file_precept_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_precept_v1_analysis_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_precept_v1_analysis_proto_goTypes = []any{
 	(*Selection)(nil),               // 0: precept.v1.Selection
 	(*BacktestRequest)(nil),         // 1: precept.v1.BacktestRequest
@@ -2121,88 +2238,95 @@ var file_precept_v1_analysis_proto_goTypes = []any{
 	(*LiveHealth)(nil),              // 22: precept.v1.LiveHealth
 	(*FindNodesRequest)(nil),        // 23: precept.v1.FindNodesRequest
 	(*FindNodesResponse)(nil),       // 24: precept.v1.FindNodesResponse
-	(*timestamppb.Timestamp)(nil),   // 25: google.protobuf.Timestamp
-	(*File)(nil),                    // 26: precept.v1.File
-	(*Folder)(nil),                  // 27: precept.v1.Folder
-	(Verdict)(0),                    // 28: precept.v1.Verdict
-	(*Decision)(nil),                // 29: precept.v1.Decision
-	(*Reason)(nil),                  // 30: precept.v1.Reason
-	(*Fact)(nil),                    // 31: precept.v1.Fact
-	(ReviewStatus)(0),               // 32: precept.v1.ReviewStatus
-	(*ReviewAnswer)(nil),            // 33: precept.v1.ReviewAnswer
-	(*Switch)(nil),                  // 34: precept.v1.Switch
-	(*Observation)(nil),             // 35: precept.v1.Observation
-	(*durationpb.Duration)(nil),     // 36: google.protobuf.Duration
+	(*ListNamesRequest)(nil),        // 25: precept.v1.ListNamesRequest
+	(*ListNamesResponse)(nil),       // 26: precept.v1.ListNamesResponse
+	(*timestamppb.Timestamp)(nil),   // 27: google.protobuf.Timestamp
+	(*File)(nil),                    // 28: precept.v1.File
+	(*Folder)(nil),                  // 29: precept.v1.Folder
+	(Verdict)(0),                    // 30: precept.v1.Verdict
+	(*Decision)(nil),                // 31: precept.v1.Decision
+	(*Reason)(nil),                  // 32: precept.v1.Reason
+	(*Fact)(nil),                    // 33: precept.v1.Fact
+	(ReviewStatus)(0),               // 34: precept.v1.ReviewStatus
+	(*ReviewAnswer)(nil),            // 35: precept.v1.ReviewAnswer
+	(*Switch)(nil),                  // 36: precept.v1.Switch
+	(*Observation)(nil),             // 37: precept.v1.Observation
+	(*AccessChange)(nil),            // 38: precept.v1.AccessChange
+	(*durationpb.Duration)(nil),     // 39: google.protobuf.Duration
 }
 var file_precept_v1_analysis_proto_depIdxs = []int32{
-	25, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
-	25, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
-	26, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
+	27, // 0: precept.v1.Selection.since:type_name -> google.protobuf.Timestamp
+	27, // 1: precept.v1.Selection.until:type_name -> google.protobuf.Timestamp
+	28, // 2: precept.v1.BacktestRequest.files:type_name -> precept.v1.File
 	0,  // 3: precept.v1.BacktestRequest.selection:type_name -> precept.v1.Selection
-	27, // 4: precept.v1.BacktestRequest.folder:type_name -> precept.v1.Folder
+	29, // 4: precept.v1.BacktestRequest.folder:type_name -> precept.v1.Folder
 	5,  // 5: precept.v1.BacktestResponse.report:type_name -> precept.v1.FlipReport
 	0,  // 6: precept.v1.LookBackRequest.selection:type_name -> precept.v1.Selection
 	5,  // 7: precept.v1.LookBackResponse.report:type_name -> precept.v1.FlipReport
 	6,  // 8: precept.v1.FlipReport.groups:type_name -> precept.v1.FlipGroup
 	7,  // 9: precept.v1.FlipReport.at_stake:type_name -> precept.v1.Stake
 	8,  // 10: precept.v1.FlipReport.flips:type_name -> precept.v1.Flip
-	28, // 11: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
-	28, // 12: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
+	30, // 11: precept.v1.FlipGroup.was:type_name -> precept.v1.Verdict
+	30, // 12: precept.v1.FlipGroup.would_be:type_name -> precept.v1.Verdict
 	7,  // 13: precept.v1.FlipGroup.at_stake:type_name -> precept.v1.Stake
-	29, // 14: precept.v1.Flip.decision:type_name -> precept.v1.Decision
-	28, // 15: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
-	30, // 16: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
+	31, // 14: precept.v1.Flip.decision:type_name -> precept.v1.Decision
+	30, // 15: precept.v1.Flip.would_be:type_name -> precept.v1.Verdict
+	32, // 16: precept.v1.Flip.reasons:type_name -> precept.v1.Reason
 	7,  // 17: precept.v1.Flip.at_stake:type_name -> precept.v1.Stake
-	31, // 18: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
+	33, // 18: precept.v1.Flip.learnt:type_name -> precept.v1.Fact
 	12, // 19: precept.v1.ExplainDecisionResponse.obstacles:type_name -> precept.v1.Obstacle
 	11, // 20: precept.v1.ExplainDecisionResponse.in_hindsight:type_name -> precept.v1.Rerun
 	11, // 21: precept.v1.ExplainDecisionResponse.today:type_name -> precept.v1.Rerun
-	28, // 22: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
-	30, // 23: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
-	31, // 24: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
+	30, // 22: precept.v1.Rerun.verdict:type_name -> precept.v1.Verdict
+	32, // 23: precept.v1.Rerun.reasons:type_name -> precept.v1.Reason
+	33, // 24: precept.v1.Rerun.learnt:type_name -> precept.v1.Fact
 	13, // 25: precept.v1.Obstacle.comparisons:type_name -> precept.v1.Comparison
 	15, // 26: precept.v1.Obstacle.missing:type_name -> precept.v1.MissingFact
 	16, // 27: precept.v1.Obstacle.precedents:type_name -> precept.v1.Precedent
 	14, // 28: precept.v1.Comparison.operands:type_name -> precept.v1.Operand
 	14, // 29: precept.v1.Operand.terms:type_name -> precept.v1.Operand
-	29, // 30: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
-	32, // 31: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
-	33, // 32: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
+	31, // 30: precept.v1.Precedent.decision:type_name -> precept.v1.Decision
+	34, // 31: precept.v1.Precedent.status:type_name -> precept.v1.ReviewStatus
+	35, // 32: precept.v1.Precedent.answers:type_name -> precept.v1.ReviewAnswer
 	20, // 33: precept.v1.GetOverviewResponse.days:type_name -> precept.v1.VerdictCounts
 	20, // 34: precept.v1.GetOverviewResponse.actions:type_name -> precept.v1.VerdictCounts
 	20, // 35: precept.v1.GetOverviewResponse.agents:type_name -> precept.v1.VerdictCounts
 	20, // 36: precept.v1.GetOverviewResponse.rules:type_name -> precept.v1.VerdictCounts
 	21, // 37: precept.v1.GetOverviewResponse.sources:type_name -> precept.v1.SourceState
-	34, // 38: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
-	35, // 39: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
+	36, // 38: precept.v1.GetOverviewResponse.switches:type_name -> precept.v1.Switch
+	37, // 39: precept.v1.GetOverviewResponse.observed_actions:type_name -> precept.v1.Observation
 	19, // 40: precept.v1.GetOverviewResponse.observed:type_name -> precept.v1.RolloutCounts
 	19, // 41: precept.v1.GetOverviewResponse.shadow:type_name -> precept.v1.RolloutCounts
-	20, // 42: precept.v1.RolloutCounts.total:type_name -> precept.v1.VerdictCounts
-	20, // 43: precept.v1.RolloutCounts.actions:type_name -> precept.v1.VerdictCounts
-	20, // 44: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
-	36, // 45: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
-	25, // 46: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
-	25, // 47: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
-	36, // 48: precept.v1.SourceState.lag:type_name -> google.protobuf.Duration
-	25, // 49: precept.v1.SourceState.heard_at:type_name -> google.protobuf.Timestamp
-	22, // 50: precept.v1.SourceState.live:type_name -> precept.v1.LiveHealth
-	36, // 51: precept.v1.LiveHealth.latency:type_name -> google.protobuf.Duration
-	25, // 52: precept.v1.LiveHealth.failed_at:type_name -> google.protobuf.Timestamp
-	1,  // 53: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
-	3,  // 54: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
-	9,  // 55: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
-	17, // 56: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
-	23, // 57: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
-	2,  // 58: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
-	4,  // 59: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
-	10, // 60: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
-	18, // 61: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
-	24, // 62: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
-	58, // [58:63] is the sub-list for method output_type
-	53, // [53:58] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	38, // 42: precept.v1.GetOverviewResponse.switch_history:type_name -> precept.v1.AccessChange
+	38, // 43: precept.v1.GetOverviewResponse.mode_history:type_name -> precept.v1.AccessChange
+	20, // 44: precept.v1.RolloutCounts.total:type_name -> precept.v1.VerdictCounts
+	20, // 45: precept.v1.RolloutCounts.actions:type_name -> precept.v1.VerdictCounts
+	20, // 46: precept.v1.RolloutCounts.rules:type_name -> precept.v1.VerdictCounts
+	39, // 47: precept.v1.SourceState.fresh_for:type_name -> google.protobuf.Duration
+	27, // 48: precept.v1.SourceState.covered_at:type_name -> google.protobuf.Timestamp
+	27, // 49: precept.v1.SourceState.stale_at:type_name -> google.protobuf.Timestamp
+	39, // 50: precept.v1.SourceState.lag:type_name -> google.protobuf.Duration
+	27, // 51: precept.v1.SourceState.heard_at:type_name -> google.protobuf.Timestamp
+	22, // 52: precept.v1.SourceState.live:type_name -> precept.v1.LiveHealth
+	39, // 53: precept.v1.LiveHealth.latency:type_name -> google.protobuf.Duration
+	27, // 54: precept.v1.LiveHealth.failed_at:type_name -> google.protobuf.Timestamp
+	1,  // 55: precept.v1.AnalysisService.Backtest:input_type -> precept.v1.BacktestRequest
+	3,  // 56: precept.v1.AnalysisService.LookBack:input_type -> precept.v1.LookBackRequest
+	9,  // 57: precept.v1.AnalysisService.ExplainDecision:input_type -> precept.v1.ExplainDecisionRequest
+	17, // 58: precept.v1.AnalysisService.GetOverview:input_type -> precept.v1.GetOverviewRequest
+	23, // 59: precept.v1.AnalysisService.FindNodes:input_type -> precept.v1.FindNodesRequest
+	25, // 60: precept.v1.AnalysisService.ListNames:input_type -> precept.v1.ListNamesRequest
+	2,  // 61: precept.v1.AnalysisService.Backtest:output_type -> precept.v1.BacktestResponse
+	4,  // 62: precept.v1.AnalysisService.LookBack:output_type -> precept.v1.LookBackResponse
+	10, // 63: precept.v1.AnalysisService.ExplainDecision:output_type -> precept.v1.ExplainDecisionResponse
+	18, // 64: precept.v1.AnalysisService.GetOverview:output_type -> precept.v1.GetOverviewResponse
+	24, // 65: precept.v1.AnalysisService.FindNodes:output_type -> precept.v1.FindNodesResponse
+	26, // 66: precept.v1.AnalysisService.ListNames:output_type -> precept.v1.ListNamesResponse
+	61, // [61:67] is the sub-list for method output_type
+	55, // [55:61] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_analysis_proto_init() }
@@ -2223,7 +2347,7 @@ func file_precept_v1_analysis_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_analysis_proto_rawDesc), len(file_precept_v1_analysis_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

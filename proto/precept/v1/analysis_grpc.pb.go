@@ -24,6 +24,7 @@ const (
 	AnalysisService_ExplainDecision_FullMethodName = "/precept.v1.AnalysisService/ExplainDecision"
 	AnalysisService_GetOverview_FullMethodName     = "/precept.v1.AnalysisService/GetOverview"
 	AnalysisService_FindNodes_FullMethodName       = "/precept.v1.AnalysisService/FindNodes"
+	AnalysisService_ListNames_FullMethodName       = "/precept.v1.AnalysisService/ListNames"
 )
 
 // AnalysisServiceClient is the client API for AnalysisService service.
@@ -43,6 +44,8 @@ type AnalysisServiceClient interface {
 	GetOverview(ctx context.Context, in *GetOverviewRequest, opts ...grpc.CallOption) (*GetOverviewResponse, error)
 	// FindNodes finds nodes by their id, or its start.
 	FindNodes(ctx context.Context, in *FindNodesRequest, opts ...grpc.CallOption) (*FindNodesResponse, error)
+	// ListNames lists the actions and the agents that a search can be narrowed to.
+	ListNames(ctx context.Context, in *ListNamesRequest, opts ...grpc.CallOption) (*ListNamesResponse, error)
 }
 
 type analysisServiceClient struct {
@@ -103,6 +106,16 @@ func (c *analysisServiceClient) FindNodes(ctx context.Context, in *FindNodesRequ
 	return out, nil
 }
 
+func (c *analysisServiceClient) ListNames(ctx context.Context, in *ListNamesRequest, opts ...grpc.CallOption) (*ListNamesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListNamesResponse)
+	err := c.cc.Invoke(ctx, AnalysisService_ListNames_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AnalysisServiceServer is the server API for AnalysisService service.
 // All implementations must embed UnimplementedAnalysisServiceServer
 // for forward compatibility.
@@ -120,6 +133,8 @@ type AnalysisServiceServer interface {
 	GetOverview(context.Context, *GetOverviewRequest) (*GetOverviewResponse, error)
 	// FindNodes finds nodes by their id, or its start.
 	FindNodes(context.Context, *FindNodesRequest) (*FindNodesResponse, error)
+	// ListNames lists the actions and the agents that a search can be narrowed to.
+	ListNames(context.Context, *ListNamesRequest) (*ListNamesResponse, error)
 	mustEmbedUnimplementedAnalysisServiceServer()
 }
 
@@ -144,6 +159,9 @@ func (UnimplementedAnalysisServiceServer) GetOverview(context.Context, *GetOverv
 }
 func (UnimplementedAnalysisServiceServer) FindNodes(context.Context, *FindNodesRequest) (*FindNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method FindNodes not implemented")
+}
+func (UnimplementedAnalysisServiceServer) ListNames(context.Context, *ListNamesRequest) (*ListNamesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListNames not implemented")
 }
 func (UnimplementedAnalysisServiceServer) mustEmbedUnimplementedAnalysisServiceServer() {}
 func (UnimplementedAnalysisServiceServer) testEmbeddedByValue()                         {}
@@ -256,6 +274,24 @@ func _AnalysisService_FindNodes_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AnalysisService_ListNames_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListNamesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AnalysisServiceServer).ListNames(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AnalysisService_ListNames_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AnalysisServiceServer).ListNames(ctx, req.(*ListNamesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AnalysisService_ServiceDesc is the grpc.ServiceDesc for AnalysisService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -282,6 +318,10 @@ var AnalysisService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "FindNodes",
 			Handler:    _AnalysisService_FindNodes_Handler,
+		},
+		{
+			MethodName: "ListNames",
+			Handler:    _AnalysisService_ListNames_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -80,6 +80,63 @@ func (ChangeOperation) EnumDescriptor() ([]byte, []int) {
 	return file_precept_v1_audit_proto_rawDescGZIP(), []int{0}
 }
 
+// DecisionKind says what a decision was asked for.
+type DecisionKind int32
+
+const (
+	// Any.
+	DecisionKind_DECISION_KIND_UNSPECIFIED DecisionKind = 0
+	// An agent's attempt to act. GetOverview counts only these.
+	DecisionKind_DECISION_KIND_ATTEMPT DecisionKind = 1
+	// A dry run, or a step of a plan.
+	DecisionKind_DECISION_KIND_DRY_RUN DecisionKind = 2
+	// The redemption of a permit.
+	DecisionKind_DECISION_KIND_REDEMPTION DecisionKind = 3
+)
+
+// Enum value maps for DecisionKind.
+var (
+	DecisionKind_name = map[int32]string{
+		0: "DECISION_KIND_UNSPECIFIED",
+		1: "DECISION_KIND_ATTEMPT",
+		2: "DECISION_KIND_DRY_RUN",
+		3: "DECISION_KIND_REDEMPTION",
+	}
+	DecisionKind_value = map[string]int32{
+		"DECISION_KIND_UNSPECIFIED": 0,
+		"DECISION_KIND_ATTEMPT":     1,
+		"DECISION_KIND_DRY_RUN":     2,
+		"DECISION_KIND_REDEMPTION":  3,
+	}
+)
+
+func (x DecisionKind) Enum() *DecisionKind {
+	p := new(DecisionKind)
+	*p = x
+	return p
+}
+
+func (x DecisionKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DecisionKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_precept_v1_audit_proto_enumTypes[1].Descriptor()
+}
+
+func (DecisionKind) Type() protoreflect.EnumType {
+	return &file_precept_v1_audit_proto_enumTypes[1]
+}
+
+func (x DecisionKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DecisionKind.Descriptor instead.
+func (DecisionKind) EnumDescriptor() ([]byte, []int) {
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{1}
+}
+
 // Rollout is a way of recording a verdict without enforcing it.
 type Rollout int32
 
@@ -117,11 +174,11 @@ func (x Rollout) String() string {
 }
 
 func (Rollout) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_audit_proto_enumTypes[1].Descriptor()
+	return file_precept_v1_audit_proto_enumTypes[2].Descriptor()
 }
 
 func (Rollout) Type() protoreflect.EnumType {
-	return &file_precept_v1_audit_proto_enumTypes[1]
+	return &file_precept_v1_audit_proto_enumTypes[2]
 }
 
 func (x Rollout) Number() protoreflect.EnumNumber {
@@ -130,7 +187,7 @@ func (x Rollout) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Rollout.Descriptor instead.
 func (Rollout) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{2}
 }
 
 // Wait says why an ALLOW is unsettled.
@@ -174,11 +231,11 @@ func (x Wait) String() string {
 }
 
 func (Wait) Descriptor() protoreflect.EnumDescriptor {
-	return file_precept_v1_audit_proto_enumTypes[2].Descriptor()
+	return file_precept_v1_audit_proto_enumTypes[3].Descriptor()
 }
 
 func (Wait) Type() protoreflect.EnumType {
-	return &file_precept_v1_audit_proto_enumTypes[2]
+	return &file_precept_v1_audit_proto_enumTypes[3]
 }
 
 func (x Wait) Number() protoreflect.EnumNumber {
@@ -187,7 +244,7 @@ func (x Wait) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Wait.Descriptor instead.
 func (Wait) EnumDescriptor() ([]byte, []int) {
-	return file_precept_v1_audit_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_audit_proto_rawDescGZIP(), []int{3}
 }
 
 // Decision is a recorded decision.
@@ -694,7 +751,7 @@ func (x *GetDecisionResponse) GetDecision() *Decision {
 // ListDecisionsRequest filters decisions. An empty field matches all.
 type ListDecisionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only decisions linked to this node, such as "Order/1001" or "Agent/admin".
+	// Only decisions linked to this node, such as "Order/1001" or "Agent/admin", and refused requests that named it.
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// Only decisions on this action.
 	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
@@ -716,6 +773,13 @@ type ListDecisionsRequest struct {
 	ReliedOn *Reliance `protobuf:"bytes,10,opt,name=relied_on,json=reliedOn,proto3" json:"relied_on,omitempty"`
 	// Only decisions with another verdict that was not enforced. The verdict and the rule above are then that one's.
 	Rollout Rollout `protobuf:"varint,11,opt,name=rollout,proto3,enum=precept.v1.Rollout" json:"rollout,omitempty"`
+	// Only decisions of this kind.
+	Kind DecisionKind `protobuf:"varint,12,opt,name=kind,proto3,enum=precept.v1.DecisionKind" json:"kind,omitempty"`
+	// Only decisions that GetOverview counts under this name among its rules. Unlike rule, a policy's name means only
+	// its scope and its clock, and a rule that was unknown for lack of a live source does not count.
+	Reason string `protobuf:"bytes,13,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Give the total too.
+	Count bool `protobuf:"varint,14,opt,name=count,proto3" json:"count,omitempty"`
 	// The list goes into a file. A page with personal values is then recorded as an export; see ListLooks.
 	Export        bool `protobuf:"varint,20,opt,name=export,proto3" json:"export,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -827,6 +891,27 @@ func (x *ListDecisionsRequest) GetRollout() Rollout {
 		return x.Rollout
 	}
 	return Rollout_ROLLOUT_UNSPECIFIED
+}
+
+func (x *ListDecisionsRequest) GetKind() DecisionKind {
+	if x != nil {
+		return x.Kind
+	}
+	return DecisionKind_DECISION_KIND_UNSPECIFIED
+}
+
+func (x *ListDecisionsRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ListDecisionsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
 }
 
 func (x *ListDecisionsRequest) GetExport() bool {
@@ -944,8 +1029,12 @@ type ListDecisionsResponse struct {
 	// Asks for the next page. Empty on the last. A search looks at about 2,500 entries for one page,
 	// so a page that is not the last may be short, or empty.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// How many decisions match, on all pages, where count was set.
+	Total uint64 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// Counting stopped after about 10,000 entries, or 2,500 with relied_on, so there may be more than total.
+	TotalIsLowerBound bool `protobuf:"varint,4,opt,name=total_is_lower_bound,json=totalIsLowerBound,proto3" json:"total_is_lower_bound,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListDecisionsResponse) Reset() {
@@ -990,6 +1079,20 @@ func (x *ListDecisionsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListDecisionsResponse) GetTotal() uint64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *ListDecisionsResponse) GetTotalIsLowerBound() bool {
+	if x != nil {
+		return x.TotalIsLowerBound
+	}
+	return false
 }
 
 // ListUnsettledRequest filters unsettled ALLOWs. An empty field matches all.
@@ -2268,7 +2371,7 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\"G\n" +
 	"\x13GetDecisionResponse\x120\n" +
-	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\"\xb5\x03\n" +
+	"\bdecision\x18\x01 \x01(\v2\x14.precept.v1.DecisionR\bdecision\"\x91\x04\n" +
 	"\x14ListDecisionsRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12-\n" +
@@ -2282,7 +2385,10 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x05until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x121\n" +
 	"\trelied_on\x18\n" +
 	" \x01(\v2\x14.precept.v1.RelianceR\breliedOn\x12-\n" +
-	"\arollout\x18\v \x01(\x0e2\x13.precept.v1.RolloutR\arollout\x12\x16\n" +
+	"\arollout\x18\v \x01(\x0e2\x13.precept.v1.RolloutR\arollout\x12,\n" +
+	"\x04kind\x18\f \x01(\x0e2\x18.precept.v1.DecisionKindR\x04kind\x12\x16\n" +
+	"\x06reason\x18\r \x01(\tR\x06reason\x12\x14\n" +
+	"\x05count\x18\x0e \x01(\bR\x05count\x12\x16\n" +
 	"\x06export\x18\x14 \x01(\bR\x06export\"\xae\x01\n" +
 	"\bReliance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
@@ -2291,10 +2397,12 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x04line\x18\x04 \x01(\rR\x04line\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12\x16\n" +
 	"\x06policy\x18\x06 \x01(\tR\x06policy\x12\x18\n" +
-	"\aversion\x18\a \x01(\rR\aversion\"s\n" +
+	"\aversion\x18\a \x01(\rR\aversion\"\xba\x01\n" +
 	"\x15ListDecisionsResponse\x122\n" +
 	"\tdecisions\x18\x01 \x03(\v2\x14.precept.v1.DecisionR\tdecisions\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9e\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x03 \x01(\x04R\x05total\x12/\n" +
+	"\x14total_is_lower_bound\x18\x04 \x01(\bR\x11totalIsLowerBound\"\x9e\x02\n" +
 	"\x14ListUnsettledRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
@@ -2381,7 +2489,12 @@ const file_precept_v1_audit_proto_rawDesc = "" +
 	"\x1cCHANGE_OPERATION_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14CHANGE_OPERATION_SET\x10\x01\x12\x18\n" +
 	"\x14CHANGE_OPERATION_ADD\x10\x02\x12\x1b\n" +
-	"\x17CHANGE_OPERATION_CREATE\x10\x03*L\n" +
+	"\x17CHANGE_OPERATION_CREATE\x10\x03*\x81\x01\n" +
+	"\fDecisionKind\x12\x1d\n" +
+	"\x19DECISION_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15DECISION_KIND_ATTEMPT\x10\x01\x12\x19\n" +
+	"\x15DECISION_KIND_DRY_RUN\x10\x02\x12\x1c\n" +
+	"\x18DECISION_KIND_REDEMPTION\x10\x03*L\n" +
 	"\aRollout\x12\x17\n" +
 	"\x13ROLLOUT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ROLLOUT_OBSERVED\x10\x01\x12\x12\n" +
@@ -2414,116 +2527,118 @@ func file_precept_v1_audit_proto_rawDescGZIP() []byte {
 	return file_precept_v1_audit_proto_rawDescData
 }
 
-var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_precept_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
 var file_precept_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_precept_v1_audit_proto_goTypes = []any{
 	(ChangeOperation)(0),           // 0: precept.v1.ChangeOperation
-	(Rollout)(0),                   // 1: precept.v1.Rollout
-	(Wait)(0),                      // 2: precept.v1.Wait
-	(*Decision)(nil),               // 3: precept.v1.Decision
-	(*FieldChange)(nil),            // 4: precept.v1.FieldChange
-	(*GetDecisionRequest)(nil),     // 5: precept.v1.GetDecisionRequest
-	(*GetDecisionResponse)(nil),    // 6: precept.v1.GetDecisionResponse
-	(*ListDecisionsRequest)(nil),   // 7: precept.v1.ListDecisionsRequest
-	(*Reliance)(nil),               // 8: precept.v1.Reliance
-	(*ListDecisionsResponse)(nil),  // 9: precept.v1.ListDecisionsResponse
-	(*ListUnsettledRequest)(nil),   // 10: precept.v1.ListUnsettledRequest
-	(*ListUnsettledResponse)(nil),  // 11: precept.v1.ListUnsettledResponse
-	(*UnsettledAllow)(nil),         // 12: precept.v1.UnsettledAllow
-	(*SettlingStep)(nil),           // 13: precept.v1.SettlingStep
-	(*ReplayDecisionRequest)(nil),  // 14: precept.v1.ReplayDecisionRequest
-	(*ReplayDecisionResponse)(nil), // 15: precept.v1.ReplayDecisionResponse
-	(*TreeHead)(nil),               // 16: precept.v1.TreeHead
-	(*VerifyLogRequest)(nil),       // 17: precept.v1.VerifyLogRequest
-	(*VerifyLogResponse)(nil),      // 18: precept.v1.VerifyLogResponse
-	(*ExportRecordsRequest)(nil),   // 19: precept.v1.ExportRecordsRequest
-	(*ExportRecordsResponse)(nil),  // 20: precept.v1.ExportRecordsResponse
-	(*StoredRecord)(nil),           // 21: precept.v1.StoredRecord
-	(*ListChangesRequest)(nil),     // 22: precept.v1.ListChangesRequest
-	(*ListChangesResponse)(nil),    // 23: precept.v1.ListChangesResponse
-	(*AccessChange)(nil),           // 24: precept.v1.AccessChange
-	(*GetBlastRadiusRequest)(nil),  // 25: precept.v1.GetBlastRadiusRequest
-	(*GetBlastRadiusResponse)(nil), // 26: precept.v1.GetBlastRadiusResponse
-	(*AgentReach)(nil),             // 27: precept.v1.AgentReach
-	(*ActionUse)(nil),              // 28: precept.v1.ActionUse
-	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
-	(Verdict)(0),                   // 30: precept.v1.Verdict
-	(*Reason)(nil),                 // 31: precept.v1.Reason
-	(*Trace)(nil),                  // 32: precept.v1.Trace
-	(*Obligation)(nil),             // 33: precept.v1.Obligation
-	(*Outcome)(nil),                // 34: precept.v1.Outcome
-	(*Unenforced)(nil),             // 35: precept.v1.Unenforced
-	(ChangeState)(0),               // 36: precept.v1.ChangeState
-	(*durationpb.Duration)(nil),    // 37: google.protobuf.Duration
-	(*ListLooksRequest)(nil),       // 38: precept.v1.ListLooksRequest
-	(*ListLooksResponse)(nil),      // 39: precept.v1.ListLooksResponse
+	(DecisionKind)(0),              // 1: precept.v1.DecisionKind
+	(Rollout)(0),                   // 2: precept.v1.Rollout
+	(Wait)(0),                      // 3: precept.v1.Wait
+	(*Decision)(nil),               // 4: precept.v1.Decision
+	(*FieldChange)(nil),            // 5: precept.v1.FieldChange
+	(*GetDecisionRequest)(nil),     // 6: precept.v1.GetDecisionRequest
+	(*GetDecisionResponse)(nil),    // 7: precept.v1.GetDecisionResponse
+	(*ListDecisionsRequest)(nil),   // 8: precept.v1.ListDecisionsRequest
+	(*Reliance)(nil),               // 9: precept.v1.Reliance
+	(*ListDecisionsResponse)(nil),  // 10: precept.v1.ListDecisionsResponse
+	(*ListUnsettledRequest)(nil),   // 11: precept.v1.ListUnsettledRequest
+	(*ListUnsettledResponse)(nil),  // 12: precept.v1.ListUnsettledResponse
+	(*UnsettledAllow)(nil),         // 13: precept.v1.UnsettledAllow
+	(*SettlingStep)(nil),           // 14: precept.v1.SettlingStep
+	(*ReplayDecisionRequest)(nil),  // 15: precept.v1.ReplayDecisionRequest
+	(*ReplayDecisionResponse)(nil), // 16: precept.v1.ReplayDecisionResponse
+	(*TreeHead)(nil),               // 17: precept.v1.TreeHead
+	(*VerifyLogRequest)(nil),       // 18: precept.v1.VerifyLogRequest
+	(*VerifyLogResponse)(nil),      // 19: precept.v1.VerifyLogResponse
+	(*ExportRecordsRequest)(nil),   // 20: precept.v1.ExportRecordsRequest
+	(*ExportRecordsResponse)(nil),  // 21: precept.v1.ExportRecordsResponse
+	(*StoredRecord)(nil),           // 22: precept.v1.StoredRecord
+	(*ListChangesRequest)(nil),     // 23: precept.v1.ListChangesRequest
+	(*ListChangesResponse)(nil),    // 24: precept.v1.ListChangesResponse
+	(*AccessChange)(nil),           // 25: precept.v1.AccessChange
+	(*GetBlastRadiusRequest)(nil),  // 26: precept.v1.GetBlastRadiusRequest
+	(*GetBlastRadiusResponse)(nil), // 27: precept.v1.GetBlastRadiusResponse
+	(*AgentReach)(nil),             // 28: precept.v1.AgentReach
+	(*ActionUse)(nil),              // 29: precept.v1.ActionUse
+	(*timestamppb.Timestamp)(nil),  // 30: google.protobuf.Timestamp
+	(Verdict)(0),                   // 31: precept.v1.Verdict
+	(*Reason)(nil),                 // 32: precept.v1.Reason
+	(*Trace)(nil),                  // 33: precept.v1.Trace
+	(*Obligation)(nil),             // 34: precept.v1.Obligation
+	(*Outcome)(nil),                // 35: precept.v1.Outcome
+	(*Unenforced)(nil),             // 36: precept.v1.Unenforced
+	(ChangeState)(0),               // 37: precept.v1.ChangeState
+	(*durationpb.Duration)(nil),    // 38: google.protobuf.Duration
+	(*ListLooksRequest)(nil),       // 39: precept.v1.ListLooksRequest
+	(*ListLooksResponse)(nil),      // 40: precept.v1.ListLooksResponse
 }
 var file_precept_v1_audit_proto_depIdxs = []int32{
-	29, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
-	30, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
-	31, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
-	32, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
-	33, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
-	31, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
-	34, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
-	35, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
-	35, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
-	4,  // 9: precept.v1.Decision.changes:type_name -> precept.v1.FieldChange
+	30, // 0: precept.v1.Decision.recorded_at:type_name -> google.protobuf.Timestamp
+	31, // 1: precept.v1.Decision.verdict:type_name -> precept.v1.Verdict
+	32, // 2: precept.v1.Decision.reasons:type_name -> precept.v1.Reason
+	33, // 3: precept.v1.Decision.trace:type_name -> precept.v1.Trace
+	34, // 4: precept.v1.Decision.obligations:type_name -> precept.v1.Obligation
+	32, // 5: precept.v1.Decision.lifted:type_name -> precept.v1.Reason
+	35, // 6: precept.v1.Decision.outcomes:type_name -> precept.v1.Outcome
+	36, // 7: precept.v1.Decision.observed:type_name -> precept.v1.Unenforced
+	36, // 8: precept.v1.Decision.shadow:type_name -> precept.v1.Unenforced
+	5,  // 9: precept.v1.Decision.changes:type_name -> precept.v1.FieldChange
 	0,  // 10: precept.v1.FieldChange.operation:type_name -> precept.v1.ChangeOperation
-	36, // 11: precept.v1.FieldChange.state:type_name -> precept.v1.ChangeState
-	3,  // 12: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
-	30, // 13: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
-	29, // 14: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
-	29, // 15: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
-	8,  // 16: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
-	1,  // 17: precept.v1.ListDecisionsRequest.rollout:type_name -> precept.v1.Rollout
-	3,  // 18: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
-	2,  // 19: precept.v1.ListUnsettledRequest.wait:type_name -> precept.v1.Wait
-	29, // 20: precept.v1.ListUnsettledRequest.since:type_name -> google.protobuf.Timestamp
-	29, // 21: precept.v1.ListUnsettledRequest.until:type_name -> google.protobuf.Timestamp
-	12, // 22: precept.v1.ListUnsettledResponse.allows:type_name -> precept.v1.UnsettledAllow
-	3,  // 23: precept.v1.UnsettledAllow.decision:type_name -> precept.v1.Decision
-	37, // 24: precept.v1.UnsettledAllow.age:type_name -> google.protobuf.Duration
-	2,  // 25: precept.v1.UnsettledAllow.wait:type_name -> precept.v1.Wait
-	13, // 26: precept.v1.UnsettledAllow.steps:type_name -> precept.v1.SettlingStep
-	3,  // 27: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
-	3,  // 28: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
-	16, // 29: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
-	16, // 30: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
-	16, // 31: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
-	21, // 32: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
-	24, // 33: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
-	29, // 34: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
-	29, // 35: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
-	27, // 36: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
-	29, // 37: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
-	28, // 38: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
-	28, // 39: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
-	28, // 40: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
-	29, // 41: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
-	5,  // 42: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
-	7,  // 43: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
-	10, // 44: precept.v1.AuditService.ListUnsettled:input_type -> precept.v1.ListUnsettledRequest
-	14, // 45: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
-	17, // 46: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
-	19, // 47: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
-	22, // 48: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
-	38, // 49: precept.v1.AuditService.ListLooks:input_type -> precept.v1.ListLooksRequest
-	25, // 50: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
-	6,  // 51: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
-	9,  // 52: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
-	11, // 53: precept.v1.AuditService.ListUnsettled:output_type -> precept.v1.ListUnsettledResponse
-	15, // 54: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
-	18, // 55: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
-	20, // 56: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
-	23, // 57: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
-	39, // 58: precept.v1.AuditService.ListLooks:output_type -> precept.v1.ListLooksResponse
-	26, // 59: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
-	51, // [51:60] is the sub-list for method output_type
-	42, // [42:51] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	37, // 11: precept.v1.FieldChange.state:type_name -> precept.v1.ChangeState
+	4,  // 12: precept.v1.GetDecisionResponse.decision:type_name -> precept.v1.Decision
+	31, // 13: precept.v1.ListDecisionsRequest.verdict:type_name -> precept.v1.Verdict
+	30, // 14: precept.v1.ListDecisionsRequest.since:type_name -> google.protobuf.Timestamp
+	30, // 15: precept.v1.ListDecisionsRequest.until:type_name -> google.protobuf.Timestamp
+	9,  // 16: precept.v1.ListDecisionsRequest.relied_on:type_name -> precept.v1.Reliance
+	2,  // 17: precept.v1.ListDecisionsRequest.rollout:type_name -> precept.v1.Rollout
+	1,  // 18: precept.v1.ListDecisionsRequest.kind:type_name -> precept.v1.DecisionKind
+	4,  // 19: precept.v1.ListDecisionsResponse.decisions:type_name -> precept.v1.Decision
+	3,  // 20: precept.v1.ListUnsettledRequest.wait:type_name -> precept.v1.Wait
+	30, // 21: precept.v1.ListUnsettledRequest.since:type_name -> google.protobuf.Timestamp
+	30, // 22: precept.v1.ListUnsettledRequest.until:type_name -> google.protobuf.Timestamp
+	13, // 23: precept.v1.ListUnsettledResponse.allows:type_name -> precept.v1.UnsettledAllow
+	4,  // 24: precept.v1.UnsettledAllow.decision:type_name -> precept.v1.Decision
+	38, // 25: precept.v1.UnsettledAllow.age:type_name -> google.protobuf.Duration
+	3,  // 26: precept.v1.UnsettledAllow.wait:type_name -> precept.v1.Wait
+	14, // 27: precept.v1.UnsettledAllow.steps:type_name -> precept.v1.SettlingStep
+	4,  // 28: precept.v1.ReplayDecisionResponse.recorded:type_name -> precept.v1.Decision
+	4,  // 29: precept.v1.ReplayDecisionResponse.replayed:type_name -> precept.v1.Decision
+	17, // 30: precept.v1.VerifyLogRequest.earlier:type_name -> precept.v1.TreeHead
+	17, // 31: precept.v1.VerifyLogResponse.head:type_name -> precept.v1.TreeHead
+	17, // 32: precept.v1.ExportRecordsResponse.head:type_name -> precept.v1.TreeHead
+	22, // 33: precept.v1.ExportRecordsResponse.records:type_name -> precept.v1.StoredRecord
+	25, // 34: precept.v1.ListChangesResponse.changes:type_name -> precept.v1.AccessChange
+	30, // 35: precept.v1.AccessChange.recorded_at:type_name -> google.protobuf.Timestamp
+	30, // 36: precept.v1.GetBlastRadiusRequest.since:type_name -> google.protobuf.Timestamp
+	28, // 37: precept.v1.GetBlastRadiusResponse.agents:type_name -> precept.v1.AgentReach
+	30, // 38: precept.v1.GetBlastRadiusResponse.since:type_name -> google.protobuf.Timestamp
+	29, // 39: precept.v1.AgentReach.used:type_name -> precept.v1.ActionUse
+	29, // 40: precept.v1.AgentReach.unused:type_name -> precept.v1.ActionUse
+	29, // 41: precept.v1.AgentReach.lacked:type_name -> precept.v1.ActionUse
+	30, // 42: precept.v1.ActionUse.last_at:type_name -> google.protobuf.Timestamp
+	6,  // 43: precept.v1.AuditService.GetDecision:input_type -> precept.v1.GetDecisionRequest
+	8,  // 44: precept.v1.AuditService.ListDecisions:input_type -> precept.v1.ListDecisionsRequest
+	11, // 45: precept.v1.AuditService.ListUnsettled:input_type -> precept.v1.ListUnsettledRequest
+	15, // 46: precept.v1.AuditService.ReplayDecision:input_type -> precept.v1.ReplayDecisionRequest
+	18, // 47: precept.v1.AuditService.VerifyLog:input_type -> precept.v1.VerifyLogRequest
+	20, // 48: precept.v1.AuditService.ExportRecords:input_type -> precept.v1.ExportRecordsRequest
+	23, // 49: precept.v1.AuditService.ListChanges:input_type -> precept.v1.ListChangesRequest
+	39, // 50: precept.v1.AuditService.ListLooks:input_type -> precept.v1.ListLooksRequest
+	26, // 51: precept.v1.AuditService.GetBlastRadius:input_type -> precept.v1.GetBlastRadiusRequest
+	7,  // 52: precept.v1.AuditService.GetDecision:output_type -> precept.v1.GetDecisionResponse
+	10, // 53: precept.v1.AuditService.ListDecisions:output_type -> precept.v1.ListDecisionsResponse
+	12, // 54: precept.v1.AuditService.ListUnsettled:output_type -> precept.v1.ListUnsettledResponse
+	16, // 55: precept.v1.AuditService.ReplayDecision:output_type -> precept.v1.ReplayDecisionResponse
+	19, // 56: precept.v1.AuditService.VerifyLog:output_type -> precept.v1.VerifyLogResponse
+	21, // 57: precept.v1.AuditService.ExportRecords:output_type -> precept.v1.ExportRecordsResponse
+	24, // 58: precept.v1.AuditService.ListChanges:output_type -> precept.v1.ListChangesResponse
+	40, // 59: precept.v1.AuditService.ListLooks:output_type -> precept.v1.ListLooksResponse
+	27, // 60: precept.v1.AuditService.GetBlastRadius:output_type -> precept.v1.GetBlastRadiusResponse
+	52, // [52:61] is the sub-list for method output_type
+	43, // [43:52] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_audit_proto_init() }
@@ -2539,7 +2654,7 @@ func file_precept_v1_audit_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_audit_proto_rawDesc), len(file_precept_v1_audit_proto_rawDesc)),
-			NumEnums:      3,
+			NumEnums:      4,
 			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,

@@ -42,6 +42,9 @@ const (
 	// Nobody can approve it: a floor, an obligation or what it is about is unknown. Ask again once
 	// the facts have arrived.
 	ReviewStatus_REVIEW_STATUS_NEEDS_FACTS ReviewStatus = 6
+	// The same request was allowed meanwhile, because its action was being observed. The case takes no answer, and its
+	// approval allows nothing. An agent is never told of observing, and gets USED.
+	ReviewStatus_REVIEW_STATUS_RAN ReviewStatus = 7
 )
 
 // Enum value maps for ReviewStatus.
@@ -54,6 +57,7 @@ var (
 		4: "REVIEW_STATUS_EXPIRED",
 		5: "REVIEW_STATUS_USED",
 		6: "REVIEW_STATUS_NEEDS_FACTS",
+		7: "REVIEW_STATUS_RAN",
 	}
 	ReviewStatus_value = map[string]int32{
 		"REVIEW_STATUS_UNSPECIFIED": 0,
@@ -63,6 +67,7 @@ var (
 		"REVIEW_STATUS_EXPIRED":     4,
 		"REVIEW_STATUS_USED":        5,
 		"REVIEW_STATUS_NEEDS_FACTS": 6,
+		"REVIEW_STATUS_RAN":         7,
 	}
 )
 
@@ -106,15 +111,17 @@ type Review struct {
 	Needs []*ReviewNeed `protobuf:"bytes,4,rep,name=needs,proto3" json:"needs,omitempty"`
 	// The answers so far, oldest first.
 	Answers []*ReviewAnswer `protobuf:"bytes,5,rep,name=answers,proto3" json:"answers,omitempty"`
-	// When an open case, or its approval, runs out.
+	// When an open case runs out, or the first of an approved case's answers does.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
-	// The decision that used its approval.
+	// The decision that used its approval, or under which its action ran.
 	UsedBy string `protobuf:"bytes,7,opt,name=used_by,json=usedBy,proto3" json:"used_by,omitempty"`
 	// The latest five rejections, within 90 days, of other requests for the same action that share a principal, a
 	// task or a node with this one. Newest first.
 	SimilarRejections []*SimilarRejection `protobuf:"bytes,8,rep,name=similar_rejections,json=similarRejections,proto3" json:"similar_rejections,omitempty"`
 	// What its principal must confirm. Absent where no rule asks for that, or the case needs facts. An agent does not get it.
-	Confirmation  *Confirmation `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	Confirmation *Confirmation `protobuf:"bytes,9,opt,name=confirmation,proto3" json:"confirmation,omitempty"`
+	// Which answers the caller can give now. An agent does not get it.
+	Rights        *ReviewRights `protobuf:"bytes,10,opt,name=rights,proto3" json:"rights,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +219,104 @@ func (x *Review) GetConfirmation() *Confirmation {
 	return nil
 }
 
+func (x *Review) GetRights() *ReviewRights {
+	if x != nil {
+		return x.Rights
+	}
+	return nil
+}
+
+// ReviewRights says which answers AnswerReview would record for the caller.
+type ReviewRights struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// They can approve the case.
+	Approve bool `protobuf:"varint,1,opt,name=approve,proto3" json:"approve,omitempty"`
+	// They can reject it.
+	Reject bool `protobuf:"varint,2,opt,name=reject,proto3" json:"reject,omitempty"`
+	// They can withdraw their approval or their rejection.
+	Withdraw bool `protobuf:"varint,3,opt,name=withdraw,proto3" json:"withdraw,omitempty"`
+	// Why they cannot approve.
+	WhyNotApprove string `protobuf:"bytes,4,opt,name=why_not_approve,json=whyNotApprove,proto3" json:"why_not_approve,omitempty"`
+	// Why they cannot reject.
+	WhyNotReject string `protobuf:"bytes,5,opt,name=why_not_reject,json=whyNotReject,proto3" json:"why_not_reject,omitempty"`
+	// Why they cannot withdraw.
+	WhyNotWithdraw string `protobuf:"bytes,6,opt,name=why_not_withdraw,json=whyNotWithdraw,proto3" json:"why_not_withdraw,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ReviewRights) Reset() {
+	*x = ReviewRights{}
+	mi := &file_precept_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewRights) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewRights) ProtoMessage() {}
+
+func (x *ReviewRights) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewRights.ProtoReflect.Descriptor instead.
+func (*ReviewRights) Descriptor() ([]byte, []int) {
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ReviewRights) GetApprove() bool {
+	if x != nil {
+		return x.Approve
+	}
+	return false
+}
+
+func (x *ReviewRights) GetReject() bool {
+	if x != nil {
+		return x.Reject
+	}
+	return false
+}
+
+func (x *ReviewRights) GetWithdraw() bool {
+	if x != nil {
+		return x.Withdraw
+	}
+	return false
+}
+
+func (x *ReviewRights) GetWhyNotApprove() string {
+	if x != nil {
+		return x.WhyNotApprove
+	}
+	return ""
+}
+
+func (x *ReviewRights) GetWhyNotReject() string {
+	if x != nil {
+		return x.WhyNotReject
+	}
+	return ""
+}
+
+func (x *ReviewRights) GetWhyNotWithdraw() string {
+	if x != nil {
+		return x.WhyNotWithdraw
+	}
+	return ""
+}
+
 // Confirmation is a question to a case's principal, with its answer.
 type Confirmation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -227,7 +332,7 @@ type Confirmation struct {
 
 func (x *Confirmation) Reset() {
 	*x = Confirmation{}
-	mi := &file_precept_v1_review_proto_msgTypes[1]
+	mi := &file_precept_v1_review_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +344,7 @@ func (x *Confirmation) String() string {
 func (*Confirmation) ProtoMessage() {}
 
 func (x *Confirmation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[1]
+	mi := &file_precept_v1_review_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +357,7 @@ func (x *Confirmation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Confirmation.ProtoReflect.Descriptor instead.
 func (*Confirmation) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Confirmation) GetPrincipal() string {
@@ -289,7 +394,7 @@ type SimilarRejection struct {
 
 func (x *SimilarRejection) Reset() {
 	*x = SimilarRejection{}
-	mi := &file_precept_v1_review_proto_msgTypes[2]
+	mi := &file_precept_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +406,7 @@ func (x *SimilarRejection) String() string {
 func (*SimilarRejection) ProtoMessage() {}
 
 func (x *SimilarRejection) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[2]
+	mi := &file_precept_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +419,7 @@ func (x *SimilarRejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SimilarRejection.ProtoReflect.Descriptor instead.
 func (*SimilarRejection) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SimilarRejection) GetDecision() *Decision {
@@ -346,7 +451,7 @@ type ReviewNeed struct {
 
 func (x *ReviewNeed) Reset() {
 	*x = ReviewNeed{}
-	mi := &file_precept_v1_review_proto_msgTypes[3]
+	mi := &file_precept_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +463,7 @@ func (x *ReviewNeed) String() string {
 func (*ReviewNeed) ProtoMessage() {}
 
 func (x *ReviewNeed) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[3]
+	mi := &file_precept_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +476,7 @@ func (x *ReviewNeed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewNeed.ProtoReflect.Descriptor instead.
 func (*ReviewNeed) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ReviewNeed) GetGroup() string {
@@ -409,14 +514,16 @@ type ReviewAnswer struct {
 	// When the reviewer withdrew this answer. Absent if they have not.
 	WithdrawnAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=withdrawn_at,json=withdrawnAt,proto3" json:"withdrawn_at,omitempty"`
 	// It is the caller's own, under whichever of their credentials.
-	Own           bool `protobuf:"varint,6,opt,name=own,proto3" json:"own,omitempty"`
+	Own bool `protobuf:"varint,6,opt,name=own,proto3" json:"own,omitempty"`
+	// When an approval that still counts ends: at its ttl, or with the first of the grants that it rests on.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReviewAnswer) Reset() {
 	*x = ReviewAnswer{}
-	mi := &file_precept_v1_review_proto_msgTypes[4]
+	mi := &file_precept_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +535,7 @@ func (x *ReviewAnswer) String() string {
 func (*ReviewAnswer) ProtoMessage() {}
 
 func (x *ReviewAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[4]
+	mi := &file_precept_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +548,7 @@ func (x *ReviewAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewAnswer.ProtoReflect.Descriptor instead.
 func (*ReviewAnswer) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ReviewAnswer) GetReviewer() string {
@@ -486,24 +593,35 @@ func (x *ReviewAnswer) GetOwn() bool {
 	return false
 }
 
+func (x *ReviewAnswer) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 // ListReviewsRequest filters cases.
 type ListReviewsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only cases with one of these statuses. The default is those that are open.
 	Statuses []ReviewStatus `protobuf:"varint,1,rep,packed,name=statuses,proto3,enum=precept.v1.ReviewStatus" json:"statuses,omitempty"`
-	// Only cases that need this group.
+	// Only cases that need this group. A group that no rule names is an error.
 	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	// The most cases to return: 50 by default, 1,000 at most.
 	PageSize uint32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the page before.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// List only what is otherwise left out: the cases that need no reviewer, or no more of them, and so are the principal's to confirm.
+	ForPrincipal bool `protobuf:"varint,5,opt,name=for_principal,json=forPrincipal,proto3" json:"for_principal,omitempty"`
+	// Give the total too.
+	Count         bool `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListReviewsRequest) Reset() {
 	*x = ListReviewsRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[5]
+	mi := &file_precept_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +633,7 @@ func (x *ListReviewsRequest) String() string {
 func (*ListReviewsRequest) ProtoMessage() {}
 
 func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[5]
+	mi := &file_precept_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +646,7 @@ func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListReviewsRequest) GetStatuses() []ReviewStatus {
@@ -559,6 +677,20 @@ func (x *ListReviewsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListReviewsRequest) GetForPrincipal() bool {
+	if x != nil {
+		return x.ForPrincipal
+	}
+	return false
+}
+
+func (x *ListReviewsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
 // ListReviewsResponse is one page of cases.
 type ListReviewsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -566,13 +698,15 @@ type ListReviewsResponse struct {
 	Reviews []*Review `protobuf:"bytes,1,rep,name=reviews,proto3" json:"reviews,omitempty"`
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many cases match, on this page and the later ones, where count was set.
+	Total         uint32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListReviewsResponse) Reset() {
 	*x = ListReviewsResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[6]
+	mi := &file_precept_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +718,7 @@ func (x *ListReviewsResponse) String() string {
 func (*ListReviewsResponse) ProtoMessage() {}
 
 func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[6]
+	mi := &file_precept_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +731,7 @@ func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListReviewsResponse) GetReviews() []*Review {
@@ -614,6 +748,13 @@ func (x *ListReviewsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListReviewsResponse) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
 // GetReviewRequest names a case.
 type GetReviewRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -627,7 +768,7 @@ type GetReviewRequest struct {
 
 func (x *GetReviewRequest) Reset() {
 	*x = GetReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[7]
+	mi := &file_precept_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +780,7 @@ func (x *GetReviewRequest) String() string {
 func (*GetReviewRequest) ProtoMessage() {}
 
 func (x *GetReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[7]
+	mi := &file_precept_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +793,7 @@ func (x *GetReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReviewRequest.ProtoReflect.Descriptor instead.
 func (*GetReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetReviewRequest) GetReviewId() string {
@@ -680,7 +821,7 @@ type GetReviewResponse struct {
 
 func (x *GetReviewResponse) Reset() {
 	*x = GetReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[8]
+	mi := &file_precept_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +833,7 @@ func (x *GetReviewResponse) String() string {
 func (*GetReviewResponse) ProtoMessage() {}
 
 func (x *GetReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[8]
+	mi := &file_precept_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +846,7 @@ func (x *GetReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReviewResponse.ProtoReflect.Descriptor instead.
 func (*GetReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetReviewResponse) GetReview() *Review {
@@ -737,7 +878,7 @@ type AnswerReviewRequest struct {
 
 func (x *AnswerReviewRequest) Reset() {
 	*x = AnswerReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[9]
+	mi := &file_precept_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +890,7 @@ func (x *AnswerReviewRequest) String() string {
 func (*AnswerReviewRequest) ProtoMessage() {}
 
 func (x *AnswerReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[9]
+	mi := &file_precept_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +903,7 @@ func (x *AnswerReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReviewRequest.ProtoReflect.Descriptor instead.
 func (*AnswerReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AnswerReviewRequest) GetReviewId() string {
@@ -818,7 +959,7 @@ type AnswerReviewResponse struct {
 
 func (x *AnswerReviewResponse) Reset() {
 	*x = AnswerReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[10]
+	mi := &file_precept_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +971,7 @@ func (x *AnswerReviewResponse) String() string {
 func (*AnswerReviewResponse) ProtoMessage() {}
 
 func (x *AnswerReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[10]
+	mi := &file_precept_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +984,7 @@ func (x *AnswerReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReviewResponse.ProtoReflect.Descriptor instead.
 func (*AnswerReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AnswerReviewResponse) GetReview() *Review {
@@ -870,7 +1011,7 @@ type ConfirmReviewRequest struct {
 
 func (x *ConfirmReviewRequest) Reset() {
 	*x = ConfirmReviewRequest{}
-	mi := &file_precept_v1_review_proto_msgTypes[11]
+	mi := &file_precept_v1_review_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1023,7 @@ func (x *ConfirmReviewRequest) String() string {
 func (*ConfirmReviewRequest) ProtoMessage() {}
 
 func (x *ConfirmReviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[11]
+	mi := &file_precept_v1_review_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1036,7 @@ func (x *ConfirmReviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmReviewRequest.ProtoReflect.Descriptor instead.
 func (*ConfirmReviewRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ConfirmReviewRequest) GetReviewId() string {
@@ -937,7 +1078,7 @@ type ConfirmReviewResponse struct {
 
 func (x *ConfirmReviewResponse) Reset() {
 	*x = ConfirmReviewResponse{}
-	mi := &file_precept_v1_review_proto_msgTypes[12]
+	mi := &file_precept_v1_review_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1090,7 @@ func (x *ConfirmReviewResponse) String() string {
 func (*ConfirmReviewResponse) ProtoMessage() {}
 
 func (x *ConfirmReviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_review_proto_msgTypes[12]
+	mi := &file_precept_v1_review_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1103,7 @@ func (x *ConfirmReviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmReviewResponse.ProtoReflect.Descriptor instead.
 func (*ConfirmReviewResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_review_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_review_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ConfirmReviewResponse) GetReview() *Review {
@@ -977,7 +1118,7 @@ var File_precept_v1_review_proto protoreflect.FileDescriptor
 const file_precept_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"\x17precept/v1/review.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/audit.proto\"\xca\x03\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16precept/v1/audit.proto\"\xfc\x03\n" +
 	"\x06Review\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x120\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x18.precept.v1.ReviewStatusR\x06status\x120\n" +
@@ -988,7 +1129,16 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x17\n" +
 	"\aused_by\x18\a \x01(\tR\x06usedBy\x12K\n" +
 	"\x12similar_rejections\x18\b \x03(\v2\x1c.precept.v1.SimilarRejectionR\x11similarRejections\x12<\n" +
-	"\fconfirmation\x18\t \x01(\v2\x18.precept.v1.ConfirmationR\fconfirmation\"r\n" +
+	"\fconfirmation\x18\t \x01(\v2\x18.precept.v1.ConfirmationR\fconfirmation\x120\n" +
+	"\x06rights\x18\n" +
+	" \x01(\v2\x18.precept.v1.ReviewRightsR\x06rights\"\xd4\x01\n" +
+	"\fReviewRights\x12\x18\n" +
+	"\aapprove\x18\x01 \x01(\bR\aapprove\x12\x16\n" +
+	"\x06reject\x18\x02 \x01(\bR\x06reject\x12\x1a\n" +
+	"\bwithdraw\x18\x03 \x01(\bR\bwithdraw\x12&\n" +
+	"\x0fwhy_not_approve\x18\x04 \x01(\tR\rwhyNotApprove\x12$\n" +
+	"\x0ewhy_not_reject\x18\x05 \x01(\tR\fwhyNotReject\x12(\n" +
+	"\x10why_not_withdraw\x18\x06 \x01(\tR\x0ewhyNotWithdraw\"r\n" +
 	"\fConfirmation\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x120\n" +
@@ -1000,23 +1150,28 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"ReviewNeed\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x16\n" +
 	"\x06quorum\x18\x02 \x01(\rR\x06quorum\x12\x1a\n" +
-	"\bapproved\x18\x03 \x01(\rR\bapproved\"\xd7\x01\n" +
+	"\bapproved\x18\x03 \x01(\rR\bapproved\"\x92\x02\n" +
 	"\fReviewAnswer\x12\x1a\n" +
 	"\breviewer\x18\x01 \x01(\tR\breviewer\x12\x1a\n" +
 	"\bapproves\x18\x02 \x01(\bR\bapproves\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12*\n" +
 	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12=\n" +
 	"\fwithdrawn_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vwithdrawnAt\x12\x10\n" +
-	"\x03own\x18\x06 \x01(\bR\x03own\"\x9c\x01\n" +
+	"\x03own\x18\x06 \x01(\bR\x03own\x129\n" +
+	"\n" +
+	"expires_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xd7\x01\n" +
 	"\x12ListReviewsRequest\x124\n" +
 	"\bstatuses\x18\x01 \x03(\x0e2\x18.precept.v1.ReviewStatusR\bstatuses\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"k\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12#\n" +
+	"\rfor_principal\x18\x05 \x01(\bR\fforPrincipal\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\bR\x05count\"\x81\x01\n" +
 	"\x13ListReviewsResponse\x12,\n" +
 	"\areviews\x18\x01 \x03(\v2\x12.precept.v1.ReviewR\areviews\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"^\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x03 \x01(\rR\x05total\"^\n" +
 	"\x10GetReviewRequest\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"?\n" +
@@ -1037,7 +1192,7 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
 	"\adecline\x18\x04 \x01(\bR\adecline\"C\n" +
 	"\x15ConfirmReviewResponse\x12*\n" +
-	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review*\xcf\x01\n" +
+	"\x06review\x18\x01 \x01(\v2\x12.precept.v1.ReviewR\x06review*\xe6\x01\n" +
 	"\fReviewStatus\x12\x1d\n" +
 	"\x19REVIEW_STATUS_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12REVIEW_STATUS_OPEN\x10\x01\x12\x1a\n" +
@@ -1045,7 +1200,8 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\x16REVIEW_STATUS_REJECTED\x10\x03\x12\x19\n" +
 	"\x15REVIEW_STATUS_EXPIRED\x10\x04\x12\x16\n" +
 	"\x12REVIEW_STATUS_USED\x10\x05\x12\x1d\n" +
-	"\x19REVIEW_STATUS_NEEDS_FACTS\x10\x062\xd2\x02\n" +
+	"\x19REVIEW_STATUS_NEEDS_FACTS\x10\x06\x12\x15\n" +
+	"\x11REVIEW_STATUS_RAN\x10\a2\xd2\x02\n" +
 	"\rReviewService\x12N\n" +
 	"\vListReviews\x12\x1e.precept.v1.ListReviewsRequest\x1a\x1f.precept.v1.ListReviewsResponse\x12H\n" +
 	"\tGetReview\x12\x1c.precept.v1.GetReviewRequest\x1a\x1d.precept.v1.GetReviewResponse\x12Q\n" +
@@ -1065,59 +1221,62 @@ func file_precept_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_precept_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_precept_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_precept_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_precept_v1_review_proto_goTypes = []any{
 	(ReviewStatus)(0),             // 0: precept.v1.ReviewStatus
 	(*Review)(nil),                // 1: precept.v1.Review
-	(*Confirmation)(nil),          // 2: precept.v1.Confirmation
-	(*SimilarRejection)(nil),      // 3: precept.v1.SimilarRejection
-	(*ReviewNeed)(nil),            // 4: precept.v1.ReviewNeed
-	(*ReviewAnswer)(nil),          // 5: precept.v1.ReviewAnswer
-	(*ListReviewsRequest)(nil),    // 6: precept.v1.ListReviewsRequest
-	(*ListReviewsResponse)(nil),   // 7: precept.v1.ListReviewsResponse
-	(*GetReviewRequest)(nil),      // 8: precept.v1.GetReviewRequest
-	(*GetReviewResponse)(nil),     // 9: precept.v1.GetReviewResponse
-	(*AnswerReviewRequest)(nil),   // 10: precept.v1.AnswerReviewRequest
-	(*AnswerReviewResponse)(nil),  // 11: precept.v1.AnswerReviewResponse
-	(*ConfirmReviewRequest)(nil),  // 12: precept.v1.ConfirmReviewRequest
-	(*ConfirmReviewResponse)(nil), // 13: precept.v1.ConfirmReviewResponse
-	(*Decision)(nil),              // 14: precept.v1.Decision
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*ReviewRights)(nil),          // 2: precept.v1.ReviewRights
+	(*Confirmation)(nil),          // 3: precept.v1.Confirmation
+	(*SimilarRejection)(nil),      // 4: precept.v1.SimilarRejection
+	(*ReviewNeed)(nil),            // 5: precept.v1.ReviewNeed
+	(*ReviewAnswer)(nil),          // 6: precept.v1.ReviewAnswer
+	(*ListReviewsRequest)(nil),    // 7: precept.v1.ListReviewsRequest
+	(*ListReviewsResponse)(nil),   // 8: precept.v1.ListReviewsResponse
+	(*GetReviewRequest)(nil),      // 9: precept.v1.GetReviewRequest
+	(*GetReviewResponse)(nil),     // 10: precept.v1.GetReviewResponse
+	(*AnswerReviewRequest)(nil),   // 11: precept.v1.AnswerReviewRequest
+	(*AnswerReviewResponse)(nil),  // 12: precept.v1.AnswerReviewResponse
+	(*ConfirmReviewRequest)(nil),  // 13: precept.v1.ConfirmReviewRequest
+	(*ConfirmReviewResponse)(nil), // 14: precept.v1.ConfirmReviewResponse
+	(*Decision)(nil),              // 15: precept.v1.Decision
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
 }
 var file_precept_v1_review_proto_depIdxs = []int32{
 	0,  // 0: precept.v1.Review.status:type_name -> precept.v1.ReviewStatus
-	14, // 1: precept.v1.Review.decision:type_name -> precept.v1.Decision
-	4,  // 2: precept.v1.Review.needs:type_name -> precept.v1.ReviewNeed
-	5,  // 3: precept.v1.Review.answers:type_name -> precept.v1.ReviewAnswer
-	15, // 4: precept.v1.Review.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 5: precept.v1.Review.similar_rejections:type_name -> precept.v1.SimilarRejection
-	2,  // 6: precept.v1.Review.confirmation:type_name -> precept.v1.Confirmation
-	5,  // 7: precept.v1.Confirmation.answer:type_name -> precept.v1.ReviewAnswer
-	14, // 8: precept.v1.SimilarRejection.decision:type_name -> precept.v1.Decision
-	5,  // 9: precept.v1.SimilarRejection.answer:type_name -> precept.v1.ReviewAnswer
-	15, // 10: precept.v1.ReviewAnswer.at:type_name -> google.protobuf.Timestamp
-	15, // 11: precept.v1.ReviewAnswer.withdrawn_at:type_name -> google.protobuf.Timestamp
-	0,  // 12: precept.v1.ListReviewsRequest.statuses:type_name -> precept.v1.ReviewStatus
-	1,  // 13: precept.v1.ListReviewsResponse.reviews:type_name -> precept.v1.Review
-	16, // 14: precept.v1.GetReviewRequest.wait:type_name -> google.protobuf.Duration
-	1,  // 15: precept.v1.GetReviewResponse.review:type_name -> precept.v1.Review
-	16, // 16: precept.v1.AnswerReviewRequest.ttl:type_name -> google.protobuf.Duration
-	1,  // 17: precept.v1.AnswerReviewResponse.review:type_name -> precept.v1.Review
-	1,  // 18: precept.v1.ConfirmReviewResponse.review:type_name -> precept.v1.Review
-	6,  // 19: precept.v1.ReviewService.ListReviews:input_type -> precept.v1.ListReviewsRequest
-	8,  // 20: precept.v1.ReviewService.GetReview:input_type -> precept.v1.GetReviewRequest
-	10, // 21: precept.v1.ReviewService.AnswerReview:input_type -> precept.v1.AnswerReviewRequest
-	12, // 22: precept.v1.ReviewService.ConfirmReview:input_type -> precept.v1.ConfirmReviewRequest
-	7,  // 23: precept.v1.ReviewService.ListReviews:output_type -> precept.v1.ListReviewsResponse
-	9,  // 24: precept.v1.ReviewService.GetReview:output_type -> precept.v1.GetReviewResponse
-	11, // 25: precept.v1.ReviewService.AnswerReview:output_type -> precept.v1.AnswerReviewResponse
-	13, // 26: precept.v1.ReviewService.ConfirmReview:output_type -> precept.v1.ConfirmReviewResponse
-	23, // [23:27] is the sub-list for method output_type
-	19, // [19:23] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	15, // 1: precept.v1.Review.decision:type_name -> precept.v1.Decision
+	5,  // 2: precept.v1.Review.needs:type_name -> precept.v1.ReviewNeed
+	6,  // 3: precept.v1.Review.answers:type_name -> precept.v1.ReviewAnswer
+	16, // 4: precept.v1.Review.expires_at:type_name -> google.protobuf.Timestamp
+	4,  // 5: precept.v1.Review.similar_rejections:type_name -> precept.v1.SimilarRejection
+	3,  // 6: precept.v1.Review.confirmation:type_name -> precept.v1.Confirmation
+	2,  // 7: precept.v1.Review.rights:type_name -> precept.v1.ReviewRights
+	6,  // 8: precept.v1.Confirmation.answer:type_name -> precept.v1.ReviewAnswer
+	15, // 9: precept.v1.SimilarRejection.decision:type_name -> precept.v1.Decision
+	6,  // 10: precept.v1.SimilarRejection.answer:type_name -> precept.v1.ReviewAnswer
+	16, // 11: precept.v1.ReviewAnswer.at:type_name -> google.protobuf.Timestamp
+	16, // 12: precept.v1.ReviewAnswer.withdrawn_at:type_name -> google.protobuf.Timestamp
+	16, // 13: precept.v1.ReviewAnswer.expires_at:type_name -> google.protobuf.Timestamp
+	0,  // 14: precept.v1.ListReviewsRequest.statuses:type_name -> precept.v1.ReviewStatus
+	1,  // 15: precept.v1.ListReviewsResponse.reviews:type_name -> precept.v1.Review
+	17, // 16: precept.v1.GetReviewRequest.wait:type_name -> google.protobuf.Duration
+	1,  // 17: precept.v1.GetReviewResponse.review:type_name -> precept.v1.Review
+	17, // 18: precept.v1.AnswerReviewRequest.ttl:type_name -> google.protobuf.Duration
+	1,  // 19: precept.v1.AnswerReviewResponse.review:type_name -> precept.v1.Review
+	1,  // 20: precept.v1.ConfirmReviewResponse.review:type_name -> precept.v1.Review
+	7,  // 21: precept.v1.ReviewService.ListReviews:input_type -> precept.v1.ListReviewsRequest
+	9,  // 22: precept.v1.ReviewService.GetReview:input_type -> precept.v1.GetReviewRequest
+	11, // 23: precept.v1.ReviewService.AnswerReview:input_type -> precept.v1.AnswerReviewRequest
+	13, // 24: precept.v1.ReviewService.ConfirmReview:input_type -> precept.v1.ConfirmReviewRequest
+	8,  // 25: precept.v1.ReviewService.ListReviews:output_type -> precept.v1.ListReviewsResponse
+	10, // 26: precept.v1.ReviewService.GetReview:output_type -> precept.v1.GetReviewResponse
+	12, // 27: precept.v1.ReviewService.AnswerReview:output_type -> precept.v1.AnswerReviewResponse
+	14, // 28: precept.v1.ReviewService.ConfirmReview:output_type -> precept.v1.ConfirmReviewResponse
+	25, // [25:29] is the sub-list for method output_type
+	21, // [21:25] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_review_proto_init() }
@@ -1132,7 +1291,7 @@ func file_precept_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_review_proto_rawDesc), len(file_precept_v1_review_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

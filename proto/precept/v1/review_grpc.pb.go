@@ -32,7 +32,7 @@ const (
 // ReviewService lets people answer a REVIEW. Each REVIEW that is not a dry run opens a case, whose id
 // is the decision's. An approved case allows nothing by itself: the agent asks again, with its review_id.
 type ReviewServiceClient interface {
-	// ListReviews lists the cases of the last seven days, newest first. It leaves out what only a principal can answer.
+	// ListReviews lists the cases of the last seven days, newest first. What only a principal can answer is listed apart.
 	ListReviews(ctx context.Context, in *ListReviewsRequest, opts ...grpc.CallOption) (*ListReviewsResponse, error)
 	// GetReview returns a case, and can wait for its answer. An agent gets only the status of its own.
 	// A confirmer gets only the status and the confirmation, of a case that has one.
@@ -98,7 +98,7 @@ func (c *reviewServiceClient) ConfirmReview(ctx context.Context, in *ConfirmRevi
 // ReviewService lets people answer a REVIEW. Each REVIEW that is not a dry run opens a case, whose id
 // is the decision's. An approved case allows nothing by itself: the agent asks again, with its review_id.
 type ReviewServiceServer interface {
-	// ListReviews lists the cases of the last seven days, newest first. It leaves out what only a principal can answer.
+	// ListReviews lists the cases of the last seven days, newest first. What only a principal can answer is listed apart.
 	ListReviews(context.Context, *ListReviewsRequest) (*ListReviewsResponse, error)
 	// GetReview returns a case, and can wait for its answer. An agent gets only the status of its own.
 	// A confirmer gets only the status and the confirmation, of a case that has one.

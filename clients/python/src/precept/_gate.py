@@ -251,7 +251,7 @@ class GuardedCall:
         return decision
 
     async def _is_used(self, review: Decision) -> bool:
-        return await self._request(self._api.get_review(review.review_id)) == "USED"
+        return await self._request(self._api.get_review(review.review_id)) in ("USED", "RAN")
 
     async def _wait(self, decision: Decision) -> Decision:
         """Follow a REVIEW for as long as the host allows. With a key it may be an old answer, so look at least once."""

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypeVar, cast, get_args
 from precept._values import decode, encode
 
 Verdict = Literal["ALLOW", "DENY", "REVIEW"]
-ReviewStatus = Literal["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS"]
+ReviewStatus = Literal["OPEN", "APPROVED", "REJECTED", "EXPIRED", "USED", "NEEDS_FACTS", "RAN"]
 Outlook = Literal["OPEN", "NEEDS_REVIEW", "CLOSED", "DEPENDS"]
 OutcomeStatus = Literal["SUCCEEDED", "FAILED", "UNDONE"]
 Json = Mapping[str, Any] | str

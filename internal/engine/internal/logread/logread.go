@@ -71,3 +71,18 @@ func Pointers(ctx context.Context, s store.Store, keys ...string) (map[string]ui
 	}
 	return revisions, nil
 }
+
+// IsKnownNode reports whether any fact, live answer or decision names a node.
+func IsKnownNode(ctx context.Context, s store.Store, node string) (bool, error) {
+	facts := record.NodeRange(node)
+	facts.Limit = 1
+	for _, err := range s.Scan(ctx, facts) {
+		return true, err
+	}
+	for _, link := range []string{record.LinkIncoming, record.LinkAbout, record.LinkAnswered, record.LinkNamed} {
+		for _, err := range s.Linked(ctx, link, record.NodeTarget(node), store.Range{Limit: 1}) {
+			return true, err
+		}
+	}
+	return false, nil
+}

@@ -455,8 +455,12 @@ type Decision struct {
 	HeartbeatsSeen uint64 `protobuf:"varint,23,opt,name=heartbeats_seen,json=heartbeatsSeen,proto3" json:"heartbeats_seen,omitempty"`
 	// For a REVIEW that its principal can confirm, what the action would change. A confirmation is bound to that.
 	ProposedChanges []*Change `protobuf:"bytes,30,rep,name=proposed_changes,json=proposedChanges,proto3" json:"proposed_changes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The nodes that a request named, and that it was refused too early to be linked to, sorted. No rule counts it for them.
+	Named []string `protobuf:"bytes,31,rep,name=named,proto3" json:"named,omitempty"`
+	// For an ALLOW that only observing gave, a hash of as much of its request as outlives an erasure. The cases of that request find it by this.
+	RequestDigest []byte `protobuf:"bytes,32,opt,name=request_digest,json=requestDigest,proto3" json:"request_digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
@@ -646,6 +650,20 @@ func (x *Decision) GetHeartbeatsSeen() uint64 {
 func (x *Decision) GetProposedChanges() []*Change {
 	if x != nil {
 		return x.ProposedChanges
+	}
+	return nil
+}
+
+func (x *Decision) GetNamed() []string {
+	if x != nil {
+		return x.Named
+	}
+	return nil
+}
+
+func (x *Decision) GetRequestDigest() []byte {
+	if x != nil {
+		return x.RequestDigest
 	}
 	return nil
 }
@@ -2177,7 +2195,7 @@ var File_precept_stored_v1_decision_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\n" +
-	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xec\b\n" +
+	" precept/stored/v1/decision.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\x1a\x1cprecept/stored/v1/live.proto\"\xa9\t\n" +
 	"\bDecision\x124\n" +
 	"\arequest\x18\x01 \x01(\v2\x1a.precept.stored.v1.RequestR\arequest\x121\n" +
 	"\x06caller\x18\x02 \x01(\v2\x19.precept.stored.v1.CallerR\x06caller\x12\x10\n" +
@@ -2204,7 +2222,9 @@ const file_precept_stored_v1_decision_proto_rawDesc = "" +
 	"\aruns_by\x18\x14 \x01(\x03H\x00R\x06runsBy\x88\x01\x01\x12@\n" +
 	"\fsource_reads\x18\x15 \x03(\v2\x1d.precept.stored.v1.SourceReadR\vsourceReads\x12'\n" +
 	"\x0fheartbeats_seen\x18\x17 \x01(\x04R\x0eheartbeatsSeen\x12D\n" +
-	"\x10proposed_changes\x18\x1e \x03(\v2\x19.precept.stored.v1.ChangeR\x0fproposedChangesB\n" +
+	"\x10proposed_changes\x18\x1e \x03(\v2\x19.precept.stored.v1.ChangeR\x0fproposedChanges\x12\x14\n" +
+	"\x05named\x18\x1f \x03(\tR\x05named\x12%\n" +
+	"\x0erequest_digest\x18  \x01(\fR\rrequestDigestB\n" +
 	"\n" +
 	"\b_runs_by\"\xcd\x01\n" +
 	"\x06Change\x12\x12\n" +
