@@ -52,7 +52,7 @@ func (s *server) withConsole() http.Handler {
 		case r.URL.Path == "/" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 			http.Redirect(w, r, console.Path, http.StatusSeeOther)
 		case strings.HasPrefix(r.URL.Path+"/", console.Path):
-			r = r.WithContext(r.Context())
+			r = r.WithContext(console.WithProviders(r.Context(), providers{s}))
 			r.TLS = connOf(r.Context()).tlsState()
 			pages.ServeHTTP(w, r)
 		default:

@@ -140,6 +140,9 @@ func rules() map[string]rule {
 			task := must(s.t, s.CreateTaskCredential, s.Recognise(s.tokens["agent"]), &v1.CreateTaskCredentialRequest{Actions: []string{"refund"}})
 			return &v1.RevokeGrantRequest{Id: task.GetGrant().GetId()}
 		}},
+		"StartSession": {strings.TrimPrefix(everyRole, "agent "), codes.OK, always(&v1.StartSessionRequest{})},
+		"EndSession":   {strings.TrimPrefix(everyRole, "agent "), codes.OK, always(&v1.EndSessionRequest{})},
+
 		"GetAccess":  {"admin", codes.OK, always(&v1.GetAccessRequest{})},
 		"WhoAmI":     {everyRole, codes.OK, always(&v1.WhoAmIRequest{})},
 		"SetSwitch":  {"admin", codes.InvalidArgument, always(&v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "agent", Target: "ours-agent", Stop: true}})},

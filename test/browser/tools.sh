@@ -3,7 +3,7 @@
 # They need Node.js 20 and npm. Building and running Precept needs neither.
 set -euo pipefail
 
-packages=(axe-core@4.14.1 eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2)
+packages=(axe-core@4.14.1 oidc-provider@8.8.1 eslint@10.17.0 @eslint/js@10.0.1 typescript@7.1.2)
 dir="${XDG_CACHE_HOME:-$HOME/.cache}/precept/console-tools/$(cksum <<<"${packages[*]}" | cut -d' ' -f1)"
 if [ ! -e "$dir/installed" ]; then
   mkdir -p "$dir"

@@ -44,6 +44,14 @@ func DescribeRights(t *storedv1.Token) string {
 	return strings.Join(parts, "; ")
 }
 
+// DescribeClient continues the description of a provider with how people sign in there. It is empty where they do not.
+func DescribeClient(c *storedv1.OidcClient) string {
+	if c == nil {
+		return ""
+	}
+	return "; people sign in through the client " + c.GetId()
+}
+
 // DescribeLoosening says what a proposed change would do, as in "observe refund.issue".
 func DescribeLoosening(l *storedv1.Loosening) (text string) {
 	switch t, i, m := l.GetToken(), l.GetIssuer(), l.GetMode(); {
@@ -51,7 +59,7 @@ func DescribeLoosening(l *storedv1.Loosening) (text string) {
 		text = "grant " + t.GetName() + ": " + DescribeRights(t)
 	case i != nil:
 		text = fmt.Sprintf("trust %s for the audience %s, with keys from %s, and principals in %s",
-			i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), cmp.Or(i.GetPrincipalClaim(), "no claim"))
+			i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), cmp.Or(i.GetPrincipalClaim(), "no claim")) + DescribeClient(i.GetClient())
 	case m != nil:
 		text = strings.TrimSuffix("observe "+strings.Join(m.GetActions(), ", ")+": "+m.GetReason(), ": ")
 	default:

@@ -28,7 +28,7 @@ type textField struct {
 	isFreeText bool
 }
 
-// Note returns the note or the reason that a person gave with an entry, or nothing.
+// Note returns the note or the reason that a person gave with an entry, or the profile of a session, or nothing.
 func Note(e *storedv1.Entry) string {
 	if note := noteOf(e); note != nil {
 		return *note
@@ -46,6 +46,8 @@ func noteOf(e *storedv1.Entry) *string {
 		}
 	case *storedv1.Entry_Revocation:
 		return &kind.Revocation.Reason
+	case *storedv1.Entry_Session:
+		return &kind.Session.Profile
 	case *storedv1.Entry_Mode:
 		return &kind.Mode.Reason
 	case *storedv1.Entry_Erasure:

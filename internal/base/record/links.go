@@ -46,6 +46,12 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 			return []store.Link{config(kind.Token.Expires), link(LinkAccess, TenantTarget)}
 		}
 		return []store.Link{config(nil), link(LinkAccess, TenantTarget)}
+	case *storedv1.Entry_Session:
+		links := []store.Link{config(new(kind.Session.GetRights().GetExpires())), link(LinkAccess, TenantTarget)}
+		if kind.Session.GetSubject() != "" {
+			links = append(links, link(LinkAccess, SessionsTarget(e.GetActor())))
+		}
+		return links
 	case *storedv1.Entry_Revocation:
 		return []store.Link{config(kind.Revocation.Expires), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal,

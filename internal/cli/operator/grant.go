@@ -95,12 +95,14 @@ whatever is left out then stays as it was. The task's id is random unless given.
 func revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke NAME|ID",
-		Short: "End a grant or a task credential, and all that were made from it",
-		Long:  "End a grant or a task credential, and all that were made from it. A number is an id, as `precept access` lists them.",
-		Args:  command.OneArgument("a grant's name or id"),
+		Short: "End a grant, a task credential or a person's sessions",
+		Long: "End a grant or a task credential, and all that were made from it. A number is an id, as `precept access` lists them,\n" +
+			"and may be a session's. ISSUER|SUB ends all of that person's sessions.",
+		Args: command.OneArgument("a grant's name or id"),
 	}
 	req := &preceptv1.RevokeGrantRequest{}
 	cmd.Flags().StringVar(&req.Reason, "reason", "", "a `text` for the log")
+	cmd.Flags().BoolVar(&req.SessionsOnly, "sessions", false, "end only the sessions of the grant that is named")
 	send := func(ctx context.Context, client remote.Client, args []string) (*preceptv1.RevokeGrantResponse, error) {
 		if id, err := strconv.ParseUint(args[0], 10, 64); err == nil && id > 0 {
 			req.Id = id
@@ -110,12 +112,15 @@ func revokeCommand() *cobra.Command {
 		return client.RevokeGrant(ctx, req)
 	}
 	return remote.Command(cmd, send, func(res *preceptv1.RevokeGrantResponse) []string {
+		if res.GetGrant().GetId() == 0 {
+			return show.RevokedSessions(res)
+		}
 		return show.Written(res, fmt.Sprintf("revoked %s, and all that was made from it", show.Holder(res.GetGrant())))
 	})
 }
 
 func accessCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "access", Short: "List the grants, stops, issuers and webhooks that are in force", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "access", Short: "List the grants, sessions, stops, issuers and webhooks that are in force", Args: cobra.NoArgs}
 	return remote.Command(cmd, remote.Sending(remote.Client.GetAccess, &preceptv1.GetAccessRequest{}), show.Access)
 }
 

@@ -7,6 +7,7 @@ import "github.com/spf13/cobra"
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		serveCommand(), sourcesCommand(), backupCommand(), restoreCommand(), versionCommand(), grantCommand(), taskCommand(), revokeCommand(),
-		accessCommand(), whoamiCommand(), stopCommand(), resumeCommand(), issuerCommand(), webhookCommand(), keysCommand(),
+		accessCommand(), whoamiCommand(), loginCommand(), logoutCommand(),
+		stopCommand(), resumeCommand(), issuerCommand(), webhookCommand(), keysCommand(),
 	}
 }

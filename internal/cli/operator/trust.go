@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -8,6 +9,7 @@ import (
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/remote"
 	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/access/signin"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -32,19 +34,35 @@ func setOrRemoved(address string) string {
 
 func issuerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "issuer ISSUER (--jwks-url URL --audience AUD [--principal-claim CLAIM] | --remove)",
-		Short:   "Trust an OIDC provider, or stop trusting it",
-		Long:    "Trust an OIDC provider, or stop trusting it. Its tokens have no rights until `precept grant --oidc-issuer` gives some.",
-		Example: `  precept issuer https://login.example.com --jwks-url https://login.example.com/keys --audience precept-prod`,
-		Args:    command.OneArgument(`the "iss" of the provider's tokens`),
+		Use:   "issuer ISSUER (--client-id ID | --jwks-url URL --audience AUD | --remove)",
+		Short: "Trust an OIDC provider, or stop trusting it",
+		Long: "Trust an OIDC provider, or stop trusting it. With --client-id, people can sign in through it.\n" +
+			"They and its tokens have no rights until `precept grant --oidc-issuer` gives some.",
+		Example: `  precept issuer https://login.example.com --client-id precept
+  precept issuer https://login.example.com --jwks-url https://login.example.com/keys --audience precept-prod`,
+		Args: command.OneArgument(`the "iss" of the provider's tokens`),
 	}
-	issuer := &preceptv1.Issuer{}
-	addressFlags(cmd, &issuer.JwksUrl, "jwks-url", "the `URL` of its keys")
-	cmd.Flags().StringVar(&issuer.Audience, "audience", "", "the `aud` that its tokens must have; give each tenant its own")
-	cmd.Flags().StringVar(&issuer.PrincipalClaim, "principal-claim", "", "the `claim` with a reviewer's id as a principal, so that they cannot approve what was asked for them")
+	issuer, flags := &preceptv1.Issuer{}, cmd.Flags()
+	flags.StringVar(&issuer.ClientId, "client-id", "", "Precept's client `id` at the provider; the rest is found by discovery")
+	flags.StringVar(&issuer.SecretName, "secret-name", "", "for a confidential client: the `NAME` in the server's variable PRECEPT_OIDC_SECRET_NAME")
+	flags.StringSliceVar(&issuer.Scopes, "scope", nil, "the `scopes` to ask for beside openid (default: those of profile, email and groups that it has)")
+	flags.StringVar(&issuer.JwksUrl, "jwks-url", "", "the `URL` of its keys: https, or http on loopback")
+	flags.StringVar(&issuer.Audience, "audience", "", "the `aud` that its tokens must have; give each tenant its own (default: the client id)")
+	flags.StringVar(&issuer.PrincipalClaim, "principal-claim", "", "the `claim` with a reviewer's id as a principal, so that they cannot approve what was asked for them")
+	remove := flags.Bool("remove", false, "remove it")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *remove == (issuer.GetJwksUrl()+issuer.GetClientId() != "") { // to the API, having neither means removal
+			return errors.New("give one of --jwks-url and --remove, or give --client-id")
+		}
+		return nil
+	}
 	send := remote.Sending(remote.Client.SetIssuer, &preceptv1.SetIssuerRequest{Issuer: issuer}, &issuer.Issuer)
 	return remote.Command(cmd, send, func(res *preceptv1.SetIssuerResponse) []string {
-		return show.Written(res, setOrRemoved(issuer.GetJwksUrl())+" the issuer "+issuer.GetIssuer())
+		lines := show.Written(res, setOrRemoved(issuer.GetJwksUrl()+issuer.GetClientId())+" the issuer "+issuer.GetIssuer())
+		if issuer.GetClientId() != "" {
+			lines = append(lines, "At the provider, the client's redirect URI is this server's address with "+signin.CallbackPath(issuer.GetIssuer()))
+		}
+		return lines
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -26,6 +29,7 @@ import (
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/network"
 	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -35,6 +39,8 @@ type Server struct {
 	TLS     *network.ClientTLS
 	address string
 	flags   *pflag.FlagSet
+	// usesLogin is set where Token is the session that precept login stored.
+	usesLogin bool
 }
 
 // Flags adds the flags that name a server.
@@ -69,20 +75,31 @@ type Client struct {
 	preceptv1.ReviewServiceClient
 }
 
-// Connect connects to the server until use returns.
-func (s *Server) Connect(use func(Client) error) (err error) {
+// Connect connects to the server until use returns. With no token given, it uses the session that precept login stored.
+func (s *Server) Connect(use func(Client) error) error {
 	config, err := s.Config()
 	if err != nil {
 		return err
 	}
+	if _, isSet := os.LookupEnv("PRECEPT_TOKEN"); !isSet && !s.flags.Changed("token") { // an empty one is a script's mistake
+		if config.Token, err = LoginAt(config).Read(); err != nil {
+			return err
+		}
+		s.usesLogin = config.Token != ""
+	}
+	return s.ConnectWith(config, use)
+}
+
+// ConnectWith is [Server.Connect] with the token in a [Server.Config].
+func (s *Server) ConnectWith(config precept.Config, use func(Client) error) (err error) {
 	config.ExecutorToken = ""
 	client, err := precept.New(config)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, client.Close()) }()
-	if s.Token == "" {
-		return errors.New("there is no token; set PRECEPT_TOKEN or --token to the one that `precept serve` printed on its first start")
+	if config.Token == "" {
+		return errors.New("there is no token; set PRECEPT_TOKEN or --token to the one that `precept serve` printed on its first start, or run `precept login`")
 	}
 	c := connection{client.Conn(), s}
 	return use(Client{
@@ -92,6 +109,12 @@ func (s *Server) Connect(use func(Client) error) (err error) {
 	})
 }
 
+// ErrRefused is wrapped by the error of a token that was given, and that the server does not take.
+var ErrRefused = errors.New("refused the token")
+
+// agentMethods are those that a stored session is never sent to: an agent's script that lacks its token must not act as a person.
+var agentMethods = []string{"ValidateAction", "ValidateActions", "ValidatePlan", "ListOptions", "Redeem", "CreateTaskCredential"}
+
 // A connection accepts responses of any size, retries the calls that the server sheds, and words errors for a person.
 type connection struct {
 	grpc.ClientConnInterface
@@ -99,6 +122,12 @@ type connection struct {
 }
 
 func (c connection) Invoke(ctx context.Context, method string, req, res any, opts ...grpc.CallOption) error {
+	if c.usesLogin && slices.Contains(agentMethods, path.Base(method)) {
+		return errors.New("there is no token; this command acts as an agent, and so never uses your `precept login`; set PRECEPT_TOKEN or --token")
+	}
+	if asJSON, err := c.flags.GetBool("json"); err == nil && !asJSON {
+		ctx = metadata.AppendToOutgoingContext(ctx, tenant.NamesKey, "1")
+	}
 	var reached peer.Peer
 	opts = append(opts, grpc.Peer(&reached), grpc.MaxCallRecvMsgSize(math.MaxInt32))
 	err := c.ClientConnInterface.Invoke(ctx, method, req, res, opts...)
@@ -119,7 +148,10 @@ func (c connection) Invoke(ctx context.Context, method string, req, res any, opt
 		}
 		return fmt.Errorf("no answer from %s: %s; check that `precept serve` is running there, or set --server", c.address, s.Message())
 	case codes.Unauthenticated:
-		return fmt.Errorf("%s refused the token; set PRECEPT_TOKEN or --token to one of its own\n%s", c.address, s.Message())
+		if c.usesLogin {
+			return fmt.Errorf("your session at %s has ended; run `precept login`", c.address)
+		}
+		return fmt.Errorf("%s %w; set PRECEPT_TOKEN or --token to one of its own\n%s", c.address, ErrRefused, s.Message())
 	default:
 		return errors.New(s.Message())
 	}

@@ -39,7 +39,21 @@ func hasToken(g *preceptv1.Grant) bool { return g.GetOidc() == nil && g.GetSlack
 
 // Caller tells whom a token identifies.
 func Caller(res *preceptv1.WhoAmIResponse) []string {
-	return append([]string{Holder(res.GetGrant()) + ", in the tenant " + res.GetTenant()}, grantDetails(res.GetGrant())...)
+	who, details := Holder(res.GetGrant()), grantDetails(res.GetGrant())
+	if s := res.GetSession(); s != nil {
+		who, details = s.GetDisplayName(), append(details, fmt.Sprintf("  session %d of %s", s.GetId(), s.GetPerson()))
+	}
+	return append([]string{who + ", in the tenant " + res.GetTenant()}, details...)
+}
+
+// RevokedSessions tells of the end of some of a person's sessions.
+func RevokedSessions(res *preceptv1.RevokeGrantResponse) []string {
+	what := fmt.Sprintf("%d sessions", len(res.GetSessions()))
+	if len(res.GetSessions()) == 1 {
+		what = fmt.Sprint("session ", res.GetSessions()[0].GetId())
+	}
+	return append(Written(res, "revoked "+what+" of "+res.GetGrant().GetName()),
+		"Their open approvals and proposals are void. They can sign in again for as long as a grant is theirs.")
 }
 
 func grantDetails(g *preceptv1.Grant) []string {
@@ -68,7 +82,7 @@ func rights(g *preceptv1.Grant) []string {
 
 // Access lists what is in force, first what is stopped.
 func Access(res *preceptv1.GetAccessResponse) (lines []string) {
-	var stops, observed, grants, tasks, issuers [][]string
+	var stops, observed, grants, tasks, sessions, issuers [][]string
 	for _, s := range res.GetSwitches() {
 		stops = append(stops, []string{s.GetKind() + " " + s.GetTarget(), formatTime(s.GetSetAt()), s.GetSetBy(), s.GetReason()})
 	}
@@ -83,8 +97,17 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 		ends := cmp.Or(formatTime(g.GetExpiresAt()), "never")
 		*list = append(*list, []string{g.GetName(), fmt.Sprint(g.GetId()), kind, ends, g.GetCreatedBy(), strings.Join(rights(g), " · ")})
 	}
+	for _, s := range res.GetSessions() {
+		client := "console"
+		if s.GetForTerminal() {
+			client = "terminal"
+		}
+		sessions = append(sessions, []string{
+			s.GetDisplayName(), fmt.Sprint(s.GetId()), strings.Join(s.GetRoles(), ","), formatTime(s.GetExpiresAt()), client, s.GetPerson(),
+		})
+	}
 	for _, i := range res.GetIssuers() {
-		issuers = append(issuers, []string{i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), i.GetPrincipalClaim()})
+		issuers = append(issuers, []string{i.GetIssuer(), i.GetAudience(), i.GetJwksUrl(), i.GetPrincipalClaim(), i.GetClientId()})
 	}
 	section := func(rows [][]string, heads ...string) {
 		if len(rows) > 0 {
@@ -95,7 +118,8 @@ func Access(res *preceptv1.GetAccessResponse) (lines []string) {
 	section(observed, "OBSERVED", "SINCE", "BY", "REASON")
 	section(grants, "GRANT", "ID", "ROLES", "ENDS", "BY", "RIGHTS")
 	section(tasks, "AGENT", "ID", "TASK", "ENDS", "BY", "RIGHTS")
-	section(issuers, "ISSUER", "AUDIENCE", "KEYS", "PRINCIPAL CLAIM")
+	section(sessions, "SIGNED IN", "ID", "ROLES", "ENDS", "FROM", "PERSON")
+	section(issuers, "ISSUER", "AUDIENCE", "KEYS", "PRINCIPAL CLAIM", "CLIENT")
 	lines = append(lines, webhooks(res.GetWebhooks())...)
 	return lines[min(1, len(lines)):]
 }

@@ -125,7 +125,7 @@ const maxParents = 32
 // Narrow fills in a task credential that is made from parent, and refuses it if it could do anything that parent cannot.
 // The credential keeps the agent's name, so that the agent's caps still count it.
 func Narrow(parent *Identity, t *storedv1.Token, in *schema.Schema) error {
-	t.Name, t.Roles, t.Parents = parent.GetName(), []string{Agent}, parent.Grants
+	t.Name, t.Roles, t.Parents = parent.GetName(), []string{Agent}, parent.restsOn()
 	t.Principal = parent.ActingFor(t.GetPrincipal())
 	t.Expires = new(min(t.GetExpires(), int64(parent.ExpiresAt())))
 	if len(t.GetEntities()) == 0 {

@@ -1,4 +1,4 @@
-// Package access knows who may do what: grants, task credentials, OIDC providers
+// Package access knows who may do what: grants, task credentials, sessions, OIDC providers
 // and kill switches. It follows the log, and checks what would be added to it.
 // Writing entries is left to package commit.
 package access
@@ -49,13 +49,26 @@ type Identity struct {
 	*storedv1.Token
 	// Grants are the revisions of the entries that it depends on, its own first. It ends when any of them does.
 	Grants []uint64
+	// Session is the revision of the session that it calls in, or zero. It is not among the Grants, which
+	// approvals and proposals rest on, since those outlast a sign-out.
+	Session uint64
 	// PrincipalErr is set for a reviewer or an author whose provider should have said which principal they are, and did not.
 	PrincipalErr error
 	// IsTestReviewer is set for a reviewer whom a pack's cases make up, and who is therefore none of the staff.
 	IsTestReviewer bool
 
 	subject string   // "issuer|subject", for someone whom a provider vouches for
-	logins  []string // their names at that provider, which may be personal, and so stay out of the log
+	logins  []string // their names at that provider, which may be personal, and so are never hashed into the log
+	shownAs string   // their name for others to read, which no check may use
+	nonce   string   // of the ID token that they came with
+}
+
+// restsOn returns the revisions that a permit or a task credential of the identity's ends with.
+func (id *Identity) restsOn() []uint64 {
+	if id.Session == 0 {
+		return id.Grants
+	}
+	return append(slices.Clone(id.Grants), id.Session)
 }
 
 // Root returns an admin that depends on no grant. A process calls its own tenant with it.
@@ -172,7 +185,7 @@ func (id *Identity) ActingFor(named string) string {
 
 // Caller returns all that a decision needs to know about who makes a request, so that a replay needs no State.
 func (s *State) Caller(id *Identity, r *storedv1.Request, in *schema.Schema) *storedv1.Caller {
-	c := &storedv1.Caller{Agent: id.GetName(), Task: id.GetTask(), Grants: id.Grants, Entities: id.GetEntities()}
+	c := &storedv1.Caller{Agent: id.GetName(), Task: id.GetTask(), Grants: id.restsOn(), Entities: id.GetEntities()}
 	if a := in.Actions[r.GetAction()]; a != nil && s.mayPropose(id, a) {
 		c.Actions = []string{a.Name}
 		c.ActionIsObserved = s.Observes(a.Name)

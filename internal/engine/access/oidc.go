@@ -83,6 +83,14 @@ func (s *State) Issuer(name string) *record.Entry {
 	return s.inForce[s.issuers[name]]
 }
 
+// SignInIssuers returns the names of the providers with which people can sign in, in order.
+func (s *State) SignInIssuers() []string {
+	return slices.DeleteFunc(s.Issuers(), func(name string) bool {
+		e := s.Issuer(name)
+		return e == nil || e.GetIssuer().GetClient() == nil
+	})
+}
+
 // Issuers returns the names of the trusted providers, in order.
 func (s *State) Issuers() []string {
 	s.mu.RLock()
@@ -106,8 +114,11 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 	c := claims(token)
 	provider := issuer.GetIssuer().GetIssuer()
 	name := oidcName(provider, c.text(subjectClaim))
+	if s.isIssuedBeforeRevocation(name, c) {
+		return nil, nil
+	}
 	matched := s.matchingGrants(provider, c, reader.Now())
-	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins()}
+	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins(), shownAs: c.displayName(name), nonce: c.text("nonce")}
 	if i := slices.IndexFunc(matched, func(g *Identity) bool { return !IsShared(g.Token) }); i >= 0 {
 		matched = matched[i : i+1]
 		id.Name, id.Principal, id.Entities = matched[0].GetName(), matched[0].GetPrincipal(), matched[0].GetEntities()

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -14,7 +15,7 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A State holds one tenant's grants, providers, kill switches, modes and webhooks. It is safe for concurrent use.
+// A State holds one tenant's grants, sessions, providers, kill switches, modes and webhooks. It is safe for concurrent use.
 type State struct {
 	mu    sync.RWMutex
 	epoch uint64 // counts the changes of kill switches and modes
@@ -26,10 +27,15 @@ type State struct {
 	taskBytes map[string]int           // about how much memory each agent's task credentials take
 	pruneAt   int                      // the size of inForce at which to prune it
 
+	sessions      map[uint64]*record.Entry // by revision
+	sessionByHash map[string]uint64
+
 	// What must be remembered of grants that have ended.
 	endedTokens  map[string]bool     // the hashes of the tokens that were revoked or replaced
 	hadOwnGrant  map[string]bool     // the providers' subjects that have ever had a grant of their own
 	isAgentGroup map[claimMatch]bool // whether the last grant to each of a provider's groups was an agent's
+	// The entries by which an admin ended a person's sessions, by that person.
+	sessionRevocations map[string][]*record.Entry
 
 	webhooks         map[string]*record.Entry
 	lastStops        map[switchKey]*record.Entry
@@ -44,6 +50,7 @@ func NewState() *State {
 	return &State{
 		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
 		taskBytes: map[string]int{}, endedTokens: map[string]bool{}, hadOwnGrant: map[string]bool{}, isAgentGroup: map[claimMatch]bool{},
+		sessions: map[uint64]*record.Entry{}, sessionByHash: map[string]uint64{}, sessionRevocations: map[string][]*record.Entry{},
 		webhooks: map[string]*record.Entry{}, observed: map[string]*record.Entry{},
 		lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{},
 	}
@@ -59,8 +66,11 @@ func (s *State) Follow(e *record.Entry) {
 	switch issuer, hook := e.GetIssuer(), e.GetWebhook(); {
 	case e.GetToken() != nil:
 		s.followGrant(e)
+	case e.GetSession() != nil:
+		s.followSession(e)
 	case e.GetRevocation() != nil:
 		s.end(e.GetRevocation().GetGrant())
+		s.followEndOfSessions(e)
 	case issuer != nil:
 		s.end(s.issuers[issuer.GetIssuer()])
 		if issuer.GetJwksUrl() != "" {
@@ -94,8 +104,16 @@ func (s *State) followGrant(e *record.Entry) {
 	}
 	if match := token.GetOidc(); match.GetClaim() == subjectClaim {
 		s.hadOwnGrant[oidcName(match.GetIssuer(), match.GetValue())] = true
+		s.endSessions(func(session *record.Entry) bool {
+			return isSessionOf(session, oidcName(match.GetIssuer(), match.GetValue()))
+		})
 	} else if match != nil {
 		s.isAgentGroup[matchOf(token)] = isAgent(token)
+		if isAgent(token) { // a session keeps no claims, so any of that provider's may be an agent's now
+			s.endSessions(func(session *record.Entry) bool {
+				return strings.HasPrefix(session.GetActor(), oidcName(match.GetIssuer(), ""))
+			})
+		}
 	}
 	if len(s.inForce) >= s.pruneAt {
 		s.prune(value.Instant(e.GetTime()))
@@ -158,6 +176,9 @@ func Hash(token string) []byte {
 
 // IdentityByToken returns whom a token identifies, or nil.
 func (s *State) IdentityByToken(token string, now value.Instant) *Identity {
+	if hash := sessionHashOf(token); hash != nil {
+		return s.identityBySessionHash(hash, now)
+	}
 	hash := Hash(token)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -211,13 +232,16 @@ func (s *State) AllInForce(grants []uint64, now value.Instant) bool {
 func (s *State) allInForce(grants []uint64, now value.Instant) bool {
 	return !slices.ContainsFunc(grants, func(revision uint64) bool {
 		e := s.inForce[revision]
-		return e == nil || e.GetToken() != nil && value.InstantOr(e.GetToken().Expires, value.Forever) <= now
+		if e == nil {
+			return s.sessions[revision] == nil || hasRunOut(s.sessions[revision], now)
+		}
+		return e.GetToken() != nil && value.InstantOr(e.GetToken().Expires, value.Forever) <= now
 	})
 }
 
 // CheckInForce returns [ErrRevoked] for an identity that has ended.
 func (s *State) CheckInForce(id *Identity, now value.Instant) error {
-	if id.ExpiresAt() <= now || !s.AllInForce(id.Grants, now) {
+	if id.ExpiresAt() <= now || !s.AllInForce(id.restsOn(), now) {
 		return ErrRevoked
 	}
 	return nil

@@ -64,7 +64,8 @@ func (s *State) followSwitch(e *record.Entry) {
 		return
 	}
 	s.restoreRevision = e.GetRevision()
-	// Agents revoke their own task credentials, so no operator could know which to revoke again.
+	// People sign out, and agents revoke their own task credentials, so no operator could know which to revoke again.
+	s.endSessions(func(*record.Entry) bool { return true })
 	for revision, grant := range s.inForce {
 		if grant.GetToken().GetTask() != "" {
 			s.end(revision)

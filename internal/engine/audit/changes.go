@@ -79,6 +79,12 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 		return describeProposal(e.GetProposal())
 	case e.GetToken() != nil:
 		return "grant", "granted " + holderOf(e.GetToken()) + ": " + record.DescribeRights(e.GetToken())
+	case e.GetSession() != nil:
+		return "sign-in", "signed in as " + e.GetActor() + ": " + record.DescribeRights(e.GetSession().GetRights())
+	case e.GetRevocation().GetPerson() != "":
+		return "revocation", withNote(describeEndOfSessions(e.GetRevocation()), e.GetRevocation().GetReason())
+	case e.GetRevocation() != nil && target.GetSession() != nil:
+		return "sign-out", fmt.Sprintf("signed out of session %d", target.GetRevision())
 	case e.GetRevocation() != nil:
 		revoked := fmt.Sprintf("revoked grant %d, of %s", target.GetRevision(), holderOf(target.GetToken()))
 		return "revocation", withNote(revoked, e.GetRevocation().GetReason())
@@ -105,7 +111,7 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 		if i.GetPrincipalClaim() != "" {
 			trust += " and principals in the claim " + i.GetPrincipalClaim()
 		}
-		return "issuer", trust
+		return "issuer", trust + record.DescribeClient(i.GetClient())
 	case i != nil:
 		return "issuer", "stopped trusting " + i.GetIssuer()
 	case w != nil:
@@ -114,6 +120,13 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 		return "rotation", "rotated the keys, and made the earlier permits void"
 	}
 	return "rotation", "rotated the keys"
+}
+
+func describeEndOfSessions(r *storedv1.Revocation) string {
+	if r.GetGrant() == 0 {
+		return "revoked all sessions of " + r.GetPerson()
+	}
+	return fmt.Sprintf("revoked session %d, of %s", r.GetGrant(), r.GetPerson())
 }
 
 func describeLiveSources(live *storedv1.LiveSources) string {

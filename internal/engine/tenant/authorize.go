@@ -10,6 +10,8 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/precept-graph/precept/graph"
+	"github.com/precept-graph/precept/graph/value"
+	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
@@ -90,7 +92,11 @@ func (t *Tenant) Authenticate(ctx context.Context, token string) (*Caller, error
 	if claims == nil {
 		return nil, err
 	}
-	var caller *Caller
+	return t.callerFromClaims(ctx, issuer, claims, until)
+}
+
+// callerFromClaims returns whom a provider's verified claims identify until a time, or nil.
+func (t *Tenant) callerFromClaims(ctx context.Context, issuer *record.Entry, claims map[string]any, until value.Instant) (caller *Caller, err error) {
 	_, readErr := t.writer.Sources.Read(ctx, func(reader *graph.Reader) {
 		caller, err = t.writer.Access.IdentityFromClaims(issuer, claims, until, reader)
 	})

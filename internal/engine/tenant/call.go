@@ -13,5 +13,8 @@ func (t *Tenant) Call(ctx context.Context, caller *Caller, m Method, req proto.M
 	if err != nil {
 		return res, err
 	}
-	return res, t.recordLook(ctx, caller, req, res)
+	if err := t.recordLook(ctx, caller, req, res); err != nil {
+		return res, err
+	}
+	return t.withNames(ctx, caller, res), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -68,6 +69,8 @@ func (t *Tenant) RevokeGrant(ctx context.Context, caller *Caller, req *preceptv1
 		return nil, input.Errorf("set one of id and name")
 	} else if err := checkNote("reason", req.GetReason()); err != nil {
 		return nil, err
+	} else if caller.Is(access.Admin) && t.namesSessions(req) {
+		return t.revokeSessions(ctx, caller, req)
 	}
 	grant, revocation, err := t.writer.Revoke(ctx, caller, req.GetId(), req.GetName(), req.GetReason())
 	if err != nil {
@@ -77,13 +80,17 @@ func (t *Tenant) RevokeGrant(ctx context.Context, caller *Caller, req *preceptv1
 }
 
 // WhoAmI returns the caller's rights.
-func (t *Tenant) WhoAmI(_ context.Context, caller *Caller, _ *preceptv1.WhoAmIRequest) (*preceptv1.WhoAmIResponse, error) {
+func (t *Tenant) WhoAmI(ctx context.Context, caller *Caller, _ *preceptv1.WhoAmIRequest) (*preceptv1.WhoAmIResponse, error) {
 	g := rightsOf(caller.Token)
 	if len(caller.Grants) > 0 {
 		g.Id = caller.Grants[0]
 	}
 	actions := t.writer.Access.Actions(caller, t.graph.Head().Definitions().Schema)
-	return &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.writer.Access.Issuers()}, nil
+	res := &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.writer.Access.Issuers()}
+	if e := t.writer.Access.Session(caller.Session, t.ledger.Now()); e != nil {
+		res.Session = t.sessionsOf(ctx, e)[0]
+	}
+	return res, nil
 }
 
 func grantOf(e *record.Entry) *preceptv1.Grant {

@@ -53,6 +53,8 @@ var methods = byName(
 	rpc((*Tenant).CreateGrant, plain),
 	rpc((*Tenant).CreateTaskCredential, plain, access.Agent),
 	rpc((*Tenant).RevokeGrant, Urgent, access.Agent),
+	rpc((*Tenant).StartSession, Urgent, access.RolesWithSessions()...),
+	rpc((*Tenant).EndSession, openAfterRestore, access.RolesWithSessions()...),
 	rpc((*Tenant).GetAccess, Urgent),
 	rpc((*Tenant).WhoAmI, Urgent|openAfterRestore, access.Roles()...),
 	rpc((*Tenant).SetMode, plain),

@@ -14,6 +14,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/access/signin"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -45,6 +46,9 @@ func (t *Tenant) SetIssuer(ctx context.Context, caller *Caller, req *preceptv1.S
 	i := &storedv1.Issuer{
 		Issuer: wanted.GetIssuer(), JwksUrl: wanted.GetJwksUrl(), Audience: wanted.GetAudience(), PrincipalClaim: wanted.GetPrincipalClaim(),
 	}
+	if err := signin.Configure(ctx, i, wanted); err != nil {
+		return nil, err
+	}
 	revision, proposalID, err := t.commitSetting(ctx, caller, &storedv1.Entry{Kind: &storedv1.Entry_Issuer{Issuer: i}}, func(*ledger.Batch) error {
 		return t.writer.Access.CheckIssuer(i)
 	})
@@ -73,7 +77,7 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 		return nil, err
 	}
 	const maxTasks = 1000
-	res := &preceptv1.GetAccessResponse{}
+	res := &preceptv1.GetAccessResponse{Sessions: t.sessionsOf(ctx, t.writer.Access.Sessions(t.ledger.Now())...)}
 	var tasks []*preceptv1.Grant
 	for _, e := range append(t.writer.Access.InForce(t.ledger.Now()), t.writer.Access.Webhooks()...) {
 		switch s, i, w := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(); {
@@ -88,6 +92,7 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 		case i != nil:
 			res.Issuers = append(res.Issuers, &preceptv1.Issuer{
 				Issuer: i.GetIssuer(), JwksUrl: i.GetJwksUrl(), Audience: i.GetAudience(), PrincipalClaim: i.GetPrincipalClaim(),
+				ClientId: i.GetClient().GetId(), SecretName: i.GetClient().GetSecretName(), Scopes: i.GetClient().GetScopes(),
 			})
 		case w != nil:
 			res.Webhooks = append(res.Webhooks, t.webhookOf(e))

@@ -601,12 +601,14 @@ func (x *CreateTaskCredentialResponse) GetToken() string {
 // RevokeGrantRequest names a grant. Set one of id and name.
 type RevokeGrantRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The id of a grant or a task credential.
+	// The id of a grant, a task credential or a session.
 	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The name of a grant.
+	// The name of a grant, or a person's "ISSUER|SUB", which ends all their sessions.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// Why, for the log.
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// End only the sessions of the grant that is named.
+	SessionsOnly  bool `protobuf:"varint,4,opt,name=sessions_only,json=sessionsOnly,proto3" json:"sessions_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,13 +664,24 @@ func (x *RevokeGrantRequest) GetReason() string {
 	return ""
 }
 
+func (x *RevokeGrantRequest) GetSessionsOnly() bool {
+	if x != nil {
+		return x.SessionsOnly
+	}
+	return false
+}
+
 // RevokeGrantResponse reports a revocation.
 type RevokeGrantResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What was revoked.
 	Grant *Grant `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
 	// The revision from which it is revoked.
-	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The sessions that were ended, where the request named a session or a person. Then grant has only the person's name.
+	Sessions []*Session `protobuf:"bytes,3,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	// Why it may not do what was meant. Empty for most.
+	Warning       string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -717,6 +730,304 @@ func (x *RevokeGrantResponse) GetRevision() uint64 {
 	return 0
 }
 
+func (x *RevokeGrantResponse) GetSessions() []*Session {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
+func (x *RevokeGrantResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
+// Session is a person's sign-in.
+type Session struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id, which is its entry's revision.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Whose it is: a grant's name, or "ISSUER|SUB".
+	Person string `protobuf:"bytes,2,opt,name=person,proto3" json:"person,omitempty"`
+	// Their name, to show. It identifies nobody.
+	DisplayName string `protobuf:"bytes,3,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
+	// Their roles.
+	Roles []string `protobuf:"bytes,4,rep,name=roles,proto3" json:"roles,omitempty"`
+	// When it began.
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	// When it ends.
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// It is for the command line.
+	ForTerminal   bool `protobuf:"varint,7,opt,name=for_terminal,json=forTerminal,proto3" json:"for_terminal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Session) Reset() {
+	*x = Session{}
+	mi := &file_precept_v1_access_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Session) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Session) ProtoMessage() {}
+
+func (x *Session) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Session.ProtoReflect.Descriptor instead.
+func (*Session) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Session) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Session) GetPerson() string {
+	if x != nil {
+		return x.Person
+	}
+	return ""
+}
+
+func (x *Session) GetDisplayName() string {
+	if x != nil {
+		return x.DisplayName
+	}
+	return ""
+}
+
+func (x *Session) GetRoles() []string {
+	if x != nil {
+		return x.Roles
+	}
+	return nil
+}
+
+func (x *Session) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+func (x *Session) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+func (x *Session) GetForTerminal() bool {
+	if x != nil {
+		return x.ForTerminal
+	}
+	return false
+}
+
+// StartSessionRequest asks for a session.
+type StartSessionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For a session that a terminal will use: the S256 challenge (RFC 7636) of a verifier that only the terminal has.
+	Challenge     string `protobuf:"bytes,1,opt,name=challenge,proto3" json:"challenge,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartSessionRequest) Reset() {
+	*x = StartSessionRequest{}
+	mi := &file_precept_v1_access_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartSessionRequest) ProtoMessage() {}
+
+func (x *StartSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartSessionRequest.ProtoReflect.Descriptor instead.
+func (*StartSessionRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *StartSessionRequest) GetChallenge() string {
+	if x != nil {
+		return x.Challenge
+	}
+	return ""
+}
+
+// StartSessionResponse is a session that is now in force.
+type StartSessionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session.
+	Session *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// Its token, which is shown only this once. With a challenge, it works only with "." and the verifier after it.
+	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartSessionResponse) Reset() {
+	*x = StartSessionResponse{}
+	mi := &file_precept_v1_access_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartSessionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartSessionResponse) ProtoMessage() {}
+
+func (x *StartSessionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartSessionResponse.ProtoReflect.Descriptor instead.
+func (*StartSessionResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *StartSessionResponse) GetSession() *Session {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
+func (x *StartSessionResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+// EndSessionRequest is empty.
+type EndSessionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndSessionRequest) Reset() {
+	*x = EndSessionRequest{}
+	mi := &file_precept_v1_access_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndSessionRequest) ProtoMessage() {}
+
+func (x *EndSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndSessionRequest.ProtoReflect.Descriptor instead.
+func (*EndSessionRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{11}
+}
+
+// EndSessionResponse reports a sign-out.
+type EndSessionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision from which the session is over. Zero if the caller's token is no session's, and so stays as it is.
+	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndSessionResponse) Reset() {
+	*x = EndSessionResponse{}
+	mi := &file_precept_v1_access_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndSessionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndSessionResponse) ProtoMessage() {}
+
+func (x *EndSessionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_access_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndSessionResponse.ProtoReflect.Descriptor instead.
+func (*EndSessionResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *EndSessionResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // GetAccessRequest is empty.
 type GetAccessRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -726,7 +1037,7 @@ type GetAccessRequest struct {
 
 func (x *GetAccessRequest) Reset() {
 	*x = GetAccessRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[8]
+	mi := &file_precept_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -738,7 +1049,7 @@ func (x *GetAccessRequest) String() string {
 func (*GetAccessRequest) ProtoMessage() {}
 
 func (x *GetAccessRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[8]
+	mi := &file_precept_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -751,7 +1062,7 @@ func (x *GetAccessRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAccessRequest.ProtoReflect.Descriptor instead.
 func (*GetAccessRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 // GetAccessResponse is what is in force.
@@ -766,14 +1077,16 @@ type GetAccessResponse struct {
 	// The webhooks.
 	Webhooks []*Webhook `protobuf:"bytes,4,rep,name=webhooks,proto3" json:"webhooks,omitempty"`
 	// The actions that are observed.
-	Observed      []*Observation `protobuf:"bytes,5,rep,name=observed,proto3" json:"observed,omitempty"`
+	Observed []*Observation `protobuf:"bytes,5,rep,name=observed,proto3" json:"observed,omitempty"`
+	// The sessions, oldest first.
+	Sessions      []*Session `protobuf:"bytes,6,rep,name=sessions,proto3" json:"sessions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetAccessResponse) Reset() {
 	*x = GetAccessResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[9]
+	mi := &file_precept_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +1098,7 @@ func (x *GetAccessResponse) String() string {
 func (*GetAccessResponse) ProtoMessage() {}
 
 func (x *GetAccessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[9]
+	mi := &file_precept_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +1111,7 @@ func (x *GetAccessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAccessResponse.ProtoReflect.Descriptor instead.
 func (*GetAccessResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetAccessResponse) GetGrants() []*Grant {
@@ -836,6 +1149,13 @@ func (x *GetAccessResponse) GetObserved() []*Observation {
 	return nil
 }
 
+func (x *GetAccessResponse) GetSessions() []*Session {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
 // WhoAmIRequest is empty.
 type WhoAmIRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -845,7 +1165,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[10]
+	mi := &file_precept_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1177,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[10]
+	mi := &file_precept_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1190,7 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 // WhoAmIResponse is the caller.
@@ -883,14 +1203,16 @@ type WhoAmIResponse struct {
 	// The schema's actions that it may propose, in order of name.
 	Actions []string `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
 	// The OIDC providers whose tokens its tenant takes, in order.
-	Issuers       []string `protobuf:"bytes,4,rep,name=issuers,proto3" json:"issuers,omitempty"`
+	Issuers []string `protobuf:"bytes,4,rep,name=issuers,proto3" json:"issuers,omitempty"`
+	// Its session, if its token is a session's.
+	Session       *Session `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[11]
+	mi := &file_precept_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1224,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[11]
+	mi := &file_precept_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1237,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WhoAmIResponse) GetGrant() *Grant {
@@ -946,6 +1268,13 @@ func (x *WhoAmIResponse) GetIssuers() []string {
 	return nil
 }
 
+func (x *WhoAmIResponse) GetSession() *Session {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
 // Switch is a kill switch.
 type Switch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -967,7 +1296,7 @@ type Switch struct {
 
 func (x *Switch) Reset() {
 	*x = Switch{}
-	mi := &file_precept_v1_access_proto_msgTypes[12]
+	mi := &file_precept_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1308,7 @@ func (x *Switch) String() string {
 func (*Switch) ProtoMessage() {}
 
 func (x *Switch) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[12]
+	mi := &file_precept_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1321,7 @@ func (x *Switch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Switch.ProtoReflect.Descriptor instead.
 func (*Switch) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Switch) GetKind() string {
@@ -1048,7 +1377,7 @@ type SetSwitchRequest struct {
 
 func (x *SetSwitchRequest) Reset() {
 	*x = SetSwitchRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[13]
+	mi := &file_precept_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1389,7 @@ func (x *SetSwitchRequest) String() string {
 func (*SetSwitchRequest) ProtoMessage() {}
 
 func (x *SetSwitchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[13]
+	mi := &file_precept_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1402,7 @@ func (x *SetSwitchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetSwitchRequest.ProtoReflect.Descriptor instead.
 func (*SetSwitchRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetSwitchRequest) GetSwitch() *Switch {
@@ -1096,7 +1425,7 @@ type SetSwitchResponse struct {
 
 func (x *SetSwitchResponse) Reset() {
 	*x = SetSwitchResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[14]
+	mi := &file_precept_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1437,7 @@ func (x *SetSwitchResponse) String() string {
 func (*SetSwitchResponse) ProtoMessage() {}
 
 func (x *SetSwitchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[14]
+	mi := &file_precept_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1450,7 @@ func (x *SetSwitchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetSwitchResponse.ProtoReflect.Descriptor instead.
 func (*SetSwitchResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetSwitchResponse) GetRevision() uint64 {
@@ -1153,7 +1482,7 @@ type SetModeRequest struct {
 
 func (x *SetModeRequest) Reset() {
 	*x = SetModeRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[15]
+	mi := &file_precept_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1494,7 @@ func (x *SetModeRequest) String() string {
 func (*SetModeRequest) ProtoMessage() {}
 
 func (x *SetModeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[15]
+	mi := &file_precept_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1507,7 @@ func (x *SetModeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModeRequest.ProtoReflect.Descriptor instead.
 func (*SetModeRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetModeRequest) GetActions() []string {
@@ -1215,7 +1544,7 @@ type SetModeResponse struct {
 
 func (x *SetModeResponse) Reset() {
 	*x = SetModeResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[16]
+	mi := &file_precept_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1556,7 @@ func (x *SetModeResponse) String() string {
 func (*SetModeResponse) ProtoMessage() {}
 
 func (x *SetModeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[16]
+	mi := &file_precept_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1569,7 @@ func (x *SetModeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModeResponse.ProtoReflect.Descriptor instead.
 func (*SetModeResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SetModeResponse) GetRevision() uint64 {
@@ -1274,7 +1603,7 @@ type Observation struct {
 
 func (x *Observation) Reset() {
 	*x = Observation{}
-	mi := &file_precept_v1_access_proto_msgTypes[17]
+	mi := &file_precept_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1615,7 @@ func (x *Observation) String() string {
 func (*Observation) ProtoMessage() {}
 
 func (x *Observation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[17]
+	mi := &file_precept_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1628,7 @@ func (x *Observation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Observation.ProtoReflect.Descriptor instead.
 func (*Observation) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Observation) GetAction() string {
@@ -1335,20 +1664,26 @@ type Issuer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The "iss" of its tokens.
 	Issuer string `protobuf:"bytes,1,opt,name=issuer,proto3" json:"issuer,omitempty"`
-	// Where its keys are: https, or http on loopback. Empty stops trusting it.
+	// Where its keys are: https, or http on loopback. Empty, with no client_id, stops trusting it.
 	JwksUrl string `protobuf:"bytes,2,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
-	// The "aud" that its tokens must have. Give each tenant its own.
+	// The "aud" that its tokens must have. Give each tenant its own. The default is client_id.
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
 	// The claim with a person's id as a principal, for those whose grant names none. Nobody may approve
 	// their own request, so a reviewer or an author cannot approve unless this claim names a principal in the graph.
 	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Precept's client id at the provider. With it people can sign in, and jwks_url is found by discovery.
+	ClientId string `protobuf:"bytes,5,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// For a confidential client: the NAME in the server's variable PRECEPT_OIDC_SECRET_NAME. It is never the secret.
+	SecretName string `protobuf:"bytes,6,opt,name=secret_name,json=secretName,proto3" json:"secret_name,omitempty"`
+	// The scopes to ask for beside openid. The default is those of profile, email and groups that the provider has.
+	Scopes        []string `protobuf:"bytes,7,rep,name=scopes,proto3" json:"scopes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Issuer) Reset() {
 	*x = Issuer{}
-	mi := &file_precept_v1_access_proto_msgTypes[18]
+	mi := &file_precept_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1695,7 @@ func (x *Issuer) String() string {
 func (*Issuer) ProtoMessage() {}
 
 func (x *Issuer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[18]
+	mi := &file_precept_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1708,7 @@ func (x *Issuer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
 func (*Issuer) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Issuer) GetIssuer() string {
@@ -1404,6 +1739,27 @@ func (x *Issuer) GetPrincipalClaim() string {
 	return ""
 }
 
+func (x *Issuer) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *Issuer) GetSecretName() string {
+	if x != nil {
+		return x.SecretName
+	}
+	return ""
+}
+
+func (x *Issuer) GetScopes() []string {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
 // SetIssuerRequest sets a provider.
 type SetIssuerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1415,7 +1771,7 @@ type SetIssuerRequest struct {
 
 func (x *SetIssuerRequest) Reset() {
 	*x = SetIssuerRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[19]
+	mi := &file_precept_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1783,7 @@ func (x *SetIssuerRequest) String() string {
 func (*SetIssuerRequest) ProtoMessage() {}
 
 func (x *SetIssuerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[19]
+	mi := &file_precept_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1796,7 @@ func (x *SetIssuerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIssuerRequest.ProtoReflect.Descriptor instead.
 func (*SetIssuerRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetIssuerRequest) GetIssuer() *Issuer {
@@ -1463,7 +1819,7 @@ type SetIssuerResponse struct {
 
 func (x *SetIssuerResponse) Reset() {
 	*x = SetIssuerResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[20]
+	mi := &file_precept_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1831,7 @@ func (x *SetIssuerResponse) String() string {
 func (*SetIssuerResponse) ProtoMessage() {}
 
 func (x *SetIssuerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[20]
+	mi := &file_precept_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1844,7 @@ func (x *SetIssuerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetIssuerResponse.ProtoReflect.Descriptor instead.
 func (*SetIssuerResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetIssuerResponse) GetRevision() uint64 {
@@ -1514,7 +1870,7 @@ type GetKeysRequest struct {
 
 func (x *GetKeysRequest) Reset() {
 	*x = GetKeysRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[21]
+	mi := &file_precept_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1882,7 @@ func (x *GetKeysRequest) String() string {
 func (*GetKeysRequest) ProtoMessage() {}
 
 func (x *GetKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[21]
+	mi := &file_precept_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1895,7 @@ func (x *GetKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeysRequest.ProtoReflect.Descriptor instead.
 func (*GetKeysRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 // GetKeysResponse is the public keys.
@@ -1553,7 +1909,7 @@ type GetKeysResponse struct {
 
 func (x *GetKeysResponse) Reset() {
 	*x = GetKeysResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[22]
+	mi := &file_precept_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1921,7 @@ func (x *GetKeysResponse) String() string {
 func (*GetKeysResponse) ProtoMessage() {}
 
 func (x *GetKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[22]
+	mi := &file_precept_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1934,7 @@ func (x *GetKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeysResponse.ProtoReflect.Descriptor instead.
 func (*GetKeysResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetKeysResponse) GetJwksJson() string {
@@ -1599,7 +1955,7 @@ type RotateKeysRequest struct {
 
 func (x *RotateKeysRequest) Reset() {
 	*x = RotateKeysRequest{}
-	mi := &file_precept_v1_access_proto_msgTypes[23]
+	mi := &file_precept_v1_access_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1611,7 +1967,7 @@ func (x *RotateKeysRequest) String() string {
 func (*RotateKeysRequest) ProtoMessage() {}
 
 func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[23]
+	mi := &file_precept_v1_access_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1624,7 +1980,7 @@ func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeysRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RotateKeysRequest) GetVoidPermits() bool {
@@ -1645,7 +2001,7 @@ type RotateKeysResponse struct {
 
 func (x *RotateKeysResponse) Reset() {
 	*x = RotateKeysResponse{}
-	mi := &file_precept_v1_access_proto_msgTypes[24]
+	mi := &file_precept_v1_access_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1657,7 +2013,7 @@ func (x *RotateKeysResponse) String() string {
 func (*RotateKeysResponse) ProtoMessage() {}
 
 func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_access_proto_msgTypes[24]
+	mi := &file_precept_v1_access_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1670,7 +2026,7 @@ func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeysResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_precept_v1_access_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RotateKeysResponse) GetRevision() uint64 {
@@ -1736,27 +2092,50 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\aoptions\x18\t \x01(\bR\aoptions\"]\n" +
 	"\x1cCreateTaskCredentialResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x14\n" +
-	"\x05token\x18\x02 \x01(\tR\x05token\"P\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\"u\n" +
 	"\x12RevokeGrantRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"Z\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12#\n" +
+	"\rsessions_only\x18\x04 \x01(\bR\fsessionsOnly\"\xa5\x01\n" +
 	"\x13RevokeGrantResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\x12\n" +
-	"\x10GetAccessRequest\"\x82\x02\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12/\n" +
+	"\bsessions\x18\x03 \x03(\v2\x13.precept.v1.SessionR\bsessions\x12\x18\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"\x83\x02\n" +
+	"\aSession\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
+	"\x06person\x18\x02 \x01(\tR\x06person\x12!\n" +
+	"\fdisplay_name\x18\x03 \x01(\tR\vdisplayName\x12\x14\n" +
+	"\x05roles\x18\x04 \x03(\tR\x05roles\x129\n" +
+	"\n" +
+	"started_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x129\n" +
+	"\n" +
+	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12!\n" +
+	"\ffor_terminal\x18\a \x01(\bR\vforTerminal\"3\n" +
+	"\x13StartSessionRequest\x12\x1c\n" +
+	"\tchallenge\x18\x01 \x01(\tR\tchallenge\"[\n" +
+	"\x14StartSessionResponse\x12-\n" +
+	"\asession\x18\x01 \x01(\v2\x13.precept.v1.SessionR\asession\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\"\x13\n" +
+	"\x11EndSessionRequest\"0\n" +
+	"\x12EndSessionResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\x12\n" +
+	"\x10GetAccessRequest\"\xb3\x02\n" +
 	"\x11GetAccessResponse\x12)\n" +
 	"\x06grants\x18\x01 \x03(\v2\x11.precept.v1.GrantR\x06grants\x12.\n" +
 	"\bswitches\x18\x02 \x03(\v2\x12.precept.v1.SwitchR\bswitches\x12,\n" +
 	"\aissuers\x18\x03 \x03(\v2\x12.precept.v1.IssuerR\aissuers\x12/\n" +
 	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\x123\n" +
-	"\bobserved\x18\x05 \x03(\v2\x17.precept.v1.ObservationR\bobserved\"\x0f\n" +
-	"\rWhoAmIRequest\"\x85\x01\n" +
+	"\bobserved\x18\x05 \x03(\v2\x17.precept.v1.ObservationR\bobserved\x12/\n" +
+	"\bsessions\x18\x06 \x03(\v2\x13.precept.v1.SessionR\bsessions\"\x0f\n" +
+	"\rWhoAmIRequest\"\xb4\x01\n" +
 	"\x0eWhoAmIResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x18\n" +
 	"\aactions\x18\x03 \x03(\tR\aactions\x12\x18\n" +
-	"\aissuers\x18\x04 \x03(\tR\aissuers\"\xaa\x01\n" +
+	"\aissuers\x18\x04 \x03(\tR\aissuers\x12-\n" +
+	"\asession\x18\x05 \x01(\v2\x13.precept.v1.SessionR\asession\"\xaa\x01\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
@@ -1781,12 +2160,16 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x15\n" +
 	"\x06set_by\x18\x03 \x01(\tR\x05setBy\x121\n" +
-	"\x06set_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05setAt\"\x80\x01\n" +
+	"\x06set_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05setAt\"\xd6\x01\n" +
 	"\x06Issuer\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
 	"\baudience\x18\x03 \x01(\tR\baudience\x12'\n" +
-	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\">\n" +
+	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\x12\x1b\n" +
+	"\tclient_id\x18\x05 \x01(\tR\bclientId\x12\x1f\n" +
+	"\vsecret_name\x18\x06 \x01(\tR\n" +
+	"secretName\x12\x16\n" +
+	"\x06scopes\x18\a \x03(\tR\x06scopes\">\n" +
 	"\x10SetIssuerRequest\x12*\n" +
 	"\x06issuer\x18\x01 \x01(\v2\x12.precept.v1.IssuerR\x06issuer\"P\n" +
 	"\x11SetIssuerResponse\x12\x1a\n" +
@@ -1799,11 +2182,14 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\x11RotateKeysRequest\x12!\n" +
 	"\fvoid_permits\x18\x01 \x01(\bR\vvoidPermits\"0\n" +
 	"\x12RotateKeysResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision2\xdb\x06\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision2\xfb\a\n" +
 	"\rAccessService\x12N\n" +
 	"\vCreateGrant\x12\x1e.precept.v1.CreateGrantRequest\x1a\x1f.precept.v1.CreateGrantResponse\x12i\n" +
 	"\x14CreateTaskCredential\x12'.precept.v1.CreateTaskCredentialRequest\x1a(.precept.v1.CreateTaskCredentialResponse\x12N\n" +
-	"\vRevokeGrant\x12\x1e.precept.v1.RevokeGrantRequest\x1a\x1f.precept.v1.RevokeGrantResponse\x12H\n" +
+	"\vRevokeGrant\x12\x1e.precept.v1.RevokeGrantRequest\x1a\x1f.precept.v1.RevokeGrantResponse\x12Q\n" +
+	"\fStartSession\x12\x1f.precept.v1.StartSessionRequest\x1a .precept.v1.StartSessionResponse\x12K\n" +
+	"\n" +
+	"EndSession\x12\x1d.precept.v1.EndSessionRequest\x1a\x1e.precept.v1.EndSessionResponse\x12H\n" +
 	"\tGetAccess\x12\x1c.precept.v1.GetAccessRequest\x1a\x1d.precept.v1.GetAccessResponse\x12?\n" +
 	"\x06WhoAmI\x12\x19.precept.v1.WhoAmIRequest\x1a\x1a.precept.v1.WhoAmIResponse\x12H\n" +
 	"\tSetSwitch\x12\x1c.precept.v1.SetSwitchRequest\x1a\x1d.precept.v1.SetSwitchResponse\x12B\n" +
@@ -1827,7 +2213,7 @@ func file_precept_v1_access_proto_rawDescGZIP() []byte {
 	return file_precept_v1_access_proto_rawDescData
 }
 
-var file_precept_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_precept_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_precept_v1_access_proto_goTypes = []any{
 	(*Grant)(nil),                        // 0: precept.v1.Grant
 	(*OidcMatch)(nil),                    // 1: precept.v1.OidcMatch
@@ -1837,76 +2223,91 @@ var file_precept_v1_access_proto_goTypes = []any{
 	(*CreateTaskCredentialResponse)(nil), // 5: precept.v1.CreateTaskCredentialResponse
 	(*RevokeGrantRequest)(nil),           // 6: precept.v1.RevokeGrantRequest
 	(*RevokeGrantResponse)(nil),          // 7: precept.v1.RevokeGrantResponse
-	(*GetAccessRequest)(nil),             // 8: precept.v1.GetAccessRequest
-	(*GetAccessResponse)(nil),            // 9: precept.v1.GetAccessResponse
-	(*WhoAmIRequest)(nil),                // 10: precept.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),               // 11: precept.v1.WhoAmIResponse
-	(*Switch)(nil),                       // 12: precept.v1.Switch
-	(*SetSwitchRequest)(nil),             // 13: precept.v1.SetSwitchRequest
-	(*SetSwitchResponse)(nil),            // 14: precept.v1.SetSwitchResponse
-	(*SetModeRequest)(nil),               // 15: precept.v1.SetModeRequest
-	(*SetModeResponse)(nil),              // 16: precept.v1.SetModeResponse
-	(*Observation)(nil),                  // 17: precept.v1.Observation
-	(*Issuer)(nil),                       // 18: precept.v1.Issuer
-	(*SetIssuerRequest)(nil),             // 19: precept.v1.SetIssuerRequest
-	(*SetIssuerResponse)(nil),            // 20: precept.v1.SetIssuerResponse
-	(*GetKeysRequest)(nil),               // 21: precept.v1.GetKeysRequest
-	(*GetKeysResponse)(nil),              // 22: precept.v1.GetKeysResponse
-	(*RotateKeysRequest)(nil),            // 23: precept.v1.RotateKeysRequest
-	(*RotateKeysResponse)(nil),           // 24: precept.v1.RotateKeysResponse
-	(*timestamppb.Timestamp)(nil),        // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 26: google.protobuf.Duration
-	(*Webhook)(nil),                      // 27: precept.v1.Webhook
-	(*SetWebhookRequest)(nil),            // 28: precept.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),           // 29: precept.v1.SetWebhookResponse
+	(*Session)(nil),                      // 8: precept.v1.Session
+	(*StartSessionRequest)(nil),          // 9: precept.v1.StartSessionRequest
+	(*StartSessionResponse)(nil),         // 10: precept.v1.StartSessionResponse
+	(*EndSessionRequest)(nil),            // 11: precept.v1.EndSessionRequest
+	(*EndSessionResponse)(nil),           // 12: precept.v1.EndSessionResponse
+	(*GetAccessRequest)(nil),             // 13: precept.v1.GetAccessRequest
+	(*GetAccessResponse)(nil),            // 14: precept.v1.GetAccessResponse
+	(*WhoAmIRequest)(nil),                // 15: precept.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),               // 16: precept.v1.WhoAmIResponse
+	(*Switch)(nil),                       // 17: precept.v1.Switch
+	(*SetSwitchRequest)(nil),             // 18: precept.v1.SetSwitchRequest
+	(*SetSwitchResponse)(nil),            // 19: precept.v1.SetSwitchResponse
+	(*SetModeRequest)(nil),               // 20: precept.v1.SetModeRequest
+	(*SetModeResponse)(nil),              // 21: precept.v1.SetModeResponse
+	(*Observation)(nil),                  // 22: precept.v1.Observation
+	(*Issuer)(nil),                       // 23: precept.v1.Issuer
+	(*SetIssuerRequest)(nil),             // 24: precept.v1.SetIssuerRequest
+	(*SetIssuerResponse)(nil),            // 25: precept.v1.SetIssuerResponse
+	(*GetKeysRequest)(nil),               // 26: precept.v1.GetKeysRequest
+	(*GetKeysResponse)(nil),              // 27: precept.v1.GetKeysResponse
+	(*RotateKeysRequest)(nil),            // 28: precept.v1.RotateKeysRequest
+	(*RotateKeysResponse)(nil),           // 29: precept.v1.RotateKeysResponse
+	(*timestamppb.Timestamp)(nil),        // 30: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 31: google.protobuf.Duration
+	(*Webhook)(nil),                      // 32: precept.v1.Webhook
+	(*SetWebhookRequest)(nil),            // 33: precept.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),           // 34: precept.v1.SetWebhookResponse
 }
 var file_precept_v1_access_proto_depIdxs = []int32{
 	1,  // 0: precept.v1.Grant.oidc:type_name -> precept.v1.OidcMatch
-	25, // 1: precept.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
-	25, // 2: precept.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	30, // 1: precept.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	30, // 2: precept.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 3: precept.v1.CreateGrantRequest.grant:type_name -> precept.v1.Grant
-	26, // 4: precept.v1.CreateGrantRequest.ttl:type_name -> google.protobuf.Duration
+	31, // 4: precept.v1.CreateGrantRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 5: precept.v1.CreateGrantResponse.grant:type_name -> precept.v1.Grant
-	26, // 6: precept.v1.CreateTaskCredentialRequest.ttl:type_name -> google.protobuf.Duration
+	31, // 6: precept.v1.CreateTaskCredentialRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 7: precept.v1.CreateTaskCredentialResponse.grant:type_name -> precept.v1.Grant
 	0,  // 8: precept.v1.RevokeGrantResponse.grant:type_name -> precept.v1.Grant
-	0,  // 9: precept.v1.GetAccessResponse.grants:type_name -> precept.v1.Grant
-	12, // 10: precept.v1.GetAccessResponse.switches:type_name -> precept.v1.Switch
-	18, // 11: precept.v1.GetAccessResponse.issuers:type_name -> precept.v1.Issuer
-	27, // 12: precept.v1.GetAccessResponse.webhooks:type_name -> precept.v1.Webhook
-	17, // 13: precept.v1.GetAccessResponse.observed:type_name -> precept.v1.Observation
-	0,  // 14: precept.v1.WhoAmIResponse.grant:type_name -> precept.v1.Grant
-	25, // 15: precept.v1.Switch.set_at:type_name -> google.protobuf.Timestamp
-	12, // 16: precept.v1.SetSwitchRequest.switch:type_name -> precept.v1.Switch
-	25, // 17: precept.v1.Observation.set_at:type_name -> google.protobuf.Timestamp
-	18, // 18: precept.v1.SetIssuerRequest.issuer:type_name -> precept.v1.Issuer
-	2,  // 19: precept.v1.AccessService.CreateGrant:input_type -> precept.v1.CreateGrantRequest
-	4,  // 20: precept.v1.AccessService.CreateTaskCredential:input_type -> precept.v1.CreateTaskCredentialRequest
-	6,  // 21: precept.v1.AccessService.RevokeGrant:input_type -> precept.v1.RevokeGrantRequest
-	8,  // 22: precept.v1.AccessService.GetAccess:input_type -> precept.v1.GetAccessRequest
-	10, // 23: precept.v1.AccessService.WhoAmI:input_type -> precept.v1.WhoAmIRequest
-	13, // 24: precept.v1.AccessService.SetSwitch:input_type -> precept.v1.SetSwitchRequest
-	15, // 25: precept.v1.AccessService.SetMode:input_type -> precept.v1.SetModeRequest
-	19, // 26: precept.v1.AccessService.SetIssuer:input_type -> precept.v1.SetIssuerRequest
-	28, // 27: precept.v1.AccessService.SetWebhook:input_type -> precept.v1.SetWebhookRequest
-	21, // 28: precept.v1.AccessService.GetKeys:input_type -> precept.v1.GetKeysRequest
-	23, // 29: precept.v1.AccessService.RotateKeys:input_type -> precept.v1.RotateKeysRequest
-	3,  // 30: precept.v1.AccessService.CreateGrant:output_type -> precept.v1.CreateGrantResponse
-	5,  // 31: precept.v1.AccessService.CreateTaskCredential:output_type -> precept.v1.CreateTaskCredentialResponse
-	7,  // 32: precept.v1.AccessService.RevokeGrant:output_type -> precept.v1.RevokeGrantResponse
-	9,  // 33: precept.v1.AccessService.GetAccess:output_type -> precept.v1.GetAccessResponse
-	11, // 34: precept.v1.AccessService.WhoAmI:output_type -> precept.v1.WhoAmIResponse
-	14, // 35: precept.v1.AccessService.SetSwitch:output_type -> precept.v1.SetSwitchResponse
-	16, // 36: precept.v1.AccessService.SetMode:output_type -> precept.v1.SetModeResponse
-	20, // 37: precept.v1.AccessService.SetIssuer:output_type -> precept.v1.SetIssuerResponse
-	29, // 38: precept.v1.AccessService.SetWebhook:output_type -> precept.v1.SetWebhookResponse
-	22, // 39: precept.v1.AccessService.GetKeys:output_type -> precept.v1.GetKeysResponse
-	24, // 40: precept.v1.AccessService.RotateKeys:output_type -> precept.v1.RotateKeysResponse
-	30, // [30:41] is the sub-list for method output_type
-	19, // [19:30] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	8,  // 9: precept.v1.RevokeGrantResponse.sessions:type_name -> precept.v1.Session
+	30, // 10: precept.v1.Session.started_at:type_name -> google.protobuf.Timestamp
+	30, // 11: precept.v1.Session.expires_at:type_name -> google.protobuf.Timestamp
+	8,  // 12: precept.v1.StartSessionResponse.session:type_name -> precept.v1.Session
+	0,  // 13: precept.v1.GetAccessResponse.grants:type_name -> precept.v1.Grant
+	17, // 14: precept.v1.GetAccessResponse.switches:type_name -> precept.v1.Switch
+	23, // 15: precept.v1.GetAccessResponse.issuers:type_name -> precept.v1.Issuer
+	32, // 16: precept.v1.GetAccessResponse.webhooks:type_name -> precept.v1.Webhook
+	22, // 17: precept.v1.GetAccessResponse.observed:type_name -> precept.v1.Observation
+	8,  // 18: precept.v1.GetAccessResponse.sessions:type_name -> precept.v1.Session
+	0,  // 19: precept.v1.WhoAmIResponse.grant:type_name -> precept.v1.Grant
+	8,  // 20: precept.v1.WhoAmIResponse.session:type_name -> precept.v1.Session
+	30, // 21: precept.v1.Switch.set_at:type_name -> google.protobuf.Timestamp
+	17, // 22: precept.v1.SetSwitchRequest.switch:type_name -> precept.v1.Switch
+	30, // 23: precept.v1.Observation.set_at:type_name -> google.protobuf.Timestamp
+	23, // 24: precept.v1.SetIssuerRequest.issuer:type_name -> precept.v1.Issuer
+	2,  // 25: precept.v1.AccessService.CreateGrant:input_type -> precept.v1.CreateGrantRequest
+	4,  // 26: precept.v1.AccessService.CreateTaskCredential:input_type -> precept.v1.CreateTaskCredentialRequest
+	6,  // 27: precept.v1.AccessService.RevokeGrant:input_type -> precept.v1.RevokeGrantRequest
+	9,  // 28: precept.v1.AccessService.StartSession:input_type -> precept.v1.StartSessionRequest
+	11, // 29: precept.v1.AccessService.EndSession:input_type -> precept.v1.EndSessionRequest
+	13, // 30: precept.v1.AccessService.GetAccess:input_type -> precept.v1.GetAccessRequest
+	15, // 31: precept.v1.AccessService.WhoAmI:input_type -> precept.v1.WhoAmIRequest
+	18, // 32: precept.v1.AccessService.SetSwitch:input_type -> precept.v1.SetSwitchRequest
+	20, // 33: precept.v1.AccessService.SetMode:input_type -> precept.v1.SetModeRequest
+	24, // 34: precept.v1.AccessService.SetIssuer:input_type -> precept.v1.SetIssuerRequest
+	33, // 35: precept.v1.AccessService.SetWebhook:input_type -> precept.v1.SetWebhookRequest
+	26, // 36: precept.v1.AccessService.GetKeys:input_type -> precept.v1.GetKeysRequest
+	28, // 37: precept.v1.AccessService.RotateKeys:input_type -> precept.v1.RotateKeysRequest
+	3,  // 38: precept.v1.AccessService.CreateGrant:output_type -> precept.v1.CreateGrantResponse
+	5,  // 39: precept.v1.AccessService.CreateTaskCredential:output_type -> precept.v1.CreateTaskCredentialResponse
+	7,  // 40: precept.v1.AccessService.RevokeGrant:output_type -> precept.v1.RevokeGrantResponse
+	10, // 41: precept.v1.AccessService.StartSession:output_type -> precept.v1.StartSessionResponse
+	12, // 42: precept.v1.AccessService.EndSession:output_type -> precept.v1.EndSessionResponse
+	14, // 43: precept.v1.AccessService.GetAccess:output_type -> precept.v1.GetAccessResponse
+	16, // 44: precept.v1.AccessService.WhoAmI:output_type -> precept.v1.WhoAmIResponse
+	19, // 45: precept.v1.AccessService.SetSwitch:output_type -> precept.v1.SetSwitchResponse
+	21, // 46: precept.v1.AccessService.SetMode:output_type -> precept.v1.SetModeResponse
+	25, // 47: precept.v1.AccessService.SetIssuer:output_type -> precept.v1.SetIssuerResponse
+	34, // 48: precept.v1.AccessService.SetWebhook:output_type -> precept.v1.SetWebhookResponse
+	27, // 49: precept.v1.AccessService.GetKeys:output_type -> precept.v1.GetKeysResponse
+	29, // 50: precept.v1.AccessService.RotateKeys:output_type -> precept.v1.RotateKeysResponse
+	38, // [38:51] is the sub-list for method output_type
+	25, // [25:38] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_access_proto_init() }
@@ -1921,7 +2322,7 @@ func file_precept_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_access_proto_rawDesc), len(file_precept_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

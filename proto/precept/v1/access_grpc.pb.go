@@ -22,6 +22,8 @@ const (
 	AccessService_CreateGrant_FullMethodName          = "/precept.v1.AccessService/CreateGrant"
 	AccessService_CreateTaskCredential_FullMethodName = "/precept.v1.AccessService/CreateTaskCredential"
 	AccessService_RevokeGrant_FullMethodName          = "/precept.v1.AccessService/RevokeGrant"
+	AccessService_StartSession_FullMethodName         = "/precept.v1.AccessService/StartSession"
+	AccessService_EndSession_FullMethodName           = "/precept.v1.AccessService/EndSession"
 	AccessService_GetAccess_FullMethodName            = "/precept.v1.AccessService/GetAccess"
 	AccessService_WhoAmI_FullMethodName               = "/precept.v1.AccessService/WhoAmI"
 	AccessService_SetSwitch_FullMethodName            = "/precept.v1.AccessService/SetSwitch"
@@ -45,9 +47,14 @@ type AccessServiceClient interface {
 	// the caller's own rights. Called with a task credential, it delegates that credential.
 	CreateTaskCredential(ctx context.Context, in *CreateTaskCredentialRequest, opts ...grpc.CallOption) (*CreateTaskCredentialResponse, error)
 	// RevokeGrant ends a grant or a task credential, and all that were made from it. An agent may
-	// revoke its own task credential, and those that were made from its token.
+	// revoke its own task credential, and those that were made from its token. An admin may also end sessions.
 	RevokeGrant(ctx context.Context, in *RevokeGrantRequest, opts ...grpc.CallOption) (*RevokeGrantResponse, error)
-	// GetAccess lists the grants, switches, observed actions, providers and webhooks that are in force.
+	// StartSession trades a person's token for a session of at most eight hours, which never outlasts that token.
+	// Neither an agent nor a session may call it.
+	StartSession(ctx context.Context, in *StartSessionRequest, opts ...grpc.CallOption) (*StartSessionResponse, error)
+	// EndSession signs the caller out. What they have approved or proposed still counts.
+	EndSession(ctx context.Context, in *EndSessionRequest, opts ...grpc.CallOption) (*EndSessionResponse, error)
+	// GetAccess lists the grants, sessions, switches, observed actions, providers and webhooks that are in force.
 	GetAccess(ctx context.Context, in *GetAccessRequest, opts ...grpc.CallOption) (*GetAccessResponse, error)
 	// WhoAmI tells what the caller's token is for.
 	WhoAmI(ctx context.Context, in *WhoAmIRequest, opts ...grpc.CallOption) (*WhoAmIResponse, error)
@@ -99,6 +106,26 @@ func (c *accessServiceClient) RevokeGrant(ctx context.Context, in *RevokeGrantRe
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RevokeGrantResponse)
 	err := c.cc.Invoke(ctx, AccessService_RevokeGrant_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) StartSession(ctx context.Context, in *StartSessionRequest, opts ...grpc.CallOption) (*StartSessionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StartSessionResponse)
+	err := c.cc.Invoke(ctx, AccessService_StartSession_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) EndSession(ctx context.Context, in *EndSessionRequest, opts ...grpc.CallOption) (*EndSessionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EndSessionResponse)
+	err := c.cc.Invoke(ctx, AccessService_EndSession_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -198,9 +225,14 @@ type AccessServiceServer interface {
 	// the caller's own rights. Called with a task credential, it delegates that credential.
 	CreateTaskCredential(context.Context, *CreateTaskCredentialRequest) (*CreateTaskCredentialResponse, error)
 	// RevokeGrant ends a grant or a task credential, and all that were made from it. An agent may
-	// revoke its own task credential, and those that were made from its token.
+	// revoke its own task credential, and those that were made from its token. An admin may also end sessions.
 	RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error)
-	// GetAccess lists the grants, switches, observed actions, providers and webhooks that are in force.
+	// StartSession trades a person's token for a session of at most eight hours, which never outlasts that token.
+	// Neither an agent nor a session may call it.
+	StartSession(context.Context, *StartSessionRequest) (*StartSessionResponse, error)
+	// EndSession signs the caller out. What they have approved or proposed still counts.
+	EndSession(context.Context, *EndSessionRequest) (*EndSessionResponse, error)
+	// GetAccess lists the grants, sessions, switches, observed actions, providers and webhooks that are in force.
 	GetAccess(context.Context, *GetAccessRequest) (*GetAccessResponse, error)
 	// WhoAmI tells what the caller's token is for.
 	WhoAmI(context.Context, *WhoAmIRequest) (*WhoAmIResponse, error)
@@ -236,6 +268,12 @@ func (UnimplementedAccessServiceServer) CreateTaskCredential(context.Context, *C
 }
 func (UnimplementedAccessServiceServer) RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeGrant not implemented")
+}
+func (UnimplementedAccessServiceServer) StartSession(context.Context, *StartSessionRequest) (*StartSessionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method StartSession not implemented")
+}
+func (UnimplementedAccessServiceServer) EndSession(context.Context, *EndSessionRequest) (*EndSessionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EndSession not implemented")
 }
 func (UnimplementedAccessServiceServer) GetAccess(context.Context, *GetAccessRequest) (*GetAccessResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetAccess not implemented")
@@ -332,6 +370,42 @@ func _AccessService_RevokeGrant_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AccessServiceServer).RevokeGrant(ctx, req.(*RevokeGrantRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_StartSession_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StartSessionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).StartSession(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_StartSession_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).StartSession(ctx, req.(*StartSessionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_EndSession_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EndSessionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).EndSession(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_EndSession_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).EndSession(ctx, req.(*EndSessionRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -498,6 +572,14 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeGrant",
 			Handler:    _AccessService_RevokeGrant_Handler,
+		},
+		{
+			MethodName: "StartSession",
+			Handler:    _AccessService_StartSession_Handler,
+		},
+		{
+			MethodName: "EndSession",
+			Handler:    _AccessService_EndSession_Handler,
 		},
 		{
 			MethodName: "GetAccess",

@@ -11,31 +11,27 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// A session is the user's token in a cookie, so any replica can serve it, and it ends with the token.
+// The cookie has a session's token. The session itself is in the log, so any replica can serve it.
 const (
-	sessionCookie   = "precept_session"
-	formUserField   = "drawn_for"
-	sessionLifetime = 12 * time.Hour
-	maxToken        = 4000 // bytes; a browser drops a cookie of over 4,096
+	sessionCookie = "precept_session"
+	formUserField = "drawn_for"
 )
 
 var sessionRoutes = []route{
 	{"GET /console/sign-in", "", (*handler).signInForm},
 	{"POST /console/sign-in", "", withForm(maxForm, (*handler).signIn)},
+	{"GET /console/sign-in/provider", "", (*handler).sendToProvider},
+	{"GET /console/callback/{host}", "", (*handler).returnFromProvider},
 	{"POST /console/sign-out", "", (*handler).signOut},
-}
-
-type signInPage struct {
-	Next, Problem string
-	Ended         bool
 }
 
 // identify makes the request's calls with a token, and fails unless the API knows it.
 func (h *handler) identify(token string) (err error) {
-	h.ctx = metadata.NewOutgoingContext(h.r.Context(), metadata.Pairs("authorization", "Bearer "+token))
+	h.ctx = metadata.NewOutgoingContext(h.r.Context(), metadata.Pairs("authorization", "Bearer "+token, tenant.NamesKey, "1"))
 	h.who, err = h.api.WhoAmI(h.ctx, &v1.WhoAmIRequest{})
 	return err
 }
@@ -63,15 +59,21 @@ func (h *handler) checkFormUser(drawnFor string) error {
 		"and that page was drawn for someone else, so nothing was done. Go back, and check who the page shows.", h.signedInAs())
 }
 
-// setSessionCookie sets the session's cookie. A negative lifetime removes it.
-func (h *handler) setSessionCookie(token string, lifetime time.Duration) {
-	// Behind a proxy that terminates TLS, the browser's Origin header still shows https.
-	secure := h.r.TLS != nil || strings.HasPrefix(h.r.Header.Get("Origin"), "https://") || h.r.Header.Get("X-Forwarded-Proto") == "https"
+// usesTLS reports whether the browser does. Behind a proxy that terminates TLS, its Origin and Referer headers still show https.
+func (h *handler) usesTLS() bool {
+	return h.r.TLS != nil || h.r.Header.Get("X-Forwarded-Proto") == "https" ||
+		strings.HasPrefix(h.r.Header.Get("Origin"), "https://") || strings.HasPrefix(h.r.Referer(), "https://"+h.r.Host+"/")
+}
+
+// setCookie sets a cookie that no script can read. A negative lifetime removes it.
+func (h *handler) setCookie(name, value string, lifetime time.Duration, secure bool) {
 	http.SetCookie(h.w, &http.Cookie{
-		Name: sessionCookie, Value: url.QueryEscape(token), Path: Path, MaxAge: int(lifetime.Seconds()),
-		HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode, // Strict would turn away a link in an email
+		Name: name, Value: value, Path: Path, MaxAge: int(lifetime.Seconds()),
+		HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode, // Strict would turn away a link in an email, and a provider's callback
 	})
 }
+
+func (h *handler) removeCookie(name string) { h.setCookie(name, "", -time.Second, h.usesTLS()) }
 
 func (h *handler) sendToSignIn() {
 	var ended string
@@ -80,7 +82,7 @@ func (h *handler) sendToSignIn() {
 		next = h.cameFrom()
 	}
 	if len(h.r.CookiesNamed(sessionCookie)) > 0 {
-		h.setSessionCookie("", -time.Second)
+		h.removeCookie(sessionCookie)
 		ended = "1"
 	}
 	if next == Path {
@@ -98,38 +100,25 @@ func localAddress(address string) string {
 	return u.String()
 }
 
-func (h *handler) signInForm() error {
-	return h.show(page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: h.query.Get("next"), Ended: h.query.Has("ended")}})
+// signOut ends the session on the server. The browser forgets it even if that fails.
+func (h *handler) signOut() error {
+	h.removeCookie(sessionCookie)
+	if err := h.endSession(); err != nil {
+		return status.Errorf(codes.Unavailable, "This browser is signed out, but the session could not be ended on the server: %s. "+
+			"It runs out by itself, or an admin can revoke it.", message(err))
+	}
+	return h.redirect(link("sign-in"))
 }
 
-func (h *handler) signIn(form url.Values) error {
-	token := strings.TrimSpace(form.Get("token"))
-	next := h.query.Get("next")
-	if err := h.tryToken(token); err != nil {
-		code, _ := httpStatusAndTitle(err)
-		return h.render(code, page{template: "sign-in", Title: "Sign in", Data: signInPage{Next: next, Problem: message(err)}})
+// endSession ends the session in the request's cookie, if there is one.
+func (h *handler) endSession() error {
+	err := h.resumeSession()
+	if h.who.GetSession() != nil {
+		_, err = h.api.EndSession(h.ctx, &v1.EndSessionRequest{})
 	}
-	h.setSessionCookie(token, sessionLifetime)
-	return h.redirect(localAddress(next))
-}
-
-// tryToken says why a token cannot start a session, if it cannot.
-func (h *handler) tryToken(token string) error {
-	if token == "" {
-		return status.Error(codes.Unauthenticated, "An empty token is not one of this server's. Paste yours.")
-	}
-	if len(url.QueryEscape(token)) > maxToken {
-		return invalid("That token is longer than the %d bytes that a browser's cookie can hold. "+
-			"Use one with fewer claims, or a grant's own token.", maxToken)
-	}
-	err := h.identify(token)
+	h.who = nil
 	if status.Code(err) == codes.Unauthenticated {
-		return status.Error(codes.Unauthenticated, "That token cannot be used: "+message(err)+".")
+		return nil
 	}
 	return err
-}
-
-func (h *handler) signOut() error {
-	h.setSessionCookie("", -time.Second)
-	return h.redirect(link("sign-in"))
 }

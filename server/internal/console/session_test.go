@@ -35,8 +35,9 @@ func TestASessionHoldsOnEveryReplicaUntilItsTokenEnds(t *testing.T) {
 		t.Error("the form forgets the page that was asked for")
 	}
 
-	c := first.post(form, "token", " "+s.grantRole("ana", "analyst")+"\n").leadsTo(wanted).cookie()
-	if !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Path != "/console/" || c.Secure || c.MaxAge != 12*60*60 {
+	token := s.grantRole("ana", "analyst")
+	c := first.post(form, "token", " "+token+"\n").leadsTo(wanted).cookie()
+	if strings.Contains(c.Value, token) || !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Path != "/console/" || c.Secure || c.MaxAge != 8*60*60 {
 		t.Errorf("got the cookie %v", c)
 	}
 	second.as(c.Value).get(wanted).is(200, "ana")
@@ -44,7 +45,9 @@ func TestASessionHoldsOnEveryReplicaUntilItsTokenEnds(t *testing.T) {
 	if out := second.as(c.Value).post("sign-out").leadsTo("/console/sign-in").cookie(); out.MaxAge >= 0 || out.Value != "" {
 		t.Errorf("signing out sets %v", out)
 	}
+	first.as(c.Value).get("").leadsTo("/console/sign-in?ended=1")
 
+	c = first.post(form, "token", token).cookie()
 	must(t, s.RevokeGrant, tenant.Admin(), &v1.RevokeGrantRequest{Name: "ana"})
 	if ended := second.as(c.Value).get("").leadsTo("/console/sign-in?ended=1").cookie(); ended.MaxAge >= 0 {
 		t.Errorf("an ended session keeps %v", ended)
@@ -78,7 +81,9 @@ func TestSignInRefusesWhatCannotWork(t *testing.T) {
 	for _, a := range []answer{
 		v.post("sign-in").is(401, "not one of this server's"),
 		v.post("sign-in", "token", "\xff\x00<b>").is(401, "not one of this server's"),
-		v.post("sign-in", "token", strings.Repeat("x", 5000)).is(400, "longer than the 4000 bytes"),
+		v.post("sign-in", "token", strings.Repeat("x", 5000)).is(401, "not one of this server's"),
+		v.post("sign-in", "token", s.grantRole("bot", "agent")).is(200, "This token is for a program"),
+		v.post("sign-in?challenge=cut-short", "token", s.grantRole("ana", "analyst")).is(400, "copy all of it"),
 		v.post("sign-in", "token", strings.Repeat("x", 70_000)).is(413),
 		v.with("Sec-Fetch-Site", "cross-site").post("sign-in", "token", s.grantRole("planted", "admin")).is(403, "another site"),
 	} {

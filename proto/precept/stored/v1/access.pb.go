@@ -276,22 +276,115 @@ func (x *Oidc) GetValue() string {
 	return ""
 }
 
-// Revocation ends a grant, and all that were made from it.
+// Session lets a person call for some hours, with the rights that they had when they signed in.
+type Session struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The SHA-256 of its code and its challenge, which its token gives.
+	Hash []byte `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	// Their name and rights, its end, and as parents the grants and the provider that it rests on.
+	Rights *Token `protobuf:"bytes,2,opt,name=rights,proto3" json:"rights,omitempty"`
+	// "issuer|subject", for someone whom a provider vouched for.
+	Subject string `protobuf:"bytes,3,opt,name=subject,proto3" json:"subject,omitempty"`
+	// Free text: their name as it is shown, and then each of their logins at the provider, one a line.
+	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	// Why the provider's claim names no principal, where it should have.
+	WhyNoPrincipal string `protobuf:"bytes,5,opt,name=why_no_principal,json=whyNoPrincipal,proto3" json:"why_no_principal,omitempty"`
+	// It is for the command line.
+	ForTerminal   bool `protobuf:"varint,6,opt,name=for_terminal,json=forTerminal,proto3" json:"for_terminal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Session) Reset() {
+	*x = Session{}
+	mi := &file_precept_stored_v1_access_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Session) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Session) ProtoMessage() {}
+
+func (x *Session) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_access_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Session.ProtoReflect.Descriptor instead.
+func (*Session) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Session) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Session) GetRights() *Token {
+	if x != nil {
+		return x.Rights
+	}
+	return nil
+}
+
+func (x *Session) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *Session) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *Session) GetWhyNoPrincipal() string {
+	if x != nil {
+		return x.WhyNoPrincipal
+	}
+	return ""
+}
+
+func (x *Session) GetForTerminal() bool {
+	if x != nil {
+		return x.ForTerminal
+	}
+	return false
+}
+
+// Revocation ends a grant and all that were made from it, or a session, or all of a person's sessions.
 type Revocation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The grant's revision.
+	// The revision of the grant or the session. Zero for all the sessions of the person.
 	Grant uint64 `protobuf:"varint,1,opt,name=grant,proto3" json:"grant,omitempty"`
-	// When the grant would have ended, if it is a task credential.
+	// When the grant would have ended, if it is a task credential, or a session whose holder signed out.
 	Expires *int64 `protobuf:"varint,2,opt,name=expires,proto3,oneof" json:"expires,omitempty"`
 	// Why.
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Whose sessions an admin ended. What they have approved or proposed since the revision in grant no longer counts.
+	Person        string `protobuf:"bytes,4,opt,name=person,proto3" json:"person,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +396,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[2]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +409,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{2}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Revocation) GetGrant() uint64 {
@@ -340,6 +433,13 @@ func (x *Revocation) GetReason() string {
 	return ""
 }
 
+func (x *Revocation) GetPerson() string {
+	if x != nil {
+		return x.Person
+	}
+	return ""
+}
+
 // Switch stops or resumes all decisions and unspent permits of some kind.
 type Switch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -359,7 +459,7 @@ type Switch struct {
 
 func (x *Switch) Reset() {
 	*x = Switch{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +471,7 @@ func (x *Switch) String() string {
 func (*Switch) ProtoMessage() {}
 
 func (x *Switch) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +484,7 @@ func (x *Switch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Switch.ProtoReflect.Descriptor instead.
 func (*Switch) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{3}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Switch) GetKind() string {
@@ -437,7 +537,7 @@ type Mode struct {
 
 func (x *Mode) Reset() {
 	*x = Mode{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -449,7 +549,7 @@ func (x *Mode) String() string {
 func (*Mode) ProtoMessage() {}
 
 func (x *Mode) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -462,7 +562,7 @@ func (x *Mode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mode.ProtoReflect.Descriptor instead.
 func (*Mode) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Mode) GetActions() []string {
@@ -497,13 +597,15 @@ type Issuer struct {
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
 	// The claim with a reviewer's id as a principal, or empty.
 	PrincipalClaim string `protobuf:"bytes,4,opt,name=principal_claim,json=principalClaim,proto3" json:"principal_claim,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How people sign in with it. Absent where they do not.
+	Client        *OidcClient `protobuf:"bytes,5,opt,name=client,proto3" json:"client,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Issuer) Reset() {
 	*x = Issuer{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +617,7 @@ func (x *Issuer) String() string {
 func (*Issuer) ProtoMessage() {}
 
 func (x *Issuer) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +630,7 @@ func (x *Issuer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Issuer.ProtoReflect.Descriptor instead.
 func (*Issuer) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Issuer) GetIssuer() string {
@@ -559,6 +661,104 @@ func (x *Issuer) GetPrincipalClaim() string {
 	return ""
 }
 
+func (x *Issuer) GetClient() *OidcClient {
+	if x != nil {
+		return x.Client
+	}
+	return nil
+}
+
+// OidcClient is Precept's registration at a provider, with the addresses that the provider's discovery document gave.
+type OidcClient struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The name under which the server's environment has its secret. Empty for a public client.
+	SecretName string `protobuf:"bytes,2,opt,name=secret_name,json=secretName,proto3" json:"secret_name,omitempty"`
+	// The scopes to ask for.
+	Scopes []string `protobuf:"bytes,3,rep,name=scopes,proto3" json:"scopes,omitempty"`
+	// The authorization endpoint.
+	AuthorizationUrl string `protobuf:"bytes,4,opt,name=authorization_url,json=authorizationUrl,proto3" json:"authorization_url,omitempty"`
+	// The token endpoint.
+	TokenUrl string `protobuf:"bytes,5,opt,name=token_url,json=tokenUrl,proto3" json:"token_url,omitempty"`
+	// The UserInfo endpoint, or empty.
+	UserInfoUrl   string `protobuf:"bytes,6,opt,name=user_info_url,json=userInfoUrl,proto3" json:"user_info_url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OidcClient) Reset() {
+	*x = OidcClient{}
+	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OidcClient) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OidcClient) ProtoMessage() {}
+
+func (x *OidcClient) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OidcClient.ProtoReflect.Descriptor instead.
+func (*OidcClient) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *OidcClient) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *OidcClient) GetSecretName() string {
+	if x != nil {
+		return x.SecretName
+	}
+	return ""
+}
+
+func (x *OidcClient) GetScopes() []string {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
+func (x *OidcClient) GetAuthorizationUrl() string {
+	if x != nil {
+		return x.AuthorizationUrl
+	}
+	return ""
+}
+
+func (x *OidcClient) GetTokenUrl() string {
+	if x != nil {
+		return x.TokenUrl
+	}
+	return ""
+}
+
+func (x *OidcClient) GetUserInfoUrl() string {
+	if x != nil {
+		return x.UserInfoUrl
+	}
+	return ""
+}
+
 // Key publishes the public half of a key with which one process signs.
 type Key struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -572,7 +772,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +784,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +797,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Key) GetPublic() []byte {
@@ -625,7 +825,7 @@ type Rotation struct {
 
 func (x *Rotation) Reset() {
 	*x = Rotation{}
-	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +837,7 @@ func (x *Rotation) String() string {
 func (*Rotation) ProtoMessage() {}
 
 func (x *Rotation) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_access_proto_msgTypes[7]
+	mi := &file_precept_stored_v1_access_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +850,7 @@ func (x *Rotation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rotation.ProtoReflect.Descriptor instead.
 func (*Rotation) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_precept_stored_v1_access_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Rotation) GetVoid() bool {
@@ -690,12 +890,20 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x04Oidc\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x14\n" +
 	"\x05claim\x18\x02 \x01(\tR\x05claim\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"e\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\xd0\x01\n" +
+	"\aSession\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x120\n" +
+	"\x06rights\x18\x02 \x01(\v2\x18.precept.stored.v1.TokenR\x06rights\x12\x18\n" +
+	"\asubject\x18\x03 \x01(\tR\asubject\x12\x18\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\x12(\n" +
+	"\x10why_no_principal\x18\x05 \x01(\tR\x0ewhyNoPrincipal\x12!\n" +
+	"\ffor_terminal\x18\x06 \x01(\bR\vforTerminal\"}\n" +
 	"\n" +
 	"Revocation\x12\x14\n" +
 	"\x05grant\x18\x01 \x01(\x04R\x05grant\x12\x1d\n" +
 	"\aexpires\x18\x02 \x01(\x03H\x00R\aexpires\x88\x01\x01\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reasonB\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06person\x18\x04 \x01(\tR\x06personB\n" +
 	"\n" +
 	"\b_expires\"|\n" +
 	"\x06Switch\x12\x12\n" +
@@ -707,12 +915,22 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x04Mode\x12\x18\n" +
 	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
 	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x80\x01\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xb7\x01\n" +
 	"\x06Issuer\x12\x16\n" +
 	"\x06issuer\x18\x01 \x01(\tR\x06issuer\x12\x19\n" +
 	"\bjwks_url\x18\x02 \x01(\tR\ajwksUrl\x12\x1a\n" +
 	"\baudience\x18\x03 \x01(\tR\baudience\x12'\n" +
-	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\"7\n" +
+	"\x0fprincipal_claim\x18\x04 \x01(\tR\x0eprincipalClaim\x125\n" +
+	"\x06client\x18\x05 \x01(\v2\x1d.precept.stored.v1.OidcClientR\x06client\"\xc3\x01\n" +
+	"\n" +
+	"OidcClient\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n" +
+	"\vsecret_name\x18\x02 \x01(\tR\n" +
+	"secretName\x12\x16\n" +
+	"\x06scopes\x18\x03 \x03(\tR\x06scopes\x12+\n" +
+	"\x11authorization_url\x18\x04 \x01(\tR\x10authorizationUrl\x12\x1b\n" +
+	"\ttoken_url\x18\x05 \x01(\tR\btokenUrl\x12\"\n" +
+	"\ruser_info_url\x18\x06 \x01(\tR\vuserInfoUrl\"7\n" +
 	"\x03Key\x12\x16\n" +
 	"\x06public\x18\x01 \x01(\fR\x06public\x12\x18\n" +
 	"\aexpires\x18\x02 \x01(\x03R\aexpires\"\x1e\n" +
@@ -731,24 +949,28 @@ func file_precept_stored_v1_access_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_access_proto_rawDescData
 }
 
-var file_precept_stored_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_precept_stored_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_precept_stored_v1_access_proto_goTypes = []any{
 	(*Token)(nil),      // 0: precept.stored.v1.Token
 	(*Oidc)(nil),       // 1: precept.stored.v1.Oidc
-	(*Revocation)(nil), // 2: precept.stored.v1.Revocation
-	(*Switch)(nil),     // 3: precept.stored.v1.Switch
-	(*Mode)(nil),       // 4: precept.stored.v1.Mode
-	(*Issuer)(nil),     // 5: precept.stored.v1.Issuer
-	(*Key)(nil),        // 6: precept.stored.v1.Key
-	(*Rotation)(nil),   // 7: precept.stored.v1.Rotation
+	(*Session)(nil),    // 2: precept.stored.v1.Session
+	(*Revocation)(nil), // 3: precept.stored.v1.Revocation
+	(*Switch)(nil),     // 4: precept.stored.v1.Switch
+	(*Mode)(nil),       // 5: precept.stored.v1.Mode
+	(*Issuer)(nil),     // 6: precept.stored.v1.Issuer
+	(*OidcClient)(nil), // 7: precept.stored.v1.OidcClient
+	(*Key)(nil),        // 8: precept.stored.v1.Key
+	(*Rotation)(nil),   // 9: precept.stored.v1.Rotation
 }
 var file_precept_stored_v1_access_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.Token.oidc:type_name -> precept.stored.v1.Oidc
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	0, // 1: precept.stored.v1.Session.rights:type_name -> precept.stored.v1.Token
+	7, // 2: precept.stored.v1.Issuer.client:type_name -> precept.stored.v1.OidcClient
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_access_proto_init() }
@@ -757,14 +979,14 @@ func file_precept_stored_v1_access_proto_init() {
 		return
 	}
 	file_precept_stored_v1_access_proto_msgTypes[0].OneofWrappers = []any{}
-	file_precept_stored_v1_access_proto_msgTypes[2].OneofWrappers = []any{}
+	file_precept_stored_v1_access_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_access_proto_rawDesc), len(file_precept_stored_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
