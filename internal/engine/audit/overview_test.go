@@ -31,10 +31,10 @@ func TestTheOverviewCountsEachAttemptOnceAndNamesStaleSources(t *testing.T) {
 	tt.SetClock("2026-06-02T23:59:59Z")
 	tt.Expect(Refund(1, 60), Deny)
 	tt.Expect(&preceptv1.ValidateActionRequest{Action: "refund", DryRun: true}, Deny)
-	expect(1, "06-02 0/1/0; refund 0/1/0; refunds#within-total 0/1/0; stale: false")
+	expect(1, "06-02 0/1/0; refund 0/1/0; UNKNOWN_ACTION 0/1/0; refunds#within-total 0/1/0; stale: false")
 	tt.Expect(&preceptv1.ValidateActionRequest{Action: "made up"}, Deny)
 	expect(1, "06-02 0/2/0; refund 0/1/0; refunds#within-total 0/1/0; stale: false")
 	tt.SetClock("2026-06-03T13:00:00Z")
-	expect(3, "06-01 1/0/0; 06-02 0/2/0; 06-03 0/0/0; refund 1/1/0; refunds#within-total 0/1/0; stale: true")
+	expect(3, "06-01 1/0/0; 06-02 0/2/0; 06-03 0/0/0; refund 1/1/0; UNKNOWN_ACTION 0/1/0; refunds#within-total 0/1/0; stale: true")
 	expect(1, "06-03 0/0/0; stale: true")
 }

@@ -61,7 +61,7 @@ func TestAStopThatHoldsNothingBackSaysSo(t *testing.T) {
 	s.grantRole("remy", "reviewer")
 	ann.post("switch?kind=agent&target=remy").is(http.StatusBadRequest, "precept revoke remy")
 	ann.post("switch?kind=task&target=t-9").is(http.StatusOK, "no credential is known for the task")
-	ann.post("switch?kind=agent&target=ours-bot").leadsTo("/console/overview")
+	ann.follow(ann.post("switch?kind=agent&target=ours-bot")).is(http.StatusOK, "Done. ann stopped the agent ours-bot")
 }
 
 func TestObservingUnderApprovalLeadsToItsProposal(t *testing.T) {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -34,7 +35,9 @@ type decisionsPage struct {
 	Choices   *v1.FindNodesResponse // where the entity that was typed is not just one node
 	Decisions []*v1.Decision
 	Next      string
-	Export    string
+	Total     uint64
+	AtLeast   bool // there may be more than Total
+	Names     *v1.ListNamesResponse
 	Filtered  bool
 	Problem   string
 }
@@ -42,7 +45,9 @@ type decisionsPage struct {
 // filter reads the list's filters. Where the entity is not just one node, it returns those that may be meant.
 func (h *handler) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesResponse, err error) {
 	p := parameters{Values: h.query}
-	req = &v1.ListDecisionsRequest{Node: p.text("entity"), Action: p.text("action"), Agent: p.text("agent"), Rule: p.text("rule")}
+	req = &v1.ListDecisionsRequest{
+		Node: p.text("entity"), Action: p.text("action"), Agent: p.text("agent"), Rule: p.text("rule"), Reason: p.text("reason"),
+	}
 	req.Since, req.Until = p.period()
 	if verdict := p.text("verdict"); verdict != "" {
 		req.Verdict = v1.Verdict(v1.Verdict_value["VERDICT_"+strings.ToUpper(verdict)])
@@ -54,6 +59,12 @@ func (h *handler) filter() (req *v1.ListDecisionsRequest, choices *v1.FindNodesR
 		req.Rollout = v1.Rollout(v1.Rollout_value["ROLLOUT_"+strings.ToUpper(kind)])
 		if req.GetRollout() == 0 {
 			p.reject("rollout", "observed or shadow")
+		}
+	}
+	if kind := p.text("kind"); kind != "" {
+		req.Kind = v1.DecisionKind(v1.DecisionKind_value["DECISION_KIND_"+strings.ToUpper(strings.ReplaceAll(kind, "-", "_"))])
+		if req.GetKind() == 0 {
+			p.reject("kind", "attempt, dry-run or redemption")
 		}
 	}
 	relied := &v1.Reliance{
@@ -90,15 +101,36 @@ func (h *handler) decisions() error {
 	p.Filter, p.Choices, err = h.filter()
 	if err == nil && p.Choices == nil {
 		p.Filtered = p.Filter.String() != ""
-		p.Export = linkWithQuery("decisions.csv", h.query, "page", "")
+		p.Filter.Count = true
 		p.Decisions, p.Next, err = fillPage(h, func(size uint32, token string) ([]*v1.Decision, string, error) {
 			p.Filter.PageSize, p.Filter.PageToken = size, token
 			res, err := h.api.ListDecisions(h.ctx, p.Filter)
+			if p.Filter.GetCount() {
+				p.Total, p.AtLeast, p.Filter.Count = res.GetTotal(), res.GetTotalIsLowerBound(), false
+			}
 			return res.GetDecisions(), res.GetNextPageToken(), err
 		})
 	}
+	p.Total = max(p.Total, uint64(len(p.Decisions))) // a page may reach further back than the count did
+	p.Names = h.names(p.Decisions)
 	p.Problem = message(err)
 	return h.showWithError(err, page{template: "decisions", Title: "Decisions", Section: "decisions", Data: p})
+}
+
+// names returns the actions and the agents to offer as filters: the tenant's, and the agents of some decisions.
+func (h *handler) names(shown []*v1.Decision) *v1.ListNamesResponse {
+	known, _ := h.api.ListNames(h.ctx, &v1.ListNamesRequest{}) // a name can be typed without them
+	agents := known.GetAgents()
+	for _, d := range shown {
+		agents = append(agents, d.GetAgent())
+	}
+	slices.Sort(agents)
+	return &v1.ListNamesResponse{Actions: known.GetActions(), Agents: slices.Compact(agents)}
+}
+
+// attemptsLink leads to the decisions that a figure counts, which are never dry runs or redemptions.
+func attemptsLink(filters ...any) string {
+	return link("decisions", append([]any{"kind", "attempt"}, filters...)...)
 }
 
 // fillPage returns a page of a list, which is short only at the end or after a long search. get returns one of the API's pages.

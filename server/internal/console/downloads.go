@@ -72,7 +72,7 @@ func csvRow(d *v1.Decision) []string {
 		messages = append(messages, strings.TrimSpace(r.GetMessage()))
 	}
 	cells := []string{
-		d.GetDecisionId(), fullTime(d.GetRecordedAt()), strings.ToUpper(enumText(d.GetVerdict())), d.GetAction(), d.GetArgsJson(),
+		d.GetDecisionId(), fullTime(d.GetRecordedAt()), strings.ToUpper(enumText(d.GetVerdict())), d.GetAction(), readableJSON(d.GetArgsJson()),
 		d.GetPrincipal(), d.GetAgent(), d.GetTask(), strconv.FormatBool(d.GetDryRun()),
 		reasonNames(d.GetReasons()), strings.Join(messages, " | "), strings.Join(d.GetApprovers(), " | "), d.GetRedeems(),
 	}

@@ -46,6 +46,7 @@ func (h *handler) entity() error {
 	p := entityPage{Node: req.GetNode(), At: req.GetAt(), Past: req.GetKnownAt() != nil || req.GetRevision() > 0}
 	if req.GetKnownAt() != nil {
 		req.Revision = 0 // the form still carries the revision of the link that led to it
+		p.At = cmp.Or(p.At, req.GetKnownAt())
 	}
 	var typed bool
 	if p.Type, p.ID, typed = strings.Cut(p.Node, "/"); !typed {
@@ -56,7 +57,7 @@ func (h *handler) entity() error {
 	history, err := h.history(p.Node)
 	switch {
 	case isUserError(err) && !h.query.Has("page") && len(p.Decisions.Answer.GetDecisions()) > 0:
-		err = nil // it has decisions and no facts: an agent, or a record that has yet to arrive
+		err = in.err // it has decisions and no facts: an agent, or a record that has yet to arrive
 	case err != nil:
 		return err
 	case in.err != nil:
@@ -77,9 +78,6 @@ func (h *handler) entity() error {
 		}
 		return empty
 	})
-	if err != nil {
-		p.Revision = history.GetRevision()
-	}
 	p.Timeline = drawTimeline(history, cmp.Or(p.At, timestamppb.Now()).AsTime(), p.Revision, req.GetKnownAt(), time.Now())
 	return h.showWithError(err, page{template: "entity", Title: clip(80, p.Node), Section: "decisions", Data: p})
 }
@@ -100,6 +98,9 @@ func (h *handler) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error
 	if fields := view.GetFields(); len(fields) > 0 {
 		p.Revision, p.LiveSources, p.LastRead = view.GetRevision(), view.GetLiveSources(), view.GetLastRead()
 		p.Existence, p.Fields = fields[0], fields[1:]
+		if p.Past {
+			p.At = view.GetAt()
+		}
 	}
 	if status.Code(err) == codes.NotFound || strings.HasPrefix(message(err), "node:") {
 		return nil // the view is from before its first fact, or before its type

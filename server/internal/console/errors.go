@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 
@@ -49,12 +50,22 @@ func httpStatusAndTitle(err error) (int, string) {
 }
 
 func (h *handler) fail(err error) {
-	if status.Code(err) == codes.Unauthenticated {
+	code, title := httpStatusAndTitle(err)
+	f := failure{Status: code, Title: title, Message: message(err), Back: h.cameFrom()}
+	if code == http.StatusUnauthorized && h.r.Method == http.MethodPost {
+		_, _ = h.readForm(maxForm) // only for what was typed
+		f.Title, f.Message = "Your session has ended", "Nothing was recorded. Sign in again, and then send it once more."
+		f.Back = link("sign-in", "next", f.Back, "ended", 1)
+	}
+	f.Typed = cmp.Or(h.r.PostForm.Get("note"), h.r.PostForm.Get("reason"))
+	name := "failure"
+	if wasAnswer := code == http.StatusUnauthorized && h.r.PostForm.Has("note"); wasAnswer || f.Typed != "" {
+		name = "unsent"
+	} else if code == http.StatusUnauthorized {
 		h.sendToSignIn()
 		return
 	}
-	code, title := httpStatusAndTitle(err)
-	if err := h.render(code, page{template: "failure", Title: title, Data: failure{code, title, message(err), h.cameFrom()}}); err != nil {
+	if err := h.render(code, page{template: name, Title: f.Title, Data: f}); err != nil {
 		http.Error(h.w, "the page cannot be drawn; the server's log has the cause", http.StatusInternalServerError)
 	}
 }
@@ -70,6 +81,7 @@ func (h *handler) cameFrom() string {
 type failure struct {
 	Status               int
 	Title, Message, Back string
+	Typed                string // the note or the reason in the form that was refused
 }
 
 // showWithError shows a page, even after an error that its user can correct in its form. Any other error is returned.

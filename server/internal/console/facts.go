@@ -33,7 +33,19 @@ func unquoted(json string) string {
 	if text, err := jsontext.AppendUnquote(nil, json); err == nil && len(text) > 0 {
 		return string(text)
 	}
-	return json
+	return readableJSON(json)
+}
+
+// readableJSON writes each letter that JSON has as an escape, such as \u00f6, as itself. What is not JSON stays as it is.
+func readableJSON(json string) string {
+	if !strings.Contains(json, `\u`) {
+		return json
+	}
+	formatted, err := jsontext.AppendFormat(nil, []byte(json), jsontext.AllowDuplicateNames(true))
+	if err != nil {
+		return json
+	}
+	return string(formatted)
 }
 
 // readingQuestion returns what a reading asked.

@@ -22,7 +22,7 @@ type section struct{ Name, Title string }
 func (h *handler) sections() []section {
 	return slices.DeleteFunc([]section{
 		{"overview", "Overview"}, {"decisions", "Decisions"}, {"reviews", "Reviews"}, {"unsettled", "Unsettled"},
-		{"policies", "Policies"}, {"rollout", "Rollout"}, {"backtest", "Backtest"}, {"look-back", "Look-back"},
+		{"policies", "Policies"}, {"rollout", "Rollout"}, {"backtest", "Backtest"}, {"look-back", "Look-back"}, {"changes", "Changes"},
 	}, func(s section) bool { return !h.mayOpen(link(s.Name)) })
 }
 
@@ -77,6 +77,17 @@ func proposalLink(id string) string { return link("proposals/" + url.PathEscape(
 
 // standIn matches a node that only an ALLOW has created so far, such as "Refund/(6-8c41a2b3)".
 var standIn = regexp.MustCompile(`^\w+/\((\d+-[0-9a-f]{8})( \d+)?\)$`)
+
+var mentionedDecision = regexp.MustCompile(`\b\d+-[0-9a-f]{8}\b`)
+
+// withDecisionLinks escapes a text, and makes a link of each decision's id in it.
+func (h *handler) withDecisionLinks(text string) template.HTML {
+	escaped := template.HTMLEscapeString(text) // no escape holds an id, or splits one
+	if h.may("ListDecisions") {
+		escaped = mentionedDecision.ReplaceAllString(escaped, `<a href="`+Path+`decisions/$0">$0</a>`)
+	}
+	return template.HTML(escaped)
+}
 
 // entityLink leads to a node's page or, for a stand-in, to the decision that creates it.
 func entityLink(node string) string {

@@ -36,7 +36,7 @@ func (h *handler) overview() error {
 	}
 	p.Sum = total(p.Total)
 	p.Rankings = []ranking{
-		rank("Rules that stood in the way", "rule", res.GetRules(), "since", p.Since),
+		rank("What stood in the way", "reason", res.GetRules(), "since", p.Since),
 		rank("Actions", "action", res.GetActions(), "since", p.Since), rank("Agents", "agent", res.GetAgents(), "since", p.Since),
 	}
 	for _, s := range res.GetSources() {
@@ -53,7 +53,7 @@ func (h *handler) overview() error {
 			p.Loaded = append(p.Loaded, s)
 		}
 	}
-	p.Waiting = callIfAllowed(h, "ListReviews", h.api.ListReviews, &v1.ListReviewsRequest{PageSize: 99})
+	p.Waiting = callIfAllowed(h, "ListReviews", h.api.ListReviews, &v1.ListReviewsRequest{PageSize: 1, Count: true})
 	return h.show(page{template: "overview", Title: "Overview", Section: "overview", Data: p})
 }
 
@@ -132,7 +132,7 @@ func drawDays(days []*v1.VerdictCounts) (c chart) {
 			Middle: percentage(x + width/2),
 			Hint: fmt.Sprintf("%s: %s allowed, %s sent to review, %s denied",
 				date.Format("Mon 2 Jan"), number(d.GetAllow()), number(d.GetReview()), number(d.GetDeny())),
-			Link:  link("decisions", "since", d.GetName(), "until", d.GetName()),
+			Link:  attemptsLink("since", d.GetName(), "until", d.GetName()),
 			Parts: stack(d, step*gridSteps, true),
 		}
 		if fromEnd%labelEvery == 0 {
@@ -161,7 +161,7 @@ func rank(title, filter string, counts []*v1.VerdictCounts, filters ...any) rank
 	r := ranking{Title: title}
 	highest := highestTotal(counts)
 	for _, c := range counts {
-		address := link("decisions", append([]any{filter, c.GetName()}, filters...)...)
+		address := attemptsLink(append([]any{filter, c.GetName()}, filters...)...)
 		r.Rows = append(r.Rows, rankingRow{c, total(c), address, stack(c, highest, false)})
 	}
 	return r

@@ -14,11 +14,16 @@ type queue struct {
 	statuses    []v1.ReviewStatus
 }
 
+// principalQueue has the cases that wait only for their principal to confirm.
+const principalQueue = "principal"
+
 var queues = []queue{
 	{"open", "Waiting", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_OPEN}},
+	{principalQueue, "With the principal", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_OPEN}},
 	{"needs-facts", "Needs facts", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS}},
 	{"approved", "Approved", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_APPROVED, v1.ReviewStatus_REVIEW_STATUS_USED}},
 	{"rejected", "Rejected", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_REJECTED}},
+	{"ran", "Ran while observed", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_RAN}},
 	{"expired", "Expired", []v1.ReviewStatus{v1.ReviewStatus_REVIEW_STATUS_EXPIRED}},
 }
 
@@ -27,6 +32,7 @@ type reviewsPage struct {
 	Queues   []queue
 	Queue    string
 	Answered *v1.Review // the case that the user has just left
+	Problem  string
 }
 
 func (h *handler) reviews() (err error) {
@@ -34,20 +40,21 @@ func (h *handler) reviews() (err error) {
 	p := reviewsPage{Queues: queues, Queue: cmp.Or(in.text("status"), "open")}
 	i := slices.IndexFunc(p.Queues, func(q queue) bool { return q.Name == p.Queue })
 	if i < 0 {
-		in.reject("status", "open, needs-facts, approved, rejected or expired")
+		in.reject("status", "open, principal, needs-facts, approved, rejected, ran or expired")
 		return in.err
 	}
-	req := &v1.ListReviewsRequest{Statuses: p.Queues[i].statuses, Group: in.text("group"), PageToken: in.text("page")}
-	if p.ListReviewsResponse, err = h.api.ListReviews(h.ctx, req); err != nil {
-		return err
+	req := &v1.ListReviewsRequest{
+		Statuses: p.Queues[i].statuses, ForPrincipal: p.Queue == principalQueue, Group: in.text("group"), PageToken: in.text("page"), Count: !h.query.Has("page"),
 	}
+	p.ListReviewsResponse, err = h.api.ListReviews(h.ctx, req)
+	p.Problem = message(err)
 	if id := in.text("answered"); id != "" {
 		res, _ := h.api.GetReview(h.ctx, &v1.GetReviewRequest{ReviewId: id}) // the queue is of use without it
 		p.Answered = res.GetReview()
 		h.justAnswered = true
 		h.query.Del("answered")
 	}
-	return h.show(page{template: "reviews", Title: "Reviews", Section: "reviews", Data: p})
+	return h.showWithError(err, page{template: "reviews", Title: "Reviews", Section: "reviews", Data: p})
 }
 
 // answerReview returns to the queue, or to the decision, whichever had the form.
@@ -71,17 +78,7 @@ func lacksApprovals(r *v1.Review) bool {
 	return slices.ContainsFunc(r.GetNeeds(), func(n *v1.ReviewNeed) bool { return n.GetApproved() < n.GetQuorum() })
 }
 
-// ownApproval reports whether a case has an approval of the user's that they can still withdraw.
-func ownApproval(r *v1.Review) bool {
-	unused := r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_OPEN || r.GetStatus() == v1.ReviewStatus_REVIEW_STATUS_APPROVED
-	return unused && hasOwnAnswer(r, true)
-}
-
-// ownRejection reports whether the user has rejected a case, and so can take that back.
-func ownRejection(r *v1.Review) bool { return hasOwnAnswer(r, false) }
-
-func hasOwnAnswer(r *v1.Review, approves bool) bool {
-	return slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool {
-		return a.GetOwn() && a.GetApproves() == approves && a.GetWithdrawnAt() == nil
-	})
+// rejectedByUser reports whether the user has rejected a case, and has not taken that back.
+func rejectedByUser(r *v1.Review) bool {
+	return slices.ContainsFunc(r.GetAnswers(), func(a *v1.ReviewAnswer) bool { return a.GetOwn() && !a.GetApproves() && a.GetWithdrawnAt() == nil })
 }

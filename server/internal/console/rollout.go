@@ -54,10 +54,10 @@ func (h *handler) rollout() error {
 func (h *handler) unenforced(kind v1.Rollout, counts *v1.RolloutCounts, since string) (unenforced, error) {
 	u := unenforced{Kind: enumText(kind), Since: since, Total: counts.GetTotal()}
 	u.Rankings = []ranking{
-		rank("By rule", "rule", counts.GetRules(), "since", since, "rollout", u.Kind),
+		rank("By rule", "reason", counts.GetRules(), "since", since, "rollout", u.Kind),
 		rank("By action", "action", counts.GetActions(), "since", since, "rollout", u.Kind),
 	}
-	res, err := h.api.ListDecisions(h.ctx, &v1.ListDecisionsRequest{Rollout: kind, PageSize: recentUnenforced})
+	res, err := h.api.ListDecisions(h.ctx, &v1.ListDecisionsRequest{Rollout: kind, Kind: v1.DecisionKind_DECISION_KIND_ATTEMPT, PageSize: recentUnenforced})
 	u.Recent = res.GetDecisions()
 	return u, err
 }
@@ -82,5 +82,5 @@ func (h *handler) mode() error {
 	} else if res.GetProposalId() != "" {
 		return h.redirect(proposalLink(res.GetProposalId()))
 	}
-	return h.redirect(link("rollout"))
+	return h.redirect(link("rollout", "done", res.GetRevision()))
 }

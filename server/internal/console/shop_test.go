@@ -195,6 +195,12 @@ func (v browser) get(path string) answer {
 	return v.send(http.MethodGet, path, nil)
 }
 
+// follow opens the page that an answer leads to.
+func (v browser) follow(a answer) answer {
+	v.t.Helper()
+	return v.get(a.is(http.StatusSeeOther).header.Get("Location"))
+}
+
 // signer returns whom the pages are drawn for, or "" with no session.
 func (v browser) signer() string {
 	shown := regexp.MustCompile(`(?s)title="Tenant">([^<]*)<.*<strong title="([^"]*)"`).FindStringSubmatch(v.get("nowhere").body)

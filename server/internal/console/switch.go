@@ -32,5 +32,5 @@ func (h *handler) killSwitch() error {
 	} else if res.GetWarning() != "" {
 		return h.show(page{template: "switch-warning", Title: "Check this stop", Section: "overview", Data: res.GetWarning()})
 	}
-	return h.redirect(link("overview"))
+	return h.redirect(link("overview", "done", res.GetRevision()))
 }

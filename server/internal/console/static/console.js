@@ -51,6 +51,22 @@ function tidyForms() {
   }
 }
 
+/** Keeps a typed note, for this tab and this user, until its form has been accepted. So a refusal or a new sign-in loses nothing. */
+function keepNotes() {
+  const sent = sessionStorage.getItem("sent");
+  const [arrival] = performance.getEntriesByType("navigation");
+  const wasAccepted = arrival instanceof PerformanceNavigationTiming && arrival.redirectCount > 0 && document.body.matches(".signed-in");
+  if (sent && wasAccepted) sessionStorage.removeItem(sent);
+  sessionStorage.removeItem("sent");
+  for (const field of document.querySelectorAll('form[method="post"] input:is([name="note"], [name="reason"])')) {
+    if (!(field instanceof HTMLInputElement) || !field.form) continue;
+    const key = `note ${new FormData(field.form).get("drawn_for")} ${field.form.getAttribute("action")}`;
+    field.value ||= sessionStorage.getItem(key) ?? "";
+    field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+    field.form.addEventListener("submit", () => sessionStorage.setItem("sent", key));
+  }
+}
+
 /**
  * Dims each part of a diagram that is not connected to the box under the pointer, or in focus.
  * @param {Element} diagram
@@ -121,3 +137,4 @@ searchOnSlash();
 tidyForms();
 keepLive();
 document.querySelectorAll(".diagram").forEach(traceWires);
+keepNotes(); // last, since a browser may refuse it the storage
