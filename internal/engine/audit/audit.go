@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -110,7 +109,7 @@ func (a *Auditor) Describe(ctx context.Context, e *record.Entry) (*preceptv1.Dec
 		return nil, err
 	}
 	d := a.Summary(e)
-	d.Personal = slices.ContainsFunc(slices.Collect(record.SealedValues(e.GetDecision())), isPersonal)
+	d.Personal = d.GetPersonal() || messagesArePersonal(e.GetDecision())
 	for _, c := range e.GetDecision().GetChanges() {
 		d.Changes = append(d.Changes, fieldChangeOf(c))
 	}

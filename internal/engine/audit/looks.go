@@ -14,13 +14,19 @@ import (
 
 func isPersonal(v *storedv1.Value) bool { return v.GetPersonal() && !record.Erased(v) }
 
-// SummaryIsPersonal reports whether a decision's arguments or reasons have a personal value that was not erased.
+// SummaryIsPersonal reports whether a decision's arguments or reasons may have a personal value that was not erased.
 func SummaryIsPersonal(d *storedv1.Decision) bool {
-	quotes := func(reasons []*storedv1.Reason) bool {
-		return slices.ContainsFunc(reasons, func(r *storedv1.Reason) bool { return isPersonal(r.GetMessage()) })
+	hasReasons := len(d.GetReasons())+len(d.GetLifted())+len(d.GetObserved().GetReasons())+len(d.GetShadow().GetReasons()) > 0
+	return isPersonal(d.GetRequest().GetArgs()) || hasReasons && messagesArePersonal(d)
+}
+
+func messagesArePersonal(d *storedv1.Decision) bool {
+	for v := range record.Messages(d) {
+		if isPersonal(v) {
+			return true
+		}
 	}
-	return isPersonal(d.GetRequest().GetArgs()) || quotes(d.GetReasons()) || quotes(d.GetLifted()) ||
-		quotes(d.GetObserved().GetReasons()) || quotes(d.GetShadow().GetReasons())
+	return false
 }
 
 // Looks returns a page of the calls that gave somebody personal values, newest first.

@@ -25,6 +25,11 @@ export const theme: Extension = [
     },
     ".cm-tooltip, .cm-panels": { borderColor: "var(--edge)", background: "var(--surface)", color: "var(--ink)" },
     ".cm-tooltip-autocomplete > ul > li[aria-selected]": { background: "var(--accent-fill)", color: "#fff" },
+    // CodeMirror draws its marks with images in data: addresses, which the content security policy forbids.
+    ".cm-lintRange": { backgroundImage: "none", textDecoration: "underline wavy var(--mark)", textUnderlineOffset: "3px" },
+    ".cm-lint-marker": { content: "normal", width: "9px", height: "9px", margin: "3px", borderRadius: "50%", background: "var(--mark)" },
+    ".cm-lintRange-error, .cm-lint-marker-error": { "--mark": "var(--deny-mark)" },
+    ".cm-lintRange-warning, .cm-lint-marker-warning": { "--mark": "var(--review-mark)" },
     ".cm-diagnostic": { maxWidth: "min(70ch, 90vw)" },
   }),
 ];
