@@ -183,7 +183,7 @@ func (w *Writer) approvalsAt(c *Case, answers []*record.Entry, revision uint64, 
 	return slices.DeleteFunc(slices.Clone(answers), func(e *record.Entry) bool {
 		v := e.GetVote()
 		return !v.GetApproves() || e.GetRevision() > revision || value.Instant(v.GetExpires()) <= at || c.Withdrawal(e) != nil ||
-			!w.Access.AllInForce(v.GetGrants(), now) || c.UsedBy == nil && w.Access.BeforeRestore(e.GetRevision())
+			!w.Access.StillCounts(e, now) || c.UsedBy == nil && w.Access.BeforeRestore(e.GetRevision())
 	})
 }
 

@@ -33,6 +33,8 @@ func (s *search) collectArguments(ctx context.Context) error {
 		} else if e != nil && e.GetDecision().GetRequest().GetArgs().GetText() != "" {
 			s.collectPersonalArgs(e.GetDecision().GetRequest())
 			s.requests[requestKeyOf(e.GetDecision().GetRequest())] = true
+		} else if e != nil && e.GetSession() != nil {
+			s.signedIn[e.GetActor()] = true
 		}
 	}
 	return nil
@@ -149,9 +151,10 @@ func personalKeyOf(e *record.Entry) string {
 // examineNote finds out whether the note or the reason of an entry that is not a decision is to be erased.
 func (s *search) examineNote(e *record.Entry, sealed bool) {
 	note := record.Note(e.Entry)
+	isTheirSession := e.GetSession() != nil && (s.signedIn[e.GetActor()] || s.nodes[e.GetSession().GetRights().GetPrincipal()])
 	switch {
 	case note == "" || e.GetTextsSeal() != nil: // there is none, or it has been erased
-	case !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.hasWordIn(note):
+	case !isTheirSession && !s.cases[e.GetVote().GetDecision()] && !slices.Contains(s.erasure.GetDecisions(), e.GetRevision()) && !s.values.hasWordIn(note):
 	case sealed:
 		s.markForDeletion(&s.mentions, &s.report.Changes, personalKeyOf(e))
 	default:

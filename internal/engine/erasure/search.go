@@ -34,6 +34,7 @@ type search struct {
 
 	requests       map[requestKey]bool // those of the decisions that were named
 	shownByFacts   map[string]bool     // the ids of the decisions that the nodes' facts name
+	signedIn       map[string]bool     // the people of the sessions that were named
 	cases          map[uint64]bool     // the REVIEWs that are being erased
 	freeTextByNode map[string]textSet  // the free text of each node's decisions that are being erased
 
@@ -51,7 +52,7 @@ func newSearch(from store.Store, e *storedv1.Erasure) *search {
 	s := &search{
 		store: from, erasure: e, report: &preceptv1.EraseResponse{Nodes: e.GetNodes(), Fields: map[string]uint32{}},
 		nodes: map[string]bool{}, byID: map[string][]value.Ref{}, sealedFields: map[string][]string{}, loads: map[string]bool{},
-		values: textSet{}, found: map[string]bool{}, otherPeople: map[string][]string{},
+		values: textSet{}, found: map[string]bool{}, otherPeople: map[string][]string{}, signedIn: map[string]bool{},
 		shownByFacts: map[string]bool{}, requests: map[requestKey]bool{}, cases: map[uint64]bool{}, freeTextByNode: map[string]textSet{},
 	}
 	for _, node := range e.GetNodes() {
