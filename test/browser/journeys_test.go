@@ -220,6 +220,8 @@ func TestTheKillSwitchAsksFirst(t *testing.T) {
 	if stopped() {
 		t.Error("it did not resume")
 	}
+	b.shows(".notice.allow", "resumed the tenant: Over")
+	b.shows("#history", "A drill", "Over")
 }
 
 func TestFromTheOverviewToAChangeThatNobodyReported(t *testing.T) {
@@ -240,4 +242,22 @@ func TestFromTheOverviewToAChangeThatNobodyReported(t *testing.T) {
 	b.click(card(overdue) + "h2 a")
 	b.shows("#changes", "Wallet/w2.balance less 15.00 EUR", "Overdue")
 	b.shows("#trace", "100.00 EUR from backend, less 40.00 EUR pending (decision "+unreported+")")
+}
+
+func TestOnAPhoneTheButtonsAreLargeAndApartAndANoteOutlivesItsSession(t *testing.T) {
+	shop := adminOf(t, "refunds")
+	page := "decisions/" + shop.openCase("90021")
+	b := newTab(t).signIn(shop.grant("Pia", "reviewer", "supervisors", "finance"), page)
+	b.do(chromedp.EmulateViewport(390, 844))
+	b.expectTrue(`(([args, reject, approve]) => args.bottom < reject.top && Math.min(reject.height, approve.height) >= 44 && approve.left - reject.right >= 16)(
+		[".arguments", "[value=reject]", "[value=approve]"].map(part => document.querySelector("#case " + part).getBoundingClientRect()))`)
+
+	b.write("[name=note]", "I rang the carrier.")
+	call(shop, shop.RevokeGrant, &v1.RevokeGrantRequest{Name: "Pia"})
+	b.load(chromedp.Click(chromedp.CSS("[value=approve]")))
+	b.shows("#unsent", "Nothing was recorded", "I rang the carrier.")
+	b.signIn(shop.grant("Pia", "reviewer", "supervisors", "finance"), page)
+	b.click("[value=approve]")
+	b.shows("#case", "Pia approved", "I rang the carrier.")
+	b.expectTrue(`document.querySelector("[name=note]").value === ""`)
 }

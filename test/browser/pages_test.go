@@ -143,7 +143,7 @@ func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			b := tabs[s.token]
 			b.t = t
-			b.do(chromedp.EmulateViewport(1440, 900))
+			b.do(chromedp.EmulateViewport(1280, 900))
 			if status := b.open(s.path); status != s.status {
 				t.Fatalf("got status %d, want %d: %s", status, s.status, b.text("main"))
 			} else if s.then != "" {

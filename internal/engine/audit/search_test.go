@@ -59,11 +59,15 @@ func TestAnyMixOfFiltersFindsWhatGoingOverAllFinds(t *testing.T) {
 			at := d.GetRecordedAt().AsTime()
 			return !strings.HasPrefix(d.GetAgent(), req.GetAgent()) || !strings.HasPrefix(d.GetAction(), req.GetAction()) ||
 				req.GetVerdict() != 0 && d.GetVerdict() != req.GetVerdict() || at.Before(req.GetSince().AsTime()) || !at.Before(req.GetUntil().AsTime()) ||
-				order != "" && (!strings.Contains(d.GetArgsJson(), `"order":"`+order) || d.GetAction() == "note" && d.GetAgent() != "a0") ||
+				order != "" && !strings.Contains(d.GetArgsJson(), `"order":"`+order) ||
 				req.GetRule() != "" && !slices.ContainsFunc(d.GetReasons(), func(r *preceptv1.Reason) bool { return strings.HasPrefix(r.GetRule(), req.GetRule()) })
 		})
 		if got := revisions(ListAll(t, tt, req)); got != revisions(want) {
 			t.Errorf("%v: got %s, want %s", req, got, revisions(want))
+		}
+		req.Count, req.PageToken = true, ""
+		if res, err := tt.ListDecisions(t.Context(), tenant.Admin(), req); err != nil || int(res.GetTotal()) != len(want) || res.GetTotalIsLowerBound() {
+			t.Errorf("%v: the total is %d, %v; want %d", req, res.GetTotal(), err, len(want))
 		}
 		found += len(want)
 	}

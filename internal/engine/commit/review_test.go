@@ -197,11 +197,13 @@ func TestEachGroupGivesItsQuorumOfDifferentPeople(t *testing.T) {
 	if open := d.expectStatus(id, "OPEN"); len(open.GetAnswers()) != 2 || open.GetNeeds()[0].GetApproved() != 1 || open.GetNeeds()[0].GetQuorum() != 2 {
 		t.Errorf("one person counted twice: %v", open)
 	}
-	for group, want := range map[string]int{"": 1, "finance": 1, "sales": 0} {
+	for group, want := range map[string]int{"": 1, "finance": 1} {
 		if list, err := d.ListReviews(t.Context(), fay, &preceptv1.ListReviewsRequest{Group: group}); err != nil || len(list.GetReviews()) != want {
 			t.Errorf("the queue of %q is %v, %v", group, list, err)
 		}
 	}
+	_, err := d.ListReviews(t.Context(), fay, &preceptv1.ListReviewsRequest{Group: "finanse"})
+	d.expectError(err, codes.InvalidArgument, `did you mean "finance"`)
 	d.expectError(d.approve(d.reviewer("flo", "", "finance"), id), codes.OK, "")
 	d.ask(d.bot, renewal(24, id), allow)
 

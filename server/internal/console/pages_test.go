@@ -97,11 +97,11 @@ func TestPagesAndExportsHoldEveryDecisionOnce(t *testing.T) {
 	if got := v.get("decisions.csv").exported(); !slices.Equal(got, all) {
 		t.Errorf("the export has %d of %d decisions, or another order", len(got), len(all))
 	}
-	first := v.get("decisions")
+	first := v.get("decisions").is(200, "1,100 decisions", "!At least")
 	if got := append(first.decisions(), v.get(first.link("page=")).decisions()...); !slices.Equal(got, all[:100]) {
 		t.Errorf("two pages have %v", got)
 	}
-	if got := v.get(v.get(first.link("page=")).link(".csv")).exported(); len(got) != len(all) {
+	if got := v.get(strings.Replace(first.link("page="), "decisions", "decisions.csv", 1)).exported(); len(got) != len(all) {
 		t.Errorf("the export from a later page has %d decisions", len(got))
 	}
 	if got := v.get("decisions?verdict=deny").is(200, "!Next page").decisions(); len(got) != len(denied) {
@@ -132,7 +132,7 @@ func TestAnEmptyPageIsNotTakenForTheEnd(t *testing.T) {
 	}
 	v := serve(t, shortPages{s}).as(s.grantRole("ana", "analyst"))
 	first := v.get("decisions?verdict=deny").is(200, "The search has not reached the start")
-	if listed, exported := v.get(first.link("page=")).decisions(), v.get(first.link(".csv")).exported(); !slices.Equal(listed, want) || !slices.Equal(exported, want) {
+	if listed, exported := v.get(first.link("page=")).decisions(), v.get("decisions.csv?verdict=deny").exported(); !slices.Equal(listed, want) || !slices.Equal(exported, want) {
 		t.Errorf("the next page has %v and the export %v, want %v", listed, exported, want)
 	}
 }

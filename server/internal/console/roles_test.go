@@ -136,6 +136,8 @@ func tryAll(t *testing.T, posts bool, r rule) {
 	expectSignIn := func(a answer) {
 		if r.roles == anyone {
 			a.is(r.status)
+		} else if a.status == http.StatusUnauthorized { // the form had a note or a reason, which is shown again
+			a.is(a.status, "Nothing was recorded").link("/console/sign-in")
 		} else if to := a.header.Get("Location"); a.status != http.StatusSeeOther || !strings.HasPrefix(to, "/console/sign-in") {
 			t.Errorf("%s: got %d %s, want the sign-in form", a.what, a.status, to)
 		}
@@ -189,7 +191,7 @@ func TestEachRoleIsOfferedOnlyWhatItCanOpen(t *testing.T) {
 	s.propose("")
 	site := serve(t, s)
 	for role, sections := range map[string]string{
-		"admin": "Overview Decisions Reviews Unsettled Policies Rollout Backtest Look-back", "analyst": "Overview Decisions Reviews Unsettled Policies Rollout Backtest Look-back",
+		"admin": "Overview Decisions Reviews Unsettled Policies Rollout Backtest Look-back Changes", "analyst": "Overview Decisions Reviews Unsettled Policies Rollout Backtest Look-back Changes",
 		"reviewer": "Reviews", "author": "Policies Backtest", "executor": "",
 	} {
 		v := site.as(s.grantRole("a-"+role, role))
