@@ -69,9 +69,8 @@ func (s *server) serveSignedEvent(w http.ResponseWriter, r *http.Request) {
 
 // authenticate reads the body, and finds the one sender that signed it.
 func (e *signedEvent) authenticate(ctx context.Context, c *call) error {
-	if !e.allowsAnyAddress && checkPlaintext(c.conn.RemoteAddr()) != nil {
-		return status.Error(codes.PermissionDenied, "this event came from a public address without TLS; "+
-			"start the server with --tls-cert and --tls-key, or with --plaintext if the network itself is encrypted")
+	if err := e.checkSignedInPlaintext(c); err != nil {
+		return err
 	}
 	_, err := e.asAnonymous(c, func(c *call) (any, error) { return nil, e.verify(c) })
 	if err != nil {
@@ -90,10 +89,9 @@ func (e *signedEvent) authenticate(ctx context.Context, c *call) error {
 
 // verify sets the sender, if there is one. Whether a map has any is not for an anonymous caller to learn, so it always reads the body.
 func (e *signedEvent) verify(c *call) (err error) {
-	// Each connection counts as a caller. With no bytes and no rate, it is always admitted.
-	c.ticket, _ = e.unverifiedGate.Admit(admission.Caller{Name: c.conn.RemoteAddr().String()}, 0, c.start)
+	e.admitUnverified(c)
 	defer c.ticket.Release()
-	if e.body, err = e.readBody(c); err != nil {
+	if e.body, err = readUnverified(c, e.w, e.r, maxSignedEvent, signedEventTooLarge); err != nil {
 		return err
 	}
 	name := strings.TrimPrefix(e.r.URL.Path, eventsPath)
@@ -116,15 +114,28 @@ func (e *signedEvent) verify(c *call) (err error) {
 	return nil
 }
 
-// readBody reserves memory only as bytes arrive, so that a length that is merely claimed takes none from other senders.
-func (e *signedEvent) readBody(c *call) ([]byte, error) {
-	if e.r.ContentLength > maxSignedEvent {
-		return nil, signedEventTooLarge()
+func (g *guard) checkSignedInPlaintext(c *call) error {
+	if !g.allowsAnyAddress && checkPlaintext(c.conn.RemoteAddr()) != nil {
+		return status.Error(codes.PermissionDenied, "this event came from a public address without TLS; "+
+			"start the server with --tls-cert and --tls-key, or with --plaintext if the network itself is encrypted")
+	}
+	return nil
+}
+
+// admitUnverified gives a call its ticket. Each connection counts as a caller. With no bytes and no rate, it is always admitted.
+func (g *guard) admitUnverified(c *call) {
+	c.ticket, _ = g.unverifiedGate.Admit(admission.Caller{Name: c.conn.RemoteAddr().String()}, 0, c.start)
+}
+
+// readUnverified reserves memory only as bytes arrive, so that a length that is merely claimed takes none from other senders.
+func readUnverified(c *call, w http.ResponseWriter, r *http.Request, maxBytes int, tooLarge func() error) ([]byte, error) {
+	if r.ContentLength > int64(maxBytes) {
+		return nil, tooLarge()
 	}
 	// Setting a deadline fails only when the client has gone.
-	deadlines := http.NewResponseController(e.w)
+	deadlines := http.NewResponseController(w)
 	_ = deadlines.SetReadDeadline(time.Now().Add(signedEventTimeout))
-	body, err := readInSteps(c, e.r.Body, smallRequest/2, maxSignedEvent, signedEventTooLarge)
+	body, err := readInSteps(c, r.Body, smallRequest/2, maxBytes, tooLarge)
 	if err == nil {
 		_ = deadlines.SetReadDeadline(time.Time{}) // or it would cancel a slow load
 	}

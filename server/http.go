@@ -40,6 +40,8 @@ func (s *server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		s.serveMetrics(w, r)
 	case strings.HasPrefix(path, keysPath):
 		s.serveKeys(w, r)
+	case strings.HasPrefix(path, slackPath):
+		s.serveSlack(w, r)
 	case isSignedEvent(r):
 		s.serveSignedEvent(w, r)
 	case isEvent(r):
@@ -202,18 +204,27 @@ var httpStatuses = map[codes.Code]int{
 	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
 }
 
+// tenantInPath returns the tenant whose name comes after a prefix.
+func (s *server) tenantInPath(r *http.Request, prefix string) (Tenant, error) {
+	i := slices.IndexFunc(s.tenants, func(t Tenant) bool { return prefix+t.Name() == r.URL.Path })
+	if i < 0 {
+		return nil, status.Error(codes.NotFound, "there is no such tenant; ask for "+prefix+"TENANT")
+	}
+	return s.tenants[i], nil
+}
+
 // keysPath, with a tenant's name after it, gives its public keys. JWT libraries fetch them with no token.
 const keysPath = "/jwks/"
 
 func (s *server) serveKeys(w http.ResponseWriter, r *http.Request) {
-	i := slices.IndexFunc(s.tenants, func(t Tenant) bool { return t.Name() == strings.TrimPrefix(r.URL.Path, keysPath) })
-	if i < 0 {
-		writeStatus(w, http.StatusNotFound, status.New(codes.NotFound, "there is no such tenant; ask for "+keysPath+"TENANT"))
+	t, err := s.tenantInPath(r, keysPath)
+	if err != nil {
+		writeError(w, err)
 		return
 	}
 	res, err := s.unlessDraining(keysPath, func() (any, error) {
 		getKeys := s.routes[preceptv1.AccessService_GetKeys_FullMethodName].method
-		return s.tenants[i].Call(r.Context(), nil, getKeys, getKeys.NewRequest())
+		return t.Call(r.Context(), nil, getKeys, getKeys.NewRequest())
 	})
 	if err != nil { // its cause is not for an anonymous caller
 		writeStatus(w, http.StatusServiceUnavailable, status.New(codes.Unavailable, "the keys cannot be read now; try again"))

@@ -53,6 +53,7 @@ type Tenant interface {
 	Recognise(token string) *tenant.Caller
 	Authenticate(ctx context.Context, token string) (*tenant.Caller, error)
 	Senders() []*tenant.Sender
+	ReceiveFromSlack(ctx context.Context, header http.Header, body []byte) error
 	Authorize(ctx context.Context, caller *tenant.Caller, method string) error
 	Call(context.Context, *tenant.Caller, tenant.Method, proto.Message) (proto.Message, error)
 	ErrorFor(context.Context, *tenant.Caller, tenant.Method, error) error

@@ -24,7 +24,8 @@ const (
 	LabelChunk    = "Chunk"
 	LabelPersonal = "Personal"
 	LabelPointer  = "Pointer"
-	LabelScratch  = "Scratch" // deleted once its load is over
+	LabelScratch  = "Scratch"  // deleted once its load is over
+	LabelDelivery = "Delivery" // how far a webhook has got; see [DeliveryPrefix]
 )
 
 // The types of link.

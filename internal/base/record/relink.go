@@ -26,7 +26,7 @@ func Relink(rec store.Record) (store.Record, error) {
 		var p storedv1.Pointer
 		err = Decode(rec, &p)
 		rec.Links = Pointer(rec.Key, &p).Links
-	case LabelLoad, LabelChunk, LabelPersonal:
+	case LabelLoad, LabelChunk, LabelPersonal, LabelDelivery:
 	default:
 		err = fmt.Errorf("record %q has the unknown label %q", rec.Key, rec.Label)
 	}

@@ -87,8 +87,9 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	}
 	admins, adminErr := o.store.tenants.adminTokens()
 	keys, keyErr := o.store.tenants.hashKeys(cmd)
+	slackApps, slackErr := o.store.tenants.slackApps()
 	useTLS, tlsErr := o.tls.Load(cmd)
-	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, tlsErr, o.store.tenants.readSources()); err != nil {
+	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, slackErr, tlsErr, o.store.tenants.readSources()); err != nil {
 		return err
 	}
 	tuneGC(int64(o.cacheMiB) << 20)
@@ -125,7 +126,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 			var t *tenant.Tenant
 			cacheShare := max(1, int(o.cacheMiB)<<20/len(o.store.tenants.all))
 			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources, StopReading: named.stopReading}
-			opts.PublicURL = o.publicURL
+			opts.PublicURL, opts.Slack = o.publicURL, slackApps[i]
 			if t, err = tenant.Open(ctx, db.Tenant(named.name), opts); err != nil {
 				return fmt.Errorf("the tenant %s: %w", named.name, err)
 			}

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -16,6 +17,8 @@ import (
 	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/cli/keyfile"
 	"github.com/precept-graph/precept/internal/cli/packdir"
+	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/webhook/slackapp"
 	"github.com/precept-graph/precept/server"
 )
 
@@ -178,4 +181,27 @@ func (t namedTenant) checkpointKey(cmd *cobra.Command) func() ([]byte, error) {
 		return keyfile.Checkpoint(cmd, own)
 	}
 	return keyfile.Checkpoint(cmd, keyfile.CheckpointVariable)
+}
+
+// slackApps returns each tenant's Slack app, or nil. If two shared one, each tenant's admin could post into the other's channels.
+func (l *tenantList) slackApps() ([]*slackapp.App, error) {
+	const urlVariable = "PRECEPT_SLACK_API_URL"
+	tokens, tokenErr := l.secrets(slackapp.TokenVariable)
+	secrets, secretErr := l.secrets(slackapp.SecretVariable)
+	apiURL := cmp.Or(os.Getenv(urlVariable), slackapp.DefaultURL)
+	if err := cmp.Or(tokenErr, secretErr, access.CheckURL(urlVariable, apiURL)); err != nil {
+		return nil, err
+	}
+	apps := make([]*slackapp.App, len(l.all))
+	for i, token := range tokens {
+		switch secret := secrets[i]; {
+		case token.text == "" && secret.text == "":
+		case token.text == "" || len(secret.text) < keyfile.MinLength:
+			return nil, fmt.Errorf("the tenant %s has half a Slack app; set %s to its bot token, and %s to its whole signing secret",
+				l.all[i].name, token.variable, secret.variable)
+		default:
+			apps[i] = slackapp.New(apiURL, token.text, secret.text)
+		}
+	}
+	return apps, nil
 }

@@ -69,7 +69,14 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 		page.Records = append(page.Records, &preceptv1.StoredRecord{Key: rec.Key, Label: rec.Label, Body: rec.Body})
 	}
 	for i, owner := range owners {
-		if revisions[i] > 0 && revisions[i] <= size {
+		if owner.Label == record.LabelDelivery {
+			rec, belongs, err := record.DeliveryAsOf(owner.Record, size)
+			if err != nil {
+				return nil, err
+			} else if belongs {
+				add(rec)
+			}
+		} else if revisions[i] > 0 && revisions[i] <= size {
 			add(owner.Record)
 			if owner.Personal != nil {
 				add(record.Personal(owner.Record, owner.Personal))

@@ -55,7 +55,7 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 	}
 	m := t.metrics
 	return append(t.writer.Sources.Metrics(),
-		m.decisions, m.batches, m.sync, m.failures, m.fetches,
+		m.decisions, m.batches, m.sync, m.failures, m.fetches, t.webhooks.Metrics(),
 		gauge("precept_revision", "The last revision that this process knows of.", func() int { return int(t.graph.Head().Revision()) }),
 		gauge("precept_cache_bytes", "About what the graph's cache holds.", func() int { held, _ := t.graph.CacheSize(); return held }),
 		gauge("precept_cache_limit_bytes", "What the graph's cache may hold.", func() int { _, limit := t.graph.CacheSize(); return limit }),
@@ -64,7 +64,6 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 
 // onDecision is told of each decision that this process has made durable.
 func (t *Tenant) onDecision(e *record.Entry) {
-	t.webhooks.Notify(e)
 	d := e.GetDecision()
 	s := series{action: unknownAction, kind: "enforced", verdict: d.GetVerdict()}
 	if a := t.graph.Head().Definitions().Schema.Actions[d.GetRequest().GetAction()]; a != nil {

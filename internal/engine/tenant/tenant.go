@@ -25,6 +25,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/load"
 	"github.com/precept-graph/precept/internal/engine/sources"
 	"github.com/precept-graph/precept/internal/engine/webhook"
+	"github.com/precept-graph/precept/internal/engine/webhook/slackapp"
 	"github.com/precept-graph/precept/rules"
 )
 
@@ -49,6 +50,8 @@ type Options struct {
 	StopReading bool
 	// PublicURL is where people reach the server, with no path. Without it, events have no link to the console.
 	PublicURL string
+	// Slack is the tenant's own Slack app, or nil for none. Its secrets never enter the store.
+	Slack *slackapp.App
 }
 
 // A Tenant is one log with its graph. It is safe for concurrent use.
@@ -101,7 +104,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	c.Keys = &signing.Keys{Publish: c.PublishKey}
 	c.OnDecision = t.onDecision
 	t.writer = c
-	t.webhooks = webhook.New(c)
+	t.webhooks = webhook.New(c, webhook.Options{PublicURL: opts.PublicURL, Slack: opts.Slack, Brief: t.briefOf, Stale: t.staleSources, Answer: t.answerAs})
 	var err error
 	if t.senders, err = t.newSenders(opts.Sources); err != nil {
 		return nil, err
@@ -114,9 +117,6 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	c.Ledger = t.ledger
 	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access, Sources: opts.Sources}
 	if err = t.loader.DateSources(ctx); err == nil {
-		err = t.webhooks.Resume(ctx)
-	}
-	if err == nil {
 		c.Sources, err = sources.Open(c.Tenant, t.loader, opts.HashKey)
 	}
 	if err != nil {
@@ -126,6 +126,11 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	t.auditor = audit.New(s, g, catalog)
 	t.backtests = backtest.New(t.auditor)
 	t.eraser = &erasure.Eraser{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
+	if err := t.webhooks.Start(ctx); err != nil {
+		c.Sources.Close()
+		t.ledger.Close()
+		return nil, err
+	}
 	t.startBackgroundJobs(ctx)
 	return t, nil
 }

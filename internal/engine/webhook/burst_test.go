@@ -23,9 +23,10 @@ func TestWhereBurstsStart(t *testing.T) {
 		b := newBurstDetector(c.size, 10)
 		var got []int64
 		for i, at := range c.times {
-			b.add("other "+strconv.Itoa(i), 1000, at)
-			b.add("bot", uint64(i), at)
-			if b.claim(uint64(i)) {
+			b.add("other "+strconv.Itoa(i), b.upTo+1, at)
+			b.add("bot", b.upTo+1, at)
+			b.add("bot", b.upTo, at) // as when its event is tried again
+			if b.starts[b.upTo] {
 				got = append(got, at)
 			}
 		}
@@ -36,9 +37,9 @@ func TestWhereBurstsStart(t *testing.T) {
 }
 
 func TestOldDenialsAreForgotten(t *testing.T) {
-	b := newBurstDetector(1, 10)
+	b := newBurstDetector(2, 10)
 	for i := range 10_000 {
-		b.add(strconv.Itoa(i), uint64(i), int64(i)*unclaimedStartTTL.Microseconds())
+		b.add(strconv.Itoa(i), uint64(i+1), int64(i)*100)
 	}
 	if kept := len(b.agents) + len(b.starts); kept > 100 {
 		t.Errorf("%d things are kept", kept)

@@ -1,298 +1,281 @@
 package webhook_test
 
 import (
-	"crypto/sha256"
+	"context"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
-	"github.com/go-json-experiment/json"
-
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/backup"
+	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/rig"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-const today = "2026-03-01"
-
-// newShop returns a tenant in which a hold is a floor, and a refund above 50.00 needs review.
-func newShop(t *testing.T) *tenanttest.Tenant {
-	tt := tenanttest.New(t, today)
-	tt.Pack(tenanttest.RefundSchema, `
-policy: refunds
-version: 1
-permits: [refund]
-rules:
-  - {id: hold, floor: true, require: '!args.order.?held.orValue(false)', because: "${args.order.buyer} is on hold."}
-  - {id: large, require: args.amount <= money("50.00 EUR"), else: review}
-`)
-	tt.Facts(tenanttest.Order(1), tenanttest.Order(2), tenanttest.Order(3), `{"covers":["*"],"of":"Order/1","valid_from":"always","source":"erp"}`)
-	tt.Facts(tenanttest.Hold(2))
-	return tt
-}
-
-type delivery struct {
-	body      []byte
-	signature string
-}
-
-// A receiver is an address that notes what it is sent.
-type receiver struct {
-	t       *testing.T
-	url     string
-	arrived chan delivery
-}
-
-// listen starts a receiver, and sets it as a webhook. answer may be nil.
-func listen(t *testing.T, tt *tenanttest.Tenant, hook *preceptv1.Webhook, answer http.HandlerFunc) *receiver {
-	r := &receiver{t: t, arrived: make(chan delivery, 100)}
-	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		body, _ := io.ReadAll(req.Body)
-		r.arrived <- (delivery{body, req.Header.Get("Precept-Signature")})
-		if answer != nil {
-			answer(w, req)
-		}
-	}))
-	t.Cleanup(s.Close)
-	r.url = s.URL + "/hook?secret=1"
-	hook.Url = r.url
-	set(t, tt, hook)
-	return r
-}
-
-func set(t *testing.T, tt *tenanttest.Tenant, hook *preceptv1.Webhook) {
+// sendAt sets the clock, and waits until all that can be sent by then has been.
+func sendAt(t *testing.T, tt *tenanttest.Tenant, now string) {
 	t.Helper()
-	if _, err := tt.SetWebhook(t.Context(), tenant.Admin(), &preceptv1.SetWebhookRequest{Webhook: hook}); err != nil {
-		t.Fatal(err)
-	}
+	tt.SetClock(now)
+	rig.Check(t, tt.SendEvents(t.Context()))
 }
 
-func (r *receiver) next() delivery {
+// listenWithStatus is [listen] for a receiver whose answer the test can change.
+func listenWithStatus(t *testing.T, tt *tenanttest.Tenant, hook *preceptv1.Webhook, first int32) (*receiver, *atomic.Int32) {
+	status := &atomic.Int32{}
+	status.Store(first)
+	return listen(t, tt, hook, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) }), status
+}
+
+func (r *receiver) expectNoMore() {
 	r.t.Helper()
-	select {
-	case d := <-r.arrived:
-		return d
-	case <-time.After(time.Minute):
-		r.t.Fatal("no event arrived")
-		return delivery{}
+	if len(r.arrived) > 0 {
+		r.t.Errorf("it also got %s", r.next().body)
 	}
 }
 
-// expect checks the next event's id. Events come in order, so it also shows that there was none between.
-func (r *receiver) expect(kind, decision string) map[string]any {
+func (r *receiver) skipAll() (count int) {
+	for ; len(r.arrived) > 0; count++ {
+		r.next()
+	}
+	return count
+}
+
+func openCases(t *testing.T, tt *tenanttest.Tenant, count int) (ids []string) {
+	batch := &preceptv1.ValidateActionsRequest{Requests: slices.Repeat([]*preceptv1.ValidateActionRequest{tenanttest.Refund(1, 60)}, count)}
+	res, err := tt.ValidateActions(t.Context(), tenant.Admin(), batch)
+	rig.Check(t, err)
+	for _, one := range res.GetResults() {
+		ids = append(ids, one.GetResponse().GetDecisionId())
+	}
+	return ids
+}
+
+func (r *receiver) expectReviews(ids []string) {
 	r.t.Helper()
-	var ev map[string]any
-	if err := json.Unmarshal(r.next().body, &ev); err != nil || ev["id"] != kind+"-"+decision || ev["event"] != kind {
-		r.t.Fatalf("got %v, %v; want the %s event of %s", ev, err, kind, decision)
+	for _, id := range ids {
+		r.expect("review", id)
 	}
-	return ev
+	r.expectNoMore()
 }
 
-// verify checks a delivery as a receiver would, at a time.
-func verify(t *testing.T, tt *tenanttest.Tenant, d delivery, url, at string) error {
-	res, err := tt.GetKeys(t.Context(), nil, nil)
-	var set jose.JSONWebKeySet
-	if err != nil || json.Unmarshal([]byte(res.GetJwksJson()), &set) != nil {
-		t.Fatal(res, err)
-	}
-	token, err := jwt.ParseSigned(d.signature, []jose.SignatureAlgorithm{jose.EdDSA})
-	if err != nil {
-		return err
-	}
-	var registered jwt.Claims
-	var claims map[string]any
-	if err := token.Claims(set, &registered, &claims); err != nil {
-		return err
-	}
-	header := token.Headers[0].ExtraHeaders
-	if header[jose.HeaderType] != "precept-webhook+jwt" || claims["body_sha256"] != fmt.Sprintf("%x", sha256.Sum256(d.body)) {
-		return fmt.Errorf("it is not this body's signature: %v %v", header, claims)
-	}
-	now := tenanttest.Time(t, at).AsTime()
-	if !registered.Expiry.Time().After(now) {
-		return jwt.ErrExpired
-	}
-	return registered.ValidateWithLeeway(jwt.Expected{Issuer: "precept/default", AnyAudience: jwt.Audience{url}, Time: now}, 0)
+func deliveryOf(t *testing.T, tt *tenanttest.Tenant) *preceptv1.WebhookDelivery {
+	res, err := tt.GetAccess(t.Context(), tenant.Admin(), nil)
+	rig.Check(t, err)
+	return res.GetWebhooks()[0].GetDelivery()
 }
 
-func dry(req *preceptv1.ValidateActionRequest) *preceptv1.ValidateActionRequest {
-	req.DryRun = true
-	return req
+func deliveryKeys(t *testing.T, s store.Store) (keys []string) {
+	for rec, err := range s.Scan(t.Context(), store.Prefix(record.DeliveryPrefix)) {
+		rig.Check(t, err)
+		keys = append(keys, rec.Key)
+	}
+	return keys
 }
 
-func TestASignatureBindsTheBodyTheAddressAndTheTime(t *testing.T) {
+func TestAReceiversDayOff(t *testing.T) {
 	tt := newShop(t)
-	r := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, nil)
-	tt.Ask(tenanttest.Refund(1, 60))
-	d := r.next()
-	if err := verify(t, tt, d, r.url, today); err != nil {
-		t.Fatal(err)
+	r, status := listenWithStatus(t, tt, &preceptv1.Webhook{Name: "ops"}, http.StatusBadGateway)
+	ids := openCases(t, tt, 300)
+	for hour := range 24 {
+		sendAt(t, tt, fmt.Sprintf("%sT%02d:00:00Z", today, hour))
+		sendAt(t, tt, fmt.Sprintf("%sT%02d:00:00.5Z", today, hour))
+		r.expectReviews(ids[:1])
 	}
-	for name, err := range map[string]error{
-		"another body":    verify(t, tt, delivery{append(slices.Clone(d.body), ' '), d.signature}, r.url, today),
-		"another address": verify(t, tt, d, r.url+"2", today),
-		"a later time":    verify(t, tt, d, r.url, today+"T00:05:01Z"),
-		"another tenant":  verify(t, newShop(t), d, r.url, today),
-	} {
-		if err == nil {
-			t.Errorf("it is valid for %s", name)
+	d := deliveryOf(t, tenanttest.Open(t, tt.Store, today+"T23:00:00Z"))
+	if !d.GetFailing() || d.GetLag().AsDuration() != 23*time.Hour || !strings.Contains(d.GetLastError(), "502") {
+		t.Errorf("another replica shows %v", d)
+	}
+	status.Store(http.StatusNoContent)
+	sendAt(t, tt, "2026-03-02")
+	r.expectReviews(ids)
+	if d := deliveryOf(t, tt); d.GetFailing() || d.GetLag().AsDuration() != 0 {
+		t.Errorf("afterwards it shows %v", d)
+	}
+}
+
+// A cutStore is a replica's way to the store, which can be cut for good.
+type cutStore struct {
+	store.Store
+	isCut *atomic.Bool
+}
+
+func (s cutStore) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
+	if s.isCut.Load() {
+		return store.ErrUnavailable
+	}
+	return s.Store.Append(ctx, build)
+}
+
+func (s cutStore) Stage(ctx context.Context, recs []store.Record) error {
+	if s.isCut.Load() {
+		return store.ErrUnavailable
+	}
+	return s.Store.Stage(ctx, recs)
+}
+
+func TestAnotherReplicaTakesOverFromADeadOne(t *testing.T) {
+	shared, isDead := tenanttest.NewStore(t), &atomic.Bool{}
+	a := withCases(tenanttest.Open(t, cutStore{shared, isDead}, today))
+	var count atomic.Int32
+	died := make(chan struct{})
+	r := listen(t, a, &preceptv1.Webhook{Name: "ops"}, func(http.ResponseWriter, *http.Request) {
+		if count.Add(1) == 3 { // with the lease in hand, and before it can note the delivery
+			isDead.Store(true)
+			close(died)
 		}
-	}
-	if res, err := tt.Redeem(t.Context(), tenant.Admin(), &preceptv1.RedeemRequest{Permit: d.signature, Action: "refund"}); err == nil {
-		t.Errorf("it passes for a permit: %v", res)
-	}
-}
-
-func TestReviewsAndFloors(t *testing.T) {
-	tt := newShop(t)
-	all := listen(t, tt, &preceptv1.Webhook{Name: "all"}, nil)
-	floors := listen(t, tt, &preceptv1.Webhook{Name: "floors", Events: []string{"floor"}}, nil)
-	tt.Expect(dry(tenanttest.Refund(1, 60)), tenanttest.Review)
-	tt.Expect(dry(tenanttest.Refund(2, 10)), tenanttest.Deny)
-	small, large := tenanttest.Refund(1, 10), tenanttest.Refund(1, 60)
-	small.WantPermit, large.IdempotencyKey = true, "k"
-	permit := tt.Expect(small, tenanttest.Allow)
-	id := tt.Expect(large, tenanttest.Review).GetDecisionId()
-	want := map[string]any{
-		"id": "review-" + id, "event": "review", "tenant": "default", "at": today + "T00:00:00Z",
-		"decision_id": id, "review_id": id, "verdict": "REVIEW", "agent": "admin", "action": "refund",
-	}
-	if got := all.expect("review", id); !maps.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-	tt.Expect(large, tenanttest.Review) // a retry opens no case, and nor does asking after one
-	large.ReviewId = id
-	tt.Expect(large, tenanttest.Review)
-
-	held := tt.Expect(tenanttest.Refund(2, 10), tenanttest.Deny, "Buyer 2").GetDecisionId()
-	want = map[string]any{
-		"id": "floor-" + held, "event": "floor", "tenant": "default", "at": today + "T00:00:00Z",
-		"decision_id": held, "verdict": "DENY", "agent": "admin", "action": "refund",
-	}
-	if got := all.expect("floor", held); !maps.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-	doubt := tt.Expect(tenanttest.Refund(3, 10), tenanttest.Review).GetDecisionId()
-	all.expect("review", doubt)
-	all.expect("floor", doubt)
-
-	tt.Facts(tenanttest.Hold(1))
-	redeemed, err := tt.Redeem(t.Context(), tenant.Admin(), &preceptv1.RedeemRequest{Permit: permit.GetPermit(), Action: "refund", ArgsJson: small.GetArgsJson()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if ev := all.expect("floor", redeemed.GetDecisionId()); ev["redeems"] != permit.GetDecisionId() {
-		t.Errorf("got %v", ev)
-	}
-	for _, id := range []string{held, doubt, redeemed.GetDecisionId()} {
-		floors.expect("floor", id)
+	})
+	ids := openCases(t, a, 5)
+	<-died
+	b := tenanttest.Open(t, shared, today)
+	sendAt(t, b, today+"T00:00:14Z")
+	r.expectReviews(ids[:3])
+	sendAt(t, b, today+"T00:00:15Z")
+	r.expectReviews(ids[2:])
+	if keys := deliveryKeys(t, shared); len(keys) != 1 {
+		t.Errorf("these records are left: %v", keys)
 	}
 }
 
-func TestACaseForThePrincipalAloneIsNoEvent(t *testing.T) {
-	tt := newShop(t)
-	tt.Pack(tenanttest.RefundSchema+"\nprincipal: Order\n", `{policy: refunds, version: 2, valid_from: always, permits: [refund], rules: [
-  {id: agreed, require: "false", else: confirm, because: Agreed},
-  {id: large, require: args.amount <= money("50.00 EUR"), else: review}]}`)
-	all := listen(t, tt, &preceptv1.Webhook{Name: "all"}, nil)
-	small, large := tenanttest.Refund(1, 10), tenanttest.Refund(1, 60)
-	tt.Expect(small, tenanttest.Review) // with no principal, nobody can answer either
-	tt.Expect(large, tenanttest.Review)
-	small.Principal, large.Principal = "1", "1"
-	tt.Expect(small, tenanttest.Review)
-	all.expect("review", tt.Expect(large, tenanttest.Review).GetDecisionId())
-}
-
-func TestABurstIsSentOnceAcrossReplicasAndRestarts(t *testing.T) {
+func TestReplicasSendEachEventOnceAndInOrder(t *testing.T) {
 	a := newShop(t)
-	b := tenanttest.Open(t, a.Store, today)
-	madeUp := &preceptv1.ValidateActionRequest{Action: "mail jo@example.com"}
-	a.Ask(madeUp) // before there is a webhook
-	r := listen(t, a, &preceptv1.Webhook{Name: "ops", Burst: 3}, nil)
-	a.Ask(madeUp)
-	a.Ask(dry(&preceptv1.ValidateActionRequest{Action: "nothing"}))
-	if _, err := a.ValidateAction(t.Context(), a.Agent("other", "refund"), madeUp); err != nil {
-		t.Fatal(err)
+	r := listen(t, a, &preceptv1.Webhook{Name: "ops"}, nil)
+	replicas := []*tenanttest.Tenant{a, tenanttest.Open(t, a.Store, today), tenanttest.Open(t, a.Store, today)}
+	var ids []string
+	var sending sync.WaitGroup
+	for i := range 30 {
+		ids = append(ids, openCases(t, replicas[i%3], 2)...)
+		sending.Go(func() { _ = replicas[i%3].SendEvents(t.Context()) }) // a failure would show as a missing event
 	}
-	b.Ask(madeUp)
-	c := tenanttest.Open(t, a.Store, today)
-	ev := r.expect("denials", c.Ask(madeUp).GetDecisionId())
-	if ev["denials"] != 3.0 || ev["window_seconds"] != 60.0 || ev["agent"] != "admin" || ev["action"] != nil {
-		t.Errorf("got %v", ev)
-	}
-	for _, replica := range []*tenanttest.Tenant{a, b, c, tenanttest.Open(t, a.Store, today)} {
-		for range 3 {
-			replica.Ask(madeUp)
+	sending.Wait()
+	r.expectReviews(ids)
+}
+
+func TestAPoisonedEventIsSetAsideAndKept(t *testing.T) {
+	for status, triesAt := range map[int][]string{
+		http.StatusBadRequest:          {today + "T00:00:01Z", today + "T00:00:03Z"},
+		http.StatusInternalServerError: {"2026-03-03", "2026-03-05"},
+	} {
+		tt := newShop(t)
+		var failures atomic.Int32
+		r := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, func(w http.ResponseWriter, _ *http.Request) {
+			if failures.Add(1) <= 3 {
+				w.WriteHeader(status)
+			}
+		})
+		ids := openCases(t, tt, 3)
+		for _, now := range append([]string{today}, triesAt...) {
+			sendAt(t, tt, now)
 		}
-		r.expect("review", replica.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
-	}
-	b.SetClock(today + "T00:01:01Z")
-	b.Ask(madeUp)
-	b.Ask(madeUp)
-	r.expect("denials", a.Ask(madeUp).GetDecisionId())
-}
-
-func TestARedirectIsRetriedAndNotFollowed(t *testing.T) {
-	tt := newShop(t)
-	elsewhere := listen(t, tt, &preceptv1.Webhook{Name: "elsewhere", Events: []string{"floor"}}, nil)
-	once := make(chan string, 1)
-	once <- elsewhere.url
-	r := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, func(w http.ResponseWriter, req *http.Request) {
-		if len(once) > 0 {
-			http.Redirect(w, req, <-once, http.StatusTemporaryRedirect)
+		r.expectReviews([]string{ids[0], ids[0], ids[0], ids[1], ids[2]})
+		if d := deliveryOf(t, tt); d.GetSetAside() != 1 || !strings.Contains(d.GetLastError(), ids[0]) {
+			t.Errorf("%d: it shows %v", status, d)
 		}
-	})
-	id := tt.Ask(tenanttest.Refund(1, 60)).GetDecisionId()
-	r.expect("review", id)
-	r.expect("review", id)
-	held := tt.Ask(tenanttest.Refund(2, 10)).GetDecisionId()
-	r.expect("floor", held)
-	elsewhere.expect("floor", held)
-}
-
-func TestASilentAddressHoldsUpNothing(t *testing.T) {
-	tt := newShop(t)
-	hungUp := make(chan struct{}, 100)
-	silent := listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) {
-		<-req.Context().Done()
-		hungUp <- struct{}{}
-	})
-	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
-	for range 5 {
-		quick.expect("review", tt.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
-	}
-	silent.next()
-	if len(hungUp) > 0 {
-		t.Error("the others waited until it was given up on")
-	}
-	set(t, tt, &preceptv1.Webhook{Name: "silent"})
-	<-hungUp
-	quick.expect("review", tt.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
-	if len(silent.arrived) > 0 {
-		t.Error("a webhook that was removed is still sent events")
+		sendAt(t, tt, "2026-03-06")
+		r.expectReviews(ids[:1])
+		if d := deliveryOf(t, tt); d.GetSetAside() != 0 {
+			t.Errorf("%d: it shows %v", status, d)
+		}
 	}
 }
 
-func TestAStopSendsWhatItCanAndEnds(t *testing.T) {
+func TestRetryAfterIsHonoured(t *testing.T) {
 	tt := newShop(t)
-	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
-	listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
-	replica, err := tenant.Open(t.Context(), tt.Store, tenant.Options{Clock: tenanttest.Time(t, today).AsTime})
-	if err != nil {
-		t.Fatal(err)
+	r := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	ids := openCases(t, tt, 1)
+	for _, now := range []string{today, today + "T00:09:59Z", today + "T00:10:00Z"} {
+		sendAt(t, tt, now)
 	}
-	batch := &preceptv1.ValidateActionsRequest{Requests: slices.Repeat([]*preceptv1.ValidateActionRequest{tenanttest.Refund(1, 60)}, 3)}
-	if _, err := replica.ValidateActions(t.Context(), tenant.Admin(), batch); err != nil {
-		t.Error(err)
+	r.expectReviews([]string{ids[0], ids[0]})
+}
+
+func TestChangingAndRemovingAWebhook(t *testing.T) {
+	tt := newShop(t)
+	old, _ := listenWithStatus(t, tt, &preceptv1.Webhook{Name: "ops", Events: []string{"review"}}, http.StatusNotFound)
+	ids := openCases(t, tt, 2)
+	tt.Ask(tenanttest.Refund(2, 10)) // a floor, from before they were asked for
+	sendAt(t, tt, today)
+	old.expectReviews(ids[:1])
+	moved, status := listenWithStatus(t, tt, &preceptv1.Webhook{Name: "ops"}, http.StatusOK)
+	sendAt(t, tt, today)
+	moved.expectReviews(ids)
+
+	status.Store(http.StatusNotFound)
+	openCases(t, tt, 1)
+	set(t, tt, &preceptv1.Webhook{Name: "ops"})
+	anew := listen(t, tt, &preceptv1.Webhook{Name: "ops"}, nil)
+	sendAt(t, tt, "2026-03-02")
+	anew.expectNoMore()
+	if keys := deliveryKeys(t, tt.Store); len(keys) > 0 {
+		t.Errorf("these records are left: %v", keys)
 	}
-	if err := replica.Close(); err != nil || len(quick.arrived) != 3 {
-		t.Errorf("%d of 3 events were sent by the stop; %v", len(quick.arrived), err)
+}
+
+func TestAllowsAndIdlenessWriteNothing(t *testing.T) {
+	tt := newShop(t)
+	listen(t, tt, &preceptv1.Webhook{Name: "ops", Events: []string{"review", "floor", "denials", "answer", "policy"}}, nil)
+	openCases(t, tt, 1)
+	sendAt(t, tt, today)
+	before := deliveryKeys(t, tt.Store)
+	tt.Expect(tenanttest.Refund(1, 10), tenanttest.Allow)
+	sendAt(t, tt, "2026-03-02")
+	sendAt(t, tenanttest.Open(t, tt.Store, today), "2026-03-03")
+	if after := deliveryKeys(t, tt.Store); len(before) != 1 || !slices.Equal(before, after) {
+		t.Errorf("the records were %v, and are %v", before, after)
 	}
+}
+
+func TestARestoredTenantGoesOnWhereItsBackupWas(t *testing.T) {
+	tt := newShop(t)
+	r, status := listenWithStatus(t, tt, &preceptv1.Webhook{Name: "ops"}, http.StatusOK)
+	openCases(t, tt, 2)
+	sendAt(t, tt, today)
+	status.Store(http.StatusBadGateway)
+	unsent := openCases(t, tt, 2)
+	sendAt(t, tt, today)
+	r.skipAll()
+	status.Store(http.StatusOK)
+	copied := tenanttest.NewStore(t)
+	_, err := backup.Copy(t.Context(), copied, "the store", tt.Store, tenanttest.Time(t, today).AsTime())
+	rig.Check(t, err)
+	sendAt(t, tenanttest.Open(t, copied, today), "2026-03-02")
+	r.expectReviews(unsent)
+}
+
+func TestAWebhookOfFormat5GetsNoHistory(t *testing.T) {
+	tt := newShop(t)
+	r := listen(t, tenanttest.New(t, today), &preceptv1.Webhook{Name: "elsewhere"}, nil)
+	hook := &storedv1.Webhook{Name: "ops", Url: r.url, Events: []string{"review"}, Burst: 10, BurstWindow: time.Minute.Microseconds()}
+	entries := []*storedv1.Entry{
+		{Actor: "admin", Kind: &storedv1.Entry_Webhook{Webhook: hook}},
+		{Actor: "bot", Kind: &storedv1.Entry_Decision{Decision: &storedv1.Decision{
+			Request: &storedv1.Request{Action: "refund"}, Verdict: storedv1.Verdict_VERDICT_REVIEW,
+			Reasons: []*storedv1.Reason{{Code: storedv1.Code_CODE_ABOUT_UNKNOWN}},
+		}}},
+	}
+	rig.Check(t, tt.Store.Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
+		tree, last, err := ledger.ReadTree(t.Context(), tt.Store, head)
+		rig.Check(t, err)
+		var batch record.WriteBatch
+		for _, e := range entries {
+			prepared, err := record.Prepare(e)
+			rig.Check(t, err)
+			prepared.AppendTo(&batch, tree.Size()+1, last.GetTime(), tree.Append)
+		}
+		return batch.Records, tree.Size(), nil
+	}))
+	upgraded := tenanttest.Open(t, tt.Store, today)
+	r.expectReviews(openCases(t, upgraded, 1))
 }

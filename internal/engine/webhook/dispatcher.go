@@ -1,187 +1,165 @@
+// Package webhook tells other systems what has happened: it posts signed events to the addresses that an admin
+// has set, and keeps a message for each case in Slack. No decision waits for it. Writing entries is left to package commit.
+//
+// Each webhook has a sender in every process, and one stored progress: its position in the log, and a lease. A sender that has
+// something to send takes the lease, reads on from the position, and gives the lease back. So an idle tenant writes nothing.
+// The position moves only after a delivery, so a crash can repeat an event, and cannot lose one.
 package webhook
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/commit"
-	"github.com/precept-graph/precept/internal/engine/decide"
+	"github.com/precept-graph/precept/internal/engine/webhook/slackapp"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// maxResumedDenials bounds the denials that [Dispatcher.Resume] reads back.
-const maxResumedDenials = 4 * maxBurst
+// Options give a dispatcher what the rest of its tenant knows.
+type Options struct {
+	PublicURL string        // of the server; with "", nothing has a link
+	Slack     *slackapp.App // nil for none
+	// Brief returns what another system may be told of a case's decision. isWhole is false if a confidential rule is left out.
+	Brief func(*record.Entry) (amounts []*preceptv1.Stake, reasons []*preceptv1.Reason, isWhole bool)
+	// Stale returns the sources that are stale at a time.
+	Stale func(value.Instant) []StaleSource
+	// Answer approves or rejects a case, if the reviewer may.
+	Answer func(ctx context.Context, by *access.Identity, caseID string, approves bool) error
+}
+
+// closeTimeout is how long senders and clicks may go on once the dispatcher closes.
+const closeTimeout = 2 * time.Second
 
 // A Dispatcher sends one tenant's events. It is safe for concurrent use.
 type Dispatcher struct {
+	Options
 	writer *commit.Writer
 	client *http.Client
-	limits queueLimits
+	holder string // names this process in a lease
+
+	followed atomic.Uint64             // the last revision that the senders have been told of
+	senders  atomic.Pointer[[]*sender] // also those of removed webhooks, until they have cleared up
+	clicks   chan struct{}             // has an item for each click under way
 
 	ctx     context.Context
 	cancel  context.CancelFunc
-	sending sync.WaitGroup
+	closing chan struct{}
+	running sync.WaitGroup
 
-	mu     sync.Mutex
-	hooks  map[string]*hook // by name
-	closed bool
-}
-
-// A hook is a webhook that is set.
-type hook struct {
-	*storedv1.Webhook
-	revision uint64
-	bursts   *burstDetector // nil unless it subscribes to denials
-	queue    *queue         // nil until its first event
-}
-
-type denial struct {
-	agent    string
-	revision uint64
-	at       int64
-}
-
-func denialOf(e *record.Entry) denial {
-	return denial{e.GetDecision().GetCaller().GetAgent(), e.GetRevision(), e.GetTime()}
+	mu        sync.Mutex // for changing senders, and adding to running
+	isRunning bool
 }
 
 // New returns a dispatcher that signs with a tenant's keys. It must follow that tenant's ledger.
-func New(w *commit.Writer) *Dispatcher {
-	retryDelays := []time.Duration{time.Second / 4, time.Second, 4 * time.Second, 16 * time.Second}
-	limits := queueLimits{capacity: 1000, retryDelays: retryDelays, closeTimeout: 2 * time.Second}
-	d := &Dispatcher{writer: w, client: newClient(), limits: limits, hooks: map[string]*hook{}}
+func New(w *commit.Writer, opts Options) *Dispatcher {
+	d := &Dispatcher{
+		Options: opts, writer: w, client: newClient(), holder: rand.Text(), clicks: make(chan struct{}, maxClicks), closing: make(chan struct{}),
+	}
+	d.senders.Store(&[]*sender{})
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	return d
 }
 
-// Follow applies an entry of the log. It counts every replica's denials, and sends nothing.
+func (d *Dispatcher) now() value.Instant { return d.writer.Ledger.Now() }
+
+// Follow applies an entry of the log. It only wakes the senders that the entry may concern.
 func (d *Dispatcher) Follow(e *record.Entry) {
-	if e.GetWebhook() == nil && !isDenial(e.GetDecision()) {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	if e.GetWebhook() != nil {
 		d.set(e.GetWebhook(), e.GetRevision())
-	} else {
-		d.count(denialOf(e))
 	}
-}
-
-func (d *Dispatcher) count(one denial) {
-	for _, h := range d.hooks {
-		if h.bursts != nil && one.revision > h.revision {
-			h.bursts.add(one.agent, one.revision, one.at)
+	d.followed.Store(e.GetRevision())
+	for _, s := range *d.senders.Load() {
+		if l := listOf(e); l != nil && s.settings.Load().followsSince(l) > 0 {
+			s.hasNews.Store(true)
+			s.wake()
+		}
+		if s.messages != nil && s.messages.follow(e) {
+			s.wake()
 		}
 	}
 }
 
-// set replaces or removes a webhook. Events that are queued for an address that is no longer set are dropped.
+// set applies a webhook's entry. It keeps its sender, and so its unsent events, unless it changes between a URL and Slack.
 func (d *Dispatcher) set(w *storedv1.Webhook, revision uint64) {
-	h := &hook{Webhook: w, revision: revision}
-	if old := d.hooks[w.GetName()]; old != nil && old.GetUrl() == w.GetUrl() {
-		h.queue = old.queue
-	} else if old != nil && old.queue != nil && !d.closed {
-		old.queue.cancel()
-		close(old.queue.events)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.senderOf(w.GetName()); s != nil {
+		if w.GetUrl() == "" || (s.messages != nil) == (record.SlackChannelOf(w) != "") {
+			s.change(w, revision)
+			return
+		}
+		s.change(&storedv1.Webhook{Name: w.GetName()}, revision)
 	}
-	if slices.Contains(w.GetEvents(), denialsEvent) {
-		h.bursts = newBurstDetector(w.GetBurst(), w.GetBurstWindow())
-	}
-	d.hooks[w.GetName()] = h
-	if w.GetUrl() == "" {
-		delete(d.hooks, w.GetName())
+	s := d.newSender(w, revision)
+	d.senders.Store(new(append(slices.Clone(*d.senders.Load()), s)))
+	if d.isRunning {
+		d.running.Go(s.run)
 	}
 }
 
-// Resume counts the denials from just before the ledger opened, so that a start in the middle
-// of a burst neither misses nor repeats it. Call it before anything is committed.
-func (d *Dispatcher) Resume(ctx context.Context) error {
-	var window int64
-	for _, h := range d.hooks {
-		if h.bursts != nil {
-			window = max(window, h.GetBurstWindow())
+// senderOf returns the sender of a webhook that is set, or nil.
+func (d *Dispatcher) senderOf(name string) *sender {
+	for _, s := range *d.senders.Load() {
+		if set := s.settings.Load(); set.GetName() == name && !set.isRemoved() {
+			return s
 		}
-	}
-	if window == 0 {
-		return nil
-	}
-	// Whether a denial in the last window was part of a burst depends on the window before that.
-	since := d.writer.Ledger.Now() - value.Instant(2*window)
-	latest := store.Range{To: record.Order(d.writer.Graph.Head().Revision() + 1), Reverse: true, Limit: maxResumedDenials}
-	var recent []denial
-	denied := record.VerdictTarget(storedv1.Verdict_VERDICT_DENY)
-	for e, err := range record.LinkedSummaries(ctx, d.writer.Store, record.LinkVerdict, denied, latest) {
-		if err != nil {
-			return err
-		} else if value.Instant(e.GetTime()) < since {
-			break
-		} else if isDenial(e.GetDecision()) {
-			recent = append(recent, denialOf(e))
-		}
-	}
-	for _, one := range slices.Backward(recent) {
-		d.count(one)
 	}
 	return nil
 }
 
-// Notify queues the events of a decision that this process has made durable. It never waits for an address.
-func (d *Dispatcher) Notify(e *record.Entry) {
-	decision := e.GetDecision()
-	if decision.GetVerdict() == storedv1.Verdict_VERDICT_ALLOW {
-		return
+func (d *Dispatcher) forget(s *sender) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.senders.Store(new(slices.DeleteFunc(slices.Clone(*d.senders.Load()), func(other *sender) bool { return other == s })))
+}
+
+// Start starts sending. Call it once the ledger is open, and before anything is committed.
+func (d *Dispatcher) Start(ctx context.Context) error {
+	d.followed.Store(d.writer.Graph.Head().Revision())
+	for _, s := range *d.senders.Load() {
+		if err := s.adopt(ctx); err != nil {
+			return err
+		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, h := range d.hooks {
-		if needsStaff(decision) {
-			d.enqueue(h, reviewEvent, e)
-		}
-		if hitsFloor(decision) {
-			d.enqueue(h, floorEvent, e)
-		}
-		if h.bursts != nil && h.bursts.claim(e.GetRevision()) {
-			d.enqueue(h, denialsEvent, e)
-		}
+	d.isRunning = true
+	for _, s := range *d.senders.Load() {
+		d.running.Go(s.run)
 	}
+	return nil
 }
 
-func (d *Dispatcher) enqueue(h *hook, kind string, e *record.Entry) {
-	if d.closed || !slices.Contains(h.GetEvents(), kind) {
-		return
+// Send does what the senders would next do by themselves, and returns when that is done. A receiver's failure is no error.
+func (d *Dispatcher) Send(ctx context.Context) error {
+	err := d.writer.Ledger.CatchUp(ctx)
+	for _, s := range *d.senders.Load() {
+		err = errors.Join(err, s.sendAll(ctx))
 	}
-	if h.queue == nil {
-		h.queue = d.newQueue(h.Webhook)
-	}
-	h.queue.add(eventOf(kind, d.writer.Tenant, e, h.Webhook))
+	return err
 }
 
-// Close gives the queued events a moment to be sent, and drops the rest. Call it while
+// Close gives the unsent events a moment, and leaves the rest to another process. Call it while
 // the ledger is still open, since a signature may need a new key.
 func (d *Dispatcher) Close() {
 	d.mu.Lock()
-	for _, h := range d.hooks {
-		if h.queue != nil && !d.closed {
-			close(h.queue.events)
-		}
+	if d.isRunning {
+		close(d.closing)
 	}
-	d.closed = true
+	d.isRunning = false
 	d.mu.Unlock()
-	defer time.AfterFunc(d.limits.closeTimeout, d.cancel).Stop()
-	d.sending.Wait()
+	defer time.AfterFunc(closeTimeout, d.cancel).Stop()
+	d.running.Wait()
 	d.cancel()
 	d.client.CloseIdleConnections()
-}
-
-// needsStaff reports whether a decision opens a case that someone could move, by approving it or by supplying its facts.
-func needsStaff(d *storedv1.Decision) bool {
-	asksNobody := decide.AsksPrincipal(d.GetReasons()) && d.GetRequest().GetPrincipal() == ""
-	return commit.IsCase(d) && !asksNobody && (decide.AsksReviewers(d.GetReasons()) || !decide.Approvable(d))
 }

@@ -1,19 +1,20 @@
-// Package webhook notifies the addresses that an admin has set: of new reviews, of requests that hit
-// a floor, and of bursts of denials. No decision waits for it. Writing a webhook's entry is left to package commit.
 package webhook
 
 import (
-	"cmp"
-	"maps"
+	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/base/record"
-	"github.com/precept-graph/precept/internal/engine/access"
+	"github.com/precept-graph/precept/internal/engine/commit"
+	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // The events.
@@ -21,150 +22,155 @@ const (
 	reviewEvent  = "review"
 	floorEvent   = "floor"
 	denialsEvent = "denials"
+	answerEvent  = "answer"
+	policyEvent  = "policy"
+	staleEvent   = "stale"
 )
 
-const (
-	defaultBurst  = 10
-	maxBurst      = 10_000
-	defaultWindow = time.Minute
-	maxWebhooks   = 20
-)
+// An event is the body of a delivery. It never holds a personal value, an agent's free text, or anything of a confidential rule.
+type event struct {
+	ID     string    `json:"id"`
+	Kind   string    `json:"event"`
+	Tenant string    `json:"tenant"`
+	At     time.Time `json:"at"`
 
-// Check checks a webhook, or its removal, against the existing ones, and fills in its defaults.
-func Check(w *storedv1.Webhook, existing []*record.Entry) error {
-	var names []string
-	for _, e := range existing {
-		names = append(names, e.GetWebhook().GetName())
-	}
-	known := slices.Contains(names, w.GetName())
-	events := []string{reviewEvent, floorEvent, denialsEvent}
+	DecisionID string  `json:"decision_id,omitzero"`
+	Verdict    string  `json:"verdict,omitzero"`
+	Agent      string  `json:"agent,omitzero"`
+	Task       string  `json:"task,omitzero"`
+	Action     string  `json:"action,omitzero"`
+	Redeems    string  `json:"redeems,omitzero"`
+	Denials    uint32  `json:"denials,omitzero"`
+	Window     float64 `json:"window_seconds,omitzero"`
+
+	ReviewID   string   `json:"review_id,omitzero"`
+	Amounts    []amount `json:"amounts,omitzero"`
+	Reasons    []string `json:"reasons,omitzero"`
+	Groups     []string `json:"groups,omitzero"`
+	Link       string   `json:"link,omitzero"`
+	Answer     string   `json:"answer,omitzero"`
+	AnsweredBy string   `json:"answered_by,omitzero"`
+	Status     string   `json:"status,omitzero"`
+
+	ProposalID string          `json:"proposal_id,omitzero"`
+	ProposedBy string          `json:"proposed_by,omitzero"`
+	ApprovedBy string          `json:"approved_by,omitzero"`
+	Policies   []policyVersion `json:"policies,omitzero"`
+
+	Source string `json:"source,omitzero"`
+	Live   bool   `json:"live,omitzero"`
+}
+
+type amount struct {
+	Argument string `json:"argument"`
+	Amount   string `json:"amount"`
+}
+
+type policyVersion struct {
+	Name    string `json:"name"`
+	Version uint32 `json:"version"`
+}
+
+func (d *Dispatcher) newEvent(kind, id string, at int64) *event {
+	return &event{ID: kind + "-" + id, Kind: kind, Tenant: d.writer.Tenant, At: value.Instant(at).Time()}
+}
+
+// stored returns the event as it is kept until it is delivered.
+func (ev *event) stored(revision uint64) (*storedv1.WebhookEvent, error) {
+	body, err := json.Marshal(ev, jsontext.AllowInvalidUTF8(true))
+	return &storedv1.WebhookEvent{Id: ev.ID, Revision: revision, Time: ev.At.UnixMicro(), Body: body}, err
+}
+
+// eventsOf returns the events that an entry gives to a webhook with a URL. Denials must come in the log's order.
+func (s *sender) eventsOf(ctx context.Context, set *settings, e *record.Entry) (events []*event, _ error) {
 	switch {
-	case w.GetUrl() == "" && !known:
-		return input.Errorf("there is no webhook %s to remove%s", input.Quote(w.GetName()),
-			cmp.Or(input.Hint(w.GetName(), names), "; to set one, give its url"))
-	case w.GetUrl() == "":
-		return nil
-	case !known && len(names) >= maxWebhooks:
-		return input.Errorf("there are already %d webhooks; remove one", maxWebhooks)
-	case w.GetBurst() > maxBurst:
-		return input.Errorf("burst: give at most %d", maxBurst)
+	case e.GetVote() != nil && set.wants(answerEvent, e):
+		return s.answerEvents(ctx, e)
+	case e.GetProposal().GetApproves() && set.wants(policyEvent, e):
+		return s.policyEvents(ctx, e)
 	}
-	for _, event := range w.GetEvents() {
-		if !slices.Contains(events, event) {
-			return input.Errorf("events: there is no event %s%s", input.Quote(event), input.Hint(event, events))
+	d := e.GetDecision()
+	if set.wants(reviewEvent, e) && needsStaff(d) {
+		c, err := s.writer.Case(ctx, e, value.Instant(e.GetTime()))
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, s.newEvent(reviewEvent, e.ID(), e.GetTime()).withCase(s.summarise(c)))
+	}
+	if set.wants(floorEvent, e) && hitsFloor(d) {
+		events = append(events, s.newEvent(floorEvent, e.ID(), e.GetTime()).withDecision(e))
+	}
+	if set.wants(denialsEvent, e) && isDenial(d) {
+		s.bursts.add(d.GetCaller().GetAgent(), e.GetRevision(), e.GetTime())
+		if s.bursts.starts[e.GetRevision()] {
+			ev := s.newEvent(denialsEvent, e.ID(), e.GetTime()).withDecision(e)
+			ev.Action = "" // a denied request's action may be any text
+			ev.Denials, ev.Window = set.GetBurst(), (time.Duration(set.GetBurstWindow()) * time.Microsecond).Seconds()
+			events = append(events, ev)
 		}
 	}
-	if len(w.GetEvents()) == 0 {
-		w.Events = events
-	}
-	w.Burst, w.BurstWindow = cmp.Or(w.GetBurst(), defaultBurst), cmp.Or(w.GetBurstWindow(), defaultWindow.Microseconds())
-	return cmp.Or(access.CheckName(w.GetName()), access.CheckURL("url", w.GetUrl()))
+	return events, nil
 }
 
-// An event is the body of a delivery. It holds ids, and never a text that an agent wrote or a value that a rule read.
-type event struct {
-	ID         string    `json:"id"`
-	Kind       string    `json:"event"`
-	Tenant     string    `json:"tenant"`
-	At         time.Time `json:"at"`
-	DecisionID string    `json:"decision_id"`
-	Verdict    string    `json:"verdict"`
-	Agent      string    `json:"agent"`
-	Task       string    `json:"task,omitzero"`
-	Action     string    `json:"action,omitzero"`
-	ReviewID   string    `json:"review_id,omitzero"`
-	Redeems    string    `json:"redeems,omitzero"`
-	Denials    uint32    `json:"denials,omitzero"`
-	Window     float64   `json:"window_seconds,omitzero"`
-}
-
-func eventOf(kind, tenant string, e *record.Entry, w *storedv1.Webhook) event {
+func (ev *event) withDecision(e *record.Entry) *event {
 	d := e.GetDecision()
-	ev := event{
-		ID: kind + "-" + e.ID(), Kind: kind, Tenant: tenant, At: value.Instant(e.GetTime()).Time(), DecisionID: e.ID(),
-		Verdict: strings.TrimPrefix(d.GetVerdict().String(), "VERDICT_"), Agent: d.GetCaller().GetAgent(), Task: d.GetCaller().GetTask(),
-		Redeems: d.GetRedemption().GetId(),
-	}
-	if kind == denialsEvent { // a denied request's action may be any text, so it is left out
-		ev.Denials, ev.Window = w.GetBurst(), (time.Duration(w.GetBurstWindow()) * time.Microsecond).Seconds()
-	} else {
-		ev.Action = d.GetRequest().GetAction()
-	}
-	if kind == reviewEvent {
-		ev.ReviewID = e.ID()
-	}
+	ev.DecisionID, ev.Verdict = e.ID(), strings.TrimPrefix(d.GetVerdict().String(), "VERDICT_")
+	ev.Agent, ev.Task = d.GetCaller().GetAgent(), d.GetCaller().GetTask()
+	ev.Action, ev.Redeems = d.GetRequest().GetAction(), d.GetRedemption().GetId()
 	return ev
+}
+
+func (ev *event) withCase(c caseSummary) *event {
+	ev.ReviewID, ev.Amounts, ev.Reasons, ev.Groups, ev.Link = c.ID(), c.amounts, c.reasons, c.groups, c.link
+	return ev.withDecision(c.Entry)
+}
+
+func (d *Dispatcher) answerEvents(ctx context.Context, vote *record.Entry) ([]*event, error) {
+	c, err := d.writer.CaseAfter(ctx, vote)
+	if err != nil || !needsStaff(c.GetDecision()) {
+		return nil, err
+	}
+	ev := d.newEvent(answerEvent, vote.ID(), vote.GetTime()).withCase(d.summarise(c))
+	ev.Answer, ev.AnsweredBy = answerOf(vote), vote.GetActor()
+	ev.Status = strings.TrimPrefix(preceptv1.ReviewStatus(c.Status).String(), "REVIEW_STATUS_")
+	return []*event{ev}, nil
+}
+
+func answerOf(vote *record.Entry) string {
+	switch v := vote.GetVote(); {
+	case v.GetRelayedFor() != "" && v.GetApproves():
+		return "confirmed"
+	case v.GetRelayedFor() != "":
+		return "declined"
+	case v.GetWithdraws() > 0:
+		return "withdrawn"
+	case v.GetApproves():
+		return "approved"
+	}
+	return "rejected"
+}
+
+// policyEvents returns the event of an approval, if its proposal is of a pack.
+func (d *Dispatcher) policyEvents(ctx context.Context, approval *record.Entry) ([]*event, error) {
+	revision, _ := record.RevisionOf(approval.GetProposal().GetAnswers())
+	proposal, err := record.GetEntry(ctx, d.writer.Store, revision)
+	if proposal == nil || proposal.GetProposal().GetPack() == nil {
+		return nil, err
+	}
+	ev := d.newEvent(policyEvent, approval.ID(), approval.GetTime())
+	ev.ProposalID, ev.ProposedBy, ev.ApprovedBy, ev.Policies = proposal.ID(), proposal.GetActor(), approval.GetActor(), []policyVersion{}
+	for _, p := range proposal.GetProposal().GetPack().GetPolicies() {
+		ev.Policies = append(ev.Policies, policyVersion{p.GetName().GetText(), p.GetVersion()})
+	}
+	return []*event{ev}, nil
 }
 
 func hitsFloor(d *storedv1.Decision) bool {
 	return !d.GetRequest().GetDryRun() && slices.ContainsFunc(d.GetReasons(), (*storedv1.Reason).GetFloor)
 }
 
-func isDenial(d *storedv1.Decision) bool {
-	return d.GetVerdict() == storedv1.Verdict_VERDICT_DENY && !d.GetRequest().GetDryRun()
-}
-
-// unclaimedStartTTL is how long, by the log's time, a burst's start is kept. One that another replica decided is never claimed.
-const unclaimedStartTTL = 10 * time.Minute
-
-// A burstDetector finds the denials that start a burst: size denials of one agent within window. It reads only the log,
-// so replicas agree. A burst lasts while each further denial has enough others in the window before it.
-// After that the count starts again. Times are in microseconds.
-type burstDetector struct {
-	size    int
-	window  int64
-	agents  map[string]*recentDenials
-	starts  map[uint64]int64 // the time of each denial that started a burst, by revision
-	pruneAt int
-}
-
-type recentDenials struct {
-	times   []int64 // of one agent's last denials within the window, at most size of them
-	inBurst bool
-}
-
-func newBurstDetector(size uint32, window int64) *burstDetector {
-	return &burstDetector{size: int(size), window: window, agents: map[string]*recentDenials{}, starts: map[uint64]int64{}}
-}
-
-// add counts a denial. Denials must come in the log's order.
-func (b *burstDetector) add(agent string, revision uint64, at int64) {
-	b.prune(at)
-	s := b.agents[agent]
-	if s == nil || b.isOver(s, at) {
-		s = &recentDenials{}
-		b.agents[agent] = s
-	}
-	s.times = append(s.times, at)
-	for len(s.times) > b.size || s.times[0] < at-b.window {
-		s.times = s.times[1:]
-	}
-	switch enough := len(s.times) == b.size; {
-	case enough && !s.inBurst:
-		s.inBurst = true
-		b.starts[revision] = at
-	case !enough && s.inBurst:
-		*s = recentDenials{times: []int64{at}}
-	}
-}
-
-func (b *burstDetector) isOver(s *recentDenials, now int64) bool {
-	return s.times[len(s.times)-1] < now-b.window
-}
-
-// prune forgets what can no longer matter. It runs each time that the maps have doubled.
-func (b *burstDetector) prune(now int64) {
-	if len(b.agents)+len(b.starts) < b.pruneAt {
-		return
-	}
-	maps.DeleteFunc(b.agents, func(_ string, s *recentDenials) bool { return b.isOver(s, now) })
-	maps.DeleteFunc(b.starts, func(_ uint64, at int64) bool { return at < now-unclaimedStartTTL.Microseconds() })
-	b.pruneAt = 2*(len(b.agents)+len(b.starts)) + 64
-}
-
-// claim reports, once, whether the denial at a revision started a burst.
-func (b *burstDetector) claim(revision uint64) bool {
-	_, started := b.starts[revision]
-	delete(b.starts, revision)
-	return started
+// needsStaff reports whether a decision opens a case that someone could move, by approving it or by supplying its facts.
+func needsStaff(d *storedv1.Decision) bool {
+	asksNobody := decide.AsksPrincipal(d.GetReasons()) && d.GetRequest().GetPrincipal() == ""
+	return commit.IsCase(d) && !asksNobody && (decide.AsksReviewers(d.GetReasons()) || !decide.Approvable(d))
 }

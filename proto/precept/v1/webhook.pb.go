@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -22,19 +23,25 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Webhook is an address to which events are sent.
+// Webhook is an address to which events are sent, or a Slack channel in which cases are answered.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The address: https, or http on loopback. Empty removes the webhook.
+	// The address: https, or http on loopback. With neither this nor slack_channel, the webhook is removed.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	// Any of review, floor and denials. The default is all.
+	// Any of review, floor, denials, answer, policy and stale. The default is the first three.
 	Events []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
 	// How many denials of one agent make a burst. The default is 10.
 	Burst uint32 `protobuf:"varint,4,opt,name=burst,proto3" json:"burst,omitempty"`
 	// The time within which they must come. The default is a minute.
-	BurstWindow   *durationpb.Duration `protobuf:"bytes,5,opt,name=burst_window,json=burstWindow,proto3" json:"burst_window,omitempty"`
+	BurstWindow *durationpb.Duration `protobuf:"bytes,5,opt,name=burst_window,json=burstWindow,proto3" json:"burst_window,omitempty"`
+	// The id of a Slack channel, such as C024BE91L, in place of url. It gets cases, and no other events.
+	SlackChannel string `protobuf:"bytes,6,opt,name=slack_channel,json=slackChannel,proto3" json:"slack_channel,omitempty"`
+	// The groups whose cases that channel gets. With none, it gets those that any reviewer may answer.
+	Groups []string `protobuf:"bytes,7,rep,name=groups,proto3" json:"groups,omitempty"`
+	// How its events are getting through. SetWebhook ignores it.
+	Delivery      *WebhookDelivery `protobuf:"bytes,8,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -104,6 +111,109 @@ func (x *Webhook) GetBurstWindow() *durationpb.Duration {
 	return nil
 }
 
+func (x *Webhook) GetSlackChannel() string {
+	if x != nil {
+		return x.SlackChannel
+	}
+	return ""
+}
+
+func (x *Webhook) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Webhook) GetDelivery() *WebhookDelivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+// WebhookDelivery is how a webhook's events are getting through. Every replica gives the same.
+type WebhookDelivery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long the oldest unsent event has waited. Zero where there is none.
+	Lag *durationpb.Duration `protobuf:"bytes,1,opt,name=lag,proto3" json:"lag,omitempty"`
+	// The last try failed.
+	Failing bool `protobuf:"varint,2,opt,name=failing,proto3" json:"failing,omitempty"`
+	// Why a try last failed. It never has the URL's path or query.
+	LastError string `protobuf:"bytes,3,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	// When it did.
+	LastErrorAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=last_error_at,json=lastErrorAt,proto3" json:"last_error_at,omitempty"`
+	// How many events the receiver keeps refusing. They hold up no others, and are tried again each hour.
+	SetAside      uint32 `protobuf:"varint,5,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebhookDelivery) Reset() {
+	*x = WebhookDelivery{}
+	mi := &file_precept_v1_webhook_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebhookDelivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebhookDelivery) ProtoMessage() {}
+
+func (x *WebhookDelivery) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_webhook_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebhookDelivery.ProtoReflect.Descriptor instead.
+func (*WebhookDelivery) Descriptor() ([]byte, []int) {
+	return file_precept_v1_webhook_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *WebhookDelivery) GetLag() *durationpb.Duration {
+	if x != nil {
+		return x.Lag
+	}
+	return nil
+}
+
+func (x *WebhookDelivery) GetFailing() bool {
+	if x != nil {
+		return x.Failing
+	}
+	return false
+}
+
+func (x *WebhookDelivery) GetLastError() string {
+	if x != nil {
+		return x.LastError
+	}
+	return ""
+}
+
+func (x *WebhookDelivery) GetLastErrorAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastErrorAt
+	}
+	return nil
+}
+
+func (x *WebhookDelivery) GetSetAside() uint32 {
+	if x != nil {
+		return x.SetAside
+	}
+	return 0
+}
+
 // SetWebhookRequest sets a webhook.
 type SetWebhookRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -115,7 +225,7 @@ type SetWebhookRequest struct {
 
 func (x *SetWebhookRequest) Reset() {
 	*x = SetWebhookRequest{}
-	mi := &file_precept_v1_webhook_proto_msgTypes[1]
+	mi := &file_precept_v1_webhook_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -127,7 +237,7 @@ func (x *SetWebhookRequest) String() string {
 func (*SetWebhookRequest) ProtoMessage() {}
 
 func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_webhook_proto_msgTypes[1]
+	mi := &file_precept_v1_webhook_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -140,7 +250,7 @@ func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
 func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_precept_v1_webhook_proto_rawDescGZIP(), []int{1}
+	return file_precept_v1_webhook_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SetWebhookRequest) GetWebhook() *Webhook {
@@ -161,7 +271,7 @@ type SetWebhookResponse struct {
 
 func (x *SetWebhookResponse) Reset() {
 	*x = SetWebhookResponse{}
-	mi := &file_precept_v1_webhook_proto_msgTypes[2]
+	mi := &file_precept_v1_webhook_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -173,7 +283,7 @@ func (x *SetWebhookResponse) String() string {
 func (*SetWebhookResponse) ProtoMessage() {}
 
 func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_v1_webhook_proto_msgTypes[2]
+	mi := &file_precept_v1_webhook_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -186,7 +296,7 @@ func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
 func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_precept_v1_webhook_proto_rawDescGZIP(), []int{2}
+	return file_precept_v1_webhook_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SetWebhookResponse) GetRevision() uint64 {
@@ -201,13 +311,23 @@ var File_precept_v1_webhook_proto protoreflect.FileDescriptor
 const file_precept_v1_webhook_proto_rawDesc = "" +
 	"\n" +
 	"\x18precept/v1/webhook.proto\x12\n" +
-	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\"\x9b\x01\n" +
+	"precept.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x02\n" +
 	"\aWebhook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x14\n" +
 	"\x05burst\x18\x04 \x01(\rR\x05burst\x12<\n" +
-	"\fburst_window\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\vburstWindow\"B\n" +
+	"\fburst_window\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\vburstWindow\x12#\n" +
+	"\rslack_channel\x18\x06 \x01(\tR\fslackChannel\x12\x16\n" +
+	"\x06groups\x18\a \x03(\tR\x06groups\x127\n" +
+	"\bdelivery\x18\b \x01(\v2\x1b.precept.v1.WebhookDeliveryR\bdelivery\"\xd4\x01\n" +
+	"\x0fWebhookDelivery\x12+\n" +
+	"\x03lag\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03lag\x12\x18\n" +
+	"\afailing\x18\x02 \x01(\bR\afailing\x12\x1d\n" +
+	"\n" +
+	"last_error\x18\x03 \x01(\tR\tlastError\x12>\n" +
+	"\rlast_error_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vlastErrorAt\x12\x1b\n" +
+	"\tset_aside\x18\x05 \x01(\rR\bsetAside\"B\n" +
 	"\x11SetWebhookRequest\x12-\n" +
 	"\awebhook\x18\x01 \x01(\v2\x13.precept.v1.WebhookR\awebhook\"0\n" +
 	"\x12SetWebhookResponse\x12\x1a\n" +
@@ -225,21 +345,26 @@ func file_precept_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_precept_v1_webhook_proto_rawDescData
 }
 
-var file_precept_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_precept_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_precept_v1_webhook_proto_goTypes = []any{
-	(*Webhook)(nil),             // 0: precept.v1.Webhook
-	(*SetWebhookRequest)(nil),   // 1: precept.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),  // 2: precept.v1.SetWebhookResponse
-	(*durationpb.Duration)(nil), // 3: google.protobuf.Duration
+	(*Webhook)(nil),               // 0: precept.v1.Webhook
+	(*WebhookDelivery)(nil),       // 1: precept.v1.WebhookDelivery
+	(*SetWebhookRequest)(nil),     // 2: precept.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),    // 3: precept.v1.SetWebhookResponse
+	(*durationpb.Duration)(nil),   // 4: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
 }
 var file_precept_v1_webhook_proto_depIdxs = []int32{
-	3, // 0: precept.v1.Webhook.burst_window:type_name -> google.protobuf.Duration
-	0, // 1: precept.v1.SetWebhookRequest.webhook:type_name -> precept.v1.Webhook
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 0: precept.v1.Webhook.burst_window:type_name -> google.protobuf.Duration
+	1, // 1: precept.v1.Webhook.delivery:type_name -> precept.v1.WebhookDelivery
+	4, // 2: precept.v1.WebhookDelivery.lag:type_name -> google.protobuf.Duration
+	5, // 3: precept.v1.WebhookDelivery.last_error_at:type_name -> google.protobuf.Timestamp
+	0, // 4: precept.v1.SetWebhookRequest.webhook:type_name -> precept.v1.Webhook
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_webhook_proto_init() }
@@ -253,7 +378,7 @@ func file_precept_v1_webhook_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_webhook_proto_rawDesc), len(file_precept_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

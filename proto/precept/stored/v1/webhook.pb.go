@@ -26,14 +26,18 @@ type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The address. Empty where it is removed.
+	// The address, or "slack:" and a channel's id. Empty where it is removed.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	// "review", "floor" and "denials".
+	// Some of "review", "floor", "denials", "answer", "policy" and "stale".
 	Events []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
 	// How many denials of one agent make a burst.
 	Burst uint32 `protobuf:"varint,4,opt,name=burst,proto3" json:"burst,omitempty"`
 	// The time within which they must come, in microseconds.
-	BurstWindow   int64 `protobuf:"varint,5,opt,name=burst_window,json=burstWindow,proto3" json:"burst_window,omitempty"`
+	BurstWindow int64 `protobuf:"varint,5,opt,name=burst_window,json=burstWindow,proto3" json:"burst_window,omitempty"`
+	// For a Slack channel, the groups whose cases it gets. With none, it gets those for any reviewer.
+	Groups []string `protobuf:"bytes,6,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Its events are sent from this entry on. Format 5 lacks it, and had sent its events from memory.
+	FromLog       bool `protobuf:"varint,7,opt,name=from_log,json=fromLog,proto3" json:"from_log,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,17 +107,384 @@ func (x *Webhook) GetBurstWindow() int64 {
 	return 0
 }
 
+func (x *Webhook) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Webhook) GetFromLog() bool {
+	if x != nil {
+		return x.FromLog
+	}
+	return false
+}
+
+// WebhookProgress is how far a webhook's events have been sent, and who is sending them. It is no part of the log.
+type WebhookProgress struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The events of the entries up to this revision have been delivered or set aside.
+	Position uint64 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	// The ids of the next entry's events that have.
+	Done []string `protobuf:"bytes,2,rep,name=done,proto3" json:"done,omitempty"`
+	// The process that is sending. Empty for none.
+	Holder string `protobuf:"bytes,3,opt,name=holder,proto3" json:"holder,omitempty"`
+	// When its lease runs out.
+	LeaseUntil int64 `protobuf:"varint,4,opt,name=lease_until,json=leaseUntil,proto3" json:"lease_until,omitempty"`
+	// The revision of the webhook's entry, when it was last sent to. A later entry ends any wait.
+	SetAt uint64 `protobuf:"varint,5,opt,name=set_at,json=setAt,proto3" json:"set_at,omitempty"`
+	// How many tries in a row have failed.
+	Failures uint32 `protobuf:"varint,6,opt,name=failures,proto3" json:"failures,omitempty"`
+	// When the first of them did.
+	FailingSince int64 `protobuf:"varint,7,opt,name=failing_since,json=failingSince,proto3" json:"failing_since,omitempty"`
+	// Nothing is tried before this time.
+	RetryAt int64 `protobuf:"varint,8,opt,name=retry_at,json=retryAt,proto3" json:"retry_at,omitempty"`
+	// Why a try last failed.
+	LastError string `protobuf:"bytes,9,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	// When it did.
+	LastErrorAt int64 `protobuf:"varint,10,opt,name=last_error_at,json=lastErrorAt,proto3" json:"last_error_at,omitempty"`
+	// How many events are set aside.
+	SetAside uint32 `protobuf:"varint,11,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
+	// When those are next tried.
+	AsideRetryAt int64 `protobuf:"varint,12,opt,name=aside_retry_at,json=asideRetryAt,proto3" json:"aside_retry_at,omitempty"`
+	// The key at which that goes on. Empty for the first.
+	AsideCursor string `protobuf:"bytes,13,opt,name=aside_cursor,json=asideCursor,proto3" json:"aside_cursor,omitempty"`
+	// The sources that have been reported as stale, each with the time until which it stays so at least.
+	Stale map[string]int64 `protobuf:"bytes,14,rep,name=stale,proto3" json:"stale,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The unsent events of stale sources, oldest first. No entry holds them.
+	Notices       []*WebhookEvent `protobuf:"bytes,15,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebhookProgress) Reset() {
+	*x = WebhookProgress{}
+	mi := &file_precept_stored_v1_webhook_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebhookProgress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebhookProgress) ProtoMessage() {}
+
+func (x *WebhookProgress) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_webhook_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebhookProgress.ProtoReflect.Descriptor instead.
+func (*WebhookProgress) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_webhook_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *WebhookProgress) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetDone() []string {
+	if x != nil {
+		return x.Done
+	}
+	return nil
+}
+
+func (x *WebhookProgress) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *WebhookProgress) GetLeaseUntil() int64 {
+	if x != nil {
+		return x.LeaseUntil
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetSetAt() uint64 {
+	if x != nil {
+		return x.SetAt
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetFailures() uint32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetFailingSince() int64 {
+	if x != nil {
+		return x.FailingSince
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetRetryAt() int64 {
+	if x != nil {
+		return x.RetryAt
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetLastError() string {
+	if x != nil {
+		return x.LastError
+	}
+	return ""
+}
+
+func (x *WebhookProgress) GetLastErrorAt() int64 {
+	if x != nil {
+		return x.LastErrorAt
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetSetAside() uint32 {
+	if x != nil {
+		return x.SetAside
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetAsideRetryAt() int64 {
+	if x != nil {
+		return x.AsideRetryAt
+	}
+	return 0
+}
+
+func (x *WebhookProgress) GetAsideCursor() string {
+	if x != nil {
+		return x.AsideCursor
+	}
+	return ""
+}
+
+func (x *WebhookProgress) GetStale() map[string]int64 {
+	if x != nil {
+		return x.Stale
+	}
+	return nil
+}
+
+func (x *WebhookProgress) GetNotices() []*WebhookEvent {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+// WebhookEvent is an event that has not been delivered. It holds no personal value and no free text.
+type WebhookEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The entry that it is of, or that it comes after.
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// When it happened.
+	Time int64 `protobuf:"varint,3,opt,name=time,proto3" json:"time,omitempty"`
+	// Its JSON. Empty for a Slack channel.
+	Body          []byte `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebhookEvent) Reset() {
+	*x = WebhookEvent{}
+	mi := &file_precept_stored_v1_webhook_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebhookEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebhookEvent) ProtoMessage() {}
+
+func (x *WebhookEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_webhook_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebhookEvent.ProtoReflect.Descriptor instead.
+func (*WebhookEvent) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_webhook_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *WebhookEvent) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *WebhookEvent) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *WebhookEvent) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *WebhookEvent) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+// SlackMessage is a case's message in a Slack channel. It is no part of the log.
+type SlackMessage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision of the REVIEW that opened the case.
+	ReviewRevision uint64 `protobuf:"varint,1,opt,name=review_revision,json=reviewRevision,proto3" json:"review_revision,omitempty"`
+	// The channel's id.
+	Channel string `protobuf:"bytes,2,opt,name=channel,proto3" json:"channel,omitempty"`
+	// Slack's id of the message.
+	Ts string `protobuf:"bytes,3,opt,name=ts,proto3" json:"ts,omitempty"`
+	// A hash of what it shows.
+	Digest        []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlackMessage) Reset() {
+	*x = SlackMessage{}
+	mi := &file_precept_stored_v1_webhook_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlackMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlackMessage) ProtoMessage() {}
+
+func (x *SlackMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_webhook_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlackMessage.ProtoReflect.Descriptor instead.
+func (*SlackMessage) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_webhook_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SlackMessage) GetReviewRevision() uint64 {
+	if x != nil {
+		return x.ReviewRevision
+	}
+	return 0
+}
+
+func (x *SlackMessage) GetChannel() string {
+	if x != nil {
+		return x.Channel
+	}
+	return ""
+}
+
+func (x *SlackMessage) GetTs() string {
+	if x != nil {
+		return x.Ts
+	}
+	return ""
+}
+
+func (x *SlackMessage) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
 var File_precept_stored_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x1fprecept/stored/v1/webhook.proto\x12\x11precept.stored.v1\"\x80\x01\n" +
+	"\x1fprecept/stored/v1/webhook.proto\x12\x11precept.stored.v1\"\xb3\x01\n" +
 	"\aWebhook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x14\n" +
 	"\x05burst\x18\x04 \x01(\rR\x05burst\x12!\n" +
-	"\fburst_window\x18\x05 \x01(\x03R\vburstWindowBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
+	"\fburst_window\x18\x05 \x01(\x03R\vburstWindow\x12\x16\n" +
+	"\x06groups\x18\x06 \x03(\tR\x06groups\x12\x19\n" +
+	"\bfrom_log\x18\a \x01(\bR\afromLog\"\xd0\x04\n" +
+	"\x0fWebhookProgress\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x12\n" +
+	"\x04done\x18\x02 \x03(\tR\x04done\x12\x16\n" +
+	"\x06holder\x18\x03 \x01(\tR\x06holder\x12\x1f\n" +
+	"\vlease_until\x18\x04 \x01(\x03R\n" +
+	"leaseUntil\x12\x15\n" +
+	"\x06set_at\x18\x05 \x01(\x04R\x05setAt\x12\x1a\n" +
+	"\bfailures\x18\x06 \x01(\rR\bfailures\x12#\n" +
+	"\rfailing_since\x18\a \x01(\x03R\ffailingSince\x12\x19\n" +
+	"\bretry_at\x18\b \x01(\x03R\aretryAt\x12\x1d\n" +
+	"\n" +
+	"last_error\x18\t \x01(\tR\tlastError\x12\"\n" +
+	"\rlast_error_at\x18\n" +
+	" \x01(\x03R\vlastErrorAt\x12\x1b\n" +
+	"\tset_aside\x18\v \x01(\rR\bsetAside\x12$\n" +
+	"\x0easide_retry_at\x18\f \x01(\x03R\fasideRetryAt\x12!\n" +
+	"\faside_cursor\x18\r \x01(\tR\vasideCursor\x12C\n" +
+	"\x05stale\x18\x0e \x03(\v2-.precept.stored.v1.WebhookProgress.StaleEntryR\x05stale\x129\n" +
+	"\anotices\x18\x0f \x03(\v2\x1f.precept.stored.v1.WebhookEventR\anotices\x1a8\n" +
+	"\n" +
+	"StaleEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"b\n" +
+	"\fWebhookEvent\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x12\n" +
+	"\x04time\x18\x03 \x01(\x03R\x04time\x12\x12\n" +
+	"\x04body\x18\x04 \x01(\fR\x04body\"y\n" +
+	"\fSlackMessage\x12'\n" +
+	"\x0freview_revision\x18\x01 \x01(\x04R\x0ereviewRevision\x12\x18\n" +
+	"\achannel\x18\x02 \x01(\tR\achannel\x12\x0e\n" +
+	"\x02ts\x18\x03 \x01(\tR\x02ts\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\fR\x06digestBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_precept_stored_v1_webhook_proto_rawDescOnce sync.Once
@@ -127,16 +498,22 @@ func file_precept_stored_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_webhook_proto_rawDescData
 }
 
-var file_precept_stored_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_precept_stored_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_precept_stored_v1_webhook_proto_goTypes = []any{
-	(*Webhook)(nil), // 0: precept.stored.v1.Webhook
+	(*Webhook)(nil),         // 0: precept.stored.v1.Webhook
+	(*WebhookProgress)(nil), // 1: precept.stored.v1.WebhookProgress
+	(*WebhookEvent)(nil),    // 2: precept.stored.v1.WebhookEvent
+	(*SlackMessage)(nil),    // 3: precept.stored.v1.SlackMessage
+	nil,                     // 4: precept.stored.v1.WebhookProgress.StaleEntry
 }
 var file_precept_stored_v1_webhook_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	4, // 0: precept.stored.v1.WebhookProgress.stale:type_name -> precept.stored.v1.WebhookProgress.StaleEntry
+	2, // 1: precept.stored.v1.WebhookProgress.notices:type_name -> precept.stored.v1.WebhookEvent
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_webhook_proto_init() }
@@ -150,7 +527,7 @@ func file_precept_stored_v1_webhook_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_webhook_proto_rawDesc), len(file_precept_stored_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
