@@ -290,6 +290,7 @@ func TestAStopSendsWhatItCanAndEnds(t *testing.T) {
 	tt := newShop(t)
 	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
 	listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
+	sendAt(t, tt, today) // so that it is idle, and leaves the sending to the replica
 	replica, err := tenant.Open(t.Context(), tt.Store, tenant.Options{Clock: tenanttest.Time(t, today).AsTime})
 	if err != nil {
 		t.Fatal(err)
@@ -317,12 +318,17 @@ actions:
 	casePolicy = `
 policy: refunds
 version: 1
-permits: [refund, note]
+permits: [refund]
 rules:
-  - {id: large, actions: [refund], require: args.amount <= money("50.00 EUR"), else: review, approvers: finance, quorum: 2, because: It is large.}
-  - {id: huge, actions: [refund], require: args.amount <= money("80.00 EUR"), else: review, approvers: legal, because: It is huge.}
-  - {id: secret, actions: [refund], require: args.amount != money("13.00 EUR"), else: review, approvers: fraud, confidential: true, because: Unlucky.}
-  - {id: noted, actions: [note], require: "false", else: review, because: "<!channel> *${args.order.buyer}* wrote ${args.text}."}
+  - {id: large, require: args.amount <= money("50.00 EUR"), else: review, approvers: finance, quorum: 2, because: It is large.}
+  - {id: huge, require: args.amount <= money("80.00 EUR"), else: review, approvers: legal, because: It is huge.}
+  - {id: secret, require: args.amount != money("13.00 EUR"), else: review, approvers: fraud, confidential: true, because: Unlucky.}
+---
+policy: notes
+version: 1
+permits: [note]
+rules:
+  - {id: noted, require: "false", else: review, because: "<!channel> *${args.order.buyer}* wrote ${args.text}."}
 `
 )
 
@@ -406,9 +412,9 @@ func TestAnswersHaveTheStatusThatTheyLeftHoweverLateTheyAreSent(t *testing.T) {
 func TestAnApprovedPolicy(t *testing.T) {
 	tt := withCases(tenanttest.New(t, today))
 	r := listen(t, tt, &preceptv1.Webhook{Name: "ops", Events: []string{"policy"}}, nil)
-	_, err := tt.RequireApproval(t.Context(), tenant.Admin(), &preceptv1.RequireApprovalRequest{Required: true})
+	_, err := tt.SetPolicyApproval(t.Context(), tenant.Admin(), &preceptv1.SetPolicyApprovalRequest{Required: true})
 	rig.Check(t, err)
-	id := tt.Pack(caseSchema, strings.Replace(casePolicy, "version: 1", "version: 2\nvalid_from: 2026-04-01", 1)).GetProposalId()
+	id := tt.Pack(caseSchema, strings.Replace(casePolicy, "version: 1", "version: 2\nvalid_from: always", 1)).GetProposalId()
 	sendAt(t, tt, today)
 	r.expectNoMore()
 	tt.Approve(id)

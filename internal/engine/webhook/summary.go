@@ -60,7 +60,11 @@ func (s caseSummary) message() slackapp.Message {
 		if vote.GetVote().GetWithdraws() > 0 {
 			continue
 		}
-		answer := vote.GetActor() + " " + answerOf(vote)
+		who := vote.GetActor()
+		if strings.Contains(who, "|") { // a provider's subject tells a reader nothing, and their name is personal
+			who = "A reviewer"
+		}
+		answer := who + " " + answerOf(vote)
 		if s.Withdrawal(vote) != nil {
 			answer += ", and withdrew that"
 		}
