@@ -1,9 +1,10 @@
 package browser_test
 
 import (
+	"net/url"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
@@ -12,14 +13,26 @@ import (
 )
 
 // isAbsolute tells the address of a page on another server from a path in the demo's console.
-func isAbsolute(path string) bool { return strings.HasPrefix(path, "http://") }
+func isAbsolute(path string) bool {
+	return strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://")
+}
 
-// liveOrigin is that of the server of livePages, once it has started.
-var liveOrigin atomic.Value
+// otherOrigins has those of the servers that tests have started beside the demo.
+var otherOrigins sync.Map
 
-func isOfOurServers(url string) bool {
-	origin, isSet := liveOrigin.Load().(string)
-	return strings.HasPrefix(url, shared.origin+"/") || isSet && strings.HasPrefix(url, origin+"/")
+func allowOrigins(origins ...string) {
+	for _, origin := range origins {
+		otherOrigins.Store(origin, true)
+	}
+}
+
+func isOfOurServers(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	_, isAllowed := otherOrigins.Load(u.Scheme + "://" + u.Host)
+	return isAllowed || strings.HasPrefix(address, shared.origin+"/")
 }
 
 // livePages returns the pages of a server of its own, whose live source has answered and then failed. The demo has no such source.
@@ -27,7 +40,7 @@ func livePages(t *testing.T) []pageCase {
 	bank := tenanttest.NewBank(t, "w1")
 	pack := rig.Folder(t, bank.Files())
 	s := rig.Serve(t, "--pack", pack, "--sources", filepath.Join(pack, "sources.yaml"))
-	liveOrigin.Store("http://" + s.Address)
+	allowOrigins("http://" + s.Address)
 	console := "http://" + s.Address + "/console/"
 	reward := func() string {
 		res, err := v1.NewDecisionServiceClient(s.Admin().Conn()).ValidateAction(t.Context(), tenanttest.Reward("w1", 5))
