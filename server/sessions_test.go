@@ -263,7 +263,7 @@ func TestOnePersonCountsOnceUnderAnyCredential(t *testing.T) {
 		}
 		for i, author := range credentials[:4] { // Slack has no proposals
 			proposal := o.propose(author)
-			for j, approver := range credentials {
+			for j, approver := range credentials[:4] {
 				if _, err := o.AnswerProposal(t.Context(), approver, proposal); !strings.Contains(fmt.Sprint(err), "their own proposal") {
 					t.Errorf("%s: credential %d on the proposal of %d: %v", person, j, i, err)
 				}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -12,6 +13,9 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 	"github.com/precept-graph/precept/server/internal/console"
 )
+
+// listTimeout is how long the sign-in page waits for the store.
+const listTimeout = 2 * time.Second
 
 // A signInTenant is a [Tenant] in which people can sign in through a provider. [tenant.Tenant] documents each method.
 type signInTenant interface {
@@ -27,6 +31,8 @@ type providers struct{ *server }
 func (p providers) PublicURL() string { return p.publicURL }
 
 func (p providers) List(ctx context.Context) (all []console.Provider) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
 	for _, served := range p.tenants {
 		if t, ok := served.(signInTenant); ok {
 			_, _ = p.anonymously(ctx, func() (any, error) { return nil, t.Ready(ctx) }) // without the store, what this replica knows will do

@@ -251,7 +251,8 @@ func TestATerminalSignsInThroughTheBrowser(t *testing.T) {
 	id := c.Expect(tenanttest.Refund(1, 60), tenanttest.Review).GetReviewId()
 	term.expect("Dana Wu (dana@example.com) approved", "review", "approve", id)
 	term.expect(c.provider.Issuer+"|dana", "review", "show", id, "--json")
-	term.expect("never uses your `precept login`", "check", "refund", "order=1", "amount=1.00 EUR")
+	requests := rig.Folder(t, map[string]string{"r.jsonl": `{"action":"refund","args":{"order":"1","amount":"1.00 EUR"}}`})
+	term.expect("never uses your `precept login`", "check", filepath.Join(requests, "r.jsonl"))
 	term.expect("there is no token", "whoami", "--server", c.replicas[1])
 	term.expect("there is no token", "whoami", "--tls")
 	terminal{t, append(term.env, "PRECEPT_TOKEN=")}.expect("there is no token", "whoami")
@@ -261,4 +262,13 @@ func TestATerminalSignsInThroughTheBrowser(t *testing.T) {
 	if len(c.sessions()) != 0 {
 		t.Errorf("precept logout leaves %v", c.sessions())
 	}
+
+	b := c.signIn("dana", "reviews")
+	adminToken, err := c.EnsureAdmin(t.Context(), "")
+	rig.Check(t, err)
+	term.expect("Dana Wu (dana@example.com)", "access", "--token", adminToken)
+	term.expect("revoked session", "revoke", c.provider.Issuer+"|dana", "--token", adminToken)
+	b.open(c.console + "reviews")
+	b.shows("main", "Your session has ended")
+	term.expect("/console/callback/127.0.0.1", "issuer", c.provider.Issuer, "--client-id", idp.PublicClient, "--token", adminToken)
 }
