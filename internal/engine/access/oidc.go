@@ -144,6 +144,9 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 	id.Grants = append(id.Grants, issuer.GetRevision())
 	id.Expires = until.Stored()
 	claim := issuer.GetIssuer().GetPrincipalClaim()
+	if claim != "" && c.text(claim) != "" { // a session may outlast a schema that has no principals yet
+		id.logins = append(id.logins, c.text(claim))
+	}
 	if claim != "" && id.GetPrincipal() == "" && canApprove(id.Token) && reader.Schema().Principal != nil {
 		id.Principal, id.PrincipalErr = principalIn(c, claim, reader)
 	}

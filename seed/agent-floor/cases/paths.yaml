@@ -24,6 +24,12 @@
   expect: deny
   reasons: [agent.paths#secrets]
 
+- name: The session of precept login, wherever the configuration folder is
+  action: code.read
+  args: {tool: Read, reads: [{real: &login /app/xdg/precept/sessions/5e3a/.credentials.json, names: [*login]}], digest: d, setting: *setting}
+  expect: deny
+  reasons: [agent.paths#secrets]
+
 - name: A folder beside the project
   action: code.read
   args: {tool: Read, reads: [{real: /app2/main.go, names: [/app2/main.go]}], digest: d, setting: *setting}

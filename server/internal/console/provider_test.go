@@ -17,7 +17,7 @@ import (
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-var providerLink = regexp.MustCompile(`data-provider href="([^"]*)"><span class="cut">([^<]*)`)
+var providerLink = regexp.MustCompile(`data-provider href="([^"]*)">([^<]*)`)
 
 func tenantTrusting(t *testing.T, name string, issuers ...*v1.Issuer) *tenanttest.Tenant {
 	tt := tenanttest.OpenWith(t, tenanttest.NewStore(t), "2026-01-01", func(o *tenant.Options) { o.Name, o.Clock = name, nil }).Refunds()
