@@ -20,8 +20,8 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// History returns a page of the facts about a node, and its fields at one valid time. Where that is nil, it is the time
-// of the view: a source that was fresh then would otherwise be stale, for lack of all that it has said since.
+// History returns a page of the facts about a node, and its fields at one valid time. Where that is nil, it is the time of the view.
+// An earlier view is not judged stale by a later time, since it lacks all that its sources have said since.
 func (a *Auditor) History(
 	ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at *value.Instant, now value.Instant,
 ) (*preceptv1.GetNodeHistoryResponse, error) {
@@ -48,6 +48,10 @@ func (a *Auditor) History(
 		now = value.InstantOf(times[view.Revision()].AsTime())
 	}
 	at = cmp.Or(at, &now)
+	judgedAt := *at
+	if req.GetKnownAt() != nil || view.Revision() < a.Graph.Head().Revision() {
+		judgedAt = min(*at, now)
+	}
 	ref, err := view.Definitions().Schema.ParseRef(req.GetNode(), nil)
 	if err != nil {
 		return nil, input.Errorf("node: %v", err)
@@ -64,7 +68,7 @@ func (a *Auditor) History(
 			return nil, err
 		}
 	}
-	reader := a.readerOfChanges(ctx, view, *at)
+	reader := a.readerOfChanges(ctx, view, judgedAt)
 	node := reader.Node(ref)
 	facts := node.History()
 	switch {
@@ -89,7 +93,7 @@ func (a *Auditor) History(
 		res.Facts = append(res.Facts, factOf(&f, func(*storedv1.Fact, *storedv1.Prop) bool { return true }))
 	}
 	if res.LoadedAt, err = a.timesOf(ctx, slices.Compact(loads)...); err == nil && start == 0 {
-		res.Fields, err = fieldsOf(reader, node)
+		res.Fields, err = fieldsOf(reader, node.AtTime(*at))
 	}
 	return res, err
 }

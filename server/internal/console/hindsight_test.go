@@ -19,7 +19,7 @@ func TestAnEntityAsItWasKnownHasItsOldValue(t *testing.T) {
 	s.SetClock("2026-03-20T12:00:00Z")
 	s.Facts(tenanttest.CoverAll, orderLine("ours", "80.00", "always"))
 	v := openAsAdmin(s)
-	for _, view := range []string{"known=2026-03-02", fmt.Sprint("revision=", before)} {
+	for _, view := range []string{"known=2026-03-02", "known=2026-03-02&at=2026-03-20", fmt.Sprint("revision=", before)} {
 		v.get("entity?id=Order/ours&"+view).is(http.StatusOK, "total 100.00 EUR erp , always", "!total unknown")
 	}
 	v.get("entity?id=Order/ours").is(http.StatusOK, "total 80.00 EUR erp , always")
