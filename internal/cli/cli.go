@@ -24,7 +24,7 @@ var helpSections = []struct{ title, commands string }{
 	{"Decide and act", "check options gateway hook review redeem outcome"},
 	{"Say who may do what", "grant task revoke access whoami login logout stop resume observe enforce issuer webhook keys"},
 	{"Change a policy", "policy case schemas backtest"},
-	{"Audit", "decisions unsettled why explain replay look-back changes blast-radius"},
+	{"Audit", "decisions unsettled why explain replay look-back changes looks blast-radius"},
 	{"Prove and erase", "checkpoint verify export erase"},
 }
 

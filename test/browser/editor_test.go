@@ -7,6 +7,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
 const editorRoot = `document.querySelector(".code-editor").shadowRoot`
@@ -86,4 +88,37 @@ func TestWhatWasTypedOutlivesALinkAndASession(t *testing.T) {
 	b.do(chromedp.Click(chromedp.CSS("#draft-restored button")))
 	b.open("backtest?edit=refunds.standard")
 	b.draftHolds("final sale")
+}
+
+func TestOneAuthorProposesAPolicyAndAnotherApprovesIt(t *testing.T) {
+	for _, s := range screens {
+		t.Run(s.name, func(t *testing.T) {
+			c := newCompany(t, s)
+			c.Expect(tenanttest.Refund(1, 30), tenanttest.Allow)
+			dana := c.signIn("dana", "policies/refunds")
+			dana.click(".head a[href*=edit]")
+			dana.typeInEditor("amount", "amont")
+			dana.waitUntil(editorRoot + `.querySelector(".cm-lint-marker-error")`)
+			dana.isAccessible()
+			dana.screenshot("editor-" + s.name)
+			dana.typeInEditor("amont", "amount")
+			dana.typeInEditor("50.00", "20.00")
+			dana.click("#draft .primary")
+			dana.shows("#flipped", "1")
+			dana.isAccessible()
+			dana.screenshot("flips-" + s.name)
+
+			dana.click("#propose button")
+			dana.shows("main", "refunds v2", "Dana Wu", "nobody approves their own")
+			dana.expectTrue(`!document.querySelector("[value=approve]")`)
+			c.Expect(tenanttest.Refund(1, 30), tenanttest.Allow)
+
+			eli := c.signIn("eli", "policies")
+			eli.click("a[href*=proposals]")
+			eli.isAccessible()
+			eli.click("[value=approve]")
+			eli.shows("main", "Eli Roth (eli@example.com) approved it")
+			c.Expect(tenanttest.Refund(1, 30), tenanttest.Review)
+		})
+	}
 }

@@ -16,7 +16,7 @@ func Model() store.Model {
 		Links: []string{
 			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts, LinkNamed, LinkObservedRun,
 			linkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
-			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges, linkRepeats, LinkAnswered,
+			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges, linkRepeats, LinkAnswered, LinkLooked,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
 		Copy:    readableCopy,

@@ -83,8 +83,8 @@ func sameChange(a, b *storedv1.Pack) bool {
 func (p proposal) whyStale(grants *access.State, view graph.View, now value.Instant) string {
 	if why := p.whyOutdated(view); why != "" {
 		return why
-	} else if !grants.AllInForce(p.GetProposal().GetGrants(), now) { // it may have been stolen, or its holder may be back under another name
-		return "the grant of its author, " + p.GetActor() + ", has ended"
+	} else if !grants.StillCounts(p.Entry, now) { // it may have been stolen, or its holder may be back under another name
+		return "the grant of its author, " + p.GetActor() + ", has ended, or their session was revoked"
 	}
 	return ""
 }

@@ -15,7 +15,7 @@ func personalShop(t *testing.T) (s *shop, readsFact, hasArgument, plain string) 
 	s = newShop(t)
 	plain = s.refund(1)
 	const named = `{policy: named, version: 1, restricts: [refund], rules: [{id: r, require: 'args.order.placed_by.name != "Nobody"'}]}`
-	policies := fmt.Sprintf(shopPolicy, 1, 50)+"---\n"+named
+	policies := fmt.Sprintf(shopPolicy, 1, 50) + "---\n" + named
 	s.Pack(shopSchema, policies)
 	readsFact = s.refund(2)
 	s.Pack(strings.Replace(shopSchema, "note: {type: string,", "note: {type: string, personal: true,", 1), policies)

@@ -34,12 +34,14 @@ func always(request ...string) func(*shop) []string { return func(*shop) []strin
 func rules() map[string]rule {
 	const analysts, readers = "analyst admin", "author analyst admin"
 	return map[string]rule{
-		"GET /console/static/{file}": {anyone, 200, 200, always("static/base.css")},
-		"GET /console/sign-in":       {anyone, 200, 200, always("sign-in")},
-		"POST /console/sign-in":      {anyone, 401, 401, always("sign-in", "token", "made-up")},
-		"POST /console/sign-out":     {anyone, 303, 303, always("sign-out")},
-		"GET /console/{$}":           {everyRole, 0, 0, always("")},
-		"/console/":                  {everyRole, 404, 404, always("nothing")},
+		"GET /console/static/{file}":    {anyone, 200, 200, always("static/base.css")},
+		"GET /console/sign-in":          {anyone, 200, 200, always("sign-in")},
+		"POST /console/sign-in":         {anyone, 401, 401, always("sign-in", "token", "made-up")},
+		"GET /console/sign-in/provider": {anyone, 400, 400, always("sign-in/provider?tenant=default&issuer=https://idp.invalid")},
+		"GET /console/callback/{host}":  {anyone, 400, 400, always("callback/idp.invalid?state=x&code=y")},
+		"POST /console/sign-out":        {anyone, 303, 303, always("sign-out")},
+		"GET /console/{$}":              {everyRole, 0, 0, always("")},
+		"/console/":                     {everyRole, 404, 404, always("nothing")},
 
 		"GET /console/overview": {analysts, 200, 200, always("overview")},
 		"GET /console/switch":   {"admin", 200, 200, always("switch?kind=tenant")},
