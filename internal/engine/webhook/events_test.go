@@ -287,6 +287,7 @@ func TestASilentAddressHoldsUpNothing(t *testing.T) {
 }
 
 func TestAStopSendsWhatItCanAndEnds(t *testing.T) {
+	tenanttest.Slow(t)
 	tt := newShop(t)
 	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
 	listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
@@ -441,4 +442,36 @@ func TestASourceIsReportedOnceEachTimeThatItGoesStale(t *testing.T) {
 	r.expectFields(map[string]any{"source": "erp", "at": today + "T02:01:00Z"})
 	sendAt(t, tenanttest.Open(t, tt.Store, today+"T03:00:00Z"), "2026-03-05")
 	r.expectNoMore()
+}
+
+func TestALiveSourceThatFailsIsReportedEachHour(t *testing.T) {
+	bank := tenanttest.NewBank(t, "1")
+	tt := tenanttest.ReadingLive(t, bank.Files(), nil)
+	tt.Skip(time.Until(time.Now().Truncate(time.Hour).Add(time.Hour + time.Minute))) // so that no hour ends within the test
+	r := listen(t, tt, &preceptv1.Webhook{Name: "ops", Events: []string{"stale"}}, nil)
+	bank.Down.Store(true)
+	for range 2 {
+		for range 2 {
+			tt.Expect(tenanttest.Pay(1, 10), tenanttest.Review)
+			rig.Check(t, tt.SendEvents(t.Context()))
+		}
+		r.expectFields(map[string]any{"event": "stale", "source": "bank", "live": true})
+		r.expectNoMore()
+		tt.Skip(time.Hour)
+	}
+}
+
+func TestAnErasureLeavesAWaitingEventAsItWas(t *testing.T) {
+	tt := withCases(tenanttest.New(t, today))
+	r, status := listenWithStatus(t, tt, &preceptv1.Webhook{Name: "ops"}, http.StatusServiceUnavailable)
+	tt.Ask(note())
+	sendAt(t, tt, today)
+	before := r.next().body
+	_, err := tt.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{Node: "Order/1", Reason: "asked for"})
+	rig.Check(t, err)
+	status.Store(http.StatusOK)
+	sendAt(t, tt, "2026-03-02")
+	if after := r.next().body; !slices.Equal(before, after) {
+		t.Errorf("it was %s, and is now %s", before, after)
+	}
 }

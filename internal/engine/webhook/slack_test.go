@@ -259,3 +259,15 @@ func TestMistakesInAChannelsSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestAClickIsAcknowledgedWhileTheStoreIsBusy(t *testing.T) {
+	tenanttest.Slow(t)
+	o := newOffice(t)
+	o.Ask(tenanttest.Refund(1, 60))
+	click := o.slack.Click(o.shows(finance, both), annInSlack, "Approve")
+	rig.Check(t, o.Store.Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
+		o.receive(click) // with the log locked, so it cannot be recorded yet
+		return nil, head, nil
+	}))
+	rig.Eventually(t, "it counts", func() bool { return strings.Contains(o.slack.Messages(finance, "")[0].Text(), "ann approved.") })
+}
