@@ -23,10 +23,7 @@ const (
 	maxGroups     = 50
 )
 
-var (
-	channelPattern = regexp.MustCompile(`^[CG][A-Z0-9]{2,30}$`)
-	groupPattern   = regexp.MustCompile(`^\w[\w.:/@-]{0,199}$`)
-)
+var channelPattern = regexp.MustCompile(`^[CG][A-Z0-9]{2,30}$`)
 
 // Check checks a webhook, or its removal, against the existing ones, and fills in its defaults.
 func (d *Dispatcher) Check(w *storedv1.Webhook) error {
@@ -76,10 +73,15 @@ func (d *Dispatcher) checkChannel(w *storedv1.Webhook) error {
 		return input.Errorf("slack_channel: give the channel's ID, such as C024BE91L, and not its name; it is at the foot of the channel's details")
 	case w.GetBurst() > 0 || w.GetBurstWindow() > 0 || slices.ContainsFunc(w.GetEvents(), func(e string) bool { return e != reviewEvent }):
 		return input.Errorf("slack_channel: a channel gets only cases; leave out events, burst and burst_window")
-	case len(w.GetGroups()) > maxGroups || slices.ContainsFunc(w.GetGroups(), func(g string) bool { return !groupPattern.MatchString(g) }):
-		return input.Errorf("groups: give up to %d names, as the rules' approvers have them", maxGroups)
+	case len(w.GetGroups()) > maxGroups:
+		return input.Errorf("groups: give at most %d", maxGroups)
 	case d.Slack == nil:
 		return input.Errorf("slack_channel: %v", errNoSlackApp)
+	}
+	for _, group := range w.GetGroups() {
+		if err := access.CheckGroup(group); err != nil {
+			return err
+		}
 	}
 	w.Events = []string{reviewEvent}
 	return nil

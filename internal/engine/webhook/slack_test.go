@@ -251,7 +251,7 @@ func TestMistakesInAChannelsSettings(t *testing.T) {
 		"or a slack_channel":   {Url: "slack:" + finance},
 		"gets only cases":      {SlackChannel: finance, Events: []string{"floor"}},
 		"only a Slack channel": {Url: "https://hooks.example.com", Groups: []string{"finance"}},
-		"groups: give":         {SlackChannel: finance, Groups: []string{""}},
+		"is not a name":        {SlackChannel: finance, Groups: []string{""}},
 	} {
 		hook.Name = "desk"
 		if _, err := o.SetWebhook(t.Context(), tenant.Admin(), &preceptv1.SetWebhookRequest{Webhook: hook}); !strings.Contains(fmt.Sprint(err), want) {
