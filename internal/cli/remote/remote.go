@@ -125,7 +125,7 @@ func (c connection) Invoke(ctx context.Context, method string, req, res any, opt
 	if c.usesLogin && slices.Contains(agentMethods, path.Base(method)) {
 		return errors.New("there is no token; this command acts as an agent, and so never uses your `precept login`; set PRECEPT_TOKEN or --token")
 	}
-	if asJSON, err := c.flags.GetBool("json"); err == nil && !asJSON {
+	if asJSON, _ := c.flags.GetBool("json"); !asJSON { // a command without that flag writes only for people
 		ctx = metadata.AppendToOutgoingContext(ctx, tenant.NamesKey, "1")
 	}
 	var reached peer.Peer

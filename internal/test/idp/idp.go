@@ -115,21 +115,17 @@ func (p *Provider) Authorize(address, subject string) string {
 		}
 		return nil
 	}}
-	form := p.expect(http.StatusOK)(browser.Get(address))
-	return p.expect(http.StatusSeeOther)(browser.PostForm(form.Request.URL.String(), url.Values{"login": {subject}})).Header.Get("Location")
-}
-
-func (p *Provider) expect(status int) func(*http.Response, error) *http.Response {
-	return func(res *http.Response, err error) *http.Response {
-		p.t.Helper()
-		p.check(err)
-		body, err := io.ReadAll(res.Body)
-		p.check(cmp.Or(err, res.Body.Close()))
-		if res.StatusCode != status {
-			p.t.Fatalf("the provider answers %s: %s", res.Status, body)
-		}
-		return res
+	form, err := browser.Get(address)
+	p.check(err)
+	p.check(form.Body.Close())
+	back, err := browser.PostForm(form.Request.URL.String(), url.Values{"login": {subject}})
+	p.check(err)
+	body, err := io.ReadAll(back.Body)
+	p.check(cmp.Or(err, back.Body.Close()))
+	if back.StatusCode != http.StatusSeeOther {
+		p.t.Fatalf("the provider answers %s, and then %s: %s", form.Status, back.Status, body)
 	}
+	return back.Header.Get("Location")
 }
 
 func (p *Provider) check(err error) {
