@@ -40,6 +40,7 @@ var (
 type PriorList struct {
 	Reading *Reading
 
+	reader       *Reader
 	list         history.List
 	withObserved *PriorList // where a supposition leaves out all its observed ALLOWs, the list with them
 }
@@ -86,6 +87,7 @@ func (r *Reader) Priors(kind HistoryKind, node value.Ref, action string, window 
 }
 
 func (r *Reader) readPriors(l *PriorList, relinkers []Relinker) {
+	l.reader = r
 	r.loadHistory(&l.list)
 	for _, relinker := range relinkers {
 		r.addUnlinked(l, relinker)
@@ -95,8 +97,13 @@ func (r *Reader) readPriors(l *PriorList, relinkers []Relinker) {
 
 func (r *Reader) loadHistory(l *history.List) {
 	r.addToReadSet(l.Key())
+	r.loadInto(l, func() error { return l.Load(r.ctx, &r.view.graph.history) })
+}
+
+// loadInto runs one of a list's loads, unless the reader has failed. If it then has, the list is left empty.
+func (r *Reader) loadInto(l *history.List, load func() error) {
 	if r.err == nil {
-		r.err = l.Load(r.ctx, &r.view.graph.history)
+		r.err = load()
 	}
 	if r.err != nil {
 		l.SetEmpty()
@@ -108,7 +115,10 @@ func (l *PriorList) Len() int { return l.list.Len() }
 
 // Subtotals returns a few values that add up, in any order, to the sum of a measure over the list.
 // It reports false where that takes a loop: one of the decisions has no such amount, or one with too many digits for 64 bits.
-func (l *PriorList) Subtotals(m Measure) ([]any, bool) { return l.list.Subtotals(m) }
+func (l *PriorList) Subtotals(m Measure) ([]any, bool) {
+	l.reader.loadInto(&l.list, func() error { return l.list.LoadMeasure(l.reader.ctx, m) })
+	return l.list.Subtotals(m)
+}
 
 // All returns each [*Prior] in the order of the log, and keeps them as the reading's value.
 func (l *PriorList) All() []any {
@@ -117,6 +127,7 @@ func (l *PriorList) All() []any {
 	} else if l.withObserved != nil && l.list.Query().Kind == AllAttempts {
 		l.withObserved.All() // which tells the reader of the observed ones
 	}
+	l.reader.loadInto(&l.list, func() error { return l.list.LoadDecisions(l.reader.ctx) })
 	all := l.list.All()
 	l.Reading.Value = all
 	return all

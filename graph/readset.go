@@ -131,7 +131,7 @@ func (t *changeTracker) add(e *record.Entry) {
 		history.ForEachKey(e, func(k cache.Key) { t.markChanged(k, e.GetRevision()) })
 		return
 	case *storedv1.Entry_Token, *storedv1.Entry_Revocation, *storedv1.Entry_Switch, *storedv1.Entry_Issuer,
-		*storedv1.Entry_Webhook, *storedv1.Entry_Key, *storedv1.Entry_Rotation, *storedv1.Entry_Vote:
+		*storedv1.Entry_Webhook, *storedv1.Entry_Key, *storedv1.Entry_Rotation, *storedv1.Entry_Vote, *storedv1.Entry_Options, *storedv1.Entry_Look:
 		return // no reader sees them
 	case *storedv1.Entry_Load:
 		load := kind.Load

@@ -44,7 +44,12 @@ type historyCache struct {
 	longestWindow     time.Duration // that it was read with
 	readWithoutWindow bool
 	trimAt            int // the number of events at which to look for ones that no window needs
-	unreportedSize    int // bytes that the cache has not been told of
+
+	keepsDecisions bool      // it may not fold them; see folded.go
+	wasCounted     bool      // a list was finished on it, and so has had its chance to name a measure
+	measures       []Measure // that it is summed by
+
+	unreportedSize int // bytes that the cache has not been told of
 }
 
 // unlock releases the history, and tells the cache how much it has grown.
@@ -73,10 +78,10 @@ func (h *historyCache) covers(w Window) bool {
 	return w.Start >= h.decidedFrom && (!w.MayHaveLatePermits || w.Start >= h.permitsFrom)
 }
 
-// read returns totals that have a window's decisions, up to a revision.
-func (h *historyCache) read(ctx context.Context, revision uint64, w Window) (*decisionTotals, error) {
+// read returns totals that have a window's decisions, as far as a list's view goes.
+func (h *historyCache) read(ctx context.Context, l *List, w Window) (*decisionTotals, error) {
 	for {
-		if totals := h.readCached(revision, w); totals != nil {
+		if totals := h.readCached(l, w); totals != nil {
 			return totals, nil
 		}
 		if err := h.fetchOlder(ctx, w); err != nil {
@@ -86,30 +91,49 @@ func (h *historyCache) read(ctx context.Context, revision uint64, w Window) (*de
 }
 
 // readCached is [historyCache.read] without the store. It returns nil where that is needed.
-func (h *historyCache) readCached(revision uint64, w Window) *decisionTotals {
+func (h *historyCache) readCached(l *List, w Window) *decisionTotals {
 	h.mu.Lock()
 	defer h.unlock()
 	h.longestWindow = max(h.longestWindow, w.Length)
 	h.readWithoutWindow = h.readWithoutWindow || w.Length == 0
-	if !h.covers(w) {
-		return nil
-	}
-	if h.upTo < revision {
-		for _, v := range h.emptyInbox() {
-			h.events = append(h.events, v)
-			h.totals.add(v)
-		}
+	revision := l.query.LastDurable
+	h.keepsDecisions = h.keepsDecisions || !l.takesFolded(nil)
+	if h.upTo < revision && (h.covers(w) || h.totals.folded != nil) {
+		h.takeInbox(revision)
 		h.trim(w.Start)
+	}
+	if !l.takesFolded(h.totals.folded) {
+		h.keepsDecisions = true
+		h.unfold()
+	}
+	if !h.covers(w) && h.totals.folded == nil {
+		return nil
 	}
 	return h.totals
 }
 
-func (h *historyCache) emptyInbox() []event {
+// takeInbox adds the events that the committer has handed over. revision is that of the reader at hand.
+func (h *historyCache) takeInbox(revision uint64) {
 	h.index.Cache.Lock()
-	defer h.index.Cache.Unlock()
-	events := h.inbox
+	inbox, latest := h.inbox, h.index.latest
 	h.inbox, h.upTo = nil, h.index.Revision
-	return events
+	h.index.Cache.Unlock()
+
+	if slices.ContainsFunc(inbox, func(v event) bool { return v.update != nil && h.totals.folded.isChangedBy(v.update) }) {
+		h.keepsDecisions = true
+		h.unfold()
+	}
+	if len(h.events) == 0 {
+		h.events = inbox
+	} else {
+		h.events = append(h.events, inbox...)
+	}
+	if h.fold(revision, latest) {
+		return
+	}
+	for _, v := range inbox {
+		h.totals.add(v)
+	}
 }
 
 // trim drops the events that every window has slid past, once they are the
@@ -120,21 +144,26 @@ func (h *historyCache) trim(windowStart value.Instant) {
 	}
 	keepFrom := min(windowStart, h.events[len(h.events)-1].time.Add(-h.longestWindow)).Add(-margin)
 	if first := slices.IndexFunc(h.events, func(v event) bool { return v.countsUntil() >= keepFrom }); first > len(h.events)/2 {
-		for _, v := range h.events[:first] {
-			h.unreportedSize -= v.size()
-			h.permitsFrom = max(h.permitsFrom, v.countsUntil()+1)
-		}
-		h.after, h.decidedFrom = h.events[first-1].revision, h.events[first-1].time+1
-		h.rebuild(slices.Clone(h.events[first:]))
+		h.dropOldest(first, nil)
 	}
 	h.trimAt = 2 * len(h.events)
 }
 
+// dropOldest drops the first n events. folded, which may be nil, has the totals of those and of all before them.
+func (h *historyCache) dropOldest(n int, folded *foldedAllows) {
+	for _, v := range h.events[:n] {
+		h.unreportedSize -= v.size()
+		h.permitsFrom = max(h.permitsFrom, v.countsUntil()+1)
+	}
+	h.after, h.decidedFrom = h.events[n-1].revision, h.events[n-1].time+1
+	h.rebuild(append([]event(nil), h.events[n:]...), folded)
+}
+
 // rebuild makes new totals. The old ones stay as they are, for the lists that were read from them.
-func (h *historyCache) rebuild(events []event) {
+func (h *historyCache) rebuild(events []event, folded *foldedAllows) {
 	old := h.totals
 	h.unreportedSize -= old.reportedSize
-	h.events, h.totals = events, &decisionTotals{rows: make([]row, 0, len(events))}
+	h.events, h.totals = events, &decisionTotals{folded: folded, rows: make([]row, 0, len(events)), size: folded.size()}
 	for _, v := range events {
 		h.totals.add(v)
 	}
@@ -148,7 +177,7 @@ func (h *historyCache) rebuild(events []event) {
 // Meanwhile the history serves those for whom it reaches back far enough.
 func (h *historyCache) fetchOlder(ctx context.Context, w Window) error {
 	h.mu.Lock()
-	after, cached, covered, otherFetch := h.after, len(h.events), h.covers(w), h.fetchDone
+	after, cached, covered, otherFetch := h.after, len(h.events), h.covers(w) || h.totals.folded != nil, h.fetchDone
 	if !covered && otherFetch == nil {
 		h.fetchDone = make(chan struct{})
 		defer h.endFetch()
@@ -207,7 +236,7 @@ func (h *historyCache) prepend(older []event, tooOld *record.Entry) {
 		h.unreportedSize += v.size()
 	}
 	if len(older) > 0 {
-		h.rebuild(append(older, h.events...))
+		h.rebuild(append(older, h.events...), nil)
 	}
 	h.trimAt = 2 * len(h.events)
 }

@@ -19,6 +19,7 @@ type Index struct {
 	Cache *cache.Cache
 	// Revision is that of the last entry that was applied. The cache's lock guards it.
 	Revision uint64
+	latest   value.Instant // that entry's time
 	// FutureDecisions says that a decision may be dated after its entry, so that no window bounds what must be fetched.
 	FutureDecisions bool
 	// Live is, for the index of a replay, the one that serves today's requests. Its cache may be read, and is never changed.
@@ -27,6 +28,7 @@ type Index struct {
 
 // Apply hands a durable entry to the cached histories of its nodes. The cache must be locked.
 func (x *Index) Apply(e *record.Entry) {
+	x.latest = value.Instant(e.GetTime())
 	var v event
 	ForEachKey(e, func(k cache.Key) {
 		it := x.Cache.Peek(k)
@@ -64,6 +66,7 @@ func (x *Index) historyOf(k cache.Key) *historyCache {
 	}
 	h := &historyCache{
 		index: x, totals: &decisionTotals{}, after: x.Revision, upTo: x.Revision, decidedFrom: value.Forever, permitsFrom: value.Forever,
+		keepsDecisions: x.Live != nil, // a replay reads many views at once
 	}
 	h.item = x.Cache.Add(k, h)
 	x.Cache.Grow(h.item, cache.ItemSize+historyCacheSize+len(k.Target))

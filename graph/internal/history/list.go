@@ -37,6 +37,8 @@ type List struct {
 	refused     []uint64     // the revisions of the observed ALLOWs that are supposed to have been refused
 	uncertainty *Uncertainty // where it notes what a supposition could change
 
+	needsDecisions bool // totals that are folded will not do
+
 	history *historyCache
 	totals  *decisionTotals
 	// Its durable decisions are among the rows from first up to end. Those from surelyInWindow on need no look at their time.
@@ -73,15 +75,56 @@ func (l *List) Load(ctx context.Context, x *Index) (err error) {
 	if x.FutureDecisions {
 		window = Window{Start: value.Always}
 	}
-	l.totals, err = l.history.read(ctx, l.query.LastDurable, window)
 	l.loadUncommitted()
+	l.totals, err = l.history.read(ctx, l, window)
 	return err
+}
+
+// LoadDecisions must come before [List.All] on a list that is finished. After an error, [List.SetEmpty] makes the list usable.
+func (l *List) LoadDecisions(ctx context.Context) error {
+	l.needsDecisions = true
+	if l.totals.folded == nil {
+		return nil
+	}
+	return l.reload(ctx)
+}
+
+// LoadMeasure is the same for [List.Subtotals].
+func (l *List) LoadMeasure(ctx context.Context, m Measure) error {
+	if !l.takesFolded(nil) {
+		return nil
+	}
+	for {
+		if f := l.totals.folded; f != nil && slices.Contains(f.measures, m) {
+			return nil
+		}
+		l.history.mu.Lock()
+		l.history.sumBy(m)
+		l.history.unlock()
+		if l.totals.folded == nil {
+			return nil
+		} else if err := l.reload(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// reload reads a list with no window again, which gives the same decisions in other totals.
+func (l *List) reload(ctx context.Context) (err error) {
+	if l.totals, err = l.history.read(ctx, l, l.query.Window); err != nil {
+		return err
+	}
+	l.history.mu.Lock()
+	defer l.history.unlock()
+	l.end, _ = l.totals.find(l.query.LastDurable + 1)
+	return nil
 }
 
 // SetEmpty takes the place of [List.Load] for a reader whose store has failed.
 func (l *List) SetEmpty() {
 	l.totals = &decisionTotals{}
 	l.history = &historyCache{totals: l.totals}
+	l.first, l.surelyInWindow, l.end = 0, 0, 0
 }
 
 func (l *List) loadUncommitted() {
@@ -106,7 +149,7 @@ func (l *List) loadUncommitted() {
 
 // ForNode returns a list like this one on another node. It has yet to be loaded.
 func (l *List) ForNode(node value.Ref) *List {
-	other := &List{query: l.query, filter: l.filter, latePermits: l.latePermits, refused: l.refused, uncertainty: l.uncertainty}
+	other := &List{query: l.query, filter: l.filter, latePermits: l.latePermits, refused: l.refused, uncertainty: l.uncertainty, needsDecisions: true}
 	other.query.Node = node
 	return other
 }
@@ -158,6 +201,7 @@ func (l *List) inView(d *Decision) *Decision {
 func (l *List) Finish() string {
 	l.history.mu.Lock()
 	defer l.history.unlock()
+	l.history.wasCounted = true
 	l.end, _ = l.totals.find(l.query.LastDurable + 1)
 	first, surelyInWindow := l.totals.findTime(l.query.Window.Start)
 	l.first, l.surelyInWindow = min(first, l.end), min(surelyInWindow, l.end)
@@ -170,12 +214,11 @@ func (l *List) Finish() string {
 		return "none"
 	}
 
-	const shown = 3
 	text := append(strconv.AppendInt(make([]byte, 0, 96), int64(l.length), 10), ':')
-	if l.length > shown {
+	if l.length > idsInTrace {
 		text = append(text, " …"...)
 	}
-	ids := make([]record.ID, shown)[:min(shown, l.length-len(l.extra))]
+	ids := make([]record.ID, idsInTrace)[:min(idsInTrace, l.length-len(l.extra))]
 	l.fillLastIDs(ids, toRecheck)
 	if len(l.extra) > 0 {
 		for _, d := range l.extra {
@@ -183,7 +226,7 @@ func (l *List) Finish() string {
 		}
 		slices.SortFunc(ids, func(a, b record.ID) int { return cmp.Compare(a.Revision, b.Revision) })
 	}
-	for _, id := range ids[max(0, len(ids)-shown):] {
+	for _, id := range ids[max(0, len(ids)-idsInTrace):] {
 		text = id.Append(append(text, ' '))
 	}
 	return string(text)
@@ -219,6 +262,9 @@ func (l *List) rowsToRecheck() (rows []int) {
 // sum adds a measure of each of the list's decisions to s.
 func (l *List) sum(s totals.Sum, m Measure, toRecheck []int) totals.Sum {
 	key := columnKey{l.filter, m}
+	if f := l.totals.folded; f != nil {
+		s = f.addTo(s, m)
+	}
 	if l.first < l.end {
 		c := l.totals.column(key)
 		s = c.Sum(s, l.first, l.end)
@@ -244,21 +290,22 @@ func (l *List) fillLastIDs(ids []record.ID, toRecheck []int) {
 			ids[n] = d.id
 		}
 	}
-	if n == 0 {
-		return
-	}
-	counts := l.totals.column(columnKey{filter: l.filter})
-	for i := l.end; n > 0; {
+	for i := l.end; n > 0 && i > 0; {
 		// Go back to the next row that the column counts, or may be wrong about.
-		i = counts.LastBefore(i)
+		i = l.totals.column(columnKey{filter: l.filter}).LastBefore(i)
 		if last := len(toRecheck) - 1; last >= 0 && toRecheck[last] >= i {
 			i, toRecheck = toRecheck[last], toRecheck[:last]
 			if l.rowInView(i) == nil {
 				continue
 			}
+		} else if i < 0 {
+			break
 		}
 		n--
 		ids[n] = l.totals.rows[i].id
+	}
+	if n > 0 {
+		copy(ids, l.totals.folded.lastIDs[idsInTrace-n:])
 	}
 }
 
@@ -281,6 +328,7 @@ func (l *List) All() []any {
 	l.history.mu.Lock()
 	defer l.history.unlock()
 	l.totals.chargeParsedArgs(l.end)
+	l.history.keepsDecisions = true
 	all := make([]any, 0, l.length)
 	for _, d := range l.decisions() {
 		all = append(all, d)

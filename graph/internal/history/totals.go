@@ -13,6 +13,7 @@ import (
 // decisionTotals is a table with a row for each decision of a [historyCache], in the order of the log, and a
 // column of running totals for each thing that rules count or sum. Rows never move. The history's lock guards it.
 type decisionTotals struct {
+	folded    *foldedAllows // the decisions before the rows; may be nil
 	rows      []row
 	columns   []column
 	updates   []rowUpdate // in the order of the log

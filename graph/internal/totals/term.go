@@ -137,6 +137,19 @@ func (s Sum) Plus(t Term) Sum { return s.with(t.asSum()) }
 // Minus takes a term away. Like append, it may change s.
 func (s Sum) Minus(t Term) Sum { return s.with(t.asSum().negated()) }
 
+// PlusCount adds some terms that are only counted. Like append, it may change s.
+func (s Sum) PlusCount(n int) Sum {
+	return s.with(classSum{class: class{kind: countedOnly}, count: int32(n)})
+}
+
+// PlusSum adds the terms of another sum. Like append, it may change s.
+func (s Sum) PlusSum(other Sum) Sum {
+	for _, p := range other {
+		s = s.with(p)
+	}
+	return s
+}
+
 func (s Sum) plusAll(terms []Term) Sum {
 	for _, t := range terms {
 		s = s.Plus(t)
