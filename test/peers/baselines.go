@@ -36,8 +36,8 @@ func startEmpty(ctx context.Context) (*process, call, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	_, conn, err := p.connect()
-	client := healthv1.NewHealthClient(conn)
+	_, err = p.connect()
+	client := healthv1.NewHealthClient(p.conn)
 	return p, func(int) error {
 		_, err := client.Check(ctx, &healthv1.HealthCheckRequest{})
 		return err

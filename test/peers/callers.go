@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -41,11 +42,10 @@ func (s stream) runUpTo(callers, n int) error {
 	return s.runWhile(callers, func() bool { return s.cursor.Load() < int64(n) })
 }
 
-// closedLoop keeps some callers busy for a time. It returns how many requests were answered, and in how long.
-func (s stream) closedLoop(callers int, d time.Duration) (float64, time.Duration, error) {
-	first, began := s.cursor.Load(), time.Now()
-	err := s.runWhile(callers, func() bool { return time.Since(began) < d })
-	return float64(s.cursor.Load() - first), time.Since(began), err
+// during returns a function that is true for that long from now.
+func during(d time.Duration) func() bool {
+	began := time.Now()
+	return func() bool { return time.Since(began) < d }
 }
 
 // alone returns how long each call of a single caller took.
@@ -60,22 +60,34 @@ func (s stream) alone(d time.Duration) (took latencies, err error) {
 
 // openLoop sends at an even rate, whatever is still unanswered. Each latency
 // counts from when its call was due, so a stall cannot hide the calls that it held up.
-func (s stream) openLoop(rate float64, d time.Duration) (latencies, error) {
+func (s stream) openLoop(rate float64, more func() bool) (latencies, error) {
 	var group errgroup.Group
-	took, began := make(latencies, max(1, int(rate*d.Seconds()))), time.Now()
-	for i := range took {
+	var mu sync.Mutex
+	var took latencies
+	var end time.Time // a call that was due by then is sent, even if the sender is late
+	for i, began := 0, time.Now(); ; i++ {
 		due := began.Add(time.Duration(float64(i) / rate * float64(time.Second)))
+		if end.IsZero() && !more() {
+			end = time.Now()
+		}
+		if i > 0 && !end.IsZero() && due.After(end) {
+			break
+		}
 		for wait := time.Until(due); wait > 0; wait = time.Until(due) {
 			sleep := syscall.NsecToTimespec(int64(wait)) // time.Sleep may be a millisecond late
 			_ = syscall.Nanosleep(&sleep, nil)
 		}
 		group.Go(func() error {
 			err := s.next()
-			took[i] = time.Since(due)
+			latency := time.Since(due)
+			mu.Lock()
+			defer mu.Unlock()
+			took = append(took, latency)
 			return err
 		})
 	}
-	return took, group.Wait()
+	err := group.Wait()
+	return took, err
 }
 
 type latencies []time.Duration

@@ -1,9 +1,10 @@
 module github.com/precept-graph/precept/test/peers
 
-go 1.26.0
+go 1.26.4
 
 require (
 	github.com/cedar-policy/cedar-go v1.9.3
+	github.com/cerbos/cerbos/api/genpb v0.55.0
 	github.com/go-json-experiment/json v1.27.2
 	github.com/open-policy-agent/opa v1.22.4
 	github.com/precept-graph/precept v0.0.0
@@ -12,6 +13,7 @@ require (
 	github.com/valyala/fasthttp v1.80.0
 	golang.org/x/sync v0.25.0
 	google.golang.org/grpc v1.86.0
+	google.golang.org/protobuf v1.36.12
 )
 
 require (
@@ -82,6 +84,7 @@ require (
 	github.com/opencontainers/go-digest v1.0.0 // indirect
 	github.com/opencontainers/image-spec v1.1.1 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
+	github.com/planetscale/vtprotobuf v0.6.1-0.20260702190614-8ae5a48058df // indirect
 	github.com/prometheus/client_golang v1.25.0 // indirect
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
@@ -125,7 +128,6 @@ require (
 	golang.org/x/time v0.16.0 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20261208174415-ec42e8b014cb // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261214173527-5f09e1c32006 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
 	gopkg.in/ini.v1 v1.67.3 // indirect
 	gopkg.in/natefinch/lumberjack.v2 v2.2.1 // indirect
 	oras.land/oras-go/v2 v2.7.0 // indirect

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"io"
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
@@ -15,12 +14,7 @@ import (
 // large has one server, with the default flags, take the facts and then the decisions.
 // It then times a start after a kill, and one after a stop.
 func (b *bench) large(ctx context.Context) error {
-	const sample = 1000
-	factsInSample, err := shop.WriteFacts(io.Discard, sample, 1)
-	if err != nil {
-		return err
-	}
-	orders, data := b.facts*sample/(factsInSample-1)+1, filepath.Join(b.dir, "large") // less the one entitlement
+	orders, data := shop.OrdersFor(b.facts), filepath.Join(b.dir, "large")
 	s, err := b.startPrecept(ctx, data)
 	if err != nil {
 		return err

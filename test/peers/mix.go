@@ -19,9 +19,11 @@ type mix struct {
 	verdicts []verdict
 }
 
-func newMix(orders int) *mix {
+func newMix(orders int) *mix { return mixOf(shop.Requests(orders)) }
+
+func mixOf(requests []shop.Request) *mix {
 	m := &mix{}
-	for _, r := range shop.Requests(orders) {
+	for _, r := range requests {
 		m.requests = append(m.requests, r.Message())
 		m.verdicts = append(m.verdicts, r.Verdict())
 	}

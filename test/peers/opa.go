@@ -6,7 +6,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -76,42 +75,38 @@ func embedOPA(ctx context.Context, m *mix) (engine, error) {
 	}, err
 }
 
-// An opaServer is `opa run` with no authentication, no access log and no decision log.
-type opaServer struct {
-	*process
-	client *fasthttp.HostClient
-}
-
-func (b *bench) startOPA(ctx context.Context) (*opaServer, error) {
+// startOPA starts `opa run` with no authentication and no access log. Given a file, it logs its decisions there.
+func (b *bench) startOPA(ctx context.Context, m *mix, log string) (*subject, error) {
 	policy, facts := filepath.Join(b.dir, "refunds.rego"), filepath.Join(b.dir, "data.json")
 	data, err := opaData(b.orders)
-	if err = cmp.Or(err, os.WriteFile(facts, data, 0o600), os.WriteFile(policy, []byte(regoPolicy), 0o600)); err != nil {
+	addresses, addressErr := freeAddresses(1)
+	if err = cmp.Or(err, addressErr, os.WriteFile(facts, data, 0o600), os.WriteFile(policy, []byte(regoPolicy), 0o600)); err != nil {
 		return nil, err
 	}
-	free, err := net.Listen("tcp", loopback) // OPA does not tell which port it picked
+	address := addresses[0]
+	c, err := opaCall(address, m)
 	if err != nil {
 		return nil, err
 	}
-	s := &opaServer{client: &fasthttp.HostClient{Addr: free.Addr().String(), MaxConns: 1000, MaxConnWaitTimeout: time.Minute, MaxIdleConnDuration: time.Hour}}
-	if err := free.Close(); err != nil {
-		return nil, err
-	}
-	if s.process, err = start(ctx, nil, b.opa, "run", "--server", "--addr", s.client.Addr, "--skip-version-check",
-		"--log-level", "error", "--optimize-store-for-read-speed", policy, facts); err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(2 * time.Minute); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if code, _, _ := s.client.Get(nil, "http://"+s.client.Addr+"/health"); code == fasthttp.StatusOK {
-			return s, nil
+	s, stderr := newSubject("opa", nil, c), os.Stderr
+	args := []string{"run", "--server", "--addr", address, "--skip-version-check", "--log-level", "error", "--optimize-store-for-read-speed", policy, facts}
+	if log != "" {
+		s.name, s.log, args = "opa_logging", log, append(args, "--set", "decision_logs.console=true")
+		if stderr, err = os.Create(log); err != nil {
+			return nil, err
 		}
+		defer func() { _ = stderr.Close() }() // OPA has its own copy
 	}
-	s.stop()
-	return nil, fmt.Errorf("OPA did not become ready at %s", s.client.Addr)
+	if s.server, err = startWithStderr(ctx, stderr, nil, b.opa, args...); err != nil {
+		return nil, err
+	}
+	return s, s.server.awaitHealth(ctx, "http://"+address+"/health")
 }
 
-// single posts bodies that are encoded beforehand, and only searches the answer for its verdict.
-func (s *opaServer) single(m *mix) (call, error) {
-	bodies, uri := make([][]byte, len(m.requests)), "http://"+s.client.Addr+"/v1/data/refunds/decision"
+// opaCall posts bodies that are encoded beforehand, and only searches the answer for its verdict.
+func opaCall(address string, m *mix) (call, error) {
+	client := &fasthttp.HostClient{Addr: address, MaxConns: 1000, MaxConnWaitTimeout: time.Minute, MaxIdleConnDuration: time.Hour}
+	bodies, uri := make([][]byte, len(m.requests)), "http://"+address+"/v1/data/refunds/decision"
 	for i, r := range m.requests {
 		input, err := parseRefund(r)
 		if err != nil {
@@ -129,7 +124,7 @@ func (s *opaServer) single(m *mix) (call, error) {
 		req.Header.SetContentType("application/json")
 		req.SetRequestURI(uri)
 		req.SetBodyRaw(bodies[i%len(bodies)])
-		if err := s.client.Do(req, res); err != nil {
+		if err := client.Do(req, res); err != nil {
 			return err
 		}
 		_, rest, found := bytes.Cut(res.Body(), []byte(`"verdict":"`))

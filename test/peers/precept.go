@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/precept-graph/precept/graph"
@@ -26,8 +24,6 @@ import (
 	"github.com/precept-graph/precept/rules"
 	"github.com/precept-graph/precept/test/internal/shop"
 )
-
-const loopback = "127.0.0.1:0"
 
 // embedPrecept goes from a request's JSON to a decision with all that its trace needs. It writes nothing.
 func embedPrecept(ctx context.Context, m *mix, data string) (engine, error) {
@@ -59,7 +55,6 @@ func embedPrecept(ctx context.Context, m *mix, data string) (engine, error) {
 type preceptServer struct {
 	*process
 	admin, address string
-	conn           *grpc.ClientConn
 }
 
 func (b *bench) startPrecept(ctx context.Context, data string, flags ...string) (s *preceptServer, err error) {
@@ -68,24 +63,8 @@ func (b *bench) startPrecept(ctx context.Context, data string, flags ...string) 
 	if s.process, err = start(ctx, []string{"PRECEPT_ADMIN_TOKEN=" + s.admin}, b.precept, flags...); err != nil {
 		return nil, err
 	}
-	s.address, s.conn, err = s.connect()
+	s.address, err = s.connect()
 	return s, err
-}
-
-// connect dials the address that a server prints, or else stops it.
-func (p *process) connect() (address string, conn *grpc.ClientConn, err error) {
-	if address, err = p.await("listening on "); err == nil {
-		conn, err = grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	}
-	if err != nil {
-		p.stop()
-	}
-	return address, conn, err
-}
-
-func (s *preceptServer) stop() {
-	_ = s.conn.Close()
-	s.process.stop()
 }
 
 // command runs the CLI as the admin, and returns what it prints.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"google.golang.org/grpc"
 )
 
 // A process is a child of this one, and ends with it.
@@ -22,11 +23,16 @@ type process struct {
 	in   io.WriteCloser
 	out  *bufio.Scanner
 	proc procfs.Proc
+	conn *grpc.ClientConn // to it, if there is one
 }
 
 func start(ctx context.Context, env []string, binary string, args ...string) (*process, error) {
+	return startWithStderr(ctx, os.Stderr, env, binary, args...)
+}
+
+func startWithStderr(ctx context.Context, stderr *os.File, env []string, binary string, args ...string) (*process, error) {
 	cmd := exec.CommandContext(ctx, binary, args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
@@ -34,7 +40,7 @@ func start(ctx context.Context, env []string, binary string, args ...string) (*p
 		return nil, err
 	}
 	proc, err := procfs.NewProc(cmd.Process.Pid)
-	return &process{cmd, in, bufio.NewScanner(out), proc}, err
+	return &process{cmd: cmd, in: in, out: bufio.NewScanner(out), proc: proc}, err
 }
 
 // await returns the rest of the next line that starts so.
@@ -54,7 +60,12 @@ func (p *process) end(signal syscall.Signal) {
 	_ = p.cmd.Wait()
 }
 
-func (p *process) stop() { p.end(syscall.SIGTERM) }
+func (p *process) stop() {
+	if p.conn != nil {
+		_ = p.conn.Close()
+	}
+	p.end(syscall.SIGTERM)
+}
 
 // cpu returns the processor time that it has used.
 func (p *process) cpu() (time.Duration, error) {

@@ -20,6 +20,15 @@ func (s series) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+// harmonicMean is the overall rate of rounds that did the same amount of work.
+func (s series) harmonicMean() float64 {
+	var sum float64
+	for _, rate := range s {
+		sum += 1 / rate
+	}
+	return float64(len(s)) / sum
+}
+
 // dividedBy divides round by round, so that what slows both for a while cancels out.
 func (s series) dividedBy(other series) series {
 	ratios := make(series, len(s))

@@ -6,61 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strconv"
-	"sync/atomic"
-	"time"
+	"slices"
 )
-
-// A subject is one way to call a server, with its figures for each round.
-type subject struct {
-	name   string
-	server *process
-	stream
-	rate, cpu, alone, p50, p99 series
-}
-
-func newSubject(name string, server *process, c call) *subject {
-	return &subject{name: name, server: server, stream: stream{c, 1, &atomic.Int64{}}}
-}
-
-// throughput adds to a round's time the work that the server put off until after it.
-func (s *subject) throughput(callers int, d time.Duration) measurement {
-	return func() error {
-		before, beforeErr := s.server.cpu()
-		answered, took, err := s.closedLoop(callers, d)
-		late, idleErr := s.server.awaitIdle()
-		after, afterErr := s.server.cpu()
-		took += late / time.Duration(runtime.NumCPU())
-		s.rate = append(s.rate, answered/took.Seconds())
-		s.cpu = append(s.cpu, micros(after-before)/answered)
-		return cmp.Or(err, beforeErr, idleErr, afterErr)
-	}
-}
-
-func (s *subject) oneCaller(d time.Duration) measurement {
-	return func() error {
-		took, err := s.stream.alone(d)
-		s.alone = append(s.alone, took.percentile(50))
-		return cmp.Or(err, s.awaitServerIdle())
-	}
-}
-
-func (s *subject) latency(rate float64, d time.Duration) measurement {
-	return func() error {
-		took, err := s.openLoop(rate, d)
-		s.p50 = append(s.p50, took.percentile(50))
-		s.p99 = append(s.p99, took.percentile(99))
-		return cmp.Or(err, s.awaitServerIdle())
-	}
-}
-
-func (s *subject) awaitServerIdle() (err error) {
-	if s.server != nil {
-		_, err = s.server.awaitIdle()
-	}
-	return err
-}
 
 func (b *bench) served(ctx context.Context) error {
 	data, err := b.folder(ctx, shopSize{orders: b.orders, versions: 1})
@@ -71,84 +18,91 @@ func (b *bench) served(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	decisions, err := b.serveBoth(ctx, data)
+	decisions, err := b.serveAll(ctx, data)
 	if err != nil {
 		return err
 	}
 	after, err := b.sizeOf(ctx, data)
 	if err == nil {
-		b.add("stored_bytes_per_decision", fmt.Sprintf("over %d decisions; OPA stores none", decisions), float64(after-before)/float64(decisions))
+		b.add("stored_bytes_per_decision", fmt.Sprintf("over %d decisions", decisions), float64(after-before)/float64(decisions))
 	}
 	return err
 }
 
-// serveBoth measures the servers, and returns how many decisions Precept made.
-func (b *bench) serveBoth(ctx context.Context, data string) (int64, error) {
-	var flags []string
-	if b.cache != 0 {
-		flags = []string{"--cache", strconv.Itoa(b.cache)}
-	}
-	ours, err := b.startPrecept(ctx, data, flags...)
+// serveAll measures the servers, and returns how many decisions Precept made.
+func (b *bench) serveAll(ctx context.Context, data string) (int64, error) {
+	m := newMix(b.orders)
+	ours, err := b.serveShop(ctx, data, m, b.cache)
 	if err != nil {
 		return 0, err
 	}
 	defer ours.stop()
-	theirs, err := b.startOPA(ctx)
+	opa, err := b.startOPA(ctx, m, "")
 	if err != nil {
 		return 0, err
 	}
-	defer theirs.stop()
+	defer opa.server.stop()
+	opaLogging, err := b.startOPA(ctx, m, filepath.Join(b.dir, "opa.log"))
+	if err != nil {
+		return 0, err
+	}
+	defer opaLogging.server.stop()
+	cerbos, err := b.startCerbos(ctx, m)
+	if err != nil {
+		return 0, err
+	}
+	defer cerbos.server.stop()
 	bare, emptyCall, err := startEmpty(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer bare.stop()
 
-	m := newMix(b.orders)
-	agent, agentErr := ours.asAgent(ctx)
-	opaCall, opaErr := theirs.single(m)
-	if err := cmp.Or(agentErr, opaErr); err != nil {
-		return 0, err
-	}
-	precept := newSubject("precept", ours.process, ours.single(agent, m))
-	opa := newSubject("opa", theirs.process, opaCall)
-	empty := newSubject("empty_call", bare, emptyCall)
-	batch := &subject{name: "batch", server: ours.process, stream: stream{ours.batches(agent, m, b.batch), b.batch, precept.cursor}}
+	precept, empty := ours.calls, newSubject("empty_call", bare, emptyCall)
 	// One pass over every order warms Precept's cache.
-	if err := cmp.Or(batch.runUpTo(b.callers, b.orders), opa.runUpTo(b.callers, b.checked), empty.runUpTo(b.callers, 1000),
-		precept.awaitServerIdle(), opa.awaitServerIdle()); err != nil {
+	if err := cmp.Or(ours.batch.warm(b.callers, b.orders), opa.warm(b.callers, b.checked), opaLogging.warm(b.callers, b.checked),
+		cerbos.warm(b.callers, b.checked), empty.runUpTo(b.callers, 1000)); err != nil {
 		return 0, err
 	}
 	fmt.Println("the verdicts agree")
-	if err := b.throughputs(precept, batch, opa, empty); err != nil {
+	if err := b.throughputs(empty, precept, opa, ours.batch, opaLogging, cerbos); err != nil {
 		return 0, err
+	}
+	b.add("served_vs_opa", "target: at least 2", precept.rate.dividedBy(opa.rate)...)
+	b.add("batch_vs_opa", "target: at least 4", ours.batch.rate.dividedBy(opa.rate)...)
+	for _, peer := range []*subject{opaLogging, cerbos} {
+		peer.server.stop()
+		if err := peer.checkLog(); err != nil {
+			return 0, err
+		}
+		b.add("served_vs_"+peer.name, "target: at least 3", precept.rate.dividedBy(peer.rate)...)
 	}
 	if err := b.latencies(precept, opa, empty); err != nil {
 		return 0, err
 	}
 	for _, s := range []*subject{precept, opa} {
-		now, peak, err := s.server.memory()
+		_, peak, err := s.server.memory()
 		if err != nil {
 			return 0, err
 		}
-		b.add("served_"+s.name+"_resident_mib", "", now)
+		b.add("served_"+s.name+"_resident_mib", "at the end of a round", s.resident...)
 		b.add("served_"+s.name+"_peak_mib", "", peak)
 	}
 	return precept.cursor.Load(), nil
 }
 
-func (b *bench) throughputs(precept, batch, opa, empty *subject) error {
-	if err := interleave(b.rounds,
-		precept.throughput(b.callers, b.round), opa.throughput(b.callers, b.round),
-		batch.throughput(b.callers, b.round), empty.throughput(b.callers, b.round/4)); err != nil {
+func (b *bench) throughputs(empty *subject, deciding ...*subject) error {
+	var measurements []measurement
+	for _, s := range deciding {
+		measurements = append(measurements, s.throughput(b.callers, b.round))
+	}
+	if err := interleave(b.rounds, append(measurements, empty.throughput(b.callers, b.round/8))...); err != nil {
 		return err
 	}
-	for _, s := range []*subject{precept, batch, opa, empty} {
+	for _, s := range slices.Concat(deciding, []*subject{empty}) {
 		b.add("served_"+s.name+"_per_s", fmt.Sprintf("%d callers, %d a call", b.callers, s.size), s.rate...)
 		b.add("served_"+s.name+"_cpu_us", "the server's, for each", s.cpu...)
 	}
-	b.add("served_vs_opa", "target: at least 2", precept.rate.dividedBy(opa.rate)...)
-	b.add("batch_vs_opa", "target: at least 4", batch.rate.dividedBy(opa.rate)...)
 	return nil
 }
 
@@ -158,10 +112,10 @@ func (b *bench) latencies(precept, opa, empty *subject) error {
 		return err
 	}
 	fsync := newSubject("fsync", nil, fsyncs(f))
-	rate := cmp.Or(b.rate, min(precept.rate.median(), opa.rate.median())/2)
-	shortRound := b.round / 4
+	rate := cmp.Or(b.rate, opa.rate.median()/2)
+	shortRound := b.round / 8
 	if err := cmp.Or(interleave(b.rounds,
-		precept.latency(rate, b.round), opa.latency(rate, b.round),
+		precept.latency(rate, b.round), opa.latency(rate, b.round/2),
 		precept.oneCaller(shortRound), empty.oneCaller(shortRound), fsync.oneCaller(shortRound), opa.oneCaller(shortRound)), f.Close()); err != nil {
 		return err
 	}
@@ -177,6 +131,9 @@ func (b *bench) latencies(precept, opa, empty *subject) error {
 	for i := range baseline {
 		baseline[i] = empty.alone[i] + fsync.alone[i]
 	}
-	b.add("one_caller_vs_floor", "over the baseline of an empty call and an fsync; target: at most 1.5", precept.alone.dividedBy(baseline)...)
+	const target = "over an empty call and an fsync; target: at most "
+	b.add("open_loop_p50_vs_baseline", target+"2", precept.p50.dividedBy(baseline)...)
+	b.add("open_loop_p99_vs_baseline", target+"10", precept.p99.dividedBy(baseline)...)
+	b.add("one_caller_vs_floor", target+"1.5", precept.alone.dividedBy(baseline)...)
 	return nil
 }
