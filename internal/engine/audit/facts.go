@@ -20,16 +20,18 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// History returns a page of the facts about a node, and its fields at one valid time. Where that is nil, it is the time of the view.
-// An earlier view is not judged stale by a later time, since it lacks all that its sources have said since.
+// History returns a page of the facts about a node, and its fields at one valid time.
+// An earlier view lacks all that its sources have said since, and so their freshness is judged at the time of that view.
+// Only a revision that comes with a valid time is judged at that time, as a decision's view was.
 func (a *Auditor) History(
-	ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at *value.Instant, now value.Instant,
+	ctx context.Context, req *preceptv1.GetNodeHistoryRequest, at value.Instant,
 ) (*preceptv1.GetNodeHistoryResponse, error) {
 	view := a.Graph.Head()
 	if req.GetRevision() > view.Revision() {
 		return nil, input.Errorf("revision: the log ends at %d", view.Revision())
 	}
 	view = view.At(cmp.Or(req.GetRevision(), view.Revision()))
+	judgedAt := at
 	if known := req.GetKnownAt(); known != nil {
 		if !known.IsValid() {
 			return nil, input.Errorf("known_at: it is not a time in the years 1 to 9999")
@@ -39,18 +41,13 @@ func (a *Auditor) History(
 			return nil, err
 		}
 		view = view.At(next - 1)
-		now = min(now, value.InstantOf(known.AsTime()))
-	} else if view.Revision() < a.Graph.Head().Revision() && req.GetRevision() > 0 {
+		judgedAt = min(at, value.InstantOf(known.AsTime()))
+	} else if req.GetAt() == nil && req.GetRevision() > 0 && view.Revision() < a.Graph.Head().Revision() {
 		times, err := a.timesOf(ctx, view.Revision())
 		if err != nil {
 			return nil, err
 		}
-		now = value.InstantOf(times[view.Revision()].AsTime())
-	}
-	at = cmp.Or(at, &now)
-	judgedAt := *at
-	if req.GetKnownAt() != nil || view.Revision() < a.Graph.Head().Revision() {
-		judgedAt = min(*at, now)
+		judgedAt = value.InstantOf(times[view.Revision()].AsTime())
 	}
 	ref, err := view.Definitions().Schema.ParseRef(req.GetNode(), nil)
 	if err != nil {
@@ -60,9 +57,7 @@ func (a *Auditor) History(
 	if err != nil {
 		return nil, err
 	}
-	res := &preceptv1.GetNodeHistoryResponse{
-		Revision: view.Revision(), At: timestampOf(*at), LiveSources: liveSourcesOf(view, view.Definitions().Schema.Nodes[ref.Type()]),
-	}
+	res := &preceptv1.GetNodeHistoryResponse{Revision: view.Revision(), LiveSources: liveSourcesOf(view, view.Definitions().Schema.Nodes[ref.Type()])}
 	if len(res.GetLiveSources()) > 0 && start == 0 {
 		if view, res.LastRead, err = a.withLastRead(ctx, view, string(ref)); err != nil {
 			return nil, err
@@ -93,7 +88,7 @@ func (a *Auditor) History(
 		res.Facts = append(res.Facts, factOf(&f, func(*storedv1.Fact, *storedv1.Prop) bool { return true }))
 	}
 	if res.LoadedAt, err = a.timesOf(ctx, slices.Compact(loads)...); err == nil && start == 0 {
-		res.Fields, err = fieldsOf(reader, node.AtTime(*at))
+		res.Fields, err = fieldsOf(reader, node.AtTime(at))
 	}
 	return res, err
 }

@@ -162,3 +162,28 @@ func TestANodeIsShownAsItWasKnownAtATime(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlierViewIsReadAtThePresent(t *testing.T) {
+	tt := New(t, "2026-06-01").Refunds(1)
+	tt.Facts(HeldFrom("1", "2026-06-03"))
+	history := func(req *preceptv1.GetNodeHistoryRequest) (revision uint64, values []string) {
+		req.Node = "Order/1"
+		res, err := tt.GetNodeHistory(t.Context(), tenant.Admin(), req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, field := range res.GetFields() {
+			values = append(values, field.GetValue())
+		}
+		return res.GetRevision(), values
+	}
+	revision, beforeHold := history(&preceptv1.GetNodeHistoryRequest{})
+	tt.SetClock("2026-06-05")
+	tt.Ask(Refund(1, 1))
+	_, want := history(&preceptv1.GetNodeHistoryRequest{})
+	for _, req := range []*preceptv1.GetNodeHistoryRequest{{Revision: revision}, {KnownAt: Time(t, "2026-06-02")}} {
+		if _, got := history(req); !slices.Equal(got, want) || slices.Equal(got, beforeHold) {
+			t.Errorf("%v gives %q, want %q", req, got, want)
+		}
+	}
+}

@@ -31,7 +31,7 @@ func (t *Tenant) GetNodeHistory(ctx context.Context, caller *Caller, req *precep
 		if err = cmp.Or(err, t.ledger.CatchUp(ctx)); err != nil {
 			return nil, err
 		}
-		return t.auditor.History(ctx, req, at, t.ledger.Now())
+		return t.auditor.History(ctx, req, *cmp.Or(at, new(t.ledger.Now())))
 	})
 }
 

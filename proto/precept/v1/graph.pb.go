@@ -862,13 +862,13 @@ type GetNodeHistoryRequest struct {
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// Leaves out what was loaded after this revision. The default is the latest.
 	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The valid time for the fields. The default is known_at, or the time of an earlier revision, or else the present.
+	// The valid time for the fields. The default is the present.
 	At *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=at,proto3" json:"at,omitempty"`
 	// The most facts to return: 1,000 by default, and at most.
 	PageSize uint32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the page before.
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Leaves out what was loaded after this time, in place of a revision.
+	// Leaves out what was loaded after this time, in place of a revision. Sources are as fresh as they were then.
 	KnownAt       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=known_at,json=knownAt,proto3" json:"known_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -962,9 +962,7 @@ type GetNodeHistoryResponse struct {
 	// The sources from which some of its fields are read live. What they have loaded of those fields counts for nothing.
 	LiveSources []string `protobuf:"bytes,6,rep,name=live_sources,json=liveSources,proto3" json:"live_sources,omitempty"`
 	// The read that those fields are taken from. Absent where no decision has read it. On the first page only.
-	LastRead *LastRead `protobuf:"bytes,7,opt,name=last_read,json=lastRead,proto3" json:"last_read,omitempty"`
-	// The valid time of the fields.
-	At            *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=at,proto3" json:"at,omitempty"`
+	LastRead      *LastRead `protobuf:"bytes,7,opt,name=last_read,json=lastRead,proto3" json:"last_read,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1044,13 +1042,6 @@ func (x *GetNodeHistoryResponse) GetLiveSources() []string {
 func (x *GetNodeHistoryResponse) GetLastRead() *LastRead {
 	if x != nil {
 		return x.LastRead
-	}
-	return nil
-}
-
-func (x *GetNodeHistoryResponse) GetAt() *timestamppb.Timestamp {
-	if x != nil {
-		return x.At
 	}
 	return nil
 }
@@ -1184,7 +1175,7 @@ const file_precept_v1_graph_proto_rawDesc = "" +
 	"\tpage_size\x18\x04 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x125\n" +
-	"\bknown_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aknownAt\"\xdb\x03\n" +
+	"\bknown_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aknownAt\"\xaf\x03\n" +
 	"\x16GetNodeHistoryResponse\x12&\n" +
 	"\x05facts\x18\x01 \x03(\v2\x10.precept.v1.FactR\x05facts\x12+\n" +
 	"\x06fields\x18\x02 \x03(\v2\x13.precept.v1.ReadingR\x06fields\x12\x1a\n" +
@@ -1192,8 +1183,7 @@ const file_precept_v1_graph_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken\x12M\n" +
 	"\tloaded_at\x18\x05 \x03(\v20.precept.v1.GetNodeHistoryResponse.LoadedAtEntryR\bloadedAt\x12!\n" +
 	"\flive_sources\x18\x06 \x03(\tR\vliveSources\x121\n" +
-	"\tlast_read\x18\a \x01(\v2\x14.precept.v1.LastReadR\blastRead\x12*\n" +
-	"\x02at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x1aW\n" +
+	"\tlast_read\x18\a \x01(\v2\x14.precept.v1.LastReadR\blastRead\x1aW\n" +
 	"\rLoadedAtEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"W\n" +
@@ -1258,24 +1248,23 @@ var file_precept_v1_graph_proto_depIdxs = []int32{
 	19, // 11: precept.v1.GetNodeHistoryResponse.fields:type_name -> precept.v1.Reading
 	16, // 12: precept.v1.GetNodeHistoryResponse.loaded_at:type_name -> precept.v1.GetNodeHistoryResponse.LoadedAtEntry
 	14, // 13: precept.v1.GetNodeHistoryResponse.last_read:type_name -> precept.v1.LastRead
-	17, // 14: precept.v1.GetNodeHistoryResponse.at:type_name -> google.protobuf.Timestamp
-	17, // 15: precept.v1.LastRead.at:type_name -> google.protobuf.Timestamp
-	17, // 16: precept.v1.GetNodeHistoryResponse.LoadedAtEntry.value:type_name -> google.protobuf.Timestamp
-	1,  // 17: precept.v1.GraphService.UploadChunk:input_type -> precept.v1.UploadChunkRequest
-	3,  // 18: precept.v1.GraphService.LoadFacts:input_type -> precept.v1.LoadFactsRequest
-	8,  // 19: precept.v1.GraphService.GetLoadProgress:input_type -> precept.v1.GetLoadProgressRequest
-	10, // 20: precept.v1.GraphService.LoadEvent:input_type -> precept.v1.LoadEventRequest
-	12, // 21: precept.v1.GraphService.GetNodeHistory:input_type -> precept.v1.GetNodeHistoryRequest
-	2,  // 22: precept.v1.GraphService.UploadChunk:output_type -> precept.v1.UploadChunkResponse
-	5,  // 23: precept.v1.GraphService.LoadFacts:output_type -> precept.v1.LoadFactsResponse
-	9,  // 24: precept.v1.GraphService.GetLoadProgress:output_type -> precept.v1.GetLoadProgressResponse
-	11, // 25: precept.v1.GraphService.LoadEvent:output_type -> precept.v1.LoadEventResponse
-	13, // 26: precept.v1.GraphService.GetNodeHistory:output_type -> precept.v1.GetNodeHistoryResponse
-	22, // [22:27] is the sub-list for method output_type
-	17, // [17:22] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	17, // 14: precept.v1.LastRead.at:type_name -> google.protobuf.Timestamp
+	17, // 15: precept.v1.GetNodeHistoryResponse.LoadedAtEntry.value:type_name -> google.protobuf.Timestamp
+	1,  // 16: precept.v1.GraphService.UploadChunk:input_type -> precept.v1.UploadChunkRequest
+	3,  // 17: precept.v1.GraphService.LoadFacts:input_type -> precept.v1.LoadFactsRequest
+	8,  // 18: precept.v1.GraphService.GetLoadProgress:input_type -> precept.v1.GetLoadProgressRequest
+	10, // 19: precept.v1.GraphService.LoadEvent:input_type -> precept.v1.LoadEventRequest
+	12, // 20: precept.v1.GraphService.GetNodeHistory:input_type -> precept.v1.GetNodeHistoryRequest
+	2,  // 21: precept.v1.GraphService.UploadChunk:output_type -> precept.v1.UploadChunkResponse
+	5,  // 22: precept.v1.GraphService.LoadFacts:output_type -> precept.v1.LoadFactsResponse
+	9,  // 23: precept.v1.GraphService.GetLoadProgress:output_type -> precept.v1.GetLoadProgressResponse
+	11, // 24: precept.v1.GraphService.LoadEvent:output_type -> precept.v1.LoadEventResponse
+	13, // 25: precept.v1.GraphService.GetNodeHistory:output_type -> precept.v1.GetNodeHistoryResponse
+	21, // [21:26] is the sub-list for method output_type
+	16, // [16:21] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_graph_proto_init() }

@@ -47,6 +47,7 @@ func (h *handler) entity() error {
 	if req.GetKnownAt() != nil {
 		req.Revision = 0 // the form still carries the revision of the link that led to it
 		p.At = cmp.Or(p.At, req.GetKnownAt())
+		req.At = p.At
 	}
 	var typed bool
 	if p.Type, p.ID, typed = strings.Cut(p.Node, "/"); !typed {
@@ -98,9 +99,6 @@ func (h *handler) readFields(req *v1.GetNodeHistoryRequest, p *entityPage) error
 	if fields := view.GetFields(); len(fields) > 0 {
 		p.Revision, p.LiveSources, p.LastRead = view.GetRevision(), view.GetLiveSources(), view.GetLastRead()
 		p.Existence, p.Fields = fields[0], fields[1:]
-		if p.Past {
-			p.At = view.GetAt()
-		}
 	}
 	if status.Code(err) == codes.NotFound || strings.HasPrefix(message(err), "node:") {
 		return nil // the view is from before its first fact, or before its type
