@@ -42,10 +42,14 @@ func listReviewsCommand() *cobra.Command {
 			return nil, err
 		}
 		items := (*preceptv1.ListReviewsResponse).GetReviews
-		return fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListReviewsResponse, error) {
+		res, err := fetchPages(*limit, items, func(size uint32, token string) (*preceptv1.ListReviewsResponse, error) {
 			req.PageSize, req.PageToken = size, token
 			return client.ListReviews(ctx, req)
 		})
+		if err != nil {
+			return nil, err
+		}
+		return res, show.Lines(cmd.ErrOrStderr(), show.Warnings(res)...)
 	}
 	return remote.Command(cmd, send, show.Reviews)
 }

@@ -19,11 +19,9 @@ import (
 func (t *Tenant) ListReviews(ctx context.Context, caller *Caller, req *preceptv1.ListReviewsRequest) (*preceptv1.ListReviewsResponse, error) {
 	if err := t.ledger.CatchUp(ctx); err != nil {
 		return nil, err
-	} else if err := t.checkGroup(req.GetGroup()); err != nil {
-		return nil, err
 	}
 	now := t.ledger.Now()
-	res := &preceptv1.ListReviewsResponse{}
+	res := &preceptv1.ListReviewsResponse{Warnings: t.groupWarnings(req.GetGroup())}
 	var page []*commit.Case
 	for e, err := range t.auditor.Reviews(ctx, req.GetPageToken()) {
 		if err != nil {
@@ -59,8 +57,8 @@ func isListed(req *preceptv1.ListReviewsRequest, c *commit.Case) bool {
 	return hasStatus && c.IsForPrincipalAlone() == req.GetForPrincipal() && (req.GetGroup() == "" || needsGroup)
 }
 
-// checkGroup refuses a group that no rule has ever named, since an empty queue would mislead.
-func (t *Tenant) checkGroup(group string) error {
+// groupWarnings warns of a group that no rule has ever named, since its empty queue would mislead. It is no error, as a rule may yet name it.
+func (t *Tenant) groupWarnings(group string) []string {
 	var groups []string
 	for _, version := range t.graph.Head().Definitions().Versions {
 		for _, rule := range version.GetRules() {
@@ -73,7 +71,7 @@ func (t *Tenant) checkGroup(group string) error {
 		return nil
 	}
 	slices.Sort(groups)
-	return input.Errorf("group: no rule asks for the approval of %s%s", input.Quote(group), input.Hint(group, slices.Compact(groups)))
+	return []string{"no rule asks for the approval of " + input.Quote(group) + input.Hint(group, slices.Compact(groups))}
 }
 
 // reviewsFor describes some cases to a caller, with the answers that they can give.

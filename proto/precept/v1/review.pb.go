@@ -605,7 +605,7 @@ type ListReviewsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only cases with one of these statuses. The default is those that are open.
 	Statuses []ReviewStatus `protobuf:"varint,1,rep,packed,name=statuses,proto3,enum=precept.v1.ReviewStatus" json:"statuses,omitempty"`
-	// Only cases that need this group. A group that no rule names is an error.
+	// Only cases that need this group.
 	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	// The most cases to return: 50 by default, 1,000 at most.
 	PageSize uint32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -699,7 +699,9 @@ type ListReviewsResponse struct {
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// How many cases match, on this page and the later ones, where count was set.
-	Total         uint32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	Total uint32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// Why the list may mislead: no rule names its group.
+	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -753,6 +755,13 @@ func (x *ListReviewsResponse) GetTotal() uint32 {
 		return x.Total
 	}
 	return 0
+}
+
+func (x *ListReviewsResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // GetReviewRequest names a case.
@@ -1167,11 +1176,12 @@ const file_precept_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12#\n" +
 	"\rfor_principal\x18\x05 \x01(\bR\fforPrincipal\x12\x14\n" +
-	"\x05count\x18\x06 \x01(\bR\x05count\"\x81\x01\n" +
+	"\x05count\x18\x06 \x01(\bR\x05count\"\x9d\x01\n" +
 	"\x13ListReviewsResponse\x12,\n" +
 	"\areviews\x18\x01 \x03(\v2\x12.precept.v1.ReviewR\areviews\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
-	"\x05total\x18\x03 \x01(\rR\x05total\"^\n" +
+	"\x05total\x18\x03 \x01(\rR\x05total\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"^\n" +
 	"\x10GetReviewRequest\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\tR\breviewId\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"?\n" +

@@ -47,6 +47,9 @@ func (h *handler) reviews() (err error) {
 		Statuses: p.Queues[i].statuses, ForPrincipal: p.Queue == principalQueue, Group: in.text("group"), PageToken: in.text("page"), Count: !h.query.Has("page"),
 	}
 	p.ListReviewsResponse, err = h.api.ListReviews(h.ctx, req)
+	if len(p.GetWarnings()) > 0 {
+		err = invalid("group: %s", p.GetWarnings()[0])
+	}
 	p.Problem = message(err)
 	if id := in.text("answered"); id != "" {
 		res, _ := h.api.GetReview(h.ctx, &v1.GetReviewRequest{ReviewId: id}) // the queue is of use without it
