@@ -103,6 +103,38 @@ func TestAReceiversDayOff(t *testing.T) {
 	}
 }
 
+// A oneWriterStore makes one write at a time, as a store with few connections may.
+type oneWriterStore struct {
+	store.Store
+	turn chan struct{}
+}
+
+func (s oneWriterStore) inTurn(write func() error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+		return write()
+	case <-time.After(10 * time.Second):
+		return store.ErrUnavailable
+	}
+}
+
+func (s oneWriterStore) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
+	return s.inTurn(func() error { return s.Store.Append(ctx, build) })
+}
+
+func (s oneWriterStore) Stage(ctx context.Context, recs []store.Record) error {
+	return s.inTurn(func() error { return s.Store.Stage(ctx, recs) })
+}
+
+func TestNoWriteWaitsForAnotherWithinIt(t *testing.T) {
+	tt := withCases(tenanttest.Open(t, oneWriterStore{tenanttest.NewStore(t), make(chan struct{}, 1)}, today))
+	r, _ := listenWithStatus(t, tt, &preceptv1.Webhook{Name: "ops"}, http.StatusNoContent)
+	ids := openCases(t, tt, 2)
+	sendAt(t, tt, today)
+	r.expectReviews(ids)
+}
+
 // A cutStore is a replica's way to the store, which can be cut for good.
 type cutStore struct {
 	store.Store

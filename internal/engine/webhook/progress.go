@@ -33,6 +33,10 @@ type progress struct {
 	replaced []string // the keys of earlier versions, which are still to be deleted
 }
 
+func (p *progress) leaseTo(holder string, now value.Instant) {
+	p.Holder, p.LeaseUntil = holder, int64(now.Add(leaseTTL))
+}
+
 func (p *progress) isLeasedToAnother(holder string, now value.Instant) bool {
 	return p.GetHolder() != holder && int64(now) < p.GetLeaseUntil()
 }
@@ -110,24 +114,50 @@ func (s *sender) adopt(ctx context.Context) error {
 	return err
 }
 
-// save writes the next version, unless another process has. It neither locks the log nor waits for the disk.
-func (s *sender) save(ctx context.Context, p *progress) error {
+// nextVersion returns the record that would save the progress, unless another process has written one.
+func (s *sender) nextVersion(ctx context.Context, p *progress) ([]store.Record, error) {
 	stored, err := s.load(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	} else if stored.version != p.version || stored.isLeasedToAnother(s.holder, s.now()) {
-		return errHeldUp
-	} else if err := s.writer.Store.Stage(ctx, []store.Record{deliveryRecord(s.progressKey(p.version+1), p.WebhookProgress)}); err != nil {
-		return err
+		return nil, errHeldUp
 	}
+	return []store.Record{deliveryRecord(s.progressKey(p.version+1), p.WebhookProgress)}, nil
+}
+
+func (s *sender) noteSaved(p *progress) {
 	p.replaced = append(p.replaced, s.progressKey(p.version))
 	p.version++
+}
+
+// save is for the holder of the lease. It neither locks the log nor waits for the disk.
+func (s *sender) save(ctx context.Context, p *progress) error {
+	next, err := s.nextVersion(ctx, p)
+	if err != nil {
+		return err
+	} else if err := s.writer.Store.Stage(ctx, next); err != nil {
+		return err
+	}
+	s.noteSaved(p)
 	return nil
+}
+
+// takeLease writes under the log's lock, which decides between two processes that want the lease.
+func (s *sender) takeLease(ctx context.Context, p *progress) error {
+	err := s.writer.Store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
+		p.leaseTo(s.holder, s.now())
+		next, err := s.nextVersion(ctx, p)
+		return next, head, err
+	})
+	if err == nil {
+		s.noteSaved(p)
+	}
+	return err
 }
 
 // renew saves the progress with a fresh lease.
 func (s *sender) renew(ctx context.Context, p *progress) error {
-	p.Holder, p.LeaseUntil = s.holder, int64(s.now().Add(leaseTTL))
+	p.leaseTo(s.holder, s.now())
 	return s.save(ctx, p)
 }
 
@@ -143,9 +173,7 @@ func (s *sender) withLease(ctx context.Context, set *settings, p *progress, work
 		p.SetAt, p.RetryAt, p.AsideRetryAt, p.AsideCursor = set.revision, 0, 0, ""
 		p.Failures, p.FailingSince = 0, 0
 	}
-	// The log's lock decides between two processes that want the lease. Nothing is appended.
-	err = s.writer.Store.Append(ctx, func(head uint64) ([]store.Record, uint64, error) { return nil, head, s.renew(ctx, p) })
-	if err != nil {
+	if err := s.takeLease(ctx, p); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
