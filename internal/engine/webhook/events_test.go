@@ -231,11 +231,15 @@ func TestABurstIsSentOnceAcrossReplicasAndRestarts(t *testing.T) {
 	if ev["denials"] != 3.0 || ev["window_seconds"] != 60.0 || ev["agent"] != "admin" || ev["action"] != nil {
 		t.Errorf("got %v", ev)
 	}
-	for _, replica := range []*tenanttest.Tenant{a, b, c, tenanttest.Open(t, a.Store, today)} {
+	replicas := []*tenanttest.Tenant{a, b, c, tenanttest.Open(t, a.Store, today)}
+	for _, replica := range replicas {
 		for range 3 {
 			replica.Ask(madeUp)
 		}
 		r.expect("review", replica.Ask(tenanttest.Refund(1, 60)).GetDecisionId())
+	}
+	for _, replica := range replicas { // a lease that lapsed before its delivery was noted would repeat that event
+		sendAt(t, replica, today)
 	}
 	b.SetClock(today + "T00:01:01Z")
 	b.Ask(madeUp)
