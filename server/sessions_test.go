@@ -176,6 +176,17 @@ func TestARevokedPersonStartsAfresh(t *testing.T) {
 	}
 }
 
+func TestRevokingAGrantsSessionsEndsItsProvidersTokens(t *testing.T) {
+	o := newOffice(t)
+	o.grant(&v1.Grant{Name: "dana", Roles: []string{"reviewer"}, Oidc: &v1.OidcMatch{Issuer: issuer, Value: "7"}})
+	old := o.jwt("7")
+	o.signIn(old)
+	o.advanceClock(time.Minute)
+	o.revoke(&v1.RevokeGrantRequest{Name: "dana", SessionsOnly: true})
+	o.who(old).is(t, "a token from before", codes.Unauthenticated)
+	o.who(o.jwt("7")).is(t, "a new token", codes.OK)
+}
+
 func TestASessionGivesNoMoreThanWhatStartedIt(t *testing.T) {
 	o := newOffice(t)
 	start := &v1.StartSessionRequest{}

@@ -114,9 +114,6 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 	c := claims(token)
 	provider := issuer.GetIssuer().GetIssuer()
 	name := oidcName(provider, c.text(subjectClaim))
-	if s.isIssuedBeforeRevocation(name, c) {
-		return nil, nil
-	}
 	matched := s.matchingGrants(provider, c, reader.Now())
 	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins(), shownAs: c.displayName(name), nonce: c.text("nonce")}
 	if i := slices.IndexFunc(matched, func(g *Identity) bool { return !IsShared(g.Token) }); i >= 0 {
@@ -127,7 +124,7 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 	} else if agent || slices.ContainsFunc(matched, func(g *Identity) bool { return isAgent(g.Token) }) {
 		matched = slices.DeleteFunc(matched, func(g *Identity) bool { return !isAgent(g.Token) })
 	}
-	if len(matched) == 0 || c.text(subjectClaim) == "" || schema.CheckID(id.GetName()) != nil {
+	if len(matched) == 0 || c.text(subjectClaim) == "" || schema.CheckID(id.GetName()) != nil || s.isIssuedBeforeRevocation(id, c) {
 		return nil, nil
 	}
 	for _, g := range matched {
