@@ -56,12 +56,15 @@ func checkKnown(field, what string, names, known []string) error {
 	return nil
 }
 
+// CheckGroup refuses a text that cannot name a group of reviewers.
+func CheckGroup(name string) error { return checkLabel("groups", name) }
+
 // CheckGrant checks a new grant, and writes out its principal in full: "7" becomes "Customer/7".
 func (s *State) CheckGrant(t *storedv1.Token, in *schema.Schema, now value.Instant) error {
 	err := cmp.Or(CheckName(t.GetName()), checkKnown("roles", "role", t.GetRoles(), Roles()), checkRoles(t), checkScope(t, in),
 		checkKnown("sources", "source", t.GetSources(), slices.Collect(maps.Keys(in.Sources))), s.checkOidc(t), s.checkSlackUser(t, now))
 	for _, group := range t.GetGroups() {
-		err = cmp.Or(err, checkLabel("groups", group))
+		err = cmp.Or(err, CheckGroup(group))
 	}
 	return err
 }

@@ -48,6 +48,13 @@ func (s *State) enrolment(user string, now value.Instant) (found *Identity) {
 	return found
 }
 
+// isGrantedAnew reports whether a name's grant has ended since a revision, and another has been given that name.
+func (s *State) isGrantedAnew(name string, since uint64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.heldSince[name] > since
+}
+
 // IdentityBySlackUser returns the reviewer whom a Slack user is. Its error wraps [ErrForbidden], and is for that user to read.
 func (s *State) IdentityBySlackUser(user string, now value.Instant) (*Identity, error) {
 	enrolment := s.enrolment(user, now)
@@ -55,6 +62,9 @@ func (s *State) IdentityBySlackUser(user string, now value.Instant) (*Identity, 
 		return nil, fmt.Errorf("%w: the Slack user %s is not enrolled; ask an admin to enrol you, or answer in the console", ErrForbidden, input.Quote(user))
 	} else if enrolment.GetSameAs() == "" {
 		return enrolment, nil
+	} else if s.isGrantedAnew(enrolment.GetSameAs(), enrolment.Grants[0]) {
+		return nil, fmt.Errorf("%w: the grant of %s that you were enrolled with has ended, and that name may now be someone else's; ask an admin to enrol you again",
+			ErrForbidden, enrolment.GetSameAs())
 	}
 	person, err := s.identityOfPerson(enrolment.GetSameAs(), now)
 	if err != nil {

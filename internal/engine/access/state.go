@@ -34,6 +34,7 @@ type State struct {
 	endedTokens  map[string]bool     // the hashes of the tokens that were revoked or replaced
 	hadOwnGrant  map[string]bool     // the providers' subjects that have ever had a grant of their own
 	isAgentGroup map[claimMatch]bool // whether the last grant to each of a provider's groups was an agent's
+	heldSince    map[string]uint64   // for each name, the grant since which it has had one without a break
 	// The entries by which an admin ended a person's sessions, by that person.
 	sessionRevocations map[string][]*record.Entry
 
@@ -51,7 +52,7 @@ func NewState() *State {
 		inForce: map[uint64]*record.Entry{}, byHash: map[string]uint64{}, byName: map[string]uint64{}, issuers: map[string]uint64{},
 		taskBytes: map[string]int{}, endedTokens: map[string]bool{}, hadOwnGrant: map[string]bool{}, isAgentGroup: map[claimMatch]bool{},
 		sessions: map[uint64]*record.Entry{}, sessionByHash: map[string]uint64{}, sessionRevocations: map[string][]*record.Entry{},
-		webhooks: map[string]*record.Entry{}, observed: map[string]*record.Entry{},
+		heldSince: map[string]uint64{}, webhooks: map[string]*record.Entry{}, observed: map[string]*record.Entry{},
 		lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{},
 	}
 }
@@ -93,6 +94,9 @@ func (s *State) Follow(e *record.Entry) {
 func (s *State) followGrant(e *record.Entry) {
 	token := e.GetToken()
 	if token.GetTask() == "" {
+		if s.identity(s.byName[token.GetName()], value.Instant(e.GetTime())) == nil {
+			s.heldSince[token.GetName()] = e.GetRevision()
+		}
 		s.end(s.byName[token.GetName()])
 		s.byName[token.GetName()] = e.GetRevision()
 	} else {

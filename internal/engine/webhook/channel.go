@@ -56,7 +56,7 @@ func (s *sender) loadMessage(ctx context.Context, review uint64) (_ *caseMessage
 
 func (s *sender) readCase(ctx context.Context, m *caseMessage) (err error) {
 	if m.of, err = s.writer.CaseAt(ctx, m.GetReviewRevision()); err == nil {
-		m.wanted = s.summarise(m.of).message()
+		m.wanted = s.summarise(m.of).message(func(actor string) string { return s.writer.DisplayName(ctx, actor) })
 	}
 	return err
 }

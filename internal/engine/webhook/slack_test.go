@@ -1,12 +1,19 @@
 package webhook_test
 
 import (
+	"crypto/ed25519"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/engine/backup"
@@ -53,9 +60,37 @@ func (o *office) replica(s store.Store) *office {
 }
 
 func (o *office) enrol(user, person string) {
-	grant := &preceptv1.Grant{Name: person + "-slack", Roles: []string{"reviewer"}, SlackUser: user, SameAs: person}
+	grant := &preceptv1.Grant{Name: "slack-" + user, Roles: []string{"reviewer"}, SlackUser: user, SameAs: person}
 	_, err := o.CreateGrant(o.t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: grant})
 	rig.Check(o.t, err)
+}
+
+// signIn starts a session for someone who is in finance by their group at a provider.
+func (o *office) signIn(claims map[string]any) *preceptv1.Session {
+	public, private, err := ed25519.GenerateKey(nil)
+	rig.Check(o.t, err)
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.MarshalWrite(w, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: public}}})
+	}))
+	o.t.Cleanup(provider.Close)
+	issuer := &preceptv1.Issuer{Issuer: provider.URL, JwksUrl: provider.URL, Audience: "shop"}
+	_, err = o.SetIssuer(o.t.Context(), tenant.Admin(), &preceptv1.SetIssuerRequest{Issuer: issuer})
+	rig.Check(o.t, err)
+	staff := &preceptv1.OidcMatch{Issuer: provider.URL, Claim: "groups", Value: "staff"}
+	grant := &preceptv1.Grant{Name: "staff", Roles: []string{"reviewer"}, Groups: []string{"finance"}, Oidc: staff}
+	_, err = o.CreateGrant(o.t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: grant})
+	rig.Check(o.t, err)
+
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: private}, nil)
+	rig.Check(o.t, err)
+	end := tenanttest.Time(o.t, today).AsTime().Add(time.Hour).Unix()
+	token, err := jwt.Signed(signer).Claims(claims).Claims(map[string]any{"iss": provider.URL, "aud": "shop", "groups": "staff", "exp": end}).Serialize()
+	rig.Check(o.t, err)
+	caller, err := o.Authenticate(o.t.Context(), token)
+	rig.Check(o.t, err)
+	res, err := o.StartSession(o.t.Context(), caller, nil)
+	rig.Check(o.t, err)
+	return res.GetSession()
 }
 
 // shows checks a channel's last message: its buttons, and that it has some texts.
@@ -141,6 +176,36 @@ func TestOnePersonCountsOnceAndAClickCountsOnce(t *testing.T) {
 	click = o.slack.Click(o.shows(finance, both), bobInSlack, "Reject")
 	o.receive(click)
 	o.shows(finance, "", "Rejected.")
+}
+
+func TestAMessageNamesWhoSignedInUntilThatIsErased(t *testing.T) {
+	o := newOffice(t)
+	session := o.signIn(map[string]any{"sub": "7", "name": "Dana Wu", "email": "dana@example.com", "email_verified": true})
+	o.enrol("UDANA", session.GetPerson())
+	o.Ask(tenanttest.Refund(1, 60))
+	o.receive(o.slack.Click(o.shows(finance, both), "UDANA", "Approve"))
+	o.shows(finance, both, "Dana Wu (dana@example.com) approved.")
+
+	_, err := o.Erase(t.Context(), tenant.Admin(), &preceptv1.EraseRequest{Changes: []uint64{session.GetId()}})
+	rig.Check(t, err)
+	o.SetClock(today + "T00:05:00Z")
+	o.shows(finance, both, "A reviewer approved.")
+}
+
+func TestANewHolderOfANameIsNotItsSlackUser(t *testing.T) {
+	o := newOffice(t)
+	o.Ask(tenanttest.Refund(1, 60))
+	m := o.shows(finance, both)
+	_, err := o.RevokeGrant(t.Context(), tenant.Admin(), &preceptv1.RevokeGrantRequest{Name: "ann"})
+	rig.Check(t, err)
+	reviewer(o.Tenant, "ann", "finance")
+	o.expectRefusal(m, annInSlack, "Approve", "enrol you again")
+
+	newToken := &preceptv1.Grant{Name: "bob", Roles: []string{"reviewer"}, Groups: []string{"finance"}}
+	_, err = o.CreateGrant(t.Context(), tenant.Admin(), &preceptv1.CreateGrantRequest{Grant: newToken, Replace: true})
+	rig.Check(t, err)
+	o.receive(o.slack.Click(m, bobInSlack, "Approve"))
+	o.shows(finance, both, "finance (1 of 2)", "bob approved.")
 }
 
 func TestACopyOfAClickCountsOnNoReplica(t *testing.T) {

@@ -45,7 +45,7 @@ func (d *Dispatcher) summarise(c *commit.Case) caseSummary {
 }
 
 // message returns the case as Slack shows it.
-func (s caseSummary) message() slackapp.Message {
+func (s caseSummary) message(nameOf func(actor string) string) slackapp.Message {
 	request := s.GetDecision().GetRequest()
 	m := slackapp.Message{
 		CaseID: s.ID(), Action: request.GetAction(), Agent: s.GetDecision().GetCaller().GetAgent(),
@@ -60,8 +60,8 @@ func (s caseSummary) message() slackapp.Message {
 		if vote.GetVote().GetWithdraws() > 0 {
 			continue
 		}
-		who := vote.GetActor()
-		if strings.Contains(who, "|") { // a provider's subject tells a reader nothing, and their name is personal
+		who := nameOf(vote.GetActor())
+		if strings.Contains(who, "|") { // they have no name, and a provider's subject tells a reader nothing
 			who = "A reviewer"
 		}
 		answer := who + " " + answerOf(vote)
