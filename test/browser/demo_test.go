@@ -99,12 +99,8 @@ type admin struct {
 
 func adminOf(t *testing.T, tenant string) admin {
 	t.Helper()
-	tenanttest.Slow(t)
-	rig.DependOnSources(t)
+	needDemo(t)
 	c := shared.conn
-	if c == nil {
-		tenanttest.Lacking(t, "this needs Chromium on PATH")
-	}
 	return admin{
 		v1.NewAccessServiceClient(c), v1.NewAnalysisServiceClient(c), v1.NewAuditServiceClient(c), v1.NewDecisionServiceClient(c),
 		v1.NewGraphServiceClient(c), v1.NewPolicyServiceClient(c), v1.NewReviewServiceClient(c), t, shared.tokens[tenant],
@@ -184,4 +180,14 @@ func (a admin) leaveUnsettled(wallet string) (unreported, overdue string) {
 	unreported, overdue = pay(40), pay(15)
 	call(a, a.ReportOutcome, &v1.ReportOutcomeRequest{DecisionId: overdue, Status: v1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED})
 	return unreported, overdue
+}
+
+// needDemo skips a test unless the demo and the browser have been started.
+func needDemo(t *testing.T) {
+	t.Helper()
+	tenanttest.Slow(t)
+	rig.DependOnSources(t)
+	if shared.conn == nil {
+		tenanttest.Lacking(t, "this needs Chromium on PATH")
+	}
 }

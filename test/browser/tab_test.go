@@ -51,6 +51,7 @@ type tab struct {
 
 func newTab(t *testing.T) tab {
 	t.Helper()
+	needDemo(t)
 	ctx, closeTab := chromedp.NewContext(shared.chromium, chromedp.WithNewBrowserContext())
 	var mu sync.Mutex
 	var faults []string
