@@ -24,29 +24,25 @@ import (
 //go:embed refunds.cerbos.yaml
 var cerbosPolicy []byte
 
-// cerbosConfig leaves on nothing but the decision log.
+// cerbosConfig leaves on nothing but the decision log. The local backend takes less processor time than a file.
 const cerbosConfig = `
 server: {grpcListenAddr: %q, httpListenAddr: %q, metricsEnabled: false}
 storage: {driver: disk, disk: {directory: %q, watchForChanges: false}}
 schema: {enforcement: none}
 telemetry: {disabled: true}
-audit: {enabled: true, accessLogsEnabled: false, decisionLogsEnabled: true, %s}
+audit: {enabled: true, accessLogsEnabled: false, decisionLogsEnabled: true, backend: local, local: {storagePath: %q}}
 `
 
 // startCerbos starts `cerbos server` with its decision log, and returns once it answers.
 func (b *bench) startCerbos(ctx context.Context, m *mix) (*subject, error) {
-	policies, config, log := filepath.Join(b.dir, "cerbos"), filepath.Join(b.dir, "cerbos.yaml"), filepath.Join(b.dir, "cerbos.log")
-	audit := fmt.Sprintf("backend: file, file: {path: %q}", log)
-	if b.cerbosAudit == "local" {
-		audit, log = fmt.Sprintf("backend: local, local: {storagePath: %q}", log), ""
-	}
+	policies, config, log := filepath.Join(b.dir, "cerbos"), filepath.Join(b.dir, "cerbos.yaml"), filepath.Join(b.dir, "cerbos-log")
 	addresses, err := freeAddresses(2)
 	requests, requestsErr := cerbosRequests(m)
 	if err = cmp.Or(err, requestsErr); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(os.Mkdir(policies, 0o700), os.WriteFile(filepath.Join(policies, "refunds.yaml"), cerbosPolicy, 0o600),
-		os.WriteFile(config, fmt.Appendf(nil, cerbosConfig, addresses[0], addresses[1], policies, audit), 0o600)); err != nil {
+		os.WriteFile(config, fmt.Appendf(nil, cerbosConfig, addresses[0], addresses[1], policies, log), 0o600)); err != nil {
 		return nil, err
 	}
 	p, err := start(ctx, []string{"CERBOS_NO_TELEMETRY=1"}, b.cerbos, "server", "--config", config, "--log-level", "error")

@@ -19,10 +19,9 @@ import (
 
 // A bench is one run: its flags, and the figures so far.
 type bench struct {
-	precept, opa, cerbos string
-	pack, cerbosAudit    string
-	dir, profile         string
-	parts                []string
+	precept, opa, cerbos, pack string
+	dir, profile               string
+	parts                      []string
 
 	orders, checked, rounds          int
 	callers, batch, cache            int
@@ -105,7 +104,6 @@ func (b *bench) parse(args []string) error {
 	flags.IntVar(&b.batch, "batch", 100, "the requests in a batch")
 	flags.Float64Var(&b.rate, "rate", 0, "served: the open loop's requests a second (default: half of OPA's throughput)")
 	flags.IntVar(&b.cache, "cache", 0, "Precept's --cache, in `MiB` (default: its own)")
-	flags.StringVar(&b.cerbosAudit, "cerbos-audit", "file", "served: the `backend` of Cerbos's audit log, file or local")
 	flags.IntVar(&b.enduranceDecisions, "endurance-decisions", 5_000_000, "endurance: the decisions to make before the timing")
 	flags.IntVar(&b.loadingFacts, "loading-facts", 1_000_000, "loading: the facts to load")
 	flags.Float64Var(&b.loadingRate, "loading-rate", 1000, "loading: the open loop's requests a second")
@@ -145,8 +143,6 @@ func (b *bench) parse(args []string) error {
 	switch {
 	case flags.NArg() > 0:
 		return fmt.Errorf("%q is not a flag; see --help", flags.Arg(0))
-	case b.cerbosAudit != "file" && b.cerbosAudit != "local":
-		return fmt.Errorf("--cerbos-audit has no backend %q; give file or local", b.cerbosAudit)
 	case min(b.checked, b.rounds, b.callers, b.batch, b.otherPolicies, b.facts, b.decisions, b.enduranceDecisions, b.loadingFacts) < 1,
 		b.round <= 0, b.loadingRate <= 0, b.rate < 0, b.cache < 0:
 		return errors.New("every size, count and time must be above zero")

@@ -88,16 +88,14 @@ func (b *bench) startOPA(ctx context.Context, m *mix, log string) (*subject, err
 	if err != nil {
 		return nil, err
 	}
-	s, stderr := newSubject("opa", nil, c), os.Stderr
+	s := newSubject("opa", nil, c)
 	args := []string{"run", "--server", "--addr", address, "--skip-version-check", "--log-level", "error", "--optimize-store-for-read-speed", policy, facts}
 	if log != "" {
-		s.name, s.log, args = "opa_logging", log, append(args, "--set", "decision_logs.console=true")
-		if stderr, err = os.Create(log); err != nil {
-			return nil, err
-		}
-		defer func() { _ = stderr.Close() }() // OPA has its own copy
+		s.name, s.log = "opa_logging", log
+		args = append(args, "--set", "decision_logs.plugin=file_logger", "--set", "plugins.file_logger.path="+log,
+			"--set", "plugins.file_logger.max_size_mb=100000") // never rotated
 	}
-	if s.server, err = startWithStderr(ctx, stderr, nil, b.opa, args...); err != nil {
+	if s.server, err = start(ctx, nil, b.opa, args...); err != nil {
 		return nil, err
 	}
 	return s, s.server.awaitHealth(ctx, "http://"+address+"/health")

@@ -175,7 +175,7 @@ func (b *bench) folder(ctx context.Context, of shopSize) (string, error) {
 }
 
 // sizeOf returns the bytes in a data folder, once a new start has emptied its write-ahead log.
-func (b *bench) sizeOf(ctx context.Context, data string) (size int64, err error) {
+func (b *bench) sizeOf(ctx context.Context, data string) (int64, error) {
 	s, err := b.startPrecept(ctx, data)
 	if err != nil {
 		return 0, err
@@ -185,7 +185,11 @@ func (b *bench) sizeOf(ctx context.Context, data string) (size int64, err error)
 	if err != nil {
 		return 0, err
 	}
-	err = filepath.Walk(data, func(_ string, info fs.FileInfo, err error) error {
+	return bytesIn(data)
+}
+
+func bytesIn(path string) (size int64, err error) {
+	err = filepath.Walk(path, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {
 			size += info.Size()
 		}

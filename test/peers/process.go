@@ -27,12 +27,8 @@ type process struct {
 }
 
 func start(ctx context.Context, env []string, binary string, args ...string) (*process, error) {
-	return startWithStderr(ctx, os.Stderr, env, binary, args...)
-}
-
-func startWithStderr(ctx context.Context, stderr *os.File, env []string, binary string, args ...string) (*process, error) {
 	cmd := exec.CommandContext(ctx, binary, args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

@@ -72,9 +72,11 @@ func (b *bench) serveAll(ctx context.Context, data string) (int64, error) {
 	b.add("batch_vs_opa", "target: at least 4", ours.batch.rate.dividedBy(opa.rate)...)
 	for _, peer := range []*subject{opaLogging, cerbos} {
 		peer.server.stop()
-		if err := peer.checkLog(); err != nil {
+		logged, err := peer.loggedBytes()
+		if err != nil {
 			return 0, err
 		}
+		b.add("served_"+peer.name+"_log_bytes", "for each decision", logged)
 		b.add("served_vs_"+peer.name, "target: at least 3", precept.rate.dividedBy(peer.rate)...)
 	}
 	if err := b.latencies(precept, opa, empty); err != nil {

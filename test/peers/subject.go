@@ -1,10 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -14,7 +16,7 @@ import (
 type subject struct {
 	name   string
 	server *process
-	log    string // the file of a peer's decision log, if it has one
+	log    string // the file or folder of a peer's decision log, if it has one
 	stream
 	rate, cpu, resident, alone, p50, p99 series
 }
@@ -84,28 +86,24 @@ func (s *subject) syncLog() error {
 	if s.log == "" {
 		return nil
 	}
-	f, err := os.Open(s.log)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(f.Sync(), f.Close())
+	return filepath.WalkDir(s.log, func(name string, _ fs.DirEntry, _ error) error {
+		f, err := os.Open(name)
+		if errors.Is(err, fs.ErrNotExist) { // compacted away meanwhile
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return cmp.Or(f.Sync(), f.Close())
+	})
 }
 
-// checkLog fails if the log has fewer lines than there were decisions.
-func (s *subject) checkLog() error {
-	if s.log == "" {
-		return nil
+// loggedBytes returns the log's size for each decision, and fails if that is too little to hold one.
+func (s *subject) loggedBytes() (float64, error) {
+	const least = 50
+	size, err := bytesIn(s.log)
+	each := float64(size) / float64(s.cursor.Load())
+	if err == nil && each < least {
+		err = fmt.Errorf("%s logged only %d bytes for %d decisions", s.name, size, s.cursor.Load())
 	}
-	f, err := os.Open(s.log)
-	if err != nil {
-		return err
-	}
-	logged, lines := int64(0), bufio.NewScanner(f)
-	for lines.Scan() {
-		logged++
-	}
-	if logged < s.cursor.Load() {
-		err = fmt.Errorf("%s logged only %d of its %d decisions", s.name, logged, s.cursor.Load())
-	}
-	return cmp.Or(lines.Err(), f.Close(), err)
+	return each, err
 }
