@@ -13,6 +13,13 @@ func (t *Tenant) Call(ctx context.Context, caller *Caller, m Method, req proto.M
 	if err != nil || caller == nil {
 		return res, err
 	}
+	if t.beginsPersonalBackup(req, res) { // the backup is to hold its own look, or it would fail against a checkpoint taken straight after it
+		if err := t.recordBackup(ctx, caller); err != nil {
+			return res, err
+		} else if res, err = m.call(t, ctx, caller, req); err != nil {
+			return res, err
+		}
+	}
 	if err := t.recordLook(ctx, caller, req, res); err != nil {
 		return res, err
 	}

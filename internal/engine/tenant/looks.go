@@ -13,7 +13,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/precept-graph/precept/graph/value"
-	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/access"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -28,6 +27,8 @@ func (t *Tenant) ListLooks(ctx context.Context, _ *Caller, req *preceptv1.ListLo
 func (t *Tenant) recordLook(ctx context.Context, caller *Caller, req, res proto.Message) error {
 	if t.offline || !caller.Is(access.Analyst, access.Reviewer) { // for any other role they are masked
 		return nil
+	} else if page, isBackup := res.(*preceptv1.ExportRecordsResponse); isBackup {
+		return t.recordBackupPage(ctx, caller, page)
 	}
 	look, err := t.lookIn(ctx, caller, req, res)
 	if look == nil {
@@ -56,12 +57,6 @@ func (t *Tenant) lookIn(ctx context.Context, caller *Caller, req, res proto.Mess
 	switch req := req.(type) {
 	case *preceptv1.ValidateActionRequest, *preceptv1.ValidateActionsRequest, *preceptv1.ValidatePlanRequest, *preceptv1.RedeemRequest:
 		return nil, nil // the decision's own entry names its caller, and all that it read
-	case *preceptv1.ExportRecordsRequest:
-		isPersonal := func(r *preceptv1.StoredRecord) bool { return r.GetLabel() == record.LabelPersonal }
-		if slices.ContainsFunc(res.(*preceptv1.ExportRecordsResponse).GetRecords(), isPersonal) {
-			return &storedv1.Look{Export: true}, nil
-		}
-		return nil, nil
 	case *preceptv1.ExportDecisionRequest:
 		if res.(*preceptv1.ExportDecisionResponse).GetContents().GetPersonalValues() > 0 {
 			return &storedv1.Look{Export: true, DecisionIds: []string{req.GetDecisionId()}}, nil

@@ -90,3 +90,26 @@ func TestALookIsRecordedAgainLaterAndAnExportAlways(t *testing.T) {
 		t.Errorf("an erased value was looked at: %q", got)
 	}
 }
+
+func TestABackupHoldsItsOwnLook(t *testing.T) {
+	s, _, _, _ := personalShop(t)
+	export, _ := tenant.FindMethod("ExportRecords")
+	page := func(by *tenant.Caller, token string) *v1.ExportRecordsResponse {
+		res, err := s.Call(t.Context(), by, export, &v1.ExportRecordsRequest{PageToken: token})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return res.(*v1.ExportRecordsResponse)
+	}
+	for backups := 1; backups <= 2; backups++ {
+		head := page(tenant.Admin(), "").GetHead()
+		page(tenant.Admin(), "3.") // a later page
+		if now := must(t, s.ExportRecords, tenant.Admin(), nil).GetHead(); head.GetSize() != now.GetSize() || len(s.looks()) != backups {
+			t.Errorf("the backup ends at %v and the log at %v, with the looks %q", head, now, s.looks())
+		}
+	}
+	page(s.Recognise(s.grantRole("ann", "admin")), fmt.Sprint(s.revision(), "."))
+	if got := s.looks(); len(got) != 3 {
+		t.Errorf("a backup that skips its first page leaves %q", got)
+	}
+}
