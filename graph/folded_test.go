@@ -48,7 +48,7 @@ func TestACapStaysOneSizeAndReadsNothingAgain(t *testing.T) {
 		d.now = d.now.Add(time.Second)
 		d.capOn(d.graph.Head(), amounts, false)
 		allow := d.write(d.paying(2))
-		d.write(settling(d.log[max(0, allow.GetRevision()-21)/2*2], &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}))
+		d.write(settling(d.log[max(0, int(allow.GetRevision())-21)/2*2], &storedv1.Settlement{Status: storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED}))
 	}
 	if size, _ := d.graph.CacheSize(); size > 8000 || w.yielded.Load() > 0 {
 		t.Errorf("the history takes %d bytes, and %d records were fetched", size, w.yielded.Load())
@@ -56,7 +56,8 @@ func TestACapStaysOneSizeAndReadsNothingAgain(t *testing.T) {
 
 	w.hook = func() error { return store.ErrUnavailable }
 	reader := d.graph.Head().Reader(t.Context(), d.now)
-	if reader.Priors(graph.CountedAllows, "A/1", "pay", 0).All(); !errors.Is(reader.Err(), store.ErrUnavailable) {
+	reader.Priors(graph.CountedAllows, "A/1", "pay", 0).All()
+	if !errors.Is(reader.Err(), store.ErrUnavailable) {
 		t.Errorf("a loop whose decisions cannot be fetched gives the error %v", reader.Err())
 	}
 }
@@ -109,7 +110,8 @@ func TestFoldedTotalsAreThoseOfTheDecisions(t *testing.T) {
 				})
 			}
 			p.commit()
-			switch same := func(v graph.View) graph.View { return v }; {
+			same := func(v graph.View) graph.View { return v }
+			switch {
 			case rarely():
 				past := 1 + random.Uint64N(uint64(len(d.log)))
 				check(d.graph.Head().At(past), func(v graph.View) graph.View { return v.At(past) })

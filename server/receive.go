@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"sync"
@@ -19,19 +20,14 @@ const maxMessage = maxRequest + 1<<20
 
 // receive reads a call's next gRPC message within the memory budget, and decodes it.
 func receive(stream grpc.ServerStream, c *call, req proto.Message) error {
-	r := &receiver{call: c, ended: make(chan error, 2)}
+	r := &receiver{call: c, stream: grpc.ServerTransportStreamFromContext(stream.Context()).(endableStream)}
 	c.conn.meter.add(r)
-	// RecvMsg cannot be interrupted, so it gets a goroutine. If the call is shed, returning ends the stream, and so RecvMsg.
-	go func() { r.ended <- stream.RecvMsg(&r.message) }()
-	err := <-r.ended
+	err := stream.RecvMsg(&r.message)
 	c.conn.meter.remove(r)
-	if r.shed != nil {
-		return r.shed
-	}
-	if err != nil {
+	defer r.message.Free()
+	if err = cmp.Or(r.shed, err); err != nil {
 		return err
 	}
-	defer r.message.Free()
 	if r.message.Len() > c.maxBytes() {
 		return c.tooLarge()
 	}
@@ -46,11 +42,14 @@ func receive(stream grpc.ServerStream, c *call, req proto.Message) error {
 	return decodeWire(c, wire.ReadOnlyData(), req)
 }
 
+// An endableStream is gRPC's own stream under a call. Ending it is the only way to interrupt RecvMsg, short of a goroutine for each call.
+type endableStream interface{ WriteStatus(*status.Status) error }
+
 // A receiver is a call that is waiting for a message.
 type receiver struct {
 	call    *call
 	message mem.BufferSlice
-	ended   chan error // gets the result of RecvMsg, and the call's error if it is shed
+	stream  endableStream
 
 	// These are guarded by the meter's lock.
 	startedAt int64 // the meter's total when it began
@@ -105,7 +104,7 @@ func (m *meter) charge() {
 		r.shed = r.call.shed(r.call.ticket.Reserve(share - r.reserved))
 		r.reserved = share
 		if r.shed != nil {
-			r.ended <- r.shed
+			go func() { _ = r.stream.WriteStatus(status.Convert(r.shed)) }() // it fails only when the client has gone
 		}
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
-	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,7 +60,7 @@ its first start makes one and prints it, once.`,
 	cmd.Flags().Func("sources", packdir.SourcesUsage+", for the --tenant before it or else the first", o.store.tenants.setSources)
 	cmd.Flags().BoolFunc("stop-reading", "go back to loaded facts for what the sources file no longer reads live, in the --tenant before it or else the first", o.store.tenants.setStopReading)
 	cmd.Flags().BoolFunc("approval-off", "stop requiring a second person's approval, in the --tenant before it or else the first; the log records it", o.store.tenants.setApprovalOff)
-	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", tenant.DefaultCacheBytes>>20, "about how many `MiB` of the graph to keep in memory, shared out among the tenants")
+	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", 0, "about how many `MiB` of the graph to keep in memory, shared out among the tenants (default: up to a quarter of the memory)")
 	cmd.Flags().Uint16Var(&o.inFlightMiB, "in-flight", server.DefaultInFlight>>20, "about how many `MiB` the calls under way may take, before more are shed")
 	cmd.Flags().Uint32Var(&o.rate, "rate", server.DefaultRate, "the `number` of calls, or decisions in batches, that one caller may make a second; 0 for no limit")
 	cmd.Flags().StringVar(&o.monitorAddress, "metrics-listen", "", "serve every tenant's metrics, and the probes, on this `host:port` with no token")
@@ -92,7 +90,11 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, slackErr, tlsErr, o.store.tenants.readSources()); err != nil {
 		return err
 	}
-	tuneGC(int64(o.cacheMiB) << 20)
+	cacheBytes := int64(o.cacheMiB) << 20
+	if !cmd.Flags().Changed("cache") {
+		cacheBytes = defaultCache(usableMemory())
+	}
+	tuneGC(cacheBytes)
 	ctx, stop := command.UntilSignal(cmd.Context())
 	defer stop()
 	l, err := network.Listen("--listen", o.address)
@@ -124,7 +126,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 		var tenants []servedTenant
 		for i, named := range o.store.tenants.all {
 			var t *tenant.Tenant
-			cacheShare := max(1, int(o.cacheMiB)<<20/len(o.store.tenants.all))
+			cacheShare := max(1, int(cacheBytes)/len(o.store.tenants.all))
 			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources, StopReading: named.stopReading}
 			opts.PublicURL, opts.Slack = o.publicURL, slackApps[i]
 			if t, err = tenant.Open(ctx, db.Tenant(named.name), opts); err != nil {
@@ -232,20 +234,4 @@ func loadPack(ctx context.Context, cmd *cobra.Command, t *tenant.Tenant, dir str
 		return err
 	}
 	return packdir.PrintReport(cmd, dir, report)
-}
-
-// tuneGC makes garbage collections rarer, since each goes over the whole cache, and sets a memory limit
-// near which they are more frequent. GOGC overrides the first setting, and GOMEMLIMIT the second.
-func tuneGC(cacheBytes int64) {
-	const (
-		gcPercent     = 300
-		minCacheBytes = 256 << 20
-		otherBytes    = 96 << 20 // for calls under way, and where there is no cgo, the store's own cache
-	)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(2*max(cacheBytes, minCacheBytes) + otherBytes)
-	}
 }
