@@ -23,12 +23,14 @@ func (g *Graph) getParts(keys []cache.Key, values []any, fetch fetcher) error {
 	}
 	var missing []cache.Key
 	var positions []int      // of those among the keys
-	var toFill []*cache.Item // for each of those; nil where another fetch will fill it
+	var toFill []*cache.Item // for each of those; nil where another fetch will fill it, or it is not to be cached
 	g.cache.Lock()
 	upTo := g.head.Load()
 	for i, k := range keys {
 		it := g.cache.Get(k)
 		switch {
+		case g.mayBeOutdated(k):
+			it = nil
 		case it == nil:
 			it = g.cache.Add(k, nil)
 		case it.Value != nil:
@@ -67,7 +69,7 @@ func (g *Graph) peekParts(keys []cache.Key, values []any) bool {
 	defer g.cache.Unlock()
 	for i, k := range keys {
 		it := g.cache.Peek(k)
-		if it == nil || it.Value == nil {
+		if it == nil || it.Value == nil || g.mayBeOutdated(k) {
 			clear(values[:i])
 			return false
 		}
@@ -82,6 +84,7 @@ func (r *Reader) getParts(keys []cache.Key, values []any, fetch fetcher) {
 		r.addToReadSet(k)
 	}
 	if r.err == nil {
+		r.view.graph.helpInvalidate(r.ctx)
 		r.err = r.view.graph.getParts(keys, values, fetch)
 	}
 }

@@ -23,6 +23,7 @@
 // A live source is read when a decision needs it. livesources.go tells which fields come from one, livequestions.go which
 // answers a field needs, livereads.go which it has, and livefacts.go puts the facts of those answers (liveanswer.go) in place of loaded ones.
 //
+// invalidate.go removes from the cache what a load has changed.
 // heartbeat.go keeps the covers lines that a source repeats, and heartbeatread.go finds the one that a view needs.
 // derived.go works out the changes of ALLOWs from before their action had any.
 // priors.go reads earlier decisions, and relinker.go finds those from before a change of schema.
@@ -75,6 +76,7 @@ type Graph struct {
 	// The cache's lock also orders a fetch against the entries that would make it out of date.
 	cache        *cache.Cache
 	globalCovers map[factID]*Fact // the covers lines for all nodes, apart from heartbeats; the cache's lock guards it
+	largeLoads   largeLoads
 
 	readers   sync.Pool
 	fieldKeys keyInterner
@@ -124,6 +126,7 @@ func New(s store.Store, cacheBytes int) *Graph {
 	empty, _ := schema.New(&storedv1.Schema{}) // it has no names to fail on
 	g := &Graph{store: budget.Metered(s), cache: cache.New(cacheBytes), globalCovers: map[factID]*Fact{}}
 	g.history = history.Index{Store: g.store, Cache: g.cache}
+	g.largeLoads.store = s
 	g.changes.seed = maphash.MakeSeed()
 	g.head.Store(&state{definitions: []*Definitions{{Schema: empty}}})
 	return g
@@ -200,12 +203,7 @@ func (s *state) latestDefinitions() *Definitions { return s.definitions[len(s.de
 func (g *Graph) applyLoad(next *state, revision uint64, l *storedv1.Load) {
 	next.lastLoad = revision
 	next.addLatestAsOfs(revision, l)
-	if l.GetTouchesTooManyToList() {
-		g.cache.RemoveKinds(func(k cache.Kind) bool { return k == cache.Facts || k == cache.ReverseIndex })
-	}
-	for _, t := range l.GetTouched() {
-		g.cache.Remove(g.cache.Peek(touchedKey(t)))
-	}
+	g.invalidate(l)
 	if record.IsHeartbeat(l) {
 		next.heartbeats = next.heartbeats.with(l, revision)
 		return

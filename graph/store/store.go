@@ -59,7 +59,8 @@ type Store interface {
 	// build is returned as it is, and nothing is written.
 	Append(ctx context.Context, build func(head uint64) ([]Record, uint64, error)) error
 	// Stage writes records without the lock. They mean nothing until an entry
-	// names them, and are durable once any later Append has written.
+	// names them, and are durable once any later Append has written. After a
+	// failure, the first few of very many records may have been written.
 	Stage(ctx context.Context, recs []Record) error
 	// Purge deletes records and their links: personal values, abandoned loads.
 	Purge(ctx context.Context, keys []string) error

@@ -162,12 +162,20 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 }
 
 // Stage needs no sync of its own: the write-ahead log is one sequence, so the
-// sync of a later Append covers it.
+// sync of a later Append covers it. It writes a few records at a time, in order,
+// since an Append must wait for all of each write that began before it.
 func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, recs, &linkRuns{}) })
+	const maxRecords = 128
+	var runs linkRuns
+	for some := range slices.Chunk(recs, maxRecords) {
+		if err := t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, some, &runs) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *tenant) Purge(ctx context.Context, keys []string) error {

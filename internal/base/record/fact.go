@@ -79,6 +79,21 @@ func Chunk(load []byte, n uint32, facts []store.Record) store.Record {
 	return store.Record{Key: ChunkKey(load, n), Label: LabelChunk, Body: Encode(c)}
 }
 
+// SpanOf returns the part of a load that holds a source's facts, or nil if it lists none.
+func SpanOf(l *storedv1.Load, source string) *storedv1.SourceSpan {
+	for _, span := range l.GetSources() {
+		if span.GetSource() == source {
+			return span
+		}
+	}
+	return nil
+}
+
+// TouchedPage returns the nth record that lists what a large load changes.
+func TouchedPage(load []byte, n uint32, touched []*storedv1.Touch) store.Record {
+	return store.Record{Key: TouchedKey(load, n), Label: LabelScratch, Body: Encode(&storedv1.TouchedPage{Touched: touched})}
+}
+
 // Commit returns the record that makes a load's facts visible.
 func Commit(l *storedv1.Load, revision uint64) store.Record {
 	return store.Record{Key: CommitKey(l.GetId()), Label: LabelLoad, Body: Encode(&storedv1.Commit{Revision: revision, File: l.GetFile()})}

@@ -24,7 +24,7 @@ const (
 	LabelChunk    = "Chunk"
 	LabelPersonal = "Personal"
 	LabelPointer  = "Pointer"
-	LabelScratch  = "Scratch"  // deleted once its load is over
+	LabelScratch  = "Scratch"  // deleted once its load is over, or a day later
 	LabelDelivery = "Delivery" // how far a webhook has got; see [DeliveryPrefix]
 )
 
@@ -68,6 +68,7 @@ const (
 	ErasingPrefix = "q/" // revision: an erasure that has not ended
 	UploadPrefix  = "u/" // id: a piece of a file
 	StagingPrefix = "s/" // load: it has staged facts, and may not have ended
+	TouchedPrefix = "t/" // load, page: what a large load changes
 )
 
 // The prefixes of the links' other targets.
@@ -149,6 +150,14 @@ func ChunkRange(load []byte) store.Range {
 
 // ChunkKey returns the key of a load's nth chunk.
 func ChunkKey(load []byte, n uint32) string { return ChunkRange(load).From + Order(uint64(n)) }
+
+// TouchedRange returns the pages that list what a large load changes.
+func TouchedRange(load []byte) store.Range {
+	return store.Prefix(TouchedPrefix + hex.EncodeToString(load) + "/")
+}
+
+// TouchedKey returns the key of the nth of those pages.
+func TouchedKey(load []byte, n uint32) string { return TouchedRange(load).From + Order(uint64(n)) }
 
 // DigestKey returns the key of the pointer to the dated load with this digest.
 func DigestKey(digest []byte) string { return "d/" + hex.EncodeToString(digest) }

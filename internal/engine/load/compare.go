@@ -171,6 +171,7 @@ func (c *comparison) compareRestOfType(ctx context.Context, typ string) error {
 func (c *comparison) add(s graph.NodePreview) {
 	c.progress.compared.Add(1)
 	c.visit(s)
+	c.pacer.step()
 }
 
 // A changeSummary counts what a load would change, by type, property or edge.

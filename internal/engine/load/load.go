@@ -79,6 +79,7 @@ func (l *Loader) commit(ctx context.Context, loads []*stagedLoad, keys []string,
 		l.discard(ctx, loads...)
 	} else if err == nil {
 		l.clearStaging(ctx, loads...)
+		l.Graph.FinishInvalidating(ctx, newPacer(l.Graph).rest)
 	}
 	return err
 }

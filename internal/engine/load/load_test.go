@@ -117,7 +117,7 @@ func TestASweepDeletesOnlyWhatWasAbandonedADayAgo(t *testing.T) {
 	s := NewStore(t)
 	Open(t, &dyingStore{Store: s}, now).Refunds(1).Facts(orders(1500)...) // it is committed, but its mark stays
 	tt := Open(t, &dyingStore{Store: s}, now)
-	want := slices.DeleteFunc(keys(t, s, store.Range{}), func(key string) bool { return strings.HasPrefix(key, "s/") })
+	want := slices.DeleteFunc(keys(t, s, store.Range{}), func(key string) bool { return strings.HasPrefix(key, "s/") || strings.HasPrefix(key, "t/") })
 	if _, err := tt.UploadChunk(t.Context(), tenant.Admin(), &preceptv1.UploadChunkRequest{Data: []byte("x")}); err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"io"
 	"log/slog"
 	"slices"
@@ -71,43 +72,59 @@ func (l *Loader) purge(ctx context.Context, load []byte) error {
 		}
 		return l.Store.Purge(ctx, keys)
 	})
+	if err == nil {
+		err = l.purgeRange(ctx, record.TouchedRange(load))
+	}
 	if err != nil {
 		return err
 	}
 	return l.Store.Purge(ctx, []string{stagingKey(load)})
 }
 
-// Sweep deletes what is left of uploads and loads that began over a day ago, such as after a crash.
-func (l *Loader) Sweep(ctx context.Context) error {
-	old := hex.EncodeToString(idPrefix(l.Ledger.Now().Add(-sweepAfter)))
-	const few = 8 // at a time, since a piece of an upload is large
-	for more := true; more; {
-		more = false
-		for rec, err := range l.Store.Scan(ctx, store.Range{From: record.StagingPrefix, To: record.StagingPrefix + old, Limit: few},
-			store.Range{From: record.UploadPrefix, To: record.UploadPrefix + old, Limit: few}) {
-			more = true
-			if err == nil {
-				err = l.sweep(ctx, rec.Key)
-			}
+// purgeRange deletes the records in a range, a few at a time, since they may be large.
+func (l *Loader) purgeRange(ctx context.Context, r store.Range) error {
+	r.Limit = 8
+	for {
+		var keys []string
+		for rec, err := range l.Store.Scan(ctx, r) {
 			if err != nil {
 				return err
 			}
+			keys = append(keys, rec.Key)
 		}
+		if len(keys) == 0 {
+			return nil
+		} else if err := l.Store.Purge(ctx, keys); err != nil {
+			return err
+		}
+		r.From = keys[len(keys)-1]
 	}
-	return nil
 }
 
-func (l *Loader) sweep(ctx context.Context, key string) error {
-	if id, staging := strings.CutPrefix(key, record.StagingPrefix); staging {
-		load, err := hex.DecodeString(id)
-		if err != nil {
-			return err
-		}
-		if commits, err := l.Store.Get(ctx, []string{record.CommitKey(load)}); err != nil {
-			return err
-		} else if len(commits) == 0 {
-			return l.purge(ctx, load)
-		}
+// Sweep deletes what is left of uploads and loads that began over a day ago, such as after a crash.
+func (l *Loader) Sweep(ctx context.Context) error {
+	old := hex.EncodeToString(idPrefix(l.Ledger.Now().Add(-sweepAfter)))
+	oldOf := func(prefix string) store.Range { return store.Range{From: prefix, To: prefix + old} }
+	marks, err := logread.Collect(l.Store.Scan(ctx, oldOf(record.StagingPrefix)))
+	for i := 0; err == nil && i < len(marks); i++ {
+		err = l.sweepStaged(ctx, marks[i].Key)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.purgeRange(ctx, oldOf(record.UploadPrefix)), l.purgeRange(ctx, oldOf(record.TouchedPrefix)))
+}
+
+// sweepStaged deletes a load's staging record, and its facts too unless they were committed.
+func (l *Loader) sweepStaged(ctx context.Context, key string) error {
+	load, err := hex.DecodeString(strings.TrimPrefix(key, record.StagingPrefix))
+	if err != nil {
+		return err
+	}
+	if commits, err := l.Store.Get(ctx, []string{record.CommitKey(load)}); err != nil {
+		return err
+	} else if len(commits) == 0 {
+		return l.purge(ctx, load)
 	}
 	return l.Store.Purge(ctx, []string{key})
 }

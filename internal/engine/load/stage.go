@@ -26,7 +26,7 @@ import (
 const (
 	maxChunkFacts = 1000
 	maxChunkBytes = 2 << 20
-	maxTouched    = 500  // nodes that an entry lists; past that it says that it touches all
+	maxTouched    = 500  // nodes that an entry lists; past that, pages beside it do
 	maxCovers     = 1000 // covers lines without "of" in one load
 )
 
@@ -43,7 +43,7 @@ type stagedLoad struct {
 	chunkFacts  []store.Record // of the chunk that is being filled
 	chunkBytes  int
 	chunkHashes []tlog.Hash
-	touched     map[[2]string]bool
+	touched     map[[2]string]bool // those in load.Touched
 	undated     undatedLines
 	moves       moves
 	latest      latestAsOf
@@ -52,6 +52,7 @@ type stagedLoad struct {
 	hashKeyMarks []string // of the keys that hashed its ids
 	acceptNewKey bool     // those keys need not be the tenant's
 	progress     *Progress
+	pacer        *pacer
 }
 
 // stage reads a file into the store. After an error it leaves nothing there.
@@ -61,7 +62,8 @@ func (l *Loader) stage(
 	now := l.Ledger.Now()
 	st := &stagedLoad{
 		load: &storedv1.Load{Id: newID(now), File: file.Name}, began: now, arrived: times.Now, allDated: true,
-		touched: map[[2]string]bool{}, progress: progress, latest: latestAsOf{}, ignored: ignoredLines{schema: s, live: l.Graph.Head().LiveSources()},
+		touched: map[[2]string]bool{}, progress: progress, pacer: newPacer(l.Graph),
+		latest: latestAsOf{}, ignored: ignoredLines{schema: s, live: l.Graph.Head().LiveSources()},
 	}
 	err := st.fill(ctx, l.Store, by, file.Facts(s, times))
 	if err == nil {
@@ -110,6 +112,7 @@ func (st *stagedLoad) fill(ctx context.Context, to store.Store, by *access.Ident
 			return err
 		}
 		st.add(f)
+		st.pacer.step()
 		if len(st.load.GetCovers()) > maxCovers {
 			const message = `the file has more than 1,000 covers lines without "of"; keep each source's last`
 			return &input.Error{File: st.load.GetFile(), Line: int(f.GetLine()), Message: message}
@@ -123,6 +126,7 @@ func (st *stagedLoad) add(f ingest.Fact) {
 		f.LoadedAt = st.arrived.Stored()
 	}
 	st.addRecord(f)
+	st.noteSource(f.Fact)
 	st.allDated = st.allDated && f.GetDated()
 	st.undated.add(f.Fact)
 	st.moves.add(f.Fact)
@@ -159,21 +163,38 @@ func (st *stagedLoad) addRecord(f ingest.Fact) store.Record {
 }
 
 func (st *stagedLoad) touch(target, edge string) {
-	switch k := [2]string{target, edge}; {
-	case st.load.GetTouchesTooManyToList() || st.touched[k]:
-	case len(st.touched) == maxTouched:
-		st.load.Touched, st.load.TouchesTooManyToList = nil, true
-	default:
+	if k := [2]string{target, edge}; !st.touched[k] {
 		st.touched[k] = true
 		st.load.Touched = append(st.load.Touched, &storedv1.Touch{Target: target, Edge: edge})
 	}
 }
 
+// closeTouchedPage moves what a large load has touched so far from its entry to a page. A small load has no pages.
+func (st *stagedLoad) closeTouchedPage() {
+	if len(st.touched) > maxTouched || len(st.touched) > 0 && st.load.GetTouchesTooManyToList() {
+		st.unwritten = append(st.unwritten, record.TouchedPage(st.load.GetId(), st.load.GetTouchedPages(), st.load.GetTouched()))
+		st.load.TouchedPages++
+		st.load.Touched, st.load.TouchesTooManyToList = nil, true
+		clear(st.touched)
+	}
+}
+
+// noteSource extends the span of a fact's source to that fact.
+func (st *stagedLoad) noteSource(f *storedv1.Fact) {
+	if span := record.SpanOf(st.load, f.GetSource()); span != nil {
+		span.Last = f.GetSeq()
+		return
+	}
+	st.load.Sources = append(st.load.Sources, &storedv1.SourceSpan{Source: f.GetSource(), First: f.GetSeq(), Last: f.GetSeq()})
+}
+
+// closeChunk puts a chunk's record before its facts, so that a sweep finds them even if only a part was staged.
 func (st *stagedLoad) closeChunk() {
+	st.closeTouchedPage()
 	if len(st.chunkFacts) > 0 {
 		chunk := record.Chunk(st.load.GetId(), uint32(len(st.chunkHashes)), st.chunkFacts)
 		st.chunkHashes = append(st.chunkHashes, tlog.RecordHash(chunk.Body))
-		st.unwritten = slices.Concat(st.chunkFacts, st.unwritten, []store.Record{chunk})
+		st.unwritten = slices.Concat([]store.Record{chunk}, st.chunkFacts, st.unwritten)
 		st.chunkFacts, st.chunkBytes = st.chunkFacts[:0], 0
 	}
 }
@@ -182,7 +203,7 @@ func (st *stagedLoad) spill(ctx context.Context, to store.Store) error {
 	st.closeChunk()
 	if !st.spilled {
 		st.spilled = true
-		st.unwritten = append(st.unwritten, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
+		st.unwritten = slices.Insert(st.unwritten, 0, store.Record{Key: stagingKey(st.load.GetId()), Label: record.LabelScratch})
 	}
 	st.progress.facts.Store(uint64(st.load.GetFacts()))
 	recs := st.unwritten

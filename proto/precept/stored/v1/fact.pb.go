@@ -441,7 +441,11 @@ type Load struct {
 	// as_of, and then the revision of its schema. Within a run, as_of never falls.
 	Runs [][]byte `protobuf:"bytes,10,rep,name=runs,proto3" json:"runs,omitempty"`
 	// One of those runs has no earlier line.
-	StartsRun     bool `protobuf:"varint,11,opt,name=starts_run,json=startsRun,proto3" json:"starts_run,omitempty"`
+	StartsRun bool `protobuf:"varint,11,opt,name=starts_run,json=startsRun,proto3" json:"starts_run,omitempty"`
+	// In a load that is too large to list what it changes, the number of TouchedPage records that do. Zero before format 6.
+	TouchedPages uint32 `protobuf:"varint,12,opt,name=touched_pages,json=touchedPages,proto3" json:"touched_pages,omitempty"`
+	// Where each source's facts are. Empty before format 6, and in a live source's answer.
+	Sources       []*SourceSpan `protobuf:"bytes,13,rep,name=sources,proto3" json:"sources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -553,6 +557,130 @@ func (x *Load) GetStartsRun() bool {
 	return false
 }
 
+func (x *Load) GetTouchedPages() uint32 {
+	if x != nil {
+		return x.TouchedPages
+	}
+	return 0
+}
+
+func (x *Load) GetSources() []*SourceSpan {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+// SourceSpan is the part of a load that holds all of one source's facts, and perhaps those of others.
+type SourceSpan struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The source's name.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The seq of its first fact.
+	First uint32 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	// The seq of its last.
+	Last          uint32 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SourceSpan) Reset() {
+	*x = SourceSpan{}
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SourceSpan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SourceSpan) ProtoMessage() {}
+
+func (x *SourceSpan) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SourceSpan.ProtoReflect.Descriptor instead.
+func (*SourceSpan) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SourceSpan) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *SourceSpan) GetFirst() uint32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *SourceSpan) GetLast() uint32 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+// TouchedPage lists some of what a large load changes. Only caches read it, and it is deleted after a day.
+type TouchedPage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each thing once.
+	Touched       []*Touch `protobuf:"bytes,1,rep,name=touched,proto3" json:"touched,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TouchedPage) Reset() {
+	*x = TouchedPage{}
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TouchedPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TouchedPage) ProtoMessage() {}
+
+func (x *TouchedPage) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TouchedPage.ProtoReflect.Descriptor instead.
+func (*TouchedPage) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *TouchedPage) GetTouched() []*Touch {
+	if x != nil {
+		return x.Touched
+	}
+	return nil
+}
+
 // Touch is something that a load changes.
 type Touch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -566,7 +694,7 @@ type Touch struct {
 
 func (x *Touch) Reset() {
 	*x = Touch{}
-	mi := &file_precept_stored_v1_fact_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +706,7 @@ func (x *Touch) String() string {
 func (*Touch) ProtoMessage() {}
 
 func (x *Touch) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_fact_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +719,7 @@ func (x *Touch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Touch.ProtoReflect.Descriptor instead.
 func (*Touch) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Touch) GetTarget() string {
@@ -621,7 +749,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_precept_stored_v1_fact_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +761,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_fact_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +774,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Chunk) GetKeys() []string {
@@ -676,7 +804,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_precept_stored_v1_fact_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +816,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_fact_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_fact_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +829,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_fact_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Commit) GetRevision() uint64 {
@@ -766,7 +894,7 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x06Covers\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12'\n" +
 	"\x0fqualified_names\x18\x02 \x03(\tR\x0equalifiedNames\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xc6\x03\n" +
+	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\"\xa4\x04\n" +
 	"\x04Load\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -781,10 +909,19 @@ const file_precept_stored_v1_fact_proto_rawDesc = "" +
 	"\x04runs\x18\n" +
 	" \x03(\fR\x04runs\x12\x1d\n" +
 	"\n" +
-	"starts_run\x18\v \x01(\bR\tstartsRun\x1a=\n" +
+	"starts_run\x18\v \x01(\bR\tstartsRun\x12#\n" +
+	"\rtouched_pages\x18\f \x01(\rR\ftouchedPages\x127\n" +
+	"\asources\x18\r \x03(\v2\x1d.precept.stored.v1.SourceSpanR\asources\x1a=\n" +
 	"\x0fLatestAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"3\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"N\n" +
+	"\n" +
+	"SourceSpan\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\rR\x05first\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\rR\x04last\"A\n" +
+	"\vTouchedPage\x122\n" +
+	"\atouched\x18\x01 \x03(\v2\x18.precept.stored.v1.TouchR\atouched\"3\n" +
 	"\x05Touch\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x12\n" +
 	"\x04edge\x18\x02 \x01(\tR\x04edge\"/\n" +
@@ -807,28 +944,32 @@ func file_precept_stored_v1_fact_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_fact_proto_rawDescData
 }
 
-var file_precept_stored_v1_fact_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_precept_stored_v1_fact_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_precept_stored_v1_fact_proto_goTypes = []any{
-	(*Fact)(nil),   // 0: precept.stored.v1.Fact
-	(*Prop)(nil),   // 1: precept.stored.v1.Prop
-	(*Covers)(nil), // 2: precept.stored.v1.Covers
-	(*Load)(nil),   // 3: precept.stored.v1.Load
-	(*Touch)(nil),  // 4: precept.stored.v1.Touch
-	(*Chunk)(nil),  // 5: precept.stored.v1.Chunk
-	(*Commit)(nil), // 6: precept.stored.v1.Commit
-	nil,            // 7: precept.stored.v1.Load.LatestAsOfEntry
+	(*Fact)(nil),        // 0: precept.stored.v1.Fact
+	(*Prop)(nil),        // 1: precept.stored.v1.Prop
+	(*Covers)(nil),      // 2: precept.stored.v1.Covers
+	(*Load)(nil),        // 3: precept.stored.v1.Load
+	(*SourceSpan)(nil),  // 4: precept.stored.v1.SourceSpan
+	(*TouchedPage)(nil), // 5: precept.stored.v1.TouchedPage
+	(*Touch)(nil),       // 6: precept.stored.v1.Touch
+	(*Chunk)(nil),       // 7: precept.stored.v1.Chunk
+	(*Commit)(nil),      // 8: precept.stored.v1.Commit
+	nil,                 // 9: precept.stored.v1.Load.LatestAsOfEntry
 }
 var file_precept_stored_v1_fact_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.Fact.props:type_name -> precept.stored.v1.Prop
 	2, // 1: precept.stored.v1.Fact.covers:type_name -> precept.stored.v1.Covers
 	0, // 2: precept.stored.v1.Load.covers:type_name -> precept.stored.v1.Fact
-	4, // 3: precept.stored.v1.Load.touched:type_name -> precept.stored.v1.Touch
-	7, // 4: precept.stored.v1.Load.latest_as_of:type_name -> precept.stored.v1.Load.LatestAsOfEntry
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 3: precept.stored.v1.Load.touched:type_name -> precept.stored.v1.Touch
+	9, // 4: precept.stored.v1.Load.latest_as_of:type_name -> precept.stored.v1.Load.LatestAsOfEntry
+	4, // 5: precept.stored.v1.Load.sources:type_name -> precept.stored.v1.SourceSpan
+	6, // 6: precept.stored.v1.TouchedPage.touched:type_name -> precept.stored.v1.Touch
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_fact_proto_init() }
@@ -843,7 +984,7 @@ func file_precept_stored_v1_fact_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_fact_proto_rawDesc), len(file_precept_stored_v1_fact_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
