@@ -12,8 +12,8 @@ import (
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
-// A Fact is one line of a load that was committed. It is never modified. It has what
-// deciding needs, and keeps the rest encoded, since facts are most of the cache.
+// A Fact is one line of a load that was committed. It is never modified, and lasts as long as the reader that gave it.
+// It has what deciding needs, and keeps the rest encoded, since facts are most of the cache.
 type Fact struct {
 	From, To       value.Instant // its valid time, up to but not including To; the load set From to AsOf if the line had no valid_from
 	AsOf           value.Instant // when its source knew it
@@ -33,7 +33,7 @@ type Fact struct {
 
 	load    *committedLoad
 	rare    *rareFields
-	encoded []byte
+	encoded string
 }
 
 // A Prop is the value that a fact gives a property.
@@ -64,7 +64,7 @@ type factID struct {
 
 func (f *Fact) id() factID { return factID{f.load.id, f.Seq} }
 
-func newFact(stored *storedv1.Fact, encoded []byte, load *committedLoad) Fact {
+func newFact(stored *storedv1.Fact, encoded string, load *committedLoad) Fact {
 	f := Fact{
 		From: value.InstantOr(stored.ValidFrom, value.Always), To: value.InstantOr(stored.ValidTo, value.Forever),
 		AsOf: value.Instant(stored.GetAsOf()), AsOfFromSource: stored.GetDated(), undatedExport: stored.GetUndatedExport(),
@@ -80,7 +80,7 @@ func newFact(stored *storedv1.Fact, encoded []byte, load *committedLoad) Fact {
 // Stored returns the fact as it is stored, with all its fields.
 func (f *Fact) Stored() *storedv1.Fact {
 	stored := &storedv1.Fact{}
-	_ = proto.Unmarshal(f.encoded, stored) // it has been decoded once
+	_ = proto.Unmarshal([]byte(f.encoded), stored) // it has been decoded once
 	return stored
 }
 

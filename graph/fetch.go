@@ -111,14 +111,17 @@ func (r *Reader) Prefetch(nodes []*Node) {
 	values := append(make([]any, 0, onStack), make([]any, len(keys))...)
 	r.getParts(keys, values, r.fetchNodeFacts)
 	for i, n := range unfetched {
-		if facts, ok := values[i].(*nodeFacts); ok && r.live != nil {
-			n.fetched = r.live.merge(n, facts, &r.view.graph.fieldKeys)
-		} else if ok {
+		switch facts := values[i].(type) {
+		case *packedFacts:
+			n.fetched = facts.unpack(string(n.Ref), &r.arena.facts)
+		case *nodeFacts:
 			n.fetched = facts
+		default:
+			continue
 		}
-	}
-	if r.live == nil { // else they have just been put together
-		r.warmSum += warmCPUCache(unfetched[:min(len(unfetched), onStack)])
+		if r.live != nil {
+			n.fetched = r.live.merge(n, n.fetched, &r.view.graph.fieldKeys)
+		}
 	}
 }
 
@@ -144,7 +147,7 @@ func (r *Reader) fetchNodeFacts(keys []cache.Key, upTo *state) ([]any, []int, er
 	for i := 0; err == nil && i < len(keys); i++ {
 		var facts *nodeFacts
 		if facts, err = newNodeFacts(upTo.latestDefinitions().Schema, &g.fieldKeys, keys[i].Target, byNode[keys[i].Target]); err == nil {
-			values[i], sizes[i] = facts, facts.size()
+			values[i], sizes[i] = facts.cached(&g.fieldKeys)
 		}
 	}
 	return values, sizes, err

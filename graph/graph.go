@@ -8,7 +8,8 @@
 //
 // To read a field, a reader goes through these files:
 //
-//  1. fetch.go gets all the facts about the node, from the cache or the store. nodefacts.go sorts them by field and source.
+//  1. fetch.go gets all the facts about the node, from the cache or the store. nodefacts.go sorts them by field and source,
+//     and packed.go keeps them small.
 //  2. nodefacts.go finds what each source last asserted for that time.
 //  3. coverage.go and freshness.go tell whether a snapshot has ended that, and whether it is stale.
 //  4. rank.go takes the value of the highest-ranked source; list.go takes the union of all sources' edges or, where

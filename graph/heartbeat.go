@@ -55,7 +55,7 @@ func (h heartbeats) with(l *storedv1.Load, revision uint64) heartbeats {
 
 // globalLine returns one of the covers lines that a load's entry holds.
 func globalLine(stored *storedv1.Fact, l *storedv1.Load, revision uint64) *Fact {
-	return new(newFact(stored, record.Encode(stored), &committedLoad{string(stored.GetLoad()), l.GetFile(), revision}))
+	return new(newFact(stored, string(record.Encode(stored)), &committedLoad{string(stored.GetLoad()), l.GetFile(), revision}))
 }
 
 // startsAtAsOf reports whether a line's start is its as_of, as where it gave no valid_from.

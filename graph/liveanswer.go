@@ -65,7 +65,7 @@ func newAnswer(s *schema.Schema, stored []committedFact) (*Answer, error) {
 	}
 	for i, from := range stored {
 		f := &a.facts[i]
-		f.Fact, f.holdsFromRead, f.indexed = newFact(from.Fact, from.Body, from.load), from.GetHoldsFromRead(), record.IndexedValues(from.Fact)
+		f.Fact, f.holdsFromRead, f.indexed = newFact(from.Fact, string(from.Body), from.load), from.GetHoldsFromRead(), record.IndexedValues(from.Fact)
 		f.isLive = true
 		if !f.retract {
 			f.Props = make([]Prop, len(from.GetProps()))

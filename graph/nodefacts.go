@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
@@ -18,39 +17,6 @@ type nodeFacts struct {
 	fields     []fieldHistory     // one for each field and source, and for each edge of a list; in order of key
 	coverage   *coverage          // the covers lines that are of this node; nil for most
 	byDecision map[string][]*Fact // the facts that name a decision; nil for most
-}
-
-// A fieldKey names one field of a node, from one source. Each edge of a list is a field of its own.
-type fieldKey struct {
-	field       string // empty for the node itself, which is what a fact with no props is about
-	to, edgeKey string // of an edge in a list
-	source      string
-	isProperty  bool
-}
-
-func (k *fieldKey) isEdge() bool { return !k.isProperty && k.field != "" }
-
-// sameField reports whether two keys differ in nothing but their source.
-func (k *fieldKey) sameField(other *fieldKey) bool {
-	return k.field == other.field && k.to == other.to && k.edgeKey == other.edgeKey
-}
-
-func compareKeys(a, b *fieldKey) int {
-	return cmp.Or(strings.Compare(a.field, b.field), strings.Compare(a.to, b.to), strings.Compare(a.edgeKey, b.edgeKey), strings.Compare(a.source, b.source))
-}
-
-// A keyInterner lets all nodes share the keys that name no other node, of which a schema has few.
-type keyInterner struct{ shared sync.Map }
-
-func (in *keyInterner) intern(k fieldKey) *fieldKey {
-	if k.to != "" {
-		return new(k)
-	}
-	shared, found := in.shared.Load(k)
-	if !found {
-		shared, _ = in.shared.LoadOrStore(k, new(k))
-	}
-	return shared.(*fieldKey)
 }
 
 // A fieldHistory is all that one source has said of one field.
@@ -79,15 +45,17 @@ func newNodeFacts(s *schema.Schema, keys *keyInterner, node string, stored []com
 	for _, f := range stored {
 		totalBytes, totalProps = totalBytes+len(f.Body), totalProps+len(f.GetProps())
 	}
-	bodies, props := make([]byte, 0, totalBytes), make([]Prop, totalProps)
+	var bodies strings.Builder
+	bodies.Grow(totalBytes)
+	props := make([]Prop, totalProps)
 
 	facts := &nodeFacts{all: make([]Fact, len(stored))}
 	keyed := make([]keyedValue, 0, 8)
 	var nodeRetractions []*Fact
 	for i, from := range stored {
 		f := &facts.all[i]
-		bodies = append(bodies, from.Body...)
-		*f = newFact(from.Fact, bodies[len(bodies)-len(from.Body):], from.load)
+		bodies.Write(from.Body)
+		*f = newFact(from.Fact, bodies.String()[bodies.Len()-len(from.Body):], from.load)
 		if n := len(from.GetProps()); n > 0 && !f.retract {
 			f.Props, props = props[:n:n], props[n:]
 		}

@@ -53,8 +53,7 @@ type Reader struct {
 	changeReader
 	live *liveReader // nil where no source is read live
 
-	arena   readerArena
-	warmSum int // see [warmCPUCache]
+	arena readerArena
 }
 
 // A readerArena is the memory of what a reader hands out.
@@ -62,6 +61,7 @@ type readerArena struct {
 	nodes      slab.Of[Node]
 	readings   slab.Of[Reading]
 	priorLists slab.Of[PriorList]
+	facts      factsArena
 }
 
 // Reader returns a reader whose valid time is now. Facts are fresh or stale by that time too.
@@ -81,13 +81,14 @@ func (v View) Reader(ctx context.Context, now value.Instant) *Reader {
 	return r
 }
 
-// Release lets another reader reuse this one's memory. Its nodes and readings may not be
+// Release lets another reader reuse this one's memory. Its nodes, facts and readings may not be
 // used afterwards; its [ReadSet], and what it recorded, may. Calling it is optional.
 func (r *Reader) Release() {
 	pool := &r.view.graph.readers
 	r.arena.nodes.Reset()
 	r.arena.readings.Reset()
 	r.arena.priorLists.Reset()
+	r.arena.facts.reset()
 	*r = Reader{
 		nodes: emptied(r.nodes), readings: emptied(r.readings), queries: emptied(r.queries), priorLists: emptied(r.priorLists),
 		readParts: r.readParts[:0], latestAsOfLoads: r.latestAsOfLoads[:0], arena: r.arena,

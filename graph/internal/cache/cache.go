@@ -4,6 +4,7 @@ package cache
 
 import (
 	"math/rand/v2"
+	"strings"
 	"sync"
 )
 
@@ -99,7 +100,12 @@ func (c *Cache) Get(k Key) *Item {
 // Add adds an item for a key that the cache lacks. It has no size until [Cache.Grow] gives it one.
 func (c *Cache) Add(k Key, value any) *Item {
 	it := &Item{Key: k, Value: value, sameTarget: c.byTarget[k.Target]}
-	c.byTarget[k.Target] = it
+	if it.sameTarget != nil {
+		it.Target = it.sameTarget.Target
+	} else {
+		it.Target = strings.Clone(k.Target) // it may be part of a larger text, such as another node's facts
+	}
+	c.byTarget[it.Target] = it
 	c.pushNewest(it)
 	return it
 }
