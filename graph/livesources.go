@@ -49,6 +49,18 @@ func (v View) LiveSources() *LiveSources {
 // HasEverReadLive reports whether any source has been live.
 func (v View) HasEverReadLive() bool { return len(v.state.liveSources) > 0 }
 
+// WasEverLive reports whether a source has been live.
+func (v View) WasEverLive(source string) bool {
+	for _, l := range v.state.liveSources {
+		for _, s := range l.GetSources() {
+			if s.GetName() == source {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // LiveName returns the name by which the log says that a field of some type is live.
 func LiveName(owner *schema.Node, f *schema.Field) string {
 	typ, name := liveNameParts(owner, f)

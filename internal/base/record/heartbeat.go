@@ -24,6 +24,9 @@ func loadLinks(l *storedv1.Load, order string) (links []store.Link) {
 	if len(l.GetCovers()) > 0 && !IsHeartbeat(l) || l.GetStartsRun() || len(l.GetLatestAsOf()) > 0 {
 		links = append(links, store.Link{Type: LinkConfig, To: TenantTarget, Order: order})
 	}
+	for _, span := range l.GetSources() {
+		links = append(links, store.Link{Type: LinkHasFactsOf, To: SourceTarget(span.GetSource()), Order: order})
+	}
 	for run, line := range RunLines(l) {
 		links = append(links,
 			store.Link{Type: linkRepeats, To: runByRevision([]byte(run)), Order: order},

@@ -30,30 +30,31 @@ const (
 
 // The types of link.
 const (
-	LinkIncoming       = "TO"          // an edge's fact, to the node at its far end
-	LinkIndexed        = "HAS_VALUE"   // a fact, to an indexed value
-	LinkAnswered       = "READ_OF"     // a fact in a live source's answer, to each node that it names
-	LinkConfig         = "CONFIGURES"  // an entry that every process must know, to [TenantTarget]
-	LinkExpiringConfig = "LASTS"       // an entry that every process must know until some time, to [TenantTarget], in order of that time
-	LinkAccess         = "GOVERNS"     // an entry that changes who may do what, to [TenantTarget]
-	LinkAbout          = "ABOUT"       // a decision, or a settlement of it, to each of its nodes
-	LinkNamed          = "NAMED"       // a refused request, to each node that it named and is not about
-	LinkObservedRun    = "RAN_AS"      // an ALLOW that only observing gave, to the digest of its request
-	LinkCounts         = "COUNTS_FOR"  // an ALLOW that counts at first, or its redemption or settlement, to each of its nodes
-	LinkChanges        = "CHANGES"     // an ALLOW with changes, or its redemption or settlement, to each node or indexed value that they bear on
-	linkFollows        = "FOLLOWS"     // a settlement, a vote, a redemption or a use of an approval, to the decision that it is about
-	LinkAction         = "OF_ACTION"   // a decision, to its action
-	LinkVerdict        = "ANSWERED"    // a decision, to its verdict
-	LinkRule           = "DECIDED_BY"  // a decision, to each rule that its reasons name
-	LinkObserved       = "OBSERVED_IN" // an ALLOW whose true verdict is another, to [TenantTarget]
-	LinkShadowed       = "SHADOWED_IN" // a decision that versions in shadow would have changed, to [TenantTarget]
-	linkVersionOf      = "VERSION_OF"  // a policy version, to its policy
-	linkSupersedes     = "SUPERSEDES"  // a policy version, to the next lower one
-	linkOverrides      = "OVERRIDES"   // a policy version, to the policies whose rules it overrides
-	LinkErases         = "ERASES_IN"   // an erasure's entry, to [TenantTarget]
-	LinkLooked         = "LOOKED_IN"   // a look at personal values, to [TenantTarget]
-	linkRepeats        = "REPEATS"     // a heartbeat, to the run of each of its covers lines
-	LinkDigest         = "IDENTIFIES"  // the digest of a load, to that load
+	LinkIncoming       = "TO"           // an edge's fact, to the node at its far end
+	LinkIndexed        = "HAS_VALUE"    // a fact, to an indexed value
+	LinkAnswered       = "READ_OF"      // a fact in a live source's answer, to each node that it names
+	LinkConfig         = "CONFIGURES"   // an entry that every process must know, to [TenantTarget]
+	LinkExpiringConfig = "LASTS"        // an entry that every process must know until some time, to [TenantTarget], in order of that time
+	LinkAccess         = "GOVERNS"      // an entry that changes who may do what, to [TenantTarget]
+	LinkAbout          = "ABOUT"        // a decision, or a settlement of it, to each of its nodes
+	LinkNamed          = "NAMED"        // a refused request, to each node that it named and is not about
+	LinkObservedRun    = "RAN_AS"       // an ALLOW that only observing gave, to the digest of its request
+	LinkCounts         = "COUNTS_FOR"   // an ALLOW that counts at first, or its redemption or settlement, to each of its nodes
+	LinkChanges        = "CHANGES"      // an ALLOW with changes, or its redemption or settlement, to each node or indexed value that they bear on
+	linkFollows        = "FOLLOWS"      // a settlement, a vote, a redemption or a use of an approval, to the decision that it is about
+	LinkAction         = "OF_ACTION"    // a decision, to its action
+	LinkVerdict        = "ANSWERED"     // a decision, to its verdict
+	LinkRule           = "DECIDED_BY"   // a decision, to each rule that its reasons name
+	LinkObserved       = "OBSERVED_IN"  // an ALLOW whose true verdict is another, to [TenantTarget]
+	LinkShadowed       = "SHADOWED_IN"  // a decision that versions in shadow would have changed, to [TenantTarget]
+	linkVersionOf      = "VERSION_OF"   // a policy version, to its policy
+	linkSupersedes     = "SUPERSEDES"   // a policy version, to the next lower one
+	linkOverrides      = "OVERRIDES"    // a policy version, to the policies whose rules it overrides
+	LinkErases         = "ERASES_IN"    // an erasure's entry, to [TenantTarget]
+	LinkLooked         = "LOOKED_IN"    // a look at personal values, to [TenantTarget]
+	linkRepeats        = "REPEATS"      // a heartbeat, to the run of each of its covers lines
+	LinkHasFactsOf     = "HAS_FACTS_OF" // a load's entry, to each source of its facts
+	LinkDigest         = "IDENTIFIES"   // the digest of a load, to that load
 )
 
 // TenantTarget is the target of the links that concern it as a whole.
@@ -231,6 +232,9 @@ func NodeTarget(id string) string { return nodePrefix + id }
 func ActionTarget(name string) string {
 	return string(strconv.AppendQuote(append(make([]byte, 0, 64), actionPrefix...), name))
 }
+
+// SourceTarget returns the link target of a source.
+func SourceTarget(name string) string { return sourcePrefix + name }
 
 // RuleTarget returns the link target of a rule, such as "refunds.standard#window".
 func RuleTarget(name string) string { return rulePrefix + name }

@@ -16,7 +16,7 @@ func Model() store.Model {
 		Links: []string{
 			LinkIncoming, LinkIndexed, LinkConfig, LinkExpiringConfig, LinkAccess, LinkAbout, LinkCounts, LinkNamed, LinkObservedRun,
 			linkFollows, LinkAction, LinkVerdict, LinkRule, linkVersionOf, linkSupersedes, linkOverrides,
-			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges, linkRepeats, LinkAnswered, LinkLooked,
+			LinkDigest, LinkErases, LinkObserved, LinkShadowed, LinkChanges, linkRepeats, LinkAnswered, LinkLooked, LinkHasFactsOf,
 		},
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
 		Copy:    readableCopy,
@@ -128,7 +128,7 @@ func readableFact(f *storedv1.Fact) store.Copy {
 	for _, p := range f.GetProps() {
 		c.Props["prop_"+p.GetName()] = readableValue(p)
 	}
-	c.link("ASSERTED_BY", sourcePrefix+f.GetSource())
+	c.link("ASSERTED_BY", SourceTarget(f.GetSource()))
 	c.link("LOADED_IN", CommitKey(f.GetLoad()))
 	if f.GetEdge() != "" {
 		c.link("FROM", NodeTarget(f.GetNode()))

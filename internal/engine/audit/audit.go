@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -35,7 +36,9 @@ type Auditor struct {
 	// Large bounds the memory of the calls that make traces, replays and bundles.
 	Large budget.Pool
 
-	activity activity
+	activity       activity
+	factSources    factSources
+	loadsAreLinked atomic.Pointer[bool] // nil until it is known
 }
 
 // New returns an auditor of the log in a store.

@@ -139,7 +139,7 @@ func (a *Auditor) FindNodes(ctx context.Context, query string) (*preceptv1.FindN
 		if err != nil {
 			return nil, err
 		}
-		decided, _, err := nodeIndex(ref).read(ctx, a.Store, store.Range{Reverse: true, Limit: 1})
+		decided, _, err := nodeIndex(ref).read(ctx, &search{store: a.Store}, store.Range{Reverse: true, Limit: 1})
 		if err != nil {
 			return nil, err
 		}

@@ -82,20 +82,24 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 		return nil, err
 	}
 	within.First = max(within.First, reliedSince(a.Graph.Head(), req.GetReliedOn()))
+	prefilter, err := a.prefilterFor(ctx, req.GetReliedOn(), &within)
+	if err != nil {
+		return nil, err
+	}
 	res := &preceptv1.ListDecisionsResponse{}
 	if req.GetCount() {
-		if res.Total, res.TotalIsLowerBound, err = a.count(ctx, req, within); err != nil {
+		if res.Total, res.TotalIsLowerBound, err = a.count(ctx, req, a.newSearch(req, within, prefilter)); err != nil {
 			return nil, err
 		}
 	}
 	within.Last = min(within.Last, last)
 	size := PageSize(req.GetPageSize())
-	for s := (search{store: a.Store, Span: within, indexes: indexesOf(req)}); !s.IsEmpty(); {
-		if s.read >= maxSearched {
+	for s := a.newSearch(req, within, prefilter); !s.IsEmpty(); {
+		if s.work() >= maxSearched {
 			res.NextPageToken = strconv.FormatUint(s.Last, 10)
 			break
 		}
-		entries, err := a.nextMatches(ctx, &s, req, size+1)
+		entries, err := a.nextMatches(ctx, s, req, size+1)
 		if err != nil {
 			return nil, err
 		}
@@ -110,6 +114,10 @@ func (a *Auditor) List(ctx context.Context, req *preceptv1.ListDecisionsRequest)
 	return res, nil
 }
 
+func (a *Auditor) newSearch(req *preceptv1.ListDecisionsRequest, within Span, p *prefilter) *search {
+	return &search{store: a.Store, Span: within, indexes: indexesOf(req), prefilter: p}
+}
+
 // nextMatches takes one step of a search, and returns the decisions in it that match.
 func (a *Auditor) nextMatches(ctx context.Context, s *search, req *preceptv1.ListDecisionsRequest, minEntries int) ([]*record.Entry, error) {
 	entries, err := s.next(ctx, minEntries)
@@ -121,14 +129,13 @@ func (a *Auditor) nextMatches(ctx context.Context, s *search, req *preceptv1.Lis
 }
 
 // count counts the matches in a span, or as many as a bounded search finds.
-func (a *Auditor) count(ctx context.Context, req *preceptv1.ListDecisionsRequest, within Span) (total uint64, isLowerBound bool, _ error) {
+func (a *Auditor) count(ctx context.Context, req *preceptv1.ListDecisionsRequest, s *search) (total uint64, isLowerBound bool, _ error) {
 	limit := maxCounted
 	if proto.Size(req.GetReliedOn()) > 0 { // that reads each decision's facts too
 		limit = maxSearched
 	}
-	s := search{store: a.Store, Span: within, indexes: indexesOf(req)}
-	for !s.IsEmpty() && s.read < limit {
-		entries, err := a.nextMatches(ctx, &s, req, defaultPage)
+	for !s.IsEmpty() && s.work() < limit {
+		entries, err := a.nextMatches(ctx, s, req, defaultPage)
 		if err != nil {
 			return 0, false, err
 		}

@@ -29,15 +29,13 @@ func nodeIndex(node string) searchIndex {
 }
 
 // read returns the index's entries in a reversed range that has a limit. It has left none out that is newer than unread, which is zero if it has them all.
-func (index searchIndex) read(ctx context.Context, s store.Store, orders store.Range) (all []*record.Entry, unread uint64, _ error) {
+func (index searchIndex) read(ctx context.Context, s *search, orders store.Range) (all []*record.Entry, unread uint64, _ error) {
 	for _, link := range index.links {
-		entries, isCut, err := CollectBounded(record.LinkedEntries(ctx, s, link, index.to, orders))
+		entries, left, err := s.open(ctx, s.store.Linked(ctx, link, index.to, orders), orders.Limit)
 		if err != nil {
 			return nil, 0, err
-		} else if isCut || len(entries) == orders.Limit {
-			unread = max(unread, entries[len(entries)-1].GetRevision()-1)
 		}
-		all = append(all, entries...)
+		all, unread = append(all, entries...), max(unread, left)
 	}
 	slices.SortFunc(all, func(a, b *record.Entry) int { return cmp.Compare(b.GetRevision(), a.GetRevision()) })
 	return slices.DeleteFunc(all, func(e *record.Entry) bool { return e.GetRevision() <= unread }), unread, nil
@@ -48,8 +46,59 @@ func (index searchIndex) read(ctx context.Context, s store.Store, orders store.R
 type search struct {
 	store store.Store
 	Span
-	indexes []searchIndex // none for every entry
-	read    int           // about how many entries it has read
+	indexes   []searchIndex // none for every entry
+	prefilter *prefilter    // nil for none
+	read      int           // about how many entries it has read
+	ruledOut  int           // how many of those the prefilter ruled out
+}
+
+// work returns what the search has cost so far, in entries that are decoded. One that is ruled out counts as an eighth.
+func (s *search) work() int {
+	ruledOut := min(s.ruledOut, s.read)
+	return s.read - ruledOut + ruledOut/8
+}
+
+// open returns the entries among some records, which come newest first, unless the prefilter rules them out. If it
+// stops early, or gets as many as the limit, unread is the revision before the last that it dealt with. Else that is zero.
+func (s *search) open(ctx context.Context, scan iter.Seq2[store.Record, error], limit int) (_ []*record.Entry, unread uint64, err error) {
+	recs, unread, err := collectRecords(scan, limit)
+	if n := len(recs); err == nil && s.prefilter != nil {
+		recs, err = s.prefilter.apply(ctx, recs)
+		s.ruledOut += n - len(recs)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	entries, isCut, err := CollectBounded(record.OpenEntries(ctx, s.store, func(yield func(store.Record, error) bool) {
+		for _, rec := range recs {
+			if !yield(rec, nil) {
+				return
+			}
+		}
+	}))
+	if isCut {
+		unread = entries[len(entries)-1].GetRevision() - 1
+	}
+	return entries, unread, err
+}
+
+// collectRecords collects entries' records for [search.open], and stops early once they take much memory.
+func collectRecords(scan iter.Seq2[store.Record, error], limit int) (recs []store.Record, unread uint64, _ error) {
+	const maxBytes = 2 << 20
+	bytes := 0
+	for rec, err := range scan {
+		if err != nil {
+			return nil, 0, err
+		} else if rec.Label == record.LabelPersonal {
+			continue
+		}
+		recs, bytes = append(recs, rec), bytes+len(rec.Body)
+		if len(recs) == limit || bytes > maxBytes {
+			last, err := record.RevisionIn(rec.Key)
+			return recs, last - 1, err
+		}
+	}
+	return recs, 0, nil
 }
 
 // next returns the next entries that may match, newest first. It reads at least minEntries, and more as the search goes on.
@@ -61,11 +110,8 @@ func (s *search) next(ctx context.Context, minEntries int) ([]*record.Entry, err
 		first := max(s.First, s.Last-min(s.Last, uint64(n-1)))
 		all := record.EntryRange(first, s.Last)
 		all.Reverse = true
-		entries, isCut, err := CollectBounded(record.OpenEntries(ctx, s.store, s.store.Scan(ctx, all)))
-		if isCut {
-			first = entries[len(entries)-1].GetRevision()
-		}
-		s.Last = first - 1
+		entries, unread, err := s.open(ctx, s.store.Scan(ctx, all), 0)
+		s.Last = max(first-1, unread)
 		return entries, err
 	}
 	best := &s.indexes[0]
@@ -75,7 +121,7 @@ func (s *search) next(ctx context.Context, minEntries int) ([]*record.Entry, err
 		}
 	}
 	orders := store.Range{From: record.Order(s.First), To: record.Order(s.Last + 1), Reverse: true, Limit: n}
-	entries, unread, err := best.read(ctx, s.store, orders)
+	entries, unread, err := best.read(ctx, s, orders)
 	next := max(s.First-1, unread)
 	best.revisionsPer1000 = 1000 * (s.Last - next) / uint64(n)
 	s.Last = next
