@@ -2,15 +2,12 @@ package ingest
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
 	"hash/maphash"
 	"io"
 	"iter"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
@@ -123,7 +120,7 @@ func (f *FactFile) Facts(s *schema.Schema, times Times) iter.Seq2[Fact, error] {
 }
 
 func (f *FactFile) parse(s *schema.Schema, times Times, yield func(Fact, error) bool) error {
-	p := &parser{schema: s, times: times, json: jsontext.NewDecoder(&bytes.Buffer{})}
+	p := &parser{schema: s, times: times}
 	snapshots, err := f.findSnapshots(p)
 	if err != nil {
 		return err

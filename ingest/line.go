@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/ingest/internal/mapping"
@@ -31,11 +29,12 @@ type line struct {
 type parser struct {
 	schema *schema.Schema
 	times  Times
-	json   *jsontext.Decoder
+
+	lines, props objectReader
 }
 
 func (p *parser) parse(in input.Line) (line, error) {
-	o, err := readObject(p.json, in.Text)
+	o, err := p.lines.read(in.Text)
 	if err != nil {
 		return line{}, err
 	}
@@ -201,7 +200,7 @@ func (p *parser) parseProps(o *object, l *line, owner string) {
 	if !o.has("props") {
 		return
 	}
-	props, err := readObject(p.json, o.raw("props"))
+	props, err := p.props.read(o.raw("props"))
 	if err != nil {
 		o.failf("props: expected an object")
 		return

@@ -25,13 +25,21 @@ type member struct {
 	json jsontext.Value
 }
 
-// readObject splits a JSON object into its members. Their values point into text.
-func readObject(d *jsontext.Decoder, text []byte) (*object, error) {
-	d.Reset(bytes.NewBuffer(text))
+// An objectReader reads one object after another into the same memory.
+type objectReader struct {
+	decoder jsontext.Decoder
+	buffer  bytes.Buffer
+	object  object
+}
+
+// read splits a JSON object into its members. Their values point into text, and the next read overwrites them.
+func (r *objectReader) read(text []byte) (*object, error) {
+	d, o := &r.decoder, &r.object
+	r.buffer, *o = *bytes.NewBuffer(text), object{members: o.members[:0]}
+	d.Reset(&r.buffer)
 	if t, err := d.ReadToken(); err != nil || t.Kind() != '{' {
 		return nil, errors.New("expected a JSON object, whole on one line")
 	}
-	o := &object{members: make([]member, 0, 8)}
 	for {
 		t, err := d.ReadToken()
 		if err == nil && t.Kind() == '}' {
