@@ -12,6 +12,7 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -127,5 +128,20 @@ func TestAReplayUnderADraftsSchemaLeavesNothingInTheLiveCache(t *testing.T) {
 	list.Subtotals(amounts)
 	if after, _ := d.graph.CacheSize(); list.Len() != 2 || after != before {
 		t.Errorf("it listed %d, and the live cache's weight went from %d to %d", list.Len(), before, after)
+	}
+}
+
+func TestAnOrdinaryNodeIsCachedInUnderAKilobyte(t *testing.T) {
+	tt := tenanttest.New(t, "2026-03-01")
+	tt.Pack(`
+sources: {erp: {feeds: ["*"]}}
+nodes: {Order: {a: string, b: bool, c: int, d: decimal, e: money, f: date, g: timestamp, h: duration}}
+actions: {pay: {effect: read}}`, "{policy: p, version: 1, permits: [pay], rules: [{id: r, require: 'true'}]}")
+	tt.Facts(`{"node":"Order/1","source":"erp","valid_from":"always",` +
+		`"props":{"a":"x","b":true,"c":1,"d":"1.5","e":"1.00 EUR","f":"2026-01-01","g":"2026-01-01T10:00:00+02:00","h":"1h"}}`)
+	g := follow(t, tt.Store)
+	props := g.Head().Reader(t.Context(), value.Forever).Node("Order/1").History()[0].Props
+	if size, _ := g.CacheSize(); size > 1000 || len(props) != 8 || value.Text(props[6].Value) != "2026-01-01T08:00:00Z" {
+		t.Errorf("it takes %d bytes, and has %v", size, props)
 	}
 }

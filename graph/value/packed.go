@@ -22,7 +22,7 @@ const (
 	packedFalse
 	packedTrue
 	packedInt
-	packedInstant
+	packedTime
 	packedDate
 	packedDuration
 	packedString
@@ -75,8 +75,9 @@ func (p *Packer) Value(v any) {
 		}
 	case int64:
 		p.kind(packedInt).Int(v)
-	case Instant:
-		p.kind(packedInstant).Int(int64(v))
+	case time.Time:
+		p.kind(packedTime).Int(v.Unix())
+		p.Int(int64(v.Nanosecond()))
 	case Date:
 		p.kind(packedDate).Int(int64(v))
 	case time.Duration:
@@ -126,8 +127,8 @@ func (u *Unpacker) Value() any {
 		return kind == packedTrue
 	case packedInt:
 		return u.Int()
-	case packedInstant:
-		return Instant(u.Int())
+	case packedTime:
+		return time.Unix(u.Int(), u.Int()).UTC()
 	case packedDate:
 		return Date(u.Int())
 	case packedDuration:

@@ -19,7 +19,7 @@ func TestAPackedValueComesBackTheSameOrIsRefused(t *testing.T) {
 		return x
 	}
 	packable := []any{
-		nil, value.Null{}, value.Erased{}, true, false, int64(math.MinInt64), value.Always, value.Forever, value.Date(-719_000), -time.Hour,
+		nil, value.Null{}, value.Erased{}, true, false, int64(math.MinInt64), time.Time{}, time.Date(9999, 12, 31, 1, 2, 3, 4, time.UTC), value.Date(-719_000), -time.Hour,
 		"", "größe\x00", value.Ref("Order/1"), decimal("0"), decimal("-0.010"), decimal("999999999999999999"), value.Money{Amount: decimal("1.50"), Currency: "EUR"},
 	}
 	var p value.Packer
