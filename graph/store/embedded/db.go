@@ -155,6 +155,7 @@ func (db *DB) openPebble(adjust func(*pebble.Options)) (*pebble.DB, error) {
 		// A manifest has the first and last keys of tables that are long gone. This replaces it whenever it has doubled.
 		MaxManifestFileSize: 1,
 	}
+	opts.Experimental.SpanPolicyFunc = endOfKind
 	adjust(opts)
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	p, err := pebble.Open(dir, opts)

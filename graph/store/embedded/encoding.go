@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/cockroachdb/pebble/v2"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/precept-graph/precept/graph/store"
@@ -30,6 +31,20 @@ func (t *tenant) appendRecordKey(b []byte, key string) []byte {
 
 func (t *tenant) appendLinkKey(b []byte, l store.Link) []byte {
 	return appendAll(b, t.prefix, linkSpace, l.Type, "\x00", l.To, "\x00", l.Order)
+}
+
+// endOfKind tells Pebble where the keys of one kind end: a tenant's links of one type, or its records that start with one letter.
+// No table then holds two kinds. The entries of the log only ever follow the earlier ones, so theirs need never be merged,
+// and a read of facts passes over the many tables that decisions have written.
+func endOfKind(key []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	space := bytes.IndexByte(key, 0) + 1
+	length := space + 2
+	if bytes.HasPrefix(key[space:], []byte(linkSpace)) {
+		length = space + bytes.IndexByte(key[space:], 0) + 1
+	} else if !bytes.HasPrefix(key[space:], []byte(recordSpace)) {
+		length = space + 1
+	}
+	return pebble.SpanPolicy{}, append(bytes.Clone(key[:min(length, len(key))]), afterAllText...), nil
 }
 
 func appendAll(b []byte, parts ...string) []byte {

@@ -40,7 +40,7 @@ func defaultCache(usable int64) int64 {
 // near which they are more frequent. GOGC overrides the first setting, and GOMEMLIMIT the second.
 func tuneGC(cacheBytes int64) {
 	const (
-		gcPercent     = 200
+		gcPercent     = 150
 		minCacheBytes = 256 << 20
 		otherBytes    = 96 << 20 // for calls under way, and where there is no cgo, the store's own cache
 	)
