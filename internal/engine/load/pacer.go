@@ -6,8 +6,8 @@ import (
 	"github.com/precept-graph/precept/graph"
 )
 
-// A pacer makes a load rest often while others write to the log, and never otherwise. Go lets a goroutine keep its
-// core for 10 ms, so a decision would wait that long whenever a load and the store's own work had all the cores.
+// A pacer makes a load rest two fifths of the time while others write to the log, and never otherwise. Go lets a
+// goroutine keep its core for 10 ms, so a decision would wait that long whenever a load and the store had all the cores.
 type pacer struct {
 	head  func() uint64
 	now   func() time.Time
@@ -16,12 +16,13 @@ type pacer struct {
 	steps     int
 	revision  uint64    // the head, when it last looked
 	busyUntil time.Time // others are taken to be writing until then
-	restedAt  time.Time
+	lookedAt  time.Time
+	owed      time.Duration // of rest; it is negative after a sleep that took too long
 }
 
 const (
-	workBetweenRests = 500 * time.Microsecond
-	restFor          = 50 * time.Microsecond // on an idle core the system makes it about a millisecond
+	shortestRest     = 300 * time.Microsecond
+	longestWork      = 5 * time.Millisecond // any more between two looks is taken for a wait, such as for the store
 	busyAfterEntry   = 250 * time.Millisecond
 	stepsBetweenLook = 16
 )
@@ -45,8 +46,13 @@ func (p *pacer) rest() {
 	if head := p.head(); head != p.revision {
 		p.revision, p.busyUntil = head, now.Add(busyAfterEntry)
 	}
-	if now.Before(p.busyUntil) && now.Sub(p.restedAt) >= workBetweenRests {
-		p.sleep(restFor)
-		p.restedAt = p.now()
+	if now.Before(p.busyUntil) {
+		p.owed += min(now.Sub(p.lookedAt), longestWork) * 2 / 3
+	}
+	p.lookedAt = now
+	if p.owed >= shortestRest {
+		p.sleep(p.owed)
+		p.lookedAt = p.now()
+		p.owed = max(p.owed-p.lookedAt.Sub(now), -time.Millisecond)
 	}
 }
