@@ -62,7 +62,8 @@ func (s *search) work() int {
 // stops early, or gets as many as the limit, unread is the revision before the last that it dealt with. Else that is zero.
 func (s *search) open(ctx context.Context, scan iter.Seq2[store.Record, error], limit int) (_ []*record.Entry, unread uint64, err error) {
 	recs, unread, err := collectRecords(scan, limit)
-	if n := len(recs); err == nil && s.prefilter != nil {
+	if err == nil && s.prefilter != nil {
+		n := len(recs)
 		recs, err = s.prefilter.apply(ctx, recs)
 		s.ruledOut += n - len(recs)
 	}

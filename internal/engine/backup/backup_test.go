@@ -137,6 +137,7 @@ func TestABackupIsOneStateWhateverIsWrittenBetweenItsPages(t *testing.T) {
 	from, to := recording(NewStore(t)), recording(NewStore(t))
 	tt := shop(t, from, twoPages)
 	want, pages := maps.Clone(from.held), 0
+	maps.DeleteFunc(want, func(key, _ string) bool { return strings.HasPrefix(key, record.TouchedPrefix) }) // only caches need them
 	file, head := backUp(t, tt, func(*page) {
 		// These add records both before and after the place that the backup has reached.
 		pages++

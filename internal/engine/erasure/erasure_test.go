@@ -440,7 +440,8 @@ type pausingStore struct {
 
 func (p *pausingStore) Stage(ctx context.Context, recs []store.Record) error {
 	err := p.Store.Stage(ctx, recs)
-	if then := p.then; then != nil && recs[0].Label == record.LabelFact {
+	isFact := func(r store.Record) bool { return r.Label == record.LabelFact }
+	if then := p.then; then != nil && slices.ContainsFunc(recs, isFact) {
 		p.then = nil
 		then()
 	}
