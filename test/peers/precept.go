@@ -159,6 +159,7 @@ func (b *bench) folder(ctx context.Context, of shopSize) (string, error) {
 			return "", err
 		}
 		if _, err = b.fill(ctx, s, of); err == nil {
+			time.Sleep(time.Second) // the store merges a load's tables only once it has been over for a moment
 			_, err = s.awaitIdle()
 		}
 		s.stop()

@@ -26,6 +26,7 @@ type DB struct {
 	pebble *pebble.DB
 	folder *folder
 	writer *writer // nil where it is only read
+	merger *merger // likewise
 
 	mu      sync.Mutex
 	tenants map[string]*tenant
@@ -106,7 +107,7 @@ func (db *DB) start(compress bool) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("open %s: %w", db.folder.dir, err), p.Close())
 	}
-	db.pebble, db.writer = p, newWriter(written, r)
+	db.pebble, db.writer, db.merger = p, newWriter(written, r), newMerger(p, db.folder)
 	return nil
 }
 
@@ -148,7 +149,7 @@ func (db *DB) openPebble(adjust func(*pebble.Options)) (*pebble.DB, error) {
 		CacheSize:          112 << 20, // the memtables are taken out of it; under cgo, malloc may hold three times the rest
 		MemTableSize:       32 << 20,
 		// A large load writes keys all over. With Pebble's defaults, merging them again and again would cost more than the load.
-		// The price is that a read goes through more tables, and so a miss in the graph's cache costs more.
+		// The price is that a read goes through more tables, until the [merger] has run.
 		L0CompactionThreshold: 32,
 		L0StopWritesThreshold: 96,
 		LBaseMaxBytes:         1 << 30,
@@ -208,7 +209,7 @@ func (db *DB) Tenant(name string) store.Store {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if db.tenants[name] == nil {
-		db.tenants[name] = &tenant{db: db.pebble, folder: db.folder, writer: db.writer, prefix: name + "\x00"}
+		db.tenants[name] = &tenant{db: db.pebble, folder: db.folder, writer: db.writer, merger: db.merger, prefix: name + "\x00"}
 	}
 	return db.tenants[name]
 }
@@ -220,6 +221,7 @@ func (db *DB) Failed() <-chan error { return db.folder.failed }
 // Close closes the database. No store of it may be in use. On a disk that is full or has failed,
 // it returns that error and leaves the folder as a crash would, locked until the process ends.
 func (db *DB) Close() error {
+	db.merger.stop()
 	return db.folder.run(func() error {
 		if db.writer == nil {
 			return db.pebble.Close()

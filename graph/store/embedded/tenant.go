@@ -19,6 +19,7 @@ type tenant struct {
 	db     *pebble.DB
 	folder *folder
 	writer *writer
+	merger *merger
 	prefix string
 
 	mu       sync.Mutex // locks the head
@@ -174,6 +175,7 @@ func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
 		if err := t.write(pebble.NoSync, func(b *pebble.Batch) error { return t.put(b, some, &runs) }); err != nil {
 			return err
 		}
+		t.merger.note(t, some)
 	}
 	return nil
 }
