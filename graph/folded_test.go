@@ -89,7 +89,7 @@ func TestFoldedTotalsAreThoseOfTheDecisions(t *testing.T) {
 			p := d.begin()
 			for range 1 + random.IntN(2) {
 				next := d.paying(1 + random.IntN(90))
-				if rarely() && rarely() {
+				if random.IntN(600) == 0 {
 					next.GetDecision().Observed = &storedv1.Unenforced{Verdict: storedv1.Verdict_VERDICT_DENY}
 				}
 				allows = append(allows, p.add(next))
