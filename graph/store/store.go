@@ -54,9 +54,12 @@ type Store interface {
 	Scan(ctx context.Context, ranges ...Range) iter.Seq2[Record, error]
 	// Linked yields the records that link to a target, by Order.
 	Linked(ctx context.Context, typ, to string, r Range) iter.Seq2[Record, error]
+	// Head returns a durable head, no earlier than that of any Append that has returned. It does not wait for the lock.
+	Head(ctx context.Context) (uint64, error)
 	// Append locks the head, calls build (which may read, and may be rerun), and
 	// commits its records and the new head together and durably. An error from
-	// build is returned as it is, and nothing is written.
+	// build is returned as it is, and nothing is written. Where build gives
+	// nothing to write, the head that it was given is durable once Append returns.
 	Append(ctx context.Context, build func(head uint64) ([]Record, uint64, error)) error
 	// Stage writes records without the lock. They mean nothing until an entry
 	// names them, and are durable once any later Append has written. After a
@@ -75,6 +78,14 @@ type Scrubber interface {
 // ErrUnavailable is wrapped by every error that comes from the store itself.
 var ErrUnavailable = errors.New("the store is unavailable")
 
+// ErrLostEntries is wrapped by the error of whoever finds that commits which were once durable are gone,
+// as after the promotion of a standby that lagged.
+var ErrLostEntries = errors.New("the store has lost entries of the log")
+
+// ErrNewerFormat is wrapped by the error for data that a later release wrote.
+// A store that processes share looks for that in each Head and Append.
+var ErrNewerFormat = errors.New("upgrade Precept")
+
 // Format is the version of the stored format that this release writes. Data from [oldestFormat] on is valid in it, and is
 // only marked anew, so that no earlier release serves data whose kill switches, erasures, proposals or links it would not see.
 const Format = 6
@@ -89,8 +100,8 @@ func CheckFormat(where string, found uint64) error {
 			"load its packs and facts into a new store", where, found, oldestFormat)
 	}
 	if found > Format {
-		return fmt.Errorf("%s holds data in format version %d, and this release reads up to version %d; upgrade Precept",
-			where, found, Format)
+		return fmt.Errorf("%s holds data in format version %d, and this release reads up to version %d; %w",
+			where, found, Format, ErrNewerFormat)
 	}
 	return nil
 }

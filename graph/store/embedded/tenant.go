@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -22,8 +23,8 @@ type tenant struct {
 	merger *merger
 	prefix string
 
-	mu       sync.Mutex // locks the head
-	head     uint64     // zero where it must be read: at first, and after a write that failed
+	mu       sync.Mutex             // locks the head
+	head     atomic.Pointer[uint64] // the durable one; nil where it must be read: at first, and after a write that failed
 	linkRuns linkRuns
 }
 
@@ -136,30 +137,50 @@ func visit(it *pebble.Iterator, space []byte, r store.Range, f func(key, value [
 	return it.Error()
 }
 
+func (t *tenant) Head(ctx context.Context) (uint64, error) {
+	if head := t.head.Load(); head != nil && ctx.Err() == nil && t.folder.outageError() == nil {
+		return *head, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.lockedHead(ctx)
+}
+
+func (t *tenant) lockedHead(ctx context.Context) (uint64, error) {
+	// During an outage of the disk, the head may be one that is not durable.
+	if err := cmp.Or(ctx.Err(), t.folder.outageError()); err != nil {
+		return 0, asUnavailable(err)
+	}
+	if t.head.Load() == nil {
+		head, err := readNumber(t.db, t.headKey())
+		if err != nil {
+			return 0, asUnavailable(err)
+		}
+		t.head.Store(&head)
+	}
+	return *t.head.Load(), nil
+}
+
 func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Record, uint64, error)) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// During an outage of the disk, the head may be one that is not durable.
-	err := cmp.Or(ctx.Err(), t.folder.outageError())
-	if err == nil && t.head == 0 {
-		t.head, err = readNumber(t.db, t.headKey())
-	}
+	head, err := t.lockedHead(ctx)
 	if err != nil {
-		t.head = 0
-		return asUnavailable(err)
-	}
-	recs, newHead, err := build(t.head)
-	if err != nil || len(recs) == 0 && newHead == t.head {
 		return err
 	}
-	t.head = 0
+	recs, newHead, err := build(head)
+	if err != nil || len(recs) == 0 && newHead == head {
+		return err
+	}
 	err = t.write(pebble.Sync, func(b *pebble.Batch) error {
 		return errors.Join(t.put(b, recs, &t.linkRuns), b.Set(t.headKey(), strconv.AppendUint(nil, newHead, 10), nil))
 	})
-	if err == nil {
-		t.head = newHead
+	if err != nil {
+		t.head.Store(nil)
+		return err
 	}
-	return err
+	t.head.Store(&newHead)
+	return nil
 }
 
 // Stage needs no sync of its own: the write-ahead log is one sequence, so the

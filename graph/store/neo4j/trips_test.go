@@ -49,7 +49,7 @@ func TestNeo4jWarmBatchCostsTheSameRoundTripsAtAnySize(t *testing.T) {
 	for _, c := range []struct {
 		keys, others bool
 		want         int
-	}{{false, false, 4}, {true, false, 5}, {false, true, 5}, {true, true, 6}} {
+	}{{false, false, 4}, {true, false, 5}, {false, true, 6}, {true, true, 7}} {
 		for _, size := range []int{200, 1} { // the first try of the first warms the cache
 			got := trips(t, proxy, tt, func(int) (batch []*preceptv1.ValidateActionRequest) {
 				if c.others {

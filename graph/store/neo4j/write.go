@@ -87,7 +87,28 @@ func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
 const lockHead = `
 	MERGE (h:Head {tenant: $tenant}) SET h.locked = true
 	WITH h OPTIONAL MATCH (n:Record {key: $marked})
-	RETURN coalesce(h.revision, 0), coalesce(h.commit = $mark OR n.commit = $mark, false)`
+	RETURN coalesce(h.revision, 0), ` + storedFormat + `, coalesce(h.commit = $mark OR n.commit = $mark, false)`
+
+// storedFormat is an expression for the latest format that any release has marked the database with.
+const storedFormat = `COLLECT { MATCH (f:Format) RETURN coalesce(max(f.version), 0) }[0]`
+
+// readHead takes no lock, so it may see a commit whose indexes are still being written. No later query can miss
+// them: this one's bookmark names the newest commit, and each query first waits for the bookmarks before it.
+const readHead = `
+	OPTIONAL MATCH (h:Head {tenant: $tenant})
+	RETURN coalesce(h.revision, 0), ` + storedFormat
+
+func (t *tenant) Head(ctx context.Context) (uint64, error) {
+	rows, err := t.db.query(ctx, readHead, map[string]any{"tenant": t.name})
+	var head, format int64
+	if err == nil {
+		err = scanRow(rows[0], &head, &format)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return uint64(head), store.CheckFormat(t.db.where, uint64(format))
+}
 
 // Append marks each commit with a random text. Where the reply to one is lost,
 // the next attempt looks for that mark before it builds again. Comparing the
@@ -101,13 +122,15 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 		}
 		result, err := tx.Run(ctx, lockHead, map[string]any{"tenant": t.name, "marked": marked, "mark": mark})
 		row, err := neo4j.SingleWithContext(ctx, result, err)
-		var head int64
+		var head, format int64
 		var committed bool
 		if err == nil {
-			err = scanRow(row, &head, &committed)
+			err = scanRow(row, &head, &format, &committed)
 		}
 		if err != nil || committed {
 			return err
+		} else if err := store.CheckFormat(t.db.where, uint64(format)); err != nil {
+			return finalError{err}
 		}
 
 		recs, newHead, err := build(uint64(head))

@@ -60,6 +60,12 @@ const (
 // TenantTarget is the target of the links that concern it as a whole.
 const TenantTarget = "tenant"
 
+// HostActor is the actor of what a process does by itself.
+const HostActor = "precept"
+
+// TenantSwitch is the kind of the kill switch that stops everything.
+const TenantSwitch = "tenant"
+
 // The prefixes of keys.
 const (
 	EntryPrefix   = "e/" // revision

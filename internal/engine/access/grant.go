@@ -14,12 +14,13 @@ import (
 	"github.com/precept-graph/precept/graph/schema"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/decide"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // Host is the actor of what a process does by itself. No grant may have its name.
-const Host = "precept"
+const Host = record.HostActor
 
 const maxListed = 1000 // in all the lists of one grant
 

@@ -19,7 +19,7 @@ type switchKey struct{ kind, target string }
 
 // The kinds of kill switch.
 const (
-	ByTenant = "tenant"
+	ByTenant = record.TenantSwitch
 	ByAgent  = "agent"
 	ByTask   = "task"
 	ByAction = "action"

@@ -13,7 +13,6 @@ import (
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
-	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -154,11 +153,7 @@ func recordsOf(page *preceptv1.ExportRecordsResponse, policies []*storedv1.Polic
 
 // Copy is [Restore] from a store that no server has open, such as what is left of a damaged one.
 func Copy(ctx context.Context, to store.Store, name string, from store.Store, now time.Time) (*preceptv1.TreeHead, error) {
-	var size uint64
-	err := from.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
-		size = head
-		return nil, head, nil
-	})
+	size, err := from.Head(ctx)
 	if err != nil {
 		return nil, err
 	} else if size == 0 || size >= ledger.RestoreMarker {
@@ -175,23 +170,15 @@ const stopReason = "It was restored from a backup that ends at %s. Repeat the re
 // finish voids the restored log's permits, and stops its tenant. The same write removes the
 // marker, so no server ever opens the tenant without the stop.
 func (l restoreLock) finish(ctx context.Context, size uint64, now time.Time) error {
-	tree, last, err := ledger.ReadTree(ctx, l.store, size)
+	_, last, err := ledger.ReadTree(ctx, l.store, size)
 	if err != nil {
 		return err
 	}
 	lastTime := cmp.Or(last, &record.Entry{}).GetTime() // zero for an empty log
 	reason := fmt.Sprintf(stopReason, time.UnixMicro(lastTime).UTC().Format(time.RFC3339))
-	stop := &storedv1.Switch{Kind: access.ByTenant, Stop: true, Restored: true, Reason: reason}
-	var batch record.WriteBatch
-	for _, e := range []*storedv1.Entry{
-		{Actor: access.Host, Kind: &storedv1.Entry_Rotation{Rotation: &storedv1.Rotation{Void: true}}},
-		{Actor: access.Host, Kind: &storedv1.Entry_Switch{Switch: stop}},
-	} {
-		prepared, err := record.Prepare(e)
-		if err != nil {
-			return err
-		}
-		prepared.AppendTo(&batch, tree.Size()+1, max(lastTime, now.UnixMicro()), tree.Append)
+	recs, head, err := ledger.StopAfterLoss(ctx, l.store, size, reason, now)
+	if err != nil {
+		return err
 	}
-	return l.write(ctx, tree.Size(), batch.Records)
+	return l.write(ctx, head, recs)
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -56,20 +57,31 @@ func (l *Ledger) Commit(ctx context.Context, writes ...Write) []error {
 			return s.errs
 		case <-ctx.Done():
 			return slices.Repeat([]error{ctx.Err()}, len(writes))
+		case <-l.halting:
+			return slices.Repeat([]error{l.Halted()}, len(writes))
 		case <-l.stopped:
-			return slices.Repeat([]error{errClosed}, len(writes))
+			return slices.Repeat([]error{cmp.Or(l.Halted(), errClosed)}, len(writes))
 		}
 	}
 }
 
-// runCommitter is the committer's loop. Whatever arrives during one sync goes into the next.
 func (l *Ledger) runCommitter(ctx context.Context) {
 	defer close(l.stopped)
+	l.commitUntilHalted(ctx)
+	if errors.Is(l.Halted(), store.ErrLostEntries) {
+		l.stopForAll(ctx)
+	}
+}
+
+// commitUntilHalted is the committer's loop. Whatever arrives during one sync goes into the next.
+func (l *Ledger) commitUntilHalted(ctx context.Context) {
 	var gathered []*submission
 	hadSeveralCallers := false // in the last round
 	for {
 		select {
 		case <-ctx.Done():
+			return
+		case <-l.halting:
 			return
 		case first := <-l.queue:
 			if hadSeveralCallers && len(first.writes) == 1 {
@@ -108,7 +120,8 @@ func (l *Ledger) gather(gathered []*submission) []*submission {
 
 // commitBatch stores some submissions as one batch, and tells each how that went.
 func (l *Ledger) commitBatch(ctx context.Context, submissions []*submission) {
-	err := l.storeBatch(ctx, submissions)
+	err := l.haltOn(l.storeBatch(ctx, submissions))
+	defer l.releaseTurn()
 	l.batch.reset()
 	for _, s := range submissions {
 		for i, w := range s.writes {
@@ -121,12 +134,17 @@ func (l *Ledger) commitBatch(ctx context.Context, submissions []*submission) {
 }
 
 func (l *Ledger) storeBatch(ctx context.Context, submissions []*submission) error {
-	for {
+	for mayBeBehind := l.othersWrite; ; mayBeBehind = true {
+		if mayBeBehind { // the less there is to read under the lock, the less the other processes wait
+			l.releaseTurn()
+			if err := l.readToHead(ctx); err != nil {
+				return err
+			}
+		}
 		var b *Batch // nil where this process was too far behind
-		var storedHead uint64
 		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, newHead uint64, err error) {
-			b, storedHead = nil, head
-			if head > l.tree.Size()+maxCatchUpUnderLock {
+			b, l.othersWrite = nil, head != l.lastWritten
+			if head > l.known.Load()+maxCatchUpUnderLock {
 				return nil, head, nil
 			}
 			if b, err = l.buildBatch(ctx, head, submissions); err != nil {
@@ -137,17 +155,29 @@ func (l *Ledger) storeBatch(ctx context.Context, submissions []*submission) erro
 		if err != nil {
 			return err
 		} else if b != nil {
-			return l.publish(b.tree, b.entries)
+			l.lastWritten = b.tree.Size()
+			return cmp.Or(l.publish(b.tree, b.entries), l.Halted())
 		}
-		if err := l.catchUp(ctx, storedHead); err != nil {
-			return err
-		}
+	}
+}
+
+// releaseTurn ends the committer's turn, if it has one.
+func (l *Ledger) releaseTurn() {
+	if l.hasTurn {
+		l.hasTurn = false
+		l.endTurn()
 	}
 }
 
 // buildBatch runs under the log's lock.
 func (l *Ledger) buildBatch(ctx context.Context, head uint64, submissions []*submission) (*Batch, error) {
-	if err := l.catchUp(ctx, head); err != nil {
+	if !l.hasTurn {
+		if err := l.takeTurn(ctx); err != nil {
+			return nil, err
+		}
+		l.hasTurn = true
+	}
+	if err := cmp.Or(l.Halted(), l.readTo(ctx, head)); err != nil {
 		return nil, err
 	}
 	b, err := l.newBatch(ctx, submissions)

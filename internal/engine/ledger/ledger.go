@@ -3,13 +3,15 @@
 // The log is append-only. An entry's position is its revision, and the last revision is the head. One goroutine, the committer, does all the writing:
 //
 //  1. Callers pass a [Write] to [Ledger.Commit], and wait. The committer gathers all that arrived during its last sync.
-//  2. It locks the head in the store, and first reads any entries that other processes have written.
+//  2. It locks the head in the store, and reads any entries that other processes have written, if it has not just done so.
 //  3. It runs each write's Build, which adds entries to a [Batch], and so to the log's Merkle [Tree].
 //  4. It stores the whole batch with one sync, applies it to the graph, and only then answers the callers.
 //
 // A decision takes that path by way of internal/engine/commit. It is made beforehand, in parallel and without the lock. Its Build
 // asks [Batch.View] whether anything that it read has changed since, and if so decides again on that view, which has the
 // batch's earlier entries too. So each decision is the one that the entries before it give, and no verdict leaves before it is durable.
+//
+// A read takes no lock in the store: [Ledger.CatchUp] reads the head, and then any entries that are new.
 //
 // The doc comment of package graph explains the terms pack, load, covers line, as_of and outcome.
 package ledger
@@ -18,9 +20,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
@@ -49,9 +53,21 @@ type Ledger struct {
 	stop    context.CancelFunc
 	stopped chan struct{}
 
+	// turn is a lock that a waiting caller can give up on. It is held to read new entries, and from a batch's
+	// first Build to its last OnDurable, but not while the committer waits for the store's lock.
+	turn     chan struct{}
+	tree     Tree
+	lastLeaf tlog.Hash     // the hash of the tree's last entry
+	known    atomic.Uint64 // the tree's size, once the listeners too have had its entries
+
+	halted  atomic.Pointer[error]
+	halting chan struct{} // closed once halted is set
+
 	// Only the committer uses these.
-	tree  Tree
-	batch Batch
+	batch       Batch
+	hasTurn     bool
+	lastWritten uint64 // the head after its last batch
+	othersWrite bool   // another process wrote between its last two batches
 }
 
 // Open brings a new graph and the listeners up to the head of the log, and starts the committer.
@@ -59,12 +75,9 @@ func Open(ctx context.Context, s store.Store, g *graph.Graph, hostClock func() t
 	l := &Ledger{
 		store: s, graph: g, clock: clock{host: hostClock}, listeners: listeners,
 		queue: make(chan *submission, maxBatchWrites), stopped: make(chan struct{}), batch: Batch{pointers: map[string]uint64{}},
+		turn: make(chan struct{}, 1), halting: make(chan struct{}),
 	}
-	var head uint64
-	err := s.Append(ctx, func(h uint64) ([]store.Record, uint64, error) {
-		head = h // appending nothing is how the head is read
-		return nil, h, nil
-	})
+	head, err := s.Head(ctx)
 	if err == nil && head >= RestoreMarker {
 		err = errRestoring
 	} else if err == nil {
@@ -105,7 +118,11 @@ func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 	}
 	config = append(config, heartbeats...)
 	slices.SortFunc(config, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
-	return l.publish(l.tree, config)
+	err = l.publish(l.tree, config)
+	if l.lastWritten = head; last != nil {
+		l.lastLeaf = last.Hash
+	}
+	return err
 }
 
 // publish applies durable entries to the clock, the graph and the listeners.
@@ -121,45 +138,14 @@ func (l *Ledger) publish(tree Tree, entries []*record.Entry) error {
 		for _, listen := range l.listeners {
 			listen(e)
 		}
+		l.lastLeaf = e.Hash
 	}
-	return nil
-}
-
-// catchUp reads the entries that other processes have written, and any of this
-// one's whose commit was reported as failed.
-func (l *Ledger) catchUp(ctx context.Context, head uint64) error {
-	if head >= RestoreMarker {
-		return errRestoring
-	} else if head < l.tree.Size() {
-		return fmt.Errorf("%w: its log has shrunk from %d entries to %d; restart the server", store.ErrUnavailable, l.tree.Size(), head)
-	}
-	for l.tree.Size() < head {
-		tree, last := l.tree, min(head, l.tree.Size()+maxCatchUpUnderLock)
-		var entries []*record.Entry
-		for e, err := range record.ScanSummaries(ctx, l.store, tree.Size()+1, last) { // entries without their traces
-			if err != nil {
-				return err
-			}
-			tree.Append(e.Hash)
-			entries = append(entries, e)
-		}
-		if tree.Size() != last {
-			return fmt.Errorf("the log lacks an entry up to revision %d; run precept verify", last)
-		}
-		if err := l.publish(tree, entries); err != nil {
-			return err
-		}
-	}
+	l.known.Store(tree.Size())
 	return nil
 }
 
 // Now returns the time. It is never before an entry's or an earlier answer, whatever the host's clock does.
 func (l *Ledger) Now() value.Instant { return l.clock.now() }
-
-// CatchUp returns once the graph has every entry that was durable when it was called.
-func (l *Ledger) CatchUp(ctx context.Context) error {
-	return l.Commit(ctx, Write{Build: func(*Batch) error { return nil }})[0]
-}
 
 // Close stops the committer. Writes that it has not taken up fail.
 func (l *Ledger) Close() {

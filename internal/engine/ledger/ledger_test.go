@@ -15,7 +15,6 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
-	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
@@ -211,18 +210,7 @@ func TestEachOfABatchSeesThoseBeforeIt(t *testing.T) {
 	}
 }
 
-func openOn(t *testing.T, fs vfs.FS) *Tenant {
-	db, err := embedded.OpenFS(fs, "data")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := db.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return Open(t, db.Tenant("t"), now)
-}
+func openOn(t *testing.T, fs vfs.FS) *Tenant { return Open(t, storeOn(t, fs), now) }
 
 func TestNoVerdictIsLostWhenUnsyncedWritesAre(t *testing.T) {
 	const orders, callers, each = 2500, 8, 40

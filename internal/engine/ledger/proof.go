@@ -15,11 +15,15 @@ import (
 // Tree catches up with the log, and returns the tree that this process has built over its durable
 // entries. It is not read from the store, so a store that was changed under a server cannot get it signed.
 func (l *Ledger) Tree(ctx context.Context) (Tree, error) {
-	var tree Tree
-	if err := l.Commit(ctx, Write{Build: func(*Batch) error { tree = l.tree; return nil }})[0]; err != nil {
+	err := l.CatchUp(ctx)
+	if err == nil {
+		err = l.takeTurn(ctx)
+	}
+	if err != nil {
 		return Tree{}, err
 	}
-	return tree, nil
+	defer l.endTurn()
+	return l.tree, nil
 }
 
 // ProveConsistency returns the proof that a log of size entries begins with its first earlier ones.

@@ -57,6 +57,12 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 	return append(t.writer.Sources.Metrics(),
 		m.decisions, m.batches, m.sync, m.failures, m.fetches, t.webhooks.Metrics(),
 		gauge("precept_revision", "The last revision that this process knows of.", func() int { return int(t.graph.Head().Revision()) }),
+		gauge("precept_halted", "1 once this process has stopped serving the tenant, since its store lost entries or has a newer format.", func() int {
+			if t.ledger.Halted() != nil {
+				return 1
+			}
+			return 0
+		}),
 		gauge("precept_cache_bytes", "About what the graph's cache holds.", func() int { held, _ := t.graph.CacheSize(); return held }),
 		gauge("precept_cache_limit_bytes", "What the graph's cache may hold.", func() int { _, limit := t.graph.CacheSize(); return limit }),
 	)

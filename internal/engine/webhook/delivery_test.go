@@ -141,6 +141,13 @@ type cutStore struct {
 	isCut *atomic.Bool
 }
 
+func (s cutStore) Head(ctx context.Context) (uint64, error) {
+	if s.isCut.Load() {
+		return 0, store.ErrUnavailable
+	}
+	return s.Store.Head(ctx)
+}
+
 func (s cutStore) Append(ctx context.Context, build func(uint64) ([]store.Record, uint64, error)) error {
 	if s.isCut.Load() {
 		return store.ErrUnavailable

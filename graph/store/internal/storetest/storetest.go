@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ func Run(t *testing.T, open func(*testing.T) Tenants) {
 	for name, test := range map[string]func(*testing.T, Tenants){
 		"get": testGet, "scan": testScan, "long ranges": testLongRanges, "linked": testLinked, "any text": testAnyText,
 		"append": testAppend, "one append at a time": testOneAppendAtATime, "purge": testPurge,
-		"serial": testSerial, "tenants": testTenants, "cancelled": testCancelled,
+		"head": testHead, "serial": testSerial, "tenants": testTenants, "cancelled": testCancelled,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
 	}
@@ -58,6 +59,9 @@ func headOf(t *testing.T, s store.Store) (found uint64) {
 		found = head
 		return nil, head, nil
 	}))
+	if head, err := s.Head(t.Context()); err != nil || head != found {
+		t.Errorf("Head gave %d, %v, and Append %d", head, err, found)
+	}
 	return found
 }
 
@@ -214,6 +218,46 @@ func testOneAppendAtATime(t *testing.T, tenants Tenants) {
 	expect(t, tenants("t").Scan(t.Context(), store.Range{}), want...)
 }
 
+// testHead reads the head while it is locked, and while commits are under way.
+func testHead(t *testing.T, tenants Tenants) {
+	const commits, each = 30, 20
+	writer, reader, ctx := tenants("t"), tenants("t"), t.Context()
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() {
+		for i := range uint64(commits) {
+			if err := writer.Append(ctx, func(head uint64) (recs []store.Record, _ uint64, _ error) {
+				for j := range each {
+					order := fmt.Sprintf("%03d/%03d", head+1, j)
+					recs = append(recs, rec(order, to("n", order)))
+				}
+				if seen, err := reader.Head(ctx); err != nil || seen != i {
+					t.Errorf("under the lock, the head is %d, %v; want %d", seen, err, i)
+				}
+				return recs, head + 1, nil
+			}); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for last := uint64(0); last < commits && !t.Failed(); runtime.Gosched() {
+		head, err := reader.Head(ctx)
+		must(t, err)
+		if head == last {
+			continue
+		}
+		last = head
+		found := 0
+		for _, err := range reader.Linked(ctx, link, "n", store.Prefix(fmt.Sprintf("%03d/", head))) {
+			must(t, err)
+			found++
+		}
+		if found != each {
+			t.Errorf("at head %d, %d of its %d links are there", head, found, each)
+		}
+	}
+}
+
 func testPurge(t *testing.T, tenants Tenants) {
 	s, ctx := tenants("t"), t.Context()
 	must(t, s.Stage(ctx, []store.Record{rec("a", to("n", "1")), rec("b", to("n", "2"), to("a", "1"))}))
@@ -246,7 +290,8 @@ func testCancelled(t *testing.T, tenants Tenants) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := s.Get(ctx, []string{"a"})
-	errs := []error{err, s.Stage(ctx, []store.Record{rec("b")}), s.Purge(ctx, []string{"a"}),
+	_, headErr := s.Head(ctx)
+	errs := []error{err, headErr, s.Stage(ctx, []store.Record{rec("b")}), s.Purge(ctx, []string{"a"}),
 		s.Append(ctx, func(head uint64) ([]store.Record, uint64, error) { return []store.Record{rec("c")}, head + 1, nil })}
 	for _, recs := range []iter.Seq2[store.Record, error]{s.Scan(ctx, store.Range{}), s.Linked(ctx, link, "n", store.Range{})} {
 		var last error

@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/base/record"
+)
+
+// CatchUp returns once the graph has every entry that was durable when it was called. It does not wait for the store's lock.
+func (l *Ledger) CatchUp(ctx context.Context) error {
+	if err := l.Halted(); err != nil {
+		return err
+	}
+	return l.haltOn(l.readToHead(ctx))
+}
+
+func (l *Ledger) readToHead(ctx context.Context) error {
+	known := l.known.Load() // first, since the head can only have grown since
+	head, err := l.store.Head(ctx)
+	switch {
+	case err != nil:
+		return err
+	case head < known:
+		return shrunk(known, head)
+	case head <= l.known.Load():
+		return nil
+	}
+	if err := l.takeTurn(ctx); err != nil {
+		return err
+	}
+	defer l.endTurn()
+	return l.readTo(ctx, max(head, l.tree.Size()))
+}
+
+func (l *Ledger) takeTurn(ctx context.Context) error {
+	select {
+	case l.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *Ledger) endTurn() { <-l.turn }
+
+func shrunk(known, head uint64) error {
+	return fmt.Errorf("%w: it had %d, and now has %d", store.ErrLostEntries, known, head)
+}
+
+// readTo reads the entries that other processes have written, and any of this
+// one's whose commit was reported as failed. Its caller has the turn.
+func (l *Ledger) readTo(ctx context.Context, head uint64) error {
+	if head >= RestoreMarker {
+		return errRestoring
+	} else if head < l.tree.Size() {
+		return shrunk(l.tree.Size(), head)
+	}
+	for l.tree.Size() < head {
+		if err := l.readPage(ctx, min(head, l.tree.Size()+maxCatchUpUnderLock)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readPage starts at the last entry that is known. If that has changed, the store lost entries, and others were written in their place.
+func (l *Ledger) readPage(ctx context.Context, last uint64) error {
+	tree := l.tree
+	var entries []*record.Entry
+	for e, err := range record.ScanSummaries(ctx, l.store, max(1, tree.Size()), last) { // entries without their traces
+		switch {
+		case err != nil:
+			return err
+		case e.GetRevision() == l.tree.Size():
+			if e.Hash != l.lastLeaf {
+				return fmt.Errorf("%w: another entry has taken the place of revision %d", store.ErrLostEntries, e.GetRevision())
+			}
+		case e.GetKind() == nil:
+			return fmt.Errorf("revision %d is a kind of entry that this release does not know; %w", e.GetRevision(), store.ErrNewerFormat)
+		default:
+			tree.Append(e.Hash)
+			entries = append(entries, e)
+		}
+	}
+	if tree.Size() != last {
+		return fmt.Errorf("the log lacks an entry up to revision %d; run precept verify", last)
+	}
+	return l.publish(tree, entries)
+}
