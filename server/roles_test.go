@@ -176,6 +176,8 @@ func rules() map[string]rule {
 		"GetCheckpoint":  {"analyst admin", codes.OK, always(&v1.GetCheckpointRequest{EarlierSize: 1})},
 		"ExportDecision": {"analyst admin", codes.NotFound, func(s *fixture) proto.Message { return &v1.ExportDecisionRequest{DecisionId: s.opened()} }},
 		"Erase":          {"admin", codes.InvalidArgument, always(&v1.EraseRequest{Node: "Order/ours"})},
+		"SetRetention":   {"admin", codes.OK, always(&v1.SetRetentionRequest{Period: "90d", DryRun: true})},
+		"GetRetention":   {"analyst admin", codes.OK, always(&v1.GetRetentionRequest{})},
 	}
 }
 

@@ -55,7 +55,7 @@ func entryLinks(e *storedv1.Entry, order string) []store.Link {
 	case *storedv1.Entry_Revocation:
 		return []store.Link{config(kind.Revocation.Expires), link(LinkAccess, TenantTarget)}
 	case *storedv1.Entry_Switch, *storedv1.Entry_Mode, *storedv1.Entry_Issuer, *storedv1.Entry_Webhook, *storedv1.Entry_Rotation, *storedv1.Entry_Proposal,
-		*storedv1.Entry_LiveSources:
+		*storedv1.Entry_LiveSources, *storedv1.Entry_Retention:
 		return []store.Link{config(nil), link(LinkAccess, TenantTarget)}
 	}
 	return []store.Link{config(nil)}

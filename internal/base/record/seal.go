@@ -124,6 +124,9 @@ func SealsOf(e *Entry) (seals [][]byte) {
 	return seals
 }
 
+// Expires reports whether an entry loses its sealed values once it is older than the retention period.
+func Expires(e *storedv1.Entry) bool { return e.GetDecision() != nil || e.GetVote() != nil }
+
 // Erased reports whether a value of an [Entry] is gone.
 func Erased(v *storedv1.Value) bool { return len(v.GetSeal()) > 0 }
 

@@ -8,5 +8,6 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		decisionsCommand(), unsettledCommand(), whyCommand(), explainCommand(), replayCommand(), backtestCommand(), lookBackCommand(),
 		reviewCommand(), changesCommand(), looksCommand(), blastRadiusCommand(), checkpointCommand(), verifyCommand(), exportCommand(), eraseCommand(),
+		retentionCommand(),
 	}
 }

@@ -73,6 +73,10 @@ func describeChange(e, target *record.Entry) (kind, summary string) {
 	switch s, i, w, v := e.GetSwitch(), e.GetIssuer(), e.GetWebhook(), e.GetVote(); {
 	case e.GetErasure() != nil:
 		return describeErasure(e.GetErasure())
+	case e.GetRetention().GetDays() > 0:
+		return "setting", fmt.Sprintf("set decisions to keep their personal values for %d days", e.GetRetention().GetDays())
+	case e.GetRetention() != nil:
+		return "setting", "set decisions to keep their personal values for ever"
 	case e.GetLiveSources() != nil:
 		return "sources", describeLiveSources(e.GetLiveSources())
 	case e.GetProposal() != nil:
@@ -176,6 +180,9 @@ func hostOf(address string) string {
 func describeErasure(e *storedv1.Erasure) (kind, summary string) {
 	if e.GetCompletes() > 0 {
 		return "erased", fmt.Sprintf("completed the erasure of revision %d", e.GetCompletes())
+	} else if e.GetLastExpired() > 0 {
+		return "erasure", fmt.Sprintf("began to erase the personal values of the decisions at revisions %d to %d, whose retention period is over",
+			e.GetFirstExpired(), e.GetLastExpired())
 	}
 	const maxListed = 5
 	whose := slices.Clone(e.GetNodes())

@@ -1,5 +1,6 @@
 // Package erasure deletes the personal values and the free text of some nodes and entries from a tenant's store.
 // One entry records the request, the values are deleted, and a second entry makes every replica drop them from its caches.
+// An admin asks for one, or the retention period of some decisions ends (retention.go).
 // Any replica finishes an erasure that was interrupted. What an erased value means to a rule is left to package graph.
 package erasure
 
@@ -10,6 +11,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
@@ -29,10 +32,11 @@ const (
 
 // An Eraser erases in one tenant.
 type Eraser struct {
-	Store  store.Store
-	Graph  *graph.Graph
-	Ledger *ledger.Ledger
-	Access *access.State
+	Store     store.Store
+	Graph     *graph.Graph
+	Ledger    *ledger.Ledger
+	Access    *access.State
+	Retention *Retention
 
 	busy sync.Mutex
 }
@@ -58,13 +62,26 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 	} else if req.DryRun {
 		return s.report, nil
 	}
-	prepared, err := record.Prepare(&storedv1.Entry{Actor: by.GetName(), Kind: &storedv1.Entry_Erasure{Erasure: s.erasure}})
+	began, err := er.begin(ctx, by.GetName(), s.erasure, func(b *ledger.Batch) error { return er.Access.CheckInForce(by, b.Now()) })
+	if err != nil {
+		return nil, err
+	}
+	if err := er.finish(ctx, began, func() error { return er.complete(ctx, began, s) }); err != nil {
+		return nil, fmt.Errorf("the erasure began at revision %d, and the server will go on with it: %w", began.GetRevision(), err)
+	}
+	s.report.Revision = began.GetRevision()
+	return s.report, nil
+}
+
+// begin writes the first entry of an erasure, unless check fails under the log's lock.
+func (er *Eraser) begin(ctx context.Context, actor string, what *storedv1.Erasure, check func(*ledger.Batch) error) (*record.Entry, error) {
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: actor, Kind: &storedv1.Entry_Erasure{Erasure: what}})
 	if err != nil {
 		return nil, err
 	}
 	var began *record.Entry
 	err = er.Ledger.Commit(ctx, ledger.Write{EndsBatch: true, Build: func(b *ledger.Batch) error {
-		if err := er.Access.CheckInForce(by, b.Now()); err != nil {
+		if err := check(b); err != nil {
 			return err
 		}
 		began = b.Add(prepared)
@@ -74,11 +91,7 @@ func (er *Eraser) Erase(ctx context.Context, by *access.Identity, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	if err := er.finish(ctx, began, s); err != nil {
-		return nil, fmt.Errorf("the erasure began at revision %d, and the server will go on with it: %w", began.GetRevision(), err)
-	}
-	s.report.Revision = began.GetRevision()
-	return s.report, nil
+	return began, nil
 }
 
 // plan finds what a request would erase, and refuses one that looks like a mistake.
@@ -118,26 +131,36 @@ func (er *Eraser) Resume(ctx context.Context) error {
 		} else if began == nil || began.GetErasure() == nil {
 			return fmt.Errorf("the log has no erasure at revision %d; run precept verify", revision)
 		}
-		s := newSearch(er.Store, began.GetErasure())
-		if err := s.findUploads(ctx, began.GetTime()); err != nil {
-			return err
-		} else if err := er.finish(ctx, began, s); err != nil {
+		if err := er.finish(ctx, began, func() error { return er.completeFromEntry(ctx, began) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// completeFromEntry completes an erasure of which nothing is known but its first entry.
+func (er *Eraser) completeFromEntry(ctx context.Context, began *record.Entry) error {
+	if began.GetErasure().GetLastExpired() > 0 {
+		return er.completeExpiry(ctx, began)
+	}
+	s := newSearch(er.Store, began.GetErasure())
+	if err := s.findUploads(ctx, began.GetTime()); err != nil {
+		return err
+	}
+	return er.complete(ctx, began, s)
+}
+
 var errCompleted = errors.New("another process has completed the erasure")
 
-func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *search) error {
+// finish completes an erasure, unless it has ended, and rids the store's files of what it deleted.
+func (er *Eraser) finish(ctx context.Context, began *record.Entry, complete func() error) error {
 	er.busy.Lock()
 	defer er.busy.Unlock()
 	pending := []string{record.ErasingKey(began.GetRevision())}
 	if recs, err := er.Store.Get(ctx, pending); err != nil || len(recs) == 0 {
 		return err
 	}
-	if err := er.complete(ctx, began, s); err != nil && !errors.Is(err, errCompleted) {
+	if err := complete(); err != nil && !errors.Is(err, errCompleted) {
 		return err
 	}
 	if files, canScrub := er.Store.(store.Scrubber); canScrub {
@@ -152,42 +175,51 @@ func (er *Eraser) finish(ctx context.Context, began *record.Entry, s *search) er
 // so the rest is found and deleted with the log locked, in the step that writes the second entry.
 // Every decision after that entry is made again, with emptied caches.
 func (er *Eraser) complete(ctx context.Context, began *record.Entry, s *search) error {
-	done := record.MilestoneKey(began.GetRevision(), record.ErasureCompleted)
-	// underLock keeps a slow replica from deleting what was loaded after another had completed the erasure.
-	underLock := func(ownBatch bool, step func(*ledger.Batch) error) error {
-		return er.Ledger.Commit(ctx, ledger.Write{PointerKeys: []string{done}, OwnBatch: ownBatch, Build: func(b *ledger.Batch) error {
-			if b.Pointer(done) > 0 {
-				return errCompleted
-			}
-			return step(b)
-		}})[0]
-	}
 	for pass := 0; pass == 0 || pass < maxPasses && er.Graph.Head().Revision() > s.readTo+maxEntriesUnderLock; pass++ {
-		if err := underLock(false, func(*ledger.Batch) error { return nil }); err != nil { // it also brings the graph up to date
+		if err := er.underLock(ctx, began, false, func(*ledger.Batch) error { return nil }); err != nil { // it also brings the graph up to date
 			return err
 		} else if err := s.catchUp(ctx, er.Graph.Head()); err != nil {
 			return err
 		}
 		for keys := range slices.Chunk(s.markedKeys(), keysPerPurge) {
-			if err := underLock(false, func(*ledger.Batch) error { return er.Store.Purge(ctx, keys) }); err != nil {
+			if err := er.underLock(ctx, began, false, func(*ledger.Batch) error { return er.Store.Purge(ctx, keys) }); err != nil {
 				return err
 			}
 		}
 		s.clearMarked()
 	}
-	prepared, err := record.Prepare(&storedv1.Entry{Actor: began.GetActor(), Kind: &storedv1.Entry_Erasure{
-		Erasure: &storedv1.Erasure{Nodes: s.erasure.GetNodes(), Decisions: s.erasure.GetDecisions(), Completes: began.GetRevision()},
-	}})
+	return er.end(ctx, began, func(b *ledger.Batch) error {
+		if err := s.catchUp(ctx, b.View()); err != nil {
+			return err
+		}
+		return er.Store.Purge(ctx, s.markedKeys())
+	})
+}
+
+// end writes the second entry of an erasure, after a last step under the log's lock.
+func (er *Eraser) end(ctx context.Context, began *record.Entry, last func(*ledger.Batch) error) error {
+	second := proto.CloneOf(began.GetErasure())
+	second.Reason, second.Completes = "", began.GetRevision()
+	prepared, err := record.Prepare(&storedv1.Entry{Actor: began.GetActor(), Kind: &storedv1.Entry_Erasure{Erasure: second}})
 	if err != nil {
 		return err
 	}
-	return underLock(true, func(b *ledger.Batch) error {
-		if err := s.catchUp(ctx, b.View()); err != nil {
-			return err
-		} else if err := er.Store.Purge(ctx, s.markedKeys()); err != nil {
+	return er.underLock(ctx, began, true, func(b *ledger.Batch) error {
+		if err := last(b); err != nil {
 			return err
 		}
-		b.SetPointer(done, b.Add(prepared))
+		b.SetPointer(record.MilestoneKey(began.GetRevision(), record.ErasureCompleted), b.Add(prepared))
 		return nil
 	})
+}
+
+// underLock runs a step of an erasure. It keeps a slow replica from deleting what was loaded after another had completed that.
+func (er *Eraser) underLock(ctx context.Context, began *record.Entry, ownBatch bool, step func(*ledger.Batch) error) error {
+	done := record.MilestoneKey(began.GetRevision(), record.ErasureCompleted)
+	return er.Ledger.Commit(ctx, ledger.Write{PointerKeys: []string{done}, OwnBatch: ownBatch, Build: func(b *ledger.Batch) error {
+		if b.Pointer(done) > 0 {
+			return errCompleted
+		}
+		return step(b)
+	}})[0]
 }

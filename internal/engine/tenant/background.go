@@ -15,6 +15,9 @@ func (t *Tenant) startBackgroundJobs(ctx context.Context) {
 	t.jobs.Go(func() { repeat(ctx, time.Minute, t.ResumeErasures, "an erasure is not complete yet") })
 	if !t.offline { // offline, a decision's time is not the clock's
 		t.jobs.Go(func() {
+			repeat(ctx, time.Minute, t.EraseExpired, "personal values stay beyond their retention period for now")
+		})
+		t.jobs.Go(func() {
 			repeat(ctx, time.Second, t.whenTimeMoves(t.LapsePermits), "unspent permits go on counting for now")
 		})
 	}

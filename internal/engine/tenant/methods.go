@@ -74,6 +74,8 @@ var methods = byName(
 	rpc((*Tenant).GetCheckpoint, plain, access.Analyst),
 	rpc((*Tenant).ExportDecision, Bulk, access.Analyst),
 	rpc((*Tenant).Erase, Bulk),
+	rpc((*Tenant).SetRetention, Bulk),
+	rpc((*Tenant).GetRetention, plain, access.Analyst),
 
 	Method{Name: "ReadMetrics", roles: []string{access.Analyst}}, // GET /metrics, which is no RPC
 )

@@ -109,8 +109,9 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	if t.senders, err = t.newSenders(opts.Sources); err != nil {
 		return nil, err
 	}
+	retention := &erasure.Retention{}
 	t.ledger, err = ledger.Open(ctx, timedStore{s, m}, g, opts.Clock,
-		c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.webhooks.Follow)
+		c.Access.Follow, c.Keys.Follow, c.FollowRejections, t.votes.follow, t.webhooks.Follow, retention.Follow)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	}
 	t.auditor = audit.New(s, g, catalog)
 	t.backtests = backtest.New(t.auditor)
-	t.eraser = &erasure.Eraser{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access}
+	t.eraser = &erasure.Eraser{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access, Retention: retention}
 	if err := t.webhooks.Start(ctx); err != nil {
 		c.Sources.Close()
 		t.ledger.Close()

@@ -569,6 +569,235 @@ func (x *EraseResponse) GetNotErased() []string {
 	return nil
 }
 
+// SetRetentionRequest gives a retention period.
+type SetRetentionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A number of days, such as "90d", or "forever". It holds for the decisions that are already in the log too.
+	Period string `protobuf:"bytes,1,opt,name=period,proto3" json:"period,omitempty"`
+	// Only report what would go.
+	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetRetentionRequest) Reset() {
+	*x = SetRetentionRequest{}
+	mi := &file_precept_v1_proof_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetRetentionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetRetentionRequest) ProtoMessage() {}
+
+func (x *SetRetentionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_proof_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetRetentionRequest.ProtoReflect.Descriptor instead.
+func (*SetRetentionRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_proof_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SetRetentionRequest) GetPeriod() string {
+	if x != nil {
+		return x.Period
+	}
+	return ""
+}
+
+func (x *SetRetentionRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// SetRetentionResponse reports a retention period.
+type SetRetentionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision from which it holds. Zero for a dry run.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The period.
+	Period string `protobuf:"bytes,2,opt,name=period,proto3" json:"period,omitempty"`
+	// How many decisions are older than that already, and still have values to lose.
+	Decisions uint64 `protobuf:"varint,3,opt,name=decisions,proto3" json:"decisions,omitempty"`
+	// How many such answers to cases have a note to lose.
+	Votes         uint64 `protobuf:"varint,4,opt,name=votes,proto3" json:"votes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetRetentionResponse) Reset() {
+	*x = SetRetentionResponse{}
+	mi := &file_precept_v1_proof_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetRetentionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetRetentionResponse) ProtoMessage() {}
+
+func (x *SetRetentionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_proof_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetRetentionResponse.ProtoReflect.Descriptor instead.
+func (*SetRetentionResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_proof_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SetRetentionResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetRetentionResponse) GetPeriod() string {
+	if x != nil {
+		return x.Period
+	}
+	return ""
+}
+
+func (x *SetRetentionResponse) GetDecisions() uint64 {
+	if x != nil {
+		return x.Decisions
+	}
+	return 0
+}
+
+func (x *SetRetentionResponse) GetVotes() uint64 {
+	if x != nil {
+		return x.Votes
+	}
+	return 0
+}
+
+// GetRetentionRequest asks for the retention period.
+type GetRetentionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRetentionRequest) Reset() {
+	*x = GetRetentionRequest{}
+	mi := &file_precept_v1_proof_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRetentionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRetentionRequest) ProtoMessage() {}
+
+func (x *GetRetentionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_proof_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRetentionRequest.ProtoReflect.Descriptor instead.
+func (*GetRetentionRequest) Descriptor() ([]byte, []int) {
+	return file_precept_v1_proof_proto_rawDescGZIP(), []int{9}
+}
+
+// GetRetentionResponse is the retention period.
+type GetRetentionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A number of days, such as "90d", or "forever".
+	Period string `protobuf:"bytes,1,opt,name=period,proto3" json:"period,omitempty"`
+	// The revision that set it, or zero.
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision up to which decisions have lost their values by it, or by an earlier period.
+	ErasedThrough uint64 `protobuf:"varint,3,opt,name=erased_through,json=erasedThrough,proto3" json:"erased_through,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRetentionResponse) Reset() {
+	*x = GetRetentionResponse{}
+	mi := &file_precept_v1_proof_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRetentionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRetentionResponse) ProtoMessage() {}
+
+func (x *GetRetentionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_v1_proof_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRetentionResponse.ProtoReflect.Descriptor instead.
+func (*GetRetentionResponse) Descriptor() ([]byte, []int) {
+	return file_precept_v1_proof_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetRetentionResponse) GetPeriod() string {
+	if x != nil {
+		return x.Period
+	}
+	return ""
+}
+
+func (x *GetRetentionResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *GetRetentionResponse) GetErasedThrough() uint64 {
+	if x != nil {
+		return x.ErasedThrough
+	}
+	return 0
+}
+
 var File_precept_v1_proof_proto protoreflect.FileDescriptor
 
 const file_precept_v1_proof_proto_rawDesc = "" +
@@ -621,11 +850,26 @@ const file_precept_v1_proof_proto_rawDesc = "" +
 	" \x03(\tR\tnotErased\x1a9\n" +
 	"\vFieldsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x012\xfb\x01\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"F\n" +
+	"\x13SetRetentionRequest\x12\x16\n" +
+	"\x06period\x18\x01 \x01(\tR\x06period\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"~\n" +
+	"\x14SetRetentionResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x16\n" +
+	"\x06period\x18\x02 \x01(\tR\x06period\x12\x1c\n" +
+	"\tdecisions\x18\x03 \x01(\x04R\tdecisions\x12\x14\n" +
+	"\x05votes\x18\x04 \x01(\x04R\x05votes\"\x15\n" +
+	"\x13GetRetentionRequest\"q\n" +
+	"\x14GetRetentionResponse\x12\x16\n" +
+	"\x06period\x18\x01 \x01(\tR\x06period\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12%\n" +
+	"\x0eerased_through\x18\x03 \x01(\x04R\rerasedThrough2\xa1\x03\n" +
 	"\fProofService\x12T\n" +
 	"\rGetCheckpoint\x12 .precept.v1.GetCheckpointRequest\x1a!.precept.v1.GetCheckpointResponse\x12W\n" +
 	"\x0eExportDecision\x12!.precept.v1.ExportDecisionRequest\x1a\".precept.v1.ExportDecisionResponse\x12<\n" +
-	"\x05Erase\x12\x18.precept.v1.EraseRequest\x1a\x19.precept.v1.EraseResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
+	"\x05Erase\x12\x18.precept.v1.EraseRequest\x1a\x19.precept.v1.EraseResponse\x12Q\n" +
+	"\fSetRetention\x12\x1f.precept.v1.SetRetentionRequest\x1a .precept.v1.SetRetentionResponse\x12Q\n" +
+	"\fGetRetention\x12\x1f.precept.v1.GetRetentionRequest\x1a .precept.v1.GetRetentionResponseB=Z;github.com/precept-graph/precept/proto/precept/v1;preceptv1b\x06proto3"
 
 var (
 	file_precept_v1_proof_proto_rawDescOnce sync.Once
@@ -639,7 +883,7 @@ func file_precept_v1_proof_proto_rawDescGZIP() []byte {
 	return file_precept_v1_proof_proto_rawDescData
 }
 
-var file_precept_v1_proof_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_precept_v1_proof_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_precept_v1_proof_proto_goTypes = []any{
 	(*GetCheckpointRequest)(nil),   // 0: precept.v1.GetCheckpointRequest
 	(*GetCheckpointResponse)(nil),  // 1: precept.v1.GetCheckpointResponse
@@ -648,22 +892,30 @@ var file_precept_v1_proof_proto_goTypes = []any{
 	(*BundleContents)(nil),         // 4: precept.v1.BundleContents
 	(*EraseRequest)(nil),           // 5: precept.v1.EraseRequest
 	(*EraseResponse)(nil),          // 6: precept.v1.EraseResponse
-	nil,                            // 7: precept.v1.EraseResponse.FieldsEntry
+	(*SetRetentionRequest)(nil),    // 7: precept.v1.SetRetentionRequest
+	(*SetRetentionResponse)(nil),   // 8: precept.v1.SetRetentionResponse
+	(*GetRetentionRequest)(nil),    // 9: precept.v1.GetRetentionRequest
+	(*GetRetentionResponse)(nil),   // 10: precept.v1.GetRetentionResponse
+	nil,                            // 11: precept.v1.EraseResponse.FieldsEntry
 }
 var file_precept_v1_proof_proto_depIdxs = []int32{
-	4, // 0: precept.v1.ExportDecisionResponse.contents:type_name -> precept.v1.BundleContents
-	7, // 1: precept.v1.EraseResponse.fields:type_name -> precept.v1.EraseResponse.FieldsEntry
-	0, // 2: precept.v1.ProofService.GetCheckpoint:input_type -> precept.v1.GetCheckpointRequest
-	2, // 3: precept.v1.ProofService.ExportDecision:input_type -> precept.v1.ExportDecisionRequest
-	5, // 4: precept.v1.ProofService.Erase:input_type -> precept.v1.EraseRequest
-	1, // 5: precept.v1.ProofService.GetCheckpoint:output_type -> precept.v1.GetCheckpointResponse
-	3, // 6: precept.v1.ProofService.ExportDecision:output_type -> precept.v1.ExportDecisionResponse
-	6, // 7: precept.v1.ProofService.Erase:output_type -> precept.v1.EraseResponse
-	5, // [5:8] is the sub-list for method output_type
-	2, // [2:5] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4,  // 0: precept.v1.ExportDecisionResponse.contents:type_name -> precept.v1.BundleContents
+	11, // 1: precept.v1.EraseResponse.fields:type_name -> precept.v1.EraseResponse.FieldsEntry
+	0,  // 2: precept.v1.ProofService.GetCheckpoint:input_type -> precept.v1.GetCheckpointRequest
+	2,  // 3: precept.v1.ProofService.ExportDecision:input_type -> precept.v1.ExportDecisionRequest
+	5,  // 4: precept.v1.ProofService.Erase:input_type -> precept.v1.EraseRequest
+	7,  // 5: precept.v1.ProofService.SetRetention:input_type -> precept.v1.SetRetentionRequest
+	9,  // 6: precept.v1.ProofService.GetRetention:input_type -> precept.v1.GetRetentionRequest
+	1,  // 7: precept.v1.ProofService.GetCheckpoint:output_type -> precept.v1.GetCheckpointResponse
+	3,  // 8: precept.v1.ProofService.ExportDecision:output_type -> precept.v1.ExportDecisionResponse
+	6,  // 9: precept.v1.ProofService.Erase:output_type -> precept.v1.EraseResponse
+	8,  // 10: precept.v1.ProofService.SetRetention:output_type -> precept.v1.SetRetentionResponse
+	10, // 11: precept.v1.ProofService.GetRetention:output_type -> precept.v1.GetRetentionResponse
+	7,  // [7:12] is the sub-list for method output_type
+	2,  // [2:7] is the sub-list for method input_type
+	2,  // [2:2] is the sub-list for extension type_name
+	2,  // [2:2] is the sub-list for extension extendee
+	0,  // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_precept_v1_proof_proto_init() }
@@ -677,7 +929,7 @@ func file_precept_v1_proof_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_v1_proof_proto_rawDesc), len(file_precept_v1_proof_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

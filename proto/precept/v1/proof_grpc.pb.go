@@ -22,6 +22,8 @@ const (
 	ProofService_GetCheckpoint_FullMethodName  = "/precept.v1.ProofService/GetCheckpoint"
 	ProofService_ExportDecision_FullMethodName = "/precept.v1.ProofService/ExportDecision"
 	ProofService_Erase_FullMethodName          = "/precept.v1.ProofService/Erase"
+	ProofService_SetRetention_FullMethodName   = "/precept.v1.ProofService/SetRetention"
+	ProofService_GetRetention_FullMethodName   = "/precept.v1.ProofService/GetRetention"
 )
 
 // ProofServiceClient is the client API for ProofService service.
@@ -36,6 +38,10 @@ type ProofServiceClient interface {
 	ExportDecision(ctx context.Context, in *ExportDecisionRequest, opts ...grpc.CallOption) (*ExportDecisionResponse, error)
 	// Erase removes a person's personal values from facts, arguments and messages.
 	Erase(ctx context.Context, in *EraseRequest, opts ...grpc.CallOption) (*EraseResponse, error)
+	// SetRetention says how long decisions keep their personal values and their free text.
+	SetRetention(ctx context.Context, in *SetRetentionRequest, opts ...grpc.CallOption) (*SetRetentionResponse, error)
+	// GetRetention returns that period, and how far erasing has come.
+	GetRetention(ctx context.Context, in *GetRetentionRequest, opts ...grpc.CallOption) (*GetRetentionResponse, error)
 }
 
 type proofServiceClient struct {
@@ -76,6 +82,26 @@ func (c *proofServiceClient) Erase(ctx context.Context, in *EraseRequest, opts .
 	return out, nil
 }
 
+func (c *proofServiceClient) SetRetention(ctx context.Context, in *SetRetentionRequest, opts ...grpc.CallOption) (*SetRetentionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetRetentionResponse)
+	err := c.cc.Invoke(ctx, ProofService_SetRetention_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proofServiceClient) GetRetention(ctx context.Context, in *GetRetentionRequest, opts ...grpc.CallOption) (*GetRetentionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRetentionResponse)
+	err := c.cc.Invoke(ctx, ProofService_GetRetention_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ProofServiceServer is the server API for ProofService service.
 // All implementations must embed UnimplementedProofServiceServer
 // for forward compatibility.
@@ -88,6 +114,10 @@ type ProofServiceServer interface {
 	ExportDecision(context.Context, *ExportDecisionRequest) (*ExportDecisionResponse, error)
 	// Erase removes a person's personal values from facts, arguments and messages.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
+	// SetRetention says how long decisions keep their personal values and their free text.
+	SetRetention(context.Context, *SetRetentionRequest) (*SetRetentionResponse, error)
+	// GetRetention returns that period, and how far erasing has come.
+	GetRetention(context.Context, *GetRetentionRequest) (*GetRetentionResponse, error)
 	mustEmbedUnimplementedProofServiceServer()
 }
 
@@ -106,6 +136,12 @@ func (UnimplementedProofServiceServer) ExportDecision(context.Context, *ExportDe
 }
 func (UnimplementedProofServiceServer) Erase(context.Context, *EraseRequest) (*EraseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Erase not implemented")
+}
+func (UnimplementedProofServiceServer) SetRetention(context.Context, *SetRetentionRequest) (*SetRetentionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetRetention not implemented")
+}
+func (UnimplementedProofServiceServer) GetRetention(context.Context, *GetRetentionRequest) (*GetRetentionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRetention not implemented")
 }
 func (UnimplementedProofServiceServer) mustEmbedUnimplementedProofServiceServer() {}
 func (UnimplementedProofServiceServer) testEmbeddedByValue()                      {}
@@ -182,6 +218,42 @@ func _ProofService_Erase_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProofService_SetRetention_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetRetentionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProofServiceServer).SetRetention(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProofService_SetRetention_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProofServiceServer).SetRetention(ctx, req.(*SetRetentionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProofService_GetRetention_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRetentionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProofServiceServer).GetRetention(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProofService_GetRetention_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProofServiceServer).GetRetention(ctx, req.(*GetRetentionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ProofService_ServiceDesc is the grpc.ServiceDesc for ProofService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -200,6 +272,14 @@ var ProofService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Erase",
 			Handler:    _ProofService_Erase_Handler,
+		},
+		{
+			MethodName: "SetRetention",
+			Handler:    _ProofService_SetRetention_Handler,
+		},
+		{
+			MethodName: "GetRetention",
+			Handler:    _ProofService_GetRetention_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -31,7 +31,11 @@ type Erasure struct {
 	// Why.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The revision of the entry that began it, on the one that completes it.
-	Completes     uint64 `protobuf:"varint,4,opt,name=completes,proto3" json:"completes,omitempty"`
+	Completes uint64 `protobuf:"varint,4,opt,name=completes,proto3" json:"completes,omitempty"`
+	// The first revision of the decisions and votes that have outlived the retention period. Zero where a person asked.
+	FirstExpired uint64 `protobuf:"varint,5,opt,name=first_expired,json=firstExpired,proto3" json:"first_expired,omitempty"`
+	// The last of those revisions.
+	LastExpired   uint64 `protobuf:"varint,6,opt,name=last_expired,json=lastExpired,proto3" json:"last_expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,16 +98,80 @@ func (x *Erasure) GetCompletes() uint64 {
 	return 0
 }
 
+func (x *Erasure) GetFirstExpired() uint64 {
+	if x != nil {
+		return x.FirstExpired
+	}
+	return 0
+}
+
+func (x *Erasure) GetLastExpired() uint64 {
+	if x != nil {
+		return x.LastExpired
+	}
+	return 0
+}
+
+// Retention says how long decisions and votes keep their personal values and their free text.
+type Retention struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The period, in days of 24 hours. Zero keeps them for ever.
+	Days          uint32 `protobuf:"varint,1,opt,name=days,proto3" json:"days,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retention) Reset() {
+	*x = Retention{}
+	mi := &file_precept_stored_v1_erasure_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retention) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retention) ProtoMessage() {}
+
+func (x *Retention) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_erasure_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retention.ProtoReflect.Descriptor instead.
+func (*Retention) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_erasure_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Retention) GetDays() uint32 {
+	if x != nil {
+		return x.Days
+	}
+	return 0
+}
+
 var File_precept_stored_v1_erasure_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_erasure_proto_rawDesc = "" +
 	"\n" +
-	"\x1fprecept/stored/v1/erasure.proto\x12\x11precept.stored.v1\"s\n" +
+	"\x1fprecept/stored/v1/erasure.proto\x12\x11precept.stored.v1\"\xbb\x01\n" +
 	"\aErasure\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1c\n" +
 	"\tdecisions\x18\x02 \x03(\x04R\tdecisions\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x1c\n" +
-	"\tcompletes\x18\x04 \x01(\x04R\tcompletesBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
+	"\tcompletes\x18\x04 \x01(\x04R\tcompletes\x12#\n" +
+	"\rfirst_expired\x18\x05 \x01(\x04R\ffirstExpired\x12!\n" +
+	"\flast_expired\x18\x06 \x01(\x04R\vlastExpired\"\x1f\n" +
+	"\tRetention\x12\x12\n" +
+	"\x04days\x18\x01 \x01(\rR\x04daysBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_precept_stored_v1_erasure_proto_rawDescOnce sync.Once
@@ -117,9 +185,10 @@ func file_precept_stored_v1_erasure_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_erasure_proto_rawDescData
 }
 
-var file_precept_stored_v1_erasure_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_precept_stored_v1_erasure_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_precept_stored_v1_erasure_proto_goTypes = []any{
-	(*Erasure)(nil), // 0: precept.stored.v1.Erasure
+	(*Erasure)(nil),   // 0: precept.stored.v1.Erasure
+	(*Retention)(nil), // 1: precept.stored.v1.Retention
 }
 var file_precept_stored_v1_erasure_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -140,7 +209,7 @@ func file_precept_stored_v1_erasure_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_erasure_proto_rawDesc), len(file_precept_stored_v1_erasure_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -112,6 +112,7 @@ type Entry struct {
 	//	*Entry_Options
 	//	*Entry_Look
 	//	*Entry_Session
+	//	*Entry_Retention
 	Kind isEntry_Kind `protobuf_oneof:"kind"`
 	// The seal of the free texts that are no Values, as a JSON list. Each has "(erased)" in its place.
 	TextsSeal     []byte `protobuf:"bytes,19,opt,name=texts_seal,json=textsSeal,proto3" json:"texts_seal,omitempty"`
@@ -348,6 +349,15 @@ func (x *Entry) GetSession() *Session {
 	return nil
 }
 
+func (x *Entry) GetRetention() *Retention {
+	if x != nil {
+		if x, ok := x.Kind.(*Entry_Retention); ok {
+			return x.Retention
+		}
+	}
+	return nil
+}
+
 func (x *Entry) GetTextsSeal() []byte {
 	if x != nil {
 		return x.TextsSeal
@@ -454,6 +464,11 @@ type Entry_Session struct {
 	Session *Session `protobuf:"bytes,23,opt,name=session,proto3,oneof"`
 }
 
+type Entry_Retention struct {
+	// How long personal values are kept.
+	Retention *Retention `protobuf:"bytes,24,opt,name=retention,proto3,oneof"`
+}
+
 func (*Entry_Pack) isEntry_Kind() {}
 
 func (*Entry_Load) isEntry_Kind() {}
@@ -491,6 +506,8 @@ func (*Entry_Options) isEntry_Kind() {}
 func (*Entry_Look) isEntry_Kind() {}
 
 func (*Entry_Session) isEntry_Kind() {}
+
+func (*Entry_Retention) isEntry_Kind() {}
 
 // Pointer leads from a key to an entry.
 type Pointer struct {
@@ -673,7 +690,7 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\x1bprecept/stored/v1/log.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/access.proto\x1a precept/stored/v1/decision.proto\x1a\x1fprecept/stored/v1/erasure.proto\x1a\x1cprecept/stored/v1/fact.proto\x1a\x1cprecept/stored/v1/live.proto\x1a\x1cprecept/stored/v1/look.proto\x1a\x1fprecept/stored/v1/options.proto\x1a\x1cprecept/stored/v1/pack.proto\x1a precept/stored/v1/proposal.proto\x1a\"precept/stored/v1/settlement.proto\x1a\x1fprecept/stored/v1/webhook.proto\"4\n" +
 	"\x04Leaf\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\fR\x05entry\x12\x16\n" +
-	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xff\b\n" +
+	"\x06hashes\x18\x02 \x01(\fR\x06hashes\"\xbd\t\n" +
 	"\x05Entry\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x14\n" +
@@ -701,7 +718,8 @@ const file_precept_stored_v1_log_proto_rawDesc = "" +
 	"\flive_sources\x18\x14 \x01(\v2\x1e.precept.stored.v1.LiveSourcesH\x00R\vliveSources\x126\n" +
 	"\aoptions\x18\x15 \x01(\v2\x1a.precept.stored.v1.OptionsH\x00R\aoptions\x12-\n" +
 	"\x04look\x18\x16 \x01(\v2\x17.precept.stored.v1.LookH\x00R\x04look\x126\n" +
-	"\asession\x18\x17 \x01(\v2\x1a.precept.stored.v1.SessionH\x00R\asession\x12\x1d\n" +
+	"\asession\x18\x17 \x01(\v2\x1a.precept.stored.v1.SessionH\x00R\asession\x12<\n" +
+	"\tretention\x18\x18 \x01(\v2\x1c.precept.stored.v1.RetentionH\x00R\tretention\x12\x1d\n" +
 	"\n" +
 	"texts_seal\x18\x13 \x01(\fR\ttextsSealB\x06\n" +
 	"\x04kind\"9\n" +
@@ -755,6 +773,7 @@ var file_precept_stored_v1_log_proto_goTypes = []any{
 	(*Options)(nil),     // 21: precept.stored.v1.Options
 	(*Look)(nil),        // 22: precept.stored.v1.Look
 	(*Session)(nil),     // 23: precept.stored.v1.Session
+	(*Retention)(nil),   // 24: precept.stored.v1.Retention
 }
 var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	5,  // 0: precept.stored.v1.Entry.pack:type_name -> precept.stored.v1.Pack
@@ -776,12 +795,13 @@ var file_precept_stored_v1_log_proto_depIdxs = []int32{
 	21, // 16: precept.stored.v1.Entry.options:type_name -> precept.stored.v1.Options
 	22, // 17: precept.stored.v1.Entry.look:type_name -> precept.stored.v1.Look
 	23, // 18: precept.stored.v1.Entry.session:type_name -> precept.stored.v1.Session
-	4,  // 19: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 19: precept.stored.v1.Entry.retention:type_name -> precept.stored.v1.Retention
+	4,  // 20: precept.stored.v1.Personal.secrets:type_name -> precept.stored.v1.Secret
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_log_proto_init() }
@@ -820,6 +840,7 @@ func file_precept_stored_v1_log_proto_init() {
 		(*Entry_Options)(nil),
 		(*Entry_Look)(nil),
 		(*Entry_Session)(nil),
+		(*Entry_Retention)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
