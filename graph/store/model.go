@@ -1,5 +1,7 @@
 package store
 
+import "time"
+
 // A Model describes records to a store that people can query too. The embedded store needs none.
 type Model struct {
 	// Links lists the types of link that records may have.
@@ -10,6 +12,14 @@ type Model struct {
 	Copy func(Record) Copy
 	// Target returns the label and the properties of a link's target, until a record has that key.
 	Target func(key string) (label string, props map[string]any)
+	// Row returns what a store with SQL views shows of a record.
+	Row func(Record) Row
+}
+
+// A Row is what the views see of a record: nothing, for the zero value. Precept never reads it back.
+type Row struct {
+	JSON []byte    // an object, with no NUL in any of its strings
+	Time time.Time // of an entry
 }
 
 // A Copy is what people see of a record. Precept never reads it back.

@@ -75,9 +75,9 @@ func TestRandomHistoriesNeverOverdrawTheTrueWorld(t *testing.T) {
 	count := 12
 	if *histories > 0 {
 		count = *histories
-	} else if tenanttest.FullRun() && !tenanttest.OnNeo4j() {
+	} else if tenanttest.FullRun() && !tenanttest.OnSharedStore() {
 		count = 120
-	} else if tenanttest.OnNeo4j() {
+	} else if tenanttest.OnSharedStore() {
 		count = 3
 	}
 	for seed := range uint64(count) {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -72,21 +73,23 @@ func backUpWhileBusy(t *testing.T, s *server) backupFile {
 	return file
 }
 
-func TestNeo4jTakesATenantAndGivesItBack(t *testing.T) {
+func TestSharedStoreTakesATenantAndGivesItBack(t *testing.T) {
 	t.Parallel()
-	shared, last := onNeo4j(t), embedded(t)
+	shared, last := onShared(t), embedded(t)
 	origin := start(t, embedded(t), "--pack", refundsPack(), "--pack", helpDeskPack(t))
 	day := decideRefunds(origin)
 	origin.checkHelpDesk() // so that the backup has decisions with personal values
 	file := backUpWhileBusy(t, origin)
 	origin.must("verify", "--against", file.head)
 
-	neighbour := start(t, onNeo4j(t), "--pack", shop(t, nil))
+	neighbour := start(t, onShared(t), "--pack", shop(t, nil))
 	stop := keepDoing(t, 1, func(int) { neighbour.expect(0, "100.00 EUR", allow) })
 	restore(t, file, shared)
 	stop()
 	neighbour.must("verify")
-	day.checkQueries(analystOf(t, shared))
+	if tenanttest.SharedKind() == tenanttest.Neo4jKind {
+		day.checkQueries(analystOf(t, shared))
+	}
 
 	second := start(t, shared)
 	again := second.backUp()

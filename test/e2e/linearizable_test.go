@@ -164,9 +164,9 @@ func TestRefundsRetriesFailuresAndKillsAreLinearizable(t *testing.T) {
 	raceWithKills(t, newStorage(t), 1)
 }
 
-func TestNeo4jRefundsRetriesFailuresAndKillsAreLinearizableOnTwoReplicas(t *testing.T) {
+func TestSharedRefundsRetriesFailuresAndKillsAreLinearizableOnTwoReplicas(t *testing.T) {
 	t.Parallel()
-	raceWithKills(t, onNeo4j(t), 2)
+	raceWithKills(t, onShared(t), 2)
 }
 
 func raceWithKills(t *testing.T, where storage, replicas int) {
@@ -216,9 +216,9 @@ func raceWithKills(t *testing.T, where storage, replicas int) {
 	last.head()
 }
 
-func TestNeo4jATokenMadeOrRevokedOnOneReplicaIsSoOnTheNextCallToAnother(t *testing.T) {
+func TestSharedATokenMadeOrRevokedOnOneReplicaIsSoOnTheNextCallToAnother(t *testing.T) {
 	t.Parallel()
-	replicas := startTogether(t, 2, onNeo4j(t), "--pack", shop(t, nil))
+	replicas := startTogether(t, 2, onShared(t), "--pack", shop(t, nil))
 	for round := range 6 {
 		maker, other := replicas[round%2], replicas[(round+1)%2]
 		made, err := maker.access.CreateGrant(t.Context(), &preceptv1.CreateGrantRequest{

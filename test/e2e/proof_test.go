@@ -94,8 +94,8 @@ func TestARewrittenLogPassesByItselfAndFailsAgainstACheckpoint(t *testing.T) {
 			against := []string{"verify", "--against", s.saveOutput("checkpoint"), "--signer", s.saveOutput("checkpoint", "key")}
 			s.must(against...)
 			s.stop()
-			if tenanttest.OnNeo4j() {
-				rewrite(t, tenanttest.Neo4j(t).Tenant(where[3]), change)
+			if tenanttest.OnSharedStore() {
+				rewrite(t, tenanttest.Shared(t, tenanttest.SharedKind()).Tenant(where[3]), change)
 			} else {
 				db, err := pebble.Open(where[1])
 				rig.Check(t, err)

@@ -12,9 +12,9 @@ func TestConcurrentRefundsNeverPassTheTotal(t *testing.T) {
 	raceRefunds(t, start(t, newStorage(t), "--pack", shop(t, nil)))
 }
 
-func TestNeo4jConcurrentRefundsOnThreeReplicasNeverPassTheTotal(t *testing.T) {
+func TestSharedConcurrentRefundsOnThreeReplicasNeverPassTheTotal(t *testing.T) {
 	t.Parallel()
-	raceRefunds(t, startTogether(t, 3, onNeo4j(t), "--pack", shop(t, nil))...)
+	raceRefunds(t, startTogether(t, 3, onShared(t), "--pack", shop(t, nil))...)
 }
 
 // raceRefunds spreads its callers over the servers of one shop.

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/precept-graph/precept/graph/store/neo4j"
-	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -55,10 +53,10 @@ func (s *server) head() *preceptv1.TreeHead {
 	return res.GetHead()
 }
 
-func TestNeo4jNoReplicaStarves(t *testing.T) {
+func TestSharedNoReplicaStarves(t *testing.T) {
 	t.Parallel()
 	const busyCallers, quietCalls = 32, 40
-	replicas := startTogether(t, 3, onNeo4j(t), "--pack", shop(t, nil))
+	replicas := startTogether(t, 3, onShared(t), "--pack", shop(t, nil))
 	var mu sync.Mutex
 	var latencies [3][]time.Duration
 	ask := func(replica int) {
@@ -86,9 +84,9 @@ func TestNeo4jNoReplicaStarves(t *testing.T) {
 	}
 }
 
-func TestNeo4jWhatOneReplicaAcknowledgedGovernsTheOthers(t *testing.T) {
+func TestSharedWhatOneReplicaAcknowledgedGovernsTheOthers(t *testing.T) {
 	t.Parallel()
-	replicas := startTogether(t, 3, onNeo4j(t), "--pack", shop(t, nil))
+	replicas := startTogether(t, 3, onShared(t), "--pack", shop(t, nil))
 	for round, writer := range replicas {
 		// Each answer also leaves the order in that replica's cache for the next change.
 		expect := func(maxEuros int) {
@@ -109,18 +107,13 @@ func TestNeo4jWhatOneReplicaAcknowledgedGovernsTheOthers(t *testing.T) {
 	}
 }
 
-func TestNeo4jReplicasWhoseClocksDifferFollowEachOther(t *testing.T) {
+func TestSharedReplicasWhoseClocksDifferFollowEachOther(t *testing.T) {
 	t.Parallel()
 	for name, clock := range map[string]string{"behind": "2026-06-01T11:00:00Z", "ahead": "2026-06-01T13:00:00Z"} {
 		t.Run(name, func(t *testing.T) {
 			tenant := tenanttest.NewName()
 			open := func(now string) *tenanttest.Tenant {
-				db, err := neo4j.Open(t.Context(), neo4j.Config{URL: tenanttest.Neo4jURL(t), Model: record.Model()})
-				if err != nil {
-					t.Fatal(err)
-				}
-				tenanttest.CloseAfter(t, db)
-				return tenanttest.Open(t, db.Tenant(tenant), now)
+				return tenanttest.Open(t, tenanttest.Connect(t, sharedURL(t)).Tenant(tenant), now)
 			}
 			writer, reader := open("2026-06-01T12:00:00Z").Refunds(1, 2), open(clock)
 			// Before each change both clocks move on, so the log's time is never already that of the change.
@@ -146,12 +139,12 @@ func TestNeo4jReplicasWhoseClocksDifferFollowEachOther(t *testing.T) {
 	}
 }
 
-func TestNeo4jReplicasThatStartTogetherLoadTheirPackOnce(t *testing.T) {
+func TestSharedReplicasThatStartTogetherLoadTheirPackOnce(t *testing.T) {
 	t.Parallel()
 	const facts = 2500 // enough to be staged, so that the replicas that lose must purge theirs
 	pack := shop(t, files{"facts/orders.jsonl": orders(facts, "100.00 EUR")})
 	want := start(t, embedded(t), "--pack", pack).head().GetSize()
-	replicas := startTogether(t, 3, onNeo4j(t), "--pack", pack)
+	replicas := startTogether(t, 3, onShared(t), "--pack", pack)
 	res, err := replicas[0].VerifyLog(t.Context(), &preceptv1.VerifyLogRequest{})
 	if err != nil || len(res.GetFaults()) > 0 || res.GetHead().GetSize() != want || res.GetFacts() != facts {
 		t.Errorf("got %v, %v; want %d revisions and %d facts", res, err, want, facts)

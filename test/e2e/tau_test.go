@@ -73,14 +73,14 @@ func tauThroughGRPC(t *testing.T, pack, facts string, cases []tauCase) {
 	}
 }
 
-func TestNeo4jGivesTheTauCasesTheSameTraces(t *testing.T) {
+func TestSharedStoreGivesTheTauCasesTheSameTraces(t *testing.T) {
 	t.Parallel()
 	data := tauData(t)
 	for _, name := range []string{"retail", "airline"} {
 		t.Run(name, func(t *testing.T) {
 			cases := readTauCases(t, filepath.Join(data, name, "cases.jsonl"))
 			var answers [2][]*preceptv1.ValidateActionResponse
-			for i, where := range []storage{onNeo4j(t), embedded(t)} {
+			for i, where := range []storage{onShared(t), embedded(t)} {
 				s := start(t, where, "--pack", filepath.Join(repoRoot, "seed", name))
 				s.must("load", filepath.Join(data, name, "facts.jsonl"), "--as-of", "2024-05-15")
 				for _, c := range cases {
@@ -94,7 +94,7 @@ func TestNeo4jGivesTheTauCasesTheSameTraces(t *testing.T) {
 			}
 			for i, c := range cases {
 				if !proto.Equal(answers[0][i], answers[1][i]) {
-					t.Fatalf("%s: Neo4j gave\n%v\nand the embedded store\n%v", c.ID, answers[0][i], answers[1][i])
+					t.Fatalf("%s: the shared store gave\n%v\nand the embedded store\n%v", c.ID, answers[0][i], answers[1][i])
 				}
 			}
 		})

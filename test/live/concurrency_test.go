@@ -68,7 +68,7 @@ func (s *shop) exec(statement string) {
 
 func TestNoVerdictRestsOnARowFromBeforeItsRequest(t *testing.T) {
 	rounds := 20
-	if tenanttest.FullRun() && !tenanttest.OnNeo4j() {
+	if tenanttest.FullRun() && !tenanttest.OnSharedStore() {
 		rounds = 500
 	}
 	onEachDatabase(t, func(s *shop) {

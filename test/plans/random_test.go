@@ -80,7 +80,7 @@ func export(r *rand.Rand, asOf string) []string {
 // Each step gets the answer that running it gets, and no answer ever tells the two tenants apart.
 func TestOnRandomPacksAPlanIsJudgedAsRunningItIs(t *testing.T) {
 	packs := 25
-	if tenanttest.OnNeo4j() {
+	if tenanttest.OnSharedStore() {
 		packs = 2
 	} else if tenanttest.FullRun() {
 		packs = 300

@@ -21,6 +21,7 @@ func Model() store.Model {
 		Indexes: map[string]string{"Entity": "ref", LabelDecision: "id"},
 		Copy:    readableCopy,
 		Target:  describeTarget,
+		Row:     rowOf,
 	}
 }
 
@@ -103,8 +104,23 @@ func (c *copyBuilder) time(name string, micros *int64) {
 
 func (c *copyBuilder) verdict(name string, v storedv1.Verdict) {
 	if v != storedv1.Verdict_VERDICT_UNSPECIFIED {
-		c.Props[name] = strings.TrimPrefix(v.String(), "VERDICT_")
+		c.Props[name] = verdictName(v)
 	}
+}
+
+// verdictName returns a verdict as in "ALLOW", or nothing for none.
+func verdictName(v storedv1.Verdict) string {
+	if v == storedv1.Verdict_VERDICT_UNSPECIFIED {
+		return ""
+	}
+	return strings.TrimPrefix(storedv1.Verdict_name[int32(v)], "VERDICT_")
+}
+
+func codeName(code storedv1.Code) string { return strings.TrimPrefix(code.String(), "CODE_") }
+
+// readableArgs returns the arguments of a request that is still sealed, and so has no text for those that can be erased.
+func readableArgs(r *storedv1.Request) string {
+	return r.GetArgs().GetText() + strings.ReplaceAll(r.GetArgsAfterErasure(), erasedJSON, `"(text)"`)
 }
 
 func (c *copyBuilder) link(typ, to string) { c.Links = append(c.Links, store.Link{Type: typ, To: to}) }
@@ -213,14 +229,14 @@ func readableEntry(e *Entry) store.Copy {
 	c.verdict("observed_verdict", d.GetObserved().GetVerdict())
 	c.verdict("shadow_verdict", d.GetShadow().GetVerdict())
 	c.text("action", request.GetAction())
-	c.text("args", request.GetArgs().GetText()+strings.ReplaceAll(request.GetArgsAfterErasure(), erasedJSON, `"(text)"`)) // sealed ones have no text
+	c.text("args", readableArgs(request))
 	c.text("principal", request.GetPrincipal())
 	c.text("agent", d.GetCaller().GetAgent())
 	c.text("task", d.GetCaller().GetTask())
 	c.text("redeems", d.GetRedemption().GetId())
 	var codes []string
 	for _, r := range d.GetReasons() {
-		codes = append(codes, strings.TrimPrefix(r.GetCode().String(), "CODE_"))
+		codes = append(codes, codeName(r.GetCode()))
 	}
 	if len(codes) > 0 {
 		c.Props["reasons"] = slices.Compact(codes)

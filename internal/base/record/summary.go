@@ -52,8 +52,8 @@ func withMessages(all []*storedv1.PolicyResult) (policies []*storedv1.PolicyResu
 	return policies
 }
 
-// The numbers of the fields that decodeSummary looks for.
-const entryDecision, decisionReads, decisionNodes = 6, 8, 9
+// The numbers of the fields that can be left encoded, and of the one that holds them.
+const entryDecision, decisionPolicies, decisionReads, decisionNodes = 6, 7, 8, 9
 
 // minSummarizedSize is the size in bytes from which a decision's nodes and reads are worth leaving encoded.
 const minSummarizedSize = 16 << 10
@@ -68,23 +68,29 @@ func decodeSummary(rec store.Record) (*Entry, *storedv1.Leaf, error) {
 		return nil, nil, err
 	}
 	e.Hash = tlog.RecordHash(leaf.GetEntry())
-	var summary []byte
-	for number, field := range fieldsOf(leaf.GetEntry()) {
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: withoutFields(leaf.GetEntry(), decisionReads, decisionNodes)}, e.Entry)
+}
+
+// withoutFields returns an encoded entry without some fields of its decision.
+func withoutFields(entry []byte, dropped ...protowire.Number) []byte {
+	const usualSize = 256
+	rest := make([]byte, 0, usualSize)
+	for number, field := range fieldsOf(entry) {
 		if number != entryDecision {
-			summary = append(summary, field...)
+			rest = append(rest, field...)
 			continue
 		}
 		_, _, tag := protowire.ConsumeTag(field)
 		decision, _ := protowire.ConsumeBytes(field[tag:])
-		var kept []byte
+		kept := make([]byte, 0, usualSize)
 		for number, field := range fieldsOf(decision) {
-			if number != decisionReads && number != decisionNodes {
+			if !slices.Contains(dropped, number) {
 				kept = append(kept, field...)
 			}
 		}
-		summary = protowire.AppendBytes(append(summary, field[:tag]...), kept)
+		rest = protowire.AppendBytes(append(rest, field[:tag]...), kept)
 	}
-	return e, leaf, Decode(store.Record{Key: rec.Key, Body: summary}, e.Entry)
+	return rest
 }
 
 // fieldsOf yields the fields of an encoded message, each with its tag. What cannot be read comes last, with the number zero.

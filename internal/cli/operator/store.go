@@ -1,16 +1,19 @@
 package operator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/graph/store/neo4j"
+	"github.com/precept-graph/precept/graph/store/postgres"
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
@@ -29,8 +32,8 @@ type database interface {
 func storeFlags(cmd *cobra.Command) *storeOptions {
 	o := &storeOptions{tenants: &tenantList{all: []namedTenant{{name: defaultTenant}}}}
 	cmd.Flags().StringVar(&o.data, "data", "./precept-data", "the `folder` of the embedded store")
-	cmd.Flags().StringVar(&o.url, "store", "", "the `URL` of a Neo4j database, as in neo4j://host:7687/database; "+
-		"the login is $PRECEPT_NEO4J_USER and $PRECEPT_NEO4J_PASSWORD")
+	cmd.Flags().StringVar(&o.url, "store", "", "the `URL` of a database: postgres://user@host:5432/database, with $PRECEPT_POSTGRES_PASSWORD; "+
+		"or neo4j://host:7687/database, with $PRECEPT_NEO4J_USER and $PRECEPT_NEO4J_PASSWORD")
 	cmd.Flags().BoolVar(&o.uncompressed, "no-compression", false, "write the embedded store's files uncompressed, so that they can be searched for a value")
 	cmd.Flags().Func("tenant", "the `name` of the tenant in the store (default \""+defaultTenant+"\")", o.tenants.addTenant)
 	return o
@@ -66,6 +69,20 @@ func (o *storeOptions) withDamaged(dir string, use func(store.Store) error) erro
 	return errors.Join(use(db.Tenant(name)), db.Close())
 }
 
+// openShared opens the database at a URL, which replicas may share.
+func openShared(ctx context.Context, url string) (database, error) {
+	switch {
+	case postgres.IsURL(url):
+		return postgres.Open(ctx, postgres.Config{URL: url, Password: os.Getenv("PRECEPT_POSTGRES_PASSWORD"), Model: record.Model()})
+	case strings.HasPrefix(url, "neo4j"), strings.HasPrefix(url, "bolt"):
+		return neo4j.Open(ctx, neo4j.Config{
+			URL: url, User: os.Getenv("PRECEPT_NEO4J_USER"), Password: os.Getenv("PRECEPT_NEO4J_PASSWORD"), Model: record.Model(),
+		})
+	}
+	// The text is not repeated, since it may hold a password.
+	return nil, errors.New("the store's URL is not like postgres://user@host:5432/database or neo4j://host:7687/database")
+}
+
 // withDatabase opens the store of all tenants until use returns, or its disk fails.
 func (o *storeOptions) withDatabase(cmd *cobra.Command, use func(database) error) (err error) {
 	var db database
@@ -75,9 +92,7 @@ func (o *storeOptions) withDatabase(cmd *cobra.Command, use func(database) error
 	case isSet("store") && o.uncompressed:
 		err = errors.New("--no-compression is for the embedded store; leave it out with --store")
 	case isSet("store"): // even if it is empty: a replica must never fall back to a log of its own
-		db, err = neo4j.Open(cmd.Context(), neo4j.Config{
-			URL: o.url, User: os.Getenv("PRECEPT_NEO4J_USER"), Password: os.Getenv("PRECEPT_NEO4J_PASSWORD"), Model: record.Model(),
-		})
+		db, err = openShared(cmd.Context(), o.url)
 	case o.data == "":
 		err = errors.New("--data is empty; name a folder")
 	case o.uncompressed:

@@ -355,7 +355,7 @@ func (f *failingStore) Purge(ctx context.Context, keys []string) error {
 
 func TestAnotherProcessFinishesAnErasureThatWasCutShort(t *testing.T) {
 	step := int32(1)
-	if OnNeo4j() {
+	if OnSharedStore() {
 		step = 5
 	}
 	for writes := int32(0); ; writes += step {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if OnNeo4j() {
+	if OnSharedStore() {
 		SeedProperties(5, 5)
 	} else {
 		SeedProperties(10, 40)

@@ -29,7 +29,8 @@ type DB struct {
 	server *server
 }
 
-func newDB(t testing.TB, start func() (*server, error)) *DB {
+// startOrSkip skips a test whose server is not installed, unless it runs in CI.
+func startOrSkip(t testing.TB, start func() (*server, error)) *server {
 	t.Helper()
 	s, err := start()
 	if errors.Is(err, errNotInstalled) && os.Getenv("CI") != "true" {
@@ -37,7 +38,18 @@ func newDB(t testing.TB, start func() (*server, error)) *DB {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	name := newName()
+	return s
+}
+
+// startFor starts a server that ends with a test.
+func startFor(t testing.TB, start func() (*server, error)) *server {
+	t.Helper()
+	return startOrSkip(t, forTest(t, start))
+}
+
+func newDB(t testing.TB, start func() (*server, error)) *DB {
+	t.Helper()
+	s, name := startOrSkip(t, start), newName()
 	if _, err := s.admin.Exec("create database " + name); err != nil {
 		t.Fatal(err)
 	}

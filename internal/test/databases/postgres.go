@@ -23,10 +23,12 @@ var postgres = product{
 	},
 }
 
-var sharedPostgres = sync.OnceValues(func() (*server, error) {
+var sharedPostgres = sync.OnceValues(startEmptyPostgres)
+
+func startEmptyPostgres() (*server, error) {
 	return startPostgres(`echo "$PGPASSWORD" >password
 "$bin/initdb" --no-sync --pgdata=data --encoding=UTF8 --locale=C --auth=password --pwfile=password --username=` + adminUser)
-})
+}
 
 // Postgres returns a new database on PostgreSQL.
 func Postgres(t testing.TB) *DB {
@@ -37,14 +39,10 @@ func Postgres(t testing.TB) *DB {
 // Standby starts a standby of a PostgreSQL database's server, and returns the database as it is there.
 func (db *DB) Standby() *DB {
 	db.t.Helper()
-	s, err := forTest(db.t, func() (*server, error) {
+	return startFor(db.t, func() (*server, error) {
 		return startPostgres(`"$bin/pg_basebackup" --no-sync --pgdata=data --checkpoint=fast --write-recovery-conf --host=127.0.0.1 ` +
 			"--username=" + adminUser + " --port=" + db.server.port)
-	})()
-	if err != nil {
-		db.t.Fatal(err)
-	}
-	return s.database(db.t, db.Name)
+	}).database(db.t, db.Name)
 }
 
 func startPostgres(prepare string) (*server, error) {

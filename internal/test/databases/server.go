@@ -38,7 +38,7 @@ type server struct {
 	dir, port  string
 	admin      *sql.DB
 	supervisor *exec.Cmd
-	lifeline   io.Closer // the server ends when this is closed, by stop or by the end of this process
+	lifeline   io.WriteCloser // the server ends when this is closed, by stop or by the end of this process
 }
 
 // findProgram looks where test/databases.sh installs, then on the PATH, and then in Debian's folders.
@@ -72,16 +72,19 @@ func newServer(p product) (*server, error) {
 	return &server{product: p, dir: dir, port: port}, err
 }
 
-// supervise prepares the data, and runs the server until standard input ends. Its arguments are
-// the signal that ends the server, the script that prepares, and the server's command.
+// supervise prepares the data, and runs the server until standard input ends. A line there kills
+// the server, and the next starts it again. Its arguments are the signal that ends the server, the script that prepares, and the server's command.
 const supervise = `
 signal=$1 prepare=$2; shift 2
 if sh -ec "$prepare" </dev/null >log 2>&1; then
-  "$@" </dev/null >>log 2>&1 &
-  server=$!
-  read -r _
-  kill -s "$signal" "$server"
-  wait
+  while :; do
+    "$@" </dev/null >>log 2>&1 &
+    server=$!
+    read -r _
+    kill -s "$signal" "$server"
+    wait
+    read -r _ || break
+  done
 else
   touch failed
   read -r _
@@ -104,6 +107,14 @@ func (s *server) start(prepare string, command ...string) (err error) {
 		return errors.Join(err, os.RemoveAll(s.dir))
 	}
 	s.admin = s.open(s, s.adminDatabase)
+	if err := s.awaitStart(); err != nil {
+		s.stop()
+		return fmt.Errorf("%s did not start: %w", command[0], err)
+	}
+	return nil
+}
+
+func (s *server) awaitStart() (err error) {
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if err = s.admin.Ping(); err == nil {
 			return nil
@@ -112,8 +123,7 @@ func (s *server) start(prepare string, command ...string) (err error) {
 		}
 	}
 	log, _ := os.ReadFile(s.dir + "/log")
-	s.stop()
-	return fmt.Errorf("%s did not start: %w\n%s", command[0], err, log)
+	return fmt.Errorf("%w\n%s", err, log)
 }
 
 func (s *server) stop() {

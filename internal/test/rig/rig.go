@@ -46,8 +46,8 @@ func (s *Server) run(m *testing.M, dir string, packs []string) (err error) {
 		return err
 	}
 	args := []string{"serve", "--listen", "127.0.0.1:0", "--data", filepath.Join(dir, "data")}
-	if tenanttest.OnNeo4j() {
-		args = append(args[:3], "--store", os.Getenv("PRECEPT_TEST_NEO4J"), "--tenant", tenanttest.NewName())
+	if tenanttest.OnSharedStore() {
+		args = append(args[:3], "--store", os.Getenv(tenanttest.URLVariable(tenanttest.SharedKind())), "--tenant", tenanttest.NewName())
 	}
 	for _, pack := range packs {
 		args = append(args, "--pack", pack)

@@ -179,7 +179,7 @@ func TestARewrittenLogFailsAgainstAnEarlierCheckpoint(t *testing.T) {
 		"a cut tail": entries[:4], "a cut tail that has grown again": renumbered(0, 1, 2, 3, 5, 5),
 	}
 	step := 1
-	if OnNeo4j() {
+	if OnSharedStore() {
 		step = 9
 	}
 	for i := range kept.Size {

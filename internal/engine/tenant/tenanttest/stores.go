@@ -1,6 +1,7 @@
 package tenanttest
 
 import (
+	"context"
 	"crypto/rand"
 	"io"
 	"os"
@@ -11,17 +12,27 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/graph/store/neo4j"
+	"github.com/precept-graph/precept/graph/store/postgres"
 	"github.com/precept-graph/precept/internal/base/record"
 )
 
-// OnNeo4j reports whether this run of the tests is the one that puts every tenant on Neo4j.
-func OnNeo4j() bool { return os.Getenv("PRECEPT_TEST_STORE") == "neo4j" }
+// The kinds of store that replicas can share, as PRECEPT_TEST_STORE names them.
+const (
+	PostgresKind = "postgres"
+	Neo4jKind    = "neo4j"
+)
+
+// SharedKind returns the kind of store that this run of the tests puts every tenant on, or nothing for the embedded one.
+func SharedKind() string { return os.Getenv("PRECEPT_TEST_STORE") }
+
+// OnSharedStore reports whether this run of the tests puts every tenant on a database server, which is slower.
+func OnSharedStore() bool { return SharedKind() != "" }
 
 // NewStore returns an empty store of the kind that this run of the tests is for.
 func NewStore(t testing.TB) store.Store {
 	t.Helper()
-	if OnNeo4j() {
-		return Neo4j(t).Tenant(NewName())
+	if OnSharedStore() {
+		return Shared(t, SharedKind()).Tenant(NewName())
 	}
 	return InMemory(t)
 }
@@ -49,30 +60,60 @@ func InMemory(t testing.TB) store.Store {
 	return db.Tenant("test")
 }
 
-// Neo4jURL returns the URL of the Neo4j that the tests share.
-func Neo4jURL(t testing.TB) string {
+// URLVariable returns the name of the environment variable with the URL of the tests' server of a kind.
+func URLVariable(kind string) string { return "PRECEPT_TEST_" + strings.ToUpper(kind) }
+
+// URL returns the URL of the server of a kind that the tests share.
+func URL(t testing.TB, kind string) string {
 	t.Helper()
-	url := os.Getenv("PRECEPT_TEST_NEO4J")
+	url := os.Getenv(URLVariable(kind))
 	if url == "" {
-		Lacking(t, "this needs Neo4j, and so Java; run it through test/neo4j.sh with")
+		Lacking(t, "this needs a server; run it through test/"+kind+".sh with")
 	}
 	return url
 }
 
-// shared is the one connection to Neo4j of a test process. Connecting is slow, since it checks every index.
-var shared struct {
-	sync.Once
-	db  *neo4j.DB
-	err error
+// A Database holds tenants.
+type Database interface {
+	Tenant(name string) store.Store
+	io.Closer
 }
 
-// Neo4j returns the Neo4j that the tests share.
-func Neo4j(t testing.TB) *neo4j.DB {
-	t.Helper()
-	url := Neo4jURL(t)
-	shared.Do(func() { shared.db, shared.err = neo4j.Open(t.Context(), neo4j.Config{URL: url, Model: record.Model()}) })
-	if shared.err != nil {
-		t.Fatal(shared.err)
+func open(ctx context.Context, url string) (Database, error) {
+	if postgres.IsURL(url) {
+		return postgres.Open(ctx, postgres.Config{URL: url, Model: record.Model()})
 	}
-	return shared.db
+	return neo4j.Open(ctx, neo4j.Config{URL: url, Model: record.Model()})
 }
+
+// Connect opens the database at a URL as another process would, until the test ends.
+func Connect(t testing.TB, url string) Database {
+	t.Helper()
+	db, err := open(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	CloseAfter(t, db)
+	return db
+}
+
+// connected has, by URL, a function that returns a test process's one connection. Connecting is slow.
+var connected sync.Map
+
+// Shared returns the database of a kind that the tests share.
+func Shared(t testing.TB, kind string) Database {
+	t.Helper()
+	url := URL(t, kind)
+	once, _ := connected.LoadOrStore(url, sync.OnceValues(func() (Database, error) { return open(context.Background(), url) }))
+	db, err := once.(func() (Database, error))()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return db
+}
+
+// Neo4jURL returns the URL of the Neo4j that the tests share.
+func Neo4jURL(t testing.TB) string { return URL(t, Neo4jKind) }
+
+// Neo4j returns the Neo4j that the tests share.
+func Neo4j(t testing.TB) Database { return Shared(t, Neo4jKind) }

@@ -1,0 +1,5 @@
+package postgres_test
+
+import "testing"
+
+func manualSQL(t *testing.T, s string) string { t.Skip(); return "" }
