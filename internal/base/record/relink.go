@@ -45,13 +45,26 @@ func ListOf(l store.Link) string {
 	return name
 }
 
-// CommitOf returns the key of the record that makes a chunk, or a fact, visible.
+// CommitOf returns the key of the record that makes a chunk, a fact, or a fact's personal values visible.
 func CommitOf(rec store.Record) (string, error) {
 	if rec.Label == LabelChunk {
 		load, _, _ := strings.Cut(strings.TrimPrefix(rec.Key, chunkPrefix), "/")
 		return CommitPrefix + load, nil
+	} else if rec.Label == LabelPersonal {
+		return CommitPrefix + loadIn(strings.TrimSuffix(rec.Key, personalSuffix)), nil
 	}
 	var f storedv1.Fact
 	err := Decode(rec, &f)
 	return CommitKey(f.GetLoad()), err
+}
+
+// loadIn returns the id of the load, in hexadecimal, in a key that [FactKey] gave.
+func loadIn(factKey string) string {
+	const seqDigits = 8
+	if answer, isAnswer := strings.CutPrefix(factKey, AnswerPrefix); isAnswer {
+		load, _, _ := strings.Cut(answer, "/")
+		return load
+	}
+	_, rest, _ := strings.Cut(factKey, sep)
+	return rest[:max(0, len(rest)-seqDigits)]
 }

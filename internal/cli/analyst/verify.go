@@ -14,21 +14,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/internal/base/input"
+	"github.com/precept-graph/precept/internal/cli/backupurl"
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/remote"
 	"github.com/precept-graph/precept/internal/cli/show"
 	"github.com/precept-graph/precept/internal/engine/audit"
+	"github.com/precept-graph/precept/internal/engine/backup/archive"
 	"github.com/precept-graph/precept/internal/engine/ledger/checkpoint"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 func verifyCommand() *cobra.Command {
-	var against string
+	var against, copyURL, tenant string
 	cmd := &cobra.Command{
-		Use:   "verify [--against CHECKPOINT|SIZE:ROOT | BUNDLE] [--signer KEY]",
+		Use:   "verify [--against CHECKPOINT|SIZE:ROOT | --backup URL | BUNDLE] [--signer KEY]",
 		Short: "Check the log against its Merkle tree and an earlier checkpoint, or check an evidence bundle",
 		Long: `Check every entry and fact against the log's Merkle tree, and print the tree's head. Only a check
 against a checkpoint or a head that was kept elsewhere shows a log that was rewritten or cut short.
+With --backup, read the whole running copy too, and check the log against its last checkpoint.
 Given the file of an evidence bundle, check and replay that instead, with no server. Exit 1 on a fault.`,
 		Example: "  precept verify --against monday.checkpoint --signer log.key\n  precept verify decision-41-9f3c2ab1.json --signer log.key",
 		Args:    command.Arguments(0, 1, "at most one argument, the file of an evidence bundle"),
@@ -36,13 +39,22 @@ Given the file of an evidence bundle, check and replay that instead, with no ser
 	server := remote.Flags(cmd)
 	readSigners := signerFlag(cmd)
 	cmd.Flags().StringVar(&against, "against", "", "the `file` of a checkpoint, or a head that verify printed, which the log must still begin with")
+	cmd.Flags().StringVar(&copyURL, "backup", "", "the `URL` of the running copy that the log must begin with; its key is $"+archive.KeyVariable)
+	cmd.Flags().StringVar(&tenant, "tenant", "default", "the tenant's `name` in that copy")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		keys, err := readSigners()
 		v := &verification{keys: keys}
-		switch hasAgainst := cmd.Flags().Changed("against"); { // an empty value must not pass for none
+		hasAgainst, hasCopy := cmd.Flags().Changed("against"), cmd.Flags().Changed("backup") // an empty value must not pass for none
+		switch {
 		case err != nil:
 		case hasAgainst && len(args) > 0:
 			err = errors.New("a bundle is checked by itself, and --against is for a server's log; give one")
+		case hasCopy && (hasAgainst || len(args) > 0):
+			err = errors.New("--backup gives the checkpoint to check a server's log against; give no --against and no bundle with it")
+		case hasCopy:
+			err = v.readCopy(cmd, copyURL, tenant)
+		case cmd.Flags().Changed("tenant"):
+			err = errors.New("--tenant is for --backup; the server finds the tenant by the token")
 		case len(args) > 0:
 			return verifyBundle(cmd, args[0], keys)
 		case hasAgainst:
@@ -61,6 +73,8 @@ type verification struct {
 	keys    checkpoint.Keys
 	earlier *preceptv1.TreeHead    // the head from --against, or nil
 	kept    *checkpoint.Checkpoint // the checkpoint that held that head, or nil
+
+	isOfCopy bool // that checkpoint is a running copy's, whose encryption vouches for it
 }
 
 func (v *verification) readAgainst(against string) error {
@@ -73,9 +87,32 @@ func (v *verification) readAgainst(against string) error {
 	if err != nil {
 		return fmt.Errorf("--against %q is not SIZE:ROOT, as `precept verify` prints it, nor the file of a checkpoint: %w", against, err)
 	}
+	return v.keep(against, signed)
+}
+
+// readCopy checks a running copy, and keeps its last checkpoint.
+func (v *verification) readCopy(cmd *cobra.Command, location, tenant string) error {
+	copies, err := backupurl.Open("--backup", location)
+	if err != nil {
+		return err
+	}
+	found, err := copies.Of(tenant).Find(cmd.Context(), 0)
+	if err != nil {
+		return err
+	} else if err := found.Verify(cmd.Context()); err != nil {
+		return err
+	} else if err := v.keep("the copy", found.Checkpoint); err != nil {
+		return err
+	}
+	v.isOfCopy = true
+	return show.Lines(cmd.OutOrStdout(), fmt.Sprintf("copy %d is sound: %s", found.Number, show.Count(found.Size, "revision")))
+}
+
+// keep takes the checkpoint that the log is checked against.
+func (v *verification) keep(name, signed string) error {
 	kept, err := v.parseCheckpoint(signed)
 	if err != nil {
-		return fmt.Errorf("%s: %w", against, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	v.kept = &kept
 	v.earlier = &preceptv1.TreeHead{Size: kept.Size, Root: hex.EncodeToString(kept.Root[:])}
@@ -118,6 +155,8 @@ func (v *verification) run(cmd *cobra.Command, client remote.Client) error {
 	case v.kept == nil:
 		lines = append(lines, "keep this head elsewhere, and check against it later:",
 			fmt.Sprintf("  precept verify --against %d:%s", head.GetSize(), head.GetRoot()))
+	case len(v.keys) == 0 && v.isOfCopy:
+		lines = append(lines, "the log begins with all that the copy has")
 	case len(v.keys) == 0:
 		lines = append(lines, "no signature was checked, so this holds only if nobody could change the checkpoint's file; give --signer the log's key")
 	default:

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/cli/backupurl"
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/fileio"
 	"github.com/precept-graph/precept/internal/cli/remote"
@@ -57,19 +58,22 @@ approvals and task credentials are void, and only the token named admin can read
 
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "restore FILE|FOLDER|- [--data DIR | --store URL] [--tenant NAME]",
-		Short: "Make a new tenant from a backup, in either store",
+		Use:   "restore FILE|FOLDER|URL|- [--data DIR | --store URL] [--tenant NAME]",
+		Short: "Make a new tenant from a backup or a running copy, in any store",
 		Long: `Fill a tenant that has no log yet from a backup, and verify it. The tenant starts stopped,
-with its permits void, until precept resume tenant. Servers may go on using the same Neo4j
-database meanwhile; an embedded store's folder must not be in use. Given a data folder that
-serve refuses as damaged, it takes what is left there, and leaves that folder as it is.`,
-		Args: command.OneArgument("the backup, or - for standard input"),
+with its permits void, until precept resume tenant. Servers may go on using the same
+database meanwhile; an embedded store's folder must not be in use.
+
+Given what serve had as --backup, it restores that copy, with the key in $PRECEPT_BACKUP_KEY.
+Given a data folder that serve refuses as damaged, it takes what is left there. It changes neither.`,
+		Example: "  precept restore monday.backup --data new-data\n  precept restore s3://acme-backups/precept --at 2026-03-01T10:00:00Z --data new-data",
+		Args:    command.OneArgument("the backup, the URL of a copy, or - for standard input"),
 	}
-	target := storeFlags(cmd)
+	target, choice := storeFlags(cmd), copyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := command.UntilSignal(cmd.Context())
 		defer stop()
-		restore := func(fill func(store.Store) (*preceptv1.TreeHead, error)) error {
+		restore := func(fill filler) error {
 			return target.with(cmd, func(s store.Store) error {
 				head, err := fill(s)
 				if err != nil {
@@ -78,6 +82,11 @@ serve refuses as damaged, it takes what is left there, and leaves that folder as
 				defer cmd.PrintErr(stepsAfterRestore)
 				return printHead(cmd.OutOrStdout(), "restored", head)
 			})
+		}
+		if backupurl.IsCopy(ctx, args[0]) {
+			return choice.restore(ctx, cmd, args[0], target, restore)
+		} else if err := choice.refuse(cmd); err != nil {
+			return err
 		}
 		name, from := "standard input", cmd.InOrStdin()
 		if args[0] != fileio.Stdin {

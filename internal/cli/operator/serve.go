@@ -11,12 +11,15 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/internal/cli/backupurl"
 	"github.com/precept-graph/precept/internal/cli/command"
 	"github.com/precept-graph/precept/internal/cli/network"
 	"github.com/precept-graph/precept/internal/cli/packdir"
 	"github.com/precept-graph/precept/internal/cli/show"
+	"github.com/precept-graph/precept/internal/engine/backup/archive"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/server"
 )
@@ -25,6 +28,7 @@ type serveOptions struct {
 	address        string
 	monitorAddress string
 	publicURL      string
+	backup         string
 	plaintext      bool
 	cacheMiB       uint16
 	inFlightMiB    uint16
@@ -60,6 +64,7 @@ its first start makes one and prints it, once.`,
 	cmd.Flags().Func("sources", packdir.SourcesUsage+", for the --tenant before it or else the first", o.store.tenants.setSources)
 	cmd.Flags().BoolFunc("stop-reading", "go back to loaded facts for what the sources file no longer reads live, in the --tenant before it or else the first", o.store.tenants.setStopReading)
 	cmd.Flags().BoolFunc("approval-off", "stop requiring a second person's approval, in the --tenant before it or else the first; the log records it", o.store.tenants.setApprovalOff)
+	cmd.Flags().StringVar(&o.backup, "backup", "", "keep a running copy of each tenant at this `URL`, a folder or s3://BUCKET/PREFIX, encrypted under $"+archive.KeyVariable)
 	cmd.Flags().Uint16Var(&o.cacheMiB, "cache", 0, "about how many `MiB` of the graph to keep in memory, shared out among the tenants (default: up to a quarter of the memory)")
 	cmd.Flags().Uint16Var(&o.inFlightMiB, "in-flight", server.DefaultInFlight>>20, "about how many `MiB` the calls under way may take, before more are shed")
 	cmd.Flags().Uint32Var(&o.rate, "rate", server.DefaultRate, "the `number` of calls, or decisions in batches, that one caller may make a second; 0 for no limit")
@@ -87,7 +92,8 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	keys, keyErr := o.store.tenants.hashKeys(cmd)
 	slackApps, slackErr := o.store.tenants.slackApps()
 	useTLS, tlsErr := o.tls.Load(cmd)
-	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, slackErr, tlsErr, o.store.tenants.readSources()); err != nil {
+	copies, copyErr := o.openCopies(cmd)
+	if err := cmp.Or(o.store.tenants.check(), adminErr, keyErr, slackErr, tlsErr, copyErr, o.store.tenants.readSources()); err != nil {
 		return err
 	}
 	cacheBytes := int64(o.cacheMiB) << 20
@@ -124,19 +130,39 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	defer flush()
 	return o.store.withDatabase(cmd, func(db database) (err error) {
 		var tenants []servedTenant
+		defer func() { err = errors.Join(err, closeAll(tenants)) }()
 		for i, named := range o.store.tenants.all {
 			var t *tenant.Tenant
 			cacheShare := max(1, int(cacheBytes)/len(o.store.tenants.all))
 			opts := tenant.Options{Name: named.name, CacheBytes: cacheShare, HashKey: keys[i], CheckpointKey: named.checkpointKey(cmd), Sources: named.sources, StopReading: named.stopReading}
 			opts.PublicURL, opts.Slack = o.publicURL, slackApps[i]
+			if copies != nil {
+				opts.Backup.Archive = copies.Of(named.name)
+			}
 			if t, err = tenant.Open(ctx, db.Tenant(named.name), opts); err != nil {
 				return fmt.Errorf("the tenant %s: %w", named.name, err)
 			}
-			defer func() { err = errors.Join(err, t.Close()) }()
 			tenants = append(tenants, servedTenant{t, admins[i]})
 		}
 		return o.serve(ctx, cmd, l, options, tenants)
 	})
+}
+
+// openCopies returns what --backup names, or nil without it. An empty value must not pass for none.
+func (o *serveOptions) openCopies(cmd *cobra.Command) (*backupurl.Copies, error) {
+	if !cmd.Flags().Changed("backup") {
+		return nil, nil
+	}
+	return backupurl.Open("--backup", o.backup)
+}
+
+// closeAll closes the tenants side by side, since each may wait a few seconds for its copy.
+func closeAll(tenants []servedTenant) error {
+	var closing errgroup.Group
+	for _, t := range tenants {
+		closing.Go(t.Close)
+	}
+	return closing.Wait()
 }
 
 // serve loads the packs, and serves. It makes admin tokens last: each is shown only once, so a start that fails must not make one.

@@ -46,8 +46,10 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 	page := &preceptv1.ExportRecordsResponse{Format: store.Format, Head: tree.Head()}
 
 	var owners []record.WithPersonal
+	var recs []store.Record
 	bytes := 0
-	for owner, err := range record.JoinPersonal(s.Scan(ctx, store.Range{From: from, To: record.StagingPrefix})) { // later keys are scratch
+	lasting := []store.Range{{To: record.StagingPrefix}, store.Prefix(record.SignedEventKey(nil))} // the other keys are scratch
+	for owner, err := range record.JoinPersonal(s.Scan(ctx, RangesFrom(from, lasting)...)) {
 		if err != nil {
 			return nil, err
 		}
@@ -55,13 +57,13 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 			page.NextPageToken = strconv.FormatUint(size, 10) + "." + base64.RawURLEncoding.EncodeToString([]byte(owner.Key))
 			break
 		}
-		owners = append(owners, owner)
+		owners, recs = append(owners, owner), append(recs, owner.Record)
 		bytes += len(owner.Body)
 		for _, secret := range owner.Personal.GetSecrets() {
 			bytes += len(secret.GetValue())
 		}
 	}
-	revisions, err := revisionsOf(ctx, s, owners)
+	revisions, err := RevisionsOf(ctx, s, recs)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +88,16 @@ func Page(ctx context.Context, s store.Store, head uint64, token string) (*prece
 	return page, nil
 }
 
+// RangesFrom returns what is left of some ranges, each of which has an end, from a key on.
+func RangesFrom(key string, ranges []store.Range) (rest []store.Range) {
+	for _, r := range ranges {
+		if r.To > key {
+			rest = append(rest, store.Range{From: max(r.From, key), To: r.To})
+		}
+	}
+	return rest
+}
+
 func parseToken(token string, head uint64) (size uint64, from string, err error) {
 	if token == "" {
 		return head, "", nil
@@ -99,21 +111,21 @@ func parseToken(token string, head uint64) (size uint64, from string, err error)
 	return size, strings.ToValidUTF8(string(key), ""), nil
 }
 
-// revisionsOf returns the revision at which each record was written. It is zero for a record
+// RevisionsOf returns the revision at which each record was written. It is zero for a record
 // that is only staged, and for a policy version, which a restore rebuilds from its pack's entry.
-func revisionsOf(ctx context.Context, s store.Store, owners []record.WithPersonal) ([]uint64, error) {
-	revisions := make([]uint64, len(owners))
+func RevisionsOf(ctx context.Context, s store.Store, recs []store.Record) ([]uint64, error) {
+	revisions := make([]uint64, len(recs))
 	byCommit := map[string][]int{} // the indexes of each load's facts and chunks
-	for i, o := range owners {
+	for i, rec := range recs {
 		var err error
-		switch o.Label {
-		case record.LabelEntry, record.LabelDecision:
-			revisions[i], err = record.RevisionIn(o.Key)
-		case record.LabelPointer, record.LabelLoad:
-			revisions[i], err = revisionIn(o.Record)
-		case record.LabelFact, record.LabelChunk:
+		switch {
+		case strings.HasPrefix(rec.Key, record.EntryPrefix):
+			revisions[i], err = record.RevisionIn(rec.Key)
+		case rec.Label == record.LabelPointer, rec.Label == record.LabelLoad:
+			revisions[i], err = revisionIn(rec)
+		case rec.Label == record.LabelFact, rec.Label == record.LabelChunk, rec.Label == record.LabelPersonal:
 			var key string
-			key, err = record.CommitOf(o.Record)
+			key, err = record.CommitOf(rec)
 			byCommit[key] = append(byCommit[key], i)
 		}
 		if err != nil {

@@ -25,10 +25,11 @@ import (
 // Until the records are in and verified, the head holds a marker, and no server opens such a tenant.
 // A restore that fails empties the tenant again. One that finds another restore's marker takes over, and starts again.
 func Restore(ctx context.Context, s store.Store, name string, from io.Reader, now time.Time) (*preceptv1.TreeHead, error) {
-	return restore(ctx, s, name, now, readPages(name, from))
+	return RestorePages(ctx, s, name, now, readPages(name, from))
 }
 
-func restore(ctx context.Context, s store.Store, name string, now time.Time, from pages) (*preceptv1.TreeHead, error) {
+// RestorePages is [Restore] from pages, of which the last has the backup's head. Each is written before the next is asked for.
+func RestorePages(ctx context.Context, s store.Store, name string, now time.Time, from pages) (*preceptv1.TreeHead, error) {
 	marker := ledger.RestoreMarker + rand.Uint64N(ledger.RestoreMarker)
 	err := s.Append(ctx, func(head uint64) ([]store.Record, uint64, error) {
 		if head > 0 && head < ledger.RestoreMarker {
@@ -160,12 +161,20 @@ func Copy(ctx context.Context, to store.Store, name string, from store.Store, no
 		return nil, fmt.Errorf("%s has no log of that tenant; check --tenant, or use a backup", name)
 	}
 	fetch := func(token string) (*preceptv1.ExportRecordsResponse, error) { return Page(ctx, from, size, token) }
-	return restore(ctx, to, name, now, fetchPages(fetch))
+	return RestorePages(ctx, to, name, now, fetchPages(fetch))
 }
 
 // stopReason is what the server's log, the console and each STOPPED verdict say of a restored tenant.
-const stopReason = "It was restored from a backup that ends at %s. Repeat the revocations, stops, erasures and loads that came after that, " +
+const stopReason = wasRestored + " that ends at %s. Repeat the revocations, stops, erasures and loads that came after that, " +
 	"and allow for the later ALLOWs, which no cap counts. Then run: precept resume tenant"
+
+// wasRestored is part of the stored format: it tells a restore from the stop after a store has lost entries.
+const wasRestored = "It was restored from a backup"
+
+// IsRestore reports whether an entry is the last that a restore wrote.
+func IsRestore(e *record.Entry) bool {
+	return e.GetSwitch().GetRestored() && strings.HasPrefix(e.GetSwitch().GetReason(), wasRestored)
+}
 
 // finish voids the restored log's permits, and stops its tenant. The same write removes the
 // marker, so no server ever opens the tenant without the stop.

@@ -54,7 +54,11 @@ func (t *Tenant) Metrics() []prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
 	m := t.metrics
-	return append(t.writer.Sources.Metrics(),
+	all := t.writer.Sources.Metrics()
+	if t.copier != nil {
+		all = append(all, t.copier.Metrics()...)
+	}
+	return append(all,
 		m.decisions, m.batches, m.sync, m.failures, m.fetches, t.webhooks.Metrics(),
 		gauge("precept_revision", "The last revision that this process knows of.", func() int { return int(t.graph.Head().Revision()) }),
 		gauge("precept_halted", "1 once this process has stopped serving the tenant, since its store lost entries or has a newer format.", func() int {

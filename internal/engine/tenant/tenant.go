@@ -19,6 +19,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/access/signing"
 	"github.com/precept-graph/precept/internal/engine/audit"
 	"github.com/precept-graph/precept/internal/engine/backtest"
+	"github.com/precept-graph/precept/internal/engine/backup/archive"
 	"github.com/precept-graph/precept/internal/engine/commit"
 	"github.com/precept-graph/precept/internal/engine/erasure"
 	"github.com/precept-graph/precept/internal/engine/ledger"
@@ -52,6 +53,8 @@ type Options struct {
 	PublicURL string
 	// Slack is the tenant's own Slack app, or nil for none. Its secrets never enter the store.
 	Slack *slackapp.App
+	// Backup says where the running copy is kept. With no Archive there is none.
+	Backup archive.Options
 }
 
 // A Tenant is one log with its graph. It is safe for concurrent use.
@@ -71,6 +74,7 @@ type Tenant struct {
 	webhooks    *webhook.Dispatcher
 	metrics     *metrics
 	senders     []*Sender
+	copier      *archive.Copier // nil without a running copy
 
 	checkpointKey func() ([]byte, error)
 
@@ -93,6 +97,10 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		secret := []byte(rand.Text() + rand.Text())
 		opts.CheckpointKey = func() ([]byte, error) { return secret, nil }
 	}
+	s, copier, err := openCopy(ctx, s, opts)
+	if err != nil {
+		return nil, err
+	}
 	m := newMetrics()
 	g := graph.New(countedStore{s, m.fetches}, cmp.Or(opts.CacheBytes, DefaultCacheBytes))
 	catalog := rules.NewSetCache()
@@ -105,7 +113,6 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	c.OnDecision = t.onDecision
 	t.writer = c
 	t.webhooks = webhook.New(c, webhook.Options{PublicURL: opts.PublicURL, Slack: opts.Slack, Brief: t.briefOf, Stale: t.staleSources, Answer: t.answerAs})
-	var err error
 	if t.senders, err = t.newSenders(opts.Sources); err != nil {
 		return nil, err
 	}
@@ -132,6 +139,10 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		t.ledger.Close()
 		return nil, err
 	}
+	t.copier = copier
+	if copier != nil {
+		copier.Start(ctx, t.ledger.Halt)
+	}
 	t.startBackgroundJobs(ctx)
 	return t, nil
 }
@@ -156,6 +167,9 @@ func (t *Tenant) Close() error {
 	t.jobs.Wait()
 	t.webhooks.Close()
 	t.writer.Sources.Close()
+	if t.copier != nil {
+		t.copier.Close() // before the ledger, which it may have to halt
+	}
 	t.ledger.Close()
 	if t.memoryDB != nil {
 		return t.memoryDB.Close()

@@ -1,0 +1,106 @@
+// Package s3server gives a test a real S3 server, SeaweedFS, on loopback.
+package s3server
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+)
+
+// Bucket is the name of the server's one bucket. It has versioning, and is empty but for the object "ready".
+const Bucket = "copies"
+
+const accessKey, secretKey, region = "tester", "a-secret-that-only-tests-use", "us-east-1"
+
+// A Server runs until its test ends.
+type Server struct {
+	URL    string
+	Client *minio.Client
+}
+
+// supervise runs its arguments until standard input ends, as it does with the test's process, however that ends.
+const supervise = `"$@" </dev/null >log 2>&1 & read -r _; kill -s KILL $!; wait`
+
+// Start starts a server, and points the AWS_* variables at it. So the test cannot be parallel.
+func Start(t *testing.T) *Server {
+	t.Helper()
+	tenanttest.Slow(t)
+	cache, _ := os.UserCacheDir() // without one, the PATH remains
+	installed, _ := exec.LookPath(filepath.Join(cache, "precept/s3/bin/weed"))
+	weed, err := exec.LookPath(cmp.Or(installed, "weed"))
+	if err != nil {
+		tenanttest.Lacking(t, "this needs SeaweedFS; run test/s3.sh to install it")
+	}
+	dir := t.TempDir()
+	ports := freePorts(t, "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port", "s3.port.grpc")
+	cmd := exec.Command("sh", "-c", supervise, "sh", weed, "server", "-dir=.", "-ip=127.0.0.1", "-s3", "-s3.port.iceberg=0",
+		"-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock", "-master.peers=none", "-master.telemetry=false",
+		"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0")
+	for flag, port := range ports {
+		cmd.Args = append(cmd.Args, "-"+flag+"="+port)
+	}
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey}
+	lifeline, err := cmd.StdinPipe()
+	if err = errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = lifeline.Close(), cmd.Wait() })
+
+	address := "127.0.0.1:" + ports["s3.port"]
+	s := &Server{URL: "http://" + address}
+	s.Client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: region, MaxRetries: 1})
+	if err == nil {
+		err = s.makeBucket(t)
+	}
+	if err != nil {
+		log, _ := os.ReadFile(filepath.Join(dir, "log"))
+		t.Fatalf("SeaweedFS did not start: %v\n%s", err, log)
+	}
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": accessKey, "AWS_SECRET_ACCESS_KEY": secretKey, "AWS_SESSION_TOKEN": "", "AWS_REGION": region, "AWS_ENDPOINT_URL_S3": s.URL,
+	} {
+		t.Setenv(name, value)
+	}
+	return s
+}
+
+// freePorts returns another port for each name.
+func freePorts(t *testing.T, names ...string) map[string]string {
+	ports := map[string]string{}
+	for _, name := range names {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = l.Close() }()
+		ports[name] = fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
+	}
+	return ports
+}
+
+// makeBucket tries until the server can store an object.
+func (s *Server) makeBucket(t *testing.T) (err error) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		err = s.Client.MakeBucket(t.Context(), Bucket, minio.MakeBucketOptions{})
+		if err == nil || strings.HasPrefix(minio.ToErrorResponse(err).Code, "BucketAlready") {
+			_, err = s.Client.PutObject(t.Context(), Bucket, "ready", bytes.NewReader(make([]byte, 4096)), 4096, minio.PutObjectOptions{})
+		}
+		if err == nil {
+			return s.Client.EnableVersioning(t.Context(), Bucket)
+		}
+	}
+	return err
+}
