@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [deploy]
 linters:
   default: standard # with govet, which has every analyzer of go vet
   enable:

@@ -33,7 +33,7 @@ var rows = []string{
 	"server",
 	"clients",
 	"internal/cli",
-	"cmd/precept",
+	"cmd/precept deploy",
 	"internal/test test",
 }
 

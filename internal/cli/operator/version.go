@@ -25,14 +25,17 @@ type build struct {
 	Evaluator int    `json:"evaluator"`
 }
 
-// Version returns the module's version, as the Go toolchain recorded it in the binary.
+// release is the version of a release build. deploy/release has the linker set it.
+var release string
+
+// Version returns the release's version, or else the module's, as the Go toolchain recorded it in the binary.
 func Version() string { return thisBuild().Version }
 
 func thisBuild() build {
 	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	b.Format, b.Evaluator = store.Format, graph.LatestEvaluatorVersion
 	if info, ok := debug.ReadBuildInfo(); ok {
-		b.Version = cmp.Or(info.Main.Version, b.Version)
+		b.Version = cmp.Or(release, info.Main.Version, b.Version)
 		for _, s := range info.Settings {
 			switch s.Key {
 			case "vcs.revision":
