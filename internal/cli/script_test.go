@@ -100,7 +100,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := exec.Command(args[0], append(args[1:], "--listen", "127.0.0.1:0")...)
 	cmd.Dir, cmd.Stderr = ts.MkAbs("."), os.Stderr
 	cmd.Env = os.Environ()
-	for _, name := range []string{"PRECEPT_ADMIN_TOKEN", "PRECEPT_HASH_KEY", "PRECEPT_CHECKPOINT_KEY"} {
+	for _, name := range []string{"PRECEPT_ADMIN_TOKEN", "PRECEPT_HASH_KEY", "PRECEPT_CHECKPOINT_KEY", "PRECEPT_BACKUP_KEY"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	out, err := cmd.StdoutPipe()
