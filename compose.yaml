@@ -24,7 +24,7 @@ services:
       PRECEPT_ADMIN_TOKEN: ${PRECEPT_ADMIN_TOKEN:?choose a long random token}
       PRECEPT_HASH_KEY: ${PRECEPT_HASH_KEY:?choose a long random key, and keep it}
       PRECEPT_CHECKPOINT_KEY: ${PRECEPT_CHECKPOINT_KEY:?choose another long random key, and keep it}
-      PGPASSWORD: ${PRECEPT_POSTGRES_PASSWORD}
+      PRECEPT_POSTGRES_PASSWORD: ${PRECEPT_POSTGRES_PASSWORD}
     ports: ["127.0.0.1:7450:7450"]
     depends_on:
       postgres: {condition: service_healthy}

@@ -91,7 +91,7 @@ func startPod(t *testing.T, flags ...string) *pod {
 			p.image.put(path.Join(m.Path, name), 0o644, 0, []byte(text))
 		}
 	}
-	p.image.Env = append(p.image.Env, "PGPASSWORD="+databases.Password)
+	p.image.Env = append(p.image.Env, "PRECEPT_POSTGRES_PASSWORD="+databases.Password)
 	for _, e := range p.Env {
 		if e.Value == "" { // it is from the Secret
 			e.Value = secretOf(e.Name)

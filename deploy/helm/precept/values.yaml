@@ -12,7 +12,7 @@ replicas: 3
 strategy: RollingUpdate
 
 store:
-  # Required, as in postgres://precept@db.example.com/precept?sslmode=verify-full. The password is the Secret's PGPASSWORD.
+  # Required, as in postgres://precept@db.example.com/precept?sslmode=verify-full. The password is the Secret's PRECEPT_POSTGRES_PASSWORD.
   url: ""
   # A Secret whose ca.crt is the authority of the database's certificate.
   caSecretName: ""

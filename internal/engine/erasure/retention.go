@@ -60,7 +60,7 @@ func beginsExpiry(e *record.Entry) bool {
 	return e.GetErasure().GetLastExpired() > 0 && e.GetErasure().GetCompletes() == 0
 }
 
-var errOvertaken = errors.New("the period has changed, or another process has begun the erasure")
+var errOvertaken = errors.New("the log has changed what is due")
 
 // EraseExpired erases the values that have outlived the retention period, at most once a day across all replicas.
 // Until something may be due, it does not touch the store.
@@ -70,6 +70,8 @@ func (er *Eraser) EraseExpired(ctx context.Context) error {
 	defer r.mu.Unlock()
 	setting, now := r.setting.Load(), er.Ledger.Now()
 	if setting == nil || setting.GetRetention().GetDays() == 0 || setting == r.searchedFor && now < r.nextSearch {
+		return nil
+	} else if er.Access.RestoreStop() != nil { // the log may lack a later, longer period
 		return nil
 	}
 	next, err := er.expire(ctx, setting, now)
@@ -101,7 +103,7 @@ func (er *Eraser) expire(ctx context.Context, setting *record.Entry, now value.I
 			return 0, err
 		}
 		began, err := er.begin(ctx, access.Host, &storedv1.Erasure{FirstExpired: first, LastExpired: last}, func(*ledger.Batch) error {
-			if r.setting.Load() != setting || r.latestExpiry.Load() > previous.GetRevision() {
+			if r.setting.Load() != setting || r.latestExpiry.Load() > previous.GetRevision() || er.Access.RestoreStop() != nil {
 				return errOvertaken
 			}
 			return nil

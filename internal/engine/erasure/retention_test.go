@@ -15,6 +15,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/commit"
 	"github.com/precept-graph/precept/internal/engine/erasure"
+	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
@@ -247,6 +248,20 @@ func TestAnotherProcessFinishesAnExpiryThatWasCutShort(t *testing.T) {
 			t.Error("the erasure is still pending, or was begun again")
 		}
 	}
+}
+
+func TestNothingExpiresInARestoredTenantUntilItIsResumed(t *testing.T) {
+	s := openMail(t, NewStore(t))
+	s.Ask(mail("Alice"))
+	s.retain("15d")
+	s.must(s.Store.Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
+		return ledger.StopAfterLoss(t.Context(), s.Store, head, "It was restored.", Time(t, noon).AsTime())
+	}))
+	s.expireAt(20 * day)
+	s.has("Alice")
+	s.Resume()
+	s.expireAt(20 * day)
+	s.lacksAlice()
 }
 
 func TestAPeriodIsDaysOrForever(t *testing.T) {

@@ -5,9 +5,9 @@
 {{- else if not .store.url }}
   {{- fail "set store.url, as in postgres://precept@db.example.com/precept?sslmode=verify-full" }}
 {{- else if regexMatch "://[^/@]*:[^/]*@|[?&](ssl)?password=" .store.url }}
-  {{- fail "store.url has a password, which anyone who reads the Deployment would see; put it in the Secret, as PGPASSWORD" }}
+  {{- fail "store.url has a password, which anyone who reads the Deployment would see; put it in the Secret, as PRECEPT_POSTGRES_PASSWORD" }}
 {{- else if not .secretName }}
-  {{- fail "set secretName to a Secret with PRECEPT_ADMIN_TOKEN, PRECEPT_HASH_KEY, PRECEPT_CHECKPOINT_KEY and PGPASSWORD" }}
+  {{- fail "set secretName to a Secret with PRECEPT_ADMIN_TOKEN, PRECEPT_HASH_KEY, PRECEPT_CHECKPOINT_KEY and PRECEPT_POSTGRES_PASSWORD" }}
 {{- else if and .tls.enabled (not .tls.secretName) }}
   {{- fail "set tls.secretName to a TLS Secret; or, where the network is encrypted by other means, tls.enabled to false" }}
 {{- else if and (not .tls.enabled) (or .tls.secretName .tls.clientCASecretName) }}
