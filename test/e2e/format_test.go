@@ -13,14 +13,31 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-// openOldFolder serves a data folder in testdata, and a restore of its backup. Each must verify, and replay all
-// its decisions. The first release wrote those folders, in format 5, and every later one must open them.
-func openOldFolder(t *testing.T, folder, head string, decisions int) []*server {
+// copyOfOld copies a data folder in testdata. The first release wrote those, in format 5, and every later one must open them.
+func copyOfOld(t *testing.T, folder string) string {
 	data := t.TempDir()
 	if err := os.CopyFS(data, os.DirFS(filepath.Join("testdata", folder))); err != nil {
 		t.Fatal(err)
 	}
-	old := start(t, storage{"--data", data})
+	return data
+}
+
+// checkOldLog checks that a log verifies against an earlier head, and replays all its decisions.
+func (s *server) checkOldLog(head string, decisions int) {
+	s.t.Helper()
+	s.must("verify", "--against", head)
+	list, err := s.ListDecisions(s.t.Context(), &preceptv1.ListDecisionsRequest{})
+	if err != nil || len(list.GetDecisions()) != decisions {
+		s.t.Fatalf("got %d decisions, %v", len(list.GetDecisions()), err)
+	}
+	for _, d := range list.GetDecisions() {
+		s.must("replay", d.GetDecisionId())
+	}
+}
+
+// openOldFolder serves and checks a data folder in testdata, and a restore of its backup.
+func openOldFolder(t *testing.T, folder, head string, decisions int) []*server {
+	old := start(t, storage{"--data", copyOfOld(t, folder)})
 	file, where := filepath.Join(t.TempDir(), "backup"), newStorage(t)
 	old.must("backup", file)
 	if o := run(t, "", append([]string{"restore", file}, where...)...); o.status != 0 {
@@ -29,14 +46,7 @@ func openOldFolder(t *testing.T, folder, head string, decisions int) []*server {
 	servers := []*server{old, start(t, where)}
 	servers[1].must("resume", "tenant")
 	for _, s := range servers {
-		s.must("verify", "--against", head)
-		list, err := s.ListDecisions(t.Context(), &preceptv1.ListDecisionsRequest{})
-		if err != nil || len(list.GetDecisions()) != decisions {
-			t.Fatalf("got %d decisions, %v", len(list.GetDecisions()), err)
-		}
-		for _, d := range list.GetDecisions() {
-			s.must("replay", d.GetDecisionId())
-		}
+		s.checkOldLog(head, decisions)
 	}
 	return servers
 }
@@ -57,11 +67,25 @@ func refreshSources(t *testing.T, servers []*server) []*server {
 	return servers
 }
 
+const controlsHead, controlsDecisions = "25:45bf2aebacd0c6600eb0d15490e0033f9c49e5585f46c2d2ce6241227d86fec1", 11
+
+// The first release made that backup too, of that folder.
+func TestTheFifthFormatsFolderAndBackupAreRestoredAsTheyAre(t *testing.T) {
+	t.Parallel()
+	for _, from := range []string{copyOfOld(t, "format5-controls"), filepath.Join("testdata", "format5-controls.backup")} {
+		to := newStorage(t)
+		if o := run(t, "", append([]string{"restore", from}, to...)...); o.status != 0 {
+			t.Fatal(o.stderr)
+		}
+		start(t, to).checkOldLog(controlsHead, controlsDecisions)
+	}
+}
+
 // This folder has a map, grants, idempotency keys, permits that were spent, refused and lapsed, outcomes, an approval and a stop.
 func TestTheFifthFormatsControlsStayInForce(t *testing.T) {
 	t.Parallel()
 	const agent, revoked = "precept_GID42K4NPVCOJDKENG7KXKJ2EZ", "precept_5MBUYXJ52CBNI43KJPB5Q7JKNB"
-	for i, s := range refreshSources(t, openOldFolder(t, "format5-controls", "25:45bf2aebacd0c6600eb0d15490e0033f9c49e5585f46c2d2ce6241227d86fec1", 11)) {
+	for i, s := range refreshSources(t, openOldFolder(t, "format5-controls", controlsHead, controlsDecisions)) {
 		s.expect(1, "40.00 EUR", allow) // 60.00 succeeded, and 40.00 failed
 		s.expect(1, "40.01 EUR", deny)
 		s.expect(2, "20.01 EUR", deny)

@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -18,6 +19,8 @@ import (
 	"time"
 
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/boltproxy"
+	"github.com/precept-graph/precept/internal/test/databases"
 )
 
 // A privateNeo4j is a server of one test's own, which it may kill or spoil.
@@ -55,7 +58,7 @@ func selfSigned(t *testing.T) (key, certificate string) {
 		t.Fatal(err)
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "Neo4j in a test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		Subject: pkix.Name{CommonName: "a database in a test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
@@ -139,6 +142,21 @@ func TestNeo4jOfItsOwn(t *testing.T) {
 	})
 }
 
+func refundThroughFaults(t *testing.T, n *privateNeo4j) {
+	proxy := boltproxy.New(t, n.url("bolt"))
+	r, random := startRefunding(t, at(proxy.URL)), mathrand.New(mathrand.NewPCG(0, 0))
+	proxy.AtCommit(func() boltproxy.Fault {
+		roll := random.IntN(10)
+		return boltproxy.Fault{LoseReply: roll < 2, LoseCommit: roll == 2}
+	})
+	r.killReplica()
+	r.outlast(n.kill, func() { n.start(t) })
+	r.finish()
+	if commits, replies := proxy.Lost(); commits == 0 || replies == 0 {
+		t.Errorf("%d commits and %d replies were cut", commits, replies)
+	}
+}
+
 // refusedToServe checks that a server does not start, and says why without the password.
 func refusedToServe(t *testing.T, where storage, why string) {
 	t.Helper()
@@ -151,7 +169,7 @@ func refusedToServe(t *testing.T, where storage, why string) {
 	defer time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
 	err := cmd.Wait()
 	has := func(text string) bool { return strings.Contains(said.String(), text) }
-	if err == nil || !has(why) || slices.ContainsFunc([]string{"listening on", "precept-test"}, has) {
+	if err == nil || !has(why) || slices.ContainsFunc([]string{"listening on", "precept-test", databases.Password}, has) {
 		t.Errorf("got %v and %q, want a refusal that mentions %q", err, said.String(), why)
 	}
 }

@@ -44,6 +44,22 @@ func (db *DB) Set(name, value string) {
 	db.Await("select current_setting($1) = $2", name, value)
 }
 
+// UseTLS gives a private server a key and a certificate, in PEM.
+func (db *DB) UseTLS(key, certificate string) {
+	db.t.Helper()
+	for name, text := range map[string]string{"server.key": key, "server.crt": certificate} {
+		path := db.server.dir + "/data/" + name
+		err := os.WriteFile(path, []byte(text), 0o600)
+		if err == nil && os.Getuid() == 0 {
+			err = os.Chown(path, nobody, nobody)
+		}
+		if err != nil {
+			db.t.Fatal(err)
+		}
+	}
+	db.Set("ssl", "on")
+}
+
 // Crash ends a private server at once. It loses what it has not written to its log's files.
 func (db *DB) Crash() {
 	db.t.Helper()

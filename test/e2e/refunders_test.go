@@ -19,8 +19,6 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
-	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
-	"github.com/precept-graph/precept/internal/test/boltproxy"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -37,6 +35,9 @@ type ticket struct{ number, order, euros int }
 // refunders are callers that ask some replicas for refunds, and note what they saw.
 type refunders struct {
 	t        *testing.T
+	where    storage
+	pack     string
+	stop     func()
 	replicas [3]atomic.Pointer[server]
 	failures [3]atomic.Int64 // of calls to each
 
@@ -107,59 +108,60 @@ func (r *refunders) awaitHealth(want healthv1.HealthCheckResponse_ServingStatus,
 	}
 }
 
-func refundThroughFaults(t *testing.T, n *privateNeo4j) {
-	proxy := boltproxy.New(t, n.url("bolt"))
-	where := storage{"--store", proxy.URL, "--tenant", tenanttest.NewName()}
-	pack := shop(t, files{
+// startRefunding starts three replicas at once, and callers who go on until [refunders.finish].
+func startRefunding(t *testing.T, where storage) *refunders {
+	r := &refunders{t: t, where: where, pack: shop(t, files{
 		"schema.yaml":        strings.Replace(shopSchema, "amount: money", "amount: money, ticket: {type: int, optional: true}", 1),
 		"facts/orders.jsonl": orders(faultOrders, fmt.Sprint(orderEuros, ".00 EUR")),
-	})
-	r := &refunders{t: t}
-	for i := range r.replicas {
-		r.replicas[i].Store(start(t, where, "--pack", pack))
+	})}
+	for i, s := range startTogether(t, len(r.replicas), where, "--pack", r.pack) {
+		r.replicas[i].Store(s)
 	}
-	random := rand.New(rand.NewPCG(0, 0))
-	proxy.AtCommit(func() boltproxy.Fault {
-		roll := random.IntN(10)
-		return boltproxy.Fault{LoseReply: roll < 2, LoseCommit: roll == 2}
-	})
 	callers := make([]*rand.Rand, 12)
 	for i := range callers {
 		callers[i] = rand.New(rand.NewPCG(1, uint64(i)))
 	}
-	stop := keepDoing(t, len(callers), func(i int) { r.refund(callers[i]) })
-	r.awaitMoreVerdicts()
+	r.stop = keepDoing(t, len(callers), func(i int) { r.refund(callers[i]) })
+	return r
+}
 
+// killReplica kills a replica, and starts it again once the others have gone on without it.
+func (r *refunders) killReplica() {
+	r.awaitMoreVerdicts()
 	before := r.failures[0].Load()
 	r.replicas[0].Load().kill()
 	r.awaitMoreVerdicts()
 	if r.failures[0].Load() == before {
-		t.Error("no call failed when its replica was killed")
+		r.t.Error("no call failed when its replica was killed")
 	}
-	r.replicas[0].Store(start(t, where, "--pack", pack))
+	r.replicas[0].Store(start(r.t, r.where, "--pack", r.pack))
 	r.awaitMoreVerdicts()
+}
 
-	n.kill()
+// outlast ends the database, checks that nothing is served, and then has it come back.
+func (r *refunders) outlast(end, comeBack func()) {
+	end()
 	r.awaitHealth(healthv1.HealthCheckResponse_NOT_SERVING, http.StatusServiceUnavailable)
 	dry := refund(0, "1.00 EUR")
 	dry.DryRun = true
-	if res, err := r.replicas[1].Load().ValidateAction(t.Context(), dry); status.Code(err) != codes.Unavailable {
-		t.Errorf("without Neo4j, got %v, %v", res, err)
+	if res, err := r.replicas[1].Load().ValidateAction(r.t.Context(), dry); status.Code(err) != codes.Unavailable {
+		r.t.Errorf("without the database, got %v, %v", res, err)
 	}
-	n.start(t)
+	comeBack()
 	r.awaitHealth(healthv1.HealthCheckResponse_SERVING, http.StatusOK)
 	r.awaitMoreVerdicts()
-	stop()
+}
 
-	commits, replies := proxy.Lost()
-	t.Logf("%d ALLOWs, %d DENYs, %d retries and %d tickets left open; %d commits and %d replies were cut",
-		r.allows.Load(), r.denials.Load(), r.retried.Load(), r.open.Load(), commits, replies)
-	if commits == 0 || replies == 0 || r.retried.Load() == 0 || r.open.Load() == 0 {
-		t.Error("a kind of fault never happened")
+// finish stops the callers, and checks what they saw against the log and the model.
+func (r *refunders) finish() {
+	r.stop()
+	r.t.Logf("%d ALLOWs, %d DENYs, %d retries and %d tickets left open", r.allows.Load(), r.denials.Load(), r.retried.Load(), r.open.Load())
+	if r.retried.Load() == 0 || r.open.Load() == 0 {
+		r.t.Error("no call was retried, or none was given up")
 	}
 	r.checkLog()
 	if result := porcupine.CheckOperationsTimeout(refundModel(), r.history, time.Minute); result != porcupine.Ok {
-		t.Errorf("the history of %d tickets is %s", len(r.history), result)
+		r.t.Errorf("the history of %d tickets is %s", len(r.history), result)
 	}
 	for i := range r.replicas {
 		r.replicas[i].Load().must("verify")

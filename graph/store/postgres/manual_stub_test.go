@@ -1,5 +1,0 @@
-package postgres_test
-
-import "testing"
-
-func manualSQL(t *testing.T, s string) string { t.Skip(); return "" }
