@@ -9,14 +9,14 @@ import (
 	"testing"
 
 	"github.com/precept-graph/precept/internal/base/record"
-	"github.com/precept-graph/precept/internal/test/s3server"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 func TestTheCopyOutlivesAStoreThatIsDestroyedUnderLoad(t *testing.T) {
-	s3server.Start(t)
+	tenanttest.Slow(t)
 	t.Setenv("PRECEPT_BACKUP_KEY", "a key for copies that only tests use")
-	const url = "s3://" + s3server.Bucket + "/precept"
+	url := t.TempDir()
 	doomed := embedded(t)
 	s := start(t, doomed, "--pack", shop(t, nil), "--backup", url)
 	s.must("load", factsFile(t, orders(shopOrders, "100.00 EUR")))

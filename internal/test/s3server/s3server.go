@@ -35,6 +35,7 @@ type Server struct {
 const supervise = `"$@" </dev/null >log 2>&1 & read -r _; kill -s KILL $!; wait`
 
 // Start starts a server, and points the AWS_* variables at it. So the test cannot be parallel.
+// A new server holds back an early write for some 15 seconds, so put all that needs S3 into one test.
 func Start(t *testing.T) *Server {
 	t.Helper()
 	tenanttest.Slow(t)
@@ -57,7 +58,12 @@ func Start(t *testing.T) *Server {
 	if err = errors.Join(err, cmd.Start()); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = lifeline.Close(), cmd.Wait() })
+	t.Cleanup(func() {
+		_, _ = lifeline.Close(), cmd.Wait()
+		for _, part := range []string{"master", "volume", "filer", "s3"} { // no flag moves these
+			_ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + ports[part+".port.grpc"] + ".sock")
+		}
+	})
 
 	address := "127.0.0.1:" + ports["s3.port"]
 	s := &Server{URL: "http://" + address}

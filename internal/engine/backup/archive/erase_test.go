@@ -6,9 +6,11 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/s3server"
 	"github.com/precept-graph/precept/internal/test/tcpproxy"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 // wantErased checks that the copy's files no longer have the buyer of order 7, even for a restore to before her erasure.
@@ -51,12 +53,31 @@ func TestARestoreLeavesOutWhatIsStillToBeErased(t *testing.T) {
 	s.failWrites("replace")
 	wantError(t, tt.SyncCopy(t.Context()), errWrite.Error())
 	s.restoresAs(tt.Store)
+	if lag := metric(t, tt, "precept_backup_lag_seconds"); lag != 24*60*60 {
+		t.Errorf("the lag is %v, although erasures fail", lag)
+	}
 
 	s.mend()
 	to, _ := s.restore(0, "", wednesday)
 	restored := s.serve(to, wednesday)
 	sync(t, restored)
 	s.wantErased(restored)
+}
+
+func TestRetentionReachesTheCopy(t *testing.T) {
+	s := newSite(t)
+	tt := s.serve(NewStore(t), monday).Refunds(1)
+	tt.Ask(&preceptv1.ValidateActionRequest{Action: "note", ArgsJson: `{"order":"1","text":"Call Ada Quill","n":1}`})
+	sync(t, tt)
+	if to, _ := s.restore(0, "", tuesday); !holds(t, to, "Quill") {
+		t.Fatal("the copy never had her name")
+	}
+	tt.SetClock("2026-09-01")
+	_, err := tt.SetRetention(t.Context(), tenant.Admin(), &preceptv1.SetRetentionRequest{Period: "60d"})
+	must(t, err)
+	must(t, tt.EraseExpired(t.Context()))
+	sync(t, tt)
+	s.wantErased(tt)
 }
 
 func TestASlowReplicaCannotUndoAnErasure(t *testing.T) {

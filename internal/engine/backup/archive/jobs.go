@@ -27,6 +27,7 @@ type job struct {
 	clock    func() time.Time
 	turn     chan struct{}
 	upToDate atomic.Pointer[time.Time] // when the last round that succeeded began
+	failing  atomic.Bool               // its last round did not
 }
 
 func (j *job) init(work func(context.Context) error, clock func() time.Time) {
@@ -43,6 +44,7 @@ func (j *job) round(ctx context.Context) error {
 	}
 	began := j.clock()
 	err := j.work(ctx)
+	j.failing.Store(err != nil)
 	if err == nil {
 		j.upToDate.Store(&began)
 	}
@@ -110,12 +112,15 @@ func (c *Copier) Close() {
 
 // Metrics returns the copier's metrics. They do not name its tenant.
 func (c *Copier) Metrics() []prometheus.Collector {
-	lag := prometheus.GaugeOpts{Name: "precept_backup_lag_seconds", Help: "The time since the copy was last known to have every entry and every erasure."}
+	lag := prometheus.GaugeOpts{Name: "precept_backup_lag_seconds", Help: "The time since the copy was last known to have every entry, and to be taking erasures."}
 	conflicts := prometheus.CounterOpts{Name: "precept_backup_conflicts_total", Help: "Segments in the copy that were not of this store's log."}
 	return []prometheus.Collector{
 		prometheus.NewGaugeFunc(lag, func() float64 {
-			now := c.clock()
-			return max(0, now.Sub(*c.log.upToDate.Load()), now.Sub(*c.erasures.upToDate.Load())).Seconds()
+			lag := c.clock().Sub(*c.log.upToDate.Load())
+			if c.erasures.failing.Load() { // one that is only long is no cause for alarm: no restore brings its values back
+				lag = max(lag, c.clock().Sub(*c.erasures.upToDate.Load()))
+			}
+			return max(0, lag).Seconds()
 		}),
 		prometheus.NewCounterFunc(conflicts, func() float64 { return float64(c.conflicts.Load()) }),
 	}
