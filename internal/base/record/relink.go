@@ -47,10 +47,11 @@ func ListOf(l store.Link) string {
 
 // CommitOf returns the key of the record that makes a chunk, a fact, or a fact's personal values visible.
 func CommitOf(rec store.Record) (string, error) {
-	if rec.Label == LabelChunk {
+	switch rec.Label {
+	case LabelChunk:
 		load, _, _ := strings.Cut(strings.TrimPrefix(rec.Key, chunkPrefix), "/")
 		return CommitPrefix + load, nil
-	} else if rec.Label == LabelPersonal {
+	case LabelPersonal:
 		return CommitPrefix + loadIn(strings.TrimSuffix(rec.Key, personalSuffix)), nil
 	}
 	var f storedv1.Fact

@@ -92,7 +92,8 @@ func (j journaled) noteErased(ctx context.Context, keys []string) error {
 	}
 	var erased storedv1.ErasedRecords
 	for i, rec := range recs {
-		if hash := sha256.Sum256(rec.Body); revisions[i] > 0 { // a fact that is only staged was never copied
+		if revisions[i] > 0 { // a fact that is only staged was never copied
+			hash := sha256.Sum256(rec.Body)
 			erased.Records = append(erased.Records, &storedv1.ErasedRecord{Revision: revisions[i], Hash: hash[:]})
 		}
 	}
