@@ -85,7 +85,14 @@ func (db *DB) start(compress bool) error {
 	if err := db.checkBeforeOpening(); err != nil {
 		return err
 	}
+	flushed := make(chan struct{}, flushesPerMove)
 	p, err := db.openPebble(func(opts *pebble.Options) {
+		opts.EventListener.FlushEnd = func(pebble.FlushInfo) {
+			select {
+			case flushed <- struct{}{}:
+			default:
+			}
+		}
 		if !compress {
 			opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 		}
@@ -107,7 +114,7 @@ func (db *DB) start(compress bool) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("open %s: %w", db.folder.dir, err), p.Close())
 	}
-	db.pebble, db.writer, db.merger = p, newWriter(written, r), newMerger(p, db.folder)
+	db.pebble, db.writer, db.merger = p, newWriter(written, r), newMerger(p, db.folder, flushed)
 	return nil
 }
 
@@ -156,6 +163,7 @@ func (db *DB) openPebble(adjust func(*pebble.Options)) (*pebble.DB, error) {
 		// A manifest has the first and last keys of tables that are long gone. This replaces it whenever it has doubled.
 		MaxManifestFileSize: 1,
 	}
+	opts.TargetFileSizes[0] = 16 << 20 // about the entries of one flush
 	opts.Experimental.SpanPolicyFunc = endOfKind
 	adjust(opts)
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

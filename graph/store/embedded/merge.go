@@ -25,7 +25,8 @@ type merger struct {
 	folder *folder
 	ctx    context.Context
 	cancel context.CancelFunc
-	jobs   sync.WaitGroup
+	jobs   sync.WaitGroup // the merges of loads
+	mover  sync.WaitGroup
 
 	mu        sync.Mutex
 	staged    map[string]uint64 // the bytes since the last merge, by the start of their kind of key
@@ -33,9 +34,10 @@ type merger struct {
 	isRunning bool
 }
 
-func newMerger(p *pebble.DB, f *folder) *merger {
+func newMerger(p *pebble.DB, f *folder, flushed <-chan struct{}) *merger {
 	m := &merger{pebble: p, folder: f, staged: map[string]uint64{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.mover.Go(func() { m.moveDownAfterFlushes(flushed) })
 	return m
 }
 
@@ -105,5 +107,6 @@ func (m *merger) stop() {
 	if m != nil {
 		m.cancel()
 		m.jobs.Wait()
+		m.mover.Wait()
 	}
 }

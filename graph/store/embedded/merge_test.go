@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,4 +50,47 @@ func TestALargeLoadEndsUpInOneLevelAndApartFromOtherKinds(t *testing.T) {
 	if err := db.Close(); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestTheLogsTablesLeaveTheTopLevelAsTheyAre(t *testing.T) {
+	db, err := InMemory()
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.merger.cancel() // so that only this test moves tables
+	db.merger.mover.Wait()
+	db.merger.ctx = t.Context()
+	const flushes = 4
+	for round := range flushes {
+		var recs []store.Record
+		for _, node := range []string{"a", "z"} {
+			key := fmt.Sprintf("e/%d%s", round, node)
+			recs = append(recs, store.Record{Key: key, Links: []store.Link{{Type: "ABOUT", To: node, Order: key}}})
+		}
+		check(t, db.Tenant("t").Stage(t.Context(), recs))
+		check(t, db.pebble.Flush())
+	}
+	tablesOf := func(kind string) (onTop, below []uint64) {
+		levels, err := db.pebble.SSTables()
+		check(t, err)
+		for level, tables := range levels {
+			for _, table := range tables {
+				if ofKind := strings.Contains(string(kindOf(table.Smallest.UserKey)), kind); ofKind && level == 0 {
+					onTop = append(onTop, uint64(table.FileNum))
+				} else if ofKind {
+					below = append(below, uint64(table.FileNum))
+				}
+			}
+		}
+		return onTop, below
+	}
+	entries, _ := tablesOf("re")
+	check(t, db.merger.moveDown())
+	if onTop, below := tablesOf("re"); len(entries) != flushes || len(onTop) > 0 || !slices.Equal(below, entries) {
+		t.Errorf("the entries were in the tables %v, and are in %v on top and %v below", entries, onTop, below)
+	}
+	if onTop, below := tablesOf("ABOUT"); len(onTop) != flushes || len(below) > 0 {
+		t.Errorf("the links, which overlap, are in %v on top and %v below", onTop, below)
+	}
+	check(t, db.Close())
 }

@@ -100,7 +100,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	if !cmd.Flags().Changed("cache") {
 		cacheBytes = defaultCache(usableMemory())
 	}
-	tuneGC(cacheBytes)
+	limitMemory(cacheBytes)
 	ctx, stop := command.UntilSignal(cmd.Context())
 	defer stop()
 	l, err := network.Listen("--listen", o.address)
