@@ -202,8 +202,10 @@ func TestEachGroupGivesItsQuorumOfDifferentPeople(t *testing.T) {
 			t.Errorf("the queue of %q is %v, %v", group, list, err)
 		}
 	}
-	_, err := d.ListReviews(t.Context(), fay, &preceptv1.ListReviewsRequest{Group: "finanse"})
-	d.expectError(err, codes.InvalidArgument, `did you mean "finance"`)
+	list, err := d.ListReviews(t.Context(), fay, &preceptv1.ListReviewsRequest{Group: "finanse"})
+	if err != nil || len(list.GetReviews()) > 0 || !strings.Contains(strings.Join(list.GetWarnings(), ""), `did you mean "finance"`) {
+		t.Errorf("the queue of a misspelt group is %v, %v", list, err)
+	}
 	d.expectError(d.approve(d.reviewer("flo", "", "finance"), id), codes.OK, "")
 	d.ask(d.bot, renewal(24, id), allow)
 
