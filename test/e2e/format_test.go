@@ -69,18 +69,6 @@ func refreshSources(t *testing.T, servers []*server) []*server {
 
 const controlsHead, controlsDecisions = "25:45bf2aebacd0c6600eb0d15490e0033f9c49e5585f46c2d2ce6241227d86fec1", 11
 
-// The first release made that backup too, of that folder.
-func TestTheFifthFormatsFolderAndBackupAreRestoredAsTheyAre(t *testing.T) {
-	t.Parallel()
-	for _, from := range []string{copyOfOld(t, "format5-controls"), filepath.Join("testdata", "format5-controls.backup")} {
-		to := newStorage(t)
-		if o := run(t, "", append([]string{"restore", from}, to...)...); o.status != 0 {
-			t.Fatal(o.stderr)
-		}
-		start(t, to).checkOldLog(controlsHead, controlsDecisions)
-	}
-}
-
 // This folder has a map, grants, idempotency keys, permits that were spent, refused and lapsed, outcomes, an approval and a stop.
 func TestTheFifthFormatsControlsStayInForce(t *testing.T) {
 	t.Parallel()

@@ -49,3 +49,16 @@ func TestPostgresOverTLSWithThePasswordApart(t *testing.T) {
 	s.expect(0, "100.00 EUR", allow)
 	db.Await("select bool_and(ssl) from pg_stat_ssl join pg_stat_activity using (pid) where application_name = 'precept'")
 }
+
+// The first release made that backup too, of that folder.
+func TestPostgresTakesTheFifthFormatsFolderAndBackupAsTheyAre(t *testing.T) {
+	tenanttest.Slow(t)
+	t.Parallel()
+	for _, from := range []string{copyOfOld(t, "format5-controls"), filepath.Join("testdata", "format5-controls.backup")} {
+		to := storage{"--store", databases.Postgres(t).URL}
+		if o := run(t, "", append([]string{"restore", from}, to...)...); o.status != 0 {
+			t.Fatal(o.stderr)
+		}
+		start(t, to).checkOldLog(controlsHead, controlsDecisions)
+	}
+}
