@@ -37,7 +37,7 @@ func TestTheBytesOfACallThatEndsAreChargedToThoseThatGoOn(t *testing.T) {
 	gate := admission.NewGate(DefaultInFlight, 0)
 	var m meter
 	start := func() *receiver {
-		r := &receiver{call: &call{}, ended: make(chan error, 2)}
+		r := &receiver{call: &call{}}
 		r.call.ticket, _ = gate.Admit(admission.Caller{Name: "agent"}, 0, time.Now())
 		m.add(r)
 		return r
