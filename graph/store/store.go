@@ -75,11 +75,22 @@ type Scrubber interface {
 	Scrub(ctx context.Context) error
 }
 
+// KeepScrubber returns a wrapper of a store that is a [Scrubber] if that store is one.
+func KeepScrubber(wrapper, wrapped Store) Store {
+	if files, canScrub := wrapped.(Scrubber); canScrub {
+		return struct {
+			Store
+			Scrubber
+		}{wrapper, files}
+	}
+	return wrapper
+}
+
 // ErrUnavailable is wrapped by every error that comes from the store itself.
 var ErrUnavailable = errors.New("the store is unavailable")
 
 // ErrLostEntries is wrapped by the error of whoever finds that commits which were once durable are gone,
-// as after the promotion of a standby that lagged.
+// as after the promotion of a standby that lagged. A store that finds it may tell only one call of Head or Append.
 var ErrLostEntries = errors.New("the store has lost entries of the log")
 
 // ErrNewerFormat is wrapped by the error for data that a later release wrote.

@@ -165,15 +165,12 @@ func Copy(ctx context.Context, to store.Store, name string, from store.Store, no
 }
 
 // stopReason is what the server's log, the console and each STOPPED verdict say of a restored tenant.
-const stopReason = wasRestored + " that ends at %s. Repeat the revocations, stops, erasures and loads that came after that, " +
+const stopReason = "It was restored from a backup that ends at %s. Repeat the revocations, stops, erasures and loads that came after that, " +
 	"and allow for the later ALLOWs, which no cap counts. Then run: precept resume tenant"
-
-// wasRestored is part of the stored format: it tells a restore from the stop after a store has lost entries.
-const wasRestored = "It was restored from a backup"
 
 // IsRestore reports whether an entry is the last that a restore wrote.
 func IsRestore(e *record.Entry) bool {
-	return e.GetSwitch().GetRestored() && strings.HasPrefix(e.GetSwitch().GetReason(), wasRestored)
+	return e.GetSwitch().GetRestored() && !e.GetSwitch().GetLostEntries()
 }
 
 // finish voids the restored log's permits, and stops its tenant. The same write removes the
@@ -185,7 +182,7 @@ func (l restoreLock) finish(ctx context.Context, size uint64, now time.Time) err
 	}
 	lastTime := cmp.Or(last, &record.Entry{}).GetTime() // zero for an empty log
 	reason := fmt.Sprintf(stopReason, time.UnixMicro(lastTime).UTC().Format(time.RFC3339))
-	recs, head, err := ledger.StopAfterLoss(ctx, l.store, size, reason, now)
+	recs, head, err := ledger.StopAfterLoss(ctx, l.store, size, &storedv1.Switch{Reason: reason}, now)
 	if err != nil {
 		return err
 	}

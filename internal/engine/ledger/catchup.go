@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,7 +14,7 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 	if err := l.Halted(); err != nil {
 		return err
 	}
-	return l.haltOn(l.readToHead(ctx))
+	return cmp.Or(l.HaltOn(l.readToHead(ctx)), l.Halted()) // another caller may have been told of a loss meanwhile
 }
 
 func (l *Ledger) readToHead(ctx context.Context) error {
@@ -31,7 +32,7 @@ func (l *Ledger) readToHead(ctx context.Context) error {
 		return err
 	}
 	defer l.endTurn()
-	return l.readTo(ctx, max(head, l.tree.Size()))
+	return l.readTo(ctx, head)
 }
 
 func (l *Ledger) takeTurn(ctx context.Context) error {
@@ -54,8 +55,6 @@ func shrunk(known, head uint64) error {
 func (l *Ledger) readTo(ctx context.Context, head uint64) error {
 	if head >= RestoreMarker {
 		return errRestoring
-	} else if head < l.tree.Size() {
-		return shrunk(l.tree.Size(), head)
 	}
 	for l.tree.Size() < head {
 		if err := l.readPage(ctx, min(head, l.tree.Size()+maxCatchUpUnderLock)); err != nil {

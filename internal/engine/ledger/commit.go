@@ -120,7 +120,7 @@ func (l *Ledger) gather(gathered []*submission) []*submission {
 
 // commitBatch stores some submissions as one batch, and tells each how that went.
 func (l *Ledger) commitBatch(ctx context.Context, submissions []*submission) {
-	err := l.haltOn(l.storeBatch(ctx, submissions))
+	err := l.HaltOn(l.storeBatch(ctx, submissions))
 	defer l.releaseTurn()
 	l.batch.reset()
 	for _, s := range submissions {
@@ -141,14 +141,17 @@ func (l *Ledger) storeBatch(ctx context.Context, submissions []*submission) erro
 				return err
 			}
 		}
-		var b *Batch // nil where this process was too far behind
+		var b *Batch // nil where this process was too far behind, or had lost the lock
+		known := l.known.Load()
 		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, newHead uint64, err error) {
 			b, l.othersWrite = nil, head != l.lastWritten
 			if head > l.known.Load()+maxCatchUpUnderLock {
 				return nil, head, nil
+			} else if head < known {
+				return nil, 0, shrunk(known, head)
 			}
-			if b, err = l.buildBatch(ctx, head, submissions); err != nil {
-				return nil, 0, err
+			if b, err = l.buildBatch(ctx, head, submissions); b == nil {
+				return nil, head, err
 			}
 			return b.records.Records, b.tree.Size(), nil
 		})
@@ -169,7 +172,8 @@ func (l *Ledger) releaseTurn() {
 	}
 }
 
-// buildBatch runs under the log's lock.
+// buildBatch runs under the log's lock. It returns no batch if a reader has meanwhile got past the head, which
+// means that the store has given the lock to another process, as it does when this one is frozen or cut off.
 func (l *Ledger) buildBatch(ctx context.Context, head uint64, submissions []*submission) (*Batch, error) {
 	if !l.hasTurn {
 		if err := l.takeTurn(ctx); err != nil {
@@ -177,7 +181,9 @@ func (l *Ledger) buildBatch(ctx context.Context, head uint64, submissions []*sub
 		}
 		l.hasTurn = true
 	}
-	if err := cmp.Or(l.Halted(), l.readTo(ctx, head)); err != nil {
+	if head < l.tree.Size() {
+		return nil, nil
+	} else if err := cmp.Or(l.Halted(), l.readTo(ctx, head)); err != nil {
 		return nil, err
 	}
 	b, err := l.newBatch(ctx, submissions)

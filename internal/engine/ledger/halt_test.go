@@ -143,3 +143,37 @@ func TestAReadDoesNotWaitForTheLock(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+// A lockLosingStore runs something after it has read the head for an Append, as if the lock had been taken from a frozen process.
+type lockLosingStore struct {
+	store.Store
+	meanwhile atomic.Pointer[func()]
+}
+
+func (s *lockLosingStore) Append(ctx context.Context, b build) error {
+	if meanwhile := s.meanwhile.Swap(nil); meanwhile != nil {
+		head, err := s.Head(ctx)
+		if err != nil {
+			return err
+		}
+		(*meanwhile)()
+		if recs, _, err := b(head); err != nil || len(recs) == 0 { // otherwise the commit fails, and is tried again
+			return err
+		}
+	}
+	return s.Store.Append(ctx, b)
+}
+
+func TestLosingTheLockIsNoLossOfEntries(t *testing.T) {
+	shared := NewStore(t)
+	s := &lockLosingStore{Store: shared}
+	frozen := Open(t, s, now).Refunds(1)
+	other := Open(t, shared, now)
+	s.meanwhile.Store(new(func() {
+		_, err := other.ValidateAction(t.Context(), tenant.Admin(), Refund(1, 100))
+		if err := errors.Join(err, frozen.Ready(t.Context())); err != nil {
+			t.Error(err)
+		}
+	}))
+	frozen.Expect(Refund(1, 100), Deny, "Buyer 1")
+}

@@ -119,7 +119,8 @@ func (l *Ledger) loadState(ctx context.Context, head uint64) (err error) {
 	config = append(config, heartbeats...)
 	slices.SortFunc(config, func(a, b *record.Entry) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
 	err = l.publish(l.tree, config)
-	if l.lastWritten = head; last != nil {
+	l.lastWritten = head
+	if last != nil {
 		l.lastLeaf = last.Hash
 	}
 	return err

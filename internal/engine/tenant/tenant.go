@@ -97,7 +97,8 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		secret := []byte(rand.Text() + rand.Text())
 		opts.CheckpointKey = func() ([]byte, error) { return secret, nil }
 	}
-	s, copier, err := openCopy(ctx, s, opts)
+	watched := &watchedStore{Store: s}
+	s, copier, err := openCopy(ctx, store.KeepScrubber(watched, s), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +124,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 		return nil, err
 	}
 	c.Ledger = t.ledger
+	watched.ledger = t.ledger
 	t.loader = &load.Loader{Store: s, Graph: g, Ledger: t.ledger, Access: c.Access, Sources: opts.Sources}
 	if err = t.loader.DateSources(ctx); err == nil {
 		c.Sources, err = sources.Open(c.Tenant, t.loader, opts.HashKey)

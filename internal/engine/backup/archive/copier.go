@@ -52,6 +52,14 @@ type Copier struct {
 	lookedForErasures time.Time // only the job that erases uses it
 }
 
+// What an operator can do with a store that the copy disagrees with. A restart alone does not help.
+const (
+	restoreAdvice = "restore the copy into a new store with precept restore URL, or, if the copy is another log's, give --backup a new URL"
+	retireAdvice  = "retire this store, or, if the restore was a rehearsal, give --backup a new URL and resume the tenant"
+)
+
+var errReplaced = errors.New("a restored store has taken its place")
+
 // Open finds the end of the copy, and fails unless the store has all that the copy has.
 // For a store that has been restored since, it begins a new copy. It does not change the store.
 func Open(ctx context.Context, s store.Store, o Options, checkpointKey []byte, clock func() time.Time) (*Copier, error) {
@@ -65,7 +73,7 @@ func Open(ctx context.Context, s store.Store, o Options, checkpointKey []byte, c
 	}
 	end, err := c.findEnd(ctx)
 	if errors.Is(err, store.ErrLostEntries) {
-		return nil, fmt.Errorf("%w; restore the copy into a new store with precept restore URL, or, if the copy is another log's, give --backup a new URL", err)
+		return nil, fmt.Errorf("%w; %s", err, restoreAdvice)
 	} else if err != nil {
 		return nil, fmt.Errorf("checking the store against the copy at --backup: %w", err)
 	}
@@ -207,7 +215,7 @@ func (c *Copier) checkEnd(ctx context.Context) error {
 	if errors.Is(err, bucket.ErrNotFound) {
 		return nil
 	} else if err == nil {
-		err = fmt.Errorf("%w: a restored store has taken its place, and has begun copy %d at --backup", store.ErrLostEntries, later.copy)
+		err = fmt.Errorf("%w: %w, and has begun copy %d at --backup", store.ErrLostEntries, errReplaced, later.copy)
 	}
 	return c.noteConflict(later.place, err)
 }
@@ -215,8 +223,10 @@ func (c *Copier) checkEnd(ctx context.Context) error {
 // copyLog returns once the copy has all that the store had when it was called.
 func (c *Copier) copyLog(ctx context.Context) error {
 	err := c.catchUp(ctx)
-	if errors.Is(err, store.ErrLostEntries) {
-		c.halt(err)
+	if errors.Is(err, errReplaced) {
+		c.halt(fmt.Errorf("%w; %s", err, retireAdvice))
+	} else if errors.Is(err, store.ErrLostEntries) {
+		c.halt(fmt.Errorf("%w; %s", err, restoreAdvice))
 	}
 	if err != nil {
 		return err

@@ -225,6 +225,9 @@ func TestAReplicaThatFindsAnotherHeadInTheCopyStopsTheTenant(t *testing.T) {
 
 		wantError(t, promoted.SyncCopy(t.Context()), want)
 		wantError(t, promoted.Ready(t.Context()), want)
+		if err := promoted.Ready(t.Context()); strings.Contains(err.Error(), "restart") || !strings.Contains(err.Error(), "precept restore URL") {
+			t.Errorf("a restart would be refused, but it says: %v", err)
+		}
 		if n := metric(t, promoted, "precept_backup_conflicts_total"); n != 1 {
 			t.Errorf("there were %v conflicts", n)
 		}
@@ -291,7 +294,7 @@ func TestARestoreToAnEarlierTimeBeginsANewCopyAndLeavesTheOldOneWhole(t *testing
 		t.Errorf("the old copy has %d entries, and had %d", size, oldSize)
 	}
 	wantError(t, old.SyncCopy(t.Context()), "taken its place")
-	wantError(t, old.Ready(t.Context()), "taken its place")
+	wantError(t, old.Ready(t.Context()), "taken its place, and has begun copy 2 at --backup; retire this store")
 	s.refuses(old.Store, "the copy")
 
 	eraseAda(t, restored)

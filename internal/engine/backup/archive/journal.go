@@ -19,13 +19,7 @@ import (
 // commit wrote, and which records are erased. Those notes are in the store, so they outlast a crash and reach every replica.
 // What was written without them is found by searching the whole store, which takes longer.
 func Journaled(s store.Store) store.Store {
-	if files, canScrub := s.(store.Scrubber); canScrub {
-		return struct {
-			journaled
-			store.Scrubber
-		}{journaled{s}, files}
-	}
-	return journaled{s}
+	return store.KeepScrubber(journaled{s}, s)
 }
 
 type journaled struct{ store.Store }

@@ -451,8 +451,10 @@ type Switch struct {
 	Stop bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Why.
 	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
-	// A restore wrote this stop of the tenant. The entries before it came from a backup.
-	Restored      bool `protobuf:"varint,5,opt,name=restored,proto3" json:"restored,omitempty"`
+	// The log may lack entries that once came before this stop of the tenant. A restore wrote it, unless lost_entries is set.
+	Restored bool `protobuf:"varint,5,opt,name=restored,proto3" json:"restored,omitempty"`
+	// A server wrote this stop, on finding that the store had lost entries.
+	LostEntries   bool `protobuf:"varint,6,opt,name=lost_entries,json=lostEntries,proto3" json:"lost_entries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -518,6 +520,13 @@ func (x *Switch) GetReason() string {
 func (x *Switch) GetRestored() bool {
 	if x != nil {
 		return x.Restored
+	}
+	return false
+}
+
+func (x *Switch) GetLostEntries() bool {
+	if x != nil {
+		return x.LostEntries
 	}
 	return false
 }
@@ -905,13 +914,14 @@ const file_precept_stored_v1_access_proto_rawDesc = "" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06person\x18\x04 \x01(\tR\x06personB\n" +
 	"\n" +
-	"\b_expires\"|\n" +
+	"\b_expires\"\x9f\x01\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1a\n" +
-	"\brestored\x18\x05 \x01(\bR\brestored\"R\n" +
+	"\brestored\x18\x05 \x01(\bR\brestored\x12!\n" +
+	"\flost_entries\x18\x06 \x01(\bR\vlostEntries\"R\n" +
 	"\x04Mode\x12\x18\n" +
 	"\aactions\x18\x01 \x03(\tR\aactions\x12\x18\n" +
 	"\aobserve\x18\x02 \x01(\bR\aobserve\x12\x16\n" +
