@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/boltproxy"
 	"github.com/precept-graph/precept/internal/test/databases"
@@ -137,7 +139,16 @@ func TestNeo4jOfItsOwn(t *testing.T) {
 	})
 	t.Run("faults", func(t *testing.T) { refundThroughFaults(t, n) })
 	t.Run("a newer format is refused", func(t *testing.T) {
+		db := tenanttest.Connect(t, n.url("bolt"))
+		reader, writer := tenanttest.Open(t, db.Tenant("reader"), "2026-06-01"), tenanttest.Open(t, db.Tenant("writer"), "2026-06-01").Refunds(1)
 		connectAnalyst(t, n.url("bolt"), "default").rows("CREATE (:Format {version: 99})", nil)
+		appendErr := db.Tenant("other").Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) { return nil, head + 1, nil })
+		_, decideErr := writer.ValidateAction(t.Context(), tenant.Admin(), tenanttest.Refund(1, 1))
+		for _, err := range []error{appendErr, decideErr, reader.Ready(t.Context())} {
+			if !errors.Is(err, store.ErrNewerFormat) {
+				t.Errorf("a running replica got %v", err)
+			}
+		}
 		refusedToServe(t, storage{"--store", n.url("neo4j")}, "127.0.0.1:"+n.port+" holds data in format version 99")
 	})
 }
